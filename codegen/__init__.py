@@ -1,0 +1,1 @@
+"""The generator: read, validate, model, render, format, write."""

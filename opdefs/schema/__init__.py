@@ -1,0 +1,1 @@
+"""The protobuf schema of definitions and graphs, and the names of its dtypes."""

@@ -1,0 +1,1 @@
+"""What generated wrappers run on: scopes, operands, graphs, autodiff and kernels."""

@@ -1,0 +1,1 @@
+"""The Jinja templates. They lay out text; `opwright.codegen` makes the decisions."""
