@@ -1,0 +1,55 @@
+"""Typed op wrappers and their reference, generated from OpDefs and run on NumPy.
+
+Names load on first use, so the command line starts without NumPy. `__init__.pyi` lists
+them for type checkers.
+"""
+
+import importlib
+from typing import Any
+
+from opwright.opdefs.schema.dtypes import NAMES as _DTYPE_NAMES
+
+__version__ = "0.1.0"
+
+_EXPORTS = {
+    "runtime.backward": ("gradients",),
+    "runtime.context": ("Context",),
+    "runtime.errors": (
+        "FailedPreconditionError",
+        "InternalError",
+        "InvalidArgumentError",
+        "OpError",
+        "ResourceExhaustedError",
+        "UnimplementedError",
+    ),
+    "runtime.graph": ("Graph",),
+    "runtime.operand": ("Input", "Inputs", "Operand", "Output"),
+    "runtime.operation": ("Operation",),
+    "runtime.registry": ("composite", "kernel", "register_gradient", "shape_rule"),
+    "runtime.scope": ("Scope",),
+    "runtime.session": ("Session",),
+    "runtime.shapes": ("Spec",),
+    "runtime.tape": ("GradientTape",),
+    "runtime.values": ("RaggedValue",),
+}
+_MODULE_OF = {name: module for module, names in _EXPORTS.items() for name in names}
+_DTYPES = (*_DTYPE_NAMES, "half", "double")
+
+__all__ = [*_MODULE_OF, *_DTYPES]
+
+
+def __getattr__(name: str) -> Any:
+    if name in _MODULE_OF:
+        value = getattr(importlib.import_module(f".{_MODULE_OF[name]}", __name__), name)
+    elif name in _DTYPES:
+        value = importlib.import_module(".runtime.dtypes", __name__).as_dtype(name)
+    elif name in ("generated", "testing"):
+        value = importlib.import_module(f".{name}", __name__)
+    else:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    globals()[name] = value
+    return value
+
+
+def __dir__() -> list[str]:
+    return sorted([*__all__, "__version__"])

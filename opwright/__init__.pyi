@@ -1,0 +1,122 @@
+from numpy import (
+    bool,
+    complex128,
+    complex64,
+    double,
+    float16,
+    float32,
+    float64,
+    half,
+    int16,
+    int32,
+    int64,
+    int8,
+    uint16,
+    uint32,
+    uint64,
+    uint8,
+)
+
+from opwright.runtime.backward import gradients
+from opwright.runtime.context import Context
+from opwright.runtime.errors import (
+    FailedPreconditionError,
+    InternalError,
+    InvalidArgumentError,
+    OpError,
+    ResourceExhaustedError,
+    UnimplementedError,
+)
+from opwright.runtime.graph import Graph
+from opwright.runtime.operand import Input, Inputs, Operand, Output
+from opwright.runtime.operation import Operation
+from opwright.runtime.registry import composite, kernel, register_gradient, shape_rule
+from opwright.runtime.scope import Scope
+from opwright.runtime.session import Session
+from opwright.runtime.shapes import Spec
+from opwright.runtime.tape import GradientTape
+from opwright.runtime.values import RaggedValue
+from opwright.runtime.stand_ins import (
+    bfloat16,
+    float4_e2m1fn,
+    float8_e4m3b11fnuz,
+    float8_e4m3fn,
+    float8_e4m3fnuz,
+    float8_e5m2,
+    float8_e5m2fnuz,
+    int2,
+    int4,
+    qint16,
+    qint32,
+    qint8,
+    quint16,
+    quint8,
+    resource,
+    string,
+    uint2,
+    uint4,
+    variant,
+)
+
+__version__: str
+
+__all__ = [
+    "Context",
+    "FailedPreconditionError",
+    "GradientTape",
+    "Graph",
+    "Input",
+    "Inputs",
+    "InternalError",
+    "InvalidArgumentError",
+    "OpError",
+    "Operand",
+    "Operation",
+    "Output",
+    "RaggedValue",
+    "ResourceExhaustedError",
+    "Scope",
+    "Session",
+    "Spec",
+    "UnimplementedError",
+    "composite",
+    "gradients",
+    "kernel",
+    "register_gradient",
+    "shape_rule",
+    "bfloat16",
+    "bool",
+    "complex128",
+    "complex64",
+    "double",
+    "float16",
+    "float32",
+    "float4_e2m1fn",
+    "float64",
+    "float8_e4m3b11fnuz",
+    "float8_e4m3fn",
+    "float8_e4m3fnuz",
+    "float8_e5m2",
+    "float8_e5m2fnuz",
+    "half",
+    "int16",
+    "int2",
+    "int32",
+    "int4",
+    "int64",
+    "int8",
+    "qint16",
+    "qint32",
+    "qint8",
+    "quint16",
+    "quint8",
+    "resource",
+    "string",
+    "uint16",
+    "uint2",
+    "uint32",
+    "uint4",
+    "uint64",
+    "uint8",
+    "variant",
+]

@@ -1,0 +1,61 @@
+"""What generated code imports besides the public names.
+
+Users commit generated code, so everything here keeps working in every later release.
+"""
+
+from collections.abc import Callable, Sequence
+from typing import Any, TypeAlias
+
+import numpy as np
+
+from opwright.runtime.dtypes import DTypeLike
+from opwright.runtime.facade import Facade, OpGroup
+from opwright.runtime.lazy import lazy
+from opwright.runtime.library import Library
+from opwright.runtime.operand import D, Input
+from opwright.runtime.signature import Arg, Attr, Signature, Tensor
+from opwright.runtime.stand_ins import bfloat16, qint8, qint16, qint32, quint8, quint16
+from opwright.runtime.wrappers import (
+    ListOutputOp,
+    MultiOutputOp,
+    NoOutputOp,
+    SingleOutputOp,
+    build,
+)
+
+Signed: TypeAlias = np.int8 | np.int16 | np.int32 | np.int64
+Unsigned: TypeAlias = np.uint8 | np.uint16 | np.uint32 | np.uint64
+Floating: TypeAlias = np.float16 | bfloat16 | np.float32 | np.float64
+Complex: TypeAlias = np.complex64 | np.complex128
+Quantized: TypeAlias = qint8 | qint16 | qint32 | quint8 | quint16
+
+ShapeLike: TypeAlias = Sequence[int | None] | None
+TensorLike: TypeAlias = Input[Any]
+Func: TypeAlias = Callable[..., Any] | str
+
+__all__ = [
+    "Arg",
+    "Attr",
+    "Complex",
+    "D",
+    "DTypeLike",
+    "Facade",
+    "Floating",
+    "Func",
+    "Library",
+    "ListOutputOp",
+    "MultiOutputOp",
+    "NoOutputOp",
+    "OpGroup",
+    "Quantized",
+    "ShapeLike",
+    "Signature",
+    "Signed",
+    "SingleOutputOp",
+    "Tensor",
+    "TensorLike",
+    "Unsigned",
+    "bfloat16",
+    "build",
+    "lazy",
+]

@@ -1,0 +1,185 @@
+"""Applies an op in a scope: runs it at once, or adds it to the graph."""
+
+from __future__ import annotations
+
+from collections.abc import Hashable, Mapping, Sequence
+from typing import Any
+
+import numpy as np
+
+from opwright.runtime import binding, dtypes, inference, literals, recording
+from opwright.runtime.binding import Stack, Tensor
+from opwright.runtime.call import CACHE_SIZE, Call
+from opwright.runtime.dtypes import DType
+from opwright.runtime.errors import OpError
+from opwright.runtime.graph import Graph
+from opwright.runtime.literals import Literal, TypedArray
+from opwright.runtime.op_type import OpType, builtin_op
+from opwright.runtime.operand import Operand, Output
+from opwright.runtime.operation import EagerOperation, GraphOperation, Operation
+from opwright.runtime.scope import Scope
+from opwright.runtime.values import detached
+
+
+def apply(
+    op_type: OpType,
+    scope: Scope,
+    inputs: Sequence[Any],
+    attrs: Mapping[str, Any] | None,
+) -> Operation:
+    """Applies `op_type` to the arguments of its `create`."""
+    try:
+        if scope._graph is not None:
+            call, tensors = binding.bind(op_type, inputs, attrs or {})
+            return _add_to_graph(scope._graph, scope, call, tensors)
+        if recording.active.get():
+            return _run_and_record(scope, *binding.bind(op_type, inputs, attrs or {}))
+        return _run_eagerly(op_type, scope, inputs, attrs)
+    except OpError as error:
+        raise error.within(op_type.name) from error.__cause__
+
+
+def builtin(scope: Scope, op: str, *inputs: Any, **attrs: Any) -> Output[Any]:
+    """Applies the built-in `op`, and gives its first output."""
+    return Output(apply(builtin_op(op), scope, inputs, attrs), 0)
+
+
+def constant(scope: Scope, value: Any, dtype: Any = None) -> Output[Any]:
+    """A Const that holds `value`."""
+    try:
+        wanted = None if dtype is None else dtypes.as_dtype(dtype)
+        if isinstance(value, Operand):
+            typed = TypedArray(value.numpy(), value.dtype)
+            literals.require_dtype(typed.dtype, wanted)
+        else:
+            typed = literals.to_array(value, wanted)
+    except OpError as error:
+        raise error.within("Const") from None
+    output = _constant(scope, typed)
+    if scope._graph is not None:
+        scope._graph._add(inference.producer(output), scope._unique_name("Const"))
+    return output
+
+
+def as_output(scope: Scope, value: Any, dtype: DType | None = None) -> Output[Any]:
+    """`value` as a tensor of `scope`; a literal becomes `dtype` if that is given."""
+    tensor = binding.read(value)
+    if isinstance(tensor, Literal):
+        dtype = dtype or literals.choose_dtype([tensor], ())
+        tensor = TypedArray(tensor.as_dtype(dtype), dtype)
+    return materialize(scope, tensor)
+
+
+def materialize(scope: Scope, tensor: Tensor) -> Output[Any]:
+    """`tensor` as an output that belongs to `scope`."""
+    output = _prepare(scope, tensor)
+    if scope._graph is not None:
+        _commit_constants(scope._graph, [output])
+    return output
+
+
+def _run_eagerly(
+    op_type: OpType,
+    scope: Scope,
+    inputs: Sequence[Any],
+    attrs: Mapping[str, Any] | None,
+) -> Operation:
+    """Skips every check when numeric arrays like these have passed them before."""
+    arrays, shapes, key = [], [], []
+    for given in inputs:
+        if type(given) is not np.ndarray:
+            if not isinstance(given, Operand) or given.op().graph is not None:
+                return _check_and_run(op_type, scope, inputs, attrs, None)
+            given = given.numpy()
+        arrays.append(given)
+        shapes.append(given.shape)
+        key.append(given.dtype)
+    attrs_key = binding.attrs_key(attrs) if attrs else ()
+    full_key = None if attrs_key is None else (attrs_key, *key, *shapes)
+    call = op_type.checked_calls.get(full_key)
+    if call is None:
+        # An object array's dtype does not say what it holds, so it cannot be a key.
+        is_plain = all(each.kind in "biufcV" and each.isnative for each in key)
+        return _check_and_run(op_type, scope, inputs, attrs, is_plain and full_key)
+    return EagerOperation(call, scope, call.compute(arrays, scope._context), shapes)
+
+
+def _check_and_run(
+    op_type: OpType,
+    scope: Scope,
+    inputs: Sequence[Any],
+    attrs: Mapping[str, Any] | None,
+    key: Hashable,
+) -> Operation:
+    call, tensors = binding.bind(op_type, inputs, attrs or {})
+    arrays = [
+        each.array if isinstance(each, TypedArray) else _prepare(scope, each).numpy()
+        for each in tensors
+    ]
+    if call.check(arrays) and key:
+        if len(op_type.checked_calls) >= CACHE_SIZE:
+            op_type.checked_calls.clear()
+        op_type.checked_calls[key] = call
+    values = call.compute(arrays, scope._context)
+    return EagerOperation(call, scope, values, [array.shape for array in arrays])
+
+
+def _run_and_record(scope: Scope, call: Call, tensors: Sequence[Tensor]) -> Operation:
+    inputs = [_prepare(scope, tensor) for tensor in tensors]
+    arrays = [x.numpy() for x in inputs]
+    for tape in recording.active.get():
+        tape._protect(arrays)  # before the run, which might write in place
+    values = call.run(arrays, scope._context)
+    operation = EagerOperation(call, scope, values, [array.shape for array in arrays])
+    for tape in recording.active.get():
+        tape._record(operation, inputs)
+    return operation
+
+
+def _add_to_graph(
+    graph: Graph, scope: Scope, call: Call, tensors: Sequence[Tensor]
+) -> Operation:
+    if any(isinstance(value, np.ndarray) for value in call.attrs.values()):
+        call = Call(call.op_type, {k: _frozen(v) for k, v in call.attrs.items()})
+    operation = GraphOperation(call, scope, [_prepare(scope, x) for x in tensors])
+    inference.infer(operation)  # first, so that a refused op leaves no constants behind
+    _commit_constants(graph, operation.inputs)
+    graph._add(operation, scope._unique_name(call.op_type.name))
+    return operation
+
+
+def _prepare(scope: Scope, tensor: Tensor) -> Output[Any]:
+    """As `materialize`, but a new Const is not yet added to the graph."""
+    if isinstance(tensor, Stack):
+        rows = [as_output(scope, row, tensor.dtype) for row in tensor.rows]
+        return builtin(scope._plain(), "Pack", rows)
+    if isinstance(tensor, Output):
+        if tensor._operation._scope._graph is scope._graph:
+            return tensor
+        scope._require_own(tensor._operation)
+        tensor = TypedArray(tensor.numpy(), tensor.dtype)
+    return _constant(scope._plain(), tensor)
+
+
+def _constant(scope: Scope, typed: TypedArray) -> Output[Any]:
+    array, dtype = typed
+    if scope._graph is None:
+        call = Call(builtin_op("Const"), {"value": array, "dtype": dtype})
+        return Output(EagerOperation(call, scope, (array,), ()), 0)
+    call = Call(builtin_op("Const"), {"value": _frozen(array), "dtype": dtype})
+    return GraphOperation(call, scope, ()).outputs[0]
+
+
+def _commit_constants(graph: Graph, outputs: Sequence[Output[Any]]) -> None:
+    for operation in map(inference.producer, outputs):
+        if operation._position < 0:
+            graph._add(operation, operation._scope._unique_name("Const"))
+
+
+def _frozen(value: Any) -> Any:
+    """A graph keeps its own copy of an array, which nothing can change."""
+    if not isinstance(value, np.ndarray):
+        return value
+    copy = detached(value)
+    copy.flags.writeable = False
+    return copy

@@ -1,0 +1,108 @@
+"""A plan is the list of steps that gives some fetches from some feeds."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Sequence
+from typing import Any, NamedTuple, cast
+
+from opwright.runtime.call import Call
+from opwright.runtime.context import Context, State
+from opwright.runtime.dtypes import Array
+from opwright.runtime.errors import OpError, UnimplementedError
+from opwright.runtime.inference import producer
+from opwright.runtime.operand import Output
+from opwright.runtime.operation import GraphOperation, Operation
+
+
+class Step(NamedTuple):
+    """One node. Tensors live in numbered slots, and `frees` have had their last use."""
+
+    call: Call
+    context: Context
+    reads: list[int]
+    writes: list[int]
+    frees: list[int]
+
+
+class Plan:
+    """Worked out once for each set of fetches and feeds, then run many times."""
+
+    def __init__(
+        self,
+        fetches: Sequence[Output[Any]],
+        targets: Sequence[Operation],
+        feeds: Sequence[Output[Any]],
+        state: State,
+    ) -> None:
+        slots = {feed: slot for slot, feed in enumerate(feeds)}
+        operations = needed_operations(fetches, targets, feeds)
+        require_kernels(operations)
+        self._steps: list[Step] = []
+        self._slot_count = len(slots)
+        last_use: dict[int, Step] = {}
+        for operation in operations:
+            reads = [slots[x] for x in operation.inputs]
+            first = self._slot_count
+            self._slot_count += len(operation.outputs)
+            writes = list(range(first, self._slot_count))
+            for output, slot in zip(operation.outputs, writes, strict=True):
+                slots.setdefault(output, slot)  # a feed wins over the computed value
+            context = Context(state, operation.name)
+            step = Step(operation._call, context, reads, writes, [])
+            self._steps.append(step)
+            last_use.update(dict.fromkeys((*reads, *writes), step))
+        self._fetches = [slots[fetch] for fetch in fetches]
+        for slot in last_use.keys() - self._fetches:
+            last_use[slot].frees.append(slot)
+
+    def run(self, feeds: Sequence[Array]) -> list[Array]:
+        """The value of each fetch, given that of each feed."""
+        values: list[Any] = [*feeds, *[None] * (self._slot_count - len(feeds))]
+        for call, context, reads, writes, frees in self._steps:
+            try:
+                results = call.run([values[slot] for slot in reads], context)
+            except OpError as error:
+                place = f"node {context.node!r} ({call.op_type.name})"
+                raise error.within(place) from error.__cause__
+            if writes:
+                values[writes[0] : writes[-1] + 1] = results
+            del results
+            for slot in frees:
+                values[slot] = None
+        return [values[slot] for slot in self._fetches]
+
+
+def needed_operations(
+    fetches: Iterable[Output[Any]],
+    targets: Iterable[Operation],
+    feeds: Iterable[Output[Any]],
+) -> list[GraphOperation]:
+    """The nodes that must run, each after its inputs."""
+    fed = set(feeds)
+    pending = [producer(x) for x in fetches if x not in fed]
+    pending += cast(Iterable[GraphOperation], targets)
+    needed: set[GraphOperation] = set()
+    while pending:
+        operation = pending.pop()
+        is_replaced = operation.outputs and fed.issuperset(operation.outputs)
+        if operation not in needed and not is_replaced:
+            needed.add(operation)
+            pending += [producer(x) for x in operation.inputs if x not in fed]
+            pending += cast(Iterable[GraphOperation], operation.control_inputs)
+    return sorted(needed, key=lambda operation: operation._position)
+
+
+def require_kernels(operations: Iterable[Operation]) -> None:
+    """Lists every op that cannot run, before any does."""
+    lacking = {
+        operation._call.op_type: operation
+        for operation in operations
+        if "kernel" not in operation._call.op_type.implementation.functions
+    }
+    if lacking:
+        raise UnimplementedError(
+            "\n".join(
+                f"node {operation.name!r} ({op_type.name}) {op_type.missing('kernel')}"
+                for op_type, operation in lacking.items()
+            )
+        )

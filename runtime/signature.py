@@ -1,0 +1,106 @@
+"""What a generated wrapper tells the runtime about its op.
+
+Users commit code that calls these constructors, so their arguments never change.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from typing import Any, Final, NamedTuple
+
+from opwright.opdefs.schema.dtypes import FAMILIES
+
+REQUIRED: Final[Any] = object()
+
+
+class Arg(NamedTuple):
+    """An input or output: a tensor, or a list of them."""
+
+    name: str
+    dtype: str | None = None
+    type_attr: str | None = None
+    type_list_attr: str | None = None
+    number_attr: str | None = None
+    ref: bool = False
+
+    @property
+    def is_list(self) -> bool:
+        return bool(self.number_attr or self.type_list_attr)
+
+
+class Tensor(NamedTuple):
+    """The default of a tensor attr. The last of `values` repeats to fill `shape`."""
+
+    dtype: str
+    shape: tuple[int, ...]
+    values: tuple[Any, ...]
+
+
+class Attr:
+    """An attr of some `kind`, such as "type" or "list(int)"."""
+
+    __slots__ = ("name", "kind", "default", "allowed", "minimum")
+
+    def __init__(
+        self,
+        name: str,
+        kind: str,
+        *,
+        default: Any = REQUIRED,
+        allowed: Iterable[Any] = (),
+        minimum: int | None = None,
+    ) -> None:
+        self.name = name
+        self.kind = kind
+        self.default = default
+        self.minimum = minimum
+        if self.item_kind == "type":
+            allowed = (each for item in allowed for each in FAMILIES.get(item, [item]))
+        self.allowed: tuple[Any, ...] = tuple(allowed)
+
+    @property
+    def is_list(self) -> bool:
+        return self.kind.startswith("list(")
+
+    @property
+    def item_kind(self) -> str:
+        return self.kind.removeprefix("list(").removesuffix(")")
+
+
+class Signature:
+    """An op's inputs, outputs and attrs, and the `family` that holds its kernel."""
+
+    def __init__(
+        self,
+        name: str,
+        *,
+        inputs: Iterable[Arg] = (),
+        outputs: Iterable[Arg] = (),
+        attrs: Iterable[Attr] = (),
+        family: str | None = None,
+        stateful: bool = False,
+        composite: bool = False,
+        deprecated: str | None = None,
+    ) -> None:
+        self.name = name
+        self.inputs = tuple(inputs)
+        self.outputs = tuple(outputs)
+        self.attrs = {attr.name: attr for attr in attrs}
+        self.family = family
+        self.stateful = stateful
+        self.composite = composite
+        self.deprecated = deprecated
+
+    def can_stand_in_for(self, other: Signature) -> bool:
+        """Whether this op's kernel serves `other`, which may lack optional attrs."""
+        return (
+            (self.inputs, self.outputs) == (other.inputs, other.outputs)
+            and all(
+                name in self.attrs and self.attrs[name].kind == attr.kind
+                for name, attr in other.attrs.items()
+            )
+            and all(
+                name in other.attrs or attr.default is not REQUIRED
+                for name, attr in self.attrs.items()
+            )
+        )

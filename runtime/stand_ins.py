@@ -1,0 +1,76 @@
+"""Classes that stand for the dtypes which NumPy lacks."""
+
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+if TYPE_CHECKING:
+
+    class StandIn(np.generic): ...
+
+else:
+
+    class StandIn:
+        """NumPy reads any plain class as dtype `object`, which is how we store them."""
+
+
+class string(StandIn):
+    """Byte strings, held as `bytes` in an object array."""
+
+
+class variant(StandIn):
+    """Structured values, such as `RaggedValue`, held in an object array."""
+
+
+class resource(StandIn):
+    """Handles to variables, held in an object array."""
+
+
+class bfloat16(StandIn):
+    """Stands for `ml_dtypes.bfloat16` in annotations; that module is slow to import."""
+
+
+# Graphs may mention the rest, but no kernel computes with them.
+class qint8(StandIn): ...
+
+
+class qint16(StandIn): ...
+
+
+class qint32(StandIn): ...
+
+
+class quint8(StandIn): ...
+
+
+class quint16(StandIn): ...
+
+
+class int2(StandIn): ...
+
+
+class int4(StandIn): ...
+
+
+class uint2(StandIn): ...
+
+
+class uint4(StandIn): ...
+
+
+class float4_e2m1fn(StandIn): ...
+
+
+class float8_e4m3b11fnuz(StandIn): ...
+
+
+class float8_e4m3fn(StandIn): ...
+
+
+class float8_e4m3fnuz(StandIn): ...
+
+
+class float8_e5m2(StandIn): ...
+
+
+class float8_e5m2fnuz(StandIn): ...

@@ -1,0 +1,66 @@
+"""The elements of variant and resource tensors."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import Any, ClassVar
+
+import numpy as np
+
+from opwright.runtime import dtypes
+from opwright.runtime.dtypes import Array, DType
+
+
+class Boxed:
+    """The base of whatever a variant or resource tensor holds."""
+
+    tensor_dtype: ClassVar[DType] = dtypes.variant
+
+    def copy(self) -> Boxed:
+        """A value that shares no writable memory with this one."""
+        return self
+
+
+@dataclass(frozen=True, eq=False)
+class RaggedValue(Boxed):
+    """A ragged tensor as one element of a variant tensor.
+
+    `values` holds the innermost rows end to end. `splits` has the row boundaries of
+    each ragged dimension, outermost first.
+    """
+
+    values: Array
+    splits: tuple[Array, ...] = ()
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "values", np.asarray(self.values))
+        object.__setattr__(self, "splits", tuple(map(np.asarray, self.splits)))
+
+    def __eq__(self, other: object) -> bool:
+        if not isinstance(other, RaggedValue):
+            return NotImplemented
+        mine, theirs = (self.values, *self.splits), (other.values, *other.splits)
+        return len(mine) == len(theirs) and all(map(np.array_equal, mine, theirs))
+
+    def copy(self) -> RaggedValue:
+        return RaggedValue(self.values.copy(), tuple(s.copy() for s in self.splits))
+
+
+def object_array(items: Iterable[Any], shape: tuple[int, ...]) -> Array:
+    """An object array of `items`, which NumPy does not look inside."""
+    return np.fromiter(items, object).reshape(shape)
+
+
+def detached(array: Array) -> Array:
+    """A writable copy of `array` and of the variants in it."""
+    if array.dtype.kind == "O" and array.size and isinstance(array.flat[0], Boxed):
+        return object_array((item.copy() for item in array.flat), array.shape)
+    return array.copy()
+
+
+def read_only(array: Array) -> Array:
+    """A view of `array` that refuses writes."""
+    view = array.view()
+    view.flags.writeable = False
+    return view
