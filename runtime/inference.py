@@ -84,7 +84,11 @@ def _evaluate(operation: GraphOperation, depth: int) -> Sequence[Array | None]:
         try:
             results = call.outputs.flatten(rule(*call.inputs.group(inputs)), "the rule")
             return [
-                each if isinstance(each, np.ndarray) else np.array(each, object)
+                (
+                    each
+                    if each is None or isinstance(each, np.ndarray)
+                    else np.array(each, object)
+                )
                 for each in results
             ]
         except Unknown:

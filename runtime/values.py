@@ -10,6 +10,7 @@ import numpy as np
 
 from opwright.runtime import dtypes
 from opwright.runtime.dtypes import Array, DType
+from opwright.runtime.errors import UnimplementedError, require
 
 
 class Boxed:
@@ -20,6 +21,14 @@ class Boxed:
     def copy(self) -> Boxed:
         """A value that shares no writable memory with this one."""
         return self
+
+    def zeros_like(self) -> Boxed:
+        """The gradient of this value where none has arrived."""
+        raise UnimplementedError(f"a {type(self).__name__} has no zero")
+
+    def __add__(self, other: Any) -> Boxed:
+        """The sum of two gradients of one value."""
+        raise UnimplementedError(f"a {type(self).__name__} cannot be added")
 
 
 @dataclass(frozen=True, eq=False)
@@ -45,6 +54,20 @@ class RaggedValue(Boxed):
 
     def copy(self) -> RaggedValue:
         return RaggedValue(self.values.copy(), tuple(s.copy() for s in self.splits))
+
+    def zeros_like(self) -> RaggedValue:
+        return RaggedValue(np.zeros_like(self.values), self.splits)
+
+    def __add__(self, other: Any) -> RaggedValue:
+        require(
+            isinstance(other, RaggedValue)
+            and (self.values.shape, self.values.dtype)
+            == (other.values.shape, other.values.dtype)
+            and len(self.splits) == len(other.splits)
+            and all(map(np.array_equal, self.splits, other.splits)),
+            "ragged values must have the same dtype and rows to be added",
+        )
+        return RaggedValue(self.values + other.values, self.splits)
 
 
 def object_array(items: Iterable[Any], shape: tuple[int, ...]) -> Array:

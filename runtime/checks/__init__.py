@@ -1,0 +1,1 @@
+"""What `opwright.testing` is made of."""

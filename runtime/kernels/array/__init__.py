@@ -1,0 +1,1 @@
+"""Kernels that make, reshape, index and rearrange tensors."""

@@ -1,0 +1,56 @@
+"""Ops that hand their input on: to name it, check it or change its gradient."""
+
+from typing import NoReturn
+
+import numpy as np
+
+from opwright.runtime import shapes
+from opwright.runtime.errors import InvalidArgumentError, UnimplementedError
+from opwright.runtime.kernels.common import Array, Gradients, Operation, Ops, Tensor
+from opwright.runtime.registry import (
+    kernel,
+    register_gradient,
+    shape_rule,
+    stops_gradient,
+    value_rule,
+)
+from opwright.runtime.shapes import Shape, Spec
+from opwright.runtime.values import detached
+
+_ALIASING = ("Identity", "IdentityN", "StopGradient", "PreventGradient")
+
+shape_rule(*_ALIASING, "Snapshot", "CheckNumerics")(shapes.unchanged)
+kernel(*_ALIASING, "EnsureShape")(lambda input: input)
+kernel("Snapshot")(detached)
+value_rule("Identity", "Snapshot", "StopGradient")(lambda input: input.partial)
+stops_gradient("StopGradient")
+
+
+@register_gradient("Identity", "IdentityN", "Snapshot", "EnsureShape")
+def _hand_back(ops: Ops, op: Operation, *grads: Tensor | None) -> Gradients:
+    return grads
+
+
+@register_gradient("PreventGradient")
+def _refuse_gradient(ops: Ops, op: Operation, grad: Tensor) -> NoReturn:
+    reason = op.attrs["message"] or "no reason was given"
+    raise UnimplementedError(f"the gradient is prevented here: {reason}")
+
+
+@shape_rule("EnsureShape")
+def _ensured_shape(input: Spec, *, shape: Shape) -> Shape:
+    return input.shape if shape is None else input.with_shape(shape)
+
+
+@kernel("CheckNumerics")
+def _check_numerics(tensor: Array, *, message: str) -> Array:
+    if np.isfinite(tensor).all():
+        return tensor
+    tests = {"NaN": np.isnan, "infinite": np.isinf}
+    found = " and ".join(kind for kind, test in tests.items() if test(tensor).any())
+    raise InvalidArgumentError(f"{message}: tensor must be finite, got {found} values")
+
+
+@register_gradient("CheckNumerics")
+def _check_numerics_gradient(ops: Ops, op: Operation, grad: Tensor) -> Gradients:
+    return [ops.array.check_numerics(grad, f"gradient of {op.attrs['message']}")]

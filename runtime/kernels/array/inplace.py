@@ -1,0 +1,106 @@
+"""Ops that change some rows of a tensor without copying the rest."""
+
+from functools import partial
+
+import numpy as np
+
+from opwright.runtime.context import Context
+from opwright.runtime.errors import UnimplementedError
+from opwright.runtime.kernels.common import Array, Gradients, Operation, Ops, Tensor
+from opwright.runtime.kernels.common.compiled import can_compile, compiled, in_parallel
+from opwright.runtime.kernels.common.indices import require_in_range
+from opwright.runtime.kernels.common.symbolic import size_of
+from opwright.runtime.registry import kernel, register_gradient, shape_rule
+from opwright.runtime.shapes import Shape, Spec
+
+# Elements of `v` from which the compiled loop is used; see docs/speed.md.
+COMPILED_FROM = 100_000
+
+
+@shape_rule("InplaceAdd", "InplaceSub", "InplaceUpdate")
+def _shape(x: Spec, i: Spec, v: Spec) -> Shape:
+    (count,) = i.with_rank(1)
+    v.with_shape((count, *x.with_rank_at_least(1)[1:]))
+    return x.shape
+
+
+def _prepared(x: Array, i: Array, v: Array, context: Context) -> tuple[Array, ...]:
+    """The array to write into, with rows and values that writing cannot change."""
+    require_in_range(i, len(x), "i", start=-len(x))
+    y = context.writable(x)
+    rows = i % len(x) if i.size and i.min() < 0 else i
+    return y, *(a.copy() if np.may_share_memory(a, y) else a for a in (rows, v))
+
+
+@kernel("InplaceUpdate")
+def _update(x: Array, i: Array, v: Array, *, context: Context) -> Array:
+    y, rows, values = _prepared(x, i, v, context)
+    y[rows] = values
+    return y
+
+
+def _accumulate(
+    subtract: bool, /, x: Array, i: Array, v: Array, *, context: Context
+) -> Array:
+    if x.dtype.kind in "bO":
+        raise UnimplementedError("x must hold numbers; InplaceUpdate takes any dtype")
+    y, rows, values = _prepared(x, i, v, context)
+    if v.size >= COMPILED_FROM and can_compile(y) and y.flags.c_contiguous:
+        table, updates = y.reshape(len(y), -1), values.reshape(len(rows), -1)
+        in_parallel(_accumulate_rows, len(y), table, rows, updates, subtract)
+    else:
+        (np.subtract if subtract else np.add).at(y, rows, values)
+    return y
+
+
+kernel("InplaceAdd")(partial(_accumulate, False))
+kernel("InplaceSub")(partial(_accumulate, True))
+
+
+@compiled()
+def _accumulate_rows(
+    start: int, stop: int, table: Array, rows: Array, updates: Array, subtract: bool
+) -> None:
+    for position, row in enumerate(rows):
+        if start <= row < stop:
+            target, update = table[row], updates[position]
+            for column in range(len(target)):
+                if subtract:
+                    target[column] -= update[column]
+                else:
+                    target[column] += update[column]
+
+
+@register_gradient("InplaceAdd", "InplaceSub")
+def _accumulate_gradient(ops: Ops, op: Operation, grad: Tensor) -> Gradients:
+    def of_v() -> Tensor:
+        rows = ops.array.gather(grad, _rows(ops, op), 0)
+        return -rows if op.type == "InplaceSub" else rows
+
+    return grad, None, of_v
+
+
+@register_gradient("InplaceUpdate")
+def _update_gradient(ops: Ops, op: Operation, grad: Tensor) -> Gradients:
+    x, i, v = op.inputs
+
+    def of_v() -> Tensor:
+        # Of the updates to one row only the last shows in the result.
+        rows, count = _rows(ops, op), size_of(ops, x, 0)
+        order = ops.math.range(0, size_of(ops, i, 0), 1)
+        last = ops.math.unsorted_segment_max(order, rows, count)
+        shows = ops.math.equal(ops.array.gather(last, rows, 0), order)
+        return ops.math.select_v1(
+            shows, ops.array.gather(grad, rows, 0), ops.array.zeros_like(v)
+        )
+
+    def of_x() -> Tensor:
+        copy = ops.array.snapshot(grad)
+        return ops.array.inplace_update(copy, i, ops.array.zeros_like(v))
+
+    return of_x, None, of_v
+
+
+def _rows(ops: Ops, op: Operation) -> Tensor:
+    x, i, _ = op.inputs
+    return i % size_of(ops, x, 0)

@@ -1,0 +1,72 @@
+"""Ops through which values enter a computation."""
+
+from typing import NoReturn
+
+from opwright.runtime import dtypes, shapes
+from opwright.runtime.errors import InvalidArgumentError, require
+from opwright.runtime.kernels.common import (
+    Array,
+    DType,
+    Gradients,
+    Operation,
+    Ops,
+    Tensor,
+)
+from opwright.runtime.registry import (
+    kernel,
+    no_gradient,
+    register_gradient,
+    shape_rule,
+    value_rule,
+)
+from opwright.runtime.shapes import Shape, Spec
+
+no_gradient("Const", "Placeholder")
+
+
+@shape_rule("Const")
+def _const_shape(*, value: Array) -> Shape:
+    return value.shape
+
+
+@kernel("Const")
+@value_rule("Const")
+def _const(*, value: Array) -> Array:
+    return value
+
+
+@shape_rule("Placeholder")
+def _placeholder_shape(*, shape: Shape) -> Shape:
+    return shape
+
+
+@kernel("Placeholder")
+def _placeholder(*, dtype: DType, shape: Shape) -> NoReturn:
+    raise InvalidArgumentError(
+        f"needs a feed of dtype {dtypes.name_of(dtype)} and shape {shapes.show(shape)}, "
+        "given to Session.run"
+    )
+
+
+@shape_rule("PlaceholderWithDefault")
+def _with_default_shape(input: Spec, *, shape: Shape) -> Shape:
+    require(
+        shapes.compatible(input.shape, shape),
+        f"input must have shape {shapes.show(shape)}, got {shapes.show(input.shape)}",
+    )
+    return shape
+
+
+@kernel("PlaceholderWithDefault")
+def _with_default(input: Array) -> Array:
+    return input
+
+
+@value_rule("PlaceholderWithDefault")
+def _with_default_value(input: Spec) -> None:
+    """A feed may replace the default, so shapes must not be inferred from it."""
+
+
+@register_gradient("PlaceholderWithDefault")
+def _with_default_gradient(ops: Ops, op: Operation, grad: Tensor) -> Gradients:
+    return [grad]

@@ -1,0 +1,93 @@
+"""Hot loops: compiled by Numba on first use, and shared among threads.
+
+The threads are Python's own, running loops that release the GIL. Numba's threading
+layers are never started, since the default one aborts when two callers meet in it.
+"""
+
+import functools
+import os
+from collections.abc import Callable
+from typing import TYPE_CHECKING, Any, TypeVar, cast
+
+from opwright.runtime.dtypes import Array
+from opwright.runtime.errors import InvalidArgumentError
+
+if TYPE_CHECKING:
+    from concurrent.futures import ThreadPoolExecutor
+
+F = TypeVar("F", bound=Callable[..., Any])
+
+
+def compiled(**options: Any) -> Callable[[F], F]:
+    """Compiles a loop on its first call. It checks no index, so its caller must."""
+
+    def decorate(loop: F) -> F:
+        machine_code = functools.cache(lambda: _jit(loop, options))
+
+        @functools.wraps(loop)
+        def call(*arguments: Any) -> Any:
+            return machine_code()(*arguments)
+
+        return cast(F, call)
+
+    return decorate
+
+
+def _jit(loop: Callable[..., Any], options: dict[str, Any]) -> Any:
+    import numba
+
+    jit = functools.partial(numba.njit, nogil=True, error_model="numpy", **options)
+    try:
+        return jit(cache=True)(loop)
+    except RuntimeError:  # neither the install nor the user's cache folder is writable
+        return jit()(loop)
+
+
+def can_compile(array: Array) -> bool:
+    """Whether Numba computes with `array`'s dtype: a number, but no 16-bit float."""
+    kind = array.dtype.kind
+    return kind in "iuc" or (kind == "f" and array.dtype.itemsize > 2)
+
+
+def thread_count() -> int:
+    """`OPWRIGHT_NUM_THREADS`, or the number of cores that this process may use."""
+    setting = os.environ.get("OPWRIGHT_NUM_THREADS")
+    if not setting:
+        if hasattr(os, "sched_getaffinity"):
+            return len(os.sched_getaffinity(0))
+        return os.cpu_count() or 1
+    if not (setting.isdecimal() and 1 <= int(setting) <= 1024):
+        raise InvalidArgumentError(
+            f"OPWRIGHT_NUM_THREADS must be a number from 1 to 1024, got {setting!r}"
+        )
+    return int(setting)
+
+
+def in_parallel(task: Callable[..., object], count: int, *arguments: Any) -> None:
+    """Calls `task(start, stop, *arguments)` on a slice of `range(count)` per thread.
+
+    No two slices may write to one element, so the result is the same for any number
+    of threads.
+    """
+    parts = max(min(thread_count(), count), 1)
+    bounds = [count * part // parts for part in range(parts + 1)]
+    others = [
+        _pool().submit(task, bounds[part], bounds[part + 1], *arguments)
+        for part in range(1, parts)
+    ]
+    try:
+        task(0, bounds[1], *arguments)
+    finally:
+        for other in others:
+            other.result()
+
+
+@functools.cache
+def _pool() -> "ThreadPoolExecutor":
+    from concurrent.futures import ThreadPoolExecutor
+
+    return ThreadPoolExecutor(thread_count(), thread_name_prefix="opwright")
+
+
+if hasattr(os, "register_at_fork"):  # a forked child has none of its parent's threads
+    os.register_at_fork(after_in_child=_pool.cache_clear)

@@ -1,0 +1,58 @@
+"""Shapes as operands, for gradients that must work before sizes are known."""
+
+from typing import Any
+
+import numpy as np
+
+from opwright.runtime import shapes
+from opwright.runtime.kernels.common import DType, Ops, Tensor
+
+
+def shape_of(ops: Ops, x: Tensor, dtype: DType = np.int32) -> Tensor:
+    """The shape of `x`: a constant where it is known, so `x` need not be computed."""
+    if shapes.is_known(x.shape):
+        return ops.constant(np.array(x.shape, dtype))
+    return ops.array.shape(x, out_type=dtype)
+
+
+def rank_of(ops: Ops, x: Tensor) -> Any:
+    """The rank of `x`: an int where it is known, else an int32 operand."""
+    return ops.array.rank(x) if x.shape is None else len(x.shape)
+
+
+def size_of(ops: Ops, x: Tensor, axis: Any) -> Any:
+    """One size of `x`: an int where it is known, else an int32 operand."""
+    size = x.shape[axis] if x.shape and isinstance(axis, int) else None
+    return shape_of(ops, x)[axis] if size is None else size
+
+
+def reshape_like(ops: Ops, value: Tensor, x: Tensor) -> Tensor:
+    """`value` in the shape of `x`."""
+    if shapes.is_known(x.shape) and value.shape == x.shape:
+        return value
+    return ops.array.reshape(value, shape_of(ops, x))
+
+
+def cast_to(ops: Ops, x: Tensor, dtype: DType) -> Tensor:
+    """`x` as `dtype`, with no op if it is that already."""
+    return x if x.dtype is dtype else ops.math.cast(x, dtype)
+
+
+def conjugate(ops: Ops, x: Tensor) -> Tensor:
+    """The complex conjugate of `x`, with no op if it is real."""
+    return ops.math.conj(x) if np.dtype(x.dtype).kind == "c" else x
+
+
+def unbroadcast(ops: Ops, grad: Tensor, x: Tensor) -> Tensor:
+    """Sums `grad` over the axes along which `x` was broadcast."""
+    axes: Any
+    if x.shape is not None and grad.shape is not None and None not in x.shape:
+        padded = (1,) * (len(grad.shape) - len(x.shape)) + x.shape
+        if grad.shape == x.shape:
+            return grad
+        axes = np.flatnonzero(np.equal(padded, 1)).astype(np.int32)
+    else:
+        axes, _ = ops.array.broadcast_gradient_args(
+            shape_of(ops, x), shape_of(ops, grad)
+        )
+    return reshape_like(ops, ops.math.sum(grad, axes), x)

@@ -1,0 +1,1 @@
+"""Kernels for variables, control flow and the order of a run."""

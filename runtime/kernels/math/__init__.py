@@ -1,0 +1,1 @@
+"""Kernels for arithmetic, special functions, reductions and segments."""

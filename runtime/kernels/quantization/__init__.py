@@ -1,0 +1,1 @@
+"""Kernels that imitate quantized arithmetic."""

@@ -1,0 +1,1 @@
+"""Kernels for tensors whose rows differ in length."""

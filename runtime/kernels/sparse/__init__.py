@@ -1,0 +1,1 @@
+"""Kernels for tensors stored as indices and values."""

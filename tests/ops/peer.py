@@ -1,0 +1,92 @@
+"""Builds and runs a sample of the op table in TensorFlow."""
+
+import keyword
+
+import numpy as np
+import tensorflow as tf
+from tensorflow.python.framework import op_def_library
+
+from opwright.runtime import dtypes
+
+REFUSALS = (tf.errors.OpError, ValueError, TypeError)
+_CONFIG = tf.compat.v1.ConfigProto(
+    intra_op_parallelism_threads=1, inter_op_parallelism_threads=1
+)
+_CONFIG.graph_options.rewrite_options.disable_meta_optimizer = True
+_CONFIG.graph_options.optimizer_options.opt_level = -1
+
+
+def _dtype(dtype):
+    return tf.as_dtype(dtypes.name_of(dtype))
+
+
+def _attr(attr, value):
+    if attr.kind == "type":
+        return _dtype(value)
+    if attr.kind == "list(type)":
+        return list(map(_dtype, value))
+    if attr.kind == "tensor":
+        return tf.make_tensor_proto(value)
+    return list(value) if attr.is_list else value
+
+
+class Built:
+    def __init__(self, sample, mode):
+        self.graph, self.feeds = tf.Graph(), {}
+        call, signature = sample.call, sample.call.op_type.signature
+        with self.graph.as_default():
+            self.inputs = [self._operand(tensor, mode) for tensor in sample.inputs]
+            names = [arg.name for arg in signature.inputs]
+            arguments = dict(zip(names, call.inputs.group(self.inputs), strict=True))
+            for name in sample.attrs:
+                arguments[name] = _attr(signature.attrs[name], call.attrs[name])
+            arguments = {
+                n + "_" * keyword.iskeyword(n): v for n, v in arguments.items()
+            }
+            op_def_library.apply_op(signature.name, **arguments)
+        self.outputs = self.graph.get_operations()[-1].outputs
+
+    def _operand(self, tensor, mode):
+        if mode.is_constant(tensor):
+            return tf.constant(tensor.array)
+        shape = mode.placeholder_shape(tensor)
+        placeholder = tf.compat.v1.placeholder(_dtype(tensor.dtype), shape)
+        self.feeds[placeholder] = tensor.array.copy()
+        return placeholder
+
+    def shapes(self):
+        return [
+            None if y.shape.rank is None else y.shape.as_list() for y in self.outputs
+        ]
+
+    def run(self, fetches):
+        """The values of `fetches`, or None if a kernel for them is missing."""
+        try:
+            with tf.compat.v1.Session(graph=self.graph, config=_CONFIG) as session:
+                values = session.run(fetches, self.feeds)
+        except tf.errors.OpError as error:
+            is_missing = isinstance(error, tf.errors.UnimplementedError)
+            if is_missing or "OpKernel" in error.message or "NHWC" in error.message:
+                return None
+            raise
+        return [np.asarray(v, object if isinstance(v, bytes) else None) for v in values]
+
+    def gradients(self, places, weights):
+        """The gradient for each input at `places` that TensorFlow has one for."""
+        ys = [y for y in self.outputs if y.dtype.is_floating or y.dtype.is_complex]
+        if not (ys and places):
+            return {}
+        with self.graph.as_default():
+            try:
+                grads = tf.gradients(
+                    ys, [self.inputs[p] for p in places], [w.array for w in weights]
+                )
+            except (LookupError, NotImplementedError, TypeError):
+                return {}
+            found = {
+                place: tf.convert_to_tensor(grad)
+                for place, grad in zip(places, grads, strict=True)
+                if grad is not None
+            }
+        values = self.run(list(found.values()))
+        return dict(zip(found, values, strict=True)) if values else {}

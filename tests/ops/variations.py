@@ -1,0 +1,65 @@
+"""A case in other dtypes, and how close two answers must be."""
+
+import numpy as np
+
+from opwright.opdefs.schema.dtypes import FAMILIES, NAMES, UNSUPPORTED
+from opwright.runtime import dtypes
+from opwright.runtime.checks.op import sample_of
+
+# As a share of the largest finite magnitude in the expected tensor, by bits.
+_TOLERANCE = {"float64": 1e-9, "float32": 1e-4, "float16": 1e-2, "bfloat16": 4e-2}
+_NUMERIC = [
+    n for n in NAMES if n not in (*UNSUPPORTED, "string", "variant", "resource")
+]
+
+
+def assert_matches(got, expected):
+    expected = np.asarray(expected, object if got.dtype == object else None)
+    assert got.shape == expected.shape
+    if not dtypes.is_inexact(got.dtype):
+        assert got.tolist() == expected.tolist()
+        return
+    share = _TOLERANCE[dtypes.finfo(got.dtype).dtype.name]
+    wide = np.complex128 if "c" in (got.dtype.kind, expected.dtype.kind) else np.float64
+    got, expected = got.astype(wide), expected.astype(wide)
+    scale = np.abs(expected[np.isfinite(expected)]).max(initial=0)
+    np.testing.assert_allclose(got, expected, rtol=0, atol=share * scale)
+
+
+def in_every_dtype(sample):
+    """`sample` with one type attr changed at a time, by the attr and the dtype."""
+    for attr in sample.call.op_type.signature.attrs.values():
+        current = sample.call.attrs[attr.name]
+        if attr.kind == "type" and dtypes.name_of(current) in _NUMERIC:
+            for name in _NUMERIC:
+                if name in (attr.allowed or NAMES) and name != dtypes.name_of(current):
+                    yield attr.name, name, retyped(sample, attr.name, name)
+
+
+def retyped(sample, attr, name):
+    """A function that gives `sample` with the type attr `attr` set to `name`."""
+    dtype = dtypes.named(name)
+    args = sample.call.op_type.signature.inputs
+    given = sample.call.inputs.group([tensor.array for tensor in sample.inputs])
+
+    def converted(arg, value):
+        if arg.type_attr != attr:
+            return value
+        return [_cast(x, dtype) for x in value] if arg.is_list else _cast(value, dtype)
+
+    is_inferred = any(arg.type_attr == attr for arg in args)
+    attrs = sample.attrs if is_inferred else {**sample.attrs, attr: dtype}
+    return lambda: sample_of(sample.wrapper, list(map(converted, args, given)), attrs)
+
+
+def _cast(array, dtype):
+    if array.dtype.kind == "c" and not dtypes.is_complex(dtype):
+        array = array.real
+    if dtypes.is_integer(dtype) and dtypes.is_floating(array.dtype):
+        # Away from zero, so that nothing is divided by it.
+        array = np.nan_to_num(array.astype(np.float64), posinf=99, neginf=-99)
+        array = np.clip(np.copysign(np.ceil(abs(array)), array), -99, 99)
+    if dtypes.name_of(dtype) in FAMILIES["unsigned"]:
+        array = abs(array)
+    with np.errstate(all="ignore"):
+        return np.asarray(array).astype(dtype)
