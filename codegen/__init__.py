@@ -1,1 +1,1 @@
-"""The generator: read, validate, model, render, format, write."""
+"""The generator: read, validate, model, render, format, write. See `pipeline`."""

@@ -14,6 +14,7 @@ def lazy(
     `members` gives the module that defines each name, or None for a submodule.
     """
     namespace = vars(sys.modules[package])
+    namespace["__all__"] = [name for name, module in members.items() if module]
 
     def load(name: str) -> Any:
         if name not in members:

@@ -48,6 +48,11 @@ class Library:
     def module(self) -> ModuleType:
         return importlib.import_module(self.package)
 
+    def classes(self) -> dict[str, str]:
+        """The relative module of each generated class, by the name of the class."""
+        paths = (path.rpartition(".") for path in self.ops.values())
+        return {name: f".{module}" for module, _, name in paths}
+
     def wrapper(self, op: str) -> type[Op]:
         """The generated class of `op`."""
         module, _, name = f"{self.package}.{self.ops[op]}".rpartition(".")

@@ -1,0 +1,94 @@
+"""What is wrong with an input, and where."""
+
+from __future__ import annotations
+
+import difflib
+import enum
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+
+class Rule(enum.Enum):
+    """Why something is reported. The names are stable ids; the values say what for."""
+
+    UNREADABLE = "A path is missing, holds no definitions, or cannot be read."
+    BAD_ENCODING = "A text file is not UTF-8."
+    LIMIT = "An input is past one of the stated limits."
+    SYNTAX = "A file is not valid protobuf."
+    UNKNOWN_FIELD = "A message has no such field."
+    BAD_VALUE = "A field cannot hold this value."
+    BAD_NAME = "The name of an op, argument, attr or endpoint is not allowed."
+    DUPLICATE_OP = "Two definitions have one name."
+    DUPLICATE_NAME = "Two inputs, outputs or attrs of an op have one name."
+    BAD_ARG_TYPE = "An input or output does not have exactly one source of its dtype."
+    UNKNOWN_ATTR = "An input or output refers to an attr that is not declared."
+    WRONG_ATTR_KIND = "An input or output refers to an attr of the wrong type."
+    BAD_ATTR_TYPE = "An attr's type does not exist."
+    BAD_MINIMUM = "A minimum is missing, negative, or on an attr that cannot have one."
+    BAD_ALLOWED_VALUES = "An attr's allowed values do not suit its type."
+    BAD_DEFAULT = "A default breaks its attr's type, allowed values or minimum."
+    BAD_ARG_ORDER = "An overlay's `arg_order` does not list each input once."
+    OVERLAY_WITHOUT_OP = "An overlay is for an op that is not defined."
+    OVERLAY_WITHOUT_ARG = "An overlay names an argument that its op lacks."
+    CONTESTED_METHOD = "Several ops claim one method of `Ops`."
+    BAD_SETTING = "`[tool.opwright]` or an option is wrong."
+    BAD_TEMPLATE = "A template fails, or does not give valid Python."
+    BAD_KERNELS = "The kernel package cannot be imported."
+    FOREIGN_FILE = "A file that opwright did not write is in the way."
+    UNWRITABLE = "The output cannot be written."
+
+
+@dataclass(frozen=True, order=True)
+class Location:
+    """A place in a file. Lines and columns count from 1; 0 means the whole file."""
+
+    file: str
+    line: int = 0
+    column: int = 0
+
+    def __str__(self) -> str:
+        return f"{self.file}:{self.line}:{self.column}" if self.line else self.file
+
+
+@dataclass(frozen=True)
+class Finding:
+    """One problem. Unless it is a `warning`, nothing is generated."""
+
+    location: Location
+    rule: Rule
+    message: str
+    warning: bool = False
+
+    def __str__(self) -> str:
+        severity = "warning: " if self.warning else ""
+        return f"{self.location}: {severity}{self.rule.name}: {self.message}"
+
+
+class BadInput(Exception):
+    """Carries every finding of a run that cannot go on, by file and line."""
+
+    def __init__(self, *findings: Finding) -> None:
+        super().__init__(*findings)
+        self.findings = in_order(findings)
+
+    def __str__(self) -> str:
+        return "\n".join(map(str, self.findings))
+
+
+def in_order(findings: Iterable[Finding]) -> tuple[Finding, ...]:
+    """Each finding once, by file and line."""
+    return tuple(sorted(dict.fromkeys(findings), key=lambda each: each.location))
+
+
+def stop_on_errors(findings: Iterable[Finding]) -> None:
+    """Raises `BadInput` with the findings that are not warnings, if there are any."""
+    if errors := [each for each in findings if not each.warning]:
+        raise BadInput(*errors)
+
+
+def choices(word: str, allowed: Iterable[str], label: str = "allowed") -> str:
+    """The end of a message about a wrong `word`: a near miss, or what is allowed."""
+    by_folded = {each.casefold(): each for each in allowed}
+    if near := difflib.get_close_matches(word[:200].casefold(), by_folded, n=1):
+        return f"did you mean {by_folded[near[0]]}?"
+    return f"{label}: {', '.join(by_folded.values()) or 'none'}"

@@ -1,0 +1,11 @@
+"""The limits on input, all far above real use. docs/definitions.md states them."""
+
+from typing import Final
+
+FILE_BYTES: Final = 64 * 2**20
+NESTING: Final = 100
+NAME_LENGTH: Final = 128  # names become file names
+GROUP_DEPTH: Final = 8
+MEMBERS: Final = 1000  # the inputs, outputs and attrs of one op, together
+TENSOR_ELEMENTS: Final = 2**16  # of a default, which is spelled out in the wrapper
+SYNTAX_ERRORS: Final = 20  # for one op; after that many, the rest are seldom real

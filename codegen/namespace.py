@@ -1,0 +1,97 @@
+"""The imports and type variables of one generated module."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from opwright.codegen import names
+
+
+class _Import(NamedTuple):
+    section: int  # standard library, third party, opwright
+    module: str
+    member: str = ""
+
+
+_IMPORTS = {
+    "math": _Import(0, "math"),
+    "Sequence": _Import(0, "collections.abc", "Sequence"),
+    "TYPE_CHECKING": _Import(0, "typing", "TYPE_CHECKING"),
+    "Any": _Import(0, "typing", "Any"),
+    "Generic": _Import(0, "typing", "Generic"),
+    "Literal": _Import(0, "typing", "Literal"),
+    "np": _Import(1, "numpy"),
+    "TypeVar": _Import(1, "typing_extensions", "TypeVar"),
+    "ow": _Import(2, "opwright"),
+    "support": _Import(2, "opwright", "support"),
+}
+
+
+@dataclass(frozen=True)
+class TypeVariable:
+    """A `TypeVar`. `arguments` are those after its name, as source text."""
+
+    name: str
+    factory: str
+    arguments: tuple[str, ...]
+    is_constrained: bool
+
+
+class Namespace:
+    """Spells the names that generated code uses, and keeps the imports they need.
+
+    An op may be called `Any` and an output `list`. Whatever one of the `taken` names
+    would shadow is imported with a leading underscore, which no definition can have.
+    """
+
+    def __init__(self, taken: Iterable[str] = ()) -> None:
+        self._taken = frozenset(taken)
+        self._used: set[str] = set()
+        self._variables: dict[tuple[str, tuple[str, ...]], TypeVariable] = {}
+
+    def __getitem__(self, name: str) -> str:
+        """How to spell a builtin, or a name such as `np` or `Any`."""
+        self._used.add(name)
+        return self._spelling(name)
+
+    def type_variable(
+        self, wanted: str, arguments: Iterable[str], is_constrained: bool = False
+    ) -> str:
+        """Declares a type variable, unless it already is, and gives its name."""
+        key = wanted, tuple(arguments)
+        if key not in self._variables:
+            declared = {each.name for each in self._variables.values()}
+            name, number = wanted, 1
+            while names.avoiding(name, self._taken, declared, _IMPORTS) != name:
+                number += 1
+                name = f"{wanted}{number}"
+            factory = self["TypeVar"]
+            self._variables[key] = TypeVariable(name, factory, key[1], is_constrained)
+        return self._variables[key].name
+
+    @property
+    def type_variables(self) -> list[TypeVariable]:
+        return list(self._variables.values())
+
+    @property
+    def imports(self) -> list[list[str]]:
+        """The import statements for every name spelled so far, in isort's sections."""
+        needed = {name: _IMPORTS[name] for name in _IMPORTS if name in self._used}
+        for name in sorted((self._used & self._taken) - set(_IMPORTS)):
+            needed[name] = _Import(0, "builtins", name)
+        statements: dict[tuple[int, bool, str, str], list[str]] = {}
+        for name, (section, module, member) in needed.items():
+            original, spelling = member or module, self._spelling(name)
+            alias = "" if spelling == original else f"{original} as {spelling}"
+            place = section, bool(member), module, alias
+            statements.setdefault(place, []).append(alias or original)
+        sections: dict[int, list[str]] = {}
+        for (section, is_from, module, _), members in sorted(statements.items()):
+            start = f"from {module} import" if is_from else "import"
+            sections.setdefault(section, []).append(f"{start} {', '.join(members)}")
+        return list(sections.values())
+
+    def _spelling(self, name: str) -> str:
+        return f"_{name}" if name in self._taken else name

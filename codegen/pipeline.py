@@ -1,0 +1,103 @@
+"""The stages in order: read, validate, model, render, format. `write` comes after.
+
+Nothing here touches the output folder. To stay in memory altogether:
+
+    library = library_from([Source("<text>", "ops.pbtxt", text)])
+    files = files_of(library, Settings(package="mine"), docs=False)
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from itertools import chain
+
+from opwright.codegen import layout, read, targets, validate
+from opwright.codegen.cache import NO_CACHE, Cache
+from opwright.codegen.definitions import Definition
+from opwright.codegen.findings import BadInput, Finding, Location, Rule, stop_on_errors
+from opwright.codegen.model import Library
+from opwright.codegen.overlays import apply_overlays
+from opwright.codegen.pages import Status
+from opwright.codegen.produce import Progress, produce
+from opwright.codegen.settings import Settings
+from opwright.codegen.sources import Source, find_sources
+
+
+def load_library(settings: Settings, cache: Cache = NO_CACHE) -> Library:
+    """The library in the files that `settings` name. Raises `BadInput`."""
+    findings: list[Finding] = []
+    definitions = find_sources(settings.definitions, findings)
+    overlays = chain.from_iterable(
+        find_sources([p], findings) for p in settings.api_defs
+    )
+    merged = valid_definitions(
+        definitions, overlays, findings, settings.keep_last, cache
+    )
+    stop_on_errors(findings)
+    return layout.lay_out(merged, findings)
+
+
+def library_from(
+    definitions: Iterable[Source], overlays: Iterable[Source] = ()
+) -> Library:
+    """The library that sources in memory define. Raises `BadInput` with all errors."""
+    findings: list[Finding] = []
+    merged = valid_definitions(definitions, overlays, findings)
+    stop_on_errors(findings)
+    return layout.lay_out(merged, findings)
+
+
+def valid_definitions(
+    definitions: Iterable[Source],
+    overlays: Iterable[Source],
+    findings: list[Finding],
+    keep_last: bool = False,
+    cache: Cache = NO_CACHE,
+) -> list[Definition]:
+    """The definitions that are in order, with their overlays. Adds to `findings`."""
+    parsed = read.read_definitions(definitions, findings, cache)
+    by_name = validate.distinct(parsed, keep_last, findings)
+    invalid = set()
+    for op in by_name.values() if keep_last else parsed:
+        if problems := list(validate.validate(op)):
+            findings += problems
+            invalid.add(op.name)
+    valid = {name: op for name, op in by_name.items() if name not in invalid}
+    changes = read.read_overlays(overlays, findings, cache)
+    return apply_overlays(
+        valid, (o for o in changes if o.name not in invalid), findings
+    )
+
+
+def files_of(
+    library: Library,
+    settings: Settings,
+    *,
+    docs: bool = True,
+    cache: Cache = NO_CACHE,
+    parallel: bool = False,
+    progress: Progress | None = None,
+) -> dict[str, str]:
+    """The text of every generated file, by its path within the package."""
+    wanted = list(targets.code_targets(library, settings.kernels))
+    if docs:
+        statuses = statuses_of(library, settings)
+        wanted += targets.page_targets(library, settings.import_name, statuses)
+    return produce(wanted, settings.templates, cache, parallel, progress)
+
+
+def statuses_of(library: Library, settings: Settings) -> dict[str, Status]:
+    """Which ops have a kernel and a gradient; empty unless `coverage` is set."""
+    if not (settings.coverage and settings.kernels):
+        return {}
+    from opwright.runtime.registry import coverage
+
+    try:
+        found = coverage(settings.kernels)
+    except Exception as error:  # importing runs the user's code
+        message = (
+            f"`coverage` imports this, which raised {type(error).__name__}: {error}"
+        )
+        place = Location(settings.kernels)
+        raise BadInput(Finding(place, Rule.BAD_KERNELS, message)) from None
+    return {op.name: Status(*found.get(op.name, (False, False))) for op in library.ops}

@@ -1,0 +1,102 @@
+"""Gets the text of targets: from the cache, or else rendered, on all cores."""
+
+from __future__ import annotations
+
+import hashlib
+import os
+import signal
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from functools import partial
+from pathlib import Path
+from typing import TypeAlias
+
+from opwright import templates
+from opwright.codegen.cache import NO_CACHE, Cache
+from opwright.codegen.findings import BadInput, Finding, Location, Rule
+from opwright.codegen.targets import Target
+
+# Called with the number of files rendered so far, and the number to render.
+Progress: TypeAlias = Callable[[int, int], None]
+
+_BATCH = 32
+_FILES_FOR_A_PROCESS = 100  # fewer do not repay starting one
+
+
+def produce(
+    targets: Iterable[Target],
+    overrides: Path | None = None,
+    cache: Cache = NO_CACHE,
+    parallel: bool = False,
+    progress: Progress | None = None,
+) -> dict[str, str]:
+    """The text of each target, by path. `overrides` is a folder of templates."""
+    content = _templates_digest(overrides)
+    files: dict[str, str] = {}
+    unknown: list[tuple[Target, bytes]] = []
+    for target in targets:
+        key = cache.key(content, target.identity)
+        known = cache.get(key)
+        files[target.path] = "" if known is None else known.decode()
+        if known is None:
+            unknown.append((target, key))
+    # The largest files come last, and would keep one process busy after the others.
+    unknown.sort(key=lambda each: not each[0].path.startswith("_"))
+    texts = _render_all([target for target, _ in unknown], overrides, content, parallel)
+    for done, ((target, key), text) in enumerate(zip(unknown, texts, strict=True), 1):
+        files[target.path] = text
+        cache.put(key, text.encode())
+        if progress:
+            progress(done, len(unknown))
+    return files
+
+
+def _render_all(
+    targets: Sequence[Target], overrides: Path | None, content: str, parallel: bool
+) -> Iterator[str]:
+    render = partial(_render, overrides, content)
+    processes = min(_cores(), len(targets) // _FILES_FOR_A_PROCESS) if parallel else 1
+    if processes <= 1:
+        yield from map(render, targets)
+        return
+    from concurrent.futures import ProcessPoolExecutor
+
+    yield render(
+        targets[0]
+    )  # loads Jinja and black once, for forked processes to share
+    leave_interrupts_to_us = (signal.SIGINT, signal.SIG_IGN)
+    pool = ProcessPoolExecutor(processes, None, signal.signal, leave_interrupts_to_us)
+    try:
+        yield from pool.map(render, targets[1:], chunksize=_BATCH)
+    finally:
+        pool.shutdown(cancel_futures=True)
+
+
+def _render(overrides: Path | None, content: str, target: Target) -> str:
+    # Jinja and black are slow to import, and a run that the cache serves needs neither.
+    from opwright.codegen.render import shared_renderer
+
+    return shared_renderer(overrides, content)(target)
+
+
+def _cores() -> int:
+    if hasattr(os, "sched_getaffinity"):
+        return len(os.sched_getaffinity(0))
+    return os.cpu_count() or 1
+
+
+def _templates_digest(overrides: Path | None) -> str:
+    built_in = Path(templates.__file__).parent
+    folders = [(built_in, "*.jinja"), *([(overrides, "*")] if overrides else [])]
+    digest = hashlib.sha256()
+    for folder, pattern in folders:
+        try:
+            os.listdir(folder)
+            for file in sorted(filter(Path.is_file, folder.rglob(pattern))):
+                name = file.relative_to(folder).as_posix()
+                digest.update(repr((pattern, name, file.read_bytes())).encode())
+        except OSError as error:
+            place = Location(str(error.filename or folder))
+            raise BadInput(
+                Finding(place, Rule.UNREADABLE, str(error.strerror))
+            ) from None
+    return digest.hexdigest()

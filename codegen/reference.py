@@ -1,0 +1,165 @@
+"""What the docs say about an op. Its docstring and its page are both made from this."""
+
+from __future__ import annotations
+
+import re
+from dataclasses import dataclass
+from itertools import groupby
+
+from opwright.codegen import interface
+from opwright.codegen.definitions import Arg, Attr, Definition, Deprecation, Raises
+from opwright.codegen.literals import literal, tuple_of
+from opwright.codegen.values import Tensor
+
+
+@dataclass(frozen=True)
+class TensorEntry:
+    """An input or output, under its name in Python."""
+
+    name: str
+    description: str
+    dtypes: tuple[str, ...]  # those allowed; empty if any is
+    type_attr: str  # the attr that stands for the dtype, or for a mixed list's dtypes
+    same_as: str  # an earlier parameter that gives the dtype
+    is_list: bool
+    is_mixed: bool  # a list whose tensors may differ in dtype
+    length_attr: str
+    is_ref: bool
+
+
+@dataclass(frozen=True)
+class AttrEntry:
+    """An attr, under its name in Python. Values are spelled as in Python."""
+
+    name: str
+    description: str
+    kind: str
+    allowed: tuple[str, ...]
+    minimum: int | None
+    default: str | None
+    is_parameter: bool  # if not, the inputs determine it
+
+
+@dataclass(frozen=True)
+class Passage:
+    """A part of an example: doctest statements with their results, or prose."""
+
+    text: str
+    is_code: bool
+
+
+@dataclass(frozen=True)
+class Reference:
+    """All prose is Markdown as its author wrote it, not yet escaped for anywhere."""
+
+    summary: str
+    description: str
+    deprecation: Deprecation | None
+    superseded_by: str
+    inputs: tuple[TensorEntry, ...]
+    attrs: tuple[AttrEntry, ...]
+    outputs: tuple[TensorEntry, ...]
+    raises: tuple[Raises, ...]
+    examples: tuple[tuple[Passage, ...], ...]
+
+
+def reference_of(op: Definition) -> Reference:
+    """The docs of `op`."""
+    parameters = interface.parameters_of(op)
+    givers: dict[str, str] = {}  # type attr -> the first parameter that has its dtype
+    inputs, attrs = [], []
+    for name, member in parameters.items():
+        if isinstance(member, Arg):
+            inputs.append(_tensor_entry(name, member, op, givers))
+            givers.setdefault(member.type_attr or member.type_list_attr, name)
+        else:
+            attrs.append(_attr_entry(name, member, is_parameter=True))
+            givers.setdefault(member.name, name)
+    inferred = (attr for attr in op.attrs if attr not in parameters.values())
+    attrs += (_attr_entry(attr.name, attr, is_parameter=False) for attr in inferred)
+    outputs = interface.properties_of(op).items()
+    summary, description = summary_and_description(op)
+    return Reference(
+        summary=summary,
+        description=description,
+        deprecation=op.deprecation,
+        superseded_by=op.superseded_by,
+        inputs=tuple(inputs),
+        attrs=tuple(attrs),
+        outputs=tuple(_tensor_entry(name, arg, op, givers) for name, arg in outputs),
+        raises=op.raises,
+        examples=tuple(map(passages, op.examples)),
+    )
+
+
+def summary_and_description(op: Definition) -> tuple[str, str]:
+    """The summary on one line, with the rest of its sentence if that ran on."""
+    summary, description = op.summary.strip(), op.description.strip("\n").rstrip()
+    if summary and not summary.endswith((".", "!", "?")) and description[:1].islower():
+        end = re.search(r"(?<=[.!?])\s+|\n\n|\Z", description)
+        cut = end.end() if end else 0
+        summary, description = f"{summary} {description[:cut]}", description[cut:]
+    one_line = re.sub(r"\s*\n\s*", " ", summary).strip()
+    return one_line or f"The `{op.name}` op.", description
+
+
+def deprecation_warning(op: Definition) -> str | None:
+    """What the DeprecationWarning says."""
+    if (notice := op.deprecation) is None:
+        return None
+    advice = f"; use {notice.replacement} instead" if notice.replacement else ""
+    return " ".join(f"{op.name} is deprecated{advice}. {notice.explanation}".split())
+
+
+def passages(example: str) -> tuple[Passage, ...]:
+    """Splits doctest text into code and prose. Code runs from `>>>` to a blank line."""
+    marked, is_code = [], False
+    for line in example.split("\n"):
+        if line.strip():
+            is_code = is_code or line.lstrip().startswith(">>>")
+            marked.append((is_code, line))
+        elif marked:
+            is_code = False
+            marked.append((marked[-1][0], ""))
+    return tuple(
+        Passage("\n".join(line for _, line in lines).rstrip(), is_code)
+        for is_code, lines in groupby(marked, key=lambda each: each[0])
+    )
+
+
+def _tensor_entry(
+    name: str, arg: Arg, op: Definition, givers: dict[str, str]
+) -> TensorEntry:
+    type_attr = arg.type_attr or arg.type_list_attr
+    return TensorEntry(
+        name=name,
+        description=arg.description.strip(),
+        dtypes=op.attr(type_attr).allowed if type_attr else (arg.dtype,),
+        type_attr=type_attr,
+        same_as=givers.get(type_attr, "") if type_attr else "",
+        is_list=arg.is_list,
+        is_mixed=bool(arg.type_list_attr),
+        length_attr=arg.number_attr,
+        is_ref=arg.is_ref,
+    )
+
+
+def _attr_entry(name: str, attr: Attr, is_parameter: bool) -> AttrEntry:
+    def spell(item: object) -> str:
+        if isinstance(item, Tensor):
+            return f"{item.dtype} {literal(item.values)} of shape {item.shape}"
+        return str(item) if attr.item_kind == "type" else literal(item)
+
+    default = None
+    if attr.default:
+        data = attr.default.data
+        default = tuple_of(list(map(spell, data))) if attr.is_list else spell(data)
+    return AttrEntry(
+        name=name,
+        description=attr.description.strip(),
+        kind=attr.kind,
+        allowed=tuple(map(spell, attr.allowed)),
+        minimum=attr.minimum if attr.has_minimum else None,
+        default=default,
+        is_parameter=is_parameter,
+    )

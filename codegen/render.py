@@ -1,0 +1,87 @@
+"""Renders targets with the built-in templates, or with a user's in their place."""
+
+from __future__ import annotations
+
+import traceback
+from functools import cache
+from pathlib import Path
+
+import jinja2
+
+from opwright import templates
+from opwright.codegen import formatting, literals, markdown
+from opwright.codegen.findings import BadInput, Finding, Location, Rule
+from opwright.codegen.targets import Target
+from opwright.codegen.write import header
+
+BUILT_IN = Path(templates.__file__).parent
+
+_FILTERS = {
+    "literal": literals.literal,
+    "docstring": literals.docstring,
+    "hang": literals.hang,
+    "prose": markdown.prose,
+    "cell": markdown.cell,
+    "code": markdown.code,
+    "fenced": markdown.fenced,
+}
+
+
+class Renderer:
+    """Makes the final text of files. Templates in `overrides` come first."""
+
+    def __init__(self, overrides: Path | None = None) -> None:
+        self._overrides = overrides
+        built_in = jinja2.FileSystemLoader(BUILT_IN)
+        loaders = [built_in, jinja2.PrefixLoader({"opwright": built_in})]
+        if overrides:
+            loaders.insert(0, jinja2.FileSystemLoader(overrides, encoding="utf-8-sig"))
+        self._environment = jinja2.Environment(
+            loader=jinja2.ChoiceLoader(loaders),
+            undefined=jinja2.StrictUndefined,
+            trim_blocks=True,
+            lstrip_blocks=True,
+            keep_trailing_newline=True,
+            auto_reload=False,
+        )
+        self._environment.filters.update(_FILTERS)
+
+    def __call__(self, target: Target) -> str:
+        """The text of `target`, with its header and, if it is Python, formatted."""
+        variables = target.variables()
+        try:
+            body = self._environment.get_template(target.template).render(variables)
+            text = header(target.path, target.source) + body
+            if target.path.endswith(".py"):
+                return formatting.format_python(text)
+            return text.rstrip("\n") + "\n"
+        except Exception as error:  # a template can raise anything
+            if self._overrides is None:
+                raise
+            raise BadInput(_blame(error, self._overrides, target)) from None
+
+
+@cache
+def shared_renderer(overrides: Path | None, content: str) -> Renderer:
+    """A renderer that compiles its templates once for each `content` that they have."""
+    return Renderer(overrides)
+
+
+def _blame(error: Exception, overrides: Path, target: Target) -> Finding:
+    """Jinja puts a template's lines into the traceback."""
+    frames = traceback.extract_tb(error.__traceback__)
+    theirs = [
+        f
+        for f in frames
+        if Path(f.filename).resolve().is_relative_to(overrides.resolve())
+    ]
+    if theirs:
+        place = Location(theirs[-1].filename, theirs[-1].lineno or 1, 1)
+    else:
+        own = overrides / target.template
+        place = Location(str(own if own.is_file() else overrides))
+    if isinstance(error, jinja2.TemplateNotFound):
+        return Finding(
+            place, Rule.BAD_TEMPLATE, f"no template is called {error.name!r}"
+        )
+    return Finding(place, Rule.BAD_TEMPLATE, str(error) or type(error).__name__)

@@ -1,0 +1,156 @@
+"""What to generate and where: `[tool.opwright]`, and the options that override it."""
+
+from __future__ import annotations
+
+import os
+import re
+import tomllib
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, fields, replace
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from opwright.codegen.findings import BadInput, Finding, Location, Rule, choices
+
+
+@dataclass(frozen=True)
+class Settings:
+    """One field for each key of `[tool.opwright]`, with `_` where the key has `-`.
+
+    A field's annotation picks its entry in `_KINDS`, which reads the TOML value.
+    """
+
+    definitions: tuple[Path, ...] = ()
+    api_defs: tuple[Path, ...] = ()
+    out: Path = Path("generated")
+    package: ModuleName | None = None
+    kernels: ModuleName | None = None
+    templates: Path | None = None
+    keep_last: bool = False
+    coverage: bool = False
+
+    @property
+    def import_name(self) -> str:
+        """The name under which pages import the generated package."""
+        if self.package:
+            return self.package
+        out = self.out.resolve()
+        parts = [out.name]
+        for parent in out.parents:
+            if not (parent / "__init__.py").is_file():
+                break
+            parts.insert(0, parent.name)
+        return ".".join(parts) if is_module_name(".".join(parts)) else "generated"
+
+
+ModuleName = str
+
+
+def resolve_settings(**options: Any) -> Settings:
+    """The nearest project's settings, overridden by each option that was given.
+
+    Other `definitions` with another `out` are another library, so the project's
+    settings do not apply to them.
+    """
+    given: dict[str, Any] = {
+        name: tuple(value) if isinstance(value, list) else value
+        for name, value in options.items()
+        if value
+    }
+    project = find_project()
+    settings = load_settings(project) if project else Settings()
+    is_elsewhere = "out" in given and given["out"].resolve() != settings.out.resolve()
+    if is_elsewhere and "definitions" in given:
+        settings = Settings()
+    return replace(settings, **given)
+
+
+def find_project(start: Path | None = None) -> Path | None:
+    """The nearest pyproject.toml, in `start` or the working folder, or above it."""
+    folder = (start or Path()).resolve()
+    files = (each / "pyproject.toml" for each in (folder, *folder.parents))
+    return next((_shortest(file) for file in files if file.is_file()), None)
+
+
+def load_settings(pyproject: Path) -> Settings:
+    """The settings in a pyproject.toml, whose folder its paths start from."""
+    try:
+        text = pyproject.read_text(encoding="utf-8-sig")
+        tools = tomllib.loads(text).get("tool")
+    except (OSError, ValueError) as error:
+        found = re.search(r" \(at line (\d+), column (\d+)\)", str(error))
+        place = Location(str(pyproject), *map(int, found.groups() if found else ()))
+        message = str(error).replace(found[0], "") if found else str(error)
+        raise BadInput(Finding(place, Rule.BAD_SETTING, message)) from None
+    table = tools.get("opwright") if isinstance(tools, dict) else None
+    if not isinstance(table, dict):
+        return Settings()
+    if problems := list(_problems(table)):
+        raise BadInput(
+            *(
+                Finding(_place_of(key, pyproject, text), Rule.BAD_SETTING, message)
+                for key, message in problems
+            )
+        )
+    values = {
+        key.replace("-", "_"): _KEYS[key].read(value, pyproject.parent)
+        for key, value in table.items()
+    }
+    return Settings(**{"out": pyproject.parent / Settings.out, **values})
+
+
+def _problems(table: dict[str, Any]) -> Iterator[tuple[str, str]]:
+    for key, value in table.items():
+        if key not in _KEYS:
+            yield key, f"[tool.opwright] has no key {key!r}; {choices(key, _KEYS)}"
+        elif not _KEYS[key].accepts(value):
+            yield key, f"{key} is {value!r}; it must be {_KEYS[key].wanted}"
+
+
+def _place_of(key: str, file: Path, text: str) -> Location:
+    """tomllib keeps no positions, so this looks for the key below its table."""
+    lines = text.split("\n")
+    start = next((i for i, line in enumerate(lines) if "tool.opwright" in line), 0)
+    for number, line in enumerate(lines[start:], start + 1):
+        if found := re.match(rf"""(\s*)["']?{re.escape(key)}["']?\s*[=.]""", line):
+            return Location(str(file), number, len(found[1]) + 1)
+    return Location(str(file), start + 1, 1)
+
+
+def _shortest(path: Path) -> Path:
+    return Path(os.path.relpath(path)) if path.anchor == Path.cwd().anchor else path
+
+
+def _is_path(value: Any) -> bool:
+    return isinstance(value, str) and value != "" and "\0" not in value
+
+
+def is_module_name(value: Any) -> bool:
+    return isinstance(value, str) and all(map(str.isidentifier, value.split(".")))
+
+
+def _as_list(value: Any) -> list[Any]:
+    return value if isinstance(value, list) else [value]
+
+
+class _Kind(NamedTuple):
+    wanted: str
+    accepts: Callable[[Any], bool]
+    read: Callable[[Any, Path], Any] = lambda value, folder: value
+
+
+_KINDS = {
+    "bool": _Kind("true or false", lambda value: isinstance(value, bool)),
+    "str": _Kind("a string", lambda value: isinstance(value, str)),
+    "ModuleName": _Kind('a module name, such as "mylib.kernels"', is_module_name),
+    "Path": _Kind("a path", _is_path, lambda value, folder: folder / value),
+    "tuple[Path, ...]": _Kind(
+        "a list of paths",
+        lambda value: all(map(_is_path, _as_list(value))),
+        lambda value, folder: tuple(folder / each for each in _as_list(value)),
+    ),
+}
+_KEYS = {
+    field.name.replace("_", "-"): _KINDS[str(field.type).removesuffix(" | None")]
+    for field in fields(Settings)
+}

@@ -1,0 +1,139 @@
+"""Attr values as plain Python."""
+
+from __future__ import annotations
+
+import math
+import struct
+from collections.abc import Callable, Sequence
+from typing import Any, NamedTuple
+
+from opwright.opdefs.schema import dtypes
+from opwright.opdefs.schema.attr_value_pb2 import AttrValue
+from opwright.opdefs.schema.tensor_pb2 import TensorProto, TensorShapeProto
+from opwright.opdefs.schema.types_pb2 import DataType
+
+EMPTY_LIST = "list()"
+
+
+class Value(NamedTuple):
+    """An attr value, and the `kind` it was written as: "int", "list(int)" and so on.
+
+    Dtypes and functions are names, lists and shapes are tuples, and a shape of unknown
+    rank is None. Strings that are not UTF-8 keep their bytes as surrogate escapes.
+    """
+
+    kind: str
+    data: Any
+
+    def fits(self, kind: str) -> bool:
+        """Whether an attr of type `kind` can hold this."""
+        return self.kind == kind or (self.kind == EMPTY_LIST and "(" in kind)
+
+
+class Tensor(NamedTuple):
+    """A tensor value. The last of `values` repeats; None if they cannot be read."""
+
+    dtype: str
+    shape: tuple[int | None, ...] | None
+    values: tuple[Any, ...] | None
+
+
+def read_value(value: AttrValue) -> Value:
+    """What `value` holds. A list that mixes kinds gets a kind that no attr has."""
+    field = value.WhichOneof("value")
+    if field is None:
+        return Value("nothing", None)
+    if field != "list":
+        kind, read = _READERS[field]
+        return Value(kind, read(getattr(value, field)))
+    filled = [(*_READERS[each.name], items) for each, items in value.list.ListFields()]
+    kinds = " and ".join(kind for kind, _, _ in filled)
+    data = tuple(read(item) for _, read, items in filled for item in items)
+    return Value(f"list({kinds})", data)
+
+
+def dtype_name(number: int) -> str:
+    """The name of a DataType. One that no tensor can have keeps its `DT_` spelling."""
+    return _DTYPE_NAMES.get(number) or f"DT_{number}"
+
+
+def shortest_float32(number: float) -> float:
+    """The shortest float that is the same float32: 0.9, not 0.89999998."""
+    if not math.isfinite(number):
+        return number
+    bits = struct.pack("f", number)
+    candidates = (float(f"{number:.{digits}g}") for digits in range(1, 10))
+    fitting = (each for each in candidates if abs(each) < 2.0**128 - 2.0**103)
+    return next(each for each in fitting if struct.pack("f", each) == bits)
+
+
+def _shape(shape: TensorShapeProto) -> tuple[int | None, ...] | None:
+    if shape.unknown_rank:
+        return None
+    return tuple(None if dim.size == -1 else dim.size for dim in shape.dim)
+
+
+def _tensor(tensor: TensorProto) -> Tensor:
+    dtype = dtype_name(tensor.dtype)
+    return Tensor(dtype, _shape(tensor.tensor_shape), _elements(tensor, dtype))
+
+
+def _elements(tensor: TensorProto, dtype: str) -> tuple[Any, ...] | None:
+    if dtype == "string":
+        return tuple(tensor.string_val)
+    if dtype not in _STORAGE:
+        return None
+    field, code = _STORAGE[dtype]
+    listed: Sequence[Any] = getattr(tensor, field)
+    listed_code = "H" if field == "half_val" else code
+    try:
+        data = tensor.tensor_content or struct.pack(
+            f"<{len(listed)}{listed_code}", *listed
+        )
+        numbers = [number for (number,) in struct.iter_unpack(f"<{code}", data)]
+    except struct.error:
+        return None
+    if dtype == "bfloat16":  # the upper half of a float32
+        numbers = [struct.unpack("f", struct.pack("I", n << 16))[0] for n in numbers]
+    if code == "f":
+        numbers = [shortest_float32(number) for number in numbers]
+    if dtype in dtypes.FAMILIES["complex"]:
+        return tuple(map(complex, numbers[::2], numbers[1::2]))
+    return tuple(numbers)
+
+
+_DTYPE_NAMES = {
+    number: dtypes.from_enum_name(name) if number and "_REF" not in name else name
+    for name, number in DataType.items()
+}
+# For each dtype: its field in a TensorProto, and the struct code of one number.
+_STORAGE = {
+    "bool": ("bool_val", "?"),
+    "int8": ("int_val", "b"),
+    "int16": ("int_val", "h"),
+    "int32": ("int_val", "i"),
+    "int64": ("int64_val", "q"),
+    "uint8": ("int_val", "B"),
+    "uint16": ("int_val", "H"),
+    "uint32": ("uint32_val", "I"),
+    "uint64": ("uint64_val", "Q"),
+    "float16": ("half_val", "e"),
+    "bfloat16": ("half_val", "H"),
+    "float32": ("float_val", "f"),
+    "float64": ("double_val", "d"),
+    "complex64": ("scomplex_val", "f"),
+    "complex128": ("dcomplex_val", "d"),
+}
+_READERS: dict[str, tuple[str, Callable[[Any], Any]]] = {
+    "s": ("string", lambda data: data.decode(errors="surrogateescape")),
+    "i": ("int", int),
+    "f": ("float", shortest_float32),
+    "b": ("bool", bool),
+    "type": ("type", dtype_name),
+    "shape": ("shape", _shape),
+    "tensor": ("tensor", _tensor),
+    "func": ("func", lambda function: function.name),
+    "placeholder": ("placeholder", str),
+}
+# The kinds of attr, and the AttrValue field that holds each.
+FIELD_OF_KIND = {kind: f for f, (kind, _) in _READERS.items() if f != "placeholder"}

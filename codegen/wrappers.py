@@ -1,0 +1,151 @@
+"""Everything that the template of a wrapper module lays out."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+from opwright.codegen import interface
+from opwright.codegen.annotations import Annotations, abbreviate
+from opwright.codegen.definitions import Arg, Attr, Definition
+from opwright.codegen.docstrings import Docstring, docstring_of, inert
+from opwright.codegen.interface import Interface
+from opwright.codegen.literals import literal, tuple_of
+from opwright.codegen.model import Op
+from opwright.codegen.namespace import Namespace
+from opwright.codegen.reference import deprecation_warning, reference_of
+
+
+@dataclass(frozen=True)
+class Property:
+    """A named output."""
+
+    name: str
+    annotation: str
+    getter: str  # the method of the base class that gives it
+    doc: str
+
+
+@dataclass(frozen=True)
+class Signature:
+    """What the runtime is told. Each entry holds the arguments of one constructor."""
+
+    inputs: list[list[str]]
+    outputs: list[list[str]]
+    attrs: list[list[str]]
+    options: dict[str, str]
+
+
+@dataclass(frozen=True)
+class Wrapper:
+    """A wrapper class. Strings are source text, except those of docs."""
+
+    op: Op
+    names: Namespace
+    bases: list[str]
+    docstring: Docstring
+    signature: Signature
+    create: Interface
+    own_name: str  # the class, as `create` can refer to it
+    inputs: str  # the tuple that `create` passes on
+    attrs: dict[str, str]  # the parameter for each attr that `create` passes on
+    properties: list[Property]
+
+
+def wrapper_of(op: Op) -> Wrapper:
+    """The wrapper class of `op`."""
+    definition = op.definition
+    parameters = interface.parameters_of(definition)
+    properties = interface.properties_of(definition)
+    # A parameter hides a name only in the body of `create`, which uses just two.
+    names = Namespace({op.class_name, *properties, *({"support"} & set(parameters))})
+    create = interface.interface_of(definition, names)
+    types = Annotations(definition, names)
+    variables = _class_variables(definition, names)
+    elements = [
+        variables.get(a.type_attr) or types.element(a) for a in definition.outputs
+    ]
+    passed = {member: name for name, member in parameters.items()}
+    return Wrapper(
+        op=op,
+        names=names,
+        bases=_bases(definition, elements, list(variables.values()), names),
+        docstring=docstring_of(reference_of(definition)),
+        signature=_signature(op, names),
+        create=create,
+        own_name=f"_{op.class_name}_" if op.class_name in parameters else op.class_name,
+        inputs=tuple_of([passed[arg] for arg in definition.inputs]),
+        attrs={m.name: name for m, name in passed.items() if isinstance(m, Attr)},
+        properties=[
+            _property(name, arg, element, names)
+            for (name, arg), element in zip(properties.items(), elements, strict=True)
+        ],
+    )
+
+
+def _class_variables(op: Definition, names: Namespace) -> dict[str, str]:
+    """The class's type variables. pyright checks nothing if `create` shares them."""
+    attrs = [attr.name for attr in interface.output_type_attrs(op)]
+    if len(attrs) == 1:
+        return {attrs[0]: f"{names['support']}.D"}
+    return {
+        attr: names.type_variable(f"D_{attr}", [f"bound={names['np']}.generic"])
+        for attr in attrs
+    }
+
+
+def _bases(
+    op: Definition, elements: list[str], variables: list[str], names: Namespace
+) -> list[str]:
+    base = f"{names['support']}.{interface.form_of(op)}"
+    if len(elements) == 1:
+        return [f"{base}[{elements[0]}]"]
+    return (
+        [base, f"{names['Generic']}[{', '.join(variables)}]"] if variables else [base]
+    )
+
+
+def _property(name: str, arg: Arg, element: str, names: Namespace) -> Property:
+    annotation = f"{names['ow']}.Output[{element}]"
+    doc = inert(arg.description.strip())
+    if arg.is_list:
+        return Property(name, f"{names['list']}[{annotation}]", "_output_list", doc)
+    return Property(name, annotation, "_output", doc)
+
+
+def _signature(op: Op, names: Namespace) -> Signature:
+    definition = op.definition
+    options = {
+        "family": op.family,
+        "stateful": definition.is_stateful,
+        "composite": definition.is_composite,
+        "deprecated": deprecation_warning(definition),
+    }
+    return Signature(
+        inputs=[_arg_arguments(arg) for arg in definition.inputs],
+        outputs=[_arg_arguments(arg) for arg in definition.outputs],
+        attrs=[_attr_arguments(attr, names) for attr in definition.attrs],
+        options={name: literal(value) for name, value in options.items() if value},
+    )
+
+
+def _arg_arguments(arg: Arg) -> list[str]:
+    keywords = {
+        "dtype": arg.dtype,
+        "type_attr": arg.type_attr,
+        "type_list_attr": arg.type_list_attr,
+        "number_attr": arg.number_attr,
+        "ref": arg.is_ref,
+    }
+    return [literal(arg.name), *(f"{k}={literal(v)}" for k, v in keywords.items() if v)]
+
+
+def _attr_arguments(attr: Attr, names: Namespace) -> list[str]:
+    arguments = [literal(attr.name), literal(attr.kind)]
+    if attr.default:
+        arguments.append(f"default={literal(attr.default.data, names)}")
+    if attr.allowed:
+        allowed = abbreviate(attr.allowed) if attr.item_kind == "type" else attr.allowed
+        arguments.append(f"allowed=[{', '.join(map(literal, allowed))}]")
+    if attr.has_minimum:
+        arguments.append(f"minimum={attr.minimum}")
+    return arguments
