@@ -14,7 +14,7 @@ from typing import Any, NamedTuple, TypeAlias
 import numpy as np
 
 from opwright.runtime import shapes
-from opwright.runtime.kernels.common import Gradients, Operation, Ops, Tensor
+from opwright.runtime.kernels.common import Array, Gradients, Operation, Ops, Tensor
 from opwright.runtime.kernels.common.precision import in_float32
 from opwright.runtime.kernels.common.symbolic import conjugate, unbroadcast
 from opwright.runtime.registry import kernel, no_gradient, register_gradient, shape_rule
@@ -40,11 +40,12 @@ def elementwise(
     compute: Callable[..., Any],
     *derivatives: Derivative,
     broadcasts: bool = True,
+    widens: bool = True,
 ) -> None:
     """Registers an op, or several that are alike, with any number of inputs.
 
     `compute` is the kernel. A ufunc runs as it is; any other function gets 16-bit
-    floats as float32, so that its result is rounded only once.
+    floats as float32, so that its result is rounded only once, unless `widens=False`.
 
     Each input has a derivative: `fn(ops, *inputs, output)`, which gives the partial
     derivative of the output; a `Chain`; or None if no gradient flows to that input.
@@ -54,7 +55,8 @@ def elementwise(
     """
     ops = (names,) if isinstance(names, str) else names
     shape_rule(*ops)(shapes.broadcast if broadcasts else shapes.same_shape)
-    kernel(*ops)(compute if isinstance(compute, np.ufunc) else in_float32(compute))
+    is_bare = not widens or isinstance(compute, np.ufunc)
+    kernel(*ops)(compute if is_bare else in_float32(compute))
     if derivatives:
         register_gradient(*ops)(partial(_gradients, derivatives, broadcasts))
     else:
@@ -86,3 +88,8 @@ def _gradients(
 def zero_unless(ops: Ops, condition: Tensor, value: Tensor) -> Tensor:
     """`value` where `condition` holds, and elsewhere 0 even if `value` is NaN."""
     return ops.math.select(condition, value, 0)
+
+
+def zeroed(mask: Array, values: Array) -> Array:
+    """`values` with 0 wherever `mask`, which broadcasts to their shape, holds."""
+    return np.where(mask, np.zeros((), values.dtype), values) if mask.any() else values

@@ -4,8 +4,8 @@ from typing import Any
 
 import numpy as np
 
-from opwright.runtime import shapes
-from opwright.runtime.kernels.common import DType, Ops, Tensor
+from opwright.runtime import inference, shapes
+from opwright.runtime.kernels.common import Array, DType, Ops, Tensor
 
 
 def shape_of(ops: Ops, x: Tensor, dtype: DType = np.int32) -> Tensor:
@@ -24,6 +24,14 @@ def size_of(ops: Ops, x: Tensor, axis: Any) -> Any:
     """One size of `x`: an int where it is known, else an int32 operand."""
     size = x.shape[axis] if x.shape and isinstance(axis, int) else None
     return shape_of(ops, x)[axis] if size is None else size
+
+
+def static_value(x: Tensor) -> Array | None:
+    """The value of a small `x`, such as an axis, unless only a run can tell it."""
+    if x.op().graph is None:
+        return x.numpy()
+    known = inference.known_value(x.asOutput())
+    return shapes.Spec(x.dtype, x.shape, peek=lambda: known).value
 
 
 def reshape_like(ops: Ops, value: Tensor, x: Tensor) -> Tensor:

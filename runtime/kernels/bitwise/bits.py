@@ -1,0 +1,21 @@
+"""Integers as rows of bits, in two's complement."""
+
+import numpy as np
+
+from opwright.runtime.kernels.common import Array
+from opwright.runtime.kernels.common.elementwise import elementwise
+
+
+def _distance(y: Array) -> Array:
+    """A shift, held to those that the hardware defines."""
+    return y.clip(0, 8 * y.itemsize - 1)
+
+
+elementwise("BitwiseAnd", np.bitwise_and)
+elementwise("BitwiseOr", np.bitwise_or)
+elementwise("BitwiseXor", np.bitwise_xor)
+elementwise("Invert", np.invert)
+elementwise("LeftShift", lambda x, y: x << _distance(y))
+elementwise("RightShift", lambda x, y: x >> _distance(y))
+# NumPy would count the bits of a negative number's magnitude.
+elementwise("PopulationCount", lambda x: np.bitwise_count(x.view(f"u{x.itemsize}")))

@@ -1,0 +1,129 @@
+"""Sums, products, signs and bounds, element by element."""
+
+import numpy as np
+
+from opwright.runtime import dtypes, shapes
+from opwright.runtime.kernels.common import Array, Gradients, Operation, Ops, Tensor
+from opwright.runtime.kernels.common.elementwise import (
+    MINUS_ONE,
+    ONE,
+    Chain,
+    elementwise,
+    zero_unless,
+    zeroed,
+)
+from opwright.runtime.kernels.common.precision import in_float32
+from opwright.runtime.kernels.common.symbolic import conjugate, unbroadcast
+from opwright.runtime.kernels.math._parts import (
+    by_parts,
+    part_dtype,
+    squared_magnitude,
+    without_imag,
+)
+from opwright.runtime.registry import kernel, register_gradient, shape_rule
+from opwright.runtime.shapes import Shape, Spec
+
+elementwise(("Add", "AddV2"), np.add, ONE, ONE)
+elementwise("Sub", np.subtract, ONE, MINUS_ONE)
+elementwise("Mul", np.multiply, lambda ops, x, y, z: y, lambda ops, x, y, z: x)
+elementwise("Neg", np.negative, MINUS_ONE)
+elementwise("Abs", np.absolute, lambda ops, x, y: ops.math.sign(x))
+elementwise("Sign", np.sign)
+elementwise("Square", np.square, lambda ops, x, y: 2 * x)
+elementwise(
+    "MulNoNan",
+    lambda x, y: zeroed(y == 0, x * y),
+    Chain(lambda ops, g, x, y, z: ops.math.mul_no_nan(g, conjugate(ops, y))),
+    Chain(lambda ops, g, x, y, z: ops.math.mul_no_nan(conjugate(ops, x), g)),
+)
+elementwise(
+    "SquaredDifference",
+    lambda x, y: squared_magnitude(x - y),
+    Chain(lambda ops, g, x, y, z: 2 * without_imag(ops, g) * (x - y)),
+    Chain(lambda ops, g, x, y, z: 2 * without_imag(ops, g) * (y - x)),
+)
+elementwise(
+    "Maximum",
+    np.maximum,
+    Chain(lambda ops, g, x, y, z: zero_unless(ops, x >= y, g)),
+    Chain(lambda ops, g, x, y, z: zero_unless(ops, ~(x >= y), g)),
+)
+elementwise(
+    "Minimum",
+    np.minimum,
+    Chain(lambda ops, g, x, y, z: zero_unless(ops, x <= y, g)),
+    Chain(lambda ops, g, x, y, z: zero_unless(ops, ~(x <= y), g)),
+)
+
+
+@register_gradient("Sign")
+def _sign_gradient(ops: Ops, op: Operation, grad: Tensor) -> Gradients:
+    """A real sign is piecewise constant. A complex one turns with its input."""
+    (x,), (sign,) = op.inputs, op.outputs
+    if not dtypes.is_complex(x.dtype):
+        return [None]
+    tangential = grad - ops.math.square(sign) * ops.math.conj(grad)
+    return [ops.math.div_no_nan(tangential, 2 * x * ops.math.conj(sign))]
+
+
+@shape_rule("AddN")
+def _add_n_shape(inputs: list[Spec]) -> Spec:
+    return Spec(inputs[0].dtype, shapes.same_shape(*inputs), inputs[0].element)
+
+
+@kernel("AddN")
+@in_float32
+def _add_n(inputs: list[Array]) -> Array:
+    if len(inputs) == 1:
+        return inputs[0]
+    total: Array = np.add(inputs[0], inputs[1], out=np.empty_like(inputs[0]))
+    for term in inputs[2:]:
+        total += term
+    return total
+
+
+@register_gradient("AddN")
+def _add_n_gradient(ops: Ops, op: Operation, grad: Tensor) -> Gradients:
+    return [grad] * len(op.inputs)
+
+
+@shape_rule("ClipByValue")
+def _clip_shape(t: Spec, *bounds: Spec) -> Shape:
+    for bound in bounds:
+        if bound.shape != () and not shapes.compatible(bound.shape, t.shape):
+            bound.refuse(f"be a scalar or have the shape of t, {shapes.show(t.shape)}")
+    return t.shape
+
+
+@kernel("ClipByValue")
+@in_float32
+def _clip(t: Array, low: Array, high: Array) -> Array:
+    # The lower bound wins where the two cross; in NumPy the upper one would.
+    return by_parts(np.clip, t, low, by_parts(np.maximum, low, high))
+
+
+@register_gradient("ClipByValue")
+def _clip_gradient(ops: Ops, op: Operation, grad: Tensor) -> Gradients:
+    if dtypes.is_complex(grad.dtype):
+        dtype = part_dtype(grad.dtype)
+        real, imag = (
+            _clip_shares(ops, *(part(x, Tout=dtype) for x in (grad, *op.inputs)))
+            for part in (ops.math.real, ops.math.imag)
+        )
+        shares: list[Tensor] = [
+            ops.math.complex(*parts, Tout=grad.dtype)
+            for parts in zip(real, imag, strict=True)
+        ]
+    else:
+        shares = _clip_shares(ops, grad, *op.inputs)
+    return [unbroadcast(ops, *pair) for pair in zip(shares, op.inputs, strict=True)]
+
+
+def _clip_shares(
+    ops: Ops, grad: Tensor, t: Tensor, low: Tensor, high: Tensor
+) -> list[Tensor]:
+    """`grad` split among the three inputs, by which of them each output came from."""
+    raised = ops.math.minimum(t, high) < low
+    lowered = (t > high) & ~raised
+    masks = (~(raised | lowered), raised, lowered)
+    return [zero_unless(ops, mask, grad) for mask in masks]

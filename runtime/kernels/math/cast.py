@@ -1,0 +1,54 @@
+"""Converting between dtypes."""
+
+from functools import partial
+
+import numpy as np
+
+from opwright.runtime import dtypes
+from opwright.runtime.errors import UnimplementedError
+from opwright.runtime.kernels.common import Array, DType
+from opwright.runtime.kernels.common.elementwise import Chain, elementwise
+from opwright.runtime.kernels.common.symbolic import cast_to
+from opwright.runtime.kernels.math._parts import by_parts
+from opwright.runtime.registry import value_rule
+from opwright.runtime.shapes import Spec, Unknown
+
+
+def _cast(x: Array, *, SrcT: DType, DstT: DType, Truncate: bool) -> Array:
+    if SrcT is DstT:
+        return x
+    kinds = x.dtype.kind + np.dtype(DstT).kind
+    if "O" in kinds:
+        hint = "; use AsString or StringToNumber" * (dtypes.string in (SrcT, DstT))
+        raise UnimplementedError(
+            f"{dtypes.name_of(SrcT)} cannot be cast to {dtypes.name_of(DstT)}{hint}"
+        )
+    if kinds[0] == "c" != kinds[1]:
+        x = x.real
+    if Truncate and dtypes.is_inexact(SrcT) and dtypes.is_inexact(DstT):
+        x = by_parts(partial(_truncated, kept_bits=dtypes.finfo(DstT).nmant), x)
+    return x.astype(DstT)
+
+
+def _truncated(x: Array, kept_bits: int) -> Array:
+    """`x` with only the leading `kept_bits` of each mantissa."""
+    dropped = max(dtypes.finfo(x.dtype).nmant - kept_bits, 0)
+    bits = x.view(f"u{x.itemsize}") >> dropped << dropped
+    # A NaN with no mantissa bit left would be an infinity.
+    return np.where(np.isnan(x), x, bits.view(x.dtype))
+
+
+elementwise(
+    "Cast", _cast, Chain(lambda ops, g, x, y: cast_to(ops, g, x.dtype)), widens=False
+)
+
+
+@value_rule("Cast")
+def _cast_value(x: Spec, *, DstT: DType) -> Array:
+    """Keeps the known sizes of a shape that moves between integer dtypes."""
+    if not (dtypes.is_integer(x.dtype) and dtypes.is_integer(DstT)):
+        raise Unknown
+    values = x.partial
+    known = values != np.array(None)
+    values[known] = values[known].astype(x.dtype).astype(DstT)
+    return values

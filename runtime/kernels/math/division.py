@@ -1,0 +1,93 @@
+"""Quotients and remainders, with their several ways to round and to treat zero."""
+
+from collections.abc import Callable
+
+import numpy as np
+
+from opwright.runtime.errors import require
+from opwright.runtime.kernels.common import Array, Ops, Tensor
+from opwright.runtime.kernels.common.elementwise import ONE, Chain, elementwise, zeroed
+from opwright.runtime.kernels.common.symbolic import conjugate
+from opwright.runtime.kernels.math._grad_ops import grad_op
+from opwright.runtime.kernels.math._parts import by_parts
+from opwright.runtime.kernels.math._quotient import truncated_quotient
+from opwright.runtime.registry import stops_gradient
+
+Binary = Callable[[Array, Array], Array]
+
+
+def _dividing(integers: Binary, others: Binary, divisor: str = "y") -> Binary:
+    """A kernel with one function for integers, where 0 is refused, and another."""
+
+    def divide(x: Array, y: Array) -> Array:
+        if x.dtype.kind not in "iu":
+            return others(x, y)
+        require(
+            x.size == 0 or y.all(), f"{divisor} must hold no 0 in an integer division"
+        )
+        return integers(x, y)
+
+    return divide
+
+
+def _xdivy_by_x(ops: Ops, x: Tensor, y: Tensor, _: Tensor) -> Tensor:
+    """`1 / y`, but 0 for the `0 / 0` that the op exists to hide."""
+    is_plain = ops.math.not_equal(x, 0) | ops.math.not_equal(y, 0)
+    return ops.math.xdivy(ops.math.cast(is_plain, y.dtype), y)
+
+
+elementwise(
+    ("Div", "RealDiv"),
+    _dividing(truncated_quotient, np.divide),
+    Chain(lambda ops, g, x, y, z: ops.math.real_div(g, conjugate(ops, y))),
+    lambda ops, x, y, z: -z / y,
+    widens=False,
+)
+elementwise(
+    "DivNoNan",
+    lambda x, y: zeroed(y == 0, x / y),
+    Chain(lambda ops, g, x, y, z: ops.math.div_no_nan(g, conjugate(ops, y))),
+    lambda ops, x, y, z: ops.math.div_no_nan(-z, y),
+)
+elementwise(
+    "Xdivy",
+    lambda x, y: zeroed(x == 0, x / y),
+    _xdivy_by_x,
+    lambda ops, x, y, z: ops.math.xdivy(-z, y),
+)
+
+# The quotient is rounded to its own dtype before it is made whole, so 1 // 0.1 is 10.
+elementwise(
+    "FloorDiv",
+    _dividing(np.floor_divide, lambda x, y: by_parts(np.floor, x / y)),
+    widens=False,
+)
+elementwise(
+    "TruncateDiv",
+    _dividing(truncated_quotient, lambda x, y: by_parts(np.trunc, x / y)),
+    widens=False,
+)
+stops_gradient("FloorDiv", "TruncateDiv")
+
+elementwise(
+    "FloorMod",
+    _dividing(np.remainder, np.remainder),
+    ONE,
+    lambda ops, x, y, z: -ops.math.floor_div(x, y),
+)
+elementwise(
+    ("Mod", "TruncateMod"),
+    _dividing(np.fmod, np.fmod),
+    ONE,
+    lambda ops, x, y, z: -ops.math.truncate_div(x, y),
+)
+
+_invert = _dividing(truncated_quotient, np.divide, divisor="x")
+for _name in ("Reciprocal", "Inv"):
+    elementwise(
+        _name,
+        lambda x: _invert(np.ones((), x.dtype), x),
+        grad_op(
+            f"{_name}Grad", lambda y: -y * y, lambda ops, y: -2 * y, unbounded=True
+        ),
+    )

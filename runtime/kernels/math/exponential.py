@@ -1,0 +1,79 @@
+"""Exponentials, logarithms, powers and roots."""
+
+import numpy as np
+
+from opwright.runtime import dtypes
+from opwright.runtime.errors import InvalidArgumentError
+from opwright.runtime.kernels.common import Array, Ops, Tensor
+from opwright.runtime.kernels.common.elementwise import Chain, elementwise, zeroed
+from opwright.runtime.kernels.common.symbolic import conjugate
+from opwright.runtime.kernels.math._grad_ops import grad_op
+from opwright.runtime.kernels.math._parts import from_parts
+
+
+def _log1p(x: Array) -> Array:
+    """NumPy adds the 1 to a complex `x` first, which loses a small real part."""
+    result: Array = np.log1p(x)
+    if x.dtype.kind != "c":
+        return result
+    near_zero = np.log1p(x.real * (2 + x.real) + np.square(x.imag)) / 2
+    return from_parts(np.where(abs(x) < 0.5, near_zero, result.real), result.imag)
+
+
+def _power(x: Array, y: Array) -> Array:
+    if y.dtype.kind == "i" and x.size and y.min(initial=0) < 0:
+        raise InvalidArgumentError(
+            f"y must not be negative for integers, got {y.min()}; Cast both to a float"
+        )
+    power: Array = np.power(x, y)
+    return power
+
+
+def _power_by_exponent(ops: Ops, x: Tensor, y: Tensor, z: Tensor) -> Tensor:
+    """`z * log(x)`, or 0 where `x` has no logarithm."""
+    has_log = ops.math.not_equal(x, 0) if dtypes.is_complex(x.dtype) else x > 0
+    return z * ops.math.log(ops.math.select(has_log, x, 1))
+
+
+elementwise("Exp", np.exp, lambda ops, x, y: y)
+elementwise("Expm1", np.expm1, lambda ops, x, y: ops.math.exp(x))
+elementwise("Log", np.log, Chain(lambda ops, g, x, y: g / conjugate(ops, x)))
+elementwise("Log1p", _log1p, Chain(lambda ops, g, x, y: g / conjugate(ops, 1 + x)))
+elementwise(
+    "Xlogy",
+    lambda x, y: zeroed(x == 0, x * np.log(y)),
+    lambda ops, x, y, z: ops.math.log(y),
+    lambda ops, x, y, z: ops.math.xdivy(x, y),
+)
+elementwise(
+    "Xlog1py",
+    lambda x, y: zeroed(x == 0, x * _log1p(y)),
+    lambda ops, x, y, z: ops.math.log1p(y),
+    lambda ops, x, y, z: ops.math.xdivy(x, 1 + y),
+)
+elementwise(
+    "Pow",
+    _power,
+    lambda ops, x, y, z: ops.math.mul_no_nan(x ** (y - 1), y),
+    _power_by_exponent,
+)
+elementwise(
+    "Sqrt",
+    np.sqrt,
+    grad_op("SqrtGrad", lambda y: 0.5 / y, lambda ops, y: -0.5 / y / y, unbounded=True),
+)
+elementwise(
+    "Rsqrt",
+    lambda x: 1 / np.sqrt(x),
+    grad_op(
+        "RsqrtGrad",
+        lambda y: -0.5 * y * y * y,
+        lambda ops, y: -1.5 * y * y,
+        unbounded=True,
+    ),
+)
+elementwise(
+    "Sigmoid",
+    lambda x: 1 / (1 + np.exp(-x)),
+    grad_op("SigmoidGrad", lambda y: y * (1 - y), lambda ops, y: 1 - 2 * y),
+)

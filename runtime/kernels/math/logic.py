@@ -1,0 +1,53 @@
+"""Combining truth values, and choosing by them."""
+
+import numpy as np
+
+from opwright.runtime import shapes
+from opwright.runtime.kernels.common import Array, Gradients, Operation, Ops, Tensor
+from opwright.runtime.kernels.common.elementwise import Chain, elementwise
+from opwright.runtime.registry import kernel, register_gradient, shape_rule
+from opwright.runtime.shapes import Shape, Spec
+
+elementwise("LogicalAnd", np.logical_and)
+elementwise("LogicalOr", np.logical_or)
+elementwise("LogicalNot", np.logical_not)
+elementwise(
+    "SelectV2",
+    lambda condition, t, e: np.where(condition, t, e),
+    None,
+    Chain(lambda ops, g, condition, *_: ops.math.select(condition, g, 0)),
+    Chain(lambda ops, g, condition, *_: ops.math.select(condition, 0, g)),
+    widens=False,
+)
+
+
+@shape_rule("Select")
+def _select_shape(condition: Spec, t: Spec, e: Spec) -> Shape:
+    shape = shapes.same_shape(t, e)
+    if not condition.shape or (shape is None and condition.rank == 1):
+        return shape
+    wanted = condition.dims
+    if condition.rank == 1 and shape:
+        wanted += shape[1:]
+    if not shapes.compatible(wanted, shape):
+        condition.refuse(
+            "be a scalar, a vector with an element for each row of t, or have the "
+            f"shape of t, {shapes.show(shape)}"
+        )
+    return shapes.merge(wanted, shape)
+
+
+@kernel("Select")
+def _select(condition: Array, t: Array, e: Array) -> Array:
+    by_row = condition.reshape(condition.shape + (1,) * (t.ndim - condition.ndim))
+    return np.where(by_row, t, e)
+
+
+@register_gradient("Select")
+def _select_gradient(ops: Ops, op: Operation, grad: Tensor) -> Gradients:
+    condition, zeros = op.inputs[0], ops.array.zeros_like(grad)
+    return [
+        None,
+        lambda: ops.math.select_v1(condition, grad, zeros),
+        lambda: ops.math.select_v1(condition, zeros, grad),
+    ]

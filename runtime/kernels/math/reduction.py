@@ -1,0 +1,244 @@
+"""Ops that fold some axes of a tensor away."""
+
+import math
+from collections.abc import Callable, Iterable
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from opwright.runtime import dtypes, shapes
+from opwright.runtime.errors import require
+from opwright.runtime.kernels.common import (
+    Array,
+    DType,
+    Gradients,
+    Operation,
+    Ops,
+    Tensor,
+)
+from opwright.runtime.kernels.common.precision import widened
+from opwright.runtime.kernels.common.symbolic import (
+    cast_to,
+    conjugate,
+    rank_of,
+    shape_of,
+    static_value,
+)
+from opwright.runtime.kernels.math._parts import squared_magnitude, without_imag
+from opwright.runtime.kernels.math._quotient import truncated_quotient
+from opwright.runtime.registry import kernel, no_gradient, register_gradient, shape_rule
+from opwright.runtime.shapes import Dims, Spec
+
+Axes = tuple[int, ...]
+
+
+def _reduction(
+    name: str,
+    fold: Callable[[Array, Axes], Any],
+    gradient: Callable[["_Reduced", Tensor], Tensor] | None = None,
+) -> None:
+    """Registers an op from `fold(x, axes)`, which drops the axes.
+
+    `gradient(reduced, grad)` gets `grad` with those axes back, each of size 1.
+    """
+    shape_rule(name)(_reduced_shape)
+
+    @kernel(name)
+    def reduce(input: Array, reduction_indices: Array, *, keep_dims: bool) -> Array:
+        axes = _from_front(reduction_indices.ravel().tolist(), input.ndim)
+        result = np.asarray(fold(widened(input), axes))
+        return np.expand_dims(result, axes) if keep_dims else result
+
+    if gradient is None:
+        no_gradient(name)
+        return
+
+    @register_gradient(name)
+    def differentiate(ops: Ops, op: Operation, grad: Tensor) -> Gradients:
+        reduced = _Reduced(ops, op)
+        return [gradient(reduced, reduced.with_axes(grad)), None]
+
+
+def _from_front(axes: Iterable[int], rank: int) -> Axes:
+    return tuple(sorted([axis % rank for axis in axes]))
+
+
+def _reduced_shape(input: Spec, reduction_indices: Spec, *, keep_dims: bool) -> Dims:
+    dims, count = input.dims, reduction_indices.size
+    if reduction_indices.value is None:
+        if keep_dims:
+            return tuple(1 if size == 1 else None for size in dims)
+        if count is None:
+            raise shapes.Unknown
+        if count > len(dims):
+            reduction_indices.refuse(f"hold at most the {len(dims)} axes of input")
+        return dims if count == 0 else (None,) * (len(dims) - count)
+    listed = reduction_indices.constant.ravel().tolist()
+    axes = {shapes.axis_index(axis, len(dims), "reduction_indices") for axis in listed}
+    require(
+        len(axes) == len(listed),
+        f"reduction_indices must name each axis at most once, got {listed}",
+    )
+    if keep_dims:
+        return tuple(1 if axis in axes else size for axis, size in enumerate(dims))
+    return tuple(size for axis, size in enumerate(dims) if axis not in axes)
+
+
+class _Reduced:
+    """A reduction as its gradient sees it, whether or not its axes are known yet."""
+
+    def __init__(self, ops: Ops, op: Operation) -> None:
+        self.ops, self._op = ops, op
+        self.x, indices = op.inputs
+        self._known_axes: Axes | None = None
+        self.axes: Any
+        """The reduced axes counted from the front, as a vector of int32."""
+        listed = static_value(indices)
+        if listed is not None and self.x.shape is not None:
+            self._known_axes = _from_front(listed.ravel().tolist(), len(self.x.shape))
+            self.axes = np.array(self._known_axes, np.int32)
+        else:
+            flat = ops.array.reshape(cast_to(ops, indices, np.int32), [-1])
+            self.axes = ops.math.floor_mod(flat, rank_of(ops, self.x))
+
+    def with_axes(self, value: Tensor) -> Tensor:
+        """Puts the reduced axes back into a `value` that is shaped like the output."""
+        ops = self.ops
+        if self._op.attrs["keep_dims"]:
+            return value
+        if self._known_axes is not None:
+            for axis in self._known_axes:
+                value = ops.array.expand_dims(value, axis)
+            return value
+        matches = ops.math.equal(self.all_axes(), ops.array.expand_dims(self.axes, 1))
+        sizes = ops.math.select(ops.math.any(matches, 0), 1, shape_of(ops, self.x))
+        return ops.array.reshape(value, sizes)
+
+    def output(self) -> Tensor:
+        """The output, with the reduced axes kept."""
+        return self.with_axes(self._op.outputs[0])
+
+    def all_axes(self) -> Tensor:
+        """Every axis of the input, in order."""
+        return self.ops.math.range(0, rank_of(self.ops, self.x), 1)
+
+    def count(self, dtype: DType) -> Tensor:
+        """How many elements each output is made from."""
+        ops = self.ops
+        if self._known_axes is not None and self.x.shape is not None:
+            count = shapes.product(self.x.shape[axis] for axis in self._known_axes)
+            if count is not None:
+                return ops.constant(np.array(count, dtype))
+        sizes = ops.array.gather(shape_of(ops, self.x, np.int64), self.axes, 0)
+        return cast_to(ops, ops.math.prod(sizes, 0), dtype)
+
+
+def _sum(x: Array, axes: Axes) -> Any:
+    return np.add.reduce(x, axes, x.dtype)
+
+
+def _sum_gradient(reduced: _Reduced, grad: Tensor) -> Tensor:
+    return reduced.ops.array.broadcast_to(grad, shape_of(reduced.ops, reduced.x))
+
+
+def _mean(x: Array, axes: Axes) -> Any:
+    count = math.prod([x.shape[axis] for axis in axes])
+    if x.dtype.kind in "iu":
+        total = np.add.reduce(x, axes, f"{x.dtype.kind}8")
+        return truncated_quotient(total, max(count, 1))
+    # Over no elements, only a real float has NaN for its mean.
+    return _sum(x, axes) / (count if x.dtype.kind == "f" else max(count, 1))
+
+
+def _mean_gradient(reduced: _Reduced, grad: Tensor) -> Tensor:
+    ops = reduced.ops
+    wide = widened(np.empty(0, grad.dtype)).dtype.type  # a count overflows float16
+    share = ops.math.real_div(cast_to(ops, grad, wide), reduced.count(wide))
+    return _sum_gradient(reduced, cast_to(ops, share, grad.dtype))
+
+
+def _prod_gradient(reduced: _Reduced, grad: Tensor) -> Tensor:
+    """The product of the others is that of those before times that of those after."""
+    ops = reduced.ops
+    kept, _ = ops.array.list_diff(reduced.all_axes(), reduced.axes)
+    order = ops.array.concat([kept, reduced.axes], 0)
+    moved = ops.array.transpose(reduced.x, order)
+    height = ops.math.prod(ops.array.gather(shape_of(ops, reduced.x), kept, 0), 0)
+    rows = ops.array.reshape(moved, [height, reduced.count(np.int32)])
+    before = ops.math.cumprod(rows, 1, exclusive=True)
+    after = ops.math.cumprod(rows, 1, exclusive=True, reverse=True)
+    others = ops.array.reshape(ops.math.mul(before, after), shape_of(ops, moved))
+    in_place = ops.array.transpose(others, ops.array.invert_permutation(order))
+    return ops.math.mul(grad, conjugate(ops, in_place))
+
+
+def _extreme(ufunc: np.ufunc, x: Array, axes: Axes) -> Any:
+    """Over no elements, gives the value that any other would beat."""
+    if x.size:
+        return ufunc.reduce(x, axes)
+    low, high = -np.inf, np.inf
+    if dtypes.is_integer(x.dtype):
+        low, high = np.iinfo(x.dtype).min, np.iinfo(x.dtype).max
+    return ufunc.reduce(x, axes, initial=low if ufunc is np.maximum else high)
+
+
+def _extreme_gradient(reduced: _Reduced, grad: Tensor) -> Tensor:
+    """Elements that tie share the gradient equally."""
+    ops = reduced.ops
+    winners = ops.math.cast(ops.math.equal(reduced.x, reduced.output()), grad.dtype)
+    ties = ops.math.sum(winners, reduced.axes, keep_dims=True)
+    return ops.math.mul(winners, ops.math.real_div(grad, ties))
+
+
+def _norm(x: Array, axes: Axes) -> Any:
+    squares = _sum(squared_magnitude(x), axes)
+    if dtypes.is_integer(x.dtype):
+        return np.sqrt(squares, dtype=np.float64).astype(x.dtype)
+    return np.sqrt(squares)
+
+
+def _norm_gradient(reduced: _Reduced, grad: Tensor) -> Tensor:
+    ops = reduced.ops
+    direction = ops.math.div_no_nan(reduced.x, reduced.output())
+    return ops.math.mul(without_imag(ops, grad), direction)
+
+
+_reduction("Sum", _sum, _sum_gradient)
+_reduction("Mean", _mean, _mean_gradient)
+_reduction("Prod", lambda x, axes: np.multiply.reduce(x, axes, x.dtype), _prod_gradient)
+_reduction("Max", partial(_extreme, np.maximum), _extreme_gradient)
+_reduction("Min", partial(_extreme, np.minimum), _extreme_gradient)
+_reduction("EuclideanNorm", _norm, _norm_gradient)
+_reduction("All", np.logical_and.reduce)
+_reduction("Any", np.logical_or.reduce)
+
+
+@shape_rule("ArgMax", "ArgMin")
+def _position_shape(input: Spec, dimension: Spec, *, output_type: DType) -> Dims:
+    axis = dimension.as_int()
+    dims = input.with_rank_at_least(1)
+    if axis is None:
+        return (None,) * (len(dims) - 1)
+    axis = shapes.axis_index(axis, len(dims), "dimension")
+    size, most = dims[axis], np.iinfo(output_type).max + 1
+    if size == 0:
+        input.refuse(f"not be empty along axis {axis}")
+    if size is not None and size > most:
+        name = dtypes.name_of(output_type)
+        input.refuse(f"have at most {most} elements along axis {axis} for {name}")
+    return dims[:axis] + dims[axis + 1 :]
+
+
+def _position(find: Callable[..., Any], worst: float, x: Array, axis: Array) -> Any:
+    """NumPy stops at the first NaN; here a NaN loses to every number."""
+    x = widened(x)
+    found = find(x, int(axis), keepdims=True)
+    if x.dtype.kind == "f" and np.isnan(np.take_along_axis(x, found, int(axis))).any():
+        return find(np.where(np.isnan(x), worst, x), int(axis))
+    return found.squeeze(int(axis))
+
+
+kernel("ArgMax")(partial(_position, np.argmax, -np.inf))
+kernel("ArgMin")(partial(_position, np.argmin, np.inf))
+no_gradient("ArgMax", "ArgMin")

@@ -1,0 +1,14 @@
+"""Moving to a nearby whole number, or to the next float."""
+
+import numpy as np
+
+from opwright.runtime.kernels.common.elementwise import ONE, elementwise
+from opwright.runtime.registry import stops_gradient
+
+elementwise("Ceil", np.ceil)
+elementwise("Floor", np.floor)
+elementwise("Rint", np.rint)
+elementwise("Round", lambda x: x if x.dtype.kind == "i" else np.rint(x))
+stops_gradient("Ceil", "Floor", "Rint", "Round")
+
+elementwise("NextAfter", np.nextafter, ONE, None)

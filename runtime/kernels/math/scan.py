@@ -1,0 +1,107 @@
+"""Running totals along one axis."""
+
+from functools import partial
+
+import numpy as np
+
+from opwright.runtime import dtypes, shapes
+from opwright.runtime.kernels.common import Array, Gradients, Operation, Ops, Tensor
+from opwright.runtime.kernels.common.elementwise import zero_unless
+from opwright.runtime.kernels.common.precision import widened
+from opwright.runtime.kernels.common.symbolic import conjugate, static_value
+from opwright.runtime.registry import kernel, register_gradient, shape_rule
+from opwright.runtime.shapes import Shape, Spec
+
+# What a gradient allows for along an axis whose length is not known yet.
+_LONGEST = 2**31
+
+
+@shape_rule("Cumsum", "Cumprod", "CumulativeLogsumexp")
+def _scan_shape(x: Spec, axis: Spec) -> Shape:
+    index = axis.as_int()
+    if index is not None:
+        shapes.axis_index(index, x.rank)
+    return x.shape
+
+
+def _scan(
+    ufunc: np.ufunc, x: Array, axis: Array, *, exclusive: bool, reverse: bool
+) -> Array:
+    x = widened(x)
+    result = np.empty(x.shape, x.dtype)
+    step = -1 if reverse else 1
+    source, target = (each.swapaxes(0, int(axis))[::step] for each in (x, result))
+    if exclusive:
+        target[:1] = ufunc.identity
+        source, target = source[:-1], target[1:]
+    ufunc.accumulate(source, 0, x.dtype, target)
+    return result
+
+
+kernel("Cumsum")(partial(_scan, np.add))
+kernel("Cumprod")(partial(_scan, np.multiply))
+kernel("CumulativeLogsumexp")(partial(_scan, np.logaddexp))
+
+
+@register_gradient("Cumsum")
+def _cumsum_gradient(ops: Ops, op: Operation, grad: Tensor) -> Gradients:
+    axis, exclusive, reverse = op.inputs[1], op.attrs["exclusive"], op.attrs["reverse"]
+    return [ops.math.cumsum(grad, axis, exclusive=exclusive, reverse=not reverse), None]
+
+
+@register_gradient("Cumprod")
+def _cumprod_gradient(ops: Ops, op: Operation, grad: Tensor) -> Gradients:
+    """Built from products alone, so it is exact where `x` holds zeros."""
+    x, axis = conjugate(ops, op.inputs[0]), op.inputs[1]
+    before = ops.math.cumprod(x, axis, exclusive=True, reverse=op.attrs["reverse"])
+    return [before * _carried_back(ops, op, grad, _ahead(ops, op, x, 1)), None]
+
+
+@register_gradient("CumulativeLogsumexp")
+def _logsumexp_gradient(ops: Ops, op: Operation, grad: Tensor) -> Gradients:
+    """No exponent here is positive, so nothing overflows."""
+    (x, axis), totals = op.inputs, op.outputs[0]
+    if op.attrs["exclusive"]:
+        scan = ops.math.cumulative_logsumexp(x, axis, reverse=op.attrs["reverse"])
+        totals = scan.asOutput()
+    finite = ops.math.maximum(totals, dtypes.finfo(x.dtype).min)
+    links = ops.math.exp(ops.math.minimum(finite - _ahead(ops, op, finite, 1), 0))
+    return [ops.math.exp(x - finite) * _carried_back(ops, op, grad, links), None]
+
+
+def _ahead(ops: Ops, op: Operation, values: Tensor, steps: int) -> Tensor:
+    """At each place, the value `steps` further on in the scan, wrapping around."""
+    shift = steps if op.attrs["reverse"] else -steps
+    return ops.array.roll(values, shift, op.inputs[1])
+
+
+def _carried_back(ops: Ops, op: Operation, grad: Tensor, links: Tensor) -> Tensor:
+    """The gradient of each inclusive total: `s[j] = grad[j] + links[j] * s[j + 1]`.
+
+    No op solves such a recurrence, so it is unrolled. Each round doubles the number of
+    places that an element has heard from.
+    """
+    x, axis = op.inputs
+    ones = ops.array.ones_like(ops.math.cast(x, np.int32))
+    remaining = ops.math.cumsum(
+        ones, axis, exclusive=True, reverse=not op.attrs["reverse"]
+    )
+    if op.attrs["exclusive"]:
+        grad = zero_unless(ops, remaining > 0, _ahead(ops, op, grad, 1))
+    reach, length = 1, _longest_scan(x, axis)
+    while reach < length:
+        if reach > 1:
+            links = links * _ahead(ops, op, links, reach // 2)
+        links = zero_unless(ops, remaining >= reach, links)
+        grad = grad + ops.math.mul_no_nan(_ahead(ops, op, grad, reach), links)
+        reach *= 2
+    return grad
+
+
+def _longest_scan(x: Tensor, axis: Tensor) -> int:
+    """The most elements that `x` can have along `axis`."""
+    if x.shape is None:
+        return _LONGEST
+    index = static_value(axis)
+    sizes = x.shape if index is None else (x.shape[int(index)],)
+    return max((_LONGEST if size is None else size for size in sizes), default=0)
