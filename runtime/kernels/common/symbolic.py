@@ -64,3 +64,12 @@ def unbroadcast(ops: Ops, grad: Tensor, x: Tensor) -> Tensor:
             shape_of(ops, x), shape_of(ops, grad)
         )
     return reshape_like(ops, ops.math.sum(grad, axes), x)
+
+
+def known_int(ops: Ops, x: Tensor) -> Any:
+    """The one element of `x`: an int where it is known, else a scalar operand."""
+    is_eager = x.op().graph is None
+    value = x.numpy() if is_eager else inference.known_value(x.asOutput())
+    if value is not None and value.item() is not None:
+        return int(value.item())
+    return x if x.shape == () else ops.array.reshape(x, [])

@@ -1,0 +1,33 @@
+"""Margins before and after each axis, for the ops that pad or crop."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from opwright.runtime.errors import InvalidArgumentError
+from opwright.runtime.kernels.common import Array
+from opwright.runtime.shapes import Dim, Spec
+
+
+def margins_of(margins: Spec, count: int) -> list[list[Dim]]:
+    """What is known of a matrix of `count` pairs, none of them negative."""
+    margins.with_shape((count, 2))
+    if margins.size is None:
+        return [[None, None]] * count
+    pairs: list[list[Dim]] = margins.partial.tolist()
+    if any((size or 0) < 0 for pair in pairs for size in pair):
+        raise InvalidArgumentError(f"{margins.name} must not be negative, got {pairs}")
+    return pairs
+
+
+def padded(x: Array, margins: Sequence[Sequence[int]], value: Array) -> Array:
+    """`x` inside a border of `value`. Each element is written about once."""
+    sides = list(zip(x.shape, margins, strict=True))
+    output = np.empty([size + sum(pair) for size, pair in sides], x.dtype)
+    inner: list[slice] = []
+    for size, (before, _) in sides:
+        output[(*inner, slice(before))] = value
+        output[(*inner, slice(before + size, None))] = value
+        inner.append(slice(before, before + size))
+    output[(*inner, ...)] = x
+    return output

@@ -1,0 +1,91 @@
+"""Tensors made of one or two values."""
+
+import numpy as np
+
+from opwright.runtime import dtypes, shapes
+from opwright.runtime.kernels.array._filling import sum_all, sum_where, zeros
+from opwright.runtime.kernels.common import (
+    Array,
+    DType,
+    Gradients,
+    Operation,
+    Ops,
+    Tensor,
+)
+from opwright.runtime.kernels.common.symbolic import reshape_like
+from opwright.runtime.registry import (
+    kernel,
+    register_gradient,
+    shape_rule,
+    stops_gradient,
+)
+from opwright.runtime.shapes import Shape, Spec
+from opwright.runtime.values import object_array
+
+shape_rule("ZerosLike", "OnesLike")(shapes.unchanged)
+kernel("OnesLike")(lambda x: np.ones(x.shape, x.dtype))
+stops_gradient("ZerosLike", "OnesLike")
+
+
+@kernel("ZerosLike")
+def _zeros_like(x: Array, *, T: DType) -> Array:
+    if T is dtypes.variant:
+        return object_array((item.zeros_like() for item in x.flat), x.shape)
+    return zeros(x.shape, T)
+
+
+@shape_rule("Fill")
+def _fill_shape(dims: Spec, value: Spec) -> Shape:
+    if not shapes.compatible(value.shape, (1,)):
+        value.with_rank(0)
+    return dims.as_shape()
+
+
+@kernel("Fill")
+def _fill(dims: Array, value: Array) -> Array:
+    return np.full(dims.reshape(-1).tolist(), value.reshape(()), value.dtype)
+
+
+@register_gradient("Fill")
+def _fill_gradient(ops: Ops, op: Operation, grad: Tensor) -> Gradients:
+    return None, reshape_like(ops, sum_all(ops, grad), op.inputs[1])
+
+
+@shape_rule("OneHot")
+def _one_hot_shape(
+    indices: Spec, depth: Spec, on_value: Spec, off_value: Spec, *, axis: int
+) -> Shape:
+    on_value.with_rank(0)
+    off_value.with_rank(0)
+    size, dims = depth.as_size(), indices.dims
+    if not -1 <= axis <= len(dims):
+        indices.refuse(f"have room for axis {axis}, which must be from -1 to its rank")
+    place = axis % (len(dims) + 1)
+    return *dims[:place], size, *dims[place:]
+
+
+@kernel("OneHot")
+def _one_hot(
+    indices: Array, depth: Array, on_value: Array, off_value: Array, *, axis: int
+) -> Array:
+    place, size = axis % (indices.ndim + 1), int(depth)
+    before, after = indices.shape[:place], indices.shape[place:]
+    output = np.full((*before, size, *after), off_value, off_value.dtype)
+    if output.size:
+        table = indices.reshape(int(np.prod(before)), -1)
+        rows, columns = np.nonzero((table >= 0) & (table < size))
+        cube = output.reshape(len(table), size, -1)
+        cube[rows, table[rows, columns], columns] = on_value
+    return output
+
+
+@register_gradient("OneHot")
+def _one_hot_gradient(ops: Ops, op: Operation, grad: Tensor) -> Gradients:
+    indices, depth = op.inputs[:2]
+    is_on = ops.array.one_hot(indices, depth, True, False, axis=op.attrs["axis"])
+    return (
+        None,
+        None,
+        lambda: sum_where(ops, is_on, grad),
+        lambda: sum_where(ops, ~is_on, grad),
+    )

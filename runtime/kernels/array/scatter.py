@@ -1,0 +1,164 @@
+"""Writing elements or slices at given coordinates, into zeros or into a copy."""
+
+from collections.abc import Callable
+from functools import partial
+from typing import Any, TypeAlias
+
+import numpy as np
+
+from opwright.runtime import dtypes
+from opwright.runtime.errors import UnimplementedError
+from opwright.runtime.kernels.array._coordinates import (
+    as_table,
+    require_policy,
+    slices_shape,
+    table_rows,
+)
+from opwright.runtime.kernels.array._filling import zeros
+from opwright.runtime.kernels.common import (
+    Array,
+    DType,
+    Gradients,
+    Operation,
+    Ops,
+    Tensor,
+)
+from opwright.runtime.kernels.common.symbolic import cast_to, reshape_like, shape_of
+from opwright.runtime.registry import kernel, register_gradient, shape_rule
+from opwright.runtime.shapes import Shape, Spec
+
+# How an update meets what is there (None replaces it), and the kinds of dtype that
+# have no such operation.
+_COMBINERS: dict[str, tuple[np.ufunc | None, str]] = {
+    "ScatterNdNonAliasingAdd": (np.add, ""),
+    "TensorScatterAdd": (np.add, ""),
+    "TensorScatterSub": (np.subtract, "bO"),
+    "TensorScatterMax": (np.maximum, "cO"),
+    "TensorScatterMin": (np.minimum, "cO"),
+    "TensorScatterUpdate": (None, ""),
+}
+
+
+@shape_rule(*_COMBINERS)
+def _shape(
+    tensor: Spec, indices: Spec, updates: Spec, *, bad_indices_policy: str
+) -> Shape:
+    require_policy(bad_indices_policy)
+    if indices.shape is not None:
+        indices.with_rank_at_least(2)
+        wanted = slices_shape(tensor.with_rank_at_least(1), indices)
+        if wanted is not None:
+            updates.with_shape(wanted)
+    return tensor.shape
+
+
+@shape_rule("ScatterNd")
+def _scatter_nd_shape(
+    indices: Spec, updates: Spec, shape: Spec, *, bad_indices_policy: str
+) -> Shape:
+    shape.with_rank(1)
+    output = Spec(updates.dtype, shape.as_shape(), name="the output")
+    return _shape(output, indices, updates, bad_indices_policy=bad_indices_policy)
+
+
+def _scatter(
+    output: Array, indices: Array, updates: Array, combine: np.ufunc | None, policy: str
+) -> Array:
+    """Writes into `output`, which must be in row-major order."""
+    table = as_table(output, indices.shape[-1])
+    rows, inside = table_rows(indices, output.shape, policy)
+    slices = as_table(updates, indices.ndim - 1)[inside]
+    if combine is None:
+        table[rows] = slices
+    else:
+        # `ufunc.at` is many times as fast on vectors as on matrices.
+        width = table.shape[1]
+        cells = rows if width == 1 else rows[:, None] * width + np.arange(width)
+        combine.at(table.reshape(-1), cells.reshape(-1), slices.reshape(-1))
+    return output
+
+
+@kernel("ScatterNd")
+def _scatter_nd(
+    indices: Array, updates: Array, shape: Array, *, T: DType, bad_indices_policy: str
+) -> Array:
+    output = zeros(shape.tolist(), T)
+    return _scatter(output, indices, updates, np.add, bad_indices_policy)
+
+
+def _into_copy(
+    op: str,
+    /,
+    tensor: Array,
+    indices: Array,
+    updates: Array,
+    *,
+    T: DType,
+    bad_indices_policy: str,
+) -> Array:
+    combine, lacking = _COMBINERS[op]
+    if combine and tensor.dtype.kind in lacking:
+        raise UnimplementedError(f"{dtypes.name_of(T)} has no {combine.__name__}")
+    return _scatter(tensor.copy(), indices, updates, combine, bad_indices_policy)
+
+
+for _op in _COMBINERS:
+    kernel(_op)(partial(_into_copy, _op))
+
+_Gather: TypeAlias = Callable[[Tensor], Tensor]
+
+
+def _gatherer(ops: Ops, op: Operation, indices: Tensor) -> _Gather:
+    """A function that reads a tensor at the places which `op` writes."""
+    points = cast_to(ops, indices, np.int32) if indices.dtype is np.uint16 else indices
+    return lambda x: ops.array.gather_nd(x, points, **_policy_of(op))
+
+
+def _policy_of(op: Operation) -> dict[str, Any]:
+    return {"bad_indices_policy": op.attrs["bad_indices_policy"]}
+
+
+@register_gradient("ScatterNd")
+def _scatter_nd_gradient(ops: Ops, op: Operation, grad: Tensor) -> Gradients:
+    return None, _gatherer(ops, op, op.inputs[0])(grad), None
+
+
+@register_gradient("ScatterNdNonAliasingAdd", "TensorScatterAdd")
+def _add_gradient(ops: Ops, op: Operation, grad: Tensor) -> Gradients:
+    return grad, None, lambda: _gatherer(ops, op, op.inputs[1])(grad)
+
+
+@register_gradient("TensorScatterSub")
+def _sub_gradient(ops: Ops, op: Operation, grad: Tensor) -> Gradients:
+    return grad, None, lambda: -_gatherer(ops, op, op.inputs[1])(grad)
+
+
+@register_gradient("TensorScatterMax", "TensorScatterMin")
+def _extreme_gradient(ops: Ops, op: Operation, grad: Tensor) -> Gradients:
+    """The values that tie for an element of the result share its gradient."""
+    (tensor, indices, updates), (output,) = op.inputs, op.outputs
+    gathered = _gatherer(ops, op, indices)
+    stayed = ops.math.cast(ops.math.equal(tensor, output), grad.dtype)
+    won = ops.math.cast(ops.math.equal(updates, gathered(output)), grad.dtype)
+    ties = ops.array.tensor_scatter_add(stayed, indices, won, **_policy_of(op))
+    share = grad / ties
+    return lambda: share * stayed, None, lambda: gathered(share) * won
+
+
+@register_gradient("TensorScatterUpdate")
+def _update_gradient(ops: Ops, op: Operation, grad: Tensor) -> Gradients:
+    tensor, indices, updates = op.inputs
+    gathered, blank = _gatherer(ops, op, indices), ops.array.zeros_like(updates)
+
+    def updated(x: Tensor, slices: Tensor) -> Tensor:
+        return ops.array.tensor_scatter_update(x, indices, slices, **_policy_of(op))
+
+    def of_updates() -> Tensor:
+        # Of the updates to one element only the last shows in the result.
+        count = ops.array.size(updates)
+        order = reshape_like(ops, ops.math.range(0, count, 1), updates)
+        last = updated(ops.array.fill(shape_of(ops, tensor), 0), order)
+        shows = ops.math.equal(gathered(last), order)
+        return ops.math.select(shows, gathered(grad), blank)
+
+    return lambda: updated(grad, blank), None, of_updates
