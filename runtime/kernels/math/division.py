@@ -8,7 +8,7 @@ from opwright.runtime.errors import require
 from opwright.runtime.kernels.common import Array, Ops, Tensor
 from opwright.runtime.kernels.common.elementwise import ONE, Chain, elementwise, zeroed
 from opwright.runtime.kernels.common.symbolic import conjugate
-from opwright.runtime.kernels.math._grad_ops import grad_op
+from opwright.runtime.kernels.math._grad_ops import unbounded_grad_op
 from opwright.runtime.kernels.math._parts import by_parts
 from opwright.runtime.kernels.math._quotient import truncated_quotient
 from opwright.runtime.registry import stops_gradient
@@ -87,7 +87,5 @@ for _name in ("Reciprocal", "Inv"):
     elementwise(
         _name,
         lambda x: _invert(np.ones((), x.dtype), x),
-        grad_op(
-            f"{_name}Grad", lambda y: -y * y, lambda ops, y: -2 * y, unbounded=True
-        ),
+        unbounded_grad_op(f"{_name}Grad", lambda y: -y * y, lambda y: -2 * y),
     )

@@ -7,7 +7,7 @@ from opwright.runtime.errors import InvalidArgumentError
 from opwright.runtime.kernels.common import Array, Ops, Tensor
 from opwright.runtime.kernels.common.elementwise import Chain, elementwise, zeroed
 from opwright.runtime.kernels.common.symbolic import conjugate
-from opwright.runtime.kernels.math._grad_ops import grad_op
+from opwright.runtime.kernels.math._grad_ops import bounded_grad_op, unbounded_grad_op
 from opwright.runtime.kernels.math._parts import from_parts
 
 
@@ -60,20 +60,15 @@ elementwise(
 elementwise(
     "Sqrt",
     np.sqrt,
-    grad_op("SqrtGrad", lambda y: 0.5 / y, lambda ops, y: -0.5 / y / y, unbounded=True),
+    unbounded_grad_op("SqrtGrad", lambda y: 0.5 / y, lambda y: -0.5 / y / y),
 )
 elementwise(
     "Rsqrt",
     lambda x: 1 / np.sqrt(x),
-    grad_op(
-        "RsqrtGrad",
-        lambda y: -0.5 * y * y * y,
-        lambda ops, y: -1.5 * y * y,
-        unbounded=True,
-    ),
+    unbounded_grad_op("RsqrtGrad", lambda y: -0.5 * y * y * y, lambda y: -1.5 * y * y),
 )
 elementwise(
     "Sigmoid",
     lambda x: 1 / (1 + np.exp(-x)),
-    grad_op("SigmoidGrad", lambda y: y * (1 - y), lambda ops, y: 1 - 2 * y),
+    bounded_grad_op("SigmoidGrad", lambda y: y * (1 - y), lambda y: 1 - 2 * y),
 )

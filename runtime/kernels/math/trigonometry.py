@@ -3,7 +3,7 @@
 import numpy as np
 
 from opwright.runtime.kernels.common.elementwise import elementwise
-from opwright.runtime.kernels.math._grad_ops import grad_op
+from opwright.runtime.kernels.math._grad_ops import bounded_grad_op
 
 elementwise("Sin", np.sin, lambda ops, x, y: ops.math.cos(x))
 elementwise("Cos", np.cos, lambda ops, x, y: -ops.math.sin(x))
@@ -21,7 +21,7 @@ elementwise(
 elementwise("Sinh", np.sinh, lambda ops, x, y: ops.math.cosh(x))
 elementwise("Cosh", np.cosh, lambda ops, x, y: ops.math.sinh(x))
 elementwise(
-    "Tanh", np.tanh, grad_op("TanhGrad", lambda y: 1 - y * y, lambda ops, y: -2 * y)
+    "Tanh", np.tanh, bounded_grad_op("TanhGrad", lambda y: 1 - y * y, lambda y: -2 * y)
 )
 elementwise("Asinh", np.arcsinh, lambda ops, x, y: 1 / ops.math.cosh(y))
 elementwise("Acosh", np.arccosh, lambda ops, x, y: 1 / ops.math.sinh(y))
