@@ -17,32 +17,33 @@ Curvature = Callable[[Tensor], Tensor]
 
 def bounded_grad_op(name: str, slope: Slope, curvature: Curvature) -> Chain:
     """`dy * slope(y)`, which leaves it to the caller to conjugate `y`."""
-
-    def apply(ops: Ops, y: Tensor, grad: Tensor) -> Tensor:
-        return builtin(ops.scope, name, conjugate(ops, y), grad)
-
     elementwise(
         name,
         lambda y, dy: slope(y) * dy,
         lambda ops, y, dy, z: curvature(y) * dy,
-        Chain(lambda ops, g, y, dy, z: apply(ops, y, g)),
+        _by_dy(name),
         broadcasts=False,
     )
-    return Chain(lambda ops, g, x, y: apply(ops, y, g))
+    return Chain(lambda ops, g, x, y: builtin(ops.scope, name, conjugate(ops, y), g))
 
 
 def unbounded_grad_op(name: str, slope: Slope, curvature: Curvature) -> Chain:
     """`dy * slope(conj(y))`, which is 0 where `dy` is, even at an infinite slope."""
 
-    def for_y(ops: Ops, grad: Tensor, y: Tensor, dy: Tensor, _: Tensor) -> Tensor:
+    def by_y(ops: Ops, grad: Tensor, y: Tensor, dy: Tensor, _: Tensor) -> Tensor:
         weight = conjugate(ops, grad) * dy
         return ops.math.mul_no_nan(curvature(conjugate(ops, y)), weight)
 
     elementwise(
         name,
         lambda y, dy: zeroed(dy == 0, slope(y.conj()) * dy),
-        Chain(for_y),
-        Chain(lambda ops, g, y, dy, z: builtin(ops.scope, name, y, g)),
+        Chain(by_y),
+        _by_dy(name),
         broadcasts=False,
     )
     return Chain(lambda ops, g, x, y: builtin(ops.scope, name, y, g))
+
+
+def _by_dy(name: str) -> Chain:
+    """The op is linear in `dy`, so it is its own gradient."""
+    return Chain(lambda ops, g, y, *_: builtin(ops.scope, name, conjugate(ops, y), g))

@@ -29,6 +29,11 @@ def _power(x: Array, y: Array) -> Array:
     return power
 
 
+def _power_by_base(ops: Ops, grad: Tensor, x: Tensor, y: Tensor, _: Tensor) -> Tensor:
+    """`x ** 0` is flat even at 0, where `x ** -1` is infinite."""
+    return ops.math.mul_no_nan(conjugate(ops, x ** (y - 1)), grad * conjugate(ops, y))
+
+
 def _power_by_exponent(ops: Ops, x: Tensor, y: Tensor, z: Tensor) -> Tensor:
     """`z * log(x)`, or 0 where `x` has no logarithm."""
     has_log = ops.math.not_equal(x, 0) if dtypes.is_complex(x.dtype) else x > 0
@@ -51,12 +56,7 @@ elementwise(
     lambda ops, x, y, z: ops.math.log1p(y),
     lambda ops, x, y, z: ops.math.xdivy(x, 1 + y),
 )
-elementwise(
-    "Pow",
-    _power,
-    lambda ops, x, y, z: ops.math.mul_no_nan(x ** (y - 1), y),
-    _power_by_exponent,
-)
+elementwise("Pow", _power, Chain(_power_by_base), _power_by_exponent)
 elementwise(
     "Sqrt",
     np.sqrt,
