@@ -91,6 +91,8 @@ class Annotations:
         if len(attr.allowed) == 1:
             return self.dtype(attr.allowed[0])
         tensors = self._tensors_fixing(attr)
+        if tensors > 1 and attr is self._first_shared_and_unrestricted():
+            return self._names["SameDType"]
         if tensors > 1:
             arguments = [self.dtype(name) for name in attr.allowed or NAMES]
         else:
@@ -102,6 +104,11 @@ class Annotations:
         arguments.append(f"default={default or self._names['Any']}")
         wanted = names.camel_case(attr.name)
         return self._names.type_variable(wanted, arguments, is_constrained=tensors > 1)
+
+    def _first_shared_and_unrestricted(self) -> Attr | None:
+        """The attr that can use the ready-made variable, which lists every dtype."""
+        unrestricted = (attr for attr in self._op.attrs if not attr.allowed)
+        return next((a for a in unrestricted if self._tensors_fixing(a) > 1), None)
 
     def _tensors_fixing(self, attr: Attr) -> int:
         """How many input tensors have this dtype, counting a list as two."""

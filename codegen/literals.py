@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 import re
+import textwrap
 from typing import Any
 
 from opwright.codegen.namespace import Namespace
@@ -11,6 +12,7 @@ from opwright.codegen.values import Tensor
 
 # Controls but the newline, and what Python or black would take for a line break.
 _UNPRINTABLE = re.compile("[\0-\t\v-\x1f\x7f-\x9f\u2028\u2029\ud800-\udfff]")
+_REQUOTED = {r"\'": "'", '"': r"\""}
 
 
 def literal(value: Any, namespace: Namespace | None = None) -> str:
@@ -42,10 +44,12 @@ def docstring(text: str, indent: int = 0) -> str:
     if not is_raw:
         text = text.replace("\\", "\\\\").replace('"""', r"\"\"\"")
         text = _UNPRINTABLE.sub(lambda found: ascii(found[0])[1:-1], text)
-    first, *rest = text.split("\n")
+    first, _, rest = text.partition("\n")
     margin = " " * indent
     lines = [f" {first}" if first.startswith('"') else first]
-    lines += (f"{margin}{line}" if line else "" for line in rest)
+    if rest:
+        rest = textwrap.dedent(rest)
+        lines += (f"{margin}{line}" if line else "" for line in rest.split("\n"))
     if rest or first.endswith(('"', "\\")):
         lines.append(margin)
     body = "\n".join(lines)
@@ -58,6 +62,11 @@ def hang(text: str, indent: int) -> str:
 
 
 def _string(value: str | bytes) -> str:
+    """In double quotes, unless that takes more escapes: black's rule."""
     text = repr(value)
     prefix, _, rest = text.partition(text[-1])
-    return text if '"' in rest[:-1] else f'{prefix}"{rest[:-1]}"'
+    body = rest[:-1]
+    if text.endswith('"') or body.count('"') > body.count("'"):
+        return text
+    body = re.sub(r'\\.|"', lambda found: _REQUOTED.get(found[0], found[0]), body)
+    return f'{prefix}"{body}"'

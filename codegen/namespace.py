@@ -26,6 +26,7 @@ _IMPORTS = {
     "TypeVar": _Import(1, "typing_extensions", "TypeVar"),
     "ow": _Import(2, "opwright"),
     "support": _Import(2, "opwright", "support"),
+    "SameDType": _Import(2, "opwright.support", "SameDType"),
 }
 
 

@@ -19,6 +19,7 @@ BUILT_IN = Path(templates.__file__).parent
 _FILTERS = {
     "literal": literals.literal,
     "docstring": literals.docstring,
+    "fit": formatting.fit,
     "hang": literals.hang,
     "prose": markdown.prose,
     "cell": markdown.cell,
@@ -45,6 +46,7 @@ class Renderer:
             auto_reload=False,
         )
         self._environment.filters.update(_FILTERS)
+        self._environment.globals["brackets"] = formatting.Brackets
 
     def __call__(self, target: Target) -> str:
         """The text of `target`, with its header and, if it is Python, formatted."""
@@ -52,9 +54,11 @@ class Renderer:
         try:
             body = self._environment.get_template(target.template).render(variables)
             text = header(target.path, target.source) + body
-            if target.path.endswith(".py"):
-                return formatting.format_python(text)
-            return text.rstrip("\n") + "\n"
+            if not target.path.endswith(".py"):
+                return text.rstrip("\n") + "\n"
+            if self._overrides is None and formatting.is_settled(text):
+                return text
+            return formatting.run_black(text)
         except Exception as error:  # a template can raise anything
             if self._overrides is None:
                 raise

@@ -8,6 +8,7 @@ from opwright.codegen import interface
 from opwright.codegen.annotations import Annotations, abbreviate
 from opwright.codegen.definitions import Arg, Attr, Definition
 from opwright.codegen.docstrings import Docstring, docstring_of, inert
+from opwright.codegen.formatting import Brackets, Code
 from opwright.codegen.interface import Interface
 from opwright.codegen.literals import literal, tuple_of
 from opwright.codegen.model import Op
@@ -27,11 +28,11 @@ class Property:
 
 @dataclass(frozen=True)
 class Signature:
-    """What the runtime is told. Each entry holds the arguments of one constructor."""
+    """What the runtime is told about the op."""
 
-    inputs: list[list[str]]
-    outputs: list[list[str]]
-    attrs: list[list[str]]
+    inputs: list[Brackets]
+    outputs: list[Brackets]
+    attrs: list[Brackets]
     options: dict[str, str]
 
 
@@ -46,8 +47,7 @@ class Wrapper:
     signature: Signature
     create: Interface
     own_name: str  # the class, as `create` can refer to it
-    inputs: str  # the tuple that `create` passes on
-    attrs: dict[str, str]  # the parameter for each attr that `create` passes on
+    passed_on: list[Code]  # by `create`: a tuple of inputs, then any dict of attrs
     properties: list[Property]
 
 
@@ -64,7 +64,6 @@ def wrapper_of(op: Op) -> Wrapper:
     elements = [
         variables.get(a.type_attr) or types.element(a) for a in definition.outputs
     ]
-    passed = {member: name for name, member in parameters.items()}
     return Wrapper(
         op=op,
         names=names,
@@ -73,8 +72,7 @@ def wrapper_of(op: Op) -> Wrapper:
         signature=_signature(op, names),
         create=create,
         own_name=f"_{op.class_name}_" if op.class_name in parameters else op.class_name,
-        inputs=tuple_of([passed[arg] for arg in definition.inputs]),
-        attrs={m.name: name for m, name in passed.items() if isinstance(m, Attr)},
+        passed_on=_passed_on(definition, parameters),
         properties=[
             _property(name, arg, element, names)
             for (name, arg), element in zip(properties.items(), elements, strict=True)
@@ -104,6 +102,18 @@ def _bases(
     )
 
 
+def _passed_on(op: Definition, parameters: dict[str, Arg | Attr]) -> list[Code]:
+    by_input = {m.name: name for name, m in parameters.items() if isinstance(m, Arg)}
+    inputs = [by_input[arg.name] for arg in op.inputs]
+    attrs = [
+        f"{literal(member.name)}: {name}"
+        for name, member in parameters.items()
+        if isinstance(member, Attr)
+    ]
+    passed = [Brackets("(", inputs, ")") if len(inputs) > 1 else tuple_of(inputs)]
+    return [*passed, Brackets("{", attrs, "}")] if attrs else [*passed]
+
+
 def _property(name: str, arg: Arg, element: str, names: Namespace) -> Property:
     annotation = f"{names['ow']}.Output[{element}]"
     doc = inert(arg.description.strip())
@@ -121,14 +131,14 @@ def _signature(op: Op, names: Namespace) -> Signature:
         "deprecated": deprecation_warning(definition),
     }
     return Signature(
-        inputs=[_arg_arguments(arg) for arg in definition.inputs],
-        outputs=[_arg_arguments(arg) for arg in definition.outputs],
-        attrs=[_attr_arguments(attr, names) for attr in definition.attrs],
+        inputs=[_arg(arg, names) for arg in definition.inputs],
+        outputs=[_arg(arg, names) for arg in definition.outputs],
+        attrs=[_attr(attr, names) for attr in definition.attrs],
         options={name: literal(value) for name, value in options.items() if value},
     )
 
 
-def _arg_arguments(arg: Arg) -> list[str]:
+def _arg(arg: Arg, names: Namespace) -> Brackets:
     keywords = {
         "dtype": arg.dtype,
         "type_attr": arg.type_attr,
@@ -136,16 +146,17 @@ def _arg_arguments(arg: Arg) -> list[str]:
         "number_attr": arg.number_attr,
         "ref": arg.is_ref,
     }
-    return [literal(arg.name), *(f"{k}={literal(v)}" for k, v in keywords.items() if v)]
+    given = (f"{key}={literal(value)}" for key, value in keywords.items() if value)
+    return Brackets(f"{names['support']}.Arg(", [literal(arg.name), *given], ")")
 
 
-def _attr_arguments(attr: Attr, names: Namespace) -> list[str]:
-    arguments = [literal(attr.name), literal(attr.kind)]
+def _attr(attr: Attr, names: Namespace) -> Brackets:
+    arguments: list[Code] = [literal(attr.name), literal(attr.kind)]
     if attr.default:
         arguments.append(f"default={literal(attr.default.data, names)}")
     if attr.allowed:
         allowed = abbreviate(attr.allowed) if attr.item_kind == "type" else attr.allowed
-        arguments.append(f"allowed=[{', '.join(map(literal, allowed))}]")
+        arguments.append(Brackets("allowed=[", list(map(literal, allowed)), "]"))
     if attr.has_minimum:
         arguments.append(f"minimum={attr.minimum}")
-    return arguments
+    return Brackets(f"{names['support']}.Attr(", arguments, ")")

@@ -7,7 +7,9 @@ from collections.abc import Callable, Sequence
 from typing import Any, TypeAlias
 
 import numpy as np
+from typing_extensions import TypeVar
 
+from opwright.runtime import stand_ins
 from opwright.runtime.dtypes import DTypeLike
 from opwright.runtime.facade import Facade, OpGroup
 from opwright.runtime.lazy import lazy
@@ -29,6 +31,45 @@ Floating: TypeAlias = np.float16 | bfloat16 | np.float32 | np.float64
 Complex: TypeAlias = np.complex64 | np.complex128
 Quantized: TypeAlias = qint8 | qint16 | qint32 | quint8 | quint16
 
+# Any dtype, as long as every input with this annotation has the same one.
+SameDType = TypeVar(  # type: ignore[misc]
+    "SameDType",
+    np.bool,
+    np.int8,
+    np.int16,
+    np.int32,
+    np.int64,
+    np.uint8,
+    np.uint16,
+    np.uint32,
+    np.uint64,
+    np.float16,
+    bfloat16,
+    np.float32,
+    np.float64,
+    np.complex64,
+    np.complex128,
+    stand_ins.string,
+    stand_ins.variant,
+    stand_ins.resource,
+    qint8,
+    qint16,
+    qint32,
+    quint8,
+    quint16,
+    stand_ins.int2,
+    stand_ins.int4,
+    stand_ins.uint2,
+    stand_ins.uint4,
+    stand_ins.float4_e2m1fn,
+    stand_ins.float8_e4m3b11fnuz,
+    stand_ins.float8_e4m3fn,
+    stand_ins.float8_e4m3fnuz,
+    stand_ins.float8_e5m2,
+    stand_ins.float8_e5m2fnuz,
+    default=Any,
+)
+
 ShapeLike: TypeAlias = Sequence[int | None] | None
 TensorLike: TypeAlias = Input[Any]
 Func: TypeAlias = Callable[..., Any] | str
@@ -48,6 +89,7 @@ __all__ = [
     "NoOutputOp",
     "OpGroup",
     "Quantized",
+    "SameDType",
     "ShapeLike",
     "Signature",
     "Signed",

@@ -9,6 +9,7 @@ from typing_extensions import TypeVar
 
 import opwright as ow
 from opwright import support
+from opwright.support import SameDType
 
 from .. import array as _array_ops
 
@@ -41,43 +42,6 @@ T3 = TypeVar(  # type: ignore[misc]
     default=Any,
 )
 T4 = TypeVar("T4", bound=support.Floating, default=Any)
-T5 = TypeVar(  # type: ignore[misc]
-    "T5",
-    np.bool,
-    np.int8,
-    np.int16,
-    np.int32,
-    np.int64,
-    np.uint8,
-    np.uint16,
-    np.uint32,
-    np.uint64,
-    np.float16,
-    support.bfloat16,
-    np.float32,
-    np.float64,
-    np.complex64,
-    np.complex128,
-    ow.string,
-    ow.variant,
-    ow.resource,
-    ow.qint8,
-    ow.qint16,
-    ow.qint32,
-    ow.quint8,
-    ow.quint16,
-    ow.int2,
-    ow.int4,
-    ow.uint2,
-    ow.uint4,
-    ow.float4_e2m1fn,
-    ow.float8_e4m3b11fnuz,
-    ow.float8_e4m3fn,
-    ow.float8_e4m3fnuz,
-    ow.float8_e5m2,
-    ow.float8_e5m2fnuz,
-    default=Any,
-)
 ShapeType = TypeVar(  # type: ignore[misc]
     "ShapeType",
     np.int32,
@@ -86,13 +50,15 @@ ShapeType = TypeVar(  # type: ignore[misc]
 )
 Tperm = TypeVar("Tperm", bound=np.int32 | np.int64, default=Any)
 Dtype = TypeVar("Dtype", bound=np.generic, default=Any)
-T6 = TypeVar(
-    "T6", bound=np.int32 | np.int64 | support.Floating | support.Complex, default=Any
+T5 = TypeVar(
+    "T5",
+    bound=np.int32 | np.int64 | support.Floating | support.Complex,
+    default=Any,
 )
 ShapeType2 = TypeVar("ShapeType2", bound=np.int32 | np.int64, default=Any)
 Tdim = TypeVar("Tdim", bound=np.int32 | np.int64, default=Any)
-T7 = TypeVar(
-    "T7",
+T6 = TypeVar(
+    "T6",
     bound=np.bool
     | support.Signed
     | support.Unsigned
@@ -100,15 +66,17 @@ T7 = TypeVar(
     | support.Complex,
     default=Any,
 )
-T8 = TypeVar(
-    "T8", bound=support.Signed | support.Unsigned | support.Floating, default=Any
+T7 = TypeVar(
+    "T7",
+    bound=support.Signed | support.Unsigned | support.Floating,
+    default=Any,
 )
 IndexType = TypeVar("IndexType", bound=np.int32 | np.int64, default=Any)
 Tparams = TypeVar("Tparams", bound=np.generic, default=Any)
 Tindices = TypeVar("Tindices", bound=np.int16 | np.int32 | np.int64, default=Any)
 Taxis = TypeVar("Taxis", bound=np.int32 | np.int64, default=Any)
 Tindices2 = TypeVar("Tindices2", bound=np.int32 | np.int64, default=Any)
-T9 = TypeVar("T9", bound=np.int32 | np.int64, default=Any)
+T8 = TypeVar("T8", bound=np.int32 | np.int64, default=Any)
 OutIdx = TypeVar("OutIdx", bound=np.int32 | np.int64, default=np.int32)
 OutType = TypeVar("OutType", bound=np.int32 | np.int64, default=np.int32)
 
@@ -119,7 +87,10 @@ class ArrayOps1(support.OpGroup):
     __slots__ = ()
 
     def batch_to_space(
-        self, input: ow.Input[T], crops: ow.Input[Tidx], block_size: int
+        self,
+        input: ow.Input[T],
+        crops: ow.Input[Tidx],
+        block_size: int,
     ) -> _array_ops.BatchToSpace[T]:
         """The `BatchToSpace` op."""
         return _array_ops.BatchToSpace.create(self._scope, input, crops, block_size)
@@ -134,67 +105,89 @@ class ArrayOps1(support.OpGroup):
         return _array_ops.BatchToSpaceND.create(self._scope, input, block_shape, crops)
 
     def bitcast(
-        self, input: ow.Input[T2], type: type[Type] | np.dtype[Type]
+        self,
+        input: ow.Input[T2],
+        type: type[Type] | np.dtype[Type],
     ) -> _array_ops.Bitcast[Type]:
         """The `Bitcast` op."""
         return _array_ops.Bitcast.create(self._scope, input, type)
 
     def broadcast_args(
-        self, s0: ow.Input[T3], s1: ow.Input[T3]
+        self,
+        s0: ow.Input[T3],
+        s1: ow.Input[T3],
     ) -> _array_ops.BroadcastArgs[T3]:
         """The `BroadcastArgs` op."""
         return _array_ops.BroadcastArgs.create(self._scope, s0, s1)
 
     def broadcast_gradient_args(
-        self, s0: ow.Input[T3], s1: ow.Input[T3]
+        self,
+        s0: ow.Input[T3],
+        s1: ow.Input[T3],
     ) -> _array_ops.BroadcastGradientArgs[T3]:
         """The `BroadcastGradientArgs` op."""
         return _array_ops.BroadcastGradientArgs.create(self._scope, s0, s1)
 
     def broadcast_to(
-        self, input: ow.Input[T], shape: ow.Input[Tidx]
+        self,
+        input: ow.Input[T],
+        shape: ow.Input[Tidx],
     ) -> _array_ops.BroadcastTo[T]:
         """The `BroadcastTo` op."""
         return _array_ops.BroadcastTo.create(self._scope, input, shape)
 
     def check_numerics(
-        self, tensor: ow.Input[T4], message: str
+        self,
+        tensor: ow.Input[T4],
+        message: str,
     ) -> _array_ops.CheckNumerics[T4]:
         """Gives its input unchanged, unless an element is NaN or infinite."""
         return _array_ops.CheckNumerics.create(self._scope, tensor, message)
 
     def concat(
-        self, values: ow.Inputs[T5], axis: ow.Input[Tidx]
-    ) -> _array_ops.ConcatV2[T5]:
+        self,
+        values: ow.Inputs[SameDType],
+        axis: ow.Input[Tidx],
+    ) -> _array_ops.ConcatV2[SameDType]:
         """The `ConcatV2` op."""
         return _array_ops.ConcatV2.create(self._scope, values, axis)
 
     def concat_offset(
-        self, concat_dim: ow.Input[np.int32], shape: ow.Inputs[ShapeType]
+        self,
+        concat_dim: ow.Input[np.int32],
+        shape: ow.Inputs[ShapeType],
     ) -> _array_ops.ConcatOffset[ShapeType]:
         """The `ConcatOffset` op."""
         return _array_ops.ConcatOffset.create(self._scope, concat_dim, shape)
 
     def concat_v1(
-        self, concat_dim: ow.Input[np.int32], values: ow.Inputs[T5]
-    ) -> _array_ops.Concat[T5]:
+        self,
+        concat_dim: ow.Input[np.int32],
+        values: ow.Inputs[SameDType],
+    ) -> _array_ops.Concat[SameDType]:
         """The `Concat` op."""
         return _array_ops.Concat.create(self._scope, concat_dim, values)
 
     def concat_v2(
-        self, values: ow.Inputs[T5], axis: ow.Input[Tidx]
-    ) -> _array_ops.ConcatV2[T5]:
+        self,
+        values: ow.Inputs[SameDType],
+        axis: ow.Input[Tidx],
+    ) -> _array_ops.ConcatV2[SameDType]:
         """The `ConcatV2` op."""
         return _array_ops.ConcatV2.create(self._scope, values, axis)
 
     def conjugate_transpose(
-        self, x: ow.Input[T], perm: ow.Input[Tperm]
+        self,
+        x: ow.Input[T],
+        perm: ow.Input[Tperm],
     ) -> _array_ops.ConjugateTranspose[T]:
         """The `ConjugateTranspose` op."""
         return _array_ops.ConjugateTranspose.create(self._scope, x, perm)
 
     def const(
-        self, value: support.TensorLike, dtype: type[Dtype] | np.dtype[Dtype]
+        self,
+        value: support.TensorLike,
+        dtype: type[Dtype] | np.dtype[Dtype],
     ) -> _array_ops.Const[Dtype]:
         """A tensor whose value is fixed when the op is built."""
         return _array_ops.Const.create(self._scope, value, dtype)
@@ -208,38 +201,49 @@ class ArrayOps1(support.OpGroup):
     ) -> _array_ops.DepthToSpace[T]:
         """The `DepthToSpace` op."""
         return _array_ops.DepthToSpace.create(
-            self._scope, input, block_size, data_format=data_format
+            self._scope,
+            input,
+            block_size,
+            data_format=data_format,
         )
 
-    def diag(self, diagonal: ow.Input[T6]) -> _array_ops.Diag[T6]:
+    def diag(self, diagonal: ow.Input[T5]) -> _array_ops.Diag[T5]:
         """The `Diag` op."""
         return _array_ops.Diag.create(self._scope, diagonal)
 
-    def diag_part(self, input: ow.Input[T6]) -> _array_ops.DiagPart[T6]:
+    def diag_part(self, input: ow.Input[T5]) -> _array_ops.DiagPart[T5]:
         """The `DiagPart` op."""
         return _array_ops.DiagPart.create(self._scope, input)
 
     def dynamic_partition(
-        self, data: ow.Input[T], partitions: ow.Input[np.int32], num_partitions: int
+        self,
+        data: ow.Input[T],
+        partitions: ow.Input[np.int32],
+        num_partitions: int,
     ) -> _array_ops.DynamicPartition[T]:
         """The `DynamicPartition` op."""
         return _array_ops.DynamicPartition.create(
-            self._scope, data, partitions, num_partitions
+            self._scope,
+            data,
+            partitions,
+            num_partitions,
         )
 
     def dynamic_stitch(
-        self, indices: ow.Inputs[np.int32], data: ow.Inputs[T5]
-    ) -> _array_ops.DynamicStitch[T5]:
+        self,
+        indices: ow.Inputs[np.int32],
+        data: ow.Inputs[SameDType],
+    ) -> _array_ops.DynamicStitch[SameDType]:
         """The `DynamicStitch` op."""
         return _array_ops.DynamicStitch.create(self._scope, indices, data)
 
     def edit_distance(
         self,
         hypothesis_indices: ow.Input[np.int64],
-        hypothesis_values: ow.Input[T5],
+        hypothesis_values: ow.Input[SameDType],
         hypothesis_shape: ow.Input[np.int64],
         truth_indices: ow.Input[np.int64],
-        truth_values: ow.Input[T5],
+        truth_values: ow.Input[SameDType],
         truth_shape: ow.Input[np.int64],
         *,
         normalize: bool = True,
@@ -264,44 +268,60 @@ class ArrayOps1(support.OpGroup):
     ) -> _array_ops.EmptyTensorList:
         """The `EmptyTensorList` op."""
         return _array_ops.EmptyTensorList.create(
-            self._scope, element_shape, max_num_elements, element_dtype
+            self._scope,
+            element_shape,
+            max_num_elements,
+            element_dtype,
         )
 
     def ensure_shape(
-        self, input: ow.Input[T], shape: support.ShapeLike
+        self,
+        input: ow.Input[T],
+        shape: support.ShapeLike,
     ) -> _array_ops.EnsureShape[T]:
         """Checks the shape of a tensor, and tells shape inference about it."""
         return _array_ops.EnsureShape.create(self._scope, input, shape)
 
     def expand_dims(
-        self, input: ow.Input[T], dim: ow.Input[Tdim]
+        self,
+        input: ow.Input[T],
+        dim: ow.Input[Tdim],
     ) -> _array_ops.ExpandDims[T]:
         """The `ExpandDims` op."""
         return _array_ops.ExpandDims.create(self._scope, input, dim)
 
     def extract_image_patches(
         self,
-        images: ow.Input[T7],
+        images: ow.Input[T6],
         ksizes: Sequence[int],
         strides: Sequence[int],
         rates: Sequence[int],
         padding: Literal["SAME", "VALID"],
-    ) -> _array_ops.ExtractImagePatches[T7]:
+    ) -> _array_ops.ExtractImagePatches[T6]:
         """The `ExtractImagePatches` op."""
         return _array_ops.ExtractImagePatches.create(
-            self._scope, images, ksizes, strides, rates, padding
+            self._scope,
+            images,
+            ksizes,
+            strides,
+            rates,
+            padding,
         )
 
     def extract_volume_patches(
         self,
-        input: ow.Input[T8],
+        input: ow.Input[T7],
         ksizes: Sequence[int],
         strides: Sequence[int],
         padding: Literal["SAME", "VALID"],
-    ) -> _array_ops.ExtractVolumePatches[T8]:
+    ) -> _array_ops.ExtractVolumePatches[T7]:
         """The `ExtractVolumePatches` op."""
         return _array_ops.ExtractVolumePatches.create(
-            self._scope, input, ksizes, strides, padding
+            self._scope,
+            input,
+            ksizes,
+            strides,
+            padding,
         )
 
     def fill(self, dims: ow.Input[IndexType], value: ow.Input[T]) -> _array_ops.Fill[T]:
@@ -318,7 +338,11 @@ class ArrayOps1(support.OpGroup):
     ) -> _array_ops.GatherV2[Tparams]:
         """The `GatherV2` op."""
         return _array_ops.GatherV2.create(
-            self._scope, params, indices, axis, batch_dims=batch_dims
+            self._scope,
+            params,
+            indices,
+            axis,
+            batch_dims=batch_dims,
         )
 
     def gather_nd(
@@ -330,7 +354,10 @@ class ArrayOps1(support.OpGroup):
     ) -> _array_ops.GatherNd[Tparams]:
         """The `GatherNd` op."""
         return _array_ops.GatherNd.create(
-            self._scope, params, indices, bad_indices_policy=bad_indices_policy
+            self._scope,
+            params,
+            indices,
+            bad_indices_policy=bad_indices_policy,
         )
 
     def gather_v1(
@@ -342,7 +369,10 @@ class ArrayOps1(support.OpGroup):
     ) -> _array_ops.Gather[Tparams]:
         """The `Gather` op."""
         return _array_ops.Gather.create(
-            self._scope, params, indices, validate_indices=validate_indices
+            self._scope,
+            params,
+            indices,
+            validate_indices=validate_indices,
         )
 
     def gather_v2(
@@ -355,7 +385,11 @@ class ArrayOps1(support.OpGroup):
     ) -> _array_ops.GatherV2[Tparams]:
         """The `GatherV2` op."""
         return _array_ops.GatherV2.create(
-            self._scope, params, indices, axis, batch_dims=batch_dims
+            self._scope,
+            params,
+            indices,
+            axis,
+            batch_dims=batch_dims,
         )
 
     def identity(self, input: ow.Input[T]) -> _array_ops.Identity[T]:
@@ -367,45 +401,57 @@ class ArrayOps1(support.OpGroup):
         return _array_ops.IdentityN.create(self._scope, input)
 
     def inplace_add(
-        self, x: ow.Input[T5], i: ow.Input[np.int32], v: ow.Input[T5]
-    ) -> _array_ops.InplaceAdd[T5]:
+        self,
+        x: ow.Input[SameDType],
+        i: ow.Input[np.int32],
+        v: ow.Input[SameDType],
+    ) -> _array_ops.InplaceAdd[SameDType]:
         """Adds `v` to the rows `i` of `x`, in place."""
         return _array_ops.InplaceAdd.create(self._scope, x, i, v)
 
     def inplace_sub(
-        self, x: ow.Input[T5], i: ow.Input[np.int32], v: ow.Input[T5]
-    ) -> _array_ops.InplaceSub[T5]:
+        self,
+        x: ow.Input[SameDType],
+        i: ow.Input[np.int32],
+        v: ow.Input[SameDType],
+    ) -> _array_ops.InplaceSub[SameDType]:
         """Subtracts `v` from the rows `i` of `x`, in place."""
         return _array_ops.InplaceSub.create(self._scope, x, i, v)
 
     def inplace_update(
-        self, x: ow.Input[T5], i: ow.Input[np.int32], v: ow.Input[T5]
-    ) -> _array_ops.InplaceUpdate[T5]:
+        self,
+        x: ow.Input[SameDType],
+        i: ow.Input[np.int32],
+        v: ow.Input[SameDType],
+    ) -> _array_ops.InplaceUpdate[SameDType]:
         """Replaces the rows `i` of `x` with `v`, in place."""
         return _array_ops.InplaceUpdate.create(self._scope, x, i, v)
 
-    def invert_permutation(self, x: ow.Input[T9]) -> _array_ops.InvertPermutation[T9]:
+    def invert_permutation(self, x: ow.Input[T8]) -> _array_ops.InvertPermutation[T8]:
         """The `InvertPermutation` op."""
         return _array_ops.InvertPermutation.create(self._scope, x)
 
     def list_diff(
         self,
-        x: ow.Input[T5],
-        y: ow.Input[T5],
+        x: ow.Input[SameDType],
+        y: ow.Input[SameDType],
         *,
         out_idx: type[OutIdx] | np.dtype[OutIdx] | None = None,
-    ) -> _array_ops.ListDiff[T5, OutIdx]:
+    ) -> _array_ops.ListDiff[SameDType, OutIdx]:
         """The `ListDiff` op."""
         return _array_ops.ListDiff.create(self._scope, x, y, out_idx=out_idx)
 
     def lower_bound(
         self,
-        sorted_inputs: ow.Input[T5],
-        values: ow.Input[T5],
+        sorted_inputs: ow.Input[SameDType],
+        values: ow.Input[SameDType],
         *,
         out_type: type[OutType] | np.dtype[OutType] | None = None,
     ) -> _array_ops.LowerBound[OutType]:
         """The `LowerBound` op."""
         return _array_ops.LowerBound.create(
-            self._scope, sorted_inputs, values, out_type=out_type
+            self._scope,
+            sorted_inputs,
+            values,
+            out_type=out_type,
         )

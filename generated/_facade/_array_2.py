@@ -8,6 +8,7 @@ from typing_extensions import TypeVar
 
 import opwright as ow
 from opwright import support
+from opwright.support import SameDType
 
 from .. import array as _array_ops
 
@@ -18,47 +19,10 @@ Tindex = TypeVar(  # type: ignore[misc]
     np.int64,
     default=Any,
 )
-T2 = TypeVar(  # type: ignore[misc]
-    "T2",
-    np.bool,
-    np.int8,
-    np.int16,
-    np.int32,
-    np.int64,
-    np.uint8,
-    np.uint16,
-    np.uint32,
-    np.uint64,
-    np.float16,
-    support.bfloat16,
-    np.float32,
-    np.float64,
-    np.complex64,
-    np.complex128,
-    ow.string,
-    ow.variant,
-    ow.resource,
-    ow.qint8,
-    ow.qint16,
-    ow.qint32,
-    ow.quint8,
-    ow.quint16,
-    ow.int2,
-    ow.int4,
-    ow.uint2,
-    ow.uint4,
-    ow.float4_e2m1fn,
-    ow.float8_e4m3b11fnuz,
-    ow.float8_e4m3fn,
-    ow.float8_e4m3fnuz,
-    ow.float8_e5m2,
-    ow.float8_e5m2fnuz,
-    default=Any,
-)
 Tpaddings = TypeVar("Tpaddings", bound=np.int32 | np.int64, default=Any)
 TI = TypeVar("TI", bound=np.int8 | np.int32 | np.int64 | np.uint8, default=Any)
-T3 = TypeVar(
-    "T3",
+T2 = TypeVar(
+    "T2",
     bound=np.bool
     | support.Signed
     | support.Unsigned
@@ -68,8 +32,8 @@ T3 = TypeVar(
 )
 Dtype = TypeVar("Dtype", bound=np.generic, default=Any)
 Tshape = TypeVar("Tshape", bound=np.int32 | np.int64, default=Any)
-T4 = TypeVar(
-    "T4",
+T3 = TypeVar(
+    "T3",
     bound=np.bool
     | support.Signed
     | support.Unsigned
@@ -97,39 +61,52 @@ class ArrayOps2(support.OpGroup):
     ) -> _array_ops.MatrixBandPart[T]:
         """The `MatrixBandPart` op."""
         return _array_ops.MatrixBandPart.create(
-            self._scope, input, num_lower, num_upper
+            self._scope,
+            input,
+            num_lower,
+            num_upper,
         )
 
     def matrix_diag(
         self,
-        diagonal: ow.Input[T2],
+        diagonal: ow.Input[SameDType],
         k: ow.Input[np.int32],
         num_rows: ow.Input[np.int32],
         num_cols: ow.Input[np.int32],
-        padding_value: ow.Input[T2],
+        padding_value: ow.Input[SameDType],
         *,
         align: Literal[
             "LEFT_RIGHT", "RIGHT_LEFT", "LEFT_LEFT", "RIGHT_RIGHT"
         ] = "RIGHT_LEFT",
-    ) -> _array_ops.MatrixDiagV3[T2]:
+    ) -> _array_ops.MatrixDiagV3[SameDType]:
         """The `MatrixDiagV3` op."""
         return _array_ops.MatrixDiagV3.create(
-            self._scope, diagonal, k, num_rows, num_cols, padding_value, align=align
+            self._scope,
+            diagonal,
+            k,
+            num_rows,
+            num_cols,
+            padding_value,
+            align=align,
         )
 
     def matrix_diag_part(
         self,
-        input: ow.Input[T2],
+        input: ow.Input[SameDType],
         k: ow.Input[np.int32],
-        padding_value: ow.Input[T2],
+        padding_value: ow.Input[SameDType],
         *,
         align: Literal[
             "LEFT_RIGHT", "RIGHT_LEFT", "LEFT_LEFT", "RIGHT_RIGHT"
         ] = "RIGHT_LEFT",
-    ) -> _array_ops.MatrixDiagPartV3[T2]:
+    ) -> _array_ops.MatrixDiagPartV3[SameDType]:
         """The `MatrixDiagPartV3` op."""
         return _array_ops.MatrixDiagPartV3.create(
-            self._scope, input, k, padding_value, align=align
+            self._scope,
+            input,
+            k,
+            padding_value,
+            align=align,
         )
 
     def matrix_diag_part_v1(self, input: ow.Input[T]) -> _array_ops.MatrixDiagPart[T]:
@@ -137,24 +114,31 @@ class ArrayOps2(support.OpGroup):
         return _array_ops.MatrixDiagPart.create(self._scope, input)
 
     def matrix_diag_part_v2(
-        self, input: ow.Input[T2], k: ow.Input[np.int32], padding_value: ow.Input[T2]
-    ) -> _array_ops.MatrixDiagPartV2[T2]:
+        self,
+        input: ow.Input[SameDType],
+        k: ow.Input[np.int32],
+        padding_value: ow.Input[SameDType],
+    ) -> _array_ops.MatrixDiagPartV2[SameDType]:
         """The `MatrixDiagPartV2` op."""
         return _array_ops.MatrixDiagPartV2.create(self._scope, input, k, padding_value)
 
     def matrix_diag_part_v3(
         self,
-        input: ow.Input[T2],
+        input: ow.Input[SameDType],
         k: ow.Input[np.int32],
-        padding_value: ow.Input[T2],
+        padding_value: ow.Input[SameDType],
         *,
         align: Literal[
             "LEFT_RIGHT", "RIGHT_LEFT", "LEFT_LEFT", "RIGHT_RIGHT"
         ] = "RIGHT_LEFT",
-    ) -> _array_ops.MatrixDiagPartV3[T2]:
+    ) -> _array_ops.MatrixDiagPartV3[SameDType]:
         """The `MatrixDiagPartV3` op."""
         return _array_ops.MatrixDiagPartV3.create(
-            self._scope, input, k, padding_value, align=align
+            self._scope,
+            input,
+            k,
+            padding_value,
+            align=align,
         )
 
     def matrix_diag_v1(self, diagonal: ow.Input[T]) -> _array_ops.MatrixDiag[T]:
@@ -163,74 +147,98 @@ class ArrayOps2(support.OpGroup):
 
     def matrix_diag_v2(
         self,
-        diagonal: ow.Input[T2],
+        diagonal: ow.Input[SameDType],
         k: ow.Input[np.int32],
         num_rows: ow.Input[np.int32],
         num_cols: ow.Input[np.int32],
-        padding_value: ow.Input[T2],
-    ) -> _array_ops.MatrixDiagV2[T2]:
+        padding_value: ow.Input[SameDType],
+    ) -> _array_ops.MatrixDiagV2[SameDType]:
         """The `MatrixDiagV2` op."""
         return _array_ops.MatrixDiagV2.create(
-            self._scope, diagonal, k, num_rows, num_cols, padding_value
+            self._scope,
+            diagonal,
+            k,
+            num_rows,
+            num_cols,
+            padding_value,
         )
 
     def matrix_diag_v3(
         self,
-        diagonal: ow.Input[T2],
+        diagonal: ow.Input[SameDType],
         k: ow.Input[np.int32],
         num_rows: ow.Input[np.int32],
         num_cols: ow.Input[np.int32],
-        padding_value: ow.Input[T2],
+        padding_value: ow.Input[SameDType],
         *,
         align: Literal[
             "LEFT_RIGHT", "RIGHT_LEFT", "LEFT_LEFT", "RIGHT_RIGHT"
         ] = "RIGHT_LEFT",
-    ) -> _array_ops.MatrixDiagV3[T2]:
+    ) -> _array_ops.MatrixDiagV3[SameDType]:
         """The `MatrixDiagV3` op."""
         return _array_ops.MatrixDiagV3.create(
-            self._scope, diagonal, k, num_rows, num_cols, padding_value, align=align
+            self._scope,
+            diagonal,
+            k,
+            num_rows,
+            num_cols,
+            padding_value,
+            align=align,
         )
 
     def matrix_set_diag(
         self,
-        input: ow.Input[T2],
-        diagonal: ow.Input[T2],
+        input: ow.Input[SameDType],
+        diagonal: ow.Input[SameDType],
         k: ow.Input[np.int32],
         *,
         align: Literal[
             "LEFT_RIGHT", "RIGHT_LEFT", "LEFT_LEFT", "RIGHT_RIGHT"
         ] = "RIGHT_LEFT",
-    ) -> _array_ops.MatrixSetDiagV3[T2]:
+    ) -> _array_ops.MatrixSetDiagV3[SameDType]:
         """The `MatrixSetDiagV3` op."""
         return _array_ops.MatrixSetDiagV3.create(
-            self._scope, input, diagonal, k, align=align
+            self._scope,
+            input,
+            diagonal,
+            k,
+            align=align,
         )
 
     def matrix_set_diag_v1(
-        self, input: ow.Input[T2], diagonal: ow.Input[T2]
-    ) -> _array_ops.MatrixSetDiag[T2]:
+        self,
+        input: ow.Input[SameDType],
+        diagonal: ow.Input[SameDType],
+    ) -> _array_ops.MatrixSetDiag[SameDType]:
         """The `MatrixSetDiag` op."""
         return _array_ops.MatrixSetDiag.create(self._scope, input, diagonal)
 
     def matrix_set_diag_v2(
-        self, input: ow.Input[T2], diagonal: ow.Input[T2], k: ow.Input[np.int32]
-    ) -> _array_ops.MatrixSetDiagV2[T2]:
+        self,
+        input: ow.Input[SameDType],
+        diagonal: ow.Input[SameDType],
+        k: ow.Input[np.int32],
+    ) -> _array_ops.MatrixSetDiagV2[SameDType]:
         """The `MatrixSetDiagV2` op."""
         return _array_ops.MatrixSetDiagV2.create(self._scope, input, diagonal, k)
 
     def matrix_set_diag_v3(
         self,
-        input: ow.Input[T2],
-        diagonal: ow.Input[T2],
+        input: ow.Input[SameDType],
+        diagonal: ow.Input[SameDType],
         k: ow.Input[np.int32],
         *,
         align: Literal[
             "LEFT_RIGHT", "RIGHT_LEFT", "LEFT_LEFT", "RIGHT_RIGHT"
         ] = "RIGHT_LEFT",
-    ) -> _array_ops.MatrixSetDiagV3[T2]:
+    ) -> _array_ops.MatrixSetDiagV3[SameDType]:
         """The `MatrixSetDiagV3` op."""
         return _array_ops.MatrixSetDiagV3.create(
-            self._scope, input, diagonal, k, align=align
+            self._scope,
+            input,
+            diagonal,
+            k,
+            align=align,
         )
 
     def mirror_pad(
@@ -255,74 +263,98 @@ class ArrayOps2(support.OpGroup):
         self,
         indices: ow.Input[TI],
         depth: ow.Input[np.int32],
-        on_value: ow.Input[T2],
-        off_value: ow.Input[T2],
+        on_value: ow.Input[SameDType],
+        off_value: ow.Input[SameDType],
         *,
         axis: int = -1,
-    ) -> _array_ops.OneHot[T2]:
+    ) -> _array_ops.OneHot[SameDType]:
         """The `OneHot` op."""
         return _array_ops.OneHot.create(
-            self._scope, indices, depth, on_value, off_value, axis=axis
+            self._scope,
+            indices,
+            depth,
+            on_value,
+            off_value,
+            axis=axis,
         )
 
-    def ones_like(self, x: ow.Input[T3]) -> _array_ops.OnesLike[T3]:
+    def ones_like(self, x: ow.Input[T2]) -> _array_ops.OnesLike[T2]:
         """The `OnesLike` op."""
         return _array_ops.OnesLike.create(self._scope, x)
 
-    def pack(self, values: ow.Inputs[T2], *, axis: int = 0) -> _array_ops.Pack[T2]:
+    def pack(
+        self,
+        values: ow.Inputs[SameDType],
+        *,
+        axis: int = 0,
+    ) -> _array_ops.Pack[SameDType]:
         """The `Pack` op."""
         return _array_ops.Pack.create(self._scope, values, axis=axis)
 
     def pad(
         self,
-        input: ow.Input[T2],
+        input: ow.Input[SameDType],
         paddings: ow.Input[Tpaddings],
-        constant_values: ow.Input[T2],
-    ) -> _array_ops.PadV2[T2]:
+        constant_values: ow.Input[SameDType],
+    ) -> _array_ops.PadV2[SameDType]:
         """The `PadV2` op."""
         return _array_ops.PadV2.create(self._scope, input, paddings, constant_values)
 
     def pad_v1(
-        self, input: ow.Input[T], paddings: ow.Input[Tpaddings]
+        self,
+        input: ow.Input[T],
+        paddings: ow.Input[Tpaddings],
     ) -> _array_ops.Pad[T]:
         """The `Pad` op."""
         return _array_ops.Pad.create(self._scope, input, paddings)
 
     def pad_v2(
         self,
-        input: ow.Input[T2],
+        input: ow.Input[SameDType],
         paddings: ow.Input[Tpaddings],
-        constant_values: ow.Input[T2],
-    ) -> _array_ops.PadV2[T2]:
+        constant_values: ow.Input[SameDType],
+    ) -> _array_ops.PadV2[SameDType]:
         """The `PadV2` op."""
         return _array_ops.PadV2.create(self._scope, input, paddings, constant_values)
 
     def parallel_concat(
-        self, values: ow.Inputs[T2], shape: support.ShapeLike
-    ) -> _array_ops.ParallelConcat[T2]:
+        self,
+        values: ow.Inputs[SameDType],
+        shape: support.ShapeLike,
+    ) -> _array_ops.ParallelConcat[SameDType]:
         """The `ParallelConcat` op."""
         return _array_ops.ParallelConcat.create(self._scope, values, shape)
 
     def parallel_dynamic_stitch(
-        self, indices: ow.Inputs[np.int32], data: ow.Inputs[T2]
-    ) -> _array_ops.ParallelDynamicStitch[T2]:
+        self,
+        indices: ow.Inputs[np.int32],
+        data: ow.Inputs[SameDType],
+    ) -> _array_ops.ParallelDynamicStitch[SameDType]:
         """The `ParallelDynamicStitch` op."""
         return _array_ops.ParallelDynamicStitch.create(self._scope, indices, data)
 
     def placeholder(
-        self, dtype: type[Dtype] | np.dtype[Dtype], *, shape: support.ShapeLike = None
+        self,
+        dtype: type[Dtype] | np.dtype[Dtype],
+        *,
+        shape: support.ShapeLike = None,
     ) -> _array_ops.Placeholder[Dtype]:
         """An input of a graph, whose value is fed to each run."""
         return _array_ops.Placeholder.create(self._scope, dtype, shape=shape)
 
     def placeholder_with_default(
-        self, input: ow.Input[Dtype], shape: support.ShapeLike
+        self,
+        input: ow.Input[Dtype],
+        shape: support.ShapeLike,
     ) -> _array_ops.PlaceholderWithDefault[Dtype]:
         """An input of a graph that gives `input` in any run that does not feed it."""
         return _array_ops.PlaceholderWithDefault.create(self._scope, input, shape)
 
     def prevent_gradient(
-        self, input: ow.Input[T], *, message: str = ""
+        self,
+        input: ow.Input[T],
+        *,
+        message: str = "",
     ) -> _array_ops.PreventGradient[T]:
         """Gives its input unchanged, and makes a gradient through it an error."""
         return _array_ops.PreventGradient.create(self._scope, input, message=message)
@@ -332,14 +364,18 @@ class ArrayOps2(support.OpGroup):
         return _array_ops.Rank.create(self._scope, input)
 
     def reshape(
-        self, tensor: ow.Input[T], shape: ow.Input[Tshape]
+        self,
+        tensor: ow.Input[T],
+        shape: ow.Input[Tshape],
     ) -> _array_ops.Reshape[T]:
         """The `Reshape` op."""
         return _array_ops.Reshape.create(self._scope, tensor, shape)
 
     def reverse(
-        self, tensor: ow.Input[T4], axis: ow.Input[Tidx]
-    ) -> _array_ops.ReverseV2[T4]:
+        self,
+        tensor: ow.Input[T3],
+        axis: ow.Input[Tidx],
+    ) -> _array_ops.ReverseV2[T3]:
         """The `ReverseV2` op."""
         return _array_ops.ReverseV2.create(self._scope, tensor, axis)
 
@@ -353,23 +389,34 @@ class ArrayOps2(support.OpGroup):
     ) -> _array_ops.ReverseSequence[T]:
         """The `ReverseSequence` op."""
         return _array_ops.ReverseSequence.create(
-            self._scope, input, seq_lengths, seq_dim, batch_dim=batch_dim
+            self._scope,
+            input,
+            seq_lengths,
+            seq_dim,
+            batch_dim=batch_dim,
         )
 
     def reverse_v1(
-        self, tensor: ow.Input[T4], dims: ow.Input[np.bool]
-    ) -> _array_ops.Reverse[T4]:
+        self,
+        tensor: ow.Input[T3],
+        dims: ow.Input[np.bool],
+    ) -> _array_ops.Reverse[T3]:
         """The `Reverse` op."""
         return _array_ops.Reverse.create(self._scope, tensor, dims)
 
     def reverse_v2(
-        self, tensor: ow.Input[T4], axis: ow.Input[Tidx]
-    ) -> _array_ops.ReverseV2[T4]:
+        self,
+        tensor: ow.Input[T3],
+        axis: ow.Input[Tidx],
+    ) -> _array_ops.ReverseV2[T3]:
         """The `ReverseV2` op."""
         return _array_ops.ReverseV2.create(self._scope, tensor, axis)
 
     def roll(
-        self, input: ow.Input[T], shift: ow.Input[Tshift], axis: ow.Input[Taxis]
+        self,
+        input: ow.Input[T],
+        shift: ow.Input[Tshift],
+        axis: ow.Input[Taxis],
     ) -> _array_ops.Roll[T]:
         """The `Roll` op."""
         return _array_ops.Roll.create(self._scope, input, shift, axis)

@@ -9,6 +9,7 @@ from typing_extensions import TypeVar
 
 import opwright as ow
 from opwright import support
+from opwright.support import SameDType
 
 from .. import array as _array_ops
 
@@ -46,43 +47,6 @@ T2 = TypeVar(  # type: ignore[misc]
 )
 Tindices2 = TypeVar("Tindices2", bound=np.int32 | np.int64, default=Any)
 OutType = TypeVar("OutType", bound=np.int32 | np.int64, default=np.int32)
-T3 = TypeVar(  # type: ignore[misc]
-    "T3",
-    np.bool,
-    np.int8,
-    np.int16,
-    np.int32,
-    np.int64,
-    np.uint8,
-    np.uint16,
-    np.uint32,
-    np.uint64,
-    np.float16,
-    support.bfloat16,
-    np.float32,
-    np.float64,
-    np.complex64,
-    np.complex128,
-    ow.string,
-    ow.variant,
-    ow.resource,
-    ow.qint8,
-    ow.qint16,
-    ow.qint32,
-    ow.quint8,
-    ow.quint16,
-    ow.int2,
-    ow.int4,
-    ow.uint2,
-    ow.uint4,
-    ow.float4_e2m1fn,
-    ow.float8_e4m3b11fnuz,
-    ow.float8_e4m3fn,
-    ow.float8_e4m3fnuz,
-    ow.float8_e5m2,
-    ow.float8_e5m2fnuz,
-    default=Any,
-)
 Index = TypeVar(  # type: ignore[misc]
     "Index",
     np.int32,
@@ -103,7 +67,9 @@ ShapeType = TypeVar("ShapeType", bound=np.int32 | np.int64, default=Any)
 ElementDtype = TypeVar("ElementDtype", bound=np.generic, default=Any)
 Tshape = TypeVar("Tshape", bound=np.int32 | np.int64, default=Any)
 Tindices3 = TypeVar(
-    "Tindices3", bound=np.int16 | np.int32 | np.int64 | np.uint16, default=Any
+    "Tindices3",
+    bound=np.int16 | np.int32 | np.int64 | np.uint16,
+    default=Any,
 )
 Tmultiples = TypeVar("Tmultiples", bound=np.int32 | np.int64, default=Any)
 Tperm = TypeVar("Tperm", bound=np.int32 | np.int64, default=Any)
@@ -124,7 +90,11 @@ class ArrayOps3(support.OpGroup):
     ) -> _array_ops.ScatterNd[T]:
         """The `ScatterNd` op."""
         return _array_ops.ScatterNd.create(
-            self._scope, indices, updates, shape, bad_indices_policy=bad_indices_policy
+            self._scope,
+            indices,
+            updates,
+            shape,
+            bad_indices_policy=bad_indices_policy,
         )
 
     def scatter_nd_non_aliasing_add(
@@ -137,7 +107,11 @@ class ArrayOps3(support.OpGroup):
     ) -> _array_ops.ScatterNdNonAliasingAdd[T2]:
         """The `ScatterNdNonAliasingAdd` op."""
         return _array_ops.ScatterNdNonAliasingAdd.create(
-            self._scope, input, indices, updates, bad_indices_policy=bad_indices_policy
+            self._scope,
+            input,
+            indices,
+            updates,
+            bad_indices_policy=bad_indices_policy,
         )
 
     def shape(
@@ -151,7 +125,7 @@ class ArrayOps3(support.OpGroup):
 
     def shape_n(
         self,
-        input: ow.Inputs[T3],
+        input: ow.Inputs[SameDType],
         *,
         out_type: type[OutType] | np.dtype[OutType] | None = None,
     ) -> _array_ops.ShapeN[OutType]:
@@ -168,7 +142,10 @@ class ArrayOps3(support.OpGroup):
         return _array_ops.Size.create(self._scope, input, out_type=out_type)
 
     def slice(
-        self, input: ow.Input[T], begin: ow.Input[Index], size: ow.Input[Index]
+        self,
+        input: ow.Input[T],
+        begin: ow.Input[Index],
+        size: ow.Input[Index],
     ) -> _array_ops.Slice[T]:
         """The `Slice` op."""
         return _array_ops.Slice.create(self._scope, input, begin, size)
@@ -178,7 +155,10 @@ class ArrayOps3(support.OpGroup):
         return _array_ops.Snapshot.create(self._scope, input)
 
     def space_to_batch(
-        self, input: ow.Input[T], paddings: ow.Input[Tpaddings], block_size: int
+        self,
+        input: ow.Input[T],
+        paddings: ow.Input[Tpaddings],
+        block_size: int,
     ) -> _array_ops.SpaceToBatch[T]:
         """The `SpaceToBatch` op."""
         return _array_ops.SpaceToBatch.create(self._scope, input, paddings, block_size)
@@ -191,7 +171,10 @@ class ArrayOps3(support.OpGroup):
     ) -> _array_ops.SpaceToBatchND[T]:
         """The `SpaceToBatchND` op."""
         return _array_ops.SpaceToBatchND.create(
-            self._scope, input, block_shape, paddings
+            self._scope,
+            input,
+            block_shape,
+            paddings,
         )
 
     def space_to_depth(
@@ -203,11 +186,17 @@ class ArrayOps3(support.OpGroup):
     ) -> _array_ops.SpaceToDepth[T]:
         """The `SpaceToDepth` op."""
         return _array_ops.SpaceToDepth.create(
-            self._scope, input, block_size, data_format=data_format
+            self._scope,
+            input,
+            block_size,
+            data_format=data_format,
         )
 
     def split(
-        self, split_dim: ow.Input[np.int32], value: ow.Input[T], num_split: int
+        self,
+        split_dim: ow.Input[np.int32],
+        value: ow.Input[T],
+        num_split: int,
     ) -> _array_ops.Split[T]:
         """The `Split` op."""
         return _array_ops.Split.create(self._scope, split_dim, value, num_split)
@@ -221,11 +210,18 @@ class ArrayOps3(support.OpGroup):
     ) -> _array_ops.SplitV[T]:
         """The `SplitV` op."""
         return _array_ops.SplitV.create(
-            self._scope, value, size_splits, split_dim, num_split
+            self._scope,
+            value,
+            size_splits,
+            split_dim,
+            num_split,
         )
 
     def squeeze(
-        self, input: ow.Input[T], *, squeeze_dims: Sequence[int] = ()
+        self,
+        input: ow.Input[T],
+        *,
+        squeeze_dims: Sequence[int] = (),
     ) -> _array_ops.Squeeze[T]:
         """The `Squeeze` op."""
         return _array_ops.Squeeze.create(self._scope, input, squeeze_dims=squeeze_dims)
@@ -297,15 +293,21 @@ class ArrayOps3(support.OpGroup):
     ) -> _array_ops.TensorListElementShape[ShapeType]:
         """The `TensorListElementShape` op."""
         return _array_ops.TensorListElementShape.create(
-            self._scope, input_handle, shape_type
+            self._scope,
+            input_handle,
+            shape_type,
         )
 
     def tensor_list_from_tensor(
-        self, tensor: ow.Input[Any], element_shape: ow.Input[ShapeType]
+        self,
+        tensor: ow.Input[Any],
+        element_shape: ow.Input[ShapeType],
     ) -> _array_ops.TensorListFromTensor:
         """The `TensorListFromTensor` op."""
         return _array_ops.TensorListFromTensor.create(
-            self._scope, tensor, element_shape
+            self._scope,
+            tensor,
+            element_shape,
         )
 
     def tensor_list_gather(
@@ -317,7 +319,11 @@ class ArrayOps3(support.OpGroup):
     ) -> _array_ops.TensorListGather[ElementDtype]:
         """The `TensorListGather` op."""
         return _array_ops.TensorListGather.create(
-            self._scope, input_handle, indices, element_shape, element_dtype
+            self._scope,
+            input_handle,
+            indices,
+            element_shape,
+            element_dtype,
         )
 
     def tensor_list_get_item(
@@ -329,11 +335,16 @@ class ArrayOps3(support.OpGroup):
     ) -> _array_ops.TensorListGetItem[ElementDtype]:
         """The `TensorListGetItem` op."""
         return _array_ops.TensorListGetItem.create(
-            self._scope, input_handle, index, element_shape, element_dtype
+            self._scope,
+            input_handle,
+            index,
+            element_shape,
+            element_dtype,
         )
 
     def tensor_list_length(
-        self, input_handle: ow.Input[ow.variant]
+        self,
+        input_handle: ow.Input[ow.variant],
     ) -> _array_ops.TensorListLength:
         """The `TensorListLength` op."""
         return _array_ops.TensorListLength.create(self._scope, input_handle)
@@ -346,11 +357,16 @@ class ArrayOps3(support.OpGroup):
     ) -> _array_ops.TensorListPopBack[ElementDtype]:
         """The `TensorListPopBack` op."""
         return _array_ops.TensorListPopBack.create(
-            self._scope, input_handle, element_shape, element_dtype
+            self._scope,
+            input_handle,
+            element_shape,
+            element_dtype,
         )
 
     def tensor_list_push_back(
-        self, input_handle: ow.Input[ow.variant], tensor: ow.Input[Any]
+        self,
+        input_handle: ow.Input[ow.variant],
+        tensor: ow.Input[Any],
     ) -> _array_ops.TensorListPushBack:
         """The `TensorListPushBack` op."""
         return _array_ops.TensorListPushBack.create(self._scope, input_handle, tensor)
@@ -363,7 +379,10 @@ class ArrayOps3(support.OpGroup):
     ) -> _array_ops.TensorListReserve:
         """The `TensorListReserve` op."""
         return _array_ops.TensorListReserve.create(
-            self._scope, element_shape, num_elements, element_dtype
+            self._scope,
+            element_shape,
+            num_elements,
+            element_dtype,
         )
 
     def tensor_list_set_item(
@@ -402,83 +421,103 @@ class ArrayOps3(support.OpGroup):
 
     def tensor_scatter_add(
         self,
-        tensor: ow.Input[T3],
+        tensor: ow.Input[SameDType],
         indices: ow.Input[Tindices2],
-        updates: ow.Input[T3],
+        updates: ow.Input[SameDType],
         *,
         bad_indices_policy: str = "",
-    ) -> _array_ops.TensorScatterAdd[T3]:
+    ) -> _array_ops.TensorScatterAdd[SameDType]:
         """The `TensorScatterAdd` op."""
         return _array_ops.TensorScatterAdd.create(
-            self._scope, tensor, indices, updates, bad_indices_policy=bad_indices_policy
+            self._scope,
+            tensor,
+            indices,
+            updates,
+            bad_indices_policy=bad_indices_policy,
         )
 
     def tensor_scatter_max(
         self,
-        tensor: ow.Input[T3],
+        tensor: ow.Input[SameDType],
         indices: ow.Input[Tindices2],
-        updates: ow.Input[T3],
+        updates: ow.Input[SameDType],
         *,
         bad_indices_policy: str = "",
-    ) -> _array_ops.TensorScatterMax[T3]:
+    ) -> _array_ops.TensorScatterMax[SameDType]:
         """The `TensorScatterMax` op."""
         return _array_ops.TensorScatterMax.create(
-            self._scope, tensor, indices, updates, bad_indices_policy=bad_indices_policy
+            self._scope,
+            tensor,
+            indices,
+            updates,
+            bad_indices_policy=bad_indices_policy,
         )
 
     def tensor_scatter_min(
         self,
-        tensor: ow.Input[T3],
+        tensor: ow.Input[SameDType],
         indices: ow.Input[Tindices2],
-        updates: ow.Input[T3],
+        updates: ow.Input[SameDType],
         *,
         bad_indices_policy: str = "",
-    ) -> _array_ops.TensorScatterMin[T3]:
+    ) -> _array_ops.TensorScatterMin[SameDType]:
         """The `TensorScatterMin` op."""
         return _array_ops.TensorScatterMin.create(
-            self._scope, tensor, indices, updates, bad_indices_policy=bad_indices_policy
+            self._scope,
+            tensor,
+            indices,
+            updates,
+            bad_indices_policy=bad_indices_policy,
         )
 
     def tensor_scatter_sub(
         self,
-        tensor: ow.Input[T3],
+        tensor: ow.Input[SameDType],
         indices: ow.Input[Tindices2],
-        updates: ow.Input[T3],
+        updates: ow.Input[SameDType],
         *,
         bad_indices_policy: str = "",
-    ) -> _array_ops.TensorScatterSub[T3]:
+    ) -> _array_ops.TensorScatterSub[SameDType]:
         """The `TensorScatterSub` op."""
         return _array_ops.TensorScatterSub.create(
-            self._scope, tensor, indices, updates, bad_indices_policy=bad_indices_policy
+            self._scope,
+            tensor,
+            indices,
+            updates,
+            bad_indices_policy=bad_indices_policy,
         )
 
     def tensor_scatter_update(
         self,
-        tensor: ow.Input[T3],
+        tensor: ow.Input[SameDType],
         indices: ow.Input[Tindices3],
-        updates: ow.Input[T3],
+        updates: ow.Input[SameDType],
         *,
         bad_indices_policy: str = "",
-    ) -> _array_ops.TensorScatterUpdate[T3]:
+    ) -> _array_ops.TensorScatterUpdate[SameDType]:
         """The `TensorScatterUpdate` op."""
         return _array_ops.TensorScatterUpdate.create(
-            self._scope, tensor, indices, updates, bad_indices_policy=bad_indices_policy
+            self._scope,
+            tensor,
+            indices,
+            updates,
+            bad_indices_policy=bad_indices_policy,
         )
 
     def tensor_strided_slice_update(
         self,
-        input: ow.Input[T3],
+        input: ow.Input[SameDType],
         begin: ow.Input[Index],
         end: ow.Input[Index],
         strides: ow.Input[Index],
-        value: ow.Input[T3],
+        value: ow.Input[SameDType],
         *,
         begin_mask: int = 0,
         end_mask: int = 0,
         ellipsis_mask: int = 0,
         new_axis_mask: int = 0,
         shrink_axis_mask: int = 0,
-    ) -> _array_ops.TensorStridedSliceUpdate[T3]:
+    ) -> _array_ops.TensorStridedSliceUpdate[SameDType]:
         """The `TensorStridedSliceUpdate` op."""
         return _array_ops.TensorStridedSliceUpdate.create(
             self._scope,
@@ -495,7 +534,9 @@ class ArrayOps3(support.OpGroup):
         )
 
     def tile(
-        self, input: ow.Input[T], multiples: ow.Input[Tmultiples]
+        self,
+        input: ow.Input[T],
+        multiples: ow.Input[Tmultiples],
     ) -> _array_ops.Tile[T]:
         """The `Tile` op."""
         return _array_ops.Tile.create(self._scope, input, multiples)
@@ -505,7 +546,9 @@ class ArrayOps3(support.OpGroup):
         return _array_ops.ToBool.create(self._scope, input)
 
     def transpose(
-        self, x: ow.Input[T], perm: ow.Input[Tperm]
+        self,
+        x: ow.Input[T],
+        perm: ow.Input[Tperm],
     ) -> _array_ops.Transpose[T]:
         """The `Transpose` op."""
         return _array_ops.Transpose.create(self._scope, x, perm)

@@ -8,6 +8,7 @@ from typing_extensions import TypeVar
 
 import opwright as ow
 from opwright import support
+from opwright.support import SameDType
 
 from .. import array as _array_ops
 
@@ -20,46 +21,9 @@ Tidx = TypeVar(  # type: ignore[misc]
     np.int64,
     default=Any,
 )
-T2 = TypeVar(  # type: ignore[misc]
-    "T2",
-    np.bool,
-    np.int8,
-    np.int16,
-    np.int32,
-    np.int64,
-    np.uint8,
-    np.uint16,
-    np.uint32,
-    np.uint64,
-    np.float16,
-    support.bfloat16,
-    np.float32,
-    np.float64,
-    np.complex64,
-    np.complex128,
-    ow.string,
-    ow.variant,
-    ow.resource,
-    ow.qint8,
-    ow.qint16,
-    ow.qint32,
-    ow.quint8,
-    ow.quint16,
-    ow.int2,
-    ow.int4,
-    ow.uint2,
-    ow.uint4,
-    ow.float4_e2m1fn,
-    ow.float8_e4m3b11fnuz,
-    ow.float8_e4m3fn,
-    ow.float8_e4m3fnuz,
-    ow.float8_e5m2,
-    ow.float8_e5m2fnuz,
-    default=Any,
-)
 OutType = TypeVar("OutType", bound=np.int32 | np.int64, default=np.int32)
-T3 = TypeVar(
-    "T3",
+T2 = TypeVar(
+    "T2",
     bound=np.bool
     | support.Signed
     | support.Unsigned
@@ -86,7 +50,10 @@ class ArrayOps4(support.OpGroup):
         return _array_ops.UniqueV2.create(self._scope, x, axis, out_idx=out_idx)
 
     def unique_v1(
-        self, x: ow.Input[T], *, out_idx: type[OutIdx] | np.dtype[OutIdx] | None = None
+        self,
+        x: ow.Input[T],
+        *,
+        out_idx: type[OutIdx] | np.dtype[OutIdx] | None = None,
     ) -> _array_ops.Unique[T, OutIdx]:
         """The `Unique` op."""
         return _array_ops.Unique.create(self._scope, x, out_idx=out_idx)
@@ -110,11 +77,17 @@ class ArrayOps4(support.OpGroup):
     ) -> _array_ops.UniqueWithCountsV2[T, OutIdx]:
         """The `UniqueWithCountsV2` op."""
         return _array_ops.UniqueWithCountsV2.create(
-            self._scope, x, axis, out_idx=out_idx
+            self._scope,
+            x,
+            axis,
+            out_idx=out_idx,
         )
 
     def unique_with_counts_v1(
-        self, x: ow.Input[T], *, out_idx: type[OutIdx] | np.dtype[OutIdx] | None = None
+        self,
+        x: ow.Input[T],
+        *,
+        out_idx: type[OutIdx] | np.dtype[OutIdx] | None = None,
     ) -> _array_ops.UniqueWithCounts[T, OutIdx]:
         """The `UniqueWithCounts` op."""
         return _array_ops.UniqueWithCounts.create(self._scope, x, out_idx=out_idx)
@@ -128,34 +101,46 @@ class ArrayOps4(support.OpGroup):
     ) -> _array_ops.UniqueWithCountsV2[T, OutIdx]:
         """The `UniqueWithCountsV2` op."""
         return _array_ops.UniqueWithCountsV2.create(
-            self._scope, x, axis, out_idx=out_idx
+            self._scope,
+            x,
+            axis,
+            out_idx=out_idx,
         )
 
     def unpack(
-        self, value: ow.Input[T], num: int, *, axis: int = 0
+        self,
+        value: ow.Input[T],
+        num: int,
+        *,
+        axis: int = 0,
     ) -> _array_ops.Unpack[T]:
         """The `Unpack` op."""
         return _array_ops.Unpack.create(self._scope, value, num, axis=axis)
 
     def unravel_index(
-        self, indices: ow.Input[Tidx], dims: ow.Input[Tidx]
+        self,
+        indices: ow.Input[Tidx],
+        dims: ow.Input[Tidx],
     ) -> _array_ops.UnravelIndex[Tidx]:
         """The `UnravelIndex` op."""
         return _array_ops.UnravelIndex.create(self._scope, indices, dims)
 
     def upper_bound(
         self,
-        sorted_inputs: ow.Input[T2],
-        values: ow.Input[T2],
+        sorted_inputs: ow.Input[SameDType],
+        values: ow.Input[SameDType],
         *,
         out_type: type[OutType] | np.dtype[OutType] | None = None,
     ) -> _array_ops.UpperBound[OutType]:
         """The `UpperBound` op."""
         return _array_ops.UpperBound.create(
-            self._scope, sorted_inputs, values, out_type=out_type
+            self._scope,
+            sorted_inputs,
+            values,
+            out_type=out_type,
         )
 
-    def where(self, input: ow.Input[T3]) -> _array_ops.Where:
+    def where(self, input: ow.Input[T2]) -> _array_ops.Where:
         """The `Where` op."""
         return _array_ops.Where.create(self._scope, input)
 

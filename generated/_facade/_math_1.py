@@ -109,7 +109,9 @@ T8 = TypeVar(
 )
 Tidx2 = TypeVar("Tidx2", bound=np.int16 | np.int32 | np.int64, default=Any)
 OutputType = TypeVar(
-    "OutputType", bound=np.int16 | np.int32 | np.int64 | np.uint16, default=np.int64
+    "OutputType",
+    bound=np.int16 | np.int32 | np.int64 | np.uint16,
+    default=np.int64,
 )
 OutputType2 = TypeVar("OutputType2", bound=np.int32 | np.int64, default=np.int64)
 T9 = TypeVar(  # type: ignore[misc]
@@ -216,11 +218,17 @@ class MathOps1(support.OpGroup):
     ) -> _math_ops.All:
         """The `All` op."""
         return _math_ops.All.create(
-            self._scope, input, reduction_indices, keep_dims=keep_dims
+            self._scope,
+            input,
+            reduction_indices,
+            keep_dims=keep_dims,
         )
 
     def angle(
-        self, input: ow.Input[T6], *, Tout: type[Tout] | np.dtype[Tout] | None = None
+        self,
+        input: ow.Input[T6],
+        *,
+        Tout: type[Tout] | np.dtype[Tout] | None = None,
     ) -> _math_ops.Angle[Tout]:
         """The `Angle` op."""
         return _math_ops.Angle.create(self._scope, input, Tout=Tout)
@@ -234,11 +242,18 @@ class MathOps1(support.OpGroup):
     ) -> _math_ops.Any:
         """The `Any` op."""
         return _math_ops.Any.create(
-            self._scope, input, reduction_indices, keep_dims=keep_dims
+            self._scope,
+            input,
+            reduction_indices,
+            keep_dims=keep_dims,
         )
 
     def approximate_equal(
-        self, x: ow.Input[T7], y: ow.Input[T7], *, tolerance: float = 1e-05
+        self,
+        x: ow.Input[T7],
+        y: ow.Input[T7],
+        *,
+        tolerance: float = 1e-05,
     ) -> _math_ops.ApproximateEqual:
         """The `ApproximateEqual` op."""
         return _math_ops.ApproximateEqual.create(self._scope, x, y, tolerance=tolerance)
@@ -252,7 +267,10 @@ class MathOps1(support.OpGroup):
     ) -> _math_ops.ArgMax[OutputType]:
         """The `ArgMax` op."""
         return _math_ops.ArgMax.create(
-            self._scope, input, dimension, output_type=output_type
+            self._scope,
+            input,
+            dimension,
+            output_type=output_type,
         )
 
     def arg_min(
@@ -264,7 +282,10 @@ class MathOps1(support.OpGroup):
     ) -> _math_ops.ArgMin[OutputType2]:
         """The `ArgMin` op."""
         return _math_ops.ArgMin.create(
-            self._scope, input, dimension, output_type=output_type
+            self._scope,
+            input,
+            dimension,
+            output_type=output_type,
         )
 
     def asin(self, x: ow.Input[T2]) -> _math_ops.Asin[T2]:
@@ -322,7 +343,13 @@ class MathOps1(support.OpGroup):
     ) -> _math_ops.BatchMatMul[T10]:
         """The `BatchMatMul` op."""
         return _math_ops.BatchMatMul.create(
-            self._scope, x, y, adj_x=adj_x, adj_y=adj_y, grad_x=grad_x, grad_y=grad_y
+            self._scope,
+            x,
+            y,
+            adj_x=adj_x,
+            adj_y=adj_y,
+            grad_x=grad_x,
+            grad_y=grad_y,
         )
 
     def batch_mat_mul_v2(
@@ -337,7 +364,13 @@ class MathOps1(support.OpGroup):
     ) -> _math_ops.BatchMatMulV2[T11]:
         """The `BatchMatMulV2` op."""
         return _math_ops.BatchMatMulV2.create(
-            self._scope, x, y, adj_x=adj_x, adj_y=adj_y, grad_x=grad_x, grad_y=grad_y
+            self._scope,
+            x,
+            y,
+            adj_x=adj_x,
+            adj_y=adj_y,
+            grad_x=grad_x,
+            grad_y=grad_y,
         )
 
     def batch_mat_mul_v3(
@@ -412,19 +445,27 @@ class MathOps1(support.OpGroup):
         return _math_ops.BesselY1.create(self._scope, x)
 
     def betainc(
-        self, a: ow.Input[T13], b: ow.Input[T13], x: ow.Input[T13]
+        self,
+        a: ow.Input[T13],
+        b: ow.Input[T13],
+        x: ow.Input[T13],
     ) -> _math_ops.Betainc[T13]:
         """The `Betainc` op."""
         return _math_ops.Betainc.create(self._scope, a, b, x)
 
     def bincount(
-        self, arr: ow.Input[np.int32], size: ow.Input[np.int32], weights: ow.Input[T14]
+        self,
+        arr: ow.Input[np.int32],
+        size: ow.Input[np.int32],
+        weights: ow.Input[T14],
     ) -> _math_ops.Bincount[T14]:
         """The `Bincount` op."""
         return _math_ops.Bincount.create(self._scope, arr, size, weights)
 
     def bucketize(
-        self, input: ow.Input[T14], boundaries: Sequence[float]
+        self,
+        input: ow.Input[T14],
+        boundaries: Sequence[float],
     ) -> _math_ops.Bucketize:
         """The `Bucketize` op."""
         return _math_ops.Bucketize.create(self._scope, input, boundaries)

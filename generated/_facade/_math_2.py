@@ -8,6 +8,7 @@ from typing_extensions import TypeVar
 
 import opwright as ow
 from opwright import support
+from opwright.support import SameDType
 
 from .. import math as _math_ops
 
@@ -110,43 +111,6 @@ T11 = TypeVar(  # type: ignore[misc]
 )
 T12 = TypeVar(  # type: ignore[misc]
     "T12",
-    np.bool,
-    np.int8,
-    np.int16,
-    np.int32,
-    np.int64,
-    np.uint8,
-    np.uint16,
-    np.uint32,
-    np.uint64,
-    np.float16,
-    support.bfloat16,
-    np.float32,
-    np.float64,
-    np.complex64,
-    np.complex128,
-    ow.string,
-    ow.variant,
-    ow.resource,
-    ow.qint8,
-    ow.qint16,
-    ow.qint32,
-    ow.quint8,
-    ow.quint16,
-    ow.int2,
-    ow.int4,
-    ow.uint2,
-    ow.uint4,
-    ow.float4_e2m1fn,
-    ow.float8_e4m3b11fnuz,
-    ow.float8_e4m3fn,
-    ow.float8_e4m3fnuz,
-    ow.float8_e5m2,
-    ow.float8_e5m2fnuz,
-    default=Any,
-)
-T13 = TypeVar(  # type: ignore[misc]
-    "T13",
     np.int32,
     np.int64,
     np.float32,
@@ -183,7 +147,10 @@ class MathOps2(support.OpGroup):
     ) -> _math_ops.ClipByValue[T2]:
         """The `ClipByValue` op."""
         return _math_ops.ClipByValue.create(
-            self._scope, t, clip_value_min, clip_value_max
+            self._scope,
+            t,
+            clip_value_min,
+            clip_value_max,
         )
 
     def complex(
@@ -197,7 +164,10 @@ class MathOps2(support.OpGroup):
         return _math_ops.Complex.create(self._scope, real, imag, Tout=Tout)
 
     def complex_abs(
-        self, x: ow.Input[T4], *, Tout: type[Tout2] | np.dtype[Tout2] | None = None
+        self,
+        x: ow.Input[T4],
+        *,
+        Tout: type[Tout2] | np.dtype[Tout2] | None = None,
     ) -> _math_ops.ComplexAbs[Tout2]:
         """The `ComplexAbs` op."""
         return _math_ops.ComplexAbs.create(self._scope, x, Tout=Tout)
@@ -228,7 +198,11 @@ class MathOps2(support.OpGroup):
     ) -> _math_ops.Cumprod[T8]:
         """The `Cumprod` op."""
         return _math_ops.Cumprod.create(
-            self._scope, x, axis, exclusive=exclusive, reverse=reverse
+            self._scope,
+            x,
+            axis,
+            exclusive=exclusive,
+            reverse=reverse,
         )
 
     def cumsum(
@@ -241,7 +215,11 @@ class MathOps2(support.OpGroup):
     ) -> _math_ops.Cumsum[T8]:
         """The `Cumsum` op."""
         return _math_ops.Cumsum.create(
-            self._scope, x, axis, exclusive=exclusive, reverse=reverse
+            self._scope,
+            x,
+            axis,
+            exclusive=exclusive,
+            reverse=reverse,
         )
 
     def cumulative_logsumexp(
@@ -254,7 +232,11 @@ class MathOps2(support.OpGroup):
     ) -> _math_ops.CumulativeLogsumexp[T]:
         """The `CumulativeLogsumexp` op."""
         return _math_ops.CumulativeLogsumexp.create(
-            self._scope, x, axis, exclusive=exclusive, reverse=reverse
+            self._scope,
+            x,
+            axis,
+            exclusive=exclusive,
+            reverse=reverse,
         )
 
     def dawsn(self, x: ow.Input[T]) -> _math_ops.Dawsn[T]:
@@ -271,7 +253,11 @@ class MathOps2(support.OpGroup):
     ) -> _math_ops.DenseBincount[T9]:
         """The `DenseBincount` op."""
         return _math_ops.DenseBincount.create(
-            self._scope, input, size, weights, binary_output=binary_output
+            self._scope,
+            input,
+            size,
+            weights,
+            binary_output=binary_output,
         )
 
     def digamma(self, x: ow.Input[T]) -> _math_ops.Digamma[T]:
@@ -288,14 +274,17 @@ class MathOps2(support.OpGroup):
 
     def equal(
         self,
-        x: ow.Input[T12],
-        y: ow.Input[T12],
+        x: ow.Input[SameDType],
+        y: ow.Input[SameDType],
         *,
         incompatible_shape_error: bool = True,
     ) -> _math_ops.Equal:
         """The `Equal` op."""
         return _math_ops.Equal.create(
-            self._scope, x, y, incompatible_shape_error=incompatible_shape_error
+            self._scope,
+            x,
+            y,
+            incompatible_shape_error=incompatible_shape_error,
         )
 
     def erf(self, x: ow.Input[T]) -> _math_ops.Erf[T]:
@@ -319,7 +308,10 @@ class MathOps2(support.OpGroup):
     ) -> _math_ops.EuclideanNorm[T8]:
         """The `EuclideanNorm` op."""
         return _math_ops.EuclideanNorm.create(
-            self._scope, input, reduction_indices, keep_dims=keep_dims
+            self._scope,
+            input,
+            reduction_indices,
+            keep_dims=keep_dims,
         )
 
     def exp(self, x: ow.Input[T6]) -> _math_ops.Exp[T6]:
@@ -364,13 +356,17 @@ class MathOps2(support.OpGroup):
 
     def histogram_fixed_width(
         self,
-        values: ow.Input[T13],
-        value_range: ow.Input[T13],
+        values: ow.Input[T12],
+        value_range: ow.Input[T12],
         nbins: ow.Input[np.int32],
         *,
         dtype: type[Dtype] | np.dtype[Dtype] | None = None,
     ) -> _math_ops.HistogramFixedWidth[Dtype]:
         """The `HistogramFixedWidth` op."""
         return _math_ops.HistogramFixedWidth.create(
-            self._scope, values, value_range, nbins, dtype=dtype
+            self._scope,
+            values,
+            value_range,
+            nbins,
+            dtype=dtype,
         )

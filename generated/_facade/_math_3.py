@@ -8,6 +8,7 @@ from typing_extensions import TypeVar
 
 import opwright as ow
 from opwright import support
+from opwright.support import SameDType
 
 from .. import math as _math_ops
 
@@ -22,7 +23,9 @@ T = TypeVar(  # type: ignore[misc]
 T2 = TypeVar("T2", bound=support.Complex, default=Any)
 Tout = TypeVar("Tout", bound=np.float32 | np.float64, default=np.float32)
 T3 = TypeVar(
-    "T3", bound=support.Signed | support.Floating | support.Complex, default=Any
+    "T3",
+    bound=support.Signed | support.Floating | support.Complex,
+    default=Any,
 )
 T4 = TypeVar(  # type: ignore[misc]
     "T4",
@@ -119,43 +122,6 @@ T13 = TypeVar(  # type: ignore[misc]
 )
 T14 = TypeVar(  # type: ignore[misc]
     "T14",
-    np.bool,
-    np.int8,
-    np.int16,
-    np.int32,
-    np.int64,
-    np.uint8,
-    np.uint16,
-    np.uint32,
-    np.uint64,
-    np.float16,
-    support.bfloat16,
-    np.float32,
-    np.float64,
-    np.complex64,
-    np.complex128,
-    ow.string,
-    ow.variant,
-    ow.resource,
-    ow.qint8,
-    ow.qint16,
-    ow.qint32,
-    ow.quint8,
-    ow.quint16,
-    ow.int2,
-    ow.int4,
-    ow.uint2,
-    ow.uint4,
-    ow.float4_e2m1fn,
-    ow.float8_e4m3b11fnuz,
-    ow.float8_e4m3fn,
-    ow.float8_e4m3fnuz,
-    ow.float8_e5m2,
-    ow.float8_e5m2fnuz,
-    default=Any,
-)
-T15 = TypeVar(  # type: ignore[misc]
-    "T15",
     np.int8,
     np.int16,
     np.int32,
@@ -184,7 +150,10 @@ class MathOps3(support.OpGroup):
         return _math_ops.Igammac.create(self._scope, a, x)
 
     def imag(
-        self, input: ow.Input[T2], *, Tout: type[Tout] | np.dtype[Tout] | None = None
+        self,
+        input: ow.Input[T2],
+        *,
+        Tout: type[Tout] | np.dtype[Tout] | None = None,
     ) -> _math_ops.Imag[Tout]:
         """The `Imag` op."""
         return _math_ops.Imag.create(self._scope, input, Tout=Tout)
@@ -222,7 +191,10 @@ class MathOps3(support.OpGroup):
         return _math_ops.Lgamma.create(self._scope, x)
 
     def lin_space(
-        self, start: ow.Input[T], stop: ow.Input[T], num: ow.Input[Tidx]
+        self,
+        start: ow.Input[T],
+        stop: ow.Input[T],
+        num: ow.Input[Tidx],
     ) -> _math_ops.LinSpace[T]:
         """The `LinSpace` op."""
         return _math_ops.LinSpace.create(self._scope, start, stop, num)
@@ -236,7 +208,9 @@ class MathOps3(support.OpGroup):
         return _math_ops.Log1p.create(self._scope, x)
 
     def logical_and(
-        self, x: ow.Input[np.bool], y: ow.Input[np.bool]
+        self,
+        x: ow.Input[np.bool],
+        y: ow.Input[np.bool],
     ) -> _math_ops.LogicalAnd:
         """The `LogicalAnd` op."""
         return _math_ops.LogicalAnd.create(self._scope, x, y)
@@ -246,7 +220,9 @@ class MathOps3(support.OpGroup):
         return _math_ops.LogicalNot.create(self._scope, x)
 
     def logical_or(
-        self, x: ow.Input[np.bool], y: ow.Input[np.bool]
+        self,
+        x: ow.Input[np.bool],
+        y: ow.Input[np.bool],
     ) -> _math_ops.LogicalOr:
         """The `LogicalOr` op."""
         return _math_ops.LogicalOr.create(self._scope, x, y)
@@ -281,7 +257,10 @@ class MathOps3(support.OpGroup):
     ) -> _math_ops.Max[T9]:
         """The `Max` op."""
         return _math_ops.Max.create(
-            self._scope, input, reduction_indices, keep_dims=keep_dims
+            self._scope,
+            input,
+            reduction_indices,
+            keep_dims=keep_dims,
         )
 
     def maximum(self, x: ow.Input[T6], y: ow.Input[T6]) -> _math_ops.Maximum[T6]:
@@ -297,7 +276,10 @@ class MathOps3(support.OpGroup):
     ) -> _math_ops.Mean[T10]:
         """The `Mean` op."""
         return _math_ops.Mean.create(
-            self._scope, input, reduction_indices, keep_dims=keep_dims
+            self._scope,
+            input,
+            reduction_indices,
+            keep_dims=keep_dims,
         )
 
     def min(
@@ -309,7 +291,10 @@ class MathOps3(support.OpGroup):
     ) -> _math_ops.Min[T9]:
         """The `Min` op."""
         return _math_ops.Min.create(
-            self._scope, input, reduction_indices, keep_dims=keep_dims
+            self._scope,
+            input,
+            reduction_indices,
+            keep_dims=keep_dims,
         )
 
     def minimum(self, x: ow.Input[T6], y: ow.Input[T6]) -> _math_ops.Minimum[T6]:
@@ -337,28 +322,33 @@ class MathOps3(support.OpGroup):
         return _math_ops.Neg.create(self._scope, x)
 
     def next_after(
-        self, x1: ow.Input[T13], x2: ow.Input[T13]
+        self,
+        x1: ow.Input[T13],
+        x2: ow.Input[T13],
     ) -> _math_ops.NextAfter[T13]:
         """The `NextAfter` op."""
         return _math_ops.NextAfter.create(self._scope, x1, x2)
 
     def not_equal(
         self,
-        x: ow.Input[T14],
-        y: ow.Input[T14],
+        x: ow.Input[SameDType],
+        y: ow.Input[SameDType],
         *,
         incompatible_shape_error: bool = True,
     ) -> _math_ops.NotEqual:
         """The `NotEqual` op."""
         return _math_ops.NotEqual.create(
-            self._scope, x, y, incompatible_shape_error=incompatible_shape_error
+            self._scope,
+            x,
+            y,
+            incompatible_shape_error=incompatible_shape_error,
         )
 
     def polygamma(self, a: ow.Input[T13], x: ow.Input[T13]) -> _math_ops.Polygamma[T13]:
         """The `Polygamma` op."""
         return _math_ops.Polygamma.create(self._scope, a, x)
 
-    def pow(self, x: ow.Input[T15], y: ow.Input[T15]) -> _math_ops.Pow[T15]:
+    def pow(self, x: ow.Input[T14], y: ow.Input[T14]) -> _math_ops.Pow[T14]:
         """The `Pow` op."""
         return _math_ops.Pow.create(self._scope, x, y)
 
@@ -371,5 +361,8 @@ class MathOps3(support.OpGroup):
     ) -> _math_ops.Prod[T10]:
         """The `Prod` op."""
         return _math_ops.Prod.create(
-            self._scope, input, reduction_indices, keep_dims=keep_dims
+            self._scope,
+            input,
+            reduction_indices,
+            keep_dims=keep_dims,
         )

@@ -47,7 +47,9 @@ T2 = TypeVar(  # type: ignore[misc]
     default=Any,
 )
 T3 = TypeVar(
-    "T3", bound=support.Signed | support.Floating | support.Complex, default=Any
+    "T3",
+    bound=support.Signed | support.Floating | support.Complex,
+    default=Any,
 )
 T4 = TypeVar(  # type: ignore[misc]
     "T4",
@@ -69,13 +71,19 @@ class MathOps4(support.OpGroup):
     __slots__ = ()
 
     def range(
-        self, start: ow.Input[Tidx], limit: ow.Input[Tidx], delta: ow.Input[Tidx]
+        self,
+        start: ow.Input[Tidx],
+        limit: ow.Input[Tidx],
+        delta: ow.Input[Tidx],
     ) -> _math_ops.Range[Tidx]:
         """The `Range` op."""
         return _math_ops.Range.create(self._scope, start, limit, delta)
 
     def real(
-        self, input: ow.Input[T], *, Tout: type[Tout] | np.dtype[Tout] | None = None
+        self,
+        input: ow.Input[T],
+        *,
+        Tout: type[Tout] | np.dtype[Tout] | None = None,
     ) -> _math_ops.Real[Tout]:
         """The `Real` op."""
         return _math_ops.Real.create(self._scope, input, Tout=Tout)
@@ -89,7 +97,9 @@ class MathOps4(support.OpGroup):
         return _math_ops.Reciprocal.create(self._scope, x)
 
     def reciprocal_grad(
-        self, y: ow.Input[T4], dy: ow.Input[T4]
+        self,
+        y: ow.Input[T4],
+        dy: ow.Input[T4],
     ) -> _math_ops.ReciprocalGrad[T4]:
         """The `ReciprocalGrad` op."""
         return _math_ops.ReciprocalGrad.create(self._scope, y, dy)

@@ -8,11 +8,14 @@ from typing_extensions import TypeVar
 
 import opwright as ow
 from opwright import support
+from opwright.support import SameDType
 
 from .. import math as _math_ops
 
 T = TypeVar(
-    "T", bound=support.Signed | support.Unsigned | support.Floating, default=Any
+    "T",
+    bound=support.Signed | support.Unsigned | support.Floating,
+    default=Any,
 )
 Tindices = TypeVar("Tindices", bound=np.int32 | np.int64, default=Any)
 T2 = TypeVar(
@@ -24,9 +27,45 @@ T2 = TypeVar(
     | support.Quantized,
     default=Any,
 )
-T3 = TypeVar(  # type: ignore[misc]
-    "T3",
-    np.bool,
+T3 = TypeVar("T3", bound=support.Floating | support.Complex, default=Any)
+T4 = TypeVar(  # type: ignore[misc]
+    "T4",
+    np.float16,
+    support.bfloat16,
+    np.float32,
+    np.float64,
+    np.complex64,
+    np.complex128,
+    default=Any,
+)
+T5 = TypeVar(
+    "T5",
+    bound=support.Signed | support.Floating | support.Complex,
+    default=Any,
+)
+T6 = TypeVar("T6", bound=support.Floating, default=Any)
+Tidx = TypeVar("Tidx", bound=np.int32 | np.int64, default=Any)
+Tsegmentids = TypeVar("Tsegmentids", bound=np.int32 | np.int64, default=Any)
+Tnumsegments = TypeVar("Tnumsegments", bound=np.int32 | np.int64, default=Any)
+T7 = TypeVar(
+    "T7",
+    bound=support.Signed | support.Unsigned | support.Floating | support.Complex,
+    default=Any,
+)
+T8 = TypeVar(  # type: ignore[misc]
+    "T8",
+    np.int32,
+    np.int64,
+    np.float16,
+    support.bfloat16,
+    np.float32,
+    np.float64,
+    np.complex64,
+    np.complex128,
+    default=Any,
+)
+T9 = TypeVar(  # type: ignore[misc]
+    "T9",
     np.int8,
     np.int16,
     np.int32,
@@ -35,59 +74,6 @@ T3 = TypeVar(  # type: ignore[misc]
     np.uint16,
     np.uint32,
     np.uint64,
-    np.float16,
-    support.bfloat16,
-    np.float32,
-    np.float64,
-    np.complex64,
-    np.complex128,
-    ow.string,
-    ow.variant,
-    ow.resource,
-    ow.qint8,
-    ow.qint16,
-    ow.qint32,
-    ow.quint8,
-    ow.quint16,
-    ow.int2,
-    ow.int4,
-    ow.uint2,
-    ow.uint4,
-    ow.float4_e2m1fn,
-    ow.float8_e4m3b11fnuz,
-    ow.float8_e4m3fn,
-    ow.float8_e4m3fnuz,
-    ow.float8_e5m2,
-    ow.float8_e5m2fnuz,
-    default=Any,
-)
-T4 = TypeVar("T4", bound=support.Floating | support.Complex, default=Any)
-T5 = TypeVar(  # type: ignore[misc]
-    "T5",
-    np.float16,
-    support.bfloat16,
-    np.float32,
-    np.float64,
-    np.complex64,
-    np.complex128,
-    default=Any,
-)
-T6 = TypeVar(
-    "T6", bound=support.Signed | support.Floating | support.Complex, default=Any
-)
-T7 = TypeVar("T7", bound=support.Floating, default=Any)
-Tidx = TypeVar("Tidx", bound=np.int32 | np.int64, default=Any)
-Tsegmentids = TypeVar("Tsegmentids", bound=np.int32 | np.int64, default=Any)
-Tnumsegments = TypeVar("Tnumsegments", bound=np.int32 | np.int64, default=Any)
-T8 = TypeVar(
-    "T8",
-    bound=support.Signed | support.Unsigned | support.Floating | support.Complex,
-    default=Any,
-)
-T9 = TypeVar(  # type: ignore[misc]
-    "T9",
-    np.int32,
-    np.int64,
     np.float16,
     support.bfloat16,
     np.float32,
@@ -98,24 +84,6 @@ T9 = TypeVar(  # type: ignore[misc]
 )
 T10 = TypeVar(  # type: ignore[misc]
     "T10",
-    np.int8,
-    np.int16,
-    np.int32,
-    np.int64,
-    np.uint8,
-    np.uint16,
-    np.uint32,
-    np.uint64,
-    np.float16,
-    support.bfloat16,
-    np.float32,
-    np.float64,
-    np.complex64,
-    np.complex128,
-    default=Any,
-)
-T11 = TypeVar(  # type: ignore[misc]
-    "T11",
     np.int32,
     np.int64,
     np.float16,
@@ -132,133 +100,170 @@ class MathOps5(support.OpGroup):
     __slots__ = ()
 
     def segment_max(
-        self, data: ow.Input[T], segment_ids: ow.Input[Tindices]
+        self,
+        data: ow.Input[T],
+        segment_ids: ow.Input[Tindices],
     ) -> _math_ops.SegmentMax[T]:
         """The `SegmentMax` op."""
         return _math_ops.SegmentMax.create(self._scope, data, segment_ids)
 
     def segment_mean(
-        self, data: ow.Input[T2], segment_ids: ow.Input[Tindices]
+        self,
+        data: ow.Input[T2],
+        segment_ids: ow.Input[Tindices],
     ) -> _math_ops.SegmentMean[T2]:
         """The `SegmentMean` op."""
         return _math_ops.SegmentMean.create(self._scope, data, segment_ids)
 
     def segment_min(
-        self, data: ow.Input[T], segment_ids: ow.Input[Tindices]
+        self,
+        data: ow.Input[T],
+        segment_ids: ow.Input[Tindices],
     ) -> _math_ops.SegmentMin[T]:
         """The `SegmentMin` op."""
         return _math_ops.SegmentMin.create(self._scope, data, segment_ids)
 
     def segment_prod(
-        self, data: ow.Input[T2], segment_ids: ow.Input[Tindices]
+        self,
+        data: ow.Input[T2],
+        segment_ids: ow.Input[Tindices],
     ) -> _math_ops.SegmentProd[T2]:
         """The `SegmentProd` op."""
         return _math_ops.SegmentProd.create(self._scope, data, segment_ids)
 
     def segment_sum(
-        self, data: ow.Input[T2], segment_ids: ow.Input[Tindices]
+        self,
+        data: ow.Input[T2],
+        segment_ids: ow.Input[Tindices],
     ) -> _math_ops.SegmentSum[T2]:
         """The `SegmentSum` op."""
         return _math_ops.SegmentSum.create(self._scope, data, segment_ids)
 
     def select(
-        self, condition: ow.Input[np.bool], t: ow.Input[T3], e: ow.Input[T3]
-    ) -> _math_ops.SelectV2[T3]:
+        self,
+        condition: ow.Input[np.bool],
+        t: ow.Input[SameDType],
+        e: ow.Input[SameDType],
+    ) -> _math_ops.SelectV2[SameDType]:
         """The `SelectV2` op."""
         return _math_ops.SelectV2.create(self._scope, condition, t, e)
 
     def select_v1(
-        self, condition: ow.Input[np.bool], t: ow.Input[T3], e: ow.Input[T3]
-    ) -> _math_ops.Select[T3]:
+        self,
+        condition: ow.Input[np.bool],
+        t: ow.Input[SameDType],
+        e: ow.Input[SameDType],
+    ) -> _math_ops.Select[SameDType]:
         """The `Select` op."""
         return _math_ops.Select.create(self._scope, condition, t, e)
 
     def select_v2(
-        self, condition: ow.Input[np.bool], t: ow.Input[T3], e: ow.Input[T3]
-    ) -> _math_ops.SelectV2[T3]:
+        self,
+        condition: ow.Input[np.bool],
+        t: ow.Input[SameDType],
+        e: ow.Input[SameDType],
+    ) -> _math_ops.SelectV2[SameDType]:
         """The `SelectV2` op."""
         return _math_ops.SelectV2.create(self._scope, condition, t, e)
 
-    def sigmoid(self, x: ow.Input[T4]) -> _math_ops.Sigmoid[T4]:
+    def sigmoid(self, x: ow.Input[T3]) -> _math_ops.Sigmoid[T3]:
         """The `Sigmoid` op."""
         return _math_ops.Sigmoid.create(self._scope, x)
 
     def sigmoid_grad(
-        self, y: ow.Input[T5], dy: ow.Input[T5]
-    ) -> _math_ops.SigmoidGrad[T5]:
+        self,
+        y: ow.Input[T4],
+        dy: ow.Input[T4],
+    ) -> _math_ops.SigmoidGrad[T4]:
         """The `SigmoidGrad` op."""
         return _math_ops.SigmoidGrad.create(self._scope, y, dy)
 
-    def sign(self, x: ow.Input[T6]) -> _math_ops.Sign[T6]:
+    def sign(self, x: ow.Input[T5]) -> _math_ops.Sign[T5]:
         """The `Sign` op."""
         return _math_ops.Sign.create(self._scope, x)
 
-    def sin(self, x: ow.Input[T4]) -> _math_ops.Sin[T4]:
+    def sin(self, x: ow.Input[T3]) -> _math_ops.Sin[T3]:
         """The `Sin` op."""
         return _math_ops.Sin.create(self._scope, x)
 
-    def sinh(self, x: ow.Input[T4]) -> _math_ops.Sinh[T4]:
+    def sinh(self, x: ow.Input[T3]) -> _math_ops.Sinh[T3]:
         """The `Sinh` op."""
         return _math_ops.Sinh.create(self._scope, x)
 
     def sparse_segment_mean(
         self,
-        data: ow.Input[T7],
+        data: ow.Input[T6],
         indices: ow.Input[Tidx],
         segment_ids: ow.Input[Tsegmentids],
         *,
         sparse_gradient: bool = False,
-    ) -> _math_ops.SparseSegmentMean[T7]:
+    ) -> _math_ops.SparseSegmentMean[T6]:
         """The `SparseSegmentMean` op."""
         return _math_ops.SparseSegmentMean.create(
-            self._scope, data, indices, segment_ids, sparse_gradient=sparse_gradient
+            self._scope,
+            data,
+            indices,
+            segment_ids,
+            sparse_gradient=sparse_gradient,
         )
 
     def sparse_segment_mean_grad(
         self,
-        grad: ow.Input[T7],
+        grad: ow.Input[T6],
         indices: ow.Input[Tidx],
         segment_ids: ow.Input[Tsegmentids],
         dense_output_dim0: ow.Input[np.int32],
-    ) -> _math_ops.SparseSegmentMeanGradV2[T7, Tidx]:
+    ) -> _math_ops.SparseSegmentMeanGradV2[T6, Tidx]:
         """The `SparseSegmentMeanGradV2` op."""
         return _math_ops.SparseSegmentMeanGradV2.create(
-            self._scope, grad, indices, segment_ids, dense_output_dim0
+            self._scope,
+            grad,
+            indices,
+            segment_ids,
+            dense_output_dim0,
         )
 
     def sparse_segment_mean_grad_v1(
         self,
-        grad: ow.Input[T7],
+        grad: ow.Input[T6],
         indices: ow.Input[Tidx],
         segment_ids: ow.Input[Tsegmentids],
         output_dim0: ow.Input[np.int32],
-    ) -> _math_ops.SparseSegmentMeanGrad[T7]:
+    ) -> _math_ops.SparseSegmentMeanGrad[T6]:
         """The `SparseSegmentMeanGrad` op."""
         return _math_ops.SparseSegmentMeanGrad.create(
-            self._scope, grad, indices, segment_ids, output_dim0
+            self._scope,
+            grad,
+            indices,
+            segment_ids,
+            output_dim0,
         )
 
     def sparse_segment_mean_grad_v2(
         self,
-        grad: ow.Input[T7],
+        grad: ow.Input[T6],
         indices: ow.Input[Tidx],
         segment_ids: ow.Input[Tsegmentids],
         dense_output_dim0: ow.Input[np.int32],
-    ) -> _math_ops.SparseSegmentMeanGradV2[T7, Tidx]:
+    ) -> _math_ops.SparseSegmentMeanGradV2[T6, Tidx]:
         """The `SparseSegmentMeanGradV2` op."""
         return _math_ops.SparseSegmentMeanGradV2.create(
-            self._scope, grad, indices, segment_ids, dense_output_dim0
+            self._scope,
+            grad,
+            indices,
+            segment_ids,
+            dense_output_dim0,
         )
 
     def sparse_segment_mean_with_num_segments(
         self,
-        data: ow.Input[T7],
+        data: ow.Input[T6],
         indices: ow.Input[Tidx],
         segment_ids: ow.Input[Tsegmentids],
         num_segments: ow.Input[Tnumsegments],
         *,
         sparse_gradient: bool = False,
-    ) -> _math_ops.SparseSegmentMeanWithNumSegments[T7]:
+    ) -> _math_ops.SparseSegmentMeanWithNumSegments[T6]:
         """The `SparseSegmentMeanWithNumSegments` op."""
         return _math_ops.SparseSegmentMeanWithNumSegments.create(
             self._scope,
@@ -271,62 +276,78 @@ class MathOps5(support.OpGroup):
 
     def sparse_segment_sqrt_n(
         self,
-        data: ow.Input[T7],
+        data: ow.Input[T6],
         indices: ow.Input[Tidx],
         segment_ids: ow.Input[Tsegmentids],
         *,
         sparse_gradient: bool = False,
-    ) -> _math_ops.SparseSegmentSqrtN[T7]:
+    ) -> _math_ops.SparseSegmentSqrtN[T6]:
         """The `SparseSegmentSqrtN` op."""
         return _math_ops.SparseSegmentSqrtN.create(
-            self._scope, data, indices, segment_ids, sparse_gradient=sparse_gradient
+            self._scope,
+            data,
+            indices,
+            segment_ids,
+            sparse_gradient=sparse_gradient,
         )
 
     def sparse_segment_sqrt_n_grad(
         self,
-        grad: ow.Input[T7],
+        grad: ow.Input[T6],
         indices: ow.Input[Tidx],
         segment_ids: ow.Input[Tsegmentids],
         dense_output_dim0: ow.Input[np.int32],
-    ) -> _math_ops.SparseSegmentSqrtNGradV2[T7, Tidx]:
+    ) -> _math_ops.SparseSegmentSqrtNGradV2[T6, Tidx]:
         """The `SparseSegmentSqrtNGradV2` op."""
         return _math_ops.SparseSegmentSqrtNGradV2.create(
-            self._scope, grad, indices, segment_ids, dense_output_dim0
+            self._scope,
+            grad,
+            indices,
+            segment_ids,
+            dense_output_dim0,
         )
 
     def sparse_segment_sqrt_n_grad_v1(
         self,
-        grad: ow.Input[T7],
+        grad: ow.Input[T6],
         indices: ow.Input[Tidx],
         segment_ids: ow.Input[Tsegmentids],
         output_dim0: ow.Input[np.int32],
-    ) -> _math_ops.SparseSegmentSqrtNGrad[T7]:
+    ) -> _math_ops.SparseSegmentSqrtNGrad[T6]:
         """The `SparseSegmentSqrtNGrad` op."""
         return _math_ops.SparseSegmentSqrtNGrad.create(
-            self._scope, grad, indices, segment_ids, output_dim0
+            self._scope,
+            grad,
+            indices,
+            segment_ids,
+            output_dim0,
         )
 
     def sparse_segment_sqrt_n_grad_v2(
         self,
-        grad: ow.Input[T7],
+        grad: ow.Input[T6],
         indices: ow.Input[Tidx],
         segment_ids: ow.Input[Tsegmentids],
         dense_output_dim0: ow.Input[np.int32],
-    ) -> _math_ops.SparseSegmentSqrtNGradV2[T7, Tidx]:
+    ) -> _math_ops.SparseSegmentSqrtNGradV2[T6, Tidx]:
         """The `SparseSegmentSqrtNGradV2` op."""
         return _math_ops.SparseSegmentSqrtNGradV2.create(
-            self._scope, grad, indices, segment_ids, dense_output_dim0
+            self._scope,
+            grad,
+            indices,
+            segment_ids,
+            dense_output_dim0,
         )
 
     def sparse_segment_sqrt_n_with_num_segments(
         self,
-        data: ow.Input[T7],
+        data: ow.Input[T6],
         indices: ow.Input[Tidx],
         segment_ids: ow.Input[Tsegmentids],
         num_segments: ow.Input[Tnumsegments],
         *,
         sparse_gradient: bool = False,
-    ) -> _math_ops.SparseSegmentSqrtNWithNumSegments[T7]:
+    ) -> _math_ops.SparseSegmentSqrtNWithNumSegments[T6]:
         """The `SparseSegmentSqrtNWithNumSegments` op."""
         return _math_ops.SparseSegmentSqrtNWithNumSegments.create(
             self._scope,
@@ -347,43 +368,59 @@ class MathOps5(support.OpGroup):
     ) -> _math_ops.SparseSegmentSum[T]:
         """The `SparseSegmentSum` op."""
         return _math_ops.SparseSegmentSum.create(
-            self._scope, data, indices, segment_ids, sparse_gradient=sparse_gradient
+            self._scope,
+            data,
+            indices,
+            segment_ids,
+            sparse_gradient=sparse_gradient,
         )
 
     def sparse_segment_sum_grad(
         self,
-        grad: ow.Input[T7],
+        grad: ow.Input[T6],
         indices: ow.Input[Tidx],
         segment_ids: ow.Input[Tsegmentids],
         dense_output_dim0: ow.Input[np.int32],
-    ) -> _math_ops.SparseSegmentSumGradV2[T7, Tidx]:
+    ) -> _math_ops.SparseSegmentSumGradV2[T6, Tidx]:
         """The `SparseSegmentSumGradV2` op."""
         return _math_ops.SparseSegmentSumGradV2.create(
-            self._scope, grad, indices, segment_ids, dense_output_dim0
+            self._scope,
+            grad,
+            indices,
+            segment_ids,
+            dense_output_dim0,
         )
 
     def sparse_segment_sum_grad_v1(
         self,
-        grad: ow.Input[T7],
+        grad: ow.Input[T6],
         indices: ow.Input[Tidx],
         segment_ids: ow.Input[Tsegmentids],
         output_dim0: ow.Input[np.int32],
-    ) -> _math_ops.SparseSegmentSumGrad[T7]:
+    ) -> _math_ops.SparseSegmentSumGrad[T6]:
         """The `SparseSegmentSumGrad` op."""
         return _math_ops.SparseSegmentSumGrad.create(
-            self._scope, grad, indices, segment_ids, output_dim0
+            self._scope,
+            grad,
+            indices,
+            segment_ids,
+            output_dim0,
         )
 
     def sparse_segment_sum_grad_v2(
         self,
-        grad: ow.Input[T7],
+        grad: ow.Input[T6],
         indices: ow.Input[Tidx],
         segment_ids: ow.Input[Tsegmentids],
         dense_output_dim0: ow.Input[np.int32],
-    ) -> _math_ops.SparseSegmentSumGradV2[T7, Tidx]:
+    ) -> _math_ops.SparseSegmentSumGradV2[T6, Tidx]:
         """The `SparseSegmentSumGradV2` op."""
         return _math_ops.SparseSegmentSumGradV2.create(
-            self._scope, grad, indices, segment_ids, dense_output_dim0
+            self._scope,
+            grad,
+            indices,
+            segment_ids,
+            dense_output_dim0,
         )
 
     def sparse_segment_sum_with_num_segments(
@@ -405,29 +442,31 @@ class MathOps5(support.OpGroup):
             sparse_gradient=sparse_gradient,
         )
 
-    def spence(self, x: ow.Input[T7]) -> _math_ops.Spence[T7]:
+    def spence(self, x: ow.Input[T6]) -> _math_ops.Spence[T6]:
         """The `Spence` op."""
         return _math_ops.Spence.create(self._scope, x)
 
-    def sqrt(self, x: ow.Input[T4]) -> _math_ops.Sqrt[T4]:
+    def sqrt(self, x: ow.Input[T3]) -> _math_ops.Sqrt[T3]:
         """The `Sqrt` op."""
         return _math_ops.Sqrt.create(self._scope, x)
 
-    def sqrt_grad(self, y: ow.Input[T5], dy: ow.Input[T5]) -> _math_ops.SqrtGrad[T5]:
+    def sqrt_grad(self, y: ow.Input[T4], dy: ow.Input[T4]) -> _math_ops.SqrtGrad[T4]:
         """The `SqrtGrad` op."""
         return _math_ops.SqrtGrad.create(self._scope, y, dy)
 
-    def square(self, x: ow.Input[T8]) -> _math_ops.Square[T8]:
+    def square(self, x: ow.Input[T7]) -> _math_ops.Square[T7]:
         """The `Square` op."""
         return _math_ops.Square.create(self._scope, x)
 
     def squared_difference(
-        self, x: ow.Input[T9], y: ow.Input[T9]
-    ) -> _math_ops.SquaredDifference[T9]:
+        self,
+        x: ow.Input[T8],
+        y: ow.Input[T8],
+    ) -> _math_ops.SquaredDifference[T8]:
         """The `SquaredDifference` op."""
         return _math_ops.SquaredDifference.create(self._scope, x, y)
 
-    def sub(self, x: ow.Input[T10], y: ow.Input[T10]) -> _math_ops.Sub[T10]:
+    def sub(self, x: ow.Input[T9], y: ow.Input[T9]) -> _math_ops.Sub[T9]:
         """The `Sub` op."""
         return _math_ops.Sub.create(self._scope, x, y)
 
@@ -440,29 +479,36 @@ class MathOps5(support.OpGroup):
     ) -> _math_ops.Sum[T2]:
         """The `Sum` op."""
         return _math_ops.Sum.create(
-            self._scope, input, reduction_indices, keep_dims=keep_dims
+            self._scope,
+            input,
+            reduction_indices,
+            keep_dims=keep_dims,
         )
 
-    def tan(self, x: ow.Input[T4]) -> _math_ops.Tan[T4]:
+    def tan(self, x: ow.Input[T3]) -> _math_ops.Tan[T3]:
         """The `Tan` op."""
         return _math_ops.Tan.create(self._scope, x)
 
-    def tanh(self, x: ow.Input[T4]) -> _math_ops.Tanh[T4]:
+    def tanh(self, x: ow.Input[T3]) -> _math_ops.Tanh[T3]:
         """The `Tanh` op."""
         return _math_ops.Tanh.create(self._scope, x)
 
-    def tanh_grad(self, y: ow.Input[T5], dy: ow.Input[T5]) -> _math_ops.TanhGrad[T5]:
+    def tanh_grad(self, y: ow.Input[T4], dy: ow.Input[T4]) -> _math_ops.TanhGrad[T4]:
         """The `TanhGrad` op."""
         return _math_ops.TanhGrad.create(self._scope, y, dy)
 
     def truncate_div(
-        self, x: ow.Input[T10], y: ow.Input[T10]
-    ) -> _math_ops.TruncateDiv[T10]:
+        self,
+        x: ow.Input[T9],
+        y: ow.Input[T9],
+    ) -> _math_ops.TruncateDiv[T9]:
         """The `TruncateDiv` op."""
         return _math_ops.TruncateDiv.create(self._scope, x, y)
 
     def truncate_mod(
-        self, x: ow.Input[T11], y: ow.Input[T11]
-    ) -> _math_ops.TruncateMod[T11]:
+        self,
+        x: ow.Input[T10],
+        y: ow.Input[T10],
+    ) -> _math_ops.TruncateMod[T10]:
         """The `TruncateMod` op."""
         return _math_ops.TruncateMod.create(self._scope, x, y)

@@ -12,7 +12,9 @@ from opwright import support
 from .. import math as _math_ops
 
 T = TypeVar(
-    "T", bound=support.Signed | support.Unsigned | support.Floating, default=Any
+    "T",
+    bound=support.Signed | support.Unsigned | support.Floating,
+    default=Any,
 )
 Tindices = TypeVar("Tindices", bound=np.int32 | np.int64, default=Any)
 Tnumsegments = TypeVar("Tnumsegments", bound=np.int32 | np.int64, default=Any)
@@ -57,7 +59,10 @@ class MathOps6(support.OpGroup):
     ) -> _math_ops.UnsortedSegmentMax[T]:
         """The `UnsortedSegmentMax` op."""
         return _math_ops.UnsortedSegmentMax.create(
-            self._scope, data, segment_ids, num_segments
+            self._scope,
+            data,
+            segment_ids,
+            num_segments,
         )
 
     def unsorted_segment_min(
@@ -68,7 +73,10 @@ class MathOps6(support.OpGroup):
     ) -> _math_ops.UnsortedSegmentMin[T]:
         """The `UnsortedSegmentMin` op."""
         return _math_ops.UnsortedSegmentMin.create(
-            self._scope, data, segment_ids, num_segments
+            self._scope,
+            data,
+            segment_ids,
+            num_segments,
         )
 
     def unsorted_segment_prod(
@@ -79,7 +87,10 @@ class MathOps6(support.OpGroup):
     ) -> _math_ops.UnsortedSegmentProd[T2]:
         """The `UnsortedSegmentProd` op."""
         return _math_ops.UnsortedSegmentProd.create(
-            self._scope, data, segment_ids, num_segments
+            self._scope,
+            data,
+            segment_ids,
+            num_segments,
         )
 
     def unsorted_segment_sum(
@@ -90,7 +101,10 @@ class MathOps6(support.OpGroup):
     ) -> _math_ops.UnsortedSegmentSum[T2]:
         """The `UnsortedSegmentSum` op."""
         return _math_ops.UnsortedSegmentSum.create(
-            self._scope, data, segment_ids, num_segments
+            self._scope,
+            data,
+            segment_ids,
+            num_segments,
         )
 
     def xdivy(self, x: ow.Input[T3], y: ow.Input[T3]) -> _math_ops.Xdivy[T3]:

@@ -119,7 +119,12 @@ class NnOps1(support.OpGroup):
     ) -> _nn_ops.AvgPool[T]:
         """The `AvgPool` op."""
         return _nn_ops.AvgPool.create(
-            self._scope, value, ksize, strides, padding, data_format=data_format
+            self._scope,
+            value,
+            ksize,
+            strides,
+            padding,
+            data_format=data_format,
         )
 
     def avg_pool3d(
@@ -133,7 +138,12 @@ class NnOps1(support.OpGroup):
     ) -> _nn_ops.AvgPool3D[T]:
         """The `AvgPool3D` op."""
         return _nn_ops.AvgPool3D.create(
-            self._scope, input, ksize, strides, padding, data_format=data_format
+            self._scope,
+            input,
+            ksize,
+            strides,
+            padding,
+            data_format=data_format,
         )
 
     def avg_pool3d_grad(
@@ -196,11 +206,15 @@ class NnOps1(support.OpGroup):
     ) -> _nn_ops.BiasAddGrad[T3]:
         """The `BiasAddGrad` op."""
         return _nn_ops.BiasAddGrad.create(
-            self._scope, out_backprop, data_format=data_format
+            self._scope,
+            out_backprop,
+            data_format=data_format,
         )
 
     def bias_add_v1(
-        self, value: ow.Input[T2], bias: ow.Input[T2]
+        self,
+        value: ow.Input[T2],
+        bias: ow.Input[T2],
     ) -> _nn_ops.BiasAddV1[T2]:
         """The `BiasAddV1` op."""
         return _nn_ops.BiasAddV1.create(self._scope, value, bias)
@@ -520,7 +534,12 @@ class NnOps1(support.OpGroup):
     ) -> _nn_ops.Dilation2D[T7]:
         """The `Dilation2D` op."""
         return _nn_ops.Dilation2D.create(
-            self._scope, input, filter, strides, rates, padding
+            self._scope,
+            input,
+            filter,
+            strides,
+            rates,
+            padding,
         )
 
     def dilation2d_backprop_filter(
@@ -534,7 +553,13 @@ class NnOps1(support.OpGroup):
     ) -> _nn_ops.Dilation2DBackpropFilter[T7]:
         """The `Dilation2DBackpropFilter` op."""
         return _nn_ops.Dilation2DBackpropFilter.create(
-            self._scope, input, filter, out_backprop, strides, rates, padding
+            self._scope,
+            input,
+            filter,
+            out_backprop,
+            strides,
+            rates,
+            padding,
         )
 
     def dilation2d_backprop_input(
@@ -548,7 +573,13 @@ class NnOps1(support.OpGroup):
     ) -> _nn_ops.Dilation2DBackpropInput[T7]:
         """The `Dilation2DBackpropInput` op."""
         return _nn_ops.Dilation2DBackpropInput.create(
-            self._scope, input, filter, out_backprop, strides, rates, padding
+            self._scope,
+            input,
+            filter,
+            out_backprop,
+            strides,
+            rates,
+            padding,
         )
 
     def elu(self, features: ow.Input[T]) -> _nn_ops.Elu[T]:
@@ -556,7 +587,9 @@ class NnOps1(support.OpGroup):
         return _nn_ops.Elu.create(self._scope, features)
 
     def elu_grad(
-        self, gradients: ow.Input[T5], outputs: ow.Input[T5]
+        self,
+        gradients: ow.Input[T5],
+        outputs: ow.Input[T5],
     ) -> _nn_ops.EluGrad[T5]:
         """The `EluGrad` op."""
         return _nn_ops.EluGrad.create(self._scope, gradients, outputs)
@@ -783,7 +816,10 @@ class NnOps1(support.OpGroup):
         return _nn_ops.InTopKV2.create(self._scope, predictions, targets, k)
 
     def in_top_k_v1(
-        self, predictions: ow.Input[np.float32], targets: ow.Input[T11], k: int
+        self,
+        predictions: ow.Input[np.float32],
+        targets: ow.Input[T11],
+        k: int,
     ) -> _nn_ops.InTopK:
         """The `InTopK` op."""
         return _nn_ops.InTopK.create(self._scope, predictions, targets, k)

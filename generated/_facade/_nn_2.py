@@ -59,7 +59,9 @@ T6 = TypeVar(  # type: ignore[misc]
 )
 Targmax = TypeVar("Targmax", bound=np.int32 | np.int64, default=Any)
 T7 = TypeVar(
-    "T7", bound=support.Signed | support.Unsigned | support.Floating, default=Any
+    "T7",
+    bound=support.Signed | support.Unsigned | support.Floating,
+    default=Any,
 )
 Targmax2 = TypeVar("Targmax2", bound=np.int32 | np.int64, default=np.int64)
 T8 = TypeVar(
@@ -82,17 +84,27 @@ class NnOps2(support.OpGroup):
         return _nn_ops.L2Loss.create(self._scope, t)
 
     def leaky_relu(
-        self, features: ow.Input[T], *, alpha: float = 0.2
+        self,
+        features: ow.Input[T],
+        *,
+        alpha: float = 0.2,
     ) -> _nn_ops.LeakyRelu[T]:
         """The `LeakyRelu` op."""
         return _nn_ops.LeakyRelu.create(self._scope, features, alpha=alpha)
 
     def leaky_relu_grad(
-        self, gradients: ow.Input[T2], features: ow.Input[T2], *, alpha: float = 0.2
+        self,
+        gradients: ow.Input[T2],
+        features: ow.Input[T2],
+        *,
+        alpha: float = 0.2,
     ) -> _nn_ops.LeakyReluGrad[T2]:
         """The `LeakyReluGrad` op."""
         return _nn_ops.LeakyReluGrad.create(
-            self._scope, gradients, features, alpha=alpha
+            self._scope,
+            gradients,
+            features,
+            alpha=alpha,
         )
 
     def log_softmax(self, logits: ow.Input[T]) -> _nn_ops.LogSoftmax[T]:
@@ -152,7 +164,12 @@ class NnOps2(support.OpGroup):
     ) -> _nn_ops.MaxPoolV2[T5]:
         """The `MaxPoolV2` op."""
         return _nn_ops.MaxPoolV2.create(
-            self._scope, input, ksize, strides, padding, data_format=data_format
+            self._scope,
+            input,
+            ksize,
+            strides,
+            padding,
+            data_format=data_format,
         )
 
     def max_pool3d(
@@ -166,7 +183,12 @@ class NnOps2(support.OpGroup):
     ) -> _nn_ops.MaxPool3D[T3]:
         """The `MaxPool3D` op."""
         return _nn_ops.MaxPool3D.create(
-            self._scope, input, ksize, strides, padding, data_format=data_format
+            self._scope,
+            input,
+            ksize,
+            strides,
+            padding,
+            data_format=data_format,
         )
 
     def max_pool3d_grad(
@@ -410,7 +432,12 @@ class NnOps2(support.OpGroup):
     ) -> _nn_ops.MaxPoolV2[T5]:
         """The `MaxPoolV2` op."""
         return _nn_ops.MaxPoolV2.create(
-            self._scope, input, ksize, strides, padding, data_format=data_format
+            self._scope,
+            input,
+            ksize,
+            strides,
+            padding,
+            data_format=data_format,
         )
 
     def max_pool_with_argmax(
@@ -435,7 +462,11 @@ class NnOps2(support.OpGroup):
         )
 
     def nth_element(
-        self, input: ow.Input[T7], n: ow.Input[np.int32], *, reverse: bool = False
+        self,
+        input: ow.Input[T7],
+        n: ow.Input[np.int32],
+        *,
+        reverse: bool = False,
     ) -> _nn_ops.NthElement[T7]:
         """The `NthElement` op."""
         return _nn_ops.NthElement.create(self._scope, input, n, reverse=reverse)
@@ -449,13 +480,17 @@ class NnOps2(support.OpGroup):
         return _nn_ops.Relu6.create(self._scope, features)
 
     def relu6_grad(
-        self, gradients: ow.Input[T6], features: ow.Input[T6]
+        self,
+        gradients: ow.Input[T6],
+        features: ow.Input[T6],
     ) -> _nn_ops.Relu6Grad[T6]:
         """The `Relu6Grad` op."""
         return _nn_ops.Relu6Grad.create(self._scope, gradients, features)
 
     def relu_grad(
-        self, gradients: ow.Input[T6], features: ow.Input[T6]
+        self,
+        gradients: ow.Input[T6],
+        features: ow.Input[T6],
     ) -> _nn_ops.ReluGrad[T6]:
         """The `ReluGrad` op."""
         return _nn_ops.ReluGrad.create(self._scope, gradients, features)
@@ -465,7 +500,9 @@ class NnOps2(support.OpGroup):
         return _nn_ops.Selu.create(self._scope, features)
 
     def selu_grad(
-        self, gradients: ow.Input[T2], outputs: ow.Input[T2]
+        self,
+        gradients: ow.Input[T2],
+        outputs: ow.Input[T2],
     ) -> _nn_ops.SeluGrad[T2]:
         """The `SeluGrad` op."""
         return _nn_ops.SeluGrad.create(self._scope, gradients, outputs)
@@ -475,11 +512,15 @@ class NnOps2(support.OpGroup):
         return _nn_ops.Softmax.create(self._scope, logits)
 
     def softmax_cross_entropy_with_logits(
-        self, features: ow.Input[T2], labels: ow.Input[T2]
+        self,
+        features: ow.Input[T2],
+        labels: ow.Input[T2],
     ) -> _nn_ops.SoftmaxCrossEntropyWithLogits[T2]:
         """The `SoftmaxCrossEntropyWithLogits` op."""
         return _nn_ops.SoftmaxCrossEntropyWithLogits.create(
-            self._scope, features, labels
+            self._scope,
+            features,
+            labels,
         )
 
     def softplus(self, features: ow.Input[T]) -> _nn_ops.Softplus[T]:
@@ -487,7 +528,9 @@ class NnOps2(support.OpGroup):
         return _nn_ops.Softplus.create(self._scope, features)
 
     def softplus_grad(
-        self, gradients: ow.Input[T2], features: ow.Input[T2]
+        self,
+        gradients: ow.Input[T2],
+        features: ow.Input[T2],
     ) -> _nn_ops.SoftplusGrad[T2]:
         """The `SoftplusGrad` op."""
         return _nn_ops.SoftplusGrad.create(self._scope, gradients, features)
@@ -497,17 +540,23 @@ class NnOps2(support.OpGroup):
         return _nn_ops.Softsign.create(self._scope, features)
 
     def softsign_grad(
-        self, gradients: ow.Input[T2], features: ow.Input[T2]
+        self,
+        gradients: ow.Input[T2],
+        features: ow.Input[T2],
     ) -> _nn_ops.SoftsignGrad[T2]:
         """The `SoftsignGrad` op."""
         return _nn_ops.SoftsignGrad.create(self._scope, gradients, features)
 
     def sparse_softmax_cross_entropy_with_logits(
-        self, features: ow.Input[T], labels: ow.Input[Tlabels]
+        self,
+        features: ow.Input[T],
+        labels: ow.Input[Tlabels],
     ) -> _nn_ops.SparseSoftmaxCrossEntropyWithLogits[T]:
         """The `SparseSoftmaxCrossEntropyWithLogits` op."""
         return _nn_ops.SparseSoftmaxCrossEntropyWithLogits.create(
-            self._scope, features, labels
+            self._scope,
+            features,
+            labels,
         )
 
     def top_k(
@@ -520,7 +569,11 @@ class NnOps2(support.OpGroup):
     ) -> _nn_ops.TopKV2[T7, IndexType]:
         """The `TopKV2` op."""
         return _nn_ops.TopKV2.create(
-            self._scope, input, k, sorted=sorted, index_type=index_type
+            self._scope,
+            input,
+            k,
+            sorted=sorted,
+            index_type=index_type,
         )
 
     def top_k_v2(
@@ -533,5 +586,9 @@ class NnOps2(support.OpGroup):
     ) -> _nn_ops.TopKV2[T7, IndexType]:
         """The `TopKV2` op."""
         return _nn_ops.TopKV2.create(
-            self._scope, input, k, sorted=sorted, index_type=index_type
+            self._scope,
+            input,
+            k,
+            sorted=sorted,
+            index_type=index_type,
         )

@@ -23,21 +23,32 @@ class CoreOps(support.OpGroup):
     __slots__ = ()
 
     def assert_(
-        self, condition: ow.Input[np.bool], data: ow.Inputs[Any], *, summarize: int = 3
+        self,
+        condition: ow.Input[np.bool],
+        data: ow.Inputs[Any],
+        *,
+        summarize: int = 3,
     ) -> _core_ops.Assert:
         """The `Assert` op."""
         return _core_ops.Assert.create(
-            self._scope, condition, data, summarize=summarize
+            self._scope,
+            condition,
+            data,
+            summarize=summarize,
         )
 
     def assign_add_variable_op(
-        self, resource: ow.Input[ow.resource], value: ow.Input[Any]
+        self,
+        resource: ow.Input[ow.resource],
+        value: ow.Input[Any],
     ) -> _core_ops.AssignAddVariableOp:
         """The `AssignAddVariableOp` op."""
         return _core_ops.AssignAddVariableOp.create(self._scope, resource, value)
 
     def assign_sub_variable_op(
-        self, resource: ow.Input[ow.resource], value: ow.Input[Any]
+        self,
+        resource: ow.Input[ow.resource],
+        value: ow.Input[Any],
     ) -> _core_ops.AssignSubVariableOp:
         """The `AssignSubVariableOp` op."""
         return _core_ops.AssignSubVariableOp.create(self._scope, resource, value)
@@ -51,7 +62,10 @@ class CoreOps(support.OpGroup):
     ) -> _core_ops.AssignVariableOp:
         """The `AssignVariableOp` op."""
         return _core_ops.AssignVariableOp.create(
-            self._scope, resource, value, validate_shape=validate_shape
+            self._scope,
+            resource,
+            value,
+            validate_shape=validate_shape,
         )
 
     def case(
@@ -120,13 +134,18 @@ class CoreOps(support.OpGroup):
         )
 
     def placeholder(
-        self, dtype: type[Dtype] | np.dtype[Dtype], *, shape: support.ShapeLike = None
+        self,
+        dtype: type[Dtype] | np.dtype[Dtype],
+        *,
+        shape: support.ShapeLike = None,
     ) -> _array_ops.Placeholder[Dtype]:
         """An input of a graph, whose value is fed to each run."""
         return _array_ops.Placeholder.create(self._scope, dtype, shape=shape)
 
     def read_variable_op(
-        self, resource: ow.Input[ow.resource], dtype: type[Dtype] | np.dtype[Dtype]
+        self,
+        resource: ow.Input[ow.resource],
+        dtype: type[Dtype] | np.dtype[Dtype],
     ) -> _core_ops.ReadVariableOp[Dtype]:
         """The `ReadVariableOp` op."""
         return _core_ops.ReadVariableOp.create(self._scope, resource, dtype)

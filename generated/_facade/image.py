@@ -32,7 +32,9 @@ TThreshold2 = TypeVar(  # type: ignore[misc]
     default=Any,
 )
 T5 = TypeVar(
-    "T5", bound=support.Signed | np.uint8 | np.uint16 | support.Floating, default=Any
+    "T5",
+    bound=support.Signed | np.uint8 | np.uint16 | support.Floating,
+    default=Any,
 )
 T6 = TypeVar("T6", bound=np.int8 | np.int32 | np.uint8 | support.Floating, default=Any)
 
@@ -43,25 +45,33 @@ class ImageOps(support.OpGroup):
     __slots__ = ()
 
     def adjust_contrast(
-        self, images: ow.Input[T], contrast_factor: ow.Input[np.float32]
+        self,
+        images: ow.Input[T],
+        contrast_factor: ow.Input[np.float32],
     ) -> _image_ops.AdjustContrastv2[T]:
         """The `AdjustContrastv2` op."""
         return _image_ops.AdjustContrastv2.create(self._scope, images, contrast_factor)
 
     def adjust_contrast_v2(
-        self, images: ow.Input[T], contrast_factor: ow.Input[np.float32]
+        self,
+        images: ow.Input[T],
+        contrast_factor: ow.Input[np.float32],
     ) -> _image_ops.AdjustContrastv2[T]:
         """The `AdjustContrastv2` op."""
         return _image_ops.AdjustContrastv2.create(self._scope, images, contrast_factor)
 
     def adjust_hue(
-        self, images: ow.Input[T], delta: ow.Input[np.float32]
+        self,
+        images: ow.Input[T],
+        delta: ow.Input[np.float32],
     ) -> _image_ops.AdjustHue[T]:
         """The `AdjustHue` op."""
         return _image_ops.AdjustHue.create(self._scope, images, delta)
 
     def adjust_saturation(
-        self, images: ow.Input[T], scale: ow.Input[np.float32]
+        self,
+        images: ow.Input[T],
+        scale: ow.Input[np.float32],
     ) -> _image_ops.AdjustSaturation[T]:
         """The `AdjustSaturation` op."""
         return _image_ops.AdjustSaturation.create(self._scope, images, scale)
@@ -124,7 +134,11 @@ class ImageOps(support.OpGroup):
     ) -> _image_ops.NonMaxSuppression:
         """The `NonMaxSuppression` op."""
         return _image_ops.NonMaxSuppression.create(
-            self._scope, boxes, scores, max_output_size, iou_threshold=iou_threshold
+            self._scope,
+            boxes,
+            scores,
+            max_output_size,
+            iou_threshold=iou_threshold,
         )
 
     def non_max_suppression_v2(
@@ -136,7 +150,11 @@ class ImageOps(support.OpGroup):
     ) -> _image_ops.NonMaxSuppressionV2:
         """The `NonMaxSuppressionV2` op."""
         return _image_ops.NonMaxSuppressionV2.create(
-            self._scope, boxes, scores, max_output_size, iou_threshold
+            self._scope,
+            boxes,
+            scores,
+            max_output_size,
+            iou_threshold,
         )
 
     def non_max_suppression_v3(
@@ -149,7 +167,12 @@ class ImageOps(support.OpGroup):
     ) -> _image_ops.NonMaxSuppressionV3:
         """The `NonMaxSuppressionV3` op."""
         return _image_ops.NonMaxSuppressionV3.create(
-            self._scope, boxes, scores, max_output_size, iou_threshold, score_threshold
+            self._scope,
+            boxes,
+            scores,
+            max_output_size,
+            iou_threshold,
+            score_threshold,
         )
 
     def non_max_suppression_v4(
@@ -223,7 +246,10 @@ class ImageOps(support.OpGroup):
     ) -> _image_ops.ResizeArea:
         """The `ResizeArea` op."""
         return _image_ops.ResizeArea.create(
-            self._scope, images, size, align_corners=align_corners
+            self._scope,
+            images,
+            size,
+            align_corners=align_corners,
         )
 
     def resize_bicubic(

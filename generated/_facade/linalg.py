@@ -8,6 +8,7 @@ from typing_extensions import TypeVar
 
 import opwright as ow
 from opwright import support
+from opwright.support import SameDType
 
 from .. import linalg as _linalg_ops
 
@@ -21,48 +22,13 @@ T = TypeVar(  # type: ignore[misc]
     default=Any,
 )
 T2 = TypeVar(
-    "T2", bound=np.float16 | np.float32 | np.float64 | support.Complex, default=Any
-)
-T3 = TypeVar(  # type: ignore[misc]
-    "T3",
-    np.bool,
-    np.int8,
-    np.int16,
-    np.int32,
-    np.int64,
-    np.uint8,
-    np.uint16,
-    np.uint32,
-    np.uint64,
-    np.float16,
-    support.bfloat16,
-    np.float32,
-    np.float64,
-    np.complex64,
-    np.complex128,
-    ow.string,
-    ow.variant,
-    ow.resource,
-    ow.qint8,
-    ow.qint16,
-    ow.qint32,
-    ow.quint8,
-    ow.quint16,
-    ow.int2,
-    ow.int4,
-    ow.uint2,
-    ow.uint4,
-    ow.float4_e2m1fn,
-    ow.float8_e4m3b11fnuz,
-    ow.float8_e4m3fn,
-    ow.float8_e4m3fnuz,
-    ow.float8_e5m2,
-    ow.float8_e5m2fnuz,
+    "T2",
+    bound=np.float16 | np.float32 | np.float64 | support.Complex,
     default=Any,
 )
 OutputIdxType = TypeVar("OutputIdxType", bound=np.int32 | np.int64, default=np.int32)
-T4 = TypeVar(  # type: ignore[misc]
-    "T4",
+T3 = TypeVar(  # type: ignore[misc]
+    "T3",
     np.float16,
     support.bfloat16,
     np.float32,
@@ -71,8 +37,8 @@ T4 = TypeVar(  # type: ignore[misc]
     np.complex128,
     default=Any,
 )
-T5 = TypeVar(  # type: ignore[misc]
-    "T5",
+T4 = TypeVar(  # type: ignore[misc]
+    "T4",
     np.float32,
     np.float64,
     np.complex64,
@@ -96,19 +62,28 @@ class LinalgOps(support.OpGroup):
     ) -> _linalg_ops.BandedTriangularSolve[T]:
         """The `BandedTriangularSolve` op."""
         return _linalg_ops.BandedTriangularSolve.create(
-            self._scope, matrix, rhs, lower=lower, adjoint=adjoint
+            self._scope,
+            matrix,
+            rhs,
+            lower=lower,
+            adjoint=adjoint,
         )
 
     def cholesky(self, input: ow.Input[T2]) -> _linalg_ops.Cholesky[T2]:
         """The `Cholesky` op."""
         return _linalg_ops.Cholesky.create(self._scope, input)
 
-    def einsum(self, inputs: ow.Inputs[T3], equation: str) -> _linalg_ops.Einsum[T3]:
+    def einsum(
+        self,
+        inputs: ow.Inputs[SameDType],
+        equation: str,
+    ) -> _linalg_ops.Einsum[SameDType]:
         """The `Einsum` op."""
         return _linalg_ops.Einsum.create(self._scope, inputs, equation)
 
     def log_matrix_determinant(
-        self, input: ow.Input[T2]
+        self,
+        input: ow.Input[T2],
     ) -> _linalg_ops.LogMatrixDeterminant[T2]:
         """The `LogMatrixDeterminant` op."""
         return _linalg_ops.LogMatrixDeterminant.create(self._scope, input)
@@ -121,23 +96,33 @@ class LinalgOps(support.OpGroup):
     ) -> _linalg_ops.Lu[T2, OutputIdxType]:
         """The `Lu` op."""
         return _linalg_ops.Lu.create(
-            self._scope, input, output_idx_type=output_idx_type
+            self._scope,
+            input,
+            output_idx_type=output_idx_type,
         )
 
     def matrix_determinant(
-        self, input: ow.Input[T2]
+        self,
+        input: ow.Input[T2],
     ) -> _linalg_ops.MatrixDeterminant[T2]:
         """The `MatrixDeterminant` op."""
         return _linalg_ops.MatrixDeterminant.create(self._scope, input)
 
     def matrix_inverse(
-        self, input: ow.Input[T2], *, adjoint: bool = False
+        self,
+        input: ow.Input[T2],
+        *,
+        adjoint: bool = False,
     ) -> _linalg_ops.MatrixInverse[T2]:
         """The `MatrixInverse` op."""
         return _linalg_ops.MatrixInverse.create(self._scope, input, adjoint=adjoint)
 
     def matrix_solve(
-        self, matrix: ow.Input[T], rhs: ow.Input[T], *, adjoint: bool = False
+        self,
+        matrix: ow.Input[T],
+        rhs: ow.Input[T],
+        *,
+        adjoint: bool = False,
     ) -> _linalg_ops.MatrixSolve[T]:
         """The `MatrixSolve` op."""
         return _linalg_ops.MatrixSolve.create(self._scope, matrix, rhs, adjoint=adjoint)
@@ -152,48 +137,70 @@ class LinalgOps(support.OpGroup):
     ) -> _linalg_ops.MatrixSolveLs[T]:
         """The `MatrixSolveLs` op."""
         return _linalg_ops.MatrixSolveLs.create(
-            self._scope, matrix, rhs, l2_regularizer, fast=fast
+            self._scope,
+            matrix,
+            rhs,
+            l2_regularizer,
+            fast=fast,
         )
 
     def matrix_square_root(
-        self, input: ow.Input[T2]
+        self,
+        input: ow.Input[T2],
     ) -> _linalg_ops.MatrixSquareRoot[T2]:
         """The `MatrixSquareRoot` op."""
         return _linalg_ops.MatrixSquareRoot.create(self._scope, input)
 
     def matrix_triangular_solve(
         self,
-        matrix: ow.Input[T4],
-        rhs: ow.Input[T4],
+        matrix: ow.Input[T3],
+        rhs: ow.Input[T3],
         *,
         lower: bool = True,
         adjoint: bool = False,
-    ) -> _linalg_ops.MatrixTriangularSolve[T4]:
+    ) -> _linalg_ops.MatrixTriangularSolve[T3]:
         """The `MatrixTriangularSolve` op."""
         return _linalg_ops.MatrixTriangularSolve.create(
-            self._scope, matrix, rhs, lower=lower, adjoint=adjoint
+            self._scope,
+            matrix,
+            rhs,
+            lower=lower,
+            adjoint=adjoint,
         )
 
     def qr(
-        self, input: ow.Input[T2], *, full_matrices: bool = False
+        self,
+        input: ow.Input[T2],
+        *,
+        full_matrices: bool = False,
     ) -> _linalg_ops.Qr[T2]:
         """The `Qr` op."""
         return _linalg_ops.Qr.create(self._scope, input, full_matrices=full_matrices)
 
     def self_adjoint_eig(
-        self, input: ow.Input[T2], *, compute_v: bool = True
+        self,
+        input: ow.Input[T2],
+        *,
+        compute_v: bool = True,
     ) -> _linalg_ops.SelfAdjointEigV2[T2]:
         """The `SelfAdjointEigV2` op."""
         return _linalg_ops.SelfAdjointEigV2.create(
-            self._scope, input, compute_v=compute_v
+            self._scope,
+            input,
+            compute_v=compute_v,
         )
 
     def self_adjoint_eig_v2(
-        self, input: ow.Input[T2], *, compute_v: bool = True
+        self,
+        input: ow.Input[T2],
+        *,
+        compute_v: bool = True,
     ) -> _linalg_ops.SelfAdjointEigV2[T2]:
         """The `SelfAdjointEigV2` op."""
         return _linalg_ops.SelfAdjointEigV2.create(
-            self._scope, input, compute_v=compute_v
+            self._scope,
+            input,
+            compute_v=compute_v,
         )
 
     def svd(
@@ -205,29 +212,36 @@ class LinalgOps(support.OpGroup):
     ) -> _linalg_ops.Svd[T2]:
         """The `Svd` op."""
         return _linalg_ops.Svd.create(
-            self._scope, input, compute_uv=compute_uv, full_matrices=full_matrices
+            self._scope,
+            input,
+            compute_uv=compute_uv,
+            full_matrices=full_matrices,
         )
 
     def tridiagonal_mat_mul(
         self,
-        superdiag: ow.Input[T5],
-        maindiag: ow.Input[T5],
-        subdiag: ow.Input[T5],
-        rhs: ow.Input[T5],
-    ) -> _linalg_ops.TridiagonalMatMul[T5]:
+        superdiag: ow.Input[T4],
+        maindiag: ow.Input[T4],
+        subdiag: ow.Input[T4],
+        rhs: ow.Input[T4],
+    ) -> _linalg_ops.TridiagonalMatMul[T4]:
         """The `TridiagonalMatMul` op."""
         return _linalg_ops.TridiagonalMatMul.create(
-            self._scope, superdiag, maindiag, subdiag, rhs
+            self._scope,
+            superdiag,
+            maindiag,
+            subdiag,
+            rhs,
         )
 
     def tridiagonal_solve(
         self,
-        diagonals: ow.Input[T5],
-        rhs: ow.Input[T5],
+        diagonals: ow.Input[T4],
+        rhs: ow.Input[T4],
         *,
         partial_pivoting: bool = True,
         perturb_singular: bool = False,
-    ) -> _linalg_ops.TridiagonalSolve[T5]:
+    ) -> _linalg_ops.TridiagonalSolve[T4]:
         """The `TridiagonalSolve` op."""
         return _linalg_ops.TridiagonalSolve.create(
             self._scope,

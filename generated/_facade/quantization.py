@@ -65,7 +65,12 @@ class QuantizationOps(support.OpGroup):
     ) -> _quantization_ops.FakeQuantWithMinMaxVars:
         """The `FakeQuantWithMinMaxVars` op."""
         return _quantization_ops.FakeQuantWithMinMaxVars.create(
-            self._scope, inputs, min, max, num_bits=num_bits, narrow_range=narrow_range
+            self._scope,
+            inputs,
+            min,
+            max,
+            num_bits=num_bits,
+            narrow_range=narrow_range,
         )
 
     def fake_quant_with_min_max_vars_gradient(
@@ -100,7 +105,12 @@ class QuantizationOps(support.OpGroup):
     ) -> _quantization_ops.FakeQuantWithMinMaxVarsPerChannel:
         """The `FakeQuantWithMinMaxVarsPerChannel` op."""
         return _quantization_ops.FakeQuantWithMinMaxVarsPerChannel.create(
-            self._scope, inputs, min, max, num_bits=num_bits, narrow_range=narrow_range
+            self._scope,
+            inputs,
+            min,
+            max,
+            num_bits=num_bits,
+            narrow_range=narrow_range,
         )
 
     def fake_quant_with_min_max_vars_per_channel_gradient(

@@ -9,6 +9,7 @@ from typing_extensions import TypeVar
 
 import opwright as ow
 from opwright import support
+from opwright.support import SameDType
 
 from .. import ragged as _ragged_ops
 
@@ -19,44 +20,7 @@ Tidx = TypeVar(  # type: ignore[misc]
     default=Any,
 )
 T = TypeVar("T", bound=np.int32 | np.int64 | np.float32 | np.float64, default=Any)
-T2 = TypeVar(  # type: ignore[misc]
-    "T2",
-    np.bool,
-    np.int8,
-    np.int16,
-    np.int32,
-    np.int64,
-    np.uint8,
-    np.uint16,
-    np.uint32,
-    np.uint64,
-    np.float16,
-    support.bfloat16,
-    np.float32,
-    np.float64,
-    np.complex64,
-    np.complex128,
-    ow.string,
-    ow.variant,
-    ow.resource,
-    ow.qint8,
-    ow.qint16,
-    ow.qint32,
-    ow.quint8,
-    ow.quint16,
-    ow.int2,
-    ow.int4,
-    ow.uint2,
-    ow.uint4,
-    ow.float4_e2m1fn,
-    ow.float8_e4m3b11fnuz,
-    ow.float8_e4m3fn,
-    ow.float8_e4m3fnuz,
-    ow.float8_e5m2,
-    ow.float8_e5m2fnuz,
-    default=Any,
-)
-T3 = TypeVar("T3", bound=np.generic, default=Any)
+T2 = TypeVar("T2", bound=np.generic, default=Any)
 Tsplits = TypeVar(  # type: ignore[misc]
     "Tsplits",
     np.int32,
@@ -65,8 +29,8 @@ Tsplits = TypeVar(  # type: ignore[misc]
 )
 Tvalues = TypeVar("Tvalues", bound=np.generic, default=Any)
 Tindices = TypeVar("Tindices", bound=np.int32 | np.int64, default=Any)
-T4 = TypeVar(  # type: ignore[misc]
-    "T4",
+T3 = TypeVar(  # type: ignore[misc]
+    "T3",
     np.int32,
     np.int64,
     support.bfloat16,
@@ -101,27 +65,40 @@ class RaggedOps(support.OpGroup):
     ) -> _ragged_ops.RaggedBincount[T]:
         """The `RaggedBincount` op."""
         return _ragged_ops.RaggedBincount.create(
-            self._scope, splits, values, size, weights, binary_output=binary_output
+            self._scope,
+            splits,
+            values,
+            size,
+            weights,
+            binary_output=binary_output,
         )
 
     def ragged_fill_empty_rows(
         self,
         value_rowids: ow.Input[np.int64],
-        values: ow.Input[T2],
+        values: ow.Input[SameDType],
         nrows: ow.Input[np.int64],
-        default_value: ow.Input[T2],
-    ) -> _ragged_ops.RaggedFillEmptyRows[T2]:
+        default_value: ow.Input[SameDType],
+    ) -> _ragged_ops.RaggedFillEmptyRows[SameDType]:
         """The `RaggedFillEmptyRows` op."""
         return _ragged_ops.RaggedFillEmptyRows.create(
-            self._scope, value_rowids, values, nrows, default_value
+            self._scope,
+            value_rowids,
+            values,
+            nrows,
+            default_value,
         )
 
     def ragged_fill_empty_rows_grad(
-        self, reverse_index_map: ow.Input[np.int64], grad_values: ow.Input[T3]
-    ) -> _ragged_ops.RaggedFillEmptyRowsGrad[T3]:
+        self,
+        reverse_index_map: ow.Input[np.int64],
+        grad_values: ow.Input[T2],
+    ) -> _ragged_ops.RaggedFillEmptyRowsGrad[T2]:
         """The `RaggedFillEmptyRowsGrad` op."""
         return _ragged_ops.RaggedFillEmptyRowsGrad.create(
-            self._scope, reverse_index_map, grad_values
+            self._scope,
+            reverse_index_map,
+            grad_values,
         )
 
     def ragged_gather(
@@ -142,15 +119,19 @@ class RaggedOps(support.OpGroup):
 
     def ragged_range(
         self,
-        starts: ow.Input[T4],
-        limits: ow.Input[T4],
-        deltas: ow.Input[T4],
+        starts: ow.Input[T3],
+        limits: ow.Input[T3],
+        deltas: ow.Input[T3],
         *,
         Tsplits: type[Tsplits2] | np.dtype[Tsplits2] | None = None,
-    ) -> _ragged_ops.RaggedRange[Tsplits2, T4]:
+    ) -> _ragged_ops.RaggedRange[Tsplits2, T3]:
         """The `RaggedRange` op."""
         return _ragged_ops.RaggedRange.create(
-            self._scope, starts, limits, deltas, Tsplits=Tsplits
+            self._scope,
+            starts,
+            limits,
+            deltas,
+            Tsplits=Tsplits,
         )
 
     def ragged_tensor_from_variant(
@@ -173,21 +154,25 @@ class RaggedOps(support.OpGroup):
         )
 
     def ragged_tensor_to_sparse(
-        self, rt_nested_splits: ow.Inputs[Tsplits], rt_dense_values: ow.Input[T3]
-    ) -> _ragged_ops.RaggedTensorToSparse[T3]:
+        self,
+        rt_nested_splits: ow.Inputs[Tsplits],
+        rt_dense_values: ow.Input[T2],
+    ) -> _ragged_ops.RaggedTensorToSparse[T2]:
         """The `RaggedTensorToSparse` op."""
         return _ragged_ops.RaggedTensorToSparse.create(
-            self._scope, rt_nested_splits, rt_dense_values
+            self._scope,
+            rt_nested_splits,
+            rt_dense_values,
         )
 
     def ragged_tensor_to_tensor(
         self,
         shape: ow.Input[Tshape],
-        values: ow.Input[T2],
-        default_value: ow.Input[T2],
+        values: ow.Input[SameDType],
+        default_value: ow.Input[SameDType],
         row_partition_tensors: ow.Inputs[Tindex],
         row_partition_types: Sequence[str],
-    ) -> _ragged_ops.RaggedTensorToTensor[T2]:
+    ) -> _ragged_ops.RaggedTensorToTensor[SameDType]:
         """The `RaggedTensorToTensor` op."""
         return _ragged_ops.RaggedTensorToTensor.create(
             self._scope,
@@ -206,7 +191,10 @@ class RaggedOps(support.OpGroup):
     ) -> _ragged_ops.RaggedTensorToVariant:
         """The `RaggedTensorToVariant` op."""
         return _ragged_ops.RaggedTensorToVariant.create(
-            self._scope, rt_nested_splits, rt_dense_values, batched_input
+            self._scope,
+            rt_nested_splits,
+            rt_dense_values,
+            batched_input,
         )
 
     def ragged_tensor_to_variant_gradient(
@@ -218,5 +206,9 @@ class RaggedOps(support.OpGroup):
     ) -> _ragged_ops.RaggedTensorToVariantGradient[Tvalues]:
         """The `RaggedTensorToVariantGradient` op."""
         return _ragged_ops.RaggedTensorToVariantGradient.create(
-            self._scope, encoded_ragged_grad, row_splits, dense_values_shape, Tvalues
+            self._scope,
+            encoded_ragged_grad,
+            row_splits,
+            dense_values_shape,
+            Tvalues,
         )

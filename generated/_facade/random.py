@@ -24,10 +24,14 @@ Tseed = TypeVar("Tseed", bound=np.int32 | np.int64, default=Any)
 Tshape = TypeVar("Tshape", bound=np.int32 | np.int64, default=Any)
 Dtype2 = TypeVar("Dtype2", bound=support.Floating, default=np.float32)
 Dtype3 = TypeVar(
-    "Dtype3", bound=np.int32 | np.int64 | np.uint32 | np.uint64, default=np.uint64
+    "Dtype3",
+    bound=np.int32 | np.int64 | np.uint32 | np.uint64,
+    default=np.uint64,
 )
 Tseed2 = TypeVar(
-    "Tseed2", bound=np.int32 | np.int64 | np.uint32 | np.uint64, default=Any
+    "Tseed2",
+    bound=np.int32 | np.int64 | np.uint32 | np.uint64,
+    default=Any,
 )
 Dtype4 = TypeVar(  # type: ignore[misc]
     "Dtype4",
@@ -51,11 +55,18 @@ class RandomOps(support.OpGroup):
     __slots__ = ()
 
     def random_shuffle(
-        self, value: ow.Input[T], *, seed: int = 0, seed2: int = 0
+        self,
+        value: ow.Input[T],
+        *,
+        seed: int = 0,
+        seed2: int = 0,
     ) -> _random_ops.RandomShuffle[T]:
         """The `RandomShuffle` op."""
         return _random_ops.RandomShuffle.create(
-            self._scope, value, seed=seed, seed2=seed2
+            self._scope,
+            value,
+            seed=seed,
+            seed2=seed2,
         )
 
     def random_standard_normal(
@@ -68,7 +79,11 @@ class RandomOps(support.OpGroup):
     ) -> _random_ops.RandomStandardNormal[Dtype]:
         """The `RandomStandardNormal` op."""
         return _random_ops.RandomStandardNormal.create(
-            self._scope, shape, dtype, seed=seed, seed2=seed2
+            self._scope,
+            shape,
+            dtype,
+            seed=seed,
+            seed2=seed2,
         )
 
     def random_uniform(
@@ -81,7 +96,11 @@ class RandomOps(support.OpGroup):
     ) -> _random_ops.RandomUniform[Dtype]:
         """The `RandomUniform` op."""
         return _random_ops.RandomUniform.create(
-            self._scope, shape, dtype, seed=seed, seed2=seed2
+            self._scope,
+            shape,
+            dtype,
+            seed=seed,
+            seed2=seed2,
         )
 
     def random_uniform_int(
@@ -95,11 +114,17 @@ class RandomOps(support.OpGroup):
     ) -> _random_ops.RandomUniformInt[Tout]:
         """The `RandomUniformInt` op."""
         return _random_ops.RandomUniformInt.create(
-            self._scope, shape, minval, maxval, seed=seed, seed2=seed2
+            self._scope,
+            shape,
+            minval,
+            maxval,
+            seed=seed,
+            seed2=seed2,
         )
 
     def stateless_random_get_key_counter(
-        self, seed: ow.Input[Tseed]
+        self,
+        seed: ow.Input[Tseed],
     ) -> _random_ops.StatelessRandomGetKeyCounter:
         """The `StatelessRandomGetKeyCounter` op."""
         return _random_ops.StatelessRandomGetKeyCounter.create(self._scope, seed)
@@ -115,7 +140,12 @@ class RandomOps(support.OpGroup):
     ) -> _random_ops.StatelessRandomNormalV2[Dtype2]:
         """The `StatelessRandomNormalV2` op."""
         return _random_ops.StatelessRandomNormalV2.create(
-            self._scope, shape, key, counter, alg, dtype=dtype
+            self._scope,
+            shape,
+            key,
+            counter,
+            alg,
+            dtype=dtype,
         )
 
     def stateless_random_normal_v1(
@@ -127,7 +157,10 @@ class RandomOps(support.OpGroup):
     ) -> _random_ops.StatelessRandomNormal[Dtype2]:
         """The `StatelessRandomNormal` op."""
         return _random_ops.StatelessRandomNormal.create(
-            self._scope, shape, seed, dtype=dtype
+            self._scope,
+            shape,
+            seed,
+            dtype=dtype,
         )
 
     def stateless_random_normal_v2(
@@ -141,7 +174,12 @@ class RandomOps(support.OpGroup):
     ) -> _random_ops.StatelessRandomNormalV2[Dtype2]:
         """The `StatelessRandomNormalV2` op."""
         return _random_ops.StatelessRandomNormalV2.create(
-            self._scope, shape, key, counter, alg, dtype=dtype
+            self._scope,
+            shape,
+            key,
+            counter,
+            alg,
+            dtype=dtype,
         )
 
     def stateless_random_uniform(
@@ -155,7 +193,12 @@ class RandomOps(support.OpGroup):
     ) -> _random_ops.StatelessRandomUniformV2[Dtype2]:
         """The `StatelessRandomUniformV2` op."""
         return _random_ops.StatelessRandomUniformV2.create(
-            self._scope, shape, key, counter, alg, dtype=dtype
+            self._scope,
+            shape,
+            key,
+            counter,
+            alg,
+            dtype=dtype,
         )
 
     def stateless_random_uniform_full_int(
@@ -169,7 +212,12 @@ class RandomOps(support.OpGroup):
     ) -> _random_ops.StatelessRandomUniformFullIntV2[Dtype3]:
         """The `StatelessRandomUniformFullIntV2` op."""
         return _random_ops.StatelessRandomUniformFullIntV2.create(
-            self._scope, shape, key, counter, alg, dtype=dtype
+            self._scope,
+            shape,
+            key,
+            counter,
+            alg,
+            dtype=dtype,
         )
 
     def stateless_random_uniform_full_int_v1(
@@ -181,7 +229,10 @@ class RandomOps(support.OpGroup):
     ) -> _random_ops.StatelessRandomUniformFullInt[Dtype3]:
         """The `StatelessRandomUniformFullInt` op."""
         return _random_ops.StatelessRandomUniformFullInt.create(
-            self._scope, shape, seed, dtype=dtype
+            self._scope,
+            shape,
+            seed,
+            dtype=dtype,
         )
 
     def stateless_random_uniform_full_int_v2(
@@ -195,7 +246,12 @@ class RandomOps(support.OpGroup):
     ) -> _random_ops.StatelessRandomUniformFullIntV2[Dtype3]:
         """The `StatelessRandomUniformFullIntV2` op."""
         return _random_ops.StatelessRandomUniformFullIntV2.create(
-            self._scope, shape, key, counter, alg, dtype=dtype
+            self._scope,
+            shape,
+            key,
+            counter,
+            alg,
+            dtype=dtype,
         )
 
     def stateless_random_uniform_int(
@@ -209,7 +265,13 @@ class RandomOps(support.OpGroup):
     ) -> _random_ops.StatelessRandomUniformIntV2[Dtype4]:
         """The `StatelessRandomUniformIntV2` op."""
         return _random_ops.StatelessRandomUniformIntV2.create(
-            self._scope, shape, key, counter, alg, minval, maxval
+            self._scope,
+            shape,
+            key,
+            counter,
+            alg,
+            minval,
+            maxval,
         )
 
     def stateless_random_uniform_int_v1(
@@ -221,7 +283,11 @@ class RandomOps(support.OpGroup):
     ) -> _random_ops.StatelessRandomUniformInt[Dtype5]:
         """The `StatelessRandomUniformInt` op."""
         return _random_ops.StatelessRandomUniformInt.create(
-            self._scope, shape, seed, minval, maxval
+            self._scope,
+            shape,
+            seed,
+            minval,
+            maxval,
         )
 
     def stateless_random_uniform_int_v2(
@@ -235,7 +301,13 @@ class RandomOps(support.OpGroup):
     ) -> _random_ops.StatelessRandomUniformIntV2[Dtype4]:
         """The `StatelessRandomUniformIntV2` op."""
         return _random_ops.StatelessRandomUniformIntV2.create(
-            self._scope, shape, key, counter, alg, minval, maxval
+            self._scope,
+            shape,
+            key,
+            counter,
+            alg,
+            minval,
+            maxval,
         )
 
     def stateless_random_uniform_v1(
@@ -247,7 +319,10 @@ class RandomOps(support.OpGroup):
     ) -> _random_ops.StatelessRandomUniform[Dtype2]:
         """The `StatelessRandomUniform` op."""
         return _random_ops.StatelessRandomUniform.create(
-            self._scope, shape, seed, dtype=dtype
+            self._scope,
+            shape,
+            seed,
+            dtype=dtype,
         )
 
     def stateless_random_uniform_v2(
@@ -261,7 +336,12 @@ class RandomOps(support.OpGroup):
     ) -> _random_ops.StatelessRandomUniformV2[Dtype2]:
         """The `StatelessRandomUniformV2` op."""
         return _random_ops.StatelessRandomUniformV2.create(
-            self._scope, shape, key, counter, alg, dtype=dtype
+            self._scope,
+            shape,
+            key,
+            counter,
+            alg,
+            dtype=dtype,
         )
 
     def stateless_truncated_normal(
@@ -275,7 +355,12 @@ class RandomOps(support.OpGroup):
     ) -> _random_ops.StatelessTruncatedNormalV2[Dtype2]:
         """The `StatelessTruncatedNormalV2` op."""
         return _random_ops.StatelessTruncatedNormalV2.create(
-            self._scope, shape, key, counter, alg, dtype=dtype
+            self._scope,
+            shape,
+            key,
+            counter,
+            alg,
+            dtype=dtype,
         )
 
     def stateless_truncated_normal_v1(
@@ -287,7 +372,10 @@ class RandomOps(support.OpGroup):
     ) -> _random_ops.StatelessTruncatedNormal[Dtype2]:
         """The `StatelessTruncatedNormal` op."""
         return _random_ops.StatelessTruncatedNormal.create(
-            self._scope, shape, seed, dtype=dtype
+            self._scope,
+            shape,
+            seed,
+            dtype=dtype,
         )
 
     def stateless_truncated_normal_v2(
@@ -301,7 +389,12 @@ class RandomOps(support.OpGroup):
     ) -> _random_ops.StatelessTruncatedNormalV2[Dtype2]:
         """The `StatelessTruncatedNormalV2` op."""
         return _random_ops.StatelessTruncatedNormalV2.create(
-            self._scope, shape, key, counter, alg, dtype=dtype
+            self._scope,
+            shape,
+            key,
+            counter,
+            alg,
+            dtype=dtype,
         )
 
     def truncated_normal(
@@ -314,5 +407,9 @@ class RandomOps(support.OpGroup):
     ) -> _random_ops.TruncatedNormal[Dtype]:
         """The `TruncatedNormal` op."""
         return _random_ops.TruncatedNormal.create(
-            self._scope, shape, dtype, seed=seed, seed2=seed2
+            self._scope,
+            shape,
+            dtype,
+            seed=seed,
+            seed2=seed2,
         )

@@ -85,7 +85,10 @@ class SignalOps(support.OpGroup):
     ) -> _signal_ops.RFFT[Tcomplex2]:
         """The `RFFT` op."""
         return _signal_ops.RFFT.create(
-            self._scope, input, fft_length, Tcomplex=Tcomplex
+            self._scope,
+            input,
+            fft_length,
+            Tcomplex=Tcomplex,
         )
 
     def rfft2d(
@@ -97,7 +100,10 @@ class SignalOps(support.OpGroup):
     ) -> _signal_ops.RFFT2D[Tcomplex2]:
         """The `RFFT2D` op."""
         return _signal_ops.RFFT2D.create(
-            self._scope, input, fft_length, Tcomplex=Tcomplex
+            self._scope,
+            input,
+            fft_length,
+            Tcomplex=Tcomplex,
         )
 
     def rfft3d(
@@ -109,5 +115,8 @@ class SignalOps(support.OpGroup):
     ) -> _signal_ops.RFFT3D[Tcomplex2]:
         """The `RFFT3D` op."""
         return _signal_ops.RFFT3D.create(
-            self._scope, input, fft_length, Tcomplex=Tcomplex
+            self._scope,
+            input,
+            fft_length,
+            Tcomplex=Tcomplex,
         )

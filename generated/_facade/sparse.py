@@ -8,6 +8,7 @@ from typing_extensions import TypeVar
 
 import opwright as ow
 from opwright import support
+from opwright.support import SameDType
 
 from .. import sparse as _sparse_ops
 
@@ -47,7 +48,9 @@ T3 = TypeVar(  # type: ignore[misc]
     default=Any,
 )
 Treal = TypeVar(
-    "Treal", bound=support.Signed | support.Unsigned | support.Floating, default=Any
+    "Treal",
+    bound=support.Signed | support.Unsigned | support.Floating,
+    default=Any,
 )
 T4 = TypeVar(
     "T4",
@@ -65,50 +68,15 @@ Tidx = TypeVar(  # type: ignore[misc]
     default=Any,
 )
 T5 = TypeVar("T5", bound=np.int32 | np.int64 | np.float32 | np.float64, default=Any)
-T6 = TypeVar(  # type: ignore[misc]
-    "T6",
-    np.bool,
-    np.int8,
-    np.int16,
-    np.int32,
-    np.int64,
-    np.uint8,
-    np.uint16,
-    np.uint32,
-    np.uint64,
-    np.float16,
-    support.bfloat16,
-    np.float32,
-    np.float64,
-    np.complex64,
-    np.complex128,
-    ow.string,
-    ow.variant,
-    ow.resource,
-    ow.qint8,
-    ow.qint16,
-    ow.qint32,
-    ow.quint8,
-    ow.quint16,
-    ow.int2,
-    ow.int4,
-    ow.uint2,
-    ow.uint4,
-    ow.float4_e2m1fn,
-    ow.float8_e4m3b11fnuz,
-    ow.float8_e4m3fn,
-    ow.float8_e4m3fnuz,
-    ow.float8_e5m2,
-    ow.float8_e5m2fnuz,
+T6 = TypeVar("T6", bound=np.generic, default=Any)
+T7 = TypeVar(
+    "T7",
+    bound=support.Signed | support.Unsigned | support.Floating,
     default=Any,
 )
-T7 = TypeVar("T7", bound=np.generic, default=Any)
-T8 = TypeVar(
-    "T8", bound=support.Signed | support.Unsigned | support.Floating, default=Any
-)
-T9 = TypeVar("T9", bound=np.float16 | np.float32 | np.float64, default=Any)
-T10 = TypeVar(  # type: ignore[misc]
-    "T10",
+T8 = TypeVar("T8", bound=np.float16 | np.float32 | np.float64, default=Any)
+T9 = TypeVar(  # type: ignore[misc]
+    "T9",
     np.int8,
     np.int16,
     np.int32,
@@ -147,7 +115,11 @@ class SparseOps(support.OpGroup):
     ) -> _sparse_ops.DenseToDenseSetOperation[T]:
         """The `DenseToDenseSetOperation` op."""
         return _sparse_ops.DenseToDenseSetOperation.create(
-            self._scope, set1, set2, set_operation, validate_indices=validate_indices
+            self._scope,
+            set1,
+            set2,
+            set_operation,
+            validate_indices=validate_indices,
         )
 
     def dense_to_sparse_set_operation(
@@ -219,7 +191,11 @@ class SparseOps(support.OpGroup):
     ) -> _sparse_ops.SparseAddGrad[T4]:
         """The `SparseAddGrad` op."""
         return _sparse_ops.SparseAddGrad.create(
-            self._scope, backprop_val_grad, a_indices, b_indices, sum_indices
+            self._scope,
+            backprop_val_grad,
+            a_indices,
+            b_indices,
+            sum_indices,
         )
 
     def sparse_bincount(
@@ -246,13 +222,17 @@ class SparseOps(support.OpGroup):
     def sparse_concat(
         self,
         indices: ow.Inputs[np.int64],
-        values: ow.Inputs[T6],
+        values: ow.Inputs[SameDType],
         shapes: ow.Inputs[np.int64],
         concat_dim: int,
-    ) -> _sparse_ops.SparseConcat[T6]:
+    ) -> _sparse_ops.SparseConcat[SameDType]:
         """The `SparseConcat` op."""
         return _sparse_ops.SparseConcat.create(
-            self._scope, indices, values, shapes, concat_dim
+            self._scope,
+            indices,
+            values,
+            shapes,
+            concat_dim,
         )
 
     def sparse_dense_cwise_add(
@@ -264,7 +244,11 @@ class SparseOps(support.OpGroup):
     ) -> _sparse_ops.SparseDenseCwiseAdd[T3]:
         """The `SparseDenseCwiseAdd` op."""
         return _sparse_ops.SparseDenseCwiseAdd.create(
-            self._scope, sp_indices, sp_values, sp_shape, dense
+            self._scope,
+            sp_indices,
+            sp_values,
+            sp_shape,
+            dense,
         )
 
     def sparse_dense_cwise_div(
@@ -276,7 +260,11 @@ class SparseOps(support.OpGroup):
     ) -> _sparse_ops.SparseDenseCwiseDiv[T3]:
         """The `SparseDenseCwiseDiv` op."""
         return _sparse_ops.SparseDenseCwiseDiv.create(
-            self._scope, sp_indices, sp_values, sp_shape, dense
+            self._scope,
+            sp_indices,
+            sp_values,
+            sp_shape,
+            dense,
         )
 
     def sparse_dense_cwise_mul(
@@ -288,38 +276,50 @@ class SparseOps(support.OpGroup):
     ) -> _sparse_ops.SparseDenseCwiseMul[T3]:
         """The `SparseDenseCwiseMul` op."""
         return _sparse_ops.SparseDenseCwiseMul.create(
-            self._scope, sp_indices, sp_values, sp_shape, dense
+            self._scope,
+            sp_indices,
+            sp_values,
+            sp_shape,
+            dense,
         )
 
     def sparse_fill_empty_rows(
         self,
         indices: ow.Input[np.int64],
-        values: ow.Input[T6],
+        values: ow.Input[SameDType],
         dense_shape: ow.Input[np.int64],
-        default_value: ow.Input[T6],
-    ) -> _sparse_ops.SparseFillEmptyRows[T6]:
+        default_value: ow.Input[SameDType],
+    ) -> _sparse_ops.SparseFillEmptyRows[SameDType]:
         """The `SparseFillEmptyRows` op."""
         return _sparse_ops.SparseFillEmptyRows.create(
-            self._scope, indices, values, dense_shape, default_value
+            self._scope,
+            indices,
+            values,
+            dense_shape,
+            default_value,
         )
 
     def sparse_fill_empty_rows_grad(
-        self, reverse_index_map: ow.Input[np.int64], grad_values: ow.Input[T7]
-    ) -> _sparse_ops.SparseFillEmptyRowsGrad[T7]:
+        self,
+        reverse_index_map: ow.Input[np.int64],
+        grad_values: ow.Input[T6],
+    ) -> _sparse_ops.SparseFillEmptyRowsGrad[T6]:
         """The `SparseFillEmptyRowsGrad` op."""
         return _sparse_ops.SparseFillEmptyRowsGrad.create(
-            self._scope, reverse_index_map, grad_values
+            self._scope,
+            reverse_index_map,
+            grad_values,
         )
 
     def sparse_reduce_max(
         self,
         input_indices: ow.Input[np.int64],
-        input_values: ow.Input[T8],
+        input_values: ow.Input[T7],
         input_shape: ow.Input[np.int64],
         reduction_axes: ow.Input[np.int32],
         *,
         keep_dims: bool = False,
-    ) -> _sparse_ops.SparseReduceMax[T8]:
+    ) -> _sparse_ops.SparseReduceMax[T7]:
         """The `SparseReduceMax` op."""
         return _sparse_ops.SparseReduceMax.create(
             self._scope,
@@ -333,12 +333,12 @@ class SparseOps(support.OpGroup):
     def sparse_reduce_max_sparse(
         self,
         input_indices: ow.Input[np.int64],
-        input_values: ow.Input[T8],
+        input_values: ow.Input[T7],
         input_shape: ow.Input[np.int64],
         reduction_axes: ow.Input[np.int32],
         *,
         keep_dims: bool = False,
-    ) -> _sparse_ops.SparseReduceMaxSparse[T8]:
+    ) -> _sparse_ops.SparseReduceMaxSparse[T7]:
         """The `SparseReduceMaxSparse` op."""
         return _sparse_ops.SparseReduceMaxSparse.create(
             self._scope,
@@ -390,12 +390,15 @@ class SparseOps(support.OpGroup):
     def sparse_reorder(
         self,
         input_indices: ow.Input[np.int64],
-        input_values: ow.Input[T7],
+        input_values: ow.Input[T6],
         input_shape: ow.Input[np.int64],
-    ) -> _sparse_ops.SparseReorder[T7]:
+    ) -> _sparse_ops.SparseReorder[T6]:
         """The `SparseReorder` op."""
         return _sparse_ops.SparseReorder.create(
-            self._scope, input_indices, input_values, input_shape
+            self._scope,
+            input_indices,
+            input_values,
+            input_shape,
         )
 
     def sparse_reshape(
@@ -406,20 +409,28 @@ class SparseOps(support.OpGroup):
     ) -> _sparse_ops.SparseReshape:
         """The `SparseReshape` op."""
         return _sparse_ops.SparseReshape.create(
-            self._scope, input_indices, input_shape, new_shape
+            self._scope,
+            input_indices,
+            input_shape,
+            new_shape,
         )
 
     def sparse_slice(
         self,
         indices: ow.Input[np.int64],
-        values: ow.Input[T7],
+        values: ow.Input[T6],
         shape: ow.Input[np.int64],
         start: ow.Input[np.int64],
         size: ow.Input[np.int64],
-    ) -> _sparse_ops.SparseSlice[T7]:
+    ) -> _sparse_ops.SparseSlice[T6]:
         """The `SparseSlice` op."""
         return _sparse_ops.SparseSlice.create(
-            self._scope, indices, values, shape, start, size
+            self._scope,
+            indices,
+            values,
+            shape,
+            start,
+            size,
         )
 
     def sparse_slice_grad(
@@ -431,32 +442,45 @@ class SparseOps(support.OpGroup):
     ) -> _sparse_ops.SparseSliceGrad[T4]:
         """The `SparseSliceGrad` op."""
         return _sparse_ops.SparseSliceGrad.create(
-            self._scope, backprop_val_grad, input_indices, input_start, output_indices
+            self._scope,
+            backprop_val_grad,
+            input_indices,
+            input_start,
+            output_indices,
         )
 
     def sparse_softmax(
         self,
         sp_indices: ow.Input[np.int64],
-        sp_values: ow.Input[T9],
+        sp_values: ow.Input[T8],
         sp_shape: ow.Input[np.int64],
-    ) -> _sparse_ops.SparseSoftmax[T9]:
+    ) -> _sparse_ops.SparseSoftmax[T8]:
         """The `SparseSoftmax` op."""
         return _sparse_ops.SparseSoftmax.create(
-            self._scope, sp_indices, sp_values, sp_shape
+            self._scope,
+            sp_indices,
+            sp_values,
+            sp_shape,
         )
 
     def sparse_sparse_maximum(
         self,
         a_indices: ow.Input[np.int64],
-        a_values: ow.Input[T10],
+        a_values: ow.Input[T9],
         a_shape: ow.Input[np.int64],
         b_indices: ow.Input[np.int64],
-        b_values: ow.Input[T10],
+        b_values: ow.Input[T9],
         b_shape: ow.Input[np.int64],
-    ) -> _sparse_ops.SparseSparseMaximum[T10]:
+    ) -> _sparse_ops.SparseSparseMaximum[T9]:
         """The `SparseSparseMaximum` op."""
         return _sparse_ops.SparseSparseMaximum.create(
-            self._scope, a_indices, a_values, a_shape, b_indices, b_values, b_shape
+            self._scope,
+            a_indices,
+            a_values,
+            a_shape,
+            b_indices,
+            b_values,
+            b_shape,
         )
 
     def sparse_sparse_minimum(
@@ -470,20 +494,31 @@ class SparseOps(support.OpGroup):
     ) -> _sparse_ops.SparseSparseMinimum[T3]:
         """The `SparseSparseMinimum` op."""
         return _sparse_ops.SparseSparseMinimum.create(
-            self._scope, a_indices, a_values, a_shape, b_indices, b_values, b_shape
+            self._scope,
+            a_indices,
+            a_values,
+            a_shape,
+            b_indices,
+            b_values,
+            b_shape,
         )
 
     def sparse_split(
         self,
         split_dim: ow.Input[np.int64],
         indices: ow.Input[np.int64],
-        values: ow.Input[T7],
+        values: ow.Input[T6],
         shape: ow.Input[np.int64],
         num_split: int,
-    ) -> _sparse_ops.SparseSplit[T7]:
+    ) -> _sparse_ops.SparseSplit[T6]:
         """The `SparseSplit` op."""
         return _sparse_ops.SparseSplit.create(
-            self._scope, split_dim, indices, values, shape, num_split
+            self._scope,
+            split_dim,
+            indices,
+            values,
+            shape,
+            num_split,
         )
 
     def sparse_tensor_dense_add(
@@ -495,19 +530,23 @@ class SparseOps(support.OpGroup):
     ) -> _sparse_ops.SparseTensorDenseAdd[T3]:
         """The `SparseTensorDenseAdd` op."""
         return _sparse_ops.SparseTensorDenseAdd.create(
-            self._scope, a_indices, a_values, a_shape, b
+            self._scope,
+            a_indices,
+            a_values,
+            a_shape,
+            b,
         )
 
     def sparse_tensor_dense_mat_mul(
         self,
         a_indices: ow.Input[Tindices2],
-        a_values: ow.Input[T6],
+        a_values: ow.Input[SameDType],
         a_shape: ow.Input[np.int64],
-        b: ow.Input[T6],
+        b: ow.Input[SameDType],
         *,
         adjoint_a: bool = False,
         adjoint_b: bool = False,
-    ) -> _sparse_ops.SparseTensorDenseMatMul[T6]:
+    ) -> _sparse_ops.SparseTensorDenseMatMul[SameDType]:
         """The `SparseTensorDenseMatMul` op."""
         return _sparse_ops.SparseTensorDenseMatMul.create(
             self._scope,
@@ -523,11 +562,11 @@ class SparseOps(support.OpGroup):
         self,
         sparse_indices: ow.Input[Tindices],
         output_shape: ow.Input[Tindices],
-        sparse_values: ow.Input[T6],
-        default_value: ow.Input[T6],
+        sparse_values: ow.Input[SameDType],
+        default_value: ow.Input[SameDType],
         *,
         validate_indices: bool = True,
-    ) -> _sparse_ops.SparseToDense[T6]:
+    ) -> _sparse_ops.SparseToDense[SameDType]:
         """The `SparseToDense` op."""
         return _sparse_ops.SparseToDense.create(
             self._scope,

@@ -132,11 +132,17 @@ class StringsOps(support.OpGroup):
     ) -> _strings_ops.DecodeRaw[OutType2]:
         """The `DecodeRaw` op."""
         return _strings_ops.DecodeRaw.create(
-            self._scope, bytes, out_type, little_endian=little_endian
+            self._scope,
+            bytes,
+            out_type,
+            little_endian=little_endian,
         )
 
     def encode_base64(
-        self, input: ow.Input[ow.string], *, pad: bool = False
+        self,
+        input: ow.Input[ow.string],
+        *,
+        pad: bool = False,
     ) -> _strings_ops.EncodeBase64:
         """The `EncodeBase64` op."""
         return _strings_ops.EncodeBase64.create(self._scope, input, pad=pad)
@@ -159,7 +165,9 @@ class StringsOps(support.OpGroup):
         )
 
     def regex_full_match(
-        self, input: ow.Input[ow.string], pattern: ow.Input[ow.string]
+        self,
+        input: ow.Input[ow.string],
+        pattern: ow.Input[ow.string],
     ) -> _strings_ops.RegexFullMatch:
         """The `RegexFullMatch` op."""
         return _strings_ops.RegexFullMatch.create(self._scope, input, pattern)
@@ -174,11 +182,17 @@ class StringsOps(support.OpGroup):
     ) -> _strings_ops.RegexReplace:
         """The `RegexReplace` op."""
         return _strings_ops.RegexReplace.create(
-            self._scope, input, pattern, rewrite, replace_global=replace_global
+            self._scope,
+            input,
+            pattern,
+            rewrite,
+            replace_global=replace_global,
         )
 
     def static_regex_full_match(
-        self, input: ow.Input[ow.string], pattern: str
+        self,
+        input: ow.Input[ow.string],
+        pattern: str,
     ) -> _strings_ops.StaticRegexFullMatch:
         """The `StaticRegexFullMatch` op."""
         return _strings_ops.StaticRegexFullMatch.create(self._scope, input, pattern)
@@ -193,23 +207,36 @@ class StringsOps(support.OpGroup):
     ) -> _strings_ops.StaticRegexReplace:
         """The `StaticRegexReplace` op."""
         return _strings_ops.StaticRegexReplace.create(
-            self._scope, input, pattern, rewrite, replace_global=replace_global
+            self._scope,
+            input,
+            pattern,
+            rewrite,
+            replace_global=replace_global,
         )
 
     def string_join(
-        self, inputs: ow.Inputs[ow.string], *, separator: str = ""
+        self,
+        inputs: ow.Inputs[ow.string],
+        *,
+        separator: str = "",
     ) -> _strings_ops.StringJoin:
         """The `StringJoin` op."""
         return _strings_ops.StringJoin.create(self._scope, inputs, separator=separator)
 
     def string_length(
-        self, input: ow.Input[ow.string], *, unit: Literal["BYTE", "UTF8_CHAR"] = "BYTE"
+        self,
+        input: ow.Input[ow.string],
+        *,
+        unit: Literal["BYTE", "UTF8_CHAR"] = "BYTE",
     ) -> _strings_ops.StringLength:
         """The `StringLength` op."""
         return _strings_ops.StringLength.create(self._scope, input, unit=unit)
 
     def string_lower(
-        self, input: ow.Input[ow.string], *, encoding: str = ""
+        self,
+        input: ow.Input[ow.string],
+        *,
+        encoding: str = "",
     ) -> _strings_ops.StringLower:
         """The `StringLower` op."""
         return _strings_ops.StringLower.create(self._scope, input, encoding=encoding)
@@ -247,7 +274,10 @@ class StringsOps(support.OpGroup):
     ) -> _strings_ops.StringSplitV2:
         """The `StringSplitV2` op."""
         return _strings_ops.StringSplitV2.create(
-            self._scope, input, sep, maxsplit=maxsplit
+            self._scope,
+            input,
+            sep,
+            maxsplit=maxsplit,
         )
 
     def string_split_v1(
@@ -259,7 +289,10 @@ class StringsOps(support.OpGroup):
     ) -> _strings_ops.StringSplit:
         """The `StringSplit` op."""
         return _strings_ops.StringSplit.create(
-            self._scope, input, delimiter, skip_empty=skip_empty
+            self._scope,
+            input,
+            delimiter,
+            skip_empty=skip_empty,
         )
 
     def string_split_v2(
@@ -271,7 +304,10 @@ class StringsOps(support.OpGroup):
     ) -> _strings_ops.StringSplitV2:
         """The `StringSplitV2` op."""
         return _strings_ops.StringSplitV2.create(
-            self._scope, input, sep, maxsplit=maxsplit
+            self._scope,
+            input,
+            sep,
+            maxsplit=maxsplit,
         )
 
     def string_strip(self, input: ow.Input[ow.string]) -> _strings_ops.StringStrip:
@@ -279,11 +315,15 @@ class StringsOps(support.OpGroup):
         return _strings_ops.StringStrip.create(self._scope, input)
 
     def string_to_hash_bucket_fast(
-        self, input: ow.Input[ow.string], num_buckets: int
+        self,
+        input: ow.Input[ow.string],
+        num_buckets: int,
     ) -> _strings_ops.StringToHashBucketFast:
         """The `StringToHashBucketFast` op."""
         return _strings_ops.StringToHashBucketFast.create(
-            self._scope, input, num_buckets
+            self._scope,
+            input,
+            num_buckets,
         )
 
     def string_to_number(
@@ -294,11 +334,16 @@ class StringsOps(support.OpGroup):
     ) -> _strings_ops.StringToNumber[OutType3]:
         """The `StringToNumber` op."""
         return _strings_ops.StringToNumber.create(
-            self._scope, string_tensor, out_type=out_type
+            self._scope,
+            string_tensor,
+            out_type=out_type,
         )
 
     def string_upper(
-        self, input: ow.Input[ow.string], *, encoding: str = ""
+        self,
+        input: ow.Input[ow.string],
+        *,
+        encoding: str = "",
     ) -> _strings_ops.StringUpper:
         """The `StringUpper` op."""
         return _strings_ops.StringUpper.create(self._scope, input, encoding=encoding)
@@ -385,5 +430,9 @@ class StringsOps(support.OpGroup):
     ) -> _strings_ops.UnsortedSegmentJoin:
         """The `UnsortedSegmentJoin` op."""
         return _strings_ops.UnsortedSegmentJoin.create(
-            self._scope, inputs, segment_ids, num_segments, separator=separator
+            self._scope,
+            inputs,
+            segment_ids,
+            num_segments,
+            separator=separator,
         )

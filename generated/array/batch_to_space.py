@@ -43,11 +43,17 @@ class BatchToSpace(support.SingleOutputOp[support.D]):
 
     @staticmethod
     def create(
-        scope: ow.Scope, input: ow.Input[T], crops: ow.Input[Tidx], block_size: int
+        scope: ow.Scope,
+        input: ow.Input[T],
+        crops: ow.Input[Tidx],
+        block_size: int,
     ) -> BatchToSpace[T]:
         """The `BatchToSpace` op."""
         return support.build(
-            BatchToSpace, scope, (input, crops), {"block_size": block_size}
+            BatchToSpace,
+            scope,
+            (input, crops),
+            {"block_size": block_size},
         )
 
     @property

@@ -38,7 +38,10 @@ class BatchToSpaceND(support.SingleOutputOp[support.D]):
         attrs=[
             support.Attr("T", "type"),
             support.Attr(
-                "Tblock_shape", "type", default="int32", allowed=["int32", "int64"]
+                "Tblock_shape",
+                "type",
+                default="int32",
+                allowed=["int32", "int64"],
             ),
             support.Attr("Tcrops", "type", default="int32", allowed=["int32", "int64"]),
         ],

@@ -66,7 +66,9 @@ class Bitcast(support.SingleOutputOp[support.D]):
 
     @staticmethod
     def create(
-        scope: ow.Scope, input: ow.Input[T], type: type[Type] | np.dtype[Type]
+        scope: ow.Scope,
+        input: ow.Input[T],
+        type: type[Type] | np.dtype[Type],
     ) -> Bitcast[Type]:
         """The `Bitcast` op."""
         return support.build(Bitcast, scope, (input,), {"type": type})
@@ -78,5 +80,8 @@ class Bitcast(support.SingleOutputOp[support.D]):
     if TYPE_CHECKING:
 
         def __new__(
-            cls, scope: ow.Scope, input: ow.Input[T], type: type[Type] | np.dtype[Type]
+            cls,
+            scope: ow.Scope,
+            input: ow.Input[T],
+            type: type[Type] | np.dtype[Type],
         ) -> Bitcast[Type]: ...

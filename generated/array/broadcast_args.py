@@ -31,10 +31,7 @@ class BroadcastArgs(support.SingleOutputOp[support.D]):
     __slots__ = ()
     _signature = support.Signature(
         "BroadcastArgs",
-        inputs=[
-            support.Arg("s0", type_attr="T"),
-            support.Arg("s1", type_attr="T"),
-        ],
+        inputs=[support.Arg("s0", type_attr="T"), support.Arg("s1", type_attr="T")],
         outputs=[support.Arg("r0", type_attr="T")],
         attrs=[support.Attr("T", "type", default="int32", allowed=["int32", "int64"])],
         family="array.broadcast",
@@ -52,5 +49,8 @@ class BroadcastArgs(support.SingleOutputOp[support.D]):
     if TYPE_CHECKING:
 
         def __new__(
-            cls, scope: ow.Scope, s0: ow.Input[T], s1: ow.Input[T]
+            cls,
+            scope: ow.Scope,
+            s0: ow.Input[T],
+            s1: ow.Input[T],
         ) -> BroadcastArgs[T]: ...

@@ -32,21 +32,17 @@ class BroadcastGradientArgs(support.MultiOutputOp, Generic[support.D]):
     __slots__ = ()
     _signature = support.Signature(
         "BroadcastGradientArgs",
-        inputs=[
-            support.Arg("s0", type_attr="T"),
-            support.Arg("s1", type_attr="T"),
-        ],
-        outputs=[
-            support.Arg("r0", type_attr="T"),
-            support.Arg("r1", type_attr="T"),
-        ],
+        inputs=[support.Arg("s0", type_attr="T"), support.Arg("s1", type_attr="T")],
+        outputs=[support.Arg("r0", type_attr="T"), support.Arg("r1", type_attr="T")],
         attrs=[support.Attr("T", "type", default="int32", allowed=["int32", "int64"])],
         family="array.broadcast",
     )
 
     @staticmethod
     def create(
-        scope: ow.Scope, s0: ow.Input[T], s1: ow.Input[T]
+        scope: ow.Scope,
+        s0: ow.Input[T],
+        s1: ow.Input[T],
     ) -> BroadcastGradientArgs[T]:
         """The `BroadcastGradientArgs` op."""
         return support.build(BroadcastGradientArgs, scope, (s0, s1))
@@ -62,5 +58,8 @@ class BroadcastGradientArgs(support.MultiOutputOp, Generic[support.D]):
     if TYPE_CHECKING:
 
         def __new__(
-            cls, scope: ow.Scope, s0: ow.Input[T], s1: ow.Input[T]
+            cls,
+            scope: ow.Scope,
+            s0: ow.Input[T],
+            s1: ow.Input[T],
         ) -> BroadcastGradientArgs[T]: ...

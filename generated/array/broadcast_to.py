@@ -41,7 +41,9 @@ class BroadcastTo(support.SingleOutputOp[support.D]):
 
     @staticmethod
     def create(
-        scope: ow.Scope, input: ow.Input[T], shape: ow.Input[Tidx]
+        scope: ow.Scope,
+        input: ow.Input[T],
+        shape: ow.Input[Tidx],
     ) -> BroadcastTo[T]:
         """The `BroadcastTo` op."""
         return support.build(BroadcastTo, scope, (input, shape))
@@ -53,5 +55,8 @@ class BroadcastTo(support.SingleOutputOp[support.D]):
     if TYPE_CHECKING:
 
         def __new__(
-            cls, scope: ow.Scope, input: ow.Input[T], shape: ow.Input[Tidx]
+            cls,
+            scope: ow.Scope,
+            input: ow.Input[T],
+            shape: ow.Input[Tidx],
         ) -> BroadcastTo[T]: ...

@@ -60,5 +60,8 @@ class CheckNumerics(support.SingleOutputOp[support.D]):
     if TYPE_CHECKING:
 
         def __new__(
-            cls, scope: ow.Scope, tensor: ow.Input[T], message: str
+            cls,
+            scope: ow.Scope,
+            tensor: ow.Input[T],
+            message: str,
         ) -> CheckNumerics[T]: ...

@@ -39,7 +39,10 @@ class ConcatOffset(support.ListOutputOp[support.D]):
         attrs=[
             support.Attr("N", "int", minimum=2),
             support.Attr(
-                "shape_type", "type", default="int32", allowed=["int32", "int64"]
+                "shape_type",
+                "type",
+                default="int32",
+                allowed=["int32", "int64"],
             ),
         ],
         family="array.join",
@@ -47,7 +50,9 @@ class ConcatOffset(support.ListOutputOp[support.D]):
 
     @staticmethod
     def create(
-        scope: ow.Scope, concat_dim: ow.Input[np.int32], shape: ow.Inputs[ShapeType]
+        scope: ow.Scope,
+        concat_dim: ow.Input[np.int32],
+        shape: ow.Inputs[ShapeType],
     ) -> ConcatOffset[ShapeType]:
         """The `ConcatOffset` op."""
         return support.build(ConcatOffset, scope, (concat_dim, shape))

@@ -8,44 +8,8 @@ from typing_extensions import TypeVar
 
 import opwright as ow
 from opwright import support
+from opwright.support import SameDType
 
-T = TypeVar(  # type: ignore[misc]
-    "T",
-    np.bool,
-    np.int8,
-    np.int16,
-    np.int32,
-    np.int64,
-    np.uint8,
-    np.uint16,
-    np.uint32,
-    np.uint64,
-    np.float16,
-    support.bfloat16,
-    np.float32,
-    np.float64,
-    np.complex64,
-    np.complex128,
-    ow.string,
-    ow.variant,
-    ow.resource,
-    ow.qint8,
-    ow.qint16,
-    ow.qint32,
-    ow.quint8,
-    ow.quint16,
-    ow.int2,
-    ow.int4,
-    ow.uint2,
-    ow.uint4,
-    ow.float4_e2m1fn,
-    ow.float8_e4m3b11fnuz,
-    ow.float8_e4m3fn,
-    ow.float8_e4m3fnuz,
-    ow.float8_e5m2,
-    ow.float8_e5m2fnuz,
-    default=Any,
-)
 Tidx = TypeVar("Tidx", bound=np.int32 | np.int64, default=Any)
 
 
@@ -78,8 +42,10 @@ class ConcatV2(support.SingleOutputOp[support.D]):
 
     @staticmethod
     def create(
-        scope: ow.Scope, values: ow.Inputs[T], axis: ow.Input[Tidx]
-    ) -> ConcatV2[T]:
+        scope: ow.Scope,
+        values: ow.Inputs[SameDType],
+        axis: ow.Input[Tidx],
+    ) -> ConcatV2[SameDType]:
         """The `ConcatV2` op."""
         return support.build(ConcatV2, scope, (values, axis))
 
@@ -90,5 +56,8 @@ class ConcatV2(support.SingleOutputOp[support.D]):
     if TYPE_CHECKING:
 
         def __new__(
-            cls, scope: ow.Scope, values: ow.Inputs[T], axis: ow.Input[Tidx]
-        ) -> ConcatV2[T]: ...
+            cls,
+            scope: ow.Scope,
+            values: ow.Inputs[SameDType],
+            axis: ow.Input[Tidx],
+        ) -> ConcatV2[SameDType]: ...

@@ -41,7 +41,9 @@ class ConjugateTranspose(support.SingleOutputOp[support.D]):
 
     @staticmethod
     def create(
-        scope: ow.Scope, x: ow.Input[T], perm: ow.Input[Tperm]
+        scope: ow.Scope,
+        x: ow.Input[T],
+        perm: ow.Input[Tperm],
     ) -> ConjugateTranspose[T]:
         """The `ConjugateTranspose` op."""
         return support.build(ConjugateTranspose, scope, (x, perm))
@@ -53,5 +55,8 @@ class ConjugateTranspose(support.SingleOutputOp[support.D]):
     if TYPE_CHECKING:
 
         def __new__(
-            cls, scope: ow.Scope, x: ow.Input[T], perm: ow.Input[Tperm]
+            cls,
+            scope: ow.Scope,
+            x: ow.Input[T],
+            perm: ow.Input[Tperm],
         ) -> ConjugateTranspose[T]: ...

@@ -41,16 +41,15 @@ class Const(support.SingleOutputOp[support.D]):
     _signature = support.Signature(
         "Const",
         outputs=[support.Arg("output", type_attr="dtype")],
-        attrs=[
-            support.Attr("value", "tensor"),
-            support.Attr("dtype", "type"),
-        ],
+        attrs=[support.Attr("value", "tensor"), support.Attr("dtype", "type")],
         family="array.source",
     )
 
     @staticmethod
     def create(
-        scope: ow.Scope, value: support.TensorLike, dtype: type[Dtype] | np.dtype[Dtype]
+        scope: ow.Scope,
+        value: support.TensorLike,
+        dtype: type[Dtype] | np.dtype[Dtype],
     ) -> Const[Dtype]:
         """A tensor whose value is fixed when the op is built."""
         return support.build(Const, scope, (), {"value": value, "dtype": dtype})

@@ -10,7 +10,9 @@ import opwright as ow
 from opwright import support
 
 T = TypeVar(
-    "T", bound=np.int32 | np.int64 | support.Floating | support.Complex, default=Any
+    "T",
+    bound=np.int32 | np.int64 | support.Floating | support.Complex,
+    default=Any,
 )
 
 
@@ -31,7 +33,11 @@ class DiagPart(support.SingleOutputOp[support.D]):
         inputs=[support.Arg("input", type_attr="T")],
         outputs=[support.Arg("diagonal", type_attr="T")],
         attrs=[
-            support.Attr("T", "type", allowed=["int32", "int64", "floating", "complex"])
+            support.Attr(
+                "T",
+                "type",
+                allowed=["int32", "int64", "floating", "complex"],
+            ),
         ],
         family="array.diagonal",
     )

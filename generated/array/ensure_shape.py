@@ -42,16 +42,15 @@ class EnsureShape(support.SingleOutputOp[support.D]):
         "EnsureShape",
         inputs=[support.Arg("input", type_attr="T")],
         outputs=[support.Arg("output", type_attr="T")],
-        attrs=[
-            support.Attr("shape", "shape"),
-            support.Attr("T", "type"),
-        ],
+        attrs=[support.Attr("shape", "shape"), support.Attr("T", "type")],
         family="array.identity",
     )
 
     @staticmethod
     def create(
-        scope: ow.Scope, input: ow.Input[T], shape: support.ShapeLike
+        scope: ow.Scope,
+        input: ow.Input[T],
+        shape: support.ShapeLike,
     ) -> EnsureShape[T]:
         """Checks the shape of a tensor, and tells shape inference about it."""
         return support.build(EnsureShape, scope, (input,), {"shape": shape})
@@ -64,5 +63,8 @@ class EnsureShape(support.SingleOutputOp[support.D]):
     if TYPE_CHECKING:
 
         def __new__(
-            cls, scope: ow.Scope, input: ow.Input[T], shape: support.ShapeLike
+            cls,
+            scope: ow.Scope,
+            input: ow.Input[T],
+            shape: support.ShapeLike,
         ) -> EnsureShape[T]: ...

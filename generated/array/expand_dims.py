@@ -41,7 +41,9 @@ class ExpandDims(support.SingleOutputOp[support.D]):
 
     @staticmethod
     def create(
-        scope: ow.Scope, input: ow.Input[T], dim: ow.Input[Tdim]
+        scope: ow.Scope,
+        input: ow.Input[T],
+        dim: ow.Input[Tdim],
     ) -> ExpandDims[T]:
         """The `ExpandDims` op."""
         return support.build(ExpandDims, scope, (input, dim))
@@ -53,5 +55,8 @@ class ExpandDims(support.SingleOutputOp[support.D]):
     if TYPE_CHECKING:
 
         def __new__(
-            cls, scope: ow.Scope, input: ow.Input[T], dim: ow.Input[Tdim]
+            cls,
+            scope: ow.Scope,
+            input: ow.Input[T],
+            dim: ow.Input[Tdim],
         ) -> ExpandDims[T]: ...

@@ -35,7 +35,10 @@ class Fill(support.SingleOutputOp[support.D]):
         attrs=[
             support.Attr("T", "type"),
             support.Attr(
-                "index_type", "type", default="int32", allowed=["int32", "int64"]
+                "index_type",
+                "type",
+                default="int32",
+                allowed=["int32", "int64"],
             ),
         ],
         family="array.fill",
@@ -43,7 +46,9 @@ class Fill(support.SingleOutputOp[support.D]):
 
     @staticmethod
     def create(
-        scope: ow.Scope, dims: ow.Input[IndexType], value: ow.Input[T]
+        scope: ow.Scope,
+        dims: ow.Input[IndexType],
+        value: ow.Input[T],
     ) -> Fill[T]:
         """The `Fill` op."""
         return support.build(Fill, scope, (dims, value))
@@ -55,5 +60,8 @@ class Fill(support.SingleOutputOp[support.D]):
     if TYPE_CHECKING:
 
         def __new__(
-            cls, scope: ow.Scope, dims: ow.Input[IndexType], value: ow.Input[T]
+            cls,
+            scope: ow.Scope,
+            dims: ow.Input[IndexType],
+            value: ow.Input[T],
         ) -> Fill[T]: ...

@@ -53,7 +53,10 @@ class Gather(support.SingleOutputOp[support.D]):
     ) -> Gather[Tparams]:
         """The `Gather` op."""
         return support.build(
-            Gather, scope, (params, indices), {"validate_indices": validate_indices}
+            Gather,
+            scope,
+            (params, indices),
+            {"validate_indices": validate_indices},
         )
 
     @property

@@ -56,7 +56,10 @@ class GatherV2(support.SingleOutputOp[support.D]):
     ) -> GatherV2[Tparams]:
         """The `GatherV2` op."""
         return support.build(
-            GatherV2, scope, (params, indices, axis), {"batch_dims": batch_dims}
+            GatherV2,
+            scope,
+            (params, indices, axis),
+            {"batch_dims": batch_dims},
         )
 
     @property

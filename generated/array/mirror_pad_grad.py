@@ -36,7 +36,10 @@ class MirrorPadGrad(support.SingleOutputOp[support.D]):
         attrs=[
             support.Attr("T", "type"),
             support.Attr(
-                "Tpaddings", "type", default="int32", allowed=["int32", "int64"]
+                "Tpaddings",
+                "type",
+                default="int32",
+                allowed=["int32", "int64"],
             ),
             support.Attr("mode", "string", allowed=["REFLECT", "SYMMETRIC"]),
         ],

@@ -8,45 +8,9 @@ from typing_extensions import TypeVar
 
 import opwright as ow
 from opwright import support
+from opwright.support import SameDType
 
 TI = TypeVar("TI", bound=np.int8 | np.int32 | np.int64 | np.uint8, default=Any)
-T = TypeVar(  # type: ignore[misc]
-    "T",
-    np.bool,
-    np.int8,
-    np.int16,
-    np.int32,
-    np.int64,
-    np.uint8,
-    np.uint16,
-    np.uint32,
-    np.uint64,
-    np.float16,
-    support.bfloat16,
-    np.float32,
-    np.float64,
-    np.complex64,
-    np.complex128,
-    ow.string,
-    ow.variant,
-    ow.resource,
-    ow.qint8,
-    ow.qint16,
-    ow.qint32,
-    ow.quint8,
-    ow.quint16,
-    ow.int2,
-    ow.int4,
-    ow.uint2,
-    ow.uint4,
-    ow.float4_e2m1fn,
-    ow.float8_e4m3b11fnuz,
-    ow.float8_e4m3fn,
-    ow.float8_e4m3fnuz,
-    ow.float8_e5m2,
-    ow.float8_e5m2fnuz,
-    default=Any,
-)
 
 
 class OneHot(support.SingleOutputOp[support.D]):
@@ -91,14 +55,17 @@ class OneHot(support.SingleOutputOp[support.D]):
         scope: ow.Scope,
         indices: ow.Input[TI],
         depth: ow.Input[np.int32],
-        on_value: ow.Input[T],
-        off_value: ow.Input[T],
+        on_value: ow.Input[SameDType],
+        off_value: ow.Input[SameDType],
         *,
         axis: int = -1,
-    ) -> OneHot[T]:
+    ) -> OneHot[SameDType]:
         """The `OneHot` op."""
         return support.build(
-            OneHot, scope, (indices, depth, on_value, off_value), {"axis": axis}
+            OneHot,
+            scope,
+            (indices, depth, on_value, off_value),
+            {"axis": axis},
         )
 
     @property
@@ -112,8 +79,8 @@ class OneHot(support.SingleOutputOp[support.D]):
             scope: ow.Scope,
             indices: ow.Input[TI],
             depth: ow.Input[np.int32],
-            on_value: ow.Input[T],
-            off_value: ow.Input[T],
+            on_value: ow.Input[SameDType],
+            off_value: ow.Input[SameDType],
             *,
             axis: int = -1,
-        ) -> OneHot[T]: ...
+        ) -> OneHot[SameDType]: ...

@@ -41,7 +41,7 @@ class OnesLike(support.SingleOutputOp[support.D]):
                 "T",
                 "type",
                 allowed=["bool", "signed", "unsigned", "floating", "complex"],
-            )
+            ),
         ],
         family="array.fill",
     )

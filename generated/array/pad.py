@@ -37,7 +37,10 @@ class Pad(support.SingleOutputOp[support.D]):
         attrs=[
             support.Attr("T", "type"),
             support.Attr(
-                "Tpaddings", "type", default="int32", allowed=["int32", "int64"]
+                "Tpaddings",
+                "type",
+                default="int32",
+                allowed=["int32", "int64"],
             ),
         ],
         family="array.pad",
@@ -45,7 +48,9 @@ class Pad(support.SingleOutputOp[support.D]):
 
     @staticmethod
     def create(
-        scope: ow.Scope, input: ow.Input[T], paddings: ow.Input[Tpaddings]
+        scope: ow.Scope,
+        input: ow.Input[T],
+        paddings: ow.Input[Tpaddings],
     ) -> Pad[T]:
         """The `Pad` op."""
         return support.build(Pad, scope, (input, paddings))
@@ -57,5 +62,8 @@ class Pad(support.SingleOutputOp[support.D]):
     if TYPE_CHECKING:
 
         def __new__(
-            cls, scope: ow.Scope, input: ow.Input[T], paddings: ow.Input[Tpaddings]
+            cls,
+            scope: ow.Scope,
+            input: ow.Input[T],
+            paddings: ow.Input[Tpaddings],
         ) -> Pad[T]: ...

@@ -8,44 +8,8 @@ from typing_extensions import TypeVar
 
 import opwright as ow
 from opwright import support
+from opwright.support import SameDType
 
-T = TypeVar(  # type: ignore[misc]
-    "T",
-    np.bool,
-    np.int8,
-    np.int16,
-    np.int32,
-    np.int64,
-    np.uint8,
-    np.uint16,
-    np.uint32,
-    np.uint64,
-    np.float16,
-    support.bfloat16,
-    np.float32,
-    np.float64,
-    np.complex64,
-    np.complex128,
-    ow.string,
-    ow.variant,
-    ow.resource,
-    ow.qint8,
-    ow.qint16,
-    ow.qint32,
-    ow.quint8,
-    ow.quint16,
-    ow.int2,
-    ow.int4,
-    ow.uint2,
-    ow.uint4,
-    ow.float4_e2m1fn,
-    ow.float8_e4m3b11fnuz,
-    ow.float8_e4m3fn,
-    ow.float8_e4m3fnuz,
-    ow.float8_e5m2,
-    ow.float8_e5m2fnuz,
-    default=Any,
-)
 Tpaddings = TypeVar("Tpaddings", bound=np.int32 | np.int64, default=Any)
 
 
@@ -73,7 +37,10 @@ class PadV2(support.SingleOutputOp[support.D]):
         attrs=[
             support.Attr("T", "type"),
             support.Attr(
-                "Tpaddings", "type", default="int32", allowed=["int32", "int64"]
+                "Tpaddings",
+                "type",
+                default="int32",
+                allowed=["int32", "int64"],
             ),
         ],
         family="array.pad",
@@ -82,10 +49,10 @@ class PadV2(support.SingleOutputOp[support.D]):
     @staticmethod
     def create(
         scope: ow.Scope,
-        input: ow.Input[T],
+        input: ow.Input[SameDType],
         paddings: ow.Input[Tpaddings],
-        constant_values: ow.Input[T],
-    ) -> PadV2[T]:
+        constant_values: ow.Input[SameDType],
+    ) -> PadV2[SameDType]:
         """The `PadV2` op."""
         return support.build(PadV2, scope, (input, paddings, constant_values))
 
@@ -98,7 +65,7 @@ class PadV2(support.SingleOutputOp[support.D]):
         def __new__(
             cls,
             scope: ow.Scope,
-            input: ow.Input[T],
+            input: ow.Input[SameDType],
             paddings: ow.Input[Tpaddings],
-            constant_values: ow.Input[T],
-        ) -> PadV2[T]: ...
+            constant_values: ow.Input[SameDType],
+        ) -> PadV2[SameDType]: ...

@@ -41,16 +41,15 @@ class PlaceholderWithDefault(support.SingleOutputOp[support.D]):
         "PlaceholderWithDefault",
         inputs=[support.Arg("input", type_attr="dtype")],
         outputs=[support.Arg("output", type_attr="dtype")],
-        attrs=[
-            support.Attr("dtype", "type"),
-            support.Attr("shape", "shape"),
-        ],
+        attrs=[support.Attr("dtype", "type"), support.Attr("shape", "shape")],
         family="array.source",
     )
 
     @staticmethod
     def create(
-        scope: ow.Scope, input: ow.Input[Dtype], shape: support.ShapeLike
+        scope: ow.Scope,
+        input: ow.Input[Dtype],
+        shape: support.ShapeLike,
     ) -> PlaceholderWithDefault[Dtype]:
         """An input of a graph that gives `input` in any run that does not feed it."""
         return support.build(PlaceholderWithDefault, scope, (input,), {"shape": shape})
@@ -63,5 +62,8 @@ class PlaceholderWithDefault(support.SingleOutputOp[support.D]):
     if TYPE_CHECKING:
 
         def __new__(
-            cls, scope: ow.Scope, input: ow.Input[Dtype], shape: support.ShapeLike
+            cls,
+            scope: ow.Scope,
+            input: ow.Input[Dtype],
+            shape: support.ShapeLike,
         ) -> PlaceholderWithDefault[Dtype]: ...

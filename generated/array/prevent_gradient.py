@@ -50,7 +50,10 @@ class PreventGradient(support.SingleOutputOp[support.D]):
 
     @staticmethod
     def create(
-        scope: ow.Scope, input: ow.Input[T], *, message: str = ""
+        scope: ow.Scope,
+        input: ow.Input[T],
+        *,
+        message: str = "",
     ) -> PreventGradient[T]:
         """Gives its input unchanged, and makes a gradient through it an error."""
         return support.build(PreventGradient, scope, (input,), {"message": message})
@@ -63,5 +66,9 @@ class PreventGradient(support.SingleOutputOp[support.D]):
     if TYPE_CHECKING:
 
         def __new__(
-            cls, scope: ow.Scope, input: ow.Input[T], *, message: str = ""
+            cls,
+            scope: ow.Scope,
+            input: ow.Input[T],
+            *,
+            message: str = "",
         ) -> PreventGradient[T]: ...

@@ -41,7 +41,9 @@ class Reshape(support.SingleOutputOp[support.D]):
 
     @staticmethod
     def create(
-        scope: ow.Scope, tensor: ow.Input[T], shape: ow.Input[Tshape]
+        scope: ow.Scope,
+        tensor: ow.Input[T],
+        shape: ow.Input[Tshape],
     ) -> Reshape[T]:
         """The `Reshape` op."""
         return support.build(Reshape, scope, (tensor, shape))
@@ -53,5 +55,8 @@ class Reshape(support.SingleOutputOp[support.D]):
     if TYPE_CHECKING:
 
         def __new__(
-            cls, scope: ow.Scope, tensor: ow.Input[T], shape: ow.Input[Tshape]
+            cls,
+            scope: ow.Scope,
+            tensor: ow.Input[T],
+            shape: ow.Input[Tshape],
         ) -> Reshape[T]: ...

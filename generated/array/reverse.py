@@ -49,14 +49,16 @@ class Reverse(support.SingleOutputOp[support.D]):
                 "T",
                 "type",
                 allowed=["bool", "signed", "unsigned", "floating", "complex", "string"],
-            )
+            ),
         ],
         family="array.reorder",
     )
 
     @staticmethod
     def create(
-        scope: ow.Scope, tensor: ow.Input[T], dims: ow.Input[np.bool]
+        scope: ow.Scope,
+        tensor: ow.Input[T],
+        dims: ow.Input[np.bool],
     ) -> Reverse[T]:
         """The `Reverse` op."""
         return support.build(Reverse, scope, (tensor, dims))
@@ -68,5 +70,8 @@ class Reverse(support.SingleOutputOp[support.D]):
     if TYPE_CHECKING:
 
         def __new__(
-            cls, scope: ow.Scope, tensor: ow.Input[T], dims: ow.Input[np.bool]
+            cls,
+            scope: ow.Scope,
+            tensor: ow.Input[T],
+            dims: ow.Input[np.bool],
         ) -> Reverse[T]: ...

@@ -56,7 +56,9 @@ class ReverseV2(support.SingleOutputOp[support.D]):
 
     @staticmethod
     def create(
-        scope: ow.Scope, tensor: ow.Input[T], axis: ow.Input[Tidx]
+        scope: ow.Scope,
+        tensor: ow.Input[T],
+        axis: ow.Input[Tidx],
     ) -> ReverseV2[T]:
         """The `ReverseV2` op."""
         return support.build(ReverseV2, scope, (tensor, axis))
@@ -68,5 +70,8 @@ class ReverseV2(support.SingleOutputOp[support.D]):
     if TYPE_CHECKING:
 
         def __new__(
-            cls, scope: ow.Scope, tensor: ow.Input[T], axis: ow.Input[Tidx]
+            cls,
+            scope: ow.Scope,
+            tensor: ow.Input[T],
+            axis: ow.Input[Tidx],
         ) -> ReverseV2[T]: ...

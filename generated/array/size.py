@@ -31,7 +31,10 @@ class Size(support.SingleOutputOp[support.D]):
         attrs=[
             support.Attr("T", "type"),
             support.Attr(
-                "out_type", "type", default="int32", allowed=["int32", "int64"]
+                "out_type",
+                "type",
+                default="int32",
+                allowed=["int32", "int64"],
             ),
         ],
         family="array.shape",

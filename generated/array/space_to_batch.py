@@ -36,7 +36,10 @@ class SpaceToBatch(support.SingleOutputOp[support.D]):
         attrs=[
             support.Attr("T", "type"),
             support.Attr(
-                "Tpaddings", "type", default="int32", allowed=["int32", "int64"]
+                "Tpaddings",
+                "type",
+                default="int32",
+                allowed=["int32", "int64"],
             ),
             support.Attr("block_size", "int", minimum=2),
         ],
@@ -52,7 +55,10 @@ class SpaceToBatch(support.SingleOutputOp[support.D]):
     ) -> SpaceToBatch[T]:
         """The `SpaceToBatch` op."""
         return support.build(
-            SpaceToBatch, scope, (input, paddings), {"block_size": block_size}
+            SpaceToBatch,
+            scope,
+            (input, paddings),
+            {"block_size": block_size},
         )
 
     @property

@@ -38,10 +38,16 @@ class SpaceToBatchND(support.SingleOutputOp[support.D]):
         attrs=[
             support.Attr("T", "type"),
             support.Attr(
-                "Tblock_shape", "type", default="int32", allowed=["int32", "int64"]
+                "Tblock_shape",
+                "type",
+                default="int32",
+                allowed=["int32", "int64"],
             ),
             support.Attr(
-                "Tpaddings", "type", default="int32", allowed=["int32", "int64"]
+                "Tpaddings",
+                "type",
+                default="int32",
+                allowed=["int32", "int64"],
             ),
         ],
         family="array.blocks",

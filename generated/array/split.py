@@ -32,10 +32,7 @@ class Split(support.ListOutputOp[support.D]):
             support.Arg("value", type_attr="T"),
         ],
         outputs=[support.Arg("output", type_attr="T", number_attr="num_split")],
-        attrs=[
-            support.Attr("num_split", "int", minimum=1),
-            support.Attr("T", "type"),
-        ],
+        attrs=[support.Attr("num_split", "int", minimum=1), support.Attr("T", "type")],
         family="array.join",
     )
 

@@ -39,7 +39,10 @@ class SplitV(support.ListOutputOp[support.D]):
             support.Attr("num_split", "int", minimum=1),
             support.Attr("T", "type"),
             support.Attr(
-                "Tlen", "type", default="int64", allowed=["int8", "int32", "int64"]
+                "Tlen",
+                "type",
+                default="int64",
+                allowed=["int8", "int32", "int64"],
             ),
         ],
         family="array.join",
@@ -55,7 +58,10 @@ class SplitV(support.ListOutputOp[support.D]):
     ) -> SplitV[T]:
         """The `SplitV` op."""
         return support.build(
-            SplitV, scope, (value, size_splits, split_dim), {"num_split": num_split}
+            SplitV,
+            scope,
+            (value, size_splits, split_dim),
+            {"num_split": num_split},
         )
 
     @property

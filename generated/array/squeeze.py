@@ -38,7 +38,10 @@ class Squeeze(support.SingleOutputOp[support.D]):
 
     @staticmethod
     def create(
-        scope: ow.Scope, input: ow.Input[T], *, squeeze_dims: Sequence[int] = ()
+        scope: ow.Scope,
+        input: ow.Input[T],
+        *,
+        squeeze_dims: Sequence[int] = (),
     ) -> Squeeze[T]:
         """The `Squeeze` op."""
         return support.build(Squeeze, scope, (input,), {"squeeze_dims": squeeze_dims})

@@ -40,7 +40,10 @@ class TensorListElementShape(support.SingleOutputOp[support.D]):
     ) -> TensorListElementShape[ShapeType]:
         """The `TensorListElementShape` op."""
         return support.build(
-            TensorListElementShape, scope, (input_handle,), {"shape_type": shape_type}
+            TensorListElementShape,
+            scope,
+            (input_handle,),
+            {"shape_type": shape_type},
         )
 
     @property

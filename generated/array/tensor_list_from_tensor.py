@@ -40,7 +40,9 @@ class TensorListFromTensor(support.SingleOutputOp[ow.variant]):
 
     @staticmethod
     def create(
-        scope: ow.Scope, tensor: ow.Input[Any], element_shape: ow.Input[ShapeType]
+        scope: ow.Scope,
+        tensor: ow.Input[Any],
+        element_shape: ow.Input[ShapeType],
     ) -> TensorListFromTensor:
         """The `TensorListFromTensor` op."""
         return support.build(TensorListFromTensor, scope, (tensor, element_shape))

@@ -39,5 +39,7 @@ class TensorListLength(support.SingleOutputOp[np.int32]):
     if TYPE_CHECKING:
 
         def __new__(
-            cls, scope: ow.Scope, input_handle: ow.Input[ow.variant]
+            cls,
+            scope: ow.Scope,
+            input_handle: ow.Input[ow.variant],
         ) -> TensorListLength: ...

@@ -32,7 +32,9 @@ class TensorListPushBack(support.SingleOutputOp[ow.variant]):
 
     @staticmethod
     def create(
-        scope: ow.Scope, input_handle: ow.Input[ow.variant], tensor: ow.Input[Any]
+        scope: ow.Scope,
+        input_handle: ow.Input[ow.variant],
+        tensor: ow.Input[Any],
     ) -> TensorListPushBack:
         """The `TensorListPushBack` op."""
         return support.build(TensorListPushBack, scope, (input_handle, tensor))

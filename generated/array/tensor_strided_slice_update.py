@@ -8,44 +8,8 @@ from typing_extensions import TypeVar
 
 import opwright as ow
 from opwright import support
+from opwright.support import SameDType
 
-T = TypeVar(  # type: ignore[misc]
-    "T",
-    np.bool,
-    np.int8,
-    np.int16,
-    np.int32,
-    np.int64,
-    np.uint8,
-    np.uint16,
-    np.uint32,
-    np.uint64,
-    np.float16,
-    support.bfloat16,
-    np.float32,
-    np.float64,
-    np.complex64,
-    np.complex128,
-    ow.string,
-    ow.variant,
-    ow.resource,
-    ow.qint8,
-    ow.qint16,
-    ow.qint32,
-    ow.quint8,
-    ow.quint16,
-    ow.int2,
-    ow.int4,
-    ow.uint2,
-    ow.uint4,
-    ow.float4_e2m1fn,
-    ow.float8_e4m3b11fnuz,
-    ow.float8_e4m3fn,
-    ow.float8_e4m3fnuz,
-    ow.float8_e5m2,
-    ow.float8_e5m2fnuz,
-    default=Any,
-)
 Index = TypeVar(  # type: ignore[misc]
     "Index",
     np.int32,
@@ -99,18 +63,18 @@ class TensorStridedSliceUpdate(support.SingleOutputOp[support.D]):
     @staticmethod
     def create(
         scope: ow.Scope,
-        input: ow.Input[T],
+        input: ow.Input[SameDType],
         begin: ow.Input[Index],
         end: ow.Input[Index],
         strides: ow.Input[Index],
-        value: ow.Input[T],
+        value: ow.Input[SameDType],
         *,
         begin_mask: int = 0,
         end_mask: int = 0,
         ellipsis_mask: int = 0,
         new_axis_mask: int = 0,
         shrink_axis_mask: int = 0,
-    ) -> TensorStridedSliceUpdate[T]:
+    ) -> TensorStridedSliceUpdate[SameDType]:
         """The `TensorStridedSliceUpdate` op."""
         return support.build(
             TensorStridedSliceUpdate,
@@ -134,15 +98,15 @@ class TensorStridedSliceUpdate(support.SingleOutputOp[support.D]):
         def __new__(
             cls,
             scope: ow.Scope,
-            input: ow.Input[T],
+            input: ow.Input[SameDType],
             begin: ow.Input[Index],
             end: ow.Input[Index],
             strides: ow.Input[Index],
-            value: ow.Input[T],
+            value: ow.Input[SameDType],
             *,
             begin_mask: int = 0,
             end_mask: int = 0,
             ellipsis_mask: int = 0,
             new_axis_mask: int = 0,
             shrink_axis_mask: int = 0,
-        ) -> TensorStridedSliceUpdate[T]: ...
+        ) -> TensorStridedSliceUpdate[SameDType]: ...

@@ -35,7 +35,10 @@ class Tile(support.SingleOutputOp[support.D]):
         attrs=[
             support.Attr("T", "type"),
             support.Attr(
-                "Tmultiples", "type", default="int32", allowed=["int32", "int64"]
+                "Tmultiples",
+                "type",
+                default="int32",
+                allowed=["int32", "int64"],
             ),
         ],
         family="array.broadcast",
@@ -43,7 +46,9 @@ class Tile(support.SingleOutputOp[support.D]):
 
     @staticmethod
     def create(
-        scope: ow.Scope, input: ow.Input[T], multiples: ow.Input[Tmultiples]
+        scope: ow.Scope,
+        input: ow.Input[T],
+        multiples: ow.Input[Tmultiples],
     ) -> Tile[T]:
         """The `Tile` op."""
         return support.build(Tile, scope, (input, multiples))
@@ -55,5 +60,8 @@ class Tile(support.SingleOutputOp[support.D]):
     if TYPE_CHECKING:
 
         def __new__(
-            cls, scope: ow.Scope, input: ow.Input[T], multiples: ow.Input[Tmultiples]
+            cls,
+            scope: ow.Scope,
+            input: ow.Input[T],
+            multiples: ow.Input[Tmultiples],
         ) -> Tile[T]: ...

@@ -51,5 +51,8 @@ class Transpose(support.SingleOutputOp[support.D]):
     if TYPE_CHECKING:
 
         def __new__(
-            cls, scope: ow.Scope, x: ow.Input[T], perm: ow.Input[Tperm]
+            cls,
+            scope: ow.Scope,
+            x: ow.Input[T],
+            perm: ow.Input[Tperm],
         ) -> Transpose[T]: ...

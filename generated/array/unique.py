@@ -40,7 +40,10 @@ class Unique(support.MultiOutputOp, Generic[D_T, D_out_idx]):
         attrs=[
             support.Attr("T", "type"),
             support.Attr(
-                "out_idx", "type", default="int32", allowed=["int32", "int64"]
+                "out_idx",
+                "type",
+                default="int32",
+                allowed=["int32", "int64"],
             ),
         ],
         family="array.search",

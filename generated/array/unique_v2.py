@@ -44,7 +44,10 @@ class UniqueV2(support.MultiOutputOp, Generic[D_T, D_out_idx]):
             support.Attr("T", "type"),
             support.Attr("Taxis", "type", default="int64", allowed=["int32", "int64"]),
             support.Attr(
-                "out_idx", "type", default="int32", allowed=["int32", "int64"]
+                "out_idx",
+                "type",
+                default="int32",
+                allowed=["int32", "int64"],
             ),
         ],
         family="array.search",

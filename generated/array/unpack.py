@@ -39,7 +39,11 @@ class Unpack(support.ListOutputOp[support.D]):
 
     @staticmethod
     def create(
-        scope: ow.Scope, value: ow.Input[T], num: int, *, axis: int = 0
+        scope: ow.Scope,
+        value: ow.Input[T],
+        num: int,
+        *,
+        axis: int = 0,
     ) -> Unpack[T]:
         """The `Unpack` op."""
         return support.build(Unpack, scope, (value,), {"num": num, "axis": axis})
@@ -51,5 +55,10 @@ class Unpack(support.ListOutputOp[support.D]):
     if TYPE_CHECKING:
 
         def __new__(
-            cls, scope: ow.Scope, value: ow.Input[T], num: int, *, axis: int = 0
+            cls,
+            scope: ow.Scope,
+            value: ow.Input[T],
+            num: int,
+            *,
+            axis: int = 0,
         ) -> Unpack[T]: ...

@@ -37,14 +37,16 @@ class UnravelIndex(support.SingleOutputOp[support.D]):
         ],
         outputs=[support.Arg("output", type_attr="Tidx")],
         attrs=[
-            support.Attr("Tidx", "type", default="int32", allowed=["int32", "int64"])
+            support.Attr("Tidx", "type", default="int32", allowed=["int32", "int64"]),
         ],
         family="array.search",
     )
 
     @staticmethod
     def create(
-        scope: ow.Scope, indices: ow.Input[Tidx], dims: ow.Input[Tidx]
+        scope: ow.Scope,
+        indices: ow.Input[Tidx],
+        dims: ow.Input[Tidx],
     ) -> UnravelIndex[Tidx]:
         """The `UnravelIndex` op."""
         return support.build(UnravelIndex, scope, (indices, dims))
@@ -56,5 +58,8 @@ class UnravelIndex(support.SingleOutputOp[support.D]):
     if TYPE_CHECKING:
 
         def __new__(
-            cls, scope: ow.Scope, indices: ow.Input[Tidx], dims: ow.Input[Tidx]
+            cls,
+            scope: ow.Scope,
+            indices: ow.Input[Tidx],
+            dims: ow.Input[Tidx],
         ) -> UnravelIndex[Tidx]: ...

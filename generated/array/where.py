@@ -51,7 +51,7 @@ class Where(support.SingleOutputOp[np.int64]):
                     "complex",
                     "quantized",
                 ],
-            )
+            ),
         ],
         family="array.search",
     )

@@ -37,10 +37,7 @@ class BitwiseOr(support.SingleOutputOp[support.D]):
     __slots__ = ()
     _signature = support.Signature(
         "BitwiseOr",
-        inputs=[
-            support.Arg("x", type_attr="T"),
-            support.Arg("y", type_attr="T"),
-        ],
+        inputs=[support.Arg("x", type_attr="T"), support.Arg("y", type_attr="T")],
         outputs=[support.Arg("z", type_attr="T")],
         attrs=[support.Attr("T", "type", allowed=["signed", "unsigned"])],
         family="bitwise.bits",
@@ -58,5 +55,8 @@ class BitwiseOr(support.SingleOutputOp[support.D]):
     if TYPE_CHECKING:
 
         def __new__(
-            cls, scope: ow.Scope, x: ow.Input[T], y: ow.Input[T]
+            cls,
+            scope: ow.Scope,
+            x: ow.Input[T],
+            y: ow.Input[T],
         ) -> BitwiseOr[T]: ...

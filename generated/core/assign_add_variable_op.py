@@ -29,7 +29,9 @@ class AssignAddVariableOp(support.NoOutputOp):
 
     @staticmethod
     def create(
-        scope: ow.Scope, resource: ow.Input[ow.resource], value: ow.Input[Any]
+        scope: ow.Scope,
+        resource: ow.Input[ow.resource],
+        value: ow.Input[Any],
     ) -> AssignAddVariableOp:
         """The `AssignAddVariableOp` op."""
         return support.build(AssignAddVariableOp, scope, (resource, value))
@@ -37,5 +39,8 @@ class AssignAddVariableOp(support.NoOutputOp):
     if TYPE_CHECKING:
 
         def __new__(
-            cls, scope: ow.Scope, resource: ow.Input[ow.resource], value: ow.Input[Any]
+            cls,
+            scope: ow.Scope,
+            resource: ow.Input[ow.resource],
+            value: ow.Input[Any],
         ) -> AssignAddVariableOp: ...

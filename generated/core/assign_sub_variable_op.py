@@ -29,7 +29,9 @@ class AssignSubVariableOp(support.NoOutputOp):
 
     @staticmethod
     def create(
-        scope: ow.Scope, resource: ow.Input[ow.resource], value: ow.Input[Any]
+        scope: ow.Scope,
+        resource: ow.Input[ow.resource],
+        value: ow.Input[Any],
     ) -> AssignSubVariableOp:
         """The `AssignSubVariableOp` op."""
         return support.build(AssignSubVariableOp, scope, (resource, value))
@@ -37,5 +39,8 @@ class AssignSubVariableOp(support.NoOutputOp):
     if TYPE_CHECKING:
 
         def __new__(
-            cls, scope: ow.Scope, resource: ow.Input[ow.resource], value: ow.Input[Any]
+            cls,
+            scope: ow.Scope,
+            resource: ow.Input[ow.resource],
+            value: ow.Input[Any],
         ) -> AssignSubVariableOp: ...

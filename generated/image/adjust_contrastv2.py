@@ -32,14 +32,21 @@ class AdjustContrastv2(support.SingleOutputOp[support.D]):
         ],
         outputs=[support.Arg("output", type_attr="T")],
         attrs=[
-            support.Attr("T", "type", default="float32", allowed=["float16", "float32"])
+            support.Attr(
+                "T",
+                "type",
+                default="float32",
+                allowed=["float16", "float32"],
+            ),
         ],
         family="image.color",
     )
 
     @staticmethod
     def create(
-        scope: ow.Scope, images: ow.Input[T], contrast_factor: ow.Input[np.float32]
+        scope: ow.Scope,
+        images: ow.Input[T],
+        contrast_factor: ow.Input[np.float32],
     ) -> AdjustContrastv2[T]:
         """The `AdjustContrastv2` op."""
         return support.build(AdjustContrastv2, scope, (images, contrast_factor))

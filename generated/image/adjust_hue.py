@@ -32,14 +32,21 @@ class AdjustHue(support.SingleOutputOp[support.D]):
         ],
         outputs=[support.Arg("output", type_attr="T")],
         attrs=[
-            support.Attr("T", "type", default="float32", allowed=["float16", "float32"])
+            support.Attr(
+                "T",
+                "type",
+                default="float32",
+                allowed=["float16", "float32"],
+            ),
         ],
         family="image.color",
     )
 
     @staticmethod
     def create(
-        scope: ow.Scope, images: ow.Input[T], delta: ow.Input[np.float32]
+        scope: ow.Scope,
+        images: ow.Input[T],
+        delta: ow.Input[np.float32],
     ) -> AdjustHue[T]:
         """The `AdjustHue` op."""
         return support.build(AdjustHue, scope, (images, delta))
@@ -51,5 +58,8 @@ class AdjustHue(support.SingleOutputOp[support.D]):
     if TYPE_CHECKING:
 
         def __new__(
-            cls, scope: ow.Scope, images: ow.Input[T], delta: ow.Input[np.float32]
+            cls,
+            scope: ow.Scope,
+            images: ow.Input[T],
+            delta: ow.Input[np.float32],
         ) -> AdjustHue[T]: ...

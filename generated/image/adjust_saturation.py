@@ -32,14 +32,21 @@ class AdjustSaturation(support.SingleOutputOp[support.D]):
         ],
         outputs=[support.Arg("output", type_attr="T")],
         attrs=[
-            support.Attr("T", "type", default="float32", allowed=["float16", "float32"])
+            support.Attr(
+                "T",
+                "type",
+                default="float32",
+                allowed=["float16", "float32"],
+            ),
         ],
         family="image.color",
     )
 
     @staticmethod
     def create(
-        scope: ow.Scope, images: ow.Input[T], scale: ow.Input[np.float32]
+        scope: ow.Scope,
+        images: ow.Input[T],
+        scale: ow.Input[np.float32],
     ) -> AdjustSaturation[T]:
         """The `AdjustSaturation` op."""
         return support.build(AdjustSaturation, scope, (images, scale))
@@ -51,5 +58,8 @@ class AdjustSaturation(support.SingleOutputOp[support.D]):
     if TYPE_CHECKING:
 
         def __new__(
-            cls, scope: ow.Scope, images: ow.Input[T], scale: ow.Input[np.float32]
+            cls,
+            scope: ow.Scope,
+            images: ow.Input[T],
+            scale: ow.Input[np.float32],
         ) -> AdjustSaturation[T]: ...

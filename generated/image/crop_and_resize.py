@@ -49,7 +49,10 @@ class CropAndResize(support.SingleOutputOp[np.float32]):
                 allowed=["signed", "uint8", "uint16", "float16", "float32", "float64"],
             ),
             support.Attr(
-                "method", "string", default="bilinear", allowed=["bilinear", "nearest"]
+                "method",
+                "string",
+                default="bilinear",
+                allowed=["bilinear", "nearest"],
             ),
             support.Attr("extrapolation_value", "float", default=0.0),
         ],

@@ -45,10 +45,16 @@ class NonMaxSuppressionV2(support.SingleOutputOp[np.int32]):
         outputs=[support.Arg("selected_indices", dtype="int32")],
         attrs=[
             support.Attr(
-                "T", "type", default="float32", allowed=["float16", "float32"]
+                "T",
+                "type",
+                default="float32",
+                allowed=["float16", "float32"],
             ),
             support.Attr(
-                "T_threshold", "type", default="float32", allowed=["float16", "float32"]
+                "T_threshold",
+                "type",
+                default="float32",
+                allowed=["float16", "float32"],
             ),
         ],
         family="image.suppression",
@@ -64,7 +70,9 @@ class NonMaxSuppressionV2(support.SingleOutputOp[np.int32]):
     ) -> NonMaxSuppressionV2:
         """The `NonMaxSuppressionV2` op."""
         return support.build(
-            NonMaxSuppressionV2, scope, (boxes, scores, max_output_size, iou_threshold)
+            NonMaxSuppressionV2,
+            scope,
+            (boxes, scores, max_output_size, iou_threshold),
         )
 
     @property

@@ -52,10 +52,16 @@ class NonMaxSuppressionV3(support.SingleOutputOp[np.int32]):
         outputs=[support.Arg("selected_indices", dtype="int32")],
         attrs=[
             support.Attr(
-                "T", "type", default="float32", allowed=["float16", "float32"]
+                "T",
+                "type",
+                default="float32",
+                allowed=["float16", "float32"],
             ),
             support.Attr(
-                "T_threshold", "type", default="float32", allowed=["float16", "float32"]
+                "T_threshold",
+                "type",
+                default="float32",
+                allowed=["float16", "float32"],
             ),
         ],
         family="image.suppression",

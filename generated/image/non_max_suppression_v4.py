@@ -57,10 +57,16 @@ class NonMaxSuppressionV4(support.MultiOutputOp):
         ],
         attrs=[
             support.Attr(
-                "T", "type", default="float32", allowed=["float16", "float32"]
+                "T",
+                "type",
+                default="float32",
+                allowed=["float16", "float32"],
             ),
             support.Attr(
-                "T_threshold", "type", default="float32", allowed=["float16", "float32"]
+                "T_threshold",
+                "type",
+                default="float32",
+                allowed=["float16", "float32"],
             ),
             support.Attr("pad_to_max_output_size", "bool", default=False),
         ],

@@ -53,7 +53,10 @@ class NonMaxSuppressionV5(support.MultiOutputOp, Generic[support.D]):
         ],
         attrs=[
             support.Attr(
-                "T", "type", default="float32", allowed=["float16", "float32"]
+                "T",
+                "type",
+                default="float32",
+                allowed=["float16", "float32"],
             ),
             support.Attr("pad_to_max_output_size", "bool", default=False),
         ],

@@ -10,7 +10,9 @@ import opwright as ow
 from opwright import support
 
 T = TypeVar(
-    "T", bound=support.Signed | np.uint8 | np.uint16 | support.Floating, default=Any
+    "T",
+    bound=support.Signed | np.uint8 | np.uint16 | support.Floating,
+    default=Any,
 )
 
 
@@ -37,7 +39,9 @@ class ResizeArea(support.SingleOutputOp[np.float32]):
         outputs=[support.Arg("resized_images", dtype="float32")],
         attrs=[
             support.Attr(
-                "T", "type", allowed=["signed", "uint8", "uint16", "floating"]
+                "T",
+                "type",
+                allowed=["signed", "uint8", "uint16", "floating"],
             ),
             support.Attr("align_corners", "bool", default=False),
         ],
@@ -54,7 +58,10 @@ class ResizeArea(support.SingleOutputOp[np.float32]):
     ) -> ResizeArea:
         """The `ResizeArea` op."""
         return support.build(
-            ResizeArea, scope, (images, size), {"align_corners": align_corners}
+            ResizeArea,
+            scope,
+            (images, size),
+            {"align_corners": align_corners},
         )
 
     @property

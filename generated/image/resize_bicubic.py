@@ -10,7 +10,9 @@ import opwright as ow
 from opwright import support
 
 T = TypeVar(
-    "T", bound=support.Signed | np.uint8 | np.uint16 | support.Floating, default=Any
+    "T",
+    bound=support.Signed | np.uint8 | np.uint16 | support.Floating,
+    default=Any,
 )
 
 
@@ -38,7 +40,9 @@ class ResizeBicubic(support.SingleOutputOp[np.float32]):
         outputs=[support.Arg("resized_images", dtype="float32")],
         attrs=[
             support.Attr(
-                "T", "type", allowed=["signed", "uint8", "uint16", "floating"]
+                "T",
+                "type",
+                allowed=["signed", "uint8", "uint16", "floating"],
             ),
             support.Attr("align_corners", "bool", default=False),
             support.Attr("half_pixel_centers", "bool", default=False),

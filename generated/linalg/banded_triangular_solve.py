@@ -45,7 +45,9 @@ class BandedTriangularSolve(support.SingleOutputOp[support.D]):
             support.Attr("lower", "bool", default=True),
             support.Attr("adjoint", "bool", default=False),
             support.Attr(
-                "T", "type", allowed=["float16", "float32", "float64", "complex"]
+                "T",
+                "type",
+                allowed=["float16", "float32", "float64", "complex"],
             ),
         ],
         family="linalg.banded",

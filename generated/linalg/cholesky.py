@@ -10,7 +10,9 @@ import opwright as ow
 from opwright import support
 
 T = TypeVar(
-    "T", bound=np.float16 | np.float32 | np.float64 | support.Complex, default=Any
+    "T",
+    bound=np.float16 | np.float32 | np.float64 | support.Complex,
+    default=Any,
 )
 
 
@@ -31,8 +33,10 @@ class Cholesky(support.SingleOutputOp[support.D]):
         outputs=[support.Arg("output", type_attr="T")],
         attrs=[
             support.Attr(
-                "T", "type", allowed=["float16", "float32", "float64", "complex"]
-            )
+                "T",
+                "type",
+                allowed=["float16", "float32", "float64", "complex"],
+            ),
         ],
         family="linalg.decomposition",
     )

@@ -10,7 +10,9 @@ import opwright as ow
 from opwright import support
 
 T = TypeVar(
-    "T", bound=np.float16 | np.float32 | np.float64 | support.Complex, default=Any
+    "T",
+    bound=np.float16 | np.float32 | np.float64 | support.Complex,
+    default=Any,
 )
 
 
@@ -35,8 +37,10 @@ class LogMatrixDeterminant(support.MultiOutputOp, Generic[support.D]):
         ],
         attrs=[
             support.Attr(
-                "T", "type", allowed=["float16", "float32", "float64", "complex"]
-            )
+                "T",
+                "type",
+                allowed=["float16", "float32", "float64", "complex"],
+            ),
         ],
         family="linalg.solve",
     )
@@ -57,5 +61,7 @@ class LogMatrixDeterminant(support.MultiOutputOp, Generic[support.D]):
     if TYPE_CHECKING:
 
         def __new__(
-            cls, scope: ow.Scope, input: ow.Input[T]
+            cls,
+            scope: ow.Scope,
+            input: ow.Input[T],
         ) -> LogMatrixDeterminant[T]: ...

@@ -10,7 +10,9 @@ import opwright as ow
 from opwright import support
 
 T = TypeVar(
-    "T", bound=np.float16 | np.float32 | np.float64 | support.Complex, default=Any
+    "T",
+    bound=np.float16 | np.float32 | np.float64 | support.Complex,
+    default=Any,
 )
 OutputIdxType = TypeVar("OutputIdxType", bound=np.int32 | np.int64, default=np.int32)
 D_T = TypeVar("D_T", bound=np.generic)
@@ -39,10 +41,15 @@ class Lu(support.MultiOutputOp, Generic[D_T, D_output_idx_type]):
         ],
         attrs=[
             support.Attr(
-                "T", "type", allowed=["float16", "float32", "float64", "complex"]
+                "T",
+                "type",
+                allowed=["float16", "float32", "float64", "complex"],
             ),
             support.Attr(
-                "output_idx_type", "type", default="int32", allowed=["int32", "int64"]
+                "output_idx_type",
+                "type",
+                default="int32",
+                allowed=["int32", "int64"],
             ),
         ],
         family="linalg.decomposition",

@@ -10,7 +10,9 @@ import opwright as ow
 from opwright import support
 
 T = TypeVar(
-    "T", bound=np.float16 | np.float32 | np.float64 | support.Complex, default=Any
+    "T",
+    bound=np.float16 | np.float32 | np.float64 | support.Complex,
+    default=Any,
 )
 
 
@@ -33,7 +35,9 @@ class MatrixInverse(support.SingleOutputOp[support.D]):
         attrs=[
             support.Attr("adjoint", "bool", default=False),
             support.Attr(
-                "T", "type", allowed=["float16", "float32", "float64", "complex"]
+                "T",
+                "type",
+                allowed=["float16", "float32", "float64", "complex"],
             ),
         ],
         family="linalg.solve",
@@ -41,7 +45,10 @@ class MatrixInverse(support.SingleOutputOp[support.D]):
 
     @staticmethod
     def create(
-        scope: ow.Scope, input: ow.Input[T], *, adjoint: bool = False
+        scope: ow.Scope,
+        input: ow.Input[T],
+        *,
+        adjoint: bool = False,
     ) -> MatrixInverse[T]:
         """The `MatrixInverse` op."""
         return support.build(MatrixInverse, scope, (input,), {"adjoint": adjoint})
@@ -53,5 +60,9 @@ class MatrixInverse(support.SingleOutputOp[support.D]):
     if TYPE_CHECKING:
 
         def __new__(
-            cls, scope: ow.Scope, input: ow.Input[T], *, adjoint: bool = False
+            cls,
+            scope: ow.Scope,
+            input: ow.Input[T],
+            *,
+            adjoint: bool = False,
         ) -> MatrixInverse[T]: ...

@@ -43,7 +43,9 @@ class MatrixSolve(support.SingleOutputOp[support.D]):
         attrs=[
             support.Attr("adjoint", "bool", default=False),
             support.Attr(
-                "T", "type", allowed=["float16", "float32", "float64", "complex"]
+                "T",
+                "type",
+                allowed=["float16", "float32", "float64", "complex"],
             ),
         ],
         family="linalg.solve",
@@ -51,7 +53,11 @@ class MatrixSolve(support.SingleOutputOp[support.D]):
 
     @staticmethod
     def create(
-        scope: ow.Scope, matrix: ow.Input[T], rhs: ow.Input[T], *, adjoint: bool = False
+        scope: ow.Scope,
+        matrix: ow.Input[T],
+        rhs: ow.Input[T],
+        *,
+        adjoint: bool = False,
     ) -> MatrixSolve[T]:
         """The `MatrixSolve` op."""
         return support.build(MatrixSolve, scope, (matrix, rhs), {"adjoint": adjoint})

@@ -44,7 +44,9 @@ class MatrixSolveLs(support.SingleOutputOp[support.D]):
         outputs=[support.Arg("output", type_attr="T")],
         attrs=[
             support.Attr(
-                "T", "type", allowed=["float16", "float32", "float64", "complex"]
+                "T",
+                "type",
+                allowed=["float16", "float32", "float64", "complex"],
             ),
             support.Attr("fast", "bool", default=True),
         ],
@@ -62,7 +64,10 @@ class MatrixSolveLs(support.SingleOutputOp[support.D]):
     ) -> MatrixSolveLs[T]:
         """The `MatrixSolveLs` op."""
         return support.build(
-            MatrixSolveLs, scope, (matrix, rhs, l2_regularizer), {"fast": fast}
+            MatrixSolveLs,
+            scope,
+            (matrix, rhs, l2_regularizer),
+            {"fast": fast},
         )
 
     @property

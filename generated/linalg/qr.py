@@ -10,7 +10,9 @@ import opwright as ow
 from opwright import support
 
 T = TypeVar(
-    "T", bound=np.float16 | np.float32 | np.float64 | support.Complex, default=Any
+    "T",
+    bound=np.float16 | np.float32 | np.float64 | support.Complex,
+    default=Any,
 )
 
 
@@ -30,14 +32,13 @@ class Qr(support.MultiOutputOp, Generic[support.D]):
     _signature = support.Signature(
         "Qr",
         inputs=[support.Arg("input", type_attr="T")],
-        outputs=[
-            support.Arg("q", type_attr="T"),
-            support.Arg("r", type_attr="T"),
-        ],
+        outputs=[support.Arg("q", type_attr="T"), support.Arg("r", type_attr="T")],
         attrs=[
             support.Attr("full_matrices", "bool", default=False),
             support.Attr(
-                "T", "type", allowed=["float16", "float32", "float64", "complex"]
+                "T",
+                "type",
+                allowed=["float16", "float32", "float64", "complex"],
             ),
         ],
         family="linalg.decomposition",
@@ -45,7 +46,10 @@ class Qr(support.MultiOutputOp, Generic[support.D]):
 
     @staticmethod
     def create(
-        scope: ow.Scope, input: ow.Input[T], *, full_matrices: bool = False
+        scope: ow.Scope,
+        input: ow.Input[T],
+        *,
+        full_matrices: bool = False,
     ) -> Qr[T]:
         """The `Qr` op."""
         return support.build(Qr, scope, (input,), {"full_matrices": full_matrices})
@@ -61,5 +65,9 @@ class Qr(support.MultiOutputOp, Generic[support.D]):
     if TYPE_CHECKING:
 
         def __new__(
-            cls, scope: ow.Scope, input: ow.Input[T], *, full_matrices: bool = False
+            cls,
+            scope: ow.Scope,
+            input: ow.Input[T],
+            *,
+            full_matrices: bool = False,
         ) -> Qr[T]: ...

@@ -10,7 +10,9 @@ import opwright as ow
 from opwright import support
 
 T = TypeVar(
-    "T", bound=np.float16 | np.float32 | np.float64 | support.Complex, default=Any
+    "T",
+    bound=np.float16 | np.float32 | np.float64 | support.Complex,
+    default=Any,
 )
 
 
@@ -30,14 +32,13 @@ class SelfAdjointEigV2(support.MultiOutputOp, Generic[support.D]):
     _signature = support.Signature(
         "SelfAdjointEigV2",
         inputs=[support.Arg("input", type_attr="T")],
-        outputs=[
-            support.Arg("e", type_attr="T"),
-            support.Arg("v", type_attr="T"),
-        ],
+        outputs=[support.Arg("e", type_attr="T"), support.Arg("v", type_attr="T")],
         attrs=[
             support.Attr("compute_v", "bool", default=True),
             support.Attr(
-                "T", "type", allowed=["float16", "float32", "float64", "complex"]
+                "T",
+                "type",
+                allowed=["float16", "float32", "float64", "complex"],
             ),
         ],
         family="linalg.decomposition",
@@ -45,11 +46,17 @@ class SelfAdjointEigV2(support.MultiOutputOp, Generic[support.D]):
 
     @staticmethod
     def create(
-        scope: ow.Scope, input: ow.Input[T], *, compute_v: bool = True
+        scope: ow.Scope,
+        input: ow.Input[T],
+        *,
+        compute_v: bool = True,
     ) -> SelfAdjointEigV2[T]:
         """The `SelfAdjointEigV2` op."""
         return support.build(
-            SelfAdjointEigV2, scope, (input,), {"compute_v": compute_v}
+            SelfAdjointEigV2,
+            scope,
+            (input,),
+            {"compute_v": compute_v},
         )
 
     @property
@@ -63,5 +70,9 @@ class SelfAdjointEigV2(support.MultiOutputOp, Generic[support.D]):
     if TYPE_CHECKING:
 
         def __new__(
-            cls, scope: ow.Scope, input: ow.Input[T], *, compute_v: bool = True
+            cls,
+            scope: ow.Scope,
+            input: ow.Input[T],
+            *,
+            compute_v: bool = True,
         ) -> SelfAdjointEigV2[T]: ...

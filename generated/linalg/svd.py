@@ -10,7 +10,9 @@ import opwright as ow
 from opwright import support
 
 T = TypeVar(
-    "T", bound=np.float16 | np.float32 | np.float64 | support.Complex, default=Any
+    "T",
+    bound=np.float16 | np.float32 | np.float64 | support.Complex,
+    default=Any,
 )
 
 
@@ -41,7 +43,9 @@ class Svd(support.MultiOutputOp, Generic[support.D]):
             support.Attr("compute_uv", "bool", default=True),
             support.Attr("full_matrices", "bool", default=False),
             support.Attr(
-                "T", "type", allowed=["float16", "float32", "float64", "complex"]
+                "T",
+                "type",
+                allowed=["float16", "float32", "float64", "complex"],
             ),
         ],
         family="linalg.decomposition",

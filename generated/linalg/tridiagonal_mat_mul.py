@@ -56,7 +56,9 @@ class TridiagonalMatMul(support.SingleOutputOp[support.D]):
     ) -> TridiagonalMatMul[T]:
         """The `TridiagonalMatMul` op."""
         return support.build(
-            TridiagonalMatMul, scope, (superdiag, maindiag, subdiag, rhs)
+            TridiagonalMatMul,
+            scope,
+            (superdiag, maindiag, subdiag, rhs),
         )
 
     @property

@@ -44,17 +44,14 @@ class Add(support.SingleOutputOp[support.D]):
     __slots__ = ()
     _signature = support.Signature(
         "Add",
-        inputs=[
-            support.Arg("x", type_attr="T"),
-            support.Arg("y", type_attr="T"),
-        ],
+        inputs=[support.Arg("x", type_attr="T"), support.Arg("y", type_attr="T")],
         outputs=[support.Arg("z", type_attr="T")],
         attrs=[
             support.Attr(
                 "T",
                 "type",
                 allowed=["signed", "uint8", "floating", "complex", "string"],
-            )
+            ),
         ],
         family="math.arithmetic",
     )

@@ -44,15 +44,14 @@ class AddV2(support.SingleOutputOp[support.D]):
     __slots__ = ()
     _signature = support.Signature(
         "AddV2",
-        inputs=[
-            support.Arg("x", type_attr="T"),
-            support.Arg("y", type_attr="T"),
-        ],
+        inputs=[support.Arg("x", type_attr="T"), support.Arg("y", type_attr="T")],
         outputs=[support.Arg("z", type_attr="T")],
         attrs=[
             support.Attr(
-                "T", "type", allowed=["signed", "unsigned", "floating", "complex"]
-            )
+                "T",
+                "type",
+                allowed=["signed", "unsigned", "floating", "complex"],
+            ),
         ],
         family="math.arithmetic",
     )
@@ -69,5 +68,8 @@ class AddV2(support.SingleOutputOp[support.D]):
     if TYPE_CHECKING:
 
         def __new__(
-            cls, scope: ow.Scope, x: ow.Input[T], y: ow.Input[T]
+            cls,
+            scope: ow.Scope,
+            x: ow.Input[T],
+            y: ow.Input[T],
         ) -> AddV2[T]: ...

@@ -49,7 +49,10 @@ class All(support.SingleOutputOp[np.bool]):
     ) -> All:
         """The `All` op."""
         return support.build(
-            All, scope, (input, reduction_indices), {"keep_dims": keep_dims}
+            All,
+            scope,
+            (input, reduction_indices),
+            {"keep_dims": keep_dims},
         )
 
     @property

@@ -32,7 +32,10 @@ class Angle(support.SingleOutputOp[support.D]):
         attrs=[
             support.Attr("T", "type", default="complex64", allowed=["complex"]),
             support.Attr(
-                "Tout", "type", default="float32", allowed=["float32", "float64"]
+                "Tout",
+                "type",
+                default="float32",
+                allowed=["float32", "float64"],
             ),
         ],
         family="math.complex",

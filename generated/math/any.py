@@ -50,7 +50,10 @@ class Any(support.SingleOutputOp[np.bool]):
     ) -> Any:
         """The `Any` op."""
         return support.build(
-            Any, scope, (input, reduction_indices), {"keep_dims": keep_dims}
+            Any,
+            scope,
+            (input, reduction_indices),
+            {"keep_dims": keep_dims},
         )
 
     @property

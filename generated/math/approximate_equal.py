@@ -51,10 +51,7 @@ class ApproximateEqual(support.SingleOutputOp[np.bool]):
     __slots__ = ()
     _signature = support.Signature(
         "ApproximateEqual",
-        inputs=[
-            support.Arg("x", type_attr="T"),
-            support.Arg("y", type_attr="T"),
-        ],
+        inputs=[support.Arg("x", type_attr="T"), support.Arg("y", type_attr="T")],
         outputs=[support.Arg("z", dtype="bool")],
         attrs=[
             support.Attr(
@@ -69,7 +66,11 @@ class ApproximateEqual(support.SingleOutputOp[np.bool]):
 
     @staticmethod
     def create(
-        scope: ow.Scope, x: ow.Input[T], y: ow.Input[T], *, tolerance: float = 1e-05
+        scope: ow.Scope,
+        x: ow.Input[T],
+        y: ow.Input[T],
+        *,
+        tolerance: float = 1e-05,
     ) -> ApproximateEqual:
         """The `ApproximateEqual` op."""
         return support.build(ApproximateEqual, scope, (x, y), {"tolerance": tolerance})

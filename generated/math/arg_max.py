@@ -20,7 +20,9 @@ T = TypeVar(
 )
 Tidx = TypeVar("Tidx", bound=np.int16 | np.int32 | np.int64, default=Any)
 OutputType = TypeVar(
-    "OutputType", bound=np.int16 | np.int32 | np.int64 | np.uint16, default=np.int64
+    "OutputType",
+    bound=np.int16 | np.int32 | np.int64 | np.uint16,
+    default=np.int64,
 )
 
 
@@ -53,7 +55,10 @@ class ArgMax(support.SingleOutputOp[support.D]):
                 allowed=["bool", "signed", "unsigned", "floating", "quantized"],
             ),
             support.Attr(
-                "Tidx", "type", default="int32", allowed=["int16", "int32", "int64"]
+                "Tidx",
+                "type",
+                default="int32",
+                allowed=["int16", "int32", "int64"],
             ),
             support.Attr(
                 "output_type",
@@ -75,7 +80,10 @@ class ArgMax(support.SingleOutputOp[support.D]):
     ) -> ArgMax[OutputType]:
         """The `ArgMax` op."""
         return support.build(
-            ArgMax, scope, (input, dimension), {"output_type": output_type}
+            ArgMax,
+            scope,
+            (input, dimension),
+            {"output_type": output_type},
         )
 
     @property

@@ -52,7 +52,10 @@ class ArgMin(support.SingleOutputOp[support.D]):
             ),
             support.Attr("Tidx", "type", default="int32", allowed=["int32", "int64"]),
             support.Attr(
-                "output_type", "type", default="int64", allowed=["int32", "int64"]
+                "output_type",
+                "type",
+                default="int64",
+                allowed=["int32", "int64"],
             ),
         ],
         family="math.reduction",
@@ -68,7 +71,10 @@ class ArgMin(support.SingleOutputOp[support.D]):
     ) -> ArgMin[OutputType]:
         """The `ArgMin` op."""
         return support.build(
-            ArgMin, scope, (input, dimension), {"output_type": output_type}
+            ArgMin,
+            scope,
+            (input, dimension),
+            {"output_type": output_type},
         )
 
     @property

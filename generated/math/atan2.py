@@ -33,10 +33,7 @@ class Atan2(support.SingleOutputOp[support.D]):
     __slots__ = ()
     _signature = support.Signature(
         "Atan2",
-        inputs=[
-            support.Arg("y", type_attr="T"),
-            support.Arg("x", type_attr="T"),
-        ],
+        inputs=[support.Arg("y", type_attr="T"), support.Arg("x", type_attr="T")],
         outputs=[support.Arg("z", type_attr="T")],
         attrs=[support.Attr("T", "type", allowed=["floating"])],
         family="math.trigonometry",
@@ -54,5 +51,8 @@ class Atan2(support.SingleOutputOp[support.D]):
     if TYPE_CHECKING:
 
         def __new__(
-            cls, scope: ow.Scope, y: ow.Input[T], x: ow.Input[T]
+            cls,
+            scope: ow.Scope,
+            y: ow.Input[T],
+            x: ow.Input[T],
         ) -> Atan2[T]: ...

@@ -44,14 +44,13 @@ class BatchMatMul(support.SingleOutputOp[support.D]):
     __slots__ = ()
     _signature = support.Signature(
         "BatchMatMul",
-        inputs=[
-            support.Arg("x", type_attr="T"),
-            support.Arg("y", type_attr="T"),
-        ],
+        inputs=[support.Arg("x", type_attr="T"), support.Arg("y", type_attr="T")],
         outputs=[support.Arg("output", type_attr="T")],
         attrs=[
             support.Attr(
-                "T", "type", allowed=["int32", "int64", "floating", "complex"]
+                "T",
+                "type",
+                allowed=["int32", "int64", "floating", "complex"],
             ),
             support.Attr("adj_x", "bool", default=False),
             support.Attr("adj_y", "bool", default=False),

@@ -49,10 +49,7 @@ class BatchMatMulV2(support.SingleOutputOp[support.D]):
     __slots__ = ()
     _signature = support.Signature(
         "BatchMatMulV2",
-        inputs=[
-            support.Arg("x", type_attr="T"),
-            support.Arg("y", type_attr="T"),
-        ],
+        inputs=[support.Arg("x", type_attr="T"), support.Arg("y", type_attr="T")],
         outputs=[support.Arg("output", type_attr="T")],
         attrs=[
             support.Attr(

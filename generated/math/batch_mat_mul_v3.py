@@ -48,17 +48,18 @@ class BatchMatMulV3(support.SingleOutputOp[support.D]):
     __slots__ = ()
     _signature = support.Signature(
         "BatchMatMulV3",
-        inputs=[
-            support.Arg("x", type_attr="Ta"),
-            support.Arg("y", type_attr="Tb"),
-        ],
+        inputs=[support.Arg("x", type_attr="Ta"), support.Arg("y", type_attr="Tb")],
         outputs=[support.Arg("output", type_attr="Tout")],
         attrs=[
             support.Attr(
-                "Ta", "type", allowed=["signed", "uint8", "floating", "complex"]
+                "Ta",
+                "type",
+                allowed=["signed", "uint8", "floating", "complex"],
             ),
             support.Attr(
-                "Tb", "type", allowed=["signed", "uint8", "floating", "complex"]
+                "Tb",
+                "type",
+                allowed=["signed", "uint8", "floating", "complex"],
             ),
             support.Attr(
                 "Tout",

@@ -44,7 +44,10 @@ class Betainc(support.SingleOutputOp[support.D]):
 
     @staticmethod
     def create(
-        scope: ow.Scope, a: ow.Input[T], b: ow.Input[T], x: ow.Input[T]
+        scope: ow.Scope,
+        a: ow.Input[T],
+        b: ow.Input[T],
+        x: ow.Input[T],
     ) -> Betainc[T]:
         """The `Betainc` op."""
         return support.build(Betainc, scope, (a, b, x))
@@ -56,5 +59,9 @@ class Betainc(support.SingleOutputOp[support.D]):
     if TYPE_CHECKING:
 
         def __new__(
-            cls, scope: ow.Scope, a: ow.Input[T], b: ow.Input[T], x: ow.Input[T]
+            cls,
+            scope: ow.Scope,
+            a: ow.Input[T],
+            b: ow.Input[T],
+            x: ow.Input[T],
         ) -> Betainc[T]: ...

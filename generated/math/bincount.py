@@ -34,7 +34,7 @@ class Bincount(support.SingleOutputOp[support.D]):
         ],
         outputs=[support.Arg("bins", type_attr="T")],
         attrs=[
-            support.Attr("T", "type", allowed=["int32", "int64", "float32", "float64"])
+            support.Attr("T", "type", allowed=["int32", "int64", "float32", "float64"]),
         ],
         family="math.counting",
     )

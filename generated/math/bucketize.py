@@ -38,7 +38,9 @@ class Bucketize(support.SingleOutputOp[np.int32]):
 
     @staticmethod
     def create(
-        scope: ow.Scope, input: ow.Input[T], boundaries: Sequence[float]
+        scope: ow.Scope,
+        input: ow.Input[T],
+        boundaries: Sequence[float],
     ) -> Bucketize:
         """The `Bucketize` op."""
         return support.build(Bucketize, scope, (input,), {"boundaries": boundaries})
@@ -50,5 +52,8 @@ class Bucketize(support.SingleOutputOp[np.int32]):
     if TYPE_CHECKING:
 
         def __new__(
-            cls, scope: ow.Scope, input: ow.Input[T], boundaries: Sequence[float]
+            cls,
+            scope: ow.Scope,
+            input: ow.Input[T],
+            boundaries: Sequence[float],
         ) -> Bucketize: ...

@@ -62,7 +62,7 @@ class ClipByValue(support.SingleOutputOp[support.D]):
                 "T",
                 "type",
                 allowed=["signed", "unsigned", "floating", "complex", "quantized"],
-            )
+            ),
         ],
         family="math.arithmetic",
     )

@@ -33,14 +33,14 @@ class Complex(support.SingleOutputOp[support.D]):
     __slots__ = ()
     _signature = support.Signature(
         "Complex",
-        inputs=[
-            support.Arg("real", type_attr="T"),
-            support.Arg("imag", type_attr="T"),
-        ],
+        inputs=[support.Arg("real", type_attr="T"), support.Arg("imag", type_attr="T")],
         outputs=[support.Arg("out", type_attr="Tout")],
         attrs=[
             support.Attr(
-                "T", "type", default="float32", allowed=["float32", "float64"]
+                "T",
+                "type",
+                default="float32",
+                allowed=["float32", "float64"],
             ),
             support.Attr("Tout", "type", default="complex64", allowed=["complex"]),
         ],

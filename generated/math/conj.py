@@ -28,8 +28,11 @@ class Conj(support.SingleOutputOp[support.D]):
         outputs=[support.Arg("output", type_attr="T")],
         attrs=[
             support.Attr(
-                "T", "type", default="complex64", allowed=["complex", "variant"]
-            )
+                "T",
+                "type",
+                default="complex64",
+                allowed=["complex", "variant"],
+            ),
         ],
         family="math.complex",
     )

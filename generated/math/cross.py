@@ -42,10 +42,7 @@ class Cross(support.SingleOutputOp[support.D]):
     __slots__ = ()
     _signature = support.Signature(
         "Cross",
-        inputs=[
-            support.Arg("a", type_attr="T"),
-            support.Arg("b", type_attr="T"),
-        ],
+        inputs=[support.Arg("a", type_attr="T"), support.Arg("b", type_attr="T")],
         outputs=[support.Arg("product", type_attr="T")],
         attrs=[support.Attr("T", "type", allowed=["signed", "unsigned", "floating"])],
         family="math.matmul",
@@ -63,5 +60,8 @@ class Cross(support.SingleOutputOp[support.D]):
     if TYPE_CHECKING:
 
         def __new__(
-            cls, scope: ow.Scope, a: ow.Input[T], b: ow.Input[T]
+            cls,
+            scope: ow.Scope,
+            a: ow.Input[T],
+            b: ow.Input[T],
         ) -> Cross[T]: ...

@@ -39,10 +39,7 @@ class Cumprod(support.SingleOutputOp[support.D]):
     __slots__ = ()
     _signature = support.Signature(
         "Cumprod",
-        inputs=[
-            support.Arg("x", type_attr="T"),
-            support.Arg("axis", type_attr="Tidx"),
-        ],
+        inputs=[support.Arg("x", type_attr="T"), support.Arg("axis", type_attr="Tidx")],
         outputs=[support.Arg("out", type_attr="T")],
         attrs=[
             support.Attr("exclusive", "bool", default=False),
@@ -68,7 +65,10 @@ class Cumprod(support.SingleOutputOp[support.D]):
     ) -> Cumprod[T]:
         """The `Cumprod` op."""
         return support.build(
-            Cumprod, scope, (x, axis), {"exclusive": exclusive, "reverse": reverse}
+            Cumprod,
+            scope,
+            (x, axis),
+            {"exclusive": exclusive, "reverse": reverse},
         )
 
     @property

@@ -39,10 +39,7 @@ class Cumsum(support.SingleOutputOp[support.D]):
     __slots__ = ()
     _signature = support.Signature(
         "Cumsum",
-        inputs=[
-            support.Arg("x", type_attr="T"),
-            support.Arg("axis", type_attr="Tidx"),
-        ],
+        inputs=[support.Arg("x", type_attr="T"), support.Arg("axis", type_attr="Tidx")],
         outputs=[support.Arg("out", type_attr="T")],
         attrs=[
             support.Attr("exclusive", "bool", default=False),
@@ -68,7 +65,10 @@ class Cumsum(support.SingleOutputOp[support.D]):
     ) -> Cumsum[T]:
         """The `Cumsum` op."""
         return support.build(
-            Cumsum, scope, (x, axis), {"exclusive": exclusive, "reverse": reverse}
+            Cumsum,
+            scope,
+            (x, axis),
+            {"exclusive": exclusive, "reverse": reverse},
         )
 
     @property

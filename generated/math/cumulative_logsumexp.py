@@ -29,10 +29,7 @@ class CumulativeLogsumexp(support.SingleOutputOp[support.D]):
     __slots__ = ()
     _signature = support.Signature(
         "CumulativeLogsumexp",
-        inputs=[
-            support.Arg("x", type_attr="T"),
-            support.Arg("axis", type_attr="Tidx"),
-        ],
+        inputs=[support.Arg("x", type_attr="T"), support.Arg("axis", type_attr="Tidx")],
         outputs=[support.Arg("out", type_attr="T")],
         attrs=[
             support.Attr("exclusive", "bool", default=False),

@@ -65,7 +65,10 @@ class EuclideanNorm(support.SingleOutputOp[support.D]):
     ) -> EuclideanNorm[T]:
         """The `EuclideanNorm` op."""
         return support.build(
-            EuclideanNorm, scope, (input, reduction_indices), {"keep_dims": keep_dims}
+            EuclideanNorm,
+            scope,
+            (input, reduction_indices),
+            {"keep_dims": keep_dims},
         )
 
     @property

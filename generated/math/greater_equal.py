@@ -42,10 +42,7 @@ class GreaterEqual(support.SingleOutputOp[np.bool]):
     __slots__ = ()
     _signature = support.Signature(
         "GreaterEqual",
-        inputs=[
-            support.Arg("x", type_attr="T"),
-            support.Arg("y", type_attr="T"),
-        ],
+        inputs=[support.Arg("x", type_attr="T"), support.Arg("y", type_attr="T")],
         outputs=[support.Arg("z", dtype="bool")],
         attrs=[support.Attr("T", "type", allowed=["signed", "unsigned", "floating"])],
         family="math.comparison",
@@ -63,5 +60,8 @@ class GreaterEqual(support.SingleOutputOp[np.bool]):
     if TYPE_CHECKING:
 
         def __new__(
-            cls, scope: ow.Scope, x: ow.Input[T], y: ow.Input[T]
+            cls,
+            scope: ow.Scope,
+            x: ow.Input[T],
+            y: ow.Input[T],
         ) -> GreaterEqual: ...

@@ -60,7 +60,10 @@ class HistogramFixedWidth(support.SingleOutputOp[support.D]):
     ) -> HistogramFixedWidth[Dtype]:
         """The `HistogramFixedWidth` op."""
         return support.build(
-            HistogramFixedWidth, scope, (values, value_range, nbins), {"dtype": dtype}
+            HistogramFixedWidth,
+            scope,
+            (values, value_range, nbins),
+            {"dtype": dtype},
         )
 
     @property

@@ -33,10 +33,7 @@ class Igamma(support.SingleOutputOp[support.D]):
     __slots__ = ()
     _signature = support.Signature(
         "Igamma",
-        inputs=[
-            support.Arg("a", type_attr="T"),
-            support.Arg("x", type_attr="T"),
-        ],
+        inputs=[support.Arg("a", type_attr="T"), support.Arg("x", type_attr="T")],
         outputs=[support.Arg("z", type_attr="T")],
         attrs=[support.Attr("T", "type", allowed=["floating"])],
         family="math.gamma",
@@ -54,5 +51,8 @@ class Igamma(support.SingleOutputOp[support.D]):
     if TYPE_CHECKING:
 
         def __new__(
-            cls, scope: ow.Scope, a: ow.Input[T], x: ow.Input[T]
+            cls,
+            scope: ow.Scope,
+            a: ow.Input[T],
+            x: ow.Input[T],
         ) -> Igamma[T]: ...

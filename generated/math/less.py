@@ -42,10 +42,7 @@ class Less(support.SingleOutputOp[np.bool]):
     __slots__ = ()
     _signature = support.Signature(
         "Less",
-        inputs=[
-            support.Arg("x", type_attr="T"),
-            support.Arg("y", type_attr="T"),
-        ],
+        inputs=[support.Arg("x", type_attr="T"), support.Arg("y", type_attr="T")],
         outputs=[support.Arg("z", dtype="bool")],
         attrs=[support.Attr("T", "type", allowed=["signed", "unsigned", "floating"])],
         family="math.comparison",

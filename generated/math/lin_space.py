@@ -50,7 +50,10 @@ class LinSpace(support.SingleOutputOp[support.D]):
 
     @staticmethod
     def create(
-        scope: ow.Scope, start: ow.Input[T], stop: ow.Input[T], num: ow.Input[Tidx]
+        scope: ow.Scope,
+        start: ow.Input[T],
+        stop: ow.Input[T],
+        num: ow.Input[Tidx],
     ) -> LinSpace[T]:
         """The `LinSpace` op."""
         return support.build(LinSpace, scope, (start, stop, num))

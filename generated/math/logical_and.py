@@ -23,17 +23,16 @@ class LogicalAnd(support.SingleOutputOp[np.bool]):
     __slots__ = ()
     _signature = support.Signature(
         "LogicalAnd",
-        inputs=[
-            support.Arg("x", dtype="bool"),
-            support.Arg("y", dtype="bool"),
-        ],
+        inputs=[support.Arg("x", dtype="bool"), support.Arg("y", dtype="bool")],
         outputs=[support.Arg("z", dtype="bool")],
         family="math.logic",
     )
 
     @staticmethod
     def create(
-        scope: ow.Scope, x: ow.Input[np.bool], y: ow.Input[np.bool]
+        scope: ow.Scope,
+        x: ow.Input[np.bool],
+        y: ow.Input[np.bool],
     ) -> LogicalAnd:
         """The `LogicalAnd` op."""
         return support.build(LogicalAnd, scope, (x, y))
@@ -45,5 +44,8 @@ class LogicalAnd(support.SingleOutputOp[np.bool]):
     if TYPE_CHECKING:
 
         def __new__(
-            cls, scope: ow.Scope, x: ow.Input[np.bool], y: ow.Input[np.bool]
+            cls,
+            scope: ow.Scope,
+            x: ow.Input[np.bool],
+            y: ow.Input[np.bool],
         ) -> LogicalAnd: ...

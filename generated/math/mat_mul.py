@@ -46,10 +46,7 @@ class MatMul(support.SingleOutputOp[support.D]):
     __slots__ = ()
     _signature = support.Signature(
         "MatMul",
-        inputs=[
-            support.Arg("a", type_attr="T"),
-            support.Arg("b", type_attr="T"),
-        ],
+        inputs=[support.Arg("a", type_attr="T"), support.Arg("b", type_attr="T")],
         outputs=[support.Arg("product", type_attr="T")],
         attrs=[
             support.Attr("transpose_a", "bool", default=False),

@@ -42,7 +42,9 @@ class Max(support.SingleOutputOp[support.D]):
         attrs=[
             support.Attr("keep_dims", "bool", default=False),
             support.Attr(
-                "T", "type", allowed=["signed", "unsigned", "floating", "quantized"]
+                "T",
+                "type",
+                allowed=["signed", "unsigned", "floating", "quantized"],
             ),
             support.Attr("Tidx", "type", default="int32", allowed=["int32", "int64"]),
         ],
@@ -59,7 +61,10 @@ class Max(support.SingleOutputOp[support.D]):
     ) -> Max[T]:
         """The `Max` op."""
         return support.build(
-            Max, scope, (input, reduction_indices), {"keep_dims": keep_dims}
+            Max,
+            scope,
+            (input, reduction_indices),
+            {"keep_dims": keep_dims},
         )
 
     @property

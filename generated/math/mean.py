@@ -65,7 +65,10 @@ class Mean(support.SingleOutputOp[support.D]):
     ) -> Mean[T]:
         """The `Mean` op."""
         return support.build(
-            Mean, scope, (input, reduction_indices), {"keep_dims": keep_dims}
+            Mean,
+            scope,
+            (input, reduction_indices),
+            {"keep_dims": keep_dims},
         )
 
     @property

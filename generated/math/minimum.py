@@ -42,10 +42,7 @@ class Minimum(support.SingleOutputOp[support.D]):
     __slots__ = ()
     _signature = support.Signature(
         "Minimum",
-        inputs=[
-            support.Arg("x", type_attr="T"),
-            support.Arg("y", type_attr="T"),
-        ],
+        inputs=[support.Arg("x", type_attr="T"), support.Arg("y", type_attr="T")],
         outputs=[support.Arg("z", type_attr="T")],
         attrs=[support.Attr("T", "type", allowed=["signed", "unsigned", "floating"])],
         family="math.arithmetic",
@@ -63,5 +60,8 @@ class Minimum(support.SingleOutputOp[support.D]):
     if TYPE_CHECKING:
 
         def __new__(
-            cls, scope: ow.Scope, x: ow.Input[T], y: ow.Input[T]
+            cls,
+            scope: ow.Scope,
+            x: ow.Input[T],
+            y: ow.Input[T],
         ) -> Minimum[T]: ...

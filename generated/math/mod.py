@@ -35,10 +35,7 @@ class Mod(support.SingleOutputOp[support.D]):
     __slots__ = ()
     _signature = support.Signature(
         "Mod",
-        inputs=[
-            support.Arg("x", type_attr="T"),
-            support.Arg("y", type_attr="T"),
-        ],
+        inputs=[support.Arg("x", type_attr="T"), support.Arg("y", type_attr="T")],
         outputs=[support.Arg("z", type_attr="T")],
         attrs=[support.Attr("T", "type", allowed=["int32", "int64", "floating"])],
         family="math.division",

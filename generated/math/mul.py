@@ -44,15 +44,14 @@ class Mul(support.SingleOutputOp[support.D]):
     __slots__ = ()
     _signature = support.Signature(
         "Mul",
-        inputs=[
-            support.Arg("x", type_attr="T"),
-            support.Arg("y", type_attr="T"),
-        ],
+        inputs=[support.Arg("x", type_attr="T"), support.Arg("y", type_attr="T")],
         outputs=[support.Arg("z", type_attr="T")],
         attrs=[
             support.Attr(
-                "T", "type", allowed=["signed", "unsigned", "floating", "complex"]
-            )
+                "T",
+                "type",
+                allowed=["signed", "unsigned", "floating", "complex"],
+            ),
         ],
         family="math.arithmetic",
     )

@@ -31,13 +31,15 @@ class NextAfter(support.SingleOutputOp[support.D]):
     __slots__ = ()
     _signature = support.Signature(
         "NextAfter",
-        inputs=[
-            support.Arg("x1", type_attr="T"),
-            support.Arg("x2", type_attr="T"),
-        ],
+        inputs=[support.Arg("x1", type_attr="T"), support.Arg("x2", type_attr="T")],
         outputs=[support.Arg("output", type_attr="T")],
         attrs=[
-            support.Attr("T", "type", default="float32", allowed=["float32", "float64"])
+            support.Attr(
+                "T",
+                "type",
+                default="float32",
+                allowed=["float32", "float64"],
+            ),
         ],
         family="math.rounding",
     )
@@ -54,5 +56,8 @@ class NextAfter(support.SingleOutputOp[support.D]):
     if TYPE_CHECKING:
 
         def __new__(
-            cls, scope: ow.Scope, x1: ow.Input[T], x2: ow.Input[T]
+            cls,
+            scope: ow.Scope,
+            x1: ow.Input[T],
+            x2: ow.Input[T],
         ) -> NextAfter[T]: ...

@@ -40,10 +40,7 @@ class Pow(support.SingleOutputOp[support.D]):
     __slots__ = ()
     _signature = support.Signature(
         "Pow",
-        inputs=[
-            support.Arg("x", type_attr="T"),
-            support.Arg("y", type_attr="T"),
-        ],
+        inputs=[support.Arg("x", type_attr="T"), support.Arg("y", type_attr="T")],
         outputs=[support.Arg("z", type_attr="T")],
         attrs=[support.Attr("T", "type", allowed=["signed", "floating", "complex"])],
         family="math.exponential",

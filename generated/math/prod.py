@@ -65,7 +65,10 @@ class Prod(support.SingleOutputOp[support.D]):
     ) -> Prod[T]:
         """The `Prod` op."""
         return support.build(
-            Prod, scope, (input, reduction_indices), {"keep_dims": keep_dims}
+            Prod,
+            scope,
+            (input, reduction_indices),
+            {"keep_dims": keep_dims},
         )
 
     @property

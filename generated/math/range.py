@@ -54,7 +54,7 @@ class Range(support.SingleOutputOp[support.D]):
                 "type",
                 default="int32",
                 allowed=["signed", "uint16", "uint32", "uint64", "floating"],
-            )
+            ),
         ],
         family="math.sequence",
     )

@@ -55,7 +55,9 @@ class SegmentMean(support.SingleOutputOp[support.D]):
 
     @staticmethod
     def create(
-        scope: ow.Scope, data: ow.Input[T], segment_ids: ow.Input[Tindices]
+        scope: ow.Scope,
+        data: ow.Input[T],
+        segment_ids: ow.Input[Tindices],
     ) -> SegmentMean[T]:
         """The `SegmentMean` op."""
         return support.build(SegmentMean, scope, (data, segment_ids))
@@ -67,5 +69,8 @@ class SegmentMean(support.SingleOutputOp[support.D]):
     if TYPE_CHECKING:
 
         def __new__(
-            cls, scope: ow.Scope, data: ow.Input[T], segment_ids: ow.Input[Tindices]
+            cls,
+            scope: ow.Scope,
+            data: ow.Input[T],
+            segment_ids: ow.Input[Tindices],
         ) -> SegmentMean[T]: ...

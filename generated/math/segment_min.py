@@ -10,7 +10,9 @@ import opwright as ow
 from opwright import support
 
 T = TypeVar(
-    "T", bound=support.Signed | support.Unsigned | support.Floating, default=Any
+    "T",
+    bound=support.Signed | support.Unsigned | support.Floating,
+    default=Any,
 )
 Tindices = TypeVar("Tindices", bound=np.int32 | np.int64, default=Any)
 
@@ -44,7 +46,9 @@ class SegmentMin(support.SingleOutputOp[support.D]):
 
     @staticmethod
     def create(
-        scope: ow.Scope, data: ow.Input[T], segment_ids: ow.Input[Tindices]
+        scope: ow.Scope,
+        data: ow.Input[T],
+        segment_ids: ow.Input[Tindices],
     ) -> SegmentMin[T]:
         """The `SegmentMin` op."""
         return support.build(SegmentMin, scope, (data, segment_ids))
@@ -56,5 +60,8 @@ class SegmentMin(support.SingleOutputOp[support.D]):
     if TYPE_CHECKING:
 
         def __new__(
-            cls, scope: ow.Scope, data: ow.Input[T], segment_ids: ow.Input[Tindices]
+            cls,
+            scope: ow.Scope,
+            data: ow.Input[T],
+            segment_ids: ow.Input[Tindices],
         ) -> SegmentMin[T]: ...

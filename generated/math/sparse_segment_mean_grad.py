@@ -43,7 +43,10 @@ class SparseSegmentMeanGrad(support.SingleOutputOp[support.D]):
             support.Attr("T", "type", allowed=["floating"]),
             support.Attr("Tidx", "type", default="int32", allowed=["int32", "int64"]),
             support.Attr(
-                "Tsegmentids", "type", default="int32", allowed=["int32", "int64"]
+                "Tsegmentids",
+                "type",
+                default="int32",
+                allowed=["int32", "int64"],
             ),
         ],
         family="math.sparse_segment",
@@ -59,7 +62,9 @@ class SparseSegmentMeanGrad(support.SingleOutputOp[support.D]):
     ) -> SparseSegmentMeanGrad[T]:
         """The `SparseSegmentMeanGrad` op."""
         return support.build(
-            SparseSegmentMeanGrad, scope, (grad, indices, segment_ids, output_dim0)
+            SparseSegmentMeanGrad,
+            scope,
+            (grad, indices, segment_ids, output_dim0),
         )
 
     @property

@@ -47,7 +47,10 @@ class SparseSegmentMeanGradV2(support.MultiOutputOp, Generic[D_T, D_Tidx]):
             support.Attr("T", "type", allowed=["floating"]),
             support.Attr("Tidx", "type", default="int32", allowed=["int32", "int64"]),
             support.Attr(
-                "Tsegmentids", "type", default="int32", allowed=["int32", "int64"]
+                "Tsegmentids",
+                "type",
+                default="int32",
+                allowed=["int32", "int64"],
             ),
         ],
         family="math.sparse_segment",

@@ -43,10 +43,16 @@ class SparseSegmentMeanWithNumSegments(support.SingleOutputOp[support.D]):
             support.Attr("T", "type", allowed=["floating"]),
             support.Attr("Tidx", "type", default="int32", allowed=["int32", "int64"]),
             support.Attr(
-                "Tnumsegments", "type", default="int32", allowed=["int32", "int64"]
+                "Tnumsegments",
+                "type",
+                default="int32",
+                allowed=["int32", "int64"],
             ),
             support.Attr(
-                "Tsegmentids", "type", default="int32", allowed=["int32", "int64"]
+                "Tsegmentids",
+                "type",
+                default="int32",
+                allowed=["int32", "int64"],
             ),
             support.Attr("sparse_gradient", "bool", default=False),
         ],

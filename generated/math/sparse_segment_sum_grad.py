@@ -43,7 +43,10 @@ class SparseSegmentSumGrad(support.SingleOutputOp[support.D]):
             support.Attr("T", "type", allowed=["floating"]),
             support.Attr("Tidx", "type", default="int32", allowed=["int32", "int64"]),
             support.Attr(
-                "Tsegmentids", "type", default="int32", allowed=["int32", "int64"]
+                "Tsegmentids",
+                "type",
+                default="int32",
+                allowed=["int32", "int64"],
             ),
         ],
         family="math.sparse_segment",
@@ -59,7 +62,9 @@ class SparseSegmentSumGrad(support.SingleOutputOp[support.D]):
     ) -> SparseSegmentSumGrad[T]:
         """The `SparseSegmentSumGrad` op."""
         return support.build(
-            SparseSegmentSumGrad, scope, (grad, indices, segment_ids, output_dim0)
+            SparseSegmentSumGrad,
+            scope,
+            (grad, indices, segment_ids, output_dim0),
         )
 
     @property

@@ -10,7 +10,9 @@ import opwright as ow
 from opwright import support
 
 T = TypeVar(
-    "T", bound=support.Signed | support.Unsigned | support.Floating, default=Any
+    "T",
+    bound=support.Signed | support.Unsigned | support.Floating,
+    default=Any,
 )
 Tidx = TypeVar("Tidx", bound=np.int32 | np.int64, default=Any)
 Tsegmentids = TypeVar("Tsegmentids", bound=np.int32 | np.int64, default=Any)
@@ -46,10 +48,16 @@ class SparseSegmentSumWithNumSegments(support.SingleOutputOp[support.D]):
             support.Attr("T", "type", allowed=["signed", "unsigned", "floating"]),
             support.Attr("Tidx", "type", default="int32", allowed=["int32", "int64"]),
             support.Attr(
-                "Tnumsegments", "type", default="int32", allowed=["int32", "int64"]
+                "Tnumsegments",
+                "type",
+                default="int32",
+                allowed=["int32", "int64"],
             ),
             support.Attr(
-                "Tsegmentids", "type", default="int32", allowed=["int32", "int64"]
+                "Tsegmentids",
+                "type",
+                default="int32",
+                allowed=["int32", "int64"],
             ),
             support.Attr("sparse_gradient", "bool", default=False),
         ],

@@ -35,10 +35,7 @@ class SqrtGrad(support.SingleOutputOp[support.D]):
     __slots__ = ()
     _signature = support.Signature(
         "SqrtGrad",
-        inputs=[
-            support.Arg("y", type_attr="T"),
-            support.Arg("dy", type_attr="T"),
-        ],
+        inputs=[support.Arg("y", type_attr="T"), support.Arg("dy", type_attr="T")],
         outputs=[support.Arg("z", type_attr="T")],
         attrs=[support.Attr("T", "type", allowed=["floating", "complex"])],
         family="math.exponential",
@@ -56,5 +53,8 @@ class SqrtGrad(support.SingleOutputOp[support.D]):
     if TYPE_CHECKING:
 
         def __new__(
-            cls, scope: ow.Scope, y: ow.Input[T], dy: ow.Input[T]
+            cls,
+            scope: ow.Scope,
+            y: ow.Input[T],
+            dy: ow.Input[T],
         ) -> SqrtGrad[T]: ...

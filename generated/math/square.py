@@ -33,8 +33,10 @@ class Square(support.SingleOutputOp[support.D]):
         outputs=[support.Arg("y", type_attr="T")],
         attrs=[
             support.Attr(
-                "T", "type", allowed=["signed", "unsigned", "floating", "complex"]
-            )
+                "T",
+                "type",
+                allowed=["signed", "unsigned", "floating", "complex"],
+            ),
         ],
         family="math.arithmetic",
     )

@@ -38,13 +38,14 @@ class SquaredDifference(support.SingleOutputOp[support.D]):
     __slots__ = ()
     _signature = support.Signature(
         "SquaredDifference",
-        inputs=[
-            support.Arg("x", type_attr="T"),
-            support.Arg("y", type_attr="T"),
-        ],
+        inputs=[support.Arg("x", type_attr="T"), support.Arg("y", type_attr="T")],
         outputs=[support.Arg("z", type_attr="T")],
         attrs=[
-            support.Attr("T", "type", allowed=["int32", "int64", "floating", "complex"])
+            support.Attr(
+                "T",
+                "type",
+                allowed=["int32", "int64", "floating", "complex"],
+            ),
         ],
         family="math.arithmetic",
     )
@@ -61,5 +62,8 @@ class SquaredDifference(support.SingleOutputOp[support.D]):
     if TYPE_CHECKING:
 
         def __new__(
-            cls, scope: ow.Scope, x: ow.Input[T], y: ow.Input[T]
+            cls,
+            scope: ow.Scope,
+            x: ow.Input[T],
+            y: ow.Input[T],
         ) -> SquaredDifference[T]: ...

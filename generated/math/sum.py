@@ -65,7 +65,10 @@ class Sum(support.SingleOutputOp[support.D]):
     ) -> Sum[T]:
         """The `Sum` op."""
         return support.build(
-            Sum, scope, (input, reduction_indices), {"keep_dims": keep_dims}
+            Sum,
+            scope,
+            (input, reduction_indices),
+            {"keep_dims": keep_dims},
         )
 
     @property

@@ -10,7 +10,9 @@ import opwright as ow
 from opwright import support
 
 T = TypeVar(
-    "T", bound=support.Signed | support.Unsigned | support.Floating, default=Any
+    "T",
+    bound=support.Signed | support.Unsigned | support.Floating,
+    default=Any,
 )
 Tindices = TypeVar("Tindices", bound=np.int32 | np.int64, default=Any)
 Tnumsegments = TypeVar("Tnumsegments", bound=np.int32 | np.int64, default=Any)
@@ -42,7 +44,10 @@ class UnsortedSegmentMin(support.SingleOutputOp[support.D]):
             support.Attr("T", "type", allowed=["signed", "unsigned", "floating"]),
             support.Attr("Tindices", "type", allowed=["int32", "int64"]),
             support.Attr(
-                "Tnumsegments", "type", default="int32", allowed=["int32", "int64"]
+                "Tnumsegments",
+                "type",
+                default="int32",
+                allowed=["int32", "int64"],
             ),
         ],
         family="math.segment",
@@ -57,7 +62,9 @@ class UnsortedSegmentMin(support.SingleOutputOp[support.D]):
     ) -> UnsortedSegmentMin[T]:
         """The `UnsortedSegmentMin` op."""
         return support.build(
-            UnsortedSegmentMin, scope, (data, segment_ids, num_segments)
+            UnsortedSegmentMin,
+            scope,
+            (data, segment_ids, num_segments),
         )
 
     @property

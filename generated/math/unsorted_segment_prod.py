@@ -53,7 +53,10 @@ class UnsortedSegmentProd(support.SingleOutputOp[support.D]):
             ),
             support.Attr("Tindices", "type", allowed=["int32", "int64"]),
             support.Attr(
-                "Tnumsegments", "type", default="int32", allowed=["int32", "int64"]
+                "Tnumsegments",
+                "type",
+                default="int32",
+                allowed=["int32", "int64"],
             ),
         ],
         family="math.segment",
@@ -68,7 +71,9 @@ class UnsortedSegmentProd(support.SingleOutputOp[support.D]):
     ) -> UnsortedSegmentProd[T]:
         """The `UnsortedSegmentProd` op."""
         return support.build(
-            UnsortedSegmentProd, scope, (data, segment_ids, num_segments)
+            UnsortedSegmentProd,
+            scope,
+            (data, segment_ids, num_segments),
         )
 
     @property

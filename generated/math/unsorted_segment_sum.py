@@ -53,7 +53,10 @@ class UnsortedSegmentSum(support.SingleOutputOp[support.D]):
             ),
             support.Attr("Tindices", "type", allowed=["int16", "int32", "int64"]),
             support.Attr(
-                "Tnumsegments", "type", default="int32", allowed=["int32", "int64"]
+                "Tnumsegments",
+                "type",
+                default="int32",
+                allowed=["int32", "int64"],
             ),
         ],
         family="math.segment",
@@ -68,7 +71,9 @@ class UnsortedSegmentSum(support.SingleOutputOp[support.D]):
     ) -> UnsortedSegmentSum[T]:
         """The `UnsortedSegmentSum` op."""
         return support.build(
-            UnsortedSegmentSum, scope, (data, segment_ids, num_segments)
+            UnsortedSegmentSum,
+            scope,
+            (data, segment_ids, num_segments),
         )
 
     @property

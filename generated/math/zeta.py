@@ -31,10 +31,7 @@ class Zeta(support.SingleOutputOp[support.D]):
     __slots__ = ()
     _signature = support.Signature(
         "Zeta",
-        inputs=[
-            support.Arg("x", type_attr="T"),
-            support.Arg("q", type_attr="T"),
-        ],
+        inputs=[support.Arg("x", type_attr="T"), support.Arg("q", type_attr="T")],
         outputs=[support.Arg("z", type_attr="T")],
         attrs=[support.Attr("T", "type", allowed=["float32", "float64"])],
         family="math.gamma",
@@ -52,5 +49,8 @@ class Zeta(support.SingleOutputOp[support.D]):
     if TYPE_CHECKING:
 
         def __new__(
-            cls, scope: ow.Scope, x: ow.Input[T], q: ow.Input[T]
+            cls,
+            scope: ow.Scope,
+            x: ow.Input[T],
+            q: ow.Input[T],
         ) -> Zeta[T]: ...

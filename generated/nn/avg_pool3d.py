@@ -36,7 +36,10 @@ class AvgPool3D(support.SingleOutputOp[support.D]):
             support.Attr("strides", "list(int)", minimum=5),
             support.Attr("padding", "string", allowed=["SAME", "VALID"]),
             support.Attr(
-                "data_format", "string", default="NDHWC", allowed=["NDHWC", "NCDHW"]
+                "data_format",
+                "string",
+                default="NDHWC",
+                allowed=["NDHWC", "NCDHW"],
             ),
             support.Attr("T", "type", allowed=["floating"]),
         ],

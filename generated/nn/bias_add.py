@@ -63,7 +63,10 @@ class BiasAdd(support.SingleOutputOp[support.D]):
                 allowed=["signed", "unsigned", "floating", "complex", "quantized"],
             ),
             support.Attr(
-                "data_format", "string", default="NHWC", allowed=["NHWC", "NCHW"]
+                "data_format",
+                "string",
+                default="NHWC",
+                allowed=["NHWC", "NCHW"],
             ),
         ],
         family="nn.bias",
@@ -79,7 +82,10 @@ class BiasAdd(support.SingleOutputOp[support.D]):
     ) -> BiasAdd[T]:
         """The `BiasAdd` op."""
         return support.build(
-            BiasAdd, scope, (value, bias), {"data_format": data_format}
+            BiasAdd,
+            scope,
+            (value, bias),
+            {"data_format": data_format},
         )
 
     @property

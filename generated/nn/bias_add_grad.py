@@ -44,7 +44,10 @@ class BiasAddGrad(support.SingleOutputOp[support.D]):
                 allowed=["signed", "unsigned", "floating", "complex", "quantized"],
             ),
             support.Attr(
-                "data_format", "string", default="NHWC", allowed=["NHWC", "NCHW"]
+                "data_format",
+                "string",
+                default="NHWC",
+                allowed=["NHWC", "NCHW"],
             ),
         ],
         family="nn.bias",
@@ -59,7 +62,10 @@ class BiasAddGrad(support.SingleOutputOp[support.D]):
     ) -> BiasAddGrad[T]:
         """The `BiasAddGrad` op."""
         return support.build(
-            BiasAddGrad, scope, (out_backprop,), {"data_format": data_format}
+            BiasAddGrad,
+            scope,
+            (out_backprop,),
+            {"data_format": data_format},
         )
 
     @property

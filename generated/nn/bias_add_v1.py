@@ -62,7 +62,7 @@ class BiasAddV1(support.SingleOutputOp[support.D]):
                 "T",
                 "type",
                 allowed=["signed", "unsigned", "floating", "complex", "quantized"],
-            )
+            ),
         ],
         family="nn.bias",
     )
@@ -79,5 +79,8 @@ class BiasAddV1(support.SingleOutputOp[support.D]):
     if TYPE_CHECKING:
 
         def __new__(
-            cls, scope: ow.Scope, value: ow.Input[T], bias: ow.Input[T]
+            cls,
+            scope: ow.Scope,
+            value: ow.Input[T],
+            bias: ow.Input[T],
         ) -> BiasAddV1[T]: ...

@@ -55,7 +55,10 @@ class Conv2DBackpropInput(support.SingleOutputOp[support.D]):
             support.Attr("padding", "string", allowed=["SAME", "VALID", "EXPLICIT"]),
             support.Attr("explicit_paddings", "list(int)", default=()),
             support.Attr(
-                "data_format", "string", default="NHWC", allowed=["NHWC", "NCHW"]
+                "data_format",
+                "string",
+                default="NHWC",
+                allowed=["NHWC", "NCHW"],
             ),
             support.Attr("dilations", "list(int)", default=(1, 1, 1, 1)),
         ],

@@ -48,7 +48,10 @@ class Conv3D(support.SingleOutputOp[support.D]):
             support.Attr("strides", "list(int)", minimum=5),
             support.Attr("padding", "string", allowed=["SAME", "VALID"]),
             support.Attr(
-                "data_format", "string", default="NDHWC", allowed=["NDHWC", "NCDHW"]
+                "data_format",
+                "string",
+                default="NDHWC",
+                allowed=["NDHWC", "NCDHW"],
             ),
             support.Attr("dilations", "list(int)", default=(1, 1, 1, 1, 1)),
         ],

@@ -45,7 +45,10 @@ class CTCGreedyDecoder(support.MultiOutputOp, Generic[support.D]):
             support.Attr("merge_repeated", "bool", default=False),
             support.Attr("blank_index", "int", default=-1),
             support.Attr(
-                "T", "type", default="float32", allowed=["float32", "float64"]
+                "T",
+                "type",
+                default="float32",
+                allowed=["float32", "float64"],
             ),
         ],
         family="nn.ctc",

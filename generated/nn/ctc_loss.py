@@ -47,7 +47,10 @@ class CTCLoss(support.MultiOutputOp, Generic[support.D]):
             support.Attr("ctc_merge_repeated", "bool", default=True),
             support.Attr("ignore_longer_outputs_than_inputs", "bool", default=False),
             support.Attr(
-                "T", "type", default="float32", allowed=["float32", "float64"]
+                "T",
+                "type",
+                default="float32",
+                allowed=["float32", "float64"],
             ),
         ],
         family="nn.ctc",

@@ -44,7 +44,9 @@ class EluGrad(support.SingleOutputOp[support.D]):
 
     @staticmethod
     def create(
-        scope: ow.Scope, gradients: ow.Input[T], outputs: ow.Input[T]
+        scope: ow.Scope,
+        gradients: ow.Input[T],
+        outputs: ow.Input[T],
     ) -> EluGrad[T]:
         """The `EluGrad` op."""
         return support.build(EluGrad, scope, (gradients, outputs))
@@ -56,5 +58,8 @@ class EluGrad(support.SingleOutputOp[support.D]):
     if TYPE_CHECKING:
 
         def __new__(
-            cls, scope: ow.Scope, gradients: ow.Input[T], outputs: ow.Input[T]
+            cls,
+            scope: ow.Scope,
+            gradients: ow.Input[T],
+            outputs: ow.Input[T],
         ) -> EluGrad[T]: ...

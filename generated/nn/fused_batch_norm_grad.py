@@ -53,7 +53,10 @@ class FusedBatchNormGrad(support.MultiOutputOp, Generic[support.D]):
             support.Attr("T", "type", allowed=["float32"]),
             support.Attr("epsilon", "float", default=0.0001),
             support.Attr(
-                "data_format", "string", default="NHWC", allowed=["NHWC", "NCHW"]
+                "data_format",
+                "string",
+                default="NHWC",
+                allowed=["NHWC", "NCHW"],
             ),
             support.Attr("is_training", "bool", default=True),
         ],

@@ -65,7 +65,10 @@ class FusedBatchNormGradV2(support.MultiOutputOp, Generic[D_T, D_U]):
             support.Attr("U", "type", allowed=["float32"]),
             support.Attr("epsilon", "float", default=0.0001),
             support.Attr(
-                "data_format", "string", default="NHWC", allowed=["NHWC", "NCHW"]
+                "data_format",
+                "string",
+                default="NHWC",
+                allowed=["NHWC", "NCHW"],
             ),
             support.Attr("is_training", "bool", default=True),
         ],

@@ -61,7 +61,10 @@ class FusedBatchNormV2(support.MultiOutputOp, Generic[D_T, D_U]):
             support.Attr("epsilon", "float", default=0.0001),
             support.Attr("exponential_avg_factor", "float", default=1.0),
             support.Attr(
-                "data_format", "string", default="NHWC", allowed=["NHWC", "NCHW"]
+                "data_format",
+                "string",
+                default="NHWC",
+                allowed=["NHWC", "NCHW"],
             ),
             support.Attr("is_training", "bool", default=True),
         ],

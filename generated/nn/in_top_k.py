@@ -43,7 +43,10 @@ class InTopK(support.SingleOutputOp[np.bool]):
 
     @staticmethod
     def create(
-        scope: ow.Scope, predictions: ow.Input[np.float32], targets: ow.Input[T], k: int
+        scope: ow.Scope,
+        predictions: ow.Input[np.float32],
+        targets: ow.Input[T],
+        k: int,
     ) -> InTopK:
         """The `InTopK` op."""
         return support.build(InTopK, scope, (predictions, targets), {"k": k})

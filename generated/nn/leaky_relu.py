@@ -36,7 +36,10 @@ class LeakyRelu(support.SingleOutputOp[support.D]):
 
     @staticmethod
     def create(
-        scope: ow.Scope, features: ow.Input[T], *, alpha: float = 0.2
+        scope: ow.Scope,
+        features: ow.Input[T],
+        *,
+        alpha: float = 0.2,
     ) -> LeakyRelu[T]:
         """The `LeakyRelu` op."""
         return support.build(LeakyRelu, scope, (features,), {"alpha": alpha})
@@ -48,5 +51,9 @@ class LeakyRelu(support.SingleOutputOp[support.D]):
     if TYPE_CHECKING:
 
         def __new__(
-            cls, scope: ow.Scope, features: ow.Input[T], *, alpha: float = 0.2
+            cls,
+            scope: ow.Scope,
+            features: ow.Input[T],
+            *,
+            alpha: float = 0.2,
         ) -> LeakyRelu[T]: ...

@@ -56,7 +56,10 @@ class LeakyReluGrad(support.SingleOutputOp[support.D]):
     ) -> LeakyReluGrad[T]:
         """The `LeakyReluGrad` op."""
         return support.build(
-            LeakyReluGrad, scope, (gradients, features), {"alpha": alpha}
+            LeakyReluGrad,
+            scope,
+            (gradients, features),
+            {"alpha": alpha},
         )
 
     @property

@@ -37,7 +37,10 @@ class MaxPool3D(support.SingleOutputOp[support.D]):
             support.Attr("strides", "list(int)", minimum=5),
             support.Attr("padding", "string", allowed=["SAME", "VALID"]),
             support.Attr(
-                "data_format", "string", default="NDHWC", allowed=["NDHWC", "NCDHW"]
+                "data_format",
+                "string",
+                default="NDHWC",
+                allowed=["NDHWC", "NCDHW"],
             ),
             support.Attr("T", "type", allowed=["float16", "bfloat16", "float32"]),
         ],

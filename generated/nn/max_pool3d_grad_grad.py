@@ -59,7 +59,10 @@ class MaxPool3DGradGrad(support.SingleOutputOp[support.D]):
             support.Attr("strides", "list(int)", minimum=5),
             support.Attr("padding", "string", allowed=["SAME", "VALID"]),
             support.Attr(
-                "data_format", "string", default="NDHWC", allowed=["NDHWC", "NCDHW"]
+                "data_format",
+                "string",
+                default="NDHWC",
+                allowed=["NDHWC", "NCDHW"],
             ),
             support.Attr("T", "type", allowed=["signed", "unsigned", "floating"]),
         ],

@@ -63,7 +63,10 @@ class MaxPoolGrad(support.SingleOutputOp[support.D]):
             support.Attr("padding", "string", allowed=["SAME", "VALID", "EXPLICIT"]),
             support.Attr("explicit_paddings", "list(int)", default=()),
             support.Attr(
-                "data_format", "string", default="NHWC", allowed=["NHWC", "NCHW"]
+                "data_format",
+                "string",
+                default="NHWC",
+                allowed=["NHWC", "NCHW"],
             ),
             support.Attr(
                 "T",

@@ -61,7 +61,10 @@ class MaxPoolGradGrad(support.SingleOutputOp[support.D]):
             support.Attr("strides", "list(int)", minimum=4),
             support.Attr("padding", "string", allowed=["SAME", "VALID"]),
             support.Attr(
-                "data_format", "string", default="NHWC", allowed=["NHWC", "NCHW"]
+                "data_format",
+                "string",
+                default="NHWC",
+                allowed=["NHWC", "NCHW"],
             ),
             support.Attr("T", "type", allowed=["signed", "unsigned", "floating"]),
         ],

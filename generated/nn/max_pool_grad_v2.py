@@ -58,7 +58,10 @@ class MaxPoolGradV2(support.SingleOutputOp[support.D]):
         attrs=[
             support.Attr("padding", "string", allowed=["SAME", "VALID"]),
             support.Attr(
-                "data_format", "string", default="NHWC", allowed=["NHWC", "NCHW"]
+                "data_format",
+                "string",
+                default="NHWC",
+                allowed=["NHWC", "NCHW"],
             ),
             support.Attr(
                 "T",

@@ -11,7 +11,9 @@ import opwright as ow
 from opwright import support
 
 T = TypeVar(
-    "T", bound=support.Signed | support.Unsigned | support.Floating, default=Any
+    "T",
+    bound=support.Signed | support.Unsigned | support.Floating,
+    default=Any,
 )
 Targmax = TypeVar("Targmax", bound=np.int32 | np.int64, default=np.int64)
 D_T = TypeVar("D_T", bound=np.generic)
@@ -47,7 +49,10 @@ class MaxPoolWithArgmax(support.MultiOutputOp, Generic[D_T, D_Targmax]):
             support.Attr("ksize", "list(int)", minimum=4),
             support.Attr("strides", "list(int)", minimum=4),
             support.Attr(
-                "Targmax", "type", default="int64", allowed=["int32", "int64"]
+                "Targmax",
+                "type",
+                default="int64",
+                allowed=["int32", "int64"],
             ),
             support.Attr("padding", "string", allowed=["SAME", "VALID"]),
             support.Attr("include_batch_in_index", "bool", default=False),

@@ -10,7 +10,9 @@ import opwright as ow
 from opwright import support
 
 T = TypeVar(
-    "T", bound=support.Signed | support.Unsigned | support.Floating, default=Any
+    "T",
+    bound=support.Signed | support.Unsigned | support.Floating,
+    default=Any,
 )
 
 
@@ -30,10 +32,7 @@ class NthElement(support.SingleOutputOp[support.D]):
     __slots__ = ()
     _signature = support.Signature(
         "NthElement",
-        inputs=[
-            support.Arg("input", type_attr="T"),
-            support.Arg("n", dtype="int32"),
-        ],
+        inputs=[support.Arg("input", type_attr="T"), support.Arg("n", dtype="int32")],
         outputs=[support.Arg("values", type_attr="T")],
         attrs=[
             support.Attr("reverse", "bool", default=False),

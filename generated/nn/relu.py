@@ -33,8 +33,10 @@ class Relu(support.SingleOutputOp[support.D]):
         outputs=[support.Arg("activations", type_attr="T")],
         attrs=[
             support.Attr(
-                "T", "type", allowed=["signed", "unsigned", "floating", "qint8"]
-            )
+                "T",
+                "type",
+                allowed=["signed", "unsigned", "floating", "qint8"],
+            ),
         ],
         family="nn.activation",
     )

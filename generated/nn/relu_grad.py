@@ -53,7 +53,9 @@ class ReluGrad(support.SingleOutputOp[support.D]):
 
     @staticmethod
     def create(
-        scope: ow.Scope, gradients: ow.Input[T], features: ow.Input[T]
+        scope: ow.Scope,
+        gradients: ow.Input[T],
+        features: ow.Input[T],
     ) -> ReluGrad[T]:
         """The `ReluGrad` op."""
         return support.build(ReluGrad, scope, (gradients, features))
@@ -65,5 +67,8 @@ class ReluGrad(support.SingleOutputOp[support.D]):
     if TYPE_CHECKING:
 
         def __new__(
-            cls, scope: ow.Scope, gradients: ow.Input[T], features: ow.Input[T]
+            cls,
+            scope: ow.Scope,
+            gradients: ow.Input[T],
+            features: ow.Input[T],
         ) -> ReluGrad[T]: ...

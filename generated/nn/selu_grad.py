@@ -44,7 +44,9 @@ class SeluGrad(support.SingleOutputOp[support.D]):
 
     @staticmethod
     def create(
-        scope: ow.Scope, gradients: ow.Input[T], outputs: ow.Input[T]
+        scope: ow.Scope,
+        gradients: ow.Input[T],
+        outputs: ow.Input[T],
     ) -> SeluGrad[T]:
         """The `SeluGrad` op."""
         return support.build(SeluGrad, scope, (gradients, outputs))
@@ -56,5 +58,8 @@ class SeluGrad(support.SingleOutputOp[support.D]):
     if TYPE_CHECKING:
 
         def __new__(
-            cls, scope: ow.Scope, gradients: ow.Input[T], outputs: ow.Input[T]
+            cls,
+            scope: ow.Scope,
+            gradients: ow.Input[T],
+            outputs: ow.Input[T],
         ) -> SeluGrad[T]: ...

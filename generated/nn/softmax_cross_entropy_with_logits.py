@@ -48,7 +48,9 @@ class SoftmaxCrossEntropyWithLogits(support.MultiOutputOp, Generic[support.D]):
 
     @staticmethod
     def create(
-        scope: ow.Scope, features: ow.Input[T], labels: ow.Input[T]
+        scope: ow.Scope,
+        features: ow.Input[T],
+        labels: ow.Input[T],
     ) -> SoftmaxCrossEntropyWithLogits[T]:
         """The `SoftmaxCrossEntropyWithLogits` op."""
         return support.build(SoftmaxCrossEntropyWithLogits, scope, (features, labels))
@@ -64,5 +66,8 @@ class SoftmaxCrossEntropyWithLogits(support.MultiOutputOp, Generic[support.D]):
     if TYPE_CHECKING:
 
         def __new__(
-            cls, scope: ow.Scope, features: ow.Input[T], labels: ow.Input[T]
+            cls,
+            scope: ow.Scope,
+            features: ow.Input[T],
+            labels: ow.Input[T],
         ) -> SoftmaxCrossEntropyWithLogits[T]: ...

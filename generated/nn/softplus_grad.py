@@ -44,7 +44,9 @@ class SoftplusGrad(support.SingleOutputOp[support.D]):
 
     @staticmethod
     def create(
-        scope: ow.Scope, gradients: ow.Input[T], features: ow.Input[T]
+        scope: ow.Scope,
+        gradients: ow.Input[T],
+        features: ow.Input[T],
     ) -> SoftplusGrad[T]:
         """The `SoftplusGrad` op."""
         return support.build(SoftplusGrad, scope, (gradients, features))
@@ -56,5 +58,8 @@ class SoftplusGrad(support.SingleOutputOp[support.D]):
     if TYPE_CHECKING:
 
         def __new__(
-            cls, scope: ow.Scope, gradients: ow.Input[T], features: ow.Input[T]
+            cls,
+            scope: ow.Scope,
+            gradients: ow.Input[T],
+            features: ow.Input[T],
         ) -> SoftplusGrad[T]: ...

@@ -44,7 +44,9 @@ class SoftsignGrad(support.SingleOutputOp[support.D]):
 
     @staticmethod
     def create(
-        scope: ow.Scope, gradients: ow.Input[T], features: ow.Input[T]
+        scope: ow.Scope,
+        gradients: ow.Input[T],
+        features: ow.Input[T],
     ) -> SoftsignGrad[T]:
         """The `SoftsignGrad` op."""
         return support.build(SoftsignGrad, scope, (gradients, features))
@@ -56,5 +58,8 @@ class SoftsignGrad(support.SingleOutputOp[support.D]):
     if TYPE_CHECKING:
 
         def __new__(
-            cls, scope: ow.Scope, gradients: ow.Input[T], features: ow.Input[T]
+            cls,
+            scope: ow.Scope,
+            gradients: ow.Input[T],
+            features: ow.Input[T],
         ) -> SoftsignGrad[T]: ...

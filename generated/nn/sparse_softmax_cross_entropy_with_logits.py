@@ -39,7 +39,10 @@ class SparseSoftmaxCrossEntropyWithLogits(support.MultiOutputOp, Generic[support
         attrs=[
             support.Attr("T", "type", allowed=["floating"]),
             support.Attr(
-                "Tlabels", "type", default="int64", allowed=["int32", "int64"]
+                "Tlabels",
+                "type",
+                default="int64",
+                allowed=["int32", "int64"],
             ),
         ],
         family="nn.softmax",
@@ -47,11 +50,15 @@ class SparseSoftmaxCrossEntropyWithLogits(support.MultiOutputOp, Generic[support
 
     @staticmethod
     def create(
-        scope: ow.Scope, features: ow.Input[T], labels: ow.Input[Tlabels]
+        scope: ow.Scope,
+        features: ow.Input[T],
+        labels: ow.Input[Tlabels],
     ) -> SparseSoftmaxCrossEntropyWithLogits[T]:
         """The `SparseSoftmaxCrossEntropyWithLogits` op."""
         return support.build(
-            SparseSoftmaxCrossEntropyWithLogits, scope, (features, labels)
+            SparseSoftmaxCrossEntropyWithLogits,
+            scope,
+            (features, labels),
         )
 
     @property
@@ -65,5 +72,8 @@ class SparseSoftmaxCrossEntropyWithLogits(support.MultiOutputOp, Generic[support
     if TYPE_CHECKING:
 
         def __new__(
-            cls, scope: ow.Scope, features: ow.Input[T], labels: ow.Input[Tlabels]
+            cls,
+            scope: ow.Scope,
+            features: ow.Input[T],
+            labels: ow.Input[Tlabels],
         ) -> SparseSoftmaxCrossEntropyWithLogits[T]: ...

@@ -10,7 +10,9 @@ import opwright as ow
 from opwright import support
 
 T = TypeVar(
-    "T", bound=support.Signed | support.Unsigned | support.Floating, default=Any
+    "T",
+    bound=support.Signed | support.Unsigned | support.Floating,
+    default=Any,
 )
 Tk = TypeVar("Tk", bound=np.int16 | np.int32 | np.int64, default=Any)
 IndexType = TypeVar("IndexType", bound=np.int16 | np.int32 | np.int64, default=np.int32)
@@ -36,10 +38,7 @@ class TopKV2(support.MultiOutputOp, Generic[D_T, D_index_type]):
     __slots__ = ()
     _signature = support.Signature(
         "TopKV2",
-        inputs=[
-            support.Arg("input", type_attr="T"),
-            support.Arg("k", type_attr="Tk"),
-        ],
+        inputs=[support.Arg("input", type_attr="T"), support.Arg("k", type_attr="Tk")],
         outputs=[
             support.Arg("values", type_attr="T"),
             support.Arg("indices", type_attr="index_type"),
@@ -48,7 +47,10 @@ class TopKV2(support.MultiOutputOp, Generic[D_T, D_index_type]):
             support.Attr("sorted", "bool", default=True),
             support.Attr("T", "type", allowed=["signed", "unsigned", "floating"]),
             support.Attr(
-                "Tk", "type", default="int32", allowed=["int16", "int32", "int64"]
+                "Tk",
+                "type",
+                default="int32",
+                allowed=["int16", "int32", "int64"],
             ),
             support.Attr(
                 "index_type",
@@ -71,7 +73,10 @@ class TopKV2(support.MultiOutputOp, Generic[D_T, D_index_type]):
     ) -> TopKV2[T, IndexType]:
         """The `TopKV2` op."""
         return support.build(
-            TopKV2, scope, (input, k), {"sorted": sorted, "index_type": index_type}
+            TopKV2,
+            scope,
+            (input, k),
+            {"sorted": sorted, "index_type": index_type},
         )
 
     @property

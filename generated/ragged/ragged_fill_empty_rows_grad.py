@@ -41,11 +41,15 @@ class RaggedFillEmptyRowsGrad(support.MultiOutputOp, Generic[support.D]):
 
     @staticmethod
     def create(
-        scope: ow.Scope, reverse_index_map: ow.Input[np.int64], grad_values: ow.Input[T]
+        scope: ow.Scope,
+        reverse_index_map: ow.Input[np.int64],
+        grad_values: ow.Input[T],
     ) -> RaggedFillEmptyRowsGrad[T]:
         """The `RaggedFillEmptyRowsGrad` op."""
         return support.build(
-            RaggedFillEmptyRowsGrad, scope, (reverse_index_map, grad_values)
+            RaggedFillEmptyRowsGrad,
+            scope,
+            (reverse_index_map, grad_values),
         )
 
     @property

@@ -60,7 +60,10 @@ class RaggedGather(support.MultiOutputOp, Generic[D_Tsplits, D_Tvalues]):
             support.Attr("Tvalues", "type"),
             support.Attr("Tindices", "type", allowed=["int32", "int64"]),
             support.Attr(
-                "Tsplits", "type", default="int64", allowed=["int32", "int64"]
+                "Tsplits",
+                "type",
+                default="int64",
+                allowed=["int32", "int64"],
             ),
             support.Attr("PARAMS_RAGGED_RANK", "int", minimum=1),
             support.Attr("OUTPUT_RAGGED_RANK", "int", minimum=0),

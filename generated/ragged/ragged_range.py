@@ -57,7 +57,10 @@ class RaggedRange(support.MultiOutputOp, Generic[D_Tsplits, D_T]):
                 allowed=["int32", "int64", "bfloat16", "float32", "float64"],
             ),
             support.Attr(
-                "Tsplits", "type", default="int64", allowed=["int32", "int64"]
+                "Tsplits",
+                "type",
+                default="int64",
+                allowed=["int32", "int64"],
             ),
         ],
         family="ragged.rows",
@@ -74,7 +77,10 @@ class RaggedRange(support.MultiOutputOp, Generic[D_Tsplits, D_T]):
     ) -> RaggedRange[Tsplits, T]:
         """The `RaggedRange` op."""
         return support.build(
-            RaggedRange, scope, (starts, limits, deltas), {"Tsplits": Tsplits}
+            RaggedRange,
+            scope,
+            (starts, limits, deltas),
+            {"Tsplits": Tsplits},
         )
 
     @property

@@ -47,7 +47,10 @@ class RaggedTensorFromVariant(support.MultiOutputOp, Generic[D_Tsplits, D_Tvalue
             support.Attr("output_ragged_rank", "int", minimum=0),
             support.Attr("Tvalues", "type"),
             support.Attr(
-                "Tsplits", "type", default="int64", allowed=["int32", "int64"]
+                "Tsplits",
+                "type",
+                default="int64",
+                allowed=["int32", "int64"],
             ),
         ],
         family="ragged.variant",

@@ -36,7 +36,9 @@ class RaggedTensorToSparse(support.MultiOutputOp, Generic[support.D]):
         "RaggedTensorToSparse",
         inputs=[
             support.Arg(
-                "rt_nested_splits", type_attr="Tsplits", number_attr="RAGGED_RANK"
+                "rt_nested_splits",
+                type_attr="Tsplits",
+                number_attr="RAGGED_RANK",
             ),
             support.Arg("rt_dense_values", type_attr="T"),
         ],
@@ -49,7 +51,10 @@ class RaggedTensorToSparse(support.MultiOutputOp, Generic[support.D]):
             support.Attr("RAGGED_RANK", "int", minimum=1),
             support.Attr("T", "type"),
             support.Attr(
-                "Tsplits", "type", default="int64", allowed=["int32", "int64"]
+                "Tsplits",
+                "type",
+                default="int64",
+                allowed=["int32", "int64"],
             ),
         ],
         family="ragged.conversion",
@@ -63,7 +68,9 @@ class RaggedTensorToSparse(support.MultiOutputOp, Generic[support.D]):
     ) -> RaggedTensorToSparse[T]:
         """The `RaggedTensorToSparse` op."""
         return support.build(
-            RaggedTensorToSparse, scope, (rt_nested_splits, rt_dense_values)
+            RaggedTensorToSparse,
+            scope,
+            (rt_nested_splits, rt_dense_values),
         )
 
     @property

@@ -9,45 +9,9 @@ from typing_extensions import TypeVar
 
 import opwright as ow
 from opwright import support
+from opwright.support import SameDType
 
 Tshape = TypeVar("Tshape", bound=np.int32 | np.int64, default=Any)
-T = TypeVar(  # type: ignore[misc]
-    "T",
-    np.bool,
-    np.int8,
-    np.int16,
-    np.int32,
-    np.int64,
-    np.uint8,
-    np.uint16,
-    np.uint32,
-    np.uint64,
-    np.float16,
-    support.bfloat16,
-    np.float32,
-    np.float64,
-    np.complex64,
-    np.complex128,
-    ow.string,
-    ow.variant,
-    ow.resource,
-    ow.qint8,
-    ow.qint16,
-    ow.qint32,
-    ow.quint8,
-    ow.quint16,
-    ow.int2,
-    ow.int4,
-    ow.uint2,
-    ow.uint4,
-    ow.float4_e2m1fn,
-    ow.float8_e4m3b11fnuz,
-    ow.float8_e4m3fn,
-    ow.float8_e4m3fnuz,
-    ow.float8_e5m2,
-    ow.float8_e5m2fnuz,
-    default=Any,
-)
 Tindex = TypeVar(  # type: ignore[misc]
     "Tindex",
     np.int32,
@@ -98,11 +62,11 @@ class RaggedTensorToTensor(support.SingleOutputOp[support.D]):
     def create(
         scope: ow.Scope,
         shape: ow.Input[Tshape],
-        values: ow.Input[T],
-        default_value: ow.Input[T],
+        values: ow.Input[SameDType],
+        default_value: ow.Input[SameDType],
         row_partition_tensors: ow.Inputs[Tindex],
         row_partition_types: Sequence[str],
-    ) -> RaggedTensorToTensor[T]:
+    ) -> RaggedTensorToTensor[SameDType]:
         """The `RaggedTensorToTensor` op."""
         return support.build(
             RaggedTensorToTensor,
@@ -121,8 +85,8 @@ class RaggedTensorToTensor(support.SingleOutputOp[support.D]):
             cls,
             scope: ow.Scope,
             shape: ow.Input[Tshape],
-            values: ow.Input[T],
-            default_value: ow.Input[T],
+            values: ow.Input[SameDType],
+            default_value: ow.Input[SameDType],
             row_partition_tensors: ow.Inputs[Tindex],
             row_partition_types: Sequence[str],
-        ) -> RaggedTensorToTensor[T]: ...
+        ) -> RaggedTensorToTensor[SameDType]: ...

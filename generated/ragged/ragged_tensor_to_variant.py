@@ -34,7 +34,9 @@ class RaggedTensorToVariant(support.SingleOutputOp[ow.variant]):
         "RaggedTensorToVariant",
         inputs=[
             support.Arg(
-                "rt_nested_splits", type_attr="Tsplits", number_attr="RAGGED_RANK"
+                "rt_nested_splits",
+                type_attr="Tsplits",
+                number_attr="RAGGED_RANK",
             ),
             support.Arg("rt_dense_values", type_attr="Tvalues"),
         ],
@@ -43,7 +45,10 @@ class RaggedTensorToVariant(support.SingleOutputOp[ow.variant]):
             support.Attr("RAGGED_RANK", "int", minimum=0),
             support.Attr("Tvalues", "type"),
             support.Attr(
-                "Tsplits", "type", default="int64", allowed=["int32", "int64"]
+                "Tsplits",
+                "type",
+                default="int64",
+                allowed=["int32", "int64"],
             ),
             support.Attr("batched_input", "bool"),
         ],

@@ -38,7 +38,10 @@ class RaggedTensorToVariantGradient(support.SingleOutputOp[support.D]):
         attrs=[
             support.Attr("Tvalues", "type"),
             support.Attr(
-                "Tsplits", "type", default="int64", allowed=["int32", "int64"]
+                "Tsplits",
+                "type",
+                default="int64",
+                allowed=["int32", "int64"],
             ),
         ],
         family="ragged.variant",

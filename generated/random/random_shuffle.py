@@ -40,11 +40,18 @@ class RandomShuffle(support.SingleOutputOp[support.D]):
 
     @staticmethod
     def create(
-        scope: ow.Scope, value: ow.Input[T], *, seed: int = 0, seed2: int = 0
+        scope: ow.Scope,
+        value: ow.Input[T],
+        *,
+        seed: int = 0,
+        seed2: int = 0,
     ) -> RandomShuffle[T]:
         """The `RandomShuffle` op."""
         return support.build(
-            RandomShuffle, scope, (value,), {"seed": seed, "seed2": seed2}
+            RandomShuffle,
+            scope,
+            (value,),
+            {"seed": seed, "seed2": seed2},
         )
 
     @property
@@ -54,5 +61,10 @@ class RandomShuffle(support.SingleOutputOp[support.D]):
     if TYPE_CHECKING:
 
         def __new__(
-            cls, scope: ow.Scope, value: ow.Input[T], *, seed: int = 0, seed2: int = 0
+            cls,
+            scope: ow.Scope,
+            value: ow.Input[T],
+            *,
+            seed: int = 0,
+            seed2: int = 0,
         ) -> RandomShuffle[T]: ...

@@ -32,7 +32,7 @@ class StatelessRandomGetKeyCounter(support.MultiOutputOp):
             support.Arg("counter", dtype="uint64"),
         ],
         attrs=[
-            support.Attr("Tseed", "type", default="int64", allowed=["int32", "int64"])
+            support.Attr("Tseed", "type", default="int64", allowed=["int32", "int64"]),
         ],
         family="random.stateless",
     )
@@ -53,5 +53,7 @@ class StatelessRandomGetKeyCounter(support.MultiOutputOp):
     if TYPE_CHECKING:
 
         def __new__(
-            cls, scope: ow.Scope, seed: ow.Input[Tseed]
+            cls,
+            scope: ow.Scope,
+            seed: ow.Input[Tseed],
         ) -> StatelessRandomGetKeyCounter: ...

@@ -54,7 +54,10 @@ class StatelessRandomNormal(support.SingleOutputOp[support.D]):
     ) -> StatelessRandomNormal[Dtype]:
         """The `StatelessRandomNormal` op."""
         return support.build(
-            StatelessRandomNormal, scope, (shape, seed), {"dtype": dtype}
+            StatelessRandomNormal,
+            scope,
+            (shape, seed),
+            {"dtype": dtype},
         )
 
     @property

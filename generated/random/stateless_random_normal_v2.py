@@ -56,7 +56,10 @@ class StatelessRandomNormalV2(support.SingleOutputOp[support.D]):
     ) -> StatelessRandomNormalV2[Dtype]:
         """The `StatelessRandomNormalV2` op."""
         return support.build(
-            StatelessRandomNormalV2, scope, (shape, key, counter, alg), {"dtype": dtype}
+            StatelessRandomNormalV2,
+            scope,
+            (shape, key, counter, alg),
+            {"dtype": dtype},
         )
 
     @property

@@ -54,7 +54,10 @@ class StatelessRandomUniform(support.SingleOutputOp[support.D]):
     ) -> StatelessRandomUniform[Dtype]:
         """The `StatelessRandomUniform` op."""
         return support.build(
-            StatelessRandomUniform, scope, (shape, seed), {"dtype": dtype}
+            StatelessRandomUniform,
+            scope,
+            (shape, seed),
+            {"dtype": dtype},
         )
 
     @property

@@ -12,7 +12,9 @@ from opwright import support
 T = TypeVar("T", bound=np.int32 | np.int64, default=Any)
 Tseed = TypeVar("Tseed", bound=np.int32 | np.int64 | np.uint32 | np.uint64, default=Any)
 Dtype = TypeVar(
-    "Dtype", bound=np.int32 | np.int64 | np.uint32 | np.uint64, default=np.uint64
+    "Dtype",
+    bound=np.int32 | np.int64 | np.uint32 | np.uint64,
+    default=np.uint64,
 )
 
 
@@ -66,7 +68,10 @@ class StatelessRandomUniformFullInt(support.SingleOutputOp[support.D]):
     ) -> StatelessRandomUniformFullInt[Dtype]:
         """The `StatelessRandomUniformFullInt` op."""
         return support.build(
-            StatelessRandomUniformFullInt, scope, (shape, seed), {"dtype": dtype}
+            StatelessRandomUniformFullInt,
+            scope,
+            (shape, seed),
+            {"dtype": dtype},
         )
 
     @property

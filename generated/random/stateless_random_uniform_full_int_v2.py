@@ -11,7 +11,9 @@ from opwright import support
 
 Tshape = TypeVar("Tshape", bound=np.int32 | np.int64, default=Any)
 Dtype = TypeVar(
-    "Dtype", bound=np.int32 | np.int64 | np.uint32 | np.uint64, default=np.uint64
+    "Dtype",
+    bound=np.int32 | np.int64 | np.uint32 | np.uint64,
+    default=np.uint64,
 )
 
 

@@ -62,7 +62,9 @@ class StatelessRandomUniformInt(support.SingleOutputOp[support.D]):
     ) -> StatelessRandomUniformInt[Dtype]:
         """The `StatelessRandomUniformInt` op."""
         return support.build(
-            StatelessRandomUniformInt, scope, (shape, seed, minval, maxval)
+            StatelessRandomUniformInt,
+            scope,
+            (shape, seed, minval, maxval),
         )
 
     @property

@@ -49,7 +49,9 @@ class StatelessRandomUniformIntV2(support.SingleOutputOp[support.D]):
         outputs=[support.Arg("output", type_attr="dtype")],
         attrs=[
             support.Attr(
-                "dtype", "type", allowed=["int32", "int64", "uint32", "uint64"]
+                "dtype",
+                "type",
+                allowed=["int32", "int64", "uint32", "uint64"],
             ),
             support.Attr("Tshape", "type", default="int32", allowed=["int32", "int64"]),
         ],

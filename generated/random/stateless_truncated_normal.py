@@ -54,7 +54,10 @@ class StatelessTruncatedNormal(support.SingleOutputOp[support.D]):
     ) -> StatelessTruncatedNormal[Dtype]:
         """The `StatelessTruncatedNormal` op."""
         return support.build(
-            StatelessTruncatedNormal, scope, (shape, seed), {"dtype": dtype}
+            StatelessTruncatedNormal,
+            scope,
+            (shape, seed),
+            {"dtype": dtype},
         )
 
     @property

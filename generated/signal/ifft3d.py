@@ -27,7 +27,7 @@ class IFFT3D(support.SingleOutputOp[support.D]):
         inputs=[support.Arg("input", type_attr="Tcomplex")],
         outputs=[support.Arg("output", type_attr="Tcomplex")],
         attrs=[
-            support.Attr("Tcomplex", "type", default="complex64", allowed=["complex"])
+            support.Attr("Tcomplex", "type", default="complex64", allowed=["complex"]),
         ],
         family="signal.fourier",
     )
@@ -44,5 +44,7 @@ class IFFT3D(support.SingleOutputOp[support.D]):
     if TYPE_CHECKING:
 
         def __new__(
-            cls, scope: ow.Scope, input: ow.Input[Tcomplex]
+            cls,
+            scope: ow.Scope,
+            input: ow.Input[Tcomplex],
         ) -> IFFT3D[Tcomplex]: ...

@@ -35,7 +35,10 @@ class RFFT(support.SingleOutputOp[support.D]):
         outputs=[support.Arg("output", type_attr="Tcomplex")],
         attrs=[
             support.Attr(
-                "Treal", "type", default="float32", allowed=["float32", "float64"]
+                "Treal",
+                "type",
+                default="float32",
+                allowed=["float32", "float64"],
             ),
             support.Attr("Tcomplex", "type", default="complex64", allowed=["complex"]),
         ],

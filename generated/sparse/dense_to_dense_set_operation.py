@@ -40,10 +40,7 @@ class DenseToDenseSetOperation(support.MultiOutputOp, Generic[support.D]):
     __slots__ = ()
     _signature = support.Signature(
         "DenseToDenseSetOperation",
-        inputs=[
-            support.Arg("set1", type_attr="T"),
-            support.Arg("set2", type_attr="T"),
-        ],
+        inputs=[support.Arg("set1", type_attr="T"), support.Arg("set2", type_attr="T")],
         outputs=[
             support.Arg("result_indices", dtype="int64"),
             support.Arg("result_values", type_attr="T"),

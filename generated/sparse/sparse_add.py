@@ -33,7 +33,9 @@ T = TypeVar(  # type: ignore[misc]
     default=Any,
 )
 Treal = TypeVar(
-    "Treal", bound=support.Signed | support.Unsigned | support.Floating, default=Any
+    "Treal",
+    bound=support.Signed | support.Unsigned | support.Floating,
+    default=Any,
 )
 
 

@@ -54,7 +54,7 @@ class SparseAddGrad(support.MultiOutputOp, Generic[support.D]):
                 "T",
                 "type",
                 allowed=["signed", "unsigned", "floating", "complex", "quantized"],
-            )
+            ),
         ],
         family="sparse.arithmetic",
     )
@@ -69,7 +69,9 @@ class SparseAddGrad(support.MultiOutputOp, Generic[support.D]):
     ) -> SparseAddGrad[T]:
         """The `SparseAddGrad` op."""
         return support.build(
-            SparseAddGrad, scope, (backprop_val_grad, a_indices, b_indices, sum_indices)
+            SparseAddGrad,
+            scope,
+            (backprop_val_grad, a_indices, b_indices, sum_indices),
         )
 
     @property

@@ -64,7 +64,7 @@ class SparseDenseCwiseAdd(support.SingleOutputOp[support.D]):
                 "T",
                 "type",
                 allowed=["signed", "unsigned", "floating", "complex", "quantized"],
-            )
+            ),
         ],
         family="sparse.arithmetic",
     )
@@ -79,7 +79,9 @@ class SparseDenseCwiseAdd(support.SingleOutputOp[support.D]):
     ) -> SparseDenseCwiseAdd[T]:
         """The `SparseDenseCwiseAdd` op."""
         return support.build(
-            SparseDenseCwiseAdd, scope, (sp_indices, sp_values, sp_shape, dense)
+            SparseDenseCwiseAdd,
+            scope,
+            (sp_indices, sp_values, sp_shape, dense),
         )
 
     @property

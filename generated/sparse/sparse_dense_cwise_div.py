@@ -64,7 +64,7 @@ class SparseDenseCwiseDiv(support.SingleOutputOp[support.D]):
                 "T",
                 "type",
                 allowed=["signed", "unsigned", "floating", "complex", "quantized"],
-            )
+            ),
         ],
         family="sparse.arithmetic",
     )
@@ -79,7 +79,9 @@ class SparseDenseCwiseDiv(support.SingleOutputOp[support.D]):
     ) -> SparseDenseCwiseDiv[T]:
         """The `SparseDenseCwiseDiv` op."""
         return support.build(
-            SparseDenseCwiseDiv, scope, (sp_indices, sp_values, sp_shape, dense)
+            SparseDenseCwiseDiv,
+            scope,
+            (sp_indices, sp_values, sp_shape, dense),
         )
 
     @property

@@ -64,7 +64,7 @@ class SparseDenseCwiseMul(support.SingleOutputOp[support.D]):
                 "T",
                 "type",
                 allowed=["signed", "unsigned", "floating", "complex", "quantized"],
-            )
+            ),
         ],
         family="sparse.arithmetic",
     )
@@ -79,7 +79,9 @@ class SparseDenseCwiseMul(support.SingleOutputOp[support.D]):
     ) -> SparseDenseCwiseMul[T]:
         """The `SparseDenseCwiseMul` op."""
         return support.build(
-            SparseDenseCwiseMul, scope, (sp_indices, sp_values, sp_shape, dense)
+            SparseDenseCwiseMul,
+            scope,
+            (sp_indices, sp_values, sp_shape, dense),
         )
 
     @property

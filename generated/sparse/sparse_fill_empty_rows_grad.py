@@ -41,11 +41,15 @@ class SparseFillEmptyRowsGrad(support.MultiOutputOp, Generic[support.D]):
 
     @staticmethod
     def create(
-        scope: ow.Scope, reverse_index_map: ow.Input[np.int64], grad_values: ow.Input[T]
+        scope: ow.Scope,
+        reverse_index_map: ow.Input[np.int64],
+        grad_values: ow.Input[T],
     ) -> SparseFillEmptyRowsGrad[T]:
         """The `SparseFillEmptyRowsGrad` op."""
         return support.build(
-            SparseFillEmptyRowsGrad, scope, (reverse_index_map, grad_values)
+            SparseFillEmptyRowsGrad,
+            scope,
+            (reverse_index_map, grad_values),
         )
 
     @property

@@ -50,7 +50,9 @@ class SparseReorder(support.MultiOutputOp, Generic[support.D]):
     ) -> SparseReorder[T]:
         """The `SparseReorder` op."""
         return support.build(
-            SparseReorder, scope, (input_indices, input_values, input_shape)
+            SparseReorder,
+            scope,
+            (input_indices, input_values, input_shape),
         )
 
     @property

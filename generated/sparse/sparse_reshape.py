@@ -46,7 +46,9 @@ class SparseReshape(support.MultiOutputOp):
     ) -> SparseReshape:
         """The `SparseReshape` op."""
         return support.build(
-            SparseReshape, scope, (input_indices, input_shape, new_shape)
+            SparseReshape,
+            scope,
+            (input_indices, input_shape, new_shape),
         )
 
     @property

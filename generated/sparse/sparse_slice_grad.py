@@ -50,7 +50,7 @@ class SparseSliceGrad(support.SingleOutputOp[support.D]):
                 "T",
                 "type",
                 allowed=["signed", "unsigned", "floating", "complex", "quantized"],
-            )
+            ),
         ],
         family="sparse.structure",
     )

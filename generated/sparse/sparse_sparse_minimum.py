@@ -72,7 +72,7 @@ class SparseSparseMinimum(support.MultiOutputOp, Generic[support.D]):
                 "T",
                 "type",
                 allowed=["signed", "unsigned", "floating", "complex", "quantized"],
-            )
+            ),
         ],
         family="sparse.arithmetic",
     )

@@ -42,10 +42,7 @@ class SparseSplit(support.MultiOutputOp, Generic[support.D]):
             support.Arg("output_values", type_attr="T", number_attr="num_split"),
             support.Arg("output_shape", dtype="int64", number_attr="num_split"),
         ],
-        attrs=[
-            support.Attr("num_split", "int", minimum=1),
-            support.Attr("T", "type"),
-        ],
+        attrs=[support.Attr("num_split", "int", minimum=1), support.Attr("T", "type")],
         family="sparse.structure",
     )
 

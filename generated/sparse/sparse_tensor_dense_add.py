@@ -86,7 +86,9 @@ class SparseTensorDenseAdd(support.SingleOutputOp[support.D]):
     ) -> SparseTensorDenseAdd[T]:
         """The `SparseTensorDenseAdd` op."""
         return support.build(
-            SparseTensorDenseAdd, scope, (a_indices, a_values, a_shape, b)
+            SparseTensorDenseAdd,
+            scope,
+            (a_indices, a_values, a_shape, b),
         )
 
     @property

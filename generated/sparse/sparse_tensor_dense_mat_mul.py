@@ -8,45 +8,9 @@ from typing_extensions import TypeVar
 
 import opwright as ow
 from opwright import support
+from opwright.support import SameDType
 
 Tindices = TypeVar("Tindices", bound=np.int32 | np.int64, default=Any)
-T = TypeVar(  # type: ignore[misc]
-    "T",
-    np.bool,
-    np.int8,
-    np.int16,
-    np.int32,
-    np.int64,
-    np.uint8,
-    np.uint16,
-    np.uint32,
-    np.uint64,
-    np.float16,
-    support.bfloat16,
-    np.float32,
-    np.float64,
-    np.complex64,
-    np.complex128,
-    ow.string,
-    ow.variant,
-    ow.resource,
-    ow.qint8,
-    ow.qint16,
-    ow.qint32,
-    ow.quint8,
-    ow.quint16,
-    ow.int2,
-    ow.int4,
-    ow.uint2,
-    ow.uint4,
-    ow.float4_e2m1fn,
-    ow.float8_e4m3b11fnuz,
-    ow.float8_e4m3fn,
-    ow.float8_e4m3fnuz,
-    ow.float8_e5m2,
-    ow.float8_e5m2fnuz,
-    default=Any,
-)
 
 
 class SparseTensorDenseMatMul(support.SingleOutputOp[support.D]):
@@ -77,7 +41,10 @@ class SparseTensorDenseMatMul(support.SingleOutputOp[support.D]):
         attrs=[
             support.Attr("T", "type"),
             support.Attr(
-                "Tindices", "type", default="int64", allowed=["int32", "int64"]
+                "Tindices",
+                "type",
+                default="int64",
+                allowed=["int32", "int64"],
             ),
             support.Attr("adjoint_a", "bool", default=False),
             support.Attr("adjoint_b", "bool", default=False),
@@ -89,13 +56,13 @@ class SparseTensorDenseMatMul(support.SingleOutputOp[support.D]):
     def create(
         scope: ow.Scope,
         a_indices: ow.Input[Tindices],
-        a_values: ow.Input[T],
+        a_values: ow.Input[SameDType],
         a_shape: ow.Input[np.int64],
-        b: ow.Input[T],
+        b: ow.Input[SameDType],
         *,
         adjoint_a: bool = False,
         adjoint_b: bool = False,
-    ) -> SparseTensorDenseMatMul[T]:
+    ) -> SparseTensorDenseMatMul[SameDType]:
         """The `SparseTensorDenseMatMul` op."""
         return support.build(
             SparseTensorDenseMatMul,
@@ -114,10 +81,10 @@ class SparseTensorDenseMatMul(support.SingleOutputOp[support.D]):
             cls,
             scope: ow.Scope,
             a_indices: ow.Input[Tindices],
-            a_values: ow.Input[T],
+            a_values: ow.Input[SameDType],
             a_shape: ow.Input[np.int64],
-            b: ow.Input[T],
+            b: ow.Input[SameDType],
             *,
             adjoint_a: bool = False,
             adjoint_b: bool = False,
-        ) -> SparseTensorDenseMatMul[T]: ...
+        ) -> SparseTensorDenseMatMul[SameDType]: ...

@@ -8,48 +8,12 @@ from typing_extensions import TypeVar
 
 import opwright as ow
 from opwright import support
+from opwright.support import SameDType
 
 Tindices = TypeVar(  # type: ignore[misc]
     "Tindices",
     np.int32,
     np.int64,
-    default=Any,
-)
-T = TypeVar(  # type: ignore[misc]
-    "T",
-    np.bool,
-    np.int8,
-    np.int16,
-    np.int32,
-    np.int64,
-    np.uint8,
-    np.uint16,
-    np.uint32,
-    np.uint64,
-    np.float16,
-    support.bfloat16,
-    np.float32,
-    np.float64,
-    np.complex64,
-    np.complex128,
-    ow.string,
-    ow.variant,
-    ow.resource,
-    ow.qint8,
-    ow.qint16,
-    ow.qint32,
-    ow.quint8,
-    ow.quint16,
-    ow.int2,
-    ow.int4,
-    ow.uint2,
-    ow.uint4,
-    ow.float4_e2m1fn,
-    ow.float8_e4m3b11fnuz,
-    ow.float8_e4m3fn,
-    ow.float8_e4m3fnuz,
-    ow.float8_e5m2,
-    ow.float8_e5m2fnuz,
     default=Any,
 )
 
@@ -91,11 +55,11 @@ class SparseToDense(support.SingleOutputOp[support.D]):
         scope: ow.Scope,
         sparse_indices: ow.Input[Tindices],
         output_shape: ow.Input[Tindices],
-        sparse_values: ow.Input[T],
-        default_value: ow.Input[T],
+        sparse_values: ow.Input[SameDType],
+        default_value: ow.Input[SameDType],
         *,
         validate_indices: bool = True,
-    ) -> SparseToDense[T]:
+    ) -> SparseToDense[SameDType]:
         """The `SparseToDense` op."""
         return support.build(
             SparseToDense,
@@ -115,8 +79,8 @@ class SparseToDense(support.SingleOutputOp[support.D]):
             scope: ow.Scope,
             sparse_indices: ow.Input[Tindices],
             output_shape: ow.Input[Tindices],
-            sparse_values: ow.Input[T],
-            default_value: ow.Input[T],
+            sparse_values: ow.Input[SameDType],
+            default_value: ow.Input[SameDType],
             *,
             validate_indices: bool = True,
-        ) -> SparseToDense[T]: ...
+        ) -> SparseToDense[SameDType]: ...

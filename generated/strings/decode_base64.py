@@ -37,5 +37,7 @@ class DecodeBase64(support.SingleOutputOp[ow.string]):
     if TYPE_CHECKING:
 
         def __new__(
-            cls, scope: ow.Scope, input: ow.Input[ow.string]
+            cls,
+            scope: ow.Scope,
+            input: ow.Input[ow.string],
         ) -> DecodeBase64: ...

@@ -40,7 +40,9 @@ class DecodePaddedRaw(support.SingleOutputOp[support.D]):
         outputs=[support.Arg("output", type_attr="out_type")],
         attrs=[
             support.Attr(
-                "out_type", "type", allowed=["signed", "uint8", "uint16", "floating"]
+                "out_type",
+                "type",
+                allowed=["signed", "uint8", "uint16", "floating"],
             ),
             support.Attr("little_endian", "bool", default=True),
         ],

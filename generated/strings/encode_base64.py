@@ -29,7 +29,10 @@ class EncodeBase64(support.SingleOutputOp[ow.string]):
 
     @staticmethod
     def create(
-        scope: ow.Scope, input: ow.Input[ow.string], *, pad: bool = False
+        scope: ow.Scope,
+        input: ow.Input[ow.string],
+        *,
+        pad: bool = False,
     ) -> EncodeBase64:
         """The `EncodeBase64` op."""
         return support.build(EncodeBase64, scope, (input,), {"pad": pad})
@@ -41,5 +44,9 @@ class EncodeBase64(support.SingleOutputOp[ow.string]):
     if TYPE_CHECKING:
 
         def __new__(
-            cls, scope: ow.Scope, input: ow.Input[ow.string], *, pad: bool = False
+            cls,
+            scope: ow.Scope,
+            input: ow.Input[ow.string],
+            *,
+            pad: bool = False,
         ) -> EncodeBase64: ...

@@ -33,7 +33,9 @@ class RegexFullMatch(support.SingleOutputOp[np.bool]):
 
     @staticmethod
     def create(
-        scope: ow.Scope, input: ow.Input[ow.string], pattern: ow.Input[ow.string]
+        scope: ow.Scope,
+        input: ow.Input[ow.string],
+        pattern: ow.Input[ow.string],
     ) -> RegexFullMatch:
         """The `RegexFullMatch` op."""
         return support.build(RegexFullMatch, scope, (input, pattern))

@@ -31,11 +31,16 @@ class StaticRegexFullMatch(support.SingleOutputOp[np.bool]):
 
     @staticmethod
     def create(
-        scope: ow.Scope, input: ow.Input[ow.string], pattern: str
+        scope: ow.Scope,
+        input: ow.Input[ow.string],
+        pattern: str,
     ) -> StaticRegexFullMatch:
         """The `StaticRegexFullMatch` op."""
         return support.build(
-            StaticRegexFullMatch, scope, (input,), {"pattern": pattern}
+            StaticRegexFullMatch,
+            scope,
+            (input,),
+            {"pattern": pattern},
         )
 
     @property
@@ -45,5 +50,8 @@ class StaticRegexFullMatch(support.SingleOutputOp[np.bool]):
     if TYPE_CHECKING:
 
         def __new__(
-            cls, scope: ow.Scope, input: ow.Input[ow.string], pattern: str
+            cls,
+            scope: ow.Scope,
+            input: ow.Input[ow.string],
+            pattern: str,
         ) -> StaticRegexFullMatch: ...

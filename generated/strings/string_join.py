@@ -32,7 +32,10 @@ class StringJoin(support.SingleOutputOp[ow.string]):
 
     @staticmethod
     def create(
-        scope: ow.Scope, inputs: ow.Inputs[ow.string], *, separator: str = ""
+        scope: ow.Scope,
+        inputs: ow.Inputs[ow.string],
+        *,
+        separator: str = "",
     ) -> StringJoin:
         """The `StringJoin` op."""
         return support.build(StringJoin, scope, (inputs,), {"separator": separator})
@@ -44,5 +47,9 @@ class StringJoin(support.SingleOutputOp[ow.string]):
     if TYPE_CHECKING:
 
         def __new__(
-            cls, scope: ow.Scope, inputs: ow.Inputs[ow.string], *, separator: str = ""
+            cls,
+            scope: ow.Scope,
+            inputs: ow.Inputs[ow.string],
+            *,
+            separator: str = "",
         ) -> StringJoin: ...

@@ -27,8 +27,11 @@ class StringLength(support.SingleOutputOp[np.int32]):
         outputs=[support.Arg("output", dtype="int32")],
         attrs=[
             support.Attr(
-                "unit", "string", default="BYTE", allowed=["BYTE", "UTF8_CHAR"]
-            )
+                "unit",
+                "string",
+                default="BYTE",
+                allowed=["BYTE", "UTF8_CHAR"],
+            ),
         ],
         family="strings.text",
     )

@@ -29,7 +29,10 @@ class StringLower(support.SingleOutputOp[ow.string]):
 
     @staticmethod
     def create(
-        scope: ow.Scope, input: ow.Input[ow.string], *, encoding: str = ""
+        scope: ow.Scope,
+        input: ow.Input[ow.string],
+        *,
+        encoding: str = "",
     ) -> StringLower:
         """The `StringLower` op."""
         return support.build(StringLower, scope, (input,), {"encoding": encoding})
@@ -41,5 +44,9 @@ class StringLower(support.SingleOutputOp[ow.string]):
     if TYPE_CHECKING:
 
         def __new__(
-            cls, scope: ow.Scope, input: ow.Input[ow.string], *, encoding: str = ""
+            cls,
+            scope: ow.Scope,
+            input: ow.Input[ow.string],
+            *,
+            encoding: str = "",
         ) -> StringLower: ...

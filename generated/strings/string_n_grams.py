@@ -50,7 +50,10 @@ class StringNGrams(support.MultiOutputOp, Generic[support.D]):
             support.Attr("pad_width", "int"),
             support.Attr("preserve_short_sequences", "bool"),
             support.Attr(
-                "Tsplits", "type", default="int64", allowed=["int32", "int64"]
+                "Tsplits",
+                "type",
+                default="int64",
+                allowed=["int32", "int64"],
             ),
         ],
         family="strings.join",

@@ -51,7 +51,10 @@ class StringSplit(support.MultiOutputOp):
     ) -> StringSplit:
         """The `StringSplit` op."""
         return support.build(
-            StringSplit, scope, (input, delimiter), {"skip_empty": skip_empty}
+            StringSplit,
+            scope,
+            (input, delimiter),
+            {"skip_empty": skip_empty},
         )
 
     @property

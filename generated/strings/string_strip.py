@@ -37,5 +37,7 @@ class StringStrip(support.SingleOutputOp[ow.string]):
     if TYPE_CHECKING:
 
         def __new__(
-            cls, scope: ow.Scope, input: ow.Input[ow.string]
+            cls,
+            scope: ow.Scope,
+            input: ow.Input[ow.string],
         ) -> StringStrip: ...

@@ -31,11 +31,16 @@ class StringToHashBucketFast(support.SingleOutputOp[np.int64]):
 
     @staticmethod
     def create(
-        scope: ow.Scope, input: ow.Input[ow.string], num_buckets: int
+        scope: ow.Scope,
+        input: ow.Input[ow.string],
+        num_buckets: int,
     ) -> StringToHashBucketFast:
         """The `StringToHashBucketFast` op."""
         return support.build(
-            StringToHashBucketFast, scope, (input,), {"num_buckets": num_buckets}
+            StringToHashBucketFast,
+            scope,
+            (input,),
+            {"num_buckets": num_buckets},
         )
 
     @property
@@ -45,5 +50,8 @@ class StringToHashBucketFast(support.SingleOutputOp[np.int64]):
     if TYPE_CHECKING:
 
         def __new__(
-            cls, scope: ow.Scope, input: ow.Input[ow.string], num_buckets: int
+            cls,
+            scope: ow.Scope,
+            input: ow.Input[ow.string],
+            num_buckets: int,
         ) -> StringToHashBucketFast: ...

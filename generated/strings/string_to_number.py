@@ -39,7 +39,7 @@ class StringToNumber(support.SingleOutputOp[support.D]):
                 "type",
                 default="float32",
                 allowed=["int32", "int64", "uint32", "uint64", "float32", "float64"],
-            )
+            ),
         ],
         family="strings.conversion",
     )
@@ -53,7 +53,10 @@ class StringToNumber(support.SingleOutputOp[support.D]):
     ) -> StringToNumber[OutType]:
         """The `StringToNumber` op."""
         return support.build(
-            StringToNumber, scope, (string_tensor,), {"out_type": out_type}
+            StringToNumber,
+            scope,
+            (string_tensor,),
+            {"out_type": out_type},
         )
 
     @property

@@ -29,7 +29,10 @@ class StringUpper(support.SingleOutputOp[ow.string]):
 
     @staticmethod
     def create(
-        scope: ow.Scope, input: ow.Input[ow.string], *, encoding: str = ""
+        scope: ow.Scope,
+        input: ow.Input[ow.string],
+        *,
+        encoding: str = "",
     ) -> StringUpper:
         """The `StringUpper` op."""
         return support.build(StringUpper, scope, (input,), {"encoding": encoding})
@@ -41,5 +44,9 @@ class StringUpper(support.SingleOutputOp[ow.string]):
     if TYPE_CHECKING:
 
         def __new__(
-            cls, scope: ow.Scope, input: ow.Input[ow.string], *, encoding: str = ""
+            cls,
+            scope: ow.Scope,
+            input: ow.Input[ow.string],
+            *,
+            encoding: str = "",
         ) -> StringUpper: ...

@@ -42,7 +42,10 @@ class Substr(support.SingleOutputOp[ow.string]):
         attrs=[
             support.Attr("T", "type", allowed=["int32", "int64"]),
             support.Attr(
-                "unit", "string", default="BYTE", allowed=["BYTE", "UTF8_CHAR"]
+                "unit",
+                "string",
+                default="BYTE",
+                allowed=["BYTE", "UTF8_CHAR"],
             ),
         ],
         family="strings.text",

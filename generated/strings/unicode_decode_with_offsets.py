@@ -49,7 +49,10 @@ class UnicodeDecodeWithOffsets(support.MultiOutputOp, Generic[support.D]):
             support.Attr("replacement_char", "int", default=65533),
             support.Attr("replace_control_characters", "bool", default=False),
             support.Attr(
-                "Tsplits", "type", default="int64", allowed=["int32", "int64"]
+                "Tsplits",
+                "type",
+                default="int64",
+                allowed=["int32", "int64"],
             ),
         ],
         family="strings.unicode",

@@ -42,11 +42,16 @@ class UnicodeEncode(support.SingleOutputOp[ow.string]):
                 allowed=["ignore", "replace", "strict"],
             ),
             support.Attr(
-                "output_encoding", "string", allowed=["UTF-8", "UTF-16-BE", "UTF-32-BE"]
+                "output_encoding",
+                "string",
+                allowed=["UTF-8", "UTF-16-BE", "UTF-32-BE"],
             ),
             support.Attr("replacement_char", "int", default=65533),
             support.Attr(
-                "Tsplits", "type", default="int64", allowed=["int32", "int64"]
+                "Tsplits",
+                "type",
+                default="int64",
+                allowed=["int32", "int64"],
             ),
         ],
         family="strings.unicode",

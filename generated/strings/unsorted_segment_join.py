@@ -39,7 +39,10 @@ class UnsortedSegmentJoin(support.SingleOutputOp[ow.string]):
             support.Attr("separator", "string", default=""),
             support.Attr("Tindices", "type", allowed=["int32", "int64"]),
             support.Attr(
-                "Tnumsegments", "type", default="int32", allowed=["int32", "int64"]
+                "Tnumsegments",
+                "type",
+                default="int32",
+                allowed=["int32", "int64"],
             ),
         ],
         family="strings.join",
