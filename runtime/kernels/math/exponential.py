@@ -31,7 +31,8 @@ def _power(x: Array, y: Array) -> Array:
 
 def _power_by_base(ops: Ops, grad: Tensor, x: Tensor, y: Tensor, _: Tensor) -> Tensor:
     """`x ** 0` is flat even at 0, where `x ** -1` is infinite."""
-    return ops.math.mul_no_nan(conjugate(ops, x ** (y - 1)), grad * conjugate(ops, y))
+    slope = ops.math.mul_no_nan(x ** (y - 1), y)
+    return ops.math.mul_no_nan(conjugate(ops, slope), grad)
 
 
 def _power_by_exponent(ops: Ops, x: Tensor, y: Tensor, z: Tensor) -> Tensor:
