@@ -30,6 +30,14 @@ def _attr(attr, value):
     return list(value) if attr.is_list else value
 
 
+def _inferred(signature):
+    return {
+        name
+        for arg in signature.inputs
+        for name in (arg.type_attr, arg.type_list_attr, arg.number_attr)
+    }
+
+
 class Built:
     def __init__(self, sample, mode):
         self.graph, self.feeds = tf.Graph(), {}
@@ -38,6 +46,8 @@ class Built:
             self.inputs = [self._operand(tensor, mode) for tensor in sample.inputs]
             names = [arg.name for arg in signature.inputs]
             arguments = dict(zip(names, call.inputs.group(self.inputs), strict=True))
+            # None asks for TensorFlow's own default.
+            arguments |= dict.fromkeys(signature.attrs.keys() - _inferred(signature))
             for name in sample.attrs:
                 arguments[name] = _attr(signature.attrs[name], call.attrs[name])
             arguments = {
@@ -66,7 +76,8 @@ class Built:
                 values = session.run(fetches, self.feeds)
         except tf.errors.OpError as error:
             is_missing = isinstance(error, tf.errors.UnimplementedError)
-            if is_missing or "OpKernel" in error.message or "NHWC" in error.message:
+            signs = ("OpKernel", "NHWC", "Signature mismatch")
+            if is_missing or any(sign in error.message for sign in signs):
                 return None
             raise
         return [np.asarray(v, object if isinstance(v, bytes) else None) for v in values]
