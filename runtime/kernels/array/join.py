@@ -192,6 +192,7 @@ def _split_v_shapes(
     sizes: Sequence[Dim] = (None,) * num_split
     if size_splits.value is not None:
         sizes = size_splits.constant.tolist()
+        require(sizes != [-1], "size_splits must hold a size beside a -1, got [-1]")
     elif size_splits.shape == (num_split,) and num_split <= shapes.SMALL:
         sizes = size_splits.as_ints()
     return [_resized(dims, axis, size) for size in _shares(sizes, dims[axis])]

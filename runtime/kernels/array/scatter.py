@@ -44,7 +44,10 @@ def _shape(
     tensor: Spec, indices: Spec, updates: Spec, *, bad_indices_policy: str
 ) -> Shape:
     require_policy(bad_indices_policy)
-    if indices.shape is not None:
+    if indices.shape in [(0,), (None,)]:  # only `[]`, a list of no points, is a vector
+        if updates.size:
+            updates.refuse("be empty, as indices is")
+    elif indices.shape is not None:
         indices.with_rank_at_least(2)
         wanted = slices_shape(tensor.with_rank_at_least(1), indices)
         if wanted is not None:
@@ -65,6 +68,8 @@ def _scatter(
     output: Array, indices: Array, updates: Array, combine: np.ufunc | None, policy: str
 ) -> Array:
     """Writes into `output`, which must be in row-major order."""
+    if indices.ndim == 1:
+        return output
     table = as_table(output, indices.shape[-1])
     rows, inside = table_rows(indices, output.shape, policy)
     slices = as_table(updates, indices.ndim - 1)[inside]

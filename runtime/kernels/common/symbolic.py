@@ -68,8 +68,6 @@ def unbroadcast(ops: Ops, grad: Tensor, x: Tensor) -> Tensor:
 
 def known_int(ops: Ops, x: Tensor) -> Any:
     """The one element of `x`: an int where it is known, else a scalar operand."""
-    is_eager = x.op().graph is None
-    value = x.numpy() if is_eager else inference.known_value(x.asOutput())
-    if value is not None and value.item() is not None:
+    if (value := static_value(x)) is not None:
         return int(value.item())
     return x if x.shape == () else ops.array.reshape(x, [])
