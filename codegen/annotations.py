@@ -103,6 +103,8 @@ class Annotations:
         default = self.dtype(attr.default.data) if attr.default and is_certain else ""
         arguments.append(f"default={default or self._names['Any']}")
         wanted = names.camel_case(attr.name)
+        if sum(names.camel_case(each.name) == wanted for each in self._op.attrs) > 1:
+            wanted = f"T_{attr.name}"
         return self._names.type_variable(wanted, arguments, is_constrained=tensors > 1)
 
     def _first_shared_and_unrestricted(self) -> Attr | None:

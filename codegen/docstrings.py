@@ -5,12 +5,13 @@ from __future__ import annotations
 import re
 import textwrap
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 
 from opwright.codegen.reference import AttrEntry, Reference, TensorEntry
 
 _WIDTH = 76  # what is left of 88 columns in an entry of a class's docstring
-_PROMPT = re.compile(r"^([ \t]*)>>>(.*)$", re.MULTILINE)
+_PROMPT = re.compile(r"^[ \t]*>>> +[^#\s].*$", re.MULTILINE)
 _KINDS = {"type": "dtype", "func": "function"}
 
 
@@ -56,7 +57,16 @@ def docstring_of(docs: Reference) -> Docstring:
 
 def inert(prose: str) -> str:
     """Keeps doctest from running what prose quotes. Only an `example` should run."""
-    return _PROMPT.sub(r"\1>>>\2  # doctest: +SKIP", prose)
+    if ">>>" not in prose:
+        return prose
+    import doctest
+
+    marked = _PROMPT.sub(r"\g<0>  # doctest: +SKIP", prose)
+    with suppress(ValueError):  # doctest refuses a whole docstring for one bad prompt
+        examples = doctest.DocTestParser().get_examples(marked)
+        if all(example.options.get(doctest.SKIP) for example in examples):
+            return marked
+    return prose.replace(">>>", "»»»")
 
 
 def _notice(docs: Reference) -> str:
@@ -77,7 +87,7 @@ def _item(entry: TensorEntry | AttrEntry, facts: str) -> Item:
         break_long_words=False,
         break_on_hyphens=False,
     )
-    return Item(entry.name, f"{inert(entry.description)}\n{wrapped}".strip())
+    return Item(entry.name, inert(f"{entry.description}\n{wrapped}".strip()))
 
 
 def _tensor_facts(entry: TensorEntry) -> str:

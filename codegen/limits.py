@@ -8,4 +8,6 @@ NAME_LENGTH: Final = 128  # names become file names
 GROUP_DEPTH: Final = 8
 MEMBERS: Final = 1000  # the inputs, outputs and attrs of one op, together
 TENSOR_ELEMENTS: Final = 2**16  # of a default, which is spelled out in the wrapper
-SYNTAX_ERRORS: Final = 20  # for one op; after that many, the rest are seldom real
+# Parsing stops after so many errors: the file is then not a definition at all.
+ERRORS_IN_AN_OP: Final = 20
+DAMAGED_OPS: Final = 2000

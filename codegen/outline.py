@@ -10,6 +10,7 @@ import re
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import cached_property
 from typing import NamedTuple, TypeAlias
 
 from google.protobuf import text_encoding
@@ -27,6 +28,7 @@ _HEREDOC = re.compile(rf"{_STRING}|{_COMMENT}|<<(?P<tag>\w+)[ \t]*(?:\n|\Z)")
 _UP_TO_BRACKET = re.compile(
     rf"""(?:[^][{{}}<>"'#]++|{_STRING}|{_COMMENT})*+(?:(?P<open>[\[{{<])|[]}}>][,;]?|\Z)"""
 )
+_NEXT_ENTRY = re.compile(r"\nop:? ?\{\Z")
 _TOKEN = re.compile(rf"{_COMMENT}|(?P<token>{_STRING}|[\w.+-]+|\S)")
 
 
@@ -46,12 +48,23 @@ class Block:
     text: str = ""
     line: int = 1
     column: int = 1
+    damaged: tuple[FieldPath, ...] = ()  # fields that were reported, and blanked
 
     def location(self, offset: int) -> Location:
         """Where the character at `offset` is in the file."""
         line_start = self.text.rfind("\n", 0, offset) + 1
         column = offset - line_start + (1 if line_start else self.column)
         return Location(self.file, self.line + self.text.count("\n", 0, offset), column)
+
+    @cached_property
+    def fields(self) -> list[Field]:
+        """Every field, inner ones first. Where the text is damaged, the list ends."""
+        return _Outline(self.text).found
+
+    @cached_property
+    def starts(self) -> dict[FieldPath, int]:
+        """The offset of each field."""
+        return {field.path: field.start for field in self.fields}
 
     def first_token(self) -> str:
         return next((token["token"] for token in _tokens(self.text)), "")
@@ -78,27 +91,30 @@ def expand_heredocs(block: Block) -> Block:
     return Block(block.file, "".join((*pieces, text[copied:])))
 
 
-def split_blocks(whole: Block) -> list[Block]:
-    """Cuts after each bracket that closes at the top level."""
-    blocks, depth, start = [], 0, 0
-    place = whole.location(0)
+def split_blocks(whole: Block) -> Iterator[Block]:
+    """Cuts `whole` into its top-level fields."""
+    start, place = 0, whole.location(0)
+    for end in _cuts(whole):
+        block = Block(whole.file, whole.text[start:end], place.line, place.column)
+        start, place = end, block.location(len(block.text))
+        yield block
+
+
+def _cuts(whole: Block) -> Iterator[int]:
+    """After each bracket that closes at the top level."""
+    depth = top = 0
     for found in _UP_TO_BRACKET.finditer(whole.text):
-        depth = depth + 1 if found["open"] else max(depth - 1, 0)
+        # An op that lacks a bracket ends where the next one starts.
+        if depth > top and (entry := _NEXT_ENTRY.search(found[0])):
+            top = depth
+            yield found.start() + entry.start()
+        depth = depth + 1 if found["open"] else max(depth - 1, top)
         if depth > limits.NESTING:
             message = f"brackets are nested more than {limits.NESTING} deep"
-            raise BadInput(
-                Finding(whole.location(found.end() - 1), Rule.LIMIT, message)
-            )
-        if depth == 0 or found.end() == len(whole.text):
-            text = whole.text[start : found.end()]
-            blocks.append(Block(whole.file, text, place.line, place.column))
-            start, place = found.end(), blocks[-1].location(len(text))
-    return blocks
-
-
-def fields(text: str) -> list[Field]:
-    """Every field of `text`, inner ones first. Where it is damaged, the list ends."""
-    return _Outline(text).found
+            place = whole.location(found.end() - 1)
+            raise BadInput(Finding(place, Rule.LIMIT, message))
+        if depth == top or found.end() == len(whole.text):
+            yield found.end()
 
 
 def _tokens(text: str) -> Iterator[re.Match[str]]:

@@ -4,12 +4,15 @@ from __future__ import annotations
 
 import re
 import warnings
+from collections import deque
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, TypeVar
 
 from google.protobuf import message, text_format
+from google.protobuf.unknown_fields import UnknownFieldSet
 
 from opwright.codegen import limits, outline
 from opwright.codegen.cache import Cache
@@ -26,6 +29,8 @@ _FIELD_HINTS = {
     "op": "is a } missing above?",
     "graph_op_name": "this looks like an overlay, which goes under --api-defs",
 }
+# With one of these fields lost, validation would report errors that are none.
+_HINTS_OF_LOST_NAMES = ("mean name?", "mean attr?", "mean graph_op_name?")
 
 
 @dataclass(frozen=True)
@@ -44,12 +49,17 @@ class Origin:
         """The place of the field or, if it was left out, of the message around it."""
         if not self.block.text:
             return Location(self.block.file)
-        starts = {each.path: each.start for each in outline.fields(self.block.text)}
+        starts = self.block.starts
         enclosing = (self.path[:length] for length in range(len(self.path), 0, -1))
-        first = min(starts.values(), default=0)
+        path = next((each for each in enclosing if each in starts), None)
         return self.block.location(
-            next((starts[p] for p in enclosing if p in starts), first)
+            starts[path] if path else min(starts.values(), default=0)
         )
+
+    @property
+    def is_damaged(self) -> bool:
+        """Whether a part of this did not parse, so that checking it would mislead."""
+        return any(path[: len(self.path)] == self.path for path in self.block.damaged)
 
     def finding(self, rule: Rule, text: str, warning: bool = False) -> Finding:
         """A finding at this place."""
@@ -66,72 +76,82 @@ def parse(
     """The `op` entries of a `list_type`, or the one bare item that `source` holds."""
     try:
         if isinstance(source.content, bytes):
-            origin = Origin(Block(source.file))
-            for item in _parse_binary(
-                source.content, source.file, list_type, item_type
-            ):
-                yield item, origin
+            items = _parse_binary(source.content, source.file, list_type, item_type)
+            yield from ((item, Origin(Block(source.file))) for item in items)
             return
         text = re.sub(r"\r\n?", "\n", source.content.removeprefix("\ufeff"))
         whole = outline.expand_heredocs(Block(source.file, text))
-        blocks = outline.split_blocks(whole)
+        if whole.first_token() not in item_type.DESCRIPTOR.fields_by_name:
+            yield from _parse_list(whole, list_type, findings, cache)
+            return
+        deque(outline.split_blocks(whole), maxlen=0)  # holds it to the nesting limit
+        bare, block = _parse_block(whole, item_type, findings, cache)
+        if bare is not None:
+            yield bare, Origin(block)
     except BadInput as error:
         findings += error.findings
-        return
-    if whole.first_token() in item_type.DESCRIPTOR.fields_by_name:
-        if bare := _parse_block(whole, item_type, findings, cache):
-            yield bare, Origin(whole)
-        return
-    for block in blocks:
-        entries: Any = _parse_block(block, list_type, findings, cache)
-        for index, item in enumerate(entries.op if entries else ()):
+
+
+def _parse_list(
+    whole: Block, list_type: type[Any], findings: list[Finding], cache: Cache
+) -> Iterator[tuple[Any, Origin]]:
+    errors = 0
+    for piece in outline.split_blocks(whole):
+        entries, block = _parse_block(piece, list_type, findings, cache)
+        for index, item in enumerate(() if entries is None else entries.op):
             yield item, Origin(block).field("op", index)
+        errors += entries is None
+        if errors > limits.DAMAGED_OPS:
+            text = f"more than {limits.DAMAGED_OPS} errors; the rest was not read"
+            raise BadInput(Finding(block.location(len(block.text)), Rule.LIMIT, text))
 
 
 def _parse_binary(
     data: bytes, file: str, list_type: type[Any], item_type: type[M]
 ) -> list[M]:
-    try:
-        return list(list_type.FromString(data).op)
-    except message.DecodeError:
-        pass
+    with suppress(message.DecodeError):
+        entries = list_type.FromString(data)
+        if not len(UnknownFieldSet(entries)):
+            return list(entries.op)
     try:
         return [item_type.FromString(data)]
     except message.DecodeError:
         text = (
-            f"this is not a binary {list_type.__name__}; if it is text, end its name "
-            "in .pbtxt"
+            f"this is not a whole binary {list_type.__name__}; if it is text, end its "
+            "name in .pbtxt"
         )
         raise BadInput(Finding(Location(file), Rule.SYNTAX, text)) from None
 
 
 def _parse_block(
     block: Block, message_type: type[M], findings: list[Finding], cache: Cache
-) -> M | None:
-    """The block's message, or None after reporting each of its errors."""
+) -> tuple[M | None, Block]:
+    """Reports each error, and gives the message if enough is left to validate."""
     key = cache.key(message_type.__name__, block.text)
     if (known := cache.get(key)) is not None:
-        return message_type.FromString(known)
-    for attempt in range(limits.SYNTAX_ERRORS):
+        with suppress(message.DecodeError):  # binary has a nesting limit of its own
+            return message_type.FromString(known), block
+    is_usable = True
+    while len(block.damaged) < limits.ERRORS_IN_AN_OP:
         try:
             with warnings.catch_warnings(action="ignore"):  # of escapes such as "\d"
                 parsed = text_format.Parse(block.text, message_type())
         except (text_format.ParseError, ValueError) as error:
             offset = _offset_of(error, block.text)
             rule, text = _explain(error, message_type)
-            culprit = _field_at(block.text, offset)
+            culprit = next((f for f in block.fields if f.start <= offset < f.end), None)
             if culprit and rule is Rule.UNKNOWN_FIELD:
                 offset = culprit.start
             findings.append(Finding(block.location(offset), rule, text))
             if culprit is None or rule is Rule.SYNTAX:
-                return None
+                break
+            is_usable = is_usable and not text.endswith(_HINTS_OF_LOST_NAMES)
             block = _without(block, culprit)
         else:
-            if attempt:
-                return None
-            cache.put(key, parsed.SerializeToString())
-            return parsed
-    return None
+            if not block.damaged:
+                cache.put(key, parsed.SerializeToString())
+            return parsed if is_usable else None, block
+    return None, block
 
 
 def _offset_of(error: Exception, text: str) -> int:
@@ -142,10 +162,6 @@ def _offset_of(error: Exception, text: str) -> int:
     return min(offset, len(text.rstrip()))
 
 
-def _field_at(text: str, offset: int) -> outline.Field | None:
-    return next((f for f in outline.fields(text) if f.start <= offset < f.end), None)
-
-
 def _without(block: Block, field: outline.Field) -> Block:
     """Blanks a field, so that the parser gets to the next error."""
     text = block.text
@@ -153,7 +169,9 @@ def _without(block: Block, field: outline.Field) -> Block:
     before, after = text[: field.start], text[field.end :]
     if after.lstrip().startswith("]"):  # a list may not end in a comma
         before = re.sub(r",(\s*)\Z", r" \1", before)
-    return replace(block, text=before + blank + after)
+    return replace(
+        block, text=before + blank + after, damaged=(*block.damaged, field.path)
+    )
 
 
 def _explain(error: Exception, root: type[message.Message]) -> tuple[Rule, str]:
@@ -171,4 +189,6 @@ def _explain(error: Exception, root: type[message.Message]) -> tuple[Rule, str]:
         return Rule.BAD_VALUE, f"{name} is not a {enum.name}; {choices(name, allowed)}"
     if found := _TWICE.search(text):
         return Rule.BAD_VALUE, f"{found[1]!r} is given twice, and takes one value"
+    if "codec can't" in text:
+        return Rule.SYNTAX, r"this string has a bad escape; write \\ for a backslash"
     return Rule.SYNTAX, (text[:1].lower() + text[1:200]).rstrip(". ")

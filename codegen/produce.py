@@ -12,14 +12,14 @@ from typing import TypeAlias
 
 from opwright import templates
 from opwright.codegen.cache import NO_CACHE, Cache
-from opwright.codegen.findings import BadInput, Finding, Location, Rule
+from opwright.codegen.findings import BadInput, Finding, Location, Rule, choices
 from opwright.codegen.targets import Target
 
 # Called with the number of files rendered so far, and the number to render.
 Progress: TypeAlias = Callable[[int, int], None]
 
 _BATCH = 32
-_FILES_FOR_A_PROCESS = 100  # fewer do not repay starting one
+_FILES_FOR_A_PROCESS = 200  # fewer do not repay starting one
 
 
 def produce(
@@ -58,17 +58,12 @@ def _render_all(
     if processes <= 1:
         yield from map(render, targets)
         return
-    from concurrent.futures import ProcessPoolExecutor
+    # Unlike an executor's, a Pool's processes end when this one is killed.
+    from multiprocessing import Pool
 
-    yield render(
-        targets[0]
-    )  # loads Jinja and black once, for forked processes to share
-    leave_interrupts_to_us = (signal.SIGINT, signal.SIG_IGN)
-    pool = ProcessPoolExecutor(processes, None, signal.signal, leave_interrupts_to_us)
-    try:
-        yield from pool.map(render, targets[1:], chunksize=_BATCH)
-    finally:
-        pool.shutdown(cancel_futures=True)
+    yield render(targets[0])  # loads Jinja once, for forked processes to share
+    with Pool(processes, signal.signal, (signal.SIGINT, signal.SIG_IGN)) as pool:
+        yield from pool.imap(render, targets[1:], chunksize=_BATCH)
 
 
 def _render(overrides: Path | None, content: str, target: Target) -> str:
@@ -99,4 +94,18 @@ def _templates_digest(overrides: Path | None) -> str:
             raise BadInput(
                 Finding(place, Rule.UNREADABLE, str(error.strerror))
             ) from None
+    if overrides:
+        _require_an_override(overrides, built_in)
     return digest.hexdigest()
+
+
+def _require_an_override(overrides: Path, built_in: Path) -> None:
+    """A template with a wrong name would otherwise be ignored in silence."""
+    theirs, ours = (
+        sorted(file.relative_to(folder).as_posix() for file in folder.rglob("*.jinja"))
+        for folder in (overrides, built_in)
+    )
+    if theirs and not set(theirs) & set(ours):
+        message = f"no built-in template has this path; {choices(theirs[0], ours)}"
+        place = Location(str(overrides / theirs[0]))
+        raise BadInput(Finding(place, Rule.BAD_TEMPLATE, message))

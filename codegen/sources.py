@@ -64,6 +64,7 @@ def from_bytes(file: str, name: str, data: bytes) -> Source:
     """The source that a file called `name` makes when it holds `data`."""
     if len(data) > limits.FILE_BYTES:
         raise _too_large(file)
+    name = name.encode(errors="replace").decode()  # it is written into pages
     if name.lower().endswith(BINARY_SUFFIXES):
         return Source(file, name, data)
     try:

@@ -108,6 +108,8 @@ def check_endpoints(endpoints: Sequence[str], holder: Origin) -> Iterator[Findin
 
 def check_default(attr: Attr, subject: str, holder: Origin) -> Iterator[Finding]:
     """The default of an attr whose type and allowed values are in order."""
+    if holder.is_damaged:
+        return
     if attr.default and (problem := _default_problem(attr, attr.default)):
         message = f"the default of {subject} {problem}"
         yield holder.field("default_value").finding(Rule.BAD_DEFAULT, message)
@@ -129,6 +131,8 @@ def _check_names(
 def _check_arg(
     arg: Arg, attrs: dict[str, Attr], subject: str, at: Origin
 ) -> Iterator[Finding]:
+    if at.is_damaged:
+        return
     if sum(map(bool, (arg.dtype, arg.type_attr, arg.type_list_attr))) != 1:
         message = f"{subject} needs exactly one of type, type_attr and type_list_attr"
         yield at.finding(Rule.BAD_ARG_TYPE, message)
@@ -157,6 +161,8 @@ def _check_arg(
 
 
 def _check_attr(attr: Attr, subject: str, at: Origin) -> Iterator[Finding]:
+    if at.is_damaged:
+        return
     if attr.name in _DTYPE_WORDS:
         message = f"{subject} has the name of a dtype; choose another"
         yield at.field("name").finding(Rule.BAD_NAME, message)
