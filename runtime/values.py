@@ -59,15 +59,16 @@ class RaggedValue(Boxed):
         return RaggedValue(np.zeros_like(self.values), self.splits)
 
     def __add__(self, other: Any) -> RaggedValue:
+        """Adds the values. A term with no splits takes those of the other."""
         require(
             isinstance(other, RaggedValue)
             and (self.values.shape, self.values.dtype)
             == (other.values.shape, other.values.dtype)
-            and len(self.splits) == len(other.splits)
+            and len({len(self.splits), len(other.splits)} - {0}) <= 1
             and all(map(np.array_equal, self.splits, other.splits)),
             "ragged values must have the same dtype and rows to be added",
         )
-        return RaggedValue(self.values + other.values, self.splits)
+        return RaggedValue(self.values + other.values, self.splits or other.splits)
 
 
 def object_array(items: Iterable[Any], shape: tuple[int, ...]) -> Array:

@@ -143,7 +143,7 @@ class RaggedOps(support.OpGroup):
         *,
         Tsplits: type[Tsplits2] | np.dtype[Tsplits2] | None = None,
     ) -> _ragged_ops.RaggedTensorFromVariant[Tsplits2, Tvalues]:
-        """The `RaggedTensorFromVariant` op."""
+        """Unpacks a variant tensor of ragged values into one ragged tensor."""
         return _ragged_ops.RaggedTensorFromVariant.create(
             self._scope,
             encoded_ragged,
@@ -189,7 +189,7 @@ class RaggedOps(support.OpGroup):
         rt_dense_values: ow.Input[Any],
         batched_input: bool,
     ) -> _ragged_ops.RaggedTensorToVariant:
-        """The `RaggedTensorToVariant` op."""
+        """Packs a ragged tensor, or each of its rows, into a variant tensor."""
         return _ragged_ops.RaggedTensorToVariant.create(
             self._scope,
             rt_nested_splits,
@@ -204,7 +204,7 @@ class RaggedOps(support.OpGroup):
         dense_values_shape: ow.Input[np.int32],
         Tvalues: type[Tvalues] | np.dtype[Tvalues],
     ) -> _ragged_ops.RaggedTensorToVariantGradient[Tvalues]:
-        """The `RaggedTensorToVariantGradient` op."""
+        """Computes the gradient for the dense values of RaggedTensorToVariant."""
         return _ragged_ops.RaggedTensorToVariantGradient.create(
             self._scope,
             encoded_ragged_grad,

@@ -18,15 +18,36 @@ Tsplits = TypeVar(  # type: ignore[misc]
 
 
 class RaggedTensorToVariant(support.SingleOutputOp[ow.variant]):
-    """The `RaggedTensorToVariant` op.
+    """Packs a ragged tensor, or each of its rows, into a variant tensor.
+
+    A ragged tensor is a tensor of values with one vector of splits for each dimension whose
+    rows differ in length. Row `i` spans `splits[i]` up to `splits[i + 1]` of the next
+    level, so `[[1, 2], [], [3]]` has the values `[1, 2, 3]` and the splits `[0, 2, 2, 3]`.
+
+    Packed, it is an ordinary tensor of `ow.RaggedValue` elements, which ops such as
+    GatherV2 can select from and reorder. RaggedTensorFromVariant unpacks it again, and
+    gradients flow through both.
 
     Args:
-        rt_nested_splits: A list of tensors of one dtype, all of int32 or int64.
-        rt_dense_values: A tensor of any dtype.
-        batched_input: A bool.
+        rt_nested_splits: The row boundaries of each ragged dimension, outermost first. With none, the values are packed as a dense tensor.
+            A list of tensors of one dtype, all of int32 or int64.
+        rt_dense_values: The innermost rows, end to end along the first axis.
+            A tensor of any dtype.
+        batched_input: Whether to pack each outermost row on its own, with one ragged dimension fewer, instead of the whole tensor.
+            A bool.
 
     Outputs:
-        encoded_ragged: A tensor of variant.
+        encoded_ragged: A scalar, or with `batched_input` a vector that has one element for each outermost row.
+            A tensor of variant.
+
+    Raises:
+        InvalidArgumentError: A vector of splits does not rise from 0 to the length of the level that it splits.
+        InvalidArgumentError: `rt_dense_values` is a scalar, though there are splits or `batched_input` is set.
+
+    Examples:
+        >>> rows = RaggedTensorToVariant.create(scope, [[0, 2, 2, 3]], [1, 2, 3], True)
+        >>> [row.values.tolist() for row in rows.numpy()]
+        [[1, 2], [], [3]]
     """
 
     __slots__ = ()
@@ -62,7 +83,7 @@ class RaggedTensorToVariant(support.SingleOutputOp[ow.variant]):
         rt_dense_values: ow.Input[Any],
         batched_input: bool,
     ) -> RaggedTensorToVariant:
-        """The `RaggedTensorToVariant` op."""
+        """Packs a ragged tensor, or each of its rows, into a variant tensor."""
         return support.build(
             RaggedTensorToVariant,
             scope,
@@ -72,6 +93,7 @@ class RaggedTensorToVariant(support.SingleOutputOp[ow.variant]):
 
     @property
     def encoded_ragged(self) -> ow.Output[ow.variant]:
+        """A scalar, or with `batched_input` a vector that has one element for each outermost row."""
         return self._output(0)
 
     if TYPE_CHECKING:

@@ -14,16 +14,55 @@ Tvalues = TypeVar("Tvalues", bound=np.generic, default=Any)
 
 
 class RaggedTensorToVariantGradient(support.SingleOutputOp[support.D]):
-    """The `RaggedTensorToVariantGradient` op.
+    r"""Computes the gradient for the dense values of RaggedTensorToVariant.
+
+    RaggedTensorToVariant cuts its dense values into consecutive pieces, one for each
+    element of its result. The gradient of an element is a ragged value with the same rows,
+    so this op only has to join the pieces again. With $s$ for `row_splits` and $g_i$ for
+    the values of element $i$, the result $d$ is
+
+    $$d_{s_i + j} = g_{i,j} \qquad \text{for } 0 \le j < s_{i+1} - s_i$$
+
+    An element with no values stands for a gradient that never arrived, and its rows are
+    zeros. If the elements fill the result by themselves, `row_splits` is not read.
+
+    You seldom call this op yourself: `ow.gradients` and `ow.GradientTape` add it when a
+    gradient passes through RaggedTensorToVariant. It has a gradient of its own, so second
+    derivatives work too.
 
     Args:
-        encoded_ragged_grad: A tensor of variant.
-        row_splits: A tensor of int32 or int64.
-        dense_values_shape: A tensor of int32.
-        Tvalues: A dtype.
+        encoded_ragged_grad: The gradient of the packed tensor: a scalar if it was packed whole, or a vector if it was packed by row.
+            A tensor of variant.
+        row_splits: Where each element's piece starts in the dense values, and then where the last one ends. With several ragged dimensions, these are the outermost splits looked up in each inner level in turn.
+            A tensor of int32 or int64.
+        dense_values_shape: The shape of the dense values that were packed.
+            A tensor of int32.
+        Tvalues: The dtype of the dense values, which every element must have.
+            A dtype.
 
     Outputs:
-        dense_values_grad: A tensor with the dtype of `Tvalues`.
+        dense_values_grad: The gradient for the dense values, of shape `dense_values_shape`.
+            A tensor with the dtype of `Tvalues`.
+
+    Raises:
+        InvalidArgumentError: An element is not a ragged value of dtype `Tvalues`.
+        InvalidArgumentError: `dense_values_shape` holds a negative size.
+        InvalidArgumentError: The elements do not fill the result, and `row_splits` does not give each of them a place of its size.
+
+    Examples:
+        >>> pieces = [ow.RaggedValue([1.0, 2.0]), ow.RaggedValue([]), ow.RaggedValue([5.0])]
+        >>> RaggedTensorToVariantGradient.create(
+        ...     scope, pieces, [0, 2, 4, 5], [5], np.float64
+        ... ).numpy()
+        array([1., 2., 0., 0., 5.])
+
+        >>> values = ops.constant([1.0, 2.0, 3.0])
+        >>> with ow.GradientTape() as tape:
+        ...     rows = RaggedTensorToVariant.create(scope, [[0, 2, 3]], values, True)
+        ...     _, first = RaggedTensorFromVariant.create(scope, rows[[0]], 0, 1, np.float32)
+        ...     squares = first * first
+        >>> tape.gradient([squares], [values])[0].numpy()
+        array([2., 4., 0.], dtype=float32)
     """
 
     __slots__ = ()
@@ -55,7 +94,7 @@ class RaggedTensorToVariantGradient(support.SingleOutputOp[support.D]):
         dense_values_shape: ow.Input[np.int32],
         Tvalues: type[Tvalues] | np.dtype[Tvalues],
     ) -> RaggedTensorToVariantGradient[Tvalues]:
-        """The `RaggedTensorToVariantGradient` op."""
+        """Computes the gradient for the dense values of RaggedTensorToVariant."""
         return support.build(
             RaggedTensorToVariantGradient,
             scope,
@@ -65,6 +104,7 @@ class RaggedTensorToVariantGradient(support.SingleOutputOp[support.D]):
 
     @property
     def dense_values_grad(self) -> ow.Output[support.D]:
+        """The gradient for the dense values, of shape `dense_values_shape`."""
         return self._output(0)
 
     if TYPE_CHECKING:
