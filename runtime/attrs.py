@@ -14,8 +14,10 @@ import numpy as np
 from opwright.runtime import dtypes, literals
 from opwright.runtime.dtypes import Array
 from opwright.runtime.errors import InvalidArgumentError, OpError, require
+from opwright.runtime.functions import Function
 from opwright.runtime.shapes import Shape
 from opwright.runtime.signature import REQUIRED, Attr, Signature, Tensor
+from opwright.runtime.values import PaddedTensor
 
 _INT64 = range(-(2**63), 2**63)
 _FLOAT32_OVERFLOW = 2.0**128 - 2.0**103
@@ -78,7 +80,8 @@ def _typed_like_output(
 ) -> Any:
     """A source op's tensor attr is its output, so the two have the same dtype."""
     type_attrs = [output.type_attr for output in signature.outputs]
-    if len(type_attrs) != 1 or not type_attrs[0] or isinstance(value, Tensor):
+    is_typed = isinstance(value, Tensor | PaddedTensor)
+    if len(type_attrs) != 1 or not type_attrs[0] or is_typed:
         return value
     return literals.to_array(value, settled[type_attrs[0]]).array
 
@@ -128,18 +131,17 @@ def _shape(value: Any) -> Shape:
     return tuple(None if size == -1 else size for size in sizes)
 
 
-def _tensor(value: Any) -> Array:
+def _tensor(value: Any) -> Array | PaddedTensor:
+    if isinstance(value, PaddedTensor):
+        return value
     if not isinstance(value, Tensor):
         return literals.to_array(value).array
-    dtype = dtypes.named(value.dtype)
-    blank = b"" if dtype is dtypes.string else 0
-    given = np.array(value.values or [blank], dtype)
-    positions = np.minimum(np.arange(math.prod(value.shape)), given.size - 1)
-    return given[positions].reshape(value.shape)
+    given = np.array(value.values, dtypes.named(value.dtype))
+    return PaddedTensor(given, value.shape).array
 
 
 def _func(value: Any) -> Any:
-    if not (callable(value) or isinstance(value, str)):
+    if not (callable(value) or isinstance(value, str | Function)):
         _refuse(value, "a function, or the name of one in the graph")
     return value
 

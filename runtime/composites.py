@@ -5,6 +5,8 @@ from __future__ import annotations
 from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
+import numpy as np
+
 from opwright.runtime import binding, dtypes, execution
 from opwright.runtime import library as libraries
 from opwright.runtime.call import Call
@@ -55,7 +57,10 @@ def expand(
     op_type: OpType, scope: Scope, inputs: Sequence[Any], attrs: Mapping[str, Any]
 ) -> Expansion:
     """Applies the composite `op_type` to the arguments of its `create`."""
+    scope = scope._active()
     try:
+        if not op_type.signature.outputs:
+            scope, inputs = _after_operations(scope, op_type, inputs)
         call, tensors = binding.bind(op_type, inputs, attrs)
         body = call.function("composite")
         if body is None:
@@ -71,6 +76,25 @@ def expand(
         return _collect(call, inner, result)
     except OpError as error:
         raise error.within(op_type.name) from error.__cause__
+
+
+def _after_operations(
+    scope: Scope, op_type: OpType, inputs: Sequence[Any]
+) -> tuple[Scope, list[Any]]:
+    """A composite that is run for its effect waits for ops listed among its tensors."""
+    remaining, operations = [], []
+    for arg, given in zip(op_type.signature.inputs, inputs, strict=True):
+        if arg.type_list_attr and np.iterable(given) and not hasattr(given, "dtype"):
+            items = list(given)
+            operations += filter(_is_operation, items)
+            given = [item for item in items if not _is_operation(item)]
+        remaining.append(given)
+    return scope.withControlDependencies(operations), remaining
+
+
+def _is_operation(value: object) -> bool:
+    is_wrapper = hasattr(value, "_op_type") and not isinstance(value, Operand)
+    return is_wrapper or isinstance(value, Operation)
 
 
 def _collect(call: Call, scope: Scope, result: Any) -> Expansion:

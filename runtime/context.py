@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Hashable
+from collections.abc import Hashable, MutableMapping
 from typing import TYPE_CHECKING, Any
+from weakref import WeakKeyDictionary
 
 import numpy as np
 
@@ -20,6 +21,7 @@ class State:
     def __init__(self) -> None:
         self.variables: dict[str, Any] = {}
         self.locals: dict[Hashable, dict[str, Any]] = {}
+        self.plans: MutableMapping[Any, Any] = WeakKeyDictionary()  # by function
 
 
 class Context:
@@ -31,7 +33,7 @@ class Context:
         self, state: State, node: str | None = None, owner: Hashable = None
     ) -> None:
         self._state = state
-        self._owner = node or owner
+        self._owner = owner or node
         self.node = node
         """The name of the running node; None in eager code."""
 
@@ -58,6 +60,12 @@ class Context:
             self.local["generator"] = np.random.default_rng(entropy)
         generator: np.random.Generator = self.local["generator"]
         return generator
+
+    def call(self, function: Any, *arrays: Array) -> list[Array]:
+        """Calls the value of a `func` attr on `arrays`, and gives its results."""
+        from opwright.runtime.calling import call
+
+        return call(function, arrays, self._state)
 
     def writable(self, array: Array) -> Array:
         """`array` if the kernel may write into it, else a copy."""

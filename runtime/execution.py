@@ -28,6 +28,8 @@ def apply(
     attrs: Mapping[str, Any] | None,
 ) -> Operation:
     """Applies `op_type` to the arguments of its `create`."""
+    if recording.tracing.get():
+        scope = scope._active()
     try:
         if scope._graph is not None:
             call, tensors = binding.bind(op_type, inputs, attrs or {})
@@ -55,6 +57,7 @@ def constant(scope: Scope, value: Any, dtype: Any = None) -> Output[Any]:
             typed = literals.to_array(value, wanted)
     except OpError as error:
         raise error.within("Const") from None
+    scope = scope._active()
     output = _constant(scope, typed)
     if scope._graph is not None:
         scope._graph._add(inference.producer(output), scope._unique_name("Const"))
@@ -72,6 +75,7 @@ def as_output(scope: Scope, value: Any, dtype: DType | None = None) -> Output[An
 
 def materialize(scope: Scope, tensor: Tensor) -> Output[Any]:
     """`tensor` as an output that belongs to `scope`."""
+    scope = scope._active()
     output = _prepare(scope, tensor)
     if scope._graph is not None:
         _commit_constants(scope._graph, [output])
@@ -154,8 +158,11 @@ def _prepare(scope: Scope, tensor: Tensor) -> Output[Any]:
         rows = [as_output(scope, row, tensor.dtype) for row in tensor.rows]
         return builtin(scope._plain(), "Pack", rows)
     if isinstance(tensor, Output):
-        if tensor._operation._scope._graph is scope._graph:
+        graph, home = scope._graph, tensor._operation._scope._graph
+        if home is graph:
             return tensor
+        if graph is not None and graph._lies_within(home):
+            return graph._capture(tensor)
         scope._require_own(tensor._operation)
         tensor = TypedArray(tensor.numpy(), tensor.dtype)
     return _constant(scope._plain(), tensor)

@@ -2,14 +2,18 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
-from typing import Any
+from os import PathLike
+from typing import TYPE_CHECKING, Any
 
 from opwright.runtime.errors import InvalidArgumentError, suggestion
 from opwright.runtime.names import Names
 from opwright.runtime.operand import Output
 from opwright.runtime.operation import GraphOperation, Operation
+
+if TYPE_CHECKING:
+    from opwright.runtime.saved.catalog import Catalog
 
 
 class Graph:
@@ -19,9 +23,30 @@ class Graph:
         self._operations: dict[str, GraphOperation] = {}
         self._names = Names()
         self._gradient_overrides: Mapping[str, str] = {}
+        self._catalog: Catalog | None = None  # of the file that was loaded, if any
+        # For each variable's handle, the operation that gives it its first value.
+        self._initializers: dict[Operation, Operation] = {}
 
     def __repr__(self) -> str:
         return f"<Graph of {len(self._operations)} operations>"
+
+    @staticmethod
+    def load(path: str | PathLike[str], libraries: Iterable[object] = ()) -> Graph:
+        """Reads a GraphDef file, binary or text.
+
+        An op's name is looked up in `libraries` (generated packages, or their names) in
+        order, then among the built-in ops, then in the installed libraries. An op that
+        none has is kept, and stops only a run that needs it.
+        """
+        from opwright.runtime.saved.loading import load
+
+        return load(path, libraries)
+
+    def save(self, path: str | PathLike[str]) -> None:
+        """Writes a GraphDef file: text if `path` ends in `.pbtxt`, otherwise binary."""
+        from opwright.runtime.saved.saving import save
+
+        save(self, path)
 
     @property
     def operations(self) -> tuple[Operation, ...]:
@@ -56,6 +81,14 @@ class Graph:
             yield
         finally:
             self._gradient_overrides = outer
+
+    def _lies_within(self, graph: Graph | None) -> bool:
+        """Whether this is the graph of a function that was written inside `graph`."""
+        return False
+
+    def _capture(self, tensor: Output[Any]) -> Output[Any]:
+        """What stands for `tensor` of such an outer graph in this one."""
+        raise NotImplementedError
 
     def _add(self, operation: GraphOperation, name: str) -> None:
         """Adds `operation` under a name that `_names` has given out."""

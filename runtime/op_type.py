@@ -26,6 +26,11 @@ _ROLES: tuple[Role, ...] = (
     "gradient",
     "composite",
 )
+# The ops whose functions are known to take the op's last input as their arguments.
+_TRACING = frozenset(
+    {"PartitionedCall", "StatefulPartitionedCall"}
+    | {kind + op for kind in ("", "Stateless") for op in ("If", "Case", "While")}
+)
 _by_name: dict[str, weakref.WeakSet[OpType]] = {}
 
 
@@ -44,6 +49,9 @@ class OpType:
         self.name = signature.name
         self.signature = signature
         self.library = library
+        self.traces_functions = self.name in _TRACING and any(
+            attr.item_kind == "func" for attr in signature.attrs.values()
+        )
         self.calls: dict[Hashable, Call] = {}
         self.checked_calls: dict[Hashable, Call] = {}
         _by_name.setdefault(self.name, weakref.WeakSet()).add(self)

@@ -14,6 +14,7 @@ from opwright.runtime.operand import Output
 from opwright.runtime.shapes import Shape, Spec
 
 if TYPE_CHECKING:
+    from opwright.opdefs.schema.graph_pb2 import NodeDef
     from opwright.runtime.graph import Graph
     from opwright.runtime.scope import Scope
 
@@ -159,6 +160,7 @@ class GraphOperation(Operation):
         "_specs",
         "_known_values",
         "_gradient_name",
+        "_loaded",
     )
 
     def __init__(self, call: Call, scope: Scope, inputs: Sequence[Output[Any]]) -> None:
@@ -171,6 +173,7 @@ class GraphOperation(Operation):
         self._specs: list[Spec] | None = None
         self._known_values: Sequence[Array | None] | None = None
         self._gradient_name: str | None = None
+        self._loaded: NodeDef | None = None  # saved again as it is
 
     @property
     def inputs(self) -> tuple[Output[Any], ...]:

@@ -2,13 +2,15 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from typing import Any, NamedTuple, cast
 
+from opwright.runtime import dtypes, shapes
 from opwright.runtime.call import Call
 from opwright.runtime.context import Context, State
 from opwright.runtime.dtypes import Array
-from opwright.runtime.errors import OpError, UnimplementedError
+from opwright.runtime.errors import InvalidArgumentError, OpError, UnimplementedError
+from opwright.runtime.functions import Function, called_by
 from opwright.runtime.inference import producer
 from opwright.runtime.operand import Output
 from opwright.runtime.operation import GraphOperation, Operation
@@ -37,6 +39,7 @@ class Plan:
         slots = {feed: slot for slot, feed in enumerate(feeds)}
         operations = needed_operations(fetches, targets, feeds)
         require_kernels(operations)
+        require_feeds(operations)
         self._steps: list[Step] = []
         self._slot_count = len(slots)
         last_use: dict[int, Step] = {}
@@ -47,7 +50,7 @@ class Plan:
             writes = list(range(first, self._slot_count))
             for output, slot in zip(operation.outputs, writes, strict=True):
                 slots.setdefault(output, slot)  # a feed wins over the computed value
-            context = Context(state, operation.name)
+            context = Context(state, operation.name, operation)
             step = Step(operation._call, context, reads, writes, [])
             self._steps.append(step)
             last_use.update(dict.fromkeys((*reads, *writes), step))
@@ -63,6 +66,8 @@ class Plan:
                 results = call.run([values[slot] for slot in reads], context)
             except OpError as error:
                 place = f"node {context.node!r} ({call.op_type.name})"
+                if place in str(error):  # a function that calls itself
+                    raise
                 raise error.within(place) from error.__cause__
             if writes:
                 values[writes[0] : writes[-1] + 1] = results
@@ -92,17 +97,46 @@ def needed_operations(
     return sorted(needed, key=lambda operation: operation._position)
 
 
+def with_function_bodies(operations: Iterable[Operation]) -> Iterator[Operation]:
+    """`operations`, and those that the functions they call would run."""
+    pending = list(operations)
+    seen: set[Function] = set()
+    for operation in pending:
+        yield operation
+        for function in called_by(operation):
+            if function not in seen:
+                seen.add(function)
+                _, parameters, results, effects = function.body
+                pending += needed_operations(results, effects, parameters)
+
+
+def lacking_kernels(operations: Iterable[Operation]) -> list[str]:
+    """A line for each op that cannot run, with the first node that uses it."""
+    lines: dict[str, str] = {}
+    for operation in with_function_bodies(operations):
+        op_type = operation._call.op_type
+        if "kernel" not in op_type.implementation.functions:
+            reason = op_type.missing("kernel")
+            lines.setdefault(
+                op_type.name, f"node {operation.name!r} ({op_type.name}) {reason}"
+            )
+    return list(lines.values())
+
+
 def require_kernels(operations: Iterable[Operation]) -> None:
     """Lists every op that cannot run, before any does."""
-    lacking = {
-        operation._call.op_type: operation
+    if lines := lacking_kernels(operations):
+        raise UnimplementedError("\n".join(lines))
+
+
+def require_feeds(operations: Iterable[Operation]) -> None:
+    """Lists every placeholder that is needed and not fed, before anything runs."""
+    lines = [
+        f"Placeholder {operation.name!r} needs a feed of dtype "
+        f"{dtypes.name_of(x.dtype)} and shape {shapes.show(x.shape)}"
         for operation in operations
-        if "kernel" not in operation._call.op_type.implementation.functions
-    }
-    if lacking:
-        raise UnimplementedError(
-            "\n".join(
-                f"node {operation.name!r} ({op_type.name}) {op_type.missing('kernel')}"
-                for op_type, operation in lacking.items()
-            )
-        )
+        if operation.type == "Placeholder"
+        for x in operation.outputs
+    ]
+    if lines:
+        raise InvalidArgumentError("\n".join(lines))

@@ -1,4 +1,4 @@
-"""Which gradient tapes are recording, and which arrays they depend on."""
+"""What is watching ops as they are applied: gradient tapes, or a function's trace."""
 
 from __future__ import annotations
 
@@ -9,9 +9,11 @@ from typing import TYPE_CHECKING
 from opwright.runtime.dtypes import Array
 
 if TYPE_CHECKING:
+    from opwright.runtime.graph import Graph
     from opwright.runtime.tape import GradientTape
 
 active: ContextVar[tuple[GradientTape, ...]] = ContextVar("tapes", default=())
+tracing: ContextVar[Graph | None] = ContextVar("function", default=None)
 alive: weakref.WeakSet[GradientTape] = weakref.WeakSet()
 
 

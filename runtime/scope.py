@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any, overload
 
 import numpy as np
 
-from opwright.runtime import names
+from opwright.runtime import names, recording
 from opwright.runtime.context import Context, State
 from opwright.runtime.errors import InvalidArgumentError, OperandUsageError
 from opwright.runtime.graph import Graph
@@ -73,12 +73,13 @@ class Scope:
             raise OperandUsageError(
                 f"control dependencies are a list of ops, got {operations!r}"
             )
-        added = [self._own_operation(each) for each in operations]
-        if self._graph is None:
-            return self._replace()  # they have already run
+        scope = self._active()
+        added = [scope._own_operation(each) for each in operations]
+        if scope._graph is None:
+            return scope._replace()  # they have already run
         merged = dict.fromkeys(each for each in added if each.graph is not None)
-        return self._replace(
-            _control_inputs=tuple(dict.fromkeys(self._control_inputs) | merged)
+        return scope._replace(
+            _control_inputs=tuple(dict.fromkeys(scope._control_inputs) | merged)
         )
 
     def withDevice(self, device: str) -> Scope:
@@ -109,6 +110,13 @@ class Scope:
         for slot in Scope.__slots__:
             setattr(scope, slot, changes.get(slot, getattr(self, slot)))
         return scope
+
+    def _active(self) -> Scope:
+        """While a function is traced, the scopes around it add their ops to it."""
+        body = recording.tracing.get()
+        if body is None or not body._lies_within(self._graph):
+            return self
+        return self._replace(_graph=body, _names=body._names, _control_inputs=())
 
     def _plain(self) -> Scope:
         """This scope for the ops that are added on an op's behalf, such as literals."""

@@ -2,14 +2,15 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Hashable, Mapping, Sequence
-from typing import Any, Self, overload
+import threading
+from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
+from typing import Any, Literal, Self, overload
 
 from numpy.typing import NDArray
 
 from opwright.runtime import dtypes, literals, shapes
-from opwright.runtime.context import State
 from opwright.runtime.dtypes import Array
+from opwright.runtime.engines import Engine, Runner, make_engine
 from opwright.runtime.errors import (
     FailedPreconditionError,
     InvalidArgumentError,
@@ -19,26 +20,38 @@ from opwright.runtime.errors import (
 from opwright.runtime.graph import Graph
 from opwright.runtime.operand import D, Operand, Output
 from opwright.runtime.operation import Operation
-from opwright.runtime.plan import Plan
+from opwright.runtime.plan import needed_operations
 from opwright.runtime.values import detached, read_only
 from opwright.runtime.wrappers import Op
 
 Feeds = Mapping[Any, Any]
-_MAX_PLANS = 64
+_MAX_PREPARED = 64
 
 
 class Session:
-    """Runs a graph, and holds its variables until it is closed."""
+    """Runs a graph, and holds its variables until it is closed.
 
-    def __init__(self, graph: Graph) -> None:
+    The `engine` is "numpy" or "tensorflow". For the second, `target` may name a server
+    of a TensorFlow cluster, such as "grpc://127.0.0.1:2222".
+    """
+
+    def __init__(
+        self,
+        graph: Graph,
+        *,
+        engine: Literal["numpy", "tensorflow"] = "numpy",
+        target: str = "",
+    ) -> None:
         if not isinstance(graph, Graph):
             raise OperandUsageError(f"Session takes a Graph, got {graph!r}")
         self._graph = graph
-        self._state: State | None = State()
-        self._plans: dict[Hashable, Plan] = {}
+        self._engine: Engine | None = make_engine(engine, graph, target)
+        self._prepared: dict[Hashable, tuple[Runner, list[Operation]]] = {}
+        self._initialized: set[Operation] = set()
+        self._initializing = threading.RLock()
 
     def __repr__(self) -> str:
-        return f"<{'Session' if self._state else 'closed Session'} on {self._graph!r}>"
+        return f"<{'Session' if self._engine else 'closed Session'} on {self._graph!r}>"
 
     def __enter__(self) -> Self:
         return self
@@ -53,36 +66,99 @@ class Session:
 
     def close(self) -> None:
         """Releases the variables."""
-        self._state = None
-        self._plans.clear()
+        if self._engine is not None:
+            self._engine.close()
+        self._engine = None
+        self._prepared.clear()
 
     @overload
-    def run(self, fetches: Operand[D], feeds: Feeds | None = None) -> NDArray[D]: ...
+    def run(
+        self, fetches: Operand[D], feeds: Feeds | None = None, *, metadata: Any = None
+    ) -> NDArray[D]: ...
     @overload
     def run(
-        self, fetches: list[Any] | tuple[Any, ...], feeds: Feeds | None = None
+        self,
+        fetches: list[Any] | tuple[Any, ...],
+        feeds: Feeds | None = None,
+        *,
+        metadata: Any = None,
     ) -> list[Any]: ...
     @overload
-    def run(self, fetches: object, feeds: Feeds | None = None) -> Any: ...
-    def run(self, fetches: Any, feeds: Feeds | None = None) -> Any:
+    def run(
+        self, fetches: object, feeds: Feeds | None = None, *, metadata: Any = None
+    ) -> Any: ...
+    def run(
+        self, fetches: Any, feeds: Feeds | None = None, *, metadata: Any = None
+    ) -> Any:
         """Computes `fetches`, with each tensor in `feeds` replaced by its value.
 
         Fetches and feed keys are operands or names. A list of fetches gives a list of
         arrays, and one fetch gives one array. An op with no output runs and gives None.
+        TensorFlow's engine writes the run's step statistics into `metadata`, which is
+        a `tf.compat.v1.RunMetadata`.
         """
-        if self._state is None:
-            raise FailedPreconditionError("the Session is closed")
         outputs: list[Output[Any]] = []
         targets: list[Operation] = []
         assemble = self._collect(fetches, outputs, targets)
         fed = self._read_feeds({} if feeds is None else feeds)
+        return assemble(list(map(_owned, self._run(outputs, targets, fed, metadata))))
+
+    def freeze(self, outputs: Iterable[Operand[Any] | str]) -> Graph:
+        """A graph of what `outputs` need, with each variable's value as a constant."""
+        from opwright.runtime.freezing import freeze
+
+        tensors: list[Output[Any]] = []
+        targets: list[Operation] = []
+        is_one = isinstance(outputs, Operand | str) or not isinstance(outputs, Iterable)
+        self._collect(outputs if is_one else list(outputs), tensors, targets)
+        operations = needed_operations(tensors, targets, ())
+        self._initialize(self._initializers_for(operations), {})
+        return freeze(self._graph, operations, self._open_engine().variable_value)
+
+    def _open_engine(self) -> Engine:
+        if self._engine is None:
+            raise FailedPreconditionError("the Session is closed")
+        return self._engine
+
+    def _run(
+        self,
+        outputs: Sequence[Output[Any]],
+        targets: Sequence[Operation],
+        fed: Mapping[Output[Any], Array],
+        metadata: Any = None,
+    ) -> Sequence[Array]:
+        engine = self._open_engine()
         key = (tuple(outputs), tuple(targets), tuple(fed))
-        plan = self._plans.get(key)
-        if plan is None:
-            if len(self._plans) >= _MAX_PLANS:
-                self._plans.clear()
-            plan = self._plans[key] = Plan(outputs, targets, list(fed), self._state)
-        return assemble([_owned(value) for value in plan.run(list(fed.values()))])
+        prepared = self._prepared.get(key)
+        if prepared is None:
+            if len(self._prepared) >= _MAX_PREPARED:
+                self._prepared.clear()
+            has_variables = bool(self._graph._initializers)
+            needed = needed_operations(outputs, targets, fed) if has_variables else []
+            runner = engine.prepare(outputs, targets, list(fed))
+            prepared = self._prepared[key] = runner, self._initializers_for(needed)
+        runner, initializers = prepared
+        if initializers:
+            self._initialize(initializers, fed)
+        return runner(list(fed.values()), metadata)
+
+    def _initializers_for(self, operations: Iterable[Operation]) -> list[Operation]:
+        known = self._graph._initializers
+        return [known[each] for each in operations if each in known]
+
+    def _initialize(
+        self, initializers: Iterable[Operation], fed: Mapping[Output[Any], Array]
+    ) -> None:
+        """Gives each `Variable` its initial value, the first time that it is needed."""
+        with self._initializing:
+            for initializer in initializers:
+                if initializer not in self._initialized:
+                    self._initialized.add(initializer)
+                    try:
+                        self._run([], [initializer], fed)
+                    except BaseException:
+                        self._initialized.remove(initializer)
+                        raise
 
     def _collect(
         self, fetch: Any, outputs: list[Output[Any]], targets: list[Operation]
@@ -140,8 +216,9 @@ class Session:
 
 def _read_feed(output: Output[Any], value: Any) -> Array:
     shape = output.shape
+    wanted = None if output.dtype is dtypes.unknown else output.dtype
     try:
-        array = literals.to_array(value, output.dtype).array
+        array = literals.to_array(value, wanted).array
         if not shapes.compatible(array.shape, shape):
             raise InvalidArgumentError(f"got shape {array.shape}")
     except OpError as error:

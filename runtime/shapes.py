@@ -185,6 +185,15 @@ def merge(first: Shape, second: Shape) -> Shape:
     return tuple(b if a is None else a for a, b in zip(first, second, strict=True))
 
 
+def most_general(candidates: Sequence[Shape]) -> Shape:
+    """What can be said of a tensor that has one of these shapes."""
+    known = [shape for shape in candidates if shape is not None]
+    if len(known) < len(candidates) or len(set(map(len, known))) != 1:
+        return None
+    columns = zip(*known, strict=True)
+    return tuple(sizes[0] if len(set(sizes)) == 1 else None for sizes in columns)
+
+
 def same_shape(*specs: Spec) -> Shape:
     """The shape of inputs that must all have the same one."""
     shape: Shape = None

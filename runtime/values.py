@@ -1,9 +1,10 @@
-"""The elements of variant and resource tensors."""
+"""Values that are not plain arrays, and helpers for arrays that hold them."""
 
 from __future__ import annotations
 
 from collections.abc import Iterable
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any, ClassVar
 
 import numpy as np
@@ -69,6 +70,29 @@ class RaggedValue(Boxed):
             "ragged values must have the same dtype and rows to be added",
         )
         return RaggedValue(self.values + other.values, self.splits or other.splits)
+
+
+class PaddedTensor:
+    """A constant whose last given element repeats. It is allocated only when read."""
+
+    def __init__(self, given: Array, shape: tuple[int, ...]) -> None:
+        self.given = given
+        self.shape = shape
+
+    def __repr__(self) -> str:
+        return f"<PaddedTensor of shape {self.shape} that starts with {self.given}>"
+
+    def __array__(self, dtype: Any = None, copy: bool | None = None) -> Array:
+        return np.array(self.array, dtype, copy=copy)
+
+    @cached_property
+    def array(self) -> Array:
+        """The whole tensor, read-only."""
+        given = self.given
+        blank = b"" if given.dtype == object else 0
+        array = np.full(self.shape, given[-1] if given.size else blank, given.dtype)
+        array.reshape(-1)[: given.size] = given
+        return read_only(array)
 
 
 def object_array(items: Iterable[Any], shape: tuple[int, ...]) -> Array:

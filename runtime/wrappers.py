@@ -170,6 +170,12 @@ def build(
             op_type, scope, inputs, attrs or {}
         )
         wrapper._layout = call.outputs
+    elif op_type.traces_functions:
+        from opwright.runtime import tracing
+
+        wrapper._operation, wrapper._outputs = tracing.apply(
+            op_type, scope, inputs, attrs or {}
+        )
     else:
         wrapper._operation = apply(op_type, scope, inputs, attrs)
         wrapper._outputs = None

@@ -20,19 +20,24 @@ from opwright.runtime.registry import (
     value_rule,
 )
 from opwright.runtime.shapes import Shape, Spec
+from opwright.runtime.values import PaddedTensor
 
 no_gradient("Const", "Placeholder")
 
 
 @shape_rule("Const")
-def _const_shape(*, value: Array) -> Shape:
+def _const_shape(*, value: Array | PaddedTensor) -> Shape:
     return value.shape
 
 
 @kernel("Const")
+def _const(*, value: Array | PaddedTensor) -> Array:
+    return value.array if isinstance(value, PaddedTensor) else value
+
+
 @value_rule("Const")
-def _const(*, value: Array) -> Array:
-    return value
+def _const_value(*, value: Array | PaddedTensor) -> Array | None:
+    return None if isinstance(value, PaddedTensor) else value
 
 
 @shape_rule("Placeholder")

@@ -1,0 +1,198 @@
+"""What the op and function names in a loaded file stand for."""
+
+from __future__ import annotations
+
+import graphlib
+from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
+from contextlib import suppress
+from functools import cached_property, partial
+from typing import Any, TypeAlias
+
+from opwright.opdefs.schema.attr_value_pb2 import AttrValue, NameAttrList
+from opwright.opdefs.schema.graph_pb2 import FunctionDef, GraphDef, NodeDef
+from opwright.opdefs.schema.op_def_pb2 import OpDef
+from opwright.runtime import attrs as attr_checks
+from opwright.runtime import library as libraries
+from opwright.runtime.call import MAX_LIST_LENGTH, Call
+from opwright.runtime.dtypes import DType
+from opwright.runtime.errors import (
+    InvalidArgumentError,
+    OpError,
+    UnimplementedError,
+    require,
+    suggestion,
+)
+from opwright.runtime.functions import Body, Function
+from opwright.runtime.library import Library
+from opwright.runtime.op_type import OpType
+from opwright.runtime.saved import attr_values, foreign
+from opwright.runtime.saved.tensors import read_dtype
+
+Bindings: TypeAlias = Mapping[str, AttrValue]
+BodyReader: TypeAlias = Callable[["Catalog", FunctionDef, Bindings], Body]
+
+# Written only where one graph has two ops of one name, to say whose each is.
+LIBRARY_ATTR = "_opwright_library"
+_LAST_VERSION_WITHOUT_SCALAR_PLACEHOLDERS = 21
+_MAX_INSTANCES = 1000  # of functions with attrs, which could multiply without end
+
+
+class Catalog:
+    """Gives the `Call` of each node of one file."""
+
+    def __init__(
+        self,
+        graph_def: GraphDef,
+        source: str,
+        given: Sequence[Library],
+        read_body: BodyReader,
+    ) -> None:
+        self.graph_def = graph_def
+        self.source = source
+        self._libraries = [*given, libraries.builtin()]
+        self._read_body = read_body
+        self._definitions = {f.signature.name: f for f in graph_def.library.function}
+        self._functions: dict[bytes, Function] = {}
+        self._calls: dict[Hashable, Call] = {}
+        self._refuse_endless_recursion()
+
+    def call_of(self, node: NodeDef) -> Call:
+        """Raises `UnimplementedError` for a node that is sound but cannot run here."""
+        if any(value.HasField("tensor") for value in node.attr.values()):
+            return self._make_call(node)
+        attrs = ((name, v.SerializeToString()) for name, v in node.attr.items())
+        key = (node.op, *sorted(attrs))
+        if key not in self._calls:
+            self._calls[key] = self._make_call(node)
+        return self._calls[key]
+
+    def readable_attrs(self, node: NodeDef) -> dict[str, Any]:
+        """Whatever can be read of the attrs of a node that cannot run."""
+        attrs = {}
+        for name in sorted(node.attr):
+            with suppress(OpError):
+                attrs[name] = attr_values.read(node.attr[name], lambda f: f.name)
+        return attrs
+
+    def function_named(self, name: str) -> Function:
+        """The function of the file's library that is called `name`."""
+        return self._function(NameAttrList(name=name))
+
+    def _make_call(self, node: NodeDef) -> Call:
+        if definition := self._definitions.get(node.op):
+            declared = definition.signature
+            given = {a.name: node.attr[a.name] for a in declared.attr if a.name in node.attr}
+            function = self._function(NameAttrList(name=node.op, attr=given))
+            inputs, outputs = (
+                dtypes_by_argument(args, _with_defaults(declared, given))
+                for args in (declared.input_arg, declared.output_arg)
+            )
+            return foreign.function_call(
+                node.op, function, inputs, outputs, declared.is_stateful
+            )
+        op_type = self._op_type(node)
+        attrs = {}
+        for name, attr in op_type.signature.attrs.items():
+            try:
+                if name in node.attr:
+                    attrs[name] = attr_values.read(node.attr[name], self._function, attr)
+            except OpError as error:
+                raise error.within(f"attr {name}") from None
+        if node.op == "Placeholder" and attrs.get("shape") == () and self._is_old:
+            attrs["shape"] = None
+        return Call(op_type, attr_checks.settle(op_type.signature, attrs))
+
+    @property
+    def _is_old(self) -> bool:
+        producer = self.graph_def.versions.producer
+        return producer <= _LAST_VERSION_WITHOUT_SCALAR_PLACEHOLDERS
+
+    def _op_type(self, node: NodeDef) -> OpType:
+        package = node.attr[LIBRARY_ATTR].s if LIBRARY_ATTR in node.attr else None
+        found = _op_types(self._libraries, node.op, package)[:1]
+        found = found or _op_types(self._installed, node.op, package)
+        if len(found) > 1:
+            owners = " and ".join(each.library.package for each in found)
+            raise UnimplementedError(f"is in both {owners}; name the library to use")
+        if not found:
+            raise UnimplementedError(foreign.why_unknown(node.op))
+        return found[0]
+
+    @cached_property
+    def _installed(self) -> list[Library]:
+        return libraries.installed()
+
+    def _function(self, reference: NameAttrList) -> Function:
+        name, key = reference.name, reference.SerializeToString(deterministic=True)
+        if name not in self._definitions:
+            hint = suggestion(name, self._definitions)
+            raise InvalidArgumentError(f"the graph has no function {name!r}{hint}")
+        if key not in self._functions:
+            require(
+                len(self._functions) < len(self._definitions) + _MAX_INSTANCES,
+                f"functions are used with over {_MAX_INSTANCES} different attrs",
+            )
+            definition = self._definitions[name]
+            bindings = _with_defaults(definition.signature, reference.attr)
+            read = partial(self._read_body, self, definition, bindings)
+            label = f"function {name!r} of {self.source}"
+            self._functions[key] = Function(label, read, reference)
+        return self._functions[key]
+
+    def _refuse_endless_recursion(self) -> None:
+        """A function that always calls itself; one behind a branch may well end."""
+        callers = {
+            name: {
+                callee: node.name
+                for node in definition.node_def
+                if (callee := _always_called(node)) in self._definitions
+            }
+            for name, definition in self._definitions.items()
+        }
+        try:
+            graphlib.TopologicalSorter(callers).prepare()
+        except graphlib.CycleError as error:
+            callee, caller = error.args[1][:2]
+            raise InvalidArgumentError(
+                f"node {callers[caller][callee]!r} of function {caller!r} calls "
+                f"{callee!r}, which starts an endless recursion"
+            ) from None
+
+
+def _always_called(node: NodeDef) -> str:
+    is_call = node.op.endswith("PartitionedCall") and "f" in node.attr
+    return node.attr["f"].func.name if is_call else node.op
+
+
+def _op_types(
+    candidates: Iterable[Library], op: str, package: bytes | None
+) -> list[OpType]:
+    found = [
+        library.wrapper(op)._op_type
+        for library in candidates
+        if op in library.ops and package in (None, library.package.encode())
+    ]
+    # A composite never becomes a node, so a node of its name is another op.
+    return [op_type for op_type in found if not op_type.signature.composite]
+
+
+def _with_defaults(declared: OpDef, given: Bindings) -> Bindings:
+    return {attr.name: attr.default_value for attr in declared.attr} | dict(given)
+
+
+def dtypes_by_argument(
+    args: Iterable[OpDef.ArgDef], bindings: Bindings
+) -> dict[str, list[DType]]:
+    """The dtype of each tensor in each of a function's inputs or outputs."""
+    found = {}
+    for arg in args:
+        for name in filter(None, (arg.type_attr, arg.type_list_attr, arg.number_attr)):
+            require(name in bindings, f"argument {arg.name} needs the attr {name}")
+        count = bindings[arg.number_attr].i if arg.number_attr else 1
+        require(0 <= count <= MAX_LIST_LENGTH, f"no list can hold {count} tensors")
+        if arg.type_list_attr:
+            numbers = list(bindings[arg.type_list_attr].list.type)
+        else:
+            numbers = [bindings[arg.type_attr].type if arg.type_attr else arg.type]
+        found[arg.name] = list(map(read_dtype, numbers)) * count
+    return found

@@ -1,0 +1,101 @@
+"""Ops that no library defines: unknown ones, and a loaded graph's own functions."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any
+
+from opwright.runtime import dtypes
+from opwright.runtime import library as libraries
+from opwright.runtime.call import Call
+from opwright.runtime.context import Context
+from opwright.runtime.dtypes import Array, DType
+from opwright.runtime.errors import UnimplementedError
+from opwright.runtime.functions import Function
+from opwright.runtime.op_type import Implementation, OpType
+from opwright.runtime.operand import Output
+from opwright.runtime.registry import Role
+from opwright.runtime.saved.files import HOW_TO_FREEZE
+from opwright.runtime.signature import Arg, Signature
+
+_OLD_CONTROL_FLOW = ("Switch", "Merge", "Enter", "Exit", "NextIteration", "LoopCond")
+_OLD_VARIABLES = ("Variable", "VariableV2")
+
+
+class ForeignOp(OpType):
+    """An op with the one given kernel, or with a reason why it has none."""
+
+    def __init__(
+        self, signature: Signature, kernel: Any = None, reason: str = ""
+    ) -> None:
+        super().__init__(signature, libraries.builtin())
+        self._reason = reason
+        functions: dict[Role, Any] = {"kernel": kernel} if kernel else {}
+        self._implementation = Implementation(functions, {}, is_builtin=False)
+
+    @property
+    def implementation(self) -> Implementation:  # type: ignore[override]
+        return self._implementation
+
+    def missing(self, role: Role) -> UnimplementedError:
+        return UnimplementedError(self._reason)
+
+
+def why_unknown(op: str) -> str:
+    """What to tell someone whose run needs `op`, which no library has."""
+    if op.removeprefix("Ref") in _OLD_CONTROL_FLOW:
+        return f"is TensorFlow 1's Switch/Merge control flow; {HOW_TO_FREEZE}"
+    if op in _OLD_VARIABLES:
+        return f"is a variable whose value lies in a checkpoint; {HOW_TO_FREEZE}"
+    return 'is in no library; name one that has it, or use engine="tensorflow"'
+
+
+def unknown_call(
+    op: str,
+    reason: str,
+    inputs: Sequence[DType],
+    outputs: Sequence[DType],
+    attrs: Mapping[str, Any],
+) -> Call:
+    """The call of a node that cannot run here."""
+    signature = Signature(
+        op, inputs=_numbered("input", inputs), outputs=_numbered("output", outputs)
+    )
+    return Call(ForeignOp(signature, reason=reason), attrs)
+
+
+def _numbered(stem: str, members: Iterable[DType]) -> list[Arg]:
+    return [Arg(f"{stem}{i}", dtypes.name_of(each)) for i, each in enumerate(members)]
+
+
+def function_call(
+    op: str,
+    function: Function,
+    inputs: Mapping[str, Sequence[DType]],
+    outputs: Mapping[str, Sequence[DType]],
+    stateful: bool,
+) -> Call:
+    """The call of a node whose op is a function. Each argument counts as a list."""
+    signature = Signature(
+        op,
+        inputs=[Arg(name, type_list_attr=f"T_{name}") for name in inputs],
+        outputs=[Arg(name, type_list_attr=f"Tout_{name}") for name in outputs],
+        stateful=stateful,
+    )
+
+    def kernel(*arguments: list[Array], context: Context) -> Any:
+        results = context.call(function, *(x for each in arguments for x in each))
+        grouped = call.outputs.group(results)
+        return grouped[0] if len(grouped) == 1 else grouped
+
+    attrs: dict[str, Any] = {"f": function}
+    attrs |= {f"T_{name}": tuple(each) for name, each in inputs.items()}
+    attrs |= {f"Tout_{name}": tuple(each) for name, each in outputs.items()}
+    call = Call(ForeignOp(signature, kernel), attrs)
+    return call
+
+
+def is_guessed(tensor: Output[Any]) -> bool:
+    """Whether `tensor` comes from an unknown op, so that its dtype is only a guess."""
+    op_type = tensor.op()._call.op_type
+    return isinstance(op_type, ForeignOp) and not op_type.implementation.functions

@@ -1,0 +1,88 @@
+"""Makes a Graph of a GraphDef file. Nothing in the file is run."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, MutableMapping
+from os import PathLike
+
+from opwright.opdefs.schema.attr_value_pb2 import AttrValue
+from opwright.opdefs.schema.graph_pb2 import FunctionDef, NodeDef
+from opwright.runtime import dtypes
+from opwright.runtime.errors import OpError, require
+from opwright.runtime.functions import Body, effects_among
+from opwright.runtime.graph import Graph
+from opwright.runtime.library import as_library
+from opwright.runtime.saved import files
+from opwright.runtime.saved.catalog import Bindings, Catalog, dtypes_by_argument
+from opwright.runtime.saved.wiring import Reference, Wiring
+from opwright.runtime.shapes import Spec
+from opwright.runtime.tracing import parameter_of
+
+# Marks the AssignVariableOp that gives a Variable its initial value.
+INITIALIZER_ATTR = "_opwright_initializer"
+
+
+def load(path: str | PathLike[str], libraries: Iterable[object]) -> Graph:
+    """The graph in the file at `path`."""
+    file = files.as_path(path)
+    is_one = isinstance(libraries, str) or not isinstance(libraries, Iterable)
+    given = list(map(as_library, [libraries] if is_one else libraries))
+    graph = Graph()
+    try:
+        graph_def = files.read(file)
+        graph._catalog = Catalog(graph_def, str(file), given, _read_body)
+        Wiring(graph, graph._catalog, graph_def.node, {})
+    except OpError as error:
+        raise error.within(str(file)) from None
+    for operation in graph._operations.values():
+        node = operation._loaded
+        if node and INITIALIZER_ATTR in node.attr and operation.inputs:
+            graph._initializers[operation.inputs[0].op()] = operation
+    return graph
+
+
+def _read_body(catalog: Catalog, definition: FunctionDef, bindings: Bindings) -> Body:
+    declared, graph = definition.signature, Graph()
+    try:
+        for node in definition.node_def:  # so that no parameter takes a node's name
+            graph._names.unique(node.name)
+        arguments = {
+            name: [parameter_of(graph, Spec(dtype, None), name) for dtype in members]
+            for name, members in dtypes_by_argument(declared.input_arg, bindings).items()
+        }
+        nodes = [_bound(node, bindings) for node in definition.node_def]
+        wiring = Wiring(graph, catalog, nodes, arguments)
+        results = []
+        for name, wanted in dtypes_by_argument(declared.output_arg, bindings).items():
+            require(name in definition.ret, f"nothing is returned for {name!r}")
+            found = wiring.tensors(Reference.parse(definition.ret[name]))
+            got = [y.dtype for y in found]
+            require(
+                got == wanted or dtypes.unknown in got,
+                f"what is returned for {name!r} is not of the declared dtype",
+            )
+            results += found
+        effects = list(map(graph.operation, sorted(definition.control_ret.values())))
+    except OpError as error:
+        raise error.within(f"{catalog.source}: function {declared.name!r}") from None
+    parameters = [x for members in arguments.values() for x in members]
+    return Body(graph, parameters, results, effects + effects_among(graph.operations))
+
+
+def _bound(node: NodeDef, bindings: Bindings) -> NodeDef:
+    """`node` with the function's own attrs filled in where it refers to them."""
+    if not bindings:
+        return node
+    copy = NodeDef()
+    copy.CopyFrom(node)
+    _fill_in(copy.attr, bindings)
+    return copy
+
+
+def _fill_in(attrs: MutableMapping[str, AttrValue], bindings: Bindings) -> None:
+    for value in attrs.values():
+        if value.HasField("placeholder") and value.placeholder in bindings:
+            value.CopyFrom(bindings[value.placeholder])
+        else:
+            for reference in [value.func] if value.HasField("func") else value.list.func:
+                _fill_in(reference.attr, bindings)

@@ -1,0 +1,210 @@
+"""Makes a GraphDef of a Graph, such that TensorFlow computes the same from it."""
+
+from __future__ import annotations
+
+import hashlib
+from collections.abc import Iterable, Mapping
+from os import PathLike
+from typing import Any
+
+import numpy as np
+
+from opwright.opdefs.schema.attr_value_pb2 import AttrValue, NameAttrList
+from opwright.opdefs.schema.graph_pb2 import FunctionDef, GraphDef, NodeDef
+from opwright.runtime.errors import InvalidArgumentError, OpError
+from opwright.runtime.functions import Function
+from opwright.runtime.graph import Graph
+from opwright.runtime.names import Names
+from opwright.runtime.operand import Output
+from opwright.runtime.operation import GraphOperation
+from opwright.runtime.plan import needed_operations
+from opwright.runtime.saved import attr_values, files, tensors
+from opwright.runtime.saved.catalog import LIBRARY_ATTR
+from opwright.runtime.saved.loading import INITIALIZER_ATTR
+from opwright.runtime.saved.wiring import GRADIENT_ATTR
+
+# The GraphDef version of the TensorFlow whose signatures the built-in ops have.
+PRODUCER = 2000
+_WRITE_IN_PLACE = ("InplaceAdd", "InplaceSub", "InplaceUpdate")
+
+
+def save(graph: Graph, path: str | PathLike[str]) -> None:
+    """Writes `graph` to the file at `path`."""
+    file = files.as_path(path)
+    try:
+        files.write(graph_def_of(graph), file)
+    except OpError as error:
+        raise error.within(str(file)) from None
+
+
+def graph_def_of(graph: Graph) -> GraphDef:
+    """All that was loaded, in its order, and then what has been added."""
+    graph_def = GraphDef()
+    order: dict[str, int] = {}
+    if graph._catalog:
+        graph_def.CopyFrom(graph._catalog.graph_def)
+        order = {node.name: place for place, node in enumerate(graph_def.node)}
+        graph_def.ClearField("node")
+    else:
+        graph_def.versions.producer = PRODUCER
+    writer = Writer(graph, {})
+    operations = graph._operations.values()
+    for operation in sorted(operations, key=lambda o: order.get(o.name, len(order))):
+        graph_def.node.extend(writer.nodes(operation))
+    known = {function.signature.name for function in graph_def.library.function}
+    graph_def.library.function.extend(
+        definition for name, definition in writer.library.items() if name not in known
+    )
+    if not graph_def.library.ListFields() and not graph._catalog:
+        graph_def.ClearField("library")
+    return graph_def
+
+
+class Writer:
+    """Writes the operations of one graph, and into `library` the functions they call."""
+
+    def __init__(self, graph: Graph, library: dict[str, FunctionDef]) -> None:
+        self.library = library
+        self._graph = graph
+        self._added_names = Names()
+        self._initializers = set(graph._initializers.values())
+        self._ambiguous = _ambiguous_ops(graph._operations.values())
+
+    def nodes(self, operation: GraphOperation) -> list[NodeDef]:
+        """The node for `operation`, last, after any that TensorFlow needs before it."""
+        try:
+            node = self._node(operation)
+        except OpError as error:
+            raise error.within(f"node {operation.name!r} ({operation.type})") from None
+        added = []
+        if node.op in _WRITE_IN_PLACE and not _has_own_copy(operation):
+            # TensorFlow would write into a value that other nodes read.
+            added = [self._before(node, "copy", "DeepCopy", node.attr["T"])]
+        if node.op == "Fill" and not operation._loaded and not operation.inputs[0].shape:
+            # TensorFlow refuses scalar dims in a graph.
+            added = [self._flat_shape(node)]
+            added.append(self._before(node, "dims", "Reshape", node.attr["index_type"]))
+            added[1].input.append(self._spell(added[0].name, "output", 0, 0))
+            added[1].attr["Tshape"].CopyFrom(added[0].attr["dtype"])
+        return [*added, node]
+
+    def tensor_name(self, tensor: Output[Any]) -> str:
+        """How a node's input names `tensor`."""
+        operation, index = tensor.op(), tensor.index
+        output, _, within = operation._call.outputs.names[index].partition("[")
+        return self._spell(operation.name, output, int(within[:-1] or 0), index)
+
+    def _spell(self, node: str, output: str, within_output: int, index: int) -> str:
+        return f"{node}:{index}" if index else node
+
+    def _node(self, operation: GraphOperation) -> NodeDef:
+        node = NodeDef()
+        if operation._loaded:
+            node.CopyFrom(operation._loaded)
+            return node
+        node.name, node.op, node.device = operation.name, operation.type, operation.device
+        node.input.extend(map(self.tensor_name, operation.inputs))
+        node.input.extend(f"^{each.name}" for each in operation.control_inputs)
+        op_type = operation._call.op_type
+        for name, attr in op_type.signature.attrs.items():
+            value = operation.attrs[name]
+            node.attr[name].CopyFrom(attr_values.write(value, attr, self._reference))
+        if node.op == "VarHandleOp" and not operation.attrs.get("shared_name"):
+            # In TensorFlow all unnamed variables would be one.
+            node.attr["shared_name"].s = node.name.encode()
+        if operation._gradient_name:
+            node.attr[GRADIENT_ATTR].s = operation._gradient_name.encode()
+        if operation in self._initializers:
+            node.attr[INITIALIZER_ATTR].b = True
+        if node.op in self._ambiguous:
+            node.attr[LIBRARY_ATTR].s = op_type.library.package.encode()
+        return node
+
+    def _before(self, node: NodeDef, role: str, op: str, dtype: AttrValue) -> NodeDef:
+        """A new node between `node` and its first input."""
+        name = self._free_name(f"{node.name}/{role}")
+        added = NodeDef(name=name, op=op, device=node.device, attr={"T": dtype})
+        added.input.append(node.input[0])
+        node.input[0] = self._spell(name, "y" if op == "DeepCopy" else "output", 0, 0)
+        return added
+
+    def _flat_shape(self, node: NodeDef) -> NodeDef:
+        value = tensors.write_tensor(np.array([-1], np.int32))
+        attrs = {"value": AttrValue(tensor=value), "dtype": AttrValue(type=value.dtype)}
+        return NodeDef(name=self._free_name(f"{node.name}/flat"), op="Const", attr=attrs)
+
+    def _free_name(self, wanted: str) -> str:
+        while (name := self._added_names.unique(wanted)) in self._graph._operations:
+            pass
+        return name
+
+    def _reference(self, function: Any) -> NameAttrList:
+        if isinstance(function, str):
+            return NameAttrList(name=function)
+        if not isinstance(function, Function):
+            raise InvalidArgumentError(
+                "a Python function can be saved only in If, Case, While or a call"
+            )
+        if function.reference:
+            return function.reference
+        definition = _FunctionWriter(function, self.library).definition()
+        self.library[definition.signature.name] = definition
+        return NameAttrList(name=definition.signature.name)
+
+
+class _FunctionWriter(Writer):
+    """Writes a traced function, in which tensors are named another way."""
+
+    def __init__(self, function: Function, library: dict[str, FunctionDef]) -> None:
+        self._function = function
+        graph, parameters, results, effects = function.body
+        self._operations = needed_operations(results, effects, parameters)
+        super().__init__(graph, library)
+        self._arguments: Mapping[str, str] = {
+            x.op().name: self._free_name(f"input_{place}")
+            for place, x in enumerate(parameters)
+        }
+
+    def _spell(self, node: str, output: str, within_output: int, index: int) -> str:
+        return self._arguments.get(node) or f"{node}:{output}:{within_output}"
+
+    def definition(self) -> FunctionDef:
+        """The function, named by its content so that saving is deterministic."""
+        _, parameters, results, effects = self._function.body
+        definition = FunctionDef()
+        declared = definition.signature
+        for x in parameters:
+            name = self._arguments[x.op().name]
+            declared.input_arg.add(name=name, type=tensors.write_dtype(x.dtype))
+        for place, y in enumerate(results):
+            name = self._free_name(f"output_{place}")
+            declared.output_arg.add(name=name, type=tensors.write_dtype(y.dtype))
+            definition.ret[name] = self.tensor_name(y)
+        # Effects happen in the order they were written, so each waits for the last.
+        earlier = dict(zip(effects[1:], effects, strict=False))
+        for operation in self._operations:
+            definition.node_def.extend(self.nodes(operation))
+            if operation in earlier:
+                definition.node_def[-1].input.append(f"^{earlier[operation].name}")
+        if effects:
+            declared.is_stateful = True
+            declared.control_output.append("effects")
+            definition.control_ret["effects"] = effects[-1].name
+        digest = hashlib.sha256(definition.SerializeToString(deterministic=True))
+        declared.name = f"function_{digest.hexdigest()[:16]}"
+        return definition
+
+
+def _has_own_copy(operation: GraphOperation) -> bool:
+    source = operation.inputs[0].op()
+    return source.type == "DeepCopy" and source.name.startswith(f"{operation.name}/copy")
+
+
+def _ambiguous_ops(operations: Iterable[GraphOperation]) -> set[str]:
+    """The names under which the graph has ops that compute different things."""
+    owners: dict[str, set[str]] = {}
+    for op_type in {each._call.op_type for each in operations if not each._loaded}:
+        is_builtin = op_type.implementation.is_builtin
+        owner = "" if is_builtin else op_type.library.package
+        owners.setdefault(op_type.name, set()).add(owner)
+    return {name for name, packages in owners.items() if len(packages) > 1}
