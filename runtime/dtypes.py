@@ -12,6 +12,7 @@ from opwright.runtime import stand_ins
 from opwright.runtime.errors import InvalidArgumentError, UnimplementedError
 from opwright.runtime.stand_ins import resource as resource
 from opwright.runtime.stand_ins import string as string
+from opwright.runtime.stand_ins import unknown as unknown
 from opwright.runtime.stand_ins import variant as variant
 
 Array: TypeAlias = np.ndarray[Any, np.dtype[Any]]
@@ -20,7 +21,7 @@ DTypeLike: TypeAlias = type[Any] | np.dtype[Any] | str
 
 _STAND_INS: dict[str, DType] = {
     name: getattr(stand_ins, name)
-    for name in ("string", "variant", "resource", *UNSUPPORTED)
+    for name in ("string", "variant", "resource", "unknown", *UNSUPPORTED)
 }
 _NATIVE: dict[str, DType] = {
     name: np.dtype(name).type
@@ -88,7 +89,7 @@ def of_storage(storage: np.dtype[Any]) -> DType:
 
 def require_supported(dtype: DType) -> None:
     """Refuses the dtypes that graphs may mention but no kernel computes with."""
-    if name_of(dtype) in UNSUPPORTED:
+    if name_of(dtype) in UNSUPPORTED or dtype is unknown:
         raise UnimplementedError(
             f"{name_of(dtype)} values can be named in a graph but not computed with"
         )

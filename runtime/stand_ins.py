@@ -26,6 +26,10 @@ class resource(StandIn):
     """Handles to variables, held in an object array."""
 
 
+class unknown(StandIn):
+    """The dtype of what an unknown op gives, where its graph does not tell."""
+
+
 class bfloat16(StandIn):
     """Stands for `ml_dtypes.bfloat16` in annotations; that module is slow to import."""
 

@@ -19,14 +19,14 @@ from opwright.runtime.values import detached
 
 _ALIASING = ("Identity", "IdentityN", "StopGradient", "PreventGradient")
 
-shape_rule(*_ALIASING, "Snapshot", "CheckNumerics")(shapes.unchanged)
+shape_rule(*_ALIASING, "Snapshot", "DeepCopy", "CheckNumerics")(shapes.unchanged)
 kernel(*_ALIASING, "EnsureShape")(lambda input: input)
-kernel("Snapshot")(detached)
+kernel("Snapshot", "DeepCopy")(detached)
 value_rule("Identity", "Snapshot", "StopGradient")(lambda input: input.partial)
 stops_gradient("StopGradient")
 
 
-@register_gradient("Identity", "IdentityN", "Snapshot", "EnsureShape")
+@register_gradient("Identity", "IdentityN", "Snapshot", "DeepCopy", "EnsureShape")
 def _hand_back(ops: Ops, op: Operation, *grads: Tensor | None) -> Gradients:
     return grads
 

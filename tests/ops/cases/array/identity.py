@@ -5,7 +5,7 @@ from tests.ops.table import Case, Refused, normal
 CASES = [
     *(
         Case(op, normal(2, 3), expect=lambda x: x)
-        for op in ("Identity", "Snapshot", "StopGradient")
+        for op in ("Identity", "Snapshot", "DeepCopy", "StopGradient")
     ),
     Case("Identity", ["a", "b"], expect=[b"a", b"b"]),
     Case("IdentityN", [normal(2), [1, 2], "x", normal()], expect=tuple),

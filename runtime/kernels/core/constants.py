@@ -1,0 +1,18 @@
+"""Composites that fill a shape with one value."""
+
+import numpy as np
+
+from opwright.runtime import dtypes
+from opwright.runtime.kernels.common import DType, Ops, Tensor
+from opwright.runtime.registry import composite
+
+
+@composite("Zeros")
+def _zeros(ops: Ops, dims: Tensor, *, dtype: DType) -> Tensor:
+    zero = np.array(b"" if dtype is dtypes.string else 0, dtype)
+    return ops.array.fill(dims, ops.withName("Zero").constant(zero))
+
+
+@composite("Ones")
+def _ones(ops: Ops, dims: Tensor, *, dtype: DType) -> Tensor:
+    return ops.array.fill(dims, ops.withName("One").constant(np.array(1, dtype)))

@@ -1,0 +1,154 @@
+"""Values that last from one run to the next."""
+
+import threading
+from collections.abc import Callable
+from functools import partial
+
+import numpy as np
+
+from opwright.runtime import dtypes, shapes
+from opwright.runtime.context import Context
+from opwright.runtime.errors import (
+    FailedPreconditionError,
+    InvalidArgumentError,
+    require,
+)
+from opwright.runtime.kernels.common import (
+    Array,
+    DType,
+    Gradients,
+    Operation,
+    Ops,
+    Tensor,
+    gathering,
+)
+from opwright.runtime.registry import (
+    composite,
+    kernel,
+    no_gradient,
+    register_gradient,
+    shape_rule,
+)
+from opwright.runtime.shapes import Shape, Spec
+from opwright.runtime.values import Boxed, detached, object_array, read_only
+
+_UPDATES = ("AssignAddVariableOp", "AssignSubVariableOp")
+
+no_gradient("VarHandleOp", "AssignVariableOp", *_UPDATES)
+
+
+class Cell(Boxed):
+    """A variable. Its array is replaced, never changed, so a read needs no copy."""
+
+    tensor_dtype = dtypes.resource
+
+    def __init__(self, name: str, spec: Spec) -> None:
+        self.name = name
+        self.spec = spec
+        self._value: Array | None = None
+        self._updating = threading.Lock()
+
+    def __repr__(self) -> str:
+        return f"<variable {self.name!r}>"
+
+    def read(self) -> Array:
+        """The current value."""
+        if self._value is None:
+            raise FailedPreconditionError(
+                f"variable {self.name!r} has no value; run an AssignVariableOp first"
+            )
+        return self._value
+
+    def update(self, new_value: Callable[[], Array]) -> None:
+        """Replaces the value, with no other thread's update in between."""
+        with self._updating:
+            self._value = read_only(np.asarray(new_value()))
+
+
+def _held_by(resource: Spec, dtype: DType) -> Spec:
+    """What is known of the variable behind a handle, which must be of `dtype`."""
+    resource.with_rank(0)
+    held = resource.element
+    if held is None and (handle := resource.value) is not None:
+        held = handle.item().spec
+    if held is not None and held.dtype is not dtype:
+        raise InvalidArgumentError(
+            f"the variable holds {dtypes.name_of(held.dtype)}, "
+            f"got {dtypes.name_of(dtype)}"
+        )
+    return Spec(dtype, held.shape if held else None, name="the variable")
+
+
+@shape_rule("VarHandleOp")
+def _handle_shape(*, dtype: DType, shape: Shape) -> Spec:
+    return Spec(dtypes.resource, (), element=Spec(dtype, shape))
+
+
+@kernel("VarHandleOp")
+def _handle(
+    *, dtype: DType, shape: Shape, container: str, shared_name: str, context: Context
+) -> Array:
+    name = shared_name or context.node
+    cell = Cell(name or "unnamed", Spec(dtype, shape))
+    if name:
+        cell = context.variables.setdefault(f"{container}/{name}", cell)
+    return object_array([cell], ())
+
+
+@composite("Variable")
+def _variable(ops: Ops, initial_value: Tensor) -> Tensor:
+    handle = ops.core.var_handle_op(initial_value.dtype, initial_value.shape)
+    initializer = ops.core.assign_variable_op(handle, initial_value)
+    if graph := ops.scope.graph:
+        graph._initializers[handle.op()] = initializer.op()
+    return handle
+
+
+@shape_rule("ReadVariableOp")
+def _read_shape(resource: Spec, *, dtype: DType) -> Spec:
+    return _held_by(resource, dtype)
+
+
+@kernel("ReadVariableOp")
+def _read(resource: Array) -> Array:
+    cell: Cell = resource.item()
+    return cell.read()
+
+
+@register_gradient("ReadVariableOp")
+def _read_gradient(ops: Ops, op: Operation, grad: Tensor) -> Gradients:
+    return [grad]
+
+
+@shape_rule("AssignVariableOp", *_UPDATES)
+def _assign_shape(resource: Spec, value: Spec) -> None:
+    declared = _held_by(resource, value.dtype).shape
+    if declared is not None:
+        value.with_shape(declared)
+
+
+@kernel("AssignVariableOp")
+def _assign(resource: Array, value: Array, *, validate_shape: bool) -> None:
+    cell: Cell = resource.item()
+    if validate_shape and cell._value is not None:
+        _require_same_shape(cell, value)
+    cell.update(partial(detached, value))
+
+
+def _combine(operation: np.ufunc, /, resource: Array, value: Array) -> None:
+    cell: Cell = resource.item()
+    require(value.dtype.kind not in "bO", "the variable must hold numbers")
+    _require_same_shape(cell, value)
+    cell.update(lambda: operation(cell.read(), value))
+
+
+kernel("AssignAddVariableOp")(partial(_combine, np.add))
+kernel("AssignSubVariableOp")(partial(_combine, np.subtract))
+
+
+def _require_same_shape(cell: Cell, value: Array) -> None:
+    shape = cell.read().shape
+    require(
+        value.shape == shape,
+        f"value must have the variable's shape {shapes.show(shape)}, got {value.shape}",
+    )
