@@ -55,6 +55,8 @@ class Annotations:
         return f"{self._names[holder]}.{name}"
 
     def input(self, arg: Arg) -> str:
+        if self._op.is_composite and arg.type_list_attr and not self._op.outputs:
+            return f"{self._names['support']}.Operations"  # it may wait for any op
         kind = "Inputs" if arg.is_list else "Input"
         return f"{self._names['ow']}.{kind}[{self.element(arg)}]"
 

@@ -10,7 +10,7 @@ import typer
 
 import opwright
 from opwright.codegen import terminal
-from opwright.codegen.commands import generate
+from opwright.codegen.commands import generate, run_graph
 from opwright.codegen.findings import BadInput
 
 app = typer.Typer(
@@ -18,6 +18,7 @@ app = typer.Typer(
 )
 # Every run imports all of these modules, so they import anything slow late.
 app.command()(generate.generate)
+app.command("run")(run_graph.run)
 
 
 def run(arguments: Sequence[str] | None = None) -> None:

@@ -107,6 +107,7 @@ __library__ = support.Library(
         "DecodeCSV": "strings.decode_csv.DecodeCSV",
         "DecodePaddedRaw": "strings.decode_padded_raw.DecodePaddedRaw",
         "DecodeRaw": "strings.decode_raw.DecodeRaw",
+        "DeepCopy": "array.deep_copy.DeepCopy",
         "DenseBincount": "math.dense_bincount.DenseBincount",
         "DenseToDenseSetOperation": "sparse.dense_to_dense_set_operation.DenseToDenseSetOperation",
         "DenseToSparseSetOperation": "sparse.dense_to_sparse_set_operation.DenseToSparseSetOperation",
@@ -168,6 +169,7 @@ __library__ = support.Library(
         "GatherV2": "array.gather_v2.GatherV2",
         "Greater": "math.greater.Greater",
         "GreaterEqual": "math.greater_equal.GreaterEqual",
+        "Group": "core.group.Group",
         "HSVToRGB": "image.hsv_to_rgb.HSVToRGB",
         "HistogramFixedWidth": "math.histogram_fixed_width.HistogramFixedWidth",
         "IFFT": "signal.ifft.IFFT",
@@ -265,6 +267,7 @@ __library__ = support.Library(
         "NotEqual": "math.not_equal.NotEqual",
         "NthElement": "nn.nth_element.NthElement",
         "OneHot": "array.one_hot.OneHot",
+        "Ones": "core.ones.Ones",
         "OnesLike": "array.ones_like.OnesLike",
         "Pack": "array.pack.Pack",
         "Pad": "array.pad.Pad",
@@ -485,11 +488,13 @@ __library__ = support.Library(
         "UnsortedSegmentSum": "math.unsorted_segment_sum.UnsortedSegmentSum",
         "UpperBound": "array.upper_bound.UpperBound",
         "VarHandleOp": "core.var_handle_op.VarHandleOp",
+        "Variable": "core.variable.Variable",
         "Where": "array.where.Where",
         "While": "core.while_.While",
         "Xdivy": "math.xdivy.Xdivy",
         "Xlog1py": "math.xlog1py.Xlog1py",
         "Xlogy": "math.xlogy.Xlogy",
+        "Zeros": "core.zeros.Zeros",
         "ZerosLike": "array.zeros_like.ZerosLike",
         "Zeta": "math.zeta.Zeta",
     },
@@ -524,6 +529,7 @@ if TYPE_CHECKING:
     from .array.concat_v2 import ConcatV2 as ConcatV2
     from .array.conjugate_transpose import ConjugateTranspose as ConjugateTranspose
     from .array.const import Const as Const
+    from .array.deep_copy import DeepCopy as DeepCopy
     from .array.depth_to_space import DepthToSpace as DepthToSpace
     from .array.diag import Diag as Diag
     from .array.diag_part import DiagPart as DiagPart
@@ -645,8 +651,10 @@ if TYPE_CHECKING:
     from .core.assign_sub_variable_op import AssignSubVariableOp as AssignSubVariableOp
     from .core.assign_variable_op import AssignVariableOp as AssignVariableOp
     from .core.case import Case as Case
+    from .core.group import Group as Group
     from .core.if_ import If as If
     from .core.no_op import NoOp as NoOp
+    from .core.ones import Ones as Ones
     from .core.partitioned_call import PartitionedCall as PartitionedCall
     from .core.read_variable_op import ReadVariableOp as ReadVariableOp
     from .core.resource_gather import ResourceGather as ResourceGather
@@ -657,7 +665,9 @@ if TYPE_CHECKING:
     from .core.stateless_if import StatelessIf as StatelessIf
     from .core.stateless_while import StatelessWhile as StatelessWhile
     from .core.var_handle_op import VarHandleOp as VarHandleOp
+    from .core.variable import Variable as Variable
     from .core.while_ import While as While
+    from .core.zeros import Zeros as Zeros
     from .image.adjust_contrastv2 import AdjustContrastv2 as AdjustContrastv2
     from .image.adjust_hue import AdjustHue as AdjustHue
     from .image.adjust_saturation import AdjustSaturation as AdjustSaturation

@@ -3,7 +3,7 @@
 Users commit generated code, so everything here keeps working in every later release.
 """
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -15,6 +15,7 @@ from opwright.runtime.facade import Facade, OpGroup
 from opwright.runtime.lazy import lazy
 from opwright.runtime.library import Library
 from opwright.runtime.operand import D, Input
+from opwright.runtime.operation import HasOperation, Operation
 from opwright.runtime.signature import Arg, Attr, Signature, Tensor
 from opwright.runtime.stand_ins import bfloat16, qint8, qint16, qint32, quint8, quint16
 from opwright.runtime.wrappers import (
@@ -72,6 +73,7 @@ SameDType = TypeVar(  # type: ignore[misc]
 
 ShapeLike: TypeAlias = Sequence[int | None] | None
 TensorLike: TypeAlias = Input[Any]
+Operations: TypeAlias = Iterable[Operation | HasOperation | Input[Any]]
 Func: TypeAlias = Callable[..., Any] | str
 
 __all__ = [
@@ -88,6 +90,7 @@ __all__ = [
     "MultiOutputOp",
     "NoOutputOp",
     "OpGroup",
+    "Operations",
     "Quantized",
     "SameDType",
     "ShapeLike",

@@ -87,7 +87,9 @@ class _Copy:
             axis = call.attrs["batch_dims"]
             inputs.append(execution.constant(scope, axis, np.int32))
             attrs = {"Tparams": types[0], "Tindices": types[1], "Taxis": np.int32}
-            return binding.call_with(builtin_op("GatherV2"), attrs | {"batch_dims": axis})
+            return binding.call_with(
+                builtin_op("GatherV2"), attrs | {"batch_dims": axis}
+            )
         if call.op_type.traces_functions:
             return self._with_frozen_functions(call, call.inputs.group(types)[-1])
         raise InvalidArgumentError(
@@ -97,10 +99,14 @@ class _Copy:
     def _with_frozen_functions(self, call: Call, types: Sequence[DType]) -> Call:
         attrs = dict(call.attrs)
         attrs[call.op_type.signature.inputs[-1].type_list_attr or ""] = tuple(types)
-        if "body" in attrs:  # a loop hands its variables on, and they are no scalars now
+        if (
+            "body" in attrs
+        ):  # a loop hands its variables on, and they are no scalars now
             attrs["output_shapes"] = tuple(
                 None if old is dtypes.resource else shape
-                for old, shape in zip(call.attrs["T"], attrs["output_shapes"], strict=False)
+                for old, shape in zip(
+                    call.attrs["T"], attrs["output_shapes"], strict=False
+                )
             )
         for name, value in call.attrs.items():
             if isinstance(value, Function):

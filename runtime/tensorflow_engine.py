@@ -62,12 +62,17 @@ class TensorFlowEngine:
                     f"{dtypes.name_of(tensor.dtype)}"
                 )
         self._copy([*fetches, *feeds], targets)
-        wanted = [list(map(self._tensor, fetches)), [self._nodes[t.name] for t in targets]]
+        wanted = [
+            list(map(self._tensor, fetches)),
+            [self._nodes[t.name] for t in targets],
+        ]
         keys = list(map(self._tensor, feeds))
 
         def run(values: Sequence[Array], metadata: Any) -> Sequence[Array]:
             options = tf.compat.v1.RunOptions
-            trace = None if metadata is None else options(trace_level=options.FULL_TRACE)
+            trace = (
+                None if metadata is None else options(trace_level=options.FULL_TRACE)
+            )
             fed = dict(zip(keys, values, strict=True))
             with _translated_errors():
                 results, _ = self._session.run(wanted, fed, trace, metadata)
@@ -80,7 +85,9 @@ class TensorFlowEngine:
         dtype = dtypes.name_of(handle.op().attrs["dtype"])
         with _translated_errors(), self._graph.as_default():
             with tf.name_scope("opwright_freeze"):
-                read = tf.raw_ops.ReadVariableOp(resource=self._tensor(handle), dtype=dtype)
+                read = tf.raw_ops.ReadVariableOp(
+                    resource=self._tensor(handle), dtype=dtype
+                )
             return _as_array(self._session.run(read))
 
     def close(self) -> None:
@@ -89,14 +96,18 @@ class TensorFlowEngine:
     def _tensor(self, tensor: Output[Any]) -> Any:
         return self._tensors[tensor.op()][tensor.index]
 
-    def _copy(self, tensors: Sequence[Output[Any]], targets: Sequence[Operation]) -> None:
+    def _copy(
+        self, tensors: Sequence[Output[Any]], targets: Sequence[Operation]
+    ) -> None:
         with self._copying, _translated_errors(), self._graph.as_default():
             writer = Writer(self._source, self._functions)
             for operation in needed_operations(tensors, targets, ()):
                 if operation not in self._tensors:
                     self._tensors[operation] = self._copy_operation(writer, operation)
 
-    def _copy_operation(self, writer: Writer, operation: GraphOperation) -> Sequence[Any]:
+    def _copy_operation(
+        self, writer: Writer, operation: GraphOperation
+    ) -> Sequence[Any]:
         if not _is_known(operation):  # only its fed outputs can be needed
             names = [dtypes.name_of(y.dtype) for y in operation.outputs]
             stand_ins = list(map(tf.compat.v1.placeholder, names))
@@ -175,7 +186,9 @@ def _translated_errors() -> Iterator[None]:
     except tf.errors.OpError as error:
         kind = getattr(errors, type(error).__name__, OpError)
         node = f"node {error.node_def.name!r}: " if error.node_def else ""
-        cause = error.__context__ if isinstance(error.__context__, type(error)) else error
+        cause = (
+            error.__context__ if isinstance(error.__context__, type(error)) else error
+        )
         raise kind(f"TensorFlow: {node}{cause.message}") from None
     except (ValueError, TypeError) as error:
         raise InvalidArgumentError(f"TensorFlow: {error}") from None

@@ -94,7 +94,9 @@ def apply(
     if "output_shapes" in call.attrs:
         carried = [x.shape for x in captures] if is_loop else []
         settled["output_shapes"] = [*result_shapes, *carried]
-    operation = execution.apply(op_type, scope, [*leading, arguments + captures], settled)
+    operation = execution.apply(
+        op_type, scope, [*leading, arguments + captures], settled
+    )
     return operation, operation.outputs[: len(call.outputs.dtypes)]
 
 
@@ -106,7 +108,9 @@ def _finished(
 ) -> Function:
     if isinstance(found, _Trace):
         return found.finish(captures, carries)
-    require(not captures, f"beside {found.name!r}, a function may use only its arguments")
+    require(
+        not captures, f"beside {found.name!r}, a function may use only its arguments"
+    )
     return found
 
 
@@ -129,10 +133,16 @@ def _trace_loop(
 ) -> tuple[_Traces, list[Shape]]:
     """Traces the body again with looser shapes, until they hold in every iteration."""
     assumed = list(attrs["output_shapes"]) or [x.shape for x in arguments]
-    require(len(assumed) == len(arguments), "output_shapes needs a shape for each input")
+    require(
+        len(assumed) == len(arguments), "output_shapes needs a shape for each input"
+    )
     while True:
         specs = [
-            Spec(x.dtype, shape, _spec_of(x).element if x.dtype is dtypes.resource else None)
+            Spec(
+                x.dtype,
+                shape,
+                _spec_of(x).element if x.dtype is dtypes.resource else None,
+            )
             for x, shape in zip(arguments, assumed, strict=True)
         ]
         body = _trace(scope, "body", attrs["body"], specs, attrs["T"])

@@ -192,6 +192,10 @@ class ArrayOps1(support.OpGroup):
         """A tensor whose value is fixed when the op is built."""
         return _array_ops.Const.create(self._scope, value, dtype)
 
+    def deep_copy(self, x: ow.Input[T]) -> _array_ops.DeepCopy[T]:
+        """Copies a tensor, in a way that no optimiser of graphs will remove."""
+        return _array_ops.DeepCopy.create(self._scope, x)
+
     def depth_to_space(
         self,
         input: ow.Input[T],
@@ -266,7 +270,7 @@ class ArrayOps1(support.OpGroup):
         max_num_elements: ow.Input[np.int32],
         element_dtype: support.DTypeLike,
     ) -> _array_ops.EmptyTensorList:
-        """The `EmptyTensorList` op."""
+        """A list of tensors with no items yet, to grow with TensorListPushBack."""
         return _array_ops.EmptyTensorList.create(
             self._scope,
             element_shape,

@@ -11,6 +11,7 @@ from opwright import support
 from opwright.support import SameDType
 
 from .. import array as _array_ops
+from .. import core as _core_ops
 
 T = TypeVar("T", bound=np.generic, default=Any)
 Tindex = TypeVar(  # type: ignore[misc]
@@ -21,6 +22,16 @@ Tindex = TypeVar(  # type: ignore[misc]
 )
 Tpaddings = TypeVar("Tpaddings", bound=np.int32 | np.int64, default=Any)
 TI = TypeVar("TI", bound=np.int8 | np.int32 | np.int64 | np.uint8, default=Any)
+IndexType = TypeVar("IndexType", bound=np.int32 | np.int64, default=Any)
+Dtype = TypeVar(
+    "Dtype",
+    bound=np.bool
+    | support.Signed
+    | support.Unsigned
+    | support.Floating
+    | support.Complex,
+    default=Any,
+)
 T2 = TypeVar(
     "T2",
     bound=np.bool
@@ -30,7 +41,7 @@ T2 = TypeVar(
     | support.Complex,
     default=Any,
 )
-Dtype = TypeVar("Dtype", bound=np.generic, default=Any)
+Dtype2 = TypeVar("Dtype2", bound=np.generic, default=Any)
 Tshape = TypeVar("Tshape", bound=np.int32 | np.int64, default=Any)
 T3 = TypeVar(
     "T3",
@@ -278,6 +289,14 @@ class ArrayOps2(support.OpGroup):
             axis=axis,
         )
 
+    def ones(
+        self,
+        dims: ow.Input[IndexType],
+        dtype: type[Dtype] | np.dtype[Dtype],
+    ) -> _core_ops.Ones[Dtype]:
+        """A tensor of a given shape, with every element one."""
+        return _core_ops.Ones.create(self._scope, dims, dtype)
+
     def ones_like(self, x: ow.Input[T2]) -> _array_ops.OnesLike[T2]:
         """The `OnesLike` op."""
         return _array_ops.OnesLike.create(self._scope, x)
@@ -335,18 +354,18 @@ class ArrayOps2(support.OpGroup):
 
     def placeholder(
         self,
-        dtype: type[Dtype] | np.dtype[Dtype],
+        dtype: type[Dtype2] | np.dtype[Dtype2],
         *,
         shape: support.ShapeLike = None,
-    ) -> _array_ops.Placeholder[Dtype]:
+    ) -> _array_ops.Placeholder[Dtype2]:
         """An input of a graph, whose value is fed to each run."""
         return _array_ops.Placeholder.create(self._scope, dtype, shape=shape)
 
     def placeholder_with_default(
         self,
-        input: ow.Input[Dtype],
+        input: ow.Input[Dtype2],
         shape: support.ShapeLike,
-    ) -> _array_ops.PlaceholderWithDefault[Dtype]:
+    ) -> _array_ops.PlaceholderWithDefault[Dtype2]:
         """An input of a graph that gives `input` in any run that does not feed it."""
         return _array_ops.PlaceholderWithDefault.create(self._scope, input, shape)
 

@@ -291,7 +291,7 @@ class ArrayOps3(support.OpGroup):
         input_handle: ow.Input[ow.variant],
         shape_type: type[ShapeType] | np.dtype[ShapeType],
     ) -> _array_ops.TensorListElementShape[ShapeType]:
-        """The `TensorListElementShape` op."""
+        """The shape that was declared for the items of a list."""
         return _array_ops.TensorListElementShape.create(
             self._scope,
             input_handle,
@@ -303,7 +303,7 @@ class ArrayOps3(support.OpGroup):
         tensor: ow.Input[Any],
         element_shape: ow.Input[ShapeType],
     ) -> _array_ops.TensorListFromTensor:
-        """The `TensorListFromTensor` op."""
+        """A list whose items are the rows of a tensor."""
         return _array_ops.TensorListFromTensor.create(
             self._scope,
             tensor,
@@ -317,7 +317,7 @@ class ArrayOps3(support.OpGroup):
         element_shape: ow.Input[np.int32],
         element_dtype: type[ElementDtype] | np.dtype[ElementDtype],
     ) -> _array_ops.TensorListGather[ElementDtype]:
-        """The `TensorListGather` op."""
+        """Joins chosen items of a list along a new first axis."""
         return _array_ops.TensorListGather.create(
             self._scope,
             input_handle,
@@ -333,7 +333,7 @@ class ArrayOps3(support.OpGroup):
         element_shape: ow.Input[Tshape],
         element_dtype: type[ElementDtype] | np.dtype[ElementDtype],
     ) -> _array_ops.TensorListGetItem[ElementDtype]:
-        """The `TensorListGetItem` op."""
+        """Reads one item of a list."""
         return _array_ops.TensorListGetItem.create(
             self._scope,
             input_handle,
@@ -346,7 +346,7 @@ class ArrayOps3(support.OpGroup):
         self,
         input_handle: ow.Input[ow.variant],
     ) -> _array_ops.TensorListLength:
-        """The `TensorListLength` op."""
+        """Counts the items of a list, those that were never set included."""
         return _array_ops.TensorListLength.create(self._scope, input_handle)
 
     def tensor_list_pop_back(
@@ -355,7 +355,7 @@ class ArrayOps3(support.OpGroup):
         element_shape: ow.Input[np.int32],
         element_dtype: type[ElementDtype] | np.dtype[ElementDtype],
     ) -> _array_ops.TensorListPopBack[ElementDtype]:
-        """The `TensorListPopBack` op."""
+        """Splits the last item off a list."""
         return _array_ops.TensorListPopBack.create(
             self._scope,
             input_handle,
@@ -368,7 +368,7 @@ class ArrayOps3(support.OpGroup):
         input_handle: ow.Input[ow.variant],
         tensor: ow.Input[Any],
     ) -> _array_ops.TensorListPushBack:
-        """The `TensorListPushBack` op."""
+        """A list like the given one, with one more item at its end."""
         return _array_ops.TensorListPushBack.create(self._scope, input_handle, tensor)
 
     def tensor_list_reserve(
@@ -377,7 +377,7 @@ class ArrayOps3(support.OpGroup):
         num_elements: ow.Input[np.int32],
         element_dtype: support.DTypeLike,
     ) -> _array_ops.TensorListReserve:
-        """The `TensorListReserve` op."""
+        """A list of a given length, to fill with TensorListSetItem."""
         return _array_ops.TensorListReserve.create(
             self._scope,
             element_shape,
@@ -393,7 +393,7 @@ class ArrayOps3(support.OpGroup):
         *,
         resize_if_index_out_of_bounds: bool = False,
     ) -> _array_ops.TensorListSetItem:
-        """The `TensorListSetItem` op."""
+        """A list like the given one, with one item replaced."""
         return _array_ops.TensorListSetItem.create(
             self._scope,
             input_handle,
@@ -410,7 +410,7 @@ class ArrayOps3(support.OpGroup):
         *,
         num_elements: int = -1,
     ) -> _array_ops.TensorListStack[ElementDtype]:
-        """The `TensorListStack` op."""
+        """Joins the items of a list along a new first axis."""
         return _array_ops.TensorListStack.create(
             self._scope,
             input_handle,

@@ -11,6 +11,7 @@ from opwright import support
 from opwright.support import SameDType
 
 from .. import array as _array_ops
+from .. import core as _core_ops
 
 T = TypeVar("T", bound=np.generic, default=Any)
 Taxis = TypeVar("Taxis", bound=np.int32 | np.int64, default=Any)
@@ -30,6 +31,17 @@ T2 = TypeVar(
     | support.Floating
     | support.Complex
     | support.Quantized,
+    default=Any,
+)
+IndexType = TypeVar("IndexType", bound=np.int32 | np.int64, default=Any)
+Dtype = TypeVar(
+    "Dtype",
+    bound=np.bool
+    | support.Signed
+    | support.Unsigned
+    | support.Floating
+    | support.Complex
+    | ow.string,
     default=Any,
 )
 
@@ -143,6 +155,14 @@ class ArrayOps4(support.OpGroup):
     def where(self, input: ow.Input[T2]) -> _array_ops.Where:
         """The `Where` op."""
         return _array_ops.Where.create(self._scope, input)
+
+    def zeros(
+        self,
+        dims: ow.Input[IndexType],
+        dtype: type[Dtype] | np.dtype[Dtype],
+    ) -> _core_ops.Zeros[Dtype]:
+        """A tensor of a given shape, with every element zero."""
+        return _core_ops.Zeros.create(self._scope, dims, dtype)
 
     def zeros_like(self, x: ow.Input[T]) -> _array_ops.ZerosLike[T]:
         """The `ZerosLike` op."""

@@ -13,8 +13,28 @@ from opwright import support
 from .. import array as _array_ops
 from .. import core as _core_ops
 
-Dtype = TypeVar("Dtype", bound=np.generic, default=Any)
+IndexType = TypeVar("IndexType", bound=np.int32 | np.int64, default=Any)
+Dtype = TypeVar(
+    "Dtype",
+    bound=np.bool
+    | support.Signed
+    | support.Unsigned
+    | support.Floating
+    | support.Complex,
+    default=Any,
+)
+Dtype2 = TypeVar("Dtype2", bound=np.generic, default=Any)
 Tindices = TypeVar("Tindices", bound=np.int32 | np.int64, default=Any)
+Dtype3 = TypeVar(
+    "Dtype3",
+    bound=np.bool
+    | support.Signed
+    | support.Unsigned
+    | support.Floating
+    | support.Complex
+    | ow.string,
+    default=Any,
+)
 
 
 class CoreOps(support.OpGroup):
@@ -29,7 +49,7 @@ class CoreOps(support.OpGroup):
         *,
         summarize: int = 3,
     ) -> _core_ops.Assert:
-        """The `Assert` op."""
+        """Stops the run with an error if a condition is false."""
         return _core_ops.Assert.create(
             self._scope,
             condition,
@@ -42,7 +62,7 @@ class CoreOps(support.OpGroup):
         resource: ow.Input[ow.resource],
         value: ow.Input[Any],
     ) -> _core_ops.AssignAddVariableOp:
-        """The `AssignAddVariableOp` op."""
+        """Adds a tensor to a variable."""
         return _core_ops.AssignAddVariableOp.create(self._scope, resource, value)
 
     def assign_sub_variable_op(
@@ -50,7 +70,7 @@ class CoreOps(support.OpGroup):
         resource: ow.Input[ow.resource],
         value: ow.Input[Any],
     ) -> _core_ops.AssignSubVariableOp:
-        """The `AssignSubVariableOp` op."""
+        """Subtracts a tensor from a variable."""
         return _core_ops.AssignSubVariableOp.create(self._scope, resource, value)
 
     def assign_variable_op(
@@ -60,7 +80,7 @@ class CoreOps(support.OpGroup):
         *,
         validate_shape: bool = False,
     ) -> _core_ops.AssignVariableOp:
-        """The `AssignVariableOp` op."""
+        """Gives a variable a new value."""
         return _core_ops.AssignVariableOp.create(
             self._scope,
             resource,
@@ -77,7 +97,7 @@ class CoreOps(support.OpGroup):
         *,
         output_shapes: Sequence[support.ShapeLike] = (),
     ) -> _core_ops.Case:
-        """The `Case` op."""
+        """Runs one of several functions, by its position."""
         return _core_ops.Case.create(
             self._scope,
             branch_index,
@@ -86,6 +106,10 @@ class CoreOps(support.OpGroup):
             branches,
             output_shapes=output_shapes,
         )
+
+    def group(self, operations: support.Operations) -> _core_ops.Group:
+        """One target that runs several operations."""
+        return _core_ops.Group.create(self._scope, operations)
 
     def if_(
         self,
@@ -97,7 +121,7 @@ class CoreOps(support.OpGroup):
         *,
         output_shapes: Sequence[support.ShapeLike] = (),
     ) -> _core_ops.If:
-        """The `If` op."""
+        """Runs one of two functions, by a condition."""
         return _core_ops.If.create(
             self._scope,
             cond,
@@ -109,8 +133,16 @@ class CoreOps(support.OpGroup):
         )
 
     def no_op(self) -> _core_ops.NoOp:
-        """The `NoOp` op."""
+        """Does nothing, after everything that it is told to wait for."""
         return _core_ops.NoOp.create(self._scope)
+
+    def ones(
+        self,
+        dims: ow.Input[IndexType],
+        dtype: type[Dtype] | np.dtype[Dtype],
+    ) -> _core_ops.Ones[Dtype]:
+        """A tensor of a given shape, with every element one."""
+        return _core_ops.Ones.create(self._scope, dims, dtype)
 
     def partitioned_call(
         self,
@@ -122,7 +154,7 @@ class CoreOps(support.OpGroup):
         config_proto: str = "",
         executor_type: str = "",
     ) -> _core_ops.PartitionedCall:
-        """The `PartitionedCall` op."""
+        """Calls a function that has no effects."""
         return _core_ops.PartitionedCall.create(
             self._scope,
             args,
@@ -135,31 +167,31 @@ class CoreOps(support.OpGroup):
 
     def placeholder(
         self,
-        dtype: type[Dtype] | np.dtype[Dtype],
+        dtype: type[Dtype2] | np.dtype[Dtype2],
         *,
         shape: support.ShapeLike = None,
-    ) -> _array_ops.Placeholder[Dtype]:
+    ) -> _array_ops.Placeholder[Dtype2]:
         """An input of a graph, whose value is fed to each run."""
         return _array_ops.Placeholder.create(self._scope, dtype, shape=shape)
 
     def read_variable_op(
         self,
         resource: ow.Input[ow.resource],
-        dtype: type[Dtype] | np.dtype[Dtype],
-    ) -> _core_ops.ReadVariableOp[Dtype]:
-        """The `ReadVariableOp` op."""
+        dtype: type[Dtype2] | np.dtype[Dtype2],
+    ) -> _core_ops.ReadVariableOp[Dtype2]:
+        """The value that a variable has now."""
         return _core_ops.ReadVariableOp.create(self._scope, resource, dtype)
 
     def resource_gather(
         self,
         resource: ow.Input[ow.resource],
         indices: ow.Input[Tindices],
-        dtype: type[Dtype] | np.dtype[Dtype],
+        dtype: type[Dtype2] | np.dtype[Dtype2],
         *,
         batch_dims: int = 0,
         validate_indices: bool = True,
-    ) -> _core_ops.ResourceGather[Dtype]:
-        """The `ResourceGather` op."""
+    ) -> _core_ops.ResourceGather[Dtype2]:
+        """Picks rows of a variable, as for an embedding lookup."""
         return _core_ops.ResourceGather.create(
             self._scope,
             resource,
@@ -179,7 +211,7 @@ class CoreOps(support.OpGroup):
         config_proto: str = "",
         executor_type: str = "",
     ) -> _core_ops.StatefulPartitionedCall:
-        """The `StatefulPartitionedCall` op."""
+        """Calls a function that may have effects, such as assigning a variable."""
         return _core_ops.StatefulPartitionedCall.create(
             self._scope,
             args,
@@ -199,7 +231,7 @@ class CoreOps(support.OpGroup):
         *,
         output_shapes: Sequence[support.ShapeLike] = (),
     ) -> _core_ops.StatelessCase:
-        """The `StatelessCase` op."""
+        """Runs one of several functions without effects, by its position."""
         return _core_ops.StatelessCase.create(
             self._scope,
             branch_index,
@@ -219,7 +251,7 @@ class CoreOps(support.OpGroup):
         *,
         output_shapes: Sequence[support.ShapeLike] = (),
     ) -> _core_ops.StatelessIf:
-        """The `StatelessIf` op."""
+        """Runs one of two functions without effects, by a condition."""
         return _core_ops.StatelessIf.create(
             self._scope,
             cond,
@@ -239,7 +271,7 @@ class CoreOps(support.OpGroup):
         output_shapes: Sequence[support.ShapeLike] = (),
         parallel_iterations: int = 10,
     ) -> _core_ops.StatelessWhile:
-        """The `StatelessWhile` op."""
+        """Runs a loop whose functions have no effects."""
         return _core_ops.StatelessWhile.create(
             self._scope,
             input,
@@ -259,7 +291,7 @@ class CoreOps(support.OpGroup):
         debug_name: str = "",
         allowed_devices: Sequence[str] = (),
     ) -> _core_ops.VarHandleOp:
-        """The `VarHandleOp` op."""
+        """A handle to a variable that has no value yet."""
         return _core_ops.VarHandleOp.create(
             self._scope,
             dtype,
@@ -270,6 +302,10 @@ class CoreOps(support.OpGroup):
             allowed_devices=allowed_devices,
         )
 
+    def variable(self, initial_value: ow.Input[Any]) -> _core_ops.Variable:
+        """A variable that starts with a given value."""
+        return _core_ops.Variable.create(self._scope, initial_value)
+
     def while_(
         self,
         input: ow.Inputs[Any],
@@ -279,7 +315,7 @@ class CoreOps(support.OpGroup):
         output_shapes: Sequence[support.ShapeLike] = (),
         parallel_iterations: int = 10,
     ) -> _core_ops.While:
-        """The `While` op."""
+        """Runs a function again and again, for as long as another one says so."""
         return _core_ops.While.create(
             self._scope,
             input,
@@ -288,3 +324,11 @@ class CoreOps(support.OpGroup):
             output_shapes=output_shapes,
             parallel_iterations=parallel_iterations,
         )
+
+    def zeros(
+        self,
+        dims: ow.Input[IndexType],
+        dtype: type[Dtype3] | np.dtype[Dtype3],
+    ) -> _core_ops.Zeros[Dtype3]:
+        """A tensor of a given shape, with every element zero."""
+        return _core_ops.Zeros.create(self._scope, dims, dtype)

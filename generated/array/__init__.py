@@ -18,6 +18,7 @@ if TYPE_CHECKING:
     from .concat_v2 import ConcatV2 as ConcatV2
     from .conjugate_transpose import ConjugateTranspose as ConjugateTranspose
     from .const import Const as Const
+    from .deep_copy import DeepCopy as DeepCopy
     from .depth_to_space import DepthToSpace as DepthToSpace
     from .diag import Diag as Diag
     from .diag_part import DiagPart as DiagPart
@@ -137,6 +138,7 @@ else:
             "ConcatV2": ".concat_v2",
             "ConjugateTranspose": ".conjugate_transpose",
             "Const": ".const",
+            "DeepCopy": ".deep_copy",
             "DepthToSpace": ".depth_to_space",
             "Diag": ".diag",
             "DiagPart": ".diag_part",

@@ -13,15 +13,27 @@ ShapeType = TypeVar("ShapeType", bound=np.int32 | np.int64, default=Any)
 
 
 class EmptyTensorList(support.SingleOutputOp[ow.variant]):
-    """The `EmptyTensorList` op.
+    """A list of tensors with no items yet, to grow with TensorListPushBack.
+
+    A list is a scalar of dtype `variant`, so a While loop can hand it on. It never changes:
+    each op that edits one gives a new list. No gradient flows through a list.
 
     Args:
-        element_shape: A tensor of int32 or int64.
-        max_num_elements: A tensor of int32.
-        element_dtype: A dtype.
+        element_shape: The shape of an item, with -1 for a free size; the scalar -1 if the rank is free too.
+            A tensor of int32 or int64.
+        max_num_elements: The most items that the list may get, or -1 for no limit.
+            A tensor of int32.
+        element_dtype: The dtype of the items.
+            A dtype.
 
     Outputs:
-        handle: A tensor of variant.
+        handle: The list.
+            A tensor of variant.
+
+    Examples:
+        >>> empty = EmptyTensorList.create(scope, [2], -1, np.float32)
+        >>> int(TensorListLength.create(scope, empty))
+        0
     """
 
     __slots__ = ()
@@ -46,7 +58,7 @@ class EmptyTensorList(support.SingleOutputOp[ow.variant]):
         max_num_elements: ow.Input[np.int32],
         element_dtype: support.DTypeLike,
     ) -> EmptyTensorList:
-        """The `EmptyTensorList` op."""
+        """A list of tensors with no items yet, to grow with TensorListPushBack."""
         return support.build(
             EmptyTensorList,
             scope,
@@ -56,6 +68,7 @@ class EmptyTensorList(support.SingleOutputOp[ow.variant]):
 
     @property
     def handle(self) -> ow.Output[ow.variant]:
+        """The list."""
         return self._output(0)
 
     if TYPE_CHECKING:

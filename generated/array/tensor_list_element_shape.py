@@ -13,14 +13,22 @@ ShapeType = TypeVar("ShapeType", bound=np.int32 | np.int64, default=Any)
 
 
 class TensorListElementShape(support.SingleOutputOp[support.D]):
-    """The `TensorListElementShape` op.
+    """The shape that was declared for the items of a list.
 
     Args:
-        input_handle: A tensor of variant.
-        shape_type: A dtype: int32 or int64.
+        input_handle: A list.
+            A tensor of variant.
+        shape_type: The dtype of the result.
+            A dtype: int32 or int64.
 
     Outputs:
-        element_shape: A tensor with the dtype of `shape_type`.
+        element_shape: A vector with -1 for each free size, or the scalar -1 if the rank is free.
+            A tensor with the dtype of `shape_type`.
+
+    Examples:
+        >>> empty = EmptyTensorList.create(scope, [-1, 3], -1, np.float32)
+        >>> TensorListElementShape.create(scope, empty, np.int32).numpy()
+        array([-1,  3], dtype=int32)
     """
 
     __slots__ = ()
@@ -38,7 +46,7 @@ class TensorListElementShape(support.SingleOutputOp[support.D]):
         input_handle: ow.Input[ow.variant],
         shape_type: type[ShapeType] | np.dtype[ShapeType],
     ) -> TensorListElementShape[ShapeType]:
-        """The `TensorListElementShape` op."""
+        """The shape that was declared for the items of a list."""
         return support.build(
             TensorListElementShape,
             scope,
@@ -48,6 +56,7 @@ class TensorListElementShape(support.SingleOutputOp[support.D]):
 
     @property
     def element_shape(self) -> ow.Output[support.D]:
+        """A vector with -1 for each free size, or the scalar -1 if the rank is free."""
         return self._output(0)
 
     if TYPE_CHECKING:

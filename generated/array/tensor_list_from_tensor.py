@@ -13,14 +13,25 @@ ShapeType = TypeVar("ShapeType", bound=np.int32 | np.int64, default=Any)
 
 
 class TensorListFromTensor(support.SingleOutputOp[ow.variant]):
-    """The `TensorListFromTensor` op.
+    """A list whose items are the rows of a tensor.
 
     Args:
-        tensor: A tensor of any dtype.
-        element_shape: A tensor of int32 or int64.
+        tensor: A tensor of rank 1 or more, which is split along its first axis.
+            A tensor of any dtype.
+        element_shape: The shape of an item, with -1 for a free size; the scalar -1 if the rank is free too.
+            A tensor of int32 or int64.
 
     Outputs:
-        output_handle: A tensor of variant.
+        output_handle: The list.
+            A tensor of variant.
+
+    Raises:
+        InvalidArgumentError: `tensor` is a scalar, or its rows do not have `element_shape`.
+
+    Examples:
+        >>> rows = TensorListFromTensor.create(scope, [[1, 2], [3, 4], [5, 6]], [2])
+        >>> int(TensorListLength.create(scope, rows))
+        3
     """
 
     __slots__ = ()
@@ -44,11 +55,12 @@ class TensorListFromTensor(support.SingleOutputOp[ow.variant]):
         tensor: ow.Input[Any],
         element_shape: ow.Input[ShapeType],
     ) -> TensorListFromTensor:
-        """The `TensorListFromTensor` op."""
+        """A list whose items are the rows of a tensor."""
         return support.build(TensorListFromTensor, scope, (tensor, element_shape))
 
     @property
     def output_handle(self) -> ow.Output[ow.variant]:
+        """The list."""
         return self._output(0)
 
     if TYPE_CHECKING:

@@ -13,16 +13,32 @@ ElementDtype = TypeVar("ElementDtype", bound=np.generic, default=Any)
 
 
 class TensorListGather(support.SingleOutputOp[support.D]):
-    """The `TensorListGather` op.
+    """Joins chosen items of a list along a new first axis.
 
     Args:
-        input_handle: A tensor of variant.
-        indices: A tensor of int32.
-        element_shape: A tensor of int32.
-        element_dtype: A dtype.
+        input_handle: A list.
+            A tensor of variant.
+        indices: A vector of positions, in any order and with repeats.
+            A tensor of int32.
+        element_shape: The shape of an item, with -1 for a free size; the scalar -1 if the rank is free too.
+            A tensor of int32.
+        element_dtype: The dtype of the items.
+            A dtype.
 
     Outputs:
-        values: A tensor with the dtype of `element_dtype`.
+        values: One row for each of `indices`.
+            A tensor with the dtype of `element_dtype`.
+
+    Raises:
+        InvalidArgumentError: An index is negative or past the end.
+        InvalidArgumentError: The chosen items differ in shape.
+        InvalidArgumentError: The list holds another dtype.
+
+    Examples:
+        >>> rows = TensorListFromTensor.create(scope, [[1, 2], [3, 4], [5, 6]], [2])
+        >>> TensorListGather.create(scope, rows, [2, 0], -1, np.int32).numpy()
+        array([[5, 6],
+               [1, 2]], dtype=int32)
     """
 
     __slots__ = ()
@@ -46,7 +62,7 @@ class TensorListGather(support.SingleOutputOp[support.D]):
         element_shape: ow.Input[np.int32],
         element_dtype: type[ElementDtype] | np.dtype[ElementDtype],
     ) -> TensorListGather[ElementDtype]:
-        """The `TensorListGather` op."""
+        """Joins chosen items of a list along a new first axis."""
         return support.build(
             TensorListGather,
             scope,
@@ -56,6 +72,7 @@ class TensorListGather(support.SingleOutputOp[support.D]):
 
     @property
     def values(self) -> ow.Output[support.D]:
+        """One row for each of `indices`."""
         return self._output(0)
 
     if TYPE_CHECKING:

@@ -14,16 +14,32 @@ ElementDtype = TypeVar("ElementDtype", bound=np.generic, default=Any)
 
 
 class TensorListGetItem(support.SingleOutputOp[support.D]):
-    """The `TensorListGetItem` op.
+    """Reads one item of a list.
+
+    An item that was never set reads as zeros.
 
     Args:
-        input_handle: A tensor of variant.
-        index: A tensor of int32.
-        element_shape: A tensor of int32 or int64.
-        element_dtype: A dtype.
+        input_handle: A list.
+            A tensor of variant.
+        index: The item's position.
+            A tensor of int32.
+        element_shape: The shape of an item, with -1 for a free size; the scalar -1 if the rank is free too.
+            A tensor of int32 or int64.
+        element_dtype: The dtype of the items.
+            A dtype.
 
     Outputs:
-        item: A tensor with the dtype of `element_dtype`.
+        item: The item.
+            A tensor with the dtype of `element_dtype`.
+
+    Raises:
+        InvalidArgumentError: `index` is negative or past the end.
+        InvalidArgumentError: The list holds another dtype.
+
+    Examples:
+        >>> rows = TensorListFromTensor.create(scope, [[1, 2], [3, 4], [5, 6]], [2])
+        >>> TensorListGetItem.create(scope, rows, 1, -1, np.int32).numpy()
+        array([3, 4], dtype=int32)
     """
 
     __slots__ = ()
@@ -50,7 +66,7 @@ class TensorListGetItem(support.SingleOutputOp[support.D]):
         element_shape: ow.Input[Tshape],
         element_dtype: type[ElementDtype] | np.dtype[ElementDtype],
     ) -> TensorListGetItem[ElementDtype]:
-        """The `TensorListGetItem` op."""
+        """Reads one item of a list."""
         return support.build(
             TensorListGetItem,
             scope,
@@ -60,6 +76,7 @@ class TensorListGetItem(support.SingleOutputOp[support.D]):
 
     @property
     def item(self) -> ow.Output[support.D]:
+        """The item."""
         return self._output(0)
 
     if TYPE_CHECKING:

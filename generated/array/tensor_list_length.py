@@ -10,13 +10,19 @@ from opwright import support
 
 
 class TensorListLength(support.SingleOutputOp[np.int32]):
-    """The `TensorListLength` op.
+    """Counts the items of a list, those that were never set included.
 
     Args:
-        input_handle: A tensor of variant.
+        input_handle: A list.
+            A tensor of variant.
 
     Outputs:
-        length: A tensor of int32.
+        length: A scalar.
+            A tensor of int32.
+
+    Examples:
+        >>> int(TensorListLength.create(scope, TensorListReserve.create(scope, -1, 5, np.int32)))
+        5
     """
 
     __slots__ = ()
@@ -29,11 +35,12 @@ class TensorListLength(support.SingleOutputOp[np.int32]):
 
     @staticmethod
     def create(scope: ow.Scope, input_handle: ow.Input[ow.variant]) -> TensorListLength:
-        """The `TensorListLength` op."""
+        """Counts the items of a list, those that were never set included."""
         return support.build(TensorListLength, scope, (input_handle,))
 
     @property
     def length(self) -> ow.Output[np.int32]:
+        """A scalar."""
         return self._output(0)
 
     if TYPE_CHECKING:

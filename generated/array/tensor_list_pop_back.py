@@ -13,16 +13,31 @@ ElementDtype = TypeVar("ElementDtype", bound=np.generic, default=Any)
 
 
 class TensorListPopBack(support.MultiOutputOp, Generic[support.D]):
-    """The `TensorListPopBack` op.
+    """Splits the last item off a list.
 
     Args:
-        input_handle: A tensor of variant.
-        element_shape: A tensor of int32.
-        element_dtype: A dtype.
+        input_handle: A list.
+            A tensor of variant.
+        element_shape: The shape of an item, with -1 for a free size; the scalar -1 if the rank is free too.
+            A tensor of int32.
+        element_dtype: The dtype of the items.
+            A dtype.
 
     Outputs:
-        output_handle: A tensor of variant.
-        tensor: A tensor with the dtype of `element_dtype`.
+        output_handle: The list without that item.
+            A tensor of variant.
+        tensor: The item.
+            A tensor with the dtype of `element_dtype`.
+
+    Raises:
+        InvalidArgumentError: The list is empty.
+        InvalidArgumentError: The list holds another dtype.
+
+    Examples:
+        >>> rows = TensorListFromTensor.create(scope, [[1, 2], [3, 4], [5, 6]], [2])
+        >>> rest, last = TensorListPopBack.create(scope, rows, -1, np.int32)
+        >>> int(TensorListLength.create(scope, rest)), last.numpy()
+        (2, array([5, 6], dtype=int32))
     """
 
     __slots__ = ()
@@ -47,7 +62,7 @@ class TensorListPopBack(support.MultiOutputOp, Generic[support.D]):
         element_shape: ow.Input[np.int32],
         element_dtype: type[ElementDtype] | np.dtype[ElementDtype],
     ) -> TensorListPopBack[ElementDtype]:
-        """The `TensorListPopBack` op."""
+        """Splits the last item off a list."""
         return support.build(
             TensorListPopBack,
             scope,
@@ -57,10 +72,12 @@ class TensorListPopBack(support.MultiOutputOp, Generic[support.D]):
 
     @property
     def output_handle(self) -> ow.Output[ow.variant]:
+        """The list without that item."""
         return self._output(0)
 
     @property
     def tensor(self) -> ow.Output[support.D]:
+        """The item."""
         return self._output(1)
 
     if TYPE_CHECKING:

@@ -8,14 +8,26 @@ from opwright import support
 
 
 class TensorListPushBack(support.SingleOutputOp[ow.variant]):
-    """The `TensorListPushBack` op.
+    """A list like the given one, with one more item at its end.
 
     Args:
-        input_handle: A tensor of variant.
-        tensor: A tensor of any dtype.
+        input_handle: A list.
+            A tensor of variant.
+        tensor: The new item.
+            A tensor of any dtype.
 
     Outputs:
-        output_handle: A tensor of variant.
+        output_handle: The new list.
+            A tensor of variant.
+
+    Raises:
+        InvalidArgumentError: The list already has `max_num_elements` items.
+        InvalidArgumentError: `tensor` does not have the list's dtype and shape.
+
+    Examples:
+        >>> rows = TensorListFromTensor.create(scope, [[1, 2], [3, 4], [5, 6]], [2])
+        >>> int(TensorListLength.create(scope, TensorListPushBack.create(scope, rows, [7, 8])))
+        4
     """
 
     __slots__ = ()
@@ -36,11 +48,12 @@ class TensorListPushBack(support.SingleOutputOp[ow.variant]):
         input_handle: ow.Input[ow.variant],
         tensor: ow.Input[Any],
     ) -> TensorListPushBack:
-        """The `TensorListPushBack` op."""
+        """A list like the given one, with one more item at its end."""
         return support.build(TensorListPushBack, scope, (input_handle, tensor))
 
     @property
     def output_handle(self) -> ow.Output[ow.variant]:
+        """The new list."""
         return self._output(0)
 
     if TYPE_CHECKING:

@@ -13,15 +13,29 @@ ShapeType = TypeVar("ShapeType", bound=np.int32 | np.int64, default=Any)
 
 
 class TensorListReserve(support.SingleOutputOp[ow.variant]):
-    """The `TensorListReserve` op.
+    """A list of a given length, to fill with TensorListSetItem.
+
+    An item that is never set reads as zeros, provided that its shape can be worked out.
 
     Args:
-        element_shape: A tensor of int32 or int64.
-        num_elements: A tensor of int32.
-        element_dtype: A dtype.
+        element_shape: The shape of an item, with -1 for a free size; the scalar -1 if the rank is free too.
+            A tensor of int32 or int64.
+        num_elements: The length of the list.
+            A tensor of int32.
+        element_dtype: The dtype of the items.
+            A dtype.
 
     Outputs:
-        handle: A tensor of variant.
+        handle: The list.
+            A tensor of variant.
+
+    Raises:
+        InvalidArgumentError: `num_elements` is negative.
+
+    Examples:
+        >>> slots = TensorListReserve.create(scope, [], 3, np.int32)
+        >>> TensorListStack.create(scope, slots, [], np.int32).numpy()
+        array([0, 0, 0], dtype=int32)
     """
 
     __slots__ = ()
@@ -46,7 +60,7 @@ class TensorListReserve(support.SingleOutputOp[ow.variant]):
         num_elements: ow.Input[np.int32],
         element_dtype: support.DTypeLike,
     ) -> TensorListReserve:
-        """The `TensorListReserve` op."""
+        """A list of a given length, to fill with TensorListSetItem."""
         return support.build(
             TensorListReserve,
             scope,
@@ -56,6 +70,7 @@ class TensorListReserve(support.SingleOutputOp[ow.variant]):
 
     @property
     def handle(self) -> ow.Output[ow.variant]:
+        """The list."""
         return self._output(0)
 
     if TYPE_CHECKING:

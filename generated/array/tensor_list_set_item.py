@@ -10,16 +10,31 @@ from opwright import support
 
 
 class TensorListSetItem(support.SingleOutputOp[ow.variant]):
-    """The `TensorListSetItem` op.
+    """A list like the given one, with one item replaced.
 
     Args:
-        input_handle: A tensor of variant.
-        index: A tensor of int32.
-        item: A tensor of any dtype.
-        resize_if_index_out_of_bounds: A bool. Default: False.
+        input_handle: A list.
+            A tensor of variant.
+        index: The item's position.
+            A tensor of int32.
+        item: The new item.
+            A tensor of any dtype.
+        resize_if_index_out_of_bounds: Whether an index past the end lengthens the list, with unset items between.
+            A bool. Default: False.
 
     Outputs:
-        output_handle: A tensor of variant.
+        output_handle: The new list.
+            A tensor of variant.
+
+    Raises:
+        InvalidArgumentError: `index` is negative or, without resizing, past the end.
+        InvalidArgumentError: `item` does not have the list's dtype and shape.
+
+    Examples:
+        >>> slots = TensorListReserve.create(scope, [], 3, np.int32)
+        >>> slots = TensorListSetItem.create(scope, slots, 1, 7)
+        >>> TensorListStack.create(scope, slots, [], np.int32).numpy()
+        array([0, 7, 0], dtype=int32)
     """
 
     __slots__ = ()
@@ -47,7 +62,7 @@ class TensorListSetItem(support.SingleOutputOp[ow.variant]):
         *,
         resize_if_index_out_of_bounds: bool = False,
     ) -> TensorListSetItem:
-        """The `TensorListSetItem` op."""
+        """A list like the given one, with one item replaced."""
         return support.build(
             TensorListSetItem,
             scope,
@@ -57,6 +72,7 @@ class TensorListSetItem(support.SingleOutputOp[ow.variant]):
 
     @property
     def output_handle(self) -> ow.Output[ow.variant]:
+        """The new list."""
         return self._output(0)
 
     if TYPE_CHECKING:

@@ -13,16 +13,31 @@ ElementDtype = TypeVar("ElementDtype", bound=np.generic, default=Any)
 
 
 class TensorListStack(support.SingleOutputOp[support.D]):
-    """The `TensorListStack` op.
+    """Joins the items of a list along a new first axis.
 
     Args:
-        input_handle: A tensor of variant.
-        element_shape: A tensor of int32.
-        element_dtype: A dtype.
-        num_elements: An int. Default: -1.
+        input_handle: A list.
+            A tensor of variant.
+        element_shape: The shape of an item, with -1 for a free size; the scalar -1 if the rank is free too.
+            A tensor of int32.
+        element_dtype: The dtype of the items.
+            A dtype.
+        num_elements: The length that the list must have, or -1 for any.
+            An int. Default: -1.
 
     Outputs:
-        tensor: A tensor with the dtype of `element_dtype`.
+        tensor: One row for each item.
+            A tensor with the dtype of `element_dtype`.
+
+    Raises:
+        InvalidArgumentError: The items differ in shape, or their number is not `num_elements`.
+        InvalidArgumentError: An item was never set, or the list is empty, and the shape of an item is unknown.
+        InvalidArgumentError: The list holds another dtype.
+
+    Examples:
+        >>> rows = TensorListFromTensor.create(scope, [[1, 2], [3, 4], [5, 6]], [2])
+        >>> TensorListStack.create(scope, rows, -1, np.int32).shape
+        (3, 2)
     """
 
     __slots__ = ()
@@ -49,7 +64,7 @@ class TensorListStack(support.SingleOutputOp[support.D]):
         *,
         num_elements: int = -1,
     ) -> TensorListStack[ElementDtype]:
-        """The `TensorListStack` op."""
+        """Joins the items of a list along a new first axis."""
         return support.build(
             TensorListStack,
             scope,
@@ -59,6 +74,7 @@ class TensorListStack(support.SingleOutputOp[support.D]):
 
     @property
     def tensor(self) -> ow.Output[support.D]:
+        """One row for each item."""
         return self._output(0)
 
     if TYPE_CHECKING:

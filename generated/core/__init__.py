@@ -11,8 +11,10 @@ if TYPE_CHECKING:
     from .assign_sub_variable_op import AssignSubVariableOp as AssignSubVariableOp
     from .assign_variable_op import AssignVariableOp as AssignVariableOp
     from .case import Case as Case
+    from .group import Group as Group
     from .if_ import If as If
     from .no_op import NoOp as NoOp
+    from .ones import Ones as Ones
     from .partitioned_call import PartitionedCall as PartitionedCall
     from .read_variable_op import ReadVariableOp as ReadVariableOp
     from .resource_gather import ResourceGather as ResourceGather
@@ -23,7 +25,9 @@ if TYPE_CHECKING:
     from .stateless_if import StatelessIf as StatelessIf
     from .stateless_while import StatelessWhile as StatelessWhile
     from .var_handle_op import VarHandleOp as VarHandleOp
+    from .variable import Variable as Variable
     from .while_ import While as While
+    from .zeros import Zeros as Zeros
 else:
     __getattr__, __dir__ = support.lazy(
         __name__,
@@ -33,8 +37,10 @@ else:
             "AssignSubVariableOp": ".assign_sub_variable_op",
             "AssignVariableOp": ".assign_variable_op",
             "Case": ".case",
+            "Group": ".group",
             "If": ".if_",
             "NoOp": ".no_op",
+            "Ones": ".ones",
             "PartitionedCall": ".partitioned_call",
             "ReadVariableOp": ".read_variable_op",
             "ResourceGather": ".resource_gather",
@@ -43,6 +49,8 @@ else:
             "StatelessIf": ".stateless_if",
             "StatelessWhile": ".stateless_while",
             "VarHandleOp": ".var_handle_op",
+            "Variable": ".variable",
             "While": ".while_",
+            "Zeros": ".zeros",
         },
     )

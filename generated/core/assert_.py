@@ -10,12 +10,28 @@ from opwright import support
 
 
 class Assert(support.NoOutputOp):
-    """The `Assert` op.
+    """Stops the run with an error if a condition is false.
+
+    Eagerly it is checked at once. In a graph it is checked only in a run that needs it, so
+    make it a target or a control dependency of the ops that it guards.
 
     Args:
-        condition: A tensor of bool.
-        data: A list of tensors, each of any dtype.
-        summarize: An int. Default: 3.
+        condition: One bool. Reduce a tensor of conditions with All first.
+            A tensor of bool.
+        data: Tensors to show in the error, such as a message and the offending values.
+            A list of tensors, each of any dtype.
+        summarize: How many elements of each tensor to show; all if negative.
+            An int. Default: 3.
+
+    Raises:
+        InvalidArgumentError: `condition` is false, or has more than one element.
+
+    Examples:
+        >>> try:
+        ...     Assert.create(scope, False, ["too large:", [7, 8, 9]], summarize=2)
+        ... except ow.InvalidArgumentError as error:
+        ...     print(error)
+        Assert: assertion failed: [too large:] [7 8...]
     """
 
     __slots__ = ()
@@ -41,7 +57,7 @@ class Assert(support.NoOutputOp):
         *,
         summarize: int = 3,
     ) -> Assert:
-        """The `Assert` op."""
+        """Stops the run with an error if a condition is false."""
         return support.build(Assert, scope, (condition, data), {"summarize": summarize})
 
     if TYPE_CHECKING:

@@ -8,11 +8,26 @@ from opwright import support
 
 
 class AssignAddVariableOp(support.NoOutputOp):
-    """The `AssignAddVariableOp` op.
+    """Adds a tensor to a variable.
+
+    Nothing is broadcast. Updates from several threads are applied one at a time, so none is
+    lost.
 
     Args:
-        resource: A tensor of resource.
-        value: A tensor of any dtype.
+        resource: The variable's handle.
+            A tensor of resource.
+        value: Numbers of the variable's dtype and current shape.
+            A tensor of any dtype.
+
+    Raises:
+        InvalidArgumentError: `value` differs from the variable in dtype or shape.
+        FailedPreconditionError: The variable has never been assigned.
+
+    Examples:
+        >>> v = Variable.create(scope, [5, 5])
+        >>> _ = AssignAddVariableOp.create(scope, v, [1, 2])
+        >>> ReadVariableOp.create(scope, v, np.int32).numpy()
+        array([6, 7], dtype=int32)
     """
 
     __slots__ = ()
@@ -33,7 +48,7 @@ class AssignAddVariableOp(support.NoOutputOp):
         resource: ow.Input[ow.resource],
         value: ow.Input[Any],
     ) -> AssignAddVariableOp:
-        """The `AssignAddVariableOp` op."""
+        """Adds a tensor to a variable."""
         return support.build(AssignAddVariableOp, scope, (resource, value))
 
     if TYPE_CHECKING:

@@ -8,12 +8,26 @@ from opwright import support
 
 
 class AssignVariableOp(support.NoOutputOp):
-    """The `AssignVariableOp` op.
+    """Gives a variable a new value.
+
+    The variable keeps a copy, so changing `value` afterwards does not change it.
 
     Args:
-        resource: A tensor of resource.
-        value: A tensor of any dtype.
-        validate_shape: A bool. Default: False.
+        resource: The variable's handle.
+            A tensor of resource.
+        value: A tensor of the dtype and shape that the handle declares.
+            A tensor of any dtype.
+        validate_shape: Whether to refuse a shape other than that of the present value.
+            A bool. Default: False.
+
+    Raises:
+        InvalidArgumentError: `value` does not have the declared dtype and shape.
+
+    Examples:
+        >>> v = Variable.create(scope, [1, 2])
+        >>> _ = AssignVariableOp.create(scope, v, [3, 4])
+        >>> ReadVariableOp.create(scope, v, np.int32).numpy()
+        array([3, 4], dtype=int32)
     """
 
     __slots__ = ()
@@ -39,7 +53,7 @@ class AssignVariableOp(support.NoOutputOp):
         *,
         validate_shape: bool = False,
     ) -> AssignVariableOp:
-        """The `AssignVariableOp` op."""
+        """Gives a variable a new value."""
         return support.build(
             AssignVariableOp,
             scope,

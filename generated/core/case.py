@@ -11,17 +11,39 @@ from opwright import support
 
 
 class Case(support.ListOutputOp[Any]):
-    """The `Case` op.
+    """Runs one of several functions, by its position.
+
+    An index that is negative or past the end picks the last branch, which so serves as the
+    default.
+
+    A function is a Python function over operands. It is called when the op is built, and
+    what it does is recorded; it may use any operand or scope from around it. There is no
+    gradient through this op.
 
     Args:
-        branch_index: A tensor of int32.
-        input: A list of tensors, each of any dtype.
-        Tout: A list of dtypes.
-        branches: A list of functions, at least 1 long.
-        output_shapes: A list of shapes. Default: ().
+        branch_index: A scalar: the position of the branch to run.
+            A tensor of int32.
+        input: The arguments of every branch.
+            A list of tensors, each of any dtype.
+        Tout: The dtype of each result, the same for all branches.
+            A list of dtypes.
+        branches: The functions to choose from.
+            A list of functions, at least 1 long.
+        output_shapes: The shape of each result. If empty, they are inferred from the branches.
+            A list of shapes. Default: ().
 
     Outputs:
-        output: A list of tensors with the dtypes of `Tout`.
+        output: What the chosen branch returns.
+            A list of tensors with the dtypes of `Tout`.
+
+    Raises:
+        InvalidArgumentError: `branch_index` is not a scalar.
+        InvalidArgumentError: A branch takes other arguments than `input`, or its results do not match `Tout`.
+
+    Examples:
+        >>> branches = [lambda x: x + 1, lambda x: x * 10, lambda x: -x]
+        >>> [int(Case.create(scope, i, [5], [np.int32], branches)[0]) for i in (0, 1, 7)]
+        [6, 50, -5]
     """
 
     __slots__ = ()
@@ -52,7 +74,7 @@ class Case(support.ListOutputOp[Any]):
         *,
         output_shapes: Sequence[support.ShapeLike] = (),
     ) -> Case:
-        """The `Case` op."""
+        """Runs one of several functions, by its position."""
         return support.build(
             Case,
             scope,
@@ -62,6 +84,7 @@ class Case(support.ListOutputOp[Any]):
 
     @property
     def output(self) -> list[ow.Output[Any]]:
+        """What the chosen branch returns."""
         return self._output_list(0)
 
     if TYPE_CHECKING:

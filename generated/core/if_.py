@@ -9,18 +9,42 @@ from opwright import support
 
 
 class If(support.ListOutputOp[Any]):
-    """The `If` op.
+    """Runs one of two functions, by a condition.
+
+    Only the chosen branch runs, unlike with SelectV2, which computes both sides. A scalar
+    condition is true unless it is zero, `False` or an empty string; any other tensor is
+    true unless it has no elements.
+
+    A function is a Python function over operands. It is called when the op is built, and
+    what it does is recorded; it may use any operand or scope from around it. There is no
+    gradient through this op.
 
     Args:
-        cond: A tensor of any dtype.
-        input: A list of tensors, each of any dtype.
-        Tout: A list of dtypes.
-        then_branch: A function.
-        else_branch: A function.
-        output_shapes: A list of shapes. Default: ().
+        cond: The condition.
+            A tensor of any dtype.
+        input: The arguments of either branch.
+            A list of tensors, each of any dtype.
+        Tout: The dtype of each result, the same for both branches.
+            A list of dtypes.
+        then_branch: The function to run if `cond` is true.
+            A function.
+        else_branch: The function to run otherwise.
+            A function.
+        output_shapes: The shape of each result. If empty, they are inferred from the branches.
+            A list of shapes. Default: ().
 
     Outputs:
-        output: A list of tensors with the dtypes of `Tout`.
+        output: What the chosen branch returns.
+            A list of tensors with the dtypes of `Tout`.
+
+    Raises:
+        InvalidArgumentError: A branch takes other arguments than `input`, or its results do not match `Tout`.
+
+    Examples:
+        >>> x = scope.constant(-4.0)
+        >>> (y,) = If.create(scope, x > 0, [x], [np.float32], ops.math.sqrt, lambda x: x * x)
+        >>> float(y)
+        16.0
     """
 
     __slots__ = ()
@@ -54,7 +78,7 @@ class If(support.ListOutputOp[Any]):
         *,
         output_shapes: Sequence[support.ShapeLike] = (),
     ) -> If:
-        """The `If` op."""
+        """Runs one of two functions, by a condition."""
         return support.build(
             If,
             scope,
@@ -69,6 +93,7 @@ class If(support.ListOutputOp[Any]):
 
     @property
     def output(self) -> list[ow.Output[Any]]:
+        """What the chosen branch returns."""
         return self._output_list(0)
 
     if TYPE_CHECKING:

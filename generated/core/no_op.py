@@ -8,7 +8,17 @@ from opwright import support
 
 
 class NoOp(support.NoOutputOp):
-    """The `NoOp` op."""
+    """Does nothing, after everything that it is told to wait for.
+
+    Built under `withControlDependencies`, it stands for all of those operations: running it
+    runs them. Group does both steps in one call.
+
+    Examples:
+        >>> graph_scope = ow.Scope(ow.Graph())
+        >>> first = NoOp.create(graph_scope.withName("first"))
+        >>> NoOp.create(graph_scope.withControlDependencies([first])).op().control_inputs
+        (<Operation 'first' type=NoOp>,)
+    """
 
     __slots__ = ()
     _signature = support.Signature(
@@ -18,7 +28,7 @@ class NoOp(support.NoOutputOp):
 
     @staticmethod
     def create(scope: ow.Scope) -> NoOp:
-        """The `NoOp` op."""
+        """Does nothing, after everything that it is told to wait for."""
         return support.build(NoOp, scope, ())
 
     if TYPE_CHECKING:

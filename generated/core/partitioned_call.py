@@ -9,18 +9,38 @@ from opwright import support
 
 
 class PartitionedCall(support.ListOutputOp[Any]):
-    """The `PartitionedCall` op.
+    """Calls a function that has no effects.
+
+    It computes the same as StatefulPartitionedCall. The name tells TensorFlow's optimiser
+    that the functions touch no variable and draw no random values; our engine treats the
+    two alike.
 
     Args:
-        args: A list of tensors, each of any dtype.
-        Tout: A list of dtypes.
-        f: A function.
-        config: A string. Default: "".
-        config_proto: A string. Default: "".
-        executor_type: A string. Default: "".
+        args: The function's arguments.
+            A list of tensors, each of any dtype.
+        Tout: The dtype of each result.
+            A list of dtypes.
+        f: The function.
+            A function.
+        config: An old setting of TensorFlow's, with no effect.
+            A string. Default: "".
+        config_proto: Session options for TensorFlow's engine, serialised; ignored by ours.
+            A string. Default: "".
+        executor_type: Which executor TensorFlow's engine uses; ignored by ours.
+            A string. Default: "".
 
     Outputs:
-        output: A list of tensors with the dtypes of `Tout`.
+        output: What the function returns.
+            A list of tensors with the dtypes of `Tout`.
+
+    Raises:
+        InvalidArgumentError: The function takes other arguments than `args`, or its results do not match `Tout`.
+        InvalidArgumentError: Calls nest more than 100 deep.
+
+    Examples:
+        >>> (total,) = PartitionedCall.create(scope, [2, 3], [np.int32], lambda a, b: a + b)
+        >>> int(total)
+        5
     """
 
     __slots__ = ()
@@ -50,7 +70,7 @@ class PartitionedCall(support.ListOutputOp[Any]):
         config_proto: str = "",
         executor_type: str = "",
     ) -> PartitionedCall:
-        """The `PartitionedCall` op."""
+        """Calls a function that has no effects."""
         return support.build(
             PartitionedCall,
             scope,
@@ -66,6 +86,7 @@ class PartitionedCall(support.ListOutputOp[Any]):
 
     @property
     def output(self) -> list[ow.Output[Any]]:
+        """What the function returns."""
         return self._output_list(0)
 
     if TYPE_CHECKING:

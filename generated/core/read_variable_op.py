@@ -13,14 +13,32 @@ Dtype = TypeVar("Dtype", bound=np.generic, default=Any)
 
 
 class ReadVariableOp(support.SingleOutputOp[support.D]):
-    """The `ReadVariableOp` op.
+    """The value that a variable has now.
+
+    Later assignments do not change a value that has been read. In a graph, order a read
+    after an assignment with a control dependency. Nothing is copied, so an eager result is
+    read-only.
 
     Args:
-        resource: A tensor of resource.
-        dtype: A dtype.
+        resource: The variable's handle.
+            A tensor of resource.
+        dtype: The dtype that the variable holds.
+            A dtype.
 
     Outputs:
-        value: A tensor with the dtype of `dtype`.
+        value: The variable's value.
+            A tensor with the dtype of `dtype`.
+
+    Raises:
+        InvalidArgumentError: The variable holds another dtype.
+        FailedPreconditionError: The variable has never been assigned.
+
+    Examples:
+        >>> v = Variable.create(scope, 3.0)
+        >>> with ow.GradientTape() as tape:
+        ...     y = ReadVariableOp.create(scope, v, np.float32) ** 2
+        >>> float(y), float(tape.gradient(y, v))
+        (9.0, 6.0)
     """
 
     __slots__ = ()
@@ -39,11 +57,12 @@ class ReadVariableOp(support.SingleOutputOp[support.D]):
         resource: ow.Input[ow.resource],
         dtype: type[Dtype] | np.dtype[Dtype],
     ) -> ReadVariableOp[Dtype]:
-        """The `ReadVariableOp` op."""
+        """The value that a variable has now."""
         return support.build(ReadVariableOp, scope, (resource,), {"dtype": dtype})
 
     @property
     def value(self) -> ow.Output[support.D]:
+        """The variable's value."""
         return self._output(0)
 
     if TYPE_CHECKING:

@@ -14,17 +14,37 @@ Dtype = TypeVar("Dtype", bound=np.generic, default=Any)
 
 
 class ResourceGather(support.SingleOutputOp[support.D]):
-    """The `ResourceGather` op.
+    """Picks rows of a variable, as for an embedding lookup.
+
+    It computes what GatherV2 does on the variable's value, along the axis `batch_dims`. Its
+    gradient has the shape of the whole variable.
 
     Args:
-        resource: A tensor of resource.
-        indices: A tensor of int32 or int64.
-        dtype: A dtype.
-        batch_dims: An int. Default: 0.
-        validate_indices: A bool. Default: True.
+        resource: The variable's handle.
+            A tensor of resource.
+        indices: The rows to pick, in a tensor of any shape.
+            A tensor of int32 or int64.
+        dtype: The dtype that the variable holds.
+            A dtype.
+        batch_dims: How many leading dimensions the variable and `indices` share.
+            An int. Default: 0.
+        validate_indices: Has no effect: indices are always checked.
+            A bool. Default: True.
 
     Outputs:
-        output: A tensor with the dtype of `dtype`.
+        output: The shape of `indices`, followed by that of a row.
+            A tensor with the dtype of `dtype`.
+
+    Raises:
+        InvalidArgumentError: An index is negative or past the last row.
+        InvalidArgumentError: The variable holds another dtype.
+        FailedPreconditionError: The variable has never been assigned.
+
+    Examples:
+        >>> table = Variable.create(scope, [[1, 2], [3, 4], [5, 6]])
+        >>> ResourceGather.create(scope, table, [2, 0], np.int32).numpy()
+        array([[5, 6],
+               [1, 2]], dtype=int32)
     """
 
     __slots__ = ()
@@ -55,7 +75,7 @@ class ResourceGather(support.SingleOutputOp[support.D]):
         batch_dims: int = 0,
         validate_indices: bool = True,
     ) -> ResourceGather[Dtype]:
-        """The `ResourceGather` op."""
+        """Picks rows of a variable, as for an embedding lookup."""
         return support.build(
             ResourceGather,
             scope,
@@ -69,6 +89,7 @@ class ResourceGather(support.SingleOutputOp[support.D]):
 
     @property
     def output(self) -> ow.Output[support.D]:
+        """The shape of `indices`, followed by that of a row."""
         return self._output(0)
 
     if TYPE_CHECKING:

@@ -9,18 +9,40 @@ from opwright import support
 
 
 class StatefulPartitionedCall(support.ListOutputOp[Any]):
-    """The `StatefulPartitionedCall` op.
+    """Calls a function that may have effects, such as assigning a variable.
+
+    This is how a graph from `tf.function` calls its parts.
+
+    A function is a Python function over operands. It is called when the op is built, and
+    what it does is recorded; it may use any operand or scope from around it. There is no
+    gradient through this op.
 
     Args:
-        args: A list of tensors, each of any dtype.
-        Tout: A list of dtypes.
-        f: A function.
-        config: A string. Default: "".
-        config_proto: A string. Default: "".
-        executor_type: A string. Default: "".
+        args: The function's arguments.
+            A list of tensors, each of any dtype.
+        Tout: The dtype of each result.
+            A list of dtypes.
+        f: The function.
+            A function.
+        config: An old setting of TensorFlow's, with no effect.
+            A string. Default: "".
+        config_proto: Session options for TensorFlow's engine, serialised; ignored by ours.
+            A string. Default: "".
+        executor_type: Which executor TensorFlow's engine uses; ignored by ours.
+            A string. Default: "".
 
     Outputs:
-        output: A list of tensors with the dtypes of `Tout`.
+        output: What the function returns.
+            A list of tensors with the dtypes of `Tout`.
+
+    Raises:
+        InvalidArgumentError: The function takes other arguments than `args`, or its results do not match `Tout`.
+        InvalidArgumentError: Calls nest more than 100 deep.
+
+    Examples:
+        >>> (total,) = StatefulPartitionedCall.create(scope, [2, 3], [np.int32], lambda a, b: a + b)
+        >>> int(total)
+        5
     """
 
     __slots__ = ()
@@ -51,7 +73,7 @@ class StatefulPartitionedCall(support.ListOutputOp[Any]):
         config_proto: str = "",
         executor_type: str = "",
     ) -> StatefulPartitionedCall:
-        """The `StatefulPartitionedCall` op."""
+        """Calls a function that may have effects, such as assigning a variable."""
         return support.build(
             StatefulPartitionedCall,
             scope,
@@ -67,6 +89,7 @@ class StatefulPartitionedCall(support.ListOutputOp[Any]):
 
     @property
     def output(self) -> list[ow.Output[Any]]:
+        """What the function returns."""
         return self._output_list(0)
 
     if TYPE_CHECKING:

@@ -11,17 +11,35 @@ from opwright import support
 
 
 class StatelessCase(support.ListOutputOp[Any]):
-    """The `StatelessCase` op.
+    """Runs one of several functions without effects, by its position.
+
+    It computes the same as Case. The name tells TensorFlow's optimiser that the functions
+    touch no variable and draw no random values; our engine treats the two alike.
 
     Args:
-        branch_index: A tensor of int32.
-        input: A list of tensors, each of any dtype.
-        Tout: A list of dtypes.
-        branches: A list of functions, at least 1 long.
-        output_shapes: A list of shapes. Default: ().
+        branch_index: A scalar: the position of the branch to run.
+            A tensor of int32.
+        input: The arguments of every branch.
+            A list of tensors, each of any dtype.
+        Tout: The dtype of each result, the same for all branches.
+            A list of dtypes.
+        branches: The functions to choose from.
+            A list of functions, at least 1 long.
+        output_shapes: The shape of each result. If empty, they are inferred from the branches.
+            A list of shapes. Default: ().
 
     Outputs:
-        output: A list of tensors with the dtypes of `Tout`.
+        output: What the chosen branch returns.
+            A list of tensors with the dtypes of `Tout`.
+
+    Raises:
+        InvalidArgumentError: `branch_index` is not a scalar.
+        InvalidArgumentError: A branch takes other arguments than `input`, or its results do not match `Tout`.
+
+    Examples:
+        >>> branches = [lambda x: x + 1, lambda x: x * 10, lambda x: -x]
+        >>> [int(StatelessCase.create(scope, i, [5], [np.int32], branches)[0]) for i in (0, 1, 7)]
+        [6, 50, -5]
     """
 
     __slots__ = ()
@@ -51,7 +69,7 @@ class StatelessCase(support.ListOutputOp[Any]):
         *,
         output_shapes: Sequence[support.ShapeLike] = (),
     ) -> StatelessCase:
-        """The `StatelessCase` op."""
+        """Runs one of several functions without effects, by its position."""
         return support.build(
             StatelessCase,
             scope,
@@ -61,6 +79,7 @@ class StatelessCase(support.ListOutputOp[Any]):
 
     @property
     def output(self) -> list[ow.Output[Any]]:
+        """What the chosen branch returns."""
         return self._output_list(0)
 
     if TYPE_CHECKING:

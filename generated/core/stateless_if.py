@@ -9,18 +9,37 @@ from opwright import support
 
 
 class StatelessIf(support.ListOutputOp[Any]):
-    """The `StatelessIf` op.
+    """Runs one of two functions without effects, by a condition.
+
+    It computes the same as If. The name tells TensorFlow's optimiser that the functions
+    touch no variable and draw no random values; our engine treats the two alike.
 
     Args:
-        cond: A tensor of any dtype.
-        input: A list of tensors, each of any dtype.
-        Tout: A list of dtypes.
-        then_branch: A function.
-        else_branch: A function.
-        output_shapes: A list of shapes. Default: ().
+        cond: The condition.
+            A tensor of any dtype.
+        input: The arguments of either branch.
+            A list of tensors, each of any dtype.
+        Tout: The dtype of each result, the same for both branches.
+            A list of dtypes.
+        then_branch: The function to run if `cond` is true.
+            A function.
+        else_branch: The function to run otherwise.
+            A function.
+        output_shapes: The shape of each result. If empty, they are inferred from the branches.
+            A list of shapes. Default: ().
 
     Outputs:
-        output: A list of tensors with the dtypes of `Tout`.
+        output: What the chosen branch returns.
+            A list of tensors with the dtypes of `Tout`.
+
+    Raises:
+        InvalidArgumentError: A branch takes other arguments than `input`, or its results do not match `Tout`.
+
+    Examples:
+        >>> x = scope.constant(-4.0)
+        >>> (y,) = StatelessIf.create(scope, x > 0, [x], [np.float32], ops.math.sqrt, lambda x: x * x)
+        >>> float(y)
+        16.0
     """
 
     __slots__ = ()
@@ -53,7 +72,7 @@ class StatelessIf(support.ListOutputOp[Any]):
         *,
         output_shapes: Sequence[support.ShapeLike] = (),
     ) -> StatelessIf:
-        """The `StatelessIf` op."""
+        """Runs one of two functions without effects, by a condition."""
         return support.build(
             StatelessIf,
             scope,
@@ -68,6 +87,7 @@ class StatelessIf(support.ListOutputOp[Any]):
 
     @property
     def output(self) -> list[ow.Output[Any]]:
+        """What the chosen branch returns."""
         return self._output_list(0)
 
     if TYPE_CHECKING:

@@ -9,18 +9,37 @@ from opwright import support
 
 
 class VarHandleOp(support.SingleOutputOp[ow.resource]):
-    """The `VarHandleOp` op.
+    """A handle to a variable that has no value yet.
+
+    A variable lasts as long as its Session or, in eager code, its handle. Give it a value
+    with AssignVariableOp before reading it; Variable does both steps.
+
+    To differentiate with respect to a variable, ask for the gradient of its handle. The
+    result has the dtype and shape of the value.
 
     Args:
-        dtype: A dtype.
-        shape: A shape.
-        container: A string. Default: "".
-        shared_name: A string. Default: "".
-        debug_name: A string. Default: "".
-        allowed_devices: A list of strings. Default: ().
+        dtype: The dtype of the variable's value.
+            A dtype.
+        shape: The shape that every assigned value must have, with `None` for a free size.
+            A shape.
+        container: A namespace for `shared_name`.
+            A string. Default: "".
+        shared_name: Handles with one name reach one variable. If empty, the variable belongs to this handle alone.
+            A string. Default: "".
+        debug_name: A label that is kept in saved graphs and has no effect.
+            A string. Default: "".
+        allowed_devices: Where TensorFlow's engine may keep the variable; ignored by ours.
+            A list of strings. Default: ().
 
     Outputs:
-        resource: A tensor of resource.
+        resource: The handle, a scalar.
+            A tensor of resource.
+
+    Examples:
+        >>> v = VarHandleOp.create(scope, np.float32, [None])
+        >>> _ = AssignVariableOp.create(scope, v, [1.0, 2.0])
+        >>> ReadVariableOp.create(scope, v, np.float32).numpy()
+        array([1., 2.], dtype=float32)
     """
 
     __slots__ = ()
@@ -50,7 +69,7 @@ class VarHandleOp(support.SingleOutputOp[ow.resource]):
         debug_name: str = "",
         allowed_devices: Sequence[str] = (),
     ) -> VarHandleOp:
-        """The `VarHandleOp` op."""
+        """A handle to a variable that has no value yet."""
         return support.build(
             VarHandleOp,
             scope,
@@ -67,6 +86,7 @@ class VarHandleOp(support.SingleOutputOp[ow.resource]):
 
     @property
     def resource(self) -> ow.Output[ow.resource]:
+        """The handle, a scalar."""
         return self._output(0)
 
     if TYPE_CHECKING:

@@ -9,17 +9,41 @@ from opwright import support
 
 
 class While(support.ListOutputOp[Any]):
-    """The `While` op.
+    """Runs a function again and again, for as long as another one says so.
+
+    Computes `while cond(*values): values = body(*values)`, starting from `input`. The
+    values keep their dtypes, but may change shape from one iteration to the next. `cond` is
+    judged as by If.
+
+    A function is a Python function over operands. It is called when the op is built, and
+    what it does is recorded; it may use any operand or scope from around it. There is no
+    gradient through this op.
 
     Args:
-        input: A list of tensors, each of any dtype.
-        cond: A function.
-        body: A function.
-        output_shapes: A list of shapes. Default: ().
-        parallel_iterations: An int. Default: 10.
+        input: The first values.
+            A list of tensors, each of any dtype.
+        cond: A function of the values that returns one tensor.
+            A function.
+        body: A function of the values that returns the next ones.
+            A function.
+        output_shapes: A shape for each value that holds in every iteration. If empty, they are inferred.
+            A list of shapes. Default: ().
+        parallel_iterations: How many iterations TensorFlow's engine may overlap; ours runs one at a time.
+            An int. Default: 10.
 
     Outputs:
-        output: A list of tensors with the dtypes of `input`.
+        output: The values for which `cond` was false.
+            A list of tensors with the dtypes of `input`.
+
+    Raises:
+        InvalidArgumentError: `body` returns another number of values, or other dtypes, than it takes.
+
+    Examples:
+        >>> steps, power = While.create(
+        ...     scope, [0, 1], lambda n, x: x < 100, lambda n, x: (n + 1, x * 3)
+        ... )
+        >>> int(steps), int(power)
+        (5, 243)
     """
 
     __slots__ = ()
@@ -48,7 +72,7 @@ class While(support.ListOutputOp[Any]):
         output_shapes: Sequence[support.ShapeLike] = (),
         parallel_iterations: int = 10,
     ) -> While:
-        """The `While` op."""
+        """Runs a function again and again, for as long as another one says so."""
         return support.build(
             While,
             scope,
@@ -63,6 +87,7 @@ class While(support.ListOutputOp[Any]):
 
     @property
     def output(self) -> list[ow.Output[Any]]:
+        """The values for which `cond` was false."""
         return self._output_list(0)
 
     if TYPE_CHECKING:

@@ -81,7 +81,9 @@ class Catalog:
     def _make_call(self, node: NodeDef) -> Call:
         if definition := self._definitions.get(node.op):
             declared = definition.signature
-            given = {a.name: node.attr[a.name] for a in declared.attr if a.name in node.attr}
+            given = {
+                a.name: node.attr[a.name] for a in declared.attr if a.name in node.attr
+            }
             function = self._function(NameAttrList(name=node.op, attr=given))
             inputs, outputs = (
                 dtypes_by_argument(args, _with_defaults(declared, given))
@@ -95,7 +97,9 @@ class Catalog:
         for name, attr in op_type.signature.attrs.items():
             try:
                 if name in node.attr:
-                    attrs[name] = attr_values.read(node.attr[name], self._function, attr)
+                    attrs[name] = attr_values.read(
+                        node.attr[name], self._function, attr
+                    )
             except OpError as error:
                 raise error.within(f"attr {name}") from None
         if node.op == "Placeholder" and attrs.get("shape") == () and self._is_old:

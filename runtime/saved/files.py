@@ -6,8 +6,11 @@ import os
 import re
 import shutil
 import uuid
+from collections.abc import Iterator
+from contextlib import contextmanager
 from os import PathLike
 from pathlib import Path
+from typing import BinaryIO
 
 from google.protobuf import text_format
 from google.protobuf.message import DecodeError, EncodeError
@@ -99,11 +102,13 @@ def _mistaken_for_graph(path: Path) -> str | None:
 
 
 def write(graph_def: GraphDef, path: Path) -> None:
-    """Replaces the file at `path` in one step, so a failure leaves the old one."""
+    """Writes text or binary, by the suffix. A failure leaves the old file."""
     try:
         content = graph_def.SerializeToString(deterministic=True)
     except EncodeError:
-        raise InvalidArgumentError("the graph is over 2 GiB, protobuf's limit") from None
+        raise InvalidArgumentError(
+            "the graph is over 2 GiB, protobuf's limit"
+        ) from None
     if path.suffix.lower() in TEXT_SUFFIXES:
         known = GraphDef.FromString(content)
         known.DiscardUnknownFields()
@@ -112,12 +117,20 @@ def write(graph_def: GraphDef, path: Path) -> None:
             "the graph has fields that only a binary file can keep; save it as .pb",
         )
         content = text_format.MessageToString(graph_def).encode()
+    with replacing(path) as file:
+        file.write(content)
+
+
+@contextmanager
+def replacing(path: Path) -> Iterator[BinaryIO]:
+    """A file that takes the place of `path` in one step, once it is complete."""
     target = Path(os.path.realpath(path))
     temporary = target.parent / f".{uuid.uuid4().hex}.tmp"
     try:
+        require(target.is_file() or not target.exists(), "is not a regular file")
         try:
             with temporary.open("xb") as file:
-                file.write(content)
+                yield file
                 file.flush()
                 os.fsync(file.fileno())
             if target.exists():

@@ -48,7 +48,9 @@ def _read_body(catalog: Catalog, definition: FunctionDef, bindings: Bindings) ->
             graph._names.unique(node.name)
         arguments = {
             name: [parameter_of(graph, Spec(dtype, None), name) for dtype in members]
-            for name, members in dtypes_by_argument(declared.input_arg, bindings).items()
+            for name, members in dtypes_by_argument(
+                declared.input_arg, bindings
+            ).items()
         }
         nodes = [_bound(node, bindings) for node in definition.node_def]
         wiring = Wiring(graph, catalog, nodes, arguments)
@@ -84,5 +86,7 @@ def _fill_in(attrs: MutableMapping[str, AttrValue], bindings: Bindings) -> None:
         if value.HasField("placeholder") and value.placeholder in bindings:
             value.CopyFrom(bindings[value.placeholder])
         else:
-            for reference in [value.func] if value.HasField("func") else value.list.func:
+            for reference in (
+                [value.func] if value.HasField("func") else value.list.func
+            ):
                 _fill_in(reference.attr, bindings)

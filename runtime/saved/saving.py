@@ -80,7 +80,11 @@ class Writer:
         if node.op in _WRITE_IN_PLACE and not _has_own_copy(operation):
             # TensorFlow would write into a value that other nodes read.
             added = [self._before(node, "copy", "DeepCopy", node.attr["T"])]
-        if node.op == "Fill" and not operation._loaded and not operation.inputs[0].shape:
+        if (
+            node.op == "Fill"
+            and not operation._loaded
+            and not operation.inputs[0].shape
+        ):
             # TensorFlow refuses scalar dims in a graph.
             added = [self._flat_shape(node)]
             added.append(self._before(node, "dims", "Reshape", node.attr["index_type"]))
@@ -102,7 +106,11 @@ class Writer:
         if operation._loaded:
             node.CopyFrom(operation._loaded)
             return node
-        node.name, node.op, node.device = operation.name, operation.type, operation.device
+        node.name, node.op, node.device = (
+            operation.name,
+            operation.type,
+            operation.device,
+        )
         node.input.extend(map(self.tensor_name, operation.inputs))
         node.input.extend(f"^{each.name}" for each in operation.control_inputs)
         op_type = operation._call.op_type
@@ -131,7 +139,9 @@ class Writer:
     def _flat_shape(self, node: NodeDef) -> NodeDef:
         value = tensors.write_tensor(np.array([-1], np.int32))
         attrs = {"value": AttrValue(tensor=value), "dtype": AttrValue(type=value.dtype)}
-        return NodeDef(name=self._free_name(f"{node.name}/flat"), op="Const", attr=attrs)
+        return NodeDef(
+            name=self._free_name(f"{node.name}/flat"), op="Const", attr=attrs
+        )
 
     def _free_name(self, wanted: str) -> str:
         while (name := self._added_names.unique(wanted)) in self._graph._operations:
@@ -197,7 +207,9 @@ class _FunctionWriter(Writer):
 
 def _has_own_copy(operation: GraphOperation) -> bool:
     source = operation.inputs[0].op()
-    return source.type == "DeepCopy" and source.name.startswith(f"{operation.name}/copy")
+    return source.type == "DeepCopy" and source.name.startswith(
+        f"{operation.name}/copy"
+    )
 
 
 def _ambiguous_ops(operations: Iterable[GraphOperation]) -> set[str]:

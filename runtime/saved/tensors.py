@@ -149,7 +149,9 @@ def _read_variant(proto: VariantTensorDataProto) -> RaggedValue:
 def write_tensor(value: Array | PaddedTensor) -> TensorProto:
     """The message for a tensor."""
     array = np.asarray(value)
-    dtype = literals.to_array(array).dtype if array.size else dtypes.of_storage(array.dtype)
+    dtype = (
+        literals.to_array(array).dtype if array.size else dtypes.of_storage(array.dtype)
+    )
     proto = TensorProto(dtype=write_dtype(dtype), tensor_shape=write_shape(array.shape))
     if dtype is dtypes.string:
         proto.string_val.extend(array.flat)

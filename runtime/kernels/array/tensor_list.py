@@ -138,7 +138,9 @@ def _empty(
 
 
 @kernel("TensorListReserve")
-def _reserve(element_shape: Array, num_elements: Array, *, element_dtype: DType) -> Array:
+def _reserve(
+    element_shape: Array, num_elements: Array, *, element_dtype: DType
+) -> Array:
     count = int(num_elements)
     require(count >= 0, f"num_elements must not be negative, got {count}")
     require_fits((count,), object)
@@ -162,14 +164,20 @@ def _from_tensor(tensor: Array, element_shape: Array, *, element_dtype: DType) -
 
 
 @shape_rule("TensorListStack")
-def _stack_shape(input_handle: Spec, element_shape: Spec, *, num_elements: int) -> Shape:
+def _stack_shape(
+    input_handle: Spec, element_shape: Spec, *, num_elements: int
+) -> Shape:
     count = None if num_elements < 0 else num_elements
     return _stacked(_item_shape(input_handle, element_shape), count)
 
 
 @kernel("TensorListStack")
 def _stack(
-    input_handle: Array, element_shape: Array, *, element_dtype: DType, num_elements: int
+    input_handle: Array,
+    element_shape: Array,
+    *,
+    element_dtype: DType,
+    num_elements: int,
 ) -> Array:
     count = len(_list_in(input_handle).items)
     require(

@@ -152,3 +152,30 @@ def _require_same_shape(cell: Cell, value: Array) -> None:
         value.shape == shape,
         f"value must have the variable's shape {shapes.show(shape)}, got {value.shape}",
     )
+
+
+@shape_rule("ResourceGather")
+def _gather_shape(
+    resource: Spec, indices: Spec, *, dtype: DType, batch_dims: int
+) -> Shape:
+    require(batch_dims >= 0, f"batch_dims must not be negative, got {batch_dims}")
+    held = _held_by(resource, dtype)
+    return gathering.gathered_shape(held, indices, batch_dims, batch_dims)
+
+
+@kernel("ResourceGather")
+def _gather(resource: Array, indices: Array, *, dtype: DType, batch_dims: int) -> Array:
+    # The handle may declare less of the shape than the value has.
+    params = _read(resource)
+    held = Spec(dtype, params.shape, name="the variable")
+    wanted = Spec(indices.dtype.type, indices.shape, name="indices")
+    gathering.gathered_shape(held, wanted, batch_dims, batch_dims)
+    return gathering.gather(params, indices, batch_dims, batch_dims)
+
+
+@register_gradient("ResourceGather")
+def _gather_gradient(ops: Ops, op: Operation, grad: Tensor) -> Gradients:
+    resource, indices = op.inputs
+    params = ops.core.read_variable_op(resource, grad.dtype)
+    axis = op.attrs["batch_dims"]
+    return gathering.gather_gradient(ops, grad, params, indices, axis, axis), None

@@ -1,0 +1,51 @@
+PYTHON ?= python3
+VENV ?= .venv
+BIN := $(VENV)/bin
+export PATH := $(abspath $(BIN)):$(PATH)
+
+.PHONY: all generate schema test test-slow lint docs bench
+
+all: schema generate
+
+generate: $(VENV)/.dev  ## wrappers and reference, from opdefs/ into generated/
+	$(BIN)/opwright generate
+
+test: $(VENV)/.dev
+	$(BIN)/pytest -q -n auto -m "not slow"
+
+test-slow: $(VENV)/.tensorflow  ## beside live TensorFlow, and installs outside the checkout
+	$(BIN)/pytest -q -n auto -m slow
+
+lint: $(VENV)/.dev
+	$(BIN)/ruff check .
+	$(BIN)/black --check --quiet .
+	$(BIN)/mypy --strict
+	$(BIN)/lint-imports
+	$(BIN)/opwright generate --check
+
+docs: $(VENV)/.dev
+	$(BIN)/opwright docs --out site --lang en --lang he --lang es --lang fa
+
+bench: $(VENV)/.tensorflow
+	$(BIN)/python -m benchmarks
+
+# This grpcio-tools holds protoc 6.31.1. A newer one writes code that the oldest protobuf
+# we allow refuses to load, so it gets an environment of its own.
+schema: $(VENV)/protoc
+	$(VENV)/protoc/bin/python -m grpc_tools.protoc -Iopwright/opdefs=opdefs \
+		--python_out=. --pyi_out=. opdefs/schema/*.proto
+
+$(VENV)/protoc: | $(BIN)/python
+	$(PYTHON) -m venv $@
+	$@/bin/pip install --quiet grpcio-tools==1.74.0 || { rm -r $@; false; }
+
+$(BIN)/python:
+	$(PYTHON) -m venv $(VENV)
+
+$(VENV)/.dev: pyproject.toml | $(BIN)/python
+	$(BIN)/python -m pip install --quiet --editable ".[dev]"
+	touch $@
+
+$(VENV)/.tensorflow: $(VENV)/.dev
+	$(BIN)/python -m pip install --quiet --editable ".[dev,tensorflow]"
+	touch $@

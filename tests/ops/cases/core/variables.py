@@ -1,0 +1,14 @@
+# A variable is state, which one call cannot show.
+CASES = []
+TESTED_IN = dict.fromkeys(
+    (
+        "VarHandleOp",
+        "Variable",
+        "ReadVariableOp",
+        "AssignVariableOp",
+        "AssignAddVariableOp",
+        "AssignSubVariableOp",
+        "ResourceGather",
+    ),
+    "runtime/test_variables.py",
+)
