@@ -1,0 +1,68 @@
+"""The channel axis: second in a layout that starts with "NC", and otherwise last."""
+
+import math
+from typing import TypeVar
+
+import numpy as np
+
+from opwright.runtime.kernels.common import Array
+
+Item = TypeVar("Item")
+
+# NumPy starts its inner loop anew for each row, so shorter rows are joined.
+_SHORT_ROW = 256
+_JOINED_FROM = 16_384
+
+
+def channel_axis(layout: str) -> int:
+    """1 or -1."""
+    return 1 if layout.startswith("NC") else -1
+
+
+def to_last(items: tuple[Item, ...], layout: str, each: int = 1) -> tuple[Item, ...]:
+    """Reorders `each` items per axis from `layout` to channels last."""
+    if channel_axis(layout) == -1:
+        return items
+    return items[:each] + items[2 * each :] + items[each : 2 * each]
+
+
+def from_last(items: tuple[Item, ...], layout: str) -> tuple[Item, ...]:
+    """Undoes `to_last`."""
+    return items if channel_axis(layout) == -1 else (items[0], items[-1], *items[1:-1])
+
+
+def channels_last(x: Array, layout: str) -> Array:
+    """A view of `x`, which is in `layout`, with the channels last."""
+    return x if channel_axis(layout) == -1 else np.moveaxis(x, 1, -1)
+
+
+def in_layout(x: Array, layout: str) -> Array:
+    """Undoes `channels_last`."""
+    return x if channel_axis(layout) == -1 else np.moveaxis(x, -1, 1)
+
+
+def by_channel(
+    ufunc: np.ufunc, x: Array, vector: Array, layout: str, overwrite: bool = False
+) -> Array:
+    """Combines each element of `x` with the element of `vector` for its channel."""
+    shape, channels = x.shape, len(vector)
+    if channel_axis(layout) == 1:
+        vector = vector.reshape(channels, *[1] * (x.ndim - 2))
+    elif channels < _SHORT_ROW and x.size >= _JOINED_FROM and x.flags.c_contiguous:
+        joined = math.gcd(x.size // channels, 64)
+        x, vector = x.reshape(-1, joined * channels), np.tile(vector, joined)
+    result: Array = ufunc(x, vector, out=x if overwrite else None)
+    return result.reshape(shape)
+
+
+def channel_sums(x: Array, layout: str) -> Array:
+    """The sum of each channel's elements."""
+    if channel_axis(layout) == 1:
+        x = x.sum(tuple(range(2, x.ndim)), x.dtype)
+    rows = x.reshape(math.prod(x.shape[:-1]), x.shape[-1])
+    # NumPy adds rows one by one. Two stages are faster, and drift far less.
+    side = math.isqrt(len(rows))
+    square = rows[: side * side].reshape(side, side, x.shape[-1])
+    sums: Array = square.sum(0, x.dtype).sum(0, x.dtype)
+    sums += rows[side * side :].sum(0, x.dtype)
+    return sums

@@ -1,0 +1,186 @@
+"""Registers a convolution op together with the two ops that are its gradients."""
+
+import functools
+from collections.abc import Callable
+from typing import Any
+
+from opwright.runtime.errors import require
+from opwright.runtime.kernels.common import Array, Gradients, Operation, Ops, Tensor
+from opwright.runtime.kernels.common.precision import in_float32
+from opwright.runtime.kernels.common.symbolic import shape_of
+from opwright.runtime.kernels.common.windows import (
+    Sizes,
+    Sliding,
+    described,
+    paddings,
+    spatial,
+)
+from opwright.runtime.kernels.nn import _convolve
+from opwright.runtime.kernels.nn._channels import (
+    channels_last,
+    from_last,
+    in_layout,
+    to_last,
+)
+from opwright.runtime.kernels.nn._gradients import attrs_of
+from opwright.runtime.registry import kernel, register_gradient, shape_rule
+from opwright.runtime.shapes import Dim, Dims, Spec, show
+
+_ATTRS = ("strides", "padding", "explicit_paddings", "data_format", "dilations")
+
+
+class Convolution:
+    """Three ops, each linear in both its tensors, so that each differentiates the rest.
+
+    `method` is the name of the first in `ops.nn`.
+    """
+
+    def __init__(self, method: str) -> None:
+        self._method = method
+
+    def register(self, forward: str, backprop_input: str, backprop_filter: str) -> None:
+        """Gives the three ops their shape rules, kernels and gradients."""
+        shape_rule(forward)(self._shape)
+        shape_rule(backprop_input)(self._input_shape)
+        shape_rule(backprop_filter)(self._filter_shape)
+        kernel(forward)(in_float32(self._convolve))
+        kernel(backprop_input)(in_float32(self._backprop_input))
+        kernel(backprop_filter)(in_float32(self._backprop_filter))
+        register_gradient(forward)(self._gradient)
+        register_gradient(backprop_input)(self._backprop_input_gradient)
+        register_gradient(backprop_filter)(self._backprop_filter_gradient)
+
+    def output_channels(self, channels: Dim, filter: Dims) -> Dim:
+        """Checks the input's channels against the last two sizes of the filter."""
+        depth, outputs = filter[-2:]
+        require(depth != 0, f"filter must take a channel or more, got {show(filter)}")
+        if channels and depth:
+            require(
+                channels % depth == 0,
+                f"the input's channels must be a multiple of the {depth} that the "
+                f"filter takes, got {channels}",
+            )
+            require(
+                (outputs or 0) % (channels // depth) == 0,
+                f"the filter's output channels must be a multiple of the "
+                f"{channels // depth} groups, got {outputs}",
+            )
+        return outputs
+
+    def grouped(self, filter: Sizes) -> Sizes:
+        """The shape of a filter as `(*window, channels / groups, output channels)`."""
+        return filter
+
+    def _output_dims(self, input: Dims, filter: Dims, attrs: dict[str, Any]) -> Dims:
+        sliding, layout = _sliding(**attrs), attrs["data_format"]
+        dims, window = to_last(input, layout), filter[:-2]
+        require(0 not in window, f"filter must not be empty, got shape {show(filter)}")
+        lengths = sliding.output_dims(dims, (1, *window, 1))
+        channels = self.output_channels(dims[-1], filter)
+        return from_last((*lengths[:-1], channels), layout)
+
+    def _shape(self, input: Spec, filter: Spec, **attrs: Any) -> Dims:
+        rank = len(attrs["data_format"])
+        return self._output_dims(input.with_rank(rank), filter.with_rank(rank), attrs)
+
+    def _input_shape(self, sizes: Spec, filter: Spec, grad: Spec, **attrs: Any) -> Dims:
+        layout = attrs["data_format"]
+        weights, batch = filter.with_rank(len(layout)), grad.with_rank(len(layout))[0]
+        if sizes.shape == (2,) and len(layout) == 4:
+            dims = from_last((batch, *sizes.as_shape(), weights[-2]), layout)
+        else:
+            dims = described(sizes, len(layout))
+        batch = grad.with_shape(self._output_dims(dims, weights, attrs))[0]
+        return (batch, *dims[1:])
+
+    def _filter_shape(self, input: Spec, sizes: Spec, grad: Spec, **attrs: Any) -> Dims:
+        rank = len(attrs["data_format"])
+        dims = described(sizes, rank)
+        grad.with_shape(self._output_dims(input.with_rank(rank), dims, attrs))
+        return dims
+
+    def _convolve(self, input: Array, filter: Array, **attrs: Any) -> Array:
+        layout, weights = attrs["data_format"], filter.reshape(
+            self.grouped(filter.shape)
+        )
+        x = channels_last(input, layout)
+        return in_layout(_convolve.convolve(x, weights, _sliding(**attrs)), layout)
+
+    def _backprop_input(
+        self, sizes: Array, filter: Array, grad: Array, **attrs: Any
+    ) -> Array:
+        layout, weights = attrs["data_format"], filter.reshape(
+            self.grouped(filter.shape)
+        )
+        if len(sizes) == grad.ndim:
+            shape = to_last(tuple(sizes.tolist()), layout)
+        else:
+            shape = (len(grad), *sizes.tolist(), filter.shape[-2])
+        grad = channels_last(grad, layout)
+        result = _convolve.backprop_input(shape, weights, grad, _sliding(**attrs))
+        return in_layout(result, layout)
+
+    def _backprop_filter(
+        self, input: Array, sizes: Array, grad: Array, **attrs: Any
+    ) -> Array:
+        layout, shape = attrs["data_format"], tuple(sizes.tolist())
+        x, grad = channels_last(input, layout), channels_last(grad, layout)
+        sliding = _sliding(**attrs)
+        result = _convolve.backprop_filter(x, self.grouped(shape), grad, sliding)
+        return result.reshape(shape)
+
+    def _related(self, ops: Ops, op: Operation) -> list[Callable[..., Tensor]]:
+        """The three ops, with the attrs of `op`."""
+        attrs = attrs_of(op, *_ATTRS)
+        return [
+            functools.partial(getattr(ops.nn, self._method + suffix), **attrs)
+            for suffix in ("", "_backprop_input", "_backprop_filter")
+        ]
+
+    def _gradient(self, ops: Ops, op: Operation, grad: Tensor) -> Gradients:
+        _, backprop_input, backprop_filter = self._related(ops, op)
+        x, filter = op.inputs
+        return (
+            lambda: backprop_input(shape_of(ops, x), filter, grad),
+            lambda: backprop_filter(x, shape_of(ops, filter), grad),
+        )
+
+    def _backprop_input_gradient(
+        self, ops: Ops, op: Operation, grad: Tensor
+    ) -> Gradients:
+        convolve, _, backprop_filter = self._related(ops, op)
+        _, filter, out_backprop = op.inputs
+        return (
+            None,
+            lambda: backprop_filter(grad, shape_of(ops, filter), out_backprop),
+            lambda: convolve(grad, filter),
+        )
+
+    def _backprop_filter_gradient(
+        self, ops: Ops, op: Operation, grad: Tensor
+    ) -> Gradients:
+        convolve, backprop_input, _ = self._related(ops, op)
+        x, _, out_backprop = op.inputs
+        return (
+            lambda: backprop_input(shape_of(ops, x), grad, out_backprop),
+            None,
+            lambda: convolve(x, grad),
+        )
+
+
+@functools.lru_cache(maxsize=128)
+def _sliding(
+    strides: Sizes,
+    dilations: Sizes,
+    padding: str,
+    data_format: str,
+    explicit_paddings: Sizes = (),
+    **_: Any,
+) -> Sliding:
+    """How the filter moves over an input whose channels are last."""
+    return Sliding(
+        to_last(spatial("strides", strides, data_format), data_format),
+        to_last(spatial("dilations", dilations, data_format), data_format),
+        padding,
+        to_last(paddings(padding, explicit_paddings, data_format), data_format, each=2),
+    )

@@ -1,0 +1,110 @@
+"""The arithmetic of convolution and its two transposes, with the channels last.
+
+A filter is shaped `(*window, channels / groups, output channels)`. One group is a
+matrix product for BLAS; one channel to a group is a depthwise convolution.
+"""
+
+import math
+from collections.abc import Iterator
+
+import numpy as np
+
+from opwright.runtime.kernels.common import Array
+from opwright.runtime.kernels.common.windows import Sizes, Sliding, Windows
+from opwright.runtime.kernels.nn import _depthwise
+
+# Patches are copied this many elements at a time, so a large batch needs little memory.
+BLOCK = 2**21
+
+
+def convolve(x: Array, filter: Array, sliding: Sliding) -> Array:
+    """The sum of each window of `x`, weighted by `filter`."""
+    windows, groups = _plan(sliding, x.shape, filter.shape)
+    shape = (*windows.shape[:-1], filter.shape[-1])
+    if not x.size or 0 in shape:
+        return np.zeros(shape, x.dtype)
+    if groups > 1 and filter.shape[-2] == 1:
+        return _depthwise.convolve(x, filter[..., 0, :], windows)
+    if groups > 1:
+        parts = [convolve(*each, sliding) for each in _split(groups, x, filter)]
+        return np.concatenate(parts, axis=-1)
+    weights = _rows(filter)
+    output = np.empty(shape, x.dtype)
+    for block, patches in _patch_matrices(x, windows):
+        np.matmul(patches, weights, out=_rows(output[block]))
+    return output
+
+
+def backprop_input(shape: Sizes, filter: Array, grad: Array, sliding: Sliding) -> Array:
+    """Spreads `grad` back over the windows of an input of `shape`."""
+    windows, groups = _plan(sliding, shape, filter.shape)
+    if not grad.size or 0 in shape:
+        return np.zeros(shape, grad.dtype)
+    if groups > 1 and filter.shape[-2] == 1:
+        return _depthwise.backprop_input(filter[..., 0, :], grad, windows)
+    if groups > 1:
+        part = (*shape[:-1], filter.shape[-2])
+        parts = [
+            backprop_input(part, *each, sliding)
+            for each in _split(groups, filter, grad)
+        ]
+        return np.concatenate(parts, axis=-1)
+    result, rows = np.zeros(shape, grad.dtype), _rows(grad)
+    for tap in windows.taps():
+        spread = rows @ filter[tap.offset[1:-1]].T
+        result[tap.inputs] += spread.reshape(windows.shape)[tap.outputs]
+    return result
+
+
+def backprop_filter(x: Array, shape: Sizes, grad: Array, sliding: Sliding) -> Array:
+    """The sum of the windows of `x`, weighted by `grad`: a filter of `shape`."""
+    windows, groups = _plan(sliding, x.shape, shape)
+    if not (x.size and grad.size):
+        return np.zeros(shape, x.dtype)
+    if groups > 1 and shape[-2] == 1:
+        return _depthwise.backprop_filter(x, grad, windows).reshape(shape)
+    if groups > 1:
+        part = (*shape[:-1], shape[-1] // groups)
+        parts = [
+            backprop_filter(inputs, part, grads, sliding)
+            for inputs, grads in _split(groups, x, grad)
+        ]
+        return np.concatenate(parts, axis=-1)
+    result = np.zeros(shape, x.dtype)
+    for block, patches in _patch_matrices(x, windows):
+        result += (patches.T @ _rows(grad[block])).reshape(shape)
+    return result
+
+
+def _plan(sliding: Sliding, shape: Sizes, filter_shape: Sizes) -> tuple[Windows, int]:
+    """The windows, and the number of groups."""
+    windows = sliding.over(shape, (1, *filter_shape[:-2], 1))
+    return windows, shape[-1] // filter_shape[-2]
+
+
+def _split(groups: int, first: Array, second: Array) -> Iterator[tuple[Array, Array]]:
+    """The channels of each group, in two arrays."""
+    return zip(np.split(first, groups, -1), np.split(second, groups, -1), strict=True)
+
+
+def _rows(array: Array) -> Array:
+    return array.reshape(-1, array.shape[-1])
+
+
+def _patch_matrices(
+    x: Array, windows: Windows
+) -> Iterator[tuple[tuple[slice, slice], Array]]:
+    """Contiguous blocks of the output, each with a matrix whose rows are its windows."""
+    if windows.is_identity:
+        yield (slice(None), slice(None)), _rows(x)
+        return
+    patches = windows.patches(x)
+    batch, height = patches.shape[:2]
+    rows = max(BLOCK // math.prod(patches.shape[2:]), 1)
+    images = max(rows // height, 1)
+    columns = math.prod(patches.shape[x.ndim - 1 :])
+    for image in range(0, batch, images):
+        for row in range(0, height, rows):
+            block = slice(image, image + images), slice(row, row + rows)
+            # Overlapping rows can be a view, which BLAS would not take.
+            yield block, np.ascontiguousarray(patches[block]).reshape(-1, columns)

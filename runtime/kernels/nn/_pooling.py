@@ -1,0 +1,171 @@
+"""Windows from the attrs of pooling ops, and the reductions over them.
+
+Pooling treats all axes alike, so a layout only names them. The compiled loops read
+within `Axis.bounds`, which are clipped to the input.
+"""
+
+import functools
+from typing import Any
+
+import numpy as np
+
+from opwright.runtime.errors import require
+from opwright.runtime.kernels.common import Array
+from opwright.runtime.kernels.common.compiled import can_compile, compiled, in_parallel
+from opwright.runtime.kernels.common.windows import (
+    Axis,
+    Sizes,
+    Sliding,
+    Windows,
+    paddings,
+    per_axis,
+)
+from opwright.runtime.shapes import Dims
+
+ATTRS = ("ksize", "strides", "padding", "explicit_paddings", "data_format")
+
+# Input elements from which the compiled loops are used.
+COMPILED_FROM = 100_000
+
+
+def rank_of(attrs: dict[str, Any]) -> int:
+    """The rank of the tensors in an op's layout."""
+    layout = attrs.get("data_format", "NHWC")
+    return 5 if layout == "NCHW_VECT_C" else len(layout)
+
+
+def pooled(dims: Dims, attrs: dict[str, Any]) -> Dims:
+    """The shape that pooling gives."""
+    if None in attrs["ksize"] or None in attrs["strides"]:
+        return (None,) * len(dims)
+    sliding, window = _sliding(**attrs)
+    return sliding.output_dims(dims, window)
+
+
+def windows_over(shape: Sizes, attrs: dict[str, Any]) -> Windows:
+    """The windows over a tensor that `pooled` has accepted."""
+    sliding, window = _sliding(**attrs)
+    return sliding.over(shape, window)
+
+
+@functools.lru_cache(maxsize=128)
+def _sliding(
+    ksize: Sizes,
+    strides: Sizes,
+    padding: str,
+    explicit_paddings: Sizes = (),
+    data_format: str = "NHWC",
+    **_: Any,
+) -> tuple[Sliding, Sizes]:
+    layout = data_format.removesuffix("_VECT_C")
+    lanes = () if layout == data_format else (1,)
+    window = per_axis("ksize", ksize, layout) + lanes
+    steps = per_axis("strides", strides, layout) + lanes
+    amounts = paddings(padding, explicit_paddings, layout)
+    require(
+        all(amount < window[place // 2] for place, amount in enumerate(amounts)),
+        f"explicit_paddings must be less than ksize, {list(ksize)}, so that no window "
+        f"holds only padding, got {list(amounts)}",
+    )
+    return Sliding(steps, (1,) * len(steps), padding, amounts), window
+
+
+def fold(ufunc: np.ufunc, x: Array, windows: Windows, initial: Any) -> Array:
+    """Reduces each window with `np.add` or `np.fmax`, starting from `initial`."""
+    # NumPy is as fast for one window a row, and its sums by axis drift less.
+    if _is_compiled(x, windows) and windows.shape[2] > 1:
+        output = np.empty(windows.shape, x.dtype)
+        arguments = np.ascontiguousarray(x), *_bounds(windows), x.dtype.type(initial)
+        in_parallel(_fold_rows, output.shape[1], *arguments, ufunc is np.add, output)
+        return output
+    moving = [place for place, axis in enumerate(windows.axes) if not axis.is_identity]
+    for place in moving or [0]:  # a box is reduced one axis at a time
+        x = _fold_along(ufunc, x, place, windows.axes[place], initial)
+    return x
+
+
+def _fold_along(ufunc: np.ufunc, x: Array, place: int, axis: Axis, first: Any) -> Array:
+    result = np.full(
+        (*x.shape[:place], axis.length, *x.shape[place + 1 :]), first, x.dtype
+    )
+    source, target = x.swapaxes(0, place), result.swapaxes(0, place)
+    if axis.length < axis.window:  # few large windows, as in global pooling
+        for window, (start, stop) in enumerate(axis.bounds().T):
+            ufunc.reduce(source[start:stop], out=target[window], initial=first)
+    else:
+        for _, outputs, inputs in axis.taps():
+            ufunc(target[outputs], source[inputs], out=target[outputs])
+    return result
+
+
+def spread(grad: Array, windows: Windows) -> Array:
+    """For each input element, the sum of `grad` over the windows that hold it."""
+    for place, axis in reversed(list(enumerate(windows.axes))):
+        if not axis.is_identity:
+            shape = (*grad.shape[:place], axis.size, *grad.shape[place + 1 :])
+            source, grad = grad.swapaxes(0, place), np.zeros(shape, grad.dtype)
+            for _, outputs, inputs in axis.taps():
+                grad.swapaxes(0, place)[inputs] += source[outputs]
+    return grad
+
+
+def first_matches(x: Array, wanted: Array, windows: Windows) -> Array:
+    """Where in `x.flat` each window first equals its element of `wanted`, or -1."""
+    found = np.full(windows.shape, -1)
+    if _is_compiled(x, windows):
+        arrays = map(np.ascontiguousarray, (x, wanted))
+        in_parallel(_match_rows, found.shape[1], *arrays, *_bounds(windows), found)
+        return found
+    places = np.arange(x.size).reshape(x.shape)
+    for _, outputs, inputs in reversed(list(windows.taps())):
+        np.copyto(found[outputs], places[inputs], where=x[inputs] == wanted[outputs])
+    return found
+
+
+def _is_compiled(x: Array, windows: Windows) -> bool:
+    return x.size >= COMPILED_FROM and windows.is_planar and can_compile(x)
+
+
+def _bounds(windows: Windows) -> tuple[Array, Array]:
+    return windows.axes[1].bounds(), windows.axes[2].bounds()
+
+
+@compiled()
+def _fold_rows(
+    start: int,
+    stop: int,
+    x: Array,
+    ys: Array,
+    xs: Array,
+    initial: Any,
+    adds: bool,
+    output: Array,
+) -> None:
+    for image in range(len(output)):
+        for row in range(start, stop):
+            for column in range(output.shape[2]):
+                pixel = output[image, row, column]
+                pixel[:] = initial
+                for down in range(ys[0, row], ys[1, row]):
+                    for across in range(xs[0, column], xs[1, column]):
+                        for c in range(len(pixel)):
+                            old, new = pixel[c], x[image, down, across, c]
+                            pixel[c] = old + new if adds else new if new > old else old
+
+
+@compiled()
+def _match_rows(
+    start: int, stop: int, x: Array, wanted: Array, ys: Array, xs: Array, found: Array
+) -> None:
+    images, height, width, channels = x.shape
+    for image in range(images):
+        for row in range(start, stop):
+            for column in range(found.shape[2]):
+                places, goal = found[image, row, column], wanted[image, row, column]
+                # Backwards, so that the first match is written last.
+                for down in range(ys[1, row] - 1, ys[0, row] - 1, -1):
+                    for across in range(xs[1, column] - 1, xs[0, column] - 1, -1):
+                        pixel = ((image * height + down) * width + across) * channels
+                        for c in range(channels):
+                            matches = x[image, down, across, c] == goal[c]
+                            places[c] = pixel + c if matches else places[c]

@@ -1,0 +1,115 @@
+"""Activation functions, each with the op that applies its slope to a gradient.
+
+The kernels add clipped parts where a formula has cases: `np.where` is many times
+slower when signs are mixed.
+"""
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from opwright.runtime.kernels.common import Array, Ops, Tensor
+from opwright.runtime.kernels.common.elementwise import Chain, elementwise, zero_unless
+from opwright.runtime.kernels.nn._gradients import attrs_of
+
+_SELU_SCALE = 1.0507009873554805
+_SELU_FLOOR = 1.7580993408473768  # the scale times alpha
+
+
+def _activation(
+    name: str,
+    method: str,
+    compute: Callable[..., Any],
+    backprop: Callable[..., Any],
+    curvature: Callable[..., Tensor] | None = None,
+    uses_output: bool = False,
+) -> None:
+    """Registers `name` and its Grad op, which `ops.nn` has as `method`.
+
+    `curvature(ops, gradients, at, backprops)` is the derivative of `backprop` for its
+    second input: the features, or with `uses_output` the activations.
+    """
+
+    def apply_slope(ops: Ops, grad: Tensor, at: Tensor, output: Tensor) -> Tensor:
+        attrs = attrs_of(output.op(), "alpha")
+        result: Tensor = getattr(ops.nn, method)(grad, at, **attrs)
+        return result
+
+    forward = Chain(
+        lambda ops, g, x, y: apply_slope(ops, g, y if uses_output else x, y)
+    )
+    again = Chain(lambda ops, g, _, at, output: apply_slope(ops, g, at, output))
+    elementwise(name, compute, forward)
+    elementwise(f"{name}Grad", backprop, again, curvature, broadcasts=False)
+
+
+def _positive_part(x: Array) -> Any:
+    return x.clip(0, np.inf if x.dtype.kind == "f" else None)
+
+
+def _negative_part(x: Array) -> Any:
+    return x.clip(-np.inf, 0)
+
+
+def _either(condition: Array, if_true: float, if_false: float, like: Array) -> Any:
+    number = like.dtype.type
+    return condition * number(if_true) + ~condition * number(if_false)
+
+
+def _leaky_relu(x: Array, *, alpha: float) -> Any:
+    if 0 < alpha <= 1:
+        return np.maximum(x, x * alpha)
+    return _positive_part(x) + _negative_part(x) * alpha
+
+
+def _selu(x: Array) -> Any:
+    return _positive_part(x) * _SELU_SCALE + np.expm1(_negative_part(x)) * _SELU_FLOOR
+
+
+def _selu_backprop(grad: Array, y: Array) -> Any:
+    return grad * (_negative_part(y) + _either(y < 0, _SELU_FLOOR, _SELU_SCALE, y))
+
+
+def _exponential_curvature(ops: Ops, grad: Tensor, y: Tensor, _: Tensor) -> Tensor:
+    return zero_unless(ops, y < 0, grad)
+
+
+_activation("Relu", "relu_grad", _positive_part, lambda grad, x: grad * (x > 0))
+_activation(
+    "Relu6",
+    "relu6_grad",
+    lambda x: x.clip(0, 6),
+    lambda grad, x: grad * ((x > 0) & (x < 6)),
+)
+_activation(
+    "LeakyRelu",
+    "leaky_relu_grad",
+    _leaky_relu,
+    lambda grad, x, *, alpha: grad * _either(x > 0, 1, alpha, x),
+)
+_activation(
+    "Elu",
+    "elu_grad",
+    lambda x: _positive_part(x) + np.expm1(_negative_part(x)),
+    lambda grad, y: grad * (np.fmin(y, 0) + 1),
+    _exponential_curvature,
+    uses_output=True,
+)
+_activation(
+    "Selu", "selu_grad", _selu, _selu_backprop, _exponential_curvature, uses_output=True
+)
+_activation(
+    "Softplus",
+    "softplus_grad",
+    lambda x: _positive_part(x) + np.log1p(np.exp(-abs(x))),
+    lambda grad, x: grad / (1 + np.exp(-x)),
+    lambda ops, grad, x, backprops: backprops * ops.math.sigmoid(-x),
+)
+_activation(
+    "Softsign",
+    "softsign_grad",
+    lambda x: x / (1 + abs(x)),
+    lambda grad, x: grad / np.square(1 + abs(x)),
+    lambda ops, grad, x, backprops: -2 * backprops * ops.math.sign(x) / (1 + abs(x)),
+)

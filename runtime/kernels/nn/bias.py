@@ -1,0 +1,48 @@
+"""Adding a number to each channel."""
+
+import numpy as np
+
+from opwright.runtime.kernels.common import Array, Gradients, Operation, Ops, Tensor
+from opwright.runtime.kernels.common.precision import in_float32
+from opwright.runtime.kernels.nn._channels import by_channel, channel_axis, channel_sums
+from opwright.runtime.kernels.nn._gradients import attrs_of
+from opwright.runtime.registry import kernel, register_gradient, shape_rule
+from opwright.runtime.shapes import Dims, Spec, same_size
+
+
+@shape_rule("BiasAdd", "BiasAddV1")
+def _shape(value: Spec, bias: Spec, *, data_format: str = "NHWC") -> Dims:
+    (length,) = bias.with_rank(1)
+    dims, axis = list(value.with_rank_at_least(2)), channel_axis(data_format)
+    what = "the length of bias and the channels of value"
+    dims[axis] = same_size(what, length, dims[axis])
+    return tuple(dims)
+
+
+@kernel("BiasAdd", "BiasAddV1")
+def _add(value: Array, bias: Array, *, data_format: str = "NHWC") -> Array:
+    return by_channel(np.add, value, bias, data_format)
+
+
+@register_gradient("BiasAdd", "BiasAddV1")
+def _gradient(ops: Ops, op: Operation, grad: Tensor) -> Gradients:
+    return grad, lambda: ops.nn.bias_add_grad(grad, **attrs_of(op, "data_format"))
+
+
+@shape_rule("BiasAddGrad")
+def _grad_shape(out_backprop: Spec, *, data_format: str) -> Dims:
+    if out_backprop.shape is None:
+        return (None,)
+    return (out_backprop.with_rank_at_least(2)[channel_axis(data_format)],)
+
+
+@kernel("BiasAddGrad")
+@in_float32
+def _sum(out_backprop: Array, *, data_format: str) -> Array:
+    return channel_sums(out_backprop, data_format)
+
+
+@register_gradient("BiasAddGrad")
+def _grad_gradient(ops: Ops, op: Operation, grad: Tensor) -> Gradients:
+    zeros = ops.array.zeros_like(op.inputs[0])
+    return [ops.nn.bias_add(zeros, grad, **attrs_of(op, "data_format"))]

@@ -1,0 +1,80 @@
+"""Local response normalisation: each channel is damped by its neighbours."""
+
+from typing import Any
+
+import numpy as np
+
+from opwright.runtime.errors import require
+from opwright.runtime.kernels.common import Array, Gradients, Operation, Ops, Tensor
+from opwright.runtime.kernels.common.precision import in_float32
+from opwright.runtime.kernels.common.symbolic import size_of
+from opwright.runtime.kernels.nn._gradients import attrs_of
+from opwright.runtime.registry import kernel, register_gradient, shape_rule
+from opwright.runtime.shapes import Shape, Spec, merge, same_shape
+
+
+@shape_rule("LRN", "LRNGrad")
+def _shape(*images: Spec, depth_radius: int) -> Shape:
+    require(depth_radius >= 0, f"depth_radius must not be negative, got {depth_radius}")
+    dims = [image.with_rank(4) for image in images]
+    return merge(dims[0], same_shape(*images))
+
+
+def _nearby_sums(x: Array, radius: int) -> Array:
+    """For each channel, the sum over the channels up to `radius` away."""
+    sums = x.copy()
+    for distance in range(1, min(radius + 1, x.shape[-1])):
+        sums[..., distance:] += x[..., :-distance]
+        sums[..., :-distance] += x[..., distance:]
+    return sums
+
+
+@kernel("LRN")
+@in_float32
+def _normalize(
+    input: Array, *, depth_radius: int, bias: float, alpha: float, beta: float
+) -> Any:
+    return input * (bias + alpha * _nearby_sums(input * input, depth_radius)) ** -beta
+
+
+@kernel("LRNGrad")
+@in_float32
+def _backprop(
+    grad: Array,
+    x: Array,
+    y: Array,
+    *,
+    depth_radius: int,
+    bias: float,
+    alpha: float,
+    beta: float,
+) -> Any:
+    norm = bias + alpha * _nearby_sums(x * x, depth_radius)
+    damping = _nearby_sums(grad * y / norm, depth_radius)
+    return grad * norm**-beta - 2 * alpha * beta * x * damping
+
+
+@register_gradient("LRN")
+def _gradient(ops: Ops, op: Operation, grad: Tensor) -> Gradients:
+    attrs = attrs_of(op, "depth_radius", "bias", "alpha", "beta")
+    return [ops.nn.lrn_grad(grad, op.inputs[0], op.outputs[0], **attrs)]
+
+
+@register_gradient("LRNGrad")
+def _grad_gradient(ops: Ops, op: Operation, grad: Tensor) -> Gradients:
+    dy, x, y = op.inputs
+    bias, alpha, beta = (op.attrs[name] for name in ("bias", "alpha", "beta"))
+    channels = ops.math.cast(ops.math.range(0, size_of(ops, x, 3), 1), np.int64)
+    is_near = abs(channels[:, None] - channels) <= op.attrs["depth_radius"]
+    nearby = ops.math.cast(is_near, x.dtype)
+    norm = bias + alpha * ((x * x) @ nearby)
+    direct = grad * norm**-beta
+    damped = -2 * alpha * beta * ((grad * x) @ nearby) / norm
+
+    def of_x() -> Tensor:
+        of_norm = -dy * (beta * direct + damped * y) / norm
+        damping = (dy * y / norm) @ nearby
+        result: Tensor = 2 * alpha * (x * (of_norm @ nearby) - beta * grad * damping)
+        return result
+
+    return lambda: direct + damped * y, of_x, lambda: damped * dy

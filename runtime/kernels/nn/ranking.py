@@ -1,0 +1,125 @@
+"""Choosing elements of each row by their rank."""
+
+import math
+
+import numpy as np
+
+from opwright.runtime.errors import require
+from opwright.runtime.kernels.common import Array, Gradients, Operation, Ops, Tensor
+from opwright.runtime.kernels.common.precision import in_float32
+from opwright.runtime.kernels.common.symbolic import cast_to, reshape_like, shape_of
+from opwright.runtime.registry import kernel, no_gradient, register_gradient, shape_rule
+from opwright.runtime.shapes import Dims, Spec, same_size
+
+# Rows shorter than this are sorted whole, which is quicker than selecting first.
+SELECTED_FROM = 32
+
+
+@shape_rule("TopKV2")
+def _top_k_shape(input: Spec, k: Spec, *, index_type: type) -> tuple[Dims, Dims]:
+    count = k.as_size()
+    *batch, length = input.with_rank_at_least(1)
+    if length is not None:
+        require(
+            (count or 0) <= length,
+            f"k must be at most the length of the last axis, {length}, got {count}",
+        )
+        require(
+            length <= np.iinfo(index_type).max,
+            f"index_type {index_type.__name__} cannot count rows of {length} elements",
+        )
+    return (*batch, count), (*batch, count)
+
+
+@kernel("TopKV2")
+@in_float32
+def _top_k(input: Array, k: Array) -> tuple[Array, Array]:
+    rows = input.reshape(math.prod(input.shape[:-1]), input.shape[-1])
+    indices = _top_indices(rows, int(k)).reshape(*input.shape[:-1], int(k))
+    return np.take_along_axis(input, indices, -1), indices
+
+
+def _top_indices(rows: Array, k: int) -> Array:
+    length = rows.shape[1]
+    if k == 1:
+        return np.argmax(rows, 1, keepdims=True)
+    if length < SELECTED_FROM or not 0 < 2 * k <= length:
+        return _descending(rows)[:, :k]
+    least = np.partition(rows, length - k, 1)[:, length - k, None]
+    chosen = ~(rows < least)
+    is_tied = np.count_nonzero(chosen, 1) > k
+    if is_tied.any():  # more than k reach the cut, so their order must decide
+        tied = np.flatnonzero(is_tied)
+        chosen[tied] = False
+        chosen[tied[:, None], _descending(rows[tied])[:, :k]] = True
+    indices = (np.flatnonzero(chosen) % length).reshape(-1, k)
+    order = _descending(np.take_along_axis(rows, indices, 1))
+    return np.take_along_axis(indices, order, 1)
+
+
+def _descending(rows: Array) -> Array:
+    """Sorts NaN first, then from the largest down; ties keep their order."""
+    return rows.shape[1] - 1 - np.argsort(rows[:, ::-1], 1, kind="stable")[:, ::-1]
+
+
+@register_gradient("TopKV2")
+def _top_k_gradient(ops: Ops, op: Operation, grad: Tensor, _: None) -> Gradients:
+    x, indices = op.inputs[0], cast_to(ops, op.outputs[1], np.int64)
+    shape = shape_of(ops, x, np.int64)
+    rows, length = ops.math.prod(shape[:-1], 0), shape[-1]
+    starts = ops.math.range(0, rows, 1) * length
+    places = indices + ops.array.reshape(starts, shape[:-1])[..., None]
+    sums = ops.math.unsorted_segment_sum(grad, places, rows * length)
+    return reshape_like(ops, sums, x), None
+
+
+@shape_rule("InTopK")
+def _in_top_k_shape(predictions: Spec, targets: Spec) -> Dims:
+    rows = predictions.with_rank(2)[0], *targets.with_rank(1)
+    return (same_size("the rows of predictions and targets", *rows),)
+
+
+@shape_rule("InTopKV2")
+def _in_top_k_v2_shape(predictions: Spec, targets: Spec, k: Spec) -> Dims:
+    k.with_rank(0)
+    return _in_top_k_shape(predictions, targets)
+
+
+@kernel("InTopKV2")
+def _in_top_k(predictions: Array, targets: Array, k: Array | int) -> Array:
+    is_class = (targets >= 0) & (targets < predictions.shape[1])
+    result: Array = is_class & np.isfinite(predictions).all(1)
+    if result.any():
+        scores = np.take_along_axis(predictions, (targets * is_class)[:, None], 1)
+        result &= np.count_nonzero(predictions > scores, 1) < k
+    return result
+
+
+kernel("InTopK")(_in_top_k)
+no_gradient("InTopK", "InTopKV2")
+
+
+@shape_rule("NthElement")
+def _nth_shape(input: Spec, n: Spec) -> Dims:
+    place = n.as_size()
+    *batch, length = input.with_rank_at_least(1)
+    require(
+        length is None or (place or 0) < length,
+        f"n must be less than the length of the last axis, {length}, got {place}",
+    )
+    return tuple(batch)
+
+
+@kernel("NthElement")
+@in_float32
+def _nth(input: Array, n: Array, *, reverse: bool) -> Array:
+    place = -1 - int(n) if reverse else int(n)
+    return np.partition(input, place)[..., place].copy()
+
+
+@register_gradient("NthElement")
+def _nth_gradient(ops: Ops, op: Operation, grad: Tensor) -> Gradients:
+    x = op.inputs[0]
+    is_chosen = ops.math.cast(ops.math.equal(x, op.outputs[0][..., None]), x.dtype)
+    ties = ops.math.sum(is_chosen, -1, keep_dims=True)
+    return is_chosen / ties * grad[..., None], None

@@ -1,0 +1,151 @@
+"""Rounds floats as quantizing them would, and lets gradients pass straight through.
+
+The steps are in float32 and in TensorFlow's order, which decides the ties.
+"""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from opwright.runtime.errors import require
+from opwright.runtime.kernels.common import Array, Gradients, Operation, Ops, Tensor
+from opwright.runtime.registry import kernel, register_gradient, shape_rule
+from opwright.runtime.shapes import Shape, Spec, same_shape, same_size
+
+_ARGS = "FakeQuantWithMinMaxArgs"
+_VARS = "FakeQuantWithMinMaxVars"
+_PER_CHANNEL = "FakeQuantWithMinMaxVarsPerChannel"
+
+
+class _Grid(NamedTuple):
+    """Evenly spaced levels from `low` to `high`, moved so that 0 is one of them."""
+
+    low: Any
+    high: Any
+    step: Any
+    per_unit: Any
+    is_unset: Any  # min and max are both 0, as in a variable that has seen no data
+
+
+def _grid(min: Any, max: Any, num_bits: int, narrow_range: bool) -> _Grid:
+    min, max = np.float32(min), np.float32(max)
+    first, last = np.float32(narrow_range), np.float32(2**num_bits - 1)
+    step, per_unit = (max - min) / (last - first), (last - first) / (max - min)
+    exact_zero = np.clip(first - min / step, first, last)
+    zero = np.float32(np.floor(np.float64(exact_zero) + 0.5))
+    low, high = (first - zero) * step, (last - zero) * step
+    return _Grid(low, high, step, per_unit, (min == 0) & (max == 0))
+
+
+def _rounded(inputs: Array, grid: _Grid, in_steps: Any) -> Any:
+    """`in_steps` converts a distance to a number of steps."""
+    clamped = np.maximum(np.minimum(inputs, grid.high), grid.low)
+    zero = np.floor(in_steps(-grid.low) + 0.5)
+    outputs = np.floor(in_steps(clamped - grid.low) - zero + 0.5) * grid.step
+    return np.where(grid.is_unset, 0, outputs) if grid.is_unset.any() else outputs
+
+
+@kernel(_ARGS, _PER_CHANNEL)
+def _quantize(
+    inputs: Array, min: Any, max: Any, *, num_bits: int, narrow_range: bool
+) -> Any:
+    grid = _grid(min, max, num_bits, narrow_range)
+    return _rounded(inputs, grid, lambda distance: distance * grid.per_unit)
+
+
+@kernel(_VARS)
+def _quantize_dividing(
+    inputs: Array, min: Array, max: Array, *, num_bits: int, narrow_range: bool
+) -> Any:
+    grid = _grid(min, max, num_bits, narrow_range)
+    return _rounded(inputs, grid, lambda distance: distance / grid.step)
+
+
+def _inside(inputs: Array, grid: _Grid) -> Any:
+    return (inputs >= grid.low) & (inputs <= grid.high) | grid.is_unset
+
+
+@kernel(f"{_ARGS}Gradient")
+def _backprop(
+    gradients: Array, inputs: Array, *, min: float, max: float, **attrs: Any
+) -> Any:
+    return gradients * _inside(inputs, _grid(min, max, **attrs))
+
+
+@kernel(f"{_VARS}Gradient", f"{_PER_CHANNEL}Gradient")
+def _backprop_with_range(
+    gradients: Array, inputs: Array, min: Array, max: Array, **attrs: Any
+) -> tuple[Any, ...]:
+    grid, axes = _grid(min, max, **attrs), tuple(range(inputs.ndim - min.ndim))
+    return (
+        gradients * _inside(inputs, grid),
+        (gradients * (inputs < grid.low)).sum(axes),
+        (gradients * (inputs > grid.high)).sum(axes),
+    )
+
+
+def _check_bits(num_bits: int) -> None:
+    require(2 <= num_bits <= 16, f"num_bits must be from 2 to 16, got {num_bits}")
+
+
+@shape_rule(_ARGS, f"{_ARGS}Gradient")
+def _args_shape(*tensors: Spec, min: float, max: float, num_bits: int) -> Shape:
+    _check_bits(num_bits)
+    require(min < max, f"min must be less than max, got {min:g} and {max:g}")
+    return same_shape(*tensors)
+
+
+@shape_rule(f"{_VARS}Gradient")
+def _vars_shapes(*inputs: Spec, num_bits: int) -> tuple[Shape, ...]:
+    _check_bits(num_bits)
+    *tensors, min, max = inputs
+    return same_shape(*tensors), min.with_rank(0), max.with_rank(0)
+
+
+@shape_rule(f"{_PER_CHANNEL}Gradient")
+def _per_channel_shapes(*inputs: Spec, num_bits: int) -> tuple[Shape, ...]:
+    _check_bits(num_bits)
+    *tensors, min, max = inputs
+    shape, what = same_shape(*tensors), "the channels of inputs, min and max"
+    if shape == ():
+        tensors[-1].refuse("have rank 1 or more")
+    sizes = *(shape or ())[-1:], *min.with_rank(1), *max.with_rank(1)
+    vector = (same_size(what, *sizes),)
+    return shape and shape[:-1] + vector, vector, vector
+
+
+shape_rule(_VARS)(lambda *inputs, num_bits: _vars_shapes(*inputs, num_bits=num_bits)[0])
+shape_rule(_PER_CHANNEL)(
+    lambda *inputs, num_bits: _per_channel_shapes(*inputs, num_bits=num_bits)[0]
+)
+
+
+def _straight_through(ops: Ops, op: Operation, grad: Tensor, *inputs: Tensor) -> Any:
+    """Applies the Gradient op that goes with `op`."""
+    method: Any = {
+        _ARGS: ops.quantization.fake_quant_with_min_max_args_gradient,
+        _VARS: ops.quantization.fake_quant_with_min_max_vars_gradient,
+        _PER_CHANNEL: ops.quantization.fake_quant_with_min_max_vars_per_channel_gradient,
+    }[op.type.removesuffix("Gradient")]
+    return method(grad, *inputs, **op.attrs)
+
+
+@register_gradient(_ARGS, _VARS, _PER_CHANNEL)
+def _gradient(ops: Ops, op: Operation, grad: Tensor) -> Gradients:
+    return list(_straight_through(ops, op, grad, *op.inputs).outputs())
+
+
+@register_gradient(f"{_ARGS}Gradient")
+def _args_gradient_gradient(ops: Ops, op: Operation, grad: Tensor) -> Gradients:
+    return _straight_through(ops, op, grad, op.inputs[1]), None
+
+
+@register_gradient(f"{_VARS}Gradient", f"{_PER_CHANNEL}Gradient")
+def _vars_gradient_gradient(
+    ops: Ops, op: Operation, of_inputs: Tensor, of_min: Tensor, of_max: Tensor
+) -> Gradients:
+    _, x, min, max = op.inputs
+    inside, _, _ = _straight_through(ops, op, ops.array.ones_like(x), x, min, max)
+    # The levels include 0, so an element's sign tells which end it lies beyond.
+    beyond = ops.math.select(x < 0, of_min, of_max)
+    return ops.math.select(inside > 0, of_inputs, beyond), None, None, None
