@@ -25,7 +25,8 @@ def _power(x: Array, y: Array) -> Array:
         raise InvalidArgumentError(
             f"y must not be negative for integers, got {y.min()}; Cast both to a float"
         )
-    power: Array = np.power(x, y)
+    # Cubes are common, and NumPy's general power is very slow for a negative base.
+    power: Array = x * x * x if y.ndim == 0 and y == 3 else np.power(x, y)
     return power
 
 

@@ -8,12 +8,25 @@ from opwright.runtime.kernels.common.elementwise import Chain, elementwise
 from opwright.runtime.registry import kernel, register_gradient, shape_rule
 from opwright.runtime.shapes import Shape, Spec
 
+# From this many truth values on, mispredicted branches cost more than extra passes.
+BRANCHLESS_FROM = 2**12
+
+
+def _choose(condition: Array, t: Array, e: Array) -> Array:
+    if condition.size < BRANCHLESS_FROM or t.dtype.kind == "O" or t.itemsize > 8:
+        return np.where(condition, t, e)
+    bits = f"u{t.itemsize}"
+    chosen: Array = (t.view(bits) ^ e.view(bits)) * condition
+    chosen ^= e.view(bits)
+    return chosen.view(t.dtype)
+
+
 elementwise("LogicalAnd", np.logical_and)
 elementwise("LogicalOr", np.logical_or)
 elementwise("LogicalNot", np.logical_not)
 elementwise(
     "SelectV2",
-    lambda condition, t, e: np.where(condition, t, e),
+    _choose,
     None,
     Chain(lambda ops, g, condition, *_: ops.math.select(condition, g, 0)),
     Chain(lambda ops, g, condition, *_: ops.math.select(condition, 0, g)),
@@ -40,7 +53,7 @@ def _select_shape(condition: Spec, t: Spec, e: Spec) -> Shape:
 @kernel("Select")
 def _select(condition: Array, t: Array, e: Array) -> Array:
     by_row = condition.reshape(condition.shape + (1,) * (t.ndim - condition.ndim))
-    return np.where(by_row, t, e)
+    return _choose(by_row, t, e)
 
 
 @register_gradient("Select")

@@ -21,6 +21,9 @@ from opwright.runtime.shapes import Dims, Shape, Spec
 
 Product = Callable[[Tensor, Tensor, bool, bool], Tensor]
 
+# Integer factors with fewer elements than this are multiplied as they are.
+BLAS_FROM = 2**10
+
 
 def _matrix_dims(
     left: Dims, right: Dims, flip_left: bool, flip_right: bool, names: str
@@ -64,6 +67,8 @@ def _mat_mul(a: Array, b: Array, *, transpose_a: bool, transpose_b: bool) -> Arr
 
 
 def _multiply(x: Array, y: Array) -> Array:
+    if x.dtype.kind in "iu" and _suits_float64(x, y):
+        return _multiply(x.astype(float), y.astype(float)).astype(np.int64)
     x, y = widened(x), widened(y)
     if x.ndim > 2 and y.ndim == 2 and x.size and x.flags.c_contiguous:
         # One large product is faster than many small ones with the same matrix.
@@ -71,6 +76,14 @@ def _multiply(x: Array, y: Array) -> Array:
         return stacked.reshape(*x.shape[:-1], y.shape[1])
     product: Array = x @ y
     return product
+
+
+def _suits_float64(x: Array, y: Array) -> bool:
+    """Whether BLAS, which has no integers, would be both faster and exact."""
+    if min(x.size, y.size) < BLAS_FROM:
+        return False
+    x_bound, y_bound = (max(int(each.max()), -int(each.min())) for each in (x, y))
+    return bool(x_bound * y_bound * x.shape[-1] <= 2**53)
 
 
 @register_gradient("MatMul")

@@ -1,6 +1,5 @@
 """Ops that fold some axes of a tensor away."""
 
-import math
 from collections.abc import Callable, Iterable
 from functools import partial
 from typing import Any
@@ -25,12 +24,11 @@ from opwright.runtime.kernels.common.symbolic import (
     shape_of,
     static_value,
 )
-from opwright.runtime.kernels.math._parts import squared_magnitude, without_imag
-from opwright.runtime.kernels.math._quotient import truncated_quotient
+from opwright.runtime.kernels.math import _folds
+from opwright.runtime.kernels.math._folds import Axes
+from opwright.runtime.kernels.math._parts import without_imag
 from opwright.runtime.registry import kernel, no_gradient, register_gradient, shape_rule
 from opwright.runtime.shapes import Dims, Spec
-
-Axes = tuple[int, ...]
 
 
 def _reduction(
@@ -134,21 +132,8 @@ class _Reduced:
         return cast_to(ops, ops.math.prod(sizes, 0), dtype)
 
 
-def _sum(x: Array, axes: Axes) -> Any:
-    return np.add.reduce(x, axes, x.dtype)
-
-
 def _sum_gradient(reduced: _Reduced, grad: Tensor) -> Tensor:
     return reduced.ops.array.broadcast_to(grad, shape_of(reduced.ops, reduced.x))
-
-
-def _mean(x: Array, axes: Axes) -> Any:
-    count = math.prod([x.shape[axis] for axis in axes])
-    if x.dtype.kind in "iu":
-        total = np.add.reduce(x, axes, f"{x.dtype.kind}8")
-        return truncated_quotient(total, max(count, 1))
-    # Over no elements, only a real float has NaN for its mean.
-    return _sum(x, axes) / (count if x.dtype.kind == "f" else max(count, 1))
 
 
 def _mean_gradient(reduced: _Reduced, grad: Tensor) -> Tensor:
@@ -173,16 +158,6 @@ def _prod_gradient(reduced: _Reduced, grad: Tensor) -> Tensor:
     return ops.math.mul(grad, conjugate(ops, in_place))
 
 
-def _extreme(ufunc: np.ufunc, x: Array, axes: Axes) -> Any:
-    """Over no elements, gives the value that any other would beat."""
-    if x.size:
-        return ufunc.reduce(x, axes)
-    low, high = -np.inf, np.inf
-    if dtypes.is_integer(x.dtype):
-        low, high = np.iinfo(x.dtype).min, np.iinfo(x.dtype).max
-    return ufunc.reduce(x, axes, initial=low if ufunc is np.maximum else high)
-
-
 def _extreme_gradient(reduced: _Reduced, grad: Tensor) -> Tensor:
     """Elements that tie share the gradient equally."""
     ops = reduced.ops
@@ -191,25 +166,18 @@ def _extreme_gradient(reduced: _Reduced, grad: Tensor) -> Tensor:
     return ops.math.mul(winners, ops.math.real_div(grad, ties))
 
 
-def _norm(x: Array, axes: Axes) -> Any:
-    squares = _sum(squared_magnitude(x), axes)
-    if dtypes.is_integer(x.dtype):
-        return np.sqrt(squares, dtype=np.float64).astype(x.dtype)
-    return np.sqrt(squares)
-
-
 def _norm_gradient(reduced: _Reduced, grad: Tensor) -> Tensor:
     ops = reduced.ops
     direction = ops.math.div_no_nan(reduced.x, reduced.output())
     return ops.math.mul(without_imag(ops, grad), direction)
 
 
-_reduction("Sum", _sum, _sum_gradient)
-_reduction("Mean", _mean, _mean_gradient)
-_reduction("Prod", lambda x, axes: np.multiply.reduce(x, axes, x.dtype), _prod_gradient)
-_reduction("Max", partial(_extreme, np.maximum), _extreme_gradient)
-_reduction("Min", partial(_extreme, np.minimum), _extreme_gradient)
-_reduction("EuclideanNorm", _norm, _norm_gradient)
+_reduction("Sum", _folds.total, _sum_gradient)
+_reduction("Mean", _folds.mean, _mean_gradient)
+_reduction("Prod", _folds.product, _prod_gradient)
+_reduction("Max", partial(_folds.extreme, np.maximum), _extreme_gradient)
+_reduction("Min", partial(_folds.extreme, np.minimum), _extreme_gradient)
+_reduction("EuclideanNorm", _folds.norm, _norm_gradient)
 _reduction("All", np.logical_and.reduce)
 _reduction("Any", np.logical_or.reduce)
 

@@ -27,7 +27,14 @@ CASES = [
     Case("NotEqual", "a", "a", expect=False),
     Case("Equal", normal(2), normal(3), **LENIENT, expect=False),
     Case("NotEqual", normal(2), normal(3), **LENIENT, expect=True),
-    Case("Equal", [1.0, 2.0], [[2.0]], **LENIENT, expect=[[False, True]]),
+    Case(
+        "Equal",
+        [1.0, 2.0],
+        [[2.0]],
+        **LENIENT,
+        expect=[[False, True]],
+        differs="it infers a rank though the result may be a scalar",
+    ),
     Case("ApproximateEqual", np.ones(2), [1 + 1e-6, 2], expect=[True, False]),
     Case(
         "ApproximateEqual",

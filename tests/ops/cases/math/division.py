@@ -19,7 +19,11 @@ CASES = [
     *(Case(op, normal(2, 1), distinct(4), expect=np.divide) for op in QUOTIENTS),
     *(
         Case(op, normal(2, dtype=C), normal(dtype=C), expect=np.divide, differs=reason)
-        for op, reason in (("RealDiv", None), ("DivNoNan", None), ("Xdivy", "no conj"))
+        for op, reason in (
+            ("RealDiv", None),
+            ("DivNoNan", None),
+            ("Xdivy", "it lacks a conj"),
+        )
     ),
     *(
         Case(op, np.float64([[5.25], [-7.75]]), [1.5, -2.0], expect=f)
@@ -67,6 +71,5 @@ CASES = [
         normal(2, dtype=C),
         normal(2, dtype=C),
         expect=lambda y, dy: -dy * y.conj() ** 2,
-        differs="its gradient is wrong for complex inputs",
     ),
 ]

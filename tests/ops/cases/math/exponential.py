@@ -38,7 +38,7 @@ CASES = [
             normal(2, dtype=C),
             normal(2, dtype=C),
             expect=f,
-            differs=None if op == "Pow" else "its gradient is wrong for complex inputs",
+            differs="its gradient lacks a conjugate" if op.startswith("X") else None,
         )
         for op, f in (BINARY | BACKWARD).items()
     ),

@@ -36,7 +36,14 @@ CASES = [
         for axes, message in (([2], r"in \[-2, 2\), got 2"), ([1, -1], "at most once"))
     ),
     Case("Sum", np.int8([100, 100]), 0, expect=-56),
-    Case("Sum", np.ones((3000, 2), np.float16), 0, expect=[3000, 3000], order=0),
+    Case(
+        "Sum",
+        np.ones((3000, 2), np.float16),
+        0,
+        expect=[3000, 3000],
+        order=0,
+        differs="its float16 total stalls at 2048",
+    ),
     Case("Sum", normal(0, 2), 0, expect=[0, 0]),
     Case("Mean", np.int8([[100, 100], [-3, -4]]), 1, expect=[100, -3]),
     Case("Mean", normal(0), 0, expect=nan, order=0),

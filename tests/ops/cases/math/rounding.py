@@ -11,13 +11,6 @@ CASES = [
     Case("Round", [2**62 + 1], expect=[2**62 + 1]),
     Case("Round", [1.5 + 2.5j], expect=[2 + 2j]),
     Case("NextAfter", normal(2, 1), [-9.0, 9.0], expect=np.nextafter),
-    Case(
-        "NextAfter",
-        np.float64(0),
-        [-1, 0, 1],
-        expect=[-5e-324, 0, 5e-324],
-        order=0,
-        differs="it flushes subnormal numbers to zero",
-    ),
+    Case("NextAfter", np.float64(0), [-1, 0, 1], expect=[-5e-324, 0, 5e-324], order=0),
     Refused("NextAfter", normal(2), normal(3), match="must broadcast"),
 ]

@@ -9,7 +9,6 @@ TOTALS = {
     "CumulativeLogsumexp": lambda x: np.log(np.exp(x).sum()) if x.size else -inf,
 }
 ZEROS = np.float64([[2, 0, 3, 4, 5], [0, 2, 0, 3, 1]])
-DIVIDES = "its gradient divides by x"
 
 
 def scanned(op, x, axis, exclusive=False, reverse=False, **options):
@@ -27,8 +26,8 @@ CASES = [
     *(scanned(op, normal(2, 3), 1) for op in TOTALS),
     scanned("Cumsum", normal(3, 2), -2, exclusive=True),
     scanned("Cumsum", normal(3), 0, exclusive=True, reverse=True),
-    scanned("Cumprod", ZEROS, 1, reverse=True, differs=DIVIDES),
-    scanned("Cumprod", ZEROS.T, 0, exclusive=True, differs=DIVIDES),
+    scanned("Cumprod", ZEROS, 1, reverse=True),
+    scanned("Cumprod", ZEROS.T, 0, exclusive=True),
     scanned("Cumprod", normal(3, dtype=np.complex128), 0, differs="it lacks a conj"),
     scanned("CumulativeLogsumexp", normal(5), 0, reverse=True),
     # The first total is -inf, whose finite differences are NaN.

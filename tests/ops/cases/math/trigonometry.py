@@ -34,7 +34,6 @@ CASES = [
         normal(2, dtype=C),
         normal(2, dtype=C),
         expect=lambda y, dy: dy - dy * y**2,
-        differs="its gradient is wrong for complex inputs",
     ),
     Refused("TanhGrad", normal(2), normal(1), match="must have the shape of y"),
 ]
