@@ -47,6 +47,8 @@ class Literal:
         kind, wide, storage = self._kind, self._array, np.dtype(dtype)
         if kind is None:
             return wide.astype(storage)
+        if kind is object:
+            return wide if storage.kind == "O" else None
         if kind is bytes:
             return wide if dtype is dtypes.string else None
         if kind is bool or storage.kind in "bO":
@@ -173,8 +175,8 @@ def _read_array(value: Any) -> TypedArray | Literal:
 
 def _read_objects(array: Array, source: object) -> TypedArray | Literal:
     types = set(map(type, array.flat))
-    if not types:
-        return Literal(source, None, array)
+    if not types:  # no strings, or no variants
+        return Literal(source, object, array)
     if all(issubclass(each, str | bytes) for each in types):
         if types != {bytes}:
             array = object_array(map(_encoded, array.flat), array.shape)
