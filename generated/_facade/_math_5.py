@@ -104,7 +104,7 @@ class MathOps5(support.OpGroup):
         data: ow.Input[T],
         segment_ids: ow.Input[Tindices],
     ) -> _math_ops.SegmentMax[T]:
-        """The `SegmentMax` op."""
+        """Takes the largest value in each run of rows that share a sorted segment id."""
         return _math_ops.SegmentMax.create(self._scope, data, segment_ids)
 
     def segment_mean(
@@ -112,7 +112,7 @@ class MathOps5(support.OpGroup):
         data: ow.Input[T2],
         segment_ids: ow.Input[Tindices],
     ) -> _math_ops.SegmentMean[T2]:
-        """The `SegmentMean` op."""
+        """Averages the runs of rows that share a sorted segment id."""
         return _math_ops.SegmentMean.create(self._scope, data, segment_ids)
 
     def segment_min(
@@ -120,7 +120,7 @@ class MathOps5(support.OpGroup):
         data: ow.Input[T],
         segment_ids: ow.Input[Tindices],
     ) -> _math_ops.SegmentMin[T]:
-        """The `SegmentMin` op."""
+        """Takes the smallest value in each run of rows that share a sorted segment id."""
         return _math_ops.SegmentMin.create(self._scope, data, segment_ids)
 
     def segment_prod(
@@ -128,7 +128,7 @@ class MathOps5(support.OpGroup):
         data: ow.Input[T2],
         segment_ids: ow.Input[Tindices],
     ) -> _math_ops.SegmentProd[T2]:
-        """The `SegmentProd` op."""
+        """Multiplies the runs of rows that share a sorted segment id."""
         return _math_ops.SegmentProd.create(self._scope, data, segment_ids)
 
     def segment_sum(
@@ -136,7 +136,7 @@ class MathOps5(support.OpGroup):
         data: ow.Input[T2],
         segment_ids: ow.Input[Tindices],
     ) -> _math_ops.SegmentSum[T2]:
-        """The `SegmentSum` op."""
+        """Adds up the runs of rows that share a sorted segment id."""
         return _math_ops.SegmentSum.create(self._scope, data, segment_ids)
 
     def select(
@@ -198,7 +198,7 @@ class MathOps5(support.OpGroup):
         *,
         sparse_gradient: bool = False,
     ) -> _math_ops.SparseSegmentMean[T6]:
-        """The `SparseSegmentMean` op."""
+        """Averages chosen rows of a table, by segment."""
         return _math_ops.SparseSegmentMean.create(
             self._scope,
             data,
@@ -214,7 +214,7 @@ class MathOps5(support.OpGroup):
         segment_ids: ow.Input[Tsegmentids],
         dense_output_dim0: ow.Input[np.int32],
     ) -> _math_ops.SparseSegmentMeanGradV2[T6, Tidx]:
-        """The `SparseSegmentMeanGradV2` op."""
+        """Gives the gradient of SparseSegmentMean for the rows that it picked."""
         return _math_ops.SparseSegmentMeanGradV2.create(
             self._scope,
             grad,
@@ -230,7 +230,7 @@ class MathOps5(support.OpGroup):
         segment_ids: ow.Input[Tsegmentids],
         output_dim0: ow.Input[np.int32],
     ) -> _math_ops.SparseSegmentMeanGrad[T6]:
-        """The `SparseSegmentMeanGrad` op."""
+        """Gives the gradient of SparseSegmentMean for the whole table."""
         return _math_ops.SparseSegmentMeanGrad.create(
             self._scope,
             grad,
@@ -246,7 +246,7 @@ class MathOps5(support.OpGroup):
         segment_ids: ow.Input[Tsegmentids],
         dense_output_dim0: ow.Input[np.int32],
     ) -> _math_ops.SparseSegmentMeanGradV2[T6, Tidx]:
-        """The `SparseSegmentMeanGradV2` op."""
+        """Gives the gradient of SparseSegmentMean for the rows that it picked."""
         return _math_ops.SparseSegmentMeanGradV2.create(
             self._scope,
             grad,
@@ -264,7 +264,7 @@ class MathOps5(support.OpGroup):
         *,
         sparse_gradient: bool = False,
     ) -> _math_ops.SparseSegmentMeanWithNumSegments[T6]:
-        """The `SparseSegmentMeanWithNumSegments` op."""
+        """Is SparseSegmentMean with a fixed number of segments."""
         return _math_ops.SparseSegmentMeanWithNumSegments.create(
             self._scope,
             data,
@@ -282,7 +282,7 @@ class MathOps5(support.OpGroup):
         *,
         sparse_gradient: bool = False,
     ) -> _math_ops.SparseSegmentSqrtN[T6]:
-        """The `SparseSegmentSqrtN` op."""
+        """Adds up chosen rows by segment, and divides by the root of their number."""
         return _math_ops.SparseSegmentSqrtN.create(
             self._scope,
             data,
@@ -298,7 +298,7 @@ class MathOps5(support.OpGroup):
         segment_ids: ow.Input[Tsegmentids],
         dense_output_dim0: ow.Input[np.int32],
     ) -> _math_ops.SparseSegmentSqrtNGradV2[T6, Tidx]:
-        """The `SparseSegmentSqrtNGradV2` op."""
+        """Gives the gradient of SparseSegmentSqrtN for the rows that it picked."""
         return _math_ops.SparseSegmentSqrtNGradV2.create(
             self._scope,
             grad,
@@ -314,7 +314,7 @@ class MathOps5(support.OpGroup):
         segment_ids: ow.Input[Tsegmentids],
         output_dim0: ow.Input[np.int32],
     ) -> _math_ops.SparseSegmentSqrtNGrad[T6]:
-        """The `SparseSegmentSqrtNGrad` op."""
+        """Gives the gradient of SparseSegmentSqrtN for the whole table."""
         return _math_ops.SparseSegmentSqrtNGrad.create(
             self._scope,
             grad,
@@ -330,7 +330,7 @@ class MathOps5(support.OpGroup):
         segment_ids: ow.Input[Tsegmentids],
         dense_output_dim0: ow.Input[np.int32],
     ) -> _math_ops.SparseSegmentSqrtNGradV2[T6, Tidx]:
-        """The `SparseSegmentSqrtNGradV2` op."""
+        """Gives the gradient of SparseSegmentSqrtN for the rows that it picked."""
         return _math_ops.SparseSegmentSqrtNGradV2.create(
             self._scope,
             grad,
@@ -348,7 +348,7 @@ class MathOps5(support.OpGroup):
         *,
         sparse_gradient: bool = False,
     ) -> _math_ops.SparseSegmentSqrtNWithNumSegments[T6]:
-        """The `SparseSegmentSqrtNWithNumSegments` op."""
+        """Is SparseSegmentSqrtN with a fixed number of segments."""
         return _math_ops.SparseSegmentSqrtNWithNumSegments.create(
             self._scope,
             data,
@@ -366,7 +366,7 @@ class MathOps5(support.OpGroup):
         *,
         sparse_gradient: bool = False,
     ) -> _math_ops.SparseSegmentSum[T]:
-        """The `SparseSegmentSum` op."""
+        """Adds up chosen rows of a table, by segment."""
         return _math_ops.SparseSegmentSum.create(
             self._scope,
             data,
@@ -382,7 +382,7 @@ class MathOps5(support.OpGroup):
         segment_ids: ow.Input[Tsegmentids],
         dense_output_dim0: ow.Input[np.int32],
     ) -> _math_ops.SparseSegmentSumGradV2[T6, Tidx]:
-        """The `SparseSegmentSumGradV2` op."""
+        """Gives the gradient of SparseSegmentSum for the rows that it picked."""
         return _math_ops.SparseSegmentSumGradV2.create(
             self._scope,
             grad,
@@ -398,7 +398,7 @@ class MathOps5(support.OpGroup):
         segment_ids: ow.Input[Tsegmentids],
         output_dim0: ow.Input[np.int32],
     ) -> _math_ops.SparseSegmentSumGrad[T6]:
-        """The `SparseSegmentSumGrad` op."""
+        """Gives the gradient of SparseSegmentSum for the whole table."""
         return _math_ops.SparseSegmentSumGrad.create(
             self._scope,
             grad,
@@ -414,7 +414,7 @@ class MathOps5(support.OpGroup):
         segment_ids: ow.Input[Tsegmentids],
         dense_output_dim0: ow.Input[np.int32],
     ) -> _math_ops.SparseSegmentSumGradV2[T6, Tidx]:
-        """The `SparseSegmentSumGradV2` op."""
+        """Gives the gradient of SparseSegmentSum for the rows that it picked."""
         return _math_ops.SparseSegmentSumGradV2.create(
             self._scope,
             grad,
@@ -432,7 +432,7 @@ class MathOps5(support.OpGroup):
         *,
         sparse_gradient: bool = False,
     ) -> _math_ops.SparseSegmentSumWithNumSegments[T]:
-        """The `SparseSegmentSumWithNumSegments` op."""
+        """Is SparseSegmentSum with a fixed number of segments."""
         return _math_ops.SparseSegmentSumWithNumSegments.create(
             self._scope,
             data,

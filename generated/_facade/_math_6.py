@@ -57,7 +57,7 @@ class MathOps6(support.OpGroup):
         segment_ids: ow.Input[Tindices],
         num_segments: ow.Input[Tnumsegments],
     ) -> _math_ops.UnsortedSegmentMax[T]:
-        """The `UnsortedSegmentMax` op."""
+        """Takes the largest value among the rows of `data` that share a segment id."""
         return _math_ops.UnsortedSegmentMax.create(
             self._scope,
             data,
@@ -71,7 +71,7 @@ class MathOps6(support.OpGroup):
         segment_ids: ow.Input[Tindices],
         num_segments: ow.Input[Tnumsegments],
     ) -> _math_ops.UnsortedSegmentMin[T]:
-        """The `UnsortedSegmentMin` op."""
+        """Takes the smallest value among the rows of `data` that share a segment id."""
         return _math_ops.UnsortedSegmentMin.create(
             self._scope,
             data,
@@ -85,7 +85,7 @@ class MathOps6(support.OpGroup):
         segment_ids: ow.Input[Tindices],
         num_segments: ow.Input[Tnumsegments],
     ) -> _math_ops.UnsortedSegmentProd[T2]:
-        """The `UnsortedSegmentProd` op."""
+        """Multiplies the rows of `data` that share a segment id."""
         return _math_ops.UnsortedSegmentProd.create(
             self._scope,
             data,
@@ -99,7 +99,7 @@ class MathOps6(support.OpGroup):
         segment_ids: ow.Input[Tindices2],
         num_segments: ow.Input[Tnumsegments],
     ) -> _math_ops.UnsortedSegmentSum[T2]:
-        """The `UnsortedSegmentSum` op."""
+        """Adds up the rows of `data` that share a segment id."""
         return _math_ops.UnsortedSegmentSum.create(
             self._scope,
             data,

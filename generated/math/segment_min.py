@@ -18,15 +18,30 @@ Tindices = TypeVar("Tindices", bound=np.int32 | np.int64, default=Any)
 
 
 class SegmentMin(support.SingleOutputOp[support.D]):
-    """The `SegmentMin` op.
+    """Takes the smallest value in each run of rows that share a sorted segment id.
+
+    Rows are compared element by element, and a NaN wins. An id that is skipped gives zeros,
+    where UnsortedSegmentMin gives the highest value of the dtype. Elements that tie for the
+    minimum share its gradient equally.
 
     Args:
-        data: A tensor of int8, int16, int32, int64, uint8, uint16, uint32, uint64,
+        data: The rows to combine, along its first axis.
+            A tensor of int8, int16, int32, int64, uint8, uint16, uint32, uint64,
             float16, bfloat16, float32 or float64.
-        segment_ids: A tensor of int32 or int64.
+        segment_ids: The segment of each row of `data`: a vector in ascending order, with no negative id.
+            A tensor of int32 or int64.
 
     Outputs:
-        output: A tensor with the dtype of `data`.
+        output: The minimum of each segment, from segment 0 to the last id.
+            A tensor with the dtype of `data`.
+
+    Raises:
+        InvalidArgumentError: `segment_ids` is not sorted, or holds a negative id.
+        InvalidArgumentError: `segment_ids` is not a vector with one id for each row of `data`.
+
+    Examples:
+        >>> SegmentMin.create(scope, [1, 2, 3, 4], [0, 0, 2, 2]).numpy()
+        array([1, 0, 3], dtype=int32)
     """
 
     __slots__ = ()
@@ -50,11 +65,12 @@ class SegmentMin(support.SingleOutputOp[support.D]):
         data: ow.Input[T],
         segment_ids: ow.Input[Tindices],
     ) -> SegmentMin[T]:
-        """The `SegmentMin` op."""
+        """Takes the smallest value in each run of rows that share a sorted segment id."""
         return support.build(SegmentMin, scope, (data, segment_ids))
 
     @property
     def output(self) -> ow.Output[support.D]:
+        """The minimum of each segment, from segment 0 to the last id."""
         return self._output(0)
 
     if TYPE_CHECKING:

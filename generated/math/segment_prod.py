@@ -22,16 +22,32 @@ Tindices = TypeVar("Tindices", bound=np.int32 | np.int64, default=Any)
 
 
 class SegmentProd(support.SingleOutputOp[support.D]):
-    """The `SegmentProd` op.
+    r"""Multiplies the runs of rows that share a sorted segment id.
+
+    $$\text{output}_i = \prod_{j \,:\, \text{segment\_ids}_j = i} \text{data}_j$$
+
+    An id that is skipped gives a row of ones. The gradient is that of UnsortedSegmentProd,
+    so it is exact where `data` holds zeros.
 
     Args:
-        data: A tensor of int8, int16, int32, int64, uint8, uint16, uint32, uint64,
+        data: The rows to combine, along its first axis.
+            A tensor of int8, int16, int32, int64, uint8, uint16, uint32, uint64,
             float16, bfloat16, float32, float64, complex64, complex128, qint8, qint16,
             qint32, quint8 or quint16.
-        segment_ids: A tensor of int32 or int64.
+        segment_ids: The segment of each row of `data`: a vector in ascending order, with no negative id.
+            A tensor of int32 or int64.
 
     Outputs:
-        output: A tensor with the dtype of `data`.
+        output: The product of each segment, from segment 0 to the last id.
+            A tensor with the dtype of `data`.
+
+    Raises:
+        InvalidArgumentError: `segment_ids` is not sorted, or holds a negative id.
+        InvalidArgumentError: `segment_ids` is not a vector with one id for each row of `data`.
+
+    Examples:
+        >>> SegmentProd.create(scope, [1, 2, 3, 4], [0, 0, 2, 2]).numpy()
+        array([ 2,  1, 12], dtype=int32)
     """
 
     __slots__ = ()
@@ -59,11 +75,12 @@ class SegmentProd(support.SingleOutputOp[support.D]):
         data: ow.Input[T],
         segment_ids: ow.Input[Tindices],
     ) -> SegmentProd[T]:
-        """The `SegmentProd` op."""
+        """Multiplies the runs of rows that share a sorted segment id."""
         return support.build(SegmentProd, scope, (data, segment_ids))
 
     @property
     def output(self) -> ow.Output[support.D]:
+        """The product of each segment, from segment 0 to the last id."""
         return self._output(0)
 
     if TYPE_CHECKING:

@@ -22,16 +22,33 @@ Tindices = TypeVar("Tindices", bound=np.int32 | np.int64, default=Any)
 
 
 class SegmentSum(support.SingleOutputOp[support.D]):
-    """The `SegmentSum` op.
+    r"""Adds up the runs of rows that share a sorted segment id.
+
+    $$\text{output}_i = \sum_{j \,:\, \text{segment\_ids}_j = i} \text{data}_j$$
+
+    The last id decides how many rows the result has, and an id that is skipped gives a row
+    of zeros. Use UnsortedSegmentSum if the ids are in no order or the number of segments is
+    fixed.
 
     Args:
-        data: A tensor of int8, int16, int32, int64, uint8, uint16, uint32, uint64,
+        data: The rows to combine, along its first axis.
+            A tensor of int8, int16, int32, int64, uint8, uint16, uint32, uint64,
             float16, bfloat16, float32, float64, complex64, complex128, qint8, qint16,
             qint32, quint8 or quint16.
-        segment_ids: A tensor of int32 or int64.
+        segment_ids: The segment of each row of `data`: a vector in ascending order, with no negative id.
+            A tensor of int32 or int64.
 
     Outputs:
-        output: A tensor with the dtype of `data`.
+        output: The sum of each segment, from segment 0 to the last id.
+            A tensor with the dtype of `data`.
+
+    Raises:
+        InvalidArgumentError: `segment_ids` is not sorted, or holds a negative id.
+        InvalidArgumentError: `segment_ids` is not a vector with one id for each row of `data`.
+
+    Examples:
+        >>> SegmentSum.create(scope, [1, 2, 3, 4], [0, 0, 2, 2]).numpy()
+        array([3, 0, 7], dtype=int32)
     """
 
     __slots__ = ()
@@ -59,11 +76,12 @@ class SegmentSum(support.SingleOutputOp[support.D]):
         data: ow.Input[T],
         segment_ids: ow.Input[Tindices],
     ) -> SegmentSum[T]:
-        """The `SegmentSum` op."""
+        """Adds up the runs of rows that share a sorted segment id."""
         return support.build(SegmentSum, scope, (data, segment_ids))
 
     @property
     def output(self) -> ow.Output[support.D]:
+        """The sum of each segment, from segment 0 to the last id."""
         return self._output(0)
 
     if TYPE_CHECKING:

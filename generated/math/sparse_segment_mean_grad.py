@@ -15,18 +15,34 @@ Tsegmentids = TypeVar("Tsegmentids", bound=np.int32 | np.int64, default=Any)
 
 
 class SparseSegmentMeanGrad(support.SingleOutputOp[support.D]):
-    """The `SparseSegmentMeanGrad` op.
+    """Gives the gradient of SparseSegmentMean for the whole table.
 
     `SparseSegmentMeanGradV2` supersedes this op.
 
+    Unlike SparseSegmentMeanGradV2, it has a row for every row of `data`, with zeros for
+    those that were not picked.
+
     Args:
-        grad: A tensor of float16, bfloat16, float32 or float64.
-        indices: A tensor of int32 or int64.
-        segment_ids: A tensor of int32 or int64.
-        output_dim0: A tensor of int32.
+        grad: The gradient of the forward op's result: a row for each segment.
+            A tensor of float16, bfloat16, float32 or float64.
+        indices: The rows that the forward op picked.
+            A tensor of int32 or int64.
+        segment_ids: The segment of each of `indices`. Here they need not be sorted.
+            A tensor of int32 or int64.
+        output_dim0: How many rows the forward op's `data` had.
+            A tensor of int32.
 
     Outputs:
-        output: A tensor with the dtype of `grad`.
+        output: The gradient of `data`: `output_dim0` rows.
+            A tensor with the dtype of `grad`.
+
+    Raises:
+        InvalidArgumentError: An index is not a row of the table, or an id is not a row of `grad`.
+
+    Examples:
+        >>> grad, indices = np.array([6.0, 1.0]), [3, 0, 3]
+        >>> SparseSegmentMeanGrad.create(scope, grad, indices, [0, 0, 1], 4).numpy()
+        array([3., 0., 0., 4.])
     """
 
     __slots__ = ()
@@ -60,7 +76,7 @@ class SparseSegmentMeanGrad(support.SingleOutputOp[support.D]):
         segment_ids: ow.Input[Tsegmentids],
         output_dim0: ow.Input[np.int32],
     ) -> SparseSegmentMeanGrad[T]:
-        """The `SparseSegmentMeanGrad` op."""
+        """Gives the gradient of SparseSegmentMean for the whole table."""
         return support.build(
             SparseSegmentMeanGrad,
             scope,
@@ -69,6 +85,7 @@ class SparseSegmentMeanGrad(support.SingleOutputOp[support.D]):
 
     @property
     def output(self) -> ow.Output[support.D]:
+        """The gradient of `data`: `output_dim0` rows."""
         return self._output(0)
 
     if TYPE_CHECKING:

@@ -16,17 +16,37 @@ Tnumsegments = TypeVar("Tnumsegments", bound=np.int32 | np.int64, default=Any)
 
 
 class SparseSegmentMeanWithNumSegments(support.SingleOutputOp[support.D]):
-    """The `SparseSegmentMeanWithNumSegments` op.
+    """Is SparseSegmentMean with a fixed number of segments.
+
+    Segments after the last id are kept as rows of zeros, so the shape of the result does
+    not depend on the ids.
 
     Args:
-        data: A tensor of float16, bfloat16, float32 or float64.
-        indices: A tensor of int32 or int64.
-        segment_ids: A tensor of int32 or int64.
-        num_segments: A tensor of int32 or int64.
-        sparse_gradient: A bool. Default: False.
+        data: The table to pick rows from, along its first axis.
+            A tensor of float16, bfloat16, float32 or float64.
+        indices: A vector of rows of `data`. A row may be picked several times.
+            A tensor of int32 or int64.
+        segment_ids: The segment of each of `indices`, in ascending order, with no negative id.
+            A tensor of int32 or int64.
+        num_segments: How many rows the result has: a scalar above every id.
+            A tensor of int32 or int64.
+        sparse_gradient: Asks TensorFlow for a gradient that holds only the picked rows. Gradients are dense here, so it has no effect.
+            A bool. Default: False.
 
     Outputs:
-        output: A tensor with the dtype of `data`.
+        output: The mean of each segment: `num_segments` rows.
+            A tensor with the dtype of `data`.
+
+    Raises:
+        InvalidArgumentError: An index is not a row of `data`.
+        InvalidArgumentError: `segment_ids` is unsorted, holds a negative id, or differs in shape from `indices`.
+        InvalidArgumentError: An id is `num_segments` or more.
+
+    Examples:
+        >>> table = np.array([1.0, 10.0, 100.0])
+        >>> y = SparseSegmentMeanWithNumSegments.create(scope, table, [0, 2], [1, 1], 3)
+        >>> y.numpy()
+        array([ 0. , 50.5,  0. ])
     """
 
     __slots__ = ()
@@ -69,7 +89,7 @@ class SparseSegmentMeanWithNumSegments(support.SingleOutputOp[support.D]):
         *,
         sparse_gradient: bool = False,
     ) -> SparseSegmentMeanWithNumSegments[T]:
-        """The `SparseSegmentMeanWithNumSegments` op."""
+        """Is SparseSegmentMean with a fixed number of segments."""
         return support.build(
             SparseSegmentMeanWithNumSegments,
             scope,
@@ -79,6 +99,7 @@ class SparseSegmentMeanWithNumSegments(support.SingleOutputOp[support.D]):
 
     @property
     def output(self) -> ow.Output[support.D]:
+        """The mean of each segment: `num_segments` rows."""
         return self._output(0)
 
     if TYPE_CHECKING:

@@ -17,17 +17,35 @@ D_Tidx = TypeVar("D_Tidx", bound=np.generic)
 
 
 class SparseSegmentSumGradV2(support.MultiOutputOp, Generic[D_T, D_Tidx]):
-    """The `SparseSegmentSumGradV2` op.
+    """Gives the gradient of SparseSegmentSum for the rows that it picked.
+
+    Each pick receives its segment's row of `grad`, unchanged, and the picks of one row are
+    added. Rows that were not picked are left out, so the cost does not grow with the table.
 
     Args:
-        grad: A tensor of float16, bfloat16, float32 or float64.
-        indices: A tensor of int32 or int64.
-        segment_ids: A tensor of int32 or int64.
-        dense_output_dim0: A tensor of int32.
+        grad: The gradient of the forward op's result: a row for each segment.
+            A tensor of float16, bfloat16, float32 or float64.
+        indices: The rows that the forward op picked.
+            A tensor of int32 or int64.
+        segment_ids: The segment of each of `indices`. Here they need not be sorted.
+            A tensor of int32 or int64.
+        dense_output_dim0: How many rows the forward op's `data` had.
+            A tensor of int32.
 
     Outputs:
-        output: A tensor with the dtype of `grad`.
-        sorted_unique_indices: A tensor with the dtype of `indices`.
+        output: The gradient of each distinct row that was picked.
+            A tensor with the dtype of `grad`.
+        sorted_unique_indices: The row of `data` to which each row of `output` belongs, in ascending order.
+            A tensor with the dtype of `indices`.
+
+    Raises:
+        InvalidArgumentError: An index is not a row of the table, or an id is not a row of `grad`.
+
+    Examples:
+        >>> grad, indices = np.array([6.0, 1.0]), [3, 0, 3]
+        >>> sums, rows = SparseSegmentSumGradV2.create(scope, grad, indices, [0, 0, 1], 4)
+        >>> sums.numpy(), rows.numpy()
+        (array([6., 7.]), array([0, 3], dtype=int32))
     """
 
     __slots__ = ()
@@ -64,7 +82,7 @@ class SparseSegmentSumGradV2(support.MultiOutputOp, Generic[D_T, D_Tidx]):
         segment_ids: ow.Input[Tsegmentids],
         dense_output_dim0: ow.Input[np.int32],
     ) -> SparseSegmentSumGradV2[T, Tidx]:
-        """The `SparseSegmentSumGradV2` op."""
+        """Gives the gradient of SparseSegmentSum for the rows that it picked."""
         return support.build(
             SparseSegmentSumGradV2,
             scope,
@@ -73,10 +91,12 @@ class SparseSegmentSumGradV2(support.MultiOutputOp, Generic[D_T, D_Tidx]):
 
     @property
     def output(self) -> ow.Output[D_T]:
+        """The gradient of each distinct row that was picked."""
         return self._output(0)
 
     @property
     def sorted_unique_indices(self) -> ow.Output[D_Tidx]:
+        """The row of `data` to which each row of `output` belongs, in ascending order."""
         return self._output(1)
 
     if TYPE_CHECKING:

@@ -19,16 +19,33 @@ Tnumsegments = TypeVar("Tnumsegments", bound=np.int32 | np.int64, default=Any)
 
 
 class UnsortedSegmentMax(support.SingleOutputOp[support.D]):
-    """The `UnsortedSegmentMax` op.
+    """Takes the largest value among the rows of `data` that share a segment id.
+
+    Rows are compared element by element, and a NaN wins. Every segment starts from the
+    lowest finite value of the dtype, so an empty one holds that value and `-inf` never
+    appears. Elements that tie for the maximum share its gradient equally.
 
     Args:
-        data: A tensor of int8, int16, int32, int64, uint8, uint16, uint32, uint64,
+        data: The values to combine. Its shape starts with that of `segment_ids`, and the remaining axes make up a row.
+            A tensor of int8, int16, int32, int64, uint8, uint16, uint32, uint64,
             float16, bfloat16, float32 or float64.
-        segment_ids: A tensor of int32 or int64.
-        num_segments: A tensor of int32 or int64.
+        segment_ids: The segment of each row of `data`, in any order. A negative id drops its row.
+            A tensor of int32 or int64.
+        num_segments: How many rows the result has: a scalar above every id.
+            A tensor of int32 or int64.
 
     Outputs:
-        output: A tensor with the dtype of `data`.
+        output: The maximum of each segment: `num_segments` rows.
+            A tensor with the dtype of `data`.
+
+    Raises:
+        InvalidArgumentError: An id is `num_segments` or more.
+        InvalidArgumentError: The shape of `data` does not start with that of `segment_ids`.
+        InvalidArgumentError: `num_segments` is negative or not a scalar.
+
+    Examples:
+        >>> UnsortedSegmentMax.create(scope, np.int8([3, 7, 5]), [2, 0, 2], 3).numpy()
+        array([   7, -128,    5], dtype=int8)
     """
 
     __slots__ = ()
@@ -60,7 +77,7 @@ class UnsortedSegmentMax(support.SingleOutputOp[support.D]):
         segment_ids: ow.Input[Tindices],
         num_segments: ow.Input[Tnumsegments],
     ) -> UnsortedSegmentMax[T]:
-        """The `UnsortedSegmentMax` op."""
+        """Takes the largest value among the rows of `data` that share a segment id."""
         return support.build(
             UnsortedSegmentMax,
             scope,
@@ -69,6 +86,7 @@ class UnsortedSegmentMax(support.SingleOutputOp[support.D]):
 
     @property
     def output(self) -> ow.Output[support.D]:
+        """The maximum of each segment: `num_segments` rows."""
         return self._output(0)
 
     if TYPE_CHECKING:

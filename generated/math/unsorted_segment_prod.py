@@ -23,17 +23,60 @@ Tnumsegments = TypeVar("Tnumsegments", bound=np.int32 | np.int64, default=Any)
 
 
 class UnsortedSegmentProd(support.SingleOutputOp[support.D]):
-    """The `UnsortedSegmentProd` op.
+    r"""Multiplies the rows of `data` that share a segment id.
+
+    Each id in `segment_ids` assigns one row of `data` to a segment. Row $i$ of the result
+    is the product, element by element, of the rows assigned to segment $i$:
+
+    $$\text{output}_i = \prod_{j \,:\, \text{segment\_ids}_j = i} \text{data}_j$$
+
+    The ids need not be sorted, and may have any rank: $j$ runs over all their positions. If
+    `data` has shape `(4, 5, 3)` and `segment_ids` has shape `(4, 5)`, then twenty rows of
+    three values are multiplied into a result of shape `(num_segments, 3)`.
+
+    A segment that no id names holds 1, the empty product. A row with a negative id is left
+    out, which is a way to ignore padding. Integers wrap around when they overflow. The
+    result is the same on every run and for any number of threads.
+
+    The derivative with respect to a row is the product of the other rows in its segment:
+
+    $$\frac{\partial\, \text{output}_i}{\partial\, \text{data}_j} =
+    \prod_{k \ne j \,:\, \text{segment\_ids}_k = i} \text{data}_k$$
+
+    It is computed without dividing, so it stays right when a segment holds zeros or its
+    product is too small to represent. A row that was left out has a gradient of zero.
 
     Args:
-        data: A tensor of int8, int16, int32, int64, uint8, uint16, uint32, uint64,
+        data: The factors. Its shape starts with that of `segment_ids`, and the remaining axes make up a row.
+            A tensor of int8, int16, int32, int64, uint8, uint16, uint32, uint64,
             float16, bfloat16, float32, float64, complex64, complex128, qint8, qint16,
             qint32, quint8 or quint16.
-        segment_ids: A tensor of int32 or int64.
-        num_segments: A tensor of int32 or int64.
+        segment_ids: The segment of each row of `data`, in any order. A negative id drops its row.
+            A tensor of int32 or int64.
+        num_segments: How many rows the result has: a scalar above every id.
+            A tensor of int32 or int64.
 
     Outputs:
-        output: A tensor with the dtype of `data`.
+        output: The product of each segment: `num_segments` rows, each shaped like a row of `data`.
+            A tensor with the dtype of `data`.
+
+    Raises:
+        InvalidArgumentError: An id is `num_segments` or more.
+        InvalidArgumentError: The shape of `data` does not start with that of `segment_ids`.
+        InvalidArgumentError: `num_segments` is negative or not a scalar.
+
+    Examples:
+        >>> data = [[1, 2], [5, 6], [4, 3]]
+        >>> UnsortedSegmentProd.create(scope, data, [0, 1, 0], 2).numpy()
+        array([[4, 6],
+               [5, 6]], dtype=int32)
+        >>> UnsortedSegmentProd.create(scope, [2, 3, 5, 7], [2, -1, 2, 0], 3).numpy()
+        array([ 7,  1, 10], dtype=int32)
+        >>> x = ops.constant([0.0, 2.0, 3.0])
+        >>> with ow.GradientTape() as tape:
+        ...     y = UnsortedSegmentProd.create(scope, x, [0, 0, 0], 1)
+        >>> tape.gradient([y], [x])[0].numpy()
+        array([6., 0., 0.], dtype=float32)
     """
 
     __slots__ = ()
@@ -69,7 +112,7 @@ class UnsortedSegmentProd(support.SingleOutputOp[support.D]):
         segment_ids: ow.Input[Tindices],
         num_segments: ow.Input[Tnumsegments],
     ) -> UnsortedSegmentProd[T]:
-        """The `UnsortedSegmentProd` op."""
+        """Multiplies the rows of `data` that share a segment id."""
         return support.build(
             UnsortedSegmentProd,
             scope,
@@ -78,6 +121,7 @@ class UnsortedSegmentProd(support.SingleOutputOp[support.D]):
 
     @property
     def output(self) -> ow.Output[support.D]:
+        """The product of each segment: `num_segments` rows, each shaped like a row of `data`."""
         return self._output(0)
 
     if TYPE_CHECKING:

@@ -23,17 +23,42 @@ Tnumsegments = TypeVar("Tnumsegments", bound=np.int32 | np.int64, default=Any)
 
 
 class UnsortedSegmentSum(support.SingleOutputOp[support.D]):
-    """The `UnsortedSegmentSum` op.
+    r"""Adds up the rows of `data` that share a segment id.
+
+    $$\text{output}_i = \sum_{j \,:\, \text{segment\_ids}_j = i} \text{data}_j$$
+
+    Here $j$ runs over every position in `segment_ids`, which may have any rank. A segment
+    that no id names holds zeros. This is the reverse of looking rows up with GatherV2, and
+    serves as its gradient.
+
+    The result is the same on every run and for any number of threads. 16-bit floats are
+    added in float32 and rounded once.
 
     Args:
-        data: A tensor of int8, int16, int32, int64, uint8, uint16, uint32, uint64,
+        data: The values to combine. Its shape starts with that of `segment_ids`, and the remaining axes make up a row.
+            A tensor of int8, int16, int32, int64, uint8, uint16, uint32, uint64,
             float16, bfloat16, float32, float64, complex64, complex128, qint8, qint16,
             qint32, quint8 or quint16.
-        segment_ids: A tensor of int16, int32 or int64.
-        num_segments: A tensor of int32 or int64.
+        segment_ids: The segment of each row of `data`, in any order. A negative id drops its row.
+            A tensor of int16, int32 or int64.
+        num_segments: How many rows the result has: a scalar above every id.
+            A tensor of int32 or int64.
 
     Outputs:
-        output: A tensor with the dtype of `data`.
+        output: The sum of each segment: `num_segments` rows.
+            A tensor with the dtype of `data`.
+
+    Raises:
+        InvalidArgumentError: An id is `num_segments` or more.
+        InvalidArgumentError: The shape of `data` does not start with that of `segment_ids`.
+        InvalidArgumentError: `num_segments` is negative or not a scalar.
+
+    Examples:
+        >>> data = [[1, 2], [5, 6], [4, 3], [9, 9]]
+        >>> UnsortedSegmentSum.create(scope, data, [2, 0, 2, -1], 3).numpy()
+        array([[5, 6],
+               [0, 0],
+               [5, 5]], dtype=int32)
     """
 
     __slots__ = ()
@@ -69,7 +94,7 @@ class UnsortedSegmentSum(support.SingleOutputOp[support.D]):
         segment_ids: ow.Input[Tindices],
         num_segments: ow.Input[Tnumsegments],
     ) -> UnsortedSegmentSum[T]:
-        """The `UnsortedSegmentSum` op."""
+        """Adds up the rows of `data` that share a segment id."""
         return support.build(
             UnsortedSegmentSum,
             scope,
@@ -78,6 +103,7 @@ class UnsortedSegmentSum(support.SingleOutputOp[support.D]):
 
     @property
     def output(self) -> ow.Output[support.D]:
+        """The sum of each segment: `num_segments` rows."""
         return self._output(0)
 
     if TYPE_CHECKING:

@@ -1,0 +1,154 @@
+"""Combining the rows that share a segment id, and sending rows back to their ids."""
+
+import math
+from typing import Any
+
+import numpy as np
+
+from opwright.runtime.call import require_fits
+from opwright.runtime.errors import InvalidArgumentError
+from opwright.runtime.kernels.common import Array, Ops, Tensor
+from opwright.runtime.kernels.common.compiled import compiled, in_parallel
+from opwright.runtime.kernels.common.precision import widened
+from opwright.runtime.kernels.common.symbolic import shape_of
+
+SUM, PRODUCT, MAXIMUM, MINIMUM = range(4)
+_UFUNCS: tuple[np.ufunc, ...] = (np.add, np.multiply, np.maximum, np.minimum)
+
+# Elements of the data from which the compiled loop is used; see docs/speed.md.
+COMPILED_FROM = 100_000
+# A batch of rows has a table of its own, which only this much work makes worthwhile.
+_ROWS_PER_SEGMENT = 32
+_ELEMENTS_PER_BATCH = 250_000
+_MAX_BATCHES = 16
+
+
+def combine(how: int, data: Array, ids: Array, count: int, initial: Any) -> Array:
+    """A row per segment: `initial` combined with the rows of `data` that have its id.
+
+    Rows with a negative id are dropped. 16-bit floats are combined in float32.
+    """
+    data, row_shape = widened(data), data.shape[ids.ndim :]
+    require_fits((count, *row_shape), data.dtype)
+    rows, ids = data.reshape(ids.size, math.prod(row_shape)), ids.reshape(-1)
+    method = _combine_compiled if data.size >= COMPILED_FROM else _combine_plainly
+    table = method(how, rows, ids, count, data.dtype.type(initial))
+    return table.reshape(count, *row_shape)
+
+
+def _combine_plainly(
+    how: int, rows: Array, ids: Array, count: int, initial: Any
+) -> Array:
+    _require_below(ids, count)
+    if ids.size and ids.min() < 0:
+        rows, ids = rows[ids >= 0], ids[ids >= 0]
+    width = rows.shape[1]
+    table = np.full(count * width, initial)
+    if rows.size:
+        # `ufunc.at` is quick only on vectors.
+        cells = ids.astype(np.intp)[:, None] * width + np.arange(width)
+        _UFUNCS[how].at(table, cells.reshape(-1), rows.reshape(-1))
+    return table
+
+
+def _combine_compiled(
+    how: int, rows: Array, ids: Array, count: int, initial: Any
+) -> Array:
+    # The sizes alone fix the batches, so no bit depends on the number of threads.
+    worthwhile = min(
+        len(rows) // (_ROWS_PER_SEGMENT * count + 1), rows.size // _ELEMENTS_PER_BATCH
+    )
+    batches = min(max(worthwhile // 2 * 2, 1), _MAX_BATCHES)
+    tables = [np.empty((count, rows.shape[1]), rows.dtype) for _ in range(batches)]
+    loop = _order_rows if how in (MAXIMUM, MINIMUM) else _accumulate_rows
+
+    def combine_batches(start: int, stop: int) -> None:
+        for batch in range(start, stop):
+            part = slice(len(ids) * batch // batches, len(ids) * (batch + 1) // batches)
+            tables[batch].fill(initial)
+            if not loop(
+                how, tables[batch], np.ascontiguousarray(rows[part]), ids[part]
+            ):
+                _require_below(ids, count)
+
+    in_parallel(combine_batches, batches)
+    for table in tables[1:]:
+        _UFUNCS[how](tables[0], table, out=tables[0])
+    return tables[0]
+
+
+@compiled()
+def _accumulate_rows(how: int, table: Array, rows: Array, ids: Array) -> bool:
+    """Adds or multiplies rows into `table`; false at the first id past its end."""
+    count, width = table.shape
+    for row in range(len(ids)):
+        segment = ids[row]
+        if np.uint64(segment) >= np.uint64(count):  # one test for both ends
+            if segment >= 0:
+                return False
+        elif width == 1:
+            total, value = table[segment, 0], rows[row, 0]
+            table[segment, 0] = total + value if how == SUM else total * value
+        elif how == SUM:
+            for column in range(width):
+                table[segment, column] += rows[row, column]
+        else:
+            for column in range(width):
+                table[segment, column] *= rows[row, column]
+    return True
+
+
+@compiled()
+def _order_rows(how: int, table: Array, rows: Array, ids: Array) -> bool:
+    """The same for extremes, apart because complex numbers have no order."""
+    count, width = table.shape
+    for row in range(len(ids)):
+        segment = ids[row]
+        if segment >= count:
+            return False
+        if segment >= 0:
+            for column in range(width):
+                best, value = table[segment, column], rows[row, column]
+                wins = value > best if how == MAXIMUM else value < best
+                table[segment, column] = value if wins | (value != value) else best
+    return True
+
+
+def _require_below(ids: Array, count: int) -> None:
+    if ids.size and int(ids.max()) >= count:
+        raise InvalidArgumentError(
+            f"segment_ids must be below num_segments, {count}, "
+            f"got {ids[ids >= count][0]}"
+        )
+
+
+def sorted_count(ids: Array) -> int:
+    """The number of segments that `ids` implies; they must be sorted."""
+    if not ids.size:
+        return 0
+    falls = np.flatnonzero(ids[1:] < ids[:-1])
+    if falls.size:
+        at = falls[0]
+        raise InvalidArgumentError(
+            f"segment_ids must be sorted, got {ids[at + 1]} after {ids[at]}"
+        )
+    if ids[0] < 0:
+        raise InvalidArgumentError(f"segment_ids must not be negative, got {ids[0]}")
+    return int(ids[-1]) + 1
+
+
+def segment_sizes(ids: Array, count: int, rank: int) -> Array:
+    """The rows in each segment, shaped to broadcast with a result of this rank."""
+    require_fits((count,), np.intp)
+    return np.bincount(ids, minlength=count).reshape(count, *[1] * (rank - 1))
+
+
+def filled_row(ops: Ops, table: Tensor, value: int) -> Tensor:
+    """A table of one row, shaped like those of `table` and holding `value`."""
+    shape = ops.array.concat([[1], shape_of(ops, table)[1:]], 0)
+    return ops.array.fill(shape, np.array(value, table.dtype))
+
+
+def rows_or(ops: Ops, table: Tensor, ids: Tensor, default: Tensor) -> Tensor:
+    """The rows `ids` of `table`, and the row of `default` where an id is -1."""
+    return ops.array.gather(ops.array.concat([default, table], 0), ids + 1, 0)
