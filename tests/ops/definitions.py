@@ -3,6 +3,7 @@
 import functools
 from pathlib import Path
 
+from opwright.codegen.cache import NO_CACHE
 from opwright.codegen.parse import parse
 from opwright.codegen.sources import from_bytes
 from opwright.opdefs.schema.op_def_pb2 import OpDef, OpList
@@ -15,6 +16,7 @@ def definitions():
     for path in sorted((Path(__file__).parents[2] / "opdefs").glob("*/*.pbtxt")):
         source = from_bytes(str(path), path.name, path.read_bytes())
         family = f"{path.parent.name}.{path.stem}"
-        found += [(family, op) for op, _ in parse(source, OpList, OpDef, findings)]
+        parsed = parse(source, OpList, OpDef, findings, NO_CACHE)
+        found += [(family, op) for op, _ in parsed]
     assert findings == []
     return found
