@@ -92,7 +92,7 @@ class ArrayOps1(support.OpGroup):
         crops: ow.Input[Tidx],
         block_size: int,
     ) -> _array_ops.BatchToSpace[T]:
-        """The `BatchToSpace` op."""
+        """Interleaves images into larger ones, as BatchToSpaceND does with square blocks."""
         return _array_ops.BatchToSpace.create(self._scope, input, crops, block_size)
 
     def batch_to_space_nd(
@@ -101,7 +101,7 @@ class ArrayOps1(support.OpGroup):
         block_shape: ow.Input[TblockShape],
         crops: ow.Input[Tcrops],
     ) -> _array_ops.BatchToSpaceND[T]:
-        """The `BatchToSpaceND` op."""
+        """Interleaves members of a batch into larger ones, undoing SpaceToBatchND."""
         return _array_ops.BatchToSpaceND.create(self._scope, input, block_shape, crops)
 
     def bitcast(
@@ -109,7 +109,7 @@ class ArrayOps1(support.OpGroup):
         input: ow.Input[T2],
         type: type[Type] | np.dtype[Type],
     ) -> _array_ops.Bitcast[Type]:
-        """The `Bitcast` op."""
+        """Reads the bytes of a tensor as another dtype."""
         return _array_ops.Bitcast.create(self._scope, input, type)
 
     def broadcast_args(
@@ -117,7 +117,7 @@ class ArrayOps1(support.OpGroup):
         s0: ow.Input[T3],
         s1: ow.Input[T3],
     ) -> _array_ops.BroadcastArgs[T3]:
-        """The `BroadcastArgs` op."""
+        """Gives the shape to which two shapes broadcast."""
         return _array_ops.BroadcastArgs.create(self._scope, s0, s1)
 
     def broadcast_gradient_args(
@@ -125,7 +125,7 @@ class ArrayOps1(support.OpGroup):
         s0: ow.Input[T3],
         s1: ow.Input[T3],
     ) -> _array_ops.BroadcastGradientArgs[T3]:
-        """The `BroadcastGradientArgs` op."""
+        """Gives the axes over which to sum a gradient to undo broadcasting."""
         return _array_ops.BroadcastGradientArgs.create(self._scope, s0, s1)
 
     def broadcast_to(
@@ -133,7 +133,7 @@ class ArrayOps1(support.OpGroup):
         input: ow.Input[T],
         shape: ow.Input[Tidx],
     ) -> _array_ops.BroadcastTo[T]:
-        """The `BroadcastTo` op."""
+        """Repeats a tensor along new axes, and along those of size 1, to fill a shape."""
         return _array_ops.BroadcastTo.create(self._scope, input, shape)
 
     def check_numerics(
@@ -149,7 +149,7 @@ class ArrayOps1(support.OpGroup):
         values: ow.Inputs[SameDType],
         axis: ow.Input[Tidx],
     ) -> _array_ops.ConcatV2[SameDType]:
-        """The `ConcatV2` op."""
+        """Joins tensors end to end along an axis that they already have."""
         return _array_ops.ConcatV2.create(self._scope, values, axis)
 
     def concat_offset(
@@ -157,7 +157,7 @@ class ArrayOps1(support.OpGroup):
         concat_dim: ow.Input[np.int32],
         shape: ow.Inputs[ShapeType],
     ) -> _array_ops.ConcatOffset[ShapeType]:
-        """The `ConcatOffset` op."""
+        """Says where each tensor would start in the result of ConcatV2."""
         return _array_ops.ConcatOffset.create(self._scope, concat_dim, shape)
 
     def concat_v1(
@@ -165,7 +165,7 @@ class ArrayOps1(support.OpGroup):
         concat_dim: ow.Input[np.int32],
         values: ow.Inputs[SameDType],
     ) -> _array_ops.Concat[SameDType]:
-        """The `Concat` op."""
+        """Joins tensors as ConcatV2 does, but takes the axis first."""
         return _array_ops.Concat.create(self._scope, concat_dim, values)
 
     def concat_v2(
@@ -173,7 +173,7 @@ class ArrayOps1(support.OpGroup):
         values: ow.Inputs[SameDType],
         axis: ow.Input[Tidx],
     ) -> _array_ops.ConcatV2[SameDType]:
-        """The `ConcatV2` op."""
+        """Joins tensors end to end along an axis that they already have."""
         return _array_ops.ConcatV2.create(self._scope, values, axis)
 
     def conjugate_transpose(
@@ -181,7 +181,7 @@ class ArrayOps1(support.OpGroup):
         x: ow.Input[T],
         perm: ow.Input[Tperm],
     ) -> _array_ops.ConjugateTranspose[T]:
-        """The `ConjugateTranspose` op."""
+        """Reorders the axes of a tensor as Transpose does, and conjugates its elements."""
         return _array_ops.ConjugateTranspose.create(self._scope, x, perm)
 
     def const(
@@ -203,7 +203,7 @@ class ArrayOps1(support.OpGroup):
         *,
         data_format: Literal["NHWC", "NCHW", "NCHW_VECT_C"] = "NHWC",
     ) -> _array_ops.DepthToSpace[T]:
-        """The `DepthToSpace` op."""
+        """Spreads the channels of each pixel over a square block of pixels."""
         return _array_ops.DepthToSpace.create(
             self._scope,
             input,
@@ -212,11 +212,11 @@ class ArrayOps1(support.OpGroup):
         )
 
     def diag(self, diagonal: ow.Input[T5]) -> _array_ops.Diag[T5]:
-        """The `Diag` op."""
+        """Puts a tensor on the diagonal of one with twice its axes."""
         return _array_ops.Diag.create(self._scope, diagonal)
 
     def diag_part(self, input: ow.Input[T5]) -> _array_ops.DiagPart[T5]:
-        """The `DiagPart` op."""
+        """Reads the diagonal of a tensor whose shape is two equal halves, undoing Diag."""
         return _array_ops.DiagPart.create(self._scope, input)
 
     def dynamic_partition(
@@ -225,7 +225,7 @@ class ArrayOps1(support.OpGroup):
         partitions: ow.Input[np.int32],
         num_partitions: int,
     ) -> _array_ops.DynamicPartition[T]:
-        """The `DynamicPartition` op."""
+        """Deals the slices of a tensor out to several tensors, by a label for each."""
         return _array_ops.DynamicPartition.create(
             self._scope,
             data,
@@ -238,7 +238,7 @@ class ArrayOps1(support.OpGroup):
         indices: ow.Inputs[np.int32],
         data: ow.Inputs[SameDType],
     ) -> _array_ops.DynamicStitch[SameDType]:
-        """The `DynamicStitch` op."""
+        """Merges the slices of several tensors into one, each at a given row."""
         return _array_ops.DynamicStitch.create(self._scope, indices, data)
 
     def edit_distance(
@@ -252,7 +252,7 @@ class ArrayOps1(support.OpGroup):
         *,
         normalize: bool = True,
     ) -> _array_ops.EditDistance:
-        """The `EditDistance` op."""
+        """Counts the edits that turn each hypothesis into its true sequence."""
         return _array_ops.EditDistance.create(
             self._scope,
             hypothesis_indices,
@@ -291,7 +291,7 @@ class ArrayOps1(support.OpGroup):
         input: ow.Input[T],
         dim: ow.Input[Tdim],
     ) -> _array_ops.ExpandDims[T]:
-        """The `ExpandDims` op."""
+        """Inserts an axis of size 1."""
         return _array_ops.ExpandDims.create(self._scope, input, dim)
 
     def extract_image_patches(
@@ -329,7 +329,7 @@ class ArrayOps1(support.OpGroup):
         )
 
     def fill(self, dims: ow.Input[IndexType], value: ow.Input[T]) -> _array_ops.Fill[T]:
-        """The `Fill` op."""
+        """Makes a tensor in which every element is `value`."""
         return _array_ops.Fill.create(self._scope, dims, value)
 
     def gather(
@@ -340,7 +340,7 @@ class ArrayOps1(support.OpGroup):
         *,
         batch_dims: int = 0,
     ) -> _array_ops.GatherV2[Tparams]:
-        """The `GatherV2` op."""
+        """Takes the slices at given positions along one axis."""
         return _array_ops.GatherV2.create(
             self._scope,
             params,
@@ -356,7 +356,7 @@ class ArrayOps1(support.OpGroup):
         *,
         bad_indices_policy: str = "",
     ) -> _array_ops.GatherNd[Tparams]:
-        """The `GatherNd` op."""
+        """Takes the elements or slices at given coordinates."""
         return _array_ops.GatherNd.create(
             self._scope,
             params,
@@ -371,7 +371,7 @@ class ArrayOps1(support.OpGroup):
         *,
         validate_indices: bool = True,
     ) -> _array_ops.Gather[Tparams]:
-        """The `Gather` op."""
+        """Takes slices as GatherV2 does, but always along axis 0 and with no batch."""
         return _array_ops.Gather.create(
             self._scope,
             params,
@@ -387,7 +387,7 @@ class ArrayOps1(support.OpGroup):
         *,
         batch_dims: int = 0,
     ) -> _array_ops.GatherV2[Tparams]:
-        """The `GatherV2` op."""
+        """Takes the slices at given positions along one axis."""
         return _array_ops.GatherV2.create(
             self._scope,
             params,
@@ -432,7 +432,7 @@ class ArrayOps1(support.OpGroup):
         return _array_ops.InplaceUpdate.create(self._scope, x, i, v)
 
     def invert_permutation(self, x: ow.Input[T8]) -> _array_ops.InvertPermutation[T8]:
-        """The `InvertPermutation` op."""
+        """Gives the permutation that undoes another."""
         return _array_ops.InvertPermutation.create(self._scope, x)
 
     def list_diff(
@@ -442,7 +442,7 @@ class ArrayOps1(support.OpGroup):
         *,
         out_idx: type[OutIdx] | np.dtype[OutIdx] | None = None,
     ) -> _array_ops.ListDiff[SameDType, OutIdx]:
-        """The `ListDiff` op."""
+        """Keeps the elements of one vector that do not occur in another."""
         return _array_ops.ListDiff.create(self._scope, x, y, out_idx=out_idx)
 
     def lower_bound(
@@ -452,7 +452,7 @@ class ArrayOps1(support.OpGroup):
         *,
         out_type: type[OutType] | np.dtype[OutType] | None = None,
     ) -> _array_ops.LowerBound[OutType]:
-        """The `LowerBound` op."""
+        """Finds the first place in a sorted row where each value could be inserted."""
         return _array_ops.LowerBound.create(
             self._scope,
             sorted_inputs,

@@ -70,7 +70,7 @@ class ArrayOps2(support.OpGroup):
         num_lower: ow.Input[Tindex],
         num_upper: ow.Input[Tindex],
     ) -> _array_ops.MatrixBandPart[T]:
-        """The `MatrixBandPart` op."""
+        """Keeps a band around the main diagonal of each matrix, and zeroes the rest."""
         return _array_ops.MatrixBandPart.create(
             self._scope,
             input,
@@ -90,7 +90,7 @@ class ArrayOps2(support.OpGroup):
             "LEFT_RIGHT", "RIGHT_LEFT", "LEFT_LEFT", "RIGHT_RIGHT"
         ] = "RIGHT_LEFT",
     ) -> _array_ops.MatrixDiagV3[SameDType]:
-        """The `MatrixDiagV3` op."""
+        """Builds matrices from one diagonal, or from a band of neighbouring diagonals."""
         return _array_ops.MatrixDiagV3.create(
             self._scope,
             diagonal,
@@ -111,7 +111,7 @@ class ArrayOps2(support.OpGroup):
             "LEFT_RIGHT", "RIGHT_LEFT", "LEFT_LEFT", "RIGHT_RIGHT"
         ] = "RIGHT_LEFT",
     ) -> _array_ops.MatrixDiagPartV3[SameDType]:
-        """The `MatrixDiagPartV3` op."""
+        """Reads one diagonal, or a band of neighbouring diagonals, from each matrix."""
         return _array_ops.MatrixDiagPartV3.create(
             self._scope,
             input,
@@ -121,7 +121,7 @@ class ArrayOps2(support.OpGroup):
         )
 
     def matrix_diag_part_v1(self, input: ow.Input[T]) -> _array_ops.MatrixDiagPart[T]:
-        """The `MatrixDiagPart` op."""
+        """Reads diagonals as MatrixDiagPartV3 does, but only the main one."""
         return _array_ops.MatrixDiagPart.create(self._scope, input)
 
     def matrix_diag_part_v2(
@@ -130,7 +130,7 @@ class ArrayOps2(support.OpGroup):
         k: ow.Input[np.int32],
         padding_value: ow.Input[SameDType],
     ) -> _array_ops.MatrixDiagPartV2[SameDType]:
-        """The `MatrixDiagPartV2` op."""
+        """Reads diagonals as MatrixDiagPartV3 does with `align="LEFT_LEFT"`."""
         return _array_ops.MatrixDiagPartV2.create(self._scope, input, k, padding_value)
 
     def matrix_diag_part_v3(
@@ -143,7 +143,7 @@ class ArrayOps2(support.OpGroup):
             "LEFT_RIGHT", "RIGHT_LEFT", "LEFT_LEFT", "RIGHT_RIGHT"
         ] = "RIGHT_LEFT",
     ) -> _array_ops.MatrixDiagPartV3[SameDType]:
-        """The `MatrixDiagPartV3` op."""
+        """Reads one diagonal, or a band of neighbouring diagonals, from each matrix."""
         return _array_ops.MatrixDiagPartV3.create(
             self._scope,
             input,
@@ -153,7 +153,7 @@ class ArrayOps2(support.OpGroup):
         )
 
     def matrix_diag_v1(self, diagonal: ow.Input[T]) -> _array_ops.MatrixDiag[T]:
-        """The `MatrixDiag` op."""
+        """Builds matrices as MatrixDiagV3 does, but only square ones from a main diagonal."""
         return _array_ops.MatrixDiag.create(self._scope, diagonal)
 
     def matrix_diag_v2(
@@ -164,7 +164,7 @@ class ArrayOps2(support.OpGroup):
         num_cols: ow.Input[np.int32],
         padding_value: ow.Input[SameDType],
     ) -> _array_ops.MatrixDiagV2[SameDType]:
-        """The `MatrixDiagV2` op."""
+        """Builds matrices as MatrixDiagV3 does with `align="LEFT_LEFT"`."""
         return _array_ops.MatrixDiagV2.create(
             self._scope,
             diagonal,
@@ -186,7 +186,7 @@ class ArrayOps2(support.OpGroup):
             "LEFT_RIGHT", "RIGHT_LEFT", "LEFT_LEFT", "RIGHT_RIGHT"
         ] = "RIGHT_LEFT",
     ) -> _array_ops.MatrixDiagV3[SameDType]:
-        """The `MatrixDiagV3` op."""
+        """Builds matrices from one diagonal, or from a band of neighbouring diagonals."""
         return _array_ops.MatrixDiagV3.create(
             self._scope,
             diagonal,
@@ -207,7 +207,7 @@ class ArrayOps2(support.OpGroup):
             "LEFT_RIGHT", "RIGHT_LEFT", "LEFT_LEFT", "RIGHT_RIGHT"
         ] = "RIGHT_LEFT",
     ) -> _array_ops.MatrixSetDiagV3[SameDType]:
-        """The `MatrixSetDiagV3` op."""
+        """Copies matrices, with new values on one diagonal or on a band of them."""
         return _array_ops.MatrixSetDiagV3.create(
             self._scope,
             input,
@@ -221,7 +221,7 @@ class ArrayOps2(support.OpGroup):
         input: ow.Input[SameDType],
         diagonal: ow.Input[SameDType],
     ) -> _array_ops.MatrixSetDiag[SameDType]:
-        """The `MatrixSetDiag` op."""
+        """Replaces diagonals as MatrixSetDiagV3 does, but only the main one."""
         return _array_ops.MatrixSetDiag.create(self._scope, input, diagonal)
 
     def matrix_set_diag_v2(
@@ -230,7 +230,7 @@ class ArrayOps2(support.OpGroup):
         diagonal: ow.Input[SameDType],
         k: ow.Input[np.int32],
     ) -> _array_ops.MatrixSetDiagV2[SameDType]:
-        """The `MatrixSetDiagV2` op."""
+        """Replaces diagonals as MatrixSetDiagV3 does with `align="LEFT_LEFT"`."""
         return _array_ops.MatrixSetDiagV2.create(self._scope, input, diagonal, k)
 
     def matrix_set_diag_v3(
@@ -243,7 +243,7 @@ class ArrayOps2(support.OpGroup):
             "LEFT_RIGHT", "RIGHT_LEFT", "LEFT_LEFT", "RIGHT_RIGHT"
         ] = "RIGHT_LEFT",
     ) -> _array_ops.MatrixSetDiagV3[SameDType]:
-        """The `MatrixSetDiagV3` op."""
+        """Copies matrices, with new values on one diagonal or on a band of them."""
         return _array_ops.MatrixSetDiagV3.create(
             self._scope,
             input,
@@ -258,7 +258,7 @@ class ArrayOps2(support.OpGroup):
         paddings: ow.Input[Tpaddings],
         mode: Literal["REFLECT", "SYMMETRIC"],
     ) -> _array_ops.MirrorPad[T]:
-        """The `MirrorPad` op."""
+        """Surrounds a tensor with its own mirror image."""
         return _array_ops.MirrorPad.create(self._scope, input, paddings, mode)
 
     def mirror_pad_grad(
@@ -267,7 +267,7 @@ class ArrayOps2(support.OpGroup):
         paddings: ow.Input[Tpaddings],
         mode: Literal["REFLECT", "SYMMETRIC"],
     ) -> _array_ops.MirrorPadGrad[T]:
-        """The `MirrorPadGrad` op."""
+        """Folds a mirrored border back onto the inside: the gradient of MirrorPad."""
         return _array_ops.MirrorPadGrad.create(self._scope, input, paddings, mode)
 
     def one_hot(
@@ -279,7 +279,7 @@ class ArrayOps2(support.OpGroup):
         *,
         axis: int = -1,
     ) -> _array_ops.OneHot[SameDType]:
-        """The `OneHot` op."""
+        """Turns each class number into a vector that marks that class."""
         return _array_ops.OneHot.create(
             self._scope,
             indices,
@@ -298,7 +298,7 @@ class ArrayOps2(support.OpGroup):
         return _core_ops.Ones.create(self._scope, dims, dtype)
 
     def ones_like(self, x: ow.Input[T2]) -> _array_ops.OnesLike[T2]:
-        """The `OnesLike` op."""
+        """Makes ones with the shape and dtype of `x`."""
         return _array_ops.OnesLike.create(self._scope, x)
 
     def pack(
@@ -307,7 +307,7 @@ class ArrayOps2(support.OpGroup):
         *,
         axis: int = 0,
     ) -> _array_ops.Pack[SameDType]:
-        """The `Pack` op."""
+        """Stacks tensors of one shape along a new axis."""
         return _array_ops.Pack.create(self._scope, values, axis=axis)
 
     def pad(
@@ -316,7 +316,7 @@ class ArrayOps2(support.OpGroup):
         paddings: ow.Input[Tpaddings],
         constant_values: ow.Input[SameDType],
     ) -> _array_ops.PadV2[SameDType]:
-        """The `PadV2` op."""
+        """Surrounds a tensor with a border of one value."""
         return _array_ops.PadV2.create(self._scope, input, paddings, constant_values)
 
     def pad_v1(
@@ -324,7 +324,7 @@ class ArrayOps2(support.OpGroup):
         input: ow.Input[T],
         paddings: ow.Input[Tpaddings],
     ) -> _array_ops.Pad[T]:
-        """The `Pad` op."""
+        """Adds a border as PadV2 does, but always of zeros, or of empty strings."""
         return _array_ops.Pad.create(self._scope, input, paddings)
 
     def pad_v2(
@@ -333,7 +333,7 @@ class ArrayOps2(support.OpGroup):
         paddings: ow.Input[Tpaddings],
         constant_values: ow.Input[SameDType],
     ) -> _array_ops.PadV2[SameDType]:
-        """The `PadV2` op."""
+        """Surrounds a tensor with a border of one value."""
         return _array_ops.PadV2.create(self._scope, input, paddings, constant_values)
 
     def parallel_concat(
@@ -341,7 +341,7 @@ class ArrayOps2(support.OpGroup):
         values: ow.Inputs[SameDType],
         shape: support.ShapeLike,
     ) -> _array_ops.ParallelConcat[SameDType]:
-        """The `ParallelConcat` op."""
+        """Joins single rows into a tensor whose shape is given beforehand."""
         return _array_ops.ParallelConcat.create(self._scope, values, shape)
 
     def parallel_dynamic_stitch(
@@ -349,7 +349,7 @@ class ArrayOps2(support.OpGroup):
         indices: ow.Inputs[np.int32],
         data: ow.Inputs[SameDType],
     ) -> _array_ops.ParallelDynamicStitch[SameDType]:
-        """The `ParallelDynamicStitch` op."""
+        """Merges slices into one tensor as DynamicStitch does, for rows that are named once."""
         return _array_ops.ParallelDynamicStitch.create(self._scope, indices, data)
 
     def placeholder(
@@ -379,7 +379,7 @@ class ArrayOps2(support.OpGroup):
         return _array_ops.PreventGradient.create(self._scope, input, message=message)
 
     def rank(self, input: ow.Input[Any]) -> _array_ops.Rank:
-        """The `Rank` op."""
+        """Counts the axes of a tensor."""
         return _array_ops.Rank.create(self._scope, input)
 
     def reshape(
@@ -387,7 +387,7 @@ class ArrayOps2(support.OpGroup):
         tensor: ow.Input[T],
         shape: ow.Input[Tshape],
     ) -> _array_ops.Reshape[T]:
-        """The `Reshape` op."""
+        """Arranges the elements of a tensor in another shape, keeping their row-major order."""
         return _array_ops.Reshape.create(self._scope, tensor, shape)
 
     def reverse(
@@ -395,7 +395,7 @@ class ArrayOps2(support.OpGroup):
         tensor: ow.Input[T3],
         axis: ow.Input[Tidx],
     ) -> _array_ops.ReverseV2[T3]:
-        """The `ReverseV2` op."""
+        """Reverses the order of the elements along some axes."""
         return _array_ops.ReverseV2.create(self._scope, tensor, axis)
 
     def reverse_sequence(
@@ -406,7 +406,7 @@ class ArrayOps2(support.OpGroup):
         *,
         batch_dim: int = 0,
     ) -> _array_ops.ReverseSequence[T]:
-        """The `ReverseSequence` op."""
+        """Reverses each sequence of a padded batch, leaving the padding where it is."""
         return _array_ops.ReverseSequence.create(
             self._scope,
             input,
@@ -420,7 +420,7 @@ class ArrayOps2(support.OpGroup):
         tensor: ow.Input[T3],
         dims: ow.Input[np.bool],
     ) -> _array_ops.Reverse[T3]:
-        """The `Reverse` op."""
+        """Flips a tensor as ReverseV2 does, but takes a flag for each axis."""
         return _array_ops.Reverse.create(self._scope, tensor, dims)
 
     def reverse_v2(
@@ -428,7 +428,7 @@ class ArrayOps2(support.OpGroup):
         tensor: ow.Input[T3],
         axis: ow.Input[Tidx],
     ) -> _array_ops.ReverseV2[T3]:
-        """The `ReverseV2` op."""
+        """Reverses the order of the elements along some axes."""
         return _array_ops.ReverseV2.create(self._scope, tensor, axis)
 
     def roll(
@@ -437,5 +437,5 @@ class ArrayOps2(support.OpGroup):
         shift: ow.Input[Tshift],
         axis: ow.Input[Taxis],
     ) -> _array_ops.Roll[T]:
-        """The `Roll` op."""
+        """Shifts elements along some axes, bringing those that fall off round to the other end."""
         return _array_ops.Roll.create(self._scope, input, shift, axis)

@@ -88,7 +88,7 @@ class ArrayOps3(support.OpGroup):
         *,
         bad_indices_policy: str = "",
     ) -> _array_ops.ScatterNd[T]:
-        """The `ScatterNd` op."""
+        """Adds elements or slices into a tensor of zeros, at given coordinates."""
         return _array_ops.ScatterNd.create(
             self._scope,
             indices,
@@ -105,7 +105,7 @@ class ArrayOps3(support.OpGroup):
         *,
         bad_indices_policy: str = "",
     ) -> _array_ops.ScatterNdNonAliasingAdd[T2]:
-        """The `ScatterNdNonAliasingAdd` op."""
+        """Copies a tensor, and adds to it at given coordinates, as TensorScatterAdd does."""
         return _array_ops.ScatterNdNonAliasingAdd.create(
             self._scope,
             input,
@@ -120,7 +120,7 @@ class ArrayOps3(support.OpGroup):
         *,
         out_type: type[OutType] | np.dtype[OutType] | None = None,
     ) -> _array_ops.Shape[OutType]:
-        """The `Shape` op."""
+        """Gives the size of each axis of a tensor, as a vector."""
         return _array_ops.Shape.create(self._scope, input, out_type=out_type)
 
     def shape_n(
@@ -129,7 +129,7 @@ class ArrayOps3(support.OpGroup):
         *,
         out_type: type[OutType] | np.dtype[OutType] | None = None,
     ) -> _array_ops.ShapeN[OutType]:
-        """The `ShapeN` op."""
+        """Gives the shapes of several tensors in one operation, each as Shape would."""
         return _array_ops.ShapeN.create(self._scope, input, out_type=out_type)
 
     def size(
@@ -138,7 +138,7 @@ class ArrayOps3(support.OpGroup):
         *,
         out_type: type[OutType] | np.dtype[OutType] | None = None,
     ) -> _array_ops.Size[OutType]:
-        """The `Size` op."""
+        """Counts the elements of a tensor."""
         return _array_ops.Size.create(self._scope, input, out_type=out_type)
 
     def slice(
@@ -147,7 +147,7 @@ class ArrayOps3(support.OpGroup):
         begin: ow.Input[Index],
         size: ow.Input[Index],
     ) -> _array_ops.Slice[T]:
-        """The `Slice` op."""
+        """Copies a box out of a tensor, given its corner and its sides."""
         return _array_ops.Slice.create(self._scope, input, begin, size)
 
     def snapshot(self, input: ow.Input[T]) -> _array_ops.Snapshot[T]:
@@ -160,7 +160,7 @@ class ArrayOps3(support.OpGroup):
         paddings: ow.Input[Tpaddings],
         block_size: int,
     ) -> _array_ops.SpaceToBatch[T]:
-        """The `SpaceToBatch` op."""
+        """Splits images into interleaved grids, as SpaceToBatchND does with square blocks."""
         return _array_ops.SpaceToBatch.create(self._scope, input, paddings, block_size)
 
     def space_to_batch_nd(
@@ -169,7 +169,7 @@ class ArrayOps3(support.OpGroup):
         block_shape: ow.Input[TblockShape],
         paddings: ow.Input[Tpaddings],
     ) -> _array_ops.SpaceToBatchND[T]:
-        """The `SpaceToBatchND` op."""
+        """Splits each member of a batch into interleaved grids, which become a larger batch."""
         return _array_ops.SpaceToBatchND.create(
             self._scope,
             input,
@@ -184,7 +184,7 @@ class ArrayOps3(support.OpGroup):
         *,
         data_format: Literal["NHWC", "NCHW", "NCHW_VECT_C"] = "NHWC",
     ) -> _array_ops.SpaceToDepth[T]:
-        """The `SpaceToDepth` op."""
+        """Turns each square block of an image into one pixel with more channels."""
         return _array_ops.SpaceToDepth.create(
             self._scope,
             input,
@@ -198,7 +198,7 @@ class ArrayOps3(support.OpGroup):
         value: ow.Input[T],
         num_split: int,
     ) -> _array_ops.Split[T]:
-        """The `Split` op."""
+        """Cuts a tensor into equal pieces along an axis."""
         return _array_ops.Split.create(self._scope, split_dim, value, num_split)
 
     def split_v(
@@ -208,7 +208,7 @@ class ArrayOps3(support.OpGroup):
         split_dim: ow.Input[np.int32],
         num_split: int,
     ) -> _array_ops.SplitV[T]:
-        """The `SplitV` op."""
+        """Cuts a tensor into pieces of given sizes along an axis."""
         return _array_ops.SplitV.create(
             self._scope,
             value,
@@ -223,7 +223,7 @@ class ArrayOps3(support.OpGroup):
         *,
         squeeze_dims: Sequence[int] = (),
     ) -> _array_ops.Squeeze[T]:
-        """The `Squeeze` op."""
+        """Removes axes of size 1."""
         return _array_ops.Squeeze.create(self._scope, input, squeeze_dims=squeeze_dims)
 
     def stop_gradient(self, input: ow.Input[T]) -> _array_ops.StopGradient[T]:
@@ -243,7 +243,7 @@ class ArrayOps3(support.OpGroup):
         new_axis_mask: int = 0,
         shrink_axis_mask: int = 0,
     ) -> _array_ops.StridedSlice[T]:
-        """The `StridedSlice` op."""
+        """Copies the part of a tensor that a subscript such as `x[1, ::2, None, ...]` names."""
         return _array_ops.StridedSlice.create(
             self._scope,
             input,
@@ -271,7 +271,7 @@ class ArrayOps3(support.OpGroup):
         new_axis_mask: int = 0,
         shrink_axis_mask: int = 0,
     ) -> _array_ops.StridedSliceGrad[T]:
-        """The `StridedSliceGrad` op."""
+        """Puts a slice back in its place, among zeros: the gradient of StridedSlice."""
         return _array_ops.StridedSliceGrad.create(
             self._scope,
             shape,
@@ -427,7 +427,7 @@ class ArrayOps3(support.OpGroup):
         *,
         bad_indices_policy: str = "",
     ) -> _array_ops.TensorScatterAdd[SameDType]:
-        """The `TensorScatterAdd` op."""
+        """Copies a tensor, and adds to it at given coordinates."""
         return _array_ops.TensorScatterAdd.create(
             self._scope,
             tensor,
@@ -444,7 +444,7 @@ class ArrayOps3(support.OpGroup):
         *,
         bad_indices_policy: str = "",
     ) -> _array_ops.TensorScatterMax[SameDType]:
-        """The `TensorScatterMax` op."""
+        """Copies a tensor, and raises it to the updates that are larger."""
         return _array_ops.TensorScatterMax.create(
             self._scope,
             tensor,
@@ -461,7 +461,7 @@ class ArrayOps3(support.OpGroup):
         *,
         bad_indices_policy: str = "",
     ) -> _array_ops.TensorScatterMin[SameDType]:
-        """The `TensorScatterMin` op."""
+        """Copies a tensor, and lowers it to the updates that are smaller."""
         return _array_ops.TensorScatterMin.create(
             self._scope,
             tensor,
@@ -478,7 +478,7 @@ class ArrayOps3(support.OpGroup):
         *,
         bad_indices_policy: str = "",
     ) -> _array_ops.TensorScatterSub[SameDType]:
-        """The `TensorScatterSub` op."""
+        """Copies a tensor, and subtracts from it at given coordinates."""
         return _array_ops.TensorScatterSub.create(
             self._scope,
             tensor,
@@ -495,7 +495,7 @@ class ArrayOps3(support.OpGroup):
         *,
         bad_indices_policy: str = "",
     ) -> _array_ops.TensorScatterUpdate[SameDType]:
-        """The `TensorScatterUpdate` op."""
+        """Copies a tensor, and replaces its elements or slices at given coordinates."""
         return _array_ops.TensorScatterUpdate.create(
             self._scope,
             tensor,
@@ -518,7 +518,7 @@ class ArrayOps3(support.OpGroup):
         new_axis_mask: int = 0,
         shrink_axis_mask: int = 0,
     ) -> _array_ops.TensorStridedSliceUpdate[SameDType]:
-        """The `TensorStridedSliceUpdate` op."""
+        """Copies a tensor, with `value` in place of one slice."""
         return _array_ops.TensorStridedSliceUpdate.create(
             self._scope,
             input,
@@ -538,11 +538,11 @@ class ArrayOps3(support.OpGroup):
         input: ow.Input[T],
         multiples: ow.Input[Tmultiples],
     ) -> _array_ops.Tile[T]:
-        """The `Tile` op."""
+        """Lays copies of a whole tensor end to end along each axis."""
         return _array_ops.Tile.create(self._scope, input, multiples)
 
     def to_bool(self, input: ow.Input[Any]) -> _array_ops.ToBool:
-        """The `ToBool` op."""
+        """Says whether a tensor counts as true, as If and While do with their conditions."""
         return _array_ops.ToBool.create(self._scope, input)
 
     def transpose(
@@ -550,5 +550,5 @@ class ArrayOps3(support.OpGroup):
         x: ow.Input[T],
         perm: ow.Input[Tperm],
     ) -> _array_ops.Transpose[T]:
-        """The `Transpose` op."""
+        """Puts the axes of a tensor in another order."""
         return _array_ops.Transpose.create(self._scope, x, perm)

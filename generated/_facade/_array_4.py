@@ -58,7 +58,7 @@ class ArrayOps4(support.OpGroup):
         *,
         out_idx: type[OutIdx] | np.dtype[OutIdx] | None = None,
     ) -> _array_ops.UniqueV2[T, OutIdx]:
-        """The `UniqueV2` op."""
+        """Finds the distinct slices along an axis, in the order in which they first appear."""
         return _array_ops.UniqueV2.create(self._scope, x, axis, out_idx=out_idx)
 
     def unique_v1(
@@ -67,7 +67,7 @@ class ArrayOps4(support.OpGroup):
         *,
         out_idx: type[OutIdx] | np.dtype[OutIdx] | None = None,
     ) -> _array_ops.Unique[T, OutIdx]:
-        """The `Unique` op."""
+        """Finds distinct values as UniqueV2 does, but only in a vector."""
         return _array_ops.Unique.create(self._scope, x, out_idx=out_idx)
 
     def unique_v2(
@@ -77,7 +77,7 @@ class ArrayOps4(support.OpGroup):
         *,
         out_idx: type[OutIdx] | np.dtype[OutIdx] | None = None,
     ) -> _array_ops.UniqueV2[T, OutIdx]:
-        """The `UniqueV2` op."""
+        """Finds the distinct slices along an axis, in the order in which they first appear."""
         return _array_ops.UniqueV2.create(self._scope, x, axis, out_idx=out_idx)
 
     def unique_with_counts(
@@ -87,7 +87,7 @@ class ArrayOps4(support.OpGroup):
         *,
         out_idx: type[OutIdx] | np.dtype[OutIdx] | None = None,
     ) -> _array_ops.UniqueWithCountsV2[T, OutIdx]:
-        """The `UniqueWithCountsV2` op."""
+        """Finds the distinct slices along an axis, and how often each occurs."""
         return _array_ops.UniqueWithCountsV2.create(
             self._scope,
             x,
@@ -101,7 +101,7 @@ class ArrayOps4(support.OpGroup):
         *,
         out_idx: type[OutIdx] | np.dtype[OutIdx] | None = None,
     ) -> _array_ops.UniqueWithCounts[T, OutIdx]:
-        """The `UniqueWithCounts` op."""
+        """Counts distinct values as UniqueWithCountsV2 does, but only in a vector."""
         return _array_ops.UniqueWithCounts.create(self._scope, x, out_idx=out_idx)
 
     def unique_with_counts_v2(
@@ -111,7 +111,7 @@ class ArrayOps4(support.OpGroup):
         *,
         out_idx: type[OutIdx] | np.dtype[OutIdx] | None = None,
     ) -> _array_ops.UniqueWithCountsV2[T, OutIdx]:
-        """The `UniqueWithCountsV2` op."""
+        """Finds the distinct slices along an axis, and how often each occurs."""
         return _array_ops.UniqueWithCountsV2.create(
             self._scope,
             x,
@@ -126,7 +126,7 @@ class ArrayOps4(support.OpGroup):
         *,
         axis: int = 0,
     ) -> _array_ops.Unpack[T]:
-        """The `Unpack` op."""
+        """Takes a tensor apart into its slices along an axis."""
         return _array_ops.Unpack.create(self._scope, value, num, axis=axis)
 
     def unravel_index(
@@ -134,7 +134,7 @@ class ArrayOps4(support.OpGroup):
         indices: ow.Input[Tidx],
         dims: ow.Input[Tidx],
     ) -> _array_ops.UnravelIndex[Tidx]:
-        """The `UnravelIndex` op."""
+        """Turns positions in a flattened tensor into coordinates."""
         return _array_ops.UnravelIndex.create(self._scope, indices, dims)
 
     def upper_bound(
@@ -144,7 +144,7 @@ class ArrayOps4(support.OpGroup):
         *,
         out_type: type[OutType] | np.dtype[OutType] | None = None,
     ) -> _array_ops.UpperBound[OutType]:
-        """The `UpperBound` op."""
+        """Finds the last place in a sorted row where each value could be inserted."""
         return _array_ops.UpperBound.create(
             self._scope,
             sorted_inputs,
@@ -153,7 +153,7 @@ class ArrayOps4(support.OpGroup):
         )
 
     def where(self, input: ow.Input[T2]) -> _array_ops.Where:
-        """The `Where` op."""
+        """Lists the coordinates of the elements that are true, or not zero."""
         return _array_ops.Where.create(self._scope, input)
 
     def zeros(
@@ -165,5 +165,5 @@ class ArrayOps4(support.OpGroup):
         return _core_ops.Zeros.create(self._scope, dims, dtype)
 
     def zeros_like(self, x: ow.Input[T]) -> _array_ops.ZerosLike[T]:
-        """The `ZerosLike` op."""
+        """Makes zeros with the shape and dtype of `x`."""
         return _array_ops.ZerosLike.create(self._scope, x)

@@ -14,15 +14,29 @@ Tidx = TypeVar("Tidx", bound=np.int32 | np.int64, default=Any)
 
 
 class BatchToSpace(support.SingleOutputOp[support.D]):
-    """The `BatchToSpace` op.
+    """Interleaves images into larger ones, as BatchToSpaceND does with square blocks.
 
     Args:
-        input: A tensor of any dtype.
-        crops: A tensor of int32 or int64.
-        block_size: An int, at least 2.
+        input: Images, shaped `(batch, height, width, depth)`.
+            A tensor of any dtype.
+        crops: How much to cut off the result: `[[top, bottom], [left, right]]`.
+            A tensor of int32 or int64.
+        block_size: The side of a block.
+            An int, at least 2.
 
     Outputs:
-        output: A tensor with the dtype of `input`.
+        output: One image for every `block_size**2` of `input`, `block_size` times as high and wide, less the crops.
+            A tensor with the dtype of `input`.
+
+    Raises:
+        InvalidArgumentError: `input` does not have rank 4, or its batch size is not a multiple of `block_size**2`.
+        InvalidArgumentError: The crops are negative, or remove more than there is.
+
+    Examples:
+        >>> pixels = np.arange(4).reshape(4, 1, 1, 1)
+        >>> BatchToSpace.create(scope, pixels, [[0, 0], [0, 0]], 2).numpy()[0, :, :, 0]
+        array([[0, 1],
+               [2, 3]])
     """
 
     __slots__ = ()
@@ -48,7 +62,7 @@ class BatchToSpace(support.SingleOutputOp[support.D]):
         crops: ow.Input[Tidx],
         block_size: int,
     ) -> BatchToSpace[T]:
-        """The `BatchToSpace` op."""
+        """Interleaves images into larger ones, as BatchToSpaceND does with square blocks."""
         return support.build(
             BatchToSpace,
             scope,
@@ -58,6 +72,7 @@ class BatchToSpace(support.SingleOutputOp[support.D]):
 
     @property
     def output(self) -> ow.Output[support.D]:
+        """One image for every `block_size**2` of `input`, `block_size` times as high and wide, less the crops."""
         return self._output(0)
 
     if TYPE_CHECKING:

@@ -15,15 +15,31 @@ Tcrops = TypeVar("Tcrops", bound=np.int32 | np.int64, default=Any)
 
 
 class BatchToSpaceND(support.SingleOutputOp[support.D]):
-    """The `BatchToSpaceND` op.
+    """Interleaves members of a batch into larger ones, undoing SpaceToBatchND.
+
+    With one spatial axis, a block size `s` and a resulting batch of `n`, it computes
+    `whole[b, i * s + k] = input[k * n + b, i]`, and then cuts `crops` off `whole`. With
+    several, `k` runs through the offsets within a block in row-major order.
 
     Args:
-        input: A tensor of any dtype.
-        block_shape: A tensor of int32 or int64.
-        crops: A tensor of int32 or int64.
+        input: A batch axis, then `M` spatial axes, then any others.
+            A tensor of any dtype.
+        block_shape: The size of a block along each spatial axis, as a vector of length `M`.
+            A tensor of int32 or int64.
+        crops: How much to cut off `[before, after]` each spatial axis.
+            A tensor of int32 or int64.
 
     Outputs:
-        output: A tensor with the dtype of `input`.
+        output: A batch that is smaller by the number of elements in a block, with each spatial size multiplied by that of the block, less the crops.
+            A tensor with the dtype of `input`.
+
+    Raises:
+        InvalidArgumentError: The batch size is not a multiple of the number of elements in a block.
+        InvalidArgumentError: A block size is below 1, or the crops are negative or remove more than there is.
+
+    Examples:
+        >>> BatchToSpaceND.create(scope, [[1, 3, 5], [2, 4, 0]], [2], [[0, 1]]).numpy()
+        array([[1, 2, 3, 4, 5]], dtype=int32)
     """
 
     __slots__ = ()
@@ -55,11 +71,12 @@ class BatchToSpaceND(support.SingleOutputOp[support.D]):
         block_shape: ow.Input[TblockShape],
         crops: ow.Input[Tcrops],
     ) -> BatchToSpaceND[T]:
-        """The `BatchToSpaceND` op."""
+        """Interleaves members of a batch into larger ones, undoing SpaceToBatchND."""
         return support.build(BatchToSpaceND, scope, (input, block_shape, crops))
 
     @property
     def output(self) -> ow.Output[support.D]:
+        """A batch that is smaller by the number of elements in a block, with each spatial size multiplied by that of the block, less the crops."""
         return self._output(0)
 
     if TYPE_CHECKING:

@@ -30,18 +30,34 @@ Type = TypeVar(
 
 
 class Bitcast(support.SingleOutputOp[support.D]):
-    """The `Bitcast` op.
+    """Reads the bytes of a tensor as another dtype.
+
+    Unlike Cast, it converts nothing. Going to a dtype `n` times as narrow adds a last axis
+    of size `n`; going to one `n` times as wide removes such an axis. The pieces are in the
+    machine's byte order. The result shares its memory with `input` where the layout allows.
 
     Args:
-        input: A tensor of int8, int16, int32, int64, uint8, uint16, uint32, uint64,
+        input: The tensor whose bytes are read.
+            A tensor of int8, int16, int32, int64, uint8, uint16, uint32, uint64,
             float16, bfloat16, float32, float64, complex64, complex128, qint8, qint16,
             qint32, quint8 or quint16.
-        type: A dtype: int8, int16, int32, int64, uint8, uint16, uint32, uint64,
-            float16, bfloat16, float32, float64, complex64, complex128, qint8, qint16,
-            qint32, quint8 or quint16.
+        type: The dtype to read them as.
+            A dtype: int8, int16, int32, int64, uint8, uint16, uint32, uint64, float16,
+            bfloat16, float32, float64, complex64, complex128, qint8, qint16, qint32,
+            quint8 or quint16.
 
     Outputs:
-        output: A tensor with the dtype of `type`.
+        output: The same bytes, as elements of `type`.
+            A tensor with the dtype of `type`.
+
+    Raises:
+        InvalidArgumentError: `type` is wider than `input`'s dtype, and the last axis of `input` does not hold exactly one element of it.
+
+    Examples:
+        >>> hex(int(Bitcast.create(scope, np.float32(1), np.uint32)))
+        '0x3f800000'
+        >>> Bitcast.create(scope, np.complex64([1 + 2j]), np.float32).numpy()
+        array([[1., 2.]], dtype=float32)
     """
 
     __slots__ = ()
@@ -70,11 +86,12 @@ class Bitcast(support.SingleOutputOp[support.D]):
         input: ow.Input[T],
         type: type[Type] | np.dtype[Type],
     ) -> Bitcast[Type]:
-        """The `Bitcast` op."""
+        """Reads the bytes of a tensor as another dtype."""
         return support.build(Bitcast, scope, (input,), {"type": type})
 
     @property
     def output(self) -> ow.Output[support.D]:
+        """The same bytes, as elements of `type`."""
         return self._output(0)
 
     if TYPE_CHECKING:

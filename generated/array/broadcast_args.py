@@ -18,14 +18,27 @@ T = TypeVar(  # type: ignore[misc]
 
 
 class BroadcastArgs(support.SingleOutputOp[support.D]):
-    """The `BroadcastArgs` op.
+    """Gives the shape to which two shapes broadcast.
+
+    The shapes are lined up at their last axes, and the shorter one gains sizes of 1 in
+    front. Two sizes agree if they are equal or one is 1, which then stretches to the other.
 
     Args:
-        s0: A tensor of int32 or int64.
-        s1: A tensor with the dtype of `s0`.
+        s0: A shape, as a vector of sizes.
+            A tensor of int32 or int64.
+        s1: Another shape.
+            A tensor with the dtype of `s0`.
 
     Outputs:
-        r0: A tensor with the dtype of `s0`.
+        r0: The shape that an elementwise op on two such tensors would give.
+            A tensor with the dtype of `s0`.
+
+    Raises:
+        InvalidArgumentError: An input is not a vector, or the shapes do not broadcast.
+
+    Examples:
+        >>> BroadcastArgs.create(scope, [8, 1, 3], [5, 1]).numpy()
+        array([8, 5, 3], dtype=int32)
     """
 
     __slots__ = ()
@@ -39,11 +52,12 @@ class BroadcastArgs(support.SingleOutputOp[support.D]):
 
     @staticmethod
     def create(scope: ow.Scope, s0: ow.Input[T], s1: ow.Input[T]) -> BroadcastArgs[T]:
-        """The `BroadcastArgs` op."""
+        """Gives the shape to which two shapes broadcast."""
         return support.build(BroadcastArgs, scope, (s0, s1))
 
     @property
     def r0(self) -> ow.Output[support.D]:
+        """The shape that an elementwise op on two such tensors would give."""
         return self._output(0)
 
     if TYPE_CHECKING:

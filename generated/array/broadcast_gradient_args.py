@@ -18,15 +18,32 @@ T = TypeVar(  # type: ignore[misc]
 
 
 class BroadcastGradientArgs(support.MultiOutputOp, Generic[support.D]):
-    """The `BroadcastGradientArgs` op.
+    """Gives the axes over which to sum a gradient to undo broadcasting.
+
+    If `z` is an elementwise result of `x` and `y`, summing a gradient shaped like `z` over
+    `r0` and reshaping it to `s0` gives one for `x`, and likewise for `y`. Each list has
+    every axis of `z` along which that input has size 1 or is missing, except that both are
+    empty when the shapes are equal.
 
     Args:
-        s0: A tensor of int32 or int64.
-        s1: A tensor with the dtype of `s0`.
+        s0: The shape of `x`, as a vector of sizes.
+            A tensor of int32 or int64.
+        s1: The shape of `y`.
+            A tensor with the dtype of `s0`.
 
     Outputs:
-        r0: A tensor with the dtype of `s0`.
-        r1: A tensor with the dtype of `s0`.
+        r0: The axes of `z` to sum for `x`, in rising order.
+            A tensor with the dtype of `s0`.
+        r1: The axes of `z` to sum for `y`, in rising order.
+            A tensor with the dtype of `s0`.
+
+    Raises:
+        InvalidArgumentError: An input is not a vector, or the shapes do not broadcast.
+
+    Examples:
+        >>> r0, r1 = BroadcastGradientArgs.create(scope, [8, 1, 3], [5, 1])
+        >>> r0.numpy(), r1.numpy()
+        (array([1], dtype=int32), array([0, 2], dtype=int32))
     """
 
     __slots__ = ()
@@ -44,15 +61,17 @@ class BroadcastGradientArgs(support.MultiOutputOp, Generic[support.D]):
         s0: ow.Input[T],
         s1: ow.Input[T],
     ) -> BroadcastGradientArgs[T]:
-        """The `BroadcastGradientArgs` op."""
+        """Gives the axes over which to sum a gradient to undo broadcasting."""
         return support.build(BroadcastGradientArgs, scope, (s0, s1))
 
     @property
     def r0(self) -> ow.Output[support.D]:
+        """The axes of `z` to sum for `x`, in rising order."""
         return self._output(0)
 
     @property
     def r1(self) -> ow.Output[support.D]:
+        """The axes of `z` to sum for `y`, in rising order."""
         return self._output(1)
 
     if TYPE_CHECKING:

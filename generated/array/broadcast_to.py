@@ -14,14 +14,29 @@ Tidx = TypeVar("Tidx", bound=np.int32 | np.int64, default=Any)
 
 
 class BroadcastTo(support.SingleOutputOp[support.D]):
-    """The `BroadcastTo` op.
+    """Repeats a tensor along new axes, and along those of size 1, to fill a shape.
+
+    The last axes of `input` and `shape` are lined up. The result is a full copy, so leave
+    broadcasting to an elementwise op where one follows.
 
     Args:
-        input: A tensor of any dtype.
-        shape: A tensor of int32 or int64.
+        input: The tensor to repeat.
+            A tensor of any dtype.
+        shape: The result's shape, as a vector at least as long as the rank of `input`.
+            A tensor of int32 or int64.
 
     Outputs:
-        output: A tensor with the dtype of `input`.
+        output: The repeated tensor.
+            A tensor with the dtype of `input`.
+
+    Raises:
+        InvalidArgumentError: A size of `input` is neither 1 nor the matching size of `shape`.
+        InvalidArgumentError: `shape` is too short, or holds a negative size.
+
+    Examples:
+        >>> BroadcastTo.create(scope, [[1], [2]], [2, 3]).numpy()
+        array([[1, 1, 1],
+               [2, 2, 2]], dtype=int32)
     """
 
     __slots__ = ()
@@ -45,11 +60,12 @@ class BroadcastTo(support.SingleOutputOp[support.D]):
         input: ow.Input[T],
         shape: ow.Input[Tidx],
     ) -> BroadcastTo[T]:
-        """The `BroadcastTo` op."""
+        """Repeats a tensor along new axes, and along those of size 1, to fill a shape."""
         return support.build(BroadcastTo, scope, (input, shape))
 
     @property
     def output(self) -> ow.Output[support.D]:
+        """The repeated tensor."""
         return self._output(0)
 
     if TYPE_CHECKING:

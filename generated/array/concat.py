@@ -11,16 +11,27 @@ from opwright.support import SameDType
 
 
 class Concat(support.SingleOutputOp[support.D]):
-    """The `Concat` op.
+    """Joins tensors as ConcatV2 does, but takes the axis first.
 
     `ConcatV2` supersedes this op.
 
     Args:
-        concat_dim: A tensor of int32.
-        values: A list of tensors of one dtype, all of any dtype.
+        concat_dim: The axis to join along, as a scalar. A negative one counts from the back.
+            A tensor of int32.
+        values: Tensors of one rank, 1 or more, whose sizes differ only along that axis.
+            A list of tensors of one dtype, all of any dtype.
 
     Outputs:
-        output: A tensor with the dtype of `values`.
+        output: The tensors in order, as one.
+            A tensor with the dtype of `values`.
+
+    Raises:
+        InvalidArgumentError: The tensors are scalars, or differ in rank or in the size of another axis.
+        InvalidArgumentError: The axis is out of range.
+
+    Examples:
+        >>> Concat.create(scope, 0, [[1, 2], [3]]).numpy()
+        array([1, 2, 3], dtype=int32)
     """
 
     __slots__ = ()
@@ -41,11 +52,12 @@ class Concat(support.SingleOutputOp[support.D]):
         concat_dim: ow.Input[np.int32],
         values: ow.Inputs[SameDType],
     ) -> Concat[SameDType]:
-        """The `Concat` op."""
+        """Joins tensors as ConcatV2 does, but takes the axis first."""
         return support.build(Concat, scope, (concat_dim, values))
 
     @property
     def output(self) -> ow.Output[support.D]:
+        """The tensors in order, as one."""
         return self._output(0)
 
     if TYPE_CHECKING:

@@ -14,14 +14,28 @@ Tidx = TypeVar("Tidx", bound=np.int32 | np.int64, default=Any)
 
 
 class ConcatV2(support.SingleOutputOp[support.D]):
-    """The `ConcatV2` op.
+    """Joins tensors end to end along an axis that they already have.
+
+    Pack joins them along a new axis instead, and SplitV takes the result apart again.
 
     Args:
-        values: A list of tensors of one dtype, all of any dtype.
-        axis: A tensor of int32 or int64.
+        values: Tensors of one rank, 1 or more, whose sizes differ only along `axis`. Some may be empty.
+            A list of tensors of one dtype, all of any dtype.
+        axis: The axis to join along, as a scalar. A negative one counts from the back.
+            A tensor of int32 or int64.
 
     Outputs:
-        output: A tensor with the dtype of `values`.
+        output: The tensors in order. Its size along `axis` is the sum of theirs.
+            A tensor with the dtype of `values`.
+
+    Raises:
+        InvalidArgumentError: The tensors are scalars, or differ in rank or in the size of another axis.
+        InvalidArgumentError: The axis is out of range.
+
+    Examples:
+        >>> ConcatV2.create(scope, [[[1, 2], [3, 4]], [[5], [6]]], 1).numpy()
+        array([[1, 2, 5],
+               [3, 4, 6]], dtype=int32)
     """
 
     __slots__ = ()
@@ -46,11 +60,12 @@ class ConcatV2(support.SingleOutputOp[support.D]):
         values: ow.Inputs[SameDType],
         axis: ow.Input[Tidx],
     ) -> ConcatV2[SameDType]:
-        """The `ConcatV2` op."""
+        """Joins tensors end to end along an axis that they already have."""
         return support.build(ConcatV2, scope, (values, axis))
 
     @property
     def output(self) -> ow.Output[support.D]:
+        """The tensors in order. Its size along `axis` is the sum of theirs."""
         return self._output(0)
 
     if TYPE_CHECKING:

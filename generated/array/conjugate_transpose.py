@@ -14,14 +14,28 @@ Tperm = TypeVar("Tperm", bound=np.int32 | np.int64, default=Any)
 
 
 class ConjugateTranspose(support.SingleOutputOp[support.D]):
-    """The `ConjugateTranspose` op.
+    r"""Reorders the axes of a tensor as Transpose does, and conjugates its elements.
+
+    For a matrix and `perm = [1, 0]` this is the adjoint, $y_{ij} = \overline{x_{ji}}$.
+    Elements that are not complex stay as they are.
 
     Args:
-        x: A tensor of any dtype.
-        perm: A tensor of int32 or int64.
+        x: Any tensor.
+            A tensor of any dtype.
+        perm: Every axis of `x` once, as a vector. A negative one counts from the back.
+            A tensor of int32 or int64.
 
     Outputs:
-        y: A tensor with the dtype of `x`.
+        y: The conjugates, with the axes in the order of `perm`.
+            A tensor with the dtype of `x`.
+
+    Raises:
+        InvalidArgumentError: `perm` leaves an axis out, names one twice, or names one that `x` lacks.
+
+    Examples:
+        >>> ConjugateTranspose.create(scope, [[1 + 2j, 3 - 4j]], [1, 0]).numpy()
+        array([[1.-2.j],
+               [3.+4.j]], dtype=complex64)
     """
 
     __slots__ = ()
@@ -45,11 +59,12 @@ class ConjugateTranspose(support.SingleOutputOp[support.D]):
         x: ow.Input[T],
         perm: ow.Input[Tperm],
     ) -> ConjugateTranspose[T]:
-        """The `ConjugateTranspose` op."""
+        """Reorders the axes of a tensor as Transpose does, and conjugates its elements."""
         return support.build(ConjugateTranspose, scope, (x, perm))
 
     @property
     def y(self) -> ow.Output[support.D]:
+        """The conjugates, with the axes in the order of `perm`."""
         return self._output(0)
 
     if TYPE_CHECKING:

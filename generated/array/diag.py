@@ -17,14 +17,28 @@ T = TypeVar(
 
 
 class Diag(support.SingleOutputOp[support.D]):
-    """The `Diag` op.
+    """Puts a tensor on the diagonal of one with twice its axes.
+
+    A vector gives the usual diagonal matrix. In general
+    `output[i, j, i, j] = diagonal[i, j]`, and so on for any rank. For a batch of matrices
+    use MatrixDiagV3 instead.
 
     Args:
-        diagonal: A tensor of int32, int64, float16, bfloat16, float32, float64,
-            complex64 or complex128.
+        diagonal: A tensor of rank 1 or more.
+            A tensor of int32, int64, float16, bfloat16, float32, float64, complex64 or
+            complex128.
 
     Outputs:
-        output: A tensor with the dtype of `diagonal`.
+        output: Zeros off the diagonal. Its shape is that of `diagonal`, written twice.
+            A tensor with the dtype of `diagonal`.
+
+    Raises:
+        InvalidArgumentError: `diagonal` is a scalar.
+
+    Examples:
+        >>> Diag.create(scope, [4, 7]).numpy()
+        array([[4, 0],
+               [0, 7]], dtype=int32)
     """
 
     __slots__ = ()
@@ -44,11 +58,12 @@ class Diag(support.SingleOutputOp[support.D]):
 
     @staticmethod
     def create(scope: ow.Scope, diagonal: ow.Input[T]) -> Diag[T]:
-        """The `Diag` op."""
+        """Puts a tensor on the diagonal of one with twice its axes."""
         return support.build(Diag, scope, (diagonal,))
 
     @property
     def output(self) -> ow.Output[support.D]:
+        """Zeros off the diagonal. Its shape is that of `diagonal`, written twice."""
         return self._output(0)
 
     if TYPE_CHECKING:

@@ -17,14 +17,27 @@ T = TypeVar(
 
 
 class DiagPart(support.SingleOutputOp[support.D]):
-    """The `DiagPart` op.
+    """Reads the diagonal of a tensor whose shape is two equal halves, undoing Diag.
+
+    A square matrix gives its main diagonal. In general
+    `diagonal[i, j] = input[i, j, i, j]`, and so on for any even rank. For a batch of
+    matrices use MatrixDiagPartV3 instead.
 
     Args:
-        input: A tensor of int32, int64, float16, bfloat16, float32, float64, complex64
-            or complex128.
+        input: A tensor of shape `s + s`, where `s` has one size or more.
+            A tensor of int32, int64, float16, bfloat16, float32, float64, complex64 or
+            complex128.
 
     Outputs:
-        diagonal: A tensor with the dtype of `input`.
+        diagonal: The elements on the diagonal, in the shape `s`.
+            A tensor with the dtype of `input`.
+
+    Raises:
+        InvalidArgumentError: `input` is a scalar, or the halves of its shape differ.
+
+    Examples:
+        >>> DiagPart.create(scope, [[1, 2], [3, 4]]).numpy()
+        array([1, 4], dtype=int32)
     """
 
     __slots__ = ()
@@ -44,11 +57,12 @@ class DiagPart(support.SingleOutputOp[support.D]):
 
     @staticmethod
     def create(scope: ow.Scope, input: ow.Input[T]) -> DiagPart[T]:
-        """The `DiagPart` op."""
+        """Reads the diagonal of a tensor whose shape is two equal halves, undoing Diag."""
         return support.build(DiagPart, scope, (input,))
 
     @property
     def diagonal(self) -> ow.Output[support.D]:
+        """The elements on the diagonal, in the shape `s`."""
         return self._output(0)
 
     if TYPE_CHECKING:

@@ -13,15 +13,32 @@ T = TypeVar("T", bound=np.generic, default=Any)
 
 
 class DynamicPartition(support.ListOutputOp[support.D]):
-    """The `DynamicPartition` op.
+    """Deals the slices of a tensor out to several tensors, by a label for each.
+
+    Output `k` is `data[partitions == k]`: the slices with that label, in their row-major
+    order, stacked along axis 0. A label that nothing has gives an empty tensor.
+    DynamicStitch can merge the results again.
 
     Args:
-        data: A tensor of any dtype.
-        partitions: A tensor of int32.
-        num_partitions: An int, at least 1.
+        data: The tensor to deal out. Its shape starts with that of `partitions`.
+            A tensor of any dtype.
+        partitions: For each slice, the number of the output that receives it.
+            A tensor of int32.
+        num_partitions: The number of outputs.
+            An int, at least 1.
 
     Outputs:
-        outputs_: A list of tensors with the dtype of `data`.
+        outputs_: The slices of each label.
+            A list of tensors with the dtype of `data`.
+
+    Raises:
+        InvalidArgumentError: A label is outside `[0, num_partitions)`.
+        InvalidArgumentError: The shape of `data` does not start with that of `partitions`.
+
+    Examples:
+        >>> odd, even = DynamicPartition.create(scope, [1, 2, 4, 7, 8], [0, 1, 1, 0, 1], 2)
+        >>> odd.numpy(), even.numpy()
+        (array([1, 7], dtype=int32), array([2, 4, 8], dtype=int32))
     """
 
     __slots__ = ()
@@ -46,7 +63,7 @@ class DynamicPartition(support.ListOutputOp[support.D]):
         partitions: ow.Input[np.int32],
         num_partitions: int,
     ) -> DynamicPartition[T]:
-        """The `DynamicPartition` op."""
+        """Deals the slices of a tensor out to several tensors, by a label for each."""
         return support.build(
             DynamicPartition,
             scope,
@@ -56,6 +73,7 @@ class DynamicPartition(support.ListOutputOp[support.D]):
 
     @property
     def outputs_(self) -> list[ow.Output[support.D]]:
+        """The slices of each label."""
         return self._output_list(0)
 
     if TYPE_CHECKING:

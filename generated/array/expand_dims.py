@@ -14,14 +14,28 @@ Tdim = TypeVar("Tdim", bound=np.int32 | np.int64, default=Any)
 
 
 class ExpandDims(support.SingleOutputOp[support.D]):
-    """The `ExpandDims` op.
+    """Inserts an axis of size 1.
+
+    Use it to make a batch of one, or to line tensors up for broadcasting. Squeeze undoes
+    it. The result shares its memory with `input`.
 
     Args:
-        input: A tensor of any dtype.
-        dim: A tensor of int32 or int64.
+        input: A tensor of any rank `r`.
+            A tensor of any dtype.
+        dim: The position that the new axis has in the result. -1 puts it last.
+            A tensor of int32 or int64.
 
     Outputs:
-        output: A tensor with the dtype of `input`.
+        output: The same elements, with rank `r + 1`.
+            A tensor with the dtype of `input`.
+
+    Raises:
+        InvalidArgumentError: `dim` is not one value in `[-r - 1, r]`.
+
+    Examples:
+        >>> ExpandDims.create(scope, [1, 2], -1).numpy()
+        array([[1],
+               [2]], dtype=int32)
     """
 
     __slots__ = ()
@@ -45,11 +59,12 @@ class ExpandDims(support.SingleOutputOp[support.D]):
         input: ow.Input[T],
         dim: ow.Input[Tdim],
     ) -> ExpandDims[T]:
-        """The `ExpandDims` op."""
+        """Inserts an axis of size 1."""
         return support.build(ExpandDims, scope, (input, dim))
 
     @property
     def output(self) -> ow.Output[support.D]:
+        """The same elements, with rank `r + 1`."""
         return self._output(0)
 
     if TYPE_CHECKING:

@@ -14,14 +14,30 @@ T = TypeVar("T", bound=np.generic, default=Any)
 
 
 class Fill(support.SingleOutputOp[support.D]):
-    """The `Fill` op.
+    """Makes a tensor in which every element is `value`.
+
+    The shape and the value are both tensors, so either may be computed during the run. A
+    graph stores only the scalar, where a Const would store every element.
 
     Args:
-        dims: A tensor of int32 or int64.
-        value: A tensor of any dtype.
+        dims: The result's shape, as a vector. A scalar `n` counts as `[n]`.
+            A tensor of int32 or int64.
+        value: A scalar, which also gives the dtype.
+            A tensor of any dtype.
 
     Outputs:
-        output: A tensor with the dtype of `value`.
+        output: Copies of `value`, in the shape `dims`.
+            A tensor with the dtype of `value`.
+
+    Raises:
+        InvalidArgumentError: `dims` holds a negative size, or has rank 2 or more.
+        InvalidArgumentError: `value` is not a single value.
+        ResourceExhaustedError: The result would not fit in memory.
+
+    Examples:
+        >>> Fill.create(scope, [2, 3], 0.5).numpy()
+        array([[0.5, 0.5, 0.5],
+               [0.5, 0.5, 0.5]], dtype=float32)
     """
 
     __slots__ = ()
@@ -50,11 +66,12 @@ class Fill(support.SingleOutputOp[support.D]):
         dims: ow.Input[IndexType],
         value: ow.Input[T],
     ) -> Fill[T]:
-        """The `Fill` op."""
+        """Makes a tensor in which every element is `value`."""
         return support.build(Fill, scope, (dims, value))
 
     @property
     def output(self) -> ow.Output[support.D]:
+        """Copies of `value`, in the shape `dims`."""
         return self._output(0)
 
     if TYPE_CHECKING:

@@ -14,17 +14,28 @@ Tindices = TypeVar("Tindices", bound=np.int32 | np.int64, default=Any)
 
 
 class Gather(support.SingleOutputOp[support.D]):
-    """The `Gather` op.
+    """Takes slices as GatherV2 does, but always along axis 0 and with no batch.
 
     `GatherV2` supersedes this op.
 
     Args:
-        params: A tensor of any dtype.
-        indices: A tensor of int32 or int64.
-        validate_indices: A bool. Default: True.
+        params: The tensor to take from, of rank 1 or more.
+            A tensor of any dtype.
+        indices: Positions along axis 0, in any shape. They never count from the end.
+            A tensor of int32 or int64.
+        validate_indices: Has no effect: the positions are always checked.
+            A bool. Default: True.
 
     Outputs:
-        output: A tensor with the dtype of `params`.
+        output: A slice of `params` for each element of `indices`.
+            A tensor with the dtype of `params`.
+
+    Raises:
+        InvalidArgumentError: A position is negative or past the end of axis 0, unless the result is empty.
+
+    Examples:
+        >>> Gather.create(scope, [10, 20, 30], [2, 2, 0]).numpy()
+        array([30, 30, 10], dtype=int32)
     """
 
     __slots__ = ()
@@ -51,7 +62,7 @@ class Gather(support.SingleOutputOp[support.D]):
         *,
         validate_indices: bool = True,
     ) -> Gather[Tparams]:
-        """The `Gather` op."""
+        """Takes slices as GatherV2 does, but always along axis 0 and with no batch."""
         return support.build(
             Gather,
             scope,
@@ -61,6 +72,7 @@ class Gather(support.SingleOutputOp[support.D]):
 
     @property
     def output(self) -> ow.Output[support.D]:
+        """A slice of `params` for each element of `indices`."""
         return self._output(0)
 
     if TYPE_CHECKING:

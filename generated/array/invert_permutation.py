@@ -13,13 +13,25 @@ T = TypeVar("T", bound=np.int32 | np.int64, default=Any)
 
 
 class InvertPermutation(support.SingleOutputOp[support.D]):
-    """The `InvertPermutation` op.
+    """Gives the permutation that undoes another.
+
+    It computes `y[x[i]] = i`. Gathering or transposing by `x` and then by `y` restores the
+    first order.
 
     Args:
-        x: A tensor of int32 or int64.
+        x: A vector that holds each number from 0 to `len(x) - 1` once.
+            A tensor of int32 or int64.
 
     Outputs:
-        y: A tensor with the dtype of `x`.
+        y: The position in `x` of each of those numbers.
+            A tensor with the dtype of `x`.
+
+    Raises:
+        InvalidArgumentError: `x` is not a vector, repeats a number, or holds one that is out of range.
+
+    Examples:
+        >>> InvertPermutation.create(scope, [2, 0, 3, 1]).numpy()
+        array([1, 3, 0, 2], dtype=int32)
     """
 
     __slots__ = ()
@@ -33,11 +45,12 @@ class InvertPermutation(support.SingleOutputOp[support.D]):
 
     @staticmethod
     def create(scope: ow.Scope, x: ow.Input[T]) -> InvertPermutation[T]:
-        """The `InvertPermutation` op."""
+        """Gives the permutation that undoes another."""
         return support.build(InvertPermutation, scope, (x,))
 
     @property
     def y(self) -> ow.Output[support.D]:
+        """The position in `x` of each of those numbers."""
         return self._output(0)
 
     if TYPE_CHECKING:

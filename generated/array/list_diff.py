@@ -16,16 +16,32 @@ D_out_idx = TypeVar("D_out_idx", bound=np.generic)
 
 
 class ListDiff(support.MultiOutputOp, Generic[D_T, D_out_idx]):
-    """The `ListDiff` op.
+    """Keeps the elements of one vector that do not occur in another.
+
+    Unlike NumPy's `setdiff1d`, it keeps their order and their repeats. NaN equals nothing,
+    so it always stays.
 
     Args:
-        x: A tensor of any dtype.
-        y: A tensor with the dtype of `x`.
-        out_idx: A dtype: int32 or int64. Default: int32.
+        x: The vector to filter.
+            A tensor of any dtype.
+        y: The values to remove, as a vector in any order.
+            A tensor with the dtype of `x`.
+        out_idx: The dtype of `idx`.
+            A dtype: int32 or int64. Default: int32.
 
     Outputs:
-        out: A tensor with the dtype of `x`.
-        idx: A tensor with the dtype of `out_idx`.
+        out: What is left of `x`.
+            A tensor with the dtype of `x`.
+        idx: The position in `x` of each element of `out`.
+            A tensor with the dtype of `out_idx`.
+
+    Raises:
+        InvalidArgumentError: `x` or `y` is not a vector.
+
+    Examples:
+        >>> out, idx = ListDiff.create(scope, [5, 1, 5, 3, 2], [3, 1])
+        >>> out.numpy(), idx.numpy()
+        (array([5, 5, 2], dtype=int32), array([0, 2, 4], dtype=int32))
     """
 
     __slots__ = ()
@@ -56,15 +72,17 @@ class ListDiff(support.MultiOutputOp, Generic[D_T, D_out_idx]):
         *,
         out_idx: type[OutIdx] | np.dtype[OutIdx] | None = None,
     ) -> ListDiff[SameDType, OutIdx]:
-        """The `ListDiff` op."""
+        """Keeps the elements of one vector that do not occur in another."""
         return support.build(ListDiff, scope, (x, y), {"out_idx": out_idx})
 
     @property
     def out(self) -> ow.Output[D_T]:
+        """What is left of `x`."""
         return self._output(0)
 
     @property
     def idx(self) -> ow.Output[D_out_idx]:
+        """The position in `x` of each element of `out`."""
         return self._output(1)
 
     if TYPE_CHECKING:

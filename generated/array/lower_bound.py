@@ -14,15 +14,30 @@ OutType = TypeVar("OutType", bound=np.int32 | np.int64, default=np.int32)
 
 
 class LowerBound(support.SingleOutputOp[support.D]):
-    """The `LowerBound` op.
+    """Finds the first place in a sorted row where each value could be inserted.
+
+    That is the number of elements of the row that are less than the value, as from NumPy's
+    `searchsorted` with `side="left"`. Each row of `values` is looked up in its own row of
+    `sorted_inputs`. The order is not checked: an unsorted row gives meaningless places.
 
     Args:
-        sorted_inputs: A tensor of any dtype.
-        values: A tensor with the dtype of `sorted_inputs`.
-        out_type: A dtype: int32 or int64. Default: int32.
+        sorted_inputs: A matrix whose rows are each in rising order.
+            A tensor of any dtype.
+        values: A matrix with as many rows, holding the values to look up.
+            A tensor with the dtype of `sorted_inputs`.
+        out_type: The dtype of the places.
+            A dtype: int32 or int64. Default: int32.
 
     Outputs:
-        output: A tensor with the dtype of `out_type`.
+        output: For each value a place, from 0 to the length of a sorted row.
+            A tensor with the dtype of `out_type`.
+
+    Raises:
+        InvalidArgumentError: An input is not a matrix, or the two differ in their number of rows.
+
+    Examples:
+        >>> LowerBound.create(scope, [[10, 20, 20, 30]], [[20, 25, 99]]).numpy()
+        array([[1, 3, 4]], dtype=int32)
     """
 
     __slots__ = ()
@@ -53,7 +68,7 @@ class LowerBound(support.SingleOutputOp[support.D]):
         *,
         out_type: type[OutType] | np.dtype[OutType] | None = None,
     ) -> LowerBound[OutType]:
-        """The `LowerBound` op."""
+        """Finds the first place in a sorted row where each value could be inserted."""
         return support.build(
             LowerBound,
             scope,
@@ -63,6 +78,7 @@ class LowerBound(support.SingleOutputOp[support.D]):
 
     @property
     def output(self) -> ow.Output[support.D]:
+        """For each value a place, from 0 to the length of a sorted row."""
         return self._output(0)
 
     if TYPE_CHECKING:

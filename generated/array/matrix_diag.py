@@ -13,15 +13,25 @@ T = TypeVar("T", bound=np.generic, default=Any)
 
 
 class MatrixDiag(support.SingleOutputOp[support.D]):
-    """The `MatrixDiag` op.
+    """Builds matrices as MatrixDiagV3 does, but only square ones from a main diagonal.
 
     `MatrixDiagV3` supersedes this op.
 
     Args:
-        diagonal: A tensor of any dtype.
+        diagonal: The diagonals, along the last axis.
+            A tensor of any dtype.
 
     Outputs:
-        output: A tensor with the dtype of `diagonal`.
+        output: A matrix for each diagonal, with zeros elsewhere.
+            A tensor with the dtype of `diagonal`.
+
+    Raises:
+        InvalidArgumentError: `diagonal` is a scalar.
+
+    Examples:
+        >>> MatrixDiag.create(scope, [4, 7]).numpy()
+        array([[4, 0],
+               [0, 7]], dtype=int32)
     """
 
     __slots__ = ()
@@ -35,11 +45,12 @@ class MatrixDiag(support.SingleOutputOp[support.D]):
 
     @staticmethod
     def create(scope: ow.Scope, diagonal: ow.Input[T]) -> MatrixDiag[T]:
-        """The `MatrixDiag` op."""
+        """Builds matrices as MatrixDiagV3 does, but only square ones from a main diagonal."""
         return support.build(MatrixDiag, scope, (diagonal,))
 
     @property
     def output(self) -> ow.Output[support.D]:
+        """A matrix for each diagonal, with zeros elsewhere."""
         return self._output(0)
 
     if TYPE_CHECKING:

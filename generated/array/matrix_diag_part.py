@@ -13,15 +13,24 @@ T = TypeVar("T", bound=np.generic, default=Any)
 
 
 class MatrixDiagPart(support.SingleOutputOp[support.D]):
-    """The `MatrixDiagPart` op.
+    """Reads diagonals as MatrixDiagPartV3 does, but only the main one.
 
     `MatrixDiagPartV3` supersedes this op.
 
     Args:
-        input: A tensor of any dtype.
+        input: Matrices, along the last two axes.
+            A tensor of any dtype.
 
     Outputs:
-        diagonal: A tensor with the dtype of `input`.
+        diagonal: For each matrix a vector, as long as its shorter side.
+            A tensor with the dtype of `input`.
+
+    Raises:
+        InvalidArgumentError: `input` has rank below 2.
+
+    Examples:
+        >>> MatrixDiagPart.create(scope, [[1, 2, 3], [4, 5, 6]]).numpy()
+        array([1, 5], dtype=int32)
     """
 
     __slots__ = ()
@@ -35,11 +44,12 @@ class MatrixDiagPart(support.SingleOutputOp[support.D]):
 
     @staticmethod
     def create(scope: ow.Scope, input: ow.Input[T]) -> MatrixDiagPart[T]:
-        """The `MatrixDiagPart` op."""
+        """Reads diagonals as MatrixDiagPartV3 does, but only the main one."""
         return support.build(MatrixDiagPart, scope, (input,))
 
     @property
     def diagonal(self) -> ow.Output[support.D]:
+        """For each matrix a vector, as long as its shorter side."""
         return self._output(0)
 
     if TYPE_CHECKING:

@@ -11,19 +11,46 @@ from opwright.support import SameDType
 
 
 class MatrixDiagV3(support.SingleOutputOp[support.D]):
-    """The `MatrixDiagV3` op.
+    """Builds matrices from one diagonal, or from a band of neighbouring diagonals.
+
+    Diagonal $k$ holds the elements whose column is their row plus $k$: 0 is the main one,
+    and positive ones lie above it. For a pair `k = [low, high]`, the diagonals are packed
+    as the rows of the last two axes of `diagonal`, from `high` down to `low`. The rows are
+    as long as the longest diagonal, and `align` says at which end of its row a shorter one
+    sits; the rest of that row is ignored. A single diagonal is just the last axis.
+
+    If `num_rows` and `num_cols` are both -1, the matrices are the smallest squares that
+    hold the band. If one is, it is as small as possible.
 
     Args:
-        diagonal: A tensor of any dtype.
-        k: A tensor of int32.
-        num_rows: A tensor of int32.
-        num_cols: A tensor of int32.
-        padding_value: A tensor with the dtype of `diagonal`.
-        align: A string: "LEFT_RIGHT", "RIGHT_LEFT", "LEFT_LEFT" or "RIGHT_RIGHT".
-            Default: "RIGHT_LEFT".
+        diagonal: The packed diagonals. Any axes before them are a batch.
+            A tensor of any dtype.
+        k: The offset of one diagonal, or the lowest and highest offsets of a band.
+            A tensor of int32.
+        num_rows: The number of rows, or -1 to work it out.
+            A tensor of int32.
+        num_cols: The number of columns, or -1 to work it out.
+            A tensor of int32.
+        padding_value: The scalar for every element outside the band.
+            A tensor with the dtype of `diagonal`.
+        align: At which end of its packed row a short diagonal sits. The first word is for those above the main diagonal, the second for those below.
+            A string: "LEFT_RIGHT", "RIGHT_LEFT", "LEFT_LEFT" or "RIGHT_RIGHT". Default:
+            "RIGHT_LEFT".
 
     Outputs:
-        output: A tensor with the dtype of `diagonal`.
+        output: The batch of matrices.
+            A tensor with the dtype of `diagonal`.
+
+    Raises:
+        InvalidArgumentError: `k` is not one offset or a rising pair, or `diagonal` does not have a row for each of its diagonals.
+        InvalidArgumentError: `num_rows` and `num_cols` would make the longest diagonal longer or shorter than it is.
+
+    Examples:
+        >>> packed = [[0, 7, 8], [1, 2, 3], [4, 5, 0]]
+        >>> MatrixDiagV3.create(scope, packed, [-1, 1], -1, -1, 0).numpy()
+        array([[1, 7, 0],
+               [4, 2, 8],
+               [0, 5, 3]], dtype=int32)
     """
 
     __slots__ = ()
@@ -62,7 +89,7 @@ class MatrixDiagV3(support.SingleOutputOp[support.D]):
             "LEFT_RIGHT", "RIGHT_LEFT", "LEFT_LEFT", "RIGHT_RIGHT"
         ] = "RIGHT_LEFT",
     ) -> MatrixDiagV3[SameDType]:
-        """The `MatrixDiagV3` op."""
+        """Builds matrices from one diagonal, or from a band of neighbouring diagonals."""
         return support.build(
             MatrixDiagV3,
             scope,
@@ -72,6 +99,7 @@ class MatrixDiagV3(support.SingleOutputOp[support.D]):
 
     @property
     def output(self) -> ow.Output[support.D]:
+        """The batch of matrices."""
         return self._output(0)
 
     if TYPE_CHECKING:

@@ -9,16 +9,27 @@ from opwright.support import SameDType
 
 
 class MatrixSetDiag(support.SingleOutputOp[support.D]):
-    """The `MatrixSetDiag` op.
+    """Replaces diagonals as MatrixSetDiagV3 does, but only the main one.
 
     `MatrixSetDiagV3` supersedes this op.
 
     Args:
-        input: A tensor of any dtype.
-        diagonal: A tensor with the dtype of `input`.
+        input: Matrices, along the last two axes. They stay as they are.
+            A tensor of any dtype.
+        diagonal: For each matrix a vector, as long as its shorter side.
+            A tensor with the dtype of `input`.
 
     Outputs:
-        output: A tensor with the dtype of `input`.
+        output: `input` with the new main diagonals.
+            A tensor with the dtype of `input`.
+
+    Raises:
+        InvalidArgumentError: `input` has rank below 2, or `diagonal` has the wrong shape.
+
+    Examples:
+        >>> MatrixSetDiag.create(scope, [[1, 2], [3, 4]], [0, 0]).numpy()
+        array([[0, 2],
+               [3, 0]], dtype=int32)
     """
 
     __slots__ = ()
@@ -39,11 +50,12 @@ class MatrixSetDiag(support.SingleOutputOp[support.D]):
         input: ow.Input[SameDType],
         diagonal: ow.Input[SameDType],
     ) -> MatrixSetDiag[SameDType]:
-        """The `MatrixSetDiag` op."""
+        """Replaces diagonals as MatrixSetDiagV3 does, but only the main one."""
         return support.build(MatrixSetDiag, scope, (input, diagonal))
 
     @property
     def output(self) -> ow.Output[support.D]:
+        """`input` with the new main diagonals."""
         return self._output(0)
 
     if TYPE_CHECKING:

@@ -14,15 +14,33 @@ Tpaddings = TypeVar("Tpaddings", bound=np.int32 | np.int64, default=Any)
 
 
 class MirrorPad(support.SingleOutputOp[support.D]):
-    """The `MirrorPad` op.
+    """Surrounds a tensor with its own mirror image.
+
+    In mode `REFLECT` the mirror stands on the outermost element, which is not repeated, so
+    a border is at most one less than the axis is long. In mode `SYMMETRIC` it stands just
+    outside, so that element appears twice and a border may be as long as the axis.
 
     Args:
-        input: A tensor of any dtype.
-        paddings: A tensor of int32 or int64.
-        mode: A string: "REFLECT" or "SYMMETRIC".
+        input: The tensor to surround.
+            A tensor of any dtype.
+        paddings: A pair `[before, after]` for each axis of `input`.
+            A tensor of int32 or int64.
+        mode: Whether the outermost element is left out of the border, or repeated in it.
+            A string: "REFLECT" or "SYMMETRIC".
 
     Outputs:
-        output: A tensor with the dtype of `input`.
+        output: `input` inside its border.
+            A tensor with the dtype of `input`.
+
+    Raises:
+        InvalidArgumentError: `paddings` does not have the shape `(rank, 2)`, or holds a negative width.
+        InvalidArgumentError: A border is wider than `mode` allows.
+
+    Examples:
+        >>> MirrorPad.create(scope, [1, 2, 3], [[2, 2]], "REFLECT").numpy()
+        array([3, 2, 1, 2, 3, 2, 1], dtype=int32)
+        >>> MirrorPad.create(scope, [1, 2, 3], [[2, 2]], "SYMMETRIC").numpy()
+        array([2, 1, 1, 2, 3, 3, 2], dtype=int32)
     """
 
     __slots__ = ()
@@ -53,11 +71,12 @@ class MirrorPad(support.SingleOutputOp[support.D]):
         paddings: ow.Input[Tpaddings],
         mode: Literal["REFLECT", "SYMMETRIC"],
     ) -> MirrorPad[T]:
-        """The `MirrorPad` op."""
+        """Surrounds a tensor with its own mirror image."""
         return support.build(MirrorPad, scope, (input, paddings), {"mode": mode})
 
     @property
     def output(self) -> ow.Output[support.D]:
+        """`input` inside its border."""
         return self._output(0)
 
     if TYPE_CHECKING:

@@ -14,15 +14,29 @@ Tpaddings = TypeVar("Tpaddings", bound=np.int32 | np.int64, default=Any)
 
 
 class MirrorPadGrad(support.SingleOutputOp[support.D]):
-    """The `MirrorPadGrad` op.
+    """Folds a mirrored border back onto the inside: the gradient of MirrorPad.
+
+    Each element of the border is added to the element that it is an image of, and the
+    border is dropped.
 
     Args:
-        input: A tensor of any dtype.
-        paddings: A tensor of int32 or int64.
-        mode: A string: "REFLECT" or "SYMMETRIC".
+        input: A tensor shaped like the result of MirrorPad.
+            A tensor of any dtype.
+        paddings: The pair `[before, after]` that MirrorPad added to each axis.
+            A tensor of int32 or int64.
+        mode: The mode of that MirrorPad.
+            A string: "REFLECT" or "SYMMETRIC".
 
     Outputs:
-        output: A tensor with the dtype of `input`.
+        output: The sums, in the shape that MirrorPad was given.
+            A tensor with the dtype of `input`.
+
+    Raises:
+        InvalidArgumentError: MirrorPad would refuse `paddings` for a tensor shaped like the result.
+
+    Examples:
+        >>> MirrorPadGrad.create(scope, [100, 1, 2, 3, 10], [[1, 1]], "REFLECT").numpy()
+        array([  1, 112,   3], dtype=int32)
     """
 
     __slots__ = ()
@@ -53,11 +67,12 @@ class MirrorPadGrad(support.SingleOutputOp[support.D]):
         paddings: ow.Input[Tpaddings],
         mode: Literal["REFLECT", "SYMMETRIC"],
     ) -> MirrorPadGrad[T]:
-        """The `MirrorPadGrad` op."""
+        """Folds a mirrored border back onto the inside: the gradient of MirrorPad."""
         return support.build(MirrorPadGrad, scope, (input, paddings), {"mode": mode})
 
     @property
     def output(self) -> ow.Output[support.D]:
+        """The sums, in the shape that MirrorPad was given."""
         return self._output(0)
 
     if TYPE_CHECKING:

@@ -21,14 +21,22 @@ T = TypeVar(
 
 
 class OnesLike(support.SingleOutputOp[support.D]):
-    """The `OnesLike` op.
+    """Makes ones with the shape and dtype of `x`.
+
+    The one of bool is `True`. The result is a constant for every gradient.
 
     Args:
-        x: A tensor of bool, int8, int16, int32, int64, uint8, uint16, uint32, uint64,
+        x: The tensor to imitate. Its values are not read.
+            A tensor of bool, int8, int16, int32, int64, uint8, uint16, uint32, uint64,
             float16, bfloat16, float32, float64, complex64 or complex128.
 
     Outputs:
-        y: A tensor with the dtype of `x`.
+        y: A one for each element of `x`.
+            A tensor with the dtype of `x`.
+
+    Examples:
+        >>> OnesLike.create(scope, [[4, 0, -2]]).numpy()
+        array([[1, 1, 1]], dtype=int32)
     """
 
     __slots__ = ()
@@ -48,11 +56,12 @@ class OnesLike(support.SingleOutputOp[support.D]):
 
     @staticmethod
     def create(scope: ow.Scope, x: ow.Input[T]) -> OnesLike[T]:
-        """The `OnesLike` op."""
+        """Makes ones with the shape and dtype of `x`."""
         return support.build(OnesLike, scope, (x,))
 
     @property
     def y(self) -> ow.Output[support.D]:
+        """A one for each element of `x`."""
         return self._output(0)
 
     if TYPE_CHECKING:

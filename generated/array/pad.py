@@ -14,16 +14,26 @@ Tpaddings = TypeVar("Tpaddings", bound=np.int32 | np.int64, default=Any)
 
 
 class Pad(support.SingleOutputOp[support.D]):
-    """The `Pad` op.
+    """Adds a border as PadV2 does, but always of zeros, or of empty strings.
 
     `PadV2` supersedes this op.
 
     Args:
-        input: A tensor of any dtype.
-        paddings: A tensor of int32 or int64.
+        input: The tensor to surround.
+            A tensor of any dtype.
+        paddings: A pair `[before, after]` for each axis of `input`.
+            A tensor of int32 or int64.
 
     Outputs:
-        output: A tensor with the dtype of `input`.
+        output: `input` inside its border.
+            A tensor with the dtype of `input`.
+
+    Raises:
+        InvalidArgumentError: `paddings` does not have the shape `(rank, 2)`, or holds a negative width.
+
+    Examples:
+        >>> Pad.create(scope, [1, 2], [[1, 2]]).numpy()
+        array([0, 1, 2, 0, 0], dtype=int32)
     """
 
     __slots__ = ()
@@ -52,11 +62,12 @@ class Pad(support.SingleOutputOp[support.D]):
         input: ow.Input[T],
         paddings: ow.Input[Tpaddings],
     ) -> Pad[T]:
-        """The `Pad` op."""
+        """Adds a border as PadV2 does, but always of zeros, or of empty strings."""
         return support.build(Pad, scope, (input, paddings))
 
     @property
     def output(self) -> ow.Output[support.D]:
+        """`input` inside its border."""
         return self._output(0)
 
     if TYPE_CHECKING:

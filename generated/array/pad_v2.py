@@ -14,15 +14,31 @@ Tpaddings = TypeVar("Tpaddings", bound=np.int32 | np.int64, default=Any)
 
 
 class PadV2(support.SingleOutputOp[support.D]):
-    """The `PadV2` op.
+    """Surrounds a tensor with a border of one value.
+
+    Axis `i` gains `paddings[i, 0]` positions before its first and `paddings[i, 1]` after
+    its last. MirrorPad fills the border from the tensor itself, and Slice removes one.
 
     Args:
-        input: A tensor of any dtype.
-        paddings: A tensor of int32 or int64.
-        constant_values: A tensor with the dtype of `input`.
+        input: The tensor to surround.
+            A tensor of any dtype.
+        paddings: A pair `[before, after]` for each axis of `input`.
+            A tensor of int32 or int64.
+        constant_values: The scalar that fills the border.
+            A tensor with the dtype of `input`.
 
     Outputs:
-        output: A tensor with the dtype of `input`.
+        output: `input` inside its border.
+            A tensor with the dtype of `input`.
+
+    Raises:
+        InvalidArgumentError: `paddings` does not have the shape `(rank, 2)`, or holds a negative width.
+        InvalidArgumentError: `constant_values` is not a scalar.
+
+    Examples:
+        >>> PadV2.create(scope, [[1, 2]], [[1, 0], [1, 2]], 9).numpy()
+        array([[9, 9, 9, 9, 9],
+               [9, 1, 2, 9, 9]], dtype=int32)
     """
 
     __slots__ = ()
@@ -53,11 +69,12 @@ class PadV2(support.SingleOutputOp[support.D]):
         paddings: ow.Input[Tpaddings],
         constant_values: ow.Input[SameDType],
     ) -> PadV2[SameDType]:
-        """The `PadV2` op."""
+        """Surrounds a tensor with a border of one value."""
         return support.build(PadV2, scope, (input, paddings, constant_values))
 
     @property
     def output(self) -> ow.Output[support.D]:
+        """`input` inside its border."""
         return self._output(0)
 
     if TYPE_CHECKING:

@@ -9,14 +9,29 @@ from opwright.support import SameDType
 
 
 class ParallelConcat(support.SingleOutputOp[support.D]):
-    """The `ParallelConcat` op.
+    """Joins single rows into a tensor whose shape is given beforehand.
+
+    The result is that of ConcatV2 along axis 0. TensorFlow's `parallel_stack` puts this op
+    in a graph so that each row can be copied as soon as it is ready; here it waits for all
+    of them, like any op.
 
     Args:
-        values: A list of tensors of one dtype, all of any dtype.
-        shape: A shape.
+        values: The rows, each shaped like `shape` but with a first size of 1.
+            A list of tensors of one dtype, all of any dtype.
+        shape: The result's shape. Its first size is the number of `values`.
+            A shape.
 
     Outputs:
-        output: A tensor with the dtype of `values`.
+        output: The rows in order.
+            A tensor with the dtype of `values`.
+
+    Raises:
+        InvalidArgumentError: `shape` has an unknown size, or does not agree with `values`.
+
+    Examples:
+        >>> ParallelConcat.create(scope, [[[1, 2]], [[3, 4]]], [2, 2]).numpy()
+        array([[1, 2],
+               [3, 4]], dtype=int32)
     """
 
     __slots__ = ()
@@ -38,11 +53,12 @@ class ParallelConcat(support.SingleOutputOp[support.D]):
         values: ow.Inputs[SameDType],
         shape: support.ShapeLike,
     ) -> ParallelConcat[SameDType]:
-        """The `ParallelConcat` op."""
+        """Joins single rows into a tensor whose shape is given beforehand."""
         return support.build(ParallelConcat, scope, (values,), {"shape": shape})
 
     @property
     def output(self) -> ow.Output[support.D]:
+        """The rows in order."""
         return self._output(0)
 
     if TYPE_CHECKING:

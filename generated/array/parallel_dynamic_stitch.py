@@ -11,14 +11,28 @@ from opwright.support import SameDType
 
 
 class ParallelDynamicStitch(support.SingleOutputOp[support.D]):
-    """The `ParallelDynamicStitch` op.
+    """Merges slices into one tensor as DynamicStitch does, for rows that are named once.
+
+    TensorFlow leaves open which slice stays when a row is named twice. Here the two ops are
+    the same, and the last one stays.
 
     Args:
-        indices: A list of tensors of int32.
-        data: A list of tensors of one dtype, all of any dtype.
+        indices: For each tensor of `data`, the row that each of its slices goes to.
+            A list of tensors of int32.
+        data: The slices. The shape of `data[k]` is that of `indices[k]`, then that of a row, which is the same for all.
+            A list of tensors of one dtype, all of any dtype.
 
     Outputs:
-        merged: A tensor with the dtype of `data`.
+        merged: The slices, stacked in the order of their rows.
+            A tensor with the dtype of `data`.
+
+    Raises:
+        InvalidArgumentError: A row number is negative.
+        InvalidArgumentError: A tensor of `data` does not fit its `indices`, or its slices differ in shape from the others.
+
+    Examples:
+        >>> ParallelDynamicStitch.create(scope, [[2, 0], 1], [["c", "a"], "b"]).numpy()
+        array([b'a', b'b', b'c'], dtype=object)
     """
 
     __slots__ = ()
@@ -39,11 +53,12 @@ class ParallelDynamicStitch(support.SingleOutputOp[support.D]):
         indices: ow.Inputs[np.int32],
         data: ow.Inputs[SameDType],
     ) -> ParallelDynamicStitch[SameDType]:
-        """The `ParallelDynamicStitch` op."""
+        """Merges slices into one tensor as DynamicStitch does, for rows that are named once."""
         return support.build(ParallelDynamicStitch, scope, (indices, data))
 
     @property
     def merged(self) -> ow.Output[support.D]:
+        """The slices, stacked in the order of their rows."""
         return self._output(0)
 
     if TYPE_CHECKING:

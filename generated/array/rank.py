@@ -10,13 +10,21 @@ from opwright import support
 
 
 class Rank(support.SingleOutputOp[np.int32]):
-    """The `Rank` op.
+    """Counts the axes of a tensor.
+
+    This is NumPy's `ndim`, not the rank of a matrix in linear algebra.
 
     Args:
-        input: A tensor of any dtype.
+        input: Any tensor. Its values are not read.
+            A tensor of any dtype.
 
     Outputs:
-        output: A tensor of int32.
+        output: A scalar: 0 for a scalar, 1 for a vector, 2 for a matrix, and so on.
+            A tensor of int32.
+
+    Examples:
+        >>> int(Rank.create(scope, np.zeros((4, 1, 3))))
+        3
     """
 
     __slots__ = ()
@@ -30,11 +38,12 @@ class Rank(support.SingleOutputOp[np.int32]):
 
     @staticmethod
     def create(scope: ow.Scope, input: ow.Input[Any]) -> Rank:
-        """The `Rank` op."""
+        """Counts the axes of a tensor."""
         return support.build(Rank, scope, (input,))
 
     @property
     def output(self) -> ow.Output[np.int32]:
+        """A scalar: 0 for a scalar, 1 for a vector, 2 for a matrix, and so on."""
         return self._output(0)
 
     if TYPE_CHECKING:

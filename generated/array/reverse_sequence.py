@@ -14,16 +14,33 @@ Tlen = TypeVar("Tlen", bound=np.int32 | np.int64, default=Any)
 
 
 class ReverseSequence(support.SingleOutputOp[support.D]):
-    """The `ReverseSequence` op.
+    """Reverses each sequence of a padded batch, leaving the padding where it is.
+
+    In member `b` of the batch, the first `seq_lengths[b]` steps change order and the later
+    ones stay. That is what the backward half of a bidirectional network needs.
 
     Args:
-        input: A tensor of any dtype.
-        seq_lengths: A tensor of int32 or int64.
-        seq_dim: An int.
-        batch_dim: An int. Default: 0.
+        input: The batch, of rank 2 or more.
+            A tensor of any dtype.
+        seq_lengths: The length of each sequence, as a vector.
+            A tensor of int32 or int64.
+        seq_dim: The axis of the steps, counted from the front.
+            An int.
+        batch_dim: The axis of the batch, counted from the front.
+            An int. Default: 0.
 
     Outputs:
-        output: A tensor with the dtype of `input`.
+        output: The batch with each sequence reversed, in the same shape.
+            A tensor with the dtype of `input`.
+
+    Raises:
+        InvalidArgumentError: A length is negative or exceeds the size of `seq_dim`, or there is not one for each member of the batch.
+        InvalidArgumentError: The two axes are the same, or one is negative or out of range.
+
+    Examples:
+        >>> ReverseSequence.create(scope, [[1, 2, 0, 0], [1, 2, 3, 0]], [2, 3], 1).numpy()
+        array([[2, 1, 0, 0],
+               [3, 2, 1, 0]], dtype=int32)
     """
 
     __slots__ = ()
@@ -52,7 +69,7 @@ class ReverseSequence(support.SingleOutputOp[support.D]):
         *,
         batch_dim: int = 0,
     ) -> ReverseSequence[T]:
-        """The `ReverseSequence` op."""
+        """Reverses each sequence of a padded batch, leaving the padding where it is."""
         return support.build(
             ReverseSequence,
             scope,
@@ -62,6 +79,7 @@ class ReverseSequence(support.SingleOutputOp[support.D]):
 
     @property
     def output(self) -> ow.Output[support.D]:
+        """The batch with each sequence reversed, in the same shape."""
         return self._output(0)
 
     if TYPE_CHECKING:

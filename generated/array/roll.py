@@ -15,15 +15,30 @@ Taxis = TypeVar("Taxis", bound=np.int32 | np.int64, default=Any)
 
 
 class Roll(support.SingleOutputOp[support.D]):
-    """The `Roll` op.
+    r"""Shifts elements along some axes, bringing those that fall off round to the other end.
+
+    Along an axis of size $n$, the element at position $i$ moves to
+    $(i + \text{shift}) \bmod n$. The shifts of an axis that is named twice add up.
 
     Args:
-        input: A tensor of any dtype.
-        shift: A tensor of int32 or int64.
-        axis: A tensor of int32 or int64.
+        input: A tensor of rank 1 or more.
+            A tensor of any dtype.
+        shift: How far to move, as a scalar or a vector. A negative shift moves towards the start.
+            A tensor of int32 or int64.
+        axis: The axis of each shift, in the shape of `shift`. A negative one counts from the back.
+            A tensor of int32 or int64.
 
     Outputs:
-        output: A tensor with the dtype of `input`.
+        output: The shifted tensor, in the same shape.
+            A tensor with the dtype of `input`.
+
+    Raises:
+        InvalidArgumentError: `input` is a scalar, or an axis is out of range.
+        InvalidArgumentError: `shift` and `axis` differ in shape, or have rank 2 or more.
+
+    Examples:
+        >>> Roll.create(scope, [1, 2, 3, 4, 5], 2, 0).numpy()
+        array([4, 5, 1, 2, 3], dtype=int32)
     """
 
     __slots__ = ()
@@ -50,11 +65,12 @@ class Roll(support.SingleOutputOp[support.D]):
         shift: ow.Input[Tshift],
         axis: ow.Input[Taxis],
     ) -> Roll[T]:
-        """The `Roll` op."""
+        """Shifts elements along some axes, bringing those that fall off round to the other end."""
         return support.build(Roll, scope, (input, shift, axis))
 
     @property
     def output(self) -> ow.Output[support.D]:
+        """The shifted tensor, in the same shape."""
         return self._output(0)
 
     if TYPE_CHECKING:

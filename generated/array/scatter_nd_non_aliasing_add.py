@@ -37,18 +37,35 @@ Tindices = TypeVar("Tindices", bound=np.int32 | np.int64, default=Any)
 
 
 class ScatterNdNonAliasingAdd(support.SingleOutputOp[support.D]):
-    """The `ScatterNdNonAliasingAdd` op.
+    """Copies a tensor, and adds to it at given coordinates, as TensorScatterAdd does.
+
+    The two ops differ only in the dtypes that they take. ScatterNd says how `indices` and
+    `updates` are laid out.
 
     Args:
-        input: A tensor of bool, int8, int16, int32, int64, uint8, uint16, uint32,
-            uint64, float16, bfloat16, float32, float64, complex64, complex128, qint8,
-            qint16, qint32, quint8 or quint16.
-        indices: A tensor of int32 or int64.
-        updates: A tensor with the dtype of `input`.
-        bad_indices_policy: A string. Default: "".
+        input: The starting values, of rank 1 or more. It stays as it is.
+            A tensor of bool, int8, int16, int32, int64, uint8, uint16, uint32, uint64,
+            float16, bfloat16, float32, float64, complex64, complex128, qint8, qint16,
+            qint32, quint8 or quint16.
+        indices: Points, along the last of two or more axes. A coordinate never counts from the end.
+            A tensor of int32 or int64.
+        updates: What to add at each point.
+            A tensor with the dtype of `input`.
+        bad_indices_policy: `"IGNORE"` skips a point outside the result. `""`, `"DEFAULT"` and `"ERROR"` refuse it.
+            A string. Default: "".
 
     Outputs:
-        output: A tensor with the dtype of `input`.
+        output: `input` after the additions.
+            A tensor with the dtype of `input`.
+
+    Raises:
+        InvalidArgumentError: A point is outside the result, and the policy is not `"IGNORE"`.
+        InvalidArgumentError: `updates` does not hold exactly one element or slice for each point.
+
+    Examples:
+        >>> ScatterNdNonAliasingAdd.create(scope, [[1, 2], [3, 4]], [[1]], [[10, 20]]).numpy()
+        array([[ 1,  2],
+               [13, 24]], dtype=int32)
     """
 
     __slots__ = ()
@@ -88,7 +105,7 @@ class ScatterNdNonAliasingAdd(support.SingleOutputOp[support.D]):
         *,
         bad_indices_policy: str = "",
     ) -> ScatterNdNonAliasingAdd[T]:
-        """The `ScatterNdNonAliasingAdd` op."""
+        """Copies a tensor, and adds to it at given coordinates, as TensorScatterAdd does."""
         return support.build(
             ScatterNdNonAliasingAdd,
             scope,
@@ -98,6 +115,7 @@ class ScatterNdNonAliasingAdd(support.SingleOutputOp[support.D]):
 
     @property
     def output(self) -> ow.Output[support.D]:
+        """`input` after the additions."""
         return self._output(0)
 
     if TYPE_CHECKING:

@@ -13,14 +13,32 @@ OutType = TypeVar("OutType", bound=np.int32 | np.int64, default=np.int32)
 
 
 class Shape(support.SingleOutputOp[support.D]):
-    """The `Shape` op.
+    """Gives the size of each axis of a tensor, as a vector.
+
+    In a graph this is the shape at run time, with no gaps, while an operand's `shape`
+    property is what is known before. Sizes that are known early still reach the ops that
+    use the result, as in the example.
 
     Args:
-        input: A tensor of any dtype.
-        out_type: A dtype: int32 or int64. Default: int32.
+        input: Any tensor. Its values are not read.
+            A tensor of any dtype.
+        out_type: The dtype of the sizes.
+            A dtype: int32 or int64. Default: int32.
 
     Outputs:
-        output: A tensor with the dtype of `out_type`.
+        output: One size for each axis; empty for a scalar.
+            A tensor with the dtype of `out_type`.
+
+    Raises:
+        InvalidArgumentError: A size is too large for `out_type`.
+
+    Examples:
+        >>> Shape.create(scope, np.zeros((2, 5))).numpy()
+        array([2, 5], dtype=int32)
+        >>> graph_scope = ow.Scope(ow.Graph())
+        >>> x = Placeholder.create(graph_scope, np.float32, shape=[None, 3])
+        >>> Fill.create(graph_scope, Shape.create(graph_scope, x), 1.0).shape
+        (None, 3)
     """
 
     __slots__ = ()
@@ -47,11 +65,12 @@ class Shape(support.SingleOutputOp[support.D]):
         *,
         out_type: type[OutType] | np.dtype[OutType] | None = None,
     ) -> Shape[OutType]:
-        """The `Shape` op."""
+        """Gives the size of each axis of a tensor, as a vector."""
         return support.build(Shape, scope, (input,), {"out_type": out_type})
 
     @property
     def output(self) -> ow.Output[support.D]:
+        """One size for each axis; empty for a scalar."""
         return self._output(0)
 
     if TYPE_CHECKING:

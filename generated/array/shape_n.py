@@ -14,14 +14,24 @@ OutType = TypeVar("OutType", bound=np.int32 | np.int64, default=np.int32)
 
 
 class ShapeN(support.ListOutputOp[support.D]):
-    """The `ShapeN` op.
+    """Gives the shapes of several tensors in one operation, each as Shape would.
 
     Args:
-        input: A list of tensors of one dtype, all of any dtype.
-        out_type: A dtype: int32 or int64. Default: int32.
+        input: Tensors of one dtype, in any shapes.
+            A list of tensors of one dtype, all of any dtype.
+        out_type: The dtype of the sizes.
+            A dtype: int32 or int64. Default: int32.
 
     Outputs:
-        output: A list of tensors with the dtype of `out_type`.
+        output: A vector of sizes for each tensor, in the same order.
+            A list of tensors with the dtype of `out_type`.
+
+    Raises:
+        InvalidArgumentError: A size is too large for `out_type`.
+
+    Examples:
+        >>> [shape.numpy() for shape in ShapeN.create(scope, [np.zeros((2, 5)), np.zeros(3)])]
+        [array([2, 5], dtype=int32), array([3], dtype=int32)]
     """
 
     __slots__ = ()
@@ -49,11 +59,12 @@ class ShapeN(support.ListOutputOp[support.D]):
         *,
         out_type: type[OutType] | np.dtype[OutType] | None = None,
     ) -> ShapeN[OutType]:
-        """The `ShapeN` op."""
+        """Gives the shapes of several tensors in one operation, each as Shape would."""
         return support.build(ShapeN, scope, (input,), {"out_type": out_type})
 
     @property
     def output(self) -> list[ow.Output[support.D]]:
+        """A vector of sizes for each tensor, in the same order."""
         return self._output_list(0)
 
     if TYPE_CHECKING:

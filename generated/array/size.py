@@ -13,14 +13,24 @@ OutType = TypeVar("OutType", bound=np.int32 | np.int64, default=np.int32)
 
 
 class Size(support.SingleOutputOp[support.D]):
-    """The `Size` op.
+    """Counts the elements of a tensor.
 
     Args:
-        input: A tensor of any dtype.
-        out_type: A dtype: int32 or int64. Default: int32.
+        input: Any tensor. Its values are not read.
+            A tensor of any dtype.
+        out_type: The dtype of the count.
+            A dtype: int32 or int64. Default: int32.
 
     Outputs:
-        output: A tensor with the dtype of `out_type`.
+        output: The product of the sizes of all axes, as a scalar. It is 1 for a scalar.
+            A tensor with the dtype of `out_type`.
+
+    Raises:
+        InvalidArgumentError: The count is too large for `out_type`.
+
+    Examples:
+        >>> int(Size.create(scope, np.zeros((4, 1, 3))))
+        12
     """
 
     __slots__ = ()
@@ -47,11 +57,12 @@ class Size(support.SingleOutputOp[support.D]):
         *,
         out_type: type[OutType] | np.dtype[OutType] | None = None,
     ) -> Size[OutType]:
-        """The `Size` op."""
+        """Counts the elements of a tensor."""
         return support.build(Size, scope, (input,), {"out_type": out_type})
 
     @property
     def output(self) -> ow.Output[support.D]:
+        """The product of the sizes of all axes, as a scalar. It is 1 for a scalar."""
         return self._output(0)
 
     if TYPE_CHECKING:

@@ -19,15 +19,31 @@ Index = TypeVar(  # type: ignore[misc]
 
 
 class Slice(support.SingleOutputOp[support.D]):
-    """The `Slice` op.
+    """Copies a box out of a tensor, given its corner and its sides.
+
+    Along axis `i` it takes `begin[i] : begin[i] + size[i]`. The box must lie inside the
+    tensor: unlike in StridedSlice, nothing is clipped and nothing counts from the end.
 
     Args:
-        input: A tensor of any dtype.
-        begin: A tensor of int32 or int64.
-        size: A tensor with the dtype of `begin`.
+        input: The tensor to copy from.
+            A tensor of any dtype.
+        begin: The first position to take along each axis.
+            A tensor of int32 or int64.
+        size: How many positions to take along each axis, or -1 for all that remain.
+            A tensor with the dtype of `begin`.
 
     Outputs:
-        output: A tensor with the dtype of `input`.
+        output: The box, with the rank of `input`.
+            A tensor with the dtype of `input`.
+
+    Raises:
+        InvalidArgumentError: `begin` or `size` does not hold one value for each axis.
+        InvalidArgumentError: The box reaches outside `input`.
+
+    Examples:
+        >>> Slice.create(scope, [[1, 2, 3], [4, 5, 6]], [0, 1], [-1, 2]).numpy()
+        array([[2, 3],
+               [5, 6]], dtype=int32)
     """
 
     __slots__ = ()
@@ -53,11 +69,12 @@ class Slice(support.SingleOutputOp[support.D]):
         begin: ow.Input[Index],
         size: ow.Input[Index],
     ) -> Slice[T]:
-        """The `Slice` op."""
+        """Copies a box out of a tensor, given its corner and its sides."""
         return support.build(Slice, scope, (input, begin, size))
 
     @property
     def output(self) -> ow.Output[support.D]:
+        """The box, with the rank of `input`."""
         return self._output(0)
 
     if TYPE_CHECKING:

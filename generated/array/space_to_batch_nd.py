@@ -15,15 +15,36 @@ Tpaddings = TypeVar("Tpaddings", bound=np.int32 | np.int64, default=Any)
 
 
 class SpaceToBatchND(support.SingleOutputOp[support.D]):
-    """The `SpaceToBatchND` op.
+    """Splits each member of a batch into interleaved grids, which become a larger batch.
+
+    The `M` axes after the batch are padded with zeros and cut into blocks. The elements at
+    one offset within every block make one new member. So a plain convolution between this
+    op and BatchToSpaceND is a dilated one.
+
+    With one spatial axis, a block size `s` and a batch of `n`,
+    `output[k * n + b, i] = padded[b, i * s + k]`. With several, `k` runs through the
+    offsets in row-major order.
 
     Args:
-        input: A tensor of any dtype.
-        block_shape: A tensor of int32 or int64.
-        paddings: A tensor of int32 or int64.
+        input: A batch axis, then `M` spatial axes, then any others.
+            A tensor of any dtype.
+        block_shape: The size of a block along each spatial axis, as a vector of length `M`.
+            A tensor of int32 or int64.
+        paddings: How many zeros to add `[before, after]` each spatial axis.
+            A tensor of int32 or int64.
 
     Outputs:
-        output: A tensor with the dtype of `input`.
+        output: A batch that is larger by the number of elements in a block, with each padded size divided by that of the block.
+            A tensor with the dtype of `input`.
+
+    Raises:
+        InvalidArgumentError: A padded size is not a multiple of its block size.
+        InvalidArgumentError: A block size is below 1, a padding is negative, or there is not a pair for each spatial axis.
+
+    Examples:
+        >>> SpaceToBatchND.create(scope, [[1, 2, 3, 4, 5]], [2], [[0, 1]]).numpy()
+        array([[1, 3, 5],
+               [2, 4, 0]], dtype=int32)
     """
 
     __slots__ = ()
@@ -60,11 +81,12 @@ class SpaceToBatchND(support.SingleOutputOp[support.D]):
         block_shape: ow.Input[TblockShape],
         paddings: ow.Input[Tpaddings],
     ) -> SpaceToBatchND[T]:
-        """The `SpaceToBatchND` op."""
+        """Splits each member of a batch into interleaved grids, which become a larger batch."""
         return support.build(SpaceToBatchND, scope, (input, block_shape, paddings))
 
     @property
     def output(self) -> ow.Output[support.D]:
+        """A batch that is larger by the number of elements in a block, with each padded size divided by that of the block."""
         return self._output(0)
 
     if TYPE_CHECKING:

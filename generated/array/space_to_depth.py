@@ -13,15 +13,33 @@ T = TypeVar("T", bound=np.generic, default=Any)
 
 
 class SpaceToDepth(support.SingleOutputOp[support.D]):
-    """The `SpaceToDepth` op.
+    """Turns each square block of an image into one pixel with more channels.
+
+    It lowers the resolution and loses nothing; DepthToSpace undoes it. With a block size
+    `s` and `d` channels in NHWC,
+    `output[b, y, x, (i * s + j) * d + c] = input[b, y * s + i, x * s + j, c]`.
 
     Args:
-        input: A tensor of any dtype.
-        block_size: An int, at least 2.
-        data_format: A string: "NHWC", "NCHW" or "NCHW_VECT_C". Default: "NHWC".
+        input: A batch of images, laid out as `data_format` says.
+            A tensor of any dtype.
+        block_size: The side of a block.
+            An int, at least 2.
+        data_format: The order of the axes. `NCHW_VECT_C` has five: the channels come in groups of 4, which lie along the last.
+            A string: "NHWC", "NCHW" or "NCHW_VECT_C". Default: "NHWC".
 
     Outputs:
-        output: A tensor with the dtype of `input`.
+        output: Images with the height and width divided by `block_size`, and `block_size**2` times the channels.
+            A tensor with the dtype of `input`.
+
+    Raises:
+        InvalidArgumentError: `input` has the wrong rank for `data_format`.
+        InvalidArgumentError: The height or width is not a multiple of `block_size`.
+
+    Examples:
+        >>> image = np.arange(8).reshape(1, 2, 4, 1)
+        >>> SpaceToDepth.create(scope, image, 2).numpy()
+        array([[[[0, 1, 4, 5],
+                 [2, 3, 6, 7]]]])
     """
 
     __slots__ = ()
@@ -50,7 +68,7 @@ class SpaceToDepth(support.SingleOutputOp[support.D]):
         *,
         data_format: Literal["NHWC", "NCHW", "NCHW_VECT_C"] = "NHWC",
     ) -> SpaceToDepth[T]:
-        """The `SpaceToDepth` op."""
+        """Turns each square block of an image into one pixel with more channels."""
         return support.build(
             SpaceToDepth,
             scope,
@@ -60,6 +78,7 @@ class SpaceToDepth(support.SingleOutputOp[support.D]):
 
     @property
     def output(self) -> ow.Output[support.D]:
+        """Images with the height and width divided by `block_size`, and `block_size**2` times the channels."""
         return self._output(0)
 
     if TYPE_CHECKING:

@@ -13,15 +13,28 @@ T = TypeVar("T", bound=np.generic, default=Any)
 
 
 class Split(support.ListOutputOp[support.D]):
-    """The `Split` op.
+    """Cuts a tensor into equal pieces along an axis.
+
+    The pieces keep that axis. SplitV cuts pieces of different sizes.
 
     Args:
-        split_dim: A tensor of int32.
-        value: A tensor of any dtype.
-        num_split: An int, at least 1.
+        split_dim: The axis to cut, as a scalar. A negative one counts from the back.
+            A tensor of int32.
+        value: A tensor of rank 1 or more.
+            A tensor of any dtype.
+        num_split: The number of pieces.
+            An int, at least 1.
 
     Outputs:
-        output: A list of tensors with the dtype of `value`.
+        output: The pieces, in order.
+            A list of tensors with the dtype of `value`.
+
+    Raises:
+        InvalidArgumentError: `split_dim` is out of range, or `num_split` does not divide its size.
+
+    Examples:
+        >>> [piece.numpy() for piece in Split.create(scope, 0, [1, 2, 3, 4, 5, 6], 2)]
+        [array([1, 2, 3], dtype=int32), array([4, 5, 6], dtype=int32)]
     """
 
     __slots__ = ()
@@ -43,11 +56,12 @@ class Split(support.ListOutputOp[support.D]):
         value: ow.Input[T],
         num_split: int,
     ) -> Split[T]:
-        """The `Split` op."""
+        """Cuts a tensor into equal pieces along an axis."""
         return support.build(Split, scope, (split_dim, value), {"num_split": num_split})
 
     @property
     def output(self) -> list[ow.Output[support.D]]:
+        """The pieces, in order."""
         return self._output_list(0)
 
     if TYPE_CHECKING:

@@ -14,14 +14,29 @@ T = TypeVar("T", bound=np.generic, default=Any)
 
 
 class Squeeze(support.SingleOutputOp[support.D]):
-    """The `Squeeze` op.
+    """Removes axes of size 1.
+
+    Name the axes where a size may happen to be 1, or a batch of one will lose its batch
+    axis too. Naming them also keeps the rank known in a graph with unknown sizes. The
+    result shares its memory with `input`.
 
     Args:
-        input: A tensor of any dtype.
-        squeeze_dims: A list of ints. Default: ().
+        input: Any tensor.
+            A tensor of any dtype.
+        squeeze_dims: The axes to remove; a negative one counts from the back. An empty list removes every axis of size 1.
+            A list of ints. Default: ().
 
     Outputs:
-        output: A tensor with the dtype of `input`.
+        output: The same elements, without the removed axes.
+            A tensor with the dtype of `input`.
+
+    Raises:
+        InvalidArgumentError: A named axis does not exist, or has a size other than 1.
+
+    Examples:
+        >>> x = np.zeros((1, 3, 1))
+        >>> Squeeze.create(scope, x).shape, Squeeze.create(scope, x, squeeze_dims=[-1]).shape
+        ((3,), (1, 3))
     """
 
     __slots__ = ()
@@ -43,11 +58,12 @@ class Squeeze(support.SingleOutputOp[support.D]):
         *,
         squeeze_dims: Sequence[int] = (),
     ) -> Squeeze[T]:
-        """The `Squeeze` op."""
+        """Removes axes of size 1."""
         return support.build(Squeeze, scope, (input,), {"squeeze_dims": squeeze_dims})
 
     @property
     def output(self) -> ow.Output[support.D]:
+        """The same elements, without the removed axes."""
         return self._output(0)
 
     if TYPE_CHECKING:

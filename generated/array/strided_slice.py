@@ -20,21 +20,58 @@ Index = TypeVar(  # type: ignore[misc]
 
 
 class StridedSlice(support.SingleOutputOp[support.D]):
-    """The `StridedSlice` op.
+    """Copies the part of a tensor that a subscript such as `x[1, ::2, None, ...]` names.
+
+    Writing that subscript on an operand builds this op, so you rarely fill it in yourself.
+    Item `i` of the subscript is `begin[i]:end[i]:strides[i]`, unless bit `i` of a mask,
+    which has the value `1 << i`, changes it. The first row that applies decides:
+
+    | Bit `i` is set in | Item `i` is |
+    | --- | --- |
+    | `ellipsis_mask` | `...`, as many whole axes as the other items leave |
+    | `new_axis_mask` | `None`, a new axis of size 1 |
+    | `shrink_axis_mask` | the single position `begin[i]`, which removes the axis |
+    | `begin_mask`, `end_mask` | a range with no start, no stop, or neither |
+
+    As in Python, a negative position counts from the end, a range is clipped to the axis,
+    and a negative stride walks backwards. Axes that no item names are taken whole.
 
     Args:
-        input: A tensor of any dtype.
-        begin: A tensor of int16, int32 or int64.
-        end: A tensor with the dtype of `begin`.
-        strides: A tensor with the dtype of `begin`.
-        begin_mask: An int. Default: 0.
-        end_mask: An int. Default: 0.
-        ellipsis_mask: An int. Default: 0.
-        new_axis_mask: An int. Default: 0.
-        shrink_axis_mask: An int. Default: 0.
+        input: The tensor to copy from.
+            A tensor of any dtype.
+        begin: The start of each item, as a vector.
+            A tensor of int16, int32 or int64.
+        end: The stop of each item, which is not included.
+            A tensor with the dtype of `begin`.
+        strides: The step of each item.
+            A tensor with the dtype of `begin`.
+        begin_mask: Bits of the ranges that have no start, as in `x[:3]`.
+            An int. Default: 0.
+        end_mask: Bits of the ranges that have no stop, as in `x[3:]`.
+            An int. Default: 0.
+        ellipsis_mask: The bit of the one item that is `...`, if there is one.
+            An int. Default: 0.
+        new_axis_mask: Bits of the items that are `None`.
+            An int. Default: 0.
+        shrink_axis_mask: Bits of the items that are a single position, as in `x[3]`.
+            An int. Default: 0.
 
     Outputs:
-        output: A tensor with the dtype of `input`.
+        output: The elements that the subscript names.
+            A tensor with the dtype of `input`.
+
+    Raises:
+        InvalidArgumentError: `begin`, `end` and `strides` are not vectors of one length, or name more axes than there are.
+        InvalidArgumentError: A single position is out of range or has a negative stride, or a stride is 0.
+        InvalidArgumentError: `ellipsis_mask` sets more than one bit.
+
+    Examples:
+        >>> x = scope.constant([[1, 2, 3], [4, 5, 6]])
+        >>> masks = {"shrink_axis_mask": 0b01, "begin_mask": 0b10, "end_mask": 0b10}
+        >>> StridedSlice.create(scope, x, [1, 0], [2, 0], [1, -2], **masks).numpy()
+        array([6, 4], dtype=int32)
+        >>> x[1, ::-2].numpy()
+        array([6, 4], dtype=int32)
     """
 
     __slots__ = ()
@@ -73,7 +110,7 @@ class StridedSlice(support.SingleOutputOp[support.D]):
         new_axis_mask: int = 0,
         shrink_axis_mask: int = 0,
     ) -> StridedSlice[T]:
-        """The `StridedSlice` op."""
+        """Copies the part of a tensor that a subscript such as `x[1, ::2, None, ...]` names."""
         return support.build(
             StridedSlice,
             scope,
@@ -89,6 +126,7 @@ class StridedSlice(support.SingleOutputOp[support.D]):
 
     @property
     def output(self) -> ow.Output[support.D]:
+        """The elements that the subscript names."""
         return self._output(0)
 
     if TYPE_CHECKING:

@@ -14,16 +14,32 @@ Tindices = TypeVar("Tindices", bound=np.int32 | np.int64, default=Any)
 
 
 class TensorScatterAdd(support.SingleOutputOp[support.D]):
-    """The `TensorScatterAdd` op.
+    """Copies a tensor, and adds to it at given coordinates.
+
+    For each point it computes `output[point] += update`, so a point that is listed twice
+    receives both updates. ScatterNd says how `indices` and `updates` are laid out.
 
     Args:
-        tensor: A tensor of any dtype.
-        indices: A tensor of int32 or int64.
-        updates: A tensor with the dtype of `tensor`.
-        bad_indices_policy: A string. Default: "".
+        tensor: The starting values, of rank 1 or more. It stays as it is.
+            A tensor of any dtype.
+        indices: Points, along the last of two or more axes. A coordinate never counts from the end.
+            A tensor of int32 or int64.
+        updates: What to add at each point.
+            A tensor with the dtype of `tensor`.
+        bad_indices_policy: `"IGNORE"` skips a point outside the result. `""`, `"DEFAULT"` and `"ERROR"` refuse it.
+            A string. Default: "".
 
     Outputs:
-        output: A tensor with the dtype of `tensor`.
+        output: `tensor` after the additions.
+            A tensor with the dtype of `tensor`.
+
+    Raises:
+        InvalidArgumentError: A point is outside the result, and the policy is not `"IGNORE"`.
+        InvalidArgumentError: `updates` does not hold exactly one element or slice for each point.
+
+    Examples:
+        >>> TensorScatterAdd.create(scope, [10, 20, 30], [[2], [0], [2]], [1, 2, 3]).numpy()
+        array([12, 20, 34], dtype=int32)
     """
 
     __slots__ = ()
@@ -52,7 +68,7 @@ class TensorScatterAdd(support.SingleOutputOp[support.D]):
         *,
         bad_indices_policy: str = "",
     ) -> TensorScatterAdd[SameDType]:
-        """The `TensorScatterAdd` op."""
+        """Copies a tensor, and adds to it at given coordinates."""
         return support.build(
             TensorScatterAdd,
             scope,
@@ -62,6 +78,7 @@ class TensorScatterAdd(support.SingleOutputOp[support.D]):
 
     @property
     def output(self) -> ow.Output[support.D]:
+        """`tensor` after the additions."""
         return self._output(0)
 
     if TYPE_CHECKING:

@@ -14,16 +14,34 @@ Tindices = TypeVar("Tindices", bound=np.int32 | np.int64, default=Any)
 
 
 class TensorScatterMin(support.SingleOutputOp[support.D]):
-    """The `TensorScatterMin` op.
+    """Copies a tensor, and lowers it to the updates that are smaller.
+
+    Each element becomes the smallest of itself and all updates to it, or NaN if one of them
+    is NaN. Values that tie for the smallest share its gradient equally. ScatterNd says how
+    `indices` and `updates` are laid out.
 
     Args:
-        tensor: A tensor of any dtype.
-        indices: A tensor of int32 or int64.
-        updates: A tensor with the dtype of `tensor`.
-        bad_indices_policy: A string. Default: "".
+        tensor: The starting values, of rank 1 or more. It stays as it is.
+            A tensor of any dtype.
+        indices: Points, along the last of two or more axes. A coordinate never counts from the end.
+            A tensor of int32 or int64.
+        updates: What to compare with at each point.
+            A tensor with the dtype of `tensor`.
+        bad_indices_policy: `"IGNORE"` skips a point outside the result. `""`, `"DEFAULT"` and `"ERROR"` refuse it.
+            A string. Default: "".
 
     Outputs:
-        output: A tensor with the dtype of `tensor`.
+        output: The smallest value offered for each place.
+            A tensor with the dtype of `tensor`.
+
+    Raises:
+        InvalidArgumentError: A point is outside the result, and the policy is not `"IGNORE"`.
+        InvalidArgumentError: `updates` does not hold exactly one element or slice for each point.
+        UnimplementedError: The elements are complex, or are strings or variants.
+
+    Examples:
+        >>> TensorScatterMin.create(scope, [5, 5, 5], [[0], [2], [0]], [1, 9, 3]).numpy()
+        array([1, 5, 5], dtype=int32)
     """
 
     __slots__ = ()
@@ -52,7 +70,7 @@ class TensorScatterMin(support.SingleOutputOp[support.D]):
         *,
         bad_indices_policy: str = "",
     ) -> TensorScatterMin[SameDType]:
-        """The `TensorScatterMin` op."""
+        """Copies a tensor, and lowers it to the updates that are smaller."""
         return support.build(
             TensorScatterMin,
             scope,
@@ -62,6 +80,7 @@ class TensorScatterMin(support.SingleOutputOp[support.D]):
 
     @property
     def output(self) -> ow.Output[support.D]:
+        """The smallest value offered for each place."""
         return self._output(0)
 
     if TYPE_CHECKING:

@@ -18,16 +18,33 @@ Tindices = TypeVar(
 
 
 class TensorScatterUpdate(support.SingleOutputOp[support.D]):
-    """The `TensorScatterUpdate` op.
+    """Copies a tensor, and replaces its elements or slices at given coordinates.
+
+    If a point is listed several times, the last update stays, and only that one has a
+    gradient. ScatterNd says how `indices` and `updates` are laid out.
 
     Args:
-        tensor: A tensor of any dtype.
-        indices: A tensor of int16, int32, int64 or uint16.
-        updates: A tensor with the dtype of `tensor`.
-        bad_indices_policy: A string. Default: "".
+        tensor: The starting values, of rank 1 or more. It stays as it is.
+            A tensor of any dtype.
+        indices: Points, along the last of two or more axes. A coordinate never counts from the end.
+            A tensor of int16, int32, int64 or uint16.
+        updates: The new element or slice for each point.
+            A tensor with the dtype of `tensor`.
+        bad_indices_policy: `"IGNORE"` skips a point outside the result. `""`, `"DEFAULT"` and `"ERROR"` refuse it.
+            A string. Default: "".
 
     Outputs:
-        output: A tensor with the dtype of `tensor`.
+        output: `tensor` with the replacements.
+            A tensor with the dtype of `tensor`.
+
+    Raises:
+        InvalidArgumentError: A point is outside the result, and the policy is not `"IGNORE"`.
+        InvalidArgumentError: `updates` does not hold exactly one element or slice for each point.
+
+    Examples:
+        >>> TensorScatterUpdate.create(scope, [[1, 2], [3, 4]], [[0, 1]], [9]).numpy()
+        array([[1, 9],
+               [3, 4]], dtype=int32)
     """
 
     __slots__ = ()
@@ -60,7 +77,7 @@ class TensorScatterUpdate(support.SingleOutputOp[support.D]):
         *,
         bad_indices_policy: str = "",
     ) -> TensorScatterUpdate[SameDType]:
-        """The `TensorScatterUpdate` op."""
+        """Copies a tensor, and replaces its elements or slices at given coordinates."""
         return support.build(
             TensorScatterUpdate,
             scope,
@@ -70,6 +87,7 @@ class TensorScatterUpdate(support.SingleOutputOp[support.D]):
 
     @property
     def output(self) -> ow.Output[support.D]:
+        """`tensor` with the replacements."""
         return self._output(0)
 
     if TYPE_CHECKING:

@@ -19,22 +19,43 @@ Index = TypeVar(  # type: ignore[misc]
 
 
 class TensorStridedSliceUpdate(support.SingleOutputOp[support.D]):
-    """The `TensorStridedSliceUpdate` op.
+    """Copies a tensor, with `value` in place of one slice.
+
+    It computes `output = input.copy(); output[subscript] = value`. StridedSlice says how
+    `begin`, `end`, `strides` and the masks spell the subscript.
 
     Args:
-        input: A tensor of any dtype.
-        begin: A tensor of int32 or int64.
-        end: A tensor with the dtype of `begin`.
-        strides: A tensor with the dtype of `begin`.
-        value: A tensor with the dtype of `input`.
-        begin_mask: An int. Default: 0.
-        end_mask: An int. Default: 0.
-        ellipsis_mask: An int. Default: 0.
-        new_axis_mask: An int. Default: 0.
-        shrink_axis_mask: An int. Default: 0.
+        input: The tensor to copy, which stays as it is.
+            A tensor of any dtype.
+        begin: The start of each item, as a vector.
+            A tensor of int32 or int64.
+        end: The stop of each item, which is not included.
+            A tensor with the dtype of `begin`.
+        strides: The step of each item.
+            A tensor with the dtype of `begin`.
+        value: The new elements, which are broadcast to the shape of the slice.
+            A tensor with the dtype of `input`.
+        begin_mask: Bits of the ranges that have no start, as in `x[:3]`.
+            An int. Default: 0.
+        end_mask: Bits of the ranges that have no stop, as in `x[3:]`.
+            An int. Default: 0.
+        ellipsis_mask: The bit of the one item that is `...`, if there is one.
+            An int. Default: 0.
+        new_axis_mask: Bits of the items that are `None`.
+            An int. Default: 0.
+        shrink_axis_mask: Bits of the items that are a single position, as in `x[3]`.
+            An int. Default: 0.
 
     Outputs:
-        output: A tensor with the dtype of `input`.
+        output: `value` inside the slice and `input` outside it.
+            A tensor with the dtype of `input`.
+
+    Raises:
+        InvalidArgumentError: `value` does not broadcast to the slice, or StridedSlice refuses the subscript.
+
+    Examples:
+        >>> TensorStridedSliceUpdate.create(scope, [1, 2, 3, 4, 5], [0], [5], [2], 0).numpy()
+        array([0, 2, 0, 4, 0], dtype=int32)
     """
 
     __slots__ = ()
@@ -75,7 +96,7 @@ class TensorStridedSliceUpdate(support.SingleOutputOp[support.D]):
         new_axis_mask: int = 0,
         shrink_axis_mask: int = 0,
     ) -> TensorStridedSliceUpdate[SameDType]:
-        """The `TensorStridedSliceUpdate` op."""
+        """Copies a tensor, with `value` in place of one slice."""
         return support.build(
             TensorStridedSliceUpdate,
             scope,
@@ -91,6 +112,7 @@ class TensorStridedSliceUpdate(support.SingleOutputOp[support.D]):
 
     @property
     def output(self) -> ow.Output[support.D]:
+        """`value` inside the slice and `input` outside it."""
         return self._output(0)
 
     if TYPE_CHECKING:

@@ -14,14 +14,28 @@ Tmultiples = TypeVar("Tmultiples", bound=np.int32 | np.int64, default=Any)
 
 
 class Tile(support.SingleOutputOp[support.D]):
-    """The `Tile` op.
+    """Lays copies of a whole tensor end to end along each axis.
+
+    Axis `i` of the result is `multiples[i]` times as long as that of `input`. The elements
+    repeat in cycles, `a b a b`, not in runs, `a a b b`.
 
     Args:
-        input: A tensor of any dtype.
-        multiples: A tensor of int32 or int64.
+        input: The tensor to copy.
+            A tensor of any dtype.
+        multiples: The number of copies along each axis. A 0 makes the result empty.
+            A tensor of int32 or int64.
 
     Outputs:
-        output: A tensor with the dtype of `input`.
+        output: The copies, in a tensor of the same rank.
+            A tensor with the dtype of `input`.
+
+    Raises:
+        InvalidArgumentError: `multiples` does not hold one count for each axis, or holds a negative one.
+
+    Examples:
+        >>> Tile.create(scope, [[1, 2]], [2, 3]).numpy()
+        array([[1, 2, 1, 2, 1, 2],
+               [1, 2, 1, 2, 1, 2]], dtype=int32)
     """
 
     __slots__ = ()
@@ -50,11 +64,12 @@ class Tile(support.SingleOutputOp[support.D]):
         input: ow.Input[T],
         multiples: ow.Input[Tmultiples],
     ) -> Tile[T]:
-        """The `Tile` op."""
+        """Lays copies of a whole tensor end to end along each axis."""
         return support.build(Tile, scope, (input, multiples))
 
     @property
     def output(self) -> ow.Output[support.D]:
+        """The copies, in a tensor of the same rank."""
         return self._output(0)
 
     if TYPE_CHECKING:

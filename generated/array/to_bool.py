@@ -10,13 +10,22 @@ from opwright import support
 
 
 class ToBool(support.SingleOutputOp[np.bool]):
-    """The `ToBool` op.
+    """Says whether a tensor counts as true, as If and While do with their conditions.
+
+    A scalar is true unless it is zero, `False` or the empty string. Any other tensor is
+    true if it has an element, whatever the values, as a Python list is.
 
     Args:
-        input: A tensor of any dtype.
+        input: The condition.
+            A tensor of any dtype.
 
     Outputs:
-        output: A tensor of bool.
+        output: One bool, as a scalar.
+            A tensor of bool.
+
+    Examples:
+        >>> [bool(ToBool.create(scope, x)) for x in (0, 2.5, "", [0], [])]
+        [False, True, False, True, False]
     """
 
     __slots__ = ()
@@ -30,11 +39,12 @@ class ToBool(support.SingleOutputOp[np.bool]):
 
     @staticmethod
     def create(scope: ow.Scope, input: ow.Input[Any]) -> ToBool:
-        """The `ToBool` op."""
+        """Says whether a tensor counts as true, as If and While do with their conditions."""
         return support.build(ToBool, scope, (input,))
 
     @property
     def output(self) -> ow.Output[np.bool]:
+        """One bool, as a scalar."""
         return self._output(0)
 
     if TYPE_CHECKING:

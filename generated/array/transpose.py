@@ -14,14 +14,30 @@ Tperm = TypeVar("Tperm", bound=np.int32 | np.int64, default=Any)
 
 
 class Transpose(support.SingleOutputOp[support.D]):
-    """The `Transpose` op.
+    """Puts the axes of a tensor in another order.
+
+    Axis `i` of the result is axis `perm[i]` of `x`. So `[1, 0]` transposes a matrix, and
+    `[0, 3, 1, 2]` turns NHWC images into NCHW. The result is a copy in row-major order, not
+    a view as in NumPy.
 
     Args:
-        x: A tensor of any dtype.
-        perm: A tensor of int32 or int64.
+        x: Any tensor.
+            A tensor of any dtype.
+        perm: Every axis of `x` once, as a vector. A negative one counts from the back.
+            A tensor of int32 or int64.
 
     Outputs:
-        y: A tensor with the dtype of `x`.
+        y: The same elements, with the axes in the order of `perm`.
+            A tensor with the dtype of `x`.
+
+    Raises:
+        InvalidArgumentError: `perm` leaves an axis out, names one twice, or names one that `x` lacks.
+
+    Examples:
+        >>> Transpose.create(scope, [[1, 2, 3], [4, 5, 6]], [1, 0]).numpy()
+        array([[1, 4],
+               [2, 5],
+               [3, 6]], dtype=int32)
     """
 
     __slots__ = ()
@@ -41,11 +57,12 @@ class Transpose(support.SingleOutputOp[support.D]):
 
     @staticmethod
     def create(scope: ow.Scope, x: ow.Input[T], perm: ow.Input[Tperm]) -> Transpose[T]:
-        """The `Transpose` op."""
+        """Puts the axes of a tensor in another order."""
         return support.build(Transpose, scope, (x, perm))
 
     @property
     def y(self) -> ow.Output[support.D]:
+        """The same elements, with the axes in the order of `perm`."""
         return self._output(0)
 
     if TYPE_CHECKING:

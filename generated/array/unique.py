@@ -16,17 +16,29 @@ D_out_idx = TypeVar("D_out_idx", bound=np.generic)
 
 
 class Unique(support.MultiOutputOp, Generic[D_T, D_out_idx]):
-    """The `Unique` op.
+    """Finds distinct values as UniqueV2 does, but only in a vector.
 
     `UniqueV2` supersedes this op.
 
     Args:
-        x: A tensor of any dtype.
-        out_idx: A dtype: int32 or int64. Default: int32.
+        x: The vector to search.
+            A tensor of any dtype.
+        out_idx: The dtype of `idx`.
+            A dtype: int32 or int64. Default: int32.
 
     Outputs:
-        y: A tensor with the dtype of `x`.
-        idx: A tensor with the dtype of `out_idx`.
+        y: The distinct values, in the order in which they first appear.
+            A tensor with the dtype of `x`.
+        idx: For each element of `x`, its position in `y`.
+            A tensor with the dtype of `out_idx`.
+
+    Raises:
+        InvalidArgumentError: `x` is not a vector.
+
+    Examples:
+        >>> y, idx = Unique.create(scope, [7, 2, 7, 4])
+        >>> y.numpy(), idx.numpy()
+        (array([7, 2, 4], dtype=int32), array([0, 1, 0, 2], dtype=int32))
     """
 
     __slots__ = ()
@@ -56,15 +68,17 @@ class Unique(support.MultiOutputOp, Generic[D_T, D_out_idx]):
         *,
         out_idx: type[OutIdx] | np.dtype[OutIdx] | None = None,
     ) -> Unique[T, OutIdx]:
-        """The `Unique` op."""
+        """Finds distinct values as UniqueV2 does, but only in a vector."""
         return support.build(Unique, scope, (x,), {"out_idx": out_idx})
 
     @property
     def y(self) -> ow.Output[D_T]:
+        """The distinct values, in the order in which they first appear."""
         return self._output(0)
 
     @property
     def idx(self) -> ow.Output[D_out_idx]:
+        """For each element of `x`, its position in `y`."""
         return self._output(1)
 
     if TYPE_CHECKING:

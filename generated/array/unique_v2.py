@@ -17,16 +17,34 @@ D_out_idx = TypeVar("D_out_idx", bound=np.generic)
 
 
 class UniqueV2(support.MultiOutputOp, Generic[D_T, D_out_idx]):
-    """The `UniqueV2` op.
+    """Finds the distinct slices along an axis, in the order in which they first appear.
+
+    Nothing is sorted, unlike in NumPy's `unique`. Gathering `y` at `idx` along the axis
+    gives `x` back. Values are compared as by Equal: -0.0 equals 0.0, and every NaN is
+    distinct.
 
     Args:
-        x: A tensor of any dtype.
-        axis: A tensor of int32 or int64.
-        out_idx: A dtype: int32 or int64. Default: int32.
+        x: The tensor to search.
+            A tensor of any dtype.
+        axis: A vector that holds the axis, which may count from the back. It may be empty if `x` is a vector.
+            A tensor of int32 or int64.
+        out_idx: The dtype of `idx`.
+            A dtype: int32 or int64. Default: int32.
 
     Outputs:
-        y: A tensor with the dtype of `x`.
-        idx: A tensor with the dtype of `out_idx`.
+        y: `x` without the slices that repeat an earlier one.
+            A tensor with the dtype of `x`.
+        idx: For each slice of `x`, its position in `y`.
+            A tensor with the dtype of `out_idx`.
+
+    Raises:
+        InvalidArgumentError: `axis` is out of range or is not a vector of at most one element.
+        InvalidArgumentError: `axis` is empty, and `x` is not a vector.
+
+    Examples:
+        >>> y, idx = UniqueV2.create(scope, [[7, 1], [2, 2], [7, 1]], [0])
+        >>> y.numpy().tolist(), idx.numpy().tolist()
+        ([[7, 1], [2, 2]], [0, 1, 0])
     """
 
     __slots__ = ()
@@ -61,15 +79,17 @@ class UniqueV2(support.MultiOutputOp, Generic[D_T, D_out_idx]):
         *,
         out_idx: type[OutIdx] | np.dtype[OutIdx] | None = None,
     ) -> UniqueV2[T, OutIdx]:
-        """The `UniqueV2` op."""
+        """Finds the distinct slices along an axis, in the order in which they first appear."""
         return support.build(UniqueV2, scope, (x, axis), {"out_idx": out_idx})
 
     @property
     def y(self) -> ow.Output[D_T]:
+        """`x` without the slices that repeat an earlier one."""
         return self._output(0)
 
     @property
     def idx(self) -> ow.Output[D_out_idx]:
+        """For each slice of `x`, its position in `y`."""
         return self._output(1)
 
     if TYPE_CHECKING:

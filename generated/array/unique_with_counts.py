@@ -16,18 +16,31 @@ D_out_idx = TypeVar("D_out_idx", bound=np.generic)
 
 
 class UniqueWithCounts(support.MultiOutputOp, Generic[D_T, D_out_idx]):
-    """The `UniqueWithCounts` op.
+    """Counts distinct values as UniqueWithCountsV2 does, but only in a vector.
 
     `UniqueWithCountsV2` supersedes this op.
 
     Args:
-        x: A tensor of any dtype.
-        out_idx: A dtype: int32 or int64. Default: int32.
+        x: The vector to search.
+            A tensor of any dtype.
+        out_idx: The dtype of `idx` and `count`.
+            A dtype: int32 or int64. Default: int32.
 
     Outputs:
-        y: A tensor with the dtype of `x`.
-        idx: A tensor with the dtype of `out_idx`.
-        count: A tensor with the dtype of `out_idx`.
+        y: The distinct values, in the order in which they first appear.
+            A tensor with the dtype of `x`.
+        idx: For each element of `x`, its position in `y`.
+            A tensor with the dtype of `out_idx`.
+        count: For each element of `y`, how often it occurs in `x`.
+            A tensor with the dtype of `out_idx`.
+
+    Raises:
+        InvalidArgumentError: `x` is not a vector.
+
+    Examples:
+        >>> y, _, count = UniqueWithCounts.create(scope, [7, 2, 7, 7])
+        >>> y.numpy(), count.numpy()
+        (array([7, 2], dtype=int32), array([3, 1], dtype=int32))
     """
 
     __slots__ = ()
@@ -58,19 +71,22 @@ class UniqueWithCounts(support.MultiOutputOp, Generic[D_T, D_out_idx]):
         *,
         out_idx: type[OutIdx] | np.dtype[OutIdx] | None = None,
     ) -> UniqueWithCounts[T, OutIdx]:
-        """The `UniqueWithCounts` op."""
+        """Counts distinct values as UniqueWithCountsV2 does, but only in a vector."""
         return support.build(UniqueWithCounts, scope, (x,), {"out_idx": out_idx})
 
     @property
     def y(self) -> ow.Output[D_T]:
+        """The distinct values, in the order in which they first appear."""
         return self._output(0)
 
     @property
     def idx(self) -> ow.Output[D_out_idx]:
+        """For each element of `x`, its position in `y`."""
         return self._output(1)
 
     @property
     def count(self) -> ow.Output[D_out_idx]:
+        """For each element of `y`, how often it occurs in `x`."""
         return self._output(2)
 
     if TYPE_CHECKING:

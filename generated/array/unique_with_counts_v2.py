@@ -17,17 +17,35 @@ D_out_idx = TypeVar("D_out_idx", bound=np.generic)
 
 
 class UniqueWithCountsV2(support.MultiOutputOp, Generic[D_T, D_out_idx]):
-    """The `UniqueWithCountsV2` op.
+    """Finds the distinct slices along an axis, and how often each occurs.
+
+    `y` and `idx` are those of UniqueV2, so the slices are in the order in which they first
+    appear, not in that of their counts.
 
     Args:
-        x: A tensor of any dtype.
-        axis: A tensor of int32 or int64.
-        out_idx: A dtype: int32 or int64. Default: int32.
+        x: The tensor to search.
+            A tensor of any dtype.
+        axis: A vector that holds the axis, which may count from the back. It may be empty if `x` is a vector.
+            A tensor of int32 or int64.
+        out_idx: The dtype of `idx` and `count`.
+            A dtype: int32 or int64. Default: int32.
 
     Outputs:
-        y: A tensor with the dtype of `x`.
-        idx: A tensor with the dtype of `out_idx`.
-        count: A tensor with the dtype of `out_idx`.
+        y: `x` without the slices that repeat an earlier one.
+            A tensor with the dtype of `x`.
+        idx: For each slice of `x`, its position in `y`.
+            A tensor with the dtype of `out_idx`.
+        count: For each slice of `y`, how many slices of `x` equal it.
+            A tensor with the dtype of `out_idx`.
+
+    Raises:
+        InvalidArgumentError: `axis` is out of range or is not a vector of at most one element.
+        InvalidArgumentError: `axis` is empty, and `x` is not a vector.
+
+    Examples:
+        >>> words, _, count = UniqueWithCountsV2.create(scope, ["to", "be", "or", "to"], [0])
+        >>> words.numpy().tolist(), count.numpy().tolist()
+        ([b'to', b'be', b'or'], [2, 1, 1])
     """
 
     __slots__ = ()
@@ -63,19 +81,22 @@ class UniqueWithCountsV2(support.MultiOutputOp, Generic[D_T, D_out_idx]):
         *,
         out_idx: type[OutIdx] | np.dtype[OutIdx] | None = None,
     ) -> UniqueWithCountsV2[T, OutIdx]:
-        """The `UniqueWithCountsV2` op."""
+        """Finds the distinct slices along an axis, and how often each occurs."""
         return support.build(UniqueWithCountsV2, scope, (x, axis), {"out_idx": out_idx})
 
     @property
     def y(self) -> ow.Output[D_T]:
+        """`x` without the slices that repeat an earlier one."""
         return self._output(0)
 
     @property
     def idx(self) -> ow.Output[D_out_idx]:
+        """For each slice of `x`, its position in `y`."""
         return self._output(1)
 
     @property
     def count(self) -> ow.Output[D_out_idx]:
+        """For each slice of `y`, how many slices of `x` equal it."""
         return self._output(2)
 
     if TYPE_CHECKING:

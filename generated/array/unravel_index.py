@@ -18,14 +18,29 @@ Tidx = TypeVar(  # type: ignore[misc]
 
 
 class UnravelIndex(support.SingleOutputOp[support.D]):
-    """The `UnravelIndex` op.
+    """Turns positions in a flattened tensor into coordinates.
+
+    Positions count in row-major order. The coordinates of one position are a column of the
+    result, so transpose it for GatherNd.
 
     Args:
-        indices: A tensor of int32 or int64.
-        dims: A tensor with the dtype of `indices`.
+        indices: The flat positions, as a scalar or a vector.
+            A tensor of int32 or int64.
+        dims: The shape of the tensor before it was flattened.
+            A tensor with the dtype of `indices`.
 
     Outputs:
-        output: A tensor with the dtype of `indices`.
+        output: A row for each axis, and a column for each position; a vector if `indices` is a scalar.
+            A tensor with the dtype of `indices`.
+
+    Raises:
+        InvalidArgumentError: A position is negative, or not less than the product of `dims`.
+        InvalidArgumentError: `dims` holds a size below 1.
+
+    Examples:
+        >>> UnravelIndex.create(scope, [1, 6, 11], [3, 4]).numpy()
+        array([[0, 1, 2],
+               [1, 2, 3]], dtype=int32)
     """
 
     __slots__ = ()
@@ -48,11 +63,12 @@ class UnravelIndex(support.SingleOutputOp[support.D]):
         indices: ow.Input[Tidx],
         dims: ow.Input[Tidx],
     ) -> UnravelIndex[Tidx]:
-        """The `UnravelIndex` op."""
+        """Turns positions in a flattened tensor into coordinates."""
         return support.build(UnravelIndex, scope, (indices, dims))
 
     @property
     def output(self) -> ow.Output[support.D]:
+        """A row for each axis, and a column for each position; a vector if `indices` is a scalar."""
         return self._output(0)
 
     if TYPE_CHECKING:

@@ -22,15 +22,26 @@ T = TypeVar(
 
 
 class Where(support.SingleOutputOp[np.int64]):
-    """The `Where` op.
+    """Lists the coordinates of the elements that are true, or not zero.
+
+    This is NumPy's `argwhere`, and GatherNd takes its result. To choose between two tensors
+    by a condition, use SelectV2.
 
     Args:
-        input: A tensor of bool, int8, int16, int32, int64, uint8, uint16, uint32,
-            uint64, float16, bfloat16, float32, float64, complex64, complex128, qint8,
-            qint16, qint32, quint8 or quint16.
+        input: Bools or numbers, in any shape. NaN counts as true.
+            A tensor of bool, int8, int16, int32, int64, uint8, uint16, uint32, uint64,
+            float16, bfloat16, float32, float64, complex64, complex128, qint8, qint16,
+            qint32, quint8 or quint16.
 
     Outputs:
-        index: A tensor of int64.
+        index: A row for each true element, in row-major order, and a column for each axis.
+            A tensor of int64.
+
+    Examples:
+        >>> Where.create(scope, [[False, True], [True, True]]).numpy()
+        array([[0, 1],
+               [1, 0],
+               [1, 1]])
     """
 
     __slots__ = ()
@@ -58,11 +69,12 @@ class Where(support.SingleOutputOp[np.int64]):
 
     @staticmethod
     def create(scope: ow.Scope, input: ow.Input[T]) -> Where:
-        """The `Where` op."""
+        """Lists the coordinates of the elements that are true, or not zero."""
         return support.build(Where, scope, (input,))
 
     @property
     def index(self) -> ow.Output[np.int64]:
+        """A row for each true element, in row-major order, and a column for each axis."""
         return self._output(0)
 
     if TYPE_CHECKING:

@@ -13,13 +13,23 @@ T = TypeVar("T", bound=np.generic, default=Any)
 
 
 class ZerosLike(support.SingleOutputOp[support.D]):
-    """The `ZerosLike` op.
+    """Makes zeros with the shape and dtype of `x`.
+
+    The zero of bool is `False` and that of string is `b""`. The zero of a variant keeps its
+    structure: a ragged value keeps its rows, with every number 0. The result is a constant
+    for every gradient.
 
     Args:
-        x: A tensor of any dtype.
+        x: The tensor to imitate. NaN and infinity in it have no effect.
+            A tensor of any dtype.
 
     Outputs:
-        y: A tensor with the dtype of `x`.
+        y: A zero for each element of `x`.
+            A tensor with the dtype of `x`.
+
+    Examples:
+        >>> ZerosLike.create(scope, [[1.5, np.inf]]).numpy()
+        array([[0., 0.]], dtype=float32)
     """
 
     __slots__ = ()
@@ -33,11 +43,12 @@ class ZerosLike(support.SingleOutputOp[support.D]):
 
     @staticmethod
     def create(scope: ow.Scope, x: ow.Input[T]) -> ZerosLike[T]:
-        """The `ZerosLike` op."""
+        """Makes zeros with the shape and dtype of `x`."""
         return support.build(ZerosLike, scope, (x,))
 
     @property
     def y(self) -> ow.Output[support.D]:
+        """A zero for each element of `x`."""
         return self._output(0)
 
     if TYPE_CHECKING:
