@@ -182,31 +182,31 @@ class MathOps1(support.OpGroup):
     __slots__ = ()
 
     def abs(self, x: ow.Input[T]) -> _math_ops.Abs[T]:
-        """The `Abs` op."""
+        """Gives the magnitude of each real number."""
         return _math_ops.Abs.create(self._scope, x)
 
     def acos(self, x: ow.Input[T2]) -> _math_ops.Acos[T2]:
-        """The `Acos` op."""
+        """Finds the angle that has each given cosine."""
         return _math_ops.Acos.create(self._scope, x)
 
     def acosh(self, x: ow.Input[T2]) -> _math_ops.Acosh[T2]:
-        """The `Acosh` op."""
+        """Inverts the hyperbolic cosine."""
         return _math_ops.Acosh.create(self._scope, x)
 
     def add(self, x: ow.Input[T3], y: ow.Input[T3]) -> _math_ops.AddV2[T3]:
-        """The `AddV2` op."""
+        """Adds two tensors, element by element."""
         return _math_ops.AddV2.create(self._scope, x, y)
 
     def add_n(self, inputs: ow.Inputs[T4]) -> _math_ops.AddN[T4]:
-        """The `AddN` op."""
+        """Adds any number of tensors that have one shape."""
         return _math_ops.AddN.create(self._scope, inputs)
 
     def add_v1(self, x: ow.Input[T5], y: ow.Input[T5]) -> _math_ops.Add[T5]:
-        """The `Add` op."""
+        """Adds two tensors, or joins strings, element by element."""
         return _math_ops.Add.create(self._scope, x, y)
 
     def add_v2(self, x: ow.Input[T3], y: ow.Input[T3]) -> _math_ops.AddV2[T3]:
-        """The `AddV2` op."""
+        """Adds two tensors, element by element."""
         return _math_ops.AddV2.create(self._scope, x, y)
 
     def all(
@@ -216,7 +216,7 @@ class MathOps1(support.OpGroup):
         *,
         keep_dims: bool = False,
     ) -> _math_ops.All:
-        """The `All` op."""
+        """Tests whether every element along some axes is true."""
         return _math_ops.All.create(
             self._scope,
             input,
@@ -230,7 +230,7 @@ class MathOps1(support.OpGroup):
         *,
         Tout: type[Tout] | np.dtype[Tout] | None = None,
     ) -> _math_ops.Angle[Tout]:
-        """The `Angle` op."""
+        """Gives the phase of each complex number."""
         return _math_ops.Angle.create(self._scope, input, Tout=Tout)
 
     def any(
@@ -240,7 +240,7 @@ class MathOps1(support.OpGroup):
         *,
         keep_dims: bool = False,
     ) -> _math_ops.Any:
-        """The `Any` op."""
+        """Tests whether some element along some axes is true."""
         return _math_ops.Any.create(
             self._scope,
             input,
@@ -255,7 +255,7 @@ class MathOps1(support.OpGroup):
         *,
         tolerance: float = 1e-05,
     ) -> _math_ops.ApproximateEqual:
-        """The `ApproximateEqual` op."""
+        """Tests which elements of two tensors lie within a tolerance."""
         return _math_ops.ApproximateEqual.create(self._scope, x, y, tolerance=tolerance)
 
     def arg_max(
@@ -265,7 +265,7 @@ class MathOps1(support.OpGroup):
         *,
         output_type: type[OutputType] | np.dtype[OutputType] | None = None,
     ) -> _math_ops.ArgMax[OutputType]:
-        """The `ArgMax` op."""
+        """Finds the position of the largest element along one axis."""
         return _math_ops.ArgMax.create(
             self._scope,
             input,
@@ -280,7 +280,7 @@ class MathOps1(support.OpGroup):
         *,
         output_type: type[OutputType2] | np.dtype[OutputType2] | None = None,
     ) -> _math_ops.ArgMin[OutputType2]:
-        """The `ArgMin` op."""
+        """Finds the position of the smallest element along one axis."""
         return _math_ops.ArgMin.create(
             self._scope,
             input,
@@ -289,23 +289,23 @@ class MathOps1(support.OpGroup):
         )
 
     def asin(self, x: ow.Input[T2]) -> _math_ops.Asin[T2]:
-        """The `Asin` op."""
+        """Finds the angle that has each given sine."""
         return _math_ops.Asin.create(self._scope, x)
 
     def asinh(self, x: ow.Input[T2]) -> _math_ops.Asinh[T2]:
-        """The `Asinh` op."""
+        """Inverts the hyperbolic sine."""
         return _math_ops.Asinh.create(self._scope, x)
 
     def atan(self, x: ow.Input[T2]) -> _math_ops.Atan[T2]:
-        """The `Atan` op."""
+        """Finds the angle that has each given tangent."""
         return _math_ops.Atan.create(self._scope, x)
 
     def atan2(self, y: ow.Input[T9], x: ow.Input[T9]) -> _math_ops.Atan2[T9]:
-        """The `Atan2` op."""
+        """Finds the direction of each point `(x, y)` as seen from the origin."""
         return _math_ops.Atan2.create(self._scope, y, x)
 
     def atanh(self, x: ow.Input[T2]) -> _math_ops.Atanh[T2]:
-        """The `Atanh` op."""
+        """Inverts the hyperbolic tangent."""
         return _math_ops.Atanh.create(self._scope, x)
 
     def batch_mat_mul(
@@ -319,7 +319,7 @@ class MathOps1(support.OpGroup):
         grad_x: bool = False,
         grad_y: bool = False,
     ) -> _math_ops.BatchMatMulV3[Tout2]:
-        """The `BatchMatMulV3` op."""
+        """Multiplies two stacks of matrices, in a dtype of your choice."""
         return _math_ops.BatchMatMulV3.create(
             self._scope,
             x,
@@ -341,7 +341,7 @@ class MathOps1(support.OpGroup):
         grad_x: bool = False,
         grad_y: bool = False,
     ) -> _math_ops.BatchMatMul[T10]:
-        """The `BatchMatMul` op."""
+        """Multiplies two stacks of matrices that have the same batch shape."""
         return _math_ops.BatchMatMul.create(
             self._scope,
             x,
@@ -362,7 +362,7 @@ class MathOps1(support.OpGroup):
         grad_x: bool = False,
         grad_y: bool = False,
     ) -> _math_ops.BatchMatMulV2[T11]:
-        """The `BatchMatMulV2` op."""
+        """Multiplies two stacks of matrices of one dtype."""
         return _math_ops.BatchMatMulV2.create(
             self._scope,
             x,
@@ -384,7 +384,7 @@ class MathOps1(support.OpGroup):
         grad_x: bool = False,
         grad_y: bool = False,
     ) -> _math_ops.BatchMatMulV3[Tout2]:
-        """The `BatchMatMulV3` op."""
+        """Multiplies two stacks of matrices, in a dtype of your choice."""
         return _math_ops.BatchMatMulV3.create(
             self._scope,
             x,

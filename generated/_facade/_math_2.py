@@ -132,11 +132,11 @@ class MathOps2(support.OpGroup):
         *,
         Truncate: bool = False,
     ) -> _math_ops.Cast[DstT]:
-        """The `Cast` op."""
+        """Converts a tensor to another dtype."""
         return _math_ops.Cast.create(self._scope, x, DstT, Truncate=Truncate)
 
     def ceil(self, x: ow.Input[T]) -> _math_ops.Ceil[T]:
-        """The `Ceil` op."""
+        """Rounds each element up to a whole number."""
         return _math_ops.Ceil.create(self._scope, x)
 
     def clip_by_value(
@@ -145,7 +145,7 @@ class MathOps2(support.OpGroup):
         clip_value_min: ow.Input[T2],
         clip_value_max: ow.Input[T2],
     ) -> _math_ops.ClipByValue[T2]:
-        """The `ClipByValue` op."""
+        """Holds each element between a lower and an upper bound."""
         return _math_ops.ClipByValue.create(
             self._scope,
             t,
@@ -160,7 +160,7 @@ class MathOps2(support.OpGroup):
         *,
         Tout: type[Tout] | np.dtype[Tout] | None = None,
     ) -> _math_ops.Complex[Tout]:
-        """The `Complex` op."""
+        """Builds complex numbers from their real and imaginary parts."""
         return _math_ops.Complex.create(self._scope, real, imag, Tout=Tout)
 
     def complex_abs(
@@ -169,23 +169,23 @@ class MathOps2(support.OpGroup):
         *,
         Tout: type[Tout2] | np.dtype[Tout2] | None = None,
     ) -> _math_ops.ComplexAbs[Tout2]:
-        """The `ComplexAbs` op."""
+        """Gives the magnitude of each complex number."""
         return _math_ops.ComplexAbs.create(self._scope, x, Tout=Tout)
 
     def conj(self, input: ow.Input[T5]) -> _math_ops.Conj[T5]:
-        """The `Conj` op."""
+        """Negates the imaginary part of each complex number."""
         return _math_ops.Conj.create(self._scope, input)
 
     def cos(self, x: ow.Input[T6]) -> _math_ops.Cos[T6]:
-        """The `Cos` op."""
+        """Takes the cosine of each angle."""
         return _math_ops.Cos.create(self._scope, x)
 
     def cosh(self, x: ow.Input[T6]) -> _math_ops.Cosh[T6]:
-        """The `Cosh` op."""
+        """Takes the hyperbolic cosine of each element."""
         return _math_ops.Cosh.create(self._scope, x)
 
     def cross(self, a: ow.Input[T7], b: ow.Input[T7]) -> _math_ops.Cross[T7]:
-        """The `Cross` op."""
+        """Takes the cross product of pairs of vectors in three dimensions."""
         return _math_ops.Cross.create(self._scope, a, b)
 
     def cumprod(
@@ -196,7 +196,7 @@ class MathOps2(support.OpGroup):
         exclusive: bool = False,
         reverse: bool = False,
     ) -> _math_ops.Cumprod[T8]:
-        """The `Cumprod` op."""
+        """Gives the running product along one axis."""
         return _math_ops.Cumprod.create(
             self._scope,
             x,
@@ -213,7 +213,7 @@ class MathOps2(support.OpGroup):
         exclusive: bool = False,
         reverse: bool = False,
     ) -> _math_ops.Cumsum[T8]:
-        """The `Cumsum` op."""
+        """Gives the running sum along one axis."""
         return _math_ops.Cumsum.create(
             self._scope,
             x,
@@ -230,7 +230,7 @@ class MathOps2(support.OpGroup):
         exclusive: bool = False,
         reverse: bool = False,
     ) -> _math_ops.CumulativeLogsumexp[T]:
-        """The `CumulativeLogsumexp` op."""
+        """Gives the running sum of numbers that are stored as logarithms."""
         return _math_ops.CumulativeLogsumexp.create(
             self._scope,
             x,
@@ -265,11 +265,11 @@ class MathOps2(support.OpGroup):
         return _math_ops.Digamma.create(self._scope, x)
 
     def div(self, x: ow.Input[T10], y: ow.Input[T10]) -> _math_ops.Div[T10]:
-        """The `Div` op."""
+        """Divides `x` by `y`, rounding toward zero for integers."""
         return _math_ops.Div.create(self._scope, x, y)
 
     def div_no_nan(self, x: ow.Input[T11], y: ow.Input[T11]) -> _math_ops.DivNoNan[T11]:
-        """The `DivNoNan` op."""
+        """Divides `x` by `y`, and gives 0 wherever `y` is 0."""
         return _math_ops.DivNoNan.create(self._scope, x, y)
 
     def equal(
@@ -279,7 +279,7 @@ class MathOps2(support.OpGroup):
         *,
         incompatible_shape_error: bool = True,
     ) -> _math_ops.Equal:
-        """The `Equal` op."""
+        """Tests which elements of two tensors are equal."""
         return _math_ops.Equal.create(
             self._scope,
             x,
@@ -306,7 +306,7 @@ class MathOps2(support.OpGroup):
         *,
         keep_dims: bool = False,
     ) -> _math_ops.EuclideanNorm[T8]:
-        """The `EuclideanNorm` op."""
+        """Gives the length of the vectors that lie along some axes."""
         return _math_ops.EuclideanNorm.create(
             self._scope,
             input,
@@ -315,7 +315,7 @@ class MathOps2(support.OpGroup):
         )
 
     def exp(self, x: ow.Input[T6]) -> _math_ops.Exp[T6]:
-        """The `Exp` op."""
+        """Raises e to the power of each element."""
         return _math_ops.Exp.create(self._scope, x)
 
     def expint(self, x: ow.Input[T]) -> _math_ops.Expint[T]:
@@ -323,19 +323,19 @@ class MathOps2(support.OpGroup):
         return _math_ops.Expint.create(self._scope, x)
 
     def expm1(self, x: ow.Input[T6]) -> _math_ops.Expm1[T6]:
-        """The `Expm1` op."""
+        """Computes `exp(x) - 1`, accurately even for a tiny `x`."""
         return _math_ops.Expm1.create(self._scope, x)
 
     def floor(self, x: ow.Input[T]) -> _math_ops.Floor[T]:
-        """The `Floor` op."""
+        """Rounds each element down to a whole number."""
         return _math_ops.Floor.create(self._scope, x)
 
     def floor_div(self, x: ow.Input[T10], y: ow.Input[T10]) -> _math_ops.FloorDiv[T10]:
-        """The `FloorDiv` op."""
+        """Divides `x` by `y` and rounds down."""
         return _math_ops.FloorDiv.create(self._scope, x, y)
 
     def floor_mod(self, x: ow.Input[T7], y: ow.Input[T7]) -> _math_ops.FloorMod[T7]:
-        """The `FloorMod` op."""
+        """Gives the remainder of a division, with the sign of the divisor."""
         return _math_ops.FloorMod.create(self._scope, x, y)
 
     def fresnel_cos(self, x: ow.Input[T]) -> _math_ops.FresnelCos[T]:
@@ -347,11 +347,11 @@ class MathOps2(support.OpGroup):
         return _math_ops.FresnelSin.create(self._scope, x)
 
     def greater(self, x: ow.Input[T7], y: ow.Input[T7]) -> _math_ops.Greater:
-        """The `Greater` op."""
+        """Tests where `x` is above `y`."""
         return _math_ops.Greater.create(self._scope, x, y)
 
     def greater_equal(self, x: ow.Input[T7], y: ow.Input[T7]) -> _math_ops.GreaterEqual:
-        """The `GreaterEqual` op."""
+        """Tests where `x` is at least `y`."""
         return _math_ops.GreaterEqual.create(self._scope, x, y)
 
     def histogram_fixed_width(

@@ -155,35 +155,35 @@ class MathOps3(support.OpGroup):
         *,
         Tout: type[Tout] | np.dtype[Tout] | None = None,
     ) -> _math_ops.Imag[Tout]:
-        """The `Imag` op."""
+        """Takes the imaginary part of each complex number."""
         return _math_ops.Imag.create(self._scope, input, Tout=Tout)
 
     def inv(self, x: ow.Input[T3]) -> _math_ops.Inv[T3]:
-        """The `Inv` op."""
+        """Divides 1 by each element, under the name that older graphs use."""
         return _math_ops.Inv.create(self._scope, x)
 
     def inv_grad(self, y: ow.Input[T4], dy: ow.Input[T4]) -> _math_ops.InvGrad[T4]:
-        """The `InvGrad` op."""
+        """Carries a gradient back through Inv."""
         return _math_ops.InvGrad.create(self._scope, y, dy)
 
     def is_finite(self, x: ow.Input[T5]) -> _math_ops.IsFinite:
-        """The `IsFinite` op."""
+        """Tests which elements are neither infinite nor NaN."""
         return _math_ops.IsFinite.create(self._scope, x)
 
     def is_inf(self, x: ow.Input[T5]) -> _math_ops.IsInf:
-        """The `IsInf` op."""
+        """Tests which elements are infinite."""
         return _math_ops.IsInf.create(self._scope, x)
 
     def is_nan(self, x: ow.Input[T5]) -> _math_ops.IsNan:
-        """The `IsNan` op."""
+        """Tests which elements are NaN."""
         return _math_ops.IsNan.create(self._scope, x)
 
     def less(self, x: ow.Input[T6], y: ow.Input[T6]) -> _math_ops.Less:
-        """The `Less` op."""
+        """Tests where `x` is below `y`."""
         return _math_ops.Less.create(self._scope, x, y)
 
     def less_equal(self, x: ow.Input[T6], y: ow.Input[T6]) -> _math_ops.LessEqual:
-        """The `LessEqual` op."""
+        """Tests where `x` is at most `y`."""
         return _math_ops.LessEqual.create(self._scope, x, y)
 
     def lgamma(self, x: ow.Input[T5]) -> _math_ops.Lgamma[T5]:
@@ -196,15 +196,15 @@ class MathOps3(support.OpGroup):
         stop: ow.Input[T],
         num: ow.Input[Tidx],
     ) -> _math_ops.LinSpace[T]:
-        """The `LinSpace` op."""
+        """Gives `num` evenly spaced floats from `start` to `stop`."""
         return _math_ops.LinSpace.create(self._scope, start, stop, num)
 
     def log(self, x: ow.Input[T7]) -> _math_ops.Log[T7]:
-        """The `Log` op."""
+        """Takes the natural logarithm of each element."""
         return _math_ops.Log.create(self._scope, x)
 
     def log1p(self, x: ow.Input[T7]) -> _math_ops.Log1p[T7]:
-        """The `Log1p` op."""
+        """Computes `log(1 + x)`, accurately even for a tiny `x`."""
         return _math_ops.Log1p.create(self._scope, x)
 
     def logical_and(
@@ -212,11 +212,11 @@ class MathOps3(support.OpGroup):
         x: ow.Input[np.bool],
         y: ow.Input[np.bool],
     ) -> _math_ops.LogicalAnd:
-        """The `LogicalAnd` op."""
+        """Tests where both of two conditions hold."""
         return _math_ops.LogicalAnd.create(self._scope, x, y)
 
     def logical_not(self, x: ow.Input[np.bool]) -> _math_ops.LogicalNot:
-        """The `LogicalNot` op."""
+        """Turns each true into false, and each false into true."""
         return _math_ops.LogicalNot.create(self._scope, x)
 
     def logical_or(
@@ -224,7 +224,7 @@ class MathOps3(support.OpGroup):
         x: ow.Input[np.bool],
         y: ow.Input[np.bool],
     ) -> _math_ops.LogicalOr:
-        """The `LogicalOr` op."""
+        """Tests where at least one of two conditions holds."""
         return _math_ops.LogicalOr.create(self._scope, x, y)
 
     def mat_mul(
@@ -237,7 +237,7 @@ class MathOps3(support.OpGroup):
         grad_a: bool = False,
         grad_b: bool = False,
     ) -> _math_ops.MatMul[T8]:
-        """The `MatMul` op."""
+        """Multiplies two matrices."""
         return _math_ops.MatMul.create(
             self._scope,
             a,
@@ -255,7 +255,7 @@ class MathOps3(support.OpGroup):
         *,
         keep_dims: bool = False,
     ) -> _math_ops.Max[T9]:
-        """The `Max` op."""
+        """Finds the largest element along some axes."""
         return _math_ops.Max.create(
             self._scope,
             input,
@@ -264,7 +264,7 @@ class MathOps3(support.OpGroup):
         )
 
     def maximum(self, x: ow.Input[T6], y: ow.Input[T6]) -> _math_ops.Maximum[T6]:
-        """The `Maximum` op."""
+        """Picks the larger of two values, element by element."""
         return _math_ops.Maximum.create(self._scope, x, y)
 
     def mean(
@@ -274,7 +274,7 @@ class MathOps3(support.OpGroup):
         *,
         keep_dims: bool = False,
     ) -> _math_ops.Mean[T10]:
-        """The `Mean` op."""
+        """Averages the elements along some axes."""
         return _math_ops.Mean.create(
             self._scope,
             input,
@@ -289,7 +289,7 @@ class MathOps3(support.OpGroup):
         *,
         keep_dims: bool = False,
     ) -> _math_ops.Min[T9]:
-        """The `Min` op."""
+        """Finds the smallest element along some axes."""
         return _math_ops.Min.create(
             self._scope,
             input,
@@ -298,19 +298,19 @@ class MathOps3(support.OpGroup):
         )
 
     def minimum(self, x: ow.Input[T6], y: ow.Input[T6]) -> _math_ops.Minimum[T6]:
-        """The `Minimum` op."""
+        """Picks the smaller of two values, element by element."""
         return _math_ops.Minimum.create(self._scope, x, y)
 
     def mod(self, x: ow.Input[T11], y: ow.Input[T11]) -> _math_ops.Mod[T11]:
-        """The `Mod` op."""
+        """Gives the remainder of a division, with the sign of the dividend."""
         return _math_ops.Mod.create(self._scope, x, y)
 
     def mul(self, x: ow.Input[T12], y: ow.Input[T12]) -> _math_ops.Mul[T12]:
-        """The `Mul` op."""
+        """Multiplies two tensors, element by element."""
         return _math_ops.Mul.create(self._scope, x, y)
 
     def mul_no_nan(self, x: ow.Input[T4], y: ow.Input[T4]) -> _math_ops.MulNoNan[T4]:
-        """The `MulNoNan` op."""
+        """Multiplies `x` by `y`, and gives 0 wherever `y` is 0."""
         return _math_ops.MulNoNan.create(self._scope, x, y)
 
     def ndtri(self, x: ow.Input[T5]) -> _math_ops.Ndtri[T5]:
@@ -318,7 +318,7 @@ class MathOps3(support.OpGroup):
         return _math_ops.Ndtri.create(self._scope, x)
 
     def neg(self, x: ow.Input[T3]) -> _math_ops.Neg[T3]:
-        """The `Neg` op."""
+        """Flips the sign of each element."""
         return _math_ops.Neg.create(self._scope, x)
 
     def next_after(
@@ -326,7 +326,7 @@ class MathOps3(support.OpGroup):
         x1: ow.Input[T13],
         x2: ow.Input[T13],
     ) -> _math_ops.NextAfter[T13]:
-        """The `NextAfter` op."""
+        """Steps from each float to its neighbour in the direction of another."""
         return _math_ops.NextAfter.create(self._scope, x1, x2)
 
     def not_equal(
@@ -336,7 +336,7 @@ class MathOps3(support.OpGroup):
         *,
         incompatible_shape_error: bool = True,
     ) -> _math_ops.NotEqual:
-        """The `NotEqual` op."""
+        """Tests which elements of two tensors differ."""
         return _math_ops.NotEqual.create(
             self._scope,
             x,
@@ -349,7 +349,7 @@ class MathOps3(support.OpGroup):
         return _math_ops.Polygamma.create(self._scope, a, x)
 
     def pow(self, x: ow.Input[T14], y: ow.Input[T14]) -> _math_ops.Pow[T14]:
-        """The `Pow` op."""
+        """Raises `x` to the power `y`, element by element."""
         return _math_ops.Pow.create(self._scope, x, y)
 
     def prod(
@@ -359,7 +359,7 @@ class MathOps3(support.OpGroup):
         *,
         keep_dims: bool = False,
     ) -> _math_ops.Prod[T10]:
-        """The `Prod` op."""
+        """Multiplies the elements along some axes."""
         return _math_ops.Prod.create(
             self._scope,
             input,

@@ -76,7 +76,7 @@ class MathOps4(support.OpGroup):
         limit: ow.Input[Tidx],
         delta: ow.Input[Tidx],
     ) -> _math_ops.Range[Tidx]:
-        """The `Range` op."""
+        """Counts from `start` toward `limit` in steps of `delta`."""
         return _math_ops.Range.create(self._scope, start, limit, delta)
 
     def real(
@@ -85,15 +85,15 @@ class MathOps4(support.OpGroup):
         *,
         Tout: type[Tout] | np.dtype[Tout] | None = None,
     ) -> _math_ops.Real[Tout]:
-        """The `Real` op."""
+        """Takes the real part of each complex number."""
         return _math_ops.Real.create(self._scope, input, Tout=Tout)
 
     def real_div(self, x: ow.Input[T2], y: ow.Input[T2]) -> _math_ops.RealDiv[T2]:
-        """The `RealDiv` op."""
+        """Divides `x` by `y`, element by element."""
         return _math_ops.RealDiv.create(self._scope, x, y)
 
     def reciprocal(self, x: ow.Input[T3]) -> _math_ops.Reciprocal[T3]:
-        """The `Reciprocal` op."""
+        """Divides 1 by each element."""
         return _math_ops.Reciprocal.create(self._scope, x)
 
     def reciprocal_grad(
@@ -101,21 +101,21 @@ class MathOps4(support.OpGroup):
         y: ow.Input[T4],
         dy: ow.Input[T4],
     ) -> _math_ops.ReciprocalGrad[T4]:
-        """The `ReciprocalGrad` op."""
+        """Carries a gradient back through Reciprocal."""
         return _math_ops.ReciprocalGrad.create(self._scope, y, dy)
 
     def rint(self, x: ow.Input[T5]) -> _math_ops.Rint[T5]:
-        """The `Rint` op."""
+        """Rounds each float to the nearest whole number."""
         return _math_ops.Rint.create(self._scope, x)
 
     def round(self, x: ow.Input[T3]) -> _math_ops.Round[T3]:
-        """The `Round` op."""
+        """Rounds each element to the nearest whole number, halves to even."""
         return _math_ops.Round.create(self._scope, x)
 
     def rsqrt(self, x: ow.Input[T6]) -> _math_ops.Rsqrt[T6]:
-        """The `Rsqrt` op."""
+        """Divides 1 by the square root of each element."""
         return _math_ops.Rsqrt.create(self._scope, x)
 
     def rsqrt_grad(self, y: ow.Input[T4], dy: ow.Input[T4]) -> _math_ops.RsqrtGrad[T4]:
-        """The `RsqrtGrad` op."""
+        """Carries a gradient back through Rsqrt."""
         return _math_ops.RsqrtGrad.create(self._scope, y, dy)

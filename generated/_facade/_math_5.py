@@ -145,7 +145,7 @@ class MathOps5(support.OpGroup):
         t: ow.Input[SameDType],
         e: ow.Input[SameDType],
     ) -> _math_ops.SelectV2[SameDType]:
-        """The `SelectV2` op."""
+        """Picks each element from one of two tensors, by a condition."""
         return _math_ops.SelectV2.create(self._scope, condition, t, e)
 
     def select_v1(
@@ -154,7 +154,7 @@ class MathOps5(support.OpGroup):
         t: ow.Input[SameDType],
         e: ow.Input[SameDType],
     ) -> _math_ops.Select[SameDType]:
-        """The `Select` op."""
+        """Picks elements, or whole rows, from one of two tensors."""
         return _math_ops.Select.create(self._scope, condition, t, e)
 
     def select_v2(
@@ -163,11 +163,11 @@ class MathOps5(support.OpGroup):
         t: ow.Input[SameDType],
         e: ow.Input[SameDType],
     ) -> _math_ops.SelectV2[SameDType]:
-        """The `SelectV2` op."""
+        """Picks each element from one of two tensors, by a condition."""
         return _math_ops.SelectV2.create(self._scope, condition, t, e)
 
     def sigmoid(self, x: ow.Input[T3]) -> _math_ops.Sigmoid[T3]:
-        """The `Sigmoid` op."""
+        """Squeezes each element into the range from 0 to 1."""
         return _math_ops.Sigmoid.create(self._scope, x)
 
     def sigmoid_grad(
@@ -175,19 +175,19 @@ class MathOps5(support.OpGroup):
         y: ow.Input[T4],
         dy: ow.Input[T4],
     ) -> _math_ops.SigmoidGrad[T4]:
-        """The `SigmoidGrad` op."""
+        """Carries a gradient back through Sigmoid."""
         return _math_ops.SigmoidGrad.create(self._scope, y, dy)
 
     def sign(self, x: ow.Input[T5]) -> _math_ops.Sign[T5]:
-        """The `Sign` op."""
+        """Gives -1, 0 or 1 for each negative, zero or positive element."""
         return _math_ops.Sign.create(self._scope, x)
 
     def sin(self, x: ow.Input[T3]) -> _math_ops.Sin[T3]:
-        """The `Sin` op."""
+        """Takes the sine of each angle."""
         return _math_ops.Sin.create(self._scope, x)
 
     def sinh(self, x: ow.Input[T3]) -> _math_ops.Sinh[T3]:
-        """The `Sinh` op."""
+        """Takes the hyperbolic sine of each element."""
         return _math_ops.Sinh.create(self._scope, x)
 
     def sparse_segment_mean(
@@ -447,15 +447,15 @@ class MathOps5(support.OpGroup):
         return _math_ops.Spence.create(self._scope, x)
 
     def sqrt(self, x: ow.Input[T3]) -> _math_ops.Sqrt[T3]:
-        """The `Sqrt` op."""
+        """Takes the square root of each element."""
         return _math_ops.Sqrt.create(self._scope, x)
 
     def sqrt_grad(self, y: ow.Input[T4], dy: ow.Input[T4]) -> _math_ops.SqrtGrad[T4]:
-        """The `SqrtGrad` op."""
+        """Carries a gradient back through Sqrt."""
         return _math_ops.SqrtGrad.create(self._scope, y, dy)
 
     def square(self, x: ow.Input[T7]) -> _math_ops.Square[T7]:
-        """The `Square` op."""
+        """Multiplies each element by itself."""
         return _math_ops.Square.create(self._scope, x)
 
     def squared_difference(
@@ -463,11 +463,11 @@ class MathOps5(support.OpGroup):
         x: ow.Input[T8],
         y: ow.Input[T8],
     ) -> _math_ops.SquaredDifference[T8]:
-        """The `SquaredDifference` op."""
+        """Gives the squared distance between the elements of two tensors."""
         return _math_ops.SquaredDifference.create(self._scope, x, y)
 
     def sub(self, x: ow.Input[T9], y: ow.Input[T9]) -> _math_ops.Sub[T9]:
-        """The `Sub` op."""
+        """Subtracts `y` from `x`, element by element."""
         return _math_ops.Sub.create(self._scope, x, y)
 
     def sum(
@@ -477,7 +477,7 @@ class MathOps5(support.OpGroup):
         *,
         keep_dims: bool = False,
     ) -> _math_ops.Sum[T2]:
-        """The `Sum` op."""
+        """Adds up the elements along some axes."""
         return _math_ops.Sum.create(
             self._scope,
             input,
@@ -486,15 +486,15 @@ class MathOps5(support.OpGroup):
         )
 
     def tan(self, x: ow.Input[T3]) -> _math_ops.Tan[T3]:
-        """The `Tan` op."""
+        """Takes the tangent of each angle."""
         return _math_ops.Tan.create(self._scope, x)
 
     def tanh(self, x: ow.Input[T3]) -> _math_ops.Tanh[T3]:
-        """The `Tanh` op."""
+        """Takes the hyperbolic tangent, which squeezes reals into `[-1, 1]`."""
         return _math_ops.Tanh.create(self._scope, x)
 
     def tanh_grad(self, y: ow.Input[T4], dy: ow.Input[T4]) -> _math_ops.TanhGrad[T4]:
-        """The `TanhGrad` op."""
+        """Carries a gradient back through Tanh."""
         return _math_ops.TanhGrad.create(self._scope, y, dy)
 
     def truncate_div(
@@ -502,7 +502,7 @@ class MathOps5(support.OpGroup):
         x: ow.Input[T9],
         y: ow.Input[T9],
     ) -> _math_ops.TruncateDiv[T9]:
-        """The `TruncateDiv` op."""
+        """Divides `x` by `y` and drops the fraction."""
         return _math_ops.TruncateDiv.create(self._scope, x, y)
 
     def truncate_mod(
@@ -510,5 +510,5 @@ class MathOps5(support.OpGroup):
         x: ow.Input[T10],
         y: ow.Input[T10],
     ) -> _math_ops.TruncateMod[T10]:
-        """The `TruncateMod` op."""
+        """Gives the remainder of a division that rounds toward zero."""
         return _math_ops.TruncateMod.create(self._scope, x, y)

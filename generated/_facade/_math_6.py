@@ -108,15 +108,15 @@ class MathOps6(support.OpGroup):
         )
 
     def xdivy(self, x: ow.Input[T3], y: ow.Input[T3]) -> _math_ops.Xdivy[T3]:
-        """The `Xdivy` op."""
+        """Divides `x` by `y`, and gives 0 wherever `x` is 0."""
         return _math_ops.Xdivy.create(self._scope, x, y)
 
     def xlog1py(self, x: ow.Input[T3], y: ow.Input[T3]) -> _math_ops.Xlog1py[T3]:
-        """The `Xlog1py` op."""
+        """Computes `x * log(1 + y)`, and gives 0 wherever `x` is 0."""
         return _math_ops.Xlog1py.create(self._scope, x, y)
 
     def xlogy(self, x: ow.Input[T3], y: ow.Input[T3]) -> _math_ops.Xlogy[T3]:
-        """The `Xlogy` op."""
+        """Computes `x * log(y)`, and gives 0 wherever `x` is 0."""
         return _math_ops.Xlogy.create(self._scope, x, y)
 
     def zeta(self, x: ow.Input[T4], q: ow.Input[T4]) -> _math_ops.Zeta[T4]:

@@ -32,29 +32,29 @@ class BitwiseOps(support.OpGroup):
     __slots__ = ()
 
     def bitwise_and(self, x: ow.Input[T], y: ow.Input[T]) -> _bitwise_ops.BitwiseAnd[T]:
-        """The `BitwiseAnd` op."""
+        """Keeps the bits that are set in both integers."""
         return _bitwise_ops.BitwiseAnd.create(self._scope, x, y)
 
     def bitwise_or(self, x: ow.Input[T], y: ow.Input[T]) -> _bitwise_ops.BitwiseOr[T]:
-        """The `BitwiseOr` op."""
+        """Keeps the bits that are set in either integer."""
         return _bitwise_ops.BitwiseOr.create(self._scope, x, y)
 
     def bitwise_xor(self, x: ow.Input[T], y: ow.Input[T]) -> _bitwise_ops.BitwiseXor[T]:
-        """The `BitwiseXor` op."""
+        """Keeps the bits in which two integers differ."""
         return _bitwise_ops.BitwiseXor.create(self._scope, x, y)
 
     def invert(self, x: ow.Input[T2]) -> _bitwise_ops.Invert[T2]:
-        """The `Invert` op."""
+        """Flips every bit of each integer."""
         return _bitwise_ops.Invert.create(self._scope, x)
 
     def left_shift(self, x: ow.Input[T], y: ow.Input[T]) -> _bitwise_ops.LeftShift[T]:
-        """The `LeftShift` op."""
+        """Moves the bits of each integer toward the high end."""
         return _bitwise_ops.LeftShift.create(self._scope, x, y)
 
     def population_count(self, x: ow.Input[T2]) -> _bitwise_ops.PopulationCount:
-        """The `PopulationCount` op."""
+        """Counts the bits that are set in each integer."""
         return _bitwise_ops.PopulationCount.create(self._scope, x)
 
     def right_shift(self, x: ow.Input[T], y: ow.Input[T]) -> _bitwise_ops.RightShift[T]:
-        """The `RightShift` op."""
+        """Moves the bits of each integer toward the low end."""
         return _bitwise_ops.RightShift.create(self._scope, x, y)

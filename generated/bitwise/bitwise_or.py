@@ -24,14 +24,27 @@ T = TypeVar(  # type: ignore[misc]
 
 
 class BitwiseOr(support.SingleOutputOp[support.D]):
-    """The `BitwiseOr` op.
+    """Keeps the bits that are set in either integer.
+
+    This is what `x | y` does on integer operands, and it is how flags are combined.
+    Negative numbers are in two's complement, so the result is negative if either input is.
 
     Args:
-        x: A tensor of int8, int16, int32, int64, uint8, uint16, uint32 or uint64.
-        y: A tensor with the dtype of `x`.
+        x: The integers.
+            A tensor of int8, int16, int32, int64, uint8, uint16, uint32 or uint64.
+        y: The bits to set, broadcast with `x`.
+            A tensor with the dtype of `x`.
 
     Outputs:
-        z: A tensor with the dtype of `x`.
+        z: The bits of both together.
+            A tensor with the dtype of `x`.
+
+    Raises:
+        InvalidArgumentError: The shapes do not broadcast.
+
+    Examples:
+        >>> BitwiseOr.create(scope, [0b1000, 0b0001], 0b0011).numpy()
+        array([11,  3], dtype=int32)
     """
 
     __slots__ = ()
@@ -45,11 +58,12 @@ class BitwiseOr(support.SingleOutputOp[support.D]):
 
     @staticmethod
     def create(scope: ow.Scope, x: ow.Input[T], y: ow.Input[T]) -> BitwiseOr[T]:
-        """The `BitwiseOr` op."""
+        """Keeps the bits that are set in either integer."""
         return support.build(BitwiseOr, scope, (x, y))
 
     @property
     def z(self) -> ow.Output[support.D]:
+        """The bits of both together."""
         return self._output(0)
 
     if TYPE_CHECKING:

@@ -24,14 +24,27 @@ T = TypeVar(  # type: ignore[misc]
 
 
 class BitwiseXor(support.SingleOutputOp[support.D]):
-    """The `BitwiseXor` op.
+    """Keeps the bits in which two integers differ.
+
+    This is what `x ^ y` does on integer operands. Applying the same `y` twice gives `x`
+    back, and equal inputs give 0.
 
     Args:
-        x: A tensor of int8, int16, int32, int64, uint8, uint16, uint32 or uint64.
-        y: A tensor with the dtype of `x`.
+        x: The integers.
+            A tensor of int8, int16, int32, int64, uint8, uint16, uint32 or uint64.
+        y: The bits to flip, broadcast with `x`.
+            A tensor with the dtype of `x`.
 
     Outputs:
-        z: A tensor with the dtype of `x`.
+        z: The bits that are set in exactly one input.
+            A tensor with the dtype of `x`.
+
+    Raises:
+        InvalidArgumentError: The shapes do not broadcast.
+
+    Examples:
+        >>> BitwiseXor.create(scope, [0b1100, 0b0110], 0b0110).numpy()
+        array([10,  0], dtype=int32)
     """
 
     __slots__ = ()
@@ -45,11 +58,12 @@ class BitwiseXor(support.SingleOutputOp[support.D]):
 
     @staticmethod
     def create(scope: ow.Scope, x: ow.Input[T], y: ow.Input[T]) -> BitwiseXor[T]:
-        """The `BitwiseXor` op."""
+        """Keeps the bits in which two integers differ."""
         return support.build(BitwiseXor, scope, (x, y))
 
     @property
     def z(self) -> ow.Output[support.D]:
+        """The bits that are set in exactly one input."""
         return self._output(0)
 
     if TYPE_CHECKING:

@@ -12,13 +12,22 @@ T = TypeVar("T", bound=support.Signed | support.Unsigned, default=Any)
 
 
 class Invert(support.SingleOutputOp[support.D]):
-    """The `Invert` op.
+    """Flips every bit of each integer.
+
+    This is what `~x` does on an integer operand. A signed `x` becomes `-x - 1`, and an
+    unsigned one becomes the dtype's highest value minus `x`.
 
     Args:
-        x: A tensor of int8, int16, int32, int64, uint8, uint16, uint32 or uint64.
+        x: The integers.
+            A tensor of int8, int16, int32, int64, uint8, uint16, uint32 or uint64.
 
     Outputs:
-        y: A tensor with the dtype of `x`.
+        y: Their complements, in the same shape.
+            A tensor with the dtype of `x`.
+
+    Examples:
+        >>> Invert.create(scope, np.uint8([0, 15])).numpy()
+        array([255, 240], dtype=uint8)
     """
 
     __slots__ = ()
@@ -32,11 +41,12 @@ class Invert(support.SingleOutputOp[support.D]):
 
     @staticmethod
     def create(scope: ow.Scope, x: ow.Input[T]) -> Invert[T]:
-        """The `Invert` op."""
+        """Flips every bit of each integer."""
         return support.build(Invert, scope, (x,))
 
     @property
     def y(self) -> ow.Output[support.D]:
+        """Their complements, in the same shape."""
         return self._output(0)
 
     if TYPE_CHECKING:

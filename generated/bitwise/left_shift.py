@@ -24,14 +24,28 @@ T = TypeVar(  # type: ignore[misc]
 
 
 class LeftShift(support.SingleOutputOp[support.D]):
-    """The `LeftShift` op.
+    """Moves the bits of each integer toward the high end.
+
+    This is what `x << y` does on operands. It multiplies by $2^y$, and bits that pass the
+    top are lost. A distance below 0 counts as 0, and one of the dtype's width or more
+    counts as that width minus 1.
 
     Args:
-        x: A tensor of int8, int16, int32, int64, uint8, uint16, uint32 or uint64.
-        y: A tensor with the dtype of `x`.
+        x: The integers to shift.
+            A tensor of int8, int16, int32, int64, uint8, uint16, uint32 or uint64.
+        y: The distances in bits, broadcast with `x`.
+            A tensor with the dtype of `x`.
 
     Outputs:
-        z: A tensor with the dtype of `x`.
+        z: The shifted integers, filled with zeros from below.
+            A tensor with the dtype of `x`.
+
+    Raises:
+        InvalidArgumentError: The shapes do not broadcast.
+
+    Examples:
+        >>> LeftShift.create(scope, np.int8(3), [0, 2, 6]).numpy()
+        array([  3,  12, -64], dtype=int8)
     """
 
     __slots__ = ()
@@ -45,11 +59,12 @@ class LeftShift(support.SingleOutputOp[support.D]):
 
     @staticmethod
     def create(scope: ow.Scope, x: ow.Input[T], y: ow.Input[T]) -> LeftShift[T]:
-        """The `LeftShift` op."""
+        """Moves the bits of each integer toward the high end."""
         return support.build(LeftShift, scope, (x, y))
 
     @property
     def z(self) -> ow.Output[support.D]:
+        """The shifted integers, filled with zeros from below."""
         return self._output(0)
 
     if TYPE_CHECKING:

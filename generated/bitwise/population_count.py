@@ -13,13 +13,22 @@ T = TypeVar("T", bound=support.Signed | support.Unsigned, default=Any)
 
 
 class PopulationCount(support.SingleOutputOp[np.uint8]):
-    """The `PopulationCount` op.
+    """Counts the bits that are set in each integer.
+
+    A negative number is counted in two's complement, so its count depends on the width of
+    the dtype. Applied to the result of BitwiseXor, this op gives the Hamming distance.
 
     Args:
-        x: A tensor of int8, int16, int32, int64, uint8, uint16, uint32 or uint64.
+        x: The integers.
+            A tensor of int8, int16, int32, int64, uint8, uint16, uint32 or uint64.
 
     Outputs:
-        y: A tensor of uint8.
+        y: The number of ones in each, in the same shape.
+            A tensor of uint8.
+
+    Examples:
+        >>> PopulationCount.create(scope, np.int16([0, 0b1011, -1])).numpy()
+        array([ 0,  3, 16], dtype=uint8)
     """
 
     __slots__ = ()
@@ -33,11 +42,12 @@ class PopulationCount(support.SingleOutputOp[np.uint8]):
 
     @staticmethod
     def create(scope: ow.Scope, x: ow.Input[T]) -> PopulationCount:
-        """The `PopulationCount` op."""
+        """Counts the bits that are set in each integer."""
         return support.build(PopulationCount, scope, (x,))
 
     @property
     def y(self) -> ow.Output[np.uint8]:
+        """The number of ones in each, in the same shape."""
         return self._output(0)
 
     if TYPE_CHECKING:

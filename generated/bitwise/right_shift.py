@@ -24,14 +24,28 @@ T = TypeVar(  # type: ignore[misc]
 
 
 class RightShift(support.SingleOutputOp[support.D]):
-    """The `RightShift` op.
+    """Moves the bits of each integer toward the low end.
+
+    This is what `x >> y` does on operands. It divides by $2^y$ and rounds down, so a
+    negative number stays negative. A distance below 0 counts as 0, and one of the dtype's
+    width or more counts as that width minus 1.
 
     Args:
-        x: A tensor of int8, int16, int32, int64, uint8, uint16, uint32 or uint64.
-        y: A tensor with the dtype of `x`.
+        x: The integers to shift.
+            A tensor of int8, int16, int32, int64, uint8, uint16, uint32 or uint64.
+        y: The distances in bits, broadcast with `x`.
+            A tensor with the dtype of `x`.
 
     Outputs:
-        z: A tensor with the dtype of `x`.
+        z: The shifted integers.
+            A tensor with the dtype of `x`.
+
+    Raises:
+        InvalidArgumentError: The shapes do not broadcast.
+
+    Examples:
+        >>> RightShift.create(scope, [20, -20, -1], 3).numpy()
+        array([ 2, -3, -1], dtype=int32)
     """
 
     __slots__ = ()
@@ -45,11 +59,12 @@ class RightShift(support.SingleOutputOp[support.D]):
 
     @staticmethod
     def create(scope: ow.Scope, x: ow.Input[T], y: ow.Input[T]) -> RightShift[T]:
-        """The `RightShift` op."""
+        """Moves the bits of each integer toward the low end."""
         return support.build(RightShift, scope, (x, y))
 
     @property
     def z(self) -> ow.Output[support.D]:
+        """The shifted integers."""
         return self._output(0)
 
     if TYPE_CHECKING:

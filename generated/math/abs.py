@@ -12,14 +12,24 @@ T = TypeVar("T", bound=support.Signed | support.Floating, default=Any)
 
 
 class Abs(support.SingleOutputOp[support.D]):
-    """The `Abs` op.
+    """Gives the magnitude of each real number.
+
+    This is what `abs(x)` does on a real operand; ComplexAbs serves complex ones. The lowest
+    value of an integer dtype has no positive partner and stays negative. The gradient at 0
+    is 0.
 
     Args:
-        x: A tensor of int8, int16, int32, int64, float16, bfloat16, float32 or
+        x: Real numbers.
+            A tensor of int8, int16, int32, int64, float16, bfloat16, float32 or
             float64.
 
     Outputs:
-        y: A tensor with the dtype of `x`.
+        y: `x` without its signs.
+            A tensor with the dtype of `x`.
+
+    Examples:
+        >>> Abs.create(scope, [-2.5, 0.0, 4.0]).numpy()
+        array([2.5, 0. , 4. ], dtype=float32)
     """
 
     __slots__ = ()
@@ -33,11 +43,12 @@ class Abs(support.SingleOutputOp[support.D]):
 
     @staticmethod
     def create(scope: ow.Scope, x: ow.Input[T]) -> Abs[T]:
-        """The `Abs` op."""
+        """Gives the magnitude of each real number."""
         return support.build(Abs, scope, (x,))
 
     @property
     def y(self) -> ow.Output[support.D]:
+        """`x` without its signs."""
         return self._output(0)
 
     if TYPE_CHECKING:

@@ -12,13 +12,23 @@ T = TypeVar("T", bound=support.Floating | support.Complex, default=Any)
 
 
 class Acos(support.SingleOutputOp[support.D]):
-    """The `Acos` op.
+    r"""Finds the angle that has each given cosine.
+
+    A real result lies in $[0, \pi]$. A real input outside `[-1, 1]` gives NaN, so pass a
+    computed cosine through ClipByValue if rounding may have pushed it past 1. A complex
+    input gives the principal value.
 
     Args:
-        x: A tensor of float16, bfloat16, float32, float64, complex64 or complex128.
+        x: Cosines, from -1 to 1 if they are real.
+            A tensor of float16, bfloat16, float32, float64, complex64 or complex128.
 
     Outputs:
-        y: A tensor with the dtype of `x`.
+        y: The angles, in radians.
+            A tensor with the dtype of `x`.
+
+    Examples:
+        >>> Acos.create(scope, [1.0, 0.0, -1.0]).numpy().round(3)
+        array([0.   , 1.571, 3.142], dtype=float32)
     """
 
     __slots__ = ()
@@ -32,11 +42,12 @@ class Acos(support.SingleOutputOp[support.D]):
 
     @staticmethod
     def create(scope: ow.Scope, x: ow.Input[T]) -> Acos[T]:
-        """The `Acos` op."""
+        """Finds the angle that has each given cosine."""
         return support.build(Acos, scope, (x,))
 
     @property
     def y(self) -> ow.Output[support.D]:
+        """The angles, in radians."""
         return self._output(0)
 
     if TYPE_CHECKING:

@@ -12,13 +12,23 @@ T = TypeVar("T", bound=support.Floating | support.Complex, default=Any)
 
 
 class Acosh(support.SingleOutputOp[support.D]):
-    """The `Acosh` op.
+    r"""Inverts the hyperbolic cosine.
+
+    Computes $y = \ln(x + \sqrt{x^2 - 1})$, the solution that is not negative. A real input
+    below 1 gives NaN, and the slope at 1 is infinite. A complex input gives the principal
+    value.
 
     Args:
-        x: A tensor of float16, bfloat16, float32, float64, complex64 or complex128.
+        x: Numbers from 1 up, or complex ones.
+            A tensor of float16, bfloat16, float32, float64, complex64 or complex128.
 
     Outputs:
-        y: A tensor with the dtype of `x`.
+        y: The numbers whose Cosh is `x`.
+            A tensor with the dtype of `x`.
+
+    Examples:
+        >>> Acosh.create(scope, [1.0, 2.0, 0.0]).numpy().round(3)
+        array([0.   , 1.317,   nan], dtype=float32)
     """
 
     __slots__ = ()
@@ -32,11 +42,12 @@ class Acosh(support.SingleOutputOp[support.D]):
 
     @staticmethod
     def create(scope: ow.Scope, x: ow.Input[T]) -> Acosh[T]:
-        """The `Acosh` op."""
+        """Inverts the hyperbolic cosine."""
         return support.build(Acosh, scope, (x,))
 
     @property
     def y(self) -> ow.Output[support.D]:
+        """The numbers whose Cosh is `x`."""
         return self._output(0)
 
     if TYPE_CHECKING:

@@ -28,17 +28,30 @@ T = TypeVar(  # type: ignore[misc]
 
 
 class Add(support.SingleOutputOp[support.D]):
-    """The `Add` op.
+    """Adds two tensors, or joins strings, element by element.
 
     `AddV2` supersedes this op.
 
+    For numbers it is AddV2, without the unsigned dtypes wider than 8 bits. Unlike AddV2 it
+    takes strings, and appends each of `y` to its partner in `x`.
+
     Args:
-        x: A tensor of int8, int16, int32, int64, uint8, float16, bfloat16, float32,
+        x: The first terms, or the beginnings of strings.
+            A tensor of int8, int16, int32, int64, uint8, float16, bfloat16, float32,
             float64, complex64, complex128 or string.
-        y: A tensor with the dtype of `x`.
+        y: The second terms, or the endings.
+            A tensor with the dtype of `x`.
 
     Outputs:
-        z: A tensor with the dtype of `x`.
+        z: The sums or the joined strings.
+            A tensor with the dtype of `x`.
+
+    Raises:
+        InvalidArgumentError: The shapes do not broadcast.
+
+    Examples:
+        >>> Add.create(scope, ["op", "play"], "wright").numpy()
+        array([b'opwright', b'playwright'], dtype=object)
     """
 
     __slots__ = ()
@@ -58,11 +71,12 @@ class Add(support.SingleOutputOp[support.D]):
 
     @staticmethod
     def create(scope: ow.Scope, x: ow.Input[T], y: ow.Input[T]) -> Add[T]:
-        """The `Add` op."""
+        """Adds two tensors, or joins strings, element by element."""
         return support.build(Add, scope, (x, y))
 
     @property
     def z(self) -> ow.Output[support.D]:
+        """The sums or the joined strings."""
         return self._output(0)
 
     if TYPE_CHECKING:

@@ -36,15 +36,30 @@ T = TypeVar(  # type: ignore[misc]
 
 
 class AddN(support.SingleOutputOp[support.D]):
-    """The `AddN` op.
+    """Adds any number of tensors that have one shape.
+
+    The terms are added in order into a single result, and nothing broadcasts. 16-bit floats
+    are added in float32 and rounded once.
+
+    Variants are added by what they hold, such as the values of ragged tensors with equal
+    rows. The backward pass uses this op to total the gradients that reach a tensor.
 
     Args:
-        inputs: A list of tensors of one dtype, all of int8, int16, int32, int64, uint8,
+        inputs: The terms, all of the same shape and dtype.
+            A list of tensors of one dtype, all of int8, int16, int32, int64, uint8,
             uint16, uint32, uint64, float16, bfloat16, float32, float64, complex64,
             complex128, variant, qint8, qint16, qint32, quint8 or quint16.
 
     Outputs:
-        sum: A tensor with the dtype of `inputs`.
+        sum: Their total, in that shape.
+            A tensor with the dtype of `inputs`.
+
+    Raises:
+        InvalidArgumentError: The shapes differ, or two variants hold values that do not line up.
+
+    Examples:
+        >>> AddN.create(scope, [[1, 2], [10, 20], [100, 200]]).numpy()
+        array([111, 222], dtype=int32)
     """
 
     __slots__ = ()
@@ -72,11 +87,12 @@ class AddN(support.SingleOutputOp[support.D]):
 
     @staticmethod
     def create(scope: ow.Scope, inputs: ow.Inputs[T]) -> AddN[T]:
-        """The `AddN` op."""
+        """Adds any number of tensors that have one shape."""
         return support.build(AddN, scope, (inputs,))
 
     @property
     def sum(self) -> ow.Output[support.D]:
+        """Their total, in that shape."""
         return self._output(0)
 
     if TYPE_CHECKING:

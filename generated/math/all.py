@@ -13,15 +13,29 @@ Tidx = TypeVar("Tidx", bound=np.int32 | np.int64, default=Any)
 
 
 class All(support.SingleOutputOp[np.bool]):
-    """The `All` op.
+    """Tests whether every element along some axes is true.
+
+    It is LogicalAnd over whole axes. Over no elements the result is true, since none of
+    them is false.
 
     Args:
-        input: A tensor of bool.
-        reduction_indices: A tensor of int32 or int64.
-        keep_dims: A bool. Default: False.
+        input: The tensor to reduce.
+            A tensor of bool.
+        reduction_indices: An axis, or a vector of them. A negative one counts from the end, and an empty vector combines nothing.
+            A tensor of int32 or int64.
+        keep_dims: Whether the reduced axes stay with size 1, so that the result broadcasts with `input`.
+            A bool. Default: False.
 
     Outputs:
-        output: A tensor of bool.
+        output: True where no element is false, shaped like `input` without the reduced axes.
+            A tensor of bool.
+
+    Raises:
+        InvalidArgumentError: An axis is outside `[-rank, rank)`, or is named twice.
+
+    Examples:
+        >>> All.create(scope, [[True, True], [True, False]], 1).numpy()
+        array([ True, False])
     """
 
     __slots__ = ()
@@ -47,7 +61,7 @@ class All(support.SingleOutputOp[np.bool]):
         *,
         keep_dims: bool = False,
     ) -> All:
-        """The `All` op."""
+        """Tests whether every element along some axes is true."""
         return support.build(
             All,
             scope,
@@ -57,6 +71,7 @@ class All(support.SingleOutputOp[np.bool]):
 
     @property
     def output(self) -> ow.Output[np.bool]:
+        """True where no element is false, shaped like `input` without the reduced axes."""
         return self._output(0)
 
     if TYPE_CHECKING:

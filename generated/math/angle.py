@@ -14,14 +14,24 @@ Tout = TypeVar("Tout", bound=np.float32 | np.float64, default=np.float32)
 
 
 class Angle(support.SingleOutputOp[support.D]):
-    """The `Angle` op.
+    r"""Gives the phase of each complex number.
+
+    For $a + bi$ it is Atan2 of $b$ and $a$, which lies in $[-\pi, \pi]$. Together with
+    ComplexAbs it gives the polar form. The phase of 0 is 0, but its gradient is not finite.
 
     Args:
-        input: A tensor of complex64 or complex128.
-        Tout: A dtype: float32 or float64. Default: float32.
+        input: Complex numbers.
+            A tensor of complex64 or complex128.
+        Tout: The dtype of the result. Pass float64 to keep the precision of complex128.
+            A dtype: float32 or float64. Default: float32.
 
     Outputs:
-        output: A tensor with the dtype of `Tout`.
+        output: The angles from the positive real axis, in radians.
+            A tensor with the dtype of `Tout`.
+
+    Examples:
+        >>> Angle.create(scope, [1 + 1j, -1, -2j]).numpy().round(3)
+        array([ 0.785,  3.142, -1.571], dtype=float32)
     """
 
     __slots__ = ()
@@ -48,11 +58,12 @@ class Angle(support.SingleOutputOp[support.D]):
         *,
         Tout: type[Tout] | np.dtype[Tout] | None = None,
     ) -> Angle[Tout]:
-        """The `Angle` op."""
+        """Gives the phase of each complex number."""
         return support.build(Angle, scope, (input,), {"Tout": Tout})
 
     @property
     def output(self) -> ow.Output[support.D]:
+        """The angles from the positive real axis, in radians."""
         return self._output(0)
 
     if TYPE_CHECKING:

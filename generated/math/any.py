@@ -14,15 +14,28 @@ Tidx = TypeVar("Tidx", bound=np.int32 | np.int64, default=_Any)
 
 
 class Any(support.SingleOutputOp[np.bool]):
-    """The `Any` op.
+    """Tests whether some element along some axes is true.
+
+    It is LogicalOr over whole axes. Over no elements the result is false.
 
     Args:
-        input: A tensor of bool.
-        reduction_indices: A tensor of int32 or int64.
-        keep_dims: A bool. Default: False.
+        input: The tensor to reduce.
+            A tensor of bool.
+        reduction_indices: An axis, or a vector of them. A negative one counts from the end, and an empty vector combines nothing.
+            A tensor of int32 or int64.
+        keep_dims: Whether the reduced axes stay with size 1, so that the result broadcasts with `input`.
+            A bool. Default: False.
 
     Outputs:
-        output: A tensor of bool.
+        output: True where at least one element is, shaped like `input` without the reduced axes.
+            A tensor of bool.
+
+    Raises:
+        InvalidArgumentError: An axis is outside `[-rank, rank)`, or is named twice.
+
+    Examples:
+        >>> Any.create(scope, [[False, False], [True, False]], 1).numpy()
+        array([False,  True])
     """
 
     __slots__ = ()
@@ -48,7 +61,7 @@ class Any(support.SingleOutputOp[np.bool]):
         *,
         keep_dims: bool = False,
     ) -> Any:
-        """The `Any` op."""
+        """Tests whether some element along some axes is true."""
         return support.build(
             Any,
             scope,
@@ -58,6 +71,7 @@ class Any(support.SingleOutputOp[np.bool]):
 
     @property
     def output(self) -> ow.Output[np.bool]:
+        """True where at least one element is, shaped like `input` without the reduced axes."""
         return self._output(0)
 
     if TYPE_CHECKING:

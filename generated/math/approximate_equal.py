@@ -35,17 +35,31 @@ T = TypeVar(  # type: ignore[misc]
 
 
 class ApproximateEqual(support.SingleOutputOp[np.bool]):
-    """The `ApproximateEqual` op.
+    """Tests which elements of two tensors lie within a tolerance.
+
+    Computes `abs(x - y) <= tolerance`. The tolerance is absolute, so choose it for the size
+    of the values. NaN is near nothing, and neither is an infinity.
 
     Args:
-        x: A tensor of int8, int16, int32, int64, uint8, uint16, uint32, uint64,
+        x: The left sides.
+            A tensor of int8, int16, int32, int64, uint8, uint16, uint32, uint64,
             float16, bfloat16, float32, float64, complex64, complex128, qint8, qint16,
             qint32, quint8 or quint16.
-        y: A tensor with the dtype of `x`.
-        tolerance: A float. Default: 1e-05.
+        y: The right sides, shaped like `x`.
+            A tensor with the dtype of `x`.
+        tolerance: The greatest distance that counts as equal.
+            A float. Default: 1e-05.
 
     Outputs:
-        z: A tensor of bool.
+        z: True where the two are near.
+            A tensor of bool.
+
+    Raises:
+        InvalidArgumentError: The shapes differ. They do not broadcast.
+
+    Examples:
+        >>> ApproximateEqual.create(scope, [1.0, 2.0], [1.05, 2.5], tolerance=0.1).numpy()
+        array([ True, False])
     """
 
     __slots__ = ()
@@ -72,11 +86,12 @@ class ApproximateEqual(support.SingleOutputOp[np.bool]):
         *,
         tolerance: float = 1e-05,
     ) -> ApproximateEqual:
-        """The `ApproximateEqual` op."""
+        """Tests which elements of two tensors lie within a tolerance."""
         return support.build(ApproximateEqual, scope, (x, y), {"tolerance": tolerance})
 
     @property
     def z(self) -> ow.Output[np.bool]:
+        """True where the two are near."""
         return self._output(0)
 
     if TYPE_CHECKING:

@@ -27,17 +27,32 @@ OutputType = TypeVar(
 
 
 class ArgMax(support.SingleOutputOp[support.D]):
-    """The `ArgMax` op.
+    """Finds the position of the largest element along one axis.
+
+    Of several equal elements the first wins. NaN counts as `-inf`, where NumPy would pick
+    it. For more than one position, see TopKV2.
 
     Args:
-        input: A tensor of bool, int8, int16, int32, int64, uint8, uint16, uint32,
-            uint64, float16, bfloat16, float32, float64, qint8, qint16, qint32, quint8
-            or quint16.
-        dimension: A tensor of int16, int32 or int64.
-        output_type: A dtype: int16, int32, int64 or uint16. Default: int64.
+        input: The values to search, of rank 1 or more.
+            A tensor of bool, int8, int16, int32, int64, uint8, uint16, uint32, uint64,
+            float16, bfloat16, float32, float64, qint8, qint16, qint32, quint8 or
+            quint16.
+        dimension: The axis to search, a scalar. A negative one counts from the end.
+            A tensor of int16, int32 or int64.
+        output_type: The dtype of the positions.
+            A dtype: int16, int32, int64 or uint16. Default: int64.
 
     Outputs:
-        output: A tensor with the dtype of `output_type`.
+        output: The positions of the largest values, shaped like `input` without that axis.
+            A tensor with the dtype of `output_type`.
+
+    Raises:
+        InvalidArgumentError: `dimension` is not a scalar in `[-rank, rank)`.
+        InvalidArgumentError: The axis is empty, or has more positions than `output_type` can hold.
+
+    Examples:
+        >>> ArgMax.create(scope, [[1, 9, 9], [7, 5, 6]], 1).numpy()
+        array([1, 0])
     """
 
     __slots__ = ()
@@ -78,7 +93,7 @@ class ArgMax(support.SingleOutputOp[support.D]):
         *,
         output_type: type[OutputType] | np.dtype[OutputType] | None = None,
     ) -> ArgMax[OutputType]:
-        """The `ArgMax` op."""
+        """Finds the position of the largest element along one axis."""
         return support.build(
             ArgMax,
             scope,
@@ -88,6 +103,7 @@ class ArgMax(support.SingleOutputOp[support.D]):
 
     @property
     def output(self) -> ow.Output[support.D]:
+        """The positions of the largest values, shaped like `input` without that axis."""
         return self._output(0)
 
     if TYPE_CHECKING:

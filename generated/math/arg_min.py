@@ -23,17 +23,32 @@ OutputType = TypeVar("OutputType", bound=np.int32 | np.int64, default=np.int64)
 
 
 class ArgMin(support.SingleOutputOp[support.D]):
-    """The `ArgMin` op.
+    """Finds the position of the smallest element along one axis.
+
+    Of several equal elements the first wins. NaN counts as `inf`, where NumPy would pick
+    it.
 
     Args:
-        input: A tensor of bool, int8, int16, int32, int64, uint8, uint16, uint32,
-            uint64, float16, bfloat16, float32, float64, qint8, qint16, qint32, quint8
-            or quint16.
-        dimension: A tensor of int32 or int64.
-        output_type: A dtype: int32 or int64. Default: int64.
+        input: The values to search, of rank 1 or more.
+            A tensor of bool, int8, int16, int32, int64, uint8, uint16, uint32, uint64,
+            float16, bfloat16, float32, float64, qint8, qint16, qint32, quint8 or
+            quint16.
+        dimension: The axis to search, a scalar. A negative one counts from the end.
+            A tensor of int32 or int64.
+        output_type: The dtype of the positions.
+            A dtype: int32 or int64. Default: int64.
 
     Outputs:
-        output: A tensor with the dtype of `output_type`.
+        output: The positions of the smallest values, shaped like `input` without that axis.
+            A tensor with the dtype of `output_type`.
+
+    Raises:
+        InvalidArgumentError: `dimension` is not a scalar in `[-rank, rank)`.
+        InvalidArgumentError: The axis is empty, or has more positions than `output_type` can hold.
+
+    Examples:
+        >>> ArgMin.create(scope, [4.0, np.nan, 2.0, 2.0], 0).numpy()
+        array(2)
     """
 
     __slots__ = ()
@@ -69,7 +84,7 @@ class ArgMin(support.SingleOutputOp[support.D]):
         *,
         output_type: type[OutputType] | np.dtype[OutputType] | None = None,
     ) -> ArgMin[OutputType]:
-        """The `ArgMin` op."""
+        """Finds the position of the smallest element along one axis."""
         return support.build(
             ArgMin,
             scope,
@@ -79,6 +94,7 @@ class ArgMin(support.SingleOutputOp[support.D]):
 
     @property
     def output(self) -> ow.Output[support.D]:
+        """The positions of the smallest values, shaped like `input` without that axis."""
         return self._output(0)
 
     if TYPE_CHECKING:

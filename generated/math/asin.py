@@ -12,13 +12,22 @@ T = TypeVar("T", bound=support.Floating | support.Complex, default=Any)
 
 
 class Asin(support.SingleOutputOp[support.D]):
-    """The `Asin` op.
+    r"""Finds the angle that has each given sine.
+
+    A real result lies in $[-\pi / 2, \pi / 2]$. A real input outside `[-1, 1]` gives NaN,
+    and the slope is infinite at both ends. A complex input gives the principal value.
 
     Args:
-        x: A tensor of float16, bfloat16, float32, float64, complex64 or complex128.
+        x: Sines, from -1 to 1 if they are real.
+            A tensor of float16, bfloat16, float32, float64, complex64 or complex128.
 
     Outputs:
-        y: A tensor with the dtype of `x`.
+        y: The angles, in radians.
+            A tensor with the dtype of `x`.
+
+    Examples:
+        >>> Asin.create(scope, [0.5, -1.0, 2.0]).numpy().round(3)
+        array([ 0.524, -1.571,    nan], dtype=float32)
     """
 
     __slots__ = ()
@@ -32,11 +41,12 @@ class Asin(support.SingleOutputOp[support.D]):
 
     @staticmethod
     def create(scope: ow.Scope, x: ow.Input[T]) -> Asin[T]:
-        """The `Asin` op."""
+        """Finds the angle that has each given sine."""
         return support.build(Asin, scope, (x,))
 
     @property
     def y(self) -> ow.Output[support.D]:
+        """The angles, in radians."""
         return self._output(0)
 
     if TYPE_CHECKING:

@@ -12,13 +12,22 @@ T = TypeVar("T", bound=support.Floating | support.Complex, default=Any)
 
 
 class Asinh(support.SingleOutputOp[support.D]):
-    """The `Asinh` op.
+    r"""Inverts the hyperbolic sine.
+
+    Computes $y = \ln(x + \sqrt{x^2 + 1})$ for every real `x`. It is linear near 0 and
+    logarithmic far from it, so it compresses values of either sign.
 
     Args:
-        x: A tensor of float16, bfloat16, float32, float64, complex64 or complex128.
+        x: Real or complex numbers.
+            A tensor of float16, bfloat16, float32, float64, complex64 or complex128.
 
     Outputs:
-        y: A tensor with the dtype of `x`.
+        y: The numbers whose Sinh is `x`.
+            A tensor with the dtype of `x`.
+
+    Examples:
+        >>> Asinh.create(scope, [-1000.0, 0.0, 1.0]).numpy().round(3)
+        array([-7.601,  0.   ,  0.881], dtype=float32)
     """
 
     __slots__ = ()
@@ -32,11 +41,12 @@ class Asinh(support.SingleOutputOp[support.D]):
 
     @staticmethod
     def create(scope: ow.Scope, x: ow.Input[T]) -> Asinh[T]:
-        """The `Asinh` op."""
+        """Inverts the hyperbolic sine."""
         return support.build(Asinh, scope, (x,))
 
     @property
     def y(self) -> ow.Output[support.D]:
+        """The numbers whose Sinh is `x`."""
         return self._output(0)
 
     if TYPE_CHECKING:

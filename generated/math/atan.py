@@ -12,13 +12,22 @@ T = TypeVar("T", bound=support.Floating | support.Complex, default=Any)
 
 
 class Atan(support.SingleOutputOp[support.D]):
-    """The `Atan` op.
+    r"""Finds the angle that has each given tangent.
+
+    A real result lies in $[-\pi / 2, \pi / 2]$, and the infinities give the two ends. A
+    ratio cannot tell opposite directions apart; Atan2 can.
 
     Args:
-        x: A tensor of float16, bfloat16, float32, float64, complex64 or complex128.
+        x: Tangents, or slopes.
+            A tensor of float16, bfloat16, float32, float64, complex64 or complex128.
 
     Outputs:
-        y: A tensor with the dtype of `x`.
+        y: The angles, in radians.
+            A tensor with the dtype of `x`.
+
+    Examples:
+        >>> Atan.create(scope, [1.0, -np.inf]).numpy().round(3)
+        array([ 0.785, -1.571], dtype=float32)
     """
 
     __slots__ = ()
@@ -32,11 +41,12 @@ class Atan(support.SingleOutputOp[support.D]):
 
     @staticmethod
     def create(scope: ow.Scope, x: ow.Input[T]) -> Atan[T]:
-        """The `Atan` op."""
+        """Finds the angle that has each given tangent."""
         return support.build(Atan, scope, (x,))
 
     @property
     def y(self) -> ow.Output[support.D]:
+        """The angles, in radians."""
         return self._output(0)
 
     if TYPE_CHECKING:

@@ -20,14 +20,28 @@ T = TypeVar(  # type: ignore[misc]
 
 
 class Atan2(support.SingleOutputOp[support.D]):
-    """The `Atan2` op.
+    r"""Finds the direction of each point `(x, y)` as seen from the origin.
+
+    The angle is measured counterclockwise from the positive x axis and lies in
+    $[-\pi, \pi]$. Note that `y` comes first. On the negative x axis, the sign of the zero
+    in `y` chooses between $\pi$ and $-\pi$. At the origin the gradient is NaN.
 
     Args:
-        y: A tensor of float16, bfloat16, float32 or float64.
-        x: A tensor with the dtype of `y`.
+        y: The vertical coordinates.
+            A tensor of float16, bfloat16, float32 or float64.
+        x: The horizontal coordinates, broadcast with `y`.
+            A tensor with the dtype of `y`.
 
     Outputs:
-        z: A tensor with the dtype of `y`.
+        z: The angles, in radians.
+            A tensor with the dtype of `y`.
+
+    Raises:
+        InvalidArgumentError: The shapes do not broadcast.
+
+    Examples:
+        >>> Atan2.create(scope, [1.0, 1.0, -1.0], [1.0, -1.0, 0.0]).numpy().round(3)
+        array([ 0.785,  2.356, -1.571], dtype=float32)
     """
 
     __slots__ = ()
@@ -41,11 +55,12 @@ class Atan2(support.SingleOutputOp[support.D]):
 
     @staticmethod
     def create(scope: ow.Scope, y: ow.Input[T], x: ow.Input[T]) -> Atan2[T]:
-        """The `Atan2` op."""
+        """Finds the direction of each point `(x, y)` as seen from the origin."""
         return support.build(Atan2, scope, (y, x))
 
     @property
     def z(self) -> ow.Output[support.D]:
+        """The angles, in radians."""
         return self._output(0)
 
     if TYPE_CHECKING:

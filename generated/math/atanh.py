@@ -12,13 +12,23 @@ T = TypeVar("T", bound=support.Floating | support.Complex, default=Any)
 
 
 class Atanh(support.SingleOutputOp[support.D]):
-    """The `Atanh` op.
+    r"""Inverts the hyperbolic tangent.
+
+    $$y = \frac{1}{2} \ln \frac{1 + x}{1 - x}$$
+
+    The inputs -1 and 1 give the infinities, and a real input beyond them gives NaN.
 
     Args:
-        x: A tensor of float16, bfloat16, float32, float64, complex64 or complex128.
+        x: Numbers from -1 to 1, or complex ones.
+            A tensor of float16, bfloat16, float32, float64, complex64 or complex128.
 
     Outputs:
-        y: A tensor with the dtype of `x`.
+        y: The numbers whose Tanh is `x`.
+            A tensor with the dtype of `x`.
+
+    Examples:
+        >>> Atanh.create(scope, [0.5, -1.0, 2.0]).numpy().round(3)
+        array([0.549,  -inf,   nan], dtype=float32)
     """
 
     __slots__ = ()
@@ -32,11 +42,12 @@ class Atanh(support.SingleOutputOp[support.D]):
 
     @staticmethod
     def create(scope: ow.Scope, x: ow.Input[T]) -> Atanh[T]:
-        """The `Atanh` op."""
+        """Inverts the hyperbolic tangent."""
         return support.build(Atanh, scope, (x,))
 
     @property
     def y(self) -> ow.Output[support.D]:
+        """The numbers whose Tanh is `x`."""
         return self._output(0)
 
     if TYPE_CHECKING:

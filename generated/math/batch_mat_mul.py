@@ -24,21 +24,40 @@ T = TypeVar(  # type: ignore[misc]
 
 
 class BatchMatMul(support.SingleOutputOp[support.D]):
-    """The `BatchMatMul` op.
+    """Multiplies two stacks of matrices that have the same batch shape.
 
     `BatchMatMulV3` supersedes this op.
 
+    Unlike in BatchMatMulV3 the batch axes do not broadcast, and the inputs and the output
+    share one dtype.
+
     Args:
-        x: A tensor of int32, int64, float16, bfloat16, float32, float64, complex64 or
+        x: Matrices of shape `[..., m, k]`, or `[..., k, m]` with `adj_x`.
+            A tensor of int32, int64, float16, bfloat16, float32, float64, complex64 or
             complex128.
-        y: A tensor with the dtype of `x`.
-        adj_x: A bool. Default: False.
-        adj_y: A bool. Default: False.
-        grad_x: A bool. Default: False.
-        grad_y: A bool. Default: False.
+        y: Matrices of shape `[..., k, n]`, or `[..., n, k]` with `adj_y`.
+            A tensor with the dtype of `x`.
+        adj_x: Whether to use the conjugate transpose of each matrix of `x`.
+            A bool. Default: False.
+        adj_y: Whether to use the conjugate transpose of each matrix of `y`.
+            A bool. Default: False.
+        grad_x: Marks a product that is part of a gradient. It has no effect here.
+            A bool. Default: False.
+        grad_y: Marks a product that is part of a gradient. It has no effect here.
+            A bool. Default: False.
 
     Outputs:
-        output: A tensor with the dtype of `x`.
+        output: The products, of shape `[..., m, n]`.
+            A tensor with the dtype of `x`.
+
+    Raises:
+        InvalidArgumentError: The batch shapes differ, a rank is below 2, or the two sizes `k` differ.
+
+    Examples:
+        >>> BatchMatMul.create(scope, [[[1, 2]], [[3, 4]]], [[[1], [1]], [[2], [0]]]).numpy()
+        array([[[3]],
+        <BLANKLINE>
+               [[6]]], dtype=int32)
     """
 
     __slots__ = ()
@@ -71,7 +90,7 @@ class BatchMatMul(support.SingleOutputOp[support.D]):
         grad_x: bool = False,
         grad_y: bool = False,
     ) -> BatchMatMul[T]:
-        """The `BatchMatMul` op."""
+        """Multiplies two stacks of matrices that have the same batch shape."""
         return support.build(
             BatchMatMul,
             scope,
@@ -81,6 +100,7 @@ class BatchMatMul(support.SingleOutputOp[support.D]):
 
     @property
     def output(self) -> ow.Output[support.D]:
+        """The products, of shape `[..., m, n]`."""
         return self._output(0)
 
     if TYPE_CHECKING:

@@ -29,21 +29,40 @@ T = TypeVar(  # type: ignore[misc]
 
 
 class BatchMatMulV2(support.SingleOutputOp[support.D]):
-    """The `BatchMatMulV2` op.
+    """Multiplies two stacks of matrices of one dtype.
 
     `BatchMatMulV3` supersedes this op.
 
+    It is BatchMatMulV3 without `Tout`: the inputs and the output share one dtype. This is
+    what `x @ y` does on operands of a rank above 2.
+
     Args:
-        x: A tensor of int16, int32, int64, uint8, uint16, uint32, uint64, float16,
+        x: Matrices of shape `[..., m, k]`, or `[..., k, m]` with `adj_x`.
+            A tensor of int16, int32, int64, uint8, uint16, uint32, uint64, float16,
             bfloat16, float32, float64, complex64 or complex128.
-        y: A tensor with the dtype of `x`.
-        adj_x: A bool. Default: False.
-        adj_y: A bool. Default: False.
-        grad_x: A bool. Default: False.
-        grad_y: A bool. Default: False.
+        y: Matrices of shape `[..., k, n]`, or `[..., n, k]` with `adj_y`.
+            A tensor with the dtype of `x`.
+        adj_x: Whether to use the conjugate transpose of each matrix of `x`.
+            A bool. Default: False.
+        adj_y: Whether to use the conjugate transpose of each matrix of `y`.
+            A bool. Default: False.
+        grad_x: Marks a product that is part of a gradient. It has no effect here.
+            A bool. Default: False.
+        grad_y: Marks a product that is part of a gradient. It has no effect here.
+            A bool. Default: False.
 
     Outputs:
-        output: A tensor with the dtype of `x`.
+        output: The products, of shape `[..., m, n]`.
+            A tensor with the dtype of `x`.
+
+    Raises:
+        InvalidArgumentError: The batch shapes do not broadcast, a rank is below 2, or the two sizes `k` differ.
+
+    Examples:
+        >>> BatchMatMulV2.create(scope, [[[1, 2]], [[3, 4]]], [[10], [1]]).numpy()
+        array([[[12]],
+        <BLANKLINE>
+               [[34]]], dtype=int32)
     """
 
     __slots__ = ()
@@ -76,7 +95,7 @@ class BatchMatMulV2(support.SingleOutputOp[support.D]):
         grad_x: bool = False,
         grad_y: bool = False,
     ) -> BatchMatMulV2[T]:
-        """The `BatchMatMulV2` op."""
+        """Multiplies two stacks of matrices of one dtype."""
         return support.build(
             BatchMatMulV2,
             scope,
@@ -86,6 +105,7 @@ class BatchMatMulV2(support.SingleOutputOp[support.D]):
 
     @property
     def output(self) -> ow.Output[support.D]:
+        """The products, of shape `[..., m, n]`."""
         return self._output(0)
 
     if TYPE_CHECKING:

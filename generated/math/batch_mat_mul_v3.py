@@ -27,22 +27,48 @@ Tout = TypeVar(
 
 
 class BatchMatMulV3(support.SingleOutputOp[support.D]):
-    """The `BatchMatMulV3` op.
+    """Multiplies two stacks of matrices, in a dtype of your choice.
+
+    The last two axes of each input hold matrices, which are multiplied as by MatMul. The
+    axes before them are the batch. They broadcast, so a single matrix can multiply every
+    matrix of a stack.
+
+    Both inputs are converted to `Tout` first. They may therefore differ in dtype, and 8-bit
+    integers can be multiplied without overflow.
 
     Args:
-        x: A tensor of int8, int16, int32, int64, uint8, float16, bfloat16, float32,
+        x: Matrices of shape `[..., m, k]`, or `[..., k, m]` with `adj_x`.
+            A tensor of int8, int16, int32, int64, uint8, float16, bfloat16, float32,
             float64, complex64 or complex128.
-        y: A tensor of int8, int16, int32, int64, uint8, float16, bfloat16, float32,
+        y: Matrices of shape `[..., k, n]`, or `[..., n, k]` with `adj_y`.
+            A tensor of int8, int16, int32, int64, uint8, float16, bfloat16, float32,
             float64, complex64 or complex128.
-        Tout: A dtype: int16, int32, int64, float16, bfloat16, float32, float64,
-            complex64 or complex128.
-        adj_x: A bool. Default: False.
-        adj_y: A bool. Default: False.
-        grad_x: A bool. Default: False.
-        grad_y: A bool. Default: False.
+        Tout: The dtype in which to multiply, and that of the result.
+            A dtype: int16, int32, int64, float16, bfloat16, float32, float64, complex64
+            or complex128.
+        adj_x: Whether to use the conjugate transpose of each matrix of `x`.
+            A bool. Default: False.
+        adj_y: Whether to use the conjugate transpose of each matrix of `y`.
+            A bool. Default: False.
+        grad_x: Marks a product that is part of a gradient. It has no effect here.
+            A bool. Default: False.
+        grad_y: Marks a product that is part of a gradient. It has no effect here.
+            A bool. Default: False.
 
     Outputs:
-        output: A tensor with the dtype of `Tout`.
+        output: The products, of shape `[..., m, n]`.
+            A tensor with the dtype of `Tout`.
+
+    Raises:
+        InvalidArgumentError: The batch shapes do not broadcast, a rank is below 2, or the two sizes `k` differ.
+        InvalidArgumentError: `Tout` is an integer though an input is not, or real though an input is complex.
+
+    Examples:
+        >>> x = np.int8([[[100, 100]], [[1, -1]]])
+        >>> BatchMatMulV3.create(scope, x, x, np.int32, adj_y=True).numpy()
+        array([[[20000]],
+        <BLANKLINE>
+               [[    2]]], dtype=int32)
     """
 
     __slots__ = ()
@@ -86,7 +112,7 @@ class BatchMatMulV3(support.SingleOutputOp[support.D]):
         grad_x: bool = False,
         grad_y: bool = False,
     ) -> BatchMatMulV3[Tout]:
-        """The `BatchMatMulV3` op."""
+        """Multiplies two stacks of matrices, in a dtype of your choice."""
         return support.build(
             BatchMatMulV3,
             scope,
@@ -102,6 +128,7 @@ class BatchMatMulV3(support.SingleOutputOp[support.D]):
 
     @property
     def output(self) -> ow.Output[support.D]:
+        """The products, of shape `[..., m, n]`."""
         return self._output(0)
 
     if TYPE_CHECKING:

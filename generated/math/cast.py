@@ -13,15 +13,40 @@ DstT = TypeVar("DstT", bound=np.generic, default=Any)
 
 
 class Cast(support.SingleOutputOp[support.D]):
-    """The `Cast` op.
+    """Converts a tensor to another dtype.
+
+    No op converts an array by itself, so this is how tensors of two dtypes come to meet.
+
+    - A float becomes an integer by dropping its fraction. NaN or a value out of range
+      gives an arbitrary integer.
+    - An integer wraps around in a narrower integer dtype.
+    - A number is rounded to the nearest float, or to an infinity if it is too large.
+    - A complex number loses its imaginary part in any other dtype, even in bool.
+    - A number is true unless it is 0, and a truth value is 0 or 1.
+
+    A gradient flows only between floating and complex dtypes. For text, use AsString and
+    StringToNumber; to reinterpret the bytes, use Bitcast.
 
     Args:
-        x: A tensor of any dtype.
-        DstT: A dtype.
-        Truncate: A bool. Default: False.
+        x: The tensor to convert.
+            A tensor of any dtype.
+        DstT: The dtype to convert to.
+            A dtype.
+        Truncate: Whether a float drops the mantissa bits that a narrower one lacks, instead of rounding to the nearest.
+            A bool. Default: False.
 
     Outputs:
-        y: A tensor with the dtype of `DstT`.
+        y: The converted values, in the same shape.
+            A tensor with the dtype of `DstT`.
+
+    Raises:
+        UnimplementedError: One of the two dtypes is string, variant or resource, and the other is not the same.
+
+    Examples:
+        >>> Cast.create(scope, [1.9, -1.9], np.int32).numpy()
+        array([ 1, -1], dtype=int32)
+        >>> Cast.create(scope, [0, 3, 300], np.uint8).numpy()
+        array([ 0,  3, 44], dtype=uint8)
     """
 
     __slots__ = ()
@@ -45,11 +70,12 @@ class Cast(support.SingleOutputOp[support.D]):
         *,
         Truncate: bool = False,
     ) -> Cast[DstT]:
-        """The `Cast` op."""
+        """Converts a tensor to another dtype."""
         return support.build(Cast, scope, (x,), {"DstT": DstT, "Truncate": Truncate})
 
     @property
     def y(self) -> ow.Output[support.D]:
+        """The converted values, in the same shape."""
         return self._output(0)
 
     if TYPE_CHECKING:

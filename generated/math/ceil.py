@@ -12,13 +12,22 @@ T = TypeVar("T", bound=support.Floating, default=Any)
 
 
 class Ceil(support.SingleOutputOp[support.D]):
-    """The `Ceil` op.
+    """Rounds each element up to a whole number.
+
+    The result is still a float; Cast makes an integer of it. Infinities and NaN stay as
+    they are. No gradient flows through.
 
     Args:
-        x: A tensor of float16, bfloat16, float32 or float64.
+        x: The numbers to round.
+            A tensor of float16, bfloat16, float32 or float64.
 
     Outputs:
-        y: A tensor with the dtype of `x`.
+        y: The smallest whole numbers that are not below `x`.
+            A tensor with the dtype of `x`.
+
+    Examples:
+        >>> Ceil.create(scope, [-1.7, 0.2, 3.0]).numpy()
+        array([-1.,  1.,  3.], dtype=float32)
     """
 
     __slots__ = ()
@@ -32,11 +41,12 @@ class Ceil(support.SingleOutputOp[support.D]):
 
     @staticmethod
     def create(scope: ow.Scope, x: ow.Input[T]) -> Ceil[T]:
-        """The `Ceil` op."""
+        """Rounds each element up to a whole number."""
         return support.build(Ceil, scope, (x,))
 
     @property
     def y(self) -> ow.Output[support.D]:
+        """The smallest whole numbers that are not below `x`."""
         return self._output(0)
 
     if TYPE_CHECKING:

@@ -35,17 +35,35 @@ T = TypeVar(  # type: ignore[misc]
 
 
 class ClipByValue(support.SingleOutputOp[support.D]):
-    """The `ClipByValue` op.
+    """Holds each element between a lower and an upper bound.
+
+    Computes `max(min(t, clip_value_max), clip_value_min)`, so the lower bound wins where
+    the bounds cross. A NaN in any input gives NaN. The real and imaginary parts of a
+    complex number are clipped separately.
+
+    The gradient goes to whichever input an element came from, and to `t` where it lies
+    exactly on a bound.
 
     Args:
-        t: A tensor of int8, int16, int32, int64, uint8, uint16, uint32, uint64,
+        t: The values to clip.
+            A tensor of int8, int16, int32, int64, uint8, uint16, uint32, uint64,
             float16, bfloat16, float32, float64, complex64, complex128, qint8, qint16,
             qint32, quint8 or quint16.
-        clip_value_min: A tensor with the dtype of `t`.
-        clip_value_max: A tensor with the dtype of `t`.
+        clip_value_min: The lower bound: a scalar, or one for each element of `t`.
+            A tensor with the dtype of `t`.
+        clip_value_max: The upper bound: a scalar, or one for each element of `t`.
+            A tensor with the dtype of `t`.
 
     Outputs:
-        output: A tensor with the dtype of `t`.
+        output: The clipped values, shaped like `t`.
+            A tensor with the dtype of `t`.
+
+    Raises:
+        InvalidArgumentError: A bound is neither a scalar nor shaped like `t`. Bounds do not broadcast.
+
+    Examples:
+        >>> ClipByValue.create(scope, [-5, 2, 9], 0, 6).numpy()
+        array([0, 2, 6], dtype=int32)
     """
 
     __slots__ = ()
@@ -74,11 +92,12 @@ class ClipByValue(support.SingleOutputOp[support.D]):
         clip_value_min: ow.Input[T],
         clip_value_max: ow.Input[T],
     ) -> ClipByValue[T]:
-        """The `ClipByValue` op."""
+        """Holds each element between a lower and an upper bound."""
         return support.build(ClipByValue, scope, (t, clip_value_min, clip_value_max))
 
     @property
     def output(self) -> ow.Output[support.D]:
+        """The clipped values, shaped like `t`."""
         return self._output(0)
 
     if TYPE_CHECKING:

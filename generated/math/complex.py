@@ -19,15 +19,29 @@ Tout = TypeVar("Tout", bound=support.Complex, default=np.complex64)
 
 
 class Complex(support.SingleOutputOp[support.D]):
-    """The `Complex` op.
+    """Builds complex numbers from their real and imaginary parts.
+
+    Each part is stored as it is, so an infinite one does not turn the other into NaN, as
+    `real + 1j * imag` would. Real and Imag take the result apart again.
 
     Args:
-        real: A tensor of float32 or float64.
-        imag: A tensor with the dtype of `real`.
-        Tout: A dtype: complex64 or complex128. Default: complex64.
+        real: The real parts.
+            A tensor of float32 or float64.
+        imag: The imaginary parts, broadcast with `real`.
+            A tensor with the dtype of `real`.
+        Tout: The dtype of the result. Pass complex128 to keep the precision of float64 parts.
+            A dtype: complex64 or complex128. Default: complex64.
 
     Outputs:
-        out: A tensor with the dtype of `Tout`.
+        out: The complex numbers, in the broadcast shape.
+            A tensor with the dtype of `Tout`.
+
+    Raises:
+        InvalidArgumentError: The shapes do not broadcast.
+
+    Examples:
+        >>> Complex.create(scope, [1.0, 2.0], -3.0).numpy()
+        array([1.-3.j, 2.-3.j], dtype=complex64)
     """
 
     __slots__ = ()
@@ -55,11 +69,12 @@ class Complex(support.SingleOutputOp[support.D]):
         *,
         Tout: type[Tout] | np.dtype[Tout] | None = None,
     ) -> Complex[Tout]:
-        """The `Complex` op."""
+        """Builds complex numbers from their real and imaginary parts."""
         return support.build(Complex, scope, (real, imag), {"Tout": Tout})
 
     @property
     def out(self) -> ow.Output[support.D]:
+        """The complex numbers, in the broadcast shape."""
         return self._output(0)
 
     if TYPE_CHECKING:

@@ -14,14 +14,24 @@ Tout = TypeVar("Tout", bound=np.float32 | np.float64, default=np.float32)
 
 
 class ComplexAbs(support.SingleOutputOp[support.D]):
-    """The `ComplexAbs` op.
+    r"""Gives the magnitude of each complex number.
+
+    Computes $|a + bi| = \sqrt{a^2 + b^2}$, without overflowing in the squares. This is what
+    `abs(x)` does on a complex operand. The gradient at 0 is 0.
 
     Args:
-        x: A tensor of complex64 or complex128.
-        Tout: A dtype: float32 or float64. Default: float32.
+        x: Complex numbers.
+            A tensor of complex64 or complex128.
+        Tout: The dtype of the result. Pass float64 to keep the precision of complex128.
+            A dtype: float32 or float64. Default: float32.
 
     Outputs:
-        y: A tensor with the dtype of `Tout`.
+        y: Their distances from 0, as real numbers.
+            A tensor with the dtype of `Tout`.
+
+    Examples:
+        >>> ComplexAbs.create(scope, [3 + 4j, -2j]).numpy()
+        array([5., 2.], dtype=float32)
     """
 
     __slots__ = ()
@@ -48,11 +58,12 @@ class ComplexAbs(support.SingleOutputOp[support.D]):
         *,
         Tout: type[Tout] | np.dtype[Tout] | None = None,
     ) -> ComplexAbs[Tout]:
-        """The `ComplexAbs` op."""
+        """Gives the magnitude of each complex number."""
         return support.build(ComplexAbs, scope, (x,), {"Tout": Tout})
 
     @property
     def y(self) -> ow.Output[support.D]:
+        """Their distances from 0, as real numbers."""
         return self._output(0)
 
     if TYPE_CHECKING:

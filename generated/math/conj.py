@@ -12,13 +12,25 @@ T = TypeVar("T", bound=support.Complex | ow.variant, default=Any)
 
 
 class Conj(support.SingleOutputOp[support.D]):
-    """The `Conj` op.
+    """Negates the imaginary part of each complex number.
+
+    It turns $a + bi$ into $a - bi$, its mirror image in the real axis. ConjugateTranspose
+    does this while it reorders axes.
 
     Args:
-        input: A tensor of complex64, complex128 or variant.
+        input: Complex numbers.
+            A tensor of complex64, complex128 or variant.
 
     Outputs:
-        output: A tensor with the dtype of `input`.
+        output: Their conjugates, in the same shape.
+            A tensor with the dtype of `input`.
+
+    Raises:
+        UnimplementedError: `input` holds variants.
+
+    Examples:
+        >>> Conj.create(scope, [1 + 2j, 3 - 4j]).numpy()
+        array([1.-2.j, 3.+4.j], dtype=complex64)
     """
 
     __slots__ = ()
@@ -39,11 +51,12 @@ class Conj(support.SingleOutputOp[support.D]):
 
     @staticmethod
     def create(scope: ow.Scope, input: ow.Input[T]) -> Conj[T]:
-        """The `Conj` op."""
+        """Negates the imaginary part of each complex number."""
         return support.build(Conj, scope, (input,))
 
     @property
     def output(self) -> ow.Output[support.D]:
+        """Their conjugates, in the same shape."""
         return self._output(0)
 
     if TYPE_CHECKING:

@@ -12,13 +12,22 @@ T = TypeVar("T", bound=support.Floating | support.Complex, default=Any)
 
 
 class Cos(support.SingleOutputOp[support.D]):
-    """The `Cos` op.
+    r"""Takes the cosine of each angle.
+
+    A real angle gives a value in `[-1, 1]`, and an infinite one gives NaN. Multiply degrees
+    by $\pi / 180$ first.
 
     Args:
-        x: A tensor of float16, bfloat16, float32, float64, complex64 or complex128.
+        x: Angles in radians.
+            A tensor of float16, bfloat16, float32, float64, complex64 or complex128.
 
     Outputs:
-        y: A tensor with the dtype of `x`.
+        y: $\cos x$, in the same shape.
+            A tensor with the dtype of `x`.
+
+    Examples:
+        >>> Cos.create(scope, [0.0, np.pi / 3, np.pi]).numpy().round(3)
+        array([ 1. ,  0.5, -1. ], dtype=float32)
     """
 
     __slots__ = ()
@@ -32,11 +41,12 @@ class Cos(support.SingleOutputOp[support.D]):
 
     @staticmethod
     def create(scope: ow.Scope, x: ow.Input[T]) -> Cos[T]:
-        """The `Cos` op."""
+        """Takes the cosine of each angle."""
         return support.build(Cos, scope, (x,))
 
     @property
     def y(self) -> ow.Output[support.D]:
+        r"""$\cos x$, in the same shape."""
         return self._output(0)
 
     if TYPE_CHECKING:

@@ -12,13 +12,22 @@ T = TypeVar("T", bound=support.Floating | support.Complex, default=Any)
 
 
 class Cosh(support.SingleOutputOp[support.D]):
-    """The `Cosh` op.
+    r"""Takes the hyperbolic cosine of each element.
+
+    Computes $y = (e^x + e^{-x}) / 2$, which is at least 1 for a real `x`. It overflows to
+    infinity beyond about ±89.4 in float32.
 
     Args:
-        x: A tensor of float16, bfloat16, float32, float64, complex64 or complex128.
+        x: Real or complex numbers.
+            A tensor of float16, bfloat16, float32, float64, complex64 or complex128.
 
     Outputs:
-        y: A tensor with the dtype of `x`.
+        y: $\cosh x$, in the same shape.
+            A tensor with the dtype of `x`.
+
+    Examples:
+        >>> Cosh.create(scope, [-1.0, 0.0, 2.0]).numpy().round(3)
+        array([1.543, 1.   , 3.762], dtype=float32)
     """
 
     __slots__ = ()
@@ -32,11 +41,12 @@ class Cosh(support.SingleOutputOp[support.D]):
 
     @staticmethod
     def create(scope: ow.Scope, x: ow.Input[T]) -> Cosh[T]:
-        """The `Cosh` op."""
+        """Takes the hyperbolic cosine of each element."""
         return support.build(Cosh, scope, (x,))
 
     @property
     def y(self) -> ow.Output[support.D]:
+        r"""$\cosh x$, in the same shape."""
         return self._output(0)
 
     if TYPE_CHECKING:

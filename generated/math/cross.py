@@ -28,15 +28,30 @@ T = TypeVar(  # type: ignore[misc]
 
 
 class Cross(support.SingleOutputOp[support.D]):
-    """The `Cross` op.
+    r"""Takes the cross product of pairs of vectors in three dimensions.
+
+    $$a \times b = (a_1 b_2 - a_2 b_1,\; a_2 b_0 - a_0 b_2,\; a_0 b_1 - a_1 b_0)$$
+
+    The result is perpendicular to both vectors by the right-hand rule, and its length is
+    the area of the parallelogram that they span.
 
     Args:
-        a: A tensor of int8, int16, int32, int64, uint8, uint16, uint32, uint64,
+        a: Vectors along the last axis, whose size must be 3.
+            A tensor of int8, int16, int32, int64, uint8, uint16, uint32, uint64,
             float16, bfloat16, float32 or float64.
-        b: A tensor with the dtype of `a`.
+        b: Their partners, shaped like `a`.
+            A tensor with the dtype of `a`.
 
     Outputs:
-        product: A tensor with the dtype of `a`.
+        product: The cross products, shaped like `a`.
+            A tensor with the dtype of `a`.
+
+    Raises:
+        InvalidArgumentError: The shapes differ, or the last size is not 3.
+
+    Examples:
+        >>> Cross.create(scope, [2, 0, 0], [0, 3, 0]).numpy()
+        array([0, 0, 6], dtype=int32)
     """
 
     __slots__ = ()
@@ -50,11 +65,12 @@ class Cross(support.SingleOutputOp[support.D]):
 
     @staticmethod
     def create(scope: ow.Scope, a: ow.Input[T], b: ow.Input[T]) -> Cross[T]:
-        """The `Cross` op."""
+        """Takes the cross product of pairs of vectors in three dimensions."""
         return support.build(Cross, scope, (a, b))
 
     @property
     def product(self) -> ow.Output[support.D]:
+        """The cross products, shaped like `a`."""
         return self._output(0)
 
     if TYPE_CHECKING:

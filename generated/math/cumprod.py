@@ -22,18 +22,40 @@ Tidx = TypeVar("Tidx", bound=np.int32 | np.int64, default=Any)
 
 
 class Cumprod(support.SingleOutputOp[support.D]):
-    """The `Cumprod` op.
+    r"""Gives the running product along one axis.
+
+    $$\mathrm{out}_i = \prod_{j \le i} x_j$$
+
+    With `exclusive` and `reverse`, a shape becomes its row-major strides. Integers wrap
+    around when they overflow.
+
+    The gradient uses no division, so it is exact where `x` holds zeros. It takes $\log_2 n$
+    passes for an axis of length $n$, or 31 if a graph does not know that length.
 
     Args:
-        x: A tensor of int8, int16, int32, int64, uint8, uint16, uint32, uint64,
+        x: A tensor of rank 1 or more.
+            A tensor of int8, int16, int32, int64, uint8, uint16, uint32, uint64,
             float16, bfloat16, float32, float64, complex64, complex128, qint8, qint16,
             qint32, quint8 or quint16.
-        axis: A tensor of int32 or int64.
-        exclusive: A bool. Default: False.
-        reverse: A bool. Default: False.
+        axis: The axis to run along, a scalar. A negative one counts from the end.
+            A tensor of int32 or int64.
+        exclusive: Whether each product leaves out its own element, so that the first is 1.
+            A bool. Default: False.
+        reverse: Whether to start at the end of the axis.
+            A bool. Default: False.
 
     Outputs:
-        out: A tensor with the dtype of `x`.
+        out: The product so far at each position, shaped like `x`.
+            A tensor with the dtype of `x`.
+
+    Raises:
+        InvalidArgumentError: `axis` is not a scalar in `[-rank, rank)`.
+
+    Examples:
+        >>> Cumprod.create(scope, [2, 3, 4], 0).numpy()
+        array([ 2,  6, 24], dtype=int32)
+        >>> Cumprod.create(scope, [2, 3, 4], 0, exclusive=True, reverse=True).numpy()
+        array([12,  4,  1], dtype=int32)
     """
 
     __slots__ = ()
@@ -63,7 +85,7 @@ class Cumprod(support.SingleOutputOp[support.D]):
         exclusive: bool = False,
         reverse: bool = False,
     ) -> Cumprod[T]:
-        """The `Cumprod` op."""
+        """Gives the running product along one axis."""
         return support.build(
             Cumprod,
             scope,
@@ -73,6 +95,7 @@ class Cumprod(support.SingleOutputOp[support.D]):
 
     @property
     def out(self) -> ow.Output[support.D]:
+        """The product so far at each position, shaped like `x`."""
         return self._output(0)
 
     if TYPE_CHECKING:

@@ -22,18 +22,37 @@ Tidx = TypeVar("Tidx", bound=np.int32 | np.int64, default=Any)
 
 
 class Cumsum(support.SingleOutputOp[support.D]):
-    """The `Cumsum` op.
+    r"""Gives the running sum along one axis.
+
+    $$\mathrm{out}_i = \sum_{j \le i} x_j$$
+
+    With `exclusive`, lengths become the offsets at which their rows start. The result keeps
+    the dtype of `x`, so integers wrap around; 16-bit floats are added in float32.
 
     Args:
-        x: A tensor of int8, int16, int32, int64, uint8, uint16, uint32, uint64,
+        x: A tensor of rank 1 or more.
+            A tensor of int8, int16, int32, int64, uint8, uint16, uint32, uint64,
             float16, bfloat16, float32, float64, complex64, complex128, qint8, qint16,
             qint32, quint8 or quint16.
-        axis: A tensor of int32 or int64.
-        exclusive: A bool. Default: False.
-        reverse: A bool. Default: False.
+        axis: The axis to run along, a scalar. A negative one counts from the end.
+            A tensor of int32 or int64.
+        exclusive: Whether each sum leaves out its own element, so that the first is 0.
+            A bool. Default: False.
+        reverse: Whether to start at the end of the axis.
+            A bool. Default: False.
 
     Outputs:
-        out: A tensor with the dtype of `x`.
+        out: The sum so far at each position, shaped like `x`.
+            A tensor with the dtype of `x`.
+
+    Raises:
+        InvalidArgumentError: `axis` is not a scalar in `[-rank, rank)`.
+
+    Examples:
+        >>> Cumsum.create(scope, [1, 2, 3], 0).numpy()
+        array([1, 3, 6], dtype=int32)
+        >>> Cumsum.create(scope, [1, 2, 3], 0, exclusive=True, reverse=True).numpy()
+        array([5, 3, 0], dtype=int32)
     """
 
     __slots__ = ()
@@ -63,7 +82,7 @@ class Cumsum(support.SingleOutputOp[support.D]):
         exclusive: bool = False,
         reverse: bool = False,
     ) -> Cumsum[T]:
-        """The `Cumsum` op."""
+        """Gives the running sum along one axis."""
         return support.build(
             Cumsum,
             scope,
@@ -73,6 +92,7 @@ class Cumsum(support.SingleOutputOp[support.D]):
 
     @property
     def out(self) -> ow.Output[support.D]:
+        """The sum so far at each position, shaped like `x`."""
         return self._output(0)
 
     if TYPE_CHECKING:

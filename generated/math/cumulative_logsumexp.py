@@ -14,16 +14,34 @@ Tidx = TypeVar("Tidx", bound=np.int32 | np.int64, default=Any)
 
 
 class CumulativeLogsumexp(support.SingleOutputOp[support.D]):
-    """The `CumulativeLogsumexp` op.
+    r"""Gives the running sum of numbers that are stored as logarithms.
+
+    $$\mathrm{out}_i = \ln \sum_{j \le i} e^{x_j}$$
+
+    The exponentials are never formed, so log-probabilities far below what Exp can represent
+    still add up correctly. An element of `-inf` adds nothing, and a NaN makes every later
+    total NaN.
 
     Args:
-        x: A tensor of float16, bfloat16, float32 or float64.
-        axis: A tensor of int32 or int64.
-        exclusive: A bool. Default: False.
-        reverse: A bool. Default: False.
+        x: A tensor of rank 1 or more.
+            A tensor of float16, bfloat16, float32 or float64.
+        axis: The axis to run along, a scalar. A negative one counts from the end.
+            A tensor of int32 or int64.
+        exclusive: Whether each total leaves out its own element, so that the first is `-inf`.
+            A bool. Default: False.
+        reverse: Whether to start at the end of the axis.
+            A bool. Default: False.
 
     Outputs:
-        out: A tensor with the dtype of `x`.
+        out: The total so far at each position, shaped like `x`.
+            A tensor with the dtype of `x`.
+
+    Raises:
+        InvalidArgumentError: `axis` is not a scalar in `[-rank, rank)`.
+
+    Examples:
+        >>> CumulativeLogsumexp.create(scope, np.full(3, -1000.0), 0).numpy().round(3)
+        array([-1000.   ,  -999.307,  -998.901])
     """
 
     __slots__ = ()
@@ -49,7 +67,7 @@ class CumulativeLogsumexp(support.SingleOutputOp[support.D]):
         exclusive: bool = False,
         reverse: bool = False,
     ) -> CumulativeLogsumexp[T]:
-        """The `CumulativeLogsumexp` op."""
+        """Gives the running sum of numbers that are stored as logarithms."""
         return support.build(
             CumulativeLogsumexp,
             scope,
@@ -59,6 +77,7 @@ class CumulativeLogsumexp(support.SingleOutputOp[support.D]):
 
     @property
     def out(self) -> ow.Output[support.D]:
+        """The total so far at each position, shaped like `x`."""
         return self._output(0)
 
     if TYPE_CHECKING:

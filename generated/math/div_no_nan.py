@@ -22,14 +22,27 @@ T = TypeVar(  # type: ignore[misc]
 
 
 class DivNoNan(support.SingleOutputOp[support.D]):
-    """The `DivNoNan` op.
+    """Divides `x` by `y`, and gives 0 wherever `y` is 0.
+
+    It suits an average whose count may be zero. Where `y` is 0 the result is 0 whatever `x`
+    holds, and so are both gradients. Xdivy tests the dividend instead.
 
     Args:
-        x: A tensor of float16, bfloat16, float32, float64, complex64 or complex128.
-        y: A tensor with the dtype of `x`.
+        x: The dividends.
+            A tensor of float16, bfloat16, float32, float64, complex64 or complex128.
+        y: The divisors, broadcast with `x`. They may hold zeros.
+            A tensor with the dtype of `x`.
 
     Outputs:
-        z: A tensor with the dtype of `x`.
+        z: `x / y`, or 0 where `y` is 0.
+            A tensor with the dtype of `x`.
+
+    Raises:
+        InvalidArgumentError: The shapes do not broadcast.
+
+    Examples:
+        >>> DivNoNan.create(scope, [6.0, 6.0, 0.0], [4.0, 0.0, 0.0]).numpy()
+        array([1.5, 0. , 0. ], dtype=float32)
     """
 
     __slots__ = ()
@@ -43,11 +56,12 @@ class DivNoNan(support.SingleOutputOp[support.D]):
 
     @staticmethod
     def create(scope: ow.Scope, x: ow.Input[T], y: ow.Input[T]) -> DivNoNan[T]:
-        """The `DivNoNan` op."""
+        """Divides `x` by `y`, and gives 0 wherever `y` is 0."""
         return support.build(DivNoNan, scope, (x, y))
 
     @property
     def z(self) -> ow.Output[support.D]:
+        """`x / y`, or 0 where `y` is 0."""
         return self._output(0)
 
     if TYPE_CHECKING:

@@ -11,15 +11,33 @@ from opwright.support import SameDType
 
 
 class Equal(support.SingleOutputOp[np.bool]):
-    """The `Equal` op.
+    """Tests which elements of two tensors are equal.
+
+    NaN equals nothing, not even itself, and `0.0` equals `-0.0`. Strings are compared byte
+    by byte. For floats that were computed in different ways, see ApproximateEqual.
+
+    The `==` operator is not this op: it tells whether two operands are the same tensor.
 
     Args:
-        x: A tensor of any dtype.
-        y: A tensor with the dtype of `x`.
-        incompatible_shape_error: A bool. Default: True.
+        x: The left sides.
+            A tensor of any dtype.
+        y: The right sides, broadcast with `x`.
+            A tensor with the dtype of `x`.
+        incompatible_shape_error: If false, shapes that do not broadcast give the scalar `False` instead of an error.
+            A bool. Default: True.
 
     Outputs:
-        z: A tensor of bool.
+        z: True where the two are equal.
+            A tensor of bool.
+
+    Raises:
+        InvalidArgumentError: The shapes do not broadcast, and `incompatible_shape_error` is true.
+
+    Examples:
+        >>> Equal.create(scope, [1, 2, 1], 1).numpy()
+        array([ True, False,  True])
+        >>> Equal.create(scope, [1, 2], [1, 2, 3], incompatible_shape_error=False).numpy()
+        array(False)
     """
 
     __slots__ = ()
@@ -42,7 +60,7 @@ class Equal(support.SingleOutputOp[np.bool]):
         *,
         incompatible_shape_error: bool = True,
     ) -> Equal:
-        """The `Equal` op."""
+        """Tests which elements of two tensors are equal."""
         return support.build(
             Equal,
             scope,
@@ -52,6 +70,7 @@ class Equal(support.SingleOutputOp[np.bool]):
 
     @property
     def z(self) -> ow.Output[np.bool]:
+        """True where the two are equal."""
         return self._output(0)
 
     if TYPE_CHECKING:

@@ -22,17 +22,34 @@ Tidx = TypeVar("Tidx", bound=np.int32 | np.int64, default=Any)
 
 
 class EuclideanNorm(support.SingleOutputOp[support.D]):
-    """The `EuclideanNorm` op.
+    r"""Gives the length of the vectors that lie along some axes.
+
+    $$y = \sqrt{\sum_i |x_i|^2}$$
+
+    The result keeps the dtype of `input`. A complex one has no imaginary part. An integer
+    one is rounded down, and is right only if the sum of squares fits the dtype. The
+    gradient of a vector of zeros is 0, not NaN.
 
     Args:
-        input: A tensor of int8, int16, int32, int64, uint8, uint16, uint32, uint64,
+        input: The tensor to reduce.
+            A tensor of int8, int16, int32, int64, uint8, uint16, uint32, uint64,
             float16, bfloat16, float32, float64, complex64, complex128, qint8, qint16,
             qint32, quint8 or quint16.
-        reduction_indices: A tensor of int32 or int64.
-        keep_dims: A bool. Default: False.
+        reduction_indices: An axis, or a vector of them. A negative one counts from the end, and an empty vector combines nothing.
+            A tensor of int32 or int64.
+        keep_dims: Whether the reduced axes stay with size 1, so that the result broadcasts with `input`.
+            A bool. Default: False.
 
     Outputs:
-        output: A tensor with the dtype of `input`.
+        output: The lengths, shaped like `input` without the reduced axes.
+            A tensor with the dtype of `input`.
+
+    Raises:
+        InvalidArgumentError: An axis is outside `[-rank, rank)`, or is named twice.
+
+    Examples:
+        >>> EuclideanNorm.create(scope, [[3.0, -4.0], [5.0, 12.0]], 1).numpy()
+        array([ 5., 13.], dtype=float32)
     """
 
     __slots__ = ()
@@ -63,7 +80,7 @@ class EuclideanNorm(support.SingleOutputOp[support.D]):
         *,
         keep_dims: bool = False,
     ) -> EuclideanNorm[T]:
-        """The `EuclideanNorm` op."""
+        """Gives the length of the vectors that lie along some axes."""
         return support.build(
             EuclideanNorm,
             scope,
@@ -73,6 +90,7 @@ class EuclideanNorm(support.SingleOutputOp[support.D]):
 
     @property
     def output(self) -> ow.Output[support.D]:
+        """The lengths, shaped like `input` without the reduced axes."""
         return self._output(0)
 
     if TYPE_CHECKING:

@@ -12,13 +12,23 @@ T = TypeVar("T", bound=support.Floating | support.Complex, default=Any)
 
 
 class Exp(support.SingleOutputOp[support.D]):
-    """The `Exp` op.
+    r"""Raises e to the power of each element.
+
+    Computes $y = e^x$. The result overflows to infinity above about 88.7 in float32 and
+    709.8 in float64, and `-inf` gives 0. For a complex number,
+    $e^{a + bi} = e^a (\cos b + i \sin b)$.
 
     Args:
-        x: A tensor of float16, bfloat16, float32, float64, complex64 or complex128.
+        x: The exponents.
+            A tensor of float16, bfloat16, float32, float64, complex64 or complex128.
 
     Outputs:
-        y: A tensor with the dtype of `x`.
+        y: The powers of e, in the same shape.
+            A tensor with the dtype of `x`.
+
+    Examples:
+        >>> Exp.create(scope, [0.0, 1.0, -np.inf]).numpy().round(3)
+        array([1.   , 2.718, 0.   ], dtype=float32)
     """
 
     __slots__ = ()
@@ -32,11 +42,12 @@ class Exp(support.SingleOutputOp[support.D]):
 
     @staticmethod
     def create(scope: ow.Scope, x: ow.Input[T]) -> Exp[T]:
-        """The `Exp` op."""
+        """Raises e to the power of each element."""
         return support.build(Exp, scope, (x,))
 
     @property
     def y(self) -> ow.Output[support.D]:
+        """The powers of e, in the same shape."""
         return self._output(0)
 
     if TYPE_CHECKING:

@@ -12,13 +12,24 @@ T = TypeVar("T", bound=support.Floating | support.Complex, default=Any)
 
 
 class Expm1(support.SingleOutputOp[support.D]):
-    """The `Expm1` op.
+    """Computes `exp(x) - 1`, accurately even for a tiny `x`.
+
+    Near 0, Exp gives a number so close to 1 that subtracting 1 leaves few correct digits or
+    none. This op keeps them all. Log1p is its inverse.
 
     Args:
-        x: A tensor of float16, bfloat16, float32, float64, complex64 or complex128.
+        x: The exponents.
+            A tensor of float16, bfloat16, float32, float64, complex64 or complex128.
 
     Outputs:
-        y: A tensor with the dtype of `x`.
+        y: $e^x - 1$, in the same shape.
+            A tensor with the dtype of `x`.
+
+    Examples:
+        >>> Expm1.create(scope, [1e-10]).numpy()
+        array([1.e-10], dtype=float32)
+        >>> (Exp.create(scope, [1e-10]) - 1).numpy()
+        array([0.], dtype=float32)
     """
 
     __slots__ = ()
@@ -32,11 +43,12 @@ class Expm1(support.SingleOutputOp[support.D]):
 
     @staticmethod
     def create(scope: ow.Scope, x: ow.Input[T]) -> Expm1[T]:
-        """The `Expm1` op."""
+        """Computes `exp(x) - 1`, accurately even for a tiny `x`."""
         return support.build(Expm1, scope, (x,))
 
     @property
     def y(self) -> ow.Output[support.D]:
+        """$e^x - 1$, in the same shape."""
         return self._output(0)
 
     if TYPE_CHECKING:

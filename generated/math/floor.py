@@ -12,13 +12,22 @@ T = TypeVar("T", bound=support.Floating, default=Any)
 
 
 class Floor(support.SingleOutputOp[support.D]):
-    """The `Floor` op.
+    """Rounds each element down to a whole number.
+
+    A negative number moves away from zero, unlike in a Cast to an integer. The result is
+    still a float, and infinities and NaN stay as they are. No gradient flows through.
 
     Args:
-        x: A tensor of float16, bfloat16, float32 or float64.
+        x: The numbers to round.
+            A tensor of float16, bfloat16, float32 or float64.
 
     Outputs:
-        y: A tensor with the dtype of `x`.
+        y: The largest whole numbers that are not above `x`.
+            A tensor with the dtype of `x`.
+
+    Examples:
+        >>> Floor.create(scope, [-1.7, 0.2, 3.0]).numpy()
+        array([-2.,  0.,  3.], dtype=float32)
     """
 
     __slots__ = ()
@@ -32,11 +41,12 @@ class Floor(support.SingleOutputOp[support.D]):
 
     @staticmethod
     def create(scope: ow.Scope, x: ow.Input[T]) -> Floor[T]:
-        """The `Floor` op."""
+        """Rounds each element down to a whole number."""
         return support.build(Floor, scope, (x,))
 
     @property
     def y(self) -> ow.Output[support.D]:
+        """The largest whole numbers that are not above `x`."""
         return self._output(0)
 
     if TYPE_CHECKING:

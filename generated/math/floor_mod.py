@@ -28,15 +28,32 @@ T = TypeVar(  # type: ignore[misc]
 
 
 class FloorMod(support.SingleOutputOp[support.D]):
-    """The `FloorMod` op.
+    r"""Gives the remainder of a division, with the sign of the divisor.
+
+    This is what `x % y` does on operands, as on Python's numbers:
+
+    $$z = x - y \lfloor x / y \rfloor$$
+
+    A positive `y` therefore wraps any `x` into `[0, y)`. A float divisor of 0 gives NaN.
 
     Args:
-        x: A tensor of int8, int16, int32, int64, uint8, uint16, uint32, uint64,
+        x: The dividends.
+            A tensor of int8, int16, int32, int64, uint8, uint16, uint32, uint64,
             float16, bfloat16, float32 or float64.
-        y: A tensor with the dtype of `x`.
+        y: The divisors, broadcast with `x`.
+            A tensor with the dtype of `x`.
 
     Outputs:
-        z: A tensor with the dtype of `x`.
+        z: What FloorDiv leaves over.
+            A tensor with the dtype of `x`.
+
+    Raises:
+        InvalidArgumentError: `y` is an integer tensor that holds a 0.
+        InvalidArgumentError: The shapes do not broadcast.
+
+    Examples:
+        >>> FloorMod.create(scope, [7, -7, 7], [3, 3, -3]).numpy()
+        array([ 1,  2, -2], dtype=int32)
     """
 
     __slots__ = ()
@@ -50,11 +67,12 @@ class FloorMod(support.SingleOutputOp[support.D]):
 
     @staticmethod
     def create(scope: ow.Scope, x: ow.Input[T], y: ow.Input[T]) -> FloorMod[T]:
-        """The `FloorMod` op."""
+        """Gives the remainder of a division, with the sign of the divisor."""
         return support.build(FloorMod, scope, (x, y))
 
     @property
     def z(self) -> ow.Output[support.D]:
+        """What FloorDiv leaves over."""
         return self._output(0)
 
     if TYPE_CHECKING:

@@ -28,15 +28,28 @@ T = TypeVar(  # type: ignore[misc]
 
 
 class GreaterEqual(support.SingleOutputOp[np.bool]):
-    """The `GreaterEqual` op.
+    """Tests where `x` is at least `y`.
+
+    This is what `x >= y` does on operands. Any comparison with NaN is false, so it is not
+    quite the opposite of Less.
 
     Args:
-        x: A tensor of int8, int16, int32, int64, uint8, uint16, uint32, uint64,
+        x: The left sides.
+            A tensor of int8, int16, int32, int64, uint8, uint16, uint32, uint64,
             float16, bfloat16, float32 or float64.
-        y: A tensor with the dtype of `x`.
+        y: The right sides, broadcast with `x`.
+            A tensor with the dtype of `x`.
 
     Outputs:
-        z: A tensor of bool.
+        z: True where `x >= y`.
+            A tensor of bool.
+
+    Raises:
+        InvalidArgumentError: The shapes do not broadcast.
+
+    Examples:
+        >>> GreaterEqual.create(scope, [0.2, 0.5, np.nan], 0.5).numpy()
+        array([False,  True, False])
     """
 
     __slots__ = ()
@@ -50,11 +63,12 @@ class GreaterEqual(support.SingleOutputOp[np.bool]):
 
     @staticmethod
     def create(scope: ow.Scope, x: ow.Input[T], y: ow.Input[T]) -> GreaterEqual:
-        """The `GreaterEqual` op."""
+        """Tests where `x` is at least `y`."""
         return support.build(GreaterEqual, scope, (x, y))
 
     @property
     def z(self) -> ow.Output[np.bool]:
+        """True where `x >= y`."""
         return self._output(0)
 
     if TYPE_CHECKING:

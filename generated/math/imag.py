@@ -14,14 +14,23 @@ Tout = TypeVar("Tout", bound=np.float32 | np.float64, default=np.float32)
 
 
 class Imag(support.SingleOutputOp[support.D]):
-    """The `Imag` op.
+    """Takes the imaginary part of each complex number.
+
+    It gives the real number $b$ for $a + bi$, in a new array.
 
     Args:
-        input: A tensor of complex64 or complex128.
-        Tout: A dtype: float32 or float64. Default: float32.
+        input: Complex numbers.
+            A tensor of complex64 or complex128.
+        Tout: The dtype of the result. Pass float64 to keep the precision of complex128.
+            A dtype: float32 or float64. Default: float32.
 
     Outputs:
-        output: A tensor with the dtype of `Tout`.
+        output: The imaginary parts, in the same shape.
+            A tensor with the dtype of `Tout`.
+
+    Examples:
+        >>> Imag.create(scope, [1 + 2j, 3 - 4j]).numpy()
+        array([ 2., -4.], dtype=float32)
     """
 
     __slots__ = ()
@@ -48,11 +57,12 @@ class Imag(support.SingleOutputOp[support.D]):
         *,
         Tout: type[Tout] | np.dtype[Tout] | None = None,
     ) -> Imag[Tout]:
-        """The `Imag` op."""
+        """Takes the imaginary part of each complex number."""
         return support.build(Imag, scope, (input,), {"Tout": Tout})
 
     @property
     def output(self) -> ow.Output[support.D]:
+        """The imaginary parts, in the same shape."""
         return self._output(0)
 
     if TYPE_CHECKING:

@@ -12,14 +12,26 @@ T = TypeVar("T", bound=support.Signed | support.Floating | support.Complex, defa
 
 
 class Inv(support.SingleOutputOp[support.D]):
-    """The `Inv` op.
+    """Divides 1 by each element, under the name that older graphs use.
+
+    It computes exactly what Reciprocal does. It is not the inverse of a matrix, which is
+    MatrixInverse, nor of bits, which is Invert.
 
     Args:
-        x: A tensor of int8, int16, int32, int64, float16, bfloat16, float32, float64,
+        x: The divisors.
+            A tensor of int8, int16, int32, int64, float16, bfloat16, float32, float64,
             complex64 or complex128.
 
     Outputs:
-        y: A tensor with the dtype of `x`.
+        y: `1 / x`, in the same shape.
+            A tensor with the dtype of `x`.
+
+    Raises:
+        InvalidArgumentError: `x` is an integer tensor that holds a 0.
+
+    Examples:
+        >>> Inv.create(scope, [2.0, -8.0]).numpy()
+        array([ 0.5  , -0.125], dtype=float32)
     """
 
     __slots__ = ()
@@ -33,11 +45,12 @@ class Inv(support.SingleOutputOp[support.D]):
 
     @staticmethod
     def create(scope: ow.Scope, x: ow.Input[T]) -> Inv[T]:
-        """The `Inv` op."""
+        """Divides 1 by each element, under the name that older graphs use."""
         return support.build(Inv, scope, (x,))
 
     @property
     def y(self) -> ow.Output[support.D]:
+        """`1 / x`, in the same shape."""
         return self._output(0)
 
     if TYPE_CHECKING:

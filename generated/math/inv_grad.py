@@ -22,14 +22,26 @@ T = TypeVar(  # type: ignore[misc]
 
 
 class InvGrad(support.SingleOutputOp[support.D]):
-    """The `InvGrad` op.
+    r"""Carries a gradient back through Inv.
+
+    Computes $z = -dy \cdot y^2$, exactly as ReciprocalGrad does.
 
     Args:
-        y: A tensor of float16, bfloat16, float32, float64, complex64 or complex128.
-        dy: A tensor with the dtype of `y`.
+        y: The output of Inv.
+            A tensor of float16, bfloat16, float32, float64, complex64 or complex128.
+        dy: The gradient for that output, shaped like `y`.
+            A tensor with the dtype of `y`.
 
     Outputs:
-        z: A tensor with the dtype of `y`.
+        z: The gradient for the input of Inv.
+            A tensor with the dtype of `y`.
+
+    Raises:
+        InvalidArgumentError: `y` and `dy` differ in shape.
+
+    Examples:
+        >>> InvGrad.create(scope, [0.5, 3.0], [1.0, 2.0]).numpy()
+        array([ -0.25, -18.  ], dtype=float32)
     """
 
     __slots__ = ()
@@ -43,11 +55,12 @@ class InvGrad(support.SingleOutputOp[support.D]):
 
     @staticmethod
     def create(scope: ow.Scope, y: ow.Input[T], dy: ow.Input[T]) -> InvGrad[T]:
-        """The `InvGrad` op."""
+        """Carries a gradient back through Inv."""
         return support.build(InvGrad, scope, (y, dy))
 
     @property
     def z(self) -> ow.Output[support.D]:
+        """The gradient for the input of Inv."""
         return self._output(0)
 
     if TYPE_CHECKING:

@@ -13,13 +13,22 @@ T = TypeVar("T", bound=support.Floating, default=Any)
 
 
 class IsFinite(support.SingleOutputOp[np.bool]):
-    """The `IsFinite` op.
+    """Tests which elements are neither infinite nor NaN.
+
+    Use it as the condition of SelectV2 to replace such values. To raise an error on them
+    instead, use CheckNumerics.
 
     Args:
-        x: A tensor of float16, bfloat16, float32 or float64.
+        x: The floats to test.
+            A tensor of float16, bfloat16, float32 or float64.
 
     Outputs:
-        y: A tensor of bool.
+        y: True for each ordinary number.
+            A tensor of bool.
+
+    Examples:
+        >>> IsFinite.create(scope, [1.0, np.inf, np.nan]).numpy()
+        array([ True, False, False])
     """
 
     __slots__ = ()
@@ -33,11 +42,12 @@ class IsFinite(support.SingleOutputOp[np.bool]):
 
     @staticmethod
     def create(scope: ow.Scope, x: ow.Input[T]) -> IsFinite:
-        """The `IsFinite` op."""
+        """Tests which elements are neither infinite nor NaN."""
         return support.build(IsFinite, scope, (x,))
 
     @property
     def y(self) -> ow.Output[np.bool]:
+        """True for each ordinary number."""
         return self._output(0)
 
     if TYPE_CHECKING:

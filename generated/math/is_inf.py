@@ -13,13 +13,22 @@ T = TypeVar("T", bound=support.Floating, default=Any)
 
 
 class IsInf(support.SingleOutputOp[np.bool]):
-    """The `IsInf` op.
+    """Tests which elements are infinite.
+
+    Both `inf` and `-inf` count, and NaN does not. An infinity usually comes from an
+    overflow or from a division by 0.
 
     Args:
-        x: A tensor of float16, bfloat16, float32 or float64.
+        x: The floats to test.
+            A tensor of float16, bfloat16, float32 or float64.
 
     Outputs:
-        y: A tensor of bool.
+        y: True for each infinity.
+            A tensor of bool.
+
+    Examples:
+        >>> IsInf.create(scope, [1.0, -np.inf, np.nan]).numpy()
+        array([False,  True, False])
     """
 
     __slots__ = ()
@@ -33,11 +42,12 @@ class IsInf(support.SingleOutputOp[np.bool]):
 
     @staticmethod
     def create(scope: ow.Scope, x: ow.Input[T]) -> IsInf:
-        """The `IsInf` op."""
+        """Tests which elements are infinite."""
         return support.build(IsInf, scope, (x,))
 
     @property
     def y(self) -> ow.Output[np.bool]:
+        """True for each infinity."""
         return self._output(0)
 
     if TYPE_CHECKING:

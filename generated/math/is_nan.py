@@ -13,13 +13,22 @@ T = TypeVar("T", bound=support.Floating, default=Any)
 
 
 class IsNan(support.SingleOutputOp[np.bool]):
-    """The `IsNan` op.
+    """Tests which elements are NaN.
+
+    NaN is the result of an undefined operation, such as `0 / 0` or `inf - inf`. Equal
+    cannot find it, since it does not equal itself.
 
     Args:
-        x: A tensor of float16, bfloat16, float32 or float64.
+        x: The floats to test.
+            A tensor of float16, bfloat16, float32 or float64.
 
     Outputs:
-        y: A tensor of bool.
+        y: True for each NaN.
+            A tensor of bool.
+
+    Examples:
+        >>> IsNan.create(scope, [1.0, np.inf, np.nan]).numpy()
+        array([False, False,  True])
     """
 
     __slots__ = ()
@@ -33,11 +42,12 @@ class IsNan(support.SingleOutputOp[np.bool]):
 
     @staticmethod
     def create(scope: ow.Scope, x: ow.Input[T]) -> IsNan:
-        """The `IsNan` op."""
+        """Tests which elements are NaN."""
         return support.build(IsNan, scope, (x,))
 
     @property
     def y(self) -> ow.Output[np.bool]:
+        """True for each NaN."""
         return self._output(0)
 
     if TYPE_CHECKING:

@@ -28,15 +28,28 @@ T = TypeVar(  # type: ignore[misc]
 
 
 class Less(support.SingleOutputOp[np.bool]):
-    """The `Less` op.
+    """Tests where `x` is below `y`.
+
+    This is what `x < y` does on operands. Any comparison with NaN is false, so it is not
+    quite the opposite of GreaterEqual.
 
     Args:
-        x: A tensor of int8, int16, int32, int64, uint8, uint16, uint32, uint64,
+        x: The left sides.
+            A tensor of int8, int16, int32, int64, uint8, uint16, uint32, uint64,
             float16, bfloat16, float32 or float64.
-        y: A tensor with the dtype of `x`.
+        y: The right sides, broadcast with `x`.
+            A tensor with the dtype of `x`.
 
     Outputs:
-        z: A tensor of bool.
+        z: True where `x < y`.
+            A tensor of bool.
+
+    Raises:
+        InvalidArgumentError: The shapes do not broadcast.
+
+    Examples:
+        >>> Less.create(scope, [1.0, 2.0, np.nan], 2.0).numpy()
+        array([ True, False, False])
     """
 
     __slots__ = ()
@@ -50,11 +63,12 @@ class Less(support.SingleOutputOp[np.bool]):
 
     @staticmethod
     def create(scope: ow.Scope, x: ow.Input[T], y: ow.Input[T]) -> Less:
-        """The `Less` op."""
+        """Tests where `x` is below `y`."""
         return support.build(Less, scope, (x, y))
 
     @property
     def z(self) -> ow.Output[np.bool]:
+        """True where `x < y`."""
         return self._output(0)
 
     if TYPE_CHECKING:

@@ -28,15 +28,29 @@ T = TypeVar(  # type: ignore[misc]
 
 
 class LessEqual(support.SingleOutputOp[np.bool]):
-    """The `LessEqual` op.
+    """Tests where `x` is at most `y`.
+
+    This is what `x <= y` does on operands. Any comparison with NaN is false, so it is not
+    quite the opposite of Greater.
 
     Args:
-        x: A tensor of int8, int16, int32, int64, uint8, uint16, uint32, uint64,
+        x: The left sides.
+            A tensor of int8, int16, int32, int64, uint8, uint16, uint32, uint64,
             float16, bfloat16, float32 or float64.
-        y: A tensor with the dtype of `x`.
+        y: The right sides, broadcast with `x`.
+            A tensor with the dtype of `x`.
 
     Outputs:
-        z: A tensor of bool.
+        z: True where `x <= y`.
+            A tensor of bool.
+
+    Raises:
+        InvalidArgumentError: The shapes do not broadcast.
+
+    Examples:
+        >>> LessEqual.create(scope, [0, 1, 2], [[0], [1]]).numpy()
+        array([[ True, False, False],
+               [ True,  True, False]])
     """
 
     __slots__ = ()
@@ -50,11 +64,12 @@ class LessEqual(support.SingleOutputOp[np.bool]):
 
     @staticmethod
     def create(scope: ow.Scope, x: ow.Input[T], y: ow.Input[T]) -> LessEqual:
-        """The `LessEqual` op."""
+        """Tests where `x` is at most `y`."""
         return support.build(LessEqual, scope, (x, y))
 
     @property
     def z(self) -> ow.Output[np.bool]:
+        """True where `x <= y`."""
         return self._output(0)
 
     if TYPE_CHECKING:

@@ -21,15 +21,30 @@ Tidx = TypeVar("Tidx", bound=np.int32 | np.int64, default=Any)
 
 
 class LinSpace(support.SingleOutputOp[support.D]):
-    """The `LinSpace` op.
+    """Gives `num` evenly spaced floats from `start` to `stop`.
+
+    Element `i` is `start + i * (stop - start) / (num - 1)`. Unlike in Range both ends are
+    included, and exactly. A `num` of 1 gives `start` alone.
 
     Args:
-        start: A tensor of float16, bfloat16, float32 or float64.
-        stop: A tensor with the dtype of `start`.
-        num: A tensor of int32 or int64.
+        start: The first element, a scalar.
+            A tensor of float16, bfloat16, float32 or float64.
+        stop: The last element, a scalar. It may be below `start`.
+            A tensor with the dtype of `start`.
+        num: How many elements to make, a scalar.
+            A tensor of int32 or int64.
 
     Outputs:
-        output: A tensor with the dtype of `start`.
+        output: A vector of length `num`.
+            A tensor with the dtype of `start`.
+
+    Raises:
+        InvalidArgumentError: `num` is below 1, or an input is not a scalar.
+        ResourceExhaustedError: The result would not fit in memory.
+
+    Examples:
+        >>> LinSpace.create(scope, 0.0, 1.0, 5).numpy()
+        array([0.  , 0.25, 0.5 , 0.75, 1.  ], dtype=float32)
     """
 
     __slots__ = ()
@@ -55,11 +70,12 @@ class LinSpace(support.SingleOutputOp[support.D]):
         stop: ow.Input[T],
         num: ow.Input[Tidx],
     ) -> LinSpace[T]:
-        """The `LinSpace` op."""
+        """Gives `num` evenly spaced floats from `start` to `stop`."""
         return support.build(LinSpace, scope, (start, stop, num))
 
     @property
     def output(self) -> ow.Output[support.D]:
+        """A vector of length `num`."""
         return self._output(0)
 
     if TYPE_CHECKING:

@@ -12,13 +12,22 @@ T = TypeVar("T", bound=support.Floating | support.Complex, default=Any)
 
 
 class Log(support.SingleOutputOp[support.D]):
-    """The `Log` op.
+    r"""Takes the natural logarithm of each element.
+
+    Computes $y = \ln x$. Zero gives `-inf` and a negative real number gives NaN. A complex
+    number gives the principal value, whose imaginary part lies in $[-\pi, \pi]$.
 
     Args:
-        x: A tensor of float16, bfloat16, float32, float64, complex64 or complex128.
+        x: Positive or complex numbers.
+            A tensor of float16, bfloat16, float32, float64, complex64 or complex128.
 
     Outputs:
-        y: A tensor with the dtype of `x`.
+        y: The logarithms to base e.
+            A tensor with the dtype of `x`.
+
+    Examples:
+        >>> Log.create(scope, [1.0, 10.0, 0.0, -1.0]).numpy().round(3)
+        array([0.   , 2.303,  -inf,   nan], dtype=float32)
     """
 
     __slots__ = ()
@@ -32,11 +41,12 @@ class Log(support.SingleOutputOp[support.D]):
 
     @staticmethod
     def create(scope: ow.Scope, x: ow.Input[T]) -> Log[T]:
-        """The `Log` op."""
+        """Takes the natural logarithm of each element."""
         return support.build(Log, scope, (x,))
 
     @property
     def y(self) -> ow.Output[support.D]:
+        """The logarithms to base e."""
         return self._output(0)
 
     if TYPE_CHECKING:

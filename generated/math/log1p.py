@@ -12,13 +12,22 @@ T = TypeVar("T", bound=support.Floating | support.Complex, default=Any)
 
 
 class Log1p(support.SingleOutputOp[support.D]):
-    """The `Log1p` op.
+    r"""Computes `log(1 + x)`, accurately even for a tiny `x`.
+
+    Adding 1 to a small number first would round most of its digits away. An `x` of -1 gives
+    `-inf`, and a real one below that gives NaN. Expm1 is the inverse.
 
     Args:
-        x: A tensor of float16, bfloat16, float32, float64, complex64 or complex128.
+        x: Numbers above -1, or complex ones.
+            A tensor of float16, bfloat16, float32, float64, complex64 or complex128.
 
     Outputs:
-        y: A tensor with the dtype of `x`.
+        y: $\ln(1 + x)$, in the same shape.
+            A tensor with the dtype of `x`.
+
+    Examples:
+        >>> Log1p.create(scope, [1e-10]).numpy()
+        array([1.e-10], dtype=float32)
     """
 
     __slots__ = ()
@@ -32,11 +41,12 @@ class Log1p(support.SingleOutputOp[support.D]):
 
     @staticmethod
     def create(scope: ow.Scope, x: ow.Input[T]) -> Log1p[T]:
-        """The `Log1p` op."""
+        """Computes `log(1 + x)`, accurately even for a tiny `x`."""
         return support.build(Log1p, scope, (x,))
 
     @property
     def y(self) -> ow.Output[support.D]:
+        r"""$\ln(1 + x)$, in the same shape."""
         return self._output(0)
 
     if TYPE_CHECKING:

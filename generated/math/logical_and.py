@@ -10,14 +10,28 @@ from opwright import support
 
 
 class LogicalAnd(support.SingleOutputOp[np.bool]):
-    """The `LogicalAnd` op.
+    """Tests where both of two conditions hold.
+
+    This is what `x & y` does on bool operands. Both inputs are always computed. To combine
+    the elements of one tensor, use All.
 
     Args:
-        x: A tensor of bool.
-        y: A tensor of bool.
+        x: The first conditions.
+            A tensor of bool.
+        y: The second conditions, broadcast with `x`.
+            A tensor of bool.
 
     Outputs:
-        z: A tensor of bool.
+        z: True where both are.
+            A tensor of bool.
+
+    Raises:
+        InvalidArgumentError: The shapes do not broadcast.
+
+    Examples:
+        >>> LogicalAnd.create(scope, [[False], [True]], [False, True]).numpy()
+        array([[False, False],
+               [False,  True]])
     """
 
     __slots__ = ()
@@ -34,11 +48,12 @@ class LogicalAnd(support.SingleOutputOp[np.bool]):
         x: ow.Input[np.bool],
         y: ow.Input[np.bool],
     ) -> LogicalAnd:
-        """The `LogicalAnd` op."""
+        """Tests where both of two conditions hold."""
         return support.build(LogicalAnd, scope, (x, y))
 
     @property
     def z(self) -> ow.Output[np.bool]:
+        """True where both are."""
         return self._output(0)
 
     if TYPE_CHECKING:

@@ -10,13 +10,22 @@ from opwright import support
 
 
 class LogicalNot(support.SingleOutputOp[np.bool]):
-    """The `LogicalNot` op.
+    """Turns each true into false, and each false into true.
+
+    This is what `~x` does on a bool operand. Numbers are not truth values here: compare
+    them first, or flip their bits with Invert.
 
     Args:
-        x: A tensor of bool.
+        x: The conditions.
+            A tensor of bool.
 
     Outputs:
-        y: A tensor of bool.
+        y: Their opposites, in the same shape.
+            A tensor of bool.
+
+    Examples:
+        >>> LogicalNot.create(scope, [True, False]).numpy()
+        array([False,  True])
     """
 
     __slots__ = ()
@@ -29,11 +38,12 @@ class LogicalNot(support.SingleOutputOp[np.bool]):
 
     @staticmethod
     def create(scope: ow.Scope, x: ow.Input[np.bool]) -> LogicalNot:
-        """The `LogicalNot` op."""
+        """Turns each true into false, and each false into true."""
         return support.build(LogicalNot, scope, (x,))
 
     @property
     def y(self) -> ow.Output[np.bool]:
+        """Their opposites, in the same shape."""
         return self._output(0)
 
     if TYPE_CHECKING:

@@ -10,14 +10,28 @@ from opwright import support
 
 
 class LogicalOr(support.SingleOutputOp[np.bool]):
-    """The `LogicalOr` op.
+    """Tests where at least one of two conditions holds.
+
+    This is what `x | y` does on bool operands. Both inputs are always computed. To combine
+    the elements of one tensor, use Any.
 
     Args:
-        x: A tensor of bool.
-        y: A tensor of bool.
+        x: The first conditions.
+            A tensor of bool.
+        y: The second conditions, broadcast with `x`.
+            A tensor of bool.
 
     Outputs:
-        z: A tensor of bool.
+        z: True where either is.
+            A tensor of bool.
+
+    Raises:
+        InvalidArgumentError: The shapes do not broadcast.
+
+    Examples:
+        >>> LogicalOr.create(scope, [[False], [True]], [False, True]).numpy()
+        array([[False,  True],
+               [ True,  True]])
     """
 
     __slots__ = ()
@@ -34,11 +48,12 @@ class LogicalOr(support.SingleOutputOp[np.bool]):
         x: ow.Input[np.bool],
         y: ow.Input[np.bool],
     ) -> LogicalOr:
-        """The `LogicalOr` op."""
+        """Tests where at least one of two conditions holds."""
         return support.build(LogicalOr, scope, (x, y))
 
     @property
     def z(self) -> ow.Output[np.bool]:
+        """True where either is."""
         return self._output(0)
 
     if TYPE_CHECKING:

@@ -18,17 +18,32 @@ Tidx = TypeVar("Tidx", bound=np.int32 | np.int64, default=Any)
 
 
 class Max(support.SingleOutputOp[support.D]):
-    """The `Max` op.
+    """Finds the largest element along some axes.
+
+    A NaN among the elements makes the result NaN. Over no elements the result is `-inf`, or
+    the lowest value of an integer dtype. Elements that tie for the largest share the
+    gradient equally. ArgMax gives the position instead.
 
     Args:
-        input: A tensor of int8, int16, int32, int64, uint8, uint16, uint32, uint64,
+        input: The tensor to reduce.
+            A tensor of int8, int16, int32, int64, uint8, uint16, uint32, uint64,
             float16, bfloat16, float32, float64, qint8, qint16, qint32, quint8 or
             quint16.
-        reduction_indices: A tensor of int32 or int64.
-        keep_dims: A bool. Default: False.
+        reduction_indices: An axis, or a vector of them. A negative one counts from the end, and an empty vector combines nothing.
+            A tensor of int32 or int64.
+        keep_dims: Whether the reduced axes stay with size 1, so that the result broadcasts with `input`.
+            A bool. Default: False.
 
     Outputs:
-        output: A tensor with the dtype of `input`.
+        output: The largest values, shaped like `input` without the reduced axes.
+            A tensor with the dtype of `input`.
+
+    Raises:
+        InvalidArgumentError: An axis is outside `[-rank, rank)`, or is named twice.
+
+    Examples:
+        >>> Max.create(scope, [[1, 9, 3], [7, 5, 6]], 1).numpy()
+        array([9, 7], dtype=int32)
     """
 
     __slots__ = ()
@@ -59,7 +74,7 @@ class Max(support.SingleOutputOp[support.D]):
         *,
         keep_dims: bool = False,
     ) -> Max[T]:
-        """The `Max` op."""
+        """Finds the largest element along some axes."""
         return support.build(
             Max,
             scope,
@@ -69,6 +84,7 @@ class Max(support.SingleOutputOp[support.D]):
 
     @property
     def output(self) -> ow.Output[support.D]:
+        """The largest values, shaped like `input` without the reduced axes."""
         return self._output(0)
 
     if TYPE_CHECKING:

@@ -28,15 +28,28 @@ T = TypeVar(  # type: ignore[misc]
 
 
 class Maximum(support.SingleOutputOp[support.D]):
-    """The `Maximum` op.
+    """Picks the larger of two values, element by element.
+
+    If either is NaN, so is the result. The gradient goes to the input that was picked, and
+    to `x` where the two are equal. For the largest element of one tensor, see Max.
 
     Args:
-        x: A tensor of int8, int16, int32, int64, uint8, uint16, uint32, uint64,
+        x: The first candidates.
+            A tensor of int8, int16, int32, int64, uint8, uint16, uint32, uint64,
             float16, bfloat16, float32 or float64.
-        y: A tensor with the dtype of `x`.
+        y: The second candidates, broadcast with `x`. A scalar acts as a lower bound.
+            A tensor with the dtype of `x`.
 
     Outputs:
-        z: A tensor with the dtype of `x`.
+        z: The larger of each pair.
+            A tensor with the dtype of `x`.
+
+    Raises:
+        InvalidArgumentError: The shapes do not broadcast.
+
+    Examples:
+        >>> Maximum.create(scope, [-2.0, 3.0, np.nan], 0.0).numpy()
+        array([ 0.,  3., nan], dtype=float32)
     """
 
     __slots__ = ()
@@ -50,11 +63,12 @@ class Maximum(support.SingleOutputOp[support.D]):
 
     @staticmethod
     def create(scope: ow.Scope, x: ow.Input[T], y: ow.Input[T]) -> Maximum[T]:
-        """The `Maximum` op."""
+        """Picks the larger of two values, element by element."""
         return support.build(Maximum, scope, (x, y))
 
     @property
     def z(self) -> ow.Output[support.D]:
+        """The larger of each pair."""
         return self._output(0)
 
     if TYPE_CHECKING:

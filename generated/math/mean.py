@@ -22,17 +22,34 @@ Tidx = TypeVar("Tidx", bound=np.int32 | np.int64, default=Any)
 
 
 class Mean(support.SingleOutputOp[support.D]):
-    """The `Mean` op.
+    """Averages the elements along some axes.
+
+    The result keeps the dtype of `input`: integers are added in 64 bits, and their mean is
+    rounded toward zero. The mean of no elements is NaN for real floats, and 0 for the other
+    dtypes.
 
     Args:
-        input: A tensor of int8, int16, int32, int64, uint8, uint16, uint32, uint64,
+        input: The tensor to reduce.
+            A tensor of int8, int16, int32, int64, uint8, uint16, uint32, uint64,
             float16, bfloat16, float32, float64, complex64, complex128, qint8, qint16,
             qint32, quint8 or quint16.
-        reduction_indices: A tensor of int32 or int64.
-        keep_dims: A bool. Default: False.
+        reduction_indices: An axis, or a vector of them. A negative one counts from the end, and an empty vector combines nothing.
+            A tensor of int32 or int64.
+        keep_dims: Whether the reduced axes stay with size 1, so that the result broadcasts with `input`.
+            A bool. Default: False.
 
     Outputs:
-        output: A tensor with the dtype of `input`.
+        output: The averages, shaped like `input` without the reduced axes.
+            A tensor with the dtype of `input`.
+
+    Raises:
+        InvalidArgumentError: An axis is outside `[-rank, rank)`, or is named twice.
+
+    Examples:
+        >>> Mean.create(scope, [[1.0, 2.0], [3.0, 6.0]], 1).numpy()
+        array([1.5, 4.5], dtype=float32)
+        >>> Mean.create(scope, [[1, 2], [3, 6]], 1).numpy()
+        array([1, 4], dtype=int32)
     """
 
     __slots__ = ()
@@ -63,7 +80,7 @@ class Mean(support.SingleOutputOp[support.D]):
         *,
         keep_dims: bool = False,
     ) -> Mean[T]:
-        """The `Mean` op."""
+        """Averages the elements along some axes."""
         return support.build(
             Mean,
             scope,
@@ -73,6 +90,7 @@ class Mean(support.SingleOutputOp[support.D]):
 
     @property
     def output(self) -> ow.Output[support.D]:
+        """The averages, shaped like `input` without the reduced axes."""
         return self._output(0)
 
     if TYPE_CHECKING:

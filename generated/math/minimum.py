@@ -28,15 +28,28 @@ T = TypeVar(  # type: ignore[misc]
 
 
 class Minimum(support.SingleOutputOp[support.D]):
-    """The `Minimum` op.
+    """Picks the smaller of two values, element by element.
+
+    If either is NaN, so is the result. The gradient goes to the input that was picked, and
+    to `x` where the two are equal. For the smallest element of one tensor, see Min.
 
     Args:
-        x: A tensor of int8, int16, int32, int64, uint8, uint16, uint32, uint64,
+        x: The first candidates.
+            A tensor of int8, int16, int32, int64, uint8, uint16, uint32, uint64,
             float16, bfloat16, float32 or float64.
-        y: A tensor with the dtype of `x`.
+        y: The second candidates, broadcast with `x`. A scalar acts as an upper bound.
+            A tensor with the dtype of `x`.
 
     Outputs:
-        z: A tensor with the dtype of `x`.
+        z: The smaller of each pair.
+            A tensor with the dtype of `x`.
+
+    Raises:
+        InvalidArgumentError: The shapes do not broadcast.
+
+    Examples:
+        >>> Minimum.create(scope, [1, 5, 9], [4, 4, 10]).numpy()
+        array([1, 4, 9], dtype=int32)
     """
 
     __slots__ = ()
@@ -50,11 +63,12 @@ class Minimum(support.SingleOutputOp[support.D]):
 
     @staticmethod
     def create(scope: ow.Scope, x: ow.Input[T], y: ow.Input[T]) -> Minimum[T]:
-        """The `Minimum` op."""
+        """Picks the smaller of two values, element by element."""
         return support.build(Minimum, scope, (x, y))
 
     @property
     def z(self) -> ow.Output[support.D]:
+        """The smaller of each pair."""
         return self._output(0)
 
     if TYPE_CHECKING:

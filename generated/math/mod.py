@@ -22,14 +22,28 @@ T = TypeVar(  # type: ignore[misc]
 
 
 class Mod(support.SingleOutputOp[support.D]):
-    """The `Mod` op.
+    """Gives the remainder of a division, with the sign of the dividend.
+
+    This is `%` in C and the same op as TruncateMod. It is not Python's `%`, which is
+    FloorMod. A float divisor of 0 gives NaN.
 
     Args:
-        x: A tensor of int32, int64, float16, bfloat16, float32 or float64.
-        y: A tensor with the dtype of `x`.
+        x: The dividends.
+            A tensor of int32, int64, float16, bfloat16, float32 or float64.
+        y: The divisors, broadcast with `x`.
+            A tensor with the dtype of `x`.
 
     Outputs:
-        z: A tensor with the dtype of `x`.
+        z: The remainders, each smaller in magnitude than its divisor.
+            A tensor with the dtype of `x`.
+
+    Raises:
+        InvalidArgumentError: `y` is an integer tensor that holds a 0.
+        InvalidArgumentError: The shapes do not broadcast.
+
+    Examples:
+        >>> Mod.create(scope, [7, -7, 7], [3, 3, -3]).numpy()
+        array([ 1, -1,  1], dtype=int32)
     """
 
     __slots__ = ()
@@ -43,11 +57,12 @@ class Mod(support.SingleOutputOp[support.D]):
 
     @staticmethod
     def create(scope: ow.Scope, x: ow.Input[T], y: ow.Input[T]) -> Mod[T]:
-        """The `Mod` op."""
+        """Gives the remainder of a division, with the sign of the dividend."""
         return support.build(Mod, scope, (x, y))
 
     @property
     def z(self) -> ow.Output[support.D]:
+        """The remainders, each smaller in magnitude than its divisor."""
         return self._output(0)
 
     if TYPE_CHECKING:

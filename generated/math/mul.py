@@ -30,15 +30,29 @@ T = TypeVar(  # type: ignore[misc]
 
 
 class Mul(support.SingleOutputOp[support.D]):
-    """The `Mul` op.
+    """Multiplies two tensors, element by element.
+
+    This is what `x * y` does on operands; the matrix product is MatMul. Integers wrap
+    around when they overflow. Zero times an infinity is NaN, which MulNoNan avoids.
 
     Args:
-        x: A tensor of int8, int16, int32, int64, uint8, uint16, uint32, uint64,
+        x: The first factors.
+            A tensor of int8, int16, int32, int64, uint8, uint16, uint32, uint64,
             float16, bfloat16, float32, float64, complex64 or complex128.
-        y: A tensor with the dtype of `x`.
+        y: The second factors, broadcast with `x`.
+            A tensor with the dtype of `x`.
 
     Outputs:
-        z: A tensor with the dtype of `x`.
+        z: `x * y`, in the broadcast shape.
+            A tensor with the dtype of `x`.
+
+    Raises:
+        InvalidArgumentError: The shapes do not broadcast.
+
+    Examples:
+        >>> Mul.create(scope, [[1, 2], [3, 4]], [10, -1]).numpy()
+        array([[10, -2],
+               [30, -4]], dtype=int32)
     """
 
     __slots__ = ()
@@ -58,11 +72,12 @@ class Mul(support.SingleOutputOp[support.D]):
 
     @staticmethod
     def create(scope: ow.Scope, x: ow.Input[T], y: ow.Input[T]) -> Mul[T]:
-        """The `Mul` op."""
+        """Multiplies two tensors, element by element."""
         return support.build(Mul, scope, (x, y))
 
     @property
     def z(self) -> ow.Output[support.D]:
+        """`x * y`, in the broadcast shape."""
         return self._output(0)
 
     if TYPE_CHECKING:

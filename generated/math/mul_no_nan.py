@@ -22,14 +22,27 @@ T = TypeVar(  # type: ignore[misc]
 
 
 class MulNoNan(support.SingleOutputOp[support.D]):
-    """The `MulNoNan` op.
+    """Multiplies `x` by `y`, and gives 0 wherever `y` is 0.
+
+    A zero in `y` wins even against an infinite or NaN `x`, so `y` can mask out elements
+    whose values are meaningless. The order matters: a zero in `x` has no such power.
 
     Args:
-        x: A tensor of float16, bfloat16, float32, float64, complex64 or complex128.
-        y: A tensor with the dtype of `x`.
+        x: The values, which may hold infinities and NaN.
+            A tensor of float16, bfloat16, float32, float64, complex64 or complex128.
+        y: The weights, broadcast with `x`.
+            A tensor with the dtype of `x`.
 
     Outputs:
-        z: A tensor with the dtype of `x`.
+        z: `x * y`, or 0 where `y` is 0.
+            A tensor with the dtype of `x`.
+
+    Raises:
+        InvalidArgumentError: The shapes do not broadcast.
+
+    Examples:
+        >>> MulNoNan.create(scope, [np.inf, np.nan, 3.0], [0.0, 0.0, 2.0]).numpy()
+        array([0., 0., 6.], dtype=float32)
     """
 
     __slots__ = ()
@@ -43,11 +56,12 @@ class MulNoNan(support.SingleOutputOp[support.D]):
 
     @staticmethod
     def create(scope: ow.Scope, x: ow.Input[T], y: ow.Input[T]) -> MulNoNan[T]:
-        """The `MulNoNan` op."""
+        """Multiplies `x` by `y`, and gives 0 wherever `y` is 0."""
         return support.build(MulNoNan, scope, (x, y))
 
     @property
     def z(self) -> ow.Output[support.D]:
+        """`x * y`, or 0 where `y` is 0."""
         return self._output(0)
 
     if TYPE_CHECKING:

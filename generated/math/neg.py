@@ -12,14 +12,23 @@ T = TypeVar("T", bound=support.Signed | support.Floating | support.Complex, defa
 
 
 class Neg(support.SingleOutputOp[support.D]):
-    """The `Neg` op.
+    """Flips the sign of each element.
+
+    This is what `-x` does on an operand. The lowest value of an integer dtype has no
+    positive partner and stays as it is. A float zero becomes `-0.0`.
 
     Args:
-        x: A tensor of int8, int16, int32, int64, float16, bfloat16, float32, float64,
+        x: The numbers to negate.
+            A tensor of int8, int16, int32, int64, float16, bfloat16, float32, float64,
             complex64 or complex128.
 
     Outputs:
-        y: A tensor with the dtype of `x`.
+        y: `-x`, in the same shape.
+            A tensor with the dtype of `x`.
+
+    Examples:
+        >>> Neg.create(scope, np.int8([3, -4, -128])).numpy()
+        array([  -3,    4, -128], dtype=int8)
     """
 
     __slots__ = ()
@@ -33,11 +42,12 @@ class Neg(support.SingleOutputOp[support.D]):
 
     @staticmethod
     def create(scope: ow.Scope, x: ow.Input[T]) -> Neg[T]:
-        """The `Neg` op."""
+        """Flips the sign of each element."""
         return support.build(Neg, scope, (x,))
 
     @property
     def y(self) -> ow.Output[support.D]:
+        """`-x`, in the same shape."""
         return self._output(0)
 
     if TYPE_CHECKING:

@@ -18,14 +18,28 @@ T = TypeVar(  # type: ignore[misc]
 
 
 class NextAfter(support.SingleOutputOp[support.D]):
-    """The `NextAfter` op.
+    """Steps from each float to its neighbour in the direction of another.
+
+    The step is the smallest that the dtype can make, so it shows the precision at `x1` or
+    turns a closed bound into an open one. Equal inputs give that value, and a NaN in either
+    gives NaN. The gradient passes to `x1` unchanged.
 
     Args:
-        x1: A tensor of float32 or float64.
-        x2: A tensor with the dtype of `x1`.
+        x1: Where to start.
+            A tensor of float32 or float64.
+        x2: What to move toward, broadcast with `x1`.
+            A tensor with the dtype of `x1`.
 
     Outputs:
-        output: A tensor with the dtype of `x1`.
+        output: The neighbours of `x1`.
+            A tensor with the dtype of `x1`.
+
+    Raises:
+        InvalidArgumentError: The shapes do not broadcast.
+
+    Examples:
+        >>> NextAfter.create(scope, 1.0, [0.0, 1.0, 2.0]).numpy().tolist()
+        [0.9999999403953552, 1.0, 1.0000001192092896]
     """
 
     __slots__ = ()
@@ -46,11 +60,12 @@ class NextAfter(support.SingleOutputOp[support.D]):
 
     @staticmethod
     def create(scope: ow.Scope, x1: ow.Input[T], x2: ow.Input[T]) -> NextAfter[T]:
-        """The `NextAfter` op."""
+        """Steps from each float to its neighbour in the direction of another."""
         return support.build(NextAfter, scope, (x1, x2))
 
     @property
     def output(self) -> ow.Output[support.D]:
+        """The neighbours of `x1`."""
         return self._output(0)
 
     if TYPE_CHECKING:

@@ -11,15 +11,29 @@ from opwright.support import SameDType
 
 
 class NotEqual(support.SingleOutputOp[np.bool]):
-    """The `NotEqual` op.
+    """Tests which elements of two tensors differ.
+
+    It is the opposite of Equal everywhere, so NaN differs from everything. On truth values
+    it is the exclusive or, which is what `x ^ y` does on bool operands.
 
     Args:
-        x: A tensor of any dtype.
-        y: A tensor with the dtype of `x`.
-        incompatible_shape_error: A bool. Default: True.
+        x: The left sides.
+            A tensor of any dtype.
+        y: The right sides, broadcast with `x`.
+            A tensor with the dtype of `x`.
+        incompatible_shape_error: If false, shapes that do not broadcast give the scalar `True` instead of an error.
+            A bool. Default: True.
 
     Outputs:
-        z: A tensor of bool.
+        z: True where the two differ.
+            A tensor of bool.
+
+    Raises:
+        InvalidArgumentError: The shapes do not broadcast, and `incompatible_shape_error` is true.
+
+    Examples:
+        >>> NotEqual.create(scope, ["a", "", "b"], "").numpy()
+        array([ True, False,  True])
     """
 
     __slots__ = ()
@@ -42,7 +56,7 @@ class NotEqual(support.SingleOutputOp[np.bool]):
         *,
         incompatible_shape_error: bool = True,
     ) -> NotEqual:
-        """The `NotEqual` op."""
+        """Tests which elements of two tensors differ."""
         return support.build(
             NotEqual,
             scope,
@@ -52,6 +66,7 @@ class NotEqual(support.SingleOutputOp[np.bool]):
 
     @property
     def z(self) -> ow.Output[np.bool]:
+        """True where the two differ."""
         return self._output(0)
 
     if TYPE_CHECKING:

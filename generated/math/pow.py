@@ -26,15 +26,34 @@ T = TypeVar(  # type: ignore[misc]
 
 
 class Pow(support.SingleOutputOp[support.D]):
-    """The `Pow` op.
+    r"""Raises `x` to the power `y`, element by element.
+
+    This is what `x ** y` does on operands. Anything to the power 0 is 1, even 0. A negative
+    real base with a fractional exponent gives NaN, and integers wrap around when they
+    overflow.
+
+    The gradient for `y` is $x^y \ln x$. It is taken as 0 where `x` is 0 or a negative real
+    number.
 
     Args:
-        x: A tensor of int8, int16, int32, int64, float16, bfloat16, float32, float64,
+        x: The bases.
+            A tensor of int8, int16, int32, int64, float16, bfloat16, float32, float64,
             complex64 or complex128.
-        y: A tensor with the dtype of `x`.
+        y: The exponents, broadcast with `x`.
+            A tensor with the dtype of `x`.
 
     Outputs:
-        z: A tensor with the dtype of `x`.
+        z: $x^y$, in the broadcast shape.
+            A tensor with the dtype of `x`.
+
+    Raises:
+        InvalidArgumentError: An integer exponent is negative.
+        InvalidArgumentError: The shapes do not broadcast.
+
+    Examples:
+        >>> Pow.create(scope, [[2], [10]], [0, 1, 3]).numpy()
+        array([[   1,    2,    8],
+               [   1,   10, 1000]], dtype=int32)
     """
 
     __slots__ = ()
@@ -48,11 +67,12 @@ class Pow(support.SingleOutputOp[support.D]):
 
     @staticmethod
     def create(scope: ow.Scope, x: ow.Input[T], y: ow.Input[T]) -> Pow[T]:
-        """The `Pow` op."""
+        """Raises `x` to the power `y`, element by element."""
         return support.build(Pow, scope, (x, y))
 
     @property
     def z(self) -> ow.Output[support.D]:
+        """$x^y$, in the broadcast shape."""
         return self._output(0)
 
     if TYPE_CHECKING:

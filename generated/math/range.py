@@ -27,16 +27,35 @@ Tidx = TypeVar(  # type: ignore[misc]
 
 
 class Range(support.SingleOutputOp[support.D]):
-    """The `Range` op.
+    """Counts from `start` toward `limit` in steps of `delta`.
+
+    Element `i` is `start + i * delta`, and there are `ceil((limit - start) / delta)` of
+    them. Equal bounds give an empty vector.
+
+    With floats, rounding decides whether a last element very near `limit` is included.
+    LinSpace takes the count instead, and has no such doubt.
 
     Args:
-        start: A tensor of int8, int16, int32, int64, uint16, uint32, uint64, float16,
+        start: The first element, a scalar.
+            A tensor of int8, int16, int32, int64, uint16, uint32, uint64, float16,
             bfloat16, float32 or float64.
-        limit: A tensor with the dtype of `start`.
-        delta: A tensor with the dtype of `start`.
+        limit: Where to stop, a scalar. It is not included.
+            A tensor with the dtype of `start`.
+        delta: The step, a scalar. It is negative to count down.
+            A tensor with the dtype of `start`.
 
     Outputs:
-        output: A tensor with the dtype of `start`.
+        output: A vector of the numbers.
+            A tensor with the dtype of `start`.
+
+    Raises:
+        InvalidArgumentError: `delta` is 0 or leads away from `limit`, or the number of steps is not finite.
+        InvalidArgumentError: An input is neither a scalar nor a vector of one element.
+        ResourceExhaustedError: The result would not fit in memory.
+
+    Examples:
+        >>> Range.create(scope, 10, 0, -3).numpy()
+        array([10,  7,  4,  1], dtype=int32)
     """
 
     __slots__ = ()
@@ -66,11 +85,12 @@ class Range(support.SingleOutputOp[support.D]):
         limit: ow.Input[Tidx],
         delta: ow.Input[Tidx],
     ) -> Range[Tidx]:
-        """The `Range` op."""
+        """Counts from `start` toward `limit` in steps of `delta`."""
         return support.build(Range, scope, (start, limit, delta))
 
     @property
     def output(self) -> ow.Output[support.D]:
+        """A vector of the numbers."""
         return self._output(0)
 
     if TYPE_CHECKING:

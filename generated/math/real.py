@@ -14,14 +14,23 @@ Tout = TypeVar("Tout", bound=np.float32 | np.float64, default=np.float32)
 
 
 class Real(support.SingleOutputOp[support.D]):
-    """The `Real` op.
+    """Takes the real part of each complex number.
+
+    It gives $a$ for $a + bi$, in a new array. A Cast to a float dtype does the same.
 
     Args:
-        input: A tensor of complex64 or complex128.
-        Tout: A dtype: float32 or float64. Default: float32.
+        input: Complex numbers.
+            A tensor of complex64 or complex128.
+        Tout: The dtype of the result. Pass float64 to keep the precision of complex128.
+            A dtype: float32 or float64. Default: float32.
 
     Outputs:
-        output: A tensor with the dtype of `Tout`.
+        output: The real parts, in the same shape.
+            A tensor with the dtype of `Tout`.
+
+    Examples:
+        >>> Real.create(scope, [1 + 2j, 3 - 4j]).numpy()
+        array([1., 3.], dtype=float32)
     """
 
     __slots__ = ()
@@ -48,11 +57,12 @@ class Real(support.SingleOutputOp[support.D]):
         *,
         Tout: type[Tout] | np.dtype[Tout] | None = None,
     ) -> Real[Tout]:
-        """The `Real` op."""
+        """Takes the real part of each complex number."""
         return support.build(Real, scope, (input,), {"Tout": Tout})
 
     @property
     def output(self) -> ow.Output[support.D]:
+        """The real parts, in the same shape."""
         return self._output(0)
 
     if TYPE_CHECKING:

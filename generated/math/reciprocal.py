@@ -12,14 +12,26 @@ T = TypeVar("T", bound=support.Signed | support.Floating | support.Complex, defa
 
 
 class Reciprocal(support.SingleOutputOp[support.D]):
-    """The `Reciprocal` op.
+    """Divides 1 by each element.
+
+    Computes $y = 1 / x$. A float zero gives an infinity of the same sign. Integers are
+    rounded toward zero, so all but 1 and -1 give 0.
 
     Args:
-        x: A tensor of int8, int16, int32, int64, float16, bfloat16, float32, float64,
+        x: The divisors.
+            A tensor of int8, int16, int32, int64, float16, bfloat16, float32, float64,
             complex64 or complex128.
 
     Outputs:
-        y: A tensor with the dtype of `x`.
+        y: `1 / x`, in the same shape.
+            A tensor with the dtype of `x`.
+
+    Raises:
+        InvalidArgumentError: `x` is an integer tensor that holds a 0.
+
+    Examples:
+        >>> Reciprocal.create(scope, [4.0, -0.5, 0.0]).numpy()
+        array([ 0.25, -2.  ,   inf], dtype=float32)
     """
 
     __slots__ = ()
@@ -33,11 +45,12 @@ class Reciprocal(support.SingleOutputOp[support.D]):
 
     @staticmethod
     def create(scope: ow.Scope, x: ow.Input[T]) -> Reciprocal[T]:
-        """The `Reciprocal` op."""
+        """Divides 1 by each element."""
         return support.build(Reciprocal, scope, (x,))
 
     @property
     def y(self) -> ow.Output[support.D]:
+        """`1 / x`, in the same shape."""
         return self._output(0)
 
     if TYPE_CHECKING:

@@ -22,14 +22,27 @@ T = TypeVar(  # type: ignore[misc]
 
 
 class ReciprocalGrad(support.SingleOutputOp[support.D]):
-    """The `ReciprocalGrad` op.
+    r"""Carries a gradient back through Reciprocal.
+
+    Computes $z = -dy \cdot y^2$ from the output of Reciprocal, conjugating a complex `y`.
+    Where `dy` is 0 the result is 0, even if `y` is infinite.
 
     Args:
-        y: A tensor of float16, bfloat16, float32, float64, complex64 or complex128.
-        dy: A tensor with the dtype of `y`.
+        y: The output of Reciprocal.
+            A tensor of float16, bfloat16, float32, float64, complex64 or complex128.
+        dy: The gradient for that output, shaped like `y`.
+            A tensor with the dtype of `y`.
 
     Outputs:
-        z: A tensor with the dtype of `y`.
+        z: The gradient for the input of Reciprocal.
+            A tensor with the dtype of `y`.
+
+    Raises:
+        InvalidArgumentError: `y` and `dy` differ in shape.
+
+    Examples:
+        >>> ReciprocalGrad.create(scope, [0.5, 3.0], [1.0, 2.0]).numpy()
+        array([ -0.25, -18.  ], dtype=float32)
     """
 
     __slots__ = ()
@@ -43,11 +56,12 @@ class ReciprocalGrad(support.SingleOutputOp[support.D]):
 
     @staticmethod
     def create(scope: ow.Scope, y: ow.Input[T], dy: ow.Input[T]) -> ReciprocalGrad[T]:
-        """The `ReciprocalGrad` op."""
+        """Carries a gradient back through Reciprocal."""
         return support.build(ReciprocalGrad, scope, (y, dy))
 
     @property
     def z(self) -> ow.Output[support.D]:
+        """The gradient for the input of Reciprocal."""
         return self._output(0)
 
     if TYPE_CHECKING:

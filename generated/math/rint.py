@@ -12,13 +12,22 @@ T = TypeVar("T", bound=support.Floating, default=Any)
 
 
 class Rint(support.SingleOutputOp[support.D]):
-    """The `Rint` op.
+    """Rounds each float to the nearest whole number.
+
+    A value halfway between two goes to the even one. Round does the same, and takes
+    integers and complex numbers too. No gradient flows through.
 
     Args:
-        x: A tensor of float16, bfloat16, float32 or float64.
+        x: The floats to round.
+            A tensor of float16, bfloat16, float32 or float64.
 
     Outputs:
-        y: A tensor with the dtype of `x`.
+        y: The nearest whole numbers, still as floats.
+            A tensor with the dtype of `x`.
+
+    Examples:
+        >>> Rint.create(scope, [-1.7, 0.5, 1.5, 2.5]).numpy()
+        array([-2.,  0.,  2.,  2.], dtype=float32)
     """
 
     __slots__ = ()
@@ -32,11 +41,12 @@ class Rint(support.SingleOutputOp[support.D]):
 
     @staticmethod
     def create(scope: ow.Scope, x: ow.Input[T]) -> Rint[T]:
-        """The `Rint` op."""
+        """Rounds each float to the nearest whole number."""
         return support.build(Rint, scope, (x,))
 
     @property
     def y(self) -> ow.Output[support.D]:
+        """The nearest whole numbers, still as floats."""
         return self._output(0)
 
     if TYPE_CHECKING:

@@ -12,14 +12,24 @@ T = TypeVar("T", bound=support.Signed | support.Floating | support.Complex, defa
 
 
 class Round(support.SingleOutputOp[support.D]):
-    """The `Round` op.
+    """Rounds each element to the nearest whole number, halves to even.
+
+    Sending halves to the even neighbour keeps a sum of rounded values from drifting upward.
+    Integers pass unchanged, and each part of a complex number is rounded on its own. No
+    gradient flows through.
 
     Args:
-        x: A tensor of int8, int16, int32, int64, float16, bfloat16, float32, float64,
+        x: The numbers to round.
+            A tensor of int8, int16, int32, int64, float16, bfloat16, float32, float64,
             complex64 or complex128.
 
     Outputs:
-        y: A tensor with the dtype of `x`.
+        y: The nearest whole numbers, in the dtype of `x`.
+            A tensor with the dtype of `x`.
+
+    Examples:
+        >>> Round.create(scope, [0.5, 1.5, 2.5, 2.6, -3.5]).numpy()
+        array([ 0.,  2.,  2.,  3., -4.], dtype=float32)
     """
 
     __slots__ = ()
@@ -33,11 +43,12 @@ class Round(support.SingleOutputOp[support.D]):
 
     @staticmethod
     def create(scope: ow.Scope, x: ow.Input[T]) -> Round[T]:
-        """The `Round` op."""
+        """Rounds each element to the nearest whole number, halves to even."""
         return support.build(Round, scope, (x,))
 
     @property
     def y(self) -> ow.Output[support.D]:
+        """The nearest whole numbers, in the dtype of `x`."""
         return self._output(0)
 
     if TYPE_CHECKING:

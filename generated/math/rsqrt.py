@@ -12,13 +12,22 @@ T = TypeVar("T", bound=support.Floating | support.Complex, default=Any)
 
 
 class Rsqrt(support.SingleOutputOp[support.D]):
-    """The `Rsqrt` op.
+    r"""Divides 1 by the square root of each element.
+
+    Computes $y = 1 / \sqrt{x}$, the factor that scales values of variance `x` to a variance
+    of 1. Zero gives an infinity, and a negative real number gives NaN.
 
     Args:
-        x: A tensor of float16, bfloat16, float32, float64, complex64 or complex128.
+        x: Positive or complex numbers.
+            A tensor of float16, bfloat16, float32, float64, complex64 or complex128.
 
     Outputs:
-        y: A tensor with the dtype of `x`.
+        y: The reciprocal roots, in the same shape.
+            A tensor with the dtype of `x`.
+
+    Examples:
+        >>> Rsqrt.create(scope, [4.0, 0.25, 0.0]).numpy()
+        array([0.5, 2. , inf], dtype=float32)
     """
 
     __slots__ = ()
@@ -32,11 +41,12 @@ class Rsqrt(support.SingleOutputOp[support.D]):
 
     @staticmethod
     def create(scope: ow.Scope, x: ow.Input[T]) -> Rsqrt[T]:
-        """The `Rsqrt` op."""
+        """Divides 1 by the square root of each element."""
         return support.build(Rsqrt, scope, (x,))
 
     @property
     def y(self) -> ow.Output[support.D]:
+        """The reciprocal roots, in the same shape."""
         return self._output(0)
 
     if TYPE_CHECKING:

@@ -11,17 +11,32 @@ from opwright.support import SameDType
 
 
 class Select(support.SingleOutputOp[support.D]):
-    """The `Select` op.
+    """Picks elements, or whole rows, from one of two tensors.
 
     `SelectV2` supersedes this op.
 
+    Unlike in SelectV2 nothing broadcasts, and a vector `condition` runs along the first
+    axis, not the last.
+
     Args:
-        condition: A tensor of bool.
-        t: A tensor of any dtype.
-        e: A tensor with the dtype of `t`.
+        condition: A scalar, a vector with an element for each row of `t`, or a tensor shaped like `t`.
+            A tensor of bool.
+        t: What to take where `condition` is true.
+            A tensor of any dtype.
+        e: What to take elsewhere, shaped like `t`.
+            A tensor with the dtype of `t`.
 
     Outputs:
-        output: A tensor with the dtype of `t`.
+        output: The chosen values, shaped like `t`.
+            A tensor with the dtype of `t`.
+
+    Raises:
+        InvalidArgumentError: `t` and `e` differ in shape, or `condition` has none of its three forms.
+
+    Examples:
+        >>> Select.create(scope, [True, False], [[1, 2], [3, 4]], [[0, 0], [0, 0]]).numpy()
+        array([[1, 2],
+               [0, 0]], dtype=int32)
     """
 
     __slots__ = ()
@@ -44,11 +59,12 @@ class Select(support.SingleOutputOp[support.D]):
         t: ow.Input[SameDType],
         e: ow.Input[SameDType],
     ) -> Select[SameDType]:
-        """The `Select` op."""
+        """Picks elements, or whole rows, from one of two tensors."""
         return support.build(Select, scope, (condition, t, e))
 
     @property
     def output(self) -> ow.Output[support.D]:
+        """The chosen values, shaped like `t`."""
         return self._output(0)
 
     if TYPE_CHECKING:

@@ -11,15 +11,35 @@ from opwright.support import SameDType
 
 
 class SelectV2(support.SingleOutputOp[support.D]):
-    """The `SelectV2` op.
+    """Picks each element from one of two tensors, by a condition.
+
+    It is NumPy's `where`: all three inputs broadcast together, and a value that is not
+    picked has no effect, even if it is NaN.
+
+    Both branches are computed, and the one not picked receives a gradient of 0. That 0 can
+    still become NaN inside the branch, as at `Log(0)`, so also replace the branch's bad
+    inputs with harmless ones.
 
     Args:
-        condition: A tensor of bool.
-        t: A tensor of any dtype.
-        e: A tensor with the dtype of `t`.
+        condition: Which input each element comes from.
+            A tensor of bool.
+        t: What to take where `condition` is true.
+            A tensor of any dtype.
+        e: What to take where it is false.
+            A tensor with the dtype of `t`.
 
     Outputs:
-        output: A tensor with the dtype of `t`.
+        output: The chosen values, in the broadcast shape.
+            A tensor with the dtype of `t`.
+
+    Raises:
+        InvalidArgumentError: The shapes do not broadcast.
+
+    Examples:
+        >>> x = scope.constant([[1, -2], [-3, 4]])
+        >>> SelectV2.create(scope, x > 0, x, 0).numpy()
+        array([[1, 0],
+               [0, 4]], dtype=int32)
     """
 
     __slots__ = ()
@@ -42,11 +62,12 @@ class SelectV2(support.SingleOutputOp[support.D]):
         t: ow.Input[SameDType],
         e: ow.Input[SameDType],
     ) -> SelectV2[SameDType]:
-        """The `SelectV2` op."""
+        """Picks each element from one of two tensors, by a condition."""
         return support.build(SelectV2, scope, (condition, t, e))
 
     @property
     def output(self) -> ow.Output[support.D]:
+        """The chosen values, in the broadcast shape."""
         return self._output(0)
 
     if TYPE_CHECKING:

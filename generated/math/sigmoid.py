@@ -12,13 +12,26 @@ T = TypeVar("T", bound=support.Floating | support.Complex, default=Any)
 
 
 class Sigmoid(support.SingleOutputOp[support.D]):
-    """The `Sigmoid` op.
+    r"""Squeezes each element into the range from 0 to 1.
+
+    The logistic function, which turns log-odds into a probability:
+
+    $$y = \frac{1}{1 + e^{-x}}$$
+
+    Real inputs far from 0 give exactly 0 or 1, never NaN. For the logarithm of the result,
+    `-Softplus(-x)` stays accurate where this op has rounded to either end.
 
     Args:
-        x: A tensor of float16, bfloat16, float32, float64, complex64 or complex128.
+        x: The log-odds.
+            A tensor of float16, bfloat16, float32, float64, complex64 or complex128.
 
     Outputs:
-        y: A tensor with the dtype of `x`.
+        y: The probabilities, in the same shape.
+            A tensor with the dtype of `x`.
+
+    Examples:
+        >>> Sigmoid.create(scope, [-1000.0, 0.0, 2.0]).numpy().round(3)
+        array([0.   , 0.5  , 0.881], dtype=float32)
     """
 
     __slots__ = ()
@@ -32,11 +45,12 @@ class Sigmoid(support.SingleOutputOp[support.D]):
 
     @staticmethod
     def create(scope: ow.Scope, x: ow.Input[T]) -> Sigmoid[T]:
-        """The `Sigmoid` op."""
+        """Squeezes each element into the range from 0 to 1."""
         return support.build(Sigmoid, scope, (x,))
 
     @property
     def y(self) -> ow.Output[support.D]:
+        """The probabilities, in the same shape."""
         return self._output(0)
 
     if TYPE_CHECKING:

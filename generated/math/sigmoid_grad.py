@@ -22,14 +22,28 @@ T = TypeVar(  # type: ignore[misc]
 
 
 class SigmoidGrad(support.SingleOutputOp[support.D]):
-    """The `SigmoidGrad` op.
+    r"""Carries a gradient back through Sigmoid.
+
+    Computes $z = dy \cdot y (1 - y)$ from the output of Sigmoid, so no exponential is
+    needed again. A complex `y` is used as it is; the gradient of Sigmoid conjugates it
+    first.
 
     Args:
-        y: A tensor of float16, bfloat16, float32, float64, complex64 or complex128.
-        dy: A tensor with the dtype of `y`.
+        y: The output of Sigmoid.
+            A tensor of float16, bfloat16, float32, float64, complex64 or complex128.
+        dy: The gradient for that output, shaped like `y`.
+            A tensor with the dtype of `y`.
 
     Outputs:
-        z: A tensor with the dtype of `y`.
+        z: The gradient for the input of Sigmoid.
+            A tensor with the dtype of `y`.
+
+    Raises:
+        InvalidArgumentError: `y` and `dy` differ in shape.
+
+    Examples:
+        >>> SigmoidGrad.create(scope, [0.5, 1.0], [2.0, 2.0]).numpy()
+        array([0.5, 0. ], dtype=float32)
     """
 
     __slots__ = ()
@@ -43,11 +57,12 @@ class SigmoidGrad(support.SingleOutputOp[support.D]):
 
     @staticmethod
     def create(scope: ow.Scope, y: ow.Input[T], dy: ow.Input[T]) -> SigmoidGrad[T]:
-        """The `SigmoidGrad` op."""
+        """Carries a gradient back through Sigmoid."""
         return support.build(SigmoidGrad, scope, (y, dy))
 
     @property
     def z(self) -> ow.Output[support.D]:
+        """The gradient for the input of Sigmoid."""
         return self._output(0)
 
     if TYPE_CHECKING:

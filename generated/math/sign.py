@@ -12,14 +12,25 @@ T = TypeVar("T", bound=support.Signed | support.Floating | support.Complex, defa
 
 
 class Sign(support.SingleOutputOp[support.D]):
-    """The `Sign` op.
+    """Gives -1, 0 or 1 for each negative, zero or positive element.
+
+    NaN stays NaN. A complex number other than 0 gives $x / |x|$, the point of the unit
+    circle in its direction. No gradient flows through a real sign.
 
     Args:
-        x: A tensor of int8, int16, int32, int64, float16, bfloat16, float32, float64,
+        x: The numbers to classify.
+            A tensor of int8, int16, int32, int64, float16, bfloat16, float32, float64,
             complex64 or complex128.
 
     Outputs:
-        y: A tensor with the dtype of `x`.
+        y: The signs, in the dtype of `x`.
+            A tensor with the dtype of `x`.
+
+    Examples:
+        >>> Sign.create(scope, [-2.5, 0.0, 4.0]).numpy()
+        array([-1.,  0.,  1.], dtype=float32)
+        >>> Sign.create(scope, [3 + 4j]).numpy().round(3)
+        array([0.6+0.8j], dtype=complex64)
     """
 
     __slots__ = ()
@@ -33,11 +44,12 @@ class Sign(support.SingleOutputOp[support.D]):
 
     @staticmethod
     def create(scope: ow.Scope, x: ow.Input[T]) -> Sign[T]:
-        """The `Sign` op."""
+        """Gives -1, 0 or 1 for each negative, zero or positive element."""
         return support.build(Sign, scope, (x,))
 
     @property
     def y(self) -> ow.Output[support.D]:
+        """The signs, in the dtype of `x`."""
         return self._output(0)
 
     if TYPE_CHECKING:

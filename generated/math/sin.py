@@ -12,13 +12,22 @@ T = TypeVar("T", bound=support.Floating | support.Complex, default=Any)
 
 
 class Sin(support.SingleOutputOp[support.D]):
-    """The `Sin` op.
+    r"""Takes the sine of each angle.
+
+    A real angle gives a value in `[-1, 1]`, and an infinite one gives NaN. Multiply degrees
+    by $\pi / 180$ first.
 
     Args:
-        x: A tensor of float16, bfloat16, float32, float64, complex64 or complex128.
+        x: Angles in radians.
+            A tensor of float16, bfloat16, float32, float64, complex64 or complex128.
 
     Outputs:
-        y: A tensor with the dtype of `x`.
+        y: $\sin x$, in the same shape.
+            A tensor with the dtype of `x`.
+
+    Examples:
+        >>> Sin.create(scope, [0.0, np.pi / 6, np.pi / 2]).numpy().round(3)
+        array([0. , 0.5, 1. ], dtype=float32)
     """
 
     __slots__ = ()
@@ -32,11 +41,12 @@ class Sin(support.SingleOutputOp[support.D]):
 
     @staticmethod
     def create(scope: ow.Scope, x: ow.Input[T]) -> Sin[T]:
-        """The `Sin` op."""
+        """Takes the sine of each angle."""
         return support.build(Sin, scope, (x,))
 
     @property
     def y(self) -> ow.Output[support.D]:
+        r"""$\sin x$, in the same shape."""
         return self._output(0)
 
     if TYPE_CHECKING:

@@ -12,13 +12,22 @@ T = TypeVar("T", bound=support.Floating | support.Complex, default=Any)
 
 
 class Sinh(support.SingleOutputOp[support.D]):
-    """The `Sinh` op.
+    r"""Takes the hyperbolic sine of each element.
+
+    Computes $y = (e^x - e^{-x}) / 2$, without the cancellation that this formula has near
+    0. It overflows to an infinity beyond about ±89.4 in float32.
 
     Args:
-        x: A tensor of float16, bfloat16, float32, float64, complex64 or complex128.
+        x: Real or complex numbers.
+            A tensor of float16, bfloat16, float32, float64, complex64 or complex128.
 
     Outputs:
-        y: A tensor with the dtype of `x`.
+        y: $\sinh x$, in the same shape.
+            A tensor with the dtype of `x`.
+
+    Examples:
+        >>> Sinh.create(scope, [-1.0, 0.0, 2.0]).numpy().round(3)
+        array([-1.175,  0.   ,  3.627], dtype=float32)
     """
 
     __slots__ = ()
@@ -32,11 +41,12 @@ class Sinh(support.SingleOutputOp[support.D]):
 
     @staticmethod
     def create(scope: ow.Scope, x: ow.Input[T]) -> Sinh[T]:
-        """The `Sinh` op."""
+        """Takes the hyperbolic sine of each element."""
         return support.build(Sinh, scope, (x,))
 
     @property
     def y(self) -> ow.Output[support.D]:
+        r"""$\sinh x$, in the same shape."""
         return self._output(0)
 
     if TYPE_CHECKING:

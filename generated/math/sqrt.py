@@ -12,13 +12,23 @@ T = TypeVar("T", bound=support.Floating | support.Complex, default=Any)
 
 
 class Sqrt(support.SingleOutputOp[support.D]):
-    """The `Sqrt` op.
+    r"""Takes the square root of each element.
+
+    A negative real number gives NaN. A complex number gives the root whose real part is not
+    negative. The slope at 0 is infinite, so add a small constant first if a gradient must
+    pass there.
 
     Args:
-        x: A tensor of float16, bfloat16, float32, float64, complex64 or complex128.
+        x: Numbers that are not negative, or complex ones.
+            A tensor of float16, bfloat16, float32, float64, complex64 or complex128.
 
     Outputs:
-        y: A tensor with the dtype of `x`.
+        y: $\sqrt{x}$, in the same shape.
+            A tensor with the dtype of `x`.
+
+    Examples:
+        >>> Sqrt.create(scope, [9.0, 0.25, -1.0]).numpy()
+        array([3. , 0.5, nan], dtype=float32)
     """
 
     __slots__ = ()
@@ -32,11 +42,12 @@ class Sqrt(support.SingleOutputOp[support.D]):
 
     @staticmethod
     def create(scope: ow.Scope, x: ow.Input[T]) -> Sqrt[T]:
-        """The `Sqrt` op."""
+        """Takes the square root of each element."""
         return support.build(Sqrt, scope, (x,))
 
     @property
     def y(self) -> ow.Output[support.D]:
+        r"""$\sqrt{x}$, in the same shape."""
         return self._output(0)
 
     if TYPE_CHECKING:

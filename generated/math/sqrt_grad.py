@@ -22,14 +22,27 @@ T = TypeVar(  # type: ignore[misc]
 
 
 class SqrtGrad(support.SingleOutputOp[support.D]):
-    """The `SqrtGrad` op.
+    """Carries a gradient back through Sqrt.
+
+    Computes $z = dy / (2 y)$ from the output of Sqrt, conjugating a complex `y`. Where `dy`
+    is 0 the result is 0, even if `y` is 0 too.
 
     Args:
-        y: A tensor of float16, bfloat16, float32, float64, complex64 or complex128.
-        dy: A tensor with the dtype of `y`.
+        y: The output of Sqrt.
+            A tensor of float16, bfloat16, float32, float64, complex64 or complex128.
+        dy: The gradient for that output, shaped like `y`.
+            A tensor with the dtype of `y`.
 
     Outputs:
-        z: A tensor with the dtype of `y`.
+        z: The gradient for the input of Sqrt.
+            A tensor with the dtype of `y`.
+
+    Raises:
+        InvalidArgumentError: `y` and `dy` differ in shape.
+
+    Examples:
+        >>> SqrtGrad.create(scope, [2.0, 0.0, 0.0], [1.0, 1.0, 0.0]).numpy()
+        array([0.25,  inf, 0.  ], dtype=float32)
     """
 
     __slots__ = ()
@@ -43,11 +56,12 @@ class SqrtGrad(support.SingleOutputOp[support.D]):
 
     @staticmethod
     def create(scope: ow.Scope, y: ow.Input[T], dy: ow.Input[T]) -> SqrtGrad[T]:
-        """The `SqrtGrad` op."""
+        """Carries a gradient back through Sqrt."""
         return support.build(SqrtGrad, scope, (y, dy))
 
     @property
     def z(self) -> ow.Output[support.D]:
+        """The gradient for the input of Sqrt."""
         return self._output(0)
 
     if TYPE_CHECKING:

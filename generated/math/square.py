@@ -16,14 +16,23 @@ T = TypeVar(
 
 
 class Square(support.SingleOutputOp[support.D]):
-    """The `Square` op.
+    """Multiplies each element by itself.
+
+    Computes $y = x^2$. A complex number is not conjugated, so its square is in general
+    complex too. Integers wrap around when they overflow.
 
     Args:
-        x: A tensor of int8, int16, int32, int64, uint8, uint16, uint32, uint64,
+        x: The numbers to square.
+            A tensor of int8, int16, int32, int64, uint8, uint16, uint32, uint64,
             float16, bfloat16, float32, float64, complex64 or complex128.
 
     Outputs:
-        y: A tensor with the dtype of `x`.
+        y: `x * x`, in the same shape.
+            A tensor with the dtype of `x`.
+
+    Examples:
+        >>> Square.create(scope, [-3, 0, 12]).numpy()
+        array([  9,   0, 144], dtype=int32)
     """
 
     __slots__ = ()
@@ -43,11 +52,12 @@ class Square(support.SingleOutputOp[support.D]):
 
     @staticmethod
     def create(scope: ow.Scope, x: ow.Input[T]) -> Square[T]:
-        """The `Square` op."""
+        """Multiplies each element by itself."""
         return support.build(Square, scope, (x,))
 
     @property
     def y(self) -> ow.Output[support.D]:
+        """`x * x`, in the same shape."""
         return self._output(0)
 
     if TYPE_CHECKING:

@@ -24,15 +24,28 @@ T = TypeVar(  # type: ignore[misc]
 
 
 class SquaredDifference(support.SingleOutputOp[support.D]):
-    """The `SquaredDifference` op.
+    """Gives the squared distance between the elements of two tensors.
+
+    Computes $z = |x - y|^2$, the term of a squared-error loss or of a variance. For complex
+    inputs the result keeps their dtype, and its imaginary part is 0.
 
     Args:
-        x: A tensor of int32, int64, float16, bfloat16, float32, float64, complex64 or
+        x: One side, such as predictions.
+            A tensor of int32, int64, float16, bfloat16, float32, float64, complex64 or
             complex128.
-        y: A tensor with the dtype of `x`.
+        y: The other side, broadcast with `x`.
+            A tensor with the dtype of `x`.
 
     Outputs:
-        z: A tensor with the dtype of `x`.
+        z: The squared distances, in the broadcast shape.
+            A tensor with the dtype of `x`.
+
+    Raises:
+        InvalidArgumentError: The shapes do not broadcast.
+
+    Examples:
+        >>> SquaredDifference.create(scope, [1.0, 4.0, 7.0], 4.0).numpy()
+        array([9., 0., 9.], dtype=float32)
     """
 
     __slots__ = ()
@@ -52,11 +65,12 @@ class SquaredDifference(support.SingleOutputOp[support.D]):
 
     @staticmethod
     def create(scope: ow.Scope, x: ow.Input[T], y: ow.Input[T]) -> SquaredDifference[T]:
-        """The `SquaredDifference` op."""
+        """Gives the squared distance between the elements of two tensors."""
         return support.build(SquaredDifference, scope, (x, y))
 
     @property
     def z(self) -> ow.Output[support.D]:
+        """The squared distances, in the broadcast shape."""
         return self._output(0)
 
     if TYPE_CHECKING:

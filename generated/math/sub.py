@@ -30,15 +30,28 @@ T = TypeVar(  # type: ignore[misc]
 
 
 class Sub(support.SingleOutputOp[support.D]):
-    """The `Sub` op.
+    """Subtracts `y` from `x`, element by element.
+
+    This is what `x - y` does on operands. Integers wrap around, so an unsigned difference
+    below zero comes out as a large number.
 
     Args:
-        x: A tensor of int8, int16, int32, int64, uint8, uint16, uint32, uint64,
+        x: What to subtract from.
+            A tensor of int8, int16, int32, int64, uint8, uint16, uint32, uint64,
             float16, bfloat16, float32, float64, complex64 or complex128.
-        y: A tensor with the dtype of `x`.
+        y: What to subtract, broadcast with `x`.
+            A tensor with the dtype of `x`.
 
     Outputs:
-        z: A tensor with the dtype of `x`.
+        z: `x - y`, in the broadcast shape.
+            A tensor with the dtype of `x`.
+
+    Raises:
+        InvalidArgumentError: The shapes do not broadcast.
+
+    Examples:
+        >>> Sub.create(scope, np.uint8([5, 3, 0]), 3).numpy()
+        array([  2,   0, 253], dtype=uint8)
     """
 
     __slots__ = ()
@@ -58,11 +71,12 @@ class Sub(support.SingleOutputOp[support.D]):
 
     @staticmethod
     def create(scope: ow.Scope, x: ow.Input[T], y: ow.Input[T]) -> Sub[T]:
-        """The `Sub` op."""
+        """Subtracts `y` from `x`, element by element."""
         return support.build(Sub, scope, (x, y))
 
     @property
     def z(self) -> ow.Output[support.D]:
+        """`x - y`, in the broadcast shape."""
         return self._output(0)
 
     if TYPE_CHECKING:

@@ -22,17 +22,35 @@ Tidx = TypeVar("Tidx", bound=np.int32 | np.int64, default=Any)
 
 
 class Sum(support.SingleOutputOp[support.D]):
-    """The `Sum` op.
+    """Adds up the elements along some axes.
+
+    The result keeps the dtype of `input`, so small integers wrap around unless you Cast
+    them first. 16-bit floats are added in float32 and rounded once. The sum of no elements
+    is 0.
 
     Args:
-        input: A tensor of int8, int16, int32, int64, uint8, uint16, uint32, uint64,
+        input: The tensor to reduce.
+            A tensor of int8, int16, int32, int64, uint8, uint16, uint32, uint64,
             float16, bfloat16, float32, float64, complex64, complex128, qint8, qint16,
             qint32, quint8 or quint16.
-        reduction_indices: A tensor of int32 or int64.
-        keep_dims: A bool. Default: False.
+        reduction_indices: An axis, or a vector of them. A negative one counts from the end, and an empty vector combines nothing.
+            A tensor of int32 or int64.
+        keep_dims: Whether the reduced axes stay with size 1, so that the result broadcasts with `input`.
+            A bool. Default: False.
 
     Outputs:
-        output: A tensor with the dtype of `input`.
+        output: The sums, shaped like `input` without the reduced axes.
+            A tensor with the dtype of `input`.
+
+    Raises:
+        InvalidArgumentError: An axis is outside `[-rank, rank)`, or is named twice.
+
+    Examples:
+        >>> x = [[1, 2, 3], [4, 5, 6]]
+        >>> Sum.create(scope, x, 0).numpy()
+        array([5, 7, 9], dtype=int32)
+        >>> Sum.create(scope, x, [0, 1], keep_dims=True).numpy()
+        array([[21]], dtype=int32)
     """
 
     __slots__ = ()
@@ -63,7 +81,7 @@ class Sum(support.SingleOutputOp[support.D]):
         *,
         keep_dims: bool = False,
     ) -> Sum[T]:
-        """The `Sum` op."""
+        """Adds up the elements along some axes."""
         return support.build(
             Sum,
             scope,
@@ -73,6 +91,7 @@ class Sum(support.SingleOutputOp[support.D]):
 
     @property
     def output(self) -> ow.Output[support.D]:
+        """The sums, shaped like `input` without the reduced axes."""
         return self._output(0)
 
     if TYPE_CHECKING:

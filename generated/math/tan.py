@@ -12,13 +12,22 @@ T = TypeVar("T", bound=support.Floating | support.Complex, default=Any)
 
 
 class Tan(support.SingleOutputOp[support.D]):
-    """The `Tan` op.
+    r"""Takes the tangent of each angle.
+
+    Computes $y = \sin x / \cos x$. No float lies exactly on a pole, so an angle near
+    $\pi / 2$ gives a huge value of either sign. An infinite angle gives NaN.
 
     Args:
-        x: A tensor of float16, bfloat16, float32, float64, complex64 or complex128.
+        x: Angles in radians.
+            A tensor of float16, bfloat16, float32, float64, complex64 or complex128.
 
     Outputs:
-        y: A tensor with the dtype of `x`.
+        y: $\tan x$, in the same shape.
+            A tensor with the dtype of `x`.
+
+    Examples:
+        >>> Tan.create(scope, [0.0, np.pi / 4, -np.pi / 3]).numpy().round(3)
+        array([ 0.   ,  1.   , -1.732], dtype=float32)
     """
 
     __slots__ = ()
@@ -32,11 +41,12 @@ class Tan(support.SingleOutputOp[support.D]):
 
     @staticmethod
     def create(scope: ow.Scope, x: ow.Input[T]) -> Tan[T]:
-        """The `Tan` op."""
+        """Takes the tangent of each angle."""
         return support.build(Tan, scope, (x,))
 
     @property
     def y(self) -> ow.Output[support.D]:
+        r"""$\tan x$, in the same shape."""
         return self._output(0)
 
     if TYPE_CHECKING:

@@ -12,13 +12,24 @@ T = TypeVar("T", bound=support.Floating | support.Complex, default=Any)
 
 
 class Tanh(support.SingleOutputOp[support.D]):
-    """The `Tanh` op.
+    r"""Takes the hyperbolic tangent, which squeezes reals into `[-1, 1]`.
+
+    $$y = \frac{e^x - e^{-x}}{e^x + e^{-x}}$$
+
+    It is close to `x` near 0 and levels off at -1 and 1 without overflowing. As an
+    activation it is Sigmoid, rescaled to be centred on 0.
 
     Args:
-        x: A tensor of float16, bfloat16, float32, float64, complex64 or complex128.
+        x: Real or complex numbers.
+            A tensor of float16, bfloat16, float32, float64, complex64 or complex128.
 
     Outputs:
-        y: A tensor with the dtype of `x`.
+        y: $\tanh x$, in the same shape.
+            A tensor with the dtype of `x`.
+
+    Examples:
+        >>> Tanh.create(scope, [-np.inf, 0.0, 0.5, 20.0]).numpy().round(3)
+        array([-1.   ,  0.   ,  0.462,  1.   ], dtype=float32)
     """
 
     __slots__ = ()
@@ -32,11 +43,12 @@ class Tanh(support.SingleOutputOp[support.D]):
 
     @staticmethod
     def create(scope: ow.Scope, x: ow.Input[T]) -> Tanh[T]:
-        """The `Tanh` op."""
+        """Takes the hyperbolic tangent, which squeezes reals into `[-1, 1]`."""
         return support.build(Tanh, scope, (x,))
 
     @property
     def y(self) -> ow.Output[support.D]:
+        r"""$\tanh x$, in the same shape."""
         return self._output(0)
 
     if TYPE_CHECKING:

@@ -22,14 +22,27 @@ T = TypeVar(  # type: ignore[misc]
 
 
 class TanhGrad(support.SingleOutputOp[support.D]):
-    """The `TanhGrad` op.
+    r"""Carries a gradient back through Tanh.
+
+    Computes $z = dy \cdot (1 - y^2)$ from the output of Tanh. A complex `y` is used as it
+    is; the gradient of Tanh conjugates it first.
 
     Args:
-        y: A tensor of float16, bfloat16, float32, float64, complex64 or complex128.
-        dy: A tensor with the dtype of `y`.
+        y: The output of Tanh.
+            A tensor of float16, bfloat16, float32, float64, complex64 or complex128.
+        dy: The gradient for that output, shaped like `y`.
+            A tensor with the dtype of `y`.
 
     Outputs:
-        z: A tensor with the dtype of `y`.
+        z: The gradient for the input of Tanh.
+            A tensor with the dtype of `y`.
+
+    Raises:
+        InvalidArgumentError: `y` and `dy` differ in shape.
+
+    Examples:
+        >>> TanhGrad.create(scope, [0.0, 0.5, 1.0], [2.0, 2.0, 2.0]).numpy()
+        array([2. , 1.5, 0. ], dtype=float32)
     """
 
     __slots__ = ()
@@ -43,11 +56,12 @@ class TanhGrad(support.SingleOutputOp[support.D]):
 
     @staticmethod
     def create(scope: ow.Scope, y: ow.Input[T], dy: ow.Input[T]) -> TanhGrad[T]:
-        """The `TanhGrad` op."""
+        """Carries a gradient back through Tanh."""
         return support.build(TanhGrad, scope, (y, dy))
 
     @property
     def z(self) -> ow.Output[support.D]:
+        """The gradient for the input of Tanh."""
         return self._output(0)
 
     if TYPE_CHECKING:

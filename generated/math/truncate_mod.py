@@ -22,14 +22,28 @@ T = TypeVar(  # type: ignore[misc]
 
 
 class TruncateMod(support.SingleOutputOp[support.D]):
-    """The `TruncateMod` op.
+    """Gives the remainder of a division that rounds toward zero.
+
+    `TruncateDiv(x, y) * y + z` is `x` again, so the remainder has the sign of `x`. For
+    floats it is C's `fmod`, and a divisor of 0 gives NaN.
 
     Args:
-        x: A tensor of int32, int64, float16, bfloat16, float32 or float64.
-        y: A tensor with the dtype of `x`.
+        x: The dividends.
+            A tensor of int32, int64, float16, bfloat16, float32 or float64.
+        y: The divisors, broadcast with `x`.
+            A tensor with the dtype of `x`.
 
     Outputs:
-        z: A tensor with the dtype of `x`.
+        z: What TruncateDiv leaves over.
+            A tensor with the dtype of `x`.
+
+    Raises:
+        InvalidArgumentError: `y` is an integer tensor that holds a 0.
+        InvalidArgumentError: The shapes do not broadcast.
+
+    Examples:
+        >>> TruncateMod.create(scope, [5.5, -5.5], 2.0).numpy()
+        array([ 1.5, -1.5], dtype=float32)
     """
 
     __slots__ = ()
@@ -43,11 +57,12 @@ class TruncateMod(support.SingleOutputOp[support.D]):
 
     @staticmethod
     def create(scope: ow.Scope, x: ow.Input[T], y: ow.Input[T]) -> TruncateMod[T]:
-        """The `TruncateMod` op."""
+        """Gives the remainder of a division that rounds toward zero."""
         return support.build(TruncateMod, scope, (x, y))
 
     @property
     def z(self) -> ow.Output[support.D]:
+        """What TruncateDiv leaves over."""
         return self._output(0)
 
     if TYPE_CHECKING:

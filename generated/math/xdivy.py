@@ -22,14 +22,27 @@ T = TypeVar(  # type: ignore[misc]
 
 
 class Xdivy(support.SingleOutputOp[support.D]):
-    """The `Xdivy` op.
+    """Divides `x` by `y`, and gives 0 wherever `x` is 0.
+
+    It reads `0 / 0` as 0, while any other number over 0 is still infinite. That is the
+    derivative of Xlogy by its second input. DivNoNan tests the divisor instead.
 
     Args:
-        x: A tensor of float16, bfloat16, float32, float64, complex64 or complex128.
-        y: A tensor with the dtype of `x`.
+        x: The dividends.
+            A tensor of float16, bfloat16, float32, float64, complex64 or complex128.
+        y: The divisors, broadcast with `x`.
+            A tensor with the dtype of `x`.
 
     Outputs:
-        z: A tensor with the dtype of `x`.
+        z: `x / y`, or 0 where `x` is 0.
+            A tensor with the dtype of `x`.
+
+    Raises:
+        InvalidArgumentError: The shapes do not broadcast.
+
+    Examples:
+        >>> Xdivy.create(scope, [0.0, 1.0, 1.0], [0.0, 0.0, 4.0]).numpy()
+        array([0.  ,  inf, 0.25], dtype=float32)
     """
 
     __slots__ = ()
@@ -43,11 +56,12 @@ class Xdivy(support.SingleOutputOp[support.D]):
 
     @staticmethod
     def create(scope: ow.Scope, x: ow.Input[T], y: ow.Input[T]) -> Xdivy[T]:
-        """The `Xdivy` op."""
+        """Divides `x` by `y`, and gives 0 wherever `x` is 0."""
         return support.build(Xdivy, scope, (x, y))
 
     @property
     def z(self) -> ow.Output[support.D]:
+        """`x / y`, or 0 where `x` is 0."""
         return self._output(0)
 
     if TYPE_CHECKING:

@@ -22,14 +22,28 @@ T = TypeVar(  # type: ignore[misc]
 
 
 class Xlogy(support.SingleOutputOp[support.D]):
-    """The `Xlogy` op.
+    r"""Computes `x * log(y)`, and gives 0 wherever `x` is 0.
+
+    Entropies and likelihoods count $0 \ln 0$ as 0, where Mul and Log would give NaN. A zero
+    in `x` wins against any `y`, even a negative or NaN one.
 
     Args:
-        x: A tensor of float16, bfloat16, float32, float64, complex64 or complex128.
-        y: A tensor with the dtype of `x`.
+        x: The weights, such as probabilities or counts.
+            A tensor of float16, bfloat16, float32, float64, complex64 or complex128.
+        y: What to take the logarithm of, broadcast with `x`.
+            A tensor with the dtype of `x`.
 
     Outputs:
-        z: A tensor with the dtype of `x`.
+        z: $x \ln y$, or 0 where `x` is 0.
+            A tensor with the dtype of `x`.
+
+    Raises:
+        InvalidArgumentError: The shapes do not broadcast.
+
+    Examples:
+        >>> p = [0.0, 0.5, 1.0]
+        >>> Xlogy.create(scope, p, p).numpy().round(3)
+        array([ 0.   , -0.347,  0.   ], dtype=float32)
     """
 
     __slots__ = ()
@@ -43,11 +57,12 @@ class Xlogy(support.SingleOutputOp[support.D]):
 
     @staticmethod
     def create(scope: ow.Scope, x: ow.Input[T], y: ow.Input[T]) -> Xlogy[T]:
-        """The `Xlogy` op."""
+        """Computes `x * log(y)`, and gives 0 wherever `x` is 0."""
         return support.build(Xlogy, scope, (x, y))
 
     @property
     def z(self) -> ow.Output[support.D]:
+        r"""$x \ln y$, or 0 where `x` is 0."""
         return self._output(0)
 
     if TYPE_CHECKING:

@@ -35,7 +35,10 @@ CASES = [
         Refused(op, [1, 2], [1, 0], match="y must hold no 0")
         for op in ("Div", "RealDiv", *ROUNDED)
     ),
-    *(Refused(op, normal(2), normal(3), match="broadcast") for op in QUOTIENTS),
+    *(
+        Refused(op, normal(2), normal(3), match="broadcast")
+        for op in (*QUOTIENTS, *ROUNDED)
+    ),
     Case("Div", np.zeros(0, np.int32), 0, expect=[]),
     Case("Div", [LOWEST, LOWEST + 1], [-1, 2], expect=[LOWEST, 1 - 2**62]),
     Case("Mod", [LOWEST], [-1], expect=[0]),
@@ -62,7 +65,14 @@ CASES = [
         for op in ("ReciprocalGrad", "InvGrad")
         for row in (
             Case(op, uniform(1, 2, 3), normal(3), expect=lambda y, dy: -dy * y**2),
-            Case(op, [inf, 2.0], [0.0, 1.0], expect=[0, -4], order=0, differs="NaN"),
+            Case(
+                op,
+                [inf, 2.0],
+                [0.0, 1.0],
+                expect=[0, -4],
+                order=0,
+                differs="its gradient is NaN",
+            ),
             Refused(op, normal(2), normal(1), match="must have the shape of y"),
         )
     ),

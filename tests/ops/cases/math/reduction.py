@@ -31,8 +31,10 @@ CASES = [
     *(reduced(op, integers(0, 2, 3, 2, dtype=bool), 1) for op in LOGICAL),
     *(reduced(op, np.zeros((0, 2), bool), [0], keep_dims=True) for op in LOGICAL),
     *(
-        Refused(op, x, axes, match=message)
-        for op, x in (("Sum", normal(2, 3)), ("Max", [[1]]), ("All", [[True]]))
+        Refused(
+            op, np.ones((2, 3), bool if op in LOGICAL else float), axes, match=message
+        )
+        for op in NUMERIC | LOGICAL
         for axes, message in (([2], r"in \[-2, 2\), got 2"), ([1, -1], "at most once"))
     ),
     Case("Sum", np.int8([100, 100]), 0, expect=-56),
