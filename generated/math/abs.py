@@ -19,7 +19,7 @@ class Abs(support.SingleOutputOp[support.D]):
     is 0.
 
     Args:
-        x: Real numbers.
+        x: The real numbers.
             A tensor of int8, int16, int32, int64, float16, bfloat16, float32 or
             float64.
 

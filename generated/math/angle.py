@@ -20,7 +20,7 @@ class Angle(support.SingleOutputOp[support.D]):
     ComplexAbs it gives the polar form. The phase of 0 is 0, but its gradient is not finite.
 
     Args:
-        input: Complex numbers.
+        input: The complex numbers.
             A tensor of complex64 or complex128.
         Tout: The dtype of the result. Pass float64 to keep the precision of complex128.
             A dtype: float32 or float64. Default: float32.

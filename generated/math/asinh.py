@@ -18,7 +18,7 @@ class Asinh(support.SingleOutputOp[support.D]):
     logarithmic far from it, so it compresses values of either sign.
 
     Args:
-        x: Real or complex numbers.
+        x: Numbers, real or complex.
             A tensor of float16, bfloat16, float32, float64, complex64 or complex128.
 
     Outputs:

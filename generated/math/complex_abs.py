@@ -20,7 +20,7 @@ class ComplexAbs(support.SingleOutputOp[support.D]):
     `abs(x)` does on a complex operand. The gradient at 0 is 0.
 
     Args:
-        x: Complex numbers.
+        x: The complex numbers.
             A tensor of complex64 or complex128.
         Tout: The dtype of the result. Pass float64 to keep the precision of complex128.
             A dtype: float32 or float64. Default: float32.

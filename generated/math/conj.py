@@ -18,7 +18,7 @@ class Conj(support.SingleOutputOp[support.D]):
     does this while it reorders axes.
 
     Args:
-        input: Complex numbers.
+        input: The complex numbers.
             A tensor of complex64, complex128 or variant.
 
     Outputs:

@@ -18,7 +18,7 @@ class Cosh(support.SingleOutputOp[support.D]):
     infinity beyond about ±89.4 in float32.
 
     Args:
-        x: Real or complex numbers.
+        x: Numbers, real or complex.
             A tensor of float16, bfloat16, float32, float64, complex64 or complex128.
 
     Outputs:

@@ -30,7 +30,7 @@ T = TypeVar(  # type: ignore[misc]
 class Greater(support.SingleOutputOp[np.bool]):
     """Tests where `x` is above `y`.
 
-    This is what `x > y` does on operands. Any comparison with NaN is false, so it is not
+    This is what `x > y` does on operands. Every comparison with NaN is false, so it is not
     quite the opposite of LessEqual.
 
     Args:

@@ -21,8 +21,8 @@ class NextAfter(support.SingleOutputOp[support.D]):
     """Steps from each float to its neighbour in the direction of another.
 
     The step is the smallest that the dtype can make, so it shows the precision at `x1` or
-    turns a closed bound into an open one. Equal inputs give that value, and a NaN in either
-    gives NaN. The gradient passes to `x1` unchanged.
+    turns a closed bound into an open one. Where the two are equal it gives that value, and
+    a NaN in either gives NaN. The gradient passes to `x1` unchanged.
 
     Args:
         x1: Where to start.

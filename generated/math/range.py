@@ -30,7 +30,7 @@ class Range(support.SingleOutputOp[support.D]):
     """Counts from `start` toward `limit` in steps of `delta`.
 
     Element `i` is `start + i * delta`, and there are `ceil((limit - start) / delta)` of
-    them. Equal bounds give an empty vector.
+    them. If the bounds are equal, the vector is empty.
 
     With floats, rounding decides whether a last element very near `limit` is included.
     LinSpace takes the count instead, and has no such doubt.

@@ -19,7 +19,7 @@ class Real(support.SingleOutputOp[support.D]):
     It gives $a$ for $a + bi$, in a new array. A Cast to a float dtype does the same.
 
     Args:
-        input: Complex numbers.
+        input: The complex numbers.
             A tensor of complex64 or complex128.
         Tout: The dtype of the result. Pass float64 to keep the precision of complex128.
             A dtype: float32 or float64. Default: float32.

@@ -18,8 +18,8 @@ class Sigmoid(support.SingleOutputOp[support.D]):
 
     $$y = \frac{1}{1 + e^{-x}}$$
 
-    Real inputs far from 0 give exactly 0 or 1, never NaN. For the logarithm of the result,
-    `-Softplus(-x)` stays accurate where this op has rounded to either end.
+    A real input far from 0 gives exactly 0 or 1, never NaN. For the logarithm of the
+    result, `-Softplus(-x)` stays accurate where this op has rounded to either end.
 
     Args:
         x: The log-odds.

@@ -18,7 +18,7 @@ class Sinh(support.SingleOutputOp[support.D]):
     0. It overflows to an infinity beyond about ±89.4 in float32.
 
     Args:
-        x: Real or complex numbers.
+        x: Numbers, real or complex.
             A tensor of float16, bfloat16, float32, float64, complex64 or complex128.
 
     Outputs:

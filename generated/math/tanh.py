@@ -20,7 +20,7 @@ class Tanh(support.SingleOutputOp[support.D]):
     activation it is Sigmoid, rescaled to be centred on 0.
 
     Args:
-        x: Real or complex numbers.
+        x: Numbers, real or complex.
             A tensor of float16, bfloat16, float32, float64, complex64 or complex128.
 
     Outputs:

@@ -19,9 +19,10 @@ _LONGEST = 2**31
 @shape_rule("Cumsum", "Cumprod", "CumulativeLogsumexp")
 def _scan_shape(x: Spec, axis: Spec) -> Shape:
     index = axis.as_int()
+    dims = x.with_rank_at_least(1)
     if index is not None:
-        shapes.axis_index(index, x.rank)
-    return x.shape
+        shapes.axis_index(index, len(dims))
+    return dims
 
 
 def _scan(

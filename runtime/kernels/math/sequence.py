@@ -35,6 +35,8 @@ def _range_length(start: Array, limit: Array, delta: Array) -> int:
     # In the inputs' own precision, so that 0.3 is three steps of 0.1 and not four.
     with np.errstate(all="ignore"):
         steps: float = ((limit - start) / delta).item()
+    if not math.isfinite(steps):  # perhaps only the span overflowed
+        steps = (end - first) / step
     require(math.isfinite(steps), f"the number of steps must be finite, {got}")
     return math.ceil(steps)
 

@@ -58,5 +58,6 @@ CASES = [
         differs="it drops a NaN",
     ),
     *(Refused(op, normal(2), 1, match=r"axis must be in \[-1, 1\)") for op in TOTALS),
+    Refused("Cumsum", 1.0, 0, match="x must have rank 1 or more"),
     *(Refused(op, normal(2), [0], match="axis must be a scalar") for op in TOTALS),
 ]
