@@ -52,11 +52,9 @@ def graph_def_of(graph: Graph) -> GraphDef:
     for operation in sorted(operations, key=lambda o: order.get(o.name, len(order))):
         graph_def.node.extend(writer.nodes(operation))
     known = {function.signature.name for function in graph_def.library.function}
-    graph_def.library.function.extend(
-        definition for name, definition in writer.library.items() if name not in known
-    )
-    if not graph_def.library.ListFields() and not graph._catalog:
-        graph_def.ClearField("library")
+    for name, definition in writer.library.items():
+        if name not in known:
+            graph_def.library.function.append(definition)
     return graph_def
 
 

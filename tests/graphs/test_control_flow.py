@@ -3,13 +3,18 @@ import pytest
 
 import opwright as ow
 from opwright import generated
-from tests.graphs.programs import ANSWERS, F32, FEEDS, graph_of
+from tests.graphs.programs import ANSWERS, F32, FEEDS, graph_of, in_place
+
+
+# Eagerly, the in-place ops do change the values that they are given.
+@pytest.mark.parametrize("program", [each for each in ANSWERS if each is not in_place])
+def test_programs_run_eagerly(program, scope):
+    eager = program(generated.Ops(scope), scope.constant(FEEDS["x:0"]))
+    assert eager.numpy().tolist() == ANSWERS[program]
 
 
 @pytest.mark.parametrize("program", ANSWERS)
-def test_programs_run_eagerly_and_in_graphs(program, scope):
-    eager = program(generated.Ops(scope), scope.constant(FEEDS["x:0"]))
-    assert eager.numpy().tolist() == ANSWERS[program]
+def test_programs_run_in_graphs(program):
     assert ow.Session(graph_of(program)).run("y", FEEDS).tolist() == ANSWERS[program]
 
 
