@@ -50,8 +50,9 @@ def docstring(text: str, indent: int = 0) -> str:
     if rest:
         rest = textwrap.dedent(rest)
         lines += (f"{margin}{line}" if line else "" for line in rest.split("\n"))
-    if rest or first.endswith(('"', "\\")):
         lines.append(margin)
+    elif first.endswith('"') or (len(first) - len(first.rstrip("\\"))) % 2:
+        lines[0] += " "  # or the last character would run into the closing quotes
     body = "\n".join(lines)
     return f'{"r" if is_raw else ""}"""{body}"""'
 

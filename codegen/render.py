@@ -84,6 +84,11 @@ def _blame(error: Exception, overrides: Path, target: Target) -> Finding:
     else:
         own = overrides / target.template
         place = Location(str(own if own.is_file() else overrides))
+    if isinstance(error, RecursionError):
+        message = (
+            f'this never ends; the built-in template is "opwright/{target.template}"'
+        )
+        return Finding(place, Rule.BAD_TEMPLATE, message)
     if isinstance(error, jinja2.TemplateNotFound):
         return Finding(
             place, Rule.BAD_TEMPLATE, f"no template is called {error.name!r}"

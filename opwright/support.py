@@ -68,7 +68,7 @@ SameDType = TypeVar(  # type: ignore[misc]
     stand_ins.float8_e4m3fnuz,
     stand_ins.float8_e5m2,
     stand_ins.float8_e5m2fnuz,
-    default=Any,
+    default=Any,  # pyright: ignore[reportGeneralTypeIssues]
 )
 
 ShapeLike: TypeAlias = Sequence[int | None] | None

@@ -170,7 +170,7 @@ def build(
             op_type, scope, inputs, attrs or {}
         )
         wrapper._layout = call.outputs
-    elif op_type.traces_functions:
+    elif op_type.traces_functions and op_type.implementation.is_builtin:
         from opwright.runtime import tracing
 
         wrapper._operation, wrapper._outputs = tracing.apply(

@@ -39,14 +39,14 @@ T3 = TypeVar(  # type: ignore[misc]
     "T3",
     np.int32,
     np.int64,
-    default=Any,
+    default=Any,  # pyright: ignore[reportGeneralTypeIssues]
 )
 T4 = TypeVar("T4", bound=support.Floating, default=Any)
 ShapeType = TypeVar(  # type: ignore[misc]
     "ShapeType",
     np.int32,
     np.int64,
-    default=Any,
+    default=Any,  # pyright: ignore[reportGeneralTypeIssues]
 )
 Tperm = TypeVar("Tperm", bound=np.int32 | np.int64, default=Any)
 Dtype = TypeVar("Dtype", bound=np.generic, default=Any)

@@ -18,7 +18,7 @@ Tindex = TypeVar(  # type: ignore[misc]
     "Tindex",
     np.int32,
     np.int64,
-    default=Any,
+    default=Any,  # pyright: ignore[reportGeneralTypeIssues]
 )
 Tpaddings = TypeVar("Tpaddings", bound=np.int32 | np.int64, default=Any)
 TI = TypeVar("TI", bound=np.int8 | np.int32 | np.int64 | np.uint8, default=Any)

@@ -18,7 +18,7 @@ Tindices = TypeVar(  # type: ignore[misc]
     np.int16,
     np.int32,
     np.int64,
-    default=Any,
+    default=Any,  # pyright: ignore[reportGeneralTypeIssues]
 )
 T = TypeVar("T", bound=np.generic, default=Any)
 T2 = TypeVar(  # type: ignore[misc]
@@ -43,7 +43,7 @@ T2 = TypeVar(  # type: ignore[misc]
     ow.qint32,
     ow.quint8,
     ow.quint16,
-    default=Any,
+    default=Any,  # pyright: ignore[reportGeneralTypeIssues]
 )
 Tindices2 = TypeVar("Tindices2", bound=np.int32 | np.int64, default=Any)
 OutType = TypeVar("OutType", bound=np.int32 | np.int64, default=np.int32)
@@ -51,7 +51,7 @@ Index = TypeVar(  # type: ignore[misc]
     "Index",
     np.int32,
     np.int64,
-    default=Any,
+    default=Any,  # pyright: ignore[reportGeneralTypeIssues]
 )
 Tpaddings = TypeVar("Tpaddings", bound=np.int32 | np.int64, default=Any)
 TblockShape = TypeVar("TblockShape", bound=np.int32 | np.int64, default=Any)
@@ -61,7 +61,7 @@ Index2 = TypeVar(  # type: ignore[misc]
     np.int16,
     np.int32,
     np.int64,
-    default=Any,
+    default=Any,  # pyright: ignore[reportGeneralTypeIssues]
 )
 ShapeType = TypeVar("ShapeType", bound=np.int32 | np.int64, default=Any)
 ElementDtype = TypeVar("ElementDtype", bound=np.generic, default=Any)

@@ -20,7 +20,7 @@ Tidx = TypeVar(  # type: ignore[misc]
     "Tidx",
     np.int32,
     np.int64,
-    default=Any,
+    default=Any,  # pyright: ignore[reportGeneralTypeIssues]
 )
 OutType = TypeVar("OutType", bound=np.int32 | np.int64, default=np.int32)
 T2 = TypeVar(

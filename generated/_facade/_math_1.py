@@ -30,7 +30,7 @@ T3 = TypeVar(  # type: ignore[misc]
     np.float64,
     np.complex64,
     np.complex128,
-    default=Any,
+    default=Any,  # pyright: ignore[reportGeneralTypeIssues]
 )
 T4 = TypeVar(  # type: ignore[misc]
     "T4",
@@ -54,7 +54,7 @@ T4 = TypeVar(  # type: ignore[misc]
     ow.qint32,
     ow.quint8,
     ow.quint16,
-    default=Any,
+    default=Any,  # pyright: ignore[reportGeneralTypeIssues]
 )
 T5 = TypeVar(  # type: ignore[misc]
     "T5",
@@ -70,7 +70,7 @@ T5 = TypeVar(  # type: ignore[misc]
     np.complex64,
     np.complex128,
     ow.string,
-    default=Any,
+    default=Any,  # pyright: ignore[reportGeneralTypeIssues]
 )
 Tidx = TypeVar("Tidx", bound=np.int32 | np.int64, default=Any)
 T6 = TypeVar("T6", bound=support.Complex, default=Any)
@@ -96,7 +96,7 @@ T7 = TypeVar(  # type: ignore[misc]
     ow.qint32,
     ow.quint8,
     ow.quint16,
-    default=Any,
+    default=Any,  # pyright: ignore[reportGeneralTypeIssues]
 )
 T8 = TypeVar(
     "T8",
@@ -120,7 +120,7 @@ T9 = TypeVar(  # type: ignore[misc]
     support.bfloat16,
     np.float32,
     np.float64,
-    default=Any,
+    default=Any,  # pyright: ignore[reportGeneralTypeIssues]
 )
 Ta = TypeVar(
     "Ta",
@@ -147,7 +147,7 @@ T10 = TypeVar(  # type: ignore[misc]
     np.float64,
     np.complex64,
     np.complex128,
-    default=Any,
+    default=Any,  # pyright: ignore[reportGeneralTypeIssues]
 )
 T11 = TypeVar(  # type: ignore[misc]
     "T11",
@@ -164,14 +164,14 @@ T11 = TypeVar(  # type: ignore[misc]
     np.float64,
     np.complex64,
     np.complex128,
-    default=Any,
+    default=Any,  # pyright: ignore[reportGeneralTypeIssues]
 )
 T12 = TypeVar("T12", bound=support.Floating, default=Any)
 T13 = TypeVar(  # type: ignore[misc]
     "T13",
     np.float32,
     np.float64,
-    default=Any,
+    default=Any,  # pyright: ignore[reportGeneralTypeIssues]
 )
 T14 = TypeVar("T14", bound=np.int32 | np.int64 | np.float32 | np.float64, default=Any)
 

@@ -35,13 +35,13 @@ T2 = TypeVar(  # type: ignore[misc]
     ow.qint32,
     ow.quint8,
     ow.quint16,
-    default=Any,
+    default=Any,  # pyright: ignore[reportGeneralTypeIssues]
 )
 T3 = TypeVar(  # type: ignore[misc]
     "T3",
     np.float32,
     np.float64,
-    default=Any,
+    default=Any,  # pyright: ignore[reportGeneralTypeIssues]
 )
 Tout = TypeVar("Tout", bound=support.Complex, default=np.complex64)
 T4 = TypeVar("T4", bound=support.Complex, default=Any)
@@ -62,7 +62,7 @@ T7 = TypeVar(  # type: ignore[misc]
     support.bfloat16,
     np.float32,
     np.float64,
-    default=Any,
+    default=Any,  # pyright: ignore[reportGeneralTypeIssues]
 )
 T8 = TypeVar(
     "T8",
@@ -78,7 +78,7 @@ Tidx2 = TypeVar(  # type: ignore[misc]
     "Tidx2",
     np.int32,
     np.int64,
-    default=Any,
+    default=Any,  # pyright: ignore[reportGeneralTypeIssues]
 )
 T9 = TypeVar("T9", bound=np.int32 | np.int64 | np.float32 | np.float64, default=Any)
 T10 = TypeVar(  # type: ignore[misc]
@@ -97,7 +97,7 @@ T10 = TypeVar(  # type: ignore[misc]
     np.float64,
     np.complex64,
     np.complex128,
-    default=Any,
+    default=Any,  # pyright: ignore[reportGeneralTypeIssues]
 )
 T11 = TypeVar(  # type: ignore[misc]
     "T11",
@@ -107,7 +107,7 @@ T11 = TypeVar(  # type: ignore[misc]
     np.float64,
     np.complex64,
     np.complex128,
-    default=Any,
+    default=Any,  # pyright: ignore[reportGeneralTypeIssues]
 )
 T12 = TypeVar(  # type: ignore[misc]
     "T12",
@@ -115,7 +115,7 @@ T12 = TypeVar(  # type: ignore[misc]
     np.int64,
     np.float32,
     np.float64,
-    default=Any,
+    default=Any,  # pyright: ignore[reportGeneralTypeIssues]
 )
 Dtype = TypeVar("Dtype", bound=np.int32 | np.int64, default=np.int32)
 

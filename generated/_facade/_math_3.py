@@ -18,7 +18,7 @@ T = TypeVar(  # type: ignore[misc]
     support.bfloat16,
     np.float32,
     np.float64,
-    default=Any,
+    default=Any,  # pyright: ignore[reportGeneralTypeIssues]
 )
 T2 = TypeVar("T2", bound=support.Complex, default=Any)
 Tout = TypeVar("Tout", bound=np.float32 | np.float64, default=np.float32)
@@ -35,7 +35,7 @@ T4 = TypeVar(  # type: ignore[misc]
     np.float64,
     np.complex64,
     np.complex128,
-    default=Any,
+    default=Any,  # pyright: ignore[reportGeneralTypeIssues]
 )
 T5 = TypeVar("T5", bound=support.Floating, default=Any)
 T6 = TypeVar(  # type: ignore[misc]
@@ -52,7 +52,7 @@ T6 = TypeVar(  # type: ignore[misc]
     support.bfloat16,
     np.float32,
     np.float64,
-    default=Any,
+    default=Any,  # pyright: ignore[reportGeneralTypeIssues]
 )
 Tidx = TypeVar("Tidx", bound=np.int32 | np.int64, default=Any)
 T7 = TypeVar("T7", bound=support.Floating | support.Complex, default=Any)
@@ -70,7 +70,7 @@ T8 = TypeVar(  # type: ignore[misc]
     np.float64,
     np.complex64,
     np.complex128,
-    default=Any,
+    default=Any,  # pyright: ignore[reportGeneralTypeIssues]
 )
 T9 = TypeVar(
     "T9",
@@ -94,7 +94,7 @@ T11 = TypeVar(  # type: ignore[misc]
     support.bfloat16,
     np.float32,
     np.float64,
-    default=Any,
+    default=Any,  # pyright: ignore[reportGeneralTypeIssues]
 )
 T12 = TypeVar(  # type: ignore[misc]
     "T12",
@@ -112,13 +112,13 @@ T12 = TypeVar(  # type: ignore[misc]
     np.float64,
     np.complex64,
     np.complex128,
-    default=Any,
+    default=Any,  # pyright: ignore[reportGeneralTypeIssues]
 )
 T13 = TypeVar(  # type: ignore[misc]
     "T13",
     np.float32,
     np.float64,
-    default=Any,
+    default=Any,  # pyright: ignore[reportGeneralTypeIssues]
 )
 T14 = TypeVar(  # type: ignore[misc]
     "T14",
@@ -132,7 +132,7 @@ T14 = TypeVar(  # type: ignore[misc]
     np.float64,
     np.complex64,
     np.complex128,
-    default=Any,
+    default=Any,  # pyright: ignore[reportGeneralTypeIssues]
 )
 
 

@@ -24,7 +24,7 @@ Tidx = TypeVar(  # type: ignore[misc]
     support.bfloat16,
     np.float32,
     np.float64,
-    default=Any,
+    default=Any,  # pyright: ignore[reportGeneralTypeIssues]
 )
 T = TypeVar("T", bound=support.Complex, default=Any)
 Tout = TypeVar("Tout", bound=np.float32 | np.float64, default=np.float32)
@@ -44,7 +44,7 @@ T2 = TypeVar(  # type: ignore[misc]
     np.float64,
     np.complex64,
     np.complex128,
-    default=Any,
+    default=Any,  # pyright: ignore[reportGeneralTypeIssues]
 )
 T3 = TypeVar(
     "T3",
@@ -59,7 +59,7 @@ T4 = TypeVar(  # type: ignore[misc]
     np.float64,
     np.complex64,
     np.complex128,
-    default=Any,
+    default=Any,  # pyright: ignore[reportGeneralTypeIssues]
 )
 T5 = TypeVar("T5", bound=support.Floating, default=Any)
 T6 = TypeVar("T6", bound=support.Floating | support.Complex, default=Any)

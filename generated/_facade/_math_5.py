@@ -36,7 +36,7 @@ T4 = TypeVar(  # type: ignore[misc]
     np.float64,
     np.complex64,
     np.complex128,
-    default=Any,
+    default=Any,  # pyright: ignore[reportGeneralTypeIssues]
 )
 T5 = TypeVar(
     "T5",
@@ -62,7 +62,7 @@ T8 = TypeVar(  # type: ignore[misc]
     np.float64,
     np.complex64,
     np.complex128,
-    default=Any,
+    default=Any,  # pyright: ignore[reportGeneralTypeIssues]
 )
 T9 = TypeVar(  # type: ignore[misc]
     "T9",
@@ -80,7 +80,7 @@ T9 = TypeVar(  # type: ignore[misc]
     np.float64,
     np.complex64,
     np.complex128,
-    default=Any,
+    default=Any,  # pyright: ignore[reportGeneralTypeIssues]
 )
 T10 = TypeVar(  # type: ignore[misc]
     "T10",
@@ -90,7 +90,7 @@ T10 = TypeVar(  # type: ignore[misc]
     support.bfloat16,
     np.float32,
     np.float64,
-    default=Any,
+    default=Any,  # pyright: ignore[reportGeneralTypeIssues]
 )
 
 

@@ -36,13 +36,13 @@ T3 = TypeVar(  # type: ignore[misc]
     np.float64,
     np.complex64,
     np.complex128,
-    default=Any,
+    default=Any,  # pyright: ignore[reportGeneralTypeIssues]
 )
 T4 = TypeVar(  # type: ignore[misc]
     "T4",
     np.float32,
     np.float64,
-    default=Any,
+    default=Any,  # pyright: ignore[reportGeneralTypeIssues]
 )
 
 

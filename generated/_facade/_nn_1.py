@@ -34,7 +34,7 @@ T2 = TypeVar(  # type: ignore[misc]
     ow.qint32,
     ow.quint8,
     ow.quint16,
-    default=Any,
+    default=Any,  # pyright: ignore[reportGeneralTypeIssues]
 )
 T3 = TypeVar(
     "T3",
@@ -52,7 +52,7 @@ T4 = TypeVar(  # type: ignore[misc]
     support.bfloat16,
     np.float32,
     np.float64,
-    default=Any,
+    default=Any,  # pyright: ignore[reportGeneralTypeIssues]
 )
 T5 = TypeVar(  # type: ignore[misc]
     "T5",
@@ -60,7 +60,7 @@ T5 = TypeVar(  # type: ignore[misc]
     support.bfloat16,
     np.float32,
     np.float64,
-    default=Any,
+    default=Any,  # pyright: ignore[reportGeneralTypeIssues]
 )
 Tshape = TypeVar("Tshape", bound=np.int32 | np.int64, default=Any)
 T6 = TypeVar("T6", bound=np.float32 | np.float64, default=Any)
@@ -78,27 +78,27 @@ T7 = TypeVar(  # type: ignore[misc]
     support.bfloat16,
     np.float32,
     np.float64,
-    default=Any,
+    default=Any,  # pyright: ignore[reportGeneralTypeIssues]
 )
 T8 = TypeVar("T8", bound=np.float16 | support.bfloat16 | np.float32, default=Any)
 U = TypeVar(  # type: ignore[misc]
     "U",
     support.bfloat16,
     np.float32,
-    default=Any,
+    default=Any,  # pyright: ignore[reportGeneralTypeIssues]
 )
 T9 = TypeVar(  # type: ignore[misc]
     "T9",
     np.float16,
     support.bfloat16,
     np.float32,
-    default=Any,
+    default=Any,  # pyright: ignore[reportGeneralTypeIssues]
 )
 T10 = TypeVar(  # type: ignore[misc]
     "T10",
     np.int32,
     np.int64,
-    default=Any,
+    default=Any,  # pyright: ignore[reportGeneralTypeIssues]
 )
 T11 = TypeVar("T11", bound=np.int32 | np.int64, default=Any)
 

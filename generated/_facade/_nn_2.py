@@ -19,7 +19,7 @@ T2 = TypeVar(  # type: ignore[misc]
     support.bfloat16,
     np.float32,
     np.float64,
-    default=Any,
+    default=Any,  # pyright: ignore[reportGeneralTypeIssues]
 )
 T3 = TypeVar("T3", bound=np.float16 | support.bfloat16 | np.float32, default=Any)
 T4 = TypeVar(  # type: ignore[misc]
@@ -27,7 +27,7 @@ T4 = TypeVar(  # type: ignore[misc]
     np.float16,
     support.bfloat16,
     np.float32,
-    default=Any,
+    default=Any,  # pyright: ignore[reportGeneralTypeIssues]
 )
 T5 = TypeVar(
     "T5",
@@ -39,7 +39,7 @@ TInput = TypeVar(  # type: ignore[misc]
     np.float16,
     support.bfloat16,
     np.float32,
-    default=Any,
+    default=Any,  # pyright: ignore[reportGeneralTypeIssues]
 )
 T6 = TypeVar(  # type: ignore[misc]
     "T6",
@@ -55,7 +55,7 @@ T6 = TypeVar(  # type: ignore[misc]
     support.bfloat16,
     np.float32,
     np.float64,
-    default=Any,
+    default=Any,  # pyright: ignore[reportGeneralTypeIssues]
 )
 Targmax = TypeVar("Targmax", bound=np.int32 | np.int64, default=Any)
 T7 = TypeVar(

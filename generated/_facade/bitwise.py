@@ -21,7 +21,7 @@ T = TypeVar(  # type: ignore[misc]
     np.uint16,
     np.uint32,
     np.uint64,
-    default=Any,
+    default=Any,  # pyright: ignore[reportGeneralTypeIssues]
 )
 T2 = TypeVar("T2", bound=support.Signed | support.Unsigned, default=Any)
 

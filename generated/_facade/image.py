@@ -22,14 +22,14 @@ T4 = TypeVar(  # type: ignore[misc]
     "T4",
     np.float16,
     np.float32,
-    default=Any,
+    default=Any,  # pyright: ignore[reportGeneralTypeIssues]
 )
 TThreshold = TypeVar("TThreshold", bound=np.float16 | np.float32, default=Any)
 TThreshold2 = TypeVar(  # type: ignore[misc]
     "TThreshold2",
     np.float16,
     np.float32,
-    default=Any,
+    default=Any,  # pyright: ignore[reportGeneralTypeIssues]
 )
 T5 = TypeVar(
     "T5",

@@ -19,7 +19,7 @@ T = TypeVar(  # type: ignore[misc]
     np.float64,
     np.complex64,
     np.complex128,
-    default=Any,
+    default=Any,  # pyright: ignore[reportGeneralTypeIssues]
 )
 T2 = TypeVar(
     "T2",
@@ -35,7 +35,7 @@ T3 = TypeVar(  # type: ignore[misc]
     np.float64,
     np.complex64,
     np.complex128,
-    default=Any,
+    default=Any,  # pyright: ignore[reportGeneralTypeIssues]
 )
 T4 = TypeVar(  # type: ignore[misc]
     "T4",
@@ -43,7 +43,7 @@ T4 = TypeVar(  # type: ignore[misc]
     np.float64,
     np.complex64,
     np.complex128,
-    default=Any,
+    default=Any,  # pyright: ignore[reportGeneralTypeIssues]
 )
 
 

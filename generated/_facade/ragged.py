@@ -17,7 +17,7 @@ Tidx = TypeVar(  # type: ignore[misc]
     "Tidx",
     np.int32,
     np.int64,
-    default=Any,
+    default=Any,  # pyright: ignore[reportGeneralTypeIssues]
 )
 T = TypeVar("T", bound=np.int32 | np.int64 | np.float32 | np.float64, default=Any)
 T2 = TypeVar("T2", bound=np.generic, default=Any)
@@ -25,7 +25,7 @@ Tsplits = TypeVar(  # type: ignore[misc]
     "Tsplits",
     np.int32,
     np.int64,
-    default=Any,
+    default=Any,  # pyright: ignore[reportGeneralTypeIssues]
 )
 Tvalues = TypeVar("Tvalues", bound=np.generic, default=Any)
 Tindices = TypeVar("Tindices", bound=np.int32 | np.int64, default=Any)
@@ -36,7 +36,7 @@ T3 = TypeVar(  # type: ignore[misc]
     support.bfloat16,
     np.float32,
     np.float64,
-    default=Any,
+    default=Any,  # pyright: ignore[reportGeneralTypeIssues]
 )
 Tsplits2 = TypeVar("Tsplits2", bound=np.int32 | np.int64, default=np.int64)
 Tshape = TypeVar("Tshape", bound=np.int32 | np.int64, default=Any)
@@ -44,7 +44,7 @@ Tindex = TypeVar(  # type: ignore[misc]
     "Tindex",
     np.int32,
     np.int64,
-    default=Any,
+    default=Any,  # pyright: ignore[reportGeneralTypeIssues]
 )
 Tsplits3 = TypeVar("Tsplits3", bound=np.int32 | np.int64, default=Any)
 

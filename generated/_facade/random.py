@@ -18,7 +18,7 @@ Tout = TypeVar(  # type: ignore[misc]
     "Tout",
     np.int32,
     np.int64,
-    default=Any,
+    default=Any,  # pyright: ignore[reportGeneralTypeIssues]
 )
 Tseed = TypeVar("Tseed", bound=np.int32 | np.int64, default=Any)
 Tshape = TypeVar("Tshape", bound=np.int32 | np.int64, default=Any)
@@ -39,13 +39,13 @@ Dtype4 = TypeVar(  # type: ignore[misc]
     np.int64,
     np.uint32,
     np.uint64,
-    default=Any,
+    default=Any,  # pyright: ignore[reportGeneralTypeIssues]
 )
 Dtype5 = TypeVar(  # type: ignore[misc]
     "Dtype5",
     np.int32,
     np.int64,
-    default=Any,
+    default=Any,  # pyright: ignore[reportGeneralTypeIssues]
 )
 
 

@@ -21,7 +21,7 @@ T = TypeVar(  # type: ignore[misc]
     np.uint8,
     np.uint16,
     ow.string,
-    default=Any,
+    default=Any,  # pyright: ignore[reportGeneralTypeIssues]
 )
 T2 = TypeVar("T2", bound=support.Signed | np.uint8 | np.uint16 | ow.string, default=Any)
 T3 = TypeVar(  # type: ignore[misc]
@@ -45,7 +45,7 @@ T3 = TypeVar(  # type: ignore[misc]
     ow.qint32,
     ow.quint8,
     ow.quint16,
-    default=Any,
+    default=Any,  # pyright: ignore[reportGeneralTypeIssues]
 )
 Treal = TypeVar(
     "Treal",
@@ -65,7 +65,7 @@ Tidx = TypeVar(  # type: ignore[misc]
     "Tidx",
     np.int32,
     np.int64,
-    default=Any,
+    default=Any,  # pyright: ignore[reportGeneralTypeIssues]
 )
 T5 = TypeVar("T5", bound=np.int32 | np.int64 | np.float32 | np.float64, default=Any)
 T6 = TypeVar("T6", bound=np.generic, default=Any)
@@ -89,13 +89,13 @@ T9 = TypeVar(  # type: ignore[misc]
     support.bfloat16,
     np.float32,
     np.float64,
-    default=Any,
+    default=Any,  # pyright: ignore[reportGeneralTypeIssues]
 )
 Tindices = TypeVar(  # type: ignore[misc]
     "Tindices",
     np.int32,
     np.int64,
-    default=Any,
+    default=Any,  # pyright: ignore[reportGeneralTypeIssues]
 )
 Tindices2 = TypeVar("Tindices2", bound=np.int32 | np.int64, default=Any)
 

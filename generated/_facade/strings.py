@@ -48,7 +48,7 @@ T2 = TypeVar(  # type: ignore[misc]
     "T2",
     np.int32,
     np.int64,
-    default=Any,
+    default=Any,  # pyright: ignore[reportGeneralTypeIssues]
 )
 Tsplits2 = TypeVar("Tsplits2", bound=np.int32 | np.int64, default=np.int64)
 Tindices = TypeVar("Tindices", bound=np.int32 | np.int64, default=Any)

@@ -13,7 +13,7 @@ T = TypeVar(  # type: ignore[misc]
     "T",
     np.int32,
     np.int64,
-    default=Any,
+    default=Any,  # pyright: ignore[reportGeneralTypeIssues]
 )
 
 

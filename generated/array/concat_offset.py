@@ -13,7 +13,7 @@ ShapeType = TypeVar(  # type: ignore[misc]
     "ShapeType",
     np.int32,
     np.int64,
-    default=Any,
+    default=Any,  # pyright: ignore[reportGeneralTypeIssues]
 )
 
 

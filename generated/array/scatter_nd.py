@@ -14,7 +14,7 @@ Tindices = TypeVar(  # type: ignore[misc]
     np.int16,
     np.int32,
     np.int64,
-    default=Any,
+    default=Any,  # pyright: ignore[reportGeneralTypeIssues]
 )
 T = TypeVar("T", bound=np.generic, default=Any)
 

@@ -31,7 +31,7 @@ T = TypeVar(  # type: ignore[misc]
     ow.qint32,
     ow.quint8,
     ow.quint16,
-    default=Any,
+    default=Any,  # pyright: ignore[reportGeneralTypeIssues]
 )
 Tindices = TypeVar("Tindices", bound=np.int32 | np.int64, default=Any)
 

@@ -14,7 +14,7 @@ Index = TypeVar(  # type: ignore[misc]
     "Index",
     np.int32,
     np.int64,
-    default=Any,
+    default=Any,  # pyright: ignore[reportGeneralTypeIssues]
 )
 
 

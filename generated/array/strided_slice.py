@@ -15,7 +15,7 @@ Index = TypeVar(  # type: ignore[misc]
     np.int16,
     np.int32,
     np.int64,
-    default=Any,
+    default=Any,  # pyright: ignore[reportGeneralTypeIssues]
 )
 
 

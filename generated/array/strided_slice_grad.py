@@ -13,7 +13,7 @@ Index = TypeVar(  # type: ignore[misc]
     "Index",
     np.int32,
     np.int64,
-    default=Any,
+    default=Any,  # pyright: ignore[reportGeneralTypeIssues]
 )
 T = TypeVar("T", bound=np.generic, default=Any)
 

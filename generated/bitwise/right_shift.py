@@ -19,7 +19,7 @@ T = TypeVar(  # type: ignore[misc]
     np.uint16,
     np.uint32,
     np.uint64,
-    default=Any,
+    default=Any,  # pyright: ignore[reportGeneralTypeIssues]
 )
 
 

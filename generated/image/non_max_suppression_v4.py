@@ -13,13 +13,13 @@ T = TypeVar(  # type: ignore[misc]
     "T",
     np.float16,
     np.float32,
-    default=Any,
+    default=Any,  # pyright: ignore[reportGeneralTypeIssues]
 )
 TThreshold = TypeVar(  # type: ignore[misc]
     "TThreshold",
     np.float16,
     np.float32,
-    default=Any,
+    default=Any,  # pyright: ignore[reportGeneralTypeIssues]
 )
 
 

@@ -13,7 +13,7 @@ T = TypeVar(  # type: ignore[misc]
     "T",
     np.float16,
     np.float32,
-    default=Any,
+    default=Any,  # pyright: ignore[reportGeneralTypeIssues]
 )
 
 

@@ -23,7 +23,7 @@ T = TypeVar(  # type: ignore[misc]
     np.complex64,
     np.complex128,
     ow.string,
-    default=Any,
+    default=Any,  # pyright: ignore[reportGeneralTypeIssues]
 )
 
 

@@ -13,7 +13,7 @@ T = TypeVar(  # type: ignore[misc]
     "T",
     np.float32,
     np.float64,
-    default=Any,
+    default=Any,  # pyright: ignore[reportGeneralTypeIssues]
 )
 Tout = TypeVar("Tout", bound=support.Complex, default=np.complex64)
 

@@ -15,7 +15,7 @@ T = TypeVar(  # type: ignore[misc]
     np.int64,
     np.float32,
     np.float64,
-    default=Any,
+    default=Any,  # pyright: ignore[reportGeneralTypeIssues]
 )
 Dtype = TypeVar("Dtype", bound=np.int32 | np.int64, default=np.int32)
 

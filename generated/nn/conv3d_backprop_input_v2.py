@@ -17,7 +17,7 @@ T = TypeVar(  # type: ignore[misc]
     support.bfloat16,
     np.float32,
     np.float64,
-    default=Any,
+    default=Any,  # pyright: ignore[reportGeneralTypeIssues]
 )
 
 

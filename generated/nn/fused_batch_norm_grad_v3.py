@@ -14,7 +14,7 @@ T = TypeVar(  # type: ignore[misc]
     np.float16,
     support.bfloat16,
     np.float32,
-    default=Any,
+    default=Any,  # pyright: ignore[reportGeneralTypeIssues]
 )
 D_T = TypeVar("D_T", bound=np.generic)
 D_U = TypeVar("D_U", bound=np.generic)

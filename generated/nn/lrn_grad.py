@@ -14,7 +14,7 @@ T = TypeVar(  # type: ignore[misc]
     np.float16,
     support.bfloat16,
     np.float32,
-    default=Any,
+    default=Any,  # pyright: ignore[reportGeneralTypeIssues]
 )
 
 

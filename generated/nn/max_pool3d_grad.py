@@ -15,7 +15,7 @@ TInput = TypeVar(  # type: ignore[misc]
     np.float16,
     support.bfloat16,
     np.float32,
-    default=Any,
+    default=Any,  # pyright: ignore[reportGeneralTypeIssues]
 )
 T = TypeVar("T", bound=np.float16 | support.bfloat16 | np.float32, default=Any)
 

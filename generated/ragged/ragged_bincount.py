@@ -13,7 +13,7 @@ Tidx = TypeVar(  # type: ignore[misc]
     "Tidx",
     np.int32,
     np.int64,
-    default=Any,
+    default=Any,  # pyright: ignore[reportGeneralTypeIssues]
 )
 T = TypeVar("T", bound=np.int32 | np.int64 | np.float32 | np.float64, default=Any)
 

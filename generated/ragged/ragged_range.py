@@ -16,7 +16,7 @@ T = TypeVar(  # type: ignore[misc]
     support.bfloat16,
     np.float32,
     np.float64,
-    default=Any,
+    default=Any,  # pyright: ignore[reportGeneralTypeIssues]
 )
 Tsplits = TypeVar("Tsplits", bound=np.int32 | np.int64, default=np.int64)
 D_Tsplits = TypeVar("D_Tsplits", bound=np.generic)

@@ -16,7 +16,7 @@ Tindex = TypeVar(  # type: ignore[misc]
     "Tindex",
     np.int32,
     np.int64,
-    default=Any,
+    default=Any,  # pyright: ignore[reportGeneralTypeIssues]
 )
 
 

@@ -14,7 +14,7 @@ Tout = TypeVar(  # type: ignore[misc]
     "Tout",
     np.int32,
     np.int64,
-    default=Any,
+    default=Any,  # pyright: ignore[reportGeneralTypeIssues]
 )
 
 

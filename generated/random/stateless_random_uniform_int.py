@@ -15,7 +15,7 @@ Dtype = TypeVar(  # type: ignore[misc]
     "Dtype",
     np.int32,
     np.int64,
-    default=Any,
+    default=Any,  # pyright: ignore[reportGeneralTypeIssues]
 )
 
 

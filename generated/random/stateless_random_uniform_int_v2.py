@@ -16,7 +16,7 @@ Dtype = TypeVar(  # type: ignore[misc]
     np.int64,
     np.uint32,
     np.uint64,
-    default=Any,
+    default=Any,  # pyright: ignore[reportGeneralTypeIssues]
 )
 
 

@@ -18,7 +18,7 @@ T = TypeVar(  # type: ignore[misc]
     np.uint8,
     np.uint16,
     ow.string,
-    default=Any,
+    default=Any,  # pyright: ignore[reportGeneralTypeIssues]
 )
 
 

@@ -30,7 +30,7 @@ T = TypeVar(  # type: ignore[misc]
     ow.qint32,
     ow.quint8,
     ow.quint16,
-    default=Any,
+    default=Any,  # pyright: ignore[reportGeneralTypeIssues]
 )
 
 

@@ -13,7 +13,7 @@ Tindices = TypeVar(  # type: ignore[misc]
     "Tindices",
     np.int32,
     np.int64,
-    default=Any,
+    default=Any,  # pyright: ignore[reportGeneralTypeIssues]
 )
 T = TypeVar(  # type: ignore[misc]
     "T",
@@ -36,7 +36,7 @@ T = TypeVar(  # type: ignore[misc]
     ow.qint32,
     ow.quint8,
     ow.quint16,
-    default=Any,
+    default=Any,  # pyright: ignore[reportGeneralTypeIssues]
 )
 
 

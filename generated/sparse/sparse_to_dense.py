@@ -14,7 +14,7 @@ Tindices = TypeVar(  # type: ignore[misc]
     "Tindices",
     np.int32,
     np.int64,
-    default=Any,
+    default=Any,  # pyright: ignore[reportGeneralTypeIssues]
 )
 
 

@@ -1,0 +1,66 @@
+import re
+from pathlib import Path
+
+import pytest
+
+from tests.codegen.making import HERE, SCALE, contents, load
+
+WRAPPER = "python/wrapper.py.jinja"
+EXTENDS = f'{{% extends "opwright/{WRAPPER}" %}}\n'
+
+
+@pytest.fixture
+def generate(opwright):
+    Path("ops.pbtxt").write_text(SCALE)
+
+    def with_template(name, text):
+        Path("mine", name).parent.mkdir(parents=True, exist_ok=True)
+        Path("mine", name).write_text(text)
+        return opwright("generate", "ops.pbtxt", "--out", "out", "--templates", "mine")
+
+    return with_template
+
+
+def test_the_documented_override_adds_a_member(generate):
+    page = (HERE.parents[1] / "docs" / "templates.md").read_text(encoding="utf-8")
+    generate(WRAPPER, re.search(r"(?s)```jinja\n(.*?)```", page)[1])
+    assert load("out").Scale.FAMILY == "ops"
+    assert (
+        "from typing import TYPE_CHECKING, Any" in Path("out/core/scale.py").read_text()
+    )
+
+
+def test_an_override_is_formatted_and_each_edit_of_it_shows(generate):
+    for value in ("a", "b"):
+        generate(
+            WRAPPER, EXTENDS + f"{{% block footer %}}\nX='{value}'\n{{% endblock %}}"
+        )
+        assert Path("out/core/scale.py").read_text().endswith(f'\nX = "{value}"\n')
+
+
+def test_a_whole_template_is_replaced_and_the_file_is_still_ours(generate):
+    generate("docs/op.md.jinja", "Old")
+    assert generate("docs/op.md.jinja", "{{ page.op.name }}!").status == 0
+    assert Path("out/docs/core/Scale.md").read_text().endswith("-->\nScale!\n")
+
+
+@pytest.mark.parametrize(
+    ("text", "expected"),
+    [
+        ("\n{{ wrapper.nope }}", ":2:1: BAD_TEMPLATE: .* no attribute 'nope'"),
+        ("\n\n{% if %}", ":3:1: BAD_TEMPLATE: Expected an expression"),
+        ('{% include "gone" %}', ":1:1: BAD_TEMPLATE: no template is called 'gone'"),
+        ("def (", ": BAD_TEMPLATE: .*parse"),
+        (f'{{% extends "{WRAPPER}" %}}', ":1:1: BAD_TEMPLATE: .*opwright/python"),
+    ],
+)
+def test_a_bad_template_is_a_finding(text, expected, generate):
+    generate(WRAPPER, EXTENDS)
+    before = contents("out")
+    outcome = generate(WRAPPER, text)
+    assert re.search(f"wrapper.py.jinja{expected}", outcome.err)
+    assert (outcome.status, contents("out")) == (1, before)
+
+
+def test_a_template_that_overrides_nothing_is_a_finding(generate):
+    assert f"did you mean {WRAPPER}?" in generate("wrapper.py.jinja", "").err

@@ -1,0 +1,86 @@
+"""Both type checkers, over a user's program and over awkward generated code."""
+
+import json
+import os
+import re
+import subprocess
+import sys
+
+import pytest
+
+from opwright.codegen import write
+from tests.codegen.making import HERE, files_of
+
+ROOT = HERE.parents[1]
+
+PROGRAM = """\
+from typing import assert_type
+
+import numpy as np
+from numpy.typing import NDArray
+
+import opwright as ow
+from opwright.generated import AddN, IdentityN, InplaceSub, Ops, Shape, Split, Zeros
+from opwright.generated.array import Unique
+from opwright.generated.math import AddV2, UnsortedSegmentProd
+
+scope = ow.Scope()
+ops = Ops(scope)
+f32: NDArray[np.float32] = np.ones(1, np.float32)
+f64: NDArray[np.float64] = np.ones(1, np.float64)
+i64: NDArray[np.int64] = np.zeros(1, np.int64)
+flags: NDArray[np.bool] = np.ones(1, np.bool)
+
+assert_type(InplaceSub.create(scope, f32, [0], f32).numpy(), NDArray[np.float32])
+assert_type(InplaceSub(scope, f32, [0], [2.0]).y, ow.Output[np.float32])
+assert_type(ops.array.inplace_sub(f64, [0], f64).numpy(), NDArray[np.float64])
+assert_type(Zeros.create(scope, [2], np.int64).numpy(), NDArray[np.int64])
+assert_type(UnsortedSegmentProd(scope, f64, i64, 1).asOutput(), ow.Output[np.float64])
+assert_type(AddV2(scope, AddV2(scope, f32, 2.0), f32).numpy(), NDArray[np.float32])
+assert_type(Shape.create(scope, f32).numpy(), NDArray[np.int32])
+assert_type(ops.array.shape(f32, out_type=np.int64).numpy(), NDArray[np.int64])
+assert_type(Unique.create(scope, f32).idx, ow.Output[np.int32])
+assert_type(Split.create(scope, 0, f32, 1)[0], ow.Output[np.float32])
+AddV2.create(scope, 1, 2.0)
+AddN.create(scope, [f32, AddV2(scope, f32, f32)])
+IdentityN.create(scope, [f32, i64, "text"])
+
+InplaceSub.create(scope, f32, [0], f64)  # wrong
+InplaceSub(scope, f32, [0], f64)  # wrong
+ops.array.inplace_sub(f32, [0], f64)  # wrong
+InplaceSub.create(scope, f32, f32, f32)  # wrong
+ops.array.inplace_sub(f32, f32, f32)  # wrong
+UnsortedSegmentProd.create(scope, f32, f32, 1)  # wrong
+ops.math.unsorted_segment_prod(f32, f32, 1)  # wrong
+UnsortedSegmentProd.create(scope, flags, i64, 1)  # wrong
+ops.math.unsorted_segment_prod(flags, i64, 1)  # wrong
+AddV2.create(scope, AddV2(scope, f32, f32), f64)  # wrong
+Shape.create(scope, f32, out_type=np.float32)  # wrong
+ops.nn.conv2d(f32, f32, [1], "same")  # wrong
+ops.math.no_such_op  # wrong
+"""
+
+CHECKERS = {
+    "mypy": ["--strict", "--follow-imports=silent"],
+    "pyright": ["--pythonpath", sys.executable],
+}
+
+
+@pytest.mark.parametrize("checker", CHECKERS)
+def test_exactly_the_wrong_lines_are_flagged(checker, tmp_path):
+    (tmp_path / "program.py").write_text(PROGRAM)
+    (tmp_path / "pyrightconfig.json").write_text(
+        json.dumps({"extraPaths": [str(ROOT)]})
+    )
+    text = "".join((HERE / n).read_text() for n in ("awkward.pbtxt", "forms.pbtxt"))
+    write.write(tmp_path / "awkward", files_of(text))
+    report = subprocess.run(
+        [sys.executable, "-m", checker, *CHECKERS[checker], "program.py", "awkward"],
+        env=os.environ | {"MYPYPATH": str(ROOT)},
+        capture_output=True,
+        text=True,
+    ).stdout
+    flagged = re.findall(r"(\w+)\.py:(\d+):.*(?:error|warning):", report)
+    lines = enumerate(PROGRAM.split("\n"), 1)
+    wrong = {("program", str(n)) for n, line in lines if line.endswith("# wrong")}
+    assert set(flagged) == wrong, report
