@@ -1,20 +1,20 @@
 from numpy import (
     bool,
-    complex128,
     complex64,
+    complex128,
     double,
     float16,
     float32,
     float64,
     half,
+    int8,
     int16,
     int32,
     int64,
-    int8,
+    uint8,
     uint16,
     uint32,
     uint64,
-    uint8,
 )
 
 from opwright.runtime.backward import gradients
@@ -34,8 +34,6 @@ from opwright.runtime.registry import composite, kernel, register_gradient, shap
 from opwright.runtime.scope import Scope
 from opwright.runtime.session import Session
 from opwright.runtime.shapes import Spec
-from opwright.runtime.tape import GradientTape
-from opwright.runtime.values import RaggedValue
 from opwright.runtime.stand_ins import (
     bfloat16,
     float4_e2m1fn,
@@ -46,17 +44,19 @@ from opwright.runtime.stand_ins import (
     float8_e5m2fnuz,
     int2,
     int4,
+    qint8,
     qint16,
     qint32,
-    qint8,
-    quint16,
     quint8,
+    quint16,
     resource,
     string,
     uint2,
     uint4,
     variant,
 )
+from opwright.runtime.tape import GradientTape
+from opwright.runtime.values import RaggedValue
 
 __version__: str
 

@@ -104,7 +104,7 @@ _SIMPLE = frozenset((bool, int, float, str, bytes, type, type(None)))
 
 
 def attrs_key(attrs: Mapping[str, Any]) -> Hashable:
-    """A key that tells 1 from 1.0 and True; None if a value could change or is large."""
+    """A key that tells 1 from 1.0 and True; None if a value is mutable or large."""
     key: list[Any] = []
     for name, value in attrs.items():
         kind = type(value)
@@ -179,6 +179,6 @@ def _convert(slots: list[_Slot], dtype: DType, leader: _Slot | None) -> None:
             wanted = dtypes.name_of(dtype)
             reason = f" like {leader.name}" if leader else ""
             raise InvalidArgumentError(
-                f"input {slot.name}: got {dtypes.name_of(slot.value.dtype)}; it must be "
-                f"{wanted}{reason}. Convert it with Cast(scope, ..., DstT=ow.{wanted})"
+                f"input {slot.name}: got {dtypes.name_of(slot.value.dtype)}; it must "
+                f"be {wanted}{reason}. Convert it with Cast(scope, ..., DstT=ow.{wanted})"
             )

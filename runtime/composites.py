@@ -41,7 +41,9 @@ class _Joined:
         if isinstance(own, OpGroup) and isinstance(builtin, OpGroup):
             return _Joined(own, builtin)
         if name.startswith("with") and hasattr(Scope, name):
-            return lambda *args: _Joined(own(*args), builtin(*args))
+            return lambda *args: _Joined(
+                own(*args), getattr(self._builtin, name)(*args)
+            )
         return own
 
 
@@ -82,7 +84,8 @@ def _after_operations(
     scope: Scope, op_type: OpType, inputs: Sequence[Any]
 ) -> tuple[Scope, list[Any]]:
     """A composite that is run for its effect waits for ops listed among its tensors."""
-    remaining, operations = [], []
+    remaining = []
+    operations: list[Any] = []
     for arg, given in zip(op_type.signature.inputs, inputs, strict=True):
         if arg.type_list_attr and np.iterable(given) and not hasattr(given, "dtype"):
             items = list(given)

@@ -54,7 +54,7 @@ class Context:
         return self._state.locals.setdefault(self._owner, {})
 
     def random(self, *seeds: int) -> np.random.Generator:
-        """This node's generator, which repeats in each Session unless all seeds are 0."""
+        """This node's generator. It repeats in each Session, unless all seeds are 0."""
         if "generator" not in self.local:
             entropy = [seed % 2**64 for seed in seeds] if any(seeds) else None
             self.local["generator"] = np.random.default_rng(entropy)

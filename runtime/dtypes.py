@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -126,6 +126,6 @@ def finfo(dtype: DTypeLike) -> np.finfo[Any]:
     if storage.type.__name__ == "bfloat16":
         import ml_dtypes
 
-        limits: np.finfo[Any] = ml_dtypes.finfo(storage)
-        return limits
+        limits: Callable[[Any], np.finfo[Any]] = ml_dtypes.finfo
+        return limits(storage)
     return np.finfo(storage)

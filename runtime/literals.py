@@ -56,7 +56,7 @@ class Literal:
         if storage.kind in "iu":
             if kind is not int:
                 return None
-            limits = np.iinfo(storage)
+            limits = np.iinfo(dtype)
             fits = limits.min <= int(wide.min()) and int(wide.max()) <= limits.max
             return wide.astype(storage) if fits else None
         if kind is complex and storage.kind != "c":

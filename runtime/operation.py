@@ -85,7 +85,7 @@ class HasOperation(Protocol):
 
 
 class EagerOperation(Operation):
-    """Holds its results but not its inputs, and is in no cycle, so loops free memory."""
+    """Holds its results but not its inputs, and is in no cycle: loops free memory."""
 
     __slots__ = ("_values", "_input_shapes")
 
@@ -116,7 +116,7 @@ class EagerOperation(Operation):
         )
 
     def _shape(self, index: int) -> Shape:
-        return self._values[index].shape
+        return tuple(self._values[index].shape)
 
     def _value(self, index: int) -> Array:
         return self._values[index]

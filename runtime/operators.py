@@ -42,7 +42,9 @@ _OPS_FOR_DTYPE = {
 }
 
 
-def apply_operator(symbol: str, own: Output[Any], operands: tuple[Any, ...]) -> Any:
+def apply_operator(
+    symbol: str, own: Output[Any], operands: tuple[Any, ...]
+) -> Output[Any]:
     """Applies the operator called `symbol`; `own` is the operand that Python asked."""
     scope, dtype = scope_of(own, *operands), own.dtype
     if symbol == "matmul":

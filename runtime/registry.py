@@ -107,7 +107,7 @@ def _registrar(role: Role, ops: tuple[str, ...], library: object) -> Function:
         )
     caller = sys._getframe(2)
     module = caller.f_globals.get("__name__", "__main__")
-    # A kernel module may be imported before its library is; a script has no such excuse.
+    # A kernel module may be imported before its library is, but a script may not.
     may_wait = caller.f_code.co_name == "<module>" and module != "__main__"
     packages = [_package_for(op, role, module, library, may_wait) for op in ops]
 

@@ -57,7 +57,7 @@ class Scope:
         return self._graph
 
     def withName(self, name: str) -> Scope:
-        """A scope whose ops are called `name`, made unique, and not after their type."""
+        """A scope whose ops are called `name`, made unique, not after their type."""
         return self._replace(_name=names.checked(name))
 
     def withSubScope(self, name: str) -> Scope:
@@ -68,7 +68,7 @@ class Scope:
     def withControlDependencies(
         self, operations: Iterable[Operation | HasOperation]
     ) -> Scope:
-        """A scope whose ops run only after `operations`, and after any named earlier."""
+        """A scope whose ops run only after `operations` and any named earlier."""
         if hasattr(operations, "op") or not isinstance(operations, Iterable):
             raise OperandUsageError(
                 f"control dependencies are a list of ops, got {operations!r}"
@@ -141,7 +141,7 @@ class Scope:
         return operation
 
     def _require_own(self, operation: Operation) -> None:
-        """Refuses an operation of another graph. An eager one is a value, so it fits."""
+        """Refuses an operation of another graph. An eager one is a value and fits."""
         if operation.graph is not None and operation.graph is not self._graph:
             here = "an eager scope" if self._graph is None else "another graph"
             raise InvalidArgumentError(

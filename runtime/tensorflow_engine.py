@@ -122,7 +122,7 @@ class TensorFlowEngine:
 
     def _create(self, node: NodeDef) -> Any:
         reads = [Reference.parse(x) for x in node.input if x[:1] != "^"]
-        inputs = [self._nodes[each.node].outputs[each.index or 0] for each in reads]
+        inputs = [self._nodes[each.node].outputs[each.position or 0] for each in reads]
         after = [self._nodes[x[1:]] for x in node.input if x[:1] == "^"]
         proto = tf.compat.v1.NodeDef.FromString(node.SerializeToString())
         proto.name = self._graph.unique_name(node.name)

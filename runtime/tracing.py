@@ -56,7 +56,7 @@ class _Trace(NamedTuple):
     results: list[Output[Any]]
 
     def finish(self, captures: Sequence[Output[Any]], carries: bool) -> Function:
-        """The function, taking all `captures` and, as a loop's body, giving them back."""
+        """The function. It takes all `captures`, and a loop's body gives them back."""
         extra = list(map(self.graph._capture, captures))
         body = Body(
             self.graph,

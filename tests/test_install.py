@@ -29,7 +29,7 @@ def run(*command, cwd, **variables):
 
 @pytest.fixture
 def clone(tmp_path):
-    """The tracked files as a repository of their own, with no symlinks, as on Windows."""
+    """The tracked files as a new repository with no symlinks, as on Windows."""
     folder = tmp_path / "clone"
     for name in run("git", "ls-files", "-z", cwd=ROOT).split("\0")[:-1]:
         (folder / name).parent.mkdir(parents=True, exist_ok=True)

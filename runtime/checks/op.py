@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 from collections.abc import Collection, Iterable, Mapping, Sequence
-from typing import Any, NamedTuple
+from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
@@ -20,7 +21,8 @@ from opwright.runtime.scope import Scope
 from opwright.runtime.wrappers import Op, build
 
 
-class Sample(NamedTuple):
+@dataclass(frozen=True)
+class Sample:
     """One call of an op, as a function of its flat inputs."""
 
     wrapper: type[Op]
@@ -87,9 +89,9 @@ def sample_of(op: type[Op], inputs: Sequence[Any], attrs: Mapping[str, Any]) -> 
     try:
         if len(inputs) != len(signature.inputs) or not attrs.keys() <= names.keys():
             raise InvalidArgumentError(
-                f"takes the inputs {[arg.name for arg in signature.inputs]} by position "
-                f"and the attrs {list(names)} by name; got {len(inputs)} inputs and "
-                f"{list(attrs)}"
+                f"takes the inputs {[arg.name for arg in signature.inputs]} by "
+                f"position and the attrs {list(names)} by name; got {len(inputs)} "
+                f"inputs and {list(attrs)}"
             )
         attrs = {names[name]: value for name, value in attrs.items()}
         call, tensors = binding.bind(op_type, inputs, attrs)

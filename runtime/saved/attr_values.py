@@ -30,7 +30,7 @@ def read(
     find_function: Callable[[NameAttrList], Any],
     attr: Attr | None = None,
 ) -> Any:
-    """The value in `proto`, which must be of the kind that `attr` declares, if given."""
+    """The value in `proto`, which must be of the kind that any `attr` declares."""
     field = proto.WhichOneof("value")
     is_list = field == "list" or (field is None and attr is not None and attr.is_list)
     filled = [each.name for each, _ in proto.list.ListFields()] if is_list else [field]

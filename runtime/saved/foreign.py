@@ -34,7 +34,7 @@ class ForeignOp(OpType):
         self._implementation = Implementation(functions, {}, is_builtin=False)
 
     @property
-    def implementation(self) -> Implementation:  # type: ignore[override]
+    def implementation(self) -> Implementation:
         return self._implementation
 
     def missing(self, role: Role) -> UnimplementedError:

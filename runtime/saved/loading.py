@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable, MutableMapping
 from os import PathLike
+from typing import Any
 
 from opwright.opdefs.schema.attr_value_pb2 import AttrValue
 from opwright.opdefs.schema.graph_pb2 import FunctionDef, NodeDef
@@ -12,6 +13,7 @@ from opwright.runtime.errors import OpError, require
 from opwright.runtime.functions import Body, effects_among
 from opwright.runtime.graph import Graph
 from opwright.runtime.library import as_library
+from opwright.runtime.operand import Output
 from opwright.runtime.saved import files
 from opwright.runtime.saved.catalog import Bindings, Catalog, dtypes_by_argument
 from opwright.runtime.saved.wiring import Reference, Wiring
@@ -54,7 +56,7 @@ def _read_body(catalog: Catalog, definition: FunctionDef, bindings: Bindings) ->
         }
         nodes = [_bound(node, bindings) for node in definition.node_def]
         wiring = Wiring(graph, catalog, nodes, arguments)
-        results = []
+        results: list[Output[Any]] = []
         for name, wanted in dtypes_by_argument(declared.output_arg, bindings).items():
             require(name in definition.ret, f"nothing is returned for {name!r}")
             found = wiring.tensors(Reference.parse(definition.ret[name]))

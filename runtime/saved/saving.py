@@ -59,7 +59,7 @@ def graph_def_of(graph: Graph) -> GraphDef:
 
 
 class Writer:
-    """Writes the operations of one graph, and into `library` the functions they call."""
+    """Writes one graph's operations, and into `library` the functions they call."""
 
     def __init__(self, graph: Graph, library: dict[str, FunctionDef]) -> None:
         self.library = library

@@ -106,7 +106,8 @@ def _packed(content: bytes, dtype: DType, size: int) -> Array:
 
 def _packed_strings(content: bytes, count: int) -> Array:
     """Every length as a varint, then the strings end to end."""
-    lengths, length, shift, start = [], 0, 0, 0
+    lengths: list[int] = []
+    length = shift = start = 0
     while len(lengths) < count and start < len(content) and shift < 64:
         length, shift = length | (content[start] & 0x7F) << shift, shift + 7
         if content[start] < 0x80:

@@ -36,7 +36,25 @@ def test_programs_survive(program, name, tmp_path):
 @seeded
 @given(
     value=arrays.arrays(
-        st.sampled_from("? i1 i2 i4 i8 u1 u2 u4 u8 f2 f4 f8 c8 c16 S3".split()),
+        st.sampled_from(
+            [
+                "?",
+                "i1",
+                "i2",
+                "i4",
+                "i8",
+                "u1",
+                "u2",
+                "u4",
+                "u8",
+                "f2",
+                "f4",
+                "f8",
+                "c8",
+                "c16",
+                "S3",
+            ]
+        ),
         arrays.array_shapes(min_dims=0, min_side=0, max_side=2),
     )
 )
@@ -142,7 +160,8 @@ def test_a_function_with_attrs_as_an_op(tmp_path):
     node { name: "y" op: "Twice" input: "x" attr { key: "T" value { type: DT_INT32 } } }
     library { function {
       signature { name: "Twice" input_arg { name: "a" type_attr: "T" }
-                  output_arg { name: "b" type_attr: "T" } attr { name: "T" type: "type" } }
+                  output_arg { name: "b" type_attr: "T" }
+                  attr { name: "T" type: "type" } }
       node_def { name: "add" op: "AddV2" input: "a" input: "a"
                  attr { key: "T" value { placeholder: "T" } } }
       ret { key: "b" value: "add:z:0" } } }
@@ -187,5 +206,5 @@ def test_freeze_reaches_into_functions(tmp_path):
 
 
 def test_freeze_refuses_an_assignment():
-    with pytest.raises(ow.InvalidArgumentError, match="AssignVariableOp.*be frozen"):
+    with pytest.raises(ow.InvalidArgumentError, match=r"AssignVariableOp.*be frozen"):
         ow.Session(graph_of(programs.effects_in_order)).freeze(["y"])

@@ -69,7 +69,8 @@ def test_wrappers_of_tensorflows_ops_run_and_python_kernels_do_not(graph, ops):
     library = ow.load_ops("""
     op { name: "StringToHashBucketStrong" input_arg { name: "input" type: DT_STRING }
          output_arg { name: "output" type: DT_INT64 }
-         attr { name: "num_buckets" type: "int" } attr { name: "key" type: "list(int)" } }
+         attr { name: "num_buckets" type: "int" }
+         attr { name: "key" type: "list(int)" } }
     op { name: "Doubled" input_arg { name: "x" type: DT_INT64 }
          output_arg { name: "y" type: DT_INT64 } }
     """)

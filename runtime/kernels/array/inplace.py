@@ -103,4 +103,5 @@ def _update_gradient(ops: Ops, op: Operation, grad: Tensor) -> Gradients:
 
 def _rows(ops: Ops, op: Operation) -> Tensor:
     x, i, _ = op.inputs
-    return i % size_of(ops, x, 0)
+    rows: Tensor = i % size_of(ops, x, 0)
+    return rows

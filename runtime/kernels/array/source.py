@@ -48,8 +48,8 @@ def _placeholder_shape(*, shape: Shape) -> Shape:
 @kernel("Placeholder")
 def _placeholder(*, dtype: DType, shape: Shape) -> NoReturn:
     raise InvalidArgumentError(
-        f"needs a feed of dtype {dtypes.name_of(dtype)} and shape {shapes.show(shape)}, "
-        "given to Session.run"
+        f"needs a feed of dtype {dtypes.name_of(dtype)} and shape "
+        f"{shapes.show(shape)}, given to Session.run"
     )
 
 

@@ -58,7 +58,7 @@ def unbroadcast(ops: Ops, grad: Tensor, x: Tensor) -> Tensor:
         padded = (1,) * (len(grad.shape) - len(x.shape)) + x.shape
         if grad.shape == x.shape:
             return grad
-        axes = np.flatnonzero(np.equal(padded, 1)).astype(np.int32)
+        axes = np.flatnonzero([size == 1 for size in padded]).astype(np.int32)
     else:
         axes, _ = ops.array.broadcast_gradient_args(
             shape_of(ops, x), shape_of(ops, grad)
