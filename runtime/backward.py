@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Iterable, Sequence
 from typing import Any, NamedTuple, TypeAlias
 
-from opwright.runtime import dtypes, inference, registry, shapes
+from opwright.runtime import dtypes, inference, recording, registry, shapes
 from opwright.runtime import library as libraries
 from opwright.runtime.composites import ops_for
 from opwright.runtime.errors import (
@@ -214,14 +214,15 @@ def _differentiate(
     ]
     ops = ops_for(operation._call.op_type.library, scope)
     try:
-        entries = _one_per_input(function(ops, operation, *filled), operation)
-        found = [
-            (x, name, entry() if callable(entry) else entry)
-            for x, name, entry in zip(
-                operation.inputs, operation._call.inputs.names, entries, strict=True
-            )
-            if x in varying
-        ]
+        with recording.operators_in(scope):
+            entries = _one_per_input(function(ops, operation, *filled), operation)
+            found = [
+                (x, name, entry() if callable(entry) else entry)
+                for x, name, entry in zip(
+                    operation.inputs, operation._call.inputs.names, entries, strict=True
+                )
+                if x in varying
+            ]
     except OpError:
         raise
     except Exception as error:

@@ -180,5 +180,6 @@ def _convert(slots: list[_Slot], dtype: DType, leader: _Slot | None) -> None:
             reason = f" like {leader.name}" if leader else ""
             raise InvalidArgumentError(
                 f"input {slot.name}: got {dtypes.name_of(slot.value.dtype)}; it must "
-                f"be {wanted}{reason}. Convert it with Cast(scope, ..., DstT=ow.{wanted})"
+                f"be {wanted}{reason}. Convert it with "
+                f"Cast(scope, ..., DstT=ow.{wanted})"
             )

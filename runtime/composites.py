@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from opwright.runtime import binding, dtypes, execution
+from opwright.runtime import binding, dtypes, execution, recording
 from opwright.runtime import library as libraries
 from opwright.runtime.call import Call
 from opwright.runtime.errors import InternalError, OpError, as_op_error
@@ -70,7 +70,9 @@ def expand(
         operands = [execution.materialize(scope, tensor) for tensor in tensors]
         inner = scope._inside(op_type.name)
         try:
-            result = body(ops_for(op_type.library, inner), *call.inputs.group(operands))
+            ops = ops_for(op_type.library, inner)
+            with recording.operators_in(inner):
+                result = body(ops, *call.inputs.group(operands))
         except OpError:
             raise
         except Exception as error:

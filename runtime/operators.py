@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from opwright.runtime import dtypes
+from opwright.runtime import dtypes, recording
 from opwright.runtime.errors import InvalidArgumentError
 from opwright.runtime.execution import as_output, builtin
 from opwright.runtime.operand import Output
@@ -61,11 +61,10 @@ def apply_operator(
 
 def scope_of(own: Output[Any], *others: Any) -> Scope:
     """The scope of the first operand that is in a graph, else that of `own`."""
-    for operand in (own, *others):
-        if hasattr(operand, "asOutput") and operand.op().graph is not None:
-            scope: Scope = operand.op()._scope
-            return scope._plain()
-    return own.op()._scope._plain()
+    operations = (x.op() for x in (own, *others) if hasattr(x, "asOutput"))
+    scope: Scope = next((o for o in operations if o.graph is not None), own.op())._scope
+    body = recording.operator_scope.get()
+    return body if body and body.graph is scope.graph else scope._plain()
 
 
 def _matmul(scope: Scope, left: Output[Any], right: Output[Any]) -> Output[Any]:

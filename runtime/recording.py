@@ -1,8 +1,10 @@
-"""What is watching ops as they are applied: gradient tapes, or a function's trace."""
+"""What surrounds the op being applied: tapes, a function's trace, a body's scope."""
 
 from __future__ import annotations
 
 import weakref
+from collections.abc import Iterator
+from contextlib import contextmanager
 from contextvars import ContextVar
 from typing import TYPE_CHECKING
 
@@ -10,11 +12,23 @@ from opwright.runtime.dtypes import Array
 
 if TYPE_CHECKING:
     from opwright.runtime.graph import Graph
+    from opwright.runtime.scope import Scope
     from opwright.runtime.tape import GradientTape
 
 active: ContextVar[tuple[GradientTape, ...]] = ContextVar("tapes", default=())
 tracing: ContextVar[Graph | None] = ContextVar("function", default=None)
+operator_scope: ContextVar[Scope | None] = ContextVar("scope", default=None)
 alive: weakref.WeakSet[GradientTape] = weakref.WeakSet()
+
+
+@contextmanager
+def operators_in(scope: Scope) -> Iterator[None]:
+    """Makes `x * y` in a composite or a gradient use the scope that its `ops` has."""
+    token = operator_scope.set(scope)
+    try:
+        yield
+    finally:
+        operator_scope.reset(token)
 
 
 def protects(array: Array) -> bool:

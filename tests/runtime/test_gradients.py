@@ -100,6 +100,14 @@ def test_an_override_ends_with_its_block(graph, ops):
     assert ow.Session(graph).run(grads) == [[1], [4]]
 
 
+def test_a_gradients_nodes_are_named_after_it(graph, ops):
+    x = ops.constant([1.0, 2.0])
+    y = ops.math.square(x[::-1] / x)
+    count = len(graph.operations)
+    ow.gradients([y], [x])
+    assert all(each.name.startswith("gradients/") for each in graph.operations[count:])
+
+
 def test_second_derivative_on_one_tape(scope):
     x = scope.constant(2.0)
     with ow.GradientTape() as tape:
