@@ -108,7 +108,7 @@ def _encoded(item: Any) -> tuple[list[str], tuple[Any, Any, Any]]:
 class _Picker(NamedTuple):
     """An array or integer index, and the axis that it covers; a mask has several."""
 
-    index: Output[Any]
+    operand: Output[Any]
     axes: list[int]
 
 

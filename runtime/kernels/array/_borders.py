@@ -1,11 +1,13 @@
 """Margins before and after each axis, for the ops that pad or crop."""
 
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 
 from opwright.runtime.errors import InvalidArgumentError
 from opwright.runtime.kernels.common import Array
+from opwright.runtime.kernels.common.copying import copy_into
 from opwright.runtime.shapes import Dim, Spec
 
 
@@ -24,10 +26,10 @@ def padded(x: Array, margins: Sequence[Sequence[int]], value: Array) -> Array:
     """`x` inside a border of `value`. Each element is written about once."""
     sides = list(zip(x.shape, margins, strict=True))
     output = np.empty([size + sum(pair) for size, pair in sides], x.dtype)
-    inner: list[slice] = []
+    inner: list[Any] = []
     for size, (before, _) in sides:
         output[(*inner, slice(before))] = value
         output[(*inner, slice(before + size, None))] = value
         inner.append(slice(before, before + size))
-    output[(*inner, ...)] = x
+    copy_into(output[(*inner, ...)], x)
     return output

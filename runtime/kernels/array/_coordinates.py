@@ -43,8 +43,9 @@ def table_rows(
     points = as_table(indices, indices.ndim - 1)
     rows = np.zeros(len(points), np.intp)
     is_inside = np.ones(len(points), bool)
-    for column, size in zip(points.T, shape[:depth], strict=True):
-        is_inside &= (column >= 0) & (column < size)
+    for coordinates, size in zip(points.T, shape[:depth], strict=True):
+        column = coordinates.astype(np.intp)
+        is_inside &= column.view(np.uintp) < size  # a negative one reads as huge
         rows *= size
         rows += column
     if is_inside.all():

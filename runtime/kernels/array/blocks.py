@@ -18,6 +18,7 @@ from opwright.runtime.kernels.common import (
     Ops,
     Tensor,
 )
+from opwright.runtime.kernels.common.copying import copied
 from opwright.runtime.registry import kernel, register_gradient, shape_rule
 from opwright.runtime.shapes import Dim, Dims, Shape, Spec
 
@@ -76,7 +77,7 @@ def _to_batch(x: Array, blocks: list[int], paddings: Array, dtype: DType) -> Arr
     pairs = [size for pair in zip(grid, blocks, strict=True) for size in pair]
     tiles = x.reshape(len(x), *pairs, math.prod(rest))
     moved = np.moveaxis(tiles, range(2, 2 * count + 1, 2), range(count))
-    return moved.copy().reshape(len(x) * math.prod(blocks), *grid, *rest)
+    return copied(moved).reshape(len(x) * math.prod(blocks), *grid, *rest)
 
 
 def _to_space(x: Array, blocks: list[int], crops: Array, dtype: DType) -> Array:
@@ -85,7 +86,7 @@ def _to_space(x: Array, blocks: list[int], crops: Array, dtype: DType) -> Array:
     tiles = x.reshape(*blocks, batch, *grid, math.prod(rest))
     moved = np.moveaxis(tiles, range(count), range(2, 2 * count + 1, 2))
     space = [size * block for size, block in zip(grid, blocks, strict=True)]
-    whole = moved.copy().reshape(batch, *space, *rest)
+    whole = copied(moved).reshape(batch, *space, *rest)
     sides = zip(space, crops.tolist(), strict=True)
     kept = [slice(before, size - after) for size, (before, after) in sides]
     return np.ascontiguousarray(whole[(slice(None), *kept)])
@@ -157,13 +158,15 @@ def _space_to_depth(x: Array, block: int) -> Array:
     batch, height, width, depth = x.shape
     rows, columns = height // block, width // block
     tiles = x.reshape(batch, rows, block, columns, block * depth).swapaxes(2, 3)
-    return tiles.copy().reshape(batch, rows, columns, block * block * depth)
+    return copied(tiles).reshape(batch, rows, columns, block * block * depth)
 
 
 def _depth_to_space(x: Array, block: int) -> Array:
     batch, rows, columns, depth = x.shape
     tiles = x.reshape(batch, rows, columns, block, depth // block).swapaxes(2, 3)
-    return tiles.copy().reshape(batch, rows * block, columns * block, depth // block**2)
+    return copied(tiles).reshape(
+        batch, rows * block, columns * block, depth // block**2
+    )
 
 
 def _in_layout(
@@ -181,7 +184,7 @@ def _in_layout(
     y = move(last.reshape(*last.shape[:3], math.prod(last.shape[3:])), block_size)
     if data_format == "NCHW_VECT_C":
         y = y.reshape(*y.shape[:3], y.shape[3] // 4, 4)
-    return np.moveaxis(y, 3, 1).copy()
+    return copied(np.moveaxis(y, 3, 1))
 
 
 kernel("SpaceToDepth")(partial(_in_layout, _space_to_depth))

@@ -6,6 +6,7 @@ import numpy as np
 
 from opwright.runtime import shapes
 from opwright.runtime.kernels.common import Array, Gradients, Operation, Ops, Tensor
+from opwright.runtime.kernels.common.copying import copy_into
 from opwright.runtime.kernels.common.symbolic import (
     cast_to,
     rank_of,
@@ -66,7 +67,7 @@ def _broadcast_to_shape(input: Spec, shape: Spec) -> Shape:
 
 @kernel("BroadcastTo")
 def _broadcast_to(input: Array, shape: Array) -> Array:
-    return np.full(shape.tolist(), input, input.dtype)
+    return copy_into(np.empty(shape.tolist(), input.dtype), input)
 
 
 @register_gradient("BroadcastTo")
@@ -85,10 +86,15 @@ def _tiled(input: Spec, multiples: Spec) -> Shape:
 
 @kernel("Tile")
 def _tile(input: Array, multiples: Array) -> Array:
-    counts = multiples.tolist()
-    if 0 in counts:  # np.tile would first make the other axes, however large
-        return np.empty(input.shape * multiples.astype(np.int64), input.dtype)
-    return np.tile(input, counts)
+    pairs = list(zip(multiples.tolist(), input.shape, strict=True))
+    output = np.empty([count * size for count, size in pairs], input.dtype)
+    if output.size:
+        # With an axis for the copies before each of its own, `input` broadcasts.
+        axes = [axis for n, size in pairs for axis in ((n, 1), (size, size))]
+        needed = [axis for axis in axes if axis[0] > 1]
+        copies = output.reshape([size for size, _ in needed])
+        copy_into(copies, input.reshape([size for _, size in needed]))
+    return output
 
 
 @register_gradient("Tile")

@@ -59,7 +59,9 @@ def _band_part(input: Array, num_lower: Array, num_upper: Array, *, T: DType) ->
     below = rows if num_lower < 0 else int(num_lower)
     above = columns if num_upper < 0 else int(num_upper)
     band = np.tri(rows, columns, above, bool) ^ np.tri(rows, columns, -below - 1, bool)
-    return np.where(band, input, zeros((), T))
+    output = zeros(input.shape, T)
+    np.copyto(output, input, where=band)
+    return output
 
 
 @register_gradient("MatrixBandPart")
@@ -174,7 +176,7 @@ def _built_shape(
     return _built_dims(dims, band, rows, columns)
 
 
-def _built_dims(dims: Dims, band: _Band, rows: Dim, columns: Dim) -> Any:
+def _built_dims(dims: Dims, band: _Band, rows: Dim, columns: Dim) -> Dims:
     batch, length = dims[: -1 - len(band.stack)], dims[-1]
     if length is None or rows is None or columns is None:
         return *batch, *(None if (n or 0) < 0 else n for n in (rows, columns))
@@ -202,7 +204,7 @@ def _build(
     align: str = _OLD_ALIGN,
 ) -> Array:
     band = _Band.of(k)
-    shape = _built_dims(diagonal.shape, band, int(num_rows), int(num_cols))
+    shape: Any = _built_dims(diagonal.shape, band, int(num_rows), int(num_cols))
     return _write(np.full(shape, padding_value, diagonal.dtype), diagonal, band, align)
 
 

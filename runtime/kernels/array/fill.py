@@ -12,6 +12,7 @@ from opwright.runtime.kernels.common import (
     Ops,
     Tensor,
 )
+from opwright.runtime.kernels.common.copying import copy_into
 from opwright.runtime.kernels.common.symbolic import reshape_like
 from opwright.runtime.registry import (
     kernel,
@@ -43,7 +44,9 @@ def _fill_shape(dims: Spec, value: Spec) -> Shape:
 
 @kernel("Fill")
 def _fill(dims: Array, value: Array) -> Array:
-    return np.full(dims.reshape(-1).tolist(), value.reshape(()), value.dtype)
+    return copy_into(
+        np.empty(dims.reshape(-1).tolist(), value.dtype), value.reshape(())
+    )
 
 
 @register_gradient("Fill")
@@ -70,7 +73,7 @@ def _one_hot(
 ) -> Array:
     place, size = axis % (indices.ndim + 1), int(depth)
     before, after = indices.shape[:place], indices.shape[place:]
-    output = np.full((*before, size, *after), off_value, off_value.dtype)
+    output = copy_into(np.empty((*before, size, *after), off_value.dtype), off_value)
     if output.size:
         table = indices.reshape(int(np.prod(before)), -1)
         rows, columns = np.nonzero((table >= 0) & (table < size))

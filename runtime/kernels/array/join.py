@@ -9,6 +9,7 @@ from opwright.runtime import shapes
 from opwright.runtime.errors import InvalidArgumentError, require
 from opwright.runtime.kernels.array._values import known_integers
 from opwright.runtime.kernels.common import Array, Gradients, Operation, Ops, Tensor
+from opwright.runtime.kernels.common.copying import PARALLEL_FROM, copied, copy_into
 from opwright.runtime.kernels.common.symbolic import cast_to, known_int, size_of
 from opwright.runtime.registry import (
     kernel,
@@ -48,7 +49,22 @@ def _concatenated(values: list[Spec], axis: Spec) -> Shape:
 
 @kernel("ConcatV2")
 def _concat(values: list[Array], axis: Array) -> Array:
-    return np.concatenate(values, axis.item())
+    along = axis.item()
+    if values[0].nbytes < PARALLEL_FROM:
+        return np.concatenate(values, along)
+    sizes = [each.shape[along] for each in values]
+    shape = list(values[0].shape)
+    shape[along] = sum(sizes)
+    output = np.empty(shape, values[0].dtype)
+    for place, each in zip(_views(output, along, sizes), values, strict=True):
+        copy_into(place, each)
+    return output
+
+
+def _views(value: Array, axis: int, sizes: list[int]) -> list[Array]:
+    before = (slice(None),) * (axis % value.ndim)
+    bounds = pairwise(accumulate(sizes, initial=0))
+    return [value[(*before, slice(start, stop))] for start, stop in bounds]
 
 
 @value_rule("ConcatV2")
@@ -140,7 +156,7 @@ def _unpacked(value: Spec, *, num: int, axis: int) -> list[Shape]:
 @kernel("Unpack")
 def _unpack(value: Array, *, axis: int) -> list[Array]:
     rows = np.moveaxis(value, axis, 0)
-    return [rows[index, ...].copy() for index in range(len(rows))]
+    return [copied(rows[index, ...]) for index in range(len(rows))]
 
 
 @value_rule("Unpack")
@@ -177,7 +193,8 @@ def _split_shapes(split_dim: Spec, value: Spec, *, num_split: int) -> list[Shape
 @kernel("Split")
 def _split(split_dim: Array, value: Array, *, num_split: int) -> list[Array]:
     axis = int(split_dim)
-    return _pieces(value, axis, [value.shape[axis] // num_split] * num_split)
+    sizes = [value.shape[axis] // num_split] * num_split
+    return list(map(copied, _views(value, axis, sizes)))
 
 
 @shape_rule("SplitV")
@@ -218,13 +235,7 @@ def _split_v(value: Array, size_splits: Array, split_dim: Array) -> list[Array]:
     axis, sizes = split_dim.item(), size_splits.tolist()
     if -1 in sizes:
         sizes = _shares(sizes, value.shape[axis])
-    return _pieces(value, axis, sizes)
-
-
-def _pieces(value: Array, axis: int, sizes: list[int]) -> list[Array]:
-    before = (slice(None),) * (axis % value.ndim)
-    bounds = pairwise(accumulate(sizes, initial=0))
-    return [value[(*before, slice(start, stop))].copy() for start, stop in bounds]
+    return list(map(copied, _views(value, axis, sizes)))
 
 
 @register_gradient("Split")

@@ -7,6 +7,7 @@ import numpy as np
 from opwright.runtime import shapes
 from opwright.runtime.errors import InvalidArgumentError, require
 from opwright.runtime.kernels.common import Array, Gradients, Operation, Ops, Tensor
+from opwright.runtime.kernels.common.copying import copied
 from opwright.runtime.kernels.common.indices import require_in_range
 from opwright.runtime.kernels.common.symbolic import cast_to, rank_of
 from opwright.runtime.registry import (
@@ -42,7 +43,7 @@ def _transposed(x: Spec, perm: Spec) -> Shape:
 
 @kernel("Transpose")
 def _transpose(x: Array, perm: Array) -> Array:
-    return x.transpose(perm.tolist()).copy()
+    return copied(x.transpose(perm.tolist()))
 
 
 @kernel("ConjugateTranspose")
@@ -87,7 +88,7 @@ def _reversed_shape(tensor: Spec, axis: Spec) -> Shape:
 
 @kernel("ReverseV2")
 def _reverse(tensor: Array, axis: Array) -> Array:
-    return np.flip(tensor, axis.tolist()).copy() if axis.size else tensor.copy()
+    return copied(np.flip(tensor, axis.tolist()) if axis.size else tensor)
 
 
 @register_gradient("ReverseV2")

@@ -117,7 +117,7 @@ def _bisect(table: Array, values: Array, dtype: DType, skips_equal: bool) -> Arr
         raise UnimplementedError(f"{dtypes.name_of(dtype)} values have no order")
     rows, length = table.shape
     flat, starts = table.reshape(-1), np.arange(rows)[:, None] * length
-    places = np.broadcast_to(starts, values.shape).copy()
+    places: Array = np.broadcast_to(starts, values.shape).copy()
     while length:
         half = length - length // 2
         probed = flat.take(places + (half - 1))
@@ -125,7 +125,8 @@ def _bisect(table: Array, values: Array, dtype: DType, skips_equal: bool) -> Arr
         # Either way at most `length // 2` candidates are left.
         places += is_past * half
         length //= 2
-    return places - starts
+    places -= starts
+    return places
 
 
 @shape_rule("UnravelIndex")

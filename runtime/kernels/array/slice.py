@@ -17,6 +17,7 @@ from opwright.runtime.kernels.common import (
     Ops,
     Tensor,
 )
+from opwright.runtime.kernels.common.copying import copied
 from opwright.runtime.kernels.common.symbolic import cast_to, shape_of, unbroadcast
 from opwright.runtime.registry import kernel, register_gradient, shape_rule, value_rule
 from opwright.runtime.shapes import Dim, Dims, Shape, Spec, Unknown
@@ -54,8 +55,8 @@ def _box_side(axis: int, whole: Dim, start: Dim, length: Dim) -> Dim:
 @kernel("Slice")
 def _slice(input: Array, begin: Array, size: Array) -> Array:
     sides = zip(begin.tolist(), size.tolist(), strict=True)
-    box = [slice(start, None if n == -1 else start + n) for start, n in sides]
-    return input[(*box, ...)].copy()
+    box: list[Any] = [slice(at, None if n == -1 else at + n) for at, n in sides]
+    return copied(input[(*box, ...)])
 
 
 @value_rule("Slice")
@@ -159,7 +160,7 @@ def _strided_shape(input: Spec, *bounds: Spec, **masks: Any) -> Shape:
 
 @kernel("StridedSlice")
 def _strided_slice(input: Array, *bounds: Array, **masks: Any) -> Array:
-    return _view(input, bounds, masks).copy()
+    return copied(_view(input, bounds, masks))
 
 
 @value_rule("StridedSlice")

@@ -12,7 +12,7 @@ PLANES = np.arange(8.0).reshape(1, 2, 2, 2)
 STACKED = np.reshape([0.0, 4, 1, 5, 2, 6, 3, 7], (1, 8, 1, 1))
 LANES = np.arange(16).reshape(1, 1, 2, 2, 4)
 NCHW = {"block_size": 2, "data_format": "NCHW"}
-VECT = {"block_size": 2, "data_format": "NCHW_VECT_C", "differs": "only for qint8"}
+VECT = {"block_size": 2, "data_format": "NCHW_VECT_C"}
 
 CASES = [
     Case("SpaceToBatch", IMAGE, NO_MARGINS, block_size=2, expect=BATCH),

@@ -13,6 +13,7 @@ PACKED = {
     "RIGHT_RIGHT": np.array([[9, 2, 6], [1, 5, 0.5], [9, 4, 8]]),
 }
 LEFT, NINES = PACKED["LEFT_LEFT"], np.full((3, 3), 9.0)
+MISALIGNED = "its gradient packs a band as RIGHT_LEFT"
 
 CASES = [
     Case("Diag", V, expect=[[1, 0], [0, 2]]),
@@ -31,9 +32,12 @@ CASES = [
     Case("MatrixDiagPart", M[None, :2], expect=[[1, 5]]),
     Case("MatrixSetDiag", M[:2], -V, expect=[[-1, 2, 3], [4, -2, 6]]),
     Refused("MatrixSetDiag", M, V, match=r"diagonal must have shape \(3,\)"),
-    Case("MatrixDiagV2", LEFT, [-1, 1], -1, -1, PAD, expect=BAND),
-    Case("MatrixDiagPartV2", M, [-1, 1], PAD, expect=LEFT),
-    Case("MatrixSetDiagV2", NINES, LEFT, [-1, 1], expect=BAND),
+    Case("MatrixDiagV2", LEFT, [-1, 1], -1, -1, PAD, expect=BAND, differs=MISALIGNED),
+    Case("MatrixDiagPartV2", M, [-1, 1], PAD, expect=LEFT, differs=MISALIGNED),
+    Case("MatrixSetDiagV2", NINES, LEFT, [-1, 1], expect=BAND, differs=MISALIGNED),
+    Case("MatrixDiagV2", V, 1, -1, 3, PAD, expect=[[9, 1, 9], [9, 9, 2]]),
+    Case("MatrixDiagPartV2", M, -1, PAD, expect=[4, 8]),
+    Case("MatrixSetDiagV2", M[:2], -V, 1, expect=[[1, -1, 3], [4, 5, -2]]),
     *(
         row
         for align, packed in PACKED.items()

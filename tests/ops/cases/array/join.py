@@ -4,6 +4,7 @@ from tests.ops.table import Case, Refused, normal
 
 A, B = np.array([[1.0, 2.0], [3.0, 4.0]]), np.array([[5.0], [6.0]])
 AB = np.array([[1.0, 2.0, 5.0], [3.0, 4.0, 6.0]])
+INT8_ABORTS = "building the op with int8 sizes aborts its process"
 
 CASES = [
     Case("ConcatV2", [A, B], -1, expect=AB),
@@ -35,20 +36,14 @@ CASES = [
     Case("Split", 0, A[:0], num_split=2, expect=(A[:0], A[:0])),
     Refused("Split", 1, AB, num_split=2, match="that 2 divides"),
     Refused("Split", 2, AB, num_split=2, match="split_dim must be in"),
-    Case("SplitV", AB, [2, 1], 1, num_split=2, expect=(A, B)),
+    Case("SplitV", AB, [2, 1], 1, num_split=2, expect=(A, B), differs=INT8_ABORTS),
     Case("SplitV", AB, [0, -1, 1], -1, num_split=3, expect=(A[:, :0], A, B)),
     Refused("SplitV", AB, [1, 1], 1, num_split=2, match="add up to the axis's size, 3"),
     Refused("SplitV", AB, [4, -1], 1, num_split=2, match="add up"),
     Refused("SplitV", AB, [-1, -1], 1, num_split=2, match="at most one -1"),
     Refused("SplitV", AB, [-1], 1, num_split=1, match="a size beside a -1"),
     Refused("SplitV", AB, [3], 1, num_split=2, match=r"must have shape \(2,\)"),
-    Case(
-        "ParallelConcat",
-        [A[:1], A[1:]],
-        shape=[2, 2],
-        expect=A,
-        differs="it has no kernel for the op, and rewrites the graph instead",
-    ),
+    Case("ParallelConcat", [A[:1], A[1:]], shape=[2, 2], expect=A),
     Refused("ParallelConcat", [A[:1]], shape=[2, 2], match="start with 1"),
     Refused("ParallelConcat", [A[:1]], shape=[1, None], match="fully known"),
     Refused("ParallelConcat", [A], shape=[1, 2], match=r"have shape \(1, 2\)"),

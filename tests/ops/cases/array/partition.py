@@ -29,10 +29,5 @@ CASES = [
             Refused(op, [[0, 1]], [V], match="start with the shape"),
         )
     ),
-    Case(
-        "DynamicStitch",
-        *([[3, 0], [0, 3]], [V[:2], V[2:]]),
-        expect=[3, 0, 0, 4],
-        differs="it leaves gaps unset, and its gradient reaches replaced slices",
-    ),
+    Case("DynamicStitch", [[3, 0], [0, 3]], [V[:2], V[2:]], expect=[3, 0, 0, 4]),
 ]

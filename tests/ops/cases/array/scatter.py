@@ -7,7 +7,8 @@ M = np.array([[1.0, 2.0], [3.0, 4.0]])
 TWICE = [[2], [1], [2]]
 NONE = np.zeros((0, 1), np.int32)
 LAST_ONLY = "its gradient also reaches an update that a later one replaced"
-IGNORE = {"bad_indices_policy": "IGNORE", "differs": "its gradient forgets the policy"}
+IGNORE = {"bad_indices_policy": "IGNORE"}
+LOST = {**IGNORE, "differs": "its gradient forgets the policy"}
 INTO_A_COPY = [
     "ScatterNdNonAliasingAdd",
     *(f"TensorScatter{kind}" for kind in ("Add", "Sub", "Max", "Min", "Update")),
@@ -18,7 +19,7 @@ CASES = [
     Case("ScatterNd", [[2], [2]], M, [3, 2], expect=[[0, 0], [0, 0], [4, 6]]),
     Case("ScatterNd", [[[0, 1]], [[1, 0]]], M[:, :1], [2, 2], expect=[[0, 1], [3, 0]]),
     Case("ScatterNd", [[0], [0]], [True, True], [2], expect=[True, False]),
-    Case("ScatterNd", [[3], [0], [-1]], NEW, [2], expect=[2, 0], **IGNORE),
+    Case("ScatterNd", [[3], [0], [-1]], NEW, [2], expect=[2, 0], **LOST),
     Case("ScatterNd", NONE[:, 0], np.zeros(0, np.int32), [0], expect=np.zeros(0)),
     Refused("ScatterNd", [[2]], [1.0], [2], match=r"shape \(2,\), got \[2\]"),
     Refused("ScatterNd", [[0]], [1.0], [-2], match="no negative size"),
@@ -33,7 +34,7 @@ CASES = [
     Case("TensorScatterMin", V, TWICE, NEW, expect=[1, 2, 3]),
     Case("TensorScatterUpdate", M, [[1, 0], [0, 1]], NEW[:2], expect=[[1, 2], [4, 4]]),
     Case("TensorScatterUpdate", V, TWICE, NEW, expect=[1, 2, 7], differs=LAST_ONLY),
-    Case("TensorScatterUpdate", V, [[3], [0], [9]], NEW, expect=[2, 5, 3], **IGNORE),
+    Case("TensorScatterUpdate", V, [[3], [0], [9]], NEW, expect=[2, 5, 3], **LOST),
     Case("TensorScatterUpdate", ["a", "b"], [[1]], ["c"], expect=[b"a", b"c"]),
     *(
         row

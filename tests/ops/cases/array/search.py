@@ -13,7 +13,7 @@ CASES = [
     Case("Where", np.array([[0.0, 3.0], [2.0, 0.0]]), expect=[[0, 1], [1, 0]]),
     Case("Where", np.arange(12).reshape(2, 3, 2) % 5 == 0, expect=np.argwhere),
     Case("Where", [np.nan, -0.0], expect=[[0]]),
-    Case("Where", True, expect=np.zeros((1, 0))),
+    Case("Where", True, expect=np.zeros((1, 0)), differs="it refuses a scalar"),
     Case("Where", np.zeros((2, 0), bool), expect=np.zeros((0, 2))),
     Case("Unique", V, expect=([7, 2, 4], [0, 1, 0, 0, 2])),
     Case("Unique", ["b", "a", "b"], expect=([b"b", b"a"], [0, 1, 0])),

@@ -38,7 +38,7 @@ CASES = [
         V,
         *np.int16([[1], [3], [1]]),
         expect=[2, 3],
-        differs="its kernel reads no int16 bounds",
+        differs="no gradient for int16 bounds",
     ),
     Refused("StridedSlice", V, [0], [1], [0], match="strides must hold no 0"),
     Refused("StridedSlice", V, [0], [1, 1], [1], match=r"end must have shape \(1,\)"),
