@@ -302,7 +302,7 @@ class ArrayOps1(support.OpGroup):
         rates: Sequence[int],
         padding: Literal["SAME", "VALID"],
     ) -> _array_ops.ExtractImagePatches[T6]:
-        """The `ExtractImagePatches` op."""
+        """Copies each window of a batch of images into the channels of one pixel."""
         return _array_ops.ExtractImagePatches.create(
             self._scope,
             images,
@@ -319,7 +319,7 @@ class ArrayOps1(support.OpGroup):
         strides: Sequence[int],
         padding: Literal["SAME", "VALID"],
     ) -> _array_ops.ExtractVolumePatches[T7]:
-        """The `ExtractVolumePatches` op."""
+        """Copies each window of a batch of volumes into the channels of one voxel."""
         return _array_ops.ExtractVolumePatches.create(
             self._scope,
             input,

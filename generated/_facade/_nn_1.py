@@ -117,7 +117,7 @@ class NnOps1(support.OpGroup):
         *,
         data_format: Literal["NHWC", "NCHW"] = "NHWC",
     ) -> _nn_ops.AvgPool[T]:
-        """The `AvgPool` op."""
+        """Averages each window of a batch of images."""
         return _nn_ops.AvgPool.create(
             self._scope,
             value,
@@ -136,7 +136,7 @@ class NnOps1(support.OpGroup):
         *,
         data_format: Literal["NDHWC", "NCDHW"] = "NDHWC",
     ) -> _nn_ops.AvgPool3D[T]:
-        """The `AvgPool3D` op."""
+        """Averages each window of a batch of volumes."""
         return _nn_ops.AvgPool3D.create(
             self._scope,
             input,
@@ -156,7 +156,7 @@ class NnOps1(support.OpGroup):
         *,
         data_format: Literal["NDHWC", "NCDHW"] = "NDHWC",
     ) -> _nn_ops.AvgPool3DGrad[T]:
-        """The `AvgPool3DGrad` op."""
+        """Shares each gradient of AvgPool3D equally among the elements of its window."""
         return _nn_ops.AvgPool3DGrad.create(
             self._scope,
             orig_input_shape,
@@ -177,7 +177,7 @@ class NnOps1(support.OpGroup):
         *,
         data_format: Literal["NHWC", "NCHW"] = "NHWC",
     ) -> _nn_ops.AvgPoolGrad[T]:
-        """The `AvgPoolGrad` op."""
+        """Shares each gradient of AvgPool equally among the elements of its window."""
         return _nn_ops.AvgPoolGrad.create(
             self._scope,
             orig_input_shape,
@@ -195,7 +195,7 @@ class NnOps1(support.OpGroup):
         *,
         data_format: Literal["NHWC", "NCHW"] = "NHWC",
     ) -> _nn_ops.BiasAdd[T2]:
-        """The `BiasAdd` op."""
+        """Adds to each channel of a tensor its own number."""
         return _nn_ops.BiasAdd.create(self._scope, value, bias, data_format=data_format)
 
     def bias_add_grad(
@@ -204,7 +204,7 @@ class NnOps1(support.OpGroup):
         *,
         data_format: Literal["NHWC", "NCHW"] = "NHWC",
     ) -> _nn_ops.BiasAddGrad[T3]:
-        """The `BiasAddGrad` op."""
+        """Sums a tensor over every axis but the channels."""
         return _nn_ops.BiasAddGrad.create(
             self._scope,
             out_backprop,
@@ -216,7 +216,7 @@ class NnOps1(support.OpGroup):
         value: ow.Input[T2],
         bias: ow.Input[T2],
     ) -> _nn_ops.BiasAddV1[T2]:
-        """The `BiasAddV1` op."""
+        """Adds a vector along the last axis of a tensor."""
         return _nn_ops.BiasAddV1.create(self._scope, value, bias)
 
     def conv2d(
@@ -231,7 +231,7 @@ class NnOps1(support.OpGroup):
         data_format: Literal["NHWC", "NCHW"] = "NHWC",
         dilations: Sequence[int] = (1, 1, 1, 1),
     ) -> _nn_ops.Conv2D[T4]:
-        """The `Conv2D` op."""
+        """Slides a bank of filters over a batch of images."""
         return _nn_ops.Conv2D.create(
             self._scope,
             input,
@@ -257,7 +257,7 @@ class NnOps1(support.OpGroup):
         data_format: Literal["NHWC", "NCHW"] = "NHWC",
         dilations: Sequence[int] = (1, 1, 1, 1),
     ) -> _nn_ops.Conv2DBackpropFilter[T5]:
-        """The `Conv2DBackpropFilter` op."""
+        """Gives the gradient of Conv2D for its filter."""
         return _nn_ops.Conv2DBackpropFilter.create(
             self._scope,
             input,
@@ -284,7 +284,7 @@ class NnOps1(support.OpGroup):
         data_format: Literal["NHWC", "NCHW"] = "NHWC",
         dilations: Sequence[int] = (1, 1, 1, 1),
     ) -> _nn_ops.Conv2DBackpropInput[T4]:
-        """The `Conv2DBackpropInput` op."""
+        """Transposes Conv2D: its gradient for the input, and a learned upsampling."""
         return _nn_ops.Conv2DBackpropInput.create(
             self._scope,
             input_sizes,
@@ -308,7 +308,7 @@ class NnOps1(support.OpGroup):
         data_format: Literal["NDHWC", "NCDHW"] = "NDHWC",
         dilations: Sequence[int] = (1, 1, 1, 1, 1),
     ) -> _nn_ops.Conv3D[T5]:
-        """The `Conv3D` op."""
+        """Slides a bank of filters over a batch of volumes."""
         return _nn_ops.Conv3D.create(
             self._scope,
             input,
@@ -330,7 +330,7 @@ class NnOps1(support.OpGroup):
         data_format: Literal["NDHWC", "NCDHW"] = "NDHWC",
         dilations: Sequence[int] = (1, 1, 1, 1, 1),
     ) -> _nn_ops.Conv3DBackpropFilterV2[T5]:
-        """The `Conv3DBackpropFilterV2` op."""
+        """Gives the gradient of Conv3D for its filter."""
         return _nn_ops.Conv3DBackpropFilterV2.create(
             self._scope,
             input,
@@ -353,7 +353,7 @@ class NnOps1(support.OpGroup):
         data_format: Literal["NDHWC", "NCDHW"] = "NDHWC",
         dilations: Sequence[int] = (1, 1, 1, 1, 1),
     ) -> _nn_ops.Conv3DBackpropFilterV2[T5]:
-        """The `Conv3DBackpropFilterV2` op."""
+        """Gives the gradient of Conv3D for its filter."""
         return _nn_ops.Conv3DBackpropFilterV2.create(
             self._scope,
             input,
@@ -376,7 +376,7 @@ class NnOps1(support.OpGroup):
         data_format: Literal["NDHWC", "NCDHW"] = "NDHWC",
         dilations: Sequence[int] = (1, 1, 1, 1, 1),
     ) -> _nn_ops.Conv3DBackpropInputV2[T5]:
-        """The `Conv3DBackpropInputV2` op."""
+        """Transposes Conv3D: its gradient for the input."""
         return _nn_ops.Conv3DBackpropInputV2.create(
             self._scope,
             input_sizes,
@@ -399,7 +399,7 @@ class NnOps1(support.OpGroup):
         data_format: Literal["NDHWC", "NCDHW"] = "NDHWC",
         dilations: Sequence[int] = (1, 1, 1, 1, 1),
     ) -> _nn_ops.Conv3DBackpropInputV2[T5]:
-        """The `Conv3DBackpropInputV2` op."""
+        """Transposes Conv3D: its gradient for the input."""
         return _nn_ops.Conv3DBackpropInputV2.create(
             self._scope,
             input_sizes,
@@ -419,7 +419,7 @@ class NnOps1(support.OpGroup):
         merge_repeated: bool = False,
         blank_index: int = -1,
     ) -> _nn_ops.CTCGreedyDecoder[T6]:
-        """The `CTCGreedyDecoder` op."""
+        """Reads labels off the best class at each step."""
         return _nn_ops.CTCGreedyDecoder.create(
             self._scope,
             inputs,
@@ -439,7 +439,7 @@ class NnOps1(support.OpGroup):
         ctc_merge_repeated: bool = True,
         ignore_longer_outputs_than_inputs: bool = False,
     ) -> _nn_ops.CTCLoss[T6]:
-        """The `CTCLoss` op."""
+        """Scores sequences of predictions against labels that are not aligned with them."""
         return _nn_ops.CTCLoss.create(
             self._scope,
             inputs,
@@ -462,7 +462,7 @@ class NnOps1(support.OpGroup):
         data_format: Literal["NHWC", "NCHW"] = "NHWC",
         dilations: Sequence[int] = (1, 1, 1, 1),
     ) -> _nn_ops.DepthwiseConv2dNative[T5]:
-        """The `DepthwiseConv2dNative` op."""
+        """Filters each channel of a batch of images on its own."""
         return _nn_ops.DepthwiseConv2dNative.create(
             self._scope,
             input,
@@ -486,7 +486,7 @@ class NnOps1(support.OpGroup):
         data_format: Literal["NHWC", "NCHW"] = "NHWC",
         dilations: Sequence[int] = (1, 1, 1, 1),
     ) -> _nn_ops.DepthwiseConv2dNativeBackpropFilter[T5]:
-        """The `DepthwiseConv2dNativeBackpropFilter` op."""
+        """Gives the gradient of DepthwiseConv2dNative for its filter."""
         return _nn_ops.DepthwiseConv2dNativeBackpropFilter.create(
             self._scope,
             input,
@@ -511,7 +511,7 @@ class NnOps1(support.OpGroup):
         data_format: Literal["NHWC", "NCHW"] = "NHWC",
         dilations: Sequence[int] = (1, 1, 1, 1),
     ) -> _nn_ops.DepthwiseConv2dNativeBackpropInput[T5]:
-        """The `DepthwiseConv2dNativeBackpropInput` op."""
+        """Gives the gradient of DepthwiseConv2dNative for its input."""
         return _nn_ops.DepthwiseConv2dNativeBackpropInput.create(
             self._scope,
             input_sizes,
@@ -532,7 +532,7 @@ class NnOps1(support.OpGroup):
         rates: Sequence[int],
         padding: Literal["SAME", "VALID"],
     ) -> _nn_ops.Dilation2D[T7]:
-        """The `Dilation2D` op."""
+        """Grows the bright parts of images by greyscale dilation."""
         return _nn_ops.Dilation2D.create(
             self._scope,
             input,
@@ -551,7 +551,7 @@ class NnOps1(support.OpGroup):
         rates: Sequence[int],
         padding: Literal["SAME", "VALID"],
     ) -> _nn_ops.Dilation2DBackpropFilter[T7]:
-        """The `Dilation2DBackpropFilter` op."""
+        """Gives the gradient of Dilation2D for its filter."""
         return _nn_ops.Dilation2DBackpropFilter.create(
             self._scope,
             input,
@@ -571,7 +571,7 @@ class NnOps1(support.OpGroup):
         rates: Sequence[int],
         padding: Literal["SAME", "VALID"],
     ) -> _nn_ops.Dilation2DBackpropInput[T7]:
-        """The `Dilation2DBackpropInput` op."""
+        """Gives the gradient of Dilation2D for its input."""
         return _nn_ops.Dilation2DBackpropInput.create(
             self._scope,
             input,
@@ -583,7 +583,7 @@ class NnOps1(support.OpGroup):
         )
 
     def elu(self, features: ow.Input[T]) -> _nn_ops.Elu[T]:
-        """The `Elu` op."""
+        """Keeps positive values, and bends negative ones towards -1."""
         return _nn_ops.Elu.create(self._scope, features)
 
     def elu_grad(
@@ -591,7 +591,7 @@ class NnOps1(support.OpGroup):
         gradients: ow.Input[T5],
         outputs: ow.Input[T5],
     ) -> _nn_ops.EluGrad[T5]:
-        """The `EluGrad` op."""
+        """Multiplies a gradient by the slope of Elu."""
         return _nn_ops.EluGrad.create(self._scope, gradients, outputs)
 
     def fused_batch_norm(
@@ -607,7 +607,7 @@ class NnOps1(support.OpGroup):
         data_format: Literal["NHWC", "NCHW", "NDHWC", "NCDHW"] = "NHWC",
         is_training: bool = True,
     ) -> _nn_ops.FusedBatchNormV3[T8, U]:
-        """The `FusedBatchNormV3` op."""
+        """Normalises each channel by a mean and a variance, then scales and shifts it."""
         return _nn_ops.FusedBatchNormV3.create(
             self._scope,
             x,
@@ -634,7 +634,7 @@ class NnOps1(support.OpGroup):
         data_format: Literal["NHWC", "NCHW", "NDHWC", "NCDHW"] = "NHWC",
         is_training: bool = True,
     ) -> _nn_ops.FusedBatchNormGradV3[T9, np.float32]:
-        """The `FusedBatchNormGradV3` op."""
+        """Gives the gradients of FusedBatchNormV3 for `x`, `scale` and `offset`."""
         return _nn_ops.FusedBatchNormGradV3.create(
             self._scope,
             y_backprop,
@@ -660,7 +660,7 @@ class NnOps1(support.OpGroup):
         data_format: Literal["NHWC", "NCHW"] = "NHWC",
         is_training: bool = True,
     ) -> _nn_ops.FusedBatchNormGrad[np.float32]:
-        """The `FusedBatchNormGrad` op."""
+        """Gives the gradients of FusedBatchNorm for `x`, `scale` and `offset`."""
         return _nn_ops.FusedBatchNormGrad.create(
             self._scope,
             y_backprop,
@@ -685,7 +685,7 @@ class NnOps1(support.OpGroup):
         data_format: Literal["NHWC", "NCHW"] = "NHWC",
         is_training: bool = True,
     ) -> _nn_ops.FusedBatchNormGradV2[T9, np.float32]:
-        """The `FusedBatchNormGradV2` op."""
+        """Gives the gradients of FusedBatchNormV2 for `x`, `scale` and `offset`."""
         return _nn_ops.FusedBatchNormGradV2.create(
             self._scope,
             y_backprop,
@@ -711,7 +711,7 @@ class NnOps1(support.OpGroup):
         data_format: Literal["NHWC", "NCHW", "NDHWC", "NCDHW"] = "NHWC",
         is_training: bool = True,
     ) -> _nn_ops.FusedBatchNormGradV3[T9, np.float32]:
-        """The `FusedBatchNormGradV3` op."""
+        """Gives the gradients of FusedBatchNormV3 for `x`, `scale` and `offset`."""
         return _nn_ops.FusedBatchNormGradV3.create(
             self._scope,
             y_backprop,
@@ -738,7 +738,7 @@ class NnOps1(support.OpGroup):
         data_format: Literal["NHWC", "NCHW"] = "NHWC",
         is_training: bool = True,
     ) -> _nn_ops.FusedBatchNorm[np.float32]:
-        """The `FusedBatchNorm` op."""
+        """Normalises each channel of a batch of float32 images."""
         return _nn_ops.FusedBatchNorm.create(
             self._scope,
             x,
@@ -765,7 +765,7 @@ class NnOps1(support.OpGroup):
         data_format: Literal["NHWC", "NCHW"] = "NHWC",
         is_training: bool = True,
     ) -> _nn_ops.FusedBatchNormV2[T8, np.float32]:
-        """The `FusedBatchNormV2` op."""
+        """Normalises each channel of a batch of images, which may be 16-bit floats."""
         return _nn_ops.FusedBatchNormV2.create(
             self._scope,
             x,
@@ -792,7 +792,7 @@ class NnOps1(support.OpGroup):
         data_format: Literal["NHWC", "NCHW", "NDHWC", "NCDHW"] = "NHWC",
         is_training: bool = True,
     ) -> _nn_ops.FusedBatchNormV3[T8, U]:
-        """The `FusedBatchNormV3` op."""
+        """Normalises each channel by a mean and a variance, then scales and shifts it."""
         return _nn_ops.FusedBatchNormV3.create(
             self._scope,
             x,
@@ -812,7 +812,7 @@ class NnOps1(support.OpGroup):
         targets: ow.Input[T10],
         k: ow.Input[T10],
     ) -> _nn_ops.InTopKV2:
-        """The `InTopKV2` op."""
+        """Tells whether each row's target class is among its `k` best scores."""
         return _nn_ops.InTopKV2.create(self._scope, predictions, targets, k)
 
     def in_top_k_v1(
@@ -821,7 +821,7 @@ class NnOps1(support.OpGroup):
         targets: ow.Input[T11],
         k: int,
     ) -> _nn_ops.InTopK:
-        """The `InTopK` op."""
+        """Tells whether each target is among the `k` best scores, for a fixed `k`."""
         return _nn_ops.InTopK.create(self._scope, predictions, targets, k)
 
     def in_top_k_v2(
@@ -830,5 +830,5 @@ class NnOps1(support.OpGroup):
         targets: ow.Input[T10],
         k: ow.Input[T10],
     ) -> _nn_ops.InTopKV2:
-        """The `InTopKV2` op."""
+        """Tells whether each row's target class is among its `k` best scores."""
         return _nn_ops.InTopKV2.create(self._scope, predictions, targets, k)

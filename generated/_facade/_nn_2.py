@@ -80,7 +80,7 @@ class NnOps2(support.OpGroup):
     __slots__ = ()
 
     def l2_loss(self, t: ow.Input[T]) -> _nn_ops.L2Loss[T]:
-        """The `L2Loss` op."""
+        """Gives half the sum of the squares of a tensor."""
         return _nn_ops.L2Loss.create(self._scope, t)
 
     def leaky_relu(
@@ -89,7 +89,7 @@ class NnOps2(support.OpGroup):
         *,
         alpha: float = 0.2,
     ) -> _nn_ops.LeakyRelu[T]:
-        """The `LeakyRelu` op."""
+        """Multiplies negative values by `alpha` and keeps the others."""
         return _nn_ops.LeakyRelu.create(self._scope, features, alpha=alpha)
 
     def leaky_relu_grad(
@@ -99,7 +99,7 @@ class NnOps2(support.OpGroup):
         *,
         alpha: float = 0.2,
     ) -> _nn_ops.LeakyReluGrad[T2]:
-        """The `LeakyReluGrad` op."""
+        """Scales a gradient by `alpha` where the input of LeakyRelu was not positive."""
         return _nn_ops.LeakyReluGrad.create(
             self._scope,
             gradients,
@@ -108,7 +108,7 @@ class NnOps2(support.OpGroup):
         )
 
     def log_softmax(self, logits: ow.Input[T]) -> _nn_ops.LogSoftmax[T]:
-        """The `LogSoftmax` op."""
+        """Gives the logarithm of Softmax, without its underflow."""
         return _nn_ops.LogSoftmax.create(self._scope, logits)
 
     def lrn(
@@ -120,7 +120,7 @@ class NnOps2(support.OpGroup):
         alpha: float = 1.0,
         beta: float = 0.5,
     ) -> _nn_ops.LRN[T3]:
-        """The `LRN` op."""
+        """Divides each element by the strength of the channels near it."""
         return _nn_ops.LRN.create(
             self._scope,
             input,
@@ -141,7 +141,7 @@ class NnOps2(support.OpGroup):
         alpha: float = 1.0,
         beta: float = 0.5,
     ) -> _nn_ops.LRNGrad[T4]:
-        """The `LRNGrad` op."""
+        """Gives the gradient of LRN for its input."""
         return _nn_ops.LRNGrad.create(
             self._scope,
             input_grads,
@@ -162,7 +162,7 @@ class NnOps2(support.OpGroup):
         *,
         data_format: Literal["NHWC", "NCHW", "NCHW_VECT_C"] = "NHWC",
     ) -> _nn_ops.MaxPoolV2[T5]:
-        """The `MaxPoolV2` op."""
+        """Takes the maximum of each window of a batch of images."""
         return _nn_ops.MaxPoolV2.create(
             self._scope,
             input,
@@ -181,7 +181,7 @@ class NnOps2(support.OpGroup):
         *,
         data_format: Literal["NDHWC", "NCDHW"] = "NDHWC",
     ) -> _nn_ops.MaxPool3D[T3]:
-        """The `MaxPool3D` op."""
+        """Takes the maximum of each window of a batch of volumes."""
         return _nn_ops.MaxPool3D.create(
             self._scope,
             input,
@@ -202,7 +202,7 @@ class NnOps2(support.OpGroup):
         *,
         data_format: Literal["NDHWC", "NCDHW"] = "NDHWC",
     ) -> _nn_ops.MaxPool3DGrad[T3]:
-        """The `MaxPool3DGrad` op."""
+        """Sends each gradient of MaxPool3D to the element that won its window."""
         return _nn_ops.MaxPool3DGrad.create(
             self._scope,
             orig_input,
@@ -225,7 +225,7 @@ class NnOps2(support.OpGroup):
         *,
         data_format: Literal["NDHWC", "NCDHW"] = "NDHWC",
     ) -> _nn_ops.MaxPool3DGradGrad[T6]:
-        """The `MaxPool3DGradGrad` op."""
+        """Reads a tensor at the places that won the windows of MaxPool3D."""
         return _nn_ops.MaxPool3DGradGrad.create(
             self._scope,
             orig_input,
@@ -248,7 +248,7 @@ class NnOps2(support.OpGroup):
         *,
         data_format: Literal["NHWC", "NCHW"] = "NHWC",
     ) -> _nn_ops.MaxPoolGradV2[T6]:
-        """The `MaxPoolGradV2` op."""
+        """Sends each gradient of MaxPoolV2 to the element that won its window."""
         return _nn_ops.MaxPoolGradV2.create(
             self._scope,
             orig_input,
@@ -271,7 +271,7 @@ class NnOps2(support.OpGroup):
         *,
         data_format: Literal["NHWC", "NCHW"] = "NHWC",
     ) -> _nn_ops.MaxPoolGradGradV2[T6]:
-        """The `MaxPoolGradGradV2` op."""
+        """Reads a tensor at the places that won the windows of MaxPoolV2."""
         return _nn_ops.MaxPoolGradGradV2.create(
             self._scope,
             orig_input,
@@ -294,7 +294,7 @@ class NnOps2(support.OpGroup):
         *,
         data_format: Literal["NHWC", "NCHW"] = "NHWC",
     ) -> _nn_ops.MaxPoolGradGrad[T6]:
-        """The `MaxPoolGradGrad` op."""
+        """Reads a tensor at the places that won the windows of MaxPool."""
         return _nn_ops.MaxPoolGradGrad.create(
             self._scope,
             orig_input,
@@ -317,7 +317,7 @@ class NnOps2(support.OpGroup):
         *,
         data_format: Literal["NHWC", "NCHW"] = "NHWC",
     ) -> _nn_ops.MaxPoolGradGradV2[T6]:
-        """The `MaxPoolGradGradV2` op."""
+        """Reads a tensor at the places that won the windows of MaxPoolV2."""
         return _nn_ops.MaxPoolGradGradV2.create(
             self._scope,
             orig_input,
@@ -341,7 +341,7 @@ class NnOps2(support.OpGroup):
         explicit_paddings: Sequence[int] = (),
         data_format: Literal["NHWC", "NCHW"] = "NHWC",
     ) -> _nn_ops.MaxPoolGrad[T6]:
-        """The `MaxPoolGrad` op."""
+        """Sends each gradient of MaxPool to the element that won its window."""
         return _nn_ops.MaxPoolGrad.create(
             self._scope,
             orig_input,
@@ -365,7 +365,7 @@ class NnOps2(support.OpGroup):
         *,
         data_format: Literal["NHWC", "NCHW"] = "NHWC",
     ) -> _nn_ops.MaxPoolGradV2[T6]:
-        """The `MaxPoolGradV2` op."""
+        """Sends each gradient of MaxPoolV2 to the element that won its window."""
         return _nn_ops.MaxPoolGradV2.create(
             self._scope,
             orig_input,
@@ -388,7 +388,7 @@ class NnOps2(support.OpGroup):
         *,
         include_batch_in_index: bool = False,
     ) -> _nn_ops.MaxPoolGradWithArgmax[T6]:
-        """The `MaxPoolGradWithArgmax` op."""
+        """Puts values at the indices that MaxPoolWithArgmax gave."""
         return _nn_ops.MaxPoolGradWithArgmax.create(
             self._scope,
             input,
@@ -410,7 +410,7 @@ class NnOps2(support.OpGroup):
         explicit_paddings: Sequence[int] = (),
         data_format: Literal["NHWC", "NCHW", "NCHW_VECT_C"] = "NHWC",
     ) -> _nn_ops.MaxPool[T5]:
-        """The `MaxPool` op."""
+        """Takes the maximum of each window, with the window fixed by attrs."""
         return _nn_ops.MaxPool.create(
             self._scope,
             input,
@@ -430,7 +430,7 @@ class NnOps2(support.OpGroup):
         *,
         data_format: Literal["NHWC", "NCHW", "NCHW_VECT_C"] = "NHWC",
     ) -> _nn_ops.MaxPoolV2[T5]:
-        """The `MaxPoolV2` op."""
+        """Takes the maximum of each window of a batch of images."""
         return _nn_ops.MaxPoolV2.create(
             self._scope,
             input,
@@ -450,7 +450,7 @@ class NnOps2(support.OpGroup):
         Targmax: type[Targmax2] | np.dtype[Targmax2] | None = None,
         include_batch_in_index: bool = False,
     ) -> _nn_ops.MaxPoolWithArgmax[T7, Targmax2]:
-        """The `MaxPoolWithArgmax` op."""
+        """Takes the maximum of each window, and tells where it was."""
         return _nn_ops.MaxPoolWithArgmax.create(
             self._scope,
             input,
@@ -468,15 +468,15 @@ class NnOps2(support.OpGroup):
         *,
         reverse: bool = False,
     ) -> _nn_ops.NthElement[T7]:
-        """The `NthElement` op."""
+        """Gives the element that would be at index `n` if each row were sorted."""
         return _nn_ops.NthElement.create(self._scope, input, n, reverse=reverse)
 
     def relu(self, features: ow.Input[T8]) -> _nn_ops.Relu[T8]:
-        """The `Relu` op."""
+        """Replaces negative values with zero."""
         return _nn_ops.Relu.create(self._scope, features)
 
     def relu6(self, features: ow.Input[T7]) -> _nn_ops.Relu6[T7]:
-        """The `Relu6` op."""
+        """Clips values to the range from 0 to 6."""
         return _nn_ops.Relu6.create(self._scope, features)
 
     def relu6_grad(
@@ -484,7 +484,7 @@ class NnOps2(support.OpGroup):
         gradients: ow.Input[T6],
         features: ow.Input[T6],
     ) -> _nn_ops.Relu6Grad[T6]:
-        """The `Relu6Grad` op."""
+        """Lets a gradient through where Relu6 did not clip."""
         return _nn_ops.Relu6Grad.create(self._scope, gradients, features)
 
     def relu_grad(
@@ -492,11 +492,11 @@ class NnOps2(support.OpGroup):
         gradients: ow.Input[T6],
         features: ow.Input[T6],
     ) -> _nn_ops.ReluGrad[T6]:
-        """The `ReluGrad` op."""
+        """Lets a gradient through where the input of Relu was positive."""
         return _nn_ops.ReluGrad.create(self._scope, gradients, features)
 
     def selu(self, features: ow.Input[T]) -> _nn_ops.Selu[T]:
-        """The `Selu` op."""
+        """Applies an Elu that is scaled to keep the mean at 0 and the variance at 1."""
         return _nn_ops.Selu.create(self._scope, features)
 
     def selu_grad(
@@ -504,11 +504,11 @@ class NnOps2(support.OpGroup):
         gradients: ow.Input[T2],
         outputs: ow.Input[T2],
     ) -> _nn_ops.SeluGrad[T2]:
-        """The `SeluGrad` op."""
+        """Multiplies a gradient by the slope of Selu."""
         return _nn_ops.SeluGrad.create(self._scope, gradients, outputs)
 
     def softmax(self, logits: ow.Input[T]) -> _nn_ops.Softmax[T]:
-        """The `Softmax` op."""
+        """Turns each row of scores into probabilities that sum to 1."""
         return _nn_ops.Softmax.create(self._scope, logits)
 
     def softmax_cross_entropy_with_logits(
@@ -516,7 +516,7 @@ class NnOps2(support.OpGroup):
         features: ow.Input[T2],
         labels: ow.Input[T2],
     ) -> _nn_ops.SoftmaxCrossEntropyWithLogits[T2]:
-        """The `SoftmaxCrossEntropyWithLogits` op."""
+        """Measures each row of scores against a distribution over the classes."""
         return _nn_ops.SoftmaxCrossEntropyWithLogits.create(
             self._scope,
             features,
@@ -524,7 +524,7 @@ class NnOps2(support.OpGroup):
         )
 
     def softplus(self, features: ow.Input[T]) -> _nn_ops.Softplus[T]:
-        """The `Softplus` op."""
+        """Applies a smooth Relu whose result is positive."""
         return _nn_ops.Softplus.create(self._scope, features)
 
     def softplus_grad(
@@ -532,11 +532,11 @@ class NnOps2(support.OpGroup):
         gradients: ow.Input[T2],
         features: ow.Input[T2],
     ) -> _nn_ops.SoftplusGrad[T2]:
-        """The `SoftplusGrad` op."""
+        """Multiplies a gradient by the slope of Softplus."""
         return _nn_ops.SoftplusGrad.create(self._scope, gradients, features)
 
     def softsign(self, features: ow.Input[T]) -> _nn_ops.Softsign[T]:
-        """The `Softsign` op."""
+        """Squashes values into the range from -1 to 1, more gently than Tanh."""
         return _nn_ops.Softsign.create(self._scope, features)
 
     def softsign_grad(
@@ -544,7 +544,7 @@ class NnOps2(support.OpGroup):
         gradients: ow.Input[T2],
         features: ow.Input[T2],
     ) -> _nn_ops.SoftsignGrad[T2]:
-        """The `SoftsignGrad` op."""
+        """Multiplies a gradient by the slope of Softsign."""
         return _nn_ops.SoftsignGrad.create(self._scope, gradients, features)
 
     def sparse_softmax_cross_entropy_with_logits(
@@ -552,7 +552,7 @@ class NnOps2(support.OpGroup):
         features: ow.Input[T],
         labels: ow.Input[Tlabels],
     ) -> _nn_ops.SparseSoftmaxCrossEntropyWithLogits[T]:
-        """The `SparseSoftmaxCrossEntropyWithLogits` op."""
+        """Measures each row of scores against the index of its right class."""
         return _nn_ops.SparseSoftmaxCrossEntropyWithLogits.create(
             self._scope,
             features,
@@ -567,7 +567,7 @@ class NnOps2(support.OpGroup):
         sorted: bool = True,
         index_type: type[IndexType] | np.dtype[IndexType] | None = None,
     ) -> _nn_ops.TopKV2[T7, IndexType]:
-        """The `TopKV2` op."""
+        """Finds the `k` largest elements of each row, and their indices."""
         return _nn_ops.TopKV2.create(
             self._scope,
             input,
@@ -584,7 +584,7 @@ class NnOps2(support.OpGroup):
         sorted: bool = True,
         index_type: type[IndexType] | np.dtype[IndexType] | None = None,
     ) -> _nn_ops.TopKV2[T7, IndexType]:
-        """The `TopKV2` op."""
+        """Finds the `k` largest elements of each row, and their indices."""
         return _nn_ops.TopKV2.create(
             self._scope,
             input,

@@ -23,7 +23,7 @@ class QuantizationOps(support.OpGroup):
         num_bits: int = 8,
         narrow_range: bool = False,
     ) -> _quantization_ops.FakeQuantWithMinMaxArgs:
-        """The `FakeQuantWithMinMaxArgs` op."""
+        """Rounds floats as storing them in small integers would, over a fixed range."""
         return _quantization_ops.FakeQuantWithMinMaxArgs.create(
             self._scope,
             inputs,
@@ -43,7 +43,7 @@ class QuantizationOps(support.OpGroup):
         num_bits: int = 8,
         narrow_range: bool = False,
     ) -> _quantization_ops.FakeQuantWithMinMaxArgsGradient:
-        """The `FakeQuantWithMinMaxArgsGradient` op."""
+        """Lets a gradient through where FakeQuantWithMinMaxArgs did not clip."""
         return _quantization_ops.FakeQuantWithMinMaxArgsGradient.create(
             self._scope,
             gradients,
@@ -63,7 +63,7 @@ class QuantizationOps(support.OpGroup):
         num_bits: int = 8,
         narrow_range: bool = False,
     ) -> _quantization_ops.FakeQuantWithMinMaxVars:
-        """The `FakeQuantWithMinMaxVars` op."""
+        """Rounds floats as small integers would, over a range that can be learned."""
         return _quantization_ops.FakeQuantWithMinMaxVars.create(
             self._scope,
             inputs,
@@ -83,7 +83,7 @@ class QuantizationOps(support.OpGroup):
         num_bits: int = 8,
         narrow_range: bool = False,
     ) -> _quantization_ops.FakeQuantWithMinMaxVarsGradient:
-        """The `FakeQuantWithMinMaxVarsGradient` op."""
+        """Divides the gradient of FakeQuantWithMinMaxVars among its inputs and its range."""
         return _quantization_ops.FakeQuantWithMinMaxVarsGradient.create(
             self._scope,
             gradients,
@@ -103,7 +103,7 @@ class QuantizationOps(support.OpGroup):
         num_bits: int = 8,
         narrow_range: bool = False,
     ) -> _quantization_ops.FakeQuantWithMinMaxVarsPerChannel:
-        """The `FakeQuantWithMinMaxVarsPerChannel` op."""
+        """Rounds floats as small integers would, with a range for each channel."""
         return _quantization_ops.FakeQuantWithMinMaxVarsPerChannel.create(
             self._scope,
             inputs,
@@ -123,7 +123,7 @@ class QuantizationOps(support.OpGroup):
         num_bits: int = 8,
         narrow_range: bool = False,
     ) -> _quantization_ops.FakeQuantWithMinMaxVarsPerChannelGradient:
-        """The `FakeQuantWithMinMaxVarsPerChannelGradient` op."""
+        """Divides the gradient of per-channel rounding among its inputs and ranges."""
         return _quantization_ops.FakeQuantWithMinMaxVarsPerChannelGradient.create(
             self._scope,
             gradients,

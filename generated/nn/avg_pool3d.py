@@ -13,17 +13,37 @@ T = TypeVar("T", bound=support.Floating, default=Any)
 
 
 class AvgPool3D(support.SingleOutputOp[support.D]):
-    """The `AvgPool3D` op.
+    """Averages each window of a batch of volumes.
+
+    It is AvgPool with a third spatial axis, for scans or video. Padding is not counted in
+    the mean.
 
     Args:
-        input: A tensor of float16, bfloat16, float32 or float64.
-        ksize: A list of ints, at least 5 long.
-        strides: A list of ints, at least 5 long.
-        padding: A string: "SAME" or "VALID".
-        data_format: A string: "NDHWC" or "NCDHW". Default: "NDHWC".
+        input: The volumes, of rank 5.
+            A tensor of float16, bfloat16, float32 or float64.
+        ksize: The window's size along each axis, such as `[1, 2, 2, 2, 1]`.
+            A list of ints, at least 5 long.
+        strides: The step from one window to the next, along each axis.
+            A list of ints, at least 5 long.
+        padding: `SAME` pads so that an axis has `ceil(size / stride)` windows; `VALID` keeps only the windows that fit.
+            A string: "SAME" or "VALID".
+        data_format: The order of the axes: batch (N), depth (D), height (H), width (W) and channels (C).
+            A string: "NDHWC" or "NCDHW". Default: "NDHWC".
 
     Outputs:
-        output: A tensor with the dtype of `input`.
+        output: The mean of each window, in the layout of `input`.
+            A tensor with the dtype of `input`.
+
+    Raises:
+        InvalidArgumentError: `input` is not of rank 5.
+        InvalidArgumentError: `ksize` or `strides` does not hold a positive number for each axis.
+        InvalidArgumentError: A window exceeds the padded input by two strides or more. A nearer miss gives an empty result.
+
+    Examples:
+        >>> x = np.float32([1, 5, 3, 2]).reshape(1, 4, 1, 1, 1)
+        >>> window = [1, 2, 1, 1, 1], [1, 2, 1, 1, 1], "VALID"
+        >>> AvgPool3D.create(scope, x, *window).numpy().ravel()
+        array([3. , 2.5], dtype=float32)
     """
 
     __slots__ = ()
@@ -56,7 +76,7 @@ class AvgPool3D(support.SingleOutputOp[support.D]):
         *,
         data_format: Literal["NDHWC", "NCDHW"] = "NDHWC",
     ) -> AvgPool3D[T]:
-        """The `AvgPool3D` op."""
+        """Averages each window of a batch of volumes."""
         return support.build(
             AvgPool3D,
             scope,
@@ -71,6 +91,7 @@ class AvgPool3D(support.SingleOutputOp[support.D]):
 
     @property
     def output(self) -> ow.Output[support.D]:
+        """The mean of each window, in the layout of `input`."""
         return self._output(0)
 
     if TYPE_CHECKING:

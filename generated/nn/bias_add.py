@@ -35,17 +35,36 @@ T = TypeVar(  # type: ignore[misc]
 
 
 class BiasAdd(support.SingleOutputOp[support.D]):
-    """The `BiasAdd` op.
+    """Adds to each channel of a tensor its own number.
+
+    It gives what AddV2 would with `bias` laid along the channel axis, but it is stricter: a
+    `bias` of length 1 is not stretched, so a wrong size is caught.
 
     Args:
-        value: A tensor of int8, int16, int32, int64, uint8, uint16, uint32, uint64,
+        value: A tensor of rank 2 or more.
+            A tensor of int8, int16, int32, int64, uint8, uint16, uint32, uint64,
             float16, bfloat16, float32, float64, complex64, complex128, qint8, qint16,
             qint32, quint8 or quint16.
-        bias: A tensor with the dtype of `value`.
-        data_format: A string: "NHWC" or "NCHW". Default: "NHWC".
+        bias: A vector with an element for each channel.
+            A tensor with the dtype of `value`.
+        data_format: Where the channels are: last for `NHWC`, and second for `NCHW`, at any rank.
+            A string: "NHWC" or "NCHW". Default: "NHWC".
 
     Outputs:
-        output: A tensor with the dtype of `value`.
+        output: The sums, shaped like `value`.
+            A tensor with the dtype of `value`.
+
+    Raises:
+        InvalidArgumentError: `value` has a rank below 2, or `bias` is not a vector with an element for each channel.
+
+    Examples:
+        >>> x = np.zeros((1, 2, 2), np.int32)
+        >>> BiasAdd.create(scope, x, [1, 2]).numpy()[0]
+        array([[1, 2],
+               [1, 2]], dtype=int32)
+        >>> BiasAdd.create(scope, x, [1, 2], data_format="NCHW").numpy()[0]
+        array([[1, 1],
+               [2, 2]], dtype=int32)
     """
 
     __slots__ = ()
@@ -80,7 +99,7 @@ class BiasAdd(support.SingleOutputOp[support.D]):
         *,
         data_format: Literal["NHWC", "NCHW"] = "NHWC",
     ) -> BiasAdd[T]:
-        """The `BiasAdd` op."""
+        """Adds to each channel of a tensor its own number."""
         return support.build(
             BiasAdd,
             scope,
@@ -90,6 +109,7 @@ class BiasAdd(support.SingleOutputOp[support.D]):
 
     @property
     def output(self) -> ow.Output[support.D]:
+        """The sums, shaped like `value`."""
         return self._output(0)
 
     if TYPE_CHECKING:

@@ -20,16 +20,28 @@ T = TypeVar(
 
 
 class BiasAddGrad(support.SingleOutputOp[support.D]):
-    """The `BiasAddGrad` op.
+    """Sums a tensor over every axis but the channels.
+
+    This is the gradient of BiasAdd for its `bias`.
 
     Args:
-        out_backprop: A tensor of int8, int16, int32, int64, uint8, uint16, uint32,
-            uint64, float16, bfloat16, float32, float64, complex64, complex128, qint8,
-            qint16, qint32, quint8 or quint16.
-        data_format: A string: "NHWC" or "NCHW". Default: "NHWC".
+        out_backprop: The gradient that reached the output of BiasAdd.
+            A tensor of int8, int16, int32, int64, uint8, uint16, uint32, uint64,
+            float16, bfloat16, float32, float64, complex64, complex128, qint8, qint16,
+            qint32, quint8 or quint16.
+        data_format: Where the channels are: last for `NHWC`, and second for `NCHW`, at any rank.
+            A string: "NHWC" or "NCHW". Default: "NHWC".
 
     Outputs:
-        output: A tensor with the dtype of `out_backprop`.
+        output: A vector with the sum of each channel.
+            A tensor with the dtype of `out_backprop`.
+
+    Raises:
+        InvalidArgumentError: `out_backprop` has a rank below 2.
+
+    Examples:
+        >>> BiasAddGrad.create(scope, [[1.0, 2.0], [10.0, 20.0]]).numpy()
+        array([11., 22.], dtype=float32)
     """
 
     __slots__ = ()
@@ -60,7 +72,7 @@ class BiasAddGrad(support.SingleOutputOp[support.D]):
         *,
         data_format: Literal["NHWC", "NCHW"] = "NHWC",
     ) -> BiasAddGrad[T]:
-        """The `BiasAddGrad` op."""
+        """Sums a tensor over every axis but the channels."""
         return support.build(
             BiasAddGrad,
             scope,
@@ -70,6 +82,7 @@ class BiasAddGrad(support.SingleOutputOp[support.D]):
 
     @property
     def output(self) -> ow.Output[support.D]:
+        """A vector with the sum of each channel."""
         return self._output(0)
 
     if TYPE_CHECKING:

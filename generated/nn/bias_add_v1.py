@@ -35,18 +35,31 @@ T = TypeVar(  # type: ignore[misc]
 
 
 class BiasAddV1(support.SingleOutputOp[support.D]):
-    """The `BiasAddV1` op.
+    """Adds a vector along the last axis of a tensor.
 
     `BiasAdd` supersedes this op.
 
+    It is BiasAdd without `data_format`.
+
     Args:
-        value: A tensor of int8, int16, int32, int64, uint8, uint16, uint32, uint64,
+        value: A tensor of rank 2 or more.
+            A tensor of int8, int16, int32, int64, uint8, uint16, uint32, uint64,
             float16, bfloat16, float32, float64, complex64, complex128, qint8, qint16,
             qint32, quint8 or quint16.
-        bias: A tensor with the dtype of `value`.
+        bias: A vector as long as the last axis of `value`.
+            A tensor with the dtype of `value`.
 
     Outputs:
-        output: A tensor with the dtype of `value`.
+        output: The sums, shaped like `value`.
+            A tensor with the dtype of `value`.
+
+    Raises:
+        InvalidArgumentError: `value` has a rank below 2, or `bias` is not a vector with an element for each channel.
+
+    Examples:
+        >>> BiasAddV1.create(scope, [[10, 20], [30, 40]], [1, 2]).numpy()
+        array([[11, 22],
+               [31, 42]], dtype=int32)
     """
 
     __slots__ = ()
@@ -69,11 +82,12 @@ class BiasAddV1(support.SingleOutputOp[support.D]):
 
     @staticmethod
     def create(scope: ow.Scope, value: ow.Input[T], bias: ow.Input[T]) -> BiasAddV1[T]:
-        """The `BiasAddV1` op."""
+        """Adds a vector along the last axis of a tensor."""
         return support.build(BiasAddV1, scope, (value, bias))
 
     @property
     def output(self) -> ow.Output[support.D]:
+        """The sums, shaped like `value`."""
         return self._output(0)
 
     if TYPE_CHECKING:

@@ -22,20 +22,61 @@ T = TypeVar(  # type: ignore[misc]
 
 
 class Conv2D(support.SingleOutputOp[support.D]):
-    """The `Conv2D` op.
+    r"""Slides a bank of filters over a batch of images.
+
+    Each output is a weighted sum over one window of the zero-padded input $x$ and over its
+    channels. With strides $s$ and dilations $d$:
+
+    $$y_{b,i,j,k} = \sum_{u,v,c} x_{b,\; s_h i + d_h u,\; s_w j + d_w v,\; c} \; f_{u,v,c,k}$$
+
+    The filter is not flipped, so strictly this is a cross-correlation.
+
+    A filter of size $n$ spans $r = (n - 1) d + 1$ elements, and an axis of padded size $m$
+    has $\lfloor (m - r) / s \rfloor + 1$ windows. `SAME` pads both ends alike, with any odd
+    element at the far end.
+
+    If the input has $g$ times the channels that the filter takes, the convolution is
+    grouped: the input's and the output's channels are each cut into $g$ runs, and a run of
+    outputs reads only its own run of inputs.
 
     Args:
-        input: A tensor of int32, float16, bfloat16, float32 or float64.
-        filter: A tensor with the dtype of `input`.
-        strides: A list of ints.
-        padding: A string: "SAME", "VALID" or "EXPLICIT".
-        use_cudnn_on_gpu: A bool. Default: True.
-        explicit_paddings: A list of ints. Default: ().
-        data_format: A string: "NHWC" or "NCHW". Default: "NHWC".
-        dilations: A list of ints. Default: (1, 1, 1, 1).
+        input: The images, of rank 4.
+            A tensor of int32, float16, bfloat16, float32 or float64.
+        filter: The weights, shaped `[height, width, input channels, output channels]` in either layout.
+            A tensor with the dtype of `input`.
+        strides: The step from one window to the next along each axis, 1 for the batch and the channels.
+            A list of ints.
+        padding: `SAME` pads so that an axis has `ceil(size / stride)` windows, `VALID` does not pad, and `EXPLICIT` pads as `explicit_paddings` says.
+            A string: "SAME", "VALID" or "EXPLICIT".
+        use_cudnn_on_gpu: Has no effect. Graphs saved by TensorFlow carry it.
+            A bool. Default: True.
+        explicit_paddings: With `EXPLICIT`, the amounts before and after each of the four axes in turn, 0 for the batch and the channels. Otherwise empty.
+            A list of ints. Default: ().
+        data_format: The order of the axes: batch (N), height (H), width (W) and channels (C).
+            A string: "NHWC" or "NCHW". Default: "NHWC".
+        dilations: The distance between the elements that a window reads along each axis, 1 for the batch and the channels.
+            A list of ints. Default: (1, 1, 1, 1).
 
     Outputs:
-        output: A tensor with the dtype of `input`.
+        output: The filtered images, in the layout of `input`.
+            A tensor with the dtype of `input`.
+
+    Raises:
+        InvalidArgumentError: `input` or `filter` is not of rank 4.
+        InvalidArgumentError: The filter has an empty window, or its channels do not divide into groups as described.
+        InvalidArgumentError: `strides` or `dilations` does not hold a positive number for each axis, with 1 for the batch and the channels.
+        InvalidArgumentError: `explicit_paddings` does not go with `padding`, or holds a negative amount.
+        InvalidArgumentError: A window exceeds the padded input by two strides or more. A nearer miss gives an empty result.
+
+    Examples:
+        >>> image = np.float32([[1, 2, 4], [0, 5, 5]]).reshape(1, 2, 3, 1)
+        >>> edges = np.float32([-1, 1]).reshape(1, 2, 1, 1)
+        >>> Conv2D.create(scope, image, edges, [1, 1, 1, 1], "VALID").numpy()[0, :, :, 0]
+        array([[1., 2.],
+               [5., 0.]], dtype=float32)
+        >>> Conv2D.create(scope, image, edges, [1, 1, 2, 1], "SAME").numpy()[0, :, :, 0]
+        array([[ 1., -4.],
+               [ 5., -5.]], dtype=float32)
     """
 
     __slots__ = ()
@@ -76,7 +117,7 @@ class Conv2D(support.SingleOutputOp[support.D]):
         data_format: Literal["NHWC", "NCHW"] = "NHWC",
         dilations: Sequence[int] = (1, 1, 1, 1),
     ) -> Conv2D[T]:
-        """The `Conv2D` op."""
+        """Slides a bank of filters over a batch of images."""
         return support.build(
             Conv2D,
             scope,
@@ -93,6 +134,7 @@ class Conv2D(support.SingleOutputOp[support.D]):
 
     @property
     def output(self) -> ow.Output[support.D]:
+        """The filtered images, in the layout of `input`."""
         return self._output(0)
 
     if TYPE_CHECKING:

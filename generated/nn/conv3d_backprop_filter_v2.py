@@ -21,19 +21,42 @@ T = TypeVar(  # type: ignore[misc]
 
 
 class Conv3DBackpropFilterV2(support.SingleOutputOp[support.D]):
-    """The `Conv3DBackpropFilterV2` op.
+    """Gives the gradient of Conv3D for its filter.
+
+    A weight's gradient is the sum, over the batch and all windows, of the element that it
+    multiplied times the gradient of that window's output.
 
     Args:
-        input: A tensor of float16, bfloat16, float32 or float64.
-        filter_sizes: A tensor of int32.
-        out_backprop: A tensor with the dtype of `input`.
-        strides: A list of ints, at least 5 long.
-        padding: A string: "SAME" or "VALID".
-        data_format: A string: "NDHWC" or "NCDHW". Default: "NDHWC".
-        dilations: A list of ints. Default: (1, 1, 1, 1, 1).
+        input: The input that Conv3D had.
+            A tensor of float16, bfloat16, float32 or float64.
+        filter_sizes: The shape of the filter.
+            A tensor of int32.
+        out_backprop: The gradient that reached the output of Conv3D.
+            A tensor with the dtype of `input`.
+        strides: The steps between windows, as given to Conv3D.
+            A list of ints, at least 5 long.
+        padding: The kind of padding, as given to Conv3D.
+            A string: "SAME" or "VALID".
+        data_format: The order of the axes, as given to Conv3D.
+            A string: "NDHWC" or "NCDHW". Default: "NDHWC".
+        dilations: The gaps within the filter, as given to Conv3D.
+            A list of ints. Default: (1, 1, 1, 1, 1).
 
     Outputs:
-        output: A tensor with the dtype of `input`.
+        output: The gradient for the filter, of shape `filter_sizes`.
+            A tensor with the dtype of `input`.
+
+    Raises:
+        InvalidArgumentError: `out_backprop` is not shaped like the output of Conv3D.
+        InvalidArgumentError: Conv3D would refuse these shapes or attrs.
+
+    Examples:
+        >>> x = np.float32([1, 2, 4]).reshape(1, 3, 1, 1, 1)
+        >>> grad = np.float32([1, 10]).reshape(1, 2, 1, 1, 1)
+        >>> Conv3DBackpropFilterV2.create(
+        ...     scope, x, [2, 1, 1, 1, 1], grad, [1, 1, 1, 1, 1], "VALID"
+        ... ).numpy().ravel()
+        array([21., 42.], dtype=float32)
     """
 
     __slots__ = ()
@@ -72,7 +95,7 @@ class Conv3DBackpropFilterV2(support.SingleOutputOp[support.D]):
         data_format: Literal["NDHWC", "NCDHW"] = "NDHWC",
         dilations: Sequence[int] = (1, 1, 1, 1, 1),
     ) -> Conv3DBackpropFilterV2[T]:
-        """The `Conv3DBackpropFilterV2` op."""
+        """Gives the gradient of Conv3D for its filter."""
         return support.build(
             Conv3DBackpropFilterV2,
             scope,
@@ -87,6 +110,7 @@ class Conv3DBackpropFilterV2(support.SingleOutputOp[support.D]):
 
     @property
     def output(self) -> ow.Output[support.D]:
+        """The gradient for the filter, of shape `filter_sizes`."""
         return self._output(0)
 
     if TYPE_CHECKING:

@@ -22,19 +22,43 @@ T = TypeVar(  # type: ignore[misc]
 
 
 class Conv3DBackpropInputV2(support.SingleOutputOp[support.D]):
-    """The `Conv3DBackpropInputV2` op.
+    """Transposes Conv3D: its gradient for the input.
+
+    Each element of `out_backprop` adds a scaled copy of its filter to the window that it
+    came from. With strides above 1 this enlarges a volume, as Conv2DBackpropInput does an
+    image.
 
     Args:
-        input_sizes: A tensor of int32 or int64.
-        filter: A tensor of float16, bfloat16, float32 or float64.
-        out_backprop: A tensor with the dtype of `filter`.
-        strides: A list of ints, at least 5 long.
-        padding: A string: "SAME" or "VALID".
-        data_format: A string: "NDHWC" or "NCDHW". Default: "NDHWC".
-        dilations: A list of ints. Default: (1, 1, 1, 1, 1).
+        input_sizes: The shape of the result.
+            A tensor of int32 or int64.
+        filter: The weights, as Conv3D takes them.
+            A tensor of float16, bfloat16, float32 or float64.
+        out_backprop: The gradient that reached the output of Conv3D.
+            A tensor with the dtype of `filter`.
+        strides: The steps between windows, as given to Conv3D.
+            A list of ints, at least 5 long.
+        padding: The kind of padding, as given to Conv3D.
+            A string: "SAME" or "VALID".
+        data_format: The order of the axes, as given to Conv3D.
+            A string: "NDHWC" or "NCDHW". Default: "NDHWC".
+        dilations: The gaps within the filter, as given to Conv3D.
+            A list of ints. Default: (1, 1, 1, 1, 1).
 
     Outputs:
-        output: A tensor with the dtype of `filter`.
+        output: The gradient for the input of Conv3D.
+            A tensor with the dtype of `filter`.
+
+    Raises:
+        InvalidArgumentError: `out_backprop` is not shaped like the output of Conv3D.
+        InvalidArgumentError: Conv3D would refuse these shapes or attrs.
+
+    Examples:
+        >>> weights = np.float32([1, 10]).reshape(2, 1, 1, 1, 1)
+        >>> grad = np.float32([2, 3]).reshape(1, 2, 1, 1, 1)
+        >>> Conv3DBackpropInputV2.create(
+        ...     scope, [1, 4, 1, 1, 1], weights, grad, [1, 2, 1, 1, 1], "VALID"
+        ... ).numpy().ravel()
+        array([ 2., 20.,  3., 30.], dtype=float32)
     """
 
     __slots__ = ()
@@ -74,7 +98,7 @@ class Conv3DBackpropInputV2(support.SingleOutputOp[support.D]):
         data_format: Literal["NDHWC", "NCDHW"] = "NDHWC",
         dilations: Sequence[int] = (1, 1, 1, 1, 1),
     ) -> Conv3DBackpropInputV2[T]:
-        """The `Conv3DBackpropInputV2` op."""
+        """Transposes Conv3D: its gradient for the input."""
         return support.build(
             Conv3DBackpropInputV2,
             scope,
@@ -89,6 +113,7 @@ class Conv3DBackpropInputV2(support.SingleOutputOp[support.D]):
 
     @property
     def output(self) -> ow.Output[support.D]:
+        """The gradient for the input of Conv3D."""
         return self._output(0)
 
     if TYPE_CHECKING:

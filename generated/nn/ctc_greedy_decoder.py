@@ -13,19 +13,43 @@ T = TypeVar("T", bound=np.float32 | np.float64, default=Any)
 
 
 class CTCGreedyDecoder(support.MultiOutputOp, Generic[support.D]):
-    """The `CTCGreedyDecoder` op.
+    """Reads labels off the best class at each step.
+
+    It takes the highest score at each step (the lowest class in a tie), merges repeats if
+    asked, and drops the blanks. That is the likeliest path, though not always the likeliest
+    labelling. A model trained with the defaults of CTCLoss needs `merge_repeated=True`.
+
+    The labels come as the three parts of a sparse matrix with a row for each sequence.
 
     Args:
-        inputs: A tensor of float32 or float64.
-        sequence_length: A tensor of int32.
-        merge_repeated: A bool. Default: False.
-        blank_index: An int. Default: -1.
+        inputs: Scores shaped `[steps, batch, classes]`.
+            A tensor of float32 or float64.
+        sequence_length: How many steps each sequence has. Later steps are ignored.
+            A tensor of int32.
+        merge_repeated: Whether a class that wins several steps in a row counts once.
+            A bool. Default: False.
+        blank_index: The class that stands for no label. A negative one counts from the end.
+            An int. Default: -1.
 
     Outputs:
-        decoded_indices: A tensor of int64.
-        decoded_values: A tensor of int64.
-        decoded_shape: A tensor of int64.
-        log_probability: A tensor with the dtype of `inputs`.
+        decoded_indices: A `[sequence, position]` pair for each label.
+            A tensor of int64.
+        decoded_values: The class of each label.
+            A tensor of int64.
+        decoded_shape: The batch size, and the most labels in a sequence.
+            A tensor of int64.
+        log_probability: Shaped `[batch, 1]`: minus the sum of the chosen scores. If `inputs` are log-probabilities, it is the negative log-probability of the path.
+            A tensor with the dtype of `inputs`.
+
+    Raises:
+        InvalidArgumentError: `inputs` is empty, or a length is negative or more than its steps.
+        InvalidArgumentError: `blank_index` is outside `[-classes, classes)`.
+
+    Examples:
+        >>> path = np.eye(3, dtype=np.float32)[[0, 0, 2, 0, 1]].reshape(5, 1, 3)
+        >>> labels = CTCGreedyDecoder.create(scope, path, [5], merge_repeated=True)
+        >>> labels.decoded_values.numpy()
+        array([0, 0, 1])
     """
 
     __slots__ = ()
@@ -63,7 +87,7 @@ class CTCGreedyDecoder(support.MultiOutputOp, Generic[support.D]):
         merge_repeated: bool = False,
         blank_index: int = -1,
     ) -> CTCGreedyDecoder[T]:
-        """The `CTCGreedyDecoder` op."""
+        """Reads labels off the best class at each step."""
         return support.build(
             CTCGreedyDecoder,
             scope,
@@ -73,18 +97,22 @@ class CTCGreedyDecoder(support.MultiOutputOp, Generic[support.D]):
 
     @property
     def decoded_indices(self) -> ow.Output[np.int64]:
+        """A `[sequence, position]` pair for each label."""
         return self._output(0)
 
     @property
     def decoded_values(self) -> ow.Output[np.int64]:
+        """The class of each label."""
         return self._output(1)
 
     @property
     def decoded_shape(self) -> ow.Output[np.int64]:
+        """The batch size, and the most labels in a sequence."""
         return self._output(2)
 
     @property
     def log_probability(self) -> ow.Output[support.D]:
+        """Shaped `[batch, 1]`: minus the sum of the chosen scores. If `inputs` are log-probabilities, it is the negative log-probability of the path."""
         return self._output(3)
 
     if TYPE_CHECKING:

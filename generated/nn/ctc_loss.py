@@ -13,20 +13,55 @@ T = TypeVar("T", bound=np.float32 | np.float64, default=Any)
 
 
 class CTCLoss(support.MultiOutputOp, Generic[support.D]):
-    """The `CTCLoss` op.
+    r"""Scores sequences of predictions against labels that are not aligned with them.
+
+    Connectionist temporal classification, as used for speech and handwriting. A path picks
+    one class at each step, with the probability that the Softmax of `inputs` gives it. The
+    last class is the blank. A path spells what is left after merging its repeats and then
+    dropping its blanks, and
+
+    $$\text{loss} = -\log \sum_{\text{paths that spell the labels}} \; \prod_t p_t(\text{path}_t)$$
+
+    Two equal labels in a row therefore need a blank between them. If no path spells the
+    labels, the loss is infinite. Labels at or above the blank may end a sequence as filler,
+    and are dropped.
+
+    The loss has a first derivative only.
 
     Args:
-        inputs: A tensor of float32 or float64.
-        labels_indices: A tensor of int64.
-        labels_values: A tensor of int32.
-        sequence_length: A tensor of int32.
-        preprocess_collapse_repeated: A bool. Default: False.
-        ctc_merge_repeated: A bool. Default: True.
-        ignore_longer_outputs_than_inputs: A bool. Default: False.
+        inputs: Scores shaped `[steps, batch, classes]`, before Softmax.
+            A tensor of float32 or float64.
+        labels_indices: A `[sequence, position]` pair for each label, in row-major order.
+            A tensor of int64.
+        labels_values: The class of each label.
+            A tensor of int32.
+        sequence_length: How many steps each sequence has. Later steps are ignored.
+            A tensor of int32.
+        preprocess_collapse_repeated: Whether to merge equal labels in a row before anything else.
+            A bool. Default: False.
+        ctc_merge_repeated: Whether a path's repeats merge. If not, each step that is no blank spells a label.
+            A bool. Default: True.
+        ignore_longer_outputs_than_inputs: Whether a sequence with more labels than steps gets a loss and a gradient of 0, instead of an error.
+            A bool. Default: False.
 
     Outputs:
-        loss: A tensor with the dtype of `inputs`.
-        gradient: A tensor with the dtype of `inputs`.
+        loss: A vector with the loss of each sequence.
+            A tensor with the dtype of `inputs`.
+        gradient: The gradient of each sequence's loss for its `inputs`.
+            A tensor with the dtype of `inputs`.
+
+    Raises:
+        InvalidArgumentError: `inputs` is empty, or a length is negative or more than its steps.
+        InvalidArgumentError: A sequence has no labels, or has more than steps and is not to be ignored.
+        InvalidArgumentError: A label is negative, or follows filler.
+        InvalidArgumentError: `labels_indices` is out of order or names no sequence of the batch.
+        UnimplementedError: A gradient is taken of the output `gradient`, as for a second derivative.
+
+    Examples:
+        >>> even = np.zeros((2, 1, 2), np.float32)  # of aa, a-, -a and --, three spell "a"
+        >>> loss, _ = CTCLoss.create(scope, even, [[0, 0]], [0], [2])
+        >>> np.exp(-loss.numpy()).round(3)
+        array([0.75], dtype=float32)
     """
 
     __slots__ = ()
@@ -68,7 +103,7 @@ class CTCLoss(support.MultiOutputOp, Generic[support.D]):
         ctc_merge_repeated: bool = True,
         ignore_longer_outputs_than_inputs: bool = False,
     ) -> CTCLoss[T]:
-        """The `CTCLoss` op."""
+        """Scores sequences of predictions against labels that are not aligned with them."""
         return support.build(
             CTCLoss,
             scope,
@@ -82,10 +117,12 @@ class CTCLoss(support.MultiOutputOp, Generic[support.D]):
 
     @property
     def loss(self) -> ow.Output[support.D]:
+        """A vector with the loss of each sequence."""
         return self._output(0)
 
     @property
     def gradient(self) -> ow.Output[support.D]:
+        """The gradient of each sequence's loss for its `inputs`."""
         return self._output(1)
 
     if TYPE_CHECKING:

@@ -29,19 +29,40 @@ T = TypeVar(  # type: ignore[misc]
 
 
 class Dilation2DBackpropFilter(support.SingleOutputOp[support.D]):
-    """The `Dilation2DBackpropFilter` op.
+    """Gives the gradient of Dilation2D for its filter.
+
+    Each window sends its gradient to the element of the filter that gave its maximum, the
+    first in row-major order if several tie. What arrives from different windows adds up.
 
     Args:
-        input: A tensor of int8, int16, int32, int64, uint8, uint16, uint32, uint64,
+        input: The images that Dilation2D had.
+            A tensor of int8, int16, int32, int64, uint8, uint16, uint32, uint64,
             float16, bfloat16, float32 or float64.
-        filter: A tensor with the dtype of `input`.
-        out_backprop: A tensor with the dtype of `input`.
-        strides: A list of ints, at least 4 long.
-        rates: A list of ints, at least 4 long.
-        padding: A string: "SAME" or "VALID".
+        filter: The filter that Dilation2D had.
+            A tensor with the dtype of `input`.
+        out_backprop: The gradient that reached the output of Dilation2D.
+            A tensor with the dtype of `input`.
+        strides: The steps between windows, as given to Dilation2D.
+            A list of ints, at least 4 long.
+        rates: The gaps within the filter, as given to Dilation2D.
+            A list of ints, at least 4 long.
+        padding: The kind of padding, as given to Dilation2D.
+            A string: "SAME" or "VALID".
 
     Outputs:
-        filter_backprop: A tensor with the dtype of `input`.
+        filter_backprop: The gradient for `filter`.
+            A tensor with the dtype of `input`.
+
+    Raises:
+        InvalidArgumentError: `out_backprop` is not shaped like the output of Dilation2D.
+
+    Examples:
+        >>> x = np.float32([1, 5, 3, 2]).reshape(1, 1, 4, 1)
+        >>> flat, grad = np.zeros((1, 2, 1), np.float32), np.ones((1, 1, 3, 1), np.float32)
+        >>> Dilation2DBackpropFilter.create(
+        ...     scope, x, flat, grad, [1] * 4, [1] * 4, "VALID"
+        ... ).numpy().ravel()
+        array([2., 1.], dtype=float32)
     """
 
     __slots__ = ()
@@ -72,7 +93,7 @@ class Dilation2DBackpropFilter(support.SingleOutputOp[support.D]):
         rates: Sequence[int],
         padding: Literal["SAME", "VALID"],
     ) -> Dilation2DBackpropFilter[T]:
-        """The `Dilation2DBackpropFilter` op."""
+        """Gives the gradient of Dilation2D for its filter."""
         return support.build(
             Dilation2DBackpropFilter,
             scope,
@@ -82,6 +103,7 @@ class Dilation2DBackpropFilter(support.SingleOutputOp[support.D]):
 
     @property
     def filter_backprop(self) -> ow.Output[support.D]:
+        """The gradient for `filter`."""
         return self._output(0)
 
     if TYPE_CHECKING:

@@ -12,13 +12,22 @@ T = TypeVar("T", bound=support.Floating, default=Any)
 
 
 class Elu(support.SingleOutputOp[support.D]):
-    """The `Elu` op.
+    """Keeps positive values, and bends negative ones towards -1.
+
+    The exponential linear unit: $y = x$ where $x > 0$, and $y = e^x - 1$ elsewhere. Unlike
+    that of Relu, its slope has no jump at 0.
 
     Args:
-        features: A tensor of float16, bfloat16, float32 or float64.
+        features: The values to activate, in any shape.
+            A tensor of float16, bfloat16, float32 or float64.
 
     Outputs:
-        activations: A tensor with the dtype of `features`.
+        activations: Values of -1 or more, shaped like `features`.
+            A tensor with the dtype of `features`.
+
+    Examples:
+        >>> Elu.create(scope, [-20.0, -1.0, 2.0]).numpy().round(3)
+        array([-1.   , -0.632,  2.   ], dtype=float32)
     """
 
     __slots__ = ()
@@ -32,11 +41,12 @@ class Elu(support.SingleOutputOp[support.D]):
 
     @staticmethod
     def create(scope: ow.Scope, features: ow.Input[T]) -> Elu[T]:
-        """The `Elu` op."""
+        """Keeps positive values, and bends negative ones towards -1."""
         return support.build(Elu, scope, (features,))
 
     @property
     def activations(self) -> ow.Output[support.D]:
+        """Values of -1 or more, shaped like `features`."""
         return self._output(0)
 
     if TYPE_CHECKING:

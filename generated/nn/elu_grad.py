@@ -20,14 +20,27 @@ T = TypeVar(  # type: ignore[misc]
 
 
 class EluGrad(support.SingleOutputOp[support.D]):
-    """The `EluGrad` op.
+    """Multiplies a gradient by the slope of Elu.
+
+    The slope is worked out from the output $y$ of Elu, not from its input: it is $y + 1$
+    where $y < 0$, and 1 elsewhere.
 
     Args:
-        gradients: A tensor of float16, bfloat16, float32 or float64.
-        outputs: A tensor with the dtype of `gradients`.
+        gradients: The gradient that reached the output of Elu.
+            A tensor of float16, bfloat16, float32 or float64.
+        outputs: The output that Elu gave.
+            A tensor with the dtype of `gradients`.
 
     Outputs:
-        backprops: A tensor with the dtype of `gradients`.
+        backprops: The gradient for the input of Elu.
+            A tensor with the dtype of `gradients`.
+
+    Raises:
+        InvalidArgumentError: `gradients` and `outputs` differ in shape. They do not broadcast.
+
+    Examples:
+        >>> EluGrad.create(scope, [8.0, 8.0], [-0.75, 2.0]).numpy()
+        array([2., 8.], dtype=float32)
     """
 
     __slots__ = ()
@@ -48,11 +61,12 @@ class EluGrad(support.SingleOutputOp[support.D]):
         gradients: ow.Input[T],
         outputs: ow.Input[T],
     ) -> EluGrad[T]:
-        """The `EluGrad` op."""
+        """Multiplies a gradient by the slope of Elu."""
         return support.build(EluGrad, scope, (gradients, outputs))
 
     @property
     def backprops(self) -> ow.Output[support.D]:
+        """The gradient for the input of Elu."""
         return self._output(0)
 
     if TYPE_CHECKING:

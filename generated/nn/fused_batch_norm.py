@@ -10,27 +10,51 @@ from opwright import support
 
 
 class FusedBatchNorm(support.MultiOutputOp, Generic[support.D]):
-    """The `FusedBatchNorm` op.
+    """Normalises each channel of a batch of float32 images.
 
     `FusedBatchNormV3` supersedes this op.
 
+    It is FusedBatchNormV3 for float32 alone, without `reserve_space_3`.
+
     Args:
-        x: A tensor of float32.
-        scale: A tensor with the dtype of `x`.
-        offset: A tensor with the dtype of `x`.
-        mean: A tensor with the dtype of `x`.
-        variance: A tensor with the dtype of `x`.
-        epsilon: A float. Default: 0.0001.
-        exponential_avg_factor: A float. Default: 1.0.
-        data_format: A string: "NHWC" or "NCHW". Default: "NHWC".
-        is_training: A bool. Default: True.
+        x: A batch of images or volumes: rank 4 or 5.
+            A tensor of float32.
+        scale: For each channel, the factor after normalising.
+            A tensor with the dtype of `x`.
+        offset: For each channel, the number added last.
+            A tensor with the dtype of `x`.
+        mean: The stored mean of each channel. It may be empty when training with an `exponential_avg_factor` of 1.
+            A tensor with the dtype of `x`.
+        variance: The stored variance of each channel. It may be empty when `mean` may.
+            A tensor with the dtype of `x`.
+        epsilon: Added to the variance, so that a constant channel is not divided by zero.
+            A float. Default: 0.0001.
+        exponential_avg_factor: The batch's share in the updated mean and variance.
+            A float. Default: 1.0.
+        data_format: Where the channels are: second if it starts with `NC`, and otherwise last.
+            A string: "NHWC" or "NCHW". Default: "NHWC".
+        is_training: Whether to normalise by the batch's statistics, or by the stored ones.
+            A bool. Default: True.
 
     Outputs:
-        y: A tensor with the dtype of `x`.
-        batch_mean: A tensor with the dtype of `x`.
-        batch_variance: A tensor with the dtype of `x`.
-        reserve_space_1: A tensor with the dtype of `x`.
-        reserve_space_2: A tensor with the dtype of `x`.
+        y: The normalised `x`.
+            A tensor with the dtype of `x`.
+        batch_mean: When training, the updated mean to store; otherwise `mean`.
+            A tensor with the dtype of `x`.
+        batch_variance: When training, the updated variance to store; otherwise `variance`.
+            A tensor with the dtype of `x`.
+        reserve_space_1: When training, the batch's own mean, for the gradient; otherwise zeros.
+            A tensor with the dtype of `x`.
+        reserve_space_2: When training, the batch's own uncorrected variance; otherwise zeros.
+            A tensor with the dtype of `x`.
+
+    Raises:
+        InvalidArgumentError: `x` is not of rank 4 or 5, or a vector that is used does not have an element for each channel.
+
+    Examples:
+        >>> x = np.float32([1, 3]).reshape(2, 1, 1, 1)
+        >>> FusedBatchNorm.create(scope, x, [10.0], [0.0], [], []).y.numpy().ravel().round(2)
+        array([-10.,  10.], dtype=float32)
     """
 
     __slots__ = ()
@@ -79,7 +103,7 @@ class FusedBatchNorm(support.MultiOutputOp, Generic[support.D]):
         data_format: Literal["NHWC", "NCHW"] = "NHWC",
         is_training: bool = True,
     ) -> FusedBatchNorm[np.float32]:
-        """The `FusedBatchNorm` op."""
+        """Normalises each channel of a batch of float32 images."""
         return support.build(
             FusedBatchNorm,
             scope,
@@ -94,22 +118,27 @@ class FusedBatchNorm(support.MultiOutputOp, Generic[support.D]):
 
     @property
     def y(self) -> ow.Output[support.D]:
+        """The normalised `x`."""
         return self._output(0)
 
     @property
     def batch_mean(self) -> ow.Output[support.D]:
+        """When training, the updated mean to store; otherwise `mean`."""
         return self._output(1)
 
     @property
     def batch_variance(self) -> ow.Output[support.D]:
+        """When training, the updated variance to store; otherwise `variance`."""
         return self._output(2)
 
     @property
     def reserve_space_1(self) -> ow.Output[support.D]:
+        """When training, the batch's own mean, for the gradient; otherwise zeros."""
         return self._output(3)
 
     @property
     def reserve_space_2(self) -> ow.Output[support.D]:
+        """When training, the batch's own uncorrected variance; otherwise zeros."""
         return self._output(4)
 
     if TYPE_CHECKING:

@@ -10,26 +10,53 @@ from opwright import support
 
 
 class FusedBatchNormGrad(support.MultiOutputOp, Generic[support.D]):
-    """The `FusedBatchNormGrad` op.
+    """Gives the gradients of FusedBatchNorm for `x`, `scale` and `offset`.
 
     `FusedBatchNormGradV3` supersedes this op.
 
+    It is FusedBatchNormGradV3 for float32 alone, without the third reserve space as an
+    input.
+
     Args:
-        y_backprop: A tensor of float32.
-        x: A tensor with the dtype of `y_backprop`.
-        scale: A tensor with the dtype of `y_backprop`.
-        reserve_space_1: A tensor with the dtype of `y_backprop`.
-        reserve_space_2: A tensor with the dtype of `y_backprop`.
-        epsilon: A float. Default: 0.0001.
-        data_format: A string: "NHWC" or "NCHW". Default: "NHWC".
-        is_training: A bool. Default: True.
+        y_backprop: The gradient that reached `y`.
+            A tensor of float32.
+        x: The input that FusedBatchNorm had.
+            A tensor with the dtype of `y_backprop`.
+        scale: The scale that FusedBatchNorm had.
+            A tensor with the dtype of `y_backprop`.
+        reserve_space_1: The mean that was used: the output of this name when training, and otherwise the stored mean.
+            A tensor with the dtype of `y_backprop`.
+        reserve_space_2: The variance that was used, in the same way.
+            A tensor with the dtype of `y_backprop`.
+        epsilon: The addition to the variance, as given to FusedBatchNorm.
+            A float. Default: 0.0001.
+        data_format: The order of the axes, as given to FusedBatchNorm.
+            A string: "NHWC" or "NCHW". Default: "NHWC".
+        is_training: Whether the statistics were the batch's own.
+            A bool. Default: True.
 
     Outputs:
-        x_backprop: A tensor with the dtype of `y_backprop`.
-        scale_backprop: A tensor with the dtype of `y_backprop`.
-        offset_backprop: A tensor with the dtype of `y_backprop`.
-        reserve_space_3: A tensor with the dtype of `y_backprop`.
-        reserve_space_4: A tensor with the dtype of `y_backprop`.
+        x_backprop: The gradient for `x`.
+            A tensor with the dtype of `y_backprop`.
+        scale_backprop: The gradient for `scale`.
+            A tensor with the dtype of `y_backprop`.
+        offset_backprop: The gradient for `offset`.
+            A tensor with the dtype of `y_backprop`.
+        reserve_space_3: An empty vector, which carries nothing.
+            A tensor with the dtype of `y_backprop`.
+        reserve_space_4: An empty vector, which carries nothing.
+            A tensor with the dtype of `y_backprop`.
+
+    Raises:
+        InvalidArgumentError: `y_backprop` is not shaped like `x`.
+        InvalidArgumentError: `x` is not of rank 4 or 5, or a vector that is used does not have an element for each channel.
+
+    Examples:
+        >>> x = np.float32([1, 3]).reshape(2, 1, 1, 1)
+        >>> grad = np.float32([1, 5]).reshape(x.shape)
+        >>> grads = FusedBatchNormGrad.create(scope, grad, x, [1.0], [2.0], [1.0])
+        >>> grads.scale_backprop.numpy().round(2), grads.offset_backprop.numpy()
+        (array([4.], dtype=float32), array([6.], dtype=float32))
     """
 
     __slots__ = ()
@@ -76,7 +103,7 @@ class FusedBatchNormGrad(support.MultiOutputOp, Generic[support.D]):
         data_format: Literal["NHWC", "NCHW"] = "NHWC",
         is_training: bool = True,
     ) -> FusedBatchNormGrad[np.float32]:
-        """The `FusedBatchNormGrad` op."""
+        """Gives the gradients of FusedBatchNorm for `x`, `scale` and `offset`."""
         return support.build(
             FusedBatchNormGrad,
             scope,
@@ -90,22 +117,27 @@ class FusedBatchNormGrad(support.MultiOutputOp, Generic[support.D]):
 
     @property
     def x_backprop(self) -> ow.Output[support.D]:
+        """The gradient for `x`."""
         return self._output(0)
 
     @property
     def scale_backprop(self) -> ow.Output[support.D]:
+        """The gradient for `scale`."""
         return self._output(1)
 
     @property
     def offset_backprop(self) -> ow.Output[support.D]:
+        """The gradient for `offset`."""
         return self._output(2)
 
     @property
     def reserve_space_3(self) -> ow.Output[support.D]:
+        """An empty vector, which carries nothing."""
         return self._output(3)
 
     @property
     def reserve_space_4(self) -> ow.Output[support.D]:
+        """An empty vector, which carries nothing."""
         return self._output(4)
 
     if TYPE_CHECKING:

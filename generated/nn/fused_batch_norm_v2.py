@@ -15,27 +15,52 @@ D_U = TypeVar("D_U", bound=np.generic)
 
 
 class FusedBatchNormV2(support.MultiOutputOp, Generic[D_T, D_U]):
-    """The `FusedBatchNormV2` op.
+    """Normalises each channel of a batch of images, which may be 16-bit floats.
 
     `FusedBatchNormV3` supersedes this op.
 
+    It is FusedBatchNormV3 without `reserve_space_3`, and with its vectors always in
+    float32.
+
     Args:
-        x: A tensor of float16, bfloat16 or float32.
-        scale: A tensor of float32.
-        offset: A tensor with the dtype of `scale`.
-        mean: A tensor with the dtype of `scale`.
-        variance: A tensor with the dtype of `scale`.
-        epsilon: A float. Default: 0.0001.
-        exponential_avg_factor: A float. Default: 1.0.
-        data_format: A string: "NHWC" or "NCHW". Default: "NHWC".
-        is_training: A bool. Default: True.
+        x: A batch of images or volumes: rank 4 or 5.
+            A tensor of float16, bfloat16 or float32.
+        scale: For each channel, the factor after normalising.
+            A tensor of float32.
+        offset: For each channel, the number added last.
+            A tensor with the dtype of `scale`.
+        mean: The stored mean of each channel. It may be empty when training with an `exponential_avg_factor` of 1.
+            A tensor with the dtype of `scale`.
+        variance: The stored variance of each channel. It may be empty when `mean` may.
+            A tensor with the dtype of `scale`.
+        epsilon: Added to the variance, so that a constant channel is not divided by zero.
+            A float. Default: 0.0001.
+        exponential_avg_factor: The batch's share in the updated mean and variance.
+            A float. Default: 1.0.
+        data_format: Where the channels are: second if it starts with `NC`, and otherwise last.
+            A string: "NHWC" or "NCHW". Default: "NHWC".
+        is_training: Whether to normalise by the batch's statistics, or by the stored ones.
+            A bool. Default: True.
 
     Outputs:
-        y: A tensor with the dtype of `x`.
-        batch_mean: A tensor with the dtype of `scale`.
-        batch_variance: A tensor with the dtype of `scale`.
-        reserve_space_1: A tensor with the dtype of `scale`.
-        reserve_space_2: A tensor with the dtype of `scale`.
+        y: The normalised `x`.
+            A tensor with the dtype of `x`.
+        batch_mean: When training, the updated mean to store; otherwise `mean`.
+            A tensor with the dtype of `scale`.
+        batch_variance: When training, the updated variance to store; otherwise `variance`.
+            A tensor with the dtype of `scale`.
+        reserve_space_1: When training, the batch's own mean, for the gradient; otherwise zeros.
+            A tensor with the dtype of `scale`.
+        reserve_space_2: When training, the batch's own uncorrected variance; otherwise zeros.
+            A tensor with the dtype of `scale`.
+
+    Raises:
+        InvalidArgumentError: `x` is not of rank 4 or 5, or a vector that is used does not have an element for each channel.
+
+    Examples:
+        >>> x = np.float32([1, 3]).reshape(2, 1, 1, 1)
+        >>> FusedBatchNormV2.create(scope, x, [10.0], [0.0], [], []).y.numpy().ravel().round(2)
+        array([-10.,  10.], dtype=float32)
     """
 
     __slots__ = ()
@@ -85,7 +110,7 @@ class FusedBatchNormV2(support.MultiOutputOp, Generic[D_T, D_U]):
         data_format: Literal["NHWC", "NCHW"] = "NHWC",
         is_training: bool = True,
     ) -> FusedBatchNormV2[T, np.float32]:
-        """The `FusedBatchNormV2` op."""
+        """Normalises each channel of a batch of images, which may be 16-bit floats."""
         return support.build(
             FusedBatchNormV2,
             scope,
@@ -100,22 +125,27 @@ class FusedBatchNormV2(support.MultiOutputOp, Generic[D_T, D_U]):
 
     @property
     def y(self) -> ow.Output[D_T]:
+        """The normalised `x`."""
         return self._output(0)
 
     @property
     def batch_mean(self) -> ow.Output[D_U]:
+        """When training, the updated mean to store; otherwise `mean`."""
         return self._output(1)
 
     @property
     def batch_variance(self) -> ow.Output[D_U]:
+        """When training, the updated variance to store; otherwise `variance`."""
         return self._output(2)
 
     @property
     def reserve_space_1(self) -> ow.Output[D_U]:
+        """When training, the batch's own mean, for the gradient; otherwise zeros."""
         return self._output(3)
 
     @property
     def reserve_space_2(self) -> ow.Output[D_U]:
+        """When training, the batch's own uncorrected variance; otherwise zeros."""
         return self._output(4)
 
     if TYPE_CHECKING:

@@ -21,26 +21,65 @@ D_U = TypeVar("D_U", bound=np.generic)
 
 
 class FusedBatchNormV3(support.MultiOutputOp, Generic[D_T, D_U]):
-    """The `FusedBatchNormV3` op.
+    r"""Normalises each channel by a mean and a variance, then scales and shifts it.
+
+    $$y = \text{scale} \cdot \frac{x - \mu}{\sqrt{\sigma^2 + \epsilon}} + \text{offset}$$
+
+    For inference, $\mu$ and $\sigma^2$ are `mean` and `variance`. For training they are
+    measured over the $n$ elements that each channel has in `x`, and the op also gives the
+    statistics to store. With $f$ for `exponential_avg_factor`, those are
+    $(1 - f) \cdot \text{mean} + f \mu$ and
+    $(1 - f) \cdot \text{variance} + f \sigma^2 n / (n - 1)$. The op stores nothing itself.
+    An empty `x` makes them NaN.
+
+    The arithmetic is in float32, whatever the dtype of `x`.
 
     Args:
-        x: A tensor of float16, bfloat16 or float32.
-        scale: A tensor of bfloat16 or float32.
-        offset: A tensor with the dtype of `scale`.
-        mean: A tensor with the dtype of `scale`.
-        variance: A tensor with the dtype of `scale`.
-        epsilon: A float. Default: 0.0001.
-        exponential_avg_factor: A float. Default: 1.0.
-        data_format: A string: "NHWC", "NCHW", "NDHWC" or "NCDHW". Default: "NHWC".
-        is_training: A bool. Default: True.
+        x: A batch of images or volumes: rank 4 or 5.
+            A tensor of float16, bfloat16 or float32.
+        scale: For each channel, the factor after normalising.
+            A tensor of bfloat16 or float32.
+        offset: For each channel, the number added last.
+            A tensor with the dtype of `scale`.
+        mean: The stored mean of each channel. It may be empty when training with an `exponential_avg_factor` of 1.
+            A tensor with the dtype of `scale`.
+        variance: The stored variance of each channel. It may be empty when `mean` may.
+            A tensor with the dtype of `scale`.
+        epsilon: Added to the variance, so that a constant channel is not divided by zero.
+            A float. Default: 0.0001.
+        exponential_avg_factor: The batch's share in the updated mean and variance.
+            A float. Default: 1.0.
+        data_format: Where the channels are: second if it starts with `NC`, and otherwise last.
+            A string: "NHWC", "NCHW", "NDHWC" or "NCDHW". Default: "NHWC".
+        is_training: Whether to normalise by the batch's statistics, or by the stored ones.
+            A bool. Default: True.
 
     Outputs:
-        y: A tensor with the dtype of `x`.
-        batch_mean: A tensor with the dtype of `scale`.
-        batch_variance: A tensor with the dtype of `scale`.
-        reserve_space_1: A tensor with the dtype of `scale`.
-        reserve_space_2: A tensor with the dtype of `scale`.
-        reserve_space_3: A tensor with the dtype of `scale`.
+        y: The normalised `x`.
+            A tensor with the dtype of `x`.
+        batch_mean: When training, the updated mean to store; otherwise `mean`.
+            A tensor with the dtype of `scale`.
+        batch_variance: When training, the updated variance to store; otherwise `variance`.
+            A tensor with the dtype of `scale`.
+        reserve_space_1: When training, the batch's own mean, for the gradient; otherwise zeros.
+            A tensor with the dtype of `scale`.
+        reserve_space_2: When training, the batch's own uncorrected variance; otherwise zeros.
+            A tensor with the dtype of `scale`.
+        reserve_space_3: A scalar 0. TensorFlow's GPU kernels keep their workspace here.
+            A tensor with the dtype of `scale`.
+
+    Raises:
+        InvalidArgumentError: `x` is not of rank 4 or 5, or a vector that is used does not have an element for each channel.
+
+    Examples:
+        >>> x = np.float32([1, 3]).reshape(2, 1, 1, 1)
+        >>> norm = FusedBatchNormV3.create(
+        ...     scope, x, [10.0], [100.0], [0.0], [1.0], exponential_avg_factor=0.25
+        ... )
+        >>> norm.y.numpy().ravel().round(2)
+        array([ 90., 110.], dtype=float32)
+        >>> norm.batch_mean.numpy(), norm.batch_variance.numpy()
+        (array([0.5], dtype=float32), array([1.25], dtype=float32))
     """
 
     __slots__ = ()
@@ -91,7 +130,7 @@ class FusedBatchNormV3(support.MultiOutputOp, Generic[D_T, D_U]):
         data_format: Literal["NHWC", "NCHW", "NDHWC", "NCDHW"] = "NHWC",
         is_training: bool = True,
     ) -> FusedBatchNormV3[T, U]:
-        """The `FusedBatchNormV3` op."""
+        """Normalises each channel by a mean and a variance, then scales and shifts it."""
         return support.build(
             FusedBatchNormV3,
             scope,
@@ -106,26 +145,32 @@ class FusedBatchNormV3(support.MultiOutputOp, Generic[D_T, D_U]):
 
     @property
     def y(self) -> ow.Output[D_T]:
+        """The normalised `x`."""
         return self._output(0)
 
     @property
     def batch_mean(self) -> ow.Output[D_U]:
+        """When training, the updated mean to store; otherwise `mean`."""
         return self._output(1)
 
     @property
     def batch_variance(self) -> ow.Output[D_U]:
+        """When training, the updated variance to store; otherwise `variance`."""
         return self._output(2)
 
     @property
     def reserve_space_1(self) -> ow.Output[D_U]:
+        """When training, the batch's own mean, for the gradient; otherwise zeros."""
         return self._output(3)
 
     @property
     def reserve_space_2(self) -> ow.Output[D_U]:
+        """When training, the batch's own uncorrected variance; otherwise zeros."""
         return self._output(4)
 
     @property
     def reserve_space_3(self) -> ow.Output[D_U]:
+        """A scalar 0. TensorFlow's GPU kernels keep their workspace here."""
         return self._output(5)
 
     if TYPE_CHECKING:

@@ -13,17 +13,30 @@ T = TypeVar("T", bound=np.int32 | np.int64, default=Any)
 
 
 class InTopK(support.SingleOutputOp[np.bool]):
-    """The `InTopK` op.
+    """Tells whether each target is among the `k` best scores, for a fixed `k`.
 
     `InTopKV2` supersedes this op.
 
+    `k` is an attr, where InTopKV2 takes it as an input.
+
     Args:
-        predictions: A tensor of float32.
-        targets: A tensor of int32 or int64.
-        k: An int.
+        predictions: The scores, shaped `[batch, classes]`.
+            A tensor of float32.
+        targets: A vector with the right class of each row.
+            A tensor of int32 or int64.
+        k: How many of the best classes count.
+            An int.
 
     Outputs:
-        precision: A tensor of bool.
+        precision: For each row, whether its target is among the best `k`.
+            A tensor of bool.
+
+    Raises:
+        InvalidArgumentError: `predictions` is not a matrix, or `targets` not a vector with an element for each row.
+
+    Examples:
+        >>> InTopK.create(scope, [[0.1, 0.7, 0.2]], [2], k=1).numpy()
+        array([False])
     """
 
     __slots__ = ()
@@ -48,11 +61,12 @@ class InTopK(support.SingleOutputOp[np.bool]):
         targets: ow.Input[T],
         k: int,
     ) -> InTopK:
-        """The `InTopK` op."""
+        """Tells whether each target is among the `k` best scores, for a fixed `k`."""
         return support.build(InTopK, scope, (predictions, targets), {"k": k})
 
     @property
     def precision(self) -> ow.Output[np.bool]:
+        """For each row, whether its target is among the best `k`."""
         return self._output(0)
 
     if TYPE_CHECKING:

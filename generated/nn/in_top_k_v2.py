@@ -18,15 +18,32 @@ T = TypeVar(  # type: ignore[misc]
 
 
 class InTopKV2(support.SingleOutputOp[np.bool]):
-    """The `InTopKV2` op.
+    """Tells whether each row's target class is among its `k` best scores.
+
+    A target counts if fewer than `k` classes score strictly higher, so all classes that tie
+    at the boundary count. The answer is false for a target that is no class, and for a row
+    that holds NaN or an infinity. The mean of the answers is the top-k accuracy.
 
     Args:
-        predictions: A tensor of float32.
-        targets: A tensor of int32 or int64.
-        k: A tensor with the dtype of `targets`.
+        predictions: The scores, shaped `[batch, classes]`.
+            A tensor of float32.
+        targets: A vector with the right class of each row.
+            A tensor of int32 or int64.
+        k: A scalar: how many of the best classes count.
+            A tensor with the dtype of `targets`.
 
     Outputs:
-        precision: A tensor of bool.
+        precision: For each row, whether its target is among the best `k`.
+            A tensor of bool.
+
+    Raises:
+        InvalidArgumentError: `predictions` is not a matrix, or `targets` not a vector with an element for each row.
+        InvalidArgumentError: `k` is not a scalar.
+
+    Examples:
+        >>> scores = [[0.1, 0.7, 0.2], [0.1, 0.7, 0.2]]
+        >>> InTopKV2.create(scope, scores, [2, 0], 2).numpy()
+        array([ True, False])
     """
 
     __slots__ = ()
@@ -49,11 +66,12 @@ class InTopKV2(support.SingleOutputOp[np.bool]):
         targets: ow.Input[T],
         k: ow.Input[T],
     ) -> InTopKV2:
-        """The `InTopKV2` op."""
+        """Tells whether each row's target class is among its `k` best scores."""
         return support.build(InTopKV2, scope, (predictions, targets, k))
 
     @property
     def precision(self) -> ow.Output[np.bool]:
+        """For each row, whether its target is among the best `k`."""
         return self._output(0)
 
     if TYPE_CHECKING:

@@ -12,13 +12,22 @@ T = TypeVar("T", bound=support.Floating, default=Any)
 
 
 class L2Loss(support.SingleOutputOp[support.D]):
-    """The `L2Loss` op.
+    r"""Gives half the sum of the squares of a tensor.
+
+    Computes $\frac{1}{2} \sum_i t_i^2$, with no square root. The half makes the gradient
+    `t` itself, so adding a multiple of this to a loss is weight decay.
 
     Args:
-        t: A tensor of float16, bfloat16, float32 or float64.
+        t: The weights, in any shape.
+            A tensor of float16, bfloat16, float32 or float64.
 
     Outputs:
-        output: A tensor with the dtype of `t`.
+        output: A scalar; 0 if `t` is empty.
+            A tensor with the dtype of `t`.
+
+    Examples:
+        >>> float(L2Loss.create(scope, [3.0, -4.0]))
+        12.5
     """
 
     __slots__ = ()
@@ -32,11 +41,12 @@ class L2Loss(support.SingleOutputOp[support.D]):
 
     @staticmethod
     def create(scope: ow.Scope, t: ow.Input[T]) -> L2Loss[T]:
-        """The `L2Loss` op."""
+        """Gives half the sum of the squares of a tensor."""
         return support.build(L2Loss, scope, (t,))
 
     @property
     def output(self) -> ow.Output[support.D]:
+        """A scalar; 0 if `t` is empty."""
         return self._output(0)
 
     if TYPE_CHECKING:

@@ -12,14 +12,24 @@ T = TypeVar("T", bound=support.Floating, default=Any)
 
 
 class LeakyRelu(support.SingleOutputOp[support.D]):
-    """The `LeakyRelu` op.
+    r"""Multiplies negative values by `alpha` and keeps the others.
+
+    Computes $y = x$ where $x > 0$, and $y = \alpha x$ elsewhere. The slope at 0 counts as
+    $\alpha$.
 
     Args:
-        features: A tensor of float16, bfloat16, float32 or float64.
-        alpha: A float. Default: 0.2.
+        features: The values to activate, in any shape.
+            A tensor of float16, bfloat16, float32 or float64.
+        alpha: The slope below zero. It may be negative, or more than 1.
+            A float. Default: 0.2.
 
     Outputs:
-        activations: A tensor with the dtype of `features`.
+        activations: `features`, with the negative elements scaled.
+            A tensor with the dtype of `features`.
+
+    Examples:
+        >>> LeakyRelu.create(scope, [-2.0, 3.0], alpha=0.25).numpy()
+        array([-0.5,  3. ], dtype=float32)
     """
 
     __slots__ = ()
@@ -41,11 +51,12 @@ class LeakyRelu(support.SingleOutputOp[support.D]):
         *,
         alpha: float = 0.2,
     ) -> LeakyRelu[T]:
-        """The `LeakyRelu` op."""
+        """Multiplies negative values by `alpha` and keeps the others."""
         return support.build(LeakyRelu, scope, (features,), {"alpha": alpha})
 
     @property
     def activations(self) -> ow.Output[support.D]:
+        """`features`, with the negative elements scaled."""
         return self._output(0)
 
     if TYPE_CHECKING:

@@ -20,15 +20,28 @@ T = TypeVar(  # type: ignore[misc]
 
 
 class LeakyReluGrad(support.SingleOutputOp[support.D]):
-    """The `LeakyReluGrad` op.
+    """Scales a gradient by `alpha` where the input of LeakyRelu was not positive.
+
+    Gives `gradients` where `features > 0`, and `alpha * gradients` elsewhere.
 
     Args:
-        gradients: A tensor of float16, bfloat16, float32 or float64.
-        features: A tensor with the dtype of `gradients`.
-        alpha: A float. Default: 0.2.
+        gradients: The gradient that reached the output of LeakyRelu.
+            A tensor of float16, bfloat16, float32 or float64.
+        features: The input that LeakyRelu had.
+            A tensor with the dtype of `gradients`.
+        alpha: The slope that LeakyRelu had below zero.
+            A float. Default: 0.2.
 
     Outputs:
-        backprops: A tensor with the dtype of `gradients`.
+        backprops: The gradient for the input of LeakyRelu.
+            A tensor with the dtype of `gradients`.
+
+    Raises:
+        InvalidArgumentError: `gradients` and `features` differ in shape. They do not broadcast.
+
+    Examples:
+        >>> LeakyReluGrad.create(scope, [8.0, 8.0], [-2.0, 3.0], alpha=0.25).numpy()
+        array([2., 8.], dtype=float32)
     """
 
     __slots__ = ()
@@ -54,7 +67,7 @@ class LeakyReluGrad(support.SingleOutputOp[support.D]):
         *,
         alpha: float = 0.2,
     ) -> LeakyReluGrad[T]:
-        """The `LeakyReluGrad` op."""
+        """Scales a gradient by `alpha` where the input of LeakyRelu was not positive."""
         return support.build(
             LeakyReluGrad,
             scope,
@@ -64,6 +77,7 @@ class LeakyReluGrad(support.SingleOutputOp[support.D]):
 
     @property
     def backprops(self) -> ow.Output[support.D]:
+        """The gradient for the input of LeakyRelu."""
         return self._output(0)
 
     if TYPE_CHECKING:

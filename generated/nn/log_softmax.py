@@ -12,13 +12,25 @@ T = TypeVar("T", bound=support.Floating, default=Any)
 
 
 class LogSoftmax(support.SingleOutputOp[support.D]):
-    """The `LogSoftmax` op.
+    r"""Gives the logarithm of Softmax, without its underflow.
+
+    Along the last axis, $y_i = x_i - \log \sum_j e^{x_j}$. It stays finite for an unlikely
+    class whose probability would round to 0.
 
     Args:
-        logits: A tensor of float16, bfloat16, float32 or float64.
+        logits: Scores of rank 1 or more, with the classes along the last axis.
+            A tensor of float16, bfloat16, float32 or float64.
 
     Outputs:
-        logsoftmax: A tensor with the dtype of `logits`.
+        logsoftmax: The log-probabilities, shaped like `logits`.
+            A tensor with the dtype of `logits`.
+
+    Raises:
+        InvalidArgumentError: `logits` is a scalar.
+
+    Examples:
+        >>> LogSoftmax.create(scope, [0.0, 0.0, -500.0]).numpy().round(3)
+        array([  -0.693,   -0.693, -500.693], dtype=float32)
     """
 
     __slots__ = ()
@@ -32,11 +44,12 @@ class LogSoftmax(support.SingleOutputOp[support.D]):
 
     @staticmethod
     def create(scope: ow.Scope, logits: ow.Input[T]) -> LogSoftmax[T]:
-        """The `LogSoftmax` op."""
+        """Gives the logarithm of Softmax, without its underflow."""
         return support.build(LogSoftmax, scope, (logits,))
 
     @property
     def logsoftmax(self) -> ow.Output[support.D]:
+        """The log-probabilities, shaped like `logits`."""
         return self._output(0)
 
     if TYPE_CHECKING:

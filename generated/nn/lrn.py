@@ -13,17 +13,38 @@ T = TypeVar("T", bound=np.float16 | support.bfloat16 | np.float32, default=Any)
 
 
 class LRN(support.SingleOutputOp[support.D]):
-    """The `LRN` op.
+    r"""Divides each element by the strength of the channels near it.
+
+    Local response normalisation, as in AlexNet. At each pixel, with $r$ for `depth_radius`:
+
+    $$y_c = x_c \Big/ \Big( \text{bias} + \alpha \sum_{|k - c| \le r} x_k^2 \Big)^{\beta}$$
+
+    The sum stops at the first and the last channel. It is not divided by the number of its
+    terms, so an `alpha` from Caffe, ONNX or PyTorch must be divided by $2r + 1$.
 
     Args:
-        input: A tensor of float16, bfloat16 or float32.
-        depth_radius: An int. Default: 5.
-        bias: A float. Default: 1.0.
-        alpha: A float. Default: 1.0.
-        beta: A float. Default: 0.5.
+        input: The images, shaped `[batch, height, width, channels]`.
+            A tensor of float16, bfloat16 or float32.
+        depth_radius: How many channels on each side take part.
+            An int. Default: 5.
+        bias: Added to the weighted sum. Keep it positive, or a dark pixel gives NaN.
+            A float. Default: 1.0.
+        alpha: The weight of the sum of squares.
+            A float. Default: 1.0.
+        beta: The exponent of the divisor.
+            A float. Default: 0.5.
 
     Outputs:
-        output: A tensor with the dtype of `input`.
+        output: The normalised images.
+            A tensor with the dtype of `input`.
+
+    Raises:
+        InvalidArgumentError: `input` is not of rank 4, or `depth_radius` is negative.
+
+    Examples:
+        >>> pixel = np.float32([3, 4, 0]).reshape(1, 1, 1, 3)
+        >>> LRN.create(scope, pixel, depth_radius=1, bias=0.0).numpy().ravel().round(3)
+        array([0.6, 0.8, 0. ], dtype=float32)
     """
 
     __slots__ = ()
@@ -56,7 +77,7 @@ class LRN(support.SingleOutputOp[support.D]):
         alpha: float = 1.0,
         beta: float = 0.5,
     ) -> LRN[T]:
-        """The `LRN` op."""
+        """Divides each element by the strength of the channels near it."""
         return support.build(
             LRN,
             scope,
@@ -66,6 +87,7 @@ class LRN(support.SingleOutputOp[support.D]):
 
     @property
     def output(self) -> ow.Output[support.D]:
+        """The normalised images."""
         return self._output(0)
 
     if TYPE_CHECKING:

@@ -14,17 +14,38 @@ T = TypeVar("T", bound=np.float16 | support.bfloat16 | np.float32, default=Any)
 
 
 class MaxPool3D(support.SingleOutputOp[support.D]):
-    """The `MaxPool3D` op.
+    """Takes the maximum of each window of a batch of volumes.
+
+    It is max pooling with a third spatial axis. Padding never wins, and NaN is passed over.
+    Unlike in MaxPoolV2, every element that ties for a window's maximum receives the whole
+    of its gradient.
 
     Args:
-        input: A tensor of float16, bfloat16 or float32.
-        ksize: A list of ints, at least 5 long.
-        strides: A list of ints, at least 5 long.
-        padding: A string: "SAME" or "VALID".
-        data_format: A string: "NDHWC" or "NCDHW". Default: "NDHWC".
+        input: The volumes, of rank 5.
+            A tensor of float16, bfloat16 or float32.
+        ksize: The window's size along each axis, such as `[1, 2, 2, 2, 1]`.
+            A list of ints, at least 5 long.
+        strides: The step from one window to the next, along each axis.
+            A list of ints, at least 5 long.
+        padding: `SAME` pads so that an axis has `ceil(size / stride)` windows; `VALID` keeps only the windows that fit.
+            A string: "SAME" or "VALID".
+        data_format: The order of the axes: batch (N), depth (D), height (H), width (W) and channels (C).
+            A string: "NDHWC" or "NCDHW". Default: "NDHWC".
 
     Outputs:
-        output: A tensor with the dtype of `input`.
+        output: The maximum of each window, in the layout of `input`.
+            A tensor with the dtype of `input`.
+
+    Raises:
+        InvalidArgumentError: `input` is not of rank 5.
+        InvalidArgumentError: `ksize` or `strides` does not hold a positive number for each axis.
+        InvalidArgumentError: A window exceeds the padded input by two strides or more. A nearer miss gives an empty result.
+
+    Examples:
+        >>> x = np.float32([1, 5, 3, 2]).reshape(1, 4, 1, 1, 1)
+        >>> window = [1, 2, 1, 1, 1], [1, 2, 1, 1, 1], "VALID"
+        >>> MaxPool3D.create(scope, x, *window).numpy().ravel()
+        array([5., 3.], dtype=float32)
     """
 
     __slots__ = ()
@@ -57,7 +78,7 @@ class MaxPool3D(support.SingleOutputOp[support.D]):
         *,
         data_format: Literal["NDHWC", "NCDHW"] = "NDHWC",
     ) -> MaxPool3D[T]:
-        """The `MaxPool3D` op."""
+        """Takes the maximum of each window of a batch of volumes."""
         return support.build(
             MaxPool3D,
             scope,
@@ -72,6 +93,7 @@ class MaxPool3D(support.SingleOutputOp[support.D]):
 
     @property
     def output(self) -> ow.Output[support.D]:
+        """The maximum of each window, in the layout of `input`."""
         return self._output(0)
 
     if TYPE_CHECKING:

@@ -30,20 +30,42 @@ Targmax = TypeVar("Targmax", bound=np.int32 | np.int64, default=Any)
 
 
 class MaxPoolGradWithArgmax(support.SingleOutputOp[support.D]):
-    """The `MaxPoolGradWithArgmax` op.
+    """Puts values at the indices that MaxPoolWithArgmax gave.
+
+    This is the gradient of that op, and the unpooling step of a decoder. Values with the
+    same index add up, and every other element is 0.
 
     Args:
-        input: A tensor of int8, int16, int32, int64, uint8, uint16, uint32, uint64,
+        input: The input that was pooled. Only its shape is used.
+            A tensor of int8, int16, int32, int64, uint8, uint16, uint32, uint64,
             float16, bfloat16, float32 or float64.
-        grad: A tensor with the dtype of `input`.
-        argmax: A tensor of int32 or int64.
-        ksize: A list of ints, at least 4 long.
-        strides: A list of ints, at least 4 long.
-        padding: A string: "SAME" or "VALID".
-        include_batch_in_index: A bool. Default: False.
+        grad: A value for each window.
+            A tensor with the dtype of `input`.
+        argmax: Where each value goes, shaped like `grad`.
+            A tensor of int32 or int64.
+        ksize: The window's size, as given to MaxPoolWithArgmax.
+            A list of ints, at least 4 long.
+        strides: The steps between windows, as given to MaxPoolWithArgmax.
+            A list of ints, at least 4 long.
+        padding: The kind of padding, as given to MaxPoolWithArgmax.
+            A string: "SAME" or "VALID".
+        include_batch_in_index: Whether `argmax` runs on from one image to the next.
+            A bool. Default: False.
 
     Outputs:
-        output: A tensor with the dtype of `input`.
+        output: The placed values, shaped like `input`.
+            A tensor with the dtype of `input`.
+
+    Raises:
+        InvalidArgumentError: An index is negative, or lies past the end.
+        InvalidArgumentError: `grad` or `argmax` does not have the shape that pooling `input` gives.
+
+    Examples:
+        >>> x = np.float32([1, 5, 3, 2]).reshape(1, 1, 4, 1)
+        >>> window = [1, 1, 2, 1], [1, 1, 2, 1], "VALID"
+        >>> largest, argmax = MaxPoolWithArgmax.create(scope, x, *window)
+        >>> MaxPoolGradWithArgmax.create(scope, x, largest, argmax, *window).numpy().ravel()
+        array([0., 5., 3., 0.], dtype=float32)
     """
 
     __slots__ = ()
@@ -78,7 +100,7 @@ class MaxPoolGradWithArgmax(support.SingleOutputOp[support.D]):
         *,
         include_batch_in_index: bool = False,
     ) -> MaxPoolGradWithArgmax[T]:
-        """The `MaxPoolGradWithArgmax` op."""
+        """Puts values at the indices that MaxPoolWithArgmax gave."""
         return support.build(
             MaxPoolGradWithArgmax,
             scope,
@@ -93,6 +115,7 @@ class MaxPoolGradWithArgmax(support.SingleOutputOp[support.D]):
 
     @property
     def output(self) -> ow.Output[support.D]:
+        """The placed values, shaped like `input`."""
         return self._output(0)
 
     if TYPE_CHECKING:

@@ -17,18 +17,41 @@ T = TypeVar(
 
 
 class MaxPoolV2(support.SingleOutputOp[support.D]):
-    """The `MaxPoolV2` op.
+    """Takes the maximum of each window of a batch of images.
+
+    Windows are laid out as for Conv2D, and padding never wins. A window may also span
+    channels, which gives a maxout unit.
+
+    NaN is passed over, and no result is below the lowest finite number of the dtype. The
+    gradient goes to the first of a window's largest elements. MaxPoolWithArgmax also tells
+    where that one is.
 
     Args:
-        input: A tensor of int8, int16, int32, int64, uint8, uint16, float16, bfloat16,
+        input: The images.
+            A tensor of int8, int16, int32, int64, uint8, uint16, float16, bfloat16,
             float32, float64 or qint8.
-        ksize: A tensor of int32.
-        strides: A tensor of int32.
-        padding: A string: "SAME" or "VALID".
-        data_format: A string: "NHWC", "NCHW" or "NCHW_VECT_C". Default: "NHWC".
+        ksize: The window's size along each axis, such as `[1, 2, 2, 1]`.
+            A tensor of int32.
+        strides: The step from one window to the next, along each axis.
+            A tensor of int32.
+        padding: `SAME` pads so that an axis has `ceil(size / stride)` windows; `VALID` keeps only the windows that fit.
+            A string: "SAME" or "VALID".
+        data_format: The order of the axes: batch (N), height (H), width (W) and channels (C). `NCHW_VECT_C` keeps groups of channels in a fifth axis, which is not pooled.
+            A string: "NHWC", "NCHW" or "NCHW_VECT_C". Default: "NHWC".
 
     Outputs:
-        output: A tensor with the dtype of `input`.
+        output: The maximum of each window, in the layout of `input`.
+            A tensor with the dtype of `input`.
+
+    Raises:
+        InvalidArgumentError: `input` does not have the rank of `data_format`.
+        InvalidArgumentError: `ksize` or `strides` does not hold a positive number for each axis.
+        InvalidArgumentError: A window exceeds the padded input by two strides or more. A nearer miss gives an empty result.
+
+    Examples:
+        >>> x = np.float32([[1, 8, 3], [5, 6, -7]]).reshape(1, 2, 3, 1)
+        >>> MaxPoolV2.create(scope, x, [1, 2, 2, 1], [1, 2, 2, 1], "SAME").numpy()[0, :, :, 0]
+        array([[8., 3.]], dtype=float32)
     """
 
     __slots__ = ()
@@ -68,7 +91,7 @@ class MaxPoolV2(support.SingleOutputOp[support.D]):
         *,
         data_format: Literal["NHWC", "NCHW", "NCHW_VECT_C"] = "NHWC",
     ) -> MaxPoolV2[T]:
-        """The `MaxPoolV2` op."""
+        """Takes the maximum of each window of a batch of images."""
         return support.build(
             MaxPoolV2,
             scope,
@@ -78,6 +101,7 @@ class MaxPoolV2(support.SingleOutputOp[support.D]):
 
     @property
     def output(self) -> ow.Output[support.D]:
+        """The maximum of each window, in the layout of `input`."""
         return self._output(0)
 
     if TYPE_CHECKING:

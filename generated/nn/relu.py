@@ -16,14 +16,23 @@ T = TypeVar(
 
 
 class Relu(support.SingleOutputOp[support.D]):
-    """The `Relu` op.
+    r"""Replaces negative values with zero.
+
+    The rectified linear unit, $y = \max(x, 0)$. NaN stays NaN. Its slope at 0 counts as 0.
+    LeakyRelu and Elu keep a slope below zero, so that a unit can recover.
 
     Args:
-        features: A tensor of int8, int16, int32, int64, uint8, uint16, uint32, uint64,
+        features: The values to activate, in any shape.
+            A tensor of int8, int16, int32, int64, uint8, uint16, uint32, uint64,
             float16, bfloat16, float32, float64 or qint8.
 
     Outputs:
-        activations: A tensor with the dtype of `features`.
+        activations: `features`, with 0 for each negative element.
+            A tensor with the dtype of `features`.
+
+    Examples:
+        >>> Relu.create(scope, [-2.0, 0.0, 3.0]).numpy()
+        array([0., 0., 3.], dtype=float32)
     """
 
     __slots__ = ()
@@ -43,11 +52,12 @@ class Relu(support.SingleOutputOp[support.D]):
 
     @staticmethod
     def create(scope: ow.Scope, features: ow.Input[T]) -> Relu[T]:
-        """The `Relu` op."""
+        """Replaces negative values with zero."""
         return support.build(Relu, scope, (features,))
 
     @property
     def activations(self) -> ow.Output[support.D]:
+        """`features`, with 0 for each negative element."""
         return self._output(0)
 
     if TYPE_CHECKING:

@@ -28,15 +28,28 @@ T = TypeVar(  # type: ignore[misc]
 
 
 class Relu6Grad(support.SingleOutputOp[support.D]):
-    """The `Relu6Grad` op.
+    """Lets a gradient through where Relu6 did not clip.
+
+    Multiplies `gradients` by 1 where `features` is strictly between 0 and 6, and by 0
+    elsewhere.
 
     Args:
-        gradients: A tensor of int8, int16, int32, int64, uint8, uint16, uint32, uint64,
+        gradients: The gradient that reached the output of Relu6.
+            A tensor of int8, int16, int32, int64, uint8, uint16, uint32, uint64,
             float16, bfloat16, float32 or float64.
-        features: A tensor with the dtype of `gradients`.
+        features: The input that Relu6 had.
+            A tensor with the dtype of `gradients`.
 
     Outputs:
-        backprops: A tensor with the dtype of `gradients`.
+        backprops: The gradient for the input of Relu6.
+            A tensor with the dtype of `gradients`.
+
+    Raises:
+        InvalidArgumentError: `gradients` and `features` differ in shape. They do not broadcast.
+
+    Examples:
+        >>> Relu6Grad.create(scope, [5.0, 6.0, 7.0], [0.0, 3.0, 6.0]).numpy()
+        array([0., 6., 0.], dtype=float32)
     """
 
     __slots__ = ()
@@ -57,11 +70,12 @@ class Relu6Grad(support.SingleOutputOp[support.D]):
         gradients: ow.Input[T],
         features: ow.Input[T],
     ) -> Relu6Grad[T]:
-        """The `Relu6Grad` op."""
+        """Lets a gradient through where Relu6 did not clip."""
         return support.build(Relu6Grad, scope, (gradients, features))
 
     @property
     def backprops(self) -> ow.Output[support.D]:
+        """The gradient for the input of Relu6."""
         return self._output(0)
 
     if TYPE_CHECKING:

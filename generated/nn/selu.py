@@ -12,13 +12,25 @@ T = TypeVar("T", bound=support.Floating, default=Any)
 
 
 class Selu(support.SingleOutputOp[support.D]):
-    """The `Selu` op.
+    r"""Applies an Elu that is scaled to keep the mean at 0 and the variance at 1.
+
+    $$y = \lambda \max(x, 0) + \lambda \alpha \left(e^{\min(x, 0)} - 1\right)$$
+
+    With $\lambda \approx 1.0507$ and $\alpha \approx 1.6733$, standard normal inputs give
+    outputs of mean 0 and variance 1. A deep stack of dense layers then stays normalised, if
+    its weights start with variance 1 over the number of inputs.
 
     Args:
-        features: A tensor of float16, bfloat16, float32 or float64.
+        features: The values to activate, in any shape.
+            A tensor of float16, bfloat16, float32 or float64.
 
     Outputs:
-        activations: A tensor with the dtype of `features`.
+        activations: Values above about -1.758, shaped like `features`.
+            A tensor with the dtype of `features`.
+
+    Examples:
+        >>> Selu.create(scope, [-20.0, 0.0, 1.0]).numpy().round(3)
+        array([-1.758,  0.   ,  1.051], dtype=float32)
     """
 
     __slots__ = ()
@@ -32,11 +44,12 @@ class Selu(support.SingleOutputOp[support.D]):
 
     @staticmethod
     def create(scope: ow.Scope, features: ow.Input[T]) -> Selu[T]:
-        """The `Selu` op."""
+        """Applies an Elu that is scaled to keep the mean at 0 and the variance at 1."""
         return support.build(Selu, scope, (features,))
 
     @property
     def activations(self) -> ow.Output[support.D]:
+        """Values above about -1.758, shaped like `features`."""
         return self._output(0)
 
     if TYPE_CHECKING:

@@ -20,14 +20,27 @@ T = TypeVar(  # type: ignore[misc]
 
 
 class SeluGrad(support.SingleOutputOp[support.D]):
-    """The `SeluGrad` op.
+    r"""Multiplies a gradient by the slope of Selu.
+
+    The slope is worked out from the output $y$ of Selu: it is $y + \lambda \alpha$ where
+    $y < 0$, and $\lambda$ elsewhere, with the constants on the page of Selu.
 
     Args:
-        gradients: A tensor of float16, bfloat16, float32 or float64.
-        outputs: A tensor with the dtype of `gradients`.
+        gradients: The gradient that reached the output of Selu.
+            A tensor of float16, bfloat16, float32 or float64.
+        outputs: The output that Selu gave.
+            A tensor with the dtype of `gradients`.
 
     Outputs:
-        backprops: A tensor with the dtype of `gradients`.
+        backprops: The gradient for the input of Selu.
+            A tensor with the dtype of `gradients`.
+
+    Raises:
+        InvalidArgumentError: `gradients` and `outputs` differ in shape. They do not broadcast.
+
+    Examples:
+        >>> SeluGrad.create(scope, [1.0, 1.0], [-1.0, 2.0]).numpy().round(3)
+        array([0.758, 1.051], dtype=float32)
     """
 
     __slots__ = ()
@@ -48,11 +61,12 @@ class SeluGrad(support.SingleOutputOp[support.D]):
         gradients: ow.Input[T],
         outputs: ow.Input[T],
     ) -> SeluGrad[T]:
-        """The `SeluGrad` op."""
+        """Multiplies a gradient by the slope of Selu."""
         return support.build(SeluGrad, scope, (gradients, outputs))
 
     @property
     def backprops(self) -> ow.Output[support.D]:
+        """The gradient for the input of Selu."""
         return self._output(0)
 
     if TYPE_CHECKING:

@@ -12,13 +12,29 @@ T = TypeVar("T", bound=support.Floating, default=Any)
 
 
 class Softmax(support.SingleOutputOp[support.D]):
-    """The `Softmax` op.
+    r"""Turns each row of scores into probabilities that sum to 1.
+
+    Along the last axis, $y_i = e^{x_i} / \sum_j e^{x_j}$. The row's maximum is subtracted
+    first, so large scores do not overflow.
+
+    A score of minus infinity gives exactly 0, which is how to mask a class. A row that is
+    all masked, or holds NaN or plus infinity, gives NaN.
 
     Args:
-        logits: A tensor of float16, bfloat16, float32 or float64.
+        logits: Scores of rank 1 or more, with the classes along the last axis.
+            A tensor of float16, bfloat16, float32 or float64.
 
     Outputs:
-        softmax: A tensor with the dtype of `logits`.
+        softmax: The probabilities, shaped like `logits`.
+            A tensor with the dtype of `logits`.
+
+    Raises:
+        InvalidArgumentError: `logits` is a scalar.
+
+    Examples:
+        >>> Softmax.create(scope, [[0.0, 1.0, 2.0], [900.0, 900.0, -np.inf]]).numpy().round(3)
+        array([[0.09 , 0.245, 0.665],
+               [0.5  , 0.5  , 0.   ]], dtype=float32)
     """
 
     __slots__ = ()
@@ -32,11 +48,12 @@ class Softmax(support.SingleOutputOp[support.D]):
 
     @staticmethod
     def create(scope: ow.Scope, logits: ow.Input[T]) -> Softmax[T]:
-        """The `Softmax` op."""
+        """Turns each row of scores into probabilities that sum to 1."""
         return support.build(Softmax, scope, (logits,))
 
     @property
     def softmax(self) -> ow.Output[support.D]:
+        """The probabilities, shaped like `logits`."""
         return self._output(0)
 
     if TYPE_CHECKING:

@@ -20,15 +20,36 @@ T = TypeVar(  # type: ignore[misc]
 
 
 class SoftmaxCrossEntropyWithLogits(support.MultiOutputOp, Generic[support.D]):
-    """The `SoftmaxCrossEntropyWithLogits` op.
+    r"""Measures each row of scores against a distribution over the classes.
+
+    For each row, the loss is $-\sum_i t_i \log p_i$, where $p$ is the Softmax of `features`
+    and $t$ is `labels`. Give it raw scores, not probabilities.
+
+    The inputs broadcast. A score of minus infinity makes the loss NaN even if its label is
+    0. When each row has just one right class, SparseSoftmaxCrossEntropyWithLogits is
+    cheaper and allows such scores.
 
     Args:
-        features: A tensor of float16, bfloat16, float32 or float64.
-        labels: A tensor with the dtype of `features`.
+        features: The scores, shaped `[batch, classes]`.
+            A tensor of float16, bfloat16, float32 or float64.
+        labels: The wanted probabilities. Each row should sum to 1.
+            A tensor with the dtype of `features`.
 
     Outputs:
-        loss: A tensor with the dtype of `features`.
-        backprop: A tensor with the dtype of `features`.
+        loss: A vector with the loss of each row.
+            A tensor with the dtype of `features`.
+        backprop: The Softmax of `features` minus `labels`. If each row of `labels` sums to 1, this is the gradient of `loss` for `features`.
+            A tensor with the dtype of `features`.
+
+    Raises:
+        InvalidArgumentError: `features` and `labels` do not broadcast to a matrix.
+
+    Examples:
+        >>> loss, backprop = SoftmaxCrossEntropyWithLogits.create(
+        ...     scope, [[2.0, 2.0]], [[0.9, 0.1]]
+        ... )
+        >>> loss.numpy().round(3), backprop.numpy().round(3)
+        (array([0.693], dtype=float32), array([[-0.4,  0.4]], dtype=float32))
     """
 
     __slots__ = ()
@@ -52,15 +73,17 @@ class SoftmaxCrossEntropyWithLogits(support.MultiOutputOp, Generic[support.D]):
         features: ow.Input[T],
         labels: ow.Input[T],
     ) -> SoftmaxCrossEntropyWithLogits[T]:
-        """The `SoftmaxCrossEntropyWithLogits` op."""
+        """Measures each row of scores against a distribution over the classes."""
         return support.build(SoftmaxCrossEntropyWithLogits, scope, (features, labels))
 
     @property
     def loss(self) -> ow.Output[support.D]:
+        """A vector with the loss of each row."""
         return self._output(0)
 
     @property
     def backprop(self) -> ow.Output[support.D]:
+        """The Softmax of `features` minus `labels`. If each row of `labels` sums to 1, this is the gradient of `loss` for `features`."""
         return self._output(1)
 
     if TYPE_CHECKING:

@@ -12,13 +12,22 @@ T = TypeVar("T", bound=support.Floating, default=Any)
 
 
 class Softplus(support.SingleOutputOp[support.D]):
-    """The `Softplus` op.
+    r"""Applies a smooth Relu whose result is positive.
+
+    Computes $y = \log(1 + e^x)$ in a form that does not overflow, so a large $x$ gives $x$
+    itself. It is the usual way to turn a free parameter into a scale or a variance.
 
     Args:
-        features: A tensor of float16, bfloat16, float32 or float64.
+        features: The values to activate, in any shape.
+            A tensor of float16, bfloat16, float32 or float64.
 
     Outputs:
-        activations: A tensor with the dtype of `features`.
+        activations: Positive values, or 0 where they underflow.
+            A tensor with the dtype of `features`.
+
+    Examples:
+        >>> Softplus.create(scope, [-3.0, 0.0, 20.0]).numpy().round(3)
+        array([ 0.049,  0.693, 20.   ], dtype=float32)
     """
 
     __slots__ = ()
@@ -32,11 +41,12 @@ class Softplus(support.SingleOutputOp[support.D]):
 
     @staticmethod
     def create(scope: ow.Scope, features: ow.Input[T]) -> Softplus[T]:
-        """The `Softplus` op."""
+        """Applies a smooth Relu whose result is positive."""
         return support.build(Softplus, scope, (features,))
 
     @property
     def activations(self) -> ow.Output[support.D]:
+        """Positive values, or 0 where they underflow."""
         return self._output(0)
 
     if TYPE_CHECKING:

@@ -20,14 +20,26 @@ T = TypeVar(  # type: ignore[misc]
 
 
 class SoftplusGrad(support.SingleOutputOp[support.D]):
-    """The `SoftplusGrad` op.
+    """Multiplies a gradient by the slope of Softplus.
+
+    The slope at $x$ is the sigmoid, $1 / (1 + e^{-x})$.
 
     Args:
-        gradients: A tensor of float16, bfloat16, float32 or float64.
-        features: A tensor with the dtype of `gradients`.
+        gradients: The gradient that reached the output of Softplus.
+            A tensor of float16, bfloat16, float32 or float64.
+        features: The input that Softplus had.
+            A tensor with the dtype of `gradients`.
 
     Outputs:
-        backprops: A tensor with the dtype of `gradients`.
+        backprops: The gradient for the input of Softplus.
+            A tensor with the dtype of `gradients`.
+
+    Raises:
+        InvalidArgumentError: `gradients` and `features` differ in shape. They do not broadcast.
+
+    Examples:
+        >>> SoftplusGrad.create(scope, [8.0, 8.0], [0.0, 100.0]).numpy()
+        array([4., 8.], dtype=float32)
     """
 
     __slots__ = ()
@@ -48,11 +60,12 @@ class SoftplusGrad(support.SingleOutputOp[support.D]):
         gradients: ow.Input[T],
         features: ow.Input[T],
     ) -> SoftplusGrad[T]:
-        """The `SoftplusGrad` op."""
+        """Multiplies a gradient by the slope of Softplus."""
         return support.build(SoftplusGrad, scope, (gradients, features))
 
     @property
     def backprops(self) -> ow.Output[support.D]:
+        """The gradient for the input of Softplus."""
         return self._output(0)
 
     if TYPE_CHECKING:

@@ -12,13 +12,21 @@ T = TypeVar("T", bound=support.Floating, default=Any)
 
 
 class Softsign(support.SingleOutputOp[support.D]):
-    """The `Softsign` op.
+    """Squashes values into the range from -1 to 1, more gently than Tanh.
+
+    Computes $y = x / (1 + |x|)$. An infinite input gives NaN.
 
     Args:
-        features: A tensor of float16, bfloat16, float32 or float64.
+        features: The values to activate, in any shape.
+            A tensor of float16, bfloat16, float32 or float64.
 
     Outputs:
-        activations: A tensor with the dtype of `features`.
+        activations: Values between -1 and 1, with the signs of `features`.
+            A tensor with the dtype of `features`.
+
+    Examples:
+        >>> Softsign.create(scope, [-3.0, 0.0, 1.0]).numpy()
+        array([-0.75,  0.  ,  0.5 ], dtype=float32)
     """
 
     __slots__ = ()
@@ -32,11 +40,12 @@ class Softsign(support.SingleOutputOp[support.D]):
 
     @staticmethod
     def create(scope: ow.Scope, features: ow.Input[T]) -> Softsign[T]:
-        """The `Softsign` op."""
+        """Squashes values into the range from -1 to 1, more gently than Tanh."""
         return support.build(Softsign, scope, (features,))
 
     @property
     def activations(self) -> ow.Output[support.D]:
+        """Values between -1 and 1, with the signs of `features`."""
         return self._output(0)
 
     if TYPE_CHECKING:

@@ -20,14 +20,26 @@ T = TypeVar(  # type: ignore[misc]
 
 
 class SoftsignGrad(support.SingleOutputOp[support.D]):
-    """The `SoftsignGrad` op.
+    """Multiplies a gradient by the slope of Softsign.
+
+    The slope at $x$ is $1 / (1 + |x|)^2$.
 
     Args:
-        gradients: A tensor of float16, bfloat16, float32 or float64.
-        features: A tensor with the dtype of `gradients`.
+        gradients: The gradient that reached the output of Softsign.
+            A tensor of float16, bfloat16, float32 or float64.
+        features: The input that Softsign had.
+            A tensor with the dtype of `gradients`.
 
     Outputs:
-        backprops: A tensor with the dtype of `gradients`.
+        backprops: The gradient for the input of Softsign.
+            A tensor with the dtype of `gradients`.
+
+    Raises:
+        InvalidArgumentError: `gradients` and `features` differ in shape. They do not broadcast.
+
+    Examples:
+        >>> SoftsignGrad.create(scope, [8.0, 8.0], [-3.0, 0.0]).numpy()
+        array([0.5, 8. ], dtype=float32)
     """
 
     __slots__ = ()
@@ -48,11 +60,12 @@ class SoftsignGrad(support.SingleOutputOp[support.D]):
         gradients: ow.Input[T],
         features: ow.Input[T],
     ) -> SoftsignGrad[T]:
-        """The `SoftsignGrad` op."""
+        """Multiplies a gradient by the slope of Softsign."""
         return support.build(SoftsignGrad, scope, (gradients, features))
 
     @property
     def backprops(self) -> ow.Output[support.D]:
+        """The gradient for the input of Softsign."""
         return self._output(0)
 
     if TYPE_CHECKING:

@@ -14,15 +14,33 @@ Tlabels = TypeVar("Tlabels", bound=np.int32 | np.int64, default=Any)
 
 
 class SparseSoftmaxCrossEntropyWithLogits(support.MultiOutputOp, Generic[support.D]):
-    """The `SparseSoftmaxCrossEntropyWithLogits` op.
+    r"""Measures each row of scores against the index of its right class.
+
+    For each row, the loss is $-\log p_t$, where $p$ is the Softmax of `features` and $t$ is
+    the row's label. Give it raw scores, not probabilities. This is the usual loss of a
+    classifier; take its Mean over the batch.
 
     Args:
-        features: A tensor of float16, bfloat16, float32 or float64.
-        labels: A tensor of int32 or int64.
+        features: The scores, shaped `[batch, classes]`.
+            A tensor of float16, bfloat16, float32 or float64.
+        labels: A vector with the right class of each row.
+            A tensor of int32 or int64.
 
     Outputs:
-        loss: A tensor with the dtype of `features`.
-        backprop: A tensor with the dtype of `features`.
+        loss: A vector with the loss of each row.
+            A tensor with the dtype of `features`.
+        backprop: The gradient of `loss` for `features`: their Softmax, less 1 at each label.
+            A tensor with the dtype of `features`.
+
+    Raises:
+        InvalidArgumentError: A label is outside `[0, classes)`.
+        InvalidArgumentError: `features` is not a matrix with a class or more, or `labels` not a vector with an element for each row.
+
+    Examples:
+        >>> scores = [[0.0, 0.0, 0.0], [0.0, 5.0, 0.0]]
+        >>> loss, _ = SparseSoftmaxCrossEntropyWithLogits.create(scope, scores, [2, 1])
+        >>> loss.numpy().round(3)
+        array([1.099, 0.013], dtype=float32)
     """
 
     __slots__ = ()
@@ -54,7 +72,7 @@ class SparseSoftmaxCrossEntropyWithLogits(support.MultiOutputOp, Generic[support
         features: ow.Input[T],
         labels: ow.Input[Tlabels],
     ) -> SparseSoftmaxCrossEntropyWithLogits[T]:
-        """The `SparseSoftmaxCrossEntropyWithLogits` op."""
+        """Measures each row of scores against the index of its right class."""
         return support.build(
             SparseSoftmaxCrossEntropyWithLogits,
             scope,
@@ -63,10 +81,12 @@ class SparseSoftmaxCrossEntropyWithLogits(support.MultiOutputOp, Generic[support
 
     @property
     def loss(self) -> ow.Output[support.D]:
+        """A vector with the loss of each row."""
         return self._output(0)
 
     @property
     def backprop(self) -> ow.Output[support.D]:
+        """The gradient of `loss` for `features`: their Softmax, less 1 at each label."""
         return self._output(1)
 
     if TYPE_CHECKING:

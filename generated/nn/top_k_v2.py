@@ -21,18 +21,37 @@ D_index_type = TypeVar("D_index_type", bound=np.generic)
 
 
 class TopKV2(support.MultiOutputOp, Generic[D_T, D_index_type]):
-    """The `TopKV2` op.
+    """Finds the `k` largest elements of each row, and their indices.
+
+    Rows lie along the last axis. The results run from the largest down, and equal elements
+    keep their order, so a tie goes to the lower index. NaN ranks above every number. With
+    `k` equal to the length of a row, this is a stable descending sort.
 
     Args:
-        input: A tensor of int8, int16, int32, int64, uint8, uint16, uint32, uint64,
+        input: A tensor of rank 1 or more.
+            A tensor of int8, int16, int32, int64, uint8, uint16, uint32, uint64,
             float16, bfloat16, float32 or float64.
-        k: A tensor of int16, int32 or int64.
-        sorted: A bool. Default: True.
-        index_type: A dtype: int16, int32 or int64. Default: int32.
+        k: A scalar: how many elements to take from each row.
+            A tensor of int16, int32 or int64.
+        sorted: Whether the caller needs the results in order. They are in order either way.
+            A bool. Default: True.
+        index_type: The dtype of `indices`.
+            A dtype: int16, int32 or int64. Default: int32.
 
     Outputs:
-        values: A tensor with the dtype of `input`.
-        indices: A tensor with the dtype of `index_type`.
+        values: The elements, shaped like `input` but with `k` along the last axis.
+            A tensor with the dtype of `input`.
+        indices: The place of each of `values` within its row.
+            A tensor with the dtype of `index_type`.
+
+    Raises:
+        InvalidArgumentError: `input` is a scalar, or `k` is negative or more than the length of a row.
+        InvalidArgumentError: A row is longer than `index_type` can count.
+
+    Examples:
+        >>> values, indices = TopKV2.create(scope, [3, 9, 1, 9, 7], 3)
+        >>> values.numpy(), indices.numpy()
+        (array([9, 9, 7], dtype=int32), array([1, 3, 4], dtype=int32))
     """
 
     __slots__ = ()
@@ -71,7 +90,7 @@ class TopKV2(support.MultiOutputOp, Generic[D_T, D_index_type]):
         sorted: bool = True,
         index_type: type[IndexType] | np.dtype[IndexType] | None = None,
     ) -> TopKV2[T, IndexType]:
-        """The `TopKV2` op."""
+        """Finds the `k` largest elements of each row, and their indices."""
         return support.build(
             TopKV2,
             scope,
@@ -81,10 +100,12 @@ class TopKV2(support.MultiOutputOp, Generic[D_T, D_index_type]):
 
     @property
     def values(self) -> ow.Output[D_T]:
+        """The elements, shaped like `input` but with `k` along the last axis."""
         return self._output(0)
 
     @property
     def indices(self) -> ow.Output[D_index_type]:
+        """The place of each of `values` within its row."""
         return self._output(1)
 
     if TYPE_CHECKING:

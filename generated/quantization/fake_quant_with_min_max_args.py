@@ -10,17 +10,41 @@ from opwright import support
 
 
 class FakeQuantWithMinMaxArgs(support.SingleOutputOp[np.float32]):
-    """The `FakeQuantWithMinMaxArgs` op.
+    """Rounds floats as storing them in small integers would, over a fixed range.
+
+    Training with this op prepares a network for quantization. The range is cut into
+    $2^b - 1$ equal steps for $b$ bits, or one fewer with `narrow_range`. It is then moved,
+    keeping its width, until 0 is exactly a level: by up to half a step, or further if it
+    did not hold 0. Each input is clipped to the moved range and rounded to the nearest
+    level, upwards in a tie.
+
+    The gradient ignores the rounding. It passes unchanged inside the moved range, and is 0
+    outside.
 
     Args:
-        inputs: A tensor of float32.
-        min: A float. Default: -6.0.
-        max: A float. Default: 6.0.
-        num_bits: An int. Default: 8.
-        narrow_range: A bool. Default: False.
+        inputs: The values to round, in any shape.
+            A tensor of float32.
+        min: The low end of the range, before it is moved.
+            A float. Default: -6.0.
+        max: The high end of the range, before it is moved.
+            A float. Default: 6.0.
+        num_bits: The width of the integers to imitate, from 2 to 16.
+            An int. Default: 8.
+        narrow_range: Whether to leave the lowest integer unused, so that a range can be symmetric about 0.
+            A bool. Default: False.
 
     Outputs:
-        outputs_: A tensor of float32.
+        outputs_: The nearest level to each of `inputs`, still as a float.
+            A tensor of float32.
+
+    Raises:
+        InvalidArgumentError: `min` is not less than `max`.
+        InvalidArgumentError: `num_bits` is not from 2 to 16.
+
+    Examples:
+        >>> x = [-5.0, 0.4, 0.6, 5.0]
+        >>> FakeQuantWithMinMaxArgs.create(scope, x, min=-1.1, max=1.9, num_bits=2).numpy()
+        array([-1.,  0.,  1.,  2.], dtype=float32)
     """
 
     __slots__ = ()
@@ -47,7 +71,7 @@ class FakeQuantWithMinMaxArgs(support.SingleOutputOp[np.float32]):
         num_bits: int = 8,
         narrow_range: bool = False,
     ) -> FakeQuantWithMinMaxArgs:
-        """The `FakeQuantWithMinMaxArgs` op."""
+        """Rounds floats as storing them in small integers would, over a fixed range."""
         return support.build(
             FakeQuantWithMinMaxArgs,
             scope,
@@ -62,6 +86,7 @@ class FakeQuantWithMinMaxArgs(support.SingleOutputOp[np.float32]):
 
     @property
     def outputs_(self) -> ow.Output[np.float32]:
+        """The nearest level to each of `inputs`, still as a float."""
         return self._output(0)
 
     if TYPE_CHECKING:

@@ -10,18 +10,38 @@ from opwright import support
 
 
 class FakeQuantWithMinMaxArgsGradient(support.SingleOutputOp[np.float32]):
-    """The `FakeQuantWithMinMaxArgsGradient` op.
+    """Lets a gradient through where FakeQuantWithMinMaxArgs did not clip.
+
+    Keeps `gradients` where `inputs` lies in the moved range, ends included, and gives 0
+    elsewhere. The true slope of rounding is 0, which would stop all learning.
 
     Args:
-        gradients: A tensor of float32.
-        inputs: A tensor of float32.
-        min: A float. Default: -6.0.
-        max: A float. Default: 6.0.
-        num_bits: An int. Default: 8.
-        narrow_range: A bool. Default: False.
+        gradients: The gradient that reached the rounded values.
+            A tensor of float32.
+        inputs: The values before rounding.
+            A tensor of float32.
+        min: The low end of the range, as given to FakeQuantWithMinMaxArgs.
+            A float. Default: -6.0.
+        max: The high end of the range, as given to FakeQuantWithMinMaxArgs.
+            A float. Default: 6.0.
+        num_bits: The number of bits, as given to FakeQuantWithMinMaxArgs.
+            An int. Default: 8.
+        narrow_range: Whether the lowest integer is unused, as given to FakeQuantWithMinMaxArgs.
+            A bool. Default: False.
 
     Outputs:
-        backprops: A tensor of float32.
+        backprops: The gradient for `inputs`.
+            A tensor of float32.
+
+    Raises:
+        InvalidArgumentError: `gradients` and `inputs` differ in shape.
+        InvalidArgumentError: `min` is not less than `max`.
+        InvalidArgumentError: `num_bits` is not from 2 to 16.
+
+    Examples:
+        >>> x = [-9.0, 0.3, 9.0]
+        >>> FakeQuantWithMinMaxArgsGradient.create(scope, [1.0, 2.0, 3.0], x).numpy()
+        array([0., 2., 0.], dtype=float32)
     """
 
     __slots__ = ()
@@ -52,7 +72,7 @@ class FakeQuantWithMinMaxArgsGradient(support.SingleOutputOp[np.float32]):
         num_bits: int = 8,
         narrow_range: bool = False,
     ) -> FakeQuantWithMinMaxArgsGradient:
-        """The `FakeQuantWithMinMaxArgsGradient` op."""
+        """Lets a gradient through where FakeQuantWithMinMaxArgs did not clip."""
         return support.build(
             FakeQuantWithMinMaxArgsGradient,
             scope,
@@ -67,6 +87,7 @@ class FakeQuantWithMinMaxArgsGradient(support.SingleOutputOp[np.float32]):
 
     @property
     def backprops(self) -> ow.Output[np.float32]:
+        """The gradient for `inputs`."""
         return self._output(0)
 
     if TYPE_CHECKING:

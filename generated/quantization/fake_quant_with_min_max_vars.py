@@ -10,17 +10,37 @@ from opwright import support
 
 
 class FakeQuantWithMinMaxVars(support.SingleOutputOp[np.float32]):
-    """The `FakeQuantWithMinMaxVars` op.
+    """Rounds floats as small integers would, over a range that can be learned.
+
+    It rounds as FakeQuantWithMinMaxArgs does, but the range comes from tensors, and gets a
+    gradient from the inputs that it clips. If `min` and `max` are both 0, as in variables
+    that have seen no data, the result is all zeros. Otherwise `min` must be less than `max`
+    for the result to mean anything; that is not checked.
 
     Args:
-        inputs: A tensor of float32.
-        min: A tensor of float32.
-        max: A tensor of float32.
-        num_bits: An int. Default: 8.
-        narrow_range: A bool. Default: False.
+        inputs: The values to round, in any shape.
+            A tensor of float32.
+        min: A scalar: the low end of the range.
+            A tensor of float32.
+        max: A scalar: the high end of the range.
+            A tensor of float32.
+        num_bits: The width of the integers to imitate, from 2 to 16.
+            An int. Default: 8.
+        narrow_range: Whether to leave the lowest integer unused, so that a range can be symmetric about 0.
+            A bool. Default: False.
 
     Outputs:
-        outputs_: A tensor of float32.
+        outputs_: The nearest level to each of `inputs`, still as a float.
+            A tensor of float32.
+
+    Raises:
+        InvalidArgumentError: `min` or `max` is not a scalar.
+        InvalidArgumentError: `num_bits` is not from 2 to 16.
+
+    Examples:
+        >>> x = [-5.0, 0.8, 5.0]
+        >>> FakeQuantWithMinMaxVars.create(scope, x, 0.0, 1.5, num_bits=2).numpy()
+        array([0. , 1. , 1.5], dtype=float32)
     """
 
     __slots__ = ()
@@ -49,7 +69,7 @@ class FakeQuantWithMinMaxVars(support.SingleOutputOp[np.float32]):
         num_bits: int = 8,
         narrow_range: bool = False,
     ) -> FakeQuantWithMinMaxVars:
-        """The `FakeQuantWithMinMaxVars` op."""
+        """Rounds floats as small integers would, over a range that can be learned."""
         return support.build(
             FakeQuantWithMinMaxVars,
             scope,
@@ -59,6 +79,7 @@ class FakeQuantWithMinMaxVars(support.SingleOutputOp[np.float32]):
 
     @property
     def outputs_(self) -> ow.Output[np.float32]:
+        """The nearest level to each of `inputs`, still as a float."""
         return self._output(0)
 
     if TYPE_CHECKING:

@@ -10,20 +10,45 @@ from opwright import support
 
 
 class FakeQuantWithMinMaxVarsGradient(support.MultiOutputOp):
-    """The `FakeQuantWithMinMaxVarsGradient` op.
+    """Divides the gradient of FakeQuantWithMinMaxVars among its inputs and its range.
+
+    Each element of `gradients` goes to one place: to its input if that lies in the moved
+    range, to `min` if it lies below, and to `max` if above. If `min` and `max` are both 0,
+    everything goes to the inputs.
 
     Args:
-        gradients: A tensor of float32.
-        inputs: A tensor of float32.
-        min: A tensor of float32.
-        max: A tensor of float32.
-        num_bits: An int. Default: 8.
-        narrow_range: A bool. Default: False.
+        gradients: The gradient that reached the rounded values.
+            A tensor of float32.
+        inputs: The values before rounding.
+            A tensor of float32.
+        min: The low end of the range, as given to FakeQuantWithMinMaxVars.
+            A tensor of float32.
+        max: The high end of the range, as given to FakeQuantWithMinMaxVars.
+            A tensor of float32.
+        num_bits: The number of bits, as given to FakeQuantWithMinMaxVars.
+            An int. Default: 8.
+        narrow_range: Whether the lowest integer is unused, as given to FakeQuantWithMinMaxVars.
+            A bool. Default: False.
 
     Outputs:
-        backprops_wrt_input: A tensor of float32.
-        backprop_wrt_min: A tensor of float32.
-        backprop_wrt_max: A tensor of float32.
+        backprops_wrt_input: The gradient for `inputs`.
+            A tensor of float32.
+        backprop_wrt_min: The gradient for `min`.
+            A tensor of float32.
+        backprop_wrt_max: The gradient for `max`.
+            A tensor of float32.
+
+    Raises:
+        InvalidArgumentError: `gradients` and `inputs` differ in shape.
+        InvalidArgumentError: `min` or `max` is not a scalar.
+        InvalidArgumentError: `num_bits` is not from 2 to 16.
+
+    Examples:
+        >>> of_inputs, of_min, of_max = FakeQuantWithMinMaxVarsGradient.create(
+        ...     scope, [1.0, 2.0, 3.0, 4.0], [-9.0, 0.3, 8.0, 9.0], -1.0, 1.0
+        ... )
+        >>> of_inputs.numpy(), float(of_min), float(of_max)
+        (array([0., 2., 0., 0.], dtype=float32), 1.0, 7.0)
     """
 
     __slots__ = ()
@@ -58,7 +83,7 @@ class FakeQuantWithMinMaxVarsGradient(support.MultiOutputOp):
         num_bits: int = 8,
         narrow_range: bool = False,
     ) -> FakeQuantWithMinMaxVarsGradient:
-        """The `FakeQuantWithMinMaxVarsGradient` op."""
+        """Divides the gradient of FakeQuantWithMinMaxVars among its inputs and its range."""
         return support.build(
             FakeQuantWithMinMaxVarsGradient,
             scope,
@@ -68,14 +93,17 @@ class FakeQuantWithMinMaxVarsGradient(support.MultiOutputOp):
 
     @property
     def backprops_wrt_input(self) -> ow.Output[np.float32]:
+        """The gradient for `inputs`."""
         return self._output(0)
 
     @property
     def backprop_wrt_min(self) -> ow.Output[np.float32]:
+        """The gradient for `min`."""
         return self._output(1)
 
     @property
     def backprop_wrt_max(self) -> ow.Output[np.float32]:
+        """The gradient for `max`."""
         return self._output(2)
 
     if TYPE_CHECKING:

@@ -212,7 +212,7 @@ def paddings(padding: str, explicit_paddings: Sizes, layout: str) -> Sizes:
     channels = 2 * layout.index("C")
     require(
         not any(explicit_paddings[:2] + explicit_paddings[channels : channels + 2]),
-        f"explicit_paddings must be 0 for the batch and the channels of {layout}, {got}",
+        f"explicit_paddings must be 0 for the batch and channels of {layout}, {got}",
     )
     return explicit_paddings
 

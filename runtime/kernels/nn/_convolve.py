@@ -94,7 +94,7 @@ def _rows(array: Array) -> Array:
 def _patch_matrices(
     x: Array, windows: Windows
 ) -> Iterator[tuple[tuple[slice, slice], Array]]:
-    """Contiguous blocks of the output, each with a matrix whose rows are its windows."""
+    """Contiguous blocks of the output, each with its windows as a matrix's rows."""
     if windows.is_identity:
         yield (slice(None), slice(None)), _rows(x)
         return

@@ -81,7 +81,7 @@ def _convolve_rows(
         for row in range(start, stop):
             for column in range(len(xs)):
                 pixel = output[image, row, column]
-                pixel[:] = 0
+                pixel.fill(0)
                 for i in range(ys.shape[1]):
                     for j in range(xs.shape[1]):
                         down, across = ys[row, i], xs[column, j]
@@ -114,7 +114,7 @@ def _correlate_taps(
     for image in range(len(grad)):
         for row in range(len(ys)):
             for i in range(start, stop):
-                sums[:] = 0
+                sums.fill(0)
                 for column in range(len(xs)):
                     pixel = grad[image, row, column]
                     for j in range(xs.shape[1]):
@@ -122,4 +122,6 @@ def _correlate_taps(
                         if down >= 0 and across >= 0:
                             for c in range(len(pixel)):
                                 sums[j, c] += x[image, down, across, c] * pixel[c]
-                filter[i] += sums
+                for j in range(len(sums)):
+                    for c in range(sums.shape[1]):
+                        filter[i, j, c] += sums[j, c]

@@ -92,7 +92,7 @@ _activation(
     "Elu",
     "elu_grad",
     lambda x: _positive_part(x) + np.expm1(_negative_part(x)),
-    lambda grad, y: grad * (np.fmin(y, 0) + 1),
+    lambda grad, y: grad * (_negative_part(y) + 1),
     _exponential_curvature,
     uses_output=True,
 )

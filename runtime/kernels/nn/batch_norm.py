@@ -54,7 +54,9 @@ def _normalize(
     is_training: bool,
     **_: Any,
 ) -> tuple[Array, ...]:
-    count = x.size // max(len(scale), 1)
+    if not x.size:
+        return x, *np.full((2, len(scale)), np.nan), *np.zeros((2, len(scale)))
+    count = x.size // len(scale)
     centre = channel_sums(x, data_format) / count if is_training else mean
     y = by_channel(np.subtract, x, centre, data_format)
     spread = channel_sums(y * y, data_format) / count if is_training else variance

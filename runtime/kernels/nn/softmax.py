@@ -47,7 +47,10 @@ def _row_sums(ops: Ops, x: Tensor) -> Tensor:
 
 
 def _through_softmax(ops: Ops, softmax: Tensor, grad: Tensor) -> Tensor:
-    return (grad - _row_sums(ops, grad * softmax)) * softmax
+    # Twice: where one class is all but certain, the first pass rounds its term to 0.
+    for _ in range(2):
+        grad -= _row_sums(ops, grad * softmax)
+    return grad * softmax
 
 
 @register_gradient("Softmax")

@@ -15,6 +15,7 @@ from opwright.runtime.shapes import Shape, Spec, same_shape, same_size
 _ARGS = "FakeQuantWithMinMaxArgs"
 _VARS = "FakeQuantWithMinMaxVars"
 _PER_CHANNEL = "FakeQuantWithMinMaxVarsPerChannel"
+_METHODS = {_ARGS: "args", _VARS: "vars", _PER_CHANNEL: "vars_per_channel"}
 
 
 class _Grid(NamedTuple):
@@ -122,11 +123,8 @@ shape_rule(_PER_CHANNEL)(
 
 def _straight_through(ops: Ops, op: Operation, grad: Tensor, *inputs: Tensor) -> Any:
     """Applies the Gradient op that goes with `op`."""
-    method: Any = {
-        _ARGS: ops.quantization.fake_quant_with_min_max_args_gradient,
-        _VARS: ops.quantization.fake_quant_with_min_max_vars_gradient,
-        _PER_CHANNEL: ops.quantization.fake_quant_with_min_max_vars_per_channel_gradient,
-    }[op.type.removesuffix("Gradient")]
+    kind = _METHODS[op.type.removesuffix("Gradient")]
+    method = getattr(ops.quantization, f"fake_quant_with_min_max_{kind}_gradient")
     return method(grad, *inputs, **op.attrs)
 
 
