@@ -65,7 +65,12 @@ def test_values_and_gradients(peer, case):
 def test_shapes_are_as_precise(peer, case):
     sample = comparable_sample(case)
     for mode in list(Mode)[1:]:
-        theirs = peer.Built(sample, mode).shapes()
+        try:
+            theirs = peer.Built(sample, mode).shapes()
+        except ValueError:  # some of its shape functions refuse what is only unknown
+            if mode is Mode.STATIC:
+                raise
+            continue
         for (output, array), shape in zip(
             run(sample, sample.inputs, mode), theirs, strict=True
         ):
