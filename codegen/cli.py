@@ -10,7 +10,7 @@ import typer
 
 import opwright
 from opwright.codegen import terminal
-from opwright.codegen.commands import generate, run_graph
+from opwright.codegen.commands import check, generate, run_graph, show
 from opwright.codegen.findings import BadInput
 
 app = typer.Typer(
@@ -18,6 +18,8 @@ app = typer.Typer(
 )
 # Every run imports all of these modules, so they import anything slow late.
 app.command()(generate.generate)
+app.command()(check.check)
+app.command()(show.show)
 app.command("run")(run_graph.run)
 
 

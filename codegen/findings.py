@@ -37,6 +37,42 @@ class Rule(enum.Enum):
     FOREIGN_FILE = "A file that opwright did not write is in the way."
     UNWRITABLE = "The output cannot be written."
 
+    # `check` and `show`
+    UNKNOWN_OP = "An op that was asked for is not defined."
+    MISSING_DOCS = "An op has no summary, or an argument has no description."
+    UNUSED_ATTR = "No input, output or function of an op uses one of its attrs."
+    NO_KERNEL = "An op has no kernel, or a composite has no body."
+    KERNEL_WITHOUT_OP = "A kernel, shape rule or body is for no op that can use it."
+    MISPLACED_KERNEL = "A function is in a module that its op's wrapper does not load."
+    KERNEL_MISMATCH = "A function's parameters disagree with its op's definition."
+    FAILED_EXAMPLE = "An example raises, or does not give what it shows."
+
+    # `init`, `new` and `import`
+    FILE_EXISTS = "Writing a file would lose what it holds."
+    BAD_SPEC = "A signature such as `x: N * T` cannot be read."
+    BAD_CPP = "C++ text cannot be read as a declaration."
+    UNRESOLVED = "A declaration uses a macro, constant or call that is not known."
+    CONDITIONAL = "A declaration depends on an `#if` that cannot be decided."
+    NO_DECLARATIONS = "A C++ file declares no op."
+
+    # `diff`
+    OP_REMOVED = "An op is gone."
+    OP_KIND_CHANGED = "A primitive op became a composite, or the reverse."
+    ARG_CHANGED = "An input or output was added, removed, moved or retyped."
+    ARG_RENAMED = "An input or output has another name."
+    ATTR_REMOVED = "An attr is gone."
+    ATTR_RETYPED = "An attr has another type."
+    ATTR_NARROWED = "An attr no longer allows some value."
+    MINIMUM_RAISED = "An attr has a higher minimum."
+    REQUIRED_ATTR_ADDED = "A new attr has no default."
+    DEFAULT_CHANGED = "An attr has another default, or has lost it."
+    ATTRS_REORDERED = "Attrs that callers pass by position are in another order."
+    OP_ADDED = "An op is new."
+    ATTR_ADDED = "A new attr has a default."
+    ATTR_WIDENED = "An attr allows more values, or has a lower minimum."
+    DEFAULT_ADDED = "An attr that was required has a default."
+    STATEFUL_CHANGED = "An op became stateful, or ceased to be."
+
 
 @dataclass(frozen=True, order=True)
 class Location:
@@ -62,6 +98,15 @@ class Finding:
     def __str__(self) -> str:
         severity = "warning: " if self.warning else ""
         return f"{self.location}: {severity}{self.rule.name}: {self.message}"
+
+    def as_json(self) -> dict[str, object]:
+        """What `--format json` prints."""
+        return {
+            "id": self.rule.name,
+            "severity": "warning" if self.warning else "error",
+            **vars(self.location),
+            "message": self.message,
+        }
 
 
 class BadInput(Exception):

@@ -11,3 +11,5 @@ TENSOR_ELEMENTS: Final = 2**16  # of a default, which is spelled out in the wrap
 # Parsing stops after so many errors: the file is then not a definition at all.
 ERRORS_IN_AN_OP: Final = 20
 DAMAGED_OPS: Final = 2000
+CPP_BYTES: Final = 8 * 2**20  # of a C++ file or header
+MACRO_TOKENS: Final = 500_000  # that the macros of one C++ file expand to

@@ -16,6 +16,7 @@ from opwright.codegen.cache import NO_CACHE, Cache
 from opwright.codegen.definitions import Definition
 from opwright.codegen.findings import BadInput, Finding, Location, Rule, stop_on_errors
 from opwright.codegen.model import Library
+from opwright.codegen.mounting import make_importable
 from opwright.codegen.overlays import apply_overlays
 from opwright.codegen.pages import Status
 from opwright.codegen.produce import Progress, produce
@@ -92,6 +93,7 @@ def statuses_of(library: Library, settings: Settings) -> dict[str, Status]:
         return {}
     from opwright.runtime.registry import coverage
 
+    make_importable(settings)
     try:
         found = coverage(settings.kernels)
     except Exception as error:  # importing runs the user's code

@@ -28,6 +28,7 @@ class Settings:
     templates: Path | None = None
     keep_last: bool = False
     coverage: bool = False
+    ignore: tuple[Exemption, ...] = ()
 
     @property
     def import_name(self) -> str:
@@ -44,6 +45,7 @@ class Settings:
 
 
 ModuleName = str
+Exemption = str  # a finding's id, or "ID:Op" for one op
 
 
 def resolve_settings(**options: Any) -> Settings:
@@ -129,6 +131,10 @@ def is_module_name(value: Any) -> bool:
     return isinstance(value, str) and all(map(str.isidentifier, value.split(".")))
 
 
+def is_exemption(value: Any) -> bool:
+    return isinstance(value, str) and value.partition(":")[0] in Rule.__members__
+
+
 def _as_list(value: Any) -> list[Any]:
     return value if isinstance(value, list) else [value]
 
@@ -144,6 +150,11 @@ _KINDS = {
     "str": _Kind("a string", lambda value: isinstance(value, str)),
     "ModuleName": _Kind('a module name, such as "mylib.kernels"', is_module_name),
     "Path": _Kind("a path", _is_path, lambda value, folder: folder / value),
+    "tuple[Exemption, ...]": _Kind(
+        'a list of finding ids, such as "UNUSED_ATTR" or "UNUSED_ATTR:Scale"',
+        lambda value: all(map(is_exemption, _as_list(value))),
+        lambda value, folder: tuple(_as_list(value)),
+    ),
     "tuple[Path, ...]": _Kind(
         "a list of paths",
         lambda value: all(map(_is_path, _as_list(value))),

@@ -12,6 +12,7 @@ from opwright.opdefs.schema.dtypes import NAMES as _DTYPE_NAMES
 __version__ = "0.1.0"
 
 _EXPORTS = {
+    "loading": ("load_ops",),
     "runtime.backward": ("gradients",),
     "runtime.context": ("Context",),
     "runtime.errors": (

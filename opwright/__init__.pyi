@@ -17,6 +17,7 @@ from numpy import (
     uint64,
 )
 
+from opwright.loading import load_ops
 from opwright.runtime.backward import gradients
 from opwright.runtime.context import Context
 from opwright.runtime.errors import (
@@ -82,6 +83,7 @@ __all__ = [
     "composite",
     "gradients",
     "kernel",
+    "load_ops",
     "register_gradient",
     "shape_rule",
     "bfloat16",

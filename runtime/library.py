@@ -4,6 +4,8 @@ from __future__ import annotations
 
 import importlib
 from collections.abc import Mapping
+from contextlib import suppress
+from functools import cache
 from types import ModuleType
 from typing import TYPE_CHECKING, Any
 
@@ -35,6 +37,7 @@ class Library:
         self.kernels = kernels
         self.ops = ops
         self.made_by = made_by or {}
+        self.is_loaded = False  # by `load_ops`, so that no other process can import it
         _imported[package] = self
 
     def __repr__(self) -> str:
@@ -99,6 +102,23 @@ def owner_of(module: str) -> Library:
     if not package:
         raise InternalError(f"{module} must be imported through its generated package")
     return _imported[package]
+
+
+def holder_of(module: str) -> Library | None:
+    """The library whose kernel package holds `module`, imported if need be."""
+    if not any(each.holds(module) for each in imported()):
+        _import_installed(module.partition(".")[0])
+    return next((each for each in imported() if each.holds(module)), None)
+
+
+@cache
+def _import_installed(top_package: str) -> None:
+    from importlib.metadata import entry_points
+
+    for entry in entry_points(group=ENTRY_POINT_GROUP):
+        if is_within(entry.module, top_package):
+            with suppress(ImportError):  # it may not have been generated yet
+                entry.load()
 
 
 def builtin() -> Library:

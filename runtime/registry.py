@@ -4,7 +4,8 @@ from __future__ import annotations
 
 import importlib
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from types import FrameType
 from typing import Any, Literal, NamedTuple, TypeAlias, TypeVar
 
 from opwright.runtime import library as libraries
@@ -107,9 +108,7 @@ def _registrar(role: Role, ops: tuple[str, ...], library: object) -> Function:
         )
     caller = sys._getframe(2)
     module = caller.f_globals.get("__name__", "__main__")
-    # A kernel module may be imported before its library is, but a script may not.
-    may_wait = caller.f_code.co_name == "<module>" and module != "__main__"
-    packages = [_package_for(op, role, module, library, may_wait) for op in ops]
+    packages = [_package_for(op, role, module, library, caller) for op in ops]
 
     def register(function: Function | None) -> Function | None:
         for op, package in zip(ops, packages, strict=True):
@@ -117,15 +116,14 @@ def _registrar(role: Role, ops: tuple[str, ...], library: object) -> Function:
             earlier = _registrations.get((op, role), [])
             kept = [old for old in earlier if old[1:] != new[1:]]
             _registrations[op, role] = [*kept, new]
-            for listener in _listeners:
-                listener(op)
+            _announce(op)
         return function
 
     return register
 
 
 def _package_for(
-    op: str, role: Role, module: str, library: object, may_wait: bool
+    op: str, role: Role, module: str, library: object, caller: FrameType
 ) -> str | None:
     """The library that a function written outside any kernel package is meant for."""
     if library is not None:
@@ -134,13 +132,12 @@ def _package_for(
             hint = suggestion(op, named.ops)
             raise InvalidArgumentError(f"{named.package} has no op {op!r}{hint}")
         return named.package
-    imported = libraries.imported()
-    if libraries.is_within(module, __package__) or any(
-        each.holds(module) for each in imported
-    ):
+    if libraries.is_within(module, __package__) or libraries.holder_of(module):
         return None
-    users = [each for each in imported if not each.is_builtin]
-    packages = [each.package for each in users if op in each.ops]
+    # A kernel module may be imported before its library; a script has no such excuse.
+    may_wait = caller.f_code.co_name == "<module>" and module != "__main__"
+    users = [each for each in libraries.imported() if not each.is_builtin]
+    packages = _still_in_use([each for each in users if op in each.ops], caller)
     if len(packages) == 1:
         return packages[0]
     if packages and not (may_wait and "." in module):
@@ -157,15 +154,41 @@ def _package_for(
     return None
 
 
+def _still_in_use(candidates: list[Library], caller: FrameType) -> list[str]:
+    """Running a cell with `load_ops` again leaves a library that no variable holds."""
+    variables = {**caller.f_globals, **caller.f_locals}
+    # IPython keeps the result of each cell under a name that starts with `_`.
+    held = {id(value) for name, value in variables.items() if name[:1] != "_"}
+    earlier = [each for each in candidates if each.is_loaded][:-1]
+    return [
+        each.package
+        for each in candidates
+        if each not in earlier or id(each.module) in held
+    ]
+
+
 def on_change(listener: Callable[[str], None]) -> None:
     """Calls `listener` with an op's name whenever something is registered for it."""
     _listeners.append(listener)
 
 
+def _announce(op: str) -> None:
+    for listener in _listeners:
+        listener(op)
+
+
 def find(library: Library, op: str, role: Role) -> Registration | None:
-    """The newest registration for a library's op."""
+    """The registration in force for a library's op.
+
+    One that was written for this library elsewhere, as in a notebook, comes before the
+    library's own, even if that was imported later. Otherwise the newest counts.
+    """
     found = reversed(_registrations.get((op, role), []))
-    return next((each for each in found if each.belongs_to(library)), None)
+    return max(
+        (each for each in found if each.belongs_to(library)),
+        key=lambda each: 1 if library.holds(each.module) else 2 if each.package else 0,
+        default=None,
+    )
 
 
 def loose_gradient(name: str) -> Function | None:
@@ -182,6 +205,21 @@ def gradient_names() -> list[str]:
     return [name for name, role in _registrations if role == "gradient"]
 
 
+def written_in(kernel_package: str) -> Iterator[tuple[str, Role, Registration]]:
+    """Each op, role and registration from the imported modules of a kernel package."""
+    for (op, role), registrations in list(_registrations.items()):
+        for each in registrations:
+            if libraries.is_within(each.module, kernel_package):
+                yield op, role, each
+
+
+def forget(kernel_package: str) -> None:
+    """Drops what a kernel package registered, before it is imported anew."""
+    for op, role, each in list(written_in(kernel_package)):
+        _registrations[op, role].remove(each)
+        _announce(op)
+
+
 def registered_in(kernel_package: str) -> dict[str, dict[Role, Function | None]]:
     """Imports a whole kernel package, and gives what it registers for each op."""
     import pkgutil
@@ -191,10 +229,8 @@ def registered_in(kernel_package: str) -> dict[str, dict[Role, Function | None]]
     for found in pkgutil.walk_packages(folders, f"{kernel_package}."):
         importlib.import_module(found.name)
     table: dict[str, dict[Role, Function | None]] = {}
-    for (op, role), registrations in _registrations.items():
-        for each in registrations:
-            if libraries.is_within(each.module, kernel_package):
-                table.setdefault(op, {})[role] = each.function
+    for op, role, each in written_in(kernel_package):
+        table.setdefault(op, {})[role] = each.function
     return table
 
 

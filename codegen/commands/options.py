@@ -1,5 +1,6 @@
 """The arguments and options that several commands take."""
 
+import enum
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -34,6 +35,16 @@ KeepLast = Annotated[
     typer.Option(
         "--keep-last", help="Of several definitions of one op, take the last."
     ),
+]
+
+
+class OutputFormat(enum.StrEnum):
+    TEXT = "text"
+    JSON = "json"
+
+
+Format = Annotated[
+    OutputFormat, typer.Option("--format", help="Text for people, or JSON for tools.")
 ]
 
 

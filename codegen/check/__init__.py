@@ -1,0 +1,1 @@
+"""What `opwright check` looks for, beyond what makes `generate` stop."""

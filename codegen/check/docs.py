@@ -1,0 +1,24 @@
+"""Finds the docs that a definition lacks."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+from opwright.codegen import interface
+from opwright.codegen.definitions import Definition
+from opwright.codegen.findings import Finding, Rule
+
+
+def missing_docs(op: Definition) -> Iterator[Finding]:
+    """An attr that the inputs determine needs no description."""
+    if not op.summary.strip():
+        message = f"{op.name} has no summary; say in one line what it computes"
+        yield op.origin.field("name").finding(Rule.MISSING_DOCS, message)
+    inferred = [attr for attr in op.attrs if interface.is_inferred(attr, op)]
+    fields = {"input_arg": op.inputs, "output_arg": op.outputs, "attr": op.attrs}
+    for field, members in fields.items():
+        for index, member in enumerate(members):
+            if not member.description.strip() and member not in inferred:
+                role = field.removesuffix("_arg")
+                message = f"{role} {member.name!r} of {op.name} has no description"
+                yield op.origin.field(field, index).finding(Rule.MISSING_DOCS, message)

@@ -1,0 +1,141 @@
+"""Compares definitions with their kernels, shape rules, bodies and gradients."""
+
+from __future__ import annotations
+
+import inspect
+import sys
+from collections.abc import Collection, Iterator
+from functools import partial
+from types import CodeType
+from typing import Any
+
+from opwright.codegen.check import parameters
+from opwright.codegen.check.live import place_in
+from opwright.codegen.definitions import Definition
+from opwright.codegen.findings import Finding, Location, Rule, choices
+from opwright.codegen.model import Op
+from opwright.runtime import registry
+from opwright.runtime.library import Library, is_within
+from opwright.runtime.registry import Registration, Role
+
+
+def check_functions(op: Op, library: Library) -> Iterator[Finding]:
+    """What is wrong between one op and its functions, all of which are imported."""
+    definition = op.definition
+    needed: Role = "composite" if definition.is_composite else "kernel"
+    home = library.kernel_module(op.family) or ""
+    functions = library.wrapper(op.name)._op_type.implementation.functions
+    if needed not in functions:
+        message = (
+            f"{op.name} has no {_noun(needed)}; write one in {home} with "
+            f'@ow.{needed}("{op.name}")'
+        )
+        yield definition.origin.field("name").finding(Rule.NO_KERNEL, message)
+    taken: set[str] = set()
+    for role, function in functions.items():
+        taken |= parameters.attrs_taken(function, definition) | _strings_in(function)
+        if (own := registry.find(library, op.name, role)) and own.function:
+            yield from _check_function(definition, role, own, home)
+    is_judged = needed in functions and registry.find(library, op.name, needed)
+    yield from unused_attrs(definition, taken if is_judged else None)
+
+
+def unused_attrs(op: Definition, taken: Collection[str] | None) -> Iterator[Finding]:
+    """With no kernel to tell what is `taken`, only a dtype attr can seem unused."""
+    used = {name for arg in (*op.inputs, *op.outputs) for name in arg.attrs}
+    for index, attr in enumerate(op.attrs):
+        is_wanted = attr.item_kind != "type" if taken is None else attr.name in taken
+        if attr.name not in used and not is_wanted:
+            message = (
+                f"attr {attr.name!r} of {op.name} is used by no input, output or "
+                "function; use it or remove it"
+            )
+            yield op.origin.field("attr", index).finding(Rule.UNUSED_ATTR, message)
+
+
+def strays(library: Library, defined: Collection[str]) -> Iterator[tuple[str, Finding]]:
+    """Functions for ops that do not exist, each with the name that it was given."""
+    for name, role, found in registry.written_in(library.kernels or ""):
+        # A gradient may have a name of its own, for an override to use.
+        if name not in defined and role != "gradient" and not found.named:
+            message = (
+                f"this {_noun(role)} is for {name!r}, which is not defined; "
+                f"{choices(name, sorted(defined), 'defined')}"
+            )
+            yield name, Finding(_place_of(found), Rule.KERNEL_WITHOUT_OP, message)
+
+
+def _check_function(
+    op: Definition, role: Role, found: Registration, home: str
+) -> Iterator[Finding]:
+    subject, place = f"the {_noun(role)} of {op.name}", _place_of(found)
+    if role == ("kernel" if op.is_composite else "composite"):
+        verb = "says" if op.is_composite else "lacks"
+        message = f"{subject} never runs: the definition {verb} `composite: true`"
+        yield Finding(place, Rule.KERNEL_WITHOUT_OP, message)
+    elif found.function:
+        problems = list(parameters.mismatches(found.function, role, op))
+        if not _is_shared(found):  # or its parameters may be named after another op's
+            problems += parameters.out_of_order(found.function, role, op)
+        for problem in problems:
+            yield Finding(place, Rule.KERNEL_MISMATCH, f"{subject} {problem}")
+    if not _loads(home, found.module):
+        message = f"{subject} is in {found.module}, but its wrapper loads only {home}"
+        yield Finding(place, Rule.MISPLACED_KERNEL, message)
+
+
+def _is_shared(found: Registration) -> bool:
+    neighbours = registry.written_in(found.module)
+    return sum(each.function is found.function for _, _, each in neighbours) > 1
+
+
+def _loads(home: str, module: str) -> bool:
+    """Whether `module` is `home`, a package around it, or used by one of these."""
+    waiting = [name for name in list(sys.modules) if is_within(home, name)]
+    reached = set(waiting)
+    while waiting and module not in reached:
+        importer = waiting.pop()
+        for value in list(vars(sys.modules[importer]).values()):
+            name = getattr(inspect.getmodule(value), "__name__", "")
+            # A package holds each submodule that anyone at all has imported.
+            is_held = name.rpartition(".")[0] == importer and inspect.ismodule(value)
+            if is_held and not _mentions(importer, name.rpartition(".")[2]):
+                continue
+            if name not in reached and is_within(name, home.partition(".")[0]):
+                reached.add(name)
+                waiting.append(name)
+    return module in reached
+
+
+def _mentions(module: str, name: str) -> bool:
+    loader: Any = sys.modules[module].__loader__
+    code = loader.get_code(module) if hasattr(loader, "get_code") else None
+    return bool(code) and any(name in each.split(".") for each in code.co_names)
+
+
+def _code_of(function: Any) -> CodeType | None:
+    while isinstance(function, partial):
+        function = function.func
+    return getattr(inspect.unwrap(function), "__code__", None)
+
+
+def _strings_in(function: Any) -> set[str]:
+    """A gradient takes no attrs, but reads them as in `op.attrs["factor"]`."""
+    strings, waiting = set(), [_code_of(function)]
+    for value in waiting:
+        if isinstance(value, CodeType):
+            waiting += value.co_consts
+        elif isinstance(value, str):
+            strings.add(value)
+    return strings
+
+
+def _place_of(found: Registration) -> Location:
+    file = getattr(sys.modules.get(found.module), "__file__", None) or found.module
+    code = _code_of(found.function)
+    is_there = code is not None and code.co_filename == file
+    return place_in(file, code.co_firstlineno if code and is_there else 0)
+
+
+def _noun(role: Role) -> str:
+    return "body" if role == "composite" else role

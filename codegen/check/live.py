@@ -1,0 +1,78 @@
+"""A library at work: wrappers from the definitions as they are now, and its kernels."""
+
+from __future__ import annotations
+
+import importlib
+import pkgutil
+import sys
+import traceback
+from collections.abc import Iterator
+from contextlib import contextmanager, redirect_stdout
+from pathlib import Path
+
+from opwright.codegen.cache import Cache
+from opwright.codegen.findings import BadInput, Finding, Location, Rule
+from opwright.codegen.model import Library
+from opwright.codegen.mounting import Mount, make_importable
+from opwright.codegen.settings import Settings
+from opwright.runtime import library as libraries
+
+
+@contextmanager
+def running(
+    library: Library, settings: Settings, cache: Cache
+) -> Iterator[libraries.Library]:
+    """The runtime's view of `library`, whatever its output folder holds."""
+    make_importable(settings)
+    mount = Mount(library, settings, cache)
+    # What the user's code prints must not end up in a report.
+    with redirect_stdout(sys.stderr):
+        try:
+            try:
+                package = mount.attach()
+            except BadInput:
+                raise
+            except (Exception, SystemExit) as error:  # from a package around it
+                raise BadInput(_failure(settings.import_name, error)) from None
+            yield libraries.as_library(package)
+        finally:
+            mount.detach()
+
+
+def import_all(module: str) -> Iterator[Finding]:
+    """Imports `module` and all below it, and reports each that fails."""
+    try:
+        folders = getattr(importlib.import_module(module), "__path__", [])
+    except (Exception, SystemExit) as error:
+        yield _failure(module, error)
+        return
+    # Unlike pkgutil, Python takes a folder without `__init__.py` for a package.
+    names = {found.name for found in pkgutil.iter_modules(folders)}
+    names |= {f.parent.name for each in folders for f in Path(each).glob("*/*.py")}
+    for name in sorted(filter(str.isidentifier, names - {"__main__"})):
+        yield from import_all(f"{module}.{name}")
+
+
+def _failure(module: str, error: BaseException) -> Finding:
+    message = f"importing {module} raised {type(error).__name__}: {error}"
+    return Finding(_culprit(module, error), Rule.BAD_KERNELS, message)
+
+
+def _culprit(module: str, error: BaseException) -> Location:
+    """The last line of the user's own code that the error passed."""
+    if isinstance(error, SyntaxError) and error.filename:
+        return place_in(error.filename, error.lineno or 0, error.offset or 1)
+    package, place = module.partition(".")[0], Location(module)
+    for frame, line in traceback.walk_tb(error.__traceback__):
+        name = frame.f_globals.get("__name__", "")
+        if name != __name__ and libraries.is_within(name, package):
+            place = place_in(frame.f_code.co_filename, line)
+    return place
+
+
+def place_in(file: str, line: int = 0, column: int = 1) -> Location:
+    """A place in Python code, spelled from the working folder if it is below that."""
+    path = Path(file).resolve()
+    if path.is_relative_to(Path.cwd()):
+        path = path.relative_to(Path.cwd())
+    return Location(str(path), line, column if line else 0)

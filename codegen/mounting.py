@@ -1,0 +1,82 @@
+"""Imports a library straight from its definitions, with no files in between."""
+
+from __future__ import annotations
+
+import importlib
+import importlib.abc
+import importlib.util
+import sys
+from importlib.machinery import ModuleSpec
+from pathlib import Path
+from types import ModuleType
+
+from opwright.codegen import targets
+from opwright.codegen.cache import NO_CACHE, Cache
+from opwright.codegen.model import Library
+from opwright.codegen.produce import produce
+from opwright.codegen.settings import Settings, find_project
+
+
+class Mount(importlib.abc.MetaPathFinder, importlib.abc.SourceLoader):
+    """Serves the modules that `generate` would write, and renders each on first use."""
+
+    def __init__(
+        self, library: Library, settings: Settings, cache: Cache = NO_CACHE
+    ) -> None:
+        self._package = settings.import_name
+        self._folder = settings.out.absolute()
+        self._templates = settings.templates
+        self._cache = cache
+        self._files: dict[str, str] = {}  # by module
+        self._targets: dict[str, targets.Target] = {}  # by file
+        for target in targets.code_targets(library, settings.kernels):
+            dotted = target.path.removesuffix(".py").replace("/", ".")
+            module = f"{self._package}.{dotted}".removesuffix(".__init__")
+            self._files[module] = str(self._folder / target.path)
+            self._targets[self._files[module]] = target
+
+    def attach(self) -> ModuleType:
+        """Imports the package, in place of any other of its name."""
+        forget_modules(self._package)
+        sys.meta_path.insert(0, self)
+        return importlib.import_module(self._package)
+
+    def detach(self) -> None:
+        if self in sys.meta_path:
+            sys.meta_path.remove(self)
+
+    def find_spec(
+        self, fullname: str, path: object = None, target: object = None
+    ) -> ModuleSpec | None:
+        if fullname not in self._files:
+            return None
+        return importlib.util.spec_from_loader(fullname, self)
+
+    def get_filename(self, fullname: str) -> str:
+        return self._files[fullname]
+
+    def get_data(self, path: str) -> bytes:
+        target = self._targets[path]
+        return produce([target], self._templates, self._cache)[target.path].encode()
+
+
+def forget_modules(package: str) -> None:
+    """Makes the next import of `package`, or of anything in it, start afresh."""
+    for name in [name for name in sys.modules if f"{name}.".startswith(f"{package}.")]:
+        del sys.modules[name]
+    importlib.invalidate_caches()
+
+
+def import_roots(settings: Settings) -> list[Path]:
+    """The folders from which a project's packages import while it is not installed."""
+    out, parts = settings.out.resolve(), tuple(settings.import_name.split("."))
+    roots = [out.parents[len(parts) - 1]] if out.parts[-len(parts) :] == parts else []
+    project = (find_project() or Path("pyproject.toml")).parent.resolve()
+    roots += filter(Path.is_dir, (project / "src", project))
+    return list(dict.fromkeys(roots))
+
+
+def make_importable(settings: Settings) -> None:
+    """Puts the project's own code before any installed copy, which may be older."""
+    roots = list(map(str, import_roots(settings)))
+    sys.path[:] = [*roots, *(entry for entry in sys.path if entry not in roots)]

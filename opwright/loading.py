@@ -1,0 +1,67 @@
+"""Makes a library from definitions while a program runs."""
+
+from __future__ import annotations
+
+import itertools
+import os
+import re
+import textwrap
+import warnings
+from dataclasses import replace
+from pathlib import Path
+from types import ModuleType
+
+from opwright.codegen import pipeline
+from opwright.codegen.findings import BadInput
+from opwright.codegen.model import Library
+from opwright.codegen.mounting import Mount
+from opwright.codegen.settings import Settings, is_module_name
+from opwright.codegen.sources import from_bytes
+from opwright.runtime.errors import InvalidArgumentError, require
+from opwright.runtime.library import as_library
+
+_numbers = itertools.count(1)
+
+
+def load_ops(
+    text_or_path: str | os.PathLike[str], *, kernels: str | None = None
+) -> ModuleType:
+    """The package that `opwright generate` would write, made in memory.
+
+    `text_or_path` is the text of definitions, or a file or folder of them. The result
+    has a class for each op, and `Ops`. Write kernels after the call, or name the
+    package that holds them in `kernels`. Each call makes a new library.
+    """
+    require(
+        isinstance(text_or_path, str | os.PathLike),
+        f"load_ops takes text or a path, got {type(text_or_path).__name__}",
+    )
+    require(
+        kernels is None or is_module_name(kernels),
+        f"kernels must be a module name, such as 'mylib.kernels'; got {kernels!r}",
+    )
+    name = f"opwright_loaded_{next(_numbers)}"
+    settings = Settings(out=Path(name), package=name, kernels=kernels)
+    try:
+        library = _library(text_or_path, settings)
+    except BadInput as error:
+        raise InvalidArgumentError(str(error)) from None
+    for finding in library.warnings:
+        warnings.warn(str(finding), stacklevel=2)
+    package = Mount(library, settings).attach()
+    as_library(package).is_loaded = True
+    return package
+
+
+def _library(given: str | os.PathLike[str], settings: Settings) -> Library:
+    if isinstance(given, str) and _is_text(given):
+        # Text in a function is indented, and a heredoc's end must start its line.
+        data = textwrap.dedent(given).encode(errors="surrogatepass")
+        return pipeline.library_from([from_bytes("<text>", "ops.pbtxt", data)])
+    path = Path(given).expanduser()
+    return pipeline.load_library(replace(settings, definitions=(path,)))
+
+
+def _is_text(given: str) -> bool:
+    """A path that does not exist should be reported as one, not parsed."""
+    return not os.path.exists(given) and bool(re.search(r"""[{"'\n\0]|^\s*$""", given))
