@@ -63,7 +63,7 @@ class RaggedOps(support.OpGroup):
         *,
         binary_output: bool = False,
     ) -> _ragged_ops.RaggedBincount[T]:
-        """The `RaggedBincount` op."""
+        """Counts how often each integer occurs in each row of a ragged tensor."""
         return _ragged_ops.RaggedBincount.create(
             self._scope,
             splits,
@@ -80,7 +80,7 @@ class RaggedOps(support.OpGroup):
         nrows: ow.Input[np.int64],
         default_value: ow.Input[SameDType],
     ) -> _ragged_ops.RaggedFillEmptyRows[SameDType]:
-        """The `RaggedFillEmptyRows` op."""
+        """Puts a default value in each empty row of a ragged tensor."""
         return _ragged_ops.RaggedFillEmptyRows.create(
             self._scope,
             value_rowids,
@@ -94,7 +94,7 @@ class RaggedOps(support.OpGroup):
         reverse_index_map: ow.Input[np.int64],
         grad_values: ow.Input[T2],
     ) -> _ragged_ops.RaggedFillEmptyRowsGrad[T2]:
-        """The `RaggedFillEmptyRowsGrad` op."""
+        """Computes the gradients for the values and the default of RaggedFillEmptyRows."""
         return _ragged_ops.RaggedFillEmptyRowsGrad.create(
             self._scope,
             reverse_index_map,
@@ -108,7 +108,7 @@ class RaggedOps(support.OpGroup):
         indices: ow.Input[Tindices],
         OUTPUT_RAGGED_RANK: int,
     ) -> _ragged_ops.RaggedGather[Tsplits, Tvalues]:
-        """The `RaggedGather` op."""
+        """Picks outermost rows of a ragged tensor by index."""
         return _ragged_ops.RaggedGather.create(
             self._scope,
             params_nested_splits,
@@ -125,7 +125,7 @@ class RaggedOps(support.OpGroup):
         *,
         Tsplits: type[Tsplits2] | np.dtype[Tsplits2] | None = None,
     ) -> _ragged_ops.RaggedRange[Tsplits2, T3]:
-        """The `RaggedRange` op."""
+        """Makes a ragged tensor with an evenly spaced sequence in each row."""
         return _ragged_ops.RaggedRange.create(
             self._scope,
             starts,
@@ -158,7 +158,7 @@ class RaggedOps(support.OpGroup):
         rt_nested_splits: ow.Inputs[Tsplits],
         rt_dense_values: ow.Input[T2],
     ) -> _ragged_ops.RaggedTensorToSparse[T2]:
-        """The `RaggedTensorToSparse` op."""
+        """Lists the values of a ragged tensor with their coordinates."""
         return _ragged_ops.RaggedTensorToSparse.create(
             self._scope,
             rt_nested_splits,
@@ -173,7 +173,7 @@ class RaggedOps(support.OpGroup):
         row_partition_tensors: ow.Inputs[Tindex],
         row_partition_types: Sequence[str],
     ) -> _ragged_ops.RaggedTensorToTensor[SameDType]:
-        """The `RaggedTensorToTensor` op."""
+        """Pads or cuts the rows of a ragged tensor to make it dense."""
         return _ragged_ops.RaggedTensorToTensor.create(
             self._scope,
             shape,

@@ -61,7 +61,7 @@ class RandomOps(support.OpGroup):
         seed: int = 0,
         seed2: int = 0,
     ) -> _random_ops.RandomShuffle[T]:
-        """The `RandomShuffle` op."""
+        """Puts the rows of a tensor in a random order."""
         return _random_ops.RandomShuffle.create(
             self._scope,
             value,
@@ -77,7 +77,7 @@ class RandomOps(support.OpGroup):
         seed: int = 0,
         seed2: int = 0,
     ) -> _random_ops.RandomStandardNormal[Dtype]:
-        """The `RandomStandardNormal` op."""
+        """Draws floats from the standard normal distribution, new ones on each run."""
         return _random_ops.RandomStandardNormal.create(
             self._scope,
             shape,
@@ -94,7 +94,7 @@ class RandomOps(support.OpGroup):
         seed: int = 0,
         seed2: int = 0,
     ) -> _random_ops.RandomUniform[Dtype]:
-        """The `RandomUniform` op."""
+        """Draws floats evenly from `[0, 1)`, new ones on each run."""
         return _random_ops.RandomUniform.create(
             self._scope,
             shape,
@@ -112,7 +112,7 @@ class RandomOps(support.OpGroup):
         seed: int = 0,
         seed2: int = 0,
     ) -> _random_ops.RandomUniformInt[Tout]:
-        """The `RandomUniformInt` op."""
+        """Draws integers from `[minval, maxval)`, new ones on each run."""
         return _random_ops.RandomUniformInt.create(
             self._scope,
             shape,
@@ -126,7 +126,7 @@ class RandomOps(support.OpGroup):
         self,
         seed: ow.Input[Tseed],
     ) -> _random_ops.StatelessRandomGetKeyCounter:
-        """The `StatelessRandomGetKeyCounter` op."""
+        """Turns a seed into the key and counter that stateless random ops take."""
         return _random_ops.StatelessRandomGetKeyCounter.create(self._scope, seed)
 
     def stateless_random_normal(
@@ -138,7 +138,7 @@ class RandomOps(support.OpGroup):
         *,
         dtype: type[Dtype2] | np.dtype[Dtype2] | None = None,
     ) -> _random_ops.StatelessRandomNormalV2[Dtype2]:
-        """The `StatelessRandomNormalV2` op."""
+        """Draws standard normal floats, as fixed by a key and a counter."""
         return _random_ops.StatelessRandomNormalV2.create(
             self._scope,
             shape,
@@ -155,7 +155,7 @@ class RandomOps(support.OpGroup):
         *,
         dtype: type[Dtype2] | np.dtype[Dtype2] | None = None,
     ) -> _random_ops.StatelessRandomNormal[Dtype2]:
-        """The `StatelessRandomNormal` op."""
+        """Draws standard normal floats, as fixed by a seed."""
         return _random_ops.StatelessRandomNormal.create(
             self._scope,
             shape,
@@ -172,7 +172,7 @@ class RandomOps(support.OpGroup):
         *,
         dtype: type[Dtype2] | np.dtype[Dtype2] | None = None,
     ) -> _random_ops.StatelessRandomNormalV2[Dtype2]:
-        """The `StatelessRandomNormalV2` op."""
+        """Draws standard normal floats, as fixed by a key and a counter."""
         return _random_ops.StatelessRandomNormalV2.create(
             self._scope,
             shape,
@@ -191,7 +191,7 @@ class RandomOps(support.OpGroup):
         *,
         dtype: type[Dtype2] | np.dtype[Dtype2] | None = None,
     ) -> _random_ops.StatelessRandomUniformV2[Dtype2]:
-        """The `StatelessRandomUniformV2` op."""
+        """Draws floats evenly from `[0, 1)`, as fixed by a key and a counter."""
         return _random_ops.StatelessRandomUniformV2.create(
             self._scope,
             shape,
@@ -210,7 +210,7 @@ class RandomOps(support.OpGroup):
         *,
         dtype: type[Dtype3] | np.dtype[Dtype3] | None = None,
     ) -> _random_ops.StatelessRandomUniformFullIntV2[Dtype3]:
-        """The `StatelessRandomUniformFullIntV2` op."""
+        """Draws integers from the whole range of their dtype, as fixed by a key and a counter."""
         return _random_ops.StatelessRandomUniformFullIntV2.create(
             self._scope,
             shape,
@@ -227,7 +227,7 @@ class RandomOps(support.OpGroup):
         *,
         dtype: type[Dtype3] | np.dtype[Dtype3] | None = None,
     ) -> _random_ops.StatelessRandomUniformFullInt[Dtype3]:
-        """The `StatelessRandomUniformFullInt` op."""
+        """Draws integers from the whole range of their dtype, as fixed by a seed."""
         return _random_ops.StatelessRandomUniformFullInt.create(
             self._scope,
             shape,
@@ -244,7 +244,7 @@ class RandomOps(support.OpGroup):
         *,
         dtype: type[Dtype3] | np.dtype[Dtype3] | None = None,
     ) -> _random_ops.StatelessRandomUniformFullIntV2[Dtype3]:
-        """The `StatelessRandomUniformFullIntV2` op."""
+        """Draws integers from the whole range of their dtype, as fixed by a key and a counter."""
         return _random_ops.StatelessRandomUniformFullIntV2.create(
             self._scope,
             shape,
@@ -263,7 +263,7 @@ class RandomOps(support.OpGroup):
         minval: ow.Input[Dtype4],
         maxval: ow.Input[Dtype4],
     ) -> _random_ops.StatelessRandomUniformIntV2[Dtype4]:
-        """The `StatelessRandomUniformIntV2` op."""
+        """Draws integers from `[minval, maxval)`, as fixed by a key and a counter."""
         return _random_ops.StatelessRandomUniformIntV2.create(
             self._scope,
             shape,
@@ -281,7 +281,7 @@ class RandomOps(support.OpGroup):
         minval: ow.Input[Dtype5],
         maxval: ow.Input[Dtype5],
     ) -> _random_ops.StatelessRandomUniformInt[Dtype5]:
-        """The `StatelessRandomUniformInt` op."""
+        """Draws integers from `[minval, maxval)`, as fixed by a seed."""
         return _random_ops.StatelessRandomUniformInt.create(
             self._scope,
             shape,
@@ -299,7 +299,7 @@ class RandomOps(support.OpGroup):
         minval: ow.Input[Dtype4],
         maxval: ow.Input[Dtype4],
     ) -> _random_ops.StatelessRandomUniformIntV2[Dtype4]:
-        """The `StatelessRandomUniformIntV2` op."""
+        """Draws integers from `[minval, maxval)`, as fixed by a key and a counter."""
         return _random_ops.StatelessRandomUniformIntV2.create(
             self._scope,
             shape,
@@ -317,7 +317,7 @@ class RandomOps(support.OpGroup):
         *,
         dtype: type[Dtype2] | np.dtype[Dtype2] | None = None,
     ) -> _random_ops.StatelessRandomUniform[Dtype2]:
-        """The `StatelessRandomUniform` op."""
+        """Draws floats evenly from `[0, 1)`, as fixed by a seed."""
         return _random_ops.StatelessRandomUniform.create(
             self._scope,
             shape,
@@ -334,7 +334,7 @@ class RandomOps(support.OpGroup):
         *,
         dtype: type[Dtype2] | np.dtype[Dtype2] | None = None,
     ) -> _random_ops.StatelessRandomUniformV2[Dtype2]:
-        """The `StatelessRandomUniformV2` op."""
+        """Draws floats evenly from `[0, 1)`, as fixed by a key and a counter."""
         return _random_ops.StatelessRandomUniformV2.create(
             self._scope,
             shape,
@@ -353,7 +353,7 @@ class RandomOps(support.OpGroup):
         *,
         dtype: type[Dtype2] | np.dtype[Dtype2] | None = None,
     ) -> _random_ops.StatelessTruncatedNormalV2[Dtype2]:
-        """The `StatelessTruncatedNormalV2` op."""
+        """Draws normal floats with no outliers, as fixed by a key and a counter."""
         return _random_ops.StatelessTruncatedNormalV2.create(
             self._scope,
             shape,
@@ -370,7 +370,7 @@ class RandomOps(support.OpGroup):
         *,
         dtype: type[Dtype2] | np.dtype[Dtype2] | None = None,
     ) -> _random_ops.StatelessTruncatedNormal[Dtype2]:
-        """The `StatelessTruncatedNormal` op."""
+        """Draws normal floats with no outliers, as fixed by a seed."""
         return _random_ops.StatelessTruncatedNormal.create(
             self._scope,
             shape,
@@ -387,7 +387,7 @@ class RandomOps(support.OpGroup):
         *,
         dtype: type[Dtype2] | np.dtype[Dtype2] | None = None,
     ) -> _random_ops.StatelessTruncatedNormalV2[Dtype2]:
-        """The `StatelessTruncatedNormalV2` op."""
+        """Draws normal floats with no outliers, as fixed by a key and a counter."""
         return _random_ops.StatelessTruncatedNormalV2.create(
             self._scope,
             shape,
@@ -405,7 +405,7 @@ class RandomOps(support.OpGroup):
         seed: int = 0,
         seed2: int = 0,
     ) -> _random_ops.TruncatedNormal[Dtype]:
-        """The `TruncatedNormal` op."""
+        """Draws normal floats with no outliers, new ones on each run."""
         return _random_ops.TruncatedNormal.create(
             self._scope,
             shape,

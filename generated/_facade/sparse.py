@@ -113,7 +113,7 @@ class SparseOps(support.OpGroup):
         *,
         validate_indices: bool = True,
     ) -> _sparse_ops.DenseToDenseSetOperation[T]:
-        """The `DenseToDenseSetOperation` op."""
+        """Combines the innermost rows of two dense tensors as sets."""
         return _sparse_ops.DenseToDenseSetOperation.create(
             self._scope,
             set1,
@@ -132,7 +132,7 @@ class SparseOps(support.OpGroup):
         *,
         validate_indices: bool = True,
     ) -> _sparse_ops.DenseToSparseSetOperation[T]:
-        """The `DenseToSparseSetOperation` op."""
+        """Combines the innermost rows of a dense and a sparse tensor as sets."""
         return _sparse_ops.DenseToSparseSetOperation.create(
             self._scope,
             set1,
@@ -151,7 +151,7 @@ class SparseOps(support.OpGroup):
         *,
         validate_indices: bool = True,
     ) -> _sparse_ops.SetSize:
-        """The `SetSize` op."""
+        """Counts the distinct values in each innermost row of a sparse tensor."""
         return _sparse_ops.SetSize.create(
             self._scope,
             set_indices,
@@ -170,7 +170,7 @@ class SparseOps(support.OpGroup):
         b_shape: ow.Input[np.int64],
         thresh: ow.Input[Treal],
     ) -> _sparse_ops.SparseAdd[T3]:
-        """The `SparseAdd` op."""
+        """Adds two sparse tensors of one shape."""
         return _sparse_ops.SparseAdd.create(
             self._scope,
             a_indices,
@@ -189,7 +189,7 @@ class SparseOps(support.OpGroup):
         b_indices: ow.Input[np.int64],
         sum_indices: ow.Input[np.int64],
     ) -> _sparse_ops.SparseAddGrad[T4]:
-        """The `SparseAddGrad` op."""
+        """Computes the gradients for the values of both operands of SparseAdd."""
         return _sparse_ops.SparseAddGrad.create(
             self._scope,
             backprop_val_grad,
@@ -208,7 +208,7 @@ class SparseOps(support.OpGroup):
         *,
         binary_output: bool = False,
     ) -> _sparse_ops.SparseBincount[T5]:
-        """The `SparseBincount` op."""
+        """Counts how often each integer occurs among the entries of a sparse tensor."""
         return _sparse_ops.SparseBincount.create(
             self._scope,
             indices,
@@ -226,7 +226,7 @@ class SparseOps(support.OpGroup):
         shapes: ow.Inputs[np.int64],
         concat_dim: int,
     ) -> _sparse_ops.SparseConcat[SameDType]:
-        """The `SparseConcat` op."""
+        """Joins sparse tensors along one axis."""
         return _sparse_ops.SparseConcat.create(
             self._scope,
             indices,
@@ -242,7 +242,7 @@ class SparseOps(support.OpGroup):
         sp_shape: ow.Input[np.int64],
         dense: ow.Input[T3],
     ) -> _sparse_ops.SparseDenseCwiseAdd[T3]:
-        """The `SparseDenseCwiseAdd` op."""
+        """Adds to each entry of a sparse tensor the dense element at its position."""
         return _sparse_ops.SparseDenseCwiseAdd.create(
             self._scope,
             sp_indices,
@@ -258,7 +258,7 @@ class SparseOps(support.OpGroup):
         sp_shape: ow.Input[np.int64],
         dense: ow.Input[T3],
     ) -> _sparse_ops.SparseDenseCwiseDiv[T3]:
-        """The `SparseDenseCwiseDiv` op."""
+        """Divides each entry of a sparse tensor by the dense element at its position."""
         return _sparse_ops.SparseDenseCwiseDiv.create(
             self._scope,
             sp_indices,
@@ -274,7 +274,7 @@ class SparseOps(support.OpGroup):
         sp_shape: ow.Input[np.int64],
         dense: ow.Input[T3],
     ) -> _sparse_ops.SparseDenseCwiseMul[T3]:
-        """The `SparseDenseCwiseMul` op."""
+        """Multiplies each entry of a sparse tensor by the dense element at its position."""
         return _sparse_ops.SparseDenseCwiseMul.create(
             self._scope,
             sp_indices,
@@ -290,7 +290,7 @@ class SparseOps(support.OpGroup):
         dense_shape: ow.Input[np.int64],
         default_value: ow.Input[SameDType],
     ) -> _sparse_ops.SparseFillEmptyRows[SameDType]:
-        """The `SparseFillEmptyRows` op."""
+        """Gives each empty row of a sparse tensor one entry with a default value."""
         return _sparse_ops.SparseFillEmptyRows.create(
             self._scope,
             indices,
@@ -304,7 +304,7 @@ class SparseOps(support.OpGroup):
         reverse_index_map: ow.Input[np.int64],
         grad_values: ow.Input[T6],
     ) -> _sparse_ops.SparseFillEmptyRowsGrad[T6]:
-        """The `SparseFillEmptyRowsGrad` op."""
+        """Computes the gradients for the values and the default of SparseFillEmptyRows."""
         return _sparse_ops.SparseFillEmptyRowsGrad.create(
             self._scope,
             reverse_index_map,
@@ -320,7 +320,7 @@ class SparseOps(support.OpGroup):
         *,
         keep_dims: bool = False,
     ) -> _sparse_ops.SparseReduceMax[T7]:
-        """The `SparseReduceMax` op."""
+        """Finds the largest entry of a sparse tensor along some axes, as a dense tensor."""
         return _sparse_ops.SparseReduceMax.create(
             self._scope,
             input_indices,
@@ -339,7 +339,7 @@ class SparseOps(support.OpGroup):
         *,
         keep_dims: bool = False,
     ) -> _sparse_ops.SparseReduceMaxSparse[T7]:
-        """The `SparseReduceMaxSparse` op."""
+        """Finds the largest entry of a sparse tensor along some axes, as a sparse tensor."""
         return _sparse_ops.SparseReduceMaxSparse.create(
             self._scope,
             input_indices,
@@ -358,7 +358,7 @@ class SparseOps(support.OpGroup):
         *,
         keep_dims: bool = False,
     ) -> _sparse_ops.SparseReduceSum[T4]:
-        """The `SparseReduceSum` op."""
+        """Adds up the entries of a sparse tensor along some axes, as a dense tensor."""
         return _sparse_ops.SparseReduceSum.create(
             self._scope,
             input_indices,
@@ -377,7 +377,7 @@ class SparseOps(support.OpGroup):
         *,
         keep_dims: bool = False,
     ) -> _sparse_ops.SparseReduceSumSparse[T4]:
-        """The `SparseReduceSumSparse` op."""
+        """Adds up the entries of a sparse tensor along some axes, as a sparse tensor."""
         return _sparse_ops.SparseReduceSumSparse.create(
             self._scope,
             input_indices,
@@ -393,7 +393,7 @@ class SparseOps(support.OpGroup):
         input_values: ow.Input[T6],
         input_shape: ow.Input[np.int64],
     ) -> _sparse_ops.SparseReorder[T6]:
-        """The `SparseReorder` op."""
+        """Sorts the entries of a sparse tensor into row-major order."""
         return _sparse_ops.SparseReorder.create(
             self._scope,
             input_indices,
@@ -407,7 +407,7 @@ class SparseOps(support.OpGroup):
         input_shape: ow.Input[np.int64],
         new_shape: ow.Input[np.int64],
     ) -> _sparse_ops.SparseReshape:
-        """The `SparseReshape` op."""
+        """Gives the entries of a sparse tensor their coordinates in another shape."""
         return _sparse_ops.SparseReshape.create(
             self._scope,
             input_indices,
@@ -423,7 +423,7 @@ class SparseOps(support.OpGroup):
         start: ow.Input[np.int64],
         size: ow.Input[np.int64],
     ) -> _sparse_ops.SparseSlice[T6]:
-        """The `SparseSlice` op."""
+        """Cuts a box out of a sparse tensor."""
         return _sparse_ops.SparseSlice.create(
             self._scope,
             indices,
@@ -440,7 +440,7 @@ class SparseOps(support.OpGroup):
         input_start: ow.Input[np.int64],
         output_indices: ow.Input[np.int64],
     ) -> _sparse_ops.SparseSliceGrad[T4]:
-        """The `SparseSliceGrad` op."""
+        """Computes the gradient for the values of SparseSlice."""
         return _sparse_ops.SparseSliceGrad.create(
             self._scope,
             backprop_val_grad,
@@ -455,7 +455,7 @@ class SparseOps(support.OpGroup):
         sp_values: ow.Input[T8],
         sp_shape: ow.Input[np.int64],
     ) -> _sparse_ops.SparseSoftmax[T8]:
-        """The `SparseSoftmax` op."""
+        """Applies softmax to the entries in each innermost row of a sparse tensor."""
         return _sparse_ops.SparseSoftmax.create(
             self._scope,
             sp_indices,
@@ -472,7 +472,7 @@ class SparseOps(support.OpGroup):
         b_values: ow.Input[T9],
         b_shape: ow.Input[np.int64],
     ) -> _sparse_ops.SparseSparseMaximum[T9]:
-        """The `SparseSparseMaximum` op."""
+        """Takes the larger of two sparse tensors at each position."""
         return _sparse_ops.SparseSparseMaximum.create(
             self._scope,
             a_indices,
@@ -492,7 +492,7 @@ class SparseOps(support.OpGroup):
         b_values: ow.Input[T3],
         b_shape: ow.Input[np.int64],
     ) -> _sparse_ops.SparseSparseMinimum[T3]:
-        """The `SparseSparseMinimum` op."""
+        """Takes the smaller of two sparse tensors at each position."""
         return _sparse_ops.SparseSparseMinimum.create(
             self._scope,
             a_indices,
@@ -511,7 +511,7 @@ class SparseOps(support.OpGroup):
         shape: ow.Input[np.int64],
         num_split: int,
     ) -> _sparse_ops.SparseSplit[T6]:
-        """The `SparseSplit` op."""
+        """Cuts a sparse tensor into pieces of nearly equal size along one axis."""
         return _sparse_ops.SparseSplit.create(
             self._scope,
             split_dim,
@@ -528,7 +528,7 @@ class SparseOps(support.OpGroup):
         a_shape: ow.Input[Tindices],
         b: ow.Input[T3],
     ) -> _sparse_ops.SparseTensorDenseAdd[T3]:
-        """The `SparseTensorDenseAdd` op."""
+        """Adds a sparse tensor to a dense one."""
         return _sparse_ops.SparseTensorDenseAdd.create(
             self._scope,
             a_indices,
@@ -547,7 +547,7 @@ class SparseOps(support.OpGroup):
         adjoint_a: bool = False,
         adjoint_b: bool = False,
     ) -> _sparse_ops.SparseTensorDenseMatMul[SameDType]:
-        """The `SparseTensorDenseMatMul` op."""
+        """Multiplies a sparse matrix by a dense one."""
         return _sparse_ops.SparseTensorDenseMatMul.create(
             self._scope,
             a_indices,
@@ -567,7 +567,7 @@ class SparseOps(support.OpGroup):
         *,
         validate_indices: bool = True,
     ) -> _sparse_ops.SparseToDense[SameDType]:
-        """The `SparseToDense` op."""
+        """Builds a dense tensor from a list of entries."""
         return _sparse_ops.SparseToDense.create(
             self._scope,
             sparse_indices,
@@ -589,7 +589,7 @@ class SparseOps(support.OpGroup):
         *,
         validate_indices: bool = True,
     ) -> _sparse_ops.SparseToSparseSetOperation[T]:
-        """The `SparseToSparseSetOperation` op."""
+        """Combines the innermost rows of two sparse tensors as sets."""
         return _sparse_ops.SparseToSparseSetOperation.create(
             self._scope,
             set1_indices,

@@ -70,7 +70,7 @@ class StringsOps(support.OpGroup):
         width: int = -1,
         fill: str = "",
     ) -> _strings_ops.AsString:
-        """The `AsString` op."""
+        """Writes each element of a tensor as text."""
         return _strings_ops.AsString.create(
             self._scope,
             input,
@@ -82,7 +82,7 @@ class StringsOps(support.OpGroup):
         )
 
     def decode_base64(self, input: ow.Input[ow.string]) -> _strings_ops.DecodeBase64:
-        """The `DecodeBase64` op."""
+        """Decodes each string from the base64 that is safe in URLs."""
         return _strings_ops.DecodeBase64.create(self._scope, input)
 
     def decode_csv(
@@ -95,7 +95,7 @@ class StringsOps(support.OpGroup):
         na_value: str = "",
         select_cols: Sequence[int] = (),
     ) -> _strings_ops.DecodeCSV:
-        """The `DecodeCSV` op."""
+        """Parses lines of comma-separated values into one tensor for each column."""
         return _strings_ops.DecodeCSV.create(
             self._scope,
             records,
@@ -114,7 +114,7 @@ class StringsOps(support.OpGroup):
         *,
         little_endian: bool = True,
     ) -> _strings_ops.DecodePaddedRaw[OutType]:
-        """The `DecodePaddedRaw` op."""
+        """Reads a fixed number of bytes from each string as binary numbers."""
         return _strings_ops.DecodePaddedRaw.create(
             self._scope,
             input_bytes,
@@ -130,7 +130,7 @@ class StringsOps(support.OpGroup):
         *,
         little_endian: bool = True,
     ) -> _strings_ops.DecodeRaw[OutType2]:
-        """The `DecodeRaw` op."""
+        """Reads the bytes of each string as a vector of binary numbers."""
         return _strings_ops.DecodeRaw.create(
             self._scope,
             bytes,
@@ -144,7 +144,7 @@ class StringsOps(support.OpGroup):
         *,
         pad: bool = False,
     ) -> _strings_ops.EncodeBase64:
-        """The `EncodeBase64` op."""
+        """Encodes each string in the base64 that is safe in URLs."""
         return _strings_ops.EncodeBase64.create(self._scope, input, pad=pad)
 
     def reduce_join(
@@ -155,7 +155,7 @@ class StringsOps(support.OpGroup):
         keep_dims: bool = False,
         separator: str = "",
     ) -> _strings_ops.ReduceJoin:
-        """The `ReduceJoin` op."""
+        """Joins the strings of a tensor along some axes."""
         return _strings_ops.ReduceJoin.create(
             self._scope,
             inputs,
@@ -169,7 +169,7 @@ class StringsOps(support.OpGroup):
         input: ow.Input[ow.string],
         pattern: ow.Input[ow.string],
     ) -> _strings_ops.RegexFullMatch:
-        """The `RegexFullMatch` op."""
+        """Tests whether a regular expression matches the whole of each string."""
         return _strings_ops.RegexFullMatch.create(self._scope, input, pattern)
 
     def regex_replace(
@@ -180,7 +180,7 @@ class StringsOps(support.OpGroup):
         *,
         replace_global: bool = True,
     ) -> _strings_ops.RegexReplace:
-        """The `RegexReplace` op."""
+        """Replaces the matches of a regular expression in each string."""
         return _strings_ops.RegexReplace.create(
             self._scope,
             input,
@@ -194,7 +194,7 @@ class StringsOps(support.OpGroup):
         input: ow.Input[ow.string],
         pattern: str,
     ) -> _strings_ops.StaticRegexFullMatch:
-        """The `StaticRegexFullMatch` op."""
+        """Tests whether a fixed regular expression matches the whole of each string."""
         return _strings_ops.StaticRegexFullMatch.create(self._scope, input, pattern)
 
     def static_regex_replace(
@@ -205,7 +205,7 @@ class StringsOps(support.OpGroup):
         *,
         replace_global: bool = True,
     ) -> _strings_ops.StaticRegexReplace:
-        """The `StaticRegexReplace` op."""
+        """Replaces the matches of a fixed regular expression in each string."""
         return _strings_ops.StaticRegexReplace.create(
             self._scope,
             input,
@@ -220,7 +220,7 @@ class StringsOps(support.OpGroup):
         *,
         separator: str = "",
     ) -> _strings_ops.StringJoin:
-        """The `StringJoin` op."""
+        """Joins the strings at each position of several tensors."""
         return _strings_ops.StringJoin.create(self._scope, inputs, separator=separator)
 
     def string_length(
@@ -229,7 +229,7 @@ class StringsOps(support.OpGroup):
         *,
         unit: Literal["BYTE", "UTF8_CHAR"] = "BYTE",
     ) -> _strings_ops.StringLength:
-        """The `StringLength` op."""
+        """Measures each string, in bytes or in characters."""
         return _strings_ops.StringLength.create(self._scope, input, unit=unit)
 
     def string_lower(
@@ -238,7 +238,7 @@ class StringsOps(support.OpGroup):
         *,
         encoding: str = "",
     ) -> _strings_ops.StringLower:
-        """The `StringLower` op."""
+        """Converts each string to lower case."""
         return _strings_ops.StringLower.create(self._scope, input, encoding=encoding)
 
     def string_n_grams(
@@ -252,7 +252,7 @@ class StringsOps(support.OpGroup):
         pad_width: int,
         preserve_short_sequences: bool,
     ) -> _strings_ops.StringNGrams[Tsplits]:
-        """The `StringNGrams` op."""
+        """Joins each run of neighbouring tokens into an n-gram."""
         return _strings_ops.StringNGrams.create(
             self._scope,
             data,
@@ -272,7 +272,7 @@ class StringsOps(support.OpGroup):
         *,
         maxsplit: int = -1,
     ) -> _strings_ops.StringSplitV2:
-        """The `StringSplitV2` op."""
+        """Splits each string into tokens at a separator."""
         return _strings_ops.StringSplitV2.create(
             self._scope,
             input,
@@ -287,7 +287,7 @@ class StringsOps(support.OpGroup):
         *,
         skip_empty: bool = True,
     ) -> _strings_ops.StringSplit:
-        """The `StringSplit` op."""
+        """Splits each string into tokens at any of a set of bytes."""
         return _strings_ops.StringSplit.create(
             self._scope,
             input,
@@ -302,7 +302,7 @@ class StringsOps(support.OpGroup):
         *,
         maxsplit: int = -1,
     ) -> _strings_ops.StringSplitV2:
-        """The `StringSplitV2` op."""
+        """Splits each string into tokens at a separator."""
         return _strings_ops.StringSplitV2.create(
             self._scope,
             input,
@@ -311,7 +311,7 @@ class StringsOps(support.OpGroup):
         )
 
     def string_strip(self, input: ow.Input[ow.string]) -> _strings_ops.StringStrip:
-        """The `StringStrip` op."""
+        """Removes white space from both ends of each string."""
         return _strings_ops.StringStrip.create(self._scope, input)
 
     def string_to_hash_bucket_fast(
@@ -319,7 +319,7 @@ class StringsOps(support.OpGroup):
         input: ow.Input[ow.string],
         num_buckets: int,
     ) -> _strings_ops.StringToHashBucketFast:
-        """The `StringToHashBucketFast` op."""
+        """Assigns each string to one of a number of buckets, by its hash."""
         return _strings_ops.StringToHashBucketFast.create(
             self._scope,
             input,
@@ -332,7 +332,7 @@ class StringsOps(support.OpGroup):
         *,
         out_type: type[OutType3] | np.dtype[OutType3] | None = None,
     ) -> _strings_ops.StringToNumber[OutType3]:
-        """The `StringToNumber` op."""
+        """Reads each string as a number."""
         return _strings_ops.StringToNumber.create(
             self._scope,
             string_tensor,
@@ -345,7 +345,7 @@ class StringsOps(support.OpGroup):
         *,
         encoding: str = "",
     ) -> _strings_ops.StringUpper:
-        """The `StringUpper` op."""
+        """Converts each string to upper case."""
         return _strings_ops.StringUpper.create(self._scope, input, encoding=encoding)
 
     def substr(
@@ -356,7 +356,7 @@ class StringsOps(support.OpGroup):
         *,
         unit: Literal["BYTE", "UTF8_CHAR"] = "BYTE",
     ) -> _strings_ops.Substr:
-        """The `Substr` op."""
+        """Cuts a substring out of each string."""
         return _strings_ops.Substr.create(self._scope, input, pos, len, unit=unit)
 
     def unicode_decode(
@@ -369,7 +369,7 @@ class StringsOps(support.OpGroup):
         replace_control_characters: bool = False,
         Tsplits: type[Tsplits2] | np.dtype[Tsplits2] | None = None,
     ) -> _strings_ops.UnicodeDecode[Tsplits2]:
-        """The `UnicodeDecode` op."""
+        """Decodes each string into Unicode code points."""
         return _strings_ops.UnicodeDecode.create(
             self._scope,
             input,
@@ -390,7 +390,7 @@ class StringsOps(support.OpGroup):
         replace_control_characters: bool = False,
         Tsplits: type[Tsplits2] | np.dtype[Tsplits2] | None = None,
     ) -> _strings_ops.UnicodeDecodeWithOffsets[Tsplits2]:
-        """The `UnicodeDecodeWithOffsets` op."""
+        """Decodes each string into Unicode code points, and says where each starts."""
         return _strings_ops.UnicodeDecodeWithOffsets.create(
             self._scope,
             input,
@@ -410,7 +410,7 @@ class StringsOps(support.OpGroup):
         errors: Literal["ignore", "replace", "strict"] = "replace",
         replacement_char: int = 65533,
     ) -> _strings_ops.UnicodeEncode:
-        """The `UnicodeEncode` op."""
+        """Encodes each row of Unicode code points as a string."""
         return _strings_ops.UnicodeEncode.create(
             self._scope,
             input_values,
@@ -428,7 +428,7 @@ class StringsOps(support.OpGroup):
         *,
         separator: str = "",
     ) -> _strings_ops.UnsortedSegmentJoin:
-        """The `UnsortedSegmentJoin` op."""
+        """Joins the rows of strings that share a segment id."""
         return _strings_ops.UnsortedSegmentJoin.create(
             self._scope,
             inputs,

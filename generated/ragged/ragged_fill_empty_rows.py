@@ -11,19 +11,40 @@ from opwright.support import SameDType
 
 
 class RaggedFillEmptyRows(support.MultiOutputOp, Generic[support.D]):
-    """The `RaggedFillEmptyRows` op.
+    """Puts a default value in each empty row of a ragged tensor.
+
+    Use it before a step that needs something in every row, such as a mean. The result is
+    sorted by row; the values of one row keep their order.
 
     Args:
-        value_rowids: A tensor of int64.
-        values: A tensor of any dtype.
-        nrows: A tensor of int64.
-        default_value: A tensor with the dtype of `values`.
+        value_rowids: The row of each value, in any order.
+            A tensor of int64.
+        values: A vector of values.
+            A tensor of any dtype.
+        nrows: The number of rows, counting empty ones at the end.
+            A tensor of int64.
+        default_value: The scalar to put in each empty row.
+            A tensor with the dtype of `values`.
 
     Outputs:
-        output_value_rowids: A tensor of int64.
-        output_values: A tensor with the dtype of `values`.
-        empty_row_indicator: A tensor of bool.
-        reverse_index_map: A tensor of int64.
+        output_value_rowids: The row of each of `output_values`.
+            A tensor of int64.
+        output_values: The given and the added values, in order of row.
+            A tensor with the dtype of `values`.
+        empty_row_indicator: For each row, whether it was empty.
+            A tensor of bool.
+        reverse_index_map: For each of `values`, its position in `output_values`.
+            A tensor of int64.
+
+    Raises:
+        InvalidArgumentError: A row id is outside `[0, nrows)`, or there is not one for each value.
+
+    Examples:
+        >>> rows, values, was_empty, _ = RaggedFillEmptyRows.create(scope, [0, 2], [7, 8], 3, 0)
+        >>> rows.numpy(), values.numpy()
+        (array([0, 1, 2]), array([7, 0, 8], dtype=int32))
+        >>> was_empty.numpy()
+        array([False,  True, False])
     """
 
     __slots__ = ()
@@ -53,7 +74,7 @@ class RaggedFillEmptyRows(support.MultiOutputOp, Generic[support.D]):
         nrows: ow.Input[np.int64],
         default_value: ow.Input[SameDType],
     ) -> RaggedFillEmptyRows[SameDType]:
-        """The `RaggedFillEmptyRows` op."""
+        """Puts a default value in each empty row of a ragged tensor."""
         return support.build(
             RaggedFillEmptyRows,
             scope,
@@ -62,18 +83,22 @@ class RaggedFillEmptyRows(support.MultiOutputOp, Generic[support.D]):
 
     @property
     def output_value_rowids(self) -> ow.Output[np.int64]:
+        """The row of each of `output_values`."""
         return self._output(0)
 
     @property
     def output_values(self) -> ow.Output[support.D]:
+        """The given and the added values, in order of row."""
         return self._output(1)
 
     @property
     def empty_row_indicator(self) -> ow.Output[np.bool]:
+        """For each row, whether it was empty."""
         return self._output(2)
 
     @property
     def reverse_index_map(self) -> ow.Output[np.int64]:
+        """For each of `values`, its position in `output_values`."""
         return self._output(3)
 
     if TYPE_CHECKING:

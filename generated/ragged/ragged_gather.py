@@ -22,18 +22,38 @@ D_Tvalues = TypeVar("D_Tvalues", bound=np.generic)
 
 
 class RaggedGather(support.MultiOutputOp, Generic[D_Tsplits, D_Tvalues]):
-    """The `RaggedGather` op.
+    """Picks outermost rows of a ragged tensor by index.
+
+    The result is the ragged tensor `params[indices]`. A row may be picked several times.
+    The axes of `indices` take the place of the outermost one, so a scalar index removes a
+    ragged dimension and a matrix of indices adds one. RaggedTensorToVariant explains values
+    and splits.
 
     Args:
-        params_nested_splits: A list of tensors of one dtype, all of int32 or int64.
-        params_dense_values: A tensor of any dtype.
-        indices: A tensor of int32 or int64.
-        OUTPUT_RAGGED_RANK: An int, at least 0.
+        params_nested_splits: The row boundaries of each ragged dimension, outermost first.
+            A list of tensors of one dtype, all of int32 or int64.
+        params_dense_values: The innermost rows, end to end along the first axis.
+            A tensor of any dtype.
+        indices: The rows to pick, in a tensor of any rank.
+            A tensor of int32 or int64.
+        OUTPUT_RAGGED_RANK: How many vectors of splits the result has: those of `params`, plus the rank of `indices`, less 1.
+            An int, at least 0.
 
     Outputs:
-        output_nested_splits: A list of tensors with the dtype of
-            `params_nested_splits`.
-        output_dense_values: A tensor with the dtype of `params_dense_values`.
+        output_nested_splits: The row boundaries of the result, outermost first.
+            A list of tensors with the dtype of `params_nested_splits`.
+        output_dense_values: The values of the picked rows, end to end.
+            A tensor with the dtype of `params_dense_values`.
+
+    Raises:
+        InvalidArgumentError: An index is negative or past the last row.
+        InvalidArgumentError: A vector of splits does not rise from 0 to the length of the level that it splits.
+        InvalidArgumentError: `OUTPUT_RAGGED_RANK` does not follow from the inputs.
+
+    Examples:
+        >>> (splits,), values = RaggedGather.create(scope, [[0, 2, 3]], [7, 8, 9], [1, 0, 1], 1)
+        >>> splits.numpy(), values.numpy()
+        (array([0, 1, 3, 4]), array([9, 7, 8, 9], dtype=int32))
     """
 
     __slots__ = ()
@@ -79,7 +99,7 @@ class RaggedGather(support.MultiOutputOp, Generic[D_Tsplits, D_Tvalues]):
         indices: ow.Input[Tindices],
         OUTPUT_RAGGED_RANK: int,
     ) -> RaggedGather[Tsplits, Tvalues]:
-        """The `RaggedGather` op."""
+        """Picks outermost rows of a ragged tensor by index."""
         return support.build(
             RaggedGather,
             scope,
@@ -89,10 +109,12 @@ class RaggedGather(support.MultiOutputOp, Generic[D_Tsplits, D_Tvalues]):
 
     @property
     def output_nested_splits(self) -> list[ow.Output[D_Tsplits]]:
+        """The row boundaries of the result, outermost first."""
         return self._output_list(0)
 
     @property
     def output_dense_values(self) -> ow.Output[D_Tvalues]:
+        """The values of the picked rows, end to end."""
         return self._output(1)
 
     if TYPE_CHECKING:

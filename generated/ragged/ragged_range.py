@@ -24,17 +24,41 @@ D_T = TypeVar("D_T", bound=np.generic)
 
 
 class RaggedRange(support.MultiOutputOp, Generic[D_Tsplits, D_T]):
-    """The `RaggedRange` op.
+    r"""Makes a ragged tensor with an evenly spaced sequence in each row.
+
+    Row `i` starts at `starts[i]` and steps by `deltas[i]`, ending before it reaches
+    `limits[i]`. Its length is
+
+    $$\max\left(0, \left\lceil \frac{\text{limits}_i - \text{starts}_i}{\text{deltas}_i} \right\rceil\right)$$
+
+    so a row whose step leads away from its limit is empty. A scalar input applies to every
+    row, and three scalars give one row.
 
     Args:
-        starts: A tensor of int32, int64, bfloat16, float32 or float64.
-        limits: A tensor with the dtype of `starts`.
-        deltas: A tensor with the dtype of `starts`.
-        Tsplits: A dtype: int32 or int64. Default: int64.
+        starts: The first value of each row: a vector or a scalar.
+            A tensor of int32, int64, bfloat16, float32 or float64.
+        limits: The bound that each row stops short of: a vector or a scalar.
+            A tensor with the dtype of `starts`.
+        deltas: The step of each row, which may be negative: a vector or a scalar.
+            A tensor with the dtype of `starts`.
+        Tsplits: The dtype of the splits.
+            A dtype: int32 or int64. Default: int64.
 
     Outputs:
-        rt_nested_splits: A tensor with the dtype of `Tsplits`.
-        rt_dense_values: A tensor with the dtype of `starts`.
+        rt_nested_splits: Where each row starts in the values, and then where the last ends.
+            A tensor with the dtype of `Tsplits`.
+        rt_dense_values: The rows, end to end.
+            A tensor with the dtype of `starts`.
+
+    Raises:
+        InvalidArgumentError: A step is 0, or a row's length is not finite.
+        InvalidArgumentError: The vectors differ in length.
+        InvalidArgumentError: There would be more values than `Tsplits` can count.
+
+    Examples:
+        >>> splits, values = RaggedRange.create(scope, [0, 5, 8], [3, 5, 12], [1, 1, 2])
+        >>> splits.numpy(), values.numpy()
+        (array([0, 3, 3, 5]), array([ 0,  1,  2,  8, 10], dtype=int32))
     """
 
     __slots__ = ()
@@ -75,7 +99,7 @@ class RaggedRange(support.MultiOutputOp, Generic[D_Tsplits, D_T]):
         *,
         Tsplits: type[Tsplits] | np.dtype[Tsplits] | None = None,
     ) -> RaggedRange[Tsplits, T]:
-        """The `RaggedRange` op."""
+        """Makes a ragged tensor with an evenly spaced sequence in each row."""
         return support.build(
             RaggedRange,
             scope,
@@ -85,10 +109,12 @@ class RaggedRange(support.MultiOutputOp, Generic[D_Tsplits, D_T]):
 
     @property
     def rt_nested_splits(self) -> ow.Output[D_Tsplits]:
+        """Where each row starts in the values, and then where the last ends."""
         return self._output(0)
 
     @property
     def rt_dense_values(self) -> ow.Output[D_T]:
+        """The rows, end to end."""
         return self._output(1)
 
     if TYPE_CHECKING:

@@ -19,16 +19,33 @@ T = TypeVar("T", bound=np.generic, default=Any)
 
 
 class RaggedTensorToSparse(support.MultiOutputOp, Generic[support.D]):
-    """The `RaggedTensorToSparse` op.
+    """Lists the values of a ragged tensor with their coordinates.
+
+    Each element of the dense values becomes one entry of a sparse tensor, zeros included,
+    in row-major order. A ragged dimension takes the length of its longest row.
+    RaggedTensorToVariant explains values and splits.
 
     Args:
-        rt_nested_splits: A list of tensors of one dtype, all of int32 or int64.
-        rt_dense_values: A tensor of any dtype.
+        rt_nested_splits: The row boundaries of each ragged dimension, outermost first.
+            A list of tensors of one dtype, all of int32 or int64.
+        rt_dense_values: The innermost rows, end to end along the first axis.
+            A tensor of any dtype.
 
     Outputs:
-        sparse_indices: A tensor of int64.
-        sparse_values: A tensor with the dtype of `rt_dense_values`.
-        sparse_dense_shape: A tensor of int64.
+        sparse_indices: A matrix with the coordinates of one value in each row.
+            A tensor of int64.
+        sparse_values: The dense values, flattened.
+            A tensor with the dtype of `rt_dense_values`.
+        sparse_dense_shape: The smallest shape that holds every row.
+            A tensor of int64.
+
+    Raises:
+        InvalidArgumentError: A vector of splits does not rise from 0 to the length of the level that it splits.
+
+    Examples:
+        >>> indices, _, shape = RaggedTensorToSparse.create(scope, [[0, 2, 2, 3]], [7, 8, 9])
+        >>> indices.numpy().tolist(), shape.numpy()
+        ([[0, 0], [0, 1], [2, 0]], array([3, 2]))
     """
 
     __slots__ = ()
@@ -66,7 +83,7 @@ class RaggedTensorToSparse(support.MultiOutputOp, Generic[support.D]):
         rt_nested_splits: ow.Inputs[Tsplits],
         rt_dense_values: ow.Input[T],
     ) -> RaggedTensorToSparse[T]:
-        """The `RaggedTensorToSparse` op."""
+        """Lists the values of a ragged tensor with their coordinates."""
         return support.build(
             RaggedTensorToSparse,
             scope,
@@ -75,14 +92,17 @@ class RaggedTensorToSparse(support.MultiOutputOp, Generic[support.D]):
 
     @property
     def sparse_indices(self) -> ow.Output[np.int64]:
+        """A matrix with the coordinates of one value in each row."""
         return self._output(0)
 
     @property
     def sparse_values(self) -> ow.Output[support.D]:
+        """The dense values, flattened."""
         return self._output(1)
 
     @property
     def sparse_dense_shape(self) -> ow.Output[np.int64]:
+        """The smallest shape that holds every row."""
         return self._output(2)
 
     if TYPE_CHECKING:

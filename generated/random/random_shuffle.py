@@ -13,15 +13,27 @@ T = TypeVar("T", bound=np.generic, default=Any)
 
 
 class RandomShuffle(support.SingleOutputOp[support.D]):
-    """The `RandomShuffle` op.
+    """Puts the rows of a tensor in a random order.
+
+    Only the first axis is shuffled, so each row stays whole. A scalar is returned as it is.
+    Each run gives a new order; RandomUniform says how seeds repeat them. For a gradient,
+    shuffle indices and pass them to GatherV2.
 
     Args:
-        value: A tensor of any dtype.
-        seed: An int. Default: 0.
-        seed2: An int. Default: 0.
+        value: The tensor to shuffle.
+            A tensor of any dtype.
+        seed: With `seed2`, picks the sequence. If both are 0, it cannot be repeated.
+            An int. Default: 0.
+        seed2: The second half of the seed.
+            An int. Default: 0.
 
     Outputs:
-        output: A tensor with the dtype of `value`.
+        output: The same rows in a new order.
+            A tensor with the dtype of `value`.
+
+    Examples:
+        >>> RandomShuffle.create(scope, [1, 2, 3, 4, 5], seed=7).numpy()
+        array([3, 2, 1, 4, 5], dtype=int32)
     """
 
     __slots__ = ()
@@ -46,7 +58,7 @@ class RandomShuffle(support.SingleOutputOp[support.D]):
         seed: int = 0,
         seed2: int = 0,
     ) -> RandomShuffle[T]:
-        """The `RandomShuffle` op."""
+        """Puts the rows of a tensor in a random order."""
         return support.build(
             RandomShuffle,
             scope,
@@ -56,6 +68,7 @@ class RandomShuffle(support.SingleOutputOp[support.D]):
 
     @property
     def output(self) -> ow.Output[support.D]:
+        """The same rows in a new order."""
         return self._output(0)
 
     if TYPE_CHECKING:

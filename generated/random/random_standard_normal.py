@@ -14,16 +14,31 @@ Dtype = TypeVar("Dtype", bound=support.Floating, default=Any)
 
 
 class RandomStandardNormal(support.SingleOutputOp[support.D]):
-    """The `RandomStandardNormal` op.
+    """Draws floats from the standard normal distribution, new ones on each run.
+
+    The mean is 0 and the standard deviation 1; scale and shift the result for others. Each
+    run gives new values; RandomUniform says how seeds repeat them.
 
     Args:
-        shape: A tensor of int32 or int64.
-        dtype: A dtype: float16, bfloat16, float32 or float64.
-        seed: An int. Default: 0.
-        seed2: An int. Default: 0.
+        shape: The shape of the result.
+            A tensor of int32 or int64.
+        dtype: The dtype of the result.
+            A dtype: float16, bfloat16, float32 or float64.
+        seed: With `seed2`, picks the sequence. If both are 0, it cannot be repeated.
+            An int. Default: 0.
+        seed2: The second half of the seed.
+            An int. Default: 0.
 
     Outputs:
-        output: A tensor with the dtype of `dtype`.
+        output: The random values.
+            A tensor with the dtype of `dtype`.
+
+    Raises:
+        InvalidArgumentError: `shape` holds a negative size.
+
+    Examples:
+        >>> RandomStandardNormal.create(scope, [4], np.float64, seed=7).numpy().round(3)
+        array([-2.326, -1.27 , -0.402, -0.167])
     """
 
     __slots__ = ()
@@ -50,7 +65,7 @@ class RandomStandardNormal(support.SingleOutputOp[support.D]):
         seed: int = 0,
         seed2: int = 0,
     ) -> RandomStandardNormal[Dtype]:
-        """The `RandomStandardNormal` op."""
+        """Draws floats from the standard normal distribution, new ones on each run."""
         return support.build(
             RandomStandardNormal,
             scope,
@@ -60,6 +75,7 @@ class RandomStandardNormal(support.SingleOutputOp[support.D]):
 
     @property
     def output(self) -> ow.Output[support.D]:
+        """The random values."""
         return self._output(0)
 
     if TYPE_CHECKING:

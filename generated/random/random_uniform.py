@@ -14,16 +14,38 @@ Dtype = TypeVar("Dtype", bound=support.Floating, default=Any)
 
 
 class RandomUniform(support.SingleOutputOp[support.D]):
-    """The `RandomUniform` op.
+    """Draws floats evenly from `[0, 1)`, new ones on each run.
+
+    With a seed, a node goes through the same sequence of results in every new Session, and
+    that sequence is TensorFlow's for the same `seed` and `seed2`. In eager code, calls of
+    one op with equal attrs share a sequence, which starts again in each new `ow.Scope()`.
+
+    StatelessRandomUniformV2 takes its seed as an input instead, and keeps no state.
 
     Args:
-        shape: A tensor of int32 or int64.
-        dtype: A dtype: float16, bfloat16, float32 or float64.
-        seed: An int. Default: 0.
-        seed2: An int. Default: 0.
+        shape: The shape of the result.
+            A tensor of int32 or int64.
+        dtype: The dtype of the result.
+            A dtype: float16, bfloat16, float32 or float64.
+        seed: With `seed2`, picks the sequence. If both are 0, it cannot be repeated.
+            An int. Default: 0.
+        seed2: The second half of the seed.
+            An int. Default: 0.
 
     Outputs:
-        output: A tensor with the dtype of `dtype`.
+        output: The random values.
+            A tensor with the dtype of `dtype`.
+
+    Raises:
+        InvalidArgumentError: `shape` holds a negative size.
+
+    Examples:
+        >>> RandomUniform.create(scope, [3], np.float32, seed=7).numpy().round(3)
+        array([0.754, 0.078, 0.459], dtype=float32)
+        >>> RandomUniform.create(scope, [3], np.float32, seed=7).numpy().round(3)
+        array([0.792, 0.51 , 0.542], dtype=float32)
+        >>> RandomUniform.create(ow.Scope(), [3], np.float32, seed=7).numpy().round(3)
+        array([0.754, 0.078, 0.459], dtype=float32)
     """
 
     __slots__ = ()
@@ -50,7 +72,7 @@ class RandomUniform(support.SingleOutputOp[support.D]):
         seed: int = 0,
         seed2: int = 0,
     ) -> RandomUniform[Dtype]:
-        """The `RandomUniform` op."""
+        """Draws floats evenly from `[0, 1)`, new ones on each run."""
         return support.build(
             RandomUniform,
             scope,
@@ -60,6 +82,7 @@ class RandomUniform(support.SingleOutputOp[support.D]):
 
     @property
     def output(self) -> ow.Output[support.D]:
+        """The random values."""
         return self._output(0)
 
     if TYPE_CHECKING:

@@ -13,14 +13,29 @@ Tseed = TypeVar("Tseed", bound=np.int32 | np.int64, default=Any)
 
 
 class StatelessRandomGetKeyCounter(support.MultiOutputOp):
-    """The `StatelessRandomGetKeyCounter` op.
+    """Turns a seed into the key and counter that stateless random ops take.
+
+    The seed is scrambled, so seeds as close as `[0, 1]` and `[0, 2]` give unrelated
+    streams. StatelessRandomUniformV2 with this key and counter gives what
+    StatelessRandomUniform gives with the seed, and so for the other pairs of ops.
 
     Args:
-        seed: A tensor of int32 or int64.
+        seed: A vector of two integers.
+            A tensor of int32 or int64.
 
     Outputs:
-        key: A tensor of uint64.
-        counter: A tensor of uint64.
+        key: A vector of one number, which picks the stream.
+            A tensor of uint64.
+        counter: A vector of two numbers: a position in the stream, low half first.
+            A tensor of uint64.
+
+    Raises:
+        InvalidArgumentError: `seed` does not have shape `(2,)`.
+
+    Examples:
+        >>> key, counter = StatelessRandomGetKeyCounter.create(scope, [1, 2])
+        >>> key.numpy().tolist(), counter.numpy().tolist()
+        ([10413732777507651514], [0, 17830669156045600267])
     """
 
     __slots__ = ()
@@ -39,15 +54,17 @@ class StatelessRandomGetKeyCounter(support.MultiOutputOp):
 
     @staticmethod
     def create(scope: ow.Scope, seed: ow.Input[Tseed]) -> StatelessRandomGetKeyCounter:
-        """The `StatelessRandomGetKeyCounter` op."""
+        """Turns a seed into the key and counter that stateless random ops take."""
         return support.build(StatelessRandomGetKeyCounter, scope, (seed,))
 
     @property
     def key(self) -> ow.Output[np.uint64]:
+        """A vector of one number, which picks the stream."""
         return self._output(0)
 
     @property
     def counter(self) -> ow.Output[np.uint64]:
+        """A vector of two numbers: a position in the stream, low half first."""
         return self._output(1)
 
     if TYPE_CHECKING:

@@ -14,17 +14,42 @@ Dtype = TypeVar("Dtype", bound=support.Floating, default=np.float32)
 
 
 class StatelessRandomNormalV2(support.SingleOutputOp[support.D]):
-    """The `StatelessRandomNormalV2` op.
+    r"""Draws standard normal floats, as fixed by a key and a counter.
+
+    Each two uniform values $u$ and $v$ give two normal ones, by the Box-Muller transform:
+
+    $$\sqrt{-2 \ln u} \, \sin 2 \pi v \qquad \sqrt{-2 \ln u} \, \cos 2 \pi v$$
+
+    As $u$ is kept at $10^{-7}$ or more, no value is further than 5.7 from 0. Equal inputs
+    give equal results; StatelessRandomUniformV2 describes the generator.
 
     Args:
-        shape: A tensor of int32 or int64.
-        key: A tensor of uint64.
-        counter: A tensor of uint64.
-        alg: A tensor of int32.
-        dtype: A dtype: float16, bfloat16, float32 or float64. Default: float32.
+        shape: The shape of the result.
+            A tensor of int32 or int64.
+        key: A vector of one number, as from StatelessRandomGetKeyCounter.
+            A tensor of uint64.
+        counter: A vector of two numbers: where to start in the key's stream, low half first.
+            A tensor of uint64.
+        alg: The generator, a scalar: 1 for Philox, or 3 to leave the choice open, which gives Philox too.
+            A tensor of int32.
+        dtype: The dtype of the result.
+            A dtype: float16, bfloat16, float32 or float64. Default: float32.
 
     Outputs:
-        output: A tensor with the dtype of `dtype`.
+        output: The random values.
+            A tensor with the dtype of `dtype`.
+
+    Raises:
+        InvalidArgumentError: `shape` holds a negative size.
+        InvalidArgumentError: `key` or `counter` has the wrong shape, or `alg` is neither 1 nor 3.
+
+    Examples:
+        >>> key, counter = StatelessRandomGetKeyCounter.create(scope, [1, 2])
+        >>> drawn = StatelessRandomNormalV2.create(
+        ...     scope, [4], key, counter, 1, dtype=np.float64
+        ... )
+        >>> drawn.numpy().round(3)
+        array([-0.142,  0.741, -1.469,  1.148])
     """
 
     __slots__ = ()
@@ -54,7 +79,7 @@ class StatelessRandomNormalV2(support.SingleOutputOp[support.D]):
         *,
         dtype: type[Dtype] | np.dtype[Dtype] | None = None,
     ) -> StatelessRandomNormalV2[Dtype]:
-        """The `StatelessRandomNormalV2` op."""
+        """Draws standard normal floats, as fixed by a key and a counter."""
         return support.build(
             StatelessRandomNormalV2,
             scope,
@@ -64,6 +89,7 @@ class StatelessRandomNormalV2(support.SingleOutputOp[support.D]):
 
     @property
     def output(self) -> ow.Output[support.D]:
+        """The random values."""
         return self._output(0)
 
     if TYPE_CHECKING:

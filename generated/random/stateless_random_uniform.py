@@ -15,17 +15,32 @@ Dtype = TypeVar("Dtype", bound=support.Floating, default=np.float32)
 
 
 class StatelessRandomUniform(support.SingleOutputOp[support.D]):
-    """The `StatelessRandomUniform` op.
+    """Draws floats evenly from `[0, 1)`, as fixed by a seed.
 
     `StatelessRandomUniformV2` supersedes this op.
 
+    Gives what StatelessRandomUniformV2 gives for the key and counter that
+    StatelessRandomGetKeyCounter makes from `seed`.
+
     Args:
-        shape: A tensor of int32 or int64.
-        seed: A tensor of int32 or int64.
-        dtype: A dtype: float16, bfloat16, float32 or float64. Default: float32.
+        shape: The shape of the result.
+            A tensor of int32 or int64.
+        seed: A vector of two integers.
+            A tensor of int32 or int64.
+        dtype: The dtype of the result.
+            A dtype: float16, bfloat16, float32 or float64. Default: float32.
 
     Outputs:
-        output: A tensor with the dtype of `dtype`.
+        output: The random values.
+            A tensor with the dtype of `dtype`.
+
+    Raises:
+        InvalidArgumentError: `shape` holds a negative size, or `seed` does not have shape `(2,)`.
+
+    Examples:
+        >>> drawn = StatelessRandomUniform.create(scope, [4], [1, 2])
+        >>> drawn.numpy().round(3)
+        array([0.844, 0.192, 0.996, 0.16 ], dtype=float32)
     """
 
     __slots__ = ()
@@ -52,7 +67,7 @@ class StatelessRandomUniform(support.SingleOutputOp[support.D]):
         *,
         dtype: type[Dtype] | np.dtype[Dtype] | None = None,
     ) -> StatelessRandomUniform[Dtype]:
-        """The `StatelessRandomUniform` op."""
+        """Draws floats evenly from `[0, 1)`, as fixed by a seed."""
         return support.build(
             StatelessRandomUniform,
             scope,
@@ -62,6 +77,7 @@ class StatelessRandomUniform(support.SingleOutputOp[support.D]):
 
     @property
     def output(self) -> ow.Output[support.D]:
+        """The random values."""
         return self._output(0)
 
     if TYPE_CHECKING:

@@ -19,17 +19,32 @@ Dtype = TypeVar(
 
 
 class StatelessRandomUniformFullInt(support.SingleOutputOp[support.D]):
-    """The `StatelessRandomUniformFullInt` op.
+    """Draws integers from the whole range of their dtype, as fixed by a seed.
 
     `StatelessRandomUniformFullIntV2` supersedes this op.
 
+    Gives what StatelessRandomUniformFullIntV2 gives for the key and counter that
+    StatelessRandomGetKeyCounter makes from `seed`.
+
     Args:
-        shape: A tensor of int32 or int64.
-        seed: A tensor of int32, int64, uint32 or uint64.
-        dtype: A dtype: int32, int64, uint32 or uint64. Default: uint64.
+        shape: The shape of the result.
+            A tensor of int32 or int64.
+        seed: A vector of two integers.
+            A tensor of int32, int64, uint32 or uint64.
+        dtype: The dtype of the result.
+            A dtype: int32, int64, uint32 or uint64. Default: uint64.
 
     Outputs:
-        output: A tensor with the dtype of `dtype`.
+        output: The random values.
+            A tensor with the dtype of `dtype`.
+
+    Raises:
+        InvalidArgumentError: `shape` holds a negative size, or `seed` does not have shape `(2,)`.
+
+    Examples:
+        >>> drawn = StatelessRandomUniformFullInt.create(scope, [4], [1, 2], dtype=np.int32)
+        >>> drawn.numpy()
+        array([1105988140, 1738052849, -335576002,  370444179], dtype=int32)
     """
 
     __slots__ = ()
@@ -66,7 +81,7 @@ class StatelessRandomUniformFullInt(support.SingleOutputOp[support.D]):
         *,
         dtype: type[Dtype] | np.dtype[Dtype] | None = None,
     ) -> StatelessRandomUniformFullInt[Dtype]:
-        """The `StatelessRandomUniformFullInt` op."""
+        """Draws integers from the whole range of their dtype, as fixed by a seed."""
         return support.build(
             StatelessRandomUniformFullInt,
             scope,
@@ -76,6 +91,7 @@ class StatelessRandomUniformFullInt(support.SingleOutputOp[support.D]):
 
     @property
     def output(self) -> ow.Output[support.D]:
+        """The random values."""
         return self._output(0)
 
     if TYPE_CHECKING:

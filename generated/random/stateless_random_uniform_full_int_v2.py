@@ -18,17 +18,38 @@ Dtype = TypeVar(
 
 
 class StatelessRandomUniformFullIntV2(support.SingleOutputOp[support.D]):
-    """The `StatelessRandomUniformFullIntV2` op.
+    """Draws integers from the whole range of their dtype, as fixed by a key and a counter.
+
+    Every bit is random, so a signed result is negative half of the time. Equal inputs give
+    equal results; StatelessRandomUniformV2 describes the generator.
 
     Args:
-        shape: A tensor of int32 or int64.
-        key: A tensor of uint64.
-        counter: A tensor of uint64.
-        alg: A tensor of int32.
-        dtype: A dtype: int32, int64, uint32 or uint64. Default: uint64.
+        shape: The shape of the result.
+            A tensor of int32 or int64.
+        key: A vector of one number, as from StatelessRandomGetKeyCounter.
+            A tensor of uint64.
+        counter: A vector of two numbers: where to start in the key's stream, low half first.
+            A tensor of uint64.
+        alg: The generator, a scalar: 1 for Philox, or 3 to leave the choice open, which gives Philox too.
+            A tensor of int32.
+        dtype: The dtype of the result.
+            A dtype: int32, int64, uint32 or uint64. Default: uint64.
 
     Outputs:
-        output: A tensor with the dtype of `dtype`.
+        output: The random values.
+            A tensor with the dtype of `dtype`.
+
+    Raises:
+        InvalidArgumentError: `shape` holds a negative size.
+        InvalidArgumentError: `key` or `counter` has the wrong shape, or `alg` is neither 1 nor 3.
+
+    Examples:
+        >>> key, counter = StatelessRandomGetKeyCounter.create(scope, [1, 2])
+        >>> drawn = StatelessRandomUniformFullIntV2.create(
+        ...     scope, [4], key, counter, 1, dtype=np.int32
+        ... )
+        >>> drawn.numpy()
+        array([1105988140, 1738052849, -335576002,  370444179], dtype=int32)
     """
 
     __slots__ = ()
@@ -63,7 +84,7 @@ class StatelessRandomUniformFullIntV2(support.SingleOutputOp[support.D]):
         *,
         dtype: type[Dtype] | np.dtype[Dtype] | None = None,
     ) -> StatelessRandomUniformFullIntV2[Dtype]:
-        """The `StatelessRandomUniformFullIntV2` op."""
+        """Draws integers from the whole range of their dtype, as fixed by a key and a counter."""
         return support.build(
             StatelessRandomUniformFullIntV2,
             scope,
@@ -73,6 +94,7 @@ class StatelessRandomUniformFullIntV2(support.SingleOutputOp[support.D]):
 
     @property
     def output(self) -> ow.Output[support.D]:
+        """The random values."""
         return self._output(0)
 
     if TYPE_CHECKING:

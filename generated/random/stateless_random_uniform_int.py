@@ -20,18 +20,35 @@ Dtype = TypeVar(  # type: ignore[misc]
 
 
 class StatelessRandomUniformInt(support.SingleOutputOp[support.D]):
-    """The `StatelessRandomUniformInt` op.
+    """Draws integers from `[minval, maxval)`, as fixed by a seed.
 
     `StatelessRandomUniformIntV2` supersedes this op.
 
+    Gives what StatelessRandomUniformIntV2 gives for the key and counter that
+    StatelessRandomGetKeyCounter makes from `seed`.
+
     Args:
-        shape: A tensor of int32 or int64.
-        seed: A tensor of int32 or int64.
-        minval: A tensor of int32 or int64.
-        maxval: A tensor with the dtype of `minval`.
+        shape: The shape of the result.
+            A tensor of int32 or int64.
+        seed: A vector of two integers.
+            A tensor of int32 or int64.
+        minval: The lowest possible value, a scalar.
+            A tensor of int32 or int64.
+        maxval: One above the highest possible value, a scalar.
+            A tensor with the dtype of `minval`.
 
     Outputs:
-        output: A tensor with the dtype of `minval`.
+        output: The random values.
+            A tensor with the dtype of `minval`.
+
+    Raises:
+        InvalidArgumentError: `shape` holds a negative size, or `seed` does not have shape `(2,)`.
+        InvalidArgumentError: `minval` is not below `maxval`, unless the result is empty.
+
+    Examples:
+        >>> drawn = StatelessRandomUniformInt.create(scope, [4], [1, 2], 1, 7)
+        >>> drawn.numpy()
+        array([5, 6, 1, 4], dtype=int32)
     """
 
     __slots__ = ()
@@ -60,7 +77,7 @@ class StatelessRandomUniformInt(support.SingleOutputOp[support.D]):
         minval: ow.Input[Dtype],
         maxval: ow.Input[Dtype],
     ) -> StatelessRandomUniformInt[Dtype]:
-        """The `StatelessRandomUniformInt` op."""
+        """Draws integers from `[minval, maxval)`, as fixed by a seed."""
         return support.build(
             StatelessRandomUniformInt,
             scope,
@@ -69,6 +86,7 @@ class StatelessRandomUniformInt(support.SingleOutputOp[support.D]):
 
     @property
     def output(self) -> ow.Output[support.D]:
+        """The random values."""
         return self._output(0)
 
     if TYPE_CHECKING:

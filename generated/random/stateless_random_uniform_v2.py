@@ -14,17 +14,41 @@ Dtype = TypeVar("Dtype", bound=support.Floating, default=np.float32)
 
 
 class StatelessRandomUniformV2(support.SingleOutputOp[support.D]):
-    """The `StatelessRandomUniformV2` op.
+    """Draws floats evenly from `[0, 1)`, as fixed by a key and a counter.
+
+    The op keeps no state: equal inputs give equal results on every run, and they are
+    TensorFlow's, bit for bit. The values come from the Philox 4x32-10 generator, which
+    makes four 32-bit words from the key and each successive counter. It is not meant for
+    secrets.
+
+    Each value is a multiple of $2^{-m}$, where $m$ is the number of mantissa bits of
+    `dtype`.
 
     Args:
-        shape: A tensor of int32 or int64.
-        key: A tensor of uint64.
-        counter: A tensor of uint64.
-        alg: A tensor of int32.
-        dtype: A dtype: float16, bfloat16, float32 or float64. Default: float32.
+        shape: The shape of the result.
+            A tensor of int32 or int64.
+        key: A vector of one number, as from StatelessRandomGetKeyCounter.
+            A tensor of uint64.
+        counter: A vector of two numbers: where to start in the key's stream, low half first.
+            A tensor of uint64.
+        alg: The generator, a scalar: 1 for Philox, or 3 to leave the choice open, which gives Philox too.
+            A tensor of int32.
+        dtype: The dtype of the result.
+            A dtype: float16, bfloat16, float32 or float64. Default: float32.
 
     Outputs:
-        output: A tensor with the dtype of `dtype`.
+        output: The random values.
+            A tensor with the dtype of `dtype`.
+
+    Raises:
+        InvalidArgumentError: `shape` holds a negative size.
+        InvalidArgumentError: `key` or `counter` has the wrong shape, or `alg` is neither 1 nor 3.
+
+    Examples:
+        >>> key, counter = StatelessRandomGetKeyCounter.create(scope, [1, 2])
+        >>> drawn = StatelessRandomUniformV2.create(scope, [4], key, counter, 1)
+        >>> drawn.numpy().round(3)
+        array([0.844, 0.192, 0.996, 0.16 ], dtype=float32)
     """
 
     __slots__ = ()
@@ -54,7 +78,7 @@ class StatelessRandomUniformV2(support.SingleOutputOp[support.D]):
         *,
         dtype: type[Dtype] | np.dtype[Dtype] | None = None,
     ) -> StatelessRandomUniformV2[Dtype]:
-        """The `StatelessRandomUniformV2` op."""
+        """Draws floats evenly from `[0, 1)`, as fixed by a key and a counter."""
         return support.build(
             StatelessRandomUniformV2,
             scope,
@@ -64,6 +88,7 @@ class StatelessRandomUniformV2(support.SingleOutputOp[support.D]):
 
     @property
     def output(self) -> ow.Output[support.D]:
+        """The random values."""
         return self._output(0)
 
     if TYPE_CHECKING:

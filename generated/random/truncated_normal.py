@@ -14,16 +14,32 @@ Dtype = TypeVar("Dtype", bound=support.Floating, default=Any)
 
 
 class TruncatedNormal(support.SingleOutputOp[support.D]):
-    """The `TruncatedNormal` op.
+    """Draws normal floats with no outliers, new ones on each run.
+
+    A standard normal value that is 2 or more from 0 is drawn again, which leaves a standard
+    deviation of about 0.88. That suits the initial weights of a network. Each run gives new
+    values; RandomUniform says how seeds repeat them.
 
     Args:
-        shape: A tensor of int32 or int64.
-        dtype: A dtype: float16, bfloat16, float32 or float64.
-        seed: An int. Default: 0.
-        seed2: An int. Default: 0.
+        shape: The shape of the result.
+            A tensor of int32 or int64.
+        dtype: The dtype of the result.
+            A dtype: float16, bfloat16, float32 or float64.
+        seed: With `seed2`, picks the sequence. If both are 0, it cannot be repeated.
+            An int. Default: 0.
+        seed2: The second half of the seed.
+            An int. Default: 0.
 
     Outputs:
-        output: A tensor with the dtype of `dtype`.
+        output: The random values.
+            A tensor with the dtype of `dtype`.
+
+    Raises:
+        InvalidArgumentError: `shape` holds a negative size.
+
+    Examples:
+        >>> TruncatedNormal.create(scope, [4], np.float64, seed=7).numpy().round(3)
+        array([-1.27 , -0.402,  0.798,  1.044])
     """
 
     __slots__ = ()
@@ -50,7 +66,7 @@ class TruncatedNormal(support.SingleOutputOp[support.D]):
         seed: int = 0,
         seed2: int = 0,
     ) -> TruncatedNormal[Dtype]:
-        """The `TruncatedNormal` op."""
+        """Draws normal floats with no outliers, new ones on each run."""
         return support.build(
             TruncatedNormal,
             scope,
@@ -60,6 +76,7 @@ class TruncatedNormal(support.SingleOutputOp[support.D]):
 
     @property
     def output(self) -> ow.Output[support.D]:
+        """The random values."""
         return self._output(0)
 
     if TYPE_CHECKING:

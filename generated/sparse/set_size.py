@@ -13,16 +13,31 @@ T = TypeVar("T", bound=support.Signed | np.uint8 | np.uint16 | ow.string, defaul
 
 
 class SetSize(support.SingleOutputOp[np.int32]):
-    """The `SetSize` op.
+    """Counts the distinct values in each innermost row of a sparse tensor.
+
+    A value that a row holds several times counts once, and a row with no entry has size 0.
 
     Args:
-        set_indices: A tensor of int64.
-        set_values: A tensor of int8, int16, int32, int64, uint8, uint16 or string.
-        set_shape: A tensor of int64.
-        validate_indices: A bool. Default: True.
+        set_indices: The coordinates of the entries of the input, one to a row.
+            A tensor of int64.
+        set_values: The value of each entry of the input.
+            A tensor of int8, int16, int32, int64, uint8, uint16 or string.
+        set_shape: The shape of the input as a dense tensor.
+            A tensor of int64.
+        validate_indices: Whether to insist on indices in row-major order with no repeats.
+            A bool. Default: True.
 
     Outputs:
-        size: A tensor of int32.
+        size: The counts, in a tensor of shape `set_shape[:-1]`.
+            A tensor of int32.
+
+    Raises:
+        InvalidArgumentError: The tensor's rank is below 2.
+        InvalidArgumentError: An entry lies outside its shape, or `validate_indices` finds one repeated or out of order.
+
+    Examples:
+        >>> SetSize.create(scope, [[0, 0], [0, 1], [0, 2]], [7, 8, 7], [2, 3]).numpy()
+        array([2, 0], dtype=int32)
     """
 
     __slots__ = ()
@@ -50,7 +65,7 @@ class SetSize(support.SingleOutputOp[np.int32]):
         *,
         validate_indices: bool = True,
     ) -> SetSize:
-        """The `SetSize` op."""
+        """Counts the distinct values in each innermost row of a sparse tensor."""
         return support.build(
             SetSize,
             scope,
@@ -60,6 +75,7 @@ class SetSize(support.SingleOutputOp[np.int32]):
 
     @property
     def size(self) -> ow.Output[np.int32]:
+        """The counts, in a tensor of shape `set_shape[:-1]`."""
         return self._output(0)
 
     if TYPE_CHECKING:

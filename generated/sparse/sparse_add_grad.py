@@ -21,19 +21,36 @@ T = TypeVar(
 
 
 class SparseAddGrad(support.MultiOutputOp, Generic[support.D]):
-    """The `SparseAddGrad` op.
+    """Computes the gradients for the values of both operands of SparseAdd.
+
+    Each entry of an operand gets the gradient of the sum's entry at the same coordinates,
+    or 0 if the threshold dropped that.
 
     Args:
-        backprop_val_grad: A tensor of int8, int16, int32, int64, uint8, uint16, uint32,
-            uint64, float16, bfloat16, float32, float64, complex64, complex128, qint8,
-            qint16, qint32, quint8 or quint16.
-        a_indices: A tensor of int64.
-        b_indices: A tensor of int64.
-        sum_indices: A tensor of int64.
+        backprop_val_grad: The gradient of the sum's values.
+            A tensor of int8, int16, int32, int64, uint8, uint16, uint32, uint64,
+            float16, bfloat16, float32, float64, complex64, complex128, qint8, qint16,
+            qint32, quint8 or quint16.
+        a_indices: The coordinates of the entries of `a`, one to a row.
+            A tensor of int64.
+        b_indices: The coordinates of the entries of `b`, one to a row.
+            A tensor of int64.
+        sum_indices: The coordinates of the entries of the sum, one to a row.
+            A tensor of int64.
 
     Outputs:
-        a_val_grad: A tensor with the dtype of `backprop_val_grad`.
-        b_val_grad: A tensor with the dtype of `backprop_val_grad`.
+        a_val_grad: The gradient for each entry of `a`.
+            A tensor with the dtype of `backprop_val_grad`.
+        b_val_grad: The gradient for each entry of `b`.
+            A tensor with the dtype of `backprop_val_grad`.
+
+    Raises:
+        InvalidArgumentError: The ranks differ, or there is not one gradient for each of `sum_indices`.
+
+    Examples:
+        >>> of_a, of_b = SparseAddGrad.create(scope, [7, 8], [[0], [2]], [[2], [3]], [[0], [3]])
+        >>> of_a.numpy(), of_b.numpy()
+        (array([7, 0], dtype=int32), array([0, 8], dtype=int32))
     """
 
     __slots__ = ()
@@ -67,7 +84,7 @@ class SparseAddGrad(support.MultiOutputOp, Generic[support.D]):
         b_indices: ow.Input[np.int64],
         sum_indices: ow.Input[np.int64],
     ) -> SparseAddGrad[T]:
-        """The `SparseAddGrad` op."""
+        """Computes the gradients for the values of both operands of SparseAdd."""
         return support.build(
             SparseAddGrad,
             scope,
@@ -76,10 +93,12 @@ class SparseAddGrad(support.MultiOutputOp, Generic[support.D]):
 
     @property
     def a_val_grad(self) -> ow.Output[support.D]:
+        """The gradient for each entry of `a`."""
         return self._output(0)
 
     @property
     def b_val_grad(self) -> ow.Output[support.D]:
+        """The gradient for each entry of `b`."""
         return self._output(1)
 
     if TYPE_CHECKING:

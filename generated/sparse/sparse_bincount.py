@@ -19,18 +19,39 @@ T = TypeVar("T", bound=np.int32 | np.int64 | np.float32 | np.float64, default=An
 
 
 class SparseBincount(support.SingleOutputOp[support.D]):
-    """The `SparseBincount` op.
+    """Counts how often each integer occurs among the entries of a sparse tensor.
+
+    A vector gives one count for each bin. A tensor of higher rank is counted row by row:
+    `output[r, v]` covers the entries whose first coordinate is `r`. A position with no
+    entry does not count as a 0.
 
     Args:
-        indices: A tensor of int64.
-        values: A tensor of int32 or int64.
-        dense_shape: A tensor of int64.
-        size: A tensor with the dtype of `values`.
-        weights: A tensor of int32, int64, float32 or float64.
-        binary_output: A bool. Default: False.
+        indices: The coordinates of the entries of the input, one to a row.
+            A tensor of int64.
+        values: The value of each entry of the input.
+            A tensor of int32 or int64.
+        dense_shape: The shape of the input as a dense tensor.
+            A tensor of int64.
+        size: The number of bins. Values at or above it are ignored.
+            A tensor with the dtype of `values`.
+        weights: What each value adds to its bin, shaped like `values`. If it is empty, each adds 1.
+            A tensor of int32, int64, float32 or float64.
+        binary_output: Whether a bin holds 1 if any value falls in it, whatever their number and weights.
+            A bool. Default: False.
 
     Outputs:
-        output: A tensor with the dtype of `weights`.
+        output: A vector of `size` bins, or a matrix with those for each row.
+            A tensor with the dtype of `weights`.
+
+    Raises:
+        InvalidArgumentError: `size` or a value is negative, or an entry's row is outside the shape.
+        InvalidArgumentError: `weights` is neither empty nor shaped like `values`.
+
+    Examples:
+        >>> indices = [[0, 0], [0, 3], [1, 1]]
+        >>> SparseBincount.create(scope, indices, [2, 2, 0], [2, 4], 3, []).numpy()
+        array([[0, 0, 2],
+               [1, 0, 0]], dtype=int32)
     """
 
     __slots__ = ()
@@ -63,7 +84,7 @@ class SparseBincount(support.SingleOutputOp[support.D]):
         *,
         binary_output: bool = False,
     ) -> SparseBincount[T]:
-        """The `SparseBincount` op."""
+        """Counts how often each integer occurs among the entries of a sparse tensor."""
         return support.build(
             SparseBincount,
             scope,
@@ -73,6 +94,7 @@ class SparseBincount(support.SingleOutputOp[support.D]):
 
     @property
     def output(self) -> ow.Output[support.D]:
+        """A vector of `size` bins, or a matrix with those for each row."""
         return self._output(0)
 
     if TYPE_CHECKING:

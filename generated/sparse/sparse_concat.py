@@ -11,18 +11,40 @@ from opwright.support import SameDType
 
 
 class SparseConcat(support.MultiOutputOp, Generic[support.D]):
-    """The `SparseConcat` op.
+    """Joins sparse tensors along one axis.
+
+    The entries of each input move along `concat_dim` by the sizes of the inputs before it,
+    and all are then sorted. The result describes what ConcatV2 would give for the dense
+    tensors.
 
     Args:
-        indices: A list of tensors of int64.
-        values: A list of tensors of one dtype, all of any dtype.
-        shapes: A list of tensors of int64.
-        concat_dim: An int.
+        indices: For each input, the coordinates of its entries, one to a row.
+            A list of tensors of int64.
+        values: For each input, the value of each entry.
+            A list of tensors of one dtype, all of any dtype.
+        shapes: The shape of each input. They may differ only at `concat_dim`.
+            A list of tensors of int64.
+        concat_dim: The axis to join along. A negative one counts from the back.
+            An int.
 
     Outputs:
-        output_indices: A tensor of int64.
-        output_values: A tensor with the dtype of `values`.
-        output_shape: A tensor of int64.
+        output_indices: The coordinates of the result's entries, in row-major order.
+            A tensor of int64.
+        output_values: The value of each of those entries.
+            A tensor with the dtype of `values`.
+        output_shape: The shape of the result as a dense tensor.
+            A tensor of int64.
+
+    Raises:
+        InvalidArgumentError: The shapes differ beside `concat_dim`, or do not have that axis.
+        InvalidArgumentError: An entry lies outside the shape, or the indices, values and shape disagree in size.
+
+    Examples:
+        >>> indices, values, shape = SparseConcat.create(
+        ...     scope, [[[1, 0]], [[0, 1]]], [[7], [8]], [[2, 2], [2, 3]], concat_dim=1
+        ... )
+        >>> indices.numpy().tolist(), values.numpy(), shape.numpy()
+        ([[0, 3], [1, 0]], array([8, 7], dtype=int32), array([2, 5]))
     """
 
     __slots__ = ()
@@ -54,7 +76,7 @@ class SparseConcat(support.MultiOutputOp, Generic[support.D]):
         shapes: ow.Inputs[np.int64],
         concat_dim: int,
     ) -> SparseConcat[SameDType]:
-        """The `SparseConcat` op."""
+        """Joins sparse tensors along one axis."""
         return support.build(
             SparseConcat,
             scope,
@@ -64,14 +86,17 @@ class SparseConcat(support.MultiOutputOp, Generic[support.D]):
 
     @property
     def output_indices(self) -> ow.Output[np.int64]:
+        """The coordinates of the result's entries, in row-major order."""
         return self._output(0)
 
     @property
     def output_values(self) -> ow.Output[support.D]:
+        """The value of each of those entries."""
         return self._output(1)
 
     @property
     def output_shape(self) -> ow.Output[np.int64]:
+        """The shape of the result as a dense tensor."""
         return self._output(2)
 
     if TYPE_CHECKING:

@@ -35,18 +35,35 @@ T = TypeVar(  # type: ignore[misc]
 
 
 class SparseDenseCwiseMul(support.SingleOutputOp[support.D]):
-    """The `SparseDenseCwiseMul` op.
+    """Multiplies each entry of a sparse tensor by the dense element at its position.
+
+    Positions with no entry stay empty, even where `dense` is infinite or NaN. The result
+    shares the indices and shape of the sparse tensor.
 
     Args:
-        sp_indices: A tensor of int64.
-        sp_values: A tensor of int8, int16, int32, int64, uint8, uint16, uint32, uint64,
+        sp_indices: The coordinates of the entries of the sparse tensor, one to a row.
+            A tensor of int64.
+        sp_values: The value of each entry of the sparse tensor.
+            A tensor of int8, int16, int32, int64, uint8, uint16, uint32, uint64,
             float16, bfloat16, float32, float64, complex64, complex128, qint8, qint16,
             qint32, quint8 or quint16.
-        sp_shape: A tensor of int64.
-        dense: A tensor with the dtype of `sp_values`.
+        sp_shape: The shape of the sparse tensor as a dense tensor.
+            A tensor of int64.
+        dense: A tensor that broadcasts to `sp_shape`.
+            A tensor with the dtype of `sp_values`.
 
     Outputs:
-        output: A tensor with the dtype of `sp_values`.
+        output: The product for each entry.
+            A tensor with the dtype of `sp_values`.
+
+    Raises:
+        InvalidArgumentError: `dense` does not broadcast to `sp_shape`.
+        InvalidArgumentError: An entry lies outside the shape, or the indices, values and shape disagree in size.
+
+    Examples:
+        >>> sparse = [[0, 1], [1, 0]], [10, 20], [2, 2]
+        >>> SparseDenseCwiseMul.create(scope, *sparse, [2, 5]).numpy()
+        array([50, 40], dtype=int32)
     """
 
     __slots__ = ()
@@ -77,7 +94,7 @@ class SparseDenseCwiseMul(support.SingleOutputOp[support.D]):
         sp_shape: ow.Input[np.int64],
         dense: ow.Input[T],
     ) -> SparseDenseCwiseMul[T]:
-        """The `SparseDenseCwiseMul` op."""
+        """Multiplies each entry of a sparse tensor by the dense element at its position."""
         return support.build(
             SparseDenseCwiseMul,
             scope,
@@ -86,6 +103,7 @@ class SparseDenseCwiseMul(support.SingleOutputOp[support.D]):
 
     @property
     def output(self) -> ow.Output[support.D]:
+        """The product for each entry."""
         return self._output(0)
 
     if TYPE_CHECKING:

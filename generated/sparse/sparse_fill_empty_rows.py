@@ -11,19 +11,42 @@ from opwright.support import SameDType
 
 
 class SparseFillEmptyRows(support.MultiOutputOp, Generic[support.D]):
-    """The `SparseFillEmptyRows` op.
+    """Gives each empty row of a sparse tensor one entry with a default value.
+
+    A row is everything that shares a first coordinate. The new entry of row `r` is at
+    `[r, 0, ..., 0]`. The result is sorted by row; the entries of one row keep their order.
 
     Args:
-        indices: A tensor of int64.
-        values: A tensor of any dtype.
-        dense_shape: A tensor of int64.
-        default_value: A tensor with the dtype of `values`.
+        indices: The coordinates of the entries of the input, one to a row.
+            A tensor of int64.
+        values: The value of each entry of the input.
+            A tensor of any dtype.
+        dense_shape: The shape of the input as a dense tensor.
+            A tensor of int64.
+        default_value: The scalar to put in each empty row.
+            A tensor with the dtype of `values`.
 
     Outputs:
-        output_indices: A tensor of int64.
-        output_values: A tensor with the dtype of `values`.
-        empty_row_indicator: A tensor of bool.
-        reverse_index_map: A tensor of int64.
+        output_indices: The coordinates of the given and the added entries.
+            A tensor of int64.
+        output_values: The value of each of those entries.
+            A tensor with the dtype of `values`.
+        empty_row_indicator: For each row, whether it was empty.
+            A tensor of bool.
+        reverse_index_map: For each of `values`, its position in `output_values`.
+            A tensor of int64.
+
+    Raises:
+        InvalidArgumentError: An entry's row is outside the shape, or the inputs disagree in size.
+
+    Examples:
+        >>> indices, values, was_empty, _ = SparseFillEmptyRows.create(
+        ...     scope, [[0, 1], [2, 1]], [7, 8], [3, 2], -1
+        ... )
+        >>> indices.numpy().tolist(), values.numpy()
+        ([[0, 1], [1, 0], [2, 1]], array([ 7, -1,  8], dtype=int32))
+        >>> was_empty.numpy()
+        array([False,  True, False])
     """
 
     __slots__ = ()
@@ -53,7 +76,7 @@ class SparseFillEmptyRows(support.MultiOutputOp, Generic[support.D]):
         dense_shape: ow.Input[np.int64],
         default_value: ow.Input[SameDType],
     ) -> SparseFillEmptyRows[SameDType]:
-        """The `SparseFillEmptyRows` op."""
+        """Gives each empty row of a sparse tensor one entry with a default value."""
         return support.build(
             SparseFillEmptyRows,
             scope,
@@ -62,18 +85,22 @@ class SparseFillEmptyRows(support.MultiOutputOp, Generic[support.D]):
 
     @property
     def output_indices(self) -> ow.Output[np.int64]:
+        """The coordinates of the given and the added entries."""
         return self._output(0)
 
     @property
     def output_values(self) -> ow.Output[support.D]:
+        """The value of each of those entries."""
         return self._output(1)
 
     @property
     def empty_row_indicator(self) -> ow.Output[np.bool]:
+        """For each row, whether it was empty."""
         return self._output(2)
 
     @property
     def reverse_index_map(self) -> ow.Output[np.int64]:
+        """For each of `values`, its position in `output_values`."""
         return self._output(3)
 
     if TYPE_CHECKING:

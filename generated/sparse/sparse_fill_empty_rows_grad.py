@@ -13,15 +13,30 @@ T = TypeVar("T", bound=np.generic, default=Any)
 
 
 class SparseFillEmptyRowsGrad(support.MultiOutputOp, Generic[support.D]):
-    """The `SparseFillEmptyRowsGrad` op.
+    """Computes the gradients for the values and the default of SparseFillEmptyRows.
+
+    Each original value gets the gradient at the position to which it moved. Every other
+    position holds a copy of the default value, which gets the sum of those gradients.
 
     Args:
-        reverse_index_map: A tensor of int64.
-        grad_values: A tensor of any dtype.
+        reverse_index_map: The output of that name from SparseFillEmptyRows.
+            A tensor of int64.
+        grad_values: The gradient of its `output_values`.
+            A tensor of any dtype.
 
     Outputs:
-        d_values: A tensor with the dtype of `grad_values`.
-        d_default_value: A tensor with the dtype of `grad_values`.
+        d_values: `grad_values[reverse_index_map]`.
+            A tensor with the dtype of `grad_values`.
+        d_default_value: The sum of the rest of `grad_values`, a scalar.
+            A tensor with the dtype of `grad_values`.
+
+    Raises:
+        InvalidArgumentError: A position is outside `grad_values`, or an input is not a vector.
+
+    Examples:
+        >>> of_values, of_default = SparseFillEmptyRowsGrad.create(scope, [0, 2], [1, 2, 3, 4])
+        >>> of_values.numpy(), int(of_default)
+        (array([1, 3], dtype=int32), 6)
     """
 
     __slots__ = ()
@@ -45,7 +60,7 @@ class SparseFillEmptyRowsGrad(support.MultiOutputOp, Generic[support.D]):
         reverse_index_map: ow.Input[np.int64],
         grad_values: ow.Input[T],
     ) -> SparseFillEmptyRowsGrad[T]:
-        """The `SparseFillEmptyRowsGrad` op."""
+        """Computes the gradients for the values and the default of SparseFillEmptyRows."""
         return support.build(
             SparseFillEmptyRowsGrad,
             scope,
@@ -54,10 +69,12 @@ class SparseFillEmptyRowsGrad(support.MultiOutputOp, Generic[support.D]):
 
     @property
     def d_values(self) -> ow.Output[support.D]:
+        """`grad_values[reverse_index_map]`."""
         return self._output(0)
 
     @property
     def d_default_value(self) -> ow.Output[support.D]:
+        """The sum of the rest of `grad_values`, a scalar."""
         return self._output(1)
 
     if TYPE_CHECKING:

@@ -13,16 +13,33 @@ T = TypeVar("T", bound=np.generic, default=Any)
 
 
 class SparseReorder(support.MultiOutputOp, Generic[support.D]):
-    """The `SparseReorder` op.
+    """Sorts the entries of a sparse tensor into row-major order.
+
+    The tensor that the entries describe stays the same. SparseToDense and the set
+    operations insist on this order unless told not to. Entries with equal coordinates keep
+    their order.
 
     Args:
-        input_indices: A tensor of int64.
-        input_values: A tensor of any dtype.
-        input_shape: A tensor of int64.
+        input_indices: The coordinates of the entries of the input, one to a row.
+            A tensor of int64.
+        input_values: The value of each entry of the input.
+            A tensor of any dtype.
+        input_shape: The shape of the input as a dense tensor.
+            A tensor of int64.
 
     Outputs:
-        output_indices: A tensor of int64.
-        output_values: A tensor with the dtype of `input_values`.
+        output_indices: The coordinates of the result's entries, in row-major order.
+            A tensor of int64.
+        output_values: The value of each of those entries.
+            A tensor with the dtype of `input_values`.
+
+    Raises:
+        InvalidArgumentError: An entry lies outside the shape, or the indices, values and shape disagree in size.
+
+    Examples:
+        >>> indices, values = SparseReorder.create(scope, [[1, 0], [0, 2]], [7, 8], [2, 3])
+        >>> indices.numpy().tolist(), values.numpy()
+        ([[0, 2], [1, 0]], array([8, 7], dtype=int32))
     """
 
     __slots__ = ()
@@ -48,7 +65,7 @@ class SparseReorder(support.MultiOutputOp, Generic[support.D]):
         input_values: ow.Input[T],
         input_shape: ow.Input[np.int64],
     ) -> SparseReorder[T]:
-        """The `SparseReorder` op."""
+        """Sorts the entries of a sparse tensor into row-major order."""
         return support.build(
             SparseReorder,
             scope,
@@ -57,10 +74,12 @@ class SparseReorder(support.MultiOutputOp, Generic[support.D]):
 
     @property
     def output_indices(self) -> ow.Output[np.int64]:
+        """The coordinates of the result's entries, in row-major order."""
         return self._output(0)
 
     @property
     def output_values(self) -> ow.Output[support.D]:
+        """The value of each of those entries."""
         return self._output(1)
 
     if TYPE_CHECKING:

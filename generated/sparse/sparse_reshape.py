@@ -10,16 +10,34 @@ from opwright import support
 
 
 class SparseReshape(support.MultiOutputOp):
-    """The `SparseReshape` op.
+    """Gives the entries of a sparse tensor their coordinates in another shape.
+
+    Each entry keeps its position in row-major order, as the elements do in Reshape. The
+    entries stay in their order, so their values need not pass through this op.
 
     Args:
-        input_indices: A tensor of int64.
-        input_shape: A tensor of int64.
-        new_shape: A tensor of int64.
+        input_indices: The coordinates of the entries of the input, one to a row.
+            A tensor of int64.
+        input_shape: The shape of the input as a dense tensor.
+            A tensor of int64.
+        new_shape: A shape with as many elements. One size may be -1, which stands for whatever is left.
+            A tensor of int64.
 
     Outputs:
-        output_indices: A tensor of int64.
-        output_shape: A tensor of int64.
+        output_indices: The new coordinates of each entry.
+            A tensor of int64.
+        output_shape: `new_shape`, with any -1 worked out.
+            A tensor of int64.
+
+    Raises:
+        InvalidArgumentError: The two shapes hold different numbers of elements.
+        InvalidArgumentError: `new_shape` has several -1, or a -1 beside a 0.
+        InvalidArgumentError: An entry lies outside `input_shape`.
+
+    Examples:
+        >>> indices, shape = SparseReshape.create(scope, [[0, 2], [1, 0]], [2, 3], [-1, 2])
+        >>> indices.numpy().tolist(), shape.numpy()
+        ([[1, 0], [1, 1]], array([3, 2]))
     """
 
     __slots__ = ()
@@ -44,7 +62,7 @@ class SparseReshape(support.MultiOutputOp):
         input_shape: ow.Input[np.int64],
         new_shape: ow.Input[np.int64],
     ) -> SparseReshape:
-        """The `SparseReshape` op."""
+        """Gives the entries of a sparse tensor their coordinates in another shape."""
         return support.build(
             SparseReshape,
             scope,
@@ -53,10 +71,12 @@ class SparseReshape(support.MultiOutputOp):
 
     @property
     def output_indices(self) -> ow.Output[np.int64]:
+        """The new coordinates of each entry."""
         return self._output(0)
 
     @property
     def output_shape(self) -> ow.Output[np.int64]:
+        """`new_shape`, with any -1 worked out."""
         return self._output(1)
 
     if TYPE_CHECKING:

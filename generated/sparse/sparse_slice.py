@@ -13,19 +13,41 @@ T = TypeVar("T", bound=np.generic, default=Any)
 
 
 class SparseSlice(support.MultiOutputOp, Generic[support.D]):
-    """The `SparseSlice` op.
+    """Cuts a box out of a sparse tensor.
+
+    Keeps the entries from `start` up to `start + size` on every axis, and counts their
+    coordinates from `start`. A box that reaches past the edge is cut off there.
 
     Args:
-        indices: A tensor of int64.
-        values: A tensor of any dtype.
-        shape: A tensor of int64.
-        start: A tensor of int64.
-        size: A tensor of int64.
+        indices: The coordinates of the entries of the input, one to a row.
+            A tensor of int64.
+        values: The value of each entry of the input.
+            A tensor of any dtype.
+        shape: The shape of the input as a dense tensor.
+            A tensor of int64.
+        start: The first coordinate of the box on each axis.
+            A tensor of int64.
+        size: The length of the box on each axis.
+            A tensor of int64.
 
     Outputs:
-        output_indices: A tensor of int64.
-        output_values: A tensor with the dtype of `values`.
-        output_shape: A tensor of int64.
+        output_indices: The coordinates of the result's entries, in the input's order.
+            A tensor of int64.
+        output_values: The value of each of those entries.
+            A tensor with the dtype of `values`.
+        output_shape: The shape of the result as a dense tensor.
+            A tensor of int64.
+
+    Raises:
+        InvalidArgumentError: `start` or `size` is negative, or does not have one element for each axis.
+        InvalidArgumentError: An entry lies outside the shape, or the indices, values and shape disagree in size.
+
+    Examples:
+        >>> indices, values, shape = SparseSlice.create(
+        ...     scope, [[0, 0], [1, 2]], [7, 8], [2, 3], start=[0, 1], size=[2, 5]
+        ... )
+        >>> indices.numpy().tolist(), values.numpy(), shape.numpy()
+        ([[1, 1]], array([8], dtype=int32), array([2, 2]))
     """
 
     __slots__ = ()
@@ -56,19 +78,22 @@ class SparseSlice(support.MultiOutputOp, Generic[support.D]):
         start: ow.Input[np.int64],
         size: ow.Input[np.int64],
     ) -> SparseSlice[T]:
-        """The `SparseSlice` op."""
+        """Cuts a box out of a sparse tensor."""
         return support.build(SparseSlice, scope, (indices, values, shape, start, size))
 
     @property
     def output_indices(self) -> ow.Output[np.int64]:
+        """The coordinates of the result's entries, in the input's order."""
         return self._output(0)
 
     @property
     def output_values(self) -> ow.Output[support.D]:
+        """The value of each of those entries."""
         return self._output(1)
 
     @property
     def output_shape(self) -> ow.Output[np.int64]:
+        """The shape of the result as a dense tensor."""
         return self._output(2)
 
     if TYPE_CHECKING:

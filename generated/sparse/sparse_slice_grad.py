@@ -21,18 +21,33 @@ T = TypeVar(
 
 
 class SparseSliceGrad(support.SingleOutputOp[support.D]):
-    """The `SparseSliceGrad` op.
+    """Computes the gradient for the values of SparseSlice.
+
+    An entry inside the box gets the gradient of the entry that it became, and one outside
+    gets 0.
 
     Args:
-        backprop_val_grad: A tensor of int8, int16, int32, int64, uint8, uint16, uint32,
-            uint64, float16, bfloat16, float32, float64, complex64, complex128, qint8,
-            qint16, qint32, quint8 or quint16.
-        input_indices: A tensor of int64.
-        input_start: A tensor of int64.
-        output_indices: A tensor of int64.
+        backprop_val_grad: The gradient of the slice's values.
+            A tensor of int8, int16, int32, int64, uint8, uint16, uint32, uint64,
+            float16, bfloat16, float32, float64, complex64, complex128, qint8, qint16,
+            qint32, quint8 or quint16.
+        input_indices: The coordinates of the entries that were sliced.
+            A tensor of int64.
+        input_start: The first coordinate of the box on each axis.
+            A tensor of int64.
+        output_indices: The coordinates of the slice's entries.
+            A tensor of int64.
 
     Outputs:
-        val_grad: A tensor with the dtype of `backprop_val_grad`.
+        val_grad: The gradient for each row of `input_indices`.
+            A tensor with the dtype of `backprop_val_grad`.
+
+    Raises:
+        InvalidArgumentError: The ranks differ, or there is not one gradient for each of `output_indices`.
+
+    Examples:
+        >>> SparseSliceGrad.create(scope, [5], [[0, 0], [1, 2]], [0, 1], [[1, 1]]).numpy()
+        array([0, 5], dtype=int32)
     """
 
     __slots__ = ()
@@ -63,7 +78,7 @@ class SparseSliceGrad(support.SingleOutputOp[support.D]):
         input_start: ow.Input[np.int64],
         output_indices: ow.Input[np.int64],
     ) -> SparseSliceGrad[T]:
-        """The `SparseSliceGrad` op."""
+        """Computes the gradient for the values of SparseSlice."""
         return support.build(
             SparseSliceGrad,
             scope,
@@ -72,6 +87,7 @@ class SparseSliceGrad(support.SingleOutputOp[support.D]):
 
     @property
     def val_grad(self) -> ow.Output[support.D]:
+        """The gradient for each row of `input_indices`."""
         return self._output(0)
 
     if TYPE_CHECKING:

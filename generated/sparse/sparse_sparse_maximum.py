@@ -28,20 +28,41 @@ T = TypeVar(  # type: ignore[misc]
 
 
 class SparseSparseMaximum(support.MultiOutputOp, Generic[support.D]):
-    """The `SparseSparseMaximum` op.
+    """Takes the larger of two sparse tensors at each position.
+
+    The result has an entry wherever either operand has one. A missing entry counts as 0, so
+    a negative value with no partner gives an entry that holds 0.
 
     Args:
-        a_indices: A tensor of int64.
-        a_values: A tensor of int8, int16, int32, int64, uint8, uint16, uint32, uint64,
+        a_indices: The coordinates of the entries of `a`, one to a row.
+            A tensor of int64.
+        a_values: The value of each entry of `a`.
+            A tensor of int8, int16, int32, int64, uint8, uint16, uint32, uint64,
             float16, bfloat16, float32 or float64.
-        a_shape: A tensor of int64.
-        b_indices: A tensor of int64.
-        b_values: A tensor with the dtype of `a_values`.
-        b_shape: A tensor of int64.
+        a_shape: The shape of `a` as a dense tensor.
+            A tensor of int64.
+        b_indices: The coordinates of the entries of `b`, one to a row.
+            A tensor of int64.
+        b_values: The value of each entry of `b`.
+            A tensor with the dtype of `a_values`.
+        b_shape: The shape of `b` as a dense tensor.
+            A tensor of int64.
 
     Outputs:
-        output_indices: A tensor of int64.
-        output_values: A tensor with the dtype of `a_values`.
+        output_indices: The coordinates of the result's entries, in row-major order.
+            A tensor of int64.
+        output_values: The value of each of those entries.
+            A tensor with the dtype of `a_values`.
+
+    Raises:
+        InvalidArgumentError: `a_shape` and `b_shape` differ.
+        InvalidArgumentError: An entry lies outside the shape, or the indices, values and shape disagree in size.
+
+    Examples:
+        >>> a, b = ([[0], [2]], [-1, 5], [4]), ([[2], [3]], [6, 2], [4])
+        >>> indices, values = SparseSparseMaximum.create(scope, *a, *b)
+        >>> indices.numpy().tolist(), values.numpy()
+        ([[0], [2], [3]], array([0, 6, 2], dtype=int32))
     """
 
     __slots__ = ()
@@ -73,7 +94,7 @@ class SparseSparseMaximum(support.MultiOutputOp, Generic[support.D]):
         b_values: ow.Input[T],
         b_shape: ow.Input[np.int64],
     ) -> SparseSparseMaximum[T]:
-        """The `SparseSparseMaximum` op."""
+        """Takes the larger of two sparse tensors at each position."""
         return support.build(
             SparseSparseMaximum,
             scope,
@@ -82,10 +103,12 @@ class SparseSparseMaximum(support.MultiOutputOp, Generic[support.D]):
 
     @property
     def output_indices(self) -> ow.Output[np.int64]:
+        """The coordinates of the result's entries, in row-major order."""
         return self._output(0)
 
     @property
     def output_values(self) -> ow.Output[support.D]:
+        """The value of each of those entries."""
         return self._output(1)
 
     if TYPE_CHECKING:

@@ -13,19 +13,41 @@ T = TypeVar("T", bound=np.generic, default=Any)
 
 
 class SparseSplit(support.MultiOutputOp, Generic[support.D]):
-    """The `SparseSplit` op.
+    """Cuts a sparse tensor into pieces of nearly equal size along one axis.
+
+    If the axis does not divide evenly, the first pieces are each one longer than the rest.
+    The coordinates in a piece count from its own start, and its entries keep their order.
 
     Args:
-        split_dim: A tensor of int64.
-        indices: A tensor of int64.
-        values: A tensor of any dtype.
-        shape: A tensor of int64.
-        num_split: An int, at least 1.
+        split_dim: The axis to cut, a scalar. A negative one counts from the back.
+            A tensor of int64.
+        indices: The coordinates of the entries of the input, one to a row.
+            A tensor of int64.
+        values: The value of each entry of the input.
+            A tensor of any dtype.
+        shape: The shape of the input as a dense tensor.
+            A tensor of int64.
+        num_split: The number of pieces.
+            An int, at least 1.
 
     Outputs:
-        output_indices: A list of tensors of int64.
-        output_values: A list of tensors with the dtype of `values`.
-        output_shape: A list of tensors of int64.
+        output_indices: For each piece, the coordinates of its entries.
+            A list of tensors of int64.
+        output_values: For each piece, the values of its entries.
+            A list of tensors with the dtype of `values`.
+        output_shape: The shape of each piece.
+            A list of tensors of int64.
+
+    Raises:
+        InvalidArgumentError: There is no axis `split_dim`, or it is shorter than `num_split`.
+        InvalidArgumentError: An entry lies outside the shape, or the indices, values and shape disagree in size.
+
+    Examples:
+        >>> indices, values, shapes = SparseSplit.create(scope, 0, [[1], [4]], [7, 8], [5], 2)
+        >>> [piece.numpy().tolist() for piece in indices]
+        [[[1]], [[1]]]
+        >>> [shape.numpy().tolist() for shape in shapes]
+        [[3], [2]]
     """
 
     __slots__ = ()
@@ -55,7 +77,7 @@ class SparseSplit(support.MultiOutputOp, Generic[support.D]):
         shape: ow.Input[np.int64],
         num_split: int,
     ) -> SparseSplit[T]:
-        """The `SparseSplit` op."""
+        """Cuts a sparse tensor into pieces of nearly equal size along one axis."""
         return support.build(
             SparseSplit,
             scope,
@@ -65,14 +87,17 @@ class SparseSplit(support.MultiOutputOp, Generic[support.D]):
 
     @property
     def output_indices(self) -> list[ow.Output[np.int64]]:
+        """For each piece, the coordinates of its entries."""
         return self._output_list(0)
 
     @property
     def output_values(self) -> list[ow.Output[support.D]]:
+        """For each piece, the values of its entries."""
         return self._output_list(1)
 
     @property
     def output_shape(self) -> list[ow.Output[np.int64]]:
+        """The shape of each piece."""
         return self._output_list(2)
 
     if TYPE_CHECKING:

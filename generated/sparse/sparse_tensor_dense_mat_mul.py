@@ -14,18 +14,40 @@ Tindices = TypeVar("Tindices", bound=np.int32 | np.int64, default=Any)
 
 
 class SparseTensorDenseMatMul(support.SingleOutputOp[support.D]):
-    """The `SparseTensorDenseMatMul` op.
+    r"""Multiplies a sparse matrix by a dense one.
+
+    $$\text{product}_{ij} = \sum_k a_{ik} \, b_{kj}$$
+
+    The sum runs over the entries of `a` alone, so the cost is their number times the
+    columns of the result. Entries may come in any order, and repeated ones add up.
 
     Args:
-        a_indices: A tensor of int32 or int64.
-        a_values: A tensor of any dtype.
-        a_shape: A tensor of int64.
-        b: A tensor with the dtype of `a_values`.
-        adjoint_a: A bool. Default: False.
-        adjoint_b: A bool. Default: False.
+        a_indices: The coordinates of the entries of `a`, one to a row.
+            A tensor of int32 or int64.
+        a_values: The value of each entry of `a`.
+            A tensor of any dtype.
+        a_shape: The shape of `a` as a dense tensor.
+            A tensor of int64.
+        b: A dense matrix.
+            A tensor with the dtype of `a_values`.
+        adjoint_a: Whether to transpose and conjugate `a` first.
+            A bool. Default: False.
+        adjoint_b: Whether to transpose and conjugate `b` first.
+            A bool. Default: False.
 
     Outputs:
-        product: A tensor with the dtype of `a_values`.
+        product: A dense matrix with the rows of `a` and the columns of `b`, after any adjoint.
+            A tensor with the dtype of `a_values`.
+
+    Raises:
+        InvalidArgumentError: An operand is not a matrix, or the inner sizes differ.
+        InvalidArgumentError: An entry lies outside the shape, or the indices, values and shape disagree in size.
+
+    Examples:
+        >>> a = [[0, 1], [1, 0]], [10, 1], [2, 2]
+        >>> SparseTensorDenseMatMul.create(scope, *a, [[1, 2], [3, 4]]).numpy()
+        array([[30, 40],
+               [ 1,  2]], dtype=int32)
     """
 
     __slots__ = ()
@@ -63,7 +85,7 @@ class SparseTensorDenseMatMul(support.SingleOutputOp[support.D]):
         adjoint_a: bool = False,
         adjoint_b: bool = False,
     ) -> SparseTensorDenseMatMul[SameDType]:
-        """The `SparseTensorDenseMatMul` op."""
+        """Multiplies a sparse matrix by a dense one."""
         return support.build(
             SparseTensorDenseMatMul,
             scope,
@@ -73,6 +95,7 @@ class SparseTensorDenseMatMul(support.SingleOutputOp[support.D]):
 
     @property
     def product(self) -> ow.Output[support.D]:
+        """A dense matrix with the rows of `a` and the columns of `b`, after any adjoint."""
         return self._output(0)
 
     if TYPE_CHECKING:

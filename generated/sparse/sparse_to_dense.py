@@ -19,17 +19,36 @@ Tindices = TypeVar(  # type: ignore[misc]
 
 
 class SparseToDense(support.SingleOutputOp[support.D]):
-    """The `SparseToDense` op.
+    """Builds a dense tensor from a list of entries.
+
+    A sparse tensor is kept as three dense ones: a matrix of indices with the coordinates of
+    one entry in each row, a vector with the value of each entry, and a shape. This op
+    writes it out in full, with `default_value` wherever there is no entry.
 
     Args:
-        sparse_indices: A tensor of int32 or int64.
-        output_shape: A tensor with the dtype of `sparse_indices`.
-        sparse_values: A tensor of any dtype.
-        default_value: A tensor with the dtype of `sparse_values`.
-        validate_indices: A bool. Default: True.
+        sparse_indices: The coordinates of the entries, one to a row. For a result of rank 1, a vector or a scalar will do.
+            A tensor of int32 or int64.
+        output_shape: The shape of the result.
+            A tensor with the dtype of `sparse_indices`.
+        sparse_values: The value of each entry, or one scalar for them all.
+            A tensor of any dtype.
+        default_value: The scalar for every other element.
+            A tensor with the dtype of `sparse_values`.
+        validate_indices: Whether to insist on indices in row-major order with no repeats. If not, the last of repeated entries stays.
+            A bool. Default: True.
 
     Outputs:
-        dense: A tensor with the dtype of `sparse_values`.
+        dense: A tensor of shape `output_shape`.
+            A tensor with the dtype of `sparse_values`.
+
+    Raises:
+        InvalidArgumentError: An entry lies outside the shape, or the indices, values and shape disagree in size.
+        InvalidArgumentError: `validate_indices` is set, and the indices repeat or are out of order.
+
+    Examples:
+        >>> SparseToDense.create(scope, [[0, 1], [1, 2]], [2, 3], [7, 8], 0).numpy()
+        array([[0, 7, 0],
+               [0, 0, 8]], dtype=int32)
     """
 
     __slots__ = ()
@@ -60,7 +79,7 @@ class SparseToDense(support.SingleOutputOp[support.D]):
         *,
         validate_indices: bool = True,
     ) -> SparseToDense[SameDType]:
-        """The `SparseToDense` op."""
+        """Builds a dense tensor from a list of entries."""
         return support.build(
             SparseToDense,
             scope,
@@ -70,6 +89,7 @@ class SparseToDense(support.SingleOutputOp[support.D]):
 
     @property
     def dense(self) -> ow.Output[support.D]:
+        """A tensor of shape `output_shape`."""
         return self._output(0)
 
     if TYPE_CHECKING:

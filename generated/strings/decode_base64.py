@@ -8,13 +8,26 @@ from opwright import support
 
 
 class DecodeBase64(support.SingleOutputOp[ow.string]):
-    """The `DecodeBase64` op.
+    r"""Decodes each string from the base64 that is safe in URLs.
+
+    Undoes EncodeBase64. The alphabet has `-` and `_` where ordinary base64 has `+` and `/`.
+    The padding of `=` may be left out, but not in part.
 
     Args:
-        input: A tensor of string.
+        input: Encoded strings.
+            A tensor of string.
 
     Outputs:
-        output: A tensor of string.
+        output: The bytes that each stands for.
+            A tensor of string.
+
+    Raises:
+        InvalidArgumentError: A string has a character outside the alphabet, such as `+` or a line break.
+        InvalidArgumentError: A string has the wrong padding, or a length of 1 more than a multiple of 4.
+
+    Examples:
+        >>> DecodeBase64.create(scope, ["aGk", "aGk=", "-_8"]).numpy()
+        array([b'hi', b'hi', b'\xfb\xff'], dtype=object)
     """
 
     __slots__ = ()
@@ -27,11 +40,12 @@ class DecodeBase64(support.SingleOutputOp[ow.string]):
 
     @staticmethod
     def create(scope: ow.Scope, input: ow.Input[ow.string]) -> DecodeBase64:
-        """The `DecodeBase64` op."""
+        """Decodes each string from the base64 that is safe in URLs."""
         return support.build(DecodeBase64, scope, (input,))
 
     @property
     def output(self) -> ow.Output[ow.string]:
+        """The bytes that each stands for."""
         return self._output(0)
 
     if TYPE_CHECKING:

@@ -17,17 +17,33 @@ OutType = TypeVar(
 
 
 class DecodePaddedRaw(support.SingleOutputOp[support.D]):
-    """The `DecodePaddedRaw` op.
+    """Reads a fixed number of bytes from each string as binary numbers.
+
+    Each string is first cut to `fixed_length` bytes, or filled up to that with zero bytes
+    at its end. It is then read as by DecodeRaw.
 
     Args:
-        input_bytes: A tensor of string.
-        fixed_length: A tensor of int32.
-        out_type: A dtype: int8, int16, int32, int64, uint8, uint16, float16, bfloat16,
+        input_bytes: Strings of any lengths.
+            A tensor of string.
+        fixed_length: How many bytes to read from each string, a scalar.
+            A tensor of int32.
+        out_type: The dtype of the numbers.
+            A dtype: int8, int16, int32, int64, uint8, uint16, float16, bfloat16,
             float32 or float64.
-        little_endian: A bool. Default: True.
+        little_endian: Whether the least significant byte of each number comes first.
+            A bool. Default: True.
 
     Outputs:
-        output: A tensor with the dtype of `out_type`.
+        output: A tensor shaped like `input_bytes`, with one more axis for the numbers.
+            A tensor with the dtype of `out_type`.
+
+    Raises:
+        InvalidArgumentError: `fixed_length` is not a positive multiple of the size of `out_type`.
+
+    Examples:
+        >>> DecodePaddedRaw.create(scope, ["a", "abcd"], 3, np.uint8).numpy()
+        array([[97,  0,  0],
+               [97, 98, 99]], dtype=uint8)
     """
 
     __slots__ = ()
@@ -58,7 +74,7 @@ class DecodePaddedRaw(support.SingleOutputOp[support.D]):
         *,
         little_endian: bool = True,
     ) -> DecodePaddedRaw[OutType]:
-        """The `DecodePaddedRaw` op."""
+        """Reads a fixed number of bytes from each string as binary numbers."""
         return support.build(
             DecodePaddedRaw,
             scope,
@@ -68,6 +84,7 @@ class DecodePaddedRaw(support.SingleOutputOp[support.D]):
 
     @property
     def output(self) -> ow.Output[support.D]:
+        """A tensor shaped like `input_bytes`, with one more axis for the numbers."""
         return self._output(0)
 
     if TYPE_CHECKING:

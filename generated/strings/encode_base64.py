@@ -8,14 +8,24 @@ from opwright import support
 
 
 class EncodeBase64(support.SingleOutputOp[ow.string]):
-    """The `EncodeBase64` op.
+    r"""Encodes each string in the base64 that is safe in URLs.
+
+    Every three bytes become four characters. The alphabet has `-` and `_` where ordinary
+    base64 has `+` and `/`. DecodeBase64 undoes it.
 
     Args:
-        input: A tensor of string.
-        pad: A bool. Default: False.
+        input: Strings of any bytes.
+            A tensor of string.
+        pad: Whether to add `=` until the length is a multiple of 4.
+            A bool. Default: False.
 
     Outputs:
-        output: A tensor of string.
+        output: The encoded strings.
+            A tensor of string.
+
+    Examples:
+        >>> EncodeBase64.create(scope, [b"hi", b"\xfb\xff"], pad=True).numpy()
+        array([b'aGk=', b'-_8='], dtype=object)
     """
 
     __slots__ = ()
@@ -34,11 +44,12 @@ class EncodeBase64(support.SingleOutputOp[ow.string]):
         *,
         pad: bool = False,
     ) -> EncodeBase64:
-        """The `EncodeBase64` op."""
+        """Encodes each string in the base64 that is safe in URLs."""
         return support.build(EncodeBase64, scope, (input,), {"pad": pad})
 
     @property
     def output(self) -> ow.Output[ow.string]:
+        """The encoded strings."""
         return self._output(0)
 
     if TYPE_CHECKING:

@@ -10,16 +10,33 @@ from opwright import support
 
 
 class ReduceJoin(support.SingleOutputOp[ow.string]):
-    """The `ReduceJoin` op.
+    """Joins the strings of a tensor along some axes.
+
+    The axes are joined one after another in the order listed, so `[1, 0]` reads a matrix
+    row by row, and `[0, 1]` column by column. An axis of size 0 gives empty strings.
 
     Args:
-        inputs: A tensor of string.
-        reduction_indices: A tensor of int32.
-        keep_dims: A bool. Default: False.
-        separator: A string. Default: "".
+        inputs: Strings, in a tensor of any shape.
+            A tensor of string.
+        reduction_indices: The axes to join along. A negative one counts from the back, and an empty list joins none.
+            A tensor of int32.
+        keep_dims: Whether the joined axes stay, with size 1.
+            A bool. Default: False.
+        separator: What to put between each two strings.
+            A string. Default: "".
 
     Outputs:
-        output: A tensor of string.
+        output: The joined strings, over the remaining axes.
+            A tensor of string.
+
+    Raises:
+        InvalidArgumentError: An axis is out of range or listed twice.
+
+    Examples:
+        >>> ReduceJoin.create(scope, [["a", "b"], ["c", "d"]], 1, separator="-").numpy()
+        array([b'a-b', b'c-d'], dtype=object)
+        >>> ReduceJoin.create(scope, [["a", "b"], ["c", "d"]], [0, 1]).numpy()
+        array(b'acbd', dtype=object)
     """
 
     __slots__ = ()
@@ -46,7 +63,7 @@ class ReduceJoin(support.SingleOutputOp[ow.string]):
         keep_dims: bool = False,
         separator: str = "",
     ) -> ReduceJoin:
-        """The `ReduceJoin` op."""
+        """Joins the strings of a tensor along some axes."""
         return support.build(
             ReduceJoin,
             scope,
@@ -56,6 +73,7 @@ class ReduceJoin(support.SingleOutputOp[ow.string]):
 
     @property
     def output(self) -> ow.Output[ow.string]:
+        """The joined strings, over the remaining axes."""
         return self._output(0)
 
     if TYPE_CHECKING:

@@ -10,14 +10,28 @@ from opwright import support
 
 
 class RegexFullMatch(support.SingleOutputOp[np.bool]):
-    """The `RegexFullMatch` op.
+    r"""Tests whether a regular expression matches the whole of each string.
+
+    Put `.*` around the pattern to search within strings. Patterns and strings are read as
+    UTF-8. RE2 has no backreferences or lookaround, and in return takes time linear in the
+    text.
 
     Args:
-        input: A tensor of string.
-        pattern: A tensor of string.
+        input: Strings, in a tensor of any shape.
+            A tensor of string.
+        pattern: A regular expression in RE2 syntax, a scalar.
+            A tensor of string.
 
     Outputs:
-        output: A tensor of bool.
+        output: Whether each string matches.
+            A tensor of bool.
+
+    Raises:
+        InvalidArgumentError: `pattern` is not valid RE2.
+
+    Examples:
+        >>> RegexFullMatch.create(scope, ["2024", "20x4", ""], r"\d+").numpy()
+        array([ True, False, False])
     """
 
     __slots__ = ()
@@ -37,11 +51,12 @@ class RegexFullMatch(support.SingleOutputOp[np.bool]):
         input: ow.Input[ow.string],
         pattern: ow.Input[ow.string],
     ) -> RegexFullMatch:
-        """The `RegexFullMatch` op."""
+        """Tests whether a regular expression matches the whole of each string."""
         return support.build(RegexFullMatch, scope, (input, pattern))
 
     @property
     def output(self) -> ow.Output[np.bool]:
+        """Whether each string matches."""
         return self._output(0)
 
     if TYPE_CHECKING:

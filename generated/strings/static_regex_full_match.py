@@ -10,14 +10,26 @@ from opwright import support
 
 
 class StaticRegexFullMatch(support.SingleOutputOp[np.bool]):
-    """The `StaticRegexFullMatch` op.
+    r"""Tests whether a fixed regular expression matches the whole of each string.
+
+    The same as RegexFullMatch, with the pattern as an attr instead of an input.
 
     Args:
-        input: A tensor of string.
-        pattern: A string.
+        input: Strings, in a tensor of any shape.
+            A tensor of string.
+        pattern: A regular expression in RE2 syntax.
+            A string.
 
     Outputs:
-        output: A tensor of bool.
+        output: Whether each string matches.
+            A tensor of bool.
+
+    Raises:
+        InvalidArgumentError: `pattern` is not valid RE2.
+
+    Examples:
+        >>> StaticRegexFullMatch.create(scope, ["a.png", "a.txt"], r".*\.png").numpy()
+        array([ True, False])
     """
 
     __slots__ = ()
@@ -35,7 +47,7 @@ class StaticRegexFullMatch(support.SingleOutputOp[np.bool]):
         input: ow.Input[ow.string],
         pattern: str,
     ) -> StaticRegexFullMatch:
-        """The `StaticRegexFullMatch` op."""
+        """Tests whether a fixed regular expression matches the whole of each string."""
         return support.build(
             StaticRegexFullMatch,
             scope,
@@ -45,6 +57,7 @@ class StaticRegexFullMatch(support.SingleOutputOp[np.bool]):
 
     @property
     def output(self) -> ow.Output[np.bool]:
+        """Whether each string matches."""
         return self._output(0)
 
     if TYPE_CHECKING:

@@ -8,16 +8,32 @@ from opwright import support
 
 
 class StaticRegexReplace(support.SingleOutputOp[ow.string]):
-    """The `StaticRegexReplace` op.
+    r"""Replaces the matches of a fixed regular expression in each string.
+
+    The same as RegexReplace, with the pattern and the replacement as attrs instead of
+    inputs.
 
     Args:
-        input: A tensor of string.
-        pattern: A string.
-        rewrite: A string.
-        replace_global: A bool. Default: True.
+        input: Strings, in a tensor of any shape.
+            A tensor of string.
+        pattern: A regular expression in RE2 syntax.
+            A string.
+        rewrite: What to put in place of a match. `\1` to `\9` stand for its groups, `\0` for all of it, and `\\` for a backslash.
+            A string.
+        replace_global: Whether to replace every match, or only the first in each string.
+            A bool. Default: True.
 
     Outputs:
-        output: A tensor of string.
+        output: The strings after the replacements.
+            A tensor of string.
+
+    Raises:
+        InvalidArgumentError: `pattern` is not valid RE2.
+        InvalidArgumentError: A backslash in `rewrite` comes before neither a backslash nor the number of a group.
+
+    Examples:
+        >>> StaticRegexReplace.create(scope, ["a  b   c"], " +", "_").numpy()
+        array([b'a_b_c'], dtype=object)
     """
 
     __slots__ = ()
@@ -42,7 +58,7 @@ class StaticRegexReplace(support.SingleOutputOp[ow.string]):
         *,
         replace_global: bool = True,
     ) -> StaticRegexReplace:
-        """The `StaticRegexReplace` op."""
+        """Replaces the matches of a fixed regular expression in each string."""
         return support.build(
             StaticRegexReplace,
             scope,
@@ -52,6 +68,7 @@ class StaticRegexReplace(support.SingleOutputOp[ow.string]):
 
     @property
     def output(self) -> ow.Output[ow.string]:
+        """The strings after the replacements."""
         return self._output(0)
 
     if TYPE_CHECKING:

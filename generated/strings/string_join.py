@@ -8,14 +8,27 @@ from opwright import support
 
 
 class StringJoin(support.SingleOutputOp[ow.string]):
-    """The `StringJoin` op.
+    """Joins the strings at each position of several tensors.
+
+    A scalar input is used at every position, which suits a prefix or a suffix. ReduceJoin
+    joins along the axes of one tensor instead.
 
     Args:
-        inputs: A list of tensors of string.
-        separator: A string. Default: "".
+        inputs: Tensors of one shape, or scalars.
+            A list of tensors of string.
+        separator: What to put between each two parts.
+            A string. Default: "".
 
     Outputs:
-        output: A tensor of string.
+        output: The joined strings.
+            A tensor of string.
+
+    Raises:
+        InvalidArgumentError: Two inputs that are not scalars differ in shape.
+
+    Examples:
+        >>> StringJoin.create(scope, [["a", "b"], "txt"], separator=".").numpy()
+        array([b'a.txt', b'b.txt'], dtype=object)
     """
 
     __slots__ = ()
@@ -37,11 +50,12 @@ class StringJoin(support.SingleOutputOp[ow.string]):
         *,
         separator: str = "",
     ) -> StringJoin:
-        """The `StringJoin` op."""
+        """Joins the strings at each position of several tensors."""
         return support.build(StringJoin, scope, (inputs,), {"separator": separator})
 
     @property
     def output(self) -> ow.Output[ow.string]:
+        """The joined strings."""
         return self._output(0)
 
     if TYPE_CHECKING:

@@ -10,14 +10,26 @@ from opwright import support
 
 
 class StringLength(support.SingleOutputOp[np.int32]):
-    """The `StringLength` op.
+    """Measures each string, in bytes or in characters.
+
+    Characters are counted as the bytes that do not continue a UTF-8 sequence. That is the
+    number of code points in valid text; malformed text is not refused.
 
     Args:
-        input: A tensor of string.
-        unit: A string: "BYTE" or "UTF8_CHAR". Default: "BYTE".
+        input: Strings, in a tensor of any shape.
+            A tensor of string.
+        unit: Whether to count bytes or UTF-8 characters.
+            A string: "BYTE" or "UTF8_CHAR". Default: "BYTE".
 
     Outputs:
-        output: A tensor of int32.
+        output: The length of each string.
+            A tensor of int32.
+
+    Examples:
+        >>> StringLength.create(scope, ["naïve", ""]).numpy()
+        array([6, 0], dtype=int32)
+        >>> StringLength.create(scope, ["naïve", ""], unit="UTF8_CHAR").numpy()
+        array([5, 0], dtype=int32)
     """
 
     __slots__ = ()
@@ -43,11 +55,12 @@ class StringLength(support.SingleOutputOp[np.int32]):
         *,
         unit: Literal["BYTE", "UTF8_CHAR"] = "BYTE",
     ) -> StringLength:
-        """The `StringLength` op."""
+        """Measures each string, in bytes or in characters."""
         return support.build(StringLength, scope, (input,), {"unit": unit})
 
     @property
     def output(self) -> ow.Output[np.int32]:
+        """The length of each string."""
         return self._output(0)
 
     if TYPE_CHECKING:

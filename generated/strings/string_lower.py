@@ -8,14 +8,30 @@ from opwright import support
 
 
 class StringLower(support.SingleOutputOp[ow.string]):
-    """The `StringLower` op.
+    """Converts each string to lower case.
+
+    With no `encoding`, only ASCII letters change. With `"utf-8"`, Unicode's rules apply,
+    which may change the length (`İ` becomes `i` and a combining dot), and malformed bytes
+    become U+FFFD.
 
     Args:
-        input: A tensor of string.
-        encoding: A string. Default: "".
+        input: Strings, in a tensor of any shape.
+            A tensor of string.
+        encoding: `""` for ASCII, or `"utf-8"`.
+            A string. Default: "".
 
     Outputs:
-        output: A tensor of string.
+        output: The strings in lower case.
+            A tensor of string.
+
+    Raises:
+        InvalidArgumentError: `encoding` is neither of the two.
+
+    Examples:
+        >>> StringLower.create(scope, "ÉCOLE").numpy().item().decode()
+        'École'
+        >>> StringLower.create(scope, "ÉCOLE", encoding="utf-8").numpy().item().decode()
+        'école'
     """
 
     __slots__ = ()
@@ -34,11 +50,12 @@ class StringLower(support.SingleOutputOp[ow.string]):
         *,
         encoding: str = "",
     ) -> StringLower:
-        """The `StringLower` op."""
+        """Converts each string to lower case."""
         return support.build(StringLower, scope, (input,), {"encoding": encoding})
 
     @property
     def output(self) -> ow.Output[ow.string]:
+        """The strings in lower case."""
         return self._output(0)
 
     if TYPE_CHECKING:

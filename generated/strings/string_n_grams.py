@@ -14,21 +14,48 @@ Tsplits = TypeVar("Tsplits", bound=np.int32 | np.int64, default=Any)
 
 
 class StringNGrams(support.MultiOutputOp, Generic[support.D]):
-    """The `StringNGrams` op.
+    """Joins each run of neighbouring tokens into an n-gram.
+
+    A window of each width slides along each sequence, and the tokens under it are joined. A
+    sequence gives all its n-grams of the first width, then those of the next. Padding lets
+    the window overhang both ends. If `data` is empty there are no n-grams, not even of
+    padding.
 
     Args:
-        data: A tensor of string.
-        data_splits: A tensor of int32 or int64.
-        separator: A string.
-        ngram_widths: A list of ints.
-        left_pad: A string.
-        right_pad: A string.
-        pad_width: An int.
-        preserve_short_sequences: A bool.
+        data: A vector of tokens, with the sequences end to end.
+            A tensor of string.
+        data_splits: Where each sequence starts in `data`, and then where the last ends.
+            A tensor of int32 or int64.
+        separator: What to put between the tokens of an n-gram.
+            A string.
+        ngram_widths: The numbers of tokens in an n-gram.
+            A list of ints.
+        left_pad: The token that stands before a sequence.
+            A string.
+        right_pad: The token that stands after a sequence.
+            A string.
+        pad_width: How many padding tokens each end gets, up to one fewer than the width. A negative number asks for that most.
+            An int.
+        preserve_short_sequences: Whether a sequence that has tokens, but too few for any width, gives one n-gram of them all with their padding.
+            A bool.
 
     Outputs:
-        ngrams: A tensor of string.
-        ngrams_splits: A tensor with the dtype of `data_splits`.
+        ngrams: The n-grams, sequence after sequence.
+            A tensor of string.
+        ngrams_splits: Where the n-grams of each sequence start, and then where the last end.
+            A tensor with the dtype of `data_splits`.
+
+    Raises:
+        InvalidArgumentError: A width is not positive.
+        InvalidArgumentError: `data_splits` does not rise from 0 to the number of tokens.
+        InvalidArgumentError: Short sequences are to be preserved with a negative `pad_width` and no widths.
+
+    Examples:
+        >>> ngrams, _ = StringNGrams.create(
+        ...     scope, ["a", "b", "c"], [0, 3], " ", [2], "<", ">", 1, False
+        ... )
+        >>> ngrams.numpy()
+        array([b'< a', b'a b', b'b c', b'c >'], dtype=object)
     """
 
     __slots__ = ()
@@ -71,7 +98,7 @@ class StringNGrams(support.MultiOutputOp, Generic[support.D]):
         pad_width: int,
         preserve_short_sequences: bool,
     ) -> StringNGrams[Tsplits]:
-        """The `StringNGrams` op."""
+        """Joins each run of neighbouring tokens into an n-gram."""
         return support.build(
             StringNGrams,
             scope,
@@ -88,10 +115,12 @@ class StringNGrams(support.MultiOutputOp, Generic[support.D]):
 
     @property
     def ngrams(self) -> ow.Output[ow.string]:
+        """The n-grams, sequence after sequence."""
         return self._output(0)
 
     @property
     def ngrams_splits(self) -> ow.Output[support.D]:
+        """Where the n-grams of each sequence start, and then where the last end."""
         return self._output(1)
 
     if TYPE_CHECKING:

@@ -10,19 +10,35 @@ from opwright import support
 
 
 class StringSplit(support.MultiOutputOp):
-    """The `StringSplit` op.
+    """Splits each string into tokens at any of a set of bytes.
 
     `StringSplitV2` supersedes this op.
 
+    Unlike the `sep` of StringSplitV2, each byte of `delimiter` separates tokens on its own,
+    and an empty `delimiter` makes a token of every byte. An empty string has no tokens.
+
     Args:
-        input: A tensor of string.
-        delimiter: A tensor of string.
-        skip_empty: A bool. Default: True.
+        input: A vector of strings.
+            A tensor of string.
+        delimiter: The bytes to split at, as one scalar string.
+            A tensor of string.
+        skip_empty: Whether to drop empty tokens.
+            A bool. Default: True.
 
     Outputs:
-        indices: A tensor of int64.
-        values: A tensor of string.
-        shape_: A tensor of int64.
+        indices: For each token, the string that it came from and its position there.
+            A tensor of int64.
+        values: The tokens, string after string.
+            A tensor of string.
+        shape_: The number of strings, and the most tokens that any has.
+            A tensor of int64.
+
+    Raises:
+        InvalidArgumentError: `input` is not a vector, or `delimiter` not a scalar.
+
+    Examples:
+        >>> StringSplit.create(scope, ["a, b;c"], ",; ").values.numpy()
+        array([b'a', b'b', b'c'], dtype=object)
     """
 
     __slots__ = ()
@@ -49,7 +65,7 @@ class StringSplit(support.MultiOutputOp):
         *,
         skip_empty: bool = True,
     ) -> StringSplit:
-        """The `StringSplit` op."""
+        """Splits each string into tokens at any of a set of bytes."""
         return support.build(
             StringSplit,
             scope,
@@ -59,14 +75,17 @@ class StringSplit(support.MultiOutputOp):
 
     @property
     def indices(self) -> ow.Output[np.int64]:
+        """For each token, the string that it came from and its position there."""
         return self._output(0)
 
     @property
     def values(self) -> ow.Output[ow.string]:
+        """The tokens, string after string."""
         return self._output(1)
 
     @property
     def shape_(self) -> ow.Output[np.int64]:
+        """The number of strings, and the most tokens that any has."""
         return self._output(2)
 
     if TYPE_CHECKING:

@@ -10,17 +10,38 @@ from opwright import support
 
 
 class StringSplitV2(support.MultiOutputOp):
-    """The `StringSplitV2` op.
+    """Splits each string into tokens at a separator.
+
+    Two separators in a row have an empty token between them. With an empty `sep`, any run
+    of ASCII white space separates tokens, and none is empty. The tokens come as a sparse
+    matrix with a row for each string.
+
+    Splitting at white space differs from Python's `bytes.split` in one way: a string with
+    exactly `maxsplit` tokens gets an empty remainder after them.
 
     Args:
-        input: A tensor of string.
-        sep: A tensor of string.
-        maxsplit: An int. Default: -1.
+        input: A vector of strings.
+            A tensor of string.
+        sep: The text to split at, a scalar.
+            A tensor of string.
+        maxsplit: The most splits to make in one string, whose remainder is then the last token. A negative number sets no limit.
+            An int. Default: -1.
 
     Outputs:
-        indices: A tensor of int64.
-        values: A tensor of string.
-        shape_: A tensor of int64.
+        indices: For each token, the string that it came from and its position there.
+            A tensor of int64.
+        values: The tokens, string after string.
+            A tensor of string.
+        shape_: The number of strings, and the most tokens that any has.
+            A tensor of int64.
+
+    Raises:
+        InvalidArgumentError: `input` is not a vector, or `sep` not a scalar.
+
+    Examples:
+        >>> indices, tokens, _ = StringSplitV2.create(scope, ["a, b", "c"], ", ")
+        >>> indices.numpy().tolist(), tokens.numpy()
+        ([[0, 0], [0, 1], [1, 0]], array([b'a', b'b', b'c'], dtype=object))
     """
 
     __slots__ = ()
@@ -47,19 +68,22 @@ class StringSplitV2(support.MultiOutputOp):
         *,
         maxsplit: int = -1,
     ) -> StringSplitV2:
-        """The `StringSplitV2` op."""
+        """Splits each string into tokens at a separator."""
         return support.build(StringSplitV2, scope, (input, sep), {"maxsplit": maxsplit})
 
     @property
     def indices(self) -> ow.Output[np.int64]:
+        """For each token, the string that it came from and its position there."""
         return self._output(0)
 
     @property
     def values(self) -> ow.Output[ow.string]:
+        """The tokens, string after string."""
         return self._output(1)
 
     @property
     def shape_(self) -> ow.Output[np.int64]:
+        """The number of strings, and the most tokens that any has."""
         return self._output(2)
 
     if TYPE_CHECKING:

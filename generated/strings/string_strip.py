@@ -8,13 +8,22 @@ from opwright import support
 
 
 class StringStrip(support.SingleOutputOp[ow.string]):
-    """The `StringStrip` op.
+    r"""Removes white space from both ends of each string.
+
+    White space is the ASCII space, tab, line feed, carriage return, vertical tab and form
+    feed. Other Unicode spaces stay.
 
     Args:
-        input: A tensor of string.
+        input: Strings, in a tensor of any shape.
+            A tensor of string.
 
     Outputs:
-        output: A tensor of string.
+        output: The trimmed strings.
+            A tensor of string.
+
+    Examples:
+        >>> StringStrip.create(scope, ["  a b\n", "\t"]).numpy()
+        array([b'a b', b''], dtype=object)
     """
 
     __slots__ = ()
@@ -27,11 +36,12 @@ class StringStrip(support.SingleOutputOp[ow.string]):
 
     @staticmethod
     def create(scope: ow.Scope, input: ow.Input[ow.string]) -> StringStrip:
-        """The `StringStrip` op."""
+        """Removes white space from both ends of each string."""
         return support.build(StringStrip, scope, (input,))
 
     @property
     def output(self) -> ow.Output[ow.string]:
+        """The trimmed strings."""
         return self._output(0)
 
     if TYPE_CHECKING:

@@ -10,14 +10,25 @@ from opwright import support
 
 
 class StringToHashBucketFast(support.SingleOutputOp[np.int64]):
-    """The `StringToHashBucketFast` op.
+    """Assigns each string to one of a number of buckets, by its hash.
+
+    The bucket is the FarmHash Fingerprint64 of the bytes, modulo `num_buckets`. It is the
+    same in every process and on every machine, so it can index an embedding table with no
+    vocabulary. The hash has no secret key: anyone can find strings that share a bucket.
 
     Args:
-        input: A tensor of string.
-        num_buckets: An int, at least 1.
+        input: Strings, in a tensor of any shape.
+            A tensor of string.
+        num_buckets: The number of buckets.
+            An int, at least 1.
 
     Outputs:
-        output: A tensor of int64.
+        output: The bucket of each string, in `[0, num_buckets)`.
+            A tensor of int64.
+
+    Examples:
+        >>> StringToHashBucketFast.create(scope, ["cat", "dog", "cat"], 100).numpy()
+        array([96, 12, 96])
     """
 
     __slots__ = ()
@@ -35,7 +46,7 @@ class StringToHashBucketFast(support.SingleOutputOp[np.int64]):
         input: ow.Input[ow.string],
         num_buckets: int,
     ) -> StringToHashBucketFast:
-        """The `StringToHashBucketFast` op."""
+        """Assigns each string to one of a number of buckets, by its hash."""
         return support.build(
             StringToHashBucketFast,
             scope,
@@ -45,6 +56,7 @@ class StringToHashBucketFast(support.SingleOutputOp[np.int64]):
 
     @property
     def output(self) -> ow.Output[np.int64]:
+        """The bucket of each string, in `[0, num_buckets)`."""
         return self._output(0)
 
     if TYPE_CHECKING:

@@ -17,15 +17,29 @@ OutType = TypeVar(
 
 
 class StringToNumber(support.SingleOutputOp[support.D]):
-    """The `StringToNumber` op.
+    """Reads each string as a number.
+
+    White space around the number is ignored. An integer is decimal digits with an optional
+    sign. A float may also have a point and an exponent, be hexadecimal as in `0x1.8p1`, or
+    be `inf`, `infinity` or `nan` in any case. A float too large for `out_type` becomes
+    infinite.
 
     Args:
-        string_tensor: A tensor of string.
-        out_type: A dtype: int32, int64, uint32, uint64, float32 or float64. Default:
-            float32.
+        string_tensor: Strings, in a tensor of any shape.
+            A tensor of string.
+        out_type: The dtype to read them as.
+            A dtype: int32, int64, uint32, uint64, float32 or float64. Default: float32.
 
     Outputs:
-        output: A tensor with the dtype of `out_type`.
+        output: The number that each string spells.
+            A tensor with the dtype of `out_type`.
+
+    Raises:
+        InvalidArgumentError: A string is not such a number, or is an integer that `out_type` cannot hold.
+
+    Examples:
+        >>> StringToNumber.create(scope, ["1.5", " -2e1 ", "inf"]).numpy()
+        array([  1.5, -20. ,   inf], dtype=float32)
     """
 
     __slots__ = ()
@@ -51,7 +65,7 @@ class StringToNumber(support.SingleOutputOp[support.D]):
         *,
         out_type: type[OutType] | np.dtype[OutType] | None = None,
     ) -> StringToNumber[OutType]:
-        """The `StringToNumber` op."""
+        """Reads each string as a number."""
         return support.build(
             StringToNumber,
             scope,
@@ -61,6 +75,7 @@ class StringToNumber(support.SingleOutputOp[support.D]):
 
     @property
     def output(self) -> ow.Output[support.D]:
+        """The number that each string spells."""
         return self._output(0)
 
     if TYPE_CHECKING:

@@ -8,14 +8,29 @@ from opwright import support
 
 
 class StringUpper(support.SingleOutputOp[ow.string]):
-    """The `StringUpper` op.
+    """Converts each string to upper case.
+
+    With no `encoding`, only ASCII letters change. With `"utf-8"`, Unicode's rules apply,
+    which may change the length (`ß` becomes `SS`), and malformed bytes become U+FFFD.
 
     Args:
-        input: A tensor of string.
-        encoding: A string. Default: "".
+        input: Strings, in a tensor of any shape.
+            A tensor of string.
+        encoding: `""` for ASCII, or `"utf-8"`.
+            A string. Default: "".
 
     Outputs:
-        output: A tensor of string.
+        output: The strings in upper case.
+            A tensor of string.
+
+    Raises:
+        InvalidArgumentError: `encoding` is neither of the two.
+
+    Examples:
+        >>> StringUpper.create(scope, "straße").numpy().item().decode()
+        'STRAßE'
+        >>> StringUpper.create(scope, "straße", encoding="utf-8").numpy().item().decode()
+        'STRASSE'
     """
 
     __slots__ = ()
@@ -34,11 +49,12 @@ class StringUpper(support.SingleOutputOp[ow.string]):
         *,
         encoding: str = "",
     ) -> StringUpper:
-        """The `StringUpper` op."""
+        """Converts each string to upper case."""
         return support.build(StringUpper, scope, (input,), {"encoding": encoding})
 
     @property
     def output(self) -> ow.Output[ow.string]:
+        """The strings in upper case."""
         return self._output(0)
 
     if TYPE_CHECKING:

@@ -18,16 +18,38 @@ T = TypeVar(  # type: ignore[misc]
 
 
 class Substr(support.SingleOutputOp[ow.string]):
-    """The `Substr` op.
+    """Cuts a substring out of each string.
+
+    Takes `len` units from position `pos`, or as many as there are. `input` broadcasts
+    against `pos` and `len`, so one string can give several substrings.
+
+    A negative `len` takes the rest of the string when counting bytes, but nothing when
+    counting characters.
 
     Args:
-        input: A tensor of string.
-        pos: A tensor of int32 or int64.
-        len: A tensor with the dtype of `pos`.
-        unit: A string: "BYTE" or "UTF8_CHAR". Default: "BYTE".
+        input: Strings, in a tensor of any shape.
+            A tensor of string.
+        pos: Where each substring starts. A negative position counts from the end.
+            A tensor of int32 or int64.
+        len: The length of each substring, shaped like `pos`.
+            A tensor with the dtype of `pos`.
+        unit: Whether `pos` and `len` count bytes or UTF-8 characters.
+            A string: "BYTE" or "UTF8_CHAR". Default: "BYTE".
 
     Outputs:
-        output: A tensor of string.
+        output: The substrings.
+            A tensor of string.
+
+    Raises:
+        InvalidArgumentError: A position lies beyond either end of its string.
+        InvalidArgumentError: `pos` and `len` are both negative when counting characters.
+        InvalidArgumentError: `pos` and `len` differ in shape, or do not broadcast with `input`.
+
+    Examples:
+        >>> Substr.create(scope, ["opwright", "graph"], 2, 4).numpy()
+        array([b'wrig', b'aph'], dtype=object)
+        >>> Substr.create(scope, "opwright", [0, -5], [2, 5]).numpy()
+        array([b'op', b'right'], dtype=object)
     """
 
     __slots__ = ()
@@ -60,11 +82,12 @@ class Substr(support.SingleOutputOp[ow.string]):
         *,
         unit: Literal["BYTE", "UTF8_CHAR"] = "BYTE",
     ) -> Substr:
-        """The `Substr` op."""
+        """Cuts a substring out of each string."""
         return support.build(Substr, scope, (input, pos, len), {"unit": unit})
 
     @property
     def output(self) -> ow.Output[ow.string]:
+        """The substrings."""
         return self._output(0)
 
     if TYPE_CHECKING:

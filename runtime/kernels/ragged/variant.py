@@ -138,7 +138,7 @@ def _require_levels(element: RaggedValue, ragged_rank: int, dtype: DType) -> Non
         _require_dtype(splits, dtype, "Tsplits")
         require(
             splits.ndim == 1 and splits.size and element.values.ndim,
-            "an element's splits must be vectors, not empty, over values that have rows",
+            "an element's splits must be non-empty vectors, and its values no scalar",
         )
     ragged.require_nested_splits(element.splits, element.values, "an element's splits")
 
@@ -182,7 +182,14 @@ def _decode_gradient(ops: Ops, op: Operation, *grads: Tensor) -> Gradients:
 
     if encoded.shape is not None:
         flat = encode(len(encoded.shape))
-    elif splits and op.attrs["input_ragged_rank"] >= 0:
+    elif not splits:
+        # Only a stack has an axis for its elements, so a lone one is given that too.
+        inner = shape_of(ops, grad)[ops.math.minimum(ops.array.rank(encoded), 1) :]
+        stack = ops.array.concat([[ops.array.size(encoded)], inner], 0)
+        flat = ops.ragged.ragged_tensor_to_variant(
+            [], ops.array.reshape(grad, stack), True
+        )
+    elif op.attrs["input_ragged_rank"] >= 0:
         flat = encode(len(splits) - op.attrs["input_ragged_rank"])
     else:
         # Only the run will tell the rank, so it picks among all that are possible.
@@ -190,8 +197,7 @@ def _decode_gradient(ops: Ops, op: Operation, *grads: Tensor) -> Gradients:
         sizes = ops.array.pack([ops.array.size(option) for option in options])
         start = ops.math.sum(sizes[: ops.array.rank(encoded)], 0)
         places = ops.math.range(start, start + ops.array.size(encoded), 1)
-        every = ops.array.concat(options, 0) if splits else options[0]
-        flat = ops.array.gather(every, places, 0)
+        flat = ops.array.gather(ops.array.concat(options, 0), places, 0)
     return [reshape_like(ops, flat, encoded)]
 
 

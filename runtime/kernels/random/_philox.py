@@ -1,0 +1,155 @@
+"""The Philox 4x32-10 generator, and the distributions drawn from its words.
+
+Philox encrypts a counter, so any block of a stream can be computed without the ones
+before it (Salmon, Moraes, Dror and Shaw, "Parallel random numbers", 2011).
+"""
+
+import math
+from collections.abc import Callable
+from typing import NamedTuple, TypeAlias
+
+import numpy as np
+
+from opwright.runtime import dtypes
+from opwright.runtime.errors import require
+from opwright.runtime.kernels.common import Array, DType
+from opwright.runtime.shapes import Shape, Spec
+
+# Words set aside for each value of a distribution that rejects some of its draws.
+RESERVED_WORDS = 256
+_MULTIPLIERS = 0xD2511F53, 0xCD9E8D57
+_KEY_STEPS = 0x9E3779B9, 0xBB67AE85
+_WORD = 2**32 - 1
+_CHUNK = 8192  # blocks computed together, few enough to stay in the cache
+
+
+class Stream(NamedTuple):
+    """Blocks of four random 32-bit words, from a 64-bit key and a 128-bit counter."""
+
+    key: int
+    counter: int
+
+    def blocks(self, offsets: Array) -> Array:
+        """The blocks that lie these distances past the counter, one to a row."""
+        words = np.empty((len(offsets), 4), np.uint32)
+        for start in range(0, len(offsets), _CHUNK):
+            part = slice(start, start + _CHUNK)
+            self._encrypt(offsets[part].astype(np.uint64), words[part])
+        return words
+
+    def words(self, count: int) -> Array:
+        """The first `count` words."""
+        return self.blocks(np.arange(-(-count // 4))).ravel()[:count]
+
+    def skipped(self, blocks: int) -> "Stream":
+        """The stream that starts `blocks` later."""
+        return Stream(self.key, (self.counter + blocks) % 2**128)
+
+    def _encrypt(self, offsets: Array, words: Array) -> None:
+        low = offsets + self.counter % 2**64
+        high = (low < offsets) + np.uint64(self.counter >> 64)
+        a, b, c, d = low & _WORD, low >> 32, high & _WORD, high >> 32
+        for step in range(10):
+            first = (self.key + step * _KEY_STEPS[0]) & _WORD
+            second = ((self.key >> 32) + step * _KEY_STEPS[1]) & _WORD
+            a *= _MULTIPLIERS[0]
+            c *= _MULTIPLIERS[1]
+            a, b, c, d = c >> 32 ^ b ^ first, c & _WORD, a >> 32 ^ d ^ second, a & _WORD
+        for column, word in enumerate((a, b, c, d)):
+            words[:, column] = word
+
+
+Distribution: TypeAlias = Callable[[Stream, int, DType], Array]
+
+
+def drawn_shape(shape: Spec, *bounds: Spec) -> Shape:
+    """The shape rule of an op that fills `shape`, between any scalar `bounds`."""
+    for bound in bounds:
+        bound.with_rank(0)
+    return shape.as_shape()
+
+
+def draw(
+    distribution: Distribution, stream: Stream, shape: Array, dtype: DType
+) -> Array:
+    """A tensor filled from `distribution` in row-major order."""
+    sizes = shape.ravel().tolist()
+    return distribution(stream, math.prod(sizes), dtype).reshape(sizes)
+
+
+def draw_between(stream: Stream, shape: Array, minval: Array, maxval: Array) -> Array:
+    """A tensor of integers in `[minval, maxval)`."""
+    low, high = int(minval), int(maxval)
+    require(
+        low < high or not shape.all(),
+        f"minval must be below maxval, got {low} and {high}",
+    )
+    unsigned = np.dtype(f"u{minval.itemsize}").type
+    bits = draw(any_integer, stream, shape, unsigned)
+    return np.asarray(bits % max(high - low, 1) + minval.astype(unsigned)).view(
+        minval.dtype
+    )
+
+
+def any_integer(stream: Stream, count: int, dtype: DType) -> Array:
+    """Integers of which every bit is random."""
+    size = np.dtype(dtype).itemsize
+    words = stream.words(count * size // 4).astype("<u4", copy=False)
+    return words.view(f"<u{size}").astype(dtype, copy=False)
+
+
+def uniform(stream: Stream, count: int, dtype: DType) -> Array:
+    """Floats in `[0, 1)`."""
+    return _fractions(stream.words(count * _words_per(dtype)), dtype)
+
+
+def normal(stream: Stream, count: int, dtype: DType) -> Array:
+    """Floats with mean 0 and standard deviation 1."""
+    pairs = -(-count // 2)
+    return _box_muller(stream.words(2 * pairs * _words_per(dtype)), dtype)[:count]
+
+
+def truncated_normal(stream: Stream, count: int, dtype: DType) -> Array:
+    """Normal floats, of which those at 2 or more from the mean are drawn again."""
+    # A group of values, as many as one block gives, reads its own part of the stream.
+    width = 4 // _words_per(dtype)
+    groups = np.arange(-(-count // width))
+    spacing = width * RESERVED_WORDS // 4
+    values = _box_muller(stream.blocks(groups * spacing), dtype).reshape(-1, width)
+    groups = groups[(np.abs(values) >= 2).any(axis=1)]
+    drawn = values[groups]
+    while groups.size:
+        more = stream.blocks(groups * spacing + drawn.shape[1] // width)
+        drawn = np.hstack([drawn, _box_muller(more, dtype).reshape(-1, width)])
+        accepted = np.abs(drawn) < 2
+        so_far = accepted.cumsum(axis=1)
+        done = so_far[:, -1] >= width
+        first = (accepted & (so_far <= width))[done]
+        values[groups[done]] = drawn[done][first].reshape(-1, width)
+        groups, drawn = groups[~done], drawn[~done]
+    return values.ravel()[:count]
+
+
+def _words_per(dtype: DType) -> int:
+    return 2 if dtype is np.float64 else 1
+
+
+def _fractions(words: Array, dtype: DType) -> Array:
+    """Floats in `[0, 1)`, from as many low bits as the mantissa of `dtype` has."""
+    bits, storage = dtypes.finfo(dtype).nmant, np.dtype(np.float32)
+    if dtype is np.float64:
+        words, storage = words[::2].astype(np.uint64) << 32 | words[1::2], np.dtype(
+            dtype
+        )
+    fractions: Array = (words & 2**bits - 1).astype(storage) * 2.0**-bits
+    return fractions
+
+
+def _box_muller(words: Array, dtype: DType) -> Array:
+    """Two normal floats from each two uniform ones, in float32 or wider."""
+    wide = np.float64 if dtype is np.float64 else np.float32
+    fractions = _fractions(words.ravel(), wide)
+    radii = np.sqrt(-2 * np.log(np.maximum(fractions[::2], 1e-7)))
+    angles = (fractions[1::2] * np.float64(2 * np.pi)).astype(wide)
+    fractions[::2], fractions[1::2] = np.sin(angles) * radii, np.cos(angles) * radii
+    return fractions

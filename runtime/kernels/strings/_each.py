@@ -1,0 +1,24 @@
+"""Strings are Python objects, so their ops apply a function to one at a time."""
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from opwright.runtime.kernels.common import Array, DType
+
+
+def each(function: Callable[..., Any], *arrays: Array, dtype: DType = object) -> Array:
+    """`function` of the elements at each position of `arrays`, which share a shape."""
+    results = map(function, *(array.ravel().tolist() for array in arrays))
+    return np.fromiter(results, dtype, arrays[0].size).reshape(arrays[0].shape)
+
+
+def as_bytes(attr: str) -> bytes:
+    """The bytes that a string attr was given as."""
+    return attr.encode(errors="surrogateescape")
+
+
+def quoted(text: bytes) -> str:
+    """`text` for a message, cut short if it is long."""
+    return repr(text[:60]) + "..." * (len(text) > 60)

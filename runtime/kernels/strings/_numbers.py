@@ -1,0 +1,52 @@
+"""Reading numbers from text, with C's syntax where Python's is wider or narrower."""
+
+import math
+import re
+
+import numpy as np
+
+from opwright.runtime import dtypes
+from opwright.runtime.errors import InvalidArgumentError
+from opwright.runtime.kernels.common import Array, DType
+from opwright.runtime.kernels.strings._each import each, quoted
+
+_NOT_DECIMAL = re.compile(
+    rb"\s*([+-]?)(?:nan\(\w*\)|(0x(?:[\da-f]+\.?|\.[\da-f])[\da-f]*(?:p[+-]?\d+)?))\s*",
+    re.IGNORECASE,
+)
+
+
+def parse_numbers(texts: Array, dtype: DType, name: str) -> Array:
+    """The number that each of `texts` spells; `name` says where they came from."""
+    is_integer = dtypes.is_integer(dtype)
+    read, limits = (int, np.iinfo(dtype)) if is_integer else (_float, None)
+
+    def parse(text: bytes) -> float:
+        try:
+            number = read(text)
+            if b"_" not in text and (
+                limits is None or limits.min <= number <= limits.max
+            ):
+                return number
+        except ValueError:
+            pass
+        raise InvalidArgumentError(
+            f"{name} must spell a number that {dtypes.name_of(dtype)} holds, "
+            f"got {quoted(text)}"
+        )
+
+    return each(parse, texts, dtype=dtype)
+
+
+def _float(text: bytes) -> float:
+    try:
+        return float(text)
+    except ValueError:
+        if not (match := _NOT_DECIMAL.fullmatch(text)):
+            raise
+    sign, digits = match.groups()
+    try:
+        size = float.fromhex(digits.decode()) if digits else math.nan
+    except OverflowError:
+        size = math.inf
+    return -size if sign == b"-" else size
