@@ -10,7 +10,16 @@ import typer
 
 import opwright
 from opwright.codegen import terminal
-from opwright.codegen.commands import check, generate, run_graph, show
+from opwright.codegen.commands import (
+    check,
+    diff,
+    generate,
+    import_ops,
+    init,
+    new,
+    run_graph,
+    show,
+)
 from opwright.codegen.findings import BadInput
 
 app = typer.Typer(
@@ -18,7 +27,11 @@ app = typer.Typer(
 )
 # Every run imports all of these modules, so they import anything slow late.
 app.command()(generate.generate)
+app.command()(init.init)
+app.command()(new.new)
+app.command("import")(import_ops.import_ops)
 app.command()(check.check)
+app.command()(diff.diff)
 app.command()(show.show)
 app.command("run")(run_graph.run)
 

@@ -71,7 +71,7 @@ def find_project(start: Path | None = None) -> Path | None:
     """The nearest pyproject.toml, in `start` or the working folder, or above it."""
     folder = (start or Path()).resolve()
     files = (each / "pyproject.toml" for each in (folder, *folder.parents))
-    return next((_shortest(file) for file in files if file.is_file()), None)
+    return next((shortest_path(file) for file in files if file.is_file()), None)
 
 
 def load_settings(pyproject: Path) -> Settings:
@@ -119,7 +119,7 @@ def _place_of(key: str, file: Path, text: str) -> Location:
     return Location(str(file), start + 1, 1)
 
 
-def _shortest(path: Path) -> Path:
+def shortest_path(path: Path) -> Path:
     return Path(os.path.relpath(path)) if path.anchor == Path.cwd().anchor else path
 
 

@@ -3,6 +3,7 @@
 import ast
 import re
 import time
+from functools import partial
 from pathlib import Path
 from typing import Annotated
 
@@ -31,9 +32,13 @@ def generate(
     check: Annotated[
         bool, typer.Option("--check", help="Write nothing; exit 1 if a file is stale.")
     ] = False,
+    watch: Annotated[
+        bool, typer.Option("--watch", help="Generate again on each save, until Ctrl-C.")
+    ] = False,
 ) -> None:
     """Write typed wrappers, the Ops facade and reference pages."""
-    settings = options.settings_from(
+    read_settings = partial(
+        options.settings_from,
         definitions=definitions,
         api_defs=api_defs,
         out=out,
@@ -42,9 +47,15 @@ def generate(
         templates=templates,
         keep_last=keep_last,
     )
-    if not check:
-        regenerate(settings)
-    elif not is_up_to_date(settings):
+    if watch and check:
+        raise typer.BadParameter("--watch writes files, and --check must not")
+    if watch:
+        from opwright.codegen.watch import keep_generating
+
+        keep_generating(read_settings, regenerate)
+    elif not check:
+        regenerate(read_settings())
+    elif not is_up_to_date(read_settings()):
         raise typer.Exit(1)
 
 

@@ -1,0 +1,1 @@
+"""Reads the `REGISTER_OP` declarations of C++ files."""
