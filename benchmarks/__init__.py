@@ -1,0 +1,1 @@
+"""Times opwright beside TensorFlow, JAX and PyTorch; docs/speed.md has the method."""
