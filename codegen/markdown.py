@@ -20,7 +20,7 @@ def prose(text: str) -> str:
 
 def cell(text: str) -> str:
     """Text for a table's cell, which is one line and ends at a `|`."""
-    return re.sub(r"(?<!\\)\|", r"\|", re.sub(r"\s*\n\s*", " ", text))
+    return re.sub(r"(?<!\\)\|", r"\|", re.sub(r"(?<!\s)\s*\n\s*", " ", text))
 
 
 def code(text: str) -> str:

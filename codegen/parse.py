@@ -179,12 +179,12 @@ def _explain(error: Exception, root: type[message.Message]) -> tuple[Rule, str]:
     text = re.sub(r"(?s)^\d+(:\d+)? : ('.*?': )?", "", str(error))
     pool = root.DESCRIPTOR.file.pool
     if found := _NO_FIELD.search(text):
-        holder, name = pool.FindMessageTypeByName(found[1]), found[2]
+        holder, name = pool.FindMessageTypeByName(found[1]), found[2][:80]
         hint = _FIELD_HINTS.get(name) or choices(name, holder.fields_by_name)
         rule = Rule.SYNTAX if name in _FIELD_HINTS else Rule.UNKNOWN_FIELD
         return rule, f"{holder.name} has no field {name!r}; {hint}"
     if found := _NO_ENUM_VALUE.search(text):
-        enum, name = pool.FindEnumTypeByName(found[1]), found[2]
+        enum, name = pool.FindEnumTypeByName(found[1]), found[2][:80]
         allowed = [v.name for v in enum.values[1:] if not v.name.endswith("_REF")]
         return Rule.BAD_VALUE, f"{name} is not a {enum.name}; {choices(name, allowed)}"
     if found := _TWICE.search(text):

@@ -99,7 +99,8 @@ def summary_and_description(op: Definition) -> tuple[str, str]:
         end = re.search(r"(?<=[.!?])\s+|\n\n|\Z", description)
         cut = end.end() if end else 0
         summary, description = f"{summary} {description[:cut]}", description[cut:]
-    one_line = re.sub(r"\s*\n\s*", " ", summary).strip()
+    # The lookbehind keeps this linear in a long run of spaces.
+    one_line = re.sub(r"(?<!\s)\s*\n\s*", " ", summary).strip()
     return one_line or f"The `{op.name}` op.", description
 
 
