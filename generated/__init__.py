@@ -182,6 +182,7 @@ __library__ = support.Library(
         "IdentityN": "array.identity_n.IdentityN",
         "If": "core.if_.If",
         "Igamma": "math.igamma.Igamma",
+        "IgammaGradA": "math.igamma_grad_a.IgammaGradA",
         "Igammac": "math.igammac.Igammac",
         "Imag": "math.imag.Imag",
         "InTopK": "nn.in_top_k.InTopK",
@@ -318,6 +319,7 @@ __library__ = support.Library(
         "Reshape": "array.reshape.Reshape",
         "ResizeArea": "image.resize_area.ResizeArea",
         "ResizeBicubic": "image.resize_bicubic.ResizeBicubic",
+        "ResizeBicubicGrad": "image.resize_bicubic_grad.ResizeBicubicGrad",
         "ResizeBilinear": "image.resize_bilinear.ResizeBilinear",
         "ResizeBilinearGrad": "image.resize_bilinear_grad.ResizeBilinearGrad",
         "ResizeNearestNeighbor": "image.resize_nearest_neighbor.ResizeNearestNeighbor",
@@ -683,6 +685,7 @@ if TYPE_CHECKING:
     )
     from .image.resize_area import ResizeArea as ResizeArea
     from .image.resize_bicubic import ResizeBicubic as ResizeBicubic
+    from .image.resize_bicubic_grad import ResizeBicubicGrad as ResizeBicubicGrad
     from .image.resize_bilinear import ResizeBilinear as ResizeBilinear
     from .image.resize_bilinear_grad import ResizeBilinearGrad as ResizeBilinearGrad
     from .image.resize_nearest_neighbor import (
@@ -783,6 +786,7 @@ if TYPE_CHECKING:
     from .math.greater_equal import GreaterEqual as GreaterEqual
     from .math.histogram_fixed_width import HistogramFixedWidth as HistogramFixedWidth
     from .math.igamma import Igamma as Igamma
+    from .math.igamma_grad_a import IgammaGradA as IgammaGradA
     from .math.igammac import Igammac as Igammac
     from .math.imag import Imag as Imag
     from .math.inv import Inv as Inv

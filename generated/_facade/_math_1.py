@@ -397,51 +397,51 @@ class MathOps1(support.OpGroup):
         )
 
     def bessel_i0(self, x: ow.Input[T12]) -> _math_ops.BesselI0[T12]:
-        """The `BesselI0` op."""
+        """Computes the modified Bessel function of the first kind, of order 0."""
         return _math_ops.BesselI0.create(self._scope, x)
 
     def bessel_i0e(self, x: ow.Input[T12]) -> _math_ops.BesselI0e[T12]:
-        """The `BesselI0e` op."""
+        """Computes BesselI0 with its exponential growth divided out."""
         return _math_ops.BesselI0e.create(self._scope, x)
 
     def bessel_i1(self, x: ow.Input[T12]) -> _math_ops.BesselI1[T12]:
-        """The `BesselI1` op."""
+        """Computes the modified Bessel function of the first kind, of order 1."""
         return _math_ops.BesselI1.create(self._scope, x)
 
     def bessel_i1e(self, x: ow.Input[T12]) -> _math_ops.BesselI1e[T12]:
-        """The `BesselI1e` op."""
+        """Computes BesselI1 with its exponential growth divided out."""
         return _math_ops.BesselI1e.create(self._scope, x)
 
     def bessel_j0(self, x: ow.Input[T12]) -> _math_ops.BesselJ0[T12]:
-        """The `BesselJ0` op."""
+        """Computes the Bessel function of the first kind, of order 0."""
         return _math_ops.BesselJ0.create(self._scope, x)
 
     def bessel_j1(self, x: ow.Input[T12]) -> _math_ops.BesselJ1[T12]:
-        """The `BesselJ1` op."""
+        """Computes the Bessel function of the first kind, of order 1."""
         return _math_ops.BesselJ1.create(self._scope, x)
 
     def bessel_k0(self, x: ow.Input[T12]) -> _math_ops.BesselK0[T12]:
-        """The `BesselK0` op."""
+        """Computes the modified Bessel function of the second kind, of order 0."""
         return _math_ops.BesselK0.create(self._scope, x)
 
     def bessel_k0e(self, x: ow.Input[T12]) -> _math_ops.BesselK0e[T12]:
-        """The `BesselK0e` op."""
+        """Computes BesselK0 with its exponential decay divided out."""
         return _math_ops.BesselK0e.create(self._scope, x)
 
     def bessel_k1(self, x: ow.Input[T12]) -> _math_ops.BesselK1[T12]:
-        """The `BesselK1` op."""
+        """Computes the modified Bessel function of the second kind, of order 1."""
         return _math_ops.BesselK1.create(self._scope, x)
 
     def bessel_k1e(self, x: ow.Input[T12]) -> _math_ops.BesselK1e[T12]:
-        """The `BesselK1e` op."""
+        """Computes BesselK1 with its exponential decay divided out."""
         return _math_ops.BesselK1e.create(self._scope, x)
 
     def bessel_y0(self, x: ow.Input[T12]) -> _math_ops.BesselY0[T12]:
-        """The `BesselY0` op."""
+        """Computes the Bessel function of the second kind, of order 0."""
         return _math_ops.BesselY0.create(self._scope, x)
 
     def bessel_y1(self, x: ow.Input[T12]) -> _math_ops.BesselY1[T12]:
-        """The `BesselY1` op."""
+        """Computes the Bessel function of the second kind, of order 1."""
         return _math_ops.BesselY1.create(self._scope, x)
 
     def betainc(
@@ -450,7 +450,7 @@ class MathOps1(support.OpGroup):
         b: ow.Input[T13],
         x: ow.Input[T13],
     ) -> _math_ops.Betainc[T13]:
-        """The `Betainc` op."""
+        """Computes the regularized incomplete beta function."""
         return _math_ops.Betainc.create(self._scope, a, b, x)
 
     def bincount(
@@ -459,7 +459,7 @@ class MathOps1(support.OpGroup):
         size: ow.Input[np.int32],
         weights: ow.Input[T14],
     ) -> _math_ops.Bincount[T14]:
-        """The `Bincount` op."""
+        """Counts how often each integer occurs."""
         return _math_ops.Bincount.create(self._scope, arr, size, weights)
 
     def bucketize(
@@ -467,5 +467,5 @@ class MathOps1(support.OpGroup):
         input: ow.Input[T14],
         boundaries: Sequence[float],
     ) -> _math_ops.Bucketize:
-        """The `Bucketize` op."""
+        """Replaces each value with the number of the interval that holds it."""
         return _math_ops.Bucketize.create(self._scope, input, boundaries)

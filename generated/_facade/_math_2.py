@@ -240,7 +240,7 @@ class MathOps2(support.OpGroup):
         )
 
     def dawsn(self, x: ow.Input[T]) -> _math_ops.Dawsn[T]:
-        """The `Dawsn` op."""
+        """Computes Dawson's integral."""
         return _math_ops.Dawsn.create(self._scope, x)
 
     def dense_bincount(
@@ -251,7 +251,7 @@ class MathOps2(support.OpGroup):
         *,
         binary_output: bool = False,
     ) -> _math_ops.DenseBincount[T9]:
-        """The `DenseBincount` op."""
+        """Counts how often each integer occurs in a vector, or in each row of a matrix."""
         return _math_ops.DenseBincount.create(
             self._scope,
             input,
@@ -261,7 +261,7 @@ class MathOps2(support.OpGroup):
         )
 
     def digamma(self, x: ow.Input[T]) -> _math_ops.Digamma[T]:
-        """The `Digamma` op."""
+        """Computes the derivative of Lgamma."""
         return _math_ops.Digamma.create(self._scope, x)
 
     def div(self, x: ow.Input[T10], y: ow.Input[T10]) -> _math_ops.Div[T10]:
@@ -288,15 +288,15 @@ class MathOps2(support.OpGroup):
         )
 
     def erf(self, x: ow.Input[T]) -> _math_ops.Erf[T]:
-        """The `Erf` op."""
+        """Computes the Gauss error function."""
         return _math_ops.Erf.create(self._scope, x)
 
     def erfc(self, x: ow.Input[T]) -> _math_ops.Erfc[T]:
-        """The `Erfc` op."""
+        """Computes the complementary error function, one minus Erf."""
         return _math_ops.Erfc.create(self._scope, x)
 
     def erfinv(self, x: ow.Input[T]) -> _math_ops.Erfinv[T]:
-        """The `Erfinv` op."""
+        """Computes the inverse of Erf."""
         return _math_ops.Erfinv.create(self._scope, x)
 
     def euclidean_norm(
@@ -319,7 +319,7 @@ class MathOps2(support.OpGroup):
         return _math_ops.Exp.create(self._scope, x)
 
     def expint(self, x: ow.Input[T]) -> _math_ops.Expint[T]:
-        """The `Expint` op."""
+        """Computes the exponential integral Ei."""
         return _math_ops.Expint.create(self._scope, x)
 
     def expm1(self, x: ow.Input[T6]) -> _math_ops.Expm1[T6]:
@@ -339,11 +339,11 @@ class MathOps2(support.OpGroup):
         return _math_ops.FloorMod.create(self._scope, x, y)
 
     def fresnel_cos(self, x: ow.Input[T]) -> _math_ops.FresnelCos[T]:
-        """The `FresnelCos` op."""
+        """Computes the Fresnel cosine integral."""
         return _math_ops.FresnelCos.create(self._scope, x)
 
     def fresnel_sin(self, x: ow.Input[T]) -> _math_ops.FresnelSin[T]:
-        """The `FresnelSin` op."""
+        """Computes the Fresnel sine integral."""
         return _math_ops.FresnelSin.create(self._scope, x)
 
     def greater(self, x: ow.Input[T7], y: ow.Input[T7]) -> _math_ops.Greater:
@@ -362,7 +362,7 @@ class MathOps2(support.OpGroup):
         *,
         dtype: type[Dtype] | np.dtype[Dtype] | None = None,
     ) -> _math_ops.HistogramFixedWidth[Dtype]:
-        """The `HistogramFixedWidth` op."""
+        """Counts values into bins of equal width."""
         return _math_ops.HistogramFixedWidth.create(
             self._scope,
             values,

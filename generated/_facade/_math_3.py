@@ -20,15 +20,21 @@ T = TypeVar(  # type: ignore[misc]
     np.float64,
     default=Any,  # pyright: ignore[reportGeneralTypeIssues]
 )
-T2 = TypeVar("T2", bound=support.Complex, default=Any)
+T2 = TypeVar(  # type: ignore[misc]
+    "T2",
+    np.float32,
+    np.float64,
+    default=Any,  # pyright: ignore[reportGeneralTypeIssues]
+)
+T3 = TypeVar("T3", bound=support.Complex, default=Any)
 Tout = TypeVar("Tout", bound=np.float32 | np.float64, default=np.float32)
-T3 = TypeVar(
-    "T3",
+T4 = TypeVar(
+    "T4",
     bound=support.Signed | support.Floating | support.Complex,
     default=Any,
 )
-T4 = TypeVar(  # type: ignore[misc]
-    "T4",
+T5 = TypeVar(  # type: ignore[misc]
+    "T5",
     np.float16,
     support.bfloat16,
     np.float32,
@@ -37,9 +43,9 @@ T4 = TypeVar(  # type: ignore[misc]
     np.complex128,
     default=Any,  # pyright: ignore[reportGeneralTypeIssues]
 )
-T5 = TypeVar("T5", bound=support.Floating, default=Any)
-T6 = TypeVar(  # type: ignore[misc]
-    "T6",
+T6 = TypeVar("T6", bound=support.Floating, default=Any)
+T7 = TypeVar(  # type: ignore[misc]
+    "T7",
     np.int8,
     np.int16,
     np.int32,
@@ -55,9 +61,9 @@ T6 = TypeVar(  # type: ignore[misc]
     default=Any,  # pyright: ignore[reportGeneralTypeIssues]
 )
 Tidx = TypeVar("Tidx", bound=np.int32 | np.int64, default=Any)
-T7 = TypeVar("T7", bound=support.Floating | support.Complex, default=Any)
-T8 = TypeVar(  # type: ignore[misc]
-    "T8",
+T8 = TypeVar("T8", bound=support.Floating | support.Complex, default=Any)
+T9 = TypeVar(  # type: ignore[misc]
+    "T9",
     np.int32,
     np.int64,
     np.uint8,
@@ -72,13 +78,13 @@ T8 = TypeVar(  # type: ignore[misc]
     np.complex128,
     default=Any,  # pyright: ignore[reportGeneralTypeIssues]
 )
-T9 = TypeVar(
-    "T9",
+T10 = TypeVar(
+    "T10",
     bound=support.Signed | support.Unsigned | support.Floating | support.Quantized,
     default=Any,
 )
-T10 = TypeVar(
-    "T10",
+T11 = TypeVar(
+    "T11",
     bound=support.Signed
     | support.Unsigned
     | support.Floating
@@ -86,8 +92,8 @@ T10 = TypeVar(
     | support.Quantized,
     default=Any,
 )
-T11 = TypeVar(  # type: ignore[misc]
-    "T11",
+T12 = TypeVar(  # type: ignore[misc]
+    "T12",
     np.int32,
     np.int64,
     np.float16,
@@ -96,8 +102,8 @@ T11 = TypeVar(  # type: ignore[misc]
     np.float64,
     default=Any,  # pyright: ignore[reportGeneralTypeIssues]
 )
-T12 = TypeVar(  # type: ignore[misc]
-    "T12",
+T13 = TypeVar(  # type: ignore[misc]
+    "T13",
     np.int8,
     np.int16,
     np.int32,
@@ -112,12 +118,6 @@ T12 = TypeVar(  # type: ignore[misc]
     np.float64,
     np.complex64,
     np.complex128,
-    default=Any,  # pyright: ignore[reportGeneralTypeIssues]
-)
-T13 = TypeVar(  # type: ignore[misc]
-    "T13",
-    np.float32,
-    np.float64,
     default=Any,  # pyright: ignore[reportGeneralTypeIssues]
 )
 T14 = TypeVar(  # type: ignore[misc]
@@ -142,52 +142,60 @@ class MathOps3(support.OpGroup):
     __slots__ = ()
 
     def igamma(self, a: ow.Input[T], x: ow.Input[T]) -> _math_ops.Igamma[T]:
-        """The `Igamma` op."""
+        """Computes the regularized lower incomplete gamma function."""
         return _math_ops.Igamma.create(self._scope, a, x)
 
+    def igamma_grad_a(
+        self,
+        a: ow.Input[T2],
+        x: ow.Input[T2],
+    ) -> _math_ops.IgammaGradA[T2]:
+        """Computes the derivative of Igamma with respect to its shape parameter."""
+        return _math_ops.IgammaGradA.create(self._scope, a, x)
+
     def igammac(self, a: ow.Input[T], x: ow.Input[T]) -> _math_ops.Igammac[T]:
-        """The `Igammac` op."""
+        """Computes the regularized upper incomplete gamma function."""
         return _math_ops.Igammac.create(self._scope, a, x)
 
     def imag(
         self,
-        input: ow.Input[T2],
+        input: ow.Input[T3],
         *,
         Tout: type[Tout] | np.dtype[Tout] | None = None,
     ) -> _math_ops.Imag[Tout]:
         """Takes the imaginary part of each complex number."""
         return _math_ops.Imag.create(self._scope, input, Tout=Tout)
 
-    def inv(self, x: ow.Input[T3]) -> _math_ops.Inv[T3]:
+    def inv(self, x: ow.Input[T4]) -> _math_ops.Inv[T4]:
         """Divides 1 by each element, under the name that older graphs use."""
         return _math_ops.Inv.create(self._scope, x)
 
-    def inv_grad(self, y: ow.Input[T4], dy: ow.Input[T4]) -> _math_ops.InvGrad[T4]:
+    def inv_grad(self, y: ow.Input[T5], dy: ow.Input[T5]) -> _math_ops.InvGrad[T5]:
         """Carries a gradient back through Inv."""
         return _math_ops.InvGrad.create(self._scope, y, dy)
 
-    def is_finite(self, x: ow.Input[T5]) -> _math_ops.IsFinite:
+    def is_finite(self, x: ow.Input[T6]) -> _math_ops.IsFinite:
         """Tests which elements are neither infinite nor NaN."""
         return _math_ops.IsFinite.create(self._scope, x)
 
-    def is_inf(self, x: ow.Input[T5]) -> _math_ops.IsInf:
+    def is_inf(self, x: ow.Input[T6]) -> _math_ops.IsInf:
         """Tests which elements are infinite."""
         return _math_ops.IsInf.create(self._scope, x)
 
-    def is_nan(self, x: ow.Input[T5]) -> _math_ops.IsNan:
+    def is_nan(self, x: ow.Input[T6]) -> _math_ops.IsNan:
         """Tests which elements are NaN."""
         return _math_ops.IsNan.create(self._scope, x)
 
-    def less(self, x: ow.Input[T6], y: ow.Input[T6]) -> _math_ops.Less:
+    def less(self, x: ow.Input[T7], y: ow.Input[T7]) -> _math_ops.Less:
         """Tests where `x` is below `y`."""
         return _math_ops.Less.create(self._scope, x, y)
 
-    def less_equal(self, x: ow.Input[T6], y: ow.Input[T6]) -> _math_ops.LessEqual:
+    def less_equal(self, x: ow.Input[T7], y: ow.Input[T7]) -> _math_ops.LessEqual:
         """Tests where `x` is at most `y`."""
         return _math_ops.LessEqual.create(self._scope, x, y)
 
-    def lgamma(self, x: ow.Input[T5]) -> _math_ops.Lgamma[T5]:
-        """The `Lgamma` op."""
+    def lgamma(self, x: ow.Input[T6]) -> _math_ops.Lgamma[T6]:
+        """Computes the logarithm of the absolute value of the gamma function."""
         return _math_ops.Lgamma.create(self._scope, x)
 
     def lin_space(
@@ -199,11 +207,11 @@ class MathOps3(support.OpGroup):
         """Gives `num` evenly spaced floats from `start` to `stop`."""
         return _math_ops.LinSpace.create(self._scope, start, stop, num)
 
-    def log(self, x: ow.Input[T7]) -> _math_ops.Log[T7]:
+    def log(self, x: ow.Input[T8]) -> _math_ops.Log[T8]:
         """Takes the natural logarithm of each element."""
         return _math_ops.Log.create(self._scope, x)
 
-    def log1p(self, x: ow.Input[T7]) -> _math_ops.Log1p[T7]:
+    def log1p(self, x: ow.Input[T8]) -> _math_ops.Log1p[T8]:
         """Computes `log(1 + x)`, accurately even for a tiny `x`."""
         return _math_ops.Log1p.create(self._scope, x)
 
@@ -229,14 +237,14 @@ class MathOps3(support.OpGroup):
 
     def mat_mul(
         self,
-        a: ow.Input[T8],
-        b: ow.Input[T8],
+        a: ow.Input[T9],
+        b: ow.Input[T9],
         *,
         transpose_a: bool = False,
         transpose_b: bool = False,
         grad_a: bool = False,
         grad_b: bool = False,
-    ) -> _math_ops.MatMul[T8]:
+    ) -> _math_ops.MatMul[T9]:
         """Multiplies two matrices."""
         return _math_ops.MatMul.create(
             self._scope,
@@ -250,11 +258,11 @@ class MathOps3(support.OpGroup):
 
     def max(
         self,
-        input: ow.Input[T9],
+        input: ow.Input[T10],
         reduction_indices: ow.Input[Tidx],
         *,
         keep_dims: bool = False,
-    ) -> _math_ops.Max[T9]:
+    ) -> _math_ops.Max[T10]:
         """Finds the largest element along some axes."""
         return _math_ops.Max.create(
             self._scope,
@@ -263,17 +271,17 @@ class MathOps3(support.OpGroup):
             keep_dims=keep_dims,
         )
 
-    def maximum(self, x: ow.Input[T6], y: ow.Input[T6]) -> _math_ops.Maximum[T6]:
+    def maximum(self, x: ow.Input[T7], y: ow.Input[T7]) -> _math_ops.Maximum[T7]:
         """Picks the larger of two values, element by element."""
         return _math_ops.Maximum.create(self._scope, x, y)
 
     def mean(
         self,
-        input: ow.Input[T10],
+        input: ow.Input[T11],
         reduction_indices: ow.Input[Tidx],
         *,
         keep_dims: bool = False,
-    ) -> _math_ops.Mean[T10]:
+    ) -> _math_ops.Mean[T11]:
         """Averages the elements along some axes."""
         return _math_ops.Mean.create(
             self._scope,
@@ -284,11 +292,11 @@ class MathOps3(support.OpGroup):
 
     def min(
         self,
-        input: ow.Input[T9],
+        input: ow.Input[T10],
         reduction_indices: ow.Input[Tidx],
         *,
         keep_dims: bool = False,
-    ) -> _math_ops.Min[T9]:
+    ) -> _math_ops.Min[T10]:
         """Finds the smallest element along some axes."""
         return _math_ops.Min.create(
             self._scope,
@@ -297,35 +305,31 @@ class MathOps3(support.OpGroup):
             keep_dims=keep_dims,
         )
 
-    def minimum(self, x: ow.Input[T6], y: ow.Input[T6]) -> _math_ops.Minimum[T6]:
+    def minimum(self, x: ow.Input[T7], y: ow.Input[T7]) -> _math_ops.Minimum[T7]:
         """Picks the smaller of two values, element by element."""
         return _math_ops.Minimum.create(self._scope, x, y)
 
-    def mod(self, x: ow.Input[T11], y: ow.Input[T11]) -> _math_ops.Mod[T11]:
+    def mod(self, x: ow.Input[T12], y: ow.Input[T12]) -> _math_ops.Mod[T12]:
         """Gives the remainder of a division, with the sign of the dividend."""
         return _math_ops.Mod.create(self._scope, x, y)
 
-    def mul(self, x: ow.Input[T12], y: ow.Input[T12]) -> _math_ops.Mul[T12]:
+    def mul(self, x: ow.Input[T13], y: ow.Input[T13]) -> _math_ops.Mul[T13]:
         """Multiplies two tensors, element by element."""
         return _math_ops.Mul.create(self._scope, x, y)
 
-    def mul_no_nan(self, x: ow.Input[T4], y: ow.Input[T4]) -> _math_ops.MulNoNan[T4]:
+    def mul_no_nan(self, x: ow.Input[T5], y: ow.Input[T5]) -> _math_ops.MulNoNan[T5]:
         """Multiplies `x` by `y`, and gives 0 wherever `y` is 0."""
         return _math_ops.MulNoNan.create(self._scope, x, y)
 
-    def ndtri(self, x: ow.Input[T5]) -> _math_ops.Ndtri[T5]:
-        """The `Ndtri` op."""
+    def ndtri(self, x: ow.Input[T6]) -> _math_ops.Ndtri[T6]:
+        """Computes quantiles of the standard normal distribution."""
         return _math_ops.Ndtri.create(self._scope, x)
 
-    def neg(self, x: ow.Input[T3]) -> _math_ops.Neg[T3]:
+    def neg(self, x: ow.Input[T4]) -> _math_ops.Neg[T4]:
         """Flips the sign of each element."""
         return _math_ops.Neg.create(self._scope, x)
 
-    def next_after(
-        self,
-        x1: ow.Input[T13],
-        x2: ow.Input[T13],
-    ) -> _math_ops.NextAfter[T13]:
+    def next_after(self, x1: ow.Input[T2], x2: ow.Input[T2]) -> _math_ops.NextAfter[T2]:
         """Steps from each float to its neighbour in the direction of another."""
         return _math_ops.NextAfter.create(self._scope, x1, x2)
 
@@ -344,8 +348,8 @@ class MathOps3(support.OpGroup):
             incompatible_shape_error=incompatible_shape_error,
         )
 
-    def polygamma(self, a: ow.Input[T13], x: ow.Input[T13]) -> _math_ops.Polygamma[T13]:
-        """The `Polygamma` op."""
+    def polygamma(self, a: ow.Input[T2], x: ow.Input[T2]) -> _math_ops.Polygamma[T2]:
+        """Computes derivatives of Digamma, of any order."""
         return _math_ops.Polygamma.create(self._scope, a, x)
 
     def pow(self, x: ow.Input[T14], y: ow.Input[T14]) -> _math_ops.Pow[T14]:
@@ -354,11 +358,11 @@ class MathOps3(support.OpGroup):
 
     def prod(
         self,
-        input: ow.Input[T10],
+        input: ow.Input[T11],
         reduction_indices: ow.Input[Tidx],
         *,
         keep_dims: bool = False,
-    ) -> _math_ops.Prod[T10]:
+    ) -> _math_ops.Prod[T11]:
         """Multiplies the elements along some axes."""
         return _math_ops.Prod.create(
             self._scope,

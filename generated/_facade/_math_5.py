@@ -443,7 +443,7 @@ class MathOps5(support.OpGroup):
         )
 
     def spence(self, x: ow.Input[T6]) -> _math_ops.Spence[T6]:
-        """The `Spence` op."""
+        """Computes Spence's function, the dilogarithm of one minus `x`."""
         return _math_ops.Spence.create(self._scope, x)
 
     def sqrt(self, x: ow.Input[T3]) -> _math_ops.Sqrt[T3]:

@@ -120,5 +120,5 @@ class MathOps6(support.OpGroup):
         return _math_ops.Xlogy.create(self._scope, x, y)
 
     def zeta(self, x: ow.Input[T4], q: ow.Input[T4]) -> _math_ops.Zeta[T4]:
-        """The `Zeta` op."""
+        """Computes the Hurwitz zeta function."""
         return _math_ops.Zeta.create(self._scope, x, q)

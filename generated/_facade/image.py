@@ -36,7 +36,8 @@ T5 = TypeVar(
     bound=support.Signed | np.uint8 | np.uint16 | support.Floating,
     default=Any,
 )
-T6 = TypeVar("T6", bound=np.int8 | np.int32 | np.uint8 | support.Floating, default=Any)
+T6 = TypeVar("T6", bound=np.float32 | np.float64, default=Any)
+T7 = TypeVar("T7", bound=np.int8 | np.int32 | np.uint8 | support.Floating, default=Any)
 
 
 class ImageOps(support.OpGroup):
@@ -49,7 +50,7 @@ class ImageOps(support.OpGroup):
         images: ow.Input[T],
         contrast_factor: ow.Input[np.float32],
     ) -> _image_ops.AdjustContrastv2[T]:
-        """The `AdjustContrastv2` op."""
+        """Moves each pixel toward or away from the mean of its channel."""
         return _image_ops.AdjustContrastv2.create(self._scope, images, contrast_factor)
 
     def adjust_contrast_v2(
@@ -57,7 +58,7 @@ class ImageOps(support.OpGroup):
         images: ow.Input[T],
         contrast_factor: ow.Input[np.float32],
     ) -> _image_ops.AdjustContrastv2[T]:
-        """The `AdjustContrastv2` op."""
+        """Moves each pixel toward or away from the mean of its channel."""
         return _image_ops.AdjustContrastv2.create(self._scope, images, contrast_factor)
 
     def adjust_hue(
@@ -65,7 +66,7 @@ class ImageOps(support.OpGroup):
         images: ow.Input[T],
         delta: ow.Input[np.float32],
     ) -> _image_ops.AdjustHue[T]:
-        """The `AdjustHue` op."""
+        """Turns the colour of each pixel around the colour wheel."""
         return _image_ops.AdjustHue.create(self._scope, images, delta)
 
     def adjust_saturation(
@@ -73,7 +74,7 @@ class ImageOps(support.OpGroup):
         images: ow.Input[T],
         scale: ow.Input[np.float32],
     ) -> _image_ops.AdjustSaturation[T]:
-        """The `AdjustSaturation` op."""
+        """Makes the colour of each pixel more or less vivid."""
         return _image_ops.AdjustSaturation.create(self._scope, images, scale)
 
     def crop_and_resize(
@@ -86,7 +87,7 @@ class ImageOps(support.OpGroup):
         method: Literal["bilinear", "nearest"] = "bilinear",
         extrapolation_value: float = 0.0,
     ) -> _image_ops.CropAndResize:
-        """The `CropAndResize` op."""
+        """Cuts boxes out of images and resamples each to one size."""
         return _image_ops.CropAndResize.create(
             self._scope,
             image,
@@ -98,7 +99,7 @@ class ImageOps(support.OpGroup):
         )
 
     def hsv_to_rgb(self, images: ow.Input[T3]) -> _image_ops.HSVToRGB[T3]:
-        """The `HSVToRGB` op."""
+        """Converts hue, saturation and value to red, green and blue."""
         return _image_ops.HSVToRGB.create(self._scope, images)
 
     def non_max_suppression(
@@ -112,7 +113,7 @@ class ImageOps(support.OpGroup):
         *,
         pad_to_max_output_size: bool = False,
     ) -> _image_ops.NonMaxSuppressionV5[T4]:
-        """The `NonMaxSuppressionV5` op."""
+        """Keeps the best of the boxes that overlap, or lowers the scores of the others."""
         return _image_ops.NonMaxSuppressionV5.create(
             self._scope,
             boxes,
@@ -132,7 +133,7 @@ class ImageOps(support.OpGroup):
         *,
         iou_threshold: float = 0.5,
     ) -> _image_ops.NonMaxSuppression:
-        """The `NonMaxSuppression` op."""
+        """Keeps the best of the boxes that overlap, with a fixed threshold."""
         return _image_ops.NonMaxSuppression.create(
             self._scope,
             boxes,
@@ -148,7 +149,7 @@ class ImageOps(support.OpGroup):
         max_output_size: ow.Input[np.int32],
         iou_threshold: ow.Input[TThreshold],
     ) -> _image_ops.NonMaxSuppressionV2:
-        """The `NonMaxSuppressionV2` op."""
+        """Keeps the best of the boxes that overlap, however low they score."""
         return _image_ops.NonMaxSuppressionV2.create(
             self._scope,
             boxes,
@@ -165,7 +166,7 @@ class ImageOps(support.OpGroup):
         iou_threshold: ow.Input[TThreshold2],
         score_threshold: ow.Input[TThreshold2],
     ) -> _image_ops.NonMaxSuppressionV3:
-        """The `NonMaxSuppressionV3` op."""
+        """Keeps the best of the boxes that overlap and score above a threshold."""
         return _image_ops.NonMaxSuppressionV3.create(
             self._scope,
             boxes,
@@ -185,7 +186,7 @@ class ImageOps(support.OpGroup):
         *,
         pad_to_max_output_size: bool = False,
     ) -> _image_ops.NonMaxSuppressionV4:
-        """The `NonMaxSuppressionV4` op."""
+        """Keeps the best of the boxes that overlap, and can pad the result."""
         return _image_ops.NonMaxSuppressionV4.create(
             self._scope,
             boxes,
@@ -207,7 +208,7 @@ class ImageOps(support.OpGroup):
         *,
         pad_to_max_output_size: bool = False,
     ) -> _image_ops.NonMaxSuppressionV5[T4]:
-        """The `NonMaxSuppressionV5` op."""
+        """Keeps the best of the boxes that overlap, or lowers the scores of the others."""
         return _image_ops.NonMaxSuppressionV5.create(
             self._scope,
             boxes,
@@ -227,7 +228,7 @@ class ImageOps(support.OpGroup):
         overlap_threshold: ow.Input[np.float32],
         score_threshold: ow.Input[np.float32],
     ) -> _image_ops.NonMaxSuppressionWithOverlaps:
-        """The `NonMaxSuppressionWithOverlaps` op."""
+        """Keeps the best of the items that overlap, by a measure that you supply."""
         return _image_ops.NonMaxSuppressionWithOverlaps.create(
             self._scope,
             overlaps,
@@ -244,7 +245,7 @@ class ImageOps(support.OpGroup):
         *,
         align_corners: bool = False,
     ) -> _image_ops.ResizeArea:
-        """The `ResizeArea` op."""
+        """Resizes images by averaging the pixels that each new pixel covers."""
         return _image_ops.ResizeArea.create(
             self._scope,
             images,
@@ -260,11 +261,28 @@ class ImageOps(support.OpGroup):
         align_corners: bool = False,
         half_pixel_centers: bool = False,
     ) -> _image_ops.ResizeBicubic:
-        """The `ResizeBicubic` op."""
+        """Resizes images by cubic interpolation among the sixteen nearest pixels."""
         return _image_ops.ResizeBicubic.create(
             self._scope,
             images,
             size,
+            align_corners=align_corners,
+            half_pixel_centers=half_pixel_centers,
+        )
+
+    def resize_bicubic_grad(
+        self,
+        grads: ow.Input[np.float32],
+        original_image: ow.Input[T6],
+        *,
+        align_corners: bool = False,
+        half_pixel_centers: bool = False,
+    ) -> _image_ops.ResizeBicubicGrad[T6]:
+        """Gives the gradient of ResizeBicubic."""
+        return _image_ops.ResizeBicubicGrad.create(
+            self._scope,
+            grads,
+            original_image,
             align_corners=align_corners,
             half_pixel_centers=half_pixel_centers,
         )
@@ -277,7 +295,7 @@ class ImageOps(support.OpGroup):
         align_corners: bool = False,
         half_pixel_centers: bool = False,
     ) -> _image_ops.ResizeBilinear:
-        """The `ResizeBilinear` op."""
+        """Resizes images by interpolating between the four nearest pixels."""
         return _image_ops.ResizeBilinear.create(
             self._scope,
             images,
@@ -294,7 +312,7 @@ class ImageOps(support.OpGroup):
         align_corners: bool = False,
         half_pixel_centers: bool = False,
     ) -> _image_ops.ResizeBilinearGrad[T3]:
-        """The `ResizeBilinearGrad` op."""
+        """Gives the gradient of ResizeBilinear."""
         return _image_ops.ResizeBilinearGrad.create(
             self._scope,
             grads,
@@ -311,7 +329,7 @@ class ImageOps(support.OpGroup):
         align_corners: bool = False,
         half_pixel_centers: bool = False,
     ) -> _image_ops.ResizeNearestNeighbor[T5]:
-        """The `ResizeNearestNeighbor` op."""
+        """Resizes images by copying the nearest pixel."""
         return _image_ops.ResizeNearestNeighbor.create(
             self._scope,
             images,
@@ -322,13 +340,13 @@ class ImageOps(support.OpGroup):
 
     def resize_nearest_neighbor_grad(
         self,
-        grads: ow.Input[T6],
+        grads: ow.Input[T7],
         size: ow.Input[np.int32],
         *,
         align_corners: bool = False,
         half_pixel_centers: bool = False,
-    ) -> _image_ops.ResizeNearestNeighborGrad[T6]:
-        """The `ResizeNearestNeighborGrad` op."""
+    ) -> _image_ops.ResizeNearestNeighborGrad[T7]:
+        """Gives the gradient of ResizeNearestNeighbor."""
         return _image_ops.ResizeNearestNeighborGrad.create(
             self._scope,
             grads,
@@ -338,5 +356,5 @@ class ImageOps(support.OpGroup):
         )
 
     def rgb_to_hsv(self, images: ow.Input[T3]) -> _image_ops.RGBToHSV[T3]:
-        """The `RGBToHSV` op."""
+        """Converts red, green and blue to hue, saturation and value."""
         return _image_ops.RGBToHSV.create(self._scope, images)

@@ -60,7 +60,7 @@ class LinalgOps(support.OpGroup):
         lower: bool = True,
         adjoint: bool = False,
     ) -> _linalg_ops.BandedTriangularSolve[T]:
-        """The `BandedTriangularSolve` op."""
+        """Solves triangular systems whose matrices are given as a few diagonals."""
         return _linalg_ops.BandedTriangularSolve.create(
             self._scope,
             matrix,
@@ -70,7 +70,7 @@ class LinalgOps(support.OpGroup):
         )
 
     def cholesky(self, input: ow.Input[T2]) -> _linalg_ops.Cholesky[T2]:
-        """The `Cholesky` op."""
+        """Factors positive definite matrices into a triangle and its conjugate transpose."""
         return _linalg_ops.Cholesky.create(self._scope, input)
 
     def einsum(
@@ -78,14 +78,14 @@ class LinalgOps(support.OpGroup):
         inputs: ow.Inputs[SameDType],
         equation: str,
     ) -> _linalg_ops.Einsum[SameDType]:
-        """The `Einsum` op."""
+        """Multiplies, sums and transposes tensors as an equation of axis labels says."""
         return _linalg_ops.Einsum.create(self._scope, inputs, equation)
 
     def log_matrix_determinant(
         self,
         input: ow.Input[T2],
     ) -> _linalg_ops.LogMatrixDeterminant[T2]:
-        """The `LogMatrixDeterminant` op."""
+        """Computes determinants as a sign and a logarithm, which cannot overflow."""
         return _linalg_ops.LogMatrixDeterminant.create(self._scope, input)
 
     def lu(
@@ -94,7 +94,7 @@ class LinalgOps(support.OpGroup):
         *,
         output_idx_type: type[OutputIdxType] | np.dtype[OutputIdxType] | None = None,
     ) -> _linalg_ops.Lu[T2, OutputIdxType]:
-        """The `Lu` op."""
+        """Factors square matrices into a lower and an upper triangle, exchanging rows."""
         return _linalg_ops.Lu.create(
             self._scope,
             input,
@@ -105,7 +105,7 @@ class LinalgOps(support.OpGroup):
         self,
         input: ow.Input[T2],
     ) -> _linalg_ops.MatrixDeterminant[T2]:
-        """The `MatrixDeterminant` op."""
+        """Computes the determinants of square matrices."""
         return _linalg_ops.MatrixDeterminant.create(self._scope, input)
 
     def matrix_inverse(
@@ -114,7 +114,7 @@ class LinalgOps(support.OpGroup):
         *,
         adjoint: bool = False,
     ) -> _linalg_ops.MatrixInverse[T2]:
-        """The `MatrixInverse` op."""
+        """Inverts square matrices."""
         return _linalg_ops.MatrixInverse.create(self._scope, input, adjoint=adjoint)
 
     def matrix_solve(
@@ -124,7 +124,7 @@ class LinalgOps(support.OpGroup):
         *,
         adjoint: bool = False,
     ) -> _linalg_ops.MatrixSolve[T]:
-        """The `MatrixSolve` op."""
+        """Solves square systems of linear equations."""
         return _linalg_ops.MatrixSolve.create(self._scope, matrix, rhs, adjoint=adjoint)
 
     def matrix_solve_ls(
@@ -135,7 +135,7 @@ class LinalgOps(support.OpGroup):
         *,
         fast: bool = True,
     ) -> _linalg_ops.MatrixSolveLs[T]:
-        """The `MatrixSolveLs` op."""
+        """Solves linear systems in the least-squares sense."""
         return _linalg_ops.MatrixSolveLs.create(
             self._scope,
             matrix,
@@ -148,7 +148,7 @@ class LinalgOps(support.OpGroup):
         self,
         input: ow.Input[T2],
     ) -> _linalg_ops.MatrixSquareRoot[T2]:
-        """The `MatrixSquareRoot` op."""
+        """Computes the principal square roots of square matrices."""
         return _linalg_ops.MatrixSquareRoot.create(self._scope, input)
 
     def matrix_triangular_solve(
@@ -159,7 +159,7 @@ class LinalgOps(support.OpGroup):
         lower: bool = True,
         adjoint: bool = False,
     ) -> _linalg_ops.MatrixTriangularSolve[T3]:
-        """The `MatrixTriangularSolve` op."""
+        """Solves triangular systems of linear equations by substitution."""
         return _linalg_ops.MatrixTriangularSolve.create(
             self._scope,
             matrix,
@@ -174,7 +174,7 @@ class LinalgOps(support.OpGroup):
         *,
         full_matrices: bool = False,
     ) -> _linalg_ops.Qr[T2]:
-        """The `Qr` op."""
+        """Factors matrices into orthonormal columns and an upper triangle."""
         return _linalg_ops.Qr.create(self._scope, input, full_matrices=full_matrices)
 
     def self_adjoint_eig(
@@ -183,7 +183,7 @@ class LinalgOps(support.OpGroup):
         *,
         compute_v: bool = True,
     ) -> _linalg_ops.SelfAdjointEigV2[T2]:
-        """The `SelfAdjointEigV2` op."""
+        """Computes eigenvalues and eigenvectors of symmetric or Hermitian matrices."""
         return _linalg_ops.SelfAdjointEigV2.create(
             self._scope,
             input,
@@ -196,7 +196,7 @@ class LinalgOps(support.OpGroup):
         *,
         compute_v: bool = True,
     ) -> _linalg_ops.SelfAdjointEigV2[T2]:
-        """The `SelfAdjointEigV2` op."""
+        """Computes eigenvalues and eigenvectors of symmetric or Hermitian matrices."""
         return _linalg_ops.SelfAdjointEigV2.create(
             self._scope,
             input,
@@ -210,7 +210,7 @@ class LinalgOps(support.OpGroup):
         compute_uv: bool = True,
         full_matrices: bool = False,
     ) -> _linalg_ops.Svd[T2]:
-        """The `Svd` op."""
+        """Computes singular values and vectors."""
         return _linalg_ops.Svd.create(
             self._scope,
             input,
@@ -225,7 +225,7 @@ class LinalgOps(support.OpGroup):
         subdiag: ow.Input[T4],
         rhs: ow.Input[T4],
     ) -> _linalg_ops.TridiagonalMatMul[T4]:
-        """The `TridiagonalMatMul` op."""
+        """Multiplies by matrices that are given as their three middle diagonals."""
         return _linalg_ops.TridiagonalMatMul.create(
             self._scope,
             superdiag,
@@ -242,7 +242,7 @@ class LinalgOps(support.OpGroup):
         partial_pivoting: bool = True,
         perturb_singular: bool = False,
     ) -> _linalg_ops.TridiagonalSolve[T4]:
-        """The `TridiagonalSolve` op."""
+        """Solves systems whose matrices are given as their three middle diagonals."""
         return _linalg_ops.TridiagonalSolve.create(
             self._scope,
             diagonals,

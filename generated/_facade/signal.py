@@ -23,27 +23,27 @@ class SignalOps(support.OpGroup):
     __slots__ = ()
 
     def fft(self, input: ow.Input[Tcomplex]) -> _signal_ops.FFT[Tcomplex]:
-        """The `FFT` op."""
+        """Computes the discrete Fourier transform along the last axis."""
         return _signal_ops.FFT.create(self._scope, input)
 
     def fft2d(self, input: ow.Input[Tcomplex]) -> _signal_ops.FFT2D[Tcomplex]:
-        """The `FFT2D` op."""
+        """Computes the discrete Fourier transform over the last two axes."""
         return _signal_ops.FFT2D.create(self._scope, input)
 
     def fft3d(self, input: ow.Input[Tcomplex]) -> _signal_ops.FFT3D[Tcomplex]:
-        """The `FFT3D` op."""
+        """Computes the discrete Fourier transform over the last three axes."""
         return _signal_ops.FFT3D.create(self._scope, input)
 
     def ifft(self, input: ow.Input[Tcomplex]) -> _signal_ops.IFFT[Tcomplex]:
-        """The `IFFT` op."""
+        """Computes the inverse discrete Fourier transform along the last axis."""
         return _signal_ops.IFFT.create(self._scope, input)
 
     def ifft2d(self, input: ow.Input[Tcomplex]) -> _signal_ops.IFFT2D[Tcomplex]:
-        """The `IFFT2D` op."""
+        """Computes the inverse discrete Fourier transform over the last two axes."""
         return _signal_ops.IFFT2D.create(self._scope, input)
 
     def ifft3d(self, input: ow.Input[Tcomplex]) -> _signal_ops.IFFT3D[Tcomplex]:
-        """The `IFFT3D` op."""
+        """Computes the inverse discrete Fourier transform over the last three axes."""
         return _signal_ops.IFFT3D.create(self._scope, input)
 
     def irfft(
@@ -53,7 +53,7 @@ class SignalOps(support.OpGroup):
         *,
         Treal: type[Treal] | np.dtype[Treal] | None = None,
     ) -> _signal_ops.IRFFT[Treal]:
-        """The `IRFFT` op."""
+        """Recovers real signals from the half spectra that RFFT gives."""
         return _signal_ops.IRFFT.create(self._scope, input, fft_length, Treal=Treal)
 
     def irfft2d(
@@ -63,7 +63,7 @@ class SignalOps(support.OpGroup):
         *,
         Treal: type[Treal] | np.dtype[Treal] | None = None,
     ) -> _signal_ops.IRFFT2D[Treal]:
-        """The `IRFFT2D` op."""
+        """Recovers real matrices from the half spectra that RFFT2D gives."""
         return _signal_ops.IRFFT2D.create(self._scope, input, fft_length, Treal=Treal)
 
     def irfft3d(
@@ -73,7 +73,7 @@ class SignalOps(support.OpGroup):
         *,
         Treal: type[Treal] | np.dtype[Treal] | None = None,
     ) -> _signal_ops.IRFFT3D[Treal]:
-        """The `IRFFT3D` op."""
+        """Recovers real volumes from the half spectra that RFFT3D gives."""
         return _signal_ops.IRFFT3D.create(self._scope, input, fft_length, Treal=Treal)
 
     def rfft(
@@ -83,7 +83,7 @@ class SignalOps(support.OpGroup):
         *,
         Tcomplex: type[Tcomplex2] | np.dtype[Tcomplex2] | None = None,
     ) -> _signal_ops.RFFT[Tcomplex2]:
-        """The `RFFT` op."""
+        """Computes the Fourier transform of real signals along the last axis."""
         return _signal_ops.RFFT.create(
             self._scope,
             input,
@@ -98,7 +98,7 @@ class SignalOps(support.OpGroup):
         *,
         Tcomplex: type[Tcomplex2] | np.dtype[Tcomplex2] | None = None,
     ) -> _signal_ops.RFFT2D[Tcomplex2]:
-        """The `RFFT2D` op."""
+        """Computes the Fourier transform of real matrices over the last two axes."""
         return _signal_ops.RFFT2D.create(
             self._scope,
             input,
@@ -113,7 +113,7 @@ class SignalOps(support.OpGroup):
         *,
         Tcomplex: type[Tcomplex2] | np.dtype[Tcomplex2] | None = None,
     ) -> _signal_ops.RFFT3D[Tcomplex2]:
-        """The `RFFT3D` op."""
+        """Computes the Fourier transform of real volumes over the last three axes."""
         return _signal_ops.RFFT3D.create(
             self._scope,
             input,

@@ -21,6 +21,7 @@ if TYPE_CHECKING:
     )
     from .resize_area import ResizeArea as ResizeArea
     from .resize_bicubic import ResizeBicubic as ResizeBicubic
+    from .resize_bicubic_grad import ResizeBicubicGrad as ResizeBicubicGrad
     from .resize_bilinear import ResizeBilinear as ResizeBilinear
     from .resize_bilinear_grad import ResizeBilinearGrad as ResizeBilinearGrad
     from .resize_nearest_neighbor import ResizeNearestNeighbor as ResizeNearestNeighbor
@@ -45,6 +46,7 @@ else:
             "NonMaxSuppressionWithOverlaps": ".non_max_suppression_with_overlaps",
             "ResizeArea": ".resize_area",
             "ResizeBicubic": ".resize_bicubic",
+            "ResizeBicubicGrad": ".resize_bicubic_grad",
             "ResizeBilinear": ".resize_bilinear",
             "ResizeBilinearGrad": ".resize_bilinear_grad",
             "ResizeNearestNeighbor": ".resize_nearest_neighbor",

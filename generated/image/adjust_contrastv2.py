@@ -13,14 +13,29 @@ T = TypeVar("T", bound=np.float16 | np.float32, default=Any)
 
 
 class AdjustContrastv2(support.SingleOutputOp[support.D]):
-    """The `AdjustContrastv2` op.
+    r"""Moves each pixel toward or away from the mean of its channel.
+
+    $$\text{output} = \mu + \text{contrast\_factor} \cdot (\text{images} - \mu)$$
+
+    The mean $\mu$ is taken over the height and width, for each channel of each image apart.
+    The result is not clipped to any range.
 
     Args:
-        images: A tensor of float16 or float32.
-        contrast_factor: A tensor of float32.
+        images: Images with any number of channels, of shape `(..., height, width, channels)`.
+            A tensor of float16 or float32.
+        contrast_factor: A scalar: 1 changes nothing, 0 gives a flat image, and more than 1 raises the contrast.
+            A tensor of float32.
 
     Outputs:
-        output: A tensor with the dtype of `images`.
+        output: The adjusted images, shaped like `images`.
+            A tensor with the dtype of `images`.
+
+    Raises:
+        InvalidArgumentError: `images` has fewer than three axes, or `contrast_factor` is not a scalar.
+
+    Examples:
+        >>> AdjustContrastv2.create(scope, [[[1.0], [2.0], [6.0]]], 2.0).numpy()[..., 0]
+        array([[-1.,  1.,  9.]], dtype=float32)
     """
 
     __slots__ = ()
@@ -48,11 +63,12 @@ class AdjustContrastv2(support.SingleOutputOp[support.D]):
         images: ow.Input[T],
         contrast_factor: ow.Input[np.float32],
     ) -> AdjustContrastv2[T]:
-        """The `AdjustContrastv2` op."""
+        """Moves each pixel toward or away from the mean of its channel."""
         return support.build(AdjustContrastv2, scope, (images, contrast_factor))
 
     @property
     def output(self) -> ow.Output[support.D]:
+        """The adjusted images, shaped like `images`."""
         return self._output(0)
 
     if TYPE_CHECKING:

@@ -13,14 +13,30 @@ T = TypeVar("T", bound=np.float16 | np.float32, default=Any)
 
 
 class AdjustHue(support.SingleOutputOp[support.D]):
-    """The `AdjustHue` op.
+    """Turns the colour of each pixel around the colour wheel.
+
+    It adds `delta` to the hue that RGBToHSV gives, wrapping around at 1. The brightest and
+    darkest levels of a pixel are kept, so greys do not change and any scale of values
+    works.
 
     Args:
-        images: A tensor of float16 or float32.
-        delta: A tensor of float32.
+        images: RGB images, of shape `(..., height, width, 3)`.
+            A tensor of float16 or float32.
+        delta: A scalar share of a full turn. A third turns red into green, and green into blue.
+            A tensor of float32.
 
     Outputs:
-        output: A tensor with the dtype of `images`.
+        output: The adjusted images, shaped like `images`.
+            A tensor with the dtype of `images`.
+
+    Raises:
+        InvalidArgumentError: `images` has fewer than three axes, or its last does not have size 3.
+
+    Examples:
+        >>> red_and_grey = [[[1.0, 0.0, 0.0], [0.5, 0.5, 0.5]]]
+        >>> AdjustHue.create(scope, red_and_grey, 0.5).numpy()
+        array([[[0. , 1. , 1. ],
+                [0.5, 0.5, 0.5]]], dtype=float32)
     """
 
     __slots__ = ()
@@ -48,11 +64,12 @@ class AdjustHue(support.SingleOutputOp[support.D]):
         images: ow.Input[T],
         delta: ow.Input[np.float32],
     ) -> AdjustHue[T]:
-        """The `AdjustHue` op."""
+        """Turns the colour of each pixel around the colour wheel."""
         return support.build(AdjustHue, scope, (images, delta))
 
     @property
     def output(self) -> ow.Output[support.D]:
+        """The adjusted images, shaped like `images`."""
         return self._output(0)
 
     if TYPE_CHECKING:

@@ -13,14 +13,27 @@ T = TypeVar("T", bound=np.float16 | np.float32, default=Any)
 
 
 class AdjustSaturation(support.SingleOutputOp[support.D]):
-    """The `AdjustSaturation` op.
+    """Makes the colour of each pixel more or less vivid.
+
+    It multiplies the saturation that RGBToHSV gives by `scale`, and clips it to the range
+    from 0 to 1. The hue and the brightest channel are kept.
 
     Args:
-        images: A tensor of float16 or float32.
-        scale: A tensor of float32.
+        images: RGB images, of shape `(..., height, width, 3)`.
+            A tensor of float16 or float32.
+        scale: A scalar: 1 changes nothing, and 0 gives the grey of the brightest channel.
+            A tensor of float32.
 
     Outputs:
-        output: A tensor with the dtype of `images`.
+        output: The adjusted images, shaped like `images`.
+            A tensor with the dtype of `images`.
+
+    Raises:
+        InvalidArgumentError: `images` has fewer than three axes, or its last does not have size 3.
+
+    Examples:
+        >>> AdjustSaturation.create(scope, [[[1.0, 0.5, 0.0]]], 0.5).numpy().round(3)
+        array([[[1.  , 0.75, 0.5 ]]], dtype=float32)
     """
 
     __slots__ = ()
@@ -48,11 +61,12 @@ class AdjustSaturation(support.SingleOutputOp[support.D]):
         images: ow.Input[T],
         scale: ow.Input[np.float32],
     ) -> AdjustSaturation[T]:
-        """The `AdjustSaturation` op."""
+        """Makes the colour of each pixel more or less vivid."""
         return support.build(AdjustSaturation, scope, (images, scale))
 
     @property
     def output(self) -> ow.Output[support.D]:
+        """The adjusted images, shaped like `images`."""
         return self._output(0)
 
     if TYPE_CHECKING:

@@ -12,13 +12,26 @@ T = TypeVar("T", bound=support.Floating, default=Any)
 
 
 class HSVToRGB(support.SingleOutputOp[support.D]):
-    """The `HSVToRGB` op.
+    """Converts hue, saturation and value to red, green and blue.
+
+    It undoes RGBToHSV. The hue runs from red at 0 through green at a third and blue at two
+    thirds to red again at 1, and does not wrap beyond those ends.
 
     Args:
-        images: A tensor of float16, bfloat16, float32 or float64.
+        images: Pixels whose last axis holds hue, saturation and value, each from 0 to 1.
+            A tensor of float16, bfloat16, float32 or float64.
 
     Outputs:
-        output: A tensor with the dtype of `images`.
+        output: The same pixels as red, green and blue.
+            A tensor with the dtype of `images`.
+
+    Raises:
+        InvalidArgumentError: The last axis does not have size 3.
+
+    Examples:
+        >>> HSVToRGB.create(scope, [[0.0, 1.0, 1.0], [0.5, 0.5, 1.0]]).numpy()
+        array([[1. , 0. , 0. ],
+               [0.5, 1. , 1. ]], dtype=float32)
     """
 
     __slots__ = ()
@@ -32,11 +45,12 @@ class HSVToRGB(support.SingleOutputOp[support.D]):
 
     @staticmethod
     def create(scope: ow.Scope, images: ow.Input[T]) -> HSVToRGB[T]:
-        """The `HSVToRGB` op."""
+        """Converts hue, saturation and value to red, green and blue."""
         return support.build(HSVToRGB, scope, (images,))
 
     @property
     def output(self) -> ow.Output[support.D]:
+        """The same pixels as red, green and blue."""
         return self._output(0)
 
     if TYPE_CHECKING:

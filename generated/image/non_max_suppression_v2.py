@@ -19,18 +19,35 @@ TThreshold = TypeVar("TThreshold", bound=np.float16 | np.float32, default=Any)
 
 
 class NonMaxSuppressionV2(support.SingleOutputOp[np.int32]):
-    """The `NonMaxSuppressionV2` op.
+    """Keeps the best of the boxes that overlap, however low they score.
 
     `NonMaxSuppressionV5` supersedes this op.
 
+    Unlike NonMaxSuppressionV5, it has no score threshold or soft mode, and gives only the
+    indices.
+
     Args:
-        boxes: A tensor of float16 or float32.
-        scores: A tensor with the dtype of `boxes`.
-        max_output_size: A tensor of int32.
-        iou_threshold: A tensor of float16 or float32.
+        boxes: Shape `(count, 4)`: two opposite corners of each box as `[y1, x1, y2, x2]`, on any scale.
+            A tensor of float16 or float32.
+        scores: A score for each box; higher is better.
+            A tensor with the dtype of `boxes`.
+        max_output_size: The most boxes to choose: a scalar.
+            A tensor of int32.
+        iou_threshold: From 0 to 1: a box is dropped if it overlaps a chosen one by more than this.
+            A tensor of float16 or float32.
 
     Outputs:
-        selected_indices: A tensor of int32.
+        selected_indices: The positions of the chosen boxes, best first.
+            A tensor of int32.
+
+    Raises:
+        InvalidArgumentError: `boxes` is not a matrix of four columns with a score for each row.
+        InvalidArgumentError: `iou_threshold` is outside `[0, 1]`, or `max_output_size` is negative.
+
+    Examples:
+        >>> boxes = [[0, 0, 4, 4], [0, 1, 4, 5], [6, 6, 8, 8]]
+        >>> NonMaxSuppressionV2.create(scope, boxes, [0.8, 0.9, 0.3], 3, 0.7).numpy()
+        array([1, 0, 2], dtype=int32)
     """
 
     __slots__ = ()
@@ -68,7 +85,7 @@ class NonMaxSuppressionV2(support.SingleOutputOp[np.int32]):
         max_output_size: ow.Input[np.int32],
         iou_threshold: ow.Input[TThreshold],
     ) -> NonMaxSuppressionV2:
-        """The `NonMaxSuppressionV2` op."""
+        """Keeps the best of the boxes that overlap, however low they score."""
         return support.build(
             NonMaxSuppressionV2,
             scope,
@@ -77,6 +94,7 @@ class NonMaxSuppressionV2(support.SingleOutputOp[np.int32]):
 
     @property
     def selected_indices(self) -> ow.Output[np.int32]:
+        """The positions of the chosen boxes, best first."""
         return self._output(0)
 
     if TYPE_CHECKING:

@@ -18,21 +18,56 @@ T = TypeVar(  # type: ignore[misc]
 
 
 class NonMaxSuppressionV5(support.MultiOutputOp, Generic[support.D]):
-    """The `NonMaxSuppressionV5` op.
+    r"""Keeps the best of the boxes that overlap, or lowers the scores of the others.
+
+    It chooses the box with the highest score, drops those that overlap it too much, and
+    repeats. Of equal scores the earlier box wins. Overlap is the area of the intersection
+    over that of the union (IoU); a box with no area overlaps nothing.
+
+    With a positive $\sigma$, `iou_threshold` is not used. Each choice instead multiplies
+    the score of every remaining box by
+
+    $$\exp\left(-\frac{\text{IoU}^2}{2 \sigma}\right)$$
+
+    and a box is dropped once its score is no longer above `score_threshold`.
 
     Args:
-        boxes: A tensor of float16 or float32.
-        scores: A tensor with the dtype of `boxes`.
-        max_output_size: A tensor of int32.
-        iou_threshold: A tensor with the dtype of `boxes`.
-        score_threshold: A tensor with the dtype of `boxes`.
-        soft_nms_sigma: A tensor with the dtype of `boxes`.
-        pad_to_max_output_size: A bool. Default: False.
+        boxes: Shape `(count, 4)`: two opposite corners of each box as `[y1, x1, y2, x2]`, on any scale.
+            A tensor of float16 or float32.
+        scores: A score for each box; higher is better.
+            A tensor with the dtype of `boxes`.
+        max_output_size: The most boxes to choose: a scalar.
+            A tensor of int32.
+        iou_threshold: From 0 to 1: a box is dropped if it overlaps a chosen one by more than this.
+            A tensor with the dtype of `boxes`.
+        score_threshold: Only boxes that score more than this are chosen.
+            A tensor with the dtype of `boxes`.
+        soft_nms_sigma: The width $\sigma$ of the soft mode, or 0 to drop overlapping boxes outright.
+            A tensor with the dtype of `boxes`.
+        pad_to_max_output_size: Whether to append zeros up to `max_output_size`, so that the shape is fixed.
+            A bool. Default: False.
 
     Outputs:
-        selected_indices: A tensor of int32.
-        selected_scores: A tensor with the dtype of `boxes`.
-        valid_outputs: A tensor of int32.
+        selected_indices: The positions of the chosen boxes, best first.
+            A tensor of int32.
+        selected_scores: The score that each chosen box had when it was chosen.
+            A tensor with the dtype of `boxes`.
+        valid_outputs: How many boxes were chosen, not counting padding.
+            A tensor of int32.
+
+    Raises:
+        InvalidArgumentError: `boxes` is not a matrix of four columns with a score for each row.
+        InvalidArgumentError: `iou_threshold` is outside `[0, 1]`, or `max_output_size` is negative.
+        InvalidArgumentError: `soft_nms_sigma` is negative.
+
+    Examples:
+        >>> boxes, scores = [[0, 0, 4, 4], [0, 1, 4, 5], [6, 6, 8, 8]], [0.8, 0.9, 0.3]
+        >>> hard = NonMaxSuppressionV5.create(scope, boxes, scores, 3, 0.5, 0.0, 0.0)
+        >>> hard.selected_indices.numpy()
+        array([1, 2], dtype=int32)
+        >>> soft = NonMaxSuppressionV5.create(scope, boxes, scores, 3, 0.5, 0.0, 0.5)
+        >>> soft.selected_scores.numpy().round(3)
+        array([0.9  , 0.558, 0.3  ], dtype=float32)
     """
 
     __slots__ = ()
@@ -75,7 +110,7 @@ class NonMaxSuppressionV5(support.MultiOutputOp, Generic[support.D]):
         *,
         pad_to_max_output_size: bool = False,
     ) -> NonMaxSuppressionV5[T]:
-        """The `NonMaxSuppressionV5` op."""
+        """Keeps the best of the boxes that overlap, or lowers the scores of the others."""
         return support.build(
             NonMaxSuppressionV5,
             scope,
@@ -92,14 +127,17 @@ class NonMaxSuppressionV5(support.MultiOutputOp, Generic[support.D]):
 
     @property
     def selected_indices(self) -> ow.Output[np.int32]:
+        """The positions of the chosen boxes, best first."""
         return self._output(0)
 
     @property
     def selected_scores(self) -> ow.Output[support.D]:
+        """The score that each chosen box had when it was chosen."""
         return self._output(1)
 
     @property
     def valid_outputs(self) -> ow.Output[np.int32]:
+        """How many boxes were chosen, not counting padding."""
         return self._output(2)
 
     if TYPE_CHECKING:

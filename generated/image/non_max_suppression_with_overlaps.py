@@ -10,17 +10,35 @@ from opwright import support
 
 
 class NonMaxSuppressionWithOverlaps(support.SingleOutputOp[np.int32]):
-    """The `NonMaxSuppressionWithOverlaps` op.
+    """Keeps the best of the items that overlap, by a measure that you supply.
+
+    It chooses as NonMaxSuppressionV5 does without its soft mode, but reads the overlaps
+    from a matrix. So it also serves rotated boxes, masks or any other notion of similarity.
 
     Args:
-        overlaps: A tensor of float32.
-        scores: A tensor of float32.
-        max_output_size: A tensor of int32.
-        overlap_threshold: A tensor of float32.
-        score_threshold: A tensor of float32.
+        overlaps: A square matrix. Element `[i, j]` is how much candidate `i` overlaps the chosen item `j`.
+            A tensor of float32.
+        scores: A score for each item; higher is better.
+            A tensor of float32.
+        max_output_size: The most items to choose: a scalar.
+            A tensor of int32.
+        overlap_threshold: An item is dropped if it overlaps a chosen one by more than this.
+            A tensor of float32.
+        score_threshold: Only items that score more than this are chosen.
+            A tensor of float32.
 
     Outputs:
-        selected_indices: A tensor of int32.
+        selected_indices: The positions of the chosen items, best first.
+            A tensor of int32.
+
+    Raises:
+        InvalidArgumentError: `overlaps` is not a square matrix with a score for each row, or `max_output_size` is negative.
+
+    Examples:
+        >>> overlaps = [[1.0, 0.7, 0.1], [0.7, 1.0, 0.2], [0.1, 0.2, 1.0]]
+        >>> scores = [0.8, 0.9, 0.3]
+        >>> NonMaxSuppressionWithOverlaps.create(scope, overlaps, scores, 3, 0.5, 0.0).numpy()
+        array([1, 2], dtype=int32)
     """
 
     __slots__ = ()
@@ -46,7 +64,7 @@ class NonMaxSuppressionWithOverlaps(support.SingleOutputOp[np.int32]):
         overlap_threshold: ow.Input[np.float32],
         score_threshold: ow.Input[np.float32],
     ) -> NonMaxSuppressionWithOverlaps:
-        """The `NonMaxSuppressionWithOverlaps` op."""
+        """Keeps the best of the items that overlap, by a measure that you supply."""
         return support.build(
             NonMaxSuppressionWithOverlaps,
             scope,
@@ -55,6 +73,7 @@ class NonMaxSuppressionWithOverlaps(support.SingleOutputOp[np.int32]):
 
     @property
     def selected_indices(self) -> ow.Output[np.int32]:
+        """The positions of the chosen items, best first."""
         return self._output(0)
 
     if TYPE_CHECKING:

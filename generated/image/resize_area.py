@@ -17,16 +17,31 @@ T = TypeVar(
 
 
 class ResizeArea(support.SingleOutputOp[np.float32]):
-    """The `ResizeArea` op.
+    """Resizes images by averaging the pixels that each new pixel covers.
+
+    Each old pixel counts by the share of it that is covered. None is skipped, so this is
+    the way to shrink an image without aliasing. Enlarging by a whole factor repeats pixels.
 
     Args:
-        images: A tensor of int8, int16, int32, int64, uint8, uint16, float16, bfloat16,
+        images: A batch of shape `(batch, height, width, channels)`.
+            A tensor of int8, int16, int32, int64, uint8, uint16, float16, bfloat16,
             float32 or float64.
-        size: A tensor of int32.
-        align_corners: A bool. Default: False.
+        size: The new height and width.
+            A tensor of int32.
+        align_corners: Whether a new pixel spans $(m - 1) / (n - 1)$ old ones in place of $m / n$, along an axis that goes from $m$ pixels to $n$.
+            A bool. Default: False.
 
     Outputs:
-        resized_images: A tensor of float32.
+        resized_images: The images at the new size, as float32 on the scale of the input.
+            A tensor of float32.
+
+    Raises:
+        InvalidArgumentError: An image has no rows or no columns, or `size` is not two positive numbers.
+
+    Examples:
+        >>> row = np.uint8([0, 3, 9]).reshape(1, 1, 3, 1)
+        >>> ResizeArea.create(scope, row, [1, 2]).numpy().ravel().round(3)
+        array([1., 7.], dtype=float32)
     """
 
     __slots__ = ()
@@ -56,7 +71,7 @@ class ResizeArea(support.SingleOutputOp[np.float32]):
         *,
         align_corners: bool = False,
     ) -> ResizeArea:
-        """The `ResizeArea` op."""
+        """Resizes images by averaging the pixels that each new pixel covers."""
         return support.build(
             ResizeArea,
             scope,
@@ -66,6 +81,7 @@ class ResizeArea(support.SingleOutputOp[np.float32]):
 
     @property
     def resized_images(self) -> ow.Output[np.float32]:
+        """The images at the new size, as float32 on the scale of the input."""
         return self._output(0)
 
     if TYPE_CHECKING:

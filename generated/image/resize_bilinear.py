@@ -17,17 +17,45 @@ T = TypeVar(
 
 
 class ResizeBilinear(support.SingleOutputOp[np.float32]):
-    """The `ResizeBilinear` op.
+    r"""Resizes images by interpolating between the four nearest pixels.
+
+    Along an axis that goes from $m$ pixels to $n$, new pixel $i$ is read at this position
+    among the old ones:
+
+    | Attr | Position |
+    | --- | --- |
+    | Neither | $i \, m / n$ |
+    | `align_corners` | $i \, (m - 1) / (n - 1)$ |
+    | `half_pixel_centers` | $(i + 0.5) \, m / n - 0.5$ |
+
+    A position beyond the edge takes the value at the edge. Nothing is smoothed first, so
+    shrinking by more than half skips pixels; ResizeArea does not.
 
     Args:
-        images: A tensor of int8, int16, int32, int64, uint8, uint16, float16, bfloat16,
+        images: A batch of shape `(batch, height, width, channels)`.
+            A tensor of int8, int16, int32, int64, uint8, uint16, float16, bfloat16,
             float32 or float64.
-        size: A tensor of int32.
-        align_corners: A bool. Default: False.
-        half_pixel_centers: A bool. Default: False.
+        size: The new height and width.
+            A tensor of int32.
+        align_corners: Whether the corner pixels of the old and new images are laid on each other, which keeps their values.
+            A bool. Default: False.
+        half_pixel_centers: Whether the outer edges of the old and new images are laid on each other, as most image libraries do.
+            A bool. Default: False.
 
     Outputs:
-        resized_images: A tensor of float32.
+        resized_images: The images at the new size, as float32 on the scale of the input.
+            A tensor of float32.
+
+    Raises:
+        InvalidArgumentError: An image has no rows or no columns, or `size` is not two positive numbers.
+        InvalidArgumentError: `align_corners` and `half_pixel_centers` are both true.
+
+    Examples:
+        >>> row = np.float32([0, 8]).reshape(1, 1, 2, 1)
+        >>> ResizeBilinear.create(scope, row, [1, 4]).numpy().ravel()
+        array([0., 4., 8., 8.], dtype=float32)
+        >>> ResizeBilinear.create(scope, row, [1, 4], half_pixel_centers=True).numpy().ravel()
+        array([0., 2., 6., 8.], dtype=float32)
     """
 
     __slots__ = ()
@@ -59,7 +87,7 @@ class ResizeBilinear(support.SingleOutputOp[np.float32]):
         align_corners: bool = False,
         half_pixel_centers: bool = False,
     ) -> ResizeBilinear:
-        """The `ResizeBilinear` op."""
+        """Resizes images by interpolating between the four nearest pixels."""
         return support.build(
             ResizeBilinear,
             scope,
@@ -69,6 +97,7 @@ class ResizeBilinear(support.SingleOutputOp[np.float32]):
 
     @property
     def resized_images(self) -> ow.Output[np.float32]:
+        """The images at the new size, as float32 on the scale of the input."""
         return self._output(0)
 
     if TYPE_CHECKING:

@@ -13,16 +13,33 @@ T = TypeVar("T", bound=support.Floating, default=Any)
 
 
 class ResizeBilinearGrad(support.SingleOutputOp[support.D]):
-    """The `ResizeBilinearGrad` op.
+    """Gives the gradient of ResizeBilinear.
+
+    Each element of `grads` is shared among the four pixels that it was interpolated from,
+    by the same weights. The total is therefore kept.
 
     Args:
-        grads: A tensor of float32.
-        original_image: A tensor of float16, bfloat16, float32 or float64.
-        align_corners: A bool. Default: False.
-        half_pixel_centers: A bool. Default: False.
+        grads: The gradient of the resized images, of shape `(batch, height, width, channels)`.
+            A tensor of float32.
+        original_image: The images that were resized. Only their shape and dtype are used.
+            A tensor of float16, bfloat16, float32 or float64.
+        align_corners: As it was in the forward op.
+            A bool. Default: False.
+        half_pixel_centers: As it was in the forward op.
+            A bool. Default: False.
 
     Outputs:
-        output: A tensor with the dtype of `original_image`.
+        output: The gradient of the original images.
+            A tensor with the dtype of `original_image`.
+
+    Raises:
+        InvalidArgumentError: `grads` and `original_image` differ in their batch or channels, or either has no rows or no columns.
+        InvalidArgumentError: `align_corners` and `half_pixel_centers` are both true.
+
+    Examples:
+        >>> grads, original = np.ones((1, 1, 4, 1), np.float32), np.zeros((1, 1, 2, 1))
+        >>> ResizeBilinearGrad.create(scope, grads, original).numpy().ravel()
+        array([1.5, 2.5])
     """
 
     __slots__ = ()
@@ -50,7 +67,7 @@ class ResizeBilinearGrad(support.SingleOutputOp[support.D]):
         align_corners: bool = False,
         half_pixel_centers: bool = False,
     ) -> ResizeBilinearGrad[T]:
-        """The `ResizeBilinearGrad` op."""
+        """Gives the gradient of ResizeBilinear."""
         return support.build(
             ResizeBilinearGrad,
             scope,
@@ -60,6 +77,7 @@ class ResizeBilinearGrad(support.SingleOutputOp[support.D]):
 
     @property
     def output(self) -> ow.Output[support.D]:
+        """The gradient of the original images."""
         return self._output(0)
 
     if TYPE_CHECKING:

@@ -17,17 +17,37 @@ T = TypeVar(
 
 
 class ResizeNearestNeighbor(support.SingleOutputOp[support.D]):
-    """The `ResizeNearestNeighbor` op.
+    r"""Resizes images by copying the nearest pixel.
+
+    No new values arise and the dtype is kept, so it suits masks and labels. Along an axis
+    that goes from $m$ pixels to $n$, new pixel $i$ copies old pixel
+    $\lfloor i \, m / n \rfloor$. With `half_pixel_centers`, $i + 0.5$ takes the place of
+    $i$. With `align_corners`, $i \, (m - 1) / (n - 1)$ is rounded, with halves going up.
 
     Args:
-        images: A tensor of int8, int16, int32, int64, uint8, uint16, float16, bfloat16,
+        images: A batch of shape `(batch, height, width, channels)`.
+            A tensor of int8, int16, int32, int64, uint8, uint16, float16, bfloat16,
             float32 or float64.
-        size: A tensor of int32.
-        align_corners: A bool. Default: False.
-        half_pixel_centers: A bool. Default: False.
+        size: The new height and width.
+            A tensor of int32.
+        align_corners: Whether the corner pixels of the old and new images are laid on each other, which keeps their values.
+            A bool. Default: False.
+        half_pixel_centers: Whether the outer edges of the old and new images are laid on each other, as most image libraries do.
+            A bool. Default: False.
 
     Outputs:
-        resized_images: A tensor with the dtype of `images`.
+        resized_images: The images at the new size.
+            A tensor with the dtype of `images`.
+
+    Raises:
+        InvalidArgumentError: An image has no rows or no columns, or `size` is not two positive numbers.
+        InvalidArgumentError: `align_corners` and `half_pixel_centers` are both true.
+
+    Examples:
+        >>> labels = np.uint8([[1, 2], [3, 4]]).reshape(1, 2, 2, 1)
+        >>> ResizeNearestNeighbor.create(scope, labels, [2, 4]).numpy()[0, :, :, 0]
+        array([[1, 1, 2, 2],
+               [3, 3, 4, 4]], dtype=uint8)
     """
 
     __slots__ = ()
@@ -59,7 +79,7 @@ class ResizeNearestNeighbor(support.SingleOutputOp[support.D]):
         align_corners: bool = False,
         half_pixel_centers: bool = False,
     ) -> ResizeNearestNeighbor[T]:
-        """The `ResizeNearestNeighbor` op."""
+        """Resizes images by copying the nearest pixel."""
         return support.build(
             ResizeNearestNeighbor,
             scope,
@@ -69,6 +89,7 @@ class ResizeNearestNeighbor(support.SingleOutputOp[support.D]):
 
     @property
     def resized_images(self) -> ow.Output[support.D]:
+        """The images at the new size."""
         return self._output(0)
 
     if TYPE_CHECKING:

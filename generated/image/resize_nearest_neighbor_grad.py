@@ -13,16 +13,33 @@ T = TypeVar("T", bound=np.int8 | np.int32 | np.uint8 | support.Floating, default
 
 
 class ResizeNearestNeighborGrad(support.SingleOutputOp[support.D]):
-    """The `ResizeNearestNeighborGrad` op.
+    """Gives the gradient of ResizeNearestNeighbor.
+
+    Each original pixel receives the sum of `grads` over its copies, and zero if it was
+    skipped.
 
     Args:
-        grads: A tensor of int8, int32, uint8, float16, bfloat16, float32 or float64.
-        size: A tensor of int32.
-        align_corners: A bool. Default: False.
-        half_pixel_centers: A bool. Default: False.
+        grads: The gradient of the resized images, of shape `(batch, height, width, channels)`.
+            A tensor of int8, int32, uint8, float16, bfloat16, float32 or float64.
+        size: The height and width of the original images.
+            A tensor of int32.
+        align_corners: As it was in the forward op.
+            A bool. Default: False.
+        half_pixel_centers: As it was in the forward op.
+            A bool. Default: False.
 
     Outputs:
-        output: A tensor with the dtype of `grads`.
+        output: The gradient of the original images.
+            A tensor with the dtype of `grads`.
+
+    Raises:
+        InvalidArgumentError: `grads` has no rows or no columns, or `size` is not two positive numbers.
+        InvalidArgumentError: `align_corners` and `half_pixel_centers` are both true.
+
+    Examples:
+        >>> grads = np.float32([1, 2, 3, 4]).reshape(1, 1, 4, 1)
+        >>> ResizeNearestNeighborGrad.create(scope, grads, [1, 2]).numpy().ravel()
+        array([3., 7.], dtype=float32)
     """
 
     __slots__ = ()
@@ -50,7 +67,7 @@ class ResizeNearestNeighborGrad(support.SingleOutputOp[support.D]):
         align_corners: bool = False,
         half_pixel_centers: bool = False,
     ) -> ResizeNearestNeighborGrad[T]:
-        """The `ResizeNearestNeighborGrad` op."""
+        """Gives the gradient of ResizeNearestNeighbor."""
         return support.build(
             ResizeNearestNeighborGrad,
             scope,
@@ -60,6 +77,7 @@ class ResizeNearestNeighborGrad(support.SingleOutputOp[support.D]):
 
     @property
     def output(self) -> ow.Output[support.D]:
+        """The gradient of the original images."""
         return self._output(0)
 
     if TYPE_CHECKING:

@@ -12,13 +12,27 @@ T = TypeVar("T", bound=support.Floating, default=Any)
 
 
 class RGBToHSV(support.SingleOutputOp[support.D]):
-    """The `RGBToHSV` op.
+    """Converts red, green and blue to hue, saturation and value.
+
+    The value is the brightest channel. The saturation is how far below it the darkest lies,
+    as a share of the value. The hue is the place on the colour wheel: 0 for red, a third
+    for green and two thirds for blue. A grey has hue 0 and saturation 0.
 
     Args:
-        images: A tensor of float16, bfloat16, float32 or float64.
+        images: Pixels whose last axis holds red, green and blue, usually from 0 to 1.
+            A tensor of float16, bfloat16, float32 or float64.
 
     Outputs:
-        output: A tensor with the dtype of `images`.
+        output: The same pixels as hue, saturation and value.
+            A tensor with the dtype of `images`.
+
+    Raises:
+        InvalidArgumentError: The last axis does not have size 3.
+
+    Examples:
+        >>> RGBToHSV.create(scope, [[1.0, 0.0, 0.0], [0.5, 1.0, 1.0]]).numpy()
+        array([[0. , 1. , 1. ],
+               [0.5, 0.5, 1. ]], dtype=float32)
     """
 
     __slots__ = ()
@@ -32,11 +46,12 @@ class RGBToHSV(support.SingleOutputOp[support.D]):
 
     @staticmethod
     def create(scope: ow.Scope, images: ow.Input[T]) -> RGBToHSV[T]:
-        """The `RGBToHSV` op."""
+        """Converts red, green and blue to hue, saturation and value."""
         return support.build(RGBToHSV, scope, (images,))
 
     @property
     def output(self) -> ow.Output[support.D]:
+        """The same pixels as hue, saturation and value."""
         return self._output(0)
 
     if TYPE_CHECKING:

@@ -21,16 +21,38 @@ T = TypeVar(  # type: ignore[misc]
 
 
 class BandedTriangularSolve(support.SingleOutputOp[support.D]):
-    """The `BandedTriangularSolve` op.
+    """Solves triangular systems whose matrices are given as a few diagonals.
+
+    It gives the answer of MatrixTriangularSolve in time proportional to the number of
+    diagonals. They are listed from the highest to the lowest, so the main one is first in a
+    lower matrix and last in an upper one. Element $i$ of each belongs to row $i$: a
+    diagonal below the main one starts with unused elements, and one above it ends with
+    them. The batch axes broadcast.
 
     Args:
-        matrix: A tensor of float16, float32, float64, complex64 or complex128.
-        rhs: A tensor with the dtype of `matrix`.
-        lower: A bool. Default: True.
-        adjoint: A bool. Default: False.
+        matrix: The `B` diagonals of each matrix, in shape `(..., B, M)`.
+            A tensor of float16, float32, float64, complex64 or complex128.
+        rhs: The right-hand sides, as columns: shape `(..., M, K)`.
+            A tensor with the dtype of `matrix`.
+        lower: Whether the diagonals lie on and below the main one, or on and above it.
+            A bool. Default: True.
+        adjoint: Whether to solve with the conjugate transpose of each matrix.
+            A bool. Default: False.
 
     Outputs:
-        output: A tensor with the dtype of `matrix`.
+        output: The solutions, of shape `(..., M, K)`.
+            A tensor with the dtype of `matrix`.
+
+    Raises:
+        InvalidArgumentError: The main diagonal is missing or holds a zero.
+        InvalidArgumentError: `rhs` does not have `M` rows, or the batch axes do not broadcast.
+
+    Examples:
+        >>> bands = [[2.0, 2.0, 2.0], [0.0, 1.0, 1.0]]
+        >>> BandedTriangularSolve.create(scope, bands, [[2.0], [5.0], [8.0]]).numpy()
+        array([[1.],
+               [2.],
+               [3.]], dtype=float32)
     """
 
     __slots__ = ()
@@ -62,7 +84,7 @@ class BandedTriangularSolve(support.SingleOutputOp[support.D]):
         lower: bool = True,
         adjoint: bool = False,
     ) -> BandedTriangularSolve[T]:
-        """The `BandedTriangularSolve` op."""
+        """Solves triangular systems whose matrices are given as a few diagonals."""
         return support.build(
             BandedTriangularSolve,
             scope,
@@ -72,6 +94,7 @@ class BandedTriangularSolve(support.SingleOutputOp[support.D]):
 
     @property
     def output(self) -> ow.Output[support.D]:
+        """The solutions, of shape `(..., M, K)`."""
         return self._output(0)
 
     if TYPE_CHECKING:

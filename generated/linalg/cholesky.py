@@ -17,13 +17,30 @@ T = TypeVar(
 
 
 class Cholesky(support.SingleOutputOp[support.D]):
-    """The `Cholesky` op.
+    """Factors positive definite matrices into a triangle and its conjugate transpose.
+
+    Finds the lower triangular $L$ with a positive diagonal for which $A = L L^H$. A matrix
+    that is not positive definite gives a triangle of NaN, and leaves the others in its
+    batch intact.
+
+    Only the lower triangle is read. The gradient nevertheless treats the input as
+    symmetric, and is split evenly between the two triangles.
 
     Args:
-        input: A tensor of float16, float32, float64, complex64 or complex128.
+        input: Symmetric or Hermitian matrices, of shape `(..., M, M)`.
+            A tensor of float16, float32, float64, complex64 or complex128.
 
     Outputs:
-        output: A tensor with the dtype of `input`.
+        output: The factor $L$ of each matrix, with zeros above the diagonal.
+            A tensor with the dtype of `input`.
+
+    Raises:
+        InvalidArgumentError: The matrices are not square.
+
+    Examples:
+        >>> Cholesky.create(scope, [[4.0, 2.0], [2.0, 10.0]]).numpy()
+        array([[2., 0.],
+               [1., 3.]], dtype=float32)
     """
 
     __slots__ = ()
@@ -43,11 +60,12 @@ class Cholesky(support.SingleOutputOp[support.D]):
 
     @staticmethod
     def create(scope: ow.Scope, input: ow.Input[T]) -> Cholesky[T]:
-        """The `Cholesky` op."""
+        """Factors positive definite matrices into a triangle and its conjugate transpose."""
         return support.build(Cholesky, scope, (input,))
 
     @property
     def output(self) -> ow.Output[support.D]:
+        """The factor $L$ of each matrix, with zeros above the diagonal."""
         return self._output(0)
 
     if TYPE_CHECKING:

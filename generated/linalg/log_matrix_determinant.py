@@ -17,14 +17,28 @@ T = TypeVar(
 
 
 class LogMatrixDeterminant(support.MultiOutputOp, Generic[support.D]):
-    """The `LogMatrixDeterminant` op.
+    """Computes determinants as a sign and a logarithm, which cannot overflow.
+
+    The determinant is `sign * exp(log_abs_determinant)`. A singular matrix has sign 0 and
+    logarithm `-inf`, and its gradient is an error.
 
     Args:
-        input: A tensor of float16, float32, float64, complex64 or complex128.
+        input: Square matrices, of shape `(..., M, M)`.
+            A tensor of float16, float32, float64, complex64 or complex128.
 
     Outputs:
-        sign: A tensor with the dtype of `input`.
-        log_abs_determinant: A tensor with the dtype of `input`.
+        sign: 1, -1 or 0 for each matrix; for a complex one, a point on the unit circle.
+            A tensor with the dtype of `input`.
+        log_abs_determinant: The natural logarithm of the magnitude of each determinant.
+            A tensor with the dtype of `input`.
+
+    Raises:
+        InvalidArgumentError: The matrices are not square.
+
+    Examples:
+        >>> sign, log = LogMatrixDeterminant.create(scope, np.diag([1e200, -1e200]))
+        >>> float(sign), round(float(log), 3)
+        (-1.0, 921.034)
     """
 
     __slots__ = ()
@@ -47,15 +61,17 @@ class LogMatrixDeterminant(support.MultiOutputOp, Generic[support.D]):
 
     @staticmethod
     def create(scope: ow.Scope, input: ow.Input[T]) -> LogMatrixDeterminant[T]:
-        """The `LogMatrixDeterminant` op."""
+        """Computes determinants as a sign and a logarithm, which cannot overflow."""
         return support.build(LogMatrixDeterminant, scope, (input,))
 
     @property
     def sign(self) -> ow.Output[support.D]:
+        """1, -1 or 0 for each matrix; for a complex one, a point on the unit circle."""
         return self._output(0)
 
     @property
     def log_abs_determinant(self) -> ow.Output[support.D]:
+        """The natural logarithm of the magnitude of each determinant."""
         return self._output(1)
 
     if TYPE_CHECKING:

@@ -20,15 +20,33 @@ D_output_idx_type = TypeVar("D_output_idx_type", bound=np.generic)
 
 
 class Lu(support.MultiOutputOp, Generic[D_T, D_output_idx_type]):
-    """The `Lu` op.
+    """Factors square matrices into a lower and an upper triangle, exchanging rows.
+
+    Finds $L$ with ones on its diagonal and $U$ for which `input[p]` equals $L U$. At each
+    step the remaining row with the largest magnitude in the column becomes the pivot.
 
     Args:
-        input: A tensor of float16, float32, float64, complex64 or complex128.
-        output_idx_type: A dtype: int32 or int64. Default: int32.
+        input: Invertible matrices, of shape `(..., M, M)`.
+            A tensor of float16, float32, float64, complex64 or complex128.
+        output_idx_type: The dtype of `p`.
+            A dtype: int32 or int64. Default: int32.
 
     Outputs:
-        lu: A tensor with the dtype of `input`.
-        p: A tensor with the dtype of `output_idx_type`.
+        lu: Both factors in one matrix: $L$ below the diagonal, and $U$ on and above it.
+            A tensor with the dtype of `input`.
+        p: For each row of the product, the row of `input` that it equals: shape `(..., M)`.
+            A tensor with the dtype of `output_idx_type`.
+
+    Raises:
+        InvalidArgumentError: The matrices are not square, or one is singular.
+
+    Examples:
+        >>> lu, p = Lu.create(scope, [[1.0, 3.0], [2.0, 4.0]])
+        >>> lu.numpy()
+        array([[2. , 4. ],
+               [0.5, 1. ]], dtype=float32)
+        >>> p.numpy()
+        array([1, 0], dtype=int32)
     """
 
     __slots__ = ()
@@ -62,15 +80,17 @@ class Lu(support.MultiOutputOp, Generic[D_T, D_output_idx_type]):
         *,
         output_idx_type: type[OutputIdxType] | np.dtype[OutputIdxType] | None = None,
     ) -> Lu[T, OutputIdxType]:
-        """The `Lu` op."""
+        """Factors square matrices into a lower and an upper triangle, exchanging rows."""
         return support.build(Lu, scope, (input,), {"output_idx_type": output_idx_type})
 
     @property
     def lu(self) -> ow.Output[D_T]:
+        """Both factors in one matrix: $L$ below the diagonal, and $U$ on and above it."""
         return self._output(0)
 
     @property
     def p(self) -> ow.Output[D_output_idx_type]:
+        """For each row of the product, the row of `input` that it equals: shape `(..., M)`."""
         return self._output(1)
 
     if TYPE_CHECKING:

@@ -17,13 +17,26 @@ T = TypeVar(
 
 
 class MatrixDeterminant(support.SingleOutputOp[support.D]):
-    """The `MatrixDeterminant` op.
+    """Computes the determinants of square matrices.
+
+    A matrix with no rows has determinant 1. Determinants of large matrices easily overflow
+    or vanish; LogMatrixDeterminant does neither. The gradient uses MatrixInverse, so it is
+    an error at a singular matrix.
 
     Args:
-        input: A tensor of float16, float32, float64, complex64 or complex128.
+        input: Square matrices, of shape `(..., M, M)`.
+            A tensor of float16, float32, float64, complex64 or complex128.
 
     Outputs:
-        output: A tensor with the dtype of `input`.
+        output: A determinant for each matrix, in the shape of the batch.
+            A tensor with the dtype of `input`.
+
+    Raises:
+        InvalidArgumentError: The matrices are not square.
+
+    Examples:
+        >>> MatrixDeterminant.create(scope, [[1.0, 2.0], [3.0, 4.0]]).numpy().round(3)
+        np.float32(-2.0)
     """
 
     __slots__ = ()
@@ -43,11 +56,12 @@ class MatrixDeterminant(support.SingleOutputOp[support.D]):
 
     @staticmethod
     def create(scope: ow.Scope, input: ow.Input[T]) -> MatrixDeterminant[T]:
-        """The `MatrixDeterminant` op."""
+        """Computes the determinants of square matrices."""
         return support.build(MatrixDeterminant, scope, (input,))
 
     @property
     def output(self) -> ow.Output[support.D]:
+        """A determinant for each matrix, in the shape of the batch."""
         return self._output(0)
 
     if TYPE_CHECKING:

@@ -17,14 +17,29 @@ T = TypeVar(
 
 
 class MatrixInverse(support.SingleOutputOp[support.D]):
-    """The `MatrixInverse` op.
+    """Inverts square matrices.
+
+    Each is factored by elimination with row exchanges. Only a pivot of exactly zero is
+    noticed, so a nearly singular matrix gives huge, inaccurate values. To multiply by an
+    inverse, MatrixSolve is quicker and more precise.
 
     Args:
-        input: A tensor of float16, float32, float64, complex64 or complex128.
-        adjoint: A bool. Default: False.
+        input: Square matrices, of shape `(..., M, M)`.
+            A tensor of float16, float32, float64, complex64 or complex128.
+        adjoint: Whether to use the conjugate transpose of each matrix in its place.
+            A bool. Default: False.
 
     Outputs:
-        output: A tensor with the dtype of `input`.
+        output: The inverse of each matrix.
+            A tensor with the dtype of `input`.
+
+    Raises:
+        InvalidArgumentError: The matrices are not square, or one is singular.
+
+    Examples:
+        >>> MatrixInverse.create(scope, [[2.0, 1.0], [4.0, 3.0]]).numpy().round(3)
+        array([[ 1.5, -0.5],
+               [-2. ,  1. ]], dtype=float32)
     """
 
     __slots__ = ()
@@ -50,11 +65,12 @@ class MatrixInverse(support.SingleOutputOp[support.D]):
         *,
         adjoint: bool = False,
     ) -> MatrixInverse[T]:
-        """The `MatrixInverse` op."""
+        """Inverts square matrices."""
         return support.build(MatrixInverse, scope, (input,), {"adjoint": adjoint})
 
     @property
     def output(self) -> ow.Output[support.D]:
+        """The inverse of each matrix."""
         return self._output(0)
 
     if TYPE_CHECKING:

@@ -21,15 +21,32 @@ T = TypeVar(  # type: ignore[misc]
 
 
 class MatrixSolve(support.SingleOutputOp[support.D]):
-    """The `MatrixSolve` op.
+    """Solves square systems of linear equations.
+
+    Finds $X$ with $A X = B$ for each matrix $A$ and its right-hand sides $B$, by
+    elimination with row exchanges. The batch axes do not broadcast.
 
     Args:
-        matrix: A tensor of float16, float32, float64, complex64 or complex128.
-        rhs: A tensor with the dtype of `matrix`.
-        adjoint: A bool. Default: False.
+        matrix: The coefficients, of shape `(..., M, M)`.
+            A tensor of float16, float32, float64, complex64 or complex128.
+        rhs: The right-hand sides, as columns: shape `(..., M, K)`.
+            A tensor with the dtype of `matrix`.
+        adjoint: Whether to use the conjugate transpose of each matrix in its place.
+            A bool. Default: False.
 
     Outputs:
-        output: A tensor with the dtype of `matrix`.
+        output: The solutions, shaped like `rhs`.
+            A tensor with the dtype of `matrix`.
+
+    Raises:
+        InvalidArgumentError: The matrices are not square, or one is singular.
+        InvalidArgumentError: `rhs` differs from `matrix` in its batch axes or its number of rows.
+
+    Examples:
+        >>> matrix = [[2.0, 1.0], [4.0, 3.0]]
+        >>> MatrixSolve.create(scope, matrix, [[4.0], [10.0]]).numpy().round(3)
+        array([[1.],
+               [2.]], dtype=float32)
     """
 
     __slots__ = ()
@@ -59,11 +76,12 @@ class MatrixSolve(support.SingleOutputOp[support.D]):
         *,
         adjoint: bool = False,
     ) -> MatrixSolve[T]:
-        """The `MatrixSolve` op."""
+        """Solves square systems of linear equations."""
         return support.build(MatrixSolve, scope, (matrix, rhs), {"adjoint": adjoint})
 
     @property
     def output(self) -> ow.Output[support.D]:
+        """The solutions, shaped like `rhs`."""
         return self._output(0)
 
     if TYPE_CHECKING:

@@ -21,16 +21,38 @@ T = TypeVar(  # type: ignore[misc]
 
 
 class MatrixSolveLs(support.SingleOutputOp[support.D]):
-    """The `MatrixSolveLs` op.
+    r"""Solves linear systems in the least-squares sense.
+
+    For each matrix $A$ and its right-hand sides $B$, finds the $X$ that minimizes
+
+    $$\lVert A X - B \rVert^2 + \lambda \lVert X \rVert^2$$
+
+    If several do, as with fewer equations than unknowns, it gives the one of least norm.
+    The gradient needs matrices of full rank, or a positive $\lambda$ that is in effect.
 
     Args:
-        matrix: A tensor of float16, float32, float64, complex64 or complex128.
-        rhs: A tensor with the dtype of `matrix`.
-        l2_regularizer: A tensor of float64.
-        fast: A bool. Default: True.
+        matrix: The coefficients, of shape `(..., M, N)`.
+            A tensor of float16, float32, float64, complex64 or complex128.
+        rhs: The right-hand sides, as columns: shape `(..., M, K)`.
+            A tensor with the dtype of `matrix`.
+        l2_regularizer: The penalty $\lambda$: a scalar that is not negative. It is ignored unless `fast` is true.
+            A tensor of float64.
+        fast: Whether to solve the normal equations, which squares the condition number and needs full rank or a penalty. If false, the pseudoinverse is used, which suits any matrix.
+            A bool. Default: True.
 
     Outputs:
-        output: A tensor with the dtype of `matrix`.
+        output: The solutions, of shape `(..., N, K)`.
+            A tensor with the dtype of `matrix`.
+
+    Raises:
+        InvalidArgumentError: `rhs` differs from `matrix` in its batch axes or its number of rows.
+        InvalidArgumentError: `l2_regularizer` is negative, or `fast` is true and a matrix lacks full rank.
+
+    Examples:
+        >>> ones_and_x, y = [[1.0, 0.0], [1.0, 1.0], [1.0, 2.0]], [[1.0], [2.0], [4.0]]
+        >>> MatrixSolveLs.create(scope, ones_and_x, y, 0.0).numpy().round(3)
+        array([[0.833],
+               [1.5  ]], dtype=float32)
     """
 
     __slots__ = ()
@@ -62,7 +84,7 @@ class MatrixSolveLs(support.SingleOutputOp[support.D]):
         *,
         fast: bool = True,
     ) -> MatrixSolveLs[T]:
-        """The `MatrixSolveLs` op."""
+        """Solves linear systems in the least-squares sense."""
         return support.build(
             MatrixSolveLs,
             scope,
@@ -72,6 +94,7 @@ class MatrixSolveLs(support.SingleOutputOp[support.D]):
 
     @property
     def output(self) -> ow.Output[support.D]:
+        """The solutions, of shape `(..., N, K)`."""
         return self._output(0)
 
     if TYPE_CHECKING:

@@ -17,13 +17,30 @@ T = TypeVar(
 
 
 class MatrixSquareRoot(support.SingleOutputOp[support.D]):
-    """The `MatrixSquareRoot` op.
+    """Computes the principal square roots of square matrices.
+
+    Finds the $R$ with $R R = A$ whose eigenvalues have no negative real part, through the
+    Schur form. This is not the root of each element, which Sqrt gives. A real matrix with a
+    negative eigenvalue has no real principal root and gives NaN; Cast it to a complex dtype
+    first.
+
+    The gradient solves a system of $M^2$ equations, so it suits small matrices only.
 
     Args:
-        input: A tensor of float16, float32, float64, complex64 or complex128.
+        input: Square matrices, of shape `(..., M, M)`.
+            A tensor of float16, float32, float64, complex64 or complex128.
 
     Outputs:
-        output: A tensor with the dtype of `input`.
+        output: The root of each matrix.
+            A tensor with the dtype of `input`.
+
+    Raises:
+        InvalidArgumentError: The matrices are not square.
+
+    Examples:
+        >>> MatrixSquareRoot.create(scope, [[5.0, 4.0], [4.0, 5.0]]).numpy().round(3)
+        array([[2., 1.],
+               [1., 2.]], dtype=float32)
     """
 
     __slots__ = ()
@@ -43,11 +60,12 @@ class MatrixSquareRoot(support.SingleOutputOp[support.D]):
 
     @staticmethod
     def create(scope: ow.Scope, input: ow.Input[T]) -> MatrixSquareRoot[T]:
-        """The `MatrixSquareRoot` op."""
+        """Computes the principal square roots of square matrices."""
         return support.build(MatrixSquareRoot, scope, (input,))
 
     @property
     def output(self) -> ow.Output[support.D]:
+        """The root of each matrix."""
         return self._output(0)
 
     if TYPE_CHECKING:

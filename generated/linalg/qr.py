@@ -17,15 +17,35 @@ T = TypeVar(
 
 
 class Qr(support.MultiOutputOp, Generic[support.D]):
-    """The `Qr` op.
+    """Factors matrices into orthonormal columns and an upper triangle.
+
+    Finds $Q$ and $R$ with $A = Q R$ by Householder reflections. Let `P` be the smaller of
+    `M` and `N`. The factors are unique only up to signs, and the diagonal of $R$ may be
+    negative. The gradient needs the first `P` columns of the input to be independent.
 
     Args:
-        input: A tensor of float16, float32, float64, complex64 or complex128.
-        full_matrices: A bool. Default: False.
+        input: Matrices, of shape `(..., M, N)`.
+            A tensor of float16, float32, float64, complex64 or complex128.
+        full_matrices: Whether to complete `q` to a square matrix. The gradient then holds for results that do not depend on which completion was chosen.
+            A bool. Default: False.
 
     Outputs:
-        q: A tensor with the dtype of `input`.
-        r: A tensor with the dtype of `input`.
+        q: Orthonormal columns, in shape `(..., M, P)`, or `(..., M, M)` with `full_matrices`.
+            A tensor with the dtype of `input`.
+        r: The upper triangle, in shape `(..., P, N)`, or `(..., M, N)` with `full_matrices`.
+            A tensor with the dtype of `input`.
+
+    Raises:
+        InvalidArgumentError: `input` has fewer than two axes.
+
+    Examples:
+        >>> q, r = Qr.create(scope, [[3.0, 1.0], [4.0, 3.0]])
+        >>> r.numpy().round(3)
+        array([[-5., -3.],
+               [ 0.,  1.]], dtype=float32)
+        >>> (q @ r).numpy().round(3)
+        array([[3., 1.],
+               [4., 3.]], dtype=float32)
     """
 
     __slots__ = ()
@@ -51,15 +71,17 @@ class Qr(support.MultiOutputOp, Generic[support.D]):
         *,
         full_matrices: bool = False,
     ) -> Qr[T]:
-        """The `Qr` op."""
+        """Factors matrices into orthonormal columns and an upper triangle."""
         return support.build(Qr, scope, (input,), {"full_matrices": full_matrices})
 
     @property
     def q(self) -> ow.Output[support.D]:
+        """Orthonormal columns, in shape `(..., M, P)`, or `(..., M, M)` with `full_matrices`."""
         return self._output(0)
 
     @property
     def r(self) -> ow.Output[support.D]:
+        """The upper triangle, in shape `(..., P, N)`, or `(..., M, N)` with `full_matrices`."""
         return self._output(1)
 
     if TYPE_CHECKING:

@@ -17,15 +17,39 @@ T = TypeVar(
 
 
 class SelfAdjointEigV2(support.MultiOutputOp, Generic[support.D]):
-    """The `SelfAdjointEigV2` op.
+    r"""Computes eigenvalues and eigenvectors of symmetric or Hermitian matrices.
+
+    $$A = V \operatorname{diag}(e) \, V^H$$
+
+    Only the lower triangle is read, and only it has a gradient. A matrix that holds NaN or
+    infinity there gives NaN.
+
+    The vectors are unique only up to a sign or phase each, and up to a rotation where
+    eigenvalues repeat. The gradient holds for results that do not depend on those choices;
+    terms that would divide by zero are left out of it.
 
     Args:
-        input: A tensor of float16, float32, float64, complex64 or complex128.
-        compute_v: A bool. Default: True.
+        input: Symmetric or Hermitian matrices, of shape `(..., M, M)`.
+            A tensor of float16, float32, float64, complex64 or complex128.
+        compute_v: Whether to compute the vectors. If false, `v` is a scalar zero.
+            A bool. Default: True.
 
     Outputs:
-        e: A tensor with the dtype of `input`.
-        v: A tensor with the dtype of `input`.
+        e: The eigenvalues in ascending order, in shape `(..., M)`. They are real even if the dtype is complex.
+            A tensor with the dtype of `input`.
+        v: Orthonormal eigenvectors as columns, in the order of `e`.
+            A tensor with the dtype of `input`.
+
+    Raises:
+        InvalidArgumentError: The matrices are not square.
+
+    Examples:
+        >>> e, v = SelfAdjointEigV2.create(scope, [[2.0, 1.0], [1.0, 2.0]])
+        >>> e.numpy().round(3)
+        array([1., 3.], dtype=float32)
+        >>> abs(v).numpy().round(3)
+        array([[0.707, 0.707],
+               [0.707, 0.707]], dtype=float32)
     """
 
     __slots__ = ()
@@ -51,7 +75,7 @@ class SelfAdjointEigV2(support.MultiOutputOp, Generic[support.D]):
         *,
         compute_v: bool = True,
     ) -> SelfAdjointEigV2[T]:
-        """The `SelfAdjointEigV2` op."""
+        """Computes eigenvalues and eigenvectors of symmetric or Hermitian matrices."""
         return support.build(
             SelfAdjointEigV2,
             scope,
@@ -61,10 +85,12 @@ class SelfAdjointEigV2(support.MultiOutputOp, Generic[support.D]):
 
     @property
     def e(self) -> ow.Output[support.D]:
+        """The eigenvalues in ascending order, in shape `(..., M)`. They are real even if the dtype is complex."""
         return self._output(0)
 
     @property
     def v(self) -> ow.Output[support.D]:
+        """Orthonormal eigenvectors as columns, in the order of `e`."""
         return self._output(1)
 
     if TYPE_CHECKING:

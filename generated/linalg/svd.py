@@ -17,17 +17,43 @@ T = TypeVar(
 
 
 class Svd(support.MultiOutputOp, Generic[support.D]):
-    """The `Svd` op.
+    r"""Computes singular values and vectors.
+
+    $$A = U \operatorname{diag}(s) \, V^H$$
+
+    Let `P` be the smaller of `M` and `N`. The op gives $V$ itself, where NumPy gives its
+    conjugate transpose. A matrix that holds NaN or infinity gives NaN.
+
+    The vectors are unique only up to a sign or phase for each pair, and up to a rotation
+    where singular values repeat. The gradient holds for results that do not depend on those
+    choices; terms that would divide by zero are left out of it.
 
     Args:
-        input: A tensor of float16, float32, float64, complex64 or complex128.
-        compute_uv: A bool. Default: True.
-        full_matrices: A bool. Default: False.
+        input: Matrices, of shape `(..., M, N)`.
+            A tensor of float16, float32, float64, complex64 or complex128.
+        compute_uv: Whether to compute the vectors. If false, `u` and `v` are scalar zeros.
+            A bool. Default: True.
+        full_matrices: Whether to complete `u` and `v` to square matrices.
+            A bool. Default: False.
 
     Outputs:
-        s: A tensor with the dtype of `input`.
-        u: A tensor with the dtype of `input`.
-        v: A tensor with the dtype of `input`.
+        s: The singular values from largest to smallest, in shape `(..., P)`. They are real even if the dtype is complex.
+            A tensor with the dtype of `input`.
+        u: The left vectors as columns, in shape `(..., M, P)`, or `(..., M, M)` with `full_matrices`.
+            A tensor with the dtype of `input`.
+        v: The right vectors as columns, in shape `(..., N, P)`, or `(..., N, N)` with `full_matrices`.
+            A tensor with the dtype of `input`.
+
+    Raises:
+        InvalidArgumentError: `input` has fewer than two axes.
+
+    Examples:
+        >>> s, u, v = Svd.create(scope, [[3.0, 1.0], [1.0, 3.0]])
+        >>> s.numpy().round(3)
+        array([4., 2.], dtype=float32)
+        >>> ops.math.mat_mul(u * s, v, transpose_b=True).numpy().round(3)
+        array([[3., 1.],
+               [1., 3.]], dtype=float32)
     """
 
     __slots__ = ()
@@ -59,7 +85,7 @@ class Svd(support.MultiOutputOp, Generic[support.D]):
         compute_uv: bool = True,
         full_matrices: bool = False,
     ) -> Svd[T]:
-        """The `Svd` op."""
+        """Computes singular values and vectors."""
         return support.build(
             Svd,
             scope,
@@ -69,14 +95,17 @@ class Svd(support.MultiOutputOp, Generic[support.D]):
 
     @property
     def s(self) -> ow.Output[support.D]:
+        """The singular values from largest to smallest, in shape `(..., P)`. They are real even if the dtype is complex."""
         return self._output(0)
 
     @property
     def u(self) -> ow.Output[support.D]:
+        """The left vectors as columns, in shape `(..., M, P)`, or `(..., M, M)` with `full_matrices`."""
         return self._output(1)
 
     @property
     def v(self) -> ow.Output[support.D]:
+        """The right vectors as columns, in shape `(..., N, P)`, or `(..., N, N)` with `full_matrices`."""
         return self._output(2)
 
     if TYPE_CHECKING:

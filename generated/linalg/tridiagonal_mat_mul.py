@@ -20,16 +20,39 @@ T = TypeVar(  # type: ignore[misc]
 
 
 class TridiagonalMatMul(support.SingleOutputOp[support.D]):
-    """The `TridiagonalMatMul` op.
+    r"""Multiplies by matrices that are given as their three middle diagonals.
+
+    Row $i$ of the result mixes three neighbouring rows of `rhs`:
+
+    $$\text{output}_i = \text{subdiag}_i \, \text{rhs}_{i-1}
+    + \text{maindiag}_i \, \text{rhs}_i + \text{superdiag}_i \, \text{rhs}_{i+1}$$
+
+    TridiagonalSolve undoes it.
 
     Args:
-        superdiag: A tensor of float32, float64, complex64 or complex128.
-        maindiag: A tensor with the dtype of `superdiag`.
-        subdiag: A tensor with the dtype of `superdiag`.
-        rhs: A tensor with the dtype of `superdiag`.
+        superdiag: The diagonal above the main one, in shape `(..., 1, M)`. Its last element is unused.
+            A tensor of float32, float64, complex64 or complex128.
+        maindiag: The main diagonal, in shape `(..., 1, M)`.
+            A tensor with the dtype of `superdiag`.
+        subdiag: The diagonal below the main one, in shape `(..., 1, M)`. Its first element is unused.
+            A tensor with the dtype of `superdiag`.
+        rhs: The matrices on the right of the product, of shape `(..., M, K)`.
+            A tensor with the dtype of `superdiag`.
 
     Outputs:
-        output: A tensor with the dtype of `superdiag`.
+        output: The products, shaped like `rhs`.
+            A tensor with the dtype of `superdiag`.
+
+    Raises:
+        InvalidArgumentError: A diagonal does not have the batch axes of `rhs`, then 1, then its number of rows.
+
+    Examples:
+        >>> ones, squares = np.ones((1, 4)), [[1.0], [4.0], [9.0], [16.0]]
+        >>> TridiagonalMatMul.create(scope, ones, -2 * ones, ones, squares).numpy()
+        array([[  2.],
+               [  2.],
+               [  2.],
+               [-23.]])
     """
 
     __slots__ = ()
@@ -54,7 +77,7 @@ class TridiagonalMatMul(support.SingleOutputOp[support.D]):
         subdiag: ow.Input[T],
         rhs: ow.Input[T],
     ) -> TridiagonalMatMul[T]:
-        """The `TridiagonalMatMul` op."""
+        """Multiplies by matrices that are given as their three middle diagonals."""
         return support.build(
             TridiagonalMatMul,
             scope,
@@ -63,6 +86,7 @@ class TridiagonalMatMul(support.SingleOutputOp[support.D]):
 
     @property
     def output(self) -> ow.Output[support.D]:
+        """The products, shaped like `rhs`."""
         return self._output(0)
 
     if TYPE_CHECKING:

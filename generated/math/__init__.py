@@ -75,6 +75,7 @@ if TYPE_CHECKING:
     from .greater_equal import GreaterEqual as GreaterEqual
     from .histogram_fixed_width import HistogramFixedWidth as HistogramFixedWidth
     from .igamma import Igamma as Igamma
+    from .igamma_grad_a import IgammaGradA as IgammaGradA
     from .igammac import Igammac as Igammac
     from .imag import Imag as Imag
     from .inv import Inv as Inv
@@ -247,6 +248,7 @@ else:
             "GreaterEqual": ".greater_equal",
             "HistogramFixedWidth": ".histogram_fixed_width",
             "Igamma": ".igamma",
+            "IgammaGradA": ".igamma_grad_a",
             "Igammac": ".igammac",
             "Imag": ".imag",
             "Inv": ".inv",

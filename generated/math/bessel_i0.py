@@ -12,13 +12,24 @@ T = TypeVar("T", bound=support.Floating, default=Any)
 
 
 class BesselI0(support.SingleOutputOp[support.D]):
-    """The `BesselI0` op.
+    r"""Computes the modified Bessel function of the first kind, of order 0.
+
+    $$I_0(x) = \frac{1}{\pi} \int_0^\pi e^{x \cos t} \, dt$$
+
+    It shapes the Kaiser window and normalizes the von Mises distribution. It grows almost
+    like $e^{|x|}$, so use BesselI0e for large arguments.
 
     Args:
-        x: A tensor of float16, bfloat16, float32 or float64.
+        x: Real numbers of either sign.
+            A tensor of float16, bfloat16, float32 or float64.
 
     Outputs:
-        y: A tensor with the dtype of `x`.
+        y: $I_0(x)$ for each element.
+            A tensor with the dtype of `x`.
+
+    Examples:
+        >>> BesselI0.create(scope, [-1.0, 0.0, 2.0]).numpy().round(3)
+        array([1.266, 1.   , 2.28 ], dtype=float32)
     """
 
     __slots__ = ()
@@ -32,11 +43,12 @@ class BesselI0(support.SingleOutputOp[support.D]):
 
     @staticmethod
     def create(scope: ow.Scope, x: ow.Input[T]) -> BesselI0[T]:
-        """The `BesselI0` op."""
+        """Computes the modified Bessel function of the first kind, of order 0."""
         return support.build(BesselI0, scope, (x,))
 
     @property
     def y(self) -> ow.Output[support.D]:
+        """$I_0(x)$ for each element."""
         return self._output(0)
 
     if TYPE_CHECKING:

@@ -12,13 +12,22 @@ T = TypeVar("T", bound=support.Floating, default=Any)
 
 
 class BesselI0e(support.SingleOutputOp[support.D]):
-    """The `BesselI0e` op.
+    """Computes BesselI0 with its exponential growth divided out.
+
+    The result lies between 0 and 1 and never overflows. The logarithm of $I_0(x)$ is $|x|$
+    plus the logarithm of this.
 
     Args:
-        x: A tensor of float16, bfloat16, float32 or float64.
+        x: Real numbers of either sign.
+            A tensor of float16, bfloat16, float32 or float64.
 
     Outputs:
-        y: A tensor with the dtype of `x`.
+        y: $e^{-|x|} I_0(x)$ for each element.
+            A tensor with the dtype of `x`.
+
+    Examples:
+        >>> BesselI0e.create(scope, [0.0, 2.0, 1000.0]).numpy().round(3)
+        array([1.   , 0.309, 0.013], dtype=float32)
     """
 
     __slots__ = ()
@@ -32,11 +41,12 @@ class BesselI0e(support.SingleOutputOp[support.D]):
 
     @staticmethod
     def create(scope: ow.Scope, x: ow.Input[T]) -> BesselI0e[T]:
-        """The `BesselI0e` op."""
+        """Computes BesselI0 with its exponential growth divided out."""
         return support.build(BesselI0e, scope, (x,))
 
     @property
     def y(self) -> ow.Output[support.D]:
+        """$e^{-|x|} I_0(x)$ for each element."""
         return self._output(0)
 
     if TYPE_CHECKING:

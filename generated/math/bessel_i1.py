@@ -12,13 +12,24 @@ T = TypeVar("T", bound=support.Floating, default=Any)
 
 
 class BesselI1(support.SingleOutputOp[support.D]):
-    """The `BesselI1` op.
+    r"""Computes the modified Bessel function of the first kind, of order 1.
+
+    $$I_1(x) = \frac{1}{\pi} \int_0^\pi e^{x \cos t} \cos t \, dt$$
+
+    It is odd, and is the derivative of BesselI0. It grows almost like $e^{|x|}$, so use
+    BesselI1e for large arguments.
 
     Args:
-        x: A tensor of float16, bfloat16, float32 or float64.
+        x: Real numbers of either sign.
+            A tensor of float16, bfloat16, float32 or float64.
 
     Outputs:
-        y: A tensor with the dtype of `x`.
+        y: $I_1(x)$ for each element.
+            A tensor with the dtype of `x`.
+
+    Examples:
+        >>> BesselI1.create(scope, [-1.0, 0.0, 2.0]).numpy().round(3)
+        array([-0.565,  0.   ,  1.591], dtype=float32)
     """
 
     __slots__ = ()
@@ -32,11 +43,12 @@ class BesselI1(support.SingleOutputOp[support.D]):
 
     @staticmethod
     def create(scope: ow.Scope, x: ow.Input[T]) -> BesselI1[T]:
-        """The `BesselI1` op."""
+        """Computes the modified Bessel function of the first kind, of order 1."""
         return support.build(BesselI1, scope, (x,))
 
     @property
     def y(self) -> ow.Output[support.D]:
+        """$I_1(x)$ for each element."""
         return self._output(0)
 
     if TYPE_CHECKING:

@@ -12,13 +12,22 @@ T = TypeVar("T", bound=support.Floating, default=Any)
 
 
 class BesselI1e(support.SingleOutputOp[support.D]):
-    """The `BesselI1e` op.
+    """Computes BesselI1 with its exponential growth divided out.
+
+    The result has the sign of `x` and never overflows. Dividing it by BesselI0e gives the
+    ratio $I_1(x) / I_0(x)$ for arguments of any size.
 
     Args:
-        x: A tensor of float16, bfloat16, float32 or float64.
+        x: Real numbers of either sign.
+            A tensor of float16, bfloat16, float32 or float64.
 
     Outputs:
-        y: A tensor with the dtype of `x`.
+        y: $e^{-|x|} I_1(x)$ for each element.
+            A tensor with the dtype of `x`.
+
+    Examples:
+        >>> BesselI1e.create(scope, [-2.0, 0.0, 1000.0]).numpy().round(3)
+        array([-0.215,  0.   ,  0.013], dtype=float32)
     """
 
     __slots__ = ()
@@ -32,11 +41,12 @@ class BesselI1e(support.SingleOutputOp[support.D]):
 
     @staticmethod
     def create(scope: ow.Scope, x: ow.Input[T]) -> BesselI1e[T]:
-        """The `BesselI1e` op."""
+        """Computes BesselI1 with its exponential growth divided out."""
         return support.build(BesselI1e, scope, (x,))
 
     @property
     def y(self) -> ow.Output[support.D]:
+        """$e^{-|x|} I_1(x)$ for each element."""
         return self._output(0)
 
     if TYPE_CHECKING:

@@ -12,13 +12,24 @@ T = TypeVar("T", bound=support.Floating, default=Any)
 
 
 class BesselJ0(support.SingleOutputOp[support.D]):
-    """The `BesselJ0` op.
+    r"""Computes the Bessel function of the first kind, of order 0.
+
+    $$J_0(x) = \frac{1}{\pi} \int_0^\pi \cos(x \sin t) \, dt$$
+
+    It is even, starts at 1, and oscillates with an amplitude that falls like
+    $1 / \sqrt{x}$. Its derivative is minus BesselJ1.
 
     Args:
-        x: A tensor of float16, bfloat16, float32 or float64.
+        x: Real numbers of either sign.
+            A tensor of float16, bfloat16, float32 or float64.
 
     Outputs:
-        y: A tensor with the dtype of `x`.
+        y: $J_0(x)$ for each element.
+            A tensor with the dtype of `x`.
+
+    Examples:
+        >>> BesselJ0.create(scope, [0.0, 1.0, 4.0]).numpy().round(3)
+        array([ 1.   ,  0.765, -0.397], dtype=float32)
     """
 
     __slots__ = ()
@@ -32,11 +43,12 @@ class BesselJ0(support.SingleOutputOp[support.D]):
 
     @staticmethod
     def create(scope: ow.Scope, x: ow.Input[T]) -> BesselJ0[T]:
-        """The `BesselJ0` op."""
+        """Computes the Bessel function of the first kind, of order 0."""
         return support.build(BesselJ0, scope, (x,))
 
     @property
     def y(self) -> ow.Output[support.D]:
+        """$J_0(x)$ for each element."""
         return self._output(0)
 
     if TYPE_CHECKING:

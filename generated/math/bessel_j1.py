@@ -12,13 +12,24 @@ T = TypeVar("T", bound=support.Floating, default=Any)
 
 
 class BesselJ1(support.SingleOutputOp[support.D]):
-    """The `BesselJ1` op.
+    r"""Computes the Bessel function of the first kind, of order 1.
+
+    $$J_1(x) = \frac{1}{\pi} \int_0^\pi \cos(t - x \sin t) \, dt$$
+
+    It is odd, leaves the origin with slope one half, and then oscillates about a quarter of
+    a period behind BesselJ0.
 
     Args:
-        x: A tensor of float16, bfloat16, float32 or float64.
+        x: Real numbers of either sign.
+            A tensor of float16, bfloat16, float32 or float64.
 
     Outputs:
-        y: A tensor with the dtype of `x`.
+        y: $J_1(x)$ for each element.
+            A tensor with the dtype of `x`.
+
+    Examples:
+        >>> BesselJ1.create(scope, [0.0, 1.0, 4.0]).numpy().round(3)
+        array([ 0.   ,  0.44 , -0.066], dtype=float32)
     """
 
     __slots__ = ()
@@ -32,11 +43,12 @@ class BesselJ1(support.SingleOutputOp[support.D]):
 
     @staticmethod
     def create(scope: ow.Scope, x: ow.Input[T]) -> BesselJ1[T]:
-        """The `BesselJ1` op."""
+        """Computes the Bessel function of the first kind, of order 1."""
         return support.build(BesselJ1, scope, (x,))
 
     @property
     def y(self) -> ow.Output[support.D]:
+        """$J_1(x)$ for each element."""
         return self._output(0)
 
     if TYPE_CHECKING:

@@ -12,13 +12,22 @@ T = TypeVar("T", bound=support.Floating, default=Any)
 
 
 class BesselK0e(support.SingleOutputOp[support.D]):
-    """The `BesselK0e` op.
+    r"""Computes BesselK0 with its exponential decay divided out.
+
+    For large arguments the result approaches $\sqrt{\pi / (2x)}$ from below, long after
+    BesselK0 has underflowed to zero.
 
     Args:
-        x: A tensor of float16, bfloat16, float32 or float64.
+        x: Positive numbers. At zero and below, the result is `inf`.
+            A tensor of float16, bfloat16, float32 or float64.
 
     Outputs:
-        y: A tensor with the dtype of `x`.
+        y: $e^x K_0(x)$ for each element.
+            A tensor with the dtype of `x`.
+
+    Examples:
+        >>> BesselK0e.create(scope, [1.0, 2.0, 1000.0]).numpy().round(3)
+        array([1.144, 0.842, 0.04 ], dtype=float32)
     """
 
     __slots__ = ()
@@ -32,11 +41,12 @@ class BesselK0e(support.SingleOutputOp[support.D]):
 
     @staticmethod
     def create(scope: ow.Scope, x: ow.Input[T]) -> BesselK0e[T]:
-        """The `BesselK0e` op."""
+        """Computes BesselK0 with its exponential decay divided out."""
         return support.build(BesselK0e, scope, (x,))
 
     @property
     def y(self) -> ow.Output[support.D]:
+        """$e^x K_0(x)$ for each element."""
         return self._output(0)
 
     if TYPE_CHECKING:

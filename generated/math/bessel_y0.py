@@ -12,13 +12,22 @@ T = TypeVar("T", bound=support.Floating, default=Any)
 
 
 class BesselY0(support.SingleOutputOp[support.D]):
-    """The `BesselY0` op.
+    r"""Computes the Bessel function of the second kind, of order 0.
+
+    It solves the same equation as BesselJ0, $x y'' + y' + x y = 0$, but falls like
+    $\frac{2}{\pi} \ln x$ toward the origin. Its derivative is minus BesselY1.
 
     Args:
-        x: A tensor of float16, bfloat16, float32 or float64.
+        x: Positive numbers. At zero and below, the result is `-inf`.
+            A tensor of float16, bfloat16, float32 or float64.
 
     Outputs:
-        y: A tensor with the dtype of `x`.
+        y: $Y_0(x)$ for each element.
+            A tensor with the dtype of `x`.
+
+    Examples:
+        >>> BesselY0.create(scope, [0.0, 1.0, 4.0]).numpy().round(3)
+        array([  -inf,  0.088, -0.017], dtype=float32)
     """
 
     __slots__ = ()
@@ -32,11 +41,12 @@ class BesselY0(support.SingleOutputOp[support.D]):
 
     @staticmethod
     def create(scope: ow.Scope, x: ow.Input[T]) -> BesselY0[T]:
-        """The `BesselY0` op."""
+        """Computes the Bessel function of the second kind, of order 0."""
         return support.build(BesselY0, scope, (x,))
 
     @property
     def y(self) -> ow.Output[support.D]:
+        """$Y_0(x)$ for each element."""
         return self._output(0)
 
     if TYPE_CHECKING:

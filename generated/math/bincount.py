@@ -13,15 +13,33 @@ T = TypeVar("T", bound=np.int32 | np.int64 | np.float32 | np.float64, default=An
 
 
 class Bincount(support.SingleOutputOp[support.D]):
-    """The `Bincount` op.
+    """Counts how often each integer occurs.
+
+    Bin $i$ holds the number of elements of `arr` that equal $i$, or the sum of their
+    weights. The result has the dtype of `weights`, even when that is empty. DenseBincount
+    can count each row of a matrix apart.
 
     Args:
-        arr: A tensor of int32.
-        size: A tensor of int32.
-        weights: A tensor of int32, int64, float32 or float64.
+        arr: Integers that are not negative, in any shape.
+            A tensor of int32.
+        size: The number of bins: a scalar. Values of `size` or more are ignored.
+            A tensor of int32.
+        weights: What each element of `arr` adds to its bin. Pass an empty tensor to add 1.
+            A tensor of int32, int64, float32 or float64.
 
     Outputs:
-        bins: A tensor with the dtype of `weights`.
+        bins: A vector of `size` counts or sums.
+            A tensor with the dtype of `weights`.
+
+    Raises:
+        InvalidArgumentError: A value or `size` is negative.
+        InvalidArgumentError: `weights` is not empty and differs in shape from the values.
+
+    Examples:
+        >>> Bincount.create(scope, [1, 1, 3, 9], 4, np.int32([])).numpy()
+        array([0, 2, 0, 1], dtype=int32)
+        >>> Bincount.create(scope, [1, 1, 3], 4, [0.5, 0.25, 2.0]).numpy()
+        array([0.  , 0.75, 0.  , 2.  ], dtype=float32)
     """
 
     __slots__ = ()
@@ -46,11 +64,12 @@ class Bincount(support.SingleOutputOp[support.D]):
         size: ow.Input[np.int32],
         weights: ow.Input[T],
     ) -> Bincount[T]:
-        """The `Bincount` op."""
+        """Counts how often each integer occurs."""
         return support.build(Bincount, scope, (arr, size, weights))
 
     @property
     def bins(self) -> ow.Output[support.D]:
+        """A vector of `size` counts or sums."""
         return self._output(0)
 
     if TYPE_CHECKING:

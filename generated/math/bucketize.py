@@ -14,14 +14,29 @@ T = TypeVar("T", bound=np.int32 | np.int64 | np.float32 | np.float64, default=An
 
 
 class Bucketize(support.SingleOutputOp[np.int32]):
-    """The `Bucketize` op.
+    """Replaces each value with the number of the interval that holds it.
+
+    The result counts the boundaries that are at or below the value. So bucket 0 holds
+    everything below the first boundary, a value on a boundary belongs to the bucket above
+    it, and NaN goes to the last bucket. The boundaries are float32, and integers are
+    rounded to float32 to be compared with them.
 
     Args:
-        input: A tensor of int32, int64, float32 or float64.
-        boundaries: A list of floats.
+        input: The values, in any shape.
+            A tensor of int32, int64, float32 or float64.
+        boundaries: Where one bucket ends and the next begins, in ascending order.
+            A list of floats.
 
     Outputs:
-        output: A tensor of int32.
+        output: A bucket from 0 to `len(boundaries)` for each value.
+            A tensor of int32.
+
+    Raises:
+        InvalidArgumentError: `boundaries` is not sorted.
+
+    Examples:
+        >>> Bucketize.create(scope, [-5, 0, 7, 10, 150], [0, 10, 100]).numpy()
+        array([0, 1, 1, 2, 3], dtype=int32)
     """
 
     __slots__ = ()
@@ -42,11 +57,12 @@ class Bucketize(support.SingleOutputOp[np.int32]):
         input: ow.Input[T],
         boundaries: Sequence[float],
     ) -> Bucketize:
-        """The `Bucketize` op."""
+        """Replaces each value with the number of the interval that holds it."""
         return support.build(Bucketize, scope, (input,), {"boundaries": boundaries})
 
     @property
     def output(self) -> ow.Output[np.int32]:
+        """A bucket from 0 to `len(boundaries)` for each value."""
         return self._output(0)
 
     if TYPE_CHECKING:

@@ -12,13 +12,24 @@ T = TypeVar("T", bound=support.Floating, default=Any)
 
 
 class Dawsn(support.SingleOutputOp[support.D]):
-    """The `Dawsn` op.
+    r"""Computes Dawson's integral.
+
+    $$D(x) = e^{-x^2} \int_0^x e^{t^2} \, dt$$
+
+    It is odd, peaks at about 0.541 near $x = 0.924$, and then falls like $1 / (2x)$.
+    Neither factor is formed, so nothing overflows.
 
     Args:
-        x: A tensor of float16, bfloat16, float32 or float64.
+        x: Real numbers of either sign.
+            A tensor of float16, bfloat16, float32 or float64.
 
     Outputs:
-        y: A tensor with the dtype of `x`.
+        y: $D(x)$ for each element.
+            A tensor with the dtype of `x`.
+
+    Examples:
+        >>> Dawsn.create(scope, [-1.0, 0.0, 0.924, 50.0]).numpy().round(3)
+        array([-0.538,  0.   ,  0.541,  0.01 ], dtype=float32)
     """
 
     __slots__ = ()
@@ -32,11 +43,12 @@ class Dawsn(support.SingleOutputOp[support.D]):
 
     @staticmethod
     def create(scope: ow.Scope, x: ow.Input[T]) -> Dawsn[T]:
-        """The `Dawsn` op."""
+        """Computes Dawson's integral."""
         return support.build(Dawsn, scope, (x,))
 
     @property
     def y(self) -> ow.Output[support.D]:
+        """$D(x)$ for each element."""
         return self._output(0)
 
     if TYPE_CHECKING:

@@ -12,13 +12,24 @@ T = TypeVar("T", bound=support.Floating, default=Any)
 
 
 class Digamma(support.SingleOutputOp[support.D]):
-    """The `Digamma` op.
+    r"""Computes the derivative of Lgamma.
+
+    $$\psi(x) = \frac{\Gamma'(x)}{\Gamma(x)}$$
+
+    It approaches $\ln x$ for large arguments. Zero gives `-inf`, and the poles at the
+    negative integers give NaN.
 
     Args:
-        x: A tensor of float16, bfloat16, float32 or float64.
+        x: Real numbers of either sign.
+            A tensor of float16, bfloat16, float32 or float64.
 
     Outputs:
-        y: A tensor with the dtype of `x`.
+        y: $\psi(x)$ for each element.
+            A tensor with the dtype of `x`.
+
+    Examples:
+        >>> Digamma.create(scope, [1.0, 2.0, -1.0]).numpy().round(3)
+        array([-0.577,  0.423,    nan], dtype=float32)
     """
 
     __slots__ = ()
@@ -32,11 +43,12 @@ class Digamma(support.SingleOutputOp[support.D]):
 
     @staticmethod
     def create(scope: ow.Scope, x: ow.Input[T]) -> Digamma[T]:
-        """The `Digamma` op."""
+        """Computes the derivative of Lgamma."""
         return support.build(Digamma, scope, (x,))
 
     @property
     def y(self) -> ow.Output[support.D]:
+        r"""$\psi(x)$ for each element."""
         return self._output(0)
 
     if TYPE_CHECKING:

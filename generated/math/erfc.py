@@ -12,13 +12,24 @@ T = TypeVar("T", bound=support.Floating, default=Any)
 
 
 class Erfc(support.SingleOutputOp[support.D]):
-    """The `Erfc` op.
+    r"""Computes the complementary error function, one minus Erf.
+
+    $$\operatorname{erfc}(x) = \frac{2}{\sqrt{\pi}} \int_x^\infty e^{-t^2} \, dt$$
+
+    The tail is computed directly, so it keeps its precision for large `x`, where
+    subtracting Erf from 1 would give zero.
 
     Args:
-        x: A tensor of float16, bfloat16, float32 or float64.
+        x: Real numbers of either sign.
+            A tensor of float16, bfloat16, float32 or float64.
 
     Outputs:
-        y: A tensor with the dtype of `x`.
+        y: A value from 2 down to 0 for each element.
+            A tensor with the dtype of `x`.
+
+    Examples:
+        >>> Erfc.create(scope, [-1.0, 0.0, 2.0]).numpy().round(3)
+        array([1.843, 1.   , 0.005], dtype=float32)
     """
 
     __slots__ = ()
@@ -32,11 +43,12 @@ class Erfc(support.SingleOutputOp[support.D]):
 
     @staticmethod
     def create(scope: ow.Scope, x: ow.Input[T]) -> Erfc[T]:
-        """The `Erfc` op."""
+        """Computes the complementary error function, one minus Erf."""
         return support.build(Erfc, scope, (x,))
 
     @property
     def y(self) -> ow.Output[support.D]:
+        """A value from 2 down to 0 for each element."""
         return self._output(0)
 
     if TYPE_CHECKING:

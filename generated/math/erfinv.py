@@ -12,13 +12,21 @@ T = TypeVar("T", bound=support.Floating, default=Any)
 
 
 class Erfinv(support.SingleOutputOp[support.D]):
-    """The `Erfinv` op.
+    """Computes the inverse of Erf.
+
+    The ends of the interval give `-inf` and `inf`, and anything beyond them gives NaN.
 
     Args:
-        x: A tensor of float16, bfloat16, float32 or float64.
+        x: Values from -1 to 1.
+            A tensor of float16, bfloat16, float32 or float64.
 
     Outputs:
-        y: A tensor with the dtype of `x`.
+        y: The argument at which Erf takes each value.
+            A tensor with the dtype of `x`.
+
+    Examples:
+        >>> Erfinv.create(scope, [-0.5, 0.0, 0.9, 1.0]).numpy().round(3)
+        array([-0.477,  0.   ,  1.163,    inf], dtype=float32)
     """
 
     __slots__ = ()
@@ -32,11 +40,12 @@ class Erfinv(support.SingleOutputOp[support.D]):
 
     @staticmethod
     def create(scope: ow.Scope, x: ow.Input[T]) -> Erfinv[T]:
-        """The `Erfinv` op."""
+        """Computes the inverse of Erf."""
         return support.build(Erfinv, scope, (x,))
 
     @property
     def y(self) -> ow.Output[support.D]:
+        """The argument at which Erf takes each value."""
         return self._output(0)
 
     if TYPE_CHECKING:

@@ -12,13 +12,24 @@ T = TypeVar("T", bound=support.Floating, default=Any)
 
 
 class Expint(support.SingleOutputOp[support.D]):
-    """The `Expint` op.
+    r"""Computes the exponential integral Ei.
+
+    $$\operatorname{Ei}(x) = \int_{-\infty}^x \frac{e^t}{t} \, dt$$
+
+    The pole at $t = 0$ is crossed by taking Cauchy's principal value. Zero gives `-inf`; a
+    negative or infinite argument gives NaN.
 
     Args:
-        x: A tensor of float16, bfloat16, float32 or float64.
+        x: Positive numbers.
+            A tensor of float16, bfloat16, float32 or float64.
 
     Outputs:
-        y: A tensor with the dtype of `x`.
+        y: $\operatorname{Ei}(x)$ for each element.
+            A tensor with the dtype of `x`.
+
+    Examples:
+        >>> Expint.create(scope, [0.1, 1.0, 2.0]).numpy().round(3)
+        array([-1.623,  1.895,  4.954], dtype=float32)
     """
 
     __slots__ = ()
@@ -32,11 +43,12 @@ class Expint(support.SingleOutputOp[support.D]):
 
     @staticmethod
     def create(scope: ow.Scope, x: ow.Input[T]) -> Expint[T]:
-        """The `Expint` op."""
+        """Computes the exponential integral Ei."""
         return support.build(Expint, scope, (x,))
 
     @property
     def y(self) -> ow.Output[support.D]:
+        r"""$\operatorname{Ei}(x)$ for each element."""
         return self._output(0)
 
     if TYPE_CHECKING:

@@ -12,13 +12,24 @@ T = TypeVar("T", bound=support.Floating, default=Any)
 
 
 class FresnelCos(support.SingleOutputOp[support.D]):
-    """The `FresnelCos` op.
+    r"""Computes the Fresnel cosine integral.
+
+    $$C(x) = \int_0^x \cos \frac{\pi t^2}{2} \, dt$$
+
+    It is odd, and oscillates ever more tightly around one half as `x` grows. Plotted
+    against FresnelSin it draws the Euler spiral.
 
     Args:
-        x: A tensor of float16, bfloat16, float32 or float64.
+        x: Real numbers of either sign.
+            A tensor of float16, bfloat16, float32 or float64.
 
     Outputs:
-        y: A tensor with the dtype of `x`.
+        y: $C(x)$ for each element.
+            A tensor with the dtype of `x`.
+
+    Examples:
+        >>> FresnelCos.create(scope, [-1.0, 0.0, 2.0, 100.0]).numpy().round(3)
+        array([-0.78 ,  0.   ,  0.488,  0.5  ], dtype=float32)
     """
 
     __slots__ = ()
@@ -32,11 +43,12 @@ class FresnelCos(support.SingleOutputOp[support.D]):
 
     @staticmethod
     def create(scope: ow.Scope, x: ow.Input[T]) -> FresnelCos[T]:
-        """The `FresnelCos` op."""
+        """Computes the Fresnel cosine integral."""
         return support.build(FresnelCos, scope, (x,))
 
     @property
     def y(self) -> ow.Output[support.D]:
+        """$C(x)$ for each element."""
         return self._output(0)
 
     if TYPE_CHECKING:

@@ -12,13 +12,24 @@ T = TypeVar("T", bound=support.Floating, default=Any)
 
 
 class FresnelSin(support.SingleOutputOp[support.D]):
-    """The `FresnelSin` op.
+    r"""Computes the Fresnel sine integral.
+
+    $$S(x) = \int_0^x \sin \frac{\pi t^2}{2} \, dt$$
+
+    It is odd, leaves the origin like $\pi x^3 / 6$, and has the same limit of one half as
+    FresnelCos.
 
     Args:
-        x: A tensor of float16, bfloat16, float32 or float64.
+        x: Real numbers of either sign.
+            A tensor of float16, bfloat16, float32 or float64.
 
     Outputs:
-        y: A tensor with the dtype of `x`.
+        y: $S(x)$ for each element.
+            A tensor with the dtype of `x`.
+
+    Examples:
+        >>> FresnelSin.create(scope, [-1.0, 0.0, 2.0, 100.0]).numpy().round(3)
+        array([-0.438,  0.   ,  0.343,  0.497], dtype=float32)
     """
 
     __slots__ = ()
@@ -32,11 +43,12 @@ class FresnelSin(support.SingleOutputOp[support.D]):
 
     @staticmethod
     def create(scope: ow.Scope, x: ow.Input[T]) -> FresnelSin[T]:
-        """The `FresnelSin` op."""
+        """Computes the Fresnel sine integral."""
         return support.build(FresnelSin, scope, (x,))
 
     @property
     def y(self) -> ow.Output[support.D]:
+        """$S(x)$ for each element."""
         return self._output(0)
 
     if TYPE_CHECKING:

@@ -21,16 +21,34 @@ Dtype = TypeVar("Dtype", bound=np.int32 | np.int64, default=np.int32)
 
 
 class HistogramFixedWidth(support.SingleOutputOp[support.D]):
-    """The `HistogramFixedWidth` op.
+    """Counts values into bins of equal width.
+
+    `value_range` is cut into `nbins` intervals, each closed at its lower end. Values
+    outside the range are counted in the first or last bin, so the counts always add up to
+    the number of values.
 
     Args:
-        values: A tensor of int32, int64, float32 or float64.
-        value_range: A tensor with the dtype of `values`.
-        nbins: A tensor of int32.
-        dtype: A dtype: int32 or int64. Default: int32.
+        values: The values to count, in any shape.
+            A tensor of int32, int64, float32 or float64.
+        value_range: Two elements: where the first bin starts and where the last one ends.
+            A tensor with the dtype of `values`.
+        nbins: The number of bins: a positive scalar.
+            A tensor of int32.
+        dtype: The dtype of the counts.
+            A dtype: int32 or int64. Default: int32.
 
     Outputs:
-        out: A tensor with the dtype of `dtype`.
+        out: A vector of `nbins` counts.
+            A tensor with the dtype of `dtype`.
+
+    Raises:
+        InvalidArgumentError: `value_range` is not two finite values of which the first is lower.
+        InvalidArgumentError: `nbins` is not positive, or a value is NaN.
+
+    Examples:
+        >>> values = [-1.0, 0.0, 1.5, 2.0, 4.0, 15.0]
+        >>> HistogramFixedWidth.create(scope, values, [0.0, 4.0], 4).numpy()
+        array([2, 1, 1, 2], dtype=int32)
     """
 
     __slots__ = ()
@@ -58,7 +76,7 @@ class HistogramFixedWidth(support.SingleOutputOp[support.D]):
         *,
         dtype: type[Dtype] | np.dtype[Dtype] | None = None,
     ) -> HistogramFixedWidth[Dtype]:
-        """The `HistogramFixedWidth` op."""
+        """Counts values into bins of equal width."""
         return support.build(
             HistogramFixedWidth,
             scope,
@@ -68,6 +86,7 @@ class HistogramFixedWidth(support.SingleOutputOp[support.D]):
 
     @property
     def out(self) -> ow.Output[support.D]:
+        """A vector of `nbins` counts."""
         return self._output(0)
 
     if TYPE_CHECKING:

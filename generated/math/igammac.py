@@ -20,14 +20,29 @@ T = TypeVar(  # type: ignore[misc]
 
 
 class Igammac(support.SingleOutputOp[support.D]):
-    """The `Igammac` op.
+    r"""Computes the regularized upper incomplete gamma function.
+
+    $$Q(a, x) = \frac{1}{\Gamma(a)} \int_x^\infty t^{a-1} e^{-t} \, dt$$
+
+    It equals one minus Igamma, but keeps its precision far out in the tail. The p-value of
+    a chi-squared statistic $s$ with $k$ degrees of freedom is $Q(k/2, s/2)$.
 
     Args:
-        a: A tensor of float16, bfloat16, float32 or float64.
-        x: A tensor with the dtype of `a`.
+        a: The shape parameter, which must be positive; otherwise the result is NaN.
+            A tensor of float16, bfloat16, float32 or float64.
+        x: Where the integral is cut. A negative value gives NaN.
+            A tensor with the dtype of `a`.
 
     Outputs:
-        z: A tensor with the dtype of `a`.
+        z: $Q(a, x)$, from 1 down to 0, in the shape to which the inputs broadcast.
+            A tensor with the dtype of `a`.
+
+    Raises:
+        InvalidArgumentError: The shapes of the inputs do not broadcast.
+
+    Examples:
+        >>> Igammac.create(scope, 1 / 2, 3.841 / 2).numpy().round(3)
+        np.float32(0.05)
     """
 
     __slots__ = ()
@@ -41,11 +56,12 @@ class Igammac(support.SingleOutputOp[support.D]):
 
     @staticmethod
     def create(scope: ow.Scope, a: ow.Input[T], x: ow.Input[T]) -> Igammac[T]:
-        """The `Igammac` op."""
+        """Computes the regularized upper incomplete gamma function."""
         return support.build(Igammac, scope, (a, x))
 
     @property
     def z(self) -> ow.Output[support.D]:
+        """$Q(a, x)$, from 1 down to 0, in the shape to which the inputs broadcast."""
         return self._output(0)
 
     if TYPE_CHECKING:

@@ -12,13 +12,23 @@ T = TypeVar("T", bound=support.Floating, default=Any)
 
 
 class Lgamma(support.SingleOutputOp[support.D]):
-    """The `Lgamma` op.
+    r"""Computes the logarithm of the absolute value of the gamma function.
+
+    For a whole number $n$, $\Gamma(n + 1) = n!$, so this gives logarithms of factorials and
+    binomial coefficients that would themselves overflow. Zero and the negative integers are
+    poles, and give `inf`.
 
     Args:
-        x: A tensor of float16, bfloat16, float32 or float64.
+        x: Real numbers of either sign.
+            A tensor of float16, bfloat16, float32 or float64.
 
     Outputs:
-        y: A tensor with the dtype of `x`.
+        y: $\ln |\Gamma(x)|$ for each element.
+            A tensor with the dtype of `x`.
+
+    Examples:
+        >>> Lgamma.create(scope, [0.0, 0.5, 1.0, 5.0]).numpy().round(3)
+        array([  inf, 0.572, 0.   , 3.178], dtype=float32)
     """
 
     __slots__ = ()
@@ -32,11 +42,12 @@ class Lgamma(support.SingleOutputOp[support.D]):
 
     @staticmethod
     def create(scope: ow.Scope, x: ow.Input[T]) -> Lgamma[T]:
-        """The `Lgamma` op."""
+        """Computes the logarithm of the absolute value of the gamma function."""
         return support.build(Lgamma, scope, (x,))
 
     @property
     def y(self) -> ow.Output[support.D]:
+        r"""$\ln |\Gamma(x)|$ for each element."""
         return self._output(0)
 
     if TYPE_CHECKING:

@@ -12,13 +12,25 @@ T = TypeVar("T", bound=support.Floating, default=Any)
 
 
 class Ndtri(support.SingleOutputOp[support.D]):
-    """The `Ndtri` op.
+    r"""Computes quantiles of the standard normal distribution.
+
+    $$y = \sqrt{2} \, \operatorname{erf}^{-1}(2x - 1)$$
+
+    It turns uniform samples into normal ones, and unlike that formula stays precise for
+    tiny `x`. The probabilities 0 and 1 give `-inf` and `inf`; anything beyond them gives
+    NaN.
 
     Args:
-        x: A tensor of float16, bfloat16, float32 or float64.
+        x: Probabilities, from 0 to 1.
+            A tensor of float16, bfloat16, float32 or float64.
 
     Outputs:
-        y: A tensor with the dtype of `x`.
+        y: The value below which a standard normal variable falls with each probability.
+            A tensor with the dtype of `x`.
+
+    Examples:
+        >>> Ndtri.create(scope, [0.025, 0.5, 0.975]).numpy().round(3)
+        array([-1.96,  0.  ,  1.96], dtype=float32)
     """
 
     __slots__ = ()
@@ -32,11 +44,12 @@ class Ndtri(support.SingleOutputOp[support.D]):
 
     @staticmethod
     def create(scope: ow.Scope, x: ow.Input[T]) -> Ndtri[T]:
-        """The `Ndtri` op."""
+        """Computes quantiles of the standard normal distribution."""
         return support.build(Ndtri, scope, (x,))
 
     @property
     def y(self) -> ow.Output[support.D]:
+        """The value below which a standard normal variable falls with each probability."""
         return self._output(0)
 
     if TYPE_CHECKING:

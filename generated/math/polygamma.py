@@ -18,14 +18,29 @@ T = TypeVar(  # type: ignore[misc]
 
 
 class Polygamma(support.SingleOutputOp[support.D]):
-    """The `Polygamma` op.
+    r"""Computes derivatives of Digamma, of any order.
+
+    $$\psi^{(a)}(x) = \frac{d^a}{dx^a} \psi(x)$$
+
+    Order 0 is Digamma itself, and order 1 the trigamma function. The order counts as a
+    constant in gradients.
 
     Args:
-        a: A tensor of float32 or float64.
-        x: A tensor with the dtype of `a`.
+        a: The order: whole numbers from 0, held as floats. Any other gives NaN.
+            A tensor of float32 or float64.
+        x: Where to evaluate the derivative.
+            A tensor with the dtype of `a`.
 
     Outputs:
-        z: A tensor with the dtype of `a`.
+        z: $\psi^{(a)}(x)$, in the shape to which the inputs broadcast.
+            A tensor with the dtype of `a`.
+
+    Raises:
+        InvalidArgumentError: The shapes of the inputs do not broadcast.
+
+    Examples:
+        >>> Polygamma.create(scope, [0.0, 1.0, 2.0], 1.0).numpy().round(3)
+        array([-0.577,  1.645, -2.404], dtype=float32)
     """
 
     __slots__ = ()
@@ -39,11 +54,12 @@ class Polygamma(support.SingleOutputOp[support.D]):
 
     @staticmethod
     def create(scope: ow.Scope, a: ow.Input[T], x: ow.Input[T]) -> Polygamma[T]:
-        """The `Polygamma` op."""
+        """Computes derivatives of Digamma, of any order."""
         return support.build(Polygamma, scope, (a, x))
 
     @property
     def z(self) -> ow.Output[support.D]:
+        r"""$\psi^{(a)}(x)$, in the shape to which the inputs broadcast."""
         return self._output(0)
 
     if TYPE_CHECKING:

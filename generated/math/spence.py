@@ -12,13 +12,24 @@ T = TypeVar("T", bound=support.Floating, default=Any)
 
 
 class Spence(support.SingleOutputOp[support.D]):
-    """The `Spence` op.
+    r"""Computes Spence's function, the dilogarithm of one minus `x`.
+
+    $$y = \int_1^x \frac{\ln t}{1 - t} \, dt$$
+
+    It falls from $\pi^2 / 6$ at 0 and crosses zero at 1. For the dilogarithm
+    $\operatorname{Li}_2(z)$ itself, pass $1 - z$.
 
     Args:
-        x: A tensor of float16, bfloat16, float32 or float64.
+        x: Numbers that are not negative; a negative one gives NaN.
+            A tensor of float16, bfloat16, float32 or float64.
 
     Outputs:
-        y: A tensor with the dtype of `x`.
+        y: $\operatorname{Li}_2(1 - x)$ for each element.
+            A tensor with the dtype of `x`.
+
+    Examples:
+        >>> Spence.create(scope, [0.0, 1.0, 2.0]).numpy().round(3)
+        array([ 1.645,  0.   , -0.822], dtype=float32)
     """
 
     __slots__ = ()
@@ -32,11 +43,12 @@ class Spence(support.SingleOutputOp[support.D]):
 
     @staticmethod
     def create(scope: ow.Scope, x: ow.Input[T]) -> Spence[T]:
-        """The `Spence` op."""
+        """Computes Spence's function, the dilogarithm of one minus `x`."""
         return support.build(Spence, scope, (x,))
 
     @property
     def y(self) -> ow.Output[support.D]:
+        r"""$\operatorname{Li}_2(1 - x)$ for each element."""
         return self._output(0)
 
     if TYPE_CHECKING:

@@ -18,14 +18,29 @@ T = TypeVar(  # type: ignore[misc]
 
 
 class Zeta(support.SingleOutputOp[support.D]):
-    """The `Zeta` op.
+    r"""Computes the Hurwitz zeta function.
+
+    $$\zeta(x, q) = \sum_{n=0}^\infty (q + n)^{-x}$$
+
+    With $q = 1$ it is Riemann's. Only `q` has a gradient.
 
     Args:
-        x: A tensor of float32 or float64.
-        q: A tensor with the dtype of `x`.
+        x: The exponent, above 1. At 1 the sum is `inf`, and below it the result is NaN.
+            A tensor of float32 or float64.
+        q: The offset. If it is not positive, `x` must be a whole number for a real result.
+            A tensor with the dtype of `x`.
 
     Outputs:
-        z: A tensor with the dtype of `x`.
+        z: $\zeta(x, q)$, in the shape to which the inputs broadcast.
+            A tensor with the dtype of `x`.
+
+    Raises:
+        InvalidArgumentError: The shapes of the inputs do not broadcast.
+        UnimplementedError: A gradient is needed for `x`.
+
+    Examples:
+        >>> Zeta.create(scope, [1.0, 2.0, 4.0], 1.0).numpy().round(3)
+        array([  inf, 1.645, 1.082], dtype=float32)
     """
 
     __slots__ = ()
@@ -39,11 +54,12 @@ class Zeta(support.SingleOutputOp[support.D]):
 
     @staticmethod
     def create(scope: ow.Scope, x: ow.Input[T], q: ow.Input[T]) -> Zeta[T]:
-        """The `Zeta` op."""
+        """Computes the Hurwitz zeta function."""
         return support.build(Zeta, scope, (x, q))
 
     @property
     def z(self) -> ow.Output[support.D]:
+        r"""$\zeta(x, q)$, in the shape to which the inputs broadcast."""
         return self._output(0)
 
     if TYPE_CHECKING:

@@ -12,13 +12,27 @@ Tcomplex = TypeVar("Tcomplex", bound=support.Complex, default=Any)
 
 
 class FFT2D(support.SingleOutputOp[support.D]):
-    """The `FFT2D` op.
+    """Computes the discrete Fourier transform over the last two axes.
+
+    It applies FFT to the rows and then to the columns, so element `[0, 0]` of each result
+    is the sum of its matrix. Move the channels of an image in front of its height and width
+    first.
 
     Args:
-        input: A tensor of complex64 or complex128.
+        input: Complex matrices. Any axes before the last two are a batch.
+            A tensor of complex64 or complex128.
 
     Outputs:
-        output: A tensor with the dtype of `input`.
+        output: The spectrum of each matrix, shaped like `input`.
+            A tensor with the dtype of `input`.
+
+    Raises:
+        InvalidArgumentError: `input` has fewer than two axes.
+
+    Examples:
+        >>> FFT2D.create(scope, [[1, 2], [3, 4]]).numpy()
+        array([[10.+0.j, -2.+0.j],
+               [-4.+0.j,  0.+0.j]], dtype=complex64)
     """
 
     __slots__ = ()
@@ -34,11 +48,12 @@ class FFT2D(support.SingleOutputOp[support.D]):
 
     @staticmethod
     def create(scope: ow.Scope, input: ow.Input[Tcomplex]) -> FFT2D[Tcomplex]:
-        """The `FFT2D` op."""
+        """Computes the discrete Fourier transform over the last two axes."""
         return support.build(FFT2D, scope, (input,))
 
     @property
     def output(self) -> ow.Output[support.D]:
+        """The spectrum of each matrix, shaped like `input`."""
         return self._output(0)
 
     if TYPE_CHECKING:

@@ -12,13 +12,26 @@ Tcomplex = TypeVar("Tcomplex", bound=support.Complex, default=Any)
 
 
 class FFT3D(support.SingleOutputOp[support.D]):
-    """The `FFT3D` op.
+    """Computes the discrete Fourier transform over the last three axes.
+
+    It applies FFT along each of the three in turn, so element `[0, 0, 0]` of each result is
+    the sum of its volume.
 
     Args:
-        input: A tensor of complex64 or complex128.
+        input: Complex volumes. Any axes before the last three are a batch.
+            A tensor of complex64 or complex128.
 
     Outputs:
-        output: A tensor with the dtype of `input`.
+        output: The spectrum of each volume, shaped like `input`.
+            A tensor with the dtype of `input`.
+
+    Raises:
+        InvalidArgumentError: `input` has fewer than three axes.
+
+    Examples:
+        >>> FFT3D.create(scope, [[[1, 2]], [[3, 4]]]).numpy()[:, 0]
+        array([[10.+0.j, -2.+0.j],
+               [-4.+0.j,  0.+0.j]], dtype=complex64)
     """
 
     __slots__ = ()
@@ -34,11 +47,12 @@ class FFT3D(support.SingleOutputOp[support.D]):
 
     @staticmethod
     def create(scope: ow.Scope, input: ow.Input[Tcomplex]) -> FFT3D[Tcomplex]:
-        """The `FFT3D` op."""
+        """Computes the discrete Fourier transform over the last three axes."""
         return support.build(FFT3D, scope, (input,))
 
     @property
     def output(self) -> ow.Output[support.D]:
+        """The spectrum of each volume, shaped like `input`."""
         return self._output(0)
 
     if TYPE_CHECKING:

@@ -12,13 +12,27 @@ Tcomplex = TypeVar("Tcomplex", bound=support.Complex, default=Any)
 
 
 class IFFT(support.SingleOutputOp[support.D]):
-    """The `IFFT` op.
+    r"""Computes the inverse discrete Fourier transform along the last axis.
+
+    $$x_n = \frac{1}{N} \sum_{k=0}^{N-1} X_k \, e^{2 \pi i k n / N}$$
+
+    It undoes FFT up to rounding. If the signal is known to be real, IRFFT needs only half
+    of the spectrum.
 
     Args:
-        input: A tensor of complex64 or complex128.
+        input: Spectra along the last axis, with the constant term first.
+            A tensor of complex64 or complex128.
 
     Outputs:
-        output: A tensor with the dtype of `input`.
+        output: The complex signals, shaped like `input`.
+            A tensor with the dtype of `input`.
+
+    Raises:
+        InvalidArgumentError: `input` is a scalar.
+
+    Examples:
+        >>> IFFT.create(scope, [10, -2 + 2j, -2, -2 - 2j]).numpy().real
+        array([1., 2., 3., 4.], dtype=float32)
     """
 
     __slots__ = ()
@@ -34,11 +48,12 @@ class IFFT(support.SingleOutputOp[support.D]):
 
     @staticmethod
     def create(scope: ow.Scope, input: ow.Input[Tcomplex]) -> IFFT[Tcomplex]:
-        """The `IFFT` op."""
+        """Computes the inverse discrete Fourier transform along the last axis."""
         return support.build(IFFT, scope, (input,))
 
     @property
     def output(self) -> ow.Output[support.D]:
+        """The complex signals, shaped like `input`."""
         return self._output(0)
 
     if TYPE_CHECKING:

@@ -12,13 +12,26 @@ Tcomplex = TypeVar("Tcomplex", bound=support.Complex, default=Any)
 
 
 class IFFT2D(support.SingleOutputOp[support.D]):
-    """The `IFFT2D` op.
+    """Computes the inverse discrete Fourier transform over the last two axes.
+
+    It undoes FFT2D by applying IFFT along both axes, which divides by the number of
+    elements in a matrix.
 
     Args:
-        input: A tensor of complex64 or complex128.
+        input: Spectra of matrices. Any axes before the last two are a batch.
+            A tensor of complex64 or complex128.
 
     Outputs:
-        output: A tensor with the dtype of `input`.
+        output: The complex matrices, shaped like `input`.
+            A tensor with the dtype of `input`.
+
+    Raises:
+        InvalidArgumentError: `input` has fewer than two axes.
+
+    Examples:
+        >>> IFFT2D.create(scope, [[10, -2], [-4, 0]]).numpy().real
+        array([[1., 2.],
+               [3., 4.]], dtype=float32)
     """
 
     __slots__ = ()
@@ -34,11 +47,12 @@ class IFFT2D(support.SingleOutputOp[support.D]):
 
     @staticmethod
     def create(scope: ow.Scope, input: ow.Input[Tcomplex]) -> IFFT2D[Tcomplex]:
-        """The `IFFT2D` op."""
+        """Computes the inverse discrete Fourier transform over the last two axes."""
         return support.build(IFFT2D, scope, (input,))
 
     @property
     def output(self) -> ow.Output[support.D]:
+        """The complex matrices, shaped like `input`."""
         return self._output(0)
 
     if TYPE_CHECKING:

@@ -12,13 +12,26 @@ Tcomplex = TypeVar("Tcomplex", bound=support.Complex, default=Any)
 
 
 class IFFT3D(support.SingleOutputOp[support.D]):
-    """The `IFFT3D` op.
+    """Computes the inverse discrete Fourier transform over the last three axes.
+
+    It undoes FFT3D by applying IFFT along all three axes, which divides by the number of
+    elements in a volume.
 
     Args:
-        input: A tensor of complex64 or complex128.
+        input: Spectra of volumes. Any axes before the last three are a batch.
+            A tensor of complex64 or complex128.
 
     Outputs:
-        output: A tensor with the dtype of `input`.
+        output: The complex volumes, shaped like `input`.
+            A tensor with the dtype of `input`.
+
+    Raises:
+        InvalidArgumentError: `input` has fewer than three axes.
+
+    Examples:
+        >>> IFFT3D.create(scope, [[[10, -2]], [[-4, 0]]]).numpy().real[:, 0]
+        array([[1., 2.],
+               [3., 4.]], dtype=float32)
     """
 
     __slots__ = ()
@@ -34,11 +47,12 @@ class IFFT3D(support.SingleOutputOp[support.D]):
 
     @staticmethod
     def create(scope: ow.Scope, input: ow.Input[Tcomplex]) -> IFFT3D[Tcomplex]:
-        """The `IFFT3D` op."""
+        """Computes the inverse discrete Fourier transform over the last three axes."""
         return support.build(IFFT3D, scope, (input,))
 
     @property
     def output(self) -> ow.Output[support.D]:
+        """The complex volumes, shaped like `input`."""
         return self._output(0)
 
     if TYPE_CHECKING:

@@ -14,15 +14,30 @@ Treal = TypeVar("Treal", bound=np.float32 | np.float64, default=np.float32)
 
 
 class IRFFT2D(support.SingleOutputOp[support.D]):
-    """The `IRFFT2D` op.
+    """Recovers real matrices from the half spectra that RFFT2D gives.
+
+    It applies IFFT down the columns and then IRFFT along the rows.
 
     Args:
-        input: A tensor of complex64 or complex128.
-        fft_length: A tensor of int32.
-        Treal: A dtype: float32 or float64. Default: float32.
+        input: Spectra, which are cropped to shape `(..., H, W // 2 + 1)`.
+            A tensor of complex64 or complex128.
+        fft_length: The height `H` and the width `W` of the matrices.
+            A tensor of int32.
+        Treal: The dtype of the result. Pass float64 to keep the precision of complex128 input.
+            A dtype: float32 or float64. Default: float32.
 
     Outputs:
-        output: A tensor with the dtype of `Treal`.
+        output: The matrices, of shape `(..., H, W)`.
+            A tensor with the dtype of `Treal`.
+
+    Raises:
+        InvalidArgumentError: `fft_length` does not hold one length for each transformed axis, or one is negative.
+        InvalidArgumentError: A transformed axis of `input` is too short for `fft_length`, yet not empty. Pad it first.
+
+    Examples:
+        >>> IRFFT2D.create(scope, [[8, 0, 0], [0, 0, 0]], [2, 4]).numpy()
+        array([[1., 1., 1., 1.],
+               [1., 1., 1., 1.]], dtype=float32)
     """
 
     __slots__ = ()
@@ -53,11 +68,12 @@ class IRFFT2D(support.SingleOutputOp[support.D]):
         *,
         Treal: type[Treal] | np.dtype[Treal] | None = None,
     ) -> IRFFT2D[Treal]:
-        """The `IRFFT2D` op."""
+        """Recovers real matrices from the half spectra that RFFT2D gives."""
         return support.build(IRFFT2D, scope, (input, fft_length), {"Treal": Treal})
 
     @property
     def output(self) -> ow.Output[support.D]:
+        """The matrices, of shape `(..., H, W)`."""
         return self._output(0)
 
     if TYPE_CHECKING:

@@ -14,15 +14,30 @@ Treal = TypeVar("Treal", bound=np.float32 | np.float64, default=np.float32)
 
 
 class IRFFT3D(support.SingleOutputOp[support.D]):
-    """The `IRFFT3D` op.
+    """Recovers real volumes from the half spectra that RFFT3D gives.
+
+    It applies IFFT along the depth and the height, and then IRFFT along the width.
 
     Args:
-        input: A tensor of complex64 or complex128.
-        fft_length: A tensor of int32.
-        Treal: A dtype: float32 or float64. Default: float32.
+        input: Spectra, which are cropped to shape `(..., D, H, W // 2 + 1)`.
+            A tensor of complex64 or complex128.
+        fft_length: The depth `D`, the height `H` and the width `W` of the volumes.
+            A tensor of int32.
+        Treal: The dtype of the result. Pass float64 to keep the precision of complex128 input.
+            A dtype: float32 or float64. Default: float32.
 
     Outputs:
-        output: A tensor with the dtype of `Treal`.
+        output: The volumes, of shape `(..., D, H, W)`.
+            A tensor with the dtype of `Treal`.
+
+    Raises:
+        InvalidArgumentError: `fft_length` does not hold one length for each transformed axis, or one is negative.
+        InvalidArgumentError: A transformed axis of `input` is too short for `fft_length`, yet not empty. Pad it first.
+
+    Examples:
+        >>> IRFFT3D.create(scope, [[[10, -2]], [[-4, 0]]], [2, 1, 2]).numpy()[:, 0]
+        array([[1., 2.],
+               [3., 4.]], dtype=float32)
     """
 
     __slots__ = ()
@@ -53,11 +68,12 @@ class IRFFT3D(support.SingleOutputOp[support.D]):
         *,
         Treal: type[Treal] | np.dtype[Treal] | None = None,
     ) -> IRFFT3D[Treal]:
-        """The `IRFFT3D` op."""
+        """Recovers real volumes from the half spectra that RFFT3D gives."""
         return support.build(IRFFT3D, scope, (input, fft_length), {"Treal": Treal})
 
     @property
     def output(self) -> ow.Output[support.D]:
+        """The volumes, of shape `(..., D, H, W)`."""
         return self._output(0)
 
     if TYPE_CHECKING:

@@ -14,15 +14,30 @@ Tcomplex = TypeVar("Tcomplex", bound=support.Complex, default=np.complex64)
 
 
 class RFFT(support.SingleOutputOp[support.D]):
-    """The `RFFT` op.
+    """Computes the Fourier transform of real signals along the last axis.
+
+    The negative frequencies of a real signal are the conjugates of the positive ones, so
+    only the first `N // 2 + 1` terms of FFT are given. IRFFT recovers the signal from them.
 
     Args:
-        input: A tensor of float32 or float64.
-        fft_length: A tensor of int32.
-        Tcomplex: A dtype: complex64 or complex128. Default: complex64.
+        input: Real signals along the last axis. Samples past the first `N` are ignored.
+            A tensor of float32 or float64.
+        fft_length: A vector of one element, the length `N` of the transform.
+            A tensor of int32.
+        Tcomplex: The dtype of the result. Pass complex128 to keep the precision of float64 input.
+            A dtype: complex64 or complex128. Default: complex64.
 
     Outputs:
-        output: A tensor with the dtype of `Tcomplex`.
+        output: `N // 2 + 1` frequencies for each signal, from the constant term upward.
+            A tensor with the dtype of `Tcomplex`.
+
+    Raises:
+        InvalidArgumentError: `fft_length` does not hold one length for each transformed axis, or one is negative.
+        InvalidArgumentError: A transformed axis of `input` is too short for `fft_length`, yet not empty. Pad it first.
+
+    Examples:
+        >>> RFFT.create(scope, [1.0, 2.0, 3.0, 4.0], [4]).numpy()
+        array([10.+0.j, -2.+2.j, -2.+0.j], dtype=complex64)
     """
 
     __slots__ = ()
@@ -53,11 +68,12 @@ class RFFT(support.SingleOutputOp[support.D]):
         *,
         Tcomplex: type[Tcomplex] | np.dtype[Tcomplex] | None = None,
     ) -> RFFT[Tcomplex]:
-        """The `RFFT` op."""
+        """Computes the Fourier transform of real signals along the last axis."""
         return support.build(RFFT, scope, (input, fft_length), {"Tcomplex": Tcomplex})
 
     @property
     def output(self) -> ow.Output[support.D]:
+        """`N // 2 + 1` frequencies for each signal, from the constant term upward."""
         return self._output(0)
 
     if TYPE_CHECKING:

@@ -14,15 +14,31 @@ Tcomplex = TypeVar("Tcomplex", bound=support.Complex, default=np.complex64)
 
 
 class RFFT2D(support.SingleOutputOp[support.D]):
-    """The `RFFT2D` op.
+    """Computes the Fourier transform of real matrices over the last two axes.
+
+    It gives the left part of FFT2D: every frequency down the columns, and along the rows
+    only those that are not negative. The rest follow by symmetry.
 
     Args:
-        input: A tensor of float32 or float64.
-        fft_length: A tensor of int32.
-        Tcomplex: A dtype: complex64 or complex128. Default: complex64.
+        input: Real matrices, which are cropped to `fft_length`.
+            A tensor of float32 or float64.
+        fft_length: The height `H` and the width `W` of the transform.
+            A tensor of int32.
+        Tcomplex: The dtype of the result. Pass complex128 to keep the precision of float64 input.
+            A dtype: complex64 or complex128. Default: complex64.
 
     Outputs:
-        output: A tensor with the dtype of `Tcomplex`.
+        output: The spectra, of shape `(..., H, W // 2 + 1)`.
+            A tensor with the dtype of `Tcomplex`.
+
+    Raises:
+        InvalidArgumentError: `fft_length` does not hold one length for each transformed axis, or one is negative.
+        InvalidArgumentError: A transformed axis of `input` is too short for `fft_length`, yet not empty. Pad it first.
+
+    Examples:
+        >>> RFFT2D.create(scope, np.ones((2, 4), np.float32), [2, 4]).numpy().real
+        array([[8., 0., 0.],
+               [0., 0., 0.]], dtype=float32)
     """
 
     __slots__ = ()
@@ -53,11 +69,12 @@ class RFFT2D(support.SingleOutputOp[support.D]):
         *,
         Tcomplex: type[Tcomplex] | np.dtype[Tcomplex] | None = None,
     ) -> RFFT2D[Tcomplex]:
-        """The `RFFT2D` op."""
+        """Computes the Fourier transform of real matrices over the last two axes."""
         return support.build(RFFT2D, scope, (input, fft_length), {"Tcomplex": Tcomplex})
 
     @property
     def output(self) -> ow.Output[support.D]:
+        """The spectra, of shape `(..., H, W // 2 + 1)`."""
         return self._output(0)
 
     if TYPE_CHECKING:

@@ -1,0 +1,146 @@
+"""Cutting boxes out of images, each resampled to one size."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from opwright.runtime.errors import require
+from opwright.runtime.kernels.common import Array, Gradients, Operation, Ops, Tensor
+from opwright.runtime.kernels.common.indices import require_in_range
+from opwright.runtime.kernels.common.symbolic import cast_to, shape_of
+from opwright.runtime.kernels.image._sampling import (
+    blend,
+    height_and_width,
+    image_dims,
+    nearest,
+)
+from opwright.runtime.registry import kernel, register_gradient, shape_rule
+from opwright.runtime.shapes import Shape, Spec
+
+
+@shape_rule("CropAndResize")
+def _shape(image: Spec, boxes: Spec, box_ind: Spec, crop_size: Spec) -> Shape:
+    (count,) = box_ind.with_shape(boxes.with_shape((None, 4))[:1])
+    return (count, *height_and_width(crop_size), image_dims(image)[3])
+
+
+def _positions(ends: Array, size: int, count: int) -> tuple[Array, Array]:
+    """Each box's `count` samples along one axis, and which are inside the image."""
+    start, stop, last = ends[:, :1], ends[:, 1:], size - 1
+    if count == 1:
+        positions = (start + stop) / 2 * last
+    else:
+        step = (stop - start) * last / (count - 1)
+        positions = start * last + np.arange(count, dtype=np.float32) * step
+    inside = (positions >= 0) & (positions <= last)
+    return np.where(inside, positions, 0), inside
+
+
+@kernel("CropAndResize")
+def _crop(
+    image: Array,
+    boxes: Array,
+    box_ind: Array,
+    crop_size: Array,
+    *,
+    method: str,
+    extrapolation_value: float,
+) -> Array:
+    require_in_range(box_ind, len(image), "box_ind")
+    require(np.isfinite(boxes).all(), "boxes must be finite, got NaN or infinity")
+    batch, height, width, channels = image.shape
+    pixels = image.reshape(batch * height * width, channels)
+    y, y_inside = _positions(boxes[:, 0::2], height, int(crop_size[0]))
+    x, x_inside = _positions(boxes[:, 1::2], width, int(crop_size[1]))
+
+    def sample(rows: Array, columns: Array) -> Array:
+        lines = box_ind[:, None].astype(np.intp) * height + rows.astype(np.intp)
+        cells = lines[:, :, None] * width + columns.astype(np.intp)[:, None]
+        return pixels.take(cells, 0).astype(np.float32, copy=False)
+
+    def between_columns(rows: Array) -> Array:
+        left, right = sample(rows, np.floor(x)), sample(rows, np.ceil(x))
+        return blend(left, right, (x % 1)[:, None, :, None])
+
+    if method == "nearest":
+        crops = sample(nearest(y), nearest(x))
+    else:
+        top, bottom = between_columns(np.floor(y)), between_columns(np.ceil(y))
+        crops = blend(top, bottom, (y % 1)[:, :, None, None])
+    crops[~(y_inside[:, :, None] & x_inside[:, None])] = extrapolation_value
+    return crops
+
+
+class _Samples(NamedTuple):
+    """The kernel's samples along one axis, as operands with a row for each box."""
+
+    pixels: tuple[Tensor, Tensor]
+    weights: tuple[Tensor, Tensor]
+    inside: Tensor
+    # How far each sample moves with the start and with the end of its box.
+    pull: Tensor
+
+
+def _samples(
+    ops: Ops, ends: Tensor, size: Tensor, count: Tensor, method: str
+) -> _Samples:
+    start, stop = ends[:, :1], ends[:, 1:]
+    last, gaps, steps = (
+        ops.math.cast(each, np.float32)
+        for each in (
+            size - 1,
+            ops.math.maximum(count - 1, 1),
+            ops.math.range(0, count, 1),
+        )
+    )
+    spaced = start * last + steps * ((stop - start) * last / gaps)
+    positions = ops.math.select(count > 1, spaced, (start + stop) / 2 * last)
+    inside = (positions >= 0) & (positions <= last)
+    positions = ops.math.select(inside, positions, 0)
+    low, high = ops.math.floor(positions), ops.math.ceil(positions)
+    fraction: Tensor = positions - low
+    if method == "nearest":
+        fraction = ops.math.cast(fraction >= 0.5, np.float32)
+    along = ops.math.select(count > 1, steps / gaps, 0.5)
+    return _Samples(
+        (ops.math.cast(low, np.int32), ops.math.cast(high, np.int32)),
+        (1 - fraction, fraction),
+        inside,
+        ops.array.pack([1 - along, along], axis=1) * last,
+    )
+
+
+@register_gradient("CropAndResize")
+def _gradient(ops: Ops, op: Operation, grad: Tensor) -> Gradients:
+    (image, boxes, box_ind, crop_size), method = op.inputs, op.attrs["method"]
+    shape = shape_of(ops, image)
+    batch, height, width, channels = ops.array.unpack(shape, 4)
+    y = _samples(ops, boxes[:, 0::2], height, crop_size[0], method)
+    x = _samples(ops, boxes[:, 1::2], width, crop_size[1], method)
+    inside = y.inside[:, :, None] & x.inside[:, None]
+    grad = ops.math.select(inside[..., None], grad, 0)
+
+    # The four pixels around each sample, along axes (row, column, box, y, x).
+    lines = box_ind[:, None] * height + ops.array.pack(list(y.pixels))
+    columns = ops.array.pack(list(x.pixels))
+    cells = lines[:, None, :, :, None] * width + columns[None, :, :, None]
+    y_weights = ops.array.pack(list(y.weights))[:, None, :, :, None]
+    x_weights = ops.array.pack(list(x.weights))[None, :, :, None]
+    pixel_count = batch * height * width
+
+    def of_image() -> Tensor:
+        shares = (y_weights * x_weights)[..., None] * grad
+        sums = ops.math.unsorted_segment_sum(shares, cells, pixel_count)
+        return cast_to(ops, ops.array.reshape(sums, shape), image.dtype)
+
+    def of_boxes() -> Tensor:
+        pixels = ops.array.reshape(image, ops.array.pack([pixel_count, channels]))
+        corners = cast_to(ops, ops.array.gather(pixels, cells, 0), np.float32)
+        effects = ops.math.sum(corners * grad, -1)
+        by_row = ops.math.sum(effects * x_weights, [1, 4])
+        by_column = ops.math.sum(effects * y_weights, [0, 3])
+        of_y = ops.math.mat_mul(by_row[1] - by_row[0], y.pull)
+        of_x = ops.math.mat_mul(by_column[1] - by_column[0], x.pull)
+        return ops.array.reshape(ops.array.pack([of_y, of_x], axis=2), [-1, 4])
+
+    return of_image, of_boxes if method == "bilinear" else None, None, None

@@ -1,0 +1,169 @@
+"""Non-maximum suppression: keeping the best of the boxes that overlap."""
+
+from collections.abc import Callable
+from typing import Any, TypeAlias
+
+import numpy as np
+
+from opwright.runtime.errors import require
+from opwright.runtime.kernels.common import Array
+from opwright.runtime.kernels.common.precision import in_float32
+from opwright.runtime.registry import kernel, no_gradient, shape_rule
+from opwright.runtime.shapes import Shape, Spec
+
+# How much each of some candidates overlaps the box that was just chosen.
+_Overlap: TypeAlias = Callable[[Array, int], Array]
+
+_PLAIN = ("NonMaxSuppression", "NonMaxSuppressionV2", "NonMaxSuppressionV3")
+
+no_gradient(
+    *_PLAIN,
+    "NonMaxSuppressionV4",
+    "NonMaxSuppressionV5",
+    "NonMaxSuppressionWithOverlaps",
+)
+
+
+def _selection_shape(limit: Spec, thresholds: tuple[Spec, ...], pad: bool) -> Shape:
+    for threshold in thresholds:
+        threshold.with_rank(0)
+    size = limit.as_size()
+    return (size if pad else None,)
+
+
+@shape_rule(*_PLAIN)
+def _shape(
+    boxes: Spec,
+    scores: Spec,
+    max_output_size: Spec,
+    *thresholds: Spec,
+    pad_to_max_output_size: bool = False,
+) -> Shape:
+    scores.with_shape(boxes.with_shape((None, 4))[:1])
+    return _selection_shape(max_output_size, thresholds, pad_to_max_output_size)
+
+
+@shape_rule("NonMaxSuppressionV4")
+def _v4_shapes(*inputs: Spec, pad_to_max_output_size: bool) -> list[Shape]:
+    return [_shape(*inputs, pad_to_max_output_size=pad_to_max_output_size), ()]
+
+
+@shape_rule("NonMaxSuppressionV5")
+def _v5_shapes(*inputs: Spec, pad_to_max_output_size: bool) -> list[Shape]:
+    selected = _shape(*inputs, pad_to_max_output_size=pad_to_max_output_size)
+    return [selected, selected, ()]
+
+
+@shape_rule("NonMaxSuppressionWithOverlaps")
+def _overlaps_shape(
+    overlaps: Spec, scores: Spec, max_output_size: Spec, *thresholds: Spec
+) -> Shape:
+    rows, columns = overlaps.with_rank(2)
+    overlaps.with_shape((columns, rows))
+    scores.with_shape((columns if rows is None else rows,))
+    return _selection_shape(max_output_size, thresholds, pad=False)
+
+
+def _intersection_over_union(boxes: Array) -> _Overlap:
+    first, second = boxes.T[:2], boxes.T[2:]
+    low, high = np.minimum(first, second), np.maximum(first, second)
+    table = np.vstack([low, high, (high - low).prod(0)])
+
+    def overlap(candidates: Array, chosen: int) -> Array:
+        others, box = table.take(candidates, 1), table[:, chosen, None]
+        sides = np.minimum(others[2:4], box[2:4]) - np.maximum(others[:2], box[:2])
+        height, width = np.maximum(sides, 0)
+        shared = height * width
+        return np.where(shared > 0, shared / (others[4] + box[4] - shared), 0)
+
+    return overlap
+
+
+def _suppress(
+    overlap: _Overlap, scores: Array, limit: int, threshold: Any, least_score: Any
+) -> Array:
+    """The boxes that no better chosen box overlaps by more than `threshold`."""
+    candidates = np.flatnonzero(scores > least_score)
+    candidates = candidates[np.argsort(-scores[candidates], kind="stable")]
+    chosen: list[int] = []
+    while candidates.size and len(chosen) < limit:
+        best, candidates = candidates[0], candidates[1:]
+        chosen.append(best)
+        candidates = candidates[~(overlap(candidates, best) > threshold)]
+    return np.array(chosen, np.intp)
+
+
+def _suppress_softly(
+    overlap: _Overlap, scores: Array, limit: int, sigma: Array, least_score: Any
+) -> tuple[Array, Array]:
+    """The boxes in the order chosen, and what was left of their scores by then."""
+    candidates, left = np.flatnonzero(scores > least_score), scores.copy()
+    chosen: list[int] = []
+    while candidates.size and len(chosen) < limit:
+        # Decay raises a negative score, but must not improve the rank of its box.
+        place = np.minimum(left, scores)[candidates].argmax()
+        best, candidates = candidates[place], np.delete(candidates, place)
+        chosen.append(best)
+        left[candidates] *= np.exp(-0.5 / sigma * overlap(candidates, best) ** 2)
+        candidates = candidates[left[candidates] > least_score]
+    return np.array(chosen, np.intp), left[chosen]
+
+
+@kernel("NonMaxSuppressionV5")
+@in_float32
+def _select(
+    boxes: Array,
+    scores: Array,
+    max_output_size: Array,
+    iou_threshold: Any,
+    score_threshold: Any = -np.inf,
+    soft_nms_sigma: Any = 0,
+    *,
+    pad_to_max_output_size: bool = False,
+) -> tuple[Array, Array, int]:
+    require(
+        0 <= iou_threshold <= 1, f"iou_threshold must be in [0, 1], got {iou_threshold}"
+    )
+    require(
+        soft_nms_sigma >= 0,
+        f"soft_nms_sigma must not be negative, got {soft_nms_sigma}",
+    )
+    overlap, limit = _intersection_over_union(boxes), int(max_output_size)
+    if soft_nms_sigma:
+        chosen, final = _suppress_softly(
+            overlap, scores, limit, soft_nms_sigma, score_threshold
+        )
+    else:
+        chosen = _suppress(overlap, scores, limit, iou_threshold, score_threshold)
+        final = scores[chosen]
+    padding = (0, limit - len(chosen) if pad_to_max_output_size else 0)
+    return np.pad(chosen.astype(np.int32), padding), np.pad(final, padding), len(chosen)
+
+
+@kernel("NonMaxSuppression")
+def _v1(*inputs: Array, iou_threshold: float) -> Array:
+    boxes, scores, max_output_size = inputs
+    return _select(boxes, scores, max_output_size, np.float32(iou_threshold))[0]
+
+
+@kernel("NonMaxSuppressionV2", "NonMaxSuppressionV3")
+def _v3(*inputs: Array) -> Array:
+    return _select(*inputs)[0]
+
+
+@kernel("NonMaxSuppressionV4")
+def _v4(*inputs: Array, pad_to_max_output_size: bool) -> tuple[Array, int]:
+    chosen, _, count = _select(*inputs, pad_to_max_output_size=pad_to_max_output_size)
+    return chosen, count
+
+
+@kernel("NonMaxSuppressionWithOverlaps")
+def _with_overlaps(
+    overlaps: Array, scores: Array, max_output_size: Array, *thresholds: Array
+) -> Array:
+    return _suppress(
+        lambda candidates, chosen: overlaps[candidates, chosen],
+        scores,
+        int(max_output_size),
+        *thresholds,
+    )

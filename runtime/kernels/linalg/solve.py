@@ -1,0 +1,234 @@
+"""Linear systems, inverses and determinants."""
+
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from opwright.runtime import dtypes
+from opwright.runtime.errors import InvalidArgumentError, require
+from opwright.runtime.kernels.common import Array, Gradients, Operation, Ops, Tensor
+from opwright.runtime.kernels.common.precision import in_float32
+from opwright.runtime.kernels.common.symbolic import (
+    cast_to,
+    conjugate,
+    shape_of,
+    size_of,
+    unbroadcast,
+)
+from opwright.runtime.kernels.linalg._matrices import (
+    adjoint_of,
+    conjugate_transpose,
+    identity_like,
+    map_matrices,
+    matrix_dims,
+    product,
+    square_dims,
+    square_shape,
+    system_shape,
+    triangle,
+)
+from opwright.runtime.registry import kernel, register_gradient, shape_rule
+from opwright.runtime.shapes import Shape, Spec
+
+shape_rule("MatrixInverse")(square_shape)
+
+
+@kernel("MatrixInverse")
+@in_float32
+def _inverse(input: Array, *, adjoint: bool) -> Array:
+    try:
+        return np.linalg.inv(conjugate_transpose(input) if adjoint else input)
+    except np.linalg.LinAlgError:
+        raise _singular("input") from None
+
+
+def _singular(name: str) -> InvalidArgumentError:
+    return InvalidArgumentError(f"{name} must be invertible, got a singular matrix")
+
+
+@register_gradient("MatrixInverse")
+def _inverse_gradient(ops: Ops, op: Operation, grad: Tensor) -> Gradients:
+    (inverse,) = op.outputs
+    result = -product(ops, inverse, product(ops, grad, inverse, adj_y=True), adj_x=True)
+    return [adjoint_of(ops, result) if op.attrs["adjoint"] else result]
+
+
+@shape_rule("MatrixSolve")
+def _solve_shape(matrix: Spec, rhs: Spec) -> Shape:
+    return system_shape(*square_dims(matrix), rhs)
+
+
+@kernel("MatrixSolve")
+@in_float32
+def _solve(matrix: Array, rhs: Array, *, adjoint: bool) -> Array:
+    if not rhs.size:
+        return rhs
+    try:
+        return np.linalg.solve(conjugate_transpose(matrix) if adjoint else matrix, rhs)
+    except np.linalg.LinAlgError:
+        raise _singular("matrix") from None
+
+
+def _of_matrix(ops: Ops, op: Operation, of_rhs: Tensor) -> Tensor:
+    """The gradient of a system's matrix, from that of its right-hand side."""
+    (solution,) = op.outputs
+    left, right = (solution, of_rhs) if op.attrs["adjoint"] else (of_rhs, solution)
+    return -product(ops, left, right, adj_y=True)
+
+
+@register_gradient("MatrixSolve")
+def _solve_gradient(ops: Ops, op: Operation, grad: Tensor) -> Gradients:
+    adjoint = not op.attrs["adjoint"]
+    of_rhs = ops.linalg.matrix_solve(op.inputs[0], grad, adjoint=adjoint)
+    return partial(_of_matrix, ops, op, of_rhs), of_rhs
+
+
+@shape_rule("MatrixTriangularSolve")
+def _triangular_shape(matrix: Spec, rhs: Spec) -> Shape:
+    return system_shape(*square_dims(matrix), rhs, broadcasts=True)
+
+
+@kernel("MatrixTriangularSolve")
+@in_float32
+def _triangular_solve(
+    matrix: Array, rhs: Array, *, lower: bool, adjoint: bool
+) -> Array:
+    if adjoint:
+        matrix, lower = conjugate_transpose(matrix), not lower
+    batch = np.broadcast_shapes(matrix.shape[:-2], rhs.shape[:-2])
+    size = matrix.shape[-1]
+    # Python loops over whichever are fewer, the matrices or their rows.
+    if np.prod(batch) <= size:
+        from scipy.linalg.blas import get_blas_funcs
+
+        trsm: Any = get_blas_funcs("trsm", (matrix,))
+        return map_matrices(partial(trsm, 1, lower=lower), matrix, rhs)
+    solution = np.empty(batch + rhs.shape[-2:], rhs.dtype)
+    for row in range(size) if lower else reversed(range(size)):
+        solved = slice(row) if lower else slice(row + 1, size)
+        known = matrix[..., row, None, solved] @ solution[..., solved, :]
+        remainder = rhs[..., row, :] - known[..., 0, :]
+        solution[..., row, :] = remainder / matrix[..., row, row, None]
+    return solution
+
+
+@register_gradient("MatrixTriangularSolve")
+def _triangular_gradient(ops: Ops, op: Operation, grad: Tensor) -> Gradients:
+    (matrix, rhs), lower = op.inputs, op.attrs["lower"]
+    of_rhs = ops.linalg.matrix_triangular_solve(
+        matrix, grad, lower=lower, adjoint=not op.attrs["adjoint"]
+    )
+
+    def of_matrix() -> Tensor:
+        whole = _of_matrix(ops, op, of_rhs)
+        return unbroadcast(ops, triangle(ops, whole, lower), matrix)
+
+    return of_matrix, lambda: unbroadcast(ops, of_rhs, rhs)
+
+
+@shape_rule("MatrixSolveLs")
+def _least_squares_shape(matrix: Spec, rhs: Spec, l2_regularizer: Spec) -> Shape:
+    l2_regularizer.with_rank(0)
+    batch, rows, columns = matrix_dims(matrix)
+    dims = system_shape(batch, rows, rhs)
+    return (*dims[:-2], columns, dims[-1])
+
+
+@kernel("MatrixSolveLs")
+@in_float32
+def _least_squares(
+    matrix: Array, rhs: Array, l2_regularizer: Array, *, fast: bool
+) -> Any:
+    penalty = float(l2_regularizer)
+    require(penalty >= 0, f"l2_regularizer must not be negative, got {penalty}")
+    adjoint = conjugate_transpose(matrix)
+    if not (matrix.size and rhs.size):
+        return adjoint @ rhs
+    if not fast:
+        is_finite = np.isfinite(matrix).all((-2, -1), keepdims=True)
+        inverse = np.linalg.pinv(np.where(is_finite, matrix, 0), rtol=None)
+        return np.where(is_finite, inverse @ rhs, np.nan)
+    is_tall = matrix.shape[-2] >= matrix.shape[-1]
+    gram = adjoint @ matrix if is_tall else matrix @ adjoint
+    gram += penalty * np.eye(gram.shape[-1], dtype=gram.dtype)
+    try:
+        np.linalg.cholesky(gram)
+        if is_tall:
+            return np.linalg.solve(gram, adjoint @ rhs)
+        return adjoint @ np.linalg.solve(gram, rhs)
+    except np.linalg.LinAlgError:
+        raise InvalidArgumentError(
+            "matrix must have full rank; raise l2_regularizer or pass fast=False"
+        ) from None
+
+
+@register_gradient("MatrixSolveLs")
+def _least_squares_gradient(ops: Ops, op: Operation, grad: Tensor) -> Gradients:
+    matrix, rhs, penalty = op.inputs
+    weight = cast_to(ops, penalty, grad.dtype) * int(op.attrs["fast"])
+    is_tall = ops.math.greater_equal(size_of(ops, matrix, -2), size_of(ops, matrix, -1))
+    # With K = AᴴA + λI the solution is K⁻¹AᴴB. For a wide A it is AᴴK⁻¹B with
+    # K = AAᴴ + λI instead. One K serves both, since sizes may be unknown until run time.
+    tall = _either(ops, is_tall, matrix, adjoint_of(ops, matrix))
+    gram = product(ops, tall, tall, adj_x=True)
+    gram += weight * identity_like(ops, gram)
+    outer, inner = (_either(ops, is_tall, *pair) for pair in [(grad, rhs), (rhs, grad)])
+    # Up to conjugation both cases differentiate <outer, K⁻¹ tallᴴ inner>.
+    dual = ops.linalg.matrix_solve(gram, outer)
+    fit = ops.linalg.matrix_solve(gram, product(ops, tall, inner, adj_x=True))
+    of_inner, residual = product(ops, tall, dual), inner - product(ops, tall, fit)
+    of_tall = product(ops, residual, dual, adj_y=True) - product(
+        ops, of_inner, fit, adj_y=True
+    )
+
+    def of_penalty() -> Tensor:
+        slope = ops.math.sum(ops.array.reshape(conjugate(ops, dual) * fit, [-1]), 0)
+        return cast_to(ops, -slope, np.float64) * int(op.attrs["fast"])
+
+    return (
+        lambda: _either(ops, is_tall, of_tall, adjoint_of(ops, of_tall)),
+        lambda: _either(ops, is_tall, of_inner, fit),
+        of_penalty,
+    )
+
+
+def _either(ops: Ops, condition: Tensor, first: Tensor, second: Tensor) -> Tensor:
+    """One of two tensors of one rank, which unlike in Select may differ in size."""
+    flat = [ops.array.reshape(each, [-1]) for each in (first, second)]
+    shape = ops.math.select(condition, shape_of(ops, first), shape_of(ops, second))
+    start = ops.math.select(condition, 0, ops.array.size(first))
+    chosen = ops.array.concat(flat, 0)[start : start + ops.math.prod(shape, 0)]
+    return ops.array.reshape(chosen, shape)
+
+
+@shape_rule("MatrixDeterminant")
+def _determinant_shape(input: Spec) -> Shape:
+    return square_dims(input)[0]
+
+
+shape_rule("LogMatrixDeterminant")(lambda input: (square_dims(input)[0],) * 2)
+kernel("MatrixDeterminant")(in_float32(lambda input: np.linalg.det(input)))
+kernel("LogMatrixDeterminant")(in_float32(lambda input: np.linalg.slogdet(input)))
+
+
+def _times_inverse(ops: Ops, op: Operation, factor: Tensor) -> Gradients:
+    inverse = ops.linalg.matrix_inverse(op.inputs[0], adjoint=True)
+    return [factor[..., None, None] * inverse]
+
+
+@register_gradient("MatrixDeterminant")
+def _determinant_gradient(ops: Ops, op: Operation, grad: Tensor) -> Gradients:
+    return _times_inverse(ops, op, grad * conjugate(ops, op.outputs[0]))
+
+
+@register_gradient("LogMatrixDeterminant")
+def _log_determinant_gradient(
+    ops: Ops, op: Operation, of_sign: Tensor, of_log: Tensor
+) -> Gradients:
+    if not dtypes.is_complex(of_log.dtype):
+        return _times_inverse(ops, op, of_log)
+    # The logarithm is the real part of log(det), and the sign turns with the other.
+    turn = of_sign * ops.math.conj(op.outputs[0])
+    twice = of_log + ops.math.conj(of_log) + turn - ops.math.conj(turn)
+    return _times_inverse(ops, op, twice / 2)

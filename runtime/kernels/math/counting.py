@@ -1,0 +1,77 @@
+"""Ops that sort values into bins."""
+
+from itertools import pairwise
+
+import numpy as np
+
+from opwright.runtime.errors import require
+from opwright.runtime.kernels.common import Array
+from opwright.runtime.kernels.common.counting import check_weights, count_into_bins
+from opwright.runtime.registry import kernel, no_gradient, shape_rule
+from opwright.runtime.shapes import Shape, Spec
+
+no_gradient("Bincount", "DenseBincount", "Bucketize", "HistogramFixedWidth")
+
+
+@shape_rule("Bincount")
+def _bincount_shape(arr: Spec, size: Spec, weights: Spec) -> Shape:
+    check_weights(weights, arr)
+    return (size.as_size(),)
+
+
+@kernel("Bincount")
+def _bincount(arr: Array, size: Array, weights: Array) -> Array:
+    return count_into_bins(arr, int(size), weights, name="arr")
+
+
+@shape_rule("DenseBincount")
+def _dense_bincount_shape(input: Spec, size: Spec, weights: Spec) -> Shape:
+    input.with_rank_at_most(2)
+    check_weights(weights, input)
+    return (*input.dims[:-1], size.as_size())
+
+
+@kernel("DenseBincount")
+def _dense_bincount(
+    input: Array, size: Array, weights: Array, *, binary_output: bool
+) -> Array:
+    if input.ndim < 2:
+        return count_into_bins(input, int(size), weights, binary_output, name="input")
+    rows = np.arange(len(input))[:, None]
+    return count_into_bins(
+        input, int(size), weights, binary_output, rows, len(input), name="input"
+    )
+
+
+@shape_rule("Bucketize")
+def _bucketize_shape(input: Spec, *, boundaries: tuple[float, ...]) -> Shape:
+    for low, high in pairwise(boundaries):
+        require(low <= high, f"boundaries must be sorted, got {high} after {low}")
+    return input.shape
+
+
+@kernel("Bucketize")
+def _bucketize(input: Array, *, boundaries: tuple[float, ...]) -> Array:
+    values = input if input.dtype.kind == "f" else input.astype(np.float32)
+    return np.searchsorted(np.array(boundaries, values.dtype), values, side="right")
+
+
+@shape_rule("HistogramFixedWidth")
+def _histogram_shape(values: Spec, value_range: Spec, nbins: Spec) -> Shape:
+    value_range.with_shape((2,))
+    count = nbins.as_int()
+    require(count is None or count > 0, f"nbins must be positive, got {count}")
+    return (count,)
+
+
+@kernel("HistogramFixedWidth")
+def _histogram(values: Array, value_range: Array, nbins: Array) -> Array:
+    low, high = value_range.astype(np.float64)
+    require(
+        -np.inf < low < high < np.inf,
+        f"value_range must be finite and rise, got {value_range.tolist()}",
+    )
+    require(not np.isnan(values).any(), "values must hold no NaN")
+    count = int(nbins)
+    bins = np.clip((values - low) / (high / count - low / count), 0, count - 1)
+    return np.bincount(bins.astype(np.intp).reshape(-1), minlength=count)

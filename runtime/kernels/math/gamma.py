@@ -1,0 +1,143 @@
+"""The gamma function and its family."""
+
+from collections.abc import Callable
+from typing import Any, NoReturn
+
+import numpy as np
+
+from opwright.runtime import shapes
+from opwright.runtime.errors import UnimplementedError
+from opwright.runtime.kernels.common import Array, Gradients, Operation, Ops, Tensor
+from opwright.runtime.kernels.common.elementwise import elementwise
+from opwright.runtime.kernels.common.symbolic import cast_to, unbroadcast
+from opwright.runtime.kernels.math._special import special
+from opwright.runtime.registry import kernel, register_gradient, shape_rule
+from opwright.runtime.shapes import Shape, Spec
+
+# The weights of f(a + kh) - f(a - kh) in a central difference of eighth order.
+_STENCIL = {1: 4 / 5, 2: -1 / 5, 3: 4 / 105, 4: -1 / 280}
+
+
+def _unavailable(name: str) -> Callable[..., NoReturn]:
+    def refuse(*_: object) -> NoReturn:
+        raise UnimplementedError(
+            f"there is no gradient for {name}; put StopGradient before that input"
+        )
+
+    return refuse
+
+
+def _is_pole(x: Array) -> Any:
+    return (x <= 0) & (x == np.floor(x))
+
+
+def _lgamma(x: Array) -> Any:
+    return np.where(np.isinf(x), np.inf, special().gammaln(x))
+
+
+def _digamma(x: Array) -> Any:
+    return np.where(x == 0, -np.inf, special().digamma(x))
+
+
+def _zeta(x: Array, q: Array) -> Any:
+    # Only an even power has the same sign on both sides of a pole.
+    has_no_limit = _is_pole(q) & (x % 2 != 0) & (x != 1)
+    return np.where(has_no_limit, np.nan, special().zeta(x, q))
+
+
+def _polygamma(a: Array, x: Array) -> Any:
+    order = a.astype(np.float64)
+    higher = (-1) ** (order + 1) * special().gamma(order + 1) * _zeta(order + 1, x)
+    is_order = (a >= 0) & (a == np.floor(a))
+    return np.where(is_order, np.where(a == 0, _digamma(x), higher), np.nan)
+
+
+elementwise("Lgamma", _lgamma, lambda ops, x, y: ops.math.digamma(x))
+elementwise("Digamma", _digamma, lambda ops, x, y: ops.math.polygamma(1, x))
+elementwise(
+    "Polygamma", _polygamma, None, lambda ops, a, x, z: ops.math.polygamma(a + 1, x)
+)
+elementwise(
+    "Zeta", _zeta, _unavailable("x"), lambda ops, x, q, z: -x * ops.math.zeta(x + 1, q)
+)
+
+
+def _igamma(a: Array, x: Array) -> Any:
+    return np.where(x == 0, 0, np.where(a > 0, special().gammainc(a, x), np.nan))
+
+
+def _igammac(a: Array, x: Array) -> Any:
+    return np.where(a > 0, special().gammaincc(a, x), np.nan)
+
+
+def _igamma_slope(a: Array, x: Array) -> Any:
+    """Differences the logarithm of the smaller tail, which is smooth and precise."""
+    a, x = a.astype(np.float64), x.astype(np.float64)
+    is_lower = special().gammainc(a, x) < 0.5
+
+    def tail(a: Array) -> Array:
+        return np.where(is_lower, special().gammainc(a, x), special().gammaincc(a, x))
+
+    step = np.exp2(np.floor(np.log2(np.minimum(a, np.sqrt(a)))) - 6)
+    change = sum(
+        weight * np.log(tail(a + k * step) / tail(a - k * step))
+        for k, weight in _STENCIL.items()
+    )
+    size = tail(a)
+    slope = np.where(is_lower, size, -size) * change / step
+    return np.where((x == 0) | ((size < 1e-290) & (a > 0)), 0, slope)
+
+
+def _slope_in_a(ops: Ops, a: Tensor, x: Tensor) -> Tensor:
+    wide = np.float64 if a.dtype is np.float64 else np.float32
+    slope = ops.math.igamma_grad_a(cast_to(ops, a, wide), cast_to(ops, x, wide))
+    return cast_to(ops, slope, a.dtype)
+
+
+def _gamma_density(ops: Ops, a: Tensor, x: Tensor) -> Tensor:
+    return ops.math.exp(ops.math.xlogy(a - 1, x) - x - ops.math.lgamma(a))
+
+
+elementwise(
+    "Igamma",
+    _igamma,
+    lambda ops, a, x, z: _slope_in_a(ops, a, x),
+    lambda ops, a, x, z: _gamma_density(ops, a, x),
+)
+elementwise(
+    "Igammac",
+    _igammac,
+    lambda ops, a, x, z: -_slope_in_a(ops, a, x),
+    lambda ops, a, x, z: -_gamma_density(ops, a, x),
+)
+elementwise(
+    "IgammaGradA",
+    _igamma_slope,
+    _unavailable("a"),
+    lambda ops, a, x, z: (
+        _gamma_density(ops, a, x) * (ops.math.log(x) - ops.math.digamma(a))
+    ),
+)
+
+
+@shape_rule("Betainc")
+def _betainc_shape(*inputs: Spec) -> Shape:
+    if tensors := [spec for spec in inputs if spec.shape]:
+        return shapes.same_shape(*tensors)
+    return shapes.broadcast(*inputs)
+
+
+@kernel("Betainc")
+def _betainc(a: Array, b: Array, x: Array) -> Any:
+    # A parameter of 0 puts all the weight at one end, whatever x is.
+    is_degenerate = (np.minimum(a, b) == 0) & (a != b) & (x >= 0) & (x <= 1)
+    return np.where(is_degenerate, a == 0, special().betainc(a, b, x))
+
+
+@register_gradient("Betainc")
+def _betainc_gradient(ops: Ops, op: Operation, grad: Tensor) -> Gradients:
+    a, b, x = op.inputs
+    log_beta = ops.math.lgamma(a) + ops.math.lgamma(b) - ops.math.lgamma(a + b)
+    log_weight = ops.math.xlogy(a - 1, x) + ops.math.xlog1py(b - 1, -x)
+    of_x = unbroadcast(ops, grad * ops.math.exp(log_weight - log_beta), x)
+    return _unavailable("a"), _unavailable("b"), of_x

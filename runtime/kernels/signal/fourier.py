@@ -1,0 +1,100 @@
+"""Discrete Fourier transforms over the last one, two or three axes."""
+
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from opwright.runtime.kernels.common import Array, Gradients, Operation, Ops, Tensor
+from opwright.runtime.kernels.common.compiled import thread_count
+from opwright.runtime.kernels.common.symbolic import cast_to, shape_of
+from opwright.runtime.registry import kernel, register_gradient, shape_rule
+from opwright.runtime.shapes import Dims, Shape, Spec
+
+_SUFFIXES = {1: "", 2: "2D", 3: "3D"}
+_THREADED_FROM = 50_000
+
+
+def _spectrum_sizes(lengths: Dims) -> Dims:
+    """Of a real signal's frequencies along the last axis, half mirror the rest."""
+    *outer, last = lengths
+    return (*outer, last and last // 2 + 1)
+
+
+def _real_shape(rank: int, inverse: bool, /, input: Spec, fft_length: Spec) -> Shape:
+    fft_length.with_shape((rank,))
+    dims = input.with_rank_at_least(rank)
+    lengths = (None,) * rank if fft_length.size is None else fft_length.as_shape()
+    spectrum = _spectrum_sizes(lengths)
+    needed, produced = (spectrum, lengths) if inverse else (lengths, spectrum)
+    for size, least in zip(dims[-rank:], needed, strict=True):
+        if size and least and size < least:
+            input.refuse(f"end in sizes of at least {needed} for fft_length {lengths}")
+    return dims[:-rank] + produced
+
+
+def _transform(name: str, rank: int, input: Array, lengths: Any = None) -> Any:
+    import scipy.fft
+
+    workers = thread_count() if input.size >= _THREADED_FROM else 1
+    return getattr(scipy.fft, name)(input, lengths, range(-rank, 0), workers=workers)
+
+
+def _complex(name: str, rank: int, /, input: Array) -> Any:
+    return _transform(name, rank, input) if input.size else input
+
+
+def _real(rank: int, inverse: bool, /, input: Array, fft_length: Array) -> Any:
+    lengths = tuple(fft_length.tolist())
+    if input.size and all(lengths):
+        return _transform("irfftn" if inverse else "rfftn", rank, input, lengths)
+    sizes: Any = lengths if inverse else _spectrum_sizes(lengths)
+    return np.zeros(input.shape[:-rank] + sizes, np.float32)
+
+
+def _opposite(ops: Ops, op: Operation) -> Any:
+    """The method that builds the inverse of `op`."""
+    name = op.type.lower()
+    return getattr(ops.signal, name[1:] if name.startswith("i") else f"i{name}")
+
+
+def _complex_gradient(
+    rank: int, inverse: bool, ops: Ops, op: Operation, grad: Tensor
+) -> Gradients:
+    count = ops.math.cast(ops.math.prod(shape_of(ops, grad)[-rank:], 0), grad.dtype)
+    back = _opposite(ops, op)(grad)
+    return [back / count if inverse else back * count]
+
+
+def _real_gradient(inverse: bool, ops: Ops, op: Operation, grad: Tensor) -> Gradients:
+    x, lengths = op.inputs
+    # Each frequency but the first and an even length's last stands for its mirror too.
+    length = lengths[-1]
+    frequencies = ops.math.range(0, length // 2 + 1, 1)
+    is_alone = ops.math.equal(2 * frequencies % ops.math.maximum(length, 1), 0)
+    dtype = x.dtype if inverse else grad.dtype
+    copies = cast_to(ops, ops.math.select(is_alone, 1, 2), dtype)
+    weights = copies / cast_to(ops, ops.math.prod(lengths, 0), dtype)
+    if inverse:
+        back = _opposite(ops, op)(grad, lengths, Tcomplex=x.dtype) * weights
+    else:
+        back = _opposite(ops, op)(grad / weights, lengths, Treal=x.dtype)
+    cropped = shape_of(ops, x) - shape_of(ops, back)
+    paddings = ops.array.pack([ops.array.zeros_like(cropped), cropped], axis=1)
+    return ops.array.pad_v1(back, paddings), None
+
+
+def _register(rank: int, inverse: bool) -> None:
+    prefix, suffix = "I" * inverse, _SUFFIXES[rank]
+    complex_op, real_op = f"{prefix}FFT{suffix}", f"{prefix}RFFT{suffix}"
+    shape_rule(complex_op)(lambda input: input.with_rank_at_least(rank))
+    kernel(complex_op)(partial(_complex, "ifftn" if inverse else "fftn", rank))
+    register_gradient(complex_op)(partial(_complex_gradient, rank, inverse))
+    shape_rule(real_op)(partial(_real_shape, rank, inverse))
+    kernel(real_op)(partial(_real, rank, inverse))
+    register_gradient(real_op)(partial(_real_gradient, inverse))
+
+
+for _rank in _SUFFIXES:
+    _register(_rank, inverse=False)
+    _register(_rank, inverse=True)

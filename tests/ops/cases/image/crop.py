@@ -1,0 +1,37 @@
+import numpy as np
+
+from tests.ops.table import Case, Refused, normal
+
+OP = "CropAndResize"
+GRID, IMAGES = np.arange(9.0).reshape(1, 3, 3, 1), normal(2, 3, 4, 2)
+BOXES = np.float32([[0.1, 0.2, 0.8, 0.9], [0.9, -0.3, 0.2, 0.6], [0.2, 0.1, 0.6, 1.4]])
+
+
+def crop(*rows):
+    return np.array(rows)[None, ..., None]
+
+
+CASES = [
+    Case(
+        OP, GRID, [[0.1, 0.2, 0.6, 0.9]], [0], [2, 2], expect=crop([1, 2.4], [4, 5.4])
+    ),
+    Case(OP, GRID, [[1, 1, 0, 0]], [0], [2, 2], expect=crop([8, 6], [2, 0]), wrt=[0]),
+    Case(OP, GRID, [[0.2, 0.1, 0.4, 0.3]], [0], [1, 1], expect=crop([2.2]), order=1),
+    Case(
+        OP,
+        GRID,
+        [[0.25, 0.2, 0.25, 1.2]],
+        [0],
+        [1, 3],
+        method="nearest",
+        extrapolation_value=-1.0,
+        expect=crop([3, 4, -1]),
+        wrt=[0],
+    ),
+    Case(OP, IMAGES, BOXES, [1, 0, 1], [3, 2], order=1),
+    Case(OP, IMAGES, BOXES[:0], np.zeros(0, np.int32), [3, 2], order=0),
+    Refused(OP, GRID, BOXES[:1], [1], [2, 2], match=r"box_ind must be in \[0, 1\)"),
+    Refused(OP, GRID, BOXES, [0], [2, 2], match="box_ind must have shape"),
+    Refused(OP, GRID, BOXES[:1] * np.nan, [0], [2, 2], match="boxes must be finite"),
+    Refused(OP, GRID, BOXES[:1], [0], [2, 0], match="crop_size must be positive"),
+]
