@@ -13,12 +13,14 @@ from opwright.codegen import terminal
 from opwright.codegen.commands import (
     check,
     diff,
+    docs,
     generate,
     import_ops,
     init,
     new,
     run_graph,
     show,
+    translate,
 )
 from opwright.codegen.findings import BadInput
 
@@ -33,6 +35,8 @@ app.command("import")(import_ops.import_ops)
 app.command()(check.check)
 app.command()(diff.diff)
 app.command()(show.show)
+app.command()(docs.docs)
+app.command()(translate.translate)
 app.command("run")(run_graph.run)
 
 

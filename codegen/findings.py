@@ -34,6 +34,10 @@ class Rule(enum.Enum):
     BAD_SETTING = "`[tool.opwright]` or an option is wrong."
     BAD_TEMPLATE = "A template fails, or does not give valid Python."
     BAD_KERNELS = "The kernel package cannot be imported."
+    BAD_CATALOG = "A file of translations is not in gettext's PO format."
+    BAD_TRANSLATION = "A translation loses or alters code, a formula, a link or a name."
+    BROKEN_LINK = "A page of the manual links to a file that does not exist."
+    SITE_FAILED = "The site cannot be built or served."
     FOREIGN_FILE = "A file that opwright did not write is in the way."
     UNWRITABLE = "The output cannot be written."
 

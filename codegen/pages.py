@@ -3,15 +3,19 @@
 from __future__ import annotations
 
 import posixpath
-from collections.abc import Mapping
+import re
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from opwright.codegen import interface
+from opwright.codegen import interface, markdown, runtime_classes
+from opwright.codegen.definitions import Definition
 from opwright.codegen.interface import Form, Interface
 from opwright.codegen.model import Group, Library, Op
 from opwright.codegen.namespace import Namespace
+from opwright.codegen.prose import inline
 from opwright.codegen.reference import Reference, reference_of, summary_and_description
+from opwright.codegen.runtime_classes import RuntimeClass
 
 FOLDER = "docs"
 INDEX = "index.md"
@@ -22,6 +26,22 @@ class Status(NamedTuple):
 
     kernel: bool
     gradient: bool
+
+
+class Link(NamedTuple):
+    """A page's title, as prose, and its address."""
+
+    title: str
+    address: str
+
+
+class Provenance(NamedTuple):
+    """What only a site says, since it changes when the definition does not."""
+
+    version: str = ""  # the library's
+    changed: str = ""  # the day of the last commit to the definition
+    text: str = ""  # the definition as written
+    address: str = ""  # of those lines, in the repository
 
 
 @dataclass(frozen=True)
@@ -35,6 +55,9 @@ class Page:
     form: Form
     links: Mapping[str, str]  # to the ops that the page names, where they exist
     status: Status | None
+    introduction: Link | None
+    example_imports: tuple[str, ...]
+    inherited: tuple[RuntimeClass, ...]
 
 
 @dataclass(frozen=True)
@@ -55,24 +78,54 @@ class Section:
     name: str
     link: str
     rows: tuple[Row, ...]
+    introductions: tuple[Link, ...]
 
 
 def page_of(
-    op: Op, package: str, links: Mapping[str, str], status: Status | None
+    op: Op,
+    package: str,
+    links: Mapping[str, str],
+    status: Status | None,
+    introduction: Link | None,
+    example_imports: tuple[str, ...],
 ) -> Page:
     """The page of `op`."""
     definition = op.definition
-    create = interface.interface_of(definition, Namespace([op.class_name]))
     form = interface.form_of(definition)
-    return Page(op, package, reference_of(definition), create, form, links, status)
+    return Page(
+        op=op,
+        package=package,
+        docs=reference_of(definition),
+        create=interface.interface_of(definition, Namespace([op.class_name])),
+        form=form,
+        links=links,
+        status=status,
+        introduction=introduction,
+        example_imports=example_imports,
+        inherited=tuple(runtime_classes.ancestry(form)),
+    )
 
 
 def links_from(op: Op, library: Library) -> dict[str, str]:
-    """The relative links from the page of `op` to the ops that replace it."""
-    notice = op.definition.deprecation
-    named = (notice.replacement if notice else "", op.definition.superseded_by)
-    others = (library.by_name[name] for name in named if name in library.by_name)
-    return {other.name: _link(op.page, other.page) for other in others}
+    """The addresses of the ops that the page of `op` may name."""
+    definition = op.definition
+    words = inline.capitalised_words("\n".join(_texts(definition)))
+    words -= {op.name, *(attr.name for attr in definition.attrs)}
+    return links_to(words, op.page, library)
+
+
+def links_to(words: Iterable[str], page: str, library: Library) -> dict[str, str]:
+    """The address from `page` of each of the `words` that is an op's name."""
+    ops = (library.by_name[word] for word in sorted(words) if word in library.by_name)
+    return {op.name: markdown.link(page, op.page) for op in ops}
+
+
+def example_imports(op: Op, library: Library) -> tuple[str, ...]:
+    """The classes that the examples of `op` call."""
+    called = re.findall(
+        r"(?<![\w.])([A-Z]\w*)(?:\.create)?\(", "\n".join(op.definition.examples)
+    )
+    return tuple(sorted({op.class_name, "Ops", *(library.by_name.keys() & called)}))
 
 
 def index_of(group: Group) -> str:
@@ -80,21 +133,33 @@ def index_of(group: Group) -> str:
     return f"{group.name.replace('.', '/')}/{INDEX}"
 
 
-def section_of(group: Group, page: str, statuses: Mapping[str, Status]) -> Section:
-    """The list of a group's ops, as it stands on the index at `page`."""
-    folder = _link(page, index_of(group)).removesuffix(INDEX)
-    rows = (
-        Row(
-            name=op.class_name,
-            link=folder + posixpath.basename(op.page),
-            summary=summary_and_description(op.definition)[0],
-            is_deprecated=op.definition.deprecation is not None,
-            status=statuses.get(op.name),
+def rows_of(
+    ops: Iterable[Op], page: str, statuses: Mapping[str, Status]
+) -> tuple[Row, ...]:
+    """A list of ops, as it stands on `page`."""
+    folders: dict[str, str] = {}
+    rows = []
+    for op in ops:
+        folder, name = posixpath.split(op.page)
+        if folder not in folders:
+            index = markdown.link(page, f"{folder}/{INDEX}")
+            folders[folder] = index.removesuffix(INDEX)
+        rows.append(
+            Row(
+                name=op.class_name,
+                link=folders[folder] + name,
+                summary=summary_and_description(op.definition)[0],
+                is_deprecated=op.definition.deprecation is not None,
+                status=statuses.get(op.name),
+            )
         )
-        for op in group.ops
-    )
-    return Section(group.name, folder + INDEX, tuple(rows))
+    return tuple(rows)
 
 
-def _link(page: str, target: str) -> str:
-    return posixpath.relpath(f"/{target}", posixpath.dirname(f"/{page}"))
+def _texts(op: Definition) -> Iterator[str]:
+    yield from (op.summary, op.description, op.superseded_by, *op.examples)
+    for members in (op.inputs, op.attrs, op.outputs):
+        yield from (member.description for member in members)
+    yield from (raised.when for raised in op.raises)
+    if op.deprecation:
+        yield from (op.deprecation.explanation, op.deprecation.replacement)

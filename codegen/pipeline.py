@@ -18,6 +18,7 @@ from opwright.codegen.findings import BadInput, Finding, Location, Rule, stop_on
 from opwright.codegen.model import Library
 from opwright.codegen.mounting import make_importable
 from opwright.codegen.overlays import apply_overlays
+from opwright.codegen.page_targets import PageTargets
 from opwright.codegen.pages import Status
 from opwright.codegen.produce import Progress, produce
 from opwright.codegen.settings import Settings
@@ -82,8 +83,7 @@ def files_of(
     """The text of every generated file, by its path within the package."""
     wanted = list(targets.code_targets(library, settings.kernels))
     if docs:
-        statuses = statuses_of(library, settings)
-        wanted += targets.page_targets(library, settings.import_name, statuses)
+        wanted += PageTargets(library, settings, statuses_of(library, settings))
     return produce(wanted, settings.templates, cache, parallel, progress)
 
 

@@ -11,6 +11,7 @@ import jinja2
 from opwright import templates
 from opwright.codegen import formatting, literals, markdown
 from opwright.codegen.findings import BadInput, Finding, Location, Rule
+from opwright.codegen.prose import filters
 from opwright.codegen.targets import Target
 from opwright.codegen.write import header
 
@@ -21,8 +22,9 @@ _FILTERS = {
     "docstring": literals.docstring,
     "fit": formatting.fit,
     "hang": literals.hang,
-    "prose": markdown.prose,
-    "cell": markdown.cell,
+    "prose": filters.prose,
+    "cell": filters.cell,
+    "in_cell": markdown.cell,
     "code": markdown.code,
     "fenced": markdown.fenced,
 }
@@ -47,6 +49,7 @@ class Renderer:
         )
         self._environment.filters.update(_FILTERS)
         self._environment.globals["brackets"] = formatting.Brackets
+        self._environment.globals["_"] = filters.fixed
 
     def __call__(self, target: Target) -> str:
         """The text of `target`, with its header and, if it is Python, formatted."""

@@ -29,6 +29,13 @@ class Settings:
     keep_last: bool = False
     coverage: bool = False
     ignore: tuple[Exemption, ...] = ()
+    deprecated: str = ""
+    version: str = ""
+    license: str = ""
+    report_url: Url = ""
+    repository_url: Url = ""
+    manual: Path | None = None
+    locale: Path | None = None
 
     @property
     def import_name(self) -> str:
@@ -46,6 +53,7 @@ class Settings:
 
 ModuleName = str
 Exemption = str  # a finding's id, or "ID:Op" for one op
+Url = str
 
 
 def resolve_settings(**options: Any) -> Settings:
@@ -78,12 +86,13 @@ def load_settings(pyproject: Path) -> Settings:
     """The settings in a pyproject.toml, whose folder its paths start from."""
     try:
         text = pyproject.read_text(encoding="utf-8-sig")
-        tools = tomllib.loads(text).get("tool")
+        document = tomllib.loads(text)
     except (OSError, ValueError) as error:
         found = re.search(r" \(at line (\d+), column (\d+)\)", str(error))
         place = Location(str(pyproject), *map(int, found.groups() if found else ()))
         message = str(error).replace(found[0], "") if found else str(error)
         raise BadInput(Finding(place, Rule.BAD_SETTING, message)) from None
+    tools, project = document.get("tool"), document.get("project")
     table = tools.get("opwright") if isinstance(tools, dict) else None
     if not isinstance(table, dict):
         return Settings()
@@ -98,6 +107,8 @@ def load_settings(pyproject: Path) -> Settings:
         key.replace("-", "_"): _KEYS[key].read(value, pyproject.parent)
         for key, value in table.items()
     }
+    if isinstance(project, dict):
+        values.setdefault("version", str(project.get("version", "")))
     return Settings(**{"out": pyproject.parent / Settings.out, **values})
 
 
@@ -127,6 +138,10 @@ def _is_path(value: Any) -> bool:
     return isinstance(value, str) and value != "" and "\0" not in value
 
 
+def _is_url(value: Any) -> bool:
+    return isinstance(value, str) and bool(re.match(r"https?://|mailto:", value))
+
+
 def is_module_name(value: Any) -> bool:
     return isinstance(value, str) and all(map(str.isidentifier, value.split(".")))
 
@@ -149,6 +164,7 @@ _KINDS = {
     "bool": _Kind("true or false", lambda value: isinstance(value, bool)),
     "str": _Kind("a string", lambda value: isinstance(value, str)),
     "ModuleName": _Kind('a module name, such as "mylib.kernels"', is_module_name),
+    "Url": _Kind("an address that starts with https://, http:// or mailto:", _is_url),
     "Path": _Kind("a path", _is_path, lambda value, folder: folder / value),
     "tuple[Exemption, ...]": _Kind(
         'a list of finding ids, such as "UNUSED_ATTR" or "UNUSED_ATTR:Scale"',

@@ -7,10 +7,9 @@ from dataclasses import dataclass, field
 from functools import partial
 from typing import Any
 
-from opwright.codegen import facade, packages, pages
+from opwright.codegen import facade, packages
 from opwright.codegen.cache import tool_versions
 from opwright.codegen.model import Library
-from opwright.codegen.pages import Status
 from opwright.codegen.wrappers import wrapper_of
 
 
@@ -75,29 +74,4 @@ def code_targets(library: Library, kernels: str | None) -> Iterator[Target]:
             "package": packages.root_package(library),
             "library": packages.registration(library, kernels, tool_versions()),
         },
-    )
-
-
-def page_targets(
-    library: Library, package: str, statuses: Mapping[str, Status]
-) -> Iterator[Target]:
-    """The pages of the reference."""
-    for op in library.ops:
-        links = pages.links_from(op, library)
-        page = partial(pages.page_of, op, package, links, statuses.get(op.name))
-        path = f"{pages.FOLDER}/{op.page}"
-        yield Target(path, "docs/op.md.jinja", {"page": page}, op.definition.source)
-    groups = [group for group in library.groups if group.ops]
-    for group in groups:
-        index = pages.index_of(group)
-        context = {
-            "package": package,
-            "group": pages.section_of(group, index, statuses),
-        }
-        yield Target(f"{pages.FOLDER}/{index}", "docs/group.md.jinja", context)
-    sections = [pages.section_of(group, pages.INDEX, statuses) for group in groups]
-    yield Target(
-        f"{pages.FOLDER}/{pages.INDEX}",
-        "docs/index.md.jinja",
-        {"package": package, "groups": sections},
     )

@@ -15,7 +15,7 @@ from pathlib import Path
 
 from opwright.codegen.findings import BadInput, Finding, Location, Rule
 
-_COMMENTS = {".py": "# {}\n", ".md": "<!-- {} -->\n"}
+_COMMENTS = {".py": "# {}\n", ".md": "<!-- {} -->\n", ".svg": "<!-- {} -->\n"}
 _UNFINISHED = ".opwright-unfinished"
 
 
@@ -75,6 +75,14 @@ def write(out: Path, files: Mapping[str, str]) -> Changes:
     except OSError as error:
         raise _unwritable(error, out) from None
     return changes
+
+
+def replace_file(file: Path, text: str) -> None:
+    """Writes one file in one step. Raises `BadInput`."""
+    try:
+        _replace(file, text)
+    except OSError as error:
+        raise _unwritable(error, file) from None
 
 
 def _mark(path: str) -> str:

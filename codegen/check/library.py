@@ -9,7 +9,7 @@ from pathlib import Path
 
 from opwright.codegen import layout, pipeline
 from opwright.codegen.cache import Cache
-from opwright.codegen.check import docs, examples, kernels, live
+from opwright.codegen.check import docs, examples, kernels, live, translations
 from opwright.codegen.findings import Finding, Rule
 from opwright.codegen.lookup import unknown_op
 from opwright.codegen.model import Op
@@ -66,6 +66,8 @@ def check_library(
         report.findings += (unknown_op(n, known) for n in names if n not in known)
     for op in ops:
         report.add(op.name, docs.missing_docs(op.definition))
+    chosen = ops if is_selective else None
+    report.add("", translations.bad_translations(settings, library, chosen))
     if settings.kernels is None:
         for op in ops:
             report.add(op.name, kernels.unused_attrs(op.definition, None))

@@ -2,11 +2,14 @@
 
 import enum
 from pathlib import Path
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
 from opwright.codegen.settings import Settings, is_module_name, resolve_settings
+
+if TYPE_CHECKING:
+    from opwright.codegen.translation.languages import Language
 
 Definitions = Annotated[
     list[Path] | None,
@@ -62,3 +65,36 @@ def settings_from(**options: Any) -> Settings:
             param_hint="DEFS",
         )
     return settings
+
+
+def reference_settings(
+    definitions: list[Path] | None,
+    api_defs: list[Path] | None,
+    keep_last: bool,
+    templates: Path | None = None,
+) -> Settings:
+    """The settings for a site or its translations.
+
+    Definitions from outside the project's own are another library, which has neither
+    the project's kernels nor its manual.
+    """
+    given: dict[str, Any] = {
+        "definitions": tuple(definitions or ()),
+        "api_defs": tuple(api_defs or ()),
+        "keep_last": keep_last,
+        "templates": templates,
+    }
+    own = [path.resolve() for path in resolve_settings().definitions]
+    if all(any(map(path.resolve().is_relative_to, own)) for path in definitions or ()):
+        return settings_from(**given)
+    return Settings(**given)
+
+
+def languages_from(codes: list[str]) -> list["Language"]:
+    """Each language that `--lang` names, once."""
+    from opwright.codegen.translation.languages import language_of
+
+    try:
+        return list(dict.fromkeys(map(language_of, codes)))
+    except ValueError as error:
+        raise typer.BadParameter(str(error), param_hint="--lang") from None

@@ -6,6 +6,7 @@ import inspect
 import pytest
 
 from opwright.codegen import markdown
+from opwright.codegen.prose.voice import Voice
 from opwright.codegen.reference import Passage, passages
 from tests.codegen.making import HERE, files_of, gives, make, op, quoted, takes
 
@@ -95,4 +96,4 @@ def test_a_bar_or_a_newline_does_not_end_a_cell():
 
 
 def test_an_open_fence_is_closed():
-    assert markdown.prose("```python\nx").rstrip().endswith("x\n```")
+    assert Voice().prose("```python\nx").rstrip().endswith("x\n```")

@@ -1,0 +1,1 @@
+"""The reference as a site. Most of this needs the `docs` extra."""

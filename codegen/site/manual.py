@@ -1,0 +1,102 @@
+"""A library's manual: a folder of Markdown pages that the site also holds."""
+
+from __future__ import annotations
+
+import posixpath
+import re
+from dataclasses import dataclass, field
+from pathlib import Path
+from urllib.parse import unquote
+
+from opwright.codegen import markdown, pages
+from opwright.codegen.files import read_bytes, read_text
+from opwright.codegen.findings import BadInput, Finding, Location, Rule
+from opwright.codegen.settings import Settings
+from opwright.codegen.site import html
+from opwright.codegen.site.provenance import repository_address
+
+FOLDER = "docs"  # no group has this name
+
+
+@dataclass(frozen=True)
+class ManualPage:
+    """A page, at `path` on the site."""
+
+    path: str
+    title: str
+    text: str
+    addresses: dict[str, str]  # what each relative one becomes; "" for no link
+
+
+@dataclass
+class Manual:
+    """The pages in reading order, and the files that they show or link to."""
+
+    pages: list[ManualPage] = field(default_factory=list)
+    files: dict[str, bytes] = field(default_factory=dict)  # by their paths on the site
+    warnings: list[Finding] = field(default_factory=list)
+
+
+def read_manual(settings: Settings) -> Manual:
+    """The manual in the folder that `settings` name, if any. Raises `BadInput`."""
+    manual = Manual()
+    if not (folder := settings.manual):
+        return manual
+    files = sorted(f for f in folder.rglob("*.md") if _place(f, folder, FOLDER))
+    if not files:
+        message = "`manual` names this folder, and it holds no .md file"
+        raise BadInput(Finding(Location(str(folder)), Rule.UNREADABLE, message))
+    manual.pages = [_page(file, folder, settings, manual) for file in files]
+    index = f"{FOLDER}/{pages.INDEX}"
+    linked = [
+        posixpath.join(FOLDER, unquote(address.partition("#")[0]))
+        for page in manual.pages
+        if page.path == index
+        for address in page.addresses.values()
+    ]
+    order = [index, *linked, *(page.path for page in manual.pages)]
+    manual.pages.sort(key=lambda page: order.index(page.path))
+    return manual
+
+
+def _page(file: Path, folder: Path, settings: Settings, manual: Manual) -> ManualPage:
+    text, path = read_text(file), _place(file, folder, FOLDER)
+    addresses = {}
+    for address, is_image in html.relative_addresses(text):
+        name, mark, anchor = map(unquote, address.partition("#"))
+        target = file.parent / name
+        if (target / pages.INDEX).is_file():
+            target /= pages.INDEX
+        place = _place(target, settings.out / pages.FOLDER, "")
+        if not (place or target.exists()):
+            manual.warnings.append(_broken_link(file, text, name))
+            addresses[address] = ""
+            continue
+        if not place and target.is_file():
+            outside = f"{FOLDER}/image-{len(manual.files)}{target.suffix}"
+            place = _place(target, folder, FOLDER) or (outside if is_image else "")
+            if place and target.suffix != ".md":
+                manual.files[place] = read_bytes(target)
+        to = (
+            markdown.link(path, place)
+            if place
+            else repository_address(target, settings)
+        )
+        addresses[address] = to and to + mark + anchor
+    heading = re.search(r"^# +(.+)", text, re.MULTILINE)
+    return ManualPage(path, heading[1] if heading else file.stem, text, addresses)
+
+
+def _broken_link(file: Path, text: str, name: str) -> Finding:
+    place = Location(str(file), text.count("\n", 0, max(text.find(name), 0)) + 1, 1)
+    message = f"{name} does not exist, so the site shows no link"
+    return Finding(place, Rule.BROKEN_LINK, message, warning=True)
+
+
+def _place(file: Path, folder: Path, on_site: str) -> str:
+    """The path on the site of a file in `folder`; "" if it is elsewhere or hidden."""
+    if not file.resolve().is_relative_to(folder.resolve()):
+        return ""
+    parts = file.resolve().relative_to(folder.resolve()).parts
+    is_hidden = any(part.startswith(".") for part in parts)
+    return "" if is_hidden else posixpath.join(on_site, *parts)

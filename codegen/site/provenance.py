@@ -1,0 +1,82 @@
+"""Where each definition is written, and when git saw it change last."""
+
+from __future__ import annotations
+
+import re
+import subprocess
+from datetime import UTC, datetime
+from functools import cache
+from pathlib import Path
+from urllib.parse import quote
+
+from opwright.codegen.files import read_text
+from opwright.codegen.model import Library
+from opwright.codegen.pages import Provenance
+from opwright.codegen.settings import Settings, find_project
+from opwright.codegen.sources import TEXT_SUFFIXES
+
+_BLAMED_LINE = re.compile(r"^([0-9a-f]{40,}) \d+ \d+", re.MULTILINE)
+_COMMIT = re.compile(
+    r"^([0-9a-f]{40,}) .*\n(?:author.*\n)+(?:committer.*\n)*?committer-time (\d+)\n"
+    r"(?:committer.*\n)*summary.*\n(boundary)?",
+    re.MULTILINE,
+)
+_UNCOMMITTED = "?"
+
+
+def provenances(library: Library, settings: Settings) -> dict[str, Provenance]:
+    """The provenance of each op, by its name."""
+    lines_of = cache(lambda file: read_text(file).split("\n"))
+    days_of = cache(_days)
+    found = {}
+    for op in library.ops:
+        block = op.definition.origin.block
+        file = Path(block.file)
+        if not (block.text and file.suffix in TEXT_SUFFIXES and file.is_file()):
+            found[op.name] = Provenance(settings.version)
+            continue
+        first = op.definition.origin.location.line
+        last = block.location(len(block.text.rstrip())).line
+        days = days_of(file)[first - 1 : last]
+        address = repository_address(file, settings)
+        found[op.name] = Provenance(
+            version=settings.version,
+            changed="" if _UNCOMMITTED in days else max(days, default=""),
+            text="\n".join(lines_of(file)[first - 1 : last]),
+            address=address and f"{address}#L{first}",
+        )
+    return found
+
+
+def repository_address(file: Path, settings: Settings) -> str:
+    """Where a file of the project is on the web, or "" if that is not known."""
+    project = find_project() if settings.repository_url else None
+    if not (project and file.resolve().is_relative_to(project.resolve().parent)):
+        return ""
+    path = file.resolve().relative_to(project.resolve().parent).as_posix()
+    return f"{quote(settings.repository_url, safe=':/%?=&@').rstrip('/')}/{quote(path)}"
+
+
+def _days(file: Path) -> list[str]:
+    """The day on which each line changed last; "" if before a shallow clone starts."""
+    blame = _git(file.parent, "blame", "--porcelain", "--", file.name)
+    is_shallow = _git(file.parent, "rev-parse", "--is-shallow-repository") == "true\n"
+    days = {
+        commit: datetime.fromtimestamp(int(time), UTC).date().isoformat()
+        for commit, time, boundary in _COMMIT.findall(blame)
+        if not (boundary and is_shallow)
+    }
+    return [
+        days.get(commit, "") if commit.strip("0") else _UNCOMMITTED
+        for commit in _BLAMED_LINE.findall(blame)
+    ]
+
+
+def _git(folder: Path, *arguments: str) -> str:
+    """What git prints, or nothing where there is no git or no repository."""
+    try:
+        return subprocess.run(
+            ["git", *arguments], cwd=folder, capture_output=True, check=True
+        ).stdout.decode(errors="replace")
+    except (OSError, subprocess.CalledProcessError):
+        return ""

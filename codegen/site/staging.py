@@ -1,0 +1,149 @@
+"""Lays out the project that Zensical builds for one language."""
+
+from __future__ import annotations
+
+import json
+import posixpath
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from html import escape
+from pathlib import Path
+from typing import Any
+from urllib.parse import quote
+
+from opwright.codegen import pages, runtime_classes
+from opwright.codegen.model import Library
+from opwright.codegen.page_targets import PageTargets
+from opwright.codegen.pages import Provenance
+from opwright.codegen.prose.voice import Message, Translation, Voice
+from opwright.codegen.render import Renderer
+from opwright.codegen.settings import Settings
+from opwright.codegen.site import html, theme
+from opwright.codegen.site.manual import Manual
+from opwright.codegen.translation.languages import Language
+from opwright.codegen.translation.messages import AROUND_A_PAGE
+
+# Every page of a group lists its ops, so the site would grow with their square.
+_MOST_OPS_IN_A_MENU = 250
+
+
+@dataclass(frozen=True)
+class Content:
+    """What the sites of all languages are made from."""
+
+    library: Library
+    settings: Settings
+    targets: PageTargets
+    provenances: Mapping[str, Provenance]
+    manual: Manual
+    # In the order asked for. English has no translations.
+    languages: Mapping[Language, Mapping[Message, Translation] | None]
+
+
+class Stage:
+    """One language's project."""
+
+    def __init__(self, content: Content, language: Language, scratch: Path) -> None:
+        self._content = content
+        self._language = language
+        self._translations = content.languages[language]
+        self._folder = scratch / language.code
+        self._words = {key: self._word(text) for key, text in AROUND_A_PAGE.items()}
+
+    def write(self) -> Path:
+        """Writes the project, and gives its configuration file."""
+        content = self._content
+        self._write_reference()
+        self._write_manual()
+        theme.install(self._folder, self._language)
+        configuration = theme.configuration(
+            content.settings, self._language, list(content.languages), self._words
+        )
+        file = self._folder / "mkdocs.yml"
+        file.write_text(_yaml(configuration | {"nav": self._menu()}), encoding="utf-8")
+        return file
+
+    def _write_reference(self) -> None:
+        content = self._content
+        render = Renderer(content.settings.templates)
+        ops = {op.page: op.name for op in content.library.ops}
+        for target in content.targets:
+            path = target.path.removeprefix(f"{pages.FOLDER}/")
+            if not path.endswith(".md"):
+                self._put(path, render(target).encode())
+                continue
+            voice = self._voice(target.context["voice"])
+            context = {**target.context, "voice": voice}
+            if op := ops.get(path, ""):
+                context["provenance"] = content.provenances[op]
+            _, _, text = render(replace(target, context=context)).partition("\n")
+            facts = {
+                "notices": sorted(voice.used, reverse=True),
+                "search": {"exclude": posixpath.basename(path) == pages.INDEX},
+            }
+            self._put_page(path, text, op, facts)
+
+    def _write_manual(self) -> None:
+        deprecated, manual = self._content.settings.deprecated, self._content.manual
+        banner = ""
+        if deprecated:
+            notice = f"**This library is deprecated.** {Voice().cell(deprecated)}"
+            banner = f"> [!WARNING]\n> {notice}\n\n"
+        for page in manual.pages:
+            facts = {
+                "notices": [] if self._language.is_english else ["only_english"],
+                "is_english": True,
+                "addresses": page.addresses,
+            }
+            self._put_page(page.path, banner + page.text, "", facts)
+        for path, data in manual.files.items():
+            self._put(path, data)
+
+    def _menu(self) -> list[Any]:
+        content, words = self._content, self._words
+        menu: list[Any] = [{escape(words["reference"]): pages.INDEX}]
+        if manual := content.manual.pages:
+            entries = [{_title(page.title): page.path} for page in manual]
+            menu.append({escape(words["manual"]): entries})
+        classes = [{n: runtime_classes.page_of(n)} for n in runtime_classes.NAMES]
+        index = f"{runtime_classes.FOLDER}/{pages.INDEX}"
+        menu.append({escape(words["runtime"]): [index, *classes]})
+        for group in content.targets.groups:
+            introductions = [
+                {_title(self._voice(Voice()).cell(each.title)): each.page}
+                for each in content.targets.introductions_in(group)
+            ]
+            listed = group.ops if len(group.ops) <= _MOST_OPS_IN_A_MENU else ()
+            ops = [{op.class_name: op.page} for op in listed]
+            menu.append({group.name: [pages.index_of(group), *introductions, *ops]})
+        return menu
+
+    def _voice(self, english: Voice) -> Voice:
+        return replace(english, translations=self._translations, used=set())
+
+    def _word(self, english: str) -> str:
+        found = (self._translations or {}).get(Message(english, is_fixed=True))
+        return found.text if found else english
+
+    def _put_page(self, path: str, text: str, op: str, facts: dict[str, Any]) -> None:
+        """`facts` become the front matter, which the theme reads."""
+        label = self._words["report" if op else "report_page"].replace("{op}", op)
+        subject = quote(op or path.removesuffix(".md"), safe="")
+        address = self._content.settings.report_url.replace("{op}", subject)
+        facts = {**facts, "report": {"label": label, "address": address}}
+        self._put(path, f"---\n{_yaml(facts)}\n---\n{text}".encode())
+
+    def _put(self, path: str, data: bytes) -> None:
+        file = self._folder / theme.PAGES / path
+        file.parent.mkdir(parents=True, exist_ok=True)
+        file.write_bytes(data)
+
+
+def _title(markdown: str) -> str:
+    """The theme puts a menu's titles into its HTML as they are."""
+    return escape(html.plain_text(markdown))
+
+
+def _yaml(value: dict[str, Any]) -> str:
+    """JSON is YAML."""
+    return json.dumps(value, ensure_ascii=False)

@@ -1,0 +1,1 @@
+"""The reference in other languages: its messages, and their gettext catalogs."""

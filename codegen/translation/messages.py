@@ -1,0 +1,102 @@
+"""Finds what there is to translate."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator, Sequence
+from pathlib import Path
+from typing import TypeAlias
+
+from jinja2 import Environment, TemplateSyntaxError
+from jinja2.ext import extract_from_ast
+
+from opwright import templates
+from opwright.codegen import runtime_classes
+from opwright.codegen.files import read_text
+from opwright.codegen.findings import BadInput, Finding, Location, Rule
+from opwright.codegen.introductions import Introduction
+from opwright.codegen.model import Op
+from opwright.codegen.prose import blocks
+from opwright.codegen.prose.voice import Message, message_of
+from opwright.codegen.reference import reference_of
+from opwright.codegen.settings import Settings
+
+# Each message, with where it stands, such as "Scale: input x".
+Messages: TypeAlias = dict[Message, list[str]]
+
+# The fixed text that the site puts around a page.
+AROUND_A_PAGE = {
+    "machine": "This page is machine-translated.",
+    "english": "Marked text is in English: its translation is missing or outdated.",
+    "only_english": "This page exists only in English.",
+    "languages": "Languages",
+    "license": "Licence",
+    "report": "Report a problem with {op}",
+    "report_page": "Report a problem",
+    "reference": "All ops",
+    "runtime": "Runtime classes",
+    "manual": "Manual",
+    "dark": "Switch to dark mode",
+    "light": "Switch to light mode",
+    "not_found": "There is no page at this address.",
+}
+
+
+def fixed_messages(overrides: Path | None = None) -> Messages:
+    """The text of the templates, a user's among them, and of the runtime's pages."""
+    return _collect(_fixed_texts(overrides), is_fixed=True)
+
+
+def library_messages(
+    ops: Sequence[Op], introductions: Iterable[Introduction], settings: Settings
+) -> Messages:
+    """The prose on the pages of `ops`, and in their families' introductions."""
+    names = {op.name for op in ops}
+    texts = [("the library: deprecation", settings.deprecated)]
+    texts += (each for op in ops for each in _texts_of(op))
+    for introduction in introductions:
+        if any(op.name in names for op in introduction.ops):
+            place = f"{introduction.ops[0].family}: introduction"
+            texts += (place, introduction.title), (place, introduction.text)
+    return _collect(texts)
+
+
+def _collect(texts: Iterable[tuple[str, str]], is_fixed: bool = False) -> Messages:
+    messages: Messages = {}
+    for place, text in texts:
+        for paragraph in blocks.paragraphs(text):
+            if message := message_of(paragraph, is_fixed):
+                places = messages.setdefault(message, [])
+                if place not in places[-1:]:
+                    places.append(place)
+    return messages
+
+
+def _texts_of(op: Op) -> Iterator[tuple[str, str]]:
+    docs = reference_of(op.definition)
+    texts = [
+        ("deprecation", docs.deprecation.explanation if docs.deprecation else ""),
+        ("summary", docs.summary),
+        ("description", docs.description),
+        *((f"input {each.name}", each.description) for each in docs.inputs),
+        *((f"attr {each.name}", each.description) for each in docs.attrs),
+        *((f"output {each.name}", each.description) for each in docs.outputs),
+        *(("error", each.when) for each in docs.raises),
+        *(("example", p.text) for each in docs.examples for p in each if not p.is_code),
+    ]
+    return ((f"{op.name}: {part}", text) for part, text in texts)
+
+
+def _fixed_texts(overrides: Path | None) -> Iterator[tuple[str, str]]:
+    folders = [Path(templates.__file__).parent, *([overrides] if overrides else [])]
+    for file in (f for each in folders for f in sorted(each.glob("docs/**/*.jinja"))):
+        try:
+            tree = Environment().parse(read_text(file))
+        except TemplateSyntaxError as error:
+            place, cause = Location(str(file), error.lineno, 1), str(error.message)
+            raise BadInput(Finding(place, Rule.BAD_TEMPLATE, cause)) from None
+        for _, _, arguments in extract_from_ast(tree, ("_",), babel_style=False):
+            yield from ((file.name, text) for text in arguments if text)
+    yield from (("around a page", text) for text in AROUND_A_PAGE.values())
+    for each in runtime_classes.classes().values():
+        yield each.name, each.doc
+        yield from ((f"{each.name}.{m.name}", m.doc) for m in each.members)
