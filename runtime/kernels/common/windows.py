@@ -156,14 +156,13 @@ class Sliding(NamedTuple):
         return max((padded - reach) // stride + 1, 0)
 
     def _axis(self, axis: int, size: int, window: int) -> Axis:
-        stride, dilation = self.strides[axis], self.dilations[axis]
+        stride, reach = self.strides[axis], _reach(window, self.dilations[axis])
+        require(reach < 2**63, f"a window must span under 2**63 elements, got {reach}")
         length = self._length(axis, size, window) or 0
         before = self.paddings[2 * axis] if self.paddings else 0
         if self.padding == "SAME":
-            before = (
-                max((length - 1) * stride + _reach(window, dilation) - size, 0) // 2
-            )
-        return Axis(size, window, stride, dilation, before, length)
+            before = max((length - 1) * stride + reach - size, 0) // 2
+        return Axis(size, window, stride, self.dilations[axis], before, length)
 
 
 @functools.lru_cache(maxsize=512)

@@ -184,7 +184,8 @@ def _gradient(ops: Ops, op: Operation, grad: Tensor, *others: Tensor) -> Gradien
         of_variance = (saved_variance + share * correction * moved_variance) / count
         wide_x, direct = _in_float32(ops, x, of_x)
         centred = wide_x - spread(mean)
-        return direct + spread(of_mean) + centred * spread(2 * of_variance)
+        indirect = spread(of_mean) + centred * spread(2 * of_variance)
+        return ops.math.add(direct, indirect)
 
     def inverse() -> Tensor:
         return ops.math.rsqrt(variance + op.attrs["epsilon"])

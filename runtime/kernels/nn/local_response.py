@@ -22,11 +22,14 @@ def _shape(*images: Spec, depth_radius: int) -> Shape:
 
 def _nearby_sums(x: Array, radius: int) -> Array:
     """For each channel, the sum over the channels up to `radius` away."""
-    sums = x.copy()
-    for distance in range(1, min(radius + 1, x.shape[-1])):
-        sums[..., distance:] += x[..., :-distance]
-        sums[..., :-distance] += x[..., distance:]
-    return sums
+    if not x.size:
+        return x
+    channels = x.shape[-1]
+    gap = min(radius, channels - 1)
+    # With zeros between the pixels, one moving sum serves them all.
+    spaced = np.pad(x.reshape(-1, channels), [(0, 0), (0, gap)])
+    sums = np.convolve(spaced.ravel(), np.ones(2 * gap + 1, x.dtype), "same")
+    return sums.reshape(spaced.shape)[:, :channels].reshape(x.shape)
 
 
 @kernel("LRN")

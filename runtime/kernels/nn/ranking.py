@@ -42,7 +42,7 @@ def _top_k(input: Array, k: Array) -> tuple[Array, Array]:
 def _top_indices(rows: Array, k: int) -> Array:
     length = rows.shape[1]
     if k == 1:
-        return np.argmax(rows, 1, keepdims=True)
+        return np.asarray(rows.argmax(1, keepdims=True))
     if length < SELECTED_FROM or not 0 < 2 * k <= length:
         return _descending(rows)[:, :k]
     least = np.partition(rows, length - k, 1)[:, length - k, None]
@@ -59,7 +59,8 @@ def _top_indices(rows: Array, k: int) -> Array:
 
 def _descending(rows: Array) -> Array:
     """Sorts NaN first, then from the largest down; ties keep their order."""
-    return rows.shape[1] - 1 - np.argsort(rows[:, ::-1], 1, kind="stable")[:, ::-1]
+    from_end = np.argsort(rows[:, ::-1], 1, kind="stable")[:, ::-1]
+    return np.asarray(rows.shape[1] - 1 - from_end)
 
 
 @register_gradient("TopKV2")

@@ -13,6 +13,9 @@ from opwright.runtime.kernels.nn._gradients import is_used
 from opwright.runtime.registry import kernel, register_gradient, shape_rule
 from opwright.runtime.shapes import Dims, Spec, broadcast_dims, same_size, show
 
+# NumPy reduces rows shorter than this faster when their columns are contiguous.
+_FEW_CLASSES = 32
+
 
 @shape_rule("Softmax", "LogSoftmax")
 def _shape(logits: Spec) -> Dims:
@@ -21,6 +24,8 @@ def _shape(logits: Spec) -> Dims:
 
 def _shifted(logits: Array) -> Array:
     """A copy whose rows peak at 0, so that no exponential overflows."""
+    if logits.ndim == 2 and logits.shape[1] < _FEW_CLASSES:
+        logits = np.asfortranarray(logits)
     shifted: Array = logits - logits.max(-1, keepdims=True, initial=-np.inf)
     return shifted
 

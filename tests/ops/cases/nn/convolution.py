@@ -98,6 +98,9 @@ CASES = [
     refused("filter must take a channel", filter=FILTER[:, :, :0]),
     refused("spans 6 elements meets an axis of 3", dilations=[1, 5, 1, 1]),
     refused("must be empty unless padding is EXPLICIT", explicit_paddings=[0] * 8),
+    refused(
+        "must span under", filter=normal(3, 1, 2, 1), padding="SAME", dilations=[1, 2**62, 1, 1]
+    ),
     refused("must hold 8 numbers", padding="EXPLICIT"),
     refused("must be 0 for the batch", padding="EXPLICIT", explicit_paddings=[1] * 8),
     refused(
