@@ -72,9 +72,10 @@ def test_every_small_axis_reads_what_a_plain_loop_does(padding):
 
 
 @pytest.mark.parametrize("move", MOVES)
+@pytest.mark.parametrize("width", [2, 3])
 @pytest.mark.parametrize(("batch", "multiplier"), [(0, 1), (1, 1), (3, 2)])
-def test_compiled_depthwise_convolution(monkeypatch, move, batch, multiplier):
-    x, filter = awkward(batch, 7, 6, 19), awkward(3, 2, 19, multiplier)
+def test_compiled_depthwise_convolution(monkeypatch, move, width, batch, multiplier):
+    x, filter = awkward(batch, 7, 6, 19), awkward(3, width, 19, multiplier)
     monkeypatch.setattr(_depthwise, "THREADED_FROM", 1000)
     attrs = move | {"dilations": [1, 1, 2, 1]}
     compare_paths(

@@ -12,7 +12,7 @@ from opwright.runtime.kernels.common.windows import Windows
 
 # Output elements from which the compiled loops are used, and from which they repay
 # waking a second thread.
-COMPILED_FROM = 7_000
+COMPILED_FROM = 25_000
 THREADED_FROM = 1_000_000
 
 
@@ -81,6 +81,19 @@ def _convolve_rows(
         for row in range(start, stop):
             for column in range(len(xs)):
                 pixel = output[image, row, column]
+                if ys.shape[1] == xs.shape[1] == 3:
+                    # The usual window, unrolled so that its sum stays in a register.
+                    downs = ys[row, 0], ys[row, 1], ys[row, 2]
+                    acrosses = xs[column, 0], xs[column, 1], xs[column, 2]
+                    if min(downs) >= 0 and min(acrosses) >= 0:
+                        for c in range(len(pixel)):
+                            total = x.dtype.type(0)
+                            for i in range(3):
+                                for j in range(3):
+                                    value = x[image, downs[i], acrosses[j], c]
+                                    total += value * filter[i, j, c]
+                            pixel[c] = total
+                        continue
                 pixel.fill(0)
                 for i in range(ys.shape[1]):
                     for j in range(xs.shape[1]):

@@ -15,7 +15,7 @@ solid = partial(
 ONES = [1, 1, 1, 1]
 PLAIN = {"strides": ONES, "padding": "VALID"}
 X, FILTER, GRAD = normal(1, 3, 3, 2), normal(2, 2, 2, 3), normal(1, 2, 2, 3)
-NO_KERNEL = "TensorFlow's CPU kernels refuse this"
+NO_KERNEL = "TensorFlow's CPU kernels refuse this, or its gradient"
 
 
 def refused(match, x=X, filter=FILTER, **attrs):
@@ -99,7 +99,10 @@ CASES = [
     refused("spans 6 elements meets an axis of 3", dilations=[1, 5, 1, 1]),
     refused("must be empty unless padding is EXPLICIT", explicit_paddings=[0] * 8),
     refused(
-        "must span under", filter=normal(3, 1, 2, 1), padding="SAME", dilations=[1, 2**62, 1, 1]
+        "must span under",
+        filter=normal(3, 1, 2, 1),
+        padding="SAME",
+        dilations=[1, 2**62, 1, 1],
     ),
     refused("must hold 8 numbers", padding="EXPLICIT"),
     refused("must be 0 for the batch", padding="EXPLICIT", explicit_paddings=[1] * 8),
