@@ -185,7 +185,8 @@ def _gradient(ops: Ops, op: Operation, grad: Tensor, *others: Tensor) -> Gradien
         wide_x, direct = _in_float32(ops, x, of_x)
         centred = wide_x - spread(mean)
         indirect = spread(of_mean) + centred * spread(2 * of_variance)
-        return ops.math.add(direct, indirect)
+        total: Tensor = direct + indirect
+        return total
 
     def inverse() -> Tensor:
         return ops.math.rsqrt(variance + op.attrs["epsilon"])
