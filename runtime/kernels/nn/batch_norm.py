@@ -174,7 +174,7 @@ def _gradient(ops: Ops, op: Operation, grad: Tensor, *others: Tensor) -> Gradien
     )
     share = op.attrs["exponential_avg_factor"]
 
-    def with_statistics() -> Tensor:
+    def with_statistics() -> Any:
         if not (is_training and any(map(is_used, others[:4]))):
             return of_x
         channels = _Channels(ops, op, x)
@@ -185,8 +185,7 @@ def _gradient(ops: Ops, op: Operation, grad: Tensor, *others: Tensor) -> Gradien
         wide_x, direct = _in_float32(ops, x, of_x)
         centred = wide_x - spread(mean)
         indirect = spread(of_mean) + centred * spread(2 * of_variance)
-        total: Tensor = direct + indirect
-        return total
+        return direct + indirect
 
     def inverse() -> Tensor:
         return ops.math.rsqrt(variance + op.attrs["epsilon"])
