@@ -449,6 +449,7 @@ __library__ = support.Library(
         "Tan": "math.tan.Tan",
         "Tanh": "math.tanh.Tanh",
         "TanhGrad": "math.tanh_grad.TanhGrad",
+        "TensorListConcatV2": "array.tensor_list_concat_v2.TensorListConcatV2",
         "TensorListElementShape": "array.tensor_list_element_shape.TensorListElementShape",
         "TensorListFromTensor": "array.tensor_list_from_tensor.TensorListFromTensor",
         "TensorListGather": "array.tensor_list_gather.TensorListGather",
@@ -457,7 +458,11 @@ __library__ = support.Library(
         "TensorListPopBack": "array.tensor_list_pop_back.TensorListPopBack",
         "TensorListPushBack": "array.tensor_list_push_back.TensorListPushBack",
         "TensorListReserve": "array.tensor_list_reserve.TensorListReserve",
+        "TensorListResize": "array.tensor_list_resize.TensorListResize",
+        "TensorListScatterIntoExistingList": "array.tensor_list_scatter_into_existing_list.TensorListScatterIntoExistingList",
+        "TensorListScatterV2": "array.tensor_list_scatter_v2.TensorListScatterV2",
         "TensorListSetItem": "array.tensor_list_set_item.TensorListSetItem",
+        "TensorListSplit": "array.tensor_list_split.TensorListSplit",
         "TensorListStack": "array.tensor_list_stack.TensorListStack",
         "TensorScatterAdd": "array.tensor_scatter_add.TensorScatterAdd",
         "TensorScatterMax": "array.tensor_scatter_max.TensorScatterMax",
@@ -607,6 +612,7 @@ if TYPE_CHECKING:
     from .array.stop_gradient import StopGradient as StopGradient
     from .array.strided_slice import StridedSlice as StridedSlice
     from .array.strided_slice_grad import StridedSliceGrad as StridedSliceGrad
+    from .array.tensor_list_concat_v2 import TensorListConcatV2 as TensorListConcatV2
     from .array.tensor_list_element_shape import (
         TensorListElementShape as TensorListElementShape,
     )
@@ -619,7 +625,13 @@ if TYPE_CHECKING:
     from .array.tensor_list_pop_back import TensorListPopBack as TensorListPopBack
     from .array.tensor_list_push_back import TensorListPushBack as TensorListPushBack
     from .array.tensor_list_reserve import TensorListReserve as TensorListReserve
+    from .array.tensor_list_resize import TensorListResize as TensorListResize
+    from .array.tensor_list_scatter_into_existing_list import (
+        TensorListScatterIntoExistingList as TensorListScatterIntoExistingList,
+    )
+    from .array.tensor_list_scatter_v2 import TensorListScatterV2 as TensorListScatterV2
     from .array.tensor_list_set_item import TensorListSetItem as TensorListSetItem
+    from .array.tensor_list_split import TensorListSplit as TensorListSplit
     from .array.tensor_list_stack import TensorListStack as TensorListStack
     from .array.tensor_scatter_add import TensorScatterAdd as TensorScatterAdd
     from .array.tensor_scatter_max import TensorScatterMax as TensorScatterMax

@@ -13,7 +13,24 @@ from opwright.support import SameDType
 from .. import array as _array_ops
 from .. import core as _core_ops
 
+ShapeType = TypeVar("ShapeType", bound=np.int32 | np.int64, default=Any)
+ElementDtype = TypeVar("ElementDtype", bound=np.generic, default=Any)
+Tshape = TypeVar("Tshape", bound=np.int32 | np.int64, default=Any)
+Tindices = TypeVar("Tindices", bound=np.int32 | np.int64, default=Any)
+Tindices2 = TypeVar(
+    "Tindices2",
+    bound=np.int16 | np.int32 | np.int64 | np.uint16,
+    default=Any,
+)
+Index = TypeVar(  # type: ignore[misc]
+    "Index",
+    np.int32,
+    np.int64,
+    default=Any,  # pyright: ignore[reportGeneralTypeIssues]
+)
 T = TypeVar("T", bound=np.generic, default=Any)
+Tmultiples = TypeVar("Tmultiples", bound=np.int32 | np.int64, default=Any)
+Tperm = TypeVar("Tperm", bound=np.int32 | np.int64, default=Any)
 Taxis = TypeVar("Taxis", bound=np.int32 | np.int64, default=Any)
 OutIdx = TypeVar("OutIdx", bound=np.int32 | np.int64, default=np.int32)
 Tidx = TypeVar(  # type: ignore[misc]
@@ -47,9 +64,376 @@ Dtype = TypeVar(
 
 
 class ArrayOps4(support.OpGroup):
-    """The methods of `ops.array` from `unique` on."""
+    """The methods of `ops.array` from `tensor_list_concat` on."""
 
     __slots__ = ()
+
+    def tensor_list_concat(
+        self,
+        input_handle: ow.Input[ow.variant],
+        element_shape: ow.Input[ShapeType],
+        leading_dims: ow.Input[np.int64],
+        element_dtype: type[ElementDtype] | np.dtype[ElementDtype],
+    ) -> _array_ops.TensorListConcatV2[ElementDtype]:
+        """Joins the items of a list along their first axis."""
+        return _array_ops.TensorListConcatV2.create(
+            self._scope,
+            input_handle,
+            element_shape,
+            leading_dims,
+            element_dtype,
+        )
+
+    def tensor_list_concat_v2(
+        self,
+        input_handle: ow.Input[ow.variant],
+        element_shape: ow.Input[ShapeType],
+        leading_dims: ow.Input[np.int64],
+        element_dtype: type[ElementDtype] | np.dtype[ElementDtype],
+    ) -> _array_ops.TensorListConcatV2[ElementDtype]:
+        """Joins the items of a list along their first axis."""
+        return _array_ops.TensorListConcatV2.create(
+            self._scope,
+            input_handle,
+            element_shape,
+            leading_dims,
+            element_dtype,
+        )
+
+    def tensor_list_element_shape(
+        self,
+        input_handle: ow.Input[ow.variant],
+        shape_type: type[ShapeType] | np.dtype[ShapeType],
+    ) -> _array_ops.TensorListElementShape[ShapeType]:
+        """The shape that was declared for the items of a list."""
+        return _array_ops.TensorListElementShape.create(
+            self._scope,
+            input_handle,
+            shape_type,
+        )
+
+    def tensor_list_from_tensor(
+        self,
+        tensor: ow.Input[Any],
+        element_shape: ow.Input[ShapeType],
+    ) -> _array_ops.TensorListFromTensor:
+        """A list whose items are the rows of a tensor."""
+        return _array_ops.TensorListFromTensor.create(
+            self._scope,
+            tensor,
+            element_shape,
+        )
+
+    def tensor_list_gather(
+        self,
+        input_handle: ow.Input[ow.variant],
+        indices: ow.Input[np.int32],
+        element_shape: ow.Input[np.int32],
+        element_dtype: type[ElementDtype] | np.dtype[ElementDtype],
+    ) -> _array_ops.TensorListGather[ElementDtype]:
+        """Joins chosen items of a list along a new first axis."""
+        return _array_ops.TensorListGather.create(
+            self._scope,
+            input_handle,
+            indices,
+            element_shape,
+            element_dtype,
+        )
+
+    def tensor_list_get_item(
+        self,
+        input_handle: ow.Input[ow.variant],
+        index: ow.Input[np.int32],
+        element_shape: ow.Input[Tshape],
+        element_dtype: type[ElementDtype] | np.dtype[ElementDtype],
+    ) -> _array_ops.TensorListGetItem[ElementDtype]:
+        """Reads one item of a list."""
+        return _array_ops.TensorListGetItem.create(
+            self._scope,
+            input_handle,
+            index,
+            element_shape,
+            element_dtype,
+        )
+
+    def tensor_list_length(
+        self,
+        input_handle: ow.Input[ow.variant],
+    ) -> _array_ops.TensorListLength:
+        """Counts the items of a list, those that were never set included."""
+        return _array_ops.TensorListLength.create(self._scope, input_handle)
+
+    def tensor_list_pop_back(
+        self,
+        input_handle: ow.Input[ow.variant],
+        element_shape: ow.Input[np.int32],
+        element_dtype: type[ElementDtype] | np.dtype[ElementDtype],
+    ) -> _array_ops.TensorListPopBack[ElementDtype]:
+        """Splits the last item off a list."""
+        return _array_ops.TensorListPopBack.create(
+            self._scope,
+            input_handle,
+            element_shape,
+            element_dtype,
+        )
+
+    def tensor_list_push_back(
+        self,
+        input_handle: ow.Input[ow.variant],
+        tensor: ow.Input[Any],
+    ) -> _array_ops.TensorListPushBack:
+        """A list like the given one, with one more item at its end."""
+        return _array_ops.TensorListPushBack.create(self._scope, input_handle, tensor)
+
+    def tensor_list_reserve(
+        self,
+        element_shape: ow.Input[ShapeType],
+        num_elements: ow.Input[np.int32],
+        element_dtype: support.DTypeLike,
+    ) -> _array_ops.TensorListReserve:
+        """A list of a given length, to fill with TensorListSetItem."""
+        return _array_ops.TensorListReserve.create(
+            self._scope,
+            element_shape,
+            num_elements,
+            element_dtype,
+        )
+
+    def tensor_list_resize(
+        self,
+        input_handle: ow.Input[ow.variant],
+        size: ow.Input[np.int32],
+    ) -> _array_ops.TensorListResize:
+        """A list like the given one, cut short or lengthened with unset items."""
+        return _array_ops.TensorListResize.create(self._scope, input_handle, size)
+
+    def tensor_list_scatter(
+        self,
+        tensor: ow.Input[Any],
+        indices: ow.Input[np.int32],
+        element_shape: ow.Input[ShapeType],
+        num_elements: ow.Input[np.int32],
+    ) -> _array_ops.TensorListScatterV2:
+        """A new list with the rows of a tensor at chosen positions."""
+        return _array_ops.TensorListScatterV2.create(
+            self._scope,
+            tensor,
+            indices,
+            element_shape,
+            num_elements,
+        )
+
+    def tensor_list_scatter_into_existing_list(
+        self,
+        input_handle: ow.Input[ow.variant],
+        tensor: ow.Input[Any],
+        indices: ow.Input[np.int32],
+    ) -> _array_ops.TensorListScatterIntoExistingList:
+        """A list like the given one, with several items replaced by rows of a tensor."""
+        return _array_ops.TensorListScatterIntoExistingList.create(
+            self._scope,
+            input_handle,
+            tensor,
+            indices,
+        )
+
+    def tensor_list_scatter_v2(
+        self,
+        tensor: ow.Input[Any],
+        indices: ow.Input[np.int32],
+        element_shape: ow.Input[ShapeType],
+        num_elements: ow.Input[np.int32],
+    ) -> _array_ops.TensorListScatterV2:
+        """A new list with the rows of a tensor at chosen positions."""
+        return _array_ops.TensorListScatterV2.create(
+            self._scope,
+            tensor,
+            indices,
+            element_shape,
+            num_elements,
+        )
+
+    def tensor_list_set_item(
+        self,
+        input_handle: ow.Input[ow.variant],
+        index: ow.Input[np.int32],
+        item: ow.Input[Any],
+        *,
+        resize_if_index_out_of_bounds: bool = False,
+    ) -> _array_ops.TensorListSetItem:
+        """A list like the given one, with one item replaced."""
+        return _array_ops.TensorListSetItem.create(
+            self._scope,
+            input_handle,
+            index,
+            item,
+            resize_if_index_out_of_bounds=resize_if_index_out_of_bounds,
+        )
+
+    def tensor_list_split(
+        self,
+        tensor: ow.Input[Any],
+        element_shape: ow.Input[ShapeType],
+        lengths: ow.Input[np.int64],
+    ) -> _array_ops.TensorListSplit:
+        """A list whose items are consecutive runs of a tensor's rows."""
+        return _array_ops.TensorListSplit.create(
+            self._scope,
+            tensor,
+            element_shape,
+            lengths,
+        )
+
+    def tensor_list_stack(
+        self,
+        input_handle: ow.Input[ow.variant],
+        element_shape: ow.Input[np.int32],
+        element_dtype: type[ElementDtype] | np.dtype[ElementDtype],
+        *,
+        num_elements: int = -1,
+    ) -> _array_ops.TensorListStack[ElementDtype]:
+        """Joins the items of a list along a new first axis."""
+        return _array_ops.TensorListStack.create(
+            self._scope,
+            input_handle,
+            element_shape,
+            element_dtype,
+            num_elements=num_elements,
+        )
+
+    def tensor_scatter_add(
+        self,
+        tensor: ow.Input[SameDType],
+        indices: ow.Input[Tindices],
+        updates: ow.Input[SameDType],
+        *,
+        bad_indices_policy: str = "",
+    ) -> _array_ops.TensorScatterAdd[SameDType]:
+        """Copies a tensor, and adds to it at given coordinates."""
+        return _array_ops.TensorScatterAdd.create(
+            self._scope,
+            tensor,
+            indices,
+            updates,
+            bad_indices_policy=bad_indices_policy,
+        )
+
+    def tensor_scatter_max(
+        self,
+        tensor: ow.Input[SameDType],
+        indices: ow.Input[Tindices],
+        updates: ow.Input[SameDType],
+        *,
+        bad_indices_policy: str = "",
+    ) -> _array_ops.TensorScatterMax[SameDType]:
+        """Copies a tensor, and raises it to the updates that are larger."""
+        return _array_ops.TensorScatterMax.create(
+            self._scope,
+            tensor,
+            indices,
+            updates,
+            bad_indices_policy=bad_indices_policy,
+        )
+
+    def tensor_scatter_min(
+        self,
+        tensor: ow.Input[SameDType],
+        indices: ow.Input[Tindices],
+        updates: ow.Input[SameDType],
+        *,
+        bad_indices_policy: str = "",
+    ) -> _array_ops.TensorScatterMin[SameDType]:
+        """Copies a tensor, and lowers it to the updates that are smaller."""
+        return _array_ops.TensorScatterMin.create(
+            self._scope,
+            tensor,
+            indices,
+            updates,
+            bad_indices_policy=bad_indices_policy,
+        )
+
+    def tensor_scatter_sub(
+        self,
+        tensor: ow.Input[SameDType],
+        indices: ow.Input[Tindices],
+        updates: ow.Input[SameDType],
+        *,
+        bad_indices_policy: str = "",
+    ) -> _array_ops.TensorScatterSub[SameDType]:
+        """Copies a tensor, and subtracts from it at given coordinates."""
+        return _array_ops.TensorScatterSub.create(
+            self._scope,
+            tensor,
+            indices,
+            updates,
+            bad_indices_policy=bad_indices_policy,
+        )
+
+    def tensor_scatter_update(
+        self,
+        tensor: ow.Input[SameDType],
+        indices: ow.Input[Tindices2],
+        updates: ow.Input[SameDType],
+        *,
+        bad_indices_policy: str = "",
+    ) -> _array_ops.TensorScatterUpdate[SameDType]:
+        """Copies a tensor, and replaces its elements or slices at given coordinates."""
+        return _array_ops.TensorScatterUpdate.create(
+            self._scope,
+            tensor,
+            indices,
+            updates,
+            bad_indices_policy=bad_indices_policy,
+        )
+
+    def tensor_strided_slice_update(
+        self,
+        input: ow.Input[SameDType],
+        begin: ow.Input[Index],
+        end: ow.Input[Index],
+        strides: ow.Input[Index],
+        value: ow.Input[SameDType],
+        *,
+        begin_mask: int = 0,
+        end_mask: int = 0,
+        ellipsis_mask: int = 0,
+        new_axis_mask: int = 0,
+        shrink_axis_mask: int = 0,
+    ) -> _array_ops.TensorStridedSliceUpdate[SameDType]:
+        """Copies a tensor, with `value` in place of one slice."""
+        return _array_ops.TensorStridedSliceUpdate.create(
+            self._scope,
+            input,
+            begin,
+            end,
+            strides,
+            value,
+            begin_mask=begin_mask,
+            end_mask=end_mask,
+            ellipsis_mask=ellipsis_mask,
+            new_axis_mask=new_axis_mask,
+            shrink_axis_mask=shrink_axis_mask,
+        )
+
+    def tile(
+        self,
+        input: ow.Input[T],
+        multiples: ow.Input[Tmultiples],
+    ) -> _array_ops.Tile[T]:
+        """Lays copies of a whole tensor end to end along each axis."""
+        return _array_ops.Tile.create(self._scope, input, multiples)
+
+    def to_bool(self, input: ow.Input[Any]) -> _array_ops.ToBool:
+        """Says whether a tensor counts as true, as If and While do with their conditions."""
+        return _array_ops.ToBool.create(self._scope, input)
+
+    def transpose(
+        self,
+        x: ow.Input[T],
+        perm: ow.Input[Tperm],
+    ) -> _array_ops.Transpose[T]:
+        """Puts the axes of a tensor in another order."""
+        return _array_ops.Transpose.create(self._scope, x, perm)
 
     def unique(
         self,

@@ -90,6 +90,7 @@ if TYPE_CHECKING:
     from .stop_gradient import StopGradient as StopGradient
     from .strided_slice import StridedSlice as StridedSlice
     from .strided_slice_grad import StridedSliceGrad as StridedSliceGrad
+    from .tensor_list_concat_v2 import TensorListConcatV2 as TensorListConcatV2
     from .tensor_list_element_shape import (
         TensorListElementShape as TensorListElementShape,
     )
@@ -100,7 +101,13 @@ if TYPE_CHECKING:
     from .tensor_list_pop_back import TensorListPopBack as TensorListPopBack
     from .tensor_list_push_back import TensorListPushBack as TensorListPushBack
     from .tensor_list_reserve import TensorListReserve as TensorListReserve
+    from .tensor_list_resize import TensorListResize as TensorListResize
+    from .tensor_list_scatter_into_existing_list import (
+        TensorListScatterIntoExistingList as TensorListScatterIntoExistingList,
+    )
+    from .tensor_list_scatter_v2 import TensorListScatterV2 as TensorListScatterV2
     from .tensor_list_set_item import TensorListSetItem as TensorListSetItem
+    from .tensor_list_split import TensorListSplit as TensorListSplit
     from .tensor_list_stack import TensorListStack as TensorListStack
     from .tensor_scatter_add import TensorScatterAdd as TensorScatterAdd
     from .tensor_scatter_max import TensorScatterMax as TensorScatterMax
@@ -206,6 +213,7 @@ else:
             "StopGradient": ".stop_gradient",
             "StridedSlice": ".strided_slice",
             "StridedSliceGrad": ".strided_slice_grad",
+            "TensorListConcatV2": ".tensor_list_concat_v2",
             "TensorListElementShape": ".tensor_list_element_shape",
             "TensorListFromTensor": ".tensor_list_from_tensor",
             "TensorListGather": ".tensor_list_gather",
@@ -214,7 +222,11 @@ else:
             "TensorListPopBack": ".tensor_list_pop_back",
             "TensorListPushBack": ".tensor_list_push_back",
             "TensorListReserve": ".tensor_list_reserve",
+            "TensorListResize": ".tensor_list_resize",
+            "TensorListScatterIntoExistingList": ".tensor_list_scatter_into_existing_list",
+            "TensorListScatterV2": ".tensor_list_scatter_v2",
             "TensorListSetItem": ".tensor_list_set_item",
+            "TensorListSplit": ".tensor_list_split",
             "TensorListStack": ".tensor_list_stack",
             "TensorScatterAdd": ".tensor_scatter_add",
             "TensorScatterMax": ".tensor_scatter_max",

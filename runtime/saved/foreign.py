@@ -18,7 +18,15 @@ from opwright.runtime.registry import Role
 from opwright.runtime.saved.files import HOW_TO_FREEZE
 from opwright.runtime.signature import Arg, Signature
 
-_OLD_CONTROL_FLOW = ("Switch", "Merge", "Enter", "Exit", "NextIteration", "LoopCond")
+_OLD_CONTROL_FLOW = (
+    "Switch",
+    "_SwitchN",
+    "Merge",
+    "Enter",
+    "Exit",
+    "NextIteration",
+    "LoopCond",
+)
 _OLD_VARIABLES = ("Variable", "VariableV2")
 
 

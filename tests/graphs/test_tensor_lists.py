@@ -4,6 +4,7 @@ import pytest
 import opwright as ow
 from opwright.generated import (
     EmptyTensorList,
+    TensorListConcatV2,
     TensorListElementShape,
     TensorListFromTensor,
     TensorListGather,
@@ -12,7 +13,11 @@ from opwright.generated import (
     TensorListPopBack,
     TensorListPushBack,
     TensorListReserve,
+    TensorListResize,
+    TensorListScatterIntoExistingList,
+    TensorListScatterV2,
     TensorListSetItem,
+    TensorListSplit,
     TensorListStack,
 )
 
@@ -39,6 +44,18 @@ def test_edits_give_new_lists(scope):
     assert TensorListGetItem(scope, pushed, 2, -1, INT).numpy().tolist() == [5, 6]
     assert TensorListGather(scope, pushed, [2, 2], -1, INT).shape == (2, 2)
     assert TensorListElementShape(scope, rows, INT).numpy().tolist() == [-1]
+
+
+def test_many_items_at_once(scope):
+    parts = TensorListResize(
+        scope, TensorListSplit(scope, [1, 2, 3], [-1], [1, 0, 2]), 4
+    )
+    joined, lengths = TensorListConcatV2(scope, parts, -1, [1, 0, 2, 2], INT)
+    assert joined.numpy().tolist() == [1, 2, 3, 0, 0]
+    assert lengths.numpy().tolist() == [1, 0, 2, 2]
+    scattered = TensorListScatterV2(scope, [7, 8], [1, 1], [], -1)
+    longer = TensorListScatterIntoExistingList(scope, scattered, [9], [3])
+    assert (stacked(scope, scattered), stacked(scope, longer)) == ([0, 8], [0, 8, 0, 9])
 
 
 def test_empty_and_unset_items(scope):
@@ -71,6 +88,9 @@ def test_shapes_are_inferred(graph):
         (lambda s, t: TensorListStack(s, t, -1, INT), "must give every size"),
         (lambda s, t: TensorListStack(s, t, [1], INT, num_elements=3), "has 2"),
         (lambda s, t: TensorListReserve(s, [], -1, INT), "must not be negative"),
+        (lambda s, t: TensorListSplit(s, [1, 2], -1, [1]), "add up to the 2 rows"),
+        (lambda s, t: TensorListScatterV2(s, [1], [2], [], 2), r"in \[0, 2\)"),
+        (lambda s, t: TensorListScatterV2(s, [1], [0, 1], [], 2), r"shape \(2,\)"),
         (lambda s, t: TensorListFromTensor(s, [[1]], [2]), "rows of shape"),
         (lambda s, t: TensorListLength(s, ow.RaggedValue([1])), "must hold a list"),
         (lambda s, t: TensorListPushBack(s, EmptyTensorList(s, [], 0, INT), 1), "full"),

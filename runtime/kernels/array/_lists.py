@@ -1,0 +1,126 @@
+"""The value inside a tensor list, and what shape rules know of it."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from opwright.runtime import dtypes, shapes
+from opwright.runtime.call import require_fits
+from opwright.runtime.errors import InvalidArgumentError, require
+from opwright.runtime.kernels.common import Array, DType
+from opwright.runtime.kernels.common.indices import require_in_range
+from opwright.runtime.shapes import Shape, Spec, Unknown
+from opwright.runtime.values import Boxed, detached, object_array, read_only
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class TensorList(Boxed):
+    """Read-only `items`, with None for one that was never set and reads as zeros."""
+
+    dtype: DType
+    shape: Shape
+    items: tuple[Array | None, ...] = ()
+    limit: int = -1
+
+    def __repr__(self) -> str:
+        return f"<TensorList of {len(self.items)} {dtypes.name_of(self.dtype)} tensors>"
+
+    def holding(self, items: Sequence[Array | None]) -> Array:
+        """A handle to a list like this one, with other items."""
+        return object_array([replace(self, items=tuple(items))], ())
+
+    def resized(self, count: int, name: str = "size") -> list[Array | None]:
+        """The first `count` items, with unset ones added if there are too few."""
+        require(count >= 0, f"{name} must not be negative, got {count}")
+        require_fits((3, count), object)  # the items are copied twice on their way
+        return [*self.items[:count], *[None] * (count - len(self.items))]
+
+    def accepted(self, item: Array) -> Array:
+        """`item` as the list stores it, out of the reach of later writes."""
+        require(
+            shapes.compatible(item.shape, self.shape),
+            f"the list holds shape {shapes.show(self.shape)}, got {item.shape}",
+        )
+        return read_only(detached(item))
+
+    def read(self, positions: Sequence[int], element_shape: Array) -> list[Array]:
+        """The items at `positions`."""
+        found = [self.items[position] for position in positions]
+        return [self.zeros(element_shape) if x is None else x for x in found]
+
+    def zeros(self, element_shape: Array, rows: int | None = None) -> Array:
+        """Stands for an unset item, whose shape must be known, or all but `rows`."""
+        shape = None
+        known = (item.shape for item in self.items if item is not None)
+        for other in (self.shape, described(element_shape), next(known, None)):
+            if other and rows is not None:
+                other = (rows, *other[1:])
+            require(
+                shapes.compatible(shape, other),
+                f"the list holds shape {shapes.show(shape)}, not {shapes.show(other)}",
+            )
+            shape = shapes.merge(shape, other)
+        if shape is None or not shapes.is_known(shape):
+            raise InvalidArgumentError(
+                f"element_shape must give every size, got {shapes.show(shape)}"
+            )
+        require_fits(shape, self.dtype)
+        blank = b"" if self.dtype is dtypes.string else 0
+        return np.full([size or 0 for size in shape], blank, self.dtype)
+
+
+def described(element_shape: Array) -> Shape:
+    """-1 stands for an unknown size or, as a scalar, an unknown rank."""
+    require(
+        element_shape.ndim == 1 or element_shape.tolist() == -1,
+        f"element_shape must be a vector or -1, got {element_shape.tolist()}",
+    )
+    require_in_range(element_shape, 2**63 - 1, "element_shape", start=-1)
+    if element_shape.ndim == 0:
+        return None
+    return tuple(None if size == -1 else size for size in element_shape.tolist())
+
+
+def list_in(handle: Array, dtype: DType | None = None) -> TensorList:
+    """The list that `handle` holds, which must be of `dtype` if that is given."""
+    found = handle.item()
+    if not isinstance(found, TensorList):
+        raise InvalidArgumentError(f"input_handle must hold a list, got {found!r}")
+    if dtype not in (None, found.dtype):
+        raise InvalidArgumentError(
+            f"the list holds {dtypes.name_of(found.dtype)}, not {dtypes.name_of(dtype)}"
+        )
+    return found
+
+
+def static_shape(element_shape: Spec) -> Shape:
+    """What is known, before a run, of the shape that `element_shape` describes."""
+    try:
+        sizes = element_shape.as_ints() if element_shape.rank else None
+    except Unknown:
+        return None
+    return sizes and tuple(None if size is None or size < 0 else size for size in sizes)
+
+
+def handle_spec(element_shape: Shape, dtype: DType) -> Spec:
+    """The spec of a list of such items."""
+    return Spec(dtypes.variant, (), element=Spec(dtype, element_shape))
+
+
+def edited(input_handle: Spec, *_: Spec) -> Spec:
+    """The rule of an op that gives a list like its first input."""
+    return Spec(dtypes.variant, input_handle.with_rank(0), input_handle.element)
+
+
+def item_shape(input_handle: Spec, element_shape: Spec) -> Shape:
+    """What the list and the op that reads it say of an item's shape."""
+    input_handle.with_rank(0)
+    held = input_handle.element.shape if input_handle.element else None
+    asked = static_shape(element_shape)
+    return shapes.merge(held, asked) if shapes.compatible(held, asked) else held
+
+
+def stacked(shape: Shape, count: int | None) -> Shape:
+    """The shape of `count` items along a new first axis."""
+    return None if shape is None else (count, *shape)

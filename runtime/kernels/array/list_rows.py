@@ -1,0 +1,140 @@
+"""Ops that move many items of a tensor list at once."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from opwright.runtime.errors import require
+from opwright.runtime.kernels.array import _lists as lists
+from opwright.runtime.kernels.array._lists import TensorList
+from opwright.runtime.kernels.common import Array, DType
+from opwright.runtime.kernels.common.indices import require_in_range
+from opwright.runtime.registry import kernel, no_gradient, shape_rule
+from opwright.runtime.shapes import Shape, Spec
+
+no_gradient(
+    "TensorListConcatV2",
+    "TensorListSplit",
+    "TensorListScatterV2",
+    "TensorListScatterIntoExistingList",
+    "TensorListResize",
+)
+
+
+@shape_rule("TensorListConcatV2")
+def _concat_shapes(
+    input_handle: Spec, element_shape: Spec, leading_dims: Spec
+) -> tuple[Shape, Shape]:
+    leading_dims.with_rank(1)
+    item = lists.item_shape(input_handle, element_shape)
+    require(item != (), "the items must have rank 1 or more")
+    return item and (None, *item[1:]), (None,)
+
+
+@kernel("TensorListConcatV2")
+def _concat(
+    input_handle: Array,
+    element_shape: Array,
+    leading_dims: Array,
+    *,
+    element_dtype: DType,
+) -> tuple[Array, list[int]]:
+    source = lists.list_in(input_handle, element_dtype)
+    declared = source.shape[0] if source.shape else None
+    lengths = dict(enumerate(leading_dims.tolist()))
+    items = [
+        source.zeros(element_shape, lengths.get(place, declared)) if x is None else x
+        for place, x in enumerate(source.items)
+    ]
+    require(
+        all(x.ndim and x.shape[1:] == items[0].shape[1:] for x in items),
+        "the items must have rank 1 or more, and differ only in their first size",
+    )
+    joined = np.concatenate(items) if items else source.zeros(element_shape, 0)
+    return joined, list(map(len, items))
+
+
+@shape_rule("TensorListSplit")
+def _split_shape(tensor: Spec, element_shape: Spec, lengths: Spec) -> Spec:
+    lengths.with_rank(1)
+    if tensor.shape == ():
+        tensor.refuse("have rank 1 or more")
+    return lists.handle_spec(lists.static_shape(element_shape), tensor.dtype)
+
+
+@kernel("TensorListSplit")
+def _split(
+    tensor: Array, element_shape: Array, lengths: Array, *, element_dtype: DType
+) -> Array:
+    require_in_range(lengths, len(tensor) + 1, "lengths")
+    require(
+        lengths.sum() == len(tensor),
+        f"lengths must add up to the {len(tensor)} rows, got {lengths.sum()}",
+    )
+    empty = TensorList(element_dtype, lists.described(element_shape))
+    parts = np.split(tensor, lengths.cumsum())[:-1]
+    return empty.holding(list(map(empty.accepted, parts)))
+
+
+def _require_row_each(tensor: Spec, indices: Spec) -> None:
+    (count,) = indices.with_rank(1)
+    if tensor.shape is not None:
+        tensor.with_shape((count, *tensor.shape[1:]))
+
+
+def _scattered(source: TensorList, tensor: Array, indices: Array) -> Array:
+    require_in_range(indices, 2**31)
+    items = source.resized(max(len(source.items), int(indices.max(initial=-1)) + 1))
+    for row, index in enumerate(indices.tolist()):
+        items[index] = source.accepted(tensor[row, ...])
+    return source.holding(items)
+
+
+@shape_rule("TensorListScatterV2")
+def _scatter_shape(
+    tensor: Spec, indices: Spec, element_shape: Spec, num_elements: Spec
+) -> Spec:
+    _require_row_each(tensor, indices)
+    num_elements.with_rank(0)
+    return lists.handle_spec(lists.static_shape(element_shape), tensor.dtype)
+
+
+@kernel("TensorListScatterV2")
+def _scatter(
+    tensor: Array,
+    indices: Array,
+    element_shape: Array,
+    num_elements: Array,
+    *,
+    element_dtype: DType,
+) -> Array:
+    source = TensorList(element_dtype, lists.described(element_shape))
+    if (count := int(num_elements)) != -1:
+        source = replace(source, items=tuple(source.resized(count, "num_elements")))
+        require_in_range(indices, count)
+    return _scattered(source, tensor, indices)
+
+
+@shape_rule("TensorListScatterIntoExistingList")
+def _scatter_into_shape(input_handle: Spec, tensor: Spec, indices: Spec) -> Spec:
+    _require_row_each(tensor, indices)
+    return lists.edited(input_handle)
+
+
+@kernel("TensorListScatterIntoExistingList")
+def _scatter_into(
+    input_handle: Array, tensor: Array, indices: Array, *, element_dtype: DType
+) -> Array:
+    return _scattered(lists.list_in(input_handle, element_dtype), tensor, indices)
+
+
+@shape_rule("TensorListResize")
+def _resize_shape(input_handle: Spec, size: Spec) -> Spec:
+    size.with_rank(0)
+    return lists.edited(input_handle)
+
+
+@kernel("TensorListResize")
+def _resize(input_handle: Array, size: Array) -> Array:
+    source = lists.list_in(input_handle)
+    return source.holding(source.resized(int(size)))
