@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import ast
 import hashlib
+import re
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import cache
@@ -27,6 +28,7 @@ _MODULES = {
 }
 NAMES = tuple(name for names in _MODULES.values() for name in names)
 
+_VALUE = re.compile(r'`[^`]+`|"[^"`]*"|\{[^}`]*\}|\bNone\b')
 _NOTATIONS = {
     **{"len": "len(a)", "iter": "iter(a)", "getitem": "a[i]", "enter": "with a"},
     **{"neg": "-a", "abs": "abs(a)", "invert": "~a", "pow": "a ** b"},
@@ -119,13 +121,13 @@ def _class(node: ast.ClassDef) -> RuntimeClass:
             aliases.get(name, ""),
         )
         for name, forms in functions.items()
-        if name[0] != "_" and (doc := ast.get_docstring(forms[-1]))
+        if name[0] != "_" and (doc := _doc(forms[-1]))
     )
     bases = [ast.unparse(base).partition("[")[0] for base in node.bases]
     is_made_by_users = "__init__" in functions and not bases
     return RuntimeClass(
         name=node.name,
-        doc=ast.get_docstring(node) or "",
+        doc=_doc(node),
         bases=tuple(base for base in bases if base != "Generic"),
         constructor=(
             f"ow.{node.name}({_parameters(functions['__init__'][-1])})"
@@ -135,6 +137,12 @@ def _class(node: ast.ClassDef) -> RuntimeClass:
         members=tuple(members),
         notations=tuple(v for k, v in _NOTATIONS.items() if f"__{k}__" in functions),
     )
+
+
+def _doc(node: ast.ClassDef | ast.FunctionDef) -> str:
+    """The docstring, with Python's values as code, which no translation may touch."""
+    doc = ast.get_docstring(node) or ""
+    return _VALUE.sub(lambda found: f"`{found[0].strip('`')}`", doc)
 
 
 def _functions(body: list[ast.stmt]) -> Iterator[ast.FunctionDef]:

@@ -83,8 +83,12 @@ def untranslatable(text: str, ops: Container[str] = ()) -> Counter[str]:
 
 def has_words(text: str) -> bool:
     """Whether anything is left to translate."""
-    rest = _PIECE.sub(lambda found: found["name"] or found["label"] or "", text)
-    return any(map(str.isalpha, rest))
+
+    def words(found: re.Match[str]) -> str:
+        is_word = found["name"] and not _IDENTIFIER.search(found["name"])
+        return found[0] if is_word else found["label"] or ""
+
+    return any(map(str.isalpha, _PIECE.sub(words, text)))
 
 
 def names_in(text: str) -> Counter[str]:
