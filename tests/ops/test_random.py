@@ -1,10 +1,11 @@
-"""How the stateful random ops go on from one run to the next."""
+"""How random sequences go on from run to run, and the loops behind them."""
 
 import numpy as np
 import pytest
 
 import opwright as ow
 from opwright import generated
+from opwright.runtime.kernels.random._philox import COMPILED_FROM, Stream
 from opwright.runtime.kernels.random.stateful import _after_swaps
 
 CALLS = {
@@ -51,6 +52,12 @@ def test_a_shuffle_equals_its_swaps_made_one_by_one(count):
         for place, partner in enumerate(partners):
             items[place], items[partner] = items[partner], items[place]
         assert _after_swaps(partners).tolist() == items
+
+
+@pytest.mark.parametrize("counter", [0, 2**64 - 9, 2**128 - 9])
+def test_the_compiled_generator_gives_the_same_words(counter):
+    stream, offsets = Stream(2**64 - 3, counter), np.arange(2 * COMPILED_FROM)[::2]
+    assert np.array_equal(stream.blocks(offsets)[:-1], stream.blocks(offsets[:-1]))
 
 
 @pytest.mark.slow

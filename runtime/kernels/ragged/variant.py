@@ -167,7 +167,8 @@ def _stacked_splits(
         _concatenated([np.diff(e.splits[level]) for e in elements], np.int64)
         for level in range(ragged_rank)
     ]
-    return [*ragged.uniform_splits(shape), *map(ragged.splits_of, [counts, *lengths])]
+    inner = map(ragged.splits_of, lengths)
+    return [*ragged.uniform_splits(shape), ragged.splits_of(counts), *inner]
 
 
 @register_gradient("RaggedTensorFromVariant")

@@ -13,14 +13,18 @@ import numpy as np
 from opwright.runtime import dtypes
 from opwright.runtime.errors import require
 from opwright.runtime.kernels.common import Array, DType
+from opwright.runtime.kernels.common.compiled import compiled, in_parallel
 from opwright.runtime.shapes import Shape, Spec
 
 # Words set aside for each value of a distribution that rejects some of its draws.
 RESERVED_WORDS = 256
-_MULTIPLIERS = 0xD2511F53, 0xCD9E8D57
-_KEY_STEPS = 0x9E3779B9, 0xBB67AE85
-_WORD = 2**32 - 1
-_CHUNK = 8192  # blocks computed together, few enough to stay in the cache
+# Blocks from which the compiled loop is used. It is several times as fast, but below
+# this the NumPy one takes a few milliseconds, and loading Numba would take longer.
+COMPILED_FROM = 50_000
+_ROUNDS = 10
+_MULTIPLIERS = np.uint64(0xD2511F53), np.uint64(0xCD9E8D57)
+_KEY_STEPS = np.outer(range(_ROUNDS), [0x9E3779B9, 0xBB67AE85]).astype(np.uint64)
+_WORD = np.uint64(2**32 - 1)
 
 
 class Stream(NamedTuple):
@@ -32,9 +36,14 @@ class Stream(NamedTuple):
     def blocks(self, offsets: Array) -> Array:
         """The blocks that lie these distances past the counter, one to a row."""
         words = np.empty((len(offsets), 4), np.uint32)
-        for start in range(0, len(offsets), _CHUNK):
-            part = slice(start, start + _CHUNK)
-            self._encrypt(offsets[part].astype(np.uint64), words[part])
+        halves = np.array([self.counter % 2**64, self.counter >> 64], np.uint64)
+        key = np.array([self.key % 2**32, self.key >> 32], np.uint64)
+        keys = key + _KEY_STEPS & _WORD
+        inputs = offsets.astype(np.uint64), halves, keys, words
+        if len(offsets) >= COMPILED_FROM:
+            in_parallel(_encrypt_compiled, len(offsets), *inputs)
+        else:
+            _encrypt(*inputs)
         return words
 
     def words(self, count: int) -> Array:
@@ -45,18 +54,32 @@ class Stream(NamedTuple):
         """The stream that starts `blocks` later."""
         return Stream(self.key, (self.counter + blocks) % 2**128)
 
-    def _encrypt(self, offsets: Array, words: Array) -> None:
-        low = offsets + self.counter % 2**64
-        high = (low < offsets) + np.uint64(self.counter >> 64)
+
+def _encrypt(offsets: Array, counter: Array, keys: Array, words: Array) -> None:
+    low = counter[0] + offsets
+    high = counter[1] + (low < offsets)
+    a, b, c, d = low & _WORD, low >> 32, high & _WORD, high >> 32
+    for first, second in keys:
+        a *= _MULTIPLIERS[0]
+        c *= _MULTIPLIERS[1]
+        a, b, c, d = c >> 32 ^ b ^ first, c & _WORD, a >> 32 ^ d ^ second, a & _WORD
+    words.T[:] = a, b, c, d
+
+
+@compiled()
+def _encrypt_compiled(
+    start: int, stop: int, offsets: Array, counter: Array, keys: Array, words: Array
+) -> None:
+    for block in range(start, stop):
+        low = counter[0] + offsets[block]
+        high = counter[1] + np.uint64(low < offsets[block])
         a, b, c, d = low & _WORD, low >> 32, high & _WORD, high >> 32
-        for step in range(10):
-            first = (self.key + step * _KEY_STEPS[0]) & _WORD
-            second = ((self.key >> 32) + step * _KEY_STEPS[1]) & _WORD
+        for step in range(_ROUNDS):
+            first, second = keys[step, 0], keys[step, 1]
             a *= _MULTIPLIERS[0]
             c *= _MULTIPLIERS[1]
             a, b, c, d = c >> 32 ^ b ^ first, c & _WORD, a >> 32 ^ d ^ second, a & _WORD
-        for column, word in enumerate((a, b, c, d)):
-            words[:, column] = word
+        words[block, 0], words[block, 1], words[block, 2], words[block, 3] = a, b, c, d
 
 
 Distribution: TypeAlias = Callable[[Stream, int, DType], Array]
@@ -66,6 +89,7 @@ def drawn_shape(shape: Spec, *bounds: Spec) -> Shape:
     """The shape rule of an op that fills `shape`, between any scalar `bounds`."""
     for bound in bounds:
         bound.with_rank(0)
+    shape.with_rank(1)
     return shape.as_shape()
 
 
@@ -73,7 +97,7 @@ def draw(
     distribution: Distribution, stream: Stream, shape: Array, dtype: DType
 ) -> Array:
     """A tensor filled from `distribution` in row-major order."""
-    sizes = shape.ravel().tolist()
+    sizes = shape.tolist()
     return distribution(stream, math.prod(sizes), dtype).reshape(sizes)
 
 
@@ -134,20 +158,22 @@ def _words_per(dtype: DType) -> int:
     return 2 if dtype is np.float64 else 1
 
 
+def _wide(dtype: DType) -> DType:
+    return np.float64 if dtype is np.float64 else np.float32
+
+
 def _fractions(words: Array, dtype: DType) -> Array:
     """Floats in `[0, 1)`, from as many low bits as the mantissa of `dtype` has."""
-    bits, storage = dtypes.finfo(dtype).nmant, np.dtype(np.float32)
+    bits = dtypes.finfo(dtype).nmant
     if dtype is np.float64:
-        words, storage = words[::2].astype(np.uint64) << 32 | words[1::2], np.dtype(
-            dtype
-        )
-    fractions: Array = (words & 2**bits - 1).astype(storage) * 2.0**-bits
+        words = words[::2].astype(np.uint64) << 32 | words[1::2]
+    fractions: Array = (words & 2**bits - 1).astype(_wide(dtype)) * 2.0**-bits
     return fractions
 
 
 def _box_muller(words: Array, dtype: DType) -> Array:
     """Two normal floats from each two uniform ones, in float32 or wider."""
-    wide = np.float64 if dtype is np.float64 else np.float32
+    wide = _wide(dtype)
     fractions = _fractions(words.ravel(), wide)
     radii = np.sqrt(-2 * np.log(np.maximum(fractions[::2], 1e-7)))
     angles = (fractions[1::2] * np.float64(2 * np.pi)).astype(wide)

@@ -38,7 +38,7 @@ def _reserve(blocks: int, context: Context, seed: int, seed2: int) -> Stream:
 
 
 def _blocks_for(shape: Array) -> int:
-    return int(math.prod(shape.ravel().tolist())) * philox.RESERVED_WORDS
+    return int(math.prod(shape.tolist())) * philox.RESERVED_WORDS
 
 
 def _draw(

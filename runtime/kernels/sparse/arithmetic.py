@@ -131,10 +131,8 @@ def _entrywise(
 
 
 def _divide(x: Array, y: Array) -> Array:
-    if x.dtype.kind not in "iu":
-        return x / y
-    require(y.all() or not x.size, "dense must not hold 0 where it divides an integer")
-    return truncated_quotient(x, y)
+    require(y.all() or not x.size, "dense must not hold 0 where it divides an entry")
+    return truncated_quotient(x, y) if x.dtype.kind in "iu" else x / y
 
 
 kernel("SparseDenseCwiseAdd")(partial(_entrywise, np.add))

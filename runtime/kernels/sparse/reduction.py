@@ -35,6 +35,7 @@ no_gradient("SparseBincount")
 def _reduced_shape(
     indices: Spec, values: Spec, shape: Spec, axes: Spec, *, keep_dims: bool
 ) -> Dims:
+    axes.with_rank_at_most(1)
     sizes = dense_shape(shape, extent(indices, values, shape).rank)
     reduced = {
         shapes.axis_index(axis, len(sizes), axes.name)
@@ -49,6 +50,7 @@ def _reduced_shape(
 def _reduced_sparse_shape(
     indices: Spec, values: Spec, shape: Spec, axes: Spec
 ) -> tuple[Shape, ...]:
+    axes.with_rank_at_most(1)
     extent(indices, values, shape)
     return (None, None), (None,), (None,)
 
@@ -151,8 +153,10 @@ def _count(
     *,
     binary_output: bool,
 ) -> Array:
-    count = partial(counting.count_into_bins, values, int(size), weights, binary_output)
+    require_inside(indices, shape)
     if len(shape) == 1:
-        return count()
-    require_in_range(indices[:, 0], int(shape[0]), "the rows in indices")
-    return count(indices[:, 0], int(shape[0]))
+        return counting.count_into_bins(values, int(size), weights, binary_output)
+    values = np.where(values < 0, size, values)  # past the last bin, so ignored
+    return counting.count_into_bins(
+        values, int(size), weights, binary_output, indices[:, 0], int(shape[0])
+    )

@@ -218,7 +218,12 @@ def _unsliced_shape(grad: Spec, indices: Spec, start: Spec, sliced: Spec) -> Sha
 
 @kernel("SparseSliceGrad")
 def _unslice(grad: Array, indices: Array, start: Array, sliced: Array) -> Array:
-    return looked_up(indices, sliced + start, grad)
+    sources = sliced + start
+    require(
+        looked_up(sources, indices, np.ones(len(indices), bool)).all(),
+        "each of output_indices, moved by input_start, must be among input_indices",
+    )
+    return looked_up(indices, sources, grad)
 
 
 @register_gradient("SparseSliceGrad")

@@ -3,7 +3,7 @@
 import itertools
 import math
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
@@ -119,6 +119,7 @@ def _split_at_any(
     input: Array, delimiter: Array, *, skip_empty: bool
 ) -> tuple[Array, ...]:
     marks = re.escape(delimiter.item())
+    split: Callable[[bytes], list[bytes]]
     if not marks:
         split = re.compile(b".", re.DOTALL).findall
     elif skip_empty:

@@ -46,6 +46,7 @@ CASES = [
     Refused(f"{UNIFORM}V2", [1], [0], [0], 1, match="counter must hold 2"),
     Refused(f"{UNIFORM}V2", [1], [0, 0], [0, 0], 1, match="key must have shape"),
     Refused(UNIFORM, [2**30, 2**30], SEED, match="GiB", error="ResourceExhaustedError"),
+    Refused(UNIFORM, 2, SEED, match="shape must have rank 1"),
     Refused(INT, [1], SEED, 3, 3, match="minval must be below maxval"),
     Refused(f"{INT}V2", [1], *ZERO, [0], 3, match="minval must be a scalar"),
 ]

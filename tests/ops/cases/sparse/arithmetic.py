@@ -31,7 +31,8 @@ def product(adjoint_a, adjoint_b):
 
 
 CASES = [
-    Case(ADD, *A, *B, 0, expect=(UNION, [1, -0.5, 4, -3], SHAPE)),
+    Case(ADD, *A, [[1, 0]], [4], SHAPE, 0, expect=(UNION, [1, 2, 4, -3], SHAPE)),
+    Case(ADD, *A, *B, np.float64(0), expect=(UNION, [1, -0.5, 4, -3], SHAPE)),
     Case(ADD, *A, *B, np.float64(2), expect=(..., [1, 4, -3], SHAPE)),
     Case(
         ADD,
@@ -70,14 +71,13 @@ CASES = [
             SHAPE,
             2 - 1j,
             expect=f(COMPLEX, 2 - 1j),
-            differs="TensorFlow's gradient leaves out the conjugate",
         )
         for op, f in ENTRYWISE.items()
     ),
     *(Refused(op, *A, DENSE.T, match="must broadcast to sp_shape") for op in ENTRYWISE),
     *(Refused(op, *OUTSIDE, DENSE, match="inside the shape") for op in ENTRYWISE),
     Case("SparseDenseCwiseDiv", INDICES, [7, -7, 1], SHAPE, 2, expect=[3, -3, 0]),
-    Refused("SparseDenseCwiseDiv", INDICES, [7, -7, 1], SHAPE, 0, match="not hold 0"),
+    Refused("SparseDenseCwiseDiv", *A, 0, match="not hold 0"),
     Case("SparseTensorDenseAdd", *A, DENSE, expect=[[2, 2, 6], [3, -1, 1]]),
     Case("SparseTensorDenseAdd", [[1]] * 3, VALUES**2, [2], [1, 1], expect=[1, 15]),
     Refused("SparseTensorDenseAdd", *A, DENSE.T, match=r"b must have shape \(2, 3\)"),

@@ -42,7 +42,9 @@ CASES = [
     Case(COUNT, INDICES, [1, 1, 2], SHAPE, 2, VALUES, expect=[[0, -3], [0, 0], [0, 0]]),
     Case(COUNT, [[0], [3]], [1, 1], [4], 3, [], expect=[0, 2, 0]),
     Case(COUNT, [[0], [3]], [1, 1], [4], 2, [], binary_output=True, expect=[0, 1]),
+    Case(COUNT, [[0, 0], [1, 0]], [1, -1], [2, 1], 2, [], expect=[[0, 1], [0, 0]]),
     Refused(COUNT, [[0]], [-1], [4], 2, [], match="values must not be negative"),
-    Refused(COUNT, [[4, 0]], [1], SHAPE, 2, [], match=r"in \[0, 3\)"),
+    Refused(COUNT, [[4, 0]], [1], SHAPE, 2, [], match="inside the shape"),
+    Refused(SUM, *X, [[0]], match="rank 1 or less"),
     Refused(COUNT, [[0]], [1], [4], 2, VALUES, match="weights must be empty"),
 ]

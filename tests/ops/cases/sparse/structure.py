@@ -19,7 +19,8 @@ def side_by_side(*tensors):
 
 CASES = [
     Case(DENSE, INDICES, SHAPE, VALUES, 9.0, expect=[[1, 9, 2], [9, 9, 9], [9, 3, 9]]),
-    Case(DENSE, [0, 2], [3], VALUES[0], 0.0, expect=[1, 0, 1]),
+    Case(DENSE, [0, 2], [3], 1, 0, expect=[1, 0, 1]),
+    Case(DENSE, [0, 2], [3], VALUES[0], 0.0, differs="TensorFlow's gradient fails"),
     Case(DENSE, 1, [2], "a", "", expect=[b"", b"a"]),
     Case(
         DENSE,
@@ -43,7 +44,6 @@ CASES = [
         VALUES,
         [2**41] * 3,
         expect=(VAST[::-1], [3, 2, 1]),
-        differs="TensorFlow refuses a shape of over 2**63 elements",
     ),
     Refused("SparseReorder", *OUTSIDE, match=r"input_indices\[2\] .* got \[2, 1\]"),
     Refused("SparseReorder", INDICES, VALUES[:2], SHAPE, match=r"shape \(3,\)"),
@@ -75,6 +75,7 @@ CASES = [
         expect=[0, 1, 2],
     ),
     Refused("SparseSliceGrad", VALUES, INDICES, [0, 1], [[0, 1]], match="backprop"),
+    Refused("SparseSliceGrad", [1], INDICES, [0, 1], [[0, 0]], match="must be among"),
     Case(
         SPLIT,
         -1,
