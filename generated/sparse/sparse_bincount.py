@@ -23,7 +23,8 @@ class SparseBincount(support.SingleOutputOp[support.D]):
 
     A vector gives one count for each bin. A tensor of higher rank is counted row by row:
     `output[r, v]` covers the entries whose first coordinate is `r`. A position with no
-    entry does not count as a 0.
+    entry does not count as a 0. A negative value is an error in a vector, and is ignored at
+    higher ranks.
 
     Args:
         indices: The coordinates of the entries of the input, one to a row.
@@ -44,7 +45,8 @@ class SparseBincount(support.SingleOutputOp[support.D]):
             A tensor with the dtype of `weights`.
 
     Raises:
-        InvalidArgumentError: `size` or a value is negative, or an entry's row is outside the shape.
+        InvalidArgumentError: `size` is negative, or a value of a vector is.
+        InvalidArgumentError: An entry lies outside the shape, or the indices, values and shape disagree in size.
         InvalidArgumentError: `weights` is neither empty nor shaped like `values`.
 
     Examples:

@@ -59,7 +59,7 @@ class SparseDenseCwiseDiv(support.SingleOutputOp[support.D]):
     Raises:
         InvalidArgumentError: `dense` does not broadcast to `sp_shape`.
         InvalidArgumentError: An entry lies outside the shape, or the indices, values and shape disagree in size.
-        InvalidArgumentError: An integer is divided by 0.
+        InvalidArgumentError: An entry would be divided by 0, whatever its dtype.
 
     Examples:
         >>> sparse = [[0, 1], [1, 0]], [10, 20], [2, 2]

@@ -44,6 +44,7 @@ class SparseSliceGrad(support.SingleOutputOp[support.D]):
 
     Raises:
         InvalidArgumentError: The ranks differ, or there is not one gradient for each of `output_indices`.
+        InvalidArgumentError: An entry of the slice is not among `input_indices`.
 
     Examples:
         >>> SparseSliceGrad.create(scope, [5], [[0, 0], [1, 2]], [0, 1], [[1, 1]]).numpy()

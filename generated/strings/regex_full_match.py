@@ -12,9 +12,9 @@ from opwright import support
 class RegexFullMatch(support.SingleOutputOp[np.bool]):
     r"""Tests whether a regular expression matches the whole of each string.
 
-    Put `.*` around the pattern to search within strings. Patterns and strings are read as
-    UTF-8. RE2 has no backreferences or lookaround, and in return takes time linear in the
-    text.
+    To search within strings, write `(?s).*` before the pattern and `.*` after it. Patterns
+    and strings are read as UTF-8. RE2 has no backreferences or lookaround, and in return
+    takes time linear in the text.
 
     Args:
         input: Strings, in a tensor of any shape.

@@ -98,3 +98,22 @@ def test_the_gradient_of_an_element_has_its_rows():
         )
     (grad,) = tape.gradient([joined], [rows])
     assert grad.numpy().tolist() == [RaggedValue([1.0, 1.0], ([0, 0, 2],))]
+
+
+@pytest.mark.parametrize("mode", Mode)
+def test_no_rows_with_narrow_splits(mode):
+    def no_rows(scope, values):
+        ops, splits = Ops(scope), [np.array(level, np.int32) for level in LEVELS]
+        rows = ops.ragged.ragged_tensor_to_variant(splits, values, True)
+        _, flat = ops.ragged.ragged_tensor_from_variant(
+            ops.array.gather(rows, np.zeros(0, int), 0),
+            2,
+            3,
+            np.float64,
+            Tsplits=np.int32,
+        )
+        return flat
+
+    inputs = [to_array(VALUES), to_array(np.ones(0))]
+    (grad,) = run(gradient_function(no_rows, 1, [0]), inputs, mode)
+    assert np.array_equal(grad.array, np.zeros_like(VALUES))
