@@ -5,7 +5,7 @@ from __future__ import annotations
 import keyword
 import weakref
 from collections.abc import Hashable, Mapping
-from functools import cache, cached_property
+from functools import cache, cached_property, wraps
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from opwright.runtime import attrs as attr_values
@@ -73,9 +73,11 @@ class OpType:
             for name, attr in lender.signature.attrs.items()
             if name not in self.signature.attrs
         }
-        return Implementation(
-            {**lender.implementation.functions, **own}, extra_attrs, is_builtin=True
-        )
+        lent = {
+            role: _as_if_builtin(function, role, extra_attrs)
+            for role, function in lender.implementation.functions.items()
+        }
+        return Implementation({**lent, **own}, extra_attrs, is_builtin=True)
 
     def _lender(self) -> OpType | None:
         """The built-in op of the same name, if the signatures agree."""
@@ -93,6 +95,33 @@ class OpType:
         return UnimplementedError(
             f'has no {what}; write one {place} with @ow.{role}("{self.name}")'
         )
+
+
+class _WithAttrs:
+    """An operation, as a gradient that reads attrs which it lacks needs to see it."""
+
+    def __init__(self, operation: Any, extra_attrs: Mapping[str, Any]) -> None:
+        self._operation = operation
+        self.attrs = {**operation.attrs, **extra_attrs}
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(self._operation, name)
+
+
+def _as_if_builtin(
+    function: Function, role: Role, extra_attrs: Mapping[str, Any]
+) -> Function:
+    """A borrowed body or gradient needs the built-in `ops`, whatever a library has."""
+    if role not in ("gradient", "composite") or function is registry.nothing_flows:
+        return function
+
+    @wraps(function)
+    def call(ops: Any, *arguments: Any, **attrs: Any) -> Any:
+        if role == "gradient" and extra_attrs:
+            arguments = (_WithAttrs(arguments[0], extra_attrs), *arguments[1:])
+        return function(libraries.builtin().module.Ops(ops.scope), *arguments, **attrs)
+
+    return call
 
 
 def keywords_of(

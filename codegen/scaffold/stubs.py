@@ -9,6 +9,7 @@ from dataclasses import dataclass
 from typing import Final
 
 import black
+from black.mode import TargetVersion
 
 from opwright.codegen import authored, interface, names
 from opwright.codegen.definitions import Arg, Attr, Definition
@@ -20,6 +21,7 @@ _IMPORTS: Final = {
     "NDArray": "from numpy.typing import NDArray",
 }
 _ATTR_TYPES: Final = {"string": "str", "int": "int", "float": "float", "bool": "bool"}
+_MODE: Final = black.Mode(target_versions={TargetVersion.PY311})
 
 
 @dataclass(frozen=True)
@@ -41,9 +43,7 @@ def with_stub(op: Definition, module: str | None, source: str) -> str:
     text = module or rendered("package.py", doc=f"The code behind {source}.")
     tree = ast.parse(text.removeprefix("\ufeff"))
     bound = _names_bound(tree)
-    stub = black.format_str(
-        rendered("stub.py", stub=_stub(op, bound)), mode=black.Mode()
-    )
+    stub = black.format_str(rendered("stub.py", stub=_stub(op, bound)), mode=_MODE)
     used = {node.id for node in ast.walk(ast.parse(stub)) if isinstance(node, ast.Name)}
     missing = [line for name, line in _IMPORTS.items() if name in used - bound]
     lines = text.rstrip().replace("\r\n", "\n").split("\n")
