@@ -35,8 +35,9 @@ class MatrixDeterminant(support.SingleOutputOp[support.D]):
         InvalidArgumentError: The matrices are not square.
 
     Examples:
-        >>> MatrixDeterminant.create(scope, [[1.0, 2.0], [3.0, 4.0]]).numpy().round(3)
-        np.float32(-2.0)
+        >>> matrices = [[[1.0, 2.0], [3.0, 4.0]], [[2.0, 0.0], [7.0, 3.0]]]
+        >>> MatrixDeterminant.create(scope, matrices).numpy().round(3)
+        array([-2.,  6.], dtype=float32)
     """
 
     __slots__ = ()

@@ -41,8 +41,8 @@ class Igammac(support.SingleOutputOp[support.D]):
         InvalidArgumentError: The shapes of the inputs do not broadcast.
 
     Examples:
-        >>> Igammac.create(scope, 1 / 2, 3.841 / 2).numpy().round(3)
-        np.float32(0.05)
+        >>> Igammac.create(scope, 1 / 2, [3.841 / 2, 6.635 / 2]).numpy().round(3)
+        array([0.05, 0.01], dtype=float32)
     """
 
     __slots__ = ()

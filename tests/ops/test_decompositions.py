@@ -86,7 +86,7 @@ def outer(ops, left, right):
 
 
 def projector(ops, columns):
-    return ops.math.batch_mat_mul(columns, columns, adj_y=True)
+    return ops.math.batch_mat_mul_v2(columns, columns, adj_y=True)
 
 
 @real_and_complex

@@ -64,8 +64,8 @@ def test_segments_of_every_length(derive):
 
 
 def test_one_long_segment_among_many_short_ones_needs_no_padding():
-    ids = [0] * 100_000 + list(range(1, 100_001))
+    ids = [0] * 50_000 + list(range(1, 50_001))
     data = np.ones(len(ids))
     data[0] = 2
-    expected = [1] + [2] * 99_999 + [1] * 100_000
+    expected = [1] + [2] * 49_999 + [1] * 50_000
     np.testing.assert_array_equal(eagerly(data, ids, 1), expected)

@@ -6,10 +6,11 @@ import numpy as np
 
 from opwright.runtime.kernels.common import Array, Gradients, Operation, Ops, Tensor
 from opwright.runtime.kernels.common.precision import in_float32
+from opwright.runtime.kernels.common.symbolic import cast_to
 from opwright.runtime.registry import kernel, no_gradient, register_gradient, shape_rule
 from opwright.runtime.shapes import Shape, Spec
 
-no_gradient("AdjustContrastv2", "AdjustHue", "AdjustSaturation", "HSVToRGB")
+no_gradient("AdjustHue", "AdjustSaturation", "HSVToRGB")
 
 
 @shape_rule("RGBToHSV", "HSVToRGB")
@@ -30,7 +31,7 @@ def _adjusted_shape(images: Spec, amount: Spec) -> Shape:
 
 
 def _hue_and_extremes(images: Array) -> tuple[Array, Array, Array]:
-    """Each pixel's hue, its brightest channel, and how far below that its darkest is."""
+    """Each pixel's hue, its brightest channel, and the gap down to its darkest."""
     red, green, blue = np.moveaxis(images, -1, 0)
     value = np.maximum(np.maximum(red, green), blue)
     spread = value - np.minimum(np.minimum(red, green), blue)
@@ -113,3 +114,16 @@ def _adjust_contrast(images: Array, contrast_factor: Array) -> Any:
     mean = images.sum(-3, keepdims=True).sum(-2, keepdims=True) / (height * width)
     mean = mean.repeat(width, -2)
     return (images - mean) * contrast_factor + mean
+
+
+@register_gradient("AdjustContrastv2")
+def _contrast_gradient(ops: Ops, op: Operation, grad: Tensor) -> Gradients:
+    images, factor = op.inputs
+
+    def of_factor() -> Tensor:
+        pixels = cast_to(ops, images, np.float32)
+        contrast = pixels - ops.math.mean(pixels, [-3, -2], keep_dims=True)
+        terms = contrast * cast_to(ops, grad, np.float32)
+        return ops.math.sum(ops.array.reshape(terms, [-1]), 0)
+
+    return lambda: ops.image.adjust_contrast(grad, factor), of_factor

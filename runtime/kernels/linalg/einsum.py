@@ -57,10 +57,11 @@ def _shape(inputs: list[Spec], *, equation: str) -> Shape:
     sizes: dict[str, Dim] = {}
     batch: Dims = ()
     for term, spec in zip(terms, inputs, strict=True):
-        if _ELLIPSIS in term:
-            dims = spec.with_rank_at_least(len(term) - 1)
+        named = len(term.replace(_ELLIPSIS, ""))
+        if _ELLIPSIS in term and (_ELLIPSIS in output or spec.shape is not None):
+            dims = spec.with_rank_at_least(named)
         else:
-            dims = spec.with_rank(len(term))
+            dims = spec.with_rank(named)
         axes = list(zip(_expand(term, len(dims)), dims, strict=True))
         spare = tuple(size for label, size in axes if isinstance(label, int))
         batch = shapes.broadcast_dims(batch, spare, "the axes that '...' stands for")

@@ -169,7 +169,7 @@ def _least_squares_gradient(ops: Ops, op: Operation, grad: Tensor) -> Gradients:
     weight = cast_to(ops, penalty, grad.dtype) * int(op.attrs["fast"])
     is_tall = ops.math.greater_equal(size_of(ops, matrix, -2), size_of(ops, matrix, -1))
     # With K = AᴴA + λI the solution is K⁻¹AᴴB. For a wide A it is AᴴK⁻¹B with
-    # K = AAᴴ + λI instead. One K serves both, since sizes may be unknown until run time.
+    # K = AAᴴ + λI instead. Which it is may be unknown until run time.
     tall = _either(ops, is_tall, matrix, adjoint_of(ops, matrix))
     gram = product(ops, tall, tall, adj_x=True)
     gram += weight * identity_like(ops, gram)

@@ -3,7 +3,8 @@ import numpy as np
 from tests.ops.table import Case, Refused, normal
 
 OP = "CropAndResize"
-GRID, IMAGES = np.arange(9.0).reshape(1, 3, 3, 1), normal(2, 3, 4, 2)
+GRID = np.arange(9, dtype=np.float32).reshape(1, 3, 3, 1)
+IMAGES = normal(2, 3, 4, 2, dtype=np.float32)
 BOXES = np.float32([[0.1, 0.2, 0.8, 0.9], [0.9, -0.3, 0.2, 0.6], [0.2, 0.1, 0.6, 1.4]])
 
 
@@ -15,7 +16,15 @@ CASES = [
     Case(
         OP, GRID, [[0.1, 0.2, 0.6, 0.9]], [0], [2, 2], expect=crop([1, 2.4], [4, 5.4])
     ),
-    Case(OP, GRID, [[1, 1, 0, 0]], [0], [2, 2], expect=crop([8, 6], [2, 0]), wrt=[0]),
+    Case(
+        OP,
+        GRID,
+        [[1, 1, 0, 0]],
+        [0],
+        [2, 2],
+        expect=crop([8, 6], [2, 0]),
+        wrt=["image"],
+    ),
     Case(OP, GRID, [[0.2, 0.1, 0.4, 0.3]], [0], [1, 1], expect=crop([2.2]), order=1),
     Case(
         OP,
@@ -26,7 +35,7 @@ CASES = [
         method="nearest",
         extrapolation_value=-1.0,
         expect=crop([3, 4, -1]),
-        wrt=[0],
+        wrt=["image"],
     ),
     Case(OP, IMAGES, BOXES, [1, 0, 1], [3, 2], order=1),
     Case(OP, IMAGES, BOXES[:0], np.zeros(0, np.int32), [3, 2], order=0),

@@ -3,15 +3,16 @@ import numpy as np
 from tests.ops.table import Case, Refused, normal
 
 
-def row(*values, dtype=np.float64):
-    return np.array(values, dtype).reshape(1, 1, -1, 1)
+def row(*values):
+    return np.float32(values).reshape(1, 1, -1, 1)
 
 
 CORNERS, CENTERS = {"align_corners": True}, {"half_pixel_centers": True}
 INTERPOLATING = ("ResizeBilinear", "ResizeBicubic", "ResizeNearestNeighbor")
 SPREADING = ("ResizeBilinearGrad", "ResizeBicubicGrad")
-IMAGES, GRADS = normal(2, 3, 5, 2), normal(2, 4, 2, 2, dtype=np.float32)
-RAMP, ONES = row(0, 6), row(1, 1, 1, 1, dtype=np.float32)
+IMAGES = normal(2, 3, 5, 2, dtype=np.float32)
+GRADS = normal(2, 4, 2, 2, dtype=np.float32)
+RAMP, ONES = row(0, 6), row(1, 1, 1, 1)
 
 CASES = [
     Case("ResizeBilinear", RAMP, [1, 4], expect=row(0, 3, 6, 6)),

@@ -7,6 +7,7 @@ BANDS = np.array([[1.0, 2.0, 9.0], [4.0, 5.0, 6.0], [9.0, 3.0, 1.0]])
 DENSE = np.array([[4.0, 1.0, 0.0], [3.0, 5.0, 2.0], [0.0, 1.0, 6.0]])
 Z = BANDS + normal(2, 3, 3, dtype=np.complex128) / 2
 B = normal(2, 3, 2, dtype=np.complex128)
+CONJUGATE = "TensorFlow's gradient lacks a conjugate"
 SOLVE = "BandedTriangularSolve"
 
 CASES = [
@@ -18,10 +19,17 @@ CASES = [
     Case("TridiagonalMatMul", *BANDS[:, None], X, expect=DENSE @ X),
     Case("TridiagonalMatMul", *np.split(Z, 3, 1), B, order=1),
     Case("TridiagonalSolve", BANDS, DENSE @ X, expect=X),
-    Case("TridiagonalSolve", Z, B, partial_pivoting=False, order=1),
+    Case("TridiagonalSolve", Z, B, partial_pivoting=False, order=1, differs=CONJUGATE),
     Case("TridiagonalSolve", BANDS[:, :1], X[:1], expect=[[0.25]], order=1),
     Case("TridiagonalSolve", [[1, 0], [0, 0], [0, 1]], X[:2], expect=X[1::-1], order=1),
-    Case("TridiagonalSolve", np.ones((3, 2)), X[:2], expect=[[np.nan]] * 2, order=0),
+    Case(
+        "TridiagonalSolve",
+        np.ones((3, 2)),
+        X[:2],
+        expect=[[np.nan]] * 2,
+        order=0,
+        wrt=[],
+    ),
     Case(
         "TridiagonalSolve",
         np.ones((3, 2)),

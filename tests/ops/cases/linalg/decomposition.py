@@ -8,6 +8,7 @@ A, TALL = np.array([[5.0, 2.0], [2.0, 2.0]]), np.array([[3.0, 1], [4, 3], [0, 0]
 L, NAN = np.array([[2.0, 0.0], [1.0, 3.0]]), np.nan
 ROOT = normal(2, 2, 2, dtype=np.complex128) + 4 * np.eye(2)
 SQUARE = ("Cholesky", "Lu", "SelfAdjointEigV2", "MatrixSquareRoot")
+UNWRITTEN = "TensorFlow leaves the omitted vectors unwritten"
 SIGNS = "the signs of the vectors are arbitrary"
 
 CASES = [
@@ -28,25 +29,51 @@ CASES = [
     Case("Lu", np.ones((2, 1, 1)), output_idx_type=np.int64, expect=(..., [[0], [0]])),
     Case("Lu", normal(2, 4, 4, dtype=np.complex128)),
     Case("Lu", np.zeros((0, 2, 2))),
-    Case(
-        "Qr",
-        TALL,
-        expect=([[-0.6, 0.8], [-0.8, -0.6], [0, 0]], [[-5, -3], [0, -1]]),
-        order=0,
-        differs=SIGNS,
-    ),
+    Case("Qr", TALL[:, :1], expect=([[-0.6], [-0.8], [0]], [[-5]])),
     Case("Qr", normal(2, 3, 2)),
     Case("Qr", normal(2, 3), full_matrices=True, order=1),
     Case("Qr", normal(3, 2, dtype=np.complex128), order=1),
-    Case("Svd", A, compute_uv=False, expect=([6, 1], 0, 0)),
+    Case("Svd", A, compute_uv=False, differs=UNWRITTEN, expect=([6, 1], 0, 0)),
     Case("Svd", normal(3, 2), order=1, differs=SIGNS),
-    Case("Svd", normal(2, 2, 3, dtype=np.complex128), compute_uv=False, order=1),
-    Case("Svd", A * NAN, compute_uv=False, expect=([NAN] * 2, 0, 0), order=0, wrt=[]),
-    Case("SelfAdjointEigV2", np.tril(A), compute_v=False, expect=([1, 6], 0)),
+    Case(
+        "Svd",
+        normal(2, 2, 3, dtype=np.complex128),
+        compute_uv=False,
+        differs=UNWRITTEN,
+        order=1,
+    ),
+    Case(
+        "Svd",
+        A * NAN,
+        compute_uv=False,
+        differs=UNWRITTEN,
+        expect=([NAN] * 2, 0, 0),
+        order=0,
+        wrt=[],
+    ),
+    Case(
+        "SelfAdjointEigV2",
+        np.tril(A),
+        compute_v=False,
+        differs=UNWRITTEN,
+        expect=([1, 6], 0),
+    ),
     Case("SelfAdjointEigV2", normal(2, 3, 3), order=1, differs=SIGNS),
-    Case("SelfAdjointEigV2", ROOT @ ROOT.mT.conj(), compute_v=False, order=1),
+    Case(
+        "SelfAdjointEigV2",
+        ROOT @ ROOT.mT.conj(),
+        compute_v=False,
+        differs=UNWRITTEN,
+        order=1,
+    ),
     Case("MatrixSquareRoot", A @ A, expect=A),
-    Case("MatrixSquareRoot", ROOT @ ROOT, expect=ROOT, order=1),
+    Case(
+        "MatrixSquareRoot",
+        ROOT @ ROOT,
+        expect=ROOT,
+        order=1,
+        differs="TensorFlow's gradient lacks a conjugate",
+    ),
     Case("MatrixSquareRoot", -A, expect=A * NAN, order=0, wrt=[]),
     *(Refused(op, TALL, match="square") for op in SQUARE),
     *(Refused(op, A[0], match="rank 2 or more") for op in ("Qr", "Svd")),

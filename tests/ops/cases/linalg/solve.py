@@ -29,10 +29,10 @@ def triangular(matrix, rhs, lower, adjoint):
     )
 
 
-def least_squares(matrix, rhs):
+def least_squares(matrix, rhs, **options):
     gram = matrix.mT.conj() @ matrix + HALF * np.eye(matrix.shape[-1])
     answer = np.linalg.solve(gram, matrix.mT.conj() @ rhs)
-    return Case("MatrixSolveLs", matrix, rhs, HALF, expect=answer, order=1)
+    return Case("MatrixSolveLs", matrix, rhs, HALF, expect=answer, order=1, **options)
 
 
 CASES = [
@@ -45,13 +45,33 @@ CASES = [
     *(triangular(Z, B[0], lower, not lower) for lower in BOTH),
     *(triangular(A, normal(3, 2, 1), lower, lower) for lower in BOTH),
     Case("MatrixTriangularSolve", EMPTY, X[:0], expect=X[:0], order=0),
-    Case("MatrixSolveLs", LINE, POINTS, NONE, expect=[[5 / 6], [1.5]], wrt=[0, 1]),
-    Case("MatrixSolveLs", WIDE[:1], X[:1], NONE, expect=[[1 / 3]] * 3, wrt=[0, 1]),
+    Case(
+        "MatrixSolveLs",
+        LINE,
+        POINTS,
+        NONE,
+        expect=[[5 / 6], [1.5]],
+        wrt=["matrix", "rhs"],
+    ),
+    Case(
+        "MatrixSolveLs",
+        WIDE[:1],
+        X[:1],
+        NONE,
+        expect=[[1 / 3]] * 3,
+        wrt=["matrix", "rhs"],
+    ),
     least_squares(LINE, POINTS),
-    least_squares(B, Z),
+    least_squares(B, Z, differs="TensorFlow's gradient lacks a conjugate"),
     least_squares(B.mT, B[:, :2]),
     Case(
-        "MatrixSolveLs", LINE, POINTS, HALF, fast=False, order=1, differs="no gradient"
+        "MatrixSolveLs",
+        LINE,
+        POINTS,
+        HALF,
+        fast=False,
+        order=1,
+        differs="TensorFlow has no gradient",
     ),
     Case(
         "MatrixSolveLs",

@@ -15,7 +15,7 @@ def cases(op, of_two):
     return [
         Case(op, TABLE, picks, ids, expect=pooled),
         Case(op, normal(3, 2, 2), [1, 1], [1, 1], sparse_gradient=True, order=1),
-        Case(op, TABLE, NONE, NONE, expect=TABLE[:0], order=0),
+        Case(op, TABLE, NONE, NONE, expect=TABLE[:0], order=0, wrt=[]),
         Case(fixed, TABLE, picks, ids, 4, expect=[*pooled, [0, 0]]),
         Case(fixed, TABLE, NONE, NONE, 3, expect=0 * TABLE, order=1),
         Case(dense, TABLE, picks, ids, 4, expect=[first, [0, 0], last, [0, 0]]),

@@ -2,6 +2,7 @@ import numpy as np
 
 from tests.ops.table import Case, Refused, normal
 
+CROPPED = "TensorFlow's gradient fails on an input that is cropped"
 WIDE = {"Tcomplex": np.complex128}
 
 
@@ -26,7 +27,7 @@ def cases(suffix, lengths):
         Case(inverse, by_definition(z, rank), expect=z),
         Case(real, x, lengths, **WIDE, expect=spectrum),
         Case(real_inverse, spectrum, lengths, Treal=np.float64, expect=x),
-        Case(real, x, shorter, **WIDE, order=1),
+        Case(real, x, shorter, **WIDE, order=1, differs=CROPPED),
         Case(real_inverse, z, shorter, Treal=np.float64, order=1, differs=CROPPED),
         Case(forward, z[:0], expect=z[:0], order=0),
         Case(real, x[:0], lengths, **WIDE, expect=spectrum[:0], order=0, wrt=[]),
@@ -41,5 +42,4 @@ def cases(suffix, lengths):
     ]
 
 
-CROPPED = "TensorFlow's gradient is not padded back to the shape of the input"
 CASES = [*cases("", [6]), *cases("2D", [3, 5]), *cases("3D", [2, 3, 4])]
