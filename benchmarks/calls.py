@@ -1,0 +1,125 @@
+"""Times calls. Each contender has a process of its own, and they take turns."""
+
+import importlib.util
+import multiprocessing
+import os
+import statistics
+import tempfile
+import time
+import timeit
+from concurrent.futures import ProcessPoolExecutor
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from benchmarks.common_ops import Array
+from benchmarks.models import MODELS
+from benchmarks.rows import MODULES, OURS, TENSORFLOW, Result, Row, Run
+from benchmarks.single_ops import COMMON, TARGETED
+
+ROWS = {row.name: row for row in (*TARGETED, *MODELS, *COMMON)}
+
+_TURN = 0.15
+# Idle threads of BLAS and OpenMP spin for a while, which would slow the next in turn.
+_SETTLE = 0.15
+
+
+class Disagreement(Exception):
+    """A contender's result is not TensorFlow's."""
+
+
+class Arena:
+    """Holds the peers' processes, which are too slow to start for each row."""
+
+    def __init__(self, folder: Path, rounds: int) -> None:
+        self._folder = folder
+        self._rounds = rounds
+        self._peers = {
+            name: _process()
+            for name, module in MODULES.items()
+            if name != OURS and importlib.util.find_spec(module)
+        }
+
+    def close(self) -> None:
+        for process in self._peers.values():
+            process.shutdown()
+
+    def measure(self, row: Row) -> Result:
+        """Checks that the contenders agree, and gives each one's best turn."""
+        processes = {
+            name: p for name, p in self._peers.items() if name in row.contenders
+        }
+        results = {
+            name: process.submit(_begin, row.name, name, self._folder).result()[1]
+            for name, process in processes.items()
+        }
+        cache = tempfile.mkdtemp(dir=self._folder)
+        with _process(cache) as uncached:
+            ever, _ = uncached.submit(_begin, row.name, OURS, self._folder).result()
+        with _process(cache) as ours:
+            first, results[OURS] = ours.submit(
+                _begin, row.name, OURS, self._folder
+            ).result()
+            for name, result in results.items():
+                require_agreement(f"{row.name}, {name}", result, results[TENSORFLOW])
+            turns: dict[str, list[float]] = {name: [] for name in results}
+            for _ in range(self._rounds):
+                for name, process in {OURS: ours, **processes}.items():
+                    time.sleep(_SETTLE)
+                    turns[name].append(process.submit(_take_turn).result())
+        seconds = {name: min(times) for name, times in turns.items()}
+        return Result(row.name, row.work, row.target, seconds, None, ever, first)
+
+
+def require_agreement(label: str, got: list[Array], wanted: list[Array]) -> None:
+    """Floats may differ by a ten-thousandth of the largest; all else must be equal."""
+    forms = [[(each.dtype, each.shape) for each in side] for side in (got, wanted)]
+    if forms[0] != forms[1]:
+        raise Disagreement(f"{label}: got {forms[0]}, not {forms[1]}")
+    for mine, theirs in zip(got, wanted, strict=True):
+        if theirs.dtype.kind in "fc":
+            agrees = np.abs(mine - theirs).max() <= 1e-4 * np.abs(theirs).max()
+        else:
+            agrees = np.array_equal(mine, theirs)
+        if not agrees:
+            raise Disagreement(f"{label}: the values differ from TensorFlow's")
+
+
+def _process(numba_cache: str = "") -> ProcessPoolExecutor:
+    spawn = multiprocessing.get_context("spawn")
+    return ProcessPoolExecutor(1, spawn, _use_cache, (numba_cache,))
+
+
+def _use_cache(folder: str) -> None:
+    os.environ["NUMBA_CACHE_DIR"] = folder
+
+
+_current: list[Run] = []  # in a contender's process: the call that is being timed
+
+
+def _begin(row: str, contender: str, folder: Path) -> tuple[float, list[Array]]:
+    """Prepares a row, and gives the seconds and the results of its first call."""
+    _current.clear()
+    run = ROWS[row].contenders[contender](folder)
+    _current.append(run)
+    started = time.perf_counter()
+    result = run()
+    return time.perf_counter() - started, _as_arrays(result)
+
+
+def _as_arrays(result: Any) -> list[Array]:
+    if hasattr(result, "outputs"):
+        result = result.outputs()
+    parts = result if isinstance(result, tuple) else [result]
+    return [np.asarray(part) for part in parts]
+
+
+def _take_turn() -> float:
+    """The median seconds of a call. Short calls are timed a millisecond at a time."""
+    timer = timeit.Timer(_current[0], "import gc; gc.enable()")
+    number = max(int(1e-3 / min(timer.repeat(2, 1))), 1)
+    samples: list[float] = []
+    while len(samples) < 5 or sum(samples) < _TURN:
+        samples.append(timer.timeit(number))
+    return statistics.median(samples) / number

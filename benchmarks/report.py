@@ -1,0 +1,134 @@
+"""Results as Markdown tables, and their places in the manual's page."""
+
+import importlib.metadata
+import os
+import platform
+import re
+import statistics
+from collections.abc import Iterable, Mapping, Sequence
+from pathlib import Path
+
+from benchmarks.rows import JAX, OURS, PYTORCH, TENSORFLOW, Result, Target
+
+_PACKAGES = ("numpy", "numba", "tensorflow-cpu", "tensorflow", "jax", "torch")
+_SETTINGS = ("OPENBLAS_", "OMP_", "MKL_", "OPWRIGHT_NUM_THREADS", "TF_ENABLE_", "XLA_")
+
+
+def duration(seconds: float | None) -> str:
+    if seconds is None:
+        return ""
+    scale, unit = next(
+        each
+        for each in ((1, "s"), (1e-3, "ms"), (1e-6, "µs"), (1e-9, "ns"))
+        if seconds >= each[0]
+    )
+    value = seconds / scale
+    return f"{value:.{0 if value >= 100 else 1 if value >= 10 else 2}f} {unit}"
+
+
+def ratio(value: float) -> str:
+    return f"{value:.{3 if value < 0.1 else 2}f}"
+
+
+def geometric_mean(common: Sequence[Result]) -> Result:
+    """The common ops as one row."""
+    seconds = {
+        name: statistics.geometric_mean(each.seconds[name] for each in common)
+        for name in (OURS, TENSORFLOW)
+    }
+    work = f"{len(common)} common ops, geometric mean"
+    return Result("common", work, Target(tensorflow=1.0), seconds)
+
+
+def targets_table(results: Iterable[Result]) -> str:
+    header = ["Work", OURS, TENSORFLOW, JAX, PYTORCH, "Ratio", "Target", "Met"]
+    return _table(header, map(_target_cells, results))
+
+
+def _target_cells(result: Result) -> list[str]:
+    times = [
+        duration(result.seconds.get(name))
+        + (f", {result.memory[name]:.0f} MiB" if name in (result.memory or ()) else "")
+        for name in (OURS, TENSORFLOW, JAX, PYTORCH)
+    ]
+    target = result.target
+    ratios = [ratio(result.over_tensorflow)]
+    limits = [f"{target.tensorflow}"] if target.tensorflow else []
+    if target.best_peer:
+        ratios.append(f"{ratio(result.over_best_peer)} of the best")
+        limits.append(f"{target.best_peer} of the best")
+    if target.memory:
+        limits.append(f"{target.memory} MiB")
+    met = "yes" if result.meets_target else "**no**"
+    return [result.work, *times, "; ".join(ratios), "; ".join(limits), met]
+
+
+def common_table(results: Iterable[Result]) -> str:
+    header = ["Op", "Work", OURS, TENSORFLOW, "Ratio", "First call", "First ever"]
+    return _table(
+        header,
+        (
+            [
+                each.name,
+                each.work,
+                duration(each.seconds[OURS]),
+                duration(each.seconds[TENSORFLOW]),
+                ratio(each.over_tensorflow),
+                duration(each.first_in_process),
+                duration(each.first_ever),
+            ]
+            for each in results
+        ),
+    )
+
+
+def first_calls_table(results: Iterable[Result]) -> str:
+    rows = (
+        [each.work, duration(each.first_in_process), duration(each.first_ever)]
+        for each in results
+        if each.first_ever
+    )
+    return _table(["Work", "First call", "First ever"], rows)
+
+
+def machine() -> str:
+    """The hardware, the versions, and the settings that bear on speed."""
+    import threadpoolctl
+
+    info = Path("/proc/cpuinfo")
+    named = (
+        re.search(r"model name\s*: (.*)", info.read_text()) if info.exists() else None
+    )
+    installed = {each.name: each.version for each in importlib.metadata.distributions()}
+    versions = {name.replace("_", "-"): version for name, version in installed.items()}
+    blas = [
+        f"{each['internal_api']} {each['version']} ({each.get('architecture')} kernels)"
+        for each in threadpoolctl.threadpool_info()
+    ]
+    settings = [f"`{k}={v}`" for k, v in os.environ.items() if k.startswith(_SETTINGS)]
+    packages = [f"{name} {versions[name]}" for name in _PACKAGES if name in versions]
+    return (
+        f"- Hardware: {os.cpu_count()} cores of {named[1] if named else 'a processor'}"
+        f" ({platform.machine()}), {platform.system()}\n"
+        f"- Versions: Python {platform.python_version()}, {', '.join(packages)}\n"
+        f"- NumPy's BLAS: {', '.join(blas) or 'built in'}\n"
+        f"- Settings in the environment: {', '.join(sorted(settings)) or 'none'}"
+    )
+
+
+def filled(page: str, sections: Mapping[str, str]) -> str:
+    """`page` with each section between its `<!-- name -->` and `<!-- end -->`."""
+    for name, text in sections.items():
+        before, opening, rest = page.partition(f"<!-- {name} -->\n")
+        _, closing, after = rest.partition("<!-- end -->")
+        if not closing:
+            raise ValueError(f"the page has no place for the section {name!r}")
+        page = f"{before}{opening}\n{text}\n\n{closing}{after}"
+    return page
+
+
+def _table(header: Sequence[str], rows: Iterable[Sequence[str]]) -> str:
+    cells = [header, *rows]
+    widths = [max(3, *map(len, column)) for column in zip(*cells, strict=True)]
+    cells.insert(1, ["-" * width for width in widths])
+    return "\n".join(f"| {' | '.join(map(str.ljust, row, widths))} |" for row in cells)
