@@ -55,15 +55,17 @@ def main() -> int:
 def _measure(
     names: Sequence[str], catalog: Path | None, rounds: int
 ) -> Iterator[Result]:
-    with tempfile.TemporaryDirectory() as folder:
-        with contextlib.closing(calls.Arena(Path(folder), rounds)) as arena:
-            for name in names:
-                if name == "generate":
-                    yield from processes.generate(catalog, Path(folder), rounds)
-                elif name == "start":
-                    yield processes.start(rounds)
-                else:
-                    yield arena.measure(calls.ROWS[name])
+    with (
+        tempfile.TemporaryDirectory() as folder,
+        contextlib.closing(calls.Arena(Path(folder), rounds)) as arena,
+    ):
+        for name in names:
+            if name == "generate":
+                yield from processes.generate(catalog, Path(folder), rounds)
+            elif name == "start":
+                yield processes.start(rounds)
+            else:
+                yield arena.measure(calls.ROWS[name])
 
 
 def _options() -> argparse.Namespace:

@@ -9,7 +9,7 @@ OURS, TENSORFLOW, JAX, PYTORCH = "opwright", "TensorFlow", "JAX", "PyTorch"
 MODULES = {OURS: "opwright", TENSORFLOW: "tensorflow", JAX: "jax", PYTORCH: "torch"}
 
 Run = Callable[[], Any]
-# Makes the inputs, given a folder that all contenders share, and gives the call to time.
+# Given a folder that all contenders share, makes the inputs and gives the timed call.
 Prepare = Callable[[Path], Run]
 
 

@@ -12,6 +12,8 @@ from benchmarks.rows import JAX, OURS, PYTORCH, TENSORFLOW, Prepare, Row, Run, T
 
 Arguments = Callable[[], dict[str, Any]]
 SEGMENTS = 10_000
+# Where `tf.raw_ops` does not use the name in the op's definition.
+_OUR_NAMES = {("Sum", "axis"): "reduction_indices"}
 
 
 def _ours(op: str, arguments: Arguments, folder: Path) -> Run:
@@ -20,7 +22,7 @@ def _ours(op: str, arguments: Arguments, folder: Path) -> Run:
 
     scope, create = ow.Scope(), getattr(generated, op).create
     given = {
-        name: (
+        _OUR_NAMES.get((op, name), name): (
             generated.Variable.create(scope, value.value)
             if isinstance(value, Stored)
             else value

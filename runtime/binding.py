@@ -120,6 +120,20 @@ def attrs_key(attrs: Mapping[str, Any]) -> Hashable:
     return tuple(key)
 
 
+def literal_key(given: Any) -> str | None:
+    """A key for a Python number or a short list of integers; None for all else."""
+    kind = type(given)
+    if kind is list or kind is tuple:
+        is_short = len(given) <= 8 and all(map(_is_machine_integer, given))
+        return repr(given) if is_short else None
+    is_number = kind is float or kind is bool or _is_machine_integer(given)
+    return repr(given) if is_number else None
+
+
+def _is_machine_integer(given: Any) -> bool:
+    return type(given) is int and given.bit_length() <= 64
+
+
 def _members(arg: Arg, given: Any) -> list[_Slot]:
     if not arg.is_list:
         return [_Slot(arg.name, given)]

@@ -5,7 +5,7 @@ from __future__ import annotations
 import contextvars
 import functools
 import os
-from collections.abc import Mapping, Sequence
+from collections.abc import Hashable, Mapping, Sequence
 from typing import Any, TypeVar
 
 import numpy as np
@@ -98,13 +98,17 @@ class Call:
         self._implementation: Implementation | None = None
         self._bound: dict[Role, Function | None] = {}
         self._wants_context = False
-        self._checked_shapes: set[tuple[tuple[int, ...], ...]] = set()
+        self.reads_values = False
+        """Whether the shape rule has ever needed more than the inputs' shapes."""
+        # By the inputs' shapes, those whose values the rule read; and what it accepted.
+        self._peeked: dict[Hashable, tuple[int, ...]] = {}
+        self._passed: set[Hashable] = set()
 
     def function(self, role: Role) -> Function | None:
         """The op's function for `role`, with the attrs that it names bound."""
         implementation = self.op_type.implementation
         if implementation is not self._implementation:
-            self._bound, self._checked_shapes = {}, set()
+            self._bound, self._peeked, self._passed = {}, {}, set()
             self._implementation = implementation
         if role not in self._bound:
             self._bound[role] = self._bind(implementation, role)
@@ -141,28 +145,41 @@ class Call:
                 raise as_op_error(error, "the shape rule") from error
         return list(map(_as_spec, results, self.outputs.dtypes))
 
-    def check(self, arrays: Sequence[Array]) -> bool:
-        """Applies the shape rule to real inputs; true if their shapes alone decided."""
-        self.function("shape rule")
-        key = tuple([array.shape for array in arrays])
-        if key in self._checked_shapes:
-            return True
-        peeked: list[int] = []
+    def infer_from(self, arrays: Sequence[Array]) -> tuple[list[Spec], tuple[int, ...]]:
+        """Applies the shape rule to real inputs, and tells whose values it read."""
+        peeked: set[int] = set()
 
         def peek(index: int) -> Array:
-            peeked.append(index)
+            peeked.add(index)
             return arrays[index]
 
+        names = self.inputs.names
         specs = [
-            Spec(dtype, key[i], None, self.inputs.names[i], functools.partial(peek, i))
+            Spec(dtype, arrays[i].shape, None, names[i], functools.partial(peek, i))
             for i, dtype in enumerate(self.inputs.dtypes)
         ]
-        for spec in self.infer(specs):
+        return self.infer(specs), tuple(peeked)
+
+    def check(self, arrays: Sequence[Array]) -> None:
+        """Applies the shape rule, unless all that it reads has passed it before."""
+        self.function("shape rule")
+        key = tuple([array.shape for array in arrays])
+        peeked = self._peeked.get(key)
+        if peeked == () or (
+            peeked and _fingerprint(key, arrays, peeked) in self._passed
+        ):
+            return
+        outputs, peeked = self.infer_from(arrays)
+        for spec in outputs:
             if shapes.is_known(spec.shape):
                 require_fits(spec.dims, spec.dtype)
-        if not peeked and len(self._checked_shapes) < CACHE_SIZE:
-            self._checked_shapes.add(key)
-        return not peeked
+        if peeked:
+            self.reads_values = True
+        if all(_is_small(arrays[index]) for index in peeked):
+            if len(self._passed) >= CACHE_SIZE:
+                self._peeked, self._passed = {}, set()
+            self._passed.add(_fingerprint(key, arrays, peeked))
+            self._peeked[key] = peeked
 
     def compute(self, arrays: Sequence[Array], context: Context) -> Sequence[Array]:
         """Runs the kernel on inputs that `check` has accepted."""
@@ -200,6 +217,17 @@ def require_fits(shape: shapes.Dims, dtype: dtypes.DTypeLike) -> None:
             f"a result of shape {shapes.show(shape)} needs {needed / 2**30:.3g} GiB, "
             f"and this machine has {MEMORY / 2**30:.3g} GiB"
         )
+
+
+def _is_small(array: Array) -> bool:
+    """Whether a few bytes say all about `array`, as with axes, sizes and paddings."""
+    return array.size <= 2 * shapes.MAX_RANK and array.dtype.kind != "O"
+
+
+def _fingerprint(
+    key: Hashable, arrays: Sequence[Array], peeked: tuple[int, ...]
+) -> Hashable:
+    return key, peeked, *[arrays[index].tobytes() for index in peeked]
 
 
 def _dtypes_of(arg: Arg, attrs: Mapping[str, Any]) -> list[DType]:

@@ -88,23 +88,36 @@ def _run_eagerly(
     inputs: Sequence[Any],
     attrs: Mapping[str, Any] | None,
 ) -> Operation:
-    """Skips every check when numeric arrays like these have passed them before."""
-    arrays, shapes, key = [], [], []
+    """Skips the binding and the checks when arguments like these have passed them."""
+    arrays, key = [], []
+    shapes: list[Any] = []  # where a literal stands for itself until it is converted
     for given in inputs:
-        if type(given) is not np.ndarray:
-            if not isinstance(given, Operand) or given.op().graph is not None:
-                return _check_and_run(op_type, scope, inputs, attrs, None)
+        if type(given) is np.ndarray:
+            pass
+        elif isinstance(given, Operand) and given.op().graph is None:
             given = given.numpy()
+        elif (literal := binding.literal_key(given)) is not None:
+            arrays.append(given)
+            shapes.append(literal)
+            continue
+        else:
+            return _check_and_run(op_type, scope, inputs, attrs, None)
         arrays.append(given)
         shapes.append(given.shape)
         key.append(given.dtype)
     attrs_key = binding.attrs_key(attrs) if attrs else ()
     full_key = None if attrs_key is None else (attrs_key, *key, *shapes)
-    call = op_type.checked_calls.get(full_key)
-    if call is None:
+    checked = op_type.checked_calls.get(full_key)
+    if checked is None:
         # An object array's dtype does not say what it holds, so it cannot be a key.
         is_plain = all(each.kind in "biufcV" and each.isnative for each in key)
         return _check_and_run(op_type, scope, inputs, attrs, is_plain and full_key)
+    call, converted = checked
+    for position, array in converted:
+        arrays[position] = array.copy()  # since the result may alias it
+        shapes[position] = array.shape
+    if call.reads_values:
+        call.check(arrays)
     return EagerOperation(call, scope, call.compute(arrays, scope._context), shapes)
 
 
@@ -120,10 +133,15 @@ def _check_and_run(
         each.array if isinstance(each, TypedArray) else _prepare(scope, each).numpy()
         for each in tensors
     ]
-    if call.check(arrays) and key:
+    call.check(arrays)
+    if key and not call.inputs.has_lists:
         if len(op_type.checked_calls) >= CACHE_SIZE:
             op_type.checked_calls.clear()
-        op_type.checked_calls[key] = call
+        op_type.checked_calls[key] = call, [
+            (position, arrays[position].copy())
+            for position, given in enumerate(inputs)
+            if not isinstance(given, np.ndarray | Operand)
+        ]
     values = call.compute(arrays, scope._context)
     return EagerOperation(call, scope, values, [array.shape for array in arrays])
 

@@ -18,6 +18,7 @@ from opwright.runtime.signature import Signature
 
 if TYPE_CHECKING:
     from opwright.runtime.call import Call
+    from opwright.runtime.dtypes import Array
 
 _ROLES: tuple[Role, ...] = (
     "kernel",
@@ -53,7 +54,8 @@ class OpType:
             attr.item_kind == "func" for attr in signature.attrs.values()
         )
         self.calls: dict[Hashable, Call] = {}
-        self.checked_calls: dict[Hashable, Call] = {}
+        # Eager calls that passed their checks, with their literals by position.
+        self.checked_calls: dict[Hashable, tuple[Call, list[tuple[int, Array]]]] = {}
         _by_name.setdefault(self.name, weakref.WeakSet()).add(self)
 
     @cached_property

@@ -9,21 +9,23 @@ from opwright.runtime import dtypes, shapes
 from opwright.runtime.call import Call
 from opwright.runtime.context import Context, State
 from opwright.runtime.dtypes import Array
-from opwright.runtime.errors import InvalidArgumentError, OpError, UnimplementedError
+from opwright.runtime.errors import InvalidArgumentError, UnimplementedError
+from opwright.runtime.folding import fold
 from opwright.runtime.functions import Function, called_by
+from opwright.runtime.fusion import fuse
 from opwright.runtime.inference import producer
+from opwright.runtime.op_type import Implementation, OpType
 from opwright.runtime.operand import Output
 from opwright.runtime.operation import GraphOperation, Operation
+from opwright.runtime.steps import Node, Step
 
 
-class Step(NamedTuple):
-    """One node. Tensors live in numbered slots, and `frees` have had their last use."""
+class _Schedule(NamedTuple):
+    """What is left to do in each run, for as long as the `assumed` kernels stand."""
 
-    call: Call
-    context: Context
-    reads: list[int]
-    writes: list[int]
-    frees: list[int]
+    steps: list[tuple[Step, list[int]]]  # each with the slots that it is last to use
+    slots: list[Array | None]  # as a run starts: empty, but for the constants
+    assumed: dict[OpType, Implementation]
 
 
 class Plan:
@@ -36,42 +38,52 @@ class Plan:
         feeds: Sequence[Output[Any]],
         state: State,
     ) -> None:
-        slots = {feed: slot for slot, feed in enumerate(feeds)}
         operations = needed_operations(fetches, targets, feeds)
         require_kernels(operations)
         require_feeds(operations)
-        self._steps: list[Step] = []
+        slots = {feed: slot for slot, feed in enumerate(feeds)}
         self._slot_count = len(slots)
-        last_use: dict[int, Step] = {}
+        self._nodes: list[tuple[Call, Context, list[int], range]] = []
         for operation in operations:
             reads = [slots[x] for x in operation.inputs]
-            first = self._slot_count
-            self._slot_count += len(operation.outputs)
-            writes = list(range(first, self._slot_count))
+            writes = range(self._slot_count, self._slot_count + len(operation.outputs))
+            self._slot_count = writes.stop
             for output, slot in zip(operation.outputs, writes, strict=True):
                 slots.setdefault(output, slot)  # a feed wins over the computed value
             context = Context(state, operation.name, operation)
-            step = Step(operation._call, context, reads, writes, [])
-            self._steps.append(step)
-            last_use.update(dict.fromkeys((*reads, *writes), step))
+            self._nodes.append((operation._call, context, reads, writes))
         self._fetches = [slots[fetch] for fetch in fetches]
+        self._schedule = self._optimize()
+
+    def _optimize(self) -> _Schedule:
+        nodes = [Node(*each) for each in self._nodes]
+        assumed = {x.call.op_type: x.call.op_type.implementation for x in nodes}
+        nodes, constants = fold(nodes)
+        steps = fuse(nodes, constants, self._fetches)
+        last_use = {
+            slot: position
+            for position, step in enumerate(steps)
+            for slot in (*step.reads, *step.writes)
+        }
+        frees: list[list[int]] = [[] for _ in steps]
         for slot in last_use.keys() - self._fetches:
-            last_use[slot].frees.append(slot)
+            frees[last_use[slot]].append(slot)
+        used = {*last_use, *self._fetches}
+        slots = [
+            constants.get(x) if x in used else None for x in range(self._slot_count)
+        ]
+        return _Schedule(list(zip(steps, frees, strict=True)), slots, assumed)
 
     def run(self, feeds: Sequence[Array]) -> list[Array]:
         """The value of each fetch, given that of each feed."""
-        values: list[Any] = [*feeds, *[None] * (self._slot_count - len(feeds))]
-        for call, context, reads, writes, frees in self._steps:
-            try:
-                results = call.run([values[slot] for slot in reads], context)
-            except OpError as error:
-                place = f"node {context.node!r} ({call.op_type.name})"
-                if place in str(error):  # a function that calls itself
-                    raise
-                raise error.within(place) from error.__cause__
-            if writes:
-                values[writes[0] : writes[-1] + 1] = results
-            del results
+        for op_type, implementation in self._schedule.assumed.items():
+            if op_type.implementation is not implementation:  # a kernel was replaced
+                self._schedule = self._optimize()
+                break
+        steps, slots, _ = self._schedule
+        values: list[Any] = [*feeds, *slots[len(feeds) :]]
+        for step, frees in steps:
+            step.run(values)
             for slot in frees:
                 values[slot] = None
         return [values[slot] for slot in self._fetches]

@@ -65,7 +65,7 @@ def test_a_kernels_error_names_its_node(graph, ops, x):
 def test_intermediates_are_freed(graph, x):
     y, feed = x, np.ones(250_000, np.float32)
     for _ in range(50):
-        y = y + 1.0
+        y = ow.generated.Abs.create(ow.Scope(graph), y + 1.0)
     tracemalloc.start()
     result = ow.Session(graph).run(y, {x: feed})
     peak = tracemalloc.get_traced_memory()[1]

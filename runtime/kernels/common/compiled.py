@@ -5,8 +5,10 @@ layers are never started, since the default one aborts when two callers meet in 
 """
 
 import functools
+import itertools
 import os
 from collections.abc import Callable
+from contextvars import copy_context
 from typing import TYPE_CHECKING, Any, TypeVar, cast
 
 from opwright.runtime.dtypes import Array
@@ -71,15 +73,20 @@ def in_parallel(task: Callable[..., object], count: int, *arguments: Any) -> Non
     """
     parts = max(min(thread_count(), count), 1)
     bounds = [count * part // parts for part in range(parts + 1)]
-    others = [
-        _pool().submit(task, bounds[part], bounds[part + 1], *arguments)
-        for part in range(1, parts)
-    ]
+    first, *others = [(*each, *arguments) for each in itertools.pairwise(bounds)]
+    # The context holds NumPy's error state, which keeps a kernel from warning.
+    futures = [_pool().submit(copy_context().run, task, *each) for each in others]
     try:
-        task(0, bounds[1], *arguments)
+        task(*first)
+        for future, each in zip(futures, others, strict=True):
+            if future.cancel():  # no thread was free to start it
+                task(*each)
+            else:
+                future.result()
     finally:
-        for other in others:
-            other.result()
+        for future in futures:
+            if not future.cancel():
+                future.exception()  # nothing may still be writing after an error
 
 
 @functools.cache

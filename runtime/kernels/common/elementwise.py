@@ -16,6 +16,7 @@ import numpy as np
 from opwright.runtime import shapes
 from opwright.runtime.kernels.common import Array, Gradients, Operation, Ops, Tensor
 from opwright.runtime.kernels.common.precision import in_float32
+from opwright.runtime.kernels.common.splitting import by_element
 from opwright.runtime.kernels.common.symbolic import conjugate, unbroadcast
 from opwright.runtime.registry import kernel, no_gradient, register_gradient, shape_rule
 
@@ -46,6 +47,7 @@ def elementwise(
 
     `compute` is the kernel. A ufunc runs as it is; any other function gets 16-bit
     floats as float32, so that its result is rounded only once, unless `widens=False`.
+    Large inputs reach it in blocks, on several threads.
 
     Each input has a derivative: `fn(ops, *inputs, output)`, which gives the partial
     derivative of the output; a `Chain`; or None if no gradient flows to that input.
@@ -56,7 +58,7 @@ def elementwise(
     ops = (names,) if isinstance(names, str) else names
     shape_rule(*ops)(shapes.broadcast if broadcasts else shapes.same_shape)
     is_bare = not widens or isinstance(compute, np.ufunc)
-    kernel(*ops)(compute if is_bare else in_float32(compute))
+    kernel(*ops)(by_element(compute) if is_bare else in_float32(by_element(compute)))
     if derivatives:
         register_gradient(*ops)(partial(_gradients, derivatives, broadcasts))
     else:

@@ -9,6 +9,7 @@ from opwright.runtime import dtypes, shapes
 from opwright.runtime.errors import require
 from opwright.runtime.kernels.common import Array, Ops, Tensor
 from opwright.runtime.kernels.common.indices import require_in_range
+from opwright.runtime.kernels.common.splitting import in_blocks
 from opwright.runtime.kernels.common.symbolic import (
     cast_to,
     rank_of,
@@ -55,12 +56,29 @@ def gather(params: Array, indices: Array, axis: int, batch_dims: int = 0) -> Arr
     if 0 in shape:
         return np.empty(shape, params.dtype)
     require_in_range(indices, size)
+    if not batch and math.prod(before) == 1:
+        return _take_rows(params.reshape(size, *after), indices).reshape(shape)
     if not batch:
         return params.take(indices.reshape(-1), axis).reshape(shape)
     count = math.prod(before[:batch])
     starts = np.arange(0, math.prod(before) * size, size).reshape(count, -1, 1)
     rows = starts + indices.reshape(count, 1, -1)
-    return params.reshape(-1, math.prod(after)).take(rows, 0).reshape(shape)
+    return _take_rows(params.reshape(-1, math.prod(after)), rows).reshape(shape)
+
+
+def _take_rows(table: Array, indices: Array) -> Array:
+    """The rows at `indices`, which have been checked."""
+    rows = indices.reshape(-1)
+    if table.dtype.kind == "O" or not table.flags.c_contiguous:
+        return table.take(rows, 0)
+    output = np.empty((len(rows), *table.shape[1:]), table.dtype)
+    # Asked to check the indices, NumPy would write to a buffer first.
+    in_blocks(
+        lambda part: table.take(rows[part], 0, output[part], "clip"),
+        len(rows),
+        output.size,
+    )
+    return output
 
 
 def gather_gradient(

@@ -14,7 +14,9 @@ from opwright.runtime.registry import value_rule
 from opwright.runtime.shapes import Spec, Unknown
 
 
-def _cast(x: Array, *, SrcT: DType, DstT: DType, Truncate: bool) -> Array:
+def _cast(
+    x: Array, out: Array | None = None, *, SrcT: DType, DstT: DType, Truncate: bool
+) -> Array:
     if SrcT is DstT:
         return x
     kinds = x.dtype.kind + np.dtype(DstT).kind
@@ -27,7 +29,10 @@ def _cast(x: Array, *, SrcT: DType, DstT: DType, Truncate: bool) -> Array:
         x = x.real
     if Truncate and dtypes.is_inexact(SrcT) and dtypes.is_inexact(DstT):
         x = by_parts(partial(_truncated, kept_bits=dtypes.finfo(DstT).nmant), x)
-    return x.astype(DstT)
+    if out is None:
+        return x.astype(DstT)
+    np.copyto(out, x, "unsafe")
+    return out
 
 
 def _truncated(x: Array, kept_bits: int) -> Array:

@@ -44,8 +44,8 @@ def _activation(
     elementwise(f"{name}Grad", backprop, again, curvature, broadcasts=False)
 
 
-def _positive_part(x: Array) -> Any:
-    return x.clip(0, np.inf if x.dtype.kind == "f" else None)
+def _positive_part(x: Array, out: Array | None = None) -> Any:
+    return x.clip(0, np.inf if x.dtype.kind == "f" else None, out)
 
 
 def _negative_part(x: Array) -> Any:
@@ -79,7 +79,7 @@ _activation("Relu", "relu_grad", _positive_part, lambda grad, x: grad * (x > 0))
 _activation(
     "Relu6",
     "relu6_grad",
-    lambda x: x.clip(0, 6),
+    lambda x, out=None: x.clip(0, 6, out),
     lambda grad, x: grad * ((x > 0) & (x < 6)),
 )
 _activation(
