@@ -44,6 +44,8 @@ class _Reader(Preprocessor):
             return address if is_on_site and os.path.isfile(root / path) else ""
 
         self.page, self.headings = html.render("\n".join(lines), resolve)
+        if op := context.page.meta.get("op"):
+            self.page = html.with_one_search_entry(self.page, op)
         return []
 
 

@@ -36,6 +36,6 @@ def mathml(tex: str, is_display: bool) -> str:
         if element.text:
             element.text = re.sub(r"\\([_%&#$])", r"\1", html.unescape(element.text))
     formula.attrib.update(dir="ltr", alttext=tex)
-    kind = "display" if is_display else "inline"
+    kind = "formula-apart" if is_display else "formula"
     text = ElementTree.tostring(formula, "unicode", short_empty_elements=False)
-    return f'<span class="formula {kind}" dir="ltr" translate="no">{text}</span>'
+    return f'<span class="{kind}" dir="ltr" translate="no">{text}</span>'

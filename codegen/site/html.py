@@ -20,6 +20,7 @@ from pygments.lexer import Lexer
 from pygments.lexers import get_lexer_by_name
 from pygments.util import ClassNotFound
 
+from opwright.codegen.names import snake_case
 from opwright.codegen.prose.inline import DOLLAR_FORMULA
 from opwright.codegen.site import formulas
 
@@ -74,6 +75,19 @@ def render(text: str, resolve: Callable[[str], str]) -> tuple[str, list[Heading]
         link_rel=None,
     )
     return clean, headings
+
+
+def with_one_search_entry(page: str, op: str) -> str:
+    """Leaves just an op's name, summary and description to the search.
+
+    Otherwise each section is a result of its own, and one op fills the list.
+    """
+    top, heading, rest = page.partition("<h2")
+    top = top.replace("</h1>\n<p>", "</h1>\n<p data-search-exclude>", 1)  # the group
+    top = top.replace('"formula-apart"', '"formula-apart" data-search-exclude')
+    sections = (heading + rest).replace("<h2", "<h2 data-search-exclude")
+    words = f"<p hidden>{snake_case(op)}</p>"  # so that each word of the name finds it
+    return f"{top}{words}<section data-search-exclude>{sections}</section>"
 
 
 def relative_addresses(text: str) -> Iterator[tuple[str, bool]]:

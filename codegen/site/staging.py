@@ -130,7 +130,7 @@ class Stage:
         label = self._words["report" if op else "report_page"].replace("{op}", op)
         subject = quote(op or path.removesuffix(".md"), safe="")
         address = self._content.settings.report_url.replace("{op}", subject)
-        facts = {**facts, "report": {"label": label, "address": address}}
+        facts = {**facts, "op": op, "report": {"label": label, "address": address}}
         self._put(path, f"---\n{_yaml(facts)}\n---\n{text}".encode())
 
     def _put(self, path: str, data: bytes) -> None:

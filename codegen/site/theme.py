@@ -48,6 +48,7 @@ def configuration(
         "markdown_extensions": [f"{__package__}.extension:PageExtension"],
         "validation": False,  # `extension` leaves no link to a missing page
         "extra_css": ["assets/opwright.css"],
+        "extra_javascript": ["assets/search-words.js"],
         "extra": {
             "words": dict(words),
             "license": settings.license,

@@ -37,6 +37,9 @@ AROUND_A_PAGE = {
     "manual": "Manual",
     "dark": "Switch to dark mode",
     "light": "Switch to light mode",
+    "search": "Search",
+    "results": "Results: {count}",
+    "no_results": "No results",
     "not_found": "There is no page at this address.",
 }
 
