@@ -27,13 +27,7 @@ _BINARY: dict[str, Callable[[int, int], int]] = {
 
 def decide(tokens: Sequence[Token]) -> bool | None:
     """The truth of an expanded expression, or None if a name in it matters."""
-    if not tokens:
-        return None
-    statement = Statement(tokens, before="int _ = ")
-    declarator = statement.first("init_declarator")
-    if declarator is None or statement.fault():
-        return None
-    value = _value(declarator.child_by_field_name("value"), limits.NESTING)
+    value = _value(Statement(tokens, before="int _ = ").value(), limits.NESTING)
     return None if value is None else bool(value)
 
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import pairwise
@@ -45,6 +46,7 @@ _CODE: Final = (
     "SetReverseTypeFn",
 )
 _DECLARERS: Final = (DECLARER, "REGISTER_SYSTEM_OP")
+_METHODS: Final = (*_DECLARERS, *_ROLES, *_FLAGS, "Doc", "ControlOutput", "Deprecated")
 _OTHER_DECLARER = re.compile(
     r"(?!\w*(KERNEL|GRADIENT|XLA))\w*REGISTER(_\w+)?_OPS?(_\w+)?"
 )
@@ -64,7 +66,7 @@ def declarations_in(tokens: Sequence[Token]) -> Iterator[Declaration]:
     strings = Strings(tokens)
     for start, token in enumerate(tokens):
         if token.text in _DECLARERS:
-            yield _Chain(_statement(tokens, start), strings).declaration()
+            yield _Chain(*_outline(tokens, start), strings).declaration()
         elif _declares_unseen(tokens, start):
             message = (
                 f"{token.text} seems to declare an op, but its #define was not found; "
@@ -76,7 +78,7 @@ def declarations_in(tokens: Sequence[Token]) -> Iterator[Declaration]:
 
 def _declares_unseen(tokens: Sequence[Token], start: int) -> bool:
     name = tokens[start].text
-    if not name.isupper() or len(name) > limits.NAME_LENGTH or not name.isidentifier():
+    if not _may_be_macro(tokens[start]) or len(name) > limits.NAME_LENGTH:
         return False
     ahead = [token.text for token in tokens[start + 1 : start + 20]]
     if ahead[:1] != ["("] or (start and tokens[start - 1].text in (".", "(", ",")):
@@ -86,29 +88,36 @@ def _declares_unseen(tokens: Sequence[Token], start: int) -> bool:
     return is_chained or bool(_OTHER_DECLARER.fullmatch(name))
 
 
-def _statement(tokens: Sequence[Token], start: int) -> list[Token]:
-    """Up to the `;`, without the C++ functions, which need not even parse."""
-    kept: list[Token] = [tokens[start]]
-    depth, is_code = 0, False
+def _outline(
+    tokens: Sequence[Token], start: int
+) -> tuple[list[Token], dict[int, list[Token]]]:
+    """The tokens up to the `;` with empty brackets, and what follows each opening one.
+
+    Arguments are parsed apart: a shape function need not parse at all, and an unknown
+    macro in the docs should not cost the op.
+    """
+    outer: list[Token] = [tokens[start]]
+    inner: dict[int, list[Token]] = defaultdict(list)
+    depth = 0
     for position in range(start + 1, len(tokens)):
         token = tokens[position]
         if token.text in _DECLARERS or (depth == 0 and token.text in (";", *CLOSING)):
             break
-        if depth == 0:
-            is_code = kept[-1].text in _CODE
         depth -= token.text in CLOSING
-        if depth == 0 or not is_code:
-            kept.append(token)
+        (inner[len(outer) - 1] if depth else outer).append(token)
         depth += token.text in OPENING
-    return kept
+    return outer, inner
 
 
 class _Chain:
     """Reads the calls of one declaration, from the name on."""
 
-    def __init__(self, tokens: list[Token], strings: Strings) -> None:
+    def __init__(
+        self, tokens: list[Token], inner: dict[int, list[Token]], strings: Strings
+    ) -> None:
+        self._tokens = tokens
+        self._inner = inner
         self._start = tokens[0]
-        self._statement = Statement(tokens, before="auto _ = ")
         self._strings = strings
         self._op = OpDef()
         self._specs: list[Spec] = []
@@ -118,7 +127,8 @@ class _Chain:
 
     def declaration(self) -> Declaration:
         for name, arguments in self._calls():
-            self._read_call(name, arguments)
+            if name.text not in _CODE:
+                self._read_call(name, arguments)
         place, op = self._start.location, self._op
         if not self._errors:
             self._errors += add_specs(op, self._specs)
@@ -139,92 +149,83 @@ class _Chain:
             self._notes.append(Finding(place, Rule.CONDITIONAL, message, warning=True))
         return Declaration(place, op, self._notes)
 
-    def _calls(self) -> list[tuple[Node, list[Node] | None]]:
-        """Each name in the chain, with its arguments if it is called."""
-        statement = self._statement
-        declarator = statement.first("init_declarator")
-        node = declarator and declarator.child_by_field_name("value")
-        calls: list[tuple[Node, list[Node] | None]] = []
-        while node is not None and not statement.tree.has_error:
+    def _calls(self) -> list[tuple[Token, list[Token] | None]]:
+        """Each name in the chain, with the tokens of its arguments if it is called."""
+        chain = Statement(self._tokens, before="auto _ = ")
+        node = chain.value()
+        calls: list[tuple[Token, list[Token] | None]] = []
+        while node is not None:
             arguments = None
-            if listed := node.child_by_field_name("arguments"):
-                arguments, node = listed.named_children, node.children[0]
+            if brackets := node.child_by_field_name("arguments"):
+                arguments, node = (
+                    self._inner[chain.index_of(brackets)],
+                    node.children[0],
+                )
             if node.type == "identifier":
-                return [(node, arguments), *reversed(calls)]
+                return [(self._start, arguments), *reversed(calls)]
             if node.type != "field_expression":
                 break
-            calls.append((node.children[-1], arguments))
+            calls.append((chain.tokens_of(node.children[-1])[0], arguments))
             node = node.children[0]
-        self._errors.append(self._not_a_chain())
-        return []
-
-    def _not_a_chain(self) -> Finding:
-        tokens = self._statement.tokens_of(self._statement.tree)
-        for before, token in pairwise(tokens):
-            if (
-                before.text == ")"
-                and token.text.isupper()
-                and token.text.isidentifier()
-            ):
-                return Unresolved(token).finding
-        place = (self._statement.fault() or self._start).location
+        for before, token in pairwise(self._tokens):
+            if before.text == ")" and _may_be_macro(token):
+                self._errors.append(Unresolved(token).finding)
+                return []
         message = (
             'a declaration must be a chain such as REGISTER_OP("A").Input("x: T");'
         )
-        return Finding(place, Rule.BAD_CPP, message)
+        self._errors.append(Finding(self._start.location, Rule.BAD_CPP, message))
+        return []
 
-    def _read_call(self, name: Node, arguments: list[Node] | None) -> None:
-        method, token = text_of(name), self._statement.tokens_of(name)[0]
-        if method in _CODE:
-            return
+    def _read_call(self, name: Token, arguments: list[Token] | None) -> None:
         try:
-            self._require_certain(name, *(arguments or ()))
-            match method, arguments:
-                case _, [text] if method in _DECLARERS:
-                    self._op.name = self._text(text)
-                case _, [text] if method in _ROLES:
-                    place = self._statement.tokens_of(text)[0].location
-                    self._specs.append(Spec(_ROLES[method], self._text(text), place))
-                case _, [] if method in _FLAGS:
-                    setattr(self._op, _FLAGS[method], True)
-                case "Doc", [text]:
-                    self._docs = self._text(text)
-                case "ControlOutput", [text]:
-                    self._op.control_output.append(self._text(text))
-                case "Deprecated", [version, text]:
-                    self._op.deprecation.version = self._version(version)
-                    self._op.deprecation.explanation = self._text(text)
-                case _ if method in (
-                    *_DECLARERS,
-                    *_ROLES,
-                    *_FLAGS,
-                    "Doc",
-                    "Deprecated",
-                ):
-                    message = f"{method} has the wrong number of arguments"
-                    self._errors.append(Finding(token.location, Rule.BAD_CPP, message))
-                case _:
-                    raise Unresolved(token)
+            # The whole declaration may be under an open `#if`, but a part may not.
+            for token in (name, *(arguments or ())):
+                if set(token.conditions) - set(self._start.conditions):
+                    raise Unresolved(token, token.conditions[-1])
+            if arguments is None or name.text not in _METHODS:
+                raise Unresolved(name)
+            self._apply(name, arguments)
         except Unresolved as error:
-            if method != "Doc":
+            if name.text != "Doc":
                 self._errors.append(error.finding)
                 return
             message = f"{error.finding.message} ({self._op.name} is left without docs)"
             self._notes.append(replace(error.finding, message=message))
 
-    def _text(self, node: Node) -> str:
-        value = self._strings.value(node, self._statement, self._start.conditions)
-        return value.decode(errors="backslashreplace")
+    def _apply(self, name: Token, arguments: list[Token]) -> None:
+        call = Statement(arguments, before="auto _ = f(", after=")")
+        whole = call.value()
+        if whole is None and (macro := next(filter(_may_be_macro, arguments), None)):
+            raise Unresolved(macro)
 
-    def _version(self, node: Node) -> int:
-        version = syntax.integer_of(text_of(node))
-        if version is None or not 0 <= version < 2**31:
-            raise Unresolved(self._statement.tokens_of(node)[0])
-        return version
+        def text(node: Node) -> str:
+            value = self._strings.value(node, call, self._start.conditions)
+            return value.decode(errors="backslashreplace")
 
-    def _require_certain(self, *nodes: Node) -> None:
-        """The whole declaration may be under an open `#if`, but a part may not."""
-        for node in nodes:
-            for token in self._statement.tokens_of(node):
-                if set(token.conditions) - set(self._start.conditions):
-                    raise Unresolved(token, token.conditions[-1])
+        method, op = name.text, self._op
+        is_call = whole is not None and whole.children[0].type == "identifier"
+        match whole.children[-1].named_children if whole and is_call else None:
+            case [node] if method in _DECLARERS:
+                op.name = text(node)
+            case [node] if method in _ROLES:
+                spec = Spec(_ROLES[method], text(node), arguments[0].location)
+                self._specs.append(spec)
+            case [] if method in _FLAGS:
+                setattr(op, _FLAGS[method], True)
+            case [node] if method == "Doc":
+                self._docs = text(node)
+            case [node] if method == "ControlOutput":
+                op.control_output.append(text(node))
+            case [number, node] if method == "Deprecated":
+                version = syntax.integer_of(text_of(number))
+                if version is None or not 0 <= version < 2**31:
+                    raise Unresolved(arguments[0])
+                op.deprecation.version, op.deprecation.explanation = version, text(node)
+            case _:
+                message = f"these are not arguments that {method} takes"
+                self._errors.append(Finding(name.location, Rule.BAD_CPP, message))
+
+
+def _may_be_macro(token: Token) -> bool:
+    return token.text.isidentifier() and token.text.isupper()

@@ -102,9 +102,7 @@ class Strings:
                 if token.conditions != tokens[0].conditions:
                     raise Unresolved(token)
             statement = Statement(tokens, before="const char ")
-            declarator = statement.first("init_declarator")
-            node = declarator and declarator.child_by_field_name("value")
-            if node is None or statement.fault():
+            if (node := statement.value()) is None:
                 raise Unresolved(tokens[0])
             self._known[key] = self.value(node, statement, assumed, depth)
         return self._known[key]

@@ -5,7 +5,7 @@ from __future__ import annotations
 import bisect
 import itertools
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from functools import cache
 
 import tree_sitter_cpp
@@ -20,45 +20,35 @@ _SIMPLE_ESCAPES = dict(zip(b"abfnrtv", b"\a\b\f\n\r\t\v", strict=True))
 
 
 class Statement:
-    """The syntax of one statement's tokens. `root` is None if they are not one."""
+    """The syntax of tokens that, between `before` and `after`, declare one variable."""
 
-    def __init__(self, tokens: Sequence[Token], before: str = "") -> None:
+    def __init__(self, tokens: Sequence[Token], before: str, after: str = "") -> None:
         self._tokens = tokens
         texts = [token.text.encode(errors="replace") for token in tokens]
         lengths = (len(text) + 1 for text in texts)
         self._starts = list(itertools.accumulate(lengths, initial=len(before)))
-        self.tree = _parser().parse(before.encode() + b" ".join(texts) + b";").root_node
+        source = before.encode() + b" ".join(texts) + f"{after};".encode()
+        self._root = _parser().parse(source).root_node
+
+    def value(self) -> Node | None:
+        """What the variable is given, or None if this is not such a statement."""
+        if self._root.has_error or self._root.named_child_count != 1:
+            return None
+        declarator = self._root.children[0].child_by_field_name("declarator")
+        return declarator and declarator.child_by_field_name("value")
+
+    def index_of(self, node: Node) -> int:
+        """The position of the token with which `node` starts."""
+        return max(bisect.bisect_right(self._starts, node.start_byte) - 1, 0)
 
     def tokens_of(self, node: Node) -> Sequence[Token]:
-        """At least one token, even for a node that the parser made up."""
-        first = bisect.bisect_right(self._starts, node.start_byte) - 1
-        first = max(min(first, len(self._tokens) - 1), 0)
         end = bisect.bisect_left(self._starts, node.end_byte)
-        return self._tokens[first : max(end, first + 1)]
-
-    def first(self, *kinds: str) -> Node | None:
-        """The first node of one of these kinds."""
-        return next((node for node in walk(self.tree) if node.type in kinds), None)
-
-    def fault(self) -> Token | None:
-        """Where the tokens stop being C++, if they do."""
-        faults = (node for node in walk(self.tree) if node.is_error or node.is_missing)
-        if not self.tree.has_error:
-            return None
-        return self.tokens_of(next(faults, self.tree))[0]
+        return self._tokens[self.index_of(node) : end]
 
 
 @cache
 def _parser() -> Parser:
     return Parser(Language(tree_sitter_cpp.language()))
-
-
-def walk(root: Node) -> Iterator[Node]:
-    """Every node from `root` down, in the order written."""
-    waiting = [root]
-    while waiting:
-        yield (node := waiting.pop())
-        waiting += reversed(node.children)
 
 
 def text_of(node: Node | None) -> str:

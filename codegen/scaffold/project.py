@@ -102,7 +102,7 @@ def _project(folder: Path, name: object, package: str | None) -> Project:
         if is_package_name(file.parent.name)
     }
     if package is None:
-        package = next(iter(found)) if name and len(found) == 1 else wanted
+        package = next(iter(found)) if len(found) == 1 else wanted
     has_code = found or any(folder.glob("*.py"))
     is_flat = bool(name or found) and bool(has_code) and not (folder / "src").is_dir()
     code = found.get(package, PurePosixPath("" if is_flat else "src", package))

@@ -1,0 +1,140 @@
+import json
+import re
+import shutil
+
+import pytest
+
+from opwright.codegen.findings import Rule
+from tests.libraries.files import DEFINITION, KERNEL, ROOT, edit, python, write
+
+SIGNATURE = "x: NDArray[Any], *, factor: float"
+SPARE = 'attr { name: "spare" type: "int" default_value { i: 1 } description: "d" }'
+
+
+@pytest.fixture
+def check(project, opwright):
+    def run(*arguments):
+        status, out, _ = opwright("check", "--format", "json", *arguments)
+        findings = json.loads(out)
+        assert status == any(each["severity"] == "error" for each in findings)
+        return [f"{f['file']}:{f['line']}: {f['id']}: {f['message']}" for f in findings]
+
+    return run
+
+
+@pytest.mark.parametrize(
+    ("file", "old", "new", "expected"),
+    [
+        (DEFINITION, "DT_DOUBLE", "DT_DOUBEL", r"pbtxt:7: BAD_VALUE: .* DT_DOUBLE\?"),
+        (DEFINITION, "  summary:", "  # summary:", "pbtxt:2: MISSING_DOCS: .* summary"),
+        (DEFINITION, '"Numbers, of any shape."', '" "', "pbtxt:5: MISSING_DOCS: input"),
+        (DEFINITION, "  example:", f"{SPARE} example:", "UNUSED_ATTR: attr 'spare'"),
+        (DEFINITION, "4.5]", "5.5]", r"(?s)pbtxt:13: FAILED_EXAMPLE: .*5\.5.*4\.5"),
+        (DEFINITION, ">>> Sc", ">>>Sc", "FAILED_EXAMPLE: .* not valid doctest"),
+        (KERNEL, "factor * x * x", "1 / 0", "FAILED_EXAMPLE: .* division by zero"),
+        (KERNEL, '@ow.kernel("ScaledSquare")', "", "NO_KERNEL: .* mine.kernels.math"),
+        (KERNEL, 'rule("ScaledSquare', 'rule("ScaledSqare', r"py:9: KERNEL_W.*quare\?"),
+        (KERNEL, "factor: float", "facter: float", r"py:14: KERNEL_MISM.* factor\?"),
+        (KERNEL, SIGNATURE, "*, factor", r"MISMATCH: .* takes \(\) by position"),
+        (KERNEL, SIGNATURE, "x, y, *, factor", "MISMATCH: .* takes 'y'"),
+        (KERNEL, SIGNATURE, "factor, x=0", "takes 'factor' where it is given 'x'"),
+        (KERNEL, SIGNATURE, "x, factor, /", "takes 'factor' only by position"),
+        (KERNEL, "(x: ow.Spec)", "(x, context)", "MISMATCH: the shape rule"),
+        (KERNEL, "ops: Any, ", "", "MISMATCH: the gradient"),
+        (KERNEL, "import opwright as ow", "import absent", "py:5: BAD_KERNELS"),
+        (KERNEL, "import opwright as ow", "raise SystemExit", "py:5: BAD_KERNELS"),
+        (KERNEL, "return x\n", "return (x\n", "py:11: BAD_KERNELS: .*SyntaxError"),
+    ],
+)
+def test_one_fault_gives_one_finding(file, old, new, expected, check):
+    edit(file, old, new)
+    (finding,) = check()
+    assert re.search(expected, finding)
+
+
+@pytest.mark.parametrize(
+    "signature",
+    ["anything, factor", "x, *, factor, T, context", "*xs, **attrs", "x, factor, k=1"],
+)
+def test_every_way_to_take_the_arguments_is_accepted(signature, check):
+    edit(KERNEL, SIGNATURE, signature)
+    assert check("--ignore", "FAILED_EXAMPLE") == []
+
+
+def test_a_composite_needs_a_body_and_no_kernel(check):
+    edit(DEFINITION, "  example:", "composite: true example:")
+    missing, stray = check()
+    assert "NO_KERNEL: ScaledSquare has no body" in missing
+    assert "KERNEL_WITHOUT_OP: the kernel of ScaledSquare never runs" in stray
+
+
+@pytest.mark.parametrize(
+    ("importer", "line", "misplaced"),
+    [
+        (KERNEL, "", 3),
+        (KERNEL, "from . import other", 0),
+        (KERNEL, "from .other import scaled_square", 0),
+        (KERNEL.with_name("__init__.py"), "from . import other", 0),
+    ],
+)
+def test_a_kernel_must_be_where_its_wrapper_looks(importer, line, misplaced, check):
+    KERNEL.rename(KERNEL.with_name("other.py"))
+    write(importer, line)
+    assert ["MISPLACED_KERNEL" in each for each in check()] == [True] * misplaced
+
+
+def test_the_definitions_count_and_not_the_generated_files(check):
+    shutil.rmtree("src/mine/generated")
+    edit(DEFINITION, "factor", "gain")
+    edit(KERNEL, "factor", "gain")
+    edit(KERNEL, "import opwright as ow", "import opwright as ow; print('noise')")
+    assert check() == []
+
+
+def test_a_borrowed_kernel_counts(check):
+    write(
+        "opdefs/borrowed.pbtxt",
+        """op { name: "Neg" input_arg { name: "x" type_attr: "T" }
+        output_arg { name: "y" type_attr: "T" } attr { name: "T" type: "type" }
+        example: ">>> int(ops.math.abs(Neg(scope, 2)) + Neg(scope, 5))\\n-3" }""",
+    )
+    assert check("--ignore", "MISSING_DOCS") == []
+
+
+def test_ops_files_and_ignored_findings_narrow_the_check(check):
+    write("opdefs/bare.pbtxt", 'op { name: "Bare" }')
+    assert len(check()) == len(check("Bare")) == len(check("opdefs/bare.pbtxt")) == 2
+    assert check("ScaledSquare") == check("opdefs/math") == []
+    assert "did you mean Bare?" in check("bare")[0]
+    edit("pyproject.toml", "out =", 'ignore = ["NO_KERNEL:Bare"]\nout =')
+    assert check("--ignore", "MISSING_DOCS") == []
+    assert len(check("--ignore", "MISSING_DOCS:Other")) == 1
+
+
+def test_errors_in_one_op_do_not_hide_the_findings_of_another(check):
+    write("opdefs/bad.pbtxt", 'op { name: "bad" }\nop { name: "Bare" summary: "s" }')
+    assert [each.split(": ")[1] for each in check()] == ["BAD_NAME", "NO_KERNEL"]
+
+
+def test_files_from_elsewhere_are_checked_without_the_kernels(project, opwright):
+    write("../a.pbtxt", 'op { name: "A" summary: "s" attr { name: "T" type: "type" } }')
+    status, out, _ = opwright("check", "../a.pbtxt", "--ignore", "MISSING_DOCS")
+    assert status == 1 and "UNUSED_ATTR" in out
+    assert out.endswith("Checked 1 op, with no kernel package: 1 finding\n")
+
+
+def test_a_wrong_id_is_refused(check, opwright):
+    assert "NO_KERNEL?" in opwright("check", "--ignore", "NO_KERNAL").err
+    edit("pyproject.toml", "out =", 'ignore = ["NO_KERNAL"]\nout =')
+    assert "BAD_SETTING" in check()[0]
+
+
+def test_the_page_lists_exactly_the_ids():
+    page = (ROOT / "docs/findings.md").read_text(encoding="utf-8")
+    listed = re.findall(r"^\| `([A-Z_]+)` \|", page, re.MULTILINE)
+    assert sorted(listed) == sorted(Rule.__members__)
+
+
+@pytest.mark.slow
+def test_the_built_in_library_has_no_finding():
+    assert python("-m", "opwright", "check", cwd=ROOT).endswith(": 0 findings\n")

@@ -1,0 +1,149 @@
+import json
+import subprocess
+from pathlib import Path
+
+import pytest
+
+from opwright.codegen.findings import Location
+from opwright.codegen.printing import op_text
+from opwright.codegen.scaffold.op import op_from_specs
+from opwright.codegen.specs import Spec
+from tests.libraries.files import DEFINITION, edit, write
+
+BASE = (
+    "in x: T; in y: int32; out z: T; attr T: {float, double}; attr k: int >= 1 = 2; "
+    "attr mode: string; attr rank: int; attr f: float = nan; attr s: list(int) = []"
+)
+ROLES = {"in": "input", "out": "output", "attr": "attr"}
+
+
+def definition(specs=BASE, extra="", name="Blur"):
+    parts = (each.strip().split(" ", 1) for each in specs.split(";"))
+    op = op_from_specs(name, [Spec(ROLES[r], text, Location("")) for r, text in parts])
+    return op_text(op).removesuffix("}\n") + extra + "}\n"
+
+
+@pytest.fixture
+def diff(opwright):
+    def run(old, new, *options):
+        files = write("old.pbtxt", old), write("new.pbtxt", new)
+        status, out, _ = opwright("diff", *files, "--format=json", *options)
+        changes = json.loads(out)
+        assert status == any(each["verdict"] == "breaking" for each in changes)
+        return [f"{each['verdict']} {each['id']} {each['name']}" for each in changes]
+
+    return run
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "change", "reverse"),
+    [
+        ("; attr rank: int", "", "ATTR_REMOVED Blur.rank", "!REQUIRED_ATTR_ADDED"),
+        ("; attr k: int >= 1 = 2", "", "ATTR_REMOVED Blur.k", "ATTR_ADDED"),
+        ("rank: int", "rank: float", "ATTR_RETYPED Blur.rank", "!ATTR_RETYPED"),
+        ("float, double", "float", "ATTR_NARROWED Blur.T", "ATTR_WIDENED"),
+        ("mode: string", "mode: {'a'}", "ATTR_NARROWED Blur.mode", "ATTR_WIDENED"),
+        (">= 1", ">= 2", "MINIMUM_RAISED Blur.k", "ATTR_WIDENED"),
+        ("rank: int", "rank: int >= -5", "MINIMUM_RAISED Blur.rank", "ATTR_WIDENED"),
+        ("= 2", "= 3", "DEFAULT_CHANGED Blur.k", "!DEFAULT_CHANGED"),
+        ("= []", "= [0]", "DEFAULT_CHANGED Blur.s", "!DEFAULT_CHANGED"),
+        (" = 2", "", "DEFAULT_CHANGED Blur.k", "DEFAULT_ADDED"),
+        ("y: int32", "y: int64", "ARG_CHANGED Blur.y", "!ARG_CHANGED"),
+        ("z: T", "z: Ref(T)", "ARG_CHANGED Blur.z", "!ARG_CHANGED"),
+        ("in x: T; ", "", "ARG_CHANGED Blur.x", "!ARG_CHANGED"),
+        ("out z", "out w", "ARG_RENAMED Blur.w", "!ARG_RENAMED"),
+        (
+            "mode: string; attr rank: int",
+            "rank: int; attr mode: string",
+            "ATTRS_REORDERED Blur",
+            "!ATTRS_REORDERED",
+        ),
+    ],
+)
+def test_each_break_and_its_reverse(old, new, change, reverse, diff):
+    """A `!` marks a reverse that is a break too."""
+    before, after = definition(), definition(BASE.replace(old, new))
+    assert diff(before, after) == [f"breaking {change}"]
+    verdict = "breaking" if reverse.startswith("!") else "compatible"
+    assert [c.split()[:2] for c in diff(after, before)] == [
+        [verdict, reverse.strip("!")]
+    ]
+
+
+def test_swapped_inputs_are_a_break(diff):
+    swapped = BASE.replace("x: T; in y: int32", "y: int32; in x: T")
+    assert diff(definition(), definition(swapped)) == [
+        "breaking ARG_CHANGED Blur.x",
+        "breaking ARG_CHANGED Blur.y",
+    ]
+
+
+def test_what_is_no_part_of_a_signature_is_no_change(diff):
+    specs = BASE.replace("float, double", "double, float, double")
+    specs = "attr s: list(int) >= 0 = []; " + specs.rpartition(";")[0]
+    extra = 'summary: "s" endpoint: "a.b" deprecated { explanation: "e" }'
+    assert diff(definition(), definition(specs, extra)) == []
+
+
+def test_ops_come_go_and_change_their_kind(diff):
+    old = definition() + definition(name="Gone")
+    new = definition(extra="composite: true") + definition(name="New")
+    assert diff(old, new) == [
+        "breaking OP_KIND_CHANGED Blur",
+        "breaking OP_REMOVED Gone",
+        "compatible OP_ADDED New",
+    ]
+    assert diff(old, new, "--common") == diff(new, old, "--common") == []
+
+
+def test_a_break_is_accepted_by_its_op_or_its_member(diff, opwright):
+    old, new = definition(), definition(BASE.replace("2", "3").replace("t33", "t64"))
+    assert diff(old, new, "--accept", "Blur.k") == [
+        "breaking ARG_CHANGED Blur.y",
+        "accepted DEFAULT_CHANGED Blur.k",
+    ]
+    status, out, error = opwright(
+        "diff", "old.pbtxt", "new.pbtxt", "--accept=Blur", "--accept=Blr"
+    )
+    assert status == 0 and error == "warning: --accept Blr matches no break\n"
+    assert out.startswith(
+        "new.pbtxt:4:3: accepted: ARG_CHANGED: input 'y' of Blur is int64, "
+        "and was int32"
+    )
+    assert out.endswith("Compared 1 op: 2 accepted\n")
+
+
+def test_an_op_that_does_not_parse_is_not_taken_for_removed(opwright):
+    files = write("old.pbtxt", definition()), write("new.pbtxt", definition(extra="?"))
+    status, out, error = opwright("diff", *files)
+    assert (status, out) == (1, "") and "SYNTAX" in error
+    assert opwright("diff", "old.pbtxt").status == 2
+
+
+def commit():
+    identity = ["-c", "user.name=test", "-c", "user.email=test@example.com"]
+    for step in (["init", "-q"], ["add", "."], [*identity, "commit", "-qm", "All"]):
+        subprocess.run(["git", *step], check=True)
+
+
+def test_the_old_side_comes_from_git(project, opwright, monkeypatch):
+    assert "git: " in opwright("diff", "--against", "HEAD").err
+    gone = write("opdefs/ü ber/gone.pbtxt", definition(name="Gone"))
+    commit()
+    assert opwright("diff", "--against=HEAD")[:2] == (0, "Compared 2 ops: no changes\n")
+    gone.unlink()
+    edit(DEFINITION, "f: 1", "f: 2")
+    monkeypatch.chdir("src")
+    status, out, _ = opwright("diff", "--against", "HEAD")
+    assert status == 1 and out.endswith("2 breaking\n")
+    assert f"HEAD:{'..' / gone}:2:3: breaking: OP_REMOVED" in out
+    out = opwright("diff", "--against", "HEAD", ".." / DEFINITION).out
+    assert "has the default 2.0, and had 1.0\nCompared 1 op: 1 breaking" in out
+
+
+@pytest.mark.parametrize("ref", ["absent", "--output=file", ""])
+def test_a_bad_ref_is_reported(ref, project, opwright):
+    commit()
+    status, _, error = opwright("diff", f"--against={ref}")
+    assert status == 1 and "UNREADABLE: git: " in error
+    assert not Path("file").exists()

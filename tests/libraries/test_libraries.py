@@ -1,0 +1,180 @@
+"""How users' libraries behave beside the built-in one, and beside each other."""
+
+import importlib
+import inspect
+import sys
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+import opwright as ow
+from opwright import generated
+from opwright.testing import check_op
+from tests.libraries.files import DEFINITION, KERNEL, edit, write
+
+UNARY = """input_arg { name: "x" type_attr: "T" }
+output_arg { name: "y" type_attr: "T" } attr { name: "T" type: "type" }"""
+SCALE = f'op {{ name: "Scale" {UNARY} }}'
+
+
+@pytest.fixture
+def notebook():
+    return {"__name__": "__main__", "ow": ow, "SCALE": SCALE, "scope": ow.Scope()}
+
+
+@pytest.fixture
+def twins(opwright):
+    """Two installed libraries with a ScaledSquare each; the second one's is negated."""
+    for name in ("one", "two"):
+        opwright("init", name)
+        sys.path.insert(0, str(Path(name, "src").resolve()))
+        info = f"{name}/src/{name}-1.dist-info"
+        write(f"{info}/METADATA", f"Name: {name}\nVersion: 1\n")
+        write(
+            f"{info}/entry_points.txt", f"[opwright.libraries]\n{name}={name}.generated"
+        )
+    kernel = "two" / Path(str(KERNEL).replace("mine", "two"))
+    edit(kernel, "return factor", "return -factor")
+    edit(kernel, "[grad", "[-grad")
+    return lambda name: importlib.import_module(f"{name}.generated")
+
+
+def test_two_libraries_and_the_built_in_one_share_a_graph(twins, ops, graph):
+    x = ops.withName("x").array.placeholder(np.float32, shape=[])
+    first = twins("one").ScaledSquare(ops.scope, x, factor=10)
+    y = ops.withName("y").math.add(first, twins("two").ScaledSquare(ops.scope, x))
+    assert ow.Session(graph).run([y, *ow.gradients([y], [x])], {x: 2}) == [36, 36]
+    graph.save("both.pb")
+    assert ow.Session(ow.Graph.load("both.pb")).run("y:0", {"x:0": 2}) == 36
+
+
+def test_a_kernel_module_imported_first_does_not_reach_the_other_library(twins, scope):
+    assert float(twins("one").ScaledSquare(scope, 2.0)) == 4
+    importlib.import_module("two.kernels.math.scaled_square")
+    assert float(twins("one").ScaledSquare(scope, 2.0)) == 4
+    assert float(twins("two").ScaledSquare(scope, 2.0)) == -4
+
+
+def test_a_script_replaces_a_kernel_that_is_not_imported_yet(twins, notebook, scope):
+    one = twins("one")
+    exec('ow.kernel("ScaledSquare")(lambda x: x + 100)', notebook)
+    assert float(one.ScaledSquare(scope, 2.0)) == 102
+    assert float(twins("two").ScaledSquare(scope, 2.0)) == -4
+    with pytest.raises(ow.InvalidArgumentError, match=r"each have an op.*library="):
+        exec('ow.kernel("ScaledSquare")', notebook)
+
+
+def test_an_op_with_a_built_in_name_leaves_the_built_in_op_alone(scope):
+    mine = ow.load_ops(f'op {{ name: "Neg" {UNARY} }}')
+    assert int(mine.Neg(scope, 2)) == -2
+    ow.kernel("Neg")(lambda x: x * 10)
+    assert (int(mine.Neg(scope, 2)), int(generated.Neg(scope, 2))) == (20, -2)
+    assert int(-scope.constant(2)) == -2
+
+
+def test_a_borrowed_gradient_gets_built_in_ops_and_the_attrs_it_reads():
+    """This MatMul lacks the transpose attrs, and takes the method that they use."""
+    old = ow.load_ops("""op {
+      name: "MatMul" endpoint: "math.mat_mul"
+      input_arg { name: "a" type_attr: "T" } input_arg { name: "b" type_attr: "T" }
+      output_arg { name: "product" type_attr: "T" } attr { name: "T" type: "type" }
+    }""")
+    a, b = np.arange(6.0).reshape(2, 3), np.arange(12.0).reshape(3, 4)
+    np.testing.assert_allclose(check_op(old.MatMul, a, b)[0], a @ b)
+
+
+def test_nothing_is_borrowed_if_the_signatures_differ(scope, graph):
+    mine = ow.load_ops(f'op {{ name: "Neg" {UNARY} attr {{ name: "k" type: "int" }} }}')
+    assert mine.Neg(ow.Scope(graph), 2, 1).op().type == "Neg"
+    with pytest.raises(ow.UnimplementedError, match=r'@ow.kernel\("Neg"\)'):
+        mine.Neg(scope, 2, 1)
+
+
+def test_a_cell_run_again_replaces_the_kernel_everywhere(notebook, graph, ops):
+    exec("lib = ow.load_ops(SCALE)", notebook)
+    wrapper, session = notebook["lib"].Scale, ow.Session(graph)
+    x = ops.array.placeholder(np.int32)
+    fetches = [wrapper(ops.scope, x), wrapper(ops.scope, 1) + 0]
+    for factor in (2, 3):
+        exec(f'@ow.kernel("Scale")\ndef scale(x): return x * {factor}', notebook)
+        for _ in range(3):  # a repeated call takes a faster path
+            assert int(wrapper(notebook["scope"], np.int32(1))) == factor
+            assert session.run(fetches, {x: 1}) == [factor, factor]
+
+
+def test_a_notebook_can_be_run_twice(notebook):
+    for factor in (2, 3):
+        exec("_ = lib = ow.load_ops(SCALE)", notebook)
+        exec(f'_{factor} = lib; ow.kernel("Scale")(lambda x: x * {factor})', notebook)
+        assert eval("int(lib.Scale(scope, 1))", notebook) == factor
+    assert eval("int(_2.Scale(scope, 1))", notebook) == 2
+
+
+def test_two_loaded_libraries_in_use_must_be_told_apart(scope):
+    first, second = ow.load_ops(SCALE), ow.load_ops(SCALE)
+    with pytest.raises(ow.InvalidArgumentError, match="library="):
+        ow.kernel("Scale")
+    ow.kernel("Scale", library=first)(lambda x: x * 2)
+    ow.kernel("Scale", library=second)(lambda x: x * 3)
+    assert (int(first.Scale(scope, 1)), int(second.Scale(scope, 1))) == (2, 3)
+
+
+def test_a_typo_in_a_kernels_op_is_an_error(notebook):
+    with pytest.raises(ow.InvalidArgumentError, match="did you mean 'Scale'"):
+        exec('ow.load_ops(SCALE); ow.kernel("Scael")', notebook)
+
+
+def test_a_composite_uses_its_library_and_the_built_in_ops(graph):
+    lib = ow.load_ops(f'{SCALE} op {{ name: "Twice" {UNARY} composite: true }}')
+    ow.kernel("Scale")(lambda x: 2 * x)
+    ow.register_gradient("Scale")(lambda ops, op, grad: ops.scale(grad))
+    ow.composite("Twice")(lambda ops, x: ops.withName("last").math.sin(ops.scale(x)))
+    np.testing.assert_allclose(check_op(lib.Twice, np.float64(0.5))[0], np.sin(1))
+    assert lib.Twice(ow.Scope(graph), 1.0).op().name == "Twice/last"
+
+
+@pytest.mark.slow
+def test_a_compiled_function_is_a_kernel():
+    import numba
+
+    lib = ow.load_ops(f'op {{ name: "Add1" {UNARY} attr {{ name: "k" type: "int" }} }}')
+    ow.kernel("Add1")(numba.njit(lambda x, k: x + k))
+    assert check_op(lib.Add1, np.arange(2.0), k=3)[0].tolist() == [3, 4]
+
+
+def test_loaded_wrappers_are_those_that_generate_writes(project):
+    sys.path.insert(0, "src")
+    lib = ow.load_ops(Path("opdefs"), kernels="mine.kernels")
+    assert float(lib.Ops(ow.Scope()).math.scaled_square(3.0)) == 9
+    written = Path("src/mine/generated/math/scaled_square.py").read_text()
+    assert inspect.getsource(lib.ScaledSquare) in written
+
+
+@pytest.mark.parametrize(
+    "given",
+    [
+        str(DEFINITION),
+        DEFINITION,
+        lambda text: "\ufeff" + text.replace("\n", "\r\n"),
+        lambda text: "\n    " + text.replace("\n", "\n    "),
+    ],
+    ids=["str", "path", "windows", "indented"],
+)
+def test_text_and_paths_load_alike(given, project):
+    text = DEFINITION.read_text()
+    lib = ow.load_ops(given(text) if callable(given) else given)
+    assert lib.ScaledSquare.__doc__ == ow.load_ops(text).ScaledSquare.__doc__
+
+
+@pytest.mark.parametrize(
+    ("given", "message"),
+    [
+        ("absent.pbtxt", "absent.pbtxt: UNREADABLE"),
+        ('op { name: "a" }\nop { nme: "B" }', "(?s)<text>:1:6: BAD_NAME.*<text>:2:6"),
+        (b"op {}", "takes text or a path"),
+    ],
+)
+def test_bad_definitions_raise_with_every_finding(given, message):
+    with pytest.raises(ow.InvalidArgumentError, match=message):
+        ow.load_ops(given)

@@ -1,0 +1,68 @@
+import queue
+import signal
+import subprocess
+import sys
+import threading
+from pathlib import Path
+
+import pytest
+
+from tests.libraries.files import DEFINITION, KERNEL, edit, environment, snapshot, write
+
+OUT = Path("src/mine/generated")
+
+
+@pytest.fixture
+def wait_for(project):
+    """Starts watching; gives a function that reads output up to some text."""
+    process = subprocess.Popen(
+        [sys.executable, "-m", "opwright", "generate", "--watch"],
+        env=environment(),
+        stdout=subprocess.PIPE,
+        stderr=subprocess.STDOUT,
+        text=True,
+        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.default_int_handler),
+    )
+    lines, seen = queue.Queue(), []
+    threading.Thread(target=lambda: [*map(lines.put, process.stdout)]).start()
+
+    def read(text):
+        seen.append(lines.get(timeout=60))
+        while text not in seen[-1]:
+            seen.append(lines.get(timeout=60))
+
+    try:
+        yield read
+        process.send_signal(signal.SIGINT)
+        assert process.wait(timeout=60) == 0
+        assert "Traceback" not in "".join([*seen, *lines.queue])
+    finally:
+        process.kill()
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="it is stopped by SIGINT")
+def test_it_follows_saves_and_outlives_bad_ones(wait_for):
+    wait_for("Generated 1 op")
+    before = snapshot(OUT)
+    edit(DEFINITION, "DT_FLOAT", "DT_FLAOT")
+    wait_for("did you mean DT_FLOAT?")
+    assert snapshot(OUT) == before
+
+    # As editors save: into another file, which is then renamed.
+    text = DEFINITION.read_text().replace("DT_FLAOT", "DT_HALF")
+    write("opdefs/math/.draft", text).replace(DEFINITION)
+    wait_for("Generated 1 op")
+    assert "float16" in (OUT / "math/scaled_square.py").read_text()
+
+    write("opdefs/new/folder/more.pbtxt", 'op { name: "More" }')
+    wait_for("Generated 2 ops")
+    edit("pyproject.toml", "out =", "coverage = 1\nout =")
+    wait_for("BAD_SETTING")
+    edit("pyproject.toml", "coverage = 1", "coverage = true")
+    wait_for("Generated 2 ops")
+    edit(KERNEL, "import opwright as ow", "import absent")
+    wait_for("BAD_KERNELS")
+
+
+def test_it_cannot_be_combined_with_check(project, opwright):
+    assert opwright("generate", "--watch", "--check").status == 2
