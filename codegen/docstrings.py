@@ -12,6 +12,8 @@ from opwright.codegen.reference import AttrEntry, Reference, TensorEntry
 
 _WIDTH = 76  # what is left of 88 columns in an entry of a class's docstring
 _PROMPT = re.compile(r"^[ \t]*>>> +[^#\s].*$", re.MULTILINE)
+# Among escapes, quotes or another script, a line break might change the sense.
+_PLAIN_LINE = re.compile(r'(?!.*(  |>>>|[\\"]))[ -~]{1,2000}')
 _KINDS = {"type": "dtype", "func": "function"}
 
 
@@ -49,7 +51,8 @@ def docstring_of(docs: Reference) -> Docstring:
         ),
         outputs=tuple(_item(each, _tensor_facts(each)) for each in docs.outputs),
         raises=tuple(
-            Item(each.error, inert(each.when.strip())) for each in docs.raises
+            Item(each.error, inert(wrapped(each.when.strip(), each.error)))
+            for each in docs.raises
         ),
         examples=tuple("\n\n".join(p.text for p in each) for each in docs.examples),
     )
@@ -77,17 +80,27 @@ def _notice(docs: Reference) -> str:
     return f"`{docs.superseded_by}` supersedes this op." if docs.superseded_by else ""
 
 
-def _item(entry: TensorEntry | AttrEntry, facts: str) -> Item:
-    # Without a description, the facts start on the line of the name.
-    lead = "" if entry.description else " " * max(len(entry.name) - 2, 0)
-    wrapped = textwrap.fill(
-        facts,
+def wrapped(prose: str, name: str = "") -> str:
+    """One long line of plain words as several, the first of which follows `name`."""
+    return _fill(prose, name) if _PLAIN_LINE.fullmatch(prose) else prose
+
+
+def _fill(text: str, name: str) -> str:
+    lead = " " * max(len(name) - 2, 0)
+    return textwrap.fill(
+        text,
         _WIDTH,
         initial_indent=lead,
         break_long_words=False,
         break_on_hyphens=False,
-    )
-    return Item(entry.name, inert(f"{entry.description}\n{wrapped}".strip()))
+    ).lstrip()
+
+
+def _item(entry: TensorEntry | AttrEntry, facts: str) -> Item:
+    described = wrapped(entry.description, entry.name)
+    # Without a description, the facts start on the line of the name.
+    stated = _fill(facts, "" if described else entry.name)
+    return Item(entry.name, inert(f"{described}\n{stated}".strip()))
 
 
 def _tensor_facts(entry: TensorEntry) -> str:

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from opwright.codegen import interface
 from opwright.codegen.annotations import Annotations, abbreviate
 from opwright.codegen.definitions import Arg, Attr, Definition
-from opwright.codegen.docstrings import Docstring, docstring_of, inert
+from opwright.codegen.docstrings import Docstring, docstring_of, inert, wrapped
 from opwright.codegen.formatting import Brackets, Code
 from opwright.codegen.interface import Interface
 from opwright.codegen.literals import literal, tuple_of
@@ -116,7 +116,7 @@ def _passed_on(op: Definition, parameters: dict[str, Arg | Attr]) -> list[Code]:
 
 def _property(name: str, arg: Arg, element: str, names: Namespace) -> Property:
     annotation = f"{names['ow']}.Output[{element}]"
-    doc = inert(arg.description.strip())
+    doc = inert(wrapped(arg.description.strip()))
     if arg.is_list:
         return Property(name, f"{names['list']}[{annotation}]", "_output_list", doc)
     return Property(name, annotation, "_output", doc)

@@ -25,11 +25,13 @@ class BatchToSpace(support.SingleOutputOp[support.D]):
             An int, at least 2.
 
     Outputs:
-        output: One image for every `block_size**2` of `input`, `block_size` times as high and wide, less the crops.
+        output: One image for every `block_size**2` of `input`, `block_size` times as
+            high and wide, less the crops.
             A tensor with the dtype of `input`.
 
     Raises:
-        InvalidArgumentError: `input` does not have rank 4, or its batch size is not a multiple of `block_size**2`.
+        InvalidArgumentError: `input` does not have rank 4, or its batch size is not a
+            multiple of `block_size**2`.
         InvalidArgumentError: The crops are negative, or remove more than there is.
 
     Examples:
@@ -72,7 +74,9 @@ class BatchToSpace(support.SingleOutputOp[support.D]):
 
     @property
     def output(self) -> ow.Output[support.D]:
-        """One image for every `block_size**2` of `input`, `block_size` times as high and wide, less the crops."""
+        """One image for every `block_size**2` of `input`, `block_size` times as high
+        and wide, less the crops.
+        """
         return self._output(0)
 
     if TYPE_CHECKING:

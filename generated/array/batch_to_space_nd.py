@@ -24,18 +24,22 @@ class BatchToSpaceND(support.SingleOutputOp[support.D]):
     Args:
         input: A batch axis, then `M` spatial axes, then any others.
             A tensor of any dtype.
-        block_shape: The size of a block along each spatial axis, as a vector of length `M`.
+        block_shape: The size of a block along each spatial axis, as a vector of length
+            `M`.
             A tensor of int32 or int64.
         crops: How much to cut off `[before, after]` each spatial axis.
             A tensor of int32 or int64.
 
     Outputs:
-        output: A batch that is smaller by the number of elements in a block, with each spatial size multiplied by that of the block, less the crops.
+        output: A batch that is smaller by the number of elements in a block, with each
+            spatial size multiplied by that of the block, less the crops.
             A tensor with the dtype of `input`.
 
     Raises:
-        InvalidArgumentError: The batch size is not a multiple of the number of elements in a block.
-        InvalidArgumentError: A block size is below 1, or the crops are negative or remove more than there is.
+        InvalidArgumentError: The batch size is not a multiple of the number of elements
+            in a block.
+        InvalidArgumentError: A block size is below 1, or the crops are negative or
+            remove more than there is.
 
     Examples:
         >>> BatchToSpaceND.create(scope, [[1, 3, 5], [2, 4, 0]], [2], [[0, 1]]).numpy()
@@ -76,7 +80,9 @@ class BatchToSpaceND(support.SingleOutputOp[support.D]):
 
     @property
     def output(self) -> ow.Output[support.D]:
-        """A batch that is smaller by the number of elements in a block, with each spatial size multiplied by that of the block, less the crops."""
+        """A batch that is smaller by the number of elements in a block, with each
+        spatial size multiplied by that of the block, less the crops.
+        """
         return self._output(0)
 
     if TYPE_CHECKING:

@@ -51,7 +51,8 @@ class Bitcast(support.SingleOutputOp[support.D]):
             A tensor with the dtype of `type`.
 
     Raises:
-        InvalidArgumentError: `type` is wider than `input`'s dtype, and the last axis of `input` does not hold exactly one element of it.
+        InvalidArgumentError: `type` is wider than `input`'s dtype, and the last axis of
+            `input` does not hold exactly one element of it.
 
     Examples:
         >>> hex(int(Bitcast.create(scope, np.float32(1), np.uint32)))

@@ -30,7 +30,8 @@ class BroadcastTo(support.SingleOutputOp[support.D]):
             A tensor with the dtype of `input`.
 
     Raises:
-        InvalidArgumentError: A size of `input` is neither 1 nor the matching size of `shape`.
+        InvalidArgumentError: A size of `input` is neither 1 nor the matching size of
+            `shape`.
         InvalidArgumentError: `shape` is too short, or holds a negative size.
 
     Examples:

@@ -16,7 +16,8 @@ class Concat(support.SingleOutputOp[support.D]):
     `ConcatV2` supersedes this op.
 
     Args:
-        concat_dim: The axis to join along, as a scalar. A negative one counts from the back.
+        concat_dim: The axis to join along, as a scalar. A negative one counts from the
+            back.
             A tensor of int32.
         values: Tensors of one rank, 1 or more, whose sizes differ only along that axis.
             A list of tensors of one dtype, all of any dtype.
@@ -26,7 +27,8 @@ class Concat(support.SingleOutputOp[support.D]):
             A tensor with the dtype of `values`.
 
     Raises:
-        InvalidArgumentError: The tensors are scalars, or differ in rank or in the size of another axis.
+        InvalidArgumentError: The tensors are scalars, or differ in rank or in the size
+            of another axis.
         InvalidArgumentError: The axis is out of range.
 
     Examples:

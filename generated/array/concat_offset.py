@@ -34,7 +34,8 @@ class ConcatOffset(support.ListOutputOp[support.D]):
             A list of tensors with the dtype of `shape`.
 
     Raises:
-        InvalidArgumentError: The shapes differ in length, or in a size other than that of `concat_dim`.
+        InvalidArgumentError: The shapes differ in length, or in a size other than that
+            of `concat_dim`.
         InvalidArgumentError: `concat_dim` is out of range.
 
     Examples:

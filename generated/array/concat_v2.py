@@ -19,7 +19,8 @@ class ConcatV2(support.SingleOutputOp[support.D]):
     Pack joins them along a new axis instead, and SplitV takes the result apart again.
 
     Args:
-        values: Tensors of one rank, 1 or more, whose sizes differ only along `axis`. Some may be empty.
+        values: Tensors of one rank, 1 or more, whose sizes differ only along `axis`.
+            Some may be empty.
             A list of tensors of one dtype, all of any dtype.
         axis: The axis to join along, as a scalar. A negative one counts from the back.
             A tensor of int32 or int64.
@@ -29,7 +30,8 @@ class ConcatV2(support.SingleOutputOp[support.D]):
             A tensor with the dtype of `values`.
 
     Raises:
-        InvalidArgumentError: The tensors are scalars, or differ in rank or in the size of another axis.
+        InvalidArgumentError: The tensors are scalars, or differ in rank or in the size
+            of another axis.
         InvalidArgumentError: The axis is out of range.
 
     Examples:

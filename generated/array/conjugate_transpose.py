@@ -30,7 +30,8 @@ class ConjugateTranspose(support.SingleOutputOp[support.D]):
             A tensor with the dtype of `x`.
 
     Raises:
-        InvalidArgumentError: `perm` leaves an axis out, names one twice, or names one that `x` lacks.
+        InvalidArgumentError: `perm` leaves an axis out, names one twice, or names one
+            that `x` lacks.
 
     Examples:
         >>> ConjugateTranspose.create(scope, [[1 + 2j, 3 - 4j]], [1, 0]).numpy()

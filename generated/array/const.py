@@ -30,7 +30,8 @@ class Const(support.SingleOutputOp[support.D]):
             A tensor with the dtype of `dtype`.
 
     Raises:
-        InvalidArgumentError: `value` is an array of another dtype, or does not fit in `dtype`.
+        InvalidArgumentError: `value` is an array of another dtype, or does not fit in
+            `dtype`.
 
     Examples:
         >>> Const.create(scope, [1, 2], np.float32).numpy()

@@ -24,16 +24,19 @@ class DepthToSpace(support.SingleOutputOp[support.D]):
             A tensor of any dtype.
         block_size: The side of a block.
             An int, at least 2.
-        data_format: The order of the axes. `NCHW_VECT_C` has five: the channels come in groups of 4, which lie along the last.
+        data_format: The order of the axes. `NCHW_VECT_C` has five: the channels come in
+            groups of 4, which lie along the last.
             A string: "NHWC", "NCHW" or "NCHW_VECT_C". Default: "NHWC".
 
     Outputs:
-        output: Images `block_size` times as high and wide, with the channels divided by `block_size**2`.
+        output: Images `block_size` times as high and wide, with the channels divided by
+            `block_size**2`.
             A tensor with the dtype of `input`.
 
     Raises:
         InvalidArgumentError: `input` has the wrong rank for `data_format`.
-        InvalidArgumentError: The number of channels is not a multiple of `block_size**2`.
+        InvalidArgumentError: The number of channels is not a multiple of
+            `block_size**2`.
 
     Examples:
         >>> DepthToSpace.create(scope, [[[[1, 2, 3, 4]]]], 2).numpy()[0, :, :, 0]
@@ -77,7 +80,9 @@ class DepthToSpace(support.SingleOutputOp[support.D]):
 
     @property
     def output(self) -> ow.Output[support.D]:
-        """Images `block_size` times as high and wide, with the channels divided by `block_size**2`."""
+        """Images `block_size` times as high and wide, with the channels divided by
+        `block_size**2`.
+        """
         return self._output(0)
 
     if TYPE_CHECKING:

@@ -33,7 +33,8 @@ class DynamicPartition(support.ListOutputOp[support.D]):
 
     Raises:
         InvalidArgumentError: A label is outside `[0, num_partitions)`.
-        InvalidArgumentError: The shape of `data` does not start with that of `partitions`.
+        InvalidArgumentError: The shape of `data` does not start with that of
+            `partitions`.
 
     Examples:
         >>> odd, even = DynamicPartition.create(scope, [1, 2, 4, 7, 8], [0, 1, 1, 0, 1], 2)

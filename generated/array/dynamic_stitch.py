@@ -20,7 +20,8 @@ class DynamicStitch(support.SingleOutputOp[support.D]):
     Args:
         indices: For each tensor of `data`, the row that each of its slices goes to.
             A list of tensors of int32.
-        data: The slices. The shape of `data[k]` is that of `indices[k]`, then that of a row, which is the same for all.
+        data: The slices. The shape of `data[k]` is that of `indices[k]`, then that of a
+            row, which is the same for all.
             A list of tensors of one dtype, all of any dtype.
 
     Outputs:
@@ -29,7 +30,8 @@ class DynamicStitch(support.SingleOutputOp[support.D]):
 
     Raises:
         InvalidArgumentError: A row number is negative.
-        InvalidArgumentError: A tensor of `data` does not fit its `indices`, or its slices differ in shape from the others.
+        InvalidArgumentError: A tensor of `data` does not fit its `indices`, or its
+            slices differ in shape from the others.
 
     Examples:
         >>> DynamicStitch.create(scope, [[0, 3], [1, 2, 4]], [[1, 7], [2, 4, 8]]).numpy()

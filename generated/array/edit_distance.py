@@ -39,11 +39,13 @@ class EditDistance(support.SingleOutputOp[np.float32]):
             A bool. Default: True.
 
     Outputs:
-        output: A distance for each pair. Along each axis but the last, its size is the larger of the two sides'.
+        output: A distance for each pair. Along each axis but the last, its size is the
+            larger of the two sides'.
             A tensor of float32.
 
     Raises:
-        InvalidArgumentError: The ranks differ or are below 2, or a side does not have one value for each row of its indices.
+        InvalidArgumentError: The ranks differ or are below 2, or a side does not have
+            one value for each row of its indices.
         InvalidArgumentError: An index names a sequence outside the result.
 
     Examples:
@@ -102,7 +104,9 @@ class EditDistance(support.SingleOutputOp[np.float32]):
 
     @property
     def output(self) -> ow.Output[np.float32]:
-        """A distance for each pair. Along each axis but the last, its size is the larger of the two sides'."""
+        """A distance for each pair. Along each axis but the last, its size is the
+        larger of the two sides'.
+        """
         return self._output(0)
 
     if TYPE_CHECKING:

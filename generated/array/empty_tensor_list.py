@@ -19,7 +19,8 @@ class EmptyTensorList(support.SingleOutputOp[ow.variant]):
     each op that edits one gives a new list. No gradient flows through a list.
 
     Args:
-        element_shape: The shape of an item, with -1 for a free size; the scalar -1 if the rank is free too.
+        element_shape: The shape of an item, with -1 for a free size; the scalar -1 if
+            the rank is free too.
             A tensor of int32 or int64.
         max_num_elements: The most items that the list may get, or -1 for no limit.
             A tensor of int32.

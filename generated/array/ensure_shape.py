@@ -28,7 +28,8 @@ class EnsureShape(support.SingleOutputOp[support.D]):
             A tensor with the dtype of `input`.
 
     Raises:
-        InvalidArgumentError: `input` has another rank, or a size that differs from `shape`.
+        InvalidArgumentError: `input` has another rank, or a size that differs from
+            `shape`.
 
     Examples:
         >>> graph_scope = ow.Scope(ow.Graph())

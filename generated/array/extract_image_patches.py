@@ -37,19 +37,24 @@ class ExtractImagePatches(support.SingleOutputOp[support.D]):
             A list of ints, at least 4 long.
         strides: The steps between windows, as `[1, down, across, 1]`.
             A list of ints, at least 4 long.
-        rates: The distances between the pixels that a window reads, as `[1, down, across, 1]`.
+        rates: The distances between the pixels that a window reads, as `[1, down,
+            across, 1]`.
             A list of ints, at least 4 long.
-        padding: `SAME` pads so that an axis has `ceil(size / stride)` windows; `VALID` keeps only the windows that fit.
+        padding: `SAME` pads so that an axis has `ceil(size / stride)` windows; `VALID`
+            keeps only the windows that fit.
             A string: "SAME" or "VALID".
 
     Outputs:
-        patches: A tensor shaped `[batch, rows, columns, size]`, where `size` is the elements in a window times the channels.
+        patches: A tensor shaped `[batch, rows, columns, size]`, where `size` is the
+            elements in a window times the channels.
             A tensor with the dtype of `images`.
 
     Raises:
         InvalidArgumentError: `images` is not of rank 4.
-        InvalidArgumentError: `ksizes`, `strides` or `rates` is not four positive numbers that start and end with 1.
-        InvalidArgumentError: A window exceeds the padded input by two strides or more. A nearer miss gives an empty result.
+        InvalidArgumentError: `ksizes`, `strides` or `rates` is not four positive
+            numbers that start and end with 1.
+        InvalidArgumentError: A window exceeds the padded input by two strides or more.
+            A nearer miss gives an empty result.
 
     Examples:
         >>> image = np.int32([[1, 2, 3, 4], [5, 6, 7, 8]]).reshape(1, 2, 4, 1)
@@ -97,7 +102,9 @@ class ExtractImagePatches(support.SingleOutputOp[support.D]):
 
     @property
     def patches(self) -> ow.Output[support.D]:
-        """A tensor shaped `[batch, rows, columns, size]`, where `size` is the elements in a window times the channels."""
+        """A tensor shaped `[batch, rows, columns, size]`, where `size` is the elements
+        in a window times the channels.
+        """
         return self._output(0)
 
     if TYPE_CHECKING:

@@ -30,7 +30,8 @@ class ExtractVolumePatches(support.SingleOutputOp[support.D]):
             A list of ints, at least 5 long.
         strides: The steps between windows, in the same form.
             A list of ints, at least 5 long.
-        padding: `SAME` pads so that an axis has `ceil(size / stride)` windows; `VALID` keeps only the windows that fit.
+        padding: `SAME` pads so that an axis has `ceil(size / stride)` windows; `VALID`
+            keeps only the windows that fit.
             A string: "SAME" or "VALID".
 
     Outputs:
@@ -39,8 +40,10 @@ class ExtractVolumePatches(support.SingleOutputOp[support.D]):
 
     Raises:
         InvalidArgumentError: `input` is not of rank 5.
-        InvalidArgumentError: `ksizes` or `strides` is not five positive numbers that start and end with 1.
-        InvalidArgumentError: A window exceeds the padded input by two strides or more. A nearer miss gives an empty result.
+        InvalidArgumentError: `ksizes` or `strides` is not five positive numbers that
+            start and end with 1.
+        InvalidArgumentError: A window exceeds the padded input by two strides or more.
+            A nearer miss gives an empty result.
 
     Examples:
         >>> frames = np.int32([1, 2, 3]).reshape(1, 3, 1, 1, 1)

@@ -31,7 +31,8 @@ class Gather(support.SingleOutputOp[support.D]):
             A tensor with the dtype of `params`.
 
     Raises:
-        InvalidArgumentError: A position is negative or past the end of axis 0, unless the result is empty.
+        InvalidArgumentError: A position is negative or past the end of axis 0, unless
+            the result is empty.
 
     Examples:
         >>> Gather.create(scope, [10, 20, 30], [2, 2, 0]).numpy()

@@ -32,7 +32,8 @@ class GatherV2(support.SingleOutputOp[support.D]):
             A tensor of int16, int32 or int64.
         axis: The axis to take along, as a scalar. A negative one counts from the back.
             A tensor of int32 or int64.
-        batch_dims: How many leading axes the inputs share. A negative number has the rank of `indices` added.
+        batch_dims: How many leading axes the inputs share. A negative number has the
+            rank of `indices` added.
             An int. Default: 0.
 
     Outputs:
@@ -40,8 +41,10 @@ class GatherV2(support.SingleOutputOp[support.D]):
             A tensor with the dtype of `params`.
 
     Raises:
-        InvalidArgumentError: A position is negative or past the end of the axis, unless the result is empty.
-        InvalidArgumentError: `axis` is out of range or among the batch axes, or the batch sizes differ.
+        InvalidArgumentError: A position is negative or past the end of the axis, unless
+            the result is empty.
+        InvalidArgumentError: `axis` is out of range or among the batch axes, or the
+            batch sizes differ.
 
     Examples:
         >>> table = [[1, 2, 3], [4, 5, 6]]

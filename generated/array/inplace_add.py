@@ -29,8 +29,10 @@ class InplaceAdd(support.SingleOutputOp[support.D]):
             A tensor with the dtype of `x`.
 
     Raises:
-        InvalidArgumentError: A row is outside `[-len(x), len(x))`. Nothing is written then.
-        InvalidArgumentError: `i` is not a vector, or `v` does not hold one row for each of `i`.
+        InvalidArgumentError: A row is outside `[-len(x), len(x))`. Nothing is written
+            then.
+        InvalidArgumentError: `i` is not a vector, or `v` does not hold one row for each
+            of `i`.
 
     Examples:
         >>> InplaceAdd.create(scope, [10, 20, 30], [0, 0, -1], [1, 2, 3]).numpy()

@@ -34,8 +34,10 @@ class InplaceSub(support.SingleOutputOp[support.D]):
             A tensor with the dtype of `x`.
 
     Raises:
-        InvalidArgumentError: A row is outside `[-len(x), len(x))`. Nothing is written then.
-        InvalidArgumentError: `i` is not a vector, or `v` does not hold one row for each of `i`.
+        InvalidArgumentError: A row is outside `[-len(x), len(x))`. Nothing is written
+            then.
+        InvalidArgumentError: `i` is not a vector, or `v` does not hold one row for each
+            of `i`.
 
     Examples:
         >>> x = np.array([[10.0, 10.0], [20.0, 20.0], [30.0, 30.0]])

@@ -29,8 +29,10 @@ class InplaceUpdate(support.SingleOutputOp[support.D]):
             A tensor with the dtype of `x`.
 
     Raises:
-        InvalidArgumentError: A row is outside `[-len(x), len(x))`. Nothing is written then.
-        InvalidArgumentError: `i` is not a vector, or `v` does not hold one row for each of `i`.
+        InvalidArgumentError: A row is outside `[-len(x), len(x))`. Nothing is written
+            then.
+        InvalidArgumentError: `i` is not a vector, or `v` does not hold one row for each
+            of `i`.
 
     Examples:
         >>> InplaceUpdate.create(scope, [10, 20, 30], [2, 0], [7, 8]).numpy()

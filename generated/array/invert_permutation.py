@@ -27,7 +27,8 @@ class InvertPermutation(support.SingleOutputOp[support.D]):
             A tensor with the dtype of `x`.
 
     Raises:
-        InvalidArgumentError: `x` is not a vector, repeats a number, or holds one that is out of range.
+        InvalidArgumentError: `x` is not a vector, repeats a number, or holds one that
+            is out of range.
 
     Examples:
         >>> InvertPermutation.create(scope, [2, 0, 3, 1]).numpy()

@@ -33,7 +33,8 @@ class LowerBound(support.SingleOutputOp[support.D]):
             A tensor with the dtype of `out_type`.
 
     Raises:
-        InvalidArgumentError: An input is not a matrix, or the two differ in their number of rows.
+        InvalidArgumentError: An input is not a matrix, or the two differ in their
+            number of rows.
 
     Examples:
         >>> LowerBound.create(scope, [[10, 20, 20, 30]], [[20, 25, 99]]).numpy()

@@ -28,9 +28,11 @@ class MatrixBandPart(support.SingleOutputOp[support.D]):
     Args:
         input: Matrices, along the last two axes.
             A tensor of any dtype.
-        num_lower: How many diagonals to keep below the main one, or a negative number for all.
+        num_lower: How many diagonals to keep below the main one, or a negative number
+            for all.
             A tensor of int32 or int64.
-        num_upper: How many diagonals to keep above the main one, or a negative number for all.
+        num_upper: How many diagonals to keep above the main one, or a negative number
+            for all.
             A tensor with the dtype of `num_lower`.
 
     Outputs:
@@ -39,7 +41,8 @@ class MatrixBandPart(support.SingleOutputOp[support.D]):
 
     Raises:
         InvalidArgumentError: `input` has rank below 2, or a limit is not a scalar.
-        InvalidArgumentError: `num_lower` exceeds the number of rows, or `num_upper` that of columns.
+        InvalidArgumentError: `num_lower` exceeds the number of rows, or `num_upper`
+            that of columns.
 
     Examples:
         >>> MatrixBandPart.create(scope, np.ones((3, 4), np.int32), 0, 1).numpy()

@@ -24,12 +24,14 @@ class MatrixDiagPartV2(support.SingleOutputOp[support.D]):
             A tensor with the dtype of `input`.
 
     Outputs:
-        diagonal: For each matrix, a vector if `k` names one diagonal, and else a row for each.
+        diagonal: For each matrix, a vector if `k` names one diagonal, and else a row
+            for each.
             A tensor with the dtype of `input`.
 
     Raises:
         InvalidArgumentError: `input` has rank below 2.
-        InvalidArgumentError: `k` is not one offset or a rising pair, or names a diagonal outside the matrices.
+        InvalidArgumentError: `k` is not one offset or a rising pair, or names a
+            diagonal outside the matrices.
 
     Examples:
         >>> MatrixDiagPartV2.create(scope, [[1, 2], [3, 4]], [0, 1], 0).numpy()
@@ -62,7 +64,9 @@ class MatrixDiagPartV2(support.SingleOutputOp[support.D]):
 
     @property
     def diagonal(self) -> ow.Output[support.D]:
-        """For each matrix, a vector if `k` names one diagonal, and else a row for each."""
+        """For each matrix, a vector if `k` names one diagonal, and else a row for
+        each.
+        """
         return self._output(0)
 
     if TYPE_CHECKING:

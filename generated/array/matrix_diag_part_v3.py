@@ -23,17 +23,20 @@ class MatrixDiagPartV3(support.SingleOutputOp[support.D]):
             A tensor of int32.
         padding_value: The scalar that fills up the rows of the shorter diagonals.
             A tensor with the dtype of `input`.
-        align: At which end of its packed row a short diagonal sits. The first word is for those above the main diagonal, the second for those below.
+        align: At which end of its packed row a short diagonal sits. The first word is
+            for those above the main diagonal, the second for those below.
             A string: "LEFT_RIGHT", "RIGHT_LEFT", "LEFT_LEFT" or "RIGHT_RIGHT". Default:
             "RIGHT_LEFT".
 
     Outputs:
-        diagonal: For each matrix, a vector if `k` names one diagonal, and else a row for each.
+        diagonal: For each matrix, a vector if `k` names one diagonal, and else a row
+            for each.
             A tensor with the dtype of `input`.
 
     Raises:
         InvalidArgumentError: `input` has rank below 2.
-        InvalidArgumentError: `k` is not one offset or a rising pair, or names a diagonal outside the matrices.
+        InvalidArgumentError: `k` is not one offset or a rising pair, or names a
+            diagonal outside the matrices.
 
     Examples:
         >>> matrix = [[1, 2, 3], [4, 5, 6], [7, 8, 9]]
@@ -85,7 +88,9 @@ class MatrixDiagPartV3(support.SingleOutputOp[support.D]):
 
     @property
     def diagonal(self) -> ow.Output[support.D]:
-        """For each matrix, a vector if `k` names one diagonal, and else a row for each."""
+        """For each matrix, a vector if `k` names one diagonal, and else a row for
+        each.
+        """
         return self._output(0)
 
     if TYPE_CHECKING:

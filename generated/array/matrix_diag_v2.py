@@ -32,8 +32,10 @@ class MatrixDiagV2(support.SingleOutputOp[support.D]):
             A tensor with the dtype of `diagonal`.
 
     Raises:
-        InvalidArgumentError: `k` is not one offset or a rising pair, or `diagonal` does not have a row for each of its diagonals.
-        InvalidArgumentError: `num_rows` and `num_cols` would make the longest diagonal longer or shorter than it is.
+        InvalidArgumentError: `k` is not one offset or a rising pair, or `diagonal` does
+            not have a row for each of its diagonals.
+        InvalidArgumentError: `num_rows` and `num_cols` would make the longest diagonal
+            longer or shorter than it is.
 
     Examples:
         >>> MatrixDiagV2.create(scope, [7, 8], 1, 2, -1, 0).numpy()

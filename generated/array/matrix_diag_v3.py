@@ -33,7 +33,8 @@ class MatrixDiagV3(support.SingleOutputOp[support.D]):
             A tensor of int32.
         padding_value: The scalar for every element outside the band.
             A tensor with the dtype of `diagonal`.
-        align: At which end of its packed row a short diagonal sits. The first word is for those above the main diagonal, the second for those below.
+        align: At which end of its packed row a short diagonal sits. The first word is
+            for those above the main diagonal, the second for those below.
             A string: "LEFT_RIGHT", "RIGHT_LEFT", "LEFT_LEFT" or "RIGHT_RIGHT". Default:
             "RIGHT_LEFT".
 
@@ -42,8 +43,10 @@ class MatrixDiagV3(support.SingleOutputOp[support.D]):
             A tensor with the dtype of `diagonal`.
 
     Raises:
-        InvalidArgumentError: `k` is not one offset or a rising pair, or `diagonal` does not have a row for each of its diagonals.
-        InvalidArgumentError: `num_rows` and `num_cols` would make the longest diagonal longer or shorter than it is.
+        InvalidArgumentError: `k` is not one offset or a rising pair, or `diagonal` does
+            not have a row for each of its diagonals.
+        InvalidArgumentError: `num_rows` and `num_cols` would make the longest diagonal
+            longer or shorter than it is.
 
     Examples:
         >>> packed = [[0, 7, 8], [1, 2, 3], [4, 5, 0]]

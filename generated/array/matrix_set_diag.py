@@ -24,7 +24,8 @@ class MatrixSetDiag(support.SingleOutputOp[support.D]):
             A tensor with the dtype of `input`.
 
     Raises:
-        InvalidArgumentError: `input` has rank below 2, or `diagonal` has the wrong shape.
+        InvalidArgumentError: `input` has rank below 2, or `diagonal` has the wrong
+            shape.
 
     Examples:
         >>> MatrixSetDiag.create(scope, [[1, 2], [3, 4]], [0, 0]).numpy()

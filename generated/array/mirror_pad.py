@@ -25,7 +25,8 @@ class MirrorPad(support.SingleOutputOp[support.D]):
             A tensor of any dtype.
         paddings: A pair `[before, after]` for each axis of `input`.
             A tensor of int32 or int64.
-        mode: Whether the outermost element is left out of the border, or repeated in it.
+        mode: Whether the outermost element is left out of the border, or repeated in
+            it.
             A string: "REFLECT" or "SYMMETRIC".
 
     Outputs:
@@ -33,7 +34,8 @@ class MirrorPad(support.SingleOutputOp[support.D]):
             A tensor with the dtype of `input`.
 
     Raises:
-        InvalidArgumentError: `paddings` does not have the shape `(rank, 2)`, or holds a negative width.
+        InvalidArgumentError: `paddings` does not have the shape `(rank, 2)`, or holds a
+            negative width.
         InvalidArgumentError: A border is wider than `mode` allows.
 
     Examples:

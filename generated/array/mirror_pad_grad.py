@@ -32,7 +32,8 @@ class MirrorPadGrad(support.SingleOutputOp[support.D]):
             A tensor with the dtype of `input`.
 
     Raises:
-        InvalidArgumentError: MirrorPad would refuse `paddings` for a tensor shaped like the result.
+        InvalidArgumentError: MirrorPad would refuse `paddings` for a tensor shaped like
+            the result.
 
     Examples:
         >>> MirrorPadGrad.create(scope, [100, 1, 2, 3, 10], [[1, 1]], "REFLECT").numpy()

@@ -25,7 +25,8 @@ class Pack(support.SingleOutputOp[support.D]):
             A tensor with the dtype of `values`.
 
     Raises:
-        InvalidArgumentError: The shapes differ, or `axis` is out of range for the result.
+        InvalidArgumentError: The shapes differ, or `axis` is out of range for the
+            result.
 
     Examples:
         >>> Pack.create(scope, [[1, 2, 3], [4, 5, 6]], axis=1).numpy()

@@ -29,7 +29,8 @@ class Pad(support.SingleOutputOp[support.D]):
             A tensor with the dtype of `input`.
 
     Raises:
-        InvalidArgumentError: `paddings` does not have the shape `(rank, 2)`, or holds a negative width.
+        InvalidArgumentError: `paddings` does not have the shape `(rank, 2)`, or holds a
+            negative width.
 
     Examples:
         >>> Pad.create(scope, [1, 2], [[1, 2]]).numpy()

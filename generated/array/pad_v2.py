@@ -32,7 +32,8 @@ class PadV2(support.SingleOutputOp[support.D]):
             A tensor with the dtype of `input`.
 
     Raises:
-        InvalidArgumentError: `paddings` does not have the shape `(rank, 2)`, or holds a negative width.
+        InvalidArgumentError: `paddings` does not have the shape `(rank, 2)`, or holds a
+            negative width.
         InvalidArgumentError: `constant_values` is not a scalar.
 
     Examples:

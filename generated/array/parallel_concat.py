@@ -26,7 +26,8 @@ class ParallelConcat(support.SingleOutputOp[support.D]):
             A tensor with the dtype of `values`.
 
     Raises:
-        InvalidArgumentError: `shape` has an unknown size, or does not agree with `values`.
+        InvalidArgumentError: `shape` has an unknown size, or does not agree with
+            `values`.
 
     Examples:
         >>> ParallelConcat.create(scope, [[[1, 2]], [[3, 4]]], [2, 2]).numpy()

@@ -34,8 +34,10 @@ class ReverseSequence(support.SingleOutputOp[support.D]):
             A tensor with the dtype of `input`.
 
     Raises:
-        InvalidArgumentError: A length is negative or exceeds the size of `seq_dim`, or there is not one for each member of the batch.
-        InvalidArgumentError: The two axes are the same, or one is negative or out of range.
+        InvalidArgumentError: A length is negative or exceeds the size of `seq_dim`, or
+            there is not one for each member of the batch.
+        InvalidArgumentError: The two axes are the same, or one is negative or out of
+            range.
 
     Examples:
         >>> ReverseSequence.create(scope, [[1, 2, 0, 0], [1, 2, 3, 0]], [2, 3], 1).numpy()

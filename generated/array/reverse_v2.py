@@ -31,7 +31,8 @@ class ReverseV2(support.SingleOutputOp[support.D]):
         tensor: The tensor to flip.
             A tensor of bool, int8, int16, int32, int64, uint8, uint16, uint32, uint64,
             float16, bfloat16, float32, float64, complex64, complex128 or string.
-        axis: The axes to reverse, as a vector, which may be empty. A negative one counts from the back.
+        axis: The axes to reverse, as a vector, which may be empty. A negative one
+            counts from the back.
             A tensor of int32 or int64.
 
     Outputs:

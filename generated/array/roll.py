@@ -23,9 +23,11 @@ class Roll(support.SingleOutputOp[support.D]):
     Args:
         input: A tensor of rank 1 or more.
             A tensor of any dtype.
-        shift: How far to move, as a scalar or a vector. A negative shift moves towards the start.
+        shift: How far to move, as a scalar or a vector. A negative shift moves towards
+            the start.
             A tensor of int32 or int64.
-        axis: The axis of each shift, in the shape of `shift`. A negative one counts from the back.
+        axis: The axis of each shift, in the shape of `shift`. A negative one counts
+            from the back.
             A tensor of int32 or int64.
 
     Outputs:
@@ -34,7 +36,8 @@ class Roll(support.SingleOutputOp[support.D]):
 
     Raises:
         InvalidArgumentError: `input` is a scalar, or an axis is out of range.
-        InvalidArgumentError: `shift` and `axis` differ in shape, or have rank 2 or more.
+        InvalidArgumentError: `shift` and `axis` differ in shape, or have rank 2 or
+            more.
 
     Examples:
         >>> Roll.create(scope, [1, 2, 3, 4, 5], 2, 0).numpy()

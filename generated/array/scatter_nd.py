@@ -28,7 +28,8 @@ class ScatterNd(support.SingleOutputOp[support.D]):
     bools that is "or". GatherNd reads the same places, and is the gradient.
 
     Args:
-        indices: Points, along the last of two or more axes. A coordinate never counts from the end.
+        indices: Points, along the last of two or more axes. A coordinate never counts
+            from the end.
             A tensor of int16, int32 or int64.
         updates: What to add at each point.
             A tensor of any dtype.
@@ -43,7 +44,8 @@ class ScatterNd(support.SingleOutputOp[support.D]):
 
     Raises:
         InvalidArgumentError: A point is outside the result, and the policy is not `"IGNORE"`.
-        InvalidArgumentError: `updates` does not hold exactly one element or slice for each point.
+        InvalidArgumentError: `updates` does not hold exactly one element or slice for
+            each point.
 
     Examples:
         >>> ScatterNd.create(scope, [[0, 2], [1, 0], [0, 2]], [5, 7, 1], [2, 3]).numpy()

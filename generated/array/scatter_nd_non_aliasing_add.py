@@ -47,7 +47,8 @@ class ScatterNdNonAliasingAdd(support.SingleOutputOp[support.D]):
             A tensor of bool, int8, int16, int32, int64, uint8, uint16, uint32, uint64,
             float16, bfloat16, float32, float64, complex64, complex128, qint8, qint16,
             qint32, quint8 or quint16.
-        indices: Points, along the last of two or more axes. A coordinate never counts from the end.
+        indices: Points, along the last of two or more axes. A coordinate never counts
+            from the end.
             A tensor of int32 or int64.
         updates: What to add at each point.
             A tensor with the dtype of `input`.
@@ -60,7 +61,8 @@ class ScatterNdNonAliasingAdd(support.SingleOutputOp[support.D]):
 
     Raises:
         InvalidArgumentError: A point is outside the result, and the policy is not `"IGNORE"`.
-        InvalidArgumentError: `updates` does not hold exactly one element or slice for each point.
+        InvalidArgumentError: `updates` does not hold exactly one element or slice for
+            each point.
 
     Examples:
         >>> ScatterNdNonAliasingAdd.create(scope, [[1, 2], [3, 4]], [[1]], [[10, 20]]).numpy()

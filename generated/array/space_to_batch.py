@@ -25,12 +25,14 @@ class SpaceToBatch(support.SingleOutputOp[support.D]):
             An int, at least 2.
 
     Outputs:
-        output: `block_size**2` times as many images, with the padded height and width divided by `block_size`.
+        output: `block_size**2` times as many images, with the padded height and width
+            divided by `block_size`.
             A tensor with the dtype of `input`.
 
     Raises:
         InvalidArgumentError: `input` does not have rank 4, or a padding is negative.
-        InvalidArgumentError: The padded height or width is not a multiple of `block_size`.
+        InvalidArgumentError: The padded height or width is not a multiple of
+            `block_size`.
 
     Examples:
         >>> image = np.arange(8).reshape(1, 2, 4, 1)
@@ -79,7 +81,9 @@ class SpaceToBatch(support.SingleOutputOp[support.D]):
 
     @property
     def output(self) -> ow.Output[support.D]:
-        """`block_size**2` times as many images, with the padded height and width divided by `block_size`."""
+        """`block_size**2` times as many images, with the padded height and width
+        divided by `block_size`.
+        """
         return self._output(0)
 
     if TYPE_CHECKING:

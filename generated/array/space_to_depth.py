@@ -24,11 +24,13 @@ class SpaceToDepth(support.SingleOutputOp[support.D]):
             A tensor of any dtype.
         block_size: The side of a block.
             An int, at least 2.
-        data_format: The order of the axes. `NCHW_VECT_C` has five: the channels come in groups of 4, which lie along the last.
+        data_format: The order of the axes. `NCHW_VECT_C` has five: the channels come in
+            groups of 4, which lie along the last.
             A string: "NHWC", "NCHW" or "NCHW_VECT_C". Default: "NHWC".
 
     Outputs:
-        output: Images with the height and width divided by `block_size`, and `block_size**2` times the channels.
+        output: Images with the height and width divided by `block_size`, and
+            `block_size**2` times the channels.
             A tensor with the dtype of `input`.
 
     Raises:
@@ -78,7 +80,9 @@ class SpaceToDepth(support.SingleOutputOp[support.D]):
 
     @property
     def output(self) -> ow.Output[support.D]:
-        """Images with the height and width divided by `block_size`, and `block_size**2` times the channels."""
+        """Images with the height and width divided by `block_size`, and
+        `block_size**2` times the channels.
+        """
         return self._output(0)
 
     if TYPE_CHECKING:

@@ -30,7 +30,8 @@ class Split(support.ListOutputOp[support.D]):
             A list of tensors with the dtype of `value`.
 
     Raises:
-        InvalidArgumentError: `split_dim` is out of range, or `num_split` does not divide its size.
+        InvalidArgumentError: `split_dim` is out of range, or `num_split` does not
+            divide its size.
 
     Examples:
         >>> [piece.numpy() for piece in Split.create(scope, 0, [1, 2, 3, 4, 5, 6], 2)]

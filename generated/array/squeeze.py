@@ -23,7 +23,8 @@ class Squeeze(support.SingleOutputOp[support.D]):
     Args:
         input: Any tensor.
             A tensor of any dtype.
-        squeeze_dims: The axes to remove; a negative one counts from the back. An empty list removes every axis of size 1.
+        squeeze_dims: The axes to remove; a negative one counts from the back. An empty
+            list removes every axis of size 1.
             A list of ints. Default: ().
 
     Outputs:

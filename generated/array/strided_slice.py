@@ -61,8 +61,10 @@ class StridedSlice(support.SingleOutputOp[support.D]):
             A tensor with the dtype of `input`.
 
     Raises:
-        InvalidArgumentError: `begin`, `end` and `strides` are not vectors of one length, or name more axes than there are.
-        InvalidArgumentError: A single position is out of range or has a negative stride, or a stride is 0.
+        InvalidArgumentError: `begin`, `end` and `strides` are not vectors of one
+            length, or name more axes than there are.
+        InvalidArgumentError: A single position is out of range or has a negative
+            stride, or a stride is 0.
         InvalidArgumentError: `ellipsis_mask` sets more than one bit.
 
     Examples:

@@ -51,7 +51,8 @@ class StridedSliceGrad(support.SingleOutputOp[support.D]):
             A tensor with the dtype of `dy`.
 
     Raises:
-        InvalidArgumentError: `dy` does not have the shape of the slice, or StridedSlice refuses the subscript.
+        InvalidArgumentError: `dy` does not have the shape of the slice, or StridedSlice
+            refuses the subscript.
 
     Examples:
         >>> StridedSliceGrad.create(scope, [6], [1], [6], [2], [7, 8, 9]).numpy()

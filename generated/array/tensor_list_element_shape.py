@@ -22,7 +22,8 @@ class TensorListElementShape(support.SingleOutputOp[support.D]):
             A dtype: int32 or int64.
 
     Outputs:
-        element_shape: A vector with -1 for each free size, or the scalar -1 if the rank is free.
+        element_shape: A vector with -1 for each free size, or the scalar -1 if the rank
+            is free.
             A tensor with the dtype of `shape_type`.
 
     Examples:

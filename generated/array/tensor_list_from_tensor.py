@@ -18,7 +18,8 @@ class TensorListFromTensor(support.SingleOutputOp[ow.variant]):
     Args:
         tensor: A tensor of rank 1 or more, which is split along its first axis.
             A tensor of any dtype.
-        element_shape: The shape of an item, with -1 for a free size; the scalar -1 if the rank is free too.
+        element_shape: The shape of an item, with -1 for a free size; the scalar -1 if
+            the rank is free too.
             A tensor of int32 or int64.
 
     Outputs:
@@ -26,7 +27,8 @@ class TensorListFromTensor(support.SingleOutputOp[ow.variant]):
             A tensor of variant.
 
     Raises:
-        InvalidArgumentError: `tensor` is a scalar, or its rows do not have `element_shape`.
+        InvalidArgumentError: `tensor` is a scalar, or its rows do not have
+            `element_shape`.
 
     Examples:
         >>> rows = TensorListFromTensor.create(scope, [[1, 2], [3, 4], [5, 6]], [2])

@@ -20,7 +20,8 @@ class TensorListGather(support.SingleOutputOp[support.D]):
             A tensor of variant.
         indices: A vector of positions, in any order and with repeats.
             A tensor of int32.
-        element_shape: The shape of an item, with -1 for a free size; the scalar -1 if the rank is free too.
+        element_shape: The shape of an item, with -1 for a free size; the scalar -1 if
+            the rank is free too.
             A tensor of int32.
         element_dtype: The dtype of the items.
             A dtype.

@@ -23,7 +23,8 @@ class TensorListGetItem(support.SingleOutputOp[support.D]):
             A tensor of variant.
         index: The item's position.
             A tensor of int32.
-        element_shape: The shape of an item, with -1 for a free size; the scalar -1 if the rank is free too.
+        element_shape: The shape of an item, with -1 for a free size; the scalar -1 if
+            the rank is free too.
             A tensor of int32 or int64.
         element_dtype: The dtype of the items.
             A dtype.

@@ -27,7 +27,8 @@ class TensorListScatterIntoExistingList(support.SingleOutputOp[ow.variant]):
             A tensor of variant.
 
     Raises:
-        InvalidArgumentError: An index is negative, or `tensor` does not have one row for each.
+        InvalidArgumentError: An index is negative, or `tensor` does not have one row
+            for each.
         InvalidArgumentError: The rows do not have the list's dtype and shape.
 
     Examples:

@@ -22,7 +22,8 @@ class TensorListScatterV2(support.SingleOutputOp[ow.variant]):
             A tensor of any dtype.
         indices: The position of each row. If one repeats, the last row stays.
             A tensor of int32.
-        element_shape: The shape of an item, with -1 for a free size; the scalar -1 if the rank is free too.
+        element_shape: The shape of an item, with -1 for a free size; the scalar -1 if
+            the rank is free too.
             A tensor of int32 or int64.
         num_elements: The length of the list, or -1 for just long enough.
             A tensor of int32.

@@ -19,7 +19,8 @@ class TensorListSetItem(support.SingleOutputOp[ow.variant]):
             A tensor of int32.
         item: The new item.
             A tensor of any dtype.
-        resize_if_index_out_of_bounds: Whether an index past the end lengthens the list, with unset items between.
+        resize_if_index_out_of_bounds: Whether an index past the end lengthens the list,
+            with unset items between.
             A bool. Default: False.
 
     Outputs:

@@ -18,7 +18,8 @@ class TensorListSplit(support.SingleOutputOp[ow.variant]):
     Args:
         tensor: A tensor of rank 1 or more.
             A tensor of any dtype.
-        element_shape: The shape of an item, with -1 for a free size; the scalar -1 if the rank is free too.
+        element_shape: The shape of an item, with -1 for a free size; the scalar -1 if
+            the rank is free too.
             A tensor of int32 or int64.
         lengths: How many rows each item gets.
             A tensor of int64.
@@ -28,7 +29,8 @@ class TensorListSplit(support.SingleOutputOp[ow.variant]):
             A tensor of variant.
 
     Raises:
-        InvalidArgumentError: A length is negative, or the lengths do not add up to the number of rows.
+        InvalidArgumentError: A length is negative, or the lengths do not add up to the
+            number of rows.
 
     Examples:
         >>> parts = TensorListSplit.create(scope, [1, 2, 3], [-1], [1, 2])

@@ -18,7 +18,8 @@ class TensorListStack(support.SingleOutputOp[support.D]):
     Args:
         input_handle: A list.
             A tensor of variant.
-        element_shape: The shape of an item, with -1 for a free size; the scalar -1 if the rank is free too.
+        element_shape: The shape of an item, with -1 for a free size; the scalar -1 if
+            the rank is free too.
             A tensor of int32.
         element_dtype: The dtype of the items.
             A dtype.
@@ -30,8 +31,10 @@ class TensorListStack(support.SingleOutputOp[support.D]):
             A tensor with the dtype of `element_dtype`.
 
     Raises:
-        InvalidArgumentError: The items differ in shape, or their number is not `num_elements`.
-        InvalidArgumentError: An item was never set, or the list is empty, and the shape of an item is unknown.
+        InvalidArgumentError: The items differ in shape, or their number is not
+            `num_elements`.
+        InvalidArgumentError: An item was never set, or the list is empty, and the shape
+            of an item is unknown.
         InvalidArgumentError: The list holds another dtype.
 
     Examples:

@@ -26,7 +26,8 @@ class TensorScatterUpdate(support.SingleOutputOp[support.D]):
     Args:
         tensor: The starting values, of rank 1 or more. It stays as it is.
             A tensor of any dtype.
-        indices: Points, along the last of two or more axes. A coordinate never counts from the end.
+        indices: Points, along the last of two or more axes. A coordinate never counts
+            from the end.
             A tensor of int16, int32, int64 or uint16.
         updates: The new element or slice for each point.
             A tensor with the dtype of `tensor`.
@@ -39,7 +40,8 @@ class TensorScatterUpdate(support.SingleOutputOp[support.D]):
 
     Raises:
         InvalidArgumentError: A point is outside the result, and the policy is not `"IGNORE"`.
-        InvalidArgumentError: `updates` does not hold exactly one element or slice for each point.
+        InvalidArgumentError: `updates` does not hold exactly one element or slice for
+            each point.
 
     Examples:
         >>> TensorScatterUpdate.create(scope, [[1, 2], [3, 4]], [[0, 1]], [9]).numpy()

@@ -51,7 +51,8 @@ class TensorStridedSliceUpdate(support.SingleOutputOp[support.D]):
             A tensor with the dtype of `input`.
 
     Raises:
-        InvalidArgumentError: `value` does not broadcast to the slice, or StridedSlice refuses the subscript.
+        InvalidArgumentError: `value` does not broadcast to the slice, or StridedSlice
+            refuses the subscript.
 
     Examples:
         >>> TensorStridedSliceUpdate.create(scope, [1, 2, 3, 4, 5], [0], [5], [2], 0).numpy()

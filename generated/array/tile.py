@@ -30,7 +30,8 @@ class Tile(support.SingleOutputOp[support.D]):
             A tensor with the dtype of `input`.
 
     Raises:
-        InvalidArgumentError: `multiples` does not hold one count for each axis, or holds a negative one.
+        InvalidArgumentError: `multiples` does not hold one count for each axis, or
+            holds a negative one.
 
     Examples:
         >>> Tile.create(scope, [[1, 2]], [2, 3]).numpy()

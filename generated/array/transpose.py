@@ -31,7 +31,8 @@ class Transpose(support.SingleOutputOp[support.D]):
             A tensor with the dtype of `x`.
 
     Raises:
-        InvalidArgumentError: `perm` leaves an axis out, names one twice, or names one that `x` lacks.
+        InvalidArgumentError: `perm` leaves an axis out, names one twice, or names one
+            that `x` lacks.
 
     Examples:
         >>> Transpose.create(scope, [[1, 2, 3], [4, 5, 6]], [1, 0]).numpy()

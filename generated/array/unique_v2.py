@@ -26,7 +26,8 @@ class UniqueV2(support.MultiOutputOp, Generic[D_T, D_out_idx]):
     Args:
         x: The tensor to search.
             A tensor of any dtype.
-        axis: A vector that holds the axis, which may count from the back. It may be empty if `x` is a vector.
+        axis: A vector that holds the axis, which may count from the back. It may be
+            empty if `x` is a vector.
             A tensor of int32 or int64.
         out_idx: The dtype of `idx`.
             A dtype: int32 or int64. Default: int32.
@@ -38,7 +39,8 @@ class UniqueV2(support.MultiOutputOp, Generic[D_T, D_out_idx]):
             A tensor with the dtype of `out_idx`.
 
     Raises:
-        InvalidArgumentError: `axis` is out of range or is not a vector of at most one element.
+        InvalidArgumentError: `axis` is out of range or is not a vector of at most one
+            element.
         InvalidArgumentError: `axis` is empty, and `x` is not a vector.
 
     Examples:

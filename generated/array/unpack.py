@@ -20,7 +20,8 @@ class Unpack(support.ListOutputOp[support.D]):
     Args:
         value: A tensor of rank 1 or more.
             A tensor of any dtype.
-        num: The size of `axis`. It fixes the number of outputs, so it cannot be a tensor.
+        num: The size of `axis`. It fixes the number of outputs, so it cannot be a
+            tensor.
             An int, at least 0.
         axis: The axis to remove. A negative one counts from the back.
             An int. Default: 0.

@@ -30,11 +30,13 @@ class UnravelIndex(support.SingleOutputOp[support.D]):
             A tensor with the dtype of `indices`.
 
     Outputs:
-        output: A row for each axis, and a column for each position; a vector if `indices` is a scalar.
+        output: A row for each axis, and a column for each position; a vector if
+            `indices` is a scalar.
             A tensor with the dtype of `indices`.
 
     Raises:
-        InvalidArgumentError: A position is negative, or not less than the product of `dims`.
+        InvalidArgumentError: A position is negative, or not less than the product of
+            `dims`.
         InvalidArgumentError: `dims` holds a size below 1.
 
     Examples:
@@ -68,7 +70,9 @@ class UnravelIndex(support.SingleOutputOp[support.D]):
 
     @property
     def output(self) -> ow.Output[support.D]:
-        """A row for each axis, and a column for each position; a vector if `indices` is a scalar."""
+        """A row for each axis, and a column for each position; a vector if `indices`
+        is a scalar.
+        """
         return self._output(0)
 
     if TYPE_CHECKING:

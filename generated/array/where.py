@@ -34,7 +34,8 @@ class Where(support.SingleOutputOp[np.int64]):
             qint32, quint8 or quint16.
 
     Outputs:
-        index: A row for each true element, in row-major order, and a column for each axis.
+        index: A row for each true element, in row-major order, and a column for each
+            axis.
             A tensor of int64.
 
     Examples:

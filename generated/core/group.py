@@ -14,7 +14,8 @@ class Group(support.NoOutputOp):
     for a training step, which is an update of each variable.
 
     Args:
-        operations: Wrappers, operations or tensors of the same graph. Ops with no output are welcome.
+        operations: Wrappers, operations or tensors of the same graph. Ops with no
+            output are welcome.
             A list of tensors, each of any dtype.
 
     Examples:

@@ -26,7 +26,8 @@ class StatefulPartitionedCall(support.ListOutputOp[Any]):
             A function.
         config: An old setting of TensorFlow's, with no effect.
             A string. Default: "".
-        config_proto: Session options for TensorFlow's engine, serialised; ignored by ours.
+        config_proto: Session options for TensorFlow's engine, serialised; ignored by
+            ours.
             A string. Default: "".
         executor_type: Which executor TensorFlow's engine uses; ignored by ours.
             A string. Default: "".
@@ -36,7 +37,8 @@ class StatefulPartitionedCall(support.ListOutputOp[Any]):
             A list of tensors with the dtypes of `Tout`.
 
     Raises:
-        InvalidArgumentError: The function takes other arguments than `args`, or its results do not match `Tout`.
+        InvalidArgumentError: The function takes other arguments than `args`, or its
+            results do not match `Tout`.
         InvalidArgumentError: Calls nest more than 100 deep.
 
     Examples:

@@ -25,7 +25,8 @@ class StatelessCase(support.ListOutputOp[Any]):
             A list of dtypes.
         branches: The functions to choose from.
             A list of functions, at least 1 long.
-        output_shapes: The shape of each result. If empty, they are inferred from the branches.
+        output_shapes: The shape of each result. If empty, they are inferred from the
+            branches.
             A list of shapes. Default: ().
 
     Outputs:
@@ -34,7 +35,8 @@ class StatelessCase(support.ListOutputOp[Any]):
 
     Raises:
         InvalidArgumentError: `branch_index` is not a scalar.
-        InvalidArgumentError: A branch takes other arguments than `input`, or its results do not match `Tout`.
+        InvalidArgumentError: A branch takes other arguments than `input`, or its
+            results do not match `Tout`.
 
     Examples:
         >>> branches = [lambda x: x + 1, lambda x: x * 10, lambda x: -x]

@@ -25,7 +25,8 @@ class StatelessIf(support.ListOutputOp[Any]):
             A function.
         else_branch: The function to run otherwise.
             A function.
-        output_shapes: The shape of each result. If empty, they are inferred from the branches.
+        output_shapes: The shape of each result. If empty, they are inferred from the
+            branches.
             A list of shapes. Default: ().
 
     Outputs:
@@ -33,7 +34,8 @@ class StatelessIf(support.ListOutputOp[Any]):
             A list of tensors with the dtypes of `Tout`.
 
     Raises:
-        InvalidArgumentError: A branch takes other arguments than `input`, or its results do not match `Tout`.
+        InvalidArgumentError: A branch takes other arguments than `input`, or its
+            results do not match `Tout`.
 
     Examples:
         >>> x = scope.constant(-4.0)

@@ -20,15 +20,18 @@ class VarHandleOp(support.SingleOutputOp[ow.resource]):
     Args:
         dtype: The dtype of the variable's value.
             A dtype.
-        shape: The shape that every assigned value must have, with `None` for a free size.
+        shape: The shape that every assigned value must have, with `None` for a free
+            size.
             A shape.
         container: A namespace for `shared_name`.
             A string. Default: "".
-        shared_name: Handles with one name reach one variable. If empty, the variable belongs to this handle alone.
+        shared_name: Handles with one name reach one variable. If empty, the variable
+            belongs to this handle alone.
             A string. Default: "".
         debug_name: A label that is kept in saved graphs and has no effect.
             A string. Default: "".
-        allowed_devices: Where TensorFlow's engine may keep the variable; ignored by ours.
+        allowed_devices: Where TensorFlow's engine may keep the variable; ignored by
+            ours.
             A list of strings. Default: ().
 
     Outputs:

@@ -26,9 +26,11 @@ class While(support.ListOutputOp[Any]):
             A function.
         body: A function of the values that returns the next ones.
             A function.
-        output_shapes: A shape for each value that holds in every iteration. If empty, they are inferred.
+        output_shapes: A shape for each value that holds in every iteration. If empty,
+            they are inferred.
             A list of shapes. Default: ().
-        parallel_iterations: How many iterations TensorFlow's engine may overlap; ours runs one at a time.
+        parallel_iterations: How many iterations TensorFlow's engine may overlap; ours
+            runs one at a time.
             An int. Default: 10.
 
     Outputs:
@@ -36,7 +38,8 @@ class While(support.ListOutputOp[Any]):
             A list of tensors with the dtypes of `input`.
 
     Raises:
-        InvalidArgumentError: `body` returns another number of values, or other dtypes, than it takes.
+        InvalidArgumentError: `body` returns another number of values, or other dtypes,
+            than it takes.
 
     Examples:
         >>> steps, power = While.create(

@@ -46,9 +46,11 @@ class CropAndResize(support.SingleOutputOp[np.float32]):
             A tensor of float32.
 
     Raises:
-        InvalidArgumentError: An element of `box_ind` is not an image of the batch, or there is not one for each box.
+        InvalidArgumentError: An element of `box_ind` is not an image of the batch, or
+            there is not one for each box.
         InvalidArgumentError: A box is not four finite numbers.
-        InvalidArgumentError: The images have no rows or no columns, or `crop_size` is not two positive numbers.
+        InvalidArgumentError: The images have no rows or no columns, or `crop_size` is
+            not two positive numbers.
 
     Examples:
         >>> image = np.arange(9.0).reshape(1, 3, 3, 1)

@@ -28,15 +28,18 @@ class ResizeArea(support.SingleOutputOp[np.float32]):
             float32 or float64.
         size: The new height and width.
             A tensor of int32.
-        align_corners: Whether a new pixel spans $(m - 1) / (n - 1)$ old ones in place of $m / n$, along an axis that goes from $m$ pixels to $n$.
+        align_corners: Whether a new pixel spans $(m - 1) / (n - 1)$ old ones in place
+            of $m / n$, along an axis that goes from $m$ pixels to $n$.
             A bool. Default: False.
 
     Outputs:
-        resized_images: The images at the new size, as float32 on the scale of the input.
+        resized_images: The images at the new size, as float32 on the scale of the
+            input.
             A tensor of float32.
 
     Raises:
-        InvalidArgumentError: An image has no rows or no columns, or `size` is not two positive numbers.
+        InvalidArgumentError: An image has no rows or no columns, or `size` is not two
+            positive numbers.
 
     Examples:
         >>> row = np.uint8([0, 3, 9]).reshape(1, 1, 3, 1)

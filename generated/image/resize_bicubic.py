@@ -32,17 +32,21 @@ class ResizeBicubic(support.SingleOutputOp[np.float32]):
             float32 or float64.
         size: The new height and width.
             A tensor of int32.
-        align_corners: Whether the corner pixels of the old and new images are laid on each other, which keeps their values.
+        align_corners: Whether the corner pixels of the old and new images are laid on
+            each other, which keeps their values.
             A bool. Default: False.
-        half_pixel_centers: Whether the outer edges of the old and new images are laid on each other, as most image libraries do.
+        half_pixel_centers: Whether the outer edges of the old and new images are laid
+            on each other, as most image libraries do.
             A bool. Default: False.
 
     Outputs:
-        resized_images: The images at the new size, as float32 on the scale of the input.
+        resized_images: The images at the new size, as float32 on the scale of the
+            input.
             A tensor of float32.
 
     Raises:
-        InvalidArgumentError: An image has no rows or no columns, or `size` is not two positive numbers.
+        InvalidArgumentError: An image has no rows or no columns, or `size` is not two
+            positive numbers.
         InvalidArgumentError: `align_corners` and `half_pixel_centers` are both true.
 
     Examples:

@@ -19,9 +19,11 @@ class ResizeBicubicGrad(support.SingleOutputOp[support.D]):
     from, by the same weights, some of which are negative.
 
     Args:
-        grads: The gradient of the resized images, of shape `(batch, height, width, channels)`.
+        grads: The gradient of the resized images, of shape `(batch, height, width,
+            channels)`.
             A tensor of float32.
-        original_image: The images that were resized. Only their shape and dtype are used.
+        original_image: The images that were resized. Only their shape and dtype are
+            used.
             A tensor of float32 or float64.
         align_corners: As it was in the forward op.
             A bool. Default: False.
@@ -33,7 +35,8 @@ class ResizeBicubicGrad(support.SingleOutputOp[support.D]):
             A tensor with the dtype of `original_image`.
 
     Raises:
-        InvalidArgumentError: `grads` and `original_image` differ in their batch or channels, or either has no rows or no columns.
+        InvalidArgumentError: `grads` and `original_image` differ in their batch or
+            channels, or either has no rows or no columns.
         InvalidArgumentError: `align_corners` and `half_pixel_centers` are both true.
 
     Examples:

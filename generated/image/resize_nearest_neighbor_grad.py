@@ -19,7 +19,8 @@ class ResizeNearestNeighborGrad(support.SingleOutputOp[support.D]):
     skipped.
 
     Args:
-        grads: The gradient of the resized images, of shape `(batch, height, width, channels)`.
+        grads: The gradient of the resized images, of shape `(batch, height, width,
+            channels)`.
             A tensor of int8, int32, uint8, float16, bfloat16, float32 or float64.
         size: The height and width of the original images.
             A tensor of int32.
@@ -33,7 +34,8 @@ class ResizeNearestNeighborGrad(support.SingleOutputOp[support.D]):
             A tensor with the dtype of `grads`.
 
     Raises:
-        InvalidArgumentError: `grads` has no rows or no columns, or `size` is not two positive numbers.
+        InvalidArgumentError: `grads` has no rows or no columns, or `size` is not two
+            positive numbers.
         InvalidArgumentError: `align_corners` and `half_pixel_centers` are both true.
 
     Examples:

@@ -45,7 +45,8 @@ class BandedTriangularSolve(support.SingleOutputOp[support.D]):
 
     Raises:
         InvalidArgumentError: The main diagonal is missing or holds a zero.
-        InvalidArgumentError: `rhs` does not have `M` rows, or the batch axes do not broadcast.
+        InvalidArgumentError: `rhs` does not have `M` rows, or the batch axes do not
+            broadcast.
 
     Examples:
         >>> bands = [[2.0, 2.0, 2.0], [0.0, 1.0, 1.0]]

@@ -31,7 +31,8 @@ class Einsum(support.SingleOutputOp[support.D]):
     Args:
         inputs: One or two tensors of numbers.
             A list of tensors of one dtype, all of any dtype.
-        equation: The labels of each input, separated by a comma, then `->` and the labels of the result.
+        equation: The labels of each input, separated by a comma, then `->` and the
+            labels of the result.
             A string.
 
     Outputs:
@@ -39,9 +40,12 @@ class Einsum(support.SingleOutputOp[support.D]):
             A tensor with the dtype of `inputs`.
 
     Raises:
-        InvalidArgumentError: The equation is malformed, or does not fit the number of inputs or their ranks.
-        InvalidArgumentError: Axes with one label differ in size, or those under `...` do not broadcast.
-        InvalidArgumentError: The result has a label that no input has, or lacks a `...` that stands for some axes.
+        InvalidArgumentError: The equation is malformed, or does not fit the number of
+            inputs or their ranks.
+        InvalidArgumentError: Axes with one label differ in size, or those under `...`
+            do not broadcast.
+        InvalidArgumentError: The result has a label that no input has, or lacks a `...`
+            that stands for some axes.
 
     Examples:
         >>> matrix = [[1, 2], [3, 4]]

@@ -34,7 +34,8 @@ class Lu(support.MultiOutputOp, Generic[D_T, D_output_idx_type]):
     Outputs:
         lu: Both factors in one matrix: $L$ below the diagonal, and $U$ on and above it.
             A tensor with the dtype of `input`.
-        p: For each row of the product, the row of `input` that it equals: shape `(..., M)`.
+        p: For each row of the product, the row of `input` that it equals: shape `(...,
+            M)`.
             A tensor with the dtype of `output_idx_type`.
 
     Raises:
@@ -90,7 +91,9 @@ class Lu(support.MultiOutputOp, Generic[D_T, D_output_idx_type]):
 
     @property
     def p(self) -> ow.Output[D_output_idx_type]:
-        """For each row of the product, the row of `input` that it equals: shape `(..., M)`."""
+        """For each row of the product, the row of `input` that it equals: shape `(...,
+        M)`.
+        """
         return self._output(1)
 
     if TYPE_CHECKING:

@@ -40,7 +40,8 @@ class MatrixSolve(support.SingleOutputOp[support.D]):
 
     Raises:
         InvalidArgumentError: The matrices are not square, or one is singular.
-        InvalidArgumentError: `rhs` differs from `matrix` in its batch axes or its number of rows.
+        InvalidArgumentError: `rhs` differs from `matrix` in its batch axes or its
+            number of rows.
 
     Examples:
         >>> matrix = [[2.0, 1.0], [4.0, 3.0]]

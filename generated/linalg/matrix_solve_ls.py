@@ -37,7 +37,9 @@ class MatrixSolveLs(support.SingleOutputOp[support.D]):
             A tensor with the dtype of `matrix`.
         l2_regularizer: The penalty $\lambda$: a scalar that is not negative. It is ignored unless `fast` is true.
             A tensor of float64.
-        fast: Whether to solve the normal equations, which squares the condition number and needs full rank or a penalty. If false, the pseudoinverse is used, which suits any matrix.
+        fast: Whether to solve the normal equations, which squares the condition number
+            and needs full rank or a penalty. If false, the pseudoinverse is used, which
+            suits any matrix.
             A bool. Default: True.
 
     Outputs:
@@ -45,8 +47,10 @@ class MatrixSolveLs(support.SingleOutputOp[support.D]):
             A tensor with the dtype of `matrix`.
 
     Raises:
-        InvalidArgumentError: `rhs` differs from `matrix` in its batch axes or its number of rows.
-        InvalidArgumentError: `l2_regularizer` is negative, or `fast` is true and a matrix lacks full rank.
+        InvalidArgumentError: `rhs` differs from `matrix` in its batch axes or its
+            number of rows.
+        InvalidArgumentError: `l2_regularizer` is negative, or `fast` is true and a
+            matrix lacks full rank.
 
     Examples:
         >>> ones_and_x, y = [[1.0, 0.0], [1.0, 1.0], [1.0, 2.0]], [[1.0], [2.0], [4.0]]

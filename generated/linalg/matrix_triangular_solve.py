@@ -43,7 +43,8 @@ class MatrixTriangularSolve(support.SingleOutputOp[support.D]):
             A tensor with the dtype of `matrix`.
 
     Raises:
-        InvalidArgumentError: The matrices are not square, or `rhs` has another number of rows.
+        InvalidArgumentError: The matrices are not square, or `rhs` has another number
+            of rows.
         InvalidArgumentError: The batch axes do not broadcast.
 
     Examples:

@@ -26,13 +26,16 @@ class Qr(support.MultiOutputOp, Generic[support.D]):
     Args:
         input: Matrices, of shape `(..., M, N)`.
             A tensor of float16, float32, float64, complex64 or complex128.
-        full_matrices: Whether to complete `q` to a square matrix. The gradient then holds for results that do not depend on which completion was chosen.
+        full_matrices: Whether to complete `q` to a square matrix. The gradient then
+            holds for results that do not depend on which completion was chosen.
             A bool. Default: False.
 
     Outputs:
-        q: Orthonormal columns, in shape `(..., M, P)`, or `(..., M, M)` with `full_matrices`.
+        q: Orthonormal columns, in shape `(..., M, P)`, or `(..., M, M)` with
+            `full_matrices`.
             A tensor with the dtype of `input`.
-        r: The upper triangle, in shape `(..., P, N)`, or `(..., M, N)` with `full_matrices`.
+        r: The upper triangle, in shape `(..., P, N)`, or `(..., M, N)` with
+            `full_matrices`.
             A tensor with the dtype of `input`.
 
     Raises:
@@ -76,12 +79,16 @@ class Qr(support.MultiOutputOp, Generic[support.D]):
 
     @property
     def q(self) -> ow.Output[support.D]:
-        """Orthonormal columns, in shape `(..., M, P)`, or `(..., M, M)` with `full_matrices`."""
+        """Orthonormal columns, in shape `(..., M, P)`, or `(..., M, M)` with
+        `full_matrices`.
+        """
         return self._output(0)
 
     @property
     def r(self) -> ow.Output[support.D]:
-        """The upper triangle, in shape `(..., P, N)`, or `(..., M, N)` with `full_matrices`."""
+        """The upper triangle, in shape `(..., P, N)`, or `(..., M, N)` with
+        `full_matrices`.
+        """
         return self._output(1)
 
     if TYPE_CHECKING:

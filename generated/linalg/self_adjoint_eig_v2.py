@@ -35,7 +35,8 @@ class SelfAdjointEigV2(support.MultiOutputOp, Generic[support.D]):
             A bool. Default: True.
 
     Outputs:
-        e: The eigenvalues in ascending order, in shape `(..., M)`. They are real even if the dtype is complex.
+        e: The eigenvalues in ascending order, in shape `(..., M)`. They are real even
+            if the dtype is complex.
             A tensor with the dtype of `input`.
         v: Orthonormal eigenvectors as columns, in the order of `e`.
             A tensor with the dtype of `input`.
@@ -85,7 +86,9 @@ class SelfAdjointEigV2(support.MultiOutputOp, Generic[support.D]):
 
     @property
     def e(self) -> ow.Output[support.D]:
-        """The eigenvalues in ascending order, in shape `(..., M)`. They are real even if the dtype is complex."""
+        """The eigenvalues in ascending order, in shape `(..., M)`. They are real even
+        if the dtype is complex.
+        """
         return self._output(0)
 
     @property

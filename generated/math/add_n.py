@@ -55,7 +55,8 @@ class AddN(support.SingleOutputOp[support.D]):
             A tensor with the dtype of `inputs`.
 
     Raises:
-        InvalidArgumentError: The shapes differ, or two variants hold values that do not line up.
+        InvalidArgumentError: The shapes differ, or two variants hold values that do not
+            line up.
 
     Examples:
         >>> AddN.create(scope, [[1, 2], [10, 20], [100, 200]]).numpy()

@@ -43,12 +43,14 @@ class ArgMax(support.SingleOutputOp[support.D]):
             A dtype: int16, int32, int64 or uint16. Default: int64.
 
     Outputs:
-        output: The positions of the largest values, shaped like `input` without that axis.
+        output: The positions of the largest values, shaped like `input` without that
+            axis.
             A tensor with the dtype of `output_type`.
 
     Raises:
         InvalidArgumentError: `dimension` is not a scalar in `[-rank, rank)`.
-        InvalidArgumentError: The axis is empty, or has more positions than `output_type` can hold.
+        InvalidArgumentError: The axis is empty, or has more positions than
+            `output_type` can hold.
 
     Examples:
         >>> ArgMax.create(scope, [[1, 9, 9], [7, 5, 6]], 1).numpy()

@@ -39,12 +39,14 @@ class ArgMin(support.SingleOutputOp[support.D]):
             A dtype: int32 or int64. Default: int64.
 
     Outputs:
-        output: The positions of the smallest values, shaped like `input` without that axis.
+        output: The positions of the smallest values, shaped like `input` without that
+            axis.
             A tensor with the dtype of `output_type`.
 
     Raises:
         InvalidArgumentError: `dimension` is not a scalar in `[-rank, rank)`.
-        InvalidArgumentError: The axis is empty, or has more positions than `output_type` can hold.
+        InvalidArgumentError: The axis is empty, or has more positions than
+            `output_type` can hold.
 
     Examples:
         >>> ArgMin.create(scope, [4.0, np.nan, 2.0, 2.0], 0).numpy()

@@ -51,7 +51,8 @@ class BatchMatMul(support.SingleOutputOp[support.D]):
             A tensor with the dtype of `x`.
 
     Raises:
-        InvalidArgumentError: The batch shapes differ, a rank is below 2, or the two sizes `k` differ.
+        InvalidArgumentError: The batch shapes differ, a rank is below 2, or the two
+            sizes `k` differ.
 
     Examples:
         >>> BatchMatMul.create(scope, [[[1, 2]], [[3, 4]]], [[[1], [1]], [[2], [0]]]).numpy()

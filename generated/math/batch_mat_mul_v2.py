@@ -56,7 +56,8 @@ class BatchMatMulV2(support.SingleOutputOp[support.D]):
             A tensor with the dtype of `x`.
 
     Raises:
-        InvalidArgumentError: The batch shapes do not broadcast, a rank is below 2, or the two sizes `k` differ.
+        InvalidArgumentError: The batch shapes do not broadcast, a rank is below 2, or
+            the two sizes `k` differ.
 
     Examples:
         >>> BatchMatMulV2.create(scope, [[[1, 2]], [[3, 4]]], [[10], [1]]).numpy()

@@ -60,8 +60,10 @@ class BatchMatMulV3(support.SingleOutputOp[support.D]):
             A tensor with the dtype of `Tout`.
 
     Raises:
-        InvalidArgumentError: The batch shapes do not broadcast, a rank is below 2, or the two sizes `k` differ.
-        InvalidArgumentError: `Tout` is an integer though an input is not, or real though an input is complex.
+        InvalidArgumentError: The batch shapes do not broadcast, a rank is below 2, or
+            the two sizes `k` differ.
+        InvalidArgumentError: `Tout` is an integer though an input is not, or real
+            though an input is complex.
 
     Examples:
         >>> x = np.int8([[[100, 100]], [[1, -1]]])

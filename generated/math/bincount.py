@@ -24,7 +24,8 @@ class Bincount(support.SingleOutputOp[support.D]):
             A tensor of int32.
         size: The number of bins: a scalar. Values of `size` or more are ignored.
             A tensor of int32.
-        weights: What each element of `arr` adds to its bin. Pass an empty tensor to add 1.
+        weights: What each element of `arr` adds to its bin. Pass an empty tensor to add
+            1.
             A tensor of int32, int64, float32 or float64.
 
     Outputs:
@@ -33,7 +34,8 @@ class Bincount(support.SingleOutputOp[support.D]):
 
     Raises:
         InvalidArgumentError: A value or `size` is negative.
-        InvalidArgumentError: `weights` is not empty and differs in shape from the values.
+        InvalidArgumentError: `weights` is not empty and differs in shape from the
+            values.
 
     Examples:
         >>> Bincount.create(scope, [1, 1, 3, 9], 4, np.int32([])).numpy()

@@ -32,7 +32,8 @@ class Cast(support.SingleOutputOp[support.D]):
             A tensor of any dtype.
         DstT: The dtype to convert to.
             A dtype.
-        Truncate: Whether a float drops the mantissa bits that a narrower one lacks, instead of rounding to the nearest.
+        Truncate: Whether a float drops the mantissa bits that a narrower one lacks,
+            instead of rounding to the nearest.
             A bool. Default: False.
 
     Outputs:
@@ -40,7 +41,8 @@ class Cast(support.SingleOutputOp[support.D]):
             A tensor with the dtype of `DstT`.
 
     Raises:
-        UnimplementedError: One of the two dtypes is string, variant or resource, and the other is not the same.
+        UnimplementedError: One of the two dtypes is string, variant or resource, and
+            the other is not the same.
 
     Examples:
         >>> Cast.create(scope, [1.9, -1.9], np.int32).numpy()

@@ -59,7 +59,8 @@ class ClipByValue(support.SingleOutputOp[support.D]):
             A tensor with the dtype of `t`.
 
     Raises:
-        InvalidArgumentError: A bound is neither a scalar nor shaped like `t`. Bounds do not broadcast.
+        InvalidArgumentError: A bound is neither a scalar nor shaped like `t`. Bounds do
+            not broadcast.
 
     Examples:
         >>> ClipByValue.create(scope, [-5, 2, 9], 0, 6).numpy()

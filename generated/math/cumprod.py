@@ -39,7 +39,8 @@ class Cumprod(support.SingleOutputOp[support.D]):
             qint32, quint8 or quint16.
         axis: The axis to run along, a scalar. A negative one counts from the end.
             A tensor of int32 or int64.
-        exclusive: Whether each product leaves out its own element, so that the first is 1.
+        exclusive: Whether each product leaves out its own element, so that the first is
+            1.
             A bool. Default: False.
         reverse: Whether to start at the end of the axis.
             A bool. Default: False.

@@ -27,7 +27,8 @@ class CumulativeLogsumexp(support.SingleOutputOp[support.D]):
             A tensor of float16, bfloat16, float32 or float64.
         axis: The axis to run along, a scalar. A negative one counts from the end.
             A tensor of int32 or int64.
-        exclusive: Whether each total leaves out its own element, so that the first is `-inf`.
+        exclusive: Whether each total leaves out its own element, so that the first is
+            `-inf`.
             A bool. Default: False.
         reverse: Whether to start at the end of the axis.
             A bool. Default: False.

@@ -30,9 +30,11 @@ class DenseBincount(support.SingleOutputOp[support.D]):
             A tensor of int32 or int64.
         size: The number of bins: a scalar. Values of `size` or more are ignored.
             A tensor with the dtype of `input`.
-        weights: What each element of `input` adds to its bin. Pass an empty tensor to add 1.
+        weights: What each element of `input` adds to its bin. Pass an empty tensor to
+            add 1.
             A tensor of int32, int64, float32 or float64.
-        binary_output: Whether a bin only says if its value occurs, by 1 or 0. The weights are then ignored.
+        binary_output: Whether a bin only says if its value occurs, by 1 or 0. The
+            weights are then ignored.
             A bool. Default: False.
 
     Outputs:
@@ -41,7 +43,8 @@ class DenseBincount(support.SingleOutputOp[support.D]):
 
     Raises:
         InvalidArgumentError: A value or `size` is negative.
-        InvalidArgumentError: `weights` is not empty and differs in shape from the values.
+        InvalidArgumentError: `weights` is not empty and differs in shape from the
+            values.
         InvalidArgumentError: `input` has more than two axes.
 
     Examples:

@@ -23,7 +23,8 @@ class Equal(support.SingleOutputOp[np.bool]):
             A tensor of any dtype.
         y: The right sides, broadcast with `x`.
             A tensor with the dtype of `x`.
-        incompatible_shape_error: If false, shapes that do not broadcast give the scalar `False` instead of an error.
+        incompatible_shape_error: If false, shapes that do not broadcast give the scalar
+            `False` instead of an error.
             A bool. Default: True.
 
     Outputs:
@@ -31,7 +32,8 @@ class Equal(support.SingleOutputOp[np.bool]):
             A tensor of bool.
 
     Raises:
-        InvalidArgumentError: The shapes do not broadcast, and `incompatible_shape_error` is true.
+        InvalidArgumentError: The shapes do not broadcast, and
+            `incompatible_shape_error` is true.
 
     Examples:
         >>> Equal.create(scope, [1, 2, 1], 1).numpy()

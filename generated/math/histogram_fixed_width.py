@@ -30,7 +30,8 @@ class HistogramFixedWidth(support.SingleOutputOp[support.D]):
     Args:
         values: The values to count, in any shape.
             A tensor of int32, int64, float32 or float64.
-        value_range: Two elements: where the first bin starts and where the last one ends.
+        value_range: Two elements: where the first bin starts and where the last one
+            ends.
             A tensor with the dtype of `values`.
         nbins: The number of bins: a positive scalar.
             A tensor of int32.
@@ -42,7 +43,8 @@ class HistogramFixedWidth(support.SingleOutputOp[support.D]):
             A tensor with the dtype of `dtype`.
 
     Raises:
-        InvalidArgumentError: `value_range` is not two finite values of which the first is lower.
+        InvalidArgumentError: `value_range` is not two finite values of which the first
+            is lower.
         InvalidArgumentError: `nbins` is not positive, or a value is NaN.
 
     Examples:

@@ -25,7 +25,8 @@ class Ndtri(support.SingleOutputOp[support.D]):
             A tensor of float16, bfloat16, float32 or float64.
 
     Outputs:
-        y: The value below which a standard normal variable falls with each probability.
+        y: The value below which a standard normal variable falls with each
+            probability.
             A tensor with the dtype of `x`.
 
     Examples:
@@ -49,7 +50,9 @@ class Ndtri(support.SingleOutputOp[support.D]):
 
     @property
     def y(self) -> ow.Output[support.D]:
-        """The value below which a standard normal variable falls with each probability."""
+        """The value below which a standard normal variable falls with each
+        probability.
+        """
         return self._output(0)
 
     if TYPE_CHECKING:

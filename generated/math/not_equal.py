@@ -21,7 +21,8 @@ class NotEqual(support.SingleOutputOp[np.bool]):
             A tensor of any dtype.
         y: The right sides, broadcast with `x`.
             A tensor with the dtype of `x`.
-        incompatible_shape_error: If false, shapes that do not broadcast give the scalar `True` instead of an error.
+        incompatible_shape_error: If false, shapes that do not broadcast give the scalar
+            `True` instead of an error.
             A bool. Default: True.
 
     Outputs:
@@ -29,7 +30,8 @@ class NotEqual(support.SingleOutputOp[np.bool]):
             A tensor of bool.
 
     Raises:
-        InvalidArgumentError: The shapes do not broadcast, and `incompatible_shape_error` is true.
+        InvalidArgumentError: The shapes do not broadcast, and
+            `incompatible_shape_error` is true.
 
     Examples:
         >>> NotEqual.create(scope, ["a", "", "b"], "").numpy()

@@ -35,9 +35,11 @@ class Prod(support.SingleOutputOp[support.D]):
             A tensor of int8, int16, int32, int64, uint8, uint16, uint32, uint64,
             float16, bfloat16, float32, float64, complex64, complex128, qint8, qint16,
             qint32, quint8 or quint16.
-        reduction_indices: An axis, or a vector of them. A negative one counts from the end, and an empty vector combines nothing.
+        reduction_indices: An axis, or a vector of them. A negative one counts from the
+            end, and an empty vector combines nothing.
             A tensor of int32 or int64.
-        keep_dims: Whether the reduced axes stay with size 1, so that the result broadcasts with `input`.
+        keep_dims: Whether the reduced axes stay with size 1, so that the result
+            broadcasts with `input`.
             A bool. Default: False.
 
     Outputs:

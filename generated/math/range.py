@@ -49,7 +49,8 @@ class Range(support.SingleOutputOp[support.D]):
             A tensor with the dtype of `start`.
 
     Raises:
-        InvalidArgumentError: `delta` is 0 or leads away from `limit`, or the number of steps is not finite.
+        InvalidArgumentError: `delta` is 0 or leads away from `limit`, or the number of
+            steps is not finite.
         InvalidArgumentError: An input is neither a scalar nor a vector of one element.
         ResourceExhaustedError: The result would not fit in memory.
 

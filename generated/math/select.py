@@ -19,7 +19,8 @@ class Select(support.SingleOutputOp[support.D]):
     axis, not the last.
 
     Args:
-        condition: A scalar, a vector with an element for each row of `t`, or a tensor shaped like `t`.
+        condition: A scalar, a vector with an element for each row of `t`, or a tensor
+            shaped like `t`.
             A tensor of bool.
         t: What to take where `condition` is true.
             A tensor of any dtype.
@@ -31,7 +32,8 @@ class Select(support.SingleOutputOp[support.D]):
             A tensor with the dtype of `t`.
 
     Raises:
-        InvalidArgumentError: `t` and `e` differ in shape, or `condition` has none of its three forms.
+        InvalidArgumentError: `t` and `e` differ in shape, or `condition` has none of
+            its three forms.
 
     Examples:
         >>> Select.create(scope, [True, False], [[1, 2], [3, 4]], [[0, 0], [0, 0]]).numpy()

@@ -37,7 +37,8 @@ class SparseSegmentMeanGrad(support.SingleOutputOp[support.D]):
             A tensor with the dtype of `grad`.
 
     Raises:
-        InvalidArgumentError: An index is not a row of the table, or an id is not a row of `grad`.
+        InvalidArgumentError: An index is not a row of the table, or an id is not a row
+            of `grad`.
 
     Examples:
         >>> grad, indices = np.array([6.0, 1.0]), [3, 0, 3]

@@ -36,11 +36,13 @@ class SparseSegmentSqrtNGradV2(support.MultiOutputOp, Generic[D_T, D_Tidx]):
     Outputs:
         output: The gradient of each distinct row that was picked.
             A tensor with the dtype of `grad`.
-        sorted_unique_indices: The row of `data` to which each row of `output` belongs, in ascending order.
+        sorted_unique_indices: The row of `data` to which each row of `output` belongs,
+            in ascending order.
             A tensor with the dtype of `indices`.
 
     Raises:
-        InvalidArgumentError: An index is not a row of the table, or an id is not a row of `grad`.
+        InvalidArgumentError: An index is not a row of the table, or an id is not a row
+            of `grad`.
 
     Examples:
         >>> grad, indices = np.array([6.0, 1.0]), [3, 0, 3]

@@ -47,22 +47,26 @@ class UnsortedSegmentProd(support.SingleOutputOp[support.D]):
     product is too small to represent. A row that was left out has a gradient of zero.
 
     Args:
-        data: The factors. Its shape starts with that of `segment_ids`, and the remaining axes make up a row.
+        data: The factors. Its shape starts with that of `segment_ids`, and the
+            remaining axes make up a row.
             A tensor of int8, int16, int32, int64, uint8, uint16, uint32, uint64,
             float16, bfloat16, float32, float64, complex64, complex128, qint8, qint16,
             qint32, quint8 or quint16.
-        segment_ids: The segment of each row of `data`, in any order. A negative id drops its row.
+        segment_ids: The segment of each row of `data`, in any order. A negative id
+            drops its row.
             A tensor of int32 or int64.
         num_segments: How many rows the result has: a scalar above every id.
             A tensor of int32 or int64.
 
     Outputs:
-        output: The product of each segment: `num_segments` rows, each shaped like a row of `data`.
+        output: The product of each segment: `num_segments` rows, each shaped like a row
+            of `data`.
             A tensor with the dtype of `data`.
 
     Raises:
         InvalidArgumentError: An id is `num_segments` or more.
-        InvalidArgumentError: The shape of `data` does not start with that of `segment_ids`.
+        InvalidArgumentError: The shape of `data` does not start with that of
+            `segment_ids`.
         InvalidArgumentError: `num_segments` is negative or not a scalar.
 
     Examples:
@@ -121,7 +125,9 @@ class UnsortedSegmentProd(support.SingleOutputOp[support.D]):
 
     @property
     def output(self) -> ow.Output[support.D]:
-        """The product of each segment: `num_segments` rows, each shaped like a row of `data`."""
+        """The product of each segment: `num_segments` rows, each shaped like a row of
+        `data`.
+        """
         return self._output(0)
 
     if TYPE_CHECKING:

@@ -35,11 +35,13 @@ class UnsortedSegmentSum(support.SingleOutputOp[support.D]):
     added in float32 and rounded once.
 
     Args:
-        data: The values to combine. Its shape starts with that of `segment_ids`, and the remaining axes make up a row.
+        data: The values to combine. Its shape starts with that of `segment_ids`, and
+            the remaining axes make up a row.
             A tensor of int8, int16, int32, int64, uint8, uint16, uint32, uint64,
             float16, bfloat16, float32, float64, complex64, complex128, qint8, qint16,
             qint32, quint8 or quint16.
-        segment_ids: The segment of each row of `data`, in any order. A negative id drops its row.
+        segment_ids: The segment of each row of `data`, in any order. A negative id
+            drops its row.
             A tensor of int16, int32 or int64.
         num_segments: How many rows the result has: a scalar above every id.
             A tensor of int32 or int64.
@@ -50,7 +52,8 @@ class UnsortedSegmentSum(support.SingleOutputOp[support.D]):
 
     Raises:
         InvalidArgumentError: An id is `num_segments` or more.
-        InvalidArgumentError: The shape of `data` does not start with that of `segment_ids`.
+        InvalidArgumentError: The shape of `data` does not start with that of
+            `segment_ids`.
         InvalidArgumentError: `num_segments` is negative or not a scalar.
 
     Examples:

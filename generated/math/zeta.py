@@ -25,9 +25,11 @@ class Zeta(support.SingleOutputOp[support.D]):
     With $q = 1$ it is Riemann's. Only `q` has a gradient.
 
     Args:
-        x: The exponent, above 1. At 1 the sum is `inf`, and below it the result is NaN.
+        x: The exponent, above 1. At 1 the sum is `inf`, and below it the result is
+            NaN.
             A tensor of float32 or float64.
-        q: The offset. If it is not positive, `x` must be a whole number for a real result.
+        q: The offset. If it is not positive, `x` must be a whole number for a real
+            result.
             A tensor with the dtype of `x`.
 
     Outputs:

@@ -47,7 +47,8 @@ class BiasAdd(support.SingleOutputOp[support.D]):
             qint32, quint8 or quint16.
         bias: A vector with an element for each channel.
             A tensor with the dtype of `value`.
-        data_format: Where the channels are: last for `NHWC`, and second for `NCHW`, at any rank.
+        data_format: Where the channels are: last for `NHWC`, and second for `NCHW`, at
+            any rank.
             A string: "NHWC" or "NCHW". Default: "NHWC".
 
     Outputs:
@@ -55,7 +56,8 @@ class BiasAdd(support.SingleOutputOp[support.D]):
             A tensor with the dtype of `value`.
 
     Raises:
-        InvalidArgumentError: `value` has a rank below 2, or `bias` is not a vector with an element for each channel.
+        InvalidArgumentError: `value` has a rank below 2, or `bias` is not a vector with
+            an element for each channel.
 
     Examples:
         >>> x = np.zeros((1, 2, 2), np.int32)

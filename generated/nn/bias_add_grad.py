@@ -29,7 +29,8 @@ class BiasAddGrad(support.SingleOutputOp[support.D]):
             A tensor of int8, int16, int32, int64, uint8, uint16, uint32, uint64,
             float16, bfloat16, float32, float64, complex64, complex128, qint8, qint16,
             qint32, quint8 or quint16.
-        data_format: Where the channels are: last for `NHWC`, and second for `NCHW`, at any rank.
+        data_format: Where the channels are: last for `NHWC`, and second for `NCHW`, at
+            any rank.
             A string: "NHWC" or "NCHW". Default: "NHWC".
 
     Outputs:

@@ -54,7 +54,8 @@ class BiasAddV1(support.SingleOutputOp[support.D]):
             A tensor with the dtype of `value`.
 
     Raises:
-        InvalidArgumentError: `value` has a rank below 2, or `bias` is not a vector with an element for each channel.
+        InvalidArgumentError: `value` has a rank below 2, or `bias` is not a vector with
+            an element for each channel.
 
     Examples:
         >>> BiasAddV1.create(scope, [[10, 20], [30, 40]], [1, 2]).numpy()

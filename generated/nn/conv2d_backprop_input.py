@@ -30,7 +30,8 @@ class Conv2DBackpropInput(support.SingleOutputOp[support.D]):
     `input_sizes` must say which is meant.
 
     Args:
-        input_sizes: The shape of the result. Its height and width alone will do, if there is one group.
+        input_sizes: The shape of the result. Its height and width alone will do, if
+            there is one group.
             A tensor of int32.
         filter: The weights, as Conv2D takes them.
             A tensor of int32, float16, bfloat16, float32 or float64.

@@ -28,7 +28,8 @@ class CTCGreedyDecoder(support.MultiOutputOp, Generic[support.D]):
             A tensor of int32.
         merge_repeated: Whether a class that wins several steps in a row counts once.
             A bool. Default: False.
-        blank_index: The class that stands for no label. A negative one counts from the end.
+        blank_index: The class that stands for no label. A negative one counts from the
+            end.
             An int. Default: -1.
 
     Outputs:
@@ -38,11 +39,14 @@ class CTCGreedyDecoder(support.MultiOutputOp, Generic[support.D]):
             A tensor of int64.
         decoded_shape: The batch size, and the most labels in a sequence.
             A tensor of int64.
-        log_probability: Shaped `[batch, 1]`: minus the sum of the chosen scores. If `inputs` are log-probabilities, it is the negative log-probability of the path.
+        log_probability: Shaped `[batch, 1]`: minus the sum of the chosen scores. If
+            `inputs` are log-probabilities, it is the negative log-probability of the
+            path.
             A tensor with the dtype of `inputs`.
 
     Raises:
-        InvalidArgumentError: `inputs` is empty, or a length is negative or more than its steps.
+        InvalidArgumentError: `inputs` is empty, or a length is negative or more than
+            its steps.
         InvalidArgumentError: `blank_index` is outside `[-classes, classes)`.
 
     Examples:
@@ -112,7 +116,9 @@ class CTCGreedyDecoder(support.MultiOutputOp, Generic[support.D]):
 
     @property
     def log_probability(self) -> ow.Output[support.D]:
-        """Shaped `[batch, 1]`: minus the sum of the chosen scores. If `inputs` are log-probabilities, it is the negative log-probability of the path."""
+        """Shaped `[batch, 1]`: minus the sum of the chosen scores. If `inputs` are
+        log-probabilities, it is the negative log-probability of the path.
+        """
         return self._output(3)
 
     if TYPE_CHECKING:

@@ -49,7 +49,8 @@ class DepthwiseConv2dNativeBackpropFilter(support.SingleOutputOp[support.D]):
             A tensor with the dtype of `input`.
 
     Raises:
-        InvalidArgumentError: `out_backprop` is not shaped like the output of DepthwiseConv2dNative.
+        InvalidArgumentError: `out_backprop` is not shaped like the output of
+            DepthwiseConv2dNative.
         InvalidArgumentError: DepthwiseConv2dNative would refuse these shapes or attrs.
 
     Examples:

@@ -49,7 +49,8 @@ class DepthwiseConv2dNativeBackpropInput(support.SingleOutputOp[support.D]):
             A tensor with the dtype of `filter`.
 
     Raises:
-        InvalidArgumentError: `out_backprop` is not shaped like the output of DepthwiseConv2dNative.
+        InvalidArgumentError: `out_backprop` is not shaped like the output of
+            DepthwiseConv2dNative.
         InvalidArgumentError: DepthwiseConv2dNative would refuse these shapes or attrs.
 
     Examples:

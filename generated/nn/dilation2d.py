@@ -47,9 +47,11 @@ class Dilation2D(support.SingleOutputOp[support.D]):
             A tensor with the dtype of `input`.
         strides: The steps between windows, as `[1, down, across, 1]`.
             A list of ints, at least 4 long.
-        rates: The distances between the elements that a window reads, as `[1, down, across, 1]`.
+        rates: The distances between the elements that a window reads, as `[1, down,
+            across, 1]`.
             A list of ints, at least 4 long.
-        padding: `SAME` pads so that an axis has `ceil(size / stride)` windows; `VALID` keeps only the windows that fit.
+        padding: `SAME` pads so that an axis has `ceil(size / stride)` windows; `VALID`
+            keeps only the windows that fit.
             A string: "SAME" or "VALID".
 
     Outputs:
@@ -57,9 +59,12 @@ class Dilation2D(support.SingleOutputOp[support.D]):
             A tensor with the dtype of `input`.
 
     Raises:
-        InvalidArgumentError: `input` and `filter` differ in their channels, or the filter's window is empty.
-        InvalidArgumentError: `strides` or `rates` is not four positive numbers that start and end with 1.
-        InvalidArgumentError: A window exceeds the padded input by two strides or more. A nearer miss gives an empty result.
+        InvalidArgumentError: `input` and `filter` differ in their channels, or the
+            filter's window is empty.
+        InvalidArgumentError: `strides` or `rates` is not four positive numbers that
+            start and end with 1.
+        InvalidArgumentError: A window exceeds the padded input by two strides or more.
+            A nearer miss gives an empty result.
 
     Examples:
         >>> spot = np.float32([0, 0, 9, 0, 0]).reshape(1, 1, 5, 1)

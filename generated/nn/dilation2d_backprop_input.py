@@ -54,7 +54,8 @@ class Dilation2DBackpropInput(support.SingleOutputOp[support.D]):
             A tensor with the dtype of `input`.
 
     Raises:
-        InvalidArgumentError: `out_backprop` is not shaped like the output of Dilation2D.
+        InvalidArgumentError: `out_backprop` is not shaped like the output of
+            Dilation2D.
 
     Examples:
         >>> x = np.float32([1, 5, 3, 2]).reshape(1, 1, 4, 1)

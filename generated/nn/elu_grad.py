@@ -36,7 +36,8 @@ class EluGrad(support.SingleOutputOp[support.D]):
             A tensor with the dtype of `gradients`.
 
     Raises:
-        InvalidArgumentError: `gradients` and `outputs` differ in shape. They do not broadcast.
+        InvalidArgumentError: `gradients` and `outputs` differ in shape. They do not
+            broadcast.
 
     Examples:
         >>> EluGrad.create(scope, [8.0, 8.0], [-0.75, 2.0]).numpy()

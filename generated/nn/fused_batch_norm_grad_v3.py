@@ -39,7 +39,8 @@ class FusedBatchNormGradV3(support.MultiOutputOp, Generic[D_T, D_U]):
             A tensor with the dtype of `y_backprop`.
         scale: The scale that FusedBatchNormV3 had.
             A tensor of float32.
-        reserve_space_1: The mean that was used: the output of this name when training, and otherwise the stored mean.
+        reserve_space_1: The mean that was used: the output of this name when training,
+            and otherwise the stored mean.
             A tensor of float32.
         reserve_space_2: The variance that was used, in the same way.
             A tensor with the dtype of `reserve_space_1`.
@@ -66,7 +67,8 @@ class FusedBatchNormGradV3(support.MultiOutputOp, Generic[D_T, D_U]):
 
     Raises:
         InvalidArgumentError: `y_backprop` is not shaped like `x`.
-        InvalidArgumentError: `x` is not of rank 4 or 5, or a vector that is used does not have an element for each channel.
+        InvalidArgumentError: `x` is not of rank 4 or 5, or a vector that is used does
+            not have an element for each channel.
 
     Examples:
         >>> x = np.float32([1, 3]).reshape(2, 1, 1, 1)

@@ -32,7 +32,8 @@ class InTopK(support.SingleOutputOp[np.bool]):
             A tensor of bool.
 
     Raises:
-        InvalidArgumentError: `predictions` is not a matrix, or `targets` not a vector with an element for each row.
+        InvalidArgumentError: `predictions` is not a matrix, or `targets` not a vector
+            with an element for each row.
 
     Examples:
         >>> InTopK.create(scope, [[0.1, 0.7, 0.2]], [2], k=1).numpy()

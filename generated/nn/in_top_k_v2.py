@@ -37,7 +37,8 @@ class InTopKV2(support.SingleOutputOp[np.bool]):
             A tensor of bool.
 
     Raises:
-        InvalidArgumentError: `predictions` is not a matrix, or `targets` not a vector with an element for each row.
+        InvalidArgumentError: `predictions` is not a matrix, or `targets` not a vector
+            with an element for each row.
         InvalidArgumentError: `k` is not a scalar.
 
     Examples:

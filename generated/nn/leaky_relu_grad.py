@@ -37,7 +37,8 @@ class LeakyReluGrad(support.SingleOutputOp[support.D]):
             A tensor with the dtype of `gradients`.
 
     Raises:
-        InvalidArgumentError: `gradients` and `features` differ in shape. They do not broadcast.
+        InvalidArgumentError: `gradients` and `features` differ in shape. They do not
+            broadcast.
 
     Examples:
         >>> LeakyReluGrad.create(scope, [8.0, 8.0], [-2.0, 3.0], alpha=0.25).numpy()

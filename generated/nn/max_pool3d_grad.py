@@ -48,7 +48,8 @@ class MaxPool3DGrad(support.SingleOutputOp[support.D]):
             A tensor with the dtype of `grad`.
 
     Raises:
-        InvalidArgumentError: `orig_output` or `grad` does not have the shape that pooling `orig_input` gives.
+        InvalidArgumentError: `orig_output` or `grad` does not have the shape that
+            pooling `orig_input` gives.
 
     Examples:
         >>> x = np.float32([1, 5, 3, 2]).reshape(1, 4, 1, 1, 1)

@@ -60,7 +60,8 @@ class MaxPoolGrad(support.SingleOutputOp[support.D]):
             A tensor with the dtype of `orig_input`.
 
     Raises:
-        InvalidArgumentError: `orig_output` or `grad` does not have the shape that pooling `orig_input` gives.
+        InvalidArgumentError: `orig_output` or `grad` does not have the shape that
+            pooling `orig_input` gives.
 
     Examples:
         >>> x = np.float32([1, 5, 3, 2]).reshape(1, 1, 4, 1)

@@ -57,7 +57,8 @@ class MaxPoolGradGrad(support.SingleOutputOp[support.D]):
             A tensor with the dtype of `orig_input`.
 
     Raises:
-        InvalidArgumentError: `grad` is not shaped like `orig_input`, or `orig_output` like its pooled form.
+        InvalidArgumentError: `grad` is not shaped like `orig_input`, or `orig_output`
+            like its pooled form.
 
     Examples:
         >>> x = np.float32([1, 5, 3, 2]).reshape(1, 1, 4, 1)

@@ -58,7 +58,8 @@ class MaxPoolGradWithArgmax(support.SingleOutputOp[support.D]):
 
     Raises:
         InvalidArgumentError: An index is negative, or lies past the end.
-        InvalidArgumentError: `grad` or `argmax` does not have the shape that pooling `input` gives.
+        InvalidArgumentError: `grad` or `argmax` does not have the shape that pooling
+            `input` gives.
 
     Examples:
         >>> x = np.float32([1, 5, 3, 2]).reshape(1, 1, 4, 1)

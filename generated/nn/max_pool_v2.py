@@ -34,9 +34,12 @@ class MaxPoolV2(support.SingleOutputOp[support.D]):
             A tensor of int32.
         strides: The step from one window to the next, along each axis.
             A tensor of int32.
-        padding: `SAME` pads so that an axis has `ceil(size / stride)` windows; `VALID` keeps only the windows that fit.
+        padding: `SAME` pads so that an axis has `ceil(size / stride)` windows; `VALID`
+            keeps only the windows that fit.
             A string: "SAME" or "VALID".
-        data_format: The order of the axes: batch (N), height (H), width (W) and channels (C). `NCHW_VECT_C` keeps groups of channels in a fifth axis, which is not pooled.
+        data_format: The order of the axes: batch (N), height (H), width (W) and
+            channels (C). `NCHW_VECT_C` keeps groups of channels in a fifth axis, which
+            is not pooled.
             A string: "NHWC", "NCHW" or "NCHW_VECT_C". Default: "NHWC".
 
     Outputs:
@@ -45,8 +48,10 @@ class MaxPoolV2(support.SingleOutputOp[support.D]):
 
     Raises:
         InvalidArgumentError: `input` does not have the rank of `data_format`.
-        InvalidArgumentError: `ksize` or `strides` does not hold a positive number for each axis.
-        InvalidArgumentError: A window exceeds the padded input by two strides or more. A nearer miss gives an empty result.
+        InvalidArgumentError: `ksize` or `strides` does not hold a positive number for
+            each axis.
+        InvalidArgumentError: A window exceeds the padded input by two strides or more.
+            A nearer miss gives an empty result.
 
     Examples:
         >>> x = np.float32([[1, 8, 3], [5, 6, -7]]).reshape(1, 2, 3, 1)

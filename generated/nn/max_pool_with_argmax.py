@@ -38,7 +38,8 @@ class MaxPoolWithArgmax(support.MultiOutputOp, Generic[D_T, D_Targmax]):
             A list of ints, at least 4 long.
         strides: The step from one window to the next, along each axis.
             A list of ints, at least 4 long.
-        padding: `SAME` pads so that an axis has `ceil(size / stride)` windows; `VALID` keeps only the windows that fit.
+        padding: `SAME` pads so that an axis has `ceil(size / stride)` windows; `VALID`
+            keeps only the windows that fit.
             A string: "SAME" or "VALID".
         Targmax: The dtype of the indices.
             A dtype: int32 or int64. Default: int64.
@@ -52,9 +53,12 @@ class MaxPoolWithArgmax(support.MultiOutputOp, Generic[D_T, D_Targmax]):
             A tensor with the dtype of `Targmax`.
 
     Raises:
-        InvalidArgumentError: `input` is not of rank 4, or has more indices than `Targmax` holds.
-        InvalidArgumentError: `ksize` or `strides` does not hold a positive number for each axis.
-        InvalidArgumentError: A window exceeds the padded input by two strides or more. A nearer miss gives an empty result.
+        InvalidArgumentError: `input` is not of rank 4, or has more indices than
+            `Targmax` holds.
+        InvalidArgumentError: `ksize` or `strides` does not hold a positive number for
+            each axis.
+        InvalidArgumentError: A window exceeds the padded input by two strides or more.
+            A nearer miss gives an empty result.
 
     Examples:
         >>> x = np.float32([1, 5, 3, 2]).reshape(1, 1, 4, 1)

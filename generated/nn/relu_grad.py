@@ -45,7 +45,8 @@ class ReluGrad(support.SingleOutputOp[support.D]):
             A tensor with the dtype of `gradients`.
 
     Raises:
-        InvalidArgumentError: `gradients` and `features` differ in shape. They do not broadcast.
+        InvalidArgumentError: `gradients` and `features` differ in shape. They do not
+            broadcast.
 
     Examples:
         >>> ReluGrad.create(scope, [5.0, 6.0, 7.0], [-2.0, 0.0, 3.0]).numpy()

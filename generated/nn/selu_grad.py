@@ -36,7 +36,8 @@ class SeluGrad(support.SingleOutputOp[support.D]):
             A tensor with the dtype of `gradients`.
 
     Raises:
-        InvalidArgumentError: `gradients` and `outputs` differ in shape. They do not broadcast.
+        InvalidArgumentError: `gradients` and `outputs` differ in shape. They do not
+            broadcast.
 
     Examples:
         >>> SeluGrad.create(scope, [1.0, 1.0], [-1.0, 2.0]).numpy().round(3)

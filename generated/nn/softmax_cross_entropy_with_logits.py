@@ -38,7 +38,8 @@ class SoftmaxCrossEntropyWithLogits(support.MultiOutputOp, Generic[support.D]):
     Outputs:
         loss: A vector with the loss of each row.
             A tensor with the dtype of `features`.
-        backprop: The Softmax of `features` minus `labels`. If each row of `labels` sums to 1, this is the gradient of `loss` for `features`.
+        backprop: The Softmax of `features` minus `labels`. If each row of `labels` sums
+            to 1, this is the gradient of `loss` for `features`.
             A tensor with the dtype of `features`.
 
     Raises:
@@ -83,7 +84,9 @@ class SoftmaxCrossEntropyWithLogits(support.MultiOutputOp, Generic[support.D]):
 
     @property
     def backprop(self) -> ow.Output[support.D]:
-        """The Softmax of `features` minus `labels`. If each row of `labels` sums to 1, this is the gradient of `loss` for `features`."""
+        """The Softmax of `features` minus `labels`. If each row of `labels` sums to 1,
+        this is the gradient of `loss` for `features`.
+        """
         return self._output(1)
 
     if TYPE_CHECKING:

@@ -35,7 +35,8 @@ class SoftplusGrad(support.SingleOutputOp[support.D]):
             A tensor with the dtype of `gradients`.
 
     Raises:
-        InvalidArgumentError: `gradients` and `features` differ in shape. They do not broadcast.
+        InvalidArgumentError: `gradients` and `features` differ in shape. They do not
+            broadcast.
 
     Examples:
         >>> SoftplusGrad.create(scope, [8.0, 8.0], [0.0, 100.0]).numpy()

@@ -35,7 +35,8 @@ class SoftsignGrad(support.SingleOutputOp[support.D]):
             A tensor with the dtype of `gradients`.
 
     Raises:
-        InvalidArgumentError: `gradients` and `features` differ in shape. They do not broadcast.
+        InvalidArgumentError: `gradients` and `features` differ in shape. They do not
+            broadcast.
 
     Examples:
         >>> SoftsignGrad.create(scope, [8.0, 8.0], [-3.0, 0.0]).numpy()

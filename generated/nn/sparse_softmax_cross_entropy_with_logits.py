@@ -29,12 +29,14 @@ class SparseSoftmaxCrossEntropyWithLogits(support.MultiOutputOp, Generic[support
     Outputs:
         loss: A vector with the loss of each row.
             A tensor with the dtype of `features`.
-        backprop: The gradient of `loss` for `features`: their Softmax, less 1 at each label.
+        backprop: The gradient of `loss` for `features`: their Softmax, less 1 at each
+            label.
             A tensor with the dtype of `features`.
 
     Raises:
         InvalidArgumentError: A label is outside `[0, classes)`.
-        InvalidArgumentError: `features` is not a matrix with a class or more, or `labels` not a vector with an element for each row.
+        InvalidArgumentError: `features` is not a matrix with a class or more, or
+            `labels` not a vector with an element for each row.
 
     Examples:
         >>> scores = [[0.0, 0.0, 0.0], [0.0, 5.0, 0.0]]

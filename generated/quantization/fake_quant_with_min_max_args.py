@@ -30,7 +30,8 @@ class FakeQuantWithMinMaxArgs(support.SingleOutputOp[np.float32]):
             A float. Default: 6.0.
         num_bits: The width of the integers to imitate, from 2 to 16.
             An int. Default: 8.
-        narrow_range: Whether to leave the lowest integer unused, so that a range can be symmetric about 0.
+        narrow_range: Whether to leave the lowest integer unused, so that a range can be
+            symmetric about 0.
             A bool. Default: False.
 
     Outputs:

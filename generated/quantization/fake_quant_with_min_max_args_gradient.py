@@ -26,7 +26,8 @@ class FakeQuantWithMinMaxArgsGradient(support.SingleOutputOp[np.float32]):
             A float. Default: 6.0.
         num_bits: The number of bits, as given to FakeQuantWithMinMaxArgs.
             An int. Default: 8.
-        narrow_range: Whether the lowest integer is unused, as given to FakeQuantWithMinMaxArgs.
+        narrow_range: Whether the lowest integer is unused, as given to
+            FakeQuantWithMinMaxArgs.
             A bool. Default: False.
 
     Outputs:

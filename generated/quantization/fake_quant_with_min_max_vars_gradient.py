@@ -27,7 +27,8 @@ class FakeQuantWithMinMaxVarsGradient(support.MultiOutputOp):
             A tensor of float32.
         num_bits: The number of bits, as given to FakeQuantWithMinMaxVars.
             An int. Default: 8.
-        narrow_range: Whether the lowest integer is unused, as given to FakeQuantWithMinMaxVars.
+        narrow_range: Whether the lowest integer is unused, as given to
+            FakeQuantWithMinMaxVars.
             A bool. Default: False.
 
     Outputs:

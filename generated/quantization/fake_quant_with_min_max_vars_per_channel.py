@@ -25,7 +25,8 @@ class FakeQuantWithMinMaxVarsPerChannel(support.SingleOutputOp[np.float32]):
             A tensor of float32.
         num_bits: The width of the integers to imitate, from 2 to 16.
             An int. Default: 8.
-        narrow_range: Whether to leave the lowest integer unused, so that a range can be symmetric about 0.
+        narrow_range: Whether to leave the lowest integer unused, so that a range can be
+            symmetric about 0.
             A bool. Default: False.
 
     Outputs:
@@ -33,7 +34,8 @@ class FakeQuantWithMinMaxVarsPerChannel(support.SingleOutputOp[np.float32]):
             A tensor of float32.
 
     Raises:
-        InvalidArgumentError: `min` and `max` are not vectors as long as the last axis of `inputs`.
+        InvalidArgumentError: `min` and `max` are not vectors as long as the last axis
+            of `inputs`.
         InvalidArgumentError: `num_bits` is not from 2 to 16.
 
     Examples:

@@ -26,7 +26,8 @@ class FakeQuantWithMinMaxVarsPerChannelGradient(support.MultiOutputOp):
             A tensor of float32.
         num_bits: The number of bits, as given to FakeQuantWithMinMaxVarsPerChannel.
             An int. Default: 8.
-        narrow_range: Whether the lowest integer is unused, as given to FakeQuantWithMinMaxVarsPerChannel.
+        narrow_range: Whether the lowest integer is unused, as given to
+            FakeQuantWithMinMaxVarsPerChannel.
             A bool. Default: False.
 
     Outputs:
@@ -39,7 +40,8 @@ class FakeQuantWithMinMaxVarsPerChannelGradient(support.MultiOutputOp):
 
     Raises:
         InvalidArgumentError: `gradients` and `inputs` differ in shape.
-        InvalidArgumentError: `min` and `max` are not vectors as long as the last axis of `inputs`.
+        InvalidArgumentError: `min` and `max` are not vectors as long as the last axis
+            of `inputs`.
         InvalidArgumentError: `num_bits` is not from 2 to 16.
 
     Examples:

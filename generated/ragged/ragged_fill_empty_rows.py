@@ -37,7 +37,8 @@ class RaggedFillEmptyRows(support.MultiOutputOp, Generic[support.D]):
             A tensor of int64.
 
     Raises:
-        InvalidArgumentError: A row id is outside `[0, nrows)`, or there is not one for each value.
+        InvalidArgumentError: A row id is outside `[0, nrows)`, or there is not one for
+            each value.
 
     Examples:
         >>> rows, values, was_empty, _ = RaggedFillEmptyRows.create(scope, [0, 2], [7, 8], 3, 0)

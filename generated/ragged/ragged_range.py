@@ -45,7 +45,8 @@ class RaggedRange(support.MultiOutputOp, Generic[D_Tsplits, D_T]):
             A dtype: int32 or int64. Default: int64.
 
     Outputs:
-        rt_nested_splits: Where each row starts in the values, and then where the last ends.
+        rt_nested_splits: Where each row starts in the values, and then where the last
+            ends.
             A tensor with the dtype of `Tsplits`.
         rt_dense_values: The rows, end to end.
             A tensor with the dtype of `starts`.

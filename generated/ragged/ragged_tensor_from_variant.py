@@ -26,11 +26,14 @@ class RaggedTensorFromVariant(support.MultiOutputOp, Generic[D_Tsplits, D_Tvalue
     are stacked along one new axis. If there are no elements, the values have shape `(0,)`.
 
     Args:
-        encoded_ragged: Ragged values of one dtype and one ragged rank, whose innermost rows have one shape.
+        encoded_ragged: Ragged values of one dtype and one ragged rank, whose innermost
+            rows have one shape.
             A tensor of variant.
-        input_ragged_rank: How many vectors of splits each element has, or -1 to work that out from `output_ragged_rank`.
+        input_ragged_rank: How many vectors of splits each element has, or -1 to work
+            that out from `output_ragged_rank`.
             An int, at least -1.
-        output_ragged_rank: How many vectors of splits the result has: those of an element, and one for each axis of `encoded_ragged`.
+        output_ragged_rank: How many vectors of splits the result has: those of an
+            element, and one for each axis of `encoded_ragged`.
             An int, at least 0.
         Tvalues: The dtype of the values that were packed.
             A dtype.
@@ -38,15 +41,18 @@ class RaggedTensorFromVariant(support.MultiOutputOp, Generic[D_Tsplits, D_Tvalue
             A dtype: int32 or int64. Default: int64.
 
     Outputs:
-        output_nested_splits: The row boundaries of each ragged dimension, outermost first.
+        output_nested_splits: The row boundaries of each ragged dimension, outermost
+            first.
             A list of tensors with the dtype of `Tsplits`.
         output_dense_values: The innermost rows, end to end along the first axis.
             A tensor with the dtype of `Tvalues`.
 
     Raises:
-        InvalidArgumentError: An element is not a valid ragged value of the stated ragged rank and dtypes.
+        InvalidArgumentError: An element is not a valid ragged value of the stated
+            ragged rank and dtypes.
         InvalidArgumentError: The elements' innermost rows differ in shape.
-        InvalidArgumentError: `output_ragged_rank` is not `input_ragged_rank` plus the rank of `encoded_ragged`.
+        InvalidArgumentError: `output_ragged_rank` is not `input_ragged_rank` plus the
+            rank of `encoded_ragged`.
 
     Examples:
         >>> rows = RaggedTensorToVariant.create(scope, [[0, 2, 2, 3]], [1, 2, 3], True)

@@ -40,7 +40,8 @@ class RaggedTensorToSparse(support.MultiOutputOp, Generic[support.D]):
             A tensor of int64.
 
     Raises:
-        InvalidArgumentError: A vector of splits does not rise from 0 to the length of the level that it splits.
+        InvalidArgumentError: A vector of splits does not rise from 0 to the length of
+            the level that it splits.
 
     Examples:
         >>> indices, _, shape = RaggedTensorToSparse.create(scope, [[0, 2, 2, 3]], [7, 8, 9])

@@ -32,7 +32,8 @@ class RaggedTensorToTensor(support.SingleOutputOp[support.D]):
       each ragged dimension: sorted vectors that give the row of each item.
 
     Args:
-        shape: The shape of the result, with -1 for a size that should just hold the longest row. A scalar -1 says that of every size.
+        shape: The shape of the result, with -1 for a size that should just hold the
+            longest row. A scalar -1 says that of every size.
             A tensor of int32 or int64.
         values: The innermost rows, end to end along the first axis.
             A tensor of any dtype.
@@ -44,13 +45,17 @@ class RaggedTensorToTensor(support.SingleOutputOp[support.D]):
             A list of strings.
 
     Outputs:
-        result: A tensor with the axes of `values`, and one more for each ragged dimension.
+        result: A tensor with the axes of `values`, and one more for each ragged
+            dimension.
             A tensor with the dtype of `values`.
 
     Raises:
-        InvalidArgumentError: A vector of splits does not rise from 0 to the length of the level that it splits.
-        InvalidArgumentError: Row ids are out of order or out of range, or not one for each item.
-        InvalidArgumentError: `shape` has the wrong length or disagrees with the inner sizes of `values`, or `default_value` does not broadcast to those.
+        InvalidArgumentError: A vector of splits does not rise from 0 to the length of
+            the level that it splits.
+        InvalidArgumentError: Row ids are out of order or out of range, or not one for
+            each item.
+        InvalidArgumentError: `shape` has the wrong length or disagrees with the inner
+            sizes of `values`, or `default_value` does not broadcast to those.
         InvalidArgumentError: `row_partition_types` follows neither pattern.
 
     Examples:

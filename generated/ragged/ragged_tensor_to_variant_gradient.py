@@ -31,9 +31,12 @@ class RaggedTensorToVariantGradient(support.SingleOutputOp[support.D]):
     derivatives work too.
 
     Args:
-        encoded_ragged_grad: The gradient of the packed tensor: a scalar if it was packed whole, or a vector if it was packed by row.
+        encoded_ragged_grad: The gradient of the packed tensor: a scalar if it was
+            packed whole, or a vector if it was packed by row.
             A tensor of variant.
-        row_splits: Where each element's piece starts in the dense values, and then where the last one ends. With several ragged dimensions, these are the outermost splits looked up in each inner level in turn.
+        row_splits: Where each element's piece starts in the dense values, and then
+            where the last one ends. With several ragged dimensions, these are the
+            outermost splits looked up in each inner level in turn.
             A tensor of int32 or int64.
         dense_values_shape: The shape of the dense values that were packed.
             A tensor of int32.
@@ -41,13 +44,15 @@ class RaggedTensorToVariantGradient(support.SingleOutputOp[support.D]):
             A dtype.
 
     Outputs:
-        dense_values_grad: The gradient for the dense values, of shape `dense_values_shape`.
+        dense_values_grad: The gradient for the dense values, of shape
+            `dense_values_shape`.
             A tensor with the dtype of `Tvalues`.
 
     Raises:
         InvalidArgumentError: An element is not a ragged value of dtype `Tvalues`.
         InvalidArgumentError: `dense_values_shape` holds a negative size.
-        InvalidArgumentError: The elements do not fill the result, and `row_splits` does not give each of them a place of its size.
+        InvalidArgumentError: The elements do not fill the result, and `row_splits` does
+            not give each of them a place of its size.
 
     Examples:
         >>> pieces = [ow.RaggedValue([1.0, 2.0]), ow.RaggedValue([]), ow.RaggedValue([5.0])]

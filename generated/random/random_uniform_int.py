@@ -43,7 +43,8 @@ class RandomUniformInt(support.SingleOutputOp[support.D]):
 
     Raises:
         InvalidArgumentError: `shape` holds a negative size.
-        InvalidArgumentError: `minval` is not below `maxval`, unless the result is empty.
+        InvalidArgumentError: `minval` is not below `maxval`, unless the result is
+            empty.
 
     Examples:
         >>> RandomUniformInt.create(scope, [8], 1, 7, seed=7).numpy()

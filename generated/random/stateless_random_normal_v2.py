@@ -28,9 +28,11 @@ class StatelessRandomNormalV2(support.SingleOutputOp[support.D]):
             A tensor of int32 or int64.
         key: A vector of one number, as from StatelessRandomGetKeyCounter.
             A tensor of uint64.
-        counter: A vector of two numbers: where to start in the key's stream, low half first.
+        counter: A vector of two numbers: where to start in the key's stream, low half
+            first.
             A tensor of uint64.
-        alg: The generator, a scalar: 1 for Philox, or 3 to leave the choice open, which gives Philox too.
+        alg: The generator, a scalar: 1 for Philox, or 3 to leave the choice open, which
+            gives Philox too.
             A tensor of int32.
         dtype: The dtype of the result.
             A dtype: float16, bfloat16, float32 or float64. Default: float32.
@@ -41,7 +43,8 @@ class StatelessRandomNormalV2(support.SingleOutputOp[support.D]):
 
     Raises:
         InvalidArgumentError: `shape` holds a negative size.
-        InvalidArgumentError: `key` or `counter` has the wrong shape, or `alg` is neither 1 nor 3.
+        InvalidArgumentError: `key` or `counter` has the wrong shape, or `alg` is
+            neither 1 nor 3.
 
     Examples:
         >>> key, counter = StatelessRandomGetKeyCounter.create(scope, [1, 2])

@@ -39,7 +39,8 @@ class StatelessRandomUniformFullInt(support.SingleOutputOp[support.D]):
             A tensor with the dtype of `dtype`.
 
     Raises:
-        InvalidArgumentError: `shape` holds a negative size, or `seed` does not have shape `(2,)`.
+        InvalidArgumentError: `shape` holds a negative size, or `seed` does not have
+            shape `(2,)`.
 
     Examples:
         >>> drawn = StatelessRandomUniformFullInt.create(scope, [4], [1, 2], dtype=np.int32)

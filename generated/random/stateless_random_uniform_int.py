@@ -42,8 +42,10 @@ class StatelessRandomUniformInt(support.SingleOutputOp[support.D]):
             A tensor with the dtype of `minval`.
 
     Raises:
-        InvalidArgumentError: `shape` holds a negative size, or `seed` does not have shape `(2,)`.
-        InvalidArgumentError: `minval` is not below `maxval`, unless the result is empty.
+        InvalidArgumentError: `shape` holds a negative size, or `seed` does not have
+            shape `(2,)`.
+        InvalidArgumentError: `minval` is not below `maxval`, unless the result is
+            empty.
 
     Examples:
         >>> drawn = StatelessRandomUniformInt.create(scope, [4], [1, 2], 1, 7)

@@ -32,9 +32,11 @@ class StatelessRandomUniformIntV2(support.SingleOutputOp[support.D]):
             A tensor of int32 or int64.
         key: A vector of one number, as from StatelessRandomGetKeyCounter.
             A tensor of uint64.
-        counter: A vector of two numbers: where to start in the key's stream, low half first.
+        counter: A vector of two numbers: where to start in the key's stream, low half
+            first.
             A tensor of uint64.
-        alg: The generator, a scalar: 1 for Philox, or 3 to leave the choice open, which gives Philox too.
+        alg: The generator, a scalar: 1 for Philox, or 3 to leave the choice open, which
+            gives Philox too.
             A tensor of int32.
         minval: The lowest possible value, a scalar.
             A tensor of int32, int64, uint32 or uint64.
@@ -47,8 +49,10 @@ class StatelessRandomUniformIntV2(support.SingleOutputOp[support.D]):
 
     Raises:
         InvalidArgumentError: `shape` holds a negative size.
-        InvalidArgumentError: `key` or `counter` has the wrong shape, or `alg` is neither 1 nor 3.
-        InvalidArgumentError: `minval` is not below `maxval`, unless the result is empty.
+        InvalidArgumentError: `key` or `counter` has the wrong shape, or `alg` is
+            neither 1 nor 3.
+        InvalidArgumentError: `minval` is not below `maxval`, unless the result is
+            empty.
 
     Examples:
         >>> key, counter = StatelessRandomGetKeyCounter.create(scope, [1, 2])

@@ -23,7 +23,8 @@ class IRFFT3D(support.SingleOutputOp[support.D]):
             A tensor of complex64 or complex128.
         fft_length: The depth `D`, the height `H` and the width `W` of the volumes.
             A tensor of int32.
-        Treal: The dtype of the result. Pass float64 to keep the precision of complex128 input.
+        Treal: The dtype of the result. Pass float64 to keep the precision of complex128
+            input.
             A dtype: float32 or float64. Default: float32.
 
     Outputs:
@@ -31,8 +32,10 @@ class IRFFT3D(support.SingleOutputOp[support.D]):
             A tensor with the dtype of `Treal`.
 
     Raises:
-        InvalidArgumentError: `fft_length` does not hold one length for each transformed axis, or one is negative.
-        InvalidArgumentError: A transformed axis of `input` is too short for `fft_length`, yet not empty. Pad it first.
+        InvalidArgumentError: `fft_length` does not hold one length for each transformed
+            axis, or one is negative.
+        InvalidArgumentError: A transformed axis of `input` is too short for
+            `fft_length`, yet not empty. Pad it first.
 
     Examples:
         >>> IRFFT3D.create(scope, [[[10, -2]], [[-4, 0]]], [2, 1, 2]).numpy()[:, 0]

@@ -24,7 +24,8 @@ class RFFT2D(support.SingleOutputOp[support.D]):
             A tensor of float32 or float64.
         fft_length: The height `H` and the width `W` of the transform.
             A tensor of int32.
-        Tcomplex: The dtype of the result. Pass complex128 to keep the precision of float64 input.
+        Tcomplex: The dtype of the result. Pass complex128 to keep the precision of
+            float64 input.
             A dtype: complex64 or complex128. Default: complex64.
 
     Outputs:
@@ -32,8 +33,10 @@ class RFFT2D(support.SingleOutputOp[support.D]):
             A tensor with the dtype of `Tcomplex`.
 
     Raises:
-        InvalidArgumentError: `fft_length` does not hold one length for each transformed axis, or one is negative.
-        InvalidArgumentError: A transformed axis of `input` is too short for `fft_length`, yet not empty. Pad it first.
+        InvalidArgumentError: `fft_length` does not hold one length for each transformed
+            axis, or one is negative.
+        InvalidArgumentError: A transformed axis of `input` is too short for
+            `fft_length`, yet not empty. Pad it first.
 
     Examples:
         >>> RFFT2D.create(scope, np.ones((2, 4), np.float32), [2, 4]).numpy().real

@@ -44,11 +44,13 @@ class DenseToDenseSetOperation(support.MultiOutputOp, Generic[support.D]):
             A tensor of int64.
         result_values: The members of each resulting set, in rising order.
             A tensor with the dtype of `set1`.
-        result_shape: The operands' shape, with the size of the largest resulting set last.
+        result_shape: The operands' shape, with the size of the largest resulting set
+            last.
             A tensor of int64.
 
     Raises:
-        InvalidArgumentError: An operand's rank is below 2, or the shapes differ before the last axis.
+        InvalidArgumentError: An operand's rank is below 2, or the shapes differ before
+            the last axis.
         InvalidArgumentError: `set_operation` is none of the four.
 
     Examples:

@@ -39,7 +39,8 @@ class DenseToSparseSetOperation(support.MultiOutputOp, Generic[support.D]):
             A tensor of int64.
         set_operation: `"union"`, `"intersection"`, `"a-b"` for what only `set1` has, or `"b-a"` for what only `set2` has.
             A string.
-        validate_indices: Whether to insist on sparse indices in row-major order with no repeats.
+        validate_indices: Whether to insist on sparse indices in row-major order with no
+            repeats.
             A bool. Default: True.
 
     Outputs:
@@ -47,13 +48,16 @@ class DenseToSparseSetOperation(support.MultiOutputOp, Generic[support.D]):
             A tensor of int64.
         result_values: The members of each resulting set, in rising order.
             A tensor with the dtype of `set1`.
-        result_shape: The operands' shape, with the size of the largest resulting set last.
+        result_shape: The operands' shape, with the size of the largest resulting set
+            last.
             A tensor of int64.
 
     Raises:
-        InvalidArgumentError: An operand's rank is below 2, or the shapes differ before the last axis.
+        InvalidArgumentError: An operand's rank is below 2, or the shapes differ before
+            the last axis.
         InvalidArgumentError: `set_operation` is none of the four.
-        InvalidArgumentError: An entry lies outside its shape, or `validate_indices` finds one repeated or out of order.
+        InvalidArgumentError: An entry lies outside its shape, or `validate_indices`
+            finds one repeated or out of order.
 
     Examples:
         >>> indices, values, _ = DenseToSparseSetOperation.create(

@@ -24,7 +24,8 @@ class SetSize(support.SingleOutputOp[np.int32]):
             A tensor of int8, int16, int32, int64, uint8, uint16 or string.
         set_shape: The shape of the input as a dense tensor.
             A tensor of int64.
-        validate_indices: Whether to insist on indices in row-major order with no repeats.
+        validate_indices: Whether to insist on indices in row-major order with no
+            repeats.
             A bool. Default: True.
 
     Outputs:
@@ -33,7 +34,8 @@ class SetSize(support.SingleOutputOp[np.int32]):
 
     Raises:
         InvalidArgumentError: The tensor's rank is below 2.
-        InvalidArgumentError: An entry lies outside its shape, or `validate_indices` finds one repeated or out of order.
+        InvalidArgumentError: An entry lies outside its shape, or `validate_indices`
+            finds one repeated or out of order.
 
     Examples:
         >>> SetSize.create(scope, [[0, 0], [0, 1], [0, 2]], [7, 8, 7], [2, 3]).numpy()

@@ -61,7 +61,8 @@ class SparseAdd(support.MultiOutputOp, Generic[support.D]):
             A tensor with the dtype of `a_values`.
         b_shape: The shape of `b` as a dense tensor.
             A tensor of int64.
-        thresh: A real scalar: the least magnitude at which a sum of two entries is kept. With 0, all are.
+        thresh: A real scalar: the least magnitude at which a sum of two entries is
+            kept. With 0, all are.
             A tensor of int8, int16, int32, int64, uint8, uint16, uint32, uint64,
             float16, bfloat16, float32 or float64.
 
@@ -75,7 +76,8 @@ class SparseAdd(support.MultiOutputOp, Generic[support.D]):
 
     Raises:
         InvalidArgumentError: `a_shape` and `b_shape` differ.
-        InvalidArgumentError: An entry lies outside the shape, or the indices, values and shape disagree in size.
+        InvalidArgumentError: An entry lies outside the shape, or the indices, values
+            and shape disagree in size.
 
     Examples:
         >>> a, b = ([[0], [2]], [1, 5], [4]), ([[2], [3]], [-5, 2], [4])

@@ -45,7 +45,8 @@ class SparseAddGrad(support.MultiOutputOp, Generic[support.D]):
             A tensor with the dtype of `backprop_val_grad`.
 
     Raises:
-        InvalidArgumentError: The ranks differ, or there is not one gradient for each of `sum_indices`.
+        InvalidArgumentError: The ranks differ, or there is not one gradient for each of
+            `sum_indices`.
 
     Examples:
         >>> of_a, of_b = SparseAddGrad.create(scope, [7, 8], [[0], [2]], [[2], [3]], [[0], [3]])

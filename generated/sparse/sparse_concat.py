@@ -36,8 +36,10 @@ class SparseConcat(support.MultiOutputOp, Generic[support.D]):
             A tensor of int64.
 
     Raises:
-        InvalidArgumentError: The shapes differ beside `concat_dim`, or do not have that axis.
-        InvalidArgumentError: An entry lies outside the shape, or the indices, values and shape disagree in size.
+        InvalidArgumentError: The shapes differ beside `concat_dim`, or do not have that
+            axis.
+        InvalidArgumentError: An entry lies outside the shape, or the indices, values
+            and shape disagree in size.
 
     Examples:
         >>> indices, values, shape = SparseConcat.create(

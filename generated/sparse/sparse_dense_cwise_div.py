@@ -58,7 +58,8 @@ class SparseDenseCwiseDiv(support.SingleOutputOp[support.D]):
 
     Raises:
         InvalidArgumentError: `dense` does not broadcast to `sp_shape`.
-        InvalidArgumentError: An entry lies outside the shape, or the indices, values and shape disagree in size.
+        InvalidArgumentError: An entry lies outside the shape, or the indices, values
+            and shape disagree in size.
         InvalidArgumentError: An entry would be divided by 0, whatever its dtype.
 
     Examples:

@@ -58,7 +58,8 @@ class SparseDenseCwiseMul(support.SingleOutputOp[support.D]):
 
     Raises:
         InvalidArgumentError: `dense` does not broadcast to `sp_shape`.
-        InvalidArgumentError: An entry lies outside the shape, or the indices, values and shape disagree in size.
+        InvalidArgumentError: An entry lies outside the shape, or the indices, values
+            and shape disagree in size.
 
     Examples:
         >>> sparse = [[0, 1], [1, 0]], [10, 20], [2, 2]

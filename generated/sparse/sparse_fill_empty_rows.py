@@ -37,7 +37,8 @@ class SparseFillEmptyRows(support.MultiOutputOp, Generic[support.D]):
             A tensor of int64.
 
     Raises:
-        InvalidArgumentError: An entry's row is outside the shape, or the inputs disagree in size.
+        InvalidArgumentError: An entry's row is outside the shape, or the inputs
+            disagree in size.
 
     Examples:
         >>> indices, values, was_empty, _ = SparseFillEmptyRows.create(

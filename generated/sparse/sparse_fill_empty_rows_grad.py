@@ -31,7 +31,8 @@ class SparseFillEmptyRowsGrad(support.MultiOutputOp, Generic[support.D]):
             A tensor with the dtype of `grad_values`.
 
     Raises:
-        InvalidArgumentError: A position is outside `grad_values`, or an input is not a vector.
+        InvalidArgumentError: A position is outside `grad_values`, or an input is not a
+            vector.
 
     Examples:
         >>> of_values, of_default = SparseFillEmptyRowsGrad.create(scope, [0, 2], [1, 2, 3, 4])

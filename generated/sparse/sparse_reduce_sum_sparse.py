@@ -36,7 +36,8 @@ class SparseReduceSumSparse(support.MultiOutputOp, Generic[support.D]):
             qint32, quint8 or quint16.
         input_shape: The shape of the input as a dense tensor.
             A tensor of int64.
-        reduction_axes: The axes to reduce. A negative one counts from the back, and an empty list reduces none.
+        reduction_axes: The axes to reduce. A negative one counts from the back, and an
+            empty list reduces none.
             A tensor of int32.
         keep_dims: Whether the reduced axes stay, with size 1.
             A bool. Default: False.
@@ -51,7 +52,8 @@ class SparseReduceSumSparse(support.MultiOutputOp, Generic[support.D]):
 
     Raises:
         InvalidArgumentError: An axis is out of range.
-        InvalidArgumentError: An entry lies outside the shape, or the indices, values and shape disagree in size.
+        InvalidArgumentError: An entry lies outside the shape, or the indices, values
+            and shape disagree in size.
 
     Examples:
         >>> x = [[0, 0], [0, 2], [2, 1]], [-1, -2, 5], [3, 3]

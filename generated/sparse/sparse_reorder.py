@@ -34,7 +34,8 @@ class SparseReorder(support.MultiOutputOp, Generic[support.D]):
             A tensor with the dtype of `input_values`.
 
     Raises:
-        InvalidArgumentError: An entry lies outside the shape, or the indices, values and shape disagree in size.
+        InvalidArgumentError: An entry lies outside the shape, or the indices, values
+            and shape disagree in size.
 
     Examples:
         >>> indices, values = SparseReorder.create(scope, [[1, 0], [0, 2]], [7, 8], [2, 3])

@@ -20,7 +20,8 @@ class SparseReshape(support.MultiOutputOp):
             A tensor of int64.
         input_shape: The shape of the input as a dense tensor.
             A tensor of int64.
-        new_shape: A shape with as many elements. One size may be -1, which stands for whatever is left.
+        new_shape: A shape with as many elements. One size may be -1, which stands for
+            whatever is left.
             A tensor of int64.
 
     Outputs:

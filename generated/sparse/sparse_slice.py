@@ -39,8 +39,10 @@ class SparseSlice(support.MultiOutputOp, Generic[support.D]):
             A tensor of int64.
 
     Raises:
-        InvalidArgumentError: `start` or `size` is negative, or does not have one element for each axis.
-        InvalidArgumentError: An entry lies outside the shape, or the indices, values and shape disagree in size.
+        InvalidArgumentError: `start` or `size` is negative, or does not have one
+            element for each axis.
+        InvalidArgumentError: An entry lies outside the shape, or the indices, values
+            and shape disagree in size.
 
     Examples:
         >>> indices, values, shape = SparseSlice.create(

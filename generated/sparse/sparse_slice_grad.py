@@ -43,7 +43,8 @@ class SparseSliceGrad(support.SingleOutputOp[support.D]):
             A tensor with the dtype of `backprop_val_grad`.
 
     Raises:
-        InvalidArgumentError: The ranks differ, or there is not one gradient for each of `output_indices`.
+        InvalidArgumentError: The ranks differ, or there is not one gradient for each of
+            `output_indices`.
         InvalidArgumentError: An entry of the slice is not among `input_indices`.
 
     Examples:

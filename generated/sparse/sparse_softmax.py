@@ -30,12 +30,14 @@ class SparseSoftmax(support.SingleOutputOp[support.D]):
             A tensor of int64.
 
     Outputs:
-        output: The share of each entry. They come in row-major order, so they match `sp_indices` only if that is sorted, as by SparseReorder.
+        output: The share of each entry. They come in row-major order, so they match
+            `sp_indices` only if that is sorted, as by SparseReorder.
             A tensor with the dtype of `sp_values`.
 
     Raises:
         InvalidArgumentError: The tensor's rank is below 2.
-        InvalidArgumentError: An entry lies outside the shape, or the indices, values and shape disagree in size.
+        InvalidArgumentError: An entry lies outside the shape, or the indices, values
+            and shape disagree in size.
 
     Examples:
         >>> indices = [[0, 0], [0, 2], [1, 1]]
@@ -68,7 +70,9 @@ class SparseSoftmax(support.SingleOutputOp[support.D]):
 
     @property
     def output(self) -> ow.Output[support.D]:
-        """The share of each entry. They come in row-major order, so they match `sp_indices` only if that is sorted, as by SparseReorder."""
+        """The share of each entry. They come in row-major order, so they match
+        `sp_indices` only if that is sorted, as by SparseReorder.
+        """
         return self._output(0)
 
     if TYPE_CHECKING:

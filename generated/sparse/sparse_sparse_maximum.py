@@ -56,7 +56,8 @@ class SparseSparseMaximum(support.MultiOutputOp, Generic[support.D]):
 
     Raises:
         InvalidArgumentError: `a_shape` and `b_shape` differ.
-        InvalidArgumentError: An entry lies outside the shape, or the indices, values and shape disagree in size.
+        InvalidArgumentError: An entry lies outside the shape, or the indices, values
+            and shape disagree in size.
 
     Examples:
         >>> a, b = ([[0], [2]], [-1, 5], [4]), ([[2], [3]], [6, 2], [4])

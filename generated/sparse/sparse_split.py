@@ -39,8 +39,10 @@ class SparseSplit(support.MultiOutputOp, Generic[support.D]):
             A list of tensors of int64.
 
     Raises:
-        InvalidArgumentError: There is no axis `split_dim`, or it is shorter than `num_split`.
-        InvalidArgumentError: An entry lies outside the shape, or the indices, values and shape disagree in size.
+        InvalidArgumentError: There is no axis `split_dim`, or it is shorter than
+            `num_split`.
+        InvalidArgumentError: An entry lies outside the shape, or the indices, values
+            and shape disagree in size.
 
     Examples:
         >>> indices, values, shapes = SparseSplit.create(scope, 0, [[1], [4]], [7, 8], [5], 2)

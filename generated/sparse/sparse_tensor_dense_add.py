@@ -64,7 +64,8 @@ class SparseTensorDenseAdd(support.SingleOutputOp[support.D]):
 
     Raises:
         InvalidArgumentError: `b` does not have the shape `a_shape`.
-        InvalidArgumentError: An entry lies outside the shape, or the indices, values and shape disagree in size.
+        InvalidArgumentError: An entry lies outside the shape, or the indices, values
+            and shape disagree in size.
 
     Examples:
         >>> SparseTensorDenseAdd.create(scope, [[0, 1]], [10], [2, 2], [[1, 2], [3, 4]]).numpy()

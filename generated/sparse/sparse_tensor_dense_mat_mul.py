@@ -36,12 +36,14 @@ class SparseTensorDenseMatMul(support.SingleOutputOp[support.D]):
             A bool. Default: False.
 
     Outputs:
-        product: A dense matrix with the rows of `a` and the columns of `b`, after any adjoint.
+        product: A dense matrix with the rows of `a` and the columns of `b`, after any
+            adjoint.
             A tensor with the dtype of `a_values`.
 
     Raises:
         InvalidArgumentError: An operand is not a matrix, or the inner sizes differ.
-        InvalidArgumentError: An entry lies outside the shape, or the indices, values and shape disagree in size.
+        InvalidArgumentError: An entry lies outside the shape, or the indices, values
+            and shape disagree in size.
 
     Examples:
         >>> a = [[0, 1], [1, 0]], [10, 1], [2, 2]
@@ -95,7 +97,9 @@ class SparseTensorDenseMatMul(support.SingleOutputOp[support.D]):
 
     @property
     def product(self) -> ow.Output[support.D]:
-        """A dense matrix with the rows of `a` and the columns of `b`, after any adjoint."""
+        """A dense matrix with the rows of `a` and the columns of `b`, after any
+        adjoint.
+        """
         return self._output(0)
 
     if TYPE_CHECKING:

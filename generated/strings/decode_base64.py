@@ -22,8 +22,10 @@ class DecodeBase64(support.SingleOutputOp[ow.string]):
             A tensor of string.
 
     Raises:
-        InvalidArgumentError: A string has a character outside the alphabet, such as `+` or a line break.
-        InvalidArgumentError: A string has the wrong padding, or a length of 1 more than a multiple of 4.
+        InvalidArgumentError: A string has a character outside the alphabet, such as `+`
+            or a line break.
+        InvalidArgumentError: A string has the wrong padding, or a length of 1 more than
+            a multiple of 4.
 
     Examples:
         >>> DecodeBase64.create(scope, ["aGk", "aGk=", "-_8"]).numpy()

@@ -38,7 +38,8 @@ class DecodePaddedRaw(support.SingleOutputOp[support.D]):
             A tensor with the dtype of `out_type`.
 
     Raises:
-        InvalidArgumentError: `fixed_length` is not a positive multiple of the size of `out_type`.
+        InvalidArgumentError: `fixed_length` is not a positive multiple of the size of
+            `out_type`.
 
     Examples:
         >>> DecodePaddedRaw.create(scope, ["a", "abcd"], 3, np.uint8).numpy()

@@ -42,7 +42,8 @@ class DecodeRaw(support.SingleOutputOp[support.D]):
             A tensor with the dtype of `out_type`.
 
     Raises:
-        InvalidArgumentError: The strings differ in length, or do not hold a whole number of elements.
+        InvalidArgumentError: The strings differ in length, or do not hold a whole
+            number of elements.
 
     Examples:
         >>> DecodeRaw.create(scope, b"\x01\x00\x00\x01", np.int16).numpy()

@@ -21,7 +21,8 @@ class RegexReplace(support.SingleOutputOp[ow.string]):
             A tensor of string.
         rewrite: What to put in place of a match. `\1` to `\9` stand for its groups, `\0` for all of it, and `\\` for a backslash.
             A tensor of string.
-        replace_global: Whether to replace every match, or only the first in each string.
+        replace_global: Whether to replace every match, or only the first in each
+            string.
             A bool. Default: True.
 
     Outputs:
@@ -30,7 +31,8 @@ class RegexReplace(support.SingleOutputOp[ow.string]):
 
     Raises:
         InvalidArgumentError: `pattern` is not valid RE2.
-        InvalidArgumentError: A backslash in `rewrite` comes before neither a backslash nor the number of a group.
+        InvalidArgumentError: A backslash in `rewrite` comes before neither a backslash
+            nor the number of a group.
 
     Examples:
         >>> RegexReplace.create(scope, ["a=1 b=2"], r"(\w)=(\d)", r"\2:\1").numpy()

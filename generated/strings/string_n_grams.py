@@ -34,21 +34,26 @@ class StringNGrams(support.MultiOutputOp, Generic[support.D]):
             A string.
         right_pad: The token that stands after a sequence.
             A string.
-        pad_width: How many padding tokens each end gets, up to one fewer than the width. A negative number asks for that most.
+        pad_width: How many padding tokens each end gets, up to one fewer than the
+            width. A negative number asks for that most.
             An int.
-        preserve_short_sequences: Whether a sequence that has tokens, but too few for any width, gives one n-gram of them all with their padding.
+        preserve_short_sequences: Whether a sequence that has tokens, but too few for
+            any width, gives one n-gram of them all with their padding.
             A bool.
 
     Outputs:
         ngrams: The n-grams, sequence after sequence.
             A tensor of string.
-        ngrams_splits: Where the n-grams of each sequence start, and then where the last end.
+        ngrams_splits: Where the n-grams of each sequence start, and then where the last
+            end.
             A tensor with the dtype of `data_splits`.
 
     Raises:
         InvalidArgumentError: A width is not positive.
-        InvalidArgumentError: `data_splits` does not rise from 0 to the number of tokens.
-        InvalidArgumentError: Short sequences are to be preserved with a negative `pad_width` and no widths.
+        InvalidArgumentError: `data_splits` does not rise from 0 to the number of
+            tokens.
+        InvalidArgumentError: Short sequences are to be preserved with a negative
+            `pad_width` and no widths.
 
     Examples:
         >>> ngrams, _ = StringNGrams.create(

@@ -24,7 +24,8 @@ class StringSplitV2(support.MultiOutputOp):
             A tensor of string.
         sep: The text to split at, a scalar.
             A tensor of string.
-        maxsplit: The most splits to make in one string, whose remainder is then the last token. A negative number sets no limit.
+        maxsplit: The most splits to make in one string, whose remainder is then the
+            last token. A negative number sets no limit.
             An int. Default: -1.
 
     Outputs:

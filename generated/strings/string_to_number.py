@@ -35,7 +35,8 @@ class StringToNumber(support.SingleOutputOp[support.D]):
             A tensor with the dtype of `out_type`.
 
     Raises:
-        InvalidArgumentError: A string is not such a number, or is an integer that `out_type` cannot hold.
+        InvalidArgumentError: A string is not such a number, or is an integer that
+            `out_type` cannot hold.
 
     Examples:
         >>> StringToNumber.create(scope, ["1.5", " -2e1 ", "inf"]).numpy()

@@ -42,8 +42,10 @@ class Substr(support.SingleOutputOp[ow.string]):
 
     Raises:
         InvalidArgumentError: A position lies beyond either end of its string.
-        InvalidArgumentError: `pos` and `len` are both negative when counting characters.
-        InvalidArgumentError: `pos` and `len` differ in shape, or do not broadcast with `input`.
+        InvalidArgumentError: `pos` and `len` are both negative when counting
+            characters.
+        InvalidArgumentError: `pos` and `len` differ in shape, or do not broadcast with
+            `input`.
 
     Examples:
         >>> Substr.create(scope, ["opwright", "graph"], 2, 4).numpy()

@@ -33,16 +33,19 @@ class UnicodeDecodeWithOffsets(support.MultiOutputOp, Generic[support.D]):
             A dtype: int32 or int64. Default: int64.
 
     Outputs:
-        row_splits: Where the code points of each string start, and then where the last end.
+        row_splits: Where the code points of each string start, and then where the last
+            end.
             A tensor with the dtype of `Tsplits`.
         char_values: The code points, string after string.
             A tensor of int32.
-        char_to_byte_starts: For each code point, the offset of its first byte in its own string.
+        char_to_byte_starts: For each code point, the offset of its first byte in its
+            own string.
             A tensor of int64.
 
     Raises:
         InvalidArgumentError: A string is malformed and `errors` is `"strict"`.
-        InvalidArgumentError: `input_encoding` is unknown, or `replacement_char` is outside Unicode's range.
+        InvalidArgumentError: `input_encoding` is unknown, or `replacement_char` is
+            outside Unicode's range.
 
     Examples:
         >>> _, points, offsets = UnicodeDecodeWithOffsets.create(scope, ["é€a"], "UTF-8")

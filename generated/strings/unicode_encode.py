@@ -21,7 +21,8 @@ class UnicodeEncode(support.SingleOutputOp[ow.string]):
     Args:
         input_values: A vector of code points, with the rows end to end.
             A tensor of int32.
-        input_splits: Where each row starts in `input_values`, and then where the last ends.
+        input_splits: Where each row starts in `input_values`, and then where the last
+            ends.
             A tensor of int32 or int64.
         output_encoding: The encoding of the strings.
             A string: "UTF-8", "UTF-16-BE" or "UTF-32-BE".
@@ -36,7 +37,8 @@ class UnicodeEncode(support.SingleOutputOp[ow.string]):
 
     Raises:
         InvalidArgumentError: A number is invalid and `errors` is `"strict"`.
-        InvalidArgumentError: `input_splits` does not rise from 0 to the number of values.
+        InvalidArgumentError: `input_splits` does not rise from 0 to the number of
+            values.
         InvalidArgumentError: `replacement_char` is outside Unicode's range.
 
     Examples:

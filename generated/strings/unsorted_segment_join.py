@@ -35,8 +35,10 @@ class UnsortedSegmentJoin(support.SingleOutputOp[ow.string]):
             A tensor of string.
 
     Raises:
-        InvalidArgumentError: An id is outside `[0, num_segments)`, or `num_segments` is negative.
-        InvalidArgumentError: The shape of `inputs` does not start with that of `segment_ids`.
+        InvalidArgumentError: An id is outside `[0, num_segments)`, or `num_segments` is
+            negative.
+        InvalidArgumentError: The shape of `inputs` does not start with that of
+            `segment_ids`.
 
     Examples:
         >>> UnsortedSegmentJoin.create(scope, ["a", "b", "c"], [2, 0, 2], 3).numpy()
