@@ -63,7 +63,7 @@ def test_no_segments(name):
 
 @pytest.mark.parametrize("name", REDUCTIONS)
 def test_batches_give_the_same_bits_on_any_number_of_threads(monkeypatch, name):
-    inputs, results = sample(300_000, 4, count=500), set()
+    inputs, results = sample(300_000, 8, count=500), set()
     for threads in ("1", "2", "3"):
         monkeypatch.setenv("OPWRIGHT_NUM_THREADS", threads)
         results.add(reduce(name, *inputs).tobytes())
@@ -74,14 +74,14 @@ def test_batches_give_the_same_bits_on_any_number_of_threads(monkeypatch, name):
 @pytest.mark.parametrize("name", REDUCTIONS)
 @pytest.mark.parametrize("place", [0, -1])
 def test_an_id_past_the_end_is_refused(name, place):
-    data, ids, count = sample(300_000, 2)
+    data, ids, count = sample(300_000, 4)
     ids[place] = count
     with pytest.raises(ow.InvalidArgumentError, match="below num_segments, 7, got 7"):
         reduce(name, data, ids, count)
 
 
 def test_calls_from_several_threads():
-    inputs = sample(300_000, 2)
+    inputs = sample(300_000, 4)
     with ThreadPoolExecutor(4) as pool:
         results = set(pool.map(lambda _: reduce("Prod", *inputs).tobytes(), range(8)))
     assert results == {reduce("Prod", *inputs).tobytes()}

@@ -2,9 +2,16 @@
 
 import numpy as np
 
+from opwright.runtime.call import require_fits
 from opwright.runtime.errors import require
 from opwright.runtime.kernels.common import Array
+from opwright.runtime.kernels.common.compiled import compiled, in_parallel
+from opwright.runtime.kernels.common.precision import widened
 from opwright.runtime.shapes import Dims, Spec
+
+# Elements of the result from which the compiled loop is used; see docs/speed.md.
+COMPILED_FROM = 100_000
+_TABLE_WIDTH = 32
 
 
 def image_dims(images: Spec) -> Dims:
@@ -23,6 +30,8 @@ def height_and_width(size: Spec) -> Dims:
         all(each is None or each > 0 for each in sizes),
         f"{size.name} must be positive, got {list(sizes)}",
     )
+    # Tables of positions and weights are built even if the batch is empty.
+    require_fits((max(each or 0 for each in sizes), _TABLE_WIDTH), np.float64)
     return sizes
 
 
@@ -33,9 +42,70 @@ def nearest(positions: Array) -> Array:
     return rounded
 
 
-def blend(start: Array, end: Array, fraction: Array) -> Array:
-    """Interpolates in place of `end`, in a form that keeps equal ends exact."""
-    end -= start
-    end *= fraction
-    end += start
-    return end
+def pick(images: Array, sources: Array, rows: Array, columns: Array) -> Array:
+    """For each of the images `sources`, a grid of its pixels, as float32."""
+    batch, height, width, channels = images.shape
+    lines = sources[:, None].astype(np.intp) * height + rows.astype(np.intp)
+    cells = lines[:, :, None] * width + columns.astype(np.intp)[:, None]
+    pixels = images.reshape(batch * height * width, channels)
+    return np.asarray(pixels.take(cells, 0), np.float32)
+
+
+def interpolate(images: Array, sources: Array, y: Array, x: Array) -> Array:
+    """For each of the images `sources`, a grid of bilinear samples, as float32.
+
+    `y` and `x` hold a row of positions for each; those outside take the edge's value.
+    """
+    top, bottom, down = _neighbours(y, images.shape[1])
+    left, right, across = _neighbours(x, images.shape[2])
+    shape = (len(sources), y.shape[1], x.shape[1], images.shape[3])
+    if np.prod(shape) >= COMPILED_FROM:
+        result = np.empty(shape, np.float32)
+        images, sources = np.ascontiguousarray(widened(images)), sources.astype(np.intp)
+        taps = (top, bottom, down), (left, right, across)
+        in_parallel(_interpolate_rows, top.size, result, images, sources, *taps)
+        return result
+
+    def between_columns(rows: Array) -> Array:
+        start, end = (pick(images, sources, rows, each) for each in (left, right))
+        blended: Array = start + (end - start) * across[:, None, :, None]
+        return blended
+
+    upper, lower = between_columns(top), between_columns(bottom)
+    blended: Array = upper + (lower - upper) * down[:, :, None, None]
+    return blended
+
+
+def _neighbours(positions: Array, size: int) -> tuple[Array, Array, Array]:
+    """The pixels before and after each position, and how far it is from the first."""
+    before, after = (
+        whole(positions).astype(np.intp).clip(0, size - 1).astype(np.uintp)
+        for whole in (np.floor, np.ceil)
+    )
+    return before, after, positions - np.floor(positions)
+
+
+@compiled()
+def _interpolate_rows(
+    start: int,
+    stop: int,
+    result: Array,
+    images: Array,
+    sources: Array,
+    rows: tuple[Array, Array, Array],
+    columns: tuple[Array, Array, Array],
+) -> None:
+    (top, bottom, down), (left, right, across) = rows, columns
+    _, height, width, channels = result.shape
+    for line in range(start, stop):
+        n, y = divmod(line, height)
+        above, below = images[sources[n], top[n, y]], images[sources[n], bottom[n, y]]
+        target, y_fraction = result[n, y], down[n, y]
+        for x in range(width):
+            first, second, x_fraction = left[n, x], right[n, x], across[n, x]
+            for channel in range(channels):
+                upper = np.float32(above[first, channel])
+                lower = np.float32(below[first, channel])
+                upper += (np.float32(above[second, channel]) - upper) * x_fraction
+                lower += (np.float32(below[second, channel]) - lower) * x_fraction
+                target[x, channel] = upper + (lower - upper) * y_fraction

@@ -9,10 +9,11 @@ from opwright.runtime.kernels.common import Array, Gradients, Operation, Ops, Te
 from opwright.runtime.kernels.common.indices import require_in_range
 from opwright.runtime.kernels.common.symbolic import cast_to, shape_of
 from opwright.runtime.kernels.image._sampling import (
-    blend,
     height_and_width,
     image_dims,
+    interpolate,
     nearest,
+    pick,
 )
 from opwright.runtime.registry import kernel, register_gradient, shape_rule
 from opwright.runtime.shapes import Shape, Spec
@@ -48,25 +49,12 @@ def _crop(
 ) -> Array:
     require_in_range(box_ind, len(image), "box_ind")
     require(np.isfinite(boxes).all(), "boxes must be finite, got NaN or infinity")
-    batch, height, width, channels = image.shape
-    pixels = image.reshape(batch * height * width, channels)
-    y, y_inside = _positions(boxes[:, 0::2], height, int(crop_size[0]))
-    x, x_inside = _positions(boxes[:, 1::2], width, int(crop_size[1]))
-
-    def sample(rows: Array, columns: Array) -> Array:
-        lines = box_ind[:, None].astype(np.intp) * height + rows.astype(np.intp)
-        cells = lines[:, :, None] * width + columns.astype(np.intp)[:, None]
-        return pixels.take(cells, 0).astype(np.float32, copy=False)
-
-    def between_columns(rows: Array) -> Array:
-        left, right = sample(rows, np.floor(x)), sample(rows, np.ceil(x))
-        return blend(left, right, (x % 1)[:, None, :, None])
-
+    y, y_inside = _positions(boxes[:, 0::2], image.shape[1], int(crop_size[0]))
+    x, x_inside = _positions(boxes[:, 1::2], image.shape[2], int(crop_size[1]))
     if method == "nearest":
-        crops = sample(nearest(y), nearest(x))
+        crops = pick(image, box_ind, nearest(y), nearest(x))
     else:
-        top, bottom = between_columns(np.floor(y)), between_columns(np.ceil(y))
-        crops = blend(top, bottom, (y % 1)[:, :, None, None])
+        crops = interpolate(image, box_ind, y, x)
     crops[~(y_inside[:, :, None] & x_inside[:, None])] = extrapolation_value
     return crops
 
@@ -74,8 +62,9 @@ def _crop(
 class _Samples(NamedTuple):
     """The kernel's samples along one axis, as operands with a row for each box."""
 
-    pixels: tuple[Tensor, Tensor]
-    weights: tuple[Tensor, Tensor]
+    # The pixel before and the pixel after, along a first axis of two.
+    pixels: Tensor
+    weights: Tensor
     inside: Tensor
     # How far each sample moves with the start and with the end of its box.
     pull: Tensor
@@ -103,8 +92,8 @@ def _samples(
         fraction = ops.math.cast(fraction >= 0.5, np.float32)
     along = ops.math.select(count > 1, steps / gaps, 0.5)
     return _Samples(
-        (ops.math.cast(low, np.int32), ops.math.cast(high, np.int32)),
-        (1 - fraction, fraction),
+        ops.math.cast(ops.array.pack([low, high]), np.int32),
+        ops.array.pack([1 - fraction, fraction]),
         inside,
         ops.array.pack([1 - along, along], axis=1) * last,
     )
@@ -121,11 +110,10 @@ def _gradient(ops: Ops, op: Operation, grad: Tensor) -> Gradients:
     grad = ops.math.select(inside[..., None], grad, 0)
 
     # The four pixels around each sample, along axes (row, column, box, y, x).
-    lines = box_ind[:, None] * height + ops.array.pack(list(y.pixels))
-    columns = ops.array.pack(list(x.pixels))
-    cells = lines[:, None, :, :, None] * width + columns[None, :, :, None]
-    y_weights = ops.array.pack(list(y.weights))[:, None, :, :, None]
-    x_weights = ops.array.pack(list(x.weights))[None, :, :, None]
+    lines = box_ind[:, None] * height + y.pixels
+    cells = lines[:, None, :, :, None] * width + x.pixels[None, :, :, None]
+    y_weights = y.weights[:, None, :, :, None]
+    x_weights = x.weights[None, :, :, None]
     pixel_count = batch * height * width
 
     def of_image() -> Tensor:

@@ -15,9 +15,9 @@ from opwright.runtime.kernels.common import Array, Gradients, Operation, Ops, Te
 from opwright.runtime.kernels.common.precision import widened
 from opwright.runtime.kernels.common.symbolic import cast_to, shape_of
 from opwright.runtime.kernels.image._sampling import (
-    blend,
     height_and_width,
     image_dims,
+    interpolate,
     nearest,
 )
 from opwright.runtime.registry import kernel, no_gradient, register_gradient, shape_rule
@@ -149,30 +149,20 @@ def _original_shape(grads: Spec, original_image: Spec, **attrs: Any) -> Shape:
     return original_image.with_shape((batch, None, None, channels))
 
 
-def _by_shrinkage(axes: list[_Axis]) -> list[tuple[int, _Axis]]:
-    """The height and width in the order that leaves least to do in the second step."""
-    height, width = enumerate(axes, start=1)
-    return [height, width] if axes[0].new <= axes[0].old else [width, height]
-
-
 @kernel("ResizeNearestNeighbor")
 def _resize_nearest(images: Array, size: Array, **attrs: Any) -> Array:
-    for place, axis in _by_shrinkage(_axes(images.shape[1:3], size, attrs)):
+    steps = enumerate(_axes(images.shape[1:3], size, attrs), start=1)
+    # Shrinking first leaves less to copy.
+    for place, axis in sorted(steps, key=lambda step: step[1].new > step[1].old):
         images = images.take(_nearest_taps(axis)[0][:, 0], place)
     return images
 
 
 @kernel("ResizeBilinear")
 def _resize_bilinear(images: Array, size: Array, **attrs: Any) -> Array:
-    for place, axis in _by_shrinkage(_axes(images.shape[1:3], size, attrs)):
-        pixels, weights = _linear_taps(axis)
-        low, high = (
-            images.take(each, place).astype(np.float32, copy=False) for each in pixels.T
-        )
-        # Spelled out for every channel, so that NumPy's inner loop is a whole row.
-        across = weights[:, 1:].repeat(images.shape[3], 1)
-        images = blend(low, high, weights[:, 1:, None] if place == 1 else across)
-    return images
+    axes = _axes(images.shape[1:3], size, attrs)
+    y, x = (np.tile(axis.positions, (len(images), 1)) for axis in axes)
+    return interpolate(images, np.arange(len(images)), y, x)
 
 
 def _resize(method: _Method, /, images: Array, size: Array, **attrs: Any) -> Array:

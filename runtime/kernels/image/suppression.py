@@ -11,8 +11,10 @@ from opwright.runtime.kernels.common.precision import in_float32
 from opwright.runtime.registry import kernel, no_gradient, shape_rule
 from opwright.runtime.shapes import Shape, Spec
 
-# How much each of some candidates overlaps the box that was just chosen.
-_Overlap: TypeAlias = Callable[[Array, int], Array]
+# How much each of some candidates (rows) overlaps each of some chosen boxes (columns).
+_Overlap: TypeAlias = Callable[[Array, Array], Array]
+# Candidates are compared this many at a time, so those never reached cost nothing.
+_BLOCK = 128
 
 _PLAIN = ("NonMaxSuppression", "NonMaxSuppressionV2", "NonMaxSuppressionV3")
 
@@ -69,12 +71,12 @@ def _intersection_over_union(boxes: Array) -> _Overlap:
     low, high = np.minimum(first, second), np.maximum(first, second)
     table = np.vstack([low, high, (high - low).prod(0)])
 
-    def overlap(candidates: Array, chosen: int) -> Array:
-        others, box = table.take(candidates, 1), table[:, chosen, None]
-        sides = np.minimum(others[2:4], box[2:4]) - np.maximum(others[:2], box[:2])
+    def overlap(candidates: Array, chosen: Array) -> Array:
+        one, other = table.take(candidates[:, None], 1), table.take(chosen[None], 1)
+        sides = np.minimum(one[2:4], other[2:4]) - np.maximum(one[:2], other[:2])
         height, width = np.maximum(sides, 0)
         shared = height * width
-        return np.where(shared > 0, shared / (others[4] + box[4] - shared), 0)
+        return np.where(shared > 0, shared / (one[4] + other[4] - shared), 0)
 
     return overlap
 
@@ -85,12 +87,17 @@ def _suppress(
     """The boxes that no better chosen box overlaps by more than `threshold`."""
     candidates = np.flatnonzero(scores > least_score)
     candidates = candidates[np.argsort(-scores[candidates], kind="stable")]
-    chosen: list[int] = []
+    chosen = candidates[:0]
     while candidates.size and len(chosen) < limit:
-        best, candidates = candidates[0], candidates[1:]
-        chosen.append(best)
-        candidates = candidates[~(overlap(candidates, best) > threshold)]
-    return np.array(chosen, np.intp)
+        block, candidates = candidates[:_BLOCK], candidates[_BLOCK:]
+        block = block[~(overlap(block, chosen) > threshold).any(1)]
+        yields = np.tril(overlap(block, block) > threshold, -1)
+        stays = np.ones(len(block), bool)
+        for place in np.flatnonzero(yields.any(0)):
+            if stays[place]:
+                stays &= ~yields[:, place]
+        chosen = np.concatenate([chosen, block[stays]])
+    return chosen[:limit]
 
 
 def _suppress_softly(
@@ -104,7 +111,8 @@ def _suppress_softly(
         place = np.minimum(left, scores)[candidates].argmax()
         best, candidates = candidates[place], np.delete(candidates, place)
         chosen.append(best)
-        left[candidates] *= np.exp(-0.5 / sigma * overlap(candidates, best) ** 2)
+        shared = overlap(candidates, best[None])[:, 0]
+        left[candidates] *= np.exp(-0.5 / sigma * shared**2)
         candidates = candidates[left[candidates] > least_score]
     return np.array(chosen, np.intp), left[chosen]
 
@@ -162,7 +170,7 @@ def _with_overlaps(
     overlaps: Array, scores: Array, max_output_size: Array, *thresholds: Array
 ) -> Array:
     return _suppress(
-        lambda candidates, chosen: overlaps[candidates, chosen],
+        lambda candidates, chosen: overlaps[np.ix_(candidates, chosen)],
         scores,
         int(max_output_size),
         *thresholds,

@@ -45,6 +45,13 @@ def conjugate_transpose(matrices: Array) -> Array:
     return matrices.mT.conj() if matrices.dtype.kind == "c" else matrices.mT
 
 
+def lapack(name: str, like: Array) -> Any:
+    """A LAPACK routine for the dtype of `like`."""
+    from scipy.linalg.lapack import get_lapack_funcs
+
+    return get_lapack_funcs(name, (like,))
+
+
 def map_matrices(function: Callable[..., Any], *batches: Array) -> Array:
     """Applies a routine for single matrices, whose result is shaped like the last."""
     batch = np.broadcast_shapes(*(each.shape[:-2] for each in batches))

@@ -13,18 +13,13 @@ from opwright.runtime.kernels.common import Array, Gradients, Operation, Ops, Te
 from opwright.runtime.kernels.common.precision import in_float32
 from opwright.runtime.kernels.common.symbolic import conjugate, size_of, unbroadcast
 from opwright.runtime.kernels.linalg._matrices import (
+    lapack,
     map_matrices,
     matrix_dims,
     system_shape,
 )
 from opwright.runtime.registry import kernel, register_gradient, shape_rule
 from opwright.runtime.shapes import Shape, Spec
-
-
-def _lapack(name: str, like: Array) -> Any:
-    from scipy.linalg.lapack import get_lapack_funcs
-
-    return get_lapack_funcs(name, (like,))
 
 
 def _band_of_product(
@@ -55,7 +50,7 @@ def _banded_shape(matrix: Spec, rhs: Spec) -> Shape:
 @kernel("BandedTriangularSolve")
 @in_float32
 def _banded_solve(matrix: Array, rhs: Array, *, lower: bool, adjoint: bool) -> Array:
-    tbtrs = _lapack("tbtrs", matrix)
+    tbtrs = lapack("tbtrs", matrix)
 
     def solve(bands: Array, right: Array) -> Any:
         # LAPACK stores diagonals by column, so to it these are the transpose.
@@ -135,7 +130,7 @@ def _tridiagonal_solve(
 ) -> Array:
     if not rhs.size:
         return rhs
-    factorize, substitute = _lapack("gttrf", rhs), _lapack("gttrs", rhs)
+    factorize, substitute = lapack("gttrf", rhs), lapack("gttrs", rhs)
     # SciPy refuses systems of under three rows, so each gets two independent ones more.
     size, batch = rhs.shape[-2], rhs.shape[:-2]
     bands = np.zeros((*batch, 3, size + 2), rhs.dtype)

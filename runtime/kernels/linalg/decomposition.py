@@ -1,5 +1,6 @@
 """Matrix factorizations."""
 
+import contextlib
 import warnings
 from collections.abc import Callable, Sequence
 from functools import partial
@@ -15,6 +16,7 @@ from opwright.runtime.kernels.common.symbolic import conjugate, shape_of, size_o
 from opwright.runtime.kernels.linalg._matrices import (
     adjoint_of,
     identity_like,
+    lapack,
     map_matrices,
     matrix_dims,
     product,
@@ -26,6 +28,7 @@ from opwright.runtime.shapes import Dim, Shape, Spec
 
 # The shape of the zero that stands in for vectors which were not asked for.
 _OMITTED = ()
+_LARGE = 32
 
 shape_rule("Cholesky", "MatrixSquareRoot")(square_shape)
 no_gradient("Lu")
@@ -35,7 +38,7 @@ def _nan_unless_finite(
     decompose: Callable[[Array], Sequence[Array]], matrices: Array
 ) -> list[Array]:
     """Keeps NaN and infinity from LAPACK, which may fail or never finish on them."""
-    is_broken = ~np.isfinite(matrices).all((-2, -1))
+    is_broken = np.asarray(~np.isfinite(matrices).all((-2, -1)))
     if not is_broken.any():
         return list(decompose(matrices))
     factors = list(decompose(np.where(is_broken[..., None, None], 0, matrices)))
@@ -83,16 +86,18 @@ def _thin(ops: Ops, basis: Tensor, grad: Tensor, rank: Any) -> tuple[Tensor, Ten
 @kernel("Cholesky")
 @in_float32
 def _cholesky(input: Array) -> Array:
-    def factor_or_nan(matrix: Array) -> Array:
-        try:
-            return np.linalg.cholesky(matrix)
-        except np.linalg.LinAlgError:
-            return np.tril(np.full_like(matrix, np.nan))
+    # NumPy is quicker on many small matrices, but gives up on a batch if one fails.
+    if input.shape[-1] < _LARGE:
+        with contextlib.suppress(np.linalg.LinAlgError):
+            return np.linalg.cholesky(input)
+    potrf = lapack("potrf", input)
 
-    try:
-        return np.linalg.cholesky(input)
-    except np.linalg.LinAlgError:
-        return map_matrices(factor_or_nan, input)
+    def factor(matrix: Array) -> Array:
+        # Transposed, the matrix is in LAPACK's order already.
+        upper, has_failed = potrf(matrix.T, lower=False)
+        return np.tril(np.full_like(matrix, np.nan)) if has_failed else upper.T
+
+    return map_matrices(factor, input)
 
 
 @register_gradient("Cholesky")
@@ -160,6 +165,7 @@ def _qr(input: Array, *, full_matrices: bool) -> tuple[Array, Array]:
 
 @register_gradient("Qr")
 def _qr_gradient(ops: Ops, op: Operation, of_q: Tensor, of_r: Tensor) -> Gradients:
+    q: Tensor
     (matrix,), (q, r) = op.inputs, op.outputs
     rank = ops.math.minimum(size_of(ops, matrix, -2), size_of(ops, matrix, -1))
     if op.attrs["full_matrices"]:

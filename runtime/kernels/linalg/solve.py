@@ -147,7 +147,8 @@ def _least_squares(
         return adjoint @ rhs
     if not fast:
         is_finite = np.isfinite(matrix).all((-2, -1), keepdims=True)
-        inverse = np.linalg.pinv(np.where(is_finite, matrix, 0), rtol=None)
+        negligible = max(matrix.shape[-2:]) * np.finfo(matrix.dtype).eps
+        inverse = np.linalg.pinv(np.where(is_finite, matrix, 0), negligible)
         return np.where(is_finite, inverse @ rhs, np.nan)
     is_tall = matrix.shape[-2] >= matrix.shape[-1]
     gram = adjoint @ matrix if is_tall else matrix @ adjoint

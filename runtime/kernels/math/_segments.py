@@ -19,8 +19,9 @@ _UFUNCS: tuple[np.ufunc, ...] = (np.add, np.multiply, np.maximum, np.minimum)
 COMPILED_FROM = 100_000
 # A batch of rows has a table of its own, which only this much work makes worthwhile.
 _ROWS_PER_SEGMENT = 32
-_ELEMENTS_PER_BATCH = 250_000
-_MAX_BATCHES = 16
+_ELEMENTS_PER_BATCH = 500_000
+_MAX_BATCHES = 8
+_CACHE_LINE = 64
 
 
 def combine(how: int, data: Array, ids: Array, count: int, initial: Any) -> Array:
@@ -59,7 +60,7 @@ def _combine_compiled(
         len(rows) // (_ROWS_PER_SEGMENT * count + 1), rows.size // _ELEMENTS_PER_BATCH
     )
     batches = min(max(worthwhile // 2 * 2, 1), _MAX_BATCHES)
-    tables = [np.empty((count, rows.shape[1]), rows.dtype) for _ in range(batches)]
+    tables = [_aligned(count, rows.shape[1], rows.dtype) for _ in range(batches)]
     loop = _order_rows if how in (MAXIMUM, MINIMUM) else _accumulate_rows
 
     def combine_batches(start: int, stop: int) -> None:
@@ -77,18 +78,27 @@ def _combine_compiled(
     return tables[0]
 
 
+def _aligned(count: int, width: int, dtype: np.dtype[Any]) -> Array:
+    """An empty table that starts on a cache line, so that rows straddle fewer."""
+    size = count * width * dtype.itemsize
+    memory = np.empty(size + _CACHE_LINE, np.uint8)
+    start = -memory.ctypes.data % _CACHE_LINE
+    return memory[start : start + size].view(dtype).reshape(count, width)
+
+
 @compiled()
 def _accumulate_rows(how: int, table: Array, rows: Array, ids: Array) -> bool:
     """Adds or multiplies rows into `table`; false at the first id past its end."""
-    count, width = table.shape
+    count, width = np.uint64(len(table)), table.shape[1]
+    cells, values = table.reshape(-1), rows.reshape(-1)
     for row in range(len(ids)):
-        segment = ids[row]
-        if np.uint64(segment) >= np.uint64(count):  # one test for both ends
-            if segment >= 0:
+        segment = np.uint64(ids[row])  # unsigned, so that one test covers both ends
+        if segment >= count:
+            if ids[row] >= 0:
                 return False
         elif width == 1:
-            total, value = table[segment, 0], rows[row, 0]
-            table[segment, 0] = total + value if how == SUM else total * value
+            total, value = cells[segment], values[row]
+            cells[segment] = total + value if how == SUM else total * value
         elif how == SUM:
             for column in range(width):
                 table[segment, column] += rows[row, column]

@@ -75,7 +75,7 @@ def _igamma_slope(a: Array, x: Array) -> Any:
     a, x = a.astype(np.float64), x.astype(np.float64)
     is_lower = special().gammainc(a, x) < 0.5
 
-    def tail(a: Array) -> Array:
+    def tail(a: Array) -> Any:
         return np.where(is_lower, special().gammainc(a, x), special().gammaincc(a, x))
 
     step = np.exp2(np.floor(np.log2(np.minimum(a, np.sqrt(a)))) - 6)

@@ -184,5 +184,5 @@ def _product_of_others(
         ops, left * right, above // 2, below // 2, one, (longest + 1) // 2
     )
     pair = ops.math.cumsum(ops.math.cast(goes_on, np.int32), 0) - 1
-    pair = ops.math.select(has_other_pairs, pair, -1)
-    return partners * rows_or(ops, other_pairs, pair, one)
+    pair_or_none = ops.math.select(has_other_pairs, pair, -1)
+    return partners * rows_or(ops, other_pairs, pair_or_none, one)

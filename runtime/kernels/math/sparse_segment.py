@@ -22,7 +22,8 @@ def _shape(
     data: Spec, indices: Spec, segment_ids: Spec, count: Spec | None = None, /
 ) -> Shape:
     segment_ids.with_shape(indices.with_rank(1))
-    return (count and count.as_size(), *data.with_rank_at_least(1)[1:])
+    rows = None if count is None else count.as_size()
+    return (rows, *data.with_rank_at_least(1)[1:])
 
 
 def _compact_shapes(*inputs: Spec) -> tuple[Shape, Shape]:

@@ -1,17 +1,49 @@
 """The error function, its relatives, and other functions defined by an integral."""
 
 from math import pi, sqrt
+from typing import Any
 
 import numpy as np
 
+from opwright.runtime.kernels.common import Array
+from opwright.runtime.kernels.common.compiled import compiled, in_parallel
 from opwright.runtime.kernels.common.elementwise import elementwise
 from opwright.runtime.kernels.math._special import from_scipy, quotient, special
 
 _ERF_SLOPE = 2 / sqrt(pi)
 
-elementwise(
-    "Erf", from_scipy("erf"), lambda ops, x, y: _ERF_SLOPE * ops.math.exp(-x * x)
-)
+# Elements from which Erf, the heart of GELU, is compiled; see docs/speed.md.
+COMPILED_FROM = 100_000
+# erf(x) / x as a ratio of polynomials in x², highest power first: a minimax fit that is
+# within 4e-7 in float32. From 4 on, erf rounds to 1.
+_NUMERATOR = (1.9867784e-6, 2.845678e-4, 3.8834047e-3, 0.05310193, 0.1935464, 1.1283791)
+_DENOMINATOR = (3.7420235e-5, 1.1855869e-3, 0.015207371, 0.11535056, 0.5048586, 1.0)
+_SATURATED = 4
+
+
+def _erf(x: Array) -> Any:
+    if x.dtype != np.float32 or x.size < COMPILED_FROM:
+        return special().erf(x)
+    y = np.empty(x.shape, x.dtype)
+    in_parallel(_erf_loop, x.size, x.ravel(), y.ravel())
+    return y
+
+
+@compiled()
+def _erf_loop(start: int, stop: int, inputs: Array, outputs: Array) -> None:
+    inputs, outputs, one = inputs[start:stop], outputs[start:stop], np.float32(1)
+    for place in range(len(inputs)):
+        x = inputs[place]
+        above = below = np.float32(0)
+        for term in range(len(_NUMERATOR)):
+            above = above * (x * x) + np.float32(_NUMERATOR[term])
+            below = below * (x * x) + np.float32(_DENOMINATOR[term])
+        y = x * above / below
+        is_saturated = (abs(x) >= _SATURATED) | (abs(y) > one)
+        outputs[place] = np.copysign(one, x) if is_saturated else y
+
+
+elementwise("Erf", _erf, lambda ops, x, y: _ERF_SLOPE * ops.math.exp(-x * x))
 elementwise(
     "Erfc", from_scipy("erfc"), lambda ops, x, y: -_ERF_SLOPE * ops.math.exp(-x * x)
 )

@@ -51,6 +51,10 @@ CASES = [
     ),
     *(Refused(op, GRADS, RAMP, match="original_image must have") for op in SPREADING),
     Refused(
-        "ResizeArea", RAMP, [2**30, 2**30], match="GiB", error="ResourceExhaustedError"
+        "ResizeArea",
+        RAMP[:0],
+        [2**31 - 1, 1],
+        match="GiB",
+        error="ResourceExhaustedError",
     ),
 ]

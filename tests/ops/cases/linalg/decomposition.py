@@ -7,6 +7,7 @@ from tests.ops.table import Case, Refused, normal
 A, TALL = np.array([[5.0, 2.0], [2.0, 2.0]]), np.array([[3.0, 1], [4, 3], [0, 0]])
 L, NAN = np.array([[2.0, 0.0], [1.0, 3.0]]), np.nan
 ROOT = normal(2, 2, 2, dtype=np.complex128) + 4 * np.eye(2)
+LARGE = np.tril(normal(32, 32, dtype=np.complex128), -1) + 9 * np.eye(32)
 SQUARE = ("Cholesky", "Lu", "SelfAdjointEigV2", "MatrixSquareRoot")
 UNWRITTEN = "TensorFlow leaves the omitted vectors unwritten"
 SIGNS = "the signs of the vectors are arbitrary"
@@ -23,6 +24,7 @@ CASES = [
         order=0,
         wrt=[],
     ),
+    Case("Cholesky", np.tril(LARGE @ LARGE.T.conj()), expect=LARGE, order=0),
     Case("Lu", TALL[:2], expect=([[4, 3], [0.75, -1.25]], [1, 0])),
     Case("Lu", np.eye(3)[[1, 2, 0]], expect=(np.eye(3), [2, 0, 1])),
     Case("Lu", np.array([[2 + 2j, 0], [3, 3]]), expect=(..., [1, 0])),
