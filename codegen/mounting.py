@@ -3,9 +3,9 @@
 from __future__ import annotations
 
 import importlib
-import importlib.abc
 import importlib.util
 import sys
+from importlib.abc import MetaPathFinder, SourceLoader
 from importlib.machinery import ModuleSpec
 from pathlib import Path
 from types import ModuleType
@@ -17,7 +17,7 @@ from opwright.codegen.produce import produce
 from opwright.codegen.settings import Settings, find_project
 
 
-class Mount(importlib.abc.MetaPathFinder, importlib.abc.SourceLoader):
+class Mount(MetaPathFinder, SourceLoader):  # type: ignore[misc]
     """Serves the modules that `generate` would write, and renders each on first use."""
 
     def __init__(

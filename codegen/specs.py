@@ -5,19 +5,19 @@ from __future__ import annotations
 import re
 import warnings
 from collections.abc import Iterator, Sequence
-from typing import Final, Literal, NamedTuple
+from typing import Any, Final, Literal, NamedTuple
 
 from google.protobuf import text_format
 
-from opwright.codegen import limits
-from opwright.codegen.findings import Finding, Location, Rule, choices
+from opwright.codegen import outline
+from opwright.codegen.findings import BadInput, Finding, Location, Rule, choices
 from opwright.codegen.values import FIELD_OF_KIND
 from opwright.opdefs.schema.attr_value_pb2 import AttrValue
 from opwright.opdefs.schema.dtypes import NAMES, to_enum_name
 from opwright.opdefs.schema.op_def_pb2 import OpDef
 from opwright.opdefs.schema.types_pb2 import DataType
 
-_DTYPES: Final = {
+_DTYPES: Final[dict[str, Any]] = {
     **{name: DataType.Value(to_enum_name(name)) for name in NAMES},
     **{name: DataType.Value(f"DT_{name.upper()}") for name in ("half", "float")},
     "double": DataType.Value("DT_DOUBLE"),
@@ -133,10 +133,12 @@ def _set_default(attr: OpDef.AttrDef, kind: str, text: str) -> None:
 
 def _merge(text: str, value: AttrValue, what: str) -> None:
     try:
+        # With the brackets that a definition puts around it, it must be within limits.
+        outline.split_blocks(outline.Block("", "{{{{" + text))
         with warnings.catch_warnings(action="ignore"):  # of escapes such as "\d"
             text_format.Parse(text, value)
-    except RecursionError:
-        raise _BadSpec(f"brackets are nested more than {limits.NESTING} deep") from None
+    except BadInput as error:
+        raise _BadSpec(error.findings[0].message) from None
     except (text_format.ParseError, ValueError) as error:
         cause = re.sub(r"(?s)^\d+(:\d+)? : ('.*?': )?", "", str(error))
         raise _BadSpec(f"cannot read {what}: {cause[:200]}") from None
@@ -150,7 +152,7 @@ def _arg(text: str, op: OpDef) -> OpDef.ArgDef:
     arg = OpDef.ArgDef(name=name, number_attr=count, is_ref=bool(found["ref"]))
     attrs = {attr.name: attr for attr in op.attr}
     if source in _DTYPES:
-        arg.type = _DTYPES[source]  # type: ignore[assignment]
+        arg.type = _DTYPES[source]
         op.is_stateful |= source == "resource"
     elif source not in attrs:
         hint = choices(source, (*attrs, *_DTYPES)) if len(source) > 2 else None

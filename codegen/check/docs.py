@@ -2,10 +2,10 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 from opwright.codegen import interface
-from opwright.codegen.definitions import Definition
+from opwright.codegen.definitions import Arg, Attr, Definition
 from opwright.codegen.findings import Finding, Rule
 
 
@@ -15,7 +15,11 @@ def missing_docs(op: Definition) -> Iterator[Finding]:
         message = f"{op.name} has no summary; say in one line what it computes"
         yield op.origin.field("name").finding(Rule.MISSING_DOCS, message)
     inferred = [attr for attr in op.attrs if interface.is_inferred(attr, op)]
-    fields = {"input_arg": op.inputs, "output_arg": op.outputs, "attr": op.attrs}
+    fields: dict[str, Sequence[Arg | Attr]] = {
+        "input_arg": op.inputs,
+        "output_arg": op.outputs,
+        "attr": op.attrs,
+    }
     for field, members in fields.items():
         for index, member in enumerate(members):
             if not member.description.strip() and member not in inferred:

@@ -110,7 +110,7 @@ def _loads(home: str, module: str) -> bool:
 def _mentions(module: str, name: str) -> bool:
     loader: Any = sys.modules[module].__loader__
     code = loader.get_code(module) if hasattr(loader, "get_code") else None
-    return bool(code) and any(name in each.split(".") for each in code.co_names)
+    return any(name in each.split(".") for each in (code.co_names if code else ()))
 
 
 def _code_of(function: Any) -> CodeType | None:
@@ -121,7 +121,8 @@ def _code_of(function: Any) -> CodeType | None:
 
 def _strings_in(function: Any) -> set[str]:
     """A gradient takes no attrs, but reads them as in `op.attrs["factor"]`."""
-    strings, waiting = set(), [_code_of(function)]
+    strings: set[str] = set()
+    waiting: list[object] = [_code_of(function)]
     for value in waiting:
         if isinstance(value, CodeType):
             waiting += value.co_consts

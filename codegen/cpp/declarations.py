@@ -14,7 +14,7 @@ from tree_sitter import Node
 from opwright.codegen import limits, validate
 from opwright.codegen.cpp import syntax
 from opwright.codegen.cpp.doc_text import add_docs
-from opwright.codegen.cpp.preprocess import DECLARER
+from opwright.codegen.cpp.preprocess import DECLARERS
 from opwright.codegen.cpp.strings import Strings, Unresolved
 from opwright.codegen.cpp.syntax import Statement, text_of
 from opwright.codegen.cpp.tokens import CLOSING, OPENING, Token
@@ -45,8 +45,7 @@ _CODE: Final = (
     "SetForwardTypeFn",
     "SetReverseTypeFn",
 )
-_DECLARERS: Final = (DECLARER, "REGISTER_SYSTEM_OP")
-_METHODS: Final = (*_DECLARERS, *_ROLES, *_FLAGS, "Doc", "ControlOutput", "Deprecated")
+_METHODS: Final = (*DECLARERS, *_ROLES, *_FLAGS, "Doc", "ControlOutput", "Deprecated")
 _OTHER_DECLARER = re.compile(
     r"(?!\w*(KERNEL|GRADIENT|XLA))\w*REGISTER(_\w+)?_OPS?(_\w+)?"
 )
@@ -65,7 +64,7 @@ def declarations_in(tokens: Sequence[Token]) -> Iterator[Declaration]:
     """Every declaration, and every unknown macro that looks like one."""
     strings = Strings(tokens)
     for start, token in enumerate(tokens):
-        if token.text in _DECLARERS:
+        if token.text in DECLARERS:
             yield _Chain(*_outline(tokens, start), strings).declaration()
         elif _declares_unseen(tokens, start):
             message = (
@@ -101,7 +100,7 @@ def _outline(
     depth = 0
     for position in range(start + 1, len(tokens)):
         token = tokens[position]
-        if token.text in _DECLARERS or (depth == 0 and token.text in (";", *CLOSING)):
+        if token.text in DECLARERS or (depth == 0 and token.text in (";", *CLOSING)):
             break
         depth -= token.text in CLOSING
         (inner[len(outer) - 1] if depth else outer).append(token)
@@ -206,7 +205,7 @@ class _Chain:
         method, op = name.text, self._op
         is_call = whole is not None and whole.children[0].type == "identifier"
         match whole.children[-1].named_children if whole and is_call else None:
-            case [node] if method in _DECLARERS:
+            case [node] if method in DECLARERS:
                 op.name = text(node)
             case [node] if method in _ROLES:
                 spec = Spec(_ROLES[method], text(node), arguments[0].location)

@@ -65,6 +65,16 @@ class Macros:
             return self.defined[name].is_certain or None
         return False if name in self.undefined else None
 
+    def can_give(self, tokens: Iterable[Token], names: Iterable[str]) -> bool:
+        """Whether one of `names` is among `tokens`, or in a macro that they use."""
+        reached: set[str] = set()
+        new = {token.text for token in tokens}
+        while new:
+            reached |= new
+            used = (self.defined[name] for name in new if name in self.defined)
+            new = {token.text for macro in used for token in macro.body} - reached
+        return not reached.isdisjoint(names)
+
     def expand(self, tokens: Iterable[Token], depth: int = 0) -> list[Token]:
         """`tokens` with every known macro replaced, and the result expanded again."""
         done: list[Token] = []

@@ -18,7 +18,7 @@ from opwright.codegen.cpp.tokens import Condition, Token, lines_of, spelled
 from opwright.codegen.findings import BadInput, Finding, Location, Rule
 from opwright.codegen.sources import from_bytes
 
-DECLARER = "REGISTER_OP"
+DECLARERS = ("REGISTER_OP", "REGISTER_SYSTEM_OP")  # never expanded
 
 
 @dataclass(frozen=True)
@@ -76,7 +76,7 @@ class _Reader:
             if word.startswith(("if", "el", "endif")):
                 self._branch(word, line, following, branches)
             elif is_live and rest and word in ("define", "undef", "include"):
-                self.tokens += self._macros.expand(pending)
+                self._emit(pending)
                 pending = []
                 self._obey(word, rest, file, doubts)
         if branches:
@@ -84,14 +84,19 @@ class _Reader:
             raise BadInput(
                 Finding(branches[-1].opening.location, Rule.BAD_CPP, message)
             )
-        self.tokens += self._macros.expand(pending)
+        self._emit(pending)
+
+    def _emit(self, code: list[Token]) -> None:
+        """A header's code matters only for its constants, unless it declares ops."""
+        is_wanted = self._depth == 0 or self._macros.can_give(code, DECLARERS)
+        self.tokens += self._macros.expand(code) if is_wanted else code
 
     def _obey(
         self, word: str, rest: list[Token], file: Path, doubts: tuple[Condition, ...]
     ) -> None:
         if word == "undef":
             self._macros.undefine(rest[0].text, doubts)
-        elif word == "define" and rest[0].text != DECLARER:
+        elif word == "define" and rest[0].text not in DECLARERS:
             self._macros.define(rest, doubts)
         elif word == "include" and (header := self._header(rest[0].text, file)):
             if self._depth >= limits.NESTING:

@@ -146,6 +146,10 @@ y:
         ('REGISTER_OP("B")\n#ifdef X\n.Attr("k: int")\n#endif\n;', "4:2: CONDITIONAL"),
         ('REGISTER_OP("B").Input("x: flot");', "2:24: BAD_SPEC: input 'x: flot'"),
         ('REGISTER_OP("B").Attr("k: int = a");', "2:23: BAD_SPEC"),
+        (
+            'REGISTER_OP("B").Attr("f: func = ' + "{" * 99 + '");',
+            "nested more than 100",
+        ),
         ('REGISTER_OP("B").Attr();', "2:18: BAD_CPP"),
         ('REGISTER_OP("B").Attr("k: int";', "BAD_CPP"),
         ('REGISTER_OP("../B");', "2:1: BAD_NAME"),
@@ -224,3 +228,12 @@ def test_a_file_that_cannot_be_read_stops_all(text, report, opwright, monkeypatc
     status, _, error = opwright("import", *files, "--out", "o")
     assert status == 1 and not Path("o").exists()
     assert report in error and "absent.cc: UNREADABLE" in error
+
+
+def test_only_a_header_that_declares_ops_is_expanded(imported):
+    write("framework.h", DOUBLING + '; const char kName[] = "Acme>Blur";')
+    write(
+        "ops.inc", f"#define A(n) B(n)\n#define B(n) REGISTER_OP(n){CHAIN}\nA(kName);"
+    )
+    text = '#include "framework.h"\n#include "ops.inc"'
+    assert imported(text) == (ops_in(BLUR), 0, "")
