@@ -134,7 +134,7 @@ def _set_default(attr: OpDef.AttrDef, kind: str, text: str) -> None:
 def _merge(text: str, value: AttrValue, what: str) -> None:
     try:
         # With the brackets that a definition puts around it, it must be within limits.
-        outline.split_blocks(outline.Block("", "{{{{" + text))
+        list(outline.split_blocks(outline.Block("", "{{{{" + text)))
         with warnings.catch_warnings(action="ignore"):  # of escapes such as "\d"
             text_format.Parse(text, value)
     except BadInput as error:

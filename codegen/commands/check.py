@@ -19,7 +19,7 @@ def check(
     subjects: Annotated[
         list[str] | None,
         typer.Argument(
-            metavar="[OP]...",
+            metavar="OP",
             help="Ops, or files or folders of definitions. Without any, every op.",
             show_default=False,
         ),

@@ -12,7 +12,7 @@ from opwright.codegen.terminal import counted
 
 def import_ops(
     sources: Annotated[
-        list[Path], typer.Argument(metavar="FILE.cc...", help="C++ files or folders.")
+        list[Path], typer.Argument(metavar="FILE.cc", help="C++ files or folders.")
     ],
     out: Annotated[
         Path, typer.Option(metavar="DIR", help="The folder for the definitions.")

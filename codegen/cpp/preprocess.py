@@ -7,6 +7,7 @@ branches are read, and their tokens carry the condition.
 from __future__ import annotations
 
 import os
+import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -19,6 +20,11 @@ from opwright.codegen.findings import BadInput, Finding, Location, Rule
 from opwright.codegen.sources import from_bytes
 
 DECLARERS = ("REGISTER_OP", "REGISTER_SYSTEM_OP")  # never expanded
+# These lead to thousands of headers, none of which has a part of a declaration.
+_FRAMEWORK = re.compile(
+    r"tensorflow/core/(framework|lib|platform)/"
+    r"|(third_party/eigen3|absl|xla|tsl|unsupported)/"
+)
 
 
 @dataclass(frozen=True)
@@ -108,7 +114,7 @@ class _Reader:
 
     def _header(self, quoted: str, file: Path) -> Path | None:
         """Projects name headers from their root, which is some folder above."""
-        if not quoted.startswith('"'):
+        if not quoted.startswith('"') or _FRAMEWORK.match(quoted[1:]):
             return None
         folders = (file.parent, *self._include, *file.resolve().parents)
         found = filter(os.path.isfile, (each / quoted.strip('"') for each in folders))
