@@ -60,30 +60,28 @@ def _combine_compiled(
         len(rows) // (_ROWS_PER_SEGMENT * count + 1), rows.size // _ELEMENTS_PER_BATCH
     )
     batches = min(max(worthwhile // 2 * 2, 1), _MAX_BATCHES)
-    tables = [_aligned(count, rows.shape[1], rows.dtype) for _ in range(batches)]
+    tables = _aligned((batches, count, rows.shape[1]), rows.dtype)
+    rows, ids = np.ascontiguousarray(rows), np.ascontiguousarray(ids)
     loop = _order_rows if how in (MAXIMUM, MINIMUM) else _accumulate_rows
 
     def combine_batches(start: int, stop: int) -> None:
         for batch in range(start, stop):
             part = slice(len(ids) * batch // batches, len(ids) * (batch + 1) // batches)
             tables[batch].fill(initial)
-            if not loop(
-                how, tables[batch], np.ascontiguousarray(rows[part]), ids[part]
-            ):
+            if not loop(how, tables[batch], rows[part], ids[part]):
                 _require_below(ids, count)
 
     in_parallel(combine_batches, batches)
-    for table in tables[1:]:
-        _UFUNCS[how](tables[0], table, out=tables[0])
-    return tables[0]
+    total: Array = _UFUNCS[how].reduce(tables, 0, rows.dtype) if batches > 1 else tables
+    return total
 
 
-def _aligned(count: int, width: int, dtype: np.dtype[Any]) -> Array:
-    """An empty table that starts on a cache line, so that rows straddle fewer."""
-    size = count * width * dtype.itemsize
+def _aligned(shape: tuple[int, ...], dtype: np.dtype[Any]) -> Array:
+    """An empty array that starts on a cache line, so that rows straddle fewer."""
+    size = math.prod(shape) * dtype.itemsize
     memory = np.empty(size + _CACHE_LINE, np.uint8)
     start = -memory.ctypes.data % _CACHE_LINE
-    return memory[start : start + size].view(dtype).reshape(count, width)
+    return memory[start : start + size].view(dtype).reshape(shape)
 
 
 @compiled()

@@ -79,9 +79,12 @@ def _real_gradient(inverse: bool, ops: Ops, op: Operation, grad: Tensor) -> Grad
         back = _opposite(ops, op)(grad, lengths, Tcomplex=x.dtype) * weights
     else:
         back = _opposite(ops, op)(grad / weights, lengths, Treal=x.dtype)
-    cropped = shape_of(ops, x) - shape_of(ops, back)
-    paddings = ops.array.pack([ops.array.zeros_like(cropped), cropped], axis=1)
-    return ops.array.pad_v1(back, paddings), None
+    # The input was cropped to the transform's size, or else was empty.
+    shape = shape_of(ops, x)
+    origin = ops.array.zeros_like(shape)
+    used = ops.math.minimum(shape, shape_of(ops, back))
+    paddings = ops.array.pack([origin, shape - used], axis=1)
+    return ops.array.pad_v1(ops.array.slice(back, origin, used), paddings), None
 
 
 def _register(rank: int, inverse: bool) -> None:

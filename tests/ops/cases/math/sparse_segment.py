@@ -3,6 +3,7 @@ import numpy as np
 from tests.ops.table import Case, Refused, normal
 
 TABLE = np.array([[1.0, 2.0], [3.0, 4.0], [5.0, 7.0]])
+UNWRITTEN = "TensorFlow leaves the gradient unwritten"
 NONE = np.zeros(0, np.int32)
 
 
@@ -17,7 +18,7 @@ def cases(op, of_two):
         Case(op, normal(3, 2, 2), [1, 1], [1, 1], sparse_gradient=True, order=1),
         Case(op, TABLE, NONE, NONE, expect=TABLE[:0], order=0, wrt=[]),
         Case(fixed, TABLE, picks, ids, 4, expect=[*pooled, [0, 0]]),
-        Case(fixed, TABLE, NONE, NONE, 3, expect=0 * TABLE, order=1),
+        Case(fixed, TABLE, NONE, NONE, 3, expect=0 * TABLE, order=1, differs=UNWRITTEN),
         Case(dense, TABLE, picks, ids, 4, expect=[first, [0, 0], last, [0, 0]]),
         Case(dense, TABLE, [0, 1, 0, 1], [1, 0, 1, 2], 2, order=1),
         Case(compact, TABLE, picks, ids, 4, expect=([first, last], [0, 2])),

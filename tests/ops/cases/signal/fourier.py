@@ -3,6 +3,7 @@ import numpy as np
 from tests.ops.table import Case, Refused, normal
 
 CROPPED = "TensorFlow's gradient fails on an input that is cropped"
+UNWRITTEN = "TensorFlow leaves the result unwritten"
 WIDE = {"Tcomplex": np.complex128}
 
 
@@ -29,6 +30,15 @@ def cases(suffix, lengths):
         Case(real_inverse, spectrum, lengths, Treal=np.float64, expect=x),
         Case(real, x, shorter, **WIDE, order=1, differs=CROPPED),
         Case(real_inverse, z, shorter, Treal=np.float64, order=1, differs=CROPPED),
+        Case(
+            real,
+            x[..., :0],
+            lengths,
+            **WIDE,
+            expect=0 * spectrum,
+            order=1,
+            differs=UNWRITTEN,
+        ),
         Case(forward, z[:0], expect=z[:0], order=0),
         Case(real, x[:0], lengths, **WIDE, expect=spectrum[:0], order=0, wrt=[]),
         *(
