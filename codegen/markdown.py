@@ -4,14 +4,19 @@ from __future__ import annotations
 
 import posixpath
 import re
+from functools import lru_cache
 from urllib.parse import quote
 
+_REMEMBERED = 4096  # the same dtypes and names stand on every page
 
+
+@lru_cache(_REMEMBERED)
 def cell(text: str) -> str:
     """Markdown for a table's cell, which is one line and ends at a `|`."""
     return re.sub(r"(?<!\s)\s*\n\s*", " ", text).replace("|", r"\|")
 
 
+@lru_cache(_REMEMBERED)
 def code(text: str) -> str:
     """A code span, whatever backticks `text` holds."""
     ticks = _longer_than_any_in(text, 1)

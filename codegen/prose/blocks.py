@@ -126,14 +126,14 @@ def _replacements(
                 lambda c: _in_a_row(c[0], rewrite), lines[start][len(lead) :]
             )
             yield start, end, lead + row
-        elif token.type in ("paragraph_open", "heading_open") and inside.content:
+        elif token.type in ("paragraph_open", "heading_open"):
             first = inside.content.partition("\n")[0].strip()
             lead = lines[start][: max(lines[start].rfind(first), 0)]
             text = rewrite(inside.content)
             if token.type == "heading_open":
                 marks = "#" * max(int(token.tag[1]), top_heading)
                 text = f"{marks} {' '.join(text.split())}"
-                lead = re.sub(r"#+\s*\Z", "", lead)
+                lead = lead.partition("#")[0]
             indent = re.sub(r"[^>\t]", " ", lead)
             yield start, end, lead + text.replace("\n", f"\n{indent}")
 

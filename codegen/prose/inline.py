@@ -25,7 +25,7 @@ _PIECE = re.compile(
     | (?P<url> <https?://[^\s<>]+> | https?://{_ADDRESS}+(?<![.,;:!?'"`*]) )
     | (?P<field> \{{[a-z_]+\}} )
     | (?P<name> {_NAME} )
-    | (?P<tag> <br\ ?/?> )
+    | (?P<tag> <br\ ?/?>\s* )
     | (?P<special> <(?=[^\s=]) | `+ | \$ | (?<=\])\( | (?<=\]):(?!\s*http)
                  | (?<=[\w)\]])\*+(?=[\w(]) )
     """,
@@ -71,7 +71,7 @@ def escaped(
             return f"<{piece.strip('<>')}>"
         if found["special"]:
             return "&lt;" if piece == "<" else "".join(f"\\{each}" for each in piece)
-        return piece
+        return piece.replace("\n", " ")  # or the next line could start a block of HTML
 
     return _PIECE.sub(replace, text)
 
@@ -124,7 +124,7 @@ def _is_name_by_position(found: re.Match[str]) -> bool:
     """Whether nothing else explains the capital: a new sentence, a list or a title."""
     before = found.string[max(found.start() - 40, 0) : found.start()]
     after = found.string[found.end() : found.end() + 6]
-    if keyword.iskeyword(found[0]) or re.match(r"[-–]\w|\s[A-Z]|'", after):
+    if keyword.iskeyword(found[0]) or re.match(r"[-–]\w|\s[A-Z0-9]|'", after):
         return False
     if re.search(r"(?:[,(]|\b[a-z]+\n)\s*\Z", before):
         return bool(re.match(r"[,.;)]|\s(?:and|or)\s", after))

@@ -46,11 +46,13 @@ class Voice:
 
     def cell(self, text: str) -> str:
         """Prose for a table's cell, or for any other place on one line."""
-        return blocks.on_one_line(text, self._say)
+        return text and blocks.on_one_line(text, self._say)
 
     def fixed(self, text: str, /, **fields: object) -> str:
         """A template's own text, with Markdown for each `{field}` in it."""
         said = text if self.translations is None else self._say(text, is_fixed=True)
+        if not fields:
+            return said
         return re.sub(r"\{(\w+)\}", lambda at: str(fields.get(at[1], at[0])), said)
 
     def _say(self, paragraph: str, is_fixed: bool = False) -> str:

@@ -86,7 +86,8 @@ def with_one_search_entry(page: str, op: str) -> str:
     top = top.replace("</h1>\n<p>", "</h1>\n<p data-search-exclude>", 1)  # the group
     top = top.replace('"formula-apart"', '"formula-apart" data-search-exclude')
     sections = (heading + rest).replace("<h2", "<h2 data-search-exclude")
-    words = f"<p hidden>{snake_case(op)}</p>"  # so that each word of the name finds it
+    method = snake_case(op)  # finds the op, as does each of its words
+    words = f"<p hidden>{method} {method.replace('_', ' ')}</p>"
     return f"{top}{words}<section data-search-exclude>{sections}</section>"
 
 

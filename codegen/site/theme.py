@@ -20,6 +20,7 @@ from opwright.codegen.translation.languages import Language
 PAGES = "pages"
 BUILT = "built"
 _THEME = "theme"
+_BETWEEN_WORDS = r'[\s\-־,;:!=\[\]()"`/]+|\.(?!\d)'  # not `_`, which joins a name
 
 
 def configuration(
@@ -44,7 +45,7 @@ def configuration(
                 _palette("dark", "slate", "lucide/sun", words["light"]),
             ],
         },
-        "plugins": ["search", "offline"],
+        "plugins": [{"search": {"separator": _BETWEEN_WORDS}}, "offline"],
         "markdown_extensions": [f"{__package__}.extension:PageExtension"],
         "validation": False,  # `extension` leaves no link to a missing page
         "extra_css": ["assets/opwright.css"],

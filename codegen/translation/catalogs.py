@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import io
+import re
 from collections.abc import Container, Iterator
 from pathlib import Path
 
@@ -21,6 +22,8 @@ FIXED = "page"  # the msgctxt of fixed text
 MACHINE_MADE = "machine-translated"  # a comment, since every PO editor keeps those
 BUILT_IN = Path(opdefs.__file__).parent / "locale"
 
+_UNQUOTED = re.compile(r'^(?:msg\S++[ \t]*+|(?="))(?!".*"[ \t]*$)', re.MULTILINE)
+
 
 def locale_folder(settings: Settings) -> Path:
     """Where a library keeps its catalogs: by default, among its definitions."""
@@ -36,8 +39,14 @@ def read_catalog(file: Path) -> Catalog:
     """The catalog in `file`, or an empty one if there is none. Raises `BadInput`."""
     if not file.exists():
         return Catalog()
+    text = read_text(file)
+    # Babel would take the line's last character for the quote, and drop it.
+    if found := _UNQUOTED.search(text):
+        place = Location(str(file), text.count("\n", 0, found.start()) + 1, 1)
+        message = 'each line of a text must start and end with `"`'
+        raise BadInput(Finding(place, Rule.BAD_CATALOG, message))
     try:
-        return pofile.read_po(io.StringIO(read_text(file)), abort_invalid=True)
+        return pofile.read_po(io.StringIO(text), abort_invalid=True)
     except pofile.PoFileError as error:
         place = Location(str(file), error.lineno + 1, 1)
         message = f"{str(error).rpartition(' on ')[0]}: {error.line!r:.60}"
