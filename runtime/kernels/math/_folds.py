@@ -7,8 +7,8 @@ import numpy as np
 
 from opwright.runtime import dtypes
 from opwright.runtime.kernels.common import Array
+from opwright.runtime.kernels.common.quotient import truncated_quotient
 from opwright.runtime.kernels.math._parts import squared_magnitude
-from opwright.runtime.kernels.math._quotient import truncated_quotient
 
 Axes: TypeAlias = tuple[int, ...]
 

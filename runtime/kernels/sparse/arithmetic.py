@@ -10,8 +10,8 @@ from opwright.runtime.errors import UnimplementedError, require
 from opwright.runtime.kernels.common import Array, Gradients, Operation, Ops, Tensor
 from opwright.runtime.kernels.common.precision import in_float32
 from opwright.runtime.kernels.common.provenance import numbered, sent_back
+from opwright.runtime.kernels.common.quotient import truncated_quotient
 from opwright.runtime.kernels.common.symbolic import conjugate
-from opwright.runtime.kernels.math._quotient import truncated_quotient
 from opwright.runtime.kernels.sparse._entries import (
     dense_shape,
     extent,
