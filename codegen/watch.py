@@ -41,8 +41,9 @@ class _Inputs:
             return True
         name = path.name
         is_read = is_definition_file(name) or name.endswith(self.suffixes)
+        may_be_folder = path.is_dir() or not (path.suffix or path.exists())
         return (
-            (is_read or not path.suffix)
+            (is_read or may_be_folder)
             and not name.startswith((".", "__pycache__"))
             and any(map(path.is_relative_to, self.roots))
             and not (path.is_relative_to(self.out) and not is_definition_file(name))

@@ -18,7 +18,7 @@ from opwright.codegen.mounting import Mount
 from opwright.codegen.settings import Settings, is_module_name
 from opwright.codegen.sources import from_bytes
 from opwright.runtime.errors import InvalidArgumentError, require
-from opwright.runtime.library import as_library
+from opwright.runtime.library import LOADED_PREFIX
 
 _numbers = itertools.count(1)
 
@@ -40,7 +40,7 @@ def load_ops(
         kernels is None or is_module_name(kernels),
         f"kernels must be a module name, such as 'mylib.kernels'; got {kernels!r}",
     )
-    name = f"opwright_loaded_{next(_numbers)}"
+    name = f"{LOADED_PREFIX}{next(_numbers)}"
     settings = Settings(out=Path(name), package=name, kernels=kernels)
     try:
         library = _library(text_or_path, settings)
@@ -48,9 +48,7 @@ def load_ops(
         raise InvalidArgumentError(str(error)) from None
     for finding in library.warnings:
         warnings.warn(str(finding), stacklevel=2)
-    package = Mount(library, settings).attach()
-    as_library(package).is_loaded = True
-    return package
+    return Mount(library, settings).attach()
 
 
 def _library(given: str | os.PathLike[str], settings: Settings) -> Library:

@@ -15,6 +15,7 @@ if TYPE_CHECKING:
     from opwright.runtime.wrappers import Op
 
 ENTRY_POINT_GROUP = "opwright.libraries"
+LOADED_PREFIX = "opwright_loaded_"
 _BUILTIN_ENTRY_POINT = "opwright"
 _BUILTIN_KERNELS = "opwright.runtime.kernels"
 _BUILTIN_PACKAGE = "opwright.generated"
@@ -37,7 +38,6 @@ class Library:
         self.kernels = kernels
         self.ops = ops
         self.made_by = made_by or {}
-        self.is_loaded = False  # by `load_ops`, so that no other process can import it
         _imported[package] = self
 
     def __repr__(self) -> str:
@@ -46,6 +46,11 @@ class Library:
     @property
     def is_builtin(self) -> bool:
         return (self.package, self.kernels) == (_BUILTIN_PACKAGE, _BUILTIN_KERNELS)
+
+    @property
+    def is_loaded(self) -> bool:
+        """Whether `load_ops` made it, so that its name means nothing elsewhere."""
+        return self.package.startswith(LOADED_PREFIX)
 
     @property
     def module(self) -> ModuleType:

@@ -14,7 +14,7 @@ if TYPE_CHECKING:
 Definitions = Annotated[
     list[Path] | None,
     typer.Argument(
-        metavar="[DEFS]...",
+        metavar="DEFS",
         help="Definition files or folders. Without any, pyproject.toml decides.",
         show_default=False,
     ),

@@ -5,8 +5,10 @@ from __future__ import annotations
 import keyword
 import re
 import sys
+import tomllib
 import unicodedata
 from collections.abc import MutableMapping
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
 from typing import Any
@@ -130,9 +132,15 @@ def _joined(existing: str, theirs: tomlkit.TOMLDocument, new: str, folder: Path)
         del ours["build-system"], ours["project"]  # that metadata is elsewhere
     if not existing.strip():
         return tomlkit.dumps(ours).strip() + "\n"
-    _add_missing(theirs, ours)
-    bom = "\ufeff" if existing.startswith("\ufeff") else ""
-    return bom + authored.like(existing, tomlkit.dumps(theirs))
+    with suppress(ValueError):  # tomlkit cannot add to a table in every form
+        _add_missing(theirs, ours)
+        text = tomlkit.dumps(theirs)
+        if tomllib.loads(text) == theirs.unwrap():
+            bom = "\ufeff" if existing.startswith("\ufeff") else ""
+            return bom + authored.like(existing, text)
+    message = "write `tool` and `project` as [tables], so that they can be added to"
+    place = Location(str(folder / "pyproject.toml"))
+    raise BadInput(Finding(place, Rule.BAD_SETTING, message))
 
 
 def _extend_project(
@@ -157,13 +165,18 @@ def _distribution(requirement: object) -> str:
 
 
 def _add_missing(
-    theirs: MutableMapping[str, Any], ours: MutableMapping[str, Any]
+    theirs: MutableMapping[str, Any], ours: MutableMapping[str, Any], table: str = ""
 ) -> None:
     for key, value in ours.items():
-        if key not in theirs:
+        if key in theirs:
+            if isinstance(value, dict) and isinstance(theirs[key], dict):
+                _add_missing(theirs[key], value, key)
+        elif isinstance(value, dict) and table == "entry-points":
+            # Theirs may be inline or dotted, and then can hold no table with a header.
+            theirs[key] = tomlkit.inline_table()
+            theirs[key].update(dict(value))
+        else:
             theirs[key] = value
-        elif isinstance(value, dict) and isinstance(theirs[key], dict):
-            _add_missing(theirs[key], value)
 
 
 def _table(holder: MutableMapping[str, Any], key: str) -> MutableMapping[str, Any]:

@@ -89,6 +89,26 @@ def test_an_existing_project_keeps_all_it_has(code, saved, opwright):
     assert opwright("check").status == 0
 
 
+@pytest.mark.parametrize(
+    "rest",
+    [
+        'entry-points = { a = { b = "c" } }\noptional-dependencies = { x = ["y"] }',
+        'entry-points.a.b = "c"\noptional-dependencies.dev = ["Black>=1"]',
+        '[tool.x]\n[project.entry-points.a]\nb = "c"\n[tool.y]\nz = 1  # no newline',
+        'dynamic = ["dependencies"]\n[project.entry-points.a]\nb = "c"',
+    ],
+)
+def test_every_form_of_toml_is_added_to(rest, opwright):
+    write("pyproject.toml", f'[project]\nname = "app"\n{rest}')
+    assert opwright("init").status == 0
+    settings = pyproject()["project"]
+    ours = {"opwright.libraries": {"app": "app.generated"}}
+    assert settings["entry-points"] == {"a": {"b": "c"}, **ours}
+    assert len(settings["optional-dependencies"]["dev"]) == 3
+    assert ("dependencies" in settings) != ("dynamic" in settings)
+    assert opwright("generate", "--check").status == 0
+
+
 def test_metadata_in_setup_py_is_left_in_charge(opwright):
     write("setup.py", "from setuptools import setup\nsetup(name='app')\n")
     write("app/__init__.py", "")

@@ -111,6 +111,17 @@ def test_a_notebook_can_be_run_twice(notebook):
     assert eval("int(_2.Scale(scope, 1))", notebook) == 2
 
 
+def test_a_graph_from_a_notebook_loads_with_a_later_library(graph):
+    text = f'op {{ name: "Neg" {UNARY} }}'
+    for factor in (2, 3):
+        lib = ow.load_ops(text)
+        ow.kernel("Neg", library=lib)(lambda x, factor=factor: x * factor)
+        if not graph.operations:
+            lib.Neg(ow.Scope(graph).withName("y"), 1)
+            graph.save("saved.pb")
+    assert ow.Session(ow.Graph.load("saved.pb", [lib])).run("y:0") == 3
+
+
 def test_two_loaded_libraries_in_use_must_be_told_apart(scope):
     first, second = ow.load_ops(SCALE), ow.load_ops(SCALE)
     with pytest.raises(ow.InvalidArgumentError, match="library="):
