@@ -14,7 +14,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from opwright.runtime.dtypes import Array
-from opwright.runtime.kernels.common.compiled import compiled
+from opwright.runtime.kernels.common.compiled import aligned_empty, compiled
 from opwright.runtime.steps import Node, Step
 
 # Elements from which a chain runs as one compiled loop; see docs/speed.md.
@@ -125,7 +125,7 @@ class Chain:
                 if position:
                     values[link.carried] = None
             return
-        output = x if self._may_overwrite else np.empty(x.shape, x.dtype)
+        output = x if self._may_overwrite else aligned_empty(x.shape, x.dtype)
         flat = x.reshape(-1), other.reshape(-1), output.reshape(-1)
         _apply(*self._program, *flat, output is not x)
         values[self.writes[0]] = output
@@ -147,7 +147,7 @@ class Chain:
         """Each link's operation, if it has a constant, and that repeated to a block."""
         operands = [link.operand for link in self._links]
         width = max(np.size(operand) for operand in operands)
-        table = np.empty((len(operands), -(-_BLOCK // width), width), self._dtype)
+        table = aligned_empty((len(operands), -(-_BLOCK // width), width), self._dtype)
         for row, operand in zip(table, operands, strict=True):
             row[...] = np.ravel(operand)
         operations = np.array([link.operation for link in self._links])

@@ -3,10 +3,9 @@
 from collections.abc import Sequence
 from typing import Any
 
-import numpy as np
-
 from opwright.runtime.errors import InvalidArgumentError
 from opwright.runtime.kernels.common import Array
+from opwright.runtime.kernels.common.compiled import aligned_empty
 from opwright.runtime.kernels.common.copying import copy_into
 from opwright.runtime.shapes import Dim, Spec
 
@@ -25,7 +24,7 @@ def margins_of(margins: Spec, count: int) -> list[list[Dim]]:
 def padded(x: Array, margins: Sequence[Sequence[int]], value: Array) -> Array:
     """`x` inside a border of `value`. Each element is written about once."""
     sides = list(zip(x.shape, margins, strict=True))
-    output = np.empty([size + sum(pair) for size, pair in sides], x.dtype)
+    output = aligned_empty(tuple(size + sum(pair) for size, pair in sides), x.dtype)
     inner: list[Any] = []
     for size, (before, _) in sides:
         output[(*inner, slice(before))] = value

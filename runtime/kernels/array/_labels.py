@@ -22,6 +22,6 @@ def labelled(x: Array) -> tuple[Array, int]:
         low = x.min()
         span = int(x.max()) - int(low) + 1
         if span <= 4 * x.size:  # a table of that size is cheaper than a sort
-            return x.astype(np.intp) - low.astype(np.intp), span
+            return np.subtract(x, low, dtype=np.intp, casting="unsafe"), span
     distinct, inverse = np.unique(widened(x), return_inverse=True, equal_nan=False)
     return inverse, len(distinct)

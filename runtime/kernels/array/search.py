@@ -8,9 +8,13 @@ from opwright.runtime import dtypes, shapes
 from opwright.runtime.errors import UnimplementedError, require
 from opwright.runtime.kernels.array._labels import labelled
 from opwright.runtime.kernels.common import Array, DType
+from opwright.runtime.kernels.common.compiled import compiled
 from opwright.runtime.kernels.common.indices import require_in_range
 from opwright.runtime.registry import kernel, no_gradient, shape_rule
 from opwright.runtime.shapes import Shape, Spec
+
+# Elements from which Unique uses its compiled loop; see docs/speed.md.
+COMPILED_FROM = 200_000
 
 no_gradient("Where", "ListDiff", "LowerBound", "UpperBound", "UnravelIndex")
 no_gradient("Unique", "UniqueV2", "UniqueWithCounts", "UniqueWithCountsV2")
@@ -53,12 +57,27 @@ def _unique(x: Array, axis: Array | None = None) -> tuple[Array, Array]:
     along = axis.item() if axis is not None and axis.size else 0
     labels, bound = _labelled_slices(np.moveaxis(x, along, 0))
     count = len(labels)
+    if count >= COMPILED_FROM:
+        firsts = _renumber(labels, np.full(bound, -1), np.empty(bound, np.intp))
+        return x.take(firsts, along), labels
     first_seen = np.full(bound, count)
     np.minimum.at(first_seen, labels, np.arange(count))
     firsts = np.sort(first_seen[first_seen < count])
     order = np.empty(bound, np.intp)
     order[labels[firsts]] = np.arange(len(firsts))
     return x.take(firsts, along), order[labels]
+
+
+@compiled()
+def _renumber(labels: Array, numbers: Array, firsts: Array) -> Array:
+    """Numbers the labels in order of appearance, and gives where each first appears."""
+    count = 0
+    for position, label in enumerate(labels):
+        if numbers[label] < 0:
+            numbers[label], firsts[count] = count, position
+            count += 1
+        labels[position] = numbers[label]
+    return firsts[:count]
 
 
 def _labelled_slices(x: Array) -> tuple[Array, int]:

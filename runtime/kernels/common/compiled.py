@@ -6,18 +6,24 @@ layers are never started, since the default one aborts when two callers meet in 
 
 import functools
 import itertools
+import math
 import os
 from collections.abc import Callable
 from contextvars import copy_context
 from typing import TYPE_CHECKING, Any, TypeVar, cast
 
+import numpy as np
+
 from opwright.runtime.dtypes import Array
 from opwright.runtime.errors import InvalidArgumentError
 
 if TYPE_CHECKING:
-    from concurrent.futures import ThreadPoolExecutor
+    from concurrent.futures import Future, ThreadPoolExecutor
 
 F = TypeVar("F", bound=Callable[..., Any])
+
+_CACHE_LINE = 64
+_ALIGNED_FROM = 2**15
 
 
 def compiled(**options: Any) -> Callable[[F], F]:
@@ -51,6 +57,15 @@ def can_compile(array: Array) -> bool:
     return kind in "iuc" or (kind == "f" and array.dtype.itemsize > 2)
 
 
+def aligned_empty(shape: tuple[int, ...], dtype: np.dtype[Any]) -> Array:
+    """A new array that starts on a cache line, so that no vector load spans two."""
+    size = math.prod(shape) * dtype.itemsize
+    if size < _ALIGNED_FROM or dtype.hasobject:
+        return np.empty(shape, dtype)
+    memory = np.empty(size + _CACHE_LINE, np.uint8)
+    return np.ndarray(shape, dtype, memory, -memory.ctypes.data % _CACHE_LINE)
+
+
 def thread_count() -> int:
     """`OPWRIGHT_NUM_THREADS`, or the number of cores that this process may use."""
     setting = os.environ.get("OPWRIGHT_NUM_THREADS")
@@ -74,8 +89,7 @@ def in_parallel(task: Callable[..., object], count: int, *arguments: Any) -> Non
     parts = max(min(thread_count(), count), 1)
     bounds = [count * part // parts for part in range(parts + 1)]
     first, *others = [(*each, *arguments) for each in itertools.pairwise(bounds)]
-    # The context holds NumPy's error state, which keeps a kernel from warning.
-    futures = [_pool().submit(copy_context().run, task, *each) for each in others]
+    futures = [_offer(task, each) for each in others]
     try:
         task(*first)
         for future, each in zip(futures, others, strict=True):
@@ -87,6 +101,18 @@ def in_parallel(task: Callable[..., object], count: int, *arguments: Any) -> Non
         for future in futures:
             if not future.cancel():
                 future.exception()  # nothing may still be writing after an error
+
+
+def _offer(task: Callable[..., object], arguments: tuple[Any, ...]) -> "Future[object]":
+    try:
+        # The context holds NumPy's error state, which keeps a kernel from warning.
+        return _pool().submit(copy_context().run, task, *arguments)
+    except RuntimeError as error:
+        if "shutdown" not in str(error):
+            raise
+        from concurrent.futures import Future
+
+        return Future()  # Python is exiting, so the caller will do the work
 
 
 @functools.cache

@@ -99,12 +99,9 @@ def _as_rows(inputs: Sequence[Array], shape: tuple[int, ...]) -> list[Array]:
 
 
 def _writer(function: Callable[..., Any]) -> Callable[..., Any]:
-    if _names_out(function):
+    if (
+        isinstance(function, np.ufunc)
+        or "out" in inspect.signature(function).parameters
+    ):
         return function
     return lambda *inputs, out, **attrs: np.copyto(out, function(*inputs, **attrs))
-
-
-@functools.lru_cache(maxsize=512)
-def _names_out(function: Callable[..., Any]) -> bool:
-    is_ufunc = isinstance(function, np.ufunc)
-    return is_ufunc or "out" in inspect.signature(function).parameters

@@ -12,6 +12,7 @@ from opwright.runtime import shapes
 from opwright.runtime.errors import InvalidArgumentError, UnimplementedError, require
 from opwright.runtime.kernels.common import Array, Gradients, Operation, Ops, Tensor
 from opwright.runtime.kernels.common.precision import in_float32
+from opwright.runtime.kernels.common.products import matrix_products
 from opwright.runtime.kernels.common.symbolic import conjugate, unbroadcast
 from opwright.runtime.registry import kernel, register_gradient, shape_rule
 from opwright.runtime.shapes import Dim, Dims, Shape, Spec
@@ -100,7 +101,7 @@ def _contract(
     depth = math.prod(first.shape[len(batch) + len(rows) :])
     first = first.reshape(*first.shape[: len(batch)], math.prod(row_sizes), depth)
     second = second.reshape(*second.shape[: len(batch)], depth, math.prod(column_sizes))
-    result = first * second if depth == 1 else first @ second
+    result = first * second if depth == 1 else matrix_products(first, second)
     shape = result.shape[:-2] + row_sizes + column_sizes
     return result.reshape(shape), batch + rows + columns
 

@@ -16,6 +16,8 @@ Axes: TypeAlias = tuple[int, ...]
 # above all where the rows are SHORT.
 LARGE = 2**13
 SHORT = 32
+# Along a longer row than this, a running sum drifts from NumPy's pairwise one.
+LONG = 2**10
 
 
 def _as_slabs(x: Array, axes: Axes) -> Array | None:
@@ -35,7 +37,7 @@ def _remaining(x: Array, axes: Axes) -> list[int]:
 def total(x: Array, axes: Axes) -> Any:
     """A product with ones, except along a long row, where NumPy adds more exactly."""
     slabs = _as_slabs(x, axes) if x.dtype.kind == "f" else None
-    if slabs is None or (slabs.shape[2] == 1 and slabs.shape[1] > SHORT):
+    if slabs is None or (slabs.shape[2] == 1 and slabs.shape[1] > LONG):
         return np.add.reduce(x, axes, x.dtype)
     ones = np.ones(slabs.shape[1], x.dtype)
     sums = slabs[:, :, 0] @ ones if slabs.shape[2] == 1 else ones @ slabs

@@ -9,6 +9,7 @@ from opwright.runtime.errors import UnimplementedError
 from opwright.runtime.kernels.common import Array, DType
 from opwright.runtime.kernels.common.elementwise import Chain, elementwise
 from opwright.runtime.kernels.common.symbolic import cast_to
+from opwright.runtime.kernels.math import _halves
 from opwright.runtime.kernels.math._parts import by_parts
 from opwright.runtime.registry import value_rule
 from opwright.runtime.shapes import Spec, Unknown
@@ -31,7 +32,10 @@ def _cast(
         x = by_parts(partial(_truncated, kept_bits=dtypes.finfo(DstT).nmant), x)
     if out is None:
         return x.astype(DstT)
-    np.copyto(out, x, "unsafe")
+    if {SrcT, DstT} == {np.float16, np.float32}:
+        _halves.convert(x, out)
+    else:
+        np.copyto(out, x, "unsafe")
     return out
 
 

@@ -15,6 +15,7 @@ from opwright.runtime.kernels.common import (
     Tensor,
 )
 from opwright.runtime.kernels.common.precision import in_float32, widened
+from opwright.runtime.kernels.common.products import matrix_products
 from opwright.runtime.kernels.common.symbolic import cast_to, conjugate, unbroadcast
 from opwright.runtime.registry import kernel, register_gradient, shape_rule
 from opwright.runtime.shapes import Dims, Shape, Spec
@@ -74,8 +75,7 @@ def _multiply(x: Array, y: Array) -> Array:
         # One large product is faster than many small ones with the same matrix.
         stacked: Array = x.reshape(-1, x.shape[-1]) @ y
         return stacked.reshape(*x.shape[:-1], y.shape[1])
-    product: Array = x @ y
-    return product
+    return matrix_products(x, y)
 
 
 def _suits_float64(x: Array, y: Array) -> bool:

@@ -17,6 +17,7 @@ from opwright.runtime.kernels.common import (
     Tensor,
 )
 from opwright.runtime.kernels.common.precision import widened
+from opwright.runtime.kernels.common.splitting import along_rows
 from opwright.runtime.kernels.common.symbolic import (
     cast_to,
     conjugate,
@@ -201,7 +202,10 @@ def _position_shape(input: Spec, dimension: Spec, *, output_type: DType) -> Dims
 def _position(find: Callable[..., Any], worst: float, x: Array, axis: Array) -> Any:
     """NumPy stops at the first NaN; here a NaN loses to every number."""
     x = widened(x)
-    found = find(x, int(axis), keepdims=True)
+    if int(axis) in (-1, x.ndim - 1):
+        found = along_rows(lambda rows: find(rows, -1, keepdims=True), x)
+    else:
+        found = find(x, int(axis), keepdims=True)
     if x.dtype.kind == "f" and np.isnan(np.take_along_axis(x, found, int(axis))).any():
         return find(np.where(np.isnan(x), worst, x), int(axis))
     return found.squeeze(int(axis))

@@ -10,6 +10,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from opwright.runtime.kernels.common import Array
+from opwright.runtime.kernels.common.compiled import aligned_empty
 from opwright.runtime.kernels.common.windows import Sizes, Sliding, Windows
 from opwright.runtime.kernels.nn import _depthwise
 
@@ -29,7 +30,7 @@ def convolve(x: Array, filter: Array, sliding: Sliding) -> Array:
         parts = [convolve(*each, sliding) for each in _split(groups, x, filter)]
         return np.concatenate(parts, axis=-1)
     weights = _rows(filter)
-    output = np.empty(shape, x.dtype)
+    output = aligned_empty(shape, x.dtype)
     for block, patches in _patch_matrices(x, windows):
         np.matmul(patches, weights, out=_rows(output[block]))
     return output

@@ -7,7 +7,12 @@ from `Windows.reads` or from an array's own shape, so none can be out of range.
 import numpy as np
 
 from opwright.runtime.kernels.common import Array
-from opwright.runtime.kernels.common.compiled import can_compile, compiled, in_parallel
+from opwright.runtime.kernels.common.compiled import (
+    aligned_empty,
+    can_compile,
+    compiled,
+    in_parallel,
+)
 from opwright.runtime.kernels.common.windows import Windows
 
 # Output elements from which the compiled loops are used, and from which they repay
@@ -19,7 +24,7 @@ THREADED_FROM = 1_000_000
 def convolve(x: Array, filter: Array, windows: Windows) -> Array:
     """Each channel of `x`, filtered into one output channel or several."""
     x = _repeated(x, filter.shape[-1])
-    output = np.empty((*windows.shape[:-1], filter.shape[-1]), x.dtype)
+    output = aligned_empty((*windows.shape[:-1], filter.shape[-1]), x.dtype)
     if _is_compiled(output, windows):
         arguments = *map(np.ascontiguousarray, (x, filter)), *windows.reads, output
         if output.size >= THREADED_FROM:

@@ -11,7 +11,12 @@ import numpy as np
 
 from opwright.runtime.errors import require
 from opwright.runtime.kernels.common import Array
-from opwright.runtime.kernels.common.compiled import can_compile, compiled, in_parallel
+from opwright.runtime.kernels.common.compiled import (
+    aligned_empty,
+    can_compile,
+    compiled,
+    in_parallel,
+)
 from opwright.runtime.kernels.common.windows import (
     Axis,
     Sizes,
@@ -74,7 +79,7 @@ def fold(ufunc: np.ufunc, x: Array, windows: Windows, initial: Any) -> Array:
     """Reduces each window with `np.add` or `np.fmax`, starting from `initial`."""
     # NumPy is as fast for one window a row, and its sums by axis drift less.
     if _is_compiled(x, windows) and windows.shape[2] > 1:
-        output = np.empty(windows.shape, x.dtype)
+        output = aligned_empty(windows.shape, x.dtype)
         arguments = np.ascontiguousarray(x), *_bounds(windows), x.dtype.type(initial)
         in_parallel(_fold_rows, output.shape[1], *arguments, ufunc is np.add, output)
         return output
@@ -145,7 +150,7 @@ def _fold_rows(
         for row in range(start, stop):
             for column in range(output.shape[2]):
                 pixel = output[image, row, column]
-                pixel[:] = initial
+                pixel.fill(initial)
                 for down in range(ys[0, row], ys[1, row]):
                     for across in range(xs[0, column], xs[1, column]):
                         for c in range(len(pixel)):

@@ -6,6 +6,7 @@ import numpy as np
 
 from opwright.runtime.errors import require
 from opwright.runtime.kernels.common import Array, Gradients, Operation, Ops, Tensor
+from opwright.runtime.kernels.common.compiled import can_compile, compiled, in_parallel
 from opwright.runtime.kernels.common.precision import in_float32
 from opwright.runtime.kernels.common.symbolic import cast_to, reshape_like, shape_of
 from opwright.runtime.registry import kernel, no_gradient, register_gradient, shape_rule
@@ -13,6 +14,10 @@ from opwright.runtime.shapes import Dims, Spec, same_size
 
 # Rows shorter than this are sorted whole, which is quicker than selecting first.
 SELECTED_FROM = 32
+# Elements from which the compiled loop is used; see docs/speed.md. In a rising row it
+# moves all that it keeps at every step, so it keeps only a few.
+COMPILED_FROM = 200_000
+_FEW = 16
 
 
 @shape_rule("TopKV2")
@@ -43,6 +48,10 @@ def _top_indices(rows: Array, k: int) -> Array:
     length = rows.shape[1]
     if k == 1:
         return np.asarray(rows.argmax(1, keepdims=True))
+    if rows.size >= COMPILED_FROM and 0 < k <= _FEW and can_compile(rows):
+        indices = np.empty((len(rows), k), np.intp)
+        in_parallel(_keep_best, len(rows), np.ascontiguousarray(rows), indices)
+        return indices
     if length < SELECTED_FROM or not 0 < 2 * k <= length:
         return _descending(rows)[:, :k]
     least = np.partition(rows, length - k, 1)[:, length - k, None]
@@ -55,6 +64,30 @@ def _top_indices(rows: Array, k: int) -> Array:
     indices = (np.flatnonzero(chosen) % length).reshape(-1, k)
     order = _descending(np.take_along_axis(rows, indices, 1))
     return np.take_along_axis(indices, order, 1)
+
+
+@compiled()
+def _keep_best(start: int, stop: int, rows: Array, indices: Array) -> None:
+    """Inserts each element among the best so far, in the order of `_descending`."""
+    k = indices.shape[1]
+    for row in range(start, stop):
+        values, best = rows[row], indices[row]
+        cutoff = values[0]
+        for position in range(len(values)):
+            value = values[position]
+            if value <= cutoff and position >= k:
+                continue
+            place = min(position, k)
+            while place:
+                rival = values[best[place - 1]]
+                if value <= rival or rival != rival:
+                    break
+                if place < k:
+                    best[place] = best[place - 1]
+                place -= 1
+            if place < k:
+                best[place] = position
+            cutoff = values[best[min(position, k - 1)]]
 
 
 def _descending(rows: Array) -> Array:

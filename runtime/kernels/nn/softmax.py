@@ -8,6 +8,7 @@ from opwright.runtime.errors import require
 from opwright.runtime.kernels.common import Array, Gradients, Operation, Ops, Tensor
 from opwright.runtime.kernels.common.indices import require_in_range
 from opwright.runtime.kernels.common.precision import in_float32
+from opwright.runtime.kernels.common.splitting import along_rows
 from opwright.runtime.kernels.common.symbolic import shape_of, unbroadcast
 from opwright.runtime.kernels.nn._gradients import is_used
 from opwright.runtime.registry import kernel, register_gradient, shape_rule
@@ -22,29 +23,28 @@ def _shape(logits: Spec) -> Dims:
     return logits.with_rank_at_least(1)
 
 
-def _shifted(logits: Array) -> Array:
+def _shifted(logits: Array, out: Array | None = None) -> Array:
     """A copy whose rows peak at 0, so that no exponential overflows."""
-    if logits.ndim == 2 and logits.shape[1] < _FEW_CLASSES:
-        logits = np.asfortranarray(logits)
-    shifted: Array = logits - logits.max(-1, keepdims=True, initial=-np.inf)
+    peaks = logits.max(-1, keepdims=True, initial=-np.inf)
+    shifted: Array = np.subtract(logits, peaks, out=out)
     return shifted
 
 
-@kernel("Softmax")
-@in_float32
-def _softmax(logits: Array) -> Array:
-    weights = _shifted(logits)
+def _softmax(logits: Array, out: Array | None = None) -> Array:
+    weights = _shifted(logits, out)
     np.exp(weights, out=weights)
     weights /= weights.sum(-1, keepdims=True)
     return weights
 
 
-@kernel("LogSoftmax")
-@in_float32
-def _log_softmax(logits: Array) -> Array:
-    shifted = _shifted(logits)
+def _log_softmax(logits: Array, out: Array | None = None) -> Array:
+    shifted = _shifted(logits, out)
     shifted -= np.log(np.exp(shifted).sum(-1, keepdims=True))
     return shifted
+
+
+kernel("Softmax")(in_float32(lambda logits: along_rows(_softmax, logits)))
+kernel("LogSoftmax")(in_float32(lambda logits: along_rows(_log_softmax, logits)))
 
 
 def _row_sums(ops: Ops, x: Tensor) -> Tensor:

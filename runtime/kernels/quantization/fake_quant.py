@@ -9,8 +9,12 @@ import numpy as np
 
 from opwright.runtime.errors import require
 from opwright.runtime.kernels.common import Array, Gradients, Operation, Ops, Tensor
+from opwright.runtime.kernels.common.compiled import compiled, in_parallel
 from opwright.runtime.registry import kernel, register_gradient, shape_rule
 from opwright.runtime.shapes import Shape, Spec, same_shape, same_size
+
+# Elements from which the compiled loop is used; see docs/speed.md.
+COMPILED_FROM = 500_000
 
 _ARGS = "FakeQuantWithMinMaxArgs"
 _VARS = "FakeQuantWithMinMaxVars"
@@ -38,12 +42,30 @@ def _grid(min: Any, max: Any, num_bits: int, narrow_range: bool) -> _Grid:
     return _Grid(low, high, step, per_unit, (min == 0) & (max == 0))
 
 
-def _rounded(inputs: Array, grid: _Grid, in_steps: Any) -> Any:
-    """`in_steps` converts a distance to a number of steps."""
-    clamped = np.maximum(np.minimum(inputs, grid.high), grid.low)
-    zero = np.floor(in_steps(-grid.low) + 0.5)
-    outputs = np.floor(in_steps(clamped - grid.low) - zero + 0.5) * grid.step
+def _rounded(inputs: Array, grid: _Grid, convert: np.ufunc, factor: Any) -> Any:
+    """`convert(distance, factor)` gives a distance as a number of steps."""
+    zero = np.floor(convert(-grid.low, factor) + 0.5)
+    numbers = grid.low, grid.high, factor, zero, grid.step
+    if inputs.size >= COMPILED_FROM and not np.ndim(zero):
+        outputs = np.empty(inputs.shape, inputs.dtype)
+        arrays = np.ravel(inputs), np.array(numbers), outputs.reshape(-1)
+        in_parallel(_round_elements, inputs.size, *arrays, convert is np.divide)
+    else:
+        clamped = np.maximum(np.minimum(inputs, grid.high), grid.low)
+        outputs = np.floor(convert(clamped - grid.low, factor) - zero + 0.5) * grid.step
     return np.where(grid.is_unset, 0, outputs) if grid.is_unset.any() else outputs
+
+
+@compiled()
+def _round_elements(
+    start: int, stop: int, inputs: Array, numbers: Array, outputs: Array, divides: bool
+) -> None:
+    low, high, factor, zero, step = numbers
+    source, target = inputs[start:stop], outputs[start:stop]
+    for i in range(len(source)):
+        distance = np.maximum(np.minimum(source[i], high), low) - low
+        steps = distance / factor if divides else distance * factor
+        target[i] = np.floor(steps - zero + np.float32(0.5)) * step
 
 
 @kernel(_ARGS, _PER_CHANNEL)
@@ -51,7 +73,7 @@ def _quantize(
     inputs: Array, min: Any, max: Any, *, num_bits: int, narrow_range: bool
 ) -> Any:
     grid = _grid(min, max, num_bits, narrow_range)
-    return _rounded(inputs, grid, lambda distance: distance * grid.per_unit)
+    return _rounded(inputs, grid, np.multiply, grid.per_unit)
 
 
 @kernel(_VARS)
@@ -59,7 +81,7 @@ def _quantize_dividing(
     inputs: Array, min: Array, max: Array, *, num_bits: int, narrow_range: bool
 ) -> Any:
     grid = _grid(min, max, num_bits, narrow_range)
-    return _rounded(inputs, grid, lambda distance: distance / grid.step)
+    return _rounded(inputs, grid, np.divide, grid.step)
 
 
 def _inside(inputs: Array, grid: _Grid) -> Any:

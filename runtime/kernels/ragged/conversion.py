@@ -22,6 +22,9 @@ from opwright.runtime.kernels.common.symbolic import reshape_like
 from opwright.runtime.registry import kernel, register_gradient, shape_rule
 from opwright.runtime.shapes import Dims, Shape, Spec
 
+# Values from which rows are padded through a mask, not by their coordinates.
+MASKED_FROM = 1_000
+
 
 class _Level(NamedTuple):
     """One ragged dimension: the row of each of its items, and the place in that row."""
@@ -158,23 +161,39 @@ def _to_tensor(
     *,
     row_partition_types: Sequence[str],
 ) -> Array:
+    def blank(*sizes: int) -> Array:
+        wanted = zip(sizes, [*shape.ravel().tolist(), *[-1] * len(sizes)], strict=False)
+        dims = [size if given == -1 else given for size, given in wanted]
+        require_fits((*dims, *values.shape[1:]), values.dtype)
+        return np.full((*dims, *values.shape[1:]), default, values.dtype)
+
     if row_partition_types[0] == "ROW_SPLITS":
         count = len(partitions[0]) - 1
+        if len(partitions) == 1 and len(values) >= MASKED_FROM:
+            ragged.require_nested_splits(partitions, values, "row_partition_tensors")
+            lengths = np.diff(partitions[0])
+            padded = blank(count, longest := int(lengths.max()))
+            if len(padded) >= count and padded.shape[1] >= longest:
+                padded[:count, :longest][_leading(lengths, longest)] = values
+                return padded
         levels = _from_splits(partitions, values, "row_partition_tensors")
     else:
         count = int(partitions[0])
         levels = _from_row_ids(count, partitions[1:], values)
-    sizes = [count, *(level.width for level in levels)]
-    for axis, size in enumerate(shape.ravel().tolist()[: len(sizes)]):
-        sizes[axis] = sizes[axis] if size == -1 else size
-    require_fits((*sizes, *values.shape[1:]), values.dtype)
-    padded = np.full((*sizes, *values.shape[1:]), default, values.dtype)
+    padded = blank(count, *(level.width for level in levels))
+    sizes = padded.shape[: len(levels) + 1]
     columns = _coordinates(levels)
     fits = np.all([each < size for each, size in zip(columns, sizes, strict=True)], 0)
     if not fits.all():
         columns, values = [each[fits] for each in columns], values[fits]
     padded[tuple(columns)] = values
     return padded
+
+
+def _leading(lengths: Array, width: int) -> Array:
+    """A matrix whose rows start with this many trues each."""
+    runs = np.stack([lengths, width - lengths], 1).reshape(-1)
+    return np.tile([True, False], len(lengths)).repeat(runs).reshape(-1, width)
 
 
 @register_gradient("RaggedTensorToTensor")

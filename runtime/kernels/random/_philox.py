@@ -14,6 +14,7 @@ from opwright.runtime import dtypes
 from opwright.runtime.errors import require
 from opwright.runtime.kernels.common import Array, DType
 from opwright.runtime.kernels.common.compiled import compiled, in_parallel
+from opwright.runtime.kernels.common.splitting import in_blocks
 from opwright.runtime.shapes import Shape, Spec
 
 # Words set aside for each value of a distribution that rejects some of its draws.
@@ -39,7 +40,7 @@ class Stream(NamedTuple):
         halves = np.array([self.counter % 2**64, self.counter >> 64], np.uint64)
         key = np.array([self.key % 2**32, self.key >> 32], np.uint64)
         keys = key + _KEY_STEPS & _WORD
-        inputs = offsets.astype(np.uint64), halves, keys, words
+        inputs = offsets.astype(np.uint64, copy=False), halves, keys, words
         if len(offsets) >= COMPILED_FROM:
             in_parallel(_encrypt_compiled, len(offsets), *inputs)
         else:
@@ -48,7 +49,7 @@ class Stream(NamedTuple):
 
     def words(self, count: int) -> Array:
         """The first `count` words."""
-        return self.blocks(np.arange(-(-count // 4))).ravel()[:count]
+        return self.blocks(np.arange(-(-count // 4), dtype=np.uint64)).ravel()[:count]
 
     def skipped(self, blocks: int) -> "Stream":
         """The stream that starts `blocks` later."""
@@ -70,16 +71,19 @@ def _encrypt(offsets: Array, counter: Array, keys: Array, words: Array) -> None:
 def _encrypt_compiled(
     start: int, stop: int, offsets: Array, counter: Array, keys: Array, words: Array
 ) -> None:
-    for block in range(start, stop):
+    offsets, flat = offsets[start:stop], words[start:stop].reshape(-1)
+    for block in range(len(offsets)):
         low = counter[0] + offsets[block]
         high = counter[1] + np.uint64(low < offsets[block])
         a, b, c, d = low & _WORD, low >> 32, high & _WORD, high >> 32
         for step in range(_ROUNDS):
-            first, second = keys[step, 0], keys[step, 1]
+            # With the masks the compiler sees that the factors have only 32 bits.
+            first, second = keys[step, 0] & _WORD, keys[step, 1] & _WORD
             a *= _MULTIPLIERS[0]
             c *= _MULTIPLIERS[1]
             a, b, c, d = c >> 32 ^ b ^ first, c & _WORD, a >> 32 ^ d ^ second, a & _WORD
-        words[block, 0], words[block, 1], words[block, 2], words[block, 3] = a, b, c, d
+        at = 4 * block
+        flat[at], flat[at + 1], flat[at + 2], flat[at + 3] = a, b, c, d
 
 
 Distribution: TypeAlias = Callable[[Stream, int, DType], Array]
@@ -163,11 +167,20 @@ def _wide(dtype: DType) -> DType:
 
 
 def _fractions(words: Array, dtype: DType) -> Array:
-    """Floats in `[0, 1)`, from as many low bits as the mantissa of `dtype` has."""
+    """Floats in `[0, 1)`, from as many low bits as the mantissa of `dtype` has.
+
+    They take the place of `words`.
+    """
     bits = dtypes.finfo(dtype).nmant
     if dtype is np.float64:
         words = words[::2].astype(np.uint64) << 32 | words[1::2]
-    fractions: Array = (words & 2**bits - 1).astype(_wide(dtype)) * 2.0**-bits
+    fractions = words.view(_wide(dtype))
+
+    def convert(part: slice) -> None:
+        low_bits = (words[part] & 2**bits - 1).view(f"i{words.itemsize}")
+        np.multiply(low_bits, 2.0**-bits, fractions[part], dtype=fractions.dtype)
+
+    in_blocks(convert, len(words), len(words))
     return fractions
 
 

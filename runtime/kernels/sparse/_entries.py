@@ -56,9 +56,10 @@ def require_inside(indices: Array, shape: Array, name: str = "indices") -> None:
         min(sizes, default=0) >= 0,
         f"the shape that goes with {name} must hold no negative size, got {sizes}",
     )
-    outside = (indices < 0) | (indices >= shape)
-    if outside.any():
-        entry = outside.any(axis=1).argmax()
+    # Column by column, since NumPy is slow over rows as short as these.
+    columns = zip(indices.T, sizes, strict=True)
+    if indices.size and (indices.min() < 0 or any(x.max() >= n for x, n in columns)):
+        entry = ((indices < 0) | (indices >= shape)).any(axis=1).argmax()
         raise InvalidArgumentError(
             f"{name}[{entry}] must be inside the shape {shapes.show(sizes)}, "
             f"got {indices[entry].tolist()}"

@@ -1,0 +1,209 @@
+"""Each fast path beside the plain one, on both sides of its threshold."""
+
+import importlib
+import math
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from typing import NamedTuple
+
+import numpy as np
+import pytest
+
+import opwright as ow
+from opwright.generated import Ops
+from opwright.runtime.values import read_only
+
+
+class Path(NamedTuple):
+    """`run(ops, x)` takes the path if `x`, made of `row`s, is at the threshold.
+
+    Each element of `x` counts for `weight` of the threshold's units.
+    """
+
+    threshold: str
+    row: tuple[int, ...]
+    run: Callable
+    weight: float = 1
+    rtol: float = 0
+
+    @property
+    def setting(self):
+        module, name = self.threshold.rsplit(".", 1)
+        return importlib.import_module(f"opwright.runtime.kernels.{module}"), name
+
+    def sample(self, extra_rows=0):
+        units = math.prod(self.row) * self.weight
+        rows = math.ceil(getattr(*self.setting) / units) + extra_rows
+        return np.random.default_rng(0).standard_normal((rows, *self.row), np.float32)
+
+    def results(self, x):
+        return [y.numpy() for y in self.run(Ops(ow.Scope()), x).outputs()]
+
+
+def spoiled(x):
+    """With ties, NaNs, infinities and zeros of both signs."""
+    specials = np.resize(np.float32([np.nan, np.inf, -np.inf, -0.0, 0.0]), x.shape)
+    return np.where(x > 3, specials, x.round(1))
+
+
+def ids(x, stop):
+    return (abs(x.reshape(-1)) * 1e5).astype(np.int32) % stop
+
+
+def pad_rows(ops, x, shape):
+    splits = np.append(np.minimum(np.arange(len(x)) ** 2 // 40, len(x)), len(x))
+    default = np.float32(7)
+    return ops.ragged.ragged_tensor_to_tensor(
+        shape, x, default, [splits], ["ROW_SPLITS"]
+    )
+
+
+def uniform(ops, x, dtype):
+    return ops.random.stateless_random_uniform_v1([x.size], [1, 2], dtype=dtype)
+
+
+SPLIT = "common.splitting.SPLIT_FROM"
+COLUMNS = np.arange(96, dtype=np.float32)
+PATHS = {
+    "add": Path(SPLIT, (96,), lambda ops, x: ops.math.add(x, x)),
+    "scalar": Path(SPLIT, (96,), lambda ops, x: ops.math.sub(2.0, x)),
+    "by column": Path(SPLIT, (3, 96), lambda ops, x: ops.math.real_div(x, COLUMNS)),
+    "by row": Path(
+        SPLIT, (3, 96), lambda ops, x: ops.math.less(x[:, :1, :1].copy(), x)
+    ),
+    "rank grows": Path(
+        SPLIT, (96,), lambda ops, x: ops.math.mul(x, [[[1.0]], [[2.0]]])
+    ),
+    "tanh": Path(SPLIT, (97,), lambda ops, x: ops.math.tanh(x)),
+    "log": Path(SPLIT, (97,), lambda ops, x: ops.math.log(x)),
+    "relu": Path(SPLIT, (96,), lambda ops, x: ops.nn.relu(spoiled(x))),
+    "attr": Path(SPLIT, (96,), lambda ops, x: ops.nn.leaky_relu(x, alpha=0.3)),
+    "half": Path(SPLIT, (96,), lambda ops, x: ops.nn.elu(x.astype(np.float16))),
+    "select": Path(SPLIT, (96,), lambda ops, x: ops.math.select(x > 0, x, 1.0)),
+    "cast": Path(SPLIT, (96,), lambda ops, x: ops.math.cast(x, np.int8)),
+    "to half": Path(SPLIT, (96,), lambda ops, x: ops.math.cast(x, np.float16)),
+    "argmax": Path(SPLIT, (96,), lambda ops, x: ops.math.arg_max(spoiled(x), -1)),
+    "softmax": Path(SPLIT, (2, 50), lambda ops, x: ops.nn.softmax(x)),
+    "log softmax": Path(SPLIT, (50,), lambda ops, x: ops.nn.log_softmax(x)),
+    "gather": Path(
+        SPLIT, (2, 8), lambda ops, x: ops.array.gather(x, ids(x[:, 0, 0], len(x)), 0)
+    ),
+    "uniform": Path(SPLIT, (7,), lambda ops, x: uniform(ops, x, np.float32)),
+    "uniform double": Path(SPLIT, (7,), lambda ops, x: uniform(ops, x, np.float64)),
+    "unique": Path(
+        "array.search.COMPILED_FROM",
+        (),
+        lambda ops, x: ops.array.unique_with_counts_v1(ids(x, 5000) - 99),
+    ),
+    "top k": Path(
+        "nn.ranking.COMPILED_FROM", (500,), lambda ops, x: ops.nn.top_k(spoiled(x), 5)
+    ),
+    "top all": Path(
+        "nn.ranking.COMPILED_FROM", (9,), lambda ops, x: ops.nn.top_k(spoiled(x), 9)
+    ),
+    "resize": Path(
+        "image._sampling.COMPILED_FROM",
+        (30, 20, 3),
+        lambda ops, x: ops.image.resize_bilinear(x, [15, 24], half_pixel_centers=True),
+        weight=0.6,
+    ),
+    "quantize": Path(
+        "quantization.fake_quant.COMPILED_FROM",
+        (9,),
+        lambda ops, x: ops.quantization.fake_quant_with_min_max_args(
+            spoiled(x), min=-1.1, max=2.0
+        ),
+    ),
+    "quantize dividing": Path(
+        "quantization.fake_quant.COMPILED_FROM",
+        (9,),
+        lambda ops, x: ops.quantization.fake_quant_with_min_max_vars(x, -1.1, 2.0),
+    ),
+    "products": Path(
+        "common.products.SHARED_FROM",
+        (2, 96, 64),
+        lambda ops, x: ops.math.batch_mat_mul_v2(x, x, adj_y=True),
+        weight=96,
+        rtol=1e-5,
+    ),
+    "pad rows": Path(
+        "ragged.conversion.MASKED_FROM", (), lambda ops, x: pad_rows(ops, x, [1100, -1])
+    ),
+    "crop rows": Path(
+        "ragged.conversion.MASKED_FROM", (), lambda ops, x: pad_rows(ops, x, [-1, 3])
+    ),
+}
+each_path = pytest.mark.parametrize("path", PATHS.values(), ids=PATHS)
+FORMS = {
+    "below": lambda path: path.sample(-1),
+    "at": lambda path: path.sample(),
+    "strided": lambda path: path.sample(1).repeat(2, -1)[..., ::2],
+    "read-only": lambda path: read_only(path.sample(1)),
+    "empty": lambda path: path.sample()[:0],
+}
+
+
+def assert_same(got, wanted, rtol=0):
+    for mine, theirs in zip(got, wanted, strict=True):
+        if rtol:
+            atol = rtol * abs(theirs).max(initial=0)
+            np.testing.assert_allclose(mine, theirs, rtol, atol, strict=True)
+        else:
+            np.testing.assert_array_equal(mine, theirs, strict=True)
+
+
+@each_path
+@pytest.mark.parametrize("form", FORMS)
+def test_equals_the_plain_path(monkeypatch, path, form):
+    x = FORMS[form](path)
+    before, got = x.copy(), path.results(x)
+    monkeypatch.setattr(*path.setting, math.inf)
+    assert_same(got, path.results(x), path.rtol)
+    np.testing.assert_array_equal(x, before)
+
+
+@each_path
+def test_any_number_of_threads_gives_the_same_bits(monkeypatch, path):
+    x, results = path.sample(3), set()
+    for count in "1", "2", "5":
+        monkeypatch.setenv("OPWRIGHT_NUM_THREADS", count)
+        results.add(b"".join(y.tobytes() for y in path.results(x)))
+    assert len(results) == 1
+
+
+def test_several_python_threads_at_once():
+    work = [(path, path.sample()) for path in PATHS.values()]
+    wanted = [path.results(x) for path, x in work]
+    with ThreadPoolExecutor(6) as pool:
+        futures = [pool.submit(path.results, x) for path, x in work * 2]
+    for future, results in zip(futures, wanted * 2, strict=True):
+        assert_same(future.result(), results)
+
+
+def test_half_precision_casts_have_numpys_bits():
+    ops = Ops(ow.Scope())
+    halves = np.tile(np.arange(2**16, dtype=np.uint16), 8).view(np.float16)
+    floats = ops.math.cast(halves, np.float32).numpy()
+    assert floats.tobytes() == halves.astype(np.float32).tobytes()
+    # Every float16, the ties between them, their neighbours, and random bits.
+    offsets = np.int32([0, 1, -1, 0xFFF, 0x1000, 0x1001, 0x2000, 0x4000]).repeat(2**16)
+    noise = np.random.default_rng(0).integers(-(2**31), 2**31, 2**18, np.int32)
+    x = np.append(floats.view(np.int32) + offsets, noise).view(np.float32)
+    x = x[~np.isnan(x)]
+    with np.errstate(all="ignore"):
+        wanted = x.astype(np.float16)
+    assert ops.math.cast(x, np.float16).numpy().tobytes() == wanted.tobytes()
+    nans = np.resize(np.int32([0x7F800001, -1]), 2**19).view(np.float32)
+    assert np.isnan(ops.math.cast(nans, np.float16).numpy()).all()
+
+
+def test_a_large_cast_to_the_same_dtype_copies_nothing():
+    x = PATHS["cast"].sample()
+    assert np.shares_memory(Ops(ow.Scope()).math.cast(x, np.float32).numpy(), x)
+
+
+def test_an_error_in_any_block_is_reported():
+    divisors = np.ones(PATHS["add"].sample().size, np.int32)
+    divisors[-1] = 0
+    with pytest.raises(ow.InvalidArgumentError, match=r"FloorDiv.*(zero|0)"):
+        Ops(ow.Scope()).math.floor_div(divisors, divisors)

@@ -1,0 +1,213 @@
+"""A plan folds constants and fuses arithmetic, and nobody can tell but by the time."""
+
+import tracemalloc
+from concurrent.futures import ThreadPoolExecutor
+
+import numpy as np
+import pytest
+
+import opwright as ow
+from opwright.generated import Ops
+from opwright.runtime import folding, fusion, registry
+from opwright.runtime.context import State
+from opwright.runtime.plan import Plan
+from opwright.runtime.values import PaddedTensor
+
+CHANNELS = 24
+ROWS = fusion.COMPILED_FROM // CHANNELS
+
+
+def floats(*shape, seed=0):
+    return np.random.default_rng(seed).standard_normal(shape, np.float32)
+
+
+def steps_of(fetches, feeds=()):
+    fetched, fed = ([x.asOutput() for x in each] for each in (fetches, feeds))
+    steps = Plan(fetched, (), fed, State())._schedule.steps
+    return [getattr(step, "stock_op", "chain") for step, _ in steps]
+
+
+def batch_norm(ops, x, residual):
+    scale = ops.math.rsqrt(abs(floats(1, CHANNELS, seed=1))) * 3.0
+    centered = ops.nn.bias_add(x, floats(CHANNELS, seed=2)) - 0.25
+    return ops.nn.relu6(ops.math.add(residual, scale * centered / 1.7))
+
+
+@pytest.fixture
+def x(ops):
+    return ops.withName("x").array.placeholder(np.float32)
+
+
+@pytest.fixture
+def other(ops):
+    return ops.array.placeholder(np.float32)
+
+
+@pytest.fixture
+def replace_kernel():
+    """Gives a built-in op a kernel of the user's, for one test."""
+    replaced = {}
+
+    def replace(op, function):
+        replaced[op] = list(registry._registrations[op, "kernel"])
+        ow.kernel(op, library=ow.generated)(function)
+
+    yield replace
+    for op, registrations in replaced.items():
+        registry._registrations[op, "kernel"] = registrations
+        registry._announce(op)
+
+
+def test_a_batch_norm_is_one_step(ops, x, other):
+    assert steps_of([batch_norm(ops, x, other)], [x, other]) == ["chain"]
+
+
+@pytest.mark.parametrize(
+    "shapes",
+    [
+        [(ROWS - 1, CHANNELS)] * 2,
+        [(ROWS, CHANNELS)] * 2,
+        [(3, ROWS + 1, CHANNELS)] * 2,
+        [(0, CHANNELS)] * 2,
+        [(ROWS, CHANNELS), (ROWS, 1)],
+        [(ROWS, CHANNELS), (2, ROWS, CHANNELS)],
+    ],
+)
+@pytest.mark.parametrize("layout", [np.ascontiguousarray, np.asfortranarray])
+def test_a_chain_gives_the_bits_of_its_nodes(graph, ops, x, other, shapes, layout):
+    first, second = (layout(floats(*dims, seed=i)) for i, dims in enumerate(shapes))
+    first.flat[:3] = [np.nan, np.inf, -np.inf]
+    before = first.copy()
+    got = ow.Session(graph).run(batch_norm(ops, x, other), {x: first, other: second})
+    wanted = batch_norm(Ops(ow.Scope()), first, second).numpy()
+    np.testing.assert_array_equal(got, wanted, strict=True)
+    np.testing.assert_array_equal(first, before)
+
+
+@pytest.mark.parametrize(
+    "program",
+    [
+        lambda ops, x: ops.nn.relu(x * x) * -0.0,
+        lambda ops, x: ops.nn.relu(x * -0.0),
+        lambda ops, x: 1.0 / (2.0 - (x + 1.0)),
+        lambda ops, x: (x + 1.0) * x - x,
+        lambda ops, x: (x + floats(ROWS, 1)) * floats(1, 1, CHANNELS),
+        lambda ops, x: (x * 2.0 + floats(ROWS, CHANNELS)) * floats(CHANNELS),
+        lambda ops, x: (ops.array.reshape(x, [-1, 1]) + floats(3)) * 2.0,
+    ],
+)
+def test_other_chains(graph, ops, x, program):
+    value, eager = floats(ROWS, CHANNELS), Ops(ow.Scope())
+    got = ow.Session(graph).run(program(ops, x), {x: value})
+    wanted = program(eager, eager.constant(value)).numpy()
+    assert (got.shape, got.tobytes()) == (wanted.shape, wanted.tobytes())
+
+
+def test_any_tensor_of_a_chain_can_be_fetched_or_fed(graph, ops, x):
+    product = ops.math.mat_mul(x, np.eye(CHANNELS, dtype=np.float32))
+    doubled = product * 2.0
+    y = ops.nn.relu(doubled + 1.0)
+    value, session = floats(ROWS, CHANNELS), ow.Session(graph)
+    values = {product: value, doubled: value * 2, y: np.maximum(value * 2 + 1, 0)}
+    for fetches in [y], [product, y], [doubled, y], [y]:
+        for feeds in {x: value}, {product: value}, {x: value, doubled: value * 2}:
+            for fetch, got in zip(fetches, session.run(fetches, feeds), strict=True):
+                np.testing.assert_array_equal(got, values[fetch])
+    np.testing.assert_array_equal(value, floats(ROWS, CHANNELS))
+
+
+def test_a_chain_overwrites_nothing_that_is_read_later(graph, ops, x):
+    product = ops.math.mat_mul(x, np.eye(CHANNELS, dtype=np.float32))
+    view = ops.array.identity(product)
+    y = ops.math.maximum(product * 0.0 - 99.0, view)
+    value = floats(ROWS, CHANNELS)
+    np.testing.assert_array_equal(ow.Session(graph).run(y, {x: value}), value)
+
+
+@pytest.mark.parametrize("shape", [(ROWS, CHANNELS + 1), (ROWS * CHANNELS, 1)])
+def test_an_error_in_a_chain_names_its_node(graph, ops, x, shape):
+    y = ops.withName("culprit").nn.bias_add(x * 2.0, floats(CHANNELS)) + 1.0
+    session = ow.Session(graph)
+    session.run(y, {x: floats(ROWS, CHANNELS)})
+    with pytest.raises(ow.InvalidArgumentError, match=r"node 'culprit' \(BiasAdd\)"):
+        session.run(y, {x: floats(*shape)})
+
+
+def test_several_threads_share_a_session(graph, ops, x):
+    y = batch_norm(ops, ops.math.mat_mul(x, np.eye(CHANNELS, dtype=np.float32)), x)
+    session = ow.Session(graph)
+    values = [floats(ROWS + i % 3, CHANNELS, seed=i) for i in range(24)]
+    with ThreadPoolExecutor(4) as pool:
+        results = list(pool.map(lambda value: session.run(y, {x: value}), values))
+    for value, got in zip(values, results, strict=True):
+        np.testing.assert_array_equal(got, session.run(y, {x: value}))
+
+
+def test_constants_are_folded_but_can_be_fed(graph, ops):
+    base = ops.constant([4.0, 9.0])
+    root = ops.math.sqrt(base)
+    assert steps_of([root]) == []
+    session = ow.Session(graph)
+    session.run(root)[:] = 0
+    assert session.run(root).tolist() == [2, 3]
+    assert session.run(root, {base: [1.0, 16.0]}).tolist() == [1, 4]
+
+
+def test_inplace_leaves_a_folded_value_alone(graph, ops, x):
+    y = ops.array.inplace_add(ops.math.sqrt([[4.0]]), [0], x)
+    session = ow.Session(graph)
+    assert [session.run(y, {x: [[1.0]]}).item() for _ in range(2)] == [3, 3]
+
+
+def test_stateful_ops_run_every_time(graph, ops):
+    y = ops.random.random_uniform([4], np.float32) * 2.0 + 1.0
+    session = ow.Session(graph)
+    assert session.run(y).tolist() != session.run(y).tolist()
+
+
+def test_a_control_input_of_a_folded_node_still_runs(graph, ops):
+    counter = ops.core.variable(0)
+    bump = ops.core.assign_add_variable_op(counter, 1)
+    y = ops.withControlDependencies([bump]).math.sqrt(4.0)
+    session = ow.Session(graph)
+    assert [session.run(y) for _ in range(3)] == [2, 2, 2]
+    assert session.run(ops.core.read_variable_op(counter, np.int32)) == 3
+
+
+def test_an_error_in_a_constant_comes_in_its_turn(graph, ops, x):
+    guard = ops.core.assert_(x > 0.0, [x])
+    y = ops.withControlDependencies([guard]).withName("bad").math.floor_div(1, 0)
+    session = ow.Session(graph)
+    with pytest.raises(ow.InvalidArgumentError, match="assertion failed"):
+        session.run(y, {x: -1.0})
+    with pytest.raises(ow.InvalidArgumentError, match=r"node 'bad' \(FloorDiv\)"):
+        session.run(y, {x: 1.0})
+
+
+def test_a_large_result_of_small_constants_is_not_kept(ops):
+    assert steps_of([ops.array.fill([folding.MAX_GROWTH], 1.0)]) == []
+    assert steps_of([ops.array.fill([folding.MAX_GROWTH + 1], 1.0)]) == ["Fill"]
+
+
+def test_planning_allocates_no_padded_constant(ops):
+    padded = PaddedTensor(np.ones(1, np.float32), (2**26,))
+    const = ops.constant(np.ones(1, np.float32))
+    const.op()._call.attrs["value"] = padded
+    y = ops.math.neg(const)
+    tracemalloc.start()
+    steps = steps_of([y])
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert steps == ["Const", "Neg"]
+    assert peak < 2**24
+
+
+def test_a_users_kernel_is_neither_folded_nor_fused(graph, ops, x, replace_kernel):
+    y = (x + 1.0) * 2.0 + ops.math.mul(3.0, 4.0)
+    session, feeds = ow.Session(graph), {x: np.zeros((ROWS, CHANNELS), np.float32)}
+    assert (session.run(y, feeds) == 14).all()
+    calls = []
+    replace_kernel("Mul", lambda x, y: calls.append(1) or x - y)
+    for _ in range(2):
+        assert (session.run(y, feeds) == -2).all()
+    assert len(calls) == 4
