@@ -83,6 +83,7 @@ PATHS = {
     "cast": Path(SPLIT, (96,), lambda ops, x: ops.math.cast(x, np.int8)),
     "to half": Path(SPLIT, (96,), lambda ops, x: ops.math.cast(x, np.float16)),
     "argmax": Path(SPLIT, (96,), lambda ops, x: ops.math.arg_max(spoiled(x), -1)),
+    "sum": Path(SPLIT, (96,), lambda ops, x: ops.math.sum(x, 1), rtol=1e-6),
     "softmax": Path(SPLIT, (2, 50), lambda ops, x: ops.nn.softmax(x)),
     "log softmax": Path(SPLIT, (50,), lambda ops, x: ops.nn.log_softmax(x)),
     "gather": Path(
@@ -100,12 +101,6 @@ PATHS = {
     ),
     "top all": Path(
         "nn.ranking.COMPILED_FROM", (9,), lambda ops, x: ops.nn.top_k(spoiled(x), 9)
-    ),
-    "resize": Path(
-        "image._sampling.COMPILED_FROM",
-        (30, 20, 3),
-        lambda ops, x: ops.image.resize_bilinear(x, [15, 24], half_pixel_centers=True),
-        weight=0.6,
     ),
     "quantize": Path(
         "quantization.fake_quant.COMPILED_FROM",

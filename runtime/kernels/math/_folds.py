@@ -8,6 +8,7 @@ import numpy as np
 from opwright.runtime import dtypes
 from opwright.runtime.kernels.common import Array
 from opwright.runtime.kernels.common.quotient import truncated_quotient
+from opwright.runtime.kernels.common.splitting import along_rows
 from opwright.runtime.kernels.math._parts import squared_magnitude
 
 Axes: TypeAlias = tuple[int, ...]
@@ -40,7 +41,12 @@ def total(x: Array, axes: Axes) -> Any:
     if slabs is None or (slabs.shape[2] == 1 and slabs.shape[1] > LONG):
         return np.add.reduce(x, axes, x.dtype)
     ones = np.ones(slabs.shape[1], x.dtype)
-    sums = slabs[:, :, 0] @ ones if slabs.shape[2] == 1 else ones @ slabs
+    if slabs.shape[2] > 1:
+        sums = ones @ slabs
+    elif slabs.shape[1] <= SHORT:
+        sums = slabs[:, :, 0] @ ones
+    else:
+        sums = along_rows(lambda rows: np.vecdot(rows, ones), slabs[:, :, 0])
     return sums.reshape(_remaining(x, axes))
 
 
