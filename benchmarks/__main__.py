@@ -9,14 +9,14 @@ import tempfile
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
-from benchmarks import calls, processes, report
+from benchmarks import calls, processes, report, thresholds
 from benchmarks.chart import chart
 from benchmarks.rows import Result
 from benchmarks.single_ops import COMMON
 
 ROOT = Path(__file__).resolve().parents[1]
 _CATALOG = ROOT.parent / "shared" / "catalogs" / "tensorflow" / "ops.pbtxt"
-_NAMES = ("generate", "start", *calls.ROWS)
+_NAMES = ("generate", "start", *calls.ROWS, "thresholds")
 _COMMON = [row.name for row in COMMON]
 
 
@@ -42,6 +42,9 @@ def main() -> int:
         "targets": report.targets_table(targeted),
         "first calls": report.first_calls_table(targeted),
         "common ops": report.common_table(common),
+        "thresholds": report.thresholds_table(
+            thresholds.measure() if "thresholds" in chosen else ()
+        ),
         "machine": report.machine(),
     }
     print(*(text for text in sections.values() if text.count("\n") > 1), sep="\n\n")
@@ -64,7 +67,7 @@ def _measure(
                 yield from processes.generate(catalog, Path(folder), rounds)
             elif name == "start":
                 yield processes.start(rounds)
-            else:
+            elif name in calls.ROWS:
                 yield arena.measure(calls.ROWS[name])
 
 

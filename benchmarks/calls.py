@@ -116,8 +116,12 @@ def _as_arrays(result: Any) -> list[Array]:
 
 
 def _take_turn() -> float:
-    """The median seconds of a call. Short calls are timed a millisecond at a time."""
-    timer = timeit.Timer(_current[0], "import gc; gc.enable()")
+    return median_seconds(_current[0])
+
+
+def median_seconds(run: Run) -> float:
+    """The median time of a warm call. Short calls are timed a millisecond at a time."""
+    timer = timeit.Timer(run, "import gc; gc.enable()")
     number = max(int(1e-3 / min(timer.repeat(2, 1))), 1)
     samples: list[float] = []
     while len(samples) < 5 or sum(samples) < _TURN:

@@ -23,7 +23,7 @@ def chart(targeted: Sequence[Result], common: Sequence[Result]) -> str:
         return round(_LEFT + _WIDTH * (math.log10(value) - low) / (high - low), 1)
 
     source = Path(__file__).with_name("chart.svg.jinja").read_text()
-    template = jinja2.Template(
+    template: jinja2.Template = jinja2.Template(
         source, autoescape=True, trim_blocks=True, undefined=jinja2.StrictUndefined
     )
     ticks = [10.0**power for power in range(low, high + 1)]

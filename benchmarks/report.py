@@ -8,7 +8,10 @@ import statistics
 from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 
+import threadpoolctl
+
 from benchmarks.rows import JAX, OURS, PYTORCH, TENSORFLOW, Result, Target
+from benchmarks.thresholds import Timing
 
 _PACKAGES = ("numpy", "numba", "tensorflow-cpu", "tensorflow", "jax", "torch")
 _SETTINGS = ("OPENBLAS_", "OMP_", "MKL_", "OPWRIGHT_NUM_THREADS", "TF_ENABLE_", "XLA_")
@@ -46,9 +49,10 @@ def targets_table(results: Iterable[Result]) -> str:
 
 
 def _target_cells(result: Result) -> list[str]:
+    memory = result.memory or {}
     times = [
         duration(result.seconds.get(name))
-        + (f", {result.memory[name]:.0f} MiB" if name in (result.memory or ()) else "")
+        + (f", {memory[name]:.0f} MiB" if name in memory else "")
         for name in (OURS, TENSORFLOW, JAX, PYTORCH)
     ]
     target = result.target
@@ -91,10 +95,16 @@ def first_calls_table(results: Iterable[Result]) -> str:
     return _table(["Work", "First call", "First ever"], rows)
 
 
+def thresholds_table(timings: Iterable[Timing]) -> str:
+    rows = (
+        [each.work, f"{size:,} {each.unit}", duration(plain), duration(fast)]
+        for each, size, plain, fast in timings
+    )
+    return _table(["Work", "Compiled from", "NumPy there", "Compiled there"], rows)
+
+
 def machine() -> str:
     """The hardware, the versions, and the settings that bear on speed."""
-    import threadpoolctl
-
     info = Path("/proc/cpuinfo")
     named = (
         re.search(r"model name\s*: (.*)", info.read_text()) if info.exists() else None
@@ -104,6 +114,7 @@ def machine() -> str:
     blas = [
         f"{each['internal_api']} {each['version']} ({each.get('architecture')} kernels)"
         for each in threadpoolctl.threadpool_info()
+        if "numpy" in each["filepath"]
     ]
     settings = [f"`{k}={v}`" for k, v in os.environ.items() if k.startswith(_SETTINGS)]
     packages = [f"{name} {versions[name]}" for name in _PACKAGES if name in versions]

@@ -27,7 +27,7 @@ from opwright.runtime import fusion
 from opwright.runtime.kernels.array import inplace, search
 from opwright.runtime.kernels.common import splitting
 from opwright.runtime.kernels.image import _sampling
-from opwright.runtime.kernels.math import _segments
+from opwright.runtime.kernels.math import _segments, special
 from opwright.runtime.kernels.nn import _depthwise, _pooling, ranking
 from opwright.runtime.kernels.quantization import fake_quant
 from opwright.runtime.kernels.random import _philox
@@ -37,6 +37,7 @@ unit = [1, 1, 1, 1]
 ops.array.inplace_sub(ones(2), ids(inplace), ones(below(inplace)))
 ops.array.unique_v1(ids(search))
 ops.image.resize_bilinear(ones(1, 2, 2, 1), [1, below(_sampling)])
+ops.math.erf(ones(below(special)))
 ops.math.cast(ones(splitting.SPLIT_FROM - 1), np.float16)
 ops.math.unsorted_segment_prod(ones(below(_segments)), ids(_segments), 1)
 ops.nn.depthwise_conv2d_native(

@@ -119,7 +119,8 @@ def _offer(task: Callable[..., object], arguments: tuple[Any, ...]) -> "Future[o
 def _pool() -> "ThreadPoolExecutor":
     from concurrent.futures import ThreadPoolExecutor
 
-    return ThreadPoolExecutor(thread_count(), thread_name_prefix="opwright")
+    others = max(thread_count() - 1, 1)  # the caller is a thread too
+    return ThreadPoolExecutor(others, thread_name_prefix="opwright")
 
 
 if hasattr(os, "register_at_fork"):  # a forked child has none of its parent's threads

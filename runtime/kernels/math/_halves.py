@@ -33,7 +33,7 @@ def _narrow(values: Array, bits: Array, halves: Array) -> None:
         if magnitude > _INFINITY:  # a NaN keeps some bit of its mantissa
             half = _HALF_INFINITY | max(magnitude >> 13 & 0x3FF, 1)
         elif magnitude < _SMALLEST_NORMAL:
-            half = np.int32(np.rint(abs(values[i]) * np.float32(2**24)))
+            half = int(np.rint(abs(values[i]) * np.float32(2**24)))
         else:
             to_even = 0xFFF + (magnitude >> 13 & 1)
             half = min((magnitude - _EXPONENT_GAP + to_even) >> 13, _HALF_INFINITY)

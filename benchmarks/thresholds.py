@@ -1,0 +1,159 @@
+"""Times each fast path beside the plain one, at the size from which it is used."""
+
+import functools
+import importlib
+import math
+from collections.abc import Callable, Iterator
+from typing import Any, NamedTuple
+from unittest import mock
+
+import numpy as np
+
+import opwright as ow
+from benchmarks.calls import median_seconds
+from benchmarks.common_ops import floats, integers
+from benchmarks.rows import Run
+from opwright.generated import Ops
+
+_ops = Ops(ow.Scope())
+_UNIT, _DOUBLE = [1, 1, 1, 1], [1, 2, 2, 1]
+
+
+class Threshold(NamedTuple):
+    """`prepare(size)` gives a call of about that size, in the threshold's `unit`."""
+
+    work: str
+    setting: str
+    unit: str
+    prepare: Callable[[int], Run]
+
+
+class Timing(NamedTuple):
+    threshold: Threshold
+    size: int
+    plain: float
+    fast: float
+
+
+def _image(size: int, channels: int) -> Any:
+    side = math.ceil(math.sqrt(size / channels))
+    return floats(1, side, side, channels)
+
+
+def _rows(size: int, width: int) -> Any:
+    return floats(math.ceil(size / width), width)
+
+
+def _chain(size: int) -> Run:
+    graph = ow.Graph()
+    ops = Ops(ow.Scope(graph))
+    x = ops.array.placeholder(np.float32)
+    y = ops.nn.relu6(x * floats(64) + floats(64))
+    return functools.partial(ow.Session(graph).run, y, {x: _rows(size, 64)})
+
+
+def _resize(size: int) -> Run:
+    sides = np.array(_image(size, 3).shape[1:3], np.int32)
+    return _call(_ops.image.resize_bilinear, floats(1, 480, 640, 3), sides)
+
+
+def _segments(size: int) -> Run:
+    data = _rows(size, 32)
+    return _call(_ops.math.unsorted_segment_sum, data, integers(100, len(data)), 100)
+
+
+def _inplace(size: int) -> Run:
+    updates = _rows(size, 64)
+    rows = integers(10_000, len(updates))
+    return _call(_ops.array.inplace_sub, floats(10_000, 64), rows, updates)
+
+
+def _call(method: Callable[..., Any], *arguments: Any) -> Run:
+    return functools.partial(method, *arguments)
+
+
+COMPILED = [
+    Threshold(
+        "DepthwiseConv2dNative",
+        "kernels.nn._depthwise.COMPILED_FROM",
+        "outputs",
+        lambda size: _call(
+            _ops.nn.depthwise_conv2d_native,
+            *(_image(size, 32), floats(3, 3, 32, 1), _UNIT, "SAME"),
+        ),
+    ),
+    Threshold("A chain in a Session", "fusion.COMPILED_FROM", "elements", _chain),
+    Threshold(
+        "Random ops",
+        "kernels.random._philox.COMPILED_FROM",
+        "blocks of 128 bits",
+        lambda size: _call(_ops.random.random_uniform, [4 * size], np.float32),
+    ),
+    Threshold(
+        "Bilinear sampling", "kernels.image._sampling.COMPILED_FROM", "outputs", _resize
+    ),
+    Threshold(
+        "Segment reductions",
+        "kernels.math._segments.COMPILED_FROM",
+        "inputs",
+        _segments,
+    ),
+    Threshold(
+        "InplaceAdd, InplaceSub",
+        "kernels.array.inplace.COMPILED_FROM",
+        "updates",
+        _inplace,
+    ),
+    Threshold(
+        "Pooling",
+        "kernels.nn._pooling.COMPILED_FROM",
+        "inputs",
+        lambda size: _call(
+            _ops.nn.max_pool_v1, _image(size, 32), [1, 3, 3, 1], _DOUBLE, "SAME"
+        ),
+    ),
+    Threshold(
+        "Erf of float32",
+        "kernels.math.special.COMPILED_FROM",
+        "inputs",
+        lambda size: _call(_ops.math.erf, floats(size)),
+    ),
+    Threshold(
+        "Unique",
+        "kernels.array.search.COMPILED_FROM",
+        "inputs",
+        lambda size: _call(_ops.array.unique_v1, integers(size // 10, size)),
+    ),
+    Threshold(
+        "TopKV2, k up to 16",
+        "kernels.nn.ranking.COMPILED_FROM",
+        "inputs",
+        lambda size: _call(_ops.nn.top_k, _rows(size, 10_000), 10),
+    ),
+    Threshold(
+        "Fake quantization",
+        "kernels.quantization.fake_quant.COMPILED_FROM",
+        "inputs",
+        lambda size: _call(
+            _ops.quantization.fake_quant_with_min_max_args, floats(size)
+        ),
+    ),
+    Threshold(
+        "Cast, float32 to float16",
+        "kernels.common.splitting.SPLIT_FROM",
+        "inputs",
+        lambda size: _call(_ops.math.cast, floats(size), np.float16),
+    ),
+]
+
+
+def measure() -> Iterator[Timing]:
+    for threshold in COMPILED:
+        place, name = threshold.setting.rsplit(".", 1)
+        module = importlib.import_module(f"opwright.runtime.{place}")
+        size = getattr(module, name)
+        run = threshold.prepare(size)
+        fast = median_seconds(run)
+        with mock.patch.object(module, name, math.inf):
+            plain = median_seconds(run)
+        yield Timing(threshold, size, plain, fast)
