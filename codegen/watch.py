@@ -107,7 +107,7 @@ def _batches(settings: Settings) -> Generator[set[Any], None, None]:
 
 def _inputs_of(settings: Settings) -> _Inputs:
     paths = [*settings.definitions, *settings.api_defs, settings.templates]
-    suffixes = [".jinja"]
+    suffixes = [".jinja", ".md", ".svg"]  # templates, and introductions
     if settings.coverage and settings.kernels:
         from opwright.codegen.scaffold.op import kernels_path
 

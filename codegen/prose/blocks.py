@@ -134,8 +134,8 @@ def _replacements(
                 marks = "#" * max(int(token.tag[1]), top_heading)
                 text = f"{marks} {' '.join(text.split())}"
                 lead = lead.partition("#")[0]
-            indent = re.sub(r"[^>\t]", " ", lead)
-            yield start, end, lead + text.replace("\n", f"\n{indent}")
+            # Within a list or quote, a second line could be read as a new block.
+            yield start, end, lead + (" ".join(text.split()) if lead else text)
 
 
 def _in_a_row(text: str, rewrite: Rewrite) -> str:

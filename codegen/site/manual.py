@@ -17,6 +17,8 @@ from opwright.codegen.site.provenance import repository_address
 
 FOLDER = "docs"  # no group has this name
 
+_FRONT_MATTER = re.compile(r"\A---\n\w+:.*?\n---\n", re.DOTALL)  # for other tools
+
 
 @dataclass(frozen=True)
 class ManualPage:
@@ -83,6 +85,7 @@ def _page(file: Path, folder: Path, settings: Settings, manual: Manual) -> Manua
             else repository_address(target, settings)
         )
         addresses[address] = to and to + mark + anchor
+    text = _FRONT_MATTER.sub("", text)
     heading = re.search(r"^# +(.+)", text, re.MULTILINE)
     return ManualPage(path, heading[1] if heading else file.stem, text, addresses)
 

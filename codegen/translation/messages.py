@@ -98,7 +98,7 @@ def _fixed_texts(overrides: Path | None) -> Iterator[tuple[str, str]]:
             place, cause = Location(str(file), error.lineno, 1), str(error.message)
             raise BadInput(Finding(place, Rule.BAD_TEMPLATE, cause)) from None
         for _, _, arguments in extract_from_ast(tree, ("_",), babel_style=False):
-            yield from ((file.name, text) for text in arguments if text)
+            yield from ((file.name, text) for text in arguments or () if text)
     yield from (("around a page", text) for text in AROUND_A_PAGE.values())
     for each in runtime_classes.classes().values():
         yield each.name, each.doc
