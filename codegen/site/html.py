@@ -35,7 +35,7 @@ _TAGS = (nh3.ALLOWED_TAGS | formulas.TAGS) - {"area", "map"}
 _ATTRIBUTES = {
     **nh3.ALLOWED_ATTRIBUTES,
     **{tag: set(formulas.ATTRIBUTES) for tag in formulas.TAGS},
-    **{tag: {"style", "colspan", "rowspan"} for tag in ("th", "td")},
+    **{tag: {"style", "colspan", "rowspan", "data-label"} for tag in ("th", "td")},
     "div": {"data-copy"},
     "*": {"class", "id", "dir", "lang", "title", "translate", "data-search-exclude"},
 }
@@ -62,6 +62,7 @@ def render(text: str, resolve: Callable[[str], str]) -> tuple[str, list[Heading]
 
     tokens = _parser().parse(text)
     headings = list(_anchor_headings(tokens))
+    _label_cells(tokens)
     page = _parser().renderer.render(tokens, _parser().options, {})
     page = _ALERT.sub(lambda at: f'<blockquote class="{at[1].lower()}">\n<p>', page)
     page = page.replace("<details>", "<details data-search-exclude>")
@@ -160,6 +161,21 @@ def _anchor_headings(tokens: Sequence[Token]) -> Iterator[Heading]:
             seen[stem] += 1
             token.attrSet("id", anchor)
             yield Heading(int(token.tag[1]), anchor, text)
+
+
+def _label_cells(tokens: Sequence[Token]) -> None:
+    """Names each cell's column, for phones, where a row's cells stand one per line."""
+    columns: list[str] = []
+    labels: Iterator[str] = iter(())
+    for token, inside in pairwise(tokens):
+        if token.type == "table_open":
+            columns = []
+        elif token.type == "th_open":
+            columns.append(_text_of(inside))
+        elif token.type == "tr_open":
+            labels = iter(columns)
+        elif token.type == "td_open":
+            token.attrSet("data-label", next(labels))
 
 
 def _text_of(inline: Token) -> str:

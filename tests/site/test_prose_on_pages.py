@@ -61,7 +61,7 @@ def test_text_is_shown_as_written(text):
     ],
 )
 def test_a_cell_holds_anything(text, expected):
-    cells = re.findall(r"(?s)<td>(.*?)</td>", shown(in_a_table(text)))
+    cells = re.findall(r"(?s)<td.*?>(.*?)</td>", shown(in_a_table(text)))
     assert list(map(text_of, cells)) == [expected, "last"]
 
 
@@ -78,7 +78,7 @@ FRAGMENTS = [
 def test_no_text_harms_the_page_around_it(text):
     page = shown(f"{Voice().prose(text)}\n\n## Next\n\n{in_a_table(text)}")
     assert re.findall("<h[12].*", page) == ['<h2 id="next">Next</h2>']
-    assert page.endswith("<td>last</td>\n</tr>\n</tbody>\n</table>\n")
+    assert page.endswith(">last</td>\n</tr>\n</tbody>\n</table>\n")
     assert not re.search(r'<(script|img|b)\b|href="j', page)
 
 
