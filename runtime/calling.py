@@ -16,7 +16,7 @@ from opwright.runtime.plan import Plan
 from opwright.runtime.scope import Scope
 from opwright.runtime.values import read_only
 
-MAX_DEPTH = 100
+MAX_DEPTH = 64  # each call takes about ten of the 1,000 frames that Python allows
 
 
 class _Calls(threading.local):

@@ -39,7 +39,7 @@ class StatefulPartitionedCall(support.ListOutputOp[Any]):
     Raises:
         InvalidArgumentError: The function takes other arguments than `args`, or its
             results do not match `Tout`.
-        InvalidArgumentError: Calls nest more than 100 deep.
+        InvalidArgumentError: Calls nest more than 64 deep.
 
     Examples:
         >>> (total,) = StatefulPartitionedCall.create(scope, [2, 3], [np.int32], lambda a, b: a + b)
