@@ -9,9 +9,9 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, Final, TypeAlias
 
-from opwright.codegen import interface
-from opwright.codegen.definitions import Arg, Attr, Definition
 from opwright.codegen.findings import Location, Rule
+from opwright.codegen.model import interface
+from opwright.codegen.reading.definitions import Arg, Attr, Definition
 
 COMPATIBLE: Final = frozenset(
     (

@@ -6,11 +6,11 @@ import inspect
 import re
 from collections.abc import Iterator
 
-from opwright.codegen import interface
 from opwright.codegen.cache import Cache
 from opwright.codegen.check import live
-from opwright.codegen.model import Library, Op
-from opwright.codegen.namespace import Namespace
+from opwright.codegen.model import interface
+from opwright.codegen.model.library import Library, Op
+from opwright.codegen.model.namespace import Namespace
 from opwright.codegen.settings import Settings
 from opwright.runtime import registry
 from opwright.runtime.errors import OpError

@@ -10,10 +10,11 @@ from importlib.machinery import ModuleSpec
 from pathlib import Path
 from types import ModuleType
 
-from opwright.codegen import targets
 from opwright.codegen.cache import NO_CACHE, Cache
-from opwright.codegen.model import Library
-from opwright.codegen.produce import produce
+from opwright.codegen.model.library import Library
+from opwright.codegen.output.produce import produce
+from opwright.codegen.output.target import Target
+from opwright.codegen.python import targets
 from opwright.codegen.settings import Settings, find_project
 
 
@@ -28,7 +29,7 @@ class Mount(MetaPathFinder, SourceLoader):  # type: ignore[misc]
         self._templates = settings.templates
         self._cache = cache
         self._files: dict[str, str] = {}  # by module
-        self._targets: dict[str, targets.Target] = {}  # by file
+        self._targets: dict[str, Target] = {}  # by file
         for target in targets.code_targets(library, settings.kernels):
             dotted = target.path.removesuffix(".py").replace("/", ".")
             module = f"{self._package}.{dotted}".removesuffix(".__init__")

@@ -11,18 +11,20 @@ from __future__ import annotations
 from collections.abc import Iterable
 from itertools import chain
 
-from opwright.codegen import layout, read, targets, validate
 from opwright.codegen.cache import NO_CACHE, Cache
-from opwright.codegen.definitions import Definition
+from opwright.codegen.docs.pages import Status
+from opwright.codegen.docs.targets import PageTargets
 from opwright.codegen.findings import BadInput, Finding, Location, Rule, stop_on_errors
-from opwright.codegen.model import Library
+from opwright.codegen.model import layout
+from opwright.codegen.model.library import Library
 from opwright.codegen.mounting import make_importable
-from opwright.codegen.overlays import apply_overlays
-from opwright.codegen.page_targets import PageTargets
-from opwright.codegen.pages import Status
-from opwright.codegen.produce import Progress, produce
+from opwright.codegen.output.produce import Progress, produce
+from opwright.codegen.python import targets
+from opwright.codegen.reading import read, validate
+from opwright.codegen.reading.definitions import Definition
+from opwright.codegen.reading.overlays import apply_overlays
+from opwright.codegen.reading.sources import Source, find_sources
 from opwright.codegen.settings import Settings
-from opwright.codegen.sources import Source, find_sources
 
 
 def load_library(settings: Settings, cache: Cache = NO_CACHE) -> Library:

@@ -7,7 +7,7 @@ from collections.abc import Iterable, Iterator
 from contextlib import ExitStack, contextmanager
 
 from opwright.codegen.findings import Finding
-from opwright.codegen.produce import Progress
+from opwright.codegen.output.produce import Progress
 
 _FILES_WORTH_A_BAR = 100
 

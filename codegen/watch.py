@@ -16,8 +16,8 @@ import watchfiles
 from opwright.codegen import terminal
 from opwright.codegen.findings import BadInput
 from opwright.codegen.mounting import forget_modules
+from opwright.codegen.reading.sources import is_definition_file
 from opwright.codegen.settings import Settings, find_project
-from opwright.codegen.sources import is_definition_file
 
 _PAUSE_MS = 50
 

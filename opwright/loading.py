@@ -13,10 +13,10 @@ from types import ModuleType
 
 from opwright.codegen import pipeline
 from opwright.codegen.findings import BadInput
-from opwright.codegen.model import Library
+from opwright.codegen.model.library import Library
 from opwright.codegen.mounting import Mount
+from opwright.codegen.reading.sources import from_bytes
 from opwright.codegen.settings import Settings, is_module_name
-from opwright.codegen.sources import from_bytes
 from opwright.runtime.errors import InvalidArgumentError, require
 from opwright.runtime.library import LOADED_PREFIX
 

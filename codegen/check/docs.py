@@ -4,9 +4,9 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 
-from opwright.codegen import interface
-from opwright.codegen.definitions import Arg, Attr, Definition
 from opwright.codegen.findings import Finding, Rule
+from opwright.codegen.model import interface
+from opwright.codegen.reading.definitions import Arg, Attr, Definition
 
 
 def missing_docs(op: Definition) -> Iterator[Finding]:

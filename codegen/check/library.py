@@ -7,14 +7,15 @@ from dataclasses import dataclass, field
 from itertools import chain
 from pathlib import Path
 
-from opwright.codegen import layout, pipeline
+from opwright.codegen import pipeline
 from opwright.codegen.cache import Cache
 from opwright.codegen.check import docs, examples, kernels, live, translations
 from opwright.codegen.findings import Finding, Rule
-from opwright.codegen.lookup import unknown_op
-from opwright.codegen.model import Op
+from opwright.codegen.model import layout
+from opwright.codegen.model.library import Op
+from opwright.codegen.model.lookup import unknown_op
+from opwright.codegen.reading.sources import find_sources
 from opwright.codegen.settings import Settings
-from opwright.codegen.sources import find_sources
 
 _CANNOT_RUN = (Rule.NO_KERNEL, Rule.KERNEL_MISMATCH)
 

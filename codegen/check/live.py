@@ -12,7 +12,7 @@ from pathlib import Path
 
 from opwright.codegen.cache import Cache
 from opwright.codegen.findings import BadInput, Finding, Location, Rule
-from opwright.codegen.model import Library
+from opwright.codegen.model.library import Library
 from opwright.codegen.mounting import Mount, make_importable
 from opwright.codegen.settings import Settings
 from opwright.runtime import library as libraries

@@ -6,8 +6,8 @@ import inspect
 from collections.abc import Iterator
 from inspect import Parameter
 
-from opwright.codegen.definitions import Definition
 from opwright.codegen.findings import choices
+from opwright.codegen.reading.definitions import Definition
 from opwright.runtime.op_type import parameter_name
 from opwright.runtime.registry import Function, Role
 

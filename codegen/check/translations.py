@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 
 from opwright.codegen.findings import BadInput, Finding
-from opwright.codegen.model import Library, Op
+from opwright.codegen.model.library import Library, Op
 from opwright.codegen.settings import Settings
 from opwright.codegen.translation import catalogs, messages
 

@@ -13,9 +13,9 @@ from opwright.codegen import pipeline
 from opwright.codegen.cache import user_cache
 from opwright.codegen.changes import COMPATIBLE, Change, changes_between
 from opwright.codegen.commands import options
-from opwright.codegen.definitions import Definition
 from opwright.codegen.findings import Finding, stop_on_errors
-from opwright.codegen.sources import Source, find_sources
+from opwright.codegen.reading.definitions import Definition
+from opwright.codegen.reading.sources import Source, find_sources
 from opwright.codegen.terminal import counted
 
 
@@ -45,7 +45,7 @@ def diff(
     findings: list[Finding] = []
     sides: list[Iterable[Source]]
     if against is not None:
-        from opwright.codegen.history import sources_at
+        from opwright.codegen.reading.history import sources_at
 
         settings = options.settings_from(definitions=paths, keep_last=keep_last)
         roots, keep_last = settings.definitions, settings.keep_last

@@ -9,9 +9,10 @@ from typing import Annotated
 
 import typer
 
-from opwright.codegen import pipeline, terminal, write
+from opwright.codegen import pipeline, terminal
 from opwright.codegen.cache import tool_versions, user_cache
 from opwright.codegen.commands import options
+from opwright.codegen.output import write
 from opwright.codegen.settings import Settings
 from opwright.codegen.terminal import counted
 

@@ -5,8 +5,9 @@ from typing import Annotated
 
 import typer
 
-from opwright.codegen import authored, terminal
+from opwright.codegen import terminal
 from opwright.codegen.findings import BadInput, Finding, Location, Rule, in_order
+from opwright.codegen.scaffold import authored
 from opwright.codegen.terminal import counted
 
 

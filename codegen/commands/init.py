@@ -6,8 +6,8 @@ from typing import Annotated
 
 import typer
 
-from opwright.codegen import authored
 from opwright.codegen.commands.generate import regenerate
+from opwright.codegen.scaffold import authored
 from opwright.codegen.settings import load_settings
 
 

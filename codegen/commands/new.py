@@ -6,11 +6,11 @@ from typing import Annotated
 
 import typer
 
-from opwright.codegen import authored
 from opwright.codegen.cache import user_cache
 from opwright.codegen.findings import BadInput, Finding, Location, Rule
+from opwright.codegen.reading.specs import Spec
+from opwright.codegen.scaffold import authored
 from opwright.codegen.settings import resolve_settings
-from opwright.codegen.specs import Spec
 
 _NAME = r"[A-Za-z]\w{0,127}"
 

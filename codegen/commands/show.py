@@ -6,10 +6,11 @@ from typing import Annotated
 import typer
 
 from opwright import opdefs
-from opwright.codegen import lookup, pipeline
+from opwright.codegen import pipeline
 from opwright.codegen.cache import user_cache
 from opwright.codegen.commands import options
 from opwright.codegen.findings import BadInput
+from opwright.codegen.model import lookup
 from opwright.codegen.settings import Settings, resolve_settings
 
 _BUILT_IN = Settings(

@@ -7,9 +7,9 @@ import typer
 
 from opwright.codegen import pipeline, terminal
 from opwright.codegen.commands import options
+from opwright.codegen.docs.introductions import introductions_of
 from opwright.codegen.findings import Finding, choices
-from opwright.codegen.introductions import introductions_of
-from opwright.codegen.model import Library
+from opwright.codegen.model.library import Library
 from opwright.codegen.settings import Settings
 
 if TYPE_CHECKING:

@@ -11,7 +11,7 @@ from typing import Final, Literal
 
 from tree_sitter import Node
 
-from opwright.codegen import limits, validate
+from opwright.codegen import limits
 from opwright.codegen.cpp import syntax
 from opwright.codegen.cpp.doc_text import add_docs
 from opwright.codegen.cpp.preprocess import DECLARERS
@@ -19,10 +19,11 @@ from opwright.codegen.cpp.strings import Strings, Unresolved
 from opwright.codegen.cpp.syntax import Statement, text_of
 from opwright.codegen.cpp.tokens import CLOSING, OPENING, Token
 from opwright.codegen.findings import Finding, Location, Rule
-from opwright.codegen.outline import Block
-from opwright.codegen.parse import Origin
-from opwright.codegen.read import to_definition
-from opwright.codegen.specs import Spec, add_specs
+from opwright.codegen.reading import validate
+from opwright.codegen.reading.outline import Block
+from opwright.codegen.reading.parse import Origin
+from opwright.codegen.reading.read import to_definition
+from opwright.codegen.reading.specs import Spec, add_specs
 from opwright.opdefs.schema.op_def_pb2 import OpDef
 
 _ROLES: Final[dict[str, Literal["input", "output", "attr"]]] = {

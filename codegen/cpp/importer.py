@@ -10,7 +10,7 @@ from pathlib import Path
 from opwright.codegen.cpp.declarations import Declaration, declarations_in
 from opwright.codegen.cpp.preprocess import Flags, preprocess
 from opwright.codegen.findings import BadInput, Finding, Location, Rule
-from opwright.codegen.printing import op_text
+from opwright.codegen.scaffold.printing import op_text
 
 _SUFFIXES = (".cc", ".cpp", ".cxx", ".cu")
 

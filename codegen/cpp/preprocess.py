@@ -17,7 +17,7 @@ from opwright.codegen.cpp import conditions
 from opwright.codegen.cpp.macros import Macros
 from opwright.codegen.cpp.tokens import Condition, Token, lines_of, spelled
 from opwright.codegen.findings import BadInput, Finding, Location, Rule
-from opwright.codegen.sources import from_bytes
+from opwright.codegen.reading.sources import from_bytes
 
 DECLARERS = ("REGISTER_OP", "REGISTER_SYSTEM_OP")  # never expanded
 # These lead to thousands of headers, none of which has a part of a declaration.

@@ -8,7 +8,7 @@ from functools import cache
 from itertools import pairwise
 from typing import TYPE_CHECKING, TypeAlias
 
-from opwright.codegen import markdown
+from opwright.codegen.docs import markdown
 
 if TYPE_CHECKING:
     from markdown_it import MarkdownIt

@@ -8,20 +8,21 @@ from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
-from opwright.codegen import authored, layout, names, read, validate
 from opwright.codegen.cache import Cache
-from opwright.codegen.definitions import Definition
 from opwright.codegen.findings import BadInput, Finding, Location, Rule, stop_on_errors
-from opwright.codegen.lookup import unknown_op
+from opwright.codegen.model import layout, names
+from opwright.codegen.model.lookup import unknown_op
 from opwright.codegen.mounting import import_roots, make_importable
-from opwright.codegen.outline import Block
-from opwright.codegen.parse import Origin, parse
-from opwright.codegen.printing import op_text
-from opwright.codegen.scaffold import stubs
+from opwright.codegen.reading import read, validate
+from opwright.codegen.reading.definitions import Definition
+from opwright.codegen.reading.outline import Block
+from opwright.codegen.reading.parse import Origin, parse
+from opwright.codegen.reading.sources import TEXT_SUFFIXES, find_sources
+from opwright.codegen.reading.specs import Spec, add_specs
+from opwright.codegen.scaffold import authored, stubs
+from opwright.codegen.scaffold.printing import op_text
 from opwright.codegen.scaffold.text import rendered
 from opwright.codegen.settings import Settings, shortest_path
-from opwright.codegen.sources import TEXT_SUFFIXES, find_sources
-from opwright.codegen.specs import Spec, add_specs
 from opwright.opdefs.schema.op_def_pb2 import OpDef, OpList
 
 

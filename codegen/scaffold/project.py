@@ -15,9 +15,9 @@ from typing import Any
 
 import tomlkit
 
-from opwright.codegen import authored
 from opwright.codegen.cache import tool_versions
 from opwright.codegen.findings import BadInput, Finding, Location, Rule
+from opwright.codegen.scaffold import authored
 from opwright.codegen.scaffold.text import rendered
 from opwright.codegen.settings import load_settings
 

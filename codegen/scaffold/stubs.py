@@ -11,8 +11,9 @@ from typing import Final
 import black
 from black.mode import TargetVersion
 
-from opwright.codegen import authored, interface, names
-from opwright.codegen.definitions import Arg, Attr, Definition
+from opwright.codegen.model import interface, names
+from opwright.codegen.reading.definitions import Arg, Attr, Definition
+from opwright.codegen.scaffold import authored
 from opwright.codegen.scaffold.text import rendered
 
 _IMPORTS: Final = {

@@ -12,10 +12,10 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from opwright.codegen import pipeline
+from opwright.codegen.docs.pages import Status
+from opwright.codegen.docs.targets import PageTargets
 from opwright.codegen.findings import BadInput, Finding, Location, Rule, in_order
-from opwright.codegen.model import Library
-from opwright.codegen.page_targets import PageTargets
-from opwright.codegen.pages import Status
+from opwright.codegen.model.library import Library
 from opwright.codegen.settings import Settings
 from opwright.codegen.site import publish, theme
 from opwright.codegen.site.manual import read_manual

@@ -20,7 +20,7 @@ from pygments.lexer import Lexer
 from pygments.lexers import get_lexer_by_name
 from pygments.util import ClassNotFound
 
-from opwright.codegen.names import snake_case
+from opwright.codegen.model.names import snake_case
 from opwright.codegen.prose.inline import DOLLAR_FORMULA
 from opwright.codegen.site import formulas
 

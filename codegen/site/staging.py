@@ -11,12 +11,12 @@ from pathlib import Path
 from typing import Any
 from urllib.parse import quote
 
-from opwright.codegen import pages, runtime_classes
-from opwright.codegen.model import Library
-from opwright.codegen.page_targets import PageTargets
-from opwright.codegen.pages import Provenance
+from opwright.codegen.docs import pages, runtime_classes
+from opwright.codegen.docs.pages import Provenance
+from opwright.codegen.docs.targets import PageTargets
+from opwright.codegen.model.library import Library
+from opwright.codegen.output.render import Renderer
 from opwright.codegen.prose.voice import Message, Translation, Voice
-from opwright.codegen.render import Renderer
 from opwright.codegen.settings import Settings
 from opwright.codegen.site import html, theme
 from opwright.codegen.site.manual import Manual

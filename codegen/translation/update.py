@@ -11,7 +11,7 @@ from pathlib import Path
 from babel.messages import Catalog, pofile
 from babel.messages import Message as Entry
 
-from opwright.codegen import write
+from opwright.codegen.output import write
 from opwright.codegen.prose.voice import Message
 from opwright.codegen.translation.catalogs import FIXED, message_in, read_catalog
 from opwright.codegen.translation.languages import Language

@@ -10,10 +10,11 @@ from typing import NamedTuple
 import pytest
 from google.protobuf import text_encoding
 
-from opwright.codegen import pipeline, write
+from opwright.codegen import pipeline
 from opwright.codegen.findings import BadInput
+from opwright.codegen.output import write
+from opwright.codegen.reading.sources import Source
 from opwright.codegen.settings import Settings
-from opwright.codegen.sources import Source
 
 HERE = Path(__file__).parent
 

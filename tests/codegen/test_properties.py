@@ -7,8 +7,9 @@ import numpy as np
 import pytest
 
 import opwright as ow
-from opwright.codegen import formatting, literals
 from opwright.codegen.findings import BadInput
+from opwright.codegen.model import literals
+from opwright.codegen.output import formatting
 from tests.codegen.making import (
     HERE,
     allowing,

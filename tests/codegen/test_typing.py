@@ -8,7 +8,7 @@ import sys
 
 import pytest
 
-from opwright.codegen import write
+from opwright.codegen.output import write
 from tests.codegen.making import HERE, files_of
 
 ROOT = HERE.parents[1]

@@ -6,7 +6,7 @@ import difflib
 from collections.abc import Iterable
 
 from opwright.codegen.findings import Finding, Location, Rule
-from opwright.codegen.model import Library, Op
+from opwright.codegen.model.library import Library, Op
 
 
 def find_op(name: str, library: Library) -> Op | None:

@@ -10,7 +10,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from opwright.codegen.findings import BadInput, Finding, Location, Rule
-from opwright.codegen.sources import Source, find_sources, is_definition_file
+from opwright.codegen.reading.sources import Source, find_sources, is_definition_file
 
 
 def sources_at(

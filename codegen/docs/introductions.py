@@ -11,8 +11,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from urllib.parse import unquote
 
-from opwright.codegen.files import read_bytes, read_text
-from opwright.codegen.model import Library, Op
+from opwright.codegen.model.library import Library, Op
+from opwright.codegen.reading.files import read_bytes, read_text
 
 _TITLE = re.compile(r"\A\s*# +(.+)\n?")
 _LOCAL_IMAGE = re.compile(r"!\[[^][]*\]\(([^():\s]+)[^()]*\)")

@@ -13,7 +13,7 @@ from typing import TypeAlias
 from opwright import templates
 from opwright.codegen.cache import NO_CACHE, Cache
 from opwright.codegen.findings import BadInput, Finding, Location, Rule, choices
-from opwright.codegen.targets import Target
+from opwright.codegen.output.target import Target
 
 # Called with the number of files rendered so far, and the number to render.
 Progress: TypeAlias = Callable[[int, int], None]
@@ -68,7 +68,7 @@ def _render_all(
 
 def _render(overrides: Path | None, content: str, target: Target) -> str:
     # Jinja and black are slow to import, and a run that the cache serves needs neither.
-    from opwright.codegen.render import shared_renderer
+    from opwright.codegen.output.render import shared_renderer
 
     return shared_renderer(overrides, content)(target)
 

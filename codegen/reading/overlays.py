@@ -7,8 +7,9 @@ from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from typing import TypeVar
 
-from opwright.codegen import validate
-from opwright.codegen.definitions import (
+from opwright.codegen.findings import Finding, Rule, choices
+from opwright.codegen.reading import validate
+from opwright.codegen.reading.definitions import (
     Amendment,
     Arg,
     Attr,
@@ -16,7 +17,6 @@ from opwright.codegen.definitions import (
     Deprecation,
     Overlay,
 )
-from opwright.codegen.findings import Finding, Rule, choices
 
 Member = TypeVar("Member", Arg, Attr)
 

@@ -7,12 +7,12 @@ from dataclasses import dataclass
 from itertools import groupby
 from typing import NamedTuple
 
-from opwright.codegen import names
-from opwright.codegen.docstrings import inert
-from opwright.codegen.interface import Interface, interface_of
-from opwright.codegen.model import CORE, Library, Method
-from opwright.codegen.namespace import Namespace
-from opwright.codegen.reference import summary_and_description
+from opwright.codegen.model import names
+from opwright.codegen.model.interface import Interface, interface_of
+from opwright.codegen.model.library import CORE, Library, Method
+from opwright.codegen.model.namespace import Namespace
+from opwright.codegen.model.reference import summary_and_description
+from opwright.codegen.python.docstrings import inert
 
 PACKAGE = "_facade"
 _METHODS_IN_A_FILE = 40

@@ -5,11 +5,11 @@ from __future__ import annotations
 from dataclasses import dataclass
 from typing import Literal, TypeAlias
 
-from opwright.codegen import names
-from opwright.codegen.annotations import Annotations
-from opwright.codegen.definitions import Arg, Attr, Definition
-from opwright.codegen.literals import literal, tuple_of
-from opwright.codegen.namespace import Namespace
+from opwright.codegen.model import names
+from opwright.codegen.model.annotations import Annotations
+from opwright.codegen.model.literals import literal, tuple_of
+from opwright.codegen.model.namespace import Namespace
+from opwright.codegen.reading.definitions import Arg, Attr, Definition
 
 Form: TypeAlias = Literal[
     "NoOutputOp", "SingleOutputOp", "ListOutputOp", "MultiOutputOp"

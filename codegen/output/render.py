@@ -9,11 +9,13 @@ from pathlib import Path
 import jinja2
 
 from opwright import templates
-from opwright.codegen import formatting, literals, markdown
+from opwright.codegen.docs import markdown
 from opwright.codegen.findings import BadInput, Finding, Location, Rule
+from opwright.codegen.model import literals
+from opwright.codegen.output import formatting
+from opwright.codegen.output.target import Target
+from opwright.codegen.output.write import header
 from opwright.codegen.prose import filters
-from opwright.codegen.targets import Target
-from opwright.codegen.write import header
 
 BUILT_IN = Path(templates.__file__).parent
 

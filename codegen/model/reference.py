@@ -6,10 +6,16 @@ import re
 from dataclasses import dataclass
 from itertools import groupby
 
-from opwright.codegen import interface
-from opwright.codegen.definitions import Arg, Attr, Definition, Deprecation, Raises
-from opwright.codegen.literals import literal, tuple_of
-from opwright.codegen.values import Tensor
+from opwright.codegen.model import interface
+from opwright.codegen.model.literals import literal, tuple_of
+from opwright.codegen.reading.definitions import (
+    Arg,
+    Attr,
+    Definition,
+    Deprecation,
+    Raises,
+)
+from opwright.codegen.reading.values import Tensor
 
 
 @dataclass(frozen=True)

@@ -4,16 +4,16 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 
-from opwright.codegen import interface
-from opwright.codegen.annotations import Annotations, abbreviate
-from opwright.codegen.definitions import Arg, Attr, Definition
-from opwright.codegen.docstrings import Docstring, docstring_of, inert, wrapped
-from opwright.codegen.formatting import Brackets, Code
-from opwright.codegen.interface import Interface
-from opwright.codegen.literals import literal, tuple_of
-from opwright.codegen.model import Op
-from opwright.codegen.namespace import Namespace
-from opwright.codegen.reference import deprecation_warning, reference_of
+from opwright.codegen.model import interface
+from opwright.codegen.model.annotations import Annotations, abbreviate
+from opwright.codegen.model.interface import Interface
+from opwright.codegen.model.library import Op
+from opwright.codegen.model.literals import literal, tuple_of
+from opwright.codegen.model.namespace import Namespace
+from opwright.codegen.model.reference import deprecation_warning, reference_of
+from opwright.codegen.output.formatting import Brackets, Code
+from opwright.codegen.python.docstrings import Docstring, docstring_of, inert, wrapped
+from opwright.codegen.reading.definitions import Arg, Attr, Definition
 
 
 @dataclass(frozen=True)

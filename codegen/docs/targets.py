@@ -6,14 +6,14 @@ from collections.abc import Iterator, Mapping
 from functools import partial
 from typing import Any
 
-from opwright.codegen import markdown, pages, runtime_classes
-from opwright.codegen.introductions import Introduction, introductions_of
-from opwright.codegen.model import Group, Library, Op
-from opwright.codegen.pages import INDEX, Link, Provenance, Section, Status
+from opwright.codegen.docs import markdown, pages, runtime_classes
+from opwright.codegen.docs.introductions import Introduction, introductions_of
+from opwright.codegen.docs.pages import INDEX, Link, Provenance, Section, Status
+from opwright.codegen.model.library import Group, Library, Op
+from opwright.codegen.output.target import Target
 from opwright.codegen.prose import inline
 from opwright.codegen.prose.voice import Voice
 from opwright.codegen.settings import Settings
-from opwright.codegen.targets import Target
 
 
 class PageTargets:

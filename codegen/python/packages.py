@@ -5,8 +5,9 @@ from __future__ import annotations
 from collections.abc import Iterable
 from dataclasses import dataclass
 
-from opwright.codegen import facade, names
-from opwright.codegen.model import Group, Library
+from opwright.codegen.model import names
+from opwright.codegen.model.library import Group, Library
+from opwright.codegen.python import facade
 
 
 @dataclass(frozen=True)

@@ -6,8 +6,8 @@ import hashlib
 from dataclasses import dataclass
 from functools import cached_property
 
-from opwright.codegen.definitions import Definition
 from opwright.codegen.findings import Finding
+from opwright.codegen.reading.definitions import Definition
 
 CORE = "core"
 

@@ -99,7 +99,7 @@ def ancestry(name: str) -> list[RuntimeClass]:
 
 
 def _source(module: str) -> str:
-    file = Path(__file__).resolve().parents[1] / "runtime" / f"{module}.py"
+    file = Path(__file__).resolve().parents[2] / "runtime" / f"{module}.py"
     return file.read_text(encoding="utf-8")
 
 

@@ -5,8 +5,8 @@ from __future__ import annotations
 from dataclasses import dataclass, field
 from typing import Any, Literal, TypeAlias
 
-from opwright.codegen.parse import Origin
-from opwright.codegen.values import Value
+from opwright.codegen.reading.parse import Origin
+from opwright.codegen.reading.values import Value
 from opwright.opdefs.schema.dtypes import NAMES
 
 Visibility: TypeAlias = Literal["VISIBLE", "HIDDEN", "SKIP"]

@@ -8,10 +8,10 @@ from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
 from opwright.codegen import limits
-from opwright.codegen.definitions import Arg, Attr, Definition
 from opwright.codegen.findings import Finding, Rule, choices
-from opwright.codegen.parse import Origin
-from opwright.codegen.values import FIELD_OF_KIND, Tensor, Value
+from opwright.codegen.reading.definitions import Arg, Attr, Definition
+from opwright.codegen.reading.parse import Origin
+from opwright.codegen.reading.values import FIELD_OF_KIND, Tensor, Value
 from opwright.opdefs.schema.dtypes import NAMES, to_enum_name
 
 ATTR_KINDS = (*FIELD_OF_KIND, *(f"list({kind})" for kind in FIELD_OF_KIND))

@@ -14,11 +14,12 @@ from typing import Any, TypeVar
 from google.protobuf import message, text_format
 from google.protobuf.unknown_fields import UnknownFieldSet
 
-from opwright.codegen import limits, outline
+from opwright.codegen import limits
 from opwright.codegen.cache import Cache
 from opwright.codegen.findings import BadInput, Finding, Location, Rule, choices
-from opwright.codegen.outline import Block, FieldPath
-from opwright.codegen.sources import Source
+from opwright.codegen.reading import outline
+from opwright.codegen.reading.outline import Block, FieldPath
+from opwright.codegen.reading.sources import Source
 
 M = TypeVar("M", bound=message.Message)
 

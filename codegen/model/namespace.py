@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from opwright.codegen import names
+from opwright.codegen.model import names
 
 
 class _Import(NamedTuple):

@@ -7,8 +7,8 @@ import re
 import textwrap
 from typing import Any
 
-from opwright.codegen.namespace import Namespace
-from opwright.codegen.values import Tensor
+from opwright.codegen.model.namespace import Namespace
+from opwright.codegen.reading.values import Tensor
 
 # Controls but the newline, and what Python or black would take for a line break.
 _UNPRINTABLE = re.compile("[\0-\t\v-\x1f\x7f-\x9f\u2028\u2029\ud800-\udfff]")

@@ -8,7 +8,7 @@ from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 
-from opwright.codegen.reference import AttrEntry, Reference, TensorEntry
+from opwright.codegen.model.reference import AttrEntry, Reference, TensorEntry
 
 _WIDTH = 76  # what is left of 88 columns in an entry of a class's docstring
 _PROMPT = re.compile(r"^[ \t]*>>> +[^#\s].*$", re.MULTILINE)

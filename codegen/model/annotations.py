@@ -9,10 +9,10 @@ from __future__ import annotations
 
 from collections.abc import Iterable
 
-from opwright.codegen import names
-from opwright.codegen.definitions import Arg, Attr, Definition
-from opwright.codegen.literals import literal
-from opwright.codegen.namespace import Namespace
+from opwright.codegen.model import names
+from opwright.codegen.model.literals import literal
+from opwright.codegen.model.namespace import Namespace
+from opwright.codegen.reading.definitions import Arg, Attr, Definition
 from opwright.opdefs.schema.dtypes import FAMILIES, NAMES, UNSUPPORTED
 
 _BUILTINS = {"string": "str", "int": "int", "float": "float", "bool": "bool"}

@@ -9,9 +9,9 @@ from typing import Any, Final, Literal, NamedTuple
 
 from google.protobuf import text_format
 
-from opwright.codegen import outline
 from opwright.codegen.findings import BadInput, Finding, Location, Rule, choices
-from opwright.codegen.values import FIELD_OF_KIND
+from opwright.codegen.reading import outline
+from opwright.codegen.reading.values import FIELD_OF_KIND
 from opwright.opdefs.schema.attr_value_pb2 import AttrValue
 from opwright.opdefs.schema.dtypes import NAMES, to_enum_name
 from opwright.opdefs.schema.op_def_pb2 import OpDef

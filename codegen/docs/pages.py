@@ -8,14 +8,19 @@ from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from opwright.codegen import interface, markdown, runtime_classes
-from opwright.codegen.definitions import Definition
-from opwright.codegen.interface import Form, Interface
-from opwright.codegen.model import Group, Library, Op
-from opwright.codegen.namespace import Namespace
+from opwright.codegen.docs import markdown, runtime_classes
+from opwright.codegen.docs.runtime_classes import RuntimeClass
+from opwright.codegen.model import interface
+from opwright.codegen.model.interface import Form, Interface
+from opwright.codegen.model.library import Group, Library, Op
+from opwright.codegen.model.namespace import Namespace
+from opwright.codegen.model.reference import (
+    Reference,
+    reference_of,
+    summary_and_description,
+)
 from opwright.codegen.prose import inline
-from opwright.codegen.reference import Reference, reference_of, summary_and_description
-from opwright.codegen.runtime_classes import RuntimeClass
+from opwright.codegen.reading.definitions import Definition
 
 FOLDER = "docs"
 INDEX = "index.md"

@@ -5,7 +5,8 @@ from __future__ import annotations
 from collections.abc import Iterable
 
 from opwright.codegen.cache import NO_CACHE, Cache
-from opwright.codegen.definitions import (
+from opwright.codegen.findings import Finding
+from opwright.codegen.reading.definitions import (
     Amendment,
     Arg,
     Attr,
@@ -15,10 +16,9 @@ from opwright.codegen.definitions import (
     Raises,
     Visibility,
 )
-from opwright.codegen.findings import Finding
-from opwright.codegen.parse import Origin, parse
-from opwright.codegen.sources import Source
-from opwright.codegen.values import Value, dtype_name, read_value
+from opwright.codegen.reading.parse import Origin, parse
+from opwright.codegen.reading.sources import Source
+from opwright.codegen.reading.values import Value, dtype_name, read_value
 from opwright.opdefs.schema.api_def_pb2 import ApiDef, ApiDefs
 from opwright.opdefs.schema.op_def_pb2 import OpDef, OpList
 

@@ -1,0 +1,1 @@
+"""Every decision about an op: its names, place, types, defaults and documentation."""

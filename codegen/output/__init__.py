@@ -1,0 +1,1 @@
+"""The last stages: render, format and write."""

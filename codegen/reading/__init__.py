@@ -1,0 +1,1 @@
+"""The first stages: files of definitions and overlays in, valid definitions out."""
