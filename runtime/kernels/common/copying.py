@@ -40,7 +40,7 @@ def _copy_part(start: int, stop: int, target: Array, source: Array, axis: int) -
 
 def _strip_width(source: Array) -> int:
     """How much of the last axis, along which NumPy's inner loop runs, to do at once."""
-    length, stride = source.shape[-1], source.strides[-1]
+    length, stride = int(source.shape[-1]), source.strides[-1]
     if source.ndim == 1 or source.strides[-2] == length * stride:
         return length  # NumPy joins the last two axes
     if length <= _FEW:

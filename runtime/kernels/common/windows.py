@@ -121,7 +121,8 @@ class Windows:
         )
         starts = (slice(None, None, axis.stride) for axis in self.axes)
         within = (slice(None, None, axis.dilation) for axis in spatial)
-        return np.moveaxis(everywhere[(*starts, 0, *within, 0)], x.ndim - 1, -1)
+        chosen: tuple[slice | int, ...] = (*starts, 0, *within, 0)
+        return np.moveaxis(everywhere[chosen], x.ndim - 1, -1)
 
 
 class Sliding(NamedTuple):
