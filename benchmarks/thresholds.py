@@ -68,6 +68,13 @@ def _inplace(size: int) -> Run:
     return _call(_ops.array.inplace_sub, floats(10_000, 64), rows, updates)
 
 
+def _sparse_product(size: int) -> Run:
+    indices, shape = integers(1000, size // 64, 2), np.array([1000, 1000])
+    indices = indices[np.lexsort(indices.T[::-1])]
+    a = indices, floats(len(indices)), shape
+    return _call(_ops.sparse.sparse_tensor_dense_mat_mul, *a, floats(1000, 64))
+
+
 def _call(method: Callable[..., Any], *arguments: Any) -> Run:
     return functools.partial(method, *arguments)
 
@@ -139,10 +146,22 @@ COMPILED = [
         ),
     ),
     Threshold(
+        "Softmax of float32",
+        "kernels.nn._softmax_loop.COMPILED_FROM",
+        "inputs",
+        lambda size: _call(_ops.nn.softmax, _rows(size, 128)),
+    ),
+    Threshold(
         "Cast, float32 to float16",
         "kernels.common.splitting.SPLIT_FROM",
         "inputs",
         lambda size: _call(_ops.math.cast, floats(size), np.float16),
+    ),
+    Threshold(
+        "SparseTensorDenseMatMul",
+        "kernels.sparse._product.COMPILED_FROM",
+        "multiplications",
+        _sparse_product,
     ),
 ]
 

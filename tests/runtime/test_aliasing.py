@@ -85,6 +85,24 @@ def test_compiled_loop_equals_numpy(scope, monkeypatch, count, threads, step):
         assert np.array_equal(x, expected)
 
 
+@pytest.mark.parametrize("threads", ["1", "3"])
+@pytest.mark.parametrize("repeats", [False, True])
+@pytest.mark.parametrize("width", [1, 200])
+def test_one_repeat_among_distinct_rows_accumulates(
+    scope, monkeypatch, threads, repeats, width
+):
+    monkeypatch.setenv("OPWRIGHT_NUM_THREADS", threads)
+    random, count = np.random.default_rng(0), COMPILED_FROM // width
+    rows = random.permutation(2 * count)[:count].astype(np.int32)
+    if repeats:  # early in the second thread's share, and last in the first's
+        rows[count // 3] = rows[count // 3 - 1]
+    v = random.random((count, width), np.float32)
+    x, expected = np.ones((2, 2 * count, width), np.float32)
+    np.subtract.at(expected, rows, v)
+    InplaceSub(scope, x, rows, v)
+    assert np.array_equal(x, expected)
+
+
 def test_v_may_be_part_of_x(scope):
     x = np.arange(COMPILED_FROM, dtype=np.float32).reshape(-1, 8)
     expected = x + x[::-1]

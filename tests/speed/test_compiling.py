@@ -28,9 +28,10 @@ from opwright.runtime.kernels.array import inplace, search
 from opwright.runtime.kernels.common import splitting
 from opwright.runtime.kernels.image import _sampling
 from opwright.runtime.kernels.math import _segments, special
-from opwright.runtime.kernels.nn import _depthwise, _pooling, ranking
+from opwright.runtime.kernels.nn import _depthwise, _pooling, _softmax_loop, ranking
 from opwright.runtime.kernels.quantization import fake_quant
 from opwright.runtime.kernels.random import _philox
+from opwright.runtime.kernels.sparse import _product
 def below(module): return module.COMPILED_FROM - 1
 def ids(module): return np.zeros(below(module), np.int32)
 unit = [1, 1, 1, 1]
@@ -44,9 +45,13 @@ ops.nn.depthwise_conv2d_native(
     ones(1, 1, 1, below(_depthwise)), ones(3, 3, below(_depthwise), 1), unit, "SAME"
 )
 ops.nn.max_pool_v1(ones(1, 1, below(_pooling), 1), [1, 2, 2, 1], unit, "SAME")
+ops.nn.softmax(ones(below(_softmax_loop)))
 ops.nn.top_k(ones(below(ranking)), 2)
 ops.quantization.fake_quant_with_min_max_args(ones(below(fake_quant)))
 ops.random.random_uniform([4 * below(_philox)], np.float32)
+ops.sparse.sparse_tensor_dense_mat_mul(
+    [[0, 0]], ones(1), [1, 1], ones(1, below(_product))
+)
 graph = ow.Graph()
 x = Ops(ow.Scope(graph)).array.placeholder(np.float32)
 ow.Session(graph).run(x * 2.0 + 1.0, {x: ones(below(fusion))})

@@ -62,7 +62,16 @@ def uniform(ops, x, dtype):
     return ops.random.stateless_random_uniform_v1([x.size], [1, 2], dtype=dtype)
 
 
+def sparse_product(ops, x):
+    indices = np.stack([ids(x, 701), ids(x, 5)], 1)
+    b = np.resize(COLUMNS, (96, 5))
+    return ops.sparse.sparse_tensor_dense_mat_mul(
+        indices, x, [800, 5], b, adjoint_b=True
+    )
+
+
 SPLIT = "common.splitting.SPLIT_FROM"
+SOFTMAX = "nn._softmax_loop.COMPILED_FROM"
 COLUMNS = np.arange(96, dtype=np.float32)
 PATHS = {
     "add": Path(SPLIT, (96,), lambda ops, x: ops.math.add(x, x)),
@@ -84,7 +93,14 @@ PATHS = {
     "to half": Path(SPLIT, (96,), lambda ops, x: ops.math.cast(x, np.float16)),
     "argmax": Path(SPLIT, (96,), lambda ops, x: ops.math.arg_max(spoiled(x), -1)),
     "sum": Path(SPLIT, (96,), lambda ops, x: ops.math.sum(x, 1), rtol=1e-6),
-    "softmax": Path(SPLIT, (2, 50), lambda ops, x: ops.nn.softmax(x)),
+    "softmax double": Path(
+        SPLIT, (2, 50), lambda ops, x: ops.nn.softmax(x.astype(np.float64))
+    ),
+    "softmax": Path(SOFTMAX, (2, 50), lambda ops, x: ops.nn.softmax(x), rtol=1e-6),
+    "concat": Path(SPLIT, (3, 8), lambda ops, x: ops.array.concat([x, x[:, :1]], -2)),
+    "sparse product": Path(
+        "sparse._product.COMPILED_FROM", (), sparse_product, weight=96, rtol=1e-6
+    ),
     "log softmax": Path(SPLIT, (50,), lambda ops, x: ops.nn.log_softmax(x)),
     "gather": Path(
         SPLIT, (2, 8), lambda ops, x: ops.array.gather(x, ids(x[:, 0, 0], len(x)), 0)
@@ -166,6 +182,14 @@ def test_any_number_of_threads_gives_the_same_bits(monkeypatch, path):
     assert len(results) == 1
 
 
+def test_even_the_signs_of_nans_are_the_same_for_any_number_of_threads(monkeypatch):
+    nans, results = np.full(2**21 + 1237, np.nan, np.float32), set()
+    for count in "1", "2", "4":
+        monkeypatch.setenv("OPWRIGHT_NUM_THREADS", count)
+        results.add(Ops(ow.Scope()).math.add(nans, -nans).numpy().tobytes())
+    assert len(results) == 1
+
+
 def test_several_python_threads_at_once():
     work = [(path, path.sample()) for path in PATHS.values()]
     wanted = [path.results(x) for path, x in work]
@@ -190,6 +214,25 @@ def test_half_precision_casts_have_numpys_bits():
     assert ops.math.cast(x, np.float16).numpy().tobytes() == wanted.tobytes()
     nans = np.resize(np.int32([0x7F800001, -1]), 2**19).view(np.float32)
     assert np.isnan(ops.math.cast(nans, np.float16).numpy()).all()
+
+
+@pytest.mark.parametrize("width", [1, 3, 50, 600_000])
+@pytest.mark.parametrize("scale", [1, 30, 1e30])
+def test_large_softmax_is_accurate_in_every_element(width, scale):
+    x = np.resize(PATHS["softmax"].sample(), (600_000 // width, width)) * scale
+    weights = np.exp((x - x.max(-1, keepdims=True)).astype(np.float64))
+    wanted = weights / weights.sum(-1, keepdims=True)
+    got = Ops(ow.Scope()).nn.softmax(x).numpy()
+    smallest = np.finfo(np.float32).smallest_subnormal
+    np.testing.assert_allclose(got, wanted, rtol=5e-6, atol=smallest)
+
+
+def test_large_softmax_treats_special_values_as_a_small_one_does():
+    values = np.float32([np.nan, -np.nan, np.inf, -np.inf, -1e9, -2, -0.0, 0, 3e38])
+    rows = np.stack(np.meshgrid(values, values, values), -1).reshape(-1, 3)
+    softmax = Ops(ow.Scope()).nn.softmax
+    got = softmax(np.tile(rows, (300, 1))).numpy()[: len(rows)]
+    np.testing.assert_allclose(got, softmax(rows).numpy(), rtol=1e-6)
 
 
 def test_a_large_cast_to_the_same_dtype_copies_nothing():

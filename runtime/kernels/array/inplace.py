@@ -7,14 +7,23 @@ import numpy as np
 from opwright.runtime.context import Context
 from opwright.runtime.errors import UnimplementedError
 from opwright.runtime.kernels.common import Array, Gradients, Operation, Ops, Tensor
-from opwright.runtime.kernels.common.compiled import can_compile, compiled, in_parallel
+from opwright.runtime.kernels.common.compiled import (
+    CACHE_LINE,
+    can_compile,
+    compiled,
+    in_parallel,
+)
 from opwright.runtime.kernels.common.indices import require_in_range
+from opwright.runtime.kernels.common.prefetching import prefetch
 from opwright.runtime.kernels.common.symbolic import size_of
 from opwright.runtime.registry import kernel, register_gradient, shape_rule
 from opwright.runtime.shapes import Shape, Spec
 
 # Elements of `v` from which the compiled loop is used; see docs/speed.md.
 COMPILED_FROM = 100_000
+# A row's first bytes are asked for this many updates early; the rest follow unasked.
+_ROWS_AHEAD = 8
+_BYTES_AHEAD = 512
 
 
 @shape_rule("InplaceAdd", "InplaceSub", "InplaceUpdate")
@@ -47,7 +56,7 @@ def _accumulate(
     y, rows, values = _prepared(x, i, v, context)
     if v.size >= COMPILED_FROM and can_compile(y) and y.flags.c_contiguous:
         table, updates = y.reshape(len(y), -1), values.reshape(len(rows), -1)
-        in_parallel(_accumulate_rows, len(y), table, rows, updates, subtract)
+        _accumulate_compiled(table, rows, updates, subtract)
     else:
         (np.subtract if subtract else np.add).at(y, rows, values)
     return y
@@ -57,18 +66,51 @@ kernel("InplaceAdd")(partial(_accumulate, False))
 kernel("InplaceSub")(partial(_accumulate, True))
 
 
+def _accumulate_compiled(
+    table: Array, rows: Array, updates: Array, subtract: bool
+) -> None:
+    """Threads share the updates or, if two of those could meet in a row, the table."""
+
+    def by_update(start: int, stop: int) -> None:
+        _accumulate_rows(table, rows, updates, np.arange(start, stop), subtract)
+
+    def by_row(start: int, stop: int) -> None:
+        positions = np.flatnonzero((start <= rows) & (rows < stop))
+        _accumulate_rows(table, rows, updates, positions, subtract)
+
+    # Finding out takes a bit per row of the table, which few updates do not repay.
+    if len(table) // 8 <= updates.nbytes and _are_distinct(rows, len(table)):
+        in_parallel(by_update, len(rows))
+    else:
+        in_parallel(by_row, len(table))
+
+
+@compiled()
+def _are_distinct(rows: Array, stop: int) -> bool:
+    seen = np.zeros(stop // 8 + 1, np.uint8)
+    for row in rows:
+        byte, bit = row >> 3, 1 << (row & 7)
+        if seen[byte] & bit:
+            return False
+        seen[byte] |= bit
+    return True
+
+
 @compiled()
 def _accumulate_rows(
-    start: int, stop: int, table: Array, rows: Array, updates: Array, subtract: bool
+    table: Array, rows: Array, updates: Array, positions: Array, subtract: bool
 ) -> None:
-    for position, row in enumerate(rows):
-        if start <= row < stop:
-            target, update = table[row], updates[position]
-            for column in range(len(target)):
-                if subtract:
-                    target[column] -= update[column]
-                else:
-                    target[column] += update[column]
+    origin, row_bytes = np.intp(table.ctypes.data), table.strides[0]
+    for step in range(len(positions)):
+        if step + _ROWS_AHEAD < len(positions):
+            coming = origin + rows[positions[step + _ROWS_AHEAD]] * row_bytes
+            for offset in range(0, min(row_bytes, _BYTES_AHEAD) + 1, CACHE_LINE):
+                prefetch(coming + offset)
+        position = positions[step]
+        row = rows[position]
+        for column in range(table.shape[1]):
+            old, update = table[row, column], updates[position, column]
+            table[row, column] = old - update if subtract else old + update
 
 
 @register_gradient("InplaceAdd", "InplaceSub")

@@ -10,6 +10,7 @@ from opwright.runtime.errors import InvalidArgumentError, require
 from opwright.runtime.kernels.array._values import known_integers
 from opwright.runtime.kernels.common import Array, Gradients, Operation, Ops, Tensor
 from opwright.runtime.kernels.common.copying import PARALLEL_FROM, copied, copy_into
+from opwright.runtime.kernels.common.splitting import in_blocks
 from opwright.runtime.kernels.common.symbolic import cast_to, known_int, size_of
 from opwright.runtime.registry import (
     kernel,
@@ -56,8 +57,15 @@ def _concat(values: list[Array], axis: Array) -> Array:
     shape = list(values[0].shape)
     shape[along] = sum(sizes)
     output = np.empty(shape, values[0].dtype)
-    for place, each in zip(_views(output, along, sizes), values, strict=True):
-        copy_into(place, each)
+
+    def join(part: slice) -> None:
+        np.concatenate([each[part] for each in values], along, out=output[part])
+
+    if along % output.ndim and len(output) > 1 and output.dtype.kind != "O":
+        in_blocks(join, len(output), output.size)  # filled while they are in the cache
+    else:
+        for place, each in zip(_views(output, along, sizes), values, strict=True):
+            copy_into(place, each)
     return output
 
 

@@ -16,13 +16,14 @@ import numpy as np
 
 from opwright.runtime.dtypes import Array
 from opwright.runtime.errors import InvalidArgumentError
+from opwright.runtime.kernels.common.prefetching import teach_numba
 
 if TYPE_CHECKING:
     from concurrent.futures import Future, ThreadPoolExecutor
 
 F = TypeVar("F", bound=Callable[..., Any])
 
-_CACHE_LINE = 64
+CACHE_LINE = 64
 _ALIGNED_FROM = 2**15
 
 
@@ -44,6 +45,7 @@ def compiled(**options: Any) -> Callable[[F], F]:
 def _jit(loop: Callable[..., Any], options: dict[str, Any]) -> Any:
     import numba
 
+    teach_numba()
     jit = functools.partial(numba.njit, nogil=True, error_model="numpy", **options)
     try:
         return jit(cache=True)(loop)
@@ -62,8 +64,8 @@ def aligned_empty(shape: tuple[int, ...], dtype: np.dtype[Any]) -> Array:
     size = math.prod(shape) * dtype.itemsize
     if size < _ALIGNED_FROM or dtype.hasobject:
         return np.empty(shape, dtype)
-    memory = np.empty(size + _CACHE_LINE, np.uint8)
-    return np.ndarray(shape, dtype, memory, -memory.ctypes.data % _CACHE_LINE)
+    memory = np.empty(size + CACHE_LINE, np.uint8)
+    return np.ndarray(shape, dtype, memory, -memory.ctypes.data % CACHE_LINE)
 
 
 def thread_count() -> int:

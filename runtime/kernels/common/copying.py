@@ -3,11 +3,10 @@
 import numpy as np
 
 from opwright.runtime.dtypes import Array
-from opwright.runtime.kernels.common.compiled import in_parallel
+from opwright.runtime.kernels.common.compiled import CACHE_LINE, in_parallel
 
 # Bytes from which a second thread saves more than it takes to wake.
 PARALLEL_FROM = 2**21
-_CACHE_LINE = 64
 _STRIP = 48
 _FEW = 4
 
@@ -46,4 +45,4 @@ def _strip_width(source: Array) -> int:
     if length <= _FEW:
         return 1  # the loop then runs along a longer axis
     # Each element is in a cache line of its own, which must last until the next row.
-    return _STRIP if abs(stride) >= _CACHE_LINE else length
+    return _STRIP if abs(stride) >= CACHE_LINE else length

@@ -77,6 +77,7 @@ def _take_rows(table: Array, indices: Array) -> Array:
         lambda part: table.take(rows[part], 0, output[part], "clip"),
         len(rows),
         output.size,
+        one_pass=True,
     )
     return output
 

@@ -4,7 +4,6 @@ The sizes alone decide the blocks, so no bit depends on the number of threads.
 """
 
 import functools
-import inspect
 import math
 from collections.abc import Callable, Sequence
 from typing import Any
@@ -17,14 +16,22 @@ from opwright.runtime.kernels.common.compiled import in_parallel
 # Elements from which work is split; see docs/speed.md.
 SPLIT_FROM = 2**19
 _BLOCK = 2**17
+_LONG_BLOCK = 2**19
 
 
-def in_blocks(task: Callable[[slice], object], rows: int, size: int) -> None:
-    """Calls `task` on slices that cover `rows` rows, which hold `size` elements."""
+def in_blocks(
+    task: Callable[[slice], object], rows: int, size: int, one_pass: bool = False
+) -> None:
+    """Calls `task` on slices that cover `rows` rows, which hold `size` elements.
+
+    A task that makes `one_pass` gains nothing from the cache, so its blocks are longer:
+    between two blocks, threads wait on each other for the GIL.
+    """
     if size < SPLIT_FROM:
         task(slice(rows))
         return
-    blocks = min(size // _BLOCK // 2 * 2, rows)
+    pairs = size // (_LONG_BLOCK if one_pass else _BLOCK) // 2
+    blocks = min(2 * max(pairs, 1), rows)
 
     def run(start: int, stop: int) -> None:
         for block in range(start, stop):
@@ -33,22 +40,24 @@ def in_blocks(task: Callable[[slice], object], rows: int, size: int) -> None:
     in_parallel(run, blocks)
 
 
-def along_rows(function: Callable[[Array], Any], x: Array) -> Any:
+def along_rows(function: Callable[..., Any], x: Array, one_pass: bool = False) -> Any:
     """`function(x)`, where that treats each row along the last axis by itself."""
     if x.size < SPLIT_FROM or x.size == x.shape[-1] or not x.flags.c_contiguous:
         return function(x)
     rows = x.reshape(-1, x.shape[-1])
     sample = function(rows[:1])
     output = np.empty((len(rows), *sample.shape[1:]), sample.dtype)
-    write = _writer(function)
-    in_blocks(lambda part: write(rows[part], out=output[part]), len(rows), x.size)
+    write = function if _names_out(function) else _writer(function)
+    in_blocks(
+        lambda part: write(rows[part], out=output[part]), len(rows), x.size, one_pass
+    )
     return output.reshape(*x.shape[:-1], *sample.shape[1:])
 
 
 def by_element(function: Callable[..., Any]) -> Callable[..., Any]:
     """Splits a kernel that treats each element of its broadcast inputs by itself.
 
-    A kernel that names `out`, as a ufunc does, is given each block to write into.
+    A kernel that names `out`, as a ufunc does, is taken to write it in one pass.
     """
 
     @functools.wraps(function)
@@ -64,7 +73,7 @@ def by_element(function: Callable[..., Any]) -> Callable[..., Any]:
 def _split_elements(
     function: Callable[..., Any], inputs: Sequence[Array], attrs: dict[str, Any]
 ) -> Any:
-    shape = np.broadcast_shapes(*(x.shape for x in inputs))
+    shape = np.broadcast(*inputs).shape
     size = math.prod(shape)
     if not size or any(x.dtype.kind == "O" or not x.flags.c_contiguous for x in inputs):
         return function(*inputs, **attrs)
@@ -73,19 +82,22 @@ def _split_elements(
     if any(np.may_share_memory(sample, first) for first in firsts):
         return function(*inputs, **attrs)  # which gives a view, at no cost
     rows = _as_rows(inputs, shape)
-    output = np.empty(np.broadcast_shapes(*(x.shape for x in rows)), sample.dtype)
-    write = _writer(function)
+    output = np.empty(np.broadcast(*rows).shape, sample.dtype)
+    is_direct = _names_out(function)
+    write = function if is_direct else _writer(function)
 
     def compute(part: slice) -> None:
         blocks = [x[part] if x.ndim and len(x) > 1 else x for x in rows]
         write(*blocks, out=output[part], **attrs)
 
-    in_blocks(compute, len(output), size)
+    in_blocks(compute, len(output), size, one_pass=is_direct)
     return output.reshape(shape)
 
 
 def _as_rows(inputs: Sequence[Array], shape: tuple[int, ...]) -> list[Array]:
     """Joins the leading axes along which each input is either whole or repeated."""
+    if all(x.shape == shape for x in inputs):
+        return [x.reshape(-1) for x in inputs]
     padded = [(1,) * (len(shape) - x.ndim) + x.shape for x in inputs]
     joined = max(
         count
@@ -98,10 +110,11 @@ def _as_rows(inputs: Sequence[Array], shape: tuple[int, ...]) -> list[Array]:
     ]
 
 
+def _names_out(function: Callable[..., Any]) -> bool:
+    code = getattr(function, "__code__", None)  # `inspect` takes a tenth of a Relu
+    names = code.co_varnames[: code.co_argcount] if code else ()
+    return isinstance(function, np.ufunc) or "out" in names
+
+
 def _writer(function: Callable[..., Any]) -> Callable[..., Any]:
-    if (
-        isinstance(function, np.ufunc)
-        or "out" in inspect.signature(function).parameters
-    ):
-        return function
     return lambda *inputs, out, **attrs: np.copyto(out, function(*inputs, **attrs))

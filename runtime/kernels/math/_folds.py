@@ -46,7 +46,8 @@ def total(x: Array, axes: Axes) -> Any:
     elif slabs.shape[1] <= SHORT:
         sums = slabs[:, :, 0] @ ones
     else:
-        sums = along_rows(lambda rows: np.vecdot(rows, ones), slabs[:, :, 0])
+        matrix = slabs[:, :, 0]
+        sums = along_rows(lambda rows: np.vecdot(rows, ones), matrix, one_pass=True)
     return sums.reshape(_remaining(x, axes))
 
 

@@ -8,7 +8,11 @@ import numpy as np
 from opwright.runtime.call import require_fits
 from opwright.runtime.errors import InvalidArgumentError
 from opwright.runtime.kernels.common import Array, Ops, Tensor
-from opwright.runtime.kernels.common.compiled import compiled, in_parallel
+from opwright.runtime.kernels.common.compiled import (
+    aligned_empty,
+    compiled,
+    in_parallel,
+)
 from opwright.runtime.kernels.common.precision import widened
 from opwright.runtime.kernels.common.symbolic import shape_of
 
@@ -21,7 +25,6 @@ COMPILED_FROM = 100_000
 _ROWS_PER_SEGMENT = 32
 _ELEMENTS_PER_BATCH = 500_000
 _MAX_BATCHES = 8
-_CACHE_LINE = 64
 
 
 def combine(how: int, data: Array, ids: Array, count: int, initial: Any) -> Array:
@@ -60,7 +63,7 @@ def _combine_compiled(
         len(rows) // (_ROWS_PER_SEGMENT * count + 1), rows.size // _ELEMENTS_PER_BATCH
     )
     batches = min(max(worthwhile // 2 * 2, 1), _MAX_BATCHES)
-    tables = _aligned((batches, count, rows.shape[1]), rows.dtype)
+    tables = aligned_empty((batches, count, rows.shape[1]), rows.dtype)
     rows, ids = np.ascontiguousarray(rows), np.ascontiguousarray(ids)
     loop = _order_rows if how in (MAXIMUM, MINIMUM) else _accumulate_rows
 
@@ -74,14 +77,6 @@ def _combine_compiled(
     in_parallel(combine_batches, batches)
     total: Array = _UFUNCS[how].reduce(tables, 0, rows.dtype) if batches > 1 else tables
     return total
-
-
-def _aligned(shape: tuple[int, ...], dtype: np.dtype[Any]) -> Array:
-    """An empty array that starts on a cache line, so that rows straddle fewer."""
-    size = math.prod(shape) * dtype.itemsize
-    memory = np.empty(size + _CACHE_LINE, np.uint8)
-    start = -memory.ctypes.data % _CACHE_LINE
-    return memory[start : start + size].view(dtype).reshape(shape)
 
 
 @compiled()

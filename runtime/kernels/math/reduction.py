@@ -203,7 +203,7 @@ def _position(find: Callable[..., Any], worst: float, x: Array, axis: Array) -> 
     """NumPy stops at the first NaN; here a NaN loses to every number."""
     x = widened(x)
     if int(axis) in (-1, x.ndim - 1):
-        found = along_rows(lambda rows: find(rows, -1, keepdims=True), x)
+        found = along_rows(lambda rows: find(rows, -1, keepdims=True), x, one_pass=True)
     else:
         found = find(x, int(axis), keepdims=True)
     if x.dtype.kind == "f" and np.isnan(np.take_along_axis(x, found, int(axis))).any():

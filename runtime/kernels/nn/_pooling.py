@@ -29,8 +29,8 @@ from opwright.runtime.shapes import Dims
 
 ATTRS = ("ksize", "strides", "padding", "explicit_paddings", "data_format")
 
-# Input elements from which the compiled loops are used.
-COMPILED_FROM = 100_000
+# Input elements from which the compiled loops are used; see docs/speed.md.
+COMPILED_FROM = 250_000
 
 
 def rank_of(attrs: dict[str, Any]) -> int:

@@ -10,12 +10,10 @@ from opwright.runtime.kernels.common.indices import require_in_range
 from opwright.runtime.kernels.common.precision import in_float32
 from opwright.runtime.kernels.common.splitting import along_rows
 from opwright.runtime.kernels.common.symbolic import shape_of, unbroadcast
+from opwright.runtime.kernels.nn import _softmax_loop
 from opwright.runtime.kernels.nn._gradients import is_used
 from opwright.runtime.registry import kernel, register_gradient, shape_rule
 from opwright.runtime.shapes import Dims, Spec, broadcast_dims, same_size, show
-
-# NumPy reduces rows shorter than this faster when their columns are contiguous.
-_FEW_CLASSES = 32
 
 
 @shape_rule("Softmax", "LogSoftmax")
@@ -43,7 +41,14 @@ def _log_softmax(logits: Array, out: Array | None = None) -> Array:
     return shifted
 
 
-kernel("Softmax")(in_float32(lambda logits: along_rows(_softmax, logits)))
+@kernel("Softmax")
+@in_float32
+def _softmax_kernel(logits: Array) -> Any:
+    if _softmax_loop.suits(logits):
+        return _softmax_loop.softmax(logits)
+    return along_rows(_softmax, logits)
+
+
 kernel("LogSoftmax")(in_float32(lambda logits: along_rows(_log_softmax, logits)))
 
 

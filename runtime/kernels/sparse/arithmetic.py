@@ -21,6 +21,7 @@ from opwright.runtime.kernels.sparse._entries import (
     same_dense_shape,
     sparse_shapes,
 )
+from opwright.runtime.kernels.sparse._product import product
 from opwright.runtime.registry import kernel, no_gradient, register_gradient, shape_rule
 from opwright.runtime.shapes import Shape, Spec
 
@@ -207,16 +208,13 @@ def _multiply(
     adjoint_a: bool,
     adjoint_b: bool,
 ) -> Array:
-    from scipy.sparse import coo_array
-
     if b.dtype.kind in "bO":
         raise UnimplementedError("a_values and b must hold numbers")
     require_inside(indices, shape, "a_indices")
     if adjoint_a:
         indices, values, shape = indices[:, ::-1], values.conj(), shape[::-1]
-    a = coo_array((values, (indices[:, 0], indices[:, 1])), (shape[0], shape[1]))
-    product: Array = a @ (b.conj().T if adjoint_b else b)
-    return product
+    rows, inner = indices.T
+    return product(rows, inner, values, int(shape[0]), b.conj().T if adjoint_b else b)
 
 
 @register_gradient("SparseTensorDenseMatMul")

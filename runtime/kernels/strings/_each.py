@@ -1,6 +1,7 @@
 """Strings are Python objects, so their ops apply a function to one at a time."""
 
 from collections.abc import Callable
+from itertools import starmap
 from typing import Any
 
 import numpy as np
@@ -10,7 +11,9 @@ from opwright.runtime.kernels.common import Array, DType
 
 def each(function: Callable[..., Any], *arrays: Array, dtype: DType = object) -> Array:
     """`function` of the elements at each position of `arrays`, which share a shape."""
-    results = map(function, *(array.ravel().tolist() for array in arrays))
+    # `zip` reuses one tuple for the arguments, where `map` would make one per call.
+    arguments = zip(*(array.ravel().tolist() for array in arrays), strict=True)
+    results = starmap(function, arguments)
     return np.fromiter(results, dtype, arrays[0].size).reshape(arrays[0].shape)
 
 

@@ -1,0 +1,45 @@
+"""A sparse matrix times a dense one."""
+
+import numpy as np
+
+from opwright.runtime.kernels.common import Array
+from opwright.runtime.kernels.common.compiled import (
+    aligned_empty,
+    can_compile,
+    compiled,
+    in_parallel,
+)
+
+# Multiplications from which the compiled loop is used; see docs/speed.md.
+COMPILED_FROM = 4_000_000
+
+
+def product(rows: Array, inner: Array, values: Array, height: int, b: Array) -> Array:
+    """`a @ b`, where `a` has `values` at `[rows, inner]`, which have been checked."""
+    if len(values) * b.shape[1] < COMPILED_FROM or not can_compile(b):
+        from scipy.sparse import coo_array
+
+        result: Array = coo_array((values, (rows, inner)), (height, len(b))) @ b
+        return result
+    output = aligned_empty((height, b.shape[1]), b.dtype)
+    arrays = map(np.ascontiguousarray, (rows, inner, values, b))
+    in_parallel(_add_terms, height, *arrays, output)
+    return output
+
+
+@compiled()
+def _add_terms(
+    start: int,
+    stop: int,
+    rows: Array,
+    inner: Array,
+    values: Array,
+    b: Array,
+    output: Array,
+) -> None:
+    output[start:stop] = 0
+    for entry in range(len(rows)):
+        row, source, value = rows[entry], inner[entry], values[entry]
+        if start <= row < stop:
+            for column in range(b.shape[1]):
+                output[row, column] += value * b[source, column]
