@@ -77,7 +77,7 @@ def _options() -> argparse.Namespace:
     parser.add_argument(
         "rows", nargs="*", help=f"all by default; `common` is the thirty ops: {known}"
     )
-    parser.add_argument("--rounds", type=int, default=3, help="turns of each contender")
+    parser.add_argument("--rounds", type=int, default=7, help="turns of each contender")
     parser.add_argument(
         "--catalog",
         type=Path,

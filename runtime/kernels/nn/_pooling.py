@@ -30,7 +30,7 @@ from opwright.runtime.shapes import Dims
 ATTRS = ("ksize", "strides", "padding", "explicit_paddings", "data_format")
 
 # Input elements from which the compiled loops are used; see docs/speed.md.
-COMPILED_FROM = 250_000
+COMPILED_FROM = 500_000
 
 
 def rank_of(attrs: dict[str, Any]) -> int:

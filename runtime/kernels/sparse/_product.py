@@ -11,7 +11,7 @@ from opwright.runtime.kernels.common.compiled import (
 )
 
 # Multiplications from which the compiled loop is used; see docs/speed.md.
-COMPILED_FROM = 4_000_000
+COMPILED_FROM = 8_000_000
 
 
 def product(rows: Array, inner: Array, values: Array, height: int, b: Array) -> Array:
