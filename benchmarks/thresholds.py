@@ -75,6 +75,12 @@ def _sparse_product(size: int) -> Run:
     return _call(_ops.sparse.sparse_tensor_dense_mat_mul, *a, floats(1000, 64))
 
 
+def _padded_rows(size: int) -> Run:
+    splits = np.unique([0, *integers(size, size // 64), size])
+    ragged = floats(size), np.float32(0), [splits], ["ROW_SPLITS"]
+    return _call(_ops.ragged.ragged_tensor_to_tensor, [-1, -1], *ragged)
+
+
 def _call(method: Callable[..., Any], *arguments: Any) -> Run:
     return functools.partial(method, *arguments)
 
@@ -138,6 +144,12 @@ COMPILED = [
         lambda size: _call(_ops.nn.top_k, _rows(size, 10_000), 10),
     ),
     Threshold(
+        "RaggedTensorToTensor",
+        "kernels.ragged._padding.COMPILED_FROM",
+        "values",
+        _padded_rows,
+    ),
+    Threshold(
         "Fake quantization",
         "kernels.quantization.fake_quant.COMPILED_FROM",
         "inputs",
@@ -156,6 +168,12 @@ COMPILED = [
         "kernels.common.splitting.SPLIT_FROM",
         "inputs",
         lambda size: _call(_ops.math.cast, floats(size), np.float16),
+    ),
+    Threshold(
+        "SelectV2",
+        "kernels.common.splitting.SPLIT_FROM",
+        "inputs",
+        lambda size: _call(_ops.math.select, floats(size) > 0, floats(size), 0.0),
     ),
     Threshold(
         "SparseTensorDenseMatMul",

@@ -30,6 +30,7 @@ from opwright.runtime.kernels.image import _sampling
 from opwright.runtime.kernels.math import _segments, special
 from opwright.runtime.kernels.nn import _depthwise, _pooling, _softmax_loop, ranking
 from opwright.runtime.kernels.quantization import fake_quant
+from opwright.runtime.kernels.ragged import _padding
 from opwright.runtime.kernels.random import _philox
 from opwright.runtime.kernels.sparse import _product
 def below(module): return module.COMPILED_FROM - 1
@@ -40,6 +41,7 @@ ops.array.unique_v1(ids(search))
 ops.image.resize_bilinear(ones(1, 2, 2, 1), [1, below(_sampling)])
 ops.math.erf(ones(below(special)))
 ops.math.cast(ones(splitting.SPLIT_FROM - 1), np.float16)
+ops.math.select(ones(splitting.SPLIT_FROM - 1) > 0, 1, 2)
 ops.math.unsorted_segment_prod(ones(below(_segments)), ids(_segments), 1)
 ops.nn.depthwise_conv2d_native(
     ones(1, 1, 1, below(_depthwise)), ones(3, 3, below(_depthwise), 1), unit, "SAME"
@@ -48,6 +50,9 @@ ops.nn.max_pool_v1(ones(1, 1, below(_pooling), 1), [1, 2, 2, 1], unit, "SAME")
 ops.nn.softmax(ones(below(_softmax_loop)))
 ops.nn.top_k(ones(below(ranking)), 2)
 ops.quantization.fake_quant_with_min_max_args(ones(below(fake_quant)))
+ops.ragged.ragged_tensor_to_tensor(
+    [-1, -1], ids(_padding), 0, [np.array([0, below(_padding)])], ["ROW_SPLITS"]
+)
 ops.random.random_uniform([4 * below(_philox)], np.float32)
 ops.sparse.sparse_tensor_dense_mat_mul(
     [[0, 0]], ones(1), [1, 1], ones(1, below(_product))

@@ -89,6 +89,15 @@ PATHS = {
     "attr": Path(SPLIT, (96,), lambda ops, x: ops.nn.leaky_relu(x, alpha=0.3)),
     "half": Path(SPLIT, (96,), lambda ops, x: ops.nn.elu(x.astype(np.float16))),
     "select": Path(SPLIT, (96,), lambda ops, x: ops.math.select(x > 0, x, 1.0)),
+    "select either": Path(SPLIT, (96,), lambda ops, x: ops.math.select(x > 0, x, -x)),
+    "select scalars": Path(SPLIT, (96,), lambda ops, x: ops.math.select(x > 0, 1, 2)),
+    "select whole": Path(SPLIT, (96,), lambda ops, x: ops.math.select(False, -x, x)),
+    "select columns": Path(
+        SPLIT, (96,), lambda ops, x: ops.math.select(COLUMNS > 9, x, COLUMNS)
+    ),
+    "select wide": Path(
+        SPLIT, (96,), lambda ops, x: ops.math.select(x > 0, x.astype(complex), 1j)
+    ),
     "cast": Path(SPLIT, (96,), lambda ops, x: ops.math.cast(x, np.int8)),
     "to half": Path(SPLIT, (96,), lambda ops, x: ops.math.cast(x, np.float16)),
     "argmax": Path(SPLIT, (96,), lambda ops, x: ops.math.arg_max(spoiled(x), -1)),
@@ -139,6 +148,11 @@ PATHS = {
     ),
     "pad rows": Path(
         "ragged.conversion.MASKED_FROM", (), lambda ops, x: pad_rows(ops, x, [1100, -1])
+    ),
+    "pad many rows": Path(
+        "ragged._padding.COMPILED_FROM",
+        (2, 3),
+        lambda ops, x: pad_rows(ops, x, [-1, 70, 2, 3]),
     ),
     "crop rows": Path(
         "ragged.conversion.MASKED_FROM", (), lambda ops, x: pad_rows(ops, x, [-1, 3])

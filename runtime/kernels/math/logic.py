@@ -4,6 +4,7 @@ import numpy as np
 
 from opwright.runtime import shapes
 from opwright.runtime.kernels.common import Array, Gradients, Operation, Ops, Tensor
+from opwright.runtime.kernels.common.compiled import compiled
 from opwright.runtime.kernels.common.elementwise import Chain, elementwise
 from opwright.runtime.registry import kernel, register_gradient, shape_rule
 from opwright.runtime.shapes import Shape, Spec
@@ -12,13 +13,32 @@ from opwright.runtime.shapes import Shape, Spec
 BRANCHLESS_FROM = 2**12
 
 
-def _choose(condition: Array, t: Array, e: Array) -> Array:
-    if condition.size < BRANCHLESS_FROM or t.dtype.kind == "O" or t.itemsize > 8:
-        return np.where(condition, t, e)
-    bits = f"u{t.itemsize}"
-    chosen: Array = (t.view(bits) ^ e.view(bits)) * condition
-    chosen ^= e.view(bits)
-    return chosen.view(t.dtype)
+def _choose(condition: Array, t: Array, e: Array, out: Array | None = None) -> Array:
+    """`out` comes with the blocks of a large tensor, flat if only scalars broadcast."""
+    is_flat_block = out is not None and out.ndim == 1
+    if out is None:
+        if condition.size < BRANCHLESS_FROM or t.dtype.kind == "O":
+            return np.where(condition, t, e)
+        out = np.empty(np.broadcast(condition, t, e).shape, t.dtype)
+    if t.itemsize > 8:
+        out[...] = np.where(condition, t, e)
+        return out
+    chosen, if_true, if_false = (each.view(f"u{t.itemsize}") for each in (out, t, e))
+    if is_flat_block and condition.ndim:
+        _choose_flat(condition, if_true.reshape(-1), if_false.reshape(-1), chosen)
+    else:
+        np.bitwise_xor(if_true, if_false, out=chosen)
+        chosen *= condition
+        chosen ^= if_false
+    return out
+
+
+@compiled()
+def _choose_flat(condition: Array, t: Array, e: Array, chosen: Array) -> None:
+    for i in range(len(chosen)):
+        if_true = t[i] if len(t) > 1 else t[0]
+        if_false = e[i] if len(e) > 1 else e[0]
+        chosen[i] = if_true if condition[i] else if_false
 
 
 elementwise("LogicalAnd", np.logical_and)

@@ -19,6 +19,7 @@ from opwright.runtime.kernels.common import (
 from opwright.runtime.kernels.common.indices import require_in_range
 from opwright.runtime.kernels.common.provenance import of_filled
 from opwright.runtime.kernels.common.symbolic import reshape_like
+from opwright.runtime.kernels.ragged._padding import copy_rows
 from opwright.runtime.registry import kernel, register_gradient, shape_rule
 from opwright.runtime.shapes import Dims, Shape, Spec
 
@@ -171,10 +172,9 @@ def _to_tensor(
         count = len(partitions[0]) - 1
         if len(partitions) == 1 and len(values) >= MASKED_FROM:
             ragged.require_nested_splits(partitions, values, "row_partition_tensors")
-            lengths = np.diff(partitions[0])
-            padded = blank(count, longest := int(lengths.max()))
+            padded = blank(count, longest := int(np.diff(partitions[0]).max()))
             if len(padded) >= count and padded.shape[1] >= longest:
-                padded[:count, :longest][_leading(lengths, longest)] = values
+                copy_rows(values, partitions[0], padded)
                 return padded
         levels = _from_splits(partitions, values, "row_partition_tensors")
     else:
@@ -188,12 +188,6 @@ def _to_tensor(
         columns, values = [each[fits] for each in columns], values[fits]
     padded[tuple(columns)] = values
     return padded
-
-
-def _leading(lengths: Array, width: int) -> Array:
-    """A matrix whose rows start with this many trues each."""
-    runs = np.stack([lengths, width - lengths], 1).reshape(-1)
-    return np.tile([True, False], len(lengths)).repeat(runs).reshape(-1, width)
 
 
 @register_gradient("RaggedTensorToTensor")
