@@ -171,7 +171,7 @@ COMPILED = [
     ),
     Threshold(
         "SelectV2",
-        "kernels.common.splitting.SPLIT_FROM",
+        "kernels.math.logic.COMPILED_FROM",
         "inputs",
         lambda size: _call(_ops.math.select, floats(size) > 0, floats(size), 0.0),
     ),

@@ -27,7 +27,7 @@ from opwright.runtime import fusion
 from opwright.runtime.kernels.array import inplace, search
 from opwright.runtime.kernels.common import splitting
 from opwright.runtime.kernels.image import _sampling
-from opwright.runtime.kernels.math import _segments, special
+from opwright.runtime.kernels.math import _segments, logic, special
 from opwright.runtime.kernels.nn import _depthwise, _pooling, _softmax_loop, ranking
 from opwright.runtime.kernels.quantization import fake_quant
 from opwright.runtime.kernels.ragged import _padding
@@ -41,7 +41,7 @@ ops.array.unique_v1(ids(search))
 ops.image.resize_bilinear(ones(1, 2, 2, 1), [1, below(_sampling)])
 ops.math.erf(ones(below(special)))
 ops.math.cast(ones(splitting.SPLIT_FROM - 1), np.float16)
-ops.math.select(ones(splitting.SPLIT_FROM - 1) > 0, 1, 2)
+ops.math.select(ones(below(logic) - 1) > 0, 1, 2)
 ops.math.unsorted_segment_prod(ones(below(_segments)), ids(_segments), 1)
 ops.nn.depthwise_conv2d_native(
     ones(1, 1, 1, below(_depthwise)), ones(3, 3, below(_depthwise), 1), unit, "SAME"

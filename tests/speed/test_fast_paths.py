@@ -71,6 +71,7 @@ def sparse_product(ops, x):
 
 
 SPLIT = "common.splitting.SPLIT_FROM"
+SELECT = "math.logic.COMPILED_FROM"
 SOFTMAX = "nn._softmax_loop.COMPILED_FROM"
 COLUMNS = np.arange(96, dtype=np.float32)
 PATHS = {
@@ -89,9 +90,9 @@ PATHS = {
     "attr": Path(SPLIT, (96,), lambda ops, x: ops.nn.leaky_relu(x, alpha=0.3)),
     "half": Path(SPLIT, (96,), lambda ops, x: ops.nn.elu(x.astype(np.float16))),
     "select": Path(SPLIT, (96,), lambda ops, x: ops.math.select(x > 0, x, 1.0)),
-    "select either": Path(SPLIT, (96,), lambda ops, x: ops.math.select(x > 0, x, -x)),
-    "select scalars": Path(SPLIT, (96,), lambda ops, x: ops.math.select(x > 0, 1, 2)),
-    "select whole": Path(SPLIT, (96,), lambda ops, x: ops.math.select(False, -x, x)),
+    "select either": Path(SELECT, (96,), lambda ops, x: ops.math.select(x > 0, x, -x)),
+    "select scalars": Path(SELECT, (96,), lambda ops, x: ops.math.select(x > 0, 1, 2)),
+    "select whole": Path(SELECT, (96,), lambda ops, x: ops.math.select(False, -x, x)),
     "select columns": Path(
         SPLIT, (96,), lambda ops, x: ops.math.select(COLUMNS > 9, x, COLUMNS)
     ),

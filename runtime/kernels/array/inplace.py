@@ -22,7 +22,7 @@ from opwright.runtime.shapes import Shape, Spec
 # Elements of `v` from which the compiled loop is used; see docs/speed.md.
 COMPILED_FROM = 100_000
 # A row's first bytes are asked for this many updates early; the rest follow unasked.
-_ROWS_AHEAD = 8
+_ROWS_AHEAD = 16
 _BYTES_AHEAD = 512
 
 
@@ -100,14 +100,17 @@ def _are_distinct(rows: Array, stop: int) -> bool:
 def _accumulate_rows(
     table: Array, rows: Array, updates: Array, positions: Array, subtract: bool
 ) -> None:
-    origin, row_bytes = np.intp(table.ctypes.data), table.strides[0]
+    targets, sources = np.intp(table.ctypes.data), np.intp(updates.ctypes.data)
     for step in range(len(positions)):
         if step + _ROWS_AHEAD < len(positions):
-            coming = origin + rows[positions[step + _ROWS_AHEAD]] * row_bytes
-            for offset in range(0, min(row_bytes, _BYTES_AHEAD) + 1, CACHE_LINE):
-                prefetch(coming + offset)
-        position = positions[step]
-        row = rows[position]
+            coming = positions[step + _ROWS_AHEAD]
+            target = targets + rows[np.uintp(coming)] * table.strides[0]
+            source = sources + coming * updates.strides[0]
+            for offset in range(0, min(table.strides[0], _BYTES_AHEAD) + 1, CACHE_LINE):
+                prefetch(target + offset)
+                prefetch(source + offset)
+        position = np.uintp(positions[step])  # unsigned, so no test for wrapping
+        row = np.uintp(rows[position])
         for column in range(table.shape[1]):
             old, update = table[row, column], updates[position, column]
             table[row, column] = old - update if subtract else old + update

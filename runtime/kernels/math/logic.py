@@ -11,11 +11,14 @@ from opwright.runtime.shapes import Shape, Spec
 
 # From this many truth values on, mispredicted branches cost more than extra passes.
 BRANCHLESS_FROM = 2**12
+# Elements from which the compiled loop is used; see docs/speed.md.
+COMPILED_FROM = 2**20
 
 
 def _choose(condition: Array, t: Array, e: Array, out: Array | None = None) -> Array:
     """`out` comes with the blocks of a large tensor, flat if only scalars broadcast."""
-    is_flat_block = out is not None and out.ndim == 1
+    # A tensor at the threshold comes in two blocks.
+    is_compiled = out is not None and out.ndim == 1 and 2 * out.size >= COMPILED_FROM
     if out is None:
         if condition.size < BRANCHLESS_FROM or t.dtype.kind == "O":
             return np.where(condition, t, e)
@@ -24,7 +27,7 @@ def _choose(condition: Array, t: Array, e: Array, out: Array | None = None) -> A
         out[...] = np.where(condition, t, e)
         return out
     chosen, if_true, if_false = (each.view(f"u{t.itemsize}") for each in (out, t, e))
-    if is_flat_block and condition.ndim:
+    if is_compiled and condition.ndim:
         _choose_flat(condition, if_true.reshape(-1), if_false.reshape(-1), chosen)
     else:
         np.bitwise_xor(if_true, if_false, out=chosen)
