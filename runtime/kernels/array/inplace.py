@@ -14,16 +14,14 @@ from opwright.runtime.kernels.common.compiled import (
     in_parallel,
 )
 from opwright.runtime.kernels.common.indices import require_in_range
-from opwright.runtime.kernels.common.prefetching import prefetch
+from opwright.runtime.kernels.common.prefetching import LEADING_BYTES, prefetch
 from opwright.runtime.kernels.common.symbolic import size_of
 from opwright.runtime.registry import kernel, register_gradient, shape_rule
 from opwright.runtime.shapes import Shape, Spec
 
 # Elements of `v` from which the compiled loop is used; see docs/speed.md.
 COMPILED_FROM = 100_000
-# A row's first bytes are asked for this many updates early; the rest follow unasked.
 _ROWS_AHEAD = 16
-_BYTES_AHEAD = 512
 
 
 @shape_rule("InplaceAdd", "InplaceSub", "InplaceUpdate")
@@ -101,12 +99,13 @@ def _accumulate_rows(
     table: Array, rows: Array, updates: Array, positions: Array, subtract: bool
 ) -> None:
     targets, sources = np.intp(table.ctypes.data), np.intp(updates.ctypes.data)
+    ahead = min(table.strides[0], LEADING_BYTES) + 1  # a row may straddle one more line
     for step in range(len(positions)):
         if step + _ROWS_AHEAD < len(positions):
             coming = positions[step + _ROWS_AHEAD]
             target = targets + rows[np.uintp(coming)] * table.strides[0]
             source = sources + coming * updates.strides[0]
-            for offset in range(0, min(table.strides[0], _BYTES_AHEAD) + 1, CACHE_LINE):
+            for offset in range(0, ahead, CACHE_LINE):
                 prefetch(target + offset)
                 prefetch(source + offset)
         position = np.uintp(positions[step])  # unsigned, so no test for wrapping

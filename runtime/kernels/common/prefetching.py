@@ -3,6 +3,8 @@
 import functools
 from typing import Any
 
+# How much of a row to ask for; after that the processor sees the pattern by itself.
+LEADING_BYTES = 512
 _FOR_READING, _USED_ONCE, _DATA = 0, 1, 1
 
 

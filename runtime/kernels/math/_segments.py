@@ -9,11 +9,13 @@ from opwright.runtime.call import require_fits
 from opwright.runtime.errors import InvalidArgumentError
 from opwright.runtime.kernels.common import Array, Ops, Tensor
 from opwright.runtime.kernels.common.compiled import (
+    CACHE_LINE,
     aligned_empty,
     compiled,
     in_parallel,
 )
 from opwright.runtime.kernels.common.precision import widened
+from opwright.runtime.kernels.common.prefetching import LEADING_BYTES, prefetch
 from opwright.runtime.kernels.common.symbolic import shape_of
 
 SUM, PRODUCT, MAXIMUM, MINIMUM = range(4)
@@ -25,6 +27,7 @@ COMPILED_FROM = 100_000
 _ROWS_PER_SEGMENT = 32
 _ELEMENTS_PER_BATCH = 500_000
 _MAX_BATCHES = 8
+_ROWS_AHEAD = 32
 
 
 def combine(how: int, data: Array, ids: Array, count: int, initial: Any) -> Array:
@@ -65,7 +68,8 @@ def _combine_compiled(
     batches = min(max(worthwhile // 2 * 2, 1), _MAX_BATCHES)
     tables = aligned_empty((batches, count, rows.shape[1]), rows.dtype)
     rows, ids = np.ascontiguousarray(rows), np.ascontiguousarray(ids)
-    loop = _order_rows if how in (MAXIMUM, MINIMUM) else _accumulate_rows
+    accumulate = _accumulate_scalars if rows.shape[1] == 1 else _accumulate_rows
+    loop = _order_rows if how in (MAXIMUM, MINIMUM) else accumulate
 
     def combine_batches(start: int, stop: int) -> None:
         for batch in range(start, stop):
@@ -83,21 +87,39 @@ def _combine_compiled(
 def _accumulate_rows(how: int, table: Array, rows: Array, ids: Array) -> bool:
     """Adds or multiplies rows into `table`; false at the first id past its end."""
     count, width = np.uint64(len(table)), table.shape[1]
-    cells, values = table.reshape(-1), rows.reshape(-1)
+    targets, sources = np.intp(table.ctypes.data), np.intp(rows.ctypes.data)
+    row_bytes = width * table.itemsize
+    ahead = min(row_bytes, LEADING_BYTES) // CACHE_LINE * CACHE_LINE
     for row in range(len(ids)):
+        coming = row + _ROWS_AHEAD
+        if coming < len(ids):
+            for offset in range(0, ahead, CACHE_LINE):
+                prefetch(targets + np.intp(ids[coming]) * row_bytes + offset)
+                prefetch(sources + coming * row_bytes + offset)
         segment = np.uint64(ids[row])  # unsigned, so that one test covers both ends
         if segment >= count:
             if ids[row] >= 0:
                 return False
-        elif width == 1:
-            total, value = cells[segment], values[row]
-            cells[segment] = total + value if how == SUM else total * value
         elif how == SUM:
             for column in range(width):
                 table[segment, column] += rows[row, column]
         else:
             for column in range(width):
                 table[segment, column] *= rows[row, column]
+    return True
+
+
+@compiled()
+def _accumulate_scalars(how: int, table: Array, rows: Array, ids: Array) -> bool:
+    """As `_accumulate_rows`, for rows of one element."""
+    count, cells, values = np.uint64(len(table)), table.reshape(-1), rows.reshape(-1)
+    for row in range(len(ids)):
+        segment = np.uint64(ids[row])
+        if segment < count:
+            total, value = cells[segment], values[row]
+            cells[segment] = total + value if how == SUM else total * value
+        elif ids[row] >= 0:
+            return False
     return True
 
 
