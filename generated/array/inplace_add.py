@@ -33,6 +33,7 @@ class InplaceAdd(support.SingleOutputOp[support.D]):
             then.
         InvalidArgumentError: `i` is not a vector, or `v` does not hold one row for each
             of `i`.
+        UnimplementedError: The elements are not numbers.
 
     Examples:
         >>> InplaceAdd.create(scope, [10, 20, 30], [0, 0, -1], [1, 2, 3]).numpy()

@@ -38,6 +38,7 @@ class InplaceSub(support.SingleOutputOp[support.D]):
             then.
         InvalidArgumentError: `i` is not a vector, or `v` does not hold one row for each
             of `i`.
+        UnimplementedError: The elements are not numbers.
 
     Examples:
         >>> x = np.array([[10.0, 10.0], [20.0, 20.0], [30.0, 30.0]])
