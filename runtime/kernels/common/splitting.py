@@ -4,6 +4,7 @@ The sizes alone decide the blocks, so no bit depends on the number of threads.
 """
 
 import functools
+import inspect
 import math
 from collections.abc import Callable, Sequence
 from typing import Any
@@ -47,7 +48,7 @@ def along_rows(function: Callable[..., Any], x: Array, one_pass: bool = False) -
     rows = x.reshape(-1, x.shape[-1])
     sample = function(rows[:1])
     output = np.empty((len(rows), *sample.shape[1:]), sample.dtype)
-    write = function if _names_out(function) else _writer(function)
+    write = _writer(function)
     in_blocks(
         lambda part: write(rows[part], out=output[part]), len(rows), x.size, one_pass
     )
@@ -83,21 +84,18 @@ def _split_elements(
         return function(*inputs, **attrs)  # which gives a view, at no cost
     rows = _as_rows(inputs, shape)
     output = np.empty(np.broadcast(*rows).shape, sample.dtype)
-    is_direct = _names_out(function)
-    write = function if is_direct else _writer(function)
+    write = _writer(function)
 
     def compute(part: slice) -> None:
         blocks = [x[part] if x.ndim and len(x) > 1 else x for x in rows]
         write(*blocks, out=output[part], **attrs)
 
-    in_blocks(compute, len(output), size, one_pass=is_direct)
+    in_blocks(compute, len(output), size, one_pass=write is function)
     return output.reshape(shape)
 
 
 def _as_rows(inputs: Sequence[Array], shape: tuple[int, ...]) -> list[Array]:
     """Joins the leading axes along which each input is either whole or repeated."""
-    if all(x.shape == shape for x in inputs):
-        return [x.reshape(-1) for x in inputs]
     padded = [(1,) * (len(shape) - x.ndim) + x.shape for x in inputs]
     joined = max(
         count
@@ -110,11 +108,11 @@ def _as_rows(inputs: Sequence[Array], shape: tuple[int, ...]) -> list[Array]:
     ]
 
 
-def _names_out(function: Callable[..., Any]) -> bool:
-    code = getattr(function, "__code__", None)  # `inspect` takes a tenth of a Relu
-    names = code.co_varnames[: code.co_argcount] if code else ()
-    return isinstance(function, np.ufunc) or "out" in names
-
-
+@functools.lru_cache(maxsize=128)
 def _writer(function: Callable[..., Any]) -> Callable[..., Any]:
+    if (
+        isinstance(function, np.ufunc)
+        or "out" in inspect.signature(function).parameters
+    ):
+        return function
     return lambda *inputs, out, **attrs: np.copyto(out, function(*inputs, **attrs))
