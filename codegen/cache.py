@@ -109,6 +109,6 @@ def _toolchain() -> bytes:
     here = Path(__file__).resolve().parent
     for folder in (here, here.parent / "opdefs" / "schema"):
         for file in sorted(folder.rglob("*.py")):
-            if file.parent.name != "commands":
+            if file.parent.name != "cli":
                 digest.update(file.read_bytes())
     return digest.digest()

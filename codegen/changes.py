@@ -10,8 +10,8 @@ from dataclasses import dataclass
 from typing import Any, Final, TypeAlias
 
 from opwright.codegen.findings import Location, Rule
-from opwright.codegen.model import interface
-from opwright.codegen.reading.definitions import Arg, Attr, Definition
+from opwright.codegen.model.definitions import Arg, Attr, Definition
+from opwright.codegen.targets.python import interface
 
 COMPATIBLE: Final = frozenset(
     (

@@ -12,10 +12,10 @@ from types import ModuleType
 
 from opwright.codegen.cache import NO_CACHE, Cache
 from opwright.codegen.model.library import Library
+from opwright.codegen.output.file import OutputFile
 from opwright.codegen.output.produce import produce
-from opwright.codegen.output.target import Target
-from opwright.codegen.python import targets
 from opwright.codegen.settings import Settings, find_project
+from opwright.codegen.targets.python import modules
 
 
 class Mount(MetaPathFinder, SourceLoader):  # type: ignore[misc]
@@ -29,8 +29,8 @@ class Mount(MetaPathFinder, SourceLoader):  # type: ignore[misc]
         self._templates = settings.templates
         self._cache = cache
         self._files: dict[str, str] = {}  # by module
-        self._targets: dict[str, Target] = {}  # by file
-        for target in targets.code_targets(library, settings.kernels):
+        self._targets: dict[str, OutputFile] = {}  # by file
+        for target in modules.module_files(library, settings.kernels):
             dotted = target.path.removesuffix(".py").replace("/", ".")
             module = f"{self._package}.{dotted}".removesuffix(".__init__")
             self._files[module] = str(self._folder / target.path)

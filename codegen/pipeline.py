@@ -12,19 +12,19 @@ from collections.abc import Iterable
 from itertools import chain
 
 from opwright.codegen.cache import NO_CACHE, Cache
-from opwright.codegen.docs.pages import Status
-from opwright.codegen.docs.targets import PageTargets
 from opwright.codegen.findings import BadInput, Finding, Location, Rule, stop_on_errors
-from opwright.codegen.model import layout
+from opwright.codegen.frontends.opdef import read
+from opwright.codegen.frontends.sources import Source, find_sources
+from opwright.codegen.model import layout, validate
+from opwright.codegen.model.definitions import Definition
 from opwright.codegen.model.library import Library
+from opwright.codegen.model.overlays import apply_overlays
 from opwright.codegen.mounting import make_importable
 from opwright.codegen.output.produce import Progress, produce
-from opwright.codegen.python import targets
-from opwright.codegen.reading import read, validate
-from opwright.codegen.reading.definitions import Definition
-from opwright.codegen.reading.overlays import apply_overlays
-from opwright.codegen.reading.sources import Source, find_sources
 from opwright.codegen.settings import Settings
+from opwright.codegen.targets.docs.files import ReferenceFiles
+from opwright.codegen.targets.docs.pages import Status
+from opwright.codegen.targets.python import modules
 
 
 def load_library(settings: Settings, cache: Cache = NO_CACHE) -> Library:
@@ -83,9 +83,9 @@ def files_of(
     progress: Progress | None = None,
 ) -> dict[str, str]:
     """The text of every generated file, by its path within the package."""
-    wanted = list(targets.code_targets(library, settings.kernels))
+    wanted = list(modules.module_files(library, settings.kernels))
     if docs:
-        wanted += PageTargets(library, settings, statuses_of(library, settings))
+        wanted += ReferenceFiles(library, settings, statuses_of(library, settings))
     return produce(wanted, settings.templates, cache, parallel, progress)
 
 

@@ -1,6 +1,6 @@
 """`python -m opwright`, and the `opwright` script."""
 
-from opwright.codegen.cli import run
+from opwright.codegen.cli.app import run
 
 
 def main() -> None:

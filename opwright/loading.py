@@ -13,9 +13,9 @@ from types import ModuleType
 
 from opwright.codegen import pipeline
 from opwright.codegen.findings import BadInput
+from opwright.codegen.frontends.sources import from_bytes
 from opwright.codegen.model.library import Library
 from opwright.codegen.mounting import Mount
-from opwright.codegen.reading.sources import from_bytes
 from opwright.codegen.settings import Settings, is_module_name
 from opwright.runtime.errors import InvalidArgumentError, require
 from opwright.runtime.library import LOADED_PREFIX

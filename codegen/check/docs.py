@@ -5,8 +5,8 @@ from __future__ import annotations
 from collections.abc import Iterator, Sequence
 
 from opwright.codegen.findings import Finding, Rule
-from opwright.codegen.model import interface
-from opwright.codegen.reading.definitions import Arg, Attr, Definition
+from opwright.codegen.model.definitions import Arg, Attr, Definition
+from opwright.codegen.targets.python import interface
 
 
 def missing_docs(op: Definition) -> Iterator[Finding]:

@@ -15,7 +15,7 @@ import numpy as np
 
 import opwright as ow
 from opwright.codegen.findings import Finding, Location, Rule
-from opwright.codegen.reading.definitions import Definition
+from opwright.codegen.model.definitions import Definition
 from opwright.runtime import library as libraries
 from opwright.runtime.composites import ops_for
 

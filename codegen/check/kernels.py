@@ -12,8 +12,8 @@ from typing import Any
 from opwright.codegen.check import parameters
 from opwright.codegen.check.live import place_in
 from opwright.codegen.findings import Finding, Location, Rule, choices
+from opwright.codegen.model.definitions import Definition
 from opwright.codegen.model.library import Op
-from opwright.codegen.reading.definitions import Definition
 from opwright.runtime import registry
 from opwright.runtime.library import Library, is_within
 from opwright.runtime.registry import Registration, Role

@@ -11,10 +11,10 @@ from opwright.codegen import pipeline
 from opwright.codegen.cache import Cache
 from opwright.codegen.check import docs, examples, kernels, live, translations
 from opwright.codegen.findings import Finding, Rule
+from opwright.codegen.frontends.sources import find_sources
 from opwright.codegen.model import layout
 from opwright.codegen.model.library import Op
 from opwright.codegen.model.lookup import unknown_op
-from opwright.codegen.reading.sources import find_sources
 from opwright.codegen.settings import Settings
 
 _CANNOT_RUN = (Rule.NO_KERNEL, Rule.KERNEL_MISMATCH)

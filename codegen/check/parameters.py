@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from inspect import Parameter
 
 from opwright.codegen.findings import choices
-from opwright.codegen.reading.definitions import Definition
+from opwright.codegen.model.definitions import Definition
 from opwright.runtime.op_type import parameter_name
 from opwright.runtime.registry import Function, Role
 

@@ -8,8 +8,8 @@ from pathlib import PurePosixPath
 
 from opwright.codegen.findings import Finding, Rule, in_order
 from opwright.codegen.model import names
+from opwright.codegen.model.definitions import Definition
 from opwright.codegen.model.library import CORE, Group, Library, Method, Op
-from opwright.codegen.reading.definitions import Definition
 
 
 def lay_out(definitions: Iterable[Definition], findings: list[Finding]) -> Library:

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from opwright.codegen.findings import Finding
-from opwright.codegen.reading.definitions import Definition
+from opwright.codegen.model.definitions import Definition
 
 CORE = "core"
 

@@ -6,16 +6,16 @@ import re
 from dataclasses import dataclass
 from itertools import groupby
 
-from opwright.codegen.model import interface
-from opwright.codegen.model.literals import literal, tuple_of
-from opwright.codegen.reading.definitions import (
+from opwright.codegen.frontends.opdef.values import Tensor
+from opwright.codegen.model.definitions import (
     Arg,
     Attr,
     Definition,
     Deprecation,
     Raises,
 )
-from opwright.codegen.reading.values import Tensor
+from opwright.codegen.targets.python import interface
+from opwright.codegen.targets.python.literals import literal, tuple_of
 
 
 @dataclass(frozen=True)

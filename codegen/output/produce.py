@@ -13,7 +13,7 @@ from typing import TypeAlias
 from opwright import templates
 from opwright.codegen.cache import NO_CACHE, Cache
 from opwright.codegen.findings import BadInput, Finding, Location, Rule, choices
-from opwright.codegen.output.target import Target
+from opwright.codegen.output.file import OutputFile
 
 # Called with the number of files rendered so far, and the number to render.
 Progress: TypeAlias = Callable[[int, int], None]
@@ -23,7 +23,7 @@ _FILES_FOR_A_PROCESS = 200  # fewer do not repay starting one
 
 
 def produce(
-    targets: Iterable[Target],
+    targets: Iterable[OutputFile],
     overrides: Path | None = None,
     cache: Cache = NO_CACHE,
     parallel: bool = False,
@@ -32,7 +32,7 @@ def produce(
     """The text of each target, by path. `overrides` is a folder of templates."""
     content = _templates_digest(overrides)
     files: dict[str, str] = {}
-    unknown: list[tuple[Target, bytes]] = []
+    unknown: list[tuple[OutputFile, bytes]] = []
     for target in targets:
         key = cache.key(content, target.identity)
         known = cache.get(key)
@@ -51,7 +51,7 @@ def produce(
 
 
 def _render_all(
-    targets: Sequence[Target], overrides: Path | None, content: str, parallel: bool
+    targets: Sequence[OutputFile], overrides: Path | None, content: str, parallel: bool
 ) -> Iterator[str]:
     render = partial(_render, overrides, content)
     processes = min(_cores(), len(targets) // _FILES_FOR_A_PROCESS) if parallel else 1
@@ -66,7 +66,7 @@ def _render_all(
         yield from pool.imap(render, targets[1:], chunksize=_BATCH)
 
 
-def _render(overrides: Path | None, content: str, target: Target) -> str:
+def _render(overrides: Path | None, content: str, target: OutputFile) -> str:
     # Jinja and black are slow to import, and a run that the cache serves needs neither.
     from opwright.codegen.output.render import shared_renderer
 

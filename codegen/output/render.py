@@ -9,13 +9,11 @@ from pathlib import Path
 import jinja2
 
 from opwright import templates
-from opwright.codegen.docs import markdown
 from opwright.codegen.findings import BadInput, Finding, Location, Rule
-from opwright.codegen.model import literals
-from opwright.codegen.output import formatting
-from opwright.codegen.output.target import Target
+from opwright.codegen.output.file import OutputFile
 from opwright.codegen.output.write import header
-from opwright.codegen.prose import filters
+from opwright.codegen.targets.docs.prose import filters, markdown
+from opwright.codegen.targets.python import formatting, literals
 
 BUILT_IN = Path(templates.__file__).parent
 
@@ -53,7 +51,7 @@ class Renderer:
         self._environment.globals["brackets"] = formatting.Brackets
         self._environment.globals["_"] = filters.fixed
 
-    def __call__(self, target: Target) -> str:
+    def __call__(self, target: OutputFile) -> str:
         """The text of `target`, with its header and, if it is Python, formatted."""
         variables = target.variables()
         try:
@@ -76,7 +74,7 @@ def shared_renderer(overrides: Path | None, content: str) -> Renderer:
     return Renderer(overrides)
 
 
-def _blame(error: Exception, overrides: Path, target: Target) -> Finding:
+def _blame(error: Exception, overrides: Path, target: OutputFile) -> Finding:
     """Jinja puts a template's lines into the traceback."""
     frames = traceback.extract_tb(error.__traceback__)
     theirs = [

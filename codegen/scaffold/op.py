@@ -10,17 +10,17 @@ from pathlib import Path
 
 from opwright.codegen.cache import Cache
 from opwright.codegen.findings import BadInput, Finding, Location, Rule, stop_on_errors
-from opwright.codegen.model import layout, names
+from opwright.codegen.frontends.opdef import read
+from opwright.codegen.frontends.opdef.outline import Block
+from opwright.codegen.frontends.opdef.parse import Origin, parse
+from opwright.codegen.frontends.opdef.printing import op_text
+from opwright.codegen.frontends.opdef.specs import Spec, add_specs
+from opwright.codegen.frontends.sources import TEXT_SUFFIXES, find_sources
+from opwright.codegen.model import layout, names, validate
+from opwright.codegen.model.definitions import Definition
 from opwright.codegen.model.lookup import unknown_op
 from opwright.codegen.mounting import import_roots, make_importable
-from opwright.codegen.reading import read, validate
-from opwright.codegen.reading.definitions import Definition
-from opwright.codegen.reading.outline import Block
-from opwright.codegen.reading.parse import Origin, parse
-from opwright.codegen.reading.sources import TEXT_SUFFIXES, find_sources
-from opwright.codegen.reading.specs import Spec, add_specs
 from opwright.codegen.scaffold import authored, stubs
-from opwright.codegen.scaffold.printing import op_text
 from opwright.codegen.scaffold.text import rendered
 from opwright.codegen.settings import Settings, shortest_path
 from opwright.opdefs.schema.op_def_pb2 import OpDef, OpList

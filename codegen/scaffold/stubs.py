@@ -11,10 +11,11 @@ from typing import Final
 import black
 from black.mode import TargetVersion
 
-from opwright.codegen.model import interface, names
-from opwright.codegen.reading.definitions import Arg, Attr, Definition
+from opwright.codegen.model import names
+from opwright.codegen.model.definitions import Arg, Attr, Definition
 from opwright.codegen.scaffold import authored
 from opwright.codegen.scaffold.text import rendered
+from opwright.codegen.targets.python import interface
 
 _IMPORTS: Final = {
     "Any": "from typing import Any\n",

@@ -6,8 +6,8 @@ from typing import Any
 
 import jinja2
 
-from opwright.codegen.model import literals
 from opwright.codegen.output.render import BUILT_IN
+from opwright.codegen.targets.python import literals
 
 _ENVIRONMENT = jinja2.Environment(
     loader=jinja2.FileSystemLoader(BUILT_IN / "scaffold"),

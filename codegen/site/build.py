@@ -12,8 +12,6 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from opwright.codegen import pipeline
-from opwright.codegen.docs.pages import Status
-from opwright.codegen.docs.targets import PageTargets
 from opwright.codegen.findings import BadInput, Finding, Location, Rule, in_order
 from opwright.codegen.model.library import Library
 from opwright.codegen.settings import Settings
@@ -21,6 +19,8 @@ from opwright.codegen.site import publish, theme
 from opwright.codegen.site.manual import read_manual
 from opwright.codegen.site.provenance import provenances
 from opwright.codegen.site.staging import Content, Stage
+from opwright.codegen.targets.docs.files import ReferenceFiles
+from opwright.codegen.targets.docs.pages import Status
 from opwright.codegen.translation.catalogs import load_translations
 from opwright.codegen.translation.languages import Language
 
@@ -60,7 +60,9 @@ def _gather(
     return Content(
         library=library,
         settings=settings,
-        targets=PageTargets(library, settings, _statuses(library, settings, warnings)),
+        targets=ReferenceFiles(
+            library, settings, _statuses(library, settings, warnings)
+        ),
         provenances=provenances(library, settings),
         manual=read_manual(settings),
         languages={

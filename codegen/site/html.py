@@ -21,8 +21,8 @@ from pygments.lexers import get_lexer_by_name
 from pygments.util import ClassNotFound
 
 from opwright.codegen.model.names import snake_case
-from opwright.codegen.prose.inline import DOLLAR_FORMULA
 from opwright.codegen.site import formulas
+from opwright.codegen.targets.docs.prose.inline import DOLLAR_FORMULA
 
 _FORMULA = re.compile(DOLLAR_FORMULA)
 _ALERT = re.compile(r"<blockquote>\n<p>\[!([A-Z]+)\]\n")

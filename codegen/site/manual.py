@@ -8,12 +8,13 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from urllib.parse import unquote
 
-from opwright.codegen.docs import markdown, pages
+from opwright.codegen.files import read_bytes, read_text
 from opwright.codegen.findings import BadInput, Finding, Location, Rule
-from opwright.codegen.reading.files import read_bytes, read_text
 from opwright.codegen.settings import Settings
 from opwright.codegen.site import html
 from opwright.codegen.site.provenance import repository_address
+from opwright.codegen.targets.docs import pages
+from opwright.codegen.targets.docs.prose import markdown
 
 FOLDER = "docs"  # no group has this name
 

@@ -9,11 +9,11 @@ from functools import cache
 from pathlib import Path
 from urllib.parse import quote
 
-from opwright.codegen.docs.pages import Provenance
+from opwright.codegen.files import read_text
+from opwright.codegen.frontends.sources import TEXT_SUFFIXES
 from opwright.codegen.model.library import Library
-from opwright.codegen.reading.files import read_text
-from opwright.codegen.reading.sources import TEXT_SUFFIXES
 from opwright.codegen.settings import Settings, find_project
+from opwright.codegen.targets.docs.pages import Provenance
 
 _BLAMED_LINE = re.compile(r"^([0-9a-f]{40,}) \d+ \d+", re.MULTILINE)
 _COMMIT = re.compile(

@@ -11,15 +11,15 @@ from pathlib import Path
 from typing import Any
 from urllib.parse import quote
 
-from opwright.codegen.docs import pages, runtime_classes
-from opwright.codegen.docs.pages import Provenance
-from opwright.codegen.docs.targets import PageTargets
 from opwright.codegen.model.library import Library
 from opwright.codegen.output.render import Renderer
-from opwright.codegen.prose.voice import Message, Translation, Voice
 from opwright.codegen.settings import Settings
 from opwright.codegen.site import html, theme
 from opwright.codegen.site.manual import Manual
+from opwright.codegen.targets.docs import pages, runtime_classes
+from opwright.codegen.targets.docs.files import ReferenceFiles
+from opwright.codegen.targets.docs.pages import Provenance
+from opwright.codegen.targets.docs.prose.voice import Message, Translation, Voice
 from opwright.codegen.translation.languages import Language
 from opwright.codegen.translation.messages import AROUND_A_PAGE
 
@@ -33,7 +33,7 @@ class Content:
 
     library: Library
     settings: Settings
-    targets: PageTargets
+    targets: ReferenceFiles
     provenances: Mapping[str, Provenance]
     manual: Manual
     # In the order asked for. English has no translations.

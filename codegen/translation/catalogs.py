@@ -11,11 +11,11 @@ from babel.messages import Catalog, pofile
 from babel.messages import Message as Entry
 
 from opwright import opdefs
+from opwright.codegen.files import read_text
 from opwright.codegen.findings import BadInput, Finding, Location, Rule
-from opwright.codegen.prose import inline
-from opwright.codegen.prose.voice import Message, Translation
-from opwright.codegen.reading.files import read_text
 from opwright.codegen.settings import Settings
+from opwright.codegen.targets.docs.prose import inline
+from opwright.codegen.targets.docs.prose.voice import Message, Translation
 from opwright.codegen.translation.languages import Language
 
 FIXED = "page"  # the msgctxt of fixed text

@@ -12,7 +12,7 @@ from babel.messages import Catalog, pofile
 from babel.messages import Message as Entry
 
 from opwright.codegen.output import write
-from opwright.codegen.prose.voice import Message
+from opwright.codegen.targets.docs.prose.voice import Message
 from opwright.codegen.translation.catalogs import FIXED, message_in, read_catalog
 from opwright.codegen.translation.languages import Language
 from opwright.codegen.translation.messages import Messages

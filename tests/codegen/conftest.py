@@ -1,6 +1,6 @@
 import pytest
 
-from opwright.codegen import cli
+from opwright.codegen.cli import app
 from opwright.runtime import library
 from tests.codegen.making import Outcome
 
@@ -24,7 +24,7 @@ def opwright(capsys):
 
     def run(*arguments):
         with pytest.raises(SystemExit) as stop:
-            cli.run([str(argument) for argument in arguments])
+            app.run([str(argument) for argument in arguments])
         return Outcome(stop.value.code, *capsys.readouterr())
 
     return run

@@ -12,8 +12,8 @@ from google.protobuf import text_encoding
 
 from opwright.codegen import pipeline
 from opwright.codegen.findings import BadInput
+from opwright.codegen.frontends.sources import Source
 from opwright.codegen.output import write
-from opwright.codegen.reading.sources import Source
 from opwright.codegen.settings import Settings
 
 HERE = Path(__file__).parent

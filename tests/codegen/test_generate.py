@@ -7,8 +7,8 @@ from pathlib import Path
 import pytest
 
 import opwright as ow
-from opwright.codegen import terminal
 from opwright.codegen.cache import tool_versions
+from opwright.codegen.cli import terminal
 from opwright.codegen.output import produce, render
 from tests.codegen.making import SCALE, contents, load, op, parameters
 

@@ -8,8 +8,7 @@ import pytest
 
 import opwright as ow
 from opwright.codegen.findings import BadInput
-from opwright.codegen.model import literals
-from opwright.codegen.output import formatting
+from opwright.codegen.targets.python import formatting, literals
 from tests.codegen.making import (
     HERE,
     allowing,

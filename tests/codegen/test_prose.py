@@ -5,9 +5,9 @@ import inspect
 
 import pytest
 
-from opwright.codegen.docs import markdown
 from opwright.codegen.model.reference import Passage, passages
-from opwright.codegen.prose.voice import Voice
+from opwright.codegen.targets.docs.prose import markdown
+from opwright.codegen.targets.docs.prose.voice import Voice
 from tests.codegen.making import HERE, files_of, gives, make, op, quoted, takes
 
 HOSTILE = [

@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from opwright.codegen import cli
+from opwright.codegen.cli import app
 
 
 @pytest.fixture
@@ -15,7 +15,7 @@ def run(graph, ops, tmp_path, monkeypatch, capsys):
 
     def run(arguments):
         with pytest.raises(SystemExit) as exit:
-            cli.run(["run", *arguments.split()])
+            app.run(["run", *arguments.split()])
         return exit.value.code, "".join(capsys.readouterr())
 
     return run

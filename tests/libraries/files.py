@@ -7,8 +7,8 @@ import textwrap
 from pathlib import Path
 
 from opwright.codegen.cache import NO_CACHE
-from opwright.codegen.reading.parse import parse
-from opwright.codegen.reading.sources import Source
+from opwright.codegen.frontends.opdef.parse import parse
+from opwright.codegen.frontends.sources import Source
 from opwright.opdefs.schema.op_def_pb2 import OpDef, OpList
 
 ROOT = Path(__file__).parents[2]

@@ -5,9 +5,9 @@ from pathlib import Path
 import pytest
 
 from opwright.codegen.findings import Location
-from opwright.codegen.reading.specs import Spec
+from opwright.codegen.frontends.opdef.printing import op_text
+from opwright.codegen.frontends.opdef.specs import Spec
 from opwright.codegen.scaffold.op import op_from_specs
-from opwright.codegen.scaffold.printing import op_text
 from tests.libraries.files import DEFINITION, edit, write
 
 BASE = (

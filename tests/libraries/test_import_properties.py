@@ -8,9 +8,9 @@ import numpy as np
 import pytest
 
 import opwright as ow
-from opwright.codegen.cpp.importer import import_ops
-from opwright.codegen.cpp.preprocess import Flags
 from opwright.codegen.findings import BadInput
+from opwright.codegen.frontends.cpp.importer import import_ops
+from opwright.codegen.frontends.cpp.preprocess import Flags
 from opwright.opdefs.schema.op_def_pb2 import OpDef
 from opwright.opdefs.schema.types_pb2 import DT_DOUBLE, DT_FLOAT, DT_INT32
 from tests.libraries.files import ops_in

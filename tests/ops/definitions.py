@@ -4,8 +4,8 @@ import functools
 from pathlib import Path
 
 from opwright.codegen.cache import NO_CACHE
-from opwright.codegen.reading.parse import parse
-from opwright.codegen.reading.sources import from_bytes
+from opwright.codegen.frontends.opdef.parse import parse
+from opwright.codegen.frontends.sources import from_bytes
 from opwright.opdefs.schema.op_def_pb2 import OpDef, OpList
 
 

@@ -8,7 +8,7 @@ import pytest
 
 import opwright as ow
 from opwright import generated, support
-from opwright.codegen.docs import runtime_classes
+from opwright.codegen.targets.docs import runtime_classes
 from tests.codegen.making import SCALE, op
 from tests.site.sample import ROOT, put
 

@@ -7,7 +7,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from markdown_it import MarkdownIt
 
-from opwright.codegen.prose.voice import Voice
+from opwright.codegen.targets.docs.prose.voice import Voice
 from tests.site.sample import text_of
 
 pytest.importorskip("nh3")

@@ -6,8 +6,8 @@ import pytest
 from babel.messages import pofile
 
 from opwright.codegen import pipeline
-from opwright.codegen.prose.voice import Message, Translation, Voice
 from opwright.codegen.settings import Settings
+from opwright.codegen.targets.docs.prose.voice import Message, Translation, Voice
 from opwright.codegen.translation import catalogs, messages
 from opwright.codegen.translation.languages import language_of
 from tests.codegen.making import SCALE, op, quoted

@@ -1,0 +1,65 @@
+"""An op as text for a terminal."""
+
+from __future__ import annotations
+
+import inspect
+import re
+from collections.abc import Iterator
+
+from opwright.codegen.cache import Cache
+from opwright.codegen.check import live
+from opwright.codegen.model.library import Library, Op
+from opwright.codegen.settings import Settings
+from opwright.codegen.targets.python import interface
+from opwright.codegen.targets.python.namespace import Namespace
+from opwright.runtime import registry
+from opwright.runtime.errors import OpError
+from opwright.runtime.op_type import OpType
+
+# A terminal would obey these, and a definition's prose is only ever text.
+_CONTROLS = re.compile("[\0-\b\v-\x1f\x7f-\x9f\ud800-\udfff]")
+
+
+def describe(op: Op, library: Library, settings: Settings, cache: Cache) -> str:
+    """The signature of `create`, the wrapper's docstring, and what implements it."""
+    with live.running(library, settings, cache) as running:
+        wrapper = running.wrapper(op.name)
+        facts = {
+            "Defined": str(op.definition.origin.location),
+            "On Ops": ", ".join(f"ops.{method}" for method in op.methods) or "no",
+            **dict(_status(wrapper._op_type)),
+        }
+    table = "\n".join(f"{label + ':':<12}{fact}" for label, fact in facts.items())
+    text = f"{_signature(op)}\n\n{inspect.getdoc(wrapper)}\n\n{table}"
+    return _CONTROLS.sub(lambda found: ascii(found[0])[1:-1], text)
+
+
+def _signature(op: Op) -> str:
+    create = interface.interface_of(op.definition, Namespace([op.class_name]))
+    lines = "".join(f"    {p},\n" for p in ("scope: ow.Scope", *create.declarations))
+    return (
+        f"{op.class_name}.create(\n{lines}) -> {op.class_name}{create.type_arguments}"
+    )
+
+
+def _status(op_type: OpType) -> Iterator[tuple[str, str]]:
+    try:
+        functions = op_type.implementation.functions
+    except OpError as error:
+        yield "Kernel", f"unknown, since {error}"
+        return
+
+    def place(role: registry.Role) -> str:
+        if role not in functions:
+            return "none"
+        if functions[role] is registry.nothing_flows:
+            return "none; the outputs count as constants"
+        own = registry.find(op_type.library, op_type.name, role)
+        return f"in {own.module}" if own else "that of the built-in op"
+
+    if op_type.signature.composite:
+        yield "Kernel", f"a composite; body: {place('composite')}"
+    else:
+        yield "Kernel", place("kernel")
+        yield "Shape rule", place("shape rule")
+        yield "Gradient", place("gradient")

@@ -1,0 +1,117 @@
+"""Generates again after each change to anything that `generate` reads."""
+
+from __future__ import annotations
+
+import os
+import sys
+from collections.abc import Callable, Generator, Iterator
+from contextlib import closing, suppress
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import typer
+import watchfiles
+
+from opwright.codegen.cli import terminal
+from opwright.codegen.findings import BadInput
+from opwright.codegen.frontends.sources import is_definition_file
+from opwright.codegen.mounting import forget_modules
+from opwright.codegen.settings import Settings, find_project
+
+_PAUSE_MS = 50
+
+
+@dataclass(frozen=True)
+class _Inputs:
+    roots: tuple[Path, ...]
+    out: Path
+    suffixes: tuple[str, ...]  # of what is read besides definitions
+
+    def folders(self) -> Iterator[Path]:
+        """Editors save by renaming, so it is folders that are watched, never files."""
+        for root in self.roots:
+            yield next(filter(Path.is_dir, root.parents), root)
+            for folder, below, _ in os.walk(root):
+                below[:] = [name for name in below if self.holds(Path(folder, name))]
+                yield Path(folder)
+
+    def holds(self, path: Path) -> bool:
+        if any(root.is_relative_to(path) for root in self.roots):
+            return True
+        name = path.name
+        is_read = is_definition_file(name) or name.endswith(self.suffixes)
+        may_be_folder = path.is_dir() or not (path.suffix or path.exists())
+        return (
+            (is_read or may_be_folder)
+            and not name.startswith((".", "__pycache__"))
+            and any(map(path.is_relative_to, self.roots))
+            and not (path.is_relative_to(self.out) and not is_definition_file(name))
+        )
+
+
+def keep_generating(
+    read_settings: Callable[[], Settings], generate: Callable[[Settings], None]
+) -> None:
+    """Generates after each change, whatever is wrong with it, until interrupted."""
+    settings = read_settings()
+    with suppress(KeyboardInterrupt):
+        print("Watching for changes; Ctrl-C ends", flush=True)
+        while True:
+            # A folder may go before the watcher is on it; that is a change as well.
+            with suppress(FileNotFoundError), closing(_batches(settings)) as batches:
+                next(batches)  # starts the watcher, so no save from now on is missed
+                watched, settings = settings, _attempt(
+                    read_settings, generate, settings
+                )
+                if settings == watched:
+                    next(filter(None, batches))
+
+
+def _attempt(
+    read_settings: Callable[[], Settings],
+    generate: Callable[[Settings], None],
+    settings: Settings,
+) -> Settings:
+    """Gives the settings now in force. Other ones need other folders watched first."""
+    try:
+        if (current := read_settings()) != settings:
+            return current
+        if settings.coverage and settings.kernels:
+            from opwright.runtime import registry
+
+            registry.forget(settings.kernels)
+            forget_modules(settings.kernels)
+        generate(settings)
+    except BadInput as error:
+        terminal.report(error.findings)
+    except typer.BadParameter as error:
+        print(error.format_message(), file=sys.stderr)
+    sys.stdout.flush()
+    return settings
+
+
+def _batches(settings: Settings) -> Generator[set[Any], None, None]:
+    """Changes as they come, with an empty batch for each pause."""
+    inputs = _inputs_of(settings)
+    return watchfiles.watch(
+        *filter(Path.is_dir, set(inputs.folders())),
+        watch_filter=lambda change, path: inputs.holds(Path(path)),
+        recursive=False,
+        step=_PAUSE_MS,
+        rust_timeout=_PAUSE_MS,
+        yield_on_timeout=True,
+        ignore_permission_denied=True,
+    )
+
+
+def _inputs_of(settings: Settings) -> _Inputs:
+    paths = [*settings.definitions, *settings.api_defs, settings.templates]
+    suffixes = [".jinja", ".md", ".svg"]  # templates, and introductions
+    if settings.coverage and settings.kernels:
+        from opwright.codegen.scaffold.op import kernels_path
+
+        paths.append(kernels_path(settings))
+        suffixes.append(".py")
+    roots = tuple(path.resolve() for path in (*paths, find_project()) if path)
+    return _Inputs(roots, settings.out.resolve(), tuple(suffixes))

@@ -1,0 +1,1 @@
+"""Each folder here reads one kind of source, and gives definitions."""

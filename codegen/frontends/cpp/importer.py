@@ -1,0 +1,86 @@
+"""Makes a definition file of each C++ file's declarations."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from opwright.codegen.findings import BadInput, Finding, Location, Rule
+from opwright.codegen.frontends.cpp.declarations import Declaration, declarations_in
+from opwright.codegen.frontends.cpp.preprocess import Flags, preprocess
+from opwright.codegen.frontends.opdef.printing import op_text
+
+_SUFFIXES = (".cc", ".cpp", ".cxx", ".cu")
+
+
+@dataclass
+class Imported:
+    """The text of each definition file by its name, and what could not be had."""
+
+    files: dict[str, str] = field(default_factory=dict)
+    findings: list[Finding] = field(default_factory=list)
+    ops: int = 0
+    left_out: int = 0
+
+
+def import_ops(paths: Iterable[Path], flags: Flags) -> Imported:
+    """Raises `BadInput` if a file cannot be read at all."""
+    imported, blocks = Imported(), defaultdict(list)
+    by_name: dict[str, Declaration] = {}
+    for file, declaration in _declarations(paths, flags, imported.findings):
+        if (op := declaration.op) is None:
+            imported.left_out += 1
+        elif (first := by_name.setdefault(op.name, declaration)) is declaration:
+            blocks[f"{file.stem.lstrip('.')}.pbtxt"].append(op_text(op))
+        elif first.op != op:
+            imported.left_out += 1
+            message = (
+                f"{op.name} is declared differently at {first.location}, and that one "
+                "is imported"
+            )
+            place = declaration.location
+            imported.findings.append(Finding(place, Rule.DUPLICATE_OP, message))
+            continue
+        imported.findings += declaration.findings
+    imported.files = {name: "\n".join(texts) for name, texts in blocks.items()}
+    imported.ops = len(by_name)
+    return imported
+
+
+def loses_nothing(old: str, new: str) -> bool:
+    """Whether `new` has every line of `old`, as when more is resolved now."""
+    remaining = iter(new.splitlines())
+    return all(line in remaining for line in old.splitlines())
+
+
+def _declarations(
+    paths: Iterable[Path], flags: Flags, findings: list[Finding]
+) -> list[tuple[Path, Declaration]]:
+    found: list[tuple[Path, Declaration]] = []
+    errors: list[Finding] = []
+    empty = []
+    for path in paths:
+        count = len(found) + len(errors)
+        for file in _files_at(path):
+            try:
+                tokens = preprocess(file, flags)
+                found += ((file, each) for each in declarations_in(tokens))
+            except BadInput as error:
+                errors += error.findings
+        if len(found) + len(errors) == count:
+            empty.append(Location(str(path)))
+    message = "no REGISTER_OP(...) is here"
+    findings += (Finding(p, Rule.NO_DECLARATIONS, message, bool(found)) for p in empty)
+    if errors:
+        raise BadInput(*errors, *(f for _, each in found for f in each.findings))
+    return found
+
+
+def _files_at(path: Path) -> Iterator[Path]:
+    if not path.is_dir():
+        yield path
+        return
+    files = (file for file in sorted(path.rglob("*")) if file.suffix in _SUFFIXES)
+    yield from filter(Path.is_file, files)

@@ -1,0 +1,1 @@
+"""Reads OpDef and ApiDef files, as protobuf text or binary."""

@@ -1,0 +1,136 @@
+"""The first stage: sources in, definitions and overlays out."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+
+from opwright.codegen.cache import NO_CACHE, Cache
+from opwright.codegen.findings import Finding
+from opwright.codegen.frontends.opdef.parse import Origin, parse
+from opwright.codegen.frontends.opdef.values import Value, dtype_name, read_value
+from opwright.codegen.frontends.sources import Source
+from opwright.codegen.model.definitions import (
+    Amendment,
+    Arg,
+    Attr,
+    Definition,
+    Deprecation,
+    Overlay,
+    Raises,
+    Visibility,
+)
+from opwright.opdefs.schema.api_def_pb2 import ApiDef, ApiDefs
+from opwright.opdefs.schema.op_def_pb2 import OpDef, OpList
+
+_VISIBILITIES: dict[int, Visibility] = {
+    ApiDef.VISIBLE: "VISIBLE",
+    ApiDef.HIDDEN: "HIDDEN",
+    ApiDef.SKIP: "SKIP",
+}
+
+
+def read_definitions(
+    sources: Iterable[Source], findings: list[Finding], cache: Cache = NO_CACHE
+) -> list[Definition]:
+    """Every OpDef that parses, not yet validated. The rest go to `findings`."""
+    return [
+        to_definition(op, origin, source.name)
+        for source in sources
+        for op, origin in parse(source, OpList, OpDef, findings, cache)
+    ]
+
+
+def read_overlays(
+    sources: Iterable[Source], findings: list[Finding], cache: Cache = NO_CACHE
+) -> list[Overlay]:
+    """Every ApiDef that parses. The rest go to `findings`."""
+    return [
+        _overlay(api, origin)
+        for source in sources
+        for api, origin in parse(source, ApiDefs, ApiDef, findings, cache)
+    ]
+
+
+def to_definition(op: OpDef, origin: Origin, source: str = "") -> Definition:
+    """The definition that an OpDef message holds."""
+    return Definition(
+        name=op.name,
+        origin=origin,
+        source=source,
+        inputs=tuple(map(_arg, op.input_arg)),
+        outputs=tuple(map(_arg, op.output_arg)),
+        attrs=tuple(map(_attr, op.attr)),
+        summary=op.summary,
+        description=op.description,
+        examples=tuple(op.example),
+        raises=tuple(
+            Raises(each.error or "InvalidArgumentError", each.when)
+            for each in op.raises
+        ),
+        deprecation=_deprecation(op),
+        superseded_by=op.superseded_by,
+        is_stateful=op.is_stateful,
+        is_composite=op.composite,
+        endpoints=tuple(op.endpoint),
+    )
+
+
+def _arg(arg: OpDef.ArgDef) -> Arg:
+    return Arg(
+        name=arg.name,
+        description=arg.description,
+        dtype=dtype_name(arg.type) if arg.type else "",
+        type_attr=arg.type_attr,
+        type_list_attr=arg.type_list_attr,
+        number_attr=arg.number_attr,
+        is_ref=arg.is_ref,
+    )
+
+
+def _attr(attr: OpDef.AttrDef) -> Attr:
+    is_restricted = attr.HasField("allowed_values")
+    return Attr(
+        name=attr.name,
+        kind=attr.type,
+        description=attr.description,
+        default=_default(attr),
+        allowed_values=read_value(attr.allowed_values) if is_restricted else None,
+        has_minimum=attr.has_minimum,
+        minimum=attr.minimum,
+    )
+
+
+def _default(attr: OpDef.AttrDef | ApiDef.Attr) -> Value | None:
+    return read_value(attr.default_value) if attr.HasField("default_value") else None
+
+
+def _deprecation(op: OpDef) -> Deprecation | None:
+    if not (op.HasField("deprecated") or op.HasField("deprecation")):
+        return None
+    return Deprecation(
+        explanation=op.deprecated.explanation or op.deprecation.explanation,
+        replacement=op.deprecated.replacement,
+        version=op.deprecation.version,
+    )
+
+
+def _overlay(api: ApiDef, origin: Origin) -> Overlay:
+    return Overlay(
+        name=api.graph_op_name,
+        origin=origin,
+        inputs=tuple(Amendment(a.name, a.rename_to, a.description) for a in api.in_arg),
+        outputs=tuple(
+            Amendment(a.name, a.rename_to, a.description) for a in api.out_arg
+        ),
+        attrs=tuple(
+            Amendment(a.name, a.rename_to, a.description, _default(a)) for a in api.attr
+        ),
+        summary=api.summary,
+        description=api.description,
+        description_prefix=api.description_prefix,
+        description_suffix=api.description_suffix,
+        deprecation_message=api.deprecation_message,
+        endpoints=tuple(endpoint.name for endpoint in api.endpoint),
+        visibility=_VISIBILITIES.get(api.visibility),
+        arg_order=tuple(api.arg_order),
+    )

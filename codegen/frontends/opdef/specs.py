@@ -1,0 +1,169 @@
+"""Signatures as TensorFlow's C++ API spells them: `x: N * T`, `k: int >= 1 = 2`."""
+
+from __future__ import annotations
+
+import re
+import warnings
+from collections.abc import Iterator, Sequence
+from typing import Any, Final, Literal, NamedTuple
+
+from google.protobuf import text_format
+
+from opwright.codegen.findings import BadInput, Finding, Location, Rule, choices
+from opwright.codegen.frontends.opdef import outline
+from opwright.codegen.frontends.opdef.values import FIELD_OF_KIND
+from opwright.opdefs.schema.attr_value_pb2 import AttrValue
+from opwright.opdefs.schema.dtypes import NAMES, to_enum_name
+from opwright.opdefs.schema.op_def_pb2 import OpDef
+from opwright.opdefs.schema.types_pb2 import DataType
+
+_DTYPES: Final[dict[str, Any]] = {
+    **{name: DataType.Value(to_enum_name(name)) for name in NAMES},
+    **{name: DataType.Value(f"DT_{name.upper()}") for name in ("half", "float")},
+    "double": DataType.Value("DT_DOUBLE"),
+}
+_NUMBERS = (
+    "float double int32 uint8 int16 int8 complex64 int64 qint8 quint8 qint32 bfloat16 "
+    "qint16 quint16 uint16 complex128 half uint32 uint64"
+)
+_REALS = "float double int32 uint8 int16 int8 int64 bfloat16 uint16 half uint32 uint64"
+_DTYPE_SETS: Final = {
+    "numbertype": _NUMBERS,
+    "numerictype": _NUMBERS,
+    "realnumbertype": _REALS,
+    "realnumerictype": _REALS,
+    "quantizedtype": "qint8 quint8 qint32 qint16 quint16",
+}
+
+_QUOTED = r""""(?:[^"\\]|\\.)*+"|'(?:[^'\\]|\\.)*+'"""
+_ATTR = re.compile(
+    rf"""\s*+(?P<name>\w++) \s*+ : \s*+
+    (?P<list>list \s*+ \( \s*+)?
+    (?: (?P<kind>\w++) | \{{ (?P<members>(?:{_QUOTED}|[^}}'"])*+) \}} )
+    (?(list) \s*+ \)) \s*+
+    (?: >= \s*+ (?P<minimum>-?[0-9]{{1,18}}) \s*+ )?
+    (?: = (?P<default>.*) )?""",
+    re.VERBOSE | re.DOTALL,
+)
+_ARG = re.compile(
+    r"""\s*+(?P<name>\w++) \s*+ : \s*+
+    (?P<ref>Ref \s*+ \( \s*+)?
+    (?: (?P<count>\w++) \s*+ \* \s*+ )? (?P<type>\w++)
+    (?(ref) \s*+ \)) \s*+""",
+    re.VERBOSE,
+)
+
+
+class Spec(NamedTuple):
+    """The signature of one input, output or attr, and where it was written."""
+
+    role: Literal["input", "output", "attr"]
+    text: str
+    location: Location
+
+
+class _BadSpec(Exception):
+    pass
+
+
+def add_specs(op: OpDef, specs: Sequence[Spec]) -> Iterator[Finding]:
+    """Adds each spec to `op`, or reports it. An attr may follow its args."""
+    for role, text, location in sorted(specs, key=lambda spec: spec.role != "attr"):
+        try:
+            if role == "attr":
+                op.attr.append(_attr(text))
+            else:
+                args = op.input_arg if role == "input" else op.output_arg
+                args.append(_arg(text, op))
+        except _BadSpec as error:
+            yield Finding(location, Rule.BAD_SPEC, f"{role} {text[:200]!r}: {error}")
+            if role == "attr" and (name := re.match(r"\s*(\w+)", text)):
+                op.attr.add(name=name[1], type="type")  # its args are not at fault
+
+
+def _attr(text: str) -> OpDef.AttrDef:
+    found = _ATTR.fullmatch(text)
+    if not found:
+        raise _BadSpec(
+            'write it as in "T: {float, double}", "k: int >= 1 = 2" or "s: list(int)"'
+        )
+    attr = OpDef.AttrDef(name=found["name"])
+    kind = found["kind"]
+    if kind is None or kind in _DTYPE_SETS:
+        kind = _restrict(attr.allowed_values, found["members"] or kind or "")
+    elif kind not in FIELD_OF_KIND:
+        kinds = (*FIELD_OF_KIND, *_DTYPE_SETS)
+        hint = f"for a dtype, write {{{kind}}}" if kind in _DTYPES else None
+        raise _BadSpec(f"{kind} is no type of attr; {hint or choices(kind, kinds)}")
+    attr.type = f"list({kind})" if found["list"] else kind
+    if found["minimum"]:
+        attr.has_minimum, attr.minimum = True, int(found["minimum"])
+    if found["default"] is not None:
+        _set_default(attr, kind, found["default"].strip())
+    return attr
+
+
+def _restrict(allowed: AttrValue, members: str) -> str:
+    """Reads what stands between braces, and gives the kind of attr that it makes."""
+    members = members.strip().removesuffix(",")
+    if members.startswith(("'", '"')):
+        _merge(f"list {{ s: [{members}] }}", allowed, "the allowed strings")
+        return "string"
+    for word in map(str.strip, members.split(",")):
+        if word not in _DTYPE_SETS and word not in _DTYPES:
+            hint = choices(word.removeprefix("DT_"), (*_DTYPES, *_DTYPE_SETS))
+            raise _BadSpec(f"{word!r} is no dtype; {hint}")
+        names = _DTYPE_SETS.get(word, word).split()
+        allowed.list.type.extend(_DTYPES[name] for name in names)
+    return "type"
+
+
+def _set_default(attr: OpDef.AttrDef, kind: str, text: str) -> None:
+    if kind == "type":  # TensorFlow takes only `DT_FLOAT` here, and people type `float`
+        text = re.sub(r"\w+", lambda word: str(_DTYPES.get(word[0], word[0])), text)
+    field = f"{FIELD_OF_KIND[kind]}: {text}"
+    if attr.type == kind:
+        _merge(field, attr.default_value, f"the default, which must be one {kind}")
+    elif text.startswith("[") and text.endswith("]"):
+        what = f"the default, which must be a list of {kind}"
+        _merge(f"list {{ {field} }}", attr.default_value, what)
+    else:
+        raise _BadSpec("the default of a list stands in brackets, as in [1, 2]")
+
+
+def _merge(text: str, value: AttrValue, what: str) -> None:
+    try:
+        # With the brackets that a definition puts around it, it must be within limits.
+        list(outline.split_blocks(outline.Block("", "{{{{" + text)))
+        with warnings.catch_warnings(action="ignore"):  # of escapes such as "\d"
+            text_format.Parse(text, value)
+    except BadInput as error:
+        raise _BadSpec(error.findings[0].message) from None
+    except (text_format.ParseError, ValueError) as error:
+        cause = re.sub(r"(?s)^\d+(:\d+)? : ('.*?': )?", "", str(error))
+        raise _BadSpec(f"cannot read {what}: {cause[:200]}") from None
+
+
+def _arg(text: str, op: OpDef) -> OpDef.ArgDef:
+    found = _ARG.fullmatch(text)
+    if not found:
+        raise _BadSpec('write it as in "x: float", "x: T" or "xs: N * T"')
+    name, count, source = found["name"], found["count"], found["type"]
+    arg = OpDef.ArgDef(name=name, number_attr=count, is_ref=bool(found["ref"]))
+    attrs = {attr.name: attr for attr in op.attr}
+    if source in _DTYPES:
+        arg.type = _DTYPES[source]
+        op.is_stateful |= source == "resource"
+    elif source not in attrs:
+        hint = choices(source, (*attrs, *_DTYPES)) if len(source) > 2 else None
+        hint = hint or f'declare it as in "{source}: type"'
+        raise _BadSpec(f"{source} is neither a dtype nor an attr; {hint}")
+    elif attrs[source].type == "list(type)":
+        arg.type_list_attr = source
+    else:
+        arg.type_attr = source
+    # A list holds at least one tensor, unless its attr says otherwise.
+    length = attrs.get(arg.number_attr or arg.type_list_attr)
+    if length and not length.has_minimum:
+        length.has_minimum, length.minimum = True, 1
+    return arg

@@ -1,0 +1,139 @@
+"""Definitions and overlays as they were written. Later stages never see protobuf."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+from typing import Any, Literal, TypeAlias
+
+from opwright.codegen.frontends.opdef.parse import Origin
+from opwright.codegen.frontends.opdef.values import Value
+from opwright.opdefs.schema.dtypes import NAMES
+
+Visibility: TypeAlias = Literal["VISIBLE", "HIDDEN", "SKIP"]
+
+
+@dataclass(frozen=True, slots=True)
+class Arg:
+    """An input or output. A field that was left out is the empty string."""
+
+    name: str
+    description: str = ""
+    dtype: str = ""
+    type_attr: str = ""
+    type_list_attr: str = ""
+    number_attr: str = ""
+    is_ref: bool = False
+    rename_to: str = ""
+
+    @property
+    def is_list(self) -> bool:
+        return bool(self.number_attr or self.type_list_attr)
+
+    @property
+    def attrs(self) -> tuple[str, ...]:
+        """The names of the attrs that this refers to."""
+        names = (self.type_attr, self.type_list_attr, self.number_attr)
+        return tuple(name for name in names if name)
+
+
+@dataclass(frozen=True, slots=True)
+class Attr:
+    """An attr of some `kind`, such as "type" or "list(int)"."""
+
+    name: str
+    kind: str
+    description: str = ""
+    default: Value | None = None
+    allowed_values: Value | None = None
+    has_minimum: bool = False
+    minimum: int = 0
+    rename_to: str = ""
+
+    @property
+    def is_list(self) -> bool:
+        return self.kind.startswith("list(")
+
+    @property
+    def item_kind(self) -> str:
+        return self.kind[len("list(") : -1] if self.is_list else self.kind
+
+    @property
+    def allowed(self) -> tuple[Any, ...]:
+        """Each allowed value once, dtypes in their usual order; empty for any."""
+        listed = self.allowed_values.data if self.allowed_values else ()
+        if listed and self.item_kind == "type":
+            return tuple(name for name in NAMES if name in listed)
+        return tuple(dict.fromkeys(listed))
+
+
+@dataclass(frozen=True, slots=True)
+class Raises:
+    """An error that an op is documented to raise."""
+
+    error: str
+    when: str
+
+
+@dataclass(frozen=True, slots=True)
+class Deprecation:
+    """Why an op should no longer be used. `version` is a GraphDef version, or 0."""
+
+    explanation: str = ""
+    replacement: str = ""
+    version: int = 0
+
+
+@dataclass(frozen=True, slots=True)
+class Definition:
+    """One op. `source` is its file's path below the folder of definitions."""
+
+    name: str
+    origin: Origin = field(compare=False, repr=False)
+    source: str = ""
+    inputs: tuple[Arg, ...] = ()
+    outputs: tuple[Arg, ...] = ()
+    attrs: tuple[Attr, ...] = ()
+    summary: str = ""
+    description: str = ""
+    examples: tuple[str, ...] = ()
+    raises: tuple[Raises, ...] = ()
+    deprecation: Deprecation | None = None
+    superseded_by: str = ""
+    is_stateful: bool = False
+    is_composite: bool = False
+    endpoints: tuple[str, ...] = ()
+    visibility: Visibility = "VISIBLE"
+    arg_order: tuple[str, ...] = ()
+
+    def attr(self, name: str) -> Attr:
+        """The attr called `name`."""
+        return next(attr for attr in self.attrs if attr.name == name)
+
+
+@dataclass(frozen=True, slots=True)
+class Amendment:
+    """What an overlay changes about one input, output or attr."""
+
+    name: str
+    rename_to: str
+    description: str
+    default: Value | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class Overlay:
+    """An ApiDef for the op called `name`. What is empty leaves the op as it was."""
+
+    name: str
+    origin: Origin = field(compare=False, repr=False)
+    inputs: tuple[Amendment, ...]
+    outputs: tuple[Amendment, ...]
+    attrs: tuple[Amendment, ...]
+    summary: str
+    description: str
+    description_prefix: str
+    description_suffix: str
+    deprecation_message: str
+    endpoints: tuple[str, ...]
+    visibility: Visibility | None
+    arg_order: tuple[str, ...]

@@ -1,0 +1,42 @@
+"""A file that a library becomes, with its template and what that receives."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from functools import partial
+from typing import Any
+
+
+@dataclass(frozen=True)
+class OutputFile:
+    """A file to render.
+
+    The cache key is made of the `repr` of each value in `context`, which must therefore
+    cover all its content. A `partial` is called only if the cache lacks the file.
+    """
+
+    path: str
+    template: str
+    context: Mapping[str, Any] = field(default_factory=dict)
+    source: str = ""  # the definition's file, for the header
+
+    @property
+    def identity(self) -> str:
+        """All that the file's text depends on, apart from templates and tools."""
+        inputs = {
+            name: (
+                (value.func.__name__, value.args)
+                if isinstance(value, partial)
+                else value
+            )
+            for name, value in self.context.items()
+        }
+        return repr((self.path, self.template, inputs, self.source))
+
+    def variables(self) -> dict[str, Any]:
+        """What the template receives."""
+        return {
+            name: value() if isinstance(value, partial) else value
+            for name, value in self.context.items()
+        }

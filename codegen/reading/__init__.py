@@ -1,1 +1,0 @@
-"""The first stages: files of definitions and overlays in, valid definitions out."""

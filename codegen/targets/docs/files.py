@@ -1,0 +1,118 @@
+"""The pages that a library becomes, each with its template and what that receives."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Mapping
+from functools import partial
+from typing import Any
+
+from opwright.codegen.model.library import Group, Library, Op
+from opwright.codegen.output.file import OutputFile
+from opwright.codegen.settings import Settings
+from opwright.codegen.targets.docs import pages, runtime_classes
+from opwright.codegen.targets.docs.introductions import Introduction, introductions_of
+from opwright.codegen.targets.docs.pages import INDEX, Link, Provenance, Section, Status
+from opwright.codegen.targets.docs.prose import inline, markdown
+from opwright.codegen.targets.docs.prose.voice import Voice
+
+
+class ReferenceFiles:
+    """The files of a library's reference. `generate` and `docs` both render these."""
+
+    def __init__(
+        self, library: Library, settings: Settings, statuses: Mapping[str, Status]
+    ) -> None:
+        self.introductions = introductions_of(library)
+        self.groups = [group for group in library.groups if group.ops]
+        self._library = library
+        self._statuses = statuses
+        self._package = settings.import_name
+        self._deprecated = settings.deprecated
+
+    def __iter__(self) -> Iterator[OutputFile]:
+        introduced = {op.name: each for each in self.introductions for op in each.ops}
+        for op in self._library.ops:
+            yield self._op(op, introduced.get(op.name))
+        for introduction in self.introductions:
+            yield from self._introduction(introduction)
+        for group in self.groups:
+            index = pages.index_of(group)
+            yield self._page(index, "group", group=self._section(group, index))
+        sections = [self._section(group, INDEX) for group in self.groups]
+        yield self._page(INDEX, "index", groups=sections)
+        yield from self._runtime()
+
+    def introductions_in(self, group: Group) -> list[Introduction]:
+        """Those whose pages are in the folder of `group`."""
+        return [each for each in self.introductions if each.ops[0].group == group.name]
+
+    def _op(self, op: Op, introduction: Introduction | None) -> OutputFile:
+        links = pages.links_from(op, self._library)
+        page = partial(
+            pages.page_of,
+            op,
+            self._package,
+            links,
+            self._statuses.get(op.name),
+            _link(op.page, introduction) if introduction else None,
+            pages.example_imports(op, self._library),
+        )
+        return self._page(
+            op.page,
+            "op",
+            op.definition.source,
+            page=page,
+            voice=Voice(links),
+            provenance=Provenance(),
+        )
+
+    def _introduction(self, introduction: Introduction) -> Iterator[OutputFile]:
+        path, words = introduction.page, inline.capitalised_words(introduction.text)
+        yield self._page(
+            path,
+            "introduction",
+            title=introduction.title,
+            text=introduction.text,
+            rows=pages.rows_of(introduction.ops, path, self._statuses),
+            voice=Voice(
+                pages.links_to(words, path, self._library), introduction.images
+            ),
+        )
+        for path, text in introduction.drawings.items():
+            yield OutputFile(
+                f"{pages.FOLDER}/{path}", "docs/image.jinja", {"text": text}
+            )
+
+    def _runtime(self) -> Iterator[OutputFile]:
+        index = f"{runtime_classes.FOLDER}/{INDEX}"
+        yield self._page(index, "classes", classes=partial(runtime_classes.classes))
+        for name in runtime_classes.NAMES:
+            ancestry = partial(runtime_classes.ancestry, name)
+            yield self._page(runtime_classes.page_of(name), "class", ancestry=ancestry)
+
+    def _section(self, group: Group, page: str) -> Section:
+        return Section(
+            group.name,
+            markdown.link(page, pages.index_of(group)),
+            pages.rows_of(group.ops, page, self._statuses),
+            tuple(_link(page, each) for each in self.introductions_in(group)),
+        )
+
+    def _page(
+        self, path: str, template: str, source: str = "", **more: Any
+    ) -> OutputFile:
+        context = {
+            "package": self._package,
+            "deprecated": self._deprecated,
+            "voice": Voice(),
+            "runtime": f"{'../' * path.count('/')}{runtime_classes.FOLDER}",
+            "runtime_classes": runtime_classes.NAMES,
+            "runtime_digest": runtime_classes.digest(),  # for the cache's key
+            **more,
+        }
+        path = f"{pages.FOLDER}/{path}"
+        return OutputFile(path, f"docs/{template}.md.jinja", context, source)
+
+
+def _link(page: str, introduction: Introduction) -> Link:
+    return Link(introduction.title, markdown.link(page, introduction.page))

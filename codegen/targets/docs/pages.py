@@ -1,0 +1,170 @@
+"""Everything that the templates of the reference lay out."""
+
+from __future__ import annotations
+
+import posixpath
+import re
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from opwright.codegen.model.definitions import Definition
+from opwright.codegen.model.library import Group, Library, Op
+from opwright.codegen.model.reference import (
+    Reference,
+    reference_of,
+    summary_and_description,
+)
+from opwright.codegen.targets.docs import runtime_classes
+from opwright.codegen.targets.docs.prose import inline, markdown
+from opwright.codegen.targets.docs.runtime_classes import RuntimeClass
+from opwright.codegen.targets.python import interface
+from opwright.codegen.targets.python.interface import Form, Interface
+from opwright.codegen.targets.python.namespace import Namespace
+
+FOLDER = "docs"
+INDEX = "index.md"
+
+
+class Status(NamedTuple):
+    """Whether an op can run, and whether it can be differentiated."""
+
+    kernel: bool
+    gradient: bool
+
+
+class Link(NamedTuple):
+    """A page's title, as prose, and its address."""
+
+    title: str
+    address: str
+
+
+class Provenance(NamedTuple):
+    """What only a site says, since it changes when the definition does not."""
+
+    version: str = ""  # the library's
+    changed: str = ""  # the day of the last commit to the definition
+    text: str = ""  # the definition as written
+    address: str = ""  # of those lines, in the repository
+
+
+@dataclass(frozen=True)
+class Page:
+    """An op's page."""
+
+    op: Op
+    package: str
+    docs: Reference
+    create: Interface
+    form: Form
+    links: Mapping[str, str]  # to the ops that the page names, where they exist
+    status: Status | None
+    introduction: Link | None
+    example_imports: tuple[str, ...]
+    inherited: tuple[RuntimeClass, ...]
+
+
+@dataclass(frozen=True)
+class Row:
+    """An op in an index."""
+
+    name: str
+    link: str
+    summary: str
+    is_deprecated: bool
+    status: Status | None
+
+
+@dataclass(frozen=True)
+class Section:
+    """A group in an index."""
+
+    name: str
+    link: str
+    rows: tuple[Row, ...]
+    introductions: tuple[Link, ...]
+
+
+def page_of(
+    op: Op,
+    package: str,
+    links: Mapping[str, str],
+    status: Status | None,
+    introduction: Link | None,
+    example_imports: tuple[str, ...],
+) -> Page:
+    """The page of `op`."""
+    definition = op.definition
+    form = interface.form_of(definition)
+    return Page(
+        op=op,
+        package=package,
+        docs=reference_of(definition),
+        create=interface.interface_of(definition, Namespace([op.class_name])),
+        form=form,
+        links=links,
+        status=status,
+        introduction=introduction,
+        example_imports=example_imports,
+        inherited=tuple(runtime_classes.ancestry(form)),
+    )
+
+
+def links_from(op: Op, library: Library) -> dict[str, str]:
+    """The addresses of the ops that the page of `op` may name."""
+    definition = op.definition
+    words = inline.capitalised_words("\n".join(_texts(definition)))
+    words -= {op.name, *(attr.name for attr in definition.attrs)}
+    return links_to(words, op.page, library)
+
+
+def links_to(words: Iterable[str], page: str, library: Library) -> dict[str, str]:
+    """The address from `page` of each of the `words` that is an op's name."""
+    ops = (library.by_name[word] for word in sorted(words) if word in library.by_name)
+    return {op.name: markdown.link(page, op.page) for op in ops}
+
+
+def example_imports(op: Op, library: Library) -> tuple[str, ...]:
+    """The classes that the examples of `op` call."""
+    called = re.findall(
+        r"(?<![\w.])([A-Z]\w*)(?:\.create)?\(", "\n".join(op.definition.examples)
+    )
+    return tuple(sorted({op.class_name, "Ops", *(library.by_name.keys() & called)}))
+
+
+def index_of(group: Group) -> str:
+    """The path of a group's index."""
+    return f"{group.name.replace('.', '/')}/{INDEX}"
+
+
+def rows_of(
+    ops: Iterable[Op], page: str, statuses: Mapping[str, Status]
+) -> tuple[Row, ...]:
+    """A list of ops, as it stands on `page`."""
+    folders: dict[str, str] = {}
+    rows = []
+    for op in ops:
+        folder, name = posixpath.split(op.page)
+        if folder not in folders:
+            index = markdown.link(page, f"{folder}/{INDEX}")
+            folders[folder] = index.removesuffix(INDEX)
+        rows.append(
+            Row(
+                name=op.class_name,
+                link=folders[folder] + name,
+                summary=summary_and_description(op.definition)[0],
+                is_deprecated=op.definition.deprecation is not None,
+                status=statuses.get(op.name),
+            )
+        )
+    return tuple(rows)
+
+
+def _texts(op: Definition) -> Iterator[str]:
+    yield from (op.summary, op.description, op.superseded_by, *op.examples)
+    for members in (op.inputs, op.attrs, op.outputs):
+        yield from (member.description for member in members)
+    yield from (raised.when for raised in op.raises)
+    if op.deprecation:
+        yield from (op.deprecation.explanation, op.deprecation.replacement)

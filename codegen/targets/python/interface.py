@@ -1,0 +1,146 @@
+"""How an op looks from Python: the parameters of `create`, and its outputs' names."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import Literal, TypeAlias
+
+from opwright.codegen.model import names
+from opwright.codegen.model.definitions import Arg, Attr, Definition
+from opwright.codegen.targets.python.annotations import Annotations
+from opwright.codegen.targets.python.literals import literal, tuple_of
+from opwright.codegen.targets.python.namespace import Namespace
+
+Form: TypeAlias = Literal[
+    "NoOutputOp", "SingleOutputOp", "ListOutputOp", "MultiOutputOp"
+]
+
+
+@dataclass(frozen=True)
+class Parameter:
+    """A parameter of `create`. Those with a `default` are keyword-only."""
+
+    name: str
+    member: Arg | Attr
+    annotation: str
+    default: str | None = None
+
+    @property
+    def declaration(self) -> str:
+        default = "" if self.default is None else f" = {self.default}"
+        return f"{self.name}: {self.annotation}{default}"
+
+
+@dataclass(frozen=True)
+class Interface:
+    """The typed signature of `create`, after `scope`, as source text."""
+
+    parameters: tuple[Parameter, ...]
+    type_arguments: str  # of the wrapper that is returned, such as "[T]"; may be empty
+
+    @property
+    def declarations(self) -> list[str]:
+        """What stands between the commas of the `def`, with `*` where it belongs."""
+        required = [p.declaration for p in self.parameters if p.default is None]
+        optional = [p.declaration for p in self.parameters if p.default is not None]
+        return [*required, "*", *optional] if optional else required
+
+    @property
+    def arguments(self) -> list[str]:
+        """What passes every parameter on to another function with this signature."""
+        return [
+            p.name if p.default is None else f"{p.name}={p.name}"
+            for p in self.parameters
+        ]
+
+
+def interface_of(op: Definition, namespace: Namespace) -> Interface:
+    """The signature of `create`, spelled in `namespace`."""
+    types = Annotations(op, namespace)
+    parameters = tuple(
+        (
+            Parameter(name, member, types.input(member))
+            if isinstance(member, Arg)
+            else _attr_parameter(name, member, op, types, namespace)
+        )
+        for name, member in parameters_of(op).items()
+    )
+    variables = [types.variable(attr) for attr in output_type_attrs(op)]
+    return Interface(parameters, f"[{', '.join(variables)}]" if variables else "")
+
+
+def parameters_of(op: Definition) -> dict[str, Arg | Attr]:
+    """By their names in Python: the inputs, the required attrs, the optional ones."""
+    inputs = list(op.inputs)
+    if op.arg_order:
+        inputs.sort(key=lambda arg: op.arg_order.index(arg.name))
+    free = [a for a in op.attrs if not is_inferred(a, op) or _may_be_unknown(a, op)]
+    members: list[Arg | Attr] = [
+        *inputs,
+        *sorted(free, key=lambda a: _is_optional(a, op)),
+    ]
+    wanted = (member.rename_to or member.name for member in members)
+    return dict(
+        zip(names.assign(wanted, names.RESERVED_PARAMETERS), members, strict=True)
+    )
+
+
+def properties_of(op: Definition) -> dict[str, Arg]:
+    """The outputs, by the names of their properties."""
+    wanted = (arg.rename_to or arg.name for arg in op.outputs)
+    return dict(
+        zip(names.assign(wanted, names.RESERVED_PROPERTIES), op.outputs, strict=True)
+    )
+
+
+def form_of(op: Definition) -> Form:
+    """The base class of the wrapper."""
+    if len(op.outputs) == 1:
+        return "ListOutputOp" if op.outputs[0].is_list else "SingleOutputOp"
+    return "MultiOutputOp" if op.outputs else "NoOutputOp"
+
+
+def output_type_attrs(op: Definition) -> list[Attr]:
+    """The attrs in which the wrapper is generic."""
+    used = dict.fromkeys(arg.type_attr for arg in op.outputs if arg.type_attr)
+    return [op.attr(name) for name in used]
+
+
+def is_inferred(attr: Attr, op: Definition) -> bool:
+    """Whether an input refers to `attr`."""
+    return any(attr.name in arg.attrs for arg in op.inputs)
+
+
+def _may_be_unknown(attr: Attr, op: Definition) -> bool:
+    """Whether only lists that may be empty fix a dtype, so a caller can name it."""
+    fixing = [arg for arg in op.inputs if arg.type_attr == attr.name]
+    if not fixing or not all(arg.number_attr for arg in fixing):
+        return False
+    matters = attr.default is None or attr in output_type_attrs(op)
+    return matters and all(op.attr(arg.number_attr).minimum == 0 for arg in fixing)
+
+
+def _is_optional(attr: Attr, op: Definition) -> bool:
+    return attr.default is not None or is_inferred(attr, op)
+
+
+def _attr_parameter(
+    name: str, attr: Attr, op: Definition, types: Annotations, namespace: Namespace
+) -> Parameter:
+    annotation = types.attr(attr)
+    if not _is_optional(attr, op):
+        return Parameter(name, attr, annotation)
+    # A dtype cannot be the default of `type[T]`, and a tensor would be mutable.
+    if attr.default is None or types.is_variable(attr) or attr.item_kind == "tensor":
+        return Parameter(name, attr, f"{annotation} | None", "None")
+    return Parameter(name, attr, annotation, spell_default(attr, types, namespace))
+
+
+def spell_default(attr: Attr, types: Annotations, namespace: Namespace) -> str:
+    """An attr's default as a caller would write it."""
+    data = attr.default.data if attr.default else None
+    if attr.item_kind != "type" or data is None:
+        return literal(data, namespace)
+    return (
+        tuple_of([types.dtype(d) for d in data]) if attr.is_list else types.dtype(data)
+    )

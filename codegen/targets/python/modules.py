@@ -1,0 +1,42 @@
+"""The modules that a library becomes, each with its template and what that receives."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from functools import partial
+
+from opwright.codegen.cache import tool_versions
+from opwright.codegen.model.library import Library
+from opwright.codegen.output.file import OutputFile
+from opwright.codegen.targets.python import facade, packages
+from opwright.codegen.targets.python.wrappers import wrapper_of
+
+
+def module_files(library: Library, kernels: str | None) -> Iterator[OutputFile]:
+    """The modules of the package. What others import comes first."""
+    for op in library.ops:
+        path = f"{op.group.replace('.', '/')}/{op.module}.py"
+        context = {"wrapper": partial(wrapper_of, op)}
+        yield OutputFile(path, "python/wrapper.py.jinja", context, op.definition.source)
+    for group in library.groups:
+        path = f"{group.name.replace('.', '/')}/__init__.py"
+        package = packages.group_package(group)
+        yield OutputFile(path, "python/package.py.jinja", {"package": package})
+    classes = facade.facade_classes(library)
+    for cls in classes:
+        path = f"{facade.PACKAGE}/{cls.place.module}.py"
+        module = partial(facade.facade_module, cls)
+        yield OutputFile(path, "python/facade.py.jinja", {"module": module})
+    yield OutputFile(
+        f"{facade.PACKAGE}/__init__.py",
+        "python/package.py.jinja",
+        {"package": packages.facade_package(classes)},
+    )
+    yield OutputFile(
+        "__init__.py",
+        "python/library.py.jinja",
+        {
+            "package": packages.root_package(library),
+            "library": packages.registration(library, kernels, tool_versions()),
+        },
+    )

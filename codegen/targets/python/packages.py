@@ -1,0 +1,75 @@
+"""What each generated `__init__.py` offers. All of it loads on first use."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+from opwright.codegen.model import names
+from opwright.codegen.model.library import Group, Library
+from opwright.codegen.targets.python import facade
+
+
+@dataclass(frozen=True)
+class Package:
+    """A package, for its template."""
+
+    doc: str
+    subpackages: tuple[str, ...]
+    classes: dict[str, str]  # the relative module of each, in the order of imports
+
+
+@dataclass(frozen=True)
+class Registration:
+    """What the root package tells the runtime about its library."""
+
+    kernels: str | None
+    ops: dict[str, str]  # the dotted path of each op's class
+    made_by: dict[str, str]
+
+
+def root_package(library: Library) -> Package:
+    """The package that offers every op, every top-level group, and `Ops`."""
+    classes = [(op.class_name, f".{op.group}.{op.module}") for op in library.ops]
+    return _package(
+        "Every op of this library, by name and by group, and the facade `Ops`.",
+        (group.name for group in library.groups if "." not in group.name),
+        [("Ops", f".{facade.PACKAGE}.ops"), *classes],
+    )
+
+
+def group_package(group: Group) -> Package:
+    """The package of one group's wrappers."""
+    return _package(
+        f"The ops of the group `{group.name}`.",
+        (name.rpartition(".")[2] for name in group.subgroups),
+        ((op.class_name, f".{op.module}") for op in group.ops),
+    )
+
+
+def facade_package(classes: Iterable[facade.FacadeClass]) -> Package:
+    """The package of the classes behind `Ops`."""
+    groups = (each.place for each in classes if each.group and not each.is_part)
+    return _package(
+        "`Ops`, and a class for each of its groups.",
+        (),
+        ((place.name, f".{place.module}") for place in groups),
+    )
+
+
+def registration(
+    library: Library, kernels: str | None, made_by: dict[str, str]
+) -> Registration:
+    """The arguments of the root package's `support.Library`."""
+    paths = {op.name: f"{op.group}.{op.module}.{op.class_name}" for op in library.ops}
+    return Registration(kernels, paths, made_by)
+
+
+def _package(
+    doc: str, subpackages: Iterable[str], classes: Iterable[tuple[str, str]]
+) -> Package:
+    return Package(
+        doc,
+        tuple(sorted(subpackages, key=names.import_order)),
+        dict(sorted(classes, key=lambda item: names.import_order(item[1]))),
+    )

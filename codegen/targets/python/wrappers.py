@@ -1,0 +1,167 @@
+"""Everything that the template of a wrapper module lays out."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+from opwright.codegen.model.definitions import Arg, Attr, Definition
+from opwright.codegen.model.library import Op
+from opwright.codegen.model.reference import deprecation_warning, reference_of
+from opwright.codegen.targets.python import interface
+from opwright.codegen.targets.python.annotations import Annotations, abbreviate
+from opwright.codegen.targets.python.docstrings import (
+    Docstring,
+    docstring_of,
+    inert,
+    wrapped,
+)
+from opwright.codegen.targets.python.formatting import Brackets, Code
+from opwright.codegen.targets.python.interface import Interface
+from opwright.codegen.targets.python.literals import literal, tuple_of
+from opwright.codegen.targets.python.namespace import Namespace
+
+
+@dataclass(frozen=True)
+class Property:
+    """A named output."""
+
+    name: str
+    annotation: str
+    getter: str  # the method of the base class that gives it
+    doc: str
+
+
+@dataclass(frozen=True)
+class Signature:
+    """What the runtime is told about the op."""
+
+    inputs: list[Brackets]
+    outputs: list[Brackets]
+    attrs: list[Brackets]
+    options: dict[str, str]
+
+
+@dataclass(frozen=True)
+class Wrapper:
+    """A wrapper class. Strings are source text, except those of docs."""
+
+    op: Op
+    names: Namespace
+    bases: list[str]
+    docstring: Docstring
+    signature: Signature
+    create: Interface
+    own_name: str  # the class, as `create` can refer to it
+    passed_on: list[Code]  # by `create`: a tuple of inputs, then any dict of attrs
+    properties: list[Property]
+
+
+def wrapper_of(op: Op) -> Wrapper:
+    """The wrapper class of `op`."""
+    definition = op.definition
+    parameters = interface.parameters_of(definition)
+    properties = interface.properties_of(definition)
+    # A parameter hides a name only in the body of `create`, which uses just two.
+    names = Namespace({op.class_name, *properties, *({"support"} & set(parameters))})
+    create = interface.interface_of(definition, names)
+    types = Annotations(definition, names)
+    variables = _class_variables(definition, names)
+    elements = [
+        variables.get(a.type_attr) or types.element(a) for a in definition.outputs
+    ]
+    return Wrapper(
+        op=op,
+        names=names,
+        bases=_bases(definition, elements, list(variables.values()), names),
+        docstring=docstring_of(reference_of(definition)),
+        signature=_signature(op, names),
+        create=create,
+        own_name=f"_{op.class_name}_" if op.class_name in parameters else op.class_name,
+        passed_on=_passed_on(definition, parameters),
+        properties=[
+            _property(name, arg, element, names)
+            for (name, arg), element in zip(properties.items(), elements, strict=True)
+        ],
+    )
+
+
+def _class_variables(op: Definition, names: Namespace) -> dict[str, str]:
+    """The class's type variables. pyright checks nothing if `create` shares them."""
+    attrs = [attr.name for attr in interface.output_type_attrs(op)]
+    if len(attrs) == 1:
+        return {attrs[0]: f"{names['support']}.D"}
+    return {
+        attr: names.type_variable(f"D_{attr}", [f"bound={names['np']}.generic"])
+        for attr in attrs
+    }
+
+
+def _bases(
+    op: Definition, elements: list[str], variables: list[str], names: Namespace
+) -> list[str]:
+    base = f"{names['support']}.{interface.form_of(op)}"
+    if len(elements) == 1:
+        return [f"{base}[{elements[0]}]"]
+    return (
+        [base, f"{names['Generic']}[{', '.join(variables)}]"] if variables else [base]
+    )
+
+
+def _passed_on(op: Definition, parameters: dict[str, Arg | Attr]) -> list[Code]:
+    by_input = {m.name: name for name, m in parameters.items() if isinstance(m, Arg)}
+    inputs = [by_input[arg.name] for arg in op.inputs]
+    attrs = [
+        f"{literal(member.name)}: {name}"
+        for name, member in parameters.items()
+        if isinstance(member, Attr)
+    ]
+    passed = [Brackets("(", inputs, ")") if len(inputs) > 1 else tuple_of(inputs)]
+    return [*passed, Brackets("{", attrs, "}")] if attrs else [*passed]
+
+
+def _property(name: str, arg: Arg, element: str, names: Namespace) -> Property:
+    annotation = f"{names['ow']}.Output[{element}]"
+    doc = inert(wrapped(arg.description.strip()))
+    if arg.is_list:
+        return Property(name, f"{names['list']}[{annotation}]", "_output_list", doc)
+    return Property(name, annotation, "_output", doc)
+
+
+def _signature(op: Op, names: Namespace) -> Signature:
+    definition = op.definition
+    options = {
+        "family": op.family,
+        "stateful": definition.is_stateful,
+        "composite": definition.is_composite,
+        "deprecated": deprecation_warning(definition),
+    }
+    return Signature(
+        inputs=[_arg(arg, names) for arg in definition.inputs],
+        outputs=[_arg(arg, names) for arg in definition.outputs],
+        attrs=[_attr(attr, names) for attr in definition.attrs],
+        options={name: literal(value) for name, value in options.items() if value},
+    )
+
+
+def _arg(arg: Arg, names: Namespace) -> Brackets:
+    keywords = {
+        "dtype": arg.dtype,
+        "type_attr": arg.type_attr,
+        "type_list_attr": arg.type_list_attr,
+        "number_attr": arg.number_attr,
+        "ref": arg.is_ref,
+    }
+    given = (f"{key}={literal(value)}" for key, value in keywords.items() if value)
+    return Brackets(f"{names['support']}.Arg(", [literal(arg.name), *given], ")")
+
+
+def _attr(attr: Attr, names: Namespace) -> Brackets:
+    arguments: list[Code] = [literal(attr.name), literal(attr.kind)]
+    if attr.default:
+        arguments.append(f"default={literal(attr.default.data, names)}")
+    if attr.allowed:
+        allowed = abbreviate(attr.allowed) if attr.item_kind == "type" else attr.allowed
+        arguments.append(Brackets("allowed=[", list(map(literal, allowed)), "]"))
+    if attr.has_minimum:
+        arguments.append(f"minimum={attr.minimum}")
+    return Brackets(f"{names['support']}.Attr(", arguments, ")")
