@@ -11,7 +11,7 @@ from typing import Any, Final, TypeAlias
 
 from opwright.codegen.findings import Location, Rule
 from opwright.codegen.model.definitions import Arg, Attr, Definition
-from opwright.codegen.targets.python import interface
+from opwright.codegen.model.parameters import is_inferred
 
 COMPATIBLE: Final = frozenset(
     (
@@ -94,7 +94,7 @@ def _op_changes(old: Definition, new: Definition) -> Iterator[Change]:
 
 def _by_position(op: Definition) -> list[str]:
     required = (attr for attr in op.attrs if attr.default is None)
-    return [attr.name for attr in required if not interface.is_inferred(attr, op)]
+    return [attr.name for attr in required if not is_inferred(attr, op)]
 
 
 def _arg_changes(

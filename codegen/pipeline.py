@@ -25,6 +25,7 @@ from opwright.codegen.settings import Settings
 from opwright.codegen.targets.docs.files import ReferenceFiles
 from opwright.codegen.targets.docs.pages import Status
 from opwright.codegen.targets.python import modules
+from opwright.codegen.targets.python.names import RESERVED
 
 
 def load_library(settings: Settings, cache: Cache = NO_CACHE) -> Library:
@@ -38,7 +39,7 @@ def load_library(settings: Settings, cache: Cache = NO_CACHE) -> Library:
         definitions, overlays, findings, settings.keep_last, cache
     )
     stop_on_errors(findings)
-    return layout.lay_out(merged, findings)
+    return layout.lay_out(merged, RESERVED, findings)
 
 
 def library_from(
@@ -48,7 +49,7 @@ def library_from(
     findings: list[Finding] = []
     merged = valid_definitions(definitions, overlays, findings)
     stop_on_errors(findings)
-    return layout.lay_out(merged, findings)
+    return layout.lay_out(merged, RESERVED, findings)
 
 
 def valid_definitions(

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 
 from opwright.codegen.findings import Finding, Rule
 from opwright.codegen.model.definitions import Arg, Attr, Definition
-from opwright.codegen.targets.python import interface
+from opwright.codegen.model.parameters import is_inferred
 
 
 def missing_docs(op: Definition) -> Iterator[Finding]:
@@ -14,7 +14,7 @@ def missing_docs(op: Definition) -> Iterator[Finding]:
     if not op.summary.strip():
         message = f"{op.name} has no summary; say in one line what it computes"
         yield op.origin.field("name").finding(Rule.MISSING_DOCS, message)
-    inferred = [attr for attr in op.attrs if interface.is_inferred(attr, op)]
+    inferred = [attr for attr in op.attrs if is_inferred(attr, op)]
     fields: dict[str, Sequence[Arg | Attr]] = {
         "input_arg": op.inputs,
         "output_arg": op.outputs,

@@ -16,6 +16,7 @@ from opwright.codegen.model import layout
 from opwright.codegen.model.library import Op
 from opwright.codegen.model.lookup import unknown_op
 from opwright.codegen.settings import Settings
+from opwright.codegen.targets.python.names import RESERVED
 
 _CANNOT_RUN = (Rule.NO_KERNEL, Rule.KERNEL_MISMATCH)
 
@@ -54,7 +55,7 @@ def check_library(
     valid = pipeline.valid_definitions(
         sources, overlays, found, settings.keep_last, cache
     )
-    library = layout.lay_out(valid, found)
+    library = layout.lay_out(valid, RESERVED, found)
     report = Report(settings.ignore, [each for each in found if not each.warning])
     is_whole = not report.has_errors
     report.add("", (each for each in found if each.warning))
@@ -92,7 +93,7 @@ def check_library(
 
 
 def _is_among(op: Op, names: Collection[str], paths: Collection[Path]) -> bool:
-    file = Path(op.definition.origin.block.file)
+    file = Path(op.definition.origin.file)
     return (
         op.name in names
         or op.class_name in names

@@ -5,8 +5,8 @@ from __future__ import annotations
 from dataclasses import dataclass, field
 from typing import Any, Literal, TypeAlias
 
-from opwright.codegen.frontends.opdef.parse import Origin
-from opwright.codegen.frontends.opdef.values import Value
+from opwright.codegen.model.origin import Origin
+from opwright.codegen.model.values import Value
 from opwright.opdefs.schema.dtypes import NAMES
 
 Visibility: TypeAlias = Literal["VISIBLE", "HIDDEN", "SKIP"]

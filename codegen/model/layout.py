@@ -3,21 +3,24 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Container, Iterable, Sequence
 from pathlib import PurePosixPath
 
 from opwright.codegen.findings import Finding, Rule, in_order
 from opwright.codegen.model import names
 from opwright.codegen.model.definitions import Definition
 from opwright.codegen.model.library import CORE, Group, Library, Method, Op
+from opwright.codegen.model.names import Reserved
 
 
-def lay_out(definitions: Iterable[Definition], findings: list[Finding]) -> Library:
+def lay_out(
+    definitions: Iterable[Definition], reserved: Reserved, findings: list[Finding]
+) -> Library:
     """The library that valid `definitions` make, whatever their order."""
     wanted = (d for d in definitions if d.visibility != "SKIP" and d.name[0] != "_")
     # A namespaced name comes last, so that it is `A>B` that gives way to `A_B`.
     kept = sorted(wanted, key=lambda op: (">" in op.name, op.name))
-    endpoints = {op.name: _endpoints(op) for op in kept}
+    endpoints = {op.name: _endpoints(op, reserved) for op in kept}
     members: dict[str, list[Definition]] = defaultdict(list)
     for op in kept:
         members[endpoints[op.name][0][0]].append(op)
@@ -25,18 +28,24 @@ def lay_out(definitions: Iterable[Definition], findings: list[Finding]) -> Libra
         (op, e) for op in kept if op.visibility != "HIDDEN" for e in endpoints[op.name]
     ]
     subgroups = _tree({*members, *(group for _, (group, _) in claims)})
-    winners = _settle(claims, subgroups, findings)
+    winners = _settle(claims, subgroups, reserved, findings)
     methods: dict[str, list[str]] = defaultdict(list)
     for (group, method), op in winners.items():
         methods[op.name].append(f"{group}.{method}")
 
     spelled = (op.name.replace(">", "_") for op in kept)
     classes = dict(
-        zip(endpoints, names.assign(spelled, names.RESERVED_CLASSES), strict=True)
+        zip(
+            endpoints,
+            names.assign(spelled, reserved.keywords, reserved.classes),
+            strict=True,
+        )
     )
     ops: dict[str, Op] = {}
     for group, held in members.items():
-        modules = _modules([classes[op.name] for op in held], subgroups[group])
+        modules = _modules(
+            [classes[op.name] for op in held], {*subgroups[group], *reserved.keywords}
+        )
         pages = _pages([classes[op.name] for op in held], subgroups[group])
         for op, module, page in zip(held, modules, pages, strict=True):
             ops[op.name] = Op(
@@ -67,19 +76,19 @@ def lay_out(definitions: Iterable[Definition], findings: list[Finding]) -> Libra
     )
 
 
-def _endpoints(op: Definition) -> list[tuple[str, str]]:
+def _endpoints(op: Definition, reserved: Reserved) -> list[tuple[str, str]]:
     """Each group and method that `op` asks for. The first group gets its class."""
     folders = [names.identifier(part) for part in PurePosixPath(op.source).parts[:-1]]
     paths = [endpoint.split(".") for endpoint in op.endpoints] or [[*folders, op.name]]
-    pairs = ((_group(path[:-1]), names.snake_case(path[-1])) for path in paths)
+    pairs = (
+        (_group(path[:-1], reserved), names.snake_case(path[-1])) for path in paths
+    )
     return list(dict.fromkeys(pairs))
 
 
-def _group(path: Sequence[str]) -> str:
-    reserved = (names.RESERVED_GROUPS, names.RESERVED_FILES)
-    return (
-        ".".join(names.avoiding(names.snake_case(p), *reserved) for p in path) or CORE
-    )
+def _group(path: Sequence[str], reserved: Reserved) -> str:
+    taken = (reserved.keywords, reserved.groups, names.RESERVED_FILES)
+    return ".".join(names.avoiding(names.snake_case(p), *taken) for p in path) or CORE
 
 
 def _family(source: str) -> str:
@@ -103,14 +112,18 @@ def _tree(groups: Iterable[str]) -> dict[str, list[str]]:
 def _settle(
     claims: Iterable[tuple[Definition, tuple[str, str]]],
     subgroups: dict[str, list[str]],
+    reserved: Reserved,
     findings: list[Finding],
 ) -> dict[tuple[str, str], Definition]:
     """The op that gets each method."""
     winners: dict[tuple[str, str], Definition] = {}
-    on_root = {*names.RESERVED_ON_FACADE, *subgroups[""]}
+    on_root = {*reserved.root_methods, *subgroups[""]}
     for op, (group, wanted) in sorted(claims, key=lambda claim: _rank(claim[0])):
         method = names.avoiding(
-            wanted, subgroups[group], on_root if group == CORE else ()
+            wanted,
+            reserved.keywords,
+            subgroups[group],
+            on_root if group == CORE else (),
         )
         winner = winners.setdefault((group, method), op)
         if winner is not op:
@@ -127,14 +140,13 @@ def _rank(op: Definition) -> tuple[bool, bool, str]:
     return not op.endpoints, op.deprecation is not None, op.name
 
 
-def _modules(classes: Iterable[str], subgroups: Sequence[str]) -> list[str]:
-    return names.assign(map(names.snake_case, classes), subgroups, names.RESERVED_FILES)
+def _modules(classes: Iterable[str], taken: Container[str]) -> list[str]:
+    return names.assign(map(names.snake_case, classes), taken, names.RESERVED_FILES)
 
 
 def _pages(classes: Sequence[str], subgroups: Sequence[str]) -> list[str]:
     """Pages are named after classes, and some file systems ignore case."""
     reserved = {"index", "readme", *subgroups, *names.RESERVED_FILES}
-    # The capital keeps a name such as `If` from being taken for a keyword.
     folded = names.assign(
         (name.upper() for name in classes), {r.upper() for r in reserved}
     )

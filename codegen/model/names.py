@@ -1,29 +1,13 @@
-"""How the names in a definition become names in Python."""
+"""Changes the case of names, and keeps them apart, for any language."""
 
 from __future__ import annotations
 
-import keyword
 import re
 import unicodedata
 from collections.abc import Container, Iterable
+from dataclasses import dataclass
 from typing import Final
 
-# Users' code depends on which names gain an underscore, so these lists are frozen.
-RESERVED_PARAMETERS: Final = frozenset(("scope", "self", "cls"))
-RESERVED_PROPERTIES: Final = frozenset(
-    (
-        *("create", "op", "node", "operation", "outputs", "asOutput", "as_output"),
-        *("numpy", "name", "dtype", "shape"),
-    )
-)
-RESERVED_CLASSES: Final = frozenset(("Ops", "TYPE_CHECKING"))
-RESERVED_ON_FACADE: Final = frozenset(
-    (
-        *("scope", "constant", "with_name", "with_sub_scope"),
-        *("with_control_dependencies", "with_device"),
-    )
-)
-RESERVED_GROUPS: Final = RESERVED_ON_FACADE | {"docs", "support"}
 # Windows cannot hold a file with one of these names, whatever its suffix.
 RESERVED_FILES: Final = frozenset(
     (
@@ -45,6 +29,16 @@ _WORD_START = re.compile(
 )
 
 
+@dataclass(frozen=True)
+class Reserved:
+    """The names that a library's classes, groups and methods must keep clear of."""
+
+    keywords: frozenset[str] = frozenset()  # none of them may be one of these
+    classes: frozenset[str] = frozenset()
+    groups: frozenset[str] = frozenset()
+    root_methods: frozenset[str] = frozenset()  # of ops that are in no group
+
+
 def snake_case(name: str) -> str:
     """`AvgPool3DGrad` gives `avg_pool3d_grad`, and `Acme>Blur` gives `acme_blur`."""
     return _WORD_START.sub("_", name).replace(">", "_").lower()
@@ -56,15 +50,15 @@ def camel_case(name: str) -> str:
 
 
 def identifier(text: str) -> str:
-    """A name for a folder or file that Python can import: `my ops` gives `my_ops`."""
+    """A name for a folder or file that code can refer to: `my ops` gives `my_ops`."""
     letters = unicodedata.normalize("NFKC", text)
     name = "".join(c if f"a{c}".isidentifier() else "_" for c in letters).lstrip("_")
     return name if name.isidentifier() else f"ops_{name}"
 
 
 def avoiding(name: str, *reserved: Container[str]) -> str:
-    """`name`, with underscores added until it is no keyword and not reserved."""
-    while keyword.iskeyword(name) or any(name in each for each in reserved):
+    """`name`, with underscores added until it is not reserved."""
+    while any(name in each for each in reserved):
         name += "_"
     return name
 
@@ -79,8 +73,3 @@ def assign(wanted: Iterable[str], *reserved: Container[str]) -> list[str]:
             name = avoiding(name, given, as_written, *reserved)
         given[name] = None
     return list(given)
-
-
-def import_order(module: str) -> str:
-    """A sort key that agrees with isort, for which `conv2` comes before `conv10`."""
-    return re.sub(r"\d+", lambda digits: digits[0].zfill(20), module.lower())

@@ -3,10 +3,11 @@
 from __future__ import annotations
 
 import re
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from itertools import groupby
+from typing import Any, TypeAlias
 
-from opwright.codegen.frontends.opdef.values import Tensor
 from opwright.codegen.model.definitions import (
     Arg,
     Attr,
@@ -14,13 +15,14 @@ from opwright.codegen.model.definitions import (
     Deprecation,
     Raises,
 )
-from opwright.codegen.targets.python import interface
-from opwright.codegen.targets.python.literals import literal, tuple_of
+
+# Gives the text of an attr's default, or of one of its allowed values.
+Spelling: TypeAlias = Callable[[Attr, Any], str]
 
 
 @dataclass(frozen=True)
 class TensorEntry:
-    """An input or output, under its name in Python."""
+    """An input or output, under a target's name for it."""
 
     name: str
     description: str
@@ -35,7 +37,7 @@ class TensorEntry:
 
 @dataclass(frozen=True)
 class AttrEntry:
-    """An attr, under its name in Python. Values are spelled as in Python."""
+    """An attr, with its name and values as a target spells them."""
 
     name: str
     description: str
@@ -69,9 +71,13 @@ class Reference:
     examples: tuple[tuple[Passage, ...], ...]
 
 
-def reference_of(op: Definition) -> Reference:
-    """The docs of `op`."""
-    parameters = interface.parameters_of(op)
+def reference_of(
+    op: Definition,
+    parameters: Mapping[str, Arg | Attr],
+    outputs: Mapping[str, Arg],
+    spell: Spelling,
+) -> Reference:
+    """The docs of `op`, whose parameters and outputs a target has named."""
     givers: dict[str, str] = {}  # type attr -> the first parameter that has its dtype
     inputs, attrs = [], []
     for name, member in parameters.items():
@@ -79,11 +85,12 @@ def reference_of(op: Definition) -> Reference:
             inputs.append(_tensor_entry(name, member, op, givers))
             givers.setdefault(member.type_attr or member.type_list_attr, name)
         else:
-            attrs.append(_attr_entry(name, member, is_parameter=True))
+            attrs.append(_attr_entry(name, member, spell, is_parameter=True))
             givers.setdefault(member.name, name)
     inferred = (attr for attr in op.attrs if attr not in parameters.values())
-    attrs += (_attr_entry(attr.name, attr, is_parameter=False) for attr in inferred)
-    outputs = interface.properties_of(op).items()
+    attrs += (
+        _attr_entry(attr.name, attr, spell, is_parameter=False) for attr in inferred
+    )
     summary, description = summary_and_description(op)
     return Reference(
         summary=summary,
@@ -92,7 +99,9 @@ def reference_of(op: Definition) -> Reference:
         superseded_by=op.superseded_by,
         inputs=tuple(inputs),
         attrs=tuple(attrs),
-        outputs=tuple(_tensor_entry(name, arg, op, givers) for name, arg in outputs),
+        outputs=tuple(
+            _tensor_entry(name, arg, op, givers) for name, arg in outputs.items()
+        ),
         raises=op.raises,
         examples=tuple(map(passages, op.examples)),
     )
@@ -151,22 +160,15 @@ def _tensor_entry(
     )
 
 
-def _attr_entry(name: str, attr: Attr, is_parameter: bool) -> AttrEntry:
-    def spell(item: object) -> str:
-        if isinstance(item, Tensor):
-            return f"{item.dtype} {literal(item.values)} of shape {item.shape}"
-        return str(item) if attr.item_kind == "type" else literal(item)
-
-    default = None
-    if attr.default:
-        data = attr.default.data
-        default = tuple_of(list(map(spell, data))) if attr.is_list else spell(data)
+def _attr_entry(
+    name: str, attr: Attr, spell: Spelling, is_parameter: bool
+) -> AttrEntry:
     return AttrEntry(
         name=name,
         description=attr.description.strip(),
         kind=attr.kind,
-        allowed=tuple(map(spell, attr.allowed)),
+        allowed=tuple(spell(attr, value) for value in attr.allowed),
         minimum=attr.minimum if attr.has_minimum else None,
-        default=default,
+        default=spell(attr, attr.default.data) if attr.default else None,
         is_parameter=is_parameter,
     )

@@ -9,9 +9,9 @@ from typing import Any
 
 from opwright.codegen import limits
 from opwright.codegen.findings import Finding, Rule, choices
-from opwright.codegen.frontends.opdef.parse import Origin
-from opwright.codegen.frontends.opdef.values import FIELD_OF_KIND, Tensor, Value
 from opwright.codegen.model.definitions import Arg, Attr, Definition
+from opwright.codegen.model.origin import Origin
+from opwright.codegen.model.values import FIELD_OF_KIND, Tensor, Value
 from opwright.opdefs.schema.dtypes import NAMES, to_enum_name
 
 ATTR_KINDS = (*FIELD_OF_KIND, *(f"list({kind})" for kind in FIELD_OF_KIND))

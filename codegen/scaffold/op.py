@@ -12,17 +12,19 @@ from opwright.codegen.cache import Cache
 from opwright.codegen.findings import BadInput, Finding, Location, Rule, stop_on_errors
 from opwright.codegen.frontends.opdef import read
 from opwright.codegen.frontends.opdef.outline import Block
-from opwright.codegen.frontends.opdef.parse import Origin, parse
+from opwright.codegen.frontends.opdef.parse import parse
 from opwright.codegen.frontends.opdef.printing import op_text
 from opwright.codegen.frontends.opdef.specs import Spec, add_specs
 from opwright.codegen.frontends.sources import TEXT_SUFFIXES, find_sources
-from opwright.codegen.model import layout, names, validate
+from opwright.codegen.model import layout, validate
 from opwright.codegen.model.definitions import Definition
 from opwright.codegen.model.lookup import unknown_op
+from opwright.codegen.model.origin import Span
 from opwright.codegen.mounting import import_roots, make_importable
 from opwright.codegen.scaffold import authored, stubs
 from opwright.codegen.scaffold.text import rendered
 from opwright.codegen.settings import Settings, shortest_path
+from opwright.codegen.targets.python import names
 from opwright.opdefs.schema.op_def_pb2 import OpDef, OpList
 
 
@@ -51,7 +53,7 @@ def plan_op(
     op: OpDef, settings: Settings, group: str | None, family: str | None, cache: Cache
 ) -> dict[Path, str]:
     """Each file to write, with all that it held and the op. Raises `BadInput`."""
-    definition = read.to_definition(op, Origin(Block(op.name or "NAME")))
+    definition = read.to_definition(op, Span(Location(op.name or "NAME")))
     stop_on_errors(validate.validate(definition))
     if op.name.startswith("_"):
         message = "a name that starts with _ is internal, and would get no wrapper"
@@ -63,7 +65,9 @@ def plan_op(
     joined = f"{existing.rstrip()}\n\n".lstrip("\n") + op_text(op, blanks=True)
     files = {file: authored.like(existing, joined)}
     if settings.kernels:
-        (placed,) = layout.lay_out([replace(definition, source=source)], []).ops
+        (placed,) = layout.lay_out(
+            [replace(definition, source=source)], names.RESERVED, []
+        ).ops
         files |= _kernel_files(definition, placed.family, file, settings)
     return files
 

@@ -11,11 +11,11 @@ from typing import Final
 import black
 from black.mode import TargetVersion
 
-from opwright.codegen.model import names
 from opwright.codegen.model.definitions import Arg, Attr, Definition
+from opwright.codegen.model.parameters import is_inferred
 from opwright.codegen.scaffold import authored
 from opwright.codegen.scaffold.text import rendered
-from opwright.codegen.targets.python import interface
+from opwright.codegen.targets.python import names
 
 _IMPORTS: Final = {
     "Any": "from typing import Any\n",
@@ -57,7 +57,7 @@ def with_stub(op: Definition, module: str | None, source: str) -> str:
 
 def _stub(op: Definition, taken: Container[str]) -> Stub:
     tensor = "ow.Operand[Any]" if op.is_composite else "NDArray[Any]"
-    free = [attr for attr in op.attrs if not interface.is_inferred(attr, op)]
+    free = [attr for attr in op.attrs if not is_inferred(attr, op)]
     keywords = {names.avoiding(a.name, names.RESERVED_PARAMETERS): a for a in free}
     leading = ["ops"] if op.is_composite else []
     inputs = names.assign(

@@ -30,13 +30,12 @@ def provenances(library: Library, settings: Settings) -> dict[str, Provenance]:
     days_of = cache(_days)
     found = {}
     for op in library.ops:
-        block = op.definition.origin.block
-        file = Path(block.file)
-        if not (block.text and file.suffix in TEXT_SUFFIXES and file.is_file()):
+        origin = op.definition.origin
+        file = Path(origin.file)
+        if not (origin.last_line and file.suffix in TEXT_SUFFIXES and file.is_file()):
             found[op.name] = Provenance(settings.version)
             continue
-        first = op.definition.origin.location.line
-        last = block.location(len(block.text.rstrip())).line
+        first, last = origin.location.line, origin.last_line
         days = days_of(file)[first - 1 : last]
         address = repository_address(file, settings)
         found[op.name] = Provenance(

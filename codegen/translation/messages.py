@@ -13,12 +13,12 @@ from opwright import templates
 from opwright.codegen.files import read_text
 from opwright.codegen.findings import BadInput, Finding, Location, Rule
 from opwright.codegen.model.library import Op
-from opwright.codegen.model.reference import reference_of
 from opwright.codegen.settings import Settings
 from opwright.codegen.targets.docs import runtime_classes
 from opwright.codegen.targets.docs.introductions import Introduction
 from opwright.codegen.targets.docs.prose import blocks
 from opwright.codegen.targets.docs.prose.voice import Message, message_of
+from opwright.codegen.targets.python.interface import reference_of
 
 # Each message, with where it stands, such as "Scale: input x".
 Messages: TypeAlias = dict[Message, list[str]]

@@ -1,7 +1,7 @@
 import pytest
 
 import opwright as ow
-from opwright.codegen.model import names
+from opwright.codegen.targets.python import names
 from opwright.runtime import facade, wrappers
 from tests.codegen.making import (
     HERE,

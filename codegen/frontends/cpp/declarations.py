@@ -19,11 +19,10 @@ from opwright.codegen.frontends.cpp.preprocess import DECLARERS
 from opwright.codegen.frontends.cpp.strings import Strings, Unresolved
 from opwright.codegen.frontends.cpp.syntax import Statement, text_of
 from opwright.codegen.frontends.cpp.tokens import CLOSING, OPENING, Token
-from opwright.codegen.frontends.opdef.outline import Block
-from opwright.codegen.frontends.opdef.parse import Origin
 from opwright.codegen.frontends.opdef.read import to_definition
 from opwright.codegen.frontends.opdef.specs import Spec, add_specs
 from opwright.codegen.model import validate
+from opwright.codegen.model.origin import Span
 from opwright.opdefs.schema.op_def_pb2 import OpDef
 
 _ROLES: Final[dict[str, Literal["input", "output", "attr"]]] = {
@@ -133,7 +132,7 @@ class _Chain:
         if not self._errors:
             self._errors += add_specs(op, self._specs)
         if not self._errors:
-            definition = to_definition(op, Origin(Block(place.file)))
+            definition = to_definition(op, Span(Location(place.file)))
             problems = validate.validate(definition)
             self._errors += (replace(each, location=place) for each in problems)
         if self._errors:

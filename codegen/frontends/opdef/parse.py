@@ -20,6 +20,7 @@ from opwright.codegen.findings import BadInput, Finding, Location, Rule, choices
 from opwright.codegen.frontends.opdef import outline
 from opwright.codegen.frontends.opdef.outline import Block, FieldPath
 from opwright.codegen.frontends.sources import Source
+from opwright.codegen.model.origin import Origin
 
 M = TypeVar("M", bound=message.Message)
 
@@ -35,15 +36,14 @@ _HINTS_OF_LOST_NAMES = ("mean name?", "mean attr?", "mean graph_op_name?")
 
 
 @dataclass(frozen=True)
-class Origin:
+class TextOrigin(Origin):
     """Where a message, or a field of one, was written. Lines are found on demand."""
 
     block: Block
     path: FieldPath = ()
 
-    def field(self, name: str, index: int = 0) -> Origin:
-        """The origin of a field of this message; `index` picks a repeated one."""
-        return Origin(self.block, (*self.path, (name, index)))
+    def field(self, name: str, index: int = 0) -> TextOrigin:
+        return TextOrigin(self.block, (*self.path, (name, index)))
 
     @cached_property
     def location(self) -> Location:
@@ -59,12 +59,16 @@ class Origin:
 
     @property
     def is_damaged(self) -> bool:
-        """Whether a part of this did not parse, so that checking it would mislead."""
         return any(path[: len(self.path)] == self.path for path in self.block.damaged)
 
-    def finding(self, rule: Rule, text: str, warning: bool = False) -> Finding:
-        """A finding at this place."""
-        return Finding(self.location, rule, text, warning)
+    @property
+    def file(self) -> str:
+        return self.block.file
+
+    @property
+    def last_line(self) -> int:
+        text = self.block.text.rstrip()
+        return self.block.location(len(text)).line if text else 0
 
 
 def parse(
@@ -73,12 +77,12 @@ def parse(
     item_type: type[M],
     findings: list[Finding],
     cache: Cache,
-) -> Iterator[tuple[M, Origin]]:
+) -> Iterator[tuple[M, TextOrigin]]:
     """The `op` entries of a `list_type`, or the one bare item that `source` holds."""
     try:
         if isinstance(source.content, bytes):
             items = _parse_binary(source.content, source.file, list_type, item_type)
-            yield from ((item, Origin(Block(source.file))) for item in items)
+            yield from ((item, TextOrigin(Block(source.file))) for item in items)
             return
         text = re.sub(r"\r\n?", "\n", source.content.removeprefix("\ufeff"))
         whole = outline.expand_heredocs(Block(source.file, text))
@@ -88,19 +92,19 @@ def parse(
         deque(outline.split_blocks(whole), maxlen=0)  # holds it to the nesting limit
         bare, block = _parse_block(whole, item_type, findings, cache)
         if bare is not None:
-            yield bare, Origin(block)
+            yield bare, TextOrigin(block)
     except BadInput as error:
         findings += error.findings
 
 
 def _parse_list(
     whole: Block, list_type: type[Any], findings: list[Finding], cache: Cache
-) -> Iterator[tuple[Any, Origin]]:
+) -> Iterator[tuple[Any, TextOrigin]]:
     errors = 0
     for piece in outline.split_blocks(whole):
         entries, block = _parse_block(piece, list_type, findings, cache)
         for index, item in enumerate(() if entries is None else entries.op):
-            yield item, Origin(block).field("op", index)
+            yield item, TextOrigin(block).field("op", index)
         errors += entries is None
         if errors > limits.DAMAGED_OPS:
             text = f"more than {limits.DAMAGED_OPS} errors; the rest was not read"

@@ -6,8 +6,8 @@ from collections.abc import Iterable
 
 from opwright.codegen.cache import NO_CACHE, Cache
 from opwright.codegen.findings import Finding
-from opwright.codegen.frontends.opdef.parse import Origin, parse
-from opwright.codegen.frontends.opdef.values import Value, dtype_name, read_value
+from opwright.codegen.frontends.opdef.parse import parse
+from opwright.codegen.frontends.opdef.values import dtype_name, read_value
 from opwright.codegen.frontends.sources import Source
 from opwright.codegen.model.definitions import (
     Amendment,
@@ -19,6 +19,8 @@ from opwright.codegen.model.definitions import (
     Raises,
     Visibility,
 )
+from opwright.codegen.model.origin import Origin
+from opwright.codegen.model.values import Value
 from opwright.opdefs.schema.api_def_pb2 import ApiDef, ApiDefs
 from opwright.opdefs.schema.op_def_pb2 import OpDef, OpList
 

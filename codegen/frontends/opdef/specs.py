@@ -11,7 +11,7 @@ from google.protobuf import text_format
 
 from opwright.codegen.findings import BadInput, Finding, Location, Rule, choices
 from opwright.codegen.frontends.opdef import outline
-from opwright.codegen.frontends.opdef.values import FIELD_OF_KIND
+from opwright.codegen.model.values import FIELD_OF_KIND
 from opwright.opdefs.schema.attr_value_pb2 import AttrValue
 from opwright.opdefs.schema.dtypes import NAMES, to_enum_name
 from opwright.opdefs.schema.op_def_pb2 import OpDef

@@ -1,41 +1,16 @@
-"""Attr values as plain Python."""
+"""Reads AttrValue messages."""
 
 from __future__ import annotations
 
-import math
 import struct
 from collections.abc import Callable, Sequence
-from typing import Any, NamedTuple
+from typing import Any
 
+from opwright.codegen.model.values import Tensor, Value, shortest_float32
 from opwright.opdefs.schema import dtypes
 from opwright.opdefs.schema.attr_value_pb2 import AttrValue
 from opwright.opdefs.schema.tensor_pb2 import TensorProto, TensorShapeProto
 from opwright.opdefs.schema.types_pb2 import DataType
-
-EMPTY_LIST = "list()"
-
-
-class Value(NamedTuple):
-    """An attr value, and the `kind` it was written as: "int", "list(int)" and so on.
-
-    Dtypes and functions are names, lists and shapes are tuples, and a shape of unknown
-    rank is None. Strings that are not UTF-8 keep their bytes as surrogate escapes.
-    """
-
-    kind: str
-    data: Any
-
-    def fits(self, kind: str) -> bool:
-        """Whether an attr of type `kind` can hold this."""
-        return self.kind == kind or (self.kind == EMPTY_LIST and "(" in kind)
-
-
-class Tensor(NamedTuple):
-    """A tensor value. The last of `values` repeats; None if they cannot be read."""
-
-    dtype: str
-    shape: tuple[int | None, ...] | None
-    values: tuple[Any, ...] | None
 
 
 def read_value(value: AttrValue) -> Value:
@@ -55,16 +30,6 @@ def read_value(value: AttrValue) -> Value:
 def dtype_name(number: int) -> str:
     """The name of a DataType. One that no tensor can have keeps its `DT_` spelling."""
     return _DTYPE_NAMES.get(number) or f"DT_{number}"
-
-
-def shortest_float32(number: float) -> float:
-    """The shortest float that is the same float32: 0.9, not 0.89999998."""
-    if not math.isfinite(number):
-        return number
-    bits = struct.pack("f", number)
-    candidates = (float(f"{number:.{digits}g}") for digits in range(1, 10))
-    fitting = (each for each in candidates if abs(each) < 2.0**128 - 2.0**103)
-    return next(each for each in fitting if struct.pack("f", each) == bits)
 
 
 def _shape(shape: TensorShapeProto) -> tuple[int | None, ...] | None:
@@ -135,5 +100,3 @@ _READERS: dict[str, tuple[str, Callable[[Any], Any]]] = {
     "func": ("func", lambda function: function.name),
     "placeholder": ("placeholder", str),
 }
-# The kinds of attr, and the AttrValue field that holds each.
-FIELD_OF_KIND = {kind: f for f, (kind, _) in _READERS.items() if f != "placeholder"}

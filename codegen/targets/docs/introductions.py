@@ -35,7 +35,7 @@ def introductions_of(library: Library) -> list[Introduction]:
     """The introductions that exist. Raises `BadInput`."""
     families: dict[str, list[Op]] = defaultdict(list)
     for op in library.ops:
-        families[op.definition.origin.block.file].append(op)
+        families[op.definition.origin.file].append(op)
     found: dict[str, Introduction] = {}
     for definitions, ops in families.items():
         file = Path(f"{definitions.removesuffix('.gz').rpartition('.')[0]}.md")

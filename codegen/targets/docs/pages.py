@@ -12,7 +12,6 @@ from opwright.codegen.model.definitions import Definition
 from opwright.codegen.model.library import Group, Library, Op
 from opwright.codegen.model.reference import (
     Reference,
-    reference_of,
     summary_and_description,
 )
 from opwright.codegen.targets.docs import runtime_classes
@@ -100,7 +99,7 @@ def page_of(
     return Page(
         op=op,
         package=package,
-        docs=reference_of(definition),
+        docs=interface.reference_of(definition),
         create=interface.interface_of(definition, Namespace([op.class_name])),
         form=form,
         links=links,

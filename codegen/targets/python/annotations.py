@@ -9,8 +9,8 @@ from __future__ import annotations
 
 from collections.abc import Iterable
 
-from opwright.codegen.model import names
 from opwright.codegen.model.definitions import Arg, Attr, Definition
+from opwright.codegen.targets.python import names
 from opwright.codegen.targets.python.literals import literal
 from opwright.codegen.targets.python.namespace import Namespace
 from opwright.opdefs.schema.dtypes import FAMILIES, NAMES, UNSUPPORTED

@@ -7,9 +7,9 @@ from dataclasses import dataclass
 from itertools import groupby
 from typing import NamedTuple
 
-from opwright.codegen.model import names
 from opwright.codegen.model.library import CORE, Library, Method
 from opwright.codegen.model.reference import summary_and_description
+from opwright.codegen.targets.python import names
 from opwright.codegen.targets.python.docstrings import inert
 from opwright.codegen.targets.python.interface import Interface, interface_of
 from opwright.codegen.targets.python.namespace import Namespace

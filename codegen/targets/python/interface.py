@@ -2,11 +2,19 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
-from typing import Literal, TypeAlias
+from dataclasses import dataclass, replace
+from typing import Any, Literal, TypeAlias
 
-from opwright.codegen.model import names
+from opwright.codegen.model import reference
 from opwright.codegen.model.definitions import Arg, Attr, Definition
+from opwright.codegen.model.parameters import (
+    is_optional,
+    output_type_attrs,
+    parameters_in_order,
+)
+from opwright.codegen.model.reference import Reference
+from opwright.codegen.model.values import Tensor
+from opwright.codegen.targets.python import names
 from opwright.codegen.targets.python.annotations import Annotations
 from opwright.codegen.targets.python.literals import literal, tuple_of
 from opwright.codegen.targets.python.namespace import Namespace
@@ -71,14 +79,7 @@ def interface_of(op: Definition, namespace: Namespace) -> Interface:
 
 def parameters_of(op: Definition) -> dict[str, Arg | Attr]:
     """By their names in Python: the inputs, the required attrs, the optional ones."""
-    inputs = list(op.inputs)
-    if op.arg_order:
-        inputs.sort(key=lambda arg: op.arg_order.index(arg.name))
-    free = [a for a in op.attrs if not is_inferred(a, op) or _may_be_unknown(a, op)]
-    members: list[Arg | Attr] = [
-        *inputs,
-        *sorted(free, key=lambda a: _is_optional(a, op)),
-    ]
+    members = parameters_in_order(op)
     wanted = (member.rename_to or member.name for member in members)
     return dict(
         zip(names.assign(wanted, names.RESERVED_PARAMETERS), members, strict=True)
@@ -93,6 +94,21 @@ def properties_of(op: Definition) -> dict[str, Arg]:
     )
 
 
+def reference_of(op: Definition) -> Reference:
+    """The docs of `op`, with Python's names and values."""
+    return reference.reference_of(op, parameters_of(op), properties_of(op), _shown)
+
+
+def _shown(attr: Attr, value: Any) -> str:
+    """A default or an allowed value, as the docs show it."""
+    if isinstance(value, Tensor):
+        return f"{value.dtype} {literal(value.values)} of shape {value.shape}"
+    if attr.is_list and isinstance(value, tuple):
+        single = replace(attr, kind=attr.item_kind)
+        return tuple_of([_shown(single, item) for item in value])
+    return str(value) if attr.item_kind == "type" else literal(value)
+
+
 def form_of(op: Definition) -> Form:
     """The base class of the wrapper."""
     if len(op.outputs) == 1:
@@ -100,35 +116,11 @@ def form_of(op: Definition) -> Form:
     return "MultiOutputOp" if op.outputs else "NoOutputOp"
 
 
-def output_type_attrs(op: Definition) -> list[Attr]:
-    """The attrs in which the wrapper is generic."""
-    used = dict.fromkeys(arg.type_attr for arg in op.outputs if arg.type_attr)
-    return [op.attr(name) for name in used]
-
-
-def is_inferred(attr: Attr, op: Definition) -> bool:
-    """Whether an input refers to `attr`."""
-    return any(attr.name in arg.attrs for arg in op.inputs)
-
-
-def _may_be_unknown(attr: Attr, op: Definition) -> bool:
-    """Whether only lists that may be empty fix a dtype, so a caller can name it."""
-    fixing = [arg for arg in op.inputs if arg.type_attr == attr.name]
-    if not fixing or not all(arg.number_attr for arg in fixing):
-        return False
-    matters = attr.default is None or attr in output_type_attrs(op)
-    return matters and all(op.attr(arg.number_attr).minimum == 0 for arg in fixing)
-
-
-def _is_optional(attr: Attr, op: Definition) -> bool:
-    return attr.default is not None or is_inferred(attr, op)
-
-
 def _attr_parameter(
     name: str, attr: Attr, op: Definition, types: Annotations, namespace: Namespace
 ) -> Parameter:
     annotation = types.attr(attr)
-    if not _is_optional(attr, op):
+    if not is_optional(attr, op):
         return Parameter(name, attr, annotation)
     # A dtype cannot be the default of `type[T]`, and a tensor would be mutable.
     if attr.default is None or types.is_variable(attr) or attr.item_kind == "tensor":

@@ -7,7 +7,7 @@ import re
 import textwrap
 from typing import Any
 
-from opwright.codegen.frontends.opdef.values import Tensor
+from opwright.codegen.model.values import Tensor
 from opwright.codegen.targets.python.namespace import Namespace
 
 # Controls but the newline, and what Python or black would take for a line break.

@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from opwright.codegen.model import names
+from opwright.codegen.targets.python import names
 
 
 class _Import(NamedTuple):

@@ -5,9 +5,8 @@ from __future__ import annotations
 from collections.abc import Iterable
 from dataclasses import dataclass
 
-from opwright.codegen.model import names
 from opwright.codegen.model.library import Group, Library
-from opwright.codegen.targets.python import facade
+from opwright.codegen.targets.python import facade, names
 
 
 @dataclass(frozen=True)

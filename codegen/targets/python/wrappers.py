@@ -6,7 +6,8 @@ from dataclasses import dataclass
 
 from opwright.codegen.model.definitions import Arg, Attr, Definition
 from opwright.codegen.model.library import Op
-from opwright.codegen.model.reference import deprecation_warning, reference_of
+from opwright.codegen.model.parameters import output_type_attrs
+from opwright.codegen.model.reference import deprecation_warning
 from opwright.codegen.targets.python import interface
 from opwright.codegen.targets.python.annotations import Annotations, abbreviate
 from opwright.codegen.targets.python.docstrings import (
@@ -73,7 +74,7 @@ def wrapper_of(op: Op) -> Wrapper:
         op=op,
         names=names,
         bases=_bases(definition, elements, list(variables.values()), names),
-        docstring=docstring_of(reference_of(definition)),
+        docstring=docstring_of(interface.reference_of(definition)),
         signature=_signature(op, names),
         create=create,
         own_name=f"_{op.class_name}_" if op.class_name in parameters else op.class_name,
@@ -87,7 +88,7 @@ def wrapper_of(op: Op) -> Wrapper:
 
 def _class_variables(op: Definition, names: Namespace) -> dict[str, str]:
     """The class's type variables. pyright checks nothing if `create` shares them."""
-    attrs = [attr.name for attr in interface.output_type_attrs(op)]
+    attrs = [attr.name for attr in output_type_attrs(op)]
     if len(attrs) == 1:
         return {attrs[0]: f"{names['support']}.D"}
     return {
