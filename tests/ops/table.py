@@ -1,4 +1,13 @@
-"""The rows of the op table, which `cases/<group>/<family>.py` list in `CASES`."""
+"""The rows of the op table, which `cases/<group>/<family>.py` list in `CASES`.
+
+Such a module may also say, by op:
+
+CANCELS: the ops whose values or gradients add terms of either sign, so that an element
+    near zero cannot be held to a relative error.
+REFUSED_DTYPES: by type attr, the allowed dtypes in which the first case is refused.
+LOWER_ORDER: why no case checks a second derivative.
+TESTED_IN: the file under `tests/` that tests an op which one call cannot show.
+"""
 
 import functools
 import importlib
@@ -18,6 +27,10 @@ class Row:
 
     def sample(self):
         return sample_of(getattr(generated, self.op), self.inputs, self.attrs)
+
+    @property
+    def cancels(self):
+        return self.op in listed("CANCELS")
 
 
 class Case(Row):
@@ -109,3 +122,13 @@ def rows(kind):
 def first_cases():
     """The first case of each op, which is also run in every dtype."""
     return {name: case for name, case in rows(Case).items() if name.endswith("-1")}
+
+
+@functools.cache
+def listed(name):
+    """What all modules of cases say under `name`, by op."""
+    found = {}
+    for module in modules().values():
+        table = getattr(module, name, {})
+        found |= table if isinstance(table, dict) else dict.fromkeys(table)
+    return found

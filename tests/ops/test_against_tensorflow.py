@@ -36,10 +36,10 @@ def comparable_sample(case):
     return sample
 
 
-def compare(ours, theirs):
+def compare(case, ours, theirs):
     for (_, got), expected in zip(ours, theirs, strict=True):
         assert got.dtype == expected.dtype
-        assert_matches(got, expected)
+        assert_matches(got, expected, case.cancels)
 
 
 @over(rows(Case))
@@ -50,7 +50,7 @@ def test_values_and_gradients(peer, case):
     if expected is None:
         pytest.skip("TensorFlow has no CPU kernel for this call")
     results = run(sample, sample.inputs, Mode.EAGER)
-    compare(results, expected)
+    compare(case, results, expected)
 
     random = np.random.default_rng(0)
     weights = [random_like(y, random) for _, y in results if dtypes.is_inexact(y.dtype)]
@@ -58,7 +58,9 @@ def test_values_and_gradients(peer, case):
     assert sample.has_gradient or not any(grad.any() for grad in grads.values())
     if sample.has_gradient and grads:
         backward = gradient_function(sample, len(sample.inputs), list(grads))
-        compare(run(backward, sample.inputs + weights, Mode.EAGER), grads.values())
+        compare(
+            case, run(backward, sample.inputs + weights, Mode.EAGER), grads.values()
+        )
 
 
 @over(rows(Case))
@@ -94,6 +96,6 @@ def test_every_dtype(peer, case):
             continue
         if expected is not None:
             try:
-                compare(run(sample, sample.inputs, Mode.EAGER), expected)
+                compare(case, run(sample, sample.inputs, Mode.EAGER), expected)
             except (AssertionError, ow.OpError) as error:
                 raise AssertionError(f"with {attr}={name}: {error}") from error

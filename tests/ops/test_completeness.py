@@ -10,7 +10,24 @@ import opwright as ow
 from opwright import generated
 from opwright.runtime import registry
 from tests.ops.definitions import definitions
-from tests.ops.table import Case, modules, rows
+from tests.ops.table import Case, listed, rows
+from tests.ops.witness import ops_run_by
+
+TESTS = Path(__file__).parents[1]
+SOME_TESTS = """
+import pytest
+import opwright as ow
+from opwright.generated import Cos, Placeholder, Sin, Tan
+
+def test_runs_one_op_and_only_builds_another():
+    Sin.create(ow.Scope(), 1.0)
+    scope = ow.Scope(ow.Graph())
+    Cos.create(scope, Placeholder.create(scope, dtype="float32"))
+
+def test_fails():
+    Tan.create(ow.Scope(), 1.0)
+    pytest.fail("If")
+"""
 
 every_op = pytest.mark.parametrize(
     "op", [pytest.param(op, id=f"{family}-{op.name}") for family, op in definitions()]
@@ -36,13 +53,22 @@ def test_is_tested(op):
         checked = [case.order for case in cases if case.sample().has_gradient]
         assert not checked or max(checked) == 2 or op.name in listed("LOWER_ORDER")
     else:
-        test_file = Path(__file__).parents[1] / listed("TESTED_IN")[op.name]
-        assert op.name in test_file.read_text(encoding="utf-8")
+        assert op.name in listed(
+            "TESTED_IN"
+        ), "it has no Case, nor a place in TESTED_IN"
+        assert (TESTS / listed("TESTED_IN")[op.name]).is_file()
 
 
-def listed(table):
-    tables = [getattr(module, table, {}) for module in modules().values()]
-    return {op: note for each in tables for op, note in each.items()}
+@pytest.mark.slow
+@pytest.mark.parametrize("file", sorted(set(listed("TESTED_IN").values())))
+def test_is_run_where_it_is_said_to_be_tested(file):
+    declared = {op for op, place in listed("TESTED_IN").items() if place == file}
+    assert declared - ops_run_by(TESTS / file) == set()
+
+
+def test_only_running_an_op_in_a_passing_test_counts(tmp_path):
+    (tmp_path / "test_some.py").write_text(SOME_TESTS)
+    assert ops_run_by(tmp_path / "test_some.py") == {"Sin"}
 
 
 @every_op

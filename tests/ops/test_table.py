@@ -11,7 +11,7 @@ from opwright.runtime.checks.op import check_values
 from opwright.runtime.execution import materialize
 from opwright.runtime.literals import TypedArray
 from opwright.runtime.values import read_only
-from tests.ops.table import Case, Refused, first_cases, rows
+from tests.ops.table import Case, Refused, first_cases, listed, rows
 from tests.ops.variations import assert_matches, in_every_dtype, retyped
 
 
@@ -30,7 +30,7 @@ def test_values_and_gradients(case):
         expected = expect if isinstance(expect, tuple) else (expect,)
         for got, wanted in zip(outputs, expected, strict=True):
             if wanted is not ...:
-                assert_matches(got, wanted)
+                assert_matches(got, wanted, case.cancels)
     if sample.has_gradient and case.order:
         modes = [m for m in Mode if not (case.needs_rank and m is Mode.UNKNOWN_RANKS)]
         check_orders(sample, sample.inputs, sample.varied(case.wrt), case.order, modes)
@@ -46,25 +46,29 @@ def test_read_only_inputs_in_any_memory_order(case):
     built = sample(scope, *(materialize(scope, tensor) for tensor in awkward))
     plain = run(sample, sample.inputs, Mode.EAGER)
     for output, result in zip(built.outputs(), plain, strict=True):
-        assert_matches(output.numpy(), result.array)
+        assert_matches(output.numpy(), result.array, case.cancels)
 
 
 @over(first_cases())
 def test_every_dtype(case):
-    sample = case.sample()
+    sample, refused = case.sample(), {}
     for attr, name, make in in_every_dtype(sample):
         try:
             outputs = check_values(make(), [Mode.STATIC])
         except (ow.InvalidArgumentError, ow.UnimplementedError) as error:
             # Converted values may be out of range, but NumPy must not be who says so.
             assert error.__cause__ is None, f"{attr}={name}: {error}"
+            refused[attr, name] = str(error)
             continue
         original = sample.call.attrs[attr]
         if name == "float32" and original is np.float64:
             back = retyped(make(), attr, dtypes.name_of(original))()
             for got, wide in zip(outputs, check_values(back, []), strict=True):
                 if got.dtype == np.float32:
-                    assert_matches(got, wide)
+                    assert_matches(got, wide, case.cancels)
+    expected = listed("REFUSED_DTYPES").get(case.op, {})
+    pairs = {(attr, name) for attr, names in expected.items() for name in names}
+    assert refused.keys() == pairs, f"not what REFUSED_DTYPES lists: {refused}"
 
 
 @over(rows(Refused))

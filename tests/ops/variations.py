@@ -6,32 +6,44 @@ from opwright.opdefs.schema.dtypes import FAMILIES, NAMES, UNSUPPORTED
 from opwright.runtime import dtypes
 from opwright.runtime.checks.op import sample_of
 
-# As a share of the largest finite magnitude in the expected tensor, by bits.
-_TOLERANCE = {"float64": 1e-9, "float32": 1e-4, "float16": 1e-2, "bfloat16": 4e-2}
-_NUMERIC = [
-    n for n in NAMES if n not in (*UNSUPPORTED, "string", "variant", "resource")
-]
+# The relative error of an element, and the roundings that a cancelling sum may lose.
+_TOLERANCE = {
+    "float64": (1e-9, 256),
+    "float32": (1e-4, 32),
+    "float16": (1e-2, 4),
+    "bfloat16": (4e-2, 4),
+}
+NUMERIC = [n for n in NAMES if n not in (*UNSUPPORTED, "string", "variant", "resource")]
 
 
-def assert_matches(got, expected):
+def assert_matches(got, expected, cancels=False):
+    """Compares each element with its own expected value.
+
+    A sum of terms of either sign is only as exact as those terms, so where `cancels`,
+    an element may also be off by a few roundings of the largest one.
+    """
     expected = np.asarray(expected, object if got.dtype == object else None)
     assert got.shape == expected.shape
     if not dtypes.is_inexact(got.dtype):
         assert got.tolist() == expected.tolist()
         return
-    share = _TOLERANCE[dtypes.finfo(got.dtype).dtype.name]
+    info = dtypes.finfo(got.dtype)
+    relative, roundings = _TOLERANCE[info.dtype.name]
     wide = np.complex128 if "c" in (got.dtype.kind, expected.dtype.kind) else np.float64
     got, expected = got.astype(wide), expected.astype(wide)
-    scale = np.abs(expected[np.isfinite(expected)]).max(initial=0)
-    np.testing.assert_allclose(got, expected, rtol=0, atol=share * scale)
+    absolute = float(info.smallest_subnormal)
+    if cancels:
+        largest = np.abs(expected[np.isfinite(expected)]).max(initial=0)
+        absolute += roundings * float(info.eps) * largest
+    np.testing.assert_allclose(got, expected, rtol=relative, atol=absolute)
 
 
 def in_every_dtype(sample):
     """`sample` with one type attr changed at a time, by the attr and the dtype."""
     for attr in sample.call.op_type.signature.attrs.values():
         current = sample.call.attrs[attr.name]
-        if attr.kind == "type" and dtypes.name_of(current) in _NUMERIC:
-            for name in _NUMERIC:
+        if attr.kind == "type" and dtypes.name_of(current) in NUMERIC:
+            for name in NUMERIC:
                 if name in (attr.allowed or NAMES) and name != dtypes.name_of(current):
                     yield attr.name, name, retyped(sample, attr.name, name)
 

@@ -16,3 +16,4 @@ CASES = [
     *(Refused(op, TABLE, [3], ROWS[:1], match=r"i must be in \[-3, 3\)") for op in OPS),
     *(Refused(op, TABLE, [0], ROWS, match=r"v must have shape \(1, 2\)") for op in OPS),
 ]
+REFUSED_DTYPES = {"InplaceAdd": {"T": ["bool"]}, "InplaceSub": {"T": ["bool"]}}

@@ -53,3 +53,8 @@ CASES = [
         match="complex64 has no maximum",
     ),
 ]
+REFUSED_DTYPES = {
+    "TensorScatterSub": {"T": ["bool"]},
+    "TensorScatterMax": {"T": ["complex64", "complex128"]},
+    "TensorScatterMin": {"T": ["complex64", "complex128"]},
+}

@@ -48,3 +48,6 @@ CASES = [
     Refused("UnravelIndex", [-1], [2, 4], match="got -1"),
     Refused("UnravelIndex", [0], [2, 0], match="positive sizes"),
 ]
+REFUSED_DTYPES = {
+    key: {"T": ["complex64", "complex128"]} for key in ("LowerBound", "UpperBound")
+}

@@ -39,3 +39,6 @@ CASES = [
     *(Case("ToBool", x, expect=False) for x in (0, 0.0, "", False, normal(2, 0))),
     *(Case("ToBool", x, expect=True) for x in (-1, np.nan, "0")),
 ]
+REFUSED_DTYPES = {
+    "Bitcast": {"T": ["int8", "uint8", "int16", "uint16", "float16", "bfloat16"]}
+}

@@ -9,4 +9,5 @@ CASES = [
     Case("PlaceholderWithDefault", normal(2, 3), shape=[None, 3], expect=lambda x: x),
     Refused("PlaceholderWithDefault", [1, 2], shape=[3], match=r"shape \(3,\)"),
 ]
-TESTED_IN = {"Placeholder": "runtime/test_session.py"}
+TESTED_IN = {"Placeholder": "ops/test_placeholder.py"}
+REFUSED_DTYPES = {"Const": {"dtype": ["bool"]}}

@@ -61,3 +61,10 @@ CASES = [
     Refused("Cross", normal(2), normal(2), match="last size of 3"),
     Refused("Cross", normal(2, 3), normal(3), match="b must have the shape of a"),
 ]
+REFUSED_DTYPES = {
+    "BatchMatMulV3": {
+        "Ta": ["complex64", "complex128"],
+        "Tb": ["complex64", "complex128"],
+        "Tout": ["int16", "int32", "int64"],
+    }
+}

@@ -79,3 +79,4 @@ CASES = [
     Refused("ArgMin", normal(2), [0], match="dimension must be a scalar"),
     Refused("ArgMax", np.zeros(40000), 0, output_type=np.int16, match="at most 32768"),
 ]
+CANCELS = ["Sum", "Mean"]

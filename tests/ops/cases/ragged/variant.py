@@ -2,6 +2,7 @@ import numpy as np
 
 from opwright import RaggedValue
 from tests.ops.table import Case, Refused
+from tests.ops.variations import NUMERIC
 
 ENCODE, DECODE = "RaggedTensorToVariant", "RaggedTensorFromVariant"
 JOIN = "RaggedTensorToVariantGradient"
@@ -50,3 +51,8 @@ CASES = [
     Refused(JOIN, ROWS, [0, 7], [7], Tvalues=np.float64, match="their 3 bounds"),
     Refused(JOIN, ROWS, [0, 4, 7], [7], Tvalues=np.float64, match="element 1 .* empty"),
 ]
+NOT_ENCODED = set(NUMERIC) - {"float64"}
+REFUSED_DTYPES = {
+    "RaggedTensorFromVariant": {"Tvalues": NOT_ENCODED, "Tsplits": ["int32"]},
+    "RaggedTensorToVariantGradient": {"Tvalues": NOT_ENCODED},
+}

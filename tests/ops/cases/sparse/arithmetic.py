@@ -88,3 +88,4 @@ CASES = [
     Refused(MATMUL, *A, DENSE, match="inner sizes of a and b must be equal"),
     Refused(MATMUL, *OUTSIDE, DENSE.T, match="inside the shape"),
 ]
+REFUSED_DTYPES = {"SparseTensorDenseMatMul": {"T": ["bool"]}}
