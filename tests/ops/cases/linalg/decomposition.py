@@ -82,3 +82,4 @@ CASES = [
     Refused("Lu", np.ones((2, 2)), match="must be invertible"),
     Refused("Lu", np.zeros((2, 2), np.complex64), match="must be invertible"),
 ]
+CANCELS = ["Cholesky"]

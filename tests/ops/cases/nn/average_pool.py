@@ -74,3 +74,4 @@ CASES = [
     Refused("AvgPoolGrad", [1, 3, 3, 2], X, **HALVES, match="grad must have shape"),
     Refused("AvgPoolGrad", [3, 3], X, **HALVES, match="orig_input_shape must have"),
 ]
+CANCELS = ["AvgPoolGrad"]

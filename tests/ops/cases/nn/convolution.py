@@ -137,3 +137,4 @@ CASES = [
         match="must be a multiple of the 3",
     ),
 ]
+CANCELS = ["Conv2D", "Conv3DBackpropInputV2"]

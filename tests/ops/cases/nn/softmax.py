@@ -44,3 +44,4 @@ CASES = [
     Refused(SPARSE, X, [0, 1], match="must be equal, got 3 and 2"),
     Refused(SPARSE, X[:, :0], [0, 0, 0], match="features must have a class"),
 ]
+CANCELS = ["SoftmaxCrossEntropyWithLogits"]
