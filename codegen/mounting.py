@@ -11,6 +11,7 @@ from pathlib import Path
 from types import ModuleType
 
 from opwright.codegen.cache import NO_CACHE, Cache
+from opwright.codegen.files import real
 from opwright.codegen.model.library import Library
 from opwright.codegen.output.file import OutputFile
 from opwright.codegen.output.produce import produce
@@ -70,7 +71,7 @@ def forget_modules(package: str) -> None:
 
 def import_roots(settings: Settings) -> list[Path]:
     """The folders from which a project's packages import while it is not installed."""
-    out, parts = settings.out.resolve(), tuple(settings.import_name.split("."))
+    out, parts = real(settings.out), tuple(settings.import_name.split("."))
     roots = [out.parents[len(parts) - 1]] if out.parts[-len(parts) :] == parts else []
     project = (find_project() or Path("pyproject.toml")).parent.resolve()
     roots += filter(Path.is_dir, (project / "src", project))

@@ -10,6 +10,7 @@ from dataclasses import dataclass, fields, replace
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from opwright.codegen.files import real
 from opwright.codegen.findings import BadInput, Finding, Location, Rule, choices
 
 
@@ -42,7 +43,7 @@ class Settings:
         """The name under which pages import the generated package."""
         if self.package:
             return self.package
-        out = self.out.resolve()
+        out = real(self.out)
         parts = [out.name]
         for parent in out.parents:
             if not (parent / "__init__.py").is_file():
@@ -69,7 +70,7 @@ def resolve_settings(**options: Any) -> Settings:
     }
     project = find_project()
     settings = load_settings(project) if project else Settings()
-    is_elsewhere = "out" in given and given["out"].resolve() != settings.out.resolve()
+    is_elsewhere = "out" in given and real(given["out"]) != real(settings.out)
     if is_elsewhere and "definitions" in given:
         settings = Settings()
     return replace(settings, **given)

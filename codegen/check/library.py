@@ -10,6 +10,7 @@ from pathlib import Path
 from opwright.codegen import pipeline
 from opwright.codegen.cache import Cache
 from opwright.codegen.check import docs, examples, kernels, live, translations
+from opwright.codegen.files import real
 from opwright.codegen.findings import Finding, Rule
 from opwright.codegen.frontends.sources import find_sources
 from opwright.codegen.model import layout
@@ -97,5 +98,5 @@ def _is_among(op: Op, names: Collection[str], paths: Collection[Path]) -> bool:
     return (
         op.name in names
         or op.class_name in names
-        or any(file.resolve().is_relative_to(path.resolve()) for path in paths)
+        or any(real(file).is_relative_to(real(path)) for path in paths)
     )

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import io
 import sys
 from collections.abc import Sequence
 from typing import Annotated
@@ -25,7 +26,10 @@ from opwright.codegen.cli import (
 from opwright.codegen.findings import BadInput
 
 app = typer.Typer(
-    no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,  # Rich's help gives each flag a value, `<bool>`
 )
 # Every run imports all of these modules, so they import anything slow late.
 app.command()(generate.generate)
@@ -38,10 +42,14 @@ app.command()(show.show)
 app.command()(docs.docs)
 app.command()(translate.translate)
 app.command("run")(run_graph.run)
+for _command in app.registered_commands:  # or the list of commands cuts it short
+    _command.short_help = str(_command.callback.__doc__).partition("\n")[0]
 
 
 def run(arguments: Sequence[str] | None = None) -> None:
     """Runs a command, and exits: 0, 1 for a finding or bad input, 2 for bad usage."""
+    if isinstance(sys.stdout, io.TextIOWrapper):  # its encoding may lack a character
+        sys.stdout.reconfigure(errors="backslashreplace")
     try:
         app(arguments, prog_name="opwright")
     except BadInput as error:

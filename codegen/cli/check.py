@@ -11,6 +11,7 @@ import typer
 from opwright.codegen.cache import user_cache
 from opwright.codegen.cli import options
 from opwright.codegen.cli.terminal import counted
+from opwright.codegen.files import real
 from opwright.codegen.findings import BadInput, Finding, Rule, choices, in_order
 from opwright.codegen.settings import Settings, is_exemption, resolve_settings
 
@@ -69,8 +70,8 @@ def _settings(
 ) -> Settings:
     """Files outside the project's definitions are a library of their own."""
     given = {"api_defs": api_defs, "kernels": kernels, "keep_last": keep_last}
-    roots = [root.resolve() for root in resolve_settings().definitions]
-    inside = (any(map(path.resolve().is_relative_to, roots)) for path in paths)
+    roots = [real(root) for root in resolve_settings().definitions]
+    inside = (any(map(real(path).is_relative_to, roots)) for path in paths)
     if all(inside) and all(map(Path.exists, paths)):
         return options.settings_from(**given)
     return options.settings_from(definitions=paths, out=Path("_checked"), **given)

@@ -7,6 +7,7 @@ import typer
 
 from opwright.codegen.cli import terminal
 from opwright.codegen.cli.terminal import counted
+from opwright.codegen.files import protect_inputs
 from opwright.codegen.findings import BadInput, Finding, Location, Rule, in_order
 from opwright.codegen.scaffold import authored
 
@@ -41,6 +42,7 @@ def import_ops(
     flags = Flags(include or (), define or (), undefine or ())
     imported = importer.import_ops(sources, flags)
     files = {out / name: text for name, text in imported.files.items()}
+    protect_inputs(files, (f for path in sources for f in importer.files_at(path, [])))
     message = "this holds lines that the import lacks; move it, or use --force"
     if edited := [
         Finding(Location(str(file)), Rule.FILE_EXISTS, message)

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
+from opwright.codegen.files import real
 from opwright.codegen.settings import Settings, is_module_name, resolve_settings
 
 if TYPE_CHECKING:
@@ -84,8 +85,8 @@ def reference_settings(
         "keep_last": keep_last,
         "templates": templates,
     }
-    own = [path.resolve() for path in resolve_settings().definitions]
-    if all(any(map(path.resolve().is_relative_to, own)) for path in definitions or ()):
+    own = [real(path) for path in resolve_settings().definitions]
+    if all(any(map(real(path).is_relative_to, own)) for path in definitions or ()):
         return settings_from(**given)
     return Settings(**given)
 

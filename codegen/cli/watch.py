@@ -14,6 +14,7 @@ import typer
 import watchfiles
 
 from opwright.codegen.cli import terminal
+from opwright.codegen.files import real
 from opwright.codegen.findings import BadInput
 from opwright.codegen.frontends.sources import is_definition_file
 from opwright.codegen.mounting import forget_modules
@@ -32,8 +33,15 @@ class _Inputs:
         """Editors save by renaming, so it is folders that are watched, never files."""
         for root in self.roots:
             yield next(filter(Path.is_dir, root.parents), root)
-            for folder, below, _ in os.walk(root):
-                below[:] = [name for name in below if self.holds(Path(folder, name))]
+            seen = {root}
+            for folder, below, _ in os.walk(root, followlinks=True):
+                seen.add(real(Path(folder)))
+                below[:] = [
+                    name
+                    for name in below
+                    if self.holds(path := Path(folder, name))
+                    and not any(each.is_relative_to(real(path)) for each in seen)
+                ]
                 yield Path(folder)
 
     def holds(self, path: Path) -> bool:
@@ -113,5 +121,5 @@ def _inputs_of(settings: Settings) -> _Inputs:
 
         paths.append(kernels_path(settings))
         suffixes.append(".py")
-    roots = tuple(path.resolve() for path in (*paths, find_project()) if path)
-    return _Inputs(roots, settings.out.resolve(), tuple(suffixes))
+    roots = tuple(real(path) for path in (*paths, find_project()) if path)
+    return _Inputs(roots, real(settings.out), tuple(suffixes))

@@ -9,8 +9,11 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
 
+from opwright.codegen.files import real
 from opwright.codegen.findings import BadInput, Finding, Location, Rule
 from opwright.codegen.frontends.sources import Source, find_sources, is_definition_file
+
+_LINK = "120000"  # git's mode; one is followed if it leads to more of the repository
 
 
 def sources_at(
@@ -20,8 +23,8 @@ def sources_at(
     sources: list[Source] = []
     with tempfile.TemporaryDirectory() as scratch:
         for number, path in enumerate(paths):
-            copy = Path(scratch, str(number), path.resolve().name)
-            for file, data in _files(ref, path.resolve()):
+            copy = Path(scratch, str(number), real(path).name)
+            for file, data in _files(ref, real(path)):
                 (copy / file).parent.mkdir(parents=True, exist_ok=True)
                 (copy / file).write_bytes(data)
             if not copy.exists():
@@ -44,7 +47,9 @@ def sources_at(
     return sources
 
 
-def _files(ref: str, path: Path) -> Iterator[tuple[Path, bytes]]:
+def _files(
+    ref: str, path: Path, above: tuple[Path, ...] = ()
+) -> Iterator[tuple[Path, bytes]]:
     """Each file by its path from `path`, which may itself be the file."""
     folder = next(filter(Path.is_dir, (path, *path.parents)))
     wanted = path.relative_to(folder)
@@ -56,6 +61,16 @@ def _files(ref: str, path: Path) -> Iterator[tuple[Path, bytes]]:
         is_wanted = file == Path() or is_definition_file(file.as_posix())
         if is_wanted and mode.startswith("100"):  # neither a link nor a submodule
             yield file, _git(ref, folder, "cat-file", "blob", blob)
+        elif mode == _LINK:
+            link = os.fsdecode(_git(ref, folder, "cat-file", "blob", blob))
+            target = Path(os.path.normpath((folder / name).parent / link))
+            top = os.fsdecode(_git(ref, folder, "rev-parse", "--show-toplevel"))
+            chain = (*above, path)
+            if target.is_relative_to(top.strip()) and not any(
+                each.is_relative_to(target) or target.is_relative_to(each)
+                for each in chain
+            ):
+                yield from ((file / f, data) for f, data in _files(ref, target, chain))
 
 
 def _git(ref: str, folder: Path, *arguments: str) -> bytes:

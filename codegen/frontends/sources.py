@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import gzip
+import os
 import tarfile
 import zlib
 from collections.abc import Iterable, Iterator
@@ -10,6 +11,7 @@ from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
 
 from opwright.codegen import limits
+from opwright.codegen.files import names_below, real, unreadable
 from opwright.codegen.findings import BadInput, Finding, Location, Rule
 
 TEXT_SUFFIXES = (".pbtxt", ".txtpb", ".textproto")
@@ -34,23 +36,20 @@ def find_sources(paths: Iterable[Path], findings: list[Finding]) -> Iterator[Sou
     """Every file at or below `paths`, once, in the order given and then by name."""
     seen: set[Path] = set()
     for path in paths:
-        try:
-            files = _files_at(path)
-        except OSError as error:
-            findings.append(_unreadable(path, error))
-            continue
-        if not files:
+        known = len(findings)
+        files = files_at(path, findings)
+        if not files and len(findings) == known:
             wanted = ", ".join((*TEXT_SUFFIXES, *BINARY_SUFFIXES))
-            findings.append(_unreadable(path, f"no file here ends in {wanted}"))
+            findings.append(unreadable(path, f"no file here ends in {wanted}"))
         for file, name in files:
             try:
-                if (real := file.resolve()) not in seen:
-                    seen.add(real)
+                if (place := real(file)) not in seen:
+                    seen.add(place)
                     yield from _open(file, name)
             except BadInput as error:
                 findings += error.findings
             except (OSError, EOFError, zlib.error, tarfile.TarError) as error:
-                findings.append(_unreadable(file, error))
+                findings.append(unreadable(file, error))
 
 
 def is_definition_file(name: str) -> bool:
@@ -79,23 +78,24 @@ def from_bytes(file: str, name: str, data: bytes) -> Source:
         raise BadInput(Finding(place, Rule.BAD_ENCODING, message)) from None
 
 
-def _files_at(path: Path) -> list[tuple[Path, str]]:
-    if not path.is_dir():
+def files_at(path: Path, findings: list[Finding]) -> list[tuple[Path, str]]:
+    """Each definition file at or below `path`, with its name as a `Source`."""
+    if not os.path.isdir(path):
         return [(path, path.name)]
-    names = sorted(file.relative_to(path).as_posix() for file in path.rglob("*"))
-    files = ((path / name, name) for name in names if is_definition_file(name))
-    return [(file, name) for file, name in files if not file.is_dir()]
+    names = names_below(path, is_definition_file, findings)
+    return [(path / name, name) for name in names]
 
 
 def _open(file: Path, name: str) -> Iterator[Source]:
-    if name.endswith(_ARCHIVE_SUFFIXES):
+    if name.lower().endswith(_ARCHIVE_SUFFIXES):
         yield from _unpack(file)
         return
     if file.stat().st_size > limits.FILE_BYTES:
         raise _too_large(str(file))
-    with gzip.open(file) if name.endswith(".gz") else file.open("rb") as stream:
+    is_packed = name.lower().endswith(".gz")
+    with gzip.open(file) if is_packed else file.open("rb") as stream:
         data = stream.read(limits.FILE_BYTES + 1)
-    yield from_bytes(str(file), name.removesuffix(".gz"), data)
+    yield from_bytes(str(file), name[:-3] if is_packed else name, data)
 
 
 def _unpack(file: Path) -> list[Source]:
@@ -115,8 +115,3 @@ def _unpack(file: Path) -> list[Source]:
 def _too_large(file: str) -> BadInput:
     message = f"the file holds more than {limits.FILE_BYTES >> 20} MiB; split it"
     return BadInput(Finding(Location(file), Rule.LIMIT, message))
-
-
-def _unreadable(path: Path, cause: object) -> Finding:
-    message = getattr(cause, "strerror", None) or str(cause)
-    return Finding(Location(str(path)), Rule.UNREADABLE, message)

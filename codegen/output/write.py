@@ -8,15 +8,19 @@ from __future__ import annotations
 
 import os
 import re
-from collections.abc import Iterator, Mapping
+import shutil
+import uuid
+from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
+from opwright.codegen.files import names_below, real
 from opwright.codegen.findings import BadInput, Finding, Location, Rule
 
 _COMMENTS = {".py": "# {}\n", ".md": "<!-- {} -->\n", ".svg": "<!-- {} -->\n"}
 _UNFINISHED = ".opwright-unfinished"
+_RIVALS = 64  # runs that may be writing to one folder at once
 
 
 @dataclass(frozen=True)
@@ -51,7 +55,7 @@ def compare(out: Path, files: Mapping[str, str]) -> Changes:
             elif existing != text:
                 is_ours = not existing or _has_mark(path, existing)
                 (outdated if is_ours else foreign).append(path)
-        others = (path for path in _walk(out) if path not in files)
+        others = set(names_below(out, bool, [])) - files.keys()
         obsolete = sorted(path for path in others if _is_obsolete(out, path))
     except OSError as error:
         raise _unwritable(error, out) from None
@@ -77,10 +81,10 @@ def write(out: Path, files: Mapping[str, str]) -> Changes:
     return changes
 
 
-def replace_file(file: Path, text: str) -> None:
+def replace_file(file: Path, content: str | bytes) -> None:
     """Writes one file in one step. Raises `BadInput`."""
     try:
-        _replace(file, text)
+        _replace(file, content)
     except OSError as error:
         raise _unwritable(error, file) from None
 
@@ -102,13 +106,6 @@ def _read(file: str) -> str | None:
         return None
 
 
-def _walk(out: Path) -> Iterator[str]:
-    for folder, subfolders, files in os.walk(out):
-        subfolders[:] = [name for name in subfolders if name != "__pycache__"]
-        prefix = Path(folder).relative_to(out).as_posix()
-        yield from (name if prefix == "." else f"{prefix}/{name}" for name in files)
-
-
 def _is_obsolete(out: Path, path: str) -> bool:
     if path.endswith(_UNFINISHED):
         return True
@@ -117,14 +114,26 @@ def _is_obsolete(out: Path, path: str) -> bool:
     return _has_mark(path, _read(os.path.join(out, path)) or "")
 
 
-def _replace(file: Path, text: str) -> None:
+def _replace(file: Path, content: str | bytes) -> None:
+    """Writes through a link. Each other run may clear a draft or folder away, once."""
+    data = content.encode() if isinstance(content, str) else content
+    target = real(file) if file.is_symlink() else file
+    for _ in range(_RIVALS):
+        with suppress(FileNotFoundError):
+            return _replace_by_draft(target, data)
+    _replace_by_draft(target, data)
+
+
+def _replace_by_draft(file: Path, data: bytes) -> None:
     file.parent.mkdir(parents=True, exist_ok=True)
-    unfinished = file.with_name(f".{os.getpid()}{_UNFINISHED}")
+    draft = file.with_name(f".{uuid.uuid4().hex}{_UNFINISHED}")
     try:
-        unfinished.write_bytes(text.encode())
-        unfinished.replace(file)
+        draft.write_bytes(data)
+        with suppress(FileNotFoundError):
+            shutil.copymode(file, draft)
+        draft.replace(file)
     except BaseException:
-        unfinished.unlink(missing_ok=True)
+        draft.unlink(missing_ok=True)
         raise
 
 

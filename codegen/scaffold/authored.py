@@ -7,6 +7,7 @@ import shutil
 from collections.abc import Mapping
 from pathlib import Path
 
+from opwright.codegen.files import real
 from opwright.codegen.findings import BadInput, Finding, Location, Rule
 
 
@@ -33,12 +34,12 @@ def write_all(files: Mapping[Path, str]) -> None:
     drafts: dict[Path, Path] = {}
     try:
         for file, text in files.items():
-            real = file.resolve()
-            real.parent.mkdir(parents=True, exist_ok=True)
-            drafts[real] = real.with_name(f".{os.getpid()}-{len(drafts)}.draft")
-            drafts[real].write_bytes(text.encode(errors="backslashreplace"))
-            if real.exists():
-                shutil.copymode(real, drafts[real])
+            target = real(file)
+            target.parent.mkdir(parents=True, exist_ok=True)
+            drafts[target] = target.with_name(f".{os.getpid()}-{len(drafts)}.draft")
+            drafts[target].write_bytes(text.encode(errors="backslashreplace"))
+            if target.exists():
+                shutil.copymode(target, drafts[target])
         for file, draft in drafts.items():
             draft.replace(file)
     except OSError as error:

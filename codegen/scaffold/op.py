@@ -9,6 +9,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from opwright.codegen.cache import Cache
+from opwright.codegen.files import in_any_case
 from opwright.codegen.findings import BadInput, Finding, Location, Rule, stop_on_errors
 from opwright.codegen.frontends.opdef import read
 from opwright.codegen.frontends.opdef.outline import Block
@@ -100,10 +101,11 @@ def _definition_file(
         stem = family or names.avoiding(names.snake_case(op.name), names.RESERVED_FILES)
         parts = [*(group.split(".") if group else ()), stem]
         sources = ["/".join(parts) + suffix for suffix in TEXT_SUFFIXES]
-        source = next((s for s in sources if (folders[0] / s).exists()), sources[0])
-        return folders[0] / source, source
+        files = [in_any_case(folders[0] / source) for source in sources]
+        file = next(filter(Path.exists, files), files[0])
+        return file, file.relative_to(folders[0]).as_posix()
     file = settings.definitions[0]
-    if group or family or not file.name.endswith(TEXT_SUFFIXES):
+    if group or family or not file.name.lower().endswith(TEXT_SUFFIXES):
         message = "`definitions` names no folder, so there is no place for a new file"
         raise BadInput(Finding(Location(str(file)), Rule.BAD_SETTING, message))
     return file, file.name

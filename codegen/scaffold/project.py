@@ -16,6 +16,7 @@ from typing import Any
 import tomlkit
 
 from opwright.codegen.cache import tool_versions
+from opwright.codegen.files import real
 from opwright.codegen.findings import BadInput, Finding, Location, Rule
 from opwright.codegen.scaffold import authored
 from opwright.codegen.scaffold.text import rendered
@@ -96,7 +97,7 @@ def is_package_name(name: str) -> bool:
 
 
 def _project(folder: Path, name: object, package: str | None) -> Project:
-    wanted = _package_name(name if isinstance(name, str) else folder.resolve().name)
+    wanted = _package_name(name if isinstance(name, str) else real(folder).name)
     found = {
         file.parent.name: PurePosixPath(file.parent.relative_to(folder).as_posix())
         for pattern in ("*/__init__.py", "src/*/__init__.py")

@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from urllib.parse import unquote
 
-from opwright.codegen.files import read_bytes, read_text
+from opwright.codegen.files import read_bytes, read_text, real
 from opwright.codegen.findings import BadInput, Finding, Location, Rule
 from opwright.codegen.settings import Settings
 from opwright.codegen.site import html
@@ -99,8 +99,8 @@ def _broken_link(file: Path, text: str, name: str) -> Finding:
 
 def _place(file: Path, folder: Path, on_site: str) -> str:
     """The path on the site of a file in `folder`; "" if it is elsewhere or hidden."""
-    if not file.resolve().is_relative_to(folder.resolve()):
+    if not real(file).is_relative_to(real(folder)):
         return ""
-    parts = file.resolve().relative_to(folder.resolve()).parts
+    parts = real(file).relative_to(real(folder)).parts
     is_hidden = any(part.startswith(".") for part in parts)
     return "" if is_hidden else posixpath.join(on_site, *parts)

@@ -9,7 +9,7 @@ from functools import cache
 from pathlib import Path
 from urllib.parse import quote
 
-from opwright.codegen.files import read_text
+from opwright.codegen.files import read_text, real
 from opwright.codegen.frontends.sources import TEXT_SUFFIXES
 from opwright.codegen.model.library import Library
 from opwright.codegen.settings import Settings, find_project
@@ -32,7 +32,9 @@ def provenances(library: Library, settings: Settings) -> dict[str, Provenance]:
     for op in library.ops:
         origin = op.definition.origin
         file = Path(origin.file)
-        if not (origin.last_line and file.suffix in TEXT_SUFFIXES and file.is_file()):
+        if not (
+            origin.last_line and file.suffix.lower() in TEXT_SUFFIXES and file.is_file()
+        ):
             found[op.name] = Provenance(settings.version)
             continue
         first, last = origin.location.line, origin.last_line
@@ -50,9 +52,9 @@ def provenances(library: Library, settings: Settings) -> dict[str, Provenance]:
 def repository_address(file: Path, settings: Settings) -> str:
     """Where a file of the project is on the web, or "" if that is not known."""
     project = find_project() if settings.repository_url else None
-    if not (project and file.resolve().is_relative_to(project.resolve().parent)):
+    if not (project and real(file).is_relative_to(real(project).parent)):
         return ""
-    path = file.resolve().relative_to(project.resolve().parent).as_posix()
+    path = real(file).relative_to(real(project).parent).as_posix()
     return f"{quote(settings.repository_url, safe=':/%?=&@').rstrip('/')}/{quote(path)}"
 
 

@@ -2,11 +2,13 @@
 
 from __future__ import annotations
 
+import os
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from opwright.codegen.files import names_below
 from opwright.codegen.findings import BadInput, Finding, Location, Rule
 from opwright.codegen.frontends.cpp.declarations import Declaration, declarations_in
 from opwright.codegen.frontends.cpp.preprocess import Flags, preprocess
@@ -63,7 +65,7 @@ def _declarations(
     empty = []
     for path in paths:
         count = len(found) + len(errors)
-        for file in _files_at(path):
+        for file in files_at(path, errors):
             try:
                 tokens = preprocess(file, flags)
                 found += ((file, each) for each in declarations_in(tokens))
@@ -78,9 +80,9 @@ def _declarations(
     return found
 
 
-def _files_at(path: Path) -> Iterator[Path]:
-    if not path.is_dir():
-        yield path
-        return
-    files = (file for file in sorted(path.rglob("*")) if file.suffix in _SUFFIXES)
-    yield from filter(Path.is_file, files)
+def files_at(path: Path, findings: list[Finding]) -> list[Path]:
+    """The C++ files at or below `path`."""
+    if not os.path.isdir(path):
+        return [path]
+    names = names_below(path, lambda name: name.lower().endswith(_SUFFIXES), findings)
+    return [path / name for name in names]

@@ -13,11 +13,11 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from opwright.codegen import limits
+from opwright.codegen.files import real, unreadable
 from opwright.codegen.findings import BadInput, Finding, Location, Rule
 from opwright.codegen.frontends.cpp import conditions
 from opwright.codegen.frontends.cpp.macros import Macros
 from opwright.codegen.frontends.cpp.tokens import Condition, Token, lines_of, spelled
-from opwright.codegen.frontends.sources import from_bytes
 
 DECLARERS = ("REGISTER_OP", "REGISTER_SYSTEM_OP")  # never expanded
 # These lead to thousands of headers, none of which has a part of a declaration.
@@ -68,7 +68,7 @@ class _Reader:
             self._macros.undefine(name)
 
     def read(self, file: Path, around: tuple[Condition, ...]) -> None:
-        self._seen.add(file.resolve())
+        self._seen.add(real(file))
         lines = list(lines_of(str(file), _text_of(file)))
         branches: list[_Branch] = []
         pending: list[Token] = []
@@ -116,10 +116,10 @@ class _Reader:
         """Projects name headers from their root, which is some folder above."""
         if not quoted.startswith('"') or _FRAMEWORK.match(quoted[1:]):
             return None
-        folders = (file.parent, *self._include, *file.resolve().parents)
+        folders = (file.parent, *self._include, *real(file).parents)
         found = filter(os.path.isfile, (each / quoted.strip('"') for each in folders))
         header = next(found, None)
-        return header if header and header.resolve() not in self._seen else None
+        return header if header and real(header) not in self._seen else None
 
     def _branch(
         self,
@@ -188,9 +188,11 @@ def _text_of(file: Path) -> str:
         with file.open("rb") as stream:
             data = stream.read(limits.CPP_BYTES + 1)
     except OSError as error:
-        place = Location(str(file))
-        raise BadInput(Finding(place, Rule.UNREADABLE, str(error.strerror))) from None
+        raise BadInput(unreadable(file, error)) from None
     if len(data) > limits.CPP_BYTES:
         message = f"the file holds more than {limits.CPP_BYTES >> 20} MiB; split it"
         raise BadInput(Finding(Location(str(file)), Rule.LIMIT, message))
-    return str(from_bytes(str(file), "", data).content)
+    if b"\0" in data:
+        message = "the file is binary or UTF-16; save it as UTF-8"
+        raise BadInput(Finding(Location(str(file)), Rule.BAD_ENCODING, message))
+    return data.decode("utf-8-sig", "surrogateescape")  # a compiler reads any bytes

@@ -24,7 +24,7 @@ class Statement:
 
     def __init__(self, tokens: Sequence[Token], before: str, after: str = "") -> None:
         self._tokens = tokens
-        texts = [token.text.encode(errors="replace") for token in tokens]
+        texts = [token.text.encode(errors="surrogateescape") for token in tokens]
         lengths = (len(text) + 1 for text in texts)
         self._starts = list(itertools.accumulate(lengths, initial=len(before)))
         source = before.encode() + b" ".join(texts) + f"{after};".encode()

@@ -11,9 +11,10 @@ from dataclasses import dataclass
 from pathlib import Path
 from urllib.parse import unquote
 
-from opwright.codegen.files import read_bytes, read_text
+from opwright.codegen.files import in_any_case, read_bytes, read_text
 from opwright.codegen.model.library import Library, Op
 
+_SUFFIX = re.compile(r"(?:\.\w+)?(?:\.gz)?\Z", re.IGNORECASE)
 _TITLE = re.compile(r"\A\s*# +(.+)\n?")
 _LOCAL_IMAGE = re.compile(r"!\[[^][]*\]\(([^():\s]+)[^()]*\)")
 
@@ -38,7 +39,7 @@ def introductions_of(library: Library) -> list[Introduction]:
         families[op.definition.origin.file].append(op)
     found: dict[str, Introduction] = {}
     for definitions, ops in families.items():
-        file = Path(f"{definitions.removesuffix('.gz').rpartition('.')[0]}.md")
+        file = in_any_case(Path(_SUFFIX.sub(".md", definitions, count=1)))
         if ops[0].family and file.is_file():
             name = ops[0].family.rpartition(".")[2]
             stem = f"{posixpath.dirname(ops[0].page)}/about-{name}"
