@@ -13,9 +13,9 @@ __version__ = "0.1.0"
 
 _EXPORTS = {
     "loading": ("load_ops",),
-    "runtime.backward": ("gradients",),
-    "runtime.context": ("Context",),
-    "runtime.errors": (
+    "runtime.autodiff.backward": ("gradients",),
+    "runtime.ops.context": ("Context",),
+    "runtime.values.errors": (
         "FailedPreconditionError",
         "InternalError",
         "InvalidArgumentError",
@@ -23,15 +23,15 @@ _EXPORTS = {
         "ResourceExhaustedError",
         "UnimplementedError",
     ),
-    "runtime.graph": ("Graph",),
-    "runtime.operand": ("Input", "Inputs", "Operand", "Output"),
-    "runtime.operation": ("Operation",),
-    "runtime.registry": ("composite", "kernel", "register_gradient", "shape_rule"),
-    "runtime.scope": ("Scope",),
-    "runtime.session": ("Session",),
-    "runtime.shapes": ("Spec",),
-    "runtime.tape": ("GradientTape",),
-    "runtime.values": ("RaggedValue",),
+    "runtime.graph.graph": ("Graph",),
+    "runtime.graph.operand": ("Input", "Inputs", "Operand", "Output"),
+    "runtime.graph.operation": ("Operation",),
+    "runtime.ops.registry": ("composite", "kernel", "register_gradient", "shape_rule"),
+    "runtime.graph.scope": ("Scope",),
+    "runtime.session.session": ("Session",),
+    "runtime.values.shapes": ("Spec",),
+    "runtime.autodiff.tape": ("GradientTape",),
+    "runtime.values.boxed": ("RaggedValue",),
 }
 _MODULE_OF = {name: module for module, names in _EXPORTS.items() for name in names}
 _DTYPES = (*_DTYPE_NAMES, "half", "double")
@@ -43,8 +43,10 @@ def __getattr__(name: str) -> Any:
     if name in _MODULE_OF:
         value = getattr(importlib.import_module(f".{_MODULE_OF[name]}", __name__), name)
     elif name in _DTYPES:
-        value = importlib.import_module(".runtime.dtypes", __name__).as_dtype(name)
-    elif name in ("generated", "testing"):
+        value = importlib.import_module(".runtime.values.dtypes", __name__).as_dtype(
+            name
+        )
+    elif name in ("authoring", "generated", "testing"):
         value = importlib.import_module(f".{name}", __name__)
     else:
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")

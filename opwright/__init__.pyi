@@ -18,9 +18,22 @@ from numpy import (
 )
 
 from opwright.loading import load_ops
-from opwright.runtime.backward import gradients
-from opwright.runtime.context import Context
-from opwright.runtime.errors import (
+from opwright.runtime.autodiff.backward import gradients
+from opwright.runtime.autodiff.tape import GradientTape
+from opwright.runtime.graph.graph import Graph
+from opwright.runtime.graph.operand import Input, Inputs, Operand, Output
+from opwright.runtime.graph.operation import Operation
+from opwright.runtime.graph.scope import Scope
+from opwright.runtime.ops.context import Context
+from opwright.runtime.ops.registry import (
+    composite,
+    kernel,
+    register_gradient,
+    shape_rule,
+)
+from opwright.runtime.session.session import Session
+from opwright.runtime.values.boxed import RaggedValue
+from opwright.runtime.values.errors import (
     FailedPreconditionError,
     InternalError,
     InvalidArgumentError,
@@ -28,14 +41,8 @@ from opwright.runtime.errors import (
     ResourceExhaustedError,
     UnimplementedError,
 )
-from opwright.runtime.graph import Graph
-from opwright.runtime.operand import Input, Inputs, Operand, Output
-from opwright.runtime.operation import Operation
-from opwright.runtime.registry import composite, kernel, register_gradient, shape_rule
-from opwright.runtime.scope import Scope
-from opwright.runtime.session import Session
-from opwright.runtime.shapes import Spec
-from opwright.runtime.stand_ins import (
+from opwright.runtime.values.shapes import Spec
+from opwright.runtime.values.stand_ins import (
     bfloat16,
     float4_e2m1fn,
     float8_e4m3b11fnuz,
@@ -56,8 +63,6 @@ from opwright.runtime.stand_ins import (
     uint4,
     variant,
 )
-from opwright.runtime.tape import GradientTape
-from opwright.runtime.values import RaggedValue
 
 __version__: str
 

@@ -17,8 +17,8 @@ from opwright.codegen.frontends.sources import from_bytes
 from opwright.codegen.model.library import Library
 from opwright.codegen.mounting import Mount
 from opwright.codegen.settings import Settings, is_module_name
-from opwright.runtime.errors import InvalidArgumentError, require
-from opwright.runtime.library import LOADED_PREFIX
+from opwright.runtime.ops.library import LOADED_PREFIX
+from opwright.runtime.values.errors import InvalidArgumentError, require
 
 _numbers = itertools.count(1)
 

@@ -9,21 +9,28 @@ from typing import Any, TypeAlias
 import numpy as np
 from typing_extensions import TypeVar
 
-from opwright.runtime import stand_ins
-from opwright.runtime.dtypes import DTypeLike
-from opwright.runtime.facade import Facade, OpGroup
-from opwright.runtime.lazy import lazy
-from opwright.runtime.library import Library
-from opwright.runtime.operand import D, Input
-from opwright.runtime.operation import HasOperation, Operation
-from opwright.runtime.signature import Arg, Attr, Signature, Tensor
-from opwright.runtime.stand_ins import bfloat16, qint8, qint16, qint32, quint8, quint16
-from opwright.runtime.wrappers import (
+from opwright.runtime.building.facade import Facade, OpGroup
+from opwright.runtime.building.wrappers import (
     ListOutputOp,
     MultiOutputOp,
     NoOutputOp,
     SingleOutputOp,
     build,
+)
+from opwright.runtime.graph.operand import D, Input
+from opwright.runtime.graph.operation import HasOperation, Operation
+from opwright.runtime.ops.lazy import lazy
+from opwright.runtime.ops.library import Library
+from opwright.runtime.ops.signature import Arg, Attr, Signature, Tensor
+from opwright.runtime.values import stand_ins
+from opwright.runtime.values.dtypes import DTypeLike
+from opwright.runtime.values.stand_ins import (
+    bfloat16,
+    qint8,
+    qint16,
+    qint32,
+    quint8,
+    quint16,
 )
 
 Signed: TypeAlias = np.int8 | np.int16 | np.int32 | np.int64

@@ -16,8 +16,8 @@ import numpy as np
 import opwright as ow
 from opwright.codegen.findings import Finding, Location, Rule
 from opwright.codegen.model.definitions import Definition
-from opwright.runtime import library as libraries
-from opwright.runtime.composites import ops_for
+from opwright.runtime.building.composites import ops_for
+from opwright.runtime.ops import library as libraries
 
 
 class _Runner(doctest.DocTestRunner):

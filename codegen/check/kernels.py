@@ -14,9 +14,9 @@ from opwright.codegen.check.live import place_in
 from opwright.codegen.findings import Finding, Location, Rule, choices
 from opwright.codegen.model.definitions import Definition
 from opwright.codegen.model.library import Op
-from opwright.runtime import registry
-from opwright.runtime.library import Library, is_within
-from opwright.runtime.registry import Registration, Role
+from opwright.runtime.ops import registry
+from opwright.runtime.ops.library import Library, is_within
+from opwright.runtime.ops.registry import Registration, Role
 
 
 def check_functions(op: Op, library: Library) -> Iterator[Finding]:

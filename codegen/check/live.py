@@ -15,7 +15,7 @@ from opwright.codegen.findings import BadInput, Finding, Location, Rule
 from opwright.codegen.model.library import Library
 from opwright.codegen.mounting import Mount, make_importable
 from opwright.codegen.settings import Settings
-from opwright.runtime import library as libraries
+from opwright.runtime.ops import library as libraries
 
 
 @contextmanager

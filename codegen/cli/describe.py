@@ -12,9 +12,9 @@ from opwright.codegen.model.library import Library, Op
 from opwright.codegen.settings import Settings
 from opwright.codegen.targets.python import interface
 from opwright.codegen.targets.python.namespace import Namespace
-from opwright.runtime import registry
-from opwright.runtime.errors import OpError
-from opwright.runtime.op_type import OpType
+from opwright.runtime.ops import registry
+from opwright.runtime.ops.op_type import OpType
+from opwright.runtime.values.errors import OpError
 
 # A terminal would obey these, and a definition's prose is only ever text.
 _CONTROLS = re.compile("[\0-\b\v-\x1f\x7f-\x9f\ud800-\udfff]")

@@ -39,7 +39,7 @@ def run(
         if fetch:
             _run(loaded, graph, files, fetch, out)
         else:
-            from opwright.runtime.saved.summary import summary
+            from opwright.runtime.session.summary import summary
 
             print(summary(loaded))
     except ow.OpError as error:

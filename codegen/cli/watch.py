@@ -86,7 +86,7 @@ def _attempt(
         if (current := read_settings()) != settings:
             return current
         if settings.coverage and settings.kernels:
-            from opwright.runtime import registry
+            from opwright.runtime.ops import registry
 
             registry.forget(settings.kernels)
             forget_modules(settings.kernels)

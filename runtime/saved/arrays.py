@@ -8,10 +8,10 @@ from pathlib import Path
 
 import numpy as np
 
-from opwright.runtime import dtypes
-from opwright.runtime.dtypes import Array
-from opwright.runtime.errors import InvalidArgumentError, OpError, require
 from opwright.runtime.saved.files import replacing
+from opwright.runtime.values import dtypes
+from opwright.runtime.values.dtypes import Array
+from opwright.runtime.values.errors import InvalidArgumentError, OpError, require
 
 
 def read_feed(path: Path) -> Array:

@@ -6,9 +6,9 @@ from collections.abc import Callable
 from typing import Any
 
 from opwright.opdefs.schema.attr_value_pb2 import AttrValue, NameAttrList
-from opwright.runtime.errors import InvalidArgumentError
+from opwright.runtime.ops.signature import Attr
 from opwright.runtime.saved import tensors
-from opwright.runtime.signature import Attr
+from opwright.runtime.values.errors import InvalidArgumentError
 
 _FIELDS = {"string": "s", "int": "i", "float": "f", "bool": "b"}
 _READERS: dict[str, Callable[[Any], Any]] = {

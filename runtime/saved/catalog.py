@@ -11,22 +11,22 @@ from typing import Any, TypeAlias
 from opwright.opdefs.schema.attr_value_pb2 import AttrValue, NameAttrList
 from opwright.opdefs.schema.graph_pb2 import FunctionDef, GraphDef, NodeDef
 from opwright.opdefs.schema.op_def_pb2 import OpDef
-from opwright.runtime import attrs as attr_checks
-from opwright.runtime import library as libraries
-from opwright.runtime.call import MAX_LIST_LENGTH, Call
-from opwright.runtime.dtypes import DType
-from opwright.runtime.errors import (
+from opwright.runtime.graph.functions import Body, Function
+from opwright.runtime.ops import attrs as attr_checks
+from opwright.runtime.ops import library as libraries
+from opwright.runtime.ops.call import MAX_LIST_LENGTH, Call
+from opwright.runtime.ops.library import Library
+from opwright.runtime.ops.op_type import OpType
+from opwright.runtime.saved import attr_values, foreign
+from opwright.runtime.saved.tensors import read_dtype
+from opwright.runtime.values.dtypes import DType
+from opwright.runtime.values.errors import (
     InvalidArgumentError,
     OpError,
     UnimplementedError,
     require,
     suggestion,
 )
-from opwright.runtime.functions import Body, Function
-from opwright.runtime.library import Library
-from opwright.runtime.op_type import OpType
-from opwright.runtime.saved import attr_values, foreign
-from opwright.runtime.saved.tensors import read_dtype
 
 Bindings: TypeAlias = Mapping[str, AttrValue]
 BodyReader: TypeAlias = Callable[["Catalog", FunctionDef, Bindings], Body]

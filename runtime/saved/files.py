@@ -16,7 +16,7 @@ from google.protobuf import text_format
 from google.protobuf.message import DecodeError, EncodeError
 
 from opwright.opdefs.schema.graph_pb2 import GraphDef
-from opwright.runtime.errors import (
+from opwright.runtime.values.errors import (
     FailedPreconditionError,
     InvalidArgumentError,
     OperandUsageError,

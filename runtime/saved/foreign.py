@@ -5,18 +5,18 @@ from __future__ import annotations
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
-from opwright.runtime import dtypes
-from opwright.runtime import library as libraries
-from opwright.runtime.call import Call
-from opwright.runtime.context import Context
-from opwright.runtime.dtypes import Array, DType
-from opwright.runtime.errors import UnimplementedError
-from opwright.runtime.functions import Function
-from opwright.runtime.op_type import Implementation, OpType
-from opwright.runtime.operand import Output
-from opwright.runtime.registry import Role
+from opwright.runtime.graph.functions import Function
+from opwright.runtime.graph.operand import Output
+from opwright.runtime.ops import library as libraries
+from opwright.runtime.ops.call import Call
+from opwright.runtime.ops.context import Context
+from opwright.runtime.ops.op_type import Implementation, OpType
+from opwright.runtime.ops.registry import Role
+from opwright.runtime.ops.signature import Arg, Signature
 from opwright.runtime.saved.files import HOW_TO_FREEZE
-from opwright.runtime.signature import Arg, Signature
+from opwright.runtime.values import dtypes
+from opwright.runtime.values.dtypes import Array, DType
+from opwright.runtime.values.errors import UnimplementedError
 
 _OLD_CONTROL_FLOW = (
     "Switch",

@@ -8,17 +8,17 @@ from typing import Any
 
 from opwright.opdefs.schema.attr_value_pb2 import AttrValue
 from opwright.opdefs.schema.graph_pb2 import FunctionDef, NodeDef
-from opwright.runtime import dtypes
-from opwright.runtime.errors import OpError, require
-from opwright.runtime.functions import Body, effects_among
-from opwright.runtime.graph import Graph
-from opwright.runtime.library import as_library
-from opwright.runtime.operand import Output
+from opwright.runtime.building.tracing import parameter_of
+from opwright.runtime.graph.functions import Body, effects_among
+from opwright.runtime.graph.graph import Graph
+from opwright.runtime.graph.operand import Output
+from opwright.runtime.ops.library import as_library
 from opwright.runtime.saved import files
 from opwright.runtime.saved.catalog import Bindings, Catalog, dtypes_by_argument
 from opwright.runtime.saved.wiring import Reference, Wiring
-from opwright.runtime.shapes import Spec
-from opwright.runtime.tracing import parameter_of
+from opwright.runtime.values import dtypes
+from opwright.runtime.values.errors import OpError, require
+from opwright.runtime.values.shapes import Spec
 
 # Marks the AssignVariableOp that gives a Variable its initial value.
 INITIALIZER_ATTR = "_opwright_initializer"

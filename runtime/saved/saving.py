@@ -11,17 +11,17 @@ import numpy as np
 
 from opwright.opdefs.schema.attr_value_pb2 import AttrValue, NameAttrList
 from opwright.opdefs.schema.graph_pb2 import FunctionDef, GraphDef, NodeDef
-from opwright.runtime.errors import InvalidArgumentError, OpError
-from opwright.runtime.functions import Function
-from opwright.runtime.graph import Graph
-from opwright.runtime.names import Names
-from opwright.runtime.operand import Output
-from opwright.runtime.operation import GraphOperation
-from opwright.runtime.plan import needed_operations
+from opwright.runtime.graph.functions import Function
+from opwright.runtime.graph.graph import Graph
+from opwright.runtime.graph.names import Names
+from opwright.runtime.graph.operand import Output
+from opwright.runtime.graph.operation import GraphOperation
+from opwright.runtime.planning.plan import needed_operations
 from opwright.runtime.saved import attr_values, files, tensors
 from opwright.runtime.saved.catalog import LIBRARY_ATTR
 from opwright.runtime.saved.loading import INITIALIZER_ATTR
 from opwright.runtime.saved.wiring import GRADIENT_ATTR
+from opwright.runtime.values.errors import InvalidArgumentError, OpError
 
 # The GraphDef version of the TensorFlow whose signatures the built-in ops have.
 PRODUCER = 2000

@@ -14,11 +14,16 @@ from opwright.opdefs.schema.tensor_pb2 import (
     VariantTensorDataProto,
 )
 from opwright.opdefs.schema.types_pb2 import DT_INVALID, DataType
-from opwright.runtime import dtypes, literals, shapes
-from opwright.runtime.dtypes import Array, DType
-from opwright.runtime.errors import InvalidArgumentError, UnimplementedError, require
-from opwright.runtime.shapes import Shape
-from opwright.runtime.values import PaddedTensor, RaggedValue, object_array, read_only
+from opwright.runtime.values import dtypes, literals, shapes
+from opwright.runtime.values.arrays import PaddedTensor, object_array, read_only
+from opwright.runtime.values.boxed import RaggedValue
+from opwright.runtime.values.dtypes import Array, DType
+from opwright.runtime.values.errors import (
+    InvalidArgumentError,
+    UnimplementedError,
+    require,
+)
+from opwright.runtime.values.shapes import Shape
 
 # The list that holds a dtype's elements, and how those are stored.
 _LISTS = {

@@ -7,21 +7,21 @@ from contextlib import contextmanager
 from typing import Any, NamedTuple
 
 from opwright.opdefs.schema.graph_pb2 import NodeDef
-from opwright.runtime import dtypes
-from opwright.runtime.call import Call
-from opwright.runtime.dtypes import DType
-from opwright.runtime.errors import (
+from opwright.runtime.graph.graph import Graph
+from opwright.runtime.graph.operand import Output
+from opwright.runtime.graph.operation import GraphOperation
+from opwright.runtime.graph.scope import Scope
+from opwright.runtime.ops.call import Call
+from opwright.runtime.saved import foreign
+from opwright.runtime.saved.catalog import Catalog
+from opwright.runtime.values import dtypes
+from opwright.runtime.values.dtypes import DType
+from opwright.runtime.values.errors import (
     InvalidArgumentError,
     OpError,
     UnimplementedError,
     require,
 )
-from opwright.runtime.graph import Graph
-from opwright.runtime.operand import Output
-from opwright.runtime.operation import GraphOperation
-from opwright.runtime.saved import foreign
-from opwright.runtime.saved.catalog import Catalog
-from opwright.runtime.scope import Scope
 
 GRADIENT_ATTR = "_gradient_op_type"
 _MAX_UNKNOWN_OUTPUTS = 10_000

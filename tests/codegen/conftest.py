@@ -1,7 +1,7 @@
 import pytest
 
 from opwright.codegen.cli import app
-from opwright.runtime import library
+from opwright.runtime.ops import library
 from tests.codegen.making import Outcome
 
 

@@ -6,7 +6,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import opwright as ow
-from opwright.runtime.saved.summary import summary
+from opwright.runtime.session.summary import summary
 from tests.graphs import programs
 
 INT = 'attr { key: "T" value { type: DT_INT32 } }'

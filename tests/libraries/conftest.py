@@ -3,7 +3,7 @@ from pathlib import Path
 
 import pytest
 
-from opwright.runtime import library, registry
+from opwright.runtime.ops import library, registry
 from tests.codegen.conftest import opwright  # noqa: F401
 
 

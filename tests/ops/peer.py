@@ -6,7 +6,7 @@ import numpy as np
 import tensorflow as tf
 from tensorflow.python.framework import op_def_library
 
-from opwright.runtime import dtypes
+from opwright.runtime.values import dtypes
 
 REFUSALS = (tf.errors.OpError, ValueError, TypeError)
 _CONFIG = tf.compat.v1.ConfigProto(

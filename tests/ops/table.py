@@ -16,7 +16,7 @@ from pathlib import Path
 import numpy as np
 
 from opwright import generated
-from opwright.runtime.checks.op import sample_of
+from opwright.runtime.testing.op import sample_of
 
 _random = np.random.default_rng(0)
 

@@ -4,9 +4,9 @@ import numpy as np
 import pytest
 
 import opwright as ow
-from opwright.runtime import dtypes
-from opwright.runtime.checks.gradient import gradient_function, random_like
-from opwright.runtime.checks.modes import Mode, run
+from opwright.runtime.testing.gradient import gradient_function, random_like
+from opwright.runtime.testing.modes import Mode, run
+from opwright.runtime.values import dtypes
 from tests.ops.table import Case, first_cases, rows
 from tests.ops.variations import assert_matches, in_every_dtype
 

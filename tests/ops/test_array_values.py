@@ -5,7 +5,7 @@ import pytest
 
 import opwright as ow
 from opwright.generated import Ops, Placeholder
-from opwright.runtime.values import object_array
+from opwright.runtime.values.arrays import object_array
 
 # Each makes a shape from the partly known shape `s` of `y`, which is (None, 3, 4).
 SHAPES = {

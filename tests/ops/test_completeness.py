@@ -8,7 +8,7 @@ import pytest
 
 import opwright as ow
 from opwright import generated
-from opwright.runtime import registry
+from opwright.runtime.ops import registry
 from tests.ops.definitions import definitions
 from tests.ops.table import Case, listed, rows
 from tests.ops.witness import ops_run_by

@@ -5,8 +5,8 @@ import pytest
 
 import opwright as ow
 from opwright.generated import Ops
-from opwright.runtime.kernels.common.copying import PARALLEL_FROM, copied
-from opwright.runtime.values import read_only
+from opwright.runtime.compute.copying import PARALLEL_FROM, copied
+from opwright.runtime.values.arrays import read_only
 
 LAYOUTS = {
     "as it is": lambda x: x,

@@ -6,7 +6,7 @@ import pytest
 import opwright as ow
 from opwright.generated import Ops
 from opwright.runtime.kernels.image import _sampling, suppression
-from opwright.runtime.values import read_only
+from opwright.runtime.values.arrays import read_only
 
 image = Ops(ow.Scope()).image
 COLUMNS = _sampling.COMPILED_FROM // (2 * 25 * 2)

@@ -8,7 +8,7 @@ from opwright.generated import Ops
 from opwright.runtime.kernels.math._folds import LARGE, SHORT
 from opwright.runtime.kernels.math.logic import BRANCHLESS_FROM
 from opwright.runtime.kernels.math.matmul import BLAS_FROM
-from opwright.runtime.values import read_only
+from opwright.runtime.values.arrays import read_only
 from tests.ops.variations import assert_matches
 
 math = Ops(ow.Scope()).math

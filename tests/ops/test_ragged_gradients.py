@@ -5,10 +5,10 @@ import pytest
 
 import opwright as ow
 from opwright.generated import Ops
-from opwright.runtime.checks.gradient import check_orders, gradient_function
-from opwright.runtime.checks.modes import Mode, run
-from opwright.runtime.literals import to_array
-from opwright.runtime.values import RaggedValue
+from opwright.runtime.testing.gradient import check_orders, gradient_function
+from opwright.runtime.testing.modes import Mode, run
+from opwright.runtime.values.boxed import RaggedValue
+from opwright.runtime.values.literals import to_array
 
 LEVELS = [[0, 2, 2, 3], [0, 2, 3, 5], [0, 1, 4, 4, 5, 6]]
 VALUES = np.linspace(0.5, 2, 12).reshape(6, 2)

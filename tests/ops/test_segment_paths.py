@@ -8,7 +8,7 @@ import pytest
 import opwright as ow
 from opwright import generated
 from opwright.runtime.kernels.math import _segments
-from opwright.runtime.values import read_only
+from opwright.runtime.values.arrays import read_only
 
 THRESHOLD = _segments.COMPILED_FROM
 REDUCTIONS = ("Sum", "Prod", "Max", "Min")

@@ -6,7 +6,7 @@ import pytest
 import opwright as ow
 from opwright.generated import Ops
 from opwright.runtime.kernels.math.special import COMPILED_FROM
-from opwright.runtime.values import read_only
+from opwright.runtime.values.arrays import read_only
 
 
 @pytest.mark.parametrize(

@@ -11,7 +11,7 @@ import opwright as ow
 from opwright.generated import Ops
 from opwright.runtime.kernels.common.windows import Sliding
 from opwright.runtime.kernels.nn import _convolve, _depthwise, _pooling
-from opwright.runtime.values import read_only
+from opwright.runtime.values.arrays import read_only
 from tests.ops import naive_windows
 from tests.ops.variations import assert_matches
 

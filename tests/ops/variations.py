@@ -3,8 +3,8 @@
 import numpy as np
 
 from opwright.opdefs.schema.dtypes import FAMILIES, NAMES, UNSUPPORTED
-from opwright.runtime import dtypes
-from opwright.runtime.checks.op import sample_of
+from opwright.runtime.testing.op import sample_of
+from opwright.runtime.values import dtypes
 
 # The relative error of an element, and the roundings that a cancelling sum may lose.
 _TOLERANCE = {

@@ -7,8 +7,8 @@ import pytest
 
 import opwright as ow
 from opwright.generated import Identity, Placeholder
-from opwright.runtime.checks.modes import Mode, run
-from opwright.runtime.literals import to_array
+from opwright.runtime.testing.modes import Mode, run
+from opwright.runtime.values.literals import to_array
 
 FLOATS = np.float32([[1.5, 2.0, 7.0]]), np.float32([[2.0], [-0.5]])
 INTEGERS = np.int16([[-7, 2, 12]]), np.int16([[2], [3]])

@@ -8,7 +8,7 @@ from hypothesis.extra import numpy as hnp
 
 import opwright as ow
 from opwright.generated import Placeholder
-from opwright.runtime import shapes
+from opwright.runtime.values import shapes
 
 X = np.arange(24.0).reshape(2, 3, 4)
 seeded = settings(derandomize=True, database=None, deadline=None, max_examples=150)

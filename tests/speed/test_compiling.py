@@ -11,7 +11,7 @@ import numpy as np
 import pytest
 
 import opwright as ow
-from opwright.runtime.kernels.common.compiled import aligned_empty, in_parallel
+from opwright.runtime.compute.compiled import aligned_empty, in_parallel
 
 ROOT = Path(__file__).parents[2]
 PRELUDE = """

@@ -11,7 +11,7 @@ import pytest
 
 import opwright as ow
 from opwright.generated import Ops
-from opwright.runtime.values import read_only
+from opwright.runtime.values.arrays import read_only
 
 
 class Path(NamedTuple):

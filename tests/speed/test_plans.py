@@ -8,10 +8,11 @@ import pytest
 
 import opwright as ow
 from opwright.generated import Ops
-from opwright.runtime import folding, fusion, registry
-from opwright.runtime.context import State
-from opwright.runtime.plan import Plan
-from opwright.runtime.values import PaddedTensor
+from opwright.runtime.ops import registry
+from opwright.runtime.ops.context import State
+from opwright.runtime.planning.passes import folding, fusion
+from opwright.runtime.planning.plan import Plan
+from opwright.runtime.values.arrays import PaddedTensor
 
 CHANNELS = 24
 ROWS = fusion.COMPILED_FROM // CHANNELS

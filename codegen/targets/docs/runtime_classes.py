@@ -14,14 +14,20 @@ FOLDER = "runtime-classes"  # no group's name has a hyphen
 
 # The classes that get a page, by module, in reading order.
 _MODULES = {
-    "scope": ("Scope",),
-    "operand": ("Operand", "Output"),
-    "operation": ("Operation",),
-    "wrappers": ("Op", "SingleOutputOp", "ListOutputOp", "MultiOutputOp", "NoOutputOp"),
-    "graph": ("Graph",),
-    "session": ("Session",),
-    "tape": ("GradientTape",),
-    "errors": (
+    "graph/scope": ("Scope",),
+    "graph/operand": ("Operand", "Output"),
+    "graph/operation": ("Operation",),
+    "building/wrappers": (
+        "Op",
+        "SingleOutputOp",
+        "ListOutputOp",
+        "MultiOutputOp",
+        "NoOutputOp",
+    ),
+    "graph/graph": ("Graph",),
+    "session/session": ("Session",),
+    "autodiff/tape": ("GradientTape",),
+    "values/errors": (
         *("OpError", "InvalidArgumentError", "FailedPreconditionError"),
         *("UnimplementedError", "ResourceExhaustedError", "InternalError"),
     ),

@@ -3,11 +3,11 @@
 from collections.abc import Sequence
 from typing import Any
 
-from opwright.runtime.errors import InvalidArgumentError
-from opwright.runtime.kernels.common import Array
-from opwright.runtime.kernels.common.compiled import aligned_empty
-from opwright.runtime.kernels.common.copying import copy_into
-from opwright.runtime.shapes import Dim, Spec
+from opwright import InvalidArgumentError, Spec
+from opwright.authoring import Array
+from opwright.runtime.compute.compiled import aligned_empty
+from opwright.runtime.compute.copying import copy_into
+from opwright.runtime.values.shapes import Dim
 
 
 def margins_of(margins: Spec, count: int) -> list[list[Dim]]:

@@ -5,9 +5,10 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from opwright.runtime.errors import InvalidArgumentError, require
-from opwright.runtime.kernels.common import Array
-from opwright.runtime.shapes import Dims, Shape, Spec
+from opwright import InvalidArgumentError, Spec
+from opwright.authoring import Array, Shape
+from opwright.runtime.values.errors import require
+from opwright.runtime.values.shapes import Dims
 
 _POLICIES = ("", "DEFAULT", "ERROR", "IGNORE")
 

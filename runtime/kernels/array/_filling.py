@@ -4,9 +4,9 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from opwright.runtime import dtypes
-from opwright.runtime.errors import UnimplementedError
-from opwright.runtime.kernels.common import Array, DType, Ops, Tensor
+from opwright import UnimplementedError
+from opwright.authoring import Array, DType, Ops, Tensor
+from opwright.runtime.values import dtypes
 
 
 def zeros(shape: Sequence[int], dtype: DType) -> Array:

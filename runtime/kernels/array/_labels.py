@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from opwright.runtime.errors import UnimplementedError
-from opwright.runtime.kernels.common import Array
-from opwright.runtime.kernels.common.precision import widened
+from opwright import UnimplementedError
+from opwright.authoring import Array
+from opwright.runtime.compute.precision import widened
 
 
 def labelled(x: Array) -> tuple[Array, int]:

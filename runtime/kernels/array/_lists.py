@@ -5,13 +5,15 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from opwright.runtime import dtypes, shapes
-from opwright.runtime.call import require_fits
-from opwright.runtime.errors import InvalidArgumentError, require
-from opwright.runtime.kernels.common import Array, DType
+from opwright import InvalidArgumentError, Spec
+from opwright.authoring import Array, DType, Shape
 from opwright.runtime.kernels.common.indices import require_in_range
-from opwright.runtime.shapes import Shape, Spec, Unknown
-from opwright.runtime.values import Boxed, detached, object_array, read_only
+from opwright.runtime.values import dtypes, shapes
+from opwright.runtime.values.arrays import detached, object_array, read_only
+from opwright.runtime.values.boxed import Boxed
+from opwright.runtime.values.errors import require
+from opwright.runtime.values.memory import require_fits
+from opwright.runtime.values.shapes import Unknown
 
 
 @dataclass(frozen=True, eq=False, repr=False)

@@ -1,8 +1,9 @@
 """For value rules, which follow partly known sizes through the ops that move them."""
 
-from opwright.runtime import dtypes
-from opwright.runtime.kernels.common import Array
-from opwright.runtime.shapes import Spec, Unknown
+from opwright import Spec
+from opwright.authoring import Array
+from opwright.runtime.values import dtypes
+from opwright.runtime.values.shapes import Unknown
 
 
 def known_integers(x: Spec) -> Array:

@@ -6,21 +6,21 @@ from functools import partial
 
 import numpy as np
 
-from opwright.runtime import shapes
-from opwright.runtime.errors import InvalidArgumentError, require
+from opwright import (
+    InvalidArgumentError,
+    Operation,
+    Spec,
+    kernel,
+    register_gradient,
+    shape_rule,
+)
+from opwright.authoring import Array, DType, Gradients, Ops, Shape, Tensor
+from opwright.runtime.compute.copying import copied
 from opwright.runtime.kernels.array._borders import margins_of, padded
 from opwright.runtime.kernels.array._filling import zeros
-from opwright.runtime.kernels.common import (
-    Array,
-    DType,
-    Gradients,
-    Operation,
-    Ops,
-    Tensor,
-)
-from opwright.runtime.kernels.common.copying import copied
-from opwright.runtime.registry import kernel, register_gradient, shape_rule
-from opwright.runtime.shapes import Dim, Dims, Shape, Spec
+from opwright.runtime.values import shapes
+from opwright.runtime.values.errors import require
+from opwright.runtime.values.shapes import Dim, Dims
 
 
 def _divided(size: Dim, parts: Dim, what: str) -> Dim:

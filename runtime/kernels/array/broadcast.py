@@ -4,23 +4,20 @@ from typing import cast
 
 import numpy as np
 
-from opwright.runtime import shapes
-from opwright.runtime.kernels.common import Array, Gradients, Operation, Ops, Tensor
-from opwright.runtime.kernels.common.copying import copy_into
-from opwright.runtime.kernels.common.symbolic import (
-    cast_to,
-    rank_of,
-    reshape_like,
-    shape_of,
+from opwright import Operation, Spec, kernel, register_gradient, shape_rule
+from opwright.authoring import (
+    Array,
+    Gradients,
+    Ops,
+    Shape,
+    Tensor,
+    no_gradient,
     unbroadcast,
 )
-from opwright.runtime.registry import (
-    kernel,
-    no_gradient,
-    register_gradient,
-    shape_rule,
-)
-from opwright.runtime.shapes import Dims, Shape, Spec
+from opwright.runtime.authoring.symbolic import cast_to, rank_of, reshape_like, shape_of
+from opwright.runtime.compute.copying import copy_into
+from opwright.runtime.values import shapes
+from opwright.runtime.values.shapes import Dims
 
 no_gradient("BroadcastArgs", "BroadcastGradientArgs")
 

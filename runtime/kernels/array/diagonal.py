@@ -5,19 +5,19 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from opwright.runtime import shapes
-from opwright.runtime.errors import InvalidArgumentError, require
-from opwright.runtime.kernels.array._filling import falses_like, sum_where, zeros
-from opwright.runtime.kernels.common import (
-    Array,
-    DType,
-    Gradients,
+from opwright import (
+    InvalidArgumentError,
     Operation,
-    Ops,
-    Tensor,
+    Spec,
+    kernel,
+    register_gradient,
+    shape_rule,
 )
-from opwright.runtime.registry import kernel, register_gradient, shape_rule
-from opwright.runtime.shapes import Dim, Dims, Shape, Spec
+from opwright.authoring import Array, DType, Gradients, Ops, Shape, Tensor
+from opwright.runtime.kernels.array._filling import falses_like, sum_where, zeros
+from opwright.runtime.values import shapes
+from opwright.runtime.values.errors import require
+from opwright.runtime.values.shapes import Dim, Dims
 
 shape_rule("Diag")(lambda diagonal: diagonal.with_rank_at_least(1) * 2)
 kernel("Diag")(lambda x: np.diag(x.reshape(-1)).reshape(x.shape * 2))

@@ -5,12 +5,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from opwright.runtime.errors import require
+from opwright import Spec, kernel, shape_rule
+from opwright.authoring import Array, Shape, no_gradient
 from opwright.runtime.kernels.array._coordinates import table_rows
 from opwright.runtime.kernels.array._labels import labelled
-from opwright.runtime.kernels.common import Array
-from opwright.runtime.registry import kernel, no_gradient, shape_rule
-from opwright.runtime.shapes import Shape, Spec
+from opwright.runtime.values.errors import require
 
 no_gradient("EditDistance")
 

@@ -2,26 +2,21 @@
 
 import numpy as np
 
-from opwright.runtime import dtypes, shapes
-from opwright.runtime.kernels.array._filling import sum_all, sum_where, zeros
-from opwright.runtime.kernels.common import (
+from opwright import Operation, Spec, kernel, register_gradient, shape_rule
+from opwright.authoring import (
     Array,
     DType,
     Gradients,
-    Operation,
     Ops,
+    Shape,
     Tensor,
-)
-from opwright.runtime.kernels.common.copying import copy_into
-from opwright.runtime.kernels.common.symbolic import reshape_like
-from opwright.runtime.registry import (
-    kernel,
-    register_gradient,
-    shape_rule,
     stops_gradient,
 )
-from opwright.runtime.shapes import Shape, Spec
-from opwright.runtime.values import object_array
+from opwright.runtime.authoring.symbolic import reshape_like
+from opwright.runtime.compute.copying import copy_into
+from opwright.runtime.kernels.array._filling import sum_all, sum_where, zeros
+from opwright.runtime.values import dtypes, shapes
+from opwright.runtime.values.arrays import object_array
 
 shape_rule("ZerosLike", "OnesLike")(shapes.unchanged)
 kernel("OnesLike")(lambda x: np.ones(x.shape, x.dtype))

@@ -2,7 +2,9 @@
 
 import numpy as np
 
-from opwright.runtime import dtypes
+from opwright import Operation, Spec, kernel, register_gradient, shape_rule
+from opwright.authoring import Array, DType, Gradients, Ops, Shape, Tensor
+from opwright.runtime.authoring.symbolic import cast_to, known_int, shape_of
 from opwright.runtime.kernels.array._coordinates import (
     as_table,
     require_policy,
@@ -11,22 +13,13 @@ from opwright.runtime.kernels.array._coordinates import (
 )
 from opwright.runtime.kernels.array._filling import zeros
 from opwright.runtime.kernels.array._values import known_integers
-from opwright.runtime.kernels.common import (
-    Array,
-    DType,
-    Gradients,
-    Operation,
-    Ops,
-    Tensor,
-)
 from opwright.runtime.kernels.common.gathering import (
     gather,
     gather_gradient,
     gathered_shape,
 )
-from opwright.runtime.kernels.common.symbolic import cast_to, known_int, shape_of
-from opwright.runtime.registry import kernel, register_gradient, shape_rule, value_rule
-from opwright.runtime.shapes import Shape, Spec
+from opwright.runtime.ops.registry import value_rule
+from opwright.runtime.values import dtypes
 
 shape_rule("Gather")(lambda params, indices: gathered_shape(params, indices, 0))
 kernel("Gather")(lambda params, indices: gather(params, indices, 0))

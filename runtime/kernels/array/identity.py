@@ -4,18 +4,19 @@ from typing import NoReturn
 
 import numpy as np
 
-from opwright.runtime import shapes
-from opwright.runtime.errors import InvalidArgumentError, UnimplementedError
-from opwright.runtime.kernels.common import Array, Gradients, Operation, Ops, Tensor
-from opwright.runtime.registry import (
+from opwright import (
+    InvalidArgumentError,
+    Operation,
+    Spec,
+    UnimplementedError,
     kernel,
     register_gradient,
     shape_rule,
-    stops_gradient,
-    value_rule,
 )
-from opwright.runtime.shapes import Shape, Spec
-from opwright.runtime.values import detached
+from opwright.authoring import Array, Gradients, Ops, Shape, Tensor, stops_gradient
+from opwright.runtime.ops.registry import value_rule
+from opwright.runtime.values import shapes
+from opwright.runtime.values.arrays import detached
 
 _ALIASING = ("Identity", "IdentityN", "StopGradient", "PreventGradient")
 

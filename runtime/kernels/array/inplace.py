@@ -4,20 +4,25 @@ from functools import partial
 
 import numpy as np
 
-from opwright.runtime.context import Context
-from opwright.runtime.errors import UnimplementedError
-from opwright.runtime.kernels.common import Array, Gradients, Operation, Ops, Tensor
-from opwright.runtime.kernels.common.compiled import (
+from opwright import (
+    Context,
+    Operation,
+    Spec,
+    UnimplementedError,
+    kernel,
+    register_gradient,
+    shape_rule,
+)
+from opwright.authoring import Array, Gradients, Ops, Shape, Tensor
+from opwright.runtime.authoring.symbolic import size_of
+from opwright.runtime.compute.compiled import (
     CACHE_LINE,
     can_compile,
     compiled,
     in_parallel,
 )
+from opwright.runtime.compute.prefetching import LEADING_BYTES, prefetch
 from opwright.runtime.kernels.common.indices import require_in_range
-from opwright.runtime.kernels.common.prefetching import LEADING_BYTES, prefetch
-from opwright.runtime.kernels.common.symbolic import size_of
-from opwright.runtime.registry import kernel, register_gradient, shape_rule
-from opwright.runtime.shapes import Shape, Spec
 
 # Elements of `v` from which the compiled loop is used; see docs/speed.md.
 COMPILED_FROM = 100_000

@@ -5,21 +5,23 @@ from itertools import accumulate, pairwise
 
 import numpy as np
 
-from opwright.runtime import shapes
-from opwright.runtime.errors import InvalidArgumentError, require
-from opwright.runtime.kernels.array._values import known_integers
-from opwright.runtime.kernels.common import Array, Gradients, Operation, Ops, Tensor
-from opwright.runtime.kernels.common.copying import PARALLEL_FROM, copied, copy_into
-from opwright.runtime.kernels.common.splitting import in_blocks
-from opwright.runtime.kernels.common.symbolic import cast_to, known_int, size_of
-from opwright.runtime.registry import (
+from opwright import (
+    InvalidArgumentError,
+    Operation,
+    Spec,
     kernel,
-    no_gradient,
     register_gradient,
     shape_rule,
-    value_rule,
 )
-from opwright.runtime.shapes import Dim, Dims, Shape, Spec
+from opwright.authoring import Array, Gradients, Ops, Shape, Tensor, no_gradient
+from opwright.runtime.authoring.symbolic import cast_to, known_int, size_of
+from opwright.runtime.compute.copying import PARALLEL_FROM, copied, copy_into
+from opwright.runtime.compute.splitting import in_blocks
+from opwright.runtime.kernels.array._values import known_integers
+from opwright.runtime.ops.registry import value_rule
+from opwright.runtime.values import shapes
+from opwright.runtime.values.errors import require
+from opwright.runtime.values.shapes import Dim, Dims
 
 
 def _axis_in(axis: Spec, rank: int) -> int | None:

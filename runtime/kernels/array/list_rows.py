@@ -4,13 +4,12 @@ from dataclasses import replace
 
 import numpy as np
 
-from opwright.runtime.errors import require
+from opwright import Spec, kernel, shape_rule
+from opwright.authoring import Array, DType, Shape, no_gradient
 from opwright.runtime.kernels.array import _lists as lists
 from opwright.runtime.kernels.array._lists import TensorList
-from opwright.runtime.kernels.common import Array, DType
 from opwright.runtime.kernels.common.indices import require_in_range
-from opwright.runtime.registry import kernel, no_gradient, shape_rule
-from opwright.runtime.shapes import Shape, Spec
+from opwright.runtime.values.errors import require
 
 no_gradient(
     "TensorListConcatV2",

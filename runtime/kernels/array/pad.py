@@ -4,21 +4,20 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from opwright.runtime import shapes
-from opwright.runtime.errors import InvalidArgumentError
+from opwright import (
+    InvalidArgumentError,
+    Operation,
+    Spec,
+    kernel,
+    register_gradient,
+    shape_rule,
+)
+from opwright.authoring import Array, DType, Gradients, Ops, Shape, Tensor
+from opwright.runtime.authoring.symbolic import shape_of
 from opwright.runtime.kernels.array._borders import margins_of, padded
 from opwright.runtime.kernels.array._filling import falses_like, sum_where, zeros
-from opwright.runtime.kernels.common import (
-    Array,
-    DType,
-    Gradients,
-    Operation,
-    Ops,
-    Tensor,
-)
-from opwright.runtime.kernels.common.symbolic import shape_of
-from opwright.runtime.registry import kernel, register_gradient, shape_rule
-from opwright.runtime.shapes import Dim, Shape, Spec, Unknown
+from opwright.runtime.values import shapes
+from opwright.runtime.values.shapes import Dim, Unknown
 
 # How many elements at the edge a mirror leaves out.
 _SKIPPED = {"REFLECT": 1, "SYMMETRIC": 0}

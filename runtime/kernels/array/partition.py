@@ -2,21 +2,14 @@
 
 import numpy as np
 
-from opwright.runtime import shapes
-from opwright.runtime.errors import require
+from opwright import Operation, Spec, kernel, register_gradient, shape_rule
+from opwright.authoring import Array, DType, Gradients, Ops, Shape, Tensor
+from opwright.runtime.authoring.symbolic import reshape_like
 from opwright.runtime.kernels.array._filling import zeros
-from opwright.runtime.kernels.common import (
-    Array,
-    DType,
-    Gradients,
-    Operation,
-    Ops,
-    Tensor,
-)
 from opwright.runtime.kernels.common.indices import require_in_range
-from opwright.runtime.kernels.common.symbolic import reshape_like
-from opwright.runtime.registry import kernel, register_gradient, shape_rule
-from opwright.runtime.shapes import Dims, Shape, Spec
+from opwright.runtime.values import shapes
+from opwright.runtime.values.errors import require
+from opwright.runtime.values.shapes import Dims
 
 
 def _slice_dims(data: Spec, labels: Spec) -> Dims:

@@ -5,11 +5,11 @@ from typing import Any
 
 import numpy as np
 
-from opwright.runtime.kernels.common import Array, Gradients, Operation, Ops, Tensor
-from opwright.runtime.kernels.common.symbolic import reshape_like, size_of
+from opwright import Operation, Spec, kernel, register_gradient, shape_rule
+from opwright.authoring import Array, Gradients, Ops, Tensor
+from opwright.runtime.authoring.symbolic import reshape_like, size_of
 from opwright.runtime.kernels.common.windows import Sizes, Sliding, spatial
-from opwright.runtime.registry import kernel, register_gradient, shape_rule
-from opwright.runtime.shapes import Dims, Spec, product
+from opwright.runtime.values.shapes import Dims, product
 
 _OPS = ("ExtractImagePatches", "ExtractVolumePatches")
 

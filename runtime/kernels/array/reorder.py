@@ -4,19 +4,20 @@ from typing import Any
 
 import numpy as np
 
-from opwright.runtime import shapes
-from opwright.runtime.errors import InvalidArgumentError, require
-from opwright.runtime.kernels.common import Array, Gradients, Operation, Ops, Tensor
-from opwright.runtime.kernels.common.copying import copied
-from opwright.runtime.kernels.common.indices import require_in_range
-from opwright.runtime.kernels.common.symbolic import cast_to, rank_of
-from opwright.runtime.registry import (
+from opwright import (
+    InvalidArgumentError,
+    Operation,
+    Spec,
     kernel,
-    no_gradient,
     register_gradient,
     shape_rule,
 )
-from opwright.runtime.shapes import Shape, Spec
+from opwright.authoring import Array, Gradients, Ops, Shape, Tensor, no_gradient
+from opwright.runtime.authoring.symbolic import cast_to, rank_of
+from opwright.runtime.compute.copying import copied
+from opwright.runtime.kernels.common.indices import require_in_range
+from opwright.runtime.values import shapes
+from opwright.runtime.values.errors import require
 
 
 def _distinct_axes(axes: Spec, rank: int) -> list[int | None]:

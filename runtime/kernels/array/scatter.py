@@ -6,8 +6,16 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-from opwright.runtime import dtypes
-from opwright.runtime.errors import UnimplementedError
+from opwright import (
+    Operation,
+    Spec,
+    UnimplementedError,
+    kernel,
+    register_gradient,
+    shape_rule,
+)
+from opwright.authoring import Array, DType, Gradients, Ops, Shape, Tensor
+from opwright.runtime.authoring.symbolic import cast_to, reshape_like, shape_of
 from opwright.runtime.kernels.array._coordinates import (
     as_table,
     require_policy,
@@ -15,17 +23,7 @@ from opwright.runtime.kernels.array._coordinates import (
     table_rows,
 )
 from opwright.runtime.kernels.array._filling import zeros
-from opwright.runtime.kernels.common import (
-    Array,
-    DType,
-    Gradients,
-    Operation,
-    Ops,
-    Tensor,
-)
-from opwright.runtime.kernels.common.symbolic import cast_to, reshape_like, shape_of
-from opwright.runtime.registry import kernel, register_gradient, shape_rule
-from opwright.runtime.shapes import Shape, Spec
+from opwright.runtime.values import dtypes
 
 # How an update meets what is there (None replaces it), and the kinds of dtype that
 # have no such operation.

@@ -4,14 +4,13 @@ import math
 
 import numpy as np
 
-from opwright.runtime import dtypes, shapes
-from opwright.runtime.errors import UnimplementedError, require
+from opwright import Spec, UnimplementedError, kernel, shape_rule
+from opwright.authoring import Array, DType, Shape, no_gradient
+from opwright.runtime.compute.compiled import compiled
 from opwright.runtime.kernels.array._labels import labelled
-from opwright.runtime.kernels.common import Array, DType
-from opwright.runtime.kernels.common.compiled import compiled
 from opwright.runtime.kernels.common.indices import require_in_range
-from opwright.runtime.registry import kernel, no_gradient, shape_rule
-from opwright.runtime.shapes import Shape, Spec
+from opwright.runtime.values import dtypes, shapes
+from opwright.runtime.values.errors import require
 
 # Elements from which Unique uses its compiled loop; see docs/speed.md.
 COMPILED_FROM = 200_000

@@ -6,26 +6,21 @@ from typing import Any, cast
 
 import numpy as np
 
-from opwright.runtime import dtypes, shapes
-from opwright.runtime.errors import InvalidArgumentError, require
-from opwright.runtime.kernels.array._values import known_integers
-from opwright.runtime.kernels.common import (
-    Array,
-    DType,
-    Gradients,
+from opwright import (
+    InvalidArgumentError,
     Operation,
-    Ops,
-    Tensor,
-)
-from opwright.runtime.kernels.common.symbolic import reshape_like
-from opwright.runtime.registry import (
+    Spec,
     kernel,
-    no_gradient,
     register_gradient,
     shape_rule,
-    value_rule,
 )
-from opwright.runtime.shapes import Dims, Shape, Spec
+from opwright.authoring import Array, DType, Gradients, Ops, Shape, Tensor, no_gradient
+from opwright.runtime.authoring.symbolic import reshape_like
+from opwright.runtime.kernels.array._values import known_integers
+from opwright.runtime.ops.registry import value_rule
+from opwright.runtime.values import dtypes, shapes
+from opwright.runtime.values.errors import require
+from opwright.runtime.values.shapes import Dims
 
 no_gradient("Shape", "ShapeN", "Rank", "Size", "Bitcast", "ToBool")
 shape_rule("Rank", "Size", "ToBool")(lambda input: ())

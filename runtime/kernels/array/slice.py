@@ -5,22 +5,23 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from opwright.runtime import dtypes, shapes
-from opwright.runtime.errors import InvalidArgumentError, require
+from opwright import (
+    InvalidArgumentError,
+    Operation,
+    Spec,
+    kernel,
+    register_gradient,
+    shape_rule,
+)
+from opwright.authoring import Array, DType, Gradients, Ops, Shape, Tensor, unbroadcast
+from opwright.runtime.authoring.symbolic import cast_to, shape_of
+from opwright.runtime.compute.copying import copied
 from opwright.runtime.kernels.array._filling import zeros
 from opwright.runtime.kernels.array._values import known_integers
-from opwright.runtime.kernels.common import (
-    Array,
-    DType,
-    Gradients,
-    Operation,
-    Ops,
-    Tensor,
-)
-from opwright.runtime.kernels.common.copying import copied
-from opwright.runtime.kernels.common.symbolic import cast_to, shape_of, unbroadcast
-from opwright.runtime.registry import kernel, register_gradient, shape_rule, value_rule
-from opwright.runtime.shapes import Dim, Dims, Shape, Spec, Unknown
+from opwright.runtime.ops.registry import value_rule
+from opwright.runtime.values import dtypes, shapes
+from opwright.runtime.values.errors import require
+from opwright.runtime.values.shapes import Dim, Dims, Unknown
 
 
 def _vectors(*specs: Spec, length: Dim = None) -> list[Dims]:

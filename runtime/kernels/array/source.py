@@ -2,25 +2,19 @@
 
 from typing import NoReturn
 
-from opwright.runtime import dtypes, shapes
-from opwright.runtime.errors import InvalidArgumentError, require
-from opwright.runtime.kernels.common import (
-    Array,
-    DType,
-    Gradients,
+from opwright import (
+    InvalidArgumentError,
     Operation,
-    Ops,
-    Tensor,
-)
-from opwright.runtime.registry import (
+    Spec,
     kernel,
-    no_gradient,
     register_gradient,
     shape_rule,
-    value_rule,
 )
-from opwright.runtime.shapes import Shape, Spec
-from opwright.runtime.values import PaddedTensor
+from opwright.authoring import Array, DType, Gradients, Ops, Shape, Tensor, no_gradient
+from opwright.runtime.ops.registry import value_rule
+from opwright.runtime.values import dtypes, shapes
+from opwright.runtime.values.arrays import PaddedTensor
+from opwright.runtime.values.errors import require
 
 no_gradient("Const", "Placeholder")
 

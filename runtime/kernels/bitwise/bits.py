@@ -2,8 +2,7 @@
 
 import numpy as np
 
-from opwright.runtime.kernels.common import Array
-from opwright.runtime.kernels.common.elementwise import elementwise
+from opwright.authoring import Array, elementwise
 
 
 def _distance(y: Array) -> Array:

@@ -2,11 +2,10 @@
 
 import numpy as np
 
-from opwright.runtime import shapes
-from opwright.runtime.call import require_fits
-from opwright.runtime.dtypes import Array
-from opwright.runtime.errors import InvalidArgumentError
-from opwright.runtime.shapes import Spec
+from opwright import InvalidArgumentError, Spec
+from opwright.authoring import Array
+from opwright.runtime.values import shapes
+from opwright.runtime.values.memory import require_fits
 
 
 def check_weights(weights: Spec, values: Spec) -> None:

@@ -4,12 +4,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from opwright.runtime.call import require_fits
-from opwright.runtime.kernels.common import Array, Gradients, Operation, Ops, Tensor
+from opwright import Operation, Spec
+from opwright.authoring import Array, Gradients, Ops, Shape, Tensor
+from opwright.runtime.compute.precision import in_float32
 from opwright.runtime.kernels.common.indices import require_in_range
-from opwright.runtime.kernels.common.precision import in_float32
 from opwright.runtime.kernels.common.provenance import count_of, sent_back
-from opwright.runtime.shapes import Shape, Spec
+from opwright.runtime.values.memory import require_fits
 
 
 class Filled(NamedTuple):

@@ -5,19 +5,19 @@ from typing import Any
 
 import numpy as np
 
-from opwright.runtime import dtypes, shapes
-from opwright.runtime.errors import require
-from opwright.runtime.kernels.common import Array, Ops, Tensor
-from opwright.runtime.kernels.common.indices import require_in_range
-from opwright.runtime.kernels.common.splitting import in_blocks
-from opwright.runtime.kernels.common.symbolic import (
+from opwright import Spec
+from opwright.authoring import Array, Ops, Shape, Tensor
+from opwright.runtime.authoring.symbolic import (
     cast_to,
     rank_of,
     reshape_like,
     shape_of,
     size_of,
 )
-from opwright.runtime.shapes import Shape, Spec
+from opwright.runtime.compute.splitting import in_blocks
+from opwright.runtime.kernels.common.indices import require_in_range
+from opwright.runtime.values import dtypes, shapes
+from opwright.runtime.values.errors import require
 
 
 def gathered_shape(

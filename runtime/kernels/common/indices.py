@@ -1,7 +1,7 @@
 """Index checks, since NumPy would wrap a negative index around."""
 
-from opwright.runtime.dtypes import Array
-from opwright.runtime.errors import InvalidArgumentError
+from opwright import InvalidArgumentError
+from opwright.authoring import Array
 
 
 def require_in_range(

@@ -4,8 +4,8 @@ import math
 
 import numpy as np
 
-from opwright.runtime.dtypes import Array
-from opwright.runtime.kernels.common.compiled import in_parallel
+from opwright.authoring import Array
+from opwright.runtime.compute.compiled import in_parallel
 
 # Multiplications from which a stack of small products is shared among our threads.
 SHARED_FROM = 2**24

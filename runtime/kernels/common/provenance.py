@@ -9,8 +9,8 @@ from typing import Any
 
 import numpy as np
 
-from opwright.runtime.kernels.common import Gradients, Ops, Tensor
-from opwright.runtime.kernels.common.symbolic import reshape_like
+from opwright.authoring import Gradients, Ops, Tensor
+from opwright.runtime.authoring.symbolic import reshape_like
 
 
 def count_of(ops: Ops, x: Tensor) -> Tensor:

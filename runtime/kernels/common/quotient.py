@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from opwright.runtime.kernels.common import Array
+from opwright.authoring import Array
 
 
 def truncated_quotient(x: Array, y: Array | int) -> Array:

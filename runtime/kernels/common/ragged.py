@@ -5,9 +5,10 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from opwright.runtime.dtypes import Array
-from opwright.runtime.errors import InvalidArgumentError, require
-from opwright.runtime.shapes import Dim, Spec
+from opwright import InvalidArgumentError, Spec
+from opwright.authoring import Array
+from opwright.runtime.values.errors import require
+from opwright.runtime.values.shapes import Dim
 
 
 def row_count(splits: Spec) -> Dim:

@@ -12,11 +12,12 @@ from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 
-from opwright.runtime import dtypes
-from opwright.runtime.call import require_fits
-from opwright.runtime.dtypes import Array
-from opwright.runtime.errors import InvalidArgumentError, require
-from opwright.runtime.shapes import Dim, Dims, Spec
+from opwright import InvalidArgumentError, Spec
+from opwright.authoring import Array
+from opwright.runtime.values import dtypes
+from opwright.runtime.values.errors import require
+from opwright.runtime.values.memory import require_fits
+from opwright.runtime.values.shapes import Dim, Dims
 
 Sizes: TypeAlias = tuple[int, ...]
 

@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from opwright.runtime import dtypes
-from opwright.runtime.kernels.common import DType, Ops, Tensor
-from opwright.runtime.registry import composite
+from opwright import composite
+from opwright.authoring import DType, Ops, Tensor
+from opwright.runtime.values import dtypes
 
 
 @composite("Zeros")

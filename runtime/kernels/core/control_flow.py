@@ -2,13 +2,11 @@
 
 from collections.abc import Sequence
 
-from opwright.runtime import shapes
-from opwright.runtime.context import Context
-from opwright.runtime.errors import require
-from opwright.runtime.functions import Function
-from opwright.runtime.kernels.common import Array, DType
-from opwright.runtime.registry import kernel, no_gradient, shape_rule
-from opwright.runtime.shapes import Shape, Spec
+from opwright import Context, Spec, kernel, shape_rule
+from opwright.authoring import Array, DType, Shape, no_gradient
+from opwright.runtime.graph.functions import Function
+from opwright.runtime.values import shapes
+from opwright.runtime.values.errors import require
 
 _CALL = ("PartitionedCall", "StatefulPartitionedCall")
 _IF = ("If", "StatelessIf")

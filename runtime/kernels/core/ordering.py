@@ -1,10 +1,8 @@
 """Ops with no output, which order a run or end it."""
 
-from opwright.runtime.errors import InvalidArgumentError
-from opwright.runtime.kernels.common import Array, Ops, Tensor
-from opwright.runtime.operation import HasOperation
-from opwright.runtime.registry import composite, kernel, no_gradient, shape_rule
-from opwright.runtime.shapes import Spec
+from opwright import InvalidArgumentError, Spec, composite, kernel, shape_rule
+from opwright.authoring import Array, Ops, Tensor, no_gradient
+from opwright.runtime.graph.operation import HasOperation
 
 no_gradient("NoOp", "Assert")
 shape_rule("NoOp")(lambda: None)

@@ -6,31 +6,23 @@ from functools import partial
 
 import numpy as np
 
-from opwright.runtime import dtypes, shapes
-from opwright.runtime.context import Context
-from opwright.runtime.errors import (
+from opwright import (
+    Context,
     FailedPreconditionError,
     InvalidArgumentError,
-    require,
-)
-from opwright.runtime.kernels.common import (
-    Array,
-    DType,
-    Gradients,
     Operation,
-    Ops,
-    Tensor,
-    gathering,
-)
-from opwright.runtime.registry import (
+    Spec,
     composite,
     kernel,
-    no_gradient,
     register_gradient,
     shape_rule,
 )
-from opwright.runtime.shapes import Shape, Spec
-from opwright.runtime.values import Boxed, detached, object_array, read_only
+from opwright.authoring import Array, DType, Gradients, Ops, Shape, Tensor, no_gradient
+from opwright.runtime.kernels.common import gathering
+from opwright.runtime.values import dtypes, shapes
+from opwright.runtime.values.arrays import detached, object_array, read_only
+from opwright.runtime.values.boxed import Boxed
+from opwright.runtime.values.errors import require
 
 _UPDATES = ("AssignAddVariableOp", "AssignSubVariableOp")
 

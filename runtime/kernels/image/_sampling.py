@@ -2,12 +2,13 @@
 
 import numpy as np
 
-from opwright.runtime.call import require_fits
-from opwright.runtime.errors import require
-from opwright.runtime.kernels.common import Array
-from opwright.runtime.kernels.common.compiled import compiled, in_parallel
-from opwright.runtime.kernels.common.precision import widened
-from opwright.runtime.shapes import Dims, Spec
+from opwright import Spec
+from opwright.authoring import Array
+from opwright.runtime.compute.compiled import compiled, in_parallel
+from opwright.runtime.compute.precision import widened
+from opwright.runtime.values.errors import require
+from opwright.runtime.values.memory import require_fits
+from opwright.runtime.values.shapes import Dims
 
 # Elements of the result from which the compiled loop is used; see docs/speed.md.
 COMPILED_FROM = 100_000

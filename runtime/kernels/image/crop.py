@@ -4,10 +4,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from opwright.runtime.errors import require
-from opwright.runtime.kernels.common import Array, Gradients, Operation, Ops, Tensor
+from opwright import Operation, Spec, kernel, register_gradient, shape_rule
+from opwright.authoring import Array, Gradients, Ops, Shape, Tensor
+from opwright.runtime.authoring.symbolic import cast_to, shape_of
 from opwright.runtime.kernels.common.indices import require_in_range
-from opwright.runtime.kernels.common.symbolic import cast_to, shape_of
 from opwright.runtime.kernels.image._sampling import (
     height_and_width,
     image_dims,
@@ -15,8 +15,7 @@ from opwright.runtime.kernels.image._sampling import (
     nearest,
     pick,
 )
-from opwright.runtime.registry import kernel, register_gradient, shape_rule
-from opwright.runtime.shapes import Shape, Spec
+from opwright.runtime.values.errors import require
 
 
 @shape_rule("CropAndResize")

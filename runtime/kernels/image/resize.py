@@ -9,19 +9,18 @@ from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 
-from opwright.runtime.call import require_fits
-from opwright.runtime.errors import require
-from opwright.runtime.kernels.common import Array, Gradients, Operation, Ops, Tensor
-from opwright.runtime.kernels.common.precision import widened
-from opwright.runtime.kernels.common.symbolic import cast_to, shape_of
+from opwright import Operation, Spec, kernel, register_gradient, shape_rule
+from opwright.authoring import Array, Gradients, Ops, Shape, Tensor, no_gradient
+from opwright.runtime.authoring.symbolic import cast_to, shape_of
+from opwright.runtime.compute.precision import widened
 from opwright.runtime.kernels.image._sampling import (
     height_and_width,
     image_dims,
     interpolate,
     nearest,
 )
-from opwright.runtime.registry import kernel, no_gradient, register_gradient, shape_rule
-from opwright.runtime.shapes import Shape, Spec
+from opwright.runtime.values.errors import require
+from opwright.runtime.values.memory import require_fits
 
 _CUBIC_STEPS = 1024
 

@@ -5,11 +5,10 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-from opwright.runtime.errors import require
-from opwright.runtime.kernels.common import Array
-from opwright.runtime.kernels.common.precision import in_float32
-from opwright.runtime.registry import kernel, no_gradient, shape_rule
-from opwright.runtime.shapes import Shape, Spec
+from opwright import Spec, kernel, shape_rule
+from opwright.authoring import Array, Shape, no_gradient
+from opwright.runtime.compute.precision import in_float32
+from opwright.runtime.values.errors import require
 
 # How much each of some candidates (rows) overlaps each of some chosen boxes (columns).
 _Overlap: TypeAlias = Callable[[Array, Array], Array]

@@ -5,10 +5,11 @@ from typing import Any
 
 import numpy as np
 
-from opwright.runtime import shapes
-from opwright.runtime.kernels.common import Array, Ops, Tensor
-from opwright.runtime.kernels.common.symbolic import conjugate
-from opwright.runtime.shapes import Dim, Dims, Spec
+from opwright import Spec
+from opwright.authoring import Array, Ops, Tensor
+from opwright.runtime.authoring.symbolic import conjugate
+from opwright.runtime.values import shapes
+from opwright.runtime.values.shapes import Dim, Dims
 
 
 def matrix_dims(matrices: Spec) -> tuple[Dims, Dim, Dim]:

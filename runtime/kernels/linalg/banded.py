@@ -7,19 +7,18 @@ from typing import Any
 
 import numpy as np
 
-from opwright.runtime import shapes
-from opwright.runtime.errors import require
-from opwright.runtime.kernels.common import Array, Gradients, Operation, Ops, Tensor
-from opwright.runtime.kernels.common.precision import in_float32
-from opwright.runtime.kernels.common.symbolic import conjugate, size_of, unbroadcast
+from opwright import Operation, Spec, kernel, register_gradient, shape_rule
+from opwright.authoring import Array, Gradients, Ops, Shape, Tensor, unbroadcast
+from opwright.runtime.authoring.symbolic import conjugate, size_of
+from opwright.runtime.compute.precision import in_float32
 from opwright.runtime.kernels.linalg._matrices import (
     lapack,
     map_matrices,
     matrix_dims,
     system_shape,
 )
-from opwright.runtime.registry import kernel, register_gradient, shape_rule
-from opwright.runtime.shapes import Shape, Spec
+from opwright.runtime.values import shapes
+from opwright.runtime.values.errors import require
 
 
 def _band_of_product(

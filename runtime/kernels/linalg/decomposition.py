@@ -8,11 +8,10 @@ from typing import Any
 
 import numpy as np
 
-from opwright.runtime import dtypes
-from opwright.runtime.errors import require
-from opwright.runtime.kernels.common import Array, Gradients, Operation, Ops, Tensor
-from opwright.runtime.kernels.common.precision import in_float32
-from opwright.runtime.kernels.common.symbolic import conjugate, shape_of, size_of
+from opwright import Operation, Spec, kernel, register_gradient, shape_rule
+from opwright.authoring import Array, Gradients, Ops, Shape, Tensor, no_gradient
+from opwright.runtime.authoring.symbolic import conjugate, shape_of, size_of
+from opwright.runtime.compute.precision import in_float32
 from opwright.runtime.kernels.linalg._matrices import (
     adjoint_of,
     identity_like,
@@ -23,8 +22,9 @@ from opwright.runtime.kernels.linalg._matrices import (
     square_shape,
     triangle,
 )
-from opwright.runtime.registry import kernel, no_gradient, register_gradient, shape_rule
-from opwright.runtime.shapes import Dim, Shape, Spec
+from opwright.runtime.values import dtypes
+from opwright.runtime.values.errors import require
+from opwright.runtime.values.shapes import Dim
 
 # The shape of the zero that stands in for vectors which were not asked for.
 _OMITTED = ()

@@ -8,14 +8,22 @@ from typing import TypeAlias
 
 import numpy as np
 
-from opwright.runtime import shapes
-from opwright.runtime.errors import InvalidArgumentError, UnimplementedError, require
-from opwright.runtime.kernels.common import Array, Gradients, Operation, Ops, Tensor
-from opwright.runtime.kernels.common.precision import in_float32
+from opwright import (
+    InvalidArgumentError,
+    Operation,
+    Spec,
+    UnimplementedError,
+    kernel,
+    register_gradient,
+    shape_rule,
+)
+from opwright.authoring import Array, Gradients, Ops, Shape, Tensor, unbroadcast
+from opwright.runtime.authoring.symbolic import conjugate
+from opwright.runtime.compute.precision import in_float32
 from opwright.runtime.kernels.common.products import matrix_products
-from opwright.runtime.kernels.common.symbolic import conjugate, unbroadcast
-from opwright.runtime.registry import kernel, register_gradient, shape_rule
-from opwright.runtime.shapes import Dim, Dims, Shape, Spec
+from opwright.runtime.values import shapes
+from opwright.runtime.values.errors import require
+from opwright.runtime.values.shapes import Dim, Dims
 
 # A term has a character for each label, and this one for an ellipsis.
 _ELLIPSIS = "."

@@ -5,17 +5,17 @@ from typing import Any
 
 import numpy as np
 
-from opwright.runtime import dtypes
-from opwright.runtime.errors import InvalidArgumentError, require
-from opwright.runtime.kernels.common import Array, Gradients, Operation, Ops, Tensor
-from opwright.runtime.kernels.common.precision import in_float32
-from opwright.runtime.kernels.common.symbolic import (
-    cast_to,
-    conjugate,
-    shape_of,
-    size_of,
-    unbroadcast,
+from opwright import (
+    InvalidArgumentError,
+    Operation,
+    Spec,
+    kernel,
+    register_gradient,
+    shape_rule,
 )
+from opwright.authoring import Array, Gradients, Ops, Shape, Tensor, unbroadcast
+from opwright.runtime.authoring.symbolic import cast_to, conjugate, shape_of, size_of
+from opwright.runtime.compute.precision import in_float32
 from opwright.runtime.kernels.linalg._matrices import (
     adjoint_of,
     conjugate_transpose,
@@ -28,8 +28,8 @@ from opwright.runtime.kernels.linalg._matrices import (
     system_shape,
     triangle,
 )
-from opwright.runtime.registry import kernel, register_gradient, shape_rule
-from opwright.runtime.shapes import Shape, Spec
+from opwright.runtime.values import dtypes
+from opwright.runtime.values.errors import require
 
 shape_rule("MatrixInverse")(square_shape)
 

@@ -5,11 +5,11 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-from opwright.runtime import dtypes
-from opwright.runtime.kernels.common import Array
+from opwright.authoring import Array
+from opwright.runtime.compute.splitting import along_rows
 from opwright.runtime.kernels.common.quotient import truncated_quotient
-from opwright.runtime.kernels.common.splitting import along_rows
 from opwright.runtime.kernels.math._parts import squared_magnitude
+from opwright.runtime.values import dtypes
 
 Axes: TypeAlias = tuple[int, ...]
 

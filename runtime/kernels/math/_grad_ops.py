@@ -6,10 +6,10 @@ returns the derivative of the forward op.
 
 from collections.abc import Callable
 
-from opwright.runtime.execution import builtin
-from opwright.runtime.kernels.common import Array, Ops, Tensor
-from opwright.runtime.kernels.common.elementwise import Chain, elementwise, zeroed
-from opwright.runtime.kernels.common.symbolic import conjugate
+from opwright.authoring import Array, Chain, Ops, Tensor, elementwise
+from opwright.runtime.authoring.elementwise import zeroed
+from opwright.runtime.authoring.symbolic import conjugate
+from opwright.runtime.building.applying import builtin
 
 Slope = Callable[[Array], Array]
 Curvature = Callable[[Tensor], Tensor]

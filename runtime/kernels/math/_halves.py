@@ -4,8 +4,8 @@ import functools
 
 import numpy as np
 
-from opwright.runtime.kernels.common import Array
-from opwright.runtime.kernels.common.compiled import compiled
+from opwright.authoring import Array
+from opwright.runtime.compute.compiled import compiled
 
 _INFINITY, _HALF_INFINITY = 0x7F800000, 0x7C00
 _SMALLEST_NORMAL = 113 << 23  # that of float16, as the bits of a float32

@@ -4,8 +4,8 @@ from collections.abc import Callable
 
 import numpy as np
 
-from opwright.runtime import dtypes
-from opwright.runtime.kernels.common import Array, DType, Ops, Tensor
+from opwright.authoring import Array, DType, Ops, Tensor
+from opwright.runtime.values import dtypes
 
 
 def from_parts(real: Array, imag: Array) -> Array:

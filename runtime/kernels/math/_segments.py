@@ -5,18 +5,18 @@ from typing import Any
 
 import numpy as np
 
-from opwright.runtime.call import require_fits
-from opwright.runtime.errors import InvalidArgumentError
-from opwright.runtime.kernels.common import Array, Ops, Tensor
-from opwright.runtime.kernels.common.compiled import (
+from opwright import InvalidArgumentError
+from opwright.authoring import Array, Ops, Tensor
+from opwright.runtime.authoring.symbolic import shape_of
+from opwright.runtime.compute.compiled import (
     CACHE_LINE,
     aligned_empty,
     compiled,
     in_parallel,
 )
-from opwright.runtime.kernels.common.precision import widened
-from opwright.runtime.kernels.common.prefetching import LEADING_BYTES, prefetch
-from opwright.runtime.kernels.common.symbolic import shape_of
+from opwright.runtime.compute.precision import widened
+from opwright.runtime.compute.prefetching import LEADING_BYTES, prefetch
+from opwright.runtime.values.memory import require_fits
 
 SUM, PRODUCT, MAXIMUM, MINIMUM = range(4)
 _UFUNCS: tuple[np.ufunc, ...] = (np.add, np.multiply, np.maximum, np.minimum)

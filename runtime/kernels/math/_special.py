@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from opwright.runtime.kernels.common import Array, Ops, Tensor
+from opwright.authoring import Array, Ops, Tensor
 
 
 def special() -> ModuleType:

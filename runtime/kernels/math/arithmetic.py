@@ -2,26 +2,27 @@
 
 import numpy as np
 
-from opwright.runtime import dtypes, shapes
-from opwright.runtime.kernels.common import Array, Gradients, Operation, Ops, Tensor
-from opwright.runtime.kernels.common.elementwise import (
-    MINUS_ONE,
-    ONE,
+from opwright import Operation, Spec, kernel, register_gradient, shape_rule
+from opwright.authoring import (
+    Array,
     Chain,
+    Gradients,
+    Ops,
+    Shape,
+    Tensor,
     elementwise,
-    zero_unless,
-    zeroed,
+    unbroadcast,
 )
-from opwright.runtime.kernels.common.precision import in_float32
-from opwright.runtime.kernels.common.symbolic import conjugate, unbroadcast
+from opwright.runtime.authoring.elementwise import MINUS_ONE, ONE, zero_unless, zeroed
+from opwright.runtime.authoring.symbolic import conjugate
+from opwright.runtime.compute.precision import in_float32
 from opwright.runtime.kernels.math._parts import (
     by_parts,
     part_dtype,
     squared_magnitude,
     without_imag,
 )
-from opwright.runtime.registry import kernel, register_gradient, shape_rule
-from opwright.runtime.shapes import Shape, Spec
+from opwright.runtime.values import dtypes, shapes
 
 elementwise(("Add", "AddV2"), np.add, ONE, ONE)
 elementwise("Sub", np.subtract, ONE, MINUS_ONE)

@@ -2,7 +2,7 @@
 
 from math import inf
 
-from opwright.runtime.kernels.common.elementwise import elementwise
+from opwright.authoring import elementwise
 from opwright.runtime.kernels.math._special import from_scipy, quotient
 
 elementwise("BesselJ0", from_scipy("j0"), lambda ops, x, y: -ops.math.bessel_j1(x))

@@ -4,15 +4,14 @@ from functools import partial
 
 import numpy as np
 
-from opwright.runtime import dtypes
-from opwright.runtime.errors import UnimplementedError
-from opwright.runtime.kernels.common import Array, DType
-from opwright.runtime.kernels.common.elementwise import Chain, elementwise
-from opwright.runtime.kernels.common.symbolic import cast_to
+from opwright import Spec, UnimplementedError
+from opwright.authoring import Array, Chain, DType, elementwise
+from opwright.runtime.authoring.symbolic import cast_to
 from opwright.runtime.kernels.math import _halves
 from opwright.runtime.kernels.math._parts import by_parts
-from opwright.runtime.registry import value_rule
-from opwright.runtime.shapes import Spec, Unknown
+from opwright.runtime.ops.registry import value_rule
+from opwright.runtime.values import dtypes
+from opwright.runtime.values.shapes import Unknown
 
 
 def _cast(

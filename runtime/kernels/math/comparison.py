@@ -5,11 +5,9 @@ from itertools import zip_longest
 
 import numpy as np
 
-from opwright.runtime import shapes
-from opwright.runtime.kernels.common import Array
-from opwright.runtime.kernels.common.elementwise import elementwise
-from opwright.runtime.registry import kernel, no_gradient, shape_rule
-from opwright.runtime.shapes import Dims, Shape, Spec
+from opwright import Spec, kernel, shape_rule
+from opwright.authoring import Array, Shape, broadcast_shape, elementwise, no_gradient
+from opwright.runtime.values.shapes import Dims
 
 elementwise("Less", np.less)
 elementwise("LessEqual", np.less_equal)
@@ -34,7 +32,7 @@ def _equality_shape(x: Spec, y: Spec, *, incompatible_shape_error: bool) -> Shap
     verdict = incompatible_shape_error or _can_broadcast(x.dims, y.dims)
     if verdict is None:
         return None
-    return shapes.broadcast(x, y) if verdict else ()
+    return broadcast_shape(x, y) if verdict else ()
 
 
 def _compare(

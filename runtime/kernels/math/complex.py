@@ -2,10 +2,9 @@
 
 import numpy as np
 
-from opwright.runtime.errors import UnimplementedError
-from opwright.runtime.kernels.common import Array, Ops, Tensor
-from opwright.runtime.kernels.common.elementwise import Chain, elementwise
-from opwright.runtime.kernels.common.symbolic import cast_to
+from opwright import UnimplementedError
+from opwright.authoring import Array, Chain, Ops, Tensor, elementwise
+from opwright.runtime.authoring.symbolic import cast_to
 from opwright.runtime.kernels.math._parts import from_parts, part_dtype
 
 

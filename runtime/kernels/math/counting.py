@@ -4,11 +4,10 @@ from itertools import pairwise
 
 import numpy as np
 
-from opwright.runtime.errors import require
-from opwright.runtime.kernels.common import Array
+from opwright import Spec, kernel, shape_rule
+from opwright.authoring import Array, Shape, no_gradient
 from opwright.runtime.kernels.common.counting import check_weights, count_into_bins
-from opwright.runtime.registry import kernel, no_gradient, shape_rule
-from opwright.runtime.shapes import Shape, Spec
+from opwright.runtime.values.errors import require
 
 no_gradient("Bincount", "DenseBincount", "Bucketize", "HistogramFixedWidth")
 

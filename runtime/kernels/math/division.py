@@ -4,14 +4,13 @@ from collections.abc import Callable
 
 import numpy as np
 
-from opwright.runtime.errors import require
-from opwright.runtime.kernels.common import Array, Ops, Tensor
-from opwright.runtime.kernels.common.elementwise import ONE, Chain, elementwise, zeroed
+from opwright.authoring import Array, Chain, Ops, Tensor, elementwise, stops_gradient
+from opwright.runtime.authoring.elementwise import ONE, zeroed
+from opwright.runtime.authoring.symbolic import conjugate
 from opwright.runtime.kernels.common.quotient import truncated_quotient
-from opwright.runtime.kernels.common.symbolic import conjugate
 from opwright.runtime.kernels.math._grad_ops import unbounded_grad_op
 from opwright.runtime.kernels.math._parts import by_parts
-from opwright.runtime.registry import stops_gradient
+from opwright.runtime.values.errors import require
 
 Binary = Callable[[Array, Array], Array]
 

@@ -2,13 +2,13 @@
 
 import numpy as np
 
-from opwright.runtime import dtypes
-from opwright.runtime.errors import InvalidArgumentError
-from opwright.runtime.kernels.common import Array, Ops, Tensor
-from opwright.runtime.kernels.common.elementwise import Chain, elementwise, zeroed
-from opwright.runtime.kernels.common.symbolic import conjugate
+from opwright import InvalidArgumentError
+from opwright.authoring import Array, Chain, Ops, Tensor, elementwise
+from opwright.runtime.authoring.elementwise import zeroed
+from opwright.runtime.authoring.symbolic import conjugate
 from opwright.runtime.kernels.math._grad_ops import bounded_grad_op, unbounded_grad_op
 from opwright.runtime.kernels.math._parts import from_parts
+from opwright.runtime.values import dtypes
 
 
 def _log1p(x: Array) -> Array:

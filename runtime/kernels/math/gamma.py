@@ -5,14 +5,27 @@ from typing import Any, NoReturn
 
 import numpy as np
 
-from opwright.runtime import shapes
-from opwright.runtime.errors import UnimplementedError
-from opwright.runtime.kernels.common import Array, Gradients, Operation, Ops, Tensor
-from opwright.runtime.kernels.common.elementwise import elementwise
-from opwright.runtime.kernels.common.symbolic import cast_to, unbroadcast
+from opwright import (
+    Operation,
+    Spec,
+    UnimplementedError,
+    kernel,
+    register_gradient,
+    shape_rule,
+)
+from opwright.authoring import (
+    Array,
+    Gradients,
+    Ops,
+    Shape,
+    Tensor,
+    broadcast_shape,
+    elementwise,
+    unbroadcast,
+)
+from opwright.runtime.authoring.symbolic import cast_to
 from opwright.runtime.kernels.math._special import special
-from opwright.runtime.registry import kernel, register_gradient, shape_rule
-from opwright.runtime.shapes import Shape, Spec
+from opwright.runtime.values import shapes
 
 # The weights of f(a + kh) - f(a - kh) in a central difference of eighth order.
 _STENCIL = {1: 4 / 5, 2: -1 / 5, 3: 4 / 105, 4: -1 / 280}
@@ -124,7 +137,7 @@ elementwise(
 def _betainc_shape(*inputs: Spec) -> Shape:
     if tensors := [spec for spec in inputs if spec.shape]:
         return shapes.same_shape(*tensors)
-    return shapes.broadcast(*inputs)
+    return broadcast_shape(*inputs)
 
 
 @kernel("Betainc")

@@ -2,12 +2,10 @@
 
 import numpy as np
 
-from opwright.runtime import shapes
-from opwright.runtime.kernels.common import Array, Gradients, Operation, Ops, Tensor
-from opwright.runtime.kernels.common.compiled import compiled
-from opwright.runtime.kernels.common.elementwise import Chain, elementwise
-from opwright.runtime.registry import kernel, register_gradient, shape_rule
-from opwright.runtime.shapes import Shape, Spec
+from opwright import Operation, Spec, kernel, register_gradient, shape_rule
+from opwright.authoring import Array, Chain, Gradients, Ops, Shape, Tensor, elementwise
+from opwright.runtime.compute.compiled import compiled
+from opwright.runtime.values import shapes
 
 # From this many truth values on, mispredicted branches cost more than extra passes.
 BRANCHLESS_FROM = 2**12

@@ -4,21 +4,14 @@ from collections.abc import Callable
 
 import numpy as np
 
-from opwright.runtime import dtypes, shapes
-from opwright.runtime.errors import require
-from opwright.runtime.kernels.common import (
-    Array,
-    DType,
-    Gradients,
-    Operation,
-    Ops,
-    Tensor,
-)
-from opwright.runtime.kernels.common.precision import in_float32, widened
+from opwright import Operation, Spec, kernel, register_gradient, shape_rule
+from opwright.authoring import Array, DType, Gradients, Ops, Shape, Tensor, unbroadcast
+from opwright.runtime.authoring.symbolic import cast_to, conjugate
+from opwright.runtime.compute.precision import in_float32, widened
 from opwright.runtime.kernels.common.products import matrix_products
-from opwright.runtime.kernels.common.symbolic import cast_to, conjugate, unbroadcast
-from opwright.runtime.registry import kernel, register_gradient, shape_rule
-from opwright.runtime.shapes import Dims, Shape, Spec
+from opwright.runtime.values import dtypes, shapes
+from opwright.runtime.values.errors import require
+from opwright.runtime.values.shapes import Dims
 
 Product = Callable[[Tensor, Tensor, bool, bool], Tensor]
 

@@ -6,30 +6,23 @@ from typing import Any
 
 import numpy as np
 
-from opwright.runtime import dtypes, shapes
-from opwright.runtime.errors import require
-from opwright.runtime.kernels.common import (
-    Array,
-    DType,
-    Gradients,
-    Operation,
-    Ops,
-    Tensor,
-)
-from opwright.runtime.kernels.common.precision import widened
-from opwright.runtime.kernels.common.splitting import along_rows
-from opwright.runtime.kernels.common.symbolic import (
+from opwright import Operation, Spec, kernel, register_gradient, shape_rule
+from opwright.authoring import Array, DType, Gradients, Ops, Tensor, no_gradient
+from opwright.runtime.authoring.symbolic import (
     cast_to,
     conjugate,
     rank_of,
     shape_of,
     static_value,
 )
+from opwright.runtime.compute.precision import widened
+from opwright.runtime.compute.splitting import along_rows
 from opwright.runtime.kernels.math import _folds
 from opwright.runtime.kernels.math._folds import Axes
 from opwright.runtime.kernels.math._parts import without_imag
-from opwright.runtime.registry import kernel, no_gradient, register_gradient, shape_rule
-from opwright.runtime.shapes import Dims, Spec
+from opwright.runtime.values import dtypes, shapes
+from opwright.runtime.values.errors import require
+from opwright.runtime.values.shapes import Dims
 
 
 def _reduction(

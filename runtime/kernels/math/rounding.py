@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from opwright.runtime.kernels.common.elementwise import ONE, elementwise
-from opwright.runtime.registry import stops_gradient
+from opwright.authoring import elementwise, stops_gradient
+from opwright.runtime.authoring.elementwise import ONE
 
 elementwise("Ceil", np.ceil)
 elementwise("Floor", np.floor)

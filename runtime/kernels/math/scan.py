@@ -4,13 +4,12 @@ from functools import partial
 
 import numpy as np
 
-from opwright.runtime import dtypes, shapes
-from opwright.runtime.kernels.common import Array, Gradients, Operation, Ops, Tensor
-from opwright.runtime.kernels.common.elementwise import zero_unless
-from opwright.runtime.kernels.common.precision import widened
-from opwright.runtime.kernels.common.symbolic import conjugate, static_value
-from opwright.runtime.registry import kernel, register_gradient, shape_rule
-from opwright.runtime.shapes import Shape, Spec
+from opwright import Operation, Spec, kernel, register_gradient, shape_rule
+from opwright.authoring import Array, Gradients, Ops, Shape, Tensor
+from opwright.runtime.authoring.elementwise import zero_unless
+from opwright.runtime.authoring.symbolic import conjugate, static_value
+from opwright.runtime.compute.precision import widened
+from opwright.runtime.values import dtypes, shapes
 
 # What a gradient allows for along an axis whose length is not known yet.
 _LONGEST = 2**31

@@ -5,9 +5,9 @@ from typing import Any
 
 import numpy as np
 
-from opwright.runtime import dtypes, shapes
-from opwright.runtime.kernels.common import Array, Gradients, Operation, Ops, Tensor
-from opwright.runtime.kernels.common.symbolic import (
+from opwright import Operation, Spec, kernel, register_gradient, shape_rule
+from opwright.authoring import Array, Gradients, Ops, Shape, Tensor
+from opwright.runtime.authoring.symbolic import (
     cast_to,
     conjugate,
     reshape_like,
@@ -25,8 +25,7 @@ from opwright.runtime.kernels.math._segments import (
     segment_sizes,
     sorted_count,
 )
-from opwright.runtime.registry import kernel, register_gradient, shape_rule
-from opwright.runtime.shapes import Shape, Spec
+from opwright.runtime.values import dtypes, shapes
 
 _REDUCTIONS = {"Sum": SUM, "Prod": PRODUCT, "Max": MAXIMUM, "Min": MINIMUM}
 _MAX_ROWS = 2**31 - 1

@@ -4,12 +4,12 @@ import math
 
 import numpy as np
 
-from opwright.runtime.errors import require
-from opwright.runtime.kernels.common import Array, Gradients, Operation, Ops, Tensor
-from opwright.runtime.kernels.common.precision import in_float32, widened
-from opwright.runtime.kernels.common.symbolic import reshape_like, size_of
-from opwright.runtime.registry import kernel, register_gradient, shape_rule
-from opwright.runtime.shapes import Dims, Spec
+from opwright import Operation, Spec, kernel, register_gradient, shape_rule
+from opwright.authoring import Array, Gradients, Ops, Tensor
+from opwright.runtime.authoring.symbolic import reshape_like, size_of
+from opwright.runtime.compute.precision import in_float32, widened
+from opwright.runtime.values.errors import require
+from opwright.runtime.values.shapes import Dims
 
 
 @shape_rule("Range")

@@ -4,18 +4,17 @@ from functools import partial
 
 import numpy as np
 
-from opwright.runtime.kernels.common import Array, Gradients, Operation, Ops, Tensor
+from opwright import Operation, Spec, kernel, register_gradient, shape_rule
+from opwright.authoring import Array, Gradients, Ops, Shape, Tensor
+from opwright.runtime.authoring.symbolic import size_of
+from opwright.runtime.compute.precision import widened
 from opwright.runtime.kernels.common.indices import require_in_range
-from opwright.runtime.kernels.common.precision import widened
-from opwright.runtime.kernels.common.symbolic import size_of
 from opwright.runtime.kernels.math._segments import (
     SUM,
     combine,
     segment_sizes,
     sorted_count,
 )
-from opwright.runtime.registry import kernel, register_gradient, shape_rule
-from opwright.runtime.shapes import Shape, Spec
 
 
 def _shape(

@@ -5,9 +5,8 @@ from typing import Any
 
 import numpy as np
 
-from opwright.runtime.kernels.common import Array
-from opwright.runtime.kernels.common.compiled import compiled, in_parallel
-from opwright.runtime.kernels.common.elementwise import elementwise
+from opwright.authoring import Array, elementwise
+from opwright.runtime.compute.compiled import compiled, in_parallel
 from opwright.runtime.kernels.math._special import from_scipy, quotient, special
 
 _ERF_SLOPE = 2 / sqrt(pi)

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from opwright.runtime.kernels.common.elementwise import elementwise
+from opwright.authoring import elementwise
 from opwright.runtime.kernels.math._grad_ops import bounded_grad_op
 
 elementwise("Sin", np.sin, lambda ops, x, y: ops.math.cos(x))

@@ -5,7 +5,7 @@ from typing import TypeVar
 
 import numpy as np
 
-from opwright.runtime.kernels.common import Array
+from opwright.authoring import Array
 
 Item = TypeVar("Item")
 

@@ -4,10 +4,10 @@ import functools
 from collections.abc import Callable
 from typing import Any
 
-from opwright.runtime.errors import require
-from opwright.runtime.kernels.common import Array, Gradients, Operation, Ops, Tensor
-from opwright.runtime.kernels.common.precision import in_float32
-from opwright.runtime.kernels.common.symbolic import shape_of
+from opwright import Operation, Spec, kernel, register_gradient, shape_rule
+from opwright.authoring import Array, Gradients, Ops, Tensor
+from opwright.runtime.authoring.symbolic import shape_of
+from opwright.runtime.compute.precision import in_float32
 from opwright.runtime.kernels.common.windows import (
     Sizes,
     Sliding,
@@ -23,8 +23,8 @@ from opwright.runtime.kernels.nn._channels import (
     to_last,
 )
 from opwright.runtime.kernels.nn._gradients import attrs_of
-from opwright.runtime.registry import kernel, register_gradient, shape_rule
-from opwright.runtime.shapes import Dim, Dims, Spec, show
+from opwright.runtime.values.errors import require
+from opwright.runtime.values.shapes import Dim, Dims, show
 
 _ATTRS = ("strides", "padding", "explicit_paddings", "data_format", "dilations")
 

@@ -9,8 +9,8 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from opwright.runtime.kernels.common import Array
-from opwright.runtime.kernels.common.compiled import aligned_empty
+from opwright.authoring import Array
+from opwright.runtime.compute.compiled import aligned_empty
 from opwright.runtime.kernels.common.windows import Sizes, Sliding, Windows
 from opwright.runtime.kernels.nn import _depthwise
 

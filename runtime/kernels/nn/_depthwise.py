@@ -6,8 +6,8 @@ from `Windows.reads` or from an array's own shape, so none can be out of range.
 
 import numpy as np
 
-from opwright.runtime.kernels.common import Array
-from opwright.runtime.kernels.common.compiled import (
+from opwright.authoring import Array
+from opwright.runtime.compute.compiled import (
     aligned_empty,
     can_compile,
     compiled,

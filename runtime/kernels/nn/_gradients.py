@@ -2,7 +2,8 @@
 
 from typing import Any
 
-from opwright.runtime.kernels.common import Operation, Tensor
+from opwright import Operation
+from opwright.authoring import Tensor
 
 
 def attrs_of(op: Operation, *names: str) -> dict[str, Any]:

@@ -9,9 +9,8 @@ from typing import Any
 
 import numpy as np
 
-from opwright.runtime.errors import require
-from opwright.runtime.kernels.common import Array
-from opwright.runtime.kernels.common.compiled import (
+from opwright.authoring import Array
+from opwright.runtime.compute.compiled import (
     aligned_empty,
     can_compile,
     compiled,
@@ -25,7 +24,8 @@ from opwright.runtime.kernels.common.windows import (
     paddings,
     per_axis,
 )
-from opwright.runtime.shapes import Dims
+from opwright.runtime.values.errors import require
+from opwright.runtime.values.shapes import Dims
 
 ATTRS = ("ksize", "strides", "padding", "explicit_paddings", "data_format")
 

@@ -4,12 +4,8 @@ import math
 
 import numpy as np
 
-from opwright.runtime.kernels.common import Array
-from opwright.runtime.kernels.common.compiled import (
-    aligned_empty,
-    compiled,
-    in_parallel,
-)
+from opwright.authoring import Array
+from opwright.runtime.compute.compiled import aligned_empty, compiled, in_parallel
 
 # Logits from which the loop is used; see docs/speed.md.
 COMPILED_FROM = 500_000

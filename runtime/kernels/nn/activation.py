@@ -9,8 +9,8 @@ from typing import Any
 
 import numpy as np
 
-from opwright.runtime.kernels.common import Array, Ops, Tensor
-from opwright.runtime.kernels.common.elementwise import Chain, elementwise, zero_unless
+from opwright.authoring import Array, Chain, Ops, Tensor, elementwise
+from opwright.runtime.authoring.elementwise import zero_unless
 from opwright.runtime.kernels.nn._gradients import attrs_of
 
 _SELU_SCALE = 1.0507009873554805

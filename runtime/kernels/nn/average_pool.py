@@ -5,14 +5,14 @@ from typing import Any
 
 import numpy as np
 
-from opwright.runtime.kernels.common import Array, Gradients, Operation, Ops, Tensor
-from opwright.runtime.kernels.common.precision import in_float32
-from opwright.runtime.kernels.common.symbolic import shape_of
+from opwright import Operation, Spec, kernel, register_gradient, shape_rule
+from opwright.authoring import Array, Gradients, Ops, Tensor
+from opwright.runtime.authoring.symbolic import shape_of
+from opwright.runtime.compute.precision import in_float32
 from opwright.runtime.kernels.common.windows import Windows, described
 from opwright.runtime.kernels.nn import _pooling
 from opwright.runtime.kernels.nn._gradients import attrs_of
-from opwright.runtime.registry import kernel, register_gradient, shape_rule
-from opwright.runtime.shapes import Dims, Spec
+from opwright.runtime.values.shapes import Dims
 
 
 @shape_rule("AvgPool", "AvgPool3D")

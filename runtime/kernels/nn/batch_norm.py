@@ -5,13 +5,13 @@ from typing import Any
 
 import numpy as np
 
-from opwright.runtime.kernels.common import Array, Gradients, Operation, Ops, Tensor
-from opwright.runtime.kernels.common.precision import in_float32
-from opwright.runtime.kernels.common.symbolic import cast_to, size_of
+from opwright import Operation, Spec, kernel, register_gradient, shape_rule
+from opwright.authoring import Array, Gradients, Ops, Tensor
+from opwright.runtime.authoring.symbolic import cast_to, size_of
+from opwright.runtime.compute.precision import in_float32
 from opwright.runtime.kernels.nn._channels import by_channel, channel_axis, channel_sums
 from opwright.runtime.kernels.nn._gradients import attrs_of, is_used
-from opwright.runtime.registry import kernel, register_gradient, shape_rule
-from opwright.runtime.shapes import Dims, Spec, same_shape, same_size
+from opwright.runtime.values.shapes import Dims, same_shape, same_size
 
 _GRAD_OPS = ("FusedBatchNormGrad", "FusedBatchNormGradV2", "FusedBatchNormGradV3")
 

@@ -2,12 +2,12 @@
 
 import numpy as np
 
-from opwright.runtime.kernels.common import Array, Gradients, Operation, Ops, Tensor
-from opwright.runtime.kernels.common.precision import in_float32
+from opwright import Operation, Spec, kernel, register_gradient, shape_rule
+from opwright.authoring import Array, Gradients, Ops, Tensor
+from opwright.runtime.compute.precision import in_float32
 from opwright.runtime.kernels.nn._channels import by_channel, channel_axis, channel_sums
 from opwright.runtime.kernels.nn._gradients import attrs_of
-from opwright.runtime.registry import kernel, register_gradient, shape_rule
-from opwright.runtime.shapes import Dims, Spec, same_size
+from opwright.runtime.values.shapes import Dims, same_size
 
 
 @shape_rule("BiasAdd", "BiasAddV1")

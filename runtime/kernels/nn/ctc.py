@@ -4,12 +4,20 @@ from typing import Any
 
 import numpy as np
 
-from opwright.runtime.errors import InvalidArgumentError, UnimplementedError, require
-from opwright.runtime.kernels.common import Array, Gradients, Operation, Ops, Tensor
+from opwright import (
+    InvalidArgumentError,
+    Operation,
+    Spec,
+    UnimplementedError,
+    kernel,
+    register_gradient,
+    shape_rule,
+)
+from opwright.authoring import Array, Gradients, Ops, Tensor, no_gradient
 from opwright.runtime.kernels.common.indices import require_in_range
 from opwright.runtime.kernels.nn._gradients import is_used
-from opwright.runtime.registry import kernel, no_gradient, register_gradient, shape_rule
-from opwright.runtime.shapes import Dims, Spec, same_size
+from opwright.runtime.values.errors import require
+from opwright.runtime.values.shapes import Dims, same_size
 
 
 def _dims(inputs: Spec, sequence_length: Spec) -> Dims:

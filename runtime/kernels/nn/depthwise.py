@@ -2,7 +2,7 @@
 
 from opwright.runtime.kernels.common.windows import Sizes
 from opwright.runtime.kernels.nn._convolution_ops import Convolution
-from opwright.runtime.shapes import Dim, Dims, product, same_size
+from opwright.runtime.values.shapes import Dim, Dims, product, same_size
 
 
 class _Depthwise(Convolution):

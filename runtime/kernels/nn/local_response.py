@@ -4,13 +4,13 @@ from typing import Any
 
 import numpy as np
 
-from opwright.runtime.errors import require
-from opwright.runtime.kernels.common import Array, Gradients, Operation, Ops, Tensor
-from opwright.runtime.kernels.common.precision import in_float32
-from opwright.runtime.kernels.common.symbolic import size_of
+from opwright import Operation, Spec, kernel, register_gradient, shape_rule
+from opwright.authoring import Array, Gradients, Ops, Shape, Tensor
+from opwright.runtime.authoring.symbolic import size_of
+from opwright.runtime.compute.precision import in_float32
 from opwright.runtime.kernels.nn._gradients import attrs_of
-from opwright.runtime.registry import kernel, register_gradient, shape_rule
-from opwright.runtime.shapes import Shape, Spec, merge, same_shape
+from opwright.runtime.values.errors import require
+from opwright.runtime.values.shapes import merge, same_shape
 
 
 @shape_rule("LRN", "LRNGrad")

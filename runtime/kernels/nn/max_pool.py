@@ -6,17 +6,17 @@ from typing import Any
 
 import numpy as np
 
-from opwright.runtime import dtypes
-from opwright.runtime.errors import require
-from opwright.runtime.kernels.common import Array, Gradients, Operation, Ops, Tensor
+from opwright import Operation, Spec, kernel, register_gradient, shape_rule
+from opwright.authoring import Array, Gradients, Ops, Tensor
+from opwright.runtime.authoring.symbolic import cast_to, size_of
+from opwright.runtime.compute.precision import in_float32, widened
 from opwright.runtime.kernels.common.indices import require_in_range
-from opwright.runtime.kernels.common.precision import in_float32, widened
-from opwright.runtime.kernels.common.symbolic import cast_to, size_of
 from opwright.runtime.kernels.common.windows import Windows, described, lowest
 from opwright.runtime.kernels.nn import _pooling
 from opwright.runtime.kernels.nn._gradients import attrs_of
-from opwright.runtime.registry import kernel, register_gradient, shape_rule
-from opwright.runtime.shapes import Dims, Spec
+from opwright.runtime.values import dtypes
+from opwright.runtime.values.errors import require
+from opwright.runtime.values.shapes import Dims
 
 
 def _shape(input: Spec, **attrs: Any) -> Dims:

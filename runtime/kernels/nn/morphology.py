@@ -5,10 +5,10 @@ from typing import Any
 
 import numpy as np
 
-from opwright.runtime.errors import require
-from opwright.runtime.kernels.common import Array, Gradients, Operation, Ops, Tensor
-from opwright.runtime.kernels.common.precision import widened
-from opwright.runtime.kernels.common.symbolic import size_of
+from opwright import Operation, Spec, kernel, register_gradient, shape_rule
+from opwright.authoring import Array, Gradients, Ops, Tensor
+from opwright.runtime.authoring.symbolic import size_of
+from opwright.runtime.compute.precision import widened
 from opwright.runtime.kernels.common.windows import (
     Sizes,
     Sliding,
@@ -18,8 +18,8 @@ from opwright.runtime.kernels.common.windows import (
     spatial,
 )
 from opwright.runtime.kernels.nn._gradients import attrs_of
-from opwright.runtime.registry import kernel, register_gradient, shape_rule
-from opwright.runtime.shapes import Dims, Spec, same_size
+from opwright.runtime.values.errors import require
+from opwright.runtime.values.shapes import Dims, same_size
 
 
 def _sliding(strides: Sizes, rates: Sizes, padding: str, **_: Any) -> Sliding:

@@ -4,13 +4,13 @@ import math
 
 import numpy as np
 
-from opwright.runtime.errors import require
-from opwright.runtime.kernels.common import Array, Gradients, Operation, Ops, Tensor
-from opwright.runtime.kernels.common.compiled import can_compile, compiled, in_parallel
-from opwright.runtime.kernels.common.precision import in_float32
-from opwright.runtime.kernels.common.symbolic import cast_to, reshape_like, shape_of
-from opwright.runtime.registry import kernel, no_gradient, register_gradient, shape_rule
-from opwright.runtime.shapes import Dims, Spec, same_size
+from opwright import Operation, Spec, kernel, register_gradient, shape_rule
+from opwright.authoring import Array, Gradients, Ops, Tensor, no_gradient
+from opwright.runtime.authoring.symbolic import cast_to, reshape_like, shape_of
+from opwright.runtime.compute.compiled import can_compile, compiled, in_parallel
+from opwright.runtime.compute.precision import in_float32
+from opwright.runtime.values.errors import require
+from opwright.runtime.values.shapes import Dims, same_size
 
 # Rows shorter than this are sorted whole, which is quicker than selecting first.
 SELECTED_FROM = 32

@@ -4,16 +4,16 @@ from typing import Any
 
 import numpy as np
 
-from opwright.runtime.errors import require
-from opwright.runtime.kernels.common import Array, Gradients, Operation, Ops, Tensor
+from opwright import Operation, Spec, kernel, register_gradient, shape_rule
+from opwright.authoring import Array, Gradients, Ops, Tensor, unbroadcast
+from opwright.runtime.authoring.symbolic import shape_of
+from opwright.runtime.compute.precision import in_float32
+from opwright.runtime.compute.splitting import along_rows
 from opwright.runtime.kernels.common.indices import require_in_range
-from opwright.runtime.kernels.common.precision import in_float32
-from opwright.runtime.kernels.common.splitting import along_rows
-from opwright.runtime.kernels.common.symbolic import shape_of, unbroadcast
 from opwright.runtime.kernels.nn import _softmax_loop
 from opwright.runtime.kernels.nn._gradients import is_used
-from opwright.runtime.registry import kernel, register_gradient, shape_rule
-from opwright.runtime.shapes import Dims, Spec, broadcast_dims, same_size, show
+from opwright.runtime.values.errors import require
+from opwright.runtime.values.shapes import Dims, broadcast_dims, same_size, show
 
 
 @shape_rule("Softmax", "LogSoftmax")

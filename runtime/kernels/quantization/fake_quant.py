@@ -7,11 +7,11 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from opwright.runtime.errors import require
-from opwright.runtime.kernels.common import Array, Gradients, Operation, Ops, Tensor
-from opwright.runtime.kernels.common.compiled import compiled, in_parallel
-from opwright.runtime.registry import kernel, register_gradient, shape_rule
-from opwright.runtime.shapes import Shape, Spec, same_shape, same_size
+from opwright import Operation, Spec, kernel, register_gradient, shape_rule
+from opwright.authoring import Array, Gradients, Ops, Shape, Tensor
+from opwright.runtime.compute.compiled import compiled, in_parallel
+from opwright.runtime.values.errors import require
+from opwright.runtime.values.shapes import same_shape, same_size
 
 # Elements from which the compiled loop is used; see docs/speed.md.
 COMPILED_FROM = 500_000

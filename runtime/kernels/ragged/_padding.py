@@ -4,8 +4,8 @@ import math
 
 import numpy as np
 
-from opwright.runtime.kernels.common import Array
-from opwright.runtime.kernels.common.compiled import can_compile, compiled
+from opwright.authoring import Array
+from opwright.runtime.compute.compiled import can_compile, compiled
 
 # Elements of the values from which the compiled loop is used; see docs/speed.md.
 COMPILED_FROM = 200_000

@@ -5,23 +5,17 @@ from typing import NamedTuple
 
 import numpy as np
 
-from opwright.runtime import shapes
-from opwright.runtime.call import require_fits
-from opwright.runtime.errors import require
-from opwright.runtime.kernels.common import (
-    Array,
-    Gradients,
-    Operation,
-    Ops,
-    Tensor,
-    ragged,
-)
+from opwright import Operation, Spec, kernel, register_gradient, shape_rule
+from opwright.authoring import Array, Gradients, Ops, Shape, Tensor
+from opwright.runtime.authoring.symbolic import reshape_like
+from opwright.runtime.kernels.common import ragged
 from opwright.runtime.kernels.common.indices import require_in_range
 from opwright.runtime.kernels.common.provenance import of_filled
-from opwright.runtime.kernels.common.symbolic import reshape_like
 from opwright.runtime.kernels.ragged._padding import copy_rows
-from opwright.runtime.registry import kernel, register_gradient, shape_rule
-from opwright.runtime.shapes import Dims, Shape, Spec
+from opwright.runtime.values import shapes
+from opwright.runtime.values.errors import require
+from opwright.runtime.values.memory import require_fits
+from opwright.runtime.values.shapes import Dims
 
 # Values from which rows are padded through a mask, not by their coordinates.
 MASKED_FROM = 1_000

@@ -2,25 +2,15 @@
 
 import numpy as np
 
-from opwright.runtime import dtypes, shapes
-from opwright.runtime.call import require_fits
-from opwright.runtime.errors import require
-from opwright.runtime.kernels.common import (
-    Array,
-    DType,
-    Gradients,
-    Operation,
-    Ops,
-    Tensor,
-    counting,
-    empty_rows,
-    ragged,
-)
+from opwright import Operation, Spec, kernel, register_gradient, shape_rule
+from opwright.authoring import Array, DType, Gradients, Ops, Shape, Tensor, no_gradient
+from opwright.runtime.authoring.symbolic import size_of
+from opwright.runtime.compute.precision import in_float32
+from opwright.runtime.kernels.common import counting, empty_rows, ragged
 from opwright.runtime.kernels.common.indices import require_in_range
-from opwright.runtime.kernels.common.precision import in_float32
-from opwright.runtime.kernels.common.symbolic import size_of
-from opwright.runtime.registry import kernel, no_gradient, register_gradient, shape_rule
-from opwright.runtime.shapes import Shape, Spec
+from opwright.runtime.values import dtypes, shapes
+from opwright.runtime.values.errors import require
+from opwright.runtime.values.memory import require_fits
 
 no_gradient("RaggedRange", "RaggedBincount")
 

@@ -6,21 +6,21 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
-from opwright.runtime import dtypes
-from opwright.runtime.errors import InvalidArgumentError, require
-from opwright.runtime.kernels.common import (
-    Array,
-    DType,
-    Gradients,
+from opwright import (
+    InvalidArgumentError,
     Operation,
-    Ops,
-    Tensor,
-    ragged,
+    RaggedValue,
+    Spec,
+    kernel,
+    register_gradient,
+    shape_rule,
 )
-from opwright.runtime.kernels.common.symbolic import reshape_like, shape_of
-from opwright.runtime.registry import kernel, register_gradient, shape_rule
-from opwright.runtime.shapes import Shape, Spec
-from opwright.runtime.values import RaggedValue, object_array
+from opwright.authoring import Array, DType, Gradients, Ops, Shape, Tensor
+from opwright.runtime.authoring.symbolic import reshape_like, shape_of
+from opwright.runtime.kernels.common import ragged
+from opwright.runtime.values import dtypes
+from opwright.runtime.values.arrays import object_array
+from opwright.runtime.values.errors import require
 
 
 @shape_rule("RaggedTensorToVariant")

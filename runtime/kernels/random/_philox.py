@@ -10,12 +10,12 @@ from typing import NamedTuple, TypeAlias
 
 import numpy as np
 
-from opwright.runtime import dtypes
-from opwright.runtime.errors import require
-from opwright.runtime.kernels.common import Array, DType
-from opwright.runtime.kernels.common.compiled import compiled, in_parallel
-from opwright.runtime.kernels.common.splitting import in_blocks
-from opwright.runtime.shapes import Shape, Spec
+from opwright import Spec
+from opwright.authoring import Array, DType, Shape
+from opwright.runtime.compute.compiled import compiled, in_parallel
+from opwright.runtime.compute.splitting import in_blocks
+from opwright.runtime.values import dtypes
+from opwright.runtime.values.errors import require
 
 # Words set aside for each value of a distribution that rejects some of its draws.
 RESERVED_WORDS = 256

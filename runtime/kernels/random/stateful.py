@@ -7,12 +7,11 @@ from functools import partial
 
 import numpy as np
 
-from opwright.runtime import shapes
-from opwright.runtime.context import Context
-from opwright.runtime.kernels.common import Array, DType
+from opwright import Context, kernel, shape_rule
+from opwright.authoring import Array, DType, no_gradient
 from opwright.runtime.kernels.random import _philox as philox
 from opwright.runtime.kernels.random._philox import Distribution, Stream
-from opwright.runtime.registry import kernel, no_gradient, shape_rule
+from opwright.runtime.values import shapes
 
 _DISTRIBUTIONS: dict[str, Distribution] = {
     "RandomUniform": philox.uniform,

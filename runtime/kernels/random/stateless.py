@@ -4,12 +4,11 @@ from functools import partial
 
 import numpy as np
 
-from opwright.runtime.errors import require
-from opwright.runtime.kernels.common import Array, DType
+from opwright import Spec, kernel, shape_rule
+from opwright.authoring import Array, DType, Shape, no_gradient
 from opwright.runtime.kernels.random import _philox as philox
 from opwright.runtime.kernels.random._philox import Distribution, Stream
-from opwright.runtime.registry import kernel, no_gradient, shape_rule
-from opwright.runtime.shapes import Shape, Spec
+from opwright.runtime.values.errors import require
 
 _DISTRIBUTIONS: dict[str, Distribution] = {
     "StatelessRandomUniform": philox.uniform,

@@ -5,11 +5,11 @@ from typing import Any
 
 import numpy as np
 
-from opwright.runtime.kernels.common import Array, Gradients, Operation, Ops, Tensor
-from opwright.runtime.kernels.common.compiled import thread_count
-from opwright.runtime.kernels.common.symbolic import cast_to, shape_of
-from opwright.runtime.registry import kernel, register_gradient, shape_rule
-from opwright.runtime.shapes import Dims, Shape, Spec
+from opwright import Operation, Spec, kernel, register_gradient, shape_rule
+from opwright.authoring import Array, Gradients, Ops, Shape, Tensor
+from opwright.runtime.authoring.symbolic import cast_to, shape_of
+from opwright.runtime.compute.compiled import thread_count
+from opwright.runtime.values.shapes import Dims
 
 _SUFFIXES = {1: "", 2: "2D", 3: "3D"}
 _THREADED_FROM = 50_000

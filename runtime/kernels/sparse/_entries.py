@@ -5,10 +5,11 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from opwright.runtime import shapes
-from opwright.runtime.errors import InvalidArgumentError, require
-from opwright.runtime.kernels.common import Array
-from opwright.runtime.shapes import Dim, Dims, Shape, Spec
+from opwright import InvalidArgumentError, Spec
+from opwright.authoring import Array, Shape
+from opwright.runtime.values import shapes
+from opwright.runtime.values.errors import require
+from opwright.runtime.values.shapes import Dim, Dims
 
 
 class Extent(NamedTuple):

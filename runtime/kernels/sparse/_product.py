@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from opwright.runtime.kernels.common import Array
-from opwright.runtime.kernels.common.compiled import (
+from opwright.authoring import Array
+from opwright.runtime.compute.compiled import (
     aligned_empty,
     can_compile,
     compiled,

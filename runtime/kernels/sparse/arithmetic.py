@@ -5,13 +5,19 @@ from functools import partial
 
 import numpy as np
 
-from opwright.runtime import shapes
-from opwright.runtime.errors import UnimplementedError, require
-from opwright.runtime.kernels.common import Array, Gradients, Operation, Ops, Tensor
-from opwright.runtime.kernels.common.precision import in_float32
+from opwright import (
+    Operation,
+    Spec,
+    UnimplementedError,
+    kernel,
+    register_gradient,
+    shape_rule,
+)
+from opwright.authoring import Array, Gradients, Ops, Shape, Tensor, no_gradient
+from opwright.runtime.authoring.symbolic import conjugate
+from opwright.runtime.compute.precision import in_float32
 from opwright.runtime.kernels.common.provenance import numbered, sent_back
 from opwright.runtime.kernels.common.quotient import truncated_quotient
-from opwright.runtime.kernels.common.symbolic import conjugate
 from opwright.runtime.kernels.sparse._entries import (
     dense_shape,
     extent,
@@ -22,8 +28,8 @@ from opwright.runtime.kernels.sparse._entries import (
     sparse_shapes,
 )
 from opwright.runtime.kernels.sparse._product import product
-from opwright.runtime.registry import kernel, no_gradient, register_gradient, shape_rule
-from opwright.runtime.shapes import Shape, Spec
+from opwright.runtime.values import shapes
+from opwright.runtime.values.errors import require
 
 
 @shape_rule("SparseAdd")

@@ -4,17 +4,11 @@ from functools import partial
 
 import numpy as np
 
-from opwright.runtime import shapes
-from opwright.runtime.kernels.common import (
-    Array,
-    Gradients,
-    Operation,
-    Ops,
-    Tensor,
-    counting,
-)
+from opwright import Operation, Spec, kernel, register_gradient, shape_rule
+from opwright.authoring import Array, Gradients, Ops, Shape, Tensor, no_gradient
+from opwright.runtime.compute.precision import in_float32, widened
+from opwright.runtime.kernels.common import counting
 from opwright.runtime.kernels.common.indices import require_in_range
-from opwright.runtime.kernels.common.precision import in_float32, widened
 from opwright.runtime.kernels.common.provenance import count_of, numbered, sent_back
 from opwright.runtime.kernels.sparse._entries import (
     dense_shape,
@@ -24,8 +18,8 @@ from opwright.runtime.kernels.sparse._entries import (
     row_major_order,
     scattered,
 )
-from opwright.runtime.registry import kernel, no_gradient, register_gradient, shape_rule
-from opwright.runtime.shapes import Dims, Shape, Spec
+from opwright.runtime.values import shapes
+from opwright.runtime.values.shapes import Dims
 
 no_gradient("SparseReduceMax", "SparseReduceMaxSparse", "SparseReduceSumSparse")
 no_gradient("SparseBincount")

@@ -4,9 +4,9 @@ from typing import NamedTuple, TypeVar
 
 import numpy as np
 
-from opwright.runtime import shapes
-from opwright.runtime.errors import require
-from opwright.runtime.kernels.common import Array, ragged
+from opwright import Spec, kernel, shape_rule
+from opwright.authoring import Array, Shape, no_gradient
+from opwright.runtime.kernels.common import ragged
 from opwright.runtime.kernels.sparse._entries import (
     Groups,
     dense_shape,
@@ -18,8 +18,9 @@ from opwright.runtime.kernels.sparse._entries import (
     scattered,
     sparse_shapes,
 )
-from opwright.runtime.registry import kernel, no_gradient, shape_rule
-from opwright.runtime.shapes import Dim, Shape, Spec
+from opwright.runtime.values import shapes
+from opwright.runtime.values.errors import require
+from opwright.runtime.values.shapes import Dim
 
 T = TypeVar("T")
 

@@ -6,16 +6,9 @@ from typing import TypeAlias
 
 import numpy as np
 
-from opwright.runtime import shapes
-from opwright.runtime.errors import require
-from opwright.runtime.kernels.common import (
-    Array,
-    Gradients,
-    Operation,
-    Ops,
-    Tensor,
-    empty_rows,
-)
+from opwright import Operation, Spec, kernel, register_gradient, shape_rule
+from opwright.authoring import Array, Gradients, Ops, Shape, Tensor, no_gradient
+from opwright.runtime.kernels.common import empty_rows
 from opwright.runtime.kernels.common.provenance import (
     count_of,
     numbered,
@@ -33,8 +26,8 @@ from opwright.runtime.kernels.sparse._entries import (
     scattered,
     sparse_shapes,
 )
-from opwright.runtime.registry import kernel, no_gradient, register_gradient, shape_rule
-from opwright.runtime.shapes import Shape, Spec
+from opwright.runtime.values import shapes
+from opwright.runtime.values.errors import require
 
 Arrays: TypeAlias = tuple[Array, ...]
 Shapes: TypeAlias = tuple[Shape, ...]

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from opwright.runtime.kernels.common import Array, DType
+from opwright.authoring import Array, DType
 
 
 def each(function: Callable[..., Any], *arrays: Array, dtype: DType = object) -> Array:

@@ -5,10 +5,10 @@ import re
 
 import numpy as np
 
-from opwright.runtime import dtypes
-from opwright.runtime.errors import InvalidArgumentError
-from opwright.runtime.kernels.common import Array, DType
+from opwright import InvalidArgumentError
+from opwright.authoring import Array, DType
 from opwright.runtime.kernels.strings._each import each, quoted
+from opwright.runtime.values import dtypes
 
 _NOT_DECIMAL = re.compile(
     rb"\s*([+-]?)(?:nan\(\w*\)|(0x(?:[\da-f]+\.?|\.[\da-f])[\da-f]*(?:p[+-]?\d+)?))\s*",

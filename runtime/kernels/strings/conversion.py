@@ -5,15 +5,14 @@ import re
 
 import numpy as np
 
-from opwright.runtime import dtypes, shapes
-from opwright.runtime.call import require_fits
-from opwright.runtime.errors import InvalidArgumentError, require
-from opwright.runtime.kernels.common import Array, DType
-from opwright.runtime.kernels.common.precision import widened
+from opwright import InvalidArgumentError, Spec, kernel, shape_rule
+from opwright.authoring import Array, DType, Shape, no_gradient
+from opwright.runtime.compute.precision import widened
 from opwright.runtime.kernels.strings._each import each, quoted
 from opwright.runtime.kernels.strings._numbers import parse_numbers
-from opwright.runtime.registry import kernel, no_gradient, shape_rule
-from opwright.runtime.shapes import Shape, Spec
+from opwright.runtime.values import dtypes, shapes
+from opwright.runtime.values.errors import require
+from opwright.runtime.values.memory import require_fits
 
 _ELEMENTWISE = (
     "StringToNumber",

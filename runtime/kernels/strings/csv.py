@@ -7,13 +7,12 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from opwright.runtime.errors import InvalidArgumentError, require
-from opwright.runtime.kernels.common import Array
+from opwright import InvalidArgumentError, Spec, kernel, shape_rule
+from opwright.authoring import Array, Shape, no_gradient
 from opwright.runtime.kernels.strings._each import as_bytes, each, quoted
 from opwright.runtime.kernels.strings._numbers import parse_numbers
-from opwright.runtime.registry import kernel, no_gradient, shape_rule
-from opwright.runtime.shapes import Shape, Spec
-from opwright.runtime.values import object_array
+from opwright.runtime.values.arrays import object_array
+from opwright.runtime.values.errors import require
 
 _SPECIAL = re.compile(rb'["\r\n]')
 

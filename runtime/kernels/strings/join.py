@@ -8,15 +8,16 @@ from typing import Any
 
 import numpy as np
 
-from opwright.runtime import shapes
-from opwright.runtime.call import require_fits
-from opwright.runtime.errors import require
-from opwright.runtime.kernels.common import Array, ragged
+from opwright import Spec, kernel, shape_rule
+from opwright.authoring import Array, Shape, no_gradient
+from opwright.runtime.kernels.common import ragged
 from opwright.runtime.kernels.common.indices import require_in_range
 from opwright.runtime.kernels.strings._each import as_bytes, each
-from opwright.runtime.registry import kernel, no_gradient, shape_rule
-from opwright.runtime.shapes import Dims, Shape, Spec
-from opwright.runtime.values import object_array
+from opwright.runtime.values import shapes
+from opwright.runtime.values.arrays import object_array
+from opwright.runtime.values.errors import require
+from opwright.runtime.values.memory import require_fits
+from opwright.runtime.values.shapes import Dims
 
 no_gradient("StringJoin", "ReduceJoin", "UnsortedSegmentJoin")
 no_gradient("StringSplit", "StringSplitV2", "StringNGrams")

@@ -3,11 +3,10 @@
 import re
 from typing import Any
 
-from opwright.runtime.errors import InvalidArgumentError, require
-from opwright.runtime.kernels.common import Array
+from opwright import InvalidArgumentError, Spec, kernel, shape_rule
+from opwright.authoring import Array, Shape, no_gradient
 from opwright.runtime.kernels.strings._each import as_bytes, each, quoted
-from opwright.runtime.registry import kernel, no_gradient, shape_rule
-from opwright.runtime.shapes import Shape, Spec
+from opwright.runtime.values.errors import require
 
 _OPS = "RegexFullMatch", "RegexReplace", "StaticRegexFullMatch", "StaticRegexReplace"
 _ESCAPE = re.compile(rb"\\(.?)", re.DOTALL)

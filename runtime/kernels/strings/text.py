@@ -6,12 +6,11 @@ from functools import partial
 
 import numpy as np
 
-from opwright.runtime import shapes
-from opwright.runtime.errors import InvalidArgumentError, require
-from opwright.runtime.kernels.common import Array
+from opwright import InvalidArgumentError, Spec, kernel, shape_rule
+from opwright.authoring import Array, Shape, no_gradient
 from opwright.runtime.kernels.strings._each import each, quoted
-from opwright.runtime.registry import kernel, no_gradient, shape_rule
-from opwright.runtime.shapes import Shape, Spec
+from opwright.runtime.values import shapes
+from opwright.runtime.values.errors import require
 
 _CONTINUATIONS = bytes(range(0x80, 0xC0))
 _CHARACTER = re.compile(rb".[\x80-\xbf]*", re.DOTALL)

@@ -8,13 +8,13 @@ from functools import partial
 
 import numpy as np
 
-from opwright.runtime import shapes
-from opwright.runtime.errors import InvalidArgumentError, require
-from opwright.runtime.kernels.common import Array, ragged
+from opwright import InvalidArgumentError, Spec, kernel, shape_rule
+from opwright.authoring import Array, Shape, no_gradient
+from opwright.runtime.kernels.common import ragged
 from opwright.runtime.kernels.strings._each import quoted
-from opwright.runtime.registry import kernel, no_gradient, shape_rule
-from opwright.runtime.shapes import Shape, Spec
-from opwright.runtime.values import object_array
+from opwright.runtime.values import shapes
+from opwright.runtime.values.arrays import object_array
+from opwright.runtime.values.errors import require
 
 _MALFORMED = -1
 _FIRST_PRINTABLE = 0x20

@@ -1,0 +1,23 @@
+"""Helpers and annotations for those who write kernels, shape rules and gradients."""
+
+from opwright.runtime.authoring.annotations import Gradients, Ops, Tensor
+from opwright.runtime.authoring.elementwise import Chain, elementwise
+from opwright.runtime.authoring.symbolic import unbroadcast
+from opwright.runtime.ops.registry import no_gradient, stops_gradient
+from opwright.runtime.values.dtypes import Array, DType
+from opwright.runtime.values.shapes import Shape, broadcast_shape
+
+__all__ = [
+    "Array",
+    "Chain",
+    "DType",
+    "Gradients",
+    "Ops",
+    "Shape",
+    "Tensor",
+    "broadcast_shape",
+    "elementwise",
+    "no_gradient",
+    "stops_gradient",
+    "unbroadcast",
+]

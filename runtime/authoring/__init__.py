@@ -1,0 +1,1 @@
+"""What kernel authors share; `opwright.authoring` is its public part."""

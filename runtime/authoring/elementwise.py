@@ -1,0 +1,105 @@
+"""Ops that work element by element: shape rule, kernel and gradient in one call.
+
+    elementwise("Sin", np.sin, lambda ops, x, y: ops.math.cos(x))
+    elementwise("Mul", np.multiply, lambda ops, x, y, z: y, lambda ops, x, y, z: x)
+    elementwise("Tanh", np.tanh, Chain(lambda ops, g, x, y: ops.math.tanh_grad(y, g)))
+
+A derivative that needs an attr reads it from the output: `y.op().attrs["alpha"]`.
+"""
+
+from collections.abc import Callable
+from functools import partial
+from typing import Any, NamedTuple, TypeAlias
+
+import numpy as np
+
+from opwright.runtime.authoring.annotations import Gradients, Ops, Tensor
+from opwright.runtime.authoring.symbolic import conjugate, unbroadcast
+from opwright.runtime.compute.precision import in_float32
+from opwright.runtime.compute.splitting import by_element
+from opwright.runtime.graph.operation import Operation
+from opwright.runtime.ops.registry import (
+    kernel,
+    no_gradient,
+    register_gradient,
+    shape_rule,
+)
+from opwright.runtime.values import shapes
+from opwright.runtime.values.dtypes import Array
+from opwright.runtime.values.shapes import broadcast_shape
+
+
+class Chain(NamedTuple):
+    """A derivative that applies the chain rule itself, conjugating where it must.
+
+    `function(ops, grad, *inputs, output)` gives a gradient shaped like the output.
+    """
+
+    function: Callable[..., Tensor]
+
+
+Derivative: TypeAlias = Callable[..., Tensor] | Chain | None
+
+ONE = Chain(lambda ops, grad, *_: grad)
+MINUS_ONE = Chain(lambda ops, grad, *_: ops.math.neg(grad))
+
+
+def elementwise(
+    names: str | tuple[str, ...],
+    compute: Callable[..., Any],
+    *derivatives: Derivative,
+    broadcasts: bool = True,
+    widens: bool = True,
+) -> None:
+    """Registers an op, or several that are alike, with any number of inputs.
+
+    `compute` is the kernel. A ufunc runs as it is; any other function gets 16-bit
+    floats as float32, so that its result is rounded only once, unless `widens=False`.
+    Large inputs reach it in blocks, on several threads.
+
+    Each input has a derivative: `fn(ops, *inputs, output)`, which gives the partial
+    derivative of the output; a `Chain`; or None if no gradient flows to that input.
+    With none at all the op has no gradient, unless one is registered afterwards.
+
+    The inputs broadcast, or with `broadcasts=False` must all have the same shape.
+    """
+    ops = (names,) if isinstance(names, str) else names
+    shape_rule(*ops)(broadcast_shape if broadcasts else shapes.same_shape)
+    is_bare = not widens or isinstance(compute, np.ufunc)
+    kernel(*ops)(by_element(compute) if is_bare else in_float32(by_element(compute)))
+    if derivatives:
+        register_gradient(*ops)(partial(_gradients, derivatives, broadcasts))
+    else:
+        no_gradient(*ops)
+
+
+def _gradients(
+    derivatives: tuple[Derivative, ...],
+    broadcasts: bool,
+    ops: Ops,
+    op: Operation,
+    grad: Tensor,
+) -> Gradients:
+    inputs, (output,) = op.inputs, op.outputs
+
+    def gradient(x: Tensor, derivative: Derivative) -> Tensor | None:
+        if derivative is None:
+            return None
+        if isinstance(derivative, Chain):
+            result = derivative.function(ops, grad, *inputs, output)
+        else:
+            slope = derivative(ops, *inputs, output)
+            result = ops.math.mul(grad, conjugate(ops, slope))
+        return unbroadcast(ops, result, x) if broadcasts and len(inputs) > 1 else result
+
+    return [partial(gradient, *pair) for pair in zip(inputs, derivatives, strict=True)]
+
+
+def zero_unless(ops: Ops, condition: Tensor, value: Tensor) -> Tensor:
+    """`value` where `condition` holds, and elsewhere 0 even if `value` is NaN."""
+    return ops.math.select(condition, value, 0)
+
+
+def zeroed(mask: Array, values: Array) -> Array:
+    """`values` with 0 wherever `mask`, which broadcasts to their shape, holds."""
+    return np.where(mask, np.zeros((), values.dtype), values) if mask.any() else values

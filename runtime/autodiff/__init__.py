@@ -1,0 +1,1 @@
+"""The backward pass, and the tapes that record for it."""

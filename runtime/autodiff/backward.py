@@ -1,0 +1,286 @@
+"""The backward pass that graphs and tapes share."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable, Sequence
+from typing import Any, NamedTuple, TypeAlias
+
+from opwright.runtime.building.applying import as_output, builtin
+from opwright.runtime.building.composites import ops_for
+from opwright.runtime.graph import inference, recording
+from opwright.runtime.graph.operand import Operand, Output
+from opwright.runtime.graph.operation import Operation
+from opwright.runtime.graph.scope import Scope
+from opwright.runtime.ops import library as libraries
+from opwright.runtime.ops import registry
+from opwright.runtime.ops.library import Library
+from opwright.runtime.ops.registry import Function
+from opwright.runtime.values import dtypes, shapes
+from opwright.runtime.values.errors import (
+    InternalError,
+    InvalidArgumentError,
+    OperandUsageError,
+    OpError,
+    UnimplementedError,
+    as_op_error,
+    require,
+    suggestion,
+)
+
+Operands: TypeAlias = Operand[Any] | Iterable[Operand[Any]]
+Gradients: TypeAlias = list[Output[Any] | None]
+
+
+class Record(NamedTuple):
+    """An operation with its inputs, its place in time and any override's name."""
+
+    operation: Operation
+    position: int
+    gradient_name: str | None
+
+
+Recall: TypeAlias = Callable[[Operation], Record | None]
+
+
+def gradients(ys: Operands, xs: Operands, grad_ys: Any = None) -> Gradients:
+    """Adds to the graph the gradient of the sum of `ys` with respect to each of `xs`.
+
+    `grad_ys` weights each of `ys`, by ones if it is None. An `x` on which no `y`
+    depends gives None.
+    """
+    targets, sources = as_outputs(ys, "ys"), as_outputs(xs, "xs")
+    graphs = {each.op().graph for each in (*targets, *sources)}
+    if None in graphs:
+        raise InvalidArgumentError(
+            "gradients takes operands of a graph; for eager ones use a GradientTape"
+        )
+    require(len(graphs) <= 1, "gradients got operands of more than one graph")
+    if not targets:
+        return [None] * len(sources)
+    scope = Scope(graphs.pop()).withSubScope("gradients")
+    weights = as_weights(ys, grad_ys, len(targets))
+    return backward(scope, targets, sources, weights, _recall_node)
+
+
+def _recall_node(operation: Any) -> Record:
+    return Record(operation, operation._position, operation._gradient_name)
+
+
+def as_outputs(operands: Any, name: str) -> list[Output[Any]]:
+    """One operand, or several, as a list."""
+    several = isinstance(operands, list | tuple) or (
+        hasattr(operands, "__iter__") and not hasattr(operands, "dtype")
+    )
+    items = list(operands) if several else [operands]
+    for item in items:
+        if not isinstance(item, Operand):
+            raise OperandUsageError(
+                f"{name} must be operands, got {type(item).__name__}; make one with "
+                "scope.constant(value) and compute with that"
+            )
+    return [item.asOutput() for item in items]
+
+
+def as_weights(ys: Operands, grad_ys: Any, count: int) -> list[Any]:
+    """`grad_ys` as a list with an entry for each of `ys`."""
+    if grad_ys is None:
+        return [None] * count
+    is_list = isinstance(grad_ys, list | tuple)
+    if not is_list or (isinstance(ys, Operand) and _is_literal_row(ys, grad_ys)):
+        grad_ys = [grad_ys]
+    require(len(grad_ys) == count, f"got {len(grad_ys)} grad_ys for {count} ys")
+    return list(grad_ys)
+
+
+def _is_literal_row(y: Operand[Any], values: Sequence[Any]) -> bool:
+    """Whether `values` is the weight of a lone `y` itself, not a list holding it."""
+    depth, first = 0, values
+    while isinstance(first, list | tuple) and first:
+        depth, first = depth + 1, first[0]
+    is_number = isinstance(first, int | float | complex)
+    return len(values) != 1 or (is_number and depth == len(y.shape or ()))
+
+
+def backward(
+    scope: Scope,
+    ys: Sequence[Output[Any]],
+    xs: Sequence[Output[Any]],
+    weights: Sequence[Any],
+    recall: Recall,
+) -> Gradients:
+    """Carries gradients from `ys` back to `xs`, visiting each operation once."""
+    records, varying = _path(ys, xs, recall)
+    sums = _Sums(scope)
+    for y, weight in zip(ys, weights, strict=True):
+        if y in varying:
+            sums.add(y, _seed(scope, y, weight))
+    wanted = set(xs)
+    for record in reversed(records):
+        operation = record.operation
+        output_grads = [sums.total(y, keep=y in wanted) for y in operation.outputs]
+        if any(grad is not None for grad in output_grads):
+            try:
+                for x, grad in _differentiate(scope, record, output_grads, varying):
+                    sums.add(x, grad)
+            except OpError as error:
+                place = f"gradient of {operation.name!r} ({operation.type})"
+                raise error.within(place) from error.__cause__
+    return [sums.total(x, keep=True) for x in xs]
+
+
+class _Sums:
+    """The gradient of each tensor, as the terms that have reached it so far."""
+
+    def __init__(self, scope: Scope) -> None:
+        self._scope = scope
+        self._terms: dict[Output[Any], list[Output[Any]]] = {}
+
+    def add(self, tensor: Output[Any], term: Output[Any]) -> None:
+        self._terms.setdefault(tensor, []).append(term)
+
+    def total(self, tensor: Output[Any], keep: bool) -> Output[Any] | None:
+        terms = self._terms.pop(tensor, None)
+        if terms is None:
+            return None
+        total = terms[0] if len(terms) == 1 else builtin(self._scope, "AddN", terms)
+        if keep:
+            self._terms[tensor] = [total]
+        return total
+
+
+def _path(
+    ys: Sequence[Output[Any]], xs: Sequence[Output[Any]], recall: Recall
+) -> tuple[list[Record], set[Output[Any]]]:
+    """The operations between `xs` and `ys` in order, and the tensors that vary."""
+    ancestors: dict[Operation, Record | None] = {}
+    pending = list(ys)
+    while pending:
+        tensor = pending.pop()
+        if dtypes.carries_gradient(tensor.dtype) and tensor.op() not in ancestors:
+            record = ancestors[tensor.op()] = recall(tensor.op())
+            pending += record.operation.inputs if record else ()
+    varying = {x for x in xs if dtypes.carries_gradient(x.dtype)}
+    path = []
+    for record in sorted(filter(None, ancestors.values()), key=lambda r: r.position):
+        if not varying.isdisjoint(record.operation.inputs):
+            path.append(record)
+            outputs = record.operation.outputs
+            varying.update(y for y in outputs if dtypes.carries_gradient(y.dtype))
+    return path, varying
+
+
+def _seed(scope: Scope, y: Output[Any], weight: Any) -> Output[Any]:
+    if weight is None:
+        require(
+            dtypes.is_inexact(y.dtype),
+            f"{y.name} is {dtypes.name_of(y.dtype)}, so it needs an entry in grad_ys",
+        )
+        return builtin(scope, "OnesLike", y)
+    seed = as_output(scope, weight, y.dtype)
+    if problem := _mismatch(seed, y):
+        raise InvalidArgumentError(f"the entry of grad_ys for {y.name} {problem}")
+    if shapes.is_known(y.shape) and shapes.is_known(seed.shape):
+        return seed
+    # Sizes that are not known yet must not broadcast silently when they are.
+    return builtin(scope, "AddN", [seed, builtin(scope, "ZerosLike", y)])
+
+
+def _mismatch(grad: Output[Any], x: Output[Any]) -> str | None:
+    """How `grad` fails to be shaped and typed like `x`, if it does."""
+    if x.dtype is dtypes.resource:  # its gradient is that of the variable's value
+        return None
+    if grad.dtype is not x.dtype:
+        return f"is {dtypes.name_of(grad.dtype)}; it must be {dtypes.name_of(x.dtype)}"
+    if not shapes.compatible(grad.shape, x.shape):
+        return f"has shape {grad.shape}; it must have shape {x.shape}"
+    return None
+
+
+def _differentiate(
+    scope: Scope, record: Record, output_grads: Gradients, varying: set[Output[Any]]
+) -> list[tuple[Output[Any], Output[Any]]]:
+    """The gradient of each input of one operation that needs one."""
+    operation = record.operation
+    function = _gradient_function(record)
+    if scope.graph is not None:
+        scope = scope._replace(
+            _prefix=f"{scope._prefix}{operation.name}_grad/", _device=operation.device
+        )
+    filled = [
+        (
+            builtin(scope, "ZerosLike", y)
+            if g is None and dtypes.is_inexact(y.dtype)
+            else g
+        )
+        for y, g in zip(operation.outputs, output_grads, strict=True)
+    ]
+    ops = ops_for(operation._call.op_type.library, scope)
+    try:
+        with recording.operators_in(scope):
+            entries = _one_per_input(function(ops, operation, *filled), operation)
+            found = [
+                (x, name, entry() if callable(entry) else entry)
+                for x, name, entry in zip(
+                    operation.inputs, operation._call.inputs.names, entries, strict=True
+                )
+                if x in varying
+            ]
+    except OpError:
+        raise
+    except Exception as error:
+        raise as_op_error(error, "the function") from error
+    return [(x, _checked(scope, g, x, name)) for x, name, g in found if g is not None]
+
+
+def _gradient_function(record: Record) -> Function:
+    op_type = record.operation._call.op_type
+    if name := record.gradient_name:
+        function = registry.loose_gradient(name) or _gradient_of_op(
+            op_type.library, name
+        )
+        if function is None:
+            hint = suggestion(name, registry.gradient_names())
+            raise UnimplementedError(f"no gradient is registered as {name!r}{hint}")
+        return function
+    function = op_type.implementation.functions.get("gradient")
+    function = function or registry.loose_gradient(op_type.name)
+    if function is None:
+        raise UnimplementedError(
+            f"{op_type.name} has no gradient; add one with "
+            f'@ow.register_gradient("{op_type.name}"), or put StopGradient before it'
+        )
+    return function
+
+
+def _gradient_of_op(library: Library, name: str) -> Function | None:
+    """An override may name an op, as in {"Round": "Identity"}."""
+    for candidate in (library, libraries.builtin()):
+        if name in candidate.ops:
+            op_type = candidate.wrapper(name)._op_type
+            return op_type.implementation.functions.get("gradient")
+    return None
+
+
+def _one_per_input(result: Any, operation: Operation) -> list[Any]:
+    flat: list[Any] = []
+    for entry in result if _is_list(result) else [result]:
+        flat += entry if _is_list(entry) else [entry]
+    if len(flat) != len(operation.inputs):
+        raise InternalError(
+            f"the function gave {len(flat)} gradients for {len(operation.inputs)} "
+            "inputs; give an operand or None for each"
+        )
+    return flat
+
+
+def _is_list(value: object) -> bool:
+    return isinstance(value, Iterable) and not hasattr(value, "dtype")
+
+
+def _checked(scope: Scope, value: Any, x: Output[Any], name: str) -> Output[Any]:
+    grad = as_output(scope, value, x.dtype)
+    if problem := _mismatch(grad, x):
+        raise InternalError(f"the gradient for {name} {problem}")
+    if scope.graph is not None and x.dtype is not dtypes.resource:
+        inference.refine(grad, x.shape)
+    return grad

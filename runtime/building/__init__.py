@@ -1,0 +1,1 @@
+"""Applying an op: at once, or by adding it to a graph."""

@@ -1,0 +1,212 @@
+"""Applies an op in a scope: runs it at once, or adds it to the graph."""
+
+from __future__ import annotations
+
+from collections.abc import Hashable, Mapping, Sequence
+from typing import Any
+
+import numpy as np
+
+from opwright.runtime.building import binding
+from opwright.runtime.building.binding import Stack, Tensor
+from opwright.runtime.graph import inference, recording
+from opwright.runtime.graph.graph import Graph
+from opwright.runtime.graph.operand import Operand, Output
+from opwright.runtime.graph.operation import EagerOperation, GraphOperation, Operation
+from opwright.runtime.graph.scope import Scope
+from opwright.runtime.ops.call import CACHE_SIZE, Call
+from opwright.runtime.ops.op_type import OpType, builtin_op
+from opwright.runtime.values import dtypes, literals
+from opwright.runtime.values.arrays import detached
+from opwright.runtime.values.dtypes import DType
+from opwright.runtime.values.errors import OpError
+from opwright.runtime.values.literals import Literal, TypedArray
+
+
+def apply(
+    op_type: OpType,
+    scope: Scope,
+    inputs: Sequence[Any],
+    attrs: Mapping[str, Any] | None,
+) -> Operation:
+    """Applies `op_type` to the arguments of its `create`."""
+    if recording.tracing.get():
+        scope = scope._active()
+    try:
+        if scope._graph is not None:
+            call, tensors = binding.bind(op_type, inputs, attrs or {})
+            return _add_to_graph(scope._graph, scope, call, tensors)
+        if recording.active.get():
+            return _run_and_record(scope, *binding.bind(op_type, inputs, attrs or {}))
+        return _run_eagerly(op_type, scope, inputs, attrs)
+    except OpError as error:
+        raise error.within(op_type.name) from error.__cause__
+
+
+def builtin(scope: Scope, op: str, *inputs: Any, **attrs: Any) -> Output[Any]:
+    """Applies the built-in `op`, and gives its first output."""
+    return Output(apply(builtin_op(op), scope, inputs, attrs), 0)
+
+
+def constant(scope: Scope, value: Any, dtype: Any = None) -> Output[Any]:
+    """A Const that holds `value`."""
+    try:
+        wanted = None if dtype is None else dtypes.as_dtype(dtype)
+        if isinstance(value, Operand):
+            typed = TypedArray(value.numpy(), value.dtype)
+            literals.require_dtype(typed.dtype, wanted)
+        else:
+            typed = literals.to_array(value, wanted)
+    except OpError as error:
+        raise error.within("Const") from None
+    scope = scope._active()
+    output = _constant(scope, typed)
+    if scope._graph is not None:
+        scope._graph._add(inference.producer(output), scope._unique_name("Const"))
+    return output
+
+
+def as_output(scope: Scope, value: Any, dtype: DType | None = None) -> Output[Any]:
+    """`value` as a tensor of `scope`; a literal becomes `dtype` if that is given."""
+    tensor = binding.read(value)
+    if isinstance(tensor, Literal):
+        dtype = dtype or literals.choose_dtype([tensor], ())
+        tensor = TypedArray(tensor.as_dtype(dtype), dtype)
+    return materialize(scope, tensor)
+
+
+def materialize(scope: Scope, tensor: Tensor) -> Output[Any]:
+    """`tensor` as an output that belongs to `scope`."""
+    scope = scope._active()
+    output = _prepare(scope, tensor)
+    if scope._graph is not None:
+        _commit_constants(scope._graph, [output])
+    return output
+
+
+def _run_eagerly(
+    op_type: OpType,
+    scope: Scope,
+    inputs: Sequence[Any],
+    attrs: Mapping[str, Any] | None,
+) -> Operation:
+    """Skips the binding and the checks when arguments like these have passed them."""
+    arrays, key = [], []
+    shapes: list[Any] = []  # where a literal stands for itself until it is converted
+    for given in inputs:
+        if type(given) is np.ndarray:
+            pass
+        elif isinstance(given, Operand) and given.op().graph is None:
+            given = given.numpy()
+        elif (literal := binding.literal_key(given)) is not None:
+            arrays.append(given)
+            shapes.append(literal)
+            continue
+        else:
+            return _check_and_run(op_type, scope, inputs, attrs, None)
+        arrays.append(given)
+        shapes.append(given.shape)
+        key.append(given.dtype)
+    attrs_key = binding.attrs_key(attrs) if attrs else ()
+    full_key = None if attrs_key is None else (attrs_key, *key, *shapes)
+    checked = op_type.checked_calls.get(full_key)
+    if checked is None:
+        # An object array's dtype does not say what it holds, so it cannot be a key.
+        is_plain = all(each.kind in "biufcV" and each.isnative for each in key)
+        return _check_and_run(op_type, scope, inputs, attrs, is_plain and full_key)
+    call, converted = checked
+    for position, array in converted:
+        arrays[position] = array.copy()  # since the result may alias it
+        shapes[position] = array.shape
+    if call.reads_values:
+        call.check(arrays)
+    return EagerOperation(call, scope, call.compute(arrays, scope._context), shapes)
+
+
+def _check_and_run(
+    op_type: OpType,
+    scope: Scope,
+    inputs: Sequence[Any],
+    attrs: Mapping[str, Any] | None,
+    key: Hashable,
+) -> Operation:
+    call, tensors = binding.bind(op_type, inputs, attrs or {})
+    arrays = [
+        each.array if isinstance(each, TypedArray) else _prepare(scope, each).numpy()
+        for each in tensors
+    ]
+    call.check(arrays)
+    if key and not call.inputs.has_lists:
+        if len(op_type.checked_calls) >= CACHE_SIZE:
+            op_type.checked_calls.clear()
+        op_type.checked_calls[key] = call, [
+            (position, arrays[position].copy())
+            for position, given in enumerate(inputs)
+            if not isinstance(given, np.ndarray | Operand)
+        ]
+    values = call.compute(arrays, scope._context)
+    return EagerOperation(call, scope, values, [array.shape for array in arrays])
+
+
+def _run_and_record(scope: Scope, call: Call, tensors: Sequence[Tensor]) -> Operation:
+    inputs = [_prepare(scope, tensor) for tensor in tensors]
+    arrays = [x.numpy() for x in inputs]
+    for tape in recording.active.get():
+        tape._protect(arrays)  # before the run, which might write in place
+    values = call.run(arrays, scope._context)
+    operation = EagerOperation(call, scope, values, [array.shape for array in arrays])
+    for tape in recording.active.get():
+        tape._record(operation, inputs)
+    return operation
+
+
+def _add_to_graph(
+    graph: Graph, scope: Scope, call: Call, tensors: Sequence[Tensor]
+) -> Operation:
+    if any(isinstance(value, np.ndarray) for value in call.attrs.values()):
+        call = Call(call.op_type, {k: _frozen(v) for k, v in call.attrs.items()})
+    operation = GraphOperation(call, scope, [_prepare(scope, x) for x in tensors])
+    inference.infer(operation)  # first, so that a refused op leaves no constants behind
+    _commit_constants(graph, operation.inputs)
+    graph._add(operation, scope._unique_name(call.op_type.name))
+    return operation
+
+
+def _prepare(scope: Scope, tensor: Tensor) -> Output[Any]:
+    """As `materialize`, but a new Const is not yet added to the graph."""
+    if isinstance(tensor, Stack):
+        rows = [as_output(scope, row, tensor.dtype) for row in tensor.rows]
+        return builtin(scope._plain(), "Pack", rows)
+    if isinstance(tensor, Output):
+        graph, home = scope._graph, tensor._operation._scope._graph
+        if home is graph:
+            return tensor
+        if graph is not None and graph._lies_within(home):
+            return graph._capture(tensor)
+        scope._require_own(tensor._operation)
+        tensor = TypedArray(tensor.numpy(), tensor.dtype)
+    return _constant(scope._plain(), tensor)
+
+
+def _constant(scope: Scope, typed: TypedArray) -> Output[Any]:
+    array, dtype = typed
+    if scope._graph is None:
+        call = Call(builtin_op("Const"), {"value": array, "dtype": dtype})
+        return Output(EagerOperation(call, scope, (array,), ()), 0)
+    call = Call(builtin_op("Const"), {"value": _frozen(array), "dtype": dtype})
+    return GraphOperation(call, scope, ()).outputs[0]
+
+
+def _commit_constants(graph: Graph, outputs: Sequence[Output[Any]]) -> None:
+    for operation in map(inference.producer, outputs):
+        if operation._position < 0:
+            graph._add(operation, operation._scope._unique_name("Const"))
+
+
+def _frozen(value: Any) -> Any:
+    """A graph keeps its own copy of an array, which nothing can change."""
+    if not isinstance(value, np.ndarray):
+        return value
+    copy = detached(value)
+    copy.flags.writeable = False
+    return copy

@@ -1,0 +1,200 @@
+"""The base classes of generated wrappers, and the one call that `create` makes."""
+
+from __future__ import annotations
+
+import sys
+import warnings
+from collections.abc import Iterator, Mapping, Sequence
+from types import FrameType
+from typing import TYPE_CHECKING, Any, ClassVar, Generic, TypeVar, overload
+
+from opwright.runtime.building.applying import apply
+from opwright.runtime.graph.operand import (
+    D,
+    Operand,
+    Output,
+    describe,
+    refuse_comparison,
+)
+from opwright.runtime.graph.operation import Operation
+from opwright.runtime.graph.scope import Scope
+from opwright.runtime.ops import library as libraries
+from opwright.runtime.ops.call import Layout
+from opwright.runtime.ops.op_type import OpType
+from opwright.runtime.ops.signature import Signature
+from opwright.runtime.values.errors import OperandUsageError
+
+
+class Op:
+    """What every generated wrapper has. Calling the class is the same as `create`."""
+
+    __slots__ = ("_operation", "_outputs", "_layout")
+    _signature: ClassVar[Signature]
+    _op_type: ClassVar[OpType]
+    _operation: Operation
+    _outputs: tuple[Output[Any], ...] | None  # made on first use
+    _layout: Layout  # only for a composite, whose outputs are not its operation's
+
+    def __init_subclass__(cls) -> None:
+        super().__init_subclass__()
+        if "_signature" in vars(cls):
+            cls._op_type = OpType(cls._signature, libraries.owner_of(cls.__module__))
+
+    if not TYPE_CHECKING:
+
+        def __new__(cls, /, *arguments, **keywords):
+            return cls.create(*arguments, **keywords)
+
+    def __repr__(self) -> str:
+        count = len(self.outputs())
+        return f"<{type(self).__name__} {self._operation.name!r} with {count} outputs>"
+
+    def __hash__(self) -> int:
+        return hash(self._operation)
+
+    def __eq__(self, other: object) -> bool:
+        if isinstance(other, Op):
+            return self._operation is other._operation
+        refuse_comparison(other)
+        return NotImplemented
+
+    def __copy__(self) -> Op:
+        return self
+
+    def op(self) -> Operation:
+        """The operation behind this wrapper; for a composite, its last one."""
+        return self._operation
+
+    def node(self) -> Operation:
+        """The operation as a node of its graph, which is the same object as `op()`."""
+        return self._operation
+
+    @property
+    def operation(self) -> Operation:
+        """The same as `op()`."""
+        return self._operation
+
+    def outputs(self) -> tuple[Output[Any], ...]:
+        """Every output tensor, with lists spread out."""
+        if self._outputs is None:
+            self._outputs = self._operation.outputs
+        return self._outputs
+
+    def _declared_outputs(self) -> Sequence[Any]:
+        is_composite = self._signature.composite
+        layout = self._layout if is_composite else self._operation._call.outputs
+        return layout.group(self.outputs())
+
+    def _output(self, position: int) -> Output[Any]:
+        output: Output[Any] = self._declared_outputs()[position]
+        return output
+
+    def _output_list(self, position: int) -> list[Output[Any]]:
+        outputs: list[Output[Any]] = self._declared_outputs()[position]
+        return outputs
+
+
+class NoOutputOp(Op):
+    """An op that is run for its effect: a control dependency, or a Session's target."""
+
+    __slots__ = ()
+
+
+class SingleOutputOp(Op, Operand[D]):
+    """An op with one output tensor. The wrapper is itself an operand."""
+
+    __slots__ = ()
+
+    def __repr__(self) -> str:
+        return f"<{type(self).__name__} {describe(self.asOutput())}>"
+
+    def __hash__(self) -> int:
+        return hash(self.asOutput())
+
+    def __eq__(self, other: object) -> bool:
+        return Operand.__eq__(self, other)
+
+    def asOutput(self) -> Output[D]:
+        """The op's only output."""
+        return self.outputs()[0]
+
+
+class ListOutputOp(Op, Generic[D]):
+    """An op whose one output is a list. The wrapper is a sequence of operands."""
+
+    __slots__ = ()
+
+    def __len__(self) -> int:
+        return len(self.outputs())
+
+    def __iter__(self) -> Iterator[Output[D]]:
+        return iter(self.outputs())
+
+    @overload
+    def __getitem__(self, index: int) -> Output[D]: ...
+    @overload
+    def __getitem__(self, index: slice) -> list[Output[D]]: ...
+    def __getitem__(self, index: int | slice) -> Output[D] | list[Output[D]]:
+        if isinstance(index, slice):
+            return list(self.outputs()[index])
+        return self.outputs()[index]
+
+
+class MultiOutputOp(Op):
+    """An op with several outputs, each a property. The wrapper unpacks into them."""
+
+    __slots__ = ()
+
+    def __iter__(self) -> Iterator[Any]:
+        return iter(self._declared_outputs())
+
+
+W = TypeVar("W", bound=Op)
+
+
+def build(
+    wrapper_class: type[W],
+    scope: Scope,
+    inputs: Sequence[Any] = (),
+    attrs: Mapping[str, Any] | None = None,
+) -> W:
+    """Applies an op to `inputs`, in its definition's order, and wraps the result."""
+    op_type = wrapper_class._op_type
+    signature = op_type.signature
+    if not isinstance(scope, Scope):
+        raise OperandUsageError(
+            f"{op_type.name}: the first argument must be a Scope, such as ow.Scope(); "
+            f"got {type(scope).__name__}"
+        )
+    if signature.deprecated:
+        _warn_caller(signature.deprecated, op_type.library.package)
+    wrapper = object.__new__(wrapper_class)
+    if signature.composite:
+        from opwright.runtime.building.composites import expand
+
+        call, wrapper._operation, wrapper._outputs = expand(
+            op_type, scope, inputs, attrs or {}
+        )
+        wrapper._layout = call.outputs
+    elif op_type.traces_functions and op_type.implementation.is_builtin:
+        from opwright.runtime.building import tracing
+
+        wrapper._operation, wrapper._outputs = tracing.apply(
+            op_type, scope, inputs, attrs or {}
+        )
+    else:
+        wrapper._operation = apply(op_type, scope, inputs, attrs)
+        wrapper._outputs = None
+    return wrapper
+
+
+def _warn_caller(message: str, package: str) -> None:
+    """Python shows a deprecation only if it points at the user's own line."""
+    frame: FrameType | None = sys._getframe()
+    level = 1
+    while frame and any(
+        libraries.is_within(frame.f_globals.get("__name__", ""), ours)
+        for ours in (package, "opwright.runtime")
+    ):
+        frame, level = frame.f_back, level + 1
+    warnings.warn(message, DeprecationWarning, stacklevel=level)

@@ -1,0 +1,1 @@
+"""Threads and compiled loops. They know arrays, and nothing of ops."""

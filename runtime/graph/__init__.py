@@ -1,0 +1,1 @@
+"""Operations, operands, scopes and functions."""

@@ -1,0 +1,110 @@
+"""A graph records operations so that a Session can run them later."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import contextmanager
+from os import PathLike
+from typing import TYPE_CHECKING, Any
+
+from opwright.runtime.graph.names import Names
+from opwright.runtime.graph.operand import Output
+from opwright.runtime.graph.operation import GraphOperation, Operation
+from opwright.runtime.values.errors import InvalidArgumentError, suggestion
+
+if TYPE_CHECKING:
+    from opwright.runtime.saved.catalog import Catalog
+
+
+class Graph:
+    """Operations in the order they were added; each comes after its inputs."""
+
+    def __init__(self) -> None:
+        self._operations: dict[str, GraphOperation] = {}
+        self._names = Names()
+        self._gradient_overrides: Mapping[str, str] = {}
+        self._catalog: Catalog | None = None  # of the file that was loaded, if any
+        # For each variable's handle, the operation that gives it its first value.
+        self._initializers: dict[Operation, Operation] = {}
+
+    def __repr__(self) -> str:
+        return f"<Graph of {len(self._operations)} operations>"
+
+    @staticmethod
+    def load(path: str | PathLike[str], libraries: Iterable[object] = ()) -> Graph:
+        """Reads a GraphDef file, binary or text.
+
+        An op's name is looked up in `libraries` (generated packages, or their names) in
+        order, then among the built-in ops, then in the installed libraries. An op that
+        none has is kept, and stops only a run that needs it.
+        """
+        from opwright.runtime.saved.loading import load
+
+        return load(path, libraries)
+
+    def save(self, path: str | PathLike[str]) -> None:
+        """Writes a GraphDef file: text if `path` ends in `.pbtxt`, otherwise binary."""
+        from opwright.runtime.saved.saving import save
+
+        save(self, path)
+
+    @property
+    def operations(self) -> tuple[Operation, ...]:
+        """Every operation, each after its inputs."""
+        return tuple(self._operations.values())
+
+    def operation(self, name: str) -> Operation:
+        """The operation called `name`."""
+        if name not in self._operations:
+            hint = suggestion(str(name), self._operations)
+            raise InvalidArgumentError(f"the graph has no operation {name!r}{hint}")
+        return self._operations[name]
+
+    def output(self, name: str) -> Output[Any]:
+        """The tensor called `name`: "node:1", or "node" for its first output."""
+        node, colon, index = name.rpartition(":")
+        if not (colon and index.isdecimal() and len(index) < 10):
+            node, index = name, "0"
+        outputs = self.operation(node).outputs
+        if int(index) >= len(outputs):
+            raise InvalidArgumentError(
+                f"the graph has no tensor {name!r}: {node!r} has {len(outputs)} outputs"
+            )
+        return outputs[int(index)]
+
+    @contextmanager
+    def gradient_override_map(self, overrides: Mapping[str, str]) -> Iterator[None]:
+        """Gives the ops added in this block another gradient: {op: registered name}."""
+        outer = self._gradient_overrides
+        self._gradient_overrides = {**outer, **checked_overrides(overrides)}
+        try:
+            yield
+        finally:
+            self._gradient_overrides = outer
+
+    def _lies_within(self, graph: Graph | None) -> bool:
+        """Whether this is the graph of a function that was written inside `graph`."""
+        return False
+
+    def _capture(self, tensor: Output[Any]) -> Output[Any]:
+        """What stands for `tensor` of such an outer graph in this one."""
+        raise NotImplementedError
+
+    def _add(self, operation: GraphOperation, name: str) -> None:
+        """Adds `operation` under a name that `_names` has given out."""
+        operation._name = name
+        operation._position = len(self._operations)
+        operation._gradient_name = self._gradient_overrides.get(operation.type)
+        self._operations[name] = operation
+
+
+def checked_overrides(overrides: Any) -> Mapping[str, str]:
+    """`overrides`, if it maps names to names."""
+    if not isinstance(overrides, Mapping) or not all(
+        isinstance(name, str) for pair in overrides.items() for name in pair
+    ):
+        raise InvalidArgumentError(
+            "gradient_override_map takes {op name: name given to register_gradient}, "
+            f"got {overrides!r}"
+        )
+    return overrides

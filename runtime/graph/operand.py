@@ -1,0 +1,235 @@
+"""Operands: what ops take and give, with Python's operators."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable, Iterator
+from typing import TYPE_CHECKING, Any, Generic, Protocol, TypeAlias, TypeVar
+
+import numpy as np
+
+from opwright.runtime.values import dtypes, shapes
+from opwright.runtime.values.boxed import Boxed
+from opwright.runtime.values.errors import OperandUsageError
+from opwright.runtime.values.shapes import Shape
+
+if TYPE_CHECKING:
+    from numpy.typing import NDArray
+
+    from opwright.runtime.graph.operation import Operation
+
+D = TypeVar("D", bound=np.generic)
+D_co = TypeVar("D_co", bound=np.generic, covariant=True)
+
+
+class Typed(Protocol[D_co]):
+    """An array or a NumPy scalar."""
+
+    @property
+    def dtype(self) -> np.dtype[D_co]: ...
+
+
+def _operator(symbol: str, reflected: bool = False) -> Callable[..., Any]:
+    def method(self: Operand[Any], *others: Any) -> Output[Any]:
+        from opwright.runtime.building.operators import apply_operator
+
+        operands = (*others, self) if reflected else (self, *others)
+        return apply_operator(symbol, self.asOutput(), operands)
+
+    return method
+
+
+class Operand(Generic[D]):
+    """A tensor that an op gave: an `Output`, or the wrapper of an op with just one."""
+
+    __slots__ = ()
+    __array_ufunc__ = None  # makes `array * operand` an op as well
+
+    def asOutput(self) -> Output[D]:
+        """The tensor itself."""
+        raise NotImplementedError
+
+    def as_output(self) -> Output[D]:
+        """The same as `asOutput`."""
+        return self.asOutput()
+
+    def op(self) -> Operation:
+        """The operation that gives this tensor."""
+        return self.asOutput().op()
+
+    @property
+    def name(self) -> str:
+        """The tensor's name, such as "layer/x:0"."""
+        return self.asOutput().name
+
+    @property
+    def dtype(self) -> type[D]:
+        """The NumPy scalar type of the elements."""
+        return self.asOutput().dtype
+
+    @property
+    def shape(self) -> Shape:
+        """The sizes, with None for an unknown one; None if the rank is unknown."""
+        return self.asOutput().shape
+
+    def numpy(self) -> NDArray[D]:
+        """The value of an eager tensor, not copied."""
+        return self.asOutput().numpy()
+
+    def __array__(self, dtype: Any = None, copy: bool | None = None) -> NDArray[D]:
+        return np.array(self.numpy(), dtype, copy=copy)
+
+    def __bool__(self) -> bool:
+        return bool(self._item("bool"))
+
+    def __int__(self) -> int:
+        return int(self._item("int"))
+
+    def __float__(self) -> float:
+        return float(self._item("float"))
+
+    def __complex__(self) -> complex:
+        return complex(self._item("complex"))
+
+    def _item(self, conversion: str) -> Any:
+        value = self.numpy()
+        if value.size != 1:
+            raise OperandUsageError(
+                f"{conversion}() needs one element, and {self.name} has shape "
+                f"{value.shape}"
+            )
+        return value.item()
+
+    def __hash__(self) -> int:
+        return hash(self.asOutput())
+
+    def __eq__(self, other: object) -> bool:
+        if isinstance(other, Operand):
+            mine, theirs = self.asOutput(), other.asOutput()
+            return mine._operation is theirs._operation and mine._index == theirs._index
+        refuse_comparison(other)
+        return NotImplemented
+
+    def __getitem__(self, index: Any) -> Output[D]:
+        from opwright.runtime.building.slicing import subscript
+
+        return subscript(self.asOutput(), index)
+
+    def __iter__(self) -> Iterator[Output[D]]:
+        shape = self.shape
+        if not shape or shape[0] is None:
+            raise OperandUsageError(
+                f"iterating over {self.name} needs its first size, and its shape is "
+                f"{shapes.show(shape)}"
+            )
+        return (self[row] for row in range(shape[0]))
+
+    if TYPE_CHECKING:
+
+        def __neg__(self) -> Output[D]: ...
+        def __abs__(self) -> Output[Any]: ...
+        def __invert__(self) -> Output[D]: ...
+        def __add__(self, other: Input[D]) -> Output[D]: ...
+        def __sub__(self, other: Input[D]) -> Output[D]: ...
+        def __mul__(self, other: Input[D]) -> Output[D]: ...
+        def __truediv__(self, other: Input[D]) -> Output[D]: ...
+        def __floordiv__(self, other: Input[D]) -> Output[D]: ...
+        def __mod__(self, other: Input[D]) -> Output[D]: ...
+        def __pow__(self, other: Input[D]) -> Output[D]: ...
+        def __matmul__(self, other: Input[D]) -> Output[D]: ...
+        def __and__(self, other: Input[D]) -> Output[D]: ...
+        def __or__(self, other: Input[D]) -> Output[D]: ...
+        def __xor__(self, other: Input[D]) -> Output[D]: ...
+        def __lshift__(self, other: Input[D]) -> Output[D]: ...
+        def __rshift__(self, other: Input[D]) -> Output[D]: ...
+        def __radd__(self, other: Input[D]) -> Output[D]: ...
+        def __rsub__(self, other: Input[D]) -> Output[D]: ...
+        def __rmul__(self, other: Input[D]) -> Output[D]: ...
+        def __rtruediv__(self, other: Input[D]) -> Output[D]: ...
+        def __rfloordiv__(self, other: Input[D]) -> Output[D]: ...
+        def __rmod__(self, other: Input[D]) -> Output[D]: ...
+        def __rpow__(self, other: Input[D]) -> Output[D]: ...
+        def __rmatmul__(self, other: Input[D]) -> Output[D]: ...
+        def __rand__(self, other: Input[D]) -> Output[D]: ...
+        def __ror__(self, other: Input[D]) -> Output[D]: ...
+        def __rxor__(self, other: Input[D]) -> Output[D]: ...
+        def __rlshift__(self, other: Input[D]) -> Output[D]: ...
+        def __rrshift__(self, other: Input[D]) -> Output[D]: ...
+        def __lt__(self, other: Input[D]) -> Output[np.bool_]: ...
+        def __le__(self, other: Input[D]) -> Output[np.bool_]: ...
+        def __gt__(self, other: Input[D]) -> Output[np.bool_]: ...
+        def __ge__(self, other: Input[D]) -> Output[np.bool_]: ...
+
+
+_REFLECTABLE = "add sub mul truediv floordiv mod pow matmul and or xor lshift rshift"
+for _symbol in _REFLECTABLE.split():
+    setattr(Operand, f"__{_symbol}__", _operator(_symbol))
+    setattr(Operand, f"__r{_symbol}__", _operator(_symbol, reflected=True))
+for _symbol in ("neg", "abs", "invert", "lt", "le", "gt", "ge"):
+    setattr(Operand, f"__{_symbol}__", _operator(_symbol))
+
+
+class Output(Operand[D]):
+    """One of the tensors that an operation gives."""
+
+    __slots__ = ("_operation", "_index")
+
+    def __init__(self, operation: Operation, index: int) -> None:
+        self._operation = operation
+        self._index = index
+
+    def __repr__(self) -> str:
+        return f"<Output {describe(self)}>"
+
+    def __hash__(self) -> int:
+        return hash(self._operation) + self._index
+
+    def asOutput(self) -> Output[D]:
+        return self
+
+    def op(self) -> Operation:
+        return self._operation
+
+    @property
+    def index(self) -> int:
+        """The position among the operation's outputs."""
+        return self._index
+
+    @property
+    def name(self) -> str:
+        return f"{self._operation.name}:{self._index}"
+
+    @property
+    def dtype(self) -> type[D]:
+        return self._operation._call.outputs.dtypes[self._index]
+
+    @property
+    def shape(self) -> Shape:
+        return self._operation._shape(self._index)
+
+    def numpy(self) -> NDArray[D]:
+        return self._operation._value(self._index)
+
+
+Input: TypeAlias = (
+    Operand[D] | Typed[D] | complex | bytes | str | Boxed | list[Any] | tuple[Any, ...]
+)
+Inputs: TypeAlias = Iterable[Input[D]]
+
+
+def describe(output: Output[Any]) -> str:
+    """A tensor's name, dtype, shape and, if it is eager, value."""
+    dtype, shape = dtypes.name_of(output.dtype), shapes.show(output.shape)
+    text = f"{output.name!r} dtype={dtype} shape={shape}"
+    if output.op().graph is None and output.index >= 0:
+        value = np.array2string(output.numpy(), threshold=12, separator=", ")
+        text += f" value={' '.join(value.split())}"
+    return text
+
+
+def refuse_comparison(other: object) -> None:
+    """`operand == 0` would be False, silently, where the user meant an op."""
+    if isinstance(other, int | float | complex | np.ndarray | np.generic | list):
+        raise OperandUsageError(
+            "== and != tell whether two operands are the same tensor; to compare "
+            "values use the ops Equal and NotEqual, or compare .numpy()"
+        )

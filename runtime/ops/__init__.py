@@ -1,0 +1,1 @@
+"""What an op is, and the library that owns it."""

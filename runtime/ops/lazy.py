@@ -1,0 +1,35 @@
+"""Packages that import their members on first use."""
+
+import importlib
+import sys
+from collections.abc import Callable, Mapping
+from typing import Any
+
+
+def lazy(
+    package: str, members: Mapping[str, str | None]
+) -> tuple[Callable[[str], Any], Callable[[], list[str]]]:
+    """The `__getattr__` and `__dir__` of a package.
+
+    `members` gives the module that defines each name, or None for a submodule.
+    """
+    namespace = vars(sys.modules[package])
+    namespace["__all__"] = [name for name, module in members.items() if module]
+
+    def load(name: str) -> Any:
+        if name not in members:
+            from opwright.runtime.values.errors import suggestion
+
+            hint = "" if name.startswith("_") else suggestion(name, members)
+            raise AttributeError(f"module {package!r} has no attribute {name!r}{hint}")
+        module = members[name]
+        if module is None:
+            namespace[name] = importlib.import_module(f".{name}", package)
+        else:
+            namespace[name] = getattr(importlib.import_module(module, package), name)
+        return namespace[name]
+
+    def names() -> list[str]:
+        return sorted({*members, *(n for n in namespace if n.startswith("__"))})
+
+    return load, names

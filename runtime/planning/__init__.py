@@ -1,0 +1,1 @@
+"""Plans: which steps give some fetches, and how to run them."""

@@ -1,0 +1,1 @@
+"""Sessions, their engines, and whole models."""

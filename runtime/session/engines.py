@@ -1,0 +1,76 @@
+"""What a Session asks of an engine, and the engine that runs our own kernels."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from typing import Any, Protocol, TypeAlias
+
+from opwright.runtime.graph.graph import Graph
+from opwright.runtime.graph.operand import Output
+from opwright.runtime.graph.operation import Operation
+from opwright.runtime.ops.context import State
+from opwright.runtime.planning.plan import Plan
+from opwright.runtime.values.dtypes import Array
+from opwright.runtime.values.errors import InvalidArgumentError, require
+
+# Takes the feeds' values and where to put statistics; gives the fetches' values.
+Runner: TypeAlias = Callable[[Sequence[Array], Any], Sequence[Array]]
+
+
+class Engine(Protocol):
+    """Runs parts of one graph, and holds its variables."""
+
+    def prepare(
+        self,
+        fetches: Sequence[Output[Any]],
+        targets: Sequence[Operation],
+        feeds: Sequence[Output[Any]],
+    ) -> Runner:
+        """Refuses a run that cannot work, or gives the function that makes it."""
+
+    def variable_value(self, handle: Output[Any]) -> Array:
+        """The current value of a variable."""
+
+    def close(self) -> None:
+        """Releases the variables."""
+
+
+class NumpyEngine:
+    """Runs the kernels of the ops' own libraries."""
+
+    def __init__(self) -> None:
+        self._state = State()
+
+    def prepare(
+        self,
+        fetches: Sequence[Output[Any]],
+        targets: Sequence[Operation],
+        feeds: Sequence[Output[Any]],
+    ) -> Runner:
+        plan = Plan(fetches, targets, feeds, self._state)
+
+        def run(values: Sequence[Array], metadata: Any) -> Sequence[Array]:
+            require(metadata is None, 'metadata needs engine="tensorflow"')
+            return plan.run(values)
+
+        return run
+
+    def variable_value(self, handle: Output[Any]) -> Array:
+        (resource,) = Plan([handle], (), (), self._state).run(())
+        value: Array = resource.item().read()
+        return value
+
+    def close(self) -> None:
+        self._state = State()
+
+
+def make_engine(name: str, graph: Graph, target: str) -> Engine:
+    """The engine called `name`."""
+    if name == "numpy":
+        require(not target, 'a target needs engine="tensorflow"')
+        return NumpyEngine()
+    if name == "tensorflow":
+        from opwright.runtime.session.tensorflow_engine import TensorFlowEngine
+
+        return TensorFlowEngine(graph, target)
+    raise InvalidArgumentError(f'engine must be "numpy" or "tensorflow", got {name!r}')

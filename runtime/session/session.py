@@ -1,0 +1,232 @@
+"""A Session runs the parts of a graph that are asked for."""
+
+from __future__ import annotations
+
+import threading
+from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
+from typing import Any, Literal, Self, overload
+
+from numpy.typing import NDArray
+
+from opwright.runtime.building.wrappers import Op
+from opwright.runtime.graph.graph import Graph
+from opwright.runtime.graph.operand import D, Operand, Output
+from opwright.runtime.graph.operation import Operation
+from opwright.runtime.planning.plan import needed_operations
+from opwright.runtime.session.engines import Engine, Runner, make_engine
+from opwright.runtime.values import dtypes, literals, shapes
+from opwright.runtime.values.arrays import detached, read_only
+from opwright.runtime.values.dtypes import Array
+from opwright.runtime.values.errors import (
+    FailedPreconditionError,
+    InvalidArgumentError,
+    OperandUsageError,
+    OpError,
+)
+
+Feeds = Mapping[Any, Any]
+_MAX_PREPARED = 64
+
+
+class Session:
+    """Runs a graph, and holds its variables until it is closed.
+
+    The `engine` is "numpy" or "tensorflow". For the second, `target` may name a server
+    of a TensorFlow cluster, such as "grpc://127.0.0.1:2222".
+    """
+
+    def __init__(
+        self,
+        graph: Graph,
+        *,
+        engine: Literal["numpy", "tensorflow"] = "numpy",
+        target: str = "",
+    ) -> None:
+        if not isinstance(graph, Graph):
+            raise OperandUsageError(f"Session takes a Graph, got {graph!r}")
+        self._graph = graph
+        self._engine: Engine | None = make_engine(engine, graph, target)
+        self._prepared: dict[Hashable, tuple[Runner, list[Operation]]] = {}
+        self._initialized: set[Operation] = set()
+        self._initializing = threading.RLock()
+
+    def __repr__(self) -> str:
+        return f"<{'Session' if self._engine else 'closed Session'} on {self._graph!r}>"
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self.close()
+
+    @property
+    def graph(self) -> Graph:
+        """The graph that this Session runs."""
+        return self._graph
+
+    def close(self) -> None:
+        """Releases the variables."""
+        if self._engine is not None:
+            self._engine.close()
+        self._engine = None
+        self._prepared.clear()
+
+    @overload
+    def run(
+        self, fetches: Operand[D], feeds: Feeds | None = None, *, metadata: Any = None
+    ) -> NDArray[D]: ...
+    @overload
+    def run(
+        self,
+        fetches: list[Any] | tuple[Any, ...],
+        feeds: Feeds | None = None,
+        *,
+        metadata: Any = None,
+    ) -> list[Any]: ...
+    @overload
+    def run(
+        self, fetches: object, feeds: Feeds | None = None, *, metadata: Any = None
+    ) -> Any: ...
+    def run(
+        self, fetches: Any, feeds: Feeds | None = None, *, metadata: Any = None
+    ) -> Any:
+        """Computes `fetches`, with each tensor in `feeds` replaced by its value.
+
+        Fetches and feed keys are operands or names. A list of fetches gives a list of
+        arrays, and one fetch gives one array. An op with no output runs and gives None.
+        TensorFlow's engine writes the run's step statistics into `metadata`, which is
+        a `tf.compat.v1.RunMetadata`.
+        """
+        outputs: list[Output[Any]] = []
+        targets: list[Operation] = []
+        assemble = self._collect(fetches, outputs, targets)
+        fed = self._read_feeds({} if feeds is None else feeds)
+        return assemble(list(map(_owned, self._run(outputs, targets, fed, metadata))))
+
+    def freeze(self, outputs: Iterable[Operand[Any] | str]) -> Graph:
+        """A graph of what `outputs` need, with each variable's value as a constant."""
+        from opwright.runtime.session.freezing import freeze
+
+        tensors: list[Output[Any]] = []
+        targets: list[Operation] = []
+        is_one = isinstance(outputs, Operand | str) or not isinstance(outputs, Iterable)
+        self._collect(outputs if is_one else list(outputs), tensors, targets)
+        operations = needed_operations(tensors, targets, ())
+        self._initialize(self._initializers_for(operations), {})
+        return freeze(self._graph, operations, self._open_engine().variable_value)
+
+    def _open_engine(self) -> Engine:
+        if self._engine is None:
+            raise FailedPreconditionError("the Session is closed")
+        return self._engine
+
+    def _run(
+        self,
+        outputs: Sequence[Output[Any]],
+        targets: Sequence[Operation],
+        fed: Mapping[Output[Any], Array],
+        metadata: Any = None,
+    ) -> Sequence[Array]:
+        engine = self._open_engine()
+        key = (tuple(outputs), tuple(targets), tuple(fed))
+        prepared = self._prepared.get(key)
+        if prepared is None:
+            if len(self._prepared) >= _MAX_PREPARED:
+                self._prepared.clear()
+            has_variables = bool(self._graph._initializers)
+            needed = needed_operations(outputs, targets, fed) if has_variables else []
+            runner = engine.prepare(outputs, targets, list(fed))
+            prepared = self._prepared[key] = runner, self._initializers_for(needed)
+        runner, initializers = prepared
+        if initializers:
+            self._initialize(initializers, fed)
+        return runner(list(fed.values()), metadata)
+
+    def _initializers_for(self, operations: Iterable[Operation]) -> list[Operation]:
+        known = self._graph._initializers
+        return [known[each] for each in operations if each in known]
+
+    def _initialize(
+        self, initializers: Iterable[Operation], fed: Mapping[Output[Any], Array]
+    ) -> None:
+        """Gives each `Variable` its initial value, the first time that it is needed."""
+        with self._initializing:
+            for initializer in initializers:
+                if initializer not in self._initialized:
+                    self._initialized.add(initializer)
+                    try:
+                        self._run([], [initializer], fed)
+                    except BaseException:
+                        self._initialized.remove(initializer)
+                        raise
+
+    def _collect(
+        self, fetch: Any, outputs: list[Output[Any]], targets: list[Operation]
+    ) -> Callable[[Sequence[Array]], Any]:
+        """Notes what `fetch` needs, and returns what shapes the results like it."""
+        if isinstance(fetch, str):
+            named = self._graph._operations.get(fetch)
+            fetch = named if named and not named.outputs else self._graph.output(fetch)
+        if isinstance(fetch, Operand):
+            position = len(outputs)
+            outputs.append(self._own(fetch, "fetch"))
+            return lambda values: values[position]
+        if isinstance(fetch, Op):
+            fetch = fetch if hasattr(fetch, "__iter__") else fetch.op()
+        if isinstance(fetch, Operation):
+            self._require_own(fetch, "fetch")
+            targets.append(fetch)
+            return lambda values: None
+        if not isinstance(fetch, list | tuple | Op):
+            raise OperandUsageError(
+                f"got the fetch {fetch!r}; it must be an operand, an op, a name, "
+                "or a list of those"
+            )
+        items: Any = fetch
+        parts = [self._collect(each, outputs, targets) for each in items]
+        return lambda values: [part(values) for part in parts]
+
+    def _read_feeds(self, feeds: Feeds) -> dict[Output[Any], Array]:
+        if not isinstance(feeds, Mapping):
+            raise OperandUsageError(f"feeds must be a dict, got {type(feeds).__name__}")
+        fed: dict[Output[Any], Array] = {}
+        for key, value in feeds.items():
+            operand = self._graph.output(key) if isinstance(key, str) else key
+            if not isinstance(operand, Operand):
+                raise OperandUsageError(
+                    f"got the feed key {key!r}; it must be an operand or its name"
+                )
+            output = self._own(operand, "feed")
+            if output in fed:
+                raise InvalidArgumentError(f"{output.name!r} is fed twice")
+            fed[output] = _read_feed(output, value)
+        return fed
+
+    def _own(self, operand: Operand[Any], role: str) -> Output[Any]:
+        self._require_own(operand.op(), role)
+        return operand.asOutput()
+
+    def _require_own(self, operation: Operation, role: str) -> None:
+        if operation.graph is not self._graph:
+            where = "eager" if operation.graph is None else "from another graph"
+            raise InvalidArgumentError(
+                f"the {role} {operation.name!r} is {where}, not in this Session's graph"
+            )
+
+
+def _read_feed(output: Output[Any], value: Any) -> Array:
+    shape = output.shape
+    wanted = None if output.dtype is dtypes.unknown else output.dtype
+    try:
+        array = literals.to_array(value, wanted).array
+        if not shapes.compatible(array.shape, shape):
+            raise InvalidArgumentError(f"got shape {array.shape}")
+    except OpError as error:
+        expected = f"{dtypes.name_of(output.dtype)} of shape {shapes.show(shape)}"
+        raise error.within(f"feed {output.name!r} takes {expected}") from None
+    return read_only(array)
+
+
+def _owned(value: Array) -> Array:
+    """Constants, feeds and variables are read-only, and no result may alias them."""
+    return value if value.flags.writeable and value.dtype != object else detached(value)

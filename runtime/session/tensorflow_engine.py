@@ -1,0 +1,202 @@
+"""Runs a graph on TensorFlow, in this process or on a cluster."""
+
+from __future__ import annotations
+
+import threading
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from typing import Any
+
+import numpy as np
+
+from opwright.opdefs.schema.graph_pb2 import FunctionDef, GraphDef, NodeDef
+from opwright.runtime.graph.graph import Graph
+from opwright.runtime.graph.operand import Output
+from opwright.runtime.graph.operation import GraphOperation, Operation
+from opwright.runtime.planning.plan import (
+    needed_operations,
+    require_feeds,
+    with_function_bodies,
+)
+from opwright.runtime.saved.foreign import ForeignOp
+from opwright.runtime.saved.saving import PRODUCER, Writer
+from opwright.runtime.saved.wiring import Reference
+from opwright.runtime.session.engines import Runner
+from opwright.runtime.values import dtypes, errors
+from opwright.runtime.values.dtypes import Array
+from opwright.runtime.values.errors import (
+    InvalidArgumentError,
+    OpError,
+    UnimplementedError,
+)
+
+try:
+    import tensorflow as tf
+    from tensorflow.python.framework import op_def_registry
+except ImportError as error:
+    raise errors.FailedPreconditionError(
+        'engine="tensorflow" needs TensorFlow; install it with '
+        f"`pip install tensorflow-cpu` ({error})"
+    ) from None
+
+
+class TensorFlowEngine:
+    """Copies nodes into a TensorFlow graph as runs come to need them."""
+
+    def __init__(self, graph: Graph, target: str) -> None:
+        self._source = graph
+        self._graph = tf.Graph()
+        self._functions: dict[str, FunctionDef] = {}
+        self._imported: set[str] = set()
+        self._tensors: dict[Operation, Sequence[Any]] = {}
+        self._nodes: dict[str, Any] = {}
+        self._copying = threading.Lock()
+        with _translated_errors():
+            self._session = tf.compat.v1.Session(target, graph=self._graph)
+
+    def prepare(
+        self,
+        fetches: Sequence[Output[Any]],
+        targets: Sequence[Operation],
+        feeds: Sequence[Output[Any]],
+    ) -> Runner:
+        needed = needed_operations(fetches, targets, feeds)
+        _require_known_to_tensorflow(needed)
+        require_feeds(needed)
+        for tensor in (*fetches, *feeds):
+            if tensor.dtype in (dtypes.variant, dtypes.resource):
+                raise UnimplementedError(
+                    f"TensorFlow cannot fetch or feed {tensor.name}, which is a "
+                    f"{dtypes.name_of(tensor.dtype)}"
+                )
+        self._copy([*fetches, *feeds], targets)
+        wanted = [
+            list(map(self._tensor, fetches)),
+            [self._nodes[t.name] for t in targets],
+        ]
+        keys = list(map(self._tensor, feeds))
+
+        def run(values: Sequence[Array], metadata: Any) -> Sequence[Array]:
+            options = tf.compat.v1.RunOptions
+            trace = (
+                None if metadata is None else options(trace_level=options.FULL_TRACE)
+            )
+            fed = dict(zip(keys, values, strict=True))
+            with _translated_errors():
+                results, _ = self._session.run(wanted, fed, trace, metadata)
+            return list(map(_as_array, results))
+
+        return run
+
+    def variable_value(self, handle: Output[Any]) -> Array:
+        self._copy([handle], ())
+        dtype = dtypes.name_of(handle.op().attrs["dtype"])
+        with _translated_errors(), self._graph.as_default():
+            with tf.name_scope("opwright_freeze"):
+                read = tf.raw_ops.ReadVariableOp(
+                    resource=self._tensor(handle), dtype=dtype
+                )
+            return _as_array(self._session.run(read))
+
+    def close(self) -> None:
+        self._session.close()
+
+    def _tensor(self, tensor: Output[Any]) -> Any:
+        return self._tensors[tensor.op()][tensor.index]
+
+    def _copy(
+        self, tensors: Sequence[Output[Any]], targets: Sequence[Operation]
+    ) -> None:
+        with self._copying, _translated_errors(), self._graph.as_default():
+            writer = Writer(self._source, self._functions)
+            for operation in needed_operations(tensors, targets, ()):
+                if operation not in self._tensors:
+                    self._tensors[operation] = self._copy_operation(writer, operation)
+
+    def _copy_operation(
+        self, writer: Writer, operation: GraphOperation
+    ) -> Sequence[Any]:
+        if not _is_known(operation):  # only its fed outputs can be needed
+            names = [dtypes.name_of(y.dtype) for y in operation.outputs]
+            stand_ins = list(map(tf.compat.v1.placeholder, names))
+            node = tf.identity_n(stand_ins)[0].op if stand_ins else tf.no_op()
+            self._nodes[operation.name] = node
+            return list(node.outputs)
+        nodes = writer.nodes(operation)
+        self._import_functions()
+        for node in nodes:
+            self._nodes[node.name] = self._create(node)
+        return list(self._nodes[operation.name].outputs)
+
+    def _create(self, node: NodeDef) -> Any:
+        reads = [Reference.parse(x) for x in node.input if x[:1] != "^"]
+        inputs = [self._nodes[each.node].outputs[each.position or 0] for each in reads]
+        after = [self._nodes[x[1:]] for x in node.input if x[:1] == "^"]
+        proto = tf.compat.v1.NodeDef.FromString(node.SerializeToString())
+        proto.name = self._graph.unique_name(node.name)
+        proto.ClearField("input")
+        proto.attr.pop("_class", None)  # may name nodes that are never copied
+        if node.op == "Placeholder":  # feeds are checked before they get here
+            proto.attr["shape"].shape.CopyFrom(tf.TensorShape(None).as_proto())
+        return tf.Operation.from_node_def(proto, self._graph, inputs, None, after)
+
+    def _import_functions(self) -> None:
+        catalog = self._source._catalog
+        if catalog and not self._imported:
+            loaded = catalog.graph_def.library.function
+            self._functions.update({each.signature.name: each for each in loaded})
+        if len(self._functions) > len(self._imported):
+            library = GraphDef()
+            library.versions.producer = PRODUCER
+            library.library.function.extend(self._functions.values())
+            proto = tf.compat.v1.GraphDef.FromString(library.SerializeToString())
+            tf.graph_util.import_graph_def(proto, name="")
+            self._imported = set(self._functions)
+
+
+def _is_known(operation: Operation) -> bool:
+    """Whether TensorFlow has this op, and not merely another of its name."""
+    op_type = operation._call.op_type
+    theirs = op_def_registry.get(op_type.name)
+    if isinstance(op_type, ForeignOp):
+        return theirs is not None or bool(op_type.implementation.functions)
+    ours = op_type.signature
+    return (
+        theirs is not None
+        and [a.name for a in theirs.input_arg] == [a.name for a in ours.inputs]
+        and [a.name for a in theirs.output_arg] == [a.name for a in ours.outputs]
+        and {attr.name for attr in theirs.attr} >= ours.attrs.keys()
+    )
+
+
+def _require_known_to_tensorflow(operations: Iterable[Operation]) -> None:
+    unknown = {o.type: o for o in with_function_bodies(operations) if not _is_known(o)}
+    if unknown:
+        raise UnimplementedError(
+            "\n".join(
+                f"node {operation.name!r} ({name}) is not an op of TensorFlow, so its "
+                "engine cannot run it"
+                for name, operation in unknown.items()
+            )
+        )
+
+
+def _as_array(value: Any) -> Array:
+    return np.asarray(value, object if isinstance(value, bytes) else None)
+
+
+@contextmanager
+def _translated_errors() -> Iterator[None]:
+    try:
+        yield
+    except OpError:
+        raise
+    except tf.errors.OpError as error:
+        kind = getattr(errors, type(error).__name__, OpError)
+        node = f"node {error.node_def.name!r}: " if error.node_def else ""
+        cause = (
+            error.__context__ if isinstance(error.__context__, type(error)) else error
+        )
+        raise kind(f"TensorFlow: {node}{cause.message}") from None
+    except (ValueError, TypeError) as error:
+        raise InvalidArgumentError(f"TensorFlow: {error}") from None

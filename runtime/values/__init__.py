@@ -1,0 +1,1 @@
+"""What tensors are made of: dtypes, shapes, literals and boxed values; and errors."""

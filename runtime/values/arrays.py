@@ -1,0 +1,54 @@
+"""Arrays that are read-only, hold objects, or are allocated late."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from opwright.runtime.values.boxed import Boxed
+from opwright.runtime.values.dtypes import Array
+
+
+class PaddedTensor:
+    """A constant whose last given element repeats. It is allocated only when read."""
+
+    def __init__(self, given: Array, shape: tuple[int, ...]) -> None:
+        self.given = given
+        self.shape = shape
+
+    def __repr__(self) -> str:
+        return f"<PaddedTensor of shape {self.shape} that starts with {self.given}>"
+
+    def __array__(self, dtype: Any = None, copy: bool | None = None) -> Array:
+        return np.array(self.array, dtype, copy=copy)
+
+    @cached_property
+    def array(self) -> Array:
+        """The whole tensor, read-only."""
+        given = self.given
+        blank = b"" if given.dtype == object else 0
+        array = np.full(self.shape, given[-1] if given.size else blank, given.dtype)
+        array.reshape(-1)[: given.size] = given
+        return read_only(array)
+
+
+def object_array(items: Iterable[Any], shape: tuple[int, ...]) -> Array:
+    """An object array of `items`, which NumPy does not look inside."""
+    return np.fromiter(items, object).reshape(shape)
+
+
+def detached(array: Array) -> Array:
+    """A writable copy of `array` and of the variants in it."""
+    if array.dtype.kind == "O" and array.size and isinstance(array.flat[0], Boxed):
+        return object_array((item.copy() for item in array.flat), array.shape)
+    return array.copy()
+
+
+def read_only(array: Array) -> Array:
+    """A view of `array` that refuses writes."""
+    view = array.view()
+    view.flags.writeable = False
+    return view

@@ -1,0 +1,65 @@
+"""The errors that opwright raises."""
+
+from collections.abc import Iterable
+from typing import Self
+
+
+class OpError(Exception):
+    """The base of every error that opwright raises."""
+
+    def within(self, place: str) -> Self:
+        """Puts the op, node or file in which the error arose before its message."""
+        self.args = (f"{place}: {self}",)
+        return self
+
+
+class InvalidArgumentError(OpError, ValueError):
+    """A dtype, shape, attr or value is not one that the op accepts."""
+
+
+class OperandUsageError(InvalidArgumentError, TypeError):
+    """An operand was used where Python needs something that it cannot give."""
+
+
+class FailedPreconditionError(OpError):
+    """Something is not in the state that the call needs, such as an unset variable."""
+
+
+class UnimplementedError(OpError, NotImplementedError):
+    """The op has no kernel or gradient, or none for this dtype."""
+
+
+class ResourceExhaustedError(OpError, MemoryError):
+    """A result would not fit in memory."""
+
+
+class InternalError(OpError):
+    """A kernel, shape rule, composite or gradient broke its contract."""
+
+
+def require(condition: object, message: str) -> None:
+    """Raises `InvalidArgumentError` with `message` unless `condition` holds."""
+    if not condition:
+        raise InvalidArgumentError(message)
+
+
+def as_op_error(error: Exception, culprit: str) -> OpError:
+    """Translates a foreign exception raised by `culprit`, such as "the kernel"."""
+    if isinstance(error, MemoryError):
+        return ResourceExhaustedError(str(error) or "out of memory")
+    if isinstance(error, ValueError | IndexError | ArithmeticError):
+        return InvalidArgumentError(str(error))
+    return InternalError(f"{culprit} raised {type(error).__name__}: {error}")
+
+
+def suggestion(name: str, known: Iterable[str]) -> str:
+    """Gives "; did you mean ...?" if a known name is close to `name`, else ""."""
+    import difflib
+
+    close = difflib.get_close_matches(name, list(known), n=1)
+    return f"; did you mean {close[0]!r}?" if close else ""
+
+
+# A traceback names the module of its error, even if nobody has asked `opwright` for it.
+for _error in (OpError, *OpError.__subclasses__()):
+    _error.__module__ = "opwright"
