@@ -2,7 +2,7 @@ import pytest
 
 import opwright as ow
 from opwright.codegen.targets.python import names
-from opwright.runtime import facade, wrappers
+from opwright.runtime.building import facade, wrappers
 from tests.codegen.making import (
     HERE,
     attr,

@@ -4,13 +4,13 @@ import numpy as np
 import pytest
 
 import opwright as ow
-from opwright.runtime import dtypes
-from opwright.runtime.checks.gradient import check_orders
-from opwright.runtime.checks.modes import Mode, run
-from opwright.runtime.checks.op import check_values
-from opwright.runtime.execution import materialize
-from opwright.runtime.literals import TypedArray
-from opwright.runtime.values import read_only
+from opwright.runtime.building.applying import materialize
+from opwright.runtime.testing.gradient import check_orders
+from opwright.runtime.testing.modes import Mode, run
+from opwright.runtime.testing.op import check_values
+from opwright.runtime.values import dtypes
+from opwright.runtime.values.arrays import read_only
+from opwright.runtime.values.literals import TypedArray
 from tests.ops.table import Case, Refused, first_cases, listed, rows
 from tests.ops.variations import assert_matches, in_every_dtype, retyped
 

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 
-from opwright.runtime.call import Call
+from opwright.runtime.ops.call import Call
 
 
 def ops_run_by(file):
