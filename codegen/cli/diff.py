@@ -1,4 +1,4 @@
-"""`opwright diff`: lists how signatures changed, and fails on a break."""
+"""`opwright diff`: lists how ops changed, and fails on a break."""
 
 import json
 import sys
@@ -11,10 +11,11 @@ import typer
 
 from opwright.codegen import pipeline
 from opwright.codegen.cache import user_cache
-from opwright.codegen.changes import COMPATIBLE, Change, changes_between
+from opwright.codegen.changes.change import Change
+from opwright.codegen.changes.compare import changes_between
 from opwright.codegen.cli import options
 from opwright.codegen.cli.terminal import counted
-from opwright.codegen.findings import Finding, stop_on_errors
+from opwright.codegen.findings import BadInput, Finding, Location, Rule, stop_on_errors
 from opwright.codegen.frontends.sources import Source, find_sources
 from opwright.codegen.model.definitions import Definition
 
@@ -38,28 +39,44 @@ def diff(
         list[str] | None,
         typer.Option(metavar="OP[.NAME]", help="A break that is intended. Repeatable."),
     ] = None,
+    api_defs: options.ApiDefs = None,
+    old_api_defs: Annotated[
+        list[Path] | None,
+        typer.Option(metavar="DIR", help="The overlays of OLD, if it has other ones."),
+    ] = None,
     keep_last: options.KeepLast = False,
     output: options.Format = options.OutputFormat.TEXT,
 ) -> None:
-    """List changes of signatures; exit 1 on one that breaks callers or saved graphs."""
+    """List changes of ops; exit 1 on one that breaks callers or saved graphs."""
     findings: list[Finding] = []
-    sides: list[Iterable[Source]]
     if against is not None:
         from opwright.codegen.frontends.history import sources_at
 
-        settings = options.settings_from(definitions=paths, keep_last=keep_last)
+        settings = options.settings_from(
+            definitions=paths, api_defs=api_defs, keep_last=keep_last
+        )
         roots, keep_last = settings.definitions, settings.keep_last
-        sides = [sources_at(against, roots, findings), find_sources(roots, findings)]
+        old_sources: Iterable[Source] = sources_at(against, roots, findings)
+        if not (old_sources or findings):
+            message = f"it has no definitions in {', '.join(map(str, roots))}"
+            raise BadInput(Finding(Location(against), Rule.UNREADABLE, message))
+        old_overlays = sources_at(against, settings.api_defs, findings)
+        new_sources = find_sources(roots, findings)
+        new_overlays = _overlays(settings.api_defs, findings)
     elif paths and len(paths) == 2:
-        sides = [find_sources([path], findings) for path in paths]
+        old_sources, new_sources = (find_sources([path], findings) for path in paths)
+        old_overlays = new_overlays = _overlays(api_defs or (), findings)
     else:
         raise typer.BadParameter("give OLD and NEW, or --against GIT_REF")
-    old, new = (_by_name(sources, findings, keep_last) for sources in sides)
+    if old_api_defs:
+        old_overlays = _overlays(old_api_defs, findings)
+    old = _by_name(old_sources, old_overlays, findings, keep_last)
+    new = _by_name(new_sources, new_overlays, findings, keep_last)
     stop_on_errors(findings)
 
     changes = list(changes_between(old, new, common))
     verdicts = {change: _verdict(change, accept or []) for change in changes}
-    breaks = [change for change in changes if change.rule not in COMPATIBLE]
+    breaks = [change for change in changes if change.breaks]
     for name in accept or ():
         if not any(name in (change.op, change.name) for change in breaks):
             print(f"warning: --accept {name} matches no break", file=sys.stderr)
@@ -71,16 +88,25 @@ def diff(
         raise typer.Exit(1)
 
 
+def _overlays(paths: Iterable[Path], findings: list[Finding]) -> list[Source]:
+    return [source for path in paths for source in find_sources([path], findings)]
+
+
 def _by_name(
-    sources: Iterable[Source], findings: list[Finding], keep_last: bool
+    sources: Iterable[Source],
+    overlays: Iterable[Source],
+    findings: list[Finding],
+    keep_last: bool,
 ) -> dict[str, Definition]:
     with user_cache() as cache:
-        valid = pipeline.valid_definitions(sources, (), findings, keep_last, cache)
+        valid = pipeline.valid_definitions(
+            sources, overlays, findings, keep_last, cache
+        )
     return {op.name: op for op in valid}
 
 
 def _verdict(change: Change, accepted: list[str]) -> str:
-    if change.rule in COMPATIBLE:
+    if not change.breaks:
         return "compatible"
     return "accepted" if {change.op, change.name} & set(accepted) else "breaking"
 

@@ -43,7 +43,7 @@ def import_ops(
     imported = importer.import_ops(sources, flags)
     files = {out / name: text for name, text in imported.files.items()}
     protect_inputs(files, (f for path in sources for f in importer.files_at(path, [])))
-    message = "this holds lines that the import lacks; move it, or use --force"
+    message = "this holds text that the import lacks; move it, or use --force"
     if edited := [
         Finding(Location(str(file)), Rule.FILE_EXISTS, message)
         for file, text in files.items()

@@ -41,9 +41,6 @@ def sources_at(
                 replace(f, location=replace(f.location, file=label(f.location.file)))
                 for f in found
             )
-    if not (sources or findings):
-        message = f"it has no definitions in {', '.join(map(str, paths))}"
-        raise BadInput(Finding(Location(ref), Rule.UNREADABLE, message))
     return sources
 
 

@@ -190,8 +190,8 @@ def _minimum_problem(attr: Attr) -> str | None:
 
 
 def _allowed_problem(attr: Attr, allowed: Value) -> str | None:
-    if attr.item_kind not in ("type", "string"):
-        return "cannot be given; only dtypes and strings can be restricted"
+    if attr.item_kind in ("shape", "tensor", "func"):
+        return "cannot be given; only dtypes, strings, numbers and bools can be listed"
     if not allowed.fits(wanted := f"list({attr.item_kind})"):
         return f"hold {allowed.kind}; write {_spelling(wanted)}"
     if attr.item_kind == "type" and (bad := set(allowed.data) - set(NAMES)):

@@ -12,6 +12,7 @@ FIELD_OF_KIND: Final = {
     **{kind: kind for kind in ("type", "shape", "tensor", "func")},
 }
 EMPTY_LIST = "list()"
+NOTHING = "nothing"  # `{}`, which is how old catalogs write an empty list
 
 
 class Value(NamedTuple):
@@ -26,7 +27,7 @@ class Value(NamedTuple):
 
     def fits(self, kind: str) -> bool:
         """Whether an attr of type `kind` can hold this."""
-        return self.kind == kind or (self.kind == EMPTY_LIST and "(" in kind)
+        return self.kind == kind or (self.kind in (EMPTY_LIST, NOTHING) and "(" in kind)
 
 
 class Tensor(NamedTuple):

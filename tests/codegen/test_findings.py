@@ -2,6 +2,7 @@
 
 import pytest
 
+import opwright as ow
 from opwright.codegen.findings import Location, Rule
 from tests.codegen.making import SCALE, allowing, attr, errors_of, library_of, op, takes
 
@@ -56,7 +57,11 @@ def with_default(kind, default, more=""):
             "BAD_MINIMUM",
             "negative",
         ),
-        (attr("k", "int", more="^" + allowing("i: 1")), "BAD_ALLOWED_VALUES", "only"),
+        (
+            attr("k", "shape", more="^" + allowing("shape {}")),
+            "BAD_ALLOWED_VALUES",
+            "only",
+        ),
         (
             attr("k", "type", more="^" + allowing('s: "a"')),
             "BAD_ALLOWED_VALUES",
@@ -138,3 +143,12 @@ def test_an_input_and_an_output_may_share_a_name():
         op("A", takes("x"), 'output_arg { name: "x" type: DT_BOOL }')
     ).ops
     assert found.definition.inputs[0].name == found.definition.outputs[0].name
+
+
+def test_numbers_can_be_restricted_and_an_empty_default_is_an_empty_list():
+    fields = attr("k", "int", more=allowing("i: [1, 3]"))
+    fields += attr("sizes", "list(int)", more="default_value {}")
+    wrapper, scope = ow.load_ops(op("A", fields)).A, ow.Scope(ow.Graph())
+    assert wrapper(scope, 3).op().attrs == {"k": 3, "sizes": ()}
+    with pytest.raises(ow.InvalidArgumentError, match="one of 1, 3"):
+        wrapper(scope, 2)

@@ -47,9 +47,9 @@ def diff(opwright):
         ("rank: int", "rank: int >= -5", "MINIMUM_RAISED Blur.rank", "ATTR_WIDENED"),
         ("= 2", "= 3", "DEFAULT_CHANGED Blur.k", "!DEFAULT_CHANGED"),
         ("= []", "= [0]", "DEFAULT_CHANGED Blur.s", "!DEFAULT_CHANGED"),
-        (" = 2", "", "DEFAULT_CHANGED Blur.k", "DEFAULT_ADDED"),
+        (" = 2", "", "DEFAULT_CHANGED Blur.k", "!DEFAULT_ADDED"),
         ("y: int32", "y: int64", "ARG_CHANGED Blur.y", "!ARG_CHANGED"),
-        ("z: T", "z: Ref(T)", "ARG_CHANGED Blur.z", "!ARG_CHANGED"),
+        ("x: T", "x: Ref(T)", "ARG_CHANGED Blur.x", "ARG_WIDENED"),
         ("in x: T; ", "", "ARG_CHANGED Blur.x", "!ARG_CHANGED"),
         ("out z", "out w", "ARG_RENAMED Blur.w", "!ARG_RENAMED"),
         (
@@ -70,6 +70,83 @@ def test_each_break_and_its_reverse(old, new, change, reverse, diff):
     ]
 
 
+FLOAT_BY_DEFAULT = "attr T: type = DT_FLOAT"
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "verdict"),
+    [
+        ("in x: float", f"in x: T; {FLOAT_BY_DEFAULT}", "compatible"),
+        ("out y: float", f"out y: T; {FLOAT_BY_DEFAULT}", "compatible"),
+        ("in x: float", "in x: N * float; attr N: int = 1", "compatible"),
+        ("in x: float", "in x: Ts; attr Ts: list(type) = [DT_FLOAT]", "compatible"),
+        (
+            "in x: float",
+            f"in x: N * T; attr N: int = 1; {FLOAT_BY_DEFAULT}",
+            "compatible",
+        ),
+        ("in x: T; attr T: type", f"in x: T; {FLOAT_BY_DEFAULT}", "compatible"),
+        ("out y: float", "out y: Ref(float)", "compatible"),
+        ("out y: Ref(float)", "out y: float", "breaking"),
+        ("in x: int32", f"in x: T; {FLOAT_BY_DEFAULT}", "breaking"),
+        ("in x: float", "in x: T; attr T: type", "breaking"),
+        ("in x: float", "in x: N * float; attr N: int = 2", "breaking"),
+        ("out y: float", "out y: N * float; attr N: int = 1", "breaking"),
+        (
+            f"in x: float; {FLOAT_BY_DEFAULT}",
+            f"in x: T; {FLOAT_BY_DEFAULT}",
+            "breaking",
+        ),
+        (
+            "in x: N * T; attr N: int >= 0; attr T: type",
+            f"in x: N * T; attr N: int >= 0; {FLOAT_BY_DEFAULT}",
+            "breaking",  # `create` loses its keyword T
+        ),
+    ],
+)
+def test_an_arg_may_become_more_general(old, new, verdict, diff):
+    verdicts = {each.split()[0] for each in diff(definition(old), definition(new))}
+    assert min(verdicts) == verdict
+
+
+def test_a_lost_method_is_a_break_and_a_new_one_is_not(diff):
+    one = definition(extra='endpoint: "image.blur"')
+    two = definition(extra='endpoint: ["image.blur", "nn.smooth"]')
+    assert diff(one, two) == ["compatible METHOD_ADDED Blur"]
+    assert diff(two, one) == ["breaking METHOD_REMOVED Blur"]
+    rival = definition(name="Another", extra='endpoint: "core.blur"')
+    assert "breaking METHOD_REMOVED Blur" in diff(definition(), definition() + rival)
+
+
+def test_a_move_to_another_group_is_a_break(opwright):
+    for file in ("old/image/a", "new/nn/a", "renamed/image/b", "catalog"):
+        write(f"{file}.pbtxt", definition())
+    status, out, _ = opwright("diff", "old", "new", "--common")
+    assert status == 1 and "is the class nn.Blur, and was image.Blur" in out
+    assert opwright("diff", "old", "renamed").out.endswith("no changes\n")
+    assert opwright("diff", "catalog.pbtxt", "new", "--common").status == 0
+
+
+@pytest.mark.parametrize(
+    ("fields", "change"),
+    [
+        ('in_arg { name: "x" rename_to: "image" }', "PARAMETER_CHANGED Blur.x"),
+        ('attr { name: "k" rename_to: "size" }', "PARAMETER_CHANGED Blur.k"),
+        ('out_arg { name: "z" rename_to: "w" }', "ARG_RENAMED Blur.z"),
+        ('arg_order: ["y", "x"]', "PARAMETER_CHANGED Blur"),
+        ('attr { name: "k" default_value { i: 3 } }', "DEFAULT_CHANGED Blur.k"),
+        ("visibility: HIDDEN", "METHOD_REMOVED Blur"),
+        ("visibility: SKIP", "OP_REMOVED Blur"),
+    ],
+)
+def test_an_overlay_can_break_callers(fields, change, diff):
+    write("was.pbtxt", 'op { graph_op_name: "Blur" }')
+    write("is.pbtxt", f'op {{ graph_op_name: "Blur" {fields} }}')
+    same = definition(), definition(), "--api-defs=is.pbtxt"
+    assert diff(*same) == []
+    assert diff(*same, "--old-api-defs=was.pbtxt") == [f"breaking {change}"]
+
+
 def test_swapped_inputs_are_a_break(diff):
     swapped = BASE.replace("x: T; in y: int32", "y: int32; in x: T")
     assert diff(definition(), definition(swapped)) == [
@@ -81,7 +158,7 @@ def test_swapped_inputs_are_a_break(diff):
 def test_what_is_no_part_of_a_signature_is_no_change(diff):
     specs = BASE.replace("float, double", "double, float, double")
     specs = "attr s: list(int) >= 0 = []; " + specs.rpartition(";")[0]
-    extra = 'summary: "s" endpoint: "a.b" deprecated { explanation: "e" }'
+    extra = 'summary: "s" deprecated { explanation: "e" }'
     assert diff(definition(), definition(specs, extra)) == []
 
 
@@ -139,6 +216,15 @@ def test_the_old_side_comes_from_git(project, opwright, monkeypatch):
     assert f"HEAD:{'..' / gone}:2:3: breaking: OP_REMOVED" in out
     out = opwright("diff", "--against", "HEAD", ".." / DEFINITION).out
     assert "has the default 2.0, and had 1.0\nCompared 1 op: 1 breaking" in out
+
+
+def test_the_old_overlays_come_from_git_too(project, opwright):
+    commit()
+    write("api/a.pbtxt", 'op { graph_op_name: "ScaledSquare" visibility: HIDDEN }')
+    edit("pyproject.toml", "out =", 'api-defs = ["api"]\nout =')
+    assert "METHOD_REMOVED" in opwright("diff", "--against=HEAD").out
+    commit()
+    assert opwright("diff", "--against=HEAD").status == 0
 
 
 @pytest.mark.parametrize("ref", ["absent", "--output=file", ""])

@@ -30,7 +30,10 @@ def imported(opwright):
         "\ufeff" + PLAIN.replace(").", ")\r\n\t."),
         PLAIN.replace('"x: float"', '"x: " /* c */ u8"fl" R"x(oat)x"'),
         PLAIN.replace("x: float", r"\170:\x20\u0066lo" + "\\\nat"),
-        PLAIN.replace(").", ')  // "; REGISTER_OP("No")\n.'),
+        PLAIN.replace(").", ')\n// "; REGISTER_OP("No")\n\n.'),
+        f'{PLAIN} TF_ASSERT_OK(NodeDefBuilder("a", "A").Input(FakeInput()).End());',
+        f'{PLAIN} B("a").Input("x:0", 0, DT_FLOAT); NODE("a").Attr("T", DT_BOOL);',
+        f'{PLAIN} NODE("a").Input("x:0"); NODE("a").Input(FakeInput(DT_FLOAT));',
         f'/* REGISTER_OP("No"); */ auto s = "REGISTER_OP(\\"No\\")"; {PLAIN}',
         PLAIN.replace(";", ".SetShapeFn([](C* c) { return F(\"a);\", '}') ODD; });"),
         PLAIN.replace(";", ".SetShapeFn(ns::Same<1, 2>).SetTypeConstructor(f(1));"),
@@ -237,3 +240,49 @@ def test_only_a_header_that_declares_ops_is_expanded(imported):
     )
     text = '#include "framework.h"\n#include "ops.inc"'
     assert imported(text) == (ops_in(BLUR), 0, "")
+
+
+@pytest.mark.parametrize(
+    ("calls", "descriptions"),
+    [
+        (
+            '.Input("x: float")  // pixels\n.Input("y: float");  /* mask */',
+            "pixels|mask",
+        ),
+        (
+            '.Input("x: float").  // pixels\nInput("y: float" /* mask */);',
+            "pixels|mask",
+        ),
+        (
+            '// Two\n// rows.\n.Input("x: float")\n/** a\n * b */\n.Input("y: float");',
+            "Two rows.|a b",
+        ),
+        (
+            f'.Input("x: float") // one\n{" " * 19}// two\n.Input("y: float");',
+            "one two|",
+        ),
+        ('.Input("x: float") // one\n// two\n.Input("y: float");', "one|two"),
+        ('// Inputs\n.Input("x: float")\n// .Attr("k: int")\n.Input("y: float");', "|"),
+        (
+            '.Input("x: float") // TODO\n.Input("y: float") // b\n.Doc("S.\\ny: Doc");',
+            "|Doc",
+        ),
+    ],
+)
+def test_a_comment_becomes_the_description(calls, descriptions, imported):
+    ops, status, _ = imported(f'REGISTER_OP("A")  // an op\n{calls}')
+    assert "|".join(arg.description for arg in ops["A"].input_arg) == descriptions
+    assert status == 0
+
+
+def test_a_leading_zero_does_not_make_a_number_octal(imported):
+    specs = [
+        "i: list(int) = [010, -08, 100, 0]",
+        "f: float = 01.05",
+        "s: string = '007'",
+    ]
+    calls = "".join(f'.Attr("{spec}")' for spec in specs)
+    i, f, s = (
+        a.default_value for a in imported(f'REGISTER_OP("A"){calls};')[0]["A"].attr
+    )
+    assert (i.list.i, f.f, s.s) == ([10, -8, 100, 0], pytest.approx(1.05), b"007")

@@ -14,7 +14,7 @@ from tree_sitter import Node
 from opwright.codegen import limits
 from opwright.codegen.findings import Finding, Location, Rule
 from opwright.codegen.frontends.cpp import syntax
-from opwright.codegen.frontends.cpp.doc_text import add_docs
+from opwright.codegen.frontends.cpp.doc_text import add_docs, comment_text
 from opwright.codegen.frontends.cpp.preprocess import DECLARERS
 from opwright.codegen.frontends.cpp.strings import Strings, Unresolved
 from opwright.codegen.frontends.cpp.syntax import Statement, text_of
@@ -46,6 +46,8 @@ _CODE: Final = (
     "SetReverseTypeFn",
 )
 _METHODS: Final = (*DECLARERS, *_ROLES, *_FLAGS, "Doc", "ControlOutput", "Deprecated")
+_SPEC_OR_MACRO = re.compile(r'\w*"\s*\w+\s*:\s*[A-Za-z{"]|[A-Z_][A-Z0-9_]*$|k[A-Z]')
+_LOOK_AHEAD: Final = 100  # tokens
 _OTHER_DECLARER = re.compile(
     r"(?!\w*(KERNEL|GRADIENT|XLA))\w*REGISTER(_\w+)?_OPS?(_\w+)?"
 )
@@ -79,12 +81,22 @@ def _declares_unseen(tokens: Sequence[Token], start: int) -> bool:
     name = tokens[start].text
     if not _may_be_macro(tokens[start]) or len(name) > limits.NAME_LENGTH:
         return False
-    ahead = [token.text for token in tokens[start + 1 : start + 20]]
-    if ahead[:1] != ["("] or (start and tokens[start - 1].text in (".", "(", ",")):
+    before, after = (
+        tokens[place].text if 0 <= place < len(tokens) else ""
+        for place in (start - 1, start + 1)
+    )
+    if after != "(" or before in (".", "->", "(", ",", "=", "return"):
         return False
-    after = ahead[ahead.index(")") + 1 :][:2] if ")" in ahead else []
-    is_chained = after in ([".", method] for method in _ROLES)
-    return is_chained or bool(_OTHER_DECLARER.fullmatch(name))
+    return bool(_OTHER_DECLARER.fullmatch(name)) or _has_specs(tokens, start)
+
+
+def _has_specs(tokens: Sequence[Token], start: int) -> bool:
+    """Builders of nodes have methods of the same names, but give them no `"x: T"`."""
+    outer, inner = _outline(tokens[start : start + _LOOK_AHEAD], 0)
+    if len(outer) < 6 or outer[3].text != "." or outer[4].text not in _ROLES:
+        return False
+    first, *rest = [token.text for token in inner[5]] or [""]
+    return "," not in rest and bool(_SPEC_OR_MACRO.match(first))
 
 
 def _outline(
@@ -101,6 +113,8 @@ def _outline(
     for position in range(start + 1, len(tokens)):
         token = tokens[position]
         if token.text in DECLARERS or (depth == 0 and token.text in (";", *CLOSING)):
+            if token.text == ";" and token.comments.after:
+                outer[-1] = outer[-1]._replace(comments=token.comments)
             break
         depth -= token.text in CLOSING
         (inner[len(outer) - 1] if depth else outer).append(token)
@@ -116,11 +130,13 @@ class _Chain:
     ) -> None:
         self._tokens = tokens
         self._inner = inner
+        self._places = {id(token): place for place, token in enumerate(tokens)}
         self._start = tokens[0]
         self._strings = strings
         self._op = OpDef()
         self._specs: list[Spec] = []
         self._docs = ""
+        self._comments: dict[str, list[str]] = defaultdict(list)  # by role
         self._errors: list[Finding] = []  # with any of these, the op is left out
         self._notes: list[Finding] = []
 
@@ -142,11 +158,30 @@ class _Chain:
             ]
             return Declaration(place, None, errors)
         add_docs(op, self._docs)
+        self._add_comments()
         if self._start.conditions:
             condition = self._start.conditions[-1].text
             message = f"{op.name} is imported, though declared under `{condition}`"
             self._notes.append(Finding(place, Rule.CONDITIONAL, message, warning=True))
         return Declaration(place, op, self._notes)
+
+    def _add_comments(self) -> None:
+        """A comment describes a member about which `.Doc` is silent."""
+        op = self._op
+        members = {"input": op.input_arg, "output": op.output_arg, "attr": op.attr}
+        for role, comments in self._comments.items():
+            for member, comment in zip(members[role], comments, strict=True):
+                member.description = member.description or comment
+
+    def _comment_on(self, name: Token, arguments: list[Token]) -> str:
+        """What follows a call on its line, or else what stands directly above it."""
+        place = self._places[id(name)]
+        dot, _, _, *ending = self._tokens[place - 1 : place + 4]
+        if ending[0].location.line == self._start.location.line and not name.made_by:
+            return ""  # the comment is about the whole op
+        after = (each.comments.after for each in (arguments[-1], *ending))
+        runs = (*after, dot.comments.above, name.comments.above)
+        return next(filter(None, map(comment_text, runs)), "")
 
     def _calls(self) -> list[tuple[Token, list[Token] | None]]:
         """Each name in the chain, with the tokens of its arguments if it is called."""
@@ -210,6 +245,7 @@ class _Chain:
             case [node] if method in _ROLES:
                 spec = Spec(_ROLES[method], text(node), arguments[0].location)
                 self._specs.append(spec)
+                self._comments[spec.role].append(self._comment_on(name, arguments))
             case [] if method in _FLAGS:
                 setattr(op, _FLAGS[method], True)
             case [node] if method == "Doc":

@@ -1,13 +1,28 @@
-"""Spreads the text of `.Doc(...)` over an op's summary, description and arguments."""
+"""An op's docs, from the text of `.Doc(...)` and from the comments beside its calls."""
 
 from __future__ import annotations
 
 import re
 import textwrap
+from collections.abc import Iterable
+from itertools import takewhile
 
 from opwright.opdefs.schema.op_def_pb2 import OpDef
 
 _ENTRY = re.compile(r"([A-Za-z]\w*)\s*:\s*(.*)")
+_MARKS = re.compile(r"^\s*(?://+[!<]*|/\*+[!<]*|\*(?!/))|\*+/$|\\$", re.MULTILINE)
+# Notes to tools and maintainers, calls that are commented out, and headings.
+_NOT_PROSE = re.compile(
+    r"\W*$|(NOLINT|LINT\.|TODO|FIXME|clang-format|copybara)|\.?\w+\(.*\)[.;]?( *//.*)?$"
+    r"|(?i:(inputs|outputs|attrs|attributes)\W*$)"
+)
+
+
+def comment_text(comments: Iterable[str]) -> str:
+    """The prose of a run of comments, as one paragraph."""
+    lines = map(str.strip, _MARKS.sub("", "\n".join(comments)).split("\n"))
+    prose = takewhile(lambda line: not _NOT_PROSE.match(line), filter(None, lines))
+    return " ".join(prose).encode(errors="replace").decode()
 
 
 def add_docs(op: OpDef, text: str) -> None:

@@ -52,9 +52,9 @@ def import_ops(paths: Iterable[Path], flags: Flags) -> Imported:
 
 
 def loses_nothing(old: str, new: str) -> bool:
-    """Whether `new` has every line of `old`, as when more is resolved now."""
-    remaining = iter(new.splitlines())
-    return all(line in remaining for line in old.splitlines())
+    """Whether `new` has every word of `old`, as when more is resolved now."""
+    remaining = iter(new.split())
+    return all(word in remaining for word in old.split())
 
 
 def _declarations(

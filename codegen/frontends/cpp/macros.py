@@ -128,7 +128,9 @@ class Macros:
         for before, token, after in zip(texts, macro.body, texts[2:], strict=False):
             if token.text == "##" or (token.text == "#" and after in given):
                 continue
-            own = Token(token.text, use.location, token.spaced, conditions, made_by)
+            own = token._replace(
+                location=use.location, conditions=conditions, made_by=made_by
+            )
             if token.text not in given:
                 part = [own]
             elif before == "#":

@@ -36,6 +36,8 @@ _DTYPE_SETS: Final = {
 }
 
 _QUOTED = r""""(?:[^"\\]|\\.)*+"|'(?:[^'\\]|\\.)*+'"""
+# Protobuf would read 010 as octal. TensorFlow reads specs with a parser of its own.
+_LEADING_ZEROS = re.compile(rf"(?P<quoted>{_QUOTED})|(?<![\w.])0+(?=[0-9])")
 _ATTR = re.compile(
     rf"""\s*+(?P<name>\w++) \s*+ : \s*+
     (?P<list>list \s*+ \( \s*+)?
@@ -121,6 +123,7 @@ def _restrict(allowed: AttrValue, members: str) -> str:
 def _set_default(attr: OpDef.AttrDef, kind: str, text: str) -> None:
     if kind == "type":  # TensorFlow takes only `DT_FLOAT` here, and people type `float`
         text = re.sub(r"\w+", lambda word: str(_DTYPES.get(word[0], word[0])), text)
+    text = _LEADING_ZEROS.sub(lambda found: found["quoted"] or "", text)
     field = f"{FIELD_OF_KIND[kind]}: {text}"
     if attr.type == kind:
         _merge(field, attr.default_value, f"the default, which must be one {kind}")

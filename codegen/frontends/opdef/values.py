@@ -6,7 +6,7 @@ import struct
 from collections.abc import Callable, Sequence
 from typing import Any
 
-from opwright.codegen.model.values import Tensor, Value, shortest_float32
+from opwright.codegen.model.values import NOTHING, Tensor, Value, shortest_float32
 from opwright.opdefs.schema import dtypes
 from opwright.opdefs.schema.attr_value_pb2 import AttrValue
 from opwright.opdefs.schema.tensor_pb2 import TensorProto, TensorShapeProto
@@ -17,7 +17,7 @@ def read_value(value: AttrValue) -> Value:
     """What `value` holds. A list that mixes kinds gets a kind that no attr has."""
     field = value.WhichOneof("value")
     if field is None:
-        return Value("nothing", None)
+        return Value(NOTHING, ())
     if field != "list":
         kind, read = _READERS[field]
         return Value(kind, read(getattr(value, field)))

@@ -67,7 +67,7 @@ class Annotations:
             return f"{scalar_type} | {self._names['np']}.dtype[{variable}]"
         if attr.item_kind in _ALIASES:
             item = f"{self._names['support']}.{_ALIASES[attr.item_kind]}"
-        elif attr.allowed:
+        elif attr.allowed and attr.item_kind != "float":  # no `Literal` holds a float
             item = f"{self._names['Literal']}[{', '.join(map(literal, attr.allowed))}]"
         else:
             item = self._names[_BUILTINS[attr.item_kind]]

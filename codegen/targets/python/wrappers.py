@@ -162,7 +162,9 @@ def _attr(attr: Attr, names: Namespace) -> Brackets:
         arguments.append(f"default={literal(attr.default.data, names)}")
     if attr.allowed:
         allowed = abbreviate(attr.allowed) if attr.item_kind == "type" else attr.allowed
-        arguments.append(Brackets("allowed=[", list(map(literal, allowed)), "]"))
+        arguments.append(
+            Brackets("allowed=[", [literal(each, names) for each in allowed], "]")
+        )
     if attr.has_minimum:
         arguments.append(f"minimum={attr.minimum}")
     return Brackets(f"{names['support']}.Attr(", arguments, ")")

@@ -1,0 +1,1 @@
+"""What `opwright diff` finds between two versions of a library."""
