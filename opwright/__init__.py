@@ -5,7 +5,12 @@ them for type checkers.
 """
 
 import importlib
+import os
 from typing import Any
+
+# In a clone without symlinks, each link to a folder beside this one is a plain file.
+if os.path.isfile(os.path.join(__path__[0], "runtime")):
+    __path__.append(os.path.dirname(__path__[0]))
 
 from opwright.opdefs.schema.dtypes import NAMES as _DTYPE_NAMES
 

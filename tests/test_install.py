@@ -43,6 +43,14 @@ def clone(tmp_path):
     return folder
 
 
+def test_a_clone_without_symlinks_works_from_its_root(clone):
+    (clone / "ops.pbtxt").write_text(DEFINITION)
+    generate = ["generate", "ops.pbtxt", "--out", "mine"]
+    run(sys.executable, "-m", "opwright", *generate, cwd=clone)
+    printed = run(sys.executable, "-c", PROGRAM, cwd=clone)
+    assert printed == f"-3.0 {clone / 'runtime'}\n"
+
+
 @pytest.mark.parametrize("source", ["wheel", "git"])
 def test_an_installed_copy_generates_and_runs(source, clone, tmp_path):
     requirement = f"git+{clone.as_uri()}"

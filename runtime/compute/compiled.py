@@ -9,6 +9,7 @@ import itertools
 import math
 import os
 from collections.abc import Callable
+from contextlib import suppress
 from contextvars import copy_context
 from typing import TYPE_CHECKING, Any, TypeVar, cast
 
@@ -46,11 +47,33 @@ def _jit(loop: Callable[..., Any], options: dict[str, Any]) -> Any:
     import numba
 
     teach_numba()
-    jit = functools.partial(numba.njit, nogil=True, error_model="numpy", **options)
-    try:
-        return jit(cache=True)(loop)
-    except RuntimeError:  # neither the install nor the user's cache folder is writable
-        return jit()(loop)
+    dispatcher = numba.njit(nogil=True, error_model="numpy", **options)(loop)
+    with suppress(RuntimeError, OSError):  # no folder for a cache is writable
+        dispatcher.enable_caching()
+        dispatcher._cache = _Forgiving(dispatcher._cache)
+    return dispatcher
+
+
+class _Forgiving:
+    """Numba's cache, such that a damaged file or a full disk only costs a compile."""
+
+    def __init__(self, cache: Any) -> None:
+        self._cache = cache
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(self._cache, name)
+
+    def load_overload(self, *key: Any) -> Any:
+        try:
+            return self._cache.load_overload(*key)
+        except Exception:  # a damaged pickle may raise anything
+            with suppress(OSError):
+                self._cache.flush()
+            return None
+
+    def save_overload(self, *entry: Any) -> None:
+        with suppress(Exception):  # it reads the same files first
+            self._cache.save_overload(*entry)
 
 
 def can_compile(array: Array) -> bool:

@@ -89,6 +89,26 @@ def test_compiled_code_is_kept_on_disk(tmp_path):
     assert list(tmp_path.rglob("*.nbc"))
 
 
+@pytest.mark.slow
+@pytest.mark.parametrize("damaged", ["*.nbi", "*.nbc"])
+def test_a_damaged_cache_is_made_anew(damaged, tmp_path):
+    python(ABOVE, NUMBA_CACHE_DIR=tmp_path)
+    files = list(tmp_path.rglob(damaged))
+    for file in files:
+        file.write_bytes(b"")
+    assert python(ABOVE, NUMBA_CACHE_DIR=tmp_path).startswith("[0 1 2] True")
+    assert files and all(file.stat().st_size for file in files)
+
+
+@pytest.mark.slow
+def test_a_full_disk_only_costs_a_compile(tmp_path):
+    pytest.importorskip("resource")
+    full = "import resource; resource.setrlimit(resource.RLIMIT_FSIZE, (0, 0))"
+    output = python(full + ABOVE, NUMBA_CACHE_DIR=tmp_path, PYTHONDONTWRITEBYTECODE=1)
+    assert output.startswith("[0 1 2] True")
+    assert not list(tmp_path.rglob("*.nbc"))
+
+
 def test_an_install_with_nowhere_to_write(tmp_path):
     """A file in the place of each cache folder stops even root from making it."""
     package = tmp_path / "opwright"

@@ -273,7 +273,11 @@ def _square_root(input: Array) -> Array:
         if not np.isfinite(matrix).all():
             return np.nan
         result = sqrtm(matrix)
-        return result if result.dtype.kind == matrix.dtype.kind else np.nan
+        if result.dtype.kind == matrix.dtype.kind:
+            return result
+        # Before 1.16, SciPy gives a real root as complex if an eigenvalue is complex.
+        values = np.linalg.eigvals(matrix)
+        return np.nan if (values[values.imag == 0].real < 0).any() else result.real
 
     with warnings.catch_warnings(action="ignore", category=LinAlgWarning):
         return map_matrices(root, input)

@@ -76,6 +76,11 @@ CASES = [
         order=1,
         differs="TensorFlow's gradient lacks a conjugate",
     ),
+    Case(  # real, though its eigenvalues are not
+        "MatrixSquareRoot",
+        np.array([[3.0, -4.0], [4.0, 3.0]]),
+        expect=[[2.0, -1.0], [1.0, 2.0]],
+    ),
     Case("MatrixSquareRoot", -A, expect=A * NAN, order=0, wrt=[]),
     *(Refused(op, TALL, match="square") for op in SQUARE),
     *(Refused(op, A[0], match="rank 2 or more") for op in ("Qr", "Svd")),
