@@ -24,15 +24,14 @@ def read_bytes(file: Path) -> bytes:
         raise BadInput(unreadable(file, error)) from None
 
 
-def read_text(file: Path) -> str:
+def read_text(file: Path, encoding: str = "utf-8-sig") -> str:
     """The text of `file`, without a BOM or carriage returns. Raises `BadInput`."""
     try:
-        text = read_bytes(file).decode("utf-8-sig")
+        text = read_bytes(file).decode(encoding)
     except UnicodeDecodeError as error:
         place = Location(str(file), error.object.count(b"\n", 0, error.start) + 1, 1)
-        message = (
-            f"byte {error.object[error.start]:#04x} is not UTF-8; save it as UTF-8"
-        )
+        byte, name = error.object[error.start], encoding.removesuffix("-sig").upper()
+        message = f"byte {byte:#04x} is not {name}; save it as {name}"
         raise BadInput(Finding(place, Rule.BAD_ENCODING, message)) from None
     return text.replace("\r\n", "\n").replace("\r", "\n")
 

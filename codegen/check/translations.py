@@ -16,7 +16,7 @@ def bad_translations(
     """What is wrong in any catalog: in the text of `ops`, or else anywhere."""
     only = None if ops is None else messages.library_messages(ops, (), settings)
     findings: list[Finding] = []
-    for file in sorted(catalogs.locale_folder(settings).glob("[!.]*.po")):
+    for file in sorted(catalogs.locale_folder(settings).glob("[!.]*.[pP][oO]")):
         try:
             catalogs.translations_in(file, library.by_name, findings, only)
         except BadInput as error:

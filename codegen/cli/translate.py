@@ -77,7 +77,8 @@ def _report(
     refused: list[Finding] = []
     usable = catalogs.load_translations(settings, language, library.by_name, refused)
     terminal.report(refused)
-    outdated = sum(bool(e.id and e.fuzzy) for e in catalogs.read_catalog(file))
+    entries = catalogs.read_catalog(file)
+    outdated = sum(e.is_fuzzy and not (e.is_header or e.is_obsolete) for e in entries)
     shares = []
     for kind, messages in kinds.items():
         done, total = len(messages.keys() & usable.keys()), len(messages)

@@ -2,27 +2,22 @@
 
 from __future__ import annotations
 
-import io
-import re
+import os
 from collections.abc import Container, Iterator
 from pathlib import Path
 
-from babel.messages import Catalog, pofile
-from babel.messages import Message as Entry
-
 from opwright import opdefs
-from opwright.codegen.files import read_text
-from opwright.codegen.findings import BadInput, Finding, Location, Rule
+from opwright.codegen.files import in_any_case
+from opwright.codegen.findings import Finding, Location, Rule
 from opwright.codegen.settings import Settings
 from opwright.codegen.targets.docs.prose import inline
 from opwright.codegen.targets.docs.prose.voice import Message, Translation
+from opwright.codegen.translation import po
 from opwright.codegen.translation.languages import Language
 
 FIXED = "page"  # the msgctxt of fixed text
 MACHINE_MADE = "machine-translated"  # a comment, since every PO editor keeps those
 BUILT_IN = Path(opdefs.__file__).parent / "locale"
-
-_UNQUOTED = re.compile(r'^(?:msg\S++[ \t]*+|(?="))(?!".*"[ \t]*$)', re.MULTILINE)
 
 
 def locale_folder(settings: Settings) -> Path:
@@ -32,31 +27,16 @@ def locale_folder(settings: Settings) -> Path:
 
 
 def catalog_file(folder: Path, language: Language) -> Path:
-    return folder / f"{language.locale}.po"
+    return in_any_case(folder / f"{language.locale}.po")
 
 
-def read_catalog(file: Path) -> Catalog:
-    """The catalog in `file`, or an empty one if there is none. Raises `BadInput`."""
-    if not file.exists():
-        return Catalog()
-    text = read_text(file)
-    # Babel would take the line's last character for the quote, and drop it.
-    if found := _UNQUOTED.search(text):
-        place = Location(str(file), text.count("\n", 0, found.start()) + 1, 1)
-        message = 'each line of a text must start and end with `"`'
-        raise BadInput(Finding(place, Rule.BAD_CATALOG, message))
-    try:
-        return pofile.read_po(io.StringIO(text), abort_invalid=True)
-    except pofile.PoFileError as error:
-        place = Location(str(file), error.lineno + 1, 1)
-        message = f"{str(error).rpartition(' on ')[0]}: {error.line!r:.60}"
-    except (ValueError, LookupError) as error:  # from the header
-        place, message = Location(str(file)), str(error)
-    raise BadInput(Finding(place, Rule.BAD_CATALOG, message))
+def read_catalog(file: Path) -> list[po.Entry]:
+    """The entries in `file`, or none if there is no such file. Raises `BadInput`."""
+    return po.read(file) if os.path.lexists(file) else []
 
 
-def message_in(entry: Entry) -> Message:
-    return Message(str(entry.id), is_fixed=entry.context == FIXED)
+def message_in(entry: po.Entry) -> Message:
+    return Message(entry.text("msgid"), is_fixed=entry.text("msgctxt") == FIXED)
 
 
 def translations_in(
@@ -68,17 +48,21 @@ def translations_in(
     """The entries that a page may show. Those that do damage go to `findings`."""
     usable = {}
     for entry in read_catalog(file):
-        text = " ".join(entry.string.split()) if isinstance(entry.string, str) else ""
+        text = " ".join(entry.text("msgstr").split())
         message = message_in(entry)
         is_wanted = only is None or message in only
-        if not (entry.id and text and is_wanted) or entry.fuzzy:
+        if (
+            not (message.text and text and is_wanted)
+            or entry.is_fuzzy
+            or entry.is_obsolete
+        ):
             continue
         if faults := " and ".join(_faults(message, text, ops)):
-            place = Location(str(file), entry.lineno or 0, 1)
+            place = Location(str(file), entry.line, 1)
             cause = f"the translation {faults}, so the page shows the English text"
             findings.append(Finding(place, Rule.BAD_TRANSLATION, cause))
         else:
-            is_machine_made = MACHINE_MADE in " ".join(entry.user_comments).lower()
+            is_machine_made = MACHINE_MADE in " ".join(entry.remarks).lower()
             usable[message] = Translation(text, is_machine_made)
     return usable
 

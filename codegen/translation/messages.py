@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import TypeAlias
@@ -22,6 +23,11 @@ from opwright.codegen.targets.python.interface import reference_of
 
 # Each message, with where it stands, such as "Scale: input x".
 Messages: TypeAlias = dict[Message, list[str]]
+PLACE = re.compile(
+    r"(?:the library|\S+): (?:deprecation|summary|description|error|example"
+    r"|introduction|(?:input|attr|output) \S+)"
+    r"|around a page|\S+\.jinja|[A-Z]\w*(?:\.\w+)?"
+)
 
 # The fixed text that the site puts around a page.
 AROUND_A_PAGE = {

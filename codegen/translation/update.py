@@ -3,19 +3,21 @@
 from __future__ import annotations
 
 import difflib
-import io
+import re
 from collections import defaultdict
 from collections.abc import Container
+from datetime import UTC, datetime
 from pathlib import Path
 
-from babel.messages import Catalog, pofile
-from babel.messages import Message as Entry
+from babel.messages.plurals import get_plural
 
 from opwright.codegen.output import write
 from opwright.codegen.targets.docs.prose.voice import Message
+from opwright.codegen.translation import po
 from opwright.codegen.translation.catalogs import FIXED, message_in, read_catalog
 from opwright.codegen.translation.languages import Language
-from opwright.codegen.translation.messages import Messages
+from opwright.codegen.translation.messages import PLACE, Messages
+from opwright.codegen.translation.po import Entry
 
 _PLACES_SHOWN = 3
 
@@ -32,62 +34,92 @@ def update_catalog(
     Where the English has changed, the old translation is offered as a fuzzy one. One
     whose English is gone is kept as obsolete, and returns when its English does.
     """
-    catalog = read_catalog(file) if file.exists() else _new_catalog(language, package)
-    entries = [*catalog.obsolete.values(), *(entry for entry in catalog if entry.id)]
-    known = {message_in(entry): entry for entry in entries}
-    orphans = [e for key, e in known.items() if key not in messages and e.string]
+    entries = read_catalog(file)
+    header = next((e for e in entries if e.is_header), None)
+    known: dict[Message, Entry] = {}
+    for entry in sorted(filter(_may_be_ours, entries), key=lambda e: e.is_obsolete):
+        known.setdefault(message_in(entry), entry)
+    orphans = [entry for message, entry in known.items() if message not in messages]
     by_place: dict[str, dict[str, Entry]] = defaultdict(dict)
     for entry in orphans:
-        for place in entry.auto_comments:
-            by_place[place][str(entry.id)] = entry
+        entry.is_obsolete |= "msgid_plural" not in entry.fields
+        for place in entry.notes("#.") if entry.text("msgstr") else ():
+            by_place[place][entry.text("msgid")] = entry
 
-    for entry in entries:
-        catalog.delete(entry.id, entry.context)
+    current = [_in_utf8(header) if header else _new_header(language, package)]
     for message, places in messages.items():
         found = known.get(message) or _outdated(message, by_place[places[0]])
         if found or message in wanted:
-            entry = found or Entry(message.text, "", context=_context(message))
-            entry.auto_comments = places[:_PLACES_SHOWN]
-            # Babel guesses these from any `%` or brace, and editors then enforce them.
-            entry.flags -= {"python-format", "python-brace-format"}
-            catalog[entry.id] = entry
-    catalog.obsolete = {repr(message_in(entry)): entry for entry in orphans}
-    catalog.charset = "utf-8"
-    data = io.BytesIO()
-    pofile.write_po(data, catalog, width=88, include_previous=True)
-    write.replace_file(file, data.getvalue().decode().rstrip("\n") + "\n")
+            current.append(_placed(found or _new_entry(message), places))
+    done = {header, *current, *filter(_holds_nothing, orphans)}
+    rest = [entry for entry in entries if entry not in done]
+    rest.sort(key=lambda entry: entry.is_obsolete or not entry.fields)
+    write.replace_file(file, po.written(current + rest))
+
+
+def _may_be_ours(entry: Entry) -> bool:
+    """Any other entry stays as it is."""
+    has_our_context = "msgctxt" not in entry.fields or entry.text("msgctxt") == FIXED
+    return has_our_context and bool(entry.text("msgid"))
+
+
+def _holds_nothing(entry: Entry) -> bool:
+    is_ours = all(map(_is_place, entry.comments)) and "msgstr" in entry.fields
+    return is_ours and not entry.text("msgstr")
+
+
+def _is_place(comment: str) -> bool:
+    return comment.startswith("#.") and bool(PLACE.fullmatch(comment[2:].strip()))
+
+
+def _placed(entry: Entry, places: list[str]) -> Entry:
+    """`entry` in use, saying where. Gettext has that follow a translator's comments."""
+    others = [line for line in entry.comments if not _is_place(line)]
+    marked = (n for n, line in enumerate(others) if re.match("#[:,|~]", line))
+    at = next(marked, len(others))
+    others[at:at] = (f"#. {place}" for place in places[:_PLACES_SHOWN])
+    entry.comments, entry.is_obsolete = others, False
+    return entry
 
 
 def _outdated(message: Message, candidates: dict[str, Entry]) -> Entry | None:
     """A fuzzy entry, from the most similar text that used to stand in this place."""
     for text in difflib.get_close_matches(message.text, candidates, n=1, cutoff=0.5):
-        return Entry(
-            message.text,
-            candidates[text].string,
-            flags=["fuzzy"],
-            user_comments=candidates[text].user_comments,
-            previous_id=[text],
-            context=_context(message),
-        )
+        old, entry = candidates[text], _new_entry(message)
+        previous = Entry(fields={"msgid": old.fields["msgid"]}).lines()
+        entry.comments = [*old.remarks, "#, fuzzy", *(f"#| {x}" for x in previous)]
+        entry.fields["msgstr"] = old.fields["msgstr"]
+        return entry
     return None
 
 
-def _context(message: Message) -> str | None:
-    return FIXED if message.is_fixed else None
+def _new_entry(message: Message) -> Entry:
+    context = {"msgctxt": [FIXED]} if message.is_fixed else {}
+    return Entry(fields=context | {"msgid": po.quoted(message.text), "msgstr": [""]})
 
 
-def _new_catalog(language: Language, package: str) -> Catalog:
-    catalog = Catalog(
-        language.locale,
-        header_comment=(
-            f"# The reference of {package}.\n"
-            "# Keep `code`, $formulas$, {fields}, addresses and names as they are."
-        ),
-        project=package,
-        version="reference",
-        fuzzy=False,
-    )
-    catalog.revision_date = catalog.creation_date
-    catalog.msgid_bugs_address = catalog.last_translator = ""
-    catalog.language_team = language.code
-    return catalog
+def _in_utf8(header: Entry) -> Entry:
+    text = header.text("msgstr")
+    if (declared := po.CHARSET.search(text)) and declared[0].lower() != "utf-8":
+        header.fields["msgstr"] = po.quoted(po.CHARSET.sub("UTF-8", text))
+    return header
+
+
+def _new_header(language: Language, package: str) -> Entry:
+    facts = {
+        "Project-Id-Version": f"{package} reference",
+        "PO-Revision-Date": f"{datetime.now(UTC):%Y-%m-%d %H:%M%z}",
+        "Last-Translator": "",
+        "Language": language.locale,
+        "Language-Team": language.code,
+        "Plural-Forms": get_plural(language.locale).plural_forms,
+        "MIME-Version": "1.0",
+        "Content-Type": "text/plain; charset=UTF-8",
+        "Content-Transfer-Encoding": "8bit",
+    }
+    text = "".join(f"{name}: {value}\n" for name, value in facts.items())
+    comments = [
+        f"# The reference of {package}.",
+        "# Keep `code`, $formulas$, {fields}, addresses and names as they are.",
+    ]
+    return Entry(comments, {"msgid": [""], "msgstr": po.quoted(text)})

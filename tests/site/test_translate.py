@@ -23,12 +23,17 @@ def library(own_folder_and_cache):
     put("ops/a.pbtxt", SCALE)
 
 
+def read_with_babel(file):
+    with file.open("rb") as stream:
+        return pofile.read_po(stream)
+
+
 def entries(file=PO):
-    return {entry.id: entry for entry in catalogs.read_catalog(file) if entry.id}
+    return {entry.id: entry for entry in read_with_babel(file) if entry.id}
 
 
 def fill_in(english, text):
-    catalog = catalogs.read_catalog(PO)
+    catalog = read_with_babel(PO)
     catalog[english].string = text
     catalog[english].user_comments = ["mine"]
     with PO.open("wb") as file:
@@ -103,6 +108,9 @@ def test_bad_usage(more, opwright):
     [
         (b'msgid "a"\nmsgstr "b"\n\nwhat\n', "es.po:4:1: BAD_CATALOG"),
         (b'msgid "a"\nmsgstr "b\n', "es.po:2:1: BAD_CATALOG"),
+        (b'msgid "a"\n\nmsgid "b"\nmsgstr "c"\n', "es.po:3:1: BAD_CATALOG"),
+        (b'msgid "a"\nmsgstr "b"\nmsgid "c"\n', "es.po:3:1: BAD_CATALOG"),
+        (b'msgid\nmsgstr "b"\n', "es.po:1:1: BAD_CATALOG"),
         (b'msgid "a"\nmsgstr "\xf1"\n', "es.po:2:1: BAD_ENCODING"),
     ],
 )
