@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from typing import cast
 
-from opwright.runtime.values.errors import FailedPreconditionError
+from opwright import FailedPreconditionError
 
 
 def fingerprinter() -> Callable[[bytes], int]:
