@@ -15,6 +15,7 @@ import numpy as np
 
 from opwright.runtime.authoring.annotations import Gradients, Ops, Tensor
 from opwright.runtime.authoring.symbolic import conjugate, unbroadcast
+from opwright.runtime.authoring.widening import widely
 from opwright.runtime.compute.precision import in_float32
 from opwright.runtime.compute.splitting import by_element
 from opwright.runtime.graph.operation import Operation
@@ -25,7 +26,7 @@ from opwright.runtime.ops.registry import (
     shape_rule,
 )
 from opwright.runtime.values import shapes
-from opwright.runtime.values.dtypes import Array
+from opwright.runtime.values.dtypes import Array, DType
 from opwright.runtime.values.shapes import broadcast_shape
 
 
@@ -33,15 +34,17 @@ class Chain(NamedTuple):
     """A derivative that applies the chain rule itself, conjugating where it must.
 
     `function(ops, grad, *inputs, output)` gives a gradient shaped like the output.
+    One that `is_exact` only passes on or masks `grad`, and so needs no wider dtype.
     """
 
     function: Callable[..., Tensor]
+    is_exact: bool = False
 
 
 Derivative: TypeAlias = Callable[..., Tensor] | Chain | None
 
-ONE = Chain(lambda ops, grad, *_: grad)
-MINUS_ONE = Chain(lambda ops, grad, *_: ops.math.neg(grad))
+ONE = Chain(lambda ops, grad, *_: grad, is_exact=True)
+MINUS_ONE = Chain(lambda ops, grad, *_: ops.math.neg(grad), is_exact=True)
 
 
 def elementwise(
@@ -50,6 +53,7 @@ def elementwise(
     *derivatives: Derivative,
     broadcasts: bool = True,
     widens: bool = True,
+    gradient_dtype: DType = np.float32,
 ) -> None:
     """Registers an op, or several that are alike, with any number of inputs.
 
@@ -60,6 +64,7 @@ def elementwise(
     Each input has a derivative: `fn(ops, *inputs, output)`, which gives the partial
     derivative of the output; a `Chain`; or None if no gradient flows to that input.
     With none at all the op has no gradient, unless one is registered afterwards.
+    Derivatives see narrower floats as `gradient_dtype`, if the op allows that.
 
     The inputs broadcast, or with `broadcasts=False` must all have the same shape.
     """
@@ -68,7 +73,11 @@ def elementwise(
     is_bare = not widens or isinstance(compute, np.ufunc)
     kernel(*ops)(by_element(compute) if is_bare else in_float32(by_element(compute)))
     if derivatives:
-        register_gradient(*ops)(partial(_gradients, derivatives, broadcasts))
+        gradient = partial(_gradients, derivatives, broadcasts)
+        is_exact = all(isinstance(d, Chain) and d.is_exact for d in derivatives if d)
+        register_gradient(*ops)(
+            gradient if is_exact else widely(gradient, gradient_dtype)
+        )
     else:
         no_gradient(*ops)
 

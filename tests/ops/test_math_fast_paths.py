@@ -5,7 +5,7 @@ import pytest
 
 import opwright as ow
 from opwright.generated import Ops
-from opwright.runtime.kernels.math._folds import LARGE, SHORT
+from opwright.runtime.compute.sums import LARGE, SHORT
 from opwright.runtime.kernels.math.logic import BRANCHLESS_FROM
 from opwright.runtime.kernels.math.matmul import BLAS_FROM
 from opwright.runtime.values.arrays import read_only

@@ -22,6 +22,7 @@ from opwright.runtime.compute.compiled import (
     in_parallel,
 )
 from opwright.runtime.compute.prefetching import LEADING_BYTES, prefetch
+from opwright.runtime.compute.sums import accumulator_at, combine_at
 from opwright.runtime.kernels.common.indices import require_in_range
 
 # Elements of `v` from which the compiled loop is used; see docs/speed.md.
@@ -57,11 +58,12 @@ def _accumulate(
     if x.dtype.kind in "bO":
         raise UnimplementedError("x must hold numbers; InplaceUpdate takes any dtype")
     y, rows, values = _prepared(x, i, v, context)
-    if v.size >= COMPILED_FROM and can_compile(y) and y.flags.c_contiguous:
+    is_plain = v.size >= COMPILED_FROM and can_compile(y) and y.flags.c_contiguous
+    if is_plain and accumulator_at(y.dtype, rows) == y.dtype:
         table, updates = y.reshape(len(y), -1), values.reshape(len(rows), -1)
         _accumulate_compiled(table, rows, updates, subtract)
     else:
-        (np.subtract if subtract else np.add).at(y, rows, values)
+        combine_at(np.subtract if subtract else np.add, y, rows, values)
     return y
 
 

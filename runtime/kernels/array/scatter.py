@@ -16,6 +16,8 @@ from opwright import (
 )
 from opwright.authoring import Array, DType, Gradients, Ops, Shape, Tensor
 from opwright.runtime.authoring.symbolic import cast_to, reshape_like, shape_of
+from opwright.runtime.authoring.widening import widely
+from opwright.runtime.compute.sums import combine_at
 from opwright.runtime.kernels.array._coordinates import (
     as_table,
     require_policy,
@@ -74,10 +76,7 @@ def _scatter(
     if combine is None:
         table[rows] = slices
     else:
-        # `ufunc.at` is many times as fast on vectors as on matrices.
-        width = table.shape[1]
-        cells = rows if width == 1 else rows[:, None] * width + np.arange(width)
-        combine.at(table.reshape(-1), cells.reshape(-1), slices.reshape(-1))
+        combine_at(combine, table, rows, slices)
     return output
 
 
@@ -137,6 +136,7 @@ def _sub_gradient(ops: Ops, op: Operation, grad: Tensor) -> Gradients:
 
 
 @register_gradient("TensorScatterMax", "TensorScatterMin")
+@widely
 def _extreme_gradient(ops: Ops, op: Operation, grad: Tensor) -> Gradients:
     """The values that tie for an element of the result share its gradient."""
     (tensor, indices, updates), (output,) = op.inputs, op.outputs

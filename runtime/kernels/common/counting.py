@@ -4,6 +4,7 @@ import numpy as np
 
 from opwright import InvalidArgumentError, Spec
 from opwright.authoring import Array
+from opwright.runtime.compute.sums import combine_at
 from opwright.runtime.values import shapes
 from opwright.runtime.values.memory import require_fits
 
@@ -40,7 +41,7 @@ def count_into_bins(
         cells, weights = cells[counted], weights[counted] if is_weighted else weights
     if is_weighted:
         bins = np.zeros(row_count * size, weights.dtype)
-        np.add.at(bins, cells.reshape(-1), weights.reshape(-1))
+        combine_at(np.add, bins, cells.reshape(-1), weights.reshape(-1))
         return bins.reshape(shape)
     counts = np.bincount(cells.reshape(-1), minlength=row_count * size).reshape(shape)
     return (counts > 0 if binary else counts).astype(weights.dtype)

@@ -6,7 +6,8 @@ import numpy as np
 
 from opwright import Operation, Spec
 from opwright.authoring import Array, Gradients, Ops, Shape, Tensor
-from opwright.runtime.compute.precision import in_float32
+from opwright.runtime.compute.precision import in_float32, widened
+from opwright.runtime.compute.sums import total
 from opwright.runtime.kernels.common.indices import require_in_range
 from opwright.runtime.kernels.common.provenance import count_of, sent_back
 from opwright.runtime.values.memory import require_fits
@@ -47,7 +48,7 @@ def unfill(reverse_index_map: Array, grad_values: Array) -> tuple[Array, Array]:
     """The kernel of the gradient ops."""
     require_in_range(reverse_index_map, len(grad_values), "reverse_index_map")
     added = np.delete(grad_values, reverse_index_map)
-    return grad_values[reverse_index_map], added.sum(dtype=added.dtype)
+    return grad_values[reverse_index_map], total(widened(added), (0,))
 
 
 def unfill_gradient(

@@ -7,6 +7,7 @@ import numpy as np
 from opwright import Operation, Spec, kernel, register_gradient, shape_rule
 from opwright.authoring import Array, Gradients, Ops, Shape, Tensor, no_gradient
 from opwright.runtime.authoring.symbolic import cast_to
+from opwright.runtime.compute import sums
 from opwright.runtime.compute.precision import in_float32
 
 no_gradient("AdjustHue", "AdjustSaturation", "HSVToRGB")
@@ -108,10 +109,8 @@ def _adjust_saturation(images: Array, scale: Array) -> Array:
 @kernel("AdjustContrastv2")
 @in_float32
 def _adjust_contrast(images: Array, contrast_factor: Array) -> Any:
-    height, width = images.shape[-3:-1]
-    # One axis at a time, which is quicker and keeps each running sum short.
-    mean = images.sum(-3, keepdims=True).sum(-2, keepdims=True) / (height * width)
-    mean = mean.repeat(width, -2)
+    mean = sums.mean(images, (images.ndim - 3, images.ndim - 2))
+    mean = mean[..., None, None, :].repeat(images.shape[-2], -2)
     return (images - mean) * contrast_factor + mean
 
 

@@ -20,6 +20,7 @@ from opwright import (
 from opwright.authoring import Array, Gradients, Ops, Shape, Tensor, unbroadcast
 from opwright.runtime.authoring.symbolic import conjugate
 from opwright.runtime.compute.precision import in_float32
+from opwright.runtime.compute.sums import total
 from opwright.runtime.kernels.common.products import matrix_products
 from opwright.runtime.values import shapes
 from opwright.runtime.values.errors import require
@@ -89,8 +90,13 @@ def _shape(inputs: list[Spec], *, equation: str) -> Shape:
 def _relabel(x: Array, labels: _Labels, wanted: _Labels) -> Array:
     """Takes diagonals, sums and transposes; a view if nothing is summed."""
     number = {label: place for place, label in enumerate(dict.fromkeys(labels))}
-    numbered = ([number[label] for label in each] for each in (labels, wanted))
-    return np.asarray(np.einsum(x, *numbered))
+    summed = [label for label in number if label not in wanted]
+    numbered = (
+        [number[label] for label in each] for each in (labels, [*wanted, *summed])
+    )
+    view = np.asarray(np.einsum(x, *numbered))
+    axes = tuple(range(len(wanted), view.ndim))
+    return np.asarray(total(view, axes)) if summed else view
 
 
 def _contract(

@@ -15,7 +15,9 @@ from opwright import (
 )
 from opwright.authoring import Array, Gradients, Ops, Shape, Tensor, unbroadcast
 from opwright.runtime.authoring.symbolic import cast_to, conjugate, shape_of, size_of
+from opwright.runtime.authoring.widening import widely
 from opwright.runtime.compute.precision import in_float32
+from opwright.runtime.kernels.linalg._cofactors import cofactors
 from opwright.runtime.kernels.linalg._matrices import (
     adjoint_of,
     conjugate_transpose,
@@ -219,8 +221,10 @@ def _times_inverse(ops: Ops, op: Operation, factor: Tensor) -> Gradients:
 
 
 @register_gradient("MatrixDeterminant")
+@partial(widely, least=np.float64)
 def _determinant_gradient(ops: Ops, op: Operation, grad: Tensor) -> Gradients:
-    return _times_inverse(ops, op, grad * conjugate(ops, op.outputs[0]))
+    slopes = cofactors(ops, op.inputs[0], op.outputs[0])
+    return [grad[..., None, None] * conjugate(ops, slopes)]
 
 
 @register_gradient("LogMatrixDeterminant")

@@ -10,13 +10,28 @@ from opwright.authoring import Array, Chain, Ops, Tensor, elementwise
 from opwright.runtime.authoring.elementwise import zeroed
 from opwright.runtime.authoring.symbolic import conjugate
 from opwright.runtime.building.applying import builtin
+from opwright.runtime.values import dtypes
 
-Slope = Callable[[Array], Array]
 Curvature = Callable[[Tensor], Tensor]
 
 
-def bounded_grad_op(name: str, slope: Slope, curvature: Curvature) -> Chain:
-    """`dy * slope(y)`, which leaves it to the caller to conjugate `y`."""
+def bounded_grad_op(
+    name: str,
+    slope: Callable[[Array], Array],
+    curvature: Curvature,
+    from_input: Callable[[Ops, Tensor, Tensor, Tensor], Tensor],
+) -> Chain:
+    """`dy * slope(y)`, which leaves it to the caller to conjugate `y`.
+
+    Near its bound `y` has lost the slope, so a real gradient is `from_input(ops, grad,
+    x, y)` instead.
+    """
+
+    def derivative(ops: Ops, grad: Tensor, x: Tensor, y: Tensor) -> Tensor:
+        if dtypes.is_complex(x.dtype):
+            return builtin(ops.scope, name, conjugate(ops, y), grad)
+        return from_input(ops, grad, x, y)
+
     elementwise(
         name,
         lambda y, dy: slope(y) * dy,
@@ -24,11 +39,16 @@ def bounded_grad_op(name: str, slope: Slope, curvature: Curvature) -> Chain:
         _by_dy(name),
         broadcasts=False,
     )
-    return Chain(lambda ops, g, x, y: builtin(ops.scope, name, conjugate(ops, y), g))
+    return Chain(derivative)
 
 
-def unbounded_grad_op(name: str, slope: Slope, curvature: Curvature) -> Chain:
-    """`dy * slope(conj(y))`, which is 0 where `dy` is, even at an infinite slope."""
+def unbounded_grad_op(
+    name: str, times_slope: Callable[[Array, Array], Array], curvature: Curvature
+) -> Chain:
+    """`times_slope(dy, conj(y))`, which is 0 where `dy` is, even at an infinite slope.
+
+    That starts from `dy`: the slope alone may overflow where the product does not.
+    """
 
     def by_y(ops: Ops, grad: Tensor, y: Tensor, dy: Tensor, _: Tensor) -> Tensor:
         weight = conjugate(ops, grad) * dy
@@ -36,7 +56,7 @@ def unbounded_grad_op(name: str, slope: Slope, curvature: Curvature) -> Chain:
 
     elementwise(
         name,
-        lambda y, dy: zeroed(dy == 0, slope(y.conj()) * dy),
+        lambda y, dy: zeroed(dy == 0, times_slope(dy, y.conj())),
         Chain(by_y),
         _by_dy(name),
         broadcasts=False,

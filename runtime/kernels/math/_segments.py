@@ -1,6 +1,7 @@
 """Combining the rows that share a segment id, and sending rows back to their ids."""
 
 import math
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -8,6 +9,7 @@ import numpy as np
 from opwright import InvalidArgumentError
 from opwright.authoring import Array, Ops, Tensor
 from opwright.runtime.authoring.symbolic import shape_of
+from opwright.runtime.compute import sums
 from opwright.runtime.compute.compiled import (
     CACHE_LINE,
     aligned_empty,
@@ -33,14 +35,48 @@ _ROWS_AHEAD = 32
 def combine(how: int, data: Array, ids: Array, count: int, initial: Any) -> Array:
     """A row per segment: `initial` combined with the rows of `data` that have its id.
 
-    Rows with a negative id are dropped. 16-bit floats are combined in float32.
+    Rows with a negative id are dropped. 16-bit floats are combined in float32, and
+    long float32 sums in float64.
     """
     data, row_shape = widened(data), data.shape[ids.ndim :]
     require_fits((count, *row_shape), data.dtype)
     rows, ids = data.reshape(ids.size, math.prod(row_shape)), ids.reshape(-1)
     method = _combine_compiled if data.size >= COMPILED_FROM else _combine_plainly
-    table = method(how, rows, ids, count, data.dtype.type(initial))
+    dtype = sums.accumulator_at(data.dtype, ids) if how == SUM else data.dtype
+    table = method(how, rows, ids, count, dtype.type(initial))
+    table = table.reshape(count, rows.shape[1])
+    if how == PRODUCT and dtype.kind == "f" and table.size:
+        _redo_stray_products(table, rows, ids)
     return table.reshape(count, *row_shape)
+
+
+def _redo_stray_products(table: Array, rows: Array, ids: Array) -> None:
+    """A product that is no normal number may have left the range only on its way."""
+    sizes, limits = abs(table), np.finfo(table.dtype)
+    if sizes.min() >= limits.tiny and sizes.max() <= limits.max:
+        return
+    is_stray = ~((sizes >= limits.tiny) & (sizes <= limits.max))
+    matters = (ids >= 0) & is_stray.any(1)[ids.clip(0)]
+    add = partial(combine, SUM, ids=ids[matters], count=len(table), initial=0)
+    table[is_stray] = sums.product_by_logarithms(add, rows[matters])[is_stray]
+
+
+def segment_totals(data: Array, ids: Array, count: int, power: float = 0) -> Any:
+    """Each segment's sum of floats, divided by its number of rows to the `power`."""
+
+    def add(data: Array) -> Array:
+        return scaled(power, combine(SUM, data, ids, count, 0), ids)
+
+    return sums.without_overflow(add, widened(data), ids.size)
+
+
+def scaled(power: float, table: Array, ids: Array) -> Array:
+    """Each row of `table` divided by the size of its segment to the `power`."""
+    if not power:
+        return table
+    sizes = segment_sizes(ids, len(table), table.ndim).clip(1)
+    quotients: Array = table / (sizes**power).astype(table.dtype)
+    return quotients
 
 
 def _combine_plainly(
@@ -54,7 +90,9 @@ def _combine_plainly(
     if rows.size:
         # `ufunc.at` is quick only on vectors.
         cells = ids.astype(np.intp)[:, None] * width + np.arange(width)
-        _UFUNCS[how].at(table, cells.reshape(-1), rows.reshape(-1))
+        _UFUNCS[how].at(
+            table, cells.reshape(-1), rows.astype(table.dtype, copy=False).reshape(-1)
+        )
     return table
 
 
@@ -66,7 +104,7 @@ def _combine_compiled(
         len(rows) // (_ROWS_PER_SEGMENT * count + 1), rows.size // _ELEMENTS_PER_BATCH
     )
     batches = min(max(worthwhile // 2 * 2, 1), _MAX_BATCHES)
-    tables = aligned_empty((batches, count, rows.shape[1]), rows.dtype)
+    tables = aligned_empty((batches, count, rows.shape[1]), initial.dtype)
     rows, ids = np.ascontiguousarray(rows), np.ascontiguousarray(ids)
     accumulate = _accumulate_scalars if rows.shape[1] == 1 else _accumulate_rows
     loop = _order_rows if how in (MAXIMUM, MINIMUM) else accumulate
@@ -79,7 +117,9 @@ def _combine_compiled(
                 _require_below(ids, count)
 
     in_parallel(combine_batches, batches)
-    total: Array = _UFUNCS[how].reduce(tables, 0, rows.dtype) if batches > 1 else tables
+    total: Array = (
+        _UFUNCS[how].reduce(tables, 0, tables.dtype) if batches > 1 else tables
+    )
     return total
 
 
@@ -88,13 +128,13 @@ def _accumulate_rows(how: int, table: Array, rows: Array, ids: Array) -> bool:
     """Adds or multiplies rows into `table`; false at the first id past its end."""
     count, width = np.uint64(len(table)), table.shape[1]
     targets, sources = np.intp(table.ctypes.data), np.intp(rows.ctypes.data)
-    row_bytes = width * table.itemsize
+    row_bytes, target_bytes = width * rows.itemsize, width * table.itemsize
     ahead = min(row_bytes, LEADING_BYTES) // CACHE_LINE * CACHE_LINE
     for row in range(len(ids)):
         coming = row + _ROWS_AHEAD
         if coming < len(ids):
             for offset in range(0, ahead, CACHE_LINE):
-                prefetch(targets + np.intp(ids[coming]) * row_bytes + offset)
+                prefetch(targets + np.intp(ids[coming]) * target_bytes + offset)
                 prefetch(sources + coming * row_bytes + offset)
         segment = np.uint64(ids[row])  # unsigned, so that one test covers both ends
         if segment >= count:

@@ -1,12 +1,18 @@
 """What the special functions share."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
+from functools import partial
 from types import ModuleType
 from typing import Any
 
 import numpy as np
 
 from opwright.authoring import Array, Ops, Tensor
+from opwright.runtime.authoring.elementwise import elementwise
+from opwright.runtime.values import dtypes
+
+# These slopes are differences of like terms, or exponentials of large ones.
+special_function = partial(elementwise, gradient_dtype=np.float64)
 
 
 def special() -> ModuleType:
@@ -28,7 +34,23 @@ def from_scipy(name: str, below_zero: float | None = None) -> Callable[[Array], 
 
 def quotient(ops: Ops, dividend: Tensor, divisor: Tensor, limit: Any) -> Tensor:
     """`dividend / divisor`, or `limit` where both vanish."""
-    vanishes = ops.math.equal(divisor, 0)
+    vanishes = abs(divisor) < dtypes.finfo(divisor.dtype).tiny
     # A NaN in the branch that is not taken would still reach the next derivative.
     safe = ops.math.select(vanishes, 1, divisor)
     return ops.math.select(vanishes, limit, dividend / safe)
+
+
+def with_tail(
+    ops: Ops, x: Tensor, near: Tensor, start: float, tail: Callable[[Tensor], Tensor]
+) -> Tensor:
+    """`near`, whose terms cancel more as `x` grows; from `start` on, `tail(abs(x))`."""
+    is_far = abs(x) >= start
+    return ops.math.select(is_far, tail(ops.math.select(is_far, abs(x), start)), near)
+
+
+def power_series(coefficients: Sequence[float], x: Tensor) -> Tensor:
+    """The polynomial with two or more `coefficients`, lowest power first."""
+    result = coefficients[-1] * x
+    for coefficient in reversed(coefficients[1:-1]):
+        result = (result + coefficient) * x
+    return result + coefficients[0]

@@ -16,6 +16,7 @@ from opwright.authoring import (
 from opwright.runtime.authoring.elementwise import MINUS_ONE, ONE, zero_unless, zeroed
 from opwright.runtime.authoring.symbolic import conjugate
 from opwright.runtime.compute.precision import in_float32
+from opwright.runtime.compute.sums import accumulator
 from opwright.runtime.kernels.math._parts import (
     by_parts,
     part_dtype,
@@ -46,14 +47,14 @@ elementwise(
 elementwise(
     "Maximum",
     np.maximum,
-    Chain(lambda ops, g, x, y, z: zero_unless(ops, x >= y, g)),
-    Chain(lambda ops, g, x, y, z: zero_unless(ops, ~(x >= y), g)),
+    Chain(lambda ops, g, x, y, z: zero_unless(ops, x >= y, g), is_exact=True),
+    Chain(lambda ops, g, x, y, z: zero_unless(ops, ~(x >= y), g), is_exact=True),
 )
 elementwise(
     "Minimum",
     np.minimum,
-    Chain(lambda ops, g, x, y, z: zero_unless(ops, x <= y, g)),
-    Chain(lambda ops, g, x, y, z: zero_unless(ops, ~(x <= y), g)),
+    Chain(lambda ops, g, x, y, z: zero_unless(ops, x <= y, g), is_exact=True),
+    Chain(lambda ops, g, x, y, z: zero_unless(ops, ~(x <= y), g), is_exact=True),
 )
 
 
@@ -77,8 +78,18 @@ def _add_n_shape(inputs: list[Spec]) -> Spec:
 def _add_n(inputs: list[Array]) -> Array:
     if len(inputs) == 1:
         return inputs[0]
-    total: Array = np.add(inputs[0], inputs[1], out=np.empty_like(inputs[0]))
-    for term in inputs[2:]:
+    try:
+        with np.errstate(over="raise"):
+            return _added(inputs)
+    except FloatingPointError:
+        scale = 2.0 ** len(inputs).bit_length()
+        return _added([term / scale for term in inputs]) * scale
+
+
+def _added(terms: list[Array]) -> Array:
+    total = np.empty_like(terms[0], accumulator(terms[0].dtype, len(terms)))
+    np.add(terms[0], terms[1], out=total)
+    for term in terms[2:]:
         total += term
     return total
 

@@ -1,63 +1,119 @@
 """Bessel functions of orders 0 and 1, whose derivatives are each other."""
 
-from math import inf
+from collections.abc import Callable
+from math import inf, pi, sqrt
+from typing import Any
 
-from opwright.authoring import elementwise
-from opwright.runtime.kernels.math._special import from_scipy, quotient
+import numpy as np
 
-elementwise("BesselJ0", from_scipy("j0"), lambda ops, x, y: -ops.math.bessel_j1(x))
-elementwise(
+from opwright.authoring import Array, Ops, Tensor
+from opwright.runtime.kernels.math._special import (
+    from_scipy,
+    power_series,
+    quotient,
+    special,
+    special_function,
+    with_tail,
+)
+
+# From here on, eight terms of Hankel's expansion fill a float64.
+_FAR = 150
+_TERMS = 8
+
+
+def _growing(order: int) -> Callable[[Array], Any]:
+    """I of this order. SciPy's is infinite as soon as `exp(x)` is, a little early."""
+
+    def compute(x: Array) -> Any:
+        y = getattr(special(), f"i{order}")(x)
+        if not np.isinf(y).any():
+            return y
+        root = np.exp(abs(x) / 2)
+        late = getattr(special(), f"i{order}e")(x) * root * root
+        return np.where(np.isinf(y) & np.isfinite(root), late, y)
+
+    return compute
+
+
+def _scaled(
+    kind: str, order: int, near: Callable[[Ops, Tensor, Tensor], Tensor]
+) -> Callable[[Ops, Tensor, Tensor], Tensor]:
+    """The slope of I or K scaled by an exponential, which is `near` for a small `x`."""
+    term, turn = (1 / sqrt(2 * pi), -1) if kind == "I" else (sqrt(pi / 2), 1)
+    series = []
+    for k in range(_TERMS):
+        series.append(-(k + 0.5) * term)
+        term *= turn * (4 * order**2 - (2 * k + 1) ** 2) / (8 * (k + 1))
+
+    def slope(ops: Ops, x: Tensor, y: Tensor) -> Tensor:
+        def tail(far: Tensor) -> Tensor:
+            value = power_series(series, 1 / far) / far * ops.math.rsqrt(far)
+            if kind == "K":  # which has no slope below 0
+                return ops.math.select(x > 0, value, np.nan)
+            return value if order else value * ops.math.sign(x)
+
+        return with_tail(ops, x, near(ops, x, y), _FAR, tail)
+
+    return slope
+
+
+special_function("BesselJ0", from_scipy("j0"), lambda ops, x, y: -ops.math.bessel_j1(x))
+special_function(
     "BesselJ1",
     from_scipy("j1"),
     lambda ops, x, y: ops.math.bessel_j0(x) - quotient(ops, y, x, 0.5),
 )
-elementwise(
+special_function(
     "BesselY0",
     from_scipy("y0", below_zero=-inf),
     lambda ops, x, y: -ops.math.bessel_y1(x),
 )
-elementwise(
+special_function(
     "BesselY1",
     from_scipy("y1", below_zero=-inf),
     lambda ops, x, y: ops.math.bessel_y0(x) - y / x,
 )
 
-elementwise("BesselI0", from_scipy("i0"), lambda ops, x, y: ops.math.bessel_i1(x))
-elementwise(
+special_function("BesselI0", _growing(0), lambda ops, x, y: ops.math.bessel_i1(x))
+special_function(
     "BesselI1",
-    from_scipy("i1"),
+    _growing(1),
     lambda ops, x, y: ops.math.bessel_i0(x) - quotient(ops, y, x, 0.5),
 )
-elementwise(
+special_function(
     "BesselK0",
     from_scipy("k0", below_zero=inf),
     lambda ops, x, y: -ops.math.bessel_k1(x),
 )
-elementwise(
+special_function(
     "BesselK1",
     from_scipy("k1", below_zero=inf),
     lambda ops, x, y: -ops.math.bessel_k0(x) - y / x,
 )
 
-elementwise(
+special_function(
     "BesselI0e",
     from_scipy("i0e"),
-    lambda ops, x, y: ops.math.bessel_i1e(x) - ops.math.sign(x) * y,
+    _scaled("I", 0, lambda ops, x, y: ops.math.bessel_i1e(x) - ops.math.sign(x) * y),
 )
-elementwise(
+special_function(
     "BesselI1e",
     from_scipy("i1e"),
-    lambda ops, x, y: (
-        ops.math.bessel_i0e(x) - ops.math.sign(x) * y - quotient(ops, y, x, 0.5)
+    _scaled(
+        "I",
+        1,
+        lambda ops, x, y: (
+            ops.math.bessel_i0e(x) - ops.math.sign(x) * y - quotient(ops, y, x, 0.5)
+        ),
     ),
 )
-elementwise(
+special_function(
     "BesselK0e",
     from_scipy("k0e", below_zero=inf),
-    lambda ops, x, y: y - ops.math.bessel_k1e(x),
+    _scaled("K", 0, lambda ops, x, y: y - ops.math.bessel_k1e(x)),
 )
-elementwise(
+special_function(
     "BesselK1e",
     from_scipy("k1e", below_zero=inf),
-    lambda ops, x, y: y - ops.math.bessel_k0e(x) - y / x,
+    _scaled("K", 1, lambda ops, x, y: y - ops.math.bessel_k0e(x) - y / x),
 )

@@ -47,7 +47,10 @@ def _truncated(x: Array, kept_bits: int) -> Array:
 
 
 elementwise(
-    "Cast", _cast, Chain(lambda ops, g, x, y: cast_to(ops, g, x.dtype)), widens=False
+    "Cast",
+    _cast,
+    Chain(lambda ops, g, x, y: cast_to(ops, g, x.dtype), is_exact=True),
+    widens=False,
 )
 
 

@@ -86,5 +86,5 @@ for _name in ("Reciprocal", "Inv"):
     elementwise(
         _name,
         lambda x: _invert(np.ones((), x.dtype), x),
-        unbounded_grad_op(f"{_name}Grad", lambda y: -y * y, lambda y: -2 * y),
+        unbounded_grad_op(f"{_name}Grad", lambda dy, y: -dy * y * y, lambda y: -2 * y),
     )

@@ -62,15 +62,22 @@ elementwise("Pow", _power, Chain(_power_by_base), _power_by_exponent)
 elementwise(
     "Sqrt",
     np.sqrt,
-    unbounded_grad_op("SqrtGrad", lambda y: 0.5 / y, lambda y: -0.5 / y / y),
+    unbounded_grad_op("SqrtGrad", lambda dy, y: 0.5 * dy / y, lambda y: -0.5 / y / y),
 )
 elementwise(
     "Rsqrt",
     lambda x: 1 / np.sqrt(x),
-    unbounded_grad_op("RsqrtGrad", lambda y: -0.5 * y * y * y, lambda y: -1.5 * y * y),
+    unbounded_grad_op(
+        "RsqrtGrad", lambda dy, y: -0.5 * dy * y * y * y, lambda y: -1.5 * y * y
+    ),
 )
 elementwise(
     "Sigmoid",
     lambda x: 1 / (1 + np.exp(-x)),
-    bounded_grad_op("SigmoidGrad", lambda y: y * (1 - y), lambda y: 1 - 2 * y),
+    bounded_grad_op(
+        "SigmoidGrad",
+        lambda y: y * (1 - y),
+        lambda y: 1 - 2 * y,
+        lambda ops, g, x, y: ops.nn.softplus_grad(g * y, -x),
+    ),
 )

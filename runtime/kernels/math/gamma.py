@@ -1,6 +1,7 @@
 """The gamma function and its family."""
 
 from collections.abc import Callable
+from functools import partial
 from typing import Any, NoReturn
 
 import numpy as np
@@ -23,8 +24,8 @@ from opwright.authoring import (
     elementwise,
     unbroadcast,
 )
-from opwright.runtime.authoring.symbolic import cast_to
-from opwright.runtime.kernels.math._special import special
+from opwright.runtime.authoring.widening import widely
+from opwright.runtime.kernels.math._special import special, special_function
 from opwright.runtime.values import shapes
 
 # The weights of f(a + kh) - f(a - kh) in a central difference of eighth order.
@@ -67,10 +68,10 @@ def _polygamma(a: Array, x: Array) -> Any:
 
 elementwise("Lgamma", _lgamma, lambda ops, x, y: ops.math.digamma(x))
 elementwise("Digamma", _digamma, lambda ops, x, y: ops.math.polygamma(1, x))
-elementwise(
+special_function(
     "Polygamma", _polygamma, None, lambda ops, a, x, z: ops.math.polygamma(a + 1, x)
 )
-elementwise(
+special_function(
     "Zeta", _zeta, _unavailable("x"), lambda ops, x, q, z: -x * ops.math.zeta(x + 1, q)
 )
 
@@ -101,29 +102,23 @@ def _igamma_slope(a: Array, x: Array) -> Any:
     return np.where((x == 0) | ((size < 1e-290) & (a > 0)), 0, slope)
 
 
-def _slope_in_a(ops: Ops, a: Tensor, x: Tensor) -> Tensor:
-    wide = np.float64 if a.dtype is np.float64 else np.float32
-    slope = ops.math.igamma_grad_a(cast_to(ops, a, wide), cast_to(ops, x, wide))
-    return cast_to(ops, slope, a.dtype)
-
-
 def _gamma_density(ops: Ops, a: Tensor, x: Tensor) -> Tensor:
     return ops.math.exp(ops.math.xlogy(a - 1, x) - x - ops.math.lgamma(a))
 
 
-elementwise(
+special_function(
     "Igamma",
     _igamma,
-    lambda ops, a, x, z: _slope_in_a(ops, a, x),
+    lambda ops, a, x, z: ops.math.igamma_grad_a(a, x),
     lambda ops, a, x, z: _gamma_density(ops, a, x),
 )
-elementwise(
+special_function(
     "Igammac",
     _igammac,
-    lambda ops, a, x, z: -_slope_in_a(ops, a, x),
+    lambda ops, a, x, z: -ops.math.igamma_grad_a(a, x),
     lambda ops, a, x, z: -_gamma_density(ops, a, x),
 )
-elementwise(
+special_function(
     "IgammaGradA",
     _igamma_slope,
     _unavailable("a"),
@@ -148,6 +143,7 @@ def _betainc(a: Array, b: Array, x: Array) -> Any:
 
 
 @register_gradient("Betainc")
+@partial(widely, least=np.float64)
 def _betainc_gradient(ops: Ops, op: Operation, grad: Tensor) -> Gradients:
     a, b, x = op.inputs
     log_beta = ops.math.lgamma(a) + ops.math.lgamma(b) - ops.math.lgamma(a + b)

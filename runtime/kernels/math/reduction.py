@@ -15,10 +15,11 @@ from opwright.runtime.authoring.symbolic import (
     shape_of,
     static_value,
 )
+from opwright.runtime.authoring.widening import widely
 from opwright.runtime.compute.precision import widened
 from opwright.runtime.compute.splitting import along_rows
+from opwright.runtime.compute.sums import Axes
 from opwright.runtime.kernels.math import _folds
-from opwright.runtime.kernels.math._folds import Axes
 from opwright.runtime.kernels.math._parts import without_imag
 from opwright.runtime.values import dtypes, shapes
 from opwright.runtime.values.errors import require
@@ -46,10 +47,12 @@ def _reduction(
         no_gradient(name)
         return
 
-    @register_gradient(name)
     def differentiate(ops: Ops, op: Operation, grad: Tensor) -> Gradients:
         reduced = _Reduced(ops, op)
         return [gradient(reduced, reduced.with_axes(grad)), None]
+
+    is_exact = gradient is _sum_gradient
+    register_gradient(name)(differentiate if is_exact else widely(differentiate))
 
 
 def _from_front(axes: Iterable[int], rank: int) -> Axes:
@@ -131,10 +134,8 @@ def _sum_gradient(reduced: _Reduced, grad: Tensor) -> Tensor:
 
 
 def _mean_gradient(reduced: _Reduced, grad: Tensor) -> Tensor:
-    ops = reduced.ops
-    wide = widened(np.empty(0, grad.dtype)).dtype.type  # a count overflows float16
-    share = ops.math.real_div(cast_to(ops, grad, wide), reduced.count(wide))
-    return _sum_gradient(reduced, cast_to(ops, share, grad.dtype))
+    share = reduced.ops.math.real_div(grad, reduced.count(grad.dtype))
+    return _sum_gradient(reduced, share)
 
 
 def _prod_gradient(reduced: _Reduced, grad: Tensor) -> Tensor:
@@ -161,8 +162,15 @@ def _extreme_gradient(reduced: _Reduced, grad: Tensor) -> Tensor:
 
 
 def _norm_gradient(reduced: _Reduced, grad: Tensor) -> Tensor:
-    ops = reduced.ops
-    direction = ops.math.div_no_nan(reduced.x, reduced.output())
+    """The direction of `x`, found on a scale where its norm is a normal number."""
+    ops, x = reduced.ops, reduced.x
+    if dtypes.is_complex(x.dtype):
+        direction = ops.math.div_no_nan(x, reduced.output())
+    else:
+        peak = ops.math.max(abs(x), reduced.axes, keep_dims=True)
+        x = ops.math.div_no_nan(x, ops.array.stop_gradient(peak))
+        norm = ops.math.euclidean_norm(x, reduced.axes, keep_dims=True)
+        direction = ops.math.div_no_nan(x, norm)
     return ops.math.mul(without_imag(ops, grad), direction)
 
 

@@ -1,6 +1,7 @@
 """Running totals along one axis."""
 
 from functools import partial
+from typing import Any
 
 import numpy as np
 
@@ -8,6 +9,8 @@ from opwright import Operation, Spec, kernel, register_gradient, shape_rule
 from opwright.authoring import Array, Gradients, Ops, Shape, Tensor
 from opwright.runtime.authoring.elementwise import zero_unless
 from opwright.runtime.authoring.symbolic import conjugate, static_value
+from opwright.runtime.authoring.widening import widely
+from opwright.runtime.compute import sums
 from opwright.runtime.compute.precision import widened
 from opwright.runtime.values import dtypes, shapes
 
@@ -25,22 +28,34 @@ def _scan_shape(x: Spec, axis: Spec) -> Shape:
 
 
 def _scan(
-    ufunc: np.ufunc, x: Array, axis: Array, *, exclusive: bool, reverse: bool
+    ufunc: np.ufunc, x: Array, axis: Array, exclusive: bool, reverse: bool
 ) -> Array:
-    x = widened(x)
     result = np.empty(x.shape, x.dtype)
     step = -1 if reverse else 1
     source, target = (each.swapaxes(0, int(axis))[::step] for each in (x, result))
     if exclusive:
         target[:1] = ufunc.identity
         source, target = source[:-1], target[1:]
-    ufunc.accumulate(source, 0, x.dtype, target)
+    terms = 0 if ufunc is np.multiply else len(source)
+    ufunc.accumulate(source, 0, sums.accumulator(x.dtype, terms), target)
     return result
 
 
-kernel("Cumsum")(partial(_scan, np.add))
-kernel("Cumprod")(partial(_scan, np.multiply))
-kernel("CumulativeLogsumexp")(partial(_scan, np.logaddexp))
+@kernel("Cumsum")
+def _cumsum(x: Array, axis: Array, *, exclusive: bool, reverse: bool) -> Any:
+    add = partial(_scan, np.add, axis=axis, exclusive=exclusive, reverse=reverse)
+    return sums.without_overflow(add, widened(x), x.size)
+
+
+@kernel("Cumprod")
+def _cumprod(x: Array, axis: Array, *, exclusive: bool, reverse: bool) -> Any:
+    scan = partial(_scan, axis=axis, exclusive=exclusive, reverse=reverse)
+    return sums.product(partial(scan, np.multiply), partial(scan, np.add), widened(x))
+
+
+@kernel("CumulativeLogsumexp")
+def _logsumexp(x: Array, axis: Array, *, exclusive: bool, reverse: bool) -> Array:
+    return _scan(np.logaddexp, widened(x), axis, exclusive, reverse)
 
 
 @register_gradient("Cumsum")
@@ -50,6 +65,7 @@ def _cumsum_gradient(ops: Ops, op: Operation, grad: Tensor) -> Gradients:
 
 
 @register_gradient("Cumprod")
+@widely
 def _cumprod_gradient(ops: Ops, op: Operation, grad: Tensor) -> Gradients:
     """Built from products alone, so it is exact where `x` holds zeros."""
     x, axis = conjugate(ops, op.inputs[0]), op.inputs[1]
@@ -58,6 +74,7 @@ def _cumprod_gradient(ops: Ops, op: Operation, grad: Tensor) -> Gradients:
 
 
 @register_gradient("CumulativeLogsumexp")
+@partial(widely, least=np.float64)
 def _logsumexp_gradient(ops: Ops, op: Operation, grad: Tensor) -> Gradients:
     """No exponent here is positive, so nothing overflows."""
     (x, axis), totals = op.inputs, op.outputs[0]

@@ -14,6 +14,8 @@ from opwright.runtime.authoring.symbolic import (
     shape_of,
     size_of,
 )
+from opwright.runtime.authoring.widening import widely
+from opwright.runtime.kernels.common.quotient import truncated_quotient
 from opwright.runtime.kernels.math._segments import (
     MAXIMUM,
     MINIMUM,
@@ -23,6 +25,7 @@ from opwright.runtime.kernels.math._segments import (
     filled_row,
     rows_or,
     segment_sizes,
+    segment_totals,
     sorted_count,
 )
 from opwright.runtime.values import dtypes, shapes
@@ -56,16 +59,16 @@ def _neutral(how: int, data: Array) -> Any:
     return limits.min if how == MAXIMUM else limits.max
 
 
-def _unsorted(
-    how: int, /, data: Array, segment_ids: Array, num_segments: Array
-) -> Array:
+def _unsorted(how: int, /, data: Array, segment_ids: Array, num_segments: Array) -> Any:
+    if how == SUM:
+        return segment_totals(data, segment_ids, int(num_segments))
     return combine(how, data, segment_ids, int(num_segments), _neutral(how, data))
 
 
-def _sorted(how: int, /, data: Array, segment_ids: Array) -> Array:
+def _sorted(how: int, /, data: Array, segment_ids: Array) -> Any:
     count, initial = sorted_count(segment_ids), _neutral(how, data)
     if how in (SUM, PRODUCT):
-        return combine(how, data, segment_ids, count, initial)
+        return _unsorted(how, data, segment_ids, np.array(count))
     if dtypes.is_floating(data.dtype):
         initial = -np.inf if how == MAXIMUM else np.inf
     extremes = combine(how, data, segment_ids, count, initial)
@@ -79,16 +82,13 @@ for _name, _how in _REDUCTIONS.items():
 
 
 @kernel("SegmentMean")
-def _mean(data: Array, segment_ids: Array) -> Array:
-    is_integer = dtypes.is_integer(data.dtype)
-    if is_integer:
-        data = data.astype(np.uint64 if data.dtype.kind == "u" else np.int64)
-    sums = _sorted(SUM, data, segment_ids)
-    sizes = segment_sizes(segment_ids, len(sums), sums.ndim).clip(1).astype(sums.dtype)
-    means: Array = (
-        (sums - np.fmod(sums, sizes)) // sizes if is_integer else sums / sizes
-    )
-    return means
+def _mean(data: Array, segment_ids: Array) -> Any:
+    count = sorted_count(segment_ids)
+    if not dtypes.is_integer(data.dtype):
+        return segment_totals(data, segment_ids, count, power=1)
+    data = data.astype(np.uint64 if data.dtype.kind == "u" else np.int64)
+    sizes = segment_sizes(segment_ids, count, data.ndim).clip(1).astype(data.dtype)
+    return truncated_quotient(segment_totals(data, segment_ids, count), sizes)
 
 
 def _for_data(op: Operation, grad: Tensor) -> Gradients:
@@ -117,6 +117,7 @@ def _sum_gradient(ops: Ops, op: Operation, grad: Tensor) -> Gradients:
 
 
 @register_gradient("SegmentMean")
+@widely
 def _mean_gradient(ops: Ops, op: Operation, grad: Tensor) -> Gradients:
     return _for_data(op, _share_among(ops, op, grad, ops.array.ones_like(op.inputs[0])))
 
@@ -124,6 +125,7 @@ def _mean_gradient(ops: Ops, op: Operation, grad: Tensor) -> Gradients:
 @register_gradient(
     "SegmentMax", "SegmentMin", "UnsortedSegmentMax", "UnsortedSegmentMin"
 )
+@widely
 def _extreme_gradient(ops: Ops, op: Operation, grad: Tensor) -> Gradients:
     is_extreme = ops.math.equal(op.inputs[0], _spread(ops, op, op.outputs[0]))
     shares = _share_among(ops, op, grad, ops.math.cast(is_extreme, grad.dtype))
@@ -131,6 +133,7 @@ def _extreme_gradient(ops: Ops, op: Operation, grad: Tensor) -> Gradients:
 
 
 @register_gradient("SegmentProd", "UnsortedSegmentProd")
+@widely
 def _product_gradient(ops: Ops, op: Operation, grad: Tensor) -> Gradients:
     data, segment_ids = op.inputs[:2]
     ids = ops.array.reshape(segment_ids, [-1])

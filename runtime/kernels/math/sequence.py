@@ -7,6 +7,7 @@ import numpy as np
 from opwright import Operation, Spec, kernel, register_gradient, shape_rule
 from opwright.authoring import Array, Gradients, Ops, Tensor
 from opwright.runtime.authoring.symbolic import reshape_like, size_of
+from opwright.runtime.authoring.widening import widely
 from opwright.runtime.compute.precision import in_float32, widened
 from opwright.runtime.values.errors import require
 from opwright.runtime.values.shapes import Dims
@@ -59,6 +60,7 @@ def _progression(start: Array, step: Array, length: int) -> Array:
 
 
 @register_gradient("Range")
+@widely
 def _range_gradient(ops: Ops, op: Operation, grad: Tensor) -> Gradients:
     start, _, delta = op.inputs
     places = ops.math.cast(ops.math.range(0, size_of(ops, grad, 0), 1), grad.dtype)
@@ -82,13 +84,18 @@ def _lin_space_shape(start: Spec, stop: Spec, num: Spec) -> Dims:
 @in_float32
 def _lin_space(start: Array, stop: Array, num: Array) -> Array:
     count = int(num)
-    values = _progression(start, (stop - start) / max(count - 1, 1), count)
+    # Halves of the ends are never too far apart.
+    scale = 2 if np.isinf(stop - start) else 1
+    step = (stop / scale - start / scale) / max(count - 1, 1)
+    values = _progression(start / scale, step, count)
+    values *= scale
     if count > 1:
         values[-1] = stop
     return values
 
 
 @register_gradient("LinSpace")
+@widely
 def _lin_space_gradient(ops: Ops, op: Operation, grad: Tensor) -> Gradients:
     progress = ops.math.lin_space(ops.constant(0, grad.dtype), 1, op.inputs[2])
     return [

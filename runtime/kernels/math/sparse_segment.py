@@ -1,6 +1,7 @@
 """Sums and means of chosen rows, by segment: an embedding lookup with pooling."""
 
 from functools import partial
+from typing import Any
 
 import numpy as np
 
@@ -12,7 +13,8 @@ from opwright.runtime.kernels.common.indices import require_in_range
 from opwright.runtime.kernels.math._segments import (
     SUM,
     combine,
-    segment_sizes,
+    scaled,
+    segment_totals,
     sorted_count,
 )
 
@@ -30,14 +32,6 @@ def _compact_shapes(*inputs: Spec) -> tuple[Shape, Shape]:
     return (None if inputs[0].shape is None else _shape(*inputs[:3])), (None,)
 
 
-def _scaled(power: float, table: Array, segment_ids: Array) -> Array:
-    if not power:
-        return table
-    sizes = segment_sizes(segment_ids, len(table), table.ndim).clip(1)
-    scaled: Array = table / (sizes**power).astype(table.dtype)
-    return scaled
-
-
 def _pool(
     power: float,
     data: Array,
@@ -45,12 +39,11 @@ def _pool(
     segment_ids: Array,
     num_segments: Array | None = None,
     /,
-) -> Array:
+) -> Any:
     count = sorted_count(segment_ids)
     require_in_range(indices, len(data))
     count = count if num_segments is None else int(num_segments)
-    sums = combine(SUM, data.take(indices, 0), segment_ids, count, 0)
-    return _scaled(power, sums, segment_ids)
+    return segment_totals(data.take(indices, 0), segment_ids, count, power)
 
 
 def _shares(
@@ -59,7 +52,7 @@ def _shares(
     """What each of `indices` receives of `grad`."""
     require_in_range(indices, int(rows))
     require_in_range(segment_ids, len(grad), "segment_ids")
-    return _scaled(power, widened(grad), segment_ids).take(segment_ids, 0)
+    return scaled(power, widened(grad), segment_ids).take(segment_ids, 0)
 
 
 def _unpool(

@@ -1,13 +1,20 @@
 """The error function, its relatives, and other functions defined by an integral."""
 
-from math import pi, sqrt
+from math import pi, prod, sqrt
 from typing import Any
 
 import numpy as np
 
-from opwright.authoring import Array, elementwise
+from opwright.authoring import Array, Ops, Tensor, elementwise
 from opwright.runtime.compute.compiled import compiled, in_parallel
-from opwright.runtime.kernels.math._special import from_scipy, quotient, special
+from opwright.runtime.kernels.math._special import (
+    from_scipy,
+    power_series,
+    quotient,
+    special,
+    special_function,
+    with_tail,
+)
 
 _ERF_SLOPE = 2 / sqrt(pi)
 
@@ -42,30 +49,49 @@ def _erf_loop(start: int, stop: int, inputs: Array, outputs: Array) -> None:
         outputs[place] = np.copysign(one, x) if is_saturated else y
 
 
+def _dawson_slope(ops: Ops, x: Tensor, y: Tensor) -> Tensor:
+    double_factorials = [0, *(-prod(range(1, 2 * k, 2)) for k in range(1, 13))]
+
+    def tail(far: Tensor) -> Tensor:
+        return power_series(double_factorials, 0.5 / far / far)
+
+    return with_tail(ops, x, 1 - 2 * x * y, 12, tail)
+
+
+def _expint(x: Array) -> Any:
+    """SciPy's is infinite as soon as `exp(x)` is, a little before the integral."""
+    y = np.where((x >= 0) & (x < np.inf), special().expi(x), np.nan)
+    if x.dtype != np.float64 or not (y == np.inf).any():
+        return y
+    series = sum(prod(range(1, k + 1)) * (1 / x) ** k for k in range(8))
+    return np.where(y == np.inf, np.exp(x / 2) / x * series * np.exp(x / 2), y)
+
+
+def _expint_slope(ops: Ops, x: Tensor, _: Tensor) -> Tensor:
+    root = ops.math.exp(x / 2)
+    return root / x * root
+
+
 elementwise("Erf", _erf, lambda ops, x, y: _ERF_SLOPE * ops.math.exp(-x * x))
 elementwise(
     "Erfc", from_scipy("erfc"), lambda ops, x, y: -_ERF_SLOPE * ops.math.exp(-x * x)
 )
-elementwise(
+special_function(
     "Erfinv", from_scipy("erfinv"), lambda ops, x, y: ops.math.exp(y * y) / _ERF_SLOPE
 )
-elementwise(
+special_function(
     "Ndtri",
     from_scipy("ndtri"),
     lambda ops, x, y: sqrt(2 * pi) * ops.math.exp(y * y / 2),
 )
-elementwise("Dawsn", from_scipy("dawsn"), lambda ops, x, y: 1 - 2 * x * y)
-elementwise(
-    "Expint",
-    lambda x: np.where((x >= 0) & (x < np.inf), special().expi(x), np.nan),
-    lambda ops, x, y: ops.math.exp(x) / x,
-)
-elementwise(
+special_function("Dawsn", from_scipy("dawsn"), _dawson_slope)
+special_function("Expint", _expint, _expint_slope)
+special_function(
     "FresnelSin",
     lambda x: special().fresnel(x)[0],
     lambda ops, x, y: ops.math.sin(pi / 2 * x * x),
 )
-elementwise(
+special_function(
     "FresnelCos",
     lambda x: special().fresnel(x)[1],
     lambda ops, x, y: ops.math.cos(pi / 2 * x * x),

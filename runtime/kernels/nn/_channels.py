@@ -1,11 +1,12 @@
 """The channel axis: second in a layout that starts with "NC", and otherwise last."""
 
 import math
-from typing import TypeVar
+from typing import Any, TypeVar
 
 import numpy as np
 
 from opwright.authoring import Array
+from opwright.runtime.compute import sums
 
 Item = TypeVar("Item")
 
@@ -55,14 +56,18 @@ def by_channel(
     return result.reshape(shape)
 
 
-def channel_sums(x: Array, layout: str) -> Array:
+def _other_axes(x: Array, layout: str) -> sums.Axes:
+    return tuple(
+        axis for axis in range(x.ndim) if axis != channel_axis(layout) % x.ndim
+    )
+
+
+def channel_sums(x: Array, layout: str) -> Any:
     """The sum of each channel's elements."""
-    if channel_axis(layout) == 1:
-        x = x.sum(tuple(range(2, x.ndim)), x.dtype)
-    rows = x.reshape(math.prod(x.shape[:-1]), x.shape[-1])
-    # NumPy adds rows one by one. Two stages are faster, and drift far less.
-    side = math.isqrt(len(rows))
-    square = rows[: side * side].reshape(side, side, x.shape[-1])
-    sums: Array = square.sum(0, x.dtype).sum(0, x.dtype)
-    sums += rows[side * side :].sum(0, x.dtype)
-    return sums
+    axes = _other_axes(x, layout)
+    return sums.without_overflow(lambda x: sums.total(x, axes), x, x.size)
+
+
+def channel_means(x: Array, layout: str) -> Any:
+    """The mean of each channel's elements."""
+    return sums.mean(x, _other_axes(x, layout))

@@ -23,12 +23,13 @@ def _activation(
     compute: Callable[..., Any],
     backprop: Callable[..., Any],
     curvature: Callable[..., Tensor] | None = None,
-    uses_output: bool = False,
+    derivative: Callable[..., Tensor] | None = None,
 ) -> None:
     """Registers `name` and its Grad op, which `ops.nn` has as `method`.
 
     `curvature(ops, gradients, at, backprops)` is the derivative of `backprop` for its
-    second input: the features, or with `uses_output` the activations.
+    second input: the features, or the activations. Those have lost a small slope to
+    rounding, so such an op has a `derivative(ops, x, y)` that does without its Grad op.
     """
 
     def apply_slope(ops: Ops, grad: Tensor, at: Tensor, output: Tensor) -> Tensor:
@@ -36,9 +37,8 @@ def _activation(
         result: Tensor = getattr(ops.nn, method)(grad, at, **attrs)
         return result
 
-    forward = Chain(
-        lambda ops, g, x, y: apply_slope(ops, g, y if uses_output else x, y)
-    )
+    is_exact = name in ("Relu", "Relu6")
+    forward = derivative or Chain(apply_slope, is_exact)
     again = Chain(lambda ops, g, _, at, output: apply_slope(ops, g, at, output))
     elementwise(name, compute, forward)
     elementwise(f"{name}Grad", backprop, again, curvature, broadcasts=False)
@@ -71,6 +71,14 @@ def _selu_backprop(grad: Array, y: Array) -> Any:
     return grad * (_negative_part(y) + _either(y < 0, _SELU_FLOOR, _SELU_SCALE, y))
 
 
+def _elu_slope(ops: Ops, x: Tensor, _: Tensor) -> Tensor:
+    return ops.math.exp(ops.math.minimum(0, x))
+
+
+def _selu_slope(ops: Ops, x: Tensor, y: Tensor) -> Tensor:
+    return ops.math.select(x >= 0, _SELU_SCALE, _SELU_FLOOR * _elu_slope(ops, x, y))
+
+
 def _exponential_curvature(ops: Ops, grad: Tensor, y: Tensor, _: Tensor) -> Tensor:
     return zero_unless(ops, y < 0, grad)
 
@@ -94,10 +102,10 @@ _activation(
     lambda x: _positive_part(x) + np.expm1(_negative_part(x)),
     lambda grad, y: grad * (_negative_part(y) + 1),
     _exponential_curvature,
-    uses_output=True,
+    _elu_slope,
 )
 _activation(
-    "Selu", "selu_grad", _selu, _selu_backprop, _exponential_curvature, uses_output=True
+    "Selu", "selu_grad", _selu, _selu_backprop, _exponential_curvature, _selu_slope
 )
 _activation(
     "Softplus",
@@ -110,6 +118,6 @@ _activation(
     "Softsign",
     "softsign_grad",
     lambda x: x / (1 + abs(x)),
-    lambda grad, x: grad / np.square(1 + abs(x)),
+    lambda grad, x: grad / (1 + abs(x)) / (1 + abs(x)),
     lambda ops, grad, x, backprops: -2 * backprops * ops.math.sign(x) / (1 + abs(x)),
 )

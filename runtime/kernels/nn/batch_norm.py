@@ -9,7 +9,12 @@ from opwright import Operation, Spec, kernel, register_gradient, shape_rule
 from opwright.authoring import Array, Gradients, Ops, Tensor
 from opwright.runtime.authoring.symbolic import cast_to, size_of
 from opwright.runtime.compute.precision import in_float32
-from opwright.runtime.kernels.nn._channels import by_channel, channel_axis, channel_sums
+from opwright.runtime.kernels.nn._channels import (
+    by_channel,
+    channel_axis,
+    channel_means,
+    channel_sums,
+)
 from opwright.runtime.kernels.nn._gradients import attrs_of, is_used
 from opwright.runtime.values.shapes import Dims, same_shape, same_size
 
@@ -57,9 +62,9 @@ def _normalize(
     if not x.size:
         return x, *np.full((2, len(scale)), np.nan), *np.zeros((2, len(scale)))
     count = x.size // len(scale)
-    centre = channel_sums(x, data_format) / count if is_training else mean
+    centre = channel_means(x, data_format) if is_training else mean
     y = by_channel(np.subtract, x, centre, data_format)
-    spread = channel_sums(y * y, data_format) / count if is_training else variance
+    spread = channel_means(y * y, data_format) if is_training else variance
     gain = scale / np.sqrt(spread + epsilon)
     y = by_channel(np.multiply, y, gain, data_format, overwrite=True)
     y = by_channel(np.add, y, offset, data_format, overwrite=True)

@@ -1,5 +1,7 @@
 """Adding a number to each channel."""
 
+from typing import Any
+
 import numpy as np
 
 from opwright import Operation, Spec, kernel, register_gradient, shape_rule
@@ -38,7 +40,7 @@ def _grad_shape(out_backprop: Spec, *, data_format: str) -> Dims:
 
 @kernel("BiasAddGrad")
 @in_float32
-def _sum(out_backprop: Array, *, data_format: str) -> Array:
+def _sum(out_backprop: Array, *, data_format: str) -> Any:
     return channel_sums(out_backprop, data_format)
 
 

@@ -7,10 +7,13 @@ import numpy as np
 from opwright import Operation, Spec, kernel, register_gradient, shape_rule
 from opwright.authoring import Array, Gradients, Ops, Shape, Tensor
 from opwright.runtime.authoring.symbolic import size_of
+from opwright.runtime.authoring.widening import widely
 from opwright.runtime.compute.precision import in_float32
 from opwright.runtime.kernels.nn._gradients import attrs_of
 from opwright.runtime.values.errors import require
 from opwright.runtime.values.shapes import merge, same_shape
+
+_LARGEST_SQUARED = 1e16
 
 
 @shape_rule("LRN", "LRNGrad")
@@ -32,11 +35,17 @@ def _nearby_sums(x: Array, radius: int) -> Array:
     return sums.reshape(spaced.shape)[:, :channels].reshape(x.shape)
 
 
+def _squarable(x: Array) -> Array:
+    """`x`, as float64 if the sums of its squares might not fit in float32."""
+    return x.astype(np.float64) if abs(x).max(initial=0) > _LARGEST_SQUARED else x
+
+
 @kernel("LRN")
 @in_float32
 def _normalize(
     input: Array, *, depth_radius: int, bias: float, alpha: float, beta: float
 ) -> Any:
+    input = _squarable(input)
     return input * (bias + alpha * _nearby_sums(input * input, depth_radius)) ** -beta
 
 
@@ -52,18 +61,21 @@ def _backprop(
     alpha: float,
     beta: float,
 ) -> Any:
+    x = _squarable(x)
     norm = bias + alpha * _nearby_sums(x * x, depth_radius)
     damping = _nearby_sums(grad * y / norm, depth_radius)
     return grad * norm**-beta - 2 * alpha * beta * x * damping
 
 
 @register_gradient("LRN")
+@widely
 def _gradient(ops: Ops, op: Operation, grad: Tensor) -> Gradients:
     attrs = attrs_of(op, "depth_radius", "bias", "alpha", "beta")
     return [ops.nn.lrn_grad(grad, op.inputs[0], op.outputs[0], **attrs)]
 
 
 @register_gradient("LRNGrad")
+@widely
 def _grad_gradient(ops: Ops, op: Operation, grad: Tensor) -> Gradients:
     dy, x, y = op.inputs
     bias, alpha, beta = (op.attrs[name] for name in ("bias", "alpha", "beta"))

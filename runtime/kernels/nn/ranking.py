@@ -7,6 +7,7 @@ import numpy as np
 from opwright import Operation, Spec, kernel, register_gradient, shape_rule
 from opwright.authoring import Array, Gradients, Ops, Tensor, no_gradient
 from opwright.runtime.authoring.symbolic import cast_to, reshape_like, shape_of
+from opwright.runtime.authoring.widening import widely
 from opwright.runtime.compute.compiled import can_compile, compiled, in_parallel
 from opwright.runtime.compute.precision import in_float32
 from opwright.runtime.values.errors import require
@@ -152,6 +153,7 @@ def _nth(input: Array, n: Array, *, reverse: bool) -> Array:
 
 
 @register_gradient("NthElement")
+@widely
 def _nth_gradient(ops: Ops, op: Operation, grad: Tensor) -> Gradients:
     x = op.inputs[0]
     is_chosen = ops.math.cast(ops.math.equal(x, op.outputs[0][..., None]), x.dtype)

@@ -6,14 +6,20 @@ import numpy as np
 
 from opwright import Operation, Spec, kernel, register_gradient, shape_rule
 from opwright.authoring import Array, Gradients, Ops, Tensor, unbroadcast
+from opwright.runtime.authoring.elementwise import zeroed
 from opwright.runtime.authoring.symbolic import shape_of
+from opwright.runtime.authoring.widening import widely
 from opwright.runtime.compute.precision import in_float32
 from opwright.runtime.compute.splitting import along_rows
+from opwright.runtime.compute.sums import LONG, total
 from opwright.runtime.kernels.common.indices import require_in_range
 from opwright.runtime.kernels.nn import _softmax_loop
 from opwright.runtime.kernels.nn._gradients import is_used
 from opwright.runtime.values.errors import require
 from opwright.runtime.values.shapes import Dims, broadcast_dims, same_size, show
+
+# A logarithm of a probability that at most one class can exceed.
+_LIKELY = -0.5
 
 
 @shape_rule("Softmax", "LogSoftmax")
@@ -21,24 +27,43 @@ def _shape(logits: Spec) -> Dims:
     return logits.with_rank_at_least(1)
 
 
-def _shifted(logits: Array, out: Array | None = None) -> Array:
-    """A copy whose rows peak at 0, so that no exponential overflows."""
-    peaks = logits.max(-1, keepdims=True, initial=-np.inf)
-    shifted: Array = np.subtract(logits, peaks, out=out)
-    return shifted
+def _totals(x: Array) -> Any:
+    """Each row's sum, with the axis kept. NumPy adds a contiguous one pairwise."""
+    if x.flags.c_contiguous:
+        return x.sum(-1, keepdims=True)
+    return total(x, (x.ndim - 1,))[..., None]
 
 
 def _softmax(logits: Array, out: Array | None = None) -> Array:
-    weights = _shifted(logits, out)
+    # With rows that peak at 0, no exponential overflows.
+    peaks = logits.max(-1, keepdims=True, initial=-np.inf)
+    weights: Array = np.subtract(logits, peaks, out=out)
     np.exp(weights, out=weights)
-    weights /= weights.sum(-1, keepdims=True)
+    weights /= _totals(weights)
     return weights
 
 
+def _weights(logits: Array, out: Array | None = None) -> tuple[Array, Array, Array]:
+    """Rows shifted to peak at 0, their exponentials, and each sum of those less 1.
+
+    The peak's own 1 is left out of the sum, where it would swamp the unlikely classes.
+    """
+    rows = logits.reshape(-1, logits.shape[-1])
+    peaks = np.arange(len(rows)), rows.argmax(-1)
+    shifted = np.subtract(rows, rows[peaks][:, None], out=out)
+    weights = np.exp(shifted)
+    weights[peaks] -= 1
+    rest = _totals(weights)
+    weights[peaks] += 1
+    return shifted, weights, rest
+
+
 def _log_softmax(logits: Array, out: Array | None = None) -> Array:
-    shifted = _shifted(logits, out)
-    shifted -= np.log(np.exp(shifted).sum(-1, keepdims=True))
-    return shifted
+    if not logits.size:
+        return logits
+    shifted, _, rest = _weights(logits, out)
+    shifted -= np.log1p(rest)
+    return shifted.reshape(logits.shape)
 
 
 @kernel("Softmax")
@@ -64,13 +89,25 @@ def _through_softmax(ops: Ops, softmax: Tensor, grad: Tensor) -> Tensor:
 
 
 @register_gradient("Softmax")
+@widely
 def _softmax_gradient(ops: Ops, op: Operation, grad: Tensor) -> Gradients:
     return [_through_softmax(ops, op.outputs[0], grad)]
 
 
+def _through_log_softmax(ops: Ops, logs: Tensor, grad: Tensor) -> Tensor:
+    """`grad - sum(grad) * softmax`, without taking a likely class from itself."""
+    is_likely = logs > _LIKELY
+    own = ops.math.select(is_likely, grad, 0)
+    others = ops.math.select(is_likely, 0, grad)
+    rest = _row_sums(ops, others)
+    shared = ops.math.select(is_likely, rest, rest + _row_sums(ops, own))
+    return others - shared * ops.math.exp(logs) - own * ops.math.expm1(logs)
+
+
 @register_gradient("LogSoftmax")
+@widely
 def _log_softmax_gradient(ops: Ops, op: Operation, grad: Tensor) -> Gradients:
-    return [grad - _row_sums(ops, grad) * ops.math.exp(op.outputs[0])]
+    return [_through_log_softmax(ops, op.outputs[0], grad)]
 
 
 @shape_rule("SoftmaxCrossEntropyWithLogits")
@@ -91,10 +128,17 @@ def _dense_shape(features: Spec, labels: Spec) -> tuple[Dims, Dims]:
 @in_float32
 def _dense_cross_entropy(features: Array, labels: Array) -> tuple[Array, Array]:
     logs = _log_softmax(np.broadcast_arrays(features, labels)[0])
-    return 0 - (labels * logs).sum(-1), np.exp(logs) - labels
+    terms = labels * logs
+    if not np.isfinite(terms).all():  # finite logits may be too far apart to subtract
+        terms = zeroed((labels == 0) & np.isfinite(features) & np.isinf(logs), terms)
+    backprop, is_likely = np.exp(logs) - labels, logs > _LIKELY
+    targets = np.broadcast_to(labels, logs.shape)[is_likely]
+    backprop[is_likely] = np.expm1(logs[is_likely]) + (1 - targets)
+    return 0 - _totals(terms)[:, 0], backprop
 
 
 @register_gradient("SoftmaxCrossEntropyWithLogits")
+@widely
 def _dense_gradient(
     ops: Ops, op: Operation, of_loss: Tensor, of_backprop: Tensor
 ) -> Gradients:
@@ -105,10 +149,10 @@ def _dense_gradient(
     weight = ops.array.expand_dims(of_loss, -1)
 
     def of_features() -> Tensor:
-        softmax = ops.nn.softmax(logits)
-        result = weight * (softmax * _row_sums(ops, targets) - targets)
+        logs = ops.nn.log_softmax(logits)
+        result = weight * _through_log_softmax(ops, logs, -targets)
         if is_used(of_backprop):
-            result += _through_softmax(ops, softmax, of_backprop)
+            result += _through_softmax(ops, ops.nn.softmax(logits), of_backprop)
         return unbroadcast(ops, result, features)
 
     def of_labels() -> Tensor:
@@ -131,15 +175,16 @@ def _sparse_shape(features: Spec, labels: Spec) -> tuple[Dims, Dims]:
 @in_float32
 def _sparse_cross_entropy(features: Array, labels: Array) -> tuple[Array, Array]:
     require_in_range(labels, features.shape[1], "labels")
-    backprop, chosen = _shifted(features), (np.arange(len(labels)), labels)
-    logits = backprop[chosen]
-    totals = np.exp(backprop, out=backprop).sum(-1)
-    backprop /= totals[:, None]
-    backprop[chosen] -= 1
-    return np.log(totals) - logits, backprop
+    shifted, backprop, rest = _weights(features)
+    chosen = np.arange(len(labels)), labels
+    backprop /= 1 + rest
+    losses = np.log1p(rest[:, 0]) - shifted[chosen]
+    backprop[chosen] = np.expm1(-losses)
+    return losses, backprop
 
 
 @register_gradient("SparseSoftmaxCrossEntropyWithLogits")
+@widely
 def _sparse_gradient(
     ops: Ops, op: Operation, of_loss: Tensor, of_backprop: Tensor
 ) -> Gradients:
@@ -155,7 +200,15 @@ shape_rule("L2Loss")(lambda t: ())
 @kernel("L2Loss")
 @in_float32
 def _l2_loss(t: Array) -> Any:
-    return np.vdot(t, t) / 2
+    values, limits = t.reshape(-1), np.finfo(t.dtype)
+    whole = len(values) - len(values) % LONG
+    rows, rest = values[:whole].reshape(-1, LONG), values[whole:]
+    squares = np.vecdot(rows, rows).sum() + np.vdot(rest, rest)
+    if limits.tiny * t.size <= squares <= limits.max:
+        return squares / 2
+    # Some square left the range. A power of two brings them back without rounding.
+    _, exponent = np.frexp(abs(values).max())
+    return np.ldexp(np.square(np.ldexp(values, -exponent)).sum(), 2 * exponent - 1)
 
 
 @register_gradient("L2Loss")

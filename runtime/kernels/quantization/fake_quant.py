@@ -10,6 +10,7 @@ import numpy as np
 from opwright import Operation, Spec, kernel, register_gradient, shape_rule
 from opwright.authoring import Array, Gradients, Ops, Shape, Tensor
 from opwright.runtime.compute.compiled import compiled, in_parallel
+from opwright.runtime.compute.sums import total
 from opwright.runtime.values.errors import require
 from opwright.runtime.values.shapes import same_shape, same_size
 
@@ -102,8 +103,8 @@ def _backprop_with_range(
     grid, axes = _grid(min, max, **attrs), tuple(range(inputs.ndim - min.ndim))
     return (
         gradients * _inside(inputs, grid),
-        (gradients * (inputs < grid.low)).sum(axes),
-        (gradients * (inputs > grid.high)).sum(axes),
+        total(gradients * (inputs < grid.low), axes),
+        total(gradients * (inputs > grid.high), axes),
     )
 
 

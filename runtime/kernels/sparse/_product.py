@@ -9,6 +9,7 @@ from opwright.runtime.compute.compiled import (
     compiled,
     in_parallel,
 )
+from opwright.runtime.compute.sums import accumulator_at
 
 # Multiplications from which the compiled loop is used; see docs/speed.md.
 COMPILED_FROM = 8_000_000
@@ -16,12 +17,14 @@ COMPILED_FROM = 8_000_000
 
 def product(rows: Array, inner: Array, values: Array, height: int, b: Array) -> Array:
     """`a @ b`, where `a` has `values` at `[rows, inner]`, which have been checked."""
+    dtype = accumulator_at(b.dtype, rows)
+    values = values.astype(dtype, copy=False)
     if len(values) * b.shape[1] < COMPILED_FROM or not can_compile(b):
         from scipy.sparse import coo_array
 
         result: Array = coo_array((values, (rows, inner)), (height, len(b))) @ b
         return result
-    output = aligned_empty((height, b.shape[1]), b.dtype)
+    output = aligned_empty((height, b.shape[1]), dtype)
     arrays = map(np.ascontiguousarray, (rows, inner, values, b))
     in_parallel(_add_terms, height, *arrays, output)
     return output

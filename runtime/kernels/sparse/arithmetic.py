@@ -16,6 +16,7 @@ from opwright import (
 from opwright.authoring import Array, Gradients, Ops, Shape, Tensor, no_gradient
 from opwright.runtime.authoring.symbolic import conjugate
 from opwright.runtime.compute.precision import in_float32
+from opwright.runtime.compute.sums import combine_at
 from opwright.runtime.kernels.common.provenance import numbered, sent_back
 from opwright.runtime.kernels.common.quotient import truncated_quotient
 from opwright.runtime.kernels.sparse._entries import (
@@ -174,9 +175,8 @@ def _dense_sum_shape(indices: Spec, values: Spec, shape: Spec, b: Spec) -> Shape
 def _add_to_dense(indices: Array, values: Array, shape: Array, b: Array) -> Array:
     require_inside(indices, shape, "a_indices")
     total = b.copy()
-    np.add.at(
-        total.reshape(-1), np.ravel_multi_index(tuple(indices.T), b.shape), values
-    )
+    cells = np.ravel_multi_index(tuple(indices.T), b.shape)
+    combine_at(np.add, total.reshape(-1), np.asarray(cells), values)
     return total
 
 
