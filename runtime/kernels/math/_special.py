@@ -7,8 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from opwright.authoring import Array, Ops, Tensor
-from opwright.runtime.authoring.elementwise import elementwise
+from opwright.authoring import Array, Ops, Tensor, elementwise
 from opwright.runtime.values import dtypes
 
 # These slopes are differences of like terms, or exponentials of large ones.
