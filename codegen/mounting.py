@@ -43,6 +43,16 @@ class Mount(MetaPathFinder, SourceLoader):  # type: ignore[misc]
         sys.meta_path.insert(0, self)
         return importlib.import_module(self._package)
 
+    def import_all(self) -> ModuleType:
+        """Imports every module at once, so that no finder has to stay behind."""
+        try:
+            package = self.attach()
+            for module in self._files:
+                importlib.import_module(module)
+            return package
+        finally:
+            self.detach()
+
     def detach(self) -> None:
         if self in sys.meta_path:
             sys.meta_path.remove(self)

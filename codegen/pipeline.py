@@ -94,7 +94,7 @@ def statuses_of(library: Library, settings: Settings) -> dict[str, Status]:
     """Which ops have a kernel and a gradient; empty unless `coverage` is set."""
     if not (settings.coverage and settings.kernels):
         return {}
-    from opwright.runtime.ops.registry import coverage
+    from opwright.runtime.ops.inventory import coverage
 
     make_importable(settings)
     try:

@@ -25,6 +25,7 @@ _EXPORTS = {
         "InternalError",
         "InvalidArgumentError",
         "OpError",
+        "OperandUsageError",
         "ResourceExhaustedError",
         "UnimplementedError",
     ),

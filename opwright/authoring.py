@@ -3,12 +3,14 @@
 from opwright.runtime.authoring.annotations import Gradients, Ops, Tensor
 from opwright.runtime.authoring.elementwise import Chain, elementwise
 from opwright.runtime.authoring.symbolic import unbroadcast
-from opwright.runtime.ops.registry import no_gradient, stops_gradient
+from opwright.runtime.ops.registry import no_gradient, stops_gradient, traits
+from opwright.runtime.ops.traits import Calls
 from opwright.runtime.values.dtypes import Array, DType
 from opwright.runtime.values.shapes import Shape, broadcast_shape
 
 __all__ = [
     "Array",
+    "Calls",
     "Chain",
     "DType",
     "Gradients",
@@ -19,5 +21,6 @@ __all__ = [
     "elementwise",
     "no_gradient",
     "stops_gradient",
+    "traits",
     "unbroadcast",
 ]

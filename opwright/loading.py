@@ -48,7 +48,7 @@ def load_ops(
         raise InvalidArgumentError(str(error)) from None
     for finding in library.warnings:
         warnings.warn(str(finding), stacklevel=2)
-    return Mount(library, settings).attach()
+    return Mount(library, settings).import_all()
 
 
 def _library(given: str | os.PathLike[str], settings: Settings) -> Library:

@@ -21,7 +21,8 @@ from opwright.runtime.graph.operand import D, Input
 from opwright.runtime.graph.operation import HasOperation, Operation
 from opwright.runtime.ops.lazy import lazy
 from opwright.runtime.ops.library import Library
-from opwright.runtime.ops.signature import Arg, Attr, Signature, Tensor
+from opwright.runtime.ops.signature import Arg, Attr, Signature
+from opwright.runtime.ops.signature import TensorDefault as Tensor
 from opwright.runtime.values import stand_ins
 from opwright.runtime.values.dtypes import DTypeLike
 from opwright.runtime.values.stand_ins import (

@@ -19,6 +19,16 @@ from opwright.codegen.model.definitions import Definition
 from opwright.runtime.building.composites import ops_for
 from opwright.runtime.ops import library as libraries
 
+_INTERNAL_MODULE = re.compile(r"\bopwright\.runtime\.(?:[a-z_]+\.)+")
+
+
+class _Checker(doctest.OutputChecker):
+    """Where in the runtime a class is written is no part of what an example shows."""
+
+    def check_output(self, want: str, got: str, optionflags: int) -> bool:
+        want, got = (_INTERNAL_MODULE.sub("opwright.", text) for text in (want, got))
+        return super().check_output(want, got, optionflags)
+
 
 class _Runner(doctest.DocTestRunner):
     """Keeps the first failure, since the later ones mostly follow from it."""
@@ -48,7 +58,7 @@ def failed_examples(op: Definition, library: libraries.Library) -> Iterator[Find
             yield origin.finding(Rule.FAILED_EXAMPLE, message)
             continue
         test.globs = _namespace(text, library)
-        runner = _Runner(verbose=False, optionflags=doctest.FAIL_FAST)
+        runner = _Runner(_Checker(), verbose=False, optionflags=doctest.FAIL_FAST)
         with warnings.catch_warnings(action="ignore"), np.printoptions():
             runner.run(test)
         if runner.failure:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import inspect
+import re
 import sys
 from collections.abc import Collection, Iterator
 from functools import partial
@@ -10,13 +11,14 @@ from types import CodeType
 from typing import Any
 
 from opwright.codegen.check import parameters
-from opwright.codegen.check.live import place_in
+from opwright.codegen.check.live import modules_loaded_by, place_in
 from opwright.codegen.findings import Finding, Location, Rule, choices
 from opwright.codegen.model.definitions import Definition
 from opwright.codegen.model.library import Op
-from opwright.runtime.ops import registry
+from opwright.runtime.ops import inventory
 from opwright.runtime.ops.library import Library, is_within
-from opwright.runtime.ops.registry import Registration, Role
+from opwright.runtime.ops.op_type import op_type_in
+from opwright.runtime.ops.registrations import Registration, Role
 
 
 def check_functions(op: Op, library: Library) -> Iterator[Finding]:
@@ -24,7 +26,7 @@ def check_functions(op: Op, library: Library) -> Iterator[Finding]:
     definition = op.definition
     needed: Role = "composite" if definition.is_composite else "kernel"
     home = library.kernel_module(op.family) or ""
-    functions = library.wrapper(op.name)._op_type.implementation.functions
+    functions = op_type_in(library, op.name).implementation.functions
     if needed not in functions:
         message = (
             f"{op.name} has no {_noun(needed)}; write one in {home} with "
@@ -34,9 +36,9 @@ def check_functions(op: Op, library: Library) -> Iterator[Finding]:
     taken: set[str] = set()
     for role, function in functions.items():
         taken |= parameters.attrs_taken(function, definition) | _strings_in(function)
-        if (own := registry.find(library, op.name, role)) and own.function:
-            yield from _check_function(definition, role, own, home)
-    is_judged = needed in functions and registry.find(library, op.name, needed)
+        if (own := library.find(op.name, role)) and own.function:
+            yield from _check_function(definition, role, own, library, home)
+    is_judged = needed in functions and library.find(op.name, needed)
     yield from unused_attrs(definition, taken if is_judged else None)
 
 
@@ -55,9 +57,9 @@ def unused_attrs(op: Definition, taken: Collection[str] | None) -> Iterator[Find
 
 def strays(library: Library, defined: Collection[str]) -> Iterator[tuple[str, Finding]]:
     """Functions for ops that do not exist, each with the name that it was given."""
-    for name, role, found in registry.written_in(library.kernels or ""):
+    for name, role, found in inventory.written_in(library.kernels or ""):
         # A gradient may have a name of its own, for an override to use.
-        if name not in defined and role != "gradient" and not found.named:
+        if name not in defined and role != "gradient":
             message = (
                 f"this {_noun(role)} is for {name!r}, which is not defined; "
                 f"{choices(name, sorted(defined), 'defined')}"
@@ -66,7 +68,7 @@ def strays(library: Library, defined: Collection[str]) -> Iterator[tuple[str, Fi
 
 
 def _check_function(
-    op: Definition, role: Role, found: Registration, home: str
+    op: Definition, role: Role, found: Registration, library: Library, home: str
 ) -> Iterator[Finding]:
     subject, place = f"the {_noun(role)} of {op.name}", _place_of(found)
     if role == ("kernel" if op.is_composite else "composite"):
@@ -79,38 +81,15 @@ def _check_function(
             problems += parameters.out_of_order(found.function, role, op)
         for problem in problems:
             yield Finding(place, Rule.KERNEL_MISMATCH, f"{subject} {problem}")
-    if not _loads(home, found.module):
+    is_own = library.holds(found.module) and not is_within(home, found.module)
+    if is_own and found.module not in modules_loaded_by(home, library.kernels or ""):
         message = f"{subject} is in {found.module}, but its wrapper loads only {home}"
         yield Finding(place, Rule.MISPLACED_KERNEL, message)
 
 
 def _is_shared(found: Registration) -> bool:
-    neighbours = registry.written_in(found.module)
+    neighbours = inventory.written_in(found.module)
     return sum(each.function is found.function for _, _, each in neighbours) > 1
-
-
-def _loads(home: str, module: str) -> bool:
-    """Whether `module` is `home`, a package around it, or used by one of these."""
-    waiting = [name for name in list(sys.modules) if is_within(home, name)]
-    reached = set(waiting)
-    while waiting and module not in reached:
-        importer = waiting.pop()
-        for value in list(vars(sys.modules[importer]).values()):
-            name = getattr(inspect.getmodule(value), "__name__", "")
-            # A package holds each submodule that anyone at all has imported.
-            is_held = name.rpartition(".")[0] == importer and inspect.ismodule(value)
-            if is_held and not _mentions(importer, name.rpartition(".")[2]):
-                continue
-            if name not in reached and is_within(name, home.partition(".")[0]):
-                reached.add(name)
-                waiting.append(name)
-    return module in reached
-
-
-def _mentions(module: str, name: str) -> bool:
-    loader: Any = sys.modules[module].__loader__
-    code = loader.get_code(module) if hasattr(loader, "get_code") else None
-    return any(name in each.split(".") for each in (code.co_names if code else ()))
 
 
 def _code_of(function: Any) -> CodeType | None:
@@ -121,14 +100,11 @@ def _code_of(function: Any) -> CodeType | None:
 
 def _strings_in(function: Any) -> set[str]:
     """A gradient takes no attrs, but reads them as in `op.attrs["factor"]`."""
-    strings: set[str] = set()
-    waiting: list[object] = [_code_of(function)]
-    for value in waiting:
-        if isinstance(value, CodeType):
-            waiting += value.co_consts
-        elif isinstance(value, str):
-            strings.add(value)
-    return strings
+    try:
+        source = inspect.getsource(_code_of(function) or function)
+    except (OSError, TypeError):  # a ufunc has none
+        return set()
+    return set(re.findall(r"""["'](\w+)(?=["'])""", source))
 
 
 def _place_of(found: Registration) -> Location:

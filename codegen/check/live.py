@@ -7,7 +7,7 @@ import pkgutil
 import sys
 import traceback
 from collections.abc import Iterator
-from contextlib import contextmanager, redirect_stdout
+from contextlib import contextmanager, redirect_stdout, suppress
 from pathlib import Path
 
 from opwright.codegen.cache import Cache
@@ -15,7 +15,9 @@ from opwright.codegen.findings import BadInput, Finding, Location, Rule
 from opwright.codegen.model.library import Library
 from opwright.codegen.mounting import Mount, make_importable
 from opwright.codegen.settings import Settings
+from opwright.runtime.ops import inventory
 from opwright.runtime.ops import library as libraries
+from opwright.runtime.ops.registrations import on_import
 
 
 @contextmanager
@@ -51,6 +53,27 @@ def import_all(module: str) -> Iterator[Finding]:
     names |= {f.parent.name for each in folders for f in Path(each).glob("*/*.py")}
     for name in sorted(filter(str.isidentifier, names - {"__main__"})):
         yield from import_all(f"{module}.{name}")
+
+
+def modules_loaded_by(module: str, package: str) -> set[str]:
+    """Which of a kernel package's modules importing `module` alone would load."""
+
+    def imported() -> list[str]:
+        return [name for name in sys.modules if libraries.is_within(name, package)]
+
+    registered = list(inventory.written_in(package))
+    modules = {name: sys.modules.pop(name) for name in imported()}
+    try:
+        with suppress(ModuleNotFoundError):  # a family need not have a module
+            importlib.import_module(module)
+        return set(imported())
+    finally:
+        sys.modules.update(modules)
+        parent, _, name = package.rpartition(".")
+        if parent:
+            setattr(sys.modules[parent], name, modules[package])
+        for op, role, (function, home) in registered:
+            on_import.add(op, role, function, home)
 
 
 def _failure(module: str, error: BaseException) -> Finding:

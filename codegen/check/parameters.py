@@ -9,13 +9,13 @@ from inspect import Parameter
 from opwright.codegen.findings import choices
 from opwright.codegen.model.definitions import Definition
 from opwright.runtime.ops.op_type import parameter_name
-from opwright.runtime.ops.registry import Function, Role
+from opwright.runtime.ops.registrations import Role, Routine
 
 _BY_POSITION = (Parameter.POSITIONAL_ONLY, Parameter.POSITIONAL_OR_KEYWORD)
 _VARIADIC = (Parameter.VAR_POSITIONAL, Parameter.VAR_KEYWORD)
 
 
-def mismatches(function: Function, role: Role, op: Definition) -> Iterator[str]:
+def mismatches(function: Routine, role: Role, op: Definition) -> Iterator[str]:
     """Each problem, as the end of a sentence about the function."""
     parameters = _parameters_of(function)
     if parameters is None:
@@ -39,7 +39,7 @@ def mismatches(function: Function, role: Role, op: Definition) -> Iterator[str]:
             yield f"takes {parameter.name!r}, which it is not given; {hint}"
 
 
-def out_of_order(function: Function, role: Role, op: Definition) -> Iterator[str]:
+def out_of_order(function: Routine, role: Role, op: Definition) -> Iterator[str]:
     """An input's parameter may have any name but that of another argument."""
     given = [] if role == "gradient" else _given_by_position(role, op)
     others = (*given, *_given_by_name(role, op))
@@ -49,7 +49,7 @@ def out_of_order(function: Function, role: Role, op: Definition) -> Iterator[str
             yield f"takes {parameter.name!r} where it is given {name!r}"
 
 
-def attrs_taken(function: Function, op: Definition) -> set[str]:
+def attrs_taken(function: Routine, op: Definition) -> set[str]:
     """The attrs of `op` that `function` names, or gathers with `**`."""
     names, parameters = _attr_names(op), _parameters_of(function) or []
     if any(each.kind is Parameter.VAR_KEYWORD for each in parameters):
@@ -57,7 +57,7 @@ def attrs_taken(function: Function, op: Definition) -> set[str]:
     return {names[each.name] for each in parameters if each.name in names}
 
 
-def _parameters_of(function: Function) -> list[Parameter] | None:
+def _parameters_of(function: Routine) -> list[Parameter] | None:
     try:
         return list(inspect.signature(function).parameters.values())
     except (TypeError, ValueError):  # some compiled functions do not tell

@@ -13,7 +13,8 @@ from opwright.codegen.settings import Settings
 from opwright.codegen.targets.python import interface
 from opwright.codegen.targets.python.namespace import Namespace
 from opwright.runtime.ops import registry
-from opwright.runtime.ops.op_type import OpType
+from opwright.runtime.ops.op_type import OpType, op_type_of
+from opwright.runtime.ops.registrations import Role
 from opwright.runtime.values.errors import OpError
 
 # A terminal would obey these, and a definition's prose is only ever text.
@@ -27,7 +28,7 @@ def describe(op: Op, library: Library, settings: Settings, cache: Cache) -> str:
         facts = {
             "Defined": str(op.definition.origin.location),
             "On Ops": ", ".join(f"ops.{method}" for method in op.methods) or "no",
-            **dict(_status(wrapper._op_type)),
+            **dict(_status(op_type_of(wrapper))),
         }
     table = "\n".join(f"{label + ':':<12}{fact}" for label, fact in facts.items())
     text = f"{_signature(op)}\n\n{inspect.getdoc(wrapper)}\n\n{table}"
@@ -49,12 +50,12 @@ def _status(op_type: OpType) -> Iterator[tuple[str, str]]:
         yield "Kernel", f"unknown, since {error}"
         return
 
-    def place(role: registry.Role) -> str:
+    def place(role: Role) -> str:
         if role not in functions:
             return "none"
         if functions[role] is registry.nothing_flows:
             return "none; the outputs count as constants"
-        own = registry.find(op_type.library, op_type.name, role)
+        own = op_type.library.find(op_type.name, role)
         return f"in {own.module}" if own else "that of the built-in op"
 
     if op_type.signature.composite:

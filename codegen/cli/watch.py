@@ -86,9 +86,9 @@ def _attempt(
         if (current := read_settings()) != settings:
             return current
         if settings.coverage and settings.kernels:
-            from opwright.runtime.ops import registry
+            from opwright.runtime.ops import inventory
 
-            registry.forget(settings.kernels)
+            inventory.forget(settings.kernels)
             forget_modules(settings.kernels)
         generate(settings)
     except BadInput as error:

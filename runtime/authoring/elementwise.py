@@ -24,6 +24,7 @@ from opwright.runtime.ops.registry import (
     no_gradient,
     register_gradient,
     shape_rule,
+    traits,
 )
 from opwright.runtime.values import shapes
 from opwright.runtime.values.dtypes import Array, DType
@@ -48,12 +49,13 @@ MINUS_ONE = Chain(lambda ops, grad, *_: ops.math.neg(grad), is_exact=True)
 
 
 def elementwise(
-    names: str | tuple[str, ...],
+    names: str | type | tuple[str | type, ...],
     compute: Callable[..., Any],
     *derivatives: Derivative,
     broadcasts: bool = True,
     widens: bool = True,
     gradient_dtype: DType = np.float32,
+    library: object = None,
 ) -> None:
     """Registers an op, or several that are alike, with any number of inputs.
 
@@ -68,18 +70,23 @@ def elementwise(
 
     The inputs broadcast, or with `broadcasts=False` must all have the same shape.
     """
-    ops = (names,) if isinstance(names, str) else names
-    shape_rule(*ops)(broadcast_shape if broadcasts else shapes.same_shape)
+    ops = names if isinstance(names, tuple) else (names,)
+    shape_rule(*ops, library=library)(
+        broadcast_shape if broadcasts else shapes.same_shape
+    )
     is_bare = not widens or isinstance(compute, np.ufunc)
-    kernel(*ops)(by_element(compute) if is_bare else in_float32(by_element(compute)))
+    kernel(*ops, library=library)(
+        by_element(compute) if is_bare else in_float32(by_element(compute))
+    )
+    traits(*ops, library=library, pure=True, elementwise=True)
     if derivatives:
         gradient = partial(_gradients, derivatives, broadcasts)
         is_exact = all(isinstance(d, Chain) and d.is_exact for d in derivatives if d)
-        register_gradient(*ops)(
+        register_gradient(*ops, library=library)(
             gradient if is_exact else widely(gradient, gradient_dtype)
         )
     else:
-        no_gradient(*ops)
+        no_gradient(*ops, library=library)
 
 
 def _gradients(

@@ -3,23 +3,25 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Sequence
-from typing import Any, NamedTuple, TypeAlias
+from typing import Any, NamedTuple, TypeAlias, cast
 
 from opwright.runtime.building.applying import as_output, builtin
 from opwright.runtime.building.composites import ops_for
 from opwright.runtime.graph import inference, recording
-from opwright.runtime.graph.operand import Operand, Output
-from opwright.runtime.graph.operation import Operation
-from opwright.runtime.graph.scope import Scope
+from opwright.runtime.graph.assumptions import noting_assumptions
+from opwright.runtime.graph.graph import Graph
+from opwright.runtime.graph.operand import Operand, Output, as_outputs
+from opwright.runtime.graph.operation import Operation, call_of
+from opwright.runtime.graph.scope import Scope, below
+from opwright.runtime.ops import inventory
 from opwright.runtime.ops import library as libraries
-from opwright.runtime.ops import registry
 from opwright.runtime.ops.library import Library
-from opwright.runtime.ops.registry import Function
+from opwright.runtime.ops.op_type import op_type_in
+from opwright.runtime.ops.registrations import Routine
 from opwright.runtime.values import dtypes, shapes
 from opwright.runtime.values.errors import (
     InternalError,
     InvalidArgumentError,
-    OperandUsageError,
     OpError,
     UnimplementedError,
     as_op_error,
@@ -28,7 +30,7 @@ from opwright.runtime.values.errors import (
 )
 
 Operands: TypeAlias = Operand[Any] | Iterable[Operand[Any]]
-Gradients: TypeAlias = list[Output[Any] | None]
+Found: TypeAlias = list[Output[Any] | None]
 
 
 class Record(NamedTuple):
@@ -42,7 +44,7 @@ class Record(NamedTuple):
 Recall: TypeAlias = Callable[[Operation], Record | None]
 
 
-def gradients(ys: Operands, xs: Operands, grad_ys: Any = None) -> Gradients:
+def gradients(ys: Operands, xs: Operands, grad_ys: Any = None) -> Found:
     """Adds to the graph the gradient of the sum of `ys` with respect to each of `xs`.
 
     `grad_ys` weights each of `ys`, by ones if it is None. An `x` on which no `y`
@@ -57,28 +59,15 @@ def gradients(ys: Operands, xs: Operands, grad_ys: Any = None) -> Gradients:
     require(len(graphs) <= 1, "gradients got operands of more than one graph")
     if not targets:
         return [None] * len(sources)
-    scope = Scope(graphs.pop()).withSubScope("gradients")
+    graph = cast(Graph, graphs.pop())
+    scope = Scope(graph).withSubScope("gradients")
     weights = as_weights(ys, grad_ys, len(targets))
-    return backward(scope, targets, sources, weights, _recall_node)
+    with noting_assumptions(graph, targets):
+        return backward(scope, targets, sources, weights, _recall_node)
 
 
 def _recall_node(operation: Any) -> Record:
-    return Record(operation, operation._position, operation._gradient_name)
-
-
-def as_outputs(operands: Any, name: str) -> list[Output[Any]]:
-    """One operand, or several, as a list."""
-    several = isinstance(operands, list | tuple) or (
-        hasattr(operands, "__iter__") and not hasattr(operands, "dtype")
-    )
-    items = list(operands) if several else [operands]
-    for item in items:
-        if not isinstance(item, Operand):
-            raise OperandUsageError(
-                f"{name} must be operands, got {type(item).__name__}; make one with "
-                "scope.constant(value) and compute with that"
-            )
-    return [item.asOutput() for item in items]
+    return Record(operation, operation.position, operation.gradient_name)
 
 
 def as_weights(ys: Operands, grad_ys: Any, count: int) -> list[Any]:
@@ -107,7 +96,7 @@ def backward(
     xs: Sequence[Output[Any]],
     weights: Sequence[Any],
     recall: Recall,
-) -> Gradients:
+) -> Found:
     """Carries gradients from `ys` back to `xs`, visiting each operation once."""
     records, varying = _path(ys, xs, recall)
     sums = _Sums(scope)
@@ -197,15 +186,13 @@ def _mismatch(grad: Output[Any], x: Output[Any]) -> str | None:
 
 
 def _differentiate(
-    scope: Scope, record: Record, output_grads: Gradients, varying: set[Output[Any]]
+    scope: Scope, record: Record, output_grads: Found, varying: set[Output[Any]]
 ) -> list[tuple[Output[Any], Output[Any]]]:
     """The gradient of each input of one operation that needs one."""
     operation = record.operation
     function = _gradient_function(record)
     if scope.graph is not None:
-        scope = scope._replace(
-            _prefix=f"{scope._prefix}{operation.name}_grad/", _device=operation.device
-        )
+        scope = below(scope, f"{operation.name}_grad").withDevice(operation.device)
     filled = [
         (
             builtin(scope, "ZerosLike", y)
@@ -214,14 +201,17 @@ def _differentiate(
         )
         for y, g in zip(operation.outputs, output_grads, strict=True)
     ]
-    ops = ops_for(operation._call.op_type.library, scope)
+    ops = ops_for(call_of(operation).op_type.library, scope)
     try:
         with recording.operators_in(scope):
             entries = _one_per_input(function(ops, operation, *filled), operation)
             found = [
                 (x, name, entry() if callable(entry) else entry)
                 for x, name, entry in zip(
-                    operation.inputs, operation._call.inputs.names, entries, strict=True
+                    operation.inputs,
+                    call_of(operation).inputs.names,
+                    entries,
+                    strict=True,
                 )
                 if x in varying
             ]
@@ -232,18 +222,18 @@ def _differentiate(
     return [(x, _checked(scope, g, x, name)) for x, name, g in found if g is not None]
 
 
-def _gradient_function(record: Record) -> Function:
-    op_type = record.operation._call.op_type
+def _gradient_function(record: Record) -> Routine:
+    op_type = call_of(record.operation).op_type
     if name := record.gradient_name:
-        function = registry.loose_gradient(name) or _gradient_of_op(
+        function = inventory.loose_gradient(name) or _gradient_of_op(
             op_type.library, name
         )
         if function is None:
-            hint = suggestion(name, registry.gradient_names())
+            hint = suggestion(name, inventory.gradient_names())
             raise UnimplementedError(f"no gradient is registered as {name!r}{hint}")
         return function
     function = op_type.implementation.functions.get("gradient")
-    function = function or registry.loose_gradient(op_type.name)
+    function = function or inventory.loose_gradient(op_type.name)
     if function is None:
         raise UnimplementedError(
             f"{op_type.name} has no gradient; add one with "
@@ -252,11 +242,11 @@ def _gradient_function(record: Record) -> Function:
     return function
 
 
-def _gradient_of_op(library: Library, name: str) -> Function | None:
+def _gradient_of_op(library: Library, name: str) -> Routine | None:
     """An override may name an op, as in {"Round": "Identity"}."""
     for candidate in (library, libraries.builtin()):
         if name in candidate.ops:
-            op_type = candidate.wrapper(name)._op_type
+            op_type = op_type_in(candidate, name)
             return op_type.implementation.functions.get("gradient")
     return None
 

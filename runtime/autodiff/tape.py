@@ -2,49 +2,27 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from typing import Any, Self, overload
 
-import numpy as np
-
 from opwright.runtime.autodiff.backward import (
-    Gradients,
+    Found,
     Operands,
-    Record,
-    as_outputs,
     as_weights,
     backward,
 )
+from opwright.runtime.autodiff.recorder import Recorder
 from opwright.runtime.graph import recording
 from opwright.runtime.graph.graph import checked_overrides
-from opwright.runtime.graph.operand import Operand, Output
-from opwright.runtime.graph.operation import EagerOperation, Operation
-from opwright.runtime.values.dtypes import Array
+from opwright.runtime.graph.operand import Operand, Output, as_outputs
+from opwright.runtime.graph.operation import scope_of
+from opwright.runtime.graph.scope import plain
 from opwright.runtime.values.errors import FailedPreconditionError, require
+from opwright.runtime.values.public import public
 
 
-class _RecordedOperation(Operation):
-    """An eager operation together with the inputs that it does not keep itself."""
-
-    __slots__ = ("_original", "_inputs")
-
-    def __init__(self, original: Operation, inputs: Sequence[Output[Any]]) -> None:
-        self._call = original._call
-        self._scope = original._scope
-        self._name = original._name
-        self._original = original
-        self._inputs = tuple(inputs)
-
-    @property
-    def inputs(self) -> tuple[Output[Any], ...]:
-        return self._inputs
-
-    @property
-    def outputs(self) -> tuple[Output[Any], ...]:
-        return self._original.outputs
-
-
+@public
 class GradientTape:
     """Records every eager op in its `with` block, and gives gradients through them.
 
@@ -52,37 +30,37 @@ class GradientTape:
     """
 
     def __init__(self) -> None:
-        self._records: dict[Operation, Record] = {}
-        self._arrays: dict[int, Array] = {}
-        self._overrides: Mapping[str, str] = {}
-        recording.alive.add(self)
+        self._recorder = Recorder()
+        recording.alive.add(self._recorder)
 
     def __repr__(self) -> str:
-        return f"<GradientTape of {len(self._records)} operations>"
+        return f"<GradientTape of {len(self._recorder.records)} operations>"
 
     def __enter__(self) -> Self:
         tapes = recording.active.get()
-        if self in tapes:
+        if self._recorder in tapes:
             raise FailedPreconditionError("this tape is already recording")
-        recording.active.set((*tapes, self))
+        recording.active.set((*tapes, self._recorder))
         return self
 
     def __exit__(self, *exception: object) -> None:
-        recording.active.set(tuple(t for t in recording.active.get() if t is not self))
+        others = (each for each in recording.active.get() if each is not self._recorder)
+        recording.active.set(tuple(others))
 
     def watch(self, operands: Operands) -> None:
         """Keeps `Inplace*` ops off `operands` from now on, before any op reads them."""
-        self._protect(x.numpy() for x in as_outputs(operands, "watched values"))
+        for x in as_outputs(operands, "watched values"):
+            self._recorder.protect(x.numpy())
 
     @contextmanager
     def gradient_override_map(self, overrides: Mapping[str, str]) -> Iterator[None]:
         """Gives the ops run in this block another gradient: {op: registered name}."""
-        outer = self._overrides
-        self._overrides = {**outer, **checked_overrides(overrides)}
+        outer = self._recorder.overrides
+        self._recorder.overrides = {**outer, **checked_overrides(overrides)}
         try:
             yield
         finally:
-            self._overrides = outer
+            self._recorder.overrides = outer
 
     @overload
     def gradient(  # type: ignore[overload-overlap]
@@ -91,7 +69,7 @@ class GradientTape:
     @overload
     def gradient(
         self, ys: Operands, xs: Iterable[Operand[Any]], grad_ys: Any = None
-    ) -> Gradients: ...
+    ) -> Found: ...
     def gradient(self, ys: Operands, xs: Operands, grad_ys: Any = None) -> Any:
         """The gradient of the sum of `ys` for each of `xs`, or for the one `xs`.
 
@@ -102,26 +80,11 @@ class GradientTape:
             all(each.op().graph is None for each in (*targets, *sources)),
             "a GradientTape takes eager operands; for those of a graph use gradients",
         )
-        found: Gradients = [None] * len(sources)
+        found: Found = [None] * len(sources)
         if targets:
-            scope = targets[0].op()._scope._plain()
+            scope = plain(scope_of(targets[0].op()))
             weights = as_weights(ys, grad_ys, len(targets))
-            found = backward(scope, targets, sources, weights, self._records.get)
+            found = backward(
+                scope, targets, sources, weights, self._recorder.records.get
+            )
         return found[0] if isinstance(xs, Operand) else found
-
-    def _record(self, operation: EagerOperation, inputs: Sequence[Output[Any]]) -> None:
-        self._records[operation] = Record(
-            _RecordedOperation(operation, inputs),
-            len(self._records),
-            self._overrides.get(operation.type),
-        )
-        self._protect(operation._values)
-
-    def _protect(self, arrays: Iterable[Array]) -> None:
-        for array in arrays:
-            self._arrays[id(array)] = array
-
-    def _depends_on(self, array: Array) -> bool:
-        return id(array) in self._arrays or any(
-            np.may_share_memory(array, held) for held in list(self._arrays.values())
-        )

@@ -3,23 +3,41 @@
 from __future__ import annotations
 
 from collections.abc import Hashable, Mapping, Sequence
-from typing import Any
+from functools import partial
+from typing import Any, cast
 
 import numpy as np
 
 from opwright.runtime.building import binding
-from opwright.runtime.building.binding import Stack, Tensor
+from opwright.runtime.building.binding import Argument, Stack
+from opwright.runtime.building.function_calls import call_function, node_by_node
 from opwright.runtime.graph import inference, recording
-from opwright.runtime.graph.graph import Graph
+from opwright.runtime.graph.functions import FunctionGraph
+from opwright.runtime.graph.graph import Graph, contents_of
 from opwright.runtime.graph.operand import Operand, Output
-from opwright.runtime.graph.operation import EagerOperation, GraphOperation, Operation
-from opwright.runtime.graph.scope import Scope
+from opwright.runtime.graph.operation import (
+    EagerOperation,
+    GraphOperation,
+    Operation,
+    call_of,
+    scope_of,
+)
+from opwright.runtime.graph.scope import (
+    Scope,
+    active,
+    asked_name,
+    own_operation,
+    plain,
+    state_of,
+    unique_name,
+)
 from opwright.runtime.ops.call import CACHE_SIZE, Call
+from opwright.runtime.ops.context import Context, State
 from opwright.runtime.ops.op_type import OpType, builtin_op
 from opwright.runtime.values import dtypes, literals
 from opwright.runtime.values.arrays import detached
-from opwright.runtime.values.dtypes import DType
-from opwright.runtime.values.errors import OpError
+from opwright.runtime.values.dtypes import Array, DType
+from opwright.runtime.values.errors import InvalidArgumentError, OpError
 from opwright.runtime.values.literals import Literal, TypedArray
 
 
@@ -31,11 +49,11 @@ def apply(
 ) -> Operation:
     """Applies `op_type` to the arguments of its `create`."""
     if recording.tracing.get():
-        scope = scope._active()
+        scope = active(scope)
     try:
-        if scope._graph is not None:
+        if (graph := scope.graph) is not None:
             call, tensors = binding.bind(op_type, inputs, attrs or {})
-            return _add_to_graph(scope._graph, scope, call, tensors)
+            return _add_to_graph(graph, scope, call, tensors)
         if recording.active.get():
             return _run_and_record(scope, *binding.bind(op_type, inputs, attrs or {}))
         return _run_eagerly(op_type, scope, inputs, attrs)
@@ -59,10 +77,10 @@ def constant(scope: Scope, value: Any, dtype: Any = None) -> Output[Any]:
             typed = literals.to_array(value, wanted)
     except OpError as error:
         raise error.within("Const") from None
-    scope = scope._active()
+    scope = active(scope)
     output = _constant(scope, typed)
-    if scope._graph is not None:
-        scope._graph._add(inference.producer(output), scope._unique_name("Const"))
+    if (graph := scope.graph) is not None:
+        _commit_constants(graph, [output])
     return output
 
 
@@ -75,12 +93,12 @@ def as_output(scope: Scope, value: Any, dtype: DType | None = None) -> Output[An
     return materialize(scope, tensor)
 
 
-def materialize(scope: Scope, tensor: Tensor) -> Output[Any]:
+def materialize(scope: Scope, tensor: Argument) -> Output[Any]:
     """`tensor` as an output that belongs to `scope`."""
-    scope = scope._active()
+    scope = active(scope)
     output = _prepare(scope, tensor)
-    if scope._graph is not None:
-        _commit_constants(scope._graph, [output])
+    if (graph := scope.graph) is not None:
+        _commit_constants(graph, [output])
     return output
 
 
@@ -97,6 +115,8 @@ def _run_eagerly(
         if type(given) is np.ndarray:
             pass
         elif isinstance(given, Operand) and given.op().graph is None:
+            if op_type.takes_references:
+                return _check_and_run(op_type, scope, inputs, attrs, None)
             given = given.numpy()
         elif (literal := binding.literal_key(given)) is not None:
             arrays.append(given)
@@ -109,7 +129,7 @@ def _run_eagerly(
         key.append(given.dtype)
     attrs_key = binding.attrs_key(attrs) if attrs else ()
     full_key = None if attrs_key is None else (attrs_key, *key, *shapes)
-    checked = op_type.checked_calls.get(full_key)
+    checked = op_type.implementation.checked_calls.get(full_key)
     if checked is None:
         # An object array's dtype does not say what it holds, so it cannot be a key.
         is_plain = all(each.kind in "biufcV" and each.isnative for each in key)
@@ -120,7 +140,7 @@ def _run_eagerly(
         shapes[position] = array.shape
     if call.reads_values:
         call.check(arrays)
-    return EagerOperation(call, scope, call.compute(arrays, scope._context), shapes)
+    return EagerOperation(call, scope, _compute(scope, call, arrays), shapes)
 
 
 def _check_and_run(
@@ -131,66 +151,115 @@ def _check_and_run(
     key: Hashable,
 ) -> Operation:
     call, tensors = binding.bind(op_type, inputs, attrs or {})
-    arrays = [
-        each.array if isinstance(each, TypedArray) else _prepare(scope, each).numpy()
-        for each in tensors
-    ]
+    if op_type.takes_references:
+        arrays = _with_references(scope, call, tensors)
+    else:
+        arrays = [
+            x.array if isinstance(x, TypedArray) else _prepare(scope, x).numpy()
+            for x in tensors
+        ]
     call.check(arrays)
     if key and not call.inputs.has_lists:
-        if len(op_type.checked_calls) >= CACHE_SIZE:
-            op_type.checked_calls.clear()
-        op_type.checked_calls[key] = call, [
+        checked = op_type.implementation.checked_calls
+        if len(checked) >= CACHE_SIZE:
+            checked.clear()
+        checked[key] = call, [
             (position, arrays[position].copy())
             for position, given in enumerate(inputs)
             if not isinstance(given, np.ndarray | Operand)
         ]
-    values = call.compute(arrays, scope._context)
+    values = _compute(scope, call, arrays)
     return EagerOperation(call, scope, values, [array.shape for array in arrays])
 
 
-def _run_and_record(scope: Scope, call: Call, tensors: Sequence[Tensor]) -> Operation:
+def _with_references(
+    scope: Scope, call: Call, tensors: Sequence[Argument]
+) -> list[Any]:
+    """The inputs' arrays, with the variable itself where the op takes a reference."""
     inputs = [_prepare(scope, tensor) for tensor in tensors]
-    arrays = [x.numpy() for x in inputs]
-    for tape in recording.active.get():
-        tape._protect(arrays)  # before the run, which might write in place
-    values = call.run(arrays, scope._context)
+    require_references(call, inputs)
+    return [
+        (
+            cast(EagerOperation, x.op()).values[x.index]
+            if place in call.inputs.refs
+            else x.numpy()
+        )
+        for place, x in enumerate(inputs)
+    ]
+
+
+def require_references(call: Call, inputs: Sequence[Output[Any]]) -> None:
+    """Refuses a mere value where the op would assign to a variable."""
+    for place in call.inputs.refs:
+        x = inputs[place]
+        if x.index not in call_of(x.op()).outputs.refs:
+            raise InvalidArgumentError(
+                f"input {call.inputs.names[place]} must be a reference, such as the "
+                f"output of VariableV2; got the value {x.name}"
+            )
+
+
+def _compute(scope: Scope, call: Call, arrays: Sequence[Array]) -> Sequence[Array]:
+    if not call.wants_context:
+        return call.compute(arrays, None)
+    # Eager ops have no node, so calls with equal names and attrs count as one.
+    owner = call.op_type, asked_name(scope), repr(call.attrs)
+    context = Context(state_of(scope, _eager_state), None, owner, arrays)
+    return call.compute(arrays, context)
+
+
+def _eager_state() -> State:
+    return State(partial(call_function, node_by_node), may_write=recording.may_write)
+
+
+def _run_and_record(scope: Scope, call: Call, tensors: Sequence[Argument]) -> Operation:
+    inputs = [_prepare(scope, tensor) for tensor in tensors]
+    tapes = recording.active.get()
+    for tape in tapes:
+        inputs = [
+            x if place in call.inputs.refs else tape.keep(x)
+            for place, x in enumerate(inputs)
+        ]
+    arrays = _with_references(scope, call, inputs)
+    call.check(arrays)
+    values = _compute(scope, call, arrays)
     operation = EagerOperation(call, scope, values, [array.shape for array in arrays])
-    for tape in recording.active.get():
-        tape._record(operation, inputs)
+    for tape in tapes:
+        tape.record(operation, inputs)
     return operation
 
 
 def _add_to_graph(
-    graph: Graph, scope: Scope, call: Call, tensors: Sequence[Tensor]
+    graph: Graph, scope: Scope, call: Call, tensors: Sequence[Argument]
 ) -> Operation:
     if any(isinstance(value, np.ndarray) for value in call.attrs.values()):
         call = Call(call.op_type, {k: _frozen(v) for k, v in call.attrs.items()})
     operation = GraphOperation(call, scope, [_prepare(scope, x) for x in tensors])
     inference.infer(operation)  # first, so that a refused op leaves no constants behind
     _commit_constants(graph, operation.inputs)
-    graph._add(operation, scope._unique_name(call.op_type.name))
+    contents_of(graph).add(operation, unique_name(scope, call.op_type.name))
     return operation
 
 
-def _prepare(scope: Scope, tensor: Tensor) -> Output[Any]:
+def _prepare(scope: Scope, tensor: Argument) -> Output[Any]:
     """As `materialize`, but a new Const is not yet added to the graph."""
     if isinstance(tensor, Stack):
         rows = [as_output(scope, row, tensor.dtype) for row in tensor.rows]
-        return builtin(scope._plain(), "Pack", rows)
+        return builtin(plain(scope), "Pack", rows)
     if isinstance(tensor, Output):
-        graph, home = scope._graph, tensor._operation._scope._graph
+        graph, home = scope.graph, tensor.op().graph
         if home is graph:
             return tensor
-        if graph is not None and graph._lies_within(home):
-            return graph._capture(tensor)
-        scope._require_own(tensor._operation)
+        if isinstance(graph, FunctionGraph) and graph.lies_within(home):
+            return graph.capture(tensor)
+        own_operation(scope, tensor)
         tensor = TypedArray(tensor.numpy(), tensor.dtype)
-    return _constant(scope._plain(), tensor)
+    return _constant(plain(scope), tensor)
 
 
 def _constant(scope: Scope, typed: TypedArray) -> Output[Any]:
     array, dtype = typed
-    if scope._graph is None:
+    if scope.graph is None:
         call = Call(builtin_op("Const"), {"value": array, "dtype": dtype})
         return Output(EagerOperation(call, scope, (array,), ()), 0)
     call = Call(builtin_op("Const"), {"value": _frozen(array), "dtype": dtype})
@@ -199,8 +268,8 @@ def _constant(scope: Scope, typed: TypedArray) -> Output[Any]:
 
 def _commit_constants(graph: Graph, outputs: Sequence[Output[Any]]) -> None:
     for operation in map(inference.producer, outputs):
-        if operation._position < 0:
-            graph._add(operation, operation._scope._unique_name("Const"))
+        if operation.position < 0:
+            contents_of(graph).add(operation, unique_name(scope_of(operation), "Const"))
 
 
 def _frozen(value: Any) -> Any:

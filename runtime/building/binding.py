@@ -10,7 +10,7 @@ import numpy as np
 from opwright.runtime.graph.operand import Operand, Output
 from opwright.runtime.ops import attrs as attr_values
 from opwright.runtime.ops.call import CACHE_SIZE, Call
-from opwright.runtime.ops.op_type import OpType
+from opwright.runtime.ops.op_type import OpType, is_wrapper
 from opwright.runtime.ops.signature import Arg, Attr
 from opwright.runtime.values import dtypes, literals
 from opwright.runtime.values.dtypes import DType
@@ -25,7 +25,7 @@ class Stack(NamedTuple):
     dtype: DType
 
 
-Tensor: TypeAlias = Output[Any] | TypedArray | Stack
+Argument: TypeAlias = Output[Any] | TypedArray | Stack
 
 
 class _Slot:
@@ -41,14 +41,14 @@ class _Slot:
             raise error.within(f"input {name}") from None
 
 
-def read(given: Any) -> Tensor | Literal:
+def read(given: Any) -> Argument | Literal:
     """Reads whatever may be passed as a tensor."""
     if isinstance(given, Operand):
         return given.asOutput()
     for leaf in literals.leaves(given):
         if isinstance(leaf, Operand):
             return Stack(given, leaf.dtype)
-        if hasattr(leaf, "_op_type"):
+        if is_wrapper(leaf):
             raise InvalidArgumentError(
                 f"got {leaf!r}, which is not one tensor; pass one of its outputs"
             )
@@ -57,7 +57,7 @@ def read(given: Any) -> Tensor | Literal:
 
 def bind(
     op_type: OpType, inputs: Sequence[Any], given_attrs: Mapping[str, Any]
-) -> tuple[Call, list[Tensor]]:
+) -> tuple[Call, list[Argument]]:
     """The call that these arguments make, and its input tensors, flat."""
     signature = op_type.signature
     attrs = dict(given_attrs)

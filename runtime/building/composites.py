@@ -12,11 +12,11 @@ from opwright.runtime.building.facade import OpGroup
 from opwright.runtime.graph import recording
 from opwright.runtime.graph.operand import Operand, Output
 from opwright.runtime.graph.operation import Operation
-from opwright.runtime.graph.scope import Scope
+from opwright.runtime.graph.scope import Scope, active, inside, own_operation
 from opwright.runtime.ops import library as libraries
 from opwright.runtime.ops.call import Call
 from opwright.runtime.ops.library import Library
-from opwright.runtime.ops.op_type import OpType, builtin_op
+from opwright.runtime.ops.op_type import OpType, builtin_op, is_wrapper
 from opwright.runtime.values import dtypes
 from opwright.runtime.values.errors import InternalError, OpError, as_op_error
 
@@ -61,7 +61,7 @@ def expand(
     op_type: OpType, scope: Scope, inputs: Sequence[Any], attrs: Mapping[str, Any]
 ) -> Expansion:
     """Applies the composite `op_type` to the arguments of its `create`."""
-    scope = scope._active()
+    scope = active(scope)
     try:
         if not op_type.signature.outputs:
             scope, inputs = _after_operations(scope, op_type, inputs)
@@ -70,7 +70,7 @@ def expand(
         if body is None:
             raise op_type.missing("composite")
         operands = [applying.materialize(scope, tensor) for tensor in tensors]
-        inner = scope._inside(op_type.name)
+        inner = inside(scope, op_type.name)
         try:
             ops = ops_for(op_type.library, inner)
             with recording.operators_in(inner):
@@ -100,12 +100,12 @@ def _after_operations(
 
 
 def _is_operation(value: object) -> bool:
-    is_wrapper = hasattr(value, "_op_type") and not isinstance(value, Operand)
-    return is_wrapper or isinstance(value, Operation)
+    is_effect = is_wrapper(value) and not isinstance(value, Operand)
+    return is_effect or isinstance(value, Operation)
 
 
 def _collect(call: Call, scope: Scope, result: Any) -> Expansion:
-    if hasattr(result, "_op_type") and not isinstance(result, Operand):
+    if is_wrapper(result) and not isinstance(result, Operand):
         result = list(result) if result.outputs() else result
     outputs = tuple(
         _checked(scope, value, dtype, name)
@@ -118,7 +118,7 @@ def _collect(call: Call, scope: Scope, result: Any) -> Expansion:
     )
     built = outputs or (result if isinstance(result, list | tuple) else [result])
     operations = list(
-        dict.fromkeys(scope._own_operation(each) for each in built if each is not None)
+        dict.fromkeys(own_operation(scope, each) for each in built if each is not None)
     )
     if len(operations) == 1:
         return Expansion(call, operations[0], outputs)

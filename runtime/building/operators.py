@@ -9,7 +9,8 @@ import numpy as np
 from opwright.runtime.building.applying import as_output, builtin
 from opwright.runtime.graph import recording
 from opwright.runtime.graph.operand import Output
-from opwright.runtime.graph.scope import Scope
+from opwright.runtime.graph.operation import scope_of
+from opwright.runtime.graph.scope import Scope, plain
 from opwright.runtime.values import dtypes
 from opwright.runtime.values.errors import InvalidArgumentError
 
@@ -47,7 +48,7 @@ def apply_operator(
     symbol: str, own: Output[Any], operands: tuple[Any, ...]
 ) -> Output[Any]:
     """Applies the operator called `symbol`; `own` is the operand that Python asked."""
-    scope, dtype = scope_of(own, *operands), own.dtype
+    scope, dtype = scope_for(own, *operands), own.dtype
     if symbol == "matmul":
         return _matmul(scope, *(as_output(scope, x, dtype) for x in operands))
     if symbol == "truediv" and dtypes.is_integer(dtype):
@@ -60,12 +61,12 @@ def apply_operator(
     return builtin(scope, _OPS_FOR_DTYPE.get((symbol, dtype), _OPS[symbol]), *operands)
 
 
-def scope_of(own: Output[Any], *others: Any) -> Scope:
+def scope_for(own: Output[Any], *others: Any) -> Scope:
     """The scope of the first operand that is in a graph, else that of `own`."""
     operations = (x.op() for x in (own, *others) if hasattr(x, "asOutput"))
-    scope: Scope = next((o for o in operations if o.graph is not None), own.op())._scope
+    scope = scope_of(next((o for o in operations if o.graph is not None), own.op()))
     body = recording.operator_scope.get()
-    return body if body and body.graph is scope.graph else scope._plain()
+    return body if body and body.graph is scope.graph else plain(scope)
 
 
 def _matmul(scope: Scope, left: Output[Any], right: Output[Any]) -> Output[Any]:

@@ -1,54 +1,43 @@
-"""Turns the Python functions given to If, While, Case and calls into small graphs."""
+"""Turns the Python functions given to an op, such as If or While, into small graphs."""
 
 from __future__ import annotations
 
 from collections.abc import Callable, Mapping, Sequence
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Protocol, runtime_checkable
 
 from opwright.runtime.building import applying, binding
-from opwright.runtime.graph import inference, recording
-from opwright.runtime.graph.functions import Body, Function, effects_among
+from opwright.runtime.graph import recording
+from opwright.runtime.graph.functions import (
+    Body,
+    Function,
+    FunctionGraph,
+    effects_among,
+    parameter_of,
+    spec_of,
+)
 from opwright.runtime.graph.graph import Graph
 from opwright.runtime.graph.operand import Operand, Output
-from opwright.runtime.graph.operation import GraphOperation, Operation
-from opwright.runtime.graph.scope import Scope
-from opwright.runtime.ops.op_type import OpType, builtin_op
+from opwright.runtime.graph.operation import Operation
+from opwright.runtime.graph.scope import Scope, active
+from opwright.runtime.ops.call import Call
+from opwright.runtime.ops.op_type import OpType, is_wrapper
+from opwright.runtime.ops.traits import Calls
 from opwright.runtime.values import dtypes, shapes
 from opwright.runtime.values.dtypes import DType
-from opwright.runtime.values.errors import InvalidArgumentError, OpError, require
+from opwright.runtime.values.errors import (
+    InternalError,
+    InvalidArgumentError,
+    OpError,
+    require,
+)
 from opwright.runtime.values.shapes import Shape, Spec
 
 
-class FunctionGraph(Graph):
-    """A function's graph. A tensor from around it becomes one more parameter."""
+@runtime_checkable
+class NamesFunctions(Protocol):
+    """A graph that was loaded with a library of functions."""
 
-    def __init__(self, outer: Graph | None) -> None:
-        super().__init__()
-        self._outer = outer
-        self._catalog = outer._catalog if outer else None
-        self.captured: dict[Output[Any], Output[Any]] = {}
-
-    def _lies_within(self, graph: Graph | None) -> bool:
-        outer = self._outer
-        return graph is outer or (outer is not None and outer._lies_within(graph))
-
-    def _capture(self, tensor: Output[Any]) -> Output[Any]:
-        if tensor not in self.captured:
-            parameter = self.captured[tensor] = parameter_of(self, _spec_of(tensor))
-            if tensor.op().graph is not None:  # an axis stays known to shape rules
-                known = inference.known_value(tensor)
-                inference.producer(parameter)._known_values = [known]
-        return self.captured[tensor]
-
-
-def parameter_of(graph: Graph, spec: Spec, name: str = "argument") -> Output[Any]:
-    """Adds to a function's graph a tensor that each call feeds."""
-    attrs = {"dtype": spec.dtype, "shape": spec.shape}
-    call = binding.call_with(builtin_op("Placeholder"), attrs)
-    operation = GraphOperation(call, Scope(graph), ())
-    operation._specs = [Spec(spec.dtype, spec.shape, spec.element)]
-    graph._add(operation, graph._names.unique(name))
-    return operation.outputs[0]
+    def function_named(self, name: str) -> Function: ...
 
 
 class _Trace(NamedTuple):
@@ -59,47 +48,83 @@ class _Trace(NamedTuple):
 
     def finish(self, captures: Sequence[Output[Any]], carries: bool) -> Function:
         """The function. It takes all `captures`, and a loop's body gives them back."""
-        extra = list(map(self.graph._capture, captures))
+        extra = list(map(self.graph.capture, captures))
         body = Body(
             self.graph,
             self.parameters + extra,
             self.results + extra if carries else self.results,
             effects_among(self.graph.operations),
         )
-        return Function(self.name, lambda: body)
+        return Function(self.name, body)
 
 
 def apply(
-    op_type: OpType, scope: Scope, inputs: Sequence[Any], attrs: Mapping[str, Any]
+    op_type: OpType,
+    calls: Calls,
+    scope: Scope,
+    inputs: Sequence[Any],
+    attrs: Mapping[str, Any],
 ) -> tuple[Operation, tuple[Output[Any], ...]]:
-    """Applies an op whose functions take its last input, a list, as their arguments.
+    """Applies an op that `calls` the functions in its attrs.
 
     Gives the operation, and its outputs without those that only carry captures.
     """
-    scope = scope._active()
+    scope = active(scope)
     try:
         call, tensors = binding.bind(op_type, inputs, attrs)
         operands = [applying.materialize(scope, tensor) for tensor in tensors]
-        *leading, arguments = call.inputs.group(operands)
-        is_loop = "body" in call.attrs
-        trace_all = _trace_loop if is_loop else _trace_branches
-        traces, result_shapes = trace_all(scope, call.attrs, arguments)
+        grouped = list(call.inputs.group(operands))
+        place = _place_of_arguments(op_type, calls)
+        arguments = [] if place is None else grouped[place]
+        if calls.repeats:
+            traces, result_shapes = _trace_loop(scope, call, calls.repeats, arguments)
+        else:
+            specs = list(map(spec_of, operands if place is None else arguments))
+            if calls.leading:
+                given = call.inputs.group(list(map(spec_of, operands)))
+                specs = [*calls.leading(*given), *map(spec_of, arguments)]
+            traces, result_shapes = _trace_branches(scope, call, specs, calls)
         traced = [t for each in traces.values() for t in each if isinstance(t, _Trace)]
         captures = list({x: None for each in traced for x in each.graph.captured})
+        if place is not None:
+            grouped[place] = arguments + captures
+        elif captures:
+            raise InvalidArgumentError(
+                f"a function uses {captures[0].name}, which is not its argument; that "
+                "needs a list(type) input, named in the op's Calls(arguments=...)"
+            )
         settled = dict(attrs)
         for name, found in traces.items():
-            functions = [_finished(each, captures, name == "body") for each in found]
+            carries = name == calls.repeats
+            functions = [_finished(each, captures, carries) for each in found]
             is_list = op_type.signature.attrs[name].is_list
             settled[name] = functions if is_list else functions[0]
     except OpError as error:
         raise error.within(op_type.name) from error.__cause__
-    if "output_shapes" in call.attrs:
-        carried = [x.shape for x in captures] if is_loop else []
+    if "output_shapes" in call.attrs and not calls.leading:
+        carried = [x.shape for x in captures] if calls.repeats else []
         settled["output_shapes"] = [*result_shapes, *carried]
-    operation = applying.apply(
-        op_type, scope, [*leading, arguments + captures], settled
-    )
+    operation = applying.apply(op_type, scope, grouped, settled)
     return operation, operation.outputs[: len(call.outputs.dtypes)]
+
+
+def _place_of_arguments(op_type: OpType, calls: Calls) -> int | None:
+    if calls.arguments is None:
+        return None
+    for place, arg in enumerate(op_type.signature.inputs):
+        if arg.name == calls.arguments and arg.type_list_attr:
+            return place
+    raise InternalError(
+        f"Calls(arguments={calls.arguments!r}) must name a list(type) input"
+    )
+
+
+def _functions_of(call: Call) -> dict[str, Sequence[Any]]:
+    return {
+        name: call.attrs[name] if attr.is_list else [call.attrs[name]]
+        for name, attr in call.op_type.signature.attrs.items()
+        if attr.item_kind == "func"
+    }
 
 
 _Traces = dict[str, list[_Trace | Function]]
@@ -117,24 +142,26 @@ def _finished(
 
 
 def _trace_branches(
-    scope: Scope, attrs: Mapping[str, Any], arguments: Sequence[Output[Any]]
+    scope: Scope, call: Call, specs: Sequence[Spec], calls: Calls
 ) -> tuple[_Traces, list[Shape]]:
-    specs, wanted = list(map(_spec_of, arguments)), attrs["Tout"]
-    traces: _Traces = {}
-    for name in ("f", "then_branch", "else_branch", "branches"):
-        if name in attrs:
-            given = attrs[name] if name == "branches" else [attrs[name]]
-            traces[name] = [_trace(scope, name, each, specs, wanted) for each in given]
+    wanted = None if calls.leading else call.outputs.dtypes
+    traces: _Traces = {
+        name: [_trace(scope, name, each, specs, wanted) for each in given]
+        for name, given in _functions_of(call).items()
+    }
+    if wanted is None:
+        return traces, []
     found = [_result_shapes(t, len(wanted)) for each in traces.values() for t in each]
     inferred = [shapes.most_general(each) for each in zip(*found, strict=True)]
-    return traces, list(attrs.get("output_shapes") or inferred)
+    return traces, list(call.attrs.get("output_shapes") or inferred)
 
 
 def _trace_loop(
-    scope: Scope, attrs: Mapping[str, Any], arguments: Sequence[Output[Any]]
+    scope: Scope, call: Call, repeated: str, arguments: Sequence[Output[Any]]
 ) -> tuple[_Traces, list[Shape]]:
     """Traces the body again with looser shapes, until they hold in every iteration."""
-    assumed = list(attrs["output_shapes"]) or [x.shape for x in arguments]
+    declared, wanted = call.attrs.get("output_shapes"), [x.dtype for x in arguments]
+    assumed = list(declared or [x.shape for x in arguments])
     require(
         len(assumed) == len(arguments), "output_shapes needs a shape for each input"
     )
@@ -143,16 +170,20 @@ def _trace_loop(
             Spec(
                 x.dtype,
                 shape,
-                _spec_of(x).element if x.dtype is dtypes.resource else None,
+                spec_of(x).element if x.dtype is dtypes.resource else None,
             )
             for x, shape in zip(arguments, assumed, strict=True)
         ]
-        body = _trace(scope, "body", attrs["body"], specs, attrs["T"])
+        body = _trace(scope, repeated, call.attrs[repeated], specs, wanted)
         found = zip(assumed, _result_shapes(body, len(specs)), strict=True)
         loosened = list(map(shapes.most_general, found))
-        if loosened == assumed or attrs["output_shapes"]:
-            condition = _trace(scope, "cond", attrs["cond"], specs, [None])
-            return {"cond": [condition], "body": [body]}, assumed
+        if loosened == assumed or declared:
+            conditions = {
+                name: [_trace(scope, name, each, specs, [None]) for each in given]
+                for name, given in _functions_of(call).items()
+                if name != repeated
+            }
+            return {**conditions, repeated: [body]}, assumed
         assumed = loosened
 
 
@@ -167,17 +198,12 @@ def _trace(
     attr: str,
     given: Callable[..., Any] | Function | str,
     specs: Sequence[Spec],
-    wanted: Sequence[DType | None],
+    wanted: Sequence[DType | None] | None,
 ) -> _Trace | Function:
     if isinstance(given, Function):
         return given
     if isinstance(given, str):
-        catalog = scope.graph._catalog if scope.graph else None
-        if catalog is None:
-            raise InvalidArgumentError(
-                f"attr {attr}: only a loaded graph has functions by name, got {given!r}"
-            )
-        return catalog.function_named(given)
+        return _function_named(scope.graph, attr, given)
     _require_arity(attr, given, len(specs))
     graph = FunctionGraph(scope.graph)
     parameters = [parameter_of(graph, spec) for spec in specs]
@@ -189,6 +215,16 @@ def _trace(
     finally:
         recording.tracing.reset(token)
     return _Trace(attr, graph, parameters, results)
+
+
+def _function_named(graph: Graph | None, attr: str, name: str) -> Function:
+    while isinstance(graph, FunctionGraph):
+        graph = graph.outer
+    if not isinstance(graph, NamesFunctions):
+        raise InvalidArgumentError(
+            f"attr {attr}: only a loaded graph has functions by name, got {name!r}"
+        )
+    return graph.function_named(name)
 
 
 def _require_arity(attr: str, function: Callable[..., Any], count: int) -> None:
@@ -205,12 +241,13 @@ def _require_arity(attr: str, function: Callable[..., Any], count: int) -> None:
 
 
 def _results(
-    scope: Scope, returned: Any, wanted: Sequence[DType | None]
+    scope: Scope, returned: Any, wanted: Sequence[DType | None] | None
 ) -> list[Output[Any]]:
-    if hasattr(returned, "_op_type") and not isinstance(returned, Operand):
+    if is_wrapper(returned) and not isinstance(returned, Operand):
         returned = returned.outputs()
     if not isinstance(returned, list | tuple):
         returned = [] if returned is None else [returned]
+    wanted = [None] * len(returned) if wanted is None else wanted
     require(
         len(returned) == len(wanted),
         f"the function must return {len(wanted)} tensors, got {len(returned)}",
@@ -224,9 +261,3 @@ def _results(
                 f"got {dtypes.name_of(result.dtype)}"
             )
     return results
-
-
-def _spec_of(tensor: Output[Any]) -> Spec:
-    if tensor.op().graph is None:
-        return Spec(tensor.dtype, tensor.shape)
-    return inference.specs_of(inference.producer(tensor))[tensor.index]

@@ -16,10 +16,10 @@ from opwright.runtime.graph.operand import (
     describe,
     refuse_comparison,
 )
-from opwright.runtime.graph.operation import Operation
+from opwright.runtime.graph.operation import Operation, call_of
 from opwright.runtime.graph.scope import Scope
 from opwright.runtime.ops import library as libraries
-from opwright.runtime.ops.call import Layout
+from opwright.runtime.ops.layout import Layout
 from opwright.runtime.ops.op_type import OpType
 from opwright.runtime.ops.signature import Signature
 from opwright.runtime.values.errors import OperandUsageError
@@ -30,7 +30,7 @@ class Op:
 
     __slots__ = ("_operation", "_outputs", "_layout")
     _signature: ClassVar[Signature]
-    _op_type: ClassVar[OpType]
+    __op_type__: ClassVar[OpType]
     _operation: Operation
     _outputs: tuple[Output[Any], ...] | None  # made on first use
     _layout: Layout  # only for a composite, whose outputs are not its operation's
@@ -38,7 +38,7 @@ class Op:
     def __init_subclass__(cls) -> None:
         super().__init_subclass__()
         if "_signature" in vars(cls):
-            cls._op_type = OpType(cls._signature, libraries.owner_of(cls.__module__))
+            cls.__op_type__ = OpType(cls._signature, libraries.owner_of(cls.__module__))
 
     if not TYPE_CHECKING:
 
@@ -61,6 +61,10 @@ class Op:
     def __copy__(self) -> Op:
         return self
 
+    def __reduce__(self) -> tuple[Any, ...]:
+        slots = {x: getattr(self, x) for x in Op.__slots__ if hasattr(self, x)}
+        return _blank, (self.__op_type__,), (None, slots)
+
     def op(self) -> Operation:
         """The operation behind this wrapper; for a composite, its last one."""
         return self._operation
@@ -82,7 +86,7 @@ class Op:
 
     def _declared_outputs(self) -> Sequence[Any]:
         is_composite = self._signature.composite
-        layout = self._layout if is_composite else self._operation._call.outputs
+        layout = self._layout if is_composite else call_of(self._operation).outputs
         return layout.group(self.outputs())
 
     def _output(self, position: int) -> Output[Any]:
@@ -149,6 +153,10 @@ class MultiOutputOp(Op):
         return iter(self._declared_outputs())
 
 
+def _blank(op_type: OpType) -> Any:
+    return object.__new__(op_type.library.wrapper(op_type.name))
+
+
 W = TypeVar("W", bound=Op)
 
 
@@ -159,7 +167,7 @@ def build(
     attrs: Mapping[str, Any] | None = None,
 ) -> W:
     """Applies an op to `inputs`, in its definition's order, and wraps the result."""
-    op_type = wrapper_class._op_type
+    op_type = wrapper_class.__op_type__
     signature = op_type.signature
     if not isinstance(scope, Scope):
         raise OperandUsageError(
@@ -176,11 +184,11 @@ def build(
             op_type, scope, inputs, attrs or {}
         )
         wrapper._layout = call.outputs
-    elif op_type.traces_functions and op_type.implementation.is_builtin:
+    elif op_type.takes_functions and (calls := op_type.traits.calls):
         from opwright.runtime.building import tracing
 
         wrapper._operation, wrapper._outputs = tracing.apply(
-            op_type, scope, inputs, attrs or {}
+            op_type, calls, scope, inputs, attrs or {}
         )
     else:
         wrapper._operation = apply(op_type, scope, inputs, attrs)

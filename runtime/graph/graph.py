@@ -5,30 +5,41 @@ from __future__ import annotations
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from os import PathLike
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from opwright.runtime.graph.names import Names
 from opwright.runtime.graph.operand import Output
 from opwright.runtime.graph.operation import GraphOperation, Operation
 from opwright.runtime.values.errors import InvalidArgumentError, suggestion
-
-if TYPE_CHECKING:
-    from opwright.runtime.saved.catalog import Catalog
+from opwright.runtime.values.public import public
 
 
+class Contents:
+    """What a graph holds, as the runtime's other layers see it."""
+
+    def __init__(self) -> None:
+        self.nodes: dict[str, GraphOperation] = {}
+        self.names = Names()
+        self.gradient_overrides: Mapping[str, str] = {}
+        self.initializers: dict[Operation, Operation] = {}
+        """For each variable's handle, the operation that gives it its first value."""
+
+    def add(self, node: GraphOperation, name: str) -> None:
+        """Adds `node` under a name that `names` has given out."""
+        node.place(name, len(self.nodes))
+        node.gradient_name = self.gradient_overrides.get(node.type)
+        self.nodes[name] = node
+
+
+@public
 class Graph:
     """Operations in the order they were added; each comes after its inputs."""
 
     def __init__(self) -> None:
-        self._operations: dict[str, GraphOperation] = {}
-        self._names = Names()
-        self._gradient_overrides: Mapping[str, str] = {}
-        self._catalog: Catalog | None = None  # of the file that was loaded, if any
-        # For each variable's handle, the operation that gives it its first value.
-        self._initializers: dict[Operation, Operation] = {}
+        self._contents = Contents()
 
     def __repr__(self) -> str:
-        return f"<Graph of {len(self._operations)} operations>"
+        return f"<Graph of {len(self._contents.nodes)} operations>"
 
     @staticmethod
     def load(path: str | PathLike[str], libraries: Iterable[object] = ()) -> Graph:
@@ -51,14 +62,14 @@ class Graph:
     @property
     def operations(self) -> tuple[Operation, ...]:
         """Every operation, each after its inputs."""
-        return tuple(self._operations.values())
+        return tuple(self._contents.nodes.values())
 
     def operation(self, name: str) -> Operation:
         """The operation called `name`."""
-        if name not in self._operations:
-            hint = suggestion(str(name), self._operations)
+        if name not in self._contents.nodes:
+            hint = suggestion(str(name), self._contents.nodes)
             raise InvalidArgumentError(f"the graph has no operation {name!r}{hint}")
-        return self._operations[name]
+        return self._contents.nodes[name]
 
     def output(self, name: str) -> Output[Any]:
         """The tensor called `name`: "node:1", or "node" for its first output."""
@@ -75,27 +86,17 @@ class Graph:
     @contextmanager
     def gradient_override_map(self, overrides: Mapping[str, str]) -> Iterator[None]:
         """Gives the ops added in this block another gradient: {op: registered name}."""
-        outer = self._gradient_overrides
-        self._gradient_overrides = {**outer, **checked_overrides(overrides)}
+        outer = self._contents.gradient_overrides
+        self._contents.gradient_overrides = {**outer, **checked_overrides(overrides)}
         try:
             yield
         finally:
-            self._gradient_overrides = outer
+            self._contents.gradient_overrides = outer
 
-    def _lies_within(self, graph: Graph | None) -> bool:
-        """Whether this is the graph of a function that was written inside `graph`."""
-        return False
 
-    def _capture(self, tensor: Output[Any]) -> Output[Any]:
-        """What stands for `tensor` of such an outer graph in this one."""
-        raise NotImplementedError
-
-    def _add(self, operation: GraphOperation, name: str) -> None:
-        """Adds `operation` under a name that `_names` has given out."""
-        operation._name = name
-        operation._position = len(self._operations)
-        operation._gradient_name = self._gradient_overrides.get(operation.type)
-        self._operations[name] = operation
+def contents_of(graph: Graph) -> Contents:
+    """The nodes of `graph`, and what goes with them."""
+    return graph._contents
 
 
 def checked_overrides(overrides: Any) -> Mapping[str, str]:

@@ -30,11 +30,11 @@ def producer(output: Output[Any]) -> GraphOperation:
 def specs_of(operation: GraphOperation) -> list[Spec]:
     """The specs of a node's outputs, inferring first whatever they depend on."""
     pending = [operation]
-    while operation._specs is None:
+    while operation.specs is None:
         node = pending.pop()
-        if node._specs is not None:
+        if node.specs is not None:
             continue
-        waiting = [producer(x) for x in node._inputs if producer(x)._specs is None]
+        waiting = [producer(x) for x in node._inputs if producer(x).specs is None]
         if waiting:
             pending += [node, *waiting]
             continue
@@ -42,12 +42,12 @@ def specs_of(operation: GraphOperation) -> list[Spec]:
             infer(node)
         except OpError as error:
             raise error.within(f"node {node.name!r} ({node.type})") from error.__cause__
-    return operation._specs
+    return operation.specs
 
 
 def infer(operation: GraphOperation) -> None:
     """Applies a node's shape rule."""
-    operation._specs = operation._call.infer(_input_specs(operation, 0))
+    operation.specs = operation._call.infer(_input_specs(operation, 0))
 
 
 def refine(output: Output[Any], shape: shapes.Shape) -> None:
@@ -68,17 +68,19 @@ def _input_specs(operation: GraphOperation, depth: int) -> list[Spec]:
 def known_value(output: Output[Any], depth: int = 0) -> Array | None:
     """What is known of a value: an object array with None in the gaps, if any."""
     operation = producer(output)
-    if operation._known_values is None:
+    if operation.known_values is None:
         if depth > _MAX_DEPTH:
             return None
         try:
-            operation._known_values = _evaluate(operation, depth)
+            operation.known_values = _evaluate(operation, depth)
         except (Unknown, OpError, ValueError, IndexError):  # a run reports these
-            operation._known_values = [None] * len(operation.outputs)
-    return operation._known_values[output.index]
+            operation.known_values = [None] * len(operation.outputs)
+    return operation.known_values[output.index]
 
 
 def _evaluate(operation: GraphOperation, depth: int) -> Sequence[Array | None]:
+    if operation.stands_for is not None:
+        return [known_value(operation.stands_for, depth)]
     call, inputs = operation._call, _input_specs(operation, depth)
     if rule := call.function("value rule"):
         try:
@@ -95,14 +97,10 @@ def _evaluate(operation: GraphOperation, depth: int) -> Sequence[Array | None]:
             pass
     # Users' kernels run only when a Session asks, and so does anything large.
     sizes = [spec.size for spec in (*inputs, *specs_of(operation))]
-    if (
-        not call.op_type.implementation.is_builtin
-        or call.op_type.signature.stateful
-        or any(
-            attr.item_kind == "func" for attr in call.op_type.signature.attrs.values()
-        )
-        or any(size is None or size > shapes.SMALL for size in sizes)
+    implementation = call.op_type.implementation
+    if not (implementation.is_stock and implementation.traits.pure) or any(
+        size is None or size > shapes.SMALL for size in sizes
     ):
         raise Unknown
     arrays = [spec.constant for spec in inputs]
-    return call.run(arrays, Context(State(), operation.name))
+    return call.run(arrays, Context(State(), operation.name, operation))

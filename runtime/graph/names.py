@@ -10,16 +10,19 @@ _VALID = re.compile(r"[A-Za-z0-9.][\w.\->]*(/[\w.\->]+)*", re.ASCII)
 class Names:
     """Hands out `a`, `a_1`, `a_2`... and keeps only a count, so loops stay small."""
 
-    __slots__ = ("_counts",)
+    __slots__ = ("_counts", "_limit")
 
-    def __init__(self) -> None:
+    def __init__(self, limit: int | None = None) -> None:
         self._counts: dict[str, int] = {}
+        self._limit = limit  # for mere labels, which start over once there are so many
 
     def unique(self, name: str) -> str:
         """Takes `name`, or the first free one that adds a number to it."""
         counts = self._counts
         count = counts.get(name)
         if count is None:
+            if len(counts) == self._limit:
+                counts.clear()
             if not self._was_numbered(name):
                 counts[name] = 1
                 return name

@@ -10,6 +10,7 @@ import numpy as np
 from opwright.runtime.values import dtypes, shapes
 from opwright.runtime.values.boxed import Boxed
 from opwright.runtime.values.errors import OperandUsageError
+from opwright.runtime.values.public import public
 from opwright.runtime.values.shapes import Shape
 
 if TYPE_CHECKING:
@@ -38,6 +39,7 @@ def _operator(symbol: str, reflected: bool = False) -> Callable[..., Any]:
     return method
 
 
+@public
 class Operand(Generic[D]):
     """A tensor that an op gave: an `Output`, or the wrapper of an op with just one."""
 
@@ -168,6 +170,7 @@ for _symbol in ("neg", "abs", "invert", "lt", "le", "gt", "ge"):
     setattr(Operand, f"__{_symbol}__", _operator(_symbol))
 
 
+@public
 class Output(Operand[D]):
     """One of the tensors that an operation gives."""
 
@@ -176,6 +179,9 @@ class Output(Operand[D]):
     def __init__(self, operation: Operation, index: int) -> None:
         self._operation = operation
         self._index = index
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Output, (self._operation, self._index)  # hashable as soon as it exists
 
     def __repr__(self) -> str:
         return f"<Output {describe(self)}>"
@@ -233,3 +239,18 @@ def refuse_comparison(other: object) -> None:
             "== and != tell whether two operands are the same tensor; to compare "
             "values use the ops Equal and NotEqual, or compare .numpy()"
         )
+
+
+def as_outputs(operands: Any, name: str) -> list[Output[Any]]:
+    """One operand, or several, as a list."""
+    several = isinstance(operands, list | tuple) or (
+        hasattr(operands, "__iter__") and not hasattr(operands, "dtype")
+    )
+    items = list(operands) if several else [operands]
+    for item in items:
+        if not isinstance(item, Operand):
+            raise OperandUsageError(
+                f"{name} must be operands, got {type(item).__name__}; make one with "
+                "scope.constant(value) and compute with that"
+            )
+    return [item.asOutput() for item in items]

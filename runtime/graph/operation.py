@@ -4,21 +4,25 @@ from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
 from types import MappingProxyType
-from typing import TYPE_CHECKING, Any, Protocol
+from typing import TYPE_CHECKING, Any, Protocol, SupportsIndex
+
+import numpy as np
 
 from opwright.runtime.graph import inference
 from opwright.runtime.graph.operand import Output
 from opwright.runtime.ops.call import Call
+from opwright.runtime.values.cells import dereferenced
 from opwright.runtime.values.dtypes import Array
 from opwright.runtime.values.errors import OperandUsageError
+from opwright.runtime.values.public import public
 from opwright.runtime.values.shapes import Shape, Spec
 
 if TYPE_CHECKING:
-    from opwright.opdefs.schema.graph_pb2 import NodeDef
     from opwright.runtime.graph.graph import Graph
     from opwright.runtime.graph.scope import Scope
 
 
+@public
 class Operation:
     """One use of an op, with its inputs, attrs and outputs."""
 
@@ -87,13 +91,13 @@ class HasOperation(Protocol):
 class EagerOperation(Operation):
     """Holds its results but not its inputs, and is in no cycle: loops free memory."""
 
-    __slots__ = ("_values", "_input_shapes")
+    __slots__ = ("values", "is_on_tape", "_input_shapes")
 
     def __init__(
         self,
         call: Call,
         scope: Scope,
-        values: Sequence[Array],
+        values: Sequence[Any],
         input_shapes: Sequence[Shape],
     ) -> None:
         self._call = call
@@ -101,7 +105,10 @@ class EagerOperation(Operation):
         self._name = scope._names.unique(
             scope._prefix + (scope._name or call.op_type.name)
         )
-        self._values = values
+        self.values = values
+        """An array for each output, or a `Cell` for a reference."""
+        self.is_on_tape = False
+        """Whether a tape keeps these very arrays, so that a caller must get copies."""
         self._input_shapes = input_shapes
 
     @property
@@ -116,10 +123,15 @@ class EagerOperation(Operation):
         )
 
     def _shape(self, index: int) -> Shape:
-        return tuple(self._values[index].shape)
+        shape: Shape = self.values[index].shape
+        return shape
 
     def _value(self, index: int) -> Array:
-        return self._values[index]
+        if self.is_on_tape:
+            self.values = [each.copy() for each in self.values]
+            self.is_on_tape = False
+        value: Array = self.values[index]
+        return value if type(value) is np.ndarray else dereferenced(value)
 
 
 class _ReleasedInput(Output[Any]):
@@ -151,16 +163,18 @@ class _ReleasedInput(Output[Any]):
 
 
 class GraphOperation(Operation):
-    """A node. It comes after its inputs in the graph, so `_position` orders a run."""
+    """A node. It comes after its inputs in the graph, so `position` orders a run."""
 
     __slots__ = (
         "_inputs",
         "_outputs",
-        "_position",
-        "_specs",
-        "_known_values",
-        "_gradient_name",
-        "_loaded",
+        "position",
+        "specs",
+        "known_values",
+        "gradient_name",
+        "stands_for",
+        "assumes",
+        "__weakref__",
     )
 
     def __init__(self, call: Call, scope: Scope, inputs: Sequence[Output[Any]]) -> None:
@@ -169,11 +183,29 @@ class GraphOperation(Operation):
         self._name = call.op_type.name
         self._inputs = tuple(inputs)
         self._outputs = super().outputs
-        self._position = -1
-        self._specs: list[Spec] | None = None
-        self._known_values: Sequence[Array | None] | None = None
-        self._gradient_name: str | None = None
-        self._loaded: NodeDef | None = None  # saved again as it is
+        self.position = -1
+        self.specs: list[Spec] | None = None
+        self.known_values: Sequence[Array | None] | None = None
+        """Set once a shape rule or a gradient has asked for the outputs' values."""
+        self.gradient_name: str | None = None
+        self.stands_for: Output[Any] | None = None
+        """For a function's parameter, the outer tensor whose value it always has."""
+        self.assumes: Mapping[Output[Any], Array] | None = None
+        """For a node of a gradient, the values that were built into that."""
+
+    def __reduce_ex__(self, protocol: SupportsIndex) -> tuple[Any, ...]:
+        # The graph comes first and lists its nodes in order, each after its inputs.
+        # Were a node to start with its inputs, a long chain would overflow the stack.
+        slots = {name: getattr(self, name) for name in _PICKLED_SLOTS}
+        return _blank_node, (), (self.graph, slots)
+
+    def __setstate__(self, state: tuple[Graph, dict[str, Any]]) -> None:
+        for name, value in state[1].items():
+            setattr(self, name, value)
+
+    def place(self, name: str, position: int) -> None:
+        """Says where the graph has put this node."""
+        self._name, self.position = name, position
 
     @property
     def inputs(self) -> tuple[Output[Any], ...]:
@@ -191,3 +223,20 @@ class GraphOperation(Operation):
             f"{self.name}:{index} is in a graph, so it has no value yet; "
             "fetch it with Session.run"
         )
+
+
+_PICKLED_SLOTS = (*Operation.__slots__, *GraphOperation.__slots__[:-1])
+
+
+def _blank_node() -> GraphOperation:
+    return object.__new__(GraphOperation)
+
+
+def call_of(operation: Operation) -> Call:
+    """The op of `operation`, with its attrs."""
+    return operation._call
+
+
+def scope_of(operation: Operation) -> Scope:
+    """The scope in which `operation` was applied."""
+    return operation._scope

@@ -3,22 +3,37 @@
 from __future__ import annotations
 
 import weakref
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from contextvars import ContextVar
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any, Protocol
 
 from opwright.runtime.values.dtypes import Array
 
 if TYPE_CHECKING:
-    from opwright.runtime.autodiff.tape import GradientTape
-    from opwright.runtime.graph.graph import Graph
+    from opwright.runtime.graph.functions import FunctionGraph
+    from opwright.runtime.graph.operand import Output
+    from opwright.runtime.graph.operation import EagerOperation
     from opwright.runtime.graph.scope import Scope
 
-active: ContextVar[tuple[GradientTape, ...]] = ContextVar("tapes", default=())
-tracing: ContextVar[Graph | None] = ContextVar("function", default=None)
+
+class Listener(Protocol):
+    """What an eager op tells a tape."""
+
+    def keep(self, tensor: Output[Any]) -> Output[Any]:
+        """`tensor`, which an op is about to read, with a value that cannot change."""
+
+    def record(self, operation: EagerOperation, inputs: Sequence[Output[Any]]) -> None:
+        """Notes an op that has run on what `keep` gave."""
+
+    def depends_on(self, array: Array) -> bool:
+        """Whether `array` shares memory with anything recorded or watched."""
+
+
+active: ContextVar[tuple[Listener, ...]] = ContextVar("tapes", default=())
+tracing: ContextVar[FunctionGraph | None] = ContextVar("function", default=None)
 operator_scope: ContextVar[Scope | None] = ContextVar("scope", default=None)
-alive: weakref.WeakSet[GradientTape] = weakref.WeakSet()
+alive: weakref.WeakSet[Listener] = weakref.WeakSet()
 
 
 @contextmanager
@@ -31,6 +46,6 @@ def operators_in(scope: Scope) -> Iterator[None]:
         operator_scope.reset(token)
 
 
-def protects(array: Array) -> bool:
-    """Whether a write into `array` could change a value that a tape has recorded."""
-    return any(tape._depends_on(array) for tape in list(alive))
+def may_write(array: Array) -> bool:
+    """Whether an op may write into `array`, which it may unless a tape has read it."""
+    return not any(tape.depends_on(array) for tape in list(alive))

@@ -11,8 +11,13 @@ from typing import Any, NoReturn
 
 import numpy as np
 
-from opwright.runtime.graph.functions import Function
-from opwright.runtime.ops.signature import REQUIRED, Attr, Signature, Tensor
+from opwright.runtime.ops.signature import (
+    REQUIRED,
+    Attr,
+    Callee,
+    Signature,
+    TensorDefault,
+)
 from opwright.runtime.values import dtypes, literals
 from opwright.runtime.values.arrays import PaddedTensor
 from opwright.runtime.values.dtypes import Array
@@ -80,7 +85,7 @@ def _typed_like_output(
 ) -> Any:
     """A source op's tensor attr is its output, so the two have the same dtype."""
     type_attrs = [output.type_attr for output in signature.outputs]
-    is_typed = isinstance(value, Tensor | PaddedTensor)
+    is_typed = isinstance(value, TensorDefault | PaddedTensor)
     if len(type_attrs) != 1 or not type_attrs[0] or is_typed:
         return value
     return literals.to_array(value, settled[type_attrs[0]]).array
@@ -134,14 +139,14 @@ def _shape(value: Any) -> Shape:
 def _tensor(value: Any) -> Array | PaddedTensor:
     if isinstance(value, PaddedTensor):
         return value
-    if not isinstance(value, Tensor):
+    if not isinstance(value, TensorDefault):
         return literals.to_array(value).array
     given = np.array(value.values, dtypes.named(value.dtype))
     return PaddedTensor(given, value.shape).array
 
 
 def _func(value: Any) -> Any:
-    if not (callable(value) or isinstance(value, str | Function)):
+    if not (callable(value) or isinstance(value, str | Callee)):
         _refuse(value, "a function, or the name of one in the graph")
     return value
 

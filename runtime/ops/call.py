@@ -5,15 +5,17 @@ from __future__ import annotations
 import contextvars
 import functools
 from collections.abc import Hashable, Mapping, Sequence
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 
 from opwright.runtime.ops.context import Context
+from opwright.runtime.ops.layout import Layout
 from opwright.runtime.ops.op_type import Implementation, OpType, keywords_of
-from opwright.runtime.ops.registry import Function, Role
-from opwright.runtime.ops.signature import Arg
-from opwright.runtime.values import dtypes, literals, shapes
+from opwright.runtime.ops.registrations import Role, Routine
+from opwright.runtime.ops.results import held_to, kernel_error
+from opwright.runtime.values import dtypes, shapes
+from opwright.runtime.values.arrays import read_only
 from opwright.runtime.values.dtypes import Array, DType
 from opwright.runtime.values.errors import (
     InternalError,
@@ -24,57 +26,13 @@ from opwright.runtime.values.errors import (
 from opwright.runtime.values.memory import require_fits
 from opwright.runtime.values.shapes import Spec, Unknown
 
-T = TypeVar("T")
-
 CACHE_SIZE = 256
-MAX_LIST_LENGTH = 1_000_000
 
-# NumPy keeps its error state in a context variable. Entering a prepared context is ten
-# times as fast as `np.errstate`, which matters for small eager ops.
-_QUIET = contextvars.Context()
-_QUIET.run(np.seterr, all="ignore")
-
-
-class Layout:
-    """How the declared inputs or outputs of one call spread over a flat list."""
-
-    def __init__(self, args: Sequence[Arg], attrs: Mapping[str, Any]) -> None:
-        self.dtypes: list[DType] = []
-        self.names: list[str] = []
-        self.places: list[int | slice] = []
-        self.has_lists = any(arg.is_list for arg in args)
-        for arg in args:
-            start, members = len(self.dtypes), _dtypes_of(arg, attrs)
-            self.dtypes += members
-            if arg.is_list:
-                self.names += [f"{arg.name}[{i}]" for i in range(len(members))]
-                self.places.append(slice(start, len(self.dtypes)))
-            else:
-                self.names.append(arg.name)
-                self.places.append(start)
-
-    def group(self, flat: Sequence[T]) -> Sequence[Any]:
-        """One entry per declared arg, a list for a list arg."""
-        if not self.has_lists:
-            return flat
-        items = list(flat)
-        return [items[place] for place in self.places]
-
-    def flatten(self, result: Any, culprit: str) -> list[Any]:
-        """Spreads what a kernel, rule or composite returned, checking its count."""
-        if not self.places:
-            return []
-        entries = [result] if len(self.places) == 1 else result
-        _require_count(entries, len(self.places), f"{culprit} must return")
-        flat: list[Any] = []
-        for entry, place in zip(entries, self.places, strict=True):
-            if isinstance(place, slice):
-                count = place.stop - place.start
-                _require_count(entry, count, f"a list output of {culprit} must hold")
-                flat += entry
-            else:
-                flat.append(entry)
-        return flat
+# NumPy keeps its error state in a context variable. Setting that is ten times as fast
+# as `np.errstate`, which matters for small eager ops.
+_quiet = contextvars.Context()
+_quiet.run(np.seterr, all="ignore")
+((_ERROR_STATE, _IGNORE_ALL),) = _quiet.items()
 
 
 class Call:
@@ -90,7 +48,7 @@ class Call:
         if self.outputs.places == [0] and np.dtype(self.outputs.dtypes[0]).kind != "O":
             self._sole_storage = np.dtype(self.outputs.dtypes[0])
         self._implementation: Implementation | None = None
-        self._bound: dict[Role, Function | None] = {}
+        self._bound: dict[Role, Routine | None] = {}
         self._wants_context = False
         self.reads_values = False
         """Whether the shape rule has ever needed more than the inputs' shapes."""
@@ -98,17 +56,26 @@ class Call:
         self._peeked: dict[Hashable, tuple[int, ...]] = {}
         self._passed: set[Hashable] = set()
 
-    def function(self, role: Role) -> Function | None:
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Call, (self.op_type, dict(self.attrs))
+
+    @property
+    def wants_context(self) -> bool:
+        """Whether the kernel names `context`."""
+        self.function("kernel")
+        return self._wants_context
+
+    def function(self, role: Role) -> Routine | None:
         """The op's function for `role`, with the attrs that it names bound."""
-        implementation = self.op_type.implementation
-        if implementation is not self._implementation:
+        implementation = self._implementation
+        if implementation is None or not implementation.is_current:
             self._bound, self._peeked, self._passed = {}, {}, set()
-            self._implementation = implementation
+            implementation = self._implementation = self.op_type.implementation
         if role not in self._bound:
             self._bound[role] = self._bind(implementation, role)
         return self._bound[role]
 
-    def _bind(self, implementation: Implementation, role: Role) -> Function | None:
+    def _bind(self, implementation: Implementation, role: Role) -> Routine | None:
         function = implementation.functions.get(role)
         if function is None:
             return None
@@ -121,6 +88,8 @@ class Call:
             for dtype in (*self.inputs.dtypes, *self.outputs.dtypes):
                 dtypes.require_supported(dtype)
             self._wants_context = wants_context
+            if not implementation.is_stock:
+                function = functools.partial(_on_read_only_inputs, function)
         return functools.partial(function, **keywords) if keywords else function
 
     def infer(self, inputs: Sequence[Spec]) -> list[Spec]:
@@ -143,9 +112,11 @@ class Call:
         """Applies the shape rule to real inputs, and tells whose values it read."""
         peeked: set[int] = set()
 
-        def peek(index: int) -> Array:
+        def peek(index: int) -> Array | None:
+            if index in self.inputs.refs:
+                return None
             peeked.add(index)
-            return arrays[index]
+            return read_only(arrays[index])
 
         names = self.inputs.names
         specs = [
@@ -175,32 +146,51 @@ class Call:
             self._passed.add(_fingerprint(key, arrays, peeked))
             self._peeked[key] = peeked
 
-    def compute(self, arrays: Sequence[Array], context: Context) -> Sequence[Array]:
+    def compute(
+        self, arrays: Sequence[Array], context: Context | None
+    ) -> Sequence[Array]:
         """Runs the kernel on inputs that `check` has accepted."""
         kernel = self._bound.get("kernel") or self.function("kernel")
         if kernel is None:
             raise self.op_type.missing("kernel")
         if self._wants_context:
-            kernel = functools.partial(kernel, context=context.for_call(self))
+            kernel = functools.partial(kernel, context=context)
+        loud = _ERROR_STATE.set(_IGNORE_ALL)
         try:
-            inputs = self.inputs.group(arrays) if self.inputs.has_lists else arrays
-            result = _QUIET.copy().run(kernel, *inputs)
+            result = kernel(
+                *self.inputs.group(arrays) if self.inputs.has_lists else arrays
+            )
             if type(result) is np.ndarray and result.dtype is self._sole_storage:
                 return (result,)
-            return _QUIET.copy().run(self._held_to_dtypes, result)
+            flat = self.outputs.flatten(result, "the kernel")
+            return list(map(held_to, flat, self.outputs.dtypes, self.outputs.names))
         except OpError:
             raise
         except Exception as error:
-            raise as_op_error(error, "the kernel") from error
+            raise kernel_error(error) from error
+        finally:
+            _ERROR_STATE.reset(loud)
 
-    def run(self, arrays: Sequence[Array], context: Context) -> Sequence[Array]:
+    def run(self, arrays: Sequence[Array], context: Context | None) -> Sequence[Array]:
         """Checks the inputs and runs the kernel."""
         self.check(arrays)
         return self.compute(arrays, context)
 
-    def _held_to_dtypes(self, result: Any) -> list[Array]:
-        flat = self.outputs.flatten(result, "the kernel")
-        return list(map(_held_to, flat, self.outputs.dtypes, self.outputs.names))
+
+def _on_read_only_inputs(kernel: Routine, /, *inputs: Any, **attrs: Any) -> Any:
+    """A write into an input would reach the caller's array and other ops' values."""
+    views = list(map(_guarded, inputs))
+    result = kernel(*views, **attrs)
+    for view, given in zip(views, inputs, strict=True):
+        if result is view:
+            return given
+    return result
+
+
+def _guarded(given: Any) -> Any:
+    if isinstance(given, list):
+        return list(map(_guarded, given))
+    return read_only(given) if isinstance(given, np.ndarray) else given
 
 
 def _is_small(array: Array) -> bool:
@@ -212,27 +202,6 @@ def _fingerprint(
     key: Hashable, arrays: Sequence[Array], peeked: tuple[int, ...]
 ) -> Hashable:
     return key, peeked, *[arrays[index].tobytes() for index in peeked]
-
-
-def _dtypes_of(arg: Arg, attrs: Mapping[str, Any]) -> list[DType]:
-    if arg.type_list_attr:
-        return list(attrs[arg.type_list_attr])
-    count = attrs[arg.number_attr] if arg.number_attr else 1
-    if not 0 <= count <= MAX_LIST_LENGTH:
-        raise InvalidArgumentError(
-            f"attr {arg.number_attr}: got {count}; a list holds from 0 to "
-            f"{MAX_LIST_LENGTH:,} tensors"
-        )
-    dtype: DType = dtypes.named(arg.dtype) if arg.dtype else attrs[arg.type_attr or ""]
-    return [dtype] * count
-
-
-def _require_count(entries: Any, count: int, demand: str) -> None:
-    if not isinstance(entries, list | tuple):
-        got = type(entries).__name__
-        raise InternalError(f"{demand} {count} values in a tuple or list, got {got}")
-    if len(entries) != count:
-        raise InternalError(f"{demand} {count} values, got {len(entries)}")
 
 
 def _as_spec(result: Any, dtype: DType) -> Spec:
@@ -251,28 +220,3 @@ def _as_spec(result: Any, dtype: DType) -> Spec:
             f"the result would have rank {len(dims)}; the most is {shapes.MAX_RANK}"
         )
     return Spec(dtype, dims)
-
-
-def _kind_order(storage: np.dtype[Any]) -> int:
-    if dtypes.is_floating(storage):
-        return 2
-    return {"b": 0, "i": 1, "u": 1, "c": 3}.get(storage.kind, 4)
-
-
-def _held_to(value: Any, dtype: DType, name: str) -> Array:
-    """Converts a kernel's result, unless a fraction or imaginary part would be lost."""
-    storage = np.dtype(dtype)
-    if isinstance(value, np.ndarray) and value.dtype == storage:
-        return np.asarray(value)
-    if storage.kind == "O":
-        try:
-            return literals.to_array(value, dtype).array
-        except OpError as error:
-            raise InternalError(f"the kernel's output {name}: {error}") from None
-    array = np.asarray(value)
-    if array.size and _kind_order(array.dtype) > _kind_order(storage):
-        got = "None" if value is None else array.dtype
-        raise InternalError(
-            f"the kernel gave {got} for output {name}, which is {dtypes.name_of(dtype)}"
-        )
-    return array.astype(storage, copy=False)

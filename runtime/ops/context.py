@@ -2,46 +2,84 @@
 
 from __future__ import annotations
 
-from collections.abc import Hashable, MutableMapping
-from typing import TYPE_CHECKING, Any
+from collections import OrderedDict
+from collections.abc import Callable, Hashable, MutableMapping, Sequence
+from pathlib import Path
+from typing import Any, TypeAlias, TypeVar
 from weakref import WeakKeyDictionary
 
 import numpy as np
 
-from opwright.runtime.graph import recording
 from opwright.runtime.values.dtypes import Array
+from opwright.runtime.values.errors import InvalidArgumentError
+from opwright.runtime.values.public import public
 
-if TYPE_CHECKING:
-    from opwright.runtime.ops.call import Call
+R = TypeVar("R")
+FunctionRunner: TypeAlias = Callable[[Any, Sequence[Array], "State"], list[Array]]
+
+# The `shared_name` by which TensorFlow says that a resource is not shared.
+ANONYMOUS = "cd2c89b7-88b7-44c8-ad83-06c2a9158347"
+# Eager code may use a new seed in each step, so only the latest generators are kept.
+MAX_EAGER_GENERATORS = 1024
+
+
+def read_any_file(path: str) -> bytes:
+    """The reader of a program's own ops, which may read what the program may."""
+    try:
+        return Path(path).read_bytes()
+    except (OSError, ValueError) as error:
+        reason = getattr(error, "strerror", None) or error
+        raise InvalidArgumentError(f"cannot read {path!r}: {reason}") from None
 
 
 class State:
-    """What outlives a run. Each Session has one, and so has each eager `Scope()`."""
+    """What outlives a run. Each Session has one, and so has each eager `Scope()`.
 
-    def __init__(self) -> None:
+    Whoever makes it says how to run a function, which arrays an op may write in place,
+    and how to read a file.
+    """
+
+    def __init__(
+        self,
+        run_function: FunctionRunner | None = None,
+        *,
+        may_write: Callable[[Array], bool] | None = None,
+        read_file: Callable[[str], bytes] = read_any_file,
+    ) -> None:
+        self.run_function = run_function
+        self.may_write = may_write
+        self.read_file = read_file
         self.variables: dict[str, Any] = {}
-        self.locals: dict[Hashable, dict[str, Any]] = {}
-        self.plans: MutableMapping[Any, Any] = WeakKeyDictionary()  # by function
+        self.resources: dict[tuple[str, str], Any] = {}  # by container and name
+        self.node_locals: MutableMapping[Any, dict[str, Any]] = WeakKeyDictionary()
+        self.eager_locals: dict[Hashable, dict[str, Any]] = {}
+        self.eager_generators: OrderedDict[Hashable, Any] = OrderedDict()
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {**vars(self), "node_locals": None}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update(state, node_locals=WeakKeyDictionary())
 
 
+@public
 class Context:
     """A kernel's view of the Session, or of the eager scope, that runs it."""
 
-    __slots__ = ("_state", "_owner", "node")
+    __slots__ = ("_state", "_owner", "_inputs", "node")
 
     def __init__(
-        self, state: State, node: str | None = None, owner: Hashable = None
+        self,
+        state: State,
+        node: str | None = None,
+        owner: Hashable = None,
+        inputs: Sequence[Any] = (),
     ) -> None:
         self._state = state
-        self._owner = owner or node
+        self._owner = owner
+        self._inputs = inputs  # of an eager op, as its caller gave them
         self.node = node
         """The name of the running node; None in eager code."""
-
-    def for_call(self, call: Call) -> Context:
-        """Eager ops have no node, so calls with equal attrs count as the same one."""
-        if self.node is not None:
-            return self
-        return Context(self._state, owner=(call.op_type, repr(call.attrs)))
 
     @property
     def variables(self) -> dict[str, Any]:
@@ -51,25 +89,68 @@ class Context:
     @property
     def local(self) -> dict[str, Any]:
         """Values that only this node sees, kept from one run to the next."""
-        return self._state.locals.setdefault(self._owner, {})
+        state = self._state
+        by_owner = state.eager_locals if self.node is None else state.node_locals
+        return by_owner.setdefault(self._owner, {})
+
+    def resource(self, container: str, shared_name: str, make: Callable[[], R]) -> R:
+        """The object that ops share under a name; with no name, this node's own.
+
+        `make` is called on first need, and by each eager op that has no name to share.
+        """
+        table: Any
+        if shared_name and shared_name != ANONYMOUS:
+            table, key = self._state.resources, (container, shared_name)
+        elif self.node is not None:
+            table, key = self.local, ("", "")
+        else:
+            return make()
+        found: R = table[key] if key in table else table.setdefault(key, make())
+        return found
 
     def random(self, *seeds: int) -> np.random.Generator:
         """This node's generator. It repeats in each Session, unless all seeds are 0."""
-        if "generator" not in self.local:
+        table: Any
+        if self.node is None:
+            table = latest = self._state.eager_generators
+            key: Hashable = (self._owner, seeds) if any(seeds) else None
+            if key in latest:
+                latest.move_to_end(key)
+            elif len(latest) >= MAX_EAGER_GENERATORS:
+                latest.popitem(last=False)
+        else:
+            table, key = self.local, "generator"
+        if key not in table:
             entropy = [seed % 2**64 for seed in seeds] if any(seeds) else None
-            self.local["generator"] = np.random.default_rng(entropy)
-        generator: np.random.Generator = self.local["generator"]
+            table[key] = np.random.default_rng(entropy)
+        generator: np.random.Generator = table[key]
         return generator
 
     def call(self, function: Any, *arrays: Array) -> list[Array]:
         """Calls the value of a `func` attr on `arrays`, and gives its results."""
-        from opwright.runtime.planning.function_runner import call
+        if self._state.run_function is None:
+            raise InvalidArgumentError("no function can be called here")
+        return self._state.run_function(function, arrays, self._state)
 
-        return call(function, arrays, self._state)
+    def read_file(self, path: str) -> bytes:
+        """A file's bytes. A loaded model may read only inside its own folder."""
+        return self._state.read_file(path)
 
     def writable(self, array: Array) -> Array:
-        """`array` if the kernel may write into it, else a copy."""
-        is_eager = self.node is None
-        if is_eager and array.flags.writeable and not recording.protects(array):
-            return array
+        """`array`'s own memory if the kernel may write into it, else a copy."""
+        may_write = self._state.may_write
+        if self.node is None and may_write is not None:
+            given = next((x for x in self._inputs if _is_same_view(x, array)), array)
+            if given.flags.writeable and may_write(given):
+                return given
         return array.copy()
+
+
+def _is_same_view(first: Any, second: Array) -> bool:
+    """A user's kernel gets read-only views of the arrays that its caller gave."""
+    return first is second or (
+        isinstance(first, np.ndarray)
+        and not second.flags.writeable
+        and (first.shape, first.strides) == (second.shape, second.strides)
+        and (first.dtype, first.ctypes.data) == (second.dtype, second.ctypes.data)
+    )

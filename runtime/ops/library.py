@@ -7,12 +7,16 @@ from collections.abc import Mapping
 from contextlib import suppress
 from functools import cache
 from types import ModuleType
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
+from opwright.runtime.ops.registrations import (
+    EVERY_OP,
+    Registration,
+    Role,
+    Table,
+    on_import,
+)
 from opwright.runtime.values.errors import InternalError, InvalidArgumentError
-
-if TYPE_CHECKING:
-    from opwright.runtime.building.wrappers import Op
 
 ENTRY_POINT_GROUP = "opwright.libraries"
 LOADED_PREFIX = "opwright_loaded_"
@@ -38,7 +42,13 @@ class Library:
         self.kernels = kernels
         self.ops = ops
         self.made_by = made_by or {}
+        self.overrides = Table()
+        """What was written for this library outside its kernel package."""
+        _imported.pop(package, None)
         _imported[package] = self
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return _unpickled, (self.package,)
 
     def __repr__(self) -> str:
         return f"<Library {self.package} with {len(self.ops)} ops>"
@@ -61,15 +71,45 @@ class Library:
         paths = (path.rpartition(".") for path in self.ops.values())
         return {name: f".{module}" for module, _, name in paths}
 
-    def wrapper(self, op: str) -> type[Op]:
+    def wrapper(self, op: str) -> Any:
         """The generated class of `op`."""
         module, _, name = f"{self.package}.{self.ops[op]}".rpartition(".")
-        wrapper: type[Op] = getattr(importlib.import_module(module), name)
-        return wrapper
+        return getattr(importlib.import_module(module), name)
 
     def holds(self, module: str) -> bool:
         """Whether `module` is part of this library's kernel package."""
         return self.kernels is not None and is_within(module, self.kernels)
+
+    def find(self, op: str, role: Role) -> Registration | None:
+        """The registration in force for an op.
+
+        One that was written elsewhere, as in a notebook, comes before the library's
+        own, even if that was imported later. Last comes one from a plain module that
+        was imported before the library.
+        """
+        return (
+            self.overrides.find(op, role, self._may_override)
+            or on_import.find(op, role, self.holds)
+            or on_import.find(op, role, self._is_unclaimed)
+        )
+
+    def traits(self, op: str) -> dict[str, Any]:
+        """The declared traits. A kernel that is replaced takes its promises along."""
+        kernel = self.find(op, "kernel")
+        own = on_import.traits(EVERY_OP, self.holds) | on_import.traits(op, self.holds)
+        if kernel is None or not self.holds(kernel.module):
+            own = {"calls": own["calls"]} if "calls" in own else {}
+        unclaimed = on_import.traits(op, self._is_unclaimed)
+        return unclaimed | own | self.overrides.traits(op, self._may_override)
+
+    def _may_override(self, module: str) -> bool:
+        """A module turns out to be another library's if it was imported before that."""
+        return not any(each.holds(module) for each in imported() if each is not self)
+
+    def _is_unclaimed(self, module: str) -> bool:
+        if self.is_builtin or is_within(module, _BUILTIN_KERNELS):
+            return False
+        return not any(each.holds(module) for each in imported())
 
     def kernel_module(self, family: str | None) -> str | None:
         """The name of the module that mirrors a family's definition file."""
@@ -87,6 +127,15 @@ class Library:
             if absent is None or not is_within(module, absent):
                 cause = f"{type(error).__name__}: {error}"
                 raise InternalError(f"importing {module} raised {cause}") from error
+
+
+def _unpickled(package: str) -> Library:
+    if package.startswith(LOADED_PREFIX) and package not in _imported:
+        raise InvalidArgumentError(
+            "this holds an op that was defined while another process ran; generate "
+            "its library and import that, or define the op here first"
+        )
+    return as_library(package)
 
 
 def is_within(module: str, package: str) -> bool:
@@ -109,11 +158,13 @@ def owner_of(module: str) -> Library:
     return _imported[package]
 
 
-def holder_of(module: str) -> Library | None:
-    """The library whose kernel package holds `module`, imported if need be."""
+def is_kernel_module(module: str) -> bool:
+    """Whether a library's kernel package holds `module`; it is imported if need be."""
+    if is_within(module, _BUILTIN_KERNELS):
+        return True
     if not any(each.holds(module) for each in imported()):
         _import_installed(module.partition(".")[0])
-    return next((each for each in imported() if each.holds(module)), None)
+    return any(each.holds(module) for each in imported())
 
 
 @cache

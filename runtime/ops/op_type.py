@@ -3,44 +3,47 @@
 from __future__ import annotations
 
 import keyword
-import weakref
 from collections.abc import Hashable, Mapping
-from functools import cache, cached_property, wraps
-from typing import TYPE_CHECKING, Any, NamedTuple
+from functools import cache, wraps
+from typing import Any, get_args
 
 from opwright.runtime.ops import attrs as attr_values
 from opwright.runtime.ops import library as libraries
 from opwright.runtime.ops import registry
 from opwright.runtime.ops.library import Library
-from opwright.runtime.ops.registry import Function, Role
+from opwright.runtime.ops.registrations import Role, Routine, outdate_with
 from opwright.runtime.ops.signature import Signature
+from opwright.runtime.ops.traits import Traits
 from opwright.runtime.values.errors import InternalError, UnimplementedError
 
-if TYPE_CHECKING:
-    from opwright.runtime.ops.call import Call
-    from opwright.runtime.values.dtypes import Array
 
-_ROLES: tuple[Role, ...] = (
-    "kernel",
-    "shape rule",
-    "value rule",
-    "gradient",
-    "composite",
-)
-# The ops whose functions are known to take the op's last input as their arguments.
-_TRACING = frozenset(
-    {"PartitionedCall", "StatefulPartitionedCall"}
-    | {kind + op for kind in ("", "Stateless") for op in ("If", "Case", "While")}
-)
-_by_name: dict[str, weakref.WeakSet[OpType]] = {}
+class Implementation:
+    """An op's functions by role and its traits, as they are registered now.
 
+    Whatever is cached for an op is kept with its implementation, and is used only while
+    that `is_current`.
+    """
 
-class Implementation(NamedTuple):
-    """An op's functions by role, and the defaults of attrs only a borrowed one has."""
-
-    functions: Mapping[Role, Function]
-    extra_attrs: Mapping[str, Any]
-    is_builtin: bool
+    def __init__(
+        self,
+        functions: Mapping[Role, Routine],
+        traits: Traits,
+        *,
+        extra_attrs: Mapping[str, Any] | None = None,
+        is_builtin: bool = False,
+        is_stock: bool = False,
+    ) -> None:
+        self.functions = functions
+        self.traits = traits
+        self.extra_attrs = extra_attrs or {}
+        """The defaults of the attrs that only a lender has."""
+        self.is_builtin = is_builtin
+        """Whether it is the built-in op's, owned or borrowed."""
+        self.is_stock = is_stock
+        """Whether the kernel is one that comes with opwright."""
+        self.is_current = True
+        self.checked_calls: dict[Hashable, Any] = {}
+        """Eager calls that passed their checks, by the arguments' types and shapes."""
 
 
 class OpType:
@@ -50,36 +53,67 @@ class OpType:
         self.name = signature.name
         self.signature = signature
         self.library = library
-        self.traces_functions = self.name in _TRACING and any(
+        self.takes_functions = any(
             attr.item_kind == "func" for attr in signature.attrs.values()
         )
-        self.calls: dict[Hashable, Call] = {}
-        # Eager calls that passed their checks, with their literals by position.
-        self.checked_calls: dict[Hashable, tuple[Call, list[tuple[int, Array]]]] = {}
-        _by_name.setdefault(self.name, weakref.WeakSet()).add(self)
+        self.takes_references = any(arg.ref for arg in signature.inputs)
+        self.calls: dict[Hashable, Any] = {}
+        """A `Call` for each set of attrs that has been checked."""
+        self._implementation: Implementation | None = None
 
-    @cached_property
+    def __reduce__(self) -> tuple[Any, ...]:
+        return op_type_in, (self.library, self.name)
+
+    @property
     def implementation(self) -> Implementation:
-        self.library.import_kernels(self.signature.family)
-        own = {
-            role: found.function
-            for role in _ROLES
-            if (found := registry.find(self.library, self.name, role))
-            and found.function
-        }
+        found = self._implementation
+        if found is None or not found.is_current:
+            found = self._implementation = self._implement()
+            outdate_with(self.name, found)
+        return found
+
+    @property
+    def traits(self) -> Traits:
+        return self.implementation.traits
+
+    def _implement(self) -> Implementation:
+        library = self.library
+        library.import_kernels(self.signature.family)
+        found = {role: library.find(self.name, role) for role in get_args(Role)}
+        own = {role: x.function for role, x in found.items() if x and x.function}
         lender = None if "kernel" in own or "composite" in own else self._lender()
-        if lender is None:
-            return Implementation(own, {}, self.library.is_builtin)
+        if lender is not None:
+            return self._borrowed(lender, own)
+        traits = Traits(**library.traits(self.name))
+        if self.signature.stateful or self.takes_functions:
+            traits = traits._replace(pure=False)
+        kernel, is_builtin = found["kernel"], library.is_builtin
+        is_stock = is_builtin and kernel is not None and library.holds(kernel.module)
+        return Implementation(own, traits, is_builtin=is_builtin, is_stock=is_stock)
+
+    def _borrowed(self, lender: OpType, own: Mapping[Role, Routine]) -> Implementation:
         extra_attrs = {
             name: attr_values.normalize(attr, attr.default)
             for name, attr in lender.signature.attrs.items()
             if name not in self.signature.attrs
         }
+        theirs = lender.implementation
         lent = {
             role: _as_if_builtin(function, role, extra_attrs)
-            for role, function in lender.implementation.functions.items()
+            for role, function in theirs.functions.items()
         }
-        return Implementation({**lent, **own}, extra_attrs, is_builtin=True)
+        # A pass reads the attrs that it expects, and repeats the lender's shape rule.
+        is_alike = not extra_attrs and "shape rule" not in own
+        plain = Traits(theirs.traits.pure, calls=theirs.traits.calls)
+        kept = ("fed", "writes_input", "makes_variable", "frozen")
+        plain = plain._replace(**{name: getattr(theirs.traits, name) for name in kept})
+        return Implementation(
+            {**lent, **own},
+            theirs.traits if is_alike else plain,
+            extra_attrs=extra_attrs,
+            is_builtin=True,
+            is_stock=theirs.is_stock,
+        )
 
     def _lender(self) -> OpType | None:
         """The built-in op of the same name, if the signatures agree."""
@@ -111,8 +145,8 @@ class _WithAttrs:
 
 
 def _as_if_builtin(
-    function: Function, role: Role, extra_attrs: Mapping[str, Any]
-) -> Function:
+    function: Routine, role: Role, extra_attrs: Mapping[str, Any]
+) -> Routine:
     """A borrowed body or gradient needs the built-in `ops`, whatever a library has."""
     if role not in ("gradient", "composite") or function is registry.nothing_flows:
         return function
@@ -127,7 +161,7 @@ def _as_if_builtin(
 
 
 def keywords_of(
-    function: Function, signature: Signature, attrs: Mapping[str, Any], leading: int = 0
+    function: Routine, signature: Signature, attrs: Mapping[str, Any], leading: int = 0
 ) -> tuple[dict[str, Any], bool]:
     """The attrs that `function` names after its inputs, and if it names `context`."""
     import inspect
@@ -166,16 +200,23 @@ def parameter_name(name: str) -> str:
     return f"{name}_" if taken else name
 
 
+def op_type_of(wrapper: Any) -> OpType:
+    """The op behind a wrapper or its class."""
+    op_type: OpType = wrapper.__op_type__
+    return op_type
+
+
+def is_wrapper(value: object) -> bool:
+    """Whether `value` is a generated wrapper or its class."""
+    return hasattr(value, "__op_type__")
+
+
+def op_type_in(library: Library, name: str) -> OpType:
+    """The op of `library` that is called `name`."""
+    return op_type_of(library.wrapper(name))
+
+
 @cache
 def builtin_op(name: str) -> OpType:
     """The built-in op called `name`."""
-    return libraries.builtin().wrapper(name)._op_type
-
-
-def _forget_implementation(name: str) -> None:
-    for op_type in list(_by_name.get(name, ())):
-        op_type.__dict__.pop("implementation", None)
-        op_type.checked_calls.clear()
-
-
-registry.on_change(_forget_implementation)
+    return op_type_in(libraries.builtin(), name)

@@ -1,52 +1,32 @@
-"""Where hand-written kernels, rules, gradients and composites meet their ops."""
+"""The decorators by which kernels, rules, gradients and composites meet their ops.
+
+An op is given by its name or by its wrapper class. What a library's kernel module
+registers while it is imported belongs to that library. Anywhere else the wrapper class,
+`library=`, or the latest library with such an op decides.
+"""
 
 from __future__ import annotations
 
-import importlib
 import sys
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Sequence
 from types import FrameType
-from typing import Any, Literal, NamedTuple, TypeAlias, TypeVar
+from typing import Any, NamedTuple, TypeVar
 
 from opwright.runtime.ops import library as libraries
 from opwright.runtime.ops.library import Library
-from opwright.runtime.values.errors import InvalidArgumentError, suggestion
+from opwright.runtime.ops.registrations import EVERY_OP, Role, Routine, Table, on_import
+from opwright.runtime.ops.traits import Traits
+from opwright.runtime.values.errors import InvalidArgumentError, require, suggestion
 
-Role: TypeAlias = Literal["kernel", "shape rule", "value rule", "gradient", "composite"]
-Function: TypeAlias = Callable[..., Any]
-F = TypeVar("F", bound=Function)
+F = TypeVar("F", bound=Routine)
 
+SCRIPT = "__main__"  # stands for the module where no import is under way
 
-class Registration(NamedTuple):
-    """A function, or None for the mark that there is none, and where it was written."""
-
-    function: Function | None
-    module: str
-    package: str | None  # of the library that was named, or the only one with the op
-    named: bool
-
-    def belongs_to(self, library: Library) -> bool:
-        if self.named:
-            return self.package == library.package
-        if any(each.holds(self.module) for each in (library, *libraries.imported())):
-            return library.holds(self.module)
-        if self.package is None:
-            return not library.is_builtin
-        return self.package == library.package
+# Gradients that scripts registered under names of their own, for overrides to use.
+loose_gradients = Table()
 
 
-class Coverage(NamedTuple):
-    """Whether an op has a kernel (or a composite's body) and a gradient."""
-
-    kernel: bool
-    gradient: bool
-
-
-_registrations: dict[tuple[str, Role], list[Registration]] = {}
-_listeners: list[Callable[[str], None]] = []
-
-
-def kernel(*ops: str, library: object = None) -> Callable[[F], F]:
+def kernel(*ops: str | type, library: object = None) -> Callable[[F], F]:
     """Registers the function that computes `ops`.
 
     It takes the inputs as arrays (a list for a list input), then by keyword any attrs
@@ -55,7 +35,7 @@ def kernel(*ops: str, library: object = None) -> Callable[[F], F]:
     return _registrar("kernel", ops, library)
 
 
-def shape_rule(*ops: str, library: object = None) -> Callable[[F], F]:
+def shape_rule(*ops: str | type, library: object = None) -> Callable[[F], F]:
     """Registers the function that checks the inputs' shapes and gives the outputs'.
 
     It takes a `Spec` for each input, then by keyword any attrs it names. It runs when a
@@ -64,7 +44,7 @@ def shape_rule(*ops: str, library: object = None) -> Callable[[F], F]:
     return _registrar("shape rule", ops, library)
 
 
-def register_gradient(*names: str, library: object = None) -> Callable[[F], F]:
+def register_gradient(*names: str | type, library: object = None) -> Callable[[F], F]:
     """Registers `fn(ops, op, *output_grads)` for an op, or for an override to name.
 
     It returns an operand or None for each input. In place of an operand it may return
@@ -73,7 +53,7 @@ def register_gradient(*names: str, library: object = None) -> Callable[[F], F]:
     return _registrar("gradient", names, library)
 
 
-def composite(*ops: str, library: object = None) -> Callable[[F], F]:
+def composite(*ops: str | type, library: object = None) -> Callable[[F], F]:
     """Registers `fn(ops, *inputs, **attrs)`, which builds an op out of other ops."""
     return _registrar("composite", ops, library)
 
@@ -86,14 +66,14 @@ def value_rule(*ops: str) -> Callable[[F], F]:
     return _registrar("value rule", ops, None)
 
 
-def no_gradient(*ops: str) -> None:
+def no_gradient(*ops: str | type, library: object = None) -> None:
     """Marks ops as having no gradient: differentiating through one is an error."""
-    _registrar("gradient", ops, None)(None)
+    _registrar("gradient", ops, library)(None)
 
 
-def stops_gradient(*ops: str) -> None:
+def stops_gradient(*ops: str | type, library: object = None) -> None:
     """Marks ops whose outputs count as constants, so no gradient flows through."""
-    _registrar("gradient", ops, None)(nothing_flows)
+    _registrar("gradient", ops, library)(nothing_flows)
 
 
 def nothing_flows(ops: object, op: Any, *output_grads: object) -> list[None]:
@@ -101,147 +81,112 @@ def nothing_flows(ops: object, op: Any, *output_grads: object) -> list[None]:
     return [None] * len(op.inputs)
 
 
-def _registrar(role: Role, ops: tuple[str, ...], library: object) -> Function:
-    if not ops or not all(isinstance(op, str) for op in ops):
-        raise InvalidArgumentError(
-            f'a {role} needs the name of its op, as in ("Scale")'
-        )
-    caller = sys._getframe(2)
-    if caller.f_code.co_name == "elementwise" and caller.f_back:
-        caller = caller.f_back
-    module = caller.f_globals.get("__name__", "__main__")
-    packages = [_package_for(op, role, module, library, caller) for op in ops]
+def traits(*ops: str | type, library: object = None, **declared: Any) -> None:
+    """Declares what the kernel of `ops` promises: `pure`, `fresh`, `calls` and so on.
 
-    def register(function: Function | None) -> Function | None:
-        for op, package in zip(ops, packages, strict=True):
-            new = Registration(function, module, package, named=library is not None)
-            earlier = _registrations.get((op, role), [])
-            kept = [old for old in earlier if old[1:] != new[1:]]
-            _registrations[op, role] = [*kept, new]
-            _announce(op)
+    With no `ops`, in a kernel package's `__init__.py`, it sets that package's default.
+    """
+    for name in declared.keys() - Traits._fields:
+        hint = suggestion(name, Traits._fields)
+        raise InvalidArgumentError(f"there is no trait {name!r}{hint}")
+    if not ops and (module := _module_being_imported()) != SCRIPT:
+        on_import.declare(EVERY_OP, declared, module)
+        return
+    for table, op, module in _destinations("trait", ops, library):
+        table.declare(op, declared, module)
+
+
+class _Destination(NamedTuple):
+    table: Table
+    op: str
+    module: str
+
+
+def _registrar(role: Role, ops: Sequence[str | type], library: object) -> Routine:
+    destinations = _destinations(role, ops, library)
+
+    def register(function: Routine | None) -> Routine | None:
+        for table, op, module in destinations:
+            table.add(op, role, function, module)
         return function
 
     return register
 
 
-def _package_for(
-    op: str, role: Role, module: str, library: object, caller: FrameType
-) -> str | None:
-    """The library that a function written outside any kernel package is meant for."""
+def _destinations(
+    role: str, ops: Sequence[str | type], library: object
+) -> list[_Destination]:
+    require(
+        ops and all(isinstance(op, str) or hasattr(op, "__op_type__") for op in ops),
+        f'a {role} needs the name of its op or its wrapper class, as in ("Scale")',
+    )
+    module = _module_being_imported()
+    named = None if library is None else libraries.as_library(library)
+    return [each for op in ops for each in _destinations_of(role, op, named, module)]
+
+
+def _destinations_of(
+    role: str, op: Any, library: Library | None, module: str
+) -> list[_Destination]:
+    if not isinstance(op, str):
+        op, library = op.__op_type__.name, library or op.__op_type__.library
     if library is not None:
-        named = libraries.as_library(library)
-        if op not in named.ops and role != "gradient":
-            hint = suggestion(op, named.ops)
-            raise InvalidArgumentError(f"{named.package} has no op {op!r}{hint}")
-        return named.package
-    if libraries.is_within(module, "opwright.runtime") or libraries.holder_of(module):
-        return None
-    # A kernel module may be imported before its library; a script has no such excuse.
-    may_wait = caller.f_code.co_name == "<module>" and module != "__main__"
-    users = [each for each in libraries.imported() if not each.is_builtin]
-    packages = _still_in_use([each for each in users if op in each.ops], caller)
-    if len(packages) == 1:
-        return packages[0]
-    if packages and not (may_wait and "." in module):
-        raise InvalidArgumentError(
-            f"{' and '.join(packages)} each have an op {op!r}; "
-            f"say which this {role} is for with library="
-        )
-    if not (packages or may_wait or role == "gradient"):
-        hint = suggestion(op, (name for each in users for name in each.ops))
-        raise InvalidArgumentError(
-            f"no imported library of yours has an op {op!r}; import its generated "
-            f"package first, or name it with library={hint}"
-        )
-    return None
+        if op not in library.ops and role != "gradient":
+            hint = suggestion(op, library.ops)
+            raise InvalidArgumentError(f"{library.package} has no op {op!r}{hint}")
+        if library.holds(module):
+            return [_Destination(on_import, op, module)]
+        table = library.overrides if op in library.ops else loose_gradients
+        return [_Destination(table, op, SCRIPT)]
+    if module == SCRIPT:
+        return [_Destination(_table_for_script(role, op), op, module)]
+    destinations = [_Destination(on_import, op, module)]
+    if not libraries.is_kernel_module(module):
+        # Or it is one whose library is not imported yet, which `Library.find` allows.
+        meant = _libraries_meant(op)
+        if len(meant) == 1:
+            destinations.append(_Destination(meant[0].overrides, op, module))
+        elif meant and "." not in module:
+            raise _ambiguous(role, op, meant)
+    return destinations
 
 
-def _still_in_use(candidates: list[Library], caller: FrameType) -> list[str]:
-    """Running a cell with `load_ops` again leaves a library that no variable holds."""
-    variables = {**caller.f_globals, **caller.f_locals}
-    # IPython keeps the result of each cell under a name that starts with `_`.
-    held = {id(value) for name, value in variables.items() if name[:1] != "_"}
-    earlier = [each for each in candidates if each.is_loaded][:-1]
-    return [
-        each.package
-        for each in candidates
-        if each not in earlier or id(each.module) in held
-    ]
-
-
-def on_change(listener: Callable[[str], None]) -> None:
-    """Calls `listener` with an op's name whenever something is registered for it."""
-    _listeners.append(listener)
-
-
-def _announce(op: str) -> None:
-    for listener in _listeners:
-        listener(op)
-
-
-def find(library: Library, op: str, role: Role) -> Registration | None:
-    """The registration in force for a library's op.
-
-    One that was written for this library elsewhere, as in a notebook, comes before the
-    library's own, even if that was imported later. Otherwise the newest counts.
-    """
-    found = reversed(_registrations.get((op, role), []))
-    return max(
-        (each for each in found if each.belongs_to(library)),
-        key=lambda each: 1 if library.holds(each.module) else 2 if each.package else 0,
-        default=None,
+def _table_for_script(role: str, op: str) -> Table:
+    meant = _libraries_meant(op)
+    if len(meant) > 1:
+        raise _ambiguous(role, op, meant)
+    if meant or role == "gradient":
+        return meant[0].overrides if meant else loose_gradients
+    users = (each for each in libraries.imported() if not each.is_builtin)
+    hint = suggestion(op, (name for each in users for name in each.ops))
+    raise InvalidArgumentError(
+        f"no imported library of yours has an op {op!r}; import its generated "
+        f"package first, or name it with library={hint}"
     )
 
 
-def loose_gradient(name: str) -> Function | None:
-    """The newest gradient called `name` that no library's op has claimed."""
-    claimants = [each for each in libraries.imported() if name in each.ops]
-    for each in reversed(_registrations.get((name, "gradient"), [])):
-        if not any(map(each.belongs_to, claimants)):
-            return each.function
-    return None
+def _libraries_meant(op: str) -> list[Library]:
+    """The latest library from `load_ops` that has `op`, else every imported one."""
+    having = [x for x in libraries.imported() if op in x.ops and not x.is_builtin]
+    return [each for each in having if each.is_loaded][-1:] or having
 
 
-def gradient_names() -> list[str]:
-    """Every name under which a gradient is registered."""
-    return [name for name, role in _registrations if role == "gradient"]
+def _ambiguous(role: str, op: str, meant: Sequence[Library]) -> InvalidArgumentError:
+    return InvalidArgumentError(
+        f"{' and '.join(each.package for each in meant)} each have an op {op!r}; "
+        f"say which this {role} is for with library="
+    )
 
 
-def written_in(kernel_package: str) -> Iterator[tuple[str, Role, Registration]]:
-    """Each op, role and registration from the imported modules of a kernel package."""
-    for (op, role), registrations in list(_registrations.items()):
-        for each in registrations:
-            if libraries.is_within(each.module, kernel_package):
-                yield op, role, each
+def _module_being_imported() -> str:
+    """The innermost import under way in this thread, through whatever helpers.
 
-
-def forget(kernel_package: str) -> None:
-    """Drops what a kernel package registered, before it is imported anew."""
-    for op, role, each in list(written_in(kernel_package)):
-        _registrations[op, role].remove(each)
-        _announce(op)
-
-
-def registered_in(kernel_package: str) -> dict[str, dict[Role, Function | None]]:
-    """Imports a whole kernel package, and gives what it registers for each op."""
-    import pkgutil
-
-    root = importlib.import_module(kernel_package)
-    folders = getattr(root, "__path__", [])
-    for found in pkgutil.walk_packages(folders, f"{kernel_package}."):
-        importlib.import_module(found.name)
-    table: dict[str, dict[Role, Function | None]] = {}
-    for op, role, each in written_in(kernel_package):
-        table.setdefault(op, {})[role] = each.function
-    return table
-
-
-def coverage(kernel_package: str) -> dict[str, Coverage]:
-    """Which ops a kernel package can run and differentiate."""
-    return {
-        op: Coverage(
-            kernel="kernel" in roles or "composite" in roles,
-            gradient=roles.get("gradient") not in (None, nothing_flows),
-        )
-        for op, roles in registered_in(kernel_package).items()
-    }
+    Python keeps this nowhere but on the stack. A flag set by the library would miss a
+    kernel module that someone else imports first.
+    """
+    frame: FrameType | None = sys._getframe()
+    while frame is not None and frame.f_code.co_name != "<module>":
+        frame = frame.f_back
+    spec = frame.f_globals.get("__spec__") if frame else None
+    is_import = frame and spec and frame.f_globals.get("__name__") == spec.name
+    return spec.name if spec and is_import else SCRIPT

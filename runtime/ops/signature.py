@@ -10,7 +10,11 @@ from typing import Any, Final, NamedTuple
 
 from opwright.opdefs.schema.dtypes import FAMILIES
 
-REQUIRED: Final[Any] = object()
+REQUIRED: Final[Any] = ...  # stays itself in a copy or a pickle
+
+
+class Callee:
+    """The value of a `func` attr that is neither a Python function nor a name."""
 
 
 class Arg(NamedTuple):
@@ -28,7 +32,7 @@ class Arg(NamedTuple):
         return bool(self.number_attr or self.type_list_attr)
 
 
-class Tensor(NamedTuple):
+class TensorDefault(NamedTuple):
     """The default of a tensor attr. The last of `values` repeats to fill `shape`."""
 
     dtype: str

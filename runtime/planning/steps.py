@@ -2,13 +2,17 @@
 
 from __future__ import annotations
 
+from collections import Counter
 from collections.abc import Sequence
+from dataclasses import dataclass, field
 from typing import Any, Protocol
 
-from opwright.runtime.ops import library as libraries
-from opwright.runtime.ops import registry
+from opwright.runtime.graph.operation import GraphOperation, call_of
 from opwright.runtime.ops.call import Call
-from opwright.runtime.ops.context import Context
+from opwright.runtime.ops.context import Context, State
+from opwright.runtime.ops.op_type import Implementation
+from opwright.runtime.values.cells import dereferenced
+from opwright.runtime.values.dtypes import Array
 from opwright.runtime.values.errors import OpError
 
 
@@ -25,17 +29,16 @@ class Step(Protocol):
 class Node:
     """One node, run by its kernel. It writes consecutive slots."""
 
-    __slots__ = ("call", "context", "reads", "writes", "stock_op", "_written")
+    __slots__ = ("call", "context", "traits", "reads", "writes", "_written")
 
     def __init__(
         self, call: Call, context: Context, reads: Sequence[int], writes: range
     ) -> None:
         self.call = call
         self.context = context
+        self.traits = call.op_type.traits
         self.reads = reads
         self.writes: Sequence[int] = writes
-        self.stock_op = call.op_type.name if _has_stock_kernel(call) else None
-        """The op's name if the kernel is ours. Nothing is assumed of a user's."""
         self._written = slice(writes.start, writes.stop)
 
     def run(self, values: list[Any]) -> None:
@@ -49,11 +52,44 @@ class Node:
             raise error.within(place) from error.__cause__
 
 
-def _has_stock_kernel(call: Call) -> bool:
-    implementation, builtin = call.op_type.implementation, libraries.builtin()
-    return implementation.is_builtin and all(
-        (found := registry.find(builtin, call.op_type.name, role)) is not None
-        and builtin.holds(found.module)
-        and found.function is implementation.functions.get(role)
-        for role in ("kernel", "shape rule")
-    )
+class Read:
+    """Takes the present value of a reference, for a reader that wants a value."""
+
+    def __init__(self, reference: int, value: int) -> None:
+        self.reads: Sequence[int] = (reference,)
+        self.writes: Sequence[int] = (value,)
+
+    def run(self, values: list[Any]) -> None:
+        values[self.writes[0]] = dereferenced(values[self.reads[0]])
+
+
+@dataclass
+class Program:
+    """A plan as its passes see it. The feeds are in the first slots."""
+
+    state: State
+    feed_count: int
+    slot_count: int
+    steps: list[Step] = field(default_factory=list)
+    fetches: list[int] = field(default_factory=list)
+    constants: dict[int, Array] = field(default_factory=dict)
+    """The slots that hold the same value in every run."""
+    assumed: set[Implementation] = field(default_factory=set)
+    """The program is made again when one of these is no longer current."""
+
+    def new_slots(self, count: int) -> range:
+        """Slots that nothing uses yet."""
+        self.slot_count += count
+        return range(self.slot_count - count, self.slot_count)
+
+    def node(self, operation: GraphOperation, reads: Sequence[int]) -> Node:
+        """The step that runs `operation` on these slots, and writes new ones."""
+        call = call_of(operation)
+        self.assumed.add(call.op_type.implementation)
+        context = Context(self.state, operation.name, operation)
+        return Node(call, context, reads, self.new_slots(len(operation.outputs)))
+
+    def readers(self) -> Counter[int]:
+        """How often each slot is read, by steps and as a fetch."""
+        reads = (slot for step in self.steps for slot in step.reads)
+        return Counter([*self.fetches, *reads])

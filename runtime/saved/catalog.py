@@ -12,11 +12,14 @@ from opwright.opdefs.schema.attr_value_pb2 import AttrValue, NameAttrList
 from opwright.opdefs.schema.graph_pb2 import FunctionDef, GraphDef, NodeDef
 from opwright.opdefs.schema.op_def_pb2 import OpDef
 from opwright.runtime.graph.functions import Body, Function
+from opwright.runtime.graph.graph import Graph
+from opwright.runtime.graph.operation import Operation
 from opwright.runtime.ops import attrs as attr_checks
 from opwright.runtime.ops import library as libraries
-from opwright.runtime.ops.call import MAX_LIST_LENGTH, Call
+from opwright.runtime.ops.call import Call
+from opwright.runtime.ops.layout import MAX_LIST_LENGTH
 from opwright.runtime.ops.library import Library
-from opwright.runtime.ops.op_type import OpType
+from opwright.runtime.ops.op_type import OpType, op_type_in
 from opwright.runtime.saved import attr_values, foreign
 from opwright.runtime.saved.tensors import read_dtype
 from opwright.runtime.values.dtypes import DType
@@ -37,6 +40,45 @@ _LAST_VERSION_WITHOUT_SCALAR_PLACEHOLDERS = 21
 _MAX_INSTANCES = 1000  # of functions with attrs, which could multiply without end
 
 
+class LoadedFunction(Function):
+    """A function of a file's library, with the `reference` by which nodes name it."""
+
+    def __init__(
+        self, name: str, read_body: Callable[[], Body], reference: NameAttrList
+    ) -> None:
+        super().__init__(name, read_body)
+        self.reference = reference
+        self._read_body = read_body
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {**vars(self), "_body": self._read_body}  # a body may call its function
+
+    @property
+    def shapes(self) -> None:
+        """It may call itself, so its shapes cannot be told."""
+
+
+class LoadedGraph(Graph):
+    """A graph with what its file held, so that it can be saved as it was loaded."""
+
+    def __init__(self, catalog: Catalog) -> None:
+        super().__init__()
+        self.catalog = catalog
+        self.node_defs: dict[str, NodeDef] = {}
+
+    def function_named(self, name: str) -> Function:
+        """The function of the file's library that is called `name`."""
+        return self.catalog.function_named(name)
+
+
+def node_def_of(operation: Operation) -> NodeDef | None:
+    """The message from which `operation` was loaded, if it was."""
+    graph = operation.graph
+    return (
+        graph.node_defs.get(operation.name) if isinstance(graph, LoadedGraph) else None
+    )
+
+
 class Catalog:
     """Gives the `Call` of each node of one file."""
 
@@ -55,6 +97,9 @@ class Catalog:
         self._functions: dict[bytes, Function] = {}
         self._calls: dict[Hashable, Call] = {}
         self._refuse_endless_recursion()
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {**vars(self), "_calls": {}}  # a call cannot be in a cycle
 
     def call_of(self, node: NodeDef) -> Call:
         """Raises `UnimplementedError` for a node that is sound but cannot run here."""
@@ -92,7 +137,7 @@ class Catalog:
             return foreign.function_call(
                 node.op, function, inputs, outputs, declared.is_stateful
             )
-        op_type = self._op_type(node)
+        op_type = self._find_op(node)
         attrs = {}
         for name, attr in op_type.signature.attrs.items():
             try:
@@ -111,7 +156,7 @@ class Catalog:
         producer = self.graph_def.versions.producer
         return producer <= _LAST_VERSION_WITHOUT_SCALAR_PLACEHOLDERS
 
-    def _op_type(self, node: NodeDef) -> OpType:
+    def _find_op(self, node: NodeDef) -> OpType:
         package = node.attr[LIBRARY_ATTR].s if LIBRARY_ATTR in node.attr else None
         found = _op_types(self._libraries, node.op, package)[:1]
         found = found or _op_types(self._installed, node.op, package)
@@ -140,7 +185,7 @@ class Catalog:
             bindings = _with_defaults(definition.signature, reference.attr)
             read = partial(self._read_body, self, definition, bindings)
             label = f"function {name!r} of {self.source}"
-            self._functions[key] = Function(label, read, reference)
+            self._functions[key] = LoadedFunction(label, read, reference)
         return self._functions[key]
 
     def _refuse_endless_recursion(self) -> None:
@@ -172,7 +217,7 @@ def _op_types(
     candidates: Iterable[Library], op: str, package: bytes | None
 ) -> list[OpType]:
     found = [
-        library.wrapper(op)._op_type
+        op_type_in(library, op)
         for library in candidates
         if op in library.ops and package in (None, library.package.encode())
     ]

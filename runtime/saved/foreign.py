@@ -3,16 +3,20 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Mapping, Sequence
+from functools import partial
 from typing import Any
 
 from opwright.runtime.graph.functions import Function
 from opwright.runtime.graph.operand import Output
+from opwright.runtime.graph.operation import call_of
 from opwright.runtime.ops import library as libraries
 from opwright.runtime.ops.call import Call
 from opwright.runtime.ops.context import Context
+from opwright.runtime.ops.layout import Layout
 from opwright.runtime.ops.op_type import Implementation, OpType
-from opwright.runtime.ops.registry import Role
+from opwright.runtime.ops.registrations import Role
 from opwright.runtime.ops.signature import Arg, Signature
+from opwright.runtime.ops.traits import Traits
 from opwright.runtime.saved.files import HOW_TO_FREEZE
 from opwright.runtime.values import dtypes
 from opwright.runtime.values.dtypes import Array, DType
@@ -39,11 +43,11 @@ class ForeignOp(OpType):
         super().__init__(signature, libraries.builtin())
         self._reason = reason
         functions: dict[Role, Any] = {"kernel": kernel} if kernel else {}
-        self._implementation = Implementation(functions, {}, is_builtin=False)
+        self._implementation = Implementation(functions, Traits(), is_stock=True)
 
-    @property
-    def implementation(self) -> Implementation:
-        return self._implementation
+    def __reduce__(self) -> tuple[Any, ...]:
+        kernel = self.implementation.functions.get("kernel")
+        return ForeignOp, (self.signature, kernel, self._reason)
 
     def missing(self, role: Role) -> UnimplementedError:
         return UnimplementedError(self._reason)
@@ -90,20 +94,21 @@ def function_call(
         outputs=[Arg(name, type_list_attr=f"Tout_{name}") for name in outputs],
         stateful=stateful,
     )
-
-    def kernel(*arguments: list[Array], context: Context) -> Any:
-        results = context.call(function, *(x for each in arguments for x in each))
-        grouped = call.outputs.group(results)
-        return grouped[0] if len(grouped) == 1 else grouped
-
     attrs: dict[str, Any] = {"f": function}
     attrs |= {f"T_{name}": tuple(each) for name, each in inputs.items()}
     attrs |= {f"Tout_{name}": tuple(each) for name, each in outputs.items()}
-    call = Call(ForeignOp(signature, kernel), attrs)
-    return call
+    kernel = partial(_call_kernel, Layout(signature.outputs, attrs))
+    return Call(ForeignOp(signature, kernel), attrs)
+
+
+def _call_kernel(
+    outputs: Layout, /, *arguments: list[Array], f: Function, context: Context
+) -> Any:
+    grouped = outputs.group(context.call(f, *(x for each in arguments for x in each)))
+    return grouped[0] if len(grouped) == 1 else grouped
 
 
 def is_guessed(tensor: Output[Any]) -> bool:
     """Whether `tensor` comes from an unknown op, so that its dtype is only a guess."""
-    op_type = tensor.op()._call.op_type
+    op_type = call_of(tensor.op()).op_type
     return isinstance(op_type, ForeignOp) and not op_type.implementation.functions

@@ -8,13 +8,17 @@ from typing import Any
 
 from opwright.opdefs.schema.attr_value_pb2 import AttrValue
 from opwright.opdefs.schema.graph_pb2 import FunctionDef, NodeDef
-from opwright.runtime.building.tracing import parameter_of
-from opwright.runtime.graph.functions import Body, effects_among
-from opwright.runtime.graph.graph import Graph
+from opwright.runtime.graph.functions import Body, effects_among, parameter_of
+from opwright.runtime.graph.graph import Graph, contents_of
 from opwright.runtime.graph.operand import Output
 from opwright.runtime.ops.library import as_library
 from opwright.runtime.saved import files
-from opwright.runtime.saved.catalog import Bindings, Catalog, dtypes_by_argument
+from opwright.runtime.saved.catalog import (
+    Bindings,
+    Catalog,
+    LoadedGraph,
+    dtypes_by_argument,
+)
 from opwright.runtime.saved.wiring import Reference, Wiring
 from opwright.runtime.values import dtypes
 from opwright.runtime.values.errors import OpError, require
@@ -29,25 +33,24 @@ def load(path: str | PathLike[str], libraries: Iterable[object]) -> Graph:
     file = files.as_path(path)
     is_one = isinstance(libraries, str) or not isinstance(libraries, Iterable)
     given = list(map(as_library, [libraries] if is_one else libraries))
-    graph = Graph()
     try:
         graph_def = files.read(file)
-        graph._catalog = Catalog(graph_def, str(file), given, _read_body)
-        Wiring(graph, graph._catalog, graph_def.node, {})
+        graph = LoadedGraph(Catalog(graph_def, str(file), given, _read_body))
+        Wiring(graph, graph_def.node, {})
     except OpError as error:
         raise error.within(str(file)) from None
-    for operation in graph._operations.values():
-        node = operation._loaded
-        if node and INITIALIZER_ATTR in node.attr and operation.inputs:
-            graph._initializers[operation.inputs[0].op()] = operation
+    for name, node in graph.node_defs.items():
+        operation = graph.operation(name)
+        if INITIALIZER_ATTR in node.attr and operation.inputs:
+            contents_of(graph).initializers[operation.inputs[0].op()] = operation
     return graph
 
 
 def _read_body(catalog: Catalog, definition: FunctionDef, bindings: Bindings) -> Body:
-    declared, graph = definition.signature, Graph()
+    declared, graph = definition.signature, LoadedGraph(catalog)
     try:
         for node in definition.node_def:  # so that no parameter takes a node's name
-            graph._names.unique(node.name)
+            contents_of(graph).names.unique(node.name)
         arguments = {
             name: [parameter_of(graph, Spec(dtype, None), name) for dtype in members]
             for name, members in dtypes_by_argument(
@@ -55,7 +58,7 @@ def _read_body(catalog: Catalog, definition: FunctionDef, bindings: Bindings) ->
             ).items()
         }
         nodes = [_bound(node, bindings) for node in definition.node_def]
-        wiring = Wiring(graph, catalog, nodes, arguments)
+        wiring = Wiring(graph, nodes, arguments)
         results: list[Output[Any]] = []
         for name, wanted in dtypes_by_argument(declared.output_arg, bindings).items():
             require(name in definition.ret, f"nothing is returned for {name!r}")

@@ -11,21 +11,25 @@ import numpy as np
 
 from opwright.opdefs.schema.attr_value_pb2 import AttrValue, NameAttrList
 from opwright.opdefs.schema.graph_pb2 import FunctionDef, GraphDef, NodeDef
-from opwright.runtime.graph.functions import Function
-from opwright.runtime.graph.graph import Graph
+from opwright.runtime.graph.functions import Function, called_by
+from opwright.runtime.graph.graph import Graph, contents_of
 from opwright.runtime.graph.names import Names
 from opwright.runtime.graph.operand import Output
-from opwright.runtime.graph.operation import GraphOperation
-from opwright.runtime.planning.plan import needed_operations
+from opwright.runtime.graph.operation import GraphOperation, Operation, call_of
+from opwright.runtime.graph.traversal import needed_operations
 from opwright.runtime.saved import attr_values, files, tensors
-from opwright.runtime.saved.catalog import LIBRARY_ATTR
+from opwright.runtime.saved.catalog import (
+    LIBRARY_ATTR,
+    LoadedFunction,
+    LoadedGraph,
+    node_def_of,
+)
 from opwright.runtime.saved.loading import INITIALIZER_ATTR
 from opwright.runtime.saved.wiring import GRADIENT_ATTR
 from opwright.runtime.values.errors import InvalidArgumentError, OpError
 
 # The GraphDef version of the TensorFlow whose signatures the built-in ops have.
 PRODUCER = 2000
-_WRITE_IN_PLACE = ("InplaceAdd", "InplaceSub", "InplaceUpdate")
 
 
 def save(graph: Graph, path: str | PathLike[str]) -> None:
@@ -41,32 +45,49 @@ def graph_def_of(graph: Graph) -> GraphDef:
     """All that was loaded, in its order, and then what has been added."""
     graph_def = GraphDef()
     order: dict[str, int] = {}
-    if graph._catalog:
-        graph_def.CopyFrom(graph._catalog.graph_def)
+    if isinstance(graph, LoadedGraph):
+        graph_def.CopyFrom(graph.catalog.graph_def)
         order = {node.name: place for place, node in enumerate(graph_def.node)}
         graph_def.ClearField("node")
     else:
         graph_def.versions.producer = PRODUCER
-    writer = Writer(graph, {})
-    operations = graph._operations.values()
+    shared = Shared(graph)
+    writer = Writer(graph, shared)
+    operations = contents_of(graph).nodes.values()
     for operation in sorted(operations, key=lambda o: order.get(o.name, len(order))):
         graph_def.node.extend(writer.nodes(operation))
     known = {function.signature.name for function in graph_def.library.function}
-    for name, definition in writer.library.items():
+    for name, definition in shared.library.items():
         if name not in known:
             graph_def.library.function.append(definition)
     return graph_def
 
 
-class Writer:
-    """Writes one graph's operations, and into `library` the functions they call."""
+class Shared:
+    """What the writers of a graph and of its functions fill in together."""
 
-    def __init__(self, graph: Graph, library: dict[str, FunctionDef]) -> None:
-        self.library = library
+    def __init__(self, graph: Graph) -> None:
+        self.library: dict[str, FunctionDef] = {}
+        self.variable_names: dict[Operation, str] = {}
+        self.names = Names()
+        pending = list(graph.operations)
+        for operation in pending:
+            if name := operation.attrs.get("shared_name"):
+                self.names.unique(str(name))
+            for function in called_by(operation):
+                if not isinstance(function, LoadedFunction):
+                    pending += function.body.graph.operations
+
+
+class Writer:
+    """Writes one graph's operations, and the functions that they call."""
+
+    def __init__(self, graph: Graph, shared: Shared) -> None:
+        self._shared = shared
         self._graph = graph
         self._added_names = Names()
-        self._initializers = set(graph._initializers.values())
-        self._ambiguous = _ambiguous_ops(graph._operations.values())
+        self._initializers = set(contents_of(graph).initializers.values())
+        self._ambiguous = _ambiguous_ops(contents_of(graph).nodes.values())
 
     def nodes(self, operation: GraphOperation) -> list[NodeDef]:
         """The node for `operation`, last, after any that TensorFlow needs before it."""
@@ -75,12 +96,14 @@ class Writer:
         except OpError as error:
             raise error.within(f"node {operation.name!r} ({operation.type})") from None
         added = []
-        if node.op in _WRITE_IN_PLACE and not _has_own_copy(operation):
+        if call_of(operation).op_type.traits.writes_input and not _has_own_copy(
+            operation
+        ):
             # TensorFlow would write into a value that other nodes read.
             added = [self._before(node, "copy", "DeepCopy", node.attr["T"])]
         if (
             node.op == "Fill"
-            and not operation._loaded
+            and not node_def_of(operation)
             and not operation.inputs[0].shape
         ):
             # TensorFlow refuses scalar dims in a graph.
@@ -93,7 +116,7 @@ class Writer:
     def tensor_name(self, tensor: Output[Any]) -> str:
         """How a node's input names `tensor`."""
         operation, index = tensor.op(), tensor.index
-        output, _, within = operation._call.outputs.names[index].partition("[")
+        output, _, within = call_of(operation).outputs.names[index].partition("[")
         return self._spell(operation.name, output, int(within[:-1] or 0), index)
 
     def _spell(self, node: str, output: str, within_output: int, index: int) -> str:
@@ -101,8 +124,8 @@ class Writer:
 
     def _node(self, operation: GraphOperation) -> NodeDef:
         node = NodeDef()
-        if operation._loaded:
-            node.CopyFrom(operation._loaded)
+        if loaded := node_def_of(operation):
+            node.CopyFrom(loaded)
             return node
         node.name, node.op, node.device = (
             operation.name,
@@ -111,20 +134,27 @@ class Writer:
         )
         node.input.extend(map(self.tensor_name, operation.inputs))
         node.input.extend(f"^{each.name}" for each in operation.control_inputs)
-        op_type = operation._call.op_type
+        op_type = call_of(operation).op_type
         for name, attr in op_type.signature.attrs.items():
             value = operation.attrs[name]
             node.attr[name].CopyFrom(attr_values.write(value, attr, self._reference))
-        if node.op == "VarHandleOp" and not operation.attrs.get("shared_name"):
+        if op_type.traits.makes_variable and not operation.attrs.get("shared_name"):
             # In TensorFlow all unnamed variables would be one.
-            node.attr["shared_name"].s = node.name.encode()
-        if operation._gradient_name:
-            node.attr[GRADIENT_ATTR].s = operation._gradient_name.encode()
+            node.attr["shared_name"].s = self._variable_name(operation).encode()
+        if operation.gradient_name:
+            node.attr[GRADIENT_ATTR].s = operation.gradient_name.encode()
         if operation in self._initializers:
             node.attr[INITIALIZER_ATTR].b = True
         if node.op in self._ambiguous:
             node.attr[LIBRARY_ATTR].s = op_type.library.package.encode()
         return node
+
+    def _variable_name(self, operation: Operation) -> str:
+        """A name that no other variable has, in this graph or in any function."""
+        given = self._shared.variable_names
+        if operation not in given:
+            given[operation] = self._shared.names.unique(operation.name)
+        return given[operation]
 
     def _before(self, node: NodeDef, role: str, op: str, dtype: AttrValue) -> NodeDef:
         """A new node between `node` and its first input."""
@@ -142,7 +172,9 @@ class Writer:
         )
 
     def _free_name(self, wanted: str) -> str:
-        while (name := self._added_names.unique(wanted)) in self._graph._operations:
+        while (name := self._added_names.unique(wanted)) in contents_of(
+            self._graph
+        ).nodes:
             pass
         return name
 
@@ -151,23 +183,24 @@ class Writer:
             return NameAttrList(name=function)
         if not isinstance(function, Function):
             raise InvalidArgumentError(
-                "a Python function can be saved only in If, Case, While or a call"
+                "a Python function can be saved only if its op declares how it calls "
+                "it, with opwright.authoring.traits(..., calls=Calls(...))"
             )
-        if function.reference:
+        if isinstance(function, LoadedFunction):
             return function.reference
-        definition = _FunctionWriter(function, self.library).definition()
-        self.library[definition.signature.name] = definition
+        definition = _FunctionWriter(function, self._shared).definition()
+        self._shared.library[definition.signature.name] = definition
         return NameAttrList(name=definition.signature.name)
 
 
 class _FunctionWriter(Writer):
     """Writes a traced function, in which tensors are named another way."""
 
-    def __init__(self, function: Function, library: dict[str, FunctionDef]) -> None:
+    def __init__(self, function: Function, shared: Shared) -> None:
         self._function = function
         graph, parameters, results, effects = function.body
         self._operations = needed_operations(results, effects, parameters)
-        super().__init__(graph, library)
+        super().__init__(graph, shared)
         self._arguments: Mapping[str, str] = {
             x.op().name: self._free_name(f"input_{place}")
             for place, x in enumerate(parameters)
@@ -213,7 +246,9 @@ def _has_own_copy(operation: GraphOperation) -> bool:
 def _ambiguous_ops(operations: Iterable[GraphOperation]) -> set[str]:
     """The names under which the graph has ops that compute different things."""
     owners: dict[str, set[str]] = {}
-    for op_type in {each._call.op_type for each in operations if not each._loaded}:
+    for op_type in {
+        call_of(each).op_type for each in operations if not node_def_of(each)
+    }:
         is_builtin = op_type.implementation.is_builtin
         owner = "" if is_builtin else op_type.library.package
         owners.setdefault(op_type.name, set()).add(owner)

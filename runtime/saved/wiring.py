@@ -7,13 +7,13 @@ from contextlib import contextmanager
 from typing import Any, NamedTuple
 
 from opwright.opdefs.schema.graph_pb2 import NodeDef
-from opwright.runtime.graph.graph import Graph
+from opwright.runtime.graph.graph import contents_of
 from opwright.runtime.graph.operand import Output
-from opwright.runtime.graph.operation import GraphOperation
-from opwright.runtime.graph.scope import Scope
+from opwright.runtime.graph.operation import GraphOperation, call_of
+from opwright.runtime.graph.scope import Scope, placed
 from opwright.runtime.ops.call import Call
 from opwright.runtime.saved import foreign
-from opwright.runtime.saved.catalog import Catalog
+from opwright.runtime.saved.catalog import LoadedGraph
 from opwright.runtime.values import dtypes
 from opwright.runtime.values.dtypes import DType
 from opwright.runtime.values.errors import (
@@ -61,14 +61,13 @@ class Wiring:
 
     def __init__(
         self,
-        graph: Graph,
-        catalog: Catalog,
+        graph: LoadedGraph,
         protos: Sequence[NodeDef],
         arguments: Mapping[str, Sequence[Output[Any]]],
     ) -> None:
         self._graph = graph
         self._scope = Scope(graph)
-        self._catalog = catalog
+        self._catalog = graph.catalog
         self._arguments = arguments
         self._nodes: dict[str, _Node] = {}
         for proto in protos:
@@ -92,9 +91,11 @@ class Wiring:
             if output is None or self._nodes[name].call is None:
                 index = index or 0
             else:
-                declared = [a.name for a in operation._call.op_type.signature.outputs]
+                declared = [
+                    a.name for a in call_of(operation).op_type.signature.outputs
+                ]
                 require(output in declared, f"{name!r} has no output {output!r}")
-                place = operation._call.outputs.places[declared.index(output)]
+                place = call_of(operation).outputs.places[declared.index(output)]
                 found = found[place] if isinstance(place, slice) else [found[place]]
         if index is None:
             return found
@@ -160,15 +161,15 @@ class Wiring:
             _require_inputs(node.call, inputs)
         if node.follows or proto.device:
             follows = [graph.operation(n) for n in node.follows if n in self._nodes]
-            scope = scope._replace(_control_inputs=tuple(follows), _device=proto.device)
+            scope = placed(scope, proto.device, follows)
         call = node.call or self._unknown_call(node, inputs)
         operation = GraphOperation(call, scope, inputs)
-        operation._loaded = proto
-        graph._names.unique(proto.name)
-        graph._add(operation, proto.name)
+        graph.node_defs[proto.name] = proto
+        contents_of(graph).names.unique(proto.name)
+        contents_of(graph).add(operation, proto.name)
         if GRADIENT_ATTR in proto.attr:
             name = proto.attr[GRADIENT_ATTR].s.decode(errors="replace")
-            operation._gradient_name = name
+            operation.gradient_name = name
 
     def _unknown_call(self, node: _Node, inputs: Sequence[Output[Any]]) -> Call:
         attrs = self._catalog.readable_attrs(node.proto)

@@ -9,8 +9,9 @@ from opwright.runtime.graph.graph import Graph
 from opwright.runtime.graph.operand import Output
 from opwright.runtime.graph.operation import Operation
 from opwright.runtime.ops.context import State
+from opwright.runtime.planning.function_runner import FunctionRunner
 from opwright.runtime.planning.plan import Plan
-from opwright.runtime.values.dtypes import Array
+from opwright.runtime.values.dtypes import Array, resource
 from opwright.runtime.values.errors import InvalidArgumentError, require
 
 # Takes the feeds' values and where to put statistics; gives the fetches' values.
@@ -38,8 +39,9 @@ class Engine(Protocol):
 class NumpyEngine:
     """Runs the kernels of the ops' own libraries."""
 
-    def __init__(self) -> None:
-        self._state = State()
+    def __init__(self, optimize: bool) -> None:
+        self._optimize = optimize
+        self.state = State(FunctionRunner(optimize))
 
     def prepare(
         self,
@@ -47,7 +49,7 @@ class NumpyEngine:
         targets: Sequence[Operation],
         feeds: Sequence[Output[Any]],
     ) -> Runner:
-        plan = Plan(fetches, targets, feeds, self._state)
+        plan = Plan(fetches, targets, feeds, self.state, self._optimize)
 
         def run(values: Sequence[Array], metadata: Any) -> Sequence[Array]:
             require(metadata is None, 'metadata needs engine="tensorflow"')
@@ -56,19 +58,19 @@ class NumpyEngine:
         return run
 
     def variable_value(self, handle: Output[Any]) -> Array:
-        (resource,) = Plan([handle], (), (), self._state).run(())
-        value: Array = resource.item().read()
+        (found,) = Plan([handle], (), (), self.state, optimize=False).run(())
+        value: Array = found.item().read() if handle.dtype is resource else found
         return value
 
     def close(self) -> None:
-        self._state = State()
+        self.state = State()
 
 
-def make_engine(name: str, graph: Graph, target: str) -> Engine:
+def make_engine(name: str, graph: Graph, target: str, optimize: bool) -> Engine:
     """The engine called `name`."""
     if name == "numpy":
         require(not target, 'a target needs engine="tensorflow"')
-        return NumpyEngine()
+        return NumpyEngine(optimize)
     if name == "tensorflow":
         from opwright.runtime.session.tensorflow_engine import TensorFlowEngine
 

@@ -5,19 +5,18 @@ from __future__ import annotations
 from collections.abc import Callable, Sequence
 from typing import Any
 
-import numpy as np
-
 from opwright.runtime.building import applying, binding
-from opwright.runtime.building.tracing import parameter_of
 from opwright.runtime.graph import inference
-from opwright.runtime.graph.functions import Body, Function
-from opwright.runtime.graph.graph import Graph
+from opwright.runtime.graph.functions import Body, Function, parameter_of
+from opwright.runtime.graph.graph import Graph, contents_of
 from opwright.runtime.graph.operand import Output
-from opwright.runtime.graph.operation import GraphOperation, Operation
-from opwright.runtime.graph.scope import Scope
+from opwright.runtime.graph.operation import GraphOperation, Operation, call_of
+from opwright.runtime.graph.scope import Scope, placed
+from opwright.runtime.graph.traversal import needed_operations
 from opwright.runtime.ops.call import Call
 from opwright.runtime.ops.op_type import builtin_op
-from opwright.runtime.planning.plan import needed_operations
+from opwright.runtime.ops.traits import Calls
+from opwright.runtime.saved.catalog import LoadedGraph, node_def_of
 from opwright.runtime.values import dtypes
 from opwright.runtime.values.arrays import read_only
 from opwright.runtime.values.dtypes import Array, DType
@@ -31,23 +30,22 @@ def freeze(
     graph: Graph, operations: Sequence[GraphOperation], value_of: ValueOf
 ) -> Graph:
     """A graph of `operations` under their own names, in which handles are values."""
-    copy = _Copy(operations, value_of, as_loaded=True)
-    copy.graph._catalog = graph._catalog
+    empty = LoadedGraph(graph.catalog) if isinstance(graph, LoadedGraph) else Graph()
+    copy = _Copy(empty, operations, value_of)
     copy.add_all()
     return copy.graph
 
 
 class _Copy:
     def __init__(
-        self, operations: Sequence[GraphOperation], value_of: ValueOf, as_loaded: bool
+        self, graph: Graph, operations: Sequence[GraphOperation], value_of: ValueOf
     ) -> None:
-        self.graph = Graph()
+        self.graph = graph
         self.copies: dict[Operation, Operation] = {}
         self._operations = operations
         self._value_of = value_of
-        self._as_loaded = as_loaded
         for operation in operations:
-            self.graph._names.unique(operation.name)
+            contents_of(graph).names.unique(operation.name)
 
     def tensor(self, original: Output[Any]) -> Output[Any]:
         return self.copies[original.op()].outputs[original.index]
@@ -64,51 +62,52 @@ class _Copy:
         after = tuple(self.copies[each] for each in operation.control_inputs)
         scope = Scope(self.graph).withDevice(operation.device)
         inputs = list(map(self.tensor, operation.inputs))
-        call = operation._call
-        if operation.type == "VarHandleOp":
+        call = call_of(operation)
+        if call.op_type.traits.makes_variable:
             value = read_only(self._value_of(operation.outputs[0]).copy())
             attrs = {"value": value, "dtype": operation.attrs["dtype"]}
             call = Call(builtin_op("Const"), attrs)
-        elif [x.dtype for x in inputs] != [x.dtype for x in operation.inputs]:
+        elif call.inputs.refs or [x.dtype for x in inputs] != [
+            x.dtype for x in operation.inputs
+        ]:
             call = self._on_values(operation, scope, inputs)
-        copy = GraphOperation(call, scope._replace(_control_inputs=after), inputs)
-        self.graph._add(copy, operation.name)
-        copy._gradient_name = operation._gradient_name
-        if self._as_loaded and call is operation._call:
-            copy._loaded = operation._loaded
+        copy = GraphOperation(call, placed(scope, operation.device, after), inputs)
+        contents_of(self.graph).add(copy, operation.name)
+        copy.gradient_name = operation.gradient_name
+        loaded = node_def_of(operation) if call is call_of(operation) else None
+        if loaded and isinstance(self.graph, LoadedGraph):
+            self.graph.node_defs[operation.name] = loaded
         self.copies[operation] = copy
 
     def _on_values(
         self, operation: Operation, scope: Scope, inputs: list[Output[Any]]
     ) -> Call:
         """What does to values what `operation` does to handles. May add to `inputs`."""
-        call, types = operation._call, [x.dtype for x in inputs]
-        if operation.type in ("ReadVariableOp", "Identity"):
-            return binding.call_with(builtin_op("Identity"), {"T": types[0]})
-        if operation.type == "ResourceGather":
-            axis = call.attrs["batch_dims"]
-            inputs.append(applying.constant(scope, axis, np.int32))
-            attrs = {"Tparams": types[0], "Tindices": types[1], "Taxis": np.int32}
-            return binding.call_with(
-                builtin_op("GatherV2"), attrs | {"batch_dims": axis}
-            )
-        if call.op_type.traces_functions:
-            return self._with_frozen_functions(call, call.inputs.group(types)[-1])
+        call = call_of(operation)
+        traits = call.op_type.traits
+        if traits.frozen:
+            op, constants, attrs = traits.frozen(call.attrs)
+            inputs += [applying.constant(scope, value) for value in constants]
+            return binding.bind(builtin_op(op), inputs, attrs)[0]
+        if traits.calls and traits.calls.arguments and not traits.calls.leading:
+            return self._with_frozen_functions(call, traits.calls, inputs)
         raise InvalidArgumentError(
             "does more than read a variable, so outputs that need it cannot be frozen"
         )
 
-    def _with_frozen_functions(self, call: Call, types: Sequence[DType]) -> Call:
-        attrs = dict(call.attrs)
-        attrs[call.op_type.signature.inputs[-1].type_list_attr or ""] = tuple(types)
-        if (
-            "body" in attrs
-        ):  # a loop hands its variables on, and they are no scalars now
+    def _with_frozen_functions(
+        self, call: Call, calls: Calls, inputs: Sequence[Output[Any]]
+    ) -> Call:
+        declared = zip(
+            call.op_type.signature.inputs, call.inputs.group(inputs), strict=True
+        )
+        arg, arguments = next(x for x in declared if x[0].name == calls.arguments)
+        types, attr = tuple(x.dtype for x in arguments), arg.type_list_attr or ""
+        attrs = {**call.attrs, attr: types}
+        if calls.repeats:  # a loop hands its variables on, and they are no scalars now
+            before = zip(call.attrs[attr], attrs.get("output_shapes", ()), strict=False)
             attrs["output_shapes"] = tuple(
-                None if old is dtypes.resource else shape
-                for old, shape in zip(
-                    call.attrs["T"], attrs["output_shapes"], strict=False
-                )
+                None if old is dtypes.resource else shape for old, shape in before
             )
         for name, value in call.attrs.items():
             if isinstance(value, Function):
@@ -120,7 +119,7 @@ class _Copy:
     def _frozen(self, function: Function, types: Sequence[DType]) -> Function:
         _, parameters, results, effects = function.body
         operations = needed_operations(results, effects, parameters)
-        copy = _Copy(operations, self._value_of, as_loaded=False)
+        copy = _Copy(Graph(), operations, self._value_of)
         for x, dtype in zip(parameters, types, strict=True):
             spec = Spec(dtype, x.shape if dtype is x.dtype else None)
             copy.copies[x.op()] = inference.producer(parameter_of(copy.graph, spec))
@@ -131,4 +130,4 @@ class _Copy:
             list(map(copy.tensor, results)),
             [copy.copies[each] for each in operations if each in effects],
         )
-        return Function(function.name, lambda: body)
+        return Function(function.name, body)

@@ -4,15 +4,16 @@ from __future__ import annotations
 
 import threading
 from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
-from typing import Any, Literal, Self, overload
+from typing import Any, Literal, NamedTuple, NoReturn, Self, overload
 
 from numpy.typing import NDArray
 
 from opwright.runtime.building.wrappers import Op
-from opwright.runtime.graph.graph import Graph
+from opwright.runtime.graph.assumptions import assumed_of, require_assumed
+from opwright.runtime.graph.graph import Graph, contents_of
 from opwright.runtime.graph.operand import D, Operand, Output
 from opwright.runtime.graph.operation import Operation
-from opwright.runtime.planning.plan import needed_operations
+from opwright.runtime.graph.traversal import needed_operations
 from opwright.runtime.session.engines import Engine, Runner, make_engine
 from opwright.runtime.values import dtypes, literals, shapes
 from opwright.runtime.values.arrays import detached, read_only
@@ -23,16 +24,25 @@ from opwright.runtime.values.errors import (
     OperandUsageError,
     OpError,
 )
+from opwright.runtime.values.public import public
 
 Feeds = Mapping[Any, Any]
 _MAX_PREPARED = 64
 
 
+class _Prepared(NamedTuple):
+    run: Runner
+    initializers: list[Operation]
+    assumed: dict[Output[Any], Array]  # of the feeds, by gradients
+
+
+@public
 class Session:
     """Runs a graph, and holds its variables until it is closed.
 
     The `engine` is "numpy" or "tensorflow". For the second, `target` may name a server
-    of a TensorFlow cluster, such as "grpc://127.0.0.1:2222".
+    of a TensorFlow cluster, such as "grpc://127.0.0.1:2222". With `optimize=False` each
+    node runs by its own kernel, which gives the very bits of eager code.
     """
 
     def __init__(
@@ -41,17 +51,24 @@ class Session:
         *,
         engine: Literal["numpy", "tensorflow"] = "numpy",
         target: str = "",
+        optimize: bool = True,
     ) -> None:
         if not isinstance(graph, Graph):
             raise OperandUsageError(f"Session takes a Graph, got {graph!r}")
         self._graph = graph
-        self._engine: Engine | None = make_engine(engine, graph, target)
-        self._prepared: dict[Hashable, tuple[Runner, list[Operation]]] = {}
+        self._engine: Engine | None = make_engine(engine, graph, target, optimize)
+        self._prepared: dict[Hashable, _Prepared] = {}
         self._initialized: set[Operation] = set()
         self._initializing = threading.RLock()
 
     def __repr__(self) -> str:
         return f"<{'Session' if self._engine else 'closed Session'} on {self._graph!r}>"
+
+    def __reduce__(self) -> NoReturn:
+        raise OperandUsageError(
+            "a Session cannot be copied or pickled; send its graph, or that of "
+            "session.freeze(outputs), and open a Session on it there"
+        )
 
     def __enter__(self) -> Self:
         return self
@@ -133,17 +150,20 @@ class Session:
         if prepared is None:
             if len(self._prepared) >= _MAX_PREPARED:
                 self._prepared.clear()
-            has_variables = bool(self._graph._initializers)
-            needed = needed_operations(outputs, targets, fed) if has_variables else []
-            runner = engine.prepare(outputs, targets, list(fed))
-            prepared = self._prepared[key] = runner, self._initializers_for(needed)
-        runner, initializers = prepared
+            needed = needed_operations(outputs, targets, fed)
+            prepared = self._prepared[key] = _Prepared(
+                engine.prepare(outputs, targets, list(fed)),
+                self._initializers_for(needed),
+                assumed_of(fed, needed),
+            )
+        runner, initializers, assumed = prepared
+        require_assumed(assumed, fed)
         if initializers:
             self._initialize(initializers, fed)
         return runner(list(fed.values()), metadata)
 
     def _initializers_for(self, operations: Iterable[Operation]) -> list[Operation]:
-        known = self._graph._initializers
+        known = contents_of(self._graph).initializers
         return [known[each] for each in operations if each in known]
 
     def _initialize(
@@ -165,7 +185,7 @@ class Session:
     ) -> Callable[[Sequence[Array]], Any]:
         """Notes what `fetch` needs, and returns what shapes the results like it."""
         if isinstance(fetch, str):
-            named = self._graph._operations.get(fetch)
+            named = contents_of(self._graph).nodes.get(fetch)
             fetch = named if named and not named.outputs else self._graph.output(fetch)
         if isinstance(fetch, Operand):
             position = len(outputs)

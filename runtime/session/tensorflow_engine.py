@@ -9,17 +9,15 @@ from typing import Any
 
 import numpy as np
 
-from opwright.opdefs.schema.graph_pb2 import FunctionDef, GraphDef, NodeDef
+from opwright.opdefs.schema.graph_pb2 import GraphDef, NodeDef
 from opwright.runtime.graph.graph import Graph
 from opwright.runtime.graph.operand import Output
-from opwright.runtime.graph.operation import GraphOperation, Operation
-from opwright.runtime.planning.plan import (
-    needed_operations,
-    require_feeds,
-    with_function_bodies,
-)
+from opwright.runtime.graph.operation import GraphOperation, Operation, call_of
+from opwright.runtime.graph.traversal import needed_operations, with_function_bodies
+from opwright.runtime.planning.plan import require_feeds
+from opwright.runtime.saved.catalog import LoadedGraph
 from opwright.runtime.saved.foreign import ForeignOp
-from opwright.runtime.saved.saving import PRODUCER, Writer
+from opwright.runtime.saved.saving import PRODUCER, Shared, Writer
 from opwright.runtime.saved.wiring import Reference
 from opwright.runtime.session.engines import Runner
 from opwright.runtime.values import dtypes, errors
@@ -46,7 +44,8 @@ class TensorFlowEngine:
     def __init__(self, graph: Graph, target: str) -> None:
         self._source = graph
         self._graph = tf.Graph()
-        self._functions: dict[str, FunctionDef] = {}
+        self._shared = Shared(graph)
+        self._functions = self._shared.library
         self._imported: set[str] = set()
         self._tensors: dict[Operation, Sequence[Any]] = {}
         self._nodes: dict[str, Any] = {}
@@ -90,6 +89,9 @@ class TensorFlowEngine:
 
     def variable_value(self, handle: Output[Any]) -> Array:
         self._copy([handle], ())
+        if handle.dtype is not dtypes.resource:  # a reference
+            with _translated_errors():
+                return _as_array(self._session.run(self._tensor(handle)))
         dtype = dtypes.name_of(handle.op().attrs["dtype"])
         with _translated_errors(), self._graph.as_default():
             with tf.name_scope("opwright_freeze"):
@@ -108,7 +110,7 @@ class TensorFlowEngine:
         self, tensors: Sequence[Output[Any]], targets: Sequence[Operation]
     ) -> None:
         with self._copying, _translated_errors(), self._graph.as_default():
-            writer = Writer(self._source, self._functions)
+            writer = Writer(self._source, self._shared)
             for operation in needed_operations(tensors, targets, ()):
                 if operation not in self._tensors:
                     self._tensors[operation] = self._copy_operation(writer, operation)
@@ -141,9 +143,8 @@ class TensorFlowEngine:
         return tf.Operation.from_node_def(proto, self._graph, inputs, None, after)
 
     def _import_functions(self) -> None:
-        catalog = self._source._catalog
-        if catalog and not self._imported:
-            loaded = catalog.graph_def.library.function
+        if isinstance(self._source, LoadedGraph) and not self._imported:
+            loaded = self._source.catalog.graph_def.library.function
             self._functions.update({each.signature.name: each for each in loaded})
         if len(self._functions) > len(self._imported):
             library = GraphDef()
@@ -156,7 +157,7 @@ class TensorFlowEngine:
 
 def _is_known(operation: Operation) -> bool:
     """Whether TensorFlow has this op, and not merely another of its name."""
-    op_type = operation._call.op_type
+    op_type = call_of(operation).op_type
     theirs = op_def_registry.get(op_type.name)
     if isinstance(op_type, ForeignOp):
         return theirs is not None or bool(op_type.implementation.functions)

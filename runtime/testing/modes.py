@@ -6,11 +6,10 @@ from collections.abc import Callable, Sequence
 from enum import Enum
 from typing import Any, NamedTuple, TypeAlias
 
-from opwright.runtime.autodiff.backward import as_outputs
 from opwright.runtime.building.applying import builtin, materialize
 from opwright.runtime.building.wrappers import Op
 from opwright.runtime.graph.graph import Graph
-from opwright.runtime.graph.operand import Operand, Output
+from opwright.runtime.graph.operand import Operand, Output, as_outputs
 from opwright.runtime.graph.scope import Scope
 from opwright.runtime.session.session import Session
 from opwright.runtime.values import dtypes, shapes

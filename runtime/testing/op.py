@@ -14,7 +14,7 @@ from opwright.runtime.graph.operand import Output
 from opwright.runtime.graph.scope import Scope
 from opwright.runtime.ops import registry
 from opwright.runtime.ops.call import Call
-from opwright.runtime.ops.op_type import parameter_name
+from opwright.runtime.ops.op_type import op_type_of, parameter_name
 from opwright.runtime.testing import gradient
 from opwright.runtime.testing.modes import Mode, Result, run
 from opwright.runtime.values import dtypes, shapes
@@ -85,7 +85,7 @@ def check_op(
 
 def sample_of(op: type[Op], inputs: Sequence[Any], attrs: Mapping[str, Any]) -> Sample:
     """Reads the arguments of `op.create`, with inputs by position and attrs by name."""
-    op_type = op._op_type
+    op_type = op_type_of(op)
     signature = op_type.signature
     names = {parameter_name(name): name for name in signature.attrs}
     try:

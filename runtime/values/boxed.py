@@ -10,6 +10,7 @@ import numpy as np
 from opwright.runtime.values import dtypes
 from opwright.runtime.values.dtypes import Array, DType
 from opwright.runtime.values.errors import UnimplementedError, require
+from opwright.runtime.values.public import public
 
 
 class Boxed:
@@ -30,6 +31,7 @@ class Boxed:
         raise UnimplementedError(f"a {type(self).__name__} cannot be added")
 
 
+@public
 @dataclass(frozen=True, eq=False)
 class RaggedValue(Boxed):
     """A ragged tensor as one element of a variant tensor.

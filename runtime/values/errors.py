@@ -3,7 +3,10 @@
 from collections.abc import Iterable
 from typing import Self
 
+from opwright.runtime.values.public import public
 
+
+@public
 class OpError(Exception):
     """The base of every error that opwright raises."""
 
@@ -13,26 +16,32 @@ class OpError(Exception):
         return self
 
 
+@public
 class InvalidArgumentError(OpError, ValueError):
     """A dtype, shape, attr or value is not one that the op accepts."""
 
 
+@public
 class OperandUsageError(InvalidArgumentError, TypeError):
     """An operand was used where Python needs something that it cannot give."""
 
 
+@public
 class FailedPreconditionError(OpError):
     """Something is not in the state that the call needs, such as an unset variable."""
 
 
+@public
 class UnimplementedError(OpError, NotImplementedError):
     """The op has no kernel or gradient, or none for this dtype."""
 
 
+@public
 class ResourceExhaustedError(OpError, MemoryError):
     """A result would not fit in memory."""
 
 
+@public
 class InternalError(OpError):
     """A kernel, shape rule, composite or gradient broke its contract."""
 
@@ -58,8 +67,3 @@ def suggestion(name: str, known: Iterable[str]) -> str:
 
     close = difflib.get_close_matches(name, list(known), n=1)
     return f"; did you mean {close[0]!r}?" if close else ""
-
-
-# A traceback names the module of its error, even if nobody has asked `opwright` for it.
-for _error in (OpError, *OpError.__subclasses__()):
-    _error.__module__ = "opwright"

@@ -11,6 +11,7 @@ import numpy as np
 from opwright.runtime.values import dtypes
 from opwright.runtime.values.dtypes import Array, DType
 from opwright.runtime.values.errors import InvalidArgumentError
+from opwright.runtime.values.public import public
 
 Dim: TypeAlias = int | None
 Dims: TypeAlias = tuple[Dim, ...]
@@ -25,6 +26,7 @@ class Unknown(Exception):
     """Ends a rule that needs something which is not known before the graph runs."""
 
 
+@public
 class Spec:
     """What is known about a tensor before its op runs.
 
@@ -48,6 +50,9 @@ class Spec:
         self.element = element
         self.name = name
         self._peek = peek
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Spec, (self.dtype, self.shape, self.element, self.name)
 
     def __repr__(self) -> str:
         return f"Spec({dtypes.name_of(self.dtype)}, {self.shape})"

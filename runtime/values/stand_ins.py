@@ -4,6 +4,8 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
+from opwright.runtime.values.public import public
+
 if TYPE_CHECKING:
 
     class StandIn(np.generic): ...
@@ -14,14 +16,17 @@ else:
         """NumPy reads any plain class as dtype `object`, which is how we store them."""
 
 
+@public
 class string(StandIn):
     """Byte strings, held as `bytes` in an object array."""
 
 
+@public
 class variant(StandIn):
     """Structured values, such as `RaggedValue`, held in an object array."""
 
 
+@public
 class resource(StandIn):
     """Handles to variables, held in an object array."""
 

@@ -3,7 +3,7 @@ from pathlib import Path
 
 import pytest
 
-from opwright.runtime.ops import library, registry
+from opwright.runtime.ops import inventory, library
 from tests.codegen.conftest import opwright  # noqa: F401
 
 
@@ -17,22 +17,17 @@ def as_in_a_new_process(tmp_path, tmp_path_factory, monkeypatch):
     monkeypatch.setattr(sys, "dont_write_bytecode", True)
     builtin = library.builtin()
     monkeypatch.setattr(library, "_imported", {builtin.package: builtin})
-    earlier = {id(each) for found in registry._registrations.values() for each in found}
     yield
     forget_modules_below(tmp_path)
     library._import_installed.cache_clear()
-    for (op, _), found in registry._registrations.items():
-        kept = [r for r in found if id(r) in earlier or builtin.holds(r.module)]
-        if kept != found:
-            found[:] = kept
-            registry._announce(op)
+    builtin.overrides.forget(bool)
 
 
 def forget_modules_below(folder):
     for name, module in list(sys.modules.items()):
         if str(vars(module).get("__file__")).startswith(str(folder)):
             del sys.modules[name]
-            registry.forget(name)
+            inventory.forget(name)
 
 
 @pytest.fixture

@@ -122,13 +122,20 @@ def test_a_graph_from_a_notebook_loads_with_a_later_library(graph):
     assert ow.Session(ow.Graph.load("saved.pb", [lib])).run("y:0") == 3
 
 
-def test_two_loaded_libraries_in_use_must_be_told_apart(scope):
-    first, second = ow.load_ops(SCALE), ow.load_ops(SCALE)
-    with pytest.raises(ow.InvalidArgumentError, match="library="):
-        ow.kernel("Scale")
+def test_the_latest_library_counts_unless_another_is_named(scope):
+    first, second, third = (ow.load_ops(SCALE) for _ in range(3))
     ow.kernel("Scale", library=first)(lambda x: x * 2)
-    ow.kernel("Scale", library=second)(lambda x: x * 3)
-    assert (int(first.Scale(scope, 1)), int(second.Scale(scope, 1))) == (2, 3)
+    ow.kernel(second.Scale)(lambda x: x * 3)
+    ow.kernel("Scale")(lambda x: x * 4)
+    assert [int(each.Scale(scope, 1)) for each in (first, second, third)] == [2, 3, 4]
+
+
+def test_load_ops_leaves_no_finder(scope):
+    finders = sys.meta_path[:]
+    lib = ow.load_ops(SCALE)
+    assert sys.meta_path == finders
+    ow.kernel("Scale")(np.negative)
+    assert int(lib.Ops(scope).scale(1)) == -1
 
 
 def test_a_typo_in_a_kernels_op_is_an_error(notebook):

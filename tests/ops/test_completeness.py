@@ -8,7 +8,7 @@ import pytest
 
 import opwright as ow
 from opwright import generated
-from opwright.runtime.ops import registry
+from opwright.runtime.ops import inventory
 from tests.ops.definitions import definitions
 from tests.ops.table import Case, listed, rows
 from tests.ops.witness import ops_run_by
@@ -36,7 +36,7 @@ every_op = pytest.mark.parametrize(
 
 @pytest.fixture(scope="module")
 def registered():
-    return registry.registered_in("opwright.runtime.kernels")
+    return inventory.registered_in("opwright.runtime.kernels")
 
 
 @every_op

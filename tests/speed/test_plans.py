@@ -8,7 +8,6 @@ import pytest
 
 import opwright as ow
 from opwright.generated import Ops
-from opwright.runtime.ops import registry
 from opwright.runtime.ops.context import State
 from opwright.runtime.planning.passes import folding, fusion
 from opwright.runtime.planning.plan import Plan
@@ -25,7 +24,10 @@ def floats(*shape, seed=0):
 def steps_of(fetches, feeds=()):
     fetched, fed = ([x.asOutput() for x in each] for each in (fetches, feeds))
     steps = Plan(fetched, (), fed, State())._schedule.steps
-    return [getattr(step, "stock_op", "chain") for step, _ in steps]
+    return [
+        step.call.op_type.name if hasattr(step, "call") else "chain"
+        for step, _ in steps
+    ]
 
 
 def batch_norm(ops, x, residual):
@@ -47,16 +49,8 @@ def other(ops):
 @pytest.fixture
 def replace_kernel():
     """Gives a built-in op a kernel of the user's, for one test."""
-    replaced = {}
-
-    def replace(op, function):
-        replaced[op] = list(registry._registrations[op, "kernel"])
-        ow.kernel(op, library=ow.generated)(function)
-
-    yield replace
-    for op, registrations in replaced.items():
-        registry._registrations[op, "kernel"] = registrations
-        registry._announce(op)
+    yield lambda op, function: ow.kernel(op, library=ow.generated)(function)
+    ow.generated.__library__.overrides.forget(bool)
 
 
 def test_a_batch_norm_is_one_step(ops, x, other):

@@ -13,8 +13,17 @@ from opwright import (
     register_gradient,
     shape_rule,
 )
-from opwright.authoring import Array, Gradients, Ops, Shape, Tensor, stops_gradient
+from opwright.authoring import (
+    Array,
+    Gradients,
+    Ops,
+    Shape,
+    Tensor,
+    stops_gradient,
+    traits,
+)
 from opwright.runtime.ops.registry import value_rule
+from opwright.runtime.ops.traits import Rewrite
 from opwright.runtime.values import shapes
 from opwright.runtime.values.arrays import detached
 
@@ -25,6 +34,7 @@ kernel(*_ALIASING, "EnsureShape")(lambda input: input)
 kernel("Snapshot", "DeepCopy")(detached)
 value_rule("Identity", "Snapshot", "StopGradient")(lambda input: input.partial)
 stops_gradient("StopGradient")
+traits("Identity", frozen=lambda attrs: Rewrite("Identity"))
 
 
 @register_gradient("Identity", "IdentityN", "Snapshot", "DeepCopy", "EnsureShape")

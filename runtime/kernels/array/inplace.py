@@ -13,7 +13,7 @@ from opwright import (
     register_gradient,
     shape_rule,
 )
-from opwright.authoring import Array, Gradients, Ops, Shape, Tensor
+from opwright.authoring import Array, Gradients, Ops, Shape, Tensor, traits
 from opwright.runtime.authoring.symbolic import size_of
 from opwright.runtime.compute.compiled import (
     CACHE_LINE,
@@ -156,3 +156,6 @@ def _rows(ops: Ops, op: Operation) -> Tensor:
     x, i, _ = op.inputs
     rows: Tensor = i % size_of(ops, x, 0)
     return rows
+
+
+traits("InplaceUpdate", "InplaceAdd", "InplaceSub", writes_input=True)

@@ -10,13 +10,23 @@ from opwright import (
     register_gradient,
     shape_rule,
 )
-from opwright.authoring import Array, DType, Gradients, Ops, Shape, Tensor, no_gradient
+from opwright.authoring import (
+    Array,
+    DType,
+    Gradients,
+    Ops,
+    Shape,
+    Tensor,
+    no_gradient,
+    traits,
+)
 from opwright.runtime.ops.registry import value_rule
 from opwright.runtime.values import dtypes, shapes
 from opwright.runtime.values.arrays import PaddedTensor
 from opwright.runtime.values.errors import require
 
 no_gradient("Const", "Placeholder")
+traits("Placeholder", fed=True)
 
 
 @shape_rule("Const")

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from opwright import Context, Spec, kernel, shape_rule
-from opwright.authoring import Array, DType, Shape, no_gradient
+from opwright.authoring import Array, Calls, DType, Shape, no_gradient, traits
 from opwright.runtime.graph.functions import Function
 from opwright.runtime.values import shapes
 from opwright.runtime.values.errors import require
@@ -13,6 +13,9 @@ _IF = ("If", "StatelessIf")
 _CASE = ("Case", "StatelessCase")
 _WHILE = ("While", "StatelessWhile")
 
+traits(*_CALL, calls=Calls("args"))
+traits(*_IF, *_CASE, calls=Calls("input"))
+traits(*_WHILE, calls=Calls("input", repeats="body"))
 no_gradient(*_CALL, *_IF, *_CASE, *_WHILE)
 
 

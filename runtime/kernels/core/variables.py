@@ -1,14 +1,13 @@
 """Values that last from one run to the next."""
 
-import threading
-from collections.abc import Callable
+from collections.abc import Mapping
 from functools import partial
+from typing import Any
 
 import numpy as np
 
 from opwright import (
     Context,
-    FailedPreconditionError,
     InvalidArgumentError,
     Operation,
     Spec,
@@ -17,11 +16,22 @@ from opwright import (
     register_gradient,
     shape_rule,
 )
-from opwright.authoring import Array, DType, Gradients, Ops, Shape, Tensor, no_gradient
+from opwright.authoring import (
+    Array,
+    DType,
+    Gradients,
+    Ops,
+    Shape,
+    Tensor,
+    no_gradient,
+    traits,
+)
+from opwright.runtime.graph.graph import contents_of
 from opwright.runtime.kernels.common import gathering
+from opwright.runtime.ops.traits import Rewrite
 from opwright.runtime.values import dtypes, shapes
-from opwright.runtime.values.arrays import detached, object_array, read_only
-from opwright.runtime.values.boxed import Boxed
+from opwright.runtime.values.arrays import detached, object_array
+from opwright.runtime.values.cells import Cell
 from opwright.runtime.values.errors import require
 
 _UPDATES = ("AssignAddVariableOp", "AssignSubVariableOp")
@@ -29,32 +39,14 @@ _UPDATES = ("AssignAddVariableOp", "AssignSubVariableOp")
 no_gradient("VarHandleOp", "AssignVariableOp", *_UPDATES)
 
 
-class Cell(Boxed):
-    """A variable. Its array is replaced, never changed, so a read needs no copy."""
+def _gather_from_value(attrs: Mapping[str, Any]) -> Rewrite:
+    axis = attrs["batch_dims"]
+    return Rewrite("GatherV2", [np.int32(axis)], {"batch_dims": axis})
 
-    tensor_dtype = dtypes.resource
 
-    def __init__(self, name: str, spec: Spec) -> None:
-        self.name = name
-        self.spec = spec
-        self._value: Array | None = None
-        self._updating = threading.Lock()
-
-    def __repr__(self) -> str:
-        return f"<variable {self.name!r}>"
-
-    def read(self) -> Array:
-        """The current value."""
-        if self._value is None:
-            raise FailedPreconditionError(
-                f"variable {self.name!r} has no value; run an AssignVariableOp first"
-            )
-        return self._value
-
-    def update(self, new_value: Callable[[], Array]) -> None:
-        """Replaces the value, with no other thread's update in between."""
-        with self._updating:
-            self._value = read_only(np.asarray(new_value()))
+traits("VarHandleOp", makes_variable=True)
+traits("ReadVariableOp", frozen=lambda attrs: Rewrite("Identity"))
+traits("ResourceGather", frozen=_gather_from_value)
 
 
 def _held_by(resource: Spec, dtype: DType) -> Spec:
@@ -80,10 +72,8 @@ def _handle_shape(*, dtype: DType, shape: Shape) -> Spec:
 def _handle(
     *, dtype: DType, shape: Shape, container: str, shared_name: str, context: Context
 ) -> Array:
-    name = shared_name or context.node
-    cell = Cell(name or "unnamed", Spec(dtype, shape))
-    if name:
-        cell = context.variables.setdefault(f"{container}/{name}", cell)
+    make = partial(Cell, shared_name or context.node or "unnamed", Spec(dtype, shape))
+    cell = context.resource(container, shared_name, make)
     return object_array([cell], ())
 
 
@@ -92,7 +82,7 @@ def _variable(ops: Ops, initial_value: Tensor) -> Tensor:
     handle = ops.core.var_handle_op(initial_value.dtype, initial_value.shape)
     initializer = ops.core.assign_variable_op(handle, initial_value)
     if graph := ops.scope.graph:
-        graph._initializers[handle.op()] = initializer.op()
+        contents_of(graph).initializers[handle.op()] = initializer.op()
     return handle
 
 
@@ -122,7 +112,7 @@ def _assign_shape(resource: Spec, value: Spec) -> None:
 @kernel("AssignVariableOp")
 def _assign(resource: Array, value: Array, *, validate_shape: bool) -> None:
     cell: Cell = resource.item()
-    if validate_shape and cell._value is not None:
+    if validate_shape and cell.value is not None:
         _require_same_shape(cell, value)
     cell.update(partial(detached, value))
 

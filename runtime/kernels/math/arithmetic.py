@@ -11,6 +11,7 @@ from opwright.authoring import (
     Shape,
     Tensor,
     elementwise,
+    traits,
     unbroadcast,
 )
 from opwright.runtime.authoring.elementwise import MINUS_ONE, ONE, zero_unless, zeroed
@@ -139,3 +140,8 @@ def _clip_shares(
     lowered = (t > high) & ~raised
     masks = (~(raised | lowered), raised, lowered)
     return [zero_unless(ops, mask, grad) for mask in masks]
+
+
+traits("Add", "AddV2", fuses_as="add")
+traits("Sub", fuses_as="subtract")
+traits("Mul", fuses_as="multiply")

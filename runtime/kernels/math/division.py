@@ -4,7 +4,15 @@ from collections.abc import Callable
 
 import numpy as np
 
-from opwright.authoring import Array, Chain, Ops, Tensor, elementwise, stops_gradient
+from opwright.authoring import (
+    Array,
+    Chain,
+    Ops,
+    Tensor,
+    elementwise,
+    stops_gradient,
+    traits,
+)
 from opwright.runtime.authoring.elementwise import ONE, zeroed
 from opwright.runtime.authoring.symbolic import conjugate
 from opwright.runtime.kernels.common.quotient import truncated_quotient
@@ -88,3 +96,6 @@ for _name in ("Reciprocal", "Inv"):
         lambda x: _invert(np.ones((), x.dtype), x),
         unbounded_grad_op(f"{_name}Grad", lambda dy, y: -dy * y * y, lambda y: -2 * y),
     )
+
+
+traits("RealDiv", fuses_as="divide")

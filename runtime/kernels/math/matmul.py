@@ -5,7 +5,16 @@ from collections.abc import Callable
 import numpy as np
 
 from opwright import Operation, Spec, kernel, register_gradient, shape_rule
-from opwright.authoring import Array, DType, Gradients, Ops, Shape, Tensor, unbroadcast
+from opwright.authoring import (
+    Array,
+    DType,
+    Gradients,
+    Ops,
+    Shape,
+    Tensor,
+    traits,
+    unbroadcast,
+)
 from opwright.runtime.authoring.symbolic import cast_to, conjugate
 from opwright.runtime.compute.precision import in_float32, widened
 from opwright.runtime.kernels.common.products import matrix_products
@@ -163,3 +172,6 @@ def _cross(a: Array, b: Array) -> Array:
 def _cross_gradient(ops: Ops, op: Operation, grad: Tensor) -> Gradients:
     a, b = op.inputs
     return [lambda: ops.math.cross(b, grad), lambda: ops.math.cross(grad, a)]
+
+
+traits("MatMul", fresh=True)

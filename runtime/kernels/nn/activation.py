@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from opwright.authoring import Array, Chain, Ops, Tensor, elementwise
+from opwright.authoring import Array, Chain, Ops, Tensor, elementwise, traits
 from opwright.runtime.authoring.elementwise import zero_unless
 from opwright.runtime.kernels.nn._gradients import attrs_of
 
@@ -121,3 +121,7 @@ _activation(
     lambda grad, x: grad / (1 + abs(x)) / (1 + abs(x)),
     lambda ops, grad, x, backprops: -2 * backprops * ops.math.sign(x) / (1 + abs(x)),
 )
+
+
+traits("Relu", fuses_as="relu")
+traits("Relu6", fuses_as="relu6")

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from opwright import Operation, Spec, kernel, register_gradient, shape_rule
-from opwright.authoring import Array, Gradients, Ops, Tensor
+from opwright.authoring import Array, Gradients, Ops, Tensor, traits
 from opwright.runtime.compute.precision import in_float32
 from opwright.runtime.kernels.nn._channels import by_channel, channel_axis, channel_sums
 from opwright.runtime.kernels.nn._gradients import attrs_of
@@ -48,3 +48,6 @@ def _sum(out_backprop: Array, *, data_format: str) -> Any:
 def _grad_gradient(ops: Ops, op: Operation, grad: Tensor) -> Gradients:
     zeros = ops.array.zeros_like(op.inputs[0])
     return [ops.nn.bias_add(zeros, grad, **attrs_of(op, "data_format"))]
+
+
+traits("BiasAdd", fuses_as="bias")

@@ -1,1 +1,9 @@
-"""The passes that make a plan faster."""
+"""The passes that make a plan faster. Each changes a `Program`, in this order."""
+
+from collections.abc import Callable
+
+from opwright.runtime.planning.passes.folding import fold
+from opwright.runtime.planning.passes.fusion import fuse
+from opwright.runtime.planning.steps import Program
+
+PASSES: tuple[Callable[[Program], None], ...] = (fold, fuse)

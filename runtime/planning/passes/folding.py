@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
+from typing import cast
 
 import numpy as np
 
-from opwright.runtime.planning.steps import Node
+from opwright.runtime.planning.steps import Node, Program
 from opwright.runtime.values.arrays import read_only
 from opwright.runtime.values.dtypes import Array
 from opwright.runtime.values.errors import OpError
@@ -15,28 +16,19 @@ from opwright.runtime.values.errors import OpError
 MAX_GROWTH = 2**18
 
 
-def fold(nodes: Iterable[Node]) -> tuple[list[Node], dict[int, Array]]:
-    """The nodes that still have to run, and the values in the others' slots."""
-    remaining: list[Node] = []
-    constants: dict[int, Array] = {}
-    for node in nodes:
+def fold(program: Program) -> None:
+    """Replaces each pure node that reads only constants with its results."""
+    remaining, constants = [], program.constants
+    for step in program.steps:
         results = None
-        if all(slot in constants for slot in node.reads) and _is_pure(node):
-            results = _results(node, [constants[slot] for slot in node.reads])
+        is_pure = isinstance(step, Node) and step.traits.pure
+        if is_pure and all(slot in constants for slot in step.reads):
+            results = _results(cast(Node, step), [constants[x] for x in step.reads])
         if results is None:
-            remaining.append(node)
+            remaining.append(step)
         else:
-            constants.update(zip(node.writes, map(read_only, results), strict=True))
-    return remaining, constants
-
-
-def _is_pure(node: Node) -> bool:
-    signature = node.call.op_type.signature
-    return (
-        node.stock_op is not None
-        and not signature.stateful
-        and not any(attr.item_kind == "func" for attr in signature.attrs.values())
-    )
+            constants.update(zip(step.writes, map(read_only, results), strict=True))
+    program.steps = remaining
 
 
 def _results(node: Node, arrays: Sequence[Array]) -> Sequence[Array] | None:

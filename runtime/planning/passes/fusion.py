@@ -8,13 +8,13 @@ from __future__ import annotations
 
 import functools
 from collections import Counter
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from opwright.runtime.compute.compiled import aligned_empty, compiled
-from opwright.runtime.planning.steps import Node, Step
+from opwright.runtime.planning.steps import Node, Program, Step
 from opwright.runtime.values.dtypes import Array
 
 # Elements from which a chain runs as one compiled loop; see docs/speed.md.
@@ -23,13 +23,10 @@ _BLOCK = 1024
 _LONGEST_ROW = 2**14
 
 _ADD, _SUBTRACT, _MULTIPLY, _DIVIDE, _RECTIFY = range(5)
-_OPERATIONS = {
-    **dict.fromkeys(("Add", "AddV2", "BiasAdd"), _ADD),
-    **{"Sub": _SUBTRACT, "Mul": _MULTIPLY, "RealDiv": _DIVIDE},
-}
-_CEILINGS = {"Relu": np.inf, "Relu6": 6.0}
-# The result of these is always a new array, which its only reader may overwrite.
-_FRESH = frozenset({"Conv2D", "DepthwiseConv2dNative", "MatMul"})
+# By the trait `fuses_as`.
+_OPERATIONS = {"add": _ADD, "bias": _ADD, "subtract": _SUBTRACT}
+_OPERATIONS |= {"multiply": _MULTIPLY, "divide": _DIVIDE}
+_CEILINGS = {"relu": np.inf, "relu6": 6.0}
 
 
 class _Link(NamedTuple):
@@ -44,34 +41,32 @@ class _Link(NamedTuple):
     operand: Array | int
 
 
-def fuse(
-    nodes: Sequence[Node], constants: Mapping[int, Array], fetches: Iterable[int]
-) -> list[Step]:
-    """Joins neighbours in `nodes` where nothing else reads what passes between them."""
-    readers = Counter([*fetches, *(slot for node in nodes for slot in node.reads)])
-    groups: list[list[_Link] | Node] = []
-    for node in nodes:
-        links = _as_links(node, constants)
+def fuse(program: Program) -> None:
+    """Joins neighbouring nodes where nothing else reads what passes between them."""
+    readers = program.readers()
+    groups: list[list[_Link] | Step] = []
+    for step in program.steps:
+        links = _as_links(step, program.constants) if isinstance(step, Node) else []
         chain = groups[-1] if groups and isinstance(groups[-1], list) else []
         following = [each for each in links if _continues(chain, each, readers)]
         if following:
             chain.append(following[0])
         else:
-            groups.append(links[:1] or node)
-    fresh = {node.writes[0] for node in nodes if node.stock_op in _FRESH}
-    steps: list[Step] = []
+            groups.append(links[:1] or step)
+    nodes = (step for step in program.steps if isinstance(step, Node))
+    fresh = {slot for node in nodes if node.traits.fresh for slot in node.writes}
+    program.steps = []
     for group in groups:
-        if isinstance(group, Node) or len(group) == 1:
-            steps.append(group if isinstance(group, Node) else group[0].node)
+        if not isinstance(group, list) or len(group) == 1:
+            program.steps.append(group[0].node if isinstance(group, list) else group)
         else:
             source = group[0].carried
-            steps.append(Chain(group, source in fresh and readers[source] == 1))
-    return steps
+            program.steps.append(Chain(group, source in fresh and readers[source] == 1))
 
 
 def _as_links(node: Node, constants: Mapping[int, Array]) -> list[_Link]:
     """The ways in which `node` can be a link: one for each input that it can carry."""
-    op, attrs = node.stock_op or "", node.call.attrs
+    op, attrs = node.traits.fuses_as or "", node.call.attrs
     dtype = attrs.get("T")
     if dtype not in (np.float32, np.float64) or attrs.get("data_format") == "NCHW":
         return []
@@ -79,13 +74,13 @@ def _as_links(node: Node, constants: Mapping[int, Array]) -> list[_Link]:
         return [_Link(node, node.reads[0], _RECTIFY, np.array(_CEILINGS[op], dtype))]
     if op not in _OPERATIONS:
         return []
-    commutes = op in ("Add", "AddV2", "Mul")
+    commutes = op in ("add", "multiply")
     links = []
     for carried, other in (node.reads, node.reads[::-1])[: 1 + commutes]:
         value = constants.get(other)
         if value is not None and _is_short_row(value):
             links.append(_Link(node, carried, _OPERATIONS[op], value))
-        elif op != "BiasAdd":
+        elif op != "bias":
             links.append(_Link(node, carried, _OPERATIONS[op], other))
     return [link for link in links if link.carried not in constants]
 
@@ -159,7 +154,7 @@ def _keeps_shape(link: _Link, x: Array) -> bool:
     operand = link.operand
     if isinstance(operand, int):
         return True
-    if link.node.stock_op == "BiasAdd":
+    if link.node.traits.fuses_as == "bias":
         return x.ndim >= 2 and operand.shape == x.shape[-1:]
     return operand.ndim <= x.ndim and operand.size in (1, x.shape[-1])
 

@@ -1,0 +1,76 @@
+"""Questions about all that is registered, as tools and overrides ask them."""
+
+from __future__ import annotations
+
+import importlib
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from opwright.runtime.ops import library as libraries
+from opwright.runtime.ops.registrations import Registration, Role, Routine, on_import
+from opwright.runtime.ops.registry import loose_gradients, nothing_flows
+
+
+class Coverage(NamedTuple):
+    """Whether an op has a kernel (or a composite's body) and a gradient."""
+
+    kernel: bool
+    gradient: bool
+
+
+def loose_gradient(name: str) -> Routine | None:
+    """The newest gradient called `name` that no library's op has claimed."""
+    claimants = [each for each in libraries.imported() if name in each.ops]
+    claimed = [each.find(name, "gradient") for each in claimants]
+
+    def is_loose(module: str) -> bool:
+        return not any(each.holds(module) for each in claimants) and not any(
+            found and found.module == module for found in claimed
+        )
+
+    found = loose_gradients.find(name, "gradient", bool)
+    found = found or on_import.find(name, "gradient", is_loose)
+    return found.function if found else None
+
+
+def gradient_names() -> list[str]:
+    """Every name under which a gradient is registered."""
+    tables = (loose_gradients, on_import, *(x.overrides for x in libraries.imported()))
+    return [name for table in tables for name, role, _ in table if role == "gradient"]
+
+
+def written_in(kernel_package: str) -> Iterator[tuple[str, Role, Registration]]:
+    """Each op, role and registration from the imported modules of a kernel package."""
+    for op, role, each in on_import:
+        if libraries.is_within(each.module, kernel_package):
+            yield op, role, each
+
+
+def forget(kernel_package: str) -> None:
+    """Drops what a kernel package registered, before it is imported anew."""
+    on_import.forget(lambda module: libraries.is_within(module, kernel_package))
+
+
+def registered_in(kernel_package: str) -> dict[str, dict[Role, Routine | None]]:
+    """Imports a whole kernel package, and gives what it registers for each op."""
+    import pkgutil
+
+    root = importlib.import_module(kernel_package)
+    folders = getattr(root, "__path__", [])
+    for found in pkgutil.walk_packages(folders, f"{kernel_package}."):
+        importlib.import_module(found.name)
+    table: dict[str, dict[Role, Routine | None]] = {}
+    for op, role, each in written_in(kernel_package):
+        table.setdefault(op, {})[role] = each.function
+    return table
+
+
+def coverage(kernel_package: str) -> dict[str, Coverage]:
+    """Which ops a kernel package can run and differentiate."""
+    return {
+        op: Coverage(
+            kernel="kernel" in roles or "composite" in roles,
+            gradient=roles.get("gradient") not in (None, nothing_flows),
+        )
+        for op, roles in registered_in(kernel_package).items()
+    }

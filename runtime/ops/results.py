@@ -1,0 +1,50 @@
+"""Holds what a kernel gives, or raises, to what its op declares."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+
+from opwright.runtime.values import dtypes, literals
+from opwright.runtime.values.cells import Cell
+from opwright.runtime.values.dtypes import DType
+from opwright.runtime.values.errors import InternalError, OpError, as_op_error
+
+
+def kernel_error(error: Exception) -> OpError:
+    """Translates an exception that a kernel raised."""
+    text = str(error)  # NumPy's words, then Numba's
+    if "is read-only" in text or ("readonly" in text and "setitem" in text):
+        return InternalError(
+            "the kernel wrote into an input, and inputs are read-only; compute a new "
+            "array, as in x = x * 2, or ask for one with context.writable(x)"
+        )
+    return as_op_error(error, "the kernel")
+
+
+def _kind_order(storage: np.dtype[Any]) -> int:
+    if dtypes.is_floating(storage):
+        return 2
+    return {"b": 0, "i": 1, "u": 1, "c": 3}.get(storage.kind, 4)
+
+
+def held_to(value: Any, dtype: DType, name: str) -> Any:
+    """Converts a kernel's result, unless a fraction or imaginary part would be lost."""
+    storage = np.dtype(dtype)
+    if isinstance(value, np.ndarray) and value.dtype == storage:
+        return np.asarray(value)
+    if isinstance(value, Cell) and dtype is not dtypes.resource:  # a reference
+        return value
+    if storage.kind == "O":
+        try:
+            return literals.to_array(value, dtype).array
+        except OpError as error:
+            raise InternalError(f"the kernel's output {name}: {error}") from None
+    array = np.asarray(value)
+    if array.size and _kind_order(array.dtype) > _kind_order(storage):
+        got = "None" if value is None else array.dtype
+        raise InternalError(
+            f"the kernel gave {got} for output {name}, which is {dtypes.name_of(dtype)}"
+        )
+    return array.astype(storage, copy=False)

@@ -1,0 +1,52 @@
+"""What an op declares about itself, for whoever traces, freezes or plans a graph."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any, NamedTuple
+
+from opwright.runtime.values.shapes import Spec
+
+
+class Calls(NamedTuple):
+    """How an op calls the functions in its `func` attrs, so that they can be traced."""
+
+    arguments: str | None = None
+    """The `list(type)` input whose tensors the kernel passes last to each function.
+    The graph tensors that a function uses are appended to it."""
+    leading: Callable[..., Sequence[Spec]] | None = None
+    """Gives a `Spec` for each array that the kernel passes before those, from a `Spec`
+    for each input. Without it, the functions' results are the op's outputs."""
+    repeats: str | None = None
+    """In a loop, the attr whose results are the next round's arguments. Any other
+    function gives one tensor."""
+
+
+class Rewrite(NamedTuple):
+    """A built-in op to use in another's place, with constants after its inputs."""
+
+    op: str
+    constants: Sequence[Any] = ()
+    attrs: Mapping[str, Any] = {}
+
+
+class Traits(NamedTuple):
+    """The promises of one kernel. The default promises nothing."""
+
+    pure: bool = False
+    """The inputs and attrs decide the outputs, so constants may be folded."""
+    elementwise: bool = False
+    """Each output element depends only on the broadcast inputs at its place."""
+    fresh: bool = False
+    """The outputs share memory with nothing, so a sole reader may overwrite them."""
+    calls: Calls | None = None
+    fuses_as: str | None = None
+    """Which of the fusion pass's operations the kernel computes."""
+    fed: bool = False
+    """The output has no value but its feed."""
+    writes_input: bool = False
+    """TensorFlow's kernel overwrites the first input, even in a graph."""
+    makes_variable: bool = False
+    """The output is a variable, which freezing replaces with its value."""
+    frozen: Callable[[Mapping[str, Any]], Rewrite] | None = None
+    """From the attrs, what does to a value what this op does to a variable."""

@@ -1,0 +1,62 @@
+"""Variables."""
+
+from __future__ import annotations
+
+import threading
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from opwright.runtime.values import dtypes
+from opwright.runtime.values.arrays import read_only
+from opwright.runtime.values.boxed import Boxed
+from opwright.runtime.values.dtypes import Array
+from opwright.runtime.values.errors import FailedPreconditionError
+from opwright.runtime.values.shapes import Shape, Spec
+
+
+class Cell(Boxed):
+    """A variable. Its array is replaced, never changed, so a read needs no copy.
+
+    A resource tensor holds one, and a tensor that is a reference is one.
+    """
+
+    tensor_dtype = dtypes.resource
+
+    def __init__(self, name: str, spec: Spec, value: Array | None = None) -> None:
+        self.name = name
+        self.spec = spec
+        self.value = None if value is None else read_only(value)
+        """None until it is assigned; another object after each write."""
+        self._updating = threading.Lock()
+
+    def __repr__(self) -> str:
+        return f"<variable {self.name!r}>"
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Cell, (self.name, self.spec, self.value)
+
+    @property
+    def shape(self) -> Shape:
+        """The shape of the value or, until there is one, the declared shape."""
+        return self.spec.shape if self.value is None else self.value.shape
+
+    def read(self) -> Array:
+        """The current value."""
+        if (value := self.value) is None:
+            raise FailedPreconditionError(
+                f"variable {self.name!r} has no value; run its Assign or "
+                "AssignVariableOp first"
+            )
+        return value
+
+    def update(self, new_value: Callable[[], Array]) -> None:
+        """Replaces the value, with no other thread's update in between."""
+        with self._updating:
+            self.value = read_only(np.asarray(new_value()))
+
+
+def dereferenced(value: Array | Cell) -> Array:
+    """The array that a tensor stands for now, whether or not it is a reference."""
+    return value.read() if isinstance(value, Cell) else value
