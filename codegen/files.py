@@ -3,11 +3,14 @@
 from __future__ import annotations
 
 import os
+import re
 import stat
+import tomllib
 from collections import deque
 from collections.abc import Callable, Iterable
 from contextlib import suppress
 from pathlib import Path
+from typing import Any
 
 from opwright.codegen import limits
 from opwright.codegen.findings import BadInput, Finding, Location, Rule
@@ -104,3 +107,14 @@ def protect_inputs(outputs: Iterable[Path], inputs: Iterable[Path]) -> None:
         for output in filter(source.samefile, existing):
             message = f"this would replace the input {source}; choose another --out"
             raise BadInput(Finding(Location(str(output)), Rule.FILE_EXISTS, message))
+
+
+def read_toml(file: Path, rule: Rule) -> dict[str, Any]:
+    """The document in `file`. Raises `BadInput`, under `rule` if it is not TOML."""
+    try:
+        return tomllib.loads(read_text(file))
+    except tomllib.TOMLDecodeError as error:
+        found = re.search(r" \(at line (\d+), column (\d+)\)", str(error))
+        place = Location(str(file), *map(int, found.groups() if found else ()))
+        message = str(error).replace(found[0], "") if found else str(error)
+        raise BadInput(Finding(place, rule, message)) from None

@@ -33,6 +33,7 @@ class Rule(enum.Enum):
     CONTESTED_METHOD = "Several ops claim one method of `Ops`."
     BAD_SETTING = "`[tool.opwright]` or an option is wrong."
     BAD_TEMPLATE = "A template fails, or does not give valid Python."
+    BAD_TARGET = "A target is not found, or its `target.toml` or a path is wrong."
     BAD_KERNELS = "The kernel package cannot be imported."
     BAD_CATALOG = "A file of translations is not in gettext's PO format."
     BAD_TRANSLATION = "A translation loses or alters code, a formula, a link or a name."

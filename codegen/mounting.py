@@ -14,8 +14,8 @@ from opwright.codegen.cache import NO_CACHE, Cache
 from opwright.codegen.files import real
 from opwright.codegen.model.library import Library
 from opwright.codegen.output.file import OutputFile
-from opwright.codegen.output.produce import produce
 from opwright.codegen.settings import Settings, find_project
+from opwright.codegen.targets.choice import texts_of
 from opwright.codegen.targets.python import modules
 
 
@@ -69,7 +69,7 @@ class Mount(MetaPathFinder, SourceLoader):  # type: ignore[misc]
 
     def get_data(self, path: str) -> bytes:
         target = self._targets[path]
-        return produce([target], self._templates, self._cache)[target.path].encode()
+        return texts_of([target], self._templates, self._cache)[target.path].encode()
 
 
 def forget_modules(package: str) -> None:

@@ -3,7 +3,7 @@
 Nothing here touches the output folder. To stay in memory altogether:
 
     library = library_from([Source("<text>", "ops.pbtxt", text)])
-    files = files_of(library, Settings(package="mine"), docs=False)
+    files = files_of(library, Settings(package="mine", targets=("python",)))
 """
 
 from __future__ import annotations
@@ -20,11 +20,10 @@ from opwright.codegen.model.definitions import Definition
 from opwright.codegen.model.library import Library
 from opwright.codegen.model.overlays import apply_overlays
 from opwright.codegen.mounting import make_importable
-from opwright.codegen.output.produce import Progress, produce
+from opwright.codegen.output.produce import Progress
 from opwright.codegen.settings import Settings
-from opwright.codegen.targets.docs.files import ReferenceFiles
+from opwright.codegen.targets.choice import Targets, texts_of
 from opwright.codegen.targets.docs.pages import Status
-from opwright.codegen.targets.python import modules
 from opwright.codegen.targets.python.names import RESERVED
 
 
@@ -78,16 +77,13 @@ def files_of(
     library: Library,
     settings: Settings,
     *,
-    docs: bool = True,
     cache: Cache = NO_CACHE,
     parallel: bool = False,
     progress: Progress | None = None,
 ) -> dict[str, str]:
     """The text of every generated file, by its path within the package."""
-    wanted = list(modules.module_files(library, settings.kernels))
-    if docs:
-        wanted += ReferenceFiles(library, settings, statuses_of(library, settings))
-    return produce(wanted, settings.templates, cache, parallel, progress)
+    files = Targets(settings).files(library, lambda: statuses_of(library, settings))
+    return texts_of(files, settings.templates, cache, parallel, progress)
 
 
 def statuses_of(library: Library, settings: Settings) -> dict[str, Status]:

@@ -4,14 +4,15 @@ from __future__ import annotations
 
 import os
 import re
-import tomllib
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, fields, replace
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from opwright.codegen.files import real
+from opwright.codegen.files import read_text, read_toml, real
 from opwright.codegen.findings import BadInput, Finding, Location, Rule, choices
+
+BUILT_IN_TARGETS = ("python", "docs", "cpp", "torch", "jax", "tensorflow")
 
 
 @dataclass(frozen=True)
@@ -26,6 +27,7 @@ class Settings:
     out: Path = Path("generated")
     package: ModuleName | None = None
     kernels: ModuleName | None = None
+    targets: tuple[Target, ...] = ()
     templates: Path | None = None
     keep_last: bool = False
     coverage: bool = False
@@ -51,10 +53,22 @@ class Settings:
             parts.insert(0, parent.name)
         return ".".join(parts) if is_module_name(".".join(parts)) else "generated"
 
+    @property
+    def library_name(self) -> str:
+        """The dotted name of the library as a whole, wherever its files are put."""
+        dotted = self.package or self.kernels or self.import_name
+        return re.sub(r"\.(generated|kernels)$", "", dotted)
+
 
 ModuleName = str
 Exemption = str  # a finding's id, or "ID:Op" for one op
 Url = str
+Target = str | Path  # a built-in one's name, or a folder
+
+
+def target_from(text: str, folder: Path = Path()) -> Target:
+    """The target that a user means by `text`, a path from `folder` or a name."""
+    return text if text in BUILT_IN_TARGETS else folder / text
 
 
 def resolve_settings(**options: Any) -> Settings:
@@ -85,14 +99,7 @@ def find_project(start: Path | None = None) -> Path | None:
 
 def load_settings(pyproject: Path) -> Settings:
     """The settings in a pyproject.toml, whose folder its paths start from."""
-    try:
-        text = pyproject.read_text(encoding="utf-8-sig")
-        document = tomllib.loads(text)
-    except (OSError, ValueError) as error:
-        found = re.search(r" \(at line (\d+), column (\d+)\)", str(error))
-        place = Location(str(pyproject), *map(int, found.groups() if found else ()))
-        message = str(error).replace(found[0], "") if found else str(error)
-        raise BadInput(Finding(place, Rule.BAD_SETTING, message)) from None
+    document = read_toml(pyproject, Rule.BAD_SETTING)
     tools, project = document.get("tool"), document.get("project")
     table = tools.get("opwright") if isinstance(tools, dict) else None
     if not isinstance(table, dict):
@@ -100,7 +107,7 @@ def load_settings(pyproject: Path) -> Settings:
     if problems := list(_problems(table)):
         raise BadInput(
             *(
-                Finding(_place_of(key, pyproject, text), Rule.BAD_SETTING, message)
+                Finding(_place_of(key, pyproject), Rule.BAD_SETTING, message)
                 for key, message in problems
             )
         )
@@ -121,9 +128,9 @@ def _problems(table: dict[str, Any]) -> Iterator[tuple[str, str]]:
             yield key, f"{key} is {value!r}; it must be {_KEYS[key].wanted}"
 
 
-def _place_of(key: str, file: Path, text: str) -> Location:
+def _place_of(key: str, file: Path) -> Location:
     """tomllib keeps no positions, so this looks for the key below its table."""
-    lines = text.split("\n")
+    lines = read_text(file).split("\n")
     start = next((i for i, line in enumerate(lines) if "tool.opwright" in line), 0)
     for number, line in enumerate(lines[start:], start + 1):
         if found := re.match(rf"""(\s*)["']?{re.escape(key)}["']?\s*[=.]""", line):
@@ -171,6 +178,11 @@ _KINDS = {
         'a list of finding ids, such as "UNUSED_ATTR" or "UNUSED_ATTR:Scale"',
         lambda value: all(map(is_exemption, _as_list(value))),
         lambda value, folder: tuple(_as_list(value)),
+    ),
+    "tuple[Target, ...]": _Kind(
+        f"a list of folders and built-in targets: {', '.join(BUILT_IN_TARGETS)}",
+        lambda value: value != [] and all(map(_is_path, _as_list(value))),
+        lambda value, folder: tuple(target_from(v, folder) for v in _as_list(value)),
     ),
     "tuple[Path, ...]": _Kind(
         "a list of paths",

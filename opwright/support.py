@@ -9,7 +9,7 @@ from typing import Any, TypeAlias
 import numpy as np
 from typing_extensions import TypeVar
 
-from opwright.runtime.building.facade import Facade, OpGroup
+from opwright.runtime.building.facade import Facade, OpGroup, lazy_families
 from opwright.runtime.building.wrappers import (
     ListOutputOp,
     MultiOutputOp,
@@ -81,6 +81,9 @@ SameDType = TypeVar(  # type: ignore[misc]
 
 ShapeLike: TypeAlias = Sequence[int | None] | None
 TensorLike: TypeAlias = Input[Any]
+Numbers: TypeAlias = (
+    complex | np.generic | np.ndarray[Any, Any] | list[Any] | tuple[Any, ...]
+)
 Operations: TypeAlias = Iterable[Operation | HasOperation | Input[Any]]
 Func: TypeAlias = Callable[..., Any] | str
 
@@ -97,6 +100,7 @@ __all__ = [
     "ListOutputOp",
     "MultiOutputOp",
     "NoOutputOp",
+    "Numbers",
     "OpGroup",
     "Operations",
     "Quantized",
@@ -111,4 +115,5 @@ __all__ = [
     "bfloat16",
     "build",
     "lazy",
+    "lazy_families",
 ]

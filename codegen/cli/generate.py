@@ -14,7 +14,8 @@ from opwright.codegen.cache import tool_versions, user_cache
 from opwright.codegen.cli import options, terminal
 from opwright.codegen.cli.terminal import counted
 from opwright.codegen.output import write
-from opwright.codegen.settings import Settings
+from opwright.codegen.settings import BUILT_IN_TARGETS, Settings, target_from
+from opwright.codegen.targets.choice import Targets
 
 
 def generate(
@@ -27,6 +28,14 @@ def generate(
         str | None,
         typer.Option(metavar="MODULE", help="The package's name, for its reference."),
     ] = None,
+    target: Annotated[
+        list[str] | None,
+        typer.Option(
+            metavar="NAME|DIR",
+            help=f"What to write: {', '.join(BUILT_IN_TARGETS)}, or a folder of "
+            "templates. Repeat it for more. The default is python and docs.",
+        ),
+    ] = None,
     kernels: options.Kernels = None,
     templates: options.Templates = None,
     keep_last: options.KeepLast = False,
@@ -37,34 +46,36 @@ def generate(
         bool, typer.Option("--watch", help="Generate again on each save, until Ctrl-C.")
     ] = False,
 ) -> None:
-    """Write typed wrappers, the Ops facade and reference pages."""
+    """Write typed wrappers and reference pages, or the files of other targets."""
     read_settings = partial(
         options.settings_from,
         definitions=definitions,
         api_defs=api_defs,
         out=out,
         package=package,
+        targets=[target_from(each) for each in target or ()],
         kernels=kernels,
         templates=templates,
         keep_last=keep_last,
     )
     if watch and check:
         raise typer.BadParameter("--watch writes files, and --check must not")
+    is_partial = bool(target)
     if watch:
         from opwright.codegen.cli.watch import keep_generating
 
-        keep_generating(read_settings, regenerate)
+        keep_generating(read_settings, partial(regenerate, is_partial=is_partial))
     elif not check:
-        regenerate(read_settings())
-    elif not is_up_to_date(read_settings()):
+        regenerate(read_settings(), is_partial)
+    elif not is_up_to_date(read_settings(), is_partial):
         raise typer.Exit(1)
 
 
-def regenerate(settings: Settings) -> None:
+def regenerate(settings: Settings, is_partial: bool = False) -> None:
     """Writes what changed, and says so in one line. Raises `BadInput`."""
     started = time.perf_counter()
-    ops, files = _render(settings)
-    changes = write.write(settings.out, files)
+    ops, files, owned = _render(settings, is_partial)
+    changes = write.write(settings.out, files, owned)
     written = len(changes.missing) + len(changes.outdated)
     print(
         f"Generated {counted(ops, 'op')} in {settings.out}: {counted(written, 'file')} "
@@ -73,10 +84,10 @@ def regenerate(settings: Settings) -> None:
     )
 
 
-def is_up_to_date(settings: Settings) -> bool:
+def is_up_to_date(settings: Settings, is_partial: bool = False) -> bool:
     """Names each file that `regenerate` would change. Raises `BadInput`."""
-    ops, files = _render(settings)
-    changes = write.compare(settings.out, files)
+    ops, files, owned = _render(settings, is_partial)
+    changes = write.compare(settings.out, files, owned)
     if not changes:
         print(f"{settings.out} is up to date: {counted(ops, 'op')}")
         return True
@@ -90,15 +101,26 @@ def is_up_to_date(settings: Settings) -> bool:
     return False
 
 
-def _render(settings: Settings) -> tuple[int, dict[str, str]]:
+def _render(
+    settings: Settings, is_partial: bool
+) -> tuple[int, dict[str, str], set[str] | None]:
+    """The number of ops, the files, and the targets whose other files are obsolete.
+
+    That is any target if the project lists its own, and `--target` picks no others.
+    """
+    targets = Targets(settings)
     with user_cache() as cache:
         library = pipeline.load_library(settings, cache)
         terminal.report(library.warnings)
+        for name, ops in targets.left_out(library).items():
+            listed = ", ".join(op.name for op in ops)
+            print(f"{name} leaves out {counted(len(ops), 'op')}: {listed}")
         with terminal.progress_bar("Rendering") as progress:
             files = pipeline.files_of(
                 library, settings, cache=cache, parallel=True, progress=progress
             )
-    return len(library.ops), files
+    owned = None if settings.targets and not is_partial else targets.names
+    return len(library.ops), files, owned
 
 
 def _recorded_versions(out: Path) -> dict[str, str]:

@@ -28,6 +28,7 @@ class _Inputs:
     roots: tuple[Path, ...]
     out: Path
     suffixes: tuple[str, ...]  # of what is read besides definitions
+    templates: tuple[Path, ...]  # where any file may be read
 
     def folders(self) -> Iterator[Path]:
         """Editors save by renaming, so it is folders that are watched, never files."""
@@ -49,6 +50,7 @@ class _Inputs:
             return True
         name = path.name
         is_read = is_definition_file(name) or name.endswith(self.suffixes)
+        is_read = is_read or any(map(path.is_relative_to, self.templates))
         may_be_folder = path.is_dir() or not (path.suffix or path.exists())
         return (
             (is_read or may_be_folder)
@@ -114,12 +116,14 @@ def _batches(settings: Settings) -> Generator[set[Any], None, None]:
 
 
 def _inputs_of(settings: Settings) -> _Inputs:
-    paths = [*settings.definitions, *settings.api_defs, settings.templates]
-    suffixes = [".jinja", ".md", ".svg"]  # templates, and introductions
+    given = (settings.templates, *settings.targets)
+    templates = tuple(real(each) for each in given if isinstance(each, Path))
+    paths = [*settings.definitions, *settings.api_defs, *templates]
+    suffixes = [".md", ".svg"]  # of introductions
     if settings.coverage and settings.kernels:
         from opwright.codegen.scaffold.op import kernels_path
 
         paths.append(kernels_path(settings))
         suffixes.append(".py")
     roots = tuple(real(path) for path in (*paths, find_project()) if path)
-    return _Inputs(roots, real(settings.out), tuple(suffixes))
+    return _Inputs(roots, real(settings.out), tuple(suffixes), templates)

@@ -26,6 +26,11 @@ class Arg:
     rename_to: str = ""
 
     @property
+    def public_name(self) -> str:
+        """What callers know it as."""
+        return self.rename_to or self.name
+
+    @property
     def is_list(self) -> bool:
         return bool(self.number_attr or self.type_list_attr)
 
@@ -48,6 +53,11 @@ class Attr:
     has_minimum: bool = False
     minimum: int = 0
     rename_to: str = ""
+
+    @property
+    def public_name(self) -> str:
+        """What callers know it as."""
+        return self.rename_to or self.name
 
     @property
     def is_list(self) -> bool:

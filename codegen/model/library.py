@@ -3,11 +3,15 @@
 from __future__ import annotations
 
 import hashlib
-from dataclasses import dataclass
+from collections import defaultdict
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 from opwright.codegen.findings import Finding
-from opwright.codegen.model.definitions import Definition
+from opwright.codegen.model.definitions import Arg, Attr, Definition
+from opwright.codegen.model.parameters import is_optional, parameters_in_order
+from opwright.codegen.model.reference import summary_and_description
 
 CORE = "core"
 
@@ -31,6 +35,44 @@ class Op:
     def name(self) -> str:
         return self.definition.name
 
+    @property
+    def summary(self) -> str:
+        return summary_and_description(self.definition)[0]
+
+    @property
+    def description(self) -> str:
+        return summary_and_description(self.definition)[1]
+
+    @property
+    def is_composite(self) -> bool:
+        return self.definition.is_composite
+
+    @property
+    def inputs(self) -> tuple[Arg, ...]:
+        return self.definition.inputs
+
+    @property
+    def outputs(self) -> tuple[Arg, ...]:
+        return self.definition.outputs
+
+    @property
+    def attrs(self) -> tuple[Attr, ...]:
+        return self.definition.attrs
+
+    @cached_property
+    def parameters(self) -> list[Arg | Attr]:
+        """What a caller gives: the inputs, `required_attrs`, then `optional_attrs`."""
+        return parameters_in_order(self.definition)
+
+    @cached_property
+    def required_attrs(self) -> list[Attr]:
+        return [a for a in self.attrs if not is_optional(a, self.definition)]
+
+    @cached_property
+    def optional_attrs(self) -> list[Attr]:
+        attrs = (each for each in self.parameters if isinstance(each, Attr))
+        return [attr for attr in attrs if is_optional(attr, self.definition)]
+
     @cached_property
     def digest(self) -> str:
         """Changes whenever anything about the op does. Cache keys rely on that."""
@@ -44,6 +86,14 @@ class Method:
 
     name: str
     op: Op
+
+
+@dataclass(frozen=True)
+class Family:
+    """The ops of one file of definitions."""
+
+    name: str  # dotted
+    ops: tuple[Op, ...]
 
 
 @dataclass(frozen=True)
@@ -67,3 +117,24 @@ class Library:
     @cached_property
     def by_name(self) -> dict[str, Op]:
         return {op.name: op for op in self.ops}
+
+    @cached_property
+    def families(self) -> list[Family]:
+        members = defaultdict(list)
+        for op in self.ops:
+            members[op.family].append(op)
+        return [Family(name, tuple(members[name])) for name in sorted(members)]
+
+    def without(self, ops: Iterable[Op]) -> Library:
+        """The same library, less some of its ops."""
+        gone = {op.name for op in ops}
+        groups = (
+            replace(
+                group,
+                ops=tuple(op for op in group.ops if op.name not in gone),
+                methods=tuple(m for m in group.methods if m.op.name not in gone),
+            )
+            for group in self.groups
+        )
+        kept = (op for op in self.ops if op.name not in gone)
+        return Library(tuple(kept), tuple(groups))

@@ -15,6 +15,7 @@ from opwright.codegen.model.definitions import (
     Deprecation,
     Raises,
 )
+from opwright.opdefs.schema.dtypes import UNSUPPORTED
 
 # Gives the text of an attr's default, or of one of its allowed values.
 Spelling: TypeAlias = Callable[[Attr, Any], str]
@@ -33,6 +34,7 @@ class TensorEntry:
     is_mixed: bool  # a list whose tensors may differ in dtype
     length_attr: str
     is_ref: bool
+    idle: tuple[str, ...]  # those of `dtypes` that no kernel computes with
 
 
 @dataclass(frozen=True)
@@ -46,6 +48,7 @@ class AttrEntry:
     minimum: int | None
     default: str | None
     is_parameter: bool  # if not, the inputs determine it
+    idle: tuple[str, ...]  # the allowed dtypes that no kernel computes with
 
 
 @dataclass(frozen=True)
@@ -147,16 +150,18 @@ def _tensor_entry(
     name: str, arg: Arg, op: Definition, givers: dict[str, str]
 ) -> TensorEntry:
     type_attr = arg.type_attr or arg.type_list_attr
+    dtypes = op.attr(type_attr).allowed if type_attr else (arg.dtype,)
     return TensorEntry(
         name=name,
         description=arg.description.strip(),
-        dtypes=op.attr(type_attr).allowed if type_attr else (arg.dtype,),
+        dtypes=dtypes,
         type_attr=type_attr,
         same_as=givers.get(type_attr, "") if type_attr else "",
         is_list=arg.is_list,
         is_mixed=bool(arg.type_list_attr),
         length_attr=arg.number_attr,
         is_ref=arg.is_ref,
+        idle=_idle(dtypes),
     )
 
 
@@ -171,4 +176,9 @@ def _attr_entry(
         minimum=attr.minimum if attr.has_minimum else None,
         default=spell(attr, attr.default.data) if attr.default else None,
         is_parameter=is_parameter,
+        idle=_idle(attr.allowed) if attr.item_kind == "type" else (),
     )
+
+
+def _idle(dtypes: tuple[str, ...]) -> tuple[str, ...]:
+    return tuple(name for name in dtypes if name in UNSUPPORTED)

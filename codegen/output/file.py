@@ -5,7 +5,11 @@ from __future__ import annotations
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from functools import partial
+from operator import attrgetter
+from types import SimpleNamespace
 from typing import Any
+
+from opwright.codegen.output.dialect import Dialect
 
 
 @dataclass(frozen=True)
@@ -18,8 +22,10 @@ class OutputFile:
 
     path: str
     template: str
+    dialect: Dialect
     context: Mapping[str, Any] = field(default_factory=dict)
     source: str = ""  # the definition's file, for the header
+    shortcuts: Mapping[str, str] = field(default_factory=dict)  # such as wrapper.op
 
     @property
     def identity(self) -> str:
@@ -32,11 +38,15 @@ class OutputFile:
             )
             for name, value in self.context.items()
         }
-        return repr((self.path, self.template, inputs, self.source))
+        return repr((self.path, self.template, self.dialect, inputs, self.source))
 
     def variables(self) -> dict[str, Any]:
         """What the template receives."""
-        return {
+        values = {
             name: value() if isinstance(value, partial) else value
             for name, value in self.context.items()
+        }
+        holder = SimpleNamespace(**values)
+        return values | {
+            n: attrgetter(way)(holder) for n, way in self.shortcuts.items()
         }

@@ -1,4 +1,4 @@
-"""Gets the text of targets: from the cache, or else rendered, on all cores."""
+"""Gets the text of files: from the cache, or else rendered, on all cores."""
 
 from __future__ import annotations
 
@@ -12,65 +12,75 @@ from typing import TypeAlias
 
 from opwright import templates
 from opwright.codegen.cache import NO_CACHE, Cache
-from opwright.codegen.findings import BadInput, Finding, Location, Rule, choices
+from opwright.codegen.files import names_below, read_bytes
+from opwright.codegen.findings import (
+    BadInput,
+    Finding,
+    Location,
+    Rule,
+    choices,
+    stop_on_errors,
+)
 from opwright.codegen.output.file import OutputFile
 
 # Called with the number of files rendered so far, and the number to render.
 Progress: TypeAlias = Callable[[int, int], None]
+# Gives the renderer for a folder of overrides, and a digest of all templates.
+Renderers: TypeAlias = Callable[[Path | None, str], Callable[[OutputFile], str]]
 
 _BATCH = 32
 _FILES_FOR_A_PROCESS = 200  # fewer do not repay starting one
 
 
 def produce(
-    targets: Iterable[OutputFile],
+    files: Iterable[OutputFile],
+    renderers: Renderers,
     overrides: Path | None = None,
     cache: Cache = NO_CACHE,
     parallel: bool = False,
     progress: Progress | None = None,
 ) -> dict[str, str]:
-    """The text of each target, by path. `overrides` is a folder of templates."""
+    """The text of each file, by path. `overrides` is a folder of templates."""
     content = _templates_digest(overrides)
-    files: dict[str, str] = {}
+    texts: dict[str, str] = {}
     unknown: list[tuple[OutputFile, bytes]] = []
-    for target in targets:
-        key = cache.key(content, target.identity)
+    for file in files:
+        key = cache.key(content, file.identity)
         known = cache.get(key)
-        files[target.path] = "" if known is None else known.decode()
+        texts[file.path] = "" if known is None else known.decode()
         if known is None:
-            unknown.append((target, key))
+            unknown.append((file, key))
     # The largest files come last, and would keep one process busy after the others.
     unknown.sort(key=lambda each: not each[0].path.startswith("_"))
-    texts = _render_all([target for target, _ in unknown], overrides, content, parallel)
-    for done, ((target, key), text) in enumerate(zip(unknown, texts, strict=True), 1):
-        files[target.path] = text
+    render = partial(_render, renderers, overrides, content)
+    rendered = _render_all([file for file, _ in unknown], render, parallel)
+    for done, ((file, key), text) in enumerate(zip(unknown, rendered, strict=True), 1):
+        texts[file.path] = text
         cache.put(key, text.encode())
         if progress:
             progress(done, len(unknown))
-    return files
+    return texts
 
 
 def _render_all(
-    targets: Sequence[OutputFile], overrides: Path | None, content: str, parallel: bool
+    files: Sequence[OutputFile], render: Callable[[OutputFile], str], parallel: bool
 ) -> Iterator[str]:
-    render = partial(_render, overrides, content)
-    processes = min(_cores(), len(targets) // _FILES_FOR_A_PROCESS) if parallel else 1
+    processes = min(_cores(), len(files) // _FILES_FOR_A_PROCESS) if parallel else 1
     if processes <= 1:
-        yield from map(render, targets)
+        yield from map(render, files)
         return
     # Unlike an executor's, a Pool's processes end when this one is killed.
     from multiprocessing import Pool
 
-    yield render(targets[0])  # loads Jinja once, for forked processes to share
+    yield render(files[0])  # loads Jinja once, for forked processes to share
     with Pool(processes, signal.signal, (signal.SIGINT, signal.SIG_IGN)) as pool:
-        yield from pool.imap(render, targets[1:], chunksize=_BATCH)
+        yield from pool.imap(render, files[1:], chunksize=_BATCH)
 
 
-def _render(overrides: Path | None, content: str, target: OutputFile) -> str:
-    # Jinja and black are slow to import, and a run that the cache serves needs neither.
-    from opwright.codegen.output.render import shared_renderer
-
-    return shared_renderer(overrides, content)(target)
+def _render(
+    renderers: Renderers, overrides: Path | None, content: str, file: OutputFile
+) -> str:
+    return renderers(overrides, content)(file)
 
 
 def _cores() -> int:
@@ -79,24 +89,22 @@ def _cores() -> int:
     return os.cpu_count() or 1
 
 
+def digest_of(folder: Path) -> str:
+    """Changes with any template in `folder`, or any file that one might include."""
+    findings: list[Finding] = []
+    digest = hashlib.sha256()
+    for name in names_below(folder, lambda name: name[0] != ".", findings):
+        digest.update(repr((name, read_bytes(folder / name))).encode())
+    stop_on_errors(findings)
+    return digest.hexdigest()
+
+
 def _templates_digest(overrides: Path | None) -> str:
     built_in = Path(templates.__file__).parent
-    folders = [(built_in, "*.jinja"), *([(overrides, "*")] if overrides else [])]
-    digest = hashlib.sha256()
-    for folder, pattern in folders:
-        try:
-            os.listdir(folder)
-            for file in sorted(filter(Path.is_file, folder.rglob(pattern))):
-                name = file.relative_to(folder).as_posix()
-                digest.update(repr((pattern, name, file.read_bytes())).encode())
-        except OSError as error:
-            place = Location(str(error.filename or folder))
-            raise BadInput(
-                Finding(place, Rule.UNREADABLE, str(error.strerror))
-            ) from None
-    if overrides:
-        _require_an_override(overrides, built_in)
-    return digest.hexdigest()
+    if not overrides:
+        return digest_of(built_in)
+    _require_an_override(overrides, built_in)
+    return digest_of(built_in) + digest_of(overrides)
 
 
 def _require_an_override(overrides: Path, built_in: Path) -> None:

@@ -1,45 +1,58 @@
-"""Renders targets with the built-in templates, or with a user's in their place."""
+"""Renders files with the built-in templates, or with a user's in their place."""
 
 from __future__ import annotations
 
 import traceback
+from collections.abc import Callable
 from functools import cache
 from pathlib import Path
 
 import jinja2
 
 from opwright import templates
+from opwright.codegen.files import real
 from opwright.codegen.findings import BadInput, Finding, Location, Rule
+from opwright.codegen.output.dialect import Dialect
 from opwright.codegen.output.file import OutputFile
-from opwright.codegen.output.write import header
-from opwright.codegen.targets.docs.prose import filters, markdown
-from opwright.codegen.targets.python import formatting, literals
+from opwright.codegen.output.marks import marked
 
 BUILT_IN = Path(templates.__file__).parent
 
-_FILTERS = {
-    "literal": literals.literal,
-    "docstring": literals.docstring,
-    "fit": formatting.fit,
-    "hang": literals.hang,
-    "prose": filters.prose,
-    "cell": filters.cell,
-    "in_cell": markdown.cell,
-    "code": markdown.code,
-    "fenced": markdown.fenced,
-}
-
 
 class Renderer:
-    """Makes the final text of files. Templates in `overrides` come first."""
+    """Makes the final text of files. Templates in `overrides` come first.
 
-    def __init__(self, overrides: Path | None = None) -> None:
+    `equip` gives an environment the filters and functions that templates may use.
+    """
+
+    def __init__(
+        self,
+        equip: Callable[[jinja2.Environment, Dialect], None],
+        overrides: Path | None = None,
+    ) -> None:
+        self._equip = equip
         self._overrides = overrides
+        self.environment = cache(self._environment)
+
+    def __call__(self, file: OutputFile) -> str:
+        """The text of `file`, marked as generated and formatted."""
+        variables, dialect = file.variables(), file.dialect
+        theirs = dialect.folder or self._overrides
+        try:
+            template = self.environment(dialect).get_template(file.template)
+            text = marked(file, template.render(variables)).rstrip("\n") + "\n"
+            return dialect.formatter(text, not theirs) if dialect.formatter else text
+        except Exception as error:  # a template can raise anything
+            if theirs is None:
+                raise
+            raise BadInput(_blame(error, theirs, file)) from None
+
+    def _environment(self, dialect: Dialect) -> jinja2.Environment:
         built_in = jinja2.FileSystemLoader(BUILT_IN)
         loaders = [built_in, jinja2.PrefixLoader({"opwright": built_in})]
-        if overrides:
-            loaders.insert(0, jinja2.FileSystemLoader(overrides, encoding="utf-8-sig"))
-        self._environment = jinja2.Environment(
+        if theirs := dialect.folder or self._overrides:
+            loaders.insert(0, jinja2.FileSystemLoader(theirs, encoding="utf-8-sig"))
+        environment = jinja2.Environment(
             loader=jinja2.ChoiceLoader(loaders),
             undefined=jinja2.StrictUndefined,
             trim_blocks=True,
@@ -47,53 +60,23 @@ class Renderer:
             keep_trailing_newline=True,
             auto_reload=False,
         )
-        self._environment.filters.update(_FILTERS)
-        self._environment.globals["brackets"] = formatting.Brackets
-        self._environment.globals["_"] = filters.fixed
-
-    def __call__(self, target: OutputFile) -> str:
-        """The text of `target`, with its header and, if it is Python, formatted."""
-        variables = target.variables()
-        try:
-            body = self._environment.get_template(target.template).render(variables)
-            text = header(target.path, target.source) + body
-            if not target.path.endswith(".py"):
-                return text.rstrip("\n") + "\n"
-            if self._overrides is None and formatting.is_settled(text):
-                return text
-            return formatting.run_black(text)
-        except Exception as error:  # a template can raise anything
-            if self._overrides is None:
-                raise
-            raise BadInput(_blame(error, self._overrides, target)) from None
+        self._equip(environment, dialect)
+        return environment
 
 
-@cache
-def shared_renderer(overrides: Path | None, content: str) -> Renderer:
-    """A renderer that compiles its templates once for each `content` that they have."""
-    return Renderer(overrides)
-
-
-def _blame(error: Exception, overrides: Path, target: OutputFile) -> Finding:
+def _blame(error: Exception, folder: Path, file: OutputFile) -> Finding:
     """Jinja puts a template's lines into the traceback."""
     frames = traceback.extract_tb(error.__traceback__)
-    theirs = [
-        f
-        for f in frames
-        if Path(f.filename).resolve().is_relative_to(overrides.resolve())
-    ]
+    theirs = [f for f in frames if real(Path(f.filename)).is_relative_to(real(folder))]
     if theirs:
         place = Location(theirs[-1].filename, theirs[-1].lineno or 1, 1)
     else:
-        own = overrides / target.template
-        place = Location(str(own if own.is_file() else overrides))
-    if isinstance(error, RecursionError):
-        message = (
-            f'this never ends; the built-in template is "opwright/{target.template}"'
-        )
-        return Finding(place, Rule.BAD_TEMPLATE, message)
+        own = folder / file.template
+        place = Location(str(own if own.is_file() else folder))
+    message = str(error) or type(error).__name__
     if isinstance(error, jinja2.TemplateNotFound):
-        return Finding(
-            place, Rule.BAD_TEMPLATE, f"no template is called {error.name!r}"
-        )
-    return Finding(place, Rule.BAD_TEMPLATE, str(error) or type(error).__name__)
+        message = f"no template is called {error.name!r}"
+    elif isinstance(error, RecursionError):
+        hint = f'; the built-in template is "opwright/{file.template}"'
+        message = f"this never ends{'' if file.dialect.folder else hint}"
+    return Finding(place, Rule.BAD_TEMPLATE, message)

@@ -61,7 +61,7 @@ def _gather(
         library=library,
         settings=settings,
         targets=ReferenceFiles(
-            library, settings, _statuses(library, settings, warnings)
+            library, settings, _statuses(library, settings, warnings), is_site=True
         ),
         provenances=provenances(library, settings),
         manual=read_manual(settings),

@@ -12,10 +12,10 @@ from typing import Any
 from urllib.parse import quote
 
 from opwright.codegen.model.library import Library
-from opwright.codegen.output.render import Renderer
 from opwright.codegen.settings import Settings
 from opwright.codegen.site import html, theme
 from opwright.codegen.site.manual import Manual
+from opwright.codegen.targets import filters
 from opwright.codegen.targets.docs import pages, runtime_classes
 from opwright.codegen.targets.docs.files import ReferenceFiles
 from opwright.codegen.targets.docs.pages import Provenance
@@ -65,7 +65,7 @@ class Stage:
 
     def _write_reference(self) -> None:
         content = self._content
-        render = Renderer(content.settings.templates)
+        render = filters.renderer(content.settings.templates)
         ops = {op.page: op.name for op in content.library.ops}
         for target in content.targets:
             path = target.path.removeprefix(f"{pages.FOLDER}/")

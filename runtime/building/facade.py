@@ -2,7 +2,11 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+import importlib
+from collections.abc import Callable, Iterable, Mapping
+from contextlib import suppress
+from functools import partial
+from types import FunctionType
 from typing import Any, Self, overload
 
 import numpy as np
@@ -18,6 +22,15 @@ class OpGroup:
 
     __slots__ = ("_scope",)
 
+    def __init_subclass__(cls, group: str = "") -> None:
+        """Python's errors name classes and methods, so name them as users know them."""
+        super().__init_subclass__()
+        if group:
+            cls.__name__ = f"ops.{group}"
+            for name, member in vars(cls).items():
+                if type(member) is FunctionType:
+                    member.__qualname__ = f"ops.{group}.{name}"
+
     def __init__(self, scope: Scope) -> None:
         if not isinstance(scope, Scope):
             raise OperandUsageError(
@@ -28,6 +41,51 @@ class OpGroup:
 
     def __repr__(self) -> str:
         return f"<{type(self).__name__} in {self._scope!r}>"
+
+
+class _PendingMethod:
+    """Stands in for a method of a group until its first use."""
+
+    def __init__(self, find: Callable[[], Any]) -> None:
+        self._find = find
+
+    def __get__(self, instance: object, owner: type) -> Any:
+        return self._find().__get__(instance, owner)
+
+
+def lazy_families(package: str, methods: Mapping[str, Iterable[str]]) -> type[OpGroup]:
+    """A base class with the methods of several, each imported when first needed.
+
+    `methods` gives the names in each "module.Class" of `package`.
+    """
+
+    def load(path: str) -> None:
+        module, _, title = path.rpartition(".")
+        family = getattr(importlib.import_module(f".{module}", package), title)
+        for name, member in vars(family).items():
+            if not name.startswith("__"):
+                setattr(Families, name, member)
+        for name in set(methods[path]) - vars(family).keys():  # a template left it out
+            with suppress(AttributeError):
+                delattr(Families, name)
+
+    def find(path: str, name: str) -> Any:
+        load(path)
+        return getattr(Families, name)
+
+    class Families(OpGroup):
+        __slots__ = ()
+
+        def __getattr__(self, name: str) -> Any:
+            """A template may have given the families further members."""
+            for path in () if name.startswith("__") else methods:
+                load(path)
+            return object.__getattribute__(self, name)
+
+    for path, names in methods.items():
+        for name in names:
+            setattr(Families, name, _PendingMethod(partial(find, path, name)))
+    return Families
 
 
 class Facade(OpGroup):

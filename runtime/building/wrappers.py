@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import inspect
 import sys
 import warnings
 from collections.abc import Iterator, Mapping, Sequence
@@ -25,6 +26,14 @@ from opwright.runtime.ops.signature import Signature
 from opwright.runtime.values.errors import OperandUsageError
 
 
+class _SignatureOfCreate:
+    """Shows `inspect` and IPython what calling a wrapper class takes."""
+
+    def __get__(self, instance: object, owner: type) -> inspect.Signature | None:
+        create = getattr(owner, "create", None)
+        return inspect.signature(create) if create else None
+
+
 class Op:
     """What every generated wrapper has. Calling the class is the same as `create`."""
 
@@ -41,6 +50,7 @@ class Op:
             cls.__op_type__ = OpType(cls._signature, libraries.owner_of(cls.__module__))
 
     if not TYPE_CHECKING:
+        __signature__ = _SignatureOfCreate()
 
         def __new__(cls, /, *arguments, **keywords):
             return cls.create(*arguments, **keywords)

@@ -63,7 +63,7 @@ def test_a_method_loads_only_its_own_wrapper():
 def test_a_large_group_is_split_over_files():
     text = "".join(op(f"Step{number}") for number in range(130))
     facade = {p: t for p, t in files_of(text).items() if p.startswith("_facade/")}
-    assert max(text.count("    def ") for text in facade.values()) <= 40
+    assert max(text.count("    def ") for text in facade.values()) <= 60
     ops = make(text).Ops(ow.Scope(ow.Graph()))
     assert all(getattr(ops, f"step{n}")().op().type == f"Step{n}" for n in range(130))
 

@@ -37,11 +37,11 @@ def test_bad_usage_exits_with_2(more, opwright):
 
 
 def test_only_changed_files_are_written(generate):
-    assert generate().out.startswith("Generated 2 ops in out: 33 files written, 0 unch")
+    assert generate().out.startswith("Generated 2 ops in out: 15 files written, 0 unch")
     for file in Path("out").rglob("*.*"):
         os.utime(file, (0, 0))
     define("math/scale.pbtxt", SCALE.replace("of prose", "of words"))
-    assert "2 files written, 31 unchanged, 0 removed" in generate().out
+    assert "2 files written, 13 unchanged, 0 removed" in generate().out
     touched = {file.name for file in Path("out").rglob("*.*") if file.stat().st_mtime}
     assert touched == {"scale.py", "Scale.md"}
 

@@ -20,7 +20,7 @@ HOSTILE = [
     "{{ 1 / 0 }} {% raw %} {# c #}",
     "שלום \u200f עולם, می\u200cخواهم",
     "A\tB\0C\fD\rE\u2028F\x85G",
-    "<script>alert(1)</script> and <T> | [a][b] @tf.function",
+    "<script>alert(1)</script> <T> | [a][b] @tf.function",
     r"\\(x^2\\) and $$y$$",
 ]
 

@@ -156,7 +156,9 @@ def test_allowed_dtypes_are_listed_once_and_may_be_ones_that_numpy_lacks():
     dtypes = allowing("type: [DT_QINT8, DT_BFLOAT16, DT_QINT8]")
     wrapper = foo(takes("a", T), takes("b", T), attr("T", "type", more=dtypes))
     assert wrapper._signature.attrs["T"].allowed == ("bfloat16", "qint8")
-    assert "a: A tensor of bfloat16 or qint8." in wrapper.__doc__
+    assert (
+        "a: A tensor of bfloat16. A graph may hold qint8, which no" in wrapper.__doc__
+    )
 
 
 @pytest.mark.parametrize(("minimum", "lowest"), [("", 0), ("minimum: -1", -1)])

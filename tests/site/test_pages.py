@@ -23,7 +23,7 @@ def test_the_order_of_an_ops_page():
     text = (PAGES / "math/UnsortedSegmentProd.md").read_text(encoding="utf-8")
     assert re.findall(r"(?m)^(?:#+ |<summary>)([\w ]+)", text) == [
         *("UnsortedSegmentProd", "Signature", "Inputs", "Attrs", "Outputs", "Errors"),
-        *("Examples", "What to run first", "Methods", "Inherited members", "Status"),
+        *("Examples", "What to run first", "Methods", "Status"),
         "Source",
     ]
 

@@ -7,6 +7,7 @@ from functools import partial
 from typing import Any
 
 from opwright.codegen.model.library import Group, Library, Op
+from opwright.codegen.output.dialect import Comment, Dialect
 from opwright.codegen.output.file import OutputFile
 from opwright.codegen.settings import Settings
 from opwright.codegen.targets.docs import pages, runtime_classes
@@ -14,17 +15,30 @@ from opwright.codegen.targets.docs.introductions import Introduction, introducti
 from opwright.codegen.targets.docs.pages import INDEX, Link, Provenance, Section, Status
 from opwright.codegen.targets.docs.prose import inline, markdown
 from opwright.codegen.targets.docs.prose.voice import Voice
+from opwright.codegen.targets.python import frameworks
+
+_DOCS = Dialect("docs", Comment("<!--", "-->"))
 
 
 class ReferenceFiles:
-    """The files of a library's reference. `generate` and `docs` both render these."""
+    """The files of a library's reference. `generate` and `docs` both render these.
+
+    Only a site has pages for the runtime's classes, which change with opwright itself.
+    """
 
     def __init__(
-        self, library: Library, settings: Settings, statuses: Mapping[str, Status]
+        self,
+        library: Library,
+        settings: Settings,
+        statuses: Mapping[str, Status],
+        is_site: bool = False,
     ) -> None:
         self.introductions = introductions_of(library)
         self.groups = [group for group in library.groups if group.ops]
         self._library = library
+        self._is_site = is_site
+        self._frameworks = frameworks.among(settings.targets)
+        self._functions = frameworks.function_names(library) if self._frameworks else {}
         self._statuses = statuses
         self._package = settings.import_name
         self._deprecated = settings.deprecated
@@ -40,7 +54,8 @@ class ReferenceFiles:
             yield self._page(index, "group", group=self._section(group, index))
         sections = [self._section(group, INDEX) for group in self.groups]
         yield self._page(INDEX, "index", groups=sections)
-        yield from self._runtime()
+        if self._is_site:
+            yield from self._runtime()
 
     def introductions_in(self, group: Group) -> list[Introduction]:
         """Those whose pages are in the folder of `group`."""
@@ -56,12 +71,20 @@ class ReferenceFiles:
             self._statuses.get(op.name),
             _link(op.page, introduction) if introduction else None,
             pages.example_imports(op, self._library),
+            self._is_site,
         )
         return self._page(
             op.page,
             "op",
             op.definition.source,
             page=page,
+            op=op,
+            functions=partial(
+                pages.functions_of,
+                op,
+                self._functions.get(op.name, ""),
+                self._frameworks,
+            ),
             voice=Voice(links),
             provenance=Provenance(),
         )
@@ -80,7 +103,7 @@ class ReferenceFiles:
         )
         for path, text in introduction.drawings.items():
             yield OutputFile(
-                f"{pages.FOLDER}/{path}", "docs/image.jinja", {"text": text}
+                f"{pages.FOLDER}/{path}", "docs/image.jinja", _DOCS, {"text": text}
             )
 
     def _runtime(self) -> Iterator[OutputFile]:
@@ -99,19 +122,18 @@ class ReferenceFiles:
         )
 
     def _page(
-        self, path: str, template: str, source: str = "", **more: Any
+        self, path: str, template: str, source: str = "", /, **more: Any
     ) -> OutputFile:
         context = {
             "package": self._package,
             "deprecated": self._deprecated,
             "voice": Voice(),
             "runtime": f"{'../' * path.count('/')}{runtime_classes.FOLDER}",
-            "runtime_classes": runtime_classes.NAMES,
-            "runtime_digest": runtime_classes.digest(),  # for the cache's key
+            "runtime_classes": runtime_classes.NAMES if self._is_site else (),
             **more,
         }
         path = f"{pages.FOLDER}/{path}"
-        return OutputFile(path, f"docs/{template}.md.jinja", context, source)
+        return OutputFile(path, f"docs/{template}.md.jinja", _DOCS, context, source)
 
 
 def _link(page: str, introduction: Introduction) -> Link:

@@ -18,6 +18,7 @@ from opwright.codegen.targets.docs import runtime_classes
 from opwright.codegen.targets.docs.prose import inline, markdown
 from opwright.codegen.targets.docs.runtime_classes import RuntimeClass
 from opwright.codegen.targets.python import interface
+from opwright.codegen.targets.python.frameworks import Framework, Function, function_of
 from opwright.codegen.targets.python.interface import Form, Interface
 from opwright.codegen.targets.python.namespace import Namespace
 
@@ -92,6 +93,7 @@ def page_of(
     status: Status | None,
     introduction: Link | None,
     example_imports: tuple[str, ...],
+    is_site: bool,
 ) -> Page:
     """The page of `op`."""
     definition = op.definition
@@ -106,8 +108,13 @@ def page_of(
         status=status,
         introduction=introduction,
         example_imports=example_imports,
-        inherited=tuple(runtime_classes.ancestry(form)),
+        inherited=tuple(runtime_classes.ancestry(form)) if is_site else (),
     )
+
+
+def functions_of(op: Op, name: str, frameworks: Iterable[Framework]) -> list[Function]:
+    """How `op` is called in each framework whose target is on."""
+    return [function_of(op, name, framework) for framework in frameworks]
 
 
 def links_from(op: Op, library: Library) -> dict[str, str]:

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import ast
-import hashlib
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
@@ -72,12 +71,6 @@ class RuntimeClass:
 def page_of(name: str) -> str:
     """The path of a class's page."""
     return f"{FOLDER}/{name}.md"
-
-
-@cache
-def digest() -> str:
-    """Changes with the source, and costs far less than parsing it."""
-    return hashlib.sha256("".join(map(_source, _MODULES)).encode()).hexdigest()
 
 
 @cache

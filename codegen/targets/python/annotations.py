@@ -8,6 +8,7 @@ under a bound pyright would let float32 meet float64.
 from __future__ import annotations
 
 from collections.abc import Iterable
+from typing import NamedTuple
 
 from opwright.codegen.model.definitions import Arg, Attr, Definition
 from opwright.codegen.targets.python import names
@@ -23,6 +24,14 @@ _ALIASES = {
     "func": "Func",
 }
 _STAND_INS = frozenset(("string", "variant", "resource", *UNSUPPORTED))
+
+
+class Variable(NamedTuple):
+    """What a type variable stands for."""
+
+    dtypes: tuple[str, ...]  # empty for any
+    is_shared: bool  # by several inputs
+    default: str
 
 
 def abbreviate(dtypes: Iterable[str]) -> list[str]:
@@ -46,13 +55,7 @@ class Annotations:
 
     def dtype(self, name: str) -> str:
         """The scalar type of a dtype, or the union of a family."""
-        if name in FAMILIES:
-            return f"{self._names['support']}.{name.title()}"
-        # `ow.bfloat16` would import ml_dtypes, which is slow.
-        holder = (
-            "support" if name == "bfloat16" else "ow" if name in _STAND_INS else "np"
-        )
-        return f"{self._names[holder]}.{name}"
+        return _dtype(name, self._names)
 
     def input(self, arg: Arg) -> str:
         if self._op.is_composite and arg.type_list_attr and not self._op.outputs:
@@ -83,38 +86,76 @@ class Annotations:
 
     def is_variable(self, attr: Attr) -> bool:
         """Whether an attr restricts an input, or ties a tensor to something else."""
-        if any(arg.type_attr == attr.name for arg in self._op.outputs):
-            return True
-        tensors = self._tensors_fixing(attr)
-        return tensors > 1 or (tensors == 1 and bool(attr.allowed))
+        return _is_variable(attr, self._op)
 
     def variable(self, attr: Attr) -> str:
         """The type variable of a type attr or, if it allows only one dtype, that."""
         if len(attr.allowed) == 1:
             return self.dtype(attr.allowed[0])
-        tensors = self._tensors_fixing(attr)
-        if tensors > 1 and attr is self._first_shared_and_unrestricted():
+        if attr is _first_shared_and_unrestricted(self._op):
             return self._names["SameDType"]
-        if tensors > 1:
-            arguments = [self.dtype(name) for name in attr.allowed or NAMES]
-        else:
-            bound = " | ".join(map(self.dtype, abbreviate(attr.allowed)))
-            arguments = [f"bound={bound or self._names['np'] + '.generic'}"]
-        # Literal inputs may get any dtype, so only a free attr's default is certain.
-        is_certain = attr.default and not tensors
-        default = self.dtype(attr.default.data) if attr.default and is_certain else ""
-        arguments.append(f"default={default or self._names['Any']}")
+        return self._named(attr)
+
+    def _named(self, attr: Attr) -> str:
+        """Declares the variable of `attr`, under the attr's own name."""
         wanted = names.camel_case(attr.name)
         if sum(names.camel_case(each.name) == wanted for each in self._op.attrs) > 1:
             wanted = f"T_{attr.name}"
-        return self._names.type_variable(wanted, arguments, is_constrained=tensors > 1)
+        return declare(_variable(attr, self._op), wanted, self._names)
 
-    def _first_shared_and_unrestricted(self) -> Attr | None:
-        """The attr that can use the ready-made variable, which lists every dtype."""
-        unrestricted = (attr for attr in self._op.attrs if not attr.allowed)
-        return next((a for a in unrestricted if self._tensors_fixing(a) > 1), None)
 
-    def _tensors_fixing(self, attr: Attr) -> int:
-        """How many input tensors have this dtype, counting a list as two."""
-        inputs = (arg for arg in self._op.inputs if arg.type_attr == attr.name)
-        return sum(2 if arg.is_list else 1 for arg in inputs)
+def variables_of(op: Definition) -> dict[str, Variable]:
+    """The variables that must be declared for `op`, by the names of their attrs."""
+    ready_made = _first_shared_and_unrestricted(op)
+    return {
+        attr.name: _variable(attr, op)
+        for attr in op.attrs
+        if attr.kind == "type" and _is_variable(attr, op)
+        if len(attr.allowed) != 1 and attr is not ready_made
+    }
+
+
+def declare(variable: Variable, wanted: str, namespace: Namespace) -> str:
+    """Adds `variable` to `namespace`, and gives its name there."""
+    if variable.is_shared:
+        arguments = [_dtype(name, namespace) for name in variable.dtypes or NAMES]
+    else:
+        members = (_dtype(name, namespace) for name in abbreviate(variable.dtypes))
+        arguments = [f"bound={' | '.join(members) or namespace['np'] + '.generic'}"]
+    default = variable.default and _dtype(variable.default, namespace)
+    arguments.append(f"default={default or namespace['Any']}")
+    return namespace.type_variable(wanted, arguments, variable.is_shared)
+
+
+def _dtype(name: str, namespace: Namespace) -> str:
+    if name in FAMILIES:
+        return f"{namespace['support']}.{name.title()}"
+    # `ow.bfloat16` would import ml_dtypes, which is slow.
+    holder = "support" if name == "bfloat16" else "ow" if name in _STAND_INS else "np"
+    return f"{namespace[holder]}.{name}"
+
+
+def _variable(attr: Attr, op: Definition) -> Variable:
+    tensors = _tensors_fixing(attr, op)
+    # Literal inputs may get any dtype, so only a free attr's default is certain.
+    default = attr.default.data if attr.default and not tensors else ""
+    return Variable(attr.allowed, tensors > 1, default)
+
+
+def _is_variable(attr: Attr, op: Definition) -> bool:
+    if any(arg.type_attr == attr.name for arg in op.outputs):
+        return True
+    tensors = _tensors_fixing(attr, op)
+    return tensors > 1 or (tensors == 1 and bool(attr.allowed))
+
+
+def _first_shared_and_unrestricted(op: Definition) -> Attr | None:
+    """The attr that can use the ready-made variable, which lists every dtype."""
+    unrestricted = (a for a in op.attrs if a.kind == "type" and not a.allowed)
+    return next((a for a in unrestricted if _tensors_fixing(a, op) > 1), None)
+
+
+def _tensors_fixing(attr: Attr, op: Definition) -> int:
+    """How many input tensors have this dtype, counting a list as two."""
+    inputs = (arg for arg in op.inputs if arg.type_attr == attr.name)
+    return sum(2 if arg.is_list else 1 for arg in inputs)

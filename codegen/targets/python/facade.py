@@ -3,19 +3,23 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from itertools import groupby
 from typing import NamedTuple
 
 from opwright.codegen.model.library import CORE, Library, Method
-from opwright.codegen.model.reference import summary_and_description
-from opwright.codegen.targets.python import names
-from opwright.codegen.targets.python.docstrings import inert
-from opwright.codegen.targets.python.interface import Interface, interface_of
+from opwright.codegen.model.reference import deprecation_warning
+from opwright.codegen.targets.python import names, variables
+from opwright.codegen.targets.python.docstrings import Docstring, docstring_of, inert
+from opwright.codegen.targets.python.interface import (
+    Interface,
+    interface_of,
+    reference_of,
+)
 from opwright.codegen.targets.python.namespace import Namespace
 
 PACKAGE = "_facade"
-_METHODS_IN_A_FILE = 40
+_METHODS_IN_A_FILE = 60
 
 
 class Place(NamedTuple):
@@ -27,7 +31,7 @@ class Place(NamedTuple):
 
 @dataclass(frozen=True)
 class FacadeClass:
-    """`Ops` itself, a group, or a part of a group that is too large for one file."""
+    """`Ops` itself, a group, or the part of a group that one family defines."""
 
     place: Place
     group: str  # empty for `Ops`
@@ -35,6 +39,8 @@ class FacadeClass:
     methods: tuple[Method, ...] = ()
     subgroups: tuple[tuple[str, str], ...] = ()  # each attribute, and its class
     is_part: bool = False
+    family: str = ""  # of a part
+    parts: dict[Place, list[str]] = field(default_factory=dict)  # and their methods
 
 
 @dataclass(frozen=True)
@@ -44,7 +50,9 @@ class FacadeMethod:
     name: str
     wrapper: str
     create: Interface
-    doc: str
+    doc: str  # the summary alone
+    docstring: Docstring
+    deprecation: str | None
 
 
 @dataclass(frozen=True)
@@ -70,22 +78,30 @@ def facade_classes(library: Library) -> list[FacadeClass]:
     top = attributes([group.name for group in groups if "." not in group.name])
     core = (places[CORE],) if CORE in places else ()
     classes = [FacadeClass(Place("ops", "Ops"), "", bases=core, subgroups=top)]
+    taken = {variables.MODULE, *titles}
     for group in groups:
         place, below = places[group.name], attributes(group.subgroups)
-        if len(group.methods) <= _METHODS_IN_A_FILE:
+        shares = list(_shares(group.methods))
+        if len(shares) <= 1:
             classes.append(FacadeClass(place, group.name, (), group.methods, below))
             continue
-        parts = [
-            FacadeClass(
-                Place(f"_{place.module}_{number}", f"{place.name}{number}"),
-                group.name,
-                methods=methods,
-                is_part=True,
+        parts = []
+        for words, methods in sorted(shares, key=lambda s: names.import_order(s[0])):
+            module = f"_{place.module}_{words}".lower()
+            part = Place(
+                names.avoiding(module, taken),
+                names.avoiding(f"{names.camel_case(module)}Ops", taken),
             )
-            for number, methods in enumerate(_share_out(group.methods), 1)
-        ]
-        bases = tuple(part.place for part in parts)
-        classes += [FacadeClass(place, group.name, bases, (), below), *parts]
+            taken.update(part)
+            family = methods[0].op.family
+            parts.append(
+                FacadeClass(
+                    part, group.name, methods=methods, is_part=True, family=family
+                )
+            )
+        held = {part.place: [each.name for each in part.methods] for part in parts}
+        whole = FacadeClass(place, group.name, tuple(held), (), below, parts=held)
+        classes += [whole, *parts]
     return classes
 
 
@@ -96,20 +112,39 @@ def facade_module(cls: FacadeClass) -> FacadeModule:
     roots = {method.op.group.partition(".")[0] for method in cls.methods}
     # The underscore keeps a method or parameter from hiding a package.
     packages = {root: f"_{root}_ops" for root in sorted(roots, key=names.import_order)}
+    if cls.parts:
+        namespace.use("TYPE_CHECKING", "support")
+    if cls.subgroups:
+        namespace.import_relative("..", PACKAGE)
+    for root, alias in packages.items():
+        namespace.import_relative("..", f"{root} as {alias}")
+    for base in () if cls.parts else cls.bases:
+        namespace.import_relative(f".{base.module}", base.name)
     methods = []
     for method in cls.methods:
         root, dot, rest = method.op.group.partition(".")
-        summary, _ = summary_and_description(method.op.definition)
-        is_deprecated = method.op.definition.deprecation is not None
+        definition, summary = method.op.definition, method.op.summary
+        deprecation = deprecation_warning(definition)
         methods.append(
             FacadeMethod(
                 name=method.name,
                 wrapper=f"{packages[root]}{dot}{rest}.{method.op.class_name}",
-                create=interface_of(method.op.definition, namespace),
-                doc=inert(f"Deprecated. {summary}" if is_deprecated else summary),
+                create=interface_of(definition, namespace, variables.SharedAnnotations),
+                doc=inert(f"Deprecated. {summary}" if deprecation else summary),
+                docstring=docstring_of(reference_of(definition)),
+                deprecation=deprecation,
             )
         )
     return FacadeModule(cls, namespace, packages, methods)
+
+
+def _shares(methods: Sequence[Method]) -> Iterator[tuple[str, tuple[Method, ...]]]:
+    """The methods of each file, and words for them: a family, or a part of one."""
+    by_family = sorted(methods, key=lambda method: method.op.family)
+    for family, members in groupby(by_family, key=lambda method: method.op.family):
+        word, files = family.rpartition(".")[2], _share_out(list(members))
+        for file in files:
+            yield f"{word}_from_{file[0].name}" if files[1:] else word, file
 
 
 def _share_out(methods: Sequence[Method]) -> list[tuple[Method, ...]]:

@@ -42,13 +42,30 @@ def fit(code: Code, indent: int = 0, ending: str = "") -> str:
     line = f"{code}{ending}"
     if indent + len(line) <= LINE_LENGTH:
         return line
-    margin = "\n" + " " * indent
     if isinstance(code, str):
+        margin = "\n" + " " * indent
         return line.replace(" | ", f"{margin}| ") if code.startswith("bound=") else line
-    if not code.items:
-        return line
+    return _split(code, indent, ending) if code.items else line
+
+
+def _split(code: Brackets, indent: int = 0, ending: str = "") -> str:
+    """`code` with one item a line."""
+    margin = "\n" + " " * indent
     items = "".join(f"{margin}    {fit(item, indent + 4, ',')}" for item in code.items)
     return f"{code.opening}{items}{margin}{code.closing}{ending}"
+
+
+def from_import(module: str, members: Sequence[str], indent: int = 0) -> str:
+    """An import statement, in brackets only if it is too long without."""
+    line = f"from {module} import {', '.join(members)}"
+    if indent + len(line) <= LINE_LENGTH:
+        return line
+    return _split(Brackets(f"from {module} import (", members, ")"), indent)
+
+
+def formatted(source: str, is_built_in: bool) -> str:
+    """`source` as black leaves it, without asking black if that is known."""
+    return source if is_built_in and is_settled(source) else run_black(source)
 
 
 def is_settled(source: str) -> bool:

@@ -44,7 +44,7 @@ class Interface:
     """The typed signature of `create`, after `scope`, as source text."""
 
     parameters: tuple[Parameter, ...]
-    type_arguments: str  # of the wrapper that is returned, such as "[T]"; may be empty
+    type_arguments: str = ""  # of the wrapper that is returned, such as "[T]"
 
     @property
     def declarations(self) -> list[str]:
@@ -62,10 +62,21 @@ class Interface:
         ]
 
 
-def interface_of(op: Definition, namespace: Namespace) -> Interface:
+def interface_of(
+    op: Definition, namespace: Namespace, spelling: type[Annotations] = Annotations
+) -> Interface:
     """The signature of `create`, spelled in `namespace`."""
-    types = Annotations(op, namespace)
-    parameters = tuple(
+    types = spelling(op, namespace)
+    parameters = typed_parameters(op, types, namespace)
+    variables = [types.variable(attr) for attr in output_type_attrs(op)]
+    return Interface(parameters, f"[{', '.join(variables)}]" if variables else "")
+
+
+def typed_parameters(
+    op: Definition, types: Annotations, namespace: Namespace
+) -> tuple[Parameter, ...]:
+    """The parameters of `create` after `scope`, with annotations from `types`."""
+    return tuple(
         (
             Parameter(name, member, types.input(member))
             if isinstance(member, Arg)
@@ -73,14 +84,12 @@ def interface_of(op: Definition, namespace: Namespace) -> Interface:
         )
         for name, member in parameters_of(op).items()
     )
-    variables = [types.variable(attr) for attr in output_type_attrs(op)]
-    return Interface(parameters, f"[{', '.join(variables)}]" if variables else "")
 
 
 def parameters_of(op: Definition) -> dict[str, Arg | Attr]:
     """By their names in Python: the inputs, the required attrs, the optional ones."""
     members = parameters_in_order(op)
-    wanted = (member.rename_to or member.name for member in members)
+    wanted = (member.public_name for member in members)
     return dict(
         zip(names.assign(wanted, names.RESERVED_PARAMETERS), members, strict=True)
     )
@@ -88,7 +97,7 @@ def parameters_of(op: Definition) -> dict[str, Arg | Attr]:
 
 def properties_of(op: Definition) -> dict[str, Arg]:
     """The outputs, by the names of their properties."""
-    wanted = (arg.rename_to or arg.name for arg in op.outputs)
+    wanted = (arg.public_name for arg in op.outputs)
     return dict(
         zip(names.assign(wanted, names.RESERVED_PROPERTIES), op.outputs, strict=True)
     )

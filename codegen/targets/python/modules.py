@@ -7,34 +7,60 @@ from functools import partial
 
 from opwright.codegen.cache import tool_versions
 from opwright.codegen.model.library import Library
+from opwright.codegen.output.dialect import Comment, Dialect
 from opwright.codegen.output.file import OutputFile
-from opwright.codegen.targets.python import facade, packages
+from opwright.codegen.targets.python import facade, packages, variables
+from opwright.codegen.targets.python.formatting import formatted
+from opwright.codegen.targets.python.names import KEYWORDS
 from opwright.codegen.targets.python.wrappers import wrapper_of
+
+PYTHON = Dialect("python", Comment("#"), KEYWORDS, formatted)
 
 
 def module_files(library: Library, kernels: str | None) -> Iterator[OutputFile]:
     """The modules of the package. What others import comes first."""
     for op in library.ops:
         path = f"{op.group.replace('.', '/')}/{op.module}.py"
+        shortcuts = {"op": "wrapper.op", "names": "wrapper.names"}
         context = {"wrapper": partial(wrapper_of, op)}
-        yield OutputFile(path, "python/wrapper.py.jinja", context, op.definition.source)
+        yield OutputFile(
+            path,
+            "python/wrapper.py.jinja",
+            PYTHON,
+            context,
+            op.definition.source,
+            shortcuts,
+        )
     for group in library.groups:
         path = f"{group.name.replace('.', '/')}/__init__.py"
         package = packages.group_package(group)
-        yield OutputFile(path, "python/package.py.jinja", {"package": package})
+        yield OutputFile(path, "python/package.py.jinja", PYTHON, {"package": package})
     classes = facade.facade_classes(library)
+    ops = (method.op.definition for group in library.groups for method in group.methods)
+    if shared := variables.shared_variables(ops):
+        path = f"{facade.PACKAGE}/{variables.MODULE}.py"
+        context = {"names": partial(variables.declaring, shared)}
+        yield OutputFile(path, "python/dtypes.py.jinja", PYTHON, context)
     for cls in classes:
         path = f"{facade.PACKAGE}/{cls.place.module}.py"
         module = partial(facade.facade_module, cls)
-        yield OutputFile(path, "python/facade.py.jinja", {"module": module})
+        yield OutputFile(
+            path,
+            "python/facade.py.jinja",
+            PYTHON,
+            {"module": module},
+            shortcuts={"cls": "module.cls", "names": "module.names"},
+        )
     yield OutputFile(
         f"{facade.PACKAGE}/__init__.py",
         "python/package.py.jinja",
+        PYTHON,
         {"package": packages.facade_package(classes)},
     )
     yield OutputFile(
         "__init__.py",
         "python/library.py.jinja",
+        PYTHON,
         {
             "package": packages.root_package(library),
             "library": packages.registration(library, kernels, tool_versions()),

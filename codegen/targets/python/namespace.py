@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from opwright.codegen.targets.python import names
+from opwright.codegen.targets.python.formatting import from_import
 
 
 class _Import(NamedTuple):
@@ -17,13 +18,18 @@ class _Import(NamedTuple):
 
 _IMPORTS = {
     "math": _Import(0, "math"),
+    "Callable": _Import(0, "collections.abc", "Callable"),
     "Sequence": _Import(0, "collections.abc", "Sequence"),
     "TYPE_CHECKING": _Import(0, "typing", "TYPE_CHECKING"),
     "Any": _Import(0, "typing", "Any"),
     "Generic": _Import(0, "typing", "Generic"),
     "Literal": _Import(0, "typing", "Literal"),
+    "jax": _Import(1, "jax"),
     "np": _Import(1, "numpy"),
+    "tf": _Import(1, "tensorflow"),
+    "torch": _Import(1, "torch"),
     "TypeVar": _Import(1, "typing_extensions", "TypeVar"),
+    "deprecated": _Import(1, "typing_extensions", "deprecated"),
     "ow": _Import(2, "opwright"),
     "support": _Import(2, "opwright", "support"),
     "SameDType": _Import(2, "opwright.support", "SameDType"),
@@ -50,12 +56,21 @@ class Namespace:
     def __init__(self, taken: Iterable[str] = ()) -> None:
         self._taken = frozenset(taken)
         self._used: set[str] = set()
+        self._relative: set[tuple[str, str]] = set()
         self._variables: dict[tuple[str, tuple[str, ...]], TypeVariable] = {}
 
     def __getitem__(self, name: str) -> str:
         """How to spell a builtin, or a name such as `np` or `Any`."""
         self._used.add(name)
         return self._spelling(name)
+
+    def use(self, *wanted: str) -> None:
+        """Imports names that a template spells after it has written the imports."""
+        self._used.update(wanted)
+
+    def import_relative(self, module: str, member: str) -> None:
+        """Imports a name, or a `name as alias`, from within the generated package."""
+        self._relative.add((module, member))
 
     def type_variable(
         self, wanted: str, arguments: Iterable[str], is_constrained: bool = False
@@ -92,7 +107,23 @@ class Namespace:
         for (section, is_from, module, _), members in sorted(statements.items()):
             start = f"from {module} import" if is_from else "import"
             sections.setdefault(section, []).append(f"{start} {', '.join(members)}")
-        return list(sections.values())
+        return list(filter(None, [*sections.values(), self._relative_imports()]))
+
+    def _relative_imports(self) -> list[str]:
+        statements: dict[tuple[str, str], list[str]] = {}
+        for module, member in sorted(self._relative, key=_relative_order):
+            alone = member if " as " in member else ""
+            statements.setdefault((module, alone), []).append(member)
+        return [
+            from_import(module, members) for (module, _), members in statements.items()
+        ]
 
     def _spelling(self, name: str) -> str:
         return f"_{name}" if name in self._taken else name
+
+
+def _relative_order(imported: tuple[str, str]) -> tuple[int, str, str]:
+    """isort puts the farthest first."""
+    module, member = imported
+    dots = len(module) - len(module.lstrip("."))
+    return -dots, names.import_order(module), names.import_order(member)

@@ -30,7 +30,7 @@ class Registration:
 def root_package(library: Library) -> Package:
     """The package that offers every op, every top-level group, and `Ops`."""
     classes = [(op.class_name, f".{op.group}.{op.module}") for op in library.ops]
-    return _package(
+    return package_of(
         "Every op of this library, by name and by group, and the facade `Ops`.",
         (group.name for group in library.groups if "." not in group.name),
         [("Ops", f".{facade.PACKAGE}.ops"), *classes],
@@ -39,7 +39,7 @@ def root_package(library: Library) -> Package:
 
 def group_package(group: Group) -> Package:
     """The package of one group's wrappers."""
-    return _package(
+    return package_of(
         f"The ops of the group `{group.name}`.",
         (name.rpartition(".")[2] for name in group.subgroups),
         ((op.class_name, f".{op.module}") for op in group.ops),
@@ -49,7 +49,7 @@ def group_package(group: Group) -> Package:
 def facade_package(classes: Iterable[facade.FacadeClass]) -> Package:
     """The package of the classes behind `Ops`."""
     groups = (each.place for each in classes if each.group and not each.is_part)
-    return _package(
+    return package_of(
         "`Ops`, and a class for each of its groups.",
         (),
         ((place.name, f".{place.module}") for place in groups),
@@ -64,9 +64,10 @@ def registration(
     return Registration(kernels, paths, made_by)
 
 
-def _package(
+def package_of(
     doc: str, subpackages: Iterable[str], classes: Iterable[tuple[str, str]]
 ) -> Package:
+    """A package that offers `classes`, each from its relative module."""
     return Package(
         doc,
         tuple(sorted(subpackages, key=names.import_order)),

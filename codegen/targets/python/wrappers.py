@@ -55,6 +55,7 @@ class Wrapper:
     own_name: str  # the class, as `create` can refer to it
     passed_on: list[Code]  # by `create`: a tuple of inputs, then any dict of attrs
     properties: list[Property]
+    deprecation: str | None
 
 
 def wrapper_of(op: Op) -> Wrapper:
@@ -83,6 +84,7 @@ def wrapper_of(op: Op) -> Wrapper:
             _property(name, arg, element, names)
             for (name, arg), element in zip(properties.items(), elements, strict=True)
         ],
+        deprecation=deprecation_warning(definition),
     )
 
 

@@ -1,0 +1,72 @@
+"""The sentences in which a doc comment states an op's facts, in any language."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+from opwright.codegen.model.reference import AttrEntry, Reference, TensorEntry
+
+_KINDS = {"type": "dtype", "func": "function"}
+
+
+def facts_of(entry: TensorEntry | AttrEntry) -> str:
+    """What an input, output or attr may be."""
+    return _attr_facts(entry) if isinstance(entry, AttrEntry) else _tensor_facts(entry)
+
+
+def computed_facts_of(entry: TensorEntry | AttrEntry) -> str:
+    """The same, with the dtypes that opwright's kernels cannot have set apart."""
+    if not entry.idle:
+        return facts_of(entry)
+    note = f"A graph may hold {_either(entry.idle)}, which no kernel computes with."
+    if isinstance(entry, AttrEntry):
+        entry = replace(entry, allowed=_without(entry.allowed, entry.idle))
+    elif entry.same_as:
+        return facts_of(entry)
+    else:
+        entry = replace(entry, dtypes=_without(entry.dtypes, entry.idle))
+    return f"{facts_of(entry)} {note}"
+
+
+def notice_of(docs: Reference) -> str:
+    """That the op is deprecated or superseded; empty if it is neither."""
+    if notice := docs.deprecation:
+        since = f" since GraphDef version {notice.version}" if notice.version else ""
+        advice = f": use `{notice.replacement}` instead" if notice.replacement else ""
+        return f"Deprecated{since}{advice}. {notice.explanation}".strip()
+    return f"`{docs.superseded_by}` supersedes this op." if docs.superseded_by else ""
+
+
+def _tensor_facts(entry: TensorEntry) -> str:
+    what = "A list of tensors" if entry.is_list else "A tensor"
+    if entry.is_ref:
+        what = what.replace("tensor", "mutable tensor")
+    if entry.same_as:
+        dtypes = "dtypes" if entry.is_mixed else "dtype"
+        return f"{what} with the {dtypes} of `{entry.same_as}`."
+    if entry.is_list and len(entry.dtypes) != 1:
+        what += ", each" if entry.is_mixed else " of one dtype, all"
+    return f"{what} of {_either(entry.dtypes) or 'any dtype'}."
+
+
+def _attr_facts(entry: AttrEntry) -> str:
+    is_list = entry.kind.startswith("list(")
+    item = entry.kind.removeprefix("list(").removesuffix(")")
+    noun = _KINDS.get(item, item)
+    facts = (
+        f"A list of {noun}s" if is_list else f"{'An' if noun == 'int' else 'A'} {noun}"
+    )
+    if entry.allowed:
+        facts += f": {_either(entry.allowed)}"
+    if entry.minimum is not None and (entry.minimum or not is_list):
+        facts += f", at least {entry.minimum}{' long' if is_list else ''}"
+    return f"{facts}. Default: {entry.default}." if entry.default else f"{facts}."
+
+
+def _without(dtypes: tuple[str, ...], idle: tuple[str, ...]) -> tuple[str, ...]:
+    return tuple(name for name in dtypes if name not in idle) or dtypes
+
+
+def _either(words: Sequence[str]) -> str:
+    return " or ".join(filter(None, (", ".join(words[:-1]), *words[-1:])))

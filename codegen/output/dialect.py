@@ -1,0 +1,58 @@
+"""What rendering must know about the language of a file."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from pathlib import Path
+
+# Java reads \u as an escape even within a comment.
+_UNICODE_ESCAPE = re.compile(r"(?<!\\)(?:\\\\)*\\(?=u)")
+
+
+@dataclass(frozen=True)
+class Comment:
+    """How a line of comment is written."""
+
+    opening: str
+    closing: str = ""
+
+    @staticmethod
+    def parse(marks: str) -> Comment:
+        """From "//", or from "/* {} */" where a comment must be closed."""
+        opening, _, closing = marks.partition("{}")
+        return Comment(opening.strip(), closing.strip())
+
+    def lines(self, text: str) -> list[str]:
+        """A comment for each line of `text`, which nothing in the text can end."""
+        return [self._line(line) for line in text.splitlines()]
+
+    def _line(self, text: str) -> str:
+        shown = "".join(c if c.isprintable() else " " for c in text.expandtabs(4))
+        shown = _UNICODE_ESCAPE.sub(r"\g<0>\\", shown.rstrip())
+        if self.closing:
+            # Comments nest in some languages, so an opening is as bad as a closing.
+            for mark in (self.closing[:2], self.opening[:2]):
+                while mark in shown:
+                    shown = shown.replace(
+                        mark, f"{mark[0]} {mark[1]}" if mark[1:] else ""
+                    )
+        elif shown.endswith("\\"):  # which would carry the comment on to the next line
+            shown += f" {self.opening}"
+        return " ".join(filter(None, (self.opening, shown, self.closing)))
+
+
+@dataclass(frozen=True)
+class Dialect:
+    """A target's way of writing one kind of file.
+
+    `formatter` gets the text, and whether only built-in templates wrote it.
+    """
+
+    target: str
+    comment: Comment
+    keywords: frozenset[str] = field(default=frozenset(), repr=False)
+    formatter: Callable[[str, bool], str] | None = field(default=None, repr=False)
+    folder: Path | None = field(default=None, repr=False)  # of a user's own target
+    digest: str = ""  # of its files, for the cache's key

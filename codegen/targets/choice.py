@@ -1,0 +1,117 @@
+"""The targets that a run asks for, and the files that they make together."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from functools import cache
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from opwright.codegen.cache import NO_CACHE, Cache
+from opwright.codegen.findings import BadInput, Finding, Location, Rule, choices
+from opwright.codegen.model.library import Library, Op
+from opwright.codegen.output.file import OutputFile
+from opwright.codegen.output.produce import Progress, produce
+from opwright.codegen.settings import BUILT_IN_TARGETS, Settings
+from opwright.codegen.targets import manifest
+from opwright.codegen.targets.docs.files import ReferenceFiles
+from opwright.codegen.targets.docs.pages import Status
+from opwright.codegen.targets.python import frameworks, modules
+
+if TYPE_CHECKING:
+    from opwright.codegen.targets.folder import FolderTarget
+
+
+class Targets:
+    """Those that `settings` name, and any that they need. Raises `BadInput`."""
+
+    def __init__(self, settings: Settings) -> None:
+        self._settings = settings
+        self._chosen = dict.fromkeys(settings.targets or ("python", "docs"))
+        self._frameworks = frameworks.among(self._chosen)
+        if self._frameworks:  # their functions call the wrappers
+            self._chosen["python"] = None
+        in_code = {"python", "docs", *frameworks.FRAMEWORKS}
+        self._folders = [_folder(each) for each in self._chosen if each not in in_code]
+        self.names = {str(each) for each in self._chosen if each in in_code}
+        self.names |= {folder.name for folder in self._folders}
+
+    def left_out(self, library: Library) -> dict[str, list[Op]]:
+        """The ops that each target has nothing for."""
+        found = {folder.name: folder.left_out(library) for folder in self._folders}
+        return {name: ops for name, ops in found.items() if ops}
+
+    def files(
+        self, library: Library, statuses: Callable[[], Mapping[str, Status]]
+    ) -> list[OutputFile]:
+        """Every file to render. `statuses` is called only if there are pages."""
+        settings = self._settings
+        files: list[OutputFile] = []
+        if "python" in self._chosen:
+            files += modules.module_files(library, settings.kernels)
+        for framework in self._frameworks:
+            files += frameworks.function_files(library, framework)
+        if "docs" in self._chosen:
+            files += ReferenceFiles(library, settings, statuses())
+        for folder in self._folders:
+            files += folder.files(library, settings)
+        if clash := next(_clashes(files, settings.out), None):
+            raise BadInput(clash)
+        return files
+
+
+def texts_of(
+    files: Iterable[OutputFile],
+    overrides: Path | None = None,
+    cache: Cache = NO_CACHE,
+    parallel: bool = False,
+    progress: Progress | None = None,
+) -> dict[str, str]:
+    """The text of each file, by path. `overrides` is a folder of templates."""
+    return produce(files, _renderer, overrides, cache, parallel, progress)
+
+
+@cache
+def _renderer(overrides: Path | None, content: str) -> Callable[[OutputFile], str]:
+    """Compiles the templates once for each `content` that they have."""
+    # Jinja is slow to import, and a run that the cache serves does not need it.
+    from opwright.codegen.targets.filters import renderer
+
+    return renderer(overrides)
+
+
+def _folder(target: str | Path) -> FolderTarget:
+    from opwright.codegen.targets.folder import FolderTarget  # which imports Jinja
+
+    if isinstance(target, Path) and not (target / manifest.FILE).is_file():
+        hint = choices(target.name, BUILT_IN_TARGETS, "built in")
+        message = f"this is no built-in target, nor a folder with a {manifest.FILE}"
+        if not target.is_dir():
+            message += f"; {hint}"
+        raise BadInput(Finding(Location(str(target)), Rule.BAD_TARGET, message))
+    return FolderTarget(target)
+
+
+def _clashes(files: Iterable[OutputFile], out: Path) -> Iterator[Finding]:
+    """Some file systems ignore case, and none holds a file and a folder of one name."""
+    taken: dict[str, OutputFile] = {}
+    folders: dict[str, OutputFile] = {}
+    for file in files:
+        path = folder = file.path.casefold()
+        rival = taken.get(path) or folders.get(path)
+        taken[path] = file
+        while (folder := folder.rpartition("/")[0]) and folder not in folders:
+            folders[folder] = file
+            rival = rival or taken.get(folder)
+        if rival:
+            first, second = (
+                f"{each.template} of the target {each.dialect.target}"
+                for each in (rival, file)
+            )
+            who = (
+                f"{first} makes more than one file here"
+                if first == second
+                else f"both {first} and {second} need this path"
+            )
+            message = f"{who}; change the path, or rename the op or group"
+            yield Finding(Location(str(out / file.path)), Rule.BAD_TARGET, message)

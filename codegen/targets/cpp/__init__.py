@@ -1,0 +1,1 @@
+"""What the templates in `templates/cpp` receive."""

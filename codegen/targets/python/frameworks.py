@@ -1,0 +1,139 @@
+"""The targets that give each op as a function of another framework's tensors."""
+
+from __future__ import annotations
+
+from collections.abc import Container, Iterator
+from dataclasses import dataclass, replace
+from functools import partial
+
+from opwright.codegen.model.definitions import Arg, Attr, Definition
+from opwright.codegen.model.library import Library, Op
+from opwright.codegen.model.reference import deprecation_warning
+from opwright.codegen.output.file import OutputFile
+from opwright.codegen.targets.python import interface, names
+from opwright.codegen.targets.python.annotations import Annotations
+from opwright.codegen.targets.python.docstrings import Docstring, docstring_of
+from opwright.codegen.targets.python.formatting import Brackets, Code
+from opwright.codegen.targets.python.interface import Interface
+from opwright.codegen.targets.python.modules import PYTHON
+from opwright.codegen.targets.python.namespace import Namespace
+from opwright.codegen.targets.python.packages import package_of
+
+
+@dataclass(frozen=True)
+class Framework:
+    name: str  # of its target, of the generated subpackage, and in `ow.to_<name>`
+    title: str
+    module: str  # as code refers to it
+    tensor: str  # the module's class of tensors
+    dtype: str  # its class of dtypes; empty if it uses NumPy's
+
+
+FRAMEWORKS = {
+    framework.name: framework
+    for framework in (
+        Framework("torch", "PyTorch", "torch", "Tensor", "dtype"),
+        Framework("jax", "JAX", "jax", "Array", ""),
+        Framework("tensorflow", "TensorFlow", "tf", "Tensor", "DType"),
+    )
+}
+
+
+@dataclass(frozen=True)
+class Function:
+    """An op as a function. Strings are source text, except those of docs."""
+
+    name: str
+    framework: Framework
+    op: Op
+    names: Namespace
+    call: Interface
+    result: Code
+    docstring: Docstring
+    deprecation: str | None
+
+
+class _Annotations(Annotations):
+    """A framework's tensors carry no dtype in their type."""
+
+    def __init__(self, op: Definition, namespace: Namespace, of: Framework) -> None:
+        super().__init__(op, namespace)
+        self._framework = of
+
+    def input(self, arg: Arg) -> str:
+        constant = "TensorLike" if arg.dtype == "string" else "Numbers"
+        one = f"{self._tensor} | {self._names['support']}.{constant}"
+        return f"{self._names['Sequence']}[{one}]" if arg.is_list else one
+
+    def attr(self, attr: Attr) -> str:
+        if attr.item_kind != "type":
+            return super().attr(attr)
+        one = f"{self._names['support']}.DTypeLike"
+        if self._framework.dtype:
+            one = (
+                f"{self._names[self._framework.module]}.{self._framework.dtype} | {one}"
+            )
+        return f"{self._names['Sequence']}[{one}]" if attr.is_list else one
+
+    def result(self) -> Code:
+        each = [
+            f"{self._names['list']}[{self._tensor}]" if arg.is_list else self._tensor
+            for arg in self._op.outputs
+        ]
+        if len(each) > 1:
+            return Brackets(f"{self._names['tuple']}[", each, "]")
+        return each[0] if each else "None"
+
+    @property
+    def _tensor(self) -> str:
+        return f"{self._names[self._framework.module]}.{self._framework.tensor}"
+
+
+def among(targets: Container[object]) -> tuple[Framework, ...]:
+    """The frameworks whose targets are on."""
+    return tuple(each for each in FRAMEWORKS.values() if each.name in targets)
+
+
+def function_names(library: Library) -> dict[str, str]:
+    """The name of each op's function, by the op's name."""
+    wanted = (names.snake_case(op.class_name) for op in library.ops)
+    return dict(zip(library.by_name, names.assign(wanted), strict=True))
+
+
+def function_files(library: Library, framework: Framework) -> Iterator[OutputFile]:
+    """A subpackage with a module for each function, so that each loads alone."""
+    dialect, functions = replace(PYTHON, target=framework.name), function_names(library)
+    for op in library.ops:
+        name = functions[op.name]
+        yield OutputFile(
+            f"{framework.name}/_{name}.py",
+            "python/function.py.jinja",
+            dialect,
+            {"function": partial(function_of, op, name, framework)},
+            op.definition.source,
+            shortcuts={"op": "function.op", "names": "function.names"},
+        )
+    package = package_of(
+        f"Every op of this library, as a function of {framework.title} tensors.",
+        (),
+        ((name, f"._{name}") for name in functions.values()),
+    )
+    path = f"{framework.name}/__init__.py"
+    yield OutputFile(path, "python/package.py.jinja", dialect, {"package": package})
+
+
+def function_of(op: Op, name: str, framework: Framework) -> Function:
+    """The function of `op`, which is called `name`."""
+    namespace = Namespace({name, op.class_name})
+    namespace.import_relative(f"..{op.group}.{op.module}", op.class_name)
+    types = _Annotations(op.definition, namespace, framework)
+    return Function(
+        name=name,
+        framework=framework,
+        op=op,
+        names=namespace,
+        call=Interface(interface.typed_parameters(op.definition, types, namespace)),
+        result=types.result(),
+        docstring=docstring_of(interface.reference_of(op.definition)),
+        deprecation=deprecation_warning(op.definition),
+    )
