@@ -9,7 +9,7 @@ from opwright import support
 from .. import quantization as _quantization_ops
 
 
-class QuantizationOps(support.OpGroup):
+class QuantizationOps(support.OpGroup, group="quantization"):
     """The methods of `ops.quantization`."""
 
     __slots__ = ()
@@ -23,7 +23,21 @@ class QuantizationOps(support.OpGroup):
         num_bits: int = 8,
         narrow_range: bool = False,
     ) -> _quantization_ops.FakeQuantWithMinMaxArgs:
-        """Rounds floats as storing them in small integers would, over a fixed range."""
+        """Rounds floats as storing them in small integers would, over a fixed range.
+
+        Args:
+            inputs: The values to round, in any shape.
+                A tensor of float32.
+            min: The low end of the range, before it is moved.
+                A float. Default: -6.0.
+            max: The high end of the range, before it is moved.
+                A float. Default: 6.0.
+            num_bits: The width of the integers to imitate, from 2 to 16.
+                An int. Default: 8.
+            narrow_range: Whether to leave the lowest integer unused, so that a range
+                can be symmetric about 0.
+                A bool. Default: False.
+        """
         return _quantization_ops.FakeQuantWithMinMaxArgs.create(
             self._scope,
             inputs,
@@ -43,7 +57,23 @@ class QuantizationOps(support.OpGroup):
         num_bits: int = 8,
         narrow_range: bool = False,
     ) -> _quantization_ops.FakeQuantWithMinMaxArgsGradient:
-        """Lets a gradient through where FakeQuantWithMinMaxArgs did not clip."""
+        """Lets a gradient through where FakeQuantWithMinMaxArgs did not clip.
+
+        Args:
+            gradients: The gradient that reached the rounded values.
+                A tensor of float32.
+            inputs: The values before rounding.
+                A tensor of float32.
+            min: The low end of the range, as given to FakeQuantWithMinMaxArgs.
+                A float. Default: -6.0.
+            max: The high end of the range, as given to FakeQuantWithMinMaxArgs.
+                A float. Default: 6.0.
+            num_bits: The number of bits, as given to FakeQuantWithMinMaxArgs.
+                An int. Default: 8.
+            narrow_range: Whether the lowest integer is unused, as given to
+                FakeQuantWithMinMaxArgs.
+                A bool. Default: False.
+        """
         return _quantization_ops.FakeQuantWithMinMaxArgsGradient.create(
             self._scope,
             gradients,
@@ -63,7 +93,21 @@ class QuantizationOps(support.OpGroup):
         num_bits: int = 8,
         narrow_range: bool = False,
     ) -> _quantization_ops.FakeQuantWithMinMaxVars:
-        """Rounds floats as small integers would, over a range that can be learned."""
+        """Rounds floats as small integers would, over a range that can be learned.
+
+        Args:
+            inputs: The values to round, in any shape.
+                A tensor of float32.
+            min: A scalar: the low end of the range.
+                A tensor of float32.
+            max: A scalar: the high end of the range.
+                A tensor of float32.
+            num_bits: The width of the integers to imitate, from 2 to 16.
+                An int. Default: 8.
+            narrow_range: Whether to leave the lowest integer unused, so that a range
+                can be symmetric about 0.
+                A bool. Default: False.
+        """
         return _quantization_ops.FakeQuantWithMinMaxVars.create(
             self._scope,
             inputs,
@@ -83,7 +127,23 @@ class QuantizationOps(support.OpGroup):
         num_bits: int = 8,
         narrow_range: bool = False,
     ) -> _quantization_ops.FakeQuantWithMinMaxVarsGradient:
-        """Divides the gradient of FakeQuantWithMinMaxVars among its inputs and its range."""
+        """Divides the gradient of FakeQuantWithMinMaxVars among its inputs and its range.
+
+        Args:
+            gradients: The gradient that reached the rounded values.
+                A tensor of float32.
+            inputs: The values before rounding.
+                A tensor of float32.
+            min: The low end of the range, as given to FakeQuantWithMinMaxVars.
+                A tensor of float32.
+            max: The high end of the range, as given to FakeQuantWithMinMaxVars.
+                A tensor of float32.
+            num_bits: The number of bits, as given to FakeQuantWithMinMaxVars.
+                An int. Default: 8.
+            narrow_range: Whether the lowest integer is unused, as given to
+                FakeQuantWithMinMaxVars.
+                A bool. Default: False.
+        """
         return _quantization_ops.FakeQuantWithMinMaxVarsGradient.create(
             self._scope,
             gradients,
@@ -103,7 +163,21 @@ class QuantizationOps(support.OpGroup):
         num_bits: int = 8,
         narrow_range: bool = False,
     ) -> _quantization_ops.FakeQuantWithMinMaxVarsPerChannel:
-        """Rounds floats as small integers would, with a range for each channel."""
+        """Rounds floats as small integers would, with a range for each channel.
+
+        Args:
+            inputs: The values to round, with the channels along the last axis.
+                A tensor of float32.
+            min: A vector: the low end of each channel's range.
+                A tensor of float32.
+            max: A vector: the high end of each channel's range.
+                A tensor of float32.
+            num_bits: The width of the integers to imitate, from 2 to 16.
+                An int. Default: 8.
+            narrow_range: Whether to leave the lowest integer unused, so that a range
+                can be symmetric about 0.
+                A bool. Default: False.
+        """
         return _quantization_ops.FakeQuantWithMinMaxVarsPerChannel.create(
             self._scope,
             inputs,
@@ -123,7 +197,25 @@ class QuantizationOps(support.OpGroup):
         num_bits: int = 8,
         narrow_range: bool = False,
     ) -> _quantization_ops.FakeQuantWithMinMaxVarsPerChannelGradient:
-        """Divides the gradient of per-channel rounding among its inputs and ranges."""
+        """Divides the gradient of per-channel rounding among its inputs and ranges.
+
+        Args:
+            gradients: The gradient that reached the rounded values.
+                A tensor of float32.
+            inputs: The values before rounding.
+                A tensor of float32.
+            min: The low end of the range, as given to
+                FakeQuantWithMinMaxVarsPerChannel.
+                A tensor of float32.
+            max: The high end of the range, as given to
+                FakeQuantWithMinMaxVarsPerChannel.
+                A tensor of float32.
+            num_bits: The number of bits, as given to FakeQuantWithMinMaxVarsPerChannel.
+                An int. Default: 8.
+            narrow_range: Whether the lowest integer is unused, as given to
+                FakeQuantWithMinMaxVarsPerChannel.
+                A bool. Default: False.
+        """
         return _quantization_ops.FakeQuantWithMinMaxVarsPerChannelGradient.create(
             self._scope,
             gradients,

@@ -25,13 +25,13 @@ class BatchToSpace(support.SingleOutputOp[support.D]):
             An int, at least 2.
 
     Outputs:
-        output: One image for every `block_size**2` of `input`, `block_size` times as
-            high and wide, less the crops.
+        output: One image for every `block_size**2` of `input`, `block_size` times
+            as high and wide, less the crops.
             A tensor with the dtype of `input`.
 
     Raises:
-        InvalidArgumentError: `input` does not have rank 4, or its batch size is not a
-            multiple of `block_size**2`.
+        InvalidArgumentError: `input` does not have rank 4, or its batch size is not
+            a multiple of `block_size**2`.
         InvalidArgumentError: The crops are negative, or remove more than there is.
 
     Examples:
@@ -64,7 +64,16 @@ class BatchToSpace(support.SingleOutputOp[support.D]):
         crops: ow.Input[Tidx],
         block_size: int,
     ) -> BatchToSpace[T]:
-        """Interleaves images into larger ones, as BatchToSpaceND does with square blocks."""
+        """Interleaves images into larger ones, as BatchToSpaceND does with square blocks.
+
+        Args:
+            input: Images, shaped `(batch, height, width, depth)`.
+                A tensor of any dtype.
+            crops: How much to cut off the result: `[[top, bottom], [left, right]]`.
+                A tensor of int32 or int64.
+            block_size: The side of a block.
+                An int, at least 2.
+        """
         return support.build(
             BatchToSpace,
             scope,
@@ -74,8 +83,8 @@ class BatchToSpace(support.SingleOutputOp[support.D]):
 
     @property
     def output(self) -> ow.Output[support.D]:
-        """One image for every `block_size**2` of `input`, `block_size` times as high
-        and wide, less the crops.
+        """One image for every `block_size**2` of `input`, `block_size` times as
+        high and wide, less the crops.
         """
         return self._output(0)
 

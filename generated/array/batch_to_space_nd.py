@@ -24,20 +24,20 @@ class BatchToSpaceND(support.SingleOutputOp[support.D]):
     Args:
         input: A batch axis, then `M` spatial axes, then any others.
             A tensor of any dtype.
-        block_shape: The size of a block along each spatial axis, as a vector of length
-            `M`.
+        block_shape: The size of a block along each spatial axis, as a vector of
+            length `M`.
             A tensor of int32 or int64.
         crops: How much to cut off `[before, after]` each spatial axis.
             A tensor of int32 or int64.
 
     Outputs:
-        output: A batch that is smaller by the number of elements in a block, with each
-            spatial size multiplied by that of the block, less the crops.
+        output: A batch that is smaller by the number of elements in a block, with
+            each spatial size multiplied by that of the block, less the crops.
             A tensor with the dtype of `input`.
 
     Raises:
-        InvalidArgumentError: The batch size is not a multiple of the number of elements
-            in a block.
+        InvalidArgumentError: The batch size is not a multiple of the number of
+            elements in a block.
         InvalidArgumentError: A block size is below 1, or the crops are negative or
             remove more than there is.
 
@@ -75,7 +75,17 @@ class BatchToSpaceND(support.SingleOutputOp[support.D]):
         block_shape: ow.Input[TblockShape],
         crops: ow.Input[Tcrops],
     ) -> BatchToSpaceND[T]:
-        """Interleaves members of a batch into larger ones, undoing SpaceToBatchND."""
+        """Interleaves members of a batch into larger ones, undoing SpaceToBatchND.
+
+        Args:
+            input: A batch axis, then `M` spatial axes, then any others.
+                A tensor of any dtype.
+            block_shape: The size of a block along each spatial axis, as a vector of
+                length `M`.
+                A tensor of int32 or int64.
+            crops: How much to cut off `[before, after]` each spatial axis.
+                A tensor of int32 or int64.
+        """
         return support.build(BatchToSpaceND, scope, (input, block_shape, crops))
 
     @property

@@ -39,20 +39,22 @@ class Bitcast(support.SingleOutputOp[support.D]):
     Args:
         input: The tensor whose bytes are read.
             A tensor of int8, int16, int32, int64, uint8, uint16, uint32, uint64,
-            float16, bfloat16, float32, float64, complex64, complex128, qint8, qint16,
-            qint32, quint8 or quint16.
+            float16, bfloat16, float32, float64, complex64 or complex128. A graph
+            may hold qint8, qint16, qint32, quint8 or quint16, which no kernel
+            computes with.
         type: The dtype to read them as.
-            A dtype: int8, int16, int32, int64, uint8, uint16, uint32, uint64, float16,
-            bfloat16, float32, float64, complex64, complex128, qint8, qint16, qint32,
-            quint8 or quint16.
+            A dtype: int8, int16, int32, int64, uint8, uint16, uint32, uint64,
+            float16, bfloat16, float32, float64, complex64 or complex128. A graph
+            may hold qint8, qint16, qint32, quint8 or quint16, which no kernel
+            computes with.
 
     Outputs:
         output: The same bytes, as elements of `type`.
             A tensor with the dtype of `type`.
 
     Raises:
-        InvalidArgumentError: `type` is wider than `input`'s dtype, and the last axis of
-            `input` does not hold exactly one element of it.
+        InvalidArgumentError: `type` is wider than `input`'s dtype, and the last
+            axis of `input` does not hold exactly one element of it.
 
     Examples:
         >>> hex(int(Bitcast.create(scope, np.float32(1), np.uint32)))
@@ -87,7 +89,20 @@ class Bitcast(support.SingleOutputOp[support.D]):
         input: ow.Input[T],
         type: type[Type] | np.dtype[Type],
     ) -> Bitcast[Type]:
-        """Reads the bytes of a tensor as another dtype."""
+        """Reads the bytes of a tensor as another dtype.
+
+        Args:
+            input: The tensor whose bytes are read.
+                A tensor of int8, int16, int32, int64, uint8, uint16, uint32, uint64,
+                float16, bfloat16, float32, float64, complex64 or complex128. A graph
+                may hold qint8, qint16, qint32, quint8 or quint16, which no kernel
+                computes with.
+            type: The dtype to read them as.
+                A dtype: int8, int16, int32, int64, uint8, uint16, uint32, uint64,
+                float16, bfloat16, float32, float64, complex64 or complex128. A graph
+                may hold qint8, qint16, qint32, quint8 or quint16, which no kernel
+                computes with.
+        """
         return support.build(Bitcast, scope, (input,), {"type": type})
 
     @property

@@ -34,7 +34,8 @@ class BroadcastArgs(support.SingleOutputOp[support.D]):
             A tensor with the dtype of `s0`.
 
     Raises:
-        InvalidArgumentError: An input is not a vector, or the shapes do not broadcast.
+        InvalidArgumentError: An input is not a vector, or the shapes do not
+            broadcast.
 
     Examples:
         >>> BroadcastArgs.create(scope, [8, 1, 3], [5, 1]).numpy()
@@ -52,7 +53,14 @@ class BroadcastArgs(support.SingleOutputOp[support.D]):
 
     @staticmethod
     def create(scope: ow.Scope, s0: ow.Input[T], s1: ow.Input[T]) -> BroadcastArgs[T]:
-        """Gives the shape to which two shapes broadcast."""
+        """Gives the shape to which two shapes broadcast.
+
+        Args:
+            s0: A shape, as a vector of sizes.
+                A tensor of int32 or int64.
+            s1: Another shape.
+                A tensor with the dtype of `s0`.
+        """
         return support.build(BroadcastArgs, scope, (s0, s1))
 
     @property

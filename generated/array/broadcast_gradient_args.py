@@ -38,7 +38,8 @@ class BroadcastGradientArgs(support.MultiOutputOp, Generic[support.D]):
             A tensor with the dtype of `s0`.
 
     Raises:
-        InvalidArgumentError: An input is not a vector, or the shapes do not broadcast.
+        InvalidArgumentError: An input is not a vector, or the shapes do not
+            broadcast.
 
     Examples:
         >>> r0, r1 = BroadcastGradientArgs.create(scope, [8, 1, 3], [5, 1])
@@ -61,7 +62,14 @@ class BroadcastGradientArgs(support.MultiOutputOp, Generic[support.D]):
         s0: ow.Input[T],
         s1: ow.Input[T],
     ) -> BroadcastGradientArgs[T]:
-        """Gives the axes over which to sum a gradient to undo broadcasting."""
+        """Gives the axes over which to sum a gradient to undo broadcasting.
+
+        Args:
+            s0: The shape of `x`, as a vector of sizes.
+                A tensor of int32 or int64.
+            s1: The shape of `y`.
+                A tensor with the dtype of `s0`.
+        """
         return support.build(BroadcastGradientArgs, scope, (s0, s1))
 
     @property

@@ -22,7 +22,8 @@ class BroadcastTo(support.SingleOutputOp[support.D]):
     Args:
         input: The tensor to repeat.
             A tensor of any dtype.
-        shape: The result's shape, as a vector at least as long as the rank of `input`.
+        shape: The result's shape, as a vector at least as long as the rank of
+            `input`.
             A tensor of int32 or int64.
 
     Outputs:
@@ -30,8 +31,8 @@ class BroadcastTo(support.SingleOutputOp[support.D]):
             A tensor with the dtype of `input`.
 
     Raises:
-        InvalidArgumentError: A size of `input` is neither 1 nor the matching size of
-            `shape`.
+        InvalidArgumentError: A size of `input` is neither 1 nor the matching size
+            of `shape`.
         InvalidArgumentError: `shape` is too short, or holds a negative size.
 
     Examples:
@@ -61,7 +62,15 @@ class BroadcastTo(support.SingleOutputOp[support.D]):
         input: ow.Input[T],
         shape: ow.Input[Tidx],
     ) -> BroadcastTo[T]:
-        """Repeats a tensor along new axes, and along those of size 1, to fill a shape."""
+        """Repeats a tensor along new axes, and along those of size 1, to fill a shape.
+
+        Args:
+            input: The tensor to repeat.
+                A tensor of any dtype.
+            shape: The result's shape, as a vector at least as long as the rank of
+                `input`.
+                A tensor of int32 or int64.
+        """
         return support.build(BroadcastTo, scope, (input, shape))
 
     @property

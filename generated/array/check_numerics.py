@@ -49,7 +49,14 @@ class CheckNumerics(support.SingleOutputOp[support.D]):
 
     @staticmethod
     def create(scope: ow.Scope, tensor: ow.Input[T], message: str) -> CheckNumerics[T]:
-        """Gives its input unchanged, unless an element is NaN or infinite."""
+        """Gives its input unchanged, unless an element is NaN or infinite.
+
+        Args:
+            tensor: The tensor to check.
+                A tensor of float16, bfloat16, float32 or float64.
+            message: Text that starts the error, such as the tensor's role.
+                A string.
+        """
         return support.build(CheckNumerics, scope, (tensor,), {"message": message})
 
     @property

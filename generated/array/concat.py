@@ -16,10 +16,11 @@ class Concat(support.SingleOutputOp[support.D]):
     `ConcatV2` supersedes this op.
 
     Args:
-        concat_dim: The axis to join along, as a scalar. A negative one counts from the
-            back.
+        concat_dim: The axis to join along, as a scalar. A negative one counts from
+            the back.
             A tensor of int32.
-        values: Tensors of one rank, 1 or more, whose sizes differ only along that axis.
+        values: Tensors of one rank, 1 or more, whose sizes differ only along that
+            axis.
             A list of tensors of one dtype, all of any dtype.
 
     Outputs:
@@ -27,8 +28,8 @@ class Concat(support.SingleOutputOp[support.D]):
             A tensor with the dtype of `values`.
 
     Raises:
-        InvalidArgumentError: The tensors are scalars, or differ in rank or in the size
-            of another axis.
+        InvalidArgumentError: The tensors are scalars, or differ in rank or in the
+            size of another axis.
         InvalidArgumentError: The axis is out of range.
 
     Examples:
@@ -54,7 +55,18 @@ class Concat(support.SingleOutputOp[support.D]):
         concat_dim: ow.Input[np.int32],
         values: ow.Inputs[SameDType],
     ) -> Concat[SameDType]:
-        """Joins tensors as ConcatV2 does, but takes the axis first."""
+        """Joins tensors as ConcatV2 does, but takes the axis first.
+
+        `ConcatV2` supersedes this op.
+
+        Args:
+            concat_dim: The axis to join along, as a scalar. A negative one counts from
+                the back.
+                A tensor of int32.
+            values: Tensors of one rank, 1 or more, whose sizes differ only along that
+                axis.
+                A list of tensors of one dtype, all of any dtype.
+        """
         return support.build(Concat, scope, (concat_dim, values))
 
     @property

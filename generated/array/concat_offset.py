@@ -24,18 +24,20 @@ class ConcatOffset(support.ListOutputOp[support.D]):
     again. TensorFlow's graphs use this for the gradient of a concatenation.
 
     Args:
-        concat_dim: The axis of the concatenation. A negative one counts from the back.
+        concat_dim: The axis of the concatenation. A negative one counts from the
+            back.
             A tensor of int32.
         shape: The shape of each tensor, as a vector.
             A list of tensors of one dtype, all of int32 or int64.
 
     Outputs:
-        offset: For each tensor, a vector of zeros but for its start along `concat_dim`.
+        offset: For each tensor, a vector of zeros but for its start along
+            `concat_dim`.
             A list of tensors with the dtype of `shape`.
 
     Raises:
-        InvalidArgumentError: The shapes differ in length, or in a size other than that
-            of `concat_dim`.
+        InvalidArgumentError: The shapes differ in length, or in a size other than
+            that of `concat_dim`.
         InvalidArgumentError: `concat_dim` is out of range.
 
     Examples:
@@ -72,7 +74,15 @@ class ConcatOffset(support.ListOutputOp[support.D]):
         concat_dim: ow.Input[np.int32],
         shape: ow.Inputs[ShapeType],
     ) -> ConcatOffset[ShapeType]:
-        """Says where each tensor would start in the result of ConcatV2."""
+        """Says where each tensor would start in the result of ConcatV2.
+
+        Args:
+            concat_dim: The axis of the concatenation. A negative one counts from the
+                back.
+                A tensor of int32.
+            shape: The shape of each tensor, as a vector.
+                A list of tensors of one dtype, all of int32 or int64.
+        """
         return support.build(ConcatOffset, scope, (concat_dim, shape))
 
     @property

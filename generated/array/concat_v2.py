@@ -19,10 +19,11 @@ class ConcatV2(support.SingleOutputOp[support.D]):
     Pack joins them along a new axis instead, and SplitV takes the result apart again.
 
     Args:
-        values: Tensors of one rank, 1 or more, whose sizes differ only along `axis`.
-            Some may be empty.
+        values: Tensors of one rank, 1 or more, whose sizes differ only along
+            `axis`. Some may be empty.
             A list of tensors of one dtype, all of any dtype.
-        axis: The axis to join along, as a scalar. A negative one counts from the back.
+        axis: The axis to join along, as a scalar. A negative one counts from the
+            back.
             A tensor of int32 or int64.
 
     Outputs:
@@ -30,8 +31,8 @@ class ConcatV2(support.SingleOutputOp[support.D]):
             A tensor with the dtype of `values`.
 
     Raises:
-        InvalidArgumentError: The tensors are scalars, or differ in rank or in the size
-            of another axis.
+        InvalidArgumentError: The tensors are scalars, or differ in rank or in the
+            size of another axis.
         InvalidArgumentError: The axis is out of range.
 
     Examples:
@@ -62,7 +63,16 @@ class ConcatV2(support.SingleOutputOp[support.D]):
         values: ow.Inputs[SameDType],
         axis: ow.Input[Tidx],
     ) -> ConcatV2[SameDType]:
-        """Joins tensors end to end along an axis that they already have."""
+        """Joins tensors end to end along an axis that they already have.
+
+        Args:
+            values: Tensors of one rank, 1 or more, whose sizes differ only along
+                `axis`. Some may be empty.
+                A list of tensors of one dtype, all of any dtype.
+            axis: The axis to join along, as a scalar. A negative one counts from the
+                back.
+                A tensor of int32 or int64.
+        """
         return support.build(ConcatV2, scope, (values, axis))
 
     @property

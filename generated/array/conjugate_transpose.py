@@ -22,7 +22,8 @@ class ConjugateTranspose(support.SingleOutputOp[support.D]):
     Args:
         x: Any tensor.
             A tensor of any dtype.
-        perm: Every axis of `x` once, as a vector. A negative one counts from the back.
+        perm: Every axis of `x` once, as a vector. A negative one counts from the
+            back.
             A tensor of int32 or int64.
 
     Outputs:
@@ -30,8 +31,8 @@ class ConjugateTranspose(support.SingleOutputOp[support.D]):
             A tensor with the dtype of `x`.
 
     Raises:
-        InvalidArgumentError: `perm` leaves an axis out, names one twice, or names one
-            that `x` lacks.
+        InvalidArgumentError: `perm` leaves an axis out, names one twice, or names
+            one that `x` lacks.
 
     Examples:
         >>> ConjugateTranspose.create(scope, [[1 + 2j, 3 - 4j]], [1, 0]).numpy()
@@ -60,7 +61,15 @@ class ConjugateTranspose(support.SingleOutputOp[support.D]):
         x: ow.Input[T],
         perm: ow.Input[Tperm],
     ) -> ConjugateTranspose[T]:
-        """Reorders the axes of a tensor as Transpose does, and conjugates its elements."""
+        """Reorders the axes of a tensor as Transpose does, and conjugates its elements.
+
+        Args:
+            x: Any tensor.
+                A tensor of any dtype.
+            perm: Every axis of `x` once, as a vector. A negative one counts from the
+                back.
+                A tensor of int32 or int64.
+        """
         return support.build(ConjugateTranspose, scope, (x, perm))
 
     @property

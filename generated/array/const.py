@@ -30,8 +30,8 @@ class Const(support.SingleOutputOp[support.D]):
             A tensor with the dtype of `dtype`.
 
     Raises:
-        InvalidArgumentError: `value` is an array of another dtype, or does not fit in
-            `dtype`.
+        InvalidArgumentError: `value` is an array of another dtype, or does not fit
+            in `dtype`.
 
     Examples:
         >>> Const.create(scope, [1, 2], np.float32).numpy()
@@ -52,7 +52,14 @@ class Const(support.SingleOutputOp[support.D]):
         value: support.TensorLike,
         dtype: type[Dtype] | np.dtype[Dtype],
     ) -> Const[Dtype]:
-        """A tensor whose value is fixed when the op is built."""
+        """A tensor whose value is fixed when the op is built.
+
+        Args:
+            value: An array of `dtype`, or numbers or strings that `dtype` can hold.
+                A tensor.
+            dtype: The dtype of the elements.
+                A dtype.
+        """
         return support.build(Const, scope, (), {"value": value, "dtype": dtype})
 
     @property

@@ -45,7 +45,12 @@ class DeepCopy(support.SingleOutputOp[support.D]):
 
     @staticmethod
     def create(scope: ow.Scope, x: ow.Input[T]) -> DeepCopy[T]:
-        """Copies a tensor, in a way that no optimiser of graphs will remove."""
+        """Copies a tensor, in a way that no optimiser of graphs will remove.
+
+        Args:
+            x: Any tensor.
+                A tensor of any dtype.
+        """
         return support.build(DeepCopy, scope, (x,))
 
     @property

@@ -24,13 +24,13 @@ class DepthToSpace(support.SingleOutputOp[support.D]):
             A tensor of any dtype.
         block_size: The side of a block.
             An int, at least 2.
-        data_format: The order of the axes. `NCHW_VECT_C` has five: the channels come in
-            groups of 4, which lie along the last.
+        data_format: The order of the axes. `NCHW_VECT_C` has five: the channels
+            come in groups of 4, which lie along the last.
             A string: "NHWC", "NCHW" or "NCHW_VECT_C". Default: "NHWC".
 
     Outputs:
-        output: Images `block_size` times as high and wide, with the channels divided by
-            `block_size**2`.
+        output: Images `block_size` times as high and wide, with the channels
+            divided by `block_size**2`.
             A tensor with the dtype of `input`.
 
     Raises:
@@ -70,7 +70,17 @@ class DepthToSpace(support.SingleOutputOp[support.D]):
         *,
         data_format: Literal["NHWC", "NCHW", "NCHW_VECT_C"] = "NHWC",
     ) -> DepthToSpace[T]:
-        """Spreads the channels of each pixel over a square block of pixels."""
+        """Spreads the channels of each pixel over a square block of pixels.
+
+        Args:
+            input: A batch of images, laid out as `data_format` says.
+                A tensor of any dtype.
+            block_size: The side of a block.
+                An int, at least 2.
+            data_format: The order of the axes. `NCHW_VECT_C` has five: the channels
+                come in groups of 4, which lie along the last.
+                A string: "NHWC", "NCHW" or "NCHW_VECT_C". Default: "NHWC".
+        """
         return support.build(
             DepthToSpace,
             scope,

@@ -25,11 +25,12 @@ class Diag(support.SingleOutputOp[support.D]):
 
     Args:
         diagonal: A tensor of rank 1 or more.
-            A tensor of int32, int64, float16, bfloat16, float32, float64, complex64 or
-            complex128.
+            A tensor of int32, int64, float16, bfloat16, float32, float64, complex64
+            or complex128.
 
     Outputs:
-        output: Zeros off the diagonal. Its shape is that of `diagonal`, written twice.
+        output: Zeros off the diagonal. Its shape is that of `diagonal`, written
+            twice.
             A tensor with the dtype of `diagonal`.
 
     Raises:
@@ -58,7 +59,13 @@ class Diag(support.SingleOutputOp[support.D]):
 
     @staticmethod
     def create(scope: ow.Scope, diagonal: ow.Input[T]) -> Diag[T]:
-        """Puts a tensor on the diagonal of one with twice its axes."""
+        """Puts a tensor on the diagonal of one with twice its axes.
+
+        Args:
+            diagonal: A tensor of rank 1 or more.
+                A tensor of int32, int64, float16, bfloat16, float32, float64, complex64
+                or complex128.
+        """
         return support.build(Diag, scope, (diagonal,))
 
     @property

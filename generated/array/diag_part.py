@@ -25,15 +25,16 @@ class DiagPart(support.SingleOutputOp[support.D]):
 
     Args:
         input: A tensor of shape `s + s`, where `s` has one size or more.
-            A tensor of int32, int64, float16, bfloat16, float32, float64, complex64 or
-            complex128.
+            A tensor of int32, int64, float16, bfloat16, float32, float64, complex64
+            or complex128.
 
     Outputs:
         diagonal: The elements on the diagonal, in the shape `s`.
             A tensor with the dtype of `input`.
 
     Raises:
-        InvalidArgumentError: `input` is a scalar, or the halves of its shape differ.
+        InvalidArgumentError: `input` is a scalar, or the halves of its shape
+            differ.
 
     Examples:
         >>> DiagPart.create(scope, [[1, 2], [3, 4]]).numpy()
@@ -57,7 +58,13 @@ class DiagPart(support.SingleOutputOp[support.D]):
 
     @staticmethod
     def create(scope: ow.Scope, input: ow.Input[T]) -> DiagPart[T]:
-        """Reads the diagonal of a tensor whose shape is two equal halves, undoing Diag."""
+        """Reads the diagonal of a tensor whose shape is two equal halves, undoing Diag.
+
+        Args:
+            input: A tensor of shape `s + s`, where `s` has one size or more.
+                A tensor of int32, int64, float16, bfloat16, float32, float64, complex64
+                or complex128.
+        """
         return support.build(DiagPart, scope, (input,))
 
     @property

@@ -64,7 +64,16 @@ class DynamicPartition(support.ListOutputOp[support.D]):
         partitions: ow.Input[np.int32],
         num_partitions: int,
     ) -> DynamicPartition[T]:
-        """Deals the slices of a tensor out to several tensors, by a label for each."""
+        """Deals the slices of a tensor out to several tensors, by a label for each.
+
+        Args:
+            data: The tensor to deal out. Its shape starts with that of `partitions`.
+                A tensor of any dtype.
+            partitions: For each slice, the number of the output that receives it.
+                A tensor of int32.
+            num_partitions: The number of outputs.
+                An int, at least 1.
+        """
         return support.build(
             DynamicPartition,
             scope,

@@ -20,8 +20,8 @@ class DynamicStitch(support.SingleOutputOp[support.D]):
     Args:
         indices: For each tensor of `data`, the row that each of its slices goes to.
             A list of tensors of int32.
-        data: The slices. The shape of `data[k]` is that of `indices[k]`, then that of a
-            row, which is the same for all.
+        data: The slices. The shape of `data[k]` is that of `indices[k]`, then that
+            of a row, which is the same for all.
             A list of tensors of one dtype, all of any dtype.
 
     Outputs:
@@ -56,7 +56,15 @@ class DynamicStitch(support.SingleOutputOp[support.D]):
         indices: ow.Inputs[np.int32],
         data: ow.Inputs[SameDType],
     ) -> DynamicStitch[SameDType]:
-        """Merges the slices of several tensors into one, each at a given row."""
+        """Merges the slices of several tensors into one, each at a given row.
+
+        Args:
+            indices: For each tensor of `data`, the row that each of its slices goes to.
+                A list of tensors of int32.
+            data: The slices. The shape of `data[k]` is that of `indices[k]`, then that
+                of a row, which is the same for all.
+                A list of tensors of one dtype, all of any dtype.
+        """
         return support.build(DynamicStitch, scope, (indices, data))
 
     @property

@@ -39,13 +39,13 @@ class EditDistance(support.SingleOutputOp[np.float32]):
             A bool. Default: True.
 
     Outputs:
-        output: A distance for each pair. Along each axis but the last, its size is the
-            larger of the two sides'.
+        output: A distance for each pair. Along each axis but the last, its size is
+            the larger of the two sides'.
             A tensor of float32.
 
     Raises:
-        InvalidArgumentError: The ranks differ or are below 2, or a side does not have
-            one value for each row of its indices.
+        InvalidArgumentError: The ranks differ or are below 2, or a side does not
+            have one value for each row of its indices.
         InvalidArgumentError: An index names a sequence outside the result.
 
     Examples:
@@ -87,7 +87,24 @@ class EditDistance(support.SingleOutputOp[np.float32]):
         *,
         normalize: bool = True,
     ) -> EditDistance:
-        """Counts the edits that turn each hypothesis into its true sequence."""
+        """Counts the edits that turn each hypothesis into its true sequence.
+
+        Args:
+            hypothesis_indices: The coordinates of each guessed symbol, one to a row.
+                A tensor of int64.
+            hypothesis_values: The guessed symbols, as a vector.
+                A tensor of any dtype.
+            hypothesis_shape: The dense shape of the guesses.
+                A tensor of int64.
+            truth_indices: The coordinates of each true symbol, one to a row.
+                A tensor of int64.
+            truth_values: The true symbols, as a vector.
+                A tensor with the dtype of `hypothesis_values`.
+            truth_shape: The dense shape of the truths.
+                A tensor of int64.
+            normalize: Whether to divide each distance by the length of the truth.
+                A bool. Default: True.
+        """
         return support.build(
             EditDistance,
             scope,

@@ -19,8 +19,8 @@ class EmptyTensorList(support.SingleOutputOp[ow.variant]):
     each op that edits one gives a new list. No gradient flows through a list.
 
     Args:
-        element_shape: The shape of an item, with -1 for a free size; the scalar -1 if
-            the rank is free too.
+        element_shape: The shape of an item, with -1 for a free size; the scalar -1
+            if the rank is free too.
             A tensor of int32 or int64.
         max_num_elements: The most items that the list may get, or -1 for no limit.
             A tensor of int32.
@@ -59,7 +59,17 @@ class EmptyTensorList(support.SingleOutputOp[ow.variant]):
         max_num_elements: ow.Input[np.int32],
         element_dtype: support.DTypeLike,
     ) -> EmptyTensorList:
-        """A list of tensors with no items yet, to grow with TensorListPushBack."""
+        """A list of tensors with no items yet, to grow with TensorListPushBack.
+
+        Args:
+            element_shape: The shape of an item, with -1 for a free size; the scalar -1
+                if the rank is free too.
+                A tensor of int32 or int64.
+            max_num_elements: The most items that the list may get, or -1 for no limit.
+                A tensor of int32.
+            element_dtype: The dtype of the items.
+                A dtype.
+        """
         return support.build(
             EmptyTensorList,
             scope,

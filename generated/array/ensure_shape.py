@@ -53,7 +53,14 @@ class EnsureShape(support.SingleOutputOp[support.D]):
         input: ow.Input[T],
         shape: support.ShapeLike,
     ) -> EnsureShape[T]:
-        """Checks the shape of a tensor, and tells shape inference about it."""
+        """Checks the shape of a tensor, and tells shape inference about it.
+
+        Args:
+            input: The tensor to check.
+                A tensor of any dtype.
+            shape: The shape to demand, with `None` for a size that may be anything.
+                A shape.
+        """
         return support.build(EnsureShape, scope, (input,), {"shape": shape})
 
     @property

@@ -59,7 +59,14 @@ class ExpandDims(support.SingleOutputOp[support.D]):
         input: ow.Input[T],
         dim: ow.Input[Tdim],
     ) -> ExpandDims[T]:
-        """Inserts an axis of size 1."""
+        """Inserts an axis of size 1.
+
+        Args:
+            input: A tensor of any rank `r`.
+                A tensor of any dtype.
+            dim: The position that the new axis has in the result. -1 puts it last.
+                A tensor of int32 or int64.
+        """
         return support.build(ExpandDims, scope, (input, dim))
 
     @property

@@ -31,8 +31,8 @@ class ExtractImagePatches(support.SingleOutputOp[support.D]):
 
     Args:
         images: A tensor shaped `[batch, height, width, channels]`.
-            A tensor of bool, int8, int16, int32, int64, uint8, uint16, uint32, uint64,
-            float16, bfloat16, float32, float64, complex64 or complex128.
+            A tensor of bool, int8, int16, int32, int64, uint8, uint16, uint32,
+            uint64, float16, bfloat16, float32, float64, complex64 or complex128.
         ksizes: The window's size, as `[1, height, width, 1]`.
             A list of ints, at least 4 long.
         strides: The steps between windows, as `[1, down, across, 1]`.
@@ -40,8 +40,8 @@ class ExtractImagePatches(support.SingleOutputOp[support.D]):
         rates: The distances between the pixels that a window reads, as `[1, down,
             across, 1]`.
             A list of ints, at least 4 long.
-        padding: `SAME` pads so that an axis has `ceil(size / stride)` windows; `VALID`
-            keeps only the windows that fit.
+        padding: `SAME` pads so that an axis has `ceil(size / stride)` windows;
+            `VALID` keeps only the windows that fit.
             A string: "SAME" or "VALID".
 
     Outputs:
@@ -53,8 +53,8 @@ class ExtractImagePatches(support.SingleOutputOp[support.D]):
         InvalidArgumentError: `images` is not of rank 4.
         InvalidArgumentError: `ksizes`, `strides` or `rates` is not four positive
             numbers that start and end with 1.
-        InvalidArgumentError: A window exceeds the padded input by two strides or more.
-            A nearer miss gives an empty result.
+        InvalidArgumentError: A window exceeds the padded input by two strides or
+            more. A nearer miss gives an empty result.
 
     Examples:
         >>> image = np.int32([[1, 2, 3, 4], [5, 6, 7, 8]]).reshape(1, 2, 4, 1)
@@ -92,7 +92,23 @@ class ExtractImagePatches(support.SingleOutputOp[support.D]):
         rates: Sequence[int],
         padding: Literal["SAME", "VALID"],
     ) -> ExtractImagePatches[T]:
-        """Copies each window of a batch of images into the channels of one pixel."""
+        """Copies each window of a batch of images into the channels of one pixel.
+
+        Args:
+            images: A tensor shaped `[batch, height, width, channels]`.
+                A tensor of bool, int8, int16, int32, int64, uint8, uint16, uint32,
+                uint64, float16, bfloat16, float32, float64, complex64 or complex128.
+            ksizes: The window's size, as `[1, height, width, 1]`.
+                A list of ints, at least 4 long.
+            strides: The steps between windows, as `[1, down, across, 1]`.
+                A list of ints, at least 4 long.
+            rates: The distances between the pixels that a window reads, as `[1, down,
+                across, 1]`.
+                A list of ints, at least 4 long.
+            padding: `SAME` pads so that an axis has `ceil(size / stride)` windows;
+                `VALID` keeps only the windows that fit.
+                A string: "SAME" or "VALID".
+        """
         return support.build(
             ExtractImagePatches,
             scope,
@@ -102,8 +118,8 @@ class ExtractImagePatches(support.SingleOutputOp[support.D]):
 
     @property
     def patches(self) -> ow.Output[support.D]:
-        """A tensor shaped `[batch, rows, columns, size]`, where `size` is the elements
-        in a window times the channels.
+        """A tensor shaped `[batch, rows, columns, size]`, where `size` is the
+        elements in a window times the channels.
         """
         return self._output(0)
 

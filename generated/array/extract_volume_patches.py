@@ -30,8 +30,8 @@ class ExtractVolumePatches(support.SingleOutputOp[support.D]):
             A list of ints, at least 5 long.
         strides: The steps between windows, in the same form.
             A list of ints, at least 5 long.
-        padding: `SAME` pads so that an axis has `ceil(size / stride)` windows; `VALID`
-            keeps only the windows that fit.
+        padding: `SAME` pads so that an axis has `ceil(size / stride)` windows;
+            `VALID` keeps only the windows that fit.
             A string: "SAME" or "VALID".
 
     Outputs:
@@ -40,10 +40,10 @@ class ExtractVolumePatches(support.SingleOutputOp[support.D]):
 
     Raises:
         InvalidArgumentError: `input` is not of rank 5.
-        InvalidArgumentError: `ksizes` or `strides` is not five positive numbers that
-            start and end with 1.
-        InvalidArgumentError: A window exceeds the padded input by two strides or more.
-            A nearer miss gives an empty result.
+        InvalidArgumentError: `ksizes` or `strides` is not five positive numbers
+            that start and end with 1.
+        InvalidArgumentError: A window exceeds the padded input by two strides or
+            more. A nearer miss gives an empty result.
 
     Examples:
         >>> frames = np.int32([1, 2, 3]).reshape(1, 3, 1, 1, 1)
@@ -76,7 +76,20 @@ class ExtractVolumePatches(support.SingleOutputOp[support.D]):
         strides: Sequence[int],
         padding: Literal["SAME", "VALID"],
     ) -> ExtractVolumePatches[T]:
-        """Copies each window of a batch of volumes into the channels of one voxel."""
+        """Copies each window of a batch of volumes into the channels of one voxel.
+
+        Args:
+            input: A tensor shaped `[batch, depth, height, width, channels]`.
+                A tensor of int8, int16, int32, int64, uint8, uint16, uint32, uint64,
+                float16, bfloat16, float32 or float64.
+            ksizes: The window's size, as `[1, depth, height, width, 1]`.
+                A list of ints, at least 5 long.
+            strides: The steps between windows, in the same form.
+                A list of ints, at least 5 long.
+            padding: `SAME` pads so that an axis has `ceil(size / stride)` windows;
+                `VALID` keeps only the windows that fit.
+                A string: "SAME" or "VALID".
+        """
         return support.build(
             ExtractVolumePatches,
             scope,

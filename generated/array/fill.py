@@ -66,7 +66,14 @@ class Fill(support.SingleOutputOp[support.D]):
         dims: ow.Input[IndexType],
         value: ow.Input[T],
     ) -> Fill[T]:
-        """Makes a tensor in which every element is `value`."""
+        """Makes a tensor in which every element is `value`.
+
+        Args:
+            dims: The result's shape, as a vector. A scalar `n` counts as `[n]`.
+                A tensor of int32 or int64.
+            value: A scalar, which also gives the dtype.
+                A tensor of any dtype.
+        """
         return support.build(Fill, scope, (dims, value))
 
     @property

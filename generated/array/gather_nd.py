@@ -24,7 +24,8 @@ class GatherNd(support.SingleOutputOp[support.D]):
     Args:
         params: The tensor to take from, of rank 1 or more.
             A tensor of any dtype.
-        indices: Points, along the last axis. A coordinate never counts from the end.
+        indices: Points, along the last axis. A coordinate never counts from the
+            end.
             A tensor of int16, int32 or int64.
         bad_indices_policy: `"IGNORE"` gives zeros for a point outside `params`. `""`, `"DEFAULT"` and `"ERROR"` refuse it.
             A string. Default: "".
@@ -35,7 +36,8 @@ class GatherNd(support.SingleOutputOp[support.D]):
 
     Raises:
         InvalidArgumentError: A point is outside `params`, and the policy is not `"IGNORE"`.
-        InvalidArgumentError: The points have more coordinates than `params` has axes.
+        InvalidArgumentError: The points have more coordinates than `params` has
+            axes.
 
     Examples:
         >>> table = [[1, 2, 3], [4, 5, 6]]
@@ -69,7 +71,17 @@ class GatherNd(support.SingleOutputOp[support.D]):
         *,
         bad_indices_policy: str = "",
     ) -> GatherNd[Tparams]:
-        """Takes the elements or slices at given coordinates."""
+        """Takes the elements or slices at given coordinates.
+
+        Args:
+            params: The tensor to take from, of rank 1 or more.
+                A tensor of any dtype.
+            indices: Points, along the last axis. A coordinate never counts from the
+                end.
+                A tensor of int16, int32 or int64.
+            bad_indices_policy: `"IGNORE"` gives zeros for a point outside `params`. `""`, `"DEFAULT"` and `"ERROR"` refuse it.
+                A string. Default: "".
+        """
         return support.build(
             GatherNd,
             scope,

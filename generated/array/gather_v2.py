@@ -28,12 +28,14 @@ class GatherV2(support.SingleOutputOp[support.D]):
     Args:
         params: The tensor to take from, of rank 1 or more.
             A tensor of any dtype.
-        indices: Positions along the axis, in any shape. They never count from the end.
+        indices: Positions along the axis, in any shape. They never count from the
+            end.
             A tensor of int16, int32 or int64.
-        axis: The axis to take along, as a scalar. A negative one counts from the back.
+        axis: The axis to take along, as a scalar. A negative one counts from the
+            back.
             A tensor of int32 or int64.
-        batch_dims: How many leading axes the inputs share. A negative number has the
-            rank of `indices` added.
+        batch_dims: How many leading axes the inputs share. A negative number has
+            the rank of `indices` added.
             An int. Default: 0.
 
     Outputs:
@@ -41,8 +43,8 @@ class GatherV2(support.SingleOutputOp[support.D]):
             A tensor with the dtype of `params`.
 
     Raises:
-        InvalidArgumentError: A position is negative or past the end of the axis, unless
-            the result is empty.
+        InvalidArgumentError: A position is negative or past the end of the axis,
+            unless the result is empty.
         InvalidArgumentError: `axis` is out of range or among the batch axes, or the
             batch sizes differ.
 
@@ -82,7 +84,21 @@ class GatherV2(support.SingleOutputOp[support.D]):
         *,
         batch_dims: int = 0,
     ) -> GatherV2[Tparams]:
-        """Takes the slices at given positions along one axis."""
+        """Takes the slices at given positions along one axis.
+
+        Args:
+            params: The tensor to take from, of rank 1 or more.
+                A tensor of any dtype.
+            indices: Positions along the axis, in any shape. They never count from the
+                end.
+                A tensor of int16, int32 or int64.
+            axis: The axis to take along, as a scalar. A negative one counts from the
+                back.
+                A tensor of int32 or int64.
+            batch_dims: How many leading axes the inputs share. A negative number has
+                the rank of `indices` added.
+                An int. Default: 0.
+        """
         return support.build(
             GatherV2,
             scope,

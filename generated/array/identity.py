@@ -43,7 +43,12 @@ class Identity(support.SingleOutputOp[support.D]):
 
     @staticmethod
     def create(scope: ow.Scope, input: ow.Input[T]) -> Identity[T]:
-        """Gives its input unchanged, under a new name."""
+        """Gives its input unchanged, under a new name.
+
+        Args:
+            input: Any tensor.
+                A tensor of any dtype.
+        """
         return support.build(Identity, scope, (input,))
 
     @property

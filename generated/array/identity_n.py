@@ -57,7 +57,12 @@ class IdentityN(support.ListOutputOp[Any]):
 
     @staticmethod
     def create(scope: ow.Scope, input: ow.Inputs[Any]) -> IdentityN:
-        """Gives a list of tensors unchanged, as the outputs of one operation."""
+        """Gives a list of tensors unchanged, as the outputs of one operation.
+
+        Args:
+            input: One or more tensors of any dtypes and shapes.
+                A list of tensors, each of any dtype.
+        """
         return support.build(IdentityN, scope, (input,))
 
     @property

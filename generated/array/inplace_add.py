@@ -29,10 +29,10 @@ class InplaceAdd(support.SingleOutputOp[support.D]):
             A tensor with the dtype of `x`.
 
     Raises:
-        InvalidArgumentError: A row is outside `[-len(x), len(x))`. Nothing is written
-            then.
-        InvalidArgumentError: `i` is not a vector, or `v` does not hold one row for each
-            of `i`.
+        InvalidArgumentError: A row is outside `[-len(x), len(x))`. Nothing is
+            written then.
+        InvalidArgumentError: `i` is not a vector, or `v` does not hold one row for
+            each of `i`.
         UnimplementedError: The elements are not numbers.
 
     Examples:
@@ -60,7 +60,16 @@ class InplaceAdd(support.SingleOutputOp[support.D]):
         i: ow.Input[np.int32],
         v: ow.Input[SameDType],
     ) -> InplaceAdd[SameDType]:
-        """Adds `v` to the rows `i` of `x`, in place."""
+        """Adds `v` to the rows `i` of `x`, in place.
+
+        Args:
+            x: Numbers, of rank 1 or more.
+                A tensor of any dtype.
+            i: A vector of rows of `x`. A negative row counts from the end.
+                A tensor of int32.
+            v: What to add: a row shaped like those of `x` for each element of `i`.
+                A tensor with the dtype of `x`.
+        """
         return support.build(InplaceAdd, scope, (x, i, v))
 
     @property

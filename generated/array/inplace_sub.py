@@ -26,7 +26,8 @@ class InplaceSub(support.SingleOutputOp[support.D]):
             A tensor of any dtype.
         i: A vector of rows of `x`. A negative row counts from the end.
             A tensor of int32.
-        v: What to subtract: a row shaped like those of `x` for each element of `i`.
+        v: What to subtract: a row shaped like those of `x` for each element of
+            `i`.
             A tensor with the dtype of `x`.
 
     Outputs:
@@ -34,10 +35,10 @@ class InplaceSub(support.SingleOutputOp[support.D]):
             A tensor with the dtype of `x`.
 
     Raises:
-        InvalidArgumentError: A row is outside `[-len(x), len(x))`. Nothing is written
-            then.
-        InvalidArgumentError: `i` is not a vector, or `v` does not hold one row for each
-            of `i`.
+        InvalidArgumentError: A row is outside `[-len(x), len(x))`. Nothing is
+            written then.
+        InvalidArgumentError: `i` is not a vector, or `v` does not hold one row for
+            each of `i`.
         UnimplementedError: The elements are not numbers.
 
     Examples:
@@ -71,7 +72,17 @@ class InplaceSub(support.SingleOutputOp[support.D]):
         i: ow.Input[np.int32],
         v: ow.Input[SameDType],
     ) -> InplaceSub[SameDType]:
-        """Subtracts `v` from the rows `i` of `x`, in place."""
+        """Subtracts `v` from the rows `i` of `x`, in place.
+
+        Args:
+            x: Numbers, of rank 1 or more.
+                A tensor of any dtype.
+            i: A vector of rows of `x`. A negative row counts from the end.
+                A tensor of int32.
+            v: What to subtract: a row shaped like those of `x` for each element of
+                `i`.
+                A tensor with the dtype of `x`.
+        """
         return support.build(InplaceSub, scope, (x, i, v))
 
     @property

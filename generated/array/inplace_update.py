@@ -29,10 +29,10 @@ class InplaceUpdate(support.SingleOutputOp[support.D]):
             A tensor with the dtype of `x`.
 
     Raises:
-        InvalidArgumentError: A row is outside `[-len(x), len(x))`. Nothing is written
-            then.
-        InvalidArgumentError: `i` is not a vector, or `v` does not hold one row for each
-            of `i`.
+        InvalidArgumentError: A row is outside `[-len(x), len(x))`. Nothing is
+            written then.
+        InvalidArgumentError: `i` is not a vector, or `v` does not hold one row for
+            each of `i`.
 
     Examples:
         >>> InplaceUpdate.create(scope, [10, 20, 30], [2, 0], [7, 8]).numpy()
@@ -59,7 +59,16 @@ class InplaceUpdate(support.SingleOutputOp[support.D]):
         i: ow.Input[np.int32],
         v: ow.Input[SameDType],
     ) -> InplaceUpdate[SameDType]:
-        """Replaces the rows `i` of `x` with `v`, in place."""
+        """Replaces the rows `i` of `x` with `v`, in place.
+
+        Args:
+            x: A tensor of rank 1 or more.
+                A tensor of any dtype.
+            i: A vector of rows of `x`. A negative row counts from the end.
+                A tensor of int32.
+            v: The new rows, one for each element of `i`.
+                A tensor with the dtype of `x`.
+        """
         return support.build(InplaceUpdate, scope, (x, i, v))
 
     @property

@@ -27,8 +27,8 @@ class InvertPermutation(support.SingleOutputOp[support.D]):
             A tensor with the dtype of `x`.
 
     Raises:
-        InvalidArgumentError: `x` is not a vector, repeats a number, or holds one that
-            is out of range.
+        InvalidArgumentError: `x` is not a vector, repeats a number, or holds one
+            that is out of range.
 
     Examples:
         >>> InvertPermutation.create(scope, [2, 0, 3, 1]).numpy()
@@ -46,7 +46,12 @@ class InvertPermutation(support.SingleOutputOp[support.D]):
 
     @staticmethod
     def create(scope: ow.Scope, x: ow.Input[T]) -> InvertPermutation[T]:
-        """Gives the permutation that undoes another."""
+        """Gives the permutation that undoes another.
+
+        Args:
+            x: A vector that holds each number from 0 to `len(x) - 1` once.
+                A tensor of int32 or int64.
+        """
         return support.build(InvertPermutation, scope, (x,))
 
     @property

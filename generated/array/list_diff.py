@@ -72,7 +72,16 @@ class ListDiff(support.MultiOutputOp, Generic[D_T, D_out_idx]):
         *,
         out_idx: type[OutIdx] | np.dtype[OutIdx] | None = None,
     ) -> ListDiff[SameDType, OutIdx]:
-        """Keeps the elements of one vector that do not occur in another."""
+        """Keeps the elements of one vector that do not occur in another.
+
+        Args:
+            x: The vector to filter.
+                A tensor of any dtype.
+            y: The values to remove, as a vector in any order.
+                A tensor with the dtype of `x`.
+            out_idx: The dtype of `idx`.
+                A dtype: int32 or int64. Default: int32.
+        """
         return support.build(ListDiff, scope, (x, y), {"out_idx": out_idx})
 
     @property

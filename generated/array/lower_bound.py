@@ -69,7 +69,16 @@ class LowerBound(support.SingleOutputOp[support.D]):
         *,
         out_type: type[OutType] | np.dtype[OutType] | None = None,
     ) -> LowerBound[OutType]:
-        """Finds the first place in a sorted row where each value could be inserted."""
+        """Finds the first place in a sorted row where each value could be inserted.
+
+        Args:
+            sorted_inputs: A matrix whose rows are each in rising order.
+                A tensor of any dtype.
+            values: A matrix with as many rows, holding the values to look up.
+                A tensor with the dtype of `sorted_inputs`.
+            out_type: The dtype of the places.
+                A dtype: int32 or int64. Default: int32.
+        """
         return support.build(
             LowerBound,
             scope,

@@ -28,11 +28,11 @@ class MatrixBandPart(support.SingleOutputOp[support.D]):
     Args:
         input: Matrices, along the last two axes.
             A tensor of any dtype.
-        num_lower: How many diagonals to keep below the main one, or a negative number
-            for all.
+        num_lower: How many diagonals to keep below the main one, or a negative
+            number for all.
             A tensor of int32 or int64.
-        num_upper: How many diagonals to keep above the main one, or a negative number
-            for all.
+        num_upper: How many diagonals to keep above the main one, or a negative
+            number for all.
             A tensor with the dtype of `num_lower`.
 
     Outputs:
@@ -74,7 +74,18 @@ class MatrixBandPart(support.SingleOutputOp[support.D]):
         num_lower: ow.Input[Tindex],
         num_upper: ow.Input[Tindex],
     ) -> MatrixBandPart[T]:
-        """Keeps a band around the main diagonal of each matrix, and zeroes the rest."""
+        """Keeps a band around the main diagonal of each matrix, and zeroes the rest.
+
+        Args:
+            input: Matrices, along the last two axes.
+                A tensor of any dtype.
+            num_lower: How many diagonals to keep below the main one, or a negative
+                number for all.
+                A tensor of int32 or int64.
+            num_upper: How many diagonals to keep above the main one, or a negative
+                number for all.
+                A tensor with the dtype of `num_lower`.
+        """
         return support.build(MatrixBandPart, scope, (input, num_lower, num_upper))
 
     @property

@@ -45,7 +45,14 @@ class MatrixDiag(support.SingleOutputOp[support.D]):
 
     @staticmethod
     def create(scope: ow.Scope, diagonal: ow.Input[T]) -> MatrixDiag[T]:
-        """Builds matrices as MatrixDiagV3 does, but only square ones from a main diagonal."""
+        """Builds matrices as MatrixDiagV3 does, but only square ones from a main diagonal.
+
+        `MatrixDiagV3` supersedes this op.
+
+        Args:
+            diagonal: The diagonals, along the last axis.
+                A tensor of any dtype.
+        """
         return support.build(MatrixDiag, scope, (diagonal,))
 
     @property

@@ -44,7 +44,14 @@ class MatrixDiagPart(support.SingleOutputOp[support.D]):
 
     @staticmethod
     def create(scope: ow.Scope, input: ow.Input[T]) -> MatrixDiagPart[T]:
-        """Reads diagonals as MatrixDiagPartV3 does, but only the main one."""
+        """Reads diagonals as MatrixDiagPartV3 does, but only the main one.
+
+        `MatrixDiagPartV3` supersedes this op.
+
+        Args:
+            input: Matrices, along the last two axes.
+                A tensor of any dtype.
+        """
         return support.build(MatrixDiagPart, scope, (input,))
 
     @property

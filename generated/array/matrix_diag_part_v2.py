@@ -24,8 +24,8 @@ class MatrixDiagPartV2(support.SingleOutputOp[support.D]):
             A tensor with the dtype of `input`.
 
     Outputs:
-        diagonal: For each matrix, a vector if `k` names one diagonal, and else a row
-            for each.
+        diagonal: For each matrix, a vector if `k` names one diagonal, and else a
+            row for each.
             A tensor with the dtype of `input`.
 
     Raises:
@@ -59,7 +59,18 @@ class MatrixDiagPartV2(support.SingleOutputOp[support.D]):
         k: ow.Input[np.int32],
         padding_value: ow.Input[SameDType],
     ) -> MatrixDiagPartV2[SameDType]:
-        """Reads diagonals as MatrixDiagPartV3 does with `align="LEFT_LEFT"`."""
+        """Reads diagonals as MatrixDiagPartV3 does with `align="LEFT_LEFT"`.
+
+        `MatrixDiagPartV3` supersedes this op.
+
+        Args:
+            input: Matrices, along the last two axes.
+                A tensor of any dtype.
+            k: The offset of one diagonal, or the lowest and highest offsets of a band.
+                A tensor of int32.
+            padding_value: The scalar that fills up the rows of the shorter diagonals.
+                A tensor with the dtype of `input`.
+        """
         return support.build(MatrixDiagPartV2, scope, (input, k, padding_value))
 
     @property

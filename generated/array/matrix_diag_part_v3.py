@@ -23,14 +23,14 @@ class MatrixDiagPartV3(support.SingleOutputOp[support.D]):
             A tensor of int32.
         padding_value: The scalar that fills up the rows of the shorter diagonals.
             A tensor with the dtype of `input`.
-        align: At which end of its packed row a short diagonal sits. The first word is
-            for those above the main diagonal, the second for those below.
-            A string: "LEFT_RIGHT", "RIGHT_LEFT", "LEFT_LEFT" or "RIGHT_RIGHT". Default:
-            "RIGHT_LEFT".
+        align: At which end of its packed row a short diagonal sits. The first word
+            is for those above the main diagonal, the second for those below.
+            A string: "LEFT_RIGHT", "RIGHT_LEFT", "LEFT_LEFT" or "RIGHT_RIGHT".
+            Default: "RIGHT_LEFT".
 
     Outputs:
-        diagonal: For each matrix, a vector if `k` names one diagonal, and else a row
-            for each.
+        diagonal: For each matrix, a vector if `k` names one diagonal, and else a
+            row for each.
             A tensor with the dtype of `input`.
 
     Raises:
@@ -78,7 +78,20 @@ class MatrixDiagPartV3(support.SingleOutputOp[support.D]):
             "LEFT_RIGHT", "RIGHT_LEFT", "LEFT_LEFT", "RIGHT_RIGHT"
         ] = "RIGHT_LEFT",
     ) -> MatrixDiagPartV3[SameDType]:
-        """Reads one diagonal, or a band of neighbouring diagonals, from each matrix."""
+        """Reads one diagonal, or a band of neighbouring diagonals, from each matrix.
+
+        Args:
+            input: Matrices, along the last two axes.
+                A tensor of any dtype.
+            k: The offset of one diagonal, or the lowest and highest offsets of a band.
+                A tensor of int32.
+            padding_value: The scalar that fills up the rows of the shorter diagonals.
+                A tensor with the dtype of `input`.
+            align: At which end of its packed row a short diagonal sits. The first word
+                is for those above the main diagonal, the second for those below.
+                A string: "LEFT_RIGHT", "RIGHT_LEFT", "LEFT_LEFT" or "RIGHT_RIGHT".
+                Default: "RIGHT_LEFT".
+        """
         return support.build(
             MatrixDiagPartV3,
             scope,

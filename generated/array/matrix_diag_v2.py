@@ -32,10 +32,10 @@ class MatrixDiagV2(support.SingleOutputOp[support.D]):
             A tensor with the dtype of `diagonal`.
 
     Raises:
-        InvalidArgumentError: `k` is not one offset or a rising pair, or `diagonal` does
-            not have a row for each of its diagonals.
-        InvalidArgumentError: `num_rows` and `num_cols` would make the longest diagonal
-            longer or shorter than it is.
+        InvalidArgumentError: `k` is not one offset or a rising pair, or `diagonal`
+            does not have a row for each of its diagonals.
+        InvalidArgumentError: `num_rows` and `num_cols` would make the longest
+            diagonal longer or shorter than it is.
 
     Examples:
         >>> MatrixDiagV2.create(scope, [7, 8], 1, 2, -1, 0).numpy()
@@ -67,7 +67,22 @@ class MatrixDiagV2(support.SingleOutputOp[support.D]):
         num_cols: ow.Input[np.int32],
         padding_value: ow.Input[SameDType],
     ) -> MatrixDiagV2[SameDType]:
-        """Builds matrices as MatrixDiagV3 does with `align="LEFT_LEFT"`."""
+        """Builds matrices as MatrixDiagV3 does with `align="LEFT_LEFT"`.
+
+        `MatrixDiagV3` supersedes this op.
+
+        Args:
+            diagonal: The packed diagonals. Any axes before them are a batch.
+                A tensor of any dtype.
+            k: The offset of one diagonal, or the lowest and highest offsets of a band.
+                A tensor of int32.
+            num_rows: The number of rows, or -1 to work it out.
+                A tensor of int32.
+            num_cols: The number of columns, or -1 to work it out.
+                A tensor of int32.
+            padding_value: The scalar for every element outside the band.
+                A tensor with the dtype of `diagonal`.
+        """
         return support.build(
             MatrixDiagV2,
             scope,

@@ -33,20 +33,20 @@ class MatrixDiagV3(support.SingleOutputOp[support.D]):
             A tensor of int32.
         padding_value: The scalar for every element outside the band.
             A tensor with the dtype of `diagonal`.
-        align: At which end of its packed row a short diagonal sits. The first word is
-            for those above the main diagonal, the second for those below.
-            A string: "LEFT_RIGHT", "RIGHT_LEFT", "LEFT_LEFT" or "RIGHT_RIGHT". Default:
-            "RIGHT_LEFT".
+        align: At which end of its packed row a short diagonal sits. The first word
+            is for those above the main diagonal, the second for those below.
+            A string: "LEFT_RIGHT", "RIGHT_LEFT", "LEFT_LEFT" or "RIGHT_RIGHT".
+            Default: "RIGHT_LEFT".
 
     Outputs:
         output: The batch of matrices.
             A tensor with the dtype of `diagonal`.
 
     Raises:
-        InvalidArgumentError: `k` is not one offset or a rising pair, or `diagonal` does
-            not have a row for each of its diagonals.
-        InvalidArgumentError: `num_rows` and `num_cols` would make the longest diagonal
-            longer or shorter than it is.
+        InvalidArgumentError: `k` is not one offset or a rising pair, or `diagonal`
+            does not have a row for each of its diagonals.
+        InvalidArgumentError: `num_rows` and `num_cols` would make the longest
+            diagonal longer or shorter than it is.
 
     Examples:
         >>> packed = [[0, 7, 8], [1, 2, 3], [4, 5, 0]]
@@ -92,7 +92,24 @@ class MatrixDiagV3(support.SingleOutputOp[support.D]):
             "LEFT_RIGHT", "RIGHT_LEFT", "LEFT_LEFT", "RIGHT_RIGHT"
         ] = "RIGHT_LEFT",
     ) -> MatrixDiagV3[SameDType]:
-        """Builds matrices from one diagonal, or from a band of neighbouring diagonals."""
+        """Builds matrices from one diagonal, or from a band of neighbouring diagonals.
+
+        Args:
+            diagonal: The packed diagonals. Any axes before them are a batch.
+                A tensor of any dtype.
+            k: The offset of one diagonal, or the lowest and highest offsets of a band.
+                A tensor of int32.
+            num_rows: The number of rows, or -1 to work it out.
+                A tensor of int32.
+            num_cols: The number of columns, or -1 to work it out.
+                A tensor of int32.
+            padding_value: The scalar for every element outside the band.
+                A tensor with the dtype of `diagonal`.
+            align: At which end of its packed row a short diagonal sits. The first word
+                is for those above the main diagonal, the second for those below.
+                A string: "LEFT_RIGHT", "RIGHT_LEFT", "LEFT_LEFT" or "RIGHT_RIGHT".
+                Default: "RIGHT_LEFT".
+        """
         return support.build(
             MatrixDiagV3,
             scope,

@@ -51,7 +51,16 @@ class MatrixSetDiag(support.SingleOutputOp[support.D]):
         input: ow.Input[SameDType],
         diagonal: ow.Input[SameDType],
     ) -> MatrixSetDiag[SameDType]:
-        """Replaces diagonals as MatrixSetDiagV3 does, but only the main one."""
+        """Replaces diagonals as MatrixSetDiagV3 does, but only the main one.
+
+        `MatrixSetDiagV3` supersedes this op.
+
+        Args:
+            input: Matrices, along the last two axes. They stay as they are.
+                A tensor of any dtype.
+            diagonal: For each matrix a vector, as long as its shorter side.
+                A tensor with the dtype of `input`.
+        """
         return support.build(MatrixSetDiag, scope, (input, diagonal))
 
     @property

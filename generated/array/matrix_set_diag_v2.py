@@ -60,7 +60,19 @@ class MatrixSetDiagV2(support.SingleOutputOp[support.D]):
         diagonal: ow.Input[SameDType],
         k: ow.Input[np.int32],
     ) -> MatrixSetDiagV2[SameDType]:
-        """Replaces diagonals as MatrixSetDiagV3 does with `align="LEFT_LEFT"`."""
+        """Replaces diagonals as MatrixSetDiagV3 does with `align="LEFT_LEFT"`.
+
+        `MatrixSetDiagV3` supersedes this op.
+
+        Args:
+            input: Matrices, along the last two axes. They stay as they are.
+                A tensor of any dtype.
+            diagonal: The new diagonals, in the shape that MatrixDiagPartV2 gives for
+                `input` and `k`.
+                A tensor with the dtype of `input`.
+            k: The offset of one diagonal, or the lowest and highest offsets of a band.
+                A tensor of int32.
+        """
         return support.build(MatrixSetDiagV2, scope, (input, diagonal, k))
 
     @property

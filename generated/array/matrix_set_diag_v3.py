@@ -24,10 +24,10 @@ class MatrixSetDiagV3(support.SingleOutputOp[support.D]):
             A tensor with the dtype of `input`.
         k: The offset of one diagonal, or the lowest and highest offsets of a band.
             A tensor of int32.
-        align: At which end of its packed row a short diagonal sits. The first word is
-            for those above the main diagonal, the second for those below.
-            A string: "LEFT_RIGHT", "RIGHT_LEFT", "LEFT_LEFT" or "RIGHT_RIGHT". Default:
-            "RIGHT_LEFT".
+        align: At which end of its packed row a short diagonal sits. The first word
+            is for those above the main diagonal, the second for those below.
+            A string: "LEFT_RIGHT", "RIGHT_LEFT", "LEFT_LEFT" or "RIGHT_RIGHT".
+            Default: "RIGHT_LEFT".
 
     Outputs:
         output: `diagonal` inside the band and `input` outside it.
@@ -77,7 +77,21 @@ class MatrixSetDiagV3(support.SingleOutputOp[support.D]):
             "LEFT_RIGHT", "RIGHT_LEFT", "LEFT_LEFT", "RIGHT_RIGHT"
         ] = "RIGHT_LEFT",
     ) -> MatrixSetDiagV3[SameDType]:
-        """Copies matrices, with new values on one diagonal or on a band of them."""
+        """Copies matrices, with new values on one diagonal or on a band of them.
+
+        Args:
+            input: Matrices, along the last two axes. They stay as they are.
+                A tensor of any dtype.
+            diagonal: The new diagonals, in the shape that MatrixDiagPartV3 gives for
+                `input` and `k`.
+                A tensor with the dtype of `input`.
+            k: The offset of one diagonal, or the lowest and highest offsets of a band.
+                A tensor of int32.
+            align: At which end of its packed row a short diagonal sits. The first word
+                is for those above the main diagonal, the second for those below.
+                A string: "LEFT_RIGHT", "RIGHT_LEFT", "LEFT_LEFT" or "RIGHT_RIGHT".
+                Default: "RIGHT_LEFT".
+        """
         return support.build(
             MatrixSetDiagV3,
             scope,

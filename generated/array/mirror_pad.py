@@ -25,8 +25,8 @@ class MirrorPad(support.SingleOutputOp[support.D]):
             A tensor of any dtype.
         paddings: A pair `[before, after]` for each axis of `input`.
             A tensor of int32 or int64.
-        mode: Whether the outermost element is left out of the border, or repeated in
-            it.
+        mode: Whether the outermost element is left out of the border, or repeated
+            in it.
             A string: "REFLECT" or "SYMMETRIC".
 
     Outputs:
@@ -34,8 +34,8 @@ class MirrorPad(support.SingleOutputOp[support.D]):
             A tensor with the dtype of `input`.
 
     Raises:
-        InvalidArgumentError: `paddings` does not have the shape `(rank, 2)`, or holds a
-            negative width.
+        InvalidArgumentError: `paddings` does not have the shape `(rank, 2)`, or
+            holds a negative width.
         InvalidArgumentError: A border is wider than `mode` allows.
 
     Examples:
@@ -73,7 +73,17 @@ class MirrorPad(support.SingleOutputOp[support.D]):
         paddings: ow.Input[Tpaddings],
         mode: Literal["REFLECT", "SYMMETRIC"],
     ) -> MirrorPad[T]:
-        """Surrounds a tensor with its own mirror image."""
+        """Surrounds a tensor with its own mirror image.
+
+        Args:
+            input: The tensor to surround.
+                A tensor of any dtype.
+            paddings: A pair `[before, after]` for each axis of `input`.
+                A tensor of int32 or int64.
+            mode: Whether the outermost element is left out of the border, or repeated
+                in it.
+                A string: "REFLECT" or "SYMMETRIC".
+        """
         return support.build(MirrorPad, scope, (input, paddings), {"mode": mode})
 
     @property

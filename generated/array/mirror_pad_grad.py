@@ -32,8 +32,8 @@ class MirrorPadGrad(support.SingleOutputOp[support.D]):
             A tensor with the dtype of `input`.
 
     Raises:
-        InvalidArgumentError: MirrorPad would refuse `paddings` for a tensor shaped like
-            the result.
+        InvalidArgumentError: MirrorPad would refuse `paddings` for a tensor shaped
+            like the result.
 
     Examples:
         >>> MirrorPadGrad.create(scope, [100, 1, 2, 3, 10], [[1, 1]], "REFLECT").numpy()
@@ -68,7 +68,16 @@ class MirrorPadGrad(support.SingleOutputOp[support.D]):
         paddings: ow.Input[Tpaddings],
         mode: Literal["REFLECT", "SYMMETRIC"],
     ) -> MirrorPadGrad[T]:
-        """Folds a mirrored border back onto the inside: the gradient of MirrorPad."""
+        """Folds a mirrored border back onto the inside: the gradient of MirrorPad.
+
+        Args:
+            input: A tensor shaped like the result of MirrorPad.
+                A tensor of any dtype.
+            paddings: The pair `[before, after]` that MirrorPad added to each axis.
+                A tensor of int32 or int64.
+            mode: The mode of that MirrorPad.
+                A string: "REFLECT" or "SYMMETRIC".
+        """
         return support.build(MirrorPadGrad, scope, (input, paddings), {"mode": mode})
 
     @property

@@ -29,7 +29,8 @@ class OneHot(support.SingleOutputOp[support.D]):
             A tensor of any dtype.
         off_value: The scalar for every other class.
             A tensor with the dtype of `on_value`.
-        axis: Where the new axis goes: from 0 to the rank of `indices`, or -1 for last.
+        axis: Where the new axis goes: from 0 to the rank of `indices`, or -1 for
+            last.
             An int. Default: -1.
 
     Outputs:
@@ -80,7 +81,21 @@ class OneHot(support.SingleOutputOp[support.D]):
         *,
         axis: int = -1,
     ) -> OneHot[SameDType]:
-        """Turns each class number into a vector that marks that class."""
+        """Turns each class number into a vector that marks that class.
+
+        Args:
+            indices: Class numbers, in any shape.
+                A tensor of int8, int32, int64 or uint8.
+            depth: The number of classes, as a scalar.
+                A tensor of int32.
+            on_value: The scalar that marks the class.
+                A tensor of any dtype.
+            off_value: The scalar for every other class.
+                A tensor with the dtype of `on_value`.
+            axis: Where the new axis goes: from 0 to the rank of `indices`, or -1 for
+                last.
+                An int. Default: -1.
+        """
         return support.build(
             OneHot,
             scope,

@@ -27,8 +27,8 @@ class OnesLike(support.SingleOutputOp[support.D]):
 
     Args:
         x: The tensor to imitate. Its values are not read.
-            A tensor of bool, int8, int16, int32, int64, uint8, uint16, uint32, uint64,
-            float16, bfloat16, float32, float64, complex64 or complex128.
+            A tensor of bool, int8, int16, int32, int64, uint8, uint16, uint32,
+            uint64, float16, bfloat16, float32, float64, complex64 or complex128.
 
     Outputs:
         y: A one for each element of `x`.
@@ -56,7 +56,13 @@ class OnesLike(support.SingleOutputOp[support.D]):
 
     @staticmethod
     def create(scope: ow.Scope, x: ow.Input[T]) -> OnesLike[T]:
-        """Makes ones with the shape and dtype of `x`."""
+        """Makes ones with the shape and dtype of `x`.
+
+        Args:
+            x: The tensor to imitate. Its values are not read.
+                A tensor of bool, int8, int16, int32, int64, uint8, uint16, uint32,
+                uint64, float16, bfloat16, float32, float64, complex64 or complex128.
+        """
         return support.build(OnesLike, scope, (x,))
 
     @property

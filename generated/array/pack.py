@@ -55,7 +55,14 @@ class Pack(support.SingleOutputOp[support.D]):
         *,
         axis: int = 0,
     ) -> Pack[SameDType]:
-        """Stacks tensors of one shape along a new axis."""
+        """Stacks tensors of one shape along a new axis.
+
+        Args:
+            values: The tensors to stack, all of the same shape.
+                A list of tensors of one dtype, all of any dtype.
+            axis: The position that the new axis has in the result. -1 puts it last.
+                An int. Default: 0.
+        """
         return support.build(Pack, scope, (values,), {"axis": axis})
 
     @property

@@ -29,8 +29,8 @@ class Pad(support.SingleOutputOp[support.D]):
             A tensor with the dtype of `input`.
 
     Raises:
-        InvalidArgumentError: `paddings` does not have the shape `(rank, 2)`, or holds a
-            negative width.
+        InvalidArgumentError: `paddings` does not have the shape `(rank, 2)`, or
+            holds a negative width.
 
     Examples:
         >>> Pad.create(scope, [1, 2], [[1, 2]]).numpy()
@@ -63,7 +63,16 @@ class Pad(support.SingleOutputOp[support.D]):
         input: ow.Input[T],
         paddings: ow.Input[Tpaddings],
     ) -> Pad[T]:
-        """Adds a border as PadV2 does, but always of zeros, or of empty strings."""
+        """Adds a border as PadV2 does, but always of zeros, or of empty strings.
+
+        `PadV2` supersedes this op.
+
+        Args:
+            input: The tensor to surround.
+                A tensor of any dtype.
+            paddings: A pair `[before, after]` for each axis of `input`.
+                A tensor of int32 or int64.
+        """
         return support.build(Pad, scope, (input, paddings))
 
     @property

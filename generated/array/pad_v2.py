@@ -32,8 +32,8 @@ class PadV2(support.SingleOutputOp[support.D]):
             A tensor with the dtype of `input`.
 
     Raises:
-        InvalidArgumentError: `paddings` does not have the shape `(rank, 2)`, or holds a
-            negative width.
+        InvalidArgumentError: `paddings` does not have the shape `(rank, 2)`, or
+            holds a negative width.
         InvalidArgumentError: `constant_values` is not a scalar.
 
     Examples:
@@ -70,7 +70,16 @@ class PadV2(support.SingleOutputOp[support.D]):
         paddings: ow.Input[Tpaddings],
         constant_values: ow.Input[SameDType],
     ) -> PadV2[SameDType]:
-        """Surrounds a tensor with a border of one value."""
+        """Surrounds a tensor with a border of one value.
+
+        Args:
+            input: The tensor to surround.
+                A tensor of any dtype.
+            paddings: A pair `[before, after]` for each axis of `input`.
+                A tensor of int32 or int64.
+            constant_values: The scalar that fills the border.
+                A tensor with the dtype of `input`.
+        """
         return support.build(PadV2, scope, (input, paddings, constant_values))
 
     @property

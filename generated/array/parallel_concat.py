@@ -54,7 +54,14 @@ class ParallelConcat(support.SingleOutputOp[support.D]):
         values: ow.Inputs[SameDType],
         shape: support.ShapeLike,
     ) -> ParallelConcat[SameDType]:
-        """Joins single rows into a tensor whose shape is given beforehand."""
+        """Joins single rows into a tensor whose shape is given beforehand.
+
+        Args:
+            values: The rows, each shaped like `shape` but with a first size of 1.
+                A list of tensors of one dtype, all of any dtype.
+            shape: The result's shape. Its first size is the number of `values`.
+                A shape.
+        """
         return support.build(ParallelConcat, scope, (values,), {"shape": shape})
 
     @property

@@ -19,8 +19,8 @@ class ParallelDynamicStitch(support.SingleOutputOp[support.D]):
     Args:
         indices: For each tensor of `data`, the row that each of its slices goes to.
             A list of tensors of int32.
-        data: The slices. The shape of `data[k]` is that of `indices[k]`, then that of a
-            row, which is the same for all.
+        data: The slices. The shape of `data[k]` is that of `indices[k]`, then that
+            of a row, which is the same for all.
             A list of tensors of one dtype, all of any dtype.
 
     Outputs:
@@ -55,7 +55,15 @@ class ParallelDynamicStitch(support.SingleOutputOp[support.D]):
         indices: ow.Inputs[np.int32],
         data: ow.Inputs[SameDType],
     ) -> ParallelDynamicStitch[SameDType]:
-        """Merges slices into one tensor as DynamicStitch does, for rows that are named once."""
+        """Merges slices into one tensor as DynamicStitch does, for rows that are named once.
+
+        Args:
+            indices: For each tensor of `data`, the row that each of its slices goes to.
+                A list of tensors of int32.
+            data: The slices. The shape of `data[k]` is that of `indices[k]`, then that
+                of a row, which is the same for all.
+                A list of tensors of one dtype, all of any dtype.
+        """
         return support.build(ParallelDynamicStitch, scope, (indices, data))
 
     @property

@@ -21,8 +21,8 @@ class Placeholder(support.SingleOutputOp[support.D]):
     Args:
         dtype: The dtype that a feed must have.
             A dtype.
-        shape: The shape that a feed must have. A size of `None` accepts any size, and a
-            shape of `None` any rank.
+        shape: The shape that a feed must have. A size of `None` accepts any size,
+            and a shape of `None` any rank.
             A shape. Default: None.
 
     Outputs:
@@ -30,8 +30,8 @@ class Placeholder(support.SingleOutputOp[support.D]):
             A tensor with the dtype of `dtype`.
 
     Raises:
-        InvalidArgumentError: A run needs it and has no feed, or one of another dtype or
-            shape.
+        InvalidArgumentError: A run needs it and has no feed, or one of another
+            dtype or shape.
 
     Examples:
         >>> graph = ow.Graph()
@@ -58,7 +58,15 @@ class Placeholder(support.SingleOutputOp[support.D]):
         *,
         shape: support.ShapeLike = None,
     ) -> Placeholder[Dtype]:
-        """An input of a graph, whose value is fed to each run."""
+        """An input of a graph, whose value is fed to each run.
+
+        Args:
+            dtype: The dtype that a feed must have.
+                A dtype.
+            shape: The shape that a feed must have. A size of `None` accepts any size,
+                and a shape of `None` any rank.
+                A shape. Default: None.
+        """
         return support.build(Placeholder, scope, (), {"dtype": dtype, "shape": shape})
 
     @property

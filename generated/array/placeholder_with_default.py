@@ -18,7 +18,8 @@ class PlaceholderWithDefault(support.SingleOutputOp[support.D]):
     Args:
         input: The default value.
             A tensor of any dtype.
-        shape: The shape of the default and of any feed, with `None` for a free size.
+        shape: The shape of the default and of any feed, with `None` for a free
+            size.
             A shape.
 
     Outputs:
@@ -51,7 +52,15 @@ class PlaceholderWithDefault(support.SingleOutputOp[support.D]):
         input: ow.Input[Dtype],
         shape: support.ShapeLike,
     ) -> PlaceholderWithDefault[Dtype]:
-        """An input of a graph that gives `input` in any run that does not feed it."""
+        """An input of a graph that gives `input` in any run that does not feed it.
+
+        Args:
+            input: The default value.
+                A tensor of any dtype.
+            shape: The shape of the default and of any feed, with `None` for a free
+                size.
+                A shape.
+        """
         return support.build(PlaceholderWithDefault, scope, (input,), {"shape": shape})
 
     @property

@@ -55,7 +55,14 @@ class PreventGradient(support.SingleOutputOp[support.D]):
         *,
         message: str = "",
     ) -> PreventGradient[T]:
-        """Gives its input unchanged, and makes a gradient through it an error."""
+        """Gives its input unchanged, and makes a gradient through it an error.
+
+        Args:
+            input: Any tensor.
+                A tensor of any dtype.
+            message: The reason, which the error repeats.
+                A string. Default: "".
+        """
         return support.build(PreventGradient, scope, (input,), {"message": message})
 
     @property

@@ -38,7 +38,12 @@ class Rank(support.SingleOutputOp[np.int32]):
 
     @staticmethod
     def create(scope: ow.Scope, input: ow.Input[Any]) -> Rank:
-        """Counts the axes of a tensor."""
+        """Counts the axes of a tensor.
+
+        Args:
+            input: Any tensor. Its values are not read.
+                A tensor of any dtype.
+        """
         return support.build(Rank, scope, (input,))
 
     @property

@@ -32,7 +32,8 @@ class Reshape(support.SingleOutputOp[support.D]):
             A tensor with the dtype of `tensor`.
 
     Raises:
-        InvalidArgumentError: `shape` does not make as many elements as `tensor` has.
+        InvalidArgumentError: `shape` does not make as many elements as `tensor`
+            has.
         InvalidArgumentError: `shape` holds -1 twice, or a size below -1.
 
     Examples:
@@ -62,7 +63,14 @@ class Reshape(support.SingleOutputOp[support.D]):
         tensor: ow.Input[T],
         shape: ow.Input[Tshape],
     ) -> Reshape[T]:
-        """Arranges the elements of a tensor in another shape, keeping their row-major order."""
+        """Arranges the elements of a tensor in another shape, keeping their row-major order.
+
+        Args:
+            tensor: The elements to arrange.
+                A tensor of any dtype.
+            shape: The new sizes, as a vector. `[]` makes a scalar of a single element.
+                A tensor of int32 or int64.
+        """
         return support.build(Reshape, scope, (tensor, shape))
 
     @property

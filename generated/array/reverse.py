@@ -28,8 +28,9 @@ class Reverse(support.SingleOutputOp[support.D]):
 
     Args:
         tensor: The tensor to flip.
-            A tensor of bool, int8, int16, int32, int64, uint8, uint16, uint32, uint64,
-            float16, bfloat16, float32, float64, complex64, complex128 or string.
+            A tensor of bool, int8, int16, int32, int64, uint8, uint16, uint32,
+            uint64, float16, bfloat16, float32, float64, complex64, complex128 or
+            string.
         dims: A vector that is true for each axis to reverse.
             A tensor of bool.
 
@@ -70,7 +71,18 @@ class Reverse(support.SingleOutputOp[support.D]):
         tensor: ow.Input[T],
         dims: ow.Input[np.bool],
     ) -> Reverse[T]:
-        """Flips a tensor as ReverseV2 does, but takes a flag for each axis."""
+        """Flips a tensor as ReverseV2 does, but takes a flag for each axis.
+
+        `ReverseV2` supersedes this op.
+
+        Args:
+            tensor: The tensor to flip.
+                A tensor of bool, int8, int16, int32, int64, uint8, uint16, uint32,
+                uint64, float16, bfloat16, float32, float64, complex64, complex128 or
+                string.
+            dims: A vector that is true for each axis to reverse.
+                A tensor of bool.
+        """
         return support.build(Reverse, scope, (tensor, dims))
 
     @property

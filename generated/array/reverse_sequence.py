@@ -34,10 +34,10 @@ class ReverseSequence(support.SingleOutputOp[support.D]):
             A tensor with the dtype of `input`.
 
     Raises:
-        InvalidArgumentError: A length is negative or exceeds the size of `seq_dim`, or
-            there is not one for each member of the batch.
-        InvalidArgumentError: The two axes are the same, or one is negative or out of
-            range.
+        InvalidArgumentError: A length is negative or exceeds the size of `seq_dim`,
+            or there is not one for each member of the batch.
+        InvalidArgumentError: The two axes are the same, or one is negative or out
+            of range.
 
     Examples:
         >>> ReverseSequence.create(scope, [[1, 2, 0, 0], [1, 2, 3, 0]], [2, 3], 1).numpy()
@@ -71,7 +71,18 @@ class ReverseSequence(support.SingleOutputOp[support.D]):
         *,
         batch_dim: int = 0,
     ) -> ReverseSequence[T]:
-        """Reverses each sequence of a padded batch, leaving the padding where it is."""
+        """Reverses each sequence of a padded batch, leaving the padding where it is.
+
+        Args:
+            input: The batch, of rank 2 or more.
+                A tensor of any dtype.
+            seq_lengths: The length of each sequence, as a vector.
+                A tensor of int32 or int64.
+            seq_dim: The axis of the steps, counted from the front.
+                An int.
+            batch_dim: The axis of the batch, counted from the front.
+                An int. Default: 0.
+        """
         return support.build(
             ReverseSequence,
             scope,

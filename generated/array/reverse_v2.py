@@ -29,8 +29,9 @@ class ReverseV2(support.SingleOutputOp[support.D]):
 
     Args:
         tensor: The tensor to flip.
-            A tensor of bool, int8, int16, int32, int64, uint8, uint16, uint32, uint64,
-            float16, bfloat16, float32, float64, complex64, complex128 or string.
+            A tensor of bool, int8, int16, int32, int64, uint8, uint16, uint32,
+            uint64, float16, bfloat16, float32, float64, complex64, complex128 or
+            string.
         axis: The axes to reverse, as a vector, which may be empty. A negative one
             counts from the back.
             A tensor of int32 or int64.
@@ -73,7 +74,17 @@ class ReverseV2(support.SingleOutputOp[support.D]):
         tensor: ow.Input[T],
         axis: ow.Input[Tidx],
     ) -> ReverseV2[T]:
-        """Reverses the order of the elements along some axes."""
+        """Reverses the order of the elements along some axes.
+
+        Args:
+            tensor: The tensor to flip.
+                A tensor of bool, int8, int16, int32, int64, uint8, uint16, uint32,
+                uint64, float16, bfloat16, float32, float64, complex64, complex128 or
+                string.
+            axis: The axes to reverse, as a vector, which may be empty. A negative one
+                counts from the back.
+                A tensor of int32 or int64.
+        """
         return support.build(ReverseV2, scope, (tensor, axis))
 
     @property

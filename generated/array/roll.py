@@ -23,8 +23,8 @@ class Roll(support.SingleOutputOp[support.D]):
     Args:
         input: A tensor of rank 1 or more.
             A tensor of any dtype.
-        shift: How far to move, as a scalar or a vector. A negative shift moves towards
-            the start.
+        shift: How far to move, as a scalar or a vector. A negative shift moves
+            towards the start.
             A tensor of int32 or int64.
         axis: The axis of each shift, in the shape of `shift`. A negative one counts
             from the back.
@@ -68,7 +68,18 @@ class Roll(support.SingleOutputOp[support.D]):
         shift: ow.Input[Tshift],
         axis: ow.Input[Taxis],
     ) -> Roll[T]:
-        """Shifts elements along some axes, bringing those that fall off round to the other end."""
+        """Shifts elements along some axes, bringing those that fall off round to the other end.
+
+        Args:
+            input: A tensor of rank 1 or more.
+                A tensor of any dtype.
+            shift: How far to move, as a scalar or a vector. A negative shift moves
+                towards the start.
+                A tensor of int32 or int64.
+            axis: The axis of each shift, in the shape of `shift`. A negative one counts
+                from the back.
+                A tensor of int32 or int64.
+        """
         return support.build(Roll, scope, (input, shift, axis))
 
     @property

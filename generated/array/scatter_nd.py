@@ -28,8 +28,8 @@ class ScatterNd(support.SingleOutputOp[support.D]):
     bools that is "or". GatherNd reads the same places, and is the gradient.
 
     Args:
-        indices: Points, along the last of two or more axes. A coordinate never counts
-            from the end.
+        indices: Points, along the last of two or more axes. A coordinate never
+            counts from the end.
             A tensor of int16, int32 or int64.
         updates: What to add at each point.
             A tensor of any dtype.
@@ -44,8 +44,8 @@ class ScatterNd(support.SingleOutputOp[support.D]):
 
     Raises:
         InvalidArgumentError: A point is outside the result, and the policy is not `"IGNORE"`.
-        InvalidArgumentError: `updates` does not hold exactly one element or slice for
-            each point.
+        InvalidArgumentError: `updates` does not hold exactly one element or slice
+            for each point.
 
     Examples:
         >>> ScatterNd.create(scope, [[0, 2], [1, 0], [0, 2]], [5, 7, 1], [2, 3]).numpy()
@@ -79,7 +79,19 @@ class ScatterNd(support.SingleOutputOp[support.D]):
         *,
         bad_indices_policy: str = "",
     ) -> ScatterNd[T]:
-        """Adds elements or slices into a tensor of zeros, at given coordinates."""
+        """Adds elements or slices into a tensor of zeros, at given coordinates.
+
+        Args:
+            indices: Points, along the last of two or more axes. A coordinate never
+                counts from the end.
+                A tensor of int16, int32 or int64.
+            updates: What to add at each point.
+                A tensor of any dtype.
+            shape: The result's shape, as a vector.
+                A tensor with the dtype of `indices`.
+            bad_indices_policy: `"IGNORE"` skips a point outside the result. `""`, `"DEFAULT"` and `"ERROR"` refuse it.
+                A string. Default: "".
+        """
         return support.build(
             ScatterNd,
             scope,

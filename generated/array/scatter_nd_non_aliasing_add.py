@@ -44,11 +44,12 @@ class ScatterNdNonAliasingAdd(support.SingleOutputOp[support.D]):
 
     Args:
         input: The starting values, of rank 1 or more. It stays as it is.
-            A tensor of bool, int8, int16, int32, int64, uint8, uint16, uint32, uint64,
-            float16, bfloat16, float32, float64, complex64, complex128, qint8, qint16,
-            qint32, quint8 or quint16.
-        indices: Points, along the last of two or more axes. A coordinate never counts
-            from the end.
+            A tensor of bool, int8, int16, int32, int64, uint8, uint16, uint32,
+            uint64, float16, bfloat16, float32, float64, complex64 or complex128. A
+            graph may hold qint8, qint16, qint32, quint8 or quint16, which no kernel
+            computes with.
+        indices: Points, along the last of two or more axes. A coordinate never
+            counts from the end.
             A tensor of int32 or int64.
         updates: What to add at each point.
             A tensor with the dtype of `input`.
@@ -61,8 +62,8 @@ class ScatterNdNonAliasingAdd(support.SingleOutputOp[support.D]):
 
     Raises:
         InvalidArgumentError: A point is outside the result, and the policy is not `"IGNORE"`.
-        InvalidArgumentError: `updates` does not hold exactly one element or slice for
-            each point.
+        InvalidArgumentError: `updates` does not hold exactly one element or slice
+            for each point.
 
     Examples:
         >>> ScatterNdNonAliasingAdd.create(scope, [[1, 2], [3, 4]], [[1]], [[10, 20]]).numpy()
@@ -107,7 +108,22 @@ class ScatterNdNonAliasingAdd(support.SingleOutputOp[support.D]):
         *,
         bad_indices_policy: str = "",
     ) -> ScatterNdNonAliasingAdd[T]:
-        """Copies a tensor, and adds to it at given coordinates, as TensorScatterAdd does."""
+        """Copies a tensor, and adds to it at given coordinates, as TensorScatterAdd does.
+
+        Args:
+            input: The starting values, of rank 1 or more. It stays as it is.
+                A tensor of bool, int8, int16, int32, int64, uint8, uint16, uint32,
+                uint64, float16, bfloat16, float32, float64, complex64 or complex128. A
+                graph may hold qint8, qint16, qint32, quint8 or quint16, which no kernel
+                computes with.
+            indices: Points, along the last of two or more axes. A coordinate never
+                counts from the end.
+                A tensor of int32 or int64.
+            updates: What to add at each point.
+                A tensor with the dtype of `input`.
+            bad_indices_policy: `"IGNORE"` skips a point outside the result. `""`, `"DEFAULT"` and `"ERROR"` refuse it.
+                A string. Default: "".
+        """
         return support.build(
             ScatterNdNonAliasingAdd,
             scope,

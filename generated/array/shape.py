@@ -65,7 +65,14 @@ class Shape(support.SingleOutputOp[support.D]):
         *,
         out_type: type[OutType] | np.dtype[OutType] | None = None,
     ) -> Shape[OutType]:
-        """Gives the size of each axis of a tensor, as a vector."""
+        """Gives the size of each axis of a tensor, as a vector.
+
+        Args:
+            input: Any tensor. Its values are not read.
+                A tensor of any dtype.
+            out_type: The dtype of the sizes.
+                A dtype: int32 or int64. Default: int32.
+        """
         return support.build(Shape, scope, (input,), {"out_type": out_type})
 
     @property

@@ -59,7 +59,14 @@ class ShapeN(support.ListOutputOp[support.D]):
         *,
         out_type: type[OutType] | np.dtype[OutType] | None = None,
     ) -> ShapeN[OutType]:
-        """Gives the shapes of several tensors in one operation, each as Shape would."""
+        """Gives the shapes of several tensors in one operation, each as Shape would.
+
+        Args:
+            input: Tensors of one dtype, in any shapes.
+                A list of tensors of one dtype, all of any dtype.
+            out_type: The dtype of the sizes.
+                A dtype: int32 or int64. Default: int32.
+        """
         return support.build(ShapeN, scope, (input,), {"out_type": out_type})
 
     @property

@@ -22,7 +22,8 @@ class Size(support.SingleOutputOp[support.D]):
             A dtype: int32 or int64. Default: int32.
 
     Outputs:
-        output: The product of the sizes of all axes, as a scalar. It is 1 for a scalar.
+        output: The product of the sizes of all axes, as a scalar. It is 1 for a
+            scalar.
             A tensor with the dtype of `out_type`.
 
     Raises:
@@ -57,7 +58,14 @@ class Size(support.SingleOutputOp[support.D]):
         *,
         out_type: type[OutType] | np.dtype[OutType] | None = None,
     ) -> Size[OutType]:
-        """Counts the elements of a tensor."""
+        """Counts the elements of a tensor.
+
+        Args:
+            input: Any tensor. Its values are not read.
+                A tensor of any dtype.
+            out_type: The dtype of the count.
+                A dtype: int32 or int64. Default: int32.
+        """
         return support.build(Size, scope, (input,), {"out_type": out_type})
 
     @property

@@ -37,7 +37,8 @@ class Slice(support.SingleOutputOp[support.D]):
             A tensor with the dtype of `input`.
 
     Raises:
-        InvalidArgumentError: `begin` or `size` does not hold one value for each axis.
+        InvalidArgumentError: `begin` or `size` does not hold one value for each
+            axis.
         InvalidArgumentError: The box reaches outside `input`.
 
     Examples:
@@ -69,7 +70,16 @@ class Slice(support.SingleOutputOp[support.D]):
         begin: ow.Input[Index],
         size: ow.Input[Index],
     ) -> Slice[T]:
-        """Copies a box out of a tensor, given its corner and its sides."""
+        """Copies a box out of a tensor, given its corner and its sides.
+
+        Args:
+            input: The tensor to copy from.
+                A tensor of any dtype.
+            begin: The first position to take along each axis.
+                A tensor of int32 or int64.
+            size: How many positions to take along each axis, or -1 for all that remain.
+                A tensor with the dtype of `begin`.
+        """
         return support.build(Slice, scope, (input, begin, size))
 
     @property

@@ -42,7 +42,12 @@ class Snapshot(support.SingleOutputOp[support.D]):
 
     @staticmethod
     def create(scope: ow.Scope, input: ow.Input[T]) -> Snapshot[T]:
-        """Copies a tensor, so that later writes to the original do not show in it."""
+        """Copies a tensor, so that later writes to the original do not show in it.
+
+        Args:
+            input: Any tensor.
+                A tensor of any dtype.
+        """
         return support.build(Snapshot, scope, (input,))
 
     @property

@@ -25,12 +25,13 @@ class SpaceToBatch(support.SingleOutputOp[support.D]):
             An int, at least 2.
 
     Outputs:
-        output: `block_size**2` times as many images, with the padded height and width
-            divided by `block_size`.
+        output: `block_size**2` times as many images, with the padded height and
+            width divided by `block_size`.
             A tensor with the dtype of `input`.
 
     Raises:
-        InvalidArgumentError: `input` does not have rank 4, or a padding is negative.
+        InvalidArgumentError: `input` does not have rank 4, or a padding is
+            negative.
         InvalidArgumentError: The padded height or width is not a multiple of
             `block_size`.
 
@@ -71,7 +72,16 @@ class SpaceToBatch(support.SingleOutputOp[support.D]):
         paddings: ow.Input[Tpaddings],
         block_size: int,
     ) -> SpaceToBatch[T]:
-        """Splits images into interleaved grids, as SpaceToBatchND does with square blocks."""
+        """Splits images into interleaved grids, as SpaceToBatchND does with square blocks.
+
+        Args:
+            input: Images, shaped `(batch, height, width, depth)`.
+                A tensor of any dtype.
+            paddings: How many zeros to add: `[[top, bottom], [left, right]]`.
+                A tensor of int32 or int64.
+            block_size: The side of a block.
+                An int, at least 2.
+        """
         return support.build(
             SpaceToBatch,
             scope,

@@ -28,21 +28,21 @@ class SpaceToBatchND(support.SingleOutputOp[support.D]):
     Args:
         input: A batch axis, then `M` spatial axes, then any others.
             A tensor of any dtype.
-        block_shape: The size of a block along each spatial axis, as a vector of length
-            `M`.
+        block_shape: The size of a block along each spatial axis, as a vector of
+            length `M`.
             A tensor of int32 or int64.
         paddings: How many zeros to add `[before, after]` each spatial axis.
             A tensor of int32 or int64.
 
     Outputs:
-        output: A batch that is larger by the number of elements in a block, with each
-            padded size divided by that of the block.
+        output: A batch that is larger by the number of elements in a block, with
+            each padded size divided by that of the block.
             A tensor with the dtype of `input`.
 
     Raises:
         InvalidArgumentError: A padded size is not a multiple of its block size.
-        InvalidArgumentError: A block size is below 1, a padding is negative, or there
-            is not a pair for each spatial axis.
+        InvalidArgumentError: A block size is below 1, a padding is negative, or
+            there is not a pair for each spatial axis.
 
     Examples:
         >>> SpaceToBatchND.create(scope, [[1, 2, 3, 4, 5]], [2], [[0, 1]]).numpy()
@@ -84,7 +84,17 @@ class SpaceToBatchND(support.SingleOutputOp[support.D]):
         block_shape: ow.Input[TblockShape],
         paddings: ow.Input[Tpaddings],
     ) -> SpaceToBatchND[T]:
-        """Splits each member of a batch into interleaved grids, which become a larger batch."""
+        """Splits each member of a batch into interleaved grids, which become a larger batch.
+
+        Args:
+            input: A batch axis, then `M` spatial axes, then any others.
+                A tensor of any dtype.
+            block_shape: The size of a block along each spatial axis, as a vector of
+                length `M`.
+                A tensor of int32 or int64.
+            paddings: How many zeros to add `[before, after]` each spatial axis.
+                A tensor of int32 or int64.
+        """
         return support.build(SpaceToBatchND, scope, (input, block_shape, paddings))
 
     @property

@@ -24,8 +24,8 @@ class SpaceToDepth(support.SingleOutputOp[support.D]):
             A tensor of any dtype.
         block_size: The side of a block.
             An int, at least 2.
-        data_format: The order of the axes. `NCHW_VECT_C` has five: the channels come in
-            groups of 4, which lie along the last.
+        data_format: The order of the axes. `NCHW_VECT_C` has five: the channels
+            come in groups of 4, which lie along the last.
             A string: "NHWC", "NCHW" or "NCHW_VECT_C". Default: "NHWC".
 
     Outputs:
@@ -70,7 +70,17 @@ class SpaceToDepth(support.SingleOutputOp[support.D]):
         *,
         data_format: Literal["NHWC", "NCHW", "NCHW_VECT_C"] = "NHWC",
     ) -> SpaceToDepth[T]:
-        """Turns each square block of an image into one pixel with more channels."""
+        """Turns each square block of an image into one pixel with more channels.
+
+        Args:
+            input: A batch of images, laid out as `data_format` says.
+                A tensor of any dtype.
+            block_size: The side of a block.
+                An int, at least 2.
+            data_format: The order of the axes. `NCHW_VECT_C` has five: the channels
+                come in groups of 4, which lie along the last.
+                A string: "NHWC", "NCHW" or "NCHW_VECT_C". Default: "NHWC".
+        """
         return support.build(
             SpaceToDepth,
             scope,

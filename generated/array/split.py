@@ -18,7 +18,8 @@ class Split(support.ListOutputOp[support.D]):
     The pieces keep that axis. SplitV cuts pieces of different sizes.
 
     Args:
-        split_dim: The axis to cut, as a scalar. A negative one counts from the back.
+        split_dim: The axis to cut, as a scalar. A negative one counts from the
+            back.
             A tensor of int32.
         value: A tensor of rank 1 or more.
             A tensor of any dtype.
@@ -57,7 +58,17 @@ class Split(support.ListOutputOp[support.D]):
         value: ow.Input[T],
         num_split: int,
     ) -> Split[T]:
-        """Cuts a tensor into equal pieces along an axis."""
+        """Cuts a tensor into equal pieces along an axis.
+
+        Args:
+            split_dim: The axis to cut, as a scalar. A negative one counts from the
+                back.
+                A tensor of int32.
+            value: A tensor of rank 1 or more.
+                A tensor of any dtype.
+            num_split: The number of pieces.
+                An int, at least 1.
+        """
         return support.build(Split, scope, (split_dim, value), {"num_split": num_split})
 
     @property

@@ -19,10 +19,11 @@ class SplitV(support.ListOutputOp[support.D]):
     Args:
         value: A tensor of rank 1 or more.
             A tensor of any dtype.
-        size_splits: The size of each piece along the axis, which may be 0. Of two or
-            more sizes, one may be -1 to take what the others leave.
+        size_splits: The size of each piece along the axis, which may be 0. Of two
+            or more sizes, one may be -1 to take what the others leave.
             A tensor of int8, int32 or int64.
-        split_dim: The axis to cut, as a scalar. A negative one counts from the back.
+        split_dim: The axis to cut, as a scalar. A negative one counts from the
+            back.
             A tensor of int32.
         num_split: The number of pieces, which is the length of `size_splits`.
             An int, at least 1.
@@ -34,8 +35,8 @@ class SplitV(support.ListOutputOp[support.D]):
     Raises:
         InvalidArgumentError: The sizes do not add up to that of the axis, or
             `split_dim` is out of range.
-        InvalidArgumentError: `size_splits` is not `num_split` long, holds -1 twice, or
-            holds a lower number.
+        InvalidArgumentError: `size_splits` is not `num_split` long, holds -1 twice,
+            or holds a lower number.
 
     Examples:
         >>> head, rest = SplitV.create(scope, [1, 2, 3, 4, 5], [2, -1], 0, 2)
@@ -73,7 +74,20 @@ class SplitV(support.ListOutputOp[support.D]):
         split_dim: ow.Input[np.int32],
         num_split: int,
     ) -> SplitV[T]:
-        """Cuts a tensor into pieces of given sizes along an axis."""
+        """Cuts a tensor into pieces of given sizes along an axis.
+
+        Args:
+            value: A tensor of rank 1 or more.
+                A tensor of any dtype.
+            size_splits: The size of each piece along the axis, which may be 0. Of two
+                or more sizes, one may be -1 to take what the others leave.
+                A tensor of int8, int32 or int64.
+            split_dim: The axis to cut, as a scalar. A negative one counts from the
+                back.
+                A tensor of int32.
+            num_split: The number of pieces, which is the length of `size_splits`.
+                An int, at least 1.
+        """
         return support.build(
             SplitV,
             scope,

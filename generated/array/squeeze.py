@@ -23,8 +23,8 @@ class Squeeze(support.SingleOutputOp[support.D]):
     Args:
         input: Any tensor.
             A tensor of any dtype.
-        squeeze_dims: The axes to remove; a negative one counts from the back. An empty
-            list removes every axis of size 1.
+        squeeze_dims: The axes to remove; a negative one counts from the back. An
+            empty list removes every axis of size 1.
             A list of ints. Default: ().
 
     Outputs:
@@ -32,7 +32,8 @@ class Squeeze(support.SingleOutputOp[support.D]):
             A tensor with the dtype of `input`.
 
     Raises:
-        InvalidArgumentError: A named axis does not exist, or has a size other than 1.
+        InvalidArgumentError: A named axis does not exist, or has a size other than
+            1.
 
     Examples:
         >>> x = np.zeros((1, 3, 1))
@@ -59,7 +60,15 @@ class Squeeze(support.SingleOutputOp[support.D]):
         *,
         squeeze_dims: Sequence[int] = (),
     ) -> Squeeze[T]:
-        """Removes axes of size 1."""
+        """Removes axes of size 1.
+
+        Args:
+            input: Any tensor.
+                A tensor of any dtype.
+            squeeze_dims: The axes to remove; a negative one counts from the back. An
+                empty list removes every axis of size 1.
+                A list of ints. Default: ().
+        """
         return support.build(Squeeze, scope, (input,), {"squeeze_dims": squeeze_dims})
 
     @property

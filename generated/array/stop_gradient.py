@@ -45,7 +45,12 @@ class StopGradient(support.SingleOutputOp[support.D]):
 
     @staticmethod
     def create(scope: ow.Scope, input: ow.Input[T]) -> StopGradient[T]:
-        """Gives its input unchanged, but as a constant for every gradient."""
+        """Gives its input unchanged, but as a constant for every gradient.
+
+        Args:
+            input: Any tensor.
+                A tensor of any dtype.
+        """
         return support.build(StopGradient, scope, (input,))
 
     @property

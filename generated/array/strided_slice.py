@@ -53,7 +53,8 @@ class StridedSlice(support.SingleOutputOp[support.D]):
             An int. Default: 0.
         new_axis_mask: Bits of the items that are `None`.
             An int. Default: 0.
-        shrink_axis_mask: Bits of the items that are a single position, as in `x[3]`.
+        shrink_axis_mask: Bits of the items that are a single position, as in
+            `x[3]`.
             An int. Default: 0.
 
     Outputs:
@@ -112,7 +113,29 @@ class StridedSlice(support.SingleOutputOp[support.D]):
         new_axis_mask: int = 0,
         shrink_axis_mask: int = 0,
     ) -> StridedSlice[T]:
-        """Copies the part of a tensor that a subscript such as `x[1, ::2, None, ...]` names."""
+        """Copies the part of a tensor that a subscript such as `x[1, ::2, None, ...]` names.
+
+        Args:
+            input: The tensor to copy from.
+                A tensor of any dtype.
+            begin: The start of each item, as a vector.
+                A tensor of int16, int32 or int64.
+            end: The stop of each item, which is not included.
+                A tensor with the dtype of `begin`.
+            strides: The step of each item.
+                A tensor with the dtype of `begin`.
+            begin_mask: Bits of the ranges that have no start, as in `x[:3]`.
+                An int. Default: 0.
+            end_mask: Bits of the ranges that have no stop, as in `x[3:]`.
+                An int. Default: 0.
+            ellipsis_mask: The bit of the one item that is `...`, if there is one.
+                An int. Default: 0.
+            new_axis_mask: Bits of the items that are `None`.
+                An int. Default: 0.
+            shrink_axis_mask: Bits of the items that are a single position, as in
+                `x[3]`.
+                An int. Default: 0.
+        """
         return support.build(
             StridedSlice,
             scope,

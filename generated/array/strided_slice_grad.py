@@ -43,7 +43,8 @@ class StridedSliceGrad(support.SingleOutputOp[support.D]):
             An int. Default: 0.
         new_axis_mask: Bits of the items that are `None`.
             An int. Default: 0.
-        shrink_axis_mask: Bits of the items that are a single position, as in `x[3]`.
+        shrink_axis_mask: Bits of the items that are a single position, as in
+            `x[3]`.
             An int. Default: 0.
 
     Outputs:
@@ -51,8 +52,8 @@ class StridedSliceGrad(support.SingleOutputOp[support.D]):
             A tensor with the dtype of `dy`.
 
     Raises:
-        InvalidArgumentError: `dy` does not have the shape of the slice, or StridedSlice
-            refuses the subscript.
+        InvalidArgumentError: `dy` does not have the shape of the slice, or
+            StridedSlice refuses the subscript.
 
     Examples:
         >>> StridedSliceGrad.create(scope, [6], [1], [6], [2], [7, 8, 9]).numpy()
@@ -97,7 +98,31 @@ class StridedSliceGrad(support.SingleOutputOp[support.D]):
         new_axis_mask: int = 0,
         shrink_axis_mask: int = 0,
     ) -> StridedSliceGrad[T]:
-        """Puts a slice back in its place, among zeros: the gradient of StridedSlice."""
+        """Puts a slice back in its place, among zeros: the gradient of StridedSlice.
+
+        Args:
+            shape: The shape of the tensor that was sliced.
+                A tensor of int32 or int64.
+            begin: The start of each item, as a vector.
+                A tensor with the dtype of `shape`.
+            end: The stop of each item, which is not included.
+                A tensor with the dtype of `shape`.
+            strides: The step of each item.
+                A tensor with the dtype of `shape`.
+            dy: The values to place, in exactly the shape of the slice.
+                A tensor of any dtype.
+            begin_mask: Bits of the ranges that have no start, as in `x[:3]`.
+                An int. Default: 0.
+            end_mask: Bits of the ranges that have no stop, as in `x[3:]`.
+                An int. Default: 0.
+            ellipsis_mask: The bit of the one item that is `...`, if there is one.
+                An int. Default: 0.
+            new_axis_mask: Bits of the items that are `None`.
+                An int. Default: 0.
+            shrink_axis_mask: Bits of the items that are a single position, as in
+                `x[3]`.
+                An int. Default: 0.
+        """
         return support.build(
             StridedSliceGrad,
             scope,

@@ -21,11 +21,11 @@ class TensorListConcatV2(support.MultiOutputOp, Generic[support.D]):
     Args:
         input_handle: A list.
             A tensor of variant.
-        element_shape: The shape of an item, with -1 for a free size; the scalar -1 if
-            the rank is free too.
+        element_shape: The shape of an item, with -1 for a free size; the scalar -1
+            if the rank is free too.
             A tensor of int32 or int64.
-        leading_dims: The first size of each item, used only for items that were never
-            set. May be empty.
+        leading_dims: The first size of each item, used only for items that were
+            never set. May be empty.
             A tensor of int64.
         element_dtype: The dtype of the items.
             A dtype.
@@ -37,8 +37,8 @@ class TensorListConcatV2(support.MultiOutputOp, Generic[support.D]):
             A tensor of int64.
 
     Raises:
-        InvalidArgumentError: An item is a scalar, or the items differ in a size other
-            than the first.
+        InvalidArgumentError: An item is a scalar, or the items differ in a size
+            other than the first.
         InvalidArgumentError: The list holds another dtype.
 
     Examples:
@@ -75,7 +75,20 @@ class TensorListConcatV2(support.MultiOutputOp, Generic[support.D]):
         leading_dims: ow.Input[np.int64],
         element_dtype: type[ElementDtype] | np.dtype[ElementDtype],
     ) -> TensorListConcatV2[ElementDtype]:
-        """Joins the items of a list along their first axis."""
+        """Joins the items of a list along their first axis.
+
+        Args:
+            input_handle: A list.
+                A tensor of variant.
+            element_shape: The shape of an item, with -1 for a free size; the scalar -1
+                if the rank is free too.
+                A tensor of int32 or int64.
+            leading_dims: The first size of each item, used only for items that were
+                never set. May be empty.
+                A tensor of int64.
+            element_dtype: The dtype of the items.
+                A dtype.
+        """
         return support.build(
             TensorListConcatV2,
             scope,

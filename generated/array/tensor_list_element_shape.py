@@ -22,8 +22,8 @@ class TensorListElementShape(support.SingleOutputOp[support.D]):
             A dtype: int32 or int64.
 
     Outputs:
-        element_shape: A vector with -1 for each free size, or the scalar -1 if the rank
-            is free.
+        element_shape: A vector with -1 for each free size, or the scalar -1 if the
+            rank is free.
             A tensor with the dtype of `shape_type`.
 
     Examples:
@@ -47,7 +47,14 @@ class TensorListElementShape(support.SingleOutputOp[support.D]):
         input_handle: ow.Input[ow.variant],
         shape_type: type[ShapeType] | np.dtype[ShapeType],
     ) -> TensorListElementShape[ShapeType]:
-        """The shape that was declared for the items of a list."""
+        """The shape that was declared for the items of a list.
+
+        Args:
+            input_handle: A list.
+                A tensor of variant.
+            shape_type: The dtype of the result.
+                A dtype: int32 or int64.
+        """
         return support.build(
             TensorListElementShape,
             scope,
@@ -57,7 +64,9 @@ class TensorListElementShape(support.SingleOutputOp[support.D]):
 
     @property
     def element_shape(self) -> ow.Output[support.D]:
-        """A vector with -1 for each free size, or the scalar -1 if the rank is free."""
+        """A vector with -1 for each free size, or the scalar -1 if the rank is
+        free.
+        """
         return self._output(0)
 
     if TYPE_CHECKING:

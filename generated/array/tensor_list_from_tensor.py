@@ -18,8 +18,8 @@ class TensorListFromTensor(support.SingleOutputOp[ow.variant]):
     Args:
         tensor: A tensor of rank 1 or more, which is split along its first axis.
             A tensor of any dtype.
-        element_shape: The shape of an item, with -1 for a free size; the scalar -1 if
-            the rank is free too.
+        element_shape: The shape of an item, with -1 for a free size; the scalar -1
+            if the rank is free too.
             A tensor of int32 or int64.
 
     Outputs:
@@ -57,7 +57,15 @@ class TensorListFromTensor(support.SingleOutputOp[ow.variant]):
         tensor: ow.Input[Any],
         element_shape: ow.Input[ShapeType],
     ) -> TensorListFromTensor:
-        """A list whose items are the rows of a tensor."""
+        """A list whose items are the rows of a tensor.
+
+        Args:
+            tensor: A tensor of rank 1 or more, which is split along its first axis.
+                A tensor of any dtype.
+            element_shape: The shape of an item, with -1 for a free size; the scalar -1
+                if the rank is free too.
+                A tensor of int32 or int64.
+        """
         return support.build(TensorListFromTensor, scope, (tensor, element_shape))
 
     @property

@@ -20,8 +20,8 @@ class TensorListGather(support.SingleOutputOp[support.D]):
             A tensor of variant.
         indices: A vector of positions, in any order and with repeats.
             A tensor of int32.
-        element_shape: The shape of an item, with -1 for a free size; the scalar -1 if
-            the rank is free too.
+        element_shape: The shape of an item, with -1 for a free size; the scalar -1
+            if the rank is free too.
             A tensor of int32.
         element_dtype: The dtype of the items.
             A dtype.
@@ -63,7 +63,19 @@ class TensorListGather(support.SingleOutputOp[support.D]):
         element_shape: ow.Input[np.int32],
         element_dtype: type[ElementDtype] | np.dtype[ElementDtype],
     ) -> TensorListGather[ElementDtype]:
-        """Joins chosen items of a list along a new first axis."""
+        """Joins chosen items of a list along a new first axis.
+
+        Args:
+            input_handle: A list.
+                A tensor of variant.
+            indices: A vector of positions, in any order and with repeats.
+                A tensor of int32.
+            element_shape: The shape of an item, with -1 for a free size; the scalar -1
+                if the rank is free too.
+                A tensor of int32.
+            element_dtype: The dtype of the items.
+                A dtype.
+        """
         return support.build(
             TensorListGather,
             scope,

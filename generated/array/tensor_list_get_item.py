@@ -23,8 +23,8 @@ class TensorListGetItem(support.SingleOutputOp[support.D]):
             A tensor of variant.
         index: The item's position.
             A tensor of int32.
-        element_shape: The shape of an item, with -1 for a free size; the scalar -1 if
-            the rank is free too.
+        element_shape: The shape of an item, with -1 for a free size; the scalar -1
+            if the rank is free too.
             A tensor of int32 or int64.
         element_dtype: The dtype of the items.
             A dtype.
@@ -67,7 +67,19 @@ class TensorListGetItem(support.SingleOutputOp[support.D]):
         element_shape: ow.Input[Tshape],
         element_dtype: type[ElementDtype] | np.dtype[ElementDtype],
     ) -> TensorListGetItem[ElementDtype]:
-        """Reads one item of a list."""
+        """Reads one item of a list.
+
+        Args:
+            input_handle: A list.
+                A tensor of variant.
+            index: The item's position.
+                A tensor of int32.
+            element_shape: The shape of an item, with -1 for a free size; the scalar -1
+                if the rank is free too.
+                A tensor of int32 or int64.
+            element_dtype: The dtype of the items.
+                A dtype.
+        """
         return support.build(
             TensorListGetItem,
             scope,

@@ -35,7 +35,12 @@ class TensorListLength(support.SingleOutputOp[np.int32]):
 
     @staticmethod
     def create(scope: ow.Scope, input_handle: ow.Input[ow.variant]) -> TensorListLength:
-        """Counts the items of a list, those that were never set included."""
+        """Counts the items of a list, those that were never set included.
+
+        Args:
+            input_handle: A list.
+                A tensor of variant.
+        """
         return support.build(TensorListLength, scope, (input_handle,))
 
     @property

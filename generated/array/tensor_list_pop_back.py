@@ -18,8 +18,8 @@ class TensorListPopBack(support.MultiOutputOp, Generic[support.D]):
     Args:
         input_handle: A list.
             A tensor of variant.
-        element_shape: The shape of an item, with -1 for a free size; the scalar -1 if
-            the rank is free too.
+        element_shape: The shape of an item, with -1 for a free size; the scalar -1
+            if the rank is free too.
             A tensor of int32.
         element_dtype: The dtype of the items.
             A dtype.
@@ -63,7 +63,17 @@ class TensorListPopBack(support.MultiOutputOp, Generic[support.D]):
         element_shape: ow.Input[np.int32],
         element_dtype: type[ElementDtype] | np.dtype[ElementDtype],
     ) -> TensorListPopBack[ElementDtype]:
-        """Splits the last item off a list."""
+        """Splits the last item off a list.
+
+        Args:
+            input_handle: A list.
+                A tensor of variant.
+            element_shape: The shape of an item, with -1 for a free size; the scalar -1
+                if the rank is free too.
+                A tensor of int32.
+            element_dtype: The dtype of the items.
+                A dtype.
+        """
         return support.build(
             TensorListPopBack,
             scope,

@@ -48,7 +48,14 @@ class TensorListPushBack(support.SingleOutputOp[ow.variant]):
         input_handle: ow.Input[ow.variant],
         tensor: ow.Input[Any],
     ) -> TensorListPushBack:
-        """A list like the given one, with one more item at its end."""
+        """A list like the given one, with one more item at its end.
+
+        Args:
+            input_handle: A list.
+                A tensor of variant.
+            tensor: The new item.
+                A tensor of any dtype.
+        """
         return support.build(TensorListPushBack, scope, (input_handle, tensor))
 
     @property

@@ -18,8 +18,8 @@ class TensorListReserve(support.SingleOutputOp[ow.variant]):
     An item that is never set reads as zeros, provided that its shape can be worked out.
 
     Args:
-        element_shape: The shape of an item, with -1 for a free size; the scalar -1 if
-            the rank is free too.
+        element_shape: The shape of an item, with -1 for a free size; the scalar -1
+            if the rank is free too.
             A tensor of int32 or int64.
         num_elements: The length of the list.
             A tensor of int32.
@@ -61,7 +61,17 @@ class TensorListReserve(support.SingleOutputOp[ow.variant]):
         num_elements: ow.Input[np.int32],
         element_dtype: support.DTypeLike,
     ) -> TensorListReserve:
-        """A list of a given length, to fill with TensorListSetItem."""
+        """A list of a given length, to fill with TensorListSetItem.
+
+        Args:
+            element_shape: The shape of an item, with -1 for a free size; the scalar -1
+                if the rank is free too.
+                A tensor of int32 or int64.
+            num_elements: The length of the list.
+                A tensor of int32.
+            element_dtype: The dtype of the items.
+                A dtype.
+        """
         return support.build(
             TensorListReserve,
             scope,

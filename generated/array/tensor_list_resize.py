@@ -48,7 +48,14 @@ class TensorListResize(support.SingleOutputOp[ow.variant]):
         input_handle: ow.Input[ow.variant],
         size: ow.Input[np.int32],
     ) -> TensorListResize:
-        """A list like the given one, cut short or lengthened with unset items."""
+        """A list like the given one, cut short or lengthened with unset items.
+
+        Args:
+            input_handle: A list.
+                A tensor of variant.
+            size: The new length.
+                A tensor of int32.
+        """
         return support.build(TensorListResize, scope, (input_handle, size))
 
     @property

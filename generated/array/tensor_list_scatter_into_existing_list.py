@@ -27,8 +27,8 @@ class TensorListScatterIntoExistingList(support.SingleOutputOp[ow.variant]):
             A tensor of variant.
 
     Raises:
-        InvalidArgumentError: An index is negative, or `tensor` does not have one row
-            for each.
+        InvalidArgumentError: An index is negative, or `tensor` does not have one
+            row for each.
         InvalidArgumentError: The rows do not have the list's dtype and shape.
 
     Examples:
@@ -58,7 +58,16 @@ class TensorListScatterIntoExistingList(support.SingleOutputOp[ow.variant]):
         tensor: ow.Input[Any],
         indices: ow.Input[np.int32],
     ) -> TensorListScatterIntoExistingList:
-        """A list like the given one, with several items replaced by rows of a tensor."""
+        """A list like the given one, with several items replaced by rows of a tensor.
+
+        Args:
+            input_handle: A list.
+                A tensor of variant.
+            tensor: The new items, one in each row.
+                A tensor of any dtype.
+            indices: The position of each row. If one repeats, the last row stays.
+                A tensor of int32.
+        """
         return support.build(
             TensorListScatterIntoExistingList,
             scope,

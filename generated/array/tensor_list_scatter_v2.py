@@ -22,8 +22,8 @@ class TensorListScatterV2(support.SingleOutputOp[ow.variant]):
             A tensor of any dtype.
         indices: The position of each row. If one repeats, the last row stays.
             A tensor of int32.
-        element_shape: The shape of an item, with -1 for a free size; the scalar -1 if
-            the rank is free too.
+        element_shape: The shape of an item, with -1 for a free size; the scalar -1
+            if the rank is free too.
             A tensor of int32 or int64.
         num_elements: The length of the list, or -1 for just long enough.
             A tensor of int32.
@@ -33,7 +33,8 @@ class TensorListScatterV2(support.SingleOutputOp[ow.variant]):
             A tensor of variant.
 
     Raises:
-        InvalidArgumentError: An index is negative, or not below a given `num_elements`.
+        InvalidArgumentError: An index is negative, or not below a given
+            `num_elements`.
         InvalidArgumentError: `tensor` does not have one row for each index.
 
     Examples:
@@ -67,7 +68,19 @@ class TensorListScatterV2(support.SingleOutputOp[ow.variant]):
         element_shape: ow.Input[ShapeType],
         num_elements: ow.Input[np.int32],
     ) -> TensorListScatterV2:
-        """A new list with the rows of a tensor at chosen positions."""
+        """A new list with the rows of a tensor at chosen positions.
+
+        Args:
+            tensor: The new items, one in each row.
+                A tensor of any dtype.
+            indices: The position of each row. If one repeats, the last row stays.
+                A tensor of int32.
+            element_shape: The shape of an item, with -1 for a free size; the scalar -1
+                if the rank is free too.
+                A tensor of int32 or int64.
+            num_elements: The length of the list, or -1 for just long enough.
+                A tensor of int32.
+        """
         return support.build(
             TensorListScatterV2,
             scope,

@@ -19,8 +19,8 @@ class TensorListSetItem(support.SingleOutputOp[ow.variant]):
             A tensor of int32.
         item: The new item.
             A tensor of any dtype.
-        resize_if_index_out_of_bounds: Whether an index past the end lengthens the list,
-            with unset items between.
+        resize_if_index_out_of_bounds: Whether an index past the end lengthens the
+            list, with unset items between.
             A bool. Default: False.
 
     Outputs:
@@ -28,7 +28,8 @@ class TensorListSetItem(support.SingleOutputOp[ow.variant]):
             A tensor of variant.
 
     Raises:
-        InvalidArgumentError: `index` is negative or, without resizing, past the end.
+        InvalidArgumentError: `index` is negative or, without resizing, past the
+            end.
         InvalidArgumentError: `item` does not have the list's dtype and shape.
 
     Examples:
@@ -63,7 +64,19 @@ class TensorListSetItem(support.SingleOutputOp[ow.variant]):
         *,
         resize_if_index_out_of_bounds: bool = False,
     ) -> TensorListSetItem:
-        """A list like the given one, with one item replaced."""
+        """A list like the given one, with one item replaced.
+
+        Args:
+            input_handle: A list.
+                A tensor of variant.
+            index: The item's position.
+                A tensor of int32.
+            item: The new item.
+                A tensor of any dtype.
+            resize_if_index_out_of_bounds: Whether an index past the end lengthens the
+                list, with unset items between.
+                A bool. Default: False.
+        """
         return support.build(
             TensorListSetItem,
             scope,

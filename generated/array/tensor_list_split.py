@@ -18,8 +18,8 @@ class TensorListSplit(support.SingleOutputOp[ow.variant]):
     Args:
         tensor: A tensor of rank 1 or more.
             A tensor of any dtype.
-        element_shape: The shape of an item, with -1 for a free size; the scalar -1 if
-            the rank is free too.
+        element_shape: The shape of an item, with -1 for a free size; the scalar -1
+            if the rank is free too.
             A tensor of int32 or int64.
         lengths: How many rows each item gets.
             A tensor of int64.
@@ -29,8 +29,8 @@ class TensorListSplit(support.SingleOutputOp[ow.variant]):
             A tensor of variant.
 
     Raises:
-        InvalidArgumentError: A length is negative, or the lengths do not add up to the
-            number of rows.
+        InvalidArgumentError: A length is negative, or the lengths do not add up to
+            the number of rows.
 
     Examples:
         >>> parts = TensorListSplit.create(scope, [1, 2, 3], [-1], [1, 2])
@@ -61,7 +61,17 @@ class TensorListSplit(support.SingleOutputOp[ow.variant]):
         element_shape: ow.Input[ShapeType],
         lengths: ow.Input[np.int64],
     ) -> TensorListSplit:
-        """A list whose items are consecutive runs of a tensor's rows."""
+        """A list whose items are consecutive runs of a tensor's rows.
+
+        Args:
+            tensor: A tensor of rank 1 or more.
+                A tensor of any dtype.
+            element_shape: The shape of an item, with -1 for a free size; the scalar -1
+                if the rank is free too.
+                A tensor of int32 or int64.
+            lengths: How many rows each item gets.
+                A tensor of int64.
+        """
         return support.build(TensorListSplit, scope, (tensor, element_shape, lengths))
 
     @property

@@ -18,8 +18,8 @@ class TensorListStack(support.SingleOutputOp[support.D]):
     Args:
         input_handle: A list.
             A tensor of variant.
-        element_shape: The shape of an item, with -1 for a free size; the scalar -1 if
-            the rank is free too.
+        element_shape: The shape of an item, with -1 for a free size; the scalar -1
+            if the rank is free too.
             A tensor of int32.
         element_dtype: The dtype of the items.
             A dtype.
@@ -33,8 +33,8 @@ class TensorListStack(support.SingleOutputOp[support.D]):
     Raises:
         InvalidArgumentError: The items differ in shape, or their number is not
             `num_elements`.
-        InvalidArgumentError: An item was never set, or the list is empty, and the shape
-            of an item is unknown.
+        InvalidArgumentError: An item was never set, or the list is empty, and the
+            shape of an item is unknown.
         InvalidArgumentError: The list holds another dtype.
 
     Examples:
@@ -67,7 +67,19 @@ class TensorListStack(support.SingleOutputOp[support.D]):
         *,
         num_elements: int = -1,
     ) -> TensorListStack[ElementDtype]:
-        """Joins the items of a list along a new first axis."""
+        """Joins the items of a list along a new first axis.
+
+        Args:
+            input_handle: A list.
+                A tensor of variant.
+            element_shape: The shape of an item, with -1 for a free size; the scalar -1
+                if the rank is free too.
+                A tensor of int32.
+            element_dtype: The dtype of the items.
+                A dtype.
+            num_elements: The length that the list must have, or -1 for any.
+                An int. Default: -1.
+        """
         return support.build(
             TensorListStack,
             scope,

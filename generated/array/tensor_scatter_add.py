@@ -22,8 +22,8 @@ class TensorScatterAdd(support.SingleOutputOp[support.D]):
     Args:
         tensor: The starting values, of rank 1 or more. It stays as it is.
             A tensor of any dtype.
-        indices: Points, along the last of two or more axes. A coordinate never counts
-            from the end.
+        indices: Points, along the last of two or more axes. A coordinate never
+            counts from the end.
             A tensor of int32 or int64.
         updates: What to add at each point.
             A tensor with the dtype of `tensor`.
@@ -36,8 +36,8 @@ class TensorScatterAdd(support.SingleOutputOp[support.D]):
 
     Raises:
         InvalidArgumentError: A point is outside the result, and the policy is not `"IGNORE"`.
-        InvalidArgumentError: `updates` does not hold exactly one element or slice for
-            each point.
+        InvalidArgumentError: `updates` does not hold exactly one element or slice
+            for each point.
 
     Examples:
         >>> TensorScatterAdd.create(scope, [10, 20, 30], [[2], [0], [2]], [1, 2, 3]).numpy()
@@ -70,7 +70,19 @@ class TensorScatterAdd(support.SingleOutputOp[support.D]):
         *,
         bad_indices_policy: str = "",
     ) -> TensorScatterAdd[SameDType]:
-        """Copies a tensor, and adds to it at given coordinates."""
+        """Copies a tensor, and adds to it at given coordinates.
+
+        Args:
+            tensor: The starting values, of rank 1 or more. It stays as it is.
+                A tensor of any dtype.
+            indices: Points, along the last of two or more axes. A coordinate never
+                counts from the end.
+                A tensor of int32 or int64.
+            updates: What to add at each point.
+                A tensor with the dtype of `tensor`.
+            bad_indices_policy: `"IGNORE"` skips a point outside the result. `""`, `"DEFAULT"` and `"ERROR"` refuse it.
+                A string. Default: "".
+        """
         return support.build(
             TensorScatterAdd,
             scope,

@@ -23,8 +23,8 @@ class TensorScatterMin(support.SingleOutputOp[support.D]):
     Args:
         tensor: The starting values, of rank 1 or more. It stays as it is.
             A tensor of any dtype.
-        indices: Points, along the last of two or more axes. A coordinate never counts
-            from the end.
+        indices: Points, along the last of two or more axes. A coordinate never
+            counts from the end.
             A tensor of int32 or int64.
         updates: What to compare with at each point.
             A tensor with the dtype of `tensor`.
@@ -37,8 +37,8 @@ class TensorScatterMin(support.SingleOutputOp[support.D]):
 
     Raises:
         InvalidArgumentError: A point is outside the result, and the policy is not `"IGNORE"`.
-        InvalidArgumentError: `updates` does not hold exactly one element or slice for
-            each point.
+        InvalidArgumentError: `updates` does not hold exactly one element or slice
+            for each point.
         UnimplementedError: The elements are complex, or are strings or variants.
 
     Examples:
@@ -72,7 +72,19 @@ class TensorScatterMin(support.SingleOutputOp[support.D]):
         *,
         bad_indices_policy: str = "",
     ) -> TensorScatterMin[SameDType]:
-        """Copies a tensor, and lowers it to the updates that are smaller."""
+        """Copies a tensor, and lowers it to the updates that are smaller.
+
+        Args:
+            tensor: The starting values, of rank 1 or more. It stays as it is.
+                A tensor of any dtype.
+            indices: Points, along the last of two or more axes. A coordinate never
+                counts from the end.
+                A tensor of int32 or int64.
+            updates: What to compare with at each point.
+                A tensor with the dtype of `tensor`.
+            bad_indices_policy: `"IGNORE"` skips a point outside the result. `""`, `"DEFAULT"` and `"ERROR"` refuse it.
+                A string. Default: "".
+        """
         return support.build(
             TensorScatterMin,
             scope,

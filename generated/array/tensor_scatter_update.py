@@ -26,8 +26,8 @@ class TensorScatterUpdate(support.SingleOutputOp[support.D]):
     Args:
         tensor: The starting values, of rank 1 or more. It stays as it is.
             A tensor of any dtype.
-        indices: Points, along the last of two or more axes. A coordinate never counts
-            from the end.
+        indices: Points, along the last of two or more axes. A coordinate never
+            counts from the end.
             A tensor of int16, int32, int64 or uint16.
         updates: The new element or slice for each point.
             A tensor with the dtype of `tensor`.
@@ -40,8 +40,8 @@ class TensorScatterUpdate(support.SingleOutputOp[support.D]):
 
     Raises:
         InvalidArgumentError: A point is outside the result, and the policy is not `"IGNORE"`.
-        InvalidArgumentError: `updates` does not hold exactly one element or slice for
-            each point.
+        InvalidArgumentError: `updates` does not hold exactly one element or slice
+            for each point.
 
     Examples:
         >>> TensorScatterUpdate.create(scope, [[1, 2], [3, 4]], [[0, 1]], [9]).numpy()
@@ -79,7 +79,19 @@ class TensorScatterUpdate(support.SingleOutputOp[support.D]):
         *,
         bad_indices_policy: str = "",
     ) -> TensorScatterUpdate[SameDType]:
-        """Copies a tensor, and replaces its elements or slices at given coordinates."""
+        """Copies a tensor, and replaces its elements or slices at given coordinates.
+
+        Args:
+            tensor: The starting values, of rank 1 or more. It stays as it is.
+                A tensor of any dtype.
+            indices: Points, along the last of two or more axes. A coordinate never
+                counts from the end.
+                A tensor of int16, int32, int64 or uint16.
+            updates: The new element or slice for each point.
+                A tensor with the dtype of `tensor`.
+            bad_indices_policy: `"IGNORE"` skips a point outside the result. `""`, `"DEFAULT"` and `"ERROR"` refuse it.
+                A string. Default: "".
+        """
         return support.build(
             TensorScatterUpdate,
             scope,

@@ -43,7 +43,8 @@ class TensorStridedSliceUpdate(support.SingleOutputOp[support.D]):
             An int. Default: 0.
         new_axis_mask: Bits of the items that are `None`.
             An int. Default: 0.
-        shrink_axis_mask: Bits of the items that are a single position, as in `x[3]`.
+        shrink_axis_mask: Bits of the items that are a single position, as in
+            `x[3]`.
             An int. Default: 0.
 
     Outputs:
@@ -51,8 +52,8 @@ class TensorStridedSliceUpdate(support.SingleOutputOp[support.D]):
             A tensor with the dtype of `input`.
 
     Raises:
-        InvalidArgumentError: `value` does not broadcast to the slice, or StridedSlice
-            refuses the subscript.
+        InvalidArgumentError: `value` does not broadcast to the slice, or
+            StridedSlice refuses the subscript.
 
     Examples:
         >>> TensorStridedSliceUpdate.create(scope, [1, 2, 3, 4, 5], [0], [5], [2], 0).numpy()
@@ -97,7 +98,31 @@ class TensorStridedSliceUpdate(support.SingleOutputOp[support.D]):
         new_axis_mask: int = 0,
         shrink_axis_mask: int = 0,
     ) -> TensorStridedSliceUpdate[SameDType]:
-        """Copies a tensor, with `value` in place of one slice."""
+        """Copies a tensor, with `value` in place of one slice.
+
+        Args:
+            input: The tensor to copy, which stays as it is.
+                A tensor of any dtype.
+            begin: The start of each item, as a vector.
+                A tensor of int32 or int64.
+            end: The stop of each item, which is not included.
+                A tensor with the dtype of `begin`.
+            strides: The step of each item.
+                A tensor with the dtype of `begin`.
+            value: The new elements, which are broadcast to the shape of the slice.
+                A tensor with the dtype of `input`.
+            begin_mask: Bits of the ranges that have no start, as in `x[:3]`.
+                An int. Default: 0.
+            end_mask: Bits of the ranges that have no stop, as in `x[3:]`.
+                An int. Default: 0.
+            ellipsis_mask: The bit of the one item that is `...`, if there is one.
+                An int. Default: 0.
+            new_axis_mask: Bits of the items that are `None`.
+                An int. Default: 0.
+            shrink_axis_mask: Bits of the items that are a single position, as in
+                `x[3]`.
+                An int. Default: 0.
+        """
         return support.build(
             TensorStridedSliceUpdate,
             scope,

@@ -65,7 +65,14 @@ class Tile(support.SingleOutputOp[support.D]):
         input: ow.Input[T],
         multiples: ow.Input[Tmultiples],
     ) -> Tile[T]:
-        """Lays copies of a whole tensor end to end along each axis."""
+        """Lays copies of a whole tensor end to end along each axis.
+
+        Args:
+            input: The tensor to copy.
+                A tensor of any dtype.
+            multiples: The number of copies along each axis. A 0 makes the result empty.
+                A tensor of int32 or int64.
+        """
         return support.build(Tile, scope, (input, multiples))
 
     @property

@@ -39,7 +39,12 @@ class ToBool(support.SingleOutputOp[np.bool]):
 
     @staticmethod
     def create(scope: ow.Scope, input: ow.Input[Any]) -> ToBool:
-        """Says whether a tensor counts as true, as If and While do with their conditions."""
+        """Says whether a tensor counts as true, as If and While do with their conditions.
+
+        Args:
+            input: The condition.
+                A tensor of any dtype.
+        """
         return support.build(ToBool, scope, (input,))
 
     @property

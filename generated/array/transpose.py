@@ -23,7 +23,8 @@ class Transpose(support.SingleOutputOp[support.D]):
     Args:
         x: Any tensor.
             A tensor of any dtype.
-        perm: Every axis of `x` once, as a vector. A negative one counts from the back.
+        perm: Every axis of `x` once, as a vector. A negative one counts from the
+            back.
             A tensor of int32 or int64.
 
     Outputs:
@@ -31,8 +32,8 @@ class Transpose(support.SingleOutputOp[support.D]):
             A tensor with the dtype of `x`.
 
     Raises:
-        InvalidArgumentError: `perm` leaves an axis out, names one twice, or names one
-            that `x` lacks.
+        InvalidArgumentError: `perm` leaves an axis out, names one twice, or names
+            one that `x` lacks.
 
     Examples:
         >>> Transpose.create(scope, [[1, 2, 3], [4, 5, 6]], [1, 0]).numpy()
@@ -58,7 +59,15 @@ class Transpose(support.SingleOutputOp[support.D]):
 
     @staticmethod
     def create(scope: ow.Scope, x: ow.Input[T], perm: ow.Input[Tperm]) -> Transpose[T]:
-        """Puts the axes of a tensor in another order."""
+        """Puts the axes of a tensor in another order.
+
+        Args:
+            x: Any tensor.
+                A tensor of any dtype.
+            perm: Every axis of `x` once, as a vector. A negative one counts from the
+                back.
+                A tensor of int32 or int64.
+        """
         return support.build(Transpose, scope, (x, perm))
 
     @property

@@ -68,7 +68,16 @@ class Unique(support.MultiOutputOp, Generic[D_T, D_out_idx]):
         *,
         out_idx: type[OutIdx] | np.dtype[OutIdx] | None = None,
     ) -> Unique[T, OutIdx]:
-        """Finds distinct values as UniqueV2 does, but only in a vector."""
+        """Finds distinct values as UniqueV2 does, but only in a vector.
+
+        `UniqueV2` supersedes this op.
+
+        Args:
+            x: The vector to search.
+                A tensor of any dtype.
+            out_idx: The dtype of `idx`.
+                A dtype: int32 or int64. Default: int32.
+        """
         return support.build(Unique, scope, (x,), {"out_idx": out_idx})
 
     @property

@@ -39,8 +39,8 @@ class UniqueV2(support.MultiOutputOp, Generic[D_T, D_out_idx]):
             A tensor with the dtype of `out_idx`.
 
     Raises:
-        InvalidArgumentError: `axis` is out of range or is not a vector of at most one
-            element.
+        InvalidArgumentError: `axis` is out of range or is not a vector of at most
+            one element.
         InvalidArgumentError: `axis` is empty, and `x` is not a vector.
 
     Examples:
@@ -81,7 +81,17 @@ class UniqueV2(support.MultiOutputOp, Generic[D_T, D_out_idx]):
         *,
         out_idx: type[OutIdx] | np.dtype[OutIdx] | None = None,
     ) -> UniqueV2[T, OutIdx]:
-        """Finds the distinct slices along an axis, in the order in which they first appear."""
+        """Finds the distinct slices along an axis, in the order in which they first appear.
+
+        Args:
+            x: The tensor to search.
+                A tensor of any dtype.
+            axis: A vector that holds the axis, which may count from the back. It may be
+                empty if `x` is a vector.
+                A tensor of int32 or int64.
+            out_idx: The dtype of `idx`.
+                A dtype: int32 or int64. Default: int32.
+        """
         return support.build(UniqueV2, scope, (x, axis), {"out_idx": out_idx})
 
     @property

@@ -71,7 +71,16 @@ class UniqueWithCounts(support.MultiOutputOp, Generic[D_T, D_out_idx]):
         *,
         out_idx: type[OutIdx] | np.dtype[OutIdx] | None = None,
     ) -> UniqueWithCounts[T, OutIdx]:
-        """Counts distinct values as UniqueWithCountsV2 does, but only in a vector."""
+        """Counts distinct values as UniqueWithCountsV2 does, but only in a vector.
+
+        `UniqueWithCountsV2` supersedes this op.
+
+        Args:
+            x: The vector to search.
+                A tensor of any dtype.
+            out_idx: The dtype of `idx` and `count`.
+                A dtype: int32 or int64. Default: int32.
+        """
         return support.build(UniqueWithCounts, scope, (x,), {"out_idx": out_idx})
 
     @property

@@ -40,8 +40,8 @@ class UniqueWithCountsV2(support.MultiOutputOp, Generic[D_T, D_out_idx]):
             A tensor with the dtype of `out_idx`.
 
     Raises:
-        InvalidArgumentError: `axis` is out of range or is not a vector of at most one
-            element.
+        InvalidArgumentError: `axis` is out of range or is not a vector of at most
+            one element.
         InvalidArgumentError: `axis` is empty, and `x` is not a vector.
 
     Examples:
@@ -83,7 +83,17 @@ class UniqueWithCountsV2(support.MultiOutputOp, Generic[D_T, D_out_idx]):
         *,
         out_idx: type[OutIdx] | np.dtype[OutIdx] | None = None,
     ) -> UniqueWithCountsV2[T, OutIdx]:
-        """Finds the distinct slices along an axis, and how often each occurs."""
+        """Finds the distinct slices along an axis, and how often each occurs.
+
+        Args:
+            x: The tensor to search.
+                A tensor of any dtype.
+            axis: A vector that holds the axis, which may count from the back. It may be
+                empty if `x` is a vector.
+                A tensor of int32 or int64.
+            out_idx: The dtype of `idx` and `count`.
+                A dtype: int32 or int64. Default: int32.
+        """
         return support.build(UniqueWithCountsV2, scope, (x, axis), {"out_idx": out_idx})
 
     @property

@@ -60,7 +60,17 @@ class Unpack(support.ListOutputOp[support.D]):
         *,
         axis: int = 0,
     ) -> Unpack[T]:
-        """Takes a tensor apart into its slices along an axis."""
+        """Takes a tensor apart into its slices along an axis.
+
+        Args:
+            value: A tensor of rank 1 or more.
+                A tensor of any dtype.
+            num: The size of `axis`. It fixes the number of outputs, so it cannot be a
+                tensor.
+                An int, at least 0.
+            axis: The axis to remove. A negative one counts from the back.
+                An int. Default: 0.
+        """
         return support.build(Unpack, scope, (value,), {"num": num, "axis": axis})
 
     @property

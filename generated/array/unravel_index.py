@@ -35,8 +35,8 @@ class UnravelIndex(support.SingleOutputOp[support.D]):
             A tensor with the dtype of `indices`.
 
     Raises:
-        InvalidArgumentError: A position is negative, or not less than the product of
-            `dims`.
+        InvalidArgumentError: A position is negative, or not less than the product
+            of `dims`.
         InvalidArgumentError: `dims` holds a size below 1.
 
     Examples:
@@ -65,13 +65,20 @@ class UnravelIndex(support.SingleOutputOp[support.D]):
         indices: ow.Input[Tidx],
         dims: ow.Input[Tidx],
     ) -> UnravelIndex[Tidx]:
-        """Turns positions in a flattened tensor into coordinates."""
+        """Turns positions in a flattened tensor into coordinates.
+
+        Args:
+            indices: The flat positions, as a scalar or a vector.
+                A tensor of int32 or int64.
+            dims: The shape of the tensor before it was flattened.
+                A tensor with the dtype of `indices`.
+        """
         return support.build(UnravelIndex, scope, (indices, dims))
 
     @property
     def output(self) -> ow.Output[support.D]:
-        """A row for each axis, and a column for each position; a vector if `indices`
-        is a scalar.
+        """A row for each axis, and a column for each position; a vector if
+        `indices` is a scalar.
         """
         return self._output(0)
 

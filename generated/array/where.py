@@ -29,13 +29,14 @@ class Where(support.SingleOutputOp[np.int64]):
 
     Args:
         input: Bools or numbers, in any shape. NaN counts as true.
-            A tensor of bool, int8, int16, int32, int64, uint8, uint16, uint32, uint64,
-            float16, bfloat16, float32, float64, complex64, complex128, qint8, qint16,
-            qint32, quint8 or quint16.
+            A tensor of bool, int8, int16, int32, int64, uint8, uint16, uint32,
+            uint64, float16, bfloat16, float32, float64, complex64 or complex128. A
+            graph may hold qint8, qint16, qint32, quint8 or quint16, which no kernel
+            computes with.
 
     Outputs:
-        index: A row for each true element, in row-major order, and a column for each
-            axis.
+        index: A row for each true element, in row-major order, and a column for
+            each axis.
             A tensor of int64.
 
     Examples:
@@ -70,12 +71,22 @@ class Where(support.SingleOutputOp[np.int64]):
 
     @staticmethod
     def create(scope: ow.Scope, input: ow.Input[T]) -> Where:
-        """Lists the coordinates of the elements that are true, or not zero."""
+        """Lists the coordinates of the elements that are true, or not zero.
+
+        Args:
+            input: Bools or numbers, in any shape. NaN counts as true.
+                A tensor of bool, int8, int16, int32, int64, uint8, uint16, uint32,
+                uint64, float16, bfloat16, float32, float64, complex64 or complex128. A
+                graph may hold qint8, qint16, qint32, quint8 or quint16, which no kernel
+                computes with.
+        """
         return support.build(Where, scope, (input,))
 
     @property
     def index(self) -> ow.Output[np.int64]:
-        """A row for each true element, in row-major order, and a column for each axis."""
+        """A row for each true element, in row-major order, and a column for each
+        axis.
+        """
         return self._output(0)
 
     if TYPE_CHECKING:

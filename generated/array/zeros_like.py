@@ -43,7 +43,12 @@ class ZerosLike(support.SingleOutputOp[support.D]):
 
     @staticmethod
     def create(scope: ow.Scope, x: ow.Input[T]) -> ZerosLike[T]:
-        """Makes zeros with the shape and dtype of `x`."""
+        """Makes zeros with the shape and dtype of `x`.
+
+        Args:
+            x: The tensor to imitate. NaN and infinity in it have no effect.
+                A tensor of any dtype.
+        """
         return support.build(ZerosLike, scope, (x,))
 
     @property

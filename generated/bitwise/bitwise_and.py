@@ -58,7 +58,14 @@ class BitwiseAnd(support.SingleOutputOp[support.D]):
 
     @staticmethod
     def create(scope: ow.Scope, x: ow.Input[T], y: ow.Input[T]) -> BitwiseAnd[T]:
-        """Keeps the bits that are set in both integers."""
+        """Keeps the bits that are set in both integers.
+
+        Args:
+            x: The integers.
+                A tensor of int8, int16, int32, int64, uint8, uint16, uint32 or uint64.
+            y: The masks, broadcast with `x`.
+                A tensor with the dtype of `x`.
+        """
         return support.build(BitwiseAnd, scope, (x, y))
 
     @property

@@ -58,7 +58,14 @@ class BitwiseOr(support.SingleOutputOp[support.D]):
 
     @staticmethod
     def create(scope: ow.Scope, x: ow.Input[T], y: ow.Input[T]) -> BitwiseOr[T]:
-        """Keeps the bits that are set in either integer."""
+        """Keeps the bits that are set in either integer.
+
+        Args:
+            x: The integers.
+                A tensor of int8, int16, int32, int64, uint8, uint16, uint32 or uint64.
+            y: The bits to set, broadcast with `x`.
+                A tensor with the dtype of `x`.
+        """
         return support.build(BitwiseOr, scope, (x, y))
 
     @property

@@ -58,7 +58,14 @@ class BitwiseXor(support.SingleOutputOp[support.D]):
 
     @staticmethod
     def create(scope: ow.Scope, x: ow.Input[T], y: ow.Input[T]) -> BitwiseXor[T]:
-        """Keeps the bits in which two integers differ."""
+        """Keeps the bits in which two integers differ.
+
+        Args:
+            x: The integers.
+                A tensor of int8, int16, int32, int64, uint8, uint16, uint32 or uint64.
+            y: The bits to flip, broadcast with `x`.
+                A tensor with the dtype of `x`.
+        """
         return support.build(BitwiseXor, scope, (x, y))
 
     @property

@@ -41,7 +41,12 @@ class Invert(support.SingleOutputOp[support.D]):
 
     @staticmethod
     def create(scope: ow.Scope, x: ow.Input[T]) -> Invert[T]:
-        """Flips every bit of each integer."""
+        """Flips every bit of each integer.
+
+        Args:
+            x: The integers.
+                A tensor of int8, int16, int32, int64, uint8, uint16, uint32 or uint64.
+        """
         return support.build(Invert, scope, (x,))
 
     @property

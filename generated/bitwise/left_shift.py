@@ -59,7 +59,14 @@ class LeftShift(support.SingleOutputOp[support.D]):
 
     @staticmethod
     def create(scope: ow.Scope, x: ow.Input[T], y: ow.Input[T]) -> LeftShift[T]:
-        """Moves the bits of each integer toward the high end."""
+        """Moves the bits of each integer toward the high end.
+
+        Args:
+            x: The integers to shift.
+                A tensor of int8, int16, int32, int64, uint8, uint16, uint32 or uint64.
+            y: The distances in bits, broadcast with `x`.
+                A tensor with the dtype of `x`.
+        """
         return support.build(LeftShift, scope, (x, y))
 
     @property

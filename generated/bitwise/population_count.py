@@ -42,7 +42,12 @@ class PopulationCount(support.SingleOutputOp[np.uint8]):
 
     @staticmethod
     def create(scope: ow.Scope, x: ow.Input[T]) -> PopulationCount:
-        """Counts the bits that are set in each integer."""
+        """Counts the bits that are set in each integer.
+
+        Args:
+            x: The integers.
+                A tensor of int8, int16, int32, int64, uint8, uint16, uint32 or uint64.
+        """
         return support.build(PopulationCount, scope, (x,))
 
     @property

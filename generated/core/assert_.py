@@ -18,7 +18,8 @@ class Assert(support.NoOutputOp):
     Args:
         condition: One bool. Reduce a tensor of conditions with All first.
             A tensor of bool.
-        data: Tensors to show in the error, such as a message and the offending values.
+        data: Tensors to show in the error, such as a message and the offending
+            values.
             A list of tensors, each of any dtype.
         summarize: How many elements of each tensor to show; all if negative.
             An int. Default: 3.
@@ -57,7 +58,17 @@ class Assert(support.NoOutputOp):
         *,
         summarize: int = 3,
     ) -> Assert:
-        """Stops the run with an error if a condition is false."""
+        """Stops the run with an error if a condition is false.
+
+        Args:
+            condition: One bool. Reduce a tensor of conditions with All first.
+                A tensor of bool.
+            data: Tensors to show in the error, such as a message and the offending
+                values.
+                A list of tensors, each of any dtype.
+            summarize: How many elements of each tensor to show; all if negative.
+                An int. Default: 3.
+        """
         return support.build(Assert, scope, (condition, data), {"summarize": summarize})
 
     if TYPE_CHECKING:

@@ -48,7 +48,14 @@ class AssignAddVariableOp(support.NoOutputOp):
         resource: ow.Input[ow.resource],
         value: ow.Input[Any],
     ) -> AssignAddVariableOp:
-        """Adds a tensor to a variable."""
+        """Adds a tensor to a variable.
+
+        Args:
+            resource: The variable's handle.
+                A tensor of resource.
+            value: Numbers of the variable's dtype and current shape.
+                A tensor of any dtype.
+        """
         return support.build(AssignAddVariableOp, scope, (resource, value))
 
     if TYPE_CHECKING:

@@ -48,7 +48,14 @@ class AssignSubVariableOp(support.NoOutputOp):
         resource: ow.Input[ow.resource],
         value: ow.Input[Any],
     ) -> AssignSubVariableOp:
-        """Subtracts a tensor from a variable."""
+        """Subtracts a tensor from a variable.
+
+        Args:
+            resource: The variable's handle.
+                A tensor of resource.
+            value: Numbers of the variable's dtype and current shape.
+                A tensor of any dtype.
+        """
         return support.build(AssignSubVariableOp, scope, (resource, value))
 
     if TYPE_CHECKING:

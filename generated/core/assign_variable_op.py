@@ -17,7 +17,8 @@ class AssignVariableOp(support.NoOutputOp):
             A tensor of resource.
         value: A tensor of the dtype and shape that the handle declares.
             A tensor of any dtype.
-        validate_shape: Whether to refuse a shape other than that of the present value.
+        validate_shape: Whether to refuse a shape other than that of the present
+            value.
             A bool. Default: False.
 
     Raises:
@@ -53,7 +54,17 @@ class AssignVariableOp(support.NoOutputOp):
         *,
         validate_shape: bool = False,
     ) -> AssignVariableOp:
-        """Gives a variable a new value."""
+        """Gives a variable a new value.
+
+        Args:
+            resource: The variable's handle.
+                A tensor of resource.
+            value: A tensor of the dtype and shape that the handle declares.
+                A tensor of any dtype.
+            validate_shape: Whether to refuse a shape other than that of the present
+                value.
+                A bool. Default: False.
+        """
         return support.build(
             AssignVariableOp,
             scope,

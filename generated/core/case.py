@@ -29,8 +29,8 @@ class Case(support.ListOutputOp[Any]):
             A list of dtypes.
         branches: The functions to choose from.
             A list of functions, at least 1 long.
-        output_shapes: The shape of each result. If empty, they are inferred from the
-            branches.
+        output_shapes: The shape of each result. If empty, they are inferred from
+            the branches.
             A list of shapes. Default: ().
 
     Outputs:
@@ -76,7 +76,21 @@ class Case(support.ListOutputOp[Any]):
         *,
         output_shapes: Sequence[support.ShapeLike] = (),
     ) -> Case:
-        """Runs one of several functions, by its position."""
+        """Runs one of several functions, by its position.
+
+        Args:
+            branch_index: A scalar: the position of the branch to run.
+                A tensor of int32.
+            input: The arguments of every branch.
+                A list of tensors, each of any dtype.
+            Tout: The dtype of each result, the same for all branches.
+                A list of dtypes.
+            branches: The functions to choose from.
+                A list of functions, at least 1 long.
+            output_shapes: The shape of each result. If empty, they are inferred from
+                the branches.
+                A list of shapes. Default: ().
+        """
         return support.build(
             Case,
             scope,

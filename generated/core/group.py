@@ -40,7 +40,13 @@ class Group(support.NoOutputOp):
 
     @staticmethod
     def create(scope: ow.Scope, operations: support.Operations) -> Group:
-        """One target that runs several operations."""
+        """One target that runs several operations.
+
+        Args:
+            operations: Wrappers, operations or tensors of the same graph. Ops with no
+                output are welcome.
+                A list of tensors, each of any dtype.
+        """
         return support.build(Group, scope, (operations,))
 
     if TYPE_CHECKING:

@@ -30,8 +30,8 @@ class If(support.ListOutputOp[Any]):
             A function.
         else_branch: The function to run otherwise.
             A function.
-        output_shapes: The shape of each result. If empty, they are inferred from the
-            branches.
+        output_shapes: The shape of each result. If empty, they are inferred from
+            the branches.
             A list of shapes. Default: ().
 
     Outputs:
@@ -80,7 +80,23 @@ class If(support.ListOutputOp[Any]):
         *,
         output_shapes: Sequence[support.ShapeLike] = (),
     ) -> If:
-        """Runs one of two functions, by a condition."""
+        """Runs one of two functions, by a condition.
+
+        Args:
+            cond: The condition.
+                A tensor of any dtype.
+            input: The arguments of either branch.
+                A list of tensors, each of any dtype.
+            Tout: The dtype of each result, the same for both branches.
+                A list of dtypes.
+            then_branch: The function to run if `cond` is true.
+                A function.
+            else_branch: The function to run otherwise.
+                A function.
+            output_shapes: The shape of each result. If empty, they are inferred from
+                the branches.
+                A list of shapes. Default: ().
+        """
         return support.build(
             If,
             scope,

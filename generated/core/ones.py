@@ -39,7 +39,8 @@ class Ones(support.SingleOutputOp[support.D]):
             A tensor with the dtype of `dtype`.
 
     Raises:
-        InvalidArgumentError: A size is negative, or `dims` has more than one dimension.
+        InvalidArgumentError: A size is negative, or `dims` has more than one
+            dimension.
         ResourceExhaustedError: The result would not fit in memory.
 
     Examples:
@@ -75,7 +76,15 @@ class Ones(support.SingleOutputOp[support.D]):
         dims: ow.Input[IndexType],
         dtype: type[Dtype] | np.dtype[Dtype],
     ) -> Ones[Dtype]:
-        """A tensor of a given shape, with every element one."""
+        """A tensor of a given shape, with every element one.
+
+        Args:
+            dims: The size of each dimension. An empty vector gives a scalar.
+                A tensor of int32 or int64.
+            dtype: The dtype of the elements.
+                A dtype: bool, int8, int16, int32, int64, uint8, uint16, uint32, uint64,
+                float16, bfloat16, float32, float64, complex64 or complex128.
+        """
         return support.build(Ones, scope, (dims,), {"dtype": dtype})
 
     @property

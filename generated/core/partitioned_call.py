@@ -24,8 +24,8 @@ class PartitionedCall(support.ListOutputOp[Any]):
             A function.
         config: An old setting of TensorFlow's, with no effect.
             A string. Default: "".
-        config_proto: Session options for TensorFlow's engine, serialised; ignored by
-            ours.
+        config_proto: Session options for TensorFlow's engine, serialised; ignored
+            by ours.
             A string. Default: "".
         executor_type: Which executor TensorFlow's engine uses; ignored by ours.
             A string. Default: "".
@@ -72,7 +72,23 @@ class PartitionedCall(support.ListOutputOp[Any]):
         config_proto: str = "",
         executor_type: str = "",
     ) -> PartitionedCall:
-        """Calls a function that has no effects."""
+        """Calls a function that has no effects.
+
+        Args:
+            args: The function's arguments.
+                A list of tensors, each of any dtype.
+            Tout: The dtype of each result.
+                A list of dtypes.
+            f: The function.
+                A function.
+            config: An old setting of TensorFlow's, with no effect.
+                A string. Default: "".
+            config_proto: Session options for TensorFlow's engine, serialised; ignored
+                by ours.
+                A string. Default: "".
+            executor_type: Which executor TensorFlow's engine uses; ignored by ours.
+                A string. Default: "".
+        """
         return support.build(
             PartitionedCall,
             scope,

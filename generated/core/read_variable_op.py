@@ -57,7 +57,14 @@ class ReadVariableOp(support.SingleOutputOp[support.D]):
         resource: ow.Input[ow.resource],
         dtype: type[Dtype] | np.dtype[Dtype],
     ) -> ReadVariableOp[Dtype]:
-        """The value that a variable has now."""
+        """The value that a variable has now.
+
+        Args:
+            resource: The variable's handle.
+                A tensor of resource.
+            dtype: The dtype that the variable holds.
+                A dtype.
+        """
         return support.build(ReadVariableOp, scope, (resource,), {"dtype": dtype})
 
     @property

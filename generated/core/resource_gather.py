@@ -75,7 +75,20 @@ class ResourceGather(support.SingleOutputOp[support.D]):
         batch_dims: int = 0,
         validate_indices: bool = True,
     ) -> ResourceGather[Dtype]:
-        """Picks rows of a variable, as for an embedding lookup."""
+        """Picks rows of a variable, as for an embedding lookup.
+
+        Args:
+            resource: The variable's handle.
+                A tensor of resource.
+            indices: The rows to pick, in a tensor of any shape.
+                A tensor of int32 or int64.
+            dtype: The dtype that the variable holds.
+                A dtype.
+            batch_dims: How many leading dimensions the variable and `indices` share.
+                An int. Default: 0.
+            validate_indices: Has no effect: indices are always checked.
+                A bool. Default: True.
+        """
         return support.build(
             ResourceGather,
             scope,

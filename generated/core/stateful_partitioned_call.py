@@ -26,8 +26,8 @@ class StatefulPartitionedCall(support.ListOutputOp[Any]):
             A function.
         config: An old setting of TensorFlow's, with no effect.
             A string. Default: "".
-        config_proto: Session options for TensorFlow's engine, serialised; ignored by
-            ours.
+        config_proto: Session options for TensorFlow's engine, serialised; ignored
+            by ours.
             A string. Default: "".
         executor_type: Which executor TensorFlow's engine uses; ignored by ours.
             A string. Default: "".
@@ -75,7 +75,23 @@ class StatefulPartitionedCall(support.ListOutputOp[Any]):
         config_proto: str = "",
         executor_type: str = "",
     ) -> StatefulPartitionedCall:
-        """Calls a function that may have effects, such as assigning a variable."""
+        """Calls a function that may have effects, such as assigning a variable.
+
+        Args:
+            args: The function's arguments.
+                A list of tensors, each of any dtype.
+            Tout: The dtype of each result.
+                A list of dtypes.
+            f: The function.
+                A function.
+            config: An old setting of TensorFlow's, with no effect.
+                A string. Default: "".
+            config_proto: Session options for TensorFlow's engine, serialised; ignored
+                by ours.
+                A string. Default: "".
+            executor_type: Which executor TensorFlow's engine uses; ignored by ours.
+                A string. Default: "".
+        """
         return support.build(
             StatefulPartitionedCall,
             scope,

@@ -25,8 +25,8 @@ class StatelessCase(support.ListOutputOp[Any]):
             A list of dtypes.
         branches: The functions to choose from.
             A list of functions, at least 1 long.
-        output_shapes: The shape of each result. If empty, they are inferred from the
-            branches.
+        output_shapes: The shape of each result. If empty, they are inferred from
+            the branches.
             A list of shapes. Default: ().
 
     Outputs:
@@ -71,7 +71,21 @@ class StatelessCase(support.ListOutputOp[Any]):
         *,
         output_shapes: Sequence[support.ShapeLike] = (),
     ) -> StatelessCase:
-        """Runs one of several functions without effects, by its position."""
+        """Runs one of several functions without effects, by its position.
+
+        Args:
+            branch_index: A scalar: the position of the branch to run.
+                A tensor of int32.
+            input: The arguments of every branch.
+                A list of tensors, each of any dtype.
+            Tout: The dtype of each result, the same for all branches.
+                A list of dtypes.
+            branches: The functions to choose from.
+                A list of functions, at least 1 long.
+            output_shapes: The shape of each result. If empty, they are inferred from
+                the branches.
+                A list of shapes. Default: ().
+        """
         return support.build(
             StatelessCase,
             scope,

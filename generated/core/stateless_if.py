@@ -25,8 +25,8 @@ class StatelessIf(support.ListOutputOp[Any]):
             A function.
         else_branch: The function to run otherwise.
             A function.
-        output_shapes: The shape of each result. If empty, they are inferred from the
-            branches.
+        output_shapes: The shape of each result. If empty, they are inferred from
+            the branches.
             A list of shapes. Default: ().
 
     Outputs:
@@ -74,7 +74,23 @@ class StatelessIf(support.ListOutputOp[Any]):
         *,
         output_shapes: Sequence[support.ShapeLike] = (),
     ) -> StatelessIf:
-        """Runs one of two functions without effects, by a condition."""
+        """Runs one of two functions without effects, by a condition.
+
+        Args:
+            cond: The condition.
+                A tensor of any dtype.
+            input: The arguments of either branch.
+                A list of tensors, each of any dtype.
+            Tout: The dtype of each result, the same for both branches.
+                A list of dtypes.
+            then_branch: The function to run if `cond` is true.
+                A function.
+            else_branch: The function to run otherwise.
+                A function.
+            output_shapes: The shape of each result. If empty, they are inferred from
+                the branches.
+                A list of shapes. Default: ().
+        """
         return support.build(
             StatelessIf,
             scope,

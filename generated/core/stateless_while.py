@@ -21,11 +21,11 @@ class StatelessWhile(support.ListOutputOp[Any]):
             A function.
         body: A function of the values that returns the next ones.
             A function.
-        output_shapes: A shape for each value that holds in every iteration. If empty,
-            they are inferred.
+        output_shapes: A shape for each value that holds in every iteration. If
+            empty, they are inferred.
             A list of shapes. Default: ().
-        parallel_iterations: How many iterations TensorFlow's engine may overlap; ours
-            runs one at a time.
+        parallel_iterations: How many iterations TensorFlow's engine may overlap;
+            ours runs one at a time.
             An int. Default: 10.
 
     Outputs:
@@ -33,8 +33,8 @@ class StatelessWhile(support.ListOutputOp[Any]):
             A list of tensors with the dtypes of `input`.
 
     Raises:
-        InvalidArgumentError: `body` returns another number of values, or other dtypes,
-            than it takes.
+        InvalidArgumentError: `body` returns another number of values, or other
+            dtypes, than it takes.
 
     Examples:
         >>> steps, power = StatelessWhile.create(
@@ -69,7 +69,22 @@ class StatelessWhile(support.ListOutputOp[Any]):
         output_shapes: Sequence[support.ShapeLike] = (),
         parallel_iterations: int = 10,
     ) -> StatelessWhile:
-        """Runs a loop whose functions have no effects."""
+        """Runs a loop whose functions have no effects.
+
+        Args:
+            input: The first values.
+                A list of tensors, each of any dtype.
+            cond: A function of the values that returns one tensor.
+                A function.
+            body: A function of the values that returns the next ones.
+                A function.
+            output_shapes: A shape for each value that holds in every iteration. If
+                empty, they are inferred.
+                A list of shapes. Default: ().
+            parallel_iterations: How many iterations TensorFlow's engine may overlap;
+                ours runs one at a time.
+                An int. Default: 10.
+        """
         return support.build(
             StatelessWhile,
             scope,

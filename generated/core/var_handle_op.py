@@ -25,8 +25,8 @@ class VarHandleOp(support.SingleOutputOp[ow.resource]):
             A shape.
         container: A namespace for `shared_name`.
             A string. Default: "".
-        shared_name: Handles with one name reach one variable. If empty, the variable
-            belongs to this handle alone.
+        shared_name: Handles with one name reach one variable. If empty, the
+            variable belongs to this handle alone.
             A string. Default: "".
         debug_name: A label that is kept in saved graphs and has no effect.
             A string. Default: "".
@@ -72,7 +72,25 @@ class VarHandleOp(support.SingleOutputOp[ow.resource]):
         debug_name: str = "",
         allowed_devices: Sequence[str] = (),
     ) -> VarHandleOp:
-        """A handle to a variable that has no value yet."""
+        """A handle to a variable that has no value yet.
+
+        Args:
+            dtype: The dtype of the variable's value.
+                A dtype.
+            shape: The shape that every assigned value must have, with `None` for a free
+                size.
+                A shape.
+            container: A namespace for `shared_name`.
+                A string. Default: "".
+            shared_name: Handles with one name reach one variable. If empty, the
+                variable belongs to this handle alone.
+                A string. Default: "".
+            debug_name: A label that is kept in saved graphs and has no effect.
+                A string. Default: "".
+            allowed_devices: Where TensorFlow's engine may keep the variable; ignored by
+                ours.
+                A list of strings. Default: ().
+        """
         return support.build(
             VarHandleOp,
             scope,

@@ -41,7 +41,12 @@ class Variable(support.SingleOutputOp[ow.resource]):
 
     @staticmethod
     def create(scope: ow.Scope, initial_value: ow.Input[Any]) -> Variable:
-        """A variable that starts with a given value."""
+        """A variable that starts with a given value.
+
+        Args:
+            initial_value: The first value, which also fixes the dtype and shape.
+                A tensor of any dtype.
+        """
         return support.build(Variable, scope, (initial_value,))
 
     @property

@@ -26,11 +26,11 @@ class While(support.ListOutputOp[Any]):
             A function.
         body: A function of the values that returns the next ones.
             A function.
-        output_shapes: A shape for each value that holds in every iteration. If empty,
-            they are inferred.
+        output_shapes: A shape for each value that holds in every iteration. If
+            empty, they are inferred.
             A list of shapes. Default: ().
-        parallel_iterations: How many iterations TensorFlow's engine may overlap; ours
-            runs one at a time.
+        parallel_iterations: How many iterations TensorFlow's engine may overlap;
+            ours runs one at a time.
             An int. Default: 10.
 
     Outputs:
@@ -38,8 +38,8 @@ class While(support.ListOutputOp[Any]):
             A list of tensors with the dtypes of `input`.
 
     Raises:
-        InvalidArgumentError: `body` returns another number of values, or other dtypes,
-            than it takes.
+        InvalidArgumentError: `body` returns another number of values, or other
+            dtypes, than it takes.
 
     Examples:
         >>> steps, power = While.create(
@@ -75,7 +75,22 @@ class While(support.ListOutputOp[Any]):
         output_shapes: Sequence[support.ShapeLike] = (),
         parallel_iterations: int = 10,
     ) -> While:
-        """Runs a function again and again, for as long as another one says so."""
+        """Runs a function again and again, for as long as another one says so.
+
+        Args:
+            input: The first values.
+                A list of tensors, each of any dtype.
+            cond: A function of the values that returns one tensor.
+                A function.
+            body: A function of the values that returns the next ones.
+                A function.
+            output_shapes: A shape for each value that holds in every iteration. If
+                empty, they are inferred.
+                A list of shapes. Default: ().
+            parallel_iterations: How many iterations TensorFlow's engine may overlap;
+                ours runs one at a time.
+                An int. Default: 10.
+        """
         return support.build(
             While,
             scope,

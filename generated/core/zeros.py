@@ -42,7 +42,8 @@ class Zeros(support.SingleOutputOp[support.D]):
             A tensor with the dtype of `dtype`.
 
     Raises:
-        InvalidArgumentError: A size is negative, or `dims` has more than one dimension.
+        InvalidArgumentError: A size is negative, or `dims` has more than one
+            dimension.
         InvalidArgumentError: `dtype` has no zero, as with `variant`.
         ResourceExhaustedError: The result would not fit in memory.
 
@@ -83,7 +84,15 @@ class Zeros(support.SingleOutputOp[support.D]):
         dims: ow.Input[IndexType],
         dtype: type[Dtype] | np.dtype[Dtype],
     ) -> Zeros[Dtype]:
-        """A tensor of a given shape, with every element zero."""
+        """A tensor of a given shape, with every element zero.
+
+        Args:
+            dims: The size of each dimension. An empty vector gives a scalar.
+                A tensor of int32 or int64.
+            dtype: The dtype of the elements.
+                A dtype: bool, int8, int16, int32, int64, uint8, uint16, uint32, uint64,
+                float16, bfloat16, float32, float64, complex64, complex128 or string.
+        """
         return support.build(Zeros, scope, (dims,), {"dtype": dtype})
 
     @property

@@ -33,8 +33,8 @@ class AdjustContrastv2(support.SingleOutputOp[support.D]):
             A tensor with the dtype of `images`.
 
     Raises:
-        InvalidArgumentError: `images` has fewer than three axes, or `contrast_factor`
-            is not a scalar.
+        InvalidArgumentError: `images` has fewer than three axes, or
+            `contrast_factor` is not a scalar.
 
     Examples:
         >>> AdjustContrastv2.create(scope, [[[1.0], [2.0], [6.0]]], 2.0).numpy()[..., 0]
@@ -66,7 +66,16 @@ class AdjustContrastv2(support.SingleOutputOp[support.D]):
         images: ow.Input[T],
         contrast_factor: ow.Input[np.float32],
     ) -> AdjustContrastv2[T]:
-        """Moves each pixel toward or away from the mean of its channel."""
+        """Moves each pixel toward or away from the mean of its channel.
+
+        Args:
+            images: Images with any number of channels, of shape `(..., height, width,
+                channels)`.
+                A tensor of float16 or float32.
+            contrast_factor: A scalar: 1 changes nothing, 0 gives a flat image, and more
+                than 1 raises the contrast.
+                A tensor of float32.
+        """
         return support.build(AdjustContrastv2, scope, (images, contrast_factor))
 
     @property

@@ -22,8 +22,8 @@ class AdjustHue(support.SingleOutputOp[support.D]):
     Args:
         images: RGB images, of shape `(..., height, width, 3)`.
             A tensor of float16 or float32.
-        delta: A scalar share of a full turn. A third turns red into green, and green
-            into blue.
+        delta: A scalar share of a full turn. A third turns red into green, and
+            green into blue.
             A tensor of float32.
 
     Outputs:
@@ -31,8 +31,8 @@ class AdjustHue(support.SingleOutputOp[support.D]):
             A tensor with the dtype of `images`.
 
     Raises:
-        InvalidArgumentError: `images` has fewer than three axes, or its last does not
-            have size 3.
+        InvalidArgumentError: `images` has fewer than three axes, or its last does
+            not have size 3.
 
     Examples:
         >>> red_and_grey = [[[1.0, 0.0, 0.0], [0.5, 0.5, 0.5]]]
@@ -66,7 +66,15 @@ class AdjustHue(support.SingleOutputOp[support.D]):
         images: ow.Input[T],
         delta: ow.Input[np.float32],
     ) -> AdjustHue[T]:
-        """Turns the colour of each pixel around the colour wheel."""
+        """Turns the colour of each pixel around the colour wheel.
+
+        Args:
+            images: RGB images, of shape `(..., height, width, 3)`.
+                A tensor of float16 or float32.
+            delta: A scalar share of a full turn. A third turns red into green, and
+                green into blue.
+                A tensor of float32.
+        """
         return support.build(AdjustHue, scope, (images, delta))
 
     @property

@@ -30,8 +30,8 @@ class AdjustSaturation(support.SingleOutputOp[support.D]):
             A tensor with the dtype of `images`.
 
     Raises:
-        InvalidArgumentError: `images` has fewer than three axes, or its last does not
-            have size 3.
+        InvalidArgumentError: `images` has fewer than three axes, or its last does
+            not have size 3.
 
     Examples:
         >>> AdjustSaturation.create(scope, [[[1.0, 0.5, 0.0]]], 0.5).numpy().round(3)
@@ -63,7 +63,15 @@ class AdjustSaturation(support.SingleOutputOp[support.D]):
         images: ow.Input[T],
         scale: ow.Input[np.float32],
     ) -> AdjustSaturation[T]:
-        """Makes the colour of each pixel more or less vivid."""
+        """Makes the colour of each pixel more or less vivid.
+
+        Args:
+            images: RGB images, of shape `(..., height, width, 3)`.
+                A tensor of float16 or float32.
+            scale: A scalar: 1 changes nothing, and 0 gives the grey of the brightest
+                channel.
+                A tensor of float32.
+        """
         return support.build(AdjustSaturation, scope, (images, scale))
 
     @property

@@ -28,15 +28,16 @@ class CropAndResize(support.SingleOutputOp[np.float32]):
 
     Args:
         image: A batch of shape `(batch, height, width, channels)`.
-            A tensor of int8, int16, int32, int64, uint8, uint16, float16, float32 or
-            float64.
+            A tensor of int8, int16, int32, int64, uint8, uint16, float16, float32
+            or float64.
         boxes: The boxes, in shape `(count, 4)`.
             A tensor of float32.
         box_ind: For each box, the image of the batch that it is cut from.
             A tensor of int32.
         crop_size: The height and width of every crop.
             A tensor of int32.
-        method: Whether a sample blends the four pixels around it or copies the nearest.
+        method: Whether a sample blends the four pixels around it or copies the
+            nearest.
             A string: "bilinear" or "nearest". Default: "bilinear".
         extrapolation_value: What a sample outside the image holds.
             A float. Default: 0.0.
@@ -46,11 +47,11 @@ class CropAndResize(support.SingleOutputOp[np.float32]):
             A tensor of float32.
 
     Raises:
-        InvalidArgumentError: An element of `box_ind` is not an image of the batch, or
-            there is not one for each box.
+        InvalidArgumentError: An element of `box_ind` is not an image of the batch,
+            or there is not one for each box.
         InvalidArgumentError: A box is not four finite numbers.
-        InvalidArgumentError: The images have no rows or no columns, or `crop_size` is
-            not two positive numbers.
+        InvalidArgumentError: The images have no rows or no columns, or `crop_size`
+            is not two positive numbers.
 
     Examples:
         >>> image = np.arange(9.0).reshape(1, 3, 3, 1)
@@ -98,7 +99,24 @@ class CropAndResize(support.SingleOutputOp[np.float32]):
         method: Literal["bilinear", "nearest"] = "bilinear",
         extrapolation_value: float = 0.0,
     ) -> CropAndResize:
-        """Cuts boxes out of images and resamples each to one size."""
+        """Cuts boxes out of images and resamples each to one size.
+
+        Args:
+            image: A batch of shape `(batch, height, width, channels)`.
+                A tensor of int8, int16, int32, int64, uint8, uint16, float16, float32
+                or float64.
+            boxes: The boxes, in shape `(count, 4)`.
+                A tensor of float32.
+            box_ind: For each box, the image of the batch that it is cut from.
+                A tensor of int32.
+            crop_size: The height and width of every crop.
+                A tensor of int32.
+            method: Whether a sample blends the four pixels around it or copies the
+                nearest.
+                A string: "bilinear" or "nearest". Default: "bilinear".
+            extrapolation_value: What a sample outside the image holds.
+                A float. Default: 0.0.
+        """
         return support.build(
             CropAndResize,
             scope,

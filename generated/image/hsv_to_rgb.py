@@ -18,8 +18,8 @@ class HSVToRGB(support.SingleOutputOp[support.D]):
     thirds to red again at 1, and does not wrap beyond those ends.
 
     Args:
-        images: Pixels whose last axis holds hue, saturation and value, each from 0 to
-            1.
+        images: Pixels whose last axis holds hue, saturation and value, each from 0
+            to 1.
             A tensor of float16, bfloat16, float32 or float64.
 
     Outputs:
@@ -46,7 +46,13 @@ class HSVToRGB(support.SingleOutputOp[support.D]):
 
     @staticmethod
     def create(scope: ow.Scope, images: ow.Input[T]) -> HSVToRGB[T]:
-        """Converts hue, saturation and value to red, green and blue."""
+        """Converts hue, saturation and value to red, green and blue.
+
+        Args:
+            images: Pixels whose last axis holds hue, saturation and value, each from 0
+                to 1.
+                A tensor of float16, bfloat16, float32 or float64.
+        """
         return support.build(HSVToRGB, scope, (images,))
 
     @property

@@ -25,8 +25,8 @@ class NonMaxSuppression(support.SingleOutputOp[np.int32]):
             A tensor of float32.
         max_output_size: The most boxes to choose: a scalar.
             A tensor of int32.
-        iou_threshold: From 0 to 1: a box is dropped if it overlaps a chosen one by more
-            than this.
+        iou_threshold: From 0 to 1: a box is dropped if it overlaps a chosen one by
+            more than this.
             A float. Default: 0.5.
 
     Outputs:
@@ -34,10 +34,10 @@ class NonMaxSuppression(support.SingleOutputOp[np.int32]):
             A tensor of int32.
 
     Raises:
-        InvalidArgumentError: `boxes` is not a matrix of four columns with a score for
-            each row.
-        InvalidArgumentError: `iou_threshold` is outside `[0, 1]`, or `max_output_size`
-            is negative.
+        InvalidArgumentError: `boxes` is not a matrix of four columns with a score
+            for each row.
+        InvalidArgumentError: `iou_threshold` is outside `[0, 1]`, or
+            `max_output_size` is negative.
 
     Examples:
         >>> boxes = [[0, 0, 4, 4], [0, 1, 4, 5], [6, 6, 8, 8]]
@@ -67,7 +67,22 @@ class NonMaxSuppression(support.SingleOutputOp[np.int32]):
         *,
         iou_threshold: float = 0.5,
     ) -> NonMaxSuppression:
-        """Keeps the best of the boxes that overlap, with a fixed threshold."""
+        """Keeps the best of the boxes that overlap, with a fixed threshold.
+
+        `NonMaxSuppressionV5` supersedes this op.
+
+        Args:
+            boxes: Shape `(count, 4)`: two opposite corners of each box as `[y1, x1, y2,
+                x2]`, on any scale.
+                A tensor of float32.
+            scores: A score for each box; higher is better.
+                A tensor of float32.
+            max_output_size: The most boxes to choose: a scalar.
+                A tensor of int32.
+            iou_threshold: From 0 to 1: a box is dropped if it overlaps a chosen one by
+                more than this.
+                A float. Default: 0.5.
+        """
         return support.build(
             NonMaxSuppression,
             scope,

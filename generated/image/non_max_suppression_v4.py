@@ -38,13 +38,13 @@ class NonMaxSuppressionV4(support.MultiOutputOp):
             A tensor with the dtype of `boxes`.
         max_output_size: The most boxes to choose: a scalar.
             A tensor of int32.
-        iou_threshold: From 0 to 1: a box is dropped if it overlaps a chosen one by more
-            than this.
+        iou_threshold: From 0 to 1: a box is dropped if it overlaps a chosen one by
+            more than this.
             A tensor of float16 or float32.
         score_threshold: Only boxes that score more than this are chosen.
             A tensor with the dtype of `iou_threshold`.
-        pad_to_max_output_size: Whether to append zeros up to `max_output_size`, so that
-            the shape is fixed.
+        pad_to_max_output_size: Whether to append zeros up to `max_output_size`, so
+            that the shape is fixed.
             A bool. Default: False.
 
     Outputs:
@@ -54,10 +54,10 @@ class NonMaxSuppressionV4(support.MultiOutputOp):
             A tensor of int32.
 
     Raises:
-        InvalidArgumentError: `boxes` is not a matrix of four columns with a score for
-            each row.
-        InvalidArgumentError: `iou_threshold` is outside `[0, 1]`, or `max_output_size`
-            is negative.
+        InvalidArgumentError: `boxes` is not a matrix of four columns with a score
+            for each row.
+        InvalidArgumentError: `iou_threshold` is outside `[0, 1]`, or
+            `max_output_size` is negative.
 
     Examples:
         >>> boxes = [[0, 0, 4, 4], [0, 1, 4, 5], [6, 6, 8, 8]]
@@ -111,7 +111,27 @@ class NonMaxSuppressionV4(support.MultiOutputOp):
         *,
         pad_to_max_output_size: bool = False,
     ) -> NonMaxSuppressionV4:
-        """Keeps the best of the boxes that overlap, and can pad the result."""
+        """Keeps the best of the boxes that overlap, and can pad the result.
+
+        `NonMaxSuppressionV5` supersedes this op.
+
+        Args:
+            boxes: Shape `(count, 4)`: two opposite corners of each box as `[y1, x1, y2,
+                x2]`, on any scale.
+                A tensor of float16 or float32.
+            scores: A score for each box; higher is better.
+                A tensor with the dtype of `boxes`.
+            max_output_size: The most boxes to choose: a scalar.
+                A tensor of int32.
+            iou_threshold: From 0 to 1: a box is dropped if it overlaps a chosen one by
+                more than this.
+                A tensor of float16 or float32.
+            score_threshold: Only boxes that score more than this are chosen.
+                A tensor with the dtype of `iou_threshold`.
+            pad_to_max_output_size: Whether to append zeros up to `max_output_size`, so
+                that the shape is fixed.
+                A bool. Default: False.
+        """
         return support.build(
             NonMaxSuppressionV4,
             scope,

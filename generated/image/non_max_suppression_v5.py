@@ -39,15 +39,15 @@ class NonMaxSuppressionV5(support.MultiOutputOp, Generic[support.D]):
             A tensor with the dtype of `boxes`.
         max_output_size: The most boxes to choose: a scalar.
             A tensor of int32.
-        iou_threshold: From 0 to 1: a box is dropped if it overlaps a chosen one by more
-            than this.
+        iou_threshold: From 0 to 1: a box is dropped if it overlaps a chosen one by
+            more than this.
             A tensor with the dtype of `boxes`.
         score_threshold: Only boxes that score more than this are chosen.
             A tensor with the dtype of `boxes`.
         soft_nms_sigma: The width $\sigma$ of the soft mode, or 0 to drop overlapping boxes outright.
             A tensor with the dtype of `boxes`.
-        pad_to_max_output_size: Whether to append zeros up to `max_output_size`, so that
-            the shape is fixed.
+        pad_to_max_output_size: Whether to append zeros up to `max_output_size`, so
+            that the shape is fixed.
             A bool. Default: False.
 
     Outputs:
@@ -59,10 +59,10 @@ class NonMaxSuppressionV5(support.MultiOutputOp, Generic[support.D]):
             A tensor of int32.
 
     Raises:
-        InvalidArgumentError: `boxes` is not a matrix of four columns with a score for
-            each row.
-        InvalidArgumentError: `iou_threshold` is outside `[0, 1]`, or `max_output_size`
-            is negative.
+        InvalidArgumentError: `boxes` is not a matrix of four columns with a score
+            for each row.
+        InvalidArgumentError: `iou_threshold` is outside `[0, 1]`, or
+            `max_output_size` is negative.
         InvalidArgumentError: `soft_nms_sigma` is negative.
 
     Examples:
@@ -115,7 +115,27 @@ class NonMaxSuppressionV5(support.MultiOutputOp, Generic[support.D]):
         *,
         pad_to_max_output_size: bool = False,
     ) -> NonMaxSuppressionV5[T]:
-        """Keeps the best of the boxes that overlap, or lowers the scores of the others."""
+        r"""Keeps the best of the boxes that overlap, or lowers the scores of the others.
+
+        Args:
+            boxes: Shape `(count, 4)`: two opposite corners of each box as `[y1, x1, y2,
+                x2]`, on any scale.
+                A tensor of float16 or float32.
+            scores: A score for each box; higher is better.
+                A tensor with the dtype of `boxes`.
+            max_output_size: The most boxes to choose: a scalar.
+                A tensor of int32.
+            iou_threshold: From 0 to 1: a box is dropped if it overlaps a chosen one by
+                more than this.
+                A tensor with the dtype of `boxes`.
+            score_threshold: Only boxes that score more than this are chosen.
+                A tensor with the dtype of `boxes`.
+            soft_nms_sigma: The width $\sigma$ of the soft mode, or 0 to drop overlapping boxes outright.
+                A tensor with the dtype of `boxes`.
+            pad_to_max_output_size: Whether to append zeros up to `max_output_size`, so
+                that the shape is fixed.
+                A bool. Default: False.
+        """
         return support.build(
             NonMaxSuppressionV5,
             scope,

@@ -16,15 +16,15 @@ class NonMaxSuppressionWithOverlaps(support.SingleOutputOp[np.int32]):
     from a matrix. So it also serves rotated boxes, masks or any other notion of similarity.
 
     Args:
-        overlaps: A square matrix. Element `[i, j]` is how much candidate `i` overlaps
-            the chosen item `j`.
+        overlaps: A square matrix. Element `[i, j]` is how much candidate `i`
+            overlaps the chosen item `j`.
             A tensor of float32.
         scores: A score for each item; higher is better.
             A tensor of float32.
         max_output_size: The most items to choose: a scalar.
             A tensor of int32.
-        overlap_threshold: An item is dropped if it overlaps a chosen one by more than
-            this.
+        overlap_threshold: An item is dropped if it overlaps a chosen one by more
+            than this.
             A tensor of float32.
         score_threshold: Only items that score more than this are chosen.
             A tensor of float32.
@@ -34,8 +34,8 @@ class NonMaxSuppressionWithOverlaps(support.SingleOutputOp[np.int32]):
             A tensor of int32.
 
     Raises:
-        InvalidArgumentError: `overlaps` is not a square matrix with a score for each
-            row, or `max_output_size` is negative.
+        InvalidArgumentError: `overlaps` is not a square matrix with a score for
+            each row, or `max_output_size` is negative.
 
     Examples:
         >>> overlaps = [[1.0, 0.7, 0.1], [0.7, 1.0, 0.2], [0.1, 0.2, 1.0]]
@@ -67,7 +67,22 @@ class NonMaxSuppressionWithOverlaps(support.SingleOutputOp[np.int32]):
         overlap_threshold: ow.Input[np.float32],
         score_threshold: ow.Input[np.float32],
     ) -> NonMaxSuppressionWithOverlaps:
-        """Keeps the best of the items that overlap, by a measure that you supply."""
+        """Keeps the best of the items that overlap, by a measure that you supply.
+
+        Args:
+            overlaps: A square matrix. Element `[i, j]` is how much candidate `i`
+                overlaps the chosen item `j`.
+                A tensor of float32.
+            scores: A score for each item; higher is better.
+                A tensor of float32.
+            max_output_size: The most items to choose: a scalar.
+                A tensor of int32.
+            overlap_threshold: An item is dropped if it overlaps a chosen one by more
+                than this.
+                A tensor of float32.
+            score_threshold: Only items that score more than this are chosen.
+                A tensor of float32.
+        """
         return support.build(
             NonMaxSuppressionWithOverlaps,
             scope,

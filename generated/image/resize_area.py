@@ -28,8 +28,8 @@ class ResizeArea(support.SingleOutputOp[np.float32]):
             float32 or float64.
         size: The new height and width.
             A tensor of int32.
-        align_corners: Whether a new pixel spans $(m - 1) / (n - 1)$ old ones in place
-            of $m / n$, along an axis that goes from $m$ pixels to $n$.
+        align_corners: Whether a new pixel spans $(m - 1) / (n - 1)$ old ones in
+            place of $m / n$, along an axis that goes from $m$ pixels to $n$.
             A bool. Default: False.
 
     Outputs:
@@ -38,8 +38,8 @@ class ResizeArea(support.SingleOutputOp[np.float32]):
             A tensor of float32.
 
     Raises:
-        InvalidArgumentError: An image has no rows or no columns, or `size` is not two
-            positive numbers.
+        InvalidArgumentError: An image has no rows or no columns, or `size` is not
+            two positive numbers.
 
     Examples:
         >>> row = np.uint8([0, 3, 9]).reshape(1, 1, 3, 1)
@@ -74,7 +74,18 @@ class ResizeArea(support.SingleOutputOp[np.float32]):
         *,
         align_corners: bool = False,
     ) -> ResizeArea:
-        """Resizes images by averaging the pixels that each new pixel covers."""
+        """Resizes images by averaging the pixels that each new pixel covers.
+
+        Args:
+            images: A batch of shape `(batch, height, width, channels)`.
+                A tensor of int8, int16, int32, int64, uint8, uint16, float16, bfloat16,
+                float32 or float64.
+            size: The new height and width.
+                A tensor of int32.
+            align_corners: Whether a new pixel spans $(m - 1) / (n - 1)$ old ones in
+                place of $m / n$, along an axis that goes from $m$ pixels to $n$.
+                A bool. Default: False.
+        """
         return support.build(
             ResizeArea,
             scope,

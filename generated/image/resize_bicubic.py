@@ -32,11 +32,11 @@ class ResizeBicubic(support.SingleOutputOp[np.float32]):
             float32 or float64.
         size: The new height and width.
             A tensor of int32.
-        align_corners: Whether the corner pixels of the old and new images are laid on
-            each other, which keeps their values.
+        align_corners: Whether the corner pixels of the old and new images are laid
+            on each other, which keeps their values.
             A bool. Default: False.
-        half_pixel_centers: Whether the outer edges of the old and new images are laid
-            on each other, as most image libraries do.
+        half_pixel_centers: Whether the outer edges of the old and new images are
+            laid on each other, as most image libraries do.
             A bool. Default: False.
 
     Outputs:
@@ -45,9 +45,10 @@ class ResizeBicubic(support.SingleOutputOp[np.float32]):
             A tensor of float32.
 
     Raises:
-        InvalidArgumentError: An image has no rows or no columns, or `size` is not two
-            positive numbers.
-        InvalidArgumentError: `align_corners` and `half_pixel_centers` are both true.
+        InvalidArgumentError: An image has no rows or no columns, or `size` is not
+            two positive numbers.
+        InvalidArgumentError: `align_corners` and `half_pixel_centers` are both
+            true.
 
     Examples:
         >>> step = np.float32([0, 0, 8, 8]).reshape(1, 1, 4, 1)
@@ -85,7 +86,21 @@ class ResizeBicubic(support.SingleOutputOp[np.float32]):
         align_corners: bool = False,
         half_pixel_centers: bool = False,
     ) -> ResizeBicubic:
-        """Resizes images by cubic interpolation among the sixteen nearest pixels."""
+        """Resizes images by cubic interpolation among the sixteen nearest pixels.
+
+        Args:
+            images: A batch of shape `(batch, height, width, channels)`.
+                A tensor of int8, int16, int32, int64, uint8, uint16, float16, bfloat16,
+                float32 or float64.
+            size: The new height and width.
+                A tensor of int32.
+            align_corners: Whether the corner pixels of the old and new images are laid
+                on each other, which keeps their values.
+                A bool. Default: False.
+            half_pixel_centers: Whether the outer edges of the old and new images are
+                laid on each other, as most image libraries do.
+                A bool. Default: False.
+        """
         return support.build(
             ResizeBicubic,
             scope,

@@ -37,7 +37,8 @@ class ResizeBicubicGrad(support.SingleOutputOp[support.D]):
     Raises:
         InvalidArgumentError: `grads` and `original_image` differ in their batch or
             channels, or either has no rows or no columns.
-        InvalidArgumentError: `align_corners` and `half_pixel_centers` are both true.
+        InvalidArgumentError: `align_corners` and `half_pixel_centers` are both
+            true.
 
     Examples:
         >>> grads = np.float32([0, 0, 0, 32, 0, 0, 0, 0]).reshape(1, 1, 8, 1)
@@ -70,7 +71,20 @@ class ResizeBicubicGrad(support.SingleOutputOp[support.D]):
         align_corners: bool = False,
         half_pixel_centers: bool = False,
     ) -> ResizeBicubicGrad[T]:
-        """Gives the gradient of ResizeBicubic."""
+        """Gives the gradient of ResizeBicubic.
+
+        Args:
+            grads: The gradient of the resized images, of shape `(batch, height, width,
+                channels)`.
+                A tensor of float32.
+            original_image: The images that were resized. Only their shape and dtype are
+                used.
+                A tensor of float32 or float64.
+            align_corners: As it was in the forward op.
+                A bool. Default: False.
+            half_pixel_centers: As it was in the forward op.
+                A bool. Default: False.
+        """
         return support.build(
             ResizeBicubicGrad,
             scope,

@@ -37,7 +37,8 @@ class ResizeBilinearGrad(support.SingleOutputOp[support.D]):
     Raises:
         InvalidArgumentError: `grads` and `original_image` differ in their batch or
             channels, or either has no rows or no columns.
-        InvalidArgumentError: `align_corners` and `half_pixel_centers` are both true.
+        InvalidArgumentError: `align_corners` and `half_pixel_centers` are both
+            true.
 
     Examples:
         >>> grads, original = np.ones((1, 1, 4, 1), np.float32), np.zeros((1, 1, 2, 1))
@@ -70,7 +71,20 @@ class ResizeBilinearGrad(support.SingleOutputOp[support.D]):
         align_corners: bool = False,
         half_pixel_centers: bool = False,
     ) -> ResizeBilinearGrad[T]:
-        """Gives the gradient of ResizeBilinear."""
+        """Gives the gradient of ResizeBilinear.
+
+        Args:
+            grads: The gradient of the resized images, of shape `(batch, height, width,
+                channels)`.
+                A tensor of float32.
+            original_image: The images that were resized. Only their shape and dtype are
+                used.
+                A tensor of float16, bfloat16, float32 or float64.
+            align_corners: As it was in the forward op.
+                A bool. Default: False.
+            half_pixel_centers: As it was in the forward op.
+                A bool. Default: False.
+        """
         return support.build(
             ResizeBilinearGrad,
             scope,

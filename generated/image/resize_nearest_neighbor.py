@@ -30,11 +30,11 @@ class ResizeNearestNeighbor(support.SingleOutputOp[support.D]):
             float32 or float64.
         size: The new height and width.
             A tensor of int32.
-        align_corners: Whether the corner pixels of the old and new images are laid on
-            each other, which keeps their values.
+        align_corners: Whether the corner pixels of the old and new images are laid
+            on each other, which keeps their values.
             A bool. Default: False.
-        half_pixel_centers: Whether the outer edges of the old and new images are laid
-            on each other, as most image libraries do.
+        half_pixel_centers: Whether the outer edges of the old and new images are
+            laid on each other, as most image libraries do.
             A bool. Default: False.
 
     Outputs:
@@ -42,9 +42,10 @@ class ResizeNearestNeighbor(support.SingleOutputOp[support.D]):
             A tensor with the dtype of `images`.
 
     Raises:
-        InvalidArgumentError: An image has no rows or no columns, or `size` is not two
-            positive numbers.
-        InvalidArgumentError: `align_corners` and `half_pixel_centers` are both true.
+        InvalidArgumentError: An image has no rows or no columns, or `size` is not
+            two positive numbers.
+        InvalidArgumentError: `align_corners` and `half_pixel_centers` are both
+            true.
 
     Examples:
         >>> labels = np.uint8([[1, 2], [3, 4]]).reshape(1, 2, 2, 1)
@@ -82,7 +83,21 @@ class ResizeNearestNeighbor(support.SingleOutputOp[support.D]):
         align_corners: bool = False,
         half_pixel_centers: bool = False,
     ) -> ResizeNearestNeighbor[T]:
-        """Resizes images by copying the nearest pixel."""
+        """Resizes images by copying the nearest pixel.
+
+        Args:
+            images: A batch of shape `(batch, height, width, channels)`.
+                A tensor of int8, int16, int32, int64, uint8, uint16, float16, bfloat16,
+                float32 or float64.
+            size: The new height and width.
+                A tensor of int32.
+            align_corners: Whether the corner pixels of the old and new images are laid
+                on each other, which keeps their values.
+                A bool. Default: False.
+            half_pixel_centers: Whether the outer edges of the old and new images are
+                laid on each other, as most image libraries do.
+                A bool. Default: False.
+        """
         return support.build(
             ResizeNearestNeighbor,
             scope,

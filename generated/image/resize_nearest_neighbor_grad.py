@@ -34,9 +34,10 @@ class ResizeNearestNeighborGrad(support.SingleOutputOp[support.D]):
             A tensor with the dtype of `grads`.
 
     Raises:
-        InvalidArgumentError: `grads` has no rows or no columns, or `size` is not two
-            positive numbers.
-        InvalidArgumentError: `align_corners` and `half_pixel_centers` are both true.
+        InvalidArgumentError: `grads` has no rows or no columns, or `size` is not
+            two positive numbers.
+        InvalidArgumentError: `align_corners` and `half_pixel_centers` are both
+            true.
 
     Examples:
         >>> grads = np.float32([1, 2, 3, 4]).reshape(1, 1, 4, 1)
@@ -69,7 +70,19 @@ class ResizeNearestNeighborGrad(support.SingleOutputOp[support.D]):
         align_corners: bool = False,
         half_pixel_centers: bool = False,
     ) -> ResizeNearestNeighborGrad[T]:
-        """Gives the gradient of ResizeNearestNeighbor."""
+        """Gives the gradient of ResizeNearestNeighbor.
+
+        Args:
+            grads: The gradient of the resized images, of shape `(batch, height, width,
+                channels)`.
+                A tensor of int8, int32, uint8, float16, bfloat16, float32 or float64.
+            size: The height and width of the original images.
+                A tensor of int32.
+            align_corners: As it was in the forward op.
+                A bool. Default: False.
+            half_pixel_centers: As it was in the forward op.
+                A bool. Default: False.
+        """
         return support.build(
             ResizeNearestNeighborGrad,
             scope,

@@ -19,7 +19,8 @@ class RGBToHSV(support.SingleOutputOp[support.D]):
     for green and two thirds for blue. A grey has hue 0 and saturation 0.
 
     Args:
-        images: Pixels whose last axis holds red, green and blue, usually from 0 to 1.
+        images: Pixels whose last axis holds red, green and blue, usually from 0 to
+            1.
             A tensor of float16, bfloat16, float32 or float64.
 
     Outputs:
@@ -46,7 +47,13 @@ class RGBToHSV(support.SingleOutputOp[support.D]):
 
     @staticmethod
     def create(scope: ow.Scope, images: ow.Input[T]) -> RGBToHSV[T]:
-        """Converts red, green and blue to hue, saturation and value."""
+        """Converts red, green and blue to hue, saturation and value.
+
+        Args:
+            images: Pixels whose last axis holds red, green and blue, usually from 0 to
+                1.
+                A tensor of float16, bfloat16, float32 or float64.
+        """
         return support.build(RGBToHSV, scope, (images,))
 
     @property

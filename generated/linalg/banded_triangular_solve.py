@@ -34,7 +34,8 @@ class BandedTriangularSolve(support.SingleOutputOp[support.D]):
             A tensor of float16, float32, float64, complex64 or complex128.
         rhs: The right-hand sides, as columns: shape `(..., M, K)`.
             A tensor with the dtype of `matrix`.
-        lower: Whether the diagonals lie on and below the main one, or on and above it.
+        lower: Whether the diagonals lie on and below the main one, or on and above
+            it.
             A bool. Default: True.
         adjoint: Whether to solve with the conjugate transpose of each matrix.
             A bool. Default: False.
@@ -85,7 +86,19 @@ class BandedTriangularSolve(support.SingleOutputOp[support.D]):
         lower: bool = True,
         adjoint: bool = False,
     ) -> BandedTriangularSolve[T]:
-        """Solves triangular systems whose matrices are given as a few diagonals."""
+        """Solves triangular systems whose matrices are given as a few diagonals.
+
+        Args:
+            matrix: The `B` diagonals of each matrix, in shape `(..., B, M)`.
+                A tensor of float16, float32, float64, complex64 or complex128.
+            rhs: The right-hand sides, as columns: shape `(..., M, K)`.
+                A tensor with the dtype of `matrix`.
+            lower: Whether the diagonals lie on and below the main one, or on and above
+                it.
+                A bool. Default: True.
+            adjoint: Whether to solve with the conjugate transpose of each matrix.
+                A bool. Default: False.
+        """
         return support.build(
             BandedTriangularSolve,
             scope,

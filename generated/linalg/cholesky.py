@@ -60,7 +60,12 @@ class Cholesky(support.SingleOutputOp[support.D]):
 
     @staticmethod
     def create(scope: ow.Scope, input: ow.Input[T]) -> Cholesky[T]:
-        """Factors positive definite matrices into a triangle and its conjugate transpose."""
+        """Factors positive definite matrices into a triangle and its conjugate transpose.
+
+        Args:
+            input: Symmetric or Hermitian matrices, of shape `(..., M, M)`.
+                A tensor of float16, float32, float64, complex64 or complex128.
+        """
         return support.build(Cholesky, scope, (input,))
 
     @property

@@ -40,12 +40,12 @@ class Einsum(support.SingleOutputOp[support.D]):
             A tensor with the dtype of `inputs`.
 
     Raises:
-        InvalidArgumentError: The equation is malformed, or does not fit the number of
-            inputs or their ranks.
-        InvalidArgumentError: Axes with one label differ in size, or those under `...`
-            do not broadcast.
-        InvalidArgumentError: The result has a label that no input has, or lacks a `...`
-            that stands for some axes.
+        InvalidArgumentError: The equation is malformed, or does not fit the number
+            of inputs or their ranks.
+        InvalidArgumentError: Axes with one label differ in size, or those under
+            `...` do not broadcast.
+        InvalidArgumentError: The result has a label that no input has, or lacks a
+            `...` that stands for some axes.
 
     Examples:
         >>> matrix = [[1, 2], [3, 4]]
@@ -74,7 +74,15 @@ class Einsum(support.SingleOutputOp[support.D]):
         inputs: ow.Inputs[SameDType],
         equation: str,
     ) -> Einsum[SameDType]:
-        """Multiplies, sums and transposes tensors as an equation of axis labels says."""
+        """Multiplies, sums and transposes tensors as an equation of axis labels says.
+
+        Args:
+            inputs: One or two tensors of numbers.
+                A list of tensors of one dtype, all of any dtype.
+            equation: The labels of each input, separated by a comma, then `->` and the
+                labels of the result.
+                A string.
+        """
         return support.build(Einsum, scope, (inputs,), {"equation": equation})
 
     @property

@@ -27,9 +27,11 @@ class LogMatrixDeterminant(support.MultiOutputOp, Generic[support.D]):
             A tensor of float16, float32, float64, complex64 or complex128.
 
     Outputs:
-        sign: 1, -1 or 0 for each matrix; for a complex one, a point on the unit circle.
+        sign: 1, -1 or 0 for each matrix; for a complex one, a point on the unit
+            circle.
             A tensor with the dtype of `input`.
-        log_abs_determinant: The natural logarithm of the magnitude of each determinant.
+        log_abs_determinant: The natural logarithm of the magnitude of each
+            determinant.
             A tensor with the dtype of `input`.
 
     Raises:
@@ -61,12 +63,19 @@ class LogMatrixDeterminant(support.MultiOutputOp, Generic[support.D]):
 
     @staticmethod
     def create(scope: ow.Scope, input: ow.Input[T]) -> LogMatrixDeterminant[T]:
-        """Computes determinants as a sign and a logarithm, which cannot overflow."""
+        """Computes determinants as a sign and a logarithm, which cannot overflow.
+
+        Args:
+            input: Square matrices, of shape `(..., M, M)`.
+                A tensor of float16, float32, float64, complex64 or complex128.
+        """
         return support.build(LogMatrixDeterminant, scope, (input,))
 
     @property
     def sign(self) -> ow.Output[support.D]:
-        """1, -1 or 0 for each matrix; for a complex one, a point on the unit circle."""
+        """1, -1 or 0 for each matrix; for a complex one, a point on the unit
+        circle.
+        """
         return self._output(0)
 
     @property

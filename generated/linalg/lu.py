@@ -32,10 +32,11 @@ class Lu(support.MultiOutputOp, Generic[D_T, D_output_idx_type]):
             A dtype: int32 or int64. Default: int32.
 
     Outputs:
-        lu: Both factors in one matrix: $L$ below the diagonal, and $U$ on and above it.
+        lu: Both factors in one matrix: $L$ below the diagonal, and $U$ on and above
+            it.
             A tensor with the dtype of `input`.
-        p: For each row of the product, the row of `input` that it equals: shape `(...,
-            M)`.
+        p: For each row of the product, the row of `input` that it equals: shape
+            `(..., M)`.
             A tensor with the dtype of `output_idx_type`.
 
     Raises:
@@ -81,18 +82,27 @@ class Lu(support.MultiOutputOp, Generic[D_T, D_output_idx_type]):
         *,
         output_idx_type: type[OutputIdxType] | np.dtype[OutputIdxType] | None = None,
     ) -> Lu[T, OutputIdxType]:
-        """Factors square matrices into a lower and an upper triangle, exchanging rows."""
+        """Factors square matrices into a lower and an upper triangle, exchanging rows.
+
+        Args:
+            input: Invertible matrices, of shape `(..., M, M)`.
+                A tensor of float16, float32, float64, complex64 or complex128.
+            output_idx_type: The dtype of `p`.
+                A dtype: int32 or int64. Default: int32.
+        """
         return support.build(Lu, scope, (input,), {"output_idx_type": output_idx_type})
 
     @property
     def lu(self) -> ow.Output[D_T]:
-        """Both factors in one matrix: $L$ below the diagonal, and $U$ on and above it."""
+        """Both factors in one matrix: $L$ below the diagonal, and $U$ on and above
+        it.
+        """
         return self._output(0)
 
     @property
     def p(self) -> ow.Output[D_output_idx_type]:
-        """For each row of the product, the row of `input` that it equals: shape `(...,
-        M)`.
+        """For each row of the product, the row of `input` that it equals: shape
+        `(..., M)`.
         """
         return self._output(1)
 

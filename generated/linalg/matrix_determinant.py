@@ -57,7 +57,12 @@ class MatrixDeterminant(support.SingleOutputOp[support.D]):
 
     @staticmethod
     def create(scope: ow.Scope, input: ow.Input[T]) -> MatrixDeterminant[T]:
-        """Computes the determinants of square matrices."""
+        """Computes the determinants of square matrices.
+
+        Args:
+            input: Square matrices, of shape `(..., M, M)`.
+                A tensor of float16, float32, float64, complex64 or complex128.
+        """
         return support.build(MatrixDeterminant, scope, (input,))
 
     @property

@@ -65,7 +65,14 @@ class MatrixInverse(support.SingleOutputOp[support.D]):
         *,
         adjoint: bool = False,
     ) -> MatrixInverse[T]:
-        """Inverts square matrices."""
+        """Inverts square matrices.
+
+        Args:
+            input: Square matrices, of shape `(..., M, M)`.
+                A tensor of float16, float32, float64, complex64 or complex128.
+            adjoint: Whether to use the conjugate transpose of each matrix in its place.
+                A bool. Default: False.
+        """
         return support.build(MatrixInverse, scope, (input,), {"adjoint": adjoint})
 
     @property

@@ -77,7 +77,16 @@ class MatrixSolve(support.SingleOutputOp[support.D]):
         *,
         adjoint: bool = False,
     ) -> MatrixSolve[T]:
-        """Solves square systems of linear equations."""
+        """Solves square systems of linear equations.
+
+        Args:
+            matrix: The coefficients, of shape `(..., M, M)`.
+                A tensor of float16, float32, float64, complex64 or complex128.
+            rhs: The right-hand sides, as columns: shape `(..., M, K)`.
+                A tensor with the dtype of `matrix`.
+            adjoint: Whether to use the conjugate transpose of each matrix in its place.
+                A bool. Default: False.
+        """
         return support.build(MatrixSolve, scope, (matrix, rhs), {"adjoint": adjoint})
 
     @property

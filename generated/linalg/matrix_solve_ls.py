@@ -37,9 +37,9 @@ class MatrixSolveLs(support.SingleOutputOp[support.D]):
             A tensor with the dtype of `matrix`.
         l2_regularizer: The penalty $\lambda$: a scalar that is not negative. It is ignored unless `fast` is true.
             A tensor of float64.
-        fast: Whether to solve the normal equations, which squares the condition number
-            and needs full rank or a penalty. If false, the pseudoinverse is used, which
-            suits any matrix.
+        fast: Whether to solve the normal equations, which squares the condition
+            number and needs full rank or a penalty. If false, the pseudoinverse is
+            used, which suits any matrix.
             A bool. Default: True.
 
     Outputs:
@@ -88,7 +88,20 @@ class MatrixSolveLs(support.SingleOutputOp[support.D]):
         *,
         fast: bool = True,
     ) -> MatrixSolveLs[T]:
-        """Solves linear systems in the least-squares sense."""
+        r"""Solves linear systems in the least-squares sense.
+
+        Args:
+            matrix: The coefficients, of shape `(..., M, N)`.
+                A tensor of float16, float32, float64, complex64 or complex128.
+            rhs: The right-hand sides, as columns: shape `(..., M, K)`.
+                A tensor with the dtype of `matrix`.
+            l2_regularizer: The penalty $\lambda$: a scalar that is not negative. It is ignored unless `fast` is true.
+                A tensor of float64.
+            fast: Whether to solve the normal equations, which squares the condition
+                number and needs full rank or a penalty. If false, the pseudoinverse is
+                used, which suits any matrix.
+                A bool. Default: True.
+        """
         return support.build(
             MatrixSolveLs,
             scope,

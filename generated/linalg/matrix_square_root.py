@@ -60,7 +60,12 @@ class MatrixSquareRoot(support.SingleOutputOp[support.D]):
 
     @staticmethod
     def create(scope: ow.Scope, input: ow.Input[T]) -> MatrixSquareRoot[T]:
-        """Computes the principal square roots of square matrices."""
+        """Computes the principal square roots of square matrices.
+
+        Args:
+            input: Square matrices, of shape `(..., M, M)`.
+                A tensor of float16, float32, float64, complex64 or complex128.
+        """
         return support.build(MatrixSquareRoot, scope, (input,))
 
     @property

@@ -30,10 +30,12 @@ class MatrixTriangularSolve(support.SingleOutputOp[support.D]):
 
     Args:
         matrix: The coefficients, of shape `(..., M, M)`.
-            A tensor of float16, bfloat16, float32, float64, complex64 or complex128.
+            A tensor of float16, bfloat16, float32, float64, complex64 or
+            complex128.
         rhs: The right-hand sides, as columns: shape `(..., M, K)`.
             A tensor with the dtype of `matrix`.
-        lower: Whether the lower triangle of `matrix` is the one to read, or the upper.
+        lower: Whether the lower triangle of `matrix` is the one to read, or the
+            upper.
             A bool. Default: True.
         adjoint: Whether to use the conjugate transpose of each matrix in its place.
             A bool. Default: False.
@@ -43,8 +45,8 @@ class MatrixTriangularSolve(support.SingleOutputOp[support.D]):
             A tensor with the dtype of `matrix`.
 
     Raises:
-        InvalidArgumentError: The matrices are not square, or `rhs` has another number
-            of rows.
+        InvalidArgumentError: The matrices are not square, or `rhs` has another
+            number of rows.
         InvalidArgumentError: The batch axes do not broadcast.
 
     Examples:
@@ -79,7 +81,20 @@ class MatrixTriangularSolve(support.SingleOutputOp[support.D]):
         lower: bool = True,
         adjoint: bool = False,
     ) -> MatrixTriangularSolve[T]:
-        """Solves triangular systems of linear equations by substitution."""
+        """Solves triangular systems of linear equations by substitution.
+
+        Args:
+            matrix: The coefficients, of shape `(..., M, M)`.
+                A tensor of float16, bfloat16, float32, float64, complex64 or
+                complex128.
+            rhs: The right-hand sides, as columns: shape `(..., M, K)`.
+                A tensor with the dtype of `matrix`.
+            lower: Whether the lower triangle of `matrix` is the one to read, or the
+                upper.
+                A bool. Default: True.
+            adjoint: Whether to use the conjugate transpose of each matrix in its place.
+                A bool. Default: False.
+        """
         return support.build(
             MatrixTriangularSolve,
             scope,

@@ -74,7 +74,15 @@ class Qr(support.MultiOutputOp, Generic[support.D]):
         *,
         full_matrices: bool = False,
     ) -> Qr[T]:
-        """Factors matrices into orthonormal columns and an upper triangle."""
+        """Factors matrices into orthonormal columns and an upper triangle.
+
+        Args:
+            input: Matrices, of shape `(..., M, N)`.
+                A tensor of float16, float32, float64, complex64 or complex128.
+            full_matrices: Whether to complete `q` to a square matrix. The gradient then
+                holds for results that do not depend on which completion was chosen.
+                A bool. Default: False.
+        """
         return support.build(Qr, scope, (input,), {"full_matrices": full_matrices})
 
     @property

@@ -35,8 +35,8 @@ class SelfAdjointEigV2(support.MultiOutputOp, Generic[support.D]):
             A bool. Default: True.
 
     Outputs:
-        e: The eigenvalues in ascending order, in shape `(..., M)`. They are real even
-            if the dtype is complex.
+        e: The eigenvalues in ascending order, in shape `(..., M)`. They are real
+            even if the dtype is complex.
             A tensor with the dtype of `input`.
         v: Orthonormal eigenvectors as columns, in the order of `e`.
             A tensor with the dtype of `input`.
@@ -76,7 +76,14 @@ class SelfAdjointEigV2(support.MultiOutputOp, Generic[support.D]):
         *,
         compute_v: bool = True,
     ) -> SelfAdjointEigV2[T]:
-        """Computes eigenvalues and eigenvectors of symmetric or Hermitian matrices."""
+        """Computes eigenvalues and eigenvectors of symmetric or Hermitian matrices.
+
+        Args:
+            input: Symmetric or Hermitian matrices, of shape `(..., M, M)`.
+                A tensor of float16, float32, float64, complex64 or complex128.
+            compute_v: Whether to compute the vectors. If false, `v` is a scalar zero.
+                A bool. Default: True.
+        """
         return support.build(
             SelfAdjointEigV2,
             scope,
@@ -86,8 +93,8 @@ class SelfAdjointEigV2(support.MultiOutputOp, Generic[support.D]):
 
     @property
     def e(self) -> ow.Output[support.D]:
-        """The eigenvalues in ascending order, in shape `(..., M)`. They are real even
-        if the dtype is complex.
+        """The eigenvalues in ascending order, in shape `(..., M)`. They are real
+        even if the dtype is complex.
         """
         return self._output(0)
 

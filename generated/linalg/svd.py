@@ -38,14 +38,14 @@ class Svd(support.MultiOutputOp, Generic[support.D]):
             A bool. Default: False.
 
     Outputs:
-        s: The singular values from largest to smallest, in shape `(..., P)`. They are
-            real even if the dtype is complex.
+        s: The singular values from largest to smallest, in shape `(..., P)`. They
+            are real even if the dtype is complex.
             A tensor with the dtype of `input`.
-        u: The left vectors as columns, in shape `(..., M, P)`, or `(..., M, M)` with
-            `full_matrices`.
+        u: The left vectors as columns, in shape `(..., M, P)`, or `(..., M, M)`
+            with `full_matrices`.
             A tensor with the dtype of `input`.
-        v: The right vectors as columns, in shape `(..., N, P)`, or `(..., N, N)` with
-            `full_matrices`.
+        v: The right vectors as columns, in shape `(..., N, P)`, or `(..., N, N)`
+            with `full_matrices`.
             A tensor with the dtype of `input`.
 
     Raises:
@@ -89,7 +89,17 @@ class Svd(support.MultiOutputOp, Generic[support.D]):
         compute_uv: bool = True,
         full_matrices: bool = False,
     ) -> Svd[T]:
-        """Computes singular values and vectors."""
+        """Computes singular values and vectors.
+
+        Args:
+            input: Matrices, of shape `(..., M, N)`.
+                A tensor of float16, float32, float64, complex64 or complex128.
+            compute_uv: Whether to compute the vectors. If false, `u` and `v` are scalar
+                zeros.
+                A bool. Default: True.
+            full_matrices: Whether to complete `u` and `v` to square matrices.
+                A bool. Default: False.
+        """
         return support.build(
             Svd,
             scope,
@@ -99,22 +109,22 @@ class Svd(support.MultiOutputOp, Generic[support.D]):
 
     @property
     def s(self) -> ow.Output[support.D]:
-        """The singular values from largest to smallest, in shape `(..., P)`. They are
-        real even if the dtype is complex.
+        """The singular values from largest to smallest, in shape `(..., P)`. They
+        are real even if the dtype is complex.
         """
         return self._output(0)
 
     @property
     def u(self) -> ow.Output[support.D]:
-        """The left vectors as columns, in shape `(..., M, P)`, or `(..., M, M)` with
-        `full_matrices`.
+        """The left vectors as columns, in shape `(..., M, P)`, or `(..., M, M)`
+        with `full_matrices`.
         """
         return self._output(1)
 
     @property
     def v(self) -> ow.Output[support.D]:
-        """The right vectors as columns, in shape `(..., N, P)`, or `(..., N, N)` with
-        `full_matrices`.
+        """The right vectors as columns, in shape `(..., N, P)`, or `(..., N, N)`
+        with `full_matrices`.
         """
         return self._output(2)
 

@@ -46,8 +46,8 @@ class TridiagonalMatMul(support.SingleOutputOp[support.D]):
             A tensor with the dtype of `superdiag`.
 
     Raises:
-        InvalidArgumentError: A diagonal does not have the batch axes of `rhs`, then 1,
-            then its number of rows.
+        InvalidArgumentError: A diagonal does not have the batch axes of `rhs`, then
+            1, then its number of rows.
 
     Examples:
         >>> ones, squares = np.ones((1, 4)), [[1.0], [4.0], [9.0], [16.0]]
@@ -80,7 +80,20 @@ class TridiagonalMatMul(support.SingleOutputOp[support.D]):
         subdiag: ow.Input[T],
         rhs: ow.Input[T],
     ) -> TridiagonalMatMul[T]:
-        """Multiplies by matrices that are given as their three middle diagonals."""
+        """Multiplies by matrices that are given as their three middle diagonals.
+
+        Args:
+            superdiag: The diagonal above the main one, in shape `(..., 1, M)`. Its last
+                element is unused.
+                A tensor of float32, float64, complex64 or complex128.
+            maindiag: The main diagonal, in shape `(..., 1, M)`.
+                A tensor with the dtype of `superdiag`.
+            subdiag: The diagonal below the main one, in shape `(..., 1, M)`. Its first
+                element is unused.
+                A tensor with the dtype of `superdiag`.
+            rhs: The matrices on the right of the product, of shape `(..., M, K)`.
+                A tensor with the dtype of `superdiag`.
+        """
         return support.build(
             TridiagonalMatMul,
             scope,

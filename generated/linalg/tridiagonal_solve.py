@@ -27,18 +27,18 @@ class TridiagonalSolve(support.SingleOutputOp[support.D]):
     intact.
 
     Args:
-        diagonals: Shape `(..., 3, M)`: the diagonal above the main one, the main one,
-            and the one below. The last element of the first and the first of the last
-            are unused.
+        diagonals: Shape `(..., 3, M)`: the diagonal above the main one, the main
+            one, and the one below. The last element of the first and the first of
+            the last are unused.
             A tensor of float32, float64, complex64 or complex128.
         rhs: The right-hand sides, as columns: shape `(..., M, K)`.
             A tensor with the dtype of `diagonals`.
         partial_pivoting: Whether rows may be exchanged for stability. They are
             exchanged here in either case.
             A bool. Default: True.
-        perturb_singular: Whether to raise tiny pivots to the size of a rounding error,
-            so that a singular system has a large finite answer, as inverse iteration
-            needs.
+        perturb_singular: Whether to raise tiny pivots to the size of a rounding
+            error, so that a singular system has a large finite answer, as inverse
+            iteration needs.
             A bool. Default: False.
 
     Outputs:
@@ -83,7 +83,23 @@ class TridiagonalSolve(support.SingleOutputOp[support.D]):
         partial_pivoting: bool = True,
         perturb_singular: bool = False,
     ) -> TridiagonalSolve[T]:
-        """Solves systems whose matrices are given as their three middle diagonals."""
+        """Solves systems whose matrices are given as their three middle diagonals.
+
+        Args:
+            diagonals: Shape `(..., 3, M)`: the diagonal above the main one, the main
+                one, and the one below. The last element of the first and the first of
+                the last are unused.
+                A tensor of float32, float64, complex64 or complex128.
+            rhs: The right-hand sides, as columns: shape `(..., M, K)`.
+                A tensor with the dtype of `diagonals`.
+            partial_pivoting: Whether rows may be exchanged for stability. They are
+                exchanged here in either case.
+                A bool. Default: True.
+            perturb_singular: Whether to raise tiny pivots to the size of a rounding
+                error, so that a singular system has a large finite answer, as inverse
+                iteration needs.
+                A bool. Default: False.
+        """
         return support.build(
             TridiagonalSolve,
             scope,

@@ -43,7 +43,13 @@ class Abs(support.SingleOutputOp[support.D]):
 
     @staticmethod
     def create(scope: ow.Scope, x: ow.Input[T]) -> Abs[T]:
-        """Gives the magnitude of each real number."""
+        """Gives the magnitude of each real number.
+
+        Args:
+            x: The real numbers.
+                A tensor of int8, int16, int32, int64, float16, bfloat16, float32 or
+                float64.
+        """
         return support.build(Abs, scope, (x,))
 
     @property

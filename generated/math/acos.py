@@ -20,7 +20,8 @@ class Acos(support.SingleOutputOp[support.D]):
 
     Args:
         x: Cosines, from -1 to 1 if they are real.
-            A tensor of float16, bfloat16, float32, float64, complex64 or complex128.
+            A tensor of float16, bfloat16, float32, float64, complex64 or
+            complex128.
 
     Outputs:
         y: The angles, in radians.
@@ -42,7 +43,13 @@ class Acos(support.SingleOutputOp[support.D]):
 
     @staticmethod
     def create(scope: ow.Scope, x: ow.Input[T]) -> Acos[T]:
-        """Finds the angle that has each given cosine."""
+        """Finds the angle that has each given cosine.
+
+        Args:
+            x: Cosines, from -1 to 1 if they are real.
+                A tensor of float16, bfloat16, float32, float64, complex64 or
+                complex128.
+        """
         return support.build(Acos, scope, (x,))
 
     @property

@@ -20,7 +20,8 @@ class Acosh(support.SingleOutputOp[support.D]):
 
     Args:
         x: Numbers from 1 up, or complex ones.
-            A tensor of float16, bfloat16, float32, float64, complex64 or complex128.
+            A tensor of float16, bfloat16, float32, float64, complex64 or
+            complex128.
 
     Outputs:
         y: The numbers whose Cosh is `x`.
@@ -42,7 +43,13 @@ class Acosh(support.SingleOutputOp[support.D]):
 
     @staticmethod
     def create(scope: ow.Scope, x: ow.Input[T]) -> Acosh[T]:
-        """Inverts the hyperbolic cosine."""
+        """Inverts the hyperbolic cosine.
+
+        Args:
+            x: Numbers from 1 up, or complex ones.
+                A tensor of float16, bfloat16, float32, float64, complex64 or
+                complex128.
+        """
         return support.build(Acosh, scope, (x,))
 
     @property

@@ -37,8 +37,8 @@ class Add(support.SingleOutputOp[support.D]):
 
     Args:
         x: The first terms, or the beginnings of strings.
-            A tensor of int8, int16, int32, int64, uint8, float16, bfloat16, float32,
-            float64, complex64, complex128 or string.
+            A tensor of int8, int16, int32, int64, uint8, float16, bfloat16,
+            float32, float64, complex64, complex128 or string.
         y: The second terms, or the endings.
             A tensor with the dtype of `x`.
 
@@ -71,7 +71,17 @@ class Add(support.SingleOutputOp[support.D]):
 
     @staticmethod
     def create(scope: ow.Scope, x: ow.Input[T], y: ow.Input[T]) -> Add[T]:
-        """Adds two tensors, or joins strings, element by element."""
+        """Adds two tensors, or joins strings, element by element.
+
+        `AddV2` supersedes this op.
+
+        Args:
+            x: The first terms, or the beginnings of strings.
+                A tensor of int8, int16, int32, int64, uint8, float16, bfloat16,
+                float32, float64, complex64, complex128 or string.
+            y: The second terms, or the endings.
+                A tensor with the dtype of `x`.
+        """
         return support.build(Add, scope, (x, y))
 
     @property

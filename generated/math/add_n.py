@@ -48,15 +48,16 @@ class AddN(support.SingleOutputOp[support.D]):
         inputs: The terms, all of the same shape and dtype.
             A list of tensors of one dtype, all of int8, int16, int32, int64, uint8,
             uint16, uint32, uint64, float16, bfloat16, float32, float64, complex64,
-            complex128, variant, qint8, qint16, qint32, quint8 or quint16.
+            complex128 or variant. A graph may hold qint8, qint16, qint32, quint8 or
+            quint16, which no kernel computes with.
 
     Outputs:
         sum: Their total, in that shape.
             A tensor with the dtype of `inputs`.
 
     Raises:
-        InvalidArgumentError: The shapes differ, or two variants hold values that do not
-            line up.
+        InvalidArgumentError: The shapes differ, or two variants hold values that do
+            not line up.
 
     Examples:
         >>> AddN.create(scope, [[1, 2], [10, 20], [100, 200]]).numpy()
@@ -88,7 +89,15 @@ class AddN(support.SingleOutputOp[support.D]):
 
     @staticmethod
     def create(scope: ow.Scope, inputs: ow.Inputs[T]) -> AddN[T]:
-        """Adds any number of tensors that have one shape."""
+        """Adds any number of tensors that have one shape.
+
+        Args:
+            inputs: The terms, all of the same shape and dtype.
+                A list of tensors of one dtype, all of int8, int16, int32, int64, uint8,
+                uint16, uint32, uint64, float16, bfloat16, float32, float64, complex64,
+                complex128 or variant. A graph may hold qint8, qint16, qint32, quint8 or
+                quint16, which no kernel computes with.
+        """
         return support.build(AddN, scope, (inputs,))
 
     @property

@@ -75,7 +75,15 @@ class AddV2(support.SingleOutputOp[support.D]):
 
     @staticmethod
     def create(scope: ow.Scope, x: ow.Input[T], y: ow.Input[T]) -> AddV2[T]:
-        """Adds two tensors, element by element."""
+        """Adds two tensors, element by element.
+
+        Args:
+            x: The first terms.
+                A tensor of int8, int16, int32, int64, uint8, uint16, uint32, uint64,
+                float16, bfloat16, float32, float64, complex64 or complex128.
+            y: The second terms, broadcast with `x`.
+                A tensor with the dtype of `x`.
+        """
         return support.build(AddV2, scope, (x, y))
 
     @property

@@ -21,16 +21,16 @@ class All(support.SingleOutputOp[np.bool]):
     Args:
         input: The tensor to reduce.
             A tensor of bool.
-        reduction_indices: An axis, or a vector of them. A negative one counts from the
-            end, and an empty vector combines nothing.
+        reduction_indices: An axis, or a vector of them. A negative one counts from
+            the end, and an empty vector combines nothing.
             A tensor of int32 or int64.
         keep_dims: Whether the reduced axes stay with size 1, so that the result
             broadcasts with `input`.
             A bool. Default: False.
 
     Outputs:
-        output: True where no element is false, shaped like `input` without the reduced
-            axes.
+        output: True where no element is false, shaped like `input` without the
+            reduced axes.
             A tensor of bool.
 
     Raises:
@@ -64,7 +64,18 @@ class All(support.SingleOutputOp[np.bool]):
         *,
         keep_dims: bool = False,
     ) -> All:
-        """Tests whether every element along some axes is true."""
+        """Tests whether every element along some axes is true.
+
+        Args:
+            input: The tensor to reduce.
+                A tensor of bool.
+            reduction_indices: An axis, or a vector of them. A negative one counts from
+                the end, and an empty vector combines nothing.
+                A tensor of int32 or int64.
+            keep_dims: Whether the reduced axes stay with size 1, so that the result
+                broadcasts with `input`.
+                A bool. Default: False.
+        """
         return support.build(
             All,
             scope,

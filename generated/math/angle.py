@@ -22,7 +22,8 @@ class Angle(support.SingleOutputOp[support.D]):
     Args:
         input: The complex numbers.
             A tensor of complex64 or complex128.
-        Tout: The dtype of the result. Pass float64 to keep the precision of complex128.
+        Tout: The dtype of the result. Pass float64 to keep the precision of
+            complex128.
             A dtype: float32 or float64. Default: float32.
 
     Outputs:
@@ -58,7 +59,15 @@ class Angle(support.SingleOutputOp[support.D]):
         *,
         Tout: type[Tout] | np.dtype[Tout] | None = None,
     ) -> Angle[Tout]:
-        """Gives the phase of each complex number."""
+        """Gives the phase of each complex number.
+
+        Args:
+            input: The complex numbers.
+                A tensor of complex64 or complex128.
+            Tout: The dtype of the result. Pass float64 to keep the precision of
+                complex128.
+                A dtype: float32 or float64. Default: float32.
+        """
         return support.build(Angle, scope, (input,), {"Tout": Tout})
 
     @property

@@ -21,8 +21,8 @@ class Any(support.SingleOutputOp[np.bool]):
     Args:
         input: The tensor to reduce.
             A tensor of bool.
-        reduction_indices: An axis, or a vector of them. A negative one counts from the
-            end, and an empty vector combines nothing.
+        reduction_indices: An axis, or a vector of them. A negative one counts from
+            the end, and an empty vector combines nothing.
             A tensor of int32 or int64.
         keep_dims: Whether the reduced axes stay with size 1, so that the result
             broadcasts with `input`.
@@ -64,7 +64,18 @@ class Any(support.SingleOutputOp[np.bool]):
         *,
         keep_dims: bool = False,
     ) -> Any:
-        """Tests whether some element along some axes is true."""
+        """Tests whether some element along some axes is true.
+
+        Args:
+            input: The tensor to reduce.
+                A tensor of bool.
+            reduction_indices: An axis, or a vector of them. A negative one counts from
+                the end, and an empty vector combines nothing.
+                A tensor of int32 or int64.
+            keep_dims: Whether the reduced axes stay with size 1, so that the result
+                broadcasts with `input`.
+                A bool. Default: False.
+        """
         return support.build(
             Any,
             scope,
@@ -74,8 +85,8 @@ class Any(support.SingleOutputOp[np.bool]):
 
     @property
     def output(self) -> ow.Output[np.bool]:
-        """True where at least one element is, shaped like `input` without the reduced
-        axes.
+        """True where at least one element is, shaped like `input` without the
+        reduced axes.
         """
         return self._output(0)
 

@@ -43,8 +43,9 @@ class ApproximateEqual(support.SingleOutputOp[np.bool]):
     Args:
         x: The left sides.
             A tensor of int8, int16, int32, int64, uint8, uint16, uint32, uint64,
-            float16, bfloat16, float32, float64, complex64, complex128, qint8, qint16,
-            qint32, quint8 or quint16.
+            float16, bfloat16, float32, float64, complex64 or complex128. A graph
+            may hold qint8, qint16, qint32, quint8 or quint16, which no kernel
+            computes with.
         y: The right sides, shaped like `x`.
             A tensor with the dtype of `x`.
         tolerance: The greatest distance that counts as equal.
@@ -86,7 +87,19 @@ class ApproximateEqual(support.SingleOutputOp[np.bool]):
         *,
         tolerance: float = 1e-05,
     ) -> ApproximateEqual:
-        """Tests which elements of two tensors lie within a tolerance."""
+        """Tests which elements of two tensors lie within a tolerance.
+
+        Args:
+            x: The left sides.
+                A tensor of int8, int16, int32, int64, uint8, uint16, uint32, uint64,
+                float16, bfloat16, float32, float64, complex64 or complex128. A graph
+                may hold qint8, qint16, qint32, quint8 or quint16, which no kernel
+                computes with.
+            y: The right sides, shaped like `x`.
+                A tensor with the dtype of `x`.
+            tolerance: The greatest distance that counts as equal.
+                A float. Default: 1e-05.
+        """
         return support.build(ApproximateEqual, scope, (x, y), {"tolerance": tolerance})
 
     @property

@@ -34,17 +34,17 @@ class ArgMax(support.SingleOutputOp[support.D]):
 
     Args:
         input: The values to search, of rank 1 or more.
-            A tensor of bool, int8, int16, int32, int64, uint8, uint16, uint32, uint64,
-            float16, bfloat16, float32, float64, qint8, qint16, qint32, quint8 or
-            quint16.
+            A tensor of bool, int8, int16, int32, int64, uint8, uint16, uint32,
+            uint64, float16, bfloat16, float32 or float64. A graph may hold qint8,
+            qint16, qint32, quint8 or quint16, which no kernel computes with.
         dimension: The axis to search, a scalar. A negative one counts from the end.
             A tensor of int16, int32 or int64.
         output_type: The dtype of the positions.
             A dtype: int16, int32, int64 or uint16. Default: int64.
 
     Outputs:
-        output: The positions of the largest values, shaped like `input` without that
-            axis.
+        output: The positions of the largest values, shaped like `input` without
+            that axis.
             A tensor with the dtype of `output_type`.
 
     Raises:
@@ -95,7 +95,18 @@ class ArgMax(support.SingleOutputOp[support.D]):
         *,
         output_type: type[OutputType] | np.dtype[OutputType] | None = None,
     ) -> ArgMax[OutputType]:
-        """Finds the position of the largest element along one axis."""
+        """Finds the position of the largest element along one axis.
+
+        Args:
+            input: The values to search, of rank 1 or more.
+                A tensor of bool, int8, int16, int32, int64, uint8, uint16, uint32,
+                uint64, float16, bfloat16, float32 or float64. A graph may hold qint8,
+                qint16, qint32, quint8 or quint16, which no kernel computes with.
+            dimension: The axis to search, a scalar. A negative one counts from the end.
+                A tensor of int16, int32 or int64.
+            output_type: The dtype of the positions.
+                A dtype: int16, int32, int64 or uint16. Default: int64.
+        """
         return support.build(
             ArgMax,
             scope,
@@ -105,7 +116,9 @@ class ArgMax(support.SingleOutputOp[support.D]):
 
     @property
     def output(self) -> ow.Output[support.D]:
-        """The positions of the largest values, shaped like `input` without that axis."""
+        """The positions of the largest values, shaped like `input` without that
+        axis.
+        """
         return self._output(0)
 
     if TYPE_CHECKING:

@@ -19,7 +19,8 @@ class Asin(support.SingleOutputOp[support.D]):
 
     Args:
         x: Sines, from -1 to 1 if they are real.
-            A tensor of float16, bfloat16, float32, float64, complex64 or complex128.
+            A tensor of float16, bfloat16, float32, float64, complex64 or
+            complex128.
 
     Outputs:
         y: The angles, in radians.
@@ -41,7 +42,13 @@ class Asin(support.SingleOutputOp[support.D]):
 
     @staticmethod
     def create(scope: ow.Scope, x: ow.Input[T]) -> Asin[T]:
-        """Finds the angle that has each given sine."""
+        """Finds the angle that has each given sine.
+
+        Args:
+            x: Sines, from -1 to 1 if they are real.
+                A tensor of float16, bfloat16, float32, float64, complex64 or
+                complex128.
+        """
         return support.build(Asin, scope, (x,))
 
     @property

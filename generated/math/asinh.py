@@ -19,7 +19,8 @@ class Asinh(support.SingleOutputOp[support.D]):
 
     Args:
         x: Numbers, real or complex.
-            A tensor of float16, bfloat16, float32, float64, complex64 or complex128.
+            A tensor of float16, bfloat16, float32, float64, complex64 or
+            complex128.
 
     Outputs:
         y: The numbers whose Sinh is `x`.
@@ -41,7 +42,13 @@ class Asinh(support.SingleOutputOp[support.D]):
 
     @staticmethod
     def create(scope: ow.Scope, x: ow.Input[T]) -> Asinh[T]:
-        """Inverts the hyperbolic sine."""
+        """Inverts the hyperbolic sine.
+
+        Args:
+            x: Numbers, real or complex.
+                A tensor of float16, bfloat16, float32, float64, complex64 or
+                complex128.
+        """
         return support.build(Asinh, scope, (x,))
 
     @property

@@ -19,7 +19,8 @@ class Atan(support.SingleOutputOp[support.D]):
 
     Args:
         x: Tangents, or slopes.
-            A tensor of float16, bfloat16, float32, float64, complex64 or complex128.
+            A tensor of float16, bfloat16, float32, float64, complex64 or
+            complex128.
 
     Outputs:
         y: The angles, in radians.
@@ -41,7 +42,13 @@ class Atan(support.SingleOutputOp[support.D]):
 
     @staticmethod
     def create(scope: ow.Scope, x: ow.Input[T]) -> Atan[T]:
-        """Finds the angle that has each given tangent."""
+        """Finds the angle that has each given tangent.
+
+        Args:
+            x: Tangents, or slopes.
+                A tensor of float16, bfloat16, float32, float64, complex64 or
+                complex128.
+        """
         return support.build(Atan, scope, (x,))
 
     @property

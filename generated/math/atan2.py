@@ -55,7 +55,14 @@ class Atan2(support.SingleOutputOp[support.D]):
 
     @staticmethod
     def create(scope: ow.Scope, y: ow.Input[T], x: ow.Input[T]) -> Atan2[T]:
-        """Finds the direction of each point `(x, y)` as seen from the origin."""
+        """Finds the direction of each point `(x, y)` as seen from the origin.
+
+        Args:
+            y: The vertical coordinates.
+                A tensor of float16, bfloat16, float32 or float64.
+            x: The horizontal coordinates, broadcast with `y`.
+                A tensor with the dtype of `y`.
+        """
         return support.build(Atan2, scope, (y, x))
 
     @property

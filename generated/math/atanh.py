@@ -20,7 +20,8 @@ class Atanh(support.SingleOutputOp[support.D]):
 
     Args:
         x: Numbers from -1 to 1, or complex ones.
-            A tensor of float16, bfloat16, float32, float64, complex64 or complex128.
+            A tensor of float16, bfloat16, float32, float64, complex64 or
+            complex128.
 
     Outputs:
         y: The numbers whose Tanh is `x`.
@@ -42,7 +43,13 @@ class Atanh(support.SingleOutputOp[support.D]):
 
     @staticmethod
     def create(scope: ow.Scope, x: ow.Input[T]) -> Atanh[T]:
-        """Inverts the hyperbolic tangent."""
+        """Inverts the hyperbolic tangent.
+
+        Args:
+            x: Numbers from -1 to 1, or complex ones.
+                A tensor of float16, bfloat16, float32, float64, complex64 or
+                complex128.
+        """
         return support.build(Atanh, scope, (x,))
 
     @property

@@ -33,8 +33,8 @@ class BatchMatMul(support.SingleOutputOp[support.D]):
 
     Args:
         x: Matrices of shape `[..., m, k]`, or `[..., k, m]` with `adj_x`.
-            A tensor of int32, int64, float16, bfloat16, float32, float64, complex64 or
-            complex128.
+            A tensor of int32, int64, float16, bfloat16, float32, float64, complex64
+            or complex128.
         y: Matrices of shape `[..., k, n]`, or `[..., n, k]` with `adj_y`.
             A tensor with the dtype of `x`.
         adj_x: Whether to use the conjugate transpose of each matrix of `x`.
@@ -91,7 +91,25 @@ class BatchMatMul(support.SingleOutputOp[support.D]):
         grad_x: bool = False,
         grad_y: bool = False,
     ) -> BatchMatMul[T]:
-        """Multiplies two stacks of matrices that have the same batch shape."""
+        """Multiplies two stacks of matrices that have the same batch shape.
+
+        `BatchMatMulV3` supersedes this op.
+
+        Args:
+            x: Matrices of shape `[..., m, k]`, or `[..., k, m]` with `adj_x`.
+                A tensor of int32, int64, float16, bfloat16, float32, float64, complex64
+                or complex128.
+            y: Matrices of shape `[..., k, n]`, or `[..., n, k]` with `adj_y`.
+                A tensor with the dtype of `x`.
+            adj_x: Whether to use the conjugate transpose of each matrix of `x`.
+                A bool. Default: False.
+            adj_y: Whether to use the conjugate transpose of each matrix of `y`.
+                A bool. Default: False.
+            grad_x: Marks a product that is part of a gradient. It has no effect here.
+                A bool. Default: False.
+            grad_y: Marks a product that is part of a gradient. It has no effect here.
+                A bool. Default: False.
+        """
         return support.build(
             BatchMatMul,
             scope,

@@ -38,14 +38,14 @@ class BatchMatMulV3(support.SingleOutputOp[support.D]):
 
     Args:
         x: Matrices of shape `[..., m, k]`, or `[..., k, m]` with `adj_x`.
-            A tensor of int8, int16, int32, int64, uint8, float16, bfloat16, float32,
-            float64, complex64 or complex128.
+            A tensor of int8, int16, int32, int64, uint8, float16, bfloat16,
+            float32, float64, complex64 or complex128.
         y: Matrices of shape `[..., k, n]`, or `[..., n, k]` with `adj_y`.
-            A tensor of int8, int16, int32, int64, uint8, float16, bfloat16, float32,
-            float64, complex64 or complex128.
+            A tensor of int8, int16, int32, int64, uint8, float16, bfloat16,
+            float32, float64, complex64 or complex128.
         Tout: The dtype in which to multiply, and that of the result.
-            A dtype: int16, int32, int64, float16, bfloat16, float32, float64, complex64
-            or complex128.
+            A dtype: int16, int32, int64, float16, bfloat16, float32, float64,
+            complex64 or complex128.
         adj_x: Whether to use the conjugate transpose of each matrix of `x`.
             A bool. Default: False.
         adj_y: Whether to use the conjugate transpose of each matrix of `y`.
@@ -60,8 +60,8 @@ class BatchMatMulV3(support.SingleOutputOp[support.D]):
             A tensor with the dtype of `Tout`.
 
     Raises:
-        InvalidArgumentError: The batch shapes do not broadcast, a rank is below 2, or
-            the two sizes `k` differ.
+        InvalidArgumentError: The batch shapes do not broadcast, a rank is below 2,
+            or the two sizes `k` differ.
         InvalidArgumentError: `Tout` is an integer though an input is not, or real
             though an input is complex.
 
@@ -114,7 +114,27 @@ class BatchMatMulV3(support.SingleOutputOp[support.D]):
         grad_x: bool = False,
         grad_y: bool = False,
     ) -> BatchMatMulV3[Tout]:
-        """Multiplies two stacks of matrices, in a dtype of your choice."""
+        """Multiplies two stacks of matrices, in a dtype of your choice.
+
+        Args:
+            x: Matrices of shape `[..., m, k]`, or `[..., k, m]` with `adj_x`.
+                A tensor of int8, int16, int32, int64, uint8, float16, bfloat16,
+                float32, float64, complex64 or complex128.
+            y: Matrices of shape `[..., k, n]`, or `[..., n, k]` with `adj_y`.
+                A tensor of int8, int16, int32, int64, uint8, float16, bfloat16,
+                float32, float64, complex64 or complex128.
+            Tout: The dtype in which to multiply, and that of the result.
+                A dtype: int16, int32, int64, float16, bfloat16, float32, float64,
+                complex64 or complex128.
+            adj_x: Whether to use the conjugate transpose of each matrix of `x`.
+                A bool. Default: False.
+            adj_y: Whether to use the conjugate transpose of each matrix of `y`.
+                A bool. Default: False.
+            grad_x: Marks a product that is part of a gradient. It has no effect here.
+                A bool. Default: False.
+            grad_y: Marks a product that is part of a gradient. It has no effect here.
+                A bool. Default: False.
+        """
         return support.build(
             BatchMatMulV3,
             scope,

@@ -41,7 +41,12 @@ class BesselI0e(support.SingleOutputOp[support.D]):
 
     @staticmethod
     def create(scope: ow.Scope, x: ow.Input[T]) -> BesselI0e[T]:
-        """Computes BesselI0 with its exponential growth divided out."""
+        """Computes BesselI0 with its exponential growth divided out.
+
+        Args:
+            x: Real numbers of either sign.
+                A tensor of float16, bfloat16, float32 or float64.
+        """
         return support.build(BesselI0e, scope, (x,))
 
     @property

@@ -43,7 +43,12 @@ class BesselI1(support.SingleOutputOp[support.D]):
 
     @staticmethod
     def create(scope: ow.Scope, x: ow.Input[T]) -> BesselI1[T]:
-        """Computes the modified Bessel function of the first kind, of order 1."""
+        """Computes the modified Bessel function of the first kind, of order 1.
+
+        Args:
+            x: Real numbers of either sign.
+                A tensor of float16, bfloat16, float32 or float64.
+        """
         return support.build(BesselI1, scope, (x,))
 
     @property

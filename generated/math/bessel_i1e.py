@@ -41,7 +41,12 @@ class BesselI1e(support.SingleOutputOp[support.D]):
 
     @staticmethod
     def create(scope: ow.Scope, x: ow.Input[T]) -> BesselI1e[T]:
-        """Computes BesselI1 with its exponential growth divided out."""
+        """Computes BesselI1 with its exponential growth divided out.
+
+        Args:
+            x: Real numbers of either sign.
+                A tensor of float16, bfloat16, float32 or float64.
+        """
         return support.build(BesselI1e, scope, (x,))
 
     @property

@@ -43,7 +43,12 @@ class BesselJ0(support.SingleOutputOp[support.D]):
 
     @staticmethod
     def create(scope: ow.Scope, x: ow.Input[T]) -> BesselJ0[T]:
-        """Computes the Bessel function of the first kind, of order 0."""
+        """Computes the Bessel function of the first kind, of order 0.
+
+        Args:
+            x: Real numbers of either sign.
+                A tensor of float16, bfloat16, float32 or float64.
+        """
         return support.build(BesselJ0, scope, (x,))
 
     @property

@@ -43,7 +43,12 @@ class BesselJ1(support.SingleOutputOp[support.D]):
 
     @staticmethod
     def create(scope: ow.Scope, x: ow.Input[T]) -> BesselJ1[T]:
-        """Computes the Bessel function of the first kind, of order 1."""
+        """Computes the Bessel function of the first kind, of order 1.
+
+        Args:
+            x: Real numbers of either sign.
+                A tensor of float16, bfloat16, float32 or float64.
+        """
         return support.build(BesselJ1, scope, (x,))
 
     @property

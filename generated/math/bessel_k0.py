@@ -43,7 +43,12 @@ class BesselK0(support.SingleOutputOp[support.D]):
 
     @staticmethod
     def create(scope: ow.Scope, x: ow.Input[T]) -> BesselK0[T]:
-        """Computes the modified Bessel function of the second kind, of order 0."""
+        """Computes the modified Bessel function of the second kind, of order 0.
+
+        Args:
+            x: Positive numbers. At zero and below, the result is `inf`.
+                A tensor of float16, bfloat16, float32 or float64.
+        """
         return support.build(BesselK0, scope, (x,))
 
     @property

@@ -43,7 +43,12 @@ class BesselK1(support.SingleOutputOp[support.D]):
 
     @staticmethod
     def create(scope: ow.Scope, x: ow.Input[T]) -> BesselK1[T]:
-        """Computes the modified Bessel function of the second kind, of order 1."""
+        """Computes the modified Bessel function of the second kind, of order 1.
+
+        Args:
+            x: Positive numbers. At zero and below, the result is `inf`.
+                A tensor of float16, bfloat16, float32 or float64.
+        """
         return support.build(BesselK1, scope, (x,))
 
     @property

@@ -41,7 +41,12 @@ class BesselK1e(support.SingleOutputOp[support.D]):
 
     @staticmethod
     def create(scope: ow.Scope, x: ow.Input[T]) -> BesselK1e[T]:
-        """Computes BesselK1 with its exponential decay divided out."""
+        """Computes BesselK1 with its exponential decay divided out.
+
+        Args:
+            x: Positive numbers. At zero and below, the result is `inf`.
+                A tensor of float16, bfloat16, float32 or float64.
+        """
         return support.build(BesselK1e, scope, (x,))
 
     @property

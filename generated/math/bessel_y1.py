@@ -41,7 +41,12 @@ class BesselY1(support.SingleOutputOp[support.D]):
 
     @staticmethod
     def create(scope: ow.Scope, x: ow.Input[T]) -> BesselY1[T]:
-        """Computes the Bessel function of the second kind, of order 1."""
+        """Computes the Bessel function of the second kind, of order 1.
+
+        Args:
+            x: Positive numbers. At zero and below, the result is `-inf`.
+                A tensor of float16, bfloat16, float32 or float64.
+        """
         return support.build(BesselY1, scope, (x,))
 
     @property

@@ -67,7 +67,16 @@ class Betainc(support.SingleOutputOp[support.D]):
         b: ow.Input[T],
         x: ow.Input[T],
     ) -> Betainc[T]:
-        """Computes the regularized incomplete beta function."""
+        """Computes the regularized incomplete beta function.
+
+        Args:
+            a: The first shape parameter; a larger one moves probability toward 1.
+                A tensor of float32 or float64.
+            b: The second shape parameter; a larger one moves probability toward 0.
+                A tensor with the dtype of `a`.
+            x: Where the integral ends, from 0 to 1. Any other value gives NaN.
+                A tensor with the dtype of `a`.
+        """
         return support.build(Betainc, scope, (a, b, x))
 
     @property

@@ -24,8 +24,8 @@ class Bincount(support.SingleOutputOp[support.D]):
             A tensor of int32.
         size: The number of bins: a scalar. Values of `size` or more are ignored.
             A tensor of int32.
-        weights: What each element of `arr` adds to its bin. Pass an empty tensor to add
-            1.
+        weights: What each element of `arr` adds to its bin. Pass an empty tensor to
+            add 1.
             A tensor of int32, int64, float32 or float64.
 
     Outputs:
@@ -66,7 +66,17 @@ class Bincount(support.SingleOutputOp[support.D]):
         size: ow.Input[np.int32],
         weights: ow.Input[T],
     ) -> Bincount[T]:
-        """Counts how often each integer occurs."""
+        """Counts how often each integer occurs.
+
+        Args:
+            arr: Integers that are not negative, in any shape.
+                A tensor of int32.
+            size: The number of bins: a scalar. Values of `size` or more are ignored.
+                A tensor of int32.
+            weights: What each element of `arr` adds to its bin. Pass an empty tensor to
+                add 1.
+                A tensor of int32, int64, float32 or float64.
+        """
         return support.build(Bincount, scope, (arr, size, weights))
 
     @property

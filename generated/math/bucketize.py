@@ -57,7 +57,14 @@ class Bucketize(support.SingleOutputOp[np.int32]):
         input: ow.Input[T],
         boundaries: Sequence[float],
     ) -> Bucketize:
-        """Replaces each value with the number of the interval that holds it."""
+        """Replaces each value with the number of the interval that holds it.
+
+        Args:
+            input: The values, in any shape.
+                A tensor of int32, int64, float32 or float64.
+            boundaries: Where one bucket ends and the next begins, in ascending order.
+                A list of floats.
+        """
         return support.build(Bucketize, scope, (input,), {"boundaries": boundaries})
 
     @property

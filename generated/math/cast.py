@@ -41,8 +41,8 @@ class Cast(support.SingleOutputOp[support.D]):
             A tensor with the dtype of `DstT`.
 
     Raises:
-        UnimplementedError: One of the two dtypes is string, variant or resource, and
-            the other is not the same.
+        UnimplementedError: One of the two dtypes is string, variant or resource,
+            and the other is not the same.
 
     Examples:
         >>> Cast.create(scope, [1.9, -1.9], np.int32).numpy()
@@ -72,7 +72,17 @@ class Cast(support.SingleOutputOp[support.D]):
         *,
         Truncate: bool = False,
     ) -> Cast[DstT]:
-        """Converts a tensor to another dtype."""
+        """Converts a tensor to another dtype.
+
+        Args:
+            x: The tensor to convert.
+                A tensor of any dtype.
+            DstT: The dtype to convert to.
+                A dtype.
+            Truncate: Whether a float drops the mantissa bits that a narrower one lacks,
+                instead of rounding to the nearest.
+                A bool. Default: False.
+        """
         return support.build(Cast, scope, (x,), {"DstT": DstT, "Truncate": Truncate})
 
     @property

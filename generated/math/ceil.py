@@ -41,7 +41,12 @@ class Ceil(support.SingleOutputOp[support.D]):
 
     @staticmethod
     def create(scope: ow.Scope, x: ow.Input[T]) -> Ceil[T]:
-        """Rounds each element up to a whole number."""
+        """Rounds each element up to a whole number.
+
+        Args:
+            x: The numbers to round.
+                A tensor of float16, bfloat16, float32 or float64.
+        """
         return support.build(Ceil, scope, (x,))
 
     @property

@@ -47,8 +47,9 @@ class ClipByValue(support.SingleOutputOp[support.D]):
     Args:
         t: The values to clip.
             A tensor of int8, int16, int32, int64, uint8, uint16, uint32, uint64,
-            float16, bfloat16, float32, float64, complex64, complex128, qint8, qint16,
-            qint32, quint8 or quint16.
+            float16, bfloat16, float32, float64, complex64 or complex128. A graph
+            may hold qint8, qint16, qint32, quint8 or quint16, which no kernel
+            computes with.
         clip_value_min: The lower bound: a scalar, or one for each element of `t`.
             A tensor with the dtype of `t`.
         clip_value_max: The upper bound: a scalar, or one for each element of `t`.
@@ -59,8 +60,8 @@ class ClipByValue(support.SingleOutputOp[support.D]):
             A tensor with the dtype of `t`.
 
     Raises:
-        InvalidArgumentError: A bound is neither a scalar nor shaped like `t`. Bounds do
-            not broadcast.
+        InvalidArgumentError: A bound is neither a scalar nor shaped like `t`.
+            Bounds do not broadcast.
 
     Examples:
         >>> ClipByValue.create(scope, [-5, 2, 9], 0, 6).numpy()
@@ -93,7 +94,19 @@ class ClipByValue(support.SingleOutputOp[support.D]):
         clip_value_min: ow.Input[T],
         clip_value_max: ow.Input[T],
     ) -> ClipByValue[T]:
-        """Holds each element between a lower and an upper bound."""
+        """Holds each element between a lower and an upper bound.
+
+        Args:
+            t: The values to clip.
+                A tensor of int8, int16, int32, int64, uint8, uint16, uint32, uint64,
+                float16, bfloat16, float32, float64, complex64 or complex128. A graph
+                may hold qint8, qint16, qint32, quint8 or quint16, which no kernel
+                computes with.
+            clip_value_min: The lower bound: a scalar, or one for each element of `t`.
+                A tensor with the dtype of `t`.
+            clip_value_max: The upper bound: a scalar, or one for each element of `t`.
+                A tensor with the dtype of `t`.
+        """
         return support.build(ClipByValue, scope, (t, clip_value_min, clip_value_max))
 
     @property

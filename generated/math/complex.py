@@ -29,8 +29,8 @@ class Complex(support.SingleOutputOp[support.D]):
             A tensor of float32 or float64.
         imag: The imaginary parts, broadcast with `real`.
             A tensor with the dtype of `real`.
-        Tout: The dtype of the result. Pass complex128 to keep the precision of float64
-            parts.
+        Tout: The dtype of the result. Pass complex128 to keep the precision of
+            float64 parts.
             A dtype: complex64 or complex128. Default: complex64.
 
     Outputs:
@@ -70,7 +70,17 @@ class Complex(support.SingleOutputOp[support.D]):
         *,
         Tout: type[Tout] | np.dtype[Tout] | None = None,
     ) -> Complex[Tout]:
-        """Builds complex numbers from their real and imaginary parts."""
+        """Builds complex numbers from their real and imaginary parts.
+
+        Args:
+            real: The real parts.
+                A tensor of float32 or float64.
+            imag: The imaginary parts, broadcast with `real`.
+                A tensor with the dtype of `real`.
+            Tout: The dtype of the result. Pass complex128 to keep the precision of
+                float64 parts.
+                A dtype: complex64 or complex128. Default: complex64.
+        """
         return support.build(Complex, scope, (real, imag), {"Tout": Tout})
 
     @property

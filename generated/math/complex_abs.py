@@ -22,7 +22,8 @@ class ComplexAbs(support.SingleOutputOp[support.D]):
     Args:
         x: The complex numbers.
             A tensor of complex64 or complex128.
-        Tout: The dtype of the result. Pass float64 to keep the precision of complex128.
+        Tout: The dtype of the result. Pass float64 to keep the precision of
+            complex128.
             A dtype: float32 or float64. Default: float32.
 
     Outputs:
@@ -58,7 +59,15 @@ class ComplexAbs(support.SingleOutputOp[support.D]):
         *,
         Tout: type[Tout] | np.dtype[Tout] | None = None,
     ) -> ComplexAbs[Tout]:
-        """Gives the magnitude of each complex number."""
+        """Gives the magnitude of each complex number.
+
+        Args:
+            x: The complex numbers.
+                A tensor of complex64 or complex128.
+            Tout: The dtype of the result. Pass float64 to keep the precision of
+                complex128.
+                A dtype: float32 or float64. Default: float32.
+        """
         return support.build(ComplexAbs, scope, (x,), {"Tout": Tout})
 
     @property

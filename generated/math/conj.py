@@ -51,7 +51,12 @@ class Conj(support.SingleOutputOp[support.D]):
 
     @staticmethod
     def create(scope: ow.Scope, input: ow.Input[T]) -> Conj[T]:
-        """Negates the imaginary part of each complex number."""
+        """Negates the imaginary part of each complex number.
+
+        Args:
+            input: The complex numbers.
+                A tensor of complex64, complex128 or variant.
+        """
         return support.build(Conj, scope, (input,))
 
     @property

@@ -19,7 +19,8 @@ class Cos(support.SingleOutputOp[support.D]):
 
     Args:
         x: Angles in radians.
-            A tensor of float16, bfloat16, float32, float64, complex64 or complex128.
+            A tensor of float16, bfloat16, float32, float64, complex64 or
+            complex128.
 
     Outputs:
         y: $\cos x$, in the same shape.
@@ -41,7 +42,13 @@ class Cos(support.SingleOutputOp[support.D]):
 
     @staticmethod
     def create(scope: ow.Scope, x: ow.Input[T]) -> Cos[T]:
-        """Takes the cosine of each angle."""
+        """Takes the cosine of each angle.
+
+        Args:
+            x: Angles in radians.
+                A tensor of float16, bfloat16, float32, float64, complex64 or
+                complex128.
+        """
         return support.build(Cos, scope, (x,))
 
     @property

@@ -19,7 +19,8 @@ class Cosh(support.SingleOutputOp[support.D]):
 
     Args:
         x: Numbers, real or complex.
-            A tensor of float16, bfloat16, float32, float64, complex64 or complex128.
+            A tensor of float16, bfloat16, float32, float64, complex64 or
+            complex128.
 
     Outputs:
         y: $\cosh x$, in the same shape.
@@ -41,7 +42,13 @@ class Cosh(support.SingleOutputOp[support.D]):
 
     @staticmethod
     def create(scope: ow.Scope, x: ow.Input[T]) -> Cosh[T]:
-        """Takes the hyperbolic cosine of each element."""
+        """Takes the hyperbolic cosine of each element.
+
+        Args:
+            x: Numbers, real or complex.
+                A tensor of float16, bfloat16, float32, float64, complex64 or
+                complex128.
+        """
         return support.build(Cosh, scope, (x,))
 
     @property

@@ -65,7 +65,15 @@ class Cross(support.SingleOutputOp[support.D]):
 
     @staticmethod
     def create(scope: ow.Scope, a: ow.Input[T], b: ow.Input[T]) -> Cross[T]:
-        """Takes the cross product of pairs of vectors in three dimensions."""
+        """Takes the cross product of pairs of vectors in three dimensions.
+
+        Args:
+            a: Vectors along the last axis, whose size must be 3.
+                A tensor of int8, int16, int32, int64, uint8, uint16, uint32, uint64,
+                float16, bfloat16, float32 or float64.
+            b: Their partners, shaped like `a`.
+                A tensor with the dtype of `a`.
+        """
         return support.build(Cross, scope, (a, b))
 
     @property

@@ -32,11 +32,13 @@ class Cumsum(support.SingleOutputOp[support.D]):
     Args:
         x: A tensor of rank 1 or more.
             A tensor of int8, int16, int32, int64, uint8, uint16, uint32, uint64,
-            float16, bfloat16, float32, float64, complex64, complex128, qint8, qint16,
-            qint32, quint8 or quint16.
+            float16, bfloat16, float32, float64, complex64 or complex128. A graph
+            may hold qint8, qint16, qint32, quint8 or quint16, which no kernel
+            computes with.
         axis: The axis to run along, a scalar. A negative one counts from the end.
             A tensor of int32 or int64.
-        exclusive: Whether each sum leaves out its own element, so that the first is 0.
+        exclusive: Whether each sum leaves out its own element, so that the first is
+            0.
             A bool. Default: False.
         reverse: Whether to start at the end of the axis.
             A bool. Default: False.
@@ -82,7 +84,22 @@ class Cumsum(support.SingleOutputOp[support.D]):
         exclusive: bool = False,
         reverse: bool = False,
     ) -> Cumsum[T]:
-        """Gives the running sum along one axis."""
+        """Gives the running sum along one axis.
+
+        Args:
+            x: A tensor of rank 1 or more.
+                A tensor of int8, int16, int32, int64, uint8, uint16, uint32, uint64,
+                float16, bfloat16, float32, float64, complex64 or complex128. A graph
+                may hold qint8, qint16, qint32, quint8 or quint16, which no kernel
+                computes with.
+            axis: The axis to run along, a scalar. A negative one counts from the end.
+                A tensor of int32 or int64.
+            exclusive: Whether each sum leaves out its own element, so that the first is
+                0.
+                A bool. Default: False.
+            reverse: Whether to start at the end of the axis.
+                A bool. Default: False.
+        """
         return support.build(
             Cumsum,
             scope,

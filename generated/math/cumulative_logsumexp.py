@@ -27,8 +27,8 @@ class CumulativeLogsumexp(support.SingleOutputOp[support.D]):
             A tensor of float16, bfloat16, float32 or float64.
         axis: The axis to run along, a scalar. A negative one counts from the end.
             A tensor of int32 or int64.
-        exclusive: Whether each total leaves out its own element, so that the first is
-            `-inf`.
+        exclusive: Whether each total leaves out its own element, so that the first
+            is `-inf`.
             A bool. Default: False.
         reverse: Whether to start at the end of the axis.
             A bool. Default: False.
@@ -68,7 +68,19 @@ class CumulativeLogsumexp(support.SingleOutputOp[support.D]):
         exclusive: bool = False,
         reverse: bool = False,
     ) -> CumulativeLogsumexp[T]:
-        """Gives the running sum of numbers that are stored as logarithms."""
+        """Gives the running sum of numbers that are stored as logarithms.
+
+        Args:
+            x: A tensor of rank 1 or more.
+                A tensor of float16, bfloat16, float32 or float64.
+            axis: The axis to run along, a scalar. A negative one counts from the end.
+                A tensor of int32 or int64.
+            exclusive: Whether each total leaves out its own element, so that the first
+                is `-inf`.
+                A bool. Default: False.
+            reverse: Whether to start at the end of the axis.
+                A bool. Default: False.
+        """
         return support.build(
             CumulativeLogsumexp,
             scope,

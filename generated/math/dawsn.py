@@ -43,7 +43,12 @@ class Dawsn(support.SingleOutputOp[support.D]):
 
     @staticmethod
     def create(scope: ow.Scope, x: ow.Input[T]) -> Dawsn[T]:
-        """Computes Dawson's integral."""
+        """Computes Dawson's integral.
+
+        Args:
+            x: Real numbers of either sign.
+                A tensor of float16, bfloat16, float32 or float64.
+        """
         return support.build(Dawsn, scope, (x,))
 
     @property

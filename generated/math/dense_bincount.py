@@ -30,8 +30,8 @@ class DenseBincount(support.SingleOutputOp[support.D]):
             A tensor of int32 or int64.
         size: The number of bins: a scalar. Values of `size` or more are ignored.
             A tensor with the dtype of `input`.
-        weights: What each element of `input` adds to its bin. Pass an empty tensor to
-            add 1.
+        weights: What each element of `input` adds to its bin. Pass an empty tensor
+            to add 1.
             A tensor of int32, int64, float32 or float64.
         binary_output: Whether a bin only says if its value occurs, by 1 or 0. The
             weights are then ignored.
@@ -83,7 +83,20 @@ class DenseBincount(support.SingleOutputOp[support.D]):
         *,
         binary_output: bool = False,
     ) -> DenseBincount[T]:
-        """Counts how often each integer occurs in a vector, or in each row of a matrix."""
+        """Counts how often each integer occurs in a vector, or in each row of a matrix.
+
+        Args:
+            input: A vector or a matrix of integers that are not negative.
+                A tensor of int32 or int64.
+            size: The number of bins: a scalar. Values of `size` or more are ignored.
+                A tensor with the dtype of `input`.
+            weights: What each element of `input` adds to its bin. Pass an empty tensor
+                to add 1.
+                A tensor of int32, int64, float32 or float64.
+            binary_output: Whether a bin only says if its value occurs, by 1 or 0. The
+                weights are then ignored.
+                A bool. Default: False.
+        """
         return support.build(
             DenseBincount,
             scope,

@@ -43,7 +43,12 @@ class Digamma(support.SingleOutputOp[support.D]):
 
     @staticmethod
     def create(scope: ow.Scope, x: ow.Input[T]) -> Digamma[T]:
-        """Computes the derivative of Lgamma."""
+        """Computes the derivative of Lgamma.
+
+        Args:
+            x: Real numbers of either sign.
+                A tensor of float16, bfloat16, float32 or float64.
+        """
         return support.build(Digamma, scope, (x,))
 
     @property

@@ -72,7 +72,15 @@ class Div(support.SingleOutputOp[support.D]):
 
     @staticmethod
     def create(scope: ow.Scope, x: ow.Input[T], y: ow.Input[T]) -> Div[T]:
-        """Divides `x` by `y`, rounding toward zero for integers."""
+        """Divides `x` by `y`, rounding toward zero for integers.
+
+        Args:
+            x: The dividends.
+                A tensor of int8, int16, int32, int64, uint8, uint16, uint32, uint64,
+                float16, bfloat16, float32, float64, complex64 or complex128.
+            y: The divisors, broadcast with `x`.
+                A tensor with the dtype of `x`.
+        """
         return support.build(Div, scope, (x, y))
 
     @property

@@ -29,7 +29,8 @@ class DivNoNan(support.SingleOutputOp[support.D]):
 
     Args:
         x: The dividends.
-            A tensor of float16, bfloat16, float32, float64, complex64 or complex128.
+            A tensor of float16, bfloat16, float32, float64, complex64 or
+            complex128.
         y: The divisors, broadcast with `x`. They may hold zeros.
             A tensor with the dtype of `x`.
 
@@ -56,7 +57,15 @@ class DivNoNan(support.SingleOutputOp[support.D]):
 
     @staticmethod
     def create(scope: ow.Scope, x: ow.Input[T], y: ow.Input[T]) -> DivNoNan[T]:
-        """Divides `x` by `y`, and gives 0 wherever `y` is 0."""
+        """Divides `x` by `y`, and gives 0 wherever `y` is 0.
+
+        Args:
+            x: The dividends.
+                A tensor of float16, bfloat16, float32, float64, complex64 or
+                complex128.
+            y: The divisors, broadcast with `x`. They may hold zeros.
+                A tensor with the dtype of `x`.
+        """
         return support.build(DivNoNan, scope, (x, y))
 
     @property

@@ -23,8 +23,8 @@ class Equal(support.SingleOutputOp[np.bool]):
             A tensor of any dtype.
         y: The right sides, broadcast with `x`.
             A tensor with the dtype of `x`.
-        incompatible_shape_error: If false, shapes that do not broadcast give the scalar
-            `False` instead of an error.
+        incompatible_shape_error: If false, shapes that do not broadcast give the
+            scalar `False` instead of an error.
             A bool. Default: True.
 
     Outputs:
@@ -62,7 +62,17 @@ class Equal(support.SingleOutputOp[np.bool]):
         *,
         incompatible_shape_error: bool = True,
     ) -> Equal:
-        """Tests which elements of two tensors are equal."""
+        """Tests which elements of two tensors are equal.
+
+        Args:
+            x: The left sides.
+                A tensor of any dtype.
+            y: The right sides, broadcast with `x`.
+                A tensor with the dtype of `x`.
+            incompatible_shape_error: If false, shapes that do not broadcast give the
+                scalar `False` instead of an error.
+                A bool. Default: True.
+        """
         return support.build(
             Equal,
             scope,

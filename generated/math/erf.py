@@ -43,7 +43,12 @@ class Erf(support.SingleOutputOp[support.D]):
 
     @staticmethod
     def create(scope: ow.Scope, x: ow.Input[T]) -> Erf[T]:
-        """Computes the Gauss error function."""
+        """Computes the Gauss error function.
+
+        Args:
+            x: Real numbers of either sign.
+                A tensor of float16, bfloat16, float32 or float64.
+        """
         return support.build(Erf, scope, (x,))
 
     @property

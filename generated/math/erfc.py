@@ -43,7 +43,12 @@ class Erfc(support.SingleOutputOp[support.D]):
 
     @staticmethod
     def create(scope: ow.Scope, x: ow.Input[T]) -> Erfc[T]:
-        """Computes the complementary error function, one minus Erf."""
+        """Computes the complementary error function, one minus Erf.
+
+        Args:
+            x: Real numbers of either sign.
+                A tensor of float16, bfloat16, float32 or float64.
+        """
         return support.build(Erfc, scope, (x,))
 
     @property

@@ -40,7 +40,12 @@ class Erfinv(support.SingleOutputOp[support.D]):
 
     @staticmethod
     def create(scope: ow.Scope, x: ow.Input[T]) -> Erfinv[T]:
-        """Computes the inverse of Erf."""
+        """Computes the inverse of Erf.
+
+        Args:
+            x: Values from -1 to 1.
+                A tensor of float16, bfloat16, float32 or float64.
+        """
         return support.build(Erfinv, scope, (x,))
 
     @property

@@ -20,7 +20,8 @@ class Exp(support.SingleOutputOp[support.D]):
 
     Args:
         x: The exponents.
-            A tensor of float16, bfloat16, float32, float64, complex64 or complex128.
+            A tensor of float16, bfloat16, float32, float64, complex64 or
+            complex128.
 
     Outputs:
         y: The powers of e, in the same shape.
@@ -42,7 +43,13 @@ class Exp(support.SingleOutputOp[support.D]):
 
     @staticmethod
     def create(scope: ow.Scope, x: ow.Input[T]) -> Exp[T]:
-        """Raises e to the power of each element."""
+        """Raises e to the power of each element.
+
+        Args:
+            x: The exponents.
+                A tensor of float16, bfloat16, float32, float64, complex64 or
+                complex128.
+        """
         return support.build(Exp, scope, (x,))
 
     @property

@@ -43,7 +43,12 @@ class Expint(support.SingleOutputOp[support.D]):
 
     @staticmethod
     def create(scope: ow.Scope, x: ow.Input[T]) -> Expint[T]:
-        """Computes the exponential integral Ei."""
+        """Computes the exponential integral Ei.
+
+        Args:
+            x: Positive numbers.
+                A tensor of float16, bfloat16, float32 or float64.
+        """
         return support.build(Expint, scope, (x,))
 
     @property

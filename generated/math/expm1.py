@@ -19,7 +19,8 @@ class Expm1(support.SingleOutputOp[support.D]):
 
     Args:
         x: The exponents.
-            A tensor of float16, bfloat16, float32, float64, complex64 or complex128.
+            A tensor of float16, bfloat16, float32, float64, complex64 or
+            complex128.
 
     Outputs:
         y: $e^x - 1$, in the same shape.
@@ -43,7 +44,13 @@ class Expm1(support.SingleOutputOp[support.D]):
 
     @staticmethod
     def create(scope: ow.Scope, x: ow.Input[T]) -> Expm1[T]:
-        """Computes `exp(x) - 1`, accurately even for a tiny `x`."""
+        """Computes `exp(x) - 1`, accurately even for a tiny `x`.
+
+        Args:
+            x: The exponents.
+                A tensor of float16, bfloat16, float32, float64, complex64 or
+                complex128.
+        """
         return support.build(Expm1, scope, (x,))
 
     @property

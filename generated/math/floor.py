@@ -41,7 +41,12 @@ class Floor(support.SingleOutputOp[support.D]):
 
     @staticmethod
     def create(scope: ow.Scope, x: ow.Input[T]) -> Floor[T]:
-        """Rounds each element down to a whole number."""
+        """Rounds each element down to a whole number.
+
+        Args:
+            x: The numbers to round.
+                A tensor of float16, bfloat16, float32 or float64.
+        """
         return support.build(Floor, scope, (x,))
 
     @property

@@ -75,7 +75,15 @@ class FloorDiv(support.SingleOutputOp[support.D]):
 
     @staticmethod
     def create(scope: ow.Scope, x: ow.Input[T], y: ow.Input[T]) -> FloorDiv[T]:
-        """Divides `x` by `y` and rounds down."""
+        """Divides `x` by `y` and rounds down.
+
+        Args:
+            x: The dividends.
+                A tensor of int8, int16, int32, int64, uint8, uint16, uint32, uint64,
+                float16, bfloat16, float32, float64, complex64 or complex128.
+            y: The divisors, broadcast with `x`.
+                A tensor with the dtype of `x`.
+        """
         return support.build(FloorDiv, scope, (x, y))
 
     @property

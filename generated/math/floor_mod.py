@@ -67,7 +67,15 @@ class FloorMod(support.SingleOutputOp[support.D]):
 
     @staticmethod
     def create(scope: ow.Scope, x: ow.Input[T], y: ow.Input[T]) -> FloorMod[T]:
-        """Gives the remainder of a division, with the sign of the divisor."""
+        """Gives the remainder of a division, with the sign of the divisor.
+
+        Args:
+            x: The dividends.
+                A tensor of int8, int16, int32, int64, uint8, uint16, uint32, uint64,
+                float16, bfloat16, float32 or float64.
+            y: The divisors, broadcast with `x`.
+                A tensor with the dtype of `x`.
+        """
         return support.build(FloorMod, scope, (x, y))
 
     @property

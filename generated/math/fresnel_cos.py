@@ -43,7 +43,12 @@ class FresnelCos(support.SingleOutputOp[support.D]):
 
     @staticmethod
     def create(scope: ow.Scope, x: ow.Input[T]) -> FresnelCos[T]:
-        """Computes the Fresnel cosine integral."""
+        """Computes the Fresnel cosine integral.
+
+        Args:
+            x: Real numbers of either sign.
+                A tensor of float16, bfloat16, float32 or float64.
+        """
         return support.build(FresnelCos, scope, (x,))
 
     @property

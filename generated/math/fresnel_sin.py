@@ -43,7 +43,12 @@ class FresnelSin(support.SingleOutputOp[support.D]):
 
     @staticmethod
     def create(scope: ow.Scope, x: ow.Input[T]) -> FresnelSin[T]:
-        """Computes the Fresnel sine integral."""
+        """Computes the Fresnel sine integral.
+
+        Args:
+            x: Real numbers of either sign.
+                A tensor of float16, bfloat16, float32 or float64.
+        """
         return support.build(FresnelSin, scope, (x,))
 
     @property

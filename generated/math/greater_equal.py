@@ -63,7 +63,15 @@ class GreaterEqual(support.SingleOutputOp[np.bool]):
 
     @staticmethod
     def create(scope: ow.Scope, x: ow.Input[T], y: ow.Input[T]) -> GreaterEqual:
-        """Tests where `x` is at least `y`."""
+        """Tests where `x` is at least `y`.
+
+        Args:
+            x: The left sides.
+                A tensor of int8, int16, int32, int64, uint8, uint16, uint32, uint64,
+                float16, bfloat16, float32 or float64.
+            y: The right sides, broadcast with `x`.
+                A tensor with the dtype of `x`.
+        """
         return support.build(GreaterEqual, scope, (x, y))
 
     @property

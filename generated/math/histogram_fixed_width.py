@@ -43,8 +43,8 @@ class HistogramFixedWidth(support.SingleOutputOp[support.D]):
             A tensor with the dtype of `dtype`.
 
     Raises:
-        InvalidArgumentError: `value_range` is not two finite values of which the first
-            is lower.
+        InvalidArgumentError: `value_range` is not two finite values of which the
+            first is lower.
         InvalidArgumentError: `nbins` is not positive, or a value is NaN.
 
     Examples:
@@ -78,7 +78,19 @@ class HistogramFixedWidth(support.SingleOutputOp[support.D]):
         *,
         dtype: type[Dtype] | np.dtype[Dtype] | None = None,
     ) -> HistogramFixedWidth[Dtype]:
-        """Counts values into bins of equal width."""
+        """Counts values into bins of equal width.
+
+        Args:
+            values: The values to count, in any shape.
+                A tensor of int32, int64, float32 or float64.
+            value_range: Two elements: where the first bin starts and where the last one
+                ends.
+                A tensor with the dtype of `values`.
+            nbins: The number of bins: a positive scalar.
+                A tensor of int32.
+            dtype: The dtype of the counts.
+                A dtype: int32 or int64. Default: int32.
+        """
         return support.build(
             HistogramFixedWidth,
             scope,

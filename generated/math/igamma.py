@@ -28,7 +28,8 @@ class Igamma(support.SingleOutputOp[support.D]):
     wherever `x` is, whatever `a` holds. Igammac gives the rest of the probability.
 
     Args:
-        a: The shape parameter, which must be positive; otherwise the result is NaN.
+        a: The shape parameter, which must be positive; otherwise the result is
+            NaN.
             A tensor of float16, bfloat16, float32 or float64.
         x: Where the integral is cut. A negative value gives NaN.
             A tensor with the dtype of `a`.
@@ -56,7 +57,15 @@ class Igamma(support.SingleOutputOp[support.D]):
 
     @staticmethod
     def create(scope: ow.Scope, a: ow.Input[T], x: ow.Input[T]) -> Igamma[T]:
-        """Computes the regularized lower incomplete gamma function."""
+        """Computes the regularized lower incomplete gamma function.
+
+        Args:
+            a: The shape parameter, which must be positive; otherwise the result is
+                NaN.
+                A tensor of float16, bfloat16, float32 or float64.
+            x: Where the integral is cut. A negative value gives NaN.
+                A tensor with the dtype of `a`.
+        """
         return support.build(Igamma, scope, (a, x))
 
     @property

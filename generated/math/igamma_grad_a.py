@@ -25,7 +25,8 @@ class IgammaGradA(support.SingleOutputOp[support.D]):
     gradient in turn.
 
     Args:
-        a: The shape parameter, which must be positive; otherwise the result is NaN.
+        a: The shape parameter, which must be positive; otherwise the result is
+            NaN.
             A tensor of float32 or float64.
         x: Where the integral is cut. A negative value gives NaN.
             A tensor with the dtype of `a`.
@@ -54,7 +55,15 @@ class IgammaGradA(support.SingleOutputOp[support.D]):
 
     @staticmethod
     def create(scope: ow.Scope, a: ow.Input[T], x: ow.Input[T]) -> IgammaGradA[T]:
-        """Computes the derivative of Igamma with respect to its shape parameter."""
+        """Computes the derivative of Igamma with respect to its shape parameter.
+
+        Args:
+            a: The shape parameter, which must be positive; otherwise the result is
+                NaN.
+                A tensor of float32 or float64.
+            x: Where the integral is cut. A negative value gives NaN.
+                A tensor with the dtype of `a`.
+        """
         return support.build(IgammaGradA, scope, (a, x))
 
     @property

@@ -28,7 +28,8 @@ class Igammac(support.SingleOutputOp[support.D]):
     a chi-squared statistic $s$ with $k$ degrees of freedom is $Q(k/2, s/2)$.
 
     Args:
-        a: The shape parameter, which must be positive; otherwise the result is NaN.
+        a: The shape parameter, which must be positive; otherwise the result is
+            NaN.
             A tensor of float16, bfloat16, float32 or float64.
         x: Where the integral is cut. A negative value gives NaN.
             A tensor with the dtype of `a`.
@@ -56,7 +57,15 @@ class Igammac(support.SingleOutputOp[support.D]):
 
     @staticmethod
     def create(scope: ow.Scope, a: ow.Input[T], x: ow.Input[T]) -> Igammac[T]:
-        """Computes the regularized upper incomplete gamma function."""
+        """Computes the regularized upper incomplete gamma function.
+
+        Args:
+            a: The shape parameter, which must be positive; otherwise the result is
+                NaN.
+                A tensor of float16, bfloat16, float32 or float64.
+            x: Where the integral is cut. A negative value gives NaN.
+                A tensor with the dtype of `a`.
+        """
         return support.build(Igammac, scope, (a, x))
 
     @property

@@ -21,7 +21,8 @@ class Imag(support.SingleOutputOp[support.D]):
     Args:
         input: The complex numbers.
             A tensor of complex64 or complex128.
-        Tout: The dtype of the result. Pass float64 to keep the precision of complex128.
+        Tout: The dtype of the result. Pass float64 to keep the precision of
+            complex128.
             A dtype: float32 or float64. Default: float32.
 
     Outputs:
@@ -57,7 +58,15 @@ class Imag(support.SingleOutputOp[support.D]):
         *,
         Tout: type[Tout] | np.dtype[Tout] | None = None,
     ) -> Imag[Tout]:
-        """Takes the imaginary part of each complex number."""
+        """Takes the imaginary part of each complex number.
+
+        Args:
+            input: The complex numbers.
+                A tensor of complex64 or complex128.
+            Tout: The dtype of the result. Pass float64 to keep the precision of
+                complex128.
+                A dtype: float32 or float64. Default: float32.
+        """
         return support.build(Imag, scope, (input,), {"Tout": Tout})
 
     @property

@@ -19,8 +19,8 @@ class Inv(support.SingleOutputOp[support.D]):
 
     Args:
         x: The divisors.
-            A tensor of int8, int16, int32, int64, float16, bfloat16, float32, float64,
-            complex64 or complex128.
+            A tensor of int8, int16, int32, int64, float16, bfloat16, float32,
+            float64, complex64 or complex128.
 
     Outputs:
         y: `1 / x`, in the same shape.
@@ -45,7 +45,13 @@ class Inv(support.SingleOutputOp[support.D]):
 
     @staticmethod
     def create(scope: ow.Scope, x: ow.Input[T]) -> Inv[T]:
-        """Divides 1 by each element, under the name that older graphs use."""
+        """Divides 1 by each element, under the name that older graphs use.
+
+        Args:
+            x: The divisors.
+                A tensor of int8, int16, int32, int64, float16, bfloat16, float32,
+                float64, complex64 or complex128.
+        """
         return support.build(Inv, scope, (x,))
 
     @property

@@ -28,7 +28,8 @@ class InvGrad(support.SingleOutputOp[support.D]):
 
     Args:
         y: The output of Inv.
-            A tensor of float16, bfloat16, float32, float64, complex64 or complex128.
+            A tensor of float16, bfloat16, float32, float64, complex64 or
+            complex128.
         dy: The gradient for that output, shaped like `y`.
             A tensor with the dtype of `y`.
 
@@ -55,7 +56,15 @@ class InvGrad(support.SingleOutputOp[support.D]):
 
     @staticmethod
     def create(scope: ow.Scope, y: ow.Input[T], dy: ow.Input[T]) -> InvGrad[T]:
-        """Carries a gradient back through Inv."""
+        """Carries a gradient back through Inv.
+
+        Args:
+            y: The output of Inv.
+                A tensor of float16, bfloat16, float32, float64, complex64 or
+                complex128.
+            dy: The gradient for that output, shaped like `y`.
+                A tensor with the dtype of `y`.
+        """
         return support.build(InvGrad, scope, (y, dy))
 
     @property

@@ -42,7 +42,12 @@ class IsFinite(support.SingleOutputOp[np.bool]):
 
     @staticmethod
     def create(scope: ow.Scope, x: ow.Input[T]) -> IsFinite:
-        """Tests which elements are neither infinite nor NaN."""
+        """Tests which elements are neither infinite nor NaN.
+
+        Args:
+            x: The floats to test.
+                A tensor of float16, bfloat16, float32 or float64.
+        """
         return support.build(IsFinite, scope, (x,))
 
     @property

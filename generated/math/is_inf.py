@@ -42,7 +42,12 @@ class IsInf(support.SingleOutputOp[np.bool]):
 
     @staticmethod
     def create(scope: ow.Scope, x: ow.Input[T]) -> IsInf:
-        """Tests which elements are infinite."""
+        """Tests which elements are infinite.
+
+        Args:
+            x: The floats to test.
+                A tensor of float16, bfloat16, float32 or float64.
+        """
         return support.build(IsInf, scope, (x,))
 
     @property

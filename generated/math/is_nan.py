@@ -42,7 +42,12 @@ class IsNan(support.SingleOutputOp[np.bool]):
 
     @staticmethod
     def create(scope: ow.Scope, x: ow.Input[T]) -> IsNan:
-        """Tests which elements are NaN."""
+        """Tests which elements are NaN.
+
+        Args:
+            x: The floats to test.
+                A tensor of float16, bfloat16, float32 or float64.
+        """
         return support.build(IsNan, scope, (x,))
 
     @property

@@ -63,7 +63,15 @@ class Less(support.SingleOutputOp[np.bool]):
 
     @staticmethod
     def create(scope: ow.Scope, x: ow.Input[T], y: ow.Input[T]) -> Less:
-        """Tests where `x` is below `y`."""
+        """Tests where `x` is below `y`.
+
+        Args:
+            x: The left sides.
+                A tensor of int8, int16, int32, int64, uint8, uint16, uint32, uint64,
+                float16, bfloat16, float32 or float64.
+            y: The right sides, broadcast with `x`.
+                A tensor with the dtype of `x`.
+        """
         return support.build(Less, scope, (x, y))
 
     @property

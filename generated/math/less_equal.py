@@ -64,7 +64,15 @@ class LessEqual(support.SingleOutputOp[np.bool]):
 
     @staticmethod
     def create(scope: ow.Scope, x: ow.Input[T], y: ow.Input[T]) -> LessEqual:
-        """Tests where `x` is at most `y`."""
+        """Tests where `x` is at most `y`.
+
+        Args:
+            x: The left sides.
+                A tensor of int8, int16, int32, int64, uint8, uint16, uint32, uint64,
+                float16, bfloat16, float32 or float64.
+            y: The right sides, broadcast with `x`.
+                A tensor with the dtype of `x`.
+        """
         return support.build(LessEqual, scope, (x, y))
 
     @property

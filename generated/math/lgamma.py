@@ -42,7 +42,12 @@ class Lgamma(support.SingleOutputOp[support.D]):
 
     @staticmethod
     def create(scope: ow.Scope, x: ow.Input[T]) -> Lgamma[T]:
-        """Computes the logarithm of the absolute value of the gamma function."""
+        """Computes the logarithm of the absolute value of the gamma function.
+
+        Args:
+            x: Real numbers of either sign.
+                A tensor of float16, bfloat16, float32 or float64.
+        """
         return support.build(Lgamma, scope, (x,))
 
     @property

@@ -70,7 +70,16 @@ class LinSpace(support.SingleOutputOp[support.D]):
         stop: ow.Input[T],
         num: ow.Input[Tidx],
     ) -> LinSpace[T]:
-        """Gives `num` evenly spaced floats from `start` to `stop`."""
+        """Gives `num` evenly spaced floats from `start` to `stop`.
+
+        Args:
+            start: The first element, a scalar.
+                A tensor of float16, bfloat16, float32 or float64.
+            stop: The last element, a scalar. It may be below `start`.
+                A tensor with the dtype of `start`.
+            num: How many elements to make, a scalar.
+                A tensor of int32 or int64.
+        """
         return support.build(LinSpace, scope, (start, stop, num))
 
     @property

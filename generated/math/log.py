@@ -19,7 +19,8 @@ class Log(support.SingleOutputOp[support.D]):
 
     Args:
         x: Positive or complex numbers.
-            A tensor of float16, bfloat16, float32, float64, complex64 or complex128.
+            A tensor of float16, bfloat16, float32, float64, complex64 or
+            complex128.
 
     Outputs:
         y: The logarithms to base e.
@@ -41,7 +42,13 @@ class Log(support.SingleOutputOp[support.D]):
 
     @staticmethod
     def create(scope: ow.Scope, x: ow.Input[T]) -> Log[T]:
-        """Takes the natural logarithm of each element."""
+        """Takes the natural logarithm of each element.
+
+        Args:
+            x: Positive or complex numbers.
+                A tensor of float16, bfloat16, float32, float64, complex64 or
+                complex128.
+        """
         return support.build(Log, scope, (x,))
 
     @property

@@ -19,7 +19,8 @@ class Log1p(support.SingleOutputOp[support.D]):
 
     Args:
         x: Numbers above -1, or complex ones.
-            A tensor of float16, bfloat16, float32, float64, complex64 or complex128.
+            A tensor of float16, bfloat16, float32, float64, complex64 or
+            complex128.
 
     Outputs:
         y: $\ln(1 + x)$, in the same shape.
@@ -41,7 +42,13 @@ class Log1p(support.SingleOutputOp[support.D]):
 
     @staticmethod
     def create(scope: ow.Scope, x: ow.Input[T]) -> Log1p[T]:
-        """Computes `log(1 + x)`, accurately even for a tiny `x`."""
+        """Computes `log(1 + x)`, accurately even for a tiny `x`.
+
+        Args:
+            x: Numbers above -1, or complex ones.
+                A tensor of float16, bfloat16, float32, float64, complex64 or
+                complex128.
+        """
         return support.build(Log1p, scope, (x,))
 
     @property

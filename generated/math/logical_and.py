@@ -48,7 +48,14 @@ class LogicalAnd(support.SingleOutputOp[np.bool]):
         x: ow.Input[np.bool],
         y: ow.Input[np.bool],
     ) -> LogicalAnd:
-        """Tests where both of two conditions hold."""
+        """Tests where both of two conditions hold.
+
+        Args:
+            x: The first conditions.
+                A tensor of bool.
+            y: The second conditions, broadcast with `x`.
+                A tensor of bool.
+        """
         return support.build(LogicalAnd, scope, (x, y))
 
     @property

@@ -38,7 +38,12 @@ class LogicalNot(support.SingleOutputOp[np.bool]):
 
     @staticmethod
     def create(scope: ow.Scope, x: ow.Input[np.bool]) -> LogicalNot:
-        """Turns each true into false, and each false into true."""
+        """Turns each true into false, and each false into true.
+
+        Args:
+            x: The conditions.
+                A tensor of bool.
+        """
         return support.build(LogicalNot, scope, (x,))
 
     @property

@@ -48,7 +48,14 @@ class LogicalOr(support.SingleOutputOp[np.bool]):
         x: ow.Input[np.bool],
         y: ow.Input[np.bool],
     ) -> LogicalOr:
-        """Tests where at least one of two conditions holds."""
+        """Tests where at least one of two conditions holds.
+
+        Args:
+            x: The first conditions.
+                A tensor of bool.
+            y: The second conditions, broadcast with `x`.
+                A tensor of bool.
+        """
         return support.build(LogicalOr, scope, (x, y))
 
     @property

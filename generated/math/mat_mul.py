@@ -38,8 +38,8 @@ class MatMul(support.SingleOutputOp[support.D]):
 
     Args:
         a: A matrix of shape `[m, k]`, or `[k, m]` with `transpose_a`.
-            A tensor of int32, int64, uint8, uint16, uint32, uint64, float16, bfloat16,
-            float32, float64, complex64 or complex128.
+            A tensor of int32, int64, uint8, uint16, uint32, uint64, float16,
+            bfloat16, float32, float64, complex64 or complex128.
         b: A matrix of shape `[k, n]`, or `[n, k]` with `transpose_b`.
             A tensor with the dtype of `a`.
         transpose_a: Whether to use the transpose of `a`.
@@ -98,7 +98,23 @@ class MatMul(support.SingleOutputOp[support.D]):
         grad_a: bool = False,
         grad_b: bool = False,
     ) -> MatMul[T]:
-        """Multiplies two matrices."""
+        """Multiplies two matrices.
+
+        Args:
+            a: A matrix of shape `[m, k]`, or `[k, m]` with `transpose_a`.
+                A tensor of int32, int64, uint8, uint16, uint32, uint64, float16,
+                bfloat16, float32, float64, complex64 or complex128.
+            b: A matrix of shape `[k, n]`, or `[n, k]` with `transpose_b`.
+                A tensor with the dtype of `a`.
+            transpose_a: Whether to use the transpose of `a`.
+                A bool. Default: False.
+            transpose_b: Whether to use the transpose of `b`.
+                A bool. Default: False.
+            grad_a: Marks a product that is part of a gradient. It has no effect here.
+                A bool. Default: False.
+            grad_b: Marks a product that is part of a gradient. It has no effect here.
+                A bool. Default: False.
+        """
         return support.build(
             MatMul,
             scope,

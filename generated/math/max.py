@@ -27,10 +27,10 @@ class Max(support.SingleOutputOp[support.D]):
     Args:
         input: The tensor to reduce.
             A tensor of int8, int16, int32, int64, uint8, uint16, uint32, uint64,
-            float16, bfloat16, float32, float64, qint8, qint16, qint32, quint8 or
-            quint16.
-        reduction_indices: An axis, or a vector of them. A negative one counts from the
-            end, and an empty vector combines nothing.
+            float16, bfloat16, float32 or float64. A graph may hold qint8, qint16,
+            qint32, quint8 or quint16, which no kernel computes with.
+        reduction_indices: An axis, or a vector of them. A negative one counts from
+            the end, and an empty vector combines nothing.
             A tensor of int32 or int64.
         keep_dims: Whether the reduced axes stay with size 1, so that the result
             broadcasts with `input`.
@@ -76,7 +76,20 @@ class Max(support.SingleOutputOp[support.D]):
         *,
         keep_dims: bool = False,
     ) -> Max[T]:
-        """Finds the largest element along some axes."""
+        """Finds the largest element along some axes.
+
+        Args:
+            input: The tensor to reduce.
+                A tensor of int8, int16, int32, int64, uint8, uint16, uint32, uint64,
+                float16, bfloat16, float32 or float64. A graph may hold qint8, qint16,
+                qint32, quint8 or quint16, which no kernel computes with.
+            reduction_indices: An axis, or a vector of them. A negative one counts from
+                the end, and an empty vector combines nothing.
+                A tensor of int32 or int64.
+            keep_dims: Whether the reduced axes stay with size 1, so that the result
+                broadcasts with `input`.
+                A bool. Default: False.
+        """
         return support.build(
             Max,
             scope,

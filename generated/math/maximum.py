@@ -37,7 +37,8 @@ class Maximum(support.SingleOutputOp[support.D]):
         x: The first candidates.
             A tensor of int8, int16, int32, int64, uint8, uint16, uint32, uint64,
             float16, bfloat16, float32 or float64.
-        y: The second candidates, broadcast with `x`. A scalar acts as a lower bound.
+        y: The second candidates, broadcast with `x`. A scalar acts as a lower
+            bound.
             A tensor with the dtype of `x`.
 
     Outputs:
@@ -63,7 +64,16 @@ class Maximum(support.SingleOutputOp[support.D]):
 
     @staticmethod
     def create(scope: ow.Scope, x: ow.Input[T], y: ow.Input[T]) -> Maximum[T]:
-        """Picks the larger of two values, element by element."""
+        """Picks the larger of two values, element by element.
+
+        Args:
+            x: The first candidates.
+                A tensor of int8, int16, int32, int64, uint8, uint16, uint32, uint64,
+                float16, bfloat16, float32 or float64.
+            y: The second candidates, broadcast with `x`. A scalar acts as a lower
+                bound.
+                A tensor with the dtype of `x`.
+        """
         return support.build(Maximum, scope, (x, y))
 
     @property

@@ -31,10 +31,11 @@ class Mean(support.SingleOutputOp[support.D]):
     Args:
         input: The tensor to reduce.
             A tensor of int8, int16, int32, int64, uint8, uint16, uint32, uint64,
-            float16, bfloat16, float32, float64, complex64, complex128, qint8, qint16,
-            qint32, quint8 or quint16.
-        reduction_indices: An axis, or a vector of them. A negative one counts from the
-            end, and an empty vector combines nothing.
+            float16, bfloat16, float32, float64, complex64 or complex128. A graph
+            may hold qint8, qint16, qint32, quint8 or quint16, which no kernel
+            computes with.
+        reduction_indices: An axis, or a vector of them. A negative one counts from
+            the end, and an empty vector combines nothing.
             A tensor of int32 or int64.
         keep_dims: Whether the reduced axes stay with size 1, so that the result
             broadcasts with `input`.
@@ -82,7 +83,21 @@ class Mean(support.SingleOutputOp[support.D]):
         *,
         keep_dims: bool = False,
     ) -> Mean[T]:
-        """Averages the elements along some axes."""
+        """Averages the elements along some axes.
+
+        Args:
+            input: The tensor to reduce.
+                A tensor of int8, int16, int32, int64, uint8, uint16, uint32, uint64,
+                float16, bfloat16, float32, float64, complex64 or complex128. A graph
+                may hold qint8, qint16, qint32, quint8 or quint16, which no kernel
+                computes with.
+            reduction_indices: An axis, or a vector of them. A negative one counts from
+                the end, and an empty vector combines nothing.
+                A tensor of int32 or int64.
+            keep_dims: Whether the reduced axes stay with size 1, so that the result
+                broadcasts with `input`.
+                A bool. Default: False.
+        """
         return support.build(
             Mean,
             scope,

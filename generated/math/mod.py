@@ -57,7 +57,14 @@ class Mod(support.SingleOutputOp[support.D]):
 
     @staticmethod
     def create(scope: ow.Scope, x: ow.Input[T], y: ow.Input[T]) -> Mod[T]:
-        """Gives the remainder of a division, with the sign of the dividend."""
+        """Gives the remainder of a division, with the sign of the dividend.
+
+        Args:
+            x: The dividends.
+                A tensor of int32, int64, float16, bfloat16, float32 or float64.
+            y: The divisors, broadcast with `x`.
+                A tensor with the dtype of `x`.
+        """
         return support.build(Mod, scope, (x, y))
 
     @property

@@ -72,7 +72,15 @@ class Mul(support.SingleOutputOp[support.D]):
 
     @staticmethod
     def create(scope: ow.Scope, x: ow.Input[T], y: ow.Input[T]) -> Mul[T]:
-        """Multiplies two tensors, element by element."""
+        """Multiplies two tensors, element by element.
+
+        Args:
+            x: The first factors.
+                A tensor of int8, int16, int32, int64, uint8, uint16, uint32, uint64,
+                float16, bfloat16, float32, float64, complex64 or complex128.
+            y: The second factors, broadcast with `x`.
+                A tensor with the dtype of `x`.
+        """
         return support.build(Mul, scope, (x, y))
 
     @property

@@ -29,7 +29,8 @@ class MulNoNan(support.SingleOutputOp[support.D]):
 
     Args:
         x: The values, which may hold infinities and NaN.
-            A tensor of float16, bfloat16, float32, float64, complex64 or complex128.
+            A tensor of float16, bfloat16, float32, float64, complex64 or
+            complex128.
         y: The weights, broadcast with `x`.
             A tensor with the dtype of `x`.
 
@@ -56,7 +57,15 @@ class MulNoNan(support.SingleOutputOp[support.D]):
 
     @staticmethod
     def create(scope: ow.Scope, x: ow.Input[T], y: ow.Input[T]) -> MulNoNan[T]:
-        """Multiplies `x` by `y`, and gives 0 wherever `y` is 0."""
+        """Multiplies `x` by `y`, and gives 0 wherever `y` is 0.
+
+        Args:
+            x: The values, which may hold infinities and NaN.
+                A tensor of float16, bfloat16, float32, float64, complex64 or
+                complex128.
+            y: The weights, broadcast with `x`.
+                A tensor with the dtype of `x`.
+        """
         return support.build(MulNoNan, scope, (x, y))
 
     @property

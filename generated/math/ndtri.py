@@ -45,7 +45,12 @@ class Ndtri(support.SingleOutputOp[support.D]):
 
     @staticmethod
     def create(scope: ow.Scope, x: ow.Input[T]) -> Ndtri[T]:
-        """Computes quantiles of the standard normal distribution."""
+        """Computes quantiles of the standard normal distribution.
+
+        Args:
+            x: Probabilities, from 0 to 1.
+                A tensor of float16, bfloat16, float32 or float64.
+        """
         return support.build(Ndtri, scope, (x,))
 
     @property

@@ -19,8 +19,8 @@ class Neg(support.SingleOutputOp[support.D]):
 
     Args:
         x: The numbers to negate.
-            A tensor of int8, int16, int32, int64, float16, bfloat16, float32, float64,
-            complex64 or complex128.
+            A tensor of int8, int16, int32, int64, float16, bfloat16, float32,
+            float64, complex64 or complex128.
 
     Outputs:
         y: `-x`, in the same shape.
@@ -42,7 +42,13 @@ class Neg(support.SingleOutputOp[support.D]):
 
     @staticmethod
     def create(scope: ow.Scope, x: ow.Input[T]) -> Neg[T]:
-        """Flips the sign of each element."""
+        """Flips the sign of each element.
+
+        Args:
+            x: The numbers to negate.
+                A tensor of int8, int16, int32, int64, float16, bfloat16, float32,
+                float64, complex64 or complex128.
+        """
         return support.build(Neg, scope, (x,))
 
     @property

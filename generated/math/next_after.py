@@ -60,7 +60,14 @@ class NextAfter(support.SingleOutputOp[support.D]):
 
     @staticmethod
     def create(scope: ow.Scope, x1: ow.Input[T], x2: ow.Input[T]) -> NextAfter[T]:
-        """Steps from each float to its neighbour in the direction of another."""
+        """Steps from each float to its neighbour in the direction of another.
+
+        Args:
+            x1: Where to start.
+                A tensor of float32 or float64.
+            x2: What to move toward, broadcast with `x1`.
+                A tensor with the dtype of `x1`.
+        """
         return support.build(NextAfter, scope, (x1, x2))
 
     @property

@@ -21,8 +21,8 @@ class NotEqual(support.SingleOutputOp[np.bool]):
             A tensor of any dtype.
         y: The right sides, broadcast with `x`.
             A tensor with the dtype of `x`.
-        incompatible_shape_error: If false, shapes that do not broadcast give the scalar
-            `True` instead of an error.
+        incompatible_shape_error: If false, shapes that do not broadcast give the
+            scalar `True` instead of an error.
             A bool. Default: True.
 
     Outputs:
@@ -58,7 +58,17 @@ class NotEqual(support.SingleOutputOp[np.bool]):
         *,
         incompatible_shape_error: bool = True,
     ) -> NotEqual:
-        """Tests which elements of two tensors differ."""
+        """Tests which elements of two tensors differ.
+
+        Args:
+            x: The left sides.
+                A tensor of any dtype.
+            y: The right sides, broadcast with `x`.
+                A tensor with the dtype of `x`.
+            incompatible_shape_error: If false, shapes that do not broadcast give the
+                scalar `True` instead of an error.
+                A bool. Default: True.
+        """
         return support.build(
             NotEqual,
             scope,

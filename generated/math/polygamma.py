@@ -54,7 +54,14 @@ class Polygamma(support.SingleOutputOp[support.D]):
 
     @staticmethod
     def create(scope: ow.Scope, a: ow.Input[T], x: ow.Input[T]) -> Polygamma[T]:
-        """Computes derivatives of Digamma, of any order."""
+        """Computes derivatives of Digamma, of any order.
+
+        Args:
+            a: The order: whole numbers from 0, held as floats. Any other gives NaN.
+                A tensor of float32 or float64.
+            x: Where to evaluate the derivative.
+                A tensor with the dtype of `a`.
+        """
         return support.build(Polygamma, scope, (a, x))
 
     @property

@@ -37,8 +37,8 @@ class Pow(support.SingleOutputOp[support.D]):
 
     Args:
         x: The bases.
-            A tensor of int8, int16, int32, int64, float16, bfloat16, float32, float64,
-            complex64 or complex128.
+            A tensor of int8, int16, int32, int64, float16, bfloat16, float32,
+            float64, complex64 or complex128.
         y: The exponents, broadcast with `x`.
             A tensor with the dtype of `x`.
 
@@ -67,7 +67,15 @@ class Pow(support.SingleOutputOp[support.D]):
 
     @staticmethod
     def create(scope: ow.Scope, x: ow.Input[T], y: ow.Input[T]) -> Pow[T]:
-        """Raises `x` to the power `y`, element by element."""
+        """Raises `x` to the power `y`, element by element.
+
+        Args:
+            x: The bases.
+                A tensor of int8, int16, int32, int64, float16, bfloat16, float32,
+                float64, complex64 or complex128.
+            y: The exponents, broadcast with `x`.
+                A tensor with the dtype of `x`.
+        """
         return support.build(Pow, scope, (x, y))
 
     @property

@@ -49,9 +49,10 @@ class Range(support.SingleOutputOp[support.D]):
             A tensor with the dtype of `start`.
 
     Raises:
-        InvalidArgumentError: `delta` is 0 or leads away from `limit`, or the number of
-            steps is not finite.
-        InvalidArgumentError: An input is neither a scalar nor a vector of one element.
+        InvalidArgumentError: `delta` is 0 or leads away from `limit`, or the number
+            of steps is not finite.
+        InvalidArgumentError: An input is neither a scalar nor a vector of one
+            element.
         ResourceExhaustedError: The result would not fit in memory.
 
     Examples:
@@ -86,7 +87,17 @@ class Range(support.SingleOutputOp[support.D]):
         limit: ow.Input[Tidx],
         delta: ow.Input[Tidx],
     ) -> Range[Tidx]:
-        """Counts from `start` toward `limit` in steps of `delta`."""
+        """Counts from `start` toward `limit` in steps of `delta`.
+
+        Args:
+            start: The first element, a scalar.
+                A tensor of int8, int16, int32, int64, uint16, uint32, uint64, float16,
+                bfloat16, float32 or float64.
+            limit: Where to stop, a scalar. It is not included.
+                A tensor with the dtype of `start`.
+            delta: The step, a scalar. It is negative to count down.
+                A tensor with the dtype of `start`.
+        """
         return support.build(Range, scope, (start, limit, delta))
 
     @property

@@ -41,7 +41,12 @@ class Rint(support.SingleOutputOp[support.D]):
 
     @staticmethod
     def create(scope: ow.Scope, x: ow.Input[T]) -> Rint[T]:
-        """Rounds each float to the nearest whole number."""
+        """Rounds each float to the nearest whole number.
+
+        Args:
+            x: The floats to round.
+                A tensor of float16, bfloat16, float32 or float64.
+        """
         return support.build(Rint, scope, (x,))
 
     @property

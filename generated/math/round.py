@@ -20,8 +20,8 @@ class Round(support.SingleOutputOp[support.D]):
 
     Args:
         x: The numbers to round.
-            A tensor of int8, int16, int32, int64, float16, bfloat16, float32, float64,
-            complex64 or complex128.
+            A tensor of int8, int16, int32, int64, float16, bfloat16, float32,
+            float64, complex64 or complex128.
 
     Outputs:
         y: The nearest whole numbers, in the dtype of `x`.
@@ -43,7 +43,13 @@ class Round(support.SingleOutputOp[support.D]):
 
     @staticmethod
     def create(scope: ow.Scope, x: ow.Input[T]) -> Round[T]:
-        """Rounds each element to the nearest whole number, halves to even."""
+        """Rounds each element to the nearest whole number, halves to even.
+
+        Args:
+            x: The numbers to round.
+                A tensor of int8, int16, int32, int64, float16, bfloat16, float32,
+                float64, complex64 or complex128.
+        """
         return support.build(Round, scope, (x,))
 
     @property

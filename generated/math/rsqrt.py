@@ -19,7 +19,8 @@ class Rsqrt(support.SingleOutputOp[support.D]):
 
     Args:
         x: Positive or complex numbers.
-            A tensor of float16, bfloat16, float32, float64, complex64 or complex128.
+            A tensor of float16, bfloat16, float32, float64, complex64 or
+            complex128.
 
     Outputs:
         y: The reciprocal roots, in the same shape.
@@ -41,7 +42,13 @@ class Rsqrt(support.SingleOutputOp[support.D]):
 
     @staticmethod
     def create(scope: ow.Scope, x: ow.Input[T]) -> Rsqrt[T]:
-        """Divides 1 by the square root of each element."""
+        """Divides 1 by the square root of each element.
+
+        Args:
+            x: Positive or complex numbers.
+                A tensor of float16, bfloat16, float32, float64, complex64 or
+                complex128.
+        """
         return support.build(Rsqrt, scope, (x,))
 
     @property

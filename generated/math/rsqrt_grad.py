@@ -29,7 +29,8 @@ class RsqrtGrad(support.SingleOutputOp[support.D]):
 
     Args:
         y: The output of Rsqrt.
-            A tensor of float16, bfloat16, float32, float64, complex64 or complex128.
+            A tensor of float16, bfloat16, float32, float64, complex64 or
+            complex128.
         dy: The gradient for that output, shaped like `y`.
             A tensor with the dtype of `y`.
 
@@ -56,7 +57,15 @@ class RsqrtGrad(support.SingleOutputOp[support.D]):
 
     @staticmethod
     def create(scope: ow.Scope, y: ow.Input[T], dy: ow.Input[T]) -> RsqrtGrad[T]:
-        """Carries a gradient back through Rsqrt."""
+        """Carries a gradient back through Rsqrt.
+
+        Args:
+            y: The output of Rsqrt.
+                A tensor of float16, bfloat16, float32, float64, complex64 or
+                complex128.
+            dy: The gradient for that output, shaped like `y`.
+                A tensor with the dtype of `y`.
+        """
         return support.build(RsqrtGrad, scope, (y, dy))
 
     @property

@@ -38,8 +38,8 @@ class SegmentMax(support.SingleOutputOp[support.D]):
 
     Raises:
         InvalidArgumentError: `segment_ids` is not sorted, or holds a negative id.
-        InvalidArgumentError: `segment_ids` is not a vector with one id for each row of
-            `data`.
+        InvalidArgumentError: `segment_ids` is not a vector with one id for each row
+            of `data`.
 
     Examples:
         >>> SegmentMax.create(scope, [-1, -2, 3, 4], [0, 0, 2, 2]).numpy()
@@ -67,7 +67,16 @@ class SegmentMax(support.SingleOutputOp[support.D]):
         data: ow.Input[T],
         segment_ids: ow.Input[Tindices],
     ) -> SegmentMax[T]:
-        """Takes the largest value in each run of rows that share a sorted segment id."""
+        """Takes the largest value in each run of rows that share a sorted segment id.
+
+        Args:
+            data: The rows to combine, along its first axis.
+                A tensor of int8, int16, int32, int64, uint8, uint16, uint32, uint64,
+                float16, bfloat16, float32 or float64.
+            segment_ids: The segment of each row of `data`: a vector in ascending order,
+                with no negative id.
+                A tensor of int32 or int64.
+        """
         return support.build(SegmentMax, scope, (data, segment_ids))
 
     @property

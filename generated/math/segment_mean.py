@@ -30,8 +30,9 @@ class SegmentMean(support.SingleOutputOp[support.D]):
     Args:
         data: The rows to combine, along its first axis.
             A tensor of int8, int16, int32, int64, uint8, uint16, uint32, uint64,
-            float16, bfloat16, float32, float64, complex64, complex128, qint8, qint16,
-            qint32, quint8 or quint16.
+            float16, bfloat16, float32, float64, complex64 or complex128. A graph
+            may hold qint8, qint16, qint32, quint8 or quint16, which no kernel
+            computes with.
         segment_ids: The segment of each row of `data`: a vector in ascending order,
             with no negative id.
             A tensor of int32 or int64.
@@ -42,8 +43,8 @@ class SegmentMean(support.SingleOutputOp[support.D]):
 
     Raises:
         InvalidArgumentError: `segment_ids` is not sorted, or holds a negative id.
-        InvalidArgumentError: `segment_ids` is not a vector with one id for each row of
-            `data`.
+        InvalidArgumentError: `segment_ids` is not a vector with one id for each row
+            of `data`.
 
     Examples:
         >>> SegmentMean.create(scope, [1.0, 2.0, 3.0, 5.0], [0, 0, 2, 2]).numpy()
@@ -75,7 +76,18 @@ class SegmentMean(support.SingleOutputOp[support.D]):
         data: ow.Input[T],
         segment_ids: ow.Input[Tindices],
     ) -> SegmentMean[T]:
-        """Averages the runs of rows that share a sorted segment id."""
+        """Averages the runs of rows that share a sorted segment id.
+
+        Args:
+            data: The rows to combine, along its first axis.
+                A tensor of int8, int16, int32, int64, uint8, uint16, uint32, uint64,
+                float16, bfloat16, float32, float64, complex64 or complex128. A graph
+                may hold qint8, qint16, qint32, quint8 or quint16, which no kernel
+                computes with.
+            segment_ids: The segment of each row of `data`: a vector in ascending order,
+                with no negative id.
+                A tensor of int32 or int64.
+        """
         return support.build(SegmentMean, scope, (data, segment_ids))
 
     @property

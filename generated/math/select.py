@@ -19,8 +19,8 @@ class Select(support.SingleOutputOp[support.D]):
     axis, not the last.
 
     Args:
-        condition: A scalar, a vector with an element for each row of `t`, or a tensor
-            shaped like `t`.
+        condition: A scalar, a vector with an element for each row of `t`, or a
+            tensor shaped like `t`.
             A tensor of bool.
         t: What to take where `condition` is true.
             A tensor of any dtype.
@@ -32,8 +32,8 @@ class Select(support.SingleOutputOp[support.D]):
             A tensor with the dtype of `t`.
 
     Raises:
-        InvalidArgumentError: `t` and `e` differ in shape, or `condition` has none of
-            its three forms.
+        InvalidArgumentError: `t` and `e` differ in shape, or `condition` has none
+            of its three forms.
 
     Examples:
         >>> Select.create(scope, [True, False], [[1, 2], [3, 4]], [[0, 0], [0, 0]]).numpy()
@@ -61,7 +61,19 @@ class Select(support.SingleOutputOp[support.D]):
         t: ow.Input[SameDType],
         e: ow.Input[SameDType],
     ) -> Select[SameDType]:
-        """Picks elements, or whole rows, from one of two tensors."""
+        """Picks elements, or whole rows, from one of two tensors.
+
+        `SelectV2` supersedes this op.
+
+        Args:
+            condition: A scalar, a vector with an element for each row of `t`, or a
+                tensor shaped like `t`.
+                A tensor of bool.
+            t: What to take where `condition` is true.
+                A tensor of any dtype.
+            e: What to take elsewhere, shaped like `t`.
+                A tensor with the dtype of `t`.
+        """
         return support.build(Select, scope, (condition, t, e))
 
     @property

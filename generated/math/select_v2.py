@@ -62,7 +62,16 @@ class SelectV2(support.SingleOutputOp[support.D]):
         t: ow.Input[SameDType],
         e: ow.Input[SameDType],
     ) -> SelectV2[SameDType]:
-        """Picks each element from one of two tensors, by a condition."""
+        """Picks each element from one of two tensors, by a condition.
+
+        Args:
+            condition: Which input each element comes from.
+                A tensor of bool.
+            t: What to take where `condition` is true.
+                A tensor of any dtype.
+            e: What to take where it is false.
+                A tensor with the dtype of `t`.
+        """
         return support.build(SelectV2, scope, (condition, t, e))
 
     @property

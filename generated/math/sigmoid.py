@@ -23,7 +23,8 @@ class Sigmoid(support.SingleOutputOp[support.D]):
 
     Args:
         x: The log-odds.
-            A tensor of float16, bfloat16, float32, float64, complex64 or complex128.
+            A tensor of float16, bfloat16, float32, float64, complex64 or
+            complex128.
 
     Outputs:
         y: The probabilities, in the same shape.
@@ -45,7 +46,13 @@ class Sigmoid(support.SingleOutputOp[support.D]):
 
     @staticmethod
     def create(scope: ow.Scope, x: ow.Input[T]) -> Sigmoid[T]:
-        """Squeezes each element into the range from 0 to 1."""
+        """Squeezes each element into the range from 0 to 1.
+
+        Args:
+            x: The log-odds.
+                A tensor of float16, bfloat16, float32, float64, complex64 or
+                complex128.
+        """
         return support.build(Sigmoid, scope, (x,))
 
     @property

@@ -30,7 +30,8 @@ class SigmoidGrad(support.SingleOutputOp[support.D]):
 
     Args:
         y: The output of Sigmoid.
-            A tensor of float16, bfloat16, float32, float64, complex64 or complex128.
+            A tensor of float16, bfloat16, float32, float64, complex64 or
+            complex128.
         dy: The gradient for that output, shaped like `y`.
             A tensor with the dtype of `y`.
 
@@ -57,7 +58,15 @@ class SigmoidGrad(support.SingleOutputOp[support.D]):
 
     @staticmethod
     def create(scope: ow.Scope, y: ow.Input[T], dy: ow.Input[T]) -> SigmoidGrad[T]:
-        """Carries a gradient back through Sigmoid."""
+        """Carries a gradient back through Sigmoid.
+
+        Args:
+            y: The output of Sigmoid.
+                A tensor of float16, bfloat16, float32, float64, complex64 or
+                complex128.
+            dy: The gradient for that output, shaped like `y`.
+                A tensor with the dtype of `y`.
+        """
         return support.build(SigmoidGrad, scope, (y, dy))
 
     @property

@@ -19,8 +19,8 @@ class Sign(support.SingleOutputOp[support.D]):
 
     Args:
         x: The numbers to classify.
-            A tensor of int8, int16, int32, int64, float16, bfloat16, float32, float64,
-            complex64 or complex128.
+            A tensor of int8, int16, int32, int64, float16, bfloat16, float32,
+            float64, complex64 or complex128.
 
     Outputs:
         y: The signs, in the dtype of `x`.
@@ -44,7 +44,13 @@ class Sign(support.SingleOutputOp[support.D]):
 
     @staticmethod
     def create(scope: ow.Scope, x: ow.Input[T]) -> Sign[T]:
-        """Gives -1, 0 or 1 for each negative, zero or positive element."""
+        """Gives -1, 0 or 1 for each negative, zero or positive element.
+
+        Args:
+            x: The numbers to classify.
+                A tensor of int8, int16, int32, int64, float16, bfloat16, float32,
+                float64, complex64 or complex128.
+        """
         return support.build(Sign, scope, (x,))
 
     @property

@@ -19,7 +19,8 @@ class Sin(support.SingleOutputOp[support.D]):
 
     Args:
         x: Angles in radians.
-            A tensor of float16, bfloat16, float32, float64, complex64 or complex128.
+            A tensor of float16, bfloat16, float32, float64, complex64 or
+            complex128.
 
     Outputs:
         y: $\sin x$, in the same shape.
@@ -41,7 +42,13 @@ class Sin(support.SingleOutputOp[support.D]):
 
     @staticmethod
     def create(scope: ow.Scope, x: ow.Input[T]) -> Sin[T]:
-        """Takes the sine of each angle."""
+        """Takes the sine of each angle.
+
+        Args:
+            x: Angles in radians.
+                A tensor of float16, bfloat16, float32, float64, complex64 or
+                complex128.
+        """
         return support.build(Sin, scope, (x,))
 
     @property

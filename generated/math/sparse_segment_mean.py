@@ -28,8 +28,8 @@ class SparseSegmentMean(support.SingleOutputOp[support.D]):
         segment_ids: The segment of each of `indices`, in ascending order, with no
             negative id.
             A tensor of int32 or int64.
-        sparse_gradient: Asks TensorFlow for a gradient that holds only the picked rows.
-            Gradients are dense here, so it has no effect.
+        sparse_gradient: Asks TensorFlow for a gradient that holds only the picked
+            rows. Gradients are dense here, so it has no effect.
             A bool. Default: False.
 
     Outputs:
@@ -38,8 +38,8 @@ class SparseSegmentMean(support.SingleOutputOp[support.D]):
 
     Raises:
         InvalidArgumentError: An index is not a row of `data`.
-        InvalidArgumentError: `segment_ids` is unsorted, holds a negative id, or differs
-            in shape from `indices`.
+        InvalidArgumentError: `segment_ids` is unsorted, holds a negative id, or
+            differs in shape from `indices`.
 
     Examples:
         >>> table = np.array([[1.0, 2.0], [10.0, 20.0], [100.0, 200.0]])
@@ -80,7 +80,20 @@ class SparseSegmentMean(support.SingleOutputOp[support.D]):
         *,
         sparse_gradient: bool = False,
     ) -> SparseSegmentMean[T]:
-        """Averages chosen rows of a table, by segment."""
+        """Averages chosen rows of a table, by segment.
+
+        Args:
+            data: The table to pick rows from, along its first axis.
+                A tensor of float16, bfloat16, float32 or float64.
+            indices: A vector of rows of `data`. A row may be picked several times.
+                A tensor of int32 or int64.
+            segment_ids: The segment of each of `indices`, in ascending order, with no
+                negative id.
+                A tensor of int32 or int64.
+            sparse_gradient: Asks TensorFlow for a gradient that holds only the picked
+                rows. Gradients are dense here, so it has no effect.
+                A bool. Default: False.
+        """
         return support.build(
             SparseSegmentMean,
             scope,

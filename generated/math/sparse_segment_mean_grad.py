@@ -37,8 +37,8 @@ class SparseSegmentMeanGrad(support.SingleOutputOp[support.D]):
             A tensor with the dtype of `grad`.
 
     Raises:
-        InvalidArgumentError: An index is not a row of the table, or an id is not a row
-            of `grad`.
+        InvalidArgumentError: An index is not a row of the table, or an id is not a
+            row of `grad`.
 
     Examples:
         >>> grad, indices = np.array([6.0, 1.0]), [3, 0, 3]
@@ -77,7 +77,20 @@ class SparseSegmentMeanGrad(support.SingleOutputOp[support.D]):
         segment_ids: ow.Input[Tsegmentids],
         output_dim0: ow.Input[np.int32],
     ) -> SparseSegmentMeanGrad[T]:
-        """Gives the gradient of SparseSegmentMean for the whole table."""
+        """Gives the gradient of SparseSegmentMean for the whole table.
+
+        `SparseSegmentMeanGradV2` supersedes this op.
+
+        Args:
+            grad: The gradient of the forward op's result: a row for each segment.
+                A tensor of float16, bfloat16, float32 or float64.
+            indices: The rows that the forward op picked.
+                A tensor of int32 or int64.
+            segment_ids: The segment of each of `indices`. Here they need not be sorted.
+                A tensor of int32 or int64.
+            output_dim0: How many rows the forward op's `data` had.
+                A tensor of int32.
+        """
         return support.build(
             SparseSegmentMeanGrad,
             scope,

@@ -35,13 +35,13 @@ class SparseSegmentSumGradV2(support.MultiOutputOp, Generic[D_T, D_Tidx]):
     Outputs:
         output: The gradient of each distinct row that was picked.
             A tensor with the dtype of `grad`.
-        sorted_unique_indices: The row of `data` to which each row of `output` belongs,
-            in ascending order.
+        sorted_unique_indices: The row of `data` to which each row of `output`
+            belongs, in ascending order.
             A tensor with the dtype of `indices`.
 
     Raises:
-        InvalidArgumentError: An index is not a row of the table, or an id is not a row
-            of `grad`.
+        InvalidArgumentError: An index is not a row of the table, or an id is not a
+            row of `grad`.
 
     Examples:
         >>> grad, indices = np.array([6.0, 1.0]), [3, 0, 3]
@@ -84,7 +84,18 @@ class SparseSegmentSumGradV2(support.MultiOutputOp, Generic[D_T, D_Tidx]):
         segment_ids: ow.Input[Tsegmentids],
         dense_output_dim0: ow.Input[np.int32],
     ) -> SparseSegmentSumGradV2[T, Tidx]:
-        """Gives the gradient of SparseSegmentSum for the rows that it picked."""
+        """Gives the gradient of SparseSegmentSum for the rows that it picked.
+
+        Args:
+            grad: The gradient of the forward op's result: a row for each segment.
+                A tensor of float16, bfloat16, float32 or float64.
+            indices: The rows that the forward op picked.
+                A tensor of int32 or int64.
+            segment_ids: The segment of each of `indices`. Here they need not be sorted.
+                A tensor of int32 or int64.
+            dense_output_dim0: How many rows the forward op's `data` had.
+                A tensor of int32.
+        """
         return support.build(
             SparseSegmentSumGradV2,
             scope,
@@ -98,7 +109,9 @@ class SparseSegmentSumGradV2(support.MultiOutputOp, Generic[D_T, D_Tidx]):
 
     @property
     def sorted_unique_indices(self) -> ow.Output[D_Tidx]:
-        """The row of `data` to which each row of `output` belongs, in ascending order."""
+        """The row of `data` to which each row of `output` belongs, in ascending
+        order.
+        """
         return self._output(1)
 
     if TYPE_CHECKING:

@@ -36,8 +36,8 @@ class SparseSegmentSumWithNumSegments(support.SingleOutputOp[support.D]):
             A tensor of int32 or int64.
         num_segments: How many rows the result has: a scalar above every id.
             A tensor of int32 or int64.
-        sparse_gradient: Asks TensorFlow for a gradient that holds only the picked rows.
-            Gradients are dense here, so it has no effect.
+        sparse_gradient: Asks TensorFlow for a gradient that holds only the picked
+            rows. Gradients are dense here, so it has no effect.
             A bool. Default: False.
 
     Outputs:
@@ -46,8 +46,8 @@ class SparseSegmentSumWithNumSegments(support.SingleOutputOp[support.D]):
 
     Raises:
         InvalidArgumentError: An index is not a row of `data`.
-        InvalidArgumentError: `segment_ids` is unsorted, holds a negative id, or differs
-            in shape from `indices`.
+        InvalidArgumentError: `segment_ids` is unsorted, holds a negative id, or
+            differs in shape from `indices`.
         InvalidArgumentError: An id is `num_segments` or more.
 
     Examples:
@@ -97,7 +97,23 @@ class SparseSegmentSumWithNumSegments(support.SingleOutputOp[support.D]):
         *,
         sparse_gradient: bool = False,
     ) -> SparseSegmentSumWithNumSegments[T]:
-        """Is SparseSegmentSum with a fixed number of segments."""
+        """Is SparseSegmentSum with a fixed number of segments.
+
+        Args:
+            data: The table to pick rows from, along its first axis.
+                A tensor of int8, int16, int32, int64, uint8, uint16, uint32, uint64,
+                float16, bfloat16, float32 or float64.
+            indices: A vector of rows of `data`. A row may be picked several times.
+                A tensor of int32 or int64.
+            segment_ids: The segment of each of `indices`, in ascending order, with no
+                negative id.
+                A tensor of int32 or int64.
+            num_segments: How many rows the result has: a scalar above every id.
+                A tensor of int32 or int64.
+            sparse_gradient: Asks TensorFlow for a gradient that holds only the picked
+                rows. Gradients are dense here, so it has no effect.
+                A bool. Default: False.
+        """
         return support.build(
             SparseSegmentSumWithNumSegments,
             scope,

@@ -43,7 +43,12 @@ class Spence(support.SingleOutputOp[support.D]):
 
     @staticmethod
     def create(scope: ow.Scope, x: ow.Input[T]) -> Spence[T]:
-        """Computes Spence's function, the dilogarithm of one minus `x`."""
+        """Computes Spence's function, the dilogarithm of one minus `x`.
+
+        Args:
+            x: Numbers that are not negative; a negative one gives NaN.
+                A tensor of float16, bfloat16, float32 or float64.
+        """
         return support.build(Spence, scope, (x,))
 
     @property

@@ -20,7 +20,8 @@ class Sqrt(support.SingleOutputOp[support.D]):
 
     Args:
         x: Numbers that are not negative, or complex ones.
-            A tensor of float16, bfloat16, float32, float64, complex64 or complex128.
+            A tensor of float16, bfloat16, float32, float64, complex64 or
+            complex128.
 
     Outputs:
         y: $\sqrt{x}$, in the same shape.
@@ -42,7 +43,13 @@ class Sqrt(support.SingleOutputOp[support.D]):
 
     @staticmethod
     def create(scope: ow.Scope, x: ow.Input[T]) -> Sqrt[T]:
-        """Takes the square root of each element."""
+        """Takes the square root of each element.
+
+        Args:
+            x: Numbers that are not negative, or complex ones.
+                A tensor of float16, bfloat16, float32, float64, complex64 or
+                complex128.
+        """
         return support.build(Sqrt, scope, (x,))
 
     @property

@@ -52,7 +52,13 @@ class Square(support.SingleOutputOp[support.D]):
 
     @staticmethod
     def create(scope: ow.Scope, x: ow.Input[T]) -> Square[T]:
-        """Multiplies each element by itself."""
+        """Multiplies each element by itself.
+
+        Args:
+            x: The numbers to square.
+                A tensor of int8, int16, int32, int64, uint8, uint16, uint32, uint64,
+                float16, bfloat16, float32, float64, complex64 or complex128.
+        """
         return support.build(Square, scope, (x,))
 
     @property

@@ -31,8 +31,8 @@ class SquaredDifference(support.SingleOutputOp[support.D]):
 
     Args:
         x: One side, such as predictions.
-            A tensor of int32, int64, float16, bfloat16, float32, float64, complex64 or
-            complex128.
+            A tensor of int32, int64, float16, bfloat16, float32, float64, complex64
+            or complex128.
         y: The other side, broadcast with `x`.
             A tensor with the dtype of `x`.
 
@@ -65,7 +65,15 @@ class SquaredDifference(support.SingleOutputOp[support.D]):
 
     @staticmethod
     def create(scope: ow.Scope, x: ow.Input[T], y: ow.Input[T]) -> SquaredDifference[T]:
-        """Gives the squared distance between the elements of two tensors."""
+        """Gives the squared distance between the elements of two tensors.
+
+        Args:
+            x: One side, such as predictions.
+                A tensor of int32, int64, float16, bfloat16, float32, float64, complex64
+                or complex128.
+            y: The other side, broadcast with `x`.
+                A tensor with the dtype of `x`.
+        """
         return support.build(SquaredDifference, scope, (x, y))
 
     @property

@@ -71,7 +71,15 @@ class Sub(support.SingleOutputOp[support.D]):
 
     @staticmethod
     def create(scope: ow.Scope, x: ow.Input[T], y: ow.Input[T]) -> Sub[T]:
-        """Subtracts `y` from `x`, element by element."""
+        """Subtracts `y` from `x`, element by element.
+
+        Args:
+            x: What to subtract from.
+                A tensor of int8, int16, int32, int64, uint8, uint16, uint32, uint64,
+                float16, bfloat16, float32, float64, complex64 or complex128.
+            y: What to subtract, broadcast with `x`.
+                A tensor with the dtype of `x`.
+        """
         return support.build(Sub, scope, (x, y))
 
     @property

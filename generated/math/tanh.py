@@ -21,7 +21,8 @@ class Tanh(support.SingleOutputOp[support.D]):
 
     Args:
         x: Numbers, real or complex.
-            A tensor of float16, bfloat16, float32, float64, complex64 or complex128.
+            A tensor of float16, bfloat16, float32, float64, complex64 or
+            complex128.
 
     Outputs:
         y: $\tanh x$, in the same shape.
@@ -43,7 +44,13 @@ class Tanh(support.SingleOutputOp[support.D]):
 
     @staticmethod
     def create(scope: ow.Scope, x: ow.Input[T]) -> Tanh[T]:
-        """Takes the hyperbolic tangent, which squeezes reals into `[-1, 1]`."""
+        """Takes the hyperbolic tangent, which squeezes reals into `[-1, 1]`.
+
+        Args:
+            x: Numbers, real or complex.
+                A tensor of float16, bfloat16, float32, float64, complex64 or
+                complex128.
+        """
         return support.build(Tanh, scope, (x,))
 
     @property

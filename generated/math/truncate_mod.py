@@ -57,7 +57,14 @@ class TruncateMod(support.SingleOutputOp[support.D]):
 
     @staticmethod
     def create(scope: ow.Scope, x: ow.Input[T], y: ow.Input[T]) -> TruncateMod[T]:
-        """Gives the remainder of a division that rounds toward zero."""
+        """Gives the remainder of a division that rounds toward zero.
+
+        Args:
+            x: The dividends.
+                A tensor of int32, int64, float16, bfloat16, float32 or float64.
+            y: The divisors, broadcast with `x`.
+                A tensor with the dtype of `x`.
+        """
         return support.build(TruncateMod, scope, (x, y))
 
     @property

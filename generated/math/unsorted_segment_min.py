@@ -26,8 +26,8 @@ class UnsortedSegmentMin(support.SingleOutputOp[support.D]):
     appears. Elements that tie for the minimum share its gradient equally.
 
     Args:
-        data: The values to combine. Its shape starts with that of `segment_ids`, and
-            the remaining axes make up a row.
+        data: The values to combine. Its shape starts with that of `segment_ids`,
+            and the remaining axes make up a row.
             A tensor of int8, int16, int32, int64, uint8, uint16, uint32, uint64,
             float16, bfloat16, float32 or float64.
         segment_ids: The segment of each row of `data`, in any order. A negative id
@@ -80,7 +80,19 @@ class UnsortedSegmentMin(support.SingleOutputOp[support.D]):
         segment_ids: ow.Input[Tindices],
         num_segments: ow.Input[Tnumsegments],
     ) -> UnsortedSegmentMin[T]:
-        """Takes the smallest value among the rows of `data` that share a segment id."""
+        """Takes the smallest value among the rows of `data` that share a segment id.
+
+        Args:
+            data: The values to combine. Its shape starts with that of `segment_ids`,
+                and the remaining axes make up a row.
+                A tensor of int8, int16, int32, int64, uint8, uint16, uint32, uint64,
+                float16, bfloat16, float32 or float64.
+            segment_ids: The segment of each row of `data`, in any order. A negative id
+                drops its row.
+                A tensor of int32 or int64.
+            num_segments: How many rows the result has: a scalar above every id.
+                A tensor of int32 or int64.
+        """
         return support.build(
             UnsortedSegmentMin,
             scope,

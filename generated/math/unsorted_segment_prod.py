@@ -50,8 +50,9 @@ class UnsortedSegmentProd(support.SingleOutputOp[support.D]):
         data: The factors. Its shape starts with that of `segment_ids`, and the
             remaining axes make up a row.
             A tensor of int8, int16, int32, int64, uint8, uint16, uint32, uint64,
-            float16, bfloat16, float32, float64, complex64, complex128, qint8, qint16,
-            qint32, quint8 or quint16.
+            float16, bfloat16, float32, float64, complex64 or complex128. A graph
+            may hold qint8, qint16, qint32, quint8 or quint16, which no kernel
+            computes with.
         segment_ids: The segment of each row of `data`, in any order. A negative id
             drops its row.
             A tensor of int32 or int64.
@@ -59,8 +60,8 @@ class UnsortedSegmentProd(support.SingleOutputOp[support.D]):
             A tensor of int32 or int64.
 
     Outputs:
-        output: The product of each segment: `num_segments` rows, each shaped like a row
-            of `data`.
+        output: The product of each segment: `num_segments` rows, each shaped like a
+            row of `data`.
             A tensor with the dtype of `data`.
 
     Raises:
@@ -116,7 +117,21 @@ class UnsortedSegmentProd(support.SingleOutputOp[support.D]):
         segment_ids: ow.Input[Tindices],
         num_segments: ow.Input[Tnumsegments],
     ) -> UnsortedSegmentProd[T]:
-        """Multiplies the rows of `data` that share a segment id."""
+        """Multiplies the rows of `data` that share a segment id.
+
+        Args:
+            data: The factors. Its shape starts with that of `segment_ids`, and the
+                remaining axes make up a row.
+                A tensor of int8, int16, int32, int64, uint8, uint16, uint32, uint64,
+                float16, bfloat16, float32, float64, complex64 or complex128. A graph
+                may hold qint8, qint16, qint32, quint8 or quint16, which no kernel
+                computes with.
+            segment_ids: The segment of each row of `data`, in any order. A negative id
+                drops its row.
+                A tensor of int32 or int64.
+            num_segments: How many rows the result has: a scalar above every id.
+                A tensor of int32 or int64.
+        """
         return support.build(
             UnsortedSegmentProd,
             scope,
@@ -125,8 +140,8 @@ class UnsortedSegmentProd(support.SingleOutputOp[support.D]):
 
     @property
     def output(self) -> ow.Output[support.D]:
-        """The product of each segment: `num_segments` rows, each shaped like a row of
-        `data`.
+        """The product of each segment: `num_segments` rows, each shaped like a row
+        of `data`.
         """
         return self._output(0)
 

@@ -35,11 +35,12 @@ class UnsortedSegmentSum(support.SingleOutputOp[support.D]):
     added in float32 and rounded once.
 
     Args:
-        data: The values to combine. Its shape starts with that of `segment_ids`, and
-            the remaining axes make up a row.
+        data: The values to combine. Its shape starts with that of `segment_ids`,
+            and the remaining axes make up a row.
             A tensor of int8, int16, int32, int64, uint8, uint16, uint32, uint64,
-            float16, bfloat16, float32, float64, complex64, complex128, qint8, qint16,
-            qint32, quint8 or quint16.
+            float16, bfloat16, float32, float64, complex64 or complex128. A graph
+            may hold qint8, qint16, qint32, quint8 or quint16, which no kernel
+            computes with.
         segment_ids: The segment of each row of `data`, in any order. A negative id
             drops its row.
             A tensor of int16, int32 or int64.
@@ -97,7 +98,21 @@ class UnsortedSegmentSum(support.SingleOutputOp[support.D]):
         segment_ids: ow.Input[Tindices],
         num_segments: ow.Input[Tnumsegments],
     ) -> UnsortedSegmentSum[T]:
-        """Adds up the rows of `data` that share a segment id."""
+        """Adds up the rows of `data` that share a segment id.
+
+        Args:
+            data: The values to combine. Its shape starts with that of `segment_ids`,
+                and the remaining axes make up a row.
+                A tensor of int8, int16, int32, int64, uint8, uint16, uint32, uint64,
+                float16, bfloat16, float32, float64, complex64 or complex128. A graph
+                may hold qint8, qint16, qint32, quint8 or quint16, which no kernel
+                computes with.
+            segment_ids: The segment of each row of `data`, in any order. A negative id
+                drops its row.
+                A tensor of int16, int32 or int64.
+            num_segments: How many rows the result has: a scalar above every id.
+                A tensor of int32 or int64.
+        """
         return support.build(
             UnsortedSegmentSum,
             scope,

@@ -29,7 +29,8 @@ class Xdivy(support.SingleOutputOp[support.D]):
 
     Args:
         x: The dividends.
-            A tensor of float16, bfloat16, float32, float64, complex64 or complex128.
+            A tensor of float16, bfloat16, float32, float64, complex64 or
+            complex128.
         y: The divisors, broadcast with `x`.
             A tensor with the dtype of `x`.
 
@@ -56,7 +57,15 @@ class Xdivy(support.SingleOutputOp[support.D]):
 
     @staticmethod
     def create(scope: ow.Scope, x: ow.Input[T], y: ow.Input[T]) -> Xdivy[T]:
-        """Divides `x` by `y`, and gives 0 wherever `x` is 0."""
+        """Divides `x` by `y`, and gives 0 wherever `x` is 0.
+
+        Args:
+            x: The dividends.
+                A tensor of float16, bfloat16, float32, float64, complex64 or
+                complex128.
+            y: The divisors, broadcast with `x`.
+                A tensor with the dtype of `x`.
+        """
         return support.build(Xdivy, scope, (x, y))
 
     @property

@@ -29,7 +29,8 @@ class Xlog1py(support.SingleOutputOp[support.D]):
 
     Args:
         x: The weights, such as counts.
-            A tensor of float16, bfloat16, float32, float64, complex64 or complex128.
+            A tensor of float16, bfloat16, float32, float64, complex64 or
+            complex128.
         y: Numbers from -1 up, broadcast with `x`.
             A tensor with the dtype of `x`.
 
@@ -56,7 +57,15 @@ class Xlog1py(support.SingleOutputOp[support.D]):
 
     @staticmethod
     def create(scope: ow.Scope, x: ow.Input[T], y: ow.Input[T]) -> Xlog1py[T]:
-        """Computes `x * log(1 + y)`, and gives 0 wherever `x` is 0."""
+        """Computes `x * log(1 + y)`, and gives 0 wherever `x` is 0.
+
+        Args:
+            x: The weights, such as counts.
+                A tensor of float16, bfloat16, float32, float64, complex64 or
+                complex128.
+            y: Numbers from -1 up, broadcast with `x`.
+                A tensor with the dtype of `x`.
+        """
         return support.build(Xlog1py, scope, (x, y))
 
     @property

@@ -29,7 +29,8 @@ class Xlogy(support.SingleOutputOp[support.D]):
 
     Args:
         x: The weights, such as probabilities or counts.
-            A tensor of float16, bfloat16, float32, float64, complex64 or complex128.
+            A tensor of float16, bfloat16, float32, float64, complex64 or
+            complex128.
         y: What to take the logarithm of, broadcast with `x`.
             A tensor with the dtype of `x`.
 
@@ -57,7 +58,15 @@ class Xlogy(support.SingleOutputOp[support.D]):
 
     @staticmethod
     def create(scope: ow.Scope, x: ow.Input[T], y: ow.Input[T]) -> Xlogy[T]:
-        """Computes `x * log(y)`, and gives 0 wherever `x` is 0."""
+        """Computes `x * log(y)`, and gives 0 wherever `x` is 0.
+
+        Args:
+            x: The weights, such as probabilities or counts.
+                A tensor of float16, bfloat16, float32, float64, complex64 or
+                complex128.
+            y: What to take the logarithm of, broadcast with `x`.
+                A tensor with the dtype of `x`.
+        """
         return support.build(Xlogy, scope, (x, y))
 
     @property

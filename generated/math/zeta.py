@@ -56,7 +56,16 @@ class Zeta(support.SingleOutputOp[support.D]):
 
     @staticmethod
     def create(scope: ow.Scope, x: ow.Input[T], q: ow.Input[T]) -> Zeta[T]:
-        """Computes the Hurwitz zeta function."""
+        """Computes the Hurwitz zeta function.
+
+        Args:
+            x: The exponent, above 1. At 1 the sum is `inf`, and below it the result is
+                NaN.
+                A tensor of float32 or float64.
+            q: The offset. If it is not positive, `x` must be a whole number for a real
+                result.
+                A tensor with the dtype of `x`.
+        """
         return support.build(Zeta, scope, (x, q))
 
     @property

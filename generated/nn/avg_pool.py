@@ -26,8 +26,8 @@ class AvgPool(support.SingleOutputOp[support.D]):
             A list of ints, at least 4 long.
         strides: The step from one window to the next, along each axis.
             A list of ints, at least 4 long.
-        padding: `SAME` pads so that an axis has `ceil(size / stride)` windows; `VALID`
-            keeps only the windows that fit.
+        padding: `SAME` pads so that an axis has `ceil(size / stride)` windows;
+            `VALID` keeps only the windows that fit.
             A string: "SAME" or "VALID".
         data_format: The order of the axes: batch (N), height (H), width (W) and
             channels (C).
@@ -39,10 +39,10 @@ class AvgPool(support.SingleOutputOp[support.D]):
 
     Raises:
         InvalidArgumentError: `value` is not of rank 4.
-        InvalidArgumentError: `ksize` or `strides` does not hold a positive number for
-            each axis.
-        InvalidArgumentError: A window exceeds the padded input by two strides or more.
-            A nearer miss gives an empty result.
+        InvalidArgumentError: `ksize` or `strides` does not hold a positive number
+            for each axis.
+        InvalidArgumentError: A window exceeds the padded input by two strides or
+            more. A nearer miss gives an empty result.
 
     Examples:
         >>> x = np.float32([[1, 2, 3], [5, 6, 7]]).reshape(1, 2, 3, 1)
@@ -80,7 +80,22 @@ class AvgPool(support.SingleOutputOp[support.D]):
         *,
         data_format: Literal["NHWC", "NCHW"] = "NHWC",
     ) -> AvgPool[T]:
-        """Averages each window of a batch of images."""
+        """Averages each window of a batch of images.
+
+        Args:
+            value: The images, of rank 4.
+                A tensor of float16, bfloat16, float32 or float64.
+            ksize: The window's size along each axis, such as `[1, 2, 2, 1]`.
+                A list of ints, at least 4 long.
+            strides: The step from one window to the next, along each axis.
+                A list of ints, at least 4 long.
+            padding: `SAME` pads so that an axis has `ceil(size / stride)` windows;
+                `VALID` keeps only the windows that fit.
+                A string: "SAME" or "VALID".
+            data_format: The order of the axes: batch (N), height (H), width (W) and
+                channels (C).
+                A string: "NHWC" or "NCHW". Default: "NHWC".
+        """
         return support.build(
             AvgPool,
             scope,

@@ -81,7 +81,22 @@ class AvgPool3DGrad(support.SingleOutputOp[support.D]):
         *,
         data_format: Literal["NDHWC", "NCDHW"] = "NDHWC",
     ) -> AvgPool3DGrad[T]:
-        """Shares each gradient of AvgPool3D equally among the elements of its window."""
+        """Shares each gradient of AvgPool3D equally among the elements of its window.
+
+        Args:
+            orig_input_shape: The shape of the input of AvgPool3D.
+                A tensor of int32.
+            grad: The gradient that reached the output of AvgPool3D.
+                A tensor of float16, bfloat16, float32 or float64.
+            ksize: The window's size, as given to AvgPool3D.
+                A list of ints, at least 5 long.
+            strides: The steps between windows, as given to AvgPool3D.
+                A list of ints, at least 5 long.
+            padding: The kind of padding, as given to AvgPool3D.
+                A string: "SAME" or "VALID".
+            data_format: The order of the axes, as given to AvgPool3D.
+                A string: "NDHWC" or "NCDHW". Default: "NDHWC".
+        """
         return support.build(
             AvgPool3DGrad,
             scope,

@@ -81,7 +81,22 @@ class AvgPoolGrad(support.SingleOutputOp[support.D]):
         *,
         data_format: Literal["NHWC", "NCHW"] = "NHWC",
     ) -> AvgPoolGrad[T]:
-        """Shares each gradient of AvgPool equally among the elements of its window."""
+        """Shares each gradient of AvgPool equally among the elements of its window.
+
+        Args:
+            orig_input_shape: The shape of the input of AvgPool.
+                A tensor of int32.
+            grad: The gradient that reached the output of AvgPool.
+                A tensor of float16, bfloat16, float32 or float64.
+            ksize: The window's size, as given to AvgPool.
+                A list of ints, at least 4 long.
+            strides: The steps between windows, as given to AvgPool.
+                A list of ints, at least 4 long.
+            padding: The kind of padding, as given to AvgPool.
+                A string: "SAME" or "VALID".
+            data_format: The order of the axes, as given to AvgPool.
+                A string: "NHWC" or "NCHW". Default: "NHWC".
+        """
         return support.build(
             AvgPoolGrad,
             scope,

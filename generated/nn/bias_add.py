@@ -43,12 +43,13 @@ class BiasAdd(support.SingleOutputOp[support.D]):
     Args:
         value: A tensor of rank 2 or more.
             A tensor of int8, int16, int32, int64, uint8, uint16, uint32, uint64,
-            float16, bfloat16, float32, float64, complex64, complex128, qint8, qint16,
-            qint32, quint8 or quint16.
+            float16, bfloat16, float32, float64, complex64 or complex128. A graph
+            may hold qint8, qint16, qint32, quint8 or quint16, which no kernel
+            computes with.
         bias: A vector with an element for each channel.
             A tensor with the dtype of `value`.
-        data_format: Where the channels are: last for `NHWC`, and second for `NCHW`, at
-            any rank.
+        data_format: Where the channels are: last for `NHWC`, and second for `NCHW`,
+            at any rank.
             A string: "NHWC" or "NCHW". Default: "NHWC".
 
     Outputs:
@@ -56,8 +57,8 @@ class BiasAdd(support.SingleOutputOp[support.D]):
             A tensor with the dtype of `value`.
 
     Raises:
-        InvalidArgumentError: `value` has a rank below 2, or `bias` is not a vector with
-            an element for each channel.
+        InvalidArgumentError: `value` has a rank below 2, or `bias` is not a vector
+            with an element for each channel.
 
     Examples:
         >>> x = np.zeros((1, 2, 2), np.int32)
@@ -101,7 +102,20 @@ class BiasAdd(support.SingleOutputOp[support.D]):
         *,
         data_format: Literal["NHWC", "NCHW"] = "NHWC",
     ) -> BiasAdd[T]:
-        """Adds to each channel of a tensor its own number."""
+        """Adds to each channel of a tensor its own number.
+
+        Args:
+            value: A tensor of rank 2 or more.
+                A tensor of int8, int16, int32, int64, uint8, uint16, uint32, uint64,
+                float16, bfloat16, float32, float64, complex64 or complex128. A graph
+                may hold qint8, qint16, qint32, quint8 or quint16, which no kernel
+                computes with.
+            bias: A vector with an element for each channel.
+                A tensor with the dtype of `value`.
+            data_format: Where the channels are: last for `NHWC`, and second for `NCHW`,
+                at any rank.
+                A string: "NHWC" or "NCHW". Default: "NHWC".
+        """
         return support.build(
             BiasAdd,
             scope,

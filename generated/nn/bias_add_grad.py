@@ -27,10 +27,11 @@ class BiasAddGrad(support.SingleOutputOp[support.D]):
     Args:
         out_backprop: The gradient that reached the output of BiasAdd.
             A tensor of int8, int16, int32, int64, uint8, uint16, uint32, uint64,
-            float16, bfloat16, float32, float64, complex64, complex128, qint8, qint16,
-            qint32, quint8 or quint16.
-        data_format: Where the channels are: last for `NHWC`, and second for `NCHW`, at
-            any rank.
+            float16, bfloat16, float32, float64, complex64 or complex128. A graph
+            may hold qint8, qint16, qint32, quint8 or quint16, which no kernel
+            computes with.
+        data_format: Where the channels are: last for `NHWC`, and second for `NCHW`,
+            at any rank.
             A string: "NHWC" or "NCHW". Default: "NHWC".
 
     Outputs:
@@ -73,7 +74,18 @@ class BiasAddGrad(support.SingleOutputOp[support.D]):
         *,
         data_format: Literal["NHWC", "NCHW"] = "NHWC",
     ) -> BiasAddGrad[T]:
-        """Sums a tensor over every axis but the channels."""
+        """Sums a tensor over every axis but the channels.
+
+        Args:
+            out_backprop: The gradient that reached the output of BiasAdd.
+                A tensor of int8, int16, int32, int64, uint8, uint16, uint32, uint64,
+                float16, bfloat16, float32, float64, complex64 or complex128. A graph
+                may hold qint8, qint16, qint32, quint8 or quint16, which no kernel
+                computes with.
+            data_format: Where the channels are: last for `NHWC`, and second for `NCHW`,
+                at any rank.
+                A string: "NHWC" or "NCHW". Default: "NHWC".
+        """
         return support.build(
             BiasAddGrad,
             scope,

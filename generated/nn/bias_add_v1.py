@@ -44,8 +44,9 @@ class BiasAddV1(support.SingleOutputOp[support.D]):
     Args:
         value: A tensor of rank 2 or more.
             A tensor of int8, int16, int32, int64, uint8, uint16, uint32, uint64,
-            float16, bfloat16, float32, float64, complex64, complex128, qint8, qint16,
-            qint32, quint8 or quint16.
+            float16, bfloat16, float32, float64, complex64 or complex128. A graph
+            may hold qint8, qint16, qint32, quint8 or quint16, which no kernel
+            computes with.
         bias: A vector as long as the last axis of `value`.
             A tensor with the dtype of `value`.
 
@@ -54,8 +55,8 @@ class BiasAddV1(support.SingleOutputOp[support.D]):
             A tensor with the dtype of `value`.
 
     Raises:
-        InvalidArgumentError: `value` has a rank below 2, or `bias` is not a vector with
-            an element for each channel.
+        InvalidArgumentError: `value` has a rank below 2, or `bias` is not a vector
+            with an element for each channel.
 
     Examples:
         >>> BiasAddV1.create(scope, [[10, 20], [30, 40]], [1, 2]).numpy()
@@ -83,7 +84,19 @@ class BiasAddV1(support.SingleOutputOp[support.D]):
 
     @staticmethod
     def create(scope: ow.Scope, value: ow.Input[T], bias: ow.Input[T]) -> BiasAddV1[T]:
-        """Adds a vector along the last axis of a tensor."""
+        """Adds a vector along the last axis of a tensor.
+
+        `BiasAdd` supersedes this op.
+
+        Args:
+            value: A tensor of rank 2 or more.
+                A tensor of int8, int16, int32, int64, uint8, uint16, uint32, uint64,
+                float16, bfloat16, float32, float64, complex64 or complex128. A graph
+                may hold qint8, qint16, qint32, quint8 or quint16, which no kernel
+                computes with.
+            bias: A vector as long as the last axis of `value`.
+                A tensor with the dtype of `value`.
+        """
         return support.build(BiasAddV1, scope, (value, bias))
 
     @property

@@ -51,7 +51,8 @@ class Conv2DBackpropFilter(support.SingleOutputOp[support.D]):
             A tensor with the dtype of `input`.
 
     Raises:
-        InvalidArgumentError: `out_backprop` is not shaped like the output of Conv2D.
+        InvalidArgumentError: `out_backprop` is not shaped like the output of
+            Conv2D.
         InvalidArgumentError: Conv2D would refuse these shapes or attrs.
 
     Examples:
@@ -103,7 +104,28 @@ class Conv2DBackpropFilter(support.SingleOutputOp[support.D]):
         data_format: Literal["NHWC", "NCHW"] = "NHWC",
         dilations: Sequence[int] = (1, 1, 1, 1),
     ) -> Conv2DBackpropFilter[T]:
-        """Gives the gradient of Conv2D for its filter."""
+        """Gives the gradient of Conv2D for its filter.
+
+        Args:
+            input: The input that Conv2D had.
+                A tensor of float16, bfloat16, float32 or float64.
+            filter_sizes: The shape of the filter.
+                A tensor of int32.
+            out_backprop: The gradient that reached the output of Conv2D.
+                A tensor with the dtype of `input`.
+            strides: The steps between windows, as given to Conv2D.
+                A list of ints.
+            padding: The kind of padding, as given to Conv2D.
+                A string: "SAME", "VALID" or "EXPLICIT".
+            use_cudnn_on_gpu: Has no effect. Graphs saved by TensorFlow carry it.
+                A bool. Default: True.
+            explicit_paddings: The amounts of padding, as given to Conv2D.
+                A list of ints. Default: ().
+            data_format: The order of the axes, as given to Conv2D.
+                A string: "NHWC" or "NCHW". Default: "NHWC".
+            dilations: The gaps within the filter, as given to Conv2D.
+                A list of ints. Default: (1, 1, 1, 1).
+        """
         return support.build(
             Conv2DBackpropFilter,
             scope,

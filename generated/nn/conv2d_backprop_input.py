@@ -55,7 +55,8 @@ class Conv2DBackpropInput(support.SingleOutputOp[support.D]):
             A tensor with the dtype of `filter`.
 
     Raises:
-        InvalidArgumentError: `out_backprop` is not shaped like the output of Conv2D.
+        InvalidArgumentError: `out_backprop` is not shaped like the output of
+            Conv2D.
         InvalidArgumentError: Conv2D would refuse these shapes or attrs.
 
     Examples:
@@ -107,7 +108,29 @@ class Conv2DBackpropInput(support.SingleOutputOp[support.D]):
         data_format: Literal["NHWC", "NCHW"] = "NHWC",
         dilations: Sequence[int] = (1, 1, 1, 1),
     ) -> Conv2DBackpropInput[T]:
-        """Transposes Conv2D: its gradient for the input, and a learned upsampling."""
+        """Transposes Conv2D: its gradient for the input, and a learned upsampling.
+
+        Args:
+            input_sizes: The shape of the result. Its height and width alone will do, if
+                there is one group.
+                A tensor of int32.
+            filter: The weights, as Conv2D takes them.
+                A tensor of int32, float16, bfloat16, float32 or float64.
+            out_backprop: The gradient that reached the output of Conv2D.
+                A tensor with the dtype of `filter`.
+            strides: The steps between windows, as given to Conv2D.
+                A list of ints.
+            padding: The kind of padding, as given to Conv2D.
+                A string: "SAME", "VALID" or "EXPLICIT".
+            use_cudnn_on_gpu: Has no effect. Graphs saved by TensorFlow carry it.
+                A bool. Default: True.
+            explicit_paddings: The amounts of padding, as given to Conv2D.
+                A list of ints. Default: ().
+            data_format: The order of the axes, as given to Conv2D.
+                A string: "NHWC" or "NCHW". Default: "NHWC".
+            dilations: The gaps within the filter, as given to Conv2D.
+                A list of ints. Default: (1, 1, 1, 1).
+        """
         return support.build(
             Conv2DBackpropInput,
             scope,

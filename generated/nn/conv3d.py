@@ -32,14 +32,14 @@ class Conv3D(support.SingleOutputOp[support.D]):
         filter: The weights, shaped `[depth, height, width, input channels, output
             channels]`.
             A tensor with the dtype of `input`.
-        strides: The step from one window to the next along each axis, 1 for the batch
-            and the channels.
+        strides: The step from one window to the next along each axis, 1 for the
+            batch and the channels.
             A list of ints, at least 5 long.
-        padding: `SAME` pads so that an axis has `ceil(size / stride)` windows; `VALID`
-            keeps only the windows that fit.
+        padding: `SAME` pads so that an axis has `ceil(size / stride)` windows;
+            `VALID` keeps only the windows that fit.
             A string: "SAME" or "VALID".
-        data_format: The order of the axes: batch (N), depth (D), height (H), width (W)
-            and channels (C).
+        data_format: The order of the axes: batch (N), depth (D), height (H), width
+            (W) and channels (C).
             A string: "NDHWC" or "NCDHW". Default: "NDHWC".
         dilations: The distance between the elements that a window reads along each
             axis, 1 for the batch and the channels.
@@ -53,10 +53,10 @@ class Conv3D(support.SingleOutputOp[support.D]):
         InvalidArgumentError: `input` or `filter` is not of rank 5.
         InvalidArgumentError: The filter has an empty window, or its channels do not
             divide into groups as described.
-        InvalidArgumentError: `strides` or `dilations` does not hold a positive number
-            for each axis, with 1 for the batch and the channels.
-        InvalidArgumentError: A window exceeds the padded input by two strides or more.
-            A nearer miss gives an empty result.
+        InvalidArgumentError: `strides` or `dilations` does not hold a positive
+            number for each axis, with 1 for the batch and the channels.
+        InvalidArgumentError: A window exceeds the padded input by two strides or
+            more. A nearer miss gives an empty result.
 
     Examples:
         >>> frames = np.float32([1, 2, 4, 8]).reshape(1, 4, 1, 1, 1)
@@ -99,7 +99,27 @@ class Conv3D(support.SingleOutputOp[support.D]):
         data_format: Literal["NDHWC", "NCDHW"] = "NDHWC",
         dilations: Sequence[int] = (1, 1, 1, 1, 1),
     ) -> Conv3D[T]:
-        """Slides a bank of filters over a batch of volumes."""
+        """Slides a bank of filters over a batch of volumes.
+
+        Args:
+            input: The volumes, of rank 5.
+                A tensor of float16, bfloat16, float32 or float64.
+            filter: The weights, shaped `[depth, height, width, input channels, output
+                channels]`.
+                A tensor with the dtype of `input`.
+            strides: The step from one window to the next along each axis, 1 for the
+                batch and the channels.
+                A list of ints, at least 5 long.
+            padding: `SAME` pads so that an axis has `ceil(size / stride)` windows;
+                `VALID` keeps only the windows that fit.
+                A string: "SAME" or "VALID".
+            data_format: The order of the axes: batch (N), depth (D), height (H), width
+                (W) and channels (C).
+                A string: "NDHWC" or "NCDHW". Default: "NDHWC".
+            dilations: The distance between the elements that a window reads along each
+                axis, 1 for the batch and the channels.
+                A list of ints. Default: (1, 1, 1, 1, 1).
+        """
         return support.build(
             Conv3D,
             scope,

@@ -47,7 +47,8 @@ class Conv3DBackpropFilterV2(support.SingleOutputOp[support.D]):
             A tensor with the dtype of `input`.
 
     Raises:
-        InvalidArgumentError: `out_backprop` is not shaped like the output of Conv3D.
+        InvalidArgumentError: `out_backprop` is not shaped like the output of
+            Conv3D.
         InvalidArgumentError: Conv3D would refuse these shapes or attrs.
 
     Examples:
@@ -95,7 +96,24 @@ class Conv3DBackpropFilterV2(support.SingleOutputOp[support.D]):
         data_format: Literal["NDHWC", "NCDHW"] = "NDHWC",
         dilations: Sequence[int] = (1, 1, 1, 1, 1),
     ) -> Conv3DBackpropFilterV2[T]:
-        """Gives the gradient of Conv3D for its filter."""
+        """Gives the gradient of Conv3D for its filter.
+
+        Args:
+            input: The input that Conv3D had.
+                A tensor of float16, bfloat16, float32 or float64.
+            filter_sizes: The shape of the filter.
+                A tensor of int32.
+            out_backprop: The gradient that reached the output of Conv3D.
+                A tensor with the dtype of `input`.
+            strides: The steps between windows, as given to Conv3D.
+                A list of ints, at least 5 long.
+            padding: The kind of padding, as given to Conv3D.
+                A string: "SAME" or "VALID".
+            data_format: The order of the axes, as given to Conv3D.
+                A string: "NDHWC" or "NCDHW". Default: "NDHWC".
+            dilations: The gaps within the filter, as given to Conv3D.
+                A list of ints. Default: (1, 1, 1, 1, 1).
+        """
         return support.build(
             Conv3DBackpropFilterV2,
             scope,

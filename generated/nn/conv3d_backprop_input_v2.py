@@ -49,7 +49,8 @@ class Conv3DBackpropInputV2(support.SingleOutputOp[support.D]):
             A tensor with the dtype of `filter`.
 
     Raises:
-        InvalidArgumentError: `out_backprop` is not shaped like the output of Conv3D.
+        InvalidArgumentError: `out_backprop` is not shaped like the output of
+            Conv3D.
         InvalidArgumentError: Conv3D would refuse these shapes or attrs.
 
     Examples:
@@ -98,7 +99,24 @@ class Conv3DBackpropInputV2(support.SingleOutputOp[support.D]):
         data_format: Literal["NDHWC", "NCDHW"] = "NDHWC",
         dilations: Sequence[int] = (1, 1, 1, 1, 1),
     ) -> Conv3DBackpropInputV2[T]:
-        """Transposes Conv3D: its gradient for the input."""
+        """Transposes Conv3D: its gradient for the input.
+
+        Args:
+            input_sizes: The shape of the result.
+                A tensor of int32 or int64.
+            filter: The weights, as Conv3D takes them.
+                A tensor of float16, bfloat16, float32 or float64.
+            out_backprop: The gradient that reached the output of Conv3D.
+                A tensor with the dtype of `filter`.
+            strides: The steps between windows, as given to Conv3D.
+                A list of ints, at least 5 long.
+            padding: The kind of padding, as given to Conv3D.
+                A string: "SAME" or "VALID".
+            data_format: The order of the axes, as given to Conv3D.
+                A string: "NDHWC" or "NCDHW". Default: "NDHWC".
+            dilations: The gaps within the filter, as given to Conv3D.
+                A list of ints. Default: (1, 1, 1, 1, 1).
+        """
         return support.build(
             Conv3DBackpropInputV2,
             scope,

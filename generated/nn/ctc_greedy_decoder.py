@@ -26,10 +26,11 @@ class CTCGreedyDecoder(support.MultiOutputOp, Generic[support.D]):
             A tensor of float32 or float64.
         sequence_length: How many steps each sequence has. Later steps are ignored.
             A tensor of int32.
-        merge_repeated: Whether a class that wins several steps in a row counts once.
+        merge_repeated: Whether a class that wins several steps in a row counts
+            once.
             A bool. Default: False.
-        blank_index: The class that stands for no label. A negative one counts from the
-            end.
+        blank_index: The class that stands for no label. A negative one counts from
+            the end.
             An int. Default: -1.
 
     Outputs:
@@ -40,13 +41,13 @@ class CTCGreedyDecoder(support.MultiOutputOp, Generic[support.D]):
         decoded_shape: The batch size, and the most labels in a sequence.
             A tensor of int64.
         log_probability: Shaped `[batch, 1]`: minus the sum of the chosen scores. If
-            `inputs` are log-probabilities, it is the negative log-probability of the
-            path.
+            `inputs` are log-probabilities, it is the negative log-probability of
+            the path.
             A tensor with the dtype of `inputs`.
 
     Raises:
-        InvalidArgumentError: `inputs` is empty, or a length is negative or more than
-            its steps.
+        InvalidArgumentError: `inputs` is empty, or a length is negative or more
+            than its steps.
         InvalidArgumentError: `blank_index` is outside `[-classes, classes)`.
 
     Examples:
@@ -91,7 +92,20 @@ class CTCGreedyDecoder(support.MultiOutputOp, Generic[support.D]):
         merge_repeated: bool = False,
         blank_index: int = -1,
     ) -> CTCGreedyDecoder[T]:
-        """Reads labels off the best class at each step."""
+        """Reads labels off the best class at each step.
+
+        Args:
+            inputs: Scores shaped `[steps, batch, classes]`.
+                A tensor of float32 or float64.
+            sequence_length: How many steps each sequence has. Later steps are ignored.
+                A tensor of int32.
+            merge_repeated: Whether a class that wins several steps in a row counts
+                once.
+                A bool. Default: False.
+            blank_index: The class that stands for no label. A negative one counts from
+                the end.
+                An int. Default: -1.
+        """
         return support.build(
             CTCGreedyDecoder,
             scope,

@@ -41,8 +41,8 @@ class CTCLoss(support.MultiOutputOp, Generic[support.D]):
         preprocess_collapse_repeated: Whether to merge equal labels in a row before
             anything else.
             A bool. Default: False.
-        ctc_merge_repeated: Whether a path's repeats merge. If not, each step that is no
-            blank spells a label.
+        ctc_merge_repeated: Whether a path's repeats merge. If not, each step that
+            is no blank spells a label.
             A bool. Default: True.
         ignore_longer_outputs_than_inputs: Whether a sequence with more labels than
             steps gets a loss and a gradient of 0, instead of an error.
@@ -55,13 +55,13 @@ class CTCLoss(support.MultiOutputOp, Generic[support.D]):
             A tensor with the dtype of `inputs`.
 
     Raises:
-        InvalidArgumentError: `inputs` is empty, or a length is negative or more than
-            its steps.
-        InvalidArgumentError: A sequence has no labels, or has more than steps and is
-            not to be ignored.
+        InvalidArgumentError: `inputs` is empty, or a length is negative or more
+            than its steps.
+        InvalidArgumentError: A sequence has no labels, or has more than steps and
+            is not to be ignored.
         InvalidArgumentError: A label is negative, or follows filler.
-        InvalidArgumentError: `labels_indices` is out of order or names no sequence of
-            the batch.
+        InvalidArgumentError: `labels_indices` is out of order or names no sequence
+            of the batch.
         UnimplementedError: A gradient is taken of the output `gradient`, as for a
             second derivative.
 
@@ -111,7 +111,28 @@ class CTCLoss(support.MultiOutputOp, Generic[support.D]):
         ctc_merge_repeated: bool = True,
         ignore_longer_outputs_than_inputs: bool = False,
     ) -> CTCLoss[T]:
-        """Scores sequences of predictions against labels that are not aligned with them."""
+        """Scores sequences of predictions against labels that are not aligned with them.
+
+        Args:
+            inputs: Scores shaped `[steps, batch, classes]`, before Softmax.
+                A tensor of float32 or float64.
+            labels_indices: A `[sequence, position]` pair for each label, in row-major
+                order.
+                A tensor of int64.
+            labels_values: The class of each label.
+                A tensor of int32.
+            sequence_length: How many steps each sequence has. Later steps are ignored.
+                A tensor of int32.
+            preprocess_collapse_repeated: Whether to merge equal labels in a row before
+                anything else.
+                A bool. Default: False.
+            ctc_merge_repeated: Whether a path's repeats merge. If not, each step that
+                is no blank spells a label.
+                A bool. Default: True.
+            ignore_longer_outputs_than_inputs: Whether a sequence with more labels than
+                steps gets a loss and a gradient of 0, instead of an error.
+                A bool. Default: False.
+        """
         return support.build(
             CTCLoss,
             scope,

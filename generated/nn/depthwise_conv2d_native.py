@@ -36,11 +36,11 @@ class DepthwiseConv2dNative(support.SingleOutputOp[support.D]):
             A tensor of float16, bfloat16, float32 or float64.
         filter: The weights, shaped `[height, width, channels, multiplier]`.
             A tensor with the dtype of `input`.
-        strides: The step from one window to the next along each axis, 1 for the batch
-            and the channels.
+        strides: The step from one window to the next along each axis, 1 for the
+            batch and the channels.
             A list of ints.
-        padding: `SAME` pads so that an axis has `ceil(size / stride)` windows, `VALID`
-            does not pad, and `EXPLICIT` pads as `explicit_paddings` says.
+        padding: `SAME` pads so that an axis has `ceil(size / stride)` windows,
+            `VALID` does not pad, and `EXPLICIT` pads as `explicit_paddings` says.
             A string: "SAME", "VALID" or "EXPLICIT".
         explicit_paddings: With `EXPLICIT`, the amounts before and after each of the
             four axes in turn, 0 for the batch and the channels. Otherwise empty.
@@ -57,14 +57,14 @@ class DepthwiseConv2dNative(support.SingleOutputOp[support.D]):
             A tensor with the dtype of `input`.
 
     Raises:
-        InvalidArgumentError: `input` and `filter` are not both of rank 4, or differ in
-            their channels.
-        InvalidArgumentError: `strides` or `dilations` does not hold a positive number
-            for each axis, with 1 for the batch and the channels.
-        InvalidArgumentError: `explicit_paddings` does not go with `padding`, or holds a
-            negative amount.
-        InvalidArgumentError: A window exceeds the padded input by two strides or more.
-            A nearer miss gives an empty result.
+        InvalidArgumentError: `input` and `filter` are not both of rank 4, or differ
+            in their channels.
+        InvalidArgumentError: `strides` or `dilations` does not hold a positive
+            number for each axis, with 1 for the batch and the channels.
+        InvalidArgumentError: `explicit_paddings` does not go with `padding`, or
+            holds a negative amount.
+        InvalidArgumentError: A window exceeds the padded input by two strides or
+            more. A nearer miss gives an empty result.
 
     Examples:
         >>> pixels = np.float32([[1, 10], [2, 20], [4, 40]]).reshape(1, 1, 3, 2)
@@ -112,7 +112,29 @@ class DepthwiseConv2dNative(support.SingleOutputOp[support.D]):
         data_format: Literal["NHWC", "NCHW"] = "NHWC",
         dilations: Sequence[int] = (1, 1, 1, 1),
     ) -> DepthwiseConv2dNative[T]:
-        """Filters each channel of a batch of images on its own."""
+        """Filters each channel of a batch of images on its own.
+
+        Args:
+            input: The images, of rank 4.
+                A tensor of float16, bfloat16, float32 or float64.
+            filter: The weights, shaped `[height, width, channels, multiplier]`.
+                A tensor with the dtype of `input`.
+            strides: The step from one window to the next along each axis, 1 for the
+                batch and the channels.
+                A list of ints.
+            padding: `SAME` pads so that an axis has `ceil(size / stride)` windows,
+                `VALID` does not pad, and `EXPLICIT` pads as `explicit_paddings` says.
+                A string: "SAME", "VALID" or "EXPLICIT".
+            explicit_paddings: With `EXPLICIT`, the amounts before and after each of the
+                four axes in turn, 0 for the batch and the channels. Otherwise empty.
+                A list of ints. Default: ().
+            data_format: The order of the axes: batch (N), height (H), width (W) and
+                channels (C).
+                A string: "NHWC" or "NCHW". Default: "NHWC".
+            dilations: The distance between the elements that a window reads along each
+                axis, 1 for the batch and the channels.
+                A list of ints. Default: (1, 1, 1, 1).
+        """
         return support.build(
             DepthwiseConv2dNative,
             scope,

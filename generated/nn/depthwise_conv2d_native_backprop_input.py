@@ -37,7 +37,8 @@ class DepthwiseConv2dNativeBackpropInput(support.SingleOutputOp[support.D]):
             A list of ints.
         padding: The kind of padding, as given to DepthwiseConv2dNative.
             A string: "SAME", "VALID" or "EXPLICIT".
-        explicit_paddings: The amounts of padding, as given to DepthwiseConv2dNative.
+        explicit_paddings: The amounts of padding, as given to
+            DepthwiseConv2dNative.
             A list of ints. Default: ().
         data_format: The order of the axes, as given to DepthwiseConv2dNative.
             A string: "NHWC" or "NCHW". Default: "NHWC".
@@ -51,7 +52,8 @@ class DepthwiseConv2dNativeBackpropInput(support.SingleOutputOp[support.D]):
     Raises:
         InvalidArgumentError: `out_backprop` is not shaped like the output of
             DepthwiseConv2dNative.
-        InvalidArgumentError: DepthwiseConv2dNative would refuse these shapes or attrs.
+        InvalidArgumentError: DepthwiseConv2dNative would refuse these shapes or
+            attrs.
 
     Examples:
         >>> weights = np.float32([1, 10]).reshape(1, 2, 1, 1)
@@ -100,7 +102,27 @@ class DepthwiseConv2dNativeBackpropInput(support.SingleOutputOp[support.D]):
         data_format: Literal["NHWC", "NCHW"] = "NHWC",
         dilations: Sequence[int] = (1, 1, 1, 1),
     ) -> DepthwiseConv2dNativeBackpropInput[T]:
-        """Gives the gradient of DepthwiseConv2dNative for its input."""
+        """Gives the gradient of DepthwiseConv2dNative for its input.
+
+        Args:
+            input_sizes: The shape of the result.
+                A tensor of int32.
+            filter: The weights, as DepthwiseConv2dNative takes them.
+                A tensor of float16, bfloat16, float32 or float64.
+            out_backprop: The gradient that reached the output of DepthwiseConv2dNative.
+                A tensor with the dtype of `filter`.
+            strides: The steps between windows, as given to DepthwiseConv2dNative.
+                A list of ints.
+            padding: The kind of padding, as given to DepthwiseConv2dNative.
+                A string: "SAME", "VALID" or "EXPLICIT".
+            explicit_paddings: The amounts of padding, as given to
+                DepthwiseConv2dNative.
+                A list of ints. Default: ().
+            data_format: The order of the axes, as given to DepthwiseConv2dNative.
+                A string: "NHWC" or "NCHW". Default: "NHWC".
+            dilations: The gaps within the filter, as given to DepthwiseConv2dNative.
+                A list of ints. Default: (1, 1, 1, 1).
+        """
         return support.build(
             DepthwiseConv2dNativeBackpropInput,
             scope,

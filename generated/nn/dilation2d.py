@@ -50,8 +50,8 @@ class Dilation2D(support.SingleOutputOp[support.D]):
         rates: The distances between the elements that a window reads, as `[1, down,
             across, 1]`.
             A list of ints, at least 4 long.
-        padding: `SAME` pads so that an axis has `ceil(size / stride)` windows; `VALID`
-            keeps only the windows that fit.
+        padding: `SAME` pads so that an axis has `ceil(size / stride)` windows;
+            `VALID` keeps only the windows that fit.
             A string: "SAME" or "VALID".
 
     Outputs:
@@ -63,8 +63,8 @@ class Dilation2D(support.SingleOutputOp[support.D]):
             filter's window is empty.
         InvalidArgumentError: `strides` or `rates` is not four positive numbers that
             start and end with 1.
-        InvalidArgumentError: A window exceeds the padded input by two strides or more.
-            A nearer miss gives an empty result.
+        InvalidArgumentError: A window exceeds the padded input by two strides or
+            more. A nearer miss gives an empty result.
 
     Examples:
         >>> spot = np.float32([0, 0, 9, 0, 0]).reshape(1, 1, 5, 1)
@@ -99,7 +99,23 @@ class Dilation2D(support.SingleOutputOp[support.D]):
         rates: Sequence[int],
         padding: Literal["SAME", "VALID"],
     ) -> Dilation2D[T]:
-        """Grows the bright parts of images by greyscale dilation."""
+        """Grows the bright parts of images by greyscale dilation.
+
+        Args:
+            input: The images, shaped `[batch, height, width, channels]`.
+                A tensor of int8, int16, int32, int64, uint8, uint16, uint32, uint64,
+                float16, bfloat16, float32 or float64.
+            filter: The structuring element, shaped `[height, width, channels]`.
+                A tensor with the dtype of `input`.
+            strides: The steps between windows, as `[1, down, across, 1]`.
+                A list of ints, at least 4 long.
+            rates: The distances between the elements that a window reads, as `[1, down,
+                across, 1]`.
+                A list of ints, at least 4 long.
+            padding: `SAME` pads so that an axis has `ceil(size / stride)` windows;
+                `VALID` keeps only the windows that fit.
+                A string: "SAME" or "VALID".
+        """
         return support.build(
             Dilation2D,
             scope,

@@ -94,7 +94,23 @@ class Dilation2DBackpropFilter(support.SingleOutputOp[support.D]):
         rates: Sequence[int],
         padding: Literal["SAME", "VALID"],
     ) -> Dilation2DBackpropFilter[T]:
-        """Gives the gradient of Dilation2D for its filter."""
+        """Gives the gradient of Dilation2D for its filter.
+
+        Args:
+            input: The images that Dilation2D had.
+                A tensor of int8, int16, int32, int64, uint8, uint16, uint32, uint64,
+                float16, bfloat16, float32 or float64.
+            filter: The filter that Dilation2D had.
+                A tensor with the dtype of `input`.
+            out_backprop: The gradient that reached the output of Dilation2D.
+                A tensor with the dtype of `input`.
+            strides: The steps between windows, as given to Dilation2D.
+                A list of ints, at least 4 long.
+            rates: The gaps within the filter, as given to Dilation2D.
+                A list of ints, at least 4 long.
+            padding: The kind of padding, as given to Dilation2D.
+                A string: "SAME" or "VALID".
+        """
         return support.build(
             Dilation2DBackpropFilter,
             scope,

@@ -41,7 +41,12 @@ class Elu(support.SingleOutputOp[support.D]):
 
     @staticmethod
     def create(scope: ow.Scope, features: ow.Input[T]) -> Elu[T]:
-        """Keeps positive values, and bends negative ones towards -1."""
+        """Keeps positive values, and bends negative ones towards -1.
+
+        Args:
+            features: The values to activate, in any shape.
+                A tensor of float16, bfloat16, float32 or float64.
+        """
         return support.build(Elu, scope, (features,))
 
     @property

@@ -62,7 +62,14 @@ class EluGrad(support.SingleOutputOp[support.D]):
         gradients: ow.Input[T],
         outputs: ow.Input[T],
     ) -> EluGrad[T]:
-        """Multiplies a gradient by the slope of Elu."""
+        """Multiplies a gradient by the slope of Elu.
+
+        Args:
+            gradients: The gradient that reached the output of Elu.
+                A tensor of float16, bfloat16, float32 or float64.
+            outputs: The output that Elu gave.
+                A tensor with the dtype of `gradients`.
+        """
         return support.build(EluGrad, scope, (gradients, outputs))
 
     @property

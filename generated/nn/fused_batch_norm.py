@@ -26,7 +26,8 @@ class FusedBatchNorm(support.MultiOutputOp, Generic[support.D]):
         mean: The stored mean of each channel. It may be empty when training with an
             `exponential_avg_factor` of 1.
             A tensor with the dtype of `x`.
-        variance: The stored variance of each channel. It may be empty when `mean` may.
+        variance: The stored variance of each channel. It may be empty when `mean`
+            may.
             A tensor with the dtype of `x`.
         epsilon: Added to the variance, so that a constant channel is not divided by
             zero.
@@ -36,8 +37,8 @@ class FusedBatchNorm(support.MultiOutputOp, Generic[support.D]):
         data_format: Where the channels are: second if it starts with `NC`, and
             otherwise last.
             A string: "NHWC" or "NCHW". Default: "NHWC".
-        is_training: Whether to normalise by the batch's statistics, or by the stored
-            ones.
+        is_training: Whether to normalise by the batch's statistics, or by the
+            stored ones.
             A bool. Default: True.
 
     Outputs:
@@ -51,13 +52,13 @@ class FusedBatchNorm(support.MultiOutputOp, Generic[support.D]):
         reserve_space_1: When training, the batch's own mean, for the gradient;
             otherwise zeros.
             A tensor with the dtype of `x`.
-        reserve_space_2: When training, the batch's own uncorrected variance; otherwise
-            zeros.
+        reserve_space_2: When training, the batch's own uncorrected variance;
+            otherwise zeros.
             A tensor with the dtype of `x`.
 
     Raises:
-        InvalidArgumentError: `x` is not of rank 4 or 5, or a vector that is used does
-            not have an element for each channel.
+        InvalidArgumentError: `x` is not of rank 4 or 5, or a vector that is used
+            does not have an element for each channel.
 
     Examples:
         >>> x = np.float32([1, 3]).reshape(2, 1, 1, 1)
@@ -111,7 +112,35 @@ class FusedBatchNorm(support.MultiOutputOp, Generic[support.D]):
         data_format: Literal["NHWC", "NCHW"] = "NHWC",
         is_training: bool = True,
     ) -> FusedBatchNorm[np.float32]:
-        """Normalises each channel of a batch of float32 images."""
+        """Normalises each channel of a batch of float32 images.
+
+        `FusedBatchNormV3` supersedes this op.
+
+        Args:
+            x: A batch of images or volumes: rank 4 or 5.
+                A tensor of float32.
+            scale: For each channel, the factor after normalising.
+                A tensor with the dtype of `x`.
+            offset: For each channel, the number added last.
+                A tensor with the dtype of `x`.
+            mean: The stored mean of each channel. It may be empty when training with an
+                `exponential_avg_factor` of 1.
+                A tensor with the dtype of `x`.
+            variance: The stored variance of each channel. It may be empty when `mean`
+                may.
+                A tensor with the dtype of `x`.
+            epsilon: Added to the variance, so that a constant channel is not divided by
+                zero.
+                A float. Default: 0.0001.
+            exponential_avg_factor: The batch's share in the updated mean and variance.
+                A float. Default: 1.0.
+            data_format: Where the channels are: second if it starts with `NC`, and
+                otherwise last.
+                A string: "NHWC" or "NCHW". Default: "NHWC".
+            is_training: Whether to normalise by the batch's statistics, or by the
+                stored ones.
+                A bool. Default: True.
+        """
         return support.build(
             FusedBatchNorm,
             scope,

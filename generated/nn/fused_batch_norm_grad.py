@@ -24,8 +24,8 @@ class FusedBatchNormGrad(support.MultiOutputOp, Generic[support.D]):
             A tensor with the dtype of `y_backprop`.
         scale: The scale that FusedBatchNorm had.
             A tensor with the dtype of `y_backprop`.
-        reserve_space_1: The mean that was used: the output of this name when training,
-            and otherwise the stored mean.
+        reserve_space_1: The mean that was used: the output of this name when
+            training, and otherwise the stored mean.
             A tensor with the dtype of `y_backprop`.
         reserve_space_2: The variance that was used, in the same way.
             A tensor with the dtype of `y_backprop`.
@@ -50,8 +50,8 @@ class FusedBatchNormGrad(support.MultiOutputOp, Generic[support.D]):
 
     Raises:
         InvalidArgumentError: `y_backprop` is not shaped like `x`.
-        InvalidArgumentError: `x` is not of rank 4 or 5, or a vector that is used does
-            not have an element for each channel.
+        InvalidArgumentError: `x` is not of rank 4 or 5, or a vector that is used
+            does not have an element for each channel.
 
     Examples:
         >>> x = np.float32([1, 3]).reshape(2, 1, 1, 1)
@@ -105,7 +105,29 @@ class FusedBatchNormGrad(support.MultiOutputOp, Generic[support.D]):
         data_format: Literal["NHWC", "NCHW"] = "NHWC",
         is_training: bool = True,
     ) -> FusedBatchNormGrad[np.float32]:
-        """Gives the gradients of FusedBatchNorm for `x`, `scale` and `offset`."""
+        """Gives the gradients of FusedBatchNorm for `x`, `scale` and `offset`.
+
+        `FusedBatchNormGradV3` supersedes this op.
+
+        Args:
+            y_backprop: The gradient that reached `y`.
+                A tensor of float32.
+            x: The input that FusedBatchNorm had.
+                A tensor with the dtype of `y_backprop`.
+            scale: The scale that FusedBatchNorm had.
+                A tensor with the dtype of `y_backprop`.
+            reserve_space_1: The mean that was used: the output of this name when
+                training, and otherwise the stored mean.
+                A tensor with the dtype of `y_backprop`.
+            reserve_space_2: The variance that was used, in the same way.
+                A tensor with the dtype of `y_backprop`.
+            epsilon: The addition to the variance, as given to FusedBatchNorm.
+                A float. Default: 0.0001.
+            data_format: The order of the axes, as given to FusedBatchNorm.
+                A string: "NHWC" or "NCHW". Default: "NHWC".
+            is_training: Whether the statistics were the batch's own.
+                A bool. Default: True.
+        """
         return support.build(
             FusedBatchNormGrad,
             scope,

@@ -34,8 +34,8 @@ class FusedBatchNormGradV2(support.MultiOutputOp, Generic[D_T, D_U]):
             A tensor with the dtype of `y_backprop`.
         scale: The scale that FusedBatchNormV2 had.
             A tensor of float32.
-        reserve_space_1: The mean that was used: the output of this name when training,
-            and otherwise the stored mean.
+        reserve_space_1: The mean that was used: the output of this name when
+            training, and otherwise the stored mean.
             A tensor of float32.
         reserve_space_2: The variance that was used, in the same way.
             A tensor with the dtype of `reserve_space_1`.
@@ -60,8 +60,8 @@ class FusedBatchNormGradV2(support.MultiOutputOp, Generic[D_T, D_U]):
 
     Raises:
         InvalidArgumentError: `y_backprop` is not shaped like `x`.
-        InvalidArgumentError: `x` is not of rank 4 or 5, or a vector that is used does
-            not have an element for each channel.
+        InvalidArgumentError: `x` is not of rank 4 or 5, or a vector that is used
+            does not have an element for each channel.
 
     Examples:
         >>> x = np.float32([1, 3]).reshape(2, 1, 1, 1)
@@ -116,7 +116,29 @@ class FusedBatchNormGradV2(support.MultiOutputOp, Generic[D_T, D_U]):
         data_format: Literal["NHWC", "NCHW"] = "NHWC",
         is_training: bool = True,
     ) -> FusedBatchNormGradV2[T, np.float32]:
-        """Gives the gradients of FusedBatchNormV2 for `x`, `scale` and `offset`."""
+        """Gives the gradients of FusedBatchNormV2 for `x`, `scale` and `offset`.
+
+        `FusedBatchNormGradV3` supersedes this op.
+
+        Args:
+            y_backprop: The gradient that reached `y`.
+                A tensor of float16, bfloat16 or float32.
+            x: The input that FusedBatchNormV2 had.
+                A tensor with the dtype of `y_backprop`.
+            scale: The scale that FusedBatchNormV2 had.
+                A tensor of float32.
+            reserve_space_1: The mean that was used: the output of this name when
+                training, and otherwise the stored mean.
+                A tensor of float32.
+            reserve_space_2: The variance that was used, in the same way.
+                A tensor with the dtype of `reserve_space_1`.
+            epsilon: The addition to the variance, as given to FusedBatchNormV2.
+                A float. Default: 0.0001.
+            data_format: The order of the axes, as given to FusedBatchNormV2.
+                A string: "NHWC" or "NCHW". Default: "NHWC".
+            is_training: Whether the statistics were the batch's own.
+                A bool. Default: True.
+        """
         return support.build(
             FusedBatchNormGradV2,
             scope,

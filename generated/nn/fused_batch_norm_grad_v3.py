@@ -39,8 +39,8 @@ class FusedBatchNormGradV3(support.MultiOutputOp, Generic[D_T, D_U]):
             A tensor with the dtype of `y_backprop`.
         scale: The scale that FusedBatchNormV3 had.
             A tensor of float32.
-        reserve_space_1: The mean that was used: the output of this name when training,
-            and otherwise the stored mean.
+        reserve_space_1: The mean that was used: the output of this name when
+            training, and otherwise the stored mean.
             A tensor of float32.
         reserve_space_2: The variance that was used, in the same way.
             A tensor with the dtype of `reserve_space_1`.
@@ -67,8 +67,8 @@ class FusedBatchNormGradV3(support.MultiOutputOp, Generic[D_T, D_U]):
 
     Raises:
         InvalidArgumentError: `y_backprop` is not shaped like `x`.
-        InvalidArgumentError: `x` is not of rank 4 or 5, or a vector that is used does
-            not have an element for each channel.
+        InvalidArgumentError: `x` is not of rank 4 or 5, or a vector that is used
+            does not have an element for each channel.
 
     Examples:
         >>> x = np.float32([1, 3]).reshape(2, 1, 1, 1)
@@ -125,7 +125,29 @@ class FusedBatchNormGradV3(support.MultiOutputOp, Generic[D_T, D_U]):
         data_format: Literal["NHWC", "NCHW", "NDHWC", "NCDHW"] = "NHWC",
         is_training: bool = True,
     ) -> FusedBatchNormGradV3[T, np.float32]:
-        """Gives the gradients of FusedBatchNormV3 for `x`, `scale` and `offset`."""
+        """Gives the gradients of FusedBatchNormV3 for `x`, `scale` and `offset`.
+
+        Args:
+            y_backprop: The gradient that reached `y`.
+                A tensor of float16, bfloat16 or float32.
+            x: The input that FusedBatchNormV3 had.
+                A tensor with the dtype of `y_backprop`.
+            scale: The scale that FusedBatchNormV3 had.
+                A tensor of float32.
+            reserve_space_1: The mean that was used: the output of this name when
+                training, and otherwise the stored mean.
+                A tensor of float32.
+            reserve_space_2: The variance that was used, in the same way.
+                A tensor with the dtype of `reserve_space_1`.
+            reserve_space_3: The output of this name. It is not read.
+                A tensor with the dtype of `reserve_space_1`.
+            epsilon: The addition to the variance, as given to FusedBatchNormV3.
+                A float. Default: 0.0001.
+            data_format: The order of the axes, as given to FusedBatchNormV3.
+                A string: "NHWC", "NCHW", "NDHWC" or "NCDHW". Default: "NHWC".
+            is_training: Whether the statistics were the batch's own.
+                A bool. Default: True.
+        """
         return support.build(
             FusedBatchNormGradV3,
             scope,

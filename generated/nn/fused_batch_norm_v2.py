@@ -32,7 +32,8 @@ class FusedBatchNormV2(support.MultiOutputOp, Generic[D_T, D_U]):
         mean: The stored mean of each channel. It may be empty when training with an
             `exponential_avg_factor` of 1.
             A tensor with the dtype of `scale`.
-        variance: The stored variance of each channel. It may be empty when `mean` may.
+        variance: The stored variance of each channel. It may be empty when `mean`
+            may.
             A tensor with the dtype of `scale`.
         epsilon: Added to the variance, so that a constant channel is not divided by
             zero.
@@ -42,8 +43,8 @@ class FusedBatchNormV2(support.MultiOutputOp, Generic[D_T, D_U]):
         data_format: Where the channels are: second if it starts with `NC`, and
             otherwise last.
             A string: "NHWC" or "NCHW". Default: "NHWC".
-        is_training: Whether to normalise by the batch's statistics, or by the stored
-            ones.
+        is_training: Whether to normalise by the batch's statistics, or by the
+            stored ones.
             A bool. Default: True.
 
     Outputs:
@@ -57,13 +58,13 @@ class FusedBatchNormV2(support.MultiOutputOp, Generic[D_T, D_U]):
         reserve_space_1: When training, the batch's own mean, for the gradient;
             otherwise zeros.
             A tensor with the dtype of `scale`.
-        reserve_space_2: When training, the batch's own uncorrected variance; otherwise
-            zeros.
+        reserve_space_2: When training, the batch's own uncorrected variance;
+            otherwise zeros.
             A tensor with the dtype of `scale`.
 
     Raises:
-        InvalidArgumentError: `x` is not of rank 4 or 5, or a vector that is used does
-            not have an element for each channel.
+        InvalidArgumentError: `x` is not of rank 4 or 5, or a vector that is used
+            does not have an element for each channel.
 
     Examples:
         >>> x = np.float32([1, 3]).reshape(2, 1, 1, 1)
@@ -118,7 +119,35 @@ class FusedBatchNormV2(support.MultiOutputOp, Generic[D_T, D_U]):
         data_format: Literal["NHWC", "NCHW"] = "NHWC",
         is_training: bool = True,
     ) -> FusedBatchNormV2[T, np.float32]:
-        """Normalises each channel of a batch of images, which may be 16-bit floats."""
+        """Normalises each channel of a batch of images, which may be 16-bit floats.
+
+        `FusedBatchNormV3` supersedes this op.
+
+        Args:
+            x: A batch of images or volumes: rank 4 or 5.
+                A tensor of float16, bfloat16 or float32.
+            scale: For each channel, the factor after normalising.
+                A tensor of float32.
+            offset: For each channel, the number added last.
+                A tensor with the dtype of `scale`.
+            mean: The stored mean of each channel. It may be empty when training with an
+                `exponential_avg_factor` of 1.
+                A tensor with the dtype of `scale`.
+            variance: The stored variance of each channel. It may be empty when `mean`
+                may.
+                A tensor with the dtype of `scale`.
+            epsilon: Added to the variance, so that a constant channel is not divided by
+                zero.
+                A float. Default: 0.0001.
+            exponential_avg_factor: The batch's share in the updated mean and variance.
+                A float. Default: 1.0.
+            data_format: Where the channels are: second if it starts with `NC`, and
+                otherwise last.
+                A string: "NHWC" or "NCHW". Default: "NHWC".
+            is_training: Whether to normalise by the batch's statistics, or by the
+                stored ones.
+                A bool. Default: True.
+        """
         return support.build(
             FusedBatchNormV2,
             scope,

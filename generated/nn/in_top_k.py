@@ -32,8 +32,8 @@ class InTopK(support.SingleOutputOp[np.bool]):
             A tensor of bool.
 
     Raises:
-        InvalidArgumentError: `predictions` is not a matrix, or `targets` not a vector
-            with an element for each row.
+        InvalidArgumentError: `predictions` is not a matrix, or `targets` not a
+            vector with an element for each row.
 
     Examples:
         >>> InTopK.create(scope, [[0.1, 0.7, 0.2]], [2], k=1).numpy()
@@ -62,7 +62,18 @@ class InTopK(support.SingleOutputOp[np.bool]):
         targets: ow.Input[T],
         k: int,
     ) -> InTopK:
-        """Tells whether each target is among the `k` best scores, for a fixed `k`."""
+        """Tells whether each target is among the `k` best scores, for a fixed `k`.
+
+        `InTopKV2` supersedes this op.
+
+        Args:
+            predictions: The scores, shaped `[batch, classes]`.
+                A tensor of float32.
+            targets: A vector with the right class of each row.
+                A tensor of int32 or int64.
+            k: How many of the best classes count.
+                An int.
+        """
         return support.build(InTopK, scope, (predictions, targets), {"k": k})
 
     @property

@@ -37,8 +37,8 @@ class InTopKV2(support.SingleOutputOp[np.bool]):
             A tensor of bool.
 
     Raises:
-        InvalidArgumentError: `predictions` is not a matrix, or `targets` not a vector
-            with an element for each row.
+        InvalidArgumentError: `predictions` is not a matrix, or `targets` not a
+            vector with an element for each row.
         InvalidArgumentError: `k` is not a scalar.
 
     Examples:
@@ -67,7 +67,16 @@ class InTopKV2(support.SingleOutputOp[np.bool]):
         targets: ow.Input[T],
         k: ow.Input[T],
     ) -> InTopKV2:
-        """Tells whether each row's target class is among its `k` best scores."""
+        """Tells whether each row's target class is among its `k` best scores.
+
+        Args:
+            predictions: The scores, shaped `[batch, classes]`.
+                A tensor of float32.
+            targets: A vector with the right class of each row.
+                A tensor of int32 or int64.
+            k: A scalar: how many of the best classes count.
+                A tensor with the dtype of `targets`.
+        """
         return support.build(InTopKV2, scope, (predictions, targets, k))
 
     @property

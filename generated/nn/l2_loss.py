@@ -41,7 +41,12 @@ class L2Loss(support.SingleOutputOp[support.D]):
 
     @staticmethod
     def create(scope: ow.Scope, t: ow.Input[T]) -> L2Loss[T]:
-        """Gives half the sum of the squares of a tensor."""
+        """Gives half the sum of the squares of a tensor.
+
+        Args:
+            t: The weights, in any shape.
+                A tensor of float16, bfloat16, float32 or float64.
+        """
         return support.build(L2Loss, scope, (t,))
 
     @property

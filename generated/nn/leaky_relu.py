@@ -51,7 +51,14 @@ class LeakyRelu(support.SingleOutputOp[support.D]):
         *,
         alpha: float = 0.2,
     ) -> LeakyRelu[T]:
-        """Multiplies negative values by `alpha` and keeps the others."""
+        """Multiplies negative values by `alpha` and keeps the others.
+
+        Args:
+            features: The values to activate, in any shape.
+                A tensor of float16, bfloat16, float32 or float64.
+            alpha: The slope below zero. It may be negative, or more than 1.
+                A float. Default: 0.2.
+        """
         return support.build(LeakyRelu, scope, (features,), {"alpha": alpha})
 
     @property

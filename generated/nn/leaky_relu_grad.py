@@ -37,8 +37,8 @@ class LeakyReluGrad(support.SingleOutputOp[support.D]):
             A tensor with the dtype of `gradients`.
 
     Raises:
-        InvalidArgumentError: `gradients` and `features` differ in shape. They do not
-            broadcast.
+        InvalidArgumentError: `gradients` and `features` differ in shape. They do
+            not broadcast.
 
     Examples:
         >>> LeakyReluGrad.create(scope, [8.0, 8.0], [-2.0, 3.0], alpha=0.25).numpy()
@@ -68,7 +68,16 @@ class LeakyReluGrad(support.SingleOutputOp[support.D]):
         *,
         alpha: float = 0.2,
     ) -> LeakyReluGrad[T]:
-        """Scales a gradient by `alpha` where the input of LeakyRelu was not positive."""
+        """Scales a gradient by `alpha` where the input of LeakyRelu was not positive.
+
+        Args:
+            gradients: The gradient that reached the output of LeakyRelu.
+                A tensor of float16, bfloat16, float32 or float64.
+            features: The input that LeakyRelu had.
+                A tensor with the dtype of `gradients`.
+            alpha: The slope that LeakyRelu had below zero.
+                A float. Default: 0.2.
+        """
         return support.build(
             LeakyReluGrad,
             scope,

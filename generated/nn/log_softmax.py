@@ -44,7 +44,12 @@ class LogSoftmax(support.SingleOutputOp[support.D]):
 
     @staticmethod
     def create(scope: ow.Scope, logits: ow.Input[T]) -> LogSoftmax[T]:
-        """Gives the logarithm of Softmax, without its underflow."""
+        """Gives the logarithm of Softmax, without its underflow.
+
+        Args:
+            logits: Scores of rank 1 or more, with the classes along the last axis.
+                A tensor of float16, bfloat16, float32 or float64.
+        """
         return support.build(LogSoftmax, scope, (logits,))
 
     @property

@@ -27,7 +27,8 @@ class LRN(support.SingleOutputOp[support.D]):
             A tensor of float16, bfloat16 or float32.
         depth_radius: How many channels on each side take part.
             An int. Default: 5.
-        bias: Added to the weighted sum. Keep it positive, or a dark pixel gives NaN.
+        bias: Added to the weighted sum. Keep it positive, or a dark pixel gives
+            NaN.
             A float. Default: 1.0.
         alpha: The weight of the sum of squares.
             A float. Default: 1.0.
@@ -39,7 +40,8 @@ class LRN(support.SingleOutputOp[support.D]):
             A tensor with the dtype of `input`.
 
     Raises:
-        InvalidArgumentError: `input` is not of rank 4, or `depth_radius` is negative.
+        InvalidArgumentError: `input` is not of rank 4, or `depth_radius` is
+            negative.
 
     Examples:
         >>> pixel = np.float32([3, 4, 0]).reshape(1, 1, 1, 3)
@@ -77,7 +79,21 @@ class LRN(support.SingleOutputOp[support.D]):
         alpha: float = 1.0,
         beta: float = 0.5,
     ) -> LRN[T]:
-        """Divides each element by the strength of the channels near it."""
+        """Divides each element by the strength of the channels near it.
+
+        Args:
+            input: The images, shaped `[batch, height, width, channels]`.
+                A tensor of float16, bfloat16 or float32.
+            depth_radius: How many channels on each side take part.
+                An int. Default: 5.
+            bias: Added to the weighted sum. Keep it positive, or a dark pixel gives
+                NaN.
+                A float. Default: 1.0.
+            alpha: The weight of the sum of squares.
+                A float. Default: 1.0.
+            beta: The exponent of the divisor.
+                A float. Default: 0.5.
+        """
         return support.build(
             LRN,
             scope,

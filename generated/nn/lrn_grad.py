@@ -90,7 +90,24 @@ class LRNGrad(support.SingleOutputOp[support.D]):
         alpha: float = 1.0,
         beta: float = 0.5,
     ) -> LRNGrad[T]:
-        """Gives the gradient of LRN for its input."""
+        """Gives the gradient of LRN for its input.
+
+        Args:
+            input_grads: The gradient that reached the output of LRN.
+                A tensor of float16, bfloat16 or float32.
+            input_image: The input that LRN had.
+                A tensor with the dtype of `input_grads`.
+            output_image: The output that LRN gave.
+                A tensor with the dtype of `input_grads`.
+            depth_radius: The reach across channels, as given to LRN.
+                An int. Default: 5.
+            bias: The constant term, as given to LRN.
+                A float. Default: 1.0.
+            alpha: The weight of the squares, as given to LRN.
+                A float. Default: 1.0.
+            beta: The exponent, as given to LRN.
+                A float. Default: 0.5.
+        """
         return support.build(
             LRNGrad,
             scope,

@@ -107,7 +107,24 @@ class MaxPool3DGrad(support.SingleOutputOp[support.D]):
         *,
         data_format: Literal["NDHWC", "NCDHW"] = "NDHWC",
     ) -> MaxPool3DGrad[T]:
-        """Sends each gradient of MaxPool3D to the element that won its window."""
+        """Sends each gradient of MaxPool3D to the element that won its window.
+
+        Args:
+            orig_input: The input that MaxPool3D had.
+                A tensor of float16, bfloat16 or float32.
+            orig_output: The output that MaxPool3D gave.
+                A tensor with the dtype of `orig_input`.
+            grad: The gradient that reached the output of MaxPool3D.
+                A tensor of float16, bfloat16 or float32.
+            ksize: The window's size, as given to MaxPool3D.
+                A list of ints, at least 5 long.
+            strides: The steps between windows, as given to MaxPool3D.
+                A list of ints, at least 5 long.
+            padding: The kind of padding, as given to MaxPool3D.
+                A string: "SAME" or "VALID".
+            data_format: The order of the axes, as given to MaxPool3D.
+                A string: "NDHWC" or "NCDHW". Default: "NDHWC".
+        """
         return support.build(
             MaxPool3DGrad,
             scope,

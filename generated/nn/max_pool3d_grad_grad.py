@@ -57,8 +57,8 @@ class MaxPool3DGradGrad(support.SingleOutputOp[support.D]):
             A tensor with the dtype of `orig_input`.
 
     Raises:
-        InvalidArgumentError: `grad` is not shaped like `orig_input`, or `orig_output`
-            like its pooled form.
+        InvalidArgumentError: `grad` is not shaped like `orig_input`, or
+            `orig_output` like its pooled form.
 
     Examples:
         >>> x = np.float32([1, 5, 3, 2]).reshape(1, 4, 1, 1, 1)
@@ -105,7 +105,25 @@ class MaxPool3DGradGrad(support.SingleOutputOp[support.D]):
         *,
         data_format: Literal["NDHWC", "NCDHW"] = "NDHWC",
     ) -> MaxPool3DGradGrad[T]:
-        """Reads a tensor at the places that won the windows of MaxPool3D."""
+        """Reads a tensor at the places that won the windows of MaxPool3D.
+
+        Args:
+            orig_input: The input that MaxPool3D had.
+                A tensor of int8, int16, int32, int64, uint8, uint16, uint32, uint64,
+                float16, bfloat16, float32 or float64.
+            orig_output: The output that MaxPool3D gave.
+                A tensor with the dtype of `orig_input`.
+            grad: The values to pick from, shaped like `orig_input`.
+                A tensor with the dtype of `orig_input`.
+            ksize: The window's size, as given to MaxPool3D.
+                A list of ints, at least 5 long.
+            strides: The steps between windows, as given to MaxPool3D.
+                A list of ints, at least 5 long.
+            padding: The kind of padding, as given to MaxPool3D.
+                A string: "SAME" or "VALID".
+            data_format: The order of the axes, as given to MaxPool3D.
+                A string: "NDHWC" or "NCDHW". Default: "NDHWC".
+        """
         return support.build(
             MaxPool3DGradGrad,
             scope,

@@ -115,7 +115,29 @@ class MaxPoolGrad(support.SingleOutputOp[support.D]):
         explicit_paddings: Sequence[int] = (),
         data_format: Literal["NHWC", "NCHW"] = "NHWC",
     ) -> MaxPoolGrad[T]:
-        """Sends each gradient of MaxPool to the element that won its window."""
+        """Sends each gradient of MaxPool to the element that won its window.
+
+        `MaxPoolGradV2` supersedes this op.
+
+        Args:
+            orig_input: The input that MaxPool had.
+                A tensor of int8, int16, int32, int64, uint8, uint16, uint32, uint64,
+                float16, bfloat16, float32 or float64.
+            orig_output: The output that MaxPool gave.
+                A tensor with the dtype of `orig_input`.
+            grad: The gradient that reached the output of MaxPool.
+                A tensor with the dtype of `orig_input`.
+            ksize: The window's size, as given to MaxPool.
+                A list of ints, at least 4 long.
+            strides: The steps between windows, as given to MaxPool.
+                A list of ints, at least 4 long.
+            padding: The kind of padding, as given to MaxPool.
+                A string: "SAME", "VALID" or "EXPLICIT".
+            explicit_paddings: The amounts of padding, as given to MaxPool.
+                A list of ints. Default: ().
+            data_format: The order of the axes, as given to MaxPool.
+                A string: "NHWC" or "NCHW". Default: "NHWC".
+        """
         return support.build(
             MaxPoolGrad,
             scope,

@@ -56,8 +56,8 @@ class MaxPoolGradGradV2(support.SingleOutputOp[support.D]):
             A tensor with the dtype of `orig_input`.
 
     Raises:
-        InvalidArgumentError: `grad` is not shaped like `orig_input`, or `orig_output`
-            like its pooled form.
+        InvalidArgumentError: `grad` is not shaped like `orig_input`, or
+            `orig_output` like its pooled form.
 
     Examples:
         >>> x = np.float32([1, 5, 3, 2]).reshape(1, 1, 4, 1)
@@ -104,7 +104,25 @@ class MaxPoolGradGradV2(support.SingleOutputOp[support.D]):
         *,
         data_format: Literal["NHWC", "NCHW"] = "NHWC",
     ) -> MaxPoolGradGradV2[T]:
-        """Reads a tensor at the places that won the windows of MaxPoolV2."""
+        """Reads a tensor at the places that won the windows of MaxPoolV2.
+
+        Args:
+            orig_input: The input that MaxPoolV2 had.
+                A tensor of int8, int16, int32, int64, uint8, uint16, uint32, uint64,
+                float16, bfloat16, float32 or float64.
+            orig_output: The output that MaxPoolV2 gave.
+                A tensor with the dtype of `orig_input`.
+            grad: The values to pick from, shaped like `orig_input`.
+                A tensor with the dtype of `orig_input`.
+            ksize: The window's size, as given to MaxPoolV2.
+                A tensor of int32.
+            strides: The steps between windows, as given to MaxPoolV2.
+                A tensor of int32.
+            padding: The kind of padding, as given to MaxPoolV2.
+                A string: "SAME" or "VALID".
+            data_format: The order of the axes, as given to MaxPoolV2.
+                A string: "NHWC" or "NCHW". Default: "NHWC".
+        """
         return support.build(
             MaxPoolGradGradV2,
             scope,

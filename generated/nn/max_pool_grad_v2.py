@@ -109,7 +109,25 @@ class MaxPoolGradV2(support.SingleOutputOp[support.D]):
         *,
         data_format: Literal["NHWC", "NCHW"] = "NHWC",
     ) -> MaxPoolGradV2[T]:
-        """Sends each gradient of MaxPoolV2 to the element that won its window."""
+        """Sends each gradient of MaxPoolV2 to the element that won its window.
+
+        Args:
+            orig_input: The input that MaxPoolV2 had.
+                A tensor of int8, int16, int32, int64, uint8, uint16, uint32, uint64,
+                float16, bfloat16, float32 or float64.
+            orig_output: The output that MaxPoolV2 gave.
+                A tensor with the dtype of `orig_input`.
+            grad: The gradient that reached the output of MaxPoolV2.
+                A tensor with the dtype of `orig_input`.
+            ksize: The window's size, as given to MaxPoolV2.
+                A tensor of int32.
+            strides: The steps between windows, as given to MaxPoolV2.
+                A tensor of int32.
+            padding: The kind of padding, as given to MaxPoolV2.
+                A string: "SAME" or "VALID".
+            data_format: The order of the axes, as given to MaxPoolV2.
+                A string: "NHWC" or "NCHW". Default: "NHWC".
+        """
         return support.build(
             MaxPoolGradV2,
             scope,

@@ -58,8 +58,8 @@ class MaxPoolGradWithArgmax(support.SingleOutputOp[support.D]):
 
     Raises:
         InvalidArgumentError: An index is negative, or lies past the end.
-        InvalidArgumentError: `grad` or `argmax` does not have the shape that pooling
-            `input` gives.
+        InvalidArgumentError: `grad` or `argmax` does not have the shape that
+            pooling `input` gives.
 
     Examples:
         >>> x = np.float32([1, 5, 3, 2]).reshape(1, 1, 4, 1)
@@ -101,7 +101,25 @@ class MaxPoolGradWithArgmax(support.SingleOutputOp[support.D]):
         *,
         include_batch_in_index: bool = False,
     ) -> MaxPoolGradWithArgmax[T]:
-        """Puts values at the indices that MaxPoolWithArgmax gave."""
+        """Puts values at the indices that MaxPoolWithArgmax gave.
+
+        Args:
+            input: The input that was pooled. Only its shape is used.
+                A tensor of int8, int16, int32, int64, uint8, uint16, uint32, uint64,
+                float16, bfloat16, float32 or float64.
+            grad: A value for each window.
+                A tensor with the dtype of `input`.
+            argmax: Where each value goes, shaped like `grad`.
+                A tensor of int32 or int64.
+            ksize: The window's size, as given to MaxPoolWithArgmax.
+                A list of ints, at least 4 long.
+            strides: The steps between windows, as given to MaxPoolWithArgmax.
+                A list of ints, at least 4 long.
+            padding: The kind of padding, as given to MaxPoolWithArgmax.
+                A string: "SAME" or "VALID".
+            include_batch_in_index: Whether `argmax` runs on from one image to the next.
+                A bool. Default: False.
+        """
         return support.build(
             MaxPoolGradWithArgmax,
             scope,

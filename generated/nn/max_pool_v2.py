@@ -29,17 +29,18 @@ class MaxPoolV2(support.SingleOutputOp[support.D]):
     Args:
         input: The images.
             A tensor of int8, int16, int32, int64, uint8, uint16, float16, bfloat16,
-            float32, float64 or qint8.
+            float32 or float64. A graph may hold qint8, which no kernel computes
+            with.
         ksize: The window's size along each axis, such as `[1, 2, 2, 1]`.
             A tensor of int32.
         strides: The step from one window to the next, along each axis.
             A tensor of int32.
-        padding: `SAME` pads so that an axis has `ceil(size / stride)` windows; `VALID`
-            keeps only the windows that fit.
+        padding: `SAME` pads so that an axis has `ceil(size / stride)` windows;
+            `VALID` keeps only the windows that fit.
             A string: "SAME" or "VALID".
         data_format: The order of the axes: batch (N), height (H), width (W) and
-            channels (C). `NCHW_VECT_C` keeps groups of channels in a fifth axis, which
-            is not pooled.
+            channels (C). `NCHW_VECT_C` keeps groups of channels in a fifth axis,
+            which is not pooled.
             A string: "NHWC", "NCHW" or "NCHW_VECT_C". Default: "NHWC".
 
     Outputs:
@@ -48,10 +49,10 @@ class MaxPoolV2(support.SingleOutputOp[support.D]):
 
     Raises:
         InvalidArgumentError: `input` does not have the rank of `data_format`.
-        InvalidArgumentError: `ksize` or `strides` does not hold a positive number for
-            each axis.
-        InvalidArgumentError: A window exceeds the padded input by two strides or more.
-            A nearer miss gives an empty result.
+        InvalidArgumentError: `ksize` or `strides` does not hold a positive number
+            for each axis.
+        InvalidArgumentError: A window exceeds the padded input by two strides or
+            more. A nearer miss gives an empty result.
 
     Examples:
         >>> x = np.float32([[1, 8, 3], [5, 6, -7]]).reshape(1, 2, 3, 1)
@@ -96,7 +97,25 @@ class MaxPoolV2(support.SingleOutputOp[support.D]):
         *,
         data_format: Literal["NHWC", "NCHW", "NCHW_VECT_C"] = "NHWC",
     ) -> MaxPoolV2[T]:
-        """Takes the maximum of each window of a batch of images."""
+        """Takes the maximum of each window of a batch of images.
+
+        Args:
+            input: The images.
+                A tensor of int8, int16, int32, int64, uint8, uint16, float16, bfloat16,
+                float32 or float64. A graph may hold qint8, which no kernel computes
+                with.
+            ksize: The window's size along each axis, such as `[1, 2, 2, 1]`.
+                A tensor of int32.
+            strides: The step from one window to the next, along each axis.
+                A tensor of int32.
+            padding: `SAME` pads so that an axis has `ceil(size / stride)` windows;
+                `VALID` keeps only the windows that fit.
+                A string: "SAME" or "VALID".
+            data_format: The order of the axes: batch (N), height (H), width (W) and
+                channels (C). `NCHW_VECT_C` keeps groups of channels in a fifth axis,
+                which is not pooled.
+                A string: "NHWC", "NCHW" or "NCHW_VECT_C". Default: "NHWC".
+        """
         return support.build(
             MaxPoolV2,
             scope,

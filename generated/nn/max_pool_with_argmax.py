@@ -38,8 +38,8 @@ class MaxPoolWithArgmax(support.MultiOutputOp, Generic[D_T, D_Targmax]):
             A list of ints, at least 4 long.
         strides: The step from one window to the next, along each axis.
             A list of ints, at least 4 long.
-        padding: `SAME` pads so that an axis has `ceil(size / stride)` windows; `VALID`
-            keeps only the windows that fit.
+        padding: `SAME` pads so that an axis has `ceil(size / stride)` windows;
+            `VALID` keeps only the windows that fit.
             A string: "SAME" or "VALID".
         Targmax: The dtype of the indices.
             A dtype: int32 or int64. Default: int64.
@@ -55,10 +55,10 @@ class MaxPoolWithArgmax(support.MultiOutputOp, Generic[D_T, D_Targmax]):
     Raises:
         InvalidArgumentError: `input` is not of rank 4, or has more indices than
             `Targmax` holds.
-        InvalidArgumentError: `ksize` or `strides` does not hold a positive number for
-            each axis.
-        InvalidArgumentError: A window exceeds the padded input by two strides or more.
-            A nearer miss gives an empty result.
+        InvalidArgumentError: `ksize` or `strides` does not hold a positive number
+            for each axis.
+        InvalidArgumentError: A window exceeds the padded input by two strides or
+            more. A nearer miss gives an empty result.
 
     Examples:
         >>> x = np.float32([1, 5, 3, 2]).reshape(1, 1, 4, 1)
@@ -103,7 +103,24 @@ class MaxPoolWithArgmax(support.MultiOutputOp, Generic[D_T, D_Targmax]):
         Targmax: type[Targmax] | np.dtype[Targmax] | None = None,
         include_batch_in_index: bool = False,
     ) -> MaxPoolWithArgmax[T, Targmax]:
-        """Takes the maximum of each window, and tells where it was."""
+        """Takes the maximum of each window, and tells where it was.
+
+        Args:
+            input: The images, shaped `[batch, height, width, channels]`.
+                A tensor of int8, int16, int32, int64, uint8, uint16, uint32, uint64,
+                float16, bfloat16, float32 or float64.
+            ksize: The window's size along each axis, such as `[1, 2, 2, 1]`.
+                A list of ints, at least 4 long.
+            strides: The step from one window to the next, along each axis.
+                A list of ints, at least 4 long.
+            padding: `SAME` pads so that an axis has `ceil(size / stride)` windows;
+                `VALID` keeps only the windows that fit.
+                A string: "SAME" or "VALID".
+            Targmax: The dtype of the indices.
+                A dtype: int32 or int64. Default: int64.
+            include_batch_in_index: Whether indices run on from one image to the next.
+                A bool. Default: False.
+        """
         return support.build(
             MaxPoolWithArgmax,
             scope,

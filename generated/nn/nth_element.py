@@ -37,7 +37,8 @@ class NthElement(support.SingleOutputOp[support.D]):
             A tensor with the dtype of `input`.
 
     Raises:
-        InvalidArgumentError: `input` is a scalar, or `n` is not an index within a row.
+        InvalidArgumentError: `input` is a scalar, or `n` is not an index within a
+            row.
 
     Examples:
         >>> NthElement.create(scope, [[9, 1, 5], [2, 8, 3]], 1).numpy()
@@ -66,7 +67,17 @@ class NthElement(support.SingleOutputOp[support.D]):
         *,
         reverse: bool = False,
     ) -> NthElement[T]:
-        """Gives the element that would be at index `n` if each row were sorted."""
+        """Gives the element that would be at index `n` if each row were sorted.
+
+        Args:
+            input: A tensor of rank 1 or more.
+                A tensor of int8, int16, int32, int64, uint8, uint16, uint32, uint64,
+                float16, bfloat16, float32 or float64.
+            n: A scalar rank, from 0 for the smallest.
+                A tensor of int32.
+            reverse: Whether to count from the largest instead.
+                A bool. Default: False.
+        """
         return support.build(NthElement, scope, (input, n), {"reverse": reverse})
 
     @property

@@ -24,7 +24,8 @@ class Relu(support.SingleOutputOp[support.D]):
     Args:
         features: The values to activate, in any shape.
             A tensor of int8, int16, int32, int64, uint8, uint16, uint32, uint64,
-            float16, bfloat16, float32, float64 or qint8.
+            float16, bfloat16, float32 or float64. A graph may hold qint8, which no
+            kernel computes with.
 
     Outputs:
         activations: `features`, with 0 for each negative element.
@@ -52,7 +53,14 @@ class Relu(support.SingleOutputOp[support.D]):
 
     @staticmethod
     def create(scope: ow.Scope, features: ow.Input[T]) -> Relu[T]:
-        """Replaces negative values with zero."""
+        """Replaces negative values with zero.
+
+        Args:
+            features: The values to activate, in any shape.
+                A tensor of int8, int16, int32, int64, uint8, uint16, uint32, uint64,
+                float16, bfloat16, float32 or float64. A graph may hold qint8, which no
+                kernel computes with.
+        """
         return support.build(Relu, scope, (features,))
 
     @property

@@ -47,7 +47,13 @@ class Relu6(support.SingleOutputOp[support.D]):
 
     @staticmethod
     def create(scope: ow.Scope, features: ow.Input[T]) -> Relu6[T]:
-        """Clips values to the range from 0 to 6."""
+        """Clips values to the range from 0 to 6.
+
+        Args:
+            features: The values to activate, in any shape.
+                A tensor of int8, int16, int32, int64, uint8, uint16, uint32, uint64,
+                float16, bfloat16, float32 or float64.
+        """
         return support.build(Relu6, scope, (features,))
 
     @property

@@ -45,8 +45,8 @@ class Relu6Grad(support.SingleOutputOp[support.D]):
             A tensor with the dtype of `gradients`.
 
     Raises:
-        InvalidArgumentError: `gradients` and `features` differ in shape. They do not
-            broadcast.
+        InvalidArgumentError: `gradients` and `features` differ in shape. They do
+            not broadcast.
 
     Examples:
         >>> Relu6Grad.create(scope, [5.0, 6.0, 7.0], [0.0, 3.0, 6.0]).numpy()
@@ -71,7 +71,15 @@ class Relu6Grad(support.SingleOutputOp[support.D]):
         gradients: ow.Input[T],
         features: ow.Input[T],
     ) -> Relu6Grad[T]:
-        """Lets a gradient through where Relu6 did not clip."""
+        """Lets a gradient through where Relu6 did not clip.
+
+        Args:
+            gradients: The gradient that reached the output of Relu6.
+                A tensor of int8, int16, int32, int64, uint8, uint16, uint32, uint64,
+                float16, bfloat16, float32 or float64.
+            features: The input that Relu6 had.
+                A tensor with the dtype of `gradients`.
+        """
         return support.build(Relu6Grad, scope, (gradients, features))
 
     @property

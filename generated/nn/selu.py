@@ -44,7 +44,12 @@ class Selu(support.SingleOutputOp[support.D]):
 
     @staticmethod
     def create(scope: ow.Scope, features: ow.Input[T]) -> Selu[T]:
-        """Applies an Elu that is scaled to keep the mean at 0 and the variance at 1."""
+        """Applies an Elu that is scaled to keep the mean at 0 and the variance at 1.
+
+        Args:
+            features: The values to activate, in any shape.
+                A tensor of float16, bfloat16, float32 or float64.
+        """
         return support.build(Selu, scope, (features,))
 
     @property

@@ -62,7 +62,14 @@ class SeluGrad(support.SingleOutputOp[support.D]):
         gradients: ow.Input[T],
         outputs: ow.Input[T],
     ) -> SeluGrad[T]:
-        """Multiplies a gradient by the slope of Selu."""
+        """Multiplies a gradient by the slope of Selu.
+
+        Args:
+            gradients: The gradient that reached the output of Selu.
+                A tensor of float16, bfloat16, float32 or float64.
+            outputs: The output that Selu gave.
+                A tensor with the dtype of `gradients`.
+        """
         return support.build(SeluGrad, scope, (gradients, outputs))
 
     @property

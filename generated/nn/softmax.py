@@ -48,7 +48,12 @@ class Softmax(support.SingleOutputOp[support.D]):
 
     @staticmethod
     def create(scope: ow.Scope, logits: ow.Input[T]) -> Softmax[T]:
-        """Turns each row of scores into probabilities that sum to 1."""
+        """Turns each row of scores into probabilities that sum to 1.
+
+        Args:
+            logits: Scores of rank 1 or more, with the classes along the last axis.
+                A tensor of float16, bfloat16, float32 or float64.
+        """
         return support.build(Softmax, scope, (logits,))
 
     @property

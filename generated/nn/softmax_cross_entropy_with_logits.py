@@ -38,8 +38,8 @@ class SoftmaxCrossEntropyWithLogits(support.MultiOutputOp, Generic[support.D]):
     Outputs:
         loss: A vector with the loss of each row.
             A tensor with the dtype of `features`.
-        backprop: The Softmax of `features` minus `labels`. If each row of `labels` sums
-            to 1, this is the gradient of `loss` for `features`.
+        backprop: The Softmax of `features` minus `labels`. If each row of `labels`
+            sums to 1, this is the gradient of `loss` for `features`.
             A tensor with the dtype of `features`.
 
     Raises:
@@ -74,7 +74,14 @@ class SoftmaxCrossEntropyWithLogits(support.MultiOutputOp, Generic[support.D]):
         features: ow.Input[T],
         labels: ow.Input[T],
     ) -> SoftmaxCrossEntropyWithLogits[T]:
-        """Measures each row of scores against a distribution over the classes."""
+        """Measures each row of scores against a distribution over the classes.
+
+        Args:
+            features: The scores, shaped `[batch, classes]`.
+                A tensor of float16, bfloat16, float32 or float64.
+            labels: The wanted probabilities. Each row should sum to 1.
+                A tensor with the dtype of `features`.
+        """
         return support.build(SoftmaxCrossEntropyWithLogits, scope, (features, labels))
 
     @property
@@ -84,8 +91,8 @@ class SoftmaxCrossEntropyWithLogits(support.MultiOutputOp, Generic[support.D]):
 
     @property
     def backprop(self) -> ow.Output[support.D]:
-        """The Softmax of `features` minus `labels`. If each row of `labels` sums to 1,
-        this is the gradient of `loss` for `features`.
+        """The Softmax of `features` minus `labels`. If each row of `labels` sums
+        to 1, this is the gradient of `loss` for `features`.
         """
         return self._output(1)
 

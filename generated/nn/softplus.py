@@ -41,7 +41,12 @@ class Softplus(support.SingleOutputOp[support.D]):
 
     @staticmethod
     def create(scope: ow.Scope, features: ow.Input[T]) -> Softplus[T]:
-        """Applies a smooth Relu whose result is positive."""
+        """Applies a smooth Relu whose result is positive.
+
+        Args:
+            features: The values to activate, in any shape.
+                A tensor of float16, bfloat16, float32 or float64.
+        """
         return support.build(Softplus, scope, (features,))
 
     @property

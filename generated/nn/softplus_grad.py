@@ -35,8 +35,8 @@ class SoftplusGrad(support.SingleOutputOp[support.D]):
             A tensor with the dtype of `gradients`.
 
     Raises:
-        InvalidArgumentError: `gradients` and `features` differ in shape. They do not
-            broadcast.
+        InvalidArgumentError: `gradients` and `features` differ in shape. They do
+            not broadcast.
 
     Examples:
         >>> SoftplusGrad.create(scope, [8.0, 8.0], [0.0, 100.0]).numpy()
@@ -61,7 +61,14 @@ class SoftplusGrad(support.SingleOutputOp[support.D]):
         gradients: ow.Input[T],
         features: ow.Input[T],
     ) -> SoftplusGrad[T]:
-        """Multiplies a gradient by the slope of Softplus."""
+        """Multiplies a gradient by the slope of Softplus.
+
+        Args:
+            gradients: The gradient that reached the output of Softplus.
+                A tensor of float16, bfloat16, float32 or float64.
+            features: The input that Softplus had.
+                A tensor with the dtype of `gradients`.
+        """
         return support.build(SoftplusGrad, scope, (gradients, features))
 
     @property

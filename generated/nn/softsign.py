@@ -40,7 +40,12 @@ class Softsign(support.SingleOutputOp[support.D]):
 
     @staticmethod
     def create(scope: ow.Scope, features: ow.Input[T]) -> Softsign[T]:
-        """Squashes values into the range from -1 to 1, more gently than Tanh."""
+        """Squashes values into the range from -1 to 1, more gently than Tanh.
+
+        Args:
+            features: The values to activate, in any shape.
+                A tensor of float16, bfloat16, float32 or float64.
+        """
         return support.build(Softsign, scope, (features,))
 
     @property

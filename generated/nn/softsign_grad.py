@@ -35,8 +35,8 @@ class SoftsignGrad(support.SingleOutputOp[support.D]):
             A tensor with the dtype of `gradients`.
 
     Raises:
-        InvalidArgumentError: `gradients` and `features` differ in shape. They do not
-            broadcast.
+        InvalidArgumentError: `gradients` and `features` differ in shape. They do
+            not broadcast.
 
     Examples:
         >>> SoftsignGrad.create(scope, [8.0, 8.0], [-3.0, 0.0]).numpy()
@@ -61,7 +61,14 @@ class SoftsignGrad(support.SingleOutputOp[support.D]):
         gradients: ow.Input[T],
         features: ow.Input[T],
     ) -> SoftsignGrad[T]:
-        """Multiplies a gradient by the slope of Softsign."""
+        """Multiplies a gradient by the slope of Softsign.
+
+        Args:
+            gradients: The gradient that reached the output of Softsign.
+                A tensor of float16, bfloat16, float32 or float64.
+            features: The input that Softsign had.
+                A tensor with the dtype of `gradients`.
+        """
         return support.build(SoftsignGrad, scope, (gradients, features))
 
     @property

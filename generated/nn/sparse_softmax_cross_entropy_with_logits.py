@@ -29,8 +29,8 @@ class SparseSoftmaxCrossEntropyWithLogits(support.MultiOutputOp, Generic[support
     Outputs:
         loss: A vector with the loss of each row.
             A tensor with the dtype of `features`.
-        backprop: The gradient of `loss` for `features`: their Softmax, less 1 at each
-            label.
+        backprop: The gradient of `loss` for `features`: their Softmax, less 1 at
+            each label.
             A tensor with the dtype of `features`.
 
     Raises:
@@ -74,7 +74,14 @@ class SparseSoftmaxCrossEntropyWithLogits(support.MultiOutputOp, Generic[support
         features: ow.Input[T],
         labels: ow.Input[Tlabels],
     ) -> SparseSoftmaxCrossEntropyWithLogits[T]:
-        """Measures each row of scores against the index of its right class."""
+        """Measures each row of scores against the index of its right class.
+
+        Args:
+            features: The scores, shaped `[batch, classes]`.
+                A tensor of float16, bfloat16, float32 or float64.
+            labels: A vector with the right class of each row.
+                A tensor of int32 or int64.
+        """
         return support.build(
             SparseSoftmaxCrossEntropyWithLogits,
             scope,
@@ -88,7 +95,9 @@ class SparseSoftmaxCrossEntropyWithLogits(support.MultiOutputOp, Generic[support
 
     @property
     def backprop(self) -> ow.Output[support.D]:
-        """The gradient of `loss` for `features`: their Softmax, less 1 at each label."""
+        """The gradient of `loss` for `features`: their Softmax, less 1 at each
+        label.
+        """
         return self._output(1)
 
     if TYPE_CHECKING:

@@ -33,8 +33,8 @@ class TopKV2(support.MultiOutputOp, Generic[D_T, D_index_type]):
             float16, bfloat16, float32 or float64.
         k: A scalar: how many elements to take from each row.
             A tensor of int16, int32 or int64.
-        sorted: Whether the caller needs the results in order. They are in order either
-            way.
+        sorted: Whether the caller needs the results in order. They are in order
+            either way.
             A bool. Default: True.
         index_type: The dtype of `indices`.
             A dtype: int16, int32 or int64. Default: int32.
@@ -46,8 +46,8 @@ class TopKV2(support.MultiOutputOp, Generic[D_T, D_index_type]):
             A tensor with the dtype of `index_type`.
 
     Raises:
-        InvalidArgumentError: `input` is a scalar, or `k` is negative or more than the
-            length of a row.
+        InvalidArgumentError: `input` is a scalar, or `k` is negative or more than
+            the length of a row.
         InvalidArgumentError: A row is longer than `index_type` can count.
 
     Examples:
@@ -92,7 +92,20 @@ class TopKV2(support.MultiOutputOp, Generic[D_T, D_index_type]):
         sorted: bool = True,
         index_type: type[IndexType] | np.dtype[IndexType] | None = None,
     ) -> TopKV2[T, IndexType]:
-        """Finds the `k` largest elements of each row, and their indices."""
+        """Finds the `k` largest elements of each row, and their indices.
+
+        Args:
+            input: A tensor of rank 1 or more.
+                A tensor of int8, int16, int32, int64, uint8, uint16, uint32, uint64,
+                float16, bfloat16, float32 or float64.
+            k: A scalar: how many elements to take from each row.
+                A tensor of int16, int32 or int64.
+            sorted: Whether the caller needs the results in order. They are in order
+                either way.
+                A bool. Default: True.
+            index_type: The dtype of `indices`.
+                A dtype: int16, int32 or int64. Default: int32.
+        """
         return support.build(
             TopKV2,
             scope,

@@ -30,8 +30,8 @@ class FakeQuantWithMinMaxArgs(support.SingleOutputOp[np.float32]):
             A float. Default: 6.0.
         num_bits: The width of the integers to imitate, from 2 to 16.
             An int. Default: 8.
-        narrow_range: Whether to leave the lowest integer unused, so that a range can be
-            symmetric about 0.
+        narrow_range: Whether to leave the lowest integer unused, so that a range
+            can be symmetric about 0.
             A bool. Default: False.
 
     Outputs:
@@ -72,7 +72,21 @@ class FakeQuantWithMinMaxArgs(support.SingleOutputOp[np.float32]):
         num_bits: int = 8,
         narrow_range: bool = False,
     ) -> FakeQuantWithMinMaxArgs:
-        """Rounds floats as storing them in small integers would, over a fixed range."""
+        """Rounds floats as storing them in small integers would, over a fixed range.
+
+        Args:
+            inputs: The values to round, in any shape.
+                A tensor of float32.
+            min: The low end of the range, before it is moved.
+                A float. Default: -6.0.
+            max: The high end of the range, before it is moved.
+                A float. Default: 6.0.
+            num_bits: The width of the integers to imitate, from 2 to 16.
+                An int. Default: 8.
+            narrow_range: Whether to leave the lowest integer unused, so that a range
+                can be symmetric about 0.
+                A bool. Default: False.
+        """
         return support.build(
             FakeQuantWithMinMaxArgs,
             scope,

@@ -73,7 +73,23 @@ class FakeQuantWithMinMaxArgsGradient(support.SingleOutputOp[np.float32]):
         num_bits: int = 8,
         narrow_range: bool = False,
     ) -> FakeQuantWithMinMaxArgsGradient:
-        """Lets a gradient through where FakeQuantWithMinMaxArgs did not clip."""
+        """Lets a gradient through where FakeQuantWithMinMaxArgs did not clip.
+
+        Args:
+            gradients: The gradient that reached the rounded values.
+                A tensor of float32.
+            inputs: The values before rounding.
+                A tensor of float32.
+            min: The low end of the range, as given to FakeQuantWithMinMaxArgs.
+                A float. Default: -6.0.
+            max: The high end of the range, as given to FakeQuantWithMinMaxArgs.
+                A float. Default: 6.0.
+            num_bits: The number of bits, as given to FakeQuantWithMinMaxArgs.
+                An int. Default: 8.
+            narrow_range: Whether the lowest integer is unused, as given to
+                FakeQuantWithMinMaxArgs.
+                A bool. Default: False.
+        """
         return support.build(
             FakeQuantWithMinMaxArgsGradient,
             scope,

@@ -26,8 +26,8 @@ class FakeQuantWithMinMaxVars(support.SingleOutputOp[np.float32]):
             A tensor of float32.
         num_bits: The width of the integers to imitate, from 2 to 16.
             An int. Default: 8.
-        narrow_range: Whether to leave the lowest integer unused, so that a range can be
-            symmetric about 0.
+        narrow_range: Whether to leave the lowest integer unused, so that a range
+            can be symmetric about 0.
             A bool. Default: False.
 
     Outputs:
@@ -70,7 +70,21 @@ class FakeQuantWithMinMaxVars(support.SingleOutputOp[np.float32]):
         num_bits: int = 8,
         narrow_range: bool = False,
     ) -> FakeQuantWithMinMaxVars:
-        """Rounds floats as small integers would, over a range that can be learned."""
+        """Rounds floats as small integers would, over a range that can be learned.
+
+        Args:
+            inputs: The values to round, in any shape.
+                A tensor of float32.
+            min: A scalar: the low end of the range.
+                A tensor of float32.
+            max: A scalar: the high end of the range.
+                A tensor of float32.
+            num_bits: The width of the integers to imitate, from 2 to 16.
+                An int. Default: 8.
+            narrow_range: Whether to leave the lowest integer unused, so that a range
+                can be symmetric about 0.
+                A bool. Default: False.
+        """
         return support.build(
             FakeQuantWithMinMaxVars,
             scope,

@@ -84,7 +84,23 @@ class FakeQuantWithMinMaxVarsGradient(support.MultiOutputOp):
         num_bits: int = 8,
         narrow_range: bool = False,
     ) -> FakeQuantWithMinMaxVarsGradient:
-        """Divides the gradient of FakeQuantWithMinMaxVars among its inputs and its range."""
+        """Divides the gradient of FakeQuantWithMinMaxVars among its inputs and its range.
+
+        Args:
+            gradients: The gradient that reached the rounded values.
+                A tensor of float32.
+            inputs: The values before rounding.
+                A tensor of float32.
+            min: The low end of the range, as given to FakeQuantWithMinMaxVars.
+                A tensor of float32.
+            max: The high end of the range, as given to FakeQuantWithMinMaxVars.
+                A tensor of float32.
+            num_bits: The number of bits, as given to FakeQuantWithMinMaxVars.
+                An int. Default: 8.
+            narrow_range: Whether the lowest integer is unused, as given to
+                FakeQuantWithMinMaxVars.
+                A bool. Default: False.
+        """
         return support.build(
             FakeQuantWithMinMaxVarsGradient,
             scope,

@@ -25,8 +25,8 @@ class FakeQuantWithMinMaxVarsPerChannel(support.SingleOutputOp[np.float32]):
             A tensor of float32.
         num_bits: The width of the integers to imitate, from 2 to 16.
             An int. Default: 8.
-        narrow_range: Whether to leave the lowest integer unused, so that a range can be
-            symmetric about 0.
+        narrow_range: Whether to leave the lowest integer unused, so that a range
+            can be symmetric about 0.
             A bool. Default: False.
 
     Outputs:
@@ -34,8 +34,8 @@ class FakeQuantWithMinMaxVarsPerChannel(support.SingleOutputOp[np.float32]):
             A tensor of float32.
 
     Raises:
-        InvalidArgumentError: `min` and `max` are not vectors as long as the last axis
-            of `inputs`.
+        InvalidArgumentError: `min` and `max` are not vectors as long as the last
+            axis of `inputs`.
         InvalidArgumentError: `num_bits` is not from 2 to 16.
 
     Examples:
@@ -72,7 +72,21 @@ class FakeQuantWithMinMaxVarsPerChannel(support.SingleOutputOp[np.float32]):
         num_bits: int = 8,
         narrow_range: bool = False,
     ) -> FakeQuantWithMinMaxVarsPerChannel:
-        """Rounds floats as small integers would, with a range for each channel."""
+        """Rounds floats as small integers would, with a range for each channel.
+
+        Args:
+            inputs: The values to round, with the channels along the last axis.
+                A tensor of float32.
+            min: A vector: the low end of each channel's range.
+                A tensor of float32.
+            max: A vector: the high end of each channel's range.
+                A tensor of float32.
+            num_bits: The width of the integers to imitate, from 2 to 16.
+                An int. Default: 8.
+            narrow_range: Whether to leave the lowest integer unused, so that a range
+                can be symmetric about 0.
+                A bool. Default: False.
+        """
         return support.build(
             FakeQuantWithMinMaxVarsPerChannel,
             scope,

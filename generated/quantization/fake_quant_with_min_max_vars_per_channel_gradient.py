@@ -20,9 +20,11 @@ class FakeQuantWithMinMaxVarsPerChannelGradient(support.MultiOutputOp):
             A tensor of float32.
         inputs: The values before rounding.
             A tensor of float32.
-        min: The low end of the range, as given to FakeQuantWithMinMaxVarsPerChannel.
+        min: The low end of the range, as given to
+            FakeQuantWithMinMaxVarsPerChannel.
             A tensor of float32.
-        max: The high end of the range, as given to FakeQuantWithMinMaxVarsPerChannel.
+        max: The high end of the range, as given to
+            FakeQuantWithMinMaxVarsPerChannel.
             A tensor of float32.
         num_bits: The number of bits, as given to FakeQuantWithMinMaxVarsPerChannel.
             An int. Default: 8.
@@ -40,8 +42,8 @@ class FakeQuantWithMinMaxVarsPerChannelGradient(support.MultiOutputOp):
 
     Raises:
         InvalidArgumentError: `gradients` and `inputs` differ in shape.
-        InvalidArgumentError: `min` and `max` are not vectors as long as the last axis
-            of `inputs`.
+        InvalidArgumentError: `min` and `max` are not vectors as long as the last
+            axis of `inputs`.
         InvalidArgumentError: `num_bits` is not from 2 to 16.
 
     Examples:
@@ -84,7 +86,25 @@ class FakeQuantWithMinMaxVarsPerChannelGradient(support.MultiOutputOp):
         num_bits: int = 8,
         narrow_range: bool = False,
     ) -> FakeQuantWithMinMaxVarsPerChannelGradient:
-        """Divides the gradient of per-channel rounding among its inputs and ranges."""
+        """Divides the gradient of per-channel rounding among its inputs and ranges.
+
+        Args:
+            gradients: The gradient that reached the rounded values.
+                A tensor of float32.
+            inputs: The values before rounding.
+                A tensor of float32.
+            min: The low end of the range, as given to
+                FakeQuantWithMinMaxVarsPerChannel.
+                A tensor of float32.
+            max: The high end of the range, as given to
+                FakeQuantWithMinMaxVarsPerChannel.
+                A tensor of float32.
+            num_bits: The number of bits, as given to FakeQuantWithMinMaxVarsPerChannel.
+                An int. Default: 8.
+            narrow_range: Whether the lowest integer is unused, as given to
+                FakeQuantWithMinMaxVarsPerChannel.
+                A bool. Default: False.
+        """
         return support.build(
             FakeQuantWithMinMaxVarsPerChannelGradient,
             scope,

@@ -31,11 +31,11 @@ class RaggedBincount(support.SingleOutputOp[support.D]):
             A tensor of int32 or int64.
         size: The number of bins. Values at or above it are ignored.
             A tensor with the dtype of `values`.
-        weights: What each value adds to its bin, shaped like `values`. If it is empty,
-            each adds 1.
+        weights: What each value adds to its bin, shaped like `values`. If it is
+            empty, each adds 1.
             A tensor of int32, int64, float32 or float64.
-        binary_output: Whether a bin holds 1 if any value falls in it, whatever their
-            number and weights.
+        binary_output: Whether a bin holds 1 if any value falls in it, whatever
+            their number and weights.
             A bool. Default: False.
 
     Outputs:
@@ -81,7 +81,22 @@ class RaggedBincount(support.SingleOutputOp[support.D]):
         *,
         binary_output: bool = False,
     ) -> RaggedBincount[T]:
-        """Counts how often each integer occurs in each row of a ragged tensor."""
+        """Counts how often each integer occurs in each row of a ragged tensor.
+
+        Args:
+            splits: Where each row starts in `values`, and then where the last ends.
+                A tensor of int64.
+            values: The integers to count, with the rows end to end.
+                A tensor of int32 or int64.
+            size: The number of bins. Values at or above it are ignored.
+                A tensor with the dtype of `values`.
+            weights: What each value adds to its bin, shaped like `values`. If it is
+                empty, each adds 1.
+                A tensor of int32, int64, float32 or float64.
+            binary_output: Whether a bin holds 1 if any value falls in it, whatever
+                their number and weights.
+                A bool. Default: False.
+        """
         return support.build(
             RaggedBincount,
             scope,

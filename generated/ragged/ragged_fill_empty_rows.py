@@ -37,8 +37,8 @@ class RaggedFillEmptyRows(support.MultiOutputOp, Generic[support.D]):
             A tensor of int64.
 
     Raises:
-        InvalidArgumentError: A row id is outside `[0, nrows)`, or there is not one for
-            each value.
+        InvalidArgumentError: A row id is outside `[0, nrows)`, or there is not one
+            for each value.
 
     Examples:
         >>> rows, values, was_empty, _ = RaggedFillEmptyRows.create(scope, [0, 2], [7, 8], 3, 0)
@@ -75,7 +75,18 @@ class RaggedFillEmptyRows(support.MultiOutputOp, Generic[support.D]):
         nrows: ow.Input[np.int64],
         default_value: ow.Input[SameDType],
     ) -> RaggedFillEmptyRows[SameDType]:
-        """Puts a default value in each empty row of a ragged tensor."""
+        """Puts a default value in each empty row of a ragged tensor.
+
+        Args:
+            value_rowids: The row of each value, in any order.
+                A tensor of int64.
+            values: A vector of values.
+                A tensor of any dtype.
+            nrows: The number of rows, counting empty ones at the end.
+                A tensor of int64.
+            default_value: The scalar to put in each empty row.
+                A tensor with the dtype of `values`.
+        """
         return support.build(
             RaggedFillEmptyRows,
             scope,

@@ -31,8 +31,8 @@ class RaggedFillEmptyRowsGrad(support.MultiOutputOp, Generic[support.D]):
             A tensor with the dtype of `grad_values`.
 
     Raises:
-        InvalidArgumentError: A position is outside `grad_values`, or an input is not a
-            vector.
+        InvalidArgumentError: A position is outside `grad_values`, or an input is
+            not a vector.
 
     Examples:
         >>> of_values, of_default = RaggedFillEmptyRowsGrad.create(scope, [0, 2], [1, 2, 3, 4])
@@ -61,7 +61,14 @@ class RaggedFillEmptyRowsGrad(support.MultiOutputOp, Generic[support.D]):
         reverse_index_map: ow.Input[np.int64],
         grad_values: ow.Input[T],
     ) -> RaggedFillEmptyRowsGrad[T]:
-        """Computes the gradients for the values and the default of RaggedFillEmptyRows."""
+        """Computes the gradients for the values and the default of RaggedFillEmptyRows.
+
+        Args:
+            reverse_index_map: The output of that name from RaggedFillEmptyRows.
+                A tensor of int64.
+            grad_values: The gradient of its `output_values`.
+                A tensor of any dtype.
+        """
         return support.build(
             RaggedFillEmptyRowsGrad,
             scope,

@@ -49,8 +49,8 @@ class RaggedGather(support.MultiOutputOp, Generic[D_Tsplits, D_Tvalues]):
 
     Raises:
         InvalidArgumentError: An index is negative or past the last row.
-        InvalidArgumentError: A vector of splits does not rise from 0 to the length of
-            the level that it splits.
+        InvalidArgumentError: A vector of splits does not rise from 0 to the length
+            of the level that it splits.
         InvalidArgumentError: `OUTPUT_RAGGED_RANK` does not follow from the inputs.
 
     Examples:
@@ -102,7 +102,20 @@ class RaggedGather(support.MultiOutputOp, Generic[D_Tsplits, D_Tvalues]):
         indices: ow.Input[Tindices],
         OUTPUT_RAGGED_RANK: int,
     ) -> RaggedGather[Tsplits, Tvalues]:
-        """Picks outermost rows of a ragged tensor by index."""
+        """Picks outermost rows of a ragged tensor by index.
+
+        Args:
+            params_nested_splits: The row boundaries of each ragged dimension, outermost
+                first.
+                A list of tensors of one dtype, all of int32 or int64.
+            params_dense_values: The innermost rows, end to end along the first axis.
+                A tensor of any dtype.
+            indices: The rows to pick, in a tensor of any rank.
+                A tensor of int32 or int64.
+            OUTPUT_RAGGED_RANK: How many vectors of splits the result has: those of
+                `params`, plus the rank of `indices`, less 1.
+                An int, at least 0.
+        """
         return support.build(
             RaggedGather,
             scope,

@@ -45,8 +45,8 @@ class RaggedRange(support.MultiOutputOp, Generic[D_Tsplits, D_T]):
             A dtype: int32 or int64. Default: int64.
 
     Outputs:
-        rt_nested_splits: Where each row starts in the values, and then where the last
-            ends.
+        rt_nested_splits: Where each row starts in the values, and then where the
+            last ends.
             A tensor with the dtype of `Tsplits`.
         rt_dense_values: The rows, end to end.
             A tensor with the dtype of `starts`.
@@ -100,7 +100,18 @@ class RaggedRange(support.MultiOutputOp, Generic[D_Tsplits, D_T]):
         *,
         Tsplits: type[Tsplits] | np.dtype[Tsplits] | None = None,
     ) -> RaggedRange[Tsplits, T]:
-        """Makes a ragged tensor with an evenly spaced sequence in each row."""
+        """Makes a ragged tensor with an evenly spaced sequence in each row.
+
+        Args:
+            starts: The first value of each row: a vector or a scalar.
+                A tensor of int32, int64, bfloat16, float32 or float64.
+            limits: The bound that each row stops short of: a vector or a scalar.
+                A tensor with the dtype of `starts`.
+            deltas: The step of each row, which may be negative: a vector or a scalar.
+                A tensor with the dtype of `starts`.
+            Tsplits: The dtype of the splits.
+                A dtype: int32 or int64. Default: int64.
+        """
         return support.build(
             RaggedRange,
             scope,

@@ -26,11 +26,11 @@ class RaggedTensorFromVariant(support.MultiOutputOp, Generic[D_Tsplits, D_Tvalue
     are stacked along one new axis. If there are no elements, the values have shape `(0,)`.
 
     Args:
-        encoded_ragged: Ragged values of one dtype and one ragged rank, whose innermost
-            rows have one shape.
+        encoded_ragged: Ragged values of one dtype and one ragged rank, whose
+            innermost rows have one shape.
             A tensor of variant.
-        input_ragged_rank: How many vectors of splits each element has, or -1 to work
-            that out from `output_ragged_rank`.
+        input_ragged_rank: How many vectors of splits each element has, or -1 to
+            work that out from `output_ragged_rank`.
             An int, at least -1.
         output_ragged_rank: How many vectors of splits the result has: those of an
             element, and one for each axis of `encoded_ragged`.
@@ -51,8 +51,8 @@ class RaggedTensorFromVariant(support.MultiOutputOp, Generic[D_Tsplits, D_Tvalue
         InvalidArgumentError: An element is not a valid ragged value of the stated
             ragged rank and dtypes.
         InvalidArgumentError: The elements' innermost rows differ in shape.
-        InvalidArgumentError: `output_ragged_rank` is not `input_ragged_rank` plus the
-            rank of `encoded_ragged`.
+        InvalidArgumentError: `output_ragged_rank` is not `input_ragged_rank` plus
+            the rank of `encoded_ragged`.
 
     Examples:
         >>> rows = RaggedTensorToVariant.create(scope, [[0, 2, 2, 3]], [1, 2, 3], True)
@@ -99,7 +99,23 @@ class RaggedTensorFromVariant(support.MultiOutputOp, Generic[D_Tsplits, D_Tvalue
         *,
         Tsplits: type[Tsplits] | np.dtype[Tsplits] | None = None,
     ) -> RaggedTensorFromVariant[Tsplits, Tvalues]:
-        """Unpacks a variant tensor of ragged values into one ragged tensor."""
+        """Unpacks a variant tensor of ragged values into one ragged tensor.
+
+        Args:
+            encoded_ragged: Ragged values of one dtype and one ragged rank, whose
+                innermost rows have one shape.
+                A tensor of variant.
+            input_ragged_rank: How many vectors of splits each element has, or -1 to
+                work that out from `output_ragged_rank`.
+                An int, at least -1.
+            output_ragged_rank: How many vectors of splits the result has: those of an
+                element, and one for each axis of `encoded_ragged`.
+                An int, at least 0.
+            Tvalues: The dtype of the values that were packed.
+                A dtype.
+            Tsplits: The dtype of the splits that were packed.
+                A dtype: int32 or int64. Default: int64.
+        """
         return support.build(
             RaggedTensorFromVariant,
             scope,

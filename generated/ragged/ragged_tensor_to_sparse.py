@@ -26,7 +26,8 @@ class RaggedTensorToSparse(support.MultiOutputOp, Generic[support.D]):
     RaggedTensorToVariant explains values and splits.
 
     Args:
-        rt_nested_splits: The row boundaries of each ragged dimension, outermost first.
+        rt_nested_splits: The row boundaries of each ragged dimension, outermost
+            first.
             A list of tensors of one dtype, all of int32 or int64.
         rt_dense_values: The innermost rows, end to end along the first axis.
             A tensor of any dtype.
@@ -40,8 +41,8 @@ class RaggedTensorToSparse(support.MultiOutputOp, Generic[support.D]):
             A tensor of int64.
 
     Raises:
-        InvalidArgumentError: A vector of splits does not rise from 0 to the length of
-            the level that it splits.
+        InvalidArgumentError: A vector of splits does not rise from 0 to the length
+            of the level that it splits.
 
     Examples:
         >>> indices, _, shape = RaggedTensorToSparse.create(scope, [[0, 2, 2, 3]], [7, 8, 9])
@@ -84,7 +85,15 @@ class RaggedTensorToSparse(support.MultiOutputOp, Generic[support.D]):
         rt_nested_splits: ow.Inputs[Tsplits],
         rt_dense_values: ow.Input[T],
     ) -> RaggedTensorToSparse[T]:
-        """Lists the values of a ragged tensor with their coordinates."""
+        """Lists the values of a ragged tensor with their coordinates.
+
+        Args:
+            rt_nested_splits: The row boundaries of each ragged dimension, outermost
+                first.
+                A list of tensors of one dtype, all of int32 or int64.
+            rt_dense_values: The innermost rows, end to end along the first axis.
+                A tensor of any dtype.
+        """
         return support.build(
             RaggedTensorToSparse,
             scope,

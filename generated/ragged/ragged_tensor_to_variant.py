@@ -29,25 +29,25 @@ class RaggedTensorToVariant(support.SingleOutputOp[ow.variant]):
     gradients flow through both.
 
     Args:
-        rt_nested_splits: The row boundaries of each ragged dimension, outermost first.
-            With none, the values are packed as a dense tensor.
+        rt_nested_splits: The row boundaries of each ragged dimension, outermost
+            first. With none, the values are packed as a dense tensor.
             A list of tensors of one dtype, all of int32 or int64.
         rt_dense_values: The innermost rows, end to end along the first axis.
             A tensor of any dtype.
-        batched_input: Whether to pack each outermost row on its own, with one ragged
-            dimension fewer, instead of the whole tensor.
+        batched_input: Whether to pack each outermost row on its own, with one
+            ragged dimension fewer, instead of the whole tensor.
             A bool.
 
     Outputs:
-        encoded_ragged: A scalar, or with `batched_input` a vector that has one element
-            for each outermost row.
+        encoded_ragged: A scalar, or with `batched_input` a vector that has one
+            element for each outermost row.
             A tensor of variant.
 
     Raises:
-        InvalidArgumentError: A vector of splits does not rise from 0 to the length of
-            the level that it splits.
-        InvalidArgumentError: `rt_dense_values` is a scalar, though there are splits or
-            `batched_input` is set.
+        InvalidArgumentError: A vector of splits does not rise from 0 to the length
+            of the level that it splits.
+        InvalidArgumentError: `rt_dense_values` is a scalar, though there are splits
+            or `batched_input` is set.
 
     Examples:
         >>> rows = RaggedTensorToVariant.create(scope, [[0, 2, 2, 3]], [1, 2, 3], True)
@@ -88,7 +88,18 @@ class RaggedTensorToVariant(support.SingleOutputOp[ow.variant]):
         rt_dense_values: ow.Input[Any],
         batched_input: bool,
     ) -> RaggedTensorToVariant:
-        """Packs a ragged tensor, or each of its rows, into a variant tensor."""
+        """Packs a ragged tensor, or each of its rows, into a variant tensor.
+
+        Args:
+            rt_nested_splits: The row boundaries of each ragged dimension, outermost
+                first. With none, the values are packed as a dense tensor.
+                A list of tensors of one dtype, all of int32 or int64.
+            rt_dense_values: The innermost rows, end to end along the first axis.
+                A tensor of any dtype.
+            batched_input: Whether to pack each outermost row on its own, with one
+                ragged dimension fewer, instead of the whole tensor.
+                A bool.
+        """
         return support.build(
             RaggedTensorToVariant,
             scope,

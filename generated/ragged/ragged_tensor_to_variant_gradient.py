@@ -51,8 +51,8 @@ class RaggedTensorToVariantGradient(support.SingleOutputOp[support.D]):
     Raises:
         InvalidArgumentError: An element is not a ragged value of dtype `Tvalues`.
         InvalidArgumentError: `dense_values_shape` holds a negative size.
-        InvalidArgumentError: The elements do not fill the result, and `row_splits` does
-            not give each of them a place of its size.
+        InvalidArgumentError: The elements do not fill the result, and `row_splits`
+            does not give each of them a place of its size.
 
     Examples:
         >>> pieces = [ow.RaggedValue([1.0, 2.0]), ow.RaggedValue([]), ow.RaggedValue([5.0])]
@@ -99,7 +99,21 @@ class RaggedTensorToVariantGradient(support.SingleOutputOp[support.D]):
         dense_values_shape: ow.Input[np.int32],
         Tvalues: type[Tvalues] | np.dtype[Tvalues],
     ) -> RaggedTensorToVariantGradient[Tvalues]:
-        """Computes the gradient for the dense values of RaggedTensorToVariant."""
+        """Computes the gradient for the dense values of RaggedTensorToVariant.
+
+        Args:
+            encoded_ragged_grad: The gradient of the packed tensor: a scalar if it was
+                packed whole, or a vector if it was packed by row.
+                A tensor of variant.
+            row_splits: Where each element's piece starts in the dense values, and then
+                where the last one ends. With several ragged dimensions, these are the
+                outermost splits looked up in each inner level in turn.
+                A tensor of int32 or int64.
+            dense_values_shape: The shape of the dense values that were packed.
+                A tensor of int32.
+            Tvalues: The dtype of the dense values, which every element must have.
+                A dtype.
+        """
         return support.build(
             RaggedTensorToVariantGradient,
             scope,

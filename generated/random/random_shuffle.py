@@ -22,7 +22,8 @@ class RandomShuffle(support.SingleOutputOp[support.D]):
     Args:
         value: The tensor to shuffle.
             A tensor of any dtype.
-        seed: With `seed2`, picks the sequence. If both are 0, it cannot be repeated.
+        seed: With `seed2`, picks the sequence. If both are 0, it cannot be
+            repeated.
             An int. Default: 0.
         seed2: The second half of the seed.
             An int. Default: 0.
@@ -58,7 +59,17 @@ class RandomShuffle(support.SingleOutputOp[support.D]):
         seed: int = 0,
         seed2: int = 0,
     ) -> RandomShuffle[T]:
-        """Puts the rows of a tensor in a random order."""
+        """Puts the rows of a tensor in a random order.
+
+        Args:
+            value: The tensor to shuffle.
+                A tensor of any dtype.
+            seed: With `seed2`, picks the sequence. If both are 0, it cannot be
+                repeated.
+                An int. Default: 0.
+            seed2: The second half of the seed.
+                An int. Default: 0.
+        """
         return support.build(
             RandomShuffle,
             scope,

@@ -24,7 +24,8 @@ class RandomStandardNormal(support.SingleOutputOp[support.D]):
             A tensor of int32 or int64.
         dtype: The dtype of the result.
             A dtype: float16, bfloat16, float32 or float64.
-        seed: With `seed2`, picks the sequence. If both are 0, it cannot be repeated.
+        seed: With `seed2`, picks the sequence. If both are 0, it cannot be
+            repeated.
             An int. Default: 0.
         seed2: The second half of the seed.
             An int. Default: 0.
@@ -65,7 +66,19 @@ class RandomStandardNormal(support.SingleOutputOp[support.D]):
         seed: int = 0,
         seed2: int = 0,
     ) -> RandomStandardNormal[Dtype]:
-        """Draws floats from the standard normal distribution, new ones on each run."""
+        """Draws floats from the standard normal distribution, new ones on each run.
+
+        Args:
+            shape: The shape of the result.
+                A tensor of int32 or int64.
+            dtype: The dtype of the result.
+                A dtype: float16, bfloat16, float32 or float64.
+            seed: With `seed2`, picks the sequence. If both are 0, it cannot be
+                repeated.
+                An int. Default: 0.
+            seed2: The second half of the seed.
+                An int. Default: 0.
+        """
         return support.build(
             RandomStandardNormal,
             scope,

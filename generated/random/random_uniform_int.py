@@ -32,7 +32,8 @@ class RandomUniformInt(support.SingleOutputOp[support.D]):
             A tensor of int32 or int64.
         maxval: One above the highest possible value, a scalar.
             A tensor with the dtype of `minval`.
-        seed: With `seed2`, picks the sequence. If both are 0, it cannot be repeated.
+        seed: With `seed2`, picks the sequence. If both are 0, it cannot be
+            repeated.
             An int. Default: 0.
         seed2: The second half of the seed.
             An int. Default: 0.
@@ -80,7 +81,21 @@ class RandomUniformInt(support.SingleOutputOp[support.D]):
         seed: int = 0,
         seed2: int = 0,
     ) -> RandomUniformInt[Tout]:
-        """Draws integers from `[minval, maxval)`, new ones on each run."""
+        """Draws integers from `[minval, maxval)`, new ones on each run.
+
+        Args:
+            shape: The shape of the result.
+                A tensor of int32 or int64.
+            minval: The lowest possible value, a scalar.
+                A tensor of int32 or int64.
+            maxval: One above the highest possible value, a scalar.
+                A tensor with the dtype of `minval`.
+            seed: With `seed2`, picks the sequence. If both are 0, it cannot be
+                repeated.
+                An int. Default: 0.
+            seed2: The second half of the seed.
+                An int. Default: 0.
+        """
         return support.build(
             RandomUniformInt,
             scope,

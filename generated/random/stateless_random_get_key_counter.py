@@ -54,7 +54,12 @@ class StatelessRandomGetKeyCounter(support.MultiOutputOp):
 
     @staticmethod
     def create(scope: ow.Scope, seed: ow.Input[Tseed]) -> StatelessRandomGetKeyCounter:
-        """Turns a seed into the key and counter that stateless random ops take."""
+        """Turns a seed into the key and counter that stateless random ops take.
+
+        Args:
+            seed: A vector of two integers.
+                A tensor of int32 or int64.
+        """
         return support.build(StatelessRandomGetKeyCounter, scope, (seed,))
 
     @property

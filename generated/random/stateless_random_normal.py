@@ -68,7 +68,18 @@ class StatelessRandomNormal(support.SingleOutputOp[support.D]):
         *,
         dtype: type[Dtype] | np.dtype[Dtype] | None = None,
     ) -> StatelessRandomNormal[Dtype]:
-        """Draws standard normal floats, as fixed by a seed."""
+        """Draws standard normal floats, as fixed by a seed.
+
+        `StatelessRandomNormalV2` supersedes this op.
+
+        Args:
+            shape: The shape of the result.
+                A tensor of int32 or int64.
+            seed: A vector of two integers.
+                A tensor of int32 or int64.
+            dtype: The dtype of the result.
+                A dtype: float16, bfloat16, float32 or float64. Default: float32.
+        """
         return support.build(
             StatelessRandomNormal,
             scope,

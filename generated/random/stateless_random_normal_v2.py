@@ -28,11 +28,11 @@ class StatelessRandomNormalV2(support.SingleOutputOp[support.D]):
             A tensor of int32 or int64.
         key: A vector of one number, as from StatelessRandomGetKeyCounter.
             A tensor of uint64.
-        counter: A vector of two numbers: where to start in the key's stream, low half
-            first.
+        counter: A vector of two numbers: where to start in the key's stream, low
+            half first.
             A tensor of uint64.
-        alg: The generator, a scalar: 1 for Philox, or 3 to leave the choice open, which
-            gives Philox too.
+        alg: The generator, a scalar: 1 for Philox, or 3 to leave the choice open,
+            which gives Philox too.
             A tensor of int32.
         dtype: The dtype of the result.
             A dtype: float16, bfloat16, float32 or float64. Default: float32.
@@ -82,7 +82,22 @@ class StatelessRandomNormalV2(support.SingleOutputOp[support.D]):
         *,
         dtype: type[Dtype] | np.dtype[Dtype] | None = None,
     ) -> StatelessRandomNormalV2[Dtype]:
-        """Draws standard normal floats, as fixed by a key and a counter."""
+        """Draws standard normal floats, as fixed by a key and a counter.
+
+        Args:
+            shape: The shape of the result.
+                A tensor of int32 or int64.
+            key: A vector of one number, as from StatelessRandomGetKeyCounter.
+                A tensor of uint64.
+            counter: A vector of two numbers: where to start in the key's stream, low
+                half first.
+                A tensor of uint64.
+            alg: The generator, a scalar: 1 for Philox, or 3 to leave the choice open,
+                which gives Philox too.
+                A tensor of int32.
+            dtype: The dtype of the result.
+                A dtype: float16, bfloat16, float32 or float64. Default: float32.
+        """
         return support.build(
             StatelessRandomNormalV2,
             scope,

@@ -68,7 +68,18 @@ class StatelessRandomUniform(support.SingleOutputOp[support.D]):
         *,
         dtype: type[Dtype] | np.dtype[Dtype] | None = None,
     ) -> StatelessRandomUniform[Dtype]:
-        """Draws floats evenly from `[0, 1)`, as fixed by a seed."""
+        """Draws floats evenly from `[0, 1)`, as fixed by a seed.
+
+        `StatelessRandomUniformV2` supersedes this op.
+
+        Args:
+            shape: The shape of the result.
+                A tensor of int32 or int64.
+            seed: A vector of two integers.
+                A tensor of int32 or int64.
+            dtype: The dtype of the result.
+                A dtype: float16, bfloat16, float32 or float64. Default: float32.
+        """
         return support.build(
             StatelessRandomUniform,
             scope,

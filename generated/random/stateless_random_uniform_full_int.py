@@ -82,7 +82,18 @@ class StatelessRandomUniformFullInt(support.SingleOutputOp[support.D]):
         *,
         dtype: type[Dtype] | np.dtype[Dtype] | None = None,
     ) -> StatelessRandomUniformFullInt[Dtype]:
-        """Draws integers from the whole range of their dtype, as fixed by a seed."""
+        """Draws integers from the whole range of their dtype, as fixed by a seed.
+
+        `StatelessRandomUniformFullIntV2` supersedes this op.
+
+        Args:
+            shape: The shape of the result.
+                A tensor of int32 or int64.
+            seed: A vector of two integers.
+                A tensor of int32, int64, uint32 or uint64.
+            dtype: The dtype of the result.
+                A dtype: int32, int64, uint32 or uint64. Default: uint64.
+        """
         return support.build(
             StatelessRandomUniformFullInt,
             scope,

@@ -28,11 +28,11 @@ class StatelessRandomUniformFullIntV2(support.SingleOutputOp[support.D]):
             A tensor of int32 or int64.
         key: A vector of one number, as from StatelessRandomGetKeyCounter.
             A tensor of uint64.
-        counter: A vector of two numbers: where to start in the key's stream, low half
-            first.
+        counter: A vector of two numbers: where to start in the key's stream, low
+            half first.
             A tensor of uint64.
-        alg: The generator, a scalar: 1 for Philox, or 3 to leave the choice open, which
-            gives Philox too.
+        alg: The generator, a scalar: 1 for Philox, or 3 to leave the choice open,
+            which gives Philox too.
             A tensor of int32.
         dtype: The dtype of the result.
             A dtype: int32, int64, uint32 or uint64. Default: uint64.
@@ -87,7 +87,22 @@ class StatelessRandomUniformFullIntV2(support.SingleOutputOp[support.D]):
         *,
         dtype: type[Dtype] | np.dtype[Dtype] | None = None,
     ) -> StatelessRandomUniformFullIntV2[Dtype]:
-        """Draws integers from the whole range of their dtype, as fixed by a key and a counter."""
+        """Draws integers from the whole range of their dtype, as fixed by a key and a counter.
+
+        Args:
+            shape: The shape of the result.
+                A tensor of int32 or int64.
+            key: A vector of one number, as from StatelessRandomGetKeyCounter.
+                A tensor of uint64.
+            counter: A vector of two numbers: where to start in the key's stream, low
+                half first.
+                A tensor of uint64.
+            alg: The generator, a scalar: 1 for Philox, or 3 to leave the choice open,
+                which gives Philox too.
+                A tensor of int32.
+            dtype: The dtype of the result.
+                A dtype: int32, int64, uint32 or uint64. Default: uint64.
+        """
         return support.build(
             StatelessRandomUniformFullIntV2,
             scope,

@@ -79,7 +79,20 @@ class StatelessRandomUniformInt(support.SingleOutputOp[support.D]):
         minval: ow.Input[Dtype],
         maxval: ow.Input[Dtype],
     ) -> StatelessRandomUniformInt[Dtype]:
-        """Draws integers from `[minval, maxval)`, as fixed by a seed."""
+        """Draws integers from `[minval, maxval)`, as fixed by a seed.
+
+        `StatelessRandomUniformIntV2` supersedes this op.
+
+        Args:
+            shape: The shape of the result.
+                A tensor of int32 or int64.
+            seed: A vector of two integers.
+                A tensor of int32 or int64.
+            minval: The lowest possible value, a scalar.
+                A tensor of int32 or int64.
+            maxval: One above the highest possible value, a scalar.
+                A tensor with the dtype of `minval`.
+        """
         return support.build(
             StatelessRandomUniformInt,
             scope,

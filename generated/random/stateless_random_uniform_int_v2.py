@@ -32,11 +32,11 @@ class StatelessRandomUniformIntV2(support.SingleOutputOp[support.D]):
             A tensor of int32 or int64.
         key: A vector of one number, as from StatelessRandomGetKeyCounter.
             A tensor of uint64.
-        counter: A vector of two numbers: where to start in the key's stream, low half
-            first.
+        counter: A vector of two numbers: where to start in the key's stream, low
+            half first.
             A tensor of uint64.
-        alg: The generator, a scalar: 1 for Philox, or 3 to leave the choice open, which
-            gives Philox too.
+        alg: The generator, a scalar: 1 for Philox, or 3 to leave the choice open,
+            which gives Philox too.
             A tensor of int32.
         minval: The lowest possible value, a scalar.
             A tensor of int32, int64, uint32 or uint64.
@@ -94,7 +94,24 @@ class StatelessRandomUniformIntV2(support.SingleOutputOp[support.D]):
         minval: ow.Input[Dtype],
         maxval: ow.Input[Dtype],
     ) -> StatelessRandomUniformIntV2[Dtype]:
-        """Draws integers from `[minval, maxval)`, as fixed by a key and a counter."""
+        """Draws integers from `[minval, maxval)`, as fixed by a key and a counter.
+
+        Args:
+            shape: The shape of the result.
+                A tensor of int32 or int64.
+            key: A vector of one number, as from StatelessRandomGetKeyCounter.
+                A tensor of uint64.
+            counter: A vector of two numbers: where to start in the key's stream, low
+                half first.
+                A tensor of uint64.
+            alg: The generator, a scalar: 1 for Philox, or 3 to leave the choice open,
+                which gives Philox too.
+                A tensor of int32.
+            minval: The lowest possible value, a scalar.
+                A tensor of int32, int64, uint32 or uint64.
+            maxval: One above the highest possible value, a scalar.
+                A tensor with the dtype of `minval`.
+        """
         return support.build(
             StatelessRandomUniformIntV2,
             scope,

@@ -68,7 +68,18 @@ class StatelessTruncatedNormal(support.SingleOutputOp[support.D]):
         *,
         dtype: type[Dtype] | np.dtype[Dtype] | None = None,
     ) -> StatelessTruncatedNormal[Dtype]:
-        """Draws normal floats with no outliers, as fixed by a seed."""
+        """Draws normal floats with no outliers, as fixed by a seed.
+
+        `StatelessTruncatedNormalV2` supersedes this op.
+
+        Args:
+            shape: The shape of the result.
+                A tensor of int32 or int64.
+            seed: A vector of two integers.
+                A tensor of int32 or int64.
+            dtype: The dtype of the result.
+                A dtype: float16, bfloat16, float32 or float64. Default: float32.
+        """
         return support.build(
             StatelessTruncatedNormal,
             scope,

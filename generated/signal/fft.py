@@ -49,7 +49,12 @@ class FFT(support.SingleOutputOp[support.D]):
 
     @staticmethod
     def create(scope: ow.Scope, input: ow.Input[Tcomplex]) -> FFT[Tcomplex]:
-        """Computes the discrete Fourier transform along the last axis."""
+        """Computes the discrete Fourier transform along the last axis.
+
+        Args:
+            input: Complex signals along the last axis. Any axes before it are a batch.
+                A tensor of complex64 or complex128.
+        """
         return support.build(FFT, scope, (input,))
 
     @property

@@ -48,7 +48,12 @@ class FFT2D(support.SingleOutputOp[support.D]):
 
     @staticmethod
     def create(scope: ow.Scope, input: ow.Input[Tcomplex]) -> FFT2D[Tcomplex]:
-        """Computes the discrete Fourier transform over the last two axes."""
+        """Computes the discrete Fourier transform over the last two axes.
+
+        Args:
+            input: Complex matrices. Any axes before the last two are a batch.
+                A tensor of complex64 or complex128.
+        """
         return support.build(FFT2D, scope, (input,))
 
     @property

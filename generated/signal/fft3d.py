@@ -47,7 +47,12 @@ class FFT3D(support.SingleOutputOp[support.D]):
 
     @staticmethod
     def create(scope: ow.Scope, input: ow.Input[Tcomplex]) -> FFT3D[Tcomplex]:
-        """Computes the discrete Fourier transform over the last three axes."""
+        """Computes the discrete Fourier transform over the last three axes.
+
+        Args:
+            input: Complex volumes. Any axes before the last three are a batch.
+                A tensor of complex64 or complex128.
+        """
         return support.build(FFT3D, scope, (input,))
 
     @property

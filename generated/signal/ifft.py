@@ -48,7 +48,12 @@ class IFFT(support.SingleOutputOp[support.D]):
 
     @staticmethod
     def create(scope: ow.Scope, input: ow.Input[Tcomplex]) -> IFFT[Tcomplex]:
-        """Computes the inverse discrete Fourier transform along the last axis."""
+        """Computes the inverse discrete Fourier transform along the last axis.
+
+        Args:
+            input: Spectra along the last axis, with the constant term first.
+                A tensor of complex64 or complex128.
+        """
         return support.build(IFFT, scope, (input,))
 
     @property

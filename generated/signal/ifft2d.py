@@ -47,7 +47,12 @@ class IFFT2D(support.SingleOutputOp[support.D]):
 
     @staticmethod
     def create(scope: ow.Scope, input: ow.Input[Tcomplex]) -> IFFT2D[Tcomplex]:
-        """Computes the inverse discrete Fourier transform over the last two axes."""
+        """Computes the inverse discrete Fourier transform over the last two axes.
+
+        Args:
+            input: Spectra of matrices. Any axes before the last two are a batch.
+                A tensor of complex64 or complex128.
+        """
         return support.build(IFFT2D, scope, (input,))
 
     @property

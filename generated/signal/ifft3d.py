@@ -47,7 +47,12 @@ class IFFT3D(support.SingleOutputOp[support.D]):
 
     @staticmethod
     def create(scope: ow.Scope, input: ow.Input[Tcomplex]) -> IFFT3D[Tcomplex]:
-        """Computes the inverse discrete Fourier transform over the last three axes."""
+        """Computes the inverse discrete Fourier transform over the last three axes.
+
+        Args:
+            input: Spectra of volumes. Any axes before the last three are a batch.
+                A tensor of complex64 or complex128.
+        """
         return support.build(IFFT3D, scope, (input,))
 
     @property

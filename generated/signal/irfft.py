@@ -26,8 +26,8 @@ class IRFFT(support.SingleOutputOp[support.D]):
             A tensor of complex64 or complex128.
         fft_length: A vector of one element, the length `N` of the signals.
             A tensor of int32.
-        Treal: The dtype of the result. Pass float64 to keep the precision of complex128
-            input.
+        Treal: The dtype of the result. Pass float64 to keep the precision of
+            complex128 input.
             A dtype: float32 or float64. Default: float32.
 
     Outputs:
@@ -35,8 +35,8 @@ class IRFFT(support.SingleOutputOp[support.D]):
             A tensor with the dtype of `Treal`.
 
     Raises:
-        InvalidArgumentError: `fft_length` does not hold one length for each transformed
-            axis, or one is negative.
+        InvalidArgumentError: `fft_length` does not hold one length for each
+            transformed axis, or one is negative.
         InvalidArgumentError: A transformed axis of `input` is too short for
             `fft_length`, yet not empty. Pad it first.
 
@@ -73,7 +73,18 @@ class IRFFT(support.SingleOutputOp[support.D]):
         *,
         Treal: type[Treal] | np.dtype[Treal] | None = None,
     ) -> IRFFT[Treal]:
-        """Recovers real signals from the half spectra that RFFT gives."""
+        """Recovers real signals from the half spectra that RFFT gives.
+
+        Args:
+            input: Spectra along the last axis. Terms past the first `N // 2 + 1` are
+                ignored.
+                A tensor of complex64 or complex128.
+            fft_length: A vector of one element, the length `N` of the signals.
+                A tensor of int32.
+            Treal: The dtype of the result. Pass float64 to keep the precision of
+                complex128 input.
+                A dtype: float32 or float64. Default: float32.
+        """
         return support.build(IRFFT, scope, (input, fft_length), {"Treal": Treal})
 
     @property

@@ -23,8 +23,8 @@ class IRFFT3D(support.SingleOutputOp[support.D]):
             A tensor of complex64 or complex128.
         fft_length: The depth `D`, the height `H` and the width `W` of the volumes.
             A tensor of int32.
-        Treal: The dtype of the result. Pass float64 to keep the precision of complex128
-            input.
+        Treal: The dtype of the result. Pass float64 to keep the precision of
+            complex128 input.
             A dtype: float32 or float64. Default: float32.
 
     Outputs:
@@ -32,8 +32,8 @@ class IRFFT3D(support.SingleOutputOp[support.D]):
             A tensor with the dtype of `Treal`.
 
     Raises:
-        InvalidArgumentError: `fft_length` does not hold one length for each transformed
-            axis, or one is negative.
+        InvalidArgumentError: `fft_length` does not hold one length for each
+            transformed axis, or one is negative.
         InvalidArgumentError: A transformed axis of `input` is too short for
             `fft_length`, yet not empty. Pad it first.
 
@@ -71,7 +71,17 @@ class IRFFT3D(support.SingleOutputOp[support.D]):
         *,
         Treal: type[Treal] | np.dtype[Treal] | None = None,
     ) -> IRFFT3D[Treal]:
-        """Recovers real volumes from the half spectra that RFFT3D gives."""
+        """Recovers real volumes from the half spectra that RFFT3D gives.
+
+        Args:
+            input: Spectra, which are cropped to shape `(..., D, H, W // 2 + 1)`.
+                A tensor of complex64 or complex128.
+            fft_length: The depth `D`, the height `H` and the width `W` of the volumes.
+                A tensor of int32.
+            Treal: The dtype of the result. Pass float64 to keep the precision of
+                complex128 input.
+                A dtype: float32 or float64. Default: float32.
+        """
         return support.build(IRFFT3D, scope, (input, fft_length), {"Treal": Treal})
 
     @property

@@ -20,7 +20,8 @@ class RFFT(support.SingleOutputOp[support.D]):
     only the first `N // 2 + 1` terms of FFT are given. IRFFT recovers the signal from them.
 
     Args:
-        input: Real signals along the last axis. Samples past the first `N` are ignored.
+        input: Real signals along the last axis. Samples past the first `N` are
+            ignored.
             A tensor of float32 or float64.
         fft_length: A vector of one element, the length `N` of the transform.
             A tensor of int32.
@@ -29,12 +30,13 @@ class RFFT(support.SingleOutputOp[support.D]):
             A dtype: complex64 or complex128. Default: complex64.
 
     Outputs:
-        output: `N // 2 + 1` frequencies for each signal, from the constant term upward.
+        output: `N // 2 + 1` frequencies for each signal, from the constant term
+            upward.
             A tensor with the dtype of `Tcomplex`.
 
     Raises:
-        InvalidArgumentError: `fft_length` does not hold one length for each transformed
-            axis, or one is negative.
+        InvalidArgumentError: `fft_length` does not hold one length for each
+            transformed axis, or one is negative.
         InvalidArgumentError: A transformed axis of `input` is too short for
             `fft_length`, yet not empty. Pad it first.
 
@@ -71,7 +73,18 @@ class RFFT(support.SingleOutputOp[support.D]):
         *,
         Tcomplex: type[Tcomplex] | np.dtype[Tcomplex] | None = None,
     ) -> RFFT[Tcomplex]:
-        """Computes the Fourier transform of real signals along the last axis."""
+        """Computes the Fourier transform of real signals along the last axis.
+
+        Args:
+            input: Real signals along the last axis. Samples past the first `N` are
+                ignored.
+                A tensor of float32 or float64.
+            fft_length: A vector of one element, the length `N` of the transform.
+                A tensor of int32.
+            Tcomplex: The dtype of the result. Pass complex128 to keep the precision of
+                float64 input.
+                A dtype: complex64 or complex128. Default: complex64.
+        """
         return support.build(RFFT, scope, (input, fft_length), {"Tcomplex": Tcomplex})
 
     @property

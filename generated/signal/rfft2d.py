@@ -33,8 +33,8 @@ class RFFT2D(support.SingleOutputOp[support.D]):
             A tensor with the dtype of `Tcomplex`.
 
     Raises:
-        InvalidArgumentError: `fft_length` does not hold one length for each transformed
-            axis, or one is negative.
+        InvalidArgumentError: `fft_length` does not hold one length for each
+            transformed axis, or one is negative.
         InvalidArgumentError: A transformed axis of `input` is too short for
             `fft_length`, yet not empty. Pad it first.
 
@@ -72,7 +72,17 @@ class RFFT2D(support.SingleOutputOp[support.D]):
         *,
         Tcomplex: type[Tcomplex] | np.dtype[Tcomplex] | None = None,
     ) -> RFFT2D[Tcomplex]:
-        """Computes the Fourier transform of real matrices over the last two axes."""
+        """Computes the Fourier transform of real matrices over the last two axes.
+
+        Args:
+            input: Real matrices, which are cropped to `fft_length`.
+                A tensor of float32 or float64.
+            fft_length: The height `H` and the width `W` of the transform.
+                A tensor of int32.
+            Tcomplex: The dtype of the result. Pass complex128 to keep the precision of
+                float64 input.
+                A dtype: complex64 or complex128. Default: complex64.
+        """
         return support.build(RFFT2D, scope, (input, fft_length), {"Tcomplex": Tcomplex})
 
     @property

@@ -22,7 +22,8 @@ class RFFT3D(support.SingleOutputOp[support.D]):
     Args:
         input: Real volumes, which are cropped to `fft_length`.
             A tensor of float32 or float64.
-        fft_length: The depth `D`, the height `H` and the width `W` of the transform.
+        fft_length: The depth `D`, the height `H` and the width `W` of the
+            transform.
             A tensor of int32.
         Tcomplex: The dtype of the result. Pass complex128 to keep the precision of
             float64 input.
@@ -33,8 +34,8 @@ class RFFT3D(support.SingleOutputOp[support.D]):
             A tensor with the dtype of `Tcomplex`.
 
     Raises:
-        InvalidArgumentError: `fft_length` does not hold one length for each transformed
-            axis, or one is negative.
+        InvalidArgumentError: `fft_length` does not hold one length for each
+            transformed axis, or one is negative.
         InvalidArgumentError: A transformed axis of `input` is too short for
             `fft_length`, yet not empty. Pad it first.
 
@@ -71,7 +72,18 @@ class RFFT3D(support.SingleOutputOp[support.D]):
         *,
         Tcomplex: type[Tcomplex] | np.dtype[Tcomplex] | None = None,
     ) -> RFFT3D[Tcomplex]:
-        """Computes the Fourier transform of real volumes over the last three axes."""
+        """Computes the Fourier transform of real volumes over the last three axes.
+
+        Args:
+            input: Real volumes, which are cropped to `fft_length`.
+                A tensor of float32 or float64.
+            fft_length: The depth `D`, the height `H` and the width `W` of the
+                transform.
+                A tensor of int32.
+            Tcomplex: The dtype of the result. Pass complex128 to keep the precision of
+                float64 input.
+                A dtype: complex64 or complex128. Default: complex64.
+        """
         return support.build(RFFT3D, scope, (input, fft_length), {"Tcomplex": Tcomplex})
 
     @property

@@ -44,13 +44,13 @@ class DenseToDenseSetOperation(support.MultiOutputOp, Generic[support.D]):
             A tensor of int64.
         result_values: The members of each resulting set, in rising order.
             A tensor with the dtype of `set1`.
-        result_shape: The operands' shape, with the size of the largest resulting set
-            last.
+        result_shape: The operands' shape, with the size of the largest resulting
+            set last.
             A tensor of int64.
 
     Raises:
-        InvalidArgumentError: An operand's rank is below 2, or the shapes differ before
-            the last axis.
+        InvalidArgumentError: An operand's rank is below 2, or the shapes differ
+            before the last axis.
         InvalidArgumentError: `set_operation` is none of the four.
 
     Examples:
@@ -87,7 +87,18 @@ class DenseToDenseSetOperation(support.MultiOutputOp, Generic[support.D]):
         *,
         validate_indices: bool = True,
     ) -> DenseToDenseSetOperation[T]:
-        """Combines the innermost rows of two dense tensors as sets."""
+        """Combines the innermost rows of two dense tensors as sets.
+
+        Args:
+            set1: A tensor of rank 2 or more, with a set in each innermost row.
+                A tensor of int8, int16, int32, int64, uint8, uint16 or string.
+            set2: A tensor shaped like `set1`, but for its last size.
+                A tensor with the dtype of `set1`.
+            set_operation: `"union"`, `"intersection"`, `"a-b"` for what only `set1` has, or `"b-a"` for what only `set2` has.
+                A string.
+            validate_indices: Has no effect, since neither operand is sparse.
+                A bool. Default: True.
+        """
         return support.build(
             DenseToDenseSetOperation,
             scope,

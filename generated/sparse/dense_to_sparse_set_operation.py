@@ -39,8 +39,8 @@ class DenseToSparseSetOperation(support.MultiOutputOp, Generic[support.D]):
             A tensor of int64.
         set_operation: `"union"`, `"intersection"`, `"a-b"` for what only `set1` has, or `"b-a"` for what only `set2` has.
             A string.
-        validate_indices: Whether to insist on sparse indices in row-major order with no
-            repeats.
+        validate_indices: Whether to insist on sparse indices in row-major order
+            with no repeats.
             A bool. Default: True.
 
     Outputs:
@@ -48,13 +48,13 @@ class DenseToSparseSetOperation(support.MultiOutputOp, Generic[support.D]):
             A tensor of int64.
         result_values: The members of each resulting set, in rising order.
             A tensor with the dtype of `set1`.
-        result_shape: The operands' shape, with the size of the largest resulting set
-            last.
+        result_shape: The operands' shape, with the size of the largest resulting
+            set last.
             A tensor of int64.
 
     Raises:
-        InvalidArgumentError: An operand's rank is below 2, or the shapes differ before
-            the last axis.
+        InvalidArgumentError: An operand's rank is below 2, or the shapes differ
+            before the last axis.
         InvalidArgumentError: `set_operation` is none of the four.
         InvalidArgumentError: An entry lies outside its shape, or `validate_indices`
             finds one repeated or out of order.
@@ -100,7 +100,23 @@ class DenseToSparseSetOperation(support.MultiOutputOp, Generic[support.D]):
         *,
         validate_indices: bool = True,
     ) -> DenseToSparseSetOperation[T]:
-        """Combines the innermost rows of a dense and a sparse tensor as sets."""
+        """Combines the innermost rows of a dense and a sparse tensor as sets.
+
+        Args:
+            set1: A tensor of rank 2 or more, with a set in each innermost row.
+                A tensor of int8, int16, int32, int64, uint8, uint16 or string.
+            set2_indices: The coordinates of the entries of `set2`, one to a row.
+                A tensor of int64.
+            set2_values: The value of each entry of `set2`.
+                A tensor with the dtype of `set1`.
+            set2_shape: The shape of `set2` as a dense tensor.
+                A tensor of int64.
+            set_operation: `"union"`, `"intersection"`, `"a-b"` for what only `set1` has, or `"b-a"` for what only `set2` has.
+                A string.
+            validate_indices: Whether to insist on sparse indices in row-major order
+                with no repeats.
+                A bool. Default: True.
+        """
         return support.build(
             DenseToSparseSetOperation,
             scope,

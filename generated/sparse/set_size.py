@@ -67,7 +67,19 @@ class SetSize(support.SingleOutputOp[np.int32]):
         *,
         validate_indices: bool = True,
     ) -> SetSize:
-        """Counts the distinct values in each innermost row of a sparse tensor."""
+        """Counts the distinct values in each innermost row of a sparse tensor.
+
+        Args:
+            set_indices: The coordinates of the entries of the input, one to a row.
+                A tensor of int64.
+            set_values: The value of each entry of the input.
+                A tensor of int8, int16, int32, int64, uint8, uint16 or string.
+            set_shape: The shape of the input as a dense tensor.
+                A tensor of int64.
+            validate_indices: Whether to insist on indices in row-major order with no
+                repeats.
+                A bool. Default: True.
+        """
         return support.build(
             SetSize,
             scope,

@@ -51,8 +51,9 @@ class SparseAdd(support.MultiOutputOp, Generic[support.D]):
             A tensor of int64.
         a_values: The value of each entry of `a`.
             A tensor of int8, int16, int32, int64, uint8, uint16, uint32, uint64,
-            float16, bfloat16, float32, float64, complex64, complex128, qint8, qint16,
-            qint32, quint8 or quint16.
+            float16, bfloat16, float32, float64, complex64 or complex128. A graph
+            may hold qint8, qint16, qint32, quint8 or quint16, which no kernel
+            computes with.
         a_shape: The shape of `a` as a dense tensor.
             A tensor of int64.
         b_indices: The coordinates of the entries of `b`, one to a row.
@@ -76,8 +77,8 @@ class SparseAdd(support.MultiOutputOp, Generic[support.D]):
 
     Raises:
         InvalidArgumentError: `a_shape` and `b_shape` differ.
-        InvalidArgumentError: An entry lies outside the shape, or the indices, values
-            and shape disagree in size.
+        InvalidArgumentError: An entry lies outside the shape, or the indices,
+            values and shape disagree in size.
 
     Examples:
         >>> a, b = ([[0], [2]], [1, 5], [4]), ([[2], [3]], [-5, 2], [4])
@@ -125,7 +126,29 @@ class SparseAdd(support.MultiOutputOp, Generic[support.D]):
         b_shape: ow.Input[np.int64],
         thresh: ow.Input[Treal],
     ) -> SparseAdd[T]:
-        """Adds two sparse tensors of one shape."""
+        """Adds two sparse tensors of one shape.
+
+        Args:
+            a_indices: The coordinates of the entries of `a`, one to a row.
+                A tensor of int64.
+            a_values: The value of each entry of `a`.
+                A tensor of int8, int16, int32, int64, uint8, uint16, uint32, uint64,
+                float16, bfloat16, float32, float64, complex64 or complex128. A graph
+                may hold qint8, qint16, qint32, quint8 or quint16, which no kernel
+                computes with.
+            a_shape: The shape of `a` as a dense tensor.
+                A tensor of int64.
+            b_indices: The coordinates of the entries of `b`, one to a row.
+                A tensor of int64.
+            b_values: The value of each entry of `b`.
+                A tensor with the dtype of `a_values`.
+            b_shape: The shape of `b` as a dense tensor.
+                A tensor of int64.
+            thresh: A real scalar: the least magnitude at which a sum of two entries is
+                kept. With 0, all are.
+                A tensor of int8, int16, int32, int64, uint8, uint16, uint32, uint64,
+                float16, bfloat16, float32 or float64.
+        """
         return support.build(
             SparseAdd,
             scope,

@@ -29,8 +29,9 @@ class SparseAddGrad(support.MultiOutputOp, Generic[support.D]):
     Args:
         backprop_val_grad: The gradient of the sum's values.
             A tensor of int8, int16, int32, int64, uint8, uint16, uint32, uint64,
-            float16, bfloat16, float32, float64, complex64, complex128, qint8, qint16,
-            qint32, quint8 or quint16.
+            float16, bfloat16, float32, float64, complex64 or complex128. A graph
+            may hold qint8, qint16, qint32, quint8 or quint16, which no kernel
+            computes with.
         a_indices: The coordinates of the entries of `a`, one to a row.
             A tensor of int64.
         b_indices: The coordinates of the entries of `b`, one to a row.
@@ -45,8 +46,8 @@ class SparseAddGrad(support.MultiOutputOp, Generic[support.D]):
             A tensor with the dtype of `backprop_val_grad`.
 
     Raises:
-        InvalidArgumentError: The ranks differ, or there is not one gradient for each of
-            `sum_indices`.
+        InvalidArgumentError: The ranks differ, or there is not one gradient for
+            each of `sum_indices`.
 
     Examples:
         >>> of_a, of_b = SparseAddGrad.create(scope, [7, 8], [[0], [2]], [[2], [3]], [[0], [3]])
@@ -85,7 +86,21 @@ class SparseAddGrad(support.MultiOutputOp, Generic[support.D]):
         b_indices: ow.Input[np.int64],
         sum_indices: ow.Input[np.int64],
     ) -> SparseAddGrad[T]:
-        """Computes the gradients for the values of both operands of SparseAdd."""
+        """Computes the gradients for the values of both operands of SparseAdd.
+
+        Args:
+            backprop_val_grad: The gradient of the sum's values.
+                A tensor of int8, int16, int32, int64, uint8, uint16, uint32, uint64,
+                float16, bfloat16, float32, float64, complex64 or complex128. A graph
+                may hold qint8, qint16, qint32, quint8 or quint16, which no kernel
+                computes with.
+            a_indices: The coordinates of the entries of `a`, one to a row.
+                A tensor of int64.
+            b_indices: The coordinates of the entries of `b`, one to a row.
+                A tensor of int64.
+            sum_indices: The coordinates of the entries of the sum, one to a row.
+                A tensor of int64.
+        """
         return support.build(
             SparseAddGrad,
             scope,

@@ -35,11 +35,11 @@ class SparseBincount(support.SingleOutputOp[support.D]):
             A tensor of int64.
         size: The number of bins. Values at or above it are ignored.
             A tensor with the dtype of `values`.
-        weights: What each value adds to its bin, shaped like `values`. If it is empty,
-            each adds 1.
+        weights: What each value adds to its bin, shaped like `values`. If it is
+            empty, each adds 1.
             A tensor of int32, int64, float32 or float64.
-        binary_output: Whether a bin holds 1 if any value falls in it, whatever their
-            number and weights.
+        binary_output: Whether a bin holds 1 if any value falls in it, whatever
+            their number and weights.
             A bool. Default: False.
 
     Outputs:
@@ -48,8 +48,8 @@ class SparseBincount(support.SingleOutputOp[support.D]):
 
     Raises:
         InvalidArgumentError: `size` is negative, or a value of a vector is.
-        InvalidArgumentError: An entry lies outside the shape, or the indices, values
-            and shape disagree in size.
+        InvalidArgumentError: An entry lies outside the shape, or the indices,
+            values and shape disagree in size.
         InvalidArgumentError: `weights` is neither empty nor shaped like `values`.
 
     Examples:
@@ -89,7 +89,24 @@ class SparseBincount(support.SingleOutputOp[support.D]):
         *,
         binary_output: bool = False,
     ) -> SparseBincount[T]:
-        """Counts how often each integer occurs among the entries of a sparse tensor."""
+        """Counts how often each integer occurs among the entries of a sparse tensor.
+
+        Args:
+            indices: The coordinates of the entries of the input, one to a row.
+                A tensor of int64.
+            values: The value of each entry of the input.
+                A tensor of int32 or int64.
+            dense_shape: The shape of the input as a dense tensor.
+                A tensor of int64.
+            size: The number of bins. Values at or above it are ignored.
+                A tensor with the dtype of `values`.
+            weights: What each value adds to its bin, shaped like `values`. If it is
+                empty, each adds 1.
+                A tensor of int32, int64, float32 or float64.
+            binary_output: Whether a bin holds 1 if any value falls in it, whatever
+                their number and weights.
+                A bool. Default: False.
+        """
         return support.build(
             SparseBincount,
             scope,

@@ -36,10 +36,10 @@ class SparseConcat(support.MultiOutputOp, Generic[support.D]):
             A tensor of int64.
 
     Raises:
-        InvalidArgumentError: The shapes differ beside `concat_dim`, or do not have that
-            axis.
-        InvalidArgumentError: An entry lies outside the shape, or the indices, values
-            and shape disagree in size.
+        InvalidArgumentError: The shapes differ beside `concat_dim`, or do not have
+            that axis.
+        InvalidArgumentError: An entry lies outside the shape, or the indices,
+            values and shape disagree in size.
 
     Examples:
         >>> indices, values, shape = SparseConcat.create(
@@ -78,7 +78,18 @@ class SparseConcat(support.MultiOutputOp, Generic[support.D]):
         shapes: ow.Inputs[np.int64],
         concat_dim: int,
     ) -> SparseConcat[SameDType]:
-        """Joins sparse tensors along one axis."""
+        """Joins sparse tensors along one axis.
+
+        Args:
+            indices: For each input, the coordinates of its entries, one to a row.
+                A list of tensors of int64.
+            values: For each input, the value of each entry.
+                A list of tensors of one dtype, all of any dtype.
+            shapes: The shape of each input. They may differ only at `concat_dim`.
+                A list of tensors of int64.
+            concat_dim: The axis to join along. A negative one counts from the back.
+                An int.
+        """
         return support.build(
             SparseConcat,
             scope,

@@ -41,12 +41,14 @@ class SparseDenseCwiseAdd(support.SingleOutputOp[support.D]):
     gives that. The result shares the indices and shape of the sparse tensor.
 
     Args:
-        sp_indices: The coordinates of the entries of the sparse tensor, one to a row.
+        sp_indices: The coordinates of the entries of the sparse tensor, one to a
+            row.
             A tensor of int64.
         sp_values: The value of each entry of the sparse tensor.
             A tensor of int8, int16, int32, int64, uint8, uint16, uint32, uint64,
-            float16, bfloat16, float32, float64, complex64, complex128, qint8, qint16,
-            qint32, quint8 or quint16.
+            float16, bfloat16, float32, float64, complex64 or complex128. A graph
+            may hold qint8, qint16, qint32, quint8 or quint16, which no kernel
+            computes with.
         sp_shape: The shape of the sparse tensor as a dense tensor.
             A tensor of int64.
         dense: A tensor that broadcasts to `sp_shape`.
@@ -58,8 +60,8 @@ class SparseDenseCwiseAdd(support.SingleOutputOp[support.D]):
 
     Raises:
         InvalidArgumentError: `dense` does not broadcast to `sp_shape`.
-        InvalidArgumentError: An entry lies outside the shape, or the indices, values
-            and shape disagree in size.
+        InvalidArgumentError: An entry lies outside the shape, or the indices,
+            values and shape disagree in size.
 
     Examples:
         >>> sparse = [[0, 1], [1, 0]], [10, 20], [2, 2]
@@ -95,7 +97,22 @@ class SparseDenseCwiseAdd(support.SingleOutputOp[support.D]):
         sp_shape: ow.Input[np.int64],
         dense: ow.Input[T],
     ) -> SparseDenseCwiseAdd[T]:
-        """Adds to each entry of a sparse tensor the dense element at its position."""
+        """Adds to each entry of a sparse tensor the dense element at its position.
+
+        Args:
+            sp_indices: The coordinates of the entries of the sparse tensor, one to a
+                row.
+                A tensor of int64.
+            sp_values: The value of each entry of the sparse tensor.
+                A tensor of int8, int16, int32, int64, uint8, uint16, uint32, uint64,
+                float16, bfloat16, float32, float64, complex64 or complex128. A graph
+                may hold qint8, qint16, qint32, quint8 or quint16, which no kernel
+                computes with.
+            sp_shape: The shape of the sparse tensor as a dense tensor.
+                A tensor of int64.
+            dense: A tensor that broadcasts to `sp_shape`.
+                A tensor with the dtype of `sp_values`.
+        """
         return support.build(
             SparseDenseCwiseAdd,
             scope,

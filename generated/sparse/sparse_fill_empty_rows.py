@@ -77,7 +77,18 @@ class SparseFillEmptyRows(support.MultiOutputOp, Generic[support.D]):
         dense_shape: ow.Input[np.int64],
         default_value: ow.Input[SameDType],
     ) -> SparseFillEmptyRows[SameDType]:
-        """Gives each empty row of a sparse tensor one entry with a default value."""
+        """Gives each empty row of a sparse tensor one entry with a default value.
+
+        Args:
+            indices: The coordinates of the entries of the input, one to a row.
+                A tensor of int64.
+            values: The value of each entry of the input.
+                A tensor of any dtype.
+            dense_shape: The shape of the input as a dense tensor.
+                A tensor of int64.
+            default_value: The scalar to put in each empty row.
+                A tensor with the dtype of `values`.
+        """
         return support.build(
             SparseFillEmptyRows,
             scope,

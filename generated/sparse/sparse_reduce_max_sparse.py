@@ -31,8 +31,8 @@ class SparseReduceMaxSparse(support.MultiOutputOp, Generic[support.D]):
             float16, bfloat16, float32 or float64.
         input_shape: The shape of the input as a dense tensor.
             A tensor of int64.
-        reduction_axes: The axes to reduce. A negative one counts from the back, and an
-            empty list reduces none.
+        reduction_axes: The axes to reduce. A negative one counts from the back, and
+            an empty list reduces none.
             A tensor of int32.
         keep_dims: Whether the reduced axes stay, with size 1.
             A bool. Default: False.
@@ -47,8 +47,8 @@ class SparseReduceMaxSparse(support.MultiOutputOp, Generic[support.D]):
 
     Raises:
         InvalidArgumentError: An axis is out of range.
-        InvalidArgumentError: An entry lies outside the shape, or the indices, values
-            and shape disagree in size.
+        InvalidArgumentError: An entry lies outside the shape, or the indices,
+            values and shape disagree in size.
 
     Examples:
         >>> x = [[0, 0], [0, 2], [2, 1]], [-1, -2, 5], [3, 3]
@@ -88,7 +88,22 @@ class SparseReduceMaxSparse(support.MultiOutputOp, Generic[support.D]):
         *,
         keep_dims: bool = False,
     ) -> SparseReduceMaxSparse[T]:
-        """Finds the largest entry of a sparse tensor along some axes, as a sparse tensor."""
+        """Finds the largest entry of a sparse tensor along some axes, as a sparse tensor.
+
+        Args:
+            input_indices: The coordinates of the entries of the input, one to a row.
+                A tensor of int64.
+            input_values: The value of each entry of the input.
+                A tensor of int8, int16, int32, int64, uint8, uint16, uint32, uint64,
+                float16, bfloat16, float32 or float64.
+            input_shape: The shape of the input as a dense tensor.
+                A tensor of int64.
+            reduction_axes: The axes to reduce. A negative one counts from the back, and
+                an empty list reduces none.
+                A tensor of int32.
+            keep_dims: Whether the reduced axes stay, with size 1.
+                A bool. Default: False.
+        """
         return support.build(
             SparseReduceMaxSparse,
             scope,

@@ -34,8 +34,8 @@ class SparseReorder(support.MultiOutputOp, Generic[support.D]):
             A tensor with the dtype of `input_values`.
 
     Raises:
-        InvalidArgumentError: An entry lies outside the shape, or the indices, values
-            and shape disagree in size.
+        InvalidArgumentError: An entry lies outside the shape, or the indices,
+            values and shape disagree in size.
 
     Examples:
         >>> indices, values = SparseReorder.create(scope, [[1, 0], [0, 2]], [7, 8], [2, 3])
@@ -66,7 +66,16 @@ class SparseReorder(support.MultiOutputOp, Generic[support.D]):
         input_values: ow.Input[T],
         input_shape: ow.Input[np.int64],
     ) -> SparseReorder[T]:
-        """Sorts the entries of a sparse tensor into row-major order."""
+        """Sorts the entries of a sparse tensor into row-major order.
+
+        Args:
+            input_indices: The coordinates of the entries of the input, one to a row.
+                A tensor of int64.
+            input_values: The value of each entry of the input.
+                A tensor of any dtype.
+            input_shape: The shape of the input as a dense tensor.
+                A tensor of int64.
+        """
         return support.build(
             SparseReorder,
             scope,

@@ -20,8 +20,8 @@ class SparseReshape(support.MultiOutputOp):
             A tensor of int64.
         input_shape: The shape of the input as a dense tensor.
             A tensor of int64.
-        new_shape: A shape with as many elements. One size may be -1, which stands for
-            whatever is left.
+        new_shape: A shape with as many elements. One size may be -1, which stands
+            for whatever is left.
             A tensor of int64.
 
     Outputs:
@@ -63,7 +63,17 @@ class SparseReshape(support.MultiOutputOp):
         input_shape: ow.Input[np.int64],
         new_shape: ow.Input[np.int64],
     ) -> SparseReshape:
-        """Gives the entries of a sparse tensor their coordinates in another shape."""
+        """Gives the entries of a sparse tensor their coordinates in another shape.
+
+        Args:
+            input_indices: The coordinates of the entries of the input, one to a row.
+                A tensor of int64.
+            input_shape: The shape of the input as a dense tensor.
+                A tensor of int64.
+            new_shape: A shape with as many elements. One size may be -1, which stands
+                for whatever is left.
+                A tensor of int64.
+        """
         return support.build(
             SparseReshape,
             scope,

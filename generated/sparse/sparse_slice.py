@@ -31,7 +31,8 @@ class SparseSlice(support.MultiOutputOp, Generic[support.D]):
             A tensor of int64.
 
     Outputs:
-        output_indices: The coordinates of the result's entries, in the input's order.
+        output_indices: The coordinates of the result's entries, in the input's
+            order.
             A tensor of int64.
         output_values: The value of each of those entries.
             A tensor with the dtype of `values`.
@@ -41,8 +42,8 @@ class SparseSlice(support.MultiOutputOp, Generic[support.D]):
     Raises:
         InvalidArgumentError: `start` or `size` is negative, or does not have one
             element for each axis.
-        InvalidArgumentError: An entry lies outside the shape, or the indices, values
-            and shape disagree in size.
+        InvalidArgumentError: An entry lies outside the shape, or the indices,
+            values and shape disagree in size.
 
     Examples:
         >>> indices, values, shape = SparseSlice.create(
@@ -80,7 +81,20 @@ class SparseSlice(support.MultiOutputOp, Generic[support.D]):
         start: ow.Input[np.int64],
         size: ow.Input[np.int64],
     ) -> SparseSlice[T]:
-        """Cuts a box out of a sparse tensor."""
+        """Cuts a box out of a sparse tensor.
+
+        Args:
+            indices: The coordinates of the entries of the input, one to a row.
+                A tensor of int64.
+            values: The value of each entry of the input.
+                A tensor of any dtype.
+            shape: The shape of the input as a dense tensor.
+                A tensor of int64.
+            start: The first coordinate of the box on each axis.
+                A tensor of int64.
+            size: The length of the box on each axis.
+                A tensor of int64.
+        """
         return support.build(SparseSlice, scope, (indices, values, shape, start, size))
 
     @property

@@ -29,8 +29,9 @@ class SparseSliceGrad(support.SingleOutputOp[support.D]):
     Args:
         backprop_val_grad: The gradient of the slice's values.
             A tensor of int8, int16, int32, int64, uint8, uint16, uint32, uint64,
-            float16, bfloat16, float32, float64, complex64, complex128, qint8, qint16,
-            qint32, quint8 or quint16.
+            float16, bfloat16, float32, float64, complex64 or complex128. A graph
+            may hold qint8, qint16, qint32, quint8 or quint16, which no kernel
+            computes with.
         input_indices: The coordinates of the entries that were sliced.
             A tensor of int64.
         input_start: The first coordinate of the box on each axis.
@@ -43,8 +44,8 @@ class SparseSliceGrad(support.SingleOutputOp[support.D]):
             A tensor with the dtype of `backprop_val_grad`.
 
     Raises:
-        InvalidArgumentError: The ranks differ, or there is not one gradient for each of
-            `output_indices`.
+        InvalidArgumentError: The ranks differ, or there is not one gradient for
+            each of `output_indices`.
         InvalidArgumentError: An entry of the slice is not among `input_indices`.
 
     Examples:
@@ -80,7 +81,21 @@ class SparseSliceGrad(support.SingleOutputOp[support.D]):
         input_start: ow.Input[np.int64],
         output_indices: ow.Input[np.int64],
     ) -> SparseSliceGrad[T]:
-        """Computes the gradient for the values of SparseSlice."""
+        """Computes the gradient for the values of SparseSlice.
+
+        Args:
+            backprop_val_grad: The gradient of the slice's values.
+                A tensor of int8, int16, int32, int64, uint8, uint16, uint32, uint64,
+                float16, bfloat16, float32, float64, complex64 or complex128. A graph
+                may hold qint8, qint16, qint32, quint8 or quint16, which no kernel
+                computes with.
+            input_indices: The coordinates of the entries that were sliced.
+                A tensor of int64.
+            input_start: The first coordinate of the box on each axis.
+                A tensor of int64.
+            output_indices: The coordinates of the slice's entries.
+                A tensor of int64.
+        """
         return support.build(
             SparseSliceGrad,
             scope,

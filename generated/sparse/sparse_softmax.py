@@ -22,7 +22,8 @@ class SparseSoftmax(support.SingleOutputOp[support.D]):
     A position with no entry takes no share, as if it held $-\infty$.
 
     Args:
-        sp_indices: The coordinates of the entries of the sparse tensor, one to a row.
+        sp_indices: The coordinates of the entries of the sparse tensor, one to a
+            row.
             A tensor of int64.
         sp_values: The value of each entry of the sparse tensor.
             A tensor of float16, float32 or float64.
@@ -36,8 +37,8 @@ class SparseSoftmax(support.SingleOutputOp[support.D]):
 
     Raises:
         InvalidArgumentError: The tensor's rank is below 2.
-        InvalidArgumentError: An entry lies outside the shape, or the indices, values
-            and shape disagree in size.
+        InvalidArgumentError: An entry lies outside the shape, or the indices,
+            values and shape disagree in size.
 
     Examples:
         >>> indices = [[0, 0], [0, 2], [1, 1]]
@@ -65,7 +66,17 @@ class SparseSoftmax(support.SingleOutputOp[support.D]):
         sp_values: ow.Input[T],
         sp_shape: ow.Input[np.int64],
     ) -> SparseSoftmax[T]:
-        """Applies softmax to the entries in each innermost row of a sparse tensor."""
+        """Applies softmax to the entries in each innermost row of a sparse tensor.
+
+        Args:
+            sp_indices: The coordinates of the entries of the sparse tensor, one to a
+                row.
+                A tensor of int64.
+            sp_values: The value of each entry of the sparse tensor.
+                A tensor of float16, float32 or float64.
+            sp_shape: The shape of the sparse tensor as a dense tensor.
+                A tensor of int64.
+        """
         return support.build(SparseSoftmax, scope, (sp_indices, sp_values, sp_shape))
 
     @property

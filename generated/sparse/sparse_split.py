@@ -41,8 +41,8 @@ class SparseSplit(support.MultiOutputOp, Generic[support.D]):
     Raises:
         InvalidArgumentError: There is no axis `split_dim`, or it is shorter than
             `num_split`.
-        InvalidArgumentError: An entry lies outside the shape, or the indices, values
-            and shape disagree in size.
+        InvalidArgumentError: An entry lies outside the shape, or the indices,
+            values and shape disagree in size.
 
     Examples:
         >>> indices, values, shapes = SparseSplit.create(scope, 0, [[1], [4]], [7, 8], [5], 2)
@@ -79,7 +79,20 @@ class SparseSplit(support.MultiOutputOp, Generic[support.D]):
         shape: ow.Input[np.int64],
         num_split: int,
     ) -> SparseSplit[T]:
-        """Cuts a sparse tensor into pieces of nearly equal size along one axis."""
+        """Cuts a sparse tensor into pieces of nearly equal size along one axis.
+
+        Args:
+            split_dim: The axis to cut, a scalar. A negative one counts from the back.
+                A tensor of int64.
+            indices: The coordinates of the entries of the input, one to a row.
+                A tensor of int64.
+            values: The value of each entry of the input.
+                A tensor of any dtype.
+            shape: The shape of the input as a dense tensor.
+                A tensor of int64.
+            num_split: The number of pieces.
+                An int, at least 1.
+        """
         return support.build(
             SparseSplit,
             scope,

@@ -51,8 +51,9 @@ class SparseTensorDenseAdd(support.SingleOutputOp[support.D]):
             A tensor of int32 or int64.
         a_values: The value of each entry of `a`.
             A tensor of int8, int16, int32, int64, uint8, uint16, uint32, uint64,
-            float16, bfloat16, float32, float64, complex64, complex128, qint8, qint16,
-            qint32, quint8 or quint16.
+            float16, bfloat16, float32, float64, complex64 or complex128. A graph
+            may hold qint8, qint16, qint32, quint8 or quint16, which no kernel
+            computes with.
         a_shape: The shape of `a` as a dense tensor.
             A tensor with the dtype of `a_indices`.
         b: A dense tensor of shape `a_shape`.
@@ -64,8 +65,8 @@ class SparseTensorDenseAdd(support.SingleOutputOp[support.D]):
 
     Raises:
         InvalidArgumentError: `b` does not have the shape `a_shape`.
-        InvalidArgumentError: An entry lies outside the shape, or the indices, values
-            and shape disagree in size.
+        InvalidArgumentError: An entry lies outside the shape, or the indices,
+            values and shape disagree in size.
 
     Examples:
         >>> SparseTensorDenseAdd.create(scope, [[0, 1]], [10], [2, 2], [[1, 2], [3, 4]]).numpy()
@@ -102,7 +103,21 @@ class SparseTensorDenseAdd(support.SingleOutputOp[support.D]):
         a_shape: ow.Input[Tindices],
         b: ow.Input[T],
     ) -> SparseTensorDenseAdd[T]:
-        """Adds a sparse tensor to a dense one."""
+        """Adds a sparse tensor to a dense one.
+
+        Args:
+            a_indices: The coordinates of the entries of `a`, one to a row.
+                A tensor of int32 or int64.
+            a_values: The value of each entry of `a`.
+                A tensor of int8, int16, int32, int64, uint8, uint16, uint32, uint64,
+                float16, bfloat16, float32, float64, complex64 or complex128. A graph
+                may hold qint8, qint16, qint32, quint8 or quint16, which no kernel
+                computes with.
+            a_shape: The shape of `a` as a dense tensor.
+                A tensor with the dtype of `a_indices`.
+            b: A dense tensor of shape `a_shape`.
+                A tensor with the dtype of `a_values`.
+        """
         return support.build(
             SparseTensorDenseAdd,
             scope,

@@ -36,14 +36,14 @@ class SparseTensorDenseMatMul(support.SingleOutputOp[support.D]):
             A bool. Default: False.
 
     Outputs:
-        product: A dense matrix with the rows of `a` and the columns of `b`, after any
-            adjoint.
+        product: A dense matrix with the rows of `a` and the columns of `b`, after
+            any adjoint.
             A tensor with the dtype of `a_values`.
 
     Raises:
         InvalidArgumentError: An operand is not a matrix, or the inner sizes differ.
-        InvalidArgumentError: An entry lies outside the shape, or the indices, values
-            and shape disagree in size.
+        InvalidArgumentError: An entry lies outside the shape, or the indices,
+            values and shape disagree in size.
 
     Examples:
         >>> a = [[0, 1], [1, 0]], [10, 1], [2, 2]
@@ -87,7 +87,22 @@ class SparseTensorDenseMatMul(support.SingleOutputOp[support.D]):
         adjoint_a: bool = False,
         adjoint_b: bool = False,
     ) -> SparseTensorDenseMatMul[SameDType]:
-        """Multiplies a sparse matrix by a dense one."""
+        """Multiplies a sparse matrix by a dense one.
+
+        Args:
+            a_indices: The coordinates of the entries of `a`, one to a row.
+                A tensor of int32 or int64.
+            a_values: The value of each entry of `a`.
+                A tensor of any dtype.
+            a_shape: The shape of `a` as a dense tensor.
+                A tensor of int64.
+            b: A dense matrix.
+                A tensor with the dtype of `a_values`.
+            adjoint_a: Whether to transpose and conjugate `a` first.
+                A bool. Default: False.
+            adjoint_b: Whether to transpose and conjugate `b` first.
+                A bool. Default: False.
+        """
         return support.build(
             SparseTensorDenseMatMul,
             scope,

@@ -26,8 +26,8 @@ class SparseToDense(support.SingleOutputOp[support.D]):
     writes it out in full, with `default_value` wherever there is no entry.
 
     Args:
-        sparse_indices: The coordinates of the entries, one to a row. For a result of
-            rank 1, a vector or a scalar will do.
+        sparse_indices: The coordinates of the entries, one to a row. For a result
+            of rank 1, a vector or a scalar will do.
             A tensor of int32 or int64.
         output_shape: The shape of the result.
             A tensor with the dtype of `sparse_indices`.
@@ -44,10 +44,10 @@ class SparseToDense(support.SingleOutputOp[support.D]):
             A tensor with the dtype of `sparse_values`.
 
     Raises:
-        InvalidArgumentError: An entry lies outside the shape, or the indices, values
-            and shape disagree in size.
-        InvalidArgumentError: `validate_indices` is set, and the indices repeat or are
-            out of order.
+        InvalidArgumentError: An entry lies outside the shape, or the indices,
+            values and shape disagree in size.
+        InvalidArgumentError: `validate_indices` is set, and the indices repeat or
+            are out of order.
 
     Examples:
         >>> SparseToDense.create(scope, [[0, 1], [1, 2]], [2, 3], [7, 8], 0).numpy()
@@ -83,7 +83,22 @@ class SparseToDense(support.SingleOutputOp[support.D]):
         *,
         validate_indices: bool = True,
     ) -> SparseToDense[SameDType]:
-        """Builds a dense tensor from a list of entries."""
+        """Builds a dense tensor from a list of entries.
+
+        Args:
+            sparse_indices: The coordinates of the entries, one to a row. For a result
+                of rank 1, a vector or a scalar will do.
+                A tensor of int32 or int64.
+            output_shape: The shape of the result.
+                A tensor with the dtype of `sparse_indices`.
+            sparse_values: The value of each entry, or one scalar for them all.
+                A tensor of any dtype.
+            default_value: The scalar for every other element.
+                A tensor with the dtype of `sparse_values`.
+            validate_indices: Whether to insist on indices in row-major order with no
+                repeats. If not, the last of repeated entries stays.
+                A bool. Default: True.
+        """
         return support.build(
             SparseToDense,
             scope,

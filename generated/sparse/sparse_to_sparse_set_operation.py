@@ -43,8 +43,8 @@ class SparseToSparseSetOperation(support.MultiOutputOp, Generic[support.D]):
             A tensor of int64.
         set_operation: `"union"`, `"intersection"`, `"a-b"` for what only `set1` has, or `"b-a"` for what only `set2` has.
             A string.
-        validate_indices: Whether to insist on sparse indices in row-major order with no
-            repeats.
+        validate_indices: Whether to insist on sparse indices in row-major order
+            with no repeats.
             A bool. Default: True.
 
     Outputs:
@@ -52,13 +52,13 @@ class SparseToSparseSetOperation(support.MultiOutputOp, Generic[support.D]):
             A tensor of int64.
         result_values: The members of each resulting set, in rising order.
             A tensor with the dtype of `set1_values`.
-        result_shape: The operands' shape, with the size of the largest resulting set
-            last.
+        result_shape: The operands' shape, with the size of the largest resulting
+            set last.
             A tensor of int64.
 
     Raises:
-        InvalidArgumentError: An operand's rank is below 2, or the shapes differ before
-            the last axis.
+        InvalidArgumentError: An operand's rank is below 2, or the shapes differ
+            before the last axis.
         InvalidArgumentError: `set_operation` is none of the four.
         InvalidArgumentError: An entry lies outside its shape, or `validate_indices`
             finds one repeated or out of order.
@@ -107,7 +107,27 @@ class SparseToSparseSetOperation(support.MultiOutputOp, Generic[support.D]):
         *,
         validate_indices: bool = True,
     ) -> SparseToSparseSetOperation[T]:
-        """Combines the innermost rows of two sparse tensors as sets."""
+        """Combines the innermost rows of two sparse tensors as sets.
+
+        Args:
+            set1_indices: The coordinates of the entries of `set1`, one to a row.
+                A tensor of int64.
+            set1_values: The value of each entry of `set1`.
+                A tensor of int8, int16, int32, int64, uint8, uint16 or string.
+            set1_shape: The shape of `set1` as a dense tensor.
+                A tensor of int64.
+            set2_indices: The coordinates of the entries of `set2`, one to a row.
+                A tensor of int64.
+            set2_values: The value of each entry of `set2`.
+                A tensor with the dtype of `set1_values`.
+            set2_shape: The shape of `set2` as a dense tensor.
+                A tensor of int64.
+            set_operation: `"union"`, `"intersection"`, `"a-b"` for what only `set1` has, or `"b-a"` for what only `set2` has.
+                A string.
+            validate_indices: Whether to insist on sparse indices in row-major order
+                with no repeats.
+                A bool. Default: True.
+        """
         return support.build(
             SparseToSparseSetOperation,
             scope,

@@ -31,9 +31,9 @@ class AsString(support.SingleOutputOp[ow.string]):
 
     Args:
         input: The values to write.
-            A tensor of bool, int8, int16, int32, int64, uint8, uint16, uint32, uint64,
-            float16, bfloat16, float32, float64, complex64, complex128, string or
-            variant.
+            A tensor of bool, int8, int16, int32, int64, uint8, uint16, uint32,
+            uint64, float16, bfloat16, float32, float64, complex64, complex128,
+            string or variant.
         precision: The digits after the point, or with `shortest` the significant
             digits. A negative number means 6.
             An int. Default: -1.
@@ -42,8 +42,8 @@ class AsString(support.SingleOutputOp[ow.string]):
         shortest: Whether to drop trailing zeros, and use an exponent only for very
             large or small floats, as `%g` does.
             A bool. Default: False.
-        width: The least length in bytes; shorter text is padded on the left. A negative
-            number means none.
+        width: The least length in bytes; shorter text is padded on the left. A
+            negative number means none.
             An int. Default: -1.
         fill: One `printf` flag: `"0"` pads numbers with zeros, `"-"` pads on the right, `"+"` or `" "` stands before a number that is not negative, and `"#"` always writes the point.
             A string. Default: "".
@@ -53,8 +53,8 @@ class AsString(support.SingleOutputOp[ow.string]):
             A tensor of string.
 
     Raises:
-        InvalidArgumentError: `scientific` and `shortest` are both set, or `fill` is not
-            one of the flags.
+        InvalidArgumentError: `scientific` and `shortest` are both set, or `fill` is
+            not one of the flags.
         InvalidArgumentError: `precision`, `scientific` or `shortest` is set for
             integers, bools or variants.
 
@@ -104,7 +104,27 @@ class AsString(support.SingleOutputOp[ow.string]):
         width: int = -1,
         fill: str = "",
     ) -> AsString:
-        """Writes each element of a tensor as text."""
+        """Writes each element of a tensor as text.
+
+        Args:
+            input: The values to write.
+                A tensor of bool, int8, int16, int32, int64, uint8, uint16, uint32,
+                uint64, float16, bfloat16, float32, float64, complex64, complex128,
+                string or variant.
+            precision: The digits after the point, or with `shortest` the significant
+                digits. A negative number means 6.
+                An int. Default: -1.
+            scientific: Whether to write floats with an exponent, as `%e` does.
+                A bool. Default: False.
+            shortest: Whether to drop trailing zeros, and use an exponent only for very
+                large or small floats, as `%g` does.
+                A bool. Default: False.
+            width: The least length in bytes; shorter text is padded on the left. A
+                negative number means none.
+                An int. Default: -1.
+            fill: One `printf` flag: `"0"` pads numbers with zeros, `"-"` pads on the right, `"+"` or `" "` stands before a number that is not negative, and `"#"` always writes the point.
+                A string. Default: "".
+        """
         return support.build(
             AsString,
             scope,

@@ -22,10 +22,10 @@ class DecodeBase64(support.SingleOutputOp[ow.string]):
             A tensor of string.
 
     Raises:
-        InvalidArgumentError: A string has a character outside the alphabet, such as `+`
-            or a line break.
-        InvalidArgumentError: A string has the wrong padding, or a length of 1 more than
-            a multiple of 4.
+        InvalidArgumentError: A string has a character outside the alphabet, such as
+            `+` or a line break.
+        InvalidArgumentError: A string has the wrong padding, or a length of 1 more
+            than a multiple of 4.
 
     Examples:
         >>> DecodeBase64.create(scope, ["aGk", "aGk=", "-_8"]).numpy()
@@ -42,7 +42,12 @@ class DecodeBase64(support.SingleOutputOp[ow.string]):
 
     @staticmethod
     def create(scope: ow.Scope, input: ow.Input[ow.string]) -> DecodeBase64:
-        """Decodes each string from the base64 that is safe in URLs."""
+        """Decodes each string from the base64 that is safe in URLs.
+
+        Args:
+            input: Encoded strings.
+                A tensor of string.
+        """
         return support.build(DecodeBase64, scope, (input,))
 
     @property

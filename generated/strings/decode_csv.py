@@ -21,18 +21,18 @@ class DecodeCSV(support.ListOutputOp[Any]):
     Args:
         records: The records, in a tensor of any shape.
             A tensor of string.
-        record_defaults: For each column, a tensor of its dtype that holds its default,
-            or is empty if the field is required.
+        record_defaults: For each column, a tensor of its dtype that holds its
+            default, or is empty if the field is required.
             A list of tensors, each of int32, int64, float32, float64 or string.
         field_delim: The one byte that separates fields.
             A string. Default: ",".
-        use_quote_delim: Whether double quotes enclose fields. If not, they are ordinary
-            characters.
+        use_quote_delim: Whether double quotes enclose fields. If not, they are
+            ordinary characters.
             A bool. Default: True.
         na_value: A text that marks a field as missing.
             A string. Default: "".
-        select_cols: The columns to read, in rising order and counted from 0, one for
-            each default. If it is empty, all are read.
+        select_cols: The columns to read, in rising order and counted from 0, one
+            for each default. If it is empty, all are read.
             A list of ints. Default: ().
 
     Outputs:
@@ -42,9 +42,10 @@ class DecodeCSV(support.ListOutputOp[Any]):
     Raises:
         InvalidArgumentError: A record has too few fields, or too many while
             `select_cols` is empty.
-        InvalidArgumentError: A quote or line break stands outside a quoted field, or a
-            quote is not closed.
-        InvalidArgumentError: A required field is missing, or a number cannot be read.
+        InvalidArgumentError: A quote or line break stands outside a quoted field,
+            or a quote is not closed.
+        InvalidArgumentError: A required field is missing, or a number cannot be
+            read.
         InvalidArgumentError: `field_delim`, `select_cols` or a default is not as
             described.
 
@@ -89,7 +90,25 @@ class DecodeCSV(support.ListOutputOp[Any]):
         na_value: str = "",
         select_cols: Sequence[int] = (),
     ) -> DecodeCSV:
-        """Parses lines of comma-separated values into one tensor for each column."""
+        """Parses lines of comma-separated values into one tensor for each column.
+
+        Args:
+            records: The records, in a tensor of any shape.
+                A tensor of string.
+            record_defaults: For each column, a tensor of its dtype that holds its
+                default, or is empty if the field is required.
+                A list of tensors, each of int32, int64, float32, float64 or string.
+            field_delim: The one byte that separates fields.
+                A string. Default: ",".
+            use_quote_delim: Whether double quotes enclose fields. If not, they are
+                ordinary characters.
+                A bool. Default: True.
+            na_value: A text that marks a field as missing.
+                A string. Default: "".
+            select_cols: The columns to read, in rising order and counted from 0, one
+                for each default. If it is empty, all are read.
+                A list of ints. Default: ().
+        """
         return support.build(
             DecodeCSV,
             scope,

@@ -30,16 +30,18 @@ class DecodePaddedRaw(support.SingleOutputOp[support.D]):
         out_type: The dtype of the numbers.
             A dtype: int8, int16, int32, int64, uint8, uint16, float16, bfloat16,
             float32 or float64.
-        little_endian: Whether the least significant byte of each number comes first.
+        little_endian: Whether the least significant byte of each number comes
+            first.
             A bool. Default: True.
 
     Outputs:
-        output: A tensor shaped like `input_bytes`, with one more axis for the numbers.
+        output: A tensor shaped like `input_bytes`, with one more axis for the
+            numbers.
             A tensor with the dtype of `out_type`.
 
     Raises:
-        InvalidArgumentError: `fixed_length` is not a positive multiple of the size of
-            `out_type`.
+        InvalidArgumentError: `fixed_length` is not a positive multiple of the size
+            of `out_type`.
 
     Examples:
         >>> DecodePaddedRaw.create(scope, ["a", "abcd"], 3, np.uint8).numpy()
@@ -75,7 +77,20 @@ class DecodePaddedRaw(support.SingleOutputOp[support.D]):
         *,
         little_endian: bool = True,
     ) -> DecodePaddedRaw[OutType]:
-        """Reads a fixed number of bytes from each string as binary numbers."""
+        """Reads a fixed number of bytes from each string as binary numbers.
+
+        Args:
+            input_bytes: Strings of any lengths.
+                A tensor of string.
+            fixed_length: How many bytes to read from each string, a scalar.
+                A tensor of int32.
+            out_type: The dtype of the numbers.
+                A dtype: int8, int16, int32, int64, uint8, uint16, float16, bfloat16,
+                float32 or float64.
+            little_endian: Whether the least significant byte of each number comes
+                first.
+                A bool. Default: True.
+        """
         return support.build(
             DecodePaddedRaw,
             scope,

@@ -32,9 +32,10 @@ class DecodeRaw(support.SingleOutputOp[support.D]):
         bytes: Strings that all have the same length.
             A tensor of string.
         out_type: The dtype of the numbers.
-            A dtype: bool, int8, int16, int32, int64, uint8, uint16, float16, bfloat16,
-            float32, float64, complex64 or complex128.
-        little_endian: Whether the least significant byte of each number comes first.
+            A dtype: bool, int8, int16, int32, int64, uint8, uint16, float16,
+            bfloat16, float32, float64, complex64 or complex128.
+        little_endian: Whether the least significant byte of each number comes
+            first.
             A bool. Default: True.
 
     Outputs:
@@ -76,7 +77,18 @@ class DecodeRaw(support.SingleOutputOp[support.D]):
         *,
         little_endian: bool = True,
     ) -> DecodeRaw[OutType]:
-        """Reads the bytes of each string as a vector of binary numbers."""
+        """Reads the bytes of each string as a vector of binary numbers.
+
+        Args:
+            bytes: Strings that all have the same length.
+                A tensor of string.
+            out_type: The dtype of the numbers.
+                A dtype: bool, int8, int16, int32, int64, uint8, uint16, float16,
+                bfloat16, float32, float64, complex64 or complex128.
+            little_endian: Whether the least significant byte of each number comes
+                first.
+                A bool. Default: True.
+        """
         return support.build(
             DecodeRaw,
             scope,

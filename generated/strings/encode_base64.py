@@ -44,7 +44,14 @@ class EncodeBase64(support.SingleOutputOp[ow.string]):
         *,
         pad: bool = False,
     ) -> EncodeBase64:
-        """Encodes each string in the base64 that is safe in URLs."""
+        """Encodes each string in the base64 that is safe in URLs.
+
+        Args:
+            input: Strings of any bytes.
+                A tensor of string.
+            pad: Whether to add `=` until the length is a multiple of 4.
+                A bool. Default: False.
+        """
         return support.build(EncodeBase64, scope, (input,), {"pad": pad})
 
     @property

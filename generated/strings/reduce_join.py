@@ -18,8 +18,8 @@ class ReduceJoin(support.SingleOutputOp[ow.string]):
     Args:
         inputs: Strings, in a tensor of any shape.
             A tensor of string.
-        reduction_indices: The axes to join along. A negative one counts from the back,
-            and an empty list joins none.
+        reduction_indices: The axes to join along. A negative one counts from the
+            back, and an empty list joins none.
             A tensor of int32.
         keep_dims: Whether the joined axes stay, with size 1.
             A bool. Default: False.
@@ -64,7 +64,19 @@ class ReduceJoin(support.SingleOutputOp[ow.string]):
         keep_dims: bool = False,
         separator: str = "",
     ) -> ReduceJoin:
-        """Joins the strings of a tensor along some axes."""
+        """Joins the strings of a tensor along some axes.
+
+        Args:
+            inputs: Strings, in a tensor of any shape.
+                A tensor of string.
+            reduction_indices: The axes to join along. A negative one counts from the
+                back, and an empty list joins none.
+                A tensor of int32.
+            keep_dims: Whether the joined axes stay, with size 1.
+                A bool. Default: False.
+            separator: What to put between each two strings.
+                A string. Default: "".
+        """
         return support.build(
             ReduceJoin,
             scope,

@@ -51,7 +51,14 @@ class RegexFullMatch(support.SingleOutputOp[np.bool]):
         input: ow.Input[ow.string],
         pattern: ow.Input[ow.string],
     ) -> RegexFullMatch:
-        """Tests whether a regular expression matches the whole of each string."""
+        """Tests whether a regular expression matches the whole of each string.
+
+        Args:
+            input: Strings, in a tensor of any shape.
+                A tensor of string.
+            pattern: A regular expression in RE2 syntax, a scalar.
+                A tensor of string.
+        """
         return support.build(RegexFullMatch, scope, (input, pattern))
 
     @property

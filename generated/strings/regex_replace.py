@@ -31,8 +31,8 @@ class RegexReplace(support.SingleOutputOp[ow.string]):
 
     Raises:
         InvalidArgumentError: `pattern` is not valid RE2.
-        InvalidArgumentError: A backslash in `rewrite` comes before neither a backslash
-            nor the number of a group.
+        InvalidArgumentError: A backslash in `rewrite` comes before neither a
+            backslash nor the number of a group.
 
     Examples:
         >>> RegexReplace.create(scope, ["a=1 b=2"], r"(\w)=(\d)", r"\2:\1").numpy()
@@ -61,7 +61,19 @@ class RegexReplace(support.SingleOutputOp[ow.string]):
         *,
         replace_global: bool = True,
     ) -> RegexReplace:
-        """Replaces the matches of a regular expression in each string."""
+        r"""Replaces the matches of a regular expression in each string.
+
+        Args:
+            input: Strings, in a tensor of any shape.
+                A tensor of string.
+            pattern: A regular expression in RE2 syntax, a scalar.
+                A tensor of string.
+            rewrite: What to put in place of a match. `\1` to `\9` stand for its groups, `\0` for all of it, and `\\` for a backslash.
+                A tensor of string.
+            replace_global: Whether to replace every match, or only the first in each
+                string.
+                A bool. Default: True.
+        """
         return support.build(
             RegexReplace,
             scope,

@@ -47,7 +47,14 @@ class StaticRegexFullMatch(support.SingleOutputOp[np.bool]):
         input: ow.Input[ow.string],
         pattern: str,
     ) -> StaticRegexFullMatch:
-        """Tests whether a fixed regular expression matches the whole of each string."""
+        """Tests whether a fixed regular expression matches the whole of each string.
+
+        Args:
+            input: Strings, in a tensor of any shape.
+                A tensor of string.
+            pattern: A regular expression in RE2 syntax.
+                A string.
+        """
         return support.build(
             StaticRegexFullMatch,
             scope,

@@ -30,8 +30,8 @@ class StaticRegexReplace(support.SingleOutputOp[ow.string]):
 
     Raises:
         InvalidArgumentError: `pattern` is not valid RE2.
-        InvalidArgumentError: A backslash in `rewrite` comes before neither a backslash
-            nor the number of a group.
+        InvalidArgumentError: A backslash in `rewrite` comes before neither a
+            backslash nor the number of a group.
 
     Examples:
         >>> StaticRegexReplace.create(scope, ["a  b   c"], " +", "_").numpy()
@@ -60,7 +60,19 @@ class StaticRegexReplace(support.SingleOutputOp[ow.string]):
         *,
         replace_global: bool = True,
     ) -> StaticRegexReplace:
-        """Replaces the matches of a fixed regular expression in each string."""
+        r"""Replaces the matches of a fixed regular expression in each string.
+
+        Args:
+            input: Strings, in a tensor of any shape.
+                A tensor of string.
+            pattern: A regular expression in RE2 syntax.
+                A string.
+            rewrite: What to put in place of a match. `\1` to `\9` stand for its groups, `\0` for all of it, and `\\` for a backslash.
+                A string.
+            replace_global: Whether to replace every match, or only the first in each
+                string.
+                A bool. Default: True.
+        """
         return support.build(
             StaticRegexReplace,
             scope,

@@ -50,7 +50,14 @@ class StringJoin(support.SingleOutputOp[ow.string]):
         *,
         separator: str = "",
     ) -> StringJoin:
-        """Joins the strings at each position of several tensors."""
+        """Joins the strings at each position of several tensors.
+
+        Args:
+            inputs: Tensors of one shape, or scalars.
+                A list of tensors of string.
+            separator: What to put between each two parts.
+                A string. Default: "".
+        """
         return support.build(StringJoin, scope, (inputs,), {"separator": separator})
 
     @property

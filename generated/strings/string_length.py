@@ -55,7 +55,14 @@ class StringLength(support.SingleOutputOp[np.int32]):
         *,
         unit: Literal["BYTE", "UTF8_CHAR"] = "BYTE",
     ) -> StringLength:
-        """Measures each string, in bytes or in characters."""
+        """Measures each string, in bytes or in characters.
+
+        Args:
+            input: Strings, in a tensor of any shape.
+                A tensor of string.
+            unit: Whether to count bytes or UTF-8 characters.
+                A string: "BYTE" or "UTF8_CHAR". Default: "BYTE".
+        """
         return support.build(StringLength, scope, (input,), {"unit": unit})
 
     @property

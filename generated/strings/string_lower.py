@@ -50,7 +50,14 @@ class StringLower(support.SingleOutputOp[ow.string]):
         *,
         encoding: str = "",
     ) -> StringLower:
-        """Converts each string to lower case."""
+        """Converts each string to lower case.
+
+        Args:
+            input: Strings, in a tensor of any shape.
+                A tensor of string.
+            encoding: `""` for ASCII, or `"utf-8"`.
+                A string. Default: "".
+        """
         return support.build(StringLower, scope, (input,), {"encoding": encoding})
 
     @property

@@ -24,7 +24,8 @@ class StringNGrams(support.MultiOutputOp, Generic[support.D]):
     Args:
         data: A vector of tokens, with the sequences end to end.
             A tensor of string.
-        data_splits: Where each sequence starts in `data`, and then where the last ends.
+        data_splits: Where each sequence starts in `data`, and then where the last
+            ends.
             A tensor of int32 or int64.
         separator: What to put between the tokens of an n-gram.
             A string.
@@ -37,15 +38,15 @@ class StringNGrams(support.MultiOutputOp, Generic[support.D]):
         pad_width: How many padding tokens each end gets, up to one fewer than the
             width. A negative number asks for that most.
             An int.
-        preserve_short_sequences: Whether a sequence that has tokens, but too few for
-            any width, gives one n-gram of them all with their padding.
+        preserve_short_sequences: Whether a sequence that has tokens, but too few
+            for any width, gives one n-gram of them all with their padding.
             A bool.
 
     Outputs:
         ngrams: The n-grams, sequence after sequence.
             A tensor of string.
-        ngrams_splits: Where the n-grams of each sequence start, and then where the last
-            end.
+        ngrams_splits: Where the n-grams of each sequence start, and then where the
+            last end.
             A tensor with the dtype of `data_splits`.
 
     Raises:
@@ -103,7 +104,29 @@ class StringNGrams(support.MultiOutputOp, Generic[support.D]):
         pad_width: int,
         preserve_short_sequences: bool,
     ) -> StringNGrams[Tsplits]:
-        """Joins each run of neighbouring tokens into an n-gram."""
+        """Joins each run of neighbouring tokens into an n-gram.
+
+        Args:
+            data: A vector of tokens, with the sequences end to end.
+                A tensor of string.
+            data_splits: Where each sequence starts in `data`, and then where the last
+                ends.
+                A tensor of int32 or int64.
+            separator: What to put between the tokens of an n-gram.
+                A string.
+            ngram_widths: The numbers of tokens in an n-gram.
+                A list of ints.
+            left_pad: The token that stands before a sequence.
+                A string.
+            right_pad: The token that stands after a sequence.
+                A string.
+            pad_width: How many padding tokens each end gets, up to one fewer than the
+                width. A negative number asks for that most.
+                An int.
+            preserve_short_sequences: Whether a sequence that has tokens, but too few
+                for any width, gives one n-gram of them all with their padding.
+                A bool.
+        """
         return support.build(
             StringNGrams,
             scope,

@@ -26,7 +26,8 @@ class StringSplit(support.MultiOutputOp):
             A bool. Default: True.
 
     Outputs:
-        indices: For each token, the string that it came from and its position there.
+        indices: For each token, the string that it came from and its position
+            there.
             A tensor of int64.
         values: The tokens, string after string.
             A tensor of string.
@@ -65,7 +66,18 @@ class StringSplit(support.MultiOutputOp):
         *,
         skip_empty: bool = True,
     ) -> StringSplit:
-        """Splits each string into tokens at any of a set of bytes."""
+        """Splits each string into tokens at any of a set of bytes.
+
+        `StringSplitV2` supersedes this op.
+
+        Args:
+            input: A vector of strings.
+                A tensor of string.
+            delimiter: The bytes to split at, as one scalar string.
+                A tensor of string.
+            skip_empty: Whether to drop empty tokens.
+                A bool. Default: True.
+        """
         return support.build(
             StringSplit,
             scope,

@@ -29,7 +29,8 @@ class StringSplitV2(support.MultiOutputOp):
             An int. Default: -1.
 
     Outputs:
-        indices: For each token, the string that it came from and its position there.
+        indices: For each token, the string that it came from and its position
+            there.
             A tensor of int64.
         values: The tokens, string after string.
             A tensor of string.
@@ -69,7 +70,17 @@ class StringSplitV2(support.MultiOutputOp):
         *,
         maxsplit: int = -1,
     ) -> StringSplitV2:
-        """Splits each string into tokens at a separator."""
+        """Splits each string into tokens at a separator.
+
+        Args:
+            input: A vector of strings.
+                A tensor of string.
+            sep: The text to split at, a scalar.
+                A tensor of string.
+            maxsplit: The most splits to make in one string, whose remainder is then the
+                last token. A negative number sets no limit.
+                An int. Default: -1.
+        """
         return support.build(StringSplitV2, scope, (input, sep), {"maxsplit": maxsplit})
 
     @property

@@ -36,7 +36,12 @@ class StringStrip(support.SingleOutputOp[ow.string]):
 
     @staticmethod
     def create(scope: ow.Scope, input: ow.Input[ow.string]) -> StringStrip:
-        """Removes white space from both ends of each string."""
+        """Removes white space from both ends of each string.
+
+        Args:
+            input: Strings, in a tensor of any shape.
+                A tensor of string.
+        """
         return support.build(StringStrip, scope, (input,))
 
     @property

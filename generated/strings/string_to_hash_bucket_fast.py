@@ -46,7 +46,14 @@ class StringToHashBucketFast(support.SingleOutputOp[np.int64]):
         input: ow.Input[ow.string],
         num_buckets: int,
     ) -> StringToHashBucketFast:
-        """Assigns each string to one of a number of buckets, by its hash."""
+        """Assigns each string to one of a number of buckets, by its hash.
+
+        Args:
+            input: Strings, in a tensor of any shape.
+                A tensor of string.
+            num_buckets: The number of buckets.
+                An int, at least 1.
+        """
         return support.build(
             StringToHashBucketFast,
             scope,

@@ -28,7 +28,8 @@ class StringToNumber(support.SingleOutputOp[support.D]):
         string_tensor: Strings, in a tensor of any shape.
             A tensor of string.
         out_type: The dtype to read them as.
-            A dtype: int32, int64, uint32, uint64, float32 or float64. Default: float32.
+            A dtype: int32, int64, uint32, uint64, float32 or float64. Default:
+            float32.
 
     Outputs:
         output: The number that each string spells.
@@ -66,7 +67,15 @@ class StringToNumber(support.SingleOutputOp[support.D]):
         *,
         out_type: type[OutType] | np.dtype[OutType] | None = None,
     ) -> StringToNumber[OutType]:
-        """Reads each string as a number."""
+        """Reads each string as a number.
+
+        Args:
+            string_tensor: Strings, in a tensor of any shape.
+                A tensor of string.
+            out_type: The dtype to read them as.
+                A dtype: int32, int64, uint32, uint64, float32 or float64. Default:
+                float32.
+        """
         return support.build(
             StringToNumber,
             scope,

@@ -49,7 +49,14 @@ class StringUpper(support.SingleOutputOp[ow.string]):
         *,
         encoding: str = "",
     ) -> StringUpper:
-        """Converts each string to upper case."""
+        """Converts each string to upper case.
+
+        Args:
+            input: Strings, in a tensor of any shape.
+                A tensor of string.
+            encoding: `""` for ASCII, or `"utf-8"`.
+                A string. Default: "".
+        """
         return support.build(StringUpper, scope, (input,), {"encoding": encoding})
 
     @property

@@ -44,8 +44,8 @@ class Substr(support.SingleOutputOp[ow.string]):
         InvalidArgumentError: A position lies beyond either end of its string.
         InvalidArgumentError: `pos` and `len` are both negative when counting
             characters.
-        InvalidArgumentError: `pos` and `len` differ in shape, or do not broadcast with
-            `input`.
+        InvalidArgumentError: `pos` and `len` differ in shape, or do not broadcast
+            with `input`.
 
     Examples:
         >>> Substr.create(scope, ["opwright", "graph"], 2, 4).numpy()
@@ -84,7 +84,18 @@ class Substr(support.SingleOutputOp[ow.string]):
         *,
         unit: Literal["BYTE", "UTF8_CHAR"] = "BYTE",
     ) -> Substr:
-        """Cuts a substring out of each string."""
+        """Cuts a substring out of each string.
+
+        Args:
+            input: Strings, in a tensor of any shape.
+                A tensor of string.
+            pos: Where each substring starts. A negative position counts from the end.
+                A tensor of int32 or int64.
+            len: The length of each substring, shaped like `pos`.
+                A tensor with the dtype of `pos`.
+            unit: Whether `pos` and `len` count bytes or UTF-8 characters.
+                A string: "BYTE" or "UTF8_CHAR". Default: "BYTE".
+        """
         return support.build(Substr, scope, (input, pos, len), {"unit": unit})
 
     @property

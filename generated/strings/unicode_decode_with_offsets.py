@@ -33,13 +33,13 @@ class UnicodeDecodeWithOffsets(support.MultiOutputOp, Generic[support.D]):
             A dtype: int32 or int64. Default: int64.
 
     Outputs:
-        row_splits: Where the code points of each string start, and then where the last
-            end.
+        row_splits: Where the code points of each string start, and then where the
+            last end.
             A tensor with the dtype of `Tsplits`.
         char_values: The code points, string after string.
             A tensor of int32.
-        char_to_byte_starts: For each code point, the offset of its first byte in its
-            own string.
+        char_to_byte_starts: For each code point, the offset of its first byte in
+            its own string.
             A tensor of int64.
 
     Raises:
@@ -93,7 +93,22 @@ class UnicodeDecodeWithOffsets(support.MultiOutputOp, Generic[support.D]):
         replace_control_characters: bool = False,
         Tsplits: type[Tsplits] | np.dtype[Tsplits] | None = None,
     ) -> UnicodeDecodeWithOffsets[Tsplits]:
-        """Decodes each string into Unicode code points, and says where each starts."""
+        """Decodes each string into Unicode code points, and says where each starts.
+
+        Args:
+            input: Encoded strings, which are taken in row-major order.
+                A tensor of string.
+            input_encoding: The name of an encoding that Python knows, such as `"UTF-8"`, `"UTF-16-LE"` or `"Shift_JIS"`.
+                A string.
+            errors: What a malformed sequence gives: `replacement_char` with `"replace"`, nothing with `"ignore"`, an error with `"strict"`.
+                A string: "strict", "replace" or "ignore". Default: "replace".
+            replacement_char: The code point that stands in for a malformed sequence.
+                An int. Default: 65533.
+            replace_control_characters: Whether U+0000 to U+001F are replaced too, or dropped if `errors` is `"ignore"`.
+                A bool. Default: False.
+            Tsplits: The dtype of `row_splits`.
+                A dtype: int32 or int64. Default: int64.
+        """
         return support.build(
             UnicodeDecodeWithOffsets,
             scope,

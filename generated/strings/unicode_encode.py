@@ -21,8 +21,8 @@ class UnicodeEncode(support.SingleOutputOp[ow.string]):
     Args:
         input_values: A vector of code points, with the rows end to end.
             A tensor of int32.
-        input_splits: Where each row starts in `input_values`, and then where the last
-            ends.
+        input_splits: Where each row starts in `input_values`, and then where the
+            last ends.
             A tensor of int32 or int64.
         output_encoding: The encoding of the strings.
             A string: "UTF-8", "UTF-16-BE" or "UTF-32-BE".
@@ -87,7 +87,21 @@ class UnicodeEncode(support.SingleOutputOp[ow.string]):
         errors: Literal["ignore", "replace", "strict"] = "replace",
         replacement_char: int = 65533,
     ) -> UnicodeEncode:
-        """Encodes each row of Unicode code points as a string."""
+        """Encodes each row of Unicode code points as a string.
+
+        Args:
+            input_values: A vector of code points, with the rows end to end.
+                A tensor of int32.
+            input_splits: Where each row starts in `input_values`, and then where the
+                last ends.
+                A tensor of int32 or int64.
+            output_encoding: The encoding of the strings.
+                A string: "UTF-8", "UTF-16-BE" or "UTF-32-BE".
+            errors: What an invalid number gives: `replacement_char` with `"replace"`, nothing with `"ignore"`, an error with `"strict"`.
+                A string: "ignore", "replace" or "strict". Default: "replace".
+            replacement_char: The code point that stands in for an invalid number.
+                An int. Default: 65533.
+        """
         return support.build(
             UnicodeEncode,
             scope,

@@ -35,8 +35,8 @@ class UnsortedSegmentJoin(support.SingleOutputOp[ow.string]):
             A tensor of string.
 
     Raises:
-        InvalidArgumentError: An id is outside `[0, num_segments)`, or `num_segments` is
-            negative.
+        InvalidArgumentError: An id is outside `[0, num_segments)`, or
+            `num_segments` is negative.
         InvalidArgumentError: The shape of `inputs` does not start with that of
             `segment_ids`.
 
@@ -76,7 +76,18 @@ class UnsortedSegmentJoin(support.SingleOutputOp[ow.string]):
         *,
         separator: str = "",
     ) -> UnsortedSegmentJoin:
-        """Joins the rows of strings that share a segment id."""
+        """Joins the rows of strings that share a segment id.
+
+        Args:
+            inputs: Strings, in a tensor whose shape starts with that of `segment_ids`.
+                A tensor of string.
+            segment_ids: The segment of each row, in a tensor of rank 1 or more.
+                A tensor of int32 or int64.
+            num_segments: The number of segments, a scalar.
+                A tensor of int32 or int64.
+            separator: What to put between each two strings.
+                A string. Default: "".
+        """
         return support.build(
             UnsortedSegmentJoin,
             scope,

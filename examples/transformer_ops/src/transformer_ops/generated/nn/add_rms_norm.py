@@ -71,7 +71,18 @@ class AddRMSNorm(support.MultiOutputOp, Generic[support.D]):
         *,
         epsilon: float = 1e-06,
     ) -> AddRMSNorm[T]:
-        """Adds `x` to a residual stream, and normalizes the sum with RMSNorm."""
+        """Adds `x` to a residual stream, and normalizes the sum with RMSNorm.
+
+        Args:
+            x: The output of a block.
+                A tensor of float32 or float64.
+            residual: The stream so far. It broadcasts with `x`.
+                A tensor with the dtype of `x`.
+            gain: As for RMSNorm.
+                A tensor with the dtype of `x`.
+            epsilon: As for RMSNorm.
+                A float. Default: 1e-06.
+        """
         return support.build(
             AddRMSNorm,
             scope,

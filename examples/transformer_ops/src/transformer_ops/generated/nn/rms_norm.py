@@ -40,7 +40,8 @@ class RMSNorm(support.SingleOutputOp[support.D]):
             A tensor with the dtype of `x`.
 
     Raises:
-        InvalidArgumentError: `gain` is not a vector as long as the last axis of `x`.
+        InvalidArgumentError: `gain` is not a vector as long as the last axis of
+            `x`.
         InvalidArgumentError: `epsilon` is negative.
 
     Examples:
@@ -69,7 +70,16 @@ class RMSNorm(support.SingleOutputOp[support.D]):
         *,
         epsilon: float = 1e-06,
     ) -> RMSNorm[T]:
-        """Scales each vector along the last axis to a root mean square of 1."""
+        """Scales each vector along the last axis to a root mean square of 1.
+
+        Args:
+            x: A tensor of rank 1 or more.
+                A tensor of float32 or float64.
+            gain: A vector with a factor for each position along the last axis.
+                A tensor with the dtype of `x`.
+            epsilon: Added to the mean square, so that a vector of zeros stays zeros.
+                A float. Default: 1e-06.
+        """
         return support.build(RMSNorm, scope, (x, gain), {"epsilon": epsilon})
 
     @property
