@@ -1,12 +1,16 @@
 """Times calls. Each contender has a process of its own, and they take turns."""
 
+import contextlib
 import importlib.util
 import multiprocessing
 import os
 import statistics
+import subprocess
+import sys
 import tempfile
 import time
 import timeit
+from collections.abc import Iterator
 from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 from typing import Any
@@ -14,11 +18,12 @@ from typing import Any
 import numpy as np
 
 from benchmarks.common_ops import Array
-from benchmarks.models import MODELS
-from benchmarks.rows import MODULES, OURS, TENSORFLOW, Result, Row, Run
+from benchmarks.models import BUSY, MODELS
+from benchmarks.networks import Network, save
+from benchmarks.rows import OURS, PEERS, TENSORFLOW, UNFROZEN, Result, Row, Run
 from benchmarks.single_ops import COMMON, TARGETED
 
-ROWS = {row.name: row for row in (*TARGETED, *MODELS, *COMMON)}
+ROWS = {row.name: row for row in (*TARGETED, *MODELS, BUSY, *COMMON)}
 
 _TURN = 0.15
 # Idle threads of BLAS and OpenMP spin for a while, which would slow the next in turn.
@@ -37,13 +42,17 @@ class Arena:
         self._rounds = rounds
         self._peers = {
             name: _process()
-            for name, module in MODULES.items()
-            if name != OURS and importlib.util.find_spec(module)
+            for name, module in PEERS.items()
+            if importlib.util.find_spec(module)
         }
 
     def close(self) -> None:
         for process in self._peers.values():
             process.shutdown()
+
+    def save(self, network: Network) -> None:
+        """Has TensorFlow write the model's files."""
+        self._peers[TENSORFLOW].submit(save, network, self._folder).result()
 
     def measure(self, row: Row) -> Result:
         """Checks that the contenders agree, and gives each one's best turn."""
@@ -54,22 +63,27 @@ class Arena:
             name: process.submit(_begin, row.name, name, self._folder).result()[1]
             for name, process in processes.items()
         }
-        cache = tempfile.mkdtemp(dir=self._folder)
-        with _process(cache) as uncached:
-            ever, _ = uncached.submit(_begin, row.name, OURS, self._folder).result()
-        with _process(cache) as ours:
-            first, results[OURS] = ours.submit(
-                _begin, row.name, OURS, self._folder
-            ).result()
+        with tempfile.TemporaryDirectory() as cache, contextlib.ExitStack() as stack:
+            with _process(cache) as uncached:
+                ever, _ = uncached.submit(_begin, row.name, OURS, self._folder).result()
+            firsts = {}
+            for name in row.contenders.keys() & {OURS, UNFROZEN}:
+                processes[name] = stack.enter_context(_process(cache))
+                begun = processes[name].submit(_begin, row.name, name, self._folder)
+                firsts[name], results[name] = begun.result()
             for name, result in results.items():
                 require_agreement(f"{row.name}, {name}", result, results[TENSORFLOW])
+            if row.is_busy:
+                stack.enter_context(_busy_cores())
             turns: dict[str, list[float]] = {name: [] for name in results}
             for _ in range(self._rounds):
-                for name, process in {OURS: ours, **processes}.items():
+                for name, process in processes.items():
                     time.sleep(_SETTLE)
                     turns[name].append(process.submit(_take_turn).result())
-        seconds = {name: min(times) for name, times in turns.items()}
-        return Result(row.name, row.work, row.target, seconds, None, ever, first)
+        # Under load, the best turn is only the luckiest.
+        pick = statistics.median if row.is_busy else min
+        seconds = {name: pick(times) for name, times in turns.items()}
+        return Result(row.name, row.work, row.target, seconds, None, ever, firsts[OURS])
 
 
 def require_agreement(label: str, got: list[Array], wanted: list[Array]) -> None:
@@ -84,6 +98,20 @@ def require_agreement(label: str, got: list[Array], wanted: list[Array]) -> None
             agrees = np.array_equal(mine, theirs)
         if not agrees:
             raise Disagreement(f"{label}: the values differ from TensorFlow's")
+
+
+@contextlib.contextmanager
+def _busy_cores() -> Iterator[None]:
+    """Each process spins until it is killed, or its parent is."""
+    spin = f"import os\nwhile os.getppid() == {os.getpid()}: sum(range(10**5))"
+    cores = range(os.cpu_count() or 1)
+    spinning = [subprocess.Popen([sys.executable, "-c", spin]) for _ in cores]
+    try:
+        yield
+    finally:
+        for process in spinning:
+            process.kill()
+            process.wait()
 
 
 def _process(numba_cache: str = "") -> ProcessPoolExecutor:

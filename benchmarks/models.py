@@ -1,70 +1,65 @@
-"""The rows that run a frozen Keras model on one image."""
+"""The rows that run a whole model on one input."""
 
 import functools
+import importlib.util
 from pathlib import Path
-
-import numpy as np
+from typing import Any
 
 from benchmarks.common_ops import floats
-from benchmarks.rows import OURS, TENSORFLOW, Row, Run, Target
-
-_IMAGE = (1, 224, 224, 3)
-_FEED, _FETCH = "image:0", "Identity:0"
+from benchmarks.networks import CONVOLUTIONAL, FEED, FETCH, NETWORKS, Network, save
+from benchmarks.rows import ONNX, OURS, TENSORFLOW, UNFROZEN, Row, Run, Target
 
 
-def freeze(name: str, path: Path) -> None:
-    """Saves a Keras application, with random weights, as a frozen graph."""
-    import keras
-    import tensorflow as tf
-    from tensorflow.python.framework import convert_to_constants
-
-    keras.utils.set_random_seed(0)
-    model = getattr(keras.applications, name)(weights=None)
-    # Left as they start, the batch norms do nothing and the activations fade to zero,
-    # so any engine would agree. One batch gives them real statistics.
-    random = np.random.default_rng(0)
-    for layer in model.layers:
-        if isinstance(layer, keras.layers.BatchNormalization):
-            layer.momentum = 0.0
-            layer.gamma.assign(random.uniform(0.5, 1.0, layer.gamma.shape))
-            layer.beta.assign(random.uniform(0.1, 0.5, layer.beta.shape))
-    model(floats(2, *_IMAGE[1:], seed=1), training=True)
-    traced = tf.function(lambda image: model(image))
-    frozen = convert_to_constants.convert_variables_to_constants_v2(
-        traced.get_concrete_function(tf.TensorSpec(_IMAGE))
-    )
-    path.write_bytes(frozen.graph.as_graph_def().SerializeToString())
-
-
-def _tensorflow(name: str, folder: Path) -> Run:
+def _tensorflow(network: Network, folder: Path) -> Run:
     import tensorflow as tf
 
-    path = folder / f"{name}.pb"
-    freeze(name, path)
+    save(network, folder)
+    definition = tf.compat.v1.GraphDef.FromString(network.frozen(folder).read_bytes())
     with tf.Graph().as_default() as graph:
-        tf.import_graph_def(
-            tf.compat.v1.GraphDef.FromString(path.read_bytes()), name=""
-        )
+        tf.import_graph_def(definition, name="")
     session = tf.compat.v1.Session(graph=graph)
-    return functools.partial(session.run, _FETCH, {_FEED: floats(*_IMAGE)})
+    return functools.partial(session.run, FETCH, {FEED: floats(*network.shape)})
 
 
-def _ours(name: str, folder: Path) -> Run:
+def _onnx_runtime(network: Network, folder: Path) -> Run:
+    import onnxruntime
+
+    session = onnxruntime.InferenceSession(network.onnx(folder))
+    feeds = {FEED: floats(*network.shape)}
+    return lambda: session.run([FETCH], feeds)[0]
+
+
+def _ours(network: Network, folder: Path) -> Run:
     import opwright as ow
 
-    session = ow.Session(ow.Graph.load(folder / f"{name}.pb"))
-    return functools.partial(session.run, _FETCH, {_FEED: floats(*_IMAGE)})
+    session = ow.Session(ow.Graph.load(network.frozen(folder)))
+    return functools.partial(session.run, FETCH, {FEED: floats(*network.shape)})
+
+
+def _unfrozen(network: Network, folder: Path) -> Run:
+    import opwright as ow
+
+    model: Any = ow.load_model(network.saved_model(folder))
+    serve, x = model.signatures["serving_default"], floats(*network.shape)
+    return lambda: tuple(serve(x=x).values())
+
+
+def _row(network: Network, contenders: list[str], target: Target) -> Row:
+    ways = {TENSORFLOW: _tensorflow, ONNX: _onnx_runtime}
+    ways |= {OURS: _ours, UNFROZEN: _unfrozen}
+    prepare = {name: functools.partial(ways[name], network) for name in contenders}
+    return Row(network.name, network.work, prepare, target)
+
+
+def _contenders(network: Network) -> list[str]:
+    converts = network.converts and importlib.util.find_spec("tf2onnx")
+    return [TENSORFLOW, OURS, UNFROZEN, *([ONNX] if converts else [])]
 
 
 MODELS = [
-    Row(
-        name,
-        f"Frozen {name}, one 224 × 224 image",
-        {
-            TENSORFLOW: functools.partial(_tensorflow, name),
-            OURS: functools.partial(_ours, name),
-        },
-        Target(tensorflow=2.0),
-    )
-    for name in ("MobileNetV2", "ResNet50")
+    _row(each, _contenders(each), Target(tensorflow=0.9, frozen=1.1))
+    for each in NETWORKS
 ]
+BUSY = _row(CONVOLUTIONAL[1], [TENSORFLOW, OURS], Target(tensorflow=1.2))._replace(
+    name="busy", work="ResNet50 while a process spins on each core", is_busy=True
+)

@@ -18,6 +18,8 @@ class Network(NamedTuple):
     name: str
     work: str
     shape: tuple[int, ...]
+    converts: bool = True
+    """Whether tf2onnx knows all its ops."""
 
     def frozen(self, folder: Path) -> Path:
         return folder / f"{self.name}.pb"
@@ -35,7 +37,9 @@ CONVOLUTIONAL = [
 ]
 NETWORKS = [
     *CONVOLUTIONAL,
-    Network("Transformer", "Transformer, 6 layers of 384, 128 tokens", (1, 128, 384)),
+    Network(
+        "Transformer", "Transformer, 6 layers, 128 tokens of 384", (1, 128, 384), False
+    ),
     Network("LSTM", "Two LSTM layers of 128, 200 steps", (1, 200, 64)),
 ]
 
@@ -56,9 +60,10 @@ def save(network: Network, folder: Path) -> None:
     graph = convert_to_constants.convert_variables_to_constants_v2(
         traced, lower_control_flow=False
     ).graph.as_graph_def()
-    network.frozen(folder).write_bytes(graph.SerializeToString())
-    if importlib.util.find_spec("tf2onnx"):
+    frozen = graph.SerializeToString()
+    if network.converts and importlib.util.find_spec("tf2onnx"):
         _convert(graph, network.onnx(folder))
+    network.frozen(folder).write_bytes(frozen)
 
 
 def _convert(graph: Any, path: Path) -> None:

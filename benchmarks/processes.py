@@ -4,11 +4,13 @@ import os
 import re
 import subprocess
 import sys
+import tempfile
 from collections.abc import Iterator
 from pathlib import Path
 from typing import NamedTuple
 
 from benchmarks.calls import Disagreement
+from benchmarks.networks import FEED, FETCH, Network
 from benchmarks.rows import OURS, TENSORFLOW, Result, Target
 
 # A child's peak memory starts from its parent's, so the parent must be small.
@@ -30,6 +32,18 @@ print(AddV2.create(ow.Scope(), [1.0, 2.0], [3.0, 4.0]).numpy())
     TENSORFLOW: """
 import tensorflow as tf
 print(tf.raw_ops.AddV2(x=[1.0, 2.0], y=[3.0, 4.0]).numpy())
+""",
+}
+_FIRST_RESULT = {
+    OURS: """
+import opwright as ow
+session = ow.Session(ow.Graph.load(path))
+""",
+    TENSORFLOW: """
+import tensorflow as tf
+with tf.Graph().as_default() as graph, open(path, "rb") as file:
+    tf.import_graph_def(tf.compat.v1.GraphDef.FromString(file.read()), name="")
+session = tf.compat.v1.Session(graph=graph)
 """,
 }
 _TENSORFLOW_GENERATOR = """
@@ -64,6 +78,27 @@ def start(rounds: int) -> Result:
         raise Disagreement(f"start: got {runs[OURS].output!r}")
     work = "Start Python, import, run one op"
     return _result("start", work, Target(tensorflow=0.07, memory=60), runs)
+
+
+def first_result(network: Network, folder: Path, rounds: int) -> Iterator[Result]:
+    """Starting Python, loading a frozen model and running it, cached and not."""
+    opening = f"import numpy as np\npath = {str(network.frozen(folder))!r}"
+    feeds = f"{{{FEED!r}: np.ones({network.shape}, np.float32)}}"
+    closing = f"print(session.run({FETCH!r}, {feeds}).argmax())"
+    programs = {name: opening + text + closing for name, text in _FIRST_RESULT.items()}
+    peer = min(_python("-c", programs[TENSORFLOW]) for _ in range(rounds))
+    ever, cached = [], []
+    for _ in range(rounds):
+        with tempfile.TemporaryDirectory() as cache:
+            ever.append(_python("-c", programs[OURS], cache=Path(cache)))
+            cached.append(_python("-c", programs[OURS], cache=Path(cache)))
+    if {run.output for run in ever + cached} != {peer.output}:
+        raise Disagreement(f"first result: got {cached[0].output}, not {peer.output}")
+    work = f"Start Python, load {network.name}, first result"
+    target = Target(tensorflow=0.35, memory_share=0.4)
+    yield _result("first-result", work, target, {OURS: min(cached), TENSORFLOW: peer})
+    work = "The same with nothing compiled yet"
+    yield _result("first-ever", work, Target(2.0), {OURS: min(ever), TENSORFLOW: peer})
 
 
 def generate(catalog: Path | None, folder: Path, rounds: int) -> Iterator[Result]:
@@ -107,7 +142,11 @@ def _result(name: str, work: str, target: Target, runs: dict[str, Usage]) -> Res
 
 
 def _python(*arguments: str | Path, cache: Path | None = None) -> Usage:
-    caches = {"OPWRIGHT_CACHE_DIR": str(cache)} if cache else {}
+    caches = (
+        dict.fromkeys(("OPWRIGHT_CACHE_DIR", "NUMBA_CACHE_DIR"), str(cache))
+        if cache
+        else {}
+    )
     done = subprocess.run(
         [sys.executable, "-S", "-c", _LAUNCHER, *arguments],
         env=os.environ | caches,

@@ -10,10 +10,18 @@ from pathlib import Path
 
 import threadpoolctl
 
-from benchmarks.rows import JAX, OURS, PYTORCH, TENSORFLOW, Result, Target
+from benchmarks.rows import ONNX, OURS, PEERS, TENSORFLOW, UNFROZEN, Result, Target
 from benchmarks.thresholds import Timing
 
-_PACKAGES = ("numpy", "numba", "tensorflow-cpu", "tensorflow", "jax", "torch")
+_PACKAGES = (
+    "numpy",
+    "numba",
+    "tensorflow-cpu",
+    "tensorflow",
+    "jax",
+    "torch",
+    "onnxruntime",
+)
 _SETTINGS = ("OPENBLAS_", "OMP_", "MKL_", "OPWRIGHT_NUM_THREADS", "TF_ENABLE_", "XLA_")
 
 
@@ -33,42 +41,53 @@ def ratio(value: float) -> str:
     return f"{value:.{3 if value < 0.1 else 2}f}"
 
 
-def geometric_mean(common: Sequence[Result]) -> Result:
-    """The common ops as one row."""
+def geometric_mean(work: str, results: Sequence[Result], target: Target) -> Result:
+    """Several rows as one, beside the peers that the target names and all rows have."""
+    names = [OURS, TENSORFLOW]
+    if target.onnx and all(ONNX in each.seconds for each in results):
+        names.append(ONNX)
     seconds = {
-        name: statistics.geometric_mean(each.seconds[name] for each in common)
-        for name in (OURS, TENSORFLOW)
+        name: statistics.geometric_mean(each.seconds[name] for each in results)
+        for name in names
     }
-    work = f"{len(common)} common ops, geometric mean"
-    return Result("common", work, Target(tensorflow=1.0), seconds)
+    return Result(work, f"{work}, geometric mean", target, seconds)
 
 
-def targets_table(results: Iterable[Result]) -> str:
-    header = ["Work", OURS, TENSORFLOW, JAX, PYTORCH, "Ratio", "Target", "Met"]
-    return _table(header, map(_target_cells, results))
+def targets_table(results: Sequence[Result]) -> str:
+    """It has a column for each contender that took part."""
+    order = OURS, UNFROZEN, *PEERS
+    names = [name for name in order if any(name in each.seconds for each in results)]
+    header = ["Work", *names, "Ratio", "Target", "Met"]
+    return _table(header, (_target_cells(each, names) for each in results))
 
 
-def _target_cells(result: Result) -> list[str]:
-    memory = result.memory or {}
+def _target_cells(result: Result, names: Sequence[str]) -> list[str]:
+    memory, checks = result.memory or {}, result.checks
     times = [
         duration(result.seconds.get(name))
         + (f", {memory[name]:.0f} MiB" if name in memory else "")
-        for name in (OURS, TENSORFLOW, JAX, PYTORCH)
+        for name in names
     ]
-    target = result.target
-    ratios = [ratio(result.over_tensorflow)]
-    limits = [f"{target.tensorflow}"] if target.tensorflow else []
-    if target.best_peer:
-        ratios.append(f"{ratio(result.over_best_peer)} of the best")
-        limits.append(f"{target.best_peer} of the best")
-    if target.memory:
-        limits.append(f"{target.memory} MiB")
-    met = "yes" if result.meets_target else "**no**"
-    return [result.work, *times, "; ".join(ratios), "; ".join(limits), met]
+    ratios = [ratio(value) + unit for value, _, unit in checks if unit != " MiB"]
+    limits = [f"{limit}{unit}" for _, limit, unit in checks if limit]
+    return [result.work, *times, "; ".join(ratios), "; ".join(limits), _met(result)]
+
+
+def _met(result: Result) -> str:
+    return "yes" if result.meets_target else "**no**"
 
 
 def common_table(results: Iterable[Result]) -> str:
-    header = ["Op", "Work", OURS, TENSORFLOW, "Ratio", "First call", "First ever"]
+    header = [
+        "Op",
+        "Work",
+        OURS,
+        TENSORFLOW,
+        "Ratio",
+        "Met",
+        "First call",
+        "First ever",
+    ]
     return _table(
         header,
         (
@@ -78,6 +97,7 @@ def common_table(results: Iterable[Result]) -> str:
                 duration(each.seconds[OURS]),
                 duration(each.seconds[TENSORFLOW]),
                 ratio(each.over_tensorflow),
+                _met(each),
                 duration(each.first_in_process),
                 duration(each.first_ever),
             ]

@@ -1,12 +1,12 @@
 """What a row of the benchmark is, and what measuring it gives."""
 
-import math
 from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any, NamedTuple
 
 OURS, TENSORFLOW, JAX, PYTORCH = "opwright", "TensorFlow", "JAX", "PyTorch"
-MODULES = {OURS: "opwright", TENSORFLOW: "tensorflow", JAX: "jax", PYTORCH: "torch"}
+ONNX, UNFROZEN = "ONNX Runtime", "Unfrozen"  # the second is opwright on a SavedModel
+PEERS = {TENSORFLOW: "tensorflow", JAX: "jax", PYTORCH: "torch", ONNX: "onnxruntime"}
 
 Run = Callable[[], Any]
 # Given a folder that all contenders share, makes the inputs and gives the timed call.
@@ -19,6 +19,19 @@ class Target(NamedTuple):
     tensorflow: float | None = None
     best_peer: float | None = None
     memory: int | None = None
+    onnx: float | None = None
+    frozen: float | None = None
+    """For the unfrozen time over our frozen one."""
+    memory_share: float | None = None
+    """For our memory over TensorFlow's."""
+
+
+class Check(NamedTuple):
+    """One part of a target: a figure, the most that it may be, and its unit."""
+
+    value: float
+    limit: float | None
+    unit: str = ""
 
 
 class Row(NamedTuple):
@@ -28,6 +41,7 @@ class Row(NamedTuple):
     work: str
     contenders: Mapping[str, Prepare]
     target: Target = Target()
+    is_busy: bool = False
 
 
 class Result(NamedTuple):
@@ -46,13 +60,28 @@ class Result(NamedTuple):
         return self.seconds[OURS] / self.seconds[TENSORFLOW]
 
     @property
-    def over_best_peer(self) -> float:
-        peers = [time for name, time in self.seconds.items() if name != OURS]
-        return self.seconds[OURS] / min(peers)
+    def checks(self) -> list[Check]:
+        """The ratio to TensorFlow, and then each other part of the target."""
+        seconds, target, memory = self.seconds, self.target, self.memory or {}
+        checks = [Check(self.over_tensorflow, target.tensorflow)]
+        if target.best_peer:
+            best = min(time for name, time in seconds.items() if name in PEERS)
+            checks.append(Check(seconds[OURS] / best, target.best_peer, " of the best"))
+        if ONNX in seconds:
+            checks.append(
+                Check(seconds[OURS] / seconds[ONNX], target.onnx, " of ONNX Runtime")
+            )
+        if UNFROZEN in seconds:
+            checks.append(
+                Check(seconds[UNFROZEN] / seconds[OURS], target.frozen, " unfrozen")
+            )
+        if target.memory:
+            checks.append(Check(memory[OURS], target.memory, " MiB"))
+        if target.memory_share:
+            share = memory[OURS] / memory[TENSORFLOW]
+            checks.append(Check(share, target.memory_share, " of its memory"))
+        return checks
 
     @property
     def meets_target(self) -> bool:
-        memory = self.memory[OURS] if self.memory else 0
-        measured = self.over_tensorflow, self.over_best_peer, memory
-        pairs = zip(measured, self.target, strict=True)
-        return all(value <= (limit or math.inf) for value, limit in pairs)
+        return all(not limit or value <= limit for value, limit, _ in self.checks)

@@ -135,4 +135,12 @@ TARGETED = [
         Target(tensorflow=0.17, best_peer=0.7),
     ),
 ]
-COMMON = [Row(op.name, op.work, _both(op.name, op.arguments)) for op in COMMON_OPS]
+COMMON = [
+    Row(
+        op.name,
+        op.work,
+        _both(op.name, op.arguments),
+        Target(8.0 if op.group == "strings" else 1.5),
+    )
+    for op in COMMON_OPS
+]

@@ -1,50 +1,49 @@
-"""Products of stacks of matrices."""
+"""Products of stacks of matrices: on the native tile where it suits, else by BLAS."""
 
 import math
 
-import numpy as np
-
 from opwright.authoring import Array
-from opwright.runtime.compute.compiled import in_parallel
+from opwright.runtime.compute.native.eager import natively
+from opwright.runtime.compute.native.tensors import Lazy, Product, Unsupported
 
-# Multiplications from which a stack of small products is shared among our threads.
-SHARED_FROM = 2**24
-# OpenBLAS does up to this many on the calling thread. Just above, it spends more time
-# on waking its own threads for each matrix than they save.
-_UNTHREADED = 2**18
-_SHORTEST_STRIP = 16
+# Multiplications from which float32 runs on the tile; see docs/speed.md.
+COMPILED_FROM = 2**22
+# The tile is wasted on fewer columns or smaller matrices, and BLAS cuts up longer sums.
+_FEWEST_COLUMNS, _LEAST_WORK, _MOST_TERMS = 6, 2**11, 2**14
 
 
 def matrix_products(x: Array, y: Array) -> Array:
     """`x @ y`."""
-    if x.size * y.shape[-1] < SHARED_FROM or not (strip := _strip_height(x, y)):
-        product: Array = x @ y
-        return product
-    output = np.empty((*x.shape[:-1], y.shape[-1]), x.dtype)
-    axis = int(np.argmax(x.shape[:-2]))
-
-    def multiply(start: int, stop: int) -> None:
-        part = (*[slice(None)] * axis, slice(start, stop))
-        left, out = (_in_strips(each[part], strip) for each in (x, output))
-        np.matmul(left, _row_major(y[part])[..., None, :, :], out=out)
-
-    in_parallel(multiply, x.shape[axis])
-    return output
+    if max(x.size * y.shape[-1], y.size * x.shape[-2]) >= COMPILED_FROM:
+        # A transpose is read where it lies.
+        flips = [not a.flags.c_contiguous and a.mT.flags.c_contiguous for a in (x, y)]
+        stored = (a.mT if flip else a for a, flip in zip((x, y), flips, strict=True))
+        output = natively(lowered_products, *stored, flip_x=flips[0], flip_y=flips[1])
+        if output is not None:
+            return output
+    product: Array = x @ y
+    return product
 
 
-def _strip_height(x: Array, y: Array) -> int:
-    """How many rows of `x` to multiply at a time; 0 to leave it all to BLAS."""
-    if x.ndim < 3 or x.shape[:-2] != y.shape[:-2] or x.dtype.kind != "f":
-        return 0
-    rows, most = x.shape[-2], _UNTHREADED // math.prod(y.shape[-2:])
-    heights = range(min(rows, most), min(rows, _SHORTEST_STRIP) - 1, -1)
-    return next((height for height in heights if rows % height == 0), 0)
+def lowered_products(x: Lazy, y: Lazy, flip_x: bool, flip_y: bool) -> Lazy:
+    """`x @ y`, after transposing the matrices of either."""
+    x, y = (
+        each.transpose((*range(each.ndim - 2), -1, -2)) if flip else each
+        for each, flip in ((x, flip_x), (y, flip_y))
+    )
+    rank = max(x.ndim, y.ndim)
+    x, y = (each.reshape((1,) * (rank - each.ndim) + each.shape) for each in (x, y))
+    if math.prod(y.shape[:-2]) == 1:  # the stack of `x` is then one tall matrix
+        return product(x, y.reshape(y.shape[-2:]), 0, 1)
+    return product(x, y, rank - 2, 1)
 
 
-def _in_strips(x: Array, height: int) -> Array:
-    return x.reshape(*x.shape[:-2], -1, height, x.shape[-1])
-
-
-def _row_major(y: Array) -> Array:
-    """Every strip reads all of `y`, so one copy in the order that BLAS likes pays."""
-    return y if y.strides[-1] == y.itemsize else np.ascontiguousarray(y)
+def product(left: Lazy, right: Lazy, batch: int, summed: int) -> Lazy:
+    """A `Product`, unless it is one that BLAS does better."""
+    result = Product(left, right, batch, summed)
+    terms = math.prod(right.shape[batch : batch + summed])
+    work = math.prod(result.shape[batch:]) * terms
+    is_thin = result.columns < _FEWEST_COLUMNS and result.size * terms >= 2**16
+    if is_thin or terms > _MOST_TERMS or (batch and work < _LEAST_WORK):
+        raise Unsupported
+    return result

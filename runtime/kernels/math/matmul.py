@@ -75,7 +75,7 @@ def _multiply(x: Array, y: Array) -> Array:
     x, y = widened(x), widened(y)
     if x.ndim > 2 and y.ndim == 2 and x.size and x.flags.c_contiguous:
         # One large product is faster than many small ones with the same matrix.
-        stacked: Array = x.reshape(-1, x.shape[-1]) @ y
+        stacked = matrix_products(x.reshape(-1, x.shape[-1]), y)
         return stacked.reshape(*x.shape[:-1], y.shape[1])
     return matrix_products(x, y)
 

@@ -7,8 +7,10 @@ import numpy as np
 
 from opwright.authoring import Array
 from opwright.runtime.compute import sums
+from opwright.runtime.compute.native.tensors import Lazy
 
 Item = TypeVar("Item")
+Images = TypeVar("Images", Array, Lazy)
 
 # NumPy starts its inner loop anew for each row, so shorter rows are joined.
 _SHORT_ROW = 256
@@ -32,14 +34,16 @@ def from_last(items: tuple[Item, ...], layout: str) -> tuple[Item, ...]:
     return items if channel_axis(layout) == -1 else (items[0], items[-1], *items[1:-1])
 
 
-def channels_last(x: Array, layout: str) -> Array:
+def channels_last(x: Images, layout: str) -> Images:
     """A view of `x`, which is in `layout`, with the channels last."""
-    return x if channel_axis(layout) == -1 else np.moveaxis(x, 1, -1)
+    return x if channel_axis(layout) == -1 else x.transpose((0, *range(2, x.ndim), 1))
 
 
-def in_layout(x: Array, layout: str) -> Array:
+def in_layout(x: Images, layout: str) -> Images:
     """Undoes `channels_last`."""
-    return x if channel_axis(layout) == -1 else np.moveaxis(x, -1, 1)
+    return (
+        x if channel_axis(layout) == -1 else x.transpose((0, -1, *range(1, x.ndim - 1)))
+    )
 
 
 def by_channel(

@@ -1,12 +1,15 @@
 """Registers a convolution op together with the two ops that are its gradients."""
 
 import functools
+import math
 from collections.abc import Callable
 from typing import Any
 
 from opwright import Operation, Spec, kernel, register_gradient, shape_rule
 from opwright.authoring import Array, Gradients, Ops, Tensor
 from opwright.runtime.authoring.symbolic import shape_of
+from opwright.runtime.compute.native.eager import natively
+from opwright.runtime.compute.native.tensors import Lazy
 from opwright.runtime.compute.precision import in_float32
 from opwright.runtime.kernels.common.windows import (
     Sizes,
@@ -25,6 +28,10 @@ from opwright.runtime.kernels.nn._channels import (
 from opwright.runtime.kernels.nn._gradients import attrs_of
 from opwright.runtime.values.errors import require
 from opwright.runtime.values.shapes import Dim, Dims, show
+
+# Inputs times taps, for each eight of the filter's last axis, from which float32 runs
+# natively; see docs/speed.md.
+COMPILED_FROM = 200_000
 
 _ATTRS = ("strides", "padding", "explicit_paddings", "data_format", "dilations")
 
@@ -99,7 +106,19 @@ class Convolution:
         grad.with_shape(self._output_dims(input.with_rank(rank), dims, attrs))
         return dims
 
+    def _lowered(self, input: Lazy, filter: Lazy, **attrs: Any) -> Lazy:
+        layout = attrs["data_format"]
+        x, weights = channels_last(input, layout), filter.reshape(
+            self.grouped(filter.shape)
+        )
+        return in_layout(_convolve.lowered(x, weights, _sliding(**attrs)), layout)
+
     def _convolve(self, input: Array, filter: Array, **attrs: Any) -> Array:
+        work = input.size * math.prod(filter.shape[:-2]) * -(-filter.shape[-1] // 8)
+        if work >= COMPILED_FROM:
+            output = natively(self._lowered, input, filter, **attrs)
+            if output is not None:
+                return output
         layout, weights = attrs["data_format"], filter.reshape(
             self.grouped(filter.shape)
         )

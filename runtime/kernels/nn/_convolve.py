@@ -1,7 +1,7 @@
 """The arithmetic of convolution and its two transposes, with the channels last.
 
 A filter is shaped `(*window, channels / groups, output channels)`. One group is a
-matrix product for BLAS; one channel to a group is a depthwise convolution.
+matrix product; one channel to a group is a depthwise convolution.
 """
 
 import math
@@ -11,11 +11,20 @@ import numpy as np
 
 from opwright.authoring import Array
 from opwright.runtime.compute.compiled import aligned_empty
+from opwright.runtime.compute.native.tensors import (
+    Lazy,
+    Product,
+    Slid,
+    Stencil,
+    Unsupported,
+)
 from opwright.runtime.kernels.common.windows import Sizes, Sliding, Windows
 from opwright.runtime.kernels.nn import _depthwise
 
 # Patches are copied this many elements at a time, so a large batch needs little memory.
 BLOCK = 2**21
+# Beyond this growth, the plain path checks that the padded input fits in memory.
+_MOST_PADDING = 64
 
 
 def convolve(x: Array, filter: Array, sliding: Sliding) -> Array:
@@ -34,6 +43,34 @@ def convolve(x: Array, filter: Array, sliding: Sliding) -> Array:
     for block, patches in _patch_matrices(x, windows):
         np.matmul(patches, weights, out=_rows(output[block]))
     return output
+
+
+def lowered(x: Lazy, filter: Lazy, sliding: Sliding) -> Lazy:
+    """`convolve` for the native loops."""
+    windows, groups = _plan(sliding, x.shape, filter.shape)
+    *taps, depth, channels = filter.shape
+    if 0 in windows.shape:
+        raise Unsupported
+    if groups > 1 and depth == 1 and windows.is_planar:
+        each = x.reshape((*x.shape, 1)).broadcast((*x.shape, channels // groups))
+        x = x if channels == groups else each.reshape((*x.shape[:-1], channels))
+        return Slid(x, Stencil("weigh", windows.reads[0], windows.reads[1]), filter)
+    _, _, strides, gaps, _, lengths = zip(*windows.axes[1:-1], strict=True)
+    padded = x.pad(tuple((axis.before, axis.after) for axis in windows.axes))
+    if padded.size > _MOST_PADDING * (x.size + math.prod(windows.shape)):
+        raise Unsupported
+    patches = padded.windows(lengths, tuple(taps), strides, gaps)
+    if groups == 1:
+        return Product(patches, filter, 0, len(taps) + 1)
+    patches = patches.reshape((*patches.shape[:-1], groups, depth))
+    filter = filter.reshape((*taps, depth, groups, channels // groups))
+    sums = Product(_groups_first(patches), _groups_first(filter), 1, len(taps) + 1)
+    together = sums.transpose((*range(1, sums.ndim - 1), 0, -1))
+    return together.reshape((*windows.shape[:-1], channels))
+
+
+def _groups_first(x: Lazy) -> Lazy:
+    return x.transpose((-2, *range(x.ndim - 2), -1))
 
 
 def backprop_input(shape: Sizes, filter: Array, grad: Array, sliding: Sliding) -> Array:

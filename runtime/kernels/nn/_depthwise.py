@@ -8,33 +8,29 @@ import numpy as np
 
 from opwright.authoring import Array
 from opwright.runtime.compute.compiled import (
-    aligned_empty,
     can_compile,
     compiled,
     in_parallel,
 )
 from opwright.runtime.kernels.common.windows import Windows
 
-# Output elements from which the compiled loops are used, and from which they repay
-# waking a second thread.
+# Output elements from which the gradients are compiled.
 COMPILED_FROM = 25_000
-THREADED_FROM = 1_000_000
 
 
 def convolve(x: Array, filter: Array, windows: Windows) -> Array:
     """Each channel of `x`, filtered into one output channel or several."""
     x = _repeated(x, filter.shape[-1])
-    output = aligned_empty((*windows.shape[:-1], filter.shape[-1]), x.dtype)
-    if _is_compiled(output, windows):
-        arguments = *map(np.ascontiguousarray, (x, filter)), *windows.reads, output
-        if output.size >= THREADED_FROM:
-            in_parallel(_convolve_rows, output.shape[1], *arguments)
-        else:
-            _convolve_rows(0, output.shape[1], *arguments)
-        return output
-    output.fill(0)
+    output = np.zeros((*windows.shape[:-1], filter.shape[-1]), x.dtype)
     for offset, outputs, inputs in windows.taps():
         output[outputs[:-1]] += x[inputs[:-1]] * filter[offset[1:-1]]
+    if windows.is_planar and windows.is_padded and not np.isfinite(filter).all():
+        # As in any convolution, the padding is zeros, and 0 times infinity is NaN.
+        for offset in np.ndindex(filter.shape[:-1]):
+            down, across = (
+                r[:, i] < 0 for r, i in zip(windows.reads, offset, strict=True)
+            )
+            output[:, down[:, None] | across] += 0 * filter[offset]
     return output
 
 
@@ -76,36 +72,6 @@ def _repeated(x: Array, channels: int) -> Array:
 
 def _is_compiled(output: Array, windows: Windows) -> bool:
     return output.size >= COMPILED_FROM and windows.is_planar and can_compile(output)
-
-
-@compiled()
-def _convolve_rows(
-    start: int, stop: int, x: Array, filter: Array, ys: Array, xs: Array, output: Array
-) -> None:
-    for image in range(len(output)):
-        for row in range(start, stop):
-            for column in range(len(xs)):
-                pixel = output[image, row, column]
-                if ys.shape[1] == xs.shape[1] == 3:
-                    # The usual window, unrolled so that its sum stays in a register.
-                    downs = ys[row, 0], ys[row, 1], ys[row, 2]
-                    acrosses = xs[column, 0], xs[column, 1], xs[column, 2]
-                    if min(downs) >= 0 and min(acrosses) >= 0:
-                        for c in range(len(pixel)):
-                            total = x.dtype.type(0)
-                            for i in range(3):
-                                for j in range(3):
-                                    value = x[image, downs[i], acrosses[j], c]
-                                    total += value * filter[i, j, c]
-                            pixel[c] = total
-                        continue
-                pixel.fill(0)
-                for i in range(ys.shape[1]):
-                    for j in range(xs.shape[1]):
-                        down, across = ys[row, i], xs[column, j]
-                        if down >= 0 and across >= 0:
-                            for c in range(len(pixel)):
-                                pixel[c] += x[image, down, across, c] * filter[i, j, c]
 
 
 @compiled()

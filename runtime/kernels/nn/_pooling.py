@@ -5,16 +5,23 @@ within `Axis.bounds`, which are clipped to the input.
 """
 
 import functools
-from typing import Any
+import math
+from typing import Any, Literal
 
 import numpy as np
 
 from opwright.authoring import Array
 from opwright.runtime.compute.compiled import (
-    aligned_empty,
     can_compile,
     compiled,
     in_parallel,
+)
+from opwright.runtime.compute.native.tensors import (
+    MOST_TAPS,
+    Lazy,
+    Slid,
+    Stencil,
+    Unsupported,
 )
 from opwright.runtime.kernels.common.windows import (
     Axis,
@@ -75,14 +82,17 @@ def _sliding(
     return Sliding(steps, (1,) * len(steps), padding, amounts), window
 
 
+def lowered(x: Lazy, combining: Literal["sum", "max"], attrs: dict[str, Any]) -> Lazy:
+    """`fold` for the native loops."""
+    windows = windows_over(x.shape, attrs)
+    if not windows.is_planar or math.prod(a.window for a in windows.axes) > MOST_TAPS:
+        raise Unsupported
+    padding = 0 if combining == "sum" else -math.inf
+    return Slid(x, Stencil(combining, windows.reads[0], windows.reads[1], padding))
+
+
 def fold(ufunc: np.ufunc, x: Array, windows: Windows, initial: Any) -> Array:
     """Reduces each window with `np.add` or `np.fmax`, starting from `initial`."""
-    # NumPy is as fast for one window a row, and its sums by axis drift less.
-    if _is_compiled(x, windows) and windows.shape[2] > 1:
-        output = aligned_empty(windows.shape, x.dtype)
-        arguments = np.ascontiguousarray(x), *_bounds(windows), x.dtype.type(initial)
-        in_parallel(_fold_rows, output.shape[1], *arguments, ufunc is np.add, output)
-        return output
     moving = [place for place, axis in enumerate(windows.axes) if not axis.is_identity]
     for place in moving or [0]:  # a box is reduced one axis at a time
         x = _fold_along(ufunc, x, place, windows.axes[place], initial)
@@ -133,29 +143,6 @@ def _is_compiled(x: Array, windows: Windows) -> bool:
 
 def _bounds(windows: Windows) -> tuple[Array, Array]:
     return windows.axes[1].bounds(), windows.axes[2].bounds()
-
-
-@compiled()
-def _fold_rows(
-    start: int,
-    stop: int,
-    x: Array,
-    ys: Array,
-    xs: Array,
-    initial: Any,
-    adds: bool,
-    output: Array,
-) -> None:
-    for image in range(len(output)):
-        for row in range(start, stop):
-            for column in range(output.shape[2]):
-                pixel = output[image, row, column]
-                pixel.fill(initial)
-                for down in range(ys[0, row], ys[1, row]):
-                    for across in range(xs[0, column], xs[1, column]):
-                        for c in range(len(pixel)):
-                            old, new = pixel[c], x[image, down, across, c]
-                            pixel[c] = old + new if adds else new if new > old else old
 
 
 @compiled()

@@ -8,6 +8,8 @@ import numpy as np
 from opwright import Operation, Spec, kernel, register_gradient, shape_rule
 from opwright.authoring import Array, Gradients, Ops, Tensor
 from opwright.runtime.authoring.symbolic import shape_of
+from opwright.runtime.compute.native.eager import natively
+from opwright.runtime.compute.native.tensors import Lazy, number
 from opwright.runtime.compute.precision import in_float32
 from opwright.runtime.kernels.common.windows import Windows, described
 from opwright.runtime.kernels.nn import _pooling
@@ -20,9 +22,18 @@ def _shape(value: Spec, **attrs: Any) -> Dims:
     return _pooling.pooled(value.with_rank(_pooling.rank_of(attrs)), attrs)
 
 
+def _lowered(value: Lazy, **attrs: Any) -> Lazy:
+    sums = _pooling.lowered(value, "sum", attrs)
+    windows = _pooling.windows_over(value.shape, attrs)
+    return sums / number(_counts(windows, np.zeros((), np.float32)))
+
+
 @kernel("AvgPool", "AvgPool3D")
 @in_float32
 def _average(value: Array, **attrs: Any) -> Array:
+    is_large = value.size >= _pooling.COMPILED_FROM
+    if is_large and (output := natively(_lowered, value, **attrs)) is not None:
+        return output
     windows = _pooling.windows_over(value.shape, attrs)
     sums = _pooling.fold(np.add, value, windows, 0)
     sums /= _counts(windows, sums)

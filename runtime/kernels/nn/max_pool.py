@@ -9,6 +9,8 @@ import numpy as np
 from opwright import Operation, Spec, kernel, register_gradient, shape_rule
 from opwright.authoring import Array, Gradients, Ops, Tensor
 from opwright.runtime.authoring.symbolic import cast_to, size_of
+from opwright.runtime.compute.native.eager import natively
+from opwright.runtime.compute.native.tensors import Lazy
 from opwright.runtime.compute.precision import in_float32, widened
 from opwright.runtime.kernels.common.indices import require_in_range
 from opwright.runtime.kernels.common.windows import Windows, described, lowest
@@ -33,7 +35,14 @@ def _grad_grad_shape(x: Spec, y: Spec, grad: Spec, **attrs: Any) -> Dims:
     return y.with_shape(_pooling.pooled(dims, attrs))
 
 
+def _lowered(input: Lazy, **attrs: Any) -> Lazy:
+    return _pooling.lowered(input, "max", attrs)
+
+
 def _max(input: Array, **attrs: Any) -> Array:
+    is_large = input.size >= _pooling.COMPILED_FROM
+    if is_large and (output := natively(_lowered, input, **attrs)) is not None:
+        return output
     windows = _pooling.windows_over(input.shape, attrs)
     floor = lowest(input.dtype) if len(attrs["ksize"]) == 4 else -np.inf
     return _pooling.fold(np.fmax, widened(input), windows, floor)

@@ -1,0 +1,120 @@
+"""The functions that a formula can apply to vectors.
+
+Arithmetic gives NumPy's bits. The others keep a relative error under 1e-5, in their
+tails too, and give NaN for NaN.
+"""
+
+import math
+import operator
+from collections.abc import Callable, Sequence
+
+from opwright.runtime.compute.native.code import Value
+
+# Adding this leaves a float's nearest integer in the low bits of the sum.
+_ROUNDER, _ROUNDER_BITS = 1.5 * 2**23, 0x4B400000
+# ln(2) in two parts, of which the first multiplies exactly.
+_LN_2_HIGH = 0.693359375
+_LN_2_LOW = math.log(2) - _LN_2_HIGH
+# Polynomials have their highest power first.
+_EXP = [1 / math.factorial(n) for n in reversed(range(8))]
+_TANH = (62 / 2835, -17 / 315, 2 / 15, -1 / 3, 1)
+# erf(x) / x as a ratio of polynomials in x²: a minimax fit. From 4 on, erf rounds to 1.
+_ERF_ABOVE = (1.9867784e-6, 2.845678e-4, 3.8834047e-3, 0.05310193, 0.1935464, 1.1283791)
+_ERF_BELOW = (3.7420235e-5, 1.1855869e-3, 0.015207371, 0.11535056, 0.5048586, 1.0)
+# erfc(x) * exp(x²) / t in t = 2 / (2 + x): a least-squares fit up to where erfc is 0.
+_ERFC = (
+    *(-0.0602094, 0.2899281, -0.49780524, 0.2896017, -0.034124315),
+    *(0.2056563, 0.24240765, 0.28246325, 0.28208184),
+)
+
+
+def _polynomial(x: Value, coefficients: Sequence[float]) -> Value:
+    total = x.like(coefficients[0])
+    for coefficient in coefficients[1:]:
+        total = total.times_plus(x, coefficient)
+    return total
+
+
+def _exp_parts(x: Value) -> tuple[Value, Value]:
+    """`m` and the integer `k` for which exp(x) is m * 2**k."""
+    shifted = x.times_plus(1 / math.log(2), _ROUNDER)
+    k = shifted - _ROUNDER
+    rest = k.times_plus(-_LN_2_LOW, k.times_plus(-_LN_2_HIGH, x))
+    return _polynomial(rest, _EXP), shifted.reinterpreted() - _ROUNDER_BITS
+
+
+def _two_to(k: Value) -> Value:
+    return ((k + 127) << 23).reinterpreted()
+
+
+def _exp(x: Value) -> Value:
+    m, k = _exp_parts(x.at_least(-105).at_most(89))
+    return m * _two_to(k >> 1) * _two_to(k - (k >> 1))  # 2**k may be no normal float
+
+
+def _decay(x: Value) -> Value:
+    """exp(x) where x is not positive, which takes fewer steps."""
+    m, k = _exp_parts(x.at_least(-105))
+    return m * _two_to(k + 64) * 2.0**-64
+
+
+def _expm1(x: Value) -> Value:
+    return (abs(x) < 0.35).choose(x * _polynomial(x, _EXP[:-1]), _exp(x) - 1)
+
+
+def _sigmoid(x: Value) -> Value:
+    small = _decay(-abs(x))
+    return (x < 0).choose(small, 1) / (1 + small)
+
+
+def _tanh(x: Value) -> Value:
+    small = _decay(abs(x) * -2)
+    far = ((1 - small) / (1 + small)).intrinsic("copysign", x)
+    return (abs(x) < 0.25).choose(x * _polynomial(x * x, _TANH), far)
+
+
+def _erf(x: Value) -> Value:
+    near = x * _polynomial(x * x, _ERF_ABOVE) / _polynomial(x * x, _ERF_BELOW)
+    is_saturated = (abs(x) >= 4) | (abs(near) > 1)
+    return is_saturated.choose(x.like(1).intrinsic("copysign", x), near)
+
+
+def _erfc(x: Value) -> Value:
+    t = 2 / (2 + abs(x))
+    tail = _decay(-(x * x)) * (t * _polynomial(t, _ERFC))
+    return (x < 0).choose(2 - tail, tail)
+
+
+def _maximum(x: Value, y: Value) -> Value:
+    return ((x > y) | ~x.equals(x)).choose(x, y)
+
+
+def _minimum(x: Value, y: Value) -> Value:
+    return ((x < y) | ~x.equals(x)).choose(x, y)
+
+
+FUNCTIONS: dict[str, Callable[..., Value]] = {
+    "add": operator.add,
+    "subtract": operator.sub,
+    "multiply": operator.mul,
+    "divide": operator.truediv,
+    "negative": operator.neg,
+    "abs": abs,
+    "sqrt": lambda x: x.intrinsic("sqrt"),
+    "maximum": _maximum,
+    "minimum": _minimum,
+    "at_least": Value.at_least,
+    "at_most": Value.at_most,
+    "exp": _exp,
+    "expm1": _expm1,
+    "sigmoid": _sigmoid,
+    "tanh": _tanh,
+    "erf": _erf,
+    "erfc": _erfc,
+}
+
+# What reduces a row: the value to start from, and how to take in another.
+REDUCTIONS: dict[str, tuple[float, Callable[[Value, Value], Value]]] = {
+    "sum": (0.0, operator.add),
+    "max": (-math.inf, _maximum),
+}

@@ -1,0 +1,141 @@
+"""The processor that code is written for, and the compiling and keeping of that code.
+
+llvmlite is Numba's way to LLVM. Used alone, it loads in a tenth of the time.
+"""
+
+import contextlib
+import ctypes
+import functools
+import hashlib
+import os
+import tempfile
+import threading
+from pathlib import Path
+from typing import Any, NamedTuple, TypeVar
+
+import llvmlite.binding as llvm
+import platformdirs
+
+T = TypeVar("T")
+
+_compiling = threading.RLock()
+_DIGEST = hashlib.sha256().digest_size
+
+
+class Processor(NamedTuple):
+    """As LLVM names it."""
+
+    triple: str
+    name: str
+    features: str
+
+    @property
+    def is_x86(self) -> bool:
+        return self.triple.startswith("x86_64")
+
+    @property
+    def lanes(self) -> int:
+        """The floats in a vector: AVX-512 has 16, AVX 8, and SSE and NEON 4."""
+        features = self.features.split(",")
+        return 16 if "+avx512f" in features else 8 if "+avx" in features else 4
+
+    @property
+    def registers(self) -> int:
+        """How many vectors it holds."""
+        return 16 if self.is_x86 and self.lanes < 16 else 32
+
+
+# What some names imply, for a NUMBA_CPU_NAME that comes without NUMBA_CPU_FEATURES.
+_IMPLIED = {"haswell": "+avx", "x86-64-v3": "+avx", "x86-64-v4": "+avx512f"}
+
+
+@functools.cache
+def processor() -> Processor:
+    """This machine's, unless Numba's settings name another."""
+    name = os.environ.get("NUMBA_CPU_NAME")
+    features = os.environ.get("NUMBA_CPU_FEATURES")
+    if features is None and name:
+        features = _IMPLIED.get(name, "")
+    elif features is None:
+        features = ""
+        with contextlib.suppress(RuntimeError):  # LLVM cannot tell on every system
+            features = llvm.get_host_cpu_features().flatten()
+    return Processor(
+        llvm.get_process_triple(), name or llvm.get_host_cpu_name(), features
+    )
+
+
+def load(source: str, name: str) -> int:
+    """The address of the function `name`, which the LLVM text `source` defines."""
+    with _compiling:
+        engine = _engine()
+        engine.add_object_file(llvm.ObjectFileRef.from_data(_object_code(source)))
+        engine.finalize_object()
+        return int(engine.get_function_address(name))
+
+
+def assemble(source: str, target: Processor) -> bytes:
+    """`source`, optimised, as an object file."""
+    machine = _machine(target)
+    module = llvm.parse_assembly(source)
+    module.triple, module.data_layout = target.triple, str(machine.target_data)
+    module.verify()
+    builder = llvm.create_pass_builder(machine, llvm.PipelineTuningOptions(1))
+    passes = builder.getModulePassManager()
+    passes.run(module, builder)
+    return bytes(machine.emit_object(module))
+
+
+def immortal(thing: T) -> T:
+    """Keeps what our threads may still be using while Python shuts down."""
+    ctypes.pythonapi.Py_IncRef(ctypes.py_object(thing))
+    return thing
+
+
+def _object_code(source: str) -> bytes:
+    """From the cache if it is there and whole. Without one, each process compiles."""
+    key = repr((source, processor(), llvm.llvm_version_info)).encode()
+    folder = os.environ.get("NUMBA_CACHE_DIR") or platformdirs.user_cache_dir(
+        "opwright"
+    )
+    path = Path(folder, "loops", hashlib.sha256(key).hexdigest())
+    with contextlib.suppress(OSError):
+        kept = path.read_bytes()
+        if hashlib.sha256(key + kept[_DIGEST:]).digest() == kept[:_DIGEST]:
+            return kept[_DIGEST:]
+    code = assemble(source, processor())
+    with contextlib.suppress(OSError):
+        path.parent.mkdir(parents=True, exist_ok=True)
+        with tempfile.TemporaryDirectory(dir=path.parent) as draft:
+            Path(draft, path.name).write_bytes(
+                hashlib.sha256(key + code).digest() + code
+            )
+            Path(draft, path.name).replace(path)
+    return code
+
+
+def _machine(target: Processor) -> Any:
+    llvm.initialize_all_targets()
+    llvm.initialize_all_asmprinters()
+    return llvm.Target.from_triple(target.triple).create_target_machine(
+        target.name,
+        target.features,
+        opt=2,
+        reloc="static" if target.is_x86 else "default",
+        codemodel="jitdefault",
+        jit=True,
+    )
+
+
+@functools.cache
+def _engine() -> Any:
+    empty = llvm.parse_assembly("")
+    return immortal(llvm.create_mcjit_compiler(empty, _machine(processor())))
+
+
+if hasattr(os, "register_at_fork"):  # a child must not inherit a compile in progress
+    os.register_at_fork(
+        before=_compiling.acquire,
+        after_in_parent=_compiling.release,
+        after_in_child=_compiling._at_fork_reinit,  # type: ignore[attr-defined]
+    )
