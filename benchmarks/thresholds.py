@@ -87,12 +87,19 @@ def _call(method: Callable[..., Any], *arguments: Any) -> Run:
 
 COMPILED = [
     Threshold(
-        "DepthwiseConv2dNative",
-        "kernels.nn._depthwise.COMPILED_FROM",
-        "outputs",
+        "Convolution of float32",
+        "kernels.nn._convolution_ops.COMPILED_FROM",
+        "inputs × taps × filters / 8",
         lambda size: _call(
-            _ops.nn.depthwise_conv2d_native,
-            *(_image(size, 32), floats(3, 3, 32, 1), _UNIT, "SAME"),
+            _ops.nn.conv2d, _image(size // 36, 16), floats(3, 3, 16, 32), _UNIT, "SAME"
+        ),
+    ),
+    Threshold(
+        "Matrix products of float32",
+        "kernels.common.products.COMPILED_FROM",
+        "multiplications",
+        lambda size: _call(
+            _ops.math.mat_mul, _rows(size // 128, 128), floats(128, 128)
         ),
     ),
     Threshold("A chain in a Session", "fusion.COMPILED_FROM", "elements", _chain),

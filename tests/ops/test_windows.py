@@ -10,7 +10,12 @@ import pytest
 import opwright as ow
 from opwright.generated import Ops
 from opwright.runtime.kernels.common.windows import Sliding
-from opwright.runtime.kernels.nn import _convolve, _depthwise, _pooling
+from opwright.runtime.kernels.nn import (
+    _convolution_ops,
+    _convolve,
+    _depthwise,
+    _pooling,
+)
 from opwright.runtime.values.arrays import read_only
 from tests.ops import naive_windows
 from tests.ops.variations import assert_matches
@@ -76,7 +81,6 @@ def test_every_small_axis_reads_what_a_plain_loop_does(padding):
 @pytest.mark.parametrize(("batch", "multiplier"), [(0, 1), (1, 1), (3, 2)])
 def test_compiled_depthwise_convolution(monkeypatch, move, width, batch, multiplier):
     x, filter = awkward(batch, 7, 6, 19), awkward(3, width, 19, multiplier)
-    monkeypatch.setattr(_depthwise, "THREADED_FROM", 1000)
     attrs = move | {"dilations": [1, 1, 2, 1]}
     compare_paths(
         monkeypatch,
@@ -84,6 +88,24 @@ def test_compiled_depthwise_convolution(monkeypatch, move, width, batch, multipl
         "COMPILED_FROM",
         lambda: with_backprops("depthwise_conv2d_native", x, filter, **attrs),
     )
+
+
+@pytest.mark.parametrize("move", MOVES)
+@pytest.mark.parametrize(
+    "filter",
+    [(3, 2, 6, 17), (1, 1, 6, 1), (2, 3, 2, 9), (3, 3, 1, 6), (3, 2, 1, 12)],
+)
+def test_native_convolution(monkeypatch, move, filter):
+    x, weights = awkward(2, 6, 6, 6).copy(), awkward(*filter).copy()
+    x[0, 3, 3, 1], weights[0, 0, 0, 0] = np.nan, np.inf
+    attrs = move | {"dilations": [1, 1, 2, 1]}
+
+    def compute():
+        yield nn.conv2d(x, weights, **attrs)
+        yield nn.conv2d(x, weights, [1, 1, 2, 1], "SAME", data_format="NCHW")
+        yield nn.conv3d(x[None], np.stack([weights] * 2), [1, 1, 2, 1, 1], "SAME")
+
+    compare_paths(monkeypatch, _convolution_ops, "COMPILED_FROM", compute)
 
 
 @pytest.mark.parametrize("move", MOVES)
@@ -111,7 +133,7 @@ def test_on_either_side_of_the_thresholds(extra):
     x = awkward(1, 1, _pooling.COMPILED_FROM + extra, 1)
     pooled = nn.max_pool_v1(x, ksize=[1, 1, 2, 1], **plain)
     assert np.array_equal(pooled, np.maximum(x[:, :, 1:], x[:, :, :-1]))
-    x = awkward(1, 1, _depthwise.COMPILED_FROM // 2 + 1 + extra, 2)
+    x = awkward(1, 1, _convolution_ops.COMPILED_FROM // 4 + extra, 2)
     summed = nn.depthwise_conv2d_native(x, np.ones((1, 2, 2, 1), x.dtype), **plain)
     assert np.array_equal(summed, x[:, :, 1:] + x[:, :, :-1])
 

@@ -28,7 +28,8 @@ from opwright.runtime.kernels.array import inplace, search
 from opwright.runtime.kernels.common import splitting
 from opwright.runtime.kernels.image import _sampling
 from opwright.runtime.kernels.math import _segments, logic, special
-from opwright.runtime.kernels.nn import _depthwise, _pooling, _softmax_loop, ranking
+from opwright.runtime.kernels.nn import _convolution_ops, _pooling
+from opwright.runtime.kernels.nn import _softmax_loop, ranking
 from opwright.runtime.kernels.quantization import fake_quant
 from opwright.runtime.kernels.ragged import _padding
 from opwright.runtime.kernels.random import _philox
@@ -43,9 +44,7 @@ ops.math.erf(ones(below(special)))
 ops.math.cast(ones(splitting.SPLIT_FROM - 1), np.float16)
 ops.math.select(ones(below(logic) - 1) > 0, 1, 2)
 ops.math.unsorted_segment_prod(ones(below(_segments)), ids(_segments), 1)
-ops.nn.depthwise_conv2d_native(
-    ones(1, 1, 1, below(_depthwise)), ones(3, 3, below(_depthwise), 1), unit, "SAME"
-)
+ops.nn.conv2d(ones(1, 1, below(_convolution_ops), 1), ones(1, 1, 1, 1), unit, "SAME")
 ops.nn.max_pool_v1(ones(1, 1, below(_pooling), 1), [1, 2, 2, 1], unit, "SAME")
 ops.nn.softmax(ones(below(_softmax_loop)))
 ops.nn.top_k(ones(below(ranking)), 2)
@@ -60,7 +59,7 @@ ops.sparse.sparse_tensor_dense_mat_mul(
 graph = ow.Graph()
 x = Ops(ow.Scope(graph)).array.placeholder(np.float32)
 ow.Session(graph).run(x * 2.0 + 1.0, {x: ones(below(fusion))})
-print("numba" in sys.modules)
+print("llvmlite" in sys.modules)
 """
 ABOVE = """
 y, _ = ops.array.unique_v1(np.arange(10**6) % 3)

@@ -141,10 +141,19 @@ PATHS = {
         lambda ops, x: ops.quantization.fake_quant_with_min_max_vars(x, -1.1, 2.0),
     ),
     "products": Path(
-        "common.products.SHARED_FROM",
+        "common.products.COMPILED_FROM",
         (2, 96, 64),
         lambda ops, x: ops.math.batch_mat_mul_v2(x, x, adj_y=True),
         weight=96,
+        rtol=1e-5,
+    ),
+    "convolution": Path(
+        "nn._convolution_ops.COMPILED_FROM",
+        (7, 9, 5),
+        lambda ops, x: ops.nn.conv2d(
+            x, np.resize(COLUMNS, (3, 2, 5, 8)), [1, 2, 1, 1], "SAME"
+        ),
+        weight=6,
         rtol=1e-5,
     ),
     "pad rows": Path(

@@ -18,8 +18,8 @@ from opwright.runtime.values.dtypes import Array
 
 Amounts: TypeAlias = tuple[tuple[int, int], ...]
 
-# A longer row is summed on the matrix tile, in runs, so that the sum does not drift.
-_LONGEST_ROW = 2**13
+# Longer sums would drift. Columns are summed on the matrix tile, which adds in runs.
+_LONGEST_ROW, _LONGEST_COLUMN = 2**12, 2**16
 MOST_TAPS = 81  # a stencil's loop has code for each
 _serials = itertools.count()
 
@@ -121,7 +121,7 @@ class Lazy:
         if columns == 1 and (terms <= _LONGEST_ROW or function == "max"):
             rows = x.reshape((*batch, terms))
             return Applied((*batch, 1), function, rows).reshape(shape)
-        if function != "sum" or columns == 1:
+        if function != "sum" or columns == 1 or terms > _LONGEST_COLUMN:
             raise Unsupported
         ones = number(1).broadcast((*batch, terms))
         matrices = x.reshape((*batch, terms, columns))

@@ -24,13 +24,10 @@ def convolve(x: Array, filter: Array, windows: Windows) -> Array:
     output = np.zeros((*windows.shape[:-1], filter.shape[-1]), x.dtype)
     for offset, outputs, inputs in windows.taps():
         output[outputs[:-1]] += x[inputs[:-1]] * filter[offset[1:-1]]
-    if windows.is_planar and windows.is_padded and not np.isfinite(filter).all():
+    if windows.is_padded and not np.isfinite(filter).all():
         # As in any convolution, the padding is zeros, and 0 times infinity is NaN.
-        for offset in np.ndindex(filter.shape[:-1]):
-            down, across = (
-                r[:, i] < 0 for r, i in zip(windows.reads, offset, strict=True)
-            )
-            output[:, down[:, None] | across] += 0 * filter[offset]
+        is_padding = windows.patches(np.ones_like(x[:1])) == 0
+        output += np.where(is_padding, 0 * filter, 0).sum((*range(-filter.ndim, -1),))
     return output
 
 

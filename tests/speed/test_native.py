@@ -1,0 +1,184 @@
+"""The native loops beside NumPy in float64: edges, tails, processors and threads."""
+
+import functools
+import inspect
+import itertools
+import os
+import signal
+from concurrent.futures import ThreadPoolExecutor
+
+import numpy as np
+import pytest
+import scipy.special
+
+from opwright.runtime.compute.native import crew, processor
+from opwright.runtime.compute.native.loops import elements, tiles
+from opwright.runtime.compute.native.loops.formulas import AS_PRODUCED, COPY, Epilogue
+from opwright.runtime.compute.native.scheduling import schedule
+from opwright.runtime.compute.native.tensors import Product, Source, apply
+from opwright.runtime.compute.native.views import View
+
+from .test_compiling import python
+
+
+def floats(*shape, seed=0):
+    return np.random.default_rng(seed).standard_normal(shape, np.float32)
+
+
+def program_of(function, *arrays, steady=False):
+    inputs = [Source(View.new(x.shape, steady)) for x in arrays]
+    return schedule(inputs, [function(*inputs)])
+
+
+def run(function, *arrays, steady=False):
+    return program_of(function, *arrays, steady=steady).run(arrays)[0]
+
+
+def dense(x, weights, bias):
+    return apply("at_least", Product(x, weights, 0, 1) + bias, 0)
+
+
+def assert_dense(rows, terms, columns, steady=False):
+    x, weights, bias = (
+        floats(rows, terms),
+        floats(terms, columns, seed=1),
+        floats(columns),
+    )
+    wanted = np.maximum(x.astype(float) @ weights + bias, 0)
+    got = run(dense, x, weights, bias, steady=steady)
+    np.testing.assert_allclose(got, wanted, atol=1e-5 * terms**0.5)
+    return got
+
+
+@pytest.mark.parametrize("shape", [(6, 4, 4), (6, 2, 8), (6, 4, 16), (1, 8, 8)])
+def test_sizes_around_a_tile(monkeypatch, shape):
+    """LLVM splits a vector that is too wide, so every tile runs on any processor."""
+    tile = tiles.Tile(*shape)
+    usual = assert_dense(13, 7, 37)
+    monkeypatch.setattr(tiles, "best_tile", lambda *sizes, **options: tile)
+    around = [
+        {1, max(n - 1, 1), n, n + 1, 2 * n + 1} for n in (tile.rows, tile.columns)
+    ]
+    for rows, terms, columns in itertools.product(around[0], (1, 5), around[1]):
+        assert_dense(rows, terms, columns)
+    np.testing.assert_array_equal(assert_dense(13, 7, 37), usual)
+
+
+@pytest.mark.parametrize("sizes", [(500, 40, 70), (50, 1025, 200), (3, 1537, 64)])
+@pytest.mark.parametrize("steady", [False, True])
+def test_products_of_many_chunks(sizes, steady):
+    assert_dense(*sizes, steady)
+
+
+def test_a_long_sum_does_not_drift():
+    x = np.full((2**16, 8), 0.1, np.float32)
+    got = run(lambda x: x.reduce("sum", [0]), x)
+    np.testing.assert_allclose(got, x.sum(0, float, keepdims=True), rtol=1e-5)
+
+
+@pytest.mark.parametrize(
+    ("name", "exact"),
+    [
+        ("exp", np.exp),
+        ("expm1", np.expm1),
+        ("tanh", np.tanh),
+        ("sigmoid", scipy.special.expit),
+        ("erf", scipy.special.erf),
+        ("erfc", scipy.special.erfc),
+    ],
+)
+def test_functions_keep_their_relative_error_in_the_tails(name, exact):
+    sizes = [np.geomspace(1e-37, 3e38, 9000), np.linspace(0, 110, 90_001)]
+    x = np.concatenate([*sizes, [np.inf, np.nan]]).astype(np.float32)
+    x = np.concatenate([x, -x])
+    with np.errstate(over="ignore"):
+        wanted = exact(x.astype(float)).astype(np.float32)
+    got = run(functools.partial(apply, name), x)
+    np.testing.assert_allclose(got, wanted, rtol=1e-5, atol=3e-45)
+    np.testing.assert_array_equal(np.signbit(got[x == 0]), np.signbit(wanted[x == 0]))
+
+
+@pytest.mark.parametrize("width", [2, 7, 8, 9, 15, 16, 17, 100])
+def test_rows_of_every_width(width):
+    def softmax(x):
+        weights = apply("exp", x - x.reduce("max", [-1]))
+        return weights / weights.reduce("sum", [-1])
+
+    x = floats(3, 700, width)
+    x[0, 0, -1], x[0, 1, 0], x[0, 2, 0] = np.nan, np.inf, -np.inf
+    with np.errstate(invalid="ignore"):
+        wanted = scipy.special.softmax(x.astype(float), -1)
+    np.testing.assert_allclose(run(softmax, x), wanted, rtol=1e-5)
+    np.testing.assert_array_equal(run(lambda x, y: x * y, x, x[1, 1]), x * x[1, 1])
+
+
+def test_a_view_that_leaves_its_memory_is_refused():
+    with pytest.raises(IndexError, match="leaves"):
+        run(lambda x: x.slice(0, 2, 3), floats(4))
+    with pytest.raises(TypeError, match="expected 4 floats"):
+        program_of(lambda x: x + 1, floats(4)).run([floats(3)])
+
+
+def test_memory_between_tasks_is_used_again():
+    def layers(x, weights):
+        return functools.reduce(lambda x, _: Product(x, weights, 0, 1), range(9), x)
+
+    x = floats(64, 64)
+    assert program_of(layers, x, x, steady=True)._scratch_size == 2 * x.size
+
+
+def test_any_threads_give_the_same_bits(monkeypatch):
+    arrays = floats(300, 200), floats(200, 100), floats(100)
+    program, results = program_of(dense, *arrays), set()
+    for threads in "1", "2", "5":
+        monkeypatch.setenv("OPWRIGHT_NUM_THREADS", threads)
+        with ThreadPoolExecutor(3) as pool:
+            results |= {y.tobytes() for (y,) in pool.map(program.run, [arrays] * 30)}
+    assert len(results) == 1
+
+
+@pytest.mark.skipif(not hasattr(os, "fork"), reason="needs fork")
+@pytest.mark.filterwarnings("ignore:.*fork")
+def test_a_forked_child_starts_threads_of_its_own():
+    wanted = assert_dense(500, 40, 70)
+    if not (child := os.fork()):
+        signal.alarm(60)
+        os._exit(int(not np.array_equal(assert_dense(500, 40, 70), wanted)))
+    assert os.waitpid(child, 0)[1] == 0
+
+
+@pytest.mark.parametrize(
+    "target",
+    [
+        processor.Processor("aarch64-unknown-linux-gnu", "generic", "+neon"),
+        processor.Processor("arm64-apple-darwin", "apple-m1", "+neon"),
+        processor.Processor("x86_64-pc-windows-msvc", "x86-64-v4", "+avx512f"),
+    ],
+)
+def test_the_loops_compile_for_other_processors(monkeypatch, target):
+    monkeypatch.setattr(crew, "processor", lambda: target)
+    tile = tiles.Tile(6, 4, target.lanes)
+    for code in (
+        inspect.unwrap(tiles._tiles)(tile, Epilogue(AS_PRODUCED, ()), True, False),
+        inspect.unwrap(elements._elements)(COPY, (1,), target.lanes),
+        inspect.unwrap(crew._member)(leads=True),
+    ):
+        assert b"opwright_loop" in processor.assemble(code.finish(), target)
+
+
+CONVOLVE = """
+y = ops.nn.conv2d(ones(1, 40, 40, 9), ones(3, 3, 9, 70), [1] * 4, "VALID").numpy()
+from opwright.runtime.compute.native.processor import processor
+print(y.min(), y.max(), processor().lanes, "numba" in sys.modules)
+"""
+
+
+def test_the_narrowest_tile_and_a_damaged_cache(tmp_path):
+    settings = {"NUMBA_CPU_NAME": "generic", "NUMBA_CACHE_DIR": tmp_path}
+    assert python(CONVOLVE, **settings) == "81.0 81.0 4 False\n"
+    kept = {path: path.read_bytes() for path in tmp_path.glob("loops/*")}
+    assert kept
+    for path, code in kept.items():
+        path.write_bytes(code[:-9])
+    assert python(CONVOLVE, **settings) == "81.0 81.0 4 False\n"
+    assert {path: path.read_bytes() for path in kept} == kept
