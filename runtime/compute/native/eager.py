@@ -11,7 +11,7 @@ from opwright.runtime.compute.native.views import Sizes, View
 from opwright.runtime.values.dtypes import Array
 
 if TYPE_CHECKING:
-    from opwright.runtime.compute.native.program import Program
+    from opwright.runtime.compute.native.executable import Executable
 
 
 def natively(
@@ -27,7 +27,7 @@ def natively(
 @functools.lru_cache(maxsize=256)
 def _program(
     lowering: Callable[..., Lazy], shapes: Sequence[Sizes], /, **attrs: Any
-) -> "Program | None":
+) -> "Executable | None":
     from opwright.runtime.compute.native.scheduling import schedule  # loads LLVM
 
     try:

@@ -9,11 +9,11 @@ from typing import Any
 
 import numpy as np
 
+from opwright.runtime.compute.native.executable import Derived, Executable
 from opwright.runtime.compute.native.grouping import Group, grouped
 from opwright.runtime.compute.native.loops import elements, stencils, tiles
 from opwright.runtime.compute.native.loops.formulas import AS_PRODUCED, Ending, ending
 from opwright.runtime.compute.native.loops.tasks import Task
-from opwright.runtime.compute.native.program import Derived, Program
 from opwright.runtime.compute.native.tensors import (
     Joined,
     Lazy,
@@ -30,14 +30,14 @@ from opwright.runtime.compute.native.views import Buffer, Sizes, View
 _FEW_ROWS = 12
 
 
-def schedule(inputs: Sequence[Source], outputs: Sequence[Lazy]) -> Program:
+def schedule(inputs: Sequence[Source], outputs: Sequence[Lazy]) -> Executable:
     """The program that gives `outputs`, each in an array of its own."""
     scheduler = _Scheduler()
     for unit in grouped(outputs):
         scheduler.add(unit)
     results = [scheduler.result(x) for x in outputs]
     sources = [x.view.buffer for x in inputs]
-    return Program(scheduler.tasks, sources, results, scheduler.derived)
+    return Executable(scheduler.tasks, sources, results, scheduler.derived)
 
 
 class _Scheduler:

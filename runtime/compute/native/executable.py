@@ -68,7 +68,7 @@ class _Scratch(threading.local):
 _scratch = _Scratch()
 
 
-class Program:
+class Executable:
     """Several threads may run it at once."""
 
     def __init__(
@@ -130,7 +130,7 @@ class Program:
 def _derive(derived: Derived, source: Array) -> _Made:
     key = id(source), derived.recipe
     if (made := _made.get(key)) is None:
-        (array,) = Program(derived.tasks, [derived.source], [derived.view]).run(
+        (array,) = Executable(derived.tasks, [derived.source], [derived.view]).run(
             [source]
         )
         made = _made[key] = _Made(source, array)
