@@ -26,7 +26,8 @@ def convolve(x: Array, filter: Array, windows: Windows) -> Array:
         output[outputs[:-1]] += x[inputs[:-1]] * filter[offset[1:-1]]
     if windows.is_padded and not np.isfinite(filter).all():
         # As in any convolution, the padding is zeros, and 0 times infinity is NaN.
-        is_padding = windows.patches(np.ones_like(x[:1])) == 0
+        ones = np.ones([axis.size for axis in windows.axes], bool)
+        is_padding = ~windows.patches(ones)[:1, ..., :1]
         output += np.where(is_padding, 0 * filter, 0).sum((*range(-filter.ndim, -1),))
     return output
 
