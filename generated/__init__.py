@@ -105,6 +105,7 @@ __library__ = support.Library(
         "Dawsn": "math.dawsn.Dawsn",
         "DecodeBase64": "strings.decode_base64.DecodeBase64",
         "DecodeCSV": "strings.decode_csv.DecodeCSV",
+        "DecodeCompressed": "parsing.decode_compressed.DecodeCompressed",
         "DecodePaddedRaw": "strings.decode_padded_raw.DecodePaddedRaw",
         "DecodeRaw": "strings.decode_raw.DecodeRaw",
         "DeepCopy": "array.deep_copy.DeepCopy",
@@ -171,6 +172,7 @@ __library__ = support.Library(
         "GreaterEqual": "math.greater_equal.GreaterEqual",
         "Group": "core.group.Group",
         "HSVToRGB": "image.hsv_to_rgb.HSVToRGB",
+        "HashTableV2": "lookup.hash_table_v2.HashTableV2",
         "HistogramFixedWidth": "math.histogram_fixed_width.HistogramFixedWidth",
         "IFFT": "signal.ifft.IFFT",
         "IFFT2D": "signal.ifft2d.IFFT2D",
@@ -187,6 +189,8 @@ __library__ = support.Library(
         "Imag": "math.imag.Imag",
         "InTopK": "nn.in_top_k.InTopK",
         "InTopKV2": "nn.in_top_k_v2.InTopKV2",
+        "InitializeTableFromTextFileV2": "lookup.initialize_table_from_text_file_v2.InitializeTableFromTextFileV2",
+        "InitializeTableV2": "lookup.initialize_table_v2.InitializeTableV2",
         "InplaceAdd": "array.inplace_add.InplaceAdd",
         "InplaceSub": "array.inplace_sub.InplaceSub",
         "InplaceUpdate": "array.inplace_update.InplaceUpdate",
@@ -215,6 +219,12 @@ __library__ = support.Library(
         "LogicalAnd": "math.logical_and.LogicalAnd",
         "LogicalNot": "math.logical_not.LogicalNot",
         "LogicalOr": "math.logical_or.LogicalOr",
+        "LookupTableExportV2": "lookup.lookup_table_export_v2.LookupTableExportV2",
+        "LookupTableFindV2": "lookup.lookup_table_find_v2.LookupTableFindV2",
+        "LookupTableImportV2": "lookup.lookup_table_import_v2.LookupTableImportV2",
+        "LookupTableInsertV2": "lookup.lookup_table_insert_v2.LookupTableInsertV2",
+        "LookupTableRemoveV2": "lookup.lookup_table_remove_v2.LookupTableRemoveV2",
+        "LookupTableSizeV2": "lookup.lookup_table_size_v2.LookupTableSizeV2",
         "LowerBound": "array.lower_bound.LowerBound",
         "Lu": "linalg.lu.Lu",
         "MatMul": "math.mat_mul.MatMul",
@@ -255,6 +265,9 @@ __library__ = support.Library(
         "Mod": "math.mod.Mod",
         "Mul": "math.mul.Mul",
         "MulNoNan": "math.mul_no_nan.MulNoNan",
+        "MutableDenseHashTableV2": "lookup.mutable_dense_hash_table_v2.MutableDenseHashTableV2",
+        "MutableHashTableOfTensorsV2": "lookup.mutable_hash_table_of_tensors_v2.MutableHashTableOfTensorsV2",
+        "MutableHashTableV2": "lookup.mutable_hash_table_v2.MutableHashTableV2",
         "Ndtri": "math.ndtri.Ndtri",
         "Neg": "math.neg.Neg",
         "NextAfter": "math.next_after.NextAfter",
@@ -275,6 +288,11 @@ __library__ = support.Library(
         "PadV2": "array.pad_v2.PadV2",
         "ParallelConcat": "array.parallel_concat.ParallelConcat",
         "ParallelDynamicStitch": "array.parallel_dynamic_stitch.ParallelDynamicStitch",
+        "ParseExample": "parsing.parse_example.ParseExample",
+        "ParseExampleV2": "parsing.parse_example_v2.ParseExampleV2",
+        "ParseSequenceExampleV2": "parsing.parse_sequence_example_v2.ParseSequenceExampleV2",
+        "ParseSingleExample": "parsing.parse_single_example.ParseSingleExample",
+        "ParseTensor": "parsing.parse_tensor.ParseTensor",
         "PartitionedCall": "core.partitioned_call.PartitionedCall",
         "Placeholder": "array.placeholder.Placeholder",
         "PlaceholderWithDefault": "array.placeholder_with_default.PlaceholderWithDefault",
@@ -346,6 +364,7 @@ __library__ = support.Library(
         "SelfAdjointEigV2": "linalg.self_adjoint_eig_v2.SelfAdjointEigV2",
         "Selu": "nn.selu.Selu",
         "SeluGrad": "nn.selu_grad.SeluGrad",
+        "SerializeTensor": "parsing.serialize_tensor.SerializeTensor",
         "SetSize": "sparse.set_size.SetSize",
         "Shape": "array.shape.Shape",
         "ShapeN": "array.shape_n.ShapeN",
@@ -513,8 +532,10 @@ if TYPE_CHECKING:
     from . import core as core
     from . import image as image
     from . import linalg as linalg
+    from . import lookup as lookup
     from . import math as math
     from . import nn as nn
+    from . import parsing as parsing
     from . import quantization as quantization
     from . import ragged as ragged
     from . import random as random
@@ -729,6 +750,32 @@ if TYPE_CHECKING:
     from .linalg.svd import Svd as Svd
     from .linalg.tridiagonal_mat_mul import TridiagonalMatMul as TridiagonalMatMul
     from .linalg.tridiagonal_solve import TridiagonalSolve as TridiagonalSolve
+    from .lookup.hash_table_v2 import HashTableV2 as HashTableV2
+    from .lookup.initialize_table_from_text_file_v2 import (
+        InitializeTableFromTextFileV2 as InitializeTableFromTextFileV2,
+    )
+    from .lookup.initialize_table_v2 import InitializeTableV2 as InitializeTableV2
+    from .lookup.lookup_table_export_v2 import (
+        LookupTableExportV2 as LookupTableExportV2,
+    )
+    from .lookup.lookup_table_find_v2 import LookupTableFindV2 as LookupTableFindV2
+    from .lookup.lookup_table_import_v2 import (
+        LookupTableImportV2 as LookupTableImportV2,
+    )
+    from .lookup.lookup_table_insert_v2 import (
+        LookupTableInsertV2 as LookupTableInsertV2,
+    )
+    from .lookup.lookup_table_remove_v2 import (
+        LookupTableRemoveV2 as LookupTableRemoveV2,
+    )
+    from .lookup.lookup_table_size_v2 import LookupTableSizeV2 as LookupTableSizeV2
+    from .lookup.mutable_dense_hash_table_v2 import (
+        MutableDenseHashTableV2 as MutableDenseHashTableV2,
+    )
+    from .lookup.mutable_hash_table_of_tensors_v2 import (
+        MutableHashTableOfTensorsV2 as MutableHashTableOfTensorsV2,
+    )
+    from .lookup.mutable_hash_table_v2 import MutableHashTableV2 as MutableHashTableV2
     from .math.abs import Abs as Abs
     from .math.acos import Acos as Acos
     from .math.acosh import Acosh as Acosh
@@ -989,6 +1036,15 @@ if TYPE_CHECKING:
         SparseSoftmaxCrossEntropyWithLogits as SparseSoftmaxCrossEntropyWithLogits,
     )
     from .nn.top_k_v2 import TopKV2 as TopKV2
+    from .parsing.decode_compressed import DecodeCompressed as DecodeCompressed
+    from .parsing.parse_example import ParseExample as ParseExample
+    from .parsing.parse_example_v2 import ParseExampleV2 as ParseExampleV2
+    from .parsing.parse_sequence_example_v2 import (
+        ParseSequenceExampleV2 as ParseSequenceExampleV2,
+    )
+    from .parsing.parse_single_example import ParseSingleExample as ParseSingleExample
+    from .parsing.parse_tensor import ParseTensor as ParseTensor
+    from .parsing.serialize_tensor import SerializeTensor as SerializeTensor
     from .quantization.fake_quant_with_min_max_args import (
         FakeQuantWithMinMaxArgs as FakeQuantWithMinMaxArgs,
     )
@@ -1178,8 +1234,10 @@ else:
             "core": None,
             "image": None,
             "linalg": None,
+            "lookup": None,
             "math": None,
             "nn": None,
+            "parsing": None,
             "quantization": None,
             "ragged": None,
             "random": None,

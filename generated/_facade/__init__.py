@@ -11,8 +11,10 @@ if TYPE_CHECKING:
     from .core import CoreOps as CoreOps
     from .image import ImageOps as ImageOps
     from .linalg import LinalgOps as LinalgOps
+    from .lookup import LookupOps as LookupOps
     from .math import MathOps as MathOps
     from .nn import NnOps as NnOps
+    from .parsing import ParsingOps as ParsingOps
     from .quantization import QuantizationOps as QuantizationOps
     from .ragged import RaggedOps as RaggedOps
     from .random import RandomOps as RandomOps
@@ -28,8 +30,10 @@ else:
             "CoreOps": ".core",
             "ImageOps": ".image",
             "LinalgOps": ".linalg",
+            "LookupOps": ".lookup",
             "MathOps": ".math",
             "NnOps": ".nn",
+            "ParsingOps": ".parsing",
             "QuantizationOps": ".quantization",
             "RaggedOps": ".ragged",
             "RandomOps": ".random",

@@ -555,6 +555,7 @@ SameSignedOrUint8OrFloatingOrComplexOrString = TypeVar(  # type: ignore[misc]
     ow.string,
     default=Any,  # pyright: ignore[reportGeneralTypeIssues]
 )
+SecondAnyDType = TypeVar("SecondAnyDType", bound=np.generic, default=Any)
 SecondInt32Or64 = TypeVar("SecondInt32Or64", bound=np.int32 | np.int64, default=Any)
 SecondNumberOrQuantized = TypeVar(
     "SecondNumberOrQuantized",

@@ -38,6 +38,11 @@ class Ops(CoreOps, support.Facade):
         return _facade.LinalgOps(self._scope)
 
     @property
+    def lookup(self) -> _facade.LookupOps:
+        """The ops of the group `lookup`."""
+        return _facade.LookupOps(self._scope)
+
+    @property
     def math(self) -> _facade.MathOps:
         """The ops of the group `math`."""
         return _facade.MathOps(self._scope)
@@ -46,6 +51,11 @@ class Ops(CoreOps, support.Facade):
     def nn(self) -> _facade.NnOps:
         """The ops of the group `nn`."""
         return _facade.NnOps(self._scope)
+
+    @property
+    def parsing(self) -> _facade.ParsingOps:
+        """The ops of the group `parsing`."""
+        return _facade.ParsingOps(self._scope)
 
     @property
     def quantization(self) -> _facade.QuantizationOps:

@@ -9,8 +9,8 @@ from opwright import InvalidArgumentError, Spec, kernel, shape_rule
 from opwright.authoring import Array, DType, Shape, no_gradient
 from opwright.runtime.compute.precision import widened
 from opwright.runtime.kernels.common.hashing import fingerprinter
+from opwright.runtime.kernels.common.numerals import parse_numbers
 from opwright.runtime.kernels.strings._each import each, quoted
-from opwright.runtime.kernels.strings._numbers import parse_numbers
 from opwright.runtime.values import dtypes, shapes
 from opwright.runtime.values.errors import require
 from opwright.runtime.values.memory import require_fits

@@ -9,8 +9,8 @@ import numpy as np
 
 from opwright import InvalidArgumentError, Spec, kernel, shape_rule
 from opwright.authoring import Array, Shape, no_gradient
+from opwright.runtime.kernels.common.numerals import parse_numbers
 from opwright.runtime.kernels.strings._each import as_bytes, each, quoted
-from opwright.runtime.kernels.strings._numbers import parse_numbers
 from opwright.runtime.values.arrays import object_array
 from opwright.runtime.values.errors import require
 

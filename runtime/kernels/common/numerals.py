@@ -7,7 +7,6 @@ import numpy as np
 
 from opwright import InvalidArgumentError
 from opwright.authoring import Array, DType
-from opwright.runtime.kernels.strings._each import each, quoted
 from opwright.runtime.values import dtypes
 
 _NOT_DECIMAL = re.compile(
@@ -32,10 +31,11 @@ def parse_numbers(texts: Array, dtype: DType, name: str) -> Array:
             pass
         raise InvalidArgumentError(
             f"{name} must spell a number that {dtypes.name_of(dtype)} holds, "
-            f"got {quoted(text)}"
+            f"got {text[:60]!r}{'...' * (len(text) > 60)}"
         )
 
-    return each(parse, texts, dtype=dtype)
+    numbers = np.fromiter(map(parse, texts.ravel().tolist()), dtype, texts.size)
+    return numbers.reshape(texts.shape)
 
 
 def _float(text: bytes) -> float:

@@ -1,0 +1,1 @@
+"""Kernels for tables that map keys to values."""

@@ -1,0 +1,1 @@
+"""Kernels that read serialized records and tensors."""
