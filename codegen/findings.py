@@ -27,6 +27,8 @@ class Rule(enum.Enum):
     BAD_MINIMUM = "A minimum is missing, negative, or on an attr that cannot have one."
     BAD_ALLOWED_VALUES = "An attr's allowed values do not suit its type."
     BAD_DEFAULT = "A default breaks its attr's type, allowed values or minimum."
+    BAD_FUNCTION = "A function's signature or docstring cannot be that of an op."
+    BAD_MODULE = "A Python module of definitions cannot be imported, or has no op."
     BAD_ARG_ORDER = "An overlay's `arg_order` does not list each input once."
     OVERLAY_WITHOUT_OP = "An overlay is for an op that is not defined."
     OVERLAY_WITHOUT_ARG = "An overlay names an argument that its op lacks."
@@ -50,6 +52,7 @@ class Rule(enum.Enum):
     KERNEL_WITHOUT_OP = "A kernel, shape rule or body is for no op that can use it."
     MISPLACED_KERNEL = "A function is in a module that its op's wrapper does not load."
     KERNEL_MISMATCH = "A function's parameters disagree with its op's definition."
+    KERNEL_DTYPE = "Numba cannot compile a kernel for a dtype that is allowed."
     FAILED_EXAMPLE = "An example raises, or does not give what it shows."
 
     # `init`, `new` and `import`

@@ -14,12 +14,13 @@ from itertools import chain
 from opwright.codegen.cache import NO_CACHE, Cache
 from opwright.codegen.findings import BadInput, Finding, Location, Rule, stop_on_errors
 from opwright.codegen.frontends.opdef import read
+from opwright.codegen.frontends.reading import definitions_in
 from opwright.codegen.frontends.sources import Source, find_sources
 from opwright.codegen.model import layout, validate
 from opwright.codegen.model.definitions import Definition
 from opwright.codegen.model.library import Library
 from opwright.codegen.model.overlays import apply_overlays
-from opwright.codegen.mounting import make_importable
+from opwright.codegen.mounting import forget_modules, import_roots, make_importable
 from opwright.codegen.output.produce import Progress
 from opwright.codegen.settings import Settings
 from opwright.codegen.targets.choice import Targets, texts_of
@@ -30,7 +31,7 @@ from opwright.codegen.targets.python.names import RESERVED
 def load_library(settings: Settings, cache: Cache = NO_CACHE) -> Library:
     """The library in the files that `settings` name. Raises `BadInput`."""
     findings: list[Finding] = []
-    definitions = find_sources(settings.definitions, findings)
+    definitions = find_sources(settings.definitions, findings, import_roots(settings))
     overlays = chain.from_iterable(
         find_sources([p], findings) for p in settings.api_defs
     )
@@ -59,7 +60,7 @@ def valid_definitions(
     cache: Cache = NO_CACHE,
 ) -> list[Definition]:
     """The definitions that are in order, with their overlays. Adds to `findings`."""
-    parsed = read.read_definitions(definitions, findings, cache)
+    parsed = definitions_in(definitions, findings, cache)
     by_name = validate.distinct(parsed, keep_last, findings)
     invalid = set()
     for op in by_name.values() if keep_last else parsed:
@@ -88,17 +89,24 @@ def files_of(
 
 def statuses_of(library: Library, settings: Settings) -> dict[str, Status]:
     """Which ops have a kernel and a gradient; empty unless `coverage` is set."""
-    if not (settings.coverage and settings.kernels):
+    homes = library.function_modules
+    if not (settings.coverage and (settings.kernels or homes)):
         return {}
-    from opwright.runtime.ops.inventory import coverage
+    from opwright.runtime.ops import inventory
 
     make_importable(settings)
     try:
-        found = coverage(settings.kernels)
+        for module in homes:  # `--watch` must see them as they are now
+            inventory.forget(module)
+            forget_modules(module)
+        found = inventory.coverage(settings.kernels) if settings.kernels else {}
+        for op in library.ops:
+            if path := op.definition.function:
+                found[op.name] = inventory.function_coverage(path, op.name)
     except Exception as error:  # importing runs the user's code
         message = (
             f"`coverage` imports this, which raised {type(error).__name__}: {error}"
         )
-        place = Location(settings.kernels)
+        place = Location(settings.kernels or homes[0])
         raise BadInput(Finding(place, Rule.BAD_KERNELS, message)) from None
     return {op.name: Status(*found.get(op.name, (False, False))) for op in library.ops}

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 import re
+import sys
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, fields, replace
 from pathlib import Path
@@ -87,7 +88,26 @@ def resolve_settings(**options: Any) -> Settings:
     is_elsewhere = "out" in given and real(given["out"]) != real(settings.out)
     if is_elsewhere and "definitions" in given:
         settings = Settings()
-    return replace(settings, **given)
+    settings = replace(settings, **given)
+    home = project.parent if project else Path()
+    located = (_module_or_path(each, home) for each in settings.definitions)
+    return replace(settings, definitions=tuple(located))
+
+
+def _module_or_path(path: Path, project: Path) -> Path:
+    """`mylib.ops` stands for that module's file, unless a file has that name."""
+    is_bare = path.parent in (project, Path()) and is_module_name(path.name)
+    if not is_bare or os.path.lexists(path):
+        return path
+    for root in (
+        project / "src",
+        project,
+        *map(Path, sys.path if "." in path.name else ()),
+    ):
+        place = root.joinpath(*path.name.split("."))
+        for found in filter(os.path.exists, (place.with_suffix(".py"), place)):
+            return found
+    return path
 
 
 def find_project(start: Path | None = None) -> Path | None:

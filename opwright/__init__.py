@@ -17,6 +17,7 @@ from opwright.opdefs.schema.dtypes import NAMES as _DTYPE_NAMES
 __version__ = "0.1.0"
 
 _EXPORTS = {
+    "functions": ("op",),
     "loading": ("load_ops",),
     "runtime.autodiff.backward": ("gradients",),
     "runtime.ops.context": ("Context",),

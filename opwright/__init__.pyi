@@ -17,6 +17,7 @@ from numpy import (
     uint64,
 )
 
+from opwright._op_typing import OpDecorator
 from opwright.loading import load_ops
 from opwright.runtime.autodiff.backward import gradients
 from opwright.runtime.autodiff.tape import GradientTape
@@ -66,6 +67,7 @@ from opwright.runtime.values.stand_ins import (
 )
 
 __version__: str
+op: OpDecorator
 
 __all__ = [
     "Context",
@@ -91,6 +93,7 @@ __all__ = [
     "gradients",
     "kernel",
     "load_ops",
+    "op",
     "register_gradient",
     "shape_rule",
     "bfloat16",

@@ -7,7 +7,6 @@ import os
 import re
 import textwrap
 import warnings
-from dataclasses import replace
 from pathlib import Path
 from types import ModuleType
 
@@ -40,24 +39,29 @@ def load_ops(
         kernels is None or is_module_name(kernels),
         f"kernels must be a module name, such as 'mylib.kernels'; got {kernels!r}",
     )
-    name = f"{LOADED_PREFIX}{next(_numbers)}"
-    settings = Settings(out=Path(name), package=name, kernels=kernels)
     try:
-        library = _library(text_or_path, settings)
+        library = _library(text_or_path)
     except BadInput as error:
         raise InvalidArgumentError(str(error)) from None
     for finding in library.warnings:
         warnings.warn(str(finding), stacklevel=2)
+    return in_memory(library, kernels)
+
+
+def in_memory(library: Library, kernels: str | None = None) -> ModuleType:
+    """The generated package of `library`, under a new name."""
+    name = f"{LOADED_PREFIX}{next(_numbers)}"
+    settings = Settings(out=Path(name), package=name, kernels=kernels)
     return Mount(library, settings).import_all()
 
 
-def _library(given: str | os.PathLike[str], settings: Settings) -> Library:
+def _library(given: str | os.PathLike[str]) -> Library:
     if isinstance(given, str) and _is_text(given):
         # Text in a function is indented, and a heredoc's end must start its line.
         data = textwrap.dedent(given).encode(errors="surrogatepass")
         return pipeline.library_from([from_bytes("<text>", "ops.pbtxt", data)])
     path = Path(given).expanduser()
-    return pipeline.load_library(replace(settings, definitions=(path,)))
+    return pipeline.load_library(Settings(definitions=(path,)))
 
 
 def _is_text(given: str) -> bool:

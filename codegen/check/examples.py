@@ -7,16 +7,19 @@ import linecache
 import re
 import textwrap
 import warnings
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from dataclasses import replace
-from typing import Any
+from typing import Any, NamedTuple
+from unittest import mock
 
 import numpy as np
 
-import opwright as ow
+from opwright import support
 from opwright.codegen.findings import Finding, Location, Rule
-from opwright.codegen.model.definitions import Definition
-from opwright.runtime.building.composites import ops_for
+from opwright.codegen.model.library import Library, Op
+from opwright.codegen.targets.docs import pages
+from opwright.runtime.building.facade import OpGroup
 from opwright.runtime.ops import library as libraries
 
 _INTERNAL_MODULE = re.compile(r"\bopwright\.runtime\.(?:[a-z_]+\.)+")
@@ -44,21 +47,33 @@ class _Runner(doctest.DocTestRunner):
     def report_unexpected_exception(
         self, out: Any, test: Any, example: doctest.Example, exc_info: Any
     ) -> None:
-        self.failure = example, f"raises {exc_info[0].__name__}: {exc_info[1]}"
+        kind, error, _ = exc_info
+        self.failure = example, f"raises {kind.__name__}: {error}{_advice(error)}"
 
 
-def failed_examples(op: Definition, library: libraries.Library) -> Iterator[Finding]:
-    """Each example runs alone, in a new eager scope."""
-    for index, text in enumerate(op.examples):
-        origin, subject = op.origin.field("example", index), f"an example of {op.name}"
+class Application(NamedTuple):
+    """What an example gave to an op."""
+
+    wrapper: type
+    inputs: Sequence[Any]
+    attrs: Mapping[str, Any]
+
+
+def failed_examples(op: Op, library: Library, package: str) -> Iterator[Finding]:
+    """Each example runs alone, after the set-up that its page prints."""
+    setup = pages.example_setup(op, package, pages.example_imports(op, library))
+    for index, text in enumerate(op.definition.examples):
+        origin = op.definition.origin.field("example", index)
+        subject = f"an example of {op.name}"
         try:
             test = doctest.DocTestParser().get_doctest(text, {}, op.name, None, 0)
         except ValueError as error:
             message = f"{subject} is not valid doctest text: {error}"
             yield origin.finding(Rule.FAILED_EXAMPLE, message)
             continue
-        test.globs = _namespace(text, library)
-        runner = _Runner(_Checker(), verbose=False, optionflags=doctest.FAIL_FAST)
+        test.globs = {"__name__": "__main__"}
+        exec(setup, test.globs)
+        runner = _Runner(verbose=False, optionflags=doctest.FAIL_FAST)
         with warnings.catch_warnings(action="ignore"), np.printoptions():
             runner.run(test)
         if runner.failure:
@@ -67,16 +82,29 @@ def failed_examples(op: Definition, library: libraries.Library) -> Iterator[Find
             yield Finding(place, Rule.FAILED_EXAMPLE, f"{subject} {problem}")
 
 
-def _namespace(text: str, library: libraries.Library) -> dict[str, Any]:
-    """Of the op classes, only those that `text` mentions are loaded."""
-    words, scope = set(re.findall(r"\w+", text)), ow.Scope()
-    classes = {
-        name: getattr(each.module, name)
-        for each in (libraries.builtin(), library)
-        for name in words & {"Ops", *each.classes()}
-    }
-    ops = ops_for(library, scope)
-    return {**classes, "np": np, "ow": ow, "scope": scope, "ops": ops}
+@contextmanager
+def applications() -> Iterator[list[Application]]:
+    """A list that gains each call of a wrapper that succeeds meanwhile."""
+    seen: list[Application] = []
+    build = support.build
+
+    def record(wrapper: Any, scope: Any, inputs: Any = (), attrs: Any = None) -> Any:
+        result = build(wrapper, scope, inputs, attrs)
+        seen.append(Application(wrapper, inputs, attrs or {}))
+        return result
+
+    with mock.patch.object(support, "build", record):
+        yield seen
+
+
+def _advice(error: BaseException) -> str:
+    """The set-up imports only the library's own classes and `Ops`."""
+    name = getattr(error, "name", None) or ""
+    builtin = libraries.builtin()
+    if isinstance(error, NameError) and name in builtin.classes():
+        return f"; start it with `>>> from {builtin.package} import {name}`"
+    is_on_ops = isinstance(error, AttributeError) and isinstance(error.obj, OpGroup)
+    return "; for built-in ops, use `ow.generated.Ops(scope)`" if is_on_ops else ""
 
 
 def _line_of(example: doctest.Example, field: Location) -> Location:

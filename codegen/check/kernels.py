@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import difflib
 import inspect
 import re
 import sys
@@ -13,12 +14,14 @@ from typing import Any
 from opwright.codegen.check import parameters
 from opwright.codegen.check.live import modules_loaded_by, place_in
 from opwright.codegen.findings import Finding, Location, Rule, choices
+from opwright.codegen.model import library as model
 from opwright.codegen.model.definitions import Definition
 from opwright.codegen.model.library import Op
 from opwright.runtime.ops import inventory
 from opwright.runtime.ops.library import Library, is_within
 from opwright.runtime.ops.op_type import op_type_in
 from opwright.runtime.ops.registrations import Registration, Role
+from opwright.runtime.ops.registry import SCRIPT
 
 
 def check_functions(op: Op, library: Library) -> Iterator[Finding]:
@@ -26,19 +29,20 @@ def check_functions(op: Op, library: Library) -> Iterator[Finding]:
     definition = op.definition
     needed: Role = "composite" if definition.is_composite else "kernel"
     home = library.kernel_module(op.family) or ""
-    functions = op_type_in(library, op.name).implementation.functions
+    op_type = op_type_in(library, op.name)
+    functions = op_type.implementation.functions
     if needed not in functions:
         message = (
             f"{op.name} has no {_noun(needed)}; write one in {home} with "
-            f'@ow.{needed}("{op.name}")'
+            f'@ow.{needed}("{op.name}"), or start it with `opwright new --missing`'
         )
         yield definition.origin.field("name").finding(Rule.NO_KERNEL, message)
     taken: set[str] = set()
     for role, function in functions.items():
         taken |= parameters.attrs_taken(function, definition) | _strings_in(function)
-        if (own := library.find(op.name, role)) and own.function:
+        if (own := op_type.registration(role)) and own.function:
             yield from _check_function(definition, role, own, library, home)
-    is_judged = needed in functions and library.find(op.name, needed)
+    is_judged = needed in functions and op_type.registration(needed)
     yield from unused_attrs(definition, taken if is_judged else None)
 
 
@@ -55,16 +59,32 @@ def unused_attrs(op: Definition, taken: Collection[str] | None) -> Iterator[Find
             yield op.origin.field("attr", index).finding(Rule.UNUSED_ATTR, message)
 
 
-def strays(library: Library, defined: Collection[str]) -> Iterator[tuple[str, Finding]]:
+def strays(
+    running: Library, library: model.Library, defined: Collection[str]
+) -> Iterator[tuple[str, Finding]]:
     """Functions for ops that do not exist, each with the name that it was given."""
-    for name, role, found in inventory.written_in(library.kernels or ""):
-        # A gradient may have a name of its own, for an override to use.
-        if name not in defined and role != "gradient":
-            message = (
-                f"this {_noun(role)} is for {name!r}, which is not defined; "
-                f"{choices(name, sorted(defined), 'defined')}"
-            )
-            yield name, Finding(_place_of(found), Rule.KERNEL_WITHOUT_OP, message)
+    for package in filter(None, (running.kernels, *library.function_modules)):
+        for name, role, found in inventory.written_in(package):
+            if name in defined:
+                continue
+            meant = _meant_by(name, running) if role == "gradient" else defined
+            if meant or role != "gradient":
+                message = (
+                    f"this {_noun(role)} is for {name!r}, which is not defined; "
+                    f"{choices(name, sorted(meant), 'defined')}"
+                )
+                yield name, Finding(_place_of(found), Rule.KERNEL_WITHOUT_OP, message)
+
+
+def _meant_by(gradient: str, library: Library) -> list[str]:
+    """The op that a name is a slip for. It may also be one for an override to use."""
+    by_folded = {name.casefold(): name for name in library.ops}
+    word = gradient.replace("_", "").casefold()
+    for near in difflib.get_close_matches(word, by_folded, n=5):
+        is_lacking = not op_type_in(library, by_folded[near]).registration("gradient")
+        if is_lacking or difflib.SequenceMatcher(None, word, near).ratio() > 0.9:
+            return [by_folded[near]]
+    return []
 
 
 def _check_function(
@@ -81,6 +101,8 @@ def _check_function(
             problems += parameters.out_of_order(found.function, role, op)
         for problem in problems:
             yield Finding(place, Rule.KERNEL_MISMATCH, f"{subject} {problem}")
+    if op.function:  # its wrapper loads the function's module, and no other
+        home = op.function.rpartition(".")[0]
     is_own = library.holds(found.module) and not is_within(home, found.module)
     if is_own and found.module not in modules_loaded_by(home, library.kernels or ""):
         message = f"{subject} is in {found.module}, but its wrapper loads only {home}"
@@ -108,8 +130,10 @@ def _strings_in(function: Any) -> set[str]:
 
 
 def _place_of(found: Registration) -> Location:
-    file = getattr(sys.modules.get(found.module), "__file__", None) or found.module
     code = _code_of(found.function)
+    if code and found.module == SCRIPT:  # it was registered for a class
+        return place_in(code.co_filename, code.co_firstlineno)
+    file = getattr(sys.modules.get(found.module), "__file__", None) or found.module
     is_there = code is not None and code.co_filename == file
     return place_in(file, code.co_firstlineno if code and is_there else 0)
 

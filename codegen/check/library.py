@@ -9,15 +9,25 @@ from pathlib import Path
 
 from opwright.codegen import pipeline
 from opwright.codegen.cache import Cache
-from opwright.codegen.check import docs, examples, kernels, live, translations
+from opwright.codegen.check import (
+    docs,
+    dtypes,
+    examples,
+    kernels,
+    live,
+    references,
+    translations,
+)
 from opwright.codegen.files import real
 from opwright.codegen.findings import Finding, Rule
 from opwright.codegen.frontends.sources import find_sources
 from opwright.codegen.model import layout
-from opwright.codegen.model.library import Op
+from opwright.codegen.model.library import Library, Op
 from opwright.codegen.model.lookup import unknown_op
+from opwright.codegen.mounting import import_roots
 from opwright.codegen.settings import Settings
 from opwright.codegen.targets.python.names import RESERVED
+from opwright.runtime.ops import library as libraries
 
 _CANNOT_RUN = (Rule.NO_KERNEL, Rule.KERNEL_MISMATCH)
 
@@ -30,6 +40,7 @@ class Report:
     findings: list[Finding] = field(default_factory=list)
     ops: int = 0
     examples: int = 0
+    ran_code: bool = False
 
     @property
     def has_errors(self) -> bool:
@@ -52,7 +63,7 @@ def check_library(
     """Checks the ops called `names` and those defined in `paths`, or else all."""
     found: list[Finding] = []
     overlays = chain.from_iterable(find_sources([p], found) for p in settings.api_defs)
-    sources = find_sources(settings.definitions, found)
+    sources = find_sources(settings.definitions, found, import_roots(settings))
     valid = pipeline.valid_definitions(
         sources, overlays, found, settings.keep_last, cache
     )
@@ -71,26 +82,39 @@ def check_library(
         report.add(op.name, docs.missing_docs(op.definition))
     chosen = ops if is_selective else None
     report.add("", translations.bad_translations(settings, library, chosen))
-    if settings.kernels is None:
-        for op in ops:
+    defined = {op.name for op in valid}
+    for op in ops:
+        if is_whole:
+            report.add(op.name, references.unknown_successors(op.definition, defined))
+        if not (settings.kernels or op.definition.function):
             report.add(op.name, kernels.unused_attrs(op.definition, None))
+    if not (settings.kernels or library.function_modules):
         return report
 
+    report.ran_code = True
     with live.running(library, settings, cache) as running:
         # While a module fails to import, what seems to be missing may be in it.
-        if failures := list(live.import_all(settings.kernels)):
+        if failures := list(live.import_code(library, settings.kernels)):
             report.findings += failures
             return report
         if is_whole and not is_selective:
-            for name, finding in kernels.strays(running, {op.name for op in valid}):
+            for name, finding in kernels.strays(running, library, defined):
                 report.add(name, [finding])
         for op in ops:
-            problems = list(kernels.check_functions(op, running))
-            report.add(op.name, problems)
-            if is_whole and not any(each.rule in _CANNOT_RUN for each in problems):
-                report.examples += len(op.definition.examples)
-                report.add(op.name, examples.failed_examples(op.definition, running))
+            if settings.kernels or op.definition.function:
+                problems = list(kernels.check_functions(op, running))
+                report.add(op.name, problems)
+                if is_whole and not any(each.rule in _CANNOT_RUN for each in problems):
+                    _run(op, library, running, report)
     return report
+
+
+def _run(op: Op, library: Library, running: libraries.Library, report: Report) -> None:
+    report.examples += len(op.definition.examples)
+    with examples.applications() as shown:
+        report.add(op.name, examples.failed_examples(op, library, running.package))
+    wrapper = running.wrapper(op.name)
+    report.add(op.name, dtypes.refused_dtypes(op.definition, wrapper, shown))
 
 
 def _is_among(op: Op, names: Collection[str], paths: Collection[Path]) -> bool:

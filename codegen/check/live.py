@@ -41,6 +41,17 @@ def running(
             mount.detach()
 
 
+def import_code(library: Library, kernels: str | None) -> Iterator[Finding]:
+    """Imports the modules of ops and of kernels, and reports each that fails."""
+    for module in library.function_modules:
+        try:
+            importlib.import_module(module)
+        except (Exception, SystemExit) as error:
+            yield _failure(module, error)
+    if kernels:
+        yield from import_all(kernels)
+
+
 def import_all(module: str) -> Iterator[Finding]:
     """Imports `module` and all below it, and reports each that fails."""
     try:

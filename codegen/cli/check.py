@@ -52,7 +52,7 @@ def check(
             report = check_library(settings, cache, names, paths if is_project else ())
         ran = f" and {counted(report.examples, 'example')}"
         summary = f"Checked {counted(report.ops, 'op')}"
-        summary += ran if settings.kernels else ", with no kernel package"
+        summary += ran if report.ran_code else ", with no kernel package"
     except BadInput as error:
         report = Report((), list(error.findings))
     _print(in_order(report.findings), summary or "Stopped", output)

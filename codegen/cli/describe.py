@@ -55,7 +55,9 @@ def _status(op_type: OpType) -> Iterator[tuple[str, str]]:
             return "none"
         if functions[role] is registry.nothing_flows:
             return "none; the outputs count as constants"
-        own = op_type.library.find(op_type.name, role)
+        own = op_type.registration(role)
+        if own and own.module == registry.SCRIPT and own.function:  # given by class
+            return f"in {own.function.__module__}"
         return f"in {own.module}" if own else "that of the built-in op"
 
     if op_type.signature.composite:

@@ -2,8 +2,9 @@
 
 import json
 import sys
+import tempfile
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import Annotated
 
@@ -18,6 +19,8 @@ from opwright.codegen.cli.terminal import counted
 from opwright.codegen.findings import BadInput, Finding, Location, Rule, stop_on_errors
 from opwright.codegen.frontends.sources import Source, find_sources
 from opwright.codegen.model.definitions import Definition
+from opwright.codegen.mounting import import_roots
+from opwright.codegen.settings import Settings
 
 
 def diff(
@@ -50,28 +53,20 @@ def diff(
     """List changes of ops; exit 1 on one that breaks callers or saved graphs."""
     findings: list[Finding] = []
     if against is not None:
-        from opwright.codegen.frontends.history import sources_at
-
         settings = options.settings_from(
             definitions=paths, api_defs=api_defs, keep_last=keep_last
         )
-        roots, keep_last = settings.definitions, settings.keep_last
-        old_sources: Iterable[Source] = sources_at(against, roots, findings)
-        if not (old_sources or findings):
-            message = f"it has no definitions in {', '.join(map(str, roots))}"
-            raise BadInput(Finding(Location(against), Rule.UNREADABLE, message))
-        old_overlays = sources_at(against, settings.api_defs, findings)
-        new_sources = find_sources(roots, findings)
-        new_overlays = _overlays(settings.api_defs, findings)
+        old = _as_it_was(against, settings, old_api_defs, findings)
+        new = _as_it_is(settings, import_roots(settings), findings)
     elif paths and len(paths) == 2:
-        old_sources, new_sources = (find_sources([path], findings) for path in paths)
-        old_overlays = new_overlays = _overlays(api_defs or (), findings)
+        overlays = (old_api_defs or api_defs or (), api_defs or ())
+        sides = (
+            Settings((path,), tuple(each), keep_last=keep_last)
+            for path, each in zip(paths, overlays, strict=True)
+        )
+        old, new = (_as_it_is(side, (), findings) for side in sides)
     else:
         raise typer.BadParameter("give OLD and NEW, or --against GIT_REF")
-    if old_api_defs:
-        old_overlays = _overlays(old_api_defs, findings)
-    old = _by_name(old_sources, old_overlays, findings, keep_last)
-    new = _by_name(new_sources, new_overlays, findings, keep_last)
     stop_on_errors(findings)
 
     changes = list(changes_between(old, new, common))
@@ -86,6 +81,32 @@ def diff(
         _print(verdicts, len(old.keys() & new.keys()))
     if "breaking" in verdicts.values():
         raise typer.Exit(1)
+
+
+def _as_it_is(
+    settings: Settings, roots: Sequence[Path], findings: list[Finding]
+) -> dict[str, Definition]:
+    sources = find_sources(settings.definitions, findings, roots)
+    overlays = _overlays(settings.api_defs, findings)
+    return _by_name(sources, overlays, findings, settings.keep_last)
+
+
+def _as_it_was(
+    ref: str, settings: Settings, api_defs: list[Path] | None, findings: list[Finding]
+) -> dict[str, Definition]:
+    from opwright.codegen.frontends.history import sources_at
+
+    paths, roots = settings.definitions, import_roots(settings)
+    with tempfile.TemporaryDirectory() as scratch:
+        sources = sources_at(ref, paths, findings, Path(scratch), roots)
+        if not (sources or findings):
+            message = f"it has no definitions in {', '.join(map(str, paths))}"
+            raise BadInput(Finding(Location(ref), Rule.UNREADABLE, message))
+        if api_defs:
+            overlays = _overlays(api_defs, findings)
+        else:
+            overlays = sources_at(ref, settings.api_defs, findings, Path(scratch))
+        return _by_name(sources, overlays, findings, settings.keep_last)
 
 
 def _overlays(paths: Iterable[Path], findings: list[Finding]) -> list[Source]:

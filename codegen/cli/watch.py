@@ -16,8 +16,9 @@ import watchfiles
 from opwright.codegen.cli import terminal
 from opwright.codegen.files import real
 from opwright.codegen.findings import BadInput
-from opwright.codegen.frontends.sources import is_definition_file
-from opwright.codegen.mounting import forget_modules
+from opwright.codegen.frontends.python.places import module_at
+from opwright.codegen.frontends.sources import files_at, is_definition_file
+from opwright.codegen.mounting import forget_modules, import_roots
 from opwright.codegen.settings import Settings, find_project
 
 _PAUSE_MS = 50
@@ -119,11 +120,14 @@ def _inputs_of(settings: Settings) -> _Inputs:
     given = (settings.templates, *settings.targets)
     templates = tuple(real(each) for each in given if isinstance(each, Path))
     paths = [*settings.definitions, *settings.api_defs, *templates]
-    suffixes = [".md", ".svg"]  # of introductions
+    suffixes = [".md", ".svg", ".py"]  # of introductions and modules
+    # A function's annotations may come from any module of its package.
+    files = (file for path in settings.definitions for file, _ in files_at(path, []))
+    modules = (module_at(f, import_roots(settings)) for f in files if f.suffix == ".py")
+    paths += {module.package for module in modules}
     if settings.coverage and settings.kernels:
-        from opwright.codegen.scaffold.op import kernels_path
+        from opwright.codegen.scaffold.kernels import kernels_path
 
         paths.append(kernels_path(settings))
-        suffixes.append(".py")
     roots = tuple(real(path) for path in (*paths, find_project()) if path)
     return _Inputs(roots, real(settings.out), tuple(suffixes), templates)

@@ -5,47 +5,74 @@ from __future__ import annotations
 import os
 import subprocess
 import tempfile
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
 
 from opwright.codegen.files import real
 from opwright.codegen.findings import BadInput, Finding, Location, Rule
-from opwright.codegen.frontends.sources import Source, find_sources, is_definition_file
+from opwright.codegen.frontends.python.places import Module, module_at
+from opwright.codegen.frontends.sources import (
+    Source,
+    files_at,
+    find_sources,
+    may_hold_definitions,
+)
 
 _LINK = "120000"  # git's mode; one is followed if it leads to more of the repository
 
 
 def sources_at(
-    ref: str, paths: Sequence[Path], findings: list[Finding]
+    ref: str,
+    paths: Sequence[Path],
+    findings: list[Finding],
+    scratch: Path,
+    roots: Sequence[Path] = (),
 ) -> list[Source]:
-    """What `find_sources` would have found at `ref`. A path may be new since then."""
+    """What `find_sources` would have found at `ref`. A path may be new since then.
+
+    Python modules are imported later, from their packages' copies in `scratch`.
+    """
     sources: list[Source] = []
-    with tempfile.TemporaryDirectory() as scratch:
-        for number, path in enumerate(paths):
-            copy = Path(scratch, str(number), real(path).name)
-            for file, data in _files(ref, real(path)):
-                (copy / file).parent.mkdir(parents=True, exist_ok=True)
-                (copy / file).write_bytes(data)
-            if not copy.exists():
-                continue
+    for path in paths:
+        copy = Path(tempfile.mkdtemp(dir=scratch), real(path).name)
+        _check_out(ref, real(path), copy, may_hold_definitions)
+        if not (copy.exists() and files_at(copy, [])):
+            continue
 
-            def label(file: str, copy: Path = copy, path: Path = path) -> str:
-                return file.replace(str(copy), f"{ref}:{path}")
+        def label(file: str, copy: Path = copy, path: Path = path) -> str:
+            return file.replace(str(copy), f"{ref}:{path}")
 
-            found: list[Finding] = []
-            sources += (
-                replace(s, file=label(s.file)) for s in find_sources([copy], found)
-            )
-            findings += (
-                replace(f, location=replace(f.location, file=label(f.location.file)))
-                for f in found
-            )
+        found: list[Finding] = []
+        for source in find_sources([copy], found):
+            if source.module:
+                today = module_at(path / Path(source.file).relative_to(copy), roots)
+                source = replace(source, module=_module_at(ref, today, scratch))
+            sources.append(replace(source, file=label(source.file)))
+        findings += (
+            replace(f, location=replace(f.location, file=label(f.location.file)))
+            for f in found
+        )
     return sources
 
 
+def _module_at(ref: str, module: Module, scratch: Path) -> Module:
+    """The module as it was, with its package and the modules beside that."""
+    root = real(scratch).joinpath("modules", *module.root.parts[1:])
+    for path in {module.package, *module.root.glob("*.py")}:
+        if not (root / path.name).exists():
+            _check_out(ref, path, root / path.name, lambda name: True)
+    return Module(root / module.file.relative_to(module.root), root, is_named=False)
+
+
+def _check_out(ref: str, path: Path, copy: Path, wants: Callable[[str], bool]) -> None:
+    for file, data in _files(ref, path, wants):
+        (copy / file).parent.mkdir(parents=True, exist_ok=True)
+        (copy / file).write_bytes(data)
+
+
 def _files(
-    ref: str, path: Path, above: tuple[Path, ...] = ()
+    ref: str, path: Path, wants: Callable[[str], bool], above: tuple[Path, ...] = ()
 ) -> Iterator[tuple[Path, bytes]]:
     """Each file by its path from `path`, which may itself be the file."""
     folder = next(filter(Path.is_dir, (path, *path.parents)))
@@ -55,7 +82,7 @@ def _files(
         details, _, name = os.fsdecode(entry).partition("\t")
         mode, _, blob = details.split()
         file = Path(name).relative_to(wanted)
-        is_wanted = file == Path() or is_definition_file(file.as_posix())
+        is_wanted = file == Path() or wants(file.as_posix())
         if is_wanted and mode.startswith("100"):  # neither a link nor a submodule
             yield file, _git(ref, folder, "cat-file", "blob", blob)
         elif mode == _LINK:
@@ -67,7 +94,8 @@ def _files(
                 each.is_relative_to(target) or target.is_relative_to(each)
                 for each in chain
             ):
-                yield from ((file / f, data) for f, data in _files(ref, target, chain))
+                linked = _files(ref, target, wants, chain)
+                yield from ((file / f, data) for f, data in linked)
 
 
 def _git(ref: str, folder: Path, *arguments: str) -> bytes:

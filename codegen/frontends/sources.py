@@ -6,13 +6,14 @@ import gzip
 import os
 import tarfile
 import zlib
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
 
 from opwright.codegen import limits
 from opwright.codegen.files import names_below, real, unreadable
 from opwright.codegen.findings import BadInput, Finding, Location, Rule
+from opwright.codegen.frontends.python.places import Module, mentions_an_op, module_at
 
 TEXT_SUFFIXES = (".pbtxt", ".txtpb", ".textproto")
 BINARY_SUFFIXES = (".pb", ".binpb")
@@ -30,21 +31,33 @@ class Source:
     file: str
     name: str
     content: str | bytes
+    module: Module | None = None  # a Python file is imported, and has no `content`
 
 
-def find_sources(paths: Iterable[Path], findings: list[Finding]) -> Iterator[Source]:
-    """Every file at or below `paths`, once, in the order given and then by name."""
+def find_sources(
+    paths: Iterable[Path], findings: list[Finding], roots: Sequence[Path] = ()
+) -> Iterator[Source]:
+    """Every file at or below `paths`, once, in the order given and then by name.
+
+    `roots` are the folders from which the project's Python packages import.
+    """
     seen: set[Path] = set()
     for path in paths:
         known = len(findings)
         files = files_at(path, findings)
         if not files and len(findings) == known:
             wanted = ", ".join((*TEXT_SUFFIXES, *BINARY_SUFFIXES))
-            findings.append(unreadable(path, f"no file here ends in {wanted}"))
+            message = f"no file here ends in {wanted}, or is a module with an @ow.op"
+            findings.append(unreadable(path, message))
         for file, name in files:
             try:
-                if (place := real(file)) not in seen:
-                    seen.add(place)
+                if (place := real(file)) in seen:
+                    continue
+                seen.add(place)
+                if file.suffix == ".py" and file.is_file():
+                    module = module_at(file, roots, is_named=file == path)
+                    yield Source(str(file), name, "", module)
+                else:
                     yield from _open(file, name)
             except BadInput as error:
                 findings += error.findings
@@ -54,9 +67,18 @@ def find_sources(paths: Iterable[Path], findings: list[Finding]) -> Iterator[Sou
 
 def is_definition_file(name: str) -> bool:
     """Whether a path below a folder is read. Hidden ones are editors' and tools'."""
-    hidden = any(part.startswith(".") for part in PurePosixPath(name).parts)
     suffixes = (*TEXT_SUFFIXES, *BINARY_SUFFIXES)
-    return not hidden and name.lower().removesuffix(".gz").endswith(suffixes)
+    is_known = name.lower().removesuffix(".gz").endswith(suffixes)
+    return is_known and not _is_hidden(name)
+
+
+def may_hold_definitions(name: str) -> bool:
+    """Whether it is a definition file, or a Python module that is not hidden."""
+    return is_definition_file(name) or (name.endswith(".py") and not _is_hidden(name))
+
+
+def _is_hidden(name: str) -> bool:
+    return any(part.startswith(".") for part in PurePosixPath(name).parts)
 
 
 def from_bytes(file: str, name: str, data: bytes) -> Source:
@@ -82,8 +104,9 @@ def files_at(path: Path, findings: list[Finding]) -> list[tuple[Path, str]]:
     """Each definition file at or below `path`, with its name as a `Source`."""
     if not os.path.isdir(path):
         return [(path, path.name)]
-    names = names_below(path, is_definition_file, findings)
-    return [(path / name, name) for name in names]
+    names = names_below(path, may_hold_definitions, findings)
+    files = [(path / name, name) for name in names]
+    return [(f, name) for f, name in files if f.suffix != ".py" or mentions_an_op(f)]
 
 
 def _open(file: Path, name: str) -> Iterator[Source]:

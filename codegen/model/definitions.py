@@ -114,6 +114,7 @@ class Definition:
     endpoints: tuple[str, ...] = ()
     visibility: Visibility = "VISIBLE"
     arg_order: tuple[str, ...] = ()
+    function: str = ""  # "mylib.ops.soft_clip", for an op written as a function
 
     def attr(self, name: str) -> Attr:
         """The attr called `name`."""

@@ -114,6 +114,12 @@ class Library:
     groups: tuple[Group, ...]
     warnings: tuple[Finding, ...] = ()
 
+    @property
+    def function_modules(self) -> list[str]:
+        """The names of the Python modules that define ops."""
+        paths = filter(None, (op.definition.function for op in self.ops))
+        return sorted({path.rpartition(".")[0] for path in paths})
+
     @cached_property
     def by_name(self) -> dict[str, Op]:
         return {op.name: op for op in self.ops}

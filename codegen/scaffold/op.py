@@ -2,9 +2,7 @@
 
 from __future__ import annotations
 
-import importlib.util
 from collections.abc import Sequence
-from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
@@ -16,15 +14,16 @@ from opwright.codegen.frontends.opdef.outline import Block
 from opwright.codegen.frontends.opdef.parse import parse
 from opwright.codegen.frontends.opdef.printing import op_text
 from opwright.codegen.frontends.opdef.specs import Spec, add_specs
+from opwright.codegen.frontends.reading import definitions_in
 from opwright.codegen.frontends.sources import TEXT_SUFFIXES, find_sources
 from opwright.codegen.model import layout, validate
 from opwright.codegen.model.definitions import Definition
 from opwright.codegen.model.lookup import unknown_op
 from opwright.codegen.model.origin import Span
-from opwright.codegen.mounting import import_roots, make_importable
-from opwright.codegen.scaffold import authored, stubs
-from opwright.codegen.scaffold.text import rendered
-from opwright.codegen.settings import Settings, shortest_path
+from opwright.codegen.mounting import import_roots
+from opwright.codegen.scaffold import authored
+from opwright.codegen.scaffold.kernels import files_with_stubs
+from opwright.codegen.settings import Settings
 from opwright.codegen.targets.python import names
 from opwright.opdefs.schema.op_def_pb2 import OpDef, OpList
 
@@ -69,17 +68,22 @@ def plan_op(
         (placed,) = layout.lay_out(
             [replace(definition, source=source)], names.RESERVED, []
         ).ops
-        files |= _kernel_files(definition, placed.family, file, settings)
+        roles = ["composite"] if op.composite else ["shape rule", "kernel"]
+        files |= files_with_stubs({placed: roles}, settings)
     return files
 
 
 def _require_new(name: str, settings: Settings, cache: Cache) -> None:
     """A file that does not parse might define the op too, so it stops us as well."""
     findings: list[Finding] = []
-    sources = find_sources(filter(Path.exists, settings.definitions), findings)
-    for op in read.read_definitions(sources, findings, cache):
+    paths = filter(Path.exists, settings.definitions)
+    sources = find_sources(paths, findings, import_roots(settings))
+    for op in definitions_in(sources, findings, cache):
         if op.name == name:
-            message = f"{name} is defined here already; edit it, or choose another name"
+            message = (
+                f"{name} is defined here already; choose another name, or write what "
+                "it lacks with --missing"
+            )
             raise BadInput(op.origin.field("name").finding(Rule.DUPLICATE_OP, message))
     stop_on_errors(each for each in findings if each.rule is not Rule.UNREADABLE)
 
@@ -97,6 +101,7 @@ def _definition_file(
     folders = [
         path for path in settings.definitions if path.is_dir() or not path.suffix
     ]
+    folders.sort(key=lambda folder: (folder / "__init__.py").exists())
     if folders:
         stem = family or names.avoiding(names.snake_case(op.name), names.RESERVED_FILES)
         parts = [*(group.split(".") if group else ()), stem]
@@ -109,50 +114,3 @@ def _definition_file(
         message = "`definitions` names no folder, so there is no place for a new file"
         raise BadInput(Finding(Location(str(file)), Rule.BAD_SETTING, message))
     return file, file.name
-
-
-def _kernel_files(
-    op: Definition, family: str, source: Path, settings: Settings
-) -> dict[Path, str]:
-    package = kernels_path(settings)
-    files = {}
-    if package.suffix == ".py":  # all kernels are in one module
-        file = package
-    else:
-        *groups, module = family.split(".")
-        file = package.joinpath(*groups, f"{module}.py")
-        if (file.with_suffix("") / "__init__.py").exists():
-            file = file.with_suffix("") / "__init__.py"
-        for depth in range(len(groups) + 1):
-            folder, group = package.joinpath(*groups[:depth]), ".".join(groups[:depth])
-            if folder.with_suffix(".py").exists():
-                message = "a new folder would hide this module; choose another --group"
-                place = Location(str(folder.with_suffix(".py")))
-                raise BadInput(Finding(place, Rule.FILE_EXISTS, message))
-            if not (folder / "__init__.py").exists():
-                doc = f"The group `{group}`." if group else "The code behind the ops."
-                files[folder / "__init__.py"] = rendered("package.py", doc=doc)
-    try:
-        text = stubs.with_stub(op, authored.read_existing(file), source.name)
-    except (SyntaxError, ValueError) as error:
-        place = Location(str(file), getattr(error, "lineno", None) or 0, 1)
-        message = f"the kernel cannot be added to this: {getattr(error, 'msg', error)}"
-        raise BadInput(Finding(place, Rule.BAD_KERNELS, message)) from None
-    return {file: text, **files}
-
-
-def kernels_path(settings: Settings) -> Path:
-    """The folder or the one module of the kernels, which need not exist yet."""
-    parts = (settings.kernels or "").split(".")
-    roots = import_roots(settings)
-    paths = [root.joinpath(*parts) for root in roots]
-    for path in (*paths, *(path.with_suffix(".py") for path in paths)):
-        if path.exists():
-            return shortest_path(path.resolve())
-    make_importable(settings)
-    with suppress(Exception):  # this imports the packages around it
-        spec = importlib.util.find_spec(".".join(parts))
-        origin = Path((spec and spec.origin) or "").resolve()
-        if origin.name == "__init__.py" and any(map(origin.is_relative_to, roots)):
-            return shortest_path(origin.parent)
-    return shortest_path(next((p for p in paths if p.parent.is_dir()), paths[0]))

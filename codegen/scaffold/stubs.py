@@ -2,20 +2,17 @@
 
 from __future__ import annotations
 
-import ast
 import builtins
-from collections.abc import Container
+from collections.abc import Collection, Container
 from dataclasses import dataclass
 from typing import Final
 
-import black
-from black.mode import TargetVersion
-
 from opwright.codegen.model.definitions import Arg, Attr, Definition
 from opwright.codegen.model.parameters import is_inferred
-from opwright.codegen.scaffold import authored
+from opwright.codegen.scaffold import appending
 from opwright.codegen.scaffold.text import rendered
 from opwright.codegen.targets.python import names
+from opwright.codegen.targets.python.literals import literal
 
 _IMPORTS: Final = {
     "Any": "from typing import Any\n",
@@ -23,36 +20,28 @@ _IMPORTS: Final = {
     "NDArray": "from numpy.typing import NDArray",
 }
 _ATTR_TYPES: Final = {"string": "str", "int": "int", "float": "float", "bool": "bool"}
-_MODE: Final = black.Mode(target_versions={TargetVersion.PY311})
 
 
 @dataclass(frozen=True)
 class Stub:
     """What the template of an op's functions receives."""
 
-    op: str
-    is_composite: bool
+    op: str  # as the decorators are given it
     function: str
     parameters: list[str]
     result: str
     rule: str
     rule_parameters: list[str]
     shapes: str
+    gradient: str
+    gradient_parameters: list[str]
 
 
-def with_stub(op: Definition, module: str | None, source: str) -> str:
-    """`module` with the functions of `op` at its end. Raises `SyntaxError`."""
-    text = module or rendered("package.py", doc=f"The code behind {source}.")
-    tree = ast.parse(text.removeprefix("\ufeff"))
-    bound = _names_bound(tree)
-    stub = black.format_str(rendered("stub.py", stub=_stub(op, bound)), mode=_MODE)
-    used = {node.id for node in ast.walk(ast.parse(stub)) if isinstance(node, ast.Name)}
-    missing = [line for name, line in _IMPORTS.items() if name in used - bound]
-    lines = text.rstrip().replace("\r\n", "\n").split("\n")
-    end = _end_of_imports(tree)
-    if missing:
-        lines[end:end] = ["", "\n".join(missing).rstrip()]
-    return authored.like(text, "\n".join(lines).lstrip("\n") + "\n\n\n" + stub)
+def with_stubs(op: Definition, roles: Collection[str], module: str) -> str:
+    """`module` with a function for each role at its end. Raises `SyntaxError`."""
+    stub = _stub(op, appending.names_bound(module))
+    code = rendered("stub.py", stub=stub, roles=roles)
+    return appending.appended(module, code, _IMPORTS)
 
 
 def _stub(op: Definition, taken: Container[str]) -> Stub:
@@ -74,8 +63,7 @@ def _stub(op: Definition, taken: Container[str]) -> Stub:
     base = names.snake_case(op.name).lstrip("_")
     function = names.avoiding(base, taken, _IMPORTS, vars(builtins))
     return Stub(
-        op=op.name,
-        is_composite=op.is_composite,
+        op=op.function.rpartition(".")[2] or literal(op.name),
         function=function,
         parameters=[
             *(f"{name}: Any" for name in leading),
@@ -88,7 +76,17 @@ def _stub(op: Definition, taken: Container[str]) -> Stub:
         rule=names.avoiding(f"{base}_shape", taken),
         rule_parameters=by_position("ow.Spec"),
         shapes="a shape for each output" if is_several else "a tuple of sizes",
+        gradient=names.avoiding(f"{base}_gradient", taken),
+        gradient_parameters=["ops: Any", "op: ow.Operation", *_output_gradients(op)],
     )
+
+
+def _output_gradients(op: Definition) -> list[str]:
+    if any(arg.is_list for arg in op.outputs):
+        return ["*grads: ow.Operand[Any]"]
+    if len(op.outputs) == 1:
+        return ["grad: ow.Operand[Any]"]
+    return [f"{arg.name}_grad: ow.Operand[Any]" for arg in op.outputs]
 
 
 def _arg_type(arg: Arg, item: str) -> str:
@@ -98,26 +96,3 @@ def _arg_type(arg: Arg, item: str) -> str:
 def _attr_type(attr: Attr) -> str:
     item = _ATTR_TYPES.get(attr.item_kind, "Any")
     return f"tuple[{item}, ...]" if attr.is_list else item
-
-
-def _names_bound(tree: ast.Module) -> set[str]:
-    bound = set()
-    for statement in tree.body:
-        if isinstance(statement, ast.Import | ast.ImportFrom):
-            bound |= {alias.asname or alias.name for alias in statement.names}
-        elif isinstance(statement, ast.FunctionDef | ast.ClassDef):
-            bound.add(statement.name)
-        elif isinstance(statement, ast.Assign):
-            bound |= {t.id for t in statement.targets if isinstance(t, ast.Name)}
-    return bound
-
-
-def _end_of_imports(tree: ast.Module) -> int:
-    """The last line of the docstring and the imports with which a module starts."""
-    end = 0
-    for place, statement in enumerate(tree.body):
-        is_docstring = place == 0 and ast.get_docstring(tree) is not None
-        if not (is_docstring or isinstance(statement, ast.Import | ast.ImportFrom)):
-            break
-        end = statement.end_lineno or end
-    return end

@@ -33,7 +33,9 @@ def provenances(library: Library, settings: Settings) -> dict[str, Provenance]:
         origin = op.definition.origin
         file = Path(origin.file)
         if not (
-            origin.last_line and file.suffix.lower() in TEXT_SUFFIXES and file.is_file()
+            origin.last_line
+            and file.suffix.lower() in (*TEXT_SUFFIXES, ".py")
+            and file.is_file()
         ):
             found[op.name] = Provenance(settings.version)
             continue

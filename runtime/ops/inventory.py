@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from opwright.runtime.ops import library as libraries
+from opwright.runtime.ops.op_type import op_type_named
 from opwright.runtime.ops.registrations import Registration, Role, Routine, on_import
 from opwright.runtime.ops.registry import loose_gradients, nothing_flows
 
@@ -74,3 +75,9 @@ def coverage(kernel_package: str) -> dict[str, Coverage]:
         )
         for op, roles in registered_in(kernel_package).items()
     }
+
+
+def function_coverage(path: str, name: str) -> Coverage:
+    """The same for the op called `name` that the function at `path` defines."""
+    gradient = op_type_named(path, name).implementation.functions.get("gradient")
+    return Coverage(kernel=True, gradient=gradient not in (None, nothing_flows))

@@ -198,15 +198,18 @@ def installed() -> list[Library]:
 
 
 def as_library(value: Any) -> Library:
-    """The library that a generated package, or its name, stands for."""
+    """The library that a generated package, its name, or an op's class stands for."""
     if isinstance(value, str):
         try:
             value = importlib.import_module(value)
         except (ImportError, ValueError, TypeError) as error:
             raise InvalidArgumentError(f"library {value!r}: {error}") from None
     library = getattr(value, "__library__", value)
+    if isinstance(value, type) and hasattr(value, "__op_type__"):
+        library = value.__op_type__.library
     if not isinstance(library, Library):
         raise InvalidArgumentError(
-            f"got {value!r} as a library; it must be a generated package or its name"
+            f"got {value!r} as a library; it must be a generated package or its name, "
+            "or an op's class"
         )
     return library

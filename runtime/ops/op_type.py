@@ -2,16 +2,17 @@
 
 from __future__ import annotations
 
+import importlib
 import keyword
 from collections.abc import Hashable, Mapping
-from functools import cache, wraps
+from functools import cache, cached_property, wraps
 from typing import Any, get_args
 
 from opwright.runtime.ops import attrs as attr_values
 from opwright.runtime.ops import library as libraries
 from opwright.runtime.ops import registry
 from opwright.runtime.ops.library import Library
-from opwright.runtime.ops.registrations import Role, Routine, outdate_with
+from opwright.runtime.ops.registrations import Registration, Role, Routine, outdate_with
 from opwright.runtime.ops.signature import Signature
 from opwright.runtime.ops.traits import Traits
 from opwright.runtime.values.errors import InternalError, UnimplementedError
@@ -62,7 +63,21 @@ class OpType:
         self._implementation: Implementation | None = None
 
     def __reduce__(self) -> tuple[Any, ...]:
+        wrapper = self.library.wrapper(self.name)
+        if not libraries.is_within(wrapper.__module__, self.library.package):
+            return op_type_of, (wrapper,)  # it stands in the place of its function
         return op_type_in, (self.library, self.name)
+
+    @cached_property
+    def original(self) -> OpType:
+        """The op that `@ow.op` made, if this one is generated from it; else itself."""
+        function = self.signature.function
+        return op_type_named(function, self.name) if function else self
+
+    def registration(self, role: Role) -> Registration | None:
+        """What is registered for this op, or else for its `original`."""
+        found = self.library.find(self.name, role)
+        return found or self.original.library.find(self.name, role)
 
     @property
     def implementation(self) -> Implementation:
@@ -78,13 +93,17 @@ class OpType:
 
     def _implement(self) -> Implementation:
         library = self.library
-        library.import_kernels(self.signature.family)
-        found = {role: library.find(self.name, role) for role in get_args(Role)}
+        if self.original is self:
+            library.import_kernels(self.signature.family)
+        found = {role: self.registration(role) for role in get_args(Role)}
         own = {role: x.function for role, x in found.items() if x and x.function}
         lender = None if "kernel" in own or "composite" in own else self._lender()
         if lender is not None:
             return self._borrowed(lender, own)
-        traits = Traits(**library.traits(self.name))
+        declared = library.traits(self.name)
+        if library.find(self.name, "kernel") is None:
+            declared = self.original.library.traits(self.name) | declared
+        traits = Traits(**declared)
         if self.signature.stateful or self.takes_functions:
             traits = traits._replace(pure=False)
         kernel, is_builtin = found["kernel"], library.is_builtin
@@ -209,6 +228,19 @@ def op_type_of(wrapper: Any) -> OpType:
 def is_wrapper(value: object) -> bool:
     """Whether `value` is a generated wrapper or its class."""
     return hasattr(value, "__op_type__")
+
+
+def op_type_named(path: str, name: str) -> OpType:
+    """The op called `name`, whose class a module holds under the dotted `path`."""
+    module, _, member = path.rpartition(".")
+    try:
+        wrapper = getattr(importlib.import_module(module), member, None)
+    except Exception as error:
+        cause = f"{type(error).__name__}: {error}"
+        raise InternalError(f"importing {module} raised {cause}") from error
+    if not (is_wrapper(wrapper) and op_type_of(wrapper).name == name):
+        raise InternalError(f"{path} is no longer this op; run `opwright generate`")
+    return op_type_of(wrapper)
 
 
 def op_type_in(library: Library, name: str) -> OpType:

@@ -85,6 +85,7 @@ class Signature:
         stateful: bool = False,
         composite: bool = False,
         deprecated: str | None = None,
+        function: str | None = None,
     ) -> None:
         self.name = name
         self.inputs = tuple(inputs)
@@ -94,6 +95,8 @@ class Signature:
         self.stateful = stateful
         self.composite = composite
         self.deprecated = deprecated
+        self.function = function
+        """The dotted name of the `@ow.op` function that this op was generated from."""
 
     def can_stand_in_for(self, other: Signature) -> bool:
         """Whether this op's kernel serves `other`, which may lack optional attrs."""

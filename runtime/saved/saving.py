@@ -250,6 +250,6 @@ def _ambiguous_ops(operations: Iterable[GraphOperation]) -> set[str]:
         call_of(each).op_type for each in operations if not node_def_of(each)
     }:
         is_builtin = op_type.implementation.is_builtin
-        owner = "" if is_builtin else op_type.library.package
+        owner = "" if is_builtin else op_type.original.library.package
         owners.setdefault(op_type.name, set()).add(owner)
     return {name for name, packages in owners.items() if len(packages) > 1}

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import difflib
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -12,7 +13,8 @@ from opwright.runtime.building import applying, binding
 from opwright.runtime.building.wrappers import Op, build
 from opwright.runtime.graph.operand import Output
 from opwright.runtime.graph.scope import Scope
-from opwright.runtime.ops import registry
+from opwright.runtime.ops import inventory, registry
+from opwright.runtime.ops import library as libraries
 from opwright.runtime.ops.call import Call
 from opwright.runtime.ops.op_type import op_type_of, parameter_name
 from opwright.runtime.testing import gradient
@@ -62,7 +64,7 @@ def check_op(
     op: type[Op],
     /,
     *inputs: Any,
-    gradient_order: int = 1,
+    gradient_order: int | None = None,
     wrt: Collection[str] | None = None,
     **attrs: Any,
 ) -> list[Array]:
@@ -70,17 +72,34 @@ def check_op(
 
     Graphs must give what eager code gives, and every inferred shape must fit the actual
     one, however little is known of the inputs. If the op has a gradient, it is checked
-    as by `check_gradient` up to `gradient_order`, for the inputs that `wrt` names or
-    else for all floating and complex ones.
+    as by `check_gradient` up to `gradient_order` (by default 1), for the inputs that
+    `wrt` names or else for all floating and complex ones. Giving either of the two asks
+    for a gradient, so that it is a failure if there is none.
     """
     sample = sample_of(op, inputs, attrs)
     arrays = check_values(sample, Mode)
+    order = 1 if gradient_order is None else gradient_order
+    varied = sample.varied(wrt)
     if sample.has_gradient:
-        varied = sample.varied(wrt)
-        gradient.check_orders(
-            sample, sample.inputs, varied, gradient_order, gradient.MODES
-        )
+        gradient.check_orders(sample, sample.inputs, varied, order, gradient.MODES)
+    elif order and (wrt or gradient_order):
+        raise AssertionError(_why_no_gradient(sample))
     return arrays
+
+
+def _why_no_gradient(sample: Sample) -> str:
+    op_type = sample.call.op_type
+    function = op_type.implementation.functions.get("gradient")
+    if function is registry.nothing_flows:
+        cause = "it is marked as stopping gradients"
+    elif function or op_type.signature.composite:
+        cause = "this call has no floating or complex input and output"
+    else:
+        others = set(inventory.gradient_names()) - {op_type.name}
+        others -= {name for library in libraries.imported() for name in library.ops}
+        near = difflib.get_close_matches(op_type.name, others, n=1)
+        cause = f"one is registered as {near[0]!r}" if near else "none is registered"
+    return f"{op_type.name} has no gradient to check: {cause}"
 
 
 def sample_of(op: type[Op], inputs: Sequence[Any], attrs: Mapping[str, Any]) -> Sample:

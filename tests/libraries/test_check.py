@@ -5,10 +5,12 @@ import shutil
 import pytest
 
 from opwright.codegen.findings import Rule
+from opwright.testing import check_op
 from tests.libraries.files import DEFINITION, KERNEL, ROOT, edit, python, write
 
 SIGNATURE = "x: NDArray[Any], *, factor: float"
 SPARE = 'attr { name: "spare" type: "int" default_value { i: 1 } description: "d" }'
+REPLACED = 'deprecated { replacement: "ScaledSquare" }'
 
 
 @pytest.fixture
@@ -34,6 +36,26 @@ def check(project, opwright):
         (KERNEL, "factor * x * x", "1 / 0", "FAILED_EXAMPLE: .* division by zero"),
         (KERNEL, '@ow.kernel("ScaledSquare")', "", "NO_KERNEL: .* mine.kernels.math"),
         (KERNEL, 'rule("ScaledSquare', 'rule("ScaledSqare', r"py:9: KERNEL_W.*quare\?"),
+        (
+            KERNEL,
+            'ent("ScaledSquare',
+            'ent("ScaledSquares',
+            r"py:19: KERNEL_W.*quare\?",
+        ),
+        (
+            DEFINITION,
+            "  example:",
+            'superseded_by: "Scaled" example:',
+            "12: UNKNOWN_OP",
+        ),
+        (
+            DEFINITION,
+            "  example:",
+            f"{REPLACED} example:",
+            "UNKNOWN_OP: the replacement",
+        ),
+        (DEFINITION, "[1.0,", "[ops.math.abs(1.0),", "FAILED_EXAMPLE: .* built-in ops"),
+        (DEFINITION, "[1.0,", "[Abs(scope, 1.0),", "FAILED_EXAMPLE: .* import Abs`"),
         (KERNEL, "factor: float", "facter: float", r"py:14: KERNEL_MISM.* factor\?"),
         (KERNEL, SIGNATURE, "*, factor", r"MISMATCH: .* takes \(\) by position"),
         (KERNEL, SIGNATURE, "x, y, *, factor", "MISMATCH: .* takes 'y'"),
@@ -91,12 +113,61 @@ def test_the_definitions_count_and_not_the_generated_files(check):
     assert check() == []
 
 
+def test_a_gradient_for_an_override_may_have_any_name(check):
+    edit(
+        KERNEL,
+        "@ow.register_g",
+        '@ow.register_gradient("GuidedScaledSquare")\n@ow.register_g',
+    )
+    assert check() == []
+
+
+def test_asking_check_op_for_a_missing_gradient_fails(project, monkeypatch):
+    edit(KERNEL, 'gradient("ScaledSquare', 'gradient("ScaledSquares')
+    monkeypatch.syspath_prepend("src")
+    from mine.generated import ScaledSquare
+
+    assert (
+        check_op(ScaledSquare, 2.0)
+        == check_op(ScaledSquare, 2.0, gradient_order=0)
+        == [4]
+    )
+    for demand in ({"wrt": ["x"]}, {"gradient_order": 1}):
+        with pytest.raises(AssertionError, match="registered as 'ScaledSquares'"):
+            check_op(ScaledSquare, 2.0, **demand)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("has_example", [True, False])
+@pytest.mark.parametrize(
+    ("decorator", "result", "refused"),
+    [
+        ("@numba.njit", "factor * x * x", "float16"),
+        ("", "numba.njit(lambda y: y * y)(x) * factor", "float16"),
+        ("@numba.njit", "np.hypot(x, 0.0) ** 2 * factor", "float16, complex64"),
+        ("", "numba.njit(lambda y: y * y)(x + np.float32(0)) * factor", None),
+    ],
+)
+def test_a_dtype_that_numba_refuses(decorator, result, refused, has_example, check):
+    edit(DEFINITION, "DT_DOUBLE", "DT_HALF, DT_COMPLEX64")
+    if not has_example:
+        write(DEFINITION, DEFINITION.read_text().partition("  example:")[0] + "}")
+    edit(KERNEL, "import opwright as ow", "import numba, numpy as np, opwright as ow")
+    edit(KERNEL, "def scaled_square(", f"{decorator}\ndef scaled_square(")
+    edit(KERNEL, "factor * x * x", result)
+    expected = f"7: KERNEL_DTYPE: .* for {refused}, which attr 'T' allows"
+    assert [bool(re.search(expected, each)) for each in check()] == [True] * bool(
+        refused
+    )
+
+
 def test_a_borrowed_kernel_counts(check):
     write(
         "opdefs/borrowed.pbtxt",
         """op { name: "Neg" input_arg { name: "x" type_attr: "T" }
         output_arg { name: "y" type_attr: "T" } attr { name: "T" type: "type" }
-        example: ">>> int(ops.math.abs(Neg(scope, 2)) + Neg(scope, 5))\\n-3" }""",
+        example: ">>> int(abs(Neg(scope, 2)) + ops.neg(5))\\n-3"
+        superseded_by: "Sub" }""",
     )
     assert check("--ignore", "MISSING_DOCS") == []
 

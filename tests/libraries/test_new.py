@@ -6,7 +6,8 @@ import black
 import pytest
 
 import opwright as ow
-from tests.libraries.files import DEFINITION, KERNEL, ops_in, snapshot, write
+from opwright.codegen.mounting import forget_modules
+from tests.libraries.files import DEFINITION, KERNEL, ops_in, python, snapshot, write
 
 pytestmark = pytest.mark.usefixtures("project")
 
@@ -72,6 +73,8 @@ def test_an_op_is_copied_from_a_catalog(opwright):
     ("arguments", "status", "message"),
     [
         (["ScaledSquare"], 1, "scaled_square.pbtxt:2:3: DUPLICATE_OP"),
+        ([], 2, "--missing"),
+        (["--missing", "Absent"], 1, "UNKNOWN_OP"),
         (["../Scale"], 1, "BAD_NAME"),
         (["scale"], 1, "must be a capital letter"),
         (["_Scale"], 1, "would get no wrapper"),
@@ -105,6 +108,38 @@ def test_a_file_that_cannot_be_added_to_is_reported(file, text, message, opwrigh
     status, _, error = opwright("new", "Cube")
     assert (status, snapshot()) == (1, before)
     assert message in error
+
+
+def test_one_command_starts_all_that_imported_ops_lack(opwright):
+    write(
+        "points.cc",
+        """
+        REGISTER_OP("GatherPoint").Input("xs: N * T").Input("from: int32")
+            .Output("y: T").Output("n: int32").Attr("T: {half, float}").Attr("N: int")
+            .Attr("lambda: int >= 2").Attr("mode: {'a', 'b'}");
+        REGISTER_OP("CountPoints").Input("x: float").Output("n: int32");
+        REGISTER_OP("Neg").Input("x: T").Output("y: T").Attr("T: {float}");
+        """,
+    )
+    opwright("import", "points.cc", "--out", "opdefs/geometry")
+    kernel = KERNEL.read_bytes()
+    assert opwright("new", "--missing", "CountPoints").out.endswith(
+        "Started 1 kernel, 0 gradients and 1 test\n"
+    )
+    assert "1 kernel, 1 gradient and 2 tests" in opwright("new", "--missing").out
+    forget_modules("mine.kernels")  # as a new process would
+    assert ids(opwright) == {"MISSING_DOCS"} and KERNEL.read_bytes() == kernel
+    before = snapshot()
+    assert "0 kernels, 0 gradients and 0 tests" in opwright("new", "--missing").out
+    assert snapshot() == before
+
+    opwright("generate")
+    tests = Path("tests/test_geometry_points.py")
+    assert "3 skipped" in python("-m", "pytest", "-q", tests)
+    stubs = {}
+    exec(tests.read_text(), stubs)
+    with pytest.raises(ow.UnimplementedError, match="kernel is not written yet"):
+        stubs["test_gather_point"]()
 
 
 def test_outside_a_library_it_points_to_init(opwright, monkeypatch):

@@ -12,11 +12,15 @@ def test_the_tutorial_works_to_the_letter():
     script = []
     for file, language, text in STEP.findall(PAGE):
         # A block of another language is the content of the file named before it.
-        script.append(text if language == "sh" else f"cat > {file} <<'EOF'\n{text}EOF")
+        if language == "sh":
+            script.append(text)
+        elif language != "pycon":  # tests/test_docs.py runs those
+            script.append(f"cat > {file} <<'EOF'\n{text}EOF")
     command = ["bash", "-ec", "\n".join(script)]
     done = subprocess.run(command, env=environment(), capture_output=True, text=True)
     assert done.returncode == 0, done.stdout + done.stderr
     for expected in (
+        "1 passed",
         "Wrote opdefs/nn/soft_clip.pbtxt",
         "Wrote src/my_ops/kernels/nn/soft_clip.py",
         "Checked 2 ops and 2 examples: 0 findings",

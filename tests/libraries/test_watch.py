@@ -8,6 +8,7 @@ from pathlib import Path
 import pytest
 
 from tests.libraries.files import DEFINITION, KERNEL, edit, environment, snapshot, write
+from tests.libraries.test_functions import CELL
 
 OUT = Path("src/mine/generated")
 
@@ -62,6 +63,25 @@ def test_it_follows_saves_and_outlives_bad_ones(wait_for):
     wait_for("Generated 2 ops")
     edit(KERNEL, "import opwright as ow", "import absent")
     wait_for("BAD_KERNELS")
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="it is stopped by SIGINT")
+def test_it_follows_a_module_and_what_that_imports(wait_for):
+    wait_for("Generated 1 op")
+    kinds = write("src/mine/kinds.py", "LIMIT = 1.0")
+    write(
+        "src/mine/ops.py",
+        CELL.replace("= 1.0", "= LIMIT").replace(
+            "import numpy", "from .kinds import LIMIT\nimport numpy"
+        ),
+    )
+    edit("pyproject.toml", '"opdefs"', '"opdefs", "mine.ops"')
+    wait_for("Generated 2 ops")
+    edit(kinds, "1.0", "'a'")
+    wait_for("BAD_FUNCTION")
+    edit(kinds, "'a'", "2.5")
+    wait_for("Generated 2 ops")
+    assert "limit: float = 2.5" in (OUT / "core/soft_clip.py").read_text()
 
 
 def test_it_cannot_be_combined_with_check(project, opwright):

@@ -62,6 +62,7 @@ class Page:
     status: Status | None
     introduction: Link | None
     example_imports: tuple[str, ...]
+    example_setup: str
     inherited: tuple[RuntimeClass, ...]
 
 
@@ -108,6 +109,7 @@ def page_of(
         status=status,
         introduction=introduction,
         example_imports=example_imports,
+        example_setup=example_setup(op, package, example_imports),
         inherited=tuple(runtime_classes.ancestry(form)) if is_site else (),
     )
 
@@ -132,11 +134,28 @@ def links_to(words: Iterable[str], page: str, library: Library) -> dict[str, str
 
 
 def example_imports(op: Op, library: Library) -> tuple[str, ...]:
-    """The classes that the examples of `op` call."""
-    called = re.findall(
-        r"(?<![\w.])([A-Z]\w*)(?:\.create)?\(", "\n".join(op.definition.examples)
-    )
-    return tuple(sorted({op.class_name, "Ops", *(library.by_name.keys() & called)}))
+    """The classes that the examples of `op` mention."""
+    words = _words_in_examples(op)
+    classes = (each.class_name for each in library.ops if each.class_name in words)
+    return tuple(sorted({op.class_name, "Ops", *(classes if words else ())}))
+
+
+def example_setup(op: Op, package: str, imports: tuple[str, ...]) -> str:
+    """What a page says to run before its examples, and what `check` runs."""
+    lines = ["import numpy as np", "import opwright as ow"]
+    lines.append(f"from {package} import {', '.join(imports)}")
+    module, _, function = op.definition.function.rpartition(".")
+    if function in _words_in_examples(op):
+        lines.append(f"from {module} import {function}")
+    return "\n".join([*lines, "", "scope = ow.Scope()", "ops = Ops(scope)"])
+
+
+def _words_in_examples(op: Op) -> set[str]:
+    """Those of the statements, leaving out attributes, strings and comments."""
+    code = re.findall(r"(?m)^\s*(?:>>>|\.\.\.) (.*)", "\n".join(op.definition.examples))
+    return set(
+        re.findall(r"""#.*|"[^"\n]*"|'[^'\n]*'|\.\w+|(\w+)""", "\n".join(code))
+    ) - {""}
 
 
 def index_of(group: Group) -> str:

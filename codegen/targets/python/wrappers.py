@@ -133,7 +133,8 @@ def _property(name: str, arg: Arg, element: str, names: Namespace) -> Property:
 def _signature(op: Op, names: Namespace) -> Signature:
     definition = op.definition
     options = {
-        "family": op.family,
+        "family": None if definition.function else op.family,
+        "function": definition.function,
         "stateful": definition.is_stateful,
         "composite": definition.is_composite,
         "deprecated": deprecation_warning(definition),

@@ -1,0 +1,28 @@
+"""Finds the names in a definition that lead to no op."""
+
+from __future__ import annotations
+
+from collections.abc import Collection, Iterator
+
+from opwright.codegen.findings import Finding, Rule, choices
+from opwright.codegen.model.definitions import Definition
+from opwright.runtime.ops import library as libraries
+
+
+def unknown_successors(op: Definition, defined: Collection[str]) -> Iterator[Finding]:
+    """A successor is another op of the library, or a built-in one."""
+    replacement = op.deprecation.replacement if op.deprecation else ""
+    fields = (
+        ("replacement", replacement, op.origin.field("deprecated")),
+        ("superseded_by", op.superseded_by, op.origin),
+    )
+    for field, name, holder in fields:
+        if not name or (name in defined and name != op.name):
+            continue
+        if name not in libraries.builtin().ops:
+            others = sorted(set(defined) - {op.name})
+            message = (
+                f"the {field} of {op.name} is {name!r}, but no other op is called "
+                f"that; {choices(name, others, 'defined')}"
+            )
+            yield holder.field(field).finding(Rule.UNKNOWN_OP, message)

@@ -1,0 +1,1 @@
+"""Definitions from annotated Python functions, and from the modules that hold them."""

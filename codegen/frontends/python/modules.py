@@ -1,0 +1,136 @@
+"""Imports a library's modules, to get the definitions of the ops in them."""
+
+from __future__ import annotations
+
+import importlib
+import sys
+import traceback
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager, redirect_stdout
+from dataclasses import replace
+from pathlib import Path
+from types import ModuleType
+
+from opwright.codegen.files import real
+from opwright.codegen.findings import BadInput, Finding, Location, Rule
+from opwright.codegen.frontends.python.origin import FunctionOrigin
+from opwright.codegen.frontends.python.places import Module
+from opwright.codegen.frontends.sources import Source
+from opwright.codegen.model.definitions import Definition
+
+_ALWAYS_IMPORTED = frozenset((*sys.stdlib_module_names, "opwright", "numpy"))
+
+
+def read_modules(
+    sources: Iterable[Source], findings: list[Finding]
+) -> dict[Source, list[Definition]]:
+    """The ops of those `sources` that are Python modules, as they are on disk now."""
+    by_root: dict[Path, list[tuple[Source, Module]]] = defaultdict(list)
+    for source in sources:
+        if source.module:
+            by_root[source.module.root].append((source, source.module))
+    definitions = {}
+    for root, modules in by_root.items():
+        packages = {module.name.partition(".")[0] for _, module in modules}
+        with _importing_afresh(root, packages - _ALWAYS_IMPORTED):
+            for source, module in modules:
+                try:
+                    definitions[source] = _definitions(source, module)
+                except BadInput as error:
+                    findings += error.findings
+    return definitions
+
+
+def _definitions(source: Source, module: Module) -> list[Definition]:
+    try:
+        imported = importlib.import_module(module.name)
+    except (Exception, SystemExit) as error:  # importing runs the user's code
+        raise _failure(error, source, module) from None
+    if real(Path(imported.__file__ or "")) != real(module.file):
+        message = f"`import {module.name}` gives another module; rename this one"
+        raise BadInput(Finding(Location(source.file), Rule.BAD_MODULE, message))
+    definitions = [
+        replace(
+            op,
+            origin=_relabelled(op, source, module),
+            source=source.name,
+            function=f"{module.name}.{name}",
+        )
+        for name, op in _ops_in(imported)
+    ]
+    if not definitions and module.is_named:
+        message = "no function at the top level of this module has @ow.op"
+        raise BadInput(Finding(Location(source.file), Rule.BAD_MODULE, message))
+    return definitions
+
+
+def _ops_in(module: ModuleType) -> Iterator[tuple[str, Definition]]:
+    """Each op once, by its first name here, but for those that are only imported."""
+    seen: set[type] = set()
+    for name, value in list(vars(module).items()):
+        op = vars(value).get("__definition__") if isinstance(value, type) else None
+        if op and value not in seen:
+            seen.add(value)
+            home = sys.modules.get(value.__module__, module)
+            if home is module or getattr(home, value.__qualname__, None) is not value:
+                yield name, op
+
+
+def _relabelled(op: Definition, source: Source, module: Module) -> FunctionOrigin:
+    assert isinstance(op.origin, FunctionOrigin)
+    return replace(op.origin, start=_labelled(op.origin.start, source, module))
+
+
+def _labelled(place: Location, source: Source, module: Module) -> Location:
+    """Python knows a file by its real path, and a finding as the user named it."""
+    is_own = real(Path(place.file)) == real(module.file)
+    return replace(place, file=source.file) if is_own else place
+
+
+def _failure(error: BaseException, source: Source, module: Module) -> BadInput:
+    if isinstance(refusal := error.__context__, BadInput):  # by `ow.op`
+        return BadInput(
+            *(
+                replace(each, location=_labelled(each.location, source, module))
+                for each in refusal.findings
+            )
+        )
+    place = Location(source.file)
+    for frame, line in traceback.walk_tb(error.__traceback__):
+        name = frame.f_globals.get("__name__", "")
+        if name.partition(".")[0] == module.name.partition(".")[0]:
+            place = Location(frame.f_code.co_filename, line, 1)
+    if isinstance(error, SyntaxError) and error.filename:
+        place = Location(error.filename, error.lineno or 0, error.offset or 1)
+    message = f"importing {module.name} raised {type(error).__name__}: {error}"
+    return BadInput(Finding(_labelled(place, source, module), Rule.BAD_MODULE, message))
+
+
+@contextmanager
+def _importing_afresh(root: Path, packages: set[str]) -> Iterator[None]:
+    """`--watch` and `diff` import several versions of one package in one process."""
+    known = dict(sys.modules)
+    aside = [name for name in known if name.partition(".")[0] in packages]
+    for name in aside:
+        del sys.modules[name]
+    path, wrote_bytecode = sys.path[:], sys.dont_write_bytecode
+    sys.path.insert(0, str(root))
+    # Bytecode would hide an edit that is made within the same second.
+    sys.dont_write_bytecode = True
+    importlib.invalidate_caches()
+    try:
+        with redirect_stdout(sys.stderr):  # what a module prints is no part of a report
+            yield
+    finally:
+        sys.path[:], sys.dont_write_bytecode = path, wrote_bytecode
+        for name in list(sys.modules):
+            top = name.partition(".")[0]
+            is_new_and_local = top not in known and _is_below(root, top)
+            if top in packages or is_new_and_local:
+                del sys.modules[name]
+        sys.modules.update({name: known[name] for name in aside})
+
+
+def _is_below(root: Path, top: str) -> bool:
+    return (root / f"{top}.py").exists() or (root / top / "__init__.py").exists()

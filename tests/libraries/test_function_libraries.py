@@ -1,0 +1,113 @@
+"""Python modules among a library's definitions."""
+
+import importlib
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+import opwright as ow
+from opwright.testing import check_op
+from tests.libraries.files import edit, python, write
+from tests.libraries.test_diff import commit
+from tests.libraries.test_functions import CELL, X
+
+MODULE = Path("src/mine/ops/nn/clipping.py")
+DOCS = '''"""Squeezes `x`.
+
+    Args:
+        x: Numbers.
+        limit: The bound.
+
+    Returns:
+        Smaller numbers.
+
+    Examples:
+        >>> float(soft_clip(scope, 50.0).numpy() + SoftClip(scope, 50.0).numpy())
+        2.0
+    """'''
+VARIABLE = 'F = TypeVar("F", np.float32, np.float64)'
+
+
+@pytest.fixture(autouse=True)
+def library(project):
+    text = CELL.replace('"""Squeezes `x`."""', DOCS)
+    write(MODULE, text.replace(VARIABLE, "from mine.kinds import F"))
+    write("src/mine/kinds.py", f"from typing import *\nimport numpy as np\n{VARIABLE}")
+    write("src/mine/ops/script.py", "raise SystemExit('no op is here')")
+    edit("pyproject.toml", '["opdefs"]', '["opdefs", "src/mine/ops"]')
+
+
+def test_the_function_is_the_kernel_of_the_generated_class(opwright, monkeypatch):
+    assert "Generated 2 ops" in opwright("generate").out
+    assert opwright("generate", "--check").status == 0
+    page = Path("src/mine/generated/docs/nn/SoftClip.md").read_text()
+    assert "The bound." in page and "from mine.ops.nn.clipping import soft_clip" in page
+    monkeypatch.syspath_prepend("src")
+    generated = importlib.import_module("mine.generated")
+    (y,) = check_op(generated.SoftClip, X, wrt=["x"])
+    np.testing.assert_allclose(y, np.tanh(X))
+
+    # Both classes are one op to a saved graph.
+    graph = ow.Graph()
+    inner = importlib.import_module("mine.ops.nn.clipping").soft_clip(
+        ow.Scope(graph), 9.0
+    )
+    generated.Ops(ow.Scope(graph)).withName("y").nn.soft_clip(inner)
+    graph.save("g.pb")
+    program = (
+        "import opwright as ow; graph = ow.Graph.load('g.pb', ['mine.generated']);"
+        "print(f\"{ow.Session(graph).run('y:0'):.3f}\")"
+    )
+    assert python("-c", program, path=["src"]) == "0.762\n"
+
+
+@pytest.mark.parametrize("named", ["mine.ops.nn.clipping", str(MODULE), "mine.ops"])
+def test_a_module_is_named_by_path_or_by_name(named, opwright):
+    edit("pyproject.toml", '"opdefs", "src/mine/ops"', repr(named))
+    edit("pyproject.toml", "kernels =", "# kernels =")
+    assert opwright("check").out == "Checked 1 op and 1 example: 0 findings\n"
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "expected"),
+    [
+        ("limit: float", "limit: dict", "11:1: BAD_FUNCTION: in soft_clip, parameter"),
+        ("import numpy as np", "import absent", "4:1: BAD_MODULE: importing mine.ops"),
+        ("def _(x):", "def _(x:", "BAD_MODULE"),
+        ("        x: Numbers.\n", "", "11:1: MISSING_DOCS: input 'x'"),
+        ("2.0", "3.0", "22:9: FAILED_EXAMPLE"),
+        ("def _(x):", "def _(x, y):", "KERNEL_MISMATCH: the shape rule"),
+        ("gradient(soft_clip)", "gradient('SoftClips')", "did you mean SoftClip?"),
+        ("@ow.op", "@ow.op(name='ScaledSquare')", "DUPLICATE_OP"),
+    ],
+)
+def test_check_finds_a_fault_at_its_line(old, new, expected, opwright):
+    edit(MODULE, old, new)
+    status, out, _ = opwright("check")
+    assert status == 1 and f"{MODULE}:" in out and expected in out
+
+
+def test_a_module_that_is_named_must_have_an_op(opwright):
+    assert "BAD_MODULE: no function" in opwright("generate", "src/mine/kinds.py").err
+
+
+def test_diff_imports_each_side_with_its_own_package(opwright):
+    commit()
+    assert opwright("diff", "--against=HEAD").out == "Compared 2 ops: no changes\n"
+    edit("src/mine/kinds.py", "float64", "float16")
+    edit(MODULE, "= 1.0", "= 2.0")
+    status, out, _ = opwright("diff", "--against=HEAD")
+    assert status == 1 and "no longer allows float64" in out and "had 1.0" in out
+    write("old/ops.py", CELL), write("new/ops.py", CELL.replace("= 1.0", "= 2.0"))
+    assert "DEFAULT_CHANGED" in opwright("diff", "old/ops.py", "new").out
+
+
+def test_coverage_knows_the_function_and_its_gradient(opwright):
+    edit("pyproject.toml", "out =", "coverage = true\nout =")
+    opwright("generate")
+    index = Path("src/mine/generated/docs/nn/index.md")
+    with_gradient = index.read_text()
+    edit(MODULE, "@ow.register_gradient(soft_clip)", "")
+    opwright("generate")
+    assert index.read_text().count("yes") == with_gradient.count("yes") - 1 == 1
