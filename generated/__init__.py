@@ -343,6 +343,7 @@ __library__ = support.Library(
         "ResizeNearestNeighbor": "image.resize_nearest_neighbor.ResizeNearestNeighbor",
         "ResizeNearestNeighborGrad": "image.resize_nearest_neighbor_grad.ResizeNearestNeighborGrad",
         "ResourceGather": "core.resource_gather.ResourceGather",
+        "RestoreV2": "core.restore_v2.RestoreV2",
         "Reverse": "array.reverse.Reverse",
         "ReverseSequence": "array.reverse_sequence.ReverseSequence",
         "ReverseV2": "array.reverse_v2.ReverseV2",
@@ -693,6 +694,7 @@ if TYPE_CHECKING:
     from .core.partitioned_call import PartitionedCall as PartitionedCall
     from .core.read_variable_op import ReadVariableOp as ReadVariableOp
     from .core.resource_gather import ResourceGather as ResourceGather
+    from .core.restore_v2 import RestoreV2 as RestoreV2
     from .core.stateful_partitioned_call import (
         StatefulPartitionedCall as StatefulPartitionedCall,
     )

@@ -35,6 +35,7 @@ _EXPORTS = {
     "runtime.graph.operation": ("Operation",),
     "runtime.ops.registry": ("composite", "kernel", "register_gradient", "shape_rule"),
     "runtime.graph.scope": ("Scope",),
+    "runtime.session.model": ("Model", "load_model"),
     "runtime.session.session": ("Session",),
     "runtime.values.shapes": ("Spec",),
     "runtime.autodiff.tape": ("GradientTape",),

@@ -32,6 +32,7 @@ from opwright.runtime.ops.registry import (
     register_gradient,
     shape_rule,
 )
+from opwright.runtime.session.model import Model, load_model
 from opwright.runtime.session.session import Session
 from opwright.runtime.values.boxed import RaggedValue
 from opwright.runtime.values.errors import (
@@ -74,6 +75,7 @@ __all__ = [
     "FailedPreconditionError",
     "GradientTape",
     "Graph",
+    "Model",
     "Input",
     "Inputs",
     "InternalError",
@@ -92,6 +94,7 @@ __all__ = [
     "composite",
     "gradients",
     "kernel",
+    "load_model",
     "load_ops",
     "op",
     "register_gradient",

@@ -1,21 +1,33 @@
-"""`opwright run`: runs a saved graph, or describes it."""
+"""`opwright run`: runs a saved model, or describes it."""
 
 import sys
+from collections.abc import Iterable
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
 import opwright as ow
+from opwright.codegen.files import protect_inputs
 
 
 def run(
-    graph: Annotated[
-        Path, typer.Argument(metavar="GRAPH", help="A GraphDef file, binary or text.")
+    model: Annotated[
+        Path,
+        typer.Argument(
+            metavar="MODEL",
+            help="A SavedModel, checkpoint, TensorFlow.js model or frozen graph.",
+        ),
     ],
+    signature: Annotated[
+        str | None, typer.Option(metavar="NAME", help="The signature to run.")
+    ] = None,
     feed: Annotated[
         list[str] | None,
-        typer.Option(metavar="NAME=FILE.npy", help="A value for a tensor. Repeatable."),
+        typer.Option(
+            metavar="NAME=VALUE",
+            help="A literal, FILE.npy, or @FILE for its bytes. Repeatable.",
+        ),
     ] = None,
     fetch: Annotated[
         list[str] | None,
@@ -25,59 +37,75 @@ def run(
         Path | None,
         typer.Option(metavar="FILE.npz", help="Save the results instead of printing."),
     ] = None,
+    check: Annotated[
+        bool, typer.Option("--check", help="Run nothing; exit 1 if an op cannot run.")
+    ] = False,
+    tag: Annotated[
+        list[str] | None,
+        typer.Option(metavar="NAME", help="A tag of the graph to use. Repeatable."),
+    ] = None,
     library: Annotated[
         list[str] | None,
         typer.Option(metavar="MODULE", help="A generated package to take ops from."),
     ] = None,
 ) -> None:
-    """Run a saved graph or, with no --fetch, describe it."""
-    if not fetch and (feed or out):
-        raise typer.BadParameter("--feed and --out need at least one --fetch")
-    files = _feed_files(feed or [])
-    try:
-        loaded = ow.Graph.load(graph, library or ())
-        if fetch:
-            _run(loaded, graph, files, fetch, out)
-        else:
-            from opwright.runtime.session.summary import summary
+    """Run a saved model or, with nothing to run, describe it."""
+    from opwright.runtime.saved import arrays
+    from opwright.runtime.session.command import Command
 
-            print(summary(loaded))
+    if signature and fetch:
+        raise typer.BadParameter("give --signature or --fetch, not both")
+    if check and out:
+        raise typer.BadParameter("--check runs nothing, so has nothing for --out")
+    feeds, outs = _feeds(feed or []), [out] if out else []
+    protect_inputs(outs, [model, *filter(None, map(arrays.file_in, feeds.values()))])
+    try:
+        try:
+            command = Command(model, tag, library or ())
+            if check or not (signature or fetch or feed or out):
+                _describe(command.describe(signature, fetch or (), list(feeds)), check)
+                return
+            if not (signature or fetch or command.has_signatures):
+                raise typer.BadParameter(
+                    "the model has no signature, so give a --fetch"
+                )
+            results = command.run(signature, fetch or (), feeds)
+        except ow.OpError as error:
+            raise error.within(str(model)) from None
+        if out:
+            protect_inputs(outs, command.files)
+            arrays.write_results(out, results)
     except ow.OpError as error:
         print(error, file=sys.stderr)
         raise typer.Exit(1) from None
+    _print(results, with_values=not out)
 
 
-def _feed_files(feeds: list[str]) -> dict[str, Path]:
-    files = {}
+def _feeds(feeds: list[str]) -> dict[str, str]:
+    values = {}
     for feed in feeds:
-        name, _, file = feed.partition("=")
-        if not (name and file):
-            raise typer.BadParameter(f"--feed takes NAME=FILE.npy, got {feed!r}")
-        if name in files:
+        name, equals, value = feed.partition("=")
+        if not (name and equals):
+            raise typer.BadParameter(
+                f"--feed takes NAME=LITERAL, NAME=FILE.npy or NAME=@FILE, got {feed!r}"
+            )
+        if name in values:
             raise typer.BadParameter(f"--feed names {name!r} twice")
-        files[name] = Path(file).expanduser()
-    return files
+        values[name] = value
+    return values
 
 
-def _run(
-    graph: "ow.Graph",
-    source: Path,
-    files: dict[str, Path],
-    fetches: list[str],
-    out: Path | None,
-) -> None:
-    from opwright.runtime.saved import arrays
+def _describe(paragraphs: Iterable[tuple[str, bool]], check: bool) -> None:
+    all_run = True
+    for text, runs in paragraphs:
+        print(text)
+        all_run &= runs
+    if check and not all_run:
+        raise typer.Exit(1)
 
-    feeds = {name: arrays.read_feed(file) for name, file in files.items()}
-    try:
-        values = ow.Session(graph).run(fetches, feeds)
-    except ow.OpError as error:
-        raise error.within(str(source)) from None
-    pairs = zip(fetches, values, strict=True)
-    results = {name: value for name, value in pairs if value is not None}
-    if out:
-        arrays.write_results(out, results)
+
+def _print(results: dict[str, Any], with_values: bool) -> None:
     for name, value in results.items():
         print(f"{name}  {value.dtype}  shape {value.shape}")
-        if not out:
+        if with_values:
             print(value)

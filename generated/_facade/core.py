@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 from opwright import support
 
 if TYPE_CHECKING:
+    from ._core_checkpoint import CoreCheckpointOps
     from ._core_constants import CoreConstantsOps
     from ._core_control_flow import CoreControlFlowOps
     from ._core_ordering import CoreOrderingOps
@@ -13,6 +14,7 @@ if TYPE_CHECKING:
     from ._core_variables import CoreVariablesOps
 
     class _Families(
+        CoreCheckpointOps,
         CoreConstantsOps,
         CoreControlFlowOps,
         CoreOrderingOps,
@@ -25,6 +27,7 @@ else:
     _Families = support.lazy_families(
         __package__,
         {
+            "_core_checkpoint.CoreCheckpointOps": ["restore_v2"],
             "_core_constants.CoreConstantsOps": ["ones", "zeros"],
             "_core_control_flow.CoreControlFlowOps": [
                 "case",

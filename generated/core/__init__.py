@@ -18,6 +18,7 @@ if TYPE_CHECKING:
     from .partitioned_call import PartitionedCall as PartitionedCall
     from .read_variable_op import ReadVariableOp as ReadVariableOp
     from .resource_gather import ResourceGather as ResourceGather
+    from .restore_v2 import RestoreV2 as RestoreV2
     from .stateful_partitioned_call import (
         StatefulPartitionedCall as StatefulPartitionedCall,
     )
@@ -44,6 +45,7 @@ else:
             "PartitionedCall": ".partitioned_call",
             "ReadVariableOp": ".read_variable_op",
             "ResourceGather": ".resource_gather",
+            "RestoreV2": ".restore_v2",
             "StatefulPartitionedCall": ".stateful_partitioned_call",
             "StatelessCase": ".stateless_case",
             "StatelessIf": ".stateless_if",

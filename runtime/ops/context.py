@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections import OrderedDict
 from collections.abc import Callable, Hashable, MutableMapping, Sequence
 from pathlib import Path
-from typing import Any, TypeAlias, TypeVar
+from typing import Any, BinaryIO, TypeAlias, TypeVar
 from weakref import WeakKeyDictionary
 
 import numpy as np
@@ -23,10 +23,10 @@ ANONYMOUS = "cd2c89b7-88b7-44c8-ad83-06c2a9158347"
 MAX_EAGER_GENERATORS = 1024
 
 
-def read_any_file(path: str) -> bytes:
-    """The reader of a program's own ops, which may read what the program may."""
+def open_any_file(path: str) -> BinaryIO:
+    """Serves a program's own ops, which may read what the program may."""
     try:
-        return Path(path).read_bytes()
+        return Path(path).open("rb")
     except (OSError, ValueError) as error:
         reason = getattr(error, "strerror", None) or error
         raise InvalidArgumentError(f"cannot read {path!r}: {reason}") from None
@@ -36,7 +36,7 @@ class State:
     """What outlives a run. Each Session has one, and so has each eager `Scope()`.
 
     Whoever makes it says how to run a function, which arrays an op may write in place,
-    and how to read a file.
+    and how to open a file.
     """
 
     def __init__(
@@ -44,11 +44,11 @@ class State:
         run_function: FunctionRunner | None = None,
         *,
         may_write: Callable[[Array], bool] | None = None,
-        read_file: Callable[[str], bytes] = read_any_file,
+        open_file: Callable[[str], BinaryIO] = open_any_file,
     ) -> None:
         self.run_function = run_function
         self.may_write = may_write
-        self.read_file = read_file
+        self.open_file = open_file
         self.variables: dict[str, Any] = {}
         self.resources: dict[tuple[str, str], Any] = {}  # by container and name
         self.node_locals: MutableMapping[Any, dict[str, Any]] = WeakKeyDictionary()
@@ -134,7 +134,12 @@ class Context:
 
     def read_file(self, path: str) -> bytes:
         """A file's bytes. A loaded model may read only inside its own folder."""
-        return self._state.read_file(path)
+        with self.open_file(path) as file:
+            return file.read()
+
+    def open_file(self, path: str) -> BinaryIO:
+        """The file that `read_file` would read, for a kernel that needs only parts."""
+        return self._state.open_file(path)
 
     def writable(self, array: Array) -> Array:
         """`array`'s own memory if the kernel may write into it, else a copy."""

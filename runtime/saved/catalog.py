@@ -9,7 +9,7 @@ from functools import cached_property, partial
 from typing import Any, TypeAlias
 
 from opwright.opdefs.schema.attr_value_pb2 import AttrValue, NameAttrList
-from opwright.opdefs.schema.graph_pb2 import FunctionDef, GraphDef, NodeDef
+from opwright.opdefs.schema.graph_pb2 import FunctionDef, NodeDef
 from opwright.opdefs.schema.op_def_pb2 import OpDef
 from opwright.runtime.graph.functions import Body, Function
 from opwright.runtime.graph.graph import Graph
@@ -21,7 +21,9 @@ from opwright.runtime.ops.layout import MAX_LIST_LENGTH
 from opwright.runtime.ops.library import Library
 from opwright.runtime.ops.op_type import OpType, op_type_in
 from opwright.runtime.saved import attr_values, foreign
-from opwright.runtime.saved.tensors import read_dtype
+from opwright.runtime.saved.formats import Location
+from opwright.runtime.saved.published import Published, Setup
+from opwright.runtime.saved.tensors import read_dtype, read_shape
 from opwright.runtime.values.dtypes import DType
 from opwright.runtime.values.errors import (
     InvalidArgumentError,
@@ -36,6 +38,7 @@ BodyReader: TypeAlias = Callable[["Catalog", FunctionDef, Bindings], Body]
 
 # Written only where one graph has two ops of one name, to say whose each is.
 LIBRARY_ATTR = "_opwright_library"
+SHAPES_ATTR = "_output_shapes"
 _LAST_VERSION_WITHOUT_SCALAR_PLACEHOLDERS = 21
 _MAX_INSTANCES = 1000  # of functions with attrs, which could multiply without end
 
@@ -65,6 +68,7 @@ class LoadedGraph(Graph):
         super().__init__()
         self.catalog = catalog
         self.node_defs: dict[str, NodeDef] = {}
+        self.setup = Setup()
 
     def function_named(self, name: str) -> Function:
         """The function of the file's library that is called `name`."""
@@ -84,13 +88,15 @@ class Catalog:
 
     def __init__(
         self,
-        graph_def: GraphDef,
-        source: str,
+        published: Published,
+        location: Location,
         given: Sequence[Library],
         read_body: BodyReader,
     ) -> None:
-        self.graph_def = graph_def
-        self.source = source
+        self.graph_def = graph_def = published.graph_def
+        self.constants = published.constants
+        self.folder = location.folder
+        self.source = location.name
         self._libraries = [*given, libraries.builtin()]
         self._read_body = read_body
         self._definitions = {f.signature.name: f for f in graph_def.library.function}
@@ -101,12 +107,16 @@ class Catalog:
     def __getstate__(self) -> dict[str, Any]:
         return {**vars(self), "_calls": {}}  # a call cannot be in a cycle
 
-    def call_of(self, node: NodeDef) -> Call:
+    def call_of(self, node: NodeDef, in_function: bool) -> Call:
         """Raises `UnimplementedError` for a node that is sound but cannot run here."""
+        if node.op == "Const" and node.name in self.constants and not in_function:
+            op_type, value = self._find_op(node), self.constants[node.name]
+            attrs = {"value": value, "dtype": read_dtype(node.attr["dtype"].type)}
+            return Call(op_type, attr_checks.settle(op_type.signature, attrs))
         if any(value.HasField("tensor") for value in node.attr.values()):
             return self._make_call(node)
-        attrs = ((name, v.SerializeToString()) for name, v in node.attr.items())
-        key = (node.op, *sorted(attrs))
+        spelled = ((name, v.SerializeToString()) for name, v in node.attr.items())
+        key = (node.op, *sorted(spelled))
         if key not in self._calls:
             self._calls[key] = self._make_call(node)
         return self._calls[key]
@@ -147,12 +157,14 @@ class Catalog:
                     )
             except OpError as error:
                 raise error.within(f"attr {name}") from None
-        if node.op == "Placeholder" and attrs.get("shape") == () and self._is_old:
-            attrs["shape"] = None
+        if node.op == "Placeholder" and attrs.get("shape") == () and self.is_old:
+            stated = node.attr.get(SHAPES_ATTR, AttrValue()).list.shape
+            attrs["shape"] = () if list(map(read_shape, stated)) == [()] else None
         return Call(op_type, attr_checks.settle(op_type.signature, attrs))
 
     @property
-    def _is_old(self) -> bool:
+    def is_old(self) -> bool:
+        """Whether a Placeholder's empty shape means an unknown one, not a scalar's."""
         producer = self.graph_def.versions.producer
         return producer <= _LAST_VERSION_WITHOUT_SCALAR_PLACEHOLDERS
 

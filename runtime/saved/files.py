@@ -1,114 +1,130 @@
-"""Reads and writes GraphDef files, and recognises what users mistake for one."""
+"""Reads and writes protobuf files, binary or text."""
 
 from __future__ import annotations
 
 import os
-import re
 import shutil
 import uuid
 from collections.abc import Iterator
 from contextlib import contextmanager
 from os import PathLike
 from pathlib import Path
-from typing import BinaryIO
+from typing import BinaryIO, TypeVar
 
 from google.protobuf import text_format
-from google.protobuf.message import DecodeError, EncodeError
+from google.protobuf.message import DecodeError, EncodeError, Message
 
-from opwright.opdefs.schema.graph_pb2 import GraphDef
+from opwright.opdefs.schema.graph_pb2 import GraphDef, VersionDef
 from opwright.runtime.values.errors import (
     FailedPreconditionError,
     InvalidArgumentError,
     OperandUsageError,
+    UnimplementedError,
     require,
 )
 
 MAX_BYTES = 2**31 - 1  # protobuf's own limit
+TOO_LARGE = (
+    "the graph is over 2 GiB, protobuf's limit; hold its large tensors in variables, "
+    "and use Session.save"
+)
 TEXT_SUFFIXES = (".pbtxt", ".textproto", ".txtpb", ".txt")
 HOW_TO_FREEZE = (
     "freeze it in TensorFlow with convert_variables_to_constants_v2(function, "
     "lower_control_flow=False), as the manual's page on saved graphs shows"
 )
-_CHECKPOINT = re.compile(r"checkpoint|.*\.(ckpt(-\d+)?|index|meta|data-\d+-of-\d+)")
-_SIGNATURES = {
-    b"\x08\x01\x12": "a SavedModel",
-    b"\x89HDF": "a Keras model or its weights",
-}
+M = TypeVar("M", bound=Message)
 
 
 def as_path(path: str | PathLike[str]) -> Path:
     """`path`, if it is one."""
     if not isinstance(path, str | PathLike) or "\0" in os.fsdecode(path):
-        raise OperandUsageError(f"a graph's file is given by its path, got {path!r}")
+        raise OperandUsageError(f"a model is given by its path, got {path!r}")
     return Path(path)
 
 
-def read(path: Path) -> GraphDef:
-    """The graph in a file. TensorFlow writes text under any name, so both are tried."""
-    try:
-        return _read(path)
-    except OSError as error:
-        problem = InvalidArgumentError(error.strerror or str(error))
-    except InvalidArgumentError as error:
-        problem = error
-    if kind := _mistaken_for_graph(path):
-        raise InvalidArgumentError(f"is {kind}, not a frozen graph; {HOW_TO_FREEZE}")
-    raise problem
+def contents(file: BinaryIO) -> bytes:
+    """All of a file that is to be parsed."""
+    size = os.fstat(file.fileno()).st_size
+    require(size <= MAX_BYTES, "is over 2 GiB, the most that protobuf can read")
+    content = file.read()
+    require(content and not content.isspace(), "is empty")
+    return content
 
 
-def _read(path: Path) -> GraphDef:
-    require(not path.is_dir(), "is a folder; a graph is one .pb or .pbtxt file")
-    require(path.stat().st_size <= MAX_BYTES, "is over 2 GiB, the most a graph can be")
-    require(path.is_file(), "is not a regular file")
-    content = path.read_bytes()
-    require(content.strip(), "is empty")
+def parse(content: bytes, message: M, name: str) -> M:
+    """Fills `message`. TensorFlow writes text under any name, so both are tried."""
     try:
-        graph_def = GraphDef.FromString(content)
-        if all(n.op for n in graph_def.node) and (
-            graph_def.node or graph_def.HasField("versions")
-        ):
-            return graph_def
+        message.ParseFromString(content)
+        if message.ListFields() and not _is_accident(message):
+            return message
     except DecodeError:
         pass
     try:
-        return text_format.Parse(content.decode("utf-8-sig"), GraphDef())
+        message.Clear()
+        return parse_text(content, message)
+    except InvalidArgumentError:
+        if name.lower().endswith(TEXT_SUFFIXES):
+            raise
+    raise InvalidArgumentError(
+        f"is not a {type(message).__name__}: it is cut short, damaged or of another "
+        "format"
+    )
+
+
+def _is_accident(message: Message) -> bool:
+    """Text can happen to parse as binary, but then its nodes have no ops."""
+    return isinstance(message, GraphDef) and not (
+        all(node.op for node in message.node)
+        and (message.node or message.HasField("versions"))
+    )
+
+
+def parse_text(content: bytes, message: M) -> M:
+    """Fills `message` from protobuf's text format."""
+    is_whole = isinstance(message, GraphDef)  # the other schemas have only what we use
+    try:
+        return text_format.Parse(
+            _with_own_types(content).decode("utf-8-sig"),
+            message,
+            allow_unknown_field=not is_whole,
+        )
     except (text_format.ParseError, ValueError, RecursionError) as error:
-        if path.suffix.lower() not in TEXT_SUFFIXES:
-            raise InvalidArgumentError(
-                "is not a GraphDef: it is cut short, damaged or of another format"
-            ) from None
         cause = "it is not UTF-8" if isinstance(error, UnicodeError) else str(error)
-        raise InvalidArgumentError(f"is not a text GraphDef: {cause[:300]}") from None
+        raise InvalidArgumentError(
+            f"is not a text {type(message).__name__}: {cause[:300]}"
+        ) from None
 
 
-def _mistaken_for_graph(path: Path) -> str | None:
-    if os.path.isdir(path):
-        if any(path.glob("saved_model.pb*")):
-            return "a SavedModel folder"
-        return "a folder of checkpoints" if any(path.glob("*.index")) else None
-    if os.path.isfile(f"{path}.index"):
-        return "a checkpoint"
-    if not (os.path.isfile(path) and os.access(path, os.R_OK)):
-        return None
-    if _CHECKPOINT.fullmatch(path.name):
-        return "part of a checkpoint"
-    if path.stem == "saved_model":
-        return "a SavedModel"
-    if path.suffix == ".keras":
-        return "a Keras model"
-    with path.open("rb") as file:
-        start = file.read(4)
-    return next((v for k, v in _SIGNATURES.items() if start.startswith(k)), None)
+def _with_own_types(content: bytes) -> bytes:
+    """Text spells out an `Any` under its type's name, which includes the package."""
+    return content.replace(b"/tensorflow.AssetFileDef]", b"/opwright.AssetFileDef]")
+
+
+def require_readable(versions: VersionDef, own_version: int) -> None:
+    """Heeds what a file says about which readers would get it wrong."""
+    if versions.min_consumer > own_version:
+        raise UnimplementedError(
+            f"needs a reader of version {versions.min_consumer} or later "
+            f"(min_consumer), and opwright reads version {own_version}"
+        )
+    if own_version in versions.bad_consumers:
+        raise UnimplementedError(
+            f"lists version {own_version}, which opwright reads, in its bad_consumers"
+        )
+
+
+def serialized(message: Message) -> bytes:
+    """The same bytes for the same message."""
+    try:
+        return message.SerializeToString(deterministic=True)
+    except EncodeError:
+        raise InvalidArgumentError(TOO_LARGE) from None
 
 
 def write(graph_def: GraphDef, path: Path) -> None:
     """Writes text or binary, by the suffix. A failure leaves the old file."""
-    try:
-        content = graph_def.SerializeToString(deterministic=True)
-    except EncodeError:
-        raise InvalidArgumentError(
-            "the graph is over 2 GiB, protobuf's limit"
-        ) from None
+    content = serialized(graph_def)
     if path.suffix.lower() in TEXT_SUFFIXES:
         known = GraphDef.FromString(content)
         known.DiscardUnknownFields()

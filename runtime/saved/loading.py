@@ -12,33 +12,50 @@ from opwright.runtime.graph.functions import Body, effects_among, parameter_of
 from opwright.runtime.graph.graph import Graph, contents_of
 from opwright.runtime.graph.operand import Output
 from opwright.runtime.ops.library import as_library
-from opwright.runtime.saved import files
+from opwright.runtime.saved import files, formats, reading
 from opwright.runtime.saved.catalog import (
     Bindings,
     Catalog,
     LoadedGraph,
     dtypes_by_argument,
 )
+from opwright.runtime.saved.published import Published
 from opwright.runtime.saved.wiring import Reference, Wiring
 from opwright.runtime.values import dtypes
 from opwright.runtime.values.errors import OpError, require
 from opwright.runtime.values.shapes import Spec
 
+# The GraphDef version of the TensorFlow whose signatures the built-in ops have.
+GRAPH_VERSION = 2000
 # Marks the AssignVariableOp that gives a Variable its initial value.
 INITIALIZER_ATTR = "_opwright_initializer"
 
 
 def load(path: str | PathLike[str], libraries: Iterable[object]) -> Graph:
-    """The graph in the file at `path`."""
+    """The graph in the GraphDef file at `path`."""
     file = files.as_path(path)
-    is_one = isinstance(libraries, str) or not isinstance(libraries, Iterable)
-    given = list(map(as_library, [libraries] if is_one else libraries))
     try:
-        graph_def = files.read(file)
-        graph = LoadedGraph(Catalog(graph_def, str(file), given, _read_body))
-        Wiring(graph, graph_def.node, {})
+        location = formats.locate(file)
+        require(
+            location.format is formats.Format.GRAPH,
+            f"is {location.format.value}, not a frozen graph; use ow.load_model",
+        )
+        (published,) = reading.read(location)
+        return graph_of(published, location, libraries)
     except OpError as error:
         raise error.within(str(file)) from None
+
+
+def graph_of(
+    published: Published, location: formats.Location, libraries: Iterable[object]
+) -> Graph:
+    """One graph of the model at `location`, with the ops of `libraries`."""
+    files.require_readable(published.graph_def.versions, GRAPH_VERSION)
+    is_one = isinstance(libraries, str) or not isinstance(libraries, Iterable)
+    given = list(map(as_library, [libraries] if is_one else libraries))
+    graph = LoadedGraph(Catalog(published, location, given, _read_body))
+    graph.setup = published.setup
+    Wiring(graph, published.graph_def.node)
     for name, node in graph.node_defs.items():
         operation = graph.operation(name)
         if INITIALIZER_ATTR in node.attr and operation.inputs:

@@ -20,16 +20,14 @@ from opwright.runtime.graph.traversal import needed_operations
 from opwright.runtime.saved import attr_values, files, tensors
 from opwright.runtime.saved.catalog import (
     LIBRARY_ATTR,
+    SHAPES_ATTR,
     LoadedFunction,
     LoadedGraph,
     node_def_of,
 )
-from opwright.runtime.saved.loading import INITIALIZER_ATTR
+from opwright.runtime.saved.loading import GRAPH_VERSION, INITIALIZER_ATTR
 from opwright.runtime.saved.wiring import GRADIENT_ATTR
-from opwright.runtime.values.errors import InvalidArgumentError, OpError
-
-# The GraphDef version of the TensorFlow whose signatures the built-in ops have.
-PRODUCER = 2000
+from opwright.runtime.values.errors import InvalidArgumentError, OpError, require
 
 
 def save(graph: Graph, path: str | PathLike[str]) -> None:
@@ -43,6 +41,7 @@ def save(graph: Graph, path: str | PathLike[str]) -> None:
 
 def graph_def_of(graph: Graph) -> GraphDef:
     """All that was loaded, in its order, and then what has been added."""
+    require(_size_of_tensors(graph) <= files.MAX_BYTES, files.TOO_LARGE)
     graph_def = GraphDef()
     order: dict[str, int] = {}
     if isinstance(graph, LoadedGraph):
@@ -50,7 +49,7 @@ def graph_def_of(graph: Graph) -> GraphDef:
         order = {node.name: place for place, node in enumerate(graph_def.node)}
         graph_def.ClearField("node")
     else:
-        graph_def.versions.producer = PRODUCER
+        graph_def.versions.producer = GRAPH_VERSION
     shared = Shared(graph)
     writer = Writer(graph, shared)
     operations = contents_of(graph).nodes.values()
@@ -61,6 +60,23 @@ def graph_def_of(graph: Graph) -> GraphDef:
         if name not in known:
             graph_def.library.function.append(definition)
     return graph_def
+
+
+def _size_of_tensors(graph: Graph) -> int:
+    """The bytes of the tensors among its attrs, told without copying any."""
+    size, pending, seen = 0, list(graph.operations), set()
+    for operation in pending:
+        for value in operation.attrs.values():
+            for item in value if isinstance(value, tuple) else (value,):
+                if isinstance(item, np.ndarray) and item.dtype != object:
+                    size += item.nbytes
+                elif isinstance(item, np.ndarray):
+                    size += sum(len(x) for x in item.flat if isinstance(x, bytes))
+        for function in called_by(operation):
+            if not isinstance(function, LoadedFunction) and function not in seen:
+                seen.add(function)
+                pending += function.body.graph.operations
+    return size
 
 
 class Shared:
@@ -85,6 +101,7 @@ class Writer:
     def __init__(self, graph: Graph, shared: Shared) -> None:
         self._shared = shared
         self._graph = graph
+        self._catalog = graph.catalog if isinstance(graph, LoadedGraph) else None
         self._added_names = Names()
         self._initializers = set(contents_of(graph).initializers.values())
         self._ambiguous = _ambiguous_ops(contents_of(graph).nodes.values())
@@ -126,6 +143,14 @@ class Writer:
         node = NodeDef()
         if loaded := node_def_of(operation):
             node.CopyFrom(loaded)
+            if (
+                self._catalog
+                and node.op == "Const"
+                and node.name in self._catalog.constants
+            ):
+                tensor = node.attr["value"].tensor
+                tensor.ClearField("tensor_shape")
+                tensor.MergeFrom(tensors.write_tensor(operation.attrs["value"]))
             return node
         node.name, node.op, node.device = (
             operation.name,
@@ -143,6 +168,8 @@ class Writer:
             node.attr["shared_name"].s = self._variable_name(operation).encode()
         if operation.gradient_name:
             node.attr[GRADIENT_ATTR].s = operation.gradient_name.encode()
+        if node.op == "Placeholder" and self._catalog and self._catalog.is_old:
+            node.attr[SHAPES_ATTR].list.shape.append(node.attr["shape"].shape)
         if operation in self._initializers:
             node.attr[INITIALIZER_ATTR].b = True
         if node.op in self._ambiguous:

@@ -3,6 +3,9 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Sequence
+from contextlib import suppress
+from itertools import accumulate, pairwise
 from typing import Any
 
 import numpy as np
@@ -14,6 +17,7 @@ from opwright.opdefs.schema.tensor_pb2 import (
     VariantTensorDataProto,
 )
 from opwright.opdefs.schema.types_pb2 import DT_INVALID, DataType
+from opwright.runtime.saved.varints import read_varints
 from opwright.runtime.values import dtypes, literals, shapes
 from opwright.runtime.values.arrays import PaddedTensor, object_array, read_only
 from opwright.runtime.values.boxed import RaggedValue
@@ -70,23 +74,40 @@ def write_shape(shape: Shape) -> TensorShapeProto:
     return TensorShapeProto(dim=[TensorShapeProto.Dim(size=size) for size in sizes])
 
 
-def read_tensor(proto: TensorProto) -> Array | PaddedTensor:
-    """A read-only tensor. No more is allocated than the message itself holds."""
-    dtype, sizes = read_dtype(proto.dtype), [dim.size for dim in proto.tensor_shape.dim]
-    dtypes.require_supported(dtype)
+def read_sizes(proto: TensorShapeProto) -> tuple[int, ...]:
+    """The shape of a stored tensor."""
+    return possible_shape([dim.size for dim in proto.dim])
+
+
+def possible_shape(sizes: Sequence[int]) -> tuple[int, ...]:
+    """`sizes`, if an array could have them."""
     require(
-        min(sizes, default=0) >= 0
-        and len(sizes) <= shapes.MAX_RANK
+        len(sizes) <= shapes.MAX_RANK
+        and all(type(size) is int and size >= 0 for size in sizes)
         and math.prod(filter(None, sizes)) < 2**59,
         f"no tensor can have the shape {sizes[: shapes.MAX_RANK + 1]}",
     )
-    shape, size = tuple(sizes), math.prod(sizes)
-    content = proto.tensor_content
+    return tuple(sizes)
+
+
+def storage_of(dtype: DType) -> np.dtype[Any]:
+    """How arrays hold the elements of a stored tensor."""
+    dtypes.require_supported(dtype)
+    return np.dtype(dtype)
+
+
+def read_tensor(proto: TensorProto) -> Array | PaddedTensor:
+    """A read-only tensor. No more is allocated than the message itself holds."""
+    dtype = read_dtype(proto.dtype)
+    dtypes.require_supported(dtype)
+    shape = read_sizes(proto.tensor_shape)
+    size = math.prod(shape)
+    content = proto.tensor_content if size else b""
     given = _packed(content, dtype, size) if content else _listed(proto, dtype)
-    if given.size == size:
-        return read_only(given.reshape(shape))
+    if given.size >= size:  # TensorFlow writes a surplus for an empty tensor
+        return read_only(given[:size].reshape(shape))
     require(
-        given.size < size and dtype is not dtypes.variant,
+        dtype is not dtypes.variant,
         f"shape {shape} holds {size} elements, but {given.size} are given",
     )
     padded = PaddedTensor(given, shape)
@@ -111,20 +132,14 @@ def _packed(content: bytes, dtype: DType, size: int) -> Array:
 
 def _packed_strings(content: bytes, count: int) -> Array:
     """Every length as a varint, then the strings end to end."""
-    lengths: list[int] = []
-    length = shift = start = 0
-    while len(lengths) < count and start < len(content) and shift < 64:
-        length, shift = length | (content[start] & 0x7F) << shift, shift + 7
-        if content[start] < 0x80:
-            lengths.append(length)
-            length = shift = 0
-        start += 1
-    require(
-        len(lengths) == count and start + sum(lengths) == len(content),
-        f"its shape needs {count} strings, which its content does not hold",
+    with suppress(InvalidArgumentError):
+        lengths, start = read_varints(content, 0, count)
+        if start + sum(lengths) == len(content):
+            ends = accumulate(lengths, initial=start)
+            return object_array((content[a:b] for a, b in pairwise(ends)), (count,))
+    raise InvalidArgumentError(
+        f"its shape needs {count} strings, which its content does not hold"
     )
-    ends = np.cumsum([start, *lengths])
-    return object_array(map(content.__getitem__, map(slice, ends, ends[1:])), (count,))
 
 
 def _listed(proto: TensorProto, dtype: DType) -> Array:
@@ -154,6 +169,8 @@ def _read_variant(proto: VariantTensorDataProto) -> RaggedValue:
 
 def write_tensor(value: Array | PaddedTensor) -> TensorProto:
     """The message for a tensor."""
+    if isinstance(value, PaddedTensor):
+        return _write_padded(value)
     array = np.asarray(value)
     dtype = (
         literals.to_array(array).dtype if array.size else dtypes.of_storage(array.dtype)
@@ -164,11 +181,25 @@ def write_tensor(value: Array | PaddedTensor) -> TensorProto:
     elif array.dtype == object:
         proto.variant_val.extend(map(_write_variant, array.flat))
     elif array.size == 1:  # as a number, which a person can read in a text file
-        field, storage = _LISTS.get(dtypes.name_of(dtype), ("int_val", dtype))
-        getattr(proto, field).extend(array.flatten().view(storage).tolist())
+        _add_numbers(proto, array)
     else:
         proto.tensor_content = array.tobytes()
     return proto
+
+
+def _write_padded(value: PaddedTensor) -> TensorProto:
+    dtype = write_dtype(dtypes.of_storage(value.given.dtype))
+    proto = TensorProto(dtype=dtype, tensor_shape=write_shape(value.shape))
+    if value.given.dtype == object:
+        proto.string_val.extend(value.given)
+    else:
+        _add_numbers(proto, value.given)
+    return proto
+
+
+def _add_numbers(proto: TensorProto, array: Array) -> None:
+    field, storage = _LISTS.get(array.dtype.name, ("int_val", array.dtype))
+    getattr(proto, field).extend(array.flatten().view(storage).tolist())
 
 
 def _write_variant(value: object) -> VariantTensorDataProto:

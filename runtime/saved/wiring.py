@@ -63,12 +63,14 @@ class Wiring:
         self,
         graph: LoadedGraph,
         protos: Sequence[NodeDef],
-        arguments: Mapping[str, Sequence[Output[Any]]],
+        arguments: Mapping[str, Sequence[Output[Any]]] | None = None,
     ) -> None:
+        """Only a function has `arguments`."""
         self._graph = graph
         self._scope = Scope(graph)
         self._catalog = graph.catalog
-        self._arguments = arguments
+        self._arguments = arguments or {}
+        self._in_function = arguments is not None
         self._nodes: dict[str, _Node] = {}
         for proto in protos:
             with _naming(proto):
@@ -112,7 +114,7 @@ class Wiring:
         require(is_new, "the name is a duplicate; each node needs its own")
         node = self._nodes[name] = _Node(proto)
         try:
-            node.call = self._catalog.call_of(proto)
+            node.call = self._catalog.call_of(proto, self._in_function)
         except UnimplementedError as error:
             node.reason = str(error)
 

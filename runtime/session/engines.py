@@ -11,6 +11,7 @@ from opwright.runtime.graph.operation import Operation
 from opwright.runtime.ops.context import State
 from opwright.runtime.planning.function_runner import FunctionRunner
 from opwright.runtime.planning.plan import Plan
+from opwright.runtime.saved.catalog import LoadedGraph
 from opwright.runtime.values.dtypes import Array, resource
 from opwright.runtime.values.errors import InvalidArgumentError, require
 
@@ -31,6 +32,9 @@ class Engine(Protocol):
 
     def variable_value(self, handle: Output[Any]) -> Array:
         """The current value of a variable."""
+
+    def table_contents(self, handle: Output[Any]) -> Sequence[Array]:
+        """The keys and values of a table, as its checkpoint holds them."""
 
     def close(self) -> None:
         """Releases the variables."""
@@ -62,6 +66,10 @@ class NumpyEngine:
         value: Array = found.item().read() if handle.dtype is resource else found
         return value
 
+    def table_contents(self, handle: Output[Any]) -> Sequence[Array]:
+        (found,) = Plan([handle], (), (), self.state, optimize=False).run(())
+        return list(found.item().export())
+
     def close(self) -> None:
         self.state = State()
 
@@ -70,7 +78,10 @@ def make_engine(name: str, graph: Graph, target: str, optimize: bool) -> Engine:
     """The engine called `name`."""
     if name == "numpy":
         require(not target, 'a target needs engine="tensorflow"')
-        return NumpyEngine(optimize)
+        engine = NumpyEngine(optimize)
+        if isinstance(graph, LoadedGraph):
+            engine.state.open_file = graph.catalog.folder.open
+        return engine
     if name == "tensorflow":
         from opwright.runtime.session.tensorflow_engine import TensorFlowEngine
 

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import threading
 from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
+from os import PathLike
 from typing import Any, Literal, NamedTuple, NoReturn, Self, overload
 
 from numpy.typing import NDArray
@@ -14,7 +15,9 @@ from opwright.runtime.graph.graph import Graph, contents_of
 from opwright.runtime.graph.operand import D, Operand, Output
 from opwright.runtime.graph.operation import Operation
 from opwright.runtime.graph.traversal import needed_operations
+from opwright.runtime.saved.catalog import LoadedGraph
 from opwright.runtime.session.engines import Engine, Runner, make_engine
+from opwright.runtime.session.restoring import restore
 from opwright.runtime.values import dtypes, literals, shapes
 from opwright.runtime.values.arrays import detached, read_only
 from opwright.runtime.values.dtypes import Array
@@ -60,6 +63,9 @@ class Session:
         self._prepared: dict[Hashable, _Prepared] = {}
         self._initialized: set[Operation] = set()
         self._initializing = threading.RLock()
+        if isinstance(graph, LoadedGraph):
+            restored = restore(graph, graph.setup, self._engine)
+            self._initialized.update(self._initializers_for(restored))
 
     def __repr__(self) -> str:
         return f"<{'Session' if self._engine else 'closed Session'} on {self._graph!r}>"
@@ -131,6 +137,29 @@ class Session:
         operations = needed_operations(tensors, targets, ())
         self._initialize(self._initializers_for(operations), {})
         return freeze(self._graph, operations, self._open_engine().variable_value)
+
+    def save(
+        self,
+        folder: str | PathLike[str],
+        *,
+        inputs: Mapping[str, Any],
+        outputs: Mapping[str, Any],
+    ) -> None:
+        """Writes a SavedModel of the whole graph, with its variables and tables.
+
+        `inputs` and `outputs` are its signature, as operands or names by key. A
+        SavedModel that is already in `folder` is replaced, once the new one is whole.
+        """
+        from opwright.runtime.session.exporting import export
+
+        def find(fetch: Any) -> list[Output[Any] | Operation]:
+            tensors: list[Output[Any]] = []
+            targets: list[Operation] = []
+            self._collect(fetch, tensors, targets)
+            return [*tensors, *targets]
+
+        self._initialize(self._initializers_for(self._graph.operations), {})
+        export(folder, self._graph, self._open_engine(), inputs, outputs, find)
 
     def _open_engine(self) -> Engine:
         if self._engine is None:

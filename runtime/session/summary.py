@@ -1,49 +1,108 @@
-"""Describes a graph to someone who has only its file."""
+"""Describes a model to someone who has only its files."""
 
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
+from opwright.opdefs.schema.saved_model_pb2 import SignatureDef, TensorInfo
 from opwright.runtime.graph.graph import Graph
 from opwright.runtime.graph.operand import Output
+from opwright.runtime.graph.operation import Operation
 from opwright.runtime.planning.plan import lacking_kernels
+from opwright.runtime.saved import tensors
+from opwright.runtime.session.signature import (
+    Signature,
+    flattened,
+    operations_of,
+)
 from opwright.runtime.values import dtypes, shapes
 from opwright.runtime.values.errors import OpError
 
 _MAX_LISTED = 40
 _INPUTS = ("Placeholder", "PlaceholderWithDefault")
+_SWITCHES = ("Switch", "RefSwitch", "_SwitchN")
+_JOINS = ("Merge", "RefMerge", "Exit", "RefExit")
+_PLUMBING = ("Enter", "RefEnter", "NextIteration", "RefNextIteration", "LoopCond")
 
 
-def summary(graph: Graph) -> str:
+def summary(graph: Graph, saver_scope: str = "") -> str:
     """The inputs, the likely outputs, how often each op occurs, and what cannot run."""
-    operations = graph.operations
-    read = {x.op() for operation in operations for x in operation.inputs}
-    inputs = [each for each in operations if each.type in _INPUTS]
-    ends = [o for o in operations if o not in read and o.inputs and o not in inputs]
+    operations = without_saver(graph, saver_scope)
+    inputs = [x for each in operations if each.type in _INPUTS for x in each.outputs]
+    outputs = [y for each in _likely_outputs(operations) for y in each.outputs]
     counts = Counter(sorted(operation.type for operation in operations))
+    return _sections(
+        {
+            "Inputs": _shortened([_line(x.name, x) for x in inputs]),
+            "Likely outputs": _shortened([_line(y.name, y) for y in outputs]),
+            f"Ops ({len(operations):,} nodes)": [
+                f"{count:>6,}  {op}" for op, count in counts.most_common()
+            ],
+            "Cannot run": lacking_kernels(operations),
+        }
+    )
+
+
+def without_saver(graph: Graph, saver_scope: str) -> list[Operation]:
+    """The nodes that someone may want to run."""
+    left_out = (saver_scope,) if saver_scope else ()
+    return [each for each in graph.operations if not each.name.startswith(left_out)]
+
+
+def signature_summary(signature: Signature, declared: SignatureDef) -> str:
+    """Each key with its dtype and shape, and what keeps the signature from running."""
     sections = {
-        "Inputs": _shortened([_line(x) for each in inputs for x in each.outputs]),
-        "Likely outputs": _shortened([_line(y) for each in ends for y in each.outputs]),
-        f"Ops ({len(operations):,} nodes)": [
-            f"{count:>6,}  {op}" for op, count in counts.most_common()
-        ],
-        "Cannot run": lacking_kernels(operations),
+        "Inputs": list(_lines(signature.inputs, declared.inputs)),
+        "Outputs": list(_lines(signature.outputs, declared.outputs)),
     }
+    if lacking := lacking_kernels(operations_of(signature)):
+        sections["Cannot run"] = lacking
+    return _sections({f"Signature {signature.name}": _sections(sections).split("\n")})
+
+
+def _likely_outputs(operations: Sequence[Operation]) -> list[Operation]:
+    """What nothing reads, but for the loose ends that branches and loops leave."""
+    read = {x.op() for operation in operations for x in operation.inputs}
+    ends = [
+        each
+        for each in operations
+        if each.inputs
+        and each.outputs
+        and each not in read
+        and each.type not in (*_INPUTS, *_SWITCHES, *_PLUMBING, "Assign")
+        and not (each.type == "Identity" and each.inputs[0].op().type in _SWITCHES)
+    ]
+    return [each for each in ends if each.type not in _JOINS] or ends
+
+
+def _lines(
+    members: Mapping[str, Any], declared: Mapping[str, TensorInfo]
+) -> Iterator[str]:
+    for key, tensor in flattened(members).items():
+        if isinstance(tensor, Operation):
+            yield f"{key}  an op with no result"
+        elif key in declared and declared[key].HasField("tensor_shape"):
+            yield _line(key, tensor, tensors.read_shape(declared[key].tensor_shape))
+        else:
+            yield _line(key, tensor)
+
+
+def _line(name: str, tensor: Output[Any], declared: shapes.Shape = None) -> str:
+    try:
+        shape = shapes.show(tensor.shape if declared is None else declared)
+    except OpError as error:
+        shape = f"in doubt ({error})"
+    optional = "  (optional)" if tensor.op().type == "PlaceholderWithDefault" else ""
+    return f"{name}  {dtypes.name_of(tensor.dtype)}  shape {shape}{optional}"
+
+
+def _sections(sections: Mapping[str, Sequence[str]]) -> str:
     return "\n".join(
         f"{title}:" + "".join(f"\n  {line}" for line in lines or ["none"])
         for title, lines in sections.items()
     )
-
-
-def _line(tensor: Output[Any]) -> str:
-    try:
-        shape = shapes.show(tensor.shape)
-    except OpError as error:
-        shape = f"in doubt ({error})"
-    optional = "  (optional)" if tensor.op().type == "PlaceholderWithDefault" else ""
-    return f"{tensor.name}  {dtypes.name_of(tensor.dtype)}  shape {shape}{optional}"
 
 
 def _shortened(lines: Sequence[str]) -> list[str]:

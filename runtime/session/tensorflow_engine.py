@@ -17,7 +17,8 @@ from opwright.runtime.graph.traversal import needed_operations, with_function_bo
 from opwright.runtime.planning.plan import require_feeds
 from opwright.runtime.saved.catalog import LoadedGraph
 from opwright.runtime.saved.foreign import ForeignOp
-from opwright.runtime.saved.saving import PRODUCER, Shared, Writer
+from opwright.runtime.saved.loading import GRAPH_VERSION
+from opwright.runtime.saved.saving import Shared, Writer
 from opwright.runtime.saved.wiring import Reference
 from opwright.runtime.session.engines import Runner
 from opwright.runtime.values import dtypes, errors
@@ -100,6 +101,18 @@ class TensorFlowEngine:
                 )
             return _as_array(self._session.run(read))
 
+    def table_contents(self, handle: Output[Any]) -> Sequence[Array]:
+        self._copy([handle], ())
+        attrs = handle.op().attrs
+        with _translated_errors(), self._graph.as_default():
+            with tf.name_scope("opwright_save"):
+                contents = tf.raw_ops.LookupTableExportV2(
+                    table_handle=self._tensor(handle),
+                    Tkeys=dtypes.name_of(attrs["key_dtype"]),
+                    Tvalues=dtypes.name_of(attrs["value_dtype"]),
+                )
+            return list(map(_as_array, self._session.run(contents)))
+
     def close(self) -> None:
         self._session.close()
 
@@ -148,7 +161,7 @@ class TensorFlowEngine:
             self._functions.update({each.signature.name: each for each in loaded})
         if len(self._functions) > len(self._imported):
             library = GraphDef()
-            library.versions.producer = PRODUCER
+            library.versions.producer = GRAPH_VERSION
             library.library.function.extend(self._functions.values())
             proto = tf.compat.v1.GraphDef.FromString(library.SerializeToString())
             tf.graph_util.import_graph_def(proto, name="")

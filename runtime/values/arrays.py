@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from functools import cached_property
 from typing import Any
 
@@ -45,6 +45,29 @@ def detached(array: Array) -> Array:
     if array.dtype.kind == "O" and array.size and isinstance(array.flat[0], Boxed):
         return object_array((item.copy() for item in array.flat), array.shape)
     return array.copy()
+
+
+class _Sealed(np.ndarray[Any, Any]):
+    """Owns memory that nothing will write to again."""
+
+
+def sealed(
+    shape: tuple[int, ...], storage: np.dtype[Any], fill: Callable[[Array], None]
+) -> Array:
+    """A new array that only `fill` ever writes to, so that keeping it takes no copy."""
+    owner = _Sealed(shape, storage)
+    fill(owner.view(np.ndarray))
+    owner.flags.writeable = False
+    return owner.view(np.ndarray)
+
+
+def kept(array: Array) -> Array:
+    """The values of `array`, safe from whoever may write to it later."""
+    owner: object = array
+    while isinstance(owner, np.ndarray) and owner.base is not None:
+        owner = owner.base
+    is_whole = isinstance(owner, _Sealed) and owner.size == array.size
+    return array if is_whole else detached(array)
 
 
 def read_only(array: Array) -> Array:

@@ -1,11 +1,15 @@
 import contextlib
 import tracemalloc
 
+import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import opwright as ow
+from opwright.runtime.graph.graph import contents_of
+from opwright.runtime.graph.operation import GraphOperation, call_of
+from opwright.runtime.saved.loading import GRAPH_VERSION
 from opwright.runtime.session.summary import summary
 from tests.graphs import programs
 
@@ -60,7 +64,8 @@ ONE = constant("one", 1, "int_val: 1")
         (ONE + node("a", "Neg", "one", attrs=""), "node 'a'.*attr T: is required"),
         (ONE + node("a", "LogicalNot", "one"), "must be bool, but one:0 is int32"),
         (constant("c", 3, 'tensor_content: "1234"'), "node 'c'.*12 bytes.*has 4"),
-        (constant("c", 1, "int_val: [1, 2]"), "node 'c'.*1 elements, but 2"),
+        (ONE + "versions { min_consumer: 99999 }", "version 99999 or later"),
+        (ONE + f"versions {{ bad_consumers: {GRAPH_VERSION} }}", "bad_consumers"),
         (constant("c", -2, ""), r"node 'c'.*shape \[-2\]"),
         (constant("c", 2, 'tensor_content: "\\1"', "DT_STRING"), "needs 2 strings"),
         (
@@ -111,6 +116,50 @@ def test_a_short_list_repeats_its_last_element(load):
     assert ow.Session(graph).run("c").tolist() == [1] + [2] * 1999
 
 
+def test_surplus_values_are_ignored(load):
+    empty = constant("none", 0, 'string_val: ""', "DT_STRING")
+    graph = load(empty + constant("c", 1, "int_val: [1, 2]"))
+    assert [x.tolist() for x in ow.Session(graph).run(["none", "c"])] == [[], [1]]
+
+
+def test_a_scalar_added_to_an_old_graph_stays_one(load, tmp_path):
+    attrs = 'attr { key: "dtype" value { type: DT_INT32 } }'
+    attrs += 'attr { key: "shape" value { shape {} } }'
+    graph = load(node("old", "Placeholder", attrs=attrs) + "versions { producer: 21 }")
+    ow.generated.Placeholder.create(ow.Scope(graph).withName("new"), ow.int32, shape=[])
+    graph.save(tmp_path / "again.pb")
+    again = ow.Graph.load(tmp_path / "again.pb")
+    assert (again.output("old").shape, again.output("new").shape) == (None, ())
+
+
+def test_a_graph_that_is_too_large_is_refused_before_it_is_copied(load, tmp_path):
+    graph = load(ONE)
+    block = ow.Scope(graph).constant(np.zeros(2**22, np.int8)).op()
+    for number in range(512):  # nodes that share one array
+        node = GraphOperation(call_of(block), ow.Scope(graph), [])
+        contents_of(graph).add(node, f"copy{number}")
+    tracemalloc.start()
+    with pytest.raises(ow.OpError, match=r"large\.pb: the graph is over 2 GiB"):
+        graph.save(tmp_path / "large.pb")
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert peak < 10**6
+
+
+def test_large_constants_are_saved_as_they_were_loaded(graph, tmp_path):
+    for size in (2**20, 2**13, 3):
+        ow.Scope(graph).withName(f"c{size}").constant(np.arange(size, dtype=np.int32))
+    graph.save(tmp_path / "graph.json")
+    loaded = ow.Graph.load(tmp_path / "graph.json")
+    assert ow.Session(loaded).run("c8192").tolist() == list(range(2**13))
+    loaded.save(tmp_path / "again.pb")
+    content = (tmp_path / "graph.json").read_bytes()
+    assert (tmp_path / "again.pb").read_bytes() == content
+    (tmp_path / "again.pb").write_bytes(content[:-20_000])
+    with pytest.raises(ow.OpError, match="cut short"):
+        ow.Graph.load(tmp_path / "again.pb")
+
+
 def test_packed_strings(load):
     graph = load(constant("c", 2, 'tensor_content: "\\1\\2abc"', "DT_STRING"))
     assert ow.Session(graph).run("c").tolist() == [b"a", b"bc"]
@@ -129,18 +178,20 @@ def test_old_control_flow_says_how_to_freeze(load):
 @pytest.mark.parametrize(
     ("file", "given_path", "kind"),
     [
-        ("model/saved_model.pb", "model", "a SavedModel folder"),
+        ("model/saved_model.pb", "model", "a SavedModel"),
         ("model/saved_model.pb", "model/saved_model.pb", "a SavedModel"),
         ("model/ckpt-1.index", "model/ckpt-1", "a checkpoint"),
-        ("model/ckpt-1.index", "model/ckpt-1.index", "part of a checkpoint"),
-        ("model/ckpt-1.index", "model", "a folder of checkpoints"),
-        ("model/net.keras", "model/net.keras", "a Keras model"),
+        ("model/ckpt-1.index", "model/ckpt-1.index", "a checkpoint"),
+        ("model/ckpt-1.index", "model", "a checkpoint"),
+        ("model/model.json", "model", "a TensorFlow.js model"),
     ],
 )
 def test_other_kinds_of_model(tmp_path, file, given_path, kind):
     (tmp_path / "model").mkdir()
     (tmp_path / file).write_bytes(b"\x08\x01\x12\x02\x0a\x00")
-    with pytest.raises(ow.OpError, match=f"is {kind}, not a frozen graph; freeze it"):
+    with pytest.raises(
+        ow.OpError, match=f"is {kind}, not a frozen graph; use ow.load_"
+    ):
         ow.Graph.load(tmp_path / given_path)
 
 

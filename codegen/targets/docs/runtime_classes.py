@@ -25,6 +25,7 @@ _MODULES = {
     ),
     "graph/graph": ("Graph",),
     "session/session": ("Session",),
+    "session/model": ("Model",),
     "autodiff/tape": ("GradientTape",),
     "values/errors": (
         *("OpError", "InvalidArgumentError", "FailedPreconditionError"),
@@ -36,6 +37,7 @@ NAMES = tuple(name for names in _MODULES.values() for name in names)
 _VALUE = re.compile(r'`[^`]+`|"[^"`]*"|\{[^}`]*\}|\bNone\b')
 _NOTATIONS = {
     **{"len": "len(a)", "iter": "iter(a)", "getitem": "a[i]", "enter": "with a"},
+    "call": "a(...)",
     **{"neg": "-a", "abs": "abs(a)", "invert": "~a", "pow": "a ** b"},
     **{"add": "a + b", "sub": "a - b", "mul": "a * b", "matmul": "a @ b"},
     **{"truediv": "a / b", "floordiv": "a // b", "mod": "a % b"},

@@ -30,7 +30,7 @@ from opwright.runtime.graph.graph import contents_of
 from opwright.runtime.kernels.common import gathering
 from opwright.runtime.ops.traits import Rewrite
 from opwright.runtime.values import dtypes, shapes
-from opwright.runtime.values.arrays import detached, object_array
+from opwright.runtime.values.arrays import kept, object_array
 from opwright.runtime.values.cells import Cell
 from opwright.runtime.values.errors import require
 
@@ -114,7 +114,7 @@ def _assign(resource: Array, value: Array, *, validate_shape: bool) -> None:
     cell: Cell = resource.item()
     if validate_shape and cell.value is not None:
         _require_same_shape(cell, value)
-    cell.update(partial(detached, value))
+    cell.update(partial(kept, value))
 
 
 def _combine(operation: np.ufunc, /, resource: Array, value: Array) -> None:

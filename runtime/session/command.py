@@ -1,0 +1,109 @@
+"""The work of `opwright run`, in which tensors and their values are given as text."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+from opwright.runtime.graph.operand import Output
+from opwright.runtime.graph.traversal import needed_operations
+from opwright.runtime.planning.plan import lacking_kernels
+from opwright.runtime.saved import arrays, formats, loading, reading
+from opwright.runtime.saved.published import Published
+from opwright.runtime.session import summary
+from opwright.runtime.session.model import Model, default_signature
+from opwright.runtime.session.signature import flattened, operations_of
+from opwright.runtime.values.dtypes import Array
+from opwright.runtime.values.errors import InvalidArgumentError, OpError, suggestion
+
+
+class Command:
+    """Describes, checks or runs the model at one path."""
+
+    def __init__(
+        self, path: Path, tags: Sequence[str] | None, libraries: Sequence[str]
+    ) -> None:
+        self._location = formats.locate(path)
+        graphs = reading.read(self._location)
+        self._graphs = [reading.tagged(graphs, tags)] if tags else graphs
+        self._libraries = libraries
+
+    @property
+    def files(self) -> set[Path]:
+        """Every file of the model that has been read so far."""
+        return self._location.folder.opened
+
+    def describe(
+        self, signature: str | None, fetches: Sequence[str], fed: Sequence[str]
+    ) -> Iterator[tuple[str, bool]]:
+        """Paragraphs, each with whether what it describes can run."""
+        for published in self._graphs:
+            model = self._load(published)
+            if published.tags:
+                yield f"Tags: {', '.join(published.tags)}", True
+            if fetches:
+                lacking = _lacking(model, fetches, fed)
+                yield "\n  ".join(["Cannot run:", *(lacking or ["none"])]), not lacking
+            elif signature or model.signatures:
+                for name in [signature] if signature else model.signatures:
+                    chosen = model.signatures[name]
+                    text = summary.signature_summary(chosen, published.signatures[name])
+                    yield text, not lacking_kernels(operations_of(chosen))
+            else:
+                operations = summary.without_saver(model.graph, published.saver_scope)
+                text = summary.summary(model.graph, published.saver_scope)
+                yield text, not lacking_kernels(operations)
+
+    def run(
+        self, signature: str | None, fetches: Sequence[str], feeds: Mapping[str, str]
+    ) -> dict[str, Array]:
+        """The fetched tensors by name or, with none, a signature's outputs by key."""
+        model = self._load(reading.tagged(self._graphs, None))
+        if fetches:
+            fed = {
+                name: _value(name, x, model.graph.output(name))
+                for name, x in feeds.items()
+            }
+            results = dict(zip(fetches, model.run(list(fetches), fed), strict=True))
+        else:
+            chosen = (
+                model.signatures[signature] if signature else default_signature(model)
+            )
+            results = flattened(chosen(**_inputs(chosen.inputs, feeds)))
+        return {name: value for name, value in results.items() if value is not None}
+
+    @property
+    def has_signatures(self) -> bool:
+        """Whether the model can be run without naming a tensor."""
+        return any(published.signatures for published in self._graphs)
+
+    def _load(self, published: Published) -> Model:
+        graph = loading.graph_of(published, self._location, self._libraries)
+        return Model(graph, published)
+
+
+def _lacking(model: Model, fetches: Sequence[str], fed: Sequence[str]) -> list[str]:
+    graph = model.graph
+    targets = [graph.operation(name.partition(":")[0]) for name in fetches]
+    return lacking_kernels(needed_operations((), targets, map(graph.output, fed)))
+
+
+def _inputs(members: Mapping[str, Any], feeds: Mapping[str, str]) -> dict[str, Any]:
+    tensors = flattened(members)
+    for key in feeds.keys() - tensors:
+        hint = suggestion(key, tensors) or f"; it has {list(tensors)}"
+        raise InvalidArgumentError(f"the signature has no input {key!r}{hint}")
+    values = {key: _value(key, text, tensors[key]) for key, text in feeds.items()}
+    for key, member in members.items():
+        parts = flattened({key: member})
+        if isinstance(member, tuple) and parts.keys() & values:
+            values[key] = [values.pop(part) for part in parts if part in values]
+    return values
+
+
+def _value(name: str, text: str, tensor: Output[Any]) -> Any:
+    try:
+        return arrays.read_feed(name, text, tensor.dtype, tensor.shape)
+    except OpError as error:
+        raise error.within(f"feed {name!r}") from None

@@ -1,0 +1,115 @@
+"""A model is a loaded graph, with its state restored and its signatures."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Mapping
+from os import PathLike
+from typing import Any, NoReturn, Self
+
+from opwright.runtime.graph.graph import Graph
+from opwright.runtime.saved import files, formats, loading, reading
+from opwright.runtime.saved.published import DEFAULT_SIGNATURE, Published
+from opwright.runtime.session.session import Feeds, Session
+from opwright.runtime.session.signature import Signature
+from opwright.runtime.values.errors import InvalidArgumentError, OpError, suggestion
+from opwright.runtime.values.public import public
+
+
+def load_model(
+    path: str | PathLike[str],
+    tags: Iterable[str] | None = None,
+    libraries: Iterable[object] = (),
+) -> Model:
+    """Loads a SavedModel, a checkpoint, a TensorFlow.js model or a frozen graph.
+
+    `path` is its folder or its main file. Of a folder of numbered versions, the highest
+    is loaded. `tags` picks one graph of a SavedModel that has several, and `libraries`
+    is as for `Graph.load`.
+    """
+    given = files.as_path(path)
+    try:
+        location = formats.locate(given)
+        published = reading.tagged(reading.read(location), tags)
+        return Model(loading.graph_of(published, location, libraries), published)
+    except OpError as error:
+        raise error.within(str(given)) from None
+
+
+@public
+class Model:
+    """What `load_model` gives. Its state lasts between calls, until it is closed."""
+
+    def __init__(self, graph: Graph, published: Published) -> None:
+        self._session = Session(graph)
+        self._tags = published.tags
+        self._signatures = _Signatures(published, self._session)
+
+    def __repr__(self) -> str:
+        return f"<Model with the signatures {list(self.signatures)}>"
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self.close()
+
+    def __call__(self, /, *only: Any, **inputs: Any) -> dict[str, Any]:
+        """Calls the default signature, or the only one."""
+        return default_signature(self)(*only, **inputs)
+
+    @property
+    def signatures(self) -> Mapping[str, Signature]:
+        """The ways to call the model, by name. Each has `inputs` and `outputs`."""
+        return self._signatures
+
+    @property
+    def tags(self) -> tuple[str, ...]:
+        """The tags of the graph that was loaded."""
+        return self._tags
+
+    @property
+    def graph(self) -> Graph:
+        """The graph, to which ops may be added."""
+        return self._session.graph
+
+    @property
+    def session(self) -> Session:
+        """The Session that holds the variables, and can save or freeze them."""
+        return self._session
+
+    def run(self, fetches: Any, feeds: Feeds | None = None) -> Any:
+        """Computes any tensors of the graph, as `Session.run` does."""
+        return self.session.run(fetches, feeds)
+
+    def close(self) -> None:
+        """Releases the variables and tables."""
+        self.session.close()
+
+
+def default_signature(model: Model) -> Signature:
+    """The signature that a call of the model itself means."""
+    names = list(model.signatures)
+    if DEFAULT_SIGNATURE in names or len(names) == 1:
+        return model.signatures[names[0] if len(names) == 1 else DEFAULT_SIGNATURE]
+    raise InvalidArgumentError(
+        f"the model has no default signature; choose one of {names}"
+        if names
+        else "the model has no signature; name its tensors in model.run(fetches, feeds)"
+    )
+
+
+class _NoSuchSignature(InvalidArgumentError, KeyError):
+    __str__ = InvalidArgumentError.__str__  # a KeyError would put it in quotes
+
+
+class _Signatures(dict[str, Signature]):
+    def __init__(self, published: Published, session: Session) -> None:
+        for name, declared in published.signatures.items():
+            try:
+                self[name] = Signature(name, declared, session)
+            except OpError as error:
+                raise error.within(f"signature {name!r}") from None
+
+    def __missing__(self, name: str) -> NoReturn:
+        hint = suggestion(str(name), self) or f"; it has {list(self)}"
+        raise _NoSuchSignature(f"the model has no signature {name!r}{hint}")
