@@ -3,8 +3,10 @@
 from __future__ import annotations
 
 import inspect
+import re
 from dataclasses import dataclass, replace
 from pathlib import Path
+from tokenize import TokenError
 from types import FunctionType
 
 from opwright.codegen.findings import Location
@@ -31,10 +33,13 @@ def origin_of(function: FunctionType, examples: list[str]) -> FunctionOrigin:
     name = str(file.relative_to(Path.cwd())) if is_near else code.co_filename
     try:
         source, first = inspect.getsourcelines(code)
-    except (OSError, SyntaxError):
-        return FunctionOrigin(Location(name, code.co_firstlineno, 1))
+    except (OSError, SyntaxError, TokenError):
+        source, first = [], 0
     lines = [line.strip() for line in source]
-    start = next((i for i, line in enumerate(lines) if line.startswith("def ")), 0)
+    heading = re.compile(rf"(async )?def {re.escape(code.co_name)}\b")
+    start = next((i for i, line in enumerate(lines) if heading.match(line)), None)
+    if start is None:  # the file may be missing, or not what was compiled
+        return FunctionOrigin(Location(name, code.co_firstlineno, 1))
     column = len(source[start]) - len(source[start].lstrip()) + 1
     openings = (example.partition("\n")[0].strip() for example in examples)
     above = [lines.index(each) - 1 if each in lines else start for each in openings]
