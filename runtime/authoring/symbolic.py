@@ -1,6 +1,7 @@
 """Shapes as operands, for gradients that must work before sizes are known."""
 
-from typing import Any
+from collections.abc import Callable
+from typing import Any, NoReturn
 
 import numpy as np
 
@@ -8,6 +9,7 @@ from opwright.runtime.authoring.annotations import Ops, Tensor
 from opwright.runtime.graph import inference
 from opwright.runtime.values import shapes
 from opwright.runtime.values.dtypes import Array, DType
+from opwright.runtime.values.errors import UnimplementedError
 
 
 def shape_of(ops: Ops, x: Tensor, dtype: DType = np.int32) -> Tensor:
@@ -73,3 +75,14 @@ def known_int(ops: Ops, x: Tensor) -> Any:
     if (value := static_value(x)) is not None:
         return int(value.item())
     return x if x.shape == () else ops.array.reshape(x, [])
+
+
+def unavailable(name: str) -> Callable[..., NoReturn]:
+    """Stands for the gradient of an input that has none, and raises if asked for."""
+
+    def refuse(*_: object) -> NoReturn:
+        raise UnimplementedError(
+            f"there is no gradient for {name}; put StopGradient before that input"
+        )
+
+    return refuse

@@ -9,6 +9,7 @@ from typing import Any
 
 import numpy as np
 
+from opwright.opdefs.schema.dtypes import FAMILIES
 from opwright.runtime.ops.context import Context
 from opwright.runtime.ops.layout import Layout
 from opwright.runtime.ops.op_type import Implementation, OpType, keywords_of
@@ -85,12 +86,23 @@ class Call:
             function, self.op_type.signature, attrs, leading
         )
         if role == "kernel":
-            for dtype in (*self.inputs.dtypes, *self.outputs.dtypes):
-                dtypes.require_supported(dtype)
+            self._require_supported()
             self._wants_context = wants_context
             if not implementation.is_stock:
                 function = functools.partial(_on_read_only_inputs, function)
         return functools.partial(function, **keywords) if keywords else function
+
+    def _require_supported(self) -> None:
+        """Quantized integers suit only the ops that take any dtype, or no other."""
+        for dtype in (*self.inputs.dtypes, *self.outputs.dtypes):
+            dtypes.require_storable(dtype)
+        for attr in self.op_type.signature.attrs.values():
+            if (
+                attr.kind == "type"
+                and set(attr.allowed) - set(FAMILIES["quantized"])
+                and self.attrs[attr.name] in dtypes.QUANTIZED
+            ):
+                dtypes.require_supported(self.attrs[attr.name])
 
     def infer(self, inputs: Sequence[Spec]) -> list[Spec]:
         """Applies the shape rule, if there is one."""

@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy as np
 
-from opwright.opdefs.schema.dtypes import from_enum_name, to_enum_name
+from opwright.opdefs.schema.dtypes import FAMILIES, from_enum_name, to_enum_name
 from opwright.opdefs.schema.tensor_pb2 import (
     TensorProto,
     TensorShapeProto,
@@ -31,6 +31,7 @@ from opwright.runtime.values.shapes import Shape
 
 # The list that holds a dtype's elements, and how those are stored.
 _LISTS = {
+    **{name: ("int_val", name[1:]) for name in FAMILIES["quantized"]},
     "bool": ("bool_val", "?"),
     "int64": ("int64_val", "i8"),
     "uint32": ("uint32_val", "u4"),
@@ -92,14 +93,14 @@ def possible_shape(sizes: Sequence[int]) -> tuple[int, ...]:
 
 def storage_of(dtype: DType) -> np.dtype[Any]:
     """How arrays hold the elements of a stored tensor."""
-    dtypes.require_supported(dtype)
+    dtypes.require_storable(dtype)
     return np.dtype(dtype)
 
 
 def read_tensor(proto: TensorProto) -> Array | PaddedTensor:
     """A read-only tensor. No more is allocated than the message itself holds."""
     dtype = read_dtype(proto.dtype)
-    dtypes.require_supported(dtype)
+    dtypes.require_storable(dtype)
     shape = read_sizes(proto.tensor_shape)
     size = math.prod(shape)
     content = proto.tensor_content if size else b""
@@ -198,7 +199,8 @@ def _write_padded(value: PaddedTensor) -> TensorProto:
 
 
 def _add_numbers(proto: TensorProto, array: Array) -> None:
-    field, storage = _LISTS.get(array.dtype.name, ("int_val", array.dtype))
+    name = dtypes.name_of(dtypes.of_storage(array.dtype))
+    field, storage = _LISTS.get(name, ("int_val", array.dtype))
     getattr(proto, field).extend(array.flatten().view(storage).tolist())
 
 

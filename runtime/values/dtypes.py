@@ -30,7 +30,10 @@ _NATIVE: dict[str, DType] = {
 }
 _BY_NAME = _NATIVE | _STAND_INS
 _NAMES = {dtype: name for name, dtype in _BY_NAME.items()}
-_BY_STORAGE: dict[np.dtype[Any], DType] = {np.dtype(t): t for t in _NATIVE.values()}
+QUANTIZED = frozenset(_STAND_INS[name] for name in FAMILIES["quantized"])
+_BY_STORAGE: dict[np.dtype[Any], DType] = {
+    np.dtype(t): t for t in (*_NATIVE.values(), *QUANTIZED)
+}
 ALIASES = {"half": "float16", "double": "float64"}
 
 
@@ -93,6 +96,12 @@ def require_supported(dtype: DType) -> None:
         raise UnimplementedError(
             f"{name_of(dtype)} values can be named in a graph but not computed with"
         )
+
+
+def require_storable(dtype: DType) -> None:
+    """Refuses the dtypes that graphs may mention but no tensor holds."""
+    if dtype not in QUANTIZED:
+        require_supported(dtype)
 
 
 def is_integer(dtype: DTypeLike) -> bool:

@@ -170,7 +170,7 @@ def _read_array(value: Any) -> TypedArray | Literal:
     dtype = dtypes.of_storage(array.dtype)
     if dtype is dtypes.string:
         return _read_objects(array.astype(object, copy=False), array)
-    dtypes.require_supported(dtype)
+    dtypes.require_storable(dtype)
     return TypedArray(array.astype(dtype, copy=False), dtype)
 
 

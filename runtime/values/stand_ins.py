@@ -1,6 +1,6 @@
 """Classes that stand for the dtypes which NumPy lacks."""
 
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -39,22 +39,28 @@ class bfloat16(StandIn):
     """Stands for `ml_dtypes.bfloat16` in annotations; that module is slow to import."""
 
 
-# Graphs may mention the rest, but no kernel computes with them.
-class qint8(StandIn): ...
+# A quantized integer is held in a record of one field, which bears the dtype's name.
+class qint8(StandIn):
+    dtype: Any = np.dtype([("qint8", np.int8)])
 
 
-class qint16(StandIn): ...
+class qint16(StandIn):
+    dtype: Any = np.dtype([("qint16", np.int16)])
 
 
-class qint32(StandIn): ...
+class qint32(StandIn):
+    dtype: Any = np.dtype([("qint32", np.int32)])
 
 
-class quint8(StandIn): ...
+class quint8(StandIn):
+    dtype: Any = np.dtype([("quint8", np.uint8)])
 
 
-class quint16(StandIn): ...
+class quint16(StandIn):
+    dtype: Any = np.dtype([("quint16", np.uint16)])
 
 
+# Graphs may mention the rest, but no tensor holds them.
 class int2(StandIn): ...
 
 

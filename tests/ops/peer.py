@@ -4,7 +4,7 @@ import keyword
 
 import numpy as np
 import tensorflow as tf
-from tensorflow.python.framework import op_def_library
+from tensorflow.python.framework import op_def_library, op_def_registry, test_util
 
 from opwright.runtime.values import dtypes
 
@@ -30,6 +30,13 @@ def _attr(attr, value):
     return list(value) if attr.is_list else value
 
 
+def _array(value, tensor):
+    array = np.asarray(value, object if isinstance(value, bytes) else None)
+    return (
+        array.view(tensor.dtype.as_numpy_dtype) if tensor.dtype.is_quantized else array
+    )
+
+
 def _inferred(signature):
     return {
         name
@@ -42,6 +49,8 @@ class Built:
     def __init__(self, sample, mode):
         self.graph, self.feeds = tf.Graph(), {}
         call, signature = sample.call, sample.call.op_type.signature
+        if removed := op_def_registry.get(signature.name).deprecation.version:
+            test_util.set_producer_version(self.graph, removed - 1)
         with self.graph.as_default():
             self.inputs = [self._operand(tensor, mode) for tensor in sample.inputs]
             names = [arg.name for arg in signature.inputs]
@@ -80,7 +89,7 @@ class Built:
             if is_missing or any(sign in error.message for sign in signs):
                 return None
             raise
-        return [np.asarray(v, object if isinstance(v, bytes) else None) for v in values]
+        return list(map(_array, values, fetches))
 
     def gradients(self, places, weights):
         """The gradient for each input at `places` that TensorFlow has one for."""

@@ -5,8 +5,7 @@ import pytest
 
 import opwright as ow
 from opwright import generated
-from opwright.runtime.kernels.random._philox import COMPILED_FROM, Stream
-from opwright.runtime.kernels.random.stateful import _after_swaps
+from opwright.runtime.kernels.random._philox import COMPILED_FROM, Stream, _after_swaps
 
 CALLS = {
     "RandomUniform": {"shape": [9], "dtype": np.float32},

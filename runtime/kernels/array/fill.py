@@ -10,6 +10,7 @@ from opwright.authoring import (
     Ops,
     Shape,
     Tensor,
+    no_gradient,
     stops_gradient,
 )
 from opwright.runtime.authoring.symbolic import reshape_like
@@ -87,3 +88,17 @@ def _one_hot_gradient(ops: Ops, op: Operation, grad: Tensor) -> Gradients:
         lambda: sum_where(ops, is_on, grad),
         lambda: sum_where(ops, ~is_on, grad),
     )
+
+
+@shape_rule("Empty")
+def _empty_shape(shape: Spec) -> Shape:
+    shape.with_rank(1)
+    return shape.as_shape()
+
+
+@kernel("Empty")
+def _empty(shape: Array, *, dtype: DType) -> Array:
+    return zeros(shape.tolist(), dtype)
+
+
+no_gradient("Empty")

@@ -27,9 +27,16 @@ from opwright.runtime.ops.traits import Rewrite
 from opwright.runtime.values import shapes
 from opwright.runtime.values.arrays import detached
 
-_ALIASING = ("Identity", "IdentityN", "StopGradient", "PreventGradient")
+_ALIASING = (
+    "Identity",
+    "IdentityN",
+    "StopGradient",
+    "PreventGradient",
+    "GuaranteeConst",
+)
+_CHECKING = ("CheckNumerics", "CheckNumericsV2")
 
-shape_rule(*_ALIASING, "Snapshot", "DeepCopy", "CheckNumerics")(shapes.unchanged)
+shape_rule(*_ALIASING, "Snapshot", "DeepCopy", *_CHECKING)(shapes.unchanged)
 kernel(*_ALIASING, "EnsureShape")(lambda input: input)
 kernel("Snapshot", "DeepCopy")(detached)
 value_rule("Identity", "Snapshot", "StopGradient")(lambda input: input.partial)
@@ -37,7 +44,9 @@ stops_gradient("StopGradient")
 traits("Identity", frozen=lambda attrs: Rewrite("Identity"))
 
 
-@register_gradient("Identity", "IdentityN", "Snapshot", "DeepCopy", "EnsureShape")
+@register_gradient(
+    "Identity", "GuaranteeConst", "IdentityN", "Snapshot", "DeepCopy", "EnsureShape"
+)
 def _hand_back(ops: Ops, op: Operation, *grads: Tensor | None) -> Gradients:
     return grads
 
@@ -53,7 +62,7 @@ def _ensured_shape(input: Spec, *, shape: Shape) -> Shape:
     return input.shape if shape is None else input.with_shape(shape)
 
 
-@kernel("CheckNumerics")
+@kernel(*_CHECKING)
 def _check_numerics(tensor: Array, *, message: str) -> Array:
     if np.isfinite(tensor).all():
         return tensor
@@ -62,6 +71,6 @@ def _check_numerics(tensor: Array, *, message: str) -> Array:
     raise InvalidArgumentError(f"{message}: tensor must be finite, got {found} values")
 
 
-@register_gradient("CheckNumerics")
+@register_gradient(*_CHECKING)
 def _check_numerics_gradient(ops: Ops, op: Operation, grad: Tensor) -> Gradients:
     return [ops.array.check_numerics(grad, f"gradient of {op.attrs['message']}")]

@@ -1,5 +1,8 @@
 """What the ops that resample a batch of images share."""
 
+from collections.abc import Iterable
+from typing import Any, TypeAlias
+
 import numpy as np
 
 from opwright import Spec
@@ -13,6 +16,9 @@ from opwright.runtime.values.shapes import Dims
 # Elements of the result from which the compiled loop is used; see docs/speed.md.
 COMPILED_FROM = 100_000
 _TABLE_WIDTH = 32
+
+# For each new pixel, a row of old pixels and a row of their weights.
+Taps: TypeAlias = tuple[Array, Array]
 
 
 def image_dims(images: Spec) -> Dims:
@@ -110,3 +116,22 @@ def _interpolate_rows(
                 upper += (np.float32(above[second, channel]) - upper) * x_fraction
                 lower += (np.float32(below[second, channel]) - lower) * x_fraction
                 target[x, channel] = upper + (lower - upper) * y_fraction
+
+
+def resample(
+    images: Array, taps: Iterable[Taps], old: Iterable[int], transpose: bool = False
+) -> Array:
+    """Multiplies the height and the width by a sparse matrix of weights each."""
+    from scipy.sparse import csr_array
+
+    for place, (pixels, weights), size in zip((1, 2), taps, old, strict=True):
+        used = np.nonzero(weights)
+        entries = weights[used].astype(images.dtype), (used[0], pixels[used])
+        matrix: Any = csr_array(entries, shape=(len(weights), size))
+        matrix = matrix.T if transpose else matrix
+        lines = np.moveaxis(images, place, 0)
+        shape = (matrix.shape[0], *lines.shape[1:])
+        require_fits(shape, images.dtype)
+        resampled = matrix @ lines.reshape(len(lines), lines[0].size)
+        images = np.moveaxis(resampled.reshape(shape), 0, place)
+    return np.ascontiguousarray(images)

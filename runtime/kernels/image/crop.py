@@ -1,13 +1,15 @@
 """Cutting boxes out of images, each resampled to one size."""
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
 
 from opwright import Operation, Spec, kernel, register_gradient, shape_rule
-from opwright.authoring import Array, Gradients, Ops, Shape, Tensor
+from opwright.authoring import Array, DType, Gradients, Ops, Shape, Tensor, no_gradient
 from opwright.runtime.authoring.symbolic import cast_to, shape_of
 from opwright.runtime.kernels.common.indices import require_in_range
+from opwright.runtime.kernels.common.windows import described
 from opwright.runtime.kernels.image._sampling import (
     height_and_width,
     image_dims,
@@ -16,6 +18,7 @@ from opwright.runtime.kernels.image._sampling import (
     pick,
 )
 from opwright.runtime.values.errors import require
+from opwright.runtime.values.shapes import Dim
 
 
 @shape_rule("CropAndResize")
@@ -131,3 +134,81 @@ def _gradient(ops: Ops, op: Operation, grad: Tensor) -> Gradients:
         return ops.array.reshape(ops.array.pack([of_y, of_x], axis=2), [-1, 4])
 
     return of_image, of_boxes if method == "bilinear" else None, None, None
+
+
+@shape_rule("CropAndResizeGradImage")
+def _image_backprop_shape(
+    grads: Spec, boxes: Spec, box_ind: Spec, image_size: Spec
+) -> Shape:
+    dims = described(image_size, 4)
+    require(0 not in dims[1:3], f"image_size must have rows and columns, got {dims}")
+    return (*dims[:3], _check_crops(grads, boxes, box_ind, dims[3]))
+
+
+@shape_rule("CropAndResizeGradBoxes")
+def _boxes_backprop_shape(
+    grads: Spec, image: Spec, boxes: Spec, box_ind: Spec
+) -> Shape:
+    _check_crops(grads, boxes, box_ind, image_dims(image)[3])
+    return boxes.with_shape((None, 4))
+
+
+def _check_crops(grads: Spec, boxes: Spec, box_ind: Spec, channels: Dim) -> Dim:
+    (count,) = box_ind.with_shape(boxes.with_shape((None, 4))[:1])
+    image_dims(grads)
+    return grads.with_shape((count, None, None, channels))[3]
+
+
+def _corners(
+    grads: Array, boxes: Array, box_ind: Array, shape: Sequence[int]
+) -> tuple[Array, tuple[Array, ...], Array, Array]:
+    """`grads` inside the image, and the four pixels around each sample.
+
+    Their index has the axes (row, column, box, y, x). Then come the distances of each
+    sample from its upper and from its left pixels.
+    """
+    require_in_range(box_ind, shape[0], "box_ind")
+    y, y_inside = _positions(boxes[:, 0::2], shape[1], grads.shape[1])
+    x, x_inside = _positions(boxes[:, 1::2], shape[2], grads.shape[2])
+    y, x, inside = y[:, :, None], x[:, None], y_inside[:, :, None] & x_inside[:, None]
+    rows, columns = (np.array([np.floor(at), np.ceil(at)], np.intp) for at in (y, x))
+    index = box_ind[:, None, None], rows[:, None], columns[None]
+    return np.where(inside[..., None], grads, 0), index, y % 1, x % 1
+
+
+@kernel("CropAndResizeGradImage")
+def _image_backprop(
+    grads: Array,
+    boxes: Array,
+    box_ind: Array,
+    image_size: Array,
+    *,
+    T: DType,
+    method: str,
+) -> Array:
+    grads, index, down, across = _corners(grads, boxes, box_ind, image_size.tolist())
+    if method == "nearest":
+        down, across = nearest(down), nearest(across)
+    sums = np.zeros(image_size.tolist(), np.promote_types(T, np.float32))
+    by_row = np.array([1 - down, down])[:, None, ..., None] * grads
+    np.add.at(sums, index, np.array([1 - across, across])[..., None] * by_row)
+    return sums
+
+
+@kernel("CropAndResizeGradBoxes")
+def _boxes_backprop(grads: Array, image: Array, boxes: Array, box_ind: Array) -> Array:
+    grads, index, down, across = _corners(grads, boxes, box_ind, image.shape)
+    corners = image[index].astype(np.float32)
+    downward = ((corners[1] - corners[0]) * grads).sum(-1)
+    rightward = ((corners[:, 1] - corners[:, 0]) * grads).sum(-1)
+    by_row = (downward * np.array([1 - across, across])).sum((0, 3))
+    by_column = (rightward * np.array([1 - down, down])).sum((0, 2))
+    ends = []
+    for slopes, size in zip((by_row, by_column), image.shape[1:3], strict=True):
+        count = slopes.shape[1]
+        along = np.linspace(0, 1, count) if count > 1 else np.array([0.5])
+        ends.append(slopes @ np.stack([1 - along, along], 1) * (size - 1))
+    return np.stack(ends, 2).reshape(-1, 4)
+
+
+no_gradient("CropAndResizeGradImage", "CropAndResizeGradBoxes")

@@ -14,13 +14,14 @@ from opwright.authoring import Array, Gradients, Ops, Shape, Tensor, no_gradient
 from opwright.runtime.authoring.symbolic import cast_to, shape_of
 from opwright.runtime.compute.precision import widened
 from opwright.runtime.kernels.image._sampling import (
+    Taps,
     height_and_width,
     image_dims,
     interpolate,
     nearest,
+    resample,
 )
 from opwright.runtime.values.errors import require
-from opwright.runtime.values.memory import require_fits
 
 _CUBIC_STEPS = 1024
 
@@ -48,25 +49,23 @@ class _Axis(NamedTuple):
         return np.clip(pixels, 0, self.old - 1).astype(np.intp)
 
 
-# For each new pixel, a row of old pixels and a row of their weights.
-_Taps: TypeAlias = tuple[Array, Array]
-_Method: TypeAlias = Callable[[_Axis], _Taps]
+_Method: TypeAlias = Callable[[_Axis], Taps]
 
 
-def _nearest_taps(axis: _Axis) -> _Taps:
+def _nearest_taps(axis: _Axis) -> Taps:
     steps = np.arange(axis.new, dtype=np.float32) + 0.5 * axis.half_pixel_centers
     pixels = (nearest if axis.align_corners else np.floor)(steps * axis.scale)
     return axis.inside(pixels)[:, None], np.ones((axis.new, 1), np.float32)
 
 
-def _linear_taps(axis: _Axis) -> _Taps:
+def _linear_taps(axis: _Axis) -> Taps:
     positions = axis.positions
     low, high = np.floor(positions), np.ceil(positions)
     weights = np.stack([1 - (positions - low), positions - low], 1)
     return axis.inside(np.stack([low, high], 1)), weights
 
 
-def _cubic_taps(axis: _Axis) -> _Taps:
+def _cubic_taps(axis: _Axis) -> Taps:
     positions = axis.positions[:, None]
     low, offsets = np.floor(positions), np.arange(-1, 3)
     distance = abs(np.rint((positions - low) * _CUBIC_STEPS) / _CUBIC_STEPS - offsets)
@@ -74,13 +73,14 @@ def _cubic_taps(axis: _Axis) -> _Taps:
     near = ((a + 2) * distance - (a + 3)) * distance**2 + 1
     far = a * (distance - 1) * (distance - 2) ** 2
     pixels, weights = axis.inside(low + offsets), np.where(distance <= 1, near, far)
+    weights = weights.astype(np.float32)
     if axis.half_pixel_centers:
         weights *= pixels == low + offsets
-        weights /= weights.sum(1, keepdims=True)
+        weights *= 1 / weights.sum(1, keepdims=True)
     return pixels, weights
 
 
-def _area_taps(axis: _Axis) -> _Taps:
+def _area_taps(axis: _Axis) -> Taps:
     if not axis.scale:
         return _nearest_taps(axis)
     edges = np.arange(axis.new + 1, dtype=np.float32)[:, None] * axis.scale
@@ -93,21 +93,8 @@ def _area_taps(axis: _Axis) -> _Taps:
 def _resample(
     method: _Method, images: Array, axes: list[_Axis], transpose: bool = False
 ) -> Array:
-    """Multiplies the height and the width by a sparse matrix of weights each."""
-    from scipy.sparse import csr_array
-
-    for place, axis in enumerate(axes, start=1):
-        pixels, weights = method(axis)
-        used = np.nonzero(weights)
-        entries = weights[used].astype(images.dtype), (used[0], pixels[used])
-        matrix: Any = csr_array(entries, shape=(axis.new, axis.old))
-        matrix = matrix.T if transpose else matrix
-        lines = np.moveaxis(images, place, 0)
-        shape = (matrix.shape[0], *lines.shape[1:])
-        require_fits(shape, images.dtype)
-        resampled = matrix @ lines.reshape(len(lines), lines[0].size)
-        images = np.moveaxis(resampled.reshape(shape), 0, place)
-    return np.ascontiguousarray(images)
+    sizes = [axis.old for axis in axes]
+    return resample(images, map(method, axes), sizes, transpose)
 
 
 def _axes(old: Any, new: Any, attrs: dict[str, Any]) -> list[_Axis]:
@@ -176,9 +163,14 @@ def _spread(method: _Method, /, grads: Array, original: Array, **attrs: Any) -> 
     return _resample(method, widened(grads), axes, transpose=True)
 
 
+@kernel("ResizeBicubicGrad")
+def _spread_cubic(grads: Array, original: Array, **attrs: Any) -> Array:
+    wide = grads.astype(original.dtype, copy=False)
+    return _spread(_cubic_taps, wide, original, **attrs)
+
+
 kernel("ResizeArea")(partial(_resize, _area_taps))
 kernel("ResizeBicubic")(partial(_resize, _cubic_taps))
-kernel("ResizeBicubicGrad")(partial(_spread, _cubic_taps))
 kernel("ResizeBilinearGrad")(partial(_spread, _linear_taps))
 kernel("ResizeNearestNeighborGrad")(partial(_spread, _nearest_taps))
 no_gradient("ResizeArea")

@@ -8,6 +8,7 @@ import numpy as np
 from opwright import Spec, kernel, shape_rule
 from opwright.authoring import Array, Shape, no_gradient
 from opwright.runtime.compute.precision import in_float32
+from opwright.runtime.values import shapes
 from opwright.runtime.values.errors import require
 
 # How much each of some candidates (rows) overlaps each of some chosen boxes (columns).
@@ -22,6 +23,7 @@ no_gradient(
     "NonMaxSuppressionV4",
     "NonMaxSuppressionV5",
     "NonMaxSuppressionWithOverlaps",
+    "CombinedNonMaxSuppression",
 )
 
 
@@ -116,6 +118,12 @@ def _suppress_softly(
     return np.array(chosen, np.intp), left[chosen]
 
 
+def _require_share(iou_threshold: Any) -> None:
+    require(
+        0 <= iou_threshold <= 1, f"iou_threshold must be in [0, 1], got {iou_threshold}"
+    )
+
+
 @kernel("NonMaxSuppressionV5")
 @in_float32
 def _select(
@@ -128,9 +136,7 @@ def _select(
     *,
     pad_to_max_output_size: bool = False,
 ) -> tuple[Array, Array, int]:
-    require(
-        0 <= iou_threshold <= 1, f"iou_threshold must be in [0, 1], got {iou_threshold}"
-    )
+    _require_share(iou_threshold)
     require(
         soft_nms_sigma >= 0,
         f"soft_nms_sigma must not be negative, got {soft_nms_sigma}",
@@ -174,3 +180,63 @@ def _with_overlaps(
         int(max_output_size),
         *thresholds,
     )
+
+
+@shape_rule("CombinedNonMaxSuppression")
+def _combined_shapes(
+    boxes: Spec,
+    scores: Spec,
+    per_class: Spec,
+    total: Spec,
+    *thresholds: Spec,
+    pad_per_class: bool,
+) -> list[Shape]:
+    *leading, variants, _ = boxes.with_shape((None, None, None, 4))
+    batch, _, classes = scores.with_shape((*leading, None))
+    if classes is not None and variants not in (1, classes, None):
+        boxes.refuse(f"have one box for all {classes} classes or one for each")
+    for limit in (per_class, total):
+        require(limit.as_size() != 0, f"{limit.name} must be positive, got 0")
+    (size,) = _selection_shape(total, thresholds, pad=True) or ()
+    if pad_per_class:
+        most = shapes.product([per_class.as_int(), classes])
+        size = None if size is None or most is None else min(size, most)
+    return [(batch, size, 4), (batch, size), (batch, size), (batch,)]
+
+
+@kernel("CombinedNonMaxSuppression")
+def _combined(
+    boxes: Array,
+    scores: Array,
+    per_class: Array,
+    total: Array,
+    iou_threshold: Array,
+    score_threshold: Array,
+    *,
+    pad_per_class: bool,
+    clip_boxes: bool,
+) -> tuple[Array, ...]:
+    _require_share(iou_threshold)
+    batch, _, classes = scores.shape
+    size = min(int(total), int(per_class) * classes) if pad_per_class else int(total)
+    boxes = np.broadcast_to(boxes, (*scores.shape, 4))
+    # For each detection its box, score and class.
+    found, counts = np.zeros((batch, size, 6), np.float32), np.zeros(batch, np.int32)
+    for image in range(batch if scores.size else 0):
+        kept = [
+            _suppress(
+                _intersection_over_union(boxes[image, :, label]),
+                scores[image, :, label],
+                min(int(per_class), size),
+                iou_threshold,
+                score_threshold,
+            )
+            for label in range(classes)
+        ]
+        labels = np.repeat(np.arange(classes), list(map(len, kept)))
+        chosen = image, np.concatenate(kept), labels
+        best = np.argsort(-scores[chosen], kind="stable")[:size]
+        rows = np.column_stack([boxes[chosen], scores[chosen], labels])
+        found[image, : len(best)], counts[image] = rows[best], len(best)
+    corners = found[..., :4].clip(0, 1) if clip_boxes else found[..., :4]
+    return corners, found[..., 4], found[..., 5], counts

@@ -19,6 +19,8 @@ def _cast(
 ) -> Array:
     if SrcT is DstT:
         return x
+    dtypes.require_supported(SrcT)
+    dtypes.require_supported(DstT)
     kinds = x.dtype.kind + np.dtype(DstT).kind
     if "O" in kinds:
         hint = "; use AsString or StringToNumber" * (dtypes.string in (SrcT, DstT))

@@ -1,15 +1,13 @@
 """The gamma function and its family."""
 
-from collections.abc import Callable
 from functools import partial
-from typing import Any, NoReturn
+from typing import Any
 
 import numpy as np
 
 from opwright import (
     Operation,
     Spec,
-    UnimplementedError,
     kernel,
     register_gradient,
     shape_rule,
@@ -24,21 +22,13 @@ from opwright.authoring import (
     elementwise,
     unbroadcast,
 )
+from opwright.runtime.authoring.symbolic import unavailable
 from opwright.runtime.authoring.widening import widely
 from opwright.runtime.kernels.math._special import special, special_function
 from opwright.runtime.values import shapes
 
 # The weights of f(a + kh) - f(a - kh) in a central difference of eighth order.
 _STENCIL = {1: 4 / 5, 2: -1 / 5, 3: 4 / 105, 4: -1 / 280}
-
-
-def _unavailable(name: str) -> Callable[..., NoReturn]:
-    def refuse(*_: object) -> NoReturn:
-        raise UnimplementedError(
-            f"there is no gradient for {name}; put StopGradient before that input"
-        )
-
-    return refuse
 
 
 def _is_pole(x: Array) -> Any:
@@ -72,7 +62,7 @@ special_function(
     "Polygamma", _polygamma, None, lambda ops, a, x, z: ops.math.polygamma(a + 1, x)
 )
 special_function(
-    "Zeta", _zeta, _unavailable("x"), lambda ops, x, q, z: -x * ops.math.zeta(x + 1, q)
+    "Zeta", _zeta, unavailable("x"), lambda ops, x, q, z: -x * ops.math.zeta(x + 1, q)
 )
 
 
@@ -121,7 +111,7 @@ special_function(
 special_function(
     "IgammaGradA",
     _igamma_slope,
-    _unavailable("a"),
+    unavailable("a"),
     lambda ops, a, x, z: (
         _gamma_density(ops, a, x) * (ops.math.log(x) - ops.math.digamma(a))
     ),
@@ -149,4 +139,4 @@ def _betainc_gradient(ops: Ops, op: Operation, grad: Tensor) -> Gradients:
     log_beta = ops.math.lgamma(a) + ops.math.lgamma(b) - ops.math.lgamma(a + b)
     log_weight = ops.math.xlogy(a - 1, x) + ops.math.xlog1py(b - 1, -x)
     of_x = unbroadcast(ops, grad * ops.math.exp(log_weight - log_beta), x)
-    return _unavailable("a"), _unavailable("b"), of_x
+    return unavailable("a"), unavailable("b"), of_x

@@ -50,7 +50,7 @@ class Convolution:
         shape_rule(forward)(self._shape)
         shape_rule(backprop_input)(self._input_shape)
         shape_rule(backprop_filter)(self._filter_shape)
-        kernel(forward)(in_float32(self._convolve))
+        kernel(forward)(in_float32(self.convolve))
         kernel(backprop_input)(in_float32(self._backprop_input))
         kernel(backprop_filter)(in_float32(self._backprop_filter))
         register_gradient(forward)(self._gradient)
@@ -78,7 +78,8 @@ class Convolution:
         """The shape of a filter as `(*window, channels / groups, output channels)`."""
         return filter
 
-    def _output_dims(self, input: Dims, filter: Dims, attrs: dict[str, Any]) -> Dims:
+    def output_dims(self, input: Dims, filter: Dims, attrs: dict[str, Any]) -> Dims:
+        """The shape of the forward result."""
         sliding, layout = _sliding(**attrs), attrs["data_format"]
         dims, window = to_last(input, layout), filter[:-2]
         require(0 not in window, f"filter must not be empty, got shape {show(filter)}")
@@ -88,7 +89,7 @@ class Convolution:
 
     def _shape(self, input: Spec, filter: Spec, **attrs: Any) -> Dims:
         rank = len(attrs["data_format"])
-        return self._output_dims(input.with_rank(rank), filter.with_rank(rank), attrs)
+        return self.output_dims(input.with_rank(rank), filter.with_rank(rank), attrs)
 
     def _input_shape(self, sizes: Spec, filter: Spec, grad: Spec, **attrs: Any) -> Dims:
         layout = attrs["data_format"]
@@ -97,13 +98,13 @@ class Convolution:
             dims = from_last((batch, *sizes.as_shape(), weights[-2]), layout)
         else:
             dims = described(sizes, len(layout))
-        batch = grad.with_shape(self._output_dims(dims, weights, attrs))[0]
+        batch = grad.with_shape(self.output_dims(dims, weights, attrs))[0]
         return (batch, *dims[1:])
 
     def _filter_shape(self, input: Spec, sizes: Spec, grad: Spec, **attrs: Any) -> Dims:
         rank = len(attrs["data_format"])
         dims = described(sizes, rank)
-        grad.with_shape(self._output_dims(input.with_rank(rank), dims, attrs))
+        grad.with_shape(self.output_dims(input.with_rank(rank), dims, attrs))
         return dims
 
     def _lowered(self, input: Lazy, filter: Lazy, **attrs: Any) -> Lazy:
@@ -113,7 +114,8 @@ class Convolution:
         )
         return in_layout(_convolve.lowered(x, weights, _sliding(**attrs)), layout)
 
-    def _convolve(self, input: Array, filter: Array, **attrs: Any) -> Array:
+    def convolve(self, input: Array, filter: Array, **attrs: Any) -> Array:
+        """The forward kernel."""
         work = input.size * math.prod(filter.shape[:-2]) * -(-filter.shape[-1] // 8)
         if work >= COMPILED_FROM:
             output = natively(self._lowered, input, filter, **attrs)

@@ -16,24 +16,9 @@ from opwright import (
 from opwright.authoring import Array, Gradients, Ops, Tensor, no_gradient
 from opwright.runtime.kernels.common.indices import require_in_range
 from opwright.runtime.kernels.nn._gradients import is_used
+from opwright.runtime.kernels.nn._sequences import running_steps, sequence_dims
 from opwright.runtime.values.errors import require
-from opwright.runtime.values.shapes import Dims, same_size
-
-
-def _dims(inputs: Spec, sequence_length: Spec) -> Dims:
-    """The steps, the batch and the classes."""
-    steps, batch, classes = inputs.with_rank(3)
-    if inputs.size == 0:
-        inputs.refuse("not be empty")
-    what = "the batch of inputs and the length of sequence_length"
-    return steps, same_size(what, batch, *sequence_length.with_rank(1)), classes
-
-
-def _running(inputs: Array, sequence_length: Array) -> Array:
-    """For each step and sequence, whether the sequence has that step."""
-    require_in_range(sequence_length, len(inputs) + 1, "sequence_length")
-    running: Array = np.arange(len(inputs))[:, None] < sequence_length
-    return running
+from opwright.runtime.values.shapes import Dims
 
 
 @shape_rule("CTCLoss")
@@ -41,7 +26,7 @@ def _loss_shape(
     inputs: Spec, labels_indices: Spec, labels_values: Spec, sequence_length: Spec
 ) -> tuple[Dims, Dims]:
     labels_indices.with_shape((*labels_values.with_rank(1), 2))
-    dims = _dims(inputs, sequence_length)
+    dims = sequence_dims(inputs, sequence_length)
     return dims[1:2], dims
 
 
@@ -56,7 +41,7 @@ def _loss(
     ctc_merge_repeated: bool,
     ignore_longer_outputs_than_inputs: bool,
 ) -> tuple[Array, Array]:
-    running, (_, batch, classes) = _running(inputs, sequence_length), inputs.shape
+    running, (_, batch, classes) = running_steps(inputs, sequence_length), inputs.shape
     owners = _owners(labels_indices, batch)
     fits = np.bincount(owners, minlength=batch) <= sequence_length
     require(
@@ -176,7 +161,7 @@ def _loss_gradient(
 def _decoder_shape(
     inputs: Spec, sequence_length: Spec, *, blank_index: int
 ) -> tuple[Dims, ...]:
-    _, batch, classes = _dims(inputs, sequence_length)
+    _, batch, classes = sequence_dims(inputs, sequence_length)
     require(
         classes is None or -classes <= blank_index < classes,
         f"blank_index must be in [-{classes}, {classes}), got {blank_index}",
@@ -188,7 +173,7 @@ def _decoder_shape(
 def _decode(
     inputs: Array, sequence_length: Array, *, merge_repeated: bool, blank_index: int
 ) -> tuple[Array, ...]:
-    running, best = _running(inputs, sequence_length).T, inputs.argmax(-1).T
+    running, best = running_steps(inputs, sequence_length).T, inputs.argmax(-1).T
     kept = running & (best != blank_index % inputs.shape[2])
     if merge_repeated:
         kept[:, 1:] &= best[:, 1:] != best[:, :-1]

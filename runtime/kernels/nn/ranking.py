@@ -23,23 +23,29 @@ _FEW = 16
 
 @shape_rule("TopKV2")
 def _top_k_shape(input: Spec, k: Spec, *, index_type: type) -> tuple[Dims, Dims]:
-    count = k.as_size()
+    return _top_shape(input, k=k.as_size(), index_type=index_type)
+
+
+@shape_rule("TopK")
+def _top_shape(
+    input: Spec, *, k: int | None, index_type: type = np.int32
+) -> tuple[Dims, Dims]:
     *batch, length = input.with_rank_at_least(1)
     if length is not None:
         require(
-            (count or 0) <= length,
-            f"k must be at most the length of the last axis, {length}, got {count}",
+            (k or 0) <= length,
+            f"k must be at most the length of the last axis, {length}, got {k}",
         )
         require(
             length <= np.iinfo(index_type).max,
             f"index_type {index_type.__name__} cannot count rows of {length} elements",
         )
-    return (*batch, count), (*batch, count)
+    return (*batch, k), (*batch, k)
 
 
-@kernel("TopKV2")
+@kernel("TopK", "TopKV2")
 @in_float32
-def _top_k(input: Array, k: Array) -> tuple[Array, Array]:
+def _top_k(input: Array, k: Array | int) -> tuple[Array, Array]:
     rows = input.reshape(math.prod(input.shape[:-1]), input.shape[-1])
     indices = _top_indices(rows, int(k)).reshape(*input.shape[:-1], int(k))
     return np.take_along_axis(input, indices, -1), indices
@@ -97,7 +103,7 @@ def _descending(rows: Array) -> Array:
     return np.asarray(rows.shape[1] - 1 - from_end)
 
 
-@register_gradient("TopKV2")
+@register_gradient("TopK", "TopKV2")
 def _top_k_gradient(ops: Ops, op: Operation, grad: Tensor, _: None) -> Gradients:
     x, indices = op.inputs[0], cast_to(ops, op.outputs[1], np.int64)
     shape = shape_of(ops, x, np.int64)
@@ -105,7 +111,7 @@ def _top_k_gradient(ops: Ops, op: Operation, grad: Tensor, _: None) -> Gradients
     starts = ops.math.range(0, rows, 1) * length
     places = indices + ops.array.reshape(starts, shape[:-1])[..., None]
     sums = ops.math.unsorted_segment_sum(grad, places, rows * length)
-    return reshape_like(ops, sums, x), None
+    return (reshape_like(ops, sums, x), None)[: len(op.inputs)]
 
 
 @shape_rule("InTopK")

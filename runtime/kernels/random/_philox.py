@@ -128,13 +128,13 @@ def any_integer(stream: Stream, count: int, dtype: DType) -> Array:
 
 def uniform(stream: Stream, count: int, dtype: DType) -> Array:
     """Floats in `[0, 1)`."""
-    return _fractions(stream.words(count * _words_per(dtype)), dtype)
+    return fractions_of(stream.words(count * _words_per(dtype)), dtype)
 
 
 def normal(stream: Stream, count: int, dtype: DType) -> Array:
     """Floats with mean 0 and standard deviation 1."""
     pairs = -(-count // 2)
-    return _box_muller(stream.words(2 * pairs * _words_per(dtype)), dtype)[:count]
+    return box_muller(stream.words(2 * pairs * _words_per(dtype)), dtype)[:count]
 
 
 def truncated_normal(stream: Stream, count: int, dtype: DType) -> Array:
@@ -143,12 +143,12 @@ def truncated_normal(stream: Stream, count: int, dtype: DType) -> Array:
     width = 4 // _words_per(dtype)
     groups = np.arange(-(-count // width))
     spacing = width * RESERVED_WORDS // 4
-    values = _box_muller(stream.blocks(groups * spacing), dtype).reshape(-1, width)
+    values = box_muller(stream.blocks(groups * spacing), dtype).reshape(-1, width)
     groups = groups[(np.abs(values) >= 2).any(axis=1)]
     drawn = values[groups]
     while groups.size:
         more = stream.blocks(groups * spacing + drawn.shape[1] // width)
-        drawn = np.hstack([drawn, _box_muller(more, dtype).reshape(-1, width)])
+        drawn = np.hstack([drawn, box_muller(more, dtype).reshape(-1, width)])
         accepted = np.abs(drawn) < 2
         so_far = accepted.cumsum(axis=1)
         done = so_far[:, -1] >= width
@@ -166,7 +166,7 @@ def _wide(dtype: DType) -> DType:
     return np.float64 if dtype is np.float64 else np.float32
 
 
-def _fractions(words: Array, dtype: DType) -> Array:
+def fractions_of(words: Array, dtype: DType) -> Array:
     """Floats in `[0, 1)`, from as many low bits as the mantissa of `dtype` has.
 
     They take the place of `words`.
@@ -184,11 +184,33 @@ def _fractions(words: Array, dtype: DType) -> Array:
     return fractions
 
 
-def _box_muller(words: Array, dtype: DType) -> Array:
+def box_muller(words: Array, dtype: DType) -> Array:
     """Two normal floats from each two uniform ones, in float32 or wider."""
     wide = _wide(dtype)
-    fractions = _fractions(words.ravel(), wide)
+    fractions = fractions_of(words.ravel(), wide)
     radii = np.sqrt(-2 * np.log(np.maximum(fractions[::2], 1e-7)))
     angles = (fractions[1::2] * np.float64(2 * np.pi)).astype(wide)
     fractions[::2], fractions[1::2] = np.sin(angles) * radii, np.cos(angles) * radii
     return fractions
+
+
+def shuffled(stream: Stream, value: Array) -> Array:
+    """`value` with its rows in a random order."""
+    steps = np.arange(len(value))
+    return value[_after_swaps(steps + stream.words(len(value)) % (len(value) - steps))]
+
+
+def _after_swaps(partners: Array) -> Array:
+    """`range(n)` after swapping each place, in turn, with a partner at or beyond it."""
+    order = np.argsort(partners, kind="stable")
+    targets = partners[order]
+    # Follow the swaps back to find what each place holds when its own turn comes.
+    held = np.arange(len(partners))
+    held[targets] = order
+    while not np.array_equal(earlier := held[held], held):
+        held = earlier
+    # A step takes what the last step with the same partner left there, if any did.
+    result = partners.copy()
+    follows = np.flatnonzero(targets[1:] == targets[:-1])
+    result[order[follows + 1]] = held[order[follows]]
+    return result

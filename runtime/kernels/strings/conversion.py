@@ -8,7 +8,7 @@ import numpy as np
 from opwright import InvalidArgumentError, Spec, kernel, shape_rule
 from opwright.authoring import Array, DType, Shape, no_gradient
 from opwright.runtime.compute.precision import widened
-from opwright.runtime.kernels.common.hashing import fingerprinter
+from opwright.runtime.kernels.common.hashing import fingerprints
 from opwright.runtime.kernels.common.numerals import parse_numbers
 from opwright.runtime.kernels.strings._each import each, quoted
 from opwright.runtime.values import dtypes, shapes
@@ -87,7 +87,7 @@ def _to_number(string_tensor: Array, *, out_type: DType) -> Array:
 
 @kernel("StringToHashBucketFast")
 def _to_bucket(input: Array, *, num_buckets: int) -> Array:
-    return each(fingerprinter(), input, dtype=np.uint64) % num_buckets
+    return fingerprints(input) % num_buckets
 
 
 @kernel("EncodeBase64")

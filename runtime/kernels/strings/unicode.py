@@ -5,6 +5,7 @@ import itertools
 import sys
 from collections.abc import Iterator
 from functools import partial
+from typing import Any
 
 import numpy as np
 
@@ -25,7 +26,9 @@ _MARKS = {
     "utf-32": (codecs.BOM_UTF32_BE, codecs.BOM_UTF32_LE),
 }
 
-no_gradient("UnicodeDecode", "UnicodeDecodeWithOffsets", "UnicodeEncode")
+no_gradient(
+    "UnicodeDecode", "UnicodeDecodeWithOffsets", "UnicodeEncode", "UnicodeTranscode"
+)
 
 
 def _require_code_point(replacement_char: int) -> None:
@@ -172,3 +175,24 @@ def _encode(
     text = points.astype("<i4").tobytes().decode("utf-32-le")
     bounds = itertools.pairwise(splits.tolist())
     return object_array((text[a:b].encode(output_encoding) for a, b in bounds), (-1,))
+
+
+@shape_rule("UnicodeTranscode")
+def _transcoded_shape(
+    input: Spec, *, input_encoding: str, replacement_char: int
+) -> Shape:
+    _codec(input_encoding)
+    _require_code_point(replacement_char)
+    return input.shape
+
+
+@kernel("UnicodeTranscode")
+def _transcode(input: Array, *, output_encoding: str, **decoding: Any) -> Array:
+    splits, points = _decode(2, input, **decoding)
+    return _encode(
+        points,
+        splits,
+        errors="replace",
+        output_encoding=output_encoding,
+        replacement_char=_REPLACEMENT,
+    ).reshape(input.shape)

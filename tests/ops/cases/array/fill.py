@@ -27,4 +27,9 @@ CASES = [
     Refused("OneHot", [0], -1, 1, 0, match="depth must not be negative"),
     Refused("OneHot", [0], 2, 1, 0, axis=-2, match="axis -2"),
     Refused("OneHot", [0], 2, [1], 0, match="on_value must be a scalar"),
+    Case("Empty", [2, 1], dtype=np.float64, init=True, expect=[[0], [0]]),
+    Case(
+        "Empty", [1], dtype=np.int32, expect=[0], differs="it leaves memory unwritten"
+    ),
+    Refused("Empty", [-1], dtype=np.int32, match="no negative size"),
 ]

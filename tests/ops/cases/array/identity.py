@@ -19,5 +19,8 @@ CASES = [
     Refused(
         "CheckNumerics", [np.nan, np.inf], message="loss", match="loss.*NaN and inf"
     ),
+    Case("GuaranteeConst", normal(2), expect=lambda input: input),
+    Case("CheckNumericsV2", normal(2), message="x", expect=lambda tensor: tensor),
+    Refused("CheckNumericsV2", [-np.inf], message="loss", match="loss: .* infinite"),
 ]
 LOWER_ORDER = {"PreventGradient": "its gradient is an error"}

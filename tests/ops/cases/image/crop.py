@@ -6,6 +6,8 @@ OP = "CropAndResize"
 GRID = np.arange(9, dtype=np.float32).reshape(1, 3, 3, 1)
 IMAGES = normal(2, 3, 4, 2, dtype=np.float32)
 BOXES = np.float32([[0.1, 0.2, 0.8, 0.9], [0.9, -0.3, 0.2, 0.6], [0.2, 0.1, 0.6, 1.4]])
+OF_IMAGE, OF_BOXES = f"{OP}GradImage", f"{OP}GradBoxes"
+ONE, CROPS = np.ones((1, 1, 1, 1), np.float32), normal(3, 3, 2, 2, dtype=np.float32)
 
 
 def crop(*rows):
@@ -43,4 +45,31 @@ CASES = [
     Refused(OP, GRID, BOXES, [0], [2, 2], match="box_ind must have shape"),
     Refused(OP, GRID, BOXES[:1] * np.nan, [0], [2, 2], match="boxes must be finite"),
     Refused(OP, GRID, BOXES[:1], [0], [2, 0], match="crop_size must be positive"),
+    Case(
+        OF_IMAGE,
+        ONE,
+        [[0, 0, 0, 0.5]],
+        [0],
+        [1, 1, 2, 1],
+        T=np.float32,
+        expect=crop([0.75, 0.25]),
+    ),
+    *(
+        Case(
+            OF_IMAGE, CROPS, BOXES, [1, 0, 1], IMAGES.shape, T=np.float32, method=method
+        )
+        for method in ("bilinear", "nearest")
+    ),
+    Case(OF_BOXES, ONE, GRID, [[0.2, 0.1, 0.4, 0.3]], [0], expect=[[3, 1, 3, 1]]),
+    Case(OF_BOXES, CROPS, IMAGES, BOXES, [1, 0, 1]),
+    Refused(
+        OF_IMAGE,
+        ONE,
+        BOXES[:1],
+        [1],
+        [1, 2, 2, 1],
+        T=np.float32,
+        match="box_ind must be in",
+    ),
+    Refused(OF_BOXES, ONE, IMAGES, BOXES[:1], [0], match="grads must have shape"),
 ]

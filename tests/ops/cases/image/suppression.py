@@ -13,6 +13,8 @@ OVERLAPS = np.float32([[1, 0, 0], [0.9, 1, 0], [0, 0.9, 1]])
 MANY = uniform(0, 1, 30, 4, dtype=np.float32), normal(30, dtype=np.float32)
 PADDED = {"pad_to_max_output_size": True}
 SOFTENED = [1, 0.75 * np.exp(-0.36), 0.25]
+COMBINED = "CombinedNonMaxSuppression"
+CLASSES = BOXES[None, :, None], np.float32([[[0.75, 0], [1, 0], [0, 0.75], [0, 0.5]]])
 
 CASES = [
     Case(V1, BOXES, SCORES, 9, expect=[1, 2, 3]),
@@ -32,4 +34,37 @@ CASES = [
     Refused(V4, BOXES, SCORES, -1, 0.5, 0.0, match="must not be negative"),
     Refused(V5, BOXES, SCORES, 1, 0.5, 0.0, -1.0, match="soft_nms_sigma must not"),
     Refused(GIVEN, OVERLAPS[:2], [1, 2], 1, 0.5, 0.0, match="overlaps must"),
+    Case(
+        COMBINED,
+        *CLASSES,
+        2,
+        4,
+        0.5,
+        0.3,
+        clip_boxes=False,
+        expect=(..., [[1, 0.75, 0.5, 0]], [[0, 1, 1, 0]], [3]),
+    ),
+    Case(
+        COMBINED,
+        *CLASSES,
+        1,
+        9,
+        0.5,
+        0.0,
+        pad_per_class=True,
+        expect=([[[1, 1, 0, 1], [1, 1, 1, 1]]], ..., ..., [2]),
+    ),
+    Case(
+        COMBINED,
+        uniform(0, 1, 2, 20, 3, 4, dtype=np.float32),
+        normal(2, 20, 3, dtype=np.float32),
+        5,
+        12,
+        0.2,
+        -0.5,
+    ),
+    Refused(
+        COMBINED, *CLASSES, 1, 0, 0.5, 0.0, match="max_total_size must be positive"
+    ),
+    Refused(COMBINED, *CLASSES, 1, 1, 2.0, 0.0, match=r"in \[0, 1\]"),
 ]

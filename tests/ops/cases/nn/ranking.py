@@ -46,4 +46,6 @@ CASES = [
     Refused("InTopKV2", SCORES, TARGETS, [1], match="k must be a scalar"),
     Refused("NthElement", X, 5, match="n must be less than the length"),
     Refused("NthElement", X, -1, match="n must not be negative"),
+    Case("TopK", np.float64([3, 9, 1, 7]), k=2, expect=([9, 7], [1, 3])),
+    Refused("TopK", [1], k=2, match="k must be at most"),
 ]

@@ -49,4 +49,10 @@ CASES = [
     Refused(UNIFORM, 2, SEED, match="shape must have rank 1"),
     Refused(INT, [1], SEED, 3, 3, match="minval must be below maxval"),
     Refused(f"{INT}V2", [1], *ZERO, [0], 3, match="minval must be a scalar"),
+    Case("StatelessRandomGetKeyCounterAlg", SEED, expect=(..., ..., 1)),
+    Case("StatelessShuffle", np.arange(3.0), *ZERO, expect=[1, 2, 0]),
+    Case("StatelessShuffle", np.arange(60).reshape(30, 2), [5], [6, 7], 1),
+    Case("StatelessShuffle", "a", *ZERO, expect=b"a"),
+    Refused("StatelessRandomGetKeyCounterAlg", [1], match="seed must have shape"),
+    Refused("StatelessShuffle", [1, 2], [0], [0, 0], 9, match="alg must be"),
 ]

@@ -3,6 +3,7 @@ from tests.ops.table import Case, Refused
 DECODE, LOCATE, ENCODE = "UnicodeDecode", "UnicodeDecodeWithOffsets", "UnicodeEncode"
 UTF8, TO_UTF8 = {"input_encoding": "UTF-8"}, {"output_encoding": "UTF-8"}
 MALFORMED = [b"\xe2\x82b\n", b"\xed\xa0c\xf0\x9f"]
+CLEANING = {"input_encoding": "UTF-8", "output_encoding": "UTF-8"}
 INVALID = [97, -1, 0xD800, 0x110000, 98], [0, 2, 5]
 
 
@@ -68,5 +69,27 @@ CASES = [
     Refused(ENCODE, [97], [0, 2], **TO_UTF8, match="must end at 1"),
     Refused(
         ENCODE, [97], [0, 1], **TO_UTF8, replacement_char=2**21, match="replacement"
+    ),
+    Case(
+        "UnicodeTranscode",
+        [[b"\xe9"]],
+        input_encoding="ISO-8859-1",
+        output_encoding="UTF-16-BE",
+        expect=[[b"\0\xe9"]],
+    ),
+    *(
+        Case(
+            "UnicodeTranscode",
+            MALFORMED,
+            **CLEANING,
+            errors=errors,
+            replacement_char=63,
+            replace_control_characters=controls,
+        )
+        for errors in ("replace", "ignore")
+        for controls in (False, True)
+    ),
+    Refused(
+        "UnicodeTranscode", MALFORMED, **CLEANING, errors="strict", match="malformed"
     ),
 ]
