@@ -46,6 +46,7 @@ __library__ = support.Library(
         "BatchMatMul": "math.batch_mat_mul.BatchMatMul",
         "BatchMatMulV2": "math.batch_mat_mul_v2.BatchMatMulV2",
         "BatchMatMulV3": "math.batch_mat_mul_v3.BatchMatMulV3",
+        "BatchNormWithGlobalNormalization": "nn.batch_norm_with_global_normalization.BatchNormWithGlobalNormalization",
         "BatchToSpace": "array.batch_to_space.BatchToSpace",
         "BatchToSpaceND": "array.batch_to_space_nd.BatchToSpaceND",
         "BesselI0": "math.bessel_i0.BesselI0",
@@ -69,18 +70,25 @@ __library__ = support.Library(
         "BitwiseAnd": "bitwise.bitwise_and.BitwiseAnd",
         "BitwiseOr": "bitwise.bitwise_or.BitwiseOr",
         "BitwiseXor": "bitwise.bitwise_xor.BitwiseXor",
+        "BlockLSTM": "nn.block_lstm.BlockLSTM",
+        "BlockLSTMGrad": "nn.block_lstm_grad.BlockLSTMGrad",
+        "BlockLSTMGradV2": "nn.block_lstm_grad_v2.BlockLSTMGradV2",
+        "BlockLSTMV2": "nn.block_lstm_v2.BlockLSTMV2",
         "BroadcastArgs": "array.broadcast_args.BroadcastArgs",
         "BroadcastGradientArgs": "array.broadcast_gradient_args.BroadcastGradientArgs",
         "BroadcastTo": "array.broadcast_to.BroadcastTo",
         "Bucketize": "math.bucketize.Bucketize",
+        "CTCBeamSearchDecoder": "nn.ctc_beam_search_decoder.CTCBeamSearchDecoder",
         "CTCGreedyDecoder": "nn.ctc_greedy_decoder.CTCGreedyDecoder",
         "CTCLoss": "nn.ctc_loss.CTCLoss",
         "Case": "core.case.Case",
         "Cast": "math.cast.Cast",
         "Ceil": "math.ceil.Ceil",
         "CheckNumerics": "array.check_numerics.CheckNumerics",
+        "CheckNumericsV2": "array.check_numerics_v2.CheckNumericsV2",
         "Cholesky": "linalg.cholesky.Cholesky",
         "ClipByValue": "math.clip_by_value.ClipByValue",
+        "CombinedNonMaxSuppression": "image.combined_non_max_suppression.CombinedNonMaxSuppression",
         "Complex": "math.complex.Complex",
         "ComplexAbs": "math.complex_abs.ComplexAbs",
         "Concat": "array.concat.Concat",
@@ -89,6 +97,7 @@ __library__ = support.Library(
         "Conj": "math.conj.Conj",
         "ConjugateTranspose": "array.conjugate_transpose.ConjugateTranspose",
         "Const": "array.const.Const",
+        "Conv": "nn.conv.Conv",
         "Conv2D": "nn.conv2d.Conv2D",
         "Conv2DBackpropFilter": "nn.conv2d_backprop_filter.Conv2DBackpropFilter",
         "Conv2DBackpropInput": "nn.conv2d_backprop_input.Conv2DBackpropInput",
@@ -98,10 +107,14 @@ __library__ = support.Library(
         "Cos": "math.cos.Cos",
         "Cosh": "math.cosh.Cosh",
         "CropAndResize": "image.crop_and_resize.CropAndResize",
+        "CropAndResizeGradBoxes": "image.crop_and_resize_grad_boxes.CropAndResizeGradBoxes",
+        "CropAndResizeGradImage": "image.crop_and_resize_grad_image.CropAndResizeGradImage",
         "Cross": "math.cross.Cross",
         "Cumprod": "math.cumprod.Cumprod",
         "Cumsum": "math.cumsum.Cumsum",
         "CumulativeLogsumexp": "math.cumulative_logsumexp.CumulativeLogsumexp",
+        "DataFormatDimMap": "nn.data_format_dim_map.DataFormatDimMap",
+        "DataFormatVecPermute": "nn.data_format_vec_permute.DataFormatVecPermute",
         "Dawsn": "math.dawsn.Dawsn",
         "DecodeBase64": "strings.decode_base64.DecodeBase64",
         "DecodeCSV": "strings.decode_csv.DecodeCSV",
@@ -110,12 +123,14 @@ __library__ = support.Library(
         "DecodeRaw": "strings.decode_raw.DecodeRaw",
         "DeepCopy": "array.deep_copy.DeepCopy",
         "DenseBincount": "math.dense_bincount.DenseBincount",
+        "DenseCountSparseOutput": "sparse.dense_count_sparse_output.DenseCountSparseOutput",
         "DenseToDenseSetOperation": "sparse.dense_to_dense_set_operation.DenseToDenseSetOperation",
         "DenseToSparseSetOperation": "sparse.dense_to_sparse_set_operation.DenseToSparseSetOperation",
         "DepthToSpace": "array.depth_to_space.DepthToSpace",
         "DepthwiseConv2dNative": "nn.depthwise_conv2d_native.DepthwiseConv2dNative",
         "DepthwiseConv2dNativeBackpropFilter": "nn.depthwise_conv2d_native_backprop_filter.DepthwiseConv2dNativeBackpropFilter",
         "DepthwiseConv2dNativeBackpropInput": "nn.depthwise_conv2d_native_backprop_input.DepthwiseConv2dNativeBackpropInput",
+        "Dequantize": "quantization.dequantize.Dequantize",
         "Diag": "array.diag.Diag",
         "DiagPart": "array.diag_part.DiagPart",
         "Digamma": "math.digamma.Digamma",
@@ -124,12 +139,14 @@ __library__ = support.Library(
         "Dilation2DBackpropInput": "nn.dilation2d_backprop_input.Dilation2DBackpropInput",
         "Div": "math.div.Div",
         "DivNoNan": "math.div_no_nan.DivNoNan",
+        "DrawBoundingBoxesV2": "image.draw_bounding_boxes_v2.DrawBoundingBoxesV2",
         "DynamicPartition": "array.dynamic_partition.DynamicPartition",
         "DynamicStitch": "array.dynamic_stitch.DynamicStitch",
         "EditDistance": "array.edit_distance.EditDistance",
         "Einsum": "linalg.einsum.Einsum",
         "Elu": "nn.elu.Elu",
         "EluGrad": "nn.elu_grad.EluGrad",
+        "Empty": "array.empty.Empty",
         "EmptyTensorList": "array.empty_tensor_list.EmptyTensorList",
         "EncodeBase64": "strings.encode_base64.EncodeBase64",
         "EnsureShape": "array.ensure_shape.EnsureShape",
@@ -142,6 +159,7 @@ __library__ = support.Library(
         "ExpandDims": "array.expand_dims.ExpandDims",
         "Expint": "math.expint.Expint",
         "Expm1": "math.expm1.Expm1",
+        "ExtractGlimpseV2": "image.extract_glimpse_v2.ExtractGlimpseV2",
         "ExtractImagePatches": "array.extract_image_patches.ExtractImagePatches",
         "ExtractVolumePatches": "array.extract_volume_patches.ExtractVolumePatches",
         "FFT": "signal.fft.FFT",
@@ -154,6 +172,7 @@ __library__ = support.Library(
         "FakeQuantWithMinMaxVarsPerChannel": "quantization.fake_quant_with_min_max_vars_per_channel.FakeQuantWithMinMaxVarsPerChannel",
         "FakeQuantWithMinMaxVarsPerChannelGradient": "quantization.fake_quant_with_min_max_vars_per_channel_gradient.FakeQuantWithMinMaxVarsPerChannelGradient",
         "Fill": "array.fill.Fill",
+        "Fingerprint": "strings.fingerprint.Fingerprint",
         "Floor": "math.floor.Floor",
         "FloorDiv": "math.floor_div.FloorDiv",
         "FloorMod": "math.floor_mod.FloorMod",
@@ -165,12 +184,16 @@ __library__ = support.Library(
         "FusedBatchNormGradV3": "nn.fused_batch_norm_grad_v3.FusedBatchNormGradV3",
         "FusedBatchNormV2": "nn.fused_batch_norm_v2.FusedBatchNormV2",
         "FusedBatchNormV3": "nn.fused_batch_norm_v3.FusedBatchNormV3",
+        "FusedPadConv2D": "nn.fused_pad_conv2d.FusedPadConv2D",
+        "FusedResizeAndPadConv2D": "nn.fused_resize_and_pad_conv2d.FusedResizeAndPadConv2D",
+        "GRUBlockCell": "nn.gru_block_cell.GRUBlockCell",
         "Gather": "array.gather.Gather",
         "GatherNd": "array.gather_nd.GatherNd",
         "GatherV2": "array.gather_v2.GatherV2",
         "Greater": "math.greater.Greater",
         "GreaterEqual": "math.greater_equal.GreaterEqual",
         "Group": "core.group.Group",
+        "GuaranteeConst": "array.guarantee_const.GuaranteeConst",
         "HSVToRGB": "image.hsv_to_rgb.HSVToRGB",
         "HashTableV2": "lookup.hash_table_v2.HashTableV2",
         "HistogramFixedWidth": "math.histogram_fixed_width.HistogramFixedWidth",
@@ -187,6 +210,8 @@ __library__ = support.Library(
         "IgammaGradA": "math.igamma_grad_a.IgammaGradA",
         "Igammac": "math.igammac.Igammac",
         "Imag": "math.imag.Imag",
+        "ImageProjectiveTransformV2": "image.image_projective_transform_v2.ImageProjectiveTransformV2",
+        "ImageProjectiveTransformV3": "image.image_projective_transform_v3.ImageProjectiveTransformV3",
         "InTopK": "nn.in_top_k.InTopK",
         "InTopKV2": "nn.in_top_k_v2.InTopKV2",
         "InitializeTableFromTextFileV2": "lookup.initialize_table_from_text_file_v2.InitializeTableFromTextFileV2",
@@ -204,6 +229,7 @@ __library__ = support.Library(
         "L2Loss": "nn.l2_loss.L2Loss",
         "LRN": "nn.lrn.LRN",
         "LRNGrad": "nn.lrn_grad.LRNGrad",
+        "LSTMBlockCell": "nn.lstm_block_cell.LSTMBlockCell",
         "LeakyRelu": "nn.leaky_relu.LeakyRelu",
         "LeakyReluGrad": "nn.leaky_relu_grad.LeakyReluGrad",
         "LeftShift": "bitwise.left_shift.LeftShift",
@@ -265,6 +291,7 @@ __library__ = support.Library(
         "Mod": "math.mod.Mod",
         "Mul": "math.mul.Mul",
         "MulNoNan": "math.mul_no_nan.MulNoNan",
+        "Multinomial": "random.multinomial.Multinomial",
         "MutableDenseHashTableV2": "lookup.mutable_dense_hash_table_v2.MutableDenseHashTableV2",
         "MutableHashTableOfTensorsV2": "lookup.mutable_hash_table_of_tensors_v2.MutableHashTableOfTensorsV2",
         "MutableHashTableV2": "lookup.mutable_hash_table_v2.MutableHashTableV2",
@@ -300,13 +327,22 @@ __library__ = support.Library(
         "PopulationCount": "bitwise.population_count.PopulationCount",
         "Pow": "math.pow.Pow",
         "PreventGradient": "array.prevent_gradient.PreventGradient",
+        "Print": "strings.print.Print",
+        "PrintV2": "strings.print_v2.PrintV2",
         "Prod": "math.prod.Prod",
         "Qr": "linalg.qr.Qr",
+        "QuantizeAndDequantizeV2": "quantization.quantize_and_dequantize_v2.QuantizeAndDequantizeV2",
+        "QuantizeAndDequantizeV3": "quantization.quantize_and_dequantize_v3.QuantizeAndDequantizeV3",
+        "QuantizeAndDequantizeV4": "quantization.quantize_and_dequantize_v4.QuantizeAndDequantizeV4",
+        "QuantizeAndDequantizeV4Grad": "quantization.quantize_and_dequantize_v4_grad.QuantizeAndDequantizeV4Grad",
+        "QuantizeV2": "quantization.quantize_v2.QuantizeV2",
         "RFFT": "signal.rfft.RFFT",
         "RFFT2D": "signal.rfft2d.RFFT2D",
         "RFFT3D": "signal.rfft3d.RFFT3D",
         "RGBToHSV": "image.rgb_to_hsv.RGBToHSV",
         "RaggedBincount": "ragged.ragged_bincount.RaggedBincount",
+        "RaggedCountSparseOutput": "ragged.ragged_count_sparse_output.RaggedCountSparseOutput",
+        "RaggedCross": "ragged.ragged_cross.RaggedCross",
         "RaggedFillEmptyRows": "ragged.ragged_fill_empty_rows.RaggedFillEmptyRows",
         "RaggedFillEmptyRowsGrad": "ragged.ragged_fill_empty_rows_grad.RaggedFillEmptyRowsGrad",
         "RaggedGather": "ragged.ragged_gather.RaggedGather",
@@ -316,6 +352,8 @@ __library__ = support.Library(
         "RaggedTensorToTensor": "ragged.ragged_tensor_to_tensor.RaggedTensorToTensor",
         "RaggedTensorToVariant": "ragged.ragged_tensor_to_variant.RaggedTensorToVariant",
         "RaggedTensorToVariantGradient": "ragged.ragged_tensor_to_variant_gradient.RaggedTensorToVariantGradient",
+        "RandomGamma": "random.random_gamma.RandomGamma",
+        "RandomPoissonV2": "random.random_poisson_v2.RandomPoissonV2",
         "RandomShuffle": "random.random_shuffle.RandomShuffle",
         "RandomStandardNormal": "random.random_standard_normal.RandomStandardNormal",
         "RandomUniform": "random.random_uniform.RandomUniform",
@@ -353,6 +391,8 @@ __library__ = support.Library(
         "Round": "math.round.Round",
         "Rsqrt": "math.rsqrt.Rsqrt",
         "RsqrtGrad": "math.rsqrt_grad.RsqrtGrad",
+        "ScaleAndTranslate": "image.scale_and_translate.ScaleAndTranslate",
+        "ScaleAndTranslateGrad": "image.scale_and_translate_grad.ScaleAndTranslateGrad",
         "ScatterNd": "array.scatter_nd.ScatterNd",
         "ScatterNdNonAliasingAdd": "array.scatter_nd_non_aliasing_add.ScatterNdNonAliasingAdd",
         "SegmentMax": "math.segment_max.SegmentMax",
@@ -390,11 +430,16 @@ __library__ = support.Library(
         "SparseAddGrad": "sparse.sparse_add_grad.SparseAddGrad",
         "SparseBincount": "sparse.sparse_bincount.SparseBincount",
         "SparseConcat": "sparse.sparse_concat.SparseConcat",
+        "SparseCountSparseOutput": "sparse.sparse_count_sparse_output.SparseCountSparseOutput",
+        "SparseCross": "sparse.sparse_cross.SparseCross",
+        "SparseCrossHashed": "sparse.sparse_cross_hashed.SparseCrossHashed",
+        "SparseCrossV2": "sparse.sparse_cross_v2.SparseCrossV2",
         "SparseDenseCwiseAdd": "sparse.sparse_dense_cwise_add.SparseDenseCwiseAdd",
         "SparseDenseCwiseDiv": "sparse.sparse_dense_cwise_div.SparseDenseCwiseDiv",
         "SparseDenseCwiseMul": "sparse.sparse_dense_cwise_mul.SparseDenseCwiseMul",
         "SparseFillEmptyRows": "sparse.sparse_fill_empty_rows.SparseFillEmptyRows",
         "SparseFillEmptyRowsGrad": "sparse.sparse_fill_empty_rows_grad.SparseFillEmptyRowsGrad",
+        "SparseMatMul": "sparse.sparse_mat_mul.SparseMatMul",
         "SparseReduceMax": "sparse.sparse_reduce_max.SparseReduceMax",
         "SparseReduceMaxSparse": "sparse.sparse_reduce_max_sparse.SparseReduceMaxSparse",
         "SparseReduceSum": "sparse.sparse_reduce_sum.SparseReduceSum",
@@ -435,7 +480,9 @@ __library__ = support.Library(
         "StatefulPartitionedCall": "core.stateful_partitioned_call.StatefulPartitionedCall",
         "StatelessCase": "core.stateless_case.StatelessCase",
         "StatelessIf": "core.stateless_if.StatelessIf",
+        "StatelessMultinomial": "random.stateless_multinomial.StatelessMultinomial",
         "StatelessRandomGetKeyCounter": "random.stateless_random_get_key_counter.StatelessRandomGetKeyCounter",
+        "StatelessRandomGetKeyCounterAlg": "random.stateless_random_get_key_counter_alg.StatelessRandomGetKeyCounterAlg",
         "StatelessRandomNormal": "random.stateless_random_normal.StatelessRandomNormal",
         "StatelessRandomNormalV2": "random.stateless_random_normal_v2.StatelessRandomNormalV2",
         "StatelessRandomUniform": "random.stateless_random_uniform.StatelessRandomUniform",
@@ -444,6 +491,7 @@ __library__ = support.Library(
         "StatelessRandomUniformInt": "random.stateless_random_uniform_int.StatelessRandomUniformInt",
         "StatelessRandomUniformIntV2": "random.stateless_random_uniform_int_v2.StatelessRandomUniformIntV2",
         "StatelessRandomUniformV2": "random.stateless_random_uniform_v2.StatelessRandomUniformV2",
+        "StatelessShuffle": "random.stateless_shuffle.StatelessShuffle",
         "StatelessTruncatedNormal": "random.stateless_truncated_normal.StatelessTruncatedNormal",
         "StatelessTruncatedNormalV2": "random.stateless_truncated_normal_v2.StatelessTruncatedNormalV2",
         "StatelessWhile": "core.stateless_while.StatelessWhile",
@@ -452,6 +500,7 @@ __library__ = support.Library(
         "StopGradient": "array.stop_gradient.StopGradient",
         "StridedSlice": "array.strided_slice.StridedSlice",
         "StridedSliceGrad": "array.strided_slice_grad.StridedSliceGrad",
+        "StringFormat": "strings.string_format.StringFormat",
         "StringJoin": "strings.string_join.StringJoin",
         "StringLength": "strings.string_length.StringLength",
         "StringLower": "strings.string_lower.StringLower",
@@ -459,7 +508,9 @@ __library__ = support.Library(
         "StringSplit": "strings.string_split.StringSplit",
         "StringSplitV2": "strings.string_split_v2.StringSplitV2",
         "StringStrip": "strings.string_strip.StringStrip",
+        "StringToHashBucket": "strings.string_to_hash_bucket.StringToHashBucket",
         "StringToHashBucketFast": "strings.string_to_hash_bucket_fast.StringToHashBucketFast",
+        "StringToHashBucketStrong": "strings.string_to_hash_bucket_strong.StringToHashBucketStrong",
         "StringToNumber": "strings.string_to_number.StringToNumber",
         "StringUpper": "strings.string_upper.StringUpper",
         "Sub": "math.sub.Sub",
@@ -492,6 +543,7 @@ __library__ = support.Library(
         "TensorStridedSliceUpdate": "array.tensor_strided_slice_update.TensorStridedSliceUpdate",
         "Tile": "array.tile.Tile",
         "ToBool": "array.to_bool.ToBool",
+        "TopK": "nn.top_k.TopK",
         "TopKV2": "nn.top_k_v2.TopKV2",
         "Transpose": "array.transpose.Transpose",
         "TridiagonalMatMul": "linalg.tridiagonal_mat_mul.TridiagonalMatMul",
@@ -502,6 +554,7 @@ __library__ = support.Library(
         "UnicodeDecode": "strings.unicode_decode.UnicodeDecode",
         "UnicodeDecodeWithOffsets": "strings.unicode_decode_with_offsets.UnicodeDecodeWithOffsets",
         "UnicodeEncode": "strings.unicode_encode.UnicodeEncode",
+        "UnicodeTranscode": "strings.unicode_transcode.UnicodeTranscode",
         "Unique": "array.unique.Unique",
         "UniqueV2": "array.unique_v2.UniqueV2",
         "UniqueWithCounts": "array.unique_with_counts.UniqueWithCounts",
@@ -553,6 +606,7 @@ if TYPE_CHECKING:
     )
     from .array.broadcast_to import BroadcastTo as BroadcastTo
     from .array.check_numerics import CheckNumerics as CheckNumerics
+    from .array.check_numerics_v2 import CheckNumericsV2 as CheckNumericsV2
     from .array.concat import Concat as Concat
     from .array.concat_offset import ConcatOffset as ConcatOffset
     from .array.concat_v2 import ConcatV2 as ConcatV2
@@ -565,6 +619,7 @@ if TYPE_CHECKING:
     from .array.dynamic_partition import DynamicPartition as DynamicPartition
     from .array.dynamic_stitch import DynamicStitch as DynamicStitch
     from .array.edit_distance import EditDistance as EditDistance
+    from .array.empty import Empty as Empty
     from .array.empty_tensor_list import EmptyTensorList as EmptyTensorList
     from .array.ensure_shape import EnsureShape as EnsureShape
     from .array.expand_dims import ExpandDims as ExpandDims
@@ -576,6 +631,7 @@ if TYPE_CHECKING:
     from .array.gather import Gather as Gather
     from .array.gather_nd import GatherNd as GatherNd
     from .array.gather_v2 import GatherV2 as GatherV2
+    from .array.guarantee_const import GuaranteeConst as GuaranteeConst
     from .array.identity import Identity as Identity
     from .array.identity_n import IdentityN as IdentityN
     from .array.inplace_add import InplaceAdd as InplaceAdd
@@ -708,8 +764,25 @@ if TYPE_CHECKING:
     from .image.adjust_contrastv2 import AdjustContrastv2 as AdjustContrastv2
     from .image.adjust_hue import AdjustHue as AdjustHue
     from .image.adjust_saturation import AdjustSaturation as AdjustSaturation
+    from .image.combined_non_max_suppression import (
+        CombinedNonMaxSuppression as CombinedNonMaxSuppression,
+    )
     from .image.crop_and_resize import CropAndResize as CropAndResize
+    from .image.crop_and_resize_grad_boxes import (
+        CropAndResizeGradBoxes as CropAndResizeGradBoxes,
+    )
+    from .image.crop_and_resize_grad_image import (
+        CropAndResizeGradImage as CropAndResizeGradImage,
+    )
+    from .image.draw_bounding_boxes_v2 import DrawBoundingBoxesV2 as DrawBoundingBoxesV2
+    from .image.extract_glimpse_v2 import ExtractGlimpseV2 as ExtractGlimpseV2
     from .image.hsv_to_rgb import HSVToRGB as HSVToRGB
+    from .image.image_projective_transform_v2 import (
+        ImageProjectiveTransformV2 as ImageProjectiveTransformV2,
+    )
+    from .image.image_projective_transform_v3 import (
+        ImageProjectiveTransformV3 as ImageProjectiveTransformV3,
+    )
     from .image.non_max_suppression import NonMaxSuppression as NonMaxSuppression
     from .image.non_max_suppression_v2 import NonMaxSuppressionV2 as NonMaxSuppressionV2
     from .image.non_max_suppression_v3 import NonMaxSuppressionV3 as NonMaxSuppressionV3
@@ -730,6 +803,10 @@ if TYPE_CHECKING:
         ResizeNearestNeighborGrad as ResizeNearestNeighborGrad,
     )
     from .image.rgb_to_hsv import RGBToHSV as RGBToHSV
+    from .image.scale_and_translate import ScaleAndTranslate as ScaleAndTranslate
+    from .image.scale_and_translate_grad import (
+        ScaleAndTranslateGrad as ScaleAndTranslateGrad,
+    )
     from .linalg.banded_triangular_solve import (
         BandedTriangularSolve as BandedTriangularSolve,
     )
@@ -955,9 +1032,17 @@ if TYPE_CHECKING:
     from .nn.avg_pool3d import AvgPool3D as AvgPool3D
     from .nn.avg_pool3d_grad import AvgPool3DGrad as AvgPool3DGrad
     from .nn.avg_pool_grad import AvgPoolGrad as AvgPoolGrad
+    from .nn.batch_norm_with_global_normalization import (
+        BatchNormWithGlobalNormalization as BatchNormWithGlobalNormalization,
+    )
     from .nn.bias_add import BiasAdd as BiasAdd
     from .nn.bias_add_grad import BiasAddGrad as BiasAddGrad
     from .nn.bias_add_v1 import BiasAddV1 as BiasAddV1
+    from .nn.block_lstm import BlockLSTM as BlockLSTM
+    from .nn.block_lstm_grad import BlockLSTMGrad as BlockLSTMGrad
+    from .nn.block_lstm_grad_v2 import BlockLSTMGradV2 as BlockLSTMGradV2
+    from .nn.block_lstm_v2 import BlockLSTMV2 as BlockLSTMV2
+    from .nn.conv import Conv as Conv
     from .nn.conv2d import Conv2D as Conv2D
     from .nn.conv2d_backprop_filter import Conv2DBackpropFilter as Conv2DBackpropFilter
     from .nn.conv2d_backprop_input import Conv2DBackpropInput as Conv2DBackpropInput
@@ -968,8 +1053,11 @@ if TYPE_CHECKING:
     from .nn.conv3d_backprop_input_v2 import (
         Conv3DBackpropInputV2 as Conv3DBackpropInputV2,
     )
+    from .nn.ctc_beam_search_decoder import CTCBeamSearchDecoder as CTCBeamSearchDecoder
     from .nn.ctc_greedy_decoder import CTCGreedyDecoder as CTCGreedyDecoder
     from .nn.ctc_loss import CTCLoss as CTCLoss
+    from .nn.data_format_dim_map import DataFormatDimMap as DataFormatDimMap
+    from .nn.data_format_vec_permute import DataFormatVecPermute as DataFormatVecPermute
     from .nn.depthwise_conv2d_native import (
         DepthwiseConv2dNative as DepthwiseConv2dNative,
     )
@@ -998,6 +1086,11 @@ if TYPE_CHECKING:
     )
     from .nn.fused_batch_norm_v2 import FusedBatchNormV2 as FusedBatchNormV2
     from .nn.fused_batch_norm_v3 import FusedBatchNormV3 as FusedBatchNormV3
+    from .nn.fused_pad_conv2d import FusedPadConv2D as FusedPadConv2D
+    from .nn.fused_resize_and_pad_conv2d import (
+        FusedResizeAndPadConv2D as FusedResizeAndPadConv2D,
+    )
+    from .nn.gru_block_cell import GRUBlockCell as GRUBlockCell
     from .nn.in_top_k import InTopK as InTopK
     from .nn.in_top_k_v2 import InTopKV2 as InTopKV2
     from .nn.l2_loss import L2Loss as L2Loss
@@ -1006,6 +1099,7 @@ if TYPE_CHECKING:
     from .nn.log_softmax import LogSoftmax as LogSoftmax
     from .nn.lrn import LRN as LRN
     from .nn.lrn_grad import LRNGrad as LRNGrad
+    from .nn.lstm_block_cell import LSTMBlockCell as LSTMBlockCell
     from .nn.max_pool import MaxPool as MaxPool
     from .nn.max_pool3d import MaxPool3D as MaxPool3D
     from .nn.max_pool3d_grad import MaxPool3DGrad as MaxPool3DGrad
@@ -1037,6 +1131,7 @@ if TYPE_CHECKING:
     from .nn.sparse_softmax_cross_entropy_with_logits import (
         SparseSoftmaxCrossEntropyWithLogits as SparseSoftmaxCrossEntropyWithLogits,
     )
+    from .nn.top_k import TopK as TopK
     from .nn.top_k_v2 import TopKV2 as TopKV2
     from .parsing.decode_compressed import DecodeCompressed as DecodeCompressed
     from .parsing.parse_example import ParseExample as ParseExample
@@ -1047,6 +1142,7 @@ if TYPE_CHECKING:
     from .parsing.parse_single_example import ParseSingleExample as ParseSingleExample
     from .parsing.parse_tensor import ParseTensor as ParseTensor
     from .parsing.serialize_tensor import SerializeTensor as SerializeTensor
+    from .quantization.dequantize import Dequantize as Dequantize
     from .quantization.fake_quant_with_min_max_args import (
         FakeQuantWithMinMaxArgs as FakeQuantWithMinMaxArgs,
     )
@@ -1065,7 +1161,24 @@ if TYPE_CHECKING:
     from .quantization.fake_quant_with_min_max_vars_per_channel_gradient import (
         FakeQuantWithMinMaxVarsPerChannelGradient as FakeQuantWithMinMaxVarsPerChannelGradient,
     )
+    from .quantization.quantize_and_dequantize_v2 import (
+        QuantizeAndDequantizeV2 as QuantizeAndDequantizeV2,
+    )
+    from .quantization.quantize_and_dequantize_v3 import (
+        QuantizeAndDequantizeV3 as QuantizeAndDequantizeV3,
+    )
+    from .quantization.quantize_and_dequantize_v4 import (
+        QuantizeAndDequantizeV4 as QuantizeAndDequantizeV4,
+    )
+    from .quantization.quantize_and_dequantize_v4_grad import (
+        QuantizeAndDequantizeV4Grad as QuantizeAndDequantizeV4Grad,
+    )
+    from .quantization.quantize_v2 import QuantizeV2 as QuantizeV2
     from .ragged.ragged_bincount import RaggedBincount as RaggedBincount
+    from .ragged.ragged_count_sparse_output import (
+        RaggedCountSparseOutput as RaggedCountSparseOutput,
+    )
+    from .ragged.ragged_cross import RaggedCross as RaggedCross
     from .ragged.ragged_fill_empty_rows import (
         RaggedFillEmptyRows as RaggedFillEmptyRows,
     )
@@ -1089,14 +1202,23 @@ if TYPE_CHECKING:
     from .ragged.ragged_tensor_to_variant_gradient import (
         RaggedTensorToVariantGradient as RaggedTensorToVariantGradient,
     )
+    from .random.multinomial import Multinomial as Multinomial
+    from .random.random_gamma import RandomGamma as RandomGamma
+    from .random.random_poisson_v2 import RandomPoissonV2 as RandomPoissonV2
     from .random.random_shuffle import RandomShuffle as RandomShuffle
     from .random.random_standard_normal import (
         RandomStandardNormal as RandomStandardNormal,
     )
     from .random.random_uniform import RandomUniform as RandomUniform
     from .random.random_uniform_int import RandomUniformInt as RandomUniformInt
+    from .random.stateless_multinomial import (
+        StatelessMultinomial as StatelessMultinomial,
+    )
     from .random.stateless_random_get_key_counter import (
         StatelessRandomGetKeyCounter as StatelessRandomGetKeyCounter,
+    )
+    from .random.stateless_random_get_key_counter_alg import (
+        StatelessRandomGetKeyCounterAlg as StatelessRandomGetKeyCounterAlg,
     )
     from .random.stateless_random_normal import (
         StatelessRandomNormal as StatelessRandomNormal,
@@ -1122,6 +1244,7 @@ if TYPE_CHECKING:
     from .random.stateless_random_uniform_v2 import (
         StatelessRandomUniformV2 as StatelessRandomUniformV2,
     )
+    from .random.stateless_shuffle import StatelessShuffle as StatelessShuffle
     from .random.stateless_truncated_normal import (
         StatelessTruncatedNormal as StatelessTruncatedNormal,
     )
@@ -1141,6 +1264,9 @@ if TYPE_CHECKING:
     from .signal.rfft import RFFT as RFFT
     from .signal.rfft2d import RFFT2D as RFFT2D
     from .signal.rfft3d import RFFT3D as RFFT3D
+    from .sparse.dense_count_sparse_output import (
+        DenseCountSparseOutput as DenseCountSparseOutput,
+    )
     from .sparse.dense_to_dense_set_operation import (
         DenseToDenseSetOperation as DenseToDenseSetOperation,
     )
@@ -1152,6 +1278,12 @@ if TYPE_CHECKING:
     from .sparse.sparse_add_grad import SparseAddGrad as SparseAddGrad
     from .sparse.sparse_bincount import SparseBincount as SparseBincount
     from .sparse.sparse_concat import SparseConcat as SparseConcat
+    from .sparse.sparse_count_sparse_output import (
+        SparseCountSparseOutput as SparseCountSparseOutput,
+    )
+    from .sparse.sparse_cross import SparseCross as SparseCross
+    from .sparse.sparse_cross_hashed import SparseCrossHashed as SparseCrossHashed
+    from .sparse.sparse_cross_v2 import SparseCrossV2 as SparseCrossV2
     from .sparse.sparse_dense_cwise_add import (
         SparseDenseCwiseAdd as SparseDenseCwiseAdd,
     )
@@ -1167,6 +1299,7 @@ if TYPE_CHECKING:
     from .sparse.sparse_fill_empty_rows_grad import (
         SparseFillEmptyRowsGrad as SparseFillEmptyRowsGrad,
     )
+    from .sparse.sparse_mat_mul import SparseMatMul as SparseMatMul
     from .sparse.sparse_reduce_max import SparseReduceMax as SparseReduceMax
     from .sparse.sparse_reduce_max_sparse import (
         SparseReduceMaxSparse as SparseReduceMaxSparse,
@@ -1199,6 +1332,9 @@ if TYPE_CHECKING:
     from .strings.decode_padded_raw import DecodePaddedRaw as DecodePaddedRaw
     from .strings.decode_raw import DecodeRaw as DecodeRaw
     from .strings.encode_base64 import EncodeBase64 as EncodeBase64
+    from .strings.fingerprint import Fingerprint as Fingerprint
+    from .strings.print import Print as Print
+    from .strings.print_v2 import PrintV2 as PrintV2
     from .strings.reduce_join import ReduceJoin as ReduceJoin
     from .strings.regex_full_match import RegexFullMatch as RegexFullMatch
     from .strings.regex_replace import RegexReplace as RegexReplace
@@ -1206,6 +1342,7 @@ if TYPE_CHECKING:
         StaticRegexFullMatch as StaticRegexFullMatch,
     )
     from .strings.static_regex_replace import StaticRegexReplace as StaticRegexReplace
+    from .strings.string_format import StringFormat as StringFormat
     from .strings.string_join import StringJoin as StringJoin
     from .strings.string_length import StringLength as StringLength
     from .strings.string_lower import StringLower as StringLower
@@ -1213,8 +1350,12 @@ if TYPE_CHECKING:
     from .strings.string_split import StringSplit as StringSplit
     from .strings.string_split_v2 import StringSplitV2 as StringSplitV2
     from .strings.string_strip import StringStrip as StringStrip
+    from .strings.string_to_hash_bucket import StringToHashBucket as StringToHashBucket
     from .strings.string_to_hash_bucket_fast import (
         StringToHashBucketFast as StringToHashBucketFast,
+    )
+    from .strings.string_to_hash_bucket_strong import (
+        StringToHashBucketStrong as StringToHashBucketStrong,
     )
     from .strings.string_to_number import StringToNumber as StringToNumber
     from .strings.string_upper import StringUpper as StringUpper
@@ -1224,6 +1365,7 @@ if TYPE_CHECKING:
         UnicodeDecodeWithOffsets as UnicodeDecodeWithOffsets,
     )
     from .strings.unicode_encode import UnicodeEncode as UnicodeEncode
+    from .strings.unicode_transcode import UnicodeTranscode as UnicodeTranscode
     from .strings.unsorted_segment_join import (
         UnsortedSegmentJoin as UnsortedSegmentJoin,
     )

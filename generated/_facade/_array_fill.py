@@ -16,6 +16,25 @@ class ArrayFillOps(support.OpGroup, group="array"):
 
     __slots__ = ()
 
+    def empty(
+        self,
+        shape: ow.Input[np.int32],
+        dtype: type[AnyDType] | np.dtype[AnyDType],
+        *,
+        init: bool = False,
+    ) -> _array_ops.Empty[AnyDType]:
+        """Makes a new tensor, for an op such as InplaceUpdate to fill.
+
+        Args:
+            shape: The sizes of the tensor.
+                A tensor of int32.
+            dtype: Its dtype.
+                A dtype.
+            init: Has no effect, since the tensor is always cleared.
+                A bool. Default: False.
+        """
+        return _array_ops.Empty.create(self._scope, shape, dtype, init=init)
+
     def fill(
         self,
         dims: ow.Input[Int32Or64],

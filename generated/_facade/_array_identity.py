@@ -30,6 +30,21 @@ class ArrayIdentityOps(support.OpGroup, group="array"):
         """
         return _array_ops.CheckNumerics.create(self._scope, tensor, message)
 
+    def check_numerics_v2(
+        self,
+        tensor: ow.Input[Floating],
+        message: str,
+    ) -> _array_ops.CheckNumericsV2[Floating]:
+        """Gives its input unchanged unless an element is NaN or infinite, as CheckNumerics does.
+
+        Args:
+            tensor: The tensor to check.
+                A tensor of float16, bfloat16, float32 or float64.
+            message: The start of the error's message.
+                A string.
+        """
+        return _array_ops.CheckNumericsV2.create(self._scope, tensor, message)
+
     def deep_copy(self, x: ow.Input[AnyDType]) -> _array_ops.DeepCopy[AnyDType]:
         """Copies a tensor, in a way that no optimiser of graphs will remove.
 
@@ -53,6 +68,18 @@ class ArrayIdentityOps(support.OpGroup, group="array"):
                 A shape.
         """
         return _array_ops.EnsureShape.create(self._scope, input, shape)
+
+    def guarantee_const(
+        self,
+        input: ow.Input[AnyDType],
+    ) -> _array_ops.GuaranteeConst[AnyDType]:
+        """Gives its input unchanged, as a promise to compilers that it never varies.
+
+        Args:
+            input: Any tensor.
+                A tensor of any dtype.
+        """
+        return _array_ops.GuaranteeConst.create(self._scope, input)
 
     def identity(self, input: ow.Input[AnyDType]) -> _array_ops.Identity[AnyDType]:
         """Gives its input unchanged, under a new name.

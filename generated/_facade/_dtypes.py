@@ -15,6 +15,16 @@ import opwright as ow
 from opwright import support
 
 AnyDType = TypeVar("AnyDType", bound=np.generic, default=Any)
+Bfloat16OrFloat32 = TypeVar(
+    "Bfloat16OrFloat32",
+    bound=support.bfloat16 | np.float32,
+    default=Any,
+)
+Bfloat16OrFloat32DefaultFloat32 = TypeVar(
+    "Bfloat16OrFloat32DefaultFloat32",
+    bound=support.bfloat16 | np.float32,
+    default=np.float32,
+)
 BoolOrNumber = TypeVar(
     "BoolOrNumber",
     bound=np.bool
@@ -154,6 +164,16 @@ Int32Or64DefaultInt64 = TypeVar(
     bound=np.int32 | np.int64,
     default=np.int64,
 )
+Int32Or64OrFloat16Or32Or64 = TypeVar(
+    "Int32Or64OrFloat16Or32Or64",
+    bound=np.int32 | np.int64 | np.float16 | np.float32 | np.float64,
+    default=Any,
+)
+Int32Or64OrFloat16Or32Or64DefaultInt64 = TypeVar(
+    "Int32Or64OrFloat16Or32Or64DefaultInt64",
+    bound=np.int32 | np.int64 | np.float16 | np.float32 | np.float64,
+    default=np.int64,
+)
 Int32Or64OrFloat32Or64 = TypeVar(
     "Int32Or64OrFloat32Or64",
     bound=np.int32 | np.int64 | np.float32 | np.float64,
@@ -179,6 +199,12 @@ Int32Or64OrUint32Or64OrFloat32Or64DefaultFloat32 = TypeVar(
     bound=np.int32 | np.int64 | np.uint32 | np.uint64 | np.float32 | np.float64,
     default=np.float32,
 )
+Int32Or64OrUint8OrFloating = TypeVar(
+    "Int32Or64OrUint8OrFloating",
+    bound=np.int32 | np.int64 | np.uint8 | support.Floating,
+    default=Any,
+)
+Int64OrString = TypeVar("Int64OrString", bound=np.int64 | ow.string, default=Any)
 Int8Or32Or64 = TypeVar("Int8Or32Or64", bound=np.int8 | np.int32 | np.int64, default=Any)
 Int8Or32Or64OrUint8 = TypeVar(
     "Int8Or32Or64OrUint8",
@@ -205,6 +231,7 @@ NumberOrQuantized = TypeVar(
     | support.Quantized,
     default=Any,
 )
+Quantized = TypeVar("Quantized", bound=support.Quantized, default=Any)
 Real = TypeVar(
     "Real",
     bound=support.Signed | support.Unsigned | support.Floating,
@@ -254,6 +281,13 @@ SameFloat16Or32 = TypeVar(  # type: ignore[misc]
     "SameFloat16Or32",
     np.float16,
     np.float32,
+    default=Any,  # pyright: ignore[reportGeneralTypeIssues]
+)
+SameFloat16Or32Or64 = TypeVar(  # type: ignore[misc]
+    "SameFloat16Or32Or64",
+    np.float16,
+    np.float32,
+    np.float64,
     default=Any,  # pyright: ignore[reportGeneralTypeIssues]
 )
 SameFloat16Or32Or64OrComplex = TypeVar(  # type: ignore[misc]
@@ -556,6 +590,11 @@ SameSignedOrUint8OrFloatingOrComplexOrString = TypeVar(  # type: ignore[misc]
     default=Any,  # pyright: ignore[reportGeneralTypeIssues]
 )
 SecondAnyDType = TypeVar("SecondAnyDType", bound=np.generic, default=Any)
+SecondBfloat16OrFloat32 = TypeVar(
+    "SecondBfloat16OrFloat32",
+    bound=support.bfloat16 | np.float32,
+    default=Any,
+)
 SecondInt32Or64 = TypeVar("SecondInt32Or64", bound=np.int32 | np.int64, default=Any)
 SecondNumberOrQuantized = TypeVar(
     "SecondNumberOrQuantized",

@@ -9,7 +9,7 @@ import opwright as ow
 from opwright import support
 
 from .. import image as _image_ops
-from ._dtypes import SignedOrUint8Or16OrFloat16Or32Or64
+from ._dtypes import Float16Or32Or64, SignedOrUint8Or16OrFloat16Or32Or64
 
 
 class ImageCropOps(support.OpGroup, group="image"):
@@ -53,4 +53,75 @@ class ImageCropOps(support.OpGroup, group="image"):
             crop_size,
             method=method,
             extrapolation_value=extrapolation_value,
+        )
+
+    def crop_and_resize_grad_boxes(
+        self,
+        grads: ow.Input[np.float32],
+        image: ow.Input[SignedOrUint8Or16OrFloat16Or32Or64],
+        boxes: ow.Input[np.float32],
+        box_ind: ow.Input[np.int32],
+        *,
+        method: Literal["bilinear"] = "bilinear",
+    ) -> _image_ops.CropAndResizeGradBoxes:
+        """Gives the gradient of CropAndResize for its boxes.
+
+        Args:
+            grads: The gradient of the crops, in shape `(count, height, width,
+                channels)`.
+                A tensor of float32.
+            image: The batch of images.
+                A tensor of int8, int16, int32, int64, uint8, uint16, float16, float32
+                or float64.
+            boxes: The boxes, in shape `(count, 4)`.
+                A tensor of float32.
+            box_ind: For each box, the image of the batch that it was cut from.
+                A tensor of int32.
+            method: How the crops were sampled.
+                A string: "bilinear". Default: "bilinear".
+        """
+        return _image_ops.CropAndResizeGradBoxes.create(
+            self._scope,
+            grads,
+            image,
+            boxes,
+            box_ind,
+            method=method,
+        )
+
+    def crop_and_resize_grad_image(
+        self,
+        grads: ow.Input[np.float32],
+        boxes: ow.Input[np.float32],
+        box_ind: ow.Input[np.int32],
+        image_size: ow.Input[np.int32],
+        T: type[Float16Or32Or64] | np.dtype[Float16Or32Or64],
+        *,
+        method: Literal["bilinear", "nearest"] = "bilinear",
+    ) -> _image_ops.CropAndResizeGradImage[Float16Or32Or64]:
+        """Gives the gradient of CropAndResize for its image.
+
+        Args:
+            grads: The gradient of the crops, in shape `(count, height, width,
+                channels)`.
+                A tensor of float32.
+            boxes: The boxes, in shape `(count, 4)`.
+                A tensor of float32.
+            box_ind: For each box, the image of the batch that it was cut from.
+                A tensor of int32.
+            image_size: The shape of the batch of images.
+                A tensor of int32.
+            T: The dtype of the result.
+                A dtype: float16, float32 or float64.
+            method: How the crops were sampled.
+                A string: "bilinear" or "nearest". Default: "bilinear".
+        """
+        return _image_ops.CropAndResizeGradImage.create(
+            self._scope,
+            grads,
+            boxes,
+            box_ind,
+            image_size,
+            T,
+            method=method,
         )

@@ -15,6 +15,54 @@ class ImageSuppressionOps(support.OpGroup, group="image"):
 
     __slots__ = ()
 
+    def combined_non_max_suppression(
+        self,
+        boxes: ow.Input[np.float32],
+        scores: ow.Input[np.float32],
+        max_output_size_per_class: ow.Input[np.int32],
+        max_total_size: ow.Input[np.int32],
+        iou_threshold: ow.Input[np.float32],
+        score_threshold: ow.Input[np.float32],
+        *,
+        pad_per_class: bool = False,
+        clip_boxes: bool = True,
+    ) -> _image_ops.CombinedNonMaxSuppression:
+        """Keeps the best boxes of each class in each image of a batch.
+
+        Args:
+            boxes: Two opposite corners `[y1, x1, y2, x2]` for each box, in shape
+                `(batch, count, classes, 4)`, or `(batch, count, 1, 4)` if the classes
+                share them.
+                A tensor of float32.
+            scores: Scores of shape `(batch, count, classes)`.
+                A tensor of float32.
+            max_output_size_per_class: The most boxes that one class keeps in an image.
+                A tensor of int32.
+            max_total_size: The most boxes that an image keeps.
+                A tensor of int32.
+            iou_threshold: The intersection over union above which the lesser of two
+                boxes is dropped.
+                A tensor of float32.
+            score_threshold: The score that a box must exceed.
+                A tensor of float32.
+            pad_per_class: Whether the size is only what all classes together can keep,
+                if that is below `max_total_size`.
+                A bool. Default: False.
+            clip_boxes: Whether the kept corners are clipped to `[0, 1]`.
+                A bool. Default: True.
+        """
+        return _image_ops.CombinedNonMaxSuppression.create(
+            self._scope,
+            boxes,
+            scores,
+            max_output_size_per_class,
+            max_total_size,
+            iou_threshold,
+            score_threshold,
+            pad_per_class=pad_per_class,
+            clip_boxes=clip_boxes,
+        )
+
     def non_max_suppression(
         self,
         boxes: ow.Input[SameFloat16Or32],

@@ -129,6 +129,28 @@ class NnRankingOps(support.OpGroup, group="nn"):
             index_type=index_type,
         )
 
+    def top_k_v1(
+        self,
+        input: ow.Input[Real],
+        k: int,
+        *,
+        sorted: bool = True,
+    ) -> _nn_ops.TopK[Real]:
+        """Finds the `k` largest elements of each row as TopKV2 does, with `k` as an attr.
+
+        `TopKV2` supersedes this op.
+
+        Args:
+            input: Rows along the last axis.
+                A tensor of int8, int16, int32, int64, uint8, uint16, uint32, uint64,
+                float16, bfloat16, float32 or float64.
+            k: How many to find.
+                An int, at least 0.
+            sorted: Has no effect, since the results are always sorted.
+                A bool. Default: True.
+        """
+        return _nn_ops.TopK.create(self._scope, input, k, sorted=sorted)
+
     def top_k_v2(
         self,
         input: ow.Input[Real],

@@ -8,6 +8,7 @@ from opwright import support
 
 from .. import random as _random_ops
 from ._dtypes import (
+    AnyDType,
     FloatingDefaultFloat32,
     Int32Or64,
     Int32Or64OrUint32Or64,
@@ -34,6 +35,18 @@ class RandomStatelessOps(support.OpGroup, group="random"):
                 A tensor of int32 or int64.
         """
         return _random_ops.StatelessRandomGetKeyCounter.create(self._scope, seed)
+
+    def stateless_random_get_key_counter_alg(
+        self,
+        seed: ow.Input[Int32Or64],
+    ) -> _random_ops.StatelessRandomGetKeyCounterAlg:
+        """Turns a seed into a key and a counter, and names the algorithm that they are for.
+
+        Args:
+            seed: Two integers.
+                A tensor of int32 or int64.
+        """
+        return _random_ops.StatelessRandomGetKeyCounterAlg.create(self._scope, seed)
 
     def stateless_random_normal(
         self,
@@ -446,6 +459,33 @@ class RandomStatelessOps(support.OpGroup, group="random"):
             counter,
             alg,
             dtype=dtype,
+        )
+
+    def stateless_shuffle(
+        self,
+        value: ow.Input[AnyDType],
+        key: ow.Input[np.uint64],
+        counter: ow.Input[np.uint64],
+        alg: ow.Input[np.int32],
+    ) -> _random_ops.StatelessShuffle[AnyDType]:
+        """Puts the rows of a tensor in a random order, the same for the same key and counter.
+
+        Args:
+            value: The rows, along the first axis.
+                A tensor of any dtype.
+            key: The key, in shape `(1,)`.
+                A tensor of uint64.
+            counter: The counter, in shape `(2,)`.
+                A tensor of uint64.
+            alg: 1 for Philox, or 3 to leave the choice open, which is also Philox.
+                A tensor of int32.
+        """
+        return _random_ops.StatelessShuffle.create(
+            self._scope,
+            value,
+            key,
+            counter,
+            alg,
         )
 
     def stateless_truncated_normal(

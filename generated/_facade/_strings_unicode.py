@@ -125,3 +125,40 @@ class StringsUnicodeOps(support.OpGroup, group="strings"):
             errors=errors,
             replacement_char=replacement_char,
         )
+
+    def unicode_transcode(
+        self,
+        input: ow.Input[ow.string],
+        input_encoding: str,
+        output_encoding: Literal["UTF-8", "UTF-16-BE", "UTF-32-BE"],
+        *,
+        errors: Literal["strict", "replace", "ignore"] = "replace",
+        replacement_char: int = 65533,
+        replace_control_characters: bool = False,
+    ) -> _strings_ops.UnicodeTranscode:
+        """Converts strings from one text encoding to another.
+
+        Args:
+            input: The encoded strings.
+                A tensor of string.
+            input_encoding: The encoding of `input`, such as `"UTF-8"` or `"Shift_JIS"`.
+                A string.
+            output_encoding: The encoding of `output`.
+                A string: "UTF-8", "UTF-16-BE" or "UTF-32-BE".
+            errors: Whether a malformed sequence is an error, is replaced or is dropped.
+                A string: "strict", "replace" or "ignore". Default: "replace".
+            replacement_char: The code point that stands for a malformed sequence.
+                An int. Default: 65533.
+            replace_control_characters: Whether code points below 32 are replaced or
+                dropped too.
+                A bool. Default: False.
+        """
+        return _strings_ops.UnicodeTranscode.create(
+            self._scope,
+            input,
+            input_encoding,
+            output_encoding,
+            errors=errors,
+            replacement_char=replacement_char,
+            replace_control_characters=replace_control_characters,
+        )

@@ -90,7 +90,13 @@ else:
                 "matrix_set_diag_v3",
             ],
             "_array_edit_distance.ArrayEditDistanceOps": ["edit_distance"],
-            "_array_fill.ArrayFillOps": ["fill", "one_hot", "ones_like", "zeros_like"],
+            "_array_fill.ArrayFillOps": [
+                "empty",
+                "fill",
+                "one_hot",
+                "ones_like",
+                "zeros_like",
+            ],
             "_array_gather.ArrayGatherOps": [
                 "gather",
                 "gather_nd",
@@ -99,8 +105,10 @@ else:
             ],
             "_array_identity.ArrayIdentityOps": [
                 "check_numerics",
+                "check_numerics_v2",
                 "deep_copy",
                 "ensure_shape",
+                "guarantee_const",
                 "identity",
                 "identity_n",
                 "prevent_gradient",

@@ -8,10 +8,21 @@ from opwright import support
 if TYPE_CHECKING:
     from ._image_color import ImageColorOps
     from ._image_crop import ImageCropOps
+    from ._image_regions import ImageRegionsOps
     from ._image_resize import ImageResizeOps
+    from ._image_scale import ImageScaleOps
     from ._image_suppression import ImageSuppressionOps
+    from ._image_warp import ImageWarpOps
 
-    class _Families(ImageColorOps, ImageCropOps, ImageResizeOps, ImageSuppressionOps):
+    class _Families(
+        ImageColorOps,
+        ImageCropOps,
+        ImageRegionsOps,
+        ImageResizeOps,
+        ImageScaleOps,
+        ImageSuppressionOps,
+        ImageWarpOps,
+    ):
         pass
 
 else:
@@ -26,7 +37,15 @@ else:
                 "hsv_to_rgb",
                 "rgb_to_hsv",
             ],
-            "_image_crop.ImageCropOps": ["crop_and_resize"],
+            "_image_crop.ImageCropOps": [
+                "crop_and_resize",
+                "crop_and_resize_grad_boxes",
+                "crop_and_resize_grad_image",
+            ],
+            "_image_regions.ImageRegionsOps": [
+                "draw_bounding_boxes_v2",
+                "extract_glimpse_v2",
+            ],
             "_image_resize.ImageResizeOps": [
                 "resize_area",
                 "resize_bicubic",
@@ -36,7 +55,12 @@ else:
                 "resize_nearest_neighbor",
                 "resize_nearest_neighbor_grad",
             ],
+            "_image_scale.ImageScaleOps": [
+                "scale_and_translate",
+                "scale_and_translate_grad",
+            ],
             "_image_suppression.ImageSuppressionOps": [
+                "combined_non_max_suppression",
                 "non_max_suppression",
                 "non_max_suppression_v1",
                 "non_max_suppression_v2",
@@ -44,6 +68,11 @@ else:
                 "non_max_suppression_v4",
                 "non_max_suppression_v5",
                 "non_max_suppression_with_overlaps",
+            ],
+            "_image_warp.ImageWarpOps": [
+                "image_projective_transform",
+                "image_projective_transform_v2",
+                "image_projective_transform_v3",
             ],
         },
     )

@@ -9,28 +9,38 @@ if TYPE_CHECKING:
     from ._nn_activation import NnActivationOps
     from ._nn_average_pool import NnAveragePoolOps
     from ._nn_batch_norm import NnBatchNormOps
+    from ._nn_beam_search import NnBeamSearchOps
     from ._nn_bias import NnBiasOps
     from ._nn_convolution import NnConvolutionOps
     from ._nn_ctc import NnCtcOps
+    from ._nn_data_format import NnDataFormatOps
     from ._nn_depthwise import NnDepthwiseOps
+    from ._nn_general_convolution import NnGeneralConvolutionOps
+    from ._nn_global_norm import NnGlobalNormOps
     from ._nn_local_response import NnLocalResponseOps
     from ._nn_max_pool import NnMaxPoolOps
     from ._nn_morphology import NnMorphologyOps
     from ._nn_ranking import NnRankingOps
+    from ._nn_recurrent import NnRecurrentOps
     from ._nn_softmax import NnSoftmaxOps
 
     class _Families(
         NnActivationOps,
         NnAveragePoolOps,
         NnBatchNormOps,
+        NnBeamSearchOps,
         NnBiasOps,
         NnConvolutionOps,
         NnCtcOps,
+        NnDataFormatOps,
         NnDepthwiseOps,
+        NnGeneralConvolutionOps,
+        NnGlobalNormOps,
         NnLocalResponseOps,
         NnMaxPoolOps,
         NnMorphologyOps,
         NnRankingOps,
+        NnRecurrentOps,
         NnSoftmaxOps,
     ):
         pass
@@ -71,6 +81,7 @@ else:
                 "fused_batch_norm_v2",
                 "fused_batch_norm_v3",
             ],
+            "_nn_beam_search.NnBeamSearchOps": ["ctc_beam_search_decoder"],
             "_nn_bias.NnBiasOps": ["bias_add", "bias_add_grad", "bias_add_v1"],
             "_nn_convolution.NnConvolutionOps": [
                 "conv2d",
@@ -83,11 +94,21 @@ else:
                 "conv3d_backprop_input_v2",
             ],
             "_nn_ctc.NnCtcOps": ["ctc_greedy_decoder", "ctc_loss"],
+            "_nn_data_format.NnDataFormatOps": [
+                "data_format_dim_map",
+                "data_format_vec_permute",
+            ],
             "_nn_depthwise.NnDepthwiseOps": [
                 "depthwise_conv2d_native",
                 "depthwise_conv2d_native_backprop_filter",
                 "depthwise_conv2d_native_backprop_input",
             ],
+            "_nn_general_convolution.NnGeneralConvolutionOps": [
+                "conv",
+                "fused_pad_conv2d",
+                "fused_resize_and_pad_conv2d",
+            ],
+            "_nn_global_norm.NnGlobalNormOps": ["batch_norm_with_global_normalization"],
             "_nn_local_response.NnLocalResponseOps": ["lrn", "lrn_grad"],
             "_nn_max_pool.NnMaxPoolOps": [
                 "max_pool",
@@ -116,7 +137,16 @@ else:
                 "in_top_k_v2",
                 "nth_element",
                 "top_k",
+                "top_k_v1",
                 "top_k_v2",
+            ],
+            "_nn_recurrent.NnRecurrentOps": [
+                "block_lstm",
+                "block_lstm_grad",
+                "block_lstm_grad_v2",
+                "block_lstm_v2",
+                "gru_block_cell",
+                "lstm_block_cell",
             ],
             "_nn_softmax.NnSoftmaxOps": [
                 "l2_loss",

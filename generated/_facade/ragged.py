@@ -7,10 +7,18 @@ from opwright import support
 
 if TYPE_CHECKING:
     from ._ragged_conversion import RaggedConversionOps
+    from ._ragged_counting import RaggedCountingOps
+    from ._ragged_cross import RaggedCrossOps
     from ._ragged_rows import RaggedRowsOps
     from ._ragged_variant import RaggedVariantOps
 
-    class _Families(RaggedConversionOps, RaggedRowsOps, RaggedVariantOps):
+    class _Families(
+        RaggedConversionOps,
+        RaggedCountingOps,
+        RaggedCrossOps,
+        RaggedRowsOps,
+        RaggedVariantOps,
+    ):
         pass
 
 else:
@@ -21,6 +29,8 @@ else:
                 "ragged_tensor_to_sparse",
                 "ragged_tensor_to_tensor",
             ],
+            "_ragged_counting.RaggedCountingOps": ["ragged_count_sparse_output"],
+            "_ragged_cross.RaggedCrossOps": ["ragged_cross"],
             "_ragged_rows.RaggedRowsOps": [
                 "ragged_bincount",
                 "ragged_fill_empty_rows",

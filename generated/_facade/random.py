@@ -6,16 +6,24 @@ from typing import TYPE_CHECKING
 from opwright import support
 
 if TYPE_CHECKING:
+    from ._random_distributions import RandomDistributionsOps
     from ._random_stateful import RandomStatefulOps
     from ._random_stateless import RandomStatelessOps
 
-    class _Families(RandomStatefulOps, RandomStatelessOps):
+    class _Families(RandomDistributionsOps, RandomStatefulOps, RandomStatelessOps):
         pass
 
 else:
     _Families = support.lazy_families(
         __package__,
         {
+            "_random_distributions.RandomDistributionsOps": [
+                "multinomial",
+                "random_gamma",
+                "random_poisson",
+                "random_poisson_v2",
+                "stateless_multinomial",
+            ],
             "_random_stateful.RandomStatefulOps": [
                 "random_shuffle",
                 "random_standard_normal",
@@ -25,6 +33,7 @@ else:
             ],
             "_random_stateless.RandomStatelessOps": [
                 "stateless_random_get_key_counter",
+                "stateless_random_get_key_counter_alg",
                 "stateless_random_normal",
                 "stateless_random_normal_v1",
                 "stateless_random_normal_v2",
@@ -37,6 +46,7 @@ else:
                 "stateless_random_uniform_int_v2",
                 "stateless_random_uniform_v1",
                 "stateless_random_uniform_v2",
+                "stateless_shuffle",
                 "stateless_truncated_normal",
                 "stateless_truncated_normal_v1",
                 "stateless_truncated_normal_v2",

@@ -7,12 +7,18 @@ from opwright import support
 
 if TYPE_CHECKING:
     from ._sparse_arithmetic import SparseArithmeticOps
+    from ._sparse_counting import SparseCountingOps
+    from ._sparse_cross import SparseCrossOps
+    from ._sparse_mat_mul import SparseMatMulOps
     from ._sparse_reduction import SparseReductionOps
     from ._sparse_sets import SparseSetsOps
     from ._sparse_structure import SparseStructureOps
 
     class _Families(
         SparseArithmeticOps,
+        SparseCountingOps,
+        SparseCrossOps,
+        SparseMatMulOps,
         SparseReductionOps,
         SparseSetsOps,
         SparseStructureOps,
@@ -34,6 +40,16 @@ else:
                 "sparse_tensor_dense_add",
                 "sparse_tensor_dense_mat_mul",
             ],
+            "_sparse_counting.SparseCountingOps": [
+                "dense_count_sparse_output",
+                "sparse_count_sparse_output",
+            ],
+            "_sparse_cross.SparseCrossOps": [
+                "sparse_cross",
+                "sparse_cross_hashed",
+                "sparse_cross_v2",
+            ],
+            "_sparse_mat_mul.SparseMatMulOps": ["sparse_mat_mul"],
             "_sparse_reduction.SparseReductionOps": [
                 "sparse_bincount",
                 "sparse_reduce_max",

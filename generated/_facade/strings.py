@@ -8,7 +8,9 @@ from opwright import support
 if TYPE_CHECKING:
     from ._strings_conversion import StringsConversionOps
     from ._strings_csv import StringsCsvOps
+    from ._strings_hashing import StringsHashingOps
     from ._strings_join import StringsJoinOps
+    from ._strings_printing import StringsPrintingOps
     from ._strings_regex import StringsRegexOps
     from ._strings_text import StringsTextOps
     from ._strings_unicode import StringsUnicodeOps
@@ -16,7 +18,9 @@ if TYPE_CHECKING:
     class _Families(
         StringsConversionOps,
         StringsCsvOps,
+        StringsHashingOps,
         StringsJoinOps,
+        StringsPrintingOps,
         StringsRegexOps,
         StringsTextOps,
         StringsUnicodeOps,
@@ -37,6 +41,11 @@ else:
                 "string_to_number",
             ],
             "_strings_csv.StringsCsvOps": ["decode_csv"],
+            "_strings_hashing.StringsHashingOps": [
+                "fingerprint",
+                "string_to_hash_bucket",
+                "string_to_hash_bucket_strong",
+            ],
             "_strings_join.StringsJoinOps": [
                 "reduce_join",
                 "string_join",
@@ -45,6 +54,11 @@ else:
                 "string_split_v1",
                 "string_split_v2",
                 "unsorted_segment_join",
+            ],
+            "_strings_printing.StringsPrintingOps": [
+                "print",
+                "print_v2",
+                "string_format",
             ],
             "_strings_regex.StringsRegexOps": [
                 "regex_full_match",
@@ -63,6 +77,7 @@ else:
                 "unicode_decode",
                 "unicode_decode_with_offsets",
                 "unicode_encode",
+                "unicode_transcode",
             ],
         },
     )

@@ -13,6 +13,7 @@ if TYPE_CHECKING:
     from .broadcast_gradient_args import BroadcastGradientArgs as BroadcastGradientArgs
     from .broadcast_to import BroadcastTo as BroadcastTo
     from .check_numerics import CheckNumerics as CheckNumerics
+    from .check_numerics_v2 import CheckNumericsV2 as CheckNumericsV2
     from .concat import Concat as Concat
     from .concat_offset import ConcatOffset as ConcatOffset
     from .concat_v2 import ConcatV2 as ConcatV2
@@ -25,6 +26,7 @@ if TYPE_CHECKING:
     from .dynamic_partition import DynamicPartition as DynamicPartition
     from .dynamic_stitch import DynamicStitch as DynamicStitch
     from .edit_distance import EditDistance as EditDistance
+    from .empty import Empty as Empty
     from .empty_tensor_list import EmptyTensorList as EmptyTensorList
     from .ensure_shape import EnsureShape as EnsureShape
     from .expand_dims import ExpandDims as ExpandDims
@@ -34,6 +36,7 @@ if TYPE_CHECKING:
     from .gather import Gather as Gather
     from .gather_nd import GatherNd as GatherNd
     from .gather_v2 import GatherV2 as GatherV2
+    from .guarantee_const import GuaranteeConst as GuaranteeConst
     from .identity import Identity as Identity
     from .identity_n import IdentityN as IdentityN
     from .inplace_add import InplaceAdd as InplaceAdd
@@ -140,6 +143,7 @@ else:
             "BroadcastGradientArgs": ".broadcast_gradient_args",
             "BroadcastTo": ".broadcast_to",
             "CheckNumerics": ".check_numerics",
+            "CheckNumericsV2": ".check_numerics_v2",
             "Concat": ".concat",
             "ConcatOffset": ".concat_offset",
             "ConcatV2": ".concat_v2",
@@ -152,6 +156,7 @@ else:
             "DynamicPartition": ".dynamic_partition",
             "DynamicStitch": ".dynamic_stitch",
             "EditDistance": ".edit_distance",
+            "Empty": ".empty",
             "EmptyTensorList": ".empty_tensor_list",
             "EnsureShape": ".ensure_shape",
             "ExpandDims": ".expand_dims",
@@ -161,6 +166,7 @@ else:
             "Gather": ".gather",
             "GatherNd": ".gather_nd",
             "GatherV2": ".gather_v2",
+            "GuaranteeConst": ".guarantee_const",
             "Identity": ".identity",
             "IdentityN": ".identity_n",
             "InplaceAdd": ".inplace_add",

@@ -9,8 +9,25 @@ if TYPE_CHECKING:
     from .adjust_contrastv2 import AdjustContrastv2 as AdjustContrastv2
     from .adjust_hue import AdjustHue as AdjustHue
     from .adjust_saturation import AdjustSaturation as AdjustSaturation
+    from .combined_non_max_suppression import (
+        CombinedNonMaxSuppression as CombinedNonMaxSuppression,
+    )
     from .crop_and_resize import CropAndResize as CropAndResize
+    from .crop_and_resize_grad_boxes import (
+        CropAndResizeGradBoxes as CropAndResizeGradBoxes,
+    )
+    from .crop_and_resize_grad_image import (
+        CropAndResizeGradImage as CropAndResizeGradImage,
+    )
+    from .draw_bounding_boxes_v2 import DrawBoundingBoxesV2 as DrawBoundingBoxesV2
+    from .extract_glimpse_v2 import ExtractGlimpseV2 as ExtractGlimpseV2
     from .hsv_to_rgb import HSVToRGB as HSVToRGB
+    from .image_projective_transform_v2 import (
+        ImageProjectiveTransformV2 as ImageProjectiveTransformV2,
+    )
+    from .image_projective_transform_v3 import (
+        ImageProjectiveTransformV3 as ImageProjectiveTransformV3,
+    )
     from .non_max_suppression import NonMaxSuppression as NonMaxSuppression
     from .non_max_suppression_v2 import NonMaxSuppressionV2 as NonMaxSuppressionV2
     from .non_max_suppression_v3 import NonMaxSuppressionV3 as NonMaxSuppressionV3
@@ -29,6 +46,8 @@ if TYPE_CHECKING:
         ResizeNearestNeighborGrad as ResizeNearestNeighborGrad,
     )
     from .rgb_to_hsv import RGBToHSV as RGBToHSV
+    from .scale_and_translate import ScaleAndTranslate as ScaleAndTranslate
+    from .scale_and_translate_grad import ScaleAndTranslateGrad as ScaleAndTranslateGrad
 else:
     __getattr__, __dir__ = support.lazy(
         __name__,
@@ -36,8 +55,15 @@ else:
             "AdjustContrastv2": ".adjust_contrastv2",
             "AdjustHue": ".adjust_hue",
             "AdjustSaturation": ".adjust_saturation",
+            "CombinedNonMaxSuppression": ".combined_non_max_suppression",
             "CropAndResize": ".crop_and_resize",
+            "CropAndResizeGradBoxes": ".crop_and_resize_grad_boxes",
+            "CropAndResizeGradImage": ".crop_and_resize_grad_image",
+            "DrawBoundingBoxesV2": ".draw_bounding_boxes_v2",
+            "ExtractGlimpseV2": ".extract_glimpse_v2",
             "HSVToRGB": ".hsv_to_rgb",
+            "ImageProjectiveTransformV2": ".image_projective_transform_v2",
+            "ImageProjectiveTransformV3": ".image_projective_transform_v3",
             "NonMaxSuppression": ".non_max_suppression",
             "NonMaxSuppressionV2": ".non_max_suppression_v2",
             "NonMaxSuppressionV3": ".non_max_suppression_v3",
@@ -52,5 +78,7 @@ else:
             "ResizeNearestNeighbor": ".resize_nearest_neighbor",
             "ResizeNearestNeighborGrad": ".resize_nearest_neighbor_grad",
             "RGBToHSV": ".rgb_to_hsv",
+            "ScaleAndTranslate": ".scale_and_translate",
+            "ScaleAndTranslateGrad": ".scale_and_translate_grad",
         },
     )

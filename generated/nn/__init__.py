@@ -10,9 +10,17 @@ if TYPE_CHECKING:
     from .avg_pool3d import AvgPool3D as AvgPool3D
     from .avg_pool3d_grad import AvgPool3DGrad as AvgPool3DGrad
     from .avg_pool_grad import AvgPoolGrad as AvgPoolGrad
+    from .batch_norm_with_global_normalization import (
+        BatchNormWithGlobalNormalization as BatchNormWithGlobalNormalization,
+    )
     from .bias_add import BiasAdd as BiasAdd
     from .bias_add_grad import BiasAddGrad as BiasAddGrad
     from .bias_add_v1 import BiasAddV1 as BiasAddV1
+    from .block_lstm import BlockLSTM as BlockLSTM
+    from .block_lstm_grad import BlockLSTMGrad as BlockLSTMGrad
+    from .block_lstm_grad_v2 import BlockLSTMGradV2 as BlockLSTMGradV2
+    from .block_lstm_v2 import BlockLSTMV2 as BlockLSTMV2
+    from .conv import Conv as Conv
     from .conv2d import Conv2D as Conv2D
     from .conv2d_backprop_filter import Conv2DBackpropFilter as Conv2DBackpropFilter
     from .conv2d_backprop_input import Conv2DBackpropInput as Conv2DBackpropInput
@@ -21,8 +29,11 @@ if TYPE_CHECKING:
         Conv3DBackpropFilterV2 as Conv3DBackpropFilterV2,
     )
     from .conv3d_backprop_input_v2 import Conv3DBackpropInputV2 as Conv3DBackpropInputV2
+    from .ctc_beam_search_decoder import CTCBeamSearchDecoder as CTCBeamSearchDecoder
     from .ctc_greedy_decoder import CTCGreedyDecoder as CTCGreedyDecoder
     from .ctc_loss import CTCLoss as CTCLoss
+    from .data_format_dim_map import DataFormatDimMap as DataFormatDimMap
+    from .data_format_vec_permute import DataFormatVecPermute as DataFormatVecPermute
     from .depthwise_conv2d_native import DepthwiseConv2dNative as DepthwiseConv2dNative
     from .depthwise_conv2d_native_backprop_filter import (
         DepthwiseConv2dNativeBackpropFilter as DepthwiseConv2dNativeBackpropFilter,
@@ -45,6 +56,11 @@ if TYPE_CHECKING:
     from .fused_batch_norm_grad_v3 import FusedBatchNormGradV3 as FusedBatchNormGradV3
     from .fused_batch_norm_v2 import FusedBatchNormV2 as FusedBatchNormV2
     from .fused_batch_norm_v3 import FusedBatchNormV3 as FusedBatchNormV3
+    from .fused_pad_conv2d import FusedPadConv2D as FusedPadConv2D
+    from .fused_resize_and_pad_conv2d import (
+        FusedResizeAndPadConv2D as FusedResizeAndPadConv2D,
+    )
+    from .gru_block_cell import GRUBlockCell as GRUBlockCell
     from .in_top_k import InTopK as InTopK
     from .in_top_k_v2 import InTopKV2 as InTopKV2
     from .l2_loss import L2Loss as L2Loss
@@ -53,6 +69,7 @@ if TYPE_CHECKING:
     from .log_softmax import LogSoftmax as LogSoftmax
     from .lrn import LRN as LRN
     from .lrn_grad import LRNGrad as LRNGrad
+    from .lstm_block_cell import LSTMBlockCell as LSTMBlockCell
     from .max_pool import MaxPool as MaxPool
     from .max_pool3d import MaxPool3D as MaxPool3D
     from .max_pool3d_grad import MaxPool3DGrad as MaxPool3DGrad
@@ -84,6 +101,7 @@ if TYPE_CHECKING:
     from .sparse_softmax_cross_entropy_with_logits import (
         SparseSoftmaxCrossEntropyWithLogits as SparseSoftmaxCrossEntropyWithLogits,
     )
+    from .top_k import TopK as TopK
     from .top_k_v2 import TopKV2 as TopKV2
 else:
     __getattr__, __dir__ = support.lazy(
@@ -93,17 +111,26 @@ else:
             "AvgPool3D": ".avg_pool3d",
             "AvgPool3DGrad": ".avg_pool3d_grad",
             "AvgPoolGrad": ".avg_pool_grad",
+            "BatchNormWithGlobalNormalization": ".batch_norm_with_global_normalization",
             "BiasAdd": ".bias_add",
             "BiasAddGrad": ".bias_add_grad",
             "BiasAddV1": ".bias_add_v1",
+            "BlockLSTM": ".block_lstm",
+            "BlockLSTMGrad": ".block_lstm_grad",
+            "BlockLSTMGradV2": ".block_lstm_grad_v2",
+            "BlockLSTMV2": ".block_lstm_v2",
+            "Conv": ".conv",
             "Conv2D": ".conv2d",
             "Conv2DBackpropFilter": ".conv2d_backprop_filter",
             "Conv2DBackpropInput": ".conv2d_backprop_input",
             "Conv3D": ".conv3d",
             "Conv3DBackpropFilterV2": ".conv3d_backprop_filter_v2",
             "Conv3DBackpropInputV2": ".conv3d_backprop_input_v2",
+            "CTCBeamSearchDecoder": ".ctc_beam_search_decoder",
             "CTCGreedyDecoder": ".ctc_greedy_decoder",
             "CTCLoss": ".ctc_loss",
+            "DataFormatDimMap": ".data_format_dim_map",
+            "DataFormatVecPermute": ".data_format_vec_permute",
             "DepthwiseConv2dNative": ".depthwise_conv2d_native",
             "DepthwiseConv2dNativeBackpropFilter": ".depthwise_conv2d_native_backprop_filter",
             "DepthwiseConv2dNativeBackpropInput": ".depthwise_conv2d_native_backprop_input",
@@ -118,6 +145,9 @@ else:
             "FusedBatchNormGradV3": ".fused_batch_norm_grad_v3",
             "FusedBatchNormV2": ".fused_batch_norm_v2",
             "FusedBatchNormV3": ".fused_batch_norm_v3",
+            "FusedPadConv2D": ".fused_pad_conv2d",
+            "FusedResizeAndPadConv2D": ".fused_resize_and_pad_conv2d",
+            "GRUBlockCell": ".gru_block_cell",
             "InTopK": ".in_top_k",
             "InTopKV2": ".in_top_k_v2",
             "L2Loss": ".l2_loss",
@@ -126,6 +156,7 @@ else:
             "LogSoftmax": ".log_softmax",
             "LRN": ".lrn",
             "LRNGrad": ".lrn_grad",
+            "LSTMBlockCell": ".lstm_block_cell",
             "MaxPool": ".max_pool",
             "MaxPool3D": ".max_pool3d",
             "MaxPool3DGrad": ".max_pool3d_grad",
@@ -151,6 +182,7 @@ else:
             "Softsign": ".softsign",
             "SoftsignGrad": ".softsign_grad",
             "SparseSoftmaxCrossEntropyWithLogits": ".sparse_softmax_cross_entropy_with_logits",
+            "TopK": ".top_k",
             "TopKV2": ".top_k_v2",
         },
     )

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 from opwright import support
 
 if TYPE_CHECKING:
+    from .dequantize import Dequantize as Dequantize
     from .fake_quant_with_min_max_args import (
         FakeQuantWithMinMaxArgs as FakeQuantWithMinMaxArgs,
     )
@@ -24,15 +25,34 @@ if TYPE_CHECKING:
     from .fake_quant_with_min_max_vars_per_channel_gradient import (
         FakeQuantWithMinMaxVarsPerChannelGradient as FakeQuantWithMinMaxVarsPerChannelGradient,
     )
+    from .quantize_and_dequantize_v2 import (
+        QuantizeAndDequantizeV2 as QuantizeAndDequantizeV2,
+    )
+    from .quantize_and_dequantize_v3 import (
+        QuantizeAndDequantizeV3 as QuantizeAndDequantizeV3,
+    )
+    from .quantize_and_dequantize_v4 import (
+        QuantizeAndDequantizeV4 as QuantizeAndDequantizeV4,
+    )
+    from .quantize_and_dequantize_v4_grad import (
+        QuantizeAndDequantizeV4Grad as QuantizeAndDequantizeV4Grad,
+    )
+    from .quantize_v2 import QuantizeV2 as QuantizeV2
 else:
     __getattr__, __dir__ = support.lazy(
         __name__,
         {
+            "Dequantize": ".dequantize",
             "FakeQuantWithMinMaxArgs": ".fake_quant_with_min_max_args",
             "FakeQuantWithMinMaxArgsGradient": ".fake_quant_with_min_max_args_gradient",
             "FakeQuantWithMinMaxVars": ".fake_quant_with_min_max_vars",
             "FakeQuantWithMinMaxVarsGradient": ".fake_quant_with_min_max_vars_gradient",
             "FakeQuantWithMinMaxVarsPerChannel": ".fake_quant_with_min_max_vars_per_channel",
             "FakeQuantWithMinMaxVarsPerChannelGradient": ".fake_quant_with_min_max_vars_per_channel_gradient",
+            "QuantizeAndDequantizeV2": ".quantize_and_dequantize_v2",
+            "QuantizeAndDequantizeV3": ".quantize_and_dequantize_v3",
+            "QuantizeAndDequantizeV4": ".quantize_and_dequantize_v4",
+            "QuantizeAndDequantizeV4Grad": ".quantize_and_dequantize_v4_grad",
+            "QuantizeV2": ".quantize_v2",
         },
     )

@@ -7,6 +7,10 @@ from opwright import support
 
 if TYPE_CHECKING:
     from .ragged_bincount import RaggedBincount as RaggedBincount
+    from .ragged_count_sparse_output import (
+        RaggedCountSparseOutput as RaggedCountSparseOutput,
+    )
+    from .ragged_cross import RaggedCross as RaggedCross
     from .ragged_fill_empty_rows import RaggedFillEmptyRows as RaggedFillEmptyRows
     from .ragged_fill_empty_rows_grad import (
         RaggedFillEmptyRowsGrad as RaggedFillEmptyRowsGrad,
@@ -27,6 +31,8 @@ else:
         __name__,
         {
             "RaggedBincount": ".ragged_bincount",
+            "RaggedCountSparseOutput": ".ragged_count_sparse_output",
+            "RaggedCross": ".ragged_cross",
             "RaggedFillEmptyRows": ".ragged_fill_empty_rows",
             "RaggedFillEmptyRowsGrad": ".ragged_fill_empty_rows_grad",
             "RaggedGather": ".ragged_gather",

@@ -6,12 +6,19 @@ from typing import TYPE_CHECKING
 from opwright import support
 
 if TYPE_CHECKING:
+    from .multinomial import Multinomial as Multinomial
+    from .random_gamma import RandomGamma as RandomGamma
+    from .random_poisson_v2 import RandomPoissonV2 as RandomPoissonV2
     from .random_shuffle import RandomShuffle as RandomShuffle
     from .random_standard_normal import RandomStandardNormal as RandomStandardNormal
     from .random_uniform import RandomUniform as RandomUniform
     from .random_uniform_int import RandomUniformInt as RandomUniformInt
+    from .stateless_multinomial import StatelessMultinomial as StatelessMultinomial
     from .stateless_random_get_key_counter import (
         StatelessRandomGetKeyCounter as StatelessRandomGetKeyCounter,
+    )
+    from .stateless_random_get_key_counter_alg import (
+        StatelessRandomGetKeyCounterAlg as StatelessRandomGetKeyCounterAlg,
     )
     from .stateless_random_normal import StatelessRandomNormal as StatelessRandomNormal
     from .stateless_random_normal_v2 import (
@@ -35,6 +42,7 @@ if TYPE_CHECKING:
     from .stateless_random_uniform_v2 import (
         StatelessRandomUniformV2 as StatelessRandomUniformV2,
     )
+    from .stateless_shuffle import StatelessShuffle as StatelessShuffle
     from .stateless_truncated_normal import (
         StatelessTruncatedNormal as StatelessTruncatedNormal,
     )
@@ -46,11 +54,16 @@ else:
     __getattr__, __dir__ = support.lazy(
         __name__,
         {
+            "Multinomial": ".multinomial",
+            "RandomGamma": ".random_gamma",
+            "RandomPoissonV2": ".random_poisson_v2",
             "RandomShuffle": ".random_shuffle",
             "RandomStandardNormal": ".random_standard_normal",
             "RandomUniform": ".random_uniform",
             "RandomUniformInt": ".random_uniform_int",
+            "StatelessMultinomial": ".stateless_multinomial",
             "StatelessRandomGetKeyCounter": ".stateless_random_get_key_counter",
+            "StatelessRandomGetKeyCounterAlg": ".stateless_random_get_key_counter_alg",
             "StatelessRandomNormal": ".stateless_random_normal",
             "StatelessRandomNormalV2": ".stateless_random_normal_v2",
             "StatelessRandomUniform": ".stateless_random_uniform",
@@ -59,6 +72,7 @@ else:
             "StatelessRandomUniformInt": ".stateless_random_uniform_int",
             "StatelessRandomUniformIntV2": ".stateless_random_uniform_int_v2",
             "StatelessRandomUniformV2": ".stateless_random_uniform_v2",
+            "StatelessShuffle": ".stateless_shuffle",
             "StatelessTruncatedNormal": ".stateless_truncated_normal",
             "StatelessTruncatedNormalV2": ".stateless_truncated_normal_v2",
             "TruncatedNormal": ".truncated_normal",

@@ -6,6 +6,9 @@ from typing import TYPE_CHECKING
 from opwright import support
 
 if TYPE_CHECKING:
+    from .dense_count_sparse_output import (
+        DenseCountSparseOutput as DenseCountSparseOutput,
+    )
     from .dense_to_dense_set_operation import (
         DenseToDenseSetOperation as DenseToDenseSetOperation,
     )
@@ -17,6 +20,12 @@ if TYPE_CHECKING:
     from .sparse_add_grad import SparseAddGrad as SparseAddGrad
     from .sparse_bincount import SparseBincount as SparseBincount
     from .sparse_concat import SparseConcat as SparseConcat
+    from .sparse_count_sparse_output import (
+        SparseCountSparseOutput as SparseCountSparseOutput,
+    )
+    from .sparse_cross import SparseCross as SparseCross
+    from .sparse_cross_hashed import SparseCrossHashed as SparseCrossHashed
+    from .sparse_cross_v2 import SparseCrossV2 as SparseCrossV2
     from .sparse_dense_cwise_add import SparseDenseCwiseAdd as SparseDenseCwiseAdd
     from .sparse_dense_cwise_div import SparseDenseCwiseDiv as SparseDenseCwiseDiv
     from .sparse_dense_cwise_mul import SparseDenseCwiseMul as SparseDenseCwiseMul
@@ -24,6 +33,7 @@ if TYPE_CHECKING:
     from .sparse_fill_empty_rows_grad import (
         SparseFillEmptyRowsGrad as SparseFillEmptyRowsGrad,
     )
+    from .sparse_mat_mul import SparseMatMul as SparseMatMul
     from .sparse_reduce_max import SparseReduceMax as SparseReduceMax
     from .sparse_reduce_max_sparse import SparseReduceMaxSparse as SparseReduceMaxSparse
     from .sparse_reduce_sum import SparseReduceSum as SparseReduceSum
@@ -48,6 +58,7 @@ else:
     __getattr__, __dir__ = support.lazy(
         __name__,
         {
+            "DenseCountSparseOutput": ".dense_count_sparse_output",
             "DenseToDenseSetOperation": ".dense_to_dense_set_operation",
             "DenseToSparseSetOperation": ".dense_to_sparse_set_operation",
             "SetSize": ".set_size",
@@ -55,11 +66,16 @@ else:
             "SparseAddGrad": ".sparse_add_grad",
             "SparseBincount": ".sparse_bincount",
             "SparseConcat": ".sparse_concat",
+            "SparseCountSparseOutput": ".sparse_count_sparse_output",
+            "SparseCross": ".sparse_cross",
+            "SparseCrossHashed": ".sparse_cross_hashed",
+            "SparseCrossV2": ".sparse_cross_v2",
             "SparseDenseCwiseAdd": ".sparse_dense_cwise_add",
             "SparseDenseCwiseDiv": ".sparse_dense_cwise_div",
             "SparseDenseCwiseMul": ".sparse_dense_cwise_mul",
             "SparseFillEmptyRows": ".sparse_fill_empty_rows",
             "SparseFillEmptyRowsGrad": ".sparse_fill_empty_rows_grad",
+            "SparseMatMul": ".sparse_mat_mul",
             "SparseReduceMax": ".sparse_reduce_max",
             "SparseReduceMaxSparse": ".sparse_reduce_max_sparse",
             "SparseReduceSum": ".sparse_reduce_sum",

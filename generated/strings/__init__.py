@@ -12,11 +12,15 @@ if TYPE_CHECKING:
     from .decode_padded_raw import DecodePaddedRaw as DecodePaddedRaw
     from .decode_raw import DecodeRaw as DecodeRaw
     from .encode_base64 import EncodeBase64 as EncodeBase64
+    from .fingerprint import Fingerprint as Fingerprint
+    from .print import Print as Print
+    from .print_v2 import PrintV2 as PrintV2
     from .reduce_join import ReduceJoin as ReduceJoin
     from .regex_full_match import RegexFullMatch as RegexFullMatch
     from .regex_replace import RegexReplace as RegexReplace
     from .static_regex_full_match import StaticRegexFullMatch as StaticRegexFullMatch
     from .static_regex_replace import StaticRegexReplace as StaticRegexReplace
+    from .string_format import StringFormat as StringFormat
     from .string_join import StringJoin as StringJoin
     from .string_length import StringLength as StringLength
     from .string_lower import StringLower as StringLower
@@ -24,8 +28,12 @@ if TYPE_CHECKING:
     from .string_split import StringSplit as StringSplit
     from .string_split_v2 import StringSplitV2 as StringSplitV2
     from .string_strip import StringStrip as StringStrip
+    from .string_to_hash_bucket import StringToHashBucket as StringToHashBucket
     from .string_to_hash_bucket_fast import (
         StringToHashBucketFast as StringToHashBucketFast,
+    )
+    from .string_to_hash_bucket_strong import (
+        StringToHashBucketStrong as StringToHashBucketStrong,
     )
     from .string_to_number import StringToNumber as StringToNumber
     from .string_upper import StringUpper as StringUpper
@@ -35,6 +43,7 @@ if TYPE_CHECKING:
         UnicodeDecodeWithOffsets as UnicodeDecodeWithOffsets,
     )
     from .unicode_encode import UnicodeEncode as UnicodeEncode
+    from .unicode_transcode import UnicodeTranscode as UnicodeTranscode
     from .unsorted_segment_join import UnsortedSegmentJoin as UnsortedSegmentJoin
 else:
     __getattr__, __dir__ = support.lazy(
@@ -46,11 +55,15 @@ else:
             "DecodePaddedRaw": ".decode_padded_raw",
             "DecodeRaw": ".decode_raw",
             "EncodeBase64": ".encode_base64",
+            "Fingerprint": ".fingerprint",
+            "Print": ".print",
+            "PrintV2": ".print_v2",
             "ReduceJoin": ".reduce_join",
             "RegexFullMatch": ".regex_full_match",
             "RegexReplace": ".regex_replace",
             "StaticRegexFullMatch": ".static_regex_full_match",
             "StaticRegexReplace": ".static_regex_replace",
+            "StringFormat": ".string_format",
             "StringJoin": ".string_join",
             "StringLength": ".string_length",
             "StringLower": ".string_lower",
@@ -58,13 +71,16 @@ else:
             "StringSplit": ".string_split",
             "StringSplitV2": ".string_split_v2",
             "StringStrip": ".string_strip",
+            "StringToHashBucket": ".string_to_hash_bucket",
             "StringToHashBucketFast": ".string_to_hash_bucket_fast",
+            "StringToHashBucketStrong": ".string_to_hash_bucket_strong",
             "StringToNumber": ".string_to_number",
             "StringUpper": ".string_upper",
             "Substr": ".substr",
             "UnicodeDecode": ".unicode_decode",
             "UnicodeDecodeWithOffsets": ".unicode_decode_with_offsets",
             "UnicodeEncode": ".unicode_encode",
+            "UnicodeTranscode": ".unicode_transcode",
             "UnsortedSegmentJoin": ".unsorted_segment_join",
         },
     )
