@@ -166,7 +166,7 @@ COMPILED = [
     ),
     Threshold(
         "Softmax of float32",
-        "kernels.nn._softmax_loop.COMPILED_FROM",
+        "kernels.nn.softmax.COMPILED_FROM",
         "inputs",
         lambda size: _call(_ops.nn.softmax, _rows(size, 128)),
     ),

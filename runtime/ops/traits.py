@@ -37,11 +37,18 @@ class Traits(NamedTuple):
     """The inputs and attrs decide the outputs, so constants may be folded."""
     elementwise: bool = False
     """Each output element depends only on the broadcast inputs at its place."""
-    fresh: bool = False
-    """The outputs share memory with nothing, so a sole reader may overwrite them."""
     calls: Calls | None = None
-    fuses_as: str | None = None
-    """Which of the fusion pass's operations the kernel computes."""
+    only_calls: str | None = None
+    """The `func` attr that the kernel calls on its inputs, doing nothing else."""
+    native: Callable[..., Any] | None = None
+    """The kernel on the lazy tensors of `compute.native`, for float32. Inputs of other
+    dtypes come as arrays."""
+    reshapes: bool = False
+    """Each output holds the elements of the input at its place, in their order."""
+    reads_only_shapes: bool = False
+    """No element of an input is read."""
+    reads_variable: bool = False
+    """The output is the present array of the variable that is the only input."""
     fed: bool = False
     """The output has no value but its feed."""
     writes_input: bool = False

@@ -29,7 +29,7 @@ class Step(Protocol):
 class Node:
     """One node, run by its kernel. It writes consecutive slots."""
 
-    __slots__ = ("call", "context", "traits", "reads", "writes", "_written")
+    __slots__ = ("call", "context", "traits", "reads", "writes", "callers", "_written")
 
     def __init__(
         self, call: Call, context: Context, reads: Sequence[int], writes: range
@@ -39,17 +39,25 @@ class Node:
         self.traits = call.op_type.traits
         self.reads = reads
         self.writes: Sequence[int] = writes
+        self.callers: Sequence[str] = ()
+        """The place of each call that it was inlined from, the innermost first."""
         self._written = slice(writes.start, writes.stop)
+
+    @property
+    def place(self) -> str:
+        """How an error names the node."""
+        return f"node {self.context.node!r} ({self.call.op_type.name})"
 
     def run(self, values: list[Any]) -> None:
         arrays = [values[slot] for slot in self.reads]
         try:
             values[self._written] = self.call.run(arrays, self.context)
         except OpError as error:
-            place = f"node {self.context.node!r} ({self.call.op_type.name})"
-            if place in str(error):  # a function that calls itself
-                raise
-            raise error.within(place) from error.__cause__
+            located = error
+            for place in (self.place, *self.callers):
+                if place not in str(located):  # a function may call itself
+                    located = located.within(place)
+            raise located from error.__cause__
 
 
 class Read:
@@ -74,6 +82,8 @@ class Program:
     fetches: list[int] = field(default_factory=list)
     constants: dict[int, Array] = field(default_factory=dict)
     """The slots that hold the same value in every run."""
+    steady: set[int] = field(default_factory=set)
+    """The slots whose array never changes, and is usually that of the last run."""
     assumed: set[Implementation] = field(default_factory=set)
     """The program is made again when one of these is no longer current."""
 

@@ -29,7 +29,7 @@ from opwright.runtime.kernels.common import splitting
 from opwright.runtime.kernels.image import _sampling
 from opwright.runtime.kernels.math import _segments, logic, special
 from opwright.runtime.kernels.nn import _convolution_ops, _pooling
-from opwright.runtime.kernels.nn import _softmax_loop, ranking
+from opwright.runtime.kernels.nn import ranking, softmax
 from opwright.runtime.kernels.quantization import fake_quant
 from opwright.runtime.kernels.ragged import _padding
 from opwright.runtime.kernels.random import _philox
@@ -46,7 +46,7 @@ ops.math.select(ones(below(logic) - 1) > 0, 1, 2)
 ops.math.unsorted_segment_prod(ones(below(_segments)), ids(_segments), 1)
 ops.nn.conv2d(ones(1, 1, below(_convolution_ops), 1), ones(1, 1, 1, 1), unit, "SAME")
 ops.nn.max_pool_v1(ones(1, 1, below(_pooling), 1), [1, 2, 2, 1], unit, "SAME")
-ops.nn.softmax(ones(below(_softmax_loop)))
+ops.nn.softmax(ones(below(softmax)))
 ops.nn.top_k(ones(below(ranking)), 2)
 ops.quantization.fake_quant_with_min_max_args(ones(below(fake_quant)))
 ops.ragged.ragged_tensor_to_tensor(

@@ -72,7 +72,7 @@ def sparse_product(ops, x):
 
 SPLIT = "common.splitting.SPLIT_FROM"
 SELECT = "math.logic.COMPILED_FROM"
-SOFTMAX = "nn._softmax_loop.COMPILED_FROM"
+SOFTMAX = "nn.softmax.COMPILED_FROM"
 COLUMNS = np.arange(96, dtype=np.float32)
 PATHS = {
     "add": Path(SPLIT, (96,), lambda ops, x: ops.math.add(x, x)),

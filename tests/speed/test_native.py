@@ -114,7 +114,7 @@ def test_rows_of_every_width(width):
 
 def test_a_view_that_leaves_its_memory_is_refused():
     with pytest.raises(IndexError, match="leaves"):
-        run(lambda x: x.slice(0, 2, 3), floats(4))
+        run(lambda x: x.windows((3,), (3,), (1,), (1,)), floats(1, 4, 1))
     with pytest.raises(TypeError, match="expected 4 floats"):
         program_of(lambda x: x + 1, floats(4)).run([floats(3)])
 

@@ -79,12 +79,10 @@ class Lazy:
             return self
         return Strided(shape, self, lambda view: view.broadcast(shape))
 
-    def slice(self, axis: int, start: int, length: int, step: int = 1) -> Lazy:
-        shape = list(self.shape)
-        shape[axis] = length
-        if (tuple(shape), step) == (self.shape, 1):
-            return self
-        return Strided(shape, self, lambda view: view.sliced(axis, start, length, step))
+    def select(self, index: Callable[[Array], Array]) -> Lazy:
+        """The part that `index` takes of an array, which must be a view of it."""
+        shape = index(np.broadcast_to(np.uint8(0), self.shape)).shape
+        return Strided(shape, self, lambda view: view.selected(index))
 
     def pad(self, amounts: Amounts) -> Lazy:
         """With so many zeros before and after each axis."""
@@ -241,3 +239,8 @@ def apply(function: str, *inputs: Lazy | float) -> Lazy:
     tensors = list(map(number, inputs))
     shape = np.broadcast_shapes(*(each.shape for each in tensors))
     return Applied(shape, function, *tensors)
+
+
+def applying(function: str) -> Callable[..., Lazy]:
+    """The native form of an op that is one of `functions`."""
+    return lambda *inputs: apply(function, *inputs)

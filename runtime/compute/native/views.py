@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from typing import NamedTuple, TypeAlias
 
 import numpy as np
@@ -76,11 +76,18 @@ class View(NamedTuple):
         strides = added + tuple(step if size > 1 else 0 for size, step in own)
         return self._replace(shape=shape, strides=strides)
 
-    def sliced(self, axis: int, start: int, length: int, step: int = 1) -> View:
-        shape, strides = list(self.shape), list(self.strides)
-        offset = self.offset + start * strides[axis]
-        shape[axis], strides[axis] = length, strides[axis] * step
-        return View(self.buffer, tuple(shape), tuple(strides), offset)
+    def sliced(self, axis: int, start: int, length: int) -> View:
+        shape = (*self.shape[:axis], length, *self.shape[axis:][1:])
+        return self._replace(
+            shape=shape, offset=self.offset + start * self.strides[axis]
+        )
+
+    def selected(self, index: Callable[[Array], Array]) -> View:
+        """NumPy works out the strides, on an array of bytes that is never read."""
+        whole = np.lib.stride_tricks.as_strided(np.uint8([0]), self.shape, self.strides)
+        part = index(whole)
+        offset = self.offset + part.ctypes.data - whole.ctypes.data
+        return View(self.buffer, part.shape, part.strides, offset)
 
     def reshaped(self, shape: Sizes) -> View | None:
         """The same elements in another shape, if that takes no copy."""

@@ -12,6 +12,7 @@ from opwright.authoring import (
     Shape,
     Tensor,
     no_gradient,
+    traits,
     unbroadcast,
 )
 from opwright.runtime.authoring.symbolic import cast_to, rank_of, reshape_like, shape_of
@@ -102,3 +103,6 @@ def _tile_gradient(ops: Ops, op: Operation, grad: Tensor) -> Gradients:
     copies = ops.array.reshape(grad, ops.array.reshape(pairs, [-1]))
     total = ops.math.sum(copies, ops.math.range(0, 2 * rank_of(ops, x), 2))
     return reshape_like(ops, total, x), None
+
+
+traits("BroadcastTo", native=lambda x, shape: x.broadcast(tuple(shape.tolist())))

@@ -40,6 +40,7 @@ shape_rule(*_ALIASING, "Snapshot", "DeepCopy", *_CHECKING)(shapes.unchanged)
 kernel(*_ALIASING, "EnsureShape")(lambda input: input)
 kernel("Snapshot", "DeepCopy")(detached)
 value_rule("Identity", "Snapshot", "StopGradient")(lambda input: input.partial)
+traits(*_ALIASING, "Snapshot", "EnsureShape", reshapes=True)
 stops_gradient("StopGradient")
 traits("Identity", frozen=lambda attrs: Rewrite("Identity"))
 

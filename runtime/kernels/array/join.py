@@ -13,9 +13,10 @@ from opwright import (
     register_gradient,
     shape_rule,
 )
-from opwright.authoring import Array, Gradients, Ops, Shape, Tensor, no_gradient
+from opwright.authoring import Array, Gradients, Ops, Shape, Tensor, no_gradient, traits
 from opwright.runtime.authoring.symbolic import cast_to, known_int, size_of
 from opwright.runtime.compute.copying import PARALLEL_FROM, copied, copy_into
+from opwright.runtime.compute.native.tensors import Joined, Lazy
 from opwright.runtime.compute.splitting import in_blocks
 from opwright.runtime.kernels.array._values import known_integers
 from opwright.runtime.ops.registry import value_rule
@@ -280,3 +281,14 @@ kernel("ParallelConcat")(lambda values: np.concatenate(values))
 @register_gradient("ParallelConcat")
 def _parallel_gradient(ops: Ops, op: Operation, grad: Tensor) -> Gradients:
     return list(ops.array.split(0, grad, len(op.inputs)))
+
+
+def _lowered_split(split_dim: Array, value: Lazy, *, num_split: int) -> list[Lazy]:
+    def part(index: int) -> Lazy:
+        return value.select(lambda x: np.split(x, num_split, int(split_dim))[index])
+
+    return list(map(part, range(num_split)))
+
+
+traits("ConcatV2", native=lambda values, axis: Joined(values, axis.item()))
+traits("Split", native=_lowered_split)

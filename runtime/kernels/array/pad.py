@@ -12,7 +12,7 @@ from opwright import (
     register_gradient,
     shape_rule,
 )
-from opwright.authoring import Array, DType, Gradients, Ops, Shape, Tensor
+from opwright.authoring import Array, DType, Gradients, Ops, Shape, Tensor, traits
 from opwright.runtime.authoring.symbolic import shape_of
 from opwright.runtime.kernels.array._borders import margins_of, padded
 from opwright.runtime.kernels.array._filling import falses_like, sum_where, zeros
@@ -112,3 +112,6 @@ def _mirror_gradient(ops: Ops, op: Operation, grad: Tensor) -> Gradients:
     is_padding = op.type == "MirrorPad"
     adjoint = ops.array.mirror_pad_grad if is_padding else ops.array.mirror_pad
     return adjoint(grad, op.inputs[1], op.attrs["mode"]), None
+
+
+traits("Pad", native=lambda x, paddings: x.pad(tuple(map(tuple, paddings.tolist()))))

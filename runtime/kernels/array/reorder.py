@@ -12,7 +12,7 @@ from opwright import (
     register_gradient,
     shape_rule,
 )
-from opwright.authoring import Array, Gradients, Ops, Shape, Tensor, no_gradient
+from opwright.authoring import Array, Gradients, Ops, Shape, Tensor, no_gradient, traits
 from opwright.runtime.authoring.symbolic import cast_to, rank_of
 from opwright.runtime.compute.copying import copied
 from opwright.runtime.kernels.common.indices import require_in_range
@@ -165,3 +165,6 @@ def _roll(input: Array, shift: Array, axis: Array) -> Array:
 def _roll_gradient(ops: Ops, op: Operation, grad: Tensor) -> Gradients:
     _, shift, axis = op.inputs
     return ops.array.roll(grad, -cast_to(ops, shift, np.int64), axis), None, None
+
+
+traits("Transpose", native=lambda x, perm: x.transpose(perm.tolist()))

@@ -14,7 +14,16 @@ from opwright import (
     register_gradient,
     shape_rule,
 )
-from opwright.authoring import Array, DType, Gradients, Ops, Shape, Tensor, no_gradient
+from opwright.authoring import (
+    Array,
+    DType,
+    Gradients,
+    Ops,
+    Shape,
+    Tensor,
+    no_gradient,
+    traits,
+)
 from opwright.runtime.authoring.symbolic import reshape_like
 from opwright.runtime.kernels.array._values import known_integers
 from opwright.runtime.ops.registry import value_rule
@@ -22,6 +31,8 @@ from opwright.runtime.values import dtypes, shapes
 from opwright.runtime.values.errors import require
 from opwright.runtime.values.shapes import Dims
 
+traits("Shape", "ShapeN", "Rank", "Size", reads_only_shapes=True)
+traits("Reshape", "ExpandDims", "Squeeze", reshapes=True)
 no_gradient("Shape", "ShapeN", "Rank", "Size", "Bitcast", "ToBool")
 shape_rule("Rank", "Size", "ToBool")(lambda input: ())
 

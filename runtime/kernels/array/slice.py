@@ -13,9 +13,19 @@ from opwright import (
     register_gradient,
     shape_rule,
 )
-from opwright.authoring import Array, DType, Gradients, Ops, Shape, Tensor, unbroadcast
+from opwright.authoring import (
+    Array,
+    DType,
+    Gradients,
+    Ops,
+    Shape,
+    Tensor,
+    traits,
+    unbroadcast,
+)
 from opwright.runtime.authoring.symbolic import cast_to, shape_of
 from opwright.runtime.compute.copying import copied
+from opwright.runtime.compute.native.tensors import Lazy
 from opwright.runtime.kernels.array._filling import zeros
 from opwright.runtime.kernels.array._values import known_integers
 from opwright.runtime.ops.registry import value_rule
@@ -256,3 +266,10 @@ def _update_gradient(ops: Ops, op: Operation, grad: Tensor) -> Gradients:
         return unbroadcast(ops, part + blank, value)
 
     return of_input, None, None, None, of_value
+
+
+def _lowered(input: Lazy, *bounds: Array, **masks: Any) -> Lazy:
+    return input.select(lambda x: _view(x, bounds, masks))
+
+
+traits("StridedSlice", native=_lowered)

@@ -13,7 +13,7 @@ _IF = ("If", "StatelessIf")
 _CASE = ("Case", "StatelessCase")
 _WHILE = ("While", "StatelessWhile")
 
-traits(*_CALL, calls=Calls("args"))
+traits(*_CALL, calls=Calls("args"), only_calls="f")
 traits(*_IF, *_CASE, calls=Calls("input"))
 traits(*_WHILE, calls=Calls("input", repeats="body"))
 no_gradient(*_CALL, *_IF, *_CASE, *_WHILE)

@@ -45,7 +45,7 @@ def _gather_from_value(attrs: Mapping[str, Any]) -> Rewrite:
 
 
 traits("VarHandleOp", makes_variable=True)
-traits("ReadVariableOp", frozen=lambda attrs: Rewrite("Identity"))
+traits("ReadVariableOp", reads_variable=True, frozen=lambda attrs: Rewrite("Identity"))
 traits("ResourceGather", frozen=_gather_from_value)
 
 

@@ -3,6 +3,7 @@
 import functools
 import math
 import re
+from collections import Counter
 from collections.abc import Sequence
 from typing import TypeAlias
 
@@ -17,11 +18,12 @@ from opwright import (
     register_gradient,
     shape_rule,
 )
-from opwright.authoring import Array, Gradients, Ops, Shape, Tensor, unbroadcast
+from opwright.authoring import Array, Gradients, Ops, Shape, Tensor, traits, unbroadcast
 from opwright.runtime.authoring.symbolic import conjugate
+from opwright.runtime.compute.native.tensors import Lazy, Unsupported
 from opwright.runtime.compute.precision import in_float32
 from opwright.runtime.compute.sums import total
-from opwright.runtime.kernels.common.products import matrix_products
+from opwright.runtime.kernels.common.products import matrix_products, product
 from opwright.runtime.values import shapes
 from opwright.runtime.values.errors import require
 from opwright.runtime.values.shapes import Dim, Dims
@@ -139,6 +141,28 @@ def _einsum(inputs: list[Array], *, equation: str) -> Array:
     return result
 
 
+def _lowered(inputs: list[Lazy], *, equation: str) -> Lazy:
+    """Two operands, with no diagonals and no sums but those of their product."""
+    texts, text = _parse(equation)
+    terms = [_expand(each, x.ndim) for each, x in zip(texts, inputs, strict=True)]
+    spare = {label for term in terms for label in term if isinstance(label, int)}
+    output = _expand(text, len(text) - 1 + len(spare))
+    uses = Counter(label for term in (*terms, output) for label in set(term))
+    repeats = any(len(set(term)) < len(term) for term in (*terms, output))
+    if len(inputs) != 2 or repeats or 1 in uses.values():
+        raise Unsupported
+    if output and output[-1] not in terms[1]:  # the last axis is best among the columns
+        inputs, terms = inputs[::-1], terms[::-1]
+    left, right = terms
+    batch = [label for label in output if uses[label] == 3]
+    summed = [label for label in left if label not in output]
+    rows, columns = ([x for x in output if x in t and x not in batch] for t in terms)
+    first = inputs[0].transpose(map(left.index, batch + rows + summed))
+    second = inputs[1].transpose(map(right.index, batch + summed + columns))
+    result = product(first, second, len(batch), len(summed))
+    return result.transpose(map((batch + rows + columns).index, output))
+
+
 @register_gradient("Einsum")
 def _gradient(ops: Ops, op: Operation, grad: Tensor) -> Gradients:
     terms, output = _parse(op.attrs["equation"])
@@ -167,3 +191,6 @@ def _gradient(ops: Ops, op: Operation, grad: Tensor) -> Gradients:
         return einsum([unbroadcast(ops, result, arranged)], [layout], term)
 
     return [functools.partial(of_input, place) for place in range(len(terms))]
+
+
+traits("Einsum", native=_lowered)

@@ -1,5 +1,8 @@
 """Sums, products, signs and bounds, element by element."""
 
+import functools
+import operator
+
 import numpy as np
 
 from opwright import Operation, Spec, kernel, register_gradient, shape_rule
@@ -16,6 +19,7 @@ from opwright.authoring import (
 )
 from opwright.runtime.authoring.elementwise import MINUS_ONE, ONE, zero_unless, zeroed
 from opwright.runtime.authoring.symbolic import conjugate
+from opwright.runtime.compute.native.tensors import Lazy, apply, applying
 from opwright.runtime.compute.precision import in_float32
 from opwright.runtime.compute.sums import accumulator
 from opwright.runtime.kernels.math._parts import (
@@ -142,6 +146,18 @@ def _clip_shares(
     return [zero_unless(ops, mask, grad) for mask in masks]
 
 
-traits("Add", "AddV2", fuses_as="add")
-traits("Sub", fuses_as="subtract")
-traits("Mul", fuses_as="multiply")
+def _lowered_clip(t: Lazy, low: Lazy, high: Lazy) -> Lazy:
+    return apply("maximum", apply("minimum", t, high), low)
+
+
+traits("Add", "AddV2", native=applying("add"))
+traits("AddN", native=lambda inputs: functools.reduce(operator.add, inputs))
+traits("Sub", native=applying("subtract"))
+traits("Mul", native=applying("multiply"))
+traits("Neg", native=applying("negative"))
+traits("Abs", native=applying("abs"))
+traits("Square", native=lambda x: x * x)
+traits("SquaredDifference", native=lambda x, y: (gap := x - y) * gap)
+traits("Maximum", native=applying("maximum"))
+traits("Minimum", native=applying("minimum"))
+traits("ClipByValue", native=_lowered_clip)

@@ -5,7 +5,7 @@ from functools import partial
 import numpy as np
 
 from opwright import Spec, UnimplementedError
-from opwright.authoring import Array, Chain, DType, elementwise
+from opwright.authoring import Array, Chain, DType, elementwise, traits
 from opwright.runtime.authoring.symbolic import cast_to
 from opwright.runtime.kernels.math import _halves
 from opwright.runtime.kernels.math._parts import by_parts
@@ -65,3 +65,6 @@ def _cast_value(x: Spec, *, DstT: DType) -> Array:
     known = values != np.array(None)
     values[known] = values[known].astype(x.dtype).astype(DstT)
     return values
+
+
+traits("Cast", native=lambda x: x)  # only one from float32 to float32 has such a form

@@ -15,6 +15,7 @@ from opwright.authoring import (
 )
 from opwright.runtime.authoring.elementwise import ONE, zeroed
 from opwright.runtime.authoring.symbolic import conjugate
+from opwright.runtime.compute.native.tensors import applying
 from opwright.runtime.kernels.common.quotient import truncated_quotient
 from opwright.runtime.kernels.math._grad_ops import unbounded_grad_op
 from opwright.runtime.kernels.math._parts import by_parts
@@ -98,4 +99,5 @@ for _name in ("Reciprocal", "Inv"):
     )
 
 
-traits("RealDiv", fuses_as="divide")
+traits("Div", "RealDiv", native=applying("divide"))
+traits("Reciprocal", "Inv", native=lambda x: 1 / x)

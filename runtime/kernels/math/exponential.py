@@ -3,9 +3,10 @@
 import numpy as np
 
 from opwright import InvalidArgumentError
-from opwright.authoring import Array, Chain, Ops, Tensor, elementwise
+from opwright.authoring import Array, Chain, Ops, Tensor, elementwise, traits
 from opwright.runtime.authoring.elementwise import zeroed
 from opwright.runtime.authoring.symbolic import conjugate
+from opwright.runtime.compute.native.tensors import Lazy, Unsupported, apply, applying
 from opwright.runtime.kernels.math._grad_ops import bounded_grad_op, unbounded_grad_op
 from opwright.runtime.kernels.math._parts import from_parts
 from opwright.runtime.values import dtypes
@@ -81,3 +82,17 @@ elementwise(
         lambda ops, g, x, y: ops.nn.softplus_grad(g * y, -x),
     ),
 )
+
+
+def _lowered_power(x: Lazy, y: Lazy) -> Lazy:
+    if y.value is None or y.ndim or y.value not in (2, 3):
+        raise Unsupported
+    return x * x if y.value == 2 else x * x * x
+
+
+traits("Exp", native=applying("exp"))
+traits("Expm1", native=applying("expm1"))
+traits("Pow", native=_lowered_power)
+traits("Sqrt", native=applying("sqrt"))
+traits("Rsqrt", native=lambda x: 1 / apply("sqrt", x))
+traits("Sigmoid", native=applying("sigmoid"))

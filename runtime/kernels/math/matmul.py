@@ -16,8 +16,9 @@ from opwright.authoring import (
     unbroadcast,
 )
 from opwright.runtime.authoring.symbolic import cast_to, conjugate
+from opwright.runtime.compute.native.tensors import Lazy
 from opwright.runtime.compute.precision import in_float32, widened
-from opwright.runtime.kernels.common.products import matrix_products
+from opwright.runtime.kernels.common.products import lowered_products, matrix_products
 from opwright.runtime.values import dtypes, shapes
 from opwright.runtime.values.errors import require
 from opwright.runtime.values.shapes import Dims
@@ -174,4 +175,13 @@ def _cross_gradient(ops: Ops, op: Operation, grad: Tensor) -> Gradients:
     return [lambda: ops.math.cross(b, grad), lambda: ops.math.cross(grad, a)]
 
 
-traits("MatMul", fresh=True)
+def _lowered(a: Lazy, b: Lazy, *, transpose_a: bool, transpose_b: bool) -> Lazy:
+    return lowered_products(a, b, transpose_a, transpose_b)
+
+
+def _lowered_batch(x: Lazy, y: Lazy, *, adj_x: bool, adj_y: bool) -> Lazy:
+    return lowered_products(x, y, adj_x, adj_y)
+
+
+traits("MatMul", native=_lowered)
+traits("BatchMatMul", "BatchMatMulV2", "BatchMatMulV3", native=_lowered_batch)

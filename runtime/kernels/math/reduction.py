@@ -2,12 +2,12 @@
 
 from collections.abc import Callable, Iterable
 from functools import partial
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 
 from opwright import Operation, Spec, kernel, register_gradient, shape_rule
-from opwright.authoring import Array, DType, Gradients, Ops, Tensor, no_gradient
+from opwright.authoring import Array, DType, Gradients, Ops, Tensor, no_gradient, traits
 from opwright.runtime.authoring.symbolic import (
     cast_to,
     conjugate,
@@ -16,6 +16,7 @@ from opwright.runtime.authoring.symbolic import (
     static_value,
 )
 from opwright.runtime.authoring.widening import widely
+from opwright.runtime.compute.native.tensors import Lazy
 from opwright.runtime.compute.precision import widened
 from opwright.runtime.compute.splitting import along_rows
 from opwright.runtime.compute.sums import Axes
@@ -174,6 +175,22 @@ def _norm_gradient(reduced: _Reduced, grad: Tensor) -> Tensor:
     return ops.math.mul(without_imag(ops, grad), direction)
 
 
+def _lowered(
+    function: Literal["sum", "max"], averages: bool = False
+) -> Callable[..., Lazy]:
+    def reduce(x: Lazy, indices: Array, *, keep_dims: bool) -> Lazy:
+        axes = _from_front(indices.ravel().tolist(), x.ndim)
+        y = x.reduce(function, axes)
+        y = y / (x.size // y.size) if averages else y
+        kept = [size for axis, size in enumerate(x.shape) if axis not in axes]
+        return y if keep_dims else y.reshape(kept)
+
+    return reduce
+
+
+traits("Sum", native=_lowered("sum"))
+traits("Mean", native=_lowered("sum", averages=True))
+traits("Max", native=_lowered("max"))
 _reduction("Sum", _folds.total, _sum_gradient)
 _reduction("Mean", _folds.mean, _mean_gradient)
 _reduction("Prod", _folds.product, _prod_gradient)

@@ -5,8 +5,9 @@ from typing import Any
 
 import numpy as np
 
-from opwright.authoring import Array, Ops, Tensor, elementwise
-from opwright.runtime.compute.compiled import compiled, in_parallel
+from opwright.authoring import Array, Ops, Tensor, elementwise, traits
+from opwright.runtime.compute.native.eager import natively
+from opwright.runtime.compute.native.tensors import applying
 from opwright.runtime.kernels.math._special import (
     from_scipy,
     power_series,
@@ -20,33 +21,13 @@ _ERF_SLOPE = 2 / sqrt(pi)
 
 # Elements from which Erf, the heart of GELU, is compiled; see docs/speed.md.
 COMPILED_FROM = 100_000
-# erf(x) / x as a ratio of polynomials in x², highest power first: a minimax fit that is
-# within 4e-7 in float32. From 4 on, erf rounds to 1.
-_NUMERATOR = (1.9867784e-6, 2.845678e-4, 3.8834047e-3, 0.05310193, 0.1935464, 1.1283791)
-_DENOMINATOR = (3.7420235e-5, 1.1855869e-3, 0.015207371, 0.11535056, 0.5048586, 1.0)
-_SATURATED = 4
+_LOWERED_ERF = applying("erf")
 
 
 def _erf(x: Array) -> Any:
-    if x.dtype != np.float32 or x.size < COMPILED_FROM:
-        return special().erf(x)
-    y = np.empty(x.shape, x.dtype)
-    in_parallel(_erf_loop, x.size, x.ravel(), y.ravel())
-    return y
-
-
-@compiled()
-def _erf_loop(start: int, stop: int, inputs: Array, outputs: Array) -> None:
-    inputs, outputs, one = inputs[start:stop], outputs[start:stop], np.float32(1)
-    for place in range(len(inputs)):
-        x = inputs[place]
-        above = below = np.float32(0)
-        for term in range(len(_NUMERATOR)):
-            above = above * (x * x) + np.float32(_NUMERATOR[term])
-            below = below * (x * x) + np.float32(_DENOMINATOR[term])
-        y = x * above / below
-        is_saturated = (abs(x) >= _SATURATED) | (abs(y) > one)
-        outputs[place] = np.copysign(one, x) if is_saturated else y
+    if x.size >= COMPILED_FROM and (y := natively(_LOWERED_ERF, x)) is not None:
+        return y
+    return special().erf(x)
 
 
 def _dawson_slope(ops: Ops, x: Tensor, y: Tensor) -> Tensor:
@@ -102,3 +83,7 @@ elementwise(
     # The limit is the tangent at 1, which makes the second derivative right there too.
     lambda ops, x, y: quotient(ops, ops.math.log(x), 1 - x, limit=(x - 3) / 2),
 )
+
+
+traits("Erf", native=_LOWERED_ERF)
+traits("Erfc", native=applying("erfc"))

@@ -2,7 +2,8 @@
 
 import numpy as np
 
-from opwright.authoring import Ops, Tensor, elementwise
+from opwright.authoring import Ops, Tensor, elementwise, traits
+from opwright.runtime.compute.native.tensors import applying
 from opwright.runtime.kernels.math._grad_ops import bounded_grad_op
 from opwright.runtime.values import dtypes
 
@@ -46,3 +47,6 @@ elementwise(
     "Acosh", np.arccosh, lambda ops, x, y: ops.math.rsqrt(x - 1) * ops.math.rsqrt(x + 1)
 )
 elementwise("Atanh", np.arctanh, lambda ops, x, y: 1 / ((1 - x) * (1 + x)))
+
+
+traits("Tanh", native=applying("tanh"))

@@ -75,3 +75,9 @@ def channel_sums(x: Array, layout: str) -> Any:
 def channel_means(x: Array, layout: str) -> Any:
     """The mean of each channel's elements."""
     return sums.mean(x, _other_axes(x, layout))
+
+
+def along_channels(vector: Lazy, rank: int, layout: str) -> Lazy:
+    """`vector`, shaped to broadcast with a tensor of `rank` in `layout`."""
+    after = rank - 2 if channel_axis(layout) == 1 else 0
+    return vector.reshape((*vector.shape, *[1] * after))

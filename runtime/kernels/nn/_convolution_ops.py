@@ -6,7 +6,7 @@ from collections.abc import Callable
 from typing import Any
 
 from opwright import Operation, Spec, kernel, register_gradient, shape_rule
-from opwright.authoring import Array, Gradients, Ops, Tensor
+from opwright.authoring import Array, Gradients, Ops, Tensor, traits
 from opwright.runtime.authoring.symbolic import shape_of
 from opwright.runtime.compute.native.eager import natively
 from opwright.runtime.compute.native.tensors import Lazy
@@ -51,6 +51,7 @@ class Convolution:
         shape_rule(backprop_input)(self._input_shape)
         shape_rule(backprop_filter)(self._filter_shape)
         kernel(forward)(in_float32(self.convolve))
+        traits(forward, native=self._lowered)
         kernel(backprop_input)(in_float32(self._backprop_input))
         kernel(backprop_filter)(in_float32(self._backprop_filter))
         register_gradient(forward)(self._gradient)

@@ -11,6 +11,7 @@ import numpy as np
 
 from opwright.authoring import Array, Chain, Ops, Tensor, elementwise, traits
 from opwright.runtime.authoring.elementwise import zero_unless
+from opwright.runtime.compute.native.tensors import Lazy, apply
 from opwright.runtime.kernels.nn._gradients import attrs_of
 
 _SELU_SCALE = 1.0507009873554805
@@ -123,5 +124,19 @@ _activation(
 )
 
 
-traits("Relu", fuses_as="relu")
-traits("Relu6", fuses_as="relu6")
+def _lowered_leaky_relu(x: Lazy, *, alpha: float) -> Lazy:
+    if 0 < alpha <= 1:
+        return apply("maximum", x, x * alpha)
+    return apply("at_least", x, 0) + apply("at_most", x, 0) * alpha
+
+
+def _lowered_elu(x: Lazy, scale: float = 1, floor: float = 1) -> Lazy:
+    below = apply("expm1", apply("at_most", x, 0))
+    return apply("at_least", x, 0) * scale + below * floor
+
+
+traits("Relu", native=lambda x: apply("at_least", x, 0))
+traits("Relu6", native=lambda x: apply("at_most", apply("at_least", x, 0), 6))
+traits("LeakyRelu", native=_lowered_leaky_relu)
+traits("Elu", native=lambda x: _lowered_elu(x))
+traits("Selu", native=lambda x: _lowered_elu(x, _SELU_SCALE, _SELU_FLOOR))

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from opwright import Operation, Spec, kernel, register_gradient, shape_rule
-from opwright.authoring import Array, Gradients, Ops, Tensor
+from opwright.authoring import Array, Gradients, Ops, Tensor, traits
 from opwright.runtime.authoring.symbolic import shape_of
 from opwright.runtime.compute.native.eager import natively
 from opwright.runtime.compute.native.tensors import Lazy, number
@@ -77,3 +77,6 @@ def _counts(windows: Windows, like: Array) -> Array:
         for axis in windows.axes
     ]
     return np.asarray(functools.reduce(np.multiply.outer, extents), like.dtype)
+
+
+traits("AvgPool", native=_lowered)

@@ -6,10 +6,12 @@ from typing import Any
 import numpy as np
 
 from opwright import Operation, Spec, kernel, register_gradient, shape_rule
-from opwright.authoring import Array, Gradients, Ops, Tensor
+from opwright.authoring import Array, Gradients, Ops, Tensor, traits
 from opwright.runtime.authoring.symbolic import cast_to, size_of
+from opwright.runtime.compute.native.tensors import Lazy, Unsupported, apply, number
 from opwright.runtime.compute.precision import in_float32
 from opwright.runtime.kernels.nn._channels import (
+    along_channels,
     by_channel,
     channel_axis,
     channel_means,
@@ -236,3 +238,28 @@ def _grad_gradient(ops: Ops, op: Operation, *grads: Tensor) -> Gradients:
         lambda: -0.5 * of_inverse * inverse**3,
         *[None] * (len(op.inputs) - 5),
     )
+
+
+def _lowered(
+    x: Lazy,
+    *vectors: Lazy,
+    epsilon: float,
+    data_format: str,
+    is_training: bool,
+    **_: Any,
+) -> tuple[Lazy, ...]:
+    if is_training:
+        raise Unsupported
+    scale, offset, mean, variance = (
+        along_channels(v, x.ndim, data_format) for v in vectors
+    )
+    y = (x - mean) * (scale / apply("sqrt", variance + epsilon)) + offset
+    zeros = number(0).broadcast(vectors[0].shape)
+    return y, *vectors[2:], zeros, zeros
+
+
+traits("FusedBatchNorm", "FusedBatchNormV2", native=_lowered)
+traits(
+    "FusedBatchNormV3",
+    native=lambda *inputs, **attrs: (*_lowered(*inputs, **attrs), number(0)),
+)

@@ -6,8 +6,14 @@ import numpy as np
 
 from opwright import Operation, Spec, kernel, register_gradient, shape_rule
 from opwright.authoring import Array, Gradients, Ops, Tensor, traits
+from opwright.runtime.compute.native.tensors import Lazy
 from opwright.runtime.compute.precision import in_float32
-from opwright.runtime.kernels.nn._channels import by_channel, channel_axis, channel_sums
+from opwright.runtime.kernels.nn._channels import (
+    along_channels,
+    by_channel,
+    channel_axis,
+    channel_sums,
+)
 from opwright.runtime.kernels.nn._gradients import attrs_of
 from opwright.runtime.values.shapes import Dims, same_size
 
@@ -50,4 +56,8 @@ def _grad_gradient(ops: Ops, op: Operation, grad: Tensor) -> Gradients:
     return [ops.nn.bias_add(zeros, grad, **attrs_of(op, "data_format"))]
 
 
-traits("BiasAdd", fuses_as="bias")
+def _lowered(value: Lazy, bias: Lazy, *, data_format: str = "NHWC") -> Lazy:
+    return value + along_channels(bias, value.ndim, data_format)
+
+
+traits("BiasAdd", "BiasAddV1", native=_lowered)

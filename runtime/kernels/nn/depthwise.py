@@ -1,6 +1,5 @@
 """Convolution that filters each channel on its own."""
 
-from opwright.authoring import traits
 from opwright.runtime.kernels.common.windows import Sizes
 from opwright.runtime.kernels.nn._convolution_ops import Convolution
 from opwright.runtime.values.shapes import Dim, Dims, product, same_size
@@ -22,6 +21,3 @@ _Depthwise("depthwise_conv2d_native").register(
     "DepthwiseConv2dNativeBackpropInput",
     "DepthwiseConv2dNativeBackpropFilter",
 )
-
-
-traits("DepthwiseConv2dNative", fresh=True)

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from opwright import Operation, Spec, kernel, register_gradient, shape_rule
-from opwright.authoring import Array, Gradients, Ops, Tensor
+from opwright.authoring import Array, Gradients, Ops, Tensor, traits
 from opwright.runtime.authoring.symbolic import cast_to, size_of
 from opwright.runtime.compute.native.eager import natively
 from opwright.runtime.compute.native.tensors import Lazy
@@ -215,3 +215,6 @@ def _grad_with_argmax_gradient(ops: Ops, op: Operation, grad: Tensor) -> Gradien
 
 def _index_span(input: Array, include_batch: bool) -> int:
     return input.size if include_batch else math.prod(input.shape[1:])
+
+
+traits("MaxPool", native=_lowered)

@@ -5,19 +5,22 @@ from typing import Any
 import numpy as np
 
 from opwright import Operation, Spec, kernel, register_gradient, shape_rule
-from opwright.authoring import Array, Gradients, Ops, Tensor, unbroadcast
+from opwright.authoring import Array, Gradients, Ops, Tensor, traits, unbroadcast
 from opwright.runtime.authoring.elementwise import zeroed
 from opwright.runtime.authoring.symbolic import shape_of
 from opwright.runtime.authoring.widening import widely
+from opwright.runtime.compute.native.eager import natively
+from opwright.runtime.compute.native.tensors import Lazy, apply
 from opwright.runtime.compute.precision import in_float32
 from opwright.runtime.compute.splitting import along_rows
 from opwright.runtime.compute.sums import LONG, total
 from opwright.runtime.kernels.common.indices import require_in_range
-from opwright.runtime.kernels.nn import _softmax_loop
 from opwright.runtime.kernels.nn._gradients import is_used
 from opwright.runtime.values.errors import require
 from opwright.runtime.values.shapes import Dims, broadcast_dims, same_size, show
 
+# Logits from which a float32 Softmax runs natively; see docs/speed.md.
+COMPILED_FROM = 100_000
 # A logarithm of a probability that at most one class can exceed.
 _LIKELY = -0.5
 
@@ -66,11 +69,16 @@ def _log_softmax(logits: Array, out: Array | None = None) -> Array:
     return shifted.reshape(logits.shape)
 
 
+def _lowered(logits: Lazy) -> Lazy:
+    weights = apply("exp", logits - logits.reduce("max", [-1]))
+    return weights / weights.reduce("sum", [-1])
+
+
 @kernel("Softmax")
 @in_float32
 def _softmax_kernel(logits: Array) -> Any:
-    if _softmax_loop.suits(logits):
-        return _softmax_loop.softmax(logits)
+    if logits.size >= COMPILED_FROM and (y := natively(_lowered, logits)) is not None:
+        return y
     return along_rows(_softmax, logits)
 
 
@@ -214,3 +222,6 @@ def _l2_loss(t: Array) -> Any:
 @register_gradient("L2Loss")
 def _l2_loss_gradient(ops: Ops, op: Operation, grad: Tensor) -> Gradients:
     return [op.inputs[0] * grad]
+
+
+traits("Softmax", native=_lowered)

@@ -23,7 +23,7 @@ def fold(program: Program) -> None:
         results = None
         is_pure = isinstance(step, Node) and step.traits.pure
         if is_pure and all(slot in constants for slot in step.reads):
-            results = _results(cast(Node, step), [constants[x] for x in step.reads])
+            results = results_of(cast(Node, step), [constants[x] for x in step.reads])
         if results is None:
             remaining.append(step)
         else:
@@ -31,7 +31,8 @@ def fold(program: Program) -> None:
     program.steps = remaining
 
 
-def _results(node: Node, arrays: Sequence[Array]) -> Sequence[Array] | None:
+def results_of(node: Node, arrays: Sequence[Array]) -> Sequence[Array] | None:
+    """What a pure node gives, unless that is an error or too large to keep."""
     call = node.call
     try:
         if not isinstance(call.attrs.get("value"), np.ndarray):  # which exists already

@@ -1,0 +1,69 @@
+"""Puts a function's nodes in the place of the node that calls it.
+
+The other passes then see through the calls in which a SavedModel wraps its model.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+
+from opwright.runtime.graph.functions import Function
+from opwright.runtime.graph.operation import call_of
+from opwright.runtime.graph.traversal import needed_operations
+from opwright.runtime.planning.lowering import lower
+from opwright.runtime.planning.steps import Node, Program, Step
+from opwright.runtime.values.errors import OpError
+
+# Calls that nest deeper, or that would make a longer program, stay calls.
+MAX_DEPTH = 8
+MAX_SLOTS = 100_000
+
+
+def inline(program: Program) -> None:
+    """Replaces each node that does nothing but call a function."""
+    moved: dict[int, int] = {}
+    program.steps = _inlined(program, program.steps, moved)
+    program.fetches = [moved.get(slot, slot) for slot in program.fetches]
+
+
+def _inlined(
+    program: Program, steps: Iterable[Step], moved: dict[int, int]
+) -> list[Step]:
+    """`moved` tells, for the slot of a call's output, where that tensor now is."""
+    result: list[Step] = []
+    for step in steps:
+        step.reads = [moved.get(slot, slot) for slot in step.reads]
+        body = _body(program, step) if isinstance(step, Node) else None
+        if body is None:
+            result.append(step)
+        else:
+            result += _inlined(program, body[0], moved)
+            for output, slot in zip(step.writes, body[1], strict=True):
+                moved[output] = moved.get(slot, slot)
+    return result
+
+
+def _body(program: Program, node: Node) -> tuple[list[Step], list[int]] | None:
+    """The steps of the function, and the slots of its results."""
+    function = node.call.attrs.get(node.traits.only_calls or "")
+    is_large = len(node.callers) >= MAX_DEPTH or program.slot_count > MAX_SLOTS
+    if not isinstance(function, Function) or is_large:
+        return None
+    _, parameters, results, effects = function.body
+    operations = needed_operations(results, effects, parameters)
+    dtypes = [[x.dtype for x in each] for each in (parameters, results)]
+    # The call itself raises the error, if there is one to raise.
+    if dtypes != [node.call.inputs.dtypes, node.call.outputs.dtypes] or any(
+        call_of(each).op_type.traits.fed for each in operations
+    ):
+        return None
+    program.steps = steps = []
+    given = dict(zip(parameters, node.reads, strict=True))
+    try:
+        slots = lower(program, operations, given, results)
+    except OpError:
+        return None
+    for step in steps:
+        if isinstance(step, Node):
+            step.callers = (node.place, *node.callers)
+    return steps, slots

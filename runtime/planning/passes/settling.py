@@ -1,0 +1,148 @@
+"""Computes what depends only on variables once, and again when one is written.
+
+So a model with variables costs no more than a frozen one: its batch norms are not
+worked out, nor its weights packed, in every run.
+"""
+
+from __future__ import annotations
+
+import itertools
+from collections.abc import Iterable, Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from opwright.runtime.planning.passes.folding import MAX_GROWTH
+from opwright.runtime.planning.steps import Node, Program, Read, Step
+from opwright.runtime.values import dtypes
+from opwright.runtime.values.arrays import read_only
+from opwright.runtime.values.cells import Cell
+
+
+def settle(program: Program) -> None:
+    """Gathers such steps at the start of each stretch in which nothing is written."""
+    written = {slot for step in program.steps for slot in _written(step)}
+    settled = set(program.constants)
+    groups: list[tuple[list[Step], list[Step]]] = []
+    for is_quiet, stretch in itertools.groupby(program.steps, _is_quiet):
+        early: list[Step] = []
+        late: list[Step] = []
+        for step in stretch:
+            if is_quiet and _settles(step, settled, written):
+                early.append(step)
+                settled.update(step.writes)
+            else:
+                late.append(step)
+        groups.append((early, late))
+    readers = program.readers()
+    program.steps = []
+    for early, late in groups:
+        if early:
+            for step in early:
+                readers.subtract(step.reads)
+            results = [x for step in early for x in step.writes if readers[x]]
+            program.steps.append(Settled(early, results))
+            program.steady.update(results)
+        program.steps += late
+
+
+def _reads_variable(step: Step) -> bool:
+    return isinstance(step, Read) or (
+        isinstance(step, Node) and step.traits.reads_variable
+    )
+
+
+def _is_quiet(step: Step) -> bool:
+    """Whether `step` surely has no effect."""
+    if not isinstance(step, Node) or _reads_variable(step):
+        return _reads_variable(step)
+    return step.traits.makes_variable or (
+        step.traits.pure and not step.call.inputs.refs
+    )
+
+
+def _written(step: Step) -> Iterable[int]:
+    """The variables that `step` seems to write, which would never stay settled."""
+    if not isinstance(step, Node):
+        return ()
+    inputs = step.call.inputs
+    return [
+        slot
+        for place, slot in enumerate(step.reads)
+        if place in inputs.refs
+        or (inputs.dtypes[place] is dtypes.resource and not step.writes)
+    ]
+
+
+def _settles(step: Step, settled: set[int], written: set[int]) -> bool:
+    if _reads_variable(step):
+        return step.reads[0] not in written
+    if not isinstance(step, Node) or not settled.issuperset(step.reads):
+        return False
+    # With no variable among its inputs, a pure node is one that folding turned down.
+    return step.traits.makes_variable or bool(step.reads)
+
+
+class _Memory(NamedTuple):
+    inputs: list[Any]
+    seen: list[tuple[Cell, object]]
+    results: list[tuple[int, Any]]
+
+
+class Settled:
+    """Steps whose results are kept while their inputs and variables stay the same."""
+
+    def __init__(self, steps: Sequence[Step], results: Sequence[int]) -> None:
+        self.steps = steps
+        inner = {slot for step in steps for slot in step.writes}
+        self.reads: Sequence[int] = list({x for s in steps for x in s.reads} - inner)
+        self.writes = results
+        self._memory: _Memory | None = None
+
+    def run(self, values: list[Any]) -> None:
+        memory, inputs = self._memory, [values[slot] for slot in self.reads]
+        if memory is None or not _still_holds(memory, inputs):
+            self._memory = None
+            memory = self._compute(values.copy(), inputs)
+        for slot, value in memory.results:
+            values[slot] = value
+
+    def _compute(self, values: list[Any], inputs: list[Any]) -> _Memory:
+        seen: list[tuple[Cell, object]] = []
+        is_kept = True
+        for step in self.steps:
+            if _reads_variable(step):
+                cell = _cell(values[step.reads[0]])
+                if cell is None:
+                    is_kept = False
+                else:
+                    seen.append((cell, cell.value))
+            step.run(values)
+        results = [(slot, _frozen(values[slot])) for slot in self.writes]
+        memory = _Memory(inputs, seen, results)
+        sources = [*inputs, *(value for _, value in seen)]
+        if is_kept and _size(x for _, x in results) <= 2 * _size(sources) + MAX_GROWTH:
+            self._memory = memory
+        return memory
+
+
+def _still_holds(memory: _Memory, inputs: Sequence[Any]) -> bool:
+    for old, new in zip(memory.inputs, inputs, strict=True):
+        if old is not new and (_cell(old) is None or _cell(old) is not _cell(new)):
+            return False
+    return all(cell.value is value for cell, value in memory.seen)
+
+
+def _cell(value: Any) -> Cell | None:
+    """The variable that a handle or a reference stands for."""
+    held = value.item() if isinstance(value, np.ndarray) and value.size == 1 else value
+    return held if isinstance(held, Cell) else None
+
+
+def _frozen(value: Any) -> Any:
+    is_writeable = isinstance(value, np.ndarray) and value.flags.writeable
+    return read_only(value) if is_writeable else value
+
+
+def _size(values: Iterable[Any]) -> int:
+    return sum(getattr(value, "size", 0) for value in values)
