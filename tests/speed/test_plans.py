@@ -8,13 +8,14 @@ import pytest
 
 import opwright as ow
 from opwright.generated import Ops
+from opwright.runtime.compute.native.executable import Executable
 from opwright.runtime.ops.context import State
 from opwright.runtime.planning.passes import folding, fusion
 from opwright.runtime.planning.plan import Plan
 from opwright.runtime.values.arrays import PaddedTensor
 
 CHANNELS = 24
-ROWS = fusion.COMPILED_FROM // CHANNELS
+ROWS = fusion.COMPILED_FROM // CHANNELS + 1
 
 
 def floats(*shape, seed=0):
@@ -24,10 +25,21 @@ def floats(*shape, seed=0):
 def steps_of(fetches, feeds=()):
     fetched, fed = ([x.asOutput() for x in each] for each in (fetches, feeds))
     steps = Plan(fetched, (), fed, State())._schedule.steps
-    return [
-        step.call.op_type.name if hasattr(step, "call") else "chain"
-        for step, _ in steps
-    ]
+    nodes = [x for step, _ in steps for x in getattr(step, "nodes", [step])]
+    return [node.call.op_type.name for node in nodes]
+
+
+@pytest.fixture
+def native_runs(monkeypatch):
+    """The number of tasks in each call of native code."""
+    counts, run = [], Executable.run
+
+    def counted(self, arrays):
+        counts.append(len(self.tasks))
+        return run(self, arrays)
+
+    monkeypatch.setattr(Executable, "run", counted)
+    return counts
 
 
 def batch_norm(ops, x, residual):
@@ -53,8 +65,85 @@ def replace_kernel():
     ow.generated.__library__.overrides.forget(bool)
 
 
-def test_a_batch_norm_is_one_step(ops, x, other):
-    assert steps_of([batch_norm(ops, x, other)], [x, other]) == ["chain"]
+def tasks_of(native_runs, graph, y, feeds):
+    session = ow.Session(graph)
+    session.run(y, feeds)
+    native_runs.clear()
+    got, counts = session.run(y, feeds), native_runs.copy()
+    plain = ow.Session(graph, optimize=False).run(y, feeds)
+    np.testing.assert_allclose(got, plain, rtol=1e-4, atol=1e-4)
+    return counts
+
+
+def test_a_convolution_stores_its_batch_norm_and_residual(graph, ops, x, native_runs):
+    y = ops.nn.conv2d(x, floats(1, 1, CHANNELS, CHANNELS), [1] * 4, "SAME")
+    y = batch_norm(ops, y, x)
+    feeds = {x: floats(2, 20, 20, CHANNELS)}
+    assert tasks_of(native_runs, graph, y * ops.math.sigmoid(y), feeds) == [1]
+
+
+def test_a_layer_norm_is_one_pass(graph, ops, x, native_runs):
+    centred = x - ops.math.mean(x, -1, keep_dims=True)
+    variance = ops.math.mean(ops.math.square(centred), -1, keep_dims=True)
+    y = centred * ops.math.rsqrt(variance + 1e-3) * floats(CHANNELS) + floats(CHANNELS)
+    assert tasks_of(native_runs, graph, y, {x: floats(ROWS, CHANNELS)}) == [1]
+
+
+def test_sizes_read_from_a_tensor_do_not_end_a_stretch(graph, ops, x, native_runs):
+    y = ops.math.tanh(x)
+    y = ops.array.reshape(y, ops.array.shape(y)[::-1]) * 2.0
+    for rows in ROWS, ROWS + 1:
+        assert tasks_of(native_runs, graph, y, {x: floats(rows, CHANNELS)}) == [2]
+
+
+def test_calls_are_inlined(graph, ops, x, native_runs):
+    def inner(x):
+        return ops.withName("culprit").nn.bias_add(x, floats(CHANNELS))
+
+    def call(name, function, x):
+        return (
+            ops.withName(name)
+            .core.partitioned_call([x], [np.float32], function)
+            .outputs()[0]
+        )
+
+    y = call("outer", lambda x: call("middle", inner, x * 2.0), x) + 1.0
+    assert tasks_of(native_runs, graph, y, {x: floats(ROWS, CHANNELS)}) == [1]
+    messages = set()
+    for optimize in True, False:
+        with pytest.raises(
+            ow.InvalidArgumentError, match=r"outer.*middle.*culprit"
+        ) as e:
+            ow.Session(graph, optimize=optimize).run(y, {x: floats(ROWS, 25)})
+        messages.add(str(e.value))
+    assert len(messages) == 1
+
+
+def test_weights_are_packed_again_only_when_written(graph, ops, x, native_runs):
+    weights, value = floats(CHANNELS, 9), floats(ROWS, CHANNELS)
+    variable = ops.core.variable(weights)
+    y = ops.math.mat_mul(x, ops.core.read_variable_op(variable, np.float32) * 2.0)
+    double = ops.core.assign_add_variable_op(variable, weights)
+    session = ow.Session(graph)
+    for factor in 2, 4, 6:
+        native_runs.clear()
+        for _ in range(3):
+            got = session.run(y, {x: value})
+            np.testing.assert_allclose(got, value @ weights * factor, atol=1e-4)
+        assert len(native_runs) == 3 + 1
+        session.run(double)
+
+
+def test_a_read_sees_a_write_in_the_same_run(graph, ops):
+    variable = ops.core.variable(1.0)
+    before = ops.core.read_variable_op(variable, np.float32) + 0.0
+    alias = ops.withControlDependencies([before]).array.identity(variable)
+    bump = ops.core.assign_add_variable_op(alias, 1.0)
+    after = ops.withControlDependencies([bump]).core.read_variable_op(
+        variable, np.float32
+    )
+    session = ow.Session(graph)
+    assert [session.run([before, after]) for _ in range(2)] == [[1, 2], [2, 3]]
 
 
 @pytest.mark.parametrize(

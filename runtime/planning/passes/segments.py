@@ -21,7 +21,6 @@ from opwright.runtime.compute.native.tensors import (
     Unsupported,
 )
 from opwright.runtime.compute.native.views import Sizes, View
-from opwright.runtime.ops.call import require_fits
 from opwright.runtime.ops.op_type import keywords_of
 from opwright.runtime.planning.passes.folding import results_of
 from opwright.runtime.planning.steps import Node
@@ -29,6 +28,7 @@ from opwright.runtime.values import shapes
 from opwright.runtime.values.arrays import read_only
 from opwright.runtime.values.dtypes import Array
 from opwright.runtime.values.errors import OpError
+from opwright.runtime.values.memory import require_fits
 from opwright.runtime.values.shapes import Spec
 
 if TYPE_CHECKING:

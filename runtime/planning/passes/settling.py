@@ -22,13 +22,13 @@ from opwright.runtime.values.cells import Cell
 def settle(program: Program) -> None:
     """Gathers such steps at the start of each stretch in which nothing is written."""
     written = {slot for step in program.steps for slot in _written(step)}
-    settled = set(program.constants)
+    settled: set[int] = set()
     groups: list[tuple[list[Step], list[Step]]] = []
     for is_quiet, stretch in itertools.groupby(program.steps, _is_quiet):
         early: list[Step] = []
         late: list[Step] = []
         for step in stretch:
-            if is_quiet and _settles(step, settled, written):
+            if is_quiet and _settles(step, settled, written, program):
                 early.append(step)
                 settled.update(step.writes)
             else:
@@ -74,13 +74,14 @@ def _written(step: Step) -> Iterable[int]:
     ]
 
 
-def _settles(step: Step, settled: set[int], written: set[int]) -> bool:
+def _settles(
+    step: Step, settled: set[int], written: set[int], program: Program
+) -> bool:
     if _reads_variable(step):
         return step.reads[0] not in written
-    if not isinstance(step, Node) or not settled.issuperset(step.reads):
-        return False
-    # With no variable among its inputs, a pure node is one that folding turned down.
-    return step.traits.makes_variable or bool(step.reads)
+    varying = [slot for slot in step.reads if slot not in program.constants]
+    makes_variable = isinstance(step, Node) and step.traits.makes_variable
+    return (makes_variable or bool(varying)) and settled.issuperset(varying)
 
 
 class _Memory(NamedTuple):
