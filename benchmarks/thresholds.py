@@ -102,7 +102,12 @@ COMPILED = [
             _ops.math.mat_mul, _rows(size // 128, 128), floats(128, 128)
         ),
     ),
-    Threshold("A chain in a Session", "fusion.COMPILED_FROM", "elements", _chain),
+    Threshold(
+        "A chain in a Session",
+        "planning.passes.fusion.COMPILED_FROM",
+        "elements",
+        _chain,
+    ),
     Threshold(
         "Random ops",
         "kernels.random._philox.COMPILED_FROM",
@@ -172,7 +177,7 @@ COMPILED = [
     ),
     Threshold(
         "Cast, float32 to float16",
-        "kernels.common.splitting.SPLIT_FROM",
+        "compute.splitting.SPLIT_FROM",
         "inputs",
         lambda size: _call(_ops.math.cast, floats(size), np.float16),
     ),

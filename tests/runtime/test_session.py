@@ -62,12 +62,14 @@ def test_a_kernels_error_names_its_node(graph, ops, x):
         ow.Session(graph).run(picked, {x: [1.0]})
 
 
-def test_intermediates_are_freed(graph, x):
+@pytest.mark.parametrize("optimize", [False, True])
+def test_intermediates_are_freed(graph, x, optimize):
     y, feed = x, np.ones(250_000, np.float32)
     for _ in range(50):
         y = ow.generated.Abs.create(ow.Scope(graph), y + 1.0)
+    ow.Session(graph).run(y, {x: feed[:50_000]})  # loads the compiler
     tracemalloc.start()
-    result = ow.Session(graph).run(y, {x: feed})
+    result = ow.Session(graph, optimize=optimize).run(y, {x: feed})
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
     assert result[0] == 51

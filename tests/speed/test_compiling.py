@@ -23,9 +23,9 @@ ops = Ops(ow.Scope())
 def ones(*shape): return np.ones(shape, np.float32)
 """
 BELOW = """
-from opwright.runtime import fusion
+from opwright.runtime.planning.passes import fusion
 from opwright.runtime.kernels.array import inplace, search
-from opwright.runtime.kernels.common import splitting
+from opwright.runtime.compute import splitting
 from opwright.runtime.kernels.image import _sampling
 from opwright.runtime.kernels.math import _segments, logic, special
 from opwright.runtime.kernels.nn import _convolution_ops, _pooling

@@ -29,7 +29,8 @@ class Path(NamedTuple):
     @property
     def setting(self):
         module, name = self.threshold.rsplit(".", 1)
-        return importlib.import_module(f"opwright.runtime.kernels.{module}"), name
+        relative = module if module.startswith(".") else f".{module}"
+        return importlib.import_module(relative, "opwright.runtime.kernels"), name
 
     def sample(self, extra_rows=0):
         units = math.prod(self.row) * self.weight
@@ -70,7 +71,7 @@ def sparse_product(ops, x):
     )
 
 
-SPLIT = "common.splitting.SPLIT_FROM"
+SPLIT = "..compute.splitting.SPLIT_FROM"
 SELECT = "math.logic.COMPILED_FROM"
 SOFTMAX = "nn.softmax.COMPILED_FROM"
 COLUMNS = np.arange(96, dtype=np.float32)

@@ -7,6 +7,7 @@ by `segments`. Small tensors, and ops with no native form, run node by node.
 from __future__ import annotations
 
 import itertools
+from collections import Counter
 from collections.abc import Sequence
 from typing import Any
 
@@ -24,26 +25,22 @@ def fuse(program: Program) -> None:
     program.steps = []
     for is_pure, run in itertools.groupby(steps, _is_pure):
         nodes: list[Any] = list(run)
-        if not (is_pure and any(node.traits.native for node in nodes)):
+        if is_pure and any(node.traits.native for node in nodes):
+            program.steps.append(Region(_neighbours(nodes, program, readers)))
+        else:
             program.steps += nodes
-            continue
-        last_use = {slot: i for i, node in enumerate(nodes) for slot in node.reads}
-        outside = readers.copy()
-        for node in nodes:
-            outside.subtract(node.reads)
-        kept = {
-            slot
-            for node in nodes
-            for slot in (*node.reads, *node.writes)
-            if outside[slot]
-        }
-        last_use |= dict.fromkeys(kept, len(nodes))
-        constants = {
-            x: program.constants[x] for x in last_use if x in program.constants
-        }
-        program.steps.append(
-            Region(Neighbours(nodes, last_use, constants, program.steady))
-        )
+
+
+def _neighbours(
+    nodes: list[Node], program: Program, readers: Counter[int]
+) -> Neighbours:
+    last_use = {slot: i for i, node in enumerate(nodes) for slot in node.reads}
+    inside = Counter(slot for node in nodes for slot in node.reads)
+    for node in nodes:
+        for slot in (*node.reads, *node.writes):
+            if readers[slot] > inside[slot]:
+                last_use[slot] = len(nodes)
+    return Neighbours(nodes, last_use, program.constants, program.steady)
 
 
 def _is_pure(step: Step) -> bool:
@@ -58,11 +55,8 @@ class Region:
     """Pure nodes, each run as part of a segment or else by its own kernel."""
 
     def __init__(self, neighbours: Neighbours) -> None:
-        self.nodes, last_use, self._neighbours = (
-            neighbours.nodes,
-            neighbours.last_use,
-            neighbours,
-        )
+        self._neighbours = neighbours
+        self.nodes, last_use = neighbours.nodes, neighbours.last_use
         inner = {slot for node in self.nodes for slot in node.writes}
         self.reads: Sequence[int] = list(last_use.keys() - inner)
         self.writes: Sequence[int] = [
