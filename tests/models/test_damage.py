@@ -7,6 +7,7 @@ import subprocess
 import sys
 import tracemalloc
 
+import cramjam
 import numpy as np
 import pytest
 from hypothesis import given, settings
@@ -14,7 +15,8 @@ from hypothesis import strategies as st
 
 import opwright as ow
 from opwright.opdefs.schema.checkpoint_pb2 import BundleEntryProto
-from opwright.runtime.saved.checkpoint import table, writing
+from opwright.runtime.saved.checkpoint import encoding, table, writing
+from opwright.runtime.saved.varints import read_varints, varints
 from tests.models import making
 from tests.models.making import X, Y
 
@@ -142,6 +144,28 @@ def test_damage_is_named(saved, file, change, message):
         (saved / file).write_bytes(change(content))
     with pytest.raises(ow.OpError, match=f"model: .*{message}"):
         ow.load_model(saved)
+
+
+@pytest.mark.parametrize(
+    ("compress", "message"),
+    [
+        (cramjam.snappy.compress_raw, None),
+        (lambda block: b"\xff\xff\xff\xff\x0f" + block, "declares 4,294,967,295"),
+        (lambda block: b"\x10\xff", "is damaged"),
+    ],
+)
+def test_a_compressed_index(saved, compress, message):
+    content = (saved / INDEX).read_bytes()
+    (_, _, start, size), _ = read_varints(content, len(content) - 48, 4)
+    block = bytes(compress(content[start : start + size]))
+    footer = varints([0, 0, start, len(block)]).ljust(40, b"\0") + table.MAGIC
+    trailer = b"\1" + encoding.checksum_bytes(block, b"\1")
+    (saved / INDEX).write_bytes(content[:start] + block + trailer + footer)
+    if message is None:
+        assert np.array_equal(ow.load_model(saved)(x=X)["y"], Y)
+    else:
+        with pytest.raises(ow.OpError, match=message):
+            ow.load_model(saved)
 
 
 def grow_shape(entry):

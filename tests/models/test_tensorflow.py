@@ -25,7 +25,7 @@ def test_tensorflow_loads_what_we_save(tf, tmp_path):
     folder = making.saved_model(tmp_path / "model")
     loaded = tf.saved_model.load(str(folder))
     assert np.array_equal(loaded.signatures["serving_default"](x=X)["y"], Y)
-    assert np.array_equal(loaded.trainable_variables[0], making.WEIGHTS)
+    assert np.array_equal(loaded.variables[0], making.WEIGHTS)
     y, words = v1_answers(tf, folder, ["y:0", "words:0"], {"x:0": X})
     assert (y.tolist(), words.tolist()) == (Y.tolist(), [b"", b"two\0", b"3" * 200])
 
@@ -42,17 +42,20 @@ def test_shards_slices_and_every_dtype(tf, tmp_path):
     names = "bool int8 uint8 int16 uint16 int32 uint32 int64 uint64 float16 bfloat16"
     numbers = tf.reshape(tf.range(1, 421), [3, 140])
     module = tf.Module()
-    module.values = {
+    values = {
         name: tf.Variable(tf.cast(numbers, name))
         for name in [*names.split(), "float32", "float64", "complex64", "complex128"]
-    } | {"string": tf.Variable(tf.as_string(numbers))}
-    read = tf.function(lambda: {k: v.value() for k, v in module.values.items()})
+    } | {"string": tf.Variable("some text")}
+    module.variables_ = list(values.values())
+    read = tf.function(lambda: {k: v.value() for k, v in values.items()})
     policy = tf.train.experimental.MaxShardSizePolicy(700)
     options = tf.saved_model.SaveOptions(experimental_sharding_callback=policy)
     tf.saved_model.save(module, tmp_path, read.get_concrete_function(), options)
     assert len(list(tmp_path.glob("variables/*.data-*"))) > 20
     for name, got in ow.load_model(tmp_path)().items():
-        expected = module.values[name].numpy()
+        expected = np.asarray(
+            values[name].numpy(), object if name == "string" else None
+        )
         assert (got.dtype, got.tolist()) == (expected.dtype, expected.tolist())
 
 
@@ -63,21 +66,20 @@ def test_a_checkpoint_of_references_is_read_under_another_partition(tf, tmp_path
         whole = v1.get_variable(
             "table",
             values.shape,
-            initializer=v1.constant_initializer(values),
             partitioner=v1.fixed_size_partitioner(count, axis),
             use_resource=False,
         )
         tf.identity(whole, "whole")
-        return v1.train.Saver()
+        return whole, v1.train.Saver()
 
     prefix = str(tmp_path / "model.ckpt")
     with tf.Graph().as_default(), v1.Session() as session:
-        saver = partitioned(20, 0)
-        session.run(v1.global_variables_initializer())
+        parts, saver = partitioned(20, 0)
+        session.run(list(map(v1.assign, parts, np.split(values, 20))))
         saver.save(session, prefix)
     assert np.array_equal(ow.load_model(tmp_path).run("whole"), values)
     with tf.Graph().as_default():
-        partitioned(2, 1).export_meta_graph(f"{prefix}.meta", as_text=True)
+        partitioned(2, 1)[1].export_meta_graph(f"{prefix}.meta", as_text=True)
     model = ow.load_model(prefix)
     model.session.save(tmp_path / "again", inputs={}, outputs={"y": "whole"})
     assert np.array_equal(ow.load_model(tmp_path / "again")()["y"], values)
@@ -121,9 +123,9 @@ def test_tables_and_assets_survive_a_save(tf, tmp_path):
 def test_state_that_only_tensorflow_has_does_not_stop_a_load(tf, tmp_path):
     module = tf.Module()
     module.scale = tf.Variable(3.0)
-    module.queue = tf.data.Dataset.range(3).map(lambda n: n + 1)
+    module.queue = tf.data.Dataset.range(3).map(lambda n: (n, n))
     module.table = tf.lookup.StaticHashTable(
-        tf.data.experimental.DatasetInitializer(module.queue.map(lambda n: (n, n))), -1
+        tf.data.experimental.DatasetInitializer(module.queue), -1
     )
     triple = tf.function(lambda x: {"y": x * module.scale})
     spec = tf.TensorSpec([], tf.float32)

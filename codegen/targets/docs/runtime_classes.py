@@ -125,7 +125,7 @@ def _class(node: ast.ClassDef) -> RuntimeClass:
         if name[0] != "_" and (doc := _doc(forms[-1]))
     )
     bases = [ast.unparse(base).partition("[")[0] for base in node.bases]
-    is_made_by_users = "__init__" in functions and not bases
+    is_made_by_users = "__init__" in functions and not bases and node.name != "Model"
     return RuntimeClass(
         name=node.name,
         doc=_doc(node),

@@ -11,11 +11,12 @@ from collections.abc import Iterator, Mapping
 
 from opwright.runtime.saved.checkpoint.encoding import CHECKSUM_BYTES, checksum_bytes
 from opwright.runtime.saved.varints import read_varints, varints
-from opwright.runtime.values.errors import UnimplementedError, require
+from opwright.runtime.values.errors import InvalidArgumentError, require
 
 MAGIC = bytes.fromhex("57fb808b247547db")
 _FOOTER_BYTES = 40  # before the magic number
-_UNCOMPRESSED = b"\0"
+_UNCOMPRESSED, _SNAPPY = b"\0", b"\1"
+_MAX_SNAPPY_GROWTH = 22  # three bytes can stand for at most 64
 _MAX_KEY_GROWTH = 64  # TensorFlow spells out every 16th key
 
 
@@ -45,11 +46,22 @@ def _block_at(content: bytes, start: int, size: int) -> bytes:
         == checksum_bytes(block, compression),
         "is damaged: a block does not match its checksum",
     )
-    if compression != _UNCOMPRESSED:
-        raise UnimplementedError(
-            "is compressed; restore it in TensorFlow and save it again"
-        )
-    return block
+    return block if compression == _UNCOMPRESSED else _expanded(block, compression)
+
+
+def _expanded(block: bytes, compression: bytes) -> bytes:
+    import cramjam
+
+    require(compression == _SNAPPY, "is compressed in a way that TensorFlow never uses")
+    (size,), _ = read_varints(block, 0, 1)
+    require(
+        size <= _MAX_SNAPPY_GROWTH * len(block),
+        f"is damaged: a block of {len(block):,} bytes declares {size:,}",
+    )
+    try:
+        return bytes(cramjam.snappy.decompress_raw(block))
+    except cramjam.DecompressionError as error:
+        raise InvalidArgumentError(f"is damaged: {error}") from None
 
 
 def _records(block: bytes) -> Iterator[tuple[bytes, bytes]]:
