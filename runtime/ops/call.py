@@ -179,6 +179,9 @@ class Call:
         except OpError:
             raise
         except Exception as error:
+            if isinstance(error, TypeError):  # NumPy has no arithmetic for records
+                for dtype in self.inputs.dtypes:
+                    dtypes.require_supported(dtype)
             raise kernel_error(error) from error
         finally:
             _ERROR_STATE.reset(loud)

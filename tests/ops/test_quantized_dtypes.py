@@ -28,3 +28,9 @@ def test_arithmetic_is_refused():
         ops.math.sum(x, 0)
     with pytest.raises(ow.UnimplementedError, match="qint8"):
         ops.math.cast(x, np.float32)
+
+
+def test_an_op_for_any_dtype_refuses_to_compute_too():
+    x = np.int8([1]).view(ow.qint8)
+    with pytest.raises(ow.UnimplementedError, match="qint8"):
+        Ops(ow.Scope()).math.equal(x, x)

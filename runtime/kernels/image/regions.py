@@ -45,6 +45,8 @@ def _drawn_shape(images: Spec, boxes: Spec, colors: Spec) -> Shape:
 @kernel("DrawBoundingBoxesV2")
 def _draw(images: Array, boxes: Array, colors: Array) -> Array:
     _, height, width, channels = images.shape
+    if not (images.size and boxes.size):
+        return images
     if not colors.size:
         palette = np.array([list(map(int, color)) for color in _PALETTE]) / 2
         colors = palette if channels > 1 else np.ones((1, 1))

@@ -27,9 +27,8 @@ def _reflected(at: Array, size: int) -> Array:
 
 def _wrapped(at: Array, size: int) -> Array:
     turns = np.trunc(abs(at) / max(size - 1, 1))
-    return np.where(
-        at < 0, at + size * (turns + 1), at - size * turns * (at > size - 1)
-    )
+    after = at - size * turns * (at > size - 1)
+    return np.asarray(np.where(at < 0, at + size * (turns + 1), after))
 
 
 # Where a position outside the image moves to, before it is clipped to the edges.

@@ -1,5 +1,7 @@
 """Floats to quantized integers, and back."""
 
+from typing import Any
+
 import numpy as np
 
 from opwright import Spec, kernel, shape_rule
@@ -10,8 +12,13 @@ from opwright.runtime.values.errors import require
 no_gradient("QuantizeV2", "Dequantize")
 
 
+def _limits(T: DType) -> "np.iinfo[Any]":
+    record: np.dtype[Any] = np.dtype(T)
+    return np.iinfo(record[0])
+
+
 def _levels(T: DType, narrow_range: bool = False) -> tuple[int, int]:
-    limits = np.iinfo(np.dtype(T)[0])
+    limits = _limits(T)
     return limits.min + narrow_range, limits.max
 
 
@@ -69,7 +76,7 @@ def _quantize(
         levels = _round_away(input * scale) - _round_away(low * scale) + lowest
     else:
         levels = _round_away((input.clip(low, high) - low) * scale + lowest)
-    limits = np.iinfo(np.dtype(T)[0])
+    limits = _limits(T)
     levels = np.nan_to_num(levels.astype(np.float64)).clip(limits.min, limits.max)
     shape = () if axis < 0 else -1
     output = np.asarray(levels, limits.dtype).view(T)

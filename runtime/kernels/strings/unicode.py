@@ -189,6 +189,12 @@ def _transcoded_shape(
 @kernel("UnicodeTranscode")
 def _transcode(input: Array, *, output_encoding: str, **decoding: Any) -> Array:
     splits, points = _decode(2, input, **decoding)
+    if decoding["errors"] == "strict" and decoding["replace_control_characters"]:
+        decoding["replace_control_characters"] = False
+        _, kept = _decode(2, input, **decoding)
+        require(
+            (kept >= _FIRST_PRINTABLE).all(), "input must hold no control character"
+        )
     return _encode(
         points,
         splits,

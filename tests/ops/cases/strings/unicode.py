@@ -90,6 +90,14 @@ CASES = [
         for controls in (False, True)
     ),
     Refused(
+        "UnicodeTranscode",
+        ["\t"],
+        **CLEANING,
+        errors="strict",
+        replace_control_characters=True,
+        match="no control character",
+    ),
+    Refused(
         "UnicodeTranscode", MALFORMED, **CLEANING, errors="strict", match="malformed"
     ),
 ]
