@@ -35,7 +35,7 @@ class UnicodeTranscode(support.SingleOutputOp[ow.string]):
     Raises:
         InvalidArgumentError: `input_encoding` is unknown, or `replacement_char` is
             no code point.
-        InvalidArgumentError: A string is malformed and `errors` is `"strict"`.
+        InvalidArgumentError: `errors` is `"strict"`, and a string is malformed or holds a control character that would be replaced.
 
     Examples:
         >>> UnicodeTranscode.create(scope, [b"caf\xe9"], "ISO-8859-1", "UTF-8").numpy()
