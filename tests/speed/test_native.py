@@ -159,7 +159,9 @@ def test_the_loops_compile_for_other_processors(monkeypatch, target):
     monkeypatch.setattr(crew, "processor", lambda: target)
     tile = tiles.Tile(6, 4, target.lanes)
     for code in (
-        inspect.unwrap(tiles._tiles)(tile, Epilogue(AS_PRODUCED, ()), True, False),
+        inspect.unwrap(tiles._tiles)(
+            tile, Epilogue(AS_PRODUCED, ()), True, True, False
+        ),
         inspect.unwrap(elements._elements)(COPY, (1,), target.lanes),
         inspect.unwrap(crew._member)(leads=True),
     ):

@@ -275,16 +275,18 @@ class Code:
             counter.value = index + step
 
     def across(
-        self, start: Value, stop: Value, lanes: int
+        self, start: Value, stop: Value, *widths: int
     ) -> Iterator[tuple[Value, int]]:
-        """Each place and width in a row: whole vectors, then single floats.
+        """Each place and width in a row: as many as fit of each, the widest first.
 
-        The body of a `for` over this is written twice, once for each width.
+        The body of a `for` over this is written once for each width. A vector wider
+        than the processor's becomes several, whose steps then overlap.
         """
-        edge = stop - (stop - start) % lanes
-        for first, last, width in ((start, edge, lanes), (edge, stop, 1)):
-            with self.range(first, last, width) as place:
+        for width in sorted(set(widths), reverse=True):
+            edge = stop - (stop - start) % width
+            with self.range(start, edge, width) as place:
                 yield place, width
+            start = edge
 
     def finish(self) -> str:
         """The function's text."""

@@ -80,7 +80,9 @@ def assemble(source: str, target: Processor) -> bytes:
     module = llvm.parse_assembly(source)
     module.triple, module.data_layout = target.triple, str(machine.target_data)
     module.verify()
-    builder = llvm.create_pass_builder(machine, llvm.PipelineTuningOptions(1))
+    tuning = llvm.PipelineTuningOptions(1)
+    tuning.loop_unrolling = False
+    builder = llvm.create_pass_builder(machine, tuning)
     passes = builder.getModulePassManager()
     passes.run(module, builder)
     return bytes(machine.emit_object(module))

@@ -35,6 +35,7 @@ from opwright.runtime.compute.native.processor import processor
 from opwright.runtime.compute.native.views import Sizes, View, merged, offsets
 
 _CHUNK = 2**13  # elements
+_TOGETHER = 4  # vectors, whose long chains of steps then overlap
 _REPEATED, _ADJACENT, _STRIDED = range(3)
 
 
@@ -115,6 +116,7 @@ def _elements(formula: Formula, layouts: tuple[int, ...], lanes: int) -> Code:
     arguments, chunk = read_arguments(code), code.parameters[1]
     starts, rows, middle, width, height, columns = itertools.islice(arguments, 6)
     views = [list(itertools.islice(arguments, 3)) for _ in range(1 + len(layouts))]
+    widths = (lanes, 1) if _STRIDED in layouts else (_TOGETHER * lanes, lanes, 1)
     parts = (width + columns - 1) // columns
     top, left = chunk // parts * height, chunk % parts * columns
     bottom, right = (top + height).at_most(rows), (left + columns).at_most(width)
@@ -136,7 +138,7 @@ def _elements(formula: Formula, layouts: tuple[int, ...], lanes: int) -> Code:
                     return (start + column).load(count)
                 return (start + column * stride).gather(count, stride)
 
-            _Row(code, formula, load, output, (left, right, lanes)).write(layouts)
+            _Row(code, formula, load, output, (left, right), widths).write(layouts)
     return code
 
 
@@ -149,10 +151,11 @@ class _Row:
         formula: Formula,
         load: Callable[[Value, int, int], Value],
         output: Pointer,
-        span: tuple[Value, Value, int],
+        span: tuple[Value, Value],
+        widths: Sequence[int],
     ) -> None:
         self._code, self._formula, self._load = code, formula, load
-        self._output, self._span = output, span
+        self._output, self._span, self._widths = output, span, widths
         self._uniform: dict[int, Value] = {}  # terms with one value for the whole row
         self._parked: int | None = None  # a term that waits in the output row
 
@@ -171,7 +174,7 @@ class _Row:
         if self._formula[last].function in REDUCTIONS:
             self._output.store(self._uniform[last])
             return
-        for column, count in self._code.across(*self._span):
+        for column, count in self._code.across(*self._span, *self._widths):
             (self._output + column).store(self._term(last, column, count))
 
     def _term(self, index: int, column: Value, count: int) -> Value:
@@ -182,10 +185,10 @@ class _Row:
         return evaluate(self._formula, index, known, load)
 
     def _reduce(self, index: int) -> Value:
-        code, lanes = self._code, self._span[2]
+        code = self._code
         function, (source,) = self._formula[index]
         start, combine = REDUCTIONS[function]
-        totals = {n: Variable(code, code.vector(start, n)) for n in (lanes, 1)}
+        totals = {n: Variable(code, code.vector(start, n)) for n in self._widths}
         parks = self._formula[source].function != OPERAND and (
             self._formula[-1].function not in REDUCTIONS
             and any(
@@ -193,15 +196,17 @@ class _Row:
                 for term in self._formula[index + 1 :]
             )
         )
-        for column, count in code.across(*self._span):
+        for column, count in code.across(*self._span, *self._widths):
             value = self._term(source, column, count)
             totals[count].value = combine(totals[count].value, value)
             if parks:
                 (self._output + column).store(value)
         if parks:
             self._parked = source
-        total = totals[lanes].value
+        total = totals[self._widths[0]].value
         while half := total.lanes // 2:
             halves = (list(range(first, first + half)) for first in (0, half))
             total = combine(*map(total.shuffled, halves))
-        return combine(total, totals[1].value)
+            if half in totals:
+                total = combine(total, totals[half].value)
+        return total

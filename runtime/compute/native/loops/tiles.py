@@ -40,6 +40,7 @@ _SHAPES = {
 _LONG_SUM, _RUN = 1024, 512
 _CHUNK_WORK = 2**20  # multiplications
 _CACHED = 2**16  # floats of the left factor that stay in the cache from panel to panel
+_UNROLLED = 4  # terms
 _LINE = 16  # floats in a cache line
 
 
@@ -148,9 +149,11 @@ def multiply(
         *(rows, columns, block_rows, block_columns),
         # Each thread then has its own part of the larger factor.
         int(columns > rows),
-        min(ceil_div(tile.columns, ceil_div(block_rows, tile.rows)), _LINE),
+        min(ceil_div(_UNROLLED * tile.columns, ceil_div(block_rows, tile.rows)), _LINE),
     )
-    loop = _tiles(tile, ending.epilogue, right.is_packed, terms > _LONG_SUM)
+    loop = _tiles(
+        tile, ending.epilogue, right.is_packed, steps[-1] == 1, terms > _LONG_SUM
+    )
     blocks = ceil_div(rows, block_rows) * ceil_div(columns, block_columns)
     return Task(loop, math.prod(batch) * blocks, [*arguments, *ending.arguments])
 
@@ -169,12 +172,16 @@ def _block(rows: int, terms: int, columns: int, tile: Tile) -> tuple[int, int]:
 
 
 @machine_code
-def _tiles(tile: Tile, epilogue: Epilogue, is_packed: bool, is_long: bool) -> Code:
+def _tiles(
+    tile: Tile, epilogue: Epilogue, is_packed: bool, is_dense: bool, is_long: bool
+) -> Code:
     code = Code()
     words, chunk = read_arguments(code), code.parameters[1]
     given = _Arguments(*itertools.islice(words, len(_Arguments._fields)))
     if is_packed:
         given = given._replace(term_stride=tile.columns)
+    if is_dense:
+        given = given._replace(step=1)
     store = epilogue.storing(code, words)
     down = (given.rows + given.block_rows - 1) // given.block_rows
     across = (given.columns + given.block_columns - 1) // given.block_columns
@@ -189,6 +196,7 @@ def _tiles(tile: Tile, epilogue: Epilogue, is_packed: bool, is_long: bool) -> Co
     right = code.floats_at(given.right) + starts[1]
     row_offsets = code.words_at(given.row_offsets)
     sums = Pointer(code.builder, code.reserve(FLOAT, tile.rows * tile.columns))
+    widths = min(tile.vectors, 4) * tile.lanes, tile.lanes, 1
     with code.range(first, last, tile.columns) as column:
         panel = right + column // tile.columns * given.panel_stride
         # The tiles of one panel fetch the next between them, a little with each term.
@@ -200,7 +208,7 @@ def _tiles(tile: Tile, epilogue: Epilogue, is_packed: bool, is_long: bool) -> Co
             ]
             _add_up(code, tile, given, rows, panel, fetched, sums, is_long)
             width = (last - column).at_most(tile.columns)
-            for place, count in code.across(code.word(0), width, tile.lanes):
+            for place, count in code.across(code.word(0), width, *widths):
                 with code.range(0, (bottom - row).at_most(tile.rows)) as each:
                     total = (sums + each * tile.columns + place).load(count, False)
                     store(product * given.rows + row + each, column + place, total)
@@ -222,22 +230,25 @@ def _add_up(
     totals = [Variable(code, zero) for _ in range(tile.rows * tile.vectors)]
     places = [sums + index * lanes for index in range(len(totals))]
 
-    def add_terms(tap: Value, start: Value | int, stop: Value) -> None:
+    def add_terms(tap: Value, start: Value, stop: Value) -> None:
         offset = code.words_at(given.tap_offsets)[tap]
-        with code.range(start, stop) as term:
-            line = panel + (tap * given.depth + term) * given.term_stride
-            vectors = [(line + v * lanes).load(lanes) for v in range(tile.vectors)]
+        starts = [row + offset for row in rows]
+        lines = panel + tap * given.depth * given.term_stride
+        for first, count in code.across(start, stop, _UNROLLED, 1):
             (panel + fetched.value).prefetch()
             fetched.value += given.fetch_stride
-            remaining = iter(totals)
-            for row in rows:
-                factor = (row + (offset + term * given.step)).spread(lanes)
-                for vector, total in zip(vectors, remaining, strict=False):
-                    total.value = factor.times_plus(vector, total.value)
+            for term in (first + each for each in range(count)):
+                line = lines + term * given.term_stride
+                vectors = [(line + v * lanes).load(lanes) for v in range(tile.vectors)]
+                remaining = iter(totals)
+                for row in starts:
+                    factor = (row + term * given.step).spread(lanes)
+                    for vector, total in zip(vectors, remaining, strict=False):
+                        total.value = factor.times_plus(vector, total.value)
 
     if not is_long:
         with code.range(0, given.taps) as tap:
-            add_terms(tap, 0, given.depth)
+            add_terms(tap, code.word(0), given.depth)
         for place, total in zip(places, totals, strict=True):
             place.store(total.value)
         return
