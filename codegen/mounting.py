@@ -31,6 +31,7 @@ class Mount(MetaPathFinder, SourceLoader):  # type: ignore[misc]
         self._cache = cache
         self._files: dict[str, str] = {}  # by module
         self._targets: dict[str, OutputFile] = {}  # by file
+        self._texts: dict[str, str] = {}  # by path, once all are rendered
         for target in modules.module_files(library, settings.kernels):
             dotted = target.path.removesuffix(".py").replace("/", ".")
             module = f"{self._package}.{dotted}".removesuffix(".__init__")
@@ -45,6 +46,7 @@ class Mount(MetaPathFinder, SourceLoader):  # type: ignore[misc]
 
     def import_all(self) -> ModuleType:
         """Imports every module at once, so that no finder has to stay behind."""
+        self._texts = texts_of(self._targets.values(), self._templates, self._cache)
         try:
             package = self.attach()
             for module in self._files:
@@ -69,7 +71,8 @@ class Mount(MetaPathFinder, SourceLoader):  # type: ignore[misc]
 
     def get_data(self, path: str) -> bytes:
         target = self._targets[path]
-        return texts_of([target], self._templates, self._cache)[target.path].encode()
+        texts = self._texts or texts_of([target], self._templates, self._cache)
+        return texts[target.path].encode()
 
 
 def forget_modules(package: str) -> None:

@@ -41,7 +41,8 @@ def op(
         endpoint: Its method of a library's `Ops`, such as "nn.soft_clip", or several.
         stateful: Whether equal inputs may give other outputs, or it has an effect.
     """
-    endpoints = endpoint if isinstance(endpoint, list | tuple) else [endpoint]
+    is_several = isinstance(endpoint, list | tuple)
+    endpoints: Any = endpoint if is_several else [endpoint]
     require(
         all(isinstance(each, str) for each in (name or "", *endpoints)),
         f"name and endpoint must be strings, got {name!r} and {endpoint!r}",
@@ -63,15 +64,14 @@ def _wrapper_of(
     package = in_memory(layout.lay_out([definition], RESERVED, []))
     wrapper = as_library(package).wrapper(definition.name)
     kernel(wrapper)(function)
-    written, module = written_function(function), caller.f_globals.get("__name__")
+    written, module = written_function(function), caller.f_globals.get("__name__", "")
+    name = written.__qualname__
     wrapper.__definition__ = replace(
         definition, function=f"{module}.{written.__name__}"
     )
-    is_top_level = (written.__module__, written.__qualname__) == (
-        module,
-        written.__name__,
-    )
-    if is_top_level and caller.f_globals.get(written.__name__) is not function:
+    members = getattr(sys.modules.get(module), "__dict__", None)
+    is_top_level = members is written.__globals__ and name.isidentifier()
+    if is_top_level and written.__globals__.get(name) is not function:
         # The class takes the function's place, so that is where pickle will find it.
-        wrapper.__module__, wrapper.__qualname__ = module, written.__qualname__
+        wrapper.__module__, wrapper.__qualname__ = module, name
     return wrapper

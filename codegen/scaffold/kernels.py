@@ -21,7 +21,8 @@ def files_with_stubs(
     """Each file, with all that it held and the `wanted` roles. Raises `BadInput`."""
     files: dict[Path, str] = {}
     for op, roles in wanted.items():
-        definition, packages = op.definition, {}
+        definition = op.definition
+        packages: dict[Path, str] = {}
         if definition.function:
             file = Path(definition.origin.file)
         else:

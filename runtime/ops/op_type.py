@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import importlib
 import keyword
+import sys
 from collections.abc import Hashable, Mapping
 from functools import cache, cached_property, wraps
 from typing import Any, get_args
@@ -64,8 +65,12 @@ class OpType:
 
     def __reduce__(self) -> tuple[Any, ...]:
         wrapper = self.library.wrapper(self.name)
-        if not libraries.is_within(wrapper.__module__, self.library.package):
-            return op_type_of, (wrapper,)  # it stands in the place of its function
+        home = sys.modules.get(wrapper.__module__)
+        is_named = getattr(home, wrapper.__qualname__, None) is wrapper
+        if is_named and not libraries.is_within(
+            wrapper.__module__, self.library.package
+        ):
+            return op_type_of, (wrapper,)  # `@ow.op` put it in its function's place
         return op_type_in, (self.library, self.name)
 
     @cached_property

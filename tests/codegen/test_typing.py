@@ -45,6 +45,16 @@ AddV2.create(scope, 1, 2.0)
 AddN.create(scope, [f32, AddV2(scope, f32, f32)])
 IdentityN.create(scope, [f32, i64, "text"])
 
+
+@ow.op
+def scale(x: NDArray[np.float32], *, by: float = 1.0) -> NDArray[np.float32]:
+    return x
+
+
+scale.create(scope, scale(scope, [1.0], by=2.0) + 1).numpy()
+scale.create(scope, f32, by="twice")  # wrong
+scale.create(scope, f32, bye=2.0)  # wrong
+scale(scope)  # wrong
 InplaceSub.create(scope, f32, [0], f64)  # wrong
 InplaceSub(scope, f32, [0], f64)  # wrong
 ops.array.inplace_sub(f32, [0], f64)  # wrong

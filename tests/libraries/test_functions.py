@@ -185,6 +185,12 @@ def test_only_a_function_is_taken(given):
         ow.op(given)
 
 
+@pytest.mark.parametrize("name", ["_Inner", "a b", 3])
+def test_a_name_must_be_an_ops(name):
+    with pytest.raises(ow.InvalidArgumentError, match="name"):
+        ow.op(name=name)(run("def f() -> None: ...")["f"])
+
+
 GOOGLE = """Splits
     it.
 
@@ -265,6 +271,9 @@ def test_other_ways_to_write_a_docstring():
     assert (op.description, op.examples) == ("", (">>> 1\n1",))
     assert (op.outputs[0].name, op.outputs[0].description) == ("output", "One\nthing.")
     assert op.deprecation.explanation == "Old."
+    fenced = defined(SPLIT, "Does.\n\n```pycon\n>>> 1\n1\n```\n\nRaises:\n  If bad: no")
+    assert (fenced.examples, fenced.description) == ((">>> 1\n1",), "")
+    assert fenced.raises[0].when == "If bad: no"
     assert defined("(x: NDArray[F]) -> Pair[F]").outputs[0].description == "The first."
     with pytest.raises(Exception, match="'xs', which is no parameter; did you mean x"):
         defined(SPLIT, "Does.\n\nArgs:\n  xs: Gone.")
@@ -278,6 +287,7 @@ def test_the_class_works_in_every_mode_and_after_the_cell_runs_again():
     for wrapper, limit in ((first, 1), (second, 2)):
         (y,) = check_op(wrapper, X, wrt=["x"], gradient_order=2)
         np.testing.assert_allclose(y, limit * np.tanh(X / limit))
+    assert pickle.loads(pickle.dumps(first)) is first
     with pytest.raises(ow.InvalidArgumentError, match="float32, float64"):
         second(ow.Scope(), np.int32([1]))
 
@@ -319,6 +329,7 @@ def test_options_local_names_and_state():
     assert [session.run(total) for _ in range(3)] == [2, 4, 6]
 
 
+@pytest.mark.slow
 def test_a_numba_function():
     import numba
 

@@ -66,6 +66,7 @@ def test_it_follows_saves_and_outlives_bad_ones(wait_for):
 
 
 @pytest.mark.skipif(sys.platform == "win32", reason="it is stopped by SIGINT")
+@pytest.mark.slow
 def test_it_follows_a_module_and_what_that_imports(wait_for):
     wait_for("Generated 1 op")
     kinds = write("src/mine/kinds.py", "LIMIT = 1.0")

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import pairwise
 from typing import Final, Literal
@@ -168,6 +168,7 @@ class _Chain:
     def _add_comments(self) -> None:
         """A comment describes a member about which `.Doc` is silent."""
         op = self._op
+        members: dict[str, Iterable[OpDef.ArgDef | OpDef.AttrDef]]
         members = {"input": op.input_arg, "output": op.output_arg, "attr": op.attr}
         for role, comments in self._comments.items():
             for member, comment in zip(members[role], comments, strict=True):

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import math
-import numbers
 import reprlib
 from typing import Any
 
@@ -12,6 +11,7 @@ import numpy as np
 from opwright.codegen.frontends.python.hints import Inexpressible, dtype_name
 from opwright.codegen.model.values import Tensor, Value, shortest_float32
 
+_INT64 = range(-(2**63), 2**63)
 _FLOAT32_OVERFLOW = 2.0**128 - 2.0**103
 
 
@@ -22,7 +22,7 @@ def value_of(default: Any, kind: str) -> Value:
             return Value(kind, _item(default, kind))
         if isinstance(default, list | tuple):
             return Value(kind, tuple(_item(each, kind[5:-1]) for each in default))
-    except ValueError:
+    except (ValueError, OverflowError):
         pass
     limit = {"int": " of 64 bits", "float": " within float32's range"}.get(kind, "")
     advice = "; an attr cannot be None" if default is None else ""
@@ -36,10 +36,10 @@ def _item(value: Any, kind: str) -> Any:
     match kind, value:
         case "bool", _ if is_bool:
             return bool(value)
-        case "int", numbers.Integral() if not is_bool and -(2**63) <= value < 2**63:
+        case "int", int() | np.integer() if not is_bool and int(value) in _INT64:
             return int(value)
-        case "float", numbers.Real() if not is_bool:
-            if not _FLOAT32_OVERFLOW <= abs(value) < math.inf:
+        case "float", int() | float() | np.integer() | np.floating() if not is_bool:
+            if not _FLOAT32_OVERFLOW <= abs(float(value)) < math.inf:
                 return shortest_float32(float(np.float32(value)))
         case "string", str():
             return str(value)

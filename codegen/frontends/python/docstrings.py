@@ -18,6 +18,8 @@ _GOOGLE_HEADING = re.compile(
     r"\n+(?= )",
 )
 _DOCTEST = re.compile(r"^>>>.*(?:\n.+)*(?:\n+>>>.*(?:\n.+)*)*", re.MULTILINE)
+# A closing fence would pass for the last line of what an example shows.
+_FENCED_DOCTEST = re.compile(r"^( *)```\w*\n(\1>>>(?s:.*?))^\1``` *$", re.MULTILINE)
 _ARRAY_TYPE = re.compile(r"(np\.|numpy\.)?(ndarray|NDArray|array|Array)\b.*")
 
 
@@ -74,8 +76,8 @@ def docs_of(docstring: str | None, several_results: bool = False) -> Docs:
 
 
 def _sections(docstring: str, several_results: bool) -> list[griffe.DocstringSection]:
-    # The first line's indentation is unknown, so griffe must not strip the rest again.
-    text = inspect.cleandoc(docstring)
+    text = _FENCED_DOCTEST.sub(r"\2", inspect.cleandoc(docstring))
+    # griffe cleans it again; a first line that is empty keeps the indentation.
     if _NUMPY_HEADING.search(text):
         parsed = griffe.Docstring(f"\n{text}")
         return griffe.parse_numpy(parsed, warnings=False, trim_doctest_flags=False)
@@ -95,7 +97,10 @@ def _result(entry: griffe.DocstringReturn) -> Result:
 
 def _raises(entry: griffe.DocstringRaise) -> Raises:
     error = str(entry.annotation or "").strip("` ").rpartition(".")[2]
-    return Raises(error or "InvalidArgumentError", " ".join(entry.description.split()))
+    when = " ".join(entry.description.split())
+    if error.isidentifier():
+        return Raises(error, when)
+    return Raises("InvalidArgumentError", ": ".join(filter(None, (error, when))))
 
 
 def _text(value: Any) -> str:

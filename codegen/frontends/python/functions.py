@@ -77,6 +77,9 @@ def definition_of(
         or not signature.outputs,
         endpoints=tuple(options.endpoints),
     )
+    if op.name.startswith("_"):
+        message = "a name that starts with _ is internal, and would get no wrapper"
+        raise BadInput(origin.finding(Rule.BAD_NAME, message))
     if findings := list(validate.validate(op)):
         raise BadInput(*findings)
     return op

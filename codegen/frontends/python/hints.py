@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import collections.abc
 import sys
+import textwrap
 import types
 import typing
 from collections.abc import Mapping
@@ -68,7 +69,8 @@ def spelled(hint: Any) -> str:
     """An annotation, for a message."""
     is_class = isinstance(hint, type) and not get_args(hint)
     text: str = hint.__name__ if is_class else repr(hint)
-    return text.replace("typing.", "").replace("numpy.", "np.")[:200]
+    text = text.replace("typing.", "").replace("numpy.", "np.")
+    return "ArrayLike" if hint == npt.ArrayLike else textwrap.shorten(text, 120)
 
 
 def tensor_hint(hint: Any, is_result: bool = False) -> TensorHint | None:

@@ -72,8 +72,8 @@ def _ops_in(module: ModuleType) -> Iterator[tuple[str, Definition]]:
         op = vars(value).get("__definition__") if isinstance(value, type) else None
         if op and value not in seen:
             seen.add(value)
-            home = sys.modules.get(value.__module__, module)
-            if home is module or getattr(home, value.__qualname__, None) is not value:
+            home = sys.modules.get(op.function.rpartition(".")[0], module)
+            if home is module or all(x is not value for x in vars(home).values()):
                 yield name, op
 
 
