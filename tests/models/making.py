@@ -52,6 +52,29 @@ def checkpoint(folder, name="model.ckpt-7"):
     return folder
 
 
+def with_vocabulary(folder, asset):
+    """A SavedModel that gives the line of `x` in its asset."""
+    graph = ow.Graph()
+    scope, ops = ow.Scope(graph), ow.generated
+    table = ops.HashTableV2.create(scope, key_dtype=ow.string, value_dtype=np.int64)
+    path = scope.withName("path").constant("/on/the/exporting/machine/words.txt")
+    ops.InitializeTableFromTextFileV2.create(
+        scope.withName("fill"), table, path, key_index=-2, value_index=-1
+    )
+    x = ops.Placeholder.create(scope, ow.string, shape=[])
+    y = ops.LookupTableFindV2.create(scope, table, x, np.int64(-1))
+    ow.Session(graph).save(folder, inputs={"x": x}, outputs={"y": y})
+
+    def change(meta_graph):
+        meta_graph.asset_file_def.add(filename=asset, tensor_info={"name": "path:0"})
+        meta_graph.collection_def["saved_model_main_op"].node_list.value.append("fill")
+
+    edit(folder, change)
+    (folder / "assets").mkdir()
+    (folder / "assets/words.txt").write_text("no\nyes\n")
+    return folder
+
+
 def text(value):
     return base64.b64encode(value.encode()).decode()
 

@@ -81,6 +81,14 @@ def test_no_shard_lies_outside(tmp_path, way):
         ow.load_model(file)
 
 
+@pytest.mark.parametrize("way", ["../../words.txt", "{}/words.txt"])
+def test_no_asset_lies_outside(tmp_path, way):
+    (tmp_path / "words.txt").write_text("secret")
+    folder = making.with_vocabulary(tmp_path / "model", way.format(tmp_path))
+    with pytest.raises(ow.OpError, match=OUTSIDE):
+        ow.load_model(folder)
+
+
 @pytest.mark.skipif(not hasattr(os, "mkfifo"), reason="needs named pipes")
 def test_a_pipe_is_not_waited_for(saved):
     (saved / SHARD).unlink()

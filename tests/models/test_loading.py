@@ -8,6 +8,7 @@ import pytest
 from google.protobuf import text_format
 
 import opwright as ow
+from opwright.opdefs.schema.saved_model_pb2 import SaverDef
 from opwright.runtime.saved import tensors
 from tests.models import making
 from tests.models.making import X, Y
@@ -113,6 +114,39 @@ def test_the_latest_checkpoint_is_found_after_a_move(tmp_path, recorded):
         ow.load_model(tmp_path)
     (tmp_path / "checkpoint").write_text(f'model_checkpoint_path: "{recorded}"')
     assert answer(tmp_path) == answer(tmp_path / "checkpoint") == Y.tolist()
+
+
+def test_a_table_is_filled_from_its_asset_and_saved_without_it(tmp_path):
+    model = ow.load_model(making.with_vocabulary(tmp_path / "1", "words.txt"))
+    signature = model.signatures["serving_default"]
+    model.session.save(
+        tmp_path / "2", inputs=signature.inputs, outputs=signature.outputs
+    )
+    shutil.rmtree(tmp_path / "1")
+    assert model(x="yes") == ow.load_model(tmp_path / "2")(x="yes") == {"y": 1}
+
+
+@pytest.mark.parametrize("is_beside", [True, False])
+def test_a_checkpoints_vocabulary_is_looked_for_beside_it(tmp_path, is_beside):
+    def change(graph):
+        graph.ClearField("asset_file_def")
+        graph.collection_def.clear()
+        graph.collection_def["asset_filepaths"].node_list.value.append("path:0")
+        graph.collection_def["table_initializer"].node_list.value.append("fill")
+        graph.graph_def.node.add(name="restore", op="NoOp")
+        graph.saver_def.MergeFrom(
+            SaverDef(restore_op_name="restore", version=SaverDef.V2)
+        )
+
+    saved = making.edit(making.with_vocabulary(tmp_path, "words.txt"), change)
+    (tmp_path / "ckpt.meta").write_bytes(saved.meta_graphs[0].SerializeToString())
+    if is_beside:
+        (tmp_path / "assets/words.txt").rename(tmp_path / "words.txt")
+        assert ow.load_model(tmp_path / "ckpt")(x="yes") == {"y": 1}
+    else:
+        model = ow.load_model(tmp_path / "ckpt")
+        with pytest.raises(ow.FailedPreconditionError):
+            model(x="yes")
 
 
 def test_ops_that_no_call_reaches_do_not_stop_a_load(saved):

@@ -120,6 +120,29 @@ def test_weights_across_shards(tmp_path, entry, stored, dtype, expected):
         assert (got.dtype, got.tolist()) == (expected.dtype, expected.tolist())
 
 
+@pytest.mark.parametrize("is_input", [False, True], ids=["by name", "by resourceId"])
+def test_the_initializer_fills_tables(tmp_path, is_input):
+    def typed(*names):
+        return {name: {"type": "DT_INT32"} for name in names}
+
+    table = js_node("table", "HashTableV2", **typed("key_dtype", "value_dtype"))
+    fill = js_node(
+        "fill", "LookupTableImportV2", "table", "k", "v", **typed("Tin", "Tout")
+    )
+    constants = [js_source(name, dtype="DT_INT32") for name in "kv"]
+    extra = {"modelInitializer": {"node": [table, *constants, fill]}}
+    if is_input:
+        table = js_source("table", "Placeholder", "DT_RESOURCE")
+        handle = {"table": {"name": "table:0", "resourceId": 7}}
+        extra["initializerSignature"] = {"outputs": handle}
+        extra["signature"] = {"inputs": handle | {"x": {"name": "x:0"}}}
+    find = js_node("y", "LookupTableFindV2", "table", "x", "x", **typed("Tin", "Tout"))
+    nodes = [table, js_source("x", "Placeholder", "DT_INT32"), find]
+    weights = [js_weight("k", np.int32([1, 2])), js_weight("v", np.int32([10, 20]))]
+    model = ow.load_model(making.write_tfjs(tmp_path, nodes, weights, **extra))
+    assert [model(x=key)["y"] for key in (2, 3)] == [20, 3]
+
+
 @pytest.mark.parametrize("nest", [lambda x: x, lambda x: {"userDefinedMetadata": x}])
 def test_the_declared_signature(tmp_path, nest):
     file = making.tfjs(tmp_path) / "model.json"
