@@ -1,7 +1,8 @@
 """Builds our site in four languages and, given ../shared, TensorFlow's catalog.
 
 No page may have a broken link, load from another host, or show a formula as its source.
-Usage: python checks/site.py [FOLDER_OF_CATALOGS]
+In ours, a search for any page's name or title must give that page first.
+Usage: python -m checks.site [FOLDER_OF_CATALOGS]
 """
 
 import os
@@ -17,6 +18,10 @@ from html import unescape
 from pathlib import Path
 from urllib.parse import unquote, urlsplit
 
+from opwright.codegen import pipeline
+from opwright.codegen.settings import Settings
+from opwright.codegen.site import preview
+
 ROOT = Path(__file__).resolve().parents[1]
 LANGUAGES = ("en", "he", "es", "fa")
 
@@ -31,6 +36,7 @@ def main() -> int:
         work = Path(folder)
         languages = [f"--lang={code}" for code in LANGUAGES]
         passed = builds(work / "ours", *languages, may_warn=False)
+        passed = passed and searches(work / "ours")
         if not catalogs.is_dir():
             print(f"skipped TensorFlow's catalog: {catalogs} does not exist")
             return 0 if passed else 1
@@ -54,6 +60,26 @@ def builds(out: Path, *arguments: str | Path, may_warn: bool) -> bool:
         print(fault)
     pages, seconds = len(list(out.rglob("*.html"))), time.perf_counter() - started
     print(f"{out.name}: {pages:,} pages, {len(faults)} faults ({seconds:.0f} s)")
+    return not faults
+
+
+def searches(out: Path) -> bool:
+    """Whether each name gives its page first, in each language."""
+    from playwright.sync_api import sync_playwright
+
+    from checks import browsers
+
+    library = pipeline.load_library(Settings((ROOT / "opdefs",)))
+    with sync_playwright() as playwright, preview.serving(out, 0, "en") as server:
+        if not (browser := browsers.launch(playwright, "chromium")):
+            print("skipped the search: there is no `chromium` on PATH")
+            return True
+        started, tab, faults = time.perf_counter(), browser.new_page(), []
+        for code in LANGUAGES:
+            tab.goto(f"{server.address}/{code}/index.html")
+            faults += browsers.misses(tab, out / code, library)
+    seconds = time.perf_counter() - started
+    print(*faults[:50], f"search: {len(faults)} faults ({seconds:.0f} s)", sep="\n")
     return not faults
 
 

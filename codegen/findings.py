@@ -53,6 +53,7 @@ class Rule(enum.Enum):
     MISPLACED_KERNEL = "A function is in a module that its op's wrapper does not load."
     KERNEL_MISMATCH = "A function's parameters disagree with its op's definition."
     KERNEL_DTYPE = "Numba cannot compile a kernel for a dtype that is allowed."
+    BAD_FORMULA = "A formula is not TeX that a site can set."
     FAILED_EXAMPLE = "An example raises, or does not give what it shows."
 
     # `init`, `new` and `import`

@@ -19,13 +19,14 @@ from opwright.codegen.check import (
     translations,
 )
 from opwright.codegen.files import real
-from opwright.codegen.findings import Finding, Rule
+from opwright.codegen.findings import BadInput, Finding, Rule
 from opwright.codegen.frontends.sources import find_sources
 from opwright.codegen.model import layout
 from opwright.codegen.model.library import Library, Op
 from opwright.codegen.model.lookup import unknown_op
 from opwright.codegen.mounting import import_roots
 from opwright.codegen.settings import Settings
+from opwright.codegen.targets.docs import bad_formulas
 from opwright.codegen.targets.python.names import RESERVED
 from opwright.runtime.ops import library as libraries
 
@@ -80,6 +81,12 @@ def check_library(
         report.findings += (unknown_op(n, known) for n in names if n not in known)
     for op in ops:
         report.add(op.name, docs.missing_docs(op.definition))
+        report.add(op.name, bad_formulas.in_op(op))
+    if not is_selective:
+        try:
+            report.add("", bad_formulas.in_other_pages(library, settings))
+        except BadInput as error:
+            report.findings += error.findings
     chosen = ops if is_selective else None
     report.add("", translations.bad_translations(settings, library, chosen))
     defined = {op.name for op in valid}

@@ -2,17 +2,25 @@
 
 import sys
 import time
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from functools import partial
 from importlib.util import find_spec
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from opwright.codegen import pipeline
 from opwright.codegen.cli import options, terminal
 from opwright.codegen.cli.terminal import counted
+from opwright.codegen.findings import BadInput
+from opwright.codegen.settings import Settings
 
-_EXTRA = ("zensical", "latex2mathml", "nh3")
+if TYPE_CHECKING:
+    from opwright.codegen.translation.languages import Language
+
+_EXTRA = ("zensical", "nh3")
 
 
 def docs(
@@ -30,10 +38,14 @@ def docs(
     templates: options.Templates = None,
     keep_last: options.KeepLast = False,
     serve: Annotated[
-        bool, typer.Option("--serve", help="Then show the site on this computer.")
+        bool,
+        typer.Option("--serve", help="Show the site, and rebuild it on each save."),
     ] = False,
     port: Annotated[
-        int, typer.Option(min=0, max=65535, help="For --serve; 0 takes a free one.")
+        int,
+        typer.Option(
+            metavar="NUMBER", min=0, max=65535, help="For --serve; 0 takes a free one."
+        ),
     ] = 8000,
 ) -> None:
     """Build the reference as a searchable site that works offline."""
@@ -45,11 +57,20 @@ def docs(
             file=sys.stderr,
         )
         raise typer.Exit(1)
-    from opwright.codegen.site import build, preview
+    languages = options.languages_from(lang or ["en"])
+    read_settings = partial(
+        options.reference_settings, definitions, api_defs, keep_last, templates
+    )
+    if serve:
+        _serve(read_settings, languages, out, port)
+    else:
+        _build(read_settings(), languages, out)
+
+
+def _build(settings: Settings, languages: Sequence["Language"], out: Path) -> None:
+    from opwright.codegen.site import build
 
     started = time.perf_counter()
-    languages = options.languages_from(lang or ["en"])
-    settings = options.reference_settings(definitions, api_defs, keep_last, templates)
     library = pipeline.load_library(settings)
     terminal.report(library.warnings)
     terminal.report(build.build_site(library, settings, languages, out))
@@ -58,5 +79,36 @@ def docs(
         f"{', '.join(str(out / each.code) for each in languages)} "
         f"({time.perf_counter() - started:.1f} s)"
     )
-    if serve:
-        preview.serve(out, port, languages[0].code)
+
+
+def _serve(
+    read_settings: Callable[[], Settings],
+    languages: Sequence["Language"],
+    out: Path,
+    port: int,
+) -> None:
+    from opwright.codegen.cli.watch import keep_generating
+    from opwright.codegen.site import preview
+
+    first, is_built = languages[0].code, False
+
+    def rebuild(_: Settings) -> None:
+        nonlocal is_built
+        try:
+            _build(read_settings(), languages, out)
+        except BadInput as error:
+            terminal.report(error.findings)
+            if not is_built:
+                raise typer.Exit(1) from None
+            print("The site stays as it was")
+            return
+        server.reload_pages()
+        if not is_built:
+            print(f"Serving at {server.address}/{first}/ (Ctrl-C ends)")
+        is_built = True
+
+    with preview.serving(out, port, first) as server:
+        # A site always looks at the kernels, so they are watched too.
+        keep_generating(
+            lambda: replace(read_settings(), coverage=True), rebuild, is_site=True
+        )

@@ -22,6 +22,7 @@ from opwright.codegen.mounting import forget_modules, import_roots
 from opwright.codegen.settings import Settings, find_project
 
 _PAUSE_MS = 50
+_IMAGES = (".svg", ".png", ".jpg", ".jpeg", ".gif", ".webp")
 
 
 @dataclass(frozen=True)
@@ -50,7 +51,7 @@ class _Inputs:
         if any(root.is_relative_to(path) for root in self.roots):
             return True
         name = path.name
-        is_read = is_definition_file(name) or name.endswith(self.suffixes)
+        is_read = is_definition_file(name) or name.lower().endswith(self.suffixes)
         is_read = is_read or any(map(path.is_relative_to, self.templates))
         may_be_folder = path.is_dir() or not (path.suffix or path.exists())
         return (
@@ -62,15 +63,19 @@ class _Inputs:
 
 
 def keep_generating(
-    read_settings: Callable[[], Settings], generate: Callable[[Settings], None]
+    read_settings: Callable[[], Settings],
+    generate: Callable[[Settings], None],
+    is_site: bool = False,
 ) -> None:
     """Generates after each change, whatever is wrong with it, until interrupted."""
     settings = read_settings()
     with suppress(KeyboardInterrupt):
-        print("Watching for changes; Ctrl-C ends", flush=True)
+        if not is_site:
+            print("Watching for changes; Ctrl-C ends", flush=True)
         while True:
             # A folder may go before the watcher is on it; that is a change as well.
-            with suppress(FileNotFoundError), closing(_batches(settings)) as batches:
+            inputs = _inputs_of(settings, is_site)
+            with suppress(FileNotFoundError), closing(_batches(inputs)) as batches:
                 next(batches)  # starts the watcher, so no save from now on is missed
                 watched, settings = settings, _attempt(
                     read_settings, generate, settings
@@ -102,9 +107,8 @@ def _attempt(
     return settings
 
 
-def _batches(settings: Settings) -> Generator[set[Any], None, None]:
+def _batches(inputs: _Inputs) -> Generator[set[Any], None, None]:
     """Changes as they come, with an empty batch for each pause."""
-    inputs = _inputs_of(settings)
     return watchfiles.watch(
         *filter(Path.is_dir, set(inputs.folders())),
         watch_filter=lambda change, path: inputs.holds(Path(path)),
@@ -116,15 +120,20 @@ def _batches(settings: Settings) -> Generator[set[Any], None, None]:
     )
 
 
-def _inputs_of(settings: Settings) -> _Inputs:
+def _inputs_of(settings: Settings, is_site: bool) -> _Inputs:
     given = (settings.templates, *settings.targets)
     templates = tuple(real(each) for each in given if isinstance(each, Path))
-    paths = [*settings.definitions, *settings.api_defs, *templates]
-    suffixes = [".md", ".svg", ".py"]  # of introductions and modules
+    paths: list[Path | None] = [*settings.definitions, *settings.api_defs, *templates]
+    suffixes = [".md", *_IMAGES, ".py"]  # of pages and modules
     # A function's annotations may come from any module of its package.
     files = (file for path in settings.definitions for file, _ in files_at(path, []))
     modules = (module_at(f, import_roots(settings)) for f in files if f.suffix == ".py")
     paths += {module.package for module in modules}
+    if is_site:
+        from opwright.codegen.translation.catalogs import locale_folder
+
+        paths += settings.manual, locale_folder(settings)
+        suffixes.append(".po")
     if settings.coverage and settings.kernels:
         from opwright.codegen.scaffold.kernels import kernels_path
 

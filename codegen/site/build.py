@@ -15,10 +15,11 @@ from opwright.codegen import pipeline
 from opwright.codegen.findings import BadInput, Finding, Location, Rule, in_order
 from opwright.codegen.model.library import Library
 from opwright.codegen.settings import Settings
-from opwright.codegen.site import publish, theme
+from opwright.codegen.site import publish, search, theme
 from opwright.codegen.site.manual import read_manual
 from opwright.codegen.site.provenance import provenances
 from opwright.codegen.site.staging import Content, Stage
+from opwright.codegen.targets.docs import bad_formulas
 from opwright.codegen.targets.docs.files import ReferenceFiles
 from opwright.codegen.targets.docs.pages import Status
 from opwright.codegen.translation.catalogs import load_translations
@@ -35,6 +36,8 @@ def build_site(
     try:
         publish.require_replaceable(out, [language.code for language in languages])
         content = _gather(library, settings, languages, warnings)
+        warnings += (each for op in library.ops for each in bad_formulas.in_op(op))
+        warnings += bad_formulas.in_other_pages(library, settings)
         with (
             TemporaryDirectory(prefix="opwright-site-") as scratch,
             ThreadPoolExecutor(os.cpu_count()) as builders,
@@ -43,7 +46,10 @@ def build_site(
             for language in languages:
                 project = Stage(content, language, Path(scratch)).write()
                 builds[language.code] = builders.submit(_run_zensical, project, out)
-            publish.publish({code: each.result() for code, each in builds.items()}, out)
+            sites = {code: each.result() for code, each in builds.items()}
+            for site in sites.values():
+                search.add_names(site, library, settings.import_name, content.manual)
+            publish.publish(sites, out)
     except OSError as error:
         cause = error.strerror or str(error)
         raise BadInput(Finding(Location(str(out)), Rule.UNWRITABLE, cause)) from None

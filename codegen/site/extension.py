@@ -19,7 +19,7 @@ from markdown.postprocessors import Postprocessor
 from markdown.preprocessors import Preprocessor
 from zensical.extensions.context import ContextPreprocessor
 
-from opwright.codegen.site import html
+from opwright.codegen.site import html, search
 
 
 class _Reader(Preprocessor):
@@ -43,9 +43,11 @@ class _Reader(Preprocessor):
             is_on_site = not posixpath.normpath(path).startswith(("..", "/"))
             return address if is_on_site and os.path.isfile(root / path) else ""
 
-        self.page, self.headings = html.render("\n".join(lines), resolve)
-        if op := context.page.meta.get("op"):
-            self.page = html.with_one_search_entry(self.page, op)
+        meta = context.page.meta
+        words = {} if meta.get("is_english") else context.config["extra"]["words"]
+        self.page, self.headings = html.render("\n".join(lines), resolve, words)
+        if meta.get("op") or meta.get("is_list"):
+            self.page = search.with_one_entry(self.page, is_op=bool(meta.get("op")))
         return []
 
 

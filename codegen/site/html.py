@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 from collections import Counter
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from functools import cache
 from html import escape, unescape
 from itertools import pairwise
@@ -15,28 +15,53 @@ import pygments
 from markdown_it import MarkdownIt
 from markdown_it.rules_inline import StateInline
 from markdown_it.token import Token
+from mdit_py_plugins.gfm import gfm_plugin
 from pygments.formatters.html import HtmlFormatter
 from pygments.lexer import Lexer
 from pygments.lexers import get_lexer_by_name
 from pygments.util import ClassNotFound
 
-from opwright.codegen.model.names import snake_case
-from opwright.codegen.site import formulas
+from opwright.codegen.site.copying import for_a_prompt
+from opwright.codegen.targets.docs.prose import blocks, formulas
 from opwright.codegen.targets.docs.prose.inline import DOLLAR_FORMULA
 
 _FORMULA = re.compile(DOLLAR_FORMULA)
-_ALERT = re.compile(r"<blockquote>\n<p>\[!([A-Z]+)\]\n")
 _ADDRESS = re.compile(r'<(a|img)\s[^>]*?\b(?:href|src)="([^"]*)"')
 _ABSOLUTE = re.compile(r"[\x00- ]*(?:[a-z][a-z0-9+.-]*:|[/\\]{2})", re.IGNORECASE)
-_PROMPT = re.compile(r"^ *(?:>>>|\.\.\.)(?: (.*)|$)", re.MULTILINE)
 _FORMATTER: HtmlFormatter[str] = HtmlFormatter(nowrap=True)
 
-_TAGS = (nh3.ALLOWED_TAGS | formulas.TAGS) - {"area", "map"}
+_MATH_TAGS = {
+    *("math", "mi", "mn", "mo", "mtext", "mspace", "mrow", "mfrac", "msqrt", "mroot"),
+    *("mstyle", "mpadded", "mphantom", "menclose", "msub", "msup", "msubsup", "munder"),
+    *("mover", "munderover", "mmultiscripts", "mprescripts", "mtable", "mtr", "mtd"),
+}
+_MATH_ATTRIBUTES = {
+    *("display", "displaystyle", "scriptlevel", "mathvariant", "mathsize", "stretchy"),
+    *("symmetric", "fence", "form", "separator", "accent", "accentunder", "largeop"),
+    *("movablelimits", "lspace", "rspace", "minsize", "maxsize", "width", "height"),
+    *(
+        "depth",
+        "voffset",
+        "linethickness",
+        "columnspan",
+        "notation",
+        "alttext",
+        "style",
+    ),
+}
+_STYLES = {"text-align", "justify-items", "width", "color", "font-size", "math-shift"}
+_STYLES |= {
+    f"{kind}-{side}"
+    for kind in ("margin", "padding", "border")
+    for side in ("top", "right", "bottom", "left")
+}
+_TAGS = (nh3.ALLOWED_TAGS | _MATH_TAGS | {"input"}) - {"area", "map"}
 _ATTRIBUTES = {
     **nh3.ALLOWED_ATTRIBUTES,
-    **{tag: set(formulas.ATTRIBUTES) for tag in formulas.TAGS},
+    **dict.fromkeys(_MATH_TAGS, _MATH_ATTRIBUTES),
     **{tag: {"style", "colspan", "rowspan", "data-label"} for tag in ("th", "td")},
     "div": {"data-copy"},
+    "input": {"checked"},
     "*": {"class", "id", "dir", "lang", "title", "translate", "data-search-exclude"},
 }
 
@@ -49,8 +74,13 @@ class Heading(NamedTuple):
     text: str
 
 
-def render(text: str, resolve: Callable[[str], str]) -> tuple[str, list[Heading]]:
-    """The HTML of a page. `resolve` rewrites a relative address, or gives ""."""
+def render(
+    text: str, resolve: Callable[[str], str], words: Mapping[str, str] | None = None
+) -> tuple[str, list[Heading]]:
+    """The HTML of a page. `resolve` rewrites a relative address, or gives "".
+
+    `words` may hold the titles of alerts, such as that of "note".
+    """
 
     def allow(tag: str, attribute: str, value: str) -> str | None:
         if attribute not in ("href", "src") or value.startswith("#"):
@@ -63,8 +93,10 @@ def render(text: str, resolve: Callable[[str], str]) -> tuple[str, list[Heading]
     tokens = _parser().parse(text)
     headings = list(_anchor_headings(tokens))
     _label_cells(tokens)
+    _title_alerts(tokens, words or {})
     page = _parser().renderer.render(tokens, _parser().options, {})
-    page = _ALERT.sub(lambda at: f'<blockquote class="{at[1].lower()}">\n<p>', page)
+    page = page.replace('<section class="footnotes"', '<div class="footnotes"')
+    page = page.replace("</ol>\n</section>", "</ol>\n</div>")
     page = page.replace("<details>", "<details data-search-exclude>")
     clean = nh3.clean(
         page,
@@ -72,24 +104,11 @@ def render(text: str, resolve: Callable[[str], str]) -> tuple[str, list[Heading]
         attributes=_ATTRIBUTES,
         attribute_filter=allow,
         url_schemes={"http", "https", "mailto", "data"},
-        filter_style_properties={"text-align"},
+        filter_style_properties=_STYLES,
+        set_tag_attribute_values={"input": {"type": "checkbox", "disabled": ""}},
         link_rel=None,
     )
     return clean, headings
-
-
-def with_one_search_entry(page: str, op: str) -> str:
-    """Leaves just an op's name, summary and description to the search.
-
-    Otherwise each section is a result of its own, and one op fills the list.
-    """
-    top, heading, rest = page.partition("<h2")
-    top = top.replace("</h1>\n<p>", "</h1>\n<p data-search-exclude>", 1)  # the group
-    top = top.replace('"formula-apart"', '"formula-apart" data-search-exclude')
-    sections = (heading + rest).replace("<h2", "<h2 data-search-exclude")
-    method = snake_case(op)  # finds the op, as does each of its words
-    words = f"<p hidden>{method} {method.replace('_', ' ')}</p>"
-    return f"{top}{words}<section data-search-exclude>{sections}</section>"
 
 
 def relative_addresses(text: str) -> Iterator[tuple[str, bool]]:
@@ -106,7 +125,7 @@ def plain_text(line: str) -> str:
 
 @cache
 def _parser() -> MarkdownIt:
-    parser = MarkdownIt("commonmark").enable("table")
+    parser = MarkdownIt("commonmark").use(gfm_plugin)
     parser.inline.ruler.before("escape", "formula", _read_formula)
     for kind in ("formula", "code_inline", "fence", "code_block"):
         parser.add_render_rule(kind, _render_verbatim)
@@ -118,7 +137,7 @@ def _read_formula(state: StateInline, silent: bool) -> bool:
         return False
     if not silent:
         token = state.push("formula", "math", 0)
-        token.content = found["display"] or found["tex"]
+        token.content = found["display"] or found["ticked"] or found["tex"]
         token.markup = "$$" if found["display"] else "$"
     state.pos = found.end()
     return True
@@ -128,18 +147,30 @@ def _render_verbatim(_: Any, tokens: Sequence[Token], index: int, *rest: Any) ->
     """Code and formulas run left to right, and a browser must not translate them."""
     token = tokens[index]
     if token.type == "formula":
-        return formulas.mathml(token.content, is_display=token.markup == "$$")
+        return _formula(token.content, is_display=token.markup == "$$")
+    if blocks.is_formula(token):
+        return f"<p>{_formula(token.content, is_display=True)}</p>\n"
     if token.type == "code_inline":
         return f'<code dir="ltr" translate="no">{escape(token.content)}</code>'
     language = token.info.strip().partition(" ")[0]
     code = pygments.highlight(token.content, _lexer(language), _FORMATTER)
-    # The copy button takes a session's statements, without prompts and results.
-    statements = _PROMPT.findall(token.content) if language == "pycon" else ()
-    copy = ' data-copy="{}"'.format(escape("\n".join(statements))) if statements else ""
+    pasted = for_a_prompt(token.content, language).rstrip()
+    is_as_shown = pasted in ("", token.content.rstrip())
+    copy = "" if is_as_shown else f' data-copy="{escape(pasted)}"'
     return (
         f'<div class="highlight" dir="ltr" translate="no" data-search-exclude{copy}>'
         f'<pre dir="ltr"><code>{code}</code></pre></div>\n'
     )
+
+
+def _formula(tex: str, is_display: bool) -> str:
+    try:
+        element = formulas.mathml(tex, is_display).removeprefix("<math")
+    except ValueError:
+        return f'<code class="tex" dir="ltr" translate="no">{escape(tex)}</code>'
+    kind = "formula-apart" if is_display else "formula"
+    math = f'<math dir="ltr" alttext="{escape(tex)}"{element}'
+    return f'<span class="{kind}" dir="ltr" translate="no">{math}</span>'
 
 
 @cache
@@ -176,6 +207,13 @@ def _label_cells(tokens: Sequence[Token]) -> None:
             labels = iter(columns)
         elif token.type == "td_open":
             token.attrSet("data-label", next(labels))
+
+
+def _title_alerts(tokens: Sequence[Token], words: Mapping[str, str]) -> None:
+    for token, inside in pairwise(tokens):
+        if token.type == "alert_title_open" and inside.children:
+            title = inside.children[0]
+            title.content = words.get(title.content.lower(), title.content)
 
 
 def _text_of(inline: Token) -> str:

@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
+import os
 import posixpath
 import re
 from dataclasses import dataclass, field
 from pathlib import Path
 from urllib.parse import unquote
 
-from opwright.codegen.files import read_bytes, read_text, real
+from opwright.codegen.files import names_below, read_bytes, read_text
 from opwright.codegen.findings import BadInput, Finding, Location, Rule
 from opwright.codegen.settings import Settings
 from opwright.codegen.site import html
@@ -45,7 +46,11 @@ def read_manual(settings: Settings) -> Manual:
     manual = Manual()
     if not (folder := settings.manual):
         return manual
-    files = sorted(f for f in folder.rglob("*.md") if _place(f, folder, FOLDER))
+    unreadable: list[Finding] = []
+    names = names_below(folder, markdown.is_page, unreadable)
+    if unreadable:
+        raise BadInput(*unreadable)
+    files = [folder / name for name in names]
     if not files:
         message = "`manual` names this folder, and it holds no .md file"
         raise BadInput(Finding(Location(str(folder)), Rule.UNREADABLE, message))
@@ -78,7 +83,7 @@ def _page(file: Path, folder: Path, settings: Settings, manual: Manual) -> Manua
         if not place and target.is_file():
             outside = f"{FOLDER}/image-{len(manual.files)}{target.suffix}"
             place = _place(target, folder, FOLDER) or (outside if is_image else "")
-            if place and target.suffix != ".md":
+            if place and not markdown.is_page(target.name):
                 manual.files[place] = read_bytes(target)
         to = (
             markdown.link(path, place)
@@ -99,8 +104,12 @@ def _broken_link(file: Path, text: str, name: str) -> Finding:
 
 def _place(file: Path, folder: Path, on_site: str) -> str:
     """The path on the site of a file in `folder`; "" if it is elsewhere or hidden."""
-    if not real(file).is_relative_to(real(folder)):
-        return ""
-    parts = real(file).relative_to(real(folder)).parts
-    is_hidden = any(part.startswith(".") for part in parts)
-    return "" if is_hidden else posixpath.join(on_site, *parts)
+    for locate in (os.path.abspath, os.path.realpath):  # a link keeps its own place
+        path, root = Path(locate(file)), Path(locate(folder))
+        if path.is_relative_to(root):
+            if markdown.is_page(path.name):
+                path = path.with_suffix(".md")
+            parts = path.relative_to(root).parts
+            is_hidden = any(part.startswith(".") for part in parts)
+            return "" if is_hidden else posixpath.join(on_site, *parts)
+    return ""

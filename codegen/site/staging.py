@@ -79,7 +79,7 @@ class Stage:
             _, _, text = render(replace(target, context=context)).partition("\n")
             facts = {
                 "notices": sorted(voice.used, reverse=True),
-                "search": {"exclude": posixpath.basename(path) == pages.INDEX},
+                "is_list": posixpath.basename(path) == pages.INDEX,
             }
             self._put_page(path, text, op, facts)
 

@@ -49,7 +49,7 @@ def configuration(
         "markdown_extensions": [f"{__package__}.extension:PageExtension"],
         "validation": False,  # `extension` leaves no link to a missing page
         "extra_css": ["assets/opwright.css"],
-        "extra_javascript": ["assets/search-words.js"],
+        "extra_javascript": ["assets/search-words.js", "assets/menus.js"],
         "extra": {
             "words": dict(words),
             "license": settings.license,
@@ -67,14 +67,19 @@ def install(project: Path, language: Language) -> None:
         target = ours / file.relative_to(source)
         target.parent.mkdir(parents=True, exist_ok=True)
         shutil.copyfile(file, target)  # not its mode: an install may be read-only
-    _embed_search_worker(ours, theirs)
+    _extend_search_worker(ours, theirs)
     _add_language(language.code, ours, theirs)
 
 
-def _embed_search_worker(ours: Path, theirs: Path) -> None:
+def _extend_search_worker(ours: Path, theirs: Path) -> None:
     (worker,) = theirs.glob("assets/javascripts/workers/search.*.js")
+    addition = ours / "names-first.js"
+    extended = f"{worker.read_text('utf-8')}\n{addition.read_text('utf-8')}"
+    place = ours / worker.relative_to(theirs)
+    place.parent.mkdir(parents=True)
+    addition.replace(place).write_text(extended, "utf-8")
     script = ours / "assets" / "offline-search.js"
-    code = json.dumps(worker.read_text("utf-8"))
+    code = json.dumps(extended)
     text = script.read_text("utf-8").replace('"SEARCH_WORKER"', code)
     script.write_text(text, "utf-8")
 

@@ -19,7 +19,7 @@ from opwright.codegen.targets.docs import runtime_classes
 from opwright.codegen.targets.docs.introductions import Introduction
 from opwright.codegen.targets.docs.prose import blocks
 from opwright.codegen.targets.docs.prose.voice import Message, message_of
-from opwright.codegen.targets.python.interface import reference_of
+from opwright.codegen.targets.docs.texts import texts_of
 
 # Each message, with where it stands, such as "Scale: input x".
 Messages: TypeAlias = dict[Message, list[str]]
@@ -46,6 +46,11 @@ AROUND_A_PAGE = {
     "search": "Search",
     "results": "Results: {count}",
     "no_results": "No results",
+    "note": "Note",
+    "tip": "Tip",
+    "important": "Important",
+    "warning": "Warning",
+    "caution": "Caution",
     "not_found": "There is no page at this address.",
 }
 
@@ -61,7 +66,7 @@ def library_messages(
     """The prose on the pages of `ops`, and in their families' introductions."""
     names = {op.name for op in ops}
     texts = [("the library: deprecation", settings.deprecated)]
-    texts += (each for op in ops for each in _texts_of(op))
+    texts += (each for op in ops for each in texts_of(op))
     for introduction in introductions:
         if any(op.name in names for op in introduction.ops):
             place = f"{introduction.ops[0].family}: introduction"
@@ -78,21 +83,6 @@ def _collect(texts: Iterable[tuple[str, str]], is_fixed: bool = False) -> Messag
                 if place not in places[-1:]:
                     places.append(place)
     return messages
-
-
-def _texts_of(op: Op) -> Iterator[tuple[str, str]]:
-    docs = reference_of(op.definition)
-    texts = [
-        ("deprecation", docs.deprecation.explanation if docs.deprecation else ""),
-        ("summary", docs.summary),
-        ("description", docs.description),
-        *((f"input {each.name}", each.description) for each in docs.inputs),
-        *((f"attr {each.name}", each.description) for each in docs.attrs),
-        *((f"output {each.name}", each.description) for each in docs.outputs),
-        *(("error", each.when) for each in docs.raises),
-        *(("example", p.text) for each in docs.examples for p in each if not p.is_code),
-    ]
-    return ((f"{op.name}: {part}", text) for part, text in texts)
 
 
 def _fixed_texts(overrides: Path | None) -> Iterator[tuple[str, str]]:

@@ -25,3 +25,25 @@ def built(tmp_path_factory):
     done = subprocess.run(arguments, cwd=folder, capture_output=True, text=True)
     assert done.returncode == 0, done.stderr
     return Built(folder / "site", done.stderr)
+
+
+@pytest.fixture(scope="module")
+def playwright():
+    sync_api = pytest.importorskip("playwright.sync_api")
+    sync_api.expect.set_options(timeout=30_000)
+    with sync_api.sync_playwright() as running:
+        yield running
+
+
+@pytest.fixture(scope="module", params=["chromium", "firefox"])
+def browser(request, playwright):
+    from checks.browsers import launch
+
+    with launch(playwright, request.param) or pytest.skip("it is not on PATH") as it:
+        yield it
+
+
+@pytest.fixture
+def tab(browser):
+    with browser.new_context() as tabs:
+        yield tabs.new_page()

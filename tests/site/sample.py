@@ -23,16 +23,32 @@ TRANSLATED = {
 HOSTILE = """\
 <script>window.ran = true</script> <img src="https://example.org/a.png" onerror="ran=1">
 [click](javascript:window.ran=true) ![far](https://example.org/b.png) List<T> {{ 7*7 }}
-$\\text{<script>window.ran = true</script>} \\href{javascript:ran=1}{x}$
+$\\text{<script>window.ran = true</script>}$
 
 ```mermaid
 never closed"""
+
+RICH = r"""
+$$\begin{aligned} m &= a + g \\ longer &= b \end{aligned}$$
+
+Not ~~this~~, but $\ln y$.[^why]
+
+> [!TIP]
+> Try it.
+
+- [x] Done
+
+[^why]: It is so.
+"""
 
 ODD_OPS = op(
     "Hostile",
     f"description: {quoted(HOSTILE)}",
     takes("x", 'type: DT_FLOAT description: "Either a | b, or `c | d`."'),
 ) + op("Old", 'deprecated { replacement: "Hostile" explanation: "It was slow." }')
+ODD_OPS += op("Rich", f"description: {quoted(RICH)}")
+ODD_OPS += "".join(op(name) for name in ("If", "IFFT", "Relu", "Relu6", "Relu6Grad"))
+ODD_OPS += "".join(op(f"Filler{number}") for number in range(20))
 
 PYPROJECT = """\
 [project]

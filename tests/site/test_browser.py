@@ -1,45 +1,32 @@
-"""The site as a reader meets it, in headless Chromium."""
+"""The site as a reader meets it, in headless Chromium and Firefox."""
 
 import re
-import shutil
-import signal
-import subprocess
-import threading
-from urllib.request import ProxyHandler, build_opener
 
 import pytest
 
-from tests.codegen.making import SCALE
-from tests.site.sample import LANGUAGES, TRANSLATED, command, put
+from opwright.codegen import pipeline
+from opwright.codegen.settings import Settings
+from opwright.codegen.site import preview
+from tests.site.sample import LANGUAGES, TRANSLATED
 
 pytestmark = pytest.mark.slow
-sync_api = pytest.importorskip("playwright.sync_api")
-expect = sync_api.expect
-expect.set_options(timeout=30_000)
+expect = pytest.importorskip("playwright.sync_api").expect
 
 PRODUCT = "math/UnsortedSegmentProd.html"
-
-
-@pytest.fixture(scope="module")
-def browser():
-    if not (chromium := shutil.which("chromium")):
-        pytest.skip("there is no `chromium` on PATH")
-    with sync_api.sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=chromium)
+WITHIN = """(each) => {
+    const { left, right } = each.getBoundingClientRect();
+    return left >= 0 && right <= innerWidth;
+}"""
 
 
 @pytest.fixture(scope="module")
 def served(built):
-    from opwright.codegen.site import preview
-
-    with preview.server_for(built.out, 0) as server:
-        threading.Thread(target=server.serve_forever).start()
-        yield f"http://127.0.0.1:{server.server_port}"
-        server.shutdown()
+    with preview.serving(built.out, 0, "en") as server:
+        yield server.address
 
 
 @pytest.fixture
-def page(browser, served):
+def page(tab, served):
     """A tab that fails its test on an error, or on a request that would leave."""
     faults = []
 
@@ -47,12 +34,10 @@ def page(browser, served):
         faults.append(route.request.url)
         route.abort()
 
-    with browser.new_context(permissions=["clipboard-read", "clipboard-write"]) as tabs:
-        tabs.route(re.compile(f"^(?!{re.escape(served)}/)http"), refuse)
-        tab = tabs.new_page()
-        tab.on("pageerror", lambda error: faults.append(error.message))
-        tab.on("response", lambda r: r.status < 400 or faults.append(r.url))
-        yield tab
+    tab.route(re.compile(f"^(?!{re.escape(served)}/)http"), refuse)
+    tab.on("pageerror", lambda error: faults.append(error.message))
+    tab.on("response", lambda r: r.status < 400 or faults.append(r.url))
+    yield tab
     assert faults == []
 
 
@@ -62,22 +47,61 @@ def style(page, selector, name):
 
 
 @pytest.mark.parametrize(
-    ("code", "query", "status", "from_disk"),
-    [
-        ("en", "UnsortedSegmentProd", "Results: ", False),
-        ("he", "unsorted_segment_prod", "תוצאות: ", True),
-        ("es", "Multiplica filas", "Resultados: ", False),
-    ],
+    ("code", "status", "from_disk"),
+    [("es", "Resultados: ", False), ("he", "תוצאות: ", True)],
 )
-def test_search_finds_an_op(code, query, status, from_disk, page, built, served):
+def test_the_search_dialog(code, status, from_disk, page, built, served):
     page.goto(f"{built.out.as_uri() if from_disk else served}/{code}/index.html")
     page.click(".md-search__button")
-    page.get_by_role("combobox").fill(query)
-    first = page.get_by_role("option").first
-    expect(first).to_contain_text(re.compile("^UnsortedSegmentProd"))
+    results = page.get_by_role("option")
+    for query, title in [
+        ("Relu", "Relu"),
+        ("if", "If"),
+        ("ant", "Ant <T>"),
+        ("scope.constant", "Scope.constant"),
+        ("Adds up the runs of rows that share a sorted segment id", "SegmentSum"),
+        ("segment prod", "SegmentProd"),
+        ("ops.math.unsorted_segment_prod(x)", "UnsortedSegmentProd"),
+    ]:
+        page.get_by_role("combobox").fill(query)
+        expect(results.first.locator("h2")).to_have_text(title)
     expect(page.get_by_text(status)).to_be_visible()
-    first.click()
+    assert "unsorted_" not in results.first.inner_text()
+    results.first.click()
     expect(page.locator("h1")).to_have_text("UnsortedSegmentProd")
+
+
+def test_a_long_list_of_results_holds_each_page_once(page, served):
+    page.goto(f"{served}/en/index.html")
+    page.click(".md-search__button")
+    page.get_by_role("combobox").fill("filler")
+    expect(page.get_by_text("Results: 20")).to_be_visible()
+    page.get_by_role("option").nth(9).scroll_into_view_if_needed()
+    page.get_by_role("combobox").press("ArrowUp")
+    expect(page.get_by_role("option")).to_have_count(20)
+    assert len(set(page.get_by_role("option").all_inner_texts())) == 20
+
+
+def test_every_name_and_title_gives_its_page_first(page, built, served):
+    from checks.browsers import misses
+
+    library = pipeline.load_library(Settings((built.out.with_name("opdefs"),)))
+    for code in LANGUAGES:
+        page.goto(f"{served}/{code}/index.html")
+        assert list(misses(page, built.out / code, library)) == []
+
+
+def test_formulas_keep_their_lines_and_spaces(page, served):
+    page.goto(f"{served}/he/odd/Rich.html")
+    first, second = (
+        sign.bounding_box() for sign in page.locator("mtd mo:text('=')").all()
+    )
+    assert second["y"] > first["y"] + first["height"]
+    assert second["x"] == pytest.approx(first["x"], abs=1)
+    m = page.locator("mtd mi").first.bounding_box()
+    assert 0 < first["x"] - m["x"] - m["width"] < 10
+    ln, y = (name.bounding_box() for name in page.locator(".formula mi").all())
+    assert y["x"] - ln["x"] - ln["width"] > 2
 
 
 def test_switching_language_keeps_the_page_and_the_direction_of_code(page, served):
@@ -107,42 +131,68 @@ def test_hostile_prose_neither_runs_nor_breaks_its_page(page, served):
 
 def test_the_copy_button_gives_code_that_runs(page, served):
     page.goto(f"{served}/fa/array/InplaceSub.html")
+    page.evaluate("""() => {
+        navigator.clipboard.writeText = async (text) => { window.copied = text };
+        document.oncopy = () => { window.copied = document.activeElement.value };
+    }""")
     page.locator("[data-copy] button").first.click()
-    copied = page.evaluate("navigator.clipboard.readText()")
+    copied = page.evaluate("window.copied")
     assert copied.startswith("x = np.array(") and "\nTrue" not in copied
     compile(copied, "copied", "exec")
 
 
-def test_dark_mode_follows_the_system_and_its_switch(page, served):
+def test_dark_mode_follows_the_system(page, browser, served):
+    if browser.browser_type.name != "chromium":
+        pytest.skip("only Chromium can pretend that the system is dark")
     page.emulate_media(color_scheme="dark")
-    page.goto(f"{served}/en/math/about-segment.html")
+    page.goto(f"{served}/en/index.html")
     expect(page.locator("body")).to_have_attribute("data-md-color-scheme", "slate")
+
+
+def test_dark_mode_outlasts_a_change_of_language(page, served):
+    page.goto(f"{served}/en/math/about-segment.html")
     assert page.eval_on_selector("article img", "image => image.naturalWidth") > 0
-    page.get_by_title("Switch to light mode").click()
-    expect(page.locator("body")).to_have_attribute("data-md-color-scheme", "default")
+    page.get_by_title("Switch to dark mode").click()
+    expect(page.locator("body")).to_have_attribute("data-md-color-scheme", "slate")
+    page.goto(f"{served}/he/index.html")
+    expect(page.locator("body")).to_have_attribute("data-md-color-scheme", "slate")
 
 
 @pytest.mark.parametrize("code", LANGUAGES[:2])
 def test_pages_fit_a_phone(code, page, served):
     page.set_viewport_size({"width": 360, "height": 700})
-    for name, family in TRANSLATED.items():
-        page.goto(f"{served}/{code}/{family.partition('/')[0]}/{name}.html")
-        assert page.evaluate("document.documentElement.scrollWidth") <= 360, name
+    ops = [f"{path.partition('/')[0]}/{name}" for name, path in TRANSLATED.items()]
+    for path in ("index", "math/index", "math/about-segment", *ops[2:4]):
+        page.goto(f"{served}/{code}/{path}.html")
+        assert page.evaluate("document.documentElement.scrollWidth") <= 360, path
+        assert page.eval_on_selector_all("td", f"all => all.every({WITHIN})"), path
 
 
-def test_serve_shows_the_site_until_it_is_interrupted():
-    pytest.importorskip("zensical")
-    put("a.pbtxt", SCALE)
-    arguments = command("docs", "a.pbtxt", "--serve", "--port", "0")
-    with subprocess.Popen(arguments, stdout=subprocess.PIPE, text=True) as process:
-        try:
-            assert "Built the site of 1 op" in process.stdout.readline()
-            address = re.search(r"http://127\.0\.0\.1:\S+", process.stdout.readline())[
-                0
-            ]
-            with build_opener(ProxyHandler({})).open(address) as response:
-                assert b"core/Scale.html" in response.read()
-            process.send_signal(signal.SIGINT)
-            assert process.wait(30) == 0
-        finally:
-            process.kill()
+def test_the_menu_opens_at_the_current_page(page, served):
+    page.set_viewport_size({"width": 360, "height": 500})
+    page.goto(f"{served}/en/odd/Rich.html")
+    page.click(".md-header [for=__drawer]")
+    expect(
+        page.locator(".md-sidebar--primary a.md-nav__link--active")
+    ).to_be_in_viewport()
+
+
+@pytest.mark.parametrize("width", [360, 1100])
+def test_a_keyboard_reaches_the_menu_and_nothing_hidden(width, page, served):
+    page.set_viewport_size({"width": width, "height": 700})
+    page.goto(f"{served}/en/odd/Rich.html")
+    stops = []
+    while not page.evaluate("document.activeElement.closest('article')"):
+        page.keyboard.press("Tab")
+        stops.append(page.evaluate("document.activeElement.getAttribute('for')"))
+        assert page.evaluate(f"({WITHIN})(document.activeElement)") and len(stops) < 15
+    assert "__drawer" in stops
+    button = page.locator(".md-header [for=__drawer]")
+    current = page.locator(".md-sidebar--primary a.md-nav__link--active")
+    for key in ("Enter", "Space"):
+        button.press(key)
+        expect(current).to_be_focused()
+        expect(button).to_have_attribute("aria-expanded", "true")
+        page.keyboard.press("Escape")
+        expect(button).to_be_focused()
+        expect(current).to_be_hidden()

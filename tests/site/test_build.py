@@ -2,6 +2,7 @@
 
 import json
 import re
+import shutil
 import sys
 from pathlib import Path
 
@@ -9,12 +10,14 @@ import pytest
 
 from checks.site import faults_in
 from opwright.codegen import pipeline
+from opwright.codegen.findings import BadInput
 from opwright.codegen.settings import Settings
 from tests.codegen.making import SCALE, contents, op
 from tests.site.sample import LANGUAGES, article, git, put, text_of
 
 pytest.importorskip("zensical")
-from opwright.codegen.site import build, preview, publish
+from opwright.codegen.site import build, publish
+from opwright.codegen.site.manual import read_manual
 from opwright.codegen.site.provenance import provenances
 
 
@@ -117,17 +120,58 @@ def test_languages_are_replaced_together_or_not_at_all(monkeypatch):
     publish.publish(sites("second"), Path("out"))
     before = contents("out")
     assert before["index.html"] == b"mine" and "en/first.html" not in before
-    rename = Path.rename
+    move = shutil.move
 
     def fail_on_the_last(source, target):
-        if source.name == target.name == "he":
+        if target.parts[-2:] == ("he", "third.html"):
             raise OSError("in use")
-        return rename(source, target)
+        return move(source, target)
 
-    monkeypatch.setattr(Path, "rename", fail_on_the_last)
+    monkeypatch.setattr(shutil, "move", fail_on_the_last)
     with pytest.raises(OSError, match="in use"):
         publish.publish(sites("third"), Path("out"))
     assert contents("out") == before
+
+
+def republish(*names):
+    for name in names:
+        put(f"new/{name}", '<script id="opwright-words">')
+    publish.publish({"en": Path("new")}, Path("out"))
+    return set(contents("out/en")) - {".opwright-site"}
+
+
+def test_only_files_that_we_wrote_are_removed():
+    Path("out").mkdir()
+    Path("hosted").mkdir()
+    Path("out/en").symlink_to("../hosted")
+    republish("a.html", "old/b.html", "gone/c.html")
+    mine = {"CNAME", ".nojekyll", ".git/HEAD", "old/mine.html"}
+    for name in mine:
+        put(f"out/en/{name}", "mine")
+    assert republish("a.html") == {"a.html", *mine}
+    assert Path("out/en").is_symlink() and not Path("hosted/gone").exists()
+    with pytest.raises(BadInput, match=r"mine\.html: FOREIGN_FILE"):
+        republish("b.html", "old/mine.html")
+    assert contents("hosted")["old/mine.html"] == b"mine"
+
+
+def test_a_site_with_no_list_of_its_files_loses_only_our_pages():
+    republish("a.html", "b.html")
+    put("out/en/.opwright-site", "`opwright docs` replaces this folder.\n")
+    put("out/en/CNAME", "mine")
+    put("out/en/mine.html", "mine")
+    assert republish("a.html") == {"a.html", "CNAME", "mine.html"}
+
+
+def test_a_manual_follows_links_and_takes_any_case():
+    put("manual/index.md", "[a](more/A.MD)")
+    put("elsewhere/A.MD", "# A")
+    Path("manual/more").symlink_to("../elsewhere")
+    index, other = read_manual(Settings(manual=Path("manual"))).pages
+    assert (index.addresses, other.path) == (
+        {"more/A.MD": "more/A.md"},
+        "docs/more/A.md",
+    )
 
 
 def test_a_folder_of_the_users_is_never_replaced(opwright):
@@ -162,10 +206,3 @@ def test_the_date_is_that_of_the_ops_own_lines():
     assert dates() == ["2022-05-06", "2020-01-02"]
     git(".", "clone", "--depth=1", Path.cwd().as_uri(), "shallow")
     assert dates("shallow") == ["", ""]
-
-
-def test_the_preview_is_for_this_computer_and_names_a_taken_port():
-    with preview.server_for(Path(), 0) as server:
-        assert server.server_address[0] == "127.0.0.1"
-        with pytest.raises(Exception, match="choose another --port"):
-            preview.server_for(Path(), server.server_port)

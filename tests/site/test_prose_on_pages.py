@@ -70,6 +70,7 @@ FRAGMENTS = [
     *("\n\n", "    ", "\t", "- ", "1. ", "> ", ">>> ", "# ", "===", "---", "[", "]"),
     *("(", ")", "](", "![", ": ", "<", ">", "<script>", "<!--", "<b>", "x", " ", "\r"),
     *("javascript:x", "https://example.org/", "| --- |", "<br>", "``\n<script>``"),
+    *("[^a]", "[^a]: ", "[^<b>]: ", "> [!NOTE]\n", "[x] ", "$`", "`$", "```math\n"),
 ]
 
 
@@ -78,7 +79,9 @@ FRAGMENTS = [
 def test_no_text_harms_the_page_around_it(text):
     page = shown(f"{Voice().prose(text)}\n\n## Next\n\n{in_a_table(text)}")
     assert re.findall("<h[12].*", page) == ['<h2 id="next">Next</h2>']
-    assert page.endswith(">last</td>\n</tr>\n</tbody>\n</table>\n")
+    assert page.partition('<hr class="footnotes')[0].endswith(
+        ">last</td>\n</tr>\n</tbody>\n</table>\n"
+    )
     assert not re.search(r'<(script|img|b)\b|href="j', page)
 
 
@@ -107,12 +110,8 @@ def test_formulas_become_mathml(written):
     assert "∏</mo>" in page
 
 
-def test_a_formula_that_is_not_tex_is_shown_as_code():
-    assert ">x^1^2</code>" in shown("$x^1^2$")
-
-
 def test_a_formula_cannot_carry_html():
-    page = shown(r"$\text{<img src=x onerror=go()>} \href{javascript:go()}{y}$")
+    page = shown(r"$\text{<img src=x onerror=go()>}$ $\href{javascript:go()}{y}$")
     assert not re.search(r"<img|\shref=", re.sub('alttext="[^"]*"', "", page))
 
 
@@ -151,6 +150,24 @@ def test_only_sure_names_become_links(text, linked):
     assert re.findall(r"\]\((.+?)\.md\)", Voice(LINKS).prose(text)) == linked
 
 
-def test_the_copy_button_takes_statements_alone():
-    page = shown('```pycon\n>>> if a:\n...     f("b")\n1\n```')
-    assert 'data-copy="if a:\n    f(&quot;b&quot;)"' in page
+@pytest.mark.parametrize(
+    ("text", "markup", "reads"),
+    [
+        ("> [!NOTE]\n> Mind\n> this.", "markdown-alert-note", "Note Mind this."),
+        ("> [!tip]\n>\n> Try.", "markdown-alert-tip", "Tip Try."),
+        ("Not ~~so~~.", "<s>so</s>", "Not so."),
+        ("- [x] Done", "checked", "Done"),
+        ("```math\nx^2\n```", 'display="block"', "x2"),
+        ("So $`x^2`$.", "<msup>", "So x2."),
+        ("A[^n]\n\n[^n]: B\n\n    <T>", 'href="#fn1"', "A[1] B <T> ↩︎"),
+    ],
+)
+def test_githubs_markdown(text, markup, reads):
+    for voice in (Voice(), Voice(translations={})):
+        page = shown(voice.prose(text))
+        assert markup in page and text_of(page) == reads
+
+
+def test_a_cell_holds_githubs_blocks():
+    page = shown(in_a_table("```math\nx^2\n```\n\n- [x] Done"))
+    assert text_of(page) == "a b x2☑ Done last"

@@ -17,7 +17,7 @@ if TYPE_CHECKING:
 # Gets the text of one paragraph, heading, list item or cell, and gives its Markdown.
 Rewrite: TypeAlias = Callable[[str], str]
 
-_MAY_START_A_BLOCK = re.compile(r"^(?:[ \t>#|:=+*~_-]|```|\d+[.)])", re.MULTILINE)
+_MAY_START_A_BLOCK = re.compile(r"^(?:[ \t>#|:=+*~_-]|```|\d+[.)]|\[\^)", re.MULTILINE)
 _PARAGRAPH = re.compile(r".+(?:\n.+)*")
 _CELL = re.compile(r"(?:\\\||[^|\s])(?:\\\||[^|])*(?<!\s)")
 _FIGURE = re.compile(
@@ -39,6 +39,16 @@ def paragraphs(text: str) -> list[str]:
 
     rewritten(text, keep)
     return found
+
+
+def fenced_formulas(text: str) -> list[str]:
+    """The TeX in each code block whose language is `math`."""
+    return [token.content for token in _parse(_tidied(text))[1] if is_formula(token)]
+
+
+def is_formula(token: Token) -> bool:
+    """Whether a block is a `math` fence."""
+    return token.type == "fence" and token.info.split()[:1] == ["math"]
 
 
 def rewritten(text: str, rewrite: Rewrite, top_heading: int = 3) -> str:
@@ -68,6 +78,11 @@ def on_one_line(text: str, rewrite: Rewrite) -> str:
     for token in _parse(text)[1]:
         if token.type == "list_item_open":
             bullet = f"{token.info}. " if token.info else "• "
+            bullet = {True: "☑ ", False: "☐ "}.get(token.meta.get("checked"), bullet)
+        elif token.type == "footnote_reference_open":
+            bullet = rewrite(f"[^{token.meta['label']}]") + " "
+        elif is_formula(token):
+            parts.append(rewrite(f"$${' '.join(token.content.split())}$$"))
         elif token.type == "inline":
             parts.append(bullet + rewrite(token.content))
             bullet = ""
@@ -90,8 +105,11 @@ def _tidied(text: str) -> str:
 @cache
 def _parser() -> MarkdownIt:
     from markdown_it import MarkdownIt
+    from mdit_py_plugins.footnote import footnote_plugin
 
-    parser = MarkdownIt("commonmark", {"html": False}).enable("table")
+    options = {"html": False, "alerts": True, "tasklists": True}
+    parser = MarkdownIt("commonmark", options).enable("table")
+    parser.use(footnote_plugin, inline=False, move_to_end=False)
     return parser.disable(["inline", "reference"])
 
 
@@ -129,6 +147,7 @@ def _replacements(
         elif token.type in ("paragraph_open", "heading_open"):
             first = inside.content.partition("\n")[0].strip()
             lead = lines[start][: max(lines[start].rfind(first), 0)]
+            lead = lead.replace("<", "&lt;")  # in a footnote's label
             text = rewrite(inside.content)
             if token.type == "heading_open":
                 marks = "#" * max(int(token.tag[1]), top_heading)

@@ -10,6 +10,7 @@ from collections.abc import Container, Iterator, Mapping
 # A price is no formula: `$` hugs its content, and no digit follows the second.
 DOLLAR_FORMULA = (
     r"\$\$(?P<display>[^`]{1,4000}?)\$\$"
+    r"|\$`(?P<ticked>[^`]{1,1000})`\$"
     r"|\$(?=\S)(?P<tex>[^$`]{1,1000})(?<=[^\s\\])\$(?!\d)"
 )
 _LETTER = "A-Za-z0-9_À-ɏ"  # not \w, since Hebrew joins its prefixes to a name
@@ -76,6 +77,11 @@ def escaped(
     return _PIECE.sub(replace, text)
 
 
+def formulas_in(text: str) -> list[str]:
+    """The TeX of each formula."""
+    return [_tex(found) for found in _PIECE.finditer(text) if found["formula"]]
+
+
 def untranslatable(text: str, ops: Container[str] = ()) -> Counter[str]:
     """The code, formulas, addresses and identifiers that a translation must keep."""
     return Counter(_verbatim(text, ops))
@@ -131,13 +137,17 @@ def _is_name_by_position(found: re.Match[str]) -> bool:
     return bool(re.search(r"(?:\b[a-z]+|\A(?:Like|Unlike|See|Use|As)) \Z", before))
 
 
-def _formula(found: re.Match[str]) -> str:
+def _tex(found: re.Match[str]) -> str:
     if found["bracketed"]:  # written for a page that halves backslashes
-        tex = re.sub(r"\\\\(?=[A-Za-z])", r"\\", found["bracketed"]).replace("$", "")
-    else:
-        tex = found["display"] or found["tex"]
+        return re.sub(r"\\\\(?=[A-Za-z])", r"\\", found["bracketed"]).replace("$", "")
+    return found["display"] or found["ticked"] or found["tex"]
+
+
+def _formula(found: re.Match[str]) -> str:
     # To TeX a space means nothing, but it keeps `<` from starting a tag.
-    tex = re.sub(r"<(?=\S)|\](?=\()", r"\g<0> ", " ".join(tex.split()))
+    tex = re.sub(r"<(?=\S)|\](?=\()", r"\g<0> ", " ".join(_tex(found).split()))
+    if found["ticked"]:
+        return f"$`{tex}`$"
     return f"$${tex}$$" if found["display"] else f"${tex}$"
 
 

@@ -35,6 +35,11 @@ def link(page: str, target: str) -> str:
     return quote(posixpath.relpath(f"/{target}", posixpath.dirname(f"/{page}")))
 
 
+def is_page(name: str) -> bool:
+    """Whether a file of the manual is one of its pages."""
+    return name.lower().endswith(".md") and not name.startswith(".")
+
+
 def _longer_than_any_in(text: str, at_least: int) -> str:
     longest = max(map(len, re.findall("`+", text)), default=0)
     return "`" * max(longest + 1, at_least)

@@ -1,0 +1,18 @@
+#!/usr/bin/env bash
+# Runs the quick op tests and the generator on the lowest versions that we declare.
+set -euo pipefail
+cd "$(dirname "$0")/.."
+
+work=$(mktemp -d)
+trap 'rm -rf "$work"' EXIT
+export VIRTUAL_ENV="$work/venv" NUMBA_CACHE_DIR="$work/numba" OPWRIGHT_CACHE_DIR="$work"
+uv venv --quiet --python "$(command -v python)" "$VIRTUAL_ENV"
+uv pip install --quiet --resolution lowest-direct --only-binary :all: \
+    --extra docs --requirements pyproject.toml
+# Neither command changes what is installed already.
+uv pip install --quiet pytest pytest-xdist hypothesis mpmath threadpoolctl
+uv pip install --quiet --no-deps --editable .
+
+export PATH="$VIRTUAL_ENV/bin:$PATH"
+opwright generate --out "$work/generated"
+pytest -q -n "${JOBS:-auto}" -m "not slow" tests/ops "$@"
