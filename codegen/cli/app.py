@@ -14,6 +14,7 @@ from opwright.codegen.cli import (
     check,
     diff,
     docs,
+    export,
     generate,
     import_ops,
     init,
@@ -36,6 +37,7 @@ app.command()(generate.generate)
 app.command()(init.init)
 app.command()(new.new)
 app.command("import")(import_ops.import_ops)
+app.command()(export.export)
 app.command()(check.check)
 app.command()(diff.diff)
 app.command()(show.show)

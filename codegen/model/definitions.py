@@ -99,6 +99,8 @@ class Definition:
 
     name: str
     origin: Origin = field(compare=False, repr=False)
+    # Opaque here: its front end keeps in it what only `export` needs.
+    encoded: bytes = field(default=b"", compare=False, repr=False)
     source: str = ""
     inputs: tuple[Arg, ...] = ()
     outputs: tuple[Arg, ...] = ()

@@ -17,7 +17,10 @@ def lay_out(
     definitions: Iterable[Definition], reserved: Reserved, findings: list[Finding]
 ) -> Library:
     """The library that valid `definitions` make, whatever their order."""
-    wanted = (d for d in definitions if d.visibility != "SKIP" and d.name[0] != "_")
+    wanted: list[Definition] = []
+    skipped: list[Definition] = []
+    for op in definitions:
+        (skipped if op.visibility == "SKIP" or op.name[0] == "_" else wanted).append(op)
     # A namespaced name comes last, so that it is `A>B` that gives way to `A_B`.
     kept = sorted(wanted, key=lambda op: (">" in op.name, op.name))
     endpoints = {op.name: _endpoints(op, reserved) for op in kept}
@@ -72,7 +75,10 @@ def lay_out(
         if name
     )
     return Library(
-        tuple(ops[n] for n in sorted(ops)), tuple(groups), in_order(findings)
+        tuple(ops[n] for n in sorted(ops)),
+        tuple(groups),
+        in_order(findings),
+        tuple(skipped),
     )
 
 

@@ -113,6 +113,7 @@ class Library:
     ops: tuple[Op, ...]
     groups: tuple[Group, ...]
     warnings: tuple[Finding, ...] = ()
+    skipped: tuple[Definition, ...] = ()  # valid, but internal or marked SKIP
 
     @property
     def function_modules(self) -> list[str]:

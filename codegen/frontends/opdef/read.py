@@ -58,6 +58,7 @@ def to_definition(op: OpDef, origin: Origin, source: str = "") -> Definition:
     return Definition(
         name=op.name,
         origin=origin,
+        encoded=op.SerializeToString(),
         source=source,
         inputs=tuple(map(_arg, op.input_arg)),
         outputs=tuple(map(_arg, op.output_arg)),

@@ -46,9 +46,9 @@ def _tensor(tensor: TensorProto) -> Tensor:
 def _elements(tensor: TensorProto, dtype: str) -> tuple[Any, ...] | None:
     if dtype == "string":
         return tuple(tensor.string_val)
-    if dtype not in _STORAGE:
+    if dtype not in STORAGE:
         return None
-    field, code = _STORAGE[dtype]
+    field, code = STORAGE[dtype]
     listed: Sequence[Any] = getattr(tensor, field)
     listed_code = "H" if field == "half_val" else code
     try:
@@ -72,7 +72,7 @@ _DTYPE_NAMES = {
     for name, number in DataType.items()
 }
 # For each dtype: its field in a TensorProto, and the struct code of one number.
-_STORAGE = {
+STORAGE = {
     "bool": ("bool_val", "?"),
     "int8": ("int_val", "b"),
     "int16": ("int_val", "h"),
