@@ -38,7 +38,7 @@ class Comment:
                     shown = shown.replace(
                         mark, f"{mark[0]} {mark[1]}" if mark[1:] else ""
                     )
-        elif shown.endswith("\\"):  # which would carry the comment on to the next line
+        elif shown.endswith(("\\", "??/")):  # in C, either joins the next line to this
             shown += f" {self.opening}"
         return " ".join(filter(None, (self.opening, shown, self.closing)))
 

@@ -3,9 +3,11 @@ from pathlib import Path
 
 import pytest
 
-from tests.codegen.making import HERE, SCALE, contents, load
+import opwright as ow
+from tests.codegen.making import HERE, SCALE, contents, load, op
 
 WRAPPER = "python/wrapper.py.jinja"
+FACADE = "python/facade.py.jinja"
 EXTENDS = f'{{% extends "opwright/{WRAPPER}" %}}\n'
 
 
@@ -13,10 +15,12 @@ EXTENDS = f'{{% extends "opwright/{WRAPPER}" %}}\n'
 def generate(opwright):
     Path("ops.pbtxt").write_text(SCALE)
 
-    def with_template(name, text):
+    def with_template(name, text, *more):
         Path("mine", name).parent.mkdir(parents=True, exist_ok=True)
         Path("mine", name).write_text(text)
-        return opwright("generate", "ops.pbtxt", "--out", "out", "--templates", "mine")
+        return opwright(
+            "generate", "ops.pbtxt", *more, "--out", "out", "--templates", "mine"
+        )
 
     return with_template
 
@@ -64,3 +68,33 @@ def test_a_bad_template_is_a_finding(text, expected, generate):
 
 def test_a_template_that_overrides_nothing_is_a_finding(generate):
     assert f"did you mean {WRAPPER}?" in generate("wrapper.py.jinja", "").err
+
+
+@pytest.mark.parametrize(
+    ("name", "text", "path", "expected"),
+    [
+        (WRAPPER, "{{ op.name }} = {{ names['int'] }}", "core/scale.py", "Scale = int"),
+        (
+            FACADE,
+            "{{ cls.place.name }} = {{ names['int'] }}",
+            "_facade/ops.py",
+            "Ops = int",
+        ),
+        ("docs/op.md.jinja", "{{ op.name }}", "docs/core/Scale.md", "Scale"),
+    ],
+)
+def test_a_replaced_template_receives_what_the_page_says(
+    name, text, path, expected, generate
+):
+    generate(name, text)
+    assert Path("out", path).read_text().endswith(f"\n{expected}\n")
+
+
+def test_what_an_override_adds_to_each_family_is_on_the_group(generate):
+    Path("more.pbtxt").write_text(op("More"))
+    block = (
+        "{% block method %}{{ super() }}\n    my_{{ method.name }} = 1\n{% endblock %}"
+    )
+    generate(FACADE, f'{{% extends "opwright/{FACADE}" %}}{block}', "more.pbtxt")
+    ops = load("out").Ops(ow.Scope())
+    assert ops.my_more == ops.core.my_scale == 1

@@ -23,6 +23,7 @@ import opwright as ow
 from opwright.generated import AddN, IdentityN, InplaceSub, Ops, Shape, Split, Zeros
 from opwright.generated.array import Unique
 from opwright.generated.math import AddV2, UnsortedSegmentProd
+import awkward
 
 scope = ow.Scope()
 ops = Ops(scope)
@@ -68,10 +69,13 @@ AddV2.create(scope, AddV2(scope, f32, f32), f64)  # wrong
 Shape.create(scope, f32, out_type=np.float32)  # wrong
 ops.nn.conv2d(f32, f32, [1], "same")  # wrong
 ops.math.no_such_op  # wrong
+awkward.Effect.create(scope)  # wrong
+awkward.Effect(scope)  # wrong
+awkward.Ops(scope).effect()  # wrong
 """
 
 CHECKERS = {
-    "mypy": ["--strict", "--follow-imports=silent"],
+    "mypy": ["--strict", "--follow-imports=silent", "--enable-error-code=deprecated"],
     "pyright": ["--pythonpath", sys.executable],
 }
 
@@ -80,7 +84,7 @@ CHECKERS = {
 def test_exactly_the_wrong_lines_are_flagged(checker, tmp_path):
     (tmp_path / "program.py").write_text(PROGRAM)
     (tmp_path / "pyrightconfig.json").write_text(
-        json.dumps({"extraPaths": [str(ROOT)]})
+        json.dumps({"extraPaths": [str(ROOT)], "reportDeprecated": "error"})
     )
     text = "".join((HERE / n).read_text() for n in ("awkward.pbtxt", "forms.pbtxt"))
     write.write(tmp_path / "awkward", files_of(text))

@@ -85,5 +85,18 @@ def test_it_follows_a_module_and_what_that_imports(wait_for):
     assert "limit: float = 2.5" in (OUT / "core/soft_clip.py").read_text()
 
 
+@pytest.mark.skipif(sys.platform == "win32", reason="it is stopped by SIGINT")
+def test_it_follows_any_file_of_a_target(wait_for):
+    wait_for("Generated 1 op")
+    entry = 'template = "list"\neach = "library"\npath = "ops.txt"'
+    write("text/target.toml", f'comment = "#"\n[[file]]\n{entry}')
+    write("text/list", "{{ nothing }}")
+    edit("pyproject.toml", "out =", 'targets = ["text"]\nout =')
+    wait_for("BAD_TEMPLATE")
+    write("text/.draft", "{{ library.ops[0].name }}").replace("text/list")
+    wait_for("1 file written")
+    assert (OUT / "ops.txt").read_text().endswith("\nScaledSquare\n")
+
+
 def test_it_cannot_be_combined_with_check(project, opwright):
     assert opwright("generate", "--watch", "--check").status == 2

@@ -117,6 +117,7 @@ def function_files(library: Library, framework: Framework) -> Iterator[OutputFil
         f"Every op of this library, as a function of {framework.title} tensors.",
         (),
         ((name, f"._{name}") for name in functions.values()),
+        library.ops,
     )
     path = f"{framework.name}/__init__.py"
     yield OutputFile(path, "python/package.py.jinja", dialect, {"package": package})

@@ -64,6 +64,10 @@ class Namespace:
         self._used.add(name)
         return self._spelling(name)
 
+    def __contains__(self, name: str) -> bool:
+        """Whether the name has been spelled so far."""
+        return name in self._used
+
     def use(self, *wanted: str) -> None:
         """Imports names that a template spells after it has written the imports."""
         self._used.update(wanted)

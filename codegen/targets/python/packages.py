@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable
 from dataclasses import dataclass
 
-from opwright.codegen.model.library import Group, Library
+from opwright.codegen.model.library import Group, Library, Op
 from opwright.codegen.targets.python import facade, names
 
 
@@ -16,6 +16,7 @@ class Package:
     doc: str
     subpackages: tuple[str, ...]
     classes: dict[str, str]  # the relative module of each, in the order of imports
+    has_deprecated: bool
 
 
 @dataclass(frozen=True)
@@ -34,6 +35,7 @@ def root_package(library: Library) -> Package:
         "Every op of this library, by name and by group, and the facade `Ops`.",
         (group.name for group in library.groups if "." not in group.name),
         [("Ops", f".{facade.PACKAGE}.ops"), *classes],
+        library.ops,
     )
 
 
@@ -43,6 +45,7 @@ def group_package(group: Group) -> Package:
         f"The ops of the group `{group.name}`.",
         (name.rpartition(".")[2] for name in group.subgroups),
         ((op.class_name, f".{op.module}") for op in group.ops),
+        group.ops,
     )
 
 
@@ -65,11 +68,15 @@ def registration(
 
 
 def package_of(
-    doc: str, subpackages: Iterable[str], classes: Iterable[tuple[str, str]]
+    doc: str,
+    subpackages: Iterable[str],
+    classes: Iterable[tuple[str, str]],
+    ops: Iterable[Op] = (),
 ) -> Package:
-    """A package that offers `classes`, each from its relative module."""
+    """A package that offers `classes`, each from its relative module, for `ops`."""
     return Package(
         doc,
         tuple(sorted(subpackages, key=names.import_order)),
         dict(sorted(classes, key=lambda item: names.import_order(item[1]))),
+        any(op.definition.deprecation for op in ops),
     )
