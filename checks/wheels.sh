@@ -3,6 +3,7 @@
 set -euo pipefail
 cd "$(dirname "$0")/.."
 
+export MACOSX_DEPLOYMENT_TARGET=13.0
 for system in aarch64-apple-darwin x86_64-apple-darwin x86_64-pc-windows-msvc \
     aarch64-manylinux_2_28 x86_64-manylinux_2_28; do
     for python in 3.11 3.12 3.13; do
