@@ -12,11 +12,13 @@ from types import ModuleType
 
 from opwright.codegen import pipeline
 from opwright.codegen.findings import BadInput
-from opwright.codegen.frontends.sources import from_bytes
+from opwright.codegen.frontends.python.modules import importable
+from opwright.codegen.frontends.sources import find_sources, from_bytes
 from opwright.codegen.model.library import Library
-from opwright.codegen.mounting import Mount
+from opwright.codegen.mounting import Mount, import_roots
 from opwright.codegen.settings import Settings, is_module_name
-from opwright.runtime.ops.library import LOADED_PREFIX
+from opwright.runtime.ops.library import LOADED_PREFIX, as_library
+from opwright.runtime.ops.op_type import op_type_in
 from opwright.runtime.values.errors import InvalidArgumentError, require
 
 _numbers = itertools.count(1)
@@ -45,7 +47,10 @@ def load_ops(
         raise InvalidArgumentError(str(error)) from None
     for finding in library.warnings:
         warnings.warn(str(finding), stacklevel=2)
-    return in_memory(library, kernels)
+    package = in_memory(library, kernels)
+    if library.function_modules:
+        _link_functions(package, Path(text_or_path).expanduser())
+    return package
 
 
 def in_memory(library: Library, kernels: str | None = None) -> ModuleType:
@@ -53,6 +58,14 @@ def in_memory(library: Library, kernels: str | None = None) -> ModuleType:
     name = f"{LOADED_PREFIX}{next(_numbers)}"
     settings = Settings(out=Path(name), package=name, kernels=kernels)
     return Mount(library, settings).import_all()
+
+
+def _link_functions(package: ModuleType, path: Path) -> None:
+    """The modules at `path` need not be on `sys.path`, so they are imported now."""
+    library = as_library(package)
+    with importable(find_sources([path], [], import_roots(Settings()))):
+        for name in library.ops:
+            _ = op_type_in(library, name).original
 
 
 def _library(given: str | os.PathLike[str]) -> Library:

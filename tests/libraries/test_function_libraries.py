@@ -103,6 +103,17 @@ def test_diff_imports_each_side_with_its_own_package(opwright):
     assert "DEFAULT_CHANGED" in opwright("diff", "old/ops.py", "new").out
 
 
+def test_load_ops_takes_modules_from_anywhere(tmp_path, monkeypatch):
+    folder = Path("src/mine/ops").resolve()
+    monkeypatch.chdir(tmp_path.parent)
+    first = ow.load_ops(folder)
+    edit(folder / "nn/clipping.py", "return limit *", "return -limit *")
+    results = [
+        x.SoftClip(ow.Scope(), 50.0).numpy() for x in (first, ow.load_ops(folder))
+    ]
+    assert results == [1, -1]
+
+
 def test_coverage_knows_the_function_and_its_gradient(opwright):
     edit("pyproject.toml", "out =", "coverage = true\nout =")
     opwright("generate")

@@ -7,7 +7,7 @@ import sys
 import traceback
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager, redirect_stdout
+from contextlib import ExitStack, contextmanager, redirect_stdout
 from dataclasses import replace
 from pathlib import Path
 from types import ModuleType
@@ -26,20 +26,32 @@ def read_modules(
     sources: Iterable[Source], findings: list[Finding]
 ) -> dict[Source, list[Definition]]:
     """The ops of those `sources` that are Python modules, as they are on disk now."""
-    by_root: dict[Path, list[tuple[Source, Module]]] = defaultdict(list)
-    for source in sources:
-        if source.module:
-            by_root[source.module.root].append((source, source.module))
     definitions = {}
-    for root, modules in by_root.items():
-        packages = {module.name.partition(".")[0] for _, module in modules}
-        with _importing_afresh(root, packages - _ALWAYS_IMPORTED):
-            for source, module in modules:
+    for root, modules in _by_root(sources).items():
+        with _importing_afresh(root, modules.values()):
+            for source, module in modules.items():
                 try:
                     definitions[source] = _definitions(source, module)
                 except BadInput as error:
                     findings += error.findings
     return definitions
+
+
+@contextmanager
+def importable(sources: Iterable[Source]) -> Iterator[None]:
+    """Meanwhile an import gives the modules among `sources`, as they are on disk."""
+    with ExitStack() as stack:
+        for root, modules in _by_root(sources).items():
+            stack.enter_context(_importing_afresh(root, modules.values()))
+        yield
+
+
+def _by_root(sources: Iterable[Source]) -> dict[Path, dict[Source, Module]]:
+    by_root: dict[Path, dict[Source, Module]] = defaultdict(dict)
+    for source in sources:
+        if source.module:
+            by_root[source.module.root][source] = source.module
+    return by_root
 
 
 def _definitions(source: Source, module: Module) -> list[Definition]:
@@ -108,8 +120,9 @@ def _failure(error: BaseException, source: Source, module: Module) -> BadInput:
 
 
 @contextmanager
-def _importing_afresh(root: Path, packages: set[str]) -> Iterator[None]:
+def _importing_afresh(root: Path, modules: Iterable[Module]) -> Iterator[None]:
     """`--watch` and `diff` import several versions of one package in one process."""
+    packages = {each.name.partition(".")[0] for each in modules} - _ALWAYS_IMPORTED
     known = dict(sys.modules)
     aside = [name for name in known if name.partition(".")[0] in packages]
     for name in aside:

@@ -4,11 +4,13 @@ from __future__ import annotations
 
 import re
 from collections.abc import Collection
+from itertools import chain
 from pathlib import Path
 from typing import NamedTuple
 
 from opwright.codegen.files import real
 
+_REACH = 3  # folders
 _DECORATOR = re.compile(rb"^\s*@(\w+\.)?op\b|^\w+ *= *\w+\.op\([^)]", re.MULTILINE)
 
 
@@ -42,7 +44,10 @@ def mentions_an_op(file: Path) -> bool:
 def module_at(path: Path, roots: Collection[Path], is_named: bool = True) -> Module:
     """`roots` are the folders from which the project's own packages import."""
     file = real(path.parent) / path.name
-    root = next((each for each in file.parents if each in roots), file.parent)
+    known = (each for each in file.parents if each in roots)
+    # Outside the project, the nearest package may be above a folder that is none.
+    around = (each for each in file.parents[:_REACH] if (each / "__init__.py").exists())
+    root = next(chain(known, around), file.parent)
     below = [folder for folder in file.parents if root in folder.parents]
     packages = [folder for folder in below if (folder / "__init__.py").exists()]
     if packages and root.name != "src":  # where a package needs no `__init__.py`
