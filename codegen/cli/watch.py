@@ -16,7 +16,7 @@ import watchfiles
 from opwright.codegen.cli import terminal
 from opwright.codegen.files import real
 from opwright.codegen.findings import BadInput
-from opwright.codegen.frontends.python.places import module_at
+from opwright.codegen.frontends.module_places import module_at
 from opwright.codegen.frontends.sources import files_at, is_definition_file
 from opwright.codegen.mounting import forget_modules, import_roots
 from opwright.codegen.settings import Settings, find_project

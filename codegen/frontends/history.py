@@ -11,7 +11,7 @@ from pathlib import Path
 
 from opwright.codegen.files import real
 from opwright.codegen.findings import BadInput, Finding, Location, Rule
-from opwright.codegen.frontends.python.places import Module, module_at
+from opwright.codegen.frontends.module_places import Module, module_at
 from opwright.codegen.frontends.sources import (
     Source,
     files_at,

@@ -13,7 +13,7 @@ from pathlib import Path, PurePosixPath
 from opwright.codegen import limits
 from opwright.codegen.files import names_below, real, unreadable
 from opwright.codegen.findings import BadInput, Finding, Location, Rule
-from opwright.codegen.frontends.python.places import Module, mentions_an_op, module_at
+from opwright.codegen.frontends.module_places import Module, mentions_an_op, module_at
 
 TEXT_SUFFIXES = (".pbtxt", ".txtpb", ".textproto")
 BINARY_SUFFIXES = (".pb", ".binpb")

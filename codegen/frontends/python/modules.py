@@ -14,8 +14,8 @@ from types import ModuleType
 
 from opwright.codegen.files import real
 from opwright.codegen.findings import BadInput, Finding, Location, Rule
+from opwright.codegen.frontends.module_places import Module
 from opwright.codegen.frontends.python.origin import FunctionOrigin
-from opwright.codegen.frontends.python.places import Module
 from opwright.codegen.frontends.sources import Source
 from opwright.codegen.model.definitions import Definition
 
