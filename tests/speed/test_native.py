@@ -165,7 +165,7 @@ def test_the_loops_compile_for_other_processors(monkeypatch, target):
         inspect.unwrap(elements._elements)(COPY, (1,), target.lanes),
         inspect.unwrap(crew._member)(leads=True),
     ):
-        assert b"opwright_loop" in processor.assemble(code.finish(), target)
+        assert b"some_name" in processor.assemble(code.finish("some_name"), target)
 
 
 CONVOLVE = """

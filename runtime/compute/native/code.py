@@ -4,18 +4,15 @@ from __future__ import annotations
 
 import contextlib
 import functools
-import hashlib
-from collections.abc import Callable, Iterator
-from typing import Any, ParamSpec, TypeAlias
+from collections.abc import Callable, Hashable, Iterator
+from typing import Any, TypeAlias
 
 from llvmlite import ir
 
 from opwright.runtime.compute.native import processor
 
-P = ParamSpec("P")
-
 FLOAT, WORD, INT32 = ir.FloatType(), ir.IntType(64), ir.IntType(32)
-_NAME = "opwright_loop"
+_UNNAMED = "unnamed_loop"
 
 Number: TypeAlias = "Value | float"
 
@@ -208,7 +205,7 @@ class Code:
     def __init__(self) -> None:
         self._module = ir.Module()
         form = ir.FunctionType(ir.VoidType(), [WORD, WORD])
-        self._function = ir.Function(self._module, form, _NAME)
+        self._function = ir.Function(self._module, form, _UNNAMED)
         self._function.attributes.add("nounwind")
         self._entry = ir.IRBuilder(self._function.append_basic_block())
         self.builder = ir.IRBuilder(self._function.append_basic_block())
@@ -288,24 +285,22 @@ class Code:
                 yield place, width
             start = edge
 
-    def finish(self) -> str:
+    def finish(self, name: str) -> str:
         """The function's text."""
         self._entry.branch(self._function.blocks[1])
         self.builder.ret_void()
-        return str(self._module)
+        return str(self._module).replace(_UNNAMED, name)
 
 
-def machine_code(write: Callable[P, Code]) -> Callable[P, int]:
-    """Makes a writer of code give the code's address, and remember it."""
+def machine_code(write: Callable[..., Code]) -> Callable[..., int]:
+    """Makes a writer of code give the code's address. Its arguments name the code."""
 
+    @functools.cache
     @functools.wraps(write)
-    def address(*arguments: P.args, **options: P.kwargs) -> int:
-        source = write(*arguments, **options).finish()
-        name = f"{write.__name__}_{hashlib.sha256(source.encode()).hexdigest()[:24]}"
-        return _loaded(source.replace(_NAME, name), name)
+    def address(*arguments: Hashable, **options: Hashable) -> int:
+        recipe = repr((write.__module__, write.__name__, arguments, options))
+        return processor.load(
+            recipe, lambda name: write(*arguments, **options).finish(name)
+        )
 
-    cached: Any = functools.cache(address)
-    return cached  # type: ignore[no-any-return]
-
-
-_loaded = functools.cache(processor.load)
+    return address

@@ -49,6 +49,7 @@ def _two_to(k: Value) -> Value:
 
 def _exp(x: Value) -> Value:
     m, k = _exp_parts(x.at_least(-105).at_most(89))
+    m = (x < -104).choose(m.like(0), m)  # a masked logit must not underflow slowly
     return m * _two_to(k >> 1) * _two_to(k - (k >> 1))  # 2**k may be no normal float
 
 

@@ -8,8 +8,8 @@ import ctypes
 import functools
 import hashlib
 import os
-import tempfile
 import threading
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any, NamedTuple, TypeVar
 
@@ -19,6 +19,7 @@ import platformdirs
 T = TypeVar("T")
 
 _compiling = threading.RLock()
+_loaded: dict[str, int] = {}
 _DIGEST = hashlib.sha256().digest_size
 
 
@@ -65,13 +66,21 @@ def processor() -> Processor:
     )
 
 
-def load(source: str, name: str) -> int:
-    """The address of the function `name`, which the LLVM text `source` defines."""
+def load(recipe: str, write: Callable[[str], str]) -> int:
+    """The address of the function that `recipe` stands for.
+
+    Unless it is in the cache, `write(name)` gives its text in LLVM's language.
+    """
+    key = repr((recipe, _sources(), processor(), llvm.llvm_version_info)).encode()
+    name = f"opwright_{hashlib.sha256(key).hexdigest()}"
     with _compiling:
         engine = _engine()
-        engine.add_object_file(llvm.ObjectFileRef.from_data(_object_code(source)))
-        engine.finalize_object()
-        return int(engine.get_function_address(name))
+        if name not in _loaded:
+            code = _kept(name) or _keep(name, assemble(write(name), processor()))
+            engine.add_object_file(llvm.ObjectFileRef.from_data(code))
+            engine.finalize_object()
+            _loaded[name] = engine.get_function_address(name)
+        return _loaded[name]
 
 
 def assemble(source: str, target: Processor) -> bytes:
@@ -94,25 +103,37 @@ def immortal(thing: T) -> T:
     return thing
 
 
-def _object_code(source: str) -> bytes:
-    """From the cache if it is there and whole. Without one, each process compiles."""
-    key = repr((source, processor(), llvm.llvm_version_info)).encode()
-    folder = os.environ.get("NUMBA_CACHE_DIR") or platformdirs.user_cache_dir(
-        "opwright"
-    )
-    path = Path(folder, "loops", hashlib.sha256(key).hexdigest())
+@functools.cache
+def _sources() -> bytes:
+    """A digest of this package, so that no other version's code is ever loaded."""
+    files = sorted(Path(__file__).parent.rglob("*.py"))
+    return _digest(*map(Path.read_bytes, files)) if files else os.urandom(_DIGEST)
+
+
+def _digest(*parts: bytes) -> bytes:
+    return hashlib.sha256(b"".join(parts)).digest()
+
+
+def _place(name: str) -> Path:
+    chosen = os.environ.get("NUMBA_CACHE_DIR")
+    return Path(chosen or platformdirs.user_cache_dir("opwright"), "loops", name)
+
+
+def _kept(name: str) -> bytes | None:
+    """The cached code, if it is there and whole."""
+    try:
+        kept = _place(name).read_bytes()
+    except OSError:
+        return None
+    digest, code = kept[:_DIGEST], kept[_DIGEST:]
+    return code if digest == _digest(name.encode(), code) else None
+
+
+def _keep(name: str, code: bytes) -> bytes:
+    """With nowhere to write, each process compiles for itself."""
     with contextlib.suppress(OSError):
-        kept = path.read_bytes()
-        if hashlib.sha256(key + kept[_DIGEST:]).digest() == kept[:_DIGEST]:
-            return kept[_DIGEST:]
-    code = assemble(source, processor())
-    with contextlib.suppress(OSError):
-        path.parent.mkdir(parents=True, exist_ok=True)
-        with tempfile.TemporaryDirectory(dir=path.parent) as draft:
-            Path(draft, path.name).write_bytes(
-                hashlib.sha256(key + code).digest() + code
-            )
-            Path(draft, path.name).replace(path)
+        _place(name).parent.mkdir(parents=True, exist_ok=True)
+        _place(name).write_bytes(_digest(name.encode(), code) + code)
     return code
 
 
