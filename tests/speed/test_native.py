@@ -70,6 +70,15 @@ def test_products_of_many_chunks(sizes, steady):
     assert_dense(*sizes, steady)
 
 
+@pytest.mark.parametrize("rows", [80, 81])
+def test_transposed_factors(rows):
+    def product(x, y):
+        return Product(x.transpose([0, 2, 1]), y.transpose([0, 2, 1]), 1, 1)
+
+    x, y = floats(2, 9, rows), floats(2, 150, 9)
+    np.testing.assert_allclose(run(product, x, y), x.mT @ y.mT, atol=1e-5)
+
+
 def test_a_long_sum_does_not_drift():
     x = np.full((2**16, 8), 0.1, np.float32)
     got = run(lambda x: x.reduce("sum", [0]), x)
@@ -159,9 +168,7 @@ def test_the_loops_compile_for_other_processors(monkeypatch, target):
     monkeypatch.setattr(crew, "processor", lambda: target)
     tile = tiles.Tile(6, 4, target.lanes)
     for code in (
-        inspect.unwrap(tiles._tiles)(
-            tile, Epilogue(AS_PRODUCED, ()), True, True, False
-        ),
+        inspect.unwrap(tiles._tiles)(tile, Epilogue(AS_PRODUCED, ()), True, 1, False),
         inspect.unwrap(elements._elements)(COPY, (1,), target.lanes),
         inspect.unwrap(crew._member)(leads=True),
     ):

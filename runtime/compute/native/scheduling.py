@@ -137,6 +137,13 @@ class _Scheduler:
                 return tiles.multiply(left, panels, x.summed, x.columns, tile, end)
         tile = tiles.best_tile(rows, x.columns)
         assert tile is not None
+        if (
+            rows > 1
+            and x.columns > 2 * tile.columns
+            and math.prod(left.shape) <= left.buffer.size
+        ):
+            left, copying = tiles.in_strips(left, x.summed)
+            self.tasks += copying
         tasks: list[Task] = []
         packed, packing = tiles.pack(_reshaped(right, shape, tasks), tile)
         if right.buffer.is_steady:

@@ -8,13 +8,19 @@ from opwright.runtime.compute.native.tensors import Lazy, Product, Unsupported
 
 # Multiplications from which float32 runs on the tile; see docs/speed.md.
 COMPILED_FROM = 2**22
+# A kernel packs `y` in every call. That pays if it is used often, or if it is so small
+# that BLAS would use one thread.
+_MANY_ROWS, _MANY_TERMS, _SMALL = 256, 8, 2**15
 # The tile is wasted on fewer columns or smaller matrices, and BLAS cuts up longer sums.
 _FEWEST_COLUMNS, _LEAST_WORK, _MOST_TERMS = 6, 2**11, 2**14
 
 
 def matrix_products(x: Array, y: Array) -> Array:
     """`x @ y`."""
-    if max(x.size * y.shape[-1], y.size * x.shape[-2]) >= COMPILED_FROM:
+    work = max(x.size * y.shape[-1], y.size * x.shape[-2])
+    is_stack = math.prod(y.shape[:-2]) > 1 and math.prod(y.shape[-2:]) <= _SMALL
+    repays_packing = x.shape[-2] >= _MANY_ROWS and x.shape[-1] >= _MANY_TERMS
+    if work >= COMPILED_FROM and (is_stack or repays_packing):
         # A transpose is read where it lies.
         flips = [not a.flags.c_contiguous and a.mT.flags.c_contiguous for a in (x, y)]
         stored = (a.mT if flip else a for a, flip in zip((x, y), flips, strict=True))

@@ -107,6 +107,25 @@ def pack(right: View, tile: Tile) -> tuple[View, list[Task]]:
     return packed, tasks
 
 
+def in_strips(left: View, summed: int) -> tuple[View, list[Task]]:
+    """Copies a transposed left factor so that successive terms are in successive lines.
+
+    Far apart, they would crowd each other out of the cache.
+    """
+    axis = len(left.shape) - summed - 1
+    rows = left.shape[axis] if axis >= 0 else 1
+    if left.strides[-1] <= 4 * _LINE or rows % _LINE or left.strides[axis] != 1:
+        return left, []
+    split = left.reshaped(
+        (*left.shape[:axis], rows // _LINE, _LINE, *left.shape[axis + 1 :])
+    )
+    assert split is not None
+    order = [*range(axis + 1), *range(axis + 2, len(split.shape)), axis + 1]
+    strips = View.new(split.transposed(order).shape)
+    tasks = elements.copy(split.transposed(order), strips)
+    return strips.transposed(np.argsort(order).tolist()), tasks
+
+
 class _Arguments(NamedTuple):
     left: Any
     batch_offsets: Any  # for each product of the batch, into the left and the right
@@ -151,9 +170,8 @@ def multiply(
         int(columns > rows),
         min(ceil_div(_UNROLLED * tile.columns, ceil_div(block_rows, tile.rows)), _LINE),
     )
-    loop = _tiles(
-        tile, ending.epilogue, right.is_packed, steps[-1] == 1, terms > _LONG_SUM
-    )
+    step = steps[-1] if steps[-1] in (0, 1, _LINE) else None  # worth code of its own
+    loop = _tiles(tile, ending.epilogue, right.is_packed, step, terms > _LONG_SUM)
     blocks = ceil_div(rows, block_rows) * ceil_div(columns, block_columns)
     return Task(loop, math.prod(batch) * blocks, [*arguments, *ending.arguments])
 
@@ -173,15 +191,15 @@ def _block(rows: int, terms: int, columns: int, tile: Tile) -> tuple[int, int]:
 
 @machine_code
 def _tiles(
-    tile: Tile, epilogue: Epilogue, is_packed: bool, is_dense: bool, is_long: bool
+    tile: Tile, epilogue: Epilogue, is_packed: bool, step: int | None, is_long: bool
 ) -> Code:
     code = Code()
     words, chunk = read_arguments(code), code.parameters[1]
     given = _Arguments(*itertools.islice(words, len(_Arguments._fields)))
     if is_packed:
         given = given._replace(term_stride=tile.columns)
-    if is_dense:
-        given = given._replace(step=1)
+    if step is not None:
+        given = given._replace(step=step)
     store = epilogue.storing(code, words)
     down = (given.rows + given.block_rows - 1) // given.block_rows
     across = (given.columns + given.block_columns - 1) // given.block_columns
