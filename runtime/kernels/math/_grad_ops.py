@@ -1,7 +1,8 @@
 """Ops such as TanhGrad, which compute a gradient from the forward op's output.
 
-Each function registers one from its `slope(y)` and that slope's own derivative. It
-returns the derivative of the forward op.
+Each function registers one from `slope(dy, y)` and from its derivative for `y`, which
+is `curvature(dy, y)`. Both start from `dy`, since a slope alone may overflow where the
+product does not. It returns the derivative of the forward op.
 """
 
 from collections.abc import Callable
@@ -12,16 +13,17 @@ from opwright.runtime.authoring.symbolic import conjugate
 from opwright.runtime.building.applying import builtin
 from opwright.runtime.values import dtypes
 
-Curvature = Callable[[Tensor], Tensor]
+Slope = Callable[[Array, Array], Array]
+Curvature = Callable[[Tensor, Tensor], Tensor]
 
 
 def bounded_grad_op(
     name: str,
-    slope: Callable[[Array], Array],
+    slope: Slope,
     curvature: Curvature,
     from_input: Callable[[Ops, Tensor, Tensor, Tensor], Tensor],
 ) -> Chain:
-    """`dy * slope(y)`, which leaves it to the caller to conjugate `y`.
+    """`slope(dy, y)`, which leaves it to the caller to conjugate `y`.
 
     Near its bound `y` has lost the slope, so a real gradient is `from_input(ops, grad,
     x, y)` instead.
@@ -34,29 +36,26 @@ def bounded_grad_op(
 
     elementwise(
         name,
-        lambda y, dy: slope(y) * dy,
-        lambda ops, y, dy, z: curvature(y) * dy,
+        lambda y, dy: slope(dy, y),
+        lambda ops, y, dy, z: curvature(dy, y),
         _by_dy(name),
         broadcasts=False,
     )
     return Chain(derivative)
 
 
-def unbounded_grad_op(
-    name: str, times_slope: Callable[[Array, Array], Array], curvature: Curvature
-) -> Chain:
-    """`times_slope(dy, conj(y))`, which is 0 where `dy` is, even at an infinite slope.
-
-    That starts from `dy`: the slope alone may overflow where the product does not.
-    """
+def unbounded_grad_op(name: str, slope: Slope, curvature: Curvature) -> Chain:
+    """`slope(dy, conj(y))`, which is 0 where `dy` is, even at an infinite slope."""
 
     def by_y(ops: Ops, grad: Tensor, y: Tensor, dy: Tensor, _: Tensor) -> Tensor:
         weight = conjugate(ops, grad) * dy
-        return ops.math.mul_no_nan(curvature(conjugate(ops, y)), weight)
+        # Where the weight is 0, a harmless y keeps 0 * inf from making NaN.
+        is_void = ops.math.equal(weight, 0) & ~_is_usable(ops, y)
+        return curvature(weight, ops.math.select(is_void, 1, conjugate(ops, y)))
 
     elementwise(
         name,
-        lambda y, dy: zeroed(dy == 0, times_slope(dy, y.conj())),
+        lambda y, dy: zeroed(dy == 0, slope(dy, y.conj())),
         Chain(by_y),
         _by_dy(name),
         broadcasts=False,
@@ -67,3 +66,8 @@ def unbounded_grad_op(
 def _by_dy(name: str) -> Chain:
     """The op is linear in `dy`, so it is its own gradient."""
     return Chain(lambda ops, g, y, *_: builtin(ops.scope, name, conjugate(ops, y), g))
+
+
+def _is_usable(ops: Ops, y: Tensor) -> Tensor:
+    """Whether `y` is finite and not 0, be it real or complex."""
+    return ops.math.not_equal(y, 0) & ops.math.equal(y * 0, 0)

@@ -30,12 +30,21 @@ from opwright.runtime.kernels.math._parts import (
 )
 from opwright.runtime.values import dtypes, shapes
 
+
+def _sign(x: Array) -> Array:
+    """The magnitude of a complex number may overflow, which that of its half cannot."""
+    if x.dtype.kind == "c":
+        x = np.where(np.isinf(abs(x)), by_parts(lambda part: part / 2, x), x)
+    signs: Array = np.sign(x)
+    return signs
+
+
 elementwise(("Add", "AddV2"), np.add, ONE, ONE)
 elementwise("Sub", np.subtract, ONE, MINUS_ONE)
 elementwise("Mul", np.multiply, lambda ops, x, y, z: y, lambda ops, x, y, z: x)
 elementwise("Neg", np.negative, MINUS_ONE)
 elementwise("Abs", np.absolute, lambda ops, x, y: ops.math.sign(x))
-elementwise("Sign", np.sign)
+elementwise("Sign", _sign, widens=False)
 elementwise("Square", np.square, lambda ops, x, y: 2 * x)
 elementwise(
     "MulNoNan",

@@ -38,6 +38,15 @@ def _dividing(integers: Binary, others: Binary, divisor: str = "y") -> Binary:
     return divide
 
 
+def _floored_quotient(x: Array, y: Array) -> Array:
+    quotient = x / y
+    floor = by_parts(np.floor, quotient)
+    if x.dtype.kind == "c" or quotient.all():
+        return floor
+    underflows = (quotient == 0) & np.signbit(quotient) & (x != 0) & np.isfinite(y)
+    return np.where(underflows, floor.dtype.type(-1), floor)
+
+
 def _xdivy_by_x(ops: Ops, x: Tensor, y: Tensor, _: Tensor) -> Tensor:
     """`1 / y`, but 0 for the `0 / 0` that the op exists to hide."""
     is_plain = ops.math.not_equal(x, 0) | ops.math.not_equal(y, 0)
@@ -67,7 +76,7 @@ elementwise(
 # The quotient is rounded to its own dtype before it is made whole, so 1 // 0.1 is 10.
 elementwise(
     "FloorDiv",
-    _dividing(np.floor_divide, lambda x, y: by_parts(np.floor, x / y)),
+    _dividing(np.floor_divide, _floored_quotient),
     widens=False,
 )
 elementwise(
@@ -95,7 +104,9 @@ for _name in ("Reciprocal", "Inv"):
     elementwise(
         _name,
         lambda x: _invert(np.ones((), x.dtype), x),
-        unbounded_grad_op(f"{_name}Grad", lambda dy, y: -dy * y * y, lambda y: -2 * y),
+        unbounded_grad_op(
+            f"{_name}Grad", lambda dy, y: -dy * y * y, lambda dy, y: dy * y * -2
+        ),
     )
 
 

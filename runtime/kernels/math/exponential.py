@@ -63,13 +63,17 @@ elementwise("Pow", _power, Chain(_power_by_base), _power_by_exponent)
 elementwise(
     "Sqrt",
     np.sqrt,
-    unbounded_grad_op("SqrtGrad", lambda dy, y: 0.5 * dy / y, lambda y: -0.5 / y / y),
+    unbounded_grad_op(
+        "SqrtGrad", lambda dy, y: 0.5 * dy / y, lambda dy, y: -0.5 * dy / y / y
+    ),
 )
 elementwise(
     "Rsqrt",
     lambda x: 1 / np.sqrt(x),
     unbounded_grad_op(
-        "RsqrtGrad", lambda dy, y: -0.5 * dy * y * y * y, lambda y: -1.5 * y * y
+        "RsqrtGrad",
+        lambda dy, y: -0.5 * dy * y * y * y,
+        lambda dy, y: dy * y * y * -1.5,
     ),
 )
 elementwise(
@@ -77,8 +81,8 @@ elementwise(
     lambda x: 1 / (1 + np.exp(-x)),
     bounded_grad_op(
         "SigmoidGrad",
-        lambda y: y * (1 - y),
-        lambda y: 1 - 2 * y,
+        lambda dy, y: dy * y * (1 - y),
+        lambda dy, y: dy * (0.5 - y) * 2,
         lambda ops, g, x, y: ops.nn.softplus_grad(g * y, -x),
     ),
 )

@@ -36,7 +36,9 @@ def _is_pole(x: Array) -> Any:
 
 
 def _lgamma(x: Array) -> Any:
-    return np.where(np.isinf(x), np.inf, special().gammaln(x))
+    # SciPy takes the reciprocal of a small x, which overflows for a subnormal one.
+    y = np.where(abs(x) < np.finfo(x.dtype).tiny, -np.log(abs(x)), special().gammaln(x))
+    return np.where(np.isinf(x), np.inf, y)
 
 
 def _digamma(x: Array) -> Any:
@@ -129,7 +131,7 @@ def _betainc_shape(*inputs: Spec) -> Shape:
 def _betainc(a: Array, b: Array, x: Array) -> Any:
     # A parameter of 0 puts all the weight at one end, whatever x is.
     is_degenerate = (np.minimum(a, b) == 0) & (a != b) & (x >= 0) & (x <= 1)
-    return np.where(is_degenerate, a == 0, special().betainc(a, b, x))
+    return np.where(is_degenerate, a == 0, special().betainc(a, b, x, dtype=np.float64))
 
 
 @register_gradient("Betainc")

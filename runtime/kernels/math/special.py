@@ -39,6 +39,11 @@ def _dawson_slope(ops: Ops, x: Tensor, y: Tensor) -> Tensor:
     return with_tail(ops, x, 1 - 2 * x * y, 12, tail)
 
 
+def _fresnel(x: Array) -> Any:
+    """Both integrals reach their limits long before SciPy's square of `x` overflows."""
+    return special().fresnel(x.clip(-1e30, 1e30))
+
+
 def _expint(x: Array) -> Any:
     """SciPy's is infinite as soon as `exp(x)` is, a little before the integral."""
     y = np.where((x >= 0) & (x < np.inf), special().expi(x), np.nan)
@@ -69,12 +74,12 @@ special_function("Dawsn", from_scipy("dawsn"), _dawson_slope)
 special_function("Expint", _expint, _expint_slope)
 special_function(
     "FresnelSin",
-    lambda x: special().fresnel(x)[0],
+    lambda x: _fresnel(x)[0],
     lambda ops, x, y: ops.math.sin(pi / 2 * x * x),
 )
 special_function(
     "FresnelCos",
-    lambda x: special().fresnel(x)[1],
+    lambda x: _fresnel(x)[1],
     lambda ops, x, y: ops.math.cos(pi / 2 * x * x),
 )
 elementwise(

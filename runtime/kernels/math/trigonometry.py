@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from opwright.authoring import Ops, Tensor, elementwise, traits
+from opwright.authoring import Array, Ops, Tensor, elementwise, traits
 from opwright.runtime.compute.native.tensors import applying
 from opwright.runtime.kernels.math._grad_ops import bounded_grad_op
 from opwright.runtime.values import dtypes
@@ -14,6 +14,11 @@ def _over_squares(ops: Ops, x: Tensor, y: Tensor) -> Tensor:
     scale = ops.array.stop_gradient(ops.math.minimum(larger, dtypes.finfo(x.dtype).max))
     x, y = x / scale, y / scale
     return x / (x * x + y * y) / scale
+
+
+def _tanh_backprop(dy: Array, y: Array) -> Array:
+    y = abs(y) if y.dtype.kind == "f" else y  # which puts the smaller factor first
+    return dy * (1 - y) * (1 + y)
 
 
 def _through_tanh(ops: Ops, grad: Tensor, x: Tensor, _: Tensor) -> Tensor:
@@ -40,7 +45,12 @@ elementwise("Cosh", np.cosh, lambda ops, x, y: ops.math.sinh(x))
 elementwise(
     "Tanh",
     np.tanh,
-    bounded_grad_op("TanhGrad", lambda y: 1 - y * y, lambda y: -2 * y, _through_tanh),
+    bounded_grad_op(
+        "TanhGrad",
+        _tanh_backprop,
+        lambda dy, y: dy * y * -2,
+        _through_tanh,
+    ),
 )
 elementwise("Asinh", np.arcsinh, lambda ops, x, y: 1 / ops.math.cosh(y))
 elementwise(
