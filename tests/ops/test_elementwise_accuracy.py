@@ -133,7 +133,7 @@ def weighted(function, weight, *point):
 
 def rows():
     for op, name in itertools.product(EXACT, TOLERANCE):
-        signature = getattr(generated, op)._op_type.signature
+        signature = getattr(generated, op).__op_type__.signature
         allowed = signature.attrs["Tout" if op in OF_COMPLEX else "T"].allowed
         if name in (allowed or TOLERANCE):
             is_quick = op in QUICK and name == "float32"
