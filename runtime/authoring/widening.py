@@ -9,7 +9,7 @@ import numpy as np
 from opwright.runtime.authoring.annotations import Gradients, Ops, Tensor
 from opwright.runtime.authoring.symbolic import cast_to
 from opwright.runtime.building.applying import apply
-from opwright.runtime.graph.operation import Operation
+from opwright.runtime.graph.operation import Operation, call_of
 from opwright.runtime.values import dtypes
 from opwright.runtime.values.dtypes import DType
 
@@ -53,7 +53,7 @@ def _can_widen(op: Operation, least: DType) -> bool:
         return False
     if np.dtype(dtype).itemsize >= np.dtype(least).itemsize:
         return False
-    signature = op._call.op_type.signature
+    signature = call_of(op).op_type.signature
     allowed = signature.attrs["T"].allowed
     tensors = [*op.inputs, *op.outputs]
     return (
@@ -77,7 +77,7 @@ class _WideOperation:
 
     @cached_property
     def outputs(self) -> tuple[Tensor, ...]:
-        call = self._op._call
+        call = call_of(self._op)
         attrs = {name: self.attrs[name] for name in call.attrs}
         inputs = call.inputs.group(self.inputs)
         return apply(call.op_type, self._ops.scope, inputs, attrs).outputs

@@ -9,8 +9,9 @@ import pytest
 
 import opwright as ow
 from opwright import generated
+from opwright.runtime.ops.op_type import op_type_of
 from opwright.runtime.values import dtypes
-from tests.ops.exact import BINARY, DOMAINS, EXACT, EXEMPT, SLOPES, TERNARY
+from tests.ops.exact import BINARY, DOMAINS, EXACT, EXEMPT, SLOPES, TERNARY, UNROUNDED
 
 TOLERANCE = {"float16": 1e-2, "bfloat16": 4e-2, "float32": 1e-5, "float64": 1e-12}
 OF_COMPLEX = ("ComplexAbs", "Angle")
@@ -162,3 +163,15 @@ def test_beside_mpmath(op, name):
             report.append(f"{what}: {len(found)} of {checked}, such as {found[:2]}")
     if report:
         pytest.fail("\n".join(report))
+
+
+def test_every_elementwise_op_of_floats_has_a_reference():
+    missing = []
+    for op in set(generated.__library__.ops) - EXACT.keys() - UNROUNDED:
+        op_type = op_type_of(getattr(generated, op))
+        signature = op_type.signature
+        attrs = [signature.attrs.get(arg.type_attr) for arg in signature.outputs]
+        gives_floats = any(a and "float32" in (a.allowed or TOLERANCE) for a in attrs)
+        if gives_floats and op_type.traits.elementwise:
+            missing.append(op)
+    assert missing == []

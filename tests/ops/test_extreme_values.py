@@ -78,6 +78,27 @@ def test_the_direction_of_a_vector_too_long_to_measure(dtype):
     assert_near(gradient(lambda x: math.euclidean_norm(x, 0), x), 0.5)
 
 
+def test_a_range_whose_span_overflows():
+    got = math.range(*np.float32([-3e38, 3e38, 1.3e38]))
+    assert_near(got, [-3e38, -1.7e38, -0.4e38, 0.9e38, 2.2e38])
+
+
+def test_the_gradient_of_a_product_that_leaves_the_range():
+    x = np.float32([1e30, 1e30, 1e-30, 1e-30])
+    assert_near(gradient(lambda x: math.prod(x, 0), x), 1 / x)
+
+
+def test_float16_zeros_of_either_sign_are_one_value():
+    x = np.float16([0, -0.0, np.inf, np.nan, np.nan])
+    assert ow.generated.Unique.create(ops.scope, x).idx.numpy().tolist() == [
+        0,
+        0,
+        1,
+        2,
+        3,
+    ]
+
+
 def test_other_sums_of_squares():
     assert_near(nn.l2_loss(np.float32([2e19])), 2e38)
     assert_near(nn.l2_loss(np.full(10**6, 3e-22, np.float32)), 4.5e-38)

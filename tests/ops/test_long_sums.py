@@ -92,6 +92,17 @@ SUMS = {
     "gradient of Mul": lambda x: gradient(
         lambda p: p * np.ones_like(columns(x)), x[:2], columns(x)
     ),
+    "gradient of Dilation2D": lambda x: gradient(
+        lambda p: nn.dilation2d(
+            columns(x).reshape(1, -1, 100, 2),
+            p,
+            strides=[1] * 4,
+            rates=[1] * 4,
+            padding="VALID",
+        ),
+        zeros(x, 1, 1, 2),
+        columns(x),
+    ),
     "gradient of Cumsum": lambda x: gradient(lambda p: math.cumsum(p, 0), x, x)[0],
 }
 # These are for float32 only.

@@ -52,8 +52,9 @@ def _reduction(
         reduced = _Reduced(ops, op)
         return [gradient(reduced, reduced.with_axes(grad)), None]
 
-    is_exact = gradient is _sum_gradient
-    register_gradient(name)(differentiate if is_exact else widely(differentiate))
+    # Products of float32 factors soon leave its range.
+    wide = widely(differentiate, np.float64 if name == "Prod" else np.float32)
+    register_gradient(name)(differentiate if gradient is _sum_gradient else wide)
 
 
 def _from_front(axes: Iterable[int], rank: int) -> Axes:

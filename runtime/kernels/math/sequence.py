@@ -54,6 +54,9 @@ def _progression(start: Array, step: Array, length: int) -> Array:
         values = np.arange(length, dtype=start.dtype)
     else:  # an index may wrap around, and the element still comes out right
         values = np.arange(length).astype(start.dtype, copy=False)
+    if start.dtype.kind == "f" and length > 1 and np.isinf(step * (length - 1)):
+        # Halves of two finite numbers are never too far apart.
+        return 2 * (values * (step / 2) + start / 2)
     values[1:] *= step
     values += start
     return values

@@ -9,6 +9,7 @@ from opwright import Operation, Spec, kernel, register_gradient, shape_rule
 from opwright.authoring import Array, Gradients, Ops, Tensor
 from opwright.runtime.authoring.symbolic import size_of
 from opwright.runtime.compute.precision import widened
+from opwright.runtime.compute.sums import total
 from opwright.runtime.kernels.common.windows import (
     Sizes,
     Sliding,
@@ -90,7 +91,7 @@ def _filter_shape(input: Spec, filter: Spec, grad: Spec, **attrs: Any) -> Dims:
 def _backprop_filter(input: Array, filter: Array, grad: Array, **attrs: Any) -> Array:
     result = widened(np.zeros_like(filter))
     for tap, share in _routed(input, filter, grad, attrs):
-        result[tap.offset[1:3]] = share.sum((0, 1, 2), result.dtype)
+        result[tap.offset[1:3]] = total(widened(share), (0, 1, 2))
     return result
 
 
