@@ -161,7 +161,7 @@ BINARY = {
 TERNARY = {"Betainc": lambda a, b, x: mp.betainc(a, b, 0, x, regularized=True)}
 EXACT = UNARY | BINARY | TERNARY
 # These only copy or choose a value, which their rows in the op table show.
-UNROUNDED = {"Cast", "Real", "Imag", "NextAfter"}
+UNROUNDED = {"Cast", "Real", "Imag", "NextAfter", "SelectV2"}
 
 # Slopes by input, where differences are slow or span a jump. None is for no gradient.
 SLOPES = {
