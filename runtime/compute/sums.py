@@ -45,7 +45,7 @@ def accumulator_at(dtype: np.dtype[Any], places: Array) -> np.dtype[Any]:
     strata = np.arange(places.size // _SAMPLED_ONE_IN)
     offsets = (strata * (_GOLDEN_RATIO * _SAMPLED_ONE_IN)).astype(np.intp)
     picks = strata * _SAMPLED_ONE_IN + (offsets & _SAMPLED_ONE_IN - 1)
-    sample = np.sort(places.take(picks))
+    sample = np.sort(places.reshape(-1)[picks])
     return _DOUBLES[dtype] if (sample[_OFTEN:] == sample[:-_OFTEN]).any() else dtype
 
 

@@ -35,7 +35,8 @@ def _is_nearly_singular(ops: Ops, matrices: Tensor, determinants: Tensor) -> Ten
     # This measure does not change with the scale of a row or column.
     terms = _transposed(ops, ops.linalg.matrix_inverse(safe)) * safe
     condition = ops.math.sum(_magnitudes(ops, terms), [1, 2])
-    return ~(is_normal & (condition < float(limits.eps) ** -0.5))
+    is_sound: Tensor = is_normal & (condition < float(limits.eps) ** -0.5)
+    return ~is_sound
 
 
 def _adjugates_by_svd(ops: Ops, matrices: Tensor) -> Tensor:

@@ -170,9 +170,9 @@ def _norm_gradient(reduced: _Reduced, grad: Tensor) -> Tensor:
         direction = ops.math.div_no_nan(x, reduced.output())
     else:
         peak = ops.math.max(abs(x), reduced.axes, keep_dims=True)
-        x = ops.math.div_no_nan(x, ops.array.stop_gradient(peak))
-        norm = ops.math.euclidean_norm(x, reduced.axes, keep_dims=True)
-        direction = ops.math.div_no_nan(x, norm)
+        scaled = ops.math.div_no_nan(x, ops.array.stop_gradient(peak))
+        norm = ops.math.euclidean_norm(scaled, reduced.axes, keep_dims=True)
+        direction = ops.math.div_no_nan(scaled, norm)
     return ops.math.mul(without_imag(ops, grad), direction)
 
 

@@ -56,7 +56,8 @@ def _progression(start: Array, step: Array, length: int) -> Array:
         values = np.arange(length).astype(start.dtype, copy=False)
     if start.dtype.kind == "f" and length > 1 and np.isinf(step * (length - 1)):
         # Halves of two finite numbers are never too far apart.
-        return 2 * (values * (step / 2) + start / 2)
+        halves: Array = values * (step / 2) + start / 2
+        return 2 * halves
     values[1:] *= step
     values += start
     return values

@@ -18,7 +18,8 @@ def _over_squares(ops: Ops, x: Tensor, y: Tensor) -> Tensor:
 
 def _tanh_backprop(dy: Array, y: Array) -> Array:
     y = abs(y) if y.dtype.kind == "f" else y  # which puts the smaller factor first
-    return dy * (1 - y) * (1 + y)
+    backprop: Array = dy * (1 - y) * (1 + y)
+    return backprop
 
 
 def _through_tanh(ops: Ops, grad: Tensor, x: Tensor, _: Tensor) -> Tensor:
