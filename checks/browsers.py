@@ -41,8 +41,13 @@ def launch(playwright: Playwright, name: str) -> Browser | None:
     program = next(filter(None, map(shutil.which, PROGRAMS[name])), None)
     if not program:
         return None
-    if name == "firefox":  # this channel drives a build that Playwright has not patched
-        return playwright.firefox.launch(channel="moz-firefox", executable_path=program)
+    if name == "firefox":
+        return playwright.firefox.launch(
+            channel="moz-firefox",  # a build that Playwright has not patched
+            executable_path=program,
+            # As for a reader; automation would let files on the disk read each other.
+            firefox_user_prefs={"security.fileuri.strict_origin_policy": True},
+        )
     return playwright.chromium.launch(executable_path=program)
 
 
