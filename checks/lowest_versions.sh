@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Runs the quick op tests and the generator on the lowest versions that we declare.
+# Runs the generator and the quick tests of ops and pages on our lowest declared versions.
 set -euo pipefail
 cd "$(dirname "$0")/.."
 
@@ -15,4 +15,5 @@ uv pip install --quiet --no-deps --editable .
 
 export PATH="$VIRTUAL_ENV/bin:$PATH"
 opwright generate --out "$work/generated"
-pytest -q -n "${JOBS:-auto}" -m "not slow" tests/ops "$@"
+pytest -q -n "${JOBS:-auto}" -m "not slow" tests/ops \
+    tests/site/test_{formulas,prose_on_pages}.py "$@"

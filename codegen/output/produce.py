@@ -110,7 +110,7 @@ def _templates_digest(overrides: Path | None) -> str:
 def _require_an_override(overrides: Path, built_in: Path) -> None:
     """A template with a wrong name would otherwise be ignored in silence."""
     theirs, ours = (
-        sorted(file.relative_to(folder).as_posix() for file in folder.rglob("*.jinja"))
+        names_below(folder, lambda name: name.endswith(".jinja"), [])
         for folder in (overrides, built_in)
     )
     if theirs and not set(theirs) & set(ours):

@@ -42,7 +42,9 @@ def publish(sites: Mapping[str, Path], out: Path) -> None:
         changes = [
             change
             for code, site in sites.items()
-            for change in _changes(shutil.move(site, Path(near, code)), out / code)
+            for change in _changes(
+                Path(shutil.move(site, Path(near, code))), out / code
+            )
         ]
         with ExitStack() as undo:
             for number, (new, file) in enumerate(changes):

@@ -78,7 +78,8 @@ def on_one_line(text: str, rewrite: Rewrite) -> str:
     for token in _parse(text)[1]:
         if token.type == "list_item_open":
             bullet = f"{token.info}. " if token.info else "• "
-            bullet = {True: "☑ ", False: "☐ "}.get(token.meta.get("checked"), bullet)
+            if "checked" in token.meta:
+                bullet = "☑ " if token.meta["checked"] else "☐ "
         elif token.type == "footnote_reference_open":
             bullet = rewrite(f"[^{token.meta['label']}]") + " "
         elif is_formula(token):
