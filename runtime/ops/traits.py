@@ -41,8 +41,8 @@ class Traits(NamedTuple):
     only_calls: str | None = None
     """The `func` attr that the kernel calls on its inputs, doing nothing else."""
     native: Callable[..., Any] | None = None
-    """The kernel on the lazy tensors of `compute.native`, for float32. Inputs of other
-    dtypes come as arrays."""
+    """The kernel on the lazy tensors of `compute.native`, for float32 and bool. Inputs
+    of other dtypes come as arrays."""
     reshapes: bool = False
     """Each output holds the elements of the input at its place, in their order."""
     reads_only_shapes: bool = False

@@ -90,6 +90,8 @@ def test_a_long_sum_does_not_drift():
     [
         ("exp", np.exp),
         ("expm1", np.expm1),
+        ("log", np.log),
+        ("log1p", np.log1p),
         ("tanh", np.tanh),
         ("sigmoid", scipy.special.expit),
         ("erf", scipy.special.erf),
@@ -97,10 +99,10 @@ def test_a_long_sum_does_not_drift():
     ],
 )
 def test_functions_keep_their_relative_error_in_the_tails(name, exact):
-    sizes = [np.geomspace(1e-37, 3e38, 9000), np.linspace(0, 110, 90_001)]
+    sizes = [np.geomspace(1e-44, 3e38, 9000), np.linspace(0, 110, 90_001)]
     x = np.concatenate([*sizes, [np.inf, np.nan]]).astype(np.float32)
     x = np.concatenate([x, -x])
-    with np.errstate(over="ignore"):
+    with np.errstate(all="ignore"):
         wanted = exact(x.astype(float)).astype(np.float32)
     got = run(functools.partial(apply, name), x)
     np.testing.assert_allclose(got, wanted, rtol=1e-5, atol=3e-45)

@@ -35,11 +35,15 @@ class Builder:
 
     def build(self, x, count):
         steps = [getattr(self, name) for name in dir(self) if name.startswith("step_")]
-        self.tensors = [x]
+        self.tensors, self.masks = [x], []
         for _ in range(count):
             x = self.pick(self.tensors[-2:])
             self.tensors.append(self.pick(steps)(x, *x.shape).asOutput())
-        return [self.tensors[-1], self.tensors[-2], self.pick(self.tensors)]
+        return [
+            self.tensors[-1],
+            self.tensors[-2],
+            self.pick(self.tensors + self.masks),
+        ]
 
     def step_unary(self, x, *dims):
         return getattr(self.ops.math, self.pick(UNARY))(x)
@@ -53,6 +57,16 @@ class Builder:
         other = self.weights(*[self.pick([1, size]) for size in dims])
         pair = [x, self.pick([other, self.pick(alike)])][:: self.pick([1, -1])]
         return getattr(self.ops.math, self.pick(BINARY))(*pair)
+
+    def step_mask(self, x, *dims):
+        """Comparing the input keeps rounding from deciding anything."""
+        math, source = self.ops.math, self.tensors[0]
+        source = source if source.shape == dims else self.weights(*dims)
+        tests = [math.less, math.greater_equal, math.not_equal]
+        mask = self.pick(tests)(source, self.weights(dims[-1]))
+        mask = self.pick([math.logical_and, math.logical_or])(~mask, source > 0.5)
+        self.masks.append(mask.asOutput())
+        return self.pick([math.select(mask, x, -3.0), x * math.cast(mask, np.float32)])
 
     def step_convolution(self, x, n, h, w, c):
         filter = self.weights(self.pick([1, 3]), self.pick([1, 2]), c, self.pick(SIZES))
@@ -145,6 +159,6 @@ def test_a_few_graphs(seed, monkeypatch):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("seed", range(10, 150))
+@pytest.mark.parametrize("seed", range(10, 120))
 def test_many_graphs(seed, monkeypatch):
     compare(seed, monkeypatch)

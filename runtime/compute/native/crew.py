@@ -15,15 +15,9 @@ import numpy as np
 from llvmlite import ir
 
 from opwright.runtime.compute.compiled import aligned_empty, thread_count
-from opwright.runtime.compute.native.code import (
-    INT32,
-    Code,
-    Value,
-    Variable,
-    call_named,
-    machine_code,
-)
+from opwright.runtime.compute.native.code import Code, Variable, machine_code
 from opwright.runtime.compute.native.processor import immortal, processor
+from opwright.runtime.compute.native.values import INT32, Value, call_named
 
 # A task's record holds these words and then its arguments. A loop of 0 ends a table.
 HEADER = _LOOP, _CHUNKS, _LENGTH = range(3)

@@ -1,14 +1,14 @@
 """The functions that a formula can apply to vectors.
 
 Arithmetic gives NumPy's bits. The others keep a relative error under 1e-5, in their
-tails too, and give NaN for NaN.
+tails too, and give NaN for NaN. Truth values are the floats 0 and 1.
 """
 
 import math
 import operator
 from collections.abc import Callable, Sequence
 
-from opwright.runtime.compute.native.code import Value
+from opwright.runtime.compute.native.values import Value
 
 # Adding this leaves a float's nearest integer in the low bits of the sum.
 _ROUNDER, _ROUNDER_BITS = 1.5 * 2**23, 0x4B400000
@@ -17,6 +17,8 @@ _LN_2_HIGH = 0.693359375
 _LN_2_LOW = math.log(2) - _LN_2_HIGH
 # Polynomials have their highest power first.
 _EXP = [1 / math.factorial(n) for n in reversed(range(8))]
+_LOG = (2 / 9, 2 / 7, 2 / 5, 2 / 3, 2)
+_ROOT_HALF_BITS = 0x3F3504F3
 _TANH = (62 / 2835, -17 / 315, 2 / 15, -1 / 3, 1)
 # erf(x) / x as a ratio of polynomials in x²: a minimax fit. From 4 on, erf rounds to 1.
 _ERF_ABOVE = (1.9867784e-6, 2.845678e-4, 3.8834047e-3, 0.05310193, 0.1935464, 1.1283791)
@@ -63,6 +65,30 @@ def _expm1(x: Value) -> Value:
     return (abs(x) < 0.35).choose(x * _polynomial(x, _EXP[:-1]), _exp(x) - 1)
 
 
+def _log(x: Value) -> Value:
+    is_subnormal = x < 2.0**-126
+    bits = is_subnormal.choose(x * 2.0**24, x).reinterpreted()
+    k = (bits - _ROOT_HALF_BITS) >> 23  # x is m * 2**k, with m between √½ and √2
+    m = (bits - (k << 23)).reinterpreted()
+    power = (k + _ROUNDER_BITS).reinterpreted() - _ROUNDER
+    s = (m - 1) / (m + 1)
+    series = s * _polynomial(s * s, _LOG)
+    y = is_subnormal.choose(power - 24, power).times_plus(math.log(2), series)
+    special = x.equals(0).choose(x.like(-math.inf), (x > 0).choose(x, math.nan))
+    return ((x > 0) & (x < math.inf)).choose(y, special)
+
+
+def _log1p(x: Value) -> Value:
+    """The quotient undoes the rounding of `1 + x`."""
+    rounded = 1 + x
+    is_exact = rounded.equals(1) | x.equals(math.inf)
+    return is_exact.choose(x, _log(rounded) * (x / (rounded - 1)))
+
+
+def _truth(test: Callable[[Value, Value], Value]) -> Callable[[Value, Value], Value]:
+    return lambda x, y: test(x, y).choose(x.like(1), 0)
+
+
 def _sigmoid(x: Value) -> Value:
     small = _decay(-abs(x))
     return (x < 0).choose(small, 1) / (1 + small)
@@ -106,8 +132,14 @@ FUNCTIONS: dict[str, Callable[..., Value]] = {
     "minimum": _minimum,
     "at_least": Value.at_least,
     "at_most": Value.at_most,
+    "less": _truth(operator.lt),
+    "less_equal": _truth(operator.le),
+    "equal": _truth(Value.equals),
+    "select": lambda condition, x, y: (condition > 0).choose(x, y),
     "exp": _exp,
     "expm1": _expm1,
+    "log": _log,
+    "log1p": _log1p,
     "sigmoid": _sigmoid,
     "tanh": _tanh,
     "erf": _erf,

@@ -237,7 +237,10 @@ def number(value: Lazy | Array | float) -> Lazy:
 def apply(function: str, *inputs: Lazy | float) -> Lazy:
     """One of `functions`, on inputs that broadcast."""
     tensors = list(map(number, inputs))
-    shape = np.broadcast_shapes(*(each.shape for each in tensors))
+    try:
+        shape = np.broadcast_shapes(*(each.shape for each in tensors))
+    except ValueError:  # which Equal allows
+        raise Unsupported from None
     return Applied(shape, function, *tensors)
 
 

@@ -6,7 +6,15 @@ from itertools import zip_longest
 import numpy as np
 
 from opwright import Spec, kernel, shape_rule
-from opwright.authoring import Array, Shape, broadcast_shape, elementwise, no_gradient
+from opwright.authoring import (
+    Array,
+    Shape,
+    broadcast_shape,
+    elementwise,
+    no_gradient,
+    traits,
+)
+from opwright.runtime.compute.native.tensors import apply, applying
 from opwright.runtime.values.shapes import Dims
 
 elementwise("Less", np.less)
@@ -59,3 +67,12 @@ def _is_near(x: Array, y: Array, *, tolerance: float) -> Array:
 
 
 elementwise("ApproximateEqual", _is_near, broadcasts=False)
+
+
+traits("Less", native=applying("less"))
+traits("LessEqual", native=applying("less_equal"))
+traits("Greater", native=lambda x, y: apply("less", y, x))
+traits("GreaterEqual", native=lambda x, y: apply("less_equal", y, x))
+traits("Equal", native=applying("equal"))
+traits("NotEqual", native=lambda x, y: 1 - apply("equal", x, y))
+traits("IsNan", native=lambda x: 1 - apply("equal", x, x))

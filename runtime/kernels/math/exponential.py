@@ -96,6 +96,8 @@ def _lowered_power(x: Lazy, y: Lazy) -> Lazy:
 
 traits("Exp", native=applying("exp"))
 traits("Expm1", native=applying("expm1"))
+traits("Log", native=applying("log"))
+traits("Log1p", native=applying("log1p"))
 traits("Pow", native=_lowered_power)
 traits("Sqrt", native=applying("sqrt"))
 traits("Rsqrt", native=lambda x: 1 / apply("sqrt", x))

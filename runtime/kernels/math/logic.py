@@ -3,8 +3,18 @@
 import numpy as np
 
 from opwright import Operation, Spec, kernel, register_gradient, shape_rule
-from opwright.authoring import Array, Chain, Gradients, Ops, Shape, Tensor, elementwise
+from opwright.authoring import (
+    Array,
+    Chain,
+    Gradients,
+    Ops,
+    Shape,
+    Tensor,
+    elementwise,
+    traits,
+)
 from opwright.runtime.compute.compiled import compiled
+from opwright.runtime.compute.native.tensors import Lazy, apply, applying
 from opwright.runtime.values import shapes
 
 # From this many truth values on, mispredicted branches cost more than extra passes.
@@ -85,3 +95,15 @@ def _select_gradient(ops: Ops, op: Operation, grad: Tensor) -> Gradients:
         lambda: ops.math.select_v1(condition, grad, zeros),
         lambda: ops.math.select_v1(condition, zeros, grad),
     ]
+
+
+def _lowered_select(condition: Lazy, t: Lazy, e: Lazy) -> Lazy:
+    by_row = condition.reshape(condition.shape + (1,) * (t.ndim - condition.ndim))
+    return apply("select", by_row, t, e)
+
+
+traits("LogicalAnd", native=applying("minimum"))
+traits("LogicalOr", native=applying("maximum"))
+traits("LogicalNot", native=lambda x: 1 - x)
+traits("Select", native=_lowered_select)
+traits("SelectV2", native=applying("select"))

@@ -135,8 +135,14 @@ def _lowered_elu(x: Lazy, scale: float = 1, floor: float = 1) -> Lazy:
     return apply("at_least", x, 0) * scale + below * floor
 
 
+def _lowered_softplus(x: Lazy) -> Lazy:
+    return apply("at_least", x, 0) + apply("log1p", apply("exp", 0 - apply("abs", x)))
+
+
 traits("Relu", native=lambda x: apply("at_least", x, 0))
 traits("Relu6", native=lambda x: apply("at_most", apply("at_least", x, 0), 6))
+traits("Softplus", native=_lowered_softplus)
+traits("Softsign", native=lambda x: x / (1 + apply("abs", x)))
 traits("LeakyRelu", native=_lowered_leaky_relu)
 traits("Elu", native=lambda x: _lowered_elu(x))
 traits("Selu", native=lambda x: _lowered_elu(x, _SELU_SCALE, _SELU_FLOOR))

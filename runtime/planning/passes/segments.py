@@ -34,6 +34,7 @@ from opwright.runtime.values.shapes import Spec
 if TYPE_CHECKING:
     from opwright.runtime.compute.native.executable import Executable
 
+_LAZY = np.float32, np.bool_  # native code holds truth values as floats
 _shape_of = operator.attrgetter("shape")
 
 
@@ -56,6 +57,7 @@ class Segment(NamedTuple):
     executable: Executable | None = None
     inputs: Sequence[int] = ()
     outputs: Sequence[int] = ()
+    truths: Set[int] = frozenset()  # the inputs and outputs that are bool
     known: Sequence[tuple[int, Array]] = ()  # results that the shapes decide
     passed_on: Sequence[tuple[int, int]] = ()  # results that are inputs
     frees: Sequence[int] = ()
@@ -67,9 +69,13 @@ class Segment(NamedTuple):
 
     def run(self, values: list[Any]) -> None:
         if self.executable:
-            results = self.executable.run([values[slot] for slot in self.inputs])
-            for slot, result in zip(self.outputs, results, strict=True):
-                values[slot] = result
+            truths, inputs = self.truths, [values[slot] for slot in self.inputs]
+            if truths:
+                inputs = [
+                    x.astype(np.float32) if x.dtype == bool else x for x in inputs
+                ]
+            for slot, y in zip(self.outputs, self.executable.run(inputs), strict=True):
+                values[slot] = y.astype(bool) if slot in truths else y
         for slot, value in self.known:
             values[slot] = value
         for slot, source in self.passed_on:
@@ -115,6 +121,7 @@ def _compiled(
         executable=schedule(list(tracer.sources.values()), list(computed.values())),
         inputs=list(tracer.sources),
         outputs=list(computed),
+        truths=tracer.truths & {*tracer.sources, *computed},
         known=[(slot, x) for slot, x in needed.items() if not isinstance(x, Lazy)],
         passed_on=[(slot, origins[x]) for slot, x in lazy.items() if x in origins],
         frees=[slot for slot in tracer.shapes if last_use[slot] < segment.stop],
@@ -129,6 +136,7 @@ class _Tracer:
         self._values = values
         self.made: dict[int, Lazy | Array] = {}
         self.sources: dict[int, Source] = {}
+        self.truths: set[int] = set()
         self.shapes: dict[int, Sizes] = {}  # of each slot from outside that was read
 
     def results(self, node: Node) -> Sequence[Lazy | Array]:
@@ -145,16 +153,22 @@ class _Tracer:
             if (results := results_of(node, arrays)) is None:
                 raise Unsupported
             return list(map(read_only, results))
-        is_float = [dtype is np.float32 for dtype in call.inputs.dtypes]
+        is_lazy = [dtype in _LAZY for dtype in call.inputs.dtypes]
         if not (
             (traits.native or traits.reshapes)
-            and all(f or x is not None for f, x in zip(is_float, known, strict=True))
-            and all(dtype is np.float32 for dtype in call.outputs.dtypes)
+            and all(f or x is not None for f, x in zip(is_lazy, known, strict=True))
+            and all(dtype in _LAZY for dtype in call.outputs.dtypes)
         ):
             raise Unsupported
+        slots = zip(
+            (*node.reads, *node.writes),
+            call.inputs.dtypes + call.outputs.dtypes,
+            strict=True,
+        )
+        self.truths.update(slot for slot, dtype in slots if dtype is np.bool_)
         wanted = self._output_shapes(node, known)
         inputs: list[Any] = [
-            self._lazy(slot) if is_float[place] else known[place]
+            self._lazy(slot) if is_lazy[place] else known[place]
             for place, slot in enumerate(node.reads)
         ]
         if traits.native is None:
@@ -209,10 +223,15 @@ class _Tracer:
     def _lazy(self, slot: int) -> Lazy:
         made = self.made.get(slot)
         if made is not None:
-            return made if isinstance(made, Lazy) else Source(View.of(made), made)
+            return (
+                made
+                if isinstance(made, Lazy)
+                else Source(View.of(made.astype(np.float32)), made)
+            )
         if slot not in self.sources:
             constant = self._constants.get(slot)
             is_steady = constant is not None or slot in self._steady
+            is_steady &= slot not in self.truths
             self.sources[slot] = Source(
                 View.new(self._shape(slot), is_steady), constant
             )

@@ -11,13 +11,7 @@ from collections.abc import Callable, Sequence
 
 import numpy as np
 
-from opwright.runtime.compute.native.code import (
-    Code,
-    Pointer,
-    Value,
-    Variable,
-    machine_code,
-)
+from opwright.runtime.compute.native.code import Code, Variable, machine_code
 from opwright.runtime.compute.native.functions import REDUCTIONS
 from opwright.runtime.compute.native.loops.formulas import (
     COPY,
@@ -32,6 +26,7 @@ from opwright.runtime.compute.native.loops.tasks import (
     read_arguments,
 )
 from opwright.runtime.compute.native.processor import processor
+from opwright.runtime.compute.native.values import Pointer, Value
 from opwright.runtime.compute.native.views import Sizes, View, merged, offsets
 
 _CHUNK = 2**13  # elements

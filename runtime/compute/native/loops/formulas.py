@@ -3,8 +3,9 @@
 from collections.abc import Callable, Iterator, Sequence
 from typing import NamedTuple, TypeAlias
 
-from opwright.runtime.compute.native.code import Code, Value
+from opwright.runtime.compute.native.code import Code
 from opwright.runtime.compute.native.functions import FUNCTIONS
+from opwright.runtime.compute.native.values import Value
 from opwright.runtime.compute.native.views import View
 
 OPERAND, PRODUCED = "operand", "produced"
@@ -91,6 +92,6 @@ def ending(
         down, along = matrix.strides if shape[1] > 1 else (matrix.strides[0], 1)
         if along != 1 and (along or view is output):
             return None
-        arguments += [matrix, down]
+        arguments += [matrix.checked(), down]
         varies.append((down != 0 and shape[0] > 1, along != 0))
     return Ending(Epilogue(formula, tuple(varies[1:])), arguments)

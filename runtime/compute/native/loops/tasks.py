@@ -7,7 +7,8 @@ result depends on how the work is cut, so none depends on the number of threads.
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
-from opwright.runtime.compute.native.code import Code, Value
+from opwright.runtime.compute.native.code import Code
+from opwright.runtime.compute.native.values import Value
 from opwright.runtime.compute.native.views import View
 
 

@@ -12,14 +12,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from opwright.runtime.compute.native.code import (
-    FLOAT,
-    Code,
-    Pointer,
-    Value,
-    Variable,
-    machine_code,
-)
+from opwright.runtime.compute.native.code import Code, Variable, machine_code
 from opwright.runtime.compute.native.loops import elements
 from opwright.runtime.compute.native.loops.formulas import Ending, Epilogue
 from opwright.runtime.compute.native.loops.tasks import (
@@ -29,6 +22,7 @@ from opwright.runtime.compute.native.loops.tasks import (
     read_arguments,
 )
 from opwright.runtime.compute.native.processor import processor
+from opwright.runtime.compute.native.values import FLOAT, Pointer, Value
 from opwright.runtime.compute.native.views import View, merged, offsets
 
 # Rows and vectors by the number of registers: the sums, a panel's row and a factor fit.
