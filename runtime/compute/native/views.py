@@ -84,7 +84,9 @@ class View(NamedTuple):
 
     def selected(self, index: Callable[[Array], Array]) -> View:
         """NumPy works out the strides, on an array of bytes that is never read."""
-        whole = np.lib.stride_tricks.as_strided(np.uint8([0]), self.shape, self.strides)
+        whole = np.lib.stride_tricks.as_strided(
+            np.zeros(1, np.uint8), self.shape, self.strides
+        )
         part = index(whole)
         offset = self.offset + part.ctypes.data - whole.ctypes.data
         return View(self.buffer, part.shape, part.strides, offset)

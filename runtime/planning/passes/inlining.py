@@ -57,7 +57,8 @@ def _body(program: Program, node: Node) -> tuple[list[Step], list[int]] | None:
         call_of(each).op_type.traits.fed for each in operations
     ):
         return None
-    program.steps = steps = []
+    steps: list[Step] = []
+    program.steps = steps
     given = dict(zip(parameters, node.reads, strict=True))
     try:
         slots = lower(program, operations, given, results)

@@ -49,7 +49,8 @@ def compute(
     reduces = any(term.function in REDUCTIONS for term in formula)
     views = [view.broadcast(shape) for view in (output, *operands)]
     sizes, strides = _axes(shape, [view.strides for view in views], reduces)
-    lanes, tasks = processor().lanes, []
+    lanes = processor().lanes
+    tasks: list[Task] = []
     if not reduces and sizes[-1] < 2 * lanes <= sizes[-2] and formula != COPY:
         views, tasks = _with_long_rows(views, sizes, strides)
         sizes, strides = _axes(views[0].shape, [v.strides for v in views], reduces)

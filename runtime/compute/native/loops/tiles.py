@@ -152,17 +152,25 @@ def multiply(
     rows, terms = math.prod(left.shape[row_axes]), math.prod(sizes)
     block_rows, block_columns = _block(rows, terms, columns, tile)
     starts = [offsets(batch, each.strides[:rank]) for each in (left, panels)]
+    tiles_down = ceil_div(block_rows, tile.rows)
     arguments = _Arguments(
-        left.checked(),
-        View.of(np.stack(starts, 1)),
-        View.of(offsets(left.shape[row_axes], left.strides[row_axes])),
-        View.of(offsets(sizes[:-1], steps[:-1])),
-        *(terms // sizes[-1], sizes[-1], steps[-1]),
-        *(panels, *panels.strides[-3:-1]),
-        *(rows, columns, block_rows, block_columns),
+        left=left.checked(),
+        batch_offsets=View.of(np.stack(starts, 1)),
+        row_offsets=View.of(offsets(left.shape[row_axes], left.strides[row_axes])),
+        tap_offsets=View.of(offsets(sizes[:-1], steps[:-1])),
+        taps=terms // sizes[-1],
+        depth=sizes[-1],
+        step=steps[-1],
+        right=panels,
+        panel_stride=panels.strides[-3],
+        term_stride=panels.strides[-2],
+        rows=rows,
+        columns=columns,
+        block_rows=block_rows,
+        block_columns=block_columns,
         # Each thread then has its own part of the larger factor.
-        int(columns > rows),
-        min(ceil_div(_UNROLLED * tile.columns, ceil_div(block_rows, tile.rows)), _LINE),
+        columns_first=int(columns > rows),
+        fetch_stride=min(ceil_div(_UNROLLED * tile.columns, tiles_down), _LINE),
     )
     step = steps[-1] if steps[-1] in (0, 1, _LINE) else None  # worth code of its own
     loop = _tiles(tile, ending.epilogue, right.is_packed, step, terms > _LONG_SUM)
