@@ -2,5 +2,5 @@
 
 from opwright.authoring import traits
 
-# An op that is stateful, or that calls a function, is never taken to be pure.
+# An op that is stateful, calls a function or takes a reference never counts as pure.
 traits(pure=True)

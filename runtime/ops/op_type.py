@@ -109,7 +109,8 @@ class OpType:
         if library.find(self.name, "kernel") is None:
             declared = self.original.library.traits(self.name) | declared
         traits = Traits(**declared)
-        if self.signature.stateful or self.takes_functions:
+        takes_references = any(arg.ref for arg in self.signature.inputs)
+        if self.signature.stateful or self.takes_functions or takes_references:
             traits = traits._replace(pure=False)
         kernel, is_builtin = found["kernel"], library.is_builtin
         is_stock = is_builtin and kernel is not None and library.holds(kernel.module)

@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
+from contextlib import ExitStack
 from typing import Any
 
 import numpy as np
@@ -55,6 +56,23 @@ class Cell(Boxed):
         """Replaces the value, with no other thread's update in between."""
         with self._updating:
             self.value = read_only(np.asarray(new_value()))
+
+    def reset(self) -> None:
+        """Makes the variable as it was before its first assignment."""
+        with self._updating:
+            self.value = None
+
+
+def update_together(
+    cells: Sequence[Cell], new_values: Callable[[Sequence[Array]], Sequence[Array]]
+) -> None:
+    """Maps the values of `cells` to new ones, with no other update in between."""
+    with ExitStack() as locks:
+        for cell in sorted(set(cells), key=id):  # one order, so none waits for another
+            locks.enter_context(cell._updating)
+        values = new_values([cell.read() for cell in cells])
+        for cell, value in zip(cells, values, strict=True):
+            cell.value = read_only(value)
 
 
 def dereferenced(value: Array | Cell) -> Array:

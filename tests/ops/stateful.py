@@ -26,3 +26,14 @@ def _as_lists(result):
     if isinstance(result, list | tuple):
         return list(map(_as_lists, result))
     return result.tolist() if hasattr(result, "tolist") else result
+
+
+def assigned(ops, run, array, is_reference=False):
+    """A variable of either kind that holds `array`, and a tensor that reads it."""
+    if is_reference:
+        variable = ops.variable_v2(array.shape, array.dtype)
+        run(ops.assign(variable, array))
+        return variable, variable
+    handle = ops.var_handle_op(array.dtype, array.shape)
+    run(ops.assign_variable_op(handle, array))
+    return handle, ops.read_variable_op(handle, array.dtype)

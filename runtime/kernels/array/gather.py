@@ -6,12 +6,10 @@ from opwright import Operation, Spec, kernel, register_gradient, shape_rule
 from opwright.authoring import Array, DType, Gradients, Ops, Shape, Tensor
 from opwright.runtime.authoring.symbolic import cast_to, known_int, shape_of
 from opwright.runtime.kernels.array._coordinates import (
-    as_table,
+    gather_points,
     require_policy,
     slices_shape,
-    table_rows,
 )
-from opwright.runtime.kernels.array._filling import zeros
 from opwright.runtime.kernels.array._values import known_integers
 from opwright.runtime.kernels.common.gathering import (
     gather,
@@ -64,13 +62,7 @@ def _gather_nd_shape(params: Spec, indices: Spec, *, bad_indices_policy: str) ->
 def _gather_nd(
     params: Array, indices: Array, *, Tparams: DType, bad_indices_policy: str
 ) -> Array:
-    *batch, depth = indices.shape
-    rows, inside = table_rows(indices, params.shape, bad_indices_policy)
-    slices = as_table(params, depth).take(rows, 0)
-    if not isinstance(inside, slice):
-        found, slices = slices, zeros((len(inside), slices.shape[1]), Tparams)
-        slices[inside] = found
-    return slices.reshape((*batch, *params.shape[depth:]))
+    return gather_points(params, indices, Tparams, bad_indices_policy)
 
 
 @register_gradient("GatherNd")

@@ -17,12 +17,9 @@ from opwright import (
 from opwright.authoring import Array, DType, Gradients, Ops, Shape, Tensor
 from opwright.runtime.authoring.symbolic import cast_to, reshape_like, shape_of
 from opwright.runtime.authoring.widening import widely
-from opwright.runtime.compute.sums import combine_at
 from opwright.runtime.kernels.array._coordinates import (
-    as_table,
-    require_policy,
-    slices_shape,
-    table_rows,
+    check_scatter,
+    scatter_into,
 )
 from opwright.runtime.kernels.array._filling import zeros
 from opwright.runtime.values import dtypes
@@ -43,15 +40,7 @@ _COMBINERS: dict[str, tuple[np.ufunc | None, str]] = {
 def _shape(
     tensor: Spec, indices: Spec, updates: Spec, *, bad_indices_policy: str
 ) -> Shape:
-    require_policy(bad_indices_policy)
-    if indices.shape in [(0,), (None,)]:  # only `[]`, a list of no points, is a vector
-        if updates.size:
-            updates.refuse("be empty, as indices is")
-    elif indices.shape is not None:
-        indices.with_rank_at_least(2)
-        wanted = slices_shape(tensor.with_rank_at_least(1), indices)
-        if wanted is not None:
-            updates.with_shape(wanted)
+    check_scatter(tensor, indices, updates, bad_indices_policy)
     return tensor.shape
 
 
@@ -64,28 +53,12 @@ def _scatter_nd_shape(
     return _shape(output, indices, updates, bad_indices_policy=bad_indices_policy)
 
 
-def _scatter(
-    output: Array, indices: Array, updates: Array, combine: np.ufunc | None, policy: str
-) -> Array:
-    """Writes into `output`, which must be in row-major order."""
-    if indices.ndim == 1:
-        return output
-    table = as_table(output, indices.shape[-1])
-    rows, inside = table_rows(indices, output.shape, policy)
-    slices = as_table(updates, indices.ndim - 1)[inside]
-    if combine is None:
-        table[rows] = slices
-    else:
-        combine_at(combine, table, rows, slices)
-    return output
-
-
 @kernel("ScatterNd")
 def _scatter_nd(
     indices: Array, updates: Array, shape: Array, *, T: DType, bad_indices_policy: str
 ) -> Array:
     output = zeros(shape.tolist(), T)
-    return _scatter(output, indices, updates, np.add, bad_indices_policy)
+    return scatter_into(output, indices, updates, np.add, bad_indices_policy)
 
 
 def _into_copy(
@@ -101,7 +74,7 @@ def _into_copy(
     combine, lacking = _COMBINERS[op]
     if combine and tensor.dtype.kind in lacking:
         raise UnimplementedError(f"{dtypes.name_of(T)} has no {combine.__name__}")
-    return _scatter(tensor.copy(), indices, updates, combine, bad_indices_policy)
+    return scatter_into(tensor.copy(), indices, updates, combine, bad_indices_policy)
 
 
 for _op in _COMBINERS:

@@ -1,7 +1,7 @@
 """Taking a box or a strided grid out of a tensor, and putting one back."""
 
-from collections.abc import Mapping, Sequence
-from typing import Any, NamedTuple
+from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 
@@ -27,26 +27,22 @@ from opwright.runtime.authoring.symbolic import cast_to, shape_of
 from opwright.runtime.compute.copying import copied
 from opwright.runtime.compute.native.tensors import Lazy
 from opwright.runtime.kernels.array._filling import zeros
+from opwright.runtime.kernels.array._strides import (
+    check_update,
+    equal_vectors,
+    sliced_dims,
+    strided_view,
+)
 from opwright.runtime.kernels.array._values import known_integers
 from opwright.runtime.ops.registry import value_rule
-from opwright.runtime.values import dtypes, shapes
-from opwright.runtime.values.errors import require
-from opwright.runtime.values.shapes import Dim, Dims, Unknown
-
-
-def _vectors(*specs: Spec, length: Dim = None) -> list[Dims]:
-    """The elements of vectors that must be equally long."""
-    for spec in specs:
-        (length,) = spec.with_shape((length,))
-    if length is None:
-        raise Unknown
-    return [(None,) * length if s.size is None else s.as_ints() for s in specs]
+from opwright.runtime.values import dtypes
+from opwright.runtime.values.shapes import Dim
 
 
 @shape_rule("Slice")
 def _slice_shape(input: Spec, begin: Spec, size: Spec) -> Shape:
     rank = None if input.shape is None else input.rank
-    starts, lengths = _vectors(begin, size, length=rank)
+    starts, lengths = equal_vectors(begin, size, length=rank)
     dims = input.with_rank(len(starts))
     return tuple(map(_box_side, range(len(dims)), dims, starts, lengths))
 
@@ -82,101 +78,21 @@ def _slice_gradient(ops: Ops, op: Operation, grad: Tensor) -> Gradients:
     return _embedded(ops, grad, x, [begin, end, ops.array.ones_like(begin)]), None, None
 
 
-class _Range(NamedTuple):
-    """The part of an axis that stays. None is an open end, unless it `is_vague`."""
-
-    start: int | None = None
-    stop: int | None = None
-    step: int | None = None
-    is_vague: bool = False
-
-    def length(self, size: Dim) -> Dim:
-        if size is None or self.is_vague:
-            return 0 if size == 0 else None
-        return len(range(size)[self.start : self.stop : self.step])
-
-
-class _Pick(NamedTuple):
-    """One position of an axis that is dropped."""
-
-    position: int | None
-
-
-_Item = _Range | _Pick | None  # None adds an axis
-
-
-def _items(
-    rank: int, begin: Dims, end: Dims, strides: Dims, masks: Mapping[str, Any]
-) -> list[_Item]:
-    """Decodes the masks: an item for each axis of the input, and for each new one."""
-    ellipsis = masks["ellipsis_mask"]
-    if ellipsis & (ellipsis - 1):
-        raise InvalidArgumentError(f"ellipsis_mask may set one bit, got {ellipsis:#b}")
-    items: list[_Item] = []
-    gap = None
-    for place, (start, stop, step) in enumerate(zip(begin, end, strides, strict=True)):
-        bit = 1 << place
-        if ellipsis & bit:
-            gap = len(items)
-        elif masks["new_axis_mask"] & bit:
-            items.append(None)
-        elif step == 0:
-            raise InvalidArgumentError(f"strides must hold no 0, got {list(strides)}")
-        elif masks["shrink_axis_mask"] & bit:
-            require((step or 1) > 0, "the stride of a single index must be positive")
-            items.append(_Pick(start))
-        else:
-            ends = (start, masks["begin_mask"] & bit), (stop, masks["end_mask"] & bit)
-            is_vague = step is None or (None, 0) in ends
-            start, stop = (None if is_open else value for value, is_open in ends)
-            items.append(_Range(start, stop, step, is_vague))
-    used = len(items) - items.count(None)
-    if used > rank:
-        raise InvalidArgumentError(f"got {used} indices for a tensor of rank {rank}")
-    gap = len(items) if gap is None else gap
-    items[gap:gap] = [_Range()] * (rank - used)
-    return items
-
-
-def _sliced(dims: Dims, bounds: Sequence[Spec], masks: Mapping[str, Any]) -> Dims:
-    begin, end, strides = _vectors(*bounds)
-    axes = iter(enumerate(dims))
-    result: list[Dim] = []
-    for item in _items(len(dims), begin, end, strides, masks):
-        if item is None:
-            result.append(1)
-            continue
-        axis, size = next(axes)
-        if isinstance(item, _Range):
-            result.append(item.length(size))
-        elif size is not None and item.position is not None:
-            shapes.axis_index(item.position, size, f"the index of axis {axis}")
-    return tuple(result)
-
-
-def _view(x: Array, bounds: Sequence[Array], masks: Mapping[str, Any]) -> Array:
-    begin, end, strides = (each.tolist() for each in bounds)
-    subscript = [
-        slice(*item[:3]) if isinstance(item, _Range) else item and item.position
-        for item in _items(x.ndim, begin, end, strides, masks)
-    ]
-    view: Array = x[(*subscript, ...)]
-    return view
-
-
 @shape_rule("StridedSlice")
 def _strided_shape(input: Spec, *bounds: Spec, **masks: Any) -> Shape:
-    return _sliced(input.dims, bounds, masks)
+    return sliced_dims(input.dims, bounds, masks)
 
 
 @kernel("StridedSlice")
 def _strided_slice(input: Array, *bounds: Array, **masks: Any) -> Array:
-    return copied(_view(input, bounds, masks))
+    return copied(strided_view(input, bounds, masks))
 
 
 @value_rule("StridedSlice")
 def _strided_value(input: Spec, *bounds: Spec, **masks: Any) -> Array:
-    return _view(known_integers(input), [each.constant for each in bounds], masks)
+    return strided_view(
+        known_integers(input), [each.constant for each in bounds], masks
+    )
 
 
 def _masks_of(op: Operation) -> dict[str, Any]:
@@ -209,7 +125,7 @@ def _grad_shape(shape: Spec, *inputs: Spec, **masks: Any) -> Shape:
     shape.with_rank(1)
     dims = shape.as_shape()
     if all(each.size is not None for each in bounds):
-        dy.with_shape(_sliced(dims, bounds, masks))
+        dy.with_shape(sliced_dims(dims, bounds, masks))
     return dims
 
 
@@ -217,7 +133,7 @@ def _grad_shape(shape: Spec, *inputs: Spec, **masks: Any) -> Shape:
 def _grad(shape: Array, *inputs: Array, T: DType, **masks: Any) -> Array:
     *bounds, dy = inputs
     output = zeros(shape.tolist(), T)
-    _view(output, bounds, masks)[...] = dy
+    strided_view(output, bounds, masks)[...] = dy
     return output
 
 
@@ -231,13 +147,7 @@ def _grad_gradient(ops: Ops, op: Operation, grad: Tensor) -> Gradients:
 @shape_rule("TensorStridedSliceUpdate")
 def _update_shape(input: Spec, *inputs: Spec, **masks: Any) -> Shape:
     *bounds, value = inputs
-    if all(each.size is not None for each in bounds):
-        target = _sliced(input.dims, bounds, masks)
-        sizes = value.shape or ()
-        padded = (1,) * len(sizes) + target
-        for size, wanted in zip(reversed(sizes), reversed(padded), strict=False):
-            if size not in (1, None) and wanted not in (size, None):
-                value.refuse(f"broadcast to the slice's shape, {shapes.show(target)}")
+    check_update(input, bounds, value, masks)
     return input.shape
 
 
@@ -245,7 +155,7 @@ def _update_shape(input: Spec, *inputs: Spec, **masks: Any) -> Shape:
 def _update(input: Array, *inputs: Array, **masks: Any) -> Array:
     *bounds, value = inputs
     output = input.copy()
-    np.copyto(_view(output, bounds, masks), value)
+    np.copyto(strided_view(output, bounds, masks), value)
     return output
 
 

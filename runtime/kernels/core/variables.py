@@ -8,7 +8,6 @@ import numpy as np
 
 from opwright import (
     Context,
-    InvalidArgumentError,
     Operation,
     Spec,
     composite,
@@ -24,19 +23,31 @@ from opwright.authoring import (
     Shape,
     Tensor,
     no_gradient,
+    stops_gradient,
     traits,
 )
 from opwright.runtime.graph.graph import contents_of
 from opwright.runtime.kernels.common import gathering
+from opwright.runtime.kernels.common.resources import (
+    behind,
+    cell_of,
+    combine,
+    held_by,
+    require_shape,
+)
+from opwright.runtime.ops.registry import value_rule
 from opwright.runtime.ops.traits import Rewrite
-from opwright.runtime.values import dtypes, shapes
+from opwright.runtime.values import dtypes
 from opwright.runtime.values.arrays import kept, object_array
 from opwright.runtime.values.cells import Cell
 from opwright.runtime.values.errors import require
+from opwright.runtime.values.tables import Table
 
 _UPDATES = ("AssignAddVariableOp", "AssignSubVariableOp")
 
 no_gradient("VarHandleOp", "AssignVariableOp", *_UPDATES)
+no_gradient("DestroyResourceOp", "DisableCopyOnRead")
+stops_gradient("VarIsInitializedOp", "VariableShape")
 
 
 def _gather_from_value(attrs: Mapping[str, Any]) -> Rewrite:
@@ -46,21 +57,8 @@ def _gather_from_value(attrs: Mapping[str, Any]) -> Rewrite:
 
 traits("VarHandleOp", makes_variable=True)
 traits("ReadVariableOp", reads_variable=True, frozen=lambda attrs: Rewrite("Identity"))
+traits("VariableShape", frozen=lambda attrs: Rewrite("Shape", attrs=attrs))
 traits("ResourceGather", frozen=_gather_from_value)
-
-
-def _held_by(resource: Spec, dtype: DType) -> Spec:
-    """What is known of the variable behind a handle, which must be of `dtype`."""
-    resource.with_rank(0)
-    held = resource.element
-    if held is None and (handle := resource.value) is not None:
-        held = handle.item().spec
-    if held is not None and held.dtype is not dtype:
-        raise InvalidArgumentError(
-            f"the variable holds {dtypes.name_of(held.dtype)}, "
-            f"got {dtypes.name_of(dtype)}"
-        )
-    return Spec(dtype, held.shape if held else None, name="the variable")
 
 
 @shape_rule("VarHandleOp")
@@ -88,13 +86,12 @@ def _variable(ops: Ops, initial_value: Tensor) -> Tensor:
 
 @shape_rule("ReadVariableOp")
 def _read_shape(resource: Spec, *, dtype: DType) -> Spec:
-    return _held_by(resource, dtype)
+    return held_by(resource, dtype)
 
 
 @kernel("ReadVariableOp")
-def _read(resource: Array) -> Array:
-    cell: Cell = resource.item()
-    return cell.read()
+def _read(resource: Array, *, dtype: DType) -> Array:
+    return cell_of(resource, dtype).read()
 
 
 @register_gradient("ReadVariableOp")
@@ -104,36 +101,28 @@ def _read_gradient(ops: Ops, op: Operation, grad: Tensor) -> Gradients:
 
 @shape_rule("AssignVariableOp", *_UPDATES)
 def _assign_shape(resource: Spec, value: Spec) -> None:
-    declared = _held_by(resource, value.dtype).shape
+    declared = held_by(resource, value.dtype).shape
     if declared is not None:
         value.with_shape(declared)
 
 
 @kernel("AssignVariableOp")
-def _assign(resource: Array, value: Array, *, validate_shape: bool) -> None:
-    cell: Cell = resource.item()
-    if validate_shape and cell.value is not None:
-        _require_same_shape(cell, value)
+def _assign(
+    resource: Array, value: Array, *, dtype: DType, validate_shape: bool
+) -> None:
+    cell = cell_of(resource, dtype)
+    require_shape(value, cell.shape if validate_shape else cell.spec.shape)
     cell.update(partial(kept, value))
 
 
-def _combine(operation: np.ufunc, /, resource: Array, value: Array) -> None:
-    cell: Cell = resource.item()
-    require(value.dtype.kind not in "bO", "the variable must hold numbers")
-    _require_same_shape(cell, value)
-    cell.update(lambda: operation(cell.read(), value))
+def _combine(
+    operation: np.ufunc, /, resource: Array, value: Array, *, dtype: DType
+) -> None:
+    combine(operation, cell_of(resource, dtype), value)
 
 
 kernel("AssignAddVariableOp")(partial(_combine, np.add))
 kernel("AssignSubVariableOp")(partial(_combine, np.subtract))
-
-
-def _require_same_shape(cell: Cell, value: Array) -> None:
-    shape = cell.read().shape
-    require(
-        value.shape == shape,
-        f"value must have the variable's shape {shapes.show(shape)}, got {value.shape}",
-    )
 
 
 @shape_rule("ResourceGather")
@@ -141,14 +130,14 @@ def _gather_shape(
     resource: Spec, indices: Spec, *, dtype: DType, batch_dims: int
 ) -> Shape:
     require(batch_dims >= 0, f"batch_dims must not be negative, got {batch_dims}")
-    held = _held_by(resource, dtype)
+    held = held_by(resource, dtype)
     return gathering.gathered_shape(held, indices, batch_dims, batch_dims)
 
 
 @kernel("ResourceGather")
 def _gather(resource: Array, indices: Array, *, dtype: DType, batch_dims: int) -> Array:
     # The handle may declare less of the shape than the value has.
-    params = _read(resource)
+    params = cell_of(resource, dtype).read()
     held = Spec(dtype, params.shape, name="the variable")
     wanted = Spec(indices.dtype.type, indices.shape, name="indices")
     gathering.gathered_shape(held, wanted, batch_dims, batch_dims)
@@ -161,3 +150,46 @@ def _gather_gradient(ops: Ops, op: Operation, grad: Tensor) -> Gradients:
     params = ops.core.read_variable_op(resource, grad.dtype)
     axis = op.attrs["batch_dims"]
     return gathering.gather_gradient(ops, grad, params, indices, axis, axis), None
+
+
+@shape_rule("VarIsInitializedOp", "DestroyResourceOp", "DisableCopyOnRead")
+def _scalar_handle(resource: Spec) -> Shape:
+    return resource.with_rank(0)
+
+
+@kernel("VarIsInitializedOp")
+def _is_initialized(resource: Array) -> bool:
+    return cell_of(resource).value is not None
+
+
+@kernel("DestroyResourceOp")
+def _destroy(resource: Array, *, ignore_lookup_error: bool) -> None:
+    if isinstance(table := resource.item(), Table):
+        table.reset()
+        return
+    cell = behind(resource, Cell, "a variable or a table")
+    if not ignore_lookup_error:
+        cell.read()
+    cell.reset()
+
+
+@kernel("DisableCopyOnRead")
+def _disable_copy_on_read(resource: Array) -> None:
+    cell_of(resource)
+
+
+@shape_rule("VariableShape")
+def _shape_shape(input: Spec) -> Shape:
+    input.with_rank(0)
+    shape = input.element.shape if input.element else None
+    return (None if shape is None else len(shape),)
+
+
+@value_rule("VariableShape")
+def _shape_value(input: Spec) -> Array:
+    return np.array((input.element or Spec(dtypes.unknown, None)).dims, object)
+
+
+@kernel("VariableShape")
+def _shape(input: Array, *, out_type: DType) -> Array:
+    return np.array(cell_of(input).read().shape, out_type)

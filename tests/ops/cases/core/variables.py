@@ -12,3 +12,7 @@ TESTED_IN = dict.fromkeys(
     ),
     "runtime/test_variables.py",
 )
+TESTED_IN |= dict.fromkeys(
+    ("VarIsInitializedOp", "VariableShape", "DestroyResourceOp", "DisableCopyOnRead"),
+    "ops/test_variable_ops.py",
+)
