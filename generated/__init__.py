@@ -25,6 +25,9 @@ __library__ = support.Library(
         "All": "math.all.All",
         "Angle": "math.angle.Angle",
         "Any": "math.any.Any",
+        "ApplyAdam": "train.apply_adam.ApplyAdam",
+        "ApplyGradientDescent": "train.apply_gradient_descent.ApplyGradientDescent",
+        "ApplyMomentum": "train.apply_momentum.ApplyMomentum",
         "ApproximateEqual": "math.approximate_equal.ApproximateEqual",
         "ArgMax": "math.arg_max.ArgMax",
         "ArgMin": "math.arg_min.ArgMin",
@@ -32,12 +35,16 @@ __library__ = support.Library(
         "Asin": "math.asin.Asin",
         "Asinh": "math.asinh.Asinh",
         "Assert": "core.assert_.Assert",
+        "Assign": "core.assign.Assign",
+        "AssignAdd": "core.assign_add.AssignAdd",
         "AssignAddVariableOp": "core.assign_add_variable_op.AssignAddVariableOp",
+        "AssignSub": "core.assign_sub.AssignSub",
         "AssignSubVariableOp": "core.assign_sub_variable_op.AssignSubVariableOp",
         "AssignVariableOp": "core.assign_variable_op.AssignVariableOp",
         "Atan": "math.atan.Atan",
         "Atan2": "math.atan2.Atan2",
         "Atanh": "math.atanh.Atanh",
+        "AudioSpectrogram": "audio.audio_spectrogram.AudioSpectrogram",
         "AvgPool": "nn.avg_pool.AvgPool",
         "AvgPool3D": "nn.avg_pool3d.AvgPool3D",
         "AvgPool3DGrad": "nn.avg_pool3d_grad.AvgPool3DGrad",
@@ -117,10 +124,16 @@ __library__ = support.Library(
         "DataFormatVecPermute": "nn.data_format_vec_permute.DataFormatVecPermute",
         "Dawsn": "math.dawsn.Dawsn",
         "DecodeBase64": "strings.decode_base64.DecodeBase64",
+        "DecodeBmp": "image.decode_bmp.DecodeBmp",
         "DecodeCSV": "strings.decode_csv.DecodeCSV",
         "DecodeCompressed": "parsing.decode_compressed.DecodeCompressed",
+        "DecodeGif": "image.decode_gif.DecodeGif",
+        "DecodeImage": "image.decode_image.DecodeImage",
+        "DecodeJpeg": "image.decode_jpeg.DecodeJpeg",
         "DecodePaddedRaw": "strings.decode_padded_raw.DecodePaddedRaw",
+        "DecodePng": "image.decode_png.DecodePng",
         "DecodeRaw": "strings.decode_raw.DecodeRaw",
+        "DecodeWav": "audio.decode_wav.DecodeWav",
         "DeepCopy": "array.deep_copy.DeepCopy",
         "DenseBincount": "math.dense_bincount.DenseBincount",
         "DenseCountSparseOutput": "sparse.dense_count_sparse_output.DenseCountSparseOutput",
@@ -131,12 +144,14 @@ __library__ = support.Library(
         "DepthwiseConv2dNativeBackpropFilter": "nn.depthwise_conv2d_native_backprop_filter.DepthwiseConv2dNativeBackpropFilter",
         "DepthwiseConv2dNativeBackpropInput": "nn.depthwise_conv2d_native_backprop_input.DepthwiseConv2dNativeBackpropInput",
         "Dequantize": "quantization.dequantize.Dequantize",
+        "DestroyResourceOp": "core.destroy_resource_op.DestroyResourceOp",
         "Diag": "array.diag.Diag",
         "DiagPart": "array.diag_part.DiagPart",
         "Digamma": "math.digamma.Digamma",
         "Dilation2D": "nn.dilation2d.Dilation2D",
         "Dilation2DBackpropFilter": "nn.dilation2d_backprop_filter.Dilation2DBackpropFilter",
         "Dilation2DBackpropInput": "nn.dilation2d_backprop_input.Dilation2DBackpropInput",
+        "DisableCopyOnRead": "core.disable_copy_on_read.DisableCopyOnRead",
         "Div": "math.div.Div",
         "DivNoNan": "math.div_no_nan.DivNoNan",
         "DrawBoundingBoxesV2": "image.draw_bounding_boxes_v2.DrawBoundingBoxesV2",
@@ -149,6 +164,9 @@ __library__ = support.Library(
         "Empty": "array.empty.Empty",
         "EmptyTensorList": "array.empty_tensor_list.EmptyTensorList",
         "EncodeBase64": "strings.encode_base64.EncodeBase64",
+        "EncodeJpeg": "image.encode_jpeg.EncodeJpeg",
+        "EncodePng": "image.encode_png.EncodePng",
+        "EncodeWav": "audio.encode_wav.EncodeWav",
         "EnsureShape": "array.ensure_shape.EnsureShape",
         "Equal": "math.equal.Equal",
         "Erf": "math.erf.Erf",
@@ -226,6 +244,7 @@ __library__ = support.Library(
         "IsFinite": "math.is_finite.IsFinite",
         "IsInf": "math.is_inf.IsInf",
         "IsNan": "math.is_nan.IsNan",
+        "IsVariableInitialized": "core.is_variable_initialized.IsVariableInitialized",
         "L2Loss": "nn.l2_loss.L2Loss",
         "LRN": "nn.lrn.LRN",
         "LRNGrad": "nn.lrn_grad.LRNGrad",
@@ -284,6 +303,7 @@ __library__ = support.Library(
         "MaxPoolWithArgmax": "nn.max_pool_with_argmax.MaxPoolWithArgmax",
         "Maximum": "math.maximum.Maximum",
         "Mean": "math.mean.Mean",
+        "Mfcc": "audio.mfcc.Mfcc",
         "Min": "math.min.Min",
         "Minimum": "math.minimum.Minimum",
         "MirrorPad": "array.mirror_pad.MirrorPad",
@@ -380,21 +400,46 @@ __library__ = support.Library(
         "ResizeBilinearGrad": "image.resize_bilinear_grad.ResizeBilinearGrad",
         "ResizeNearestNeighbor": "image.resize_nearest_neighbor.ResizeNearestNeighbor",
         "ResizeNearestNeighborGrad": "image.resize_nearest_neighbor_grad.ResizeNearestNeighborGrad",
+        "ResourceApplyAdaMax": "train.resource_apply_ada_max.ResourceApplyAdaMax",
+        "ResourceApplyAdadelta": "train.resource_apply_adadelta.ResourceApplyAdadelta",
+        "ResourceApplyAdagradV2": "train.resource_apply_adagrad_v2.ResourceApplyAdagradV2",
+        "ResourceApplyAdam": "train.resource_apply_adam.ResourceApplyAdam",
+        "ResourceApplyCenteredRMSProp": "train.resource_apply_centered_rms_prop.ResourceApplyCenteredRMSProp",
+        "ResourceApplyGradientDescent": "train.resource_apply_gradient_descent.ResourceApplyGradientDescent",
+        "ResourceApplyKerasMomentum": "train.resource_apply_keras_momentum.ResourceApplyKerasMomentum",
+        "ResourceApplyMomentum": "train.resource_apply_momentum.ResourceApplyMomentum",
+        "ResourceApplyRMSProp": "train.resource_apply_rms_prop.ResourceApplyRMSProp",
         "ResourceGather": "core.resource_gather.ResourceGather",
+        "ResourceGatherNd": "array.resource_gather_nd.ResourceGatherNd",
+        "ResourceScatterAdd": "array.resource_scatter_add.ResourceScatterAdd",
+        "ResourceScatterDiv": "array.resource_scatter_div.ResourceScatterDiv",
+        "ResourceScatterMax": "array.resource_scatter_max.ResourceScatterMax",
+        "ResourceScatterMin": "array.resource_scatter_min.ResourceScatterMin",
+        "ResourceScatterMul": "array.resource_scatter_mul.ResourceScatterMul",
+        "ResourceScatterNdAdd": "array.resource_scatter_nd_add.ResourceScatterNdAdd",
+        "ResourceScatterNdSub": "array.resource_scatter_nd_sub.ResourceScatterNdSub",
+        "ResourceScatterNdUpdate": "array.resource_scatter_nd_update.ResourceScatterNdUpdate",
+        "ResourceScatterSub": "array.resource_scatter_sub.ResourceScatterSub",
+        "ResourceScatterUpdate": "array.resource_scatter_update.ResourceScatterUpdate",
+        "ResourceStridedSliceAssign": "array.resource_strided_slice_assign.ResourceStridedSliceAssign",
         "RestoreV2": "core.restore_v2.RestoreV2",
         "Reverse": "array.reverse.Reverse",
         "ReverseSequence": "array.reverse_sequence.ReverseSequence",
         "ReverseV2": "array.reverse_v2.ReverseV2",
         "RightShift": "bitwise.right_shift.RightShift",
         "Rint": "math.rint.Rint",
+        "RngReadAndSkip": "random.rng_read_and_skip.RngReadAndSkip",
         "Roll": "array.roll.Roll",
         "Round": "math.round.Round",
         "Rsqrt": "math.rsqrt.Rsqrt",
         "RsqrtGrad": "math.rsqrt_grad.RsqrtGrad",
         "ScaleAndTranslate": "image.scale_and_translate.ScaleAndTranslate",
         "ScaleAndTranslateGrad": "image.scale_and_translate_grad.ScaleAndTranslateGrad",
+        "ScatterAdd": "array.scatter_add.ScatterAdd",
         "ScatterNd": "array.scatter_nd.ScatterNd",
         "ScatterNdNonAliasingAdd": "array.scatter_nd_non_aliasing_add.ScatterNdNonAliasingAdd",
+        "ScatterSub": "array.scatter_sub.ScatterSub",
+        "ScatterUpdate": "array.scatter_update.ScatterUpdate",
         "SegmentMax": "math.segment_max.SegmentMax",
         "SegmentMean": "math.segment_mean.SegmentMean",
         "SegmentMin": "math.segment_min.SegmentMin",
@@ -568,7 +613,10 @@ __library__ = support.Library(
         "UnsortedSegmentSum": "math.unsorted_segment_sum.UnsortedSegmentSum",
         "UpperBound": "array.upper_bound.UpperBound",
         "VarHandleOp": "core.var_handle_op.VarHandleOp",
+        "VarIsInitializedOp": "core.var_is_initialized_op.VarIsInitializedOp",
         "Variable": "core.variable.Variable",
+        "VariableShape": "core.variable_shape.VariableShape",
+        "VariableV2": "core.variable_v2.VariableV2",
         "Where": "array.where.Where",
         "While": "core.while_.While",
         "Xdivy": "math.xdivy.Xdivy",
@@ -582,6 +630,7 @@ __library__ = support.Library(
 
 if TYPE_CHECKING:
     from . import array as array
+    from . import audio as audio
     from . import bitwise as bitwise
     from . import core as core
     from . import image as image
@@ -596,6 +645,7 @@ if TYPE_CHECKING:
     from . import signal as signal
     from . import sparse as sparse
     from . import strings as strings
+    from . import train as train
     from ._facade.ops import Ops as Ops
     from .array.batch_to_space import BatchToSpace as BatchToSpace
     from .array.batch_to_space_nd import BatchToSpaceND as BatchToSpaceND
@@ -668,14 +718,39 @@ if TYPE_CHECKING:
     from .array.prevent_gradient import PreventGradient as PreventGradient
     from .array.rank import Rank as Rank
     from .array.reshape import Reshape as Reshape
+    from .array.resource_gather_nd import ResourceGatherNd as ResourceGatherNd
+    from .array.resource_scatter_add import ResourceScatterAdd as ResourceScatterAdd
+    from .array.resource_scatter_div import ResourceScatterDiv as ResourceScatterDiv
+    from .array.resource_scatter_max import ResourceScatterMax as ResourceScatterMax
+    from .array.resource_scatter_min import ResourceScatterMin as ResourceScatterMin
+    from .array.resource_scatter_mul import ResourceScatterMul as ResourceScatterMul
+    from .array.resource_scatter_nd_add import (
+        ResourceScatterNdAdd as ResourceScatterNdAdd,
+    )
+    from .array.resource_scatter_nd_sub import (
+        ResourceScatterNdSub as ResourceScatterNdSub,
+    )
+    from .array.resource_scatter_nd_update import (
+        ResourceScatterNdUpdate as ResourceScatterNdUpdate,
+    )
+    from .array.resource_scatter_sub import ResourceScatterSub as ResourceScatterSub
+    from .array.resource_scatter_update import (
+        ResourceScatterUpdate as ResourceScatterUpdate,
+    )
+    from .array.resource_strided_slice_assign import (
+        ResourceStridedSliceAssign as ResourceStridedSliceAssign,
+    )
     from .array.reverse import Reverse as Reverse
     from .array.reverse_sequence import ReverseSequence as ReverseSequence
     from .array.reverse_v2 import ReverseV2 as ReverseV2
     from .array.roll import Roll as Roll
+    from .array.scatter_add import ScatterAdd as ScatterAdd
     from .array.scatter_nd import ScatterNd as ScatterNd
     from .array.scatter_nd_non_aliasing_add import (
         ScatterNdNonAliasingAdd as ScatterNdNonAliasingAdd,
     )
+    from .array.scatter_sub import ScatterSub as ScatterSub
+    from .array.scatter_update import ScatterUpdate as ScatterUpdate
     from .array.shape import Shape as Shape
     from .array.shape_n import ShapeN as ShapeN
     from .array.size import Size as Size
@@ -731,6 +806,10 @@ if TYPE_CHECKING:
     from .array.upper_bound import UpperBound as UpperBound
     from .array.where import Where as Where
     from .array.zeros_like import ZerosLike as ZerosLike
+    from .audio.audio_spectrogram import AudioSpectrogram as AudioSpectrogram
+    from .audio.decode_wav import DecodeWav as DecodeWav
+    from .audio.encode_wav import EncodeWav as EncodeWav
+    from .audio.mfcc import Mfcc as Mfcc
     from .bitwise.bitwise_and import BitwiseAnd as BitwiseAnd
     from .bitwise.bitwise_or import BitwiseOr as BitwiseOr
     from .bitwise.bitwise_xor import BitwiseXor as BitwiseXor
@@ -739,12 +818,20 @@ if TYPE_CHECKING:
     from .bitwise.population_count import PopulationCount as PopulationCount
     from .bitwise.right_shift import RightShift as RightShift
     from .core.assert_ import Assert as Assert
+    from .core.assign import Assign as Assign
+    from .core.assign_add import AssignAdd as AssignAdd
     from .core.assign_add_variable_op import AssignAddVariableOp as AssignAddVariableOp
+    from .core.assign_sub import AssignSub as AssignSub
     from .core.assign_sub_variable_op import AssignSubVariableOp as AssignSubVariableOp
     from .core.assign_variable_op import AssignVariableOp as AssignVariableOp
     from .core.case import Case as Case
+    from .core.destroy_resource_op import DestroyResourceOp as DestroyResourceOp
+    from .core.disable_copy_on_read import DisableCopyOnRead as DisableCopyOnRead
     from .core.group import Group as Group
     from .core.if_ import If as If
+    from .core.is_variable_initialized import (
+        IsVariableInitialized as IsVariableInitialized,
+    )
     from .core.no_op import NoOp as NoOp
     from .core.ones import Ones as Ones
     from .core.partitioned_call import PartitionedCall as PartitionedCall
@@ -758,7 +845,10 @@ if TYPE_CHECKING:
     from .core.stateless_if import StatelessIf as StatelessIf
     from .core.stateless_while import StatelessWhile as StatelessWhile
     from .core.var_handle_op import VarHandleOp as VarHandleOp
+    from .core.var_is_initialized_op import VarIsInitializedOp as VarIsInitializedOp
     from .core.variable import Variable as Variable
+    from .core.variable_shape import VariableShape as VariableShape
+    from .core.variable_v2 import VariableV2 as VariableV2
     from .core.while_ import While as While
     from .core.zeros import Zeros as Zeros
     from .image.adjust_contrastv2 import AdjustContrastv2 as AdjustContrastv2
@@ -774,7 +864,14 @@ if TYPE_CHECKING:
     from .image.crop_and_resize_grad_image import (
         CropAndResizeGradImage as CropAndResizeGradImage,
     )
+    from .image.decode_bmp import DecodeBmp as DecodeBmp
+    from .image.decode_gif import DecodeGif as DecodeGif
+    from .image.decode_image import DecodeImage as DecodeImage
+    from .image.decode_jpeg import DecodeJpeg as DecodeJpeg
+    from .image.decode_png import DecodePng as DecodePng
     from .image.draw_bounding_boxes_v2 import DrawBoundingBoxesV2 as DrawBoundingBoxesV2
+    from .image.encode_jpeg import EncodeJpeg as EncodeJpeg
+    from .image.encode_png import EncodePng as EncodePng
     from .image.extract_glimpse_v2 import ExtractGlimpseV2 as ExtractGlimpseV2
     from .image.hsv_to_rgb import HSVToRGB as HSVToRGB
     from .image.image_projective_transform_v2 import (
@@ -1211,6 +1308,7 @@ if TYPE_CHECKING:
     )
     from .random.random_uniform import RandomUniform as RandomUniform
     from .random.random_uniform_int import RandomUniformInt as RandomUniformInt
+    from .random.rng_read_and_skip import RngReadAndSkip as RngReadAndSkip
     from .random.stateless_multinomial import (
         StatelessMultinomial as StatelessMultinomial,
     )
@@ -1369,11 +1467,40 @@ if TYPE_CHECKING:
     from .strings.unsorted_segment_join import (
         UnsortedSegmentJoin as UnsortedSegmentJoin,
     )
+    from .train.apply_adam import ApplyAdam as ApplyAdam
+    from .train.apply_gradient_descent import (
+        ApplyGradientDescent as ApplyGradientDescent,
+    )
+    from .train.apply_momentum import ApplyMomentum as ApplyMomentum
+    from .train.resource_apply_ada_max import ResourceApplyAdaMax as ResourceApplyAdaMax
+    from .train.resource_apply_adadelta import (
+        ResourceApplyAdadelta as ResourceApplyAdadelta,
+    )
+    from .train.resource_apply_adagrad_v2 import (
+        ResourceApplyAdagradV2 as ResourceApplyAdagradV2,
+    )
+    from .train.resource_apply_adam import ResourceApplyAdam as ResourceApplyAdam
+    from .train.resource_apply_centered_rms_prop import (
+        ResourceApplyCenteredRMSProp as ResourceApplyCenteredRMSProp,
+    )
+    from .train.resource_apply_gradient_descent import (
+        ResourceApplyGradientDescent as ResourceApplyGradientDescent,
+    )
+    from .train.resource_apply_keras_momentum import (
+        ResourceApplyKerasMomentum as ResourceApplyKerasMomentum,
+    )
+    from .train.resource_apply_momentum import (
+        ResourceApplyMomentum as ResourceApplyMomentum,
+    )
+    from .train.resource_apply_rms_prop import (
+        ResourceApplyRMSProp as ResourceApplyRMSProp,
+    )
 else:
     __getattr__, __dir__ = support.lazy(
         __name__,
         {
             "array": None,
+            "audio": None,
             "bitwise": None,
             "core": None,
             "image": None,
@@ -1388,6 +1515,7 @@ else:
             "signal": None,
             "sparse": None,
             "strings": None,
+            "train": None,
             "Ops": "._facade.ops",
             **__library__.classes(),
         },

@@ -7,6 +7,7 @@ from opwright import support
 
 if TYPE_CHECKING:
     from .array import ArrayOps as ArrayOps
+    from .audio import AudioOps as AudioOps
     from .bitwise import BitwiseOps as BitwiseOps
     from .core import CoreOps as CoreOps
     from .image import ImageOps as ImageOps
@@ -21,11 +22,13 @@ if TYPE_CHECKING:
     from .signal import SignalOps as SignalOps
     from .sparse import SparseOps as SparseOps
     from .strings import StringsOps as StringsOps
+    from .train import TrainOps as TrainOps
 else:
     __getattr__, __dir__ = support.lazy(
         __name__,
         {
             "ArrayOps": ".array",
+            "AudioOps": ".audio",
             "BitwiseOps": ".bitwise",
             "CoreOps": ".core",
             "ImageOps": ".image",
@@ -40,5 +43,6 @@ else:
             "SignalOps": ".signal",
             "SparseOps": ".sparse",
             "StringsOps": ".strings",
+            "TrainOps": ".train",
         },
     )

@@ -10,7 +10,7 @@ import opwright as ow
 from opwright import support
 
 from .. import core as _core_ops
-from ._dtypes import AnyDType, Int32Or64
+from ._dtypes import AnyDType, Int32Or64, Int32Or64DefaultInt32
 
 
 class CoreVariablesOps(support.OpGroup, group="core"):
@@ -72,6 +72,38 @@ class CoreVariablesOps(support.OpGroup, group="core"):
             value,
             validate_shape=validate_shape,
         )
+
+    def destroy_resource_op(
+        self,
+        resource: ow.Input[ow.resource],
+        *,
+        ignore_lookup_error: bool = True,
+    ) -> _core_ops.DestroyResourceOp:
+        """Frees the value of a variable, or the entries of a table.
+
+        Args:
+            resource: The handle of a variable or a table.
+                A tensor of resource.
+            ignore_lookup_error: Whether to accept a variable that has no value.
+                A bool. Default: True.
+        """
+        return _core_ops.DestroyResourceOp.create(
+            self._scope,
+            resource,
+            ignore_lookup_error=ignore_lookup_error,
+        )
+
+    def disable_copy_on_read(
+        self,
+        resource: ow.Input[ow.resource],
+    ) -> _core_ops.DisableCopyOnRead:
+        """Asks that reads of a variable make no copy, which they never do here.
+
+        Args:
+            resource: The variable's handle.
+                A tensor of resource.
+        """
+        return _core_ops.DisableCopyOnRead.create(self._scope, resource)
 
     def read_variable_op(
         self,
@@ -159,6 +191,18 @@ class CoreVariablesOps(support.OpGroup, group="core"):
             allowed_devices=allowed_devices,
         )
 
+    def var_is_initialized_op(
+        self,
+        resource: ow.Input[ow.resource],
+    ) -> _core_ops.VarIsInitializedOp:
+        """Whether a variable has a value.
+
+        Args:
+            resource: The variable's handle.
+                A tensor of resource.
+        """
+        return _core_ops.VarIsInitializedOp.create(self._scope, resource)
+
     def variable(self, initial_value: ow.Input[Any]) -> _core_ops.Variable:
         """A variable that starts with a given value.
 
@@ -167,3 +211,21 @@ class CoreVariablesOps(support.OpGroup, group="core"):
                 A tensor of any dtype.
         """
         return _core_ops.Variable.create(self._scope, initial_value)
+
+    def variable_shape(
+        self,
+        input: ow.Input[ow.resource],
+        *,
+        out_type: (
+            type[Int32Or64DefaultInt32] | np.dtype[Int32Or64DefaultInt32] | None
+        ) = None,
+    ) -> _core_ops.VariableShape[Int32Or64DefaultInt32]:
+        """The shape of a variable's present value.
+
+        Args:
+            input: The variable's handle.
+                A tensor of resource.
+            out_type: The dtype of the sizes.
+                A dtype: int32 or int64. Default: int32.
+        """
+        return _core_ops.VariableShape.create(self._scope, input, out_type=out_type)

@@ -652,3 +652,14 @@ SignedOrUint8OrFloatingOrComplex = TypeVar(
     default=Any,
 )
 ThirdInt32Or64 = TypeVar("ThirdInt32Or64", bound=np.int32 | np.int64, default=Any)
+Uint8Or16 = TypeVar("Uint8Or16", bound=np.uint8 | np.uint16, default=Any)
+Uint8Or16DefaultUint8 = TypeVar(
+    "Uint8Or16DefaultUint8",
+    bound=np.uint8 | np.uint16,
+    default=np.uint8,
+)
+Uint8Or16OrFloat32DefaultUint8 = TypeVar(
+    "Uint8Or16OrFloat32DefaultUint8",
+    bound=np.uint8 | np.uint16 | np.float32,
+    default=np.uint8,
+)

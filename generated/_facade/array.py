@@ -27,6 +27,7 @@ if TYPE_CHECKING:
     from ._array_slice import ArraySliceOps
     from ._array_source import ArraySourceOps
     from ._array_tensor_list import ArrayTensorListOps
+    from ._array_variable_parts import ArrayVariablePartsOps
 
     class _Families(
         ArrayBlocksOps,
@@ -50,6 +51,7 @@ if TYPE_CHECKING:
         ArraySliceOps,
         ArraySourceOps,
         ArrayTensorListOps,
+        ArrayVariablePartsOps,
     ):
         pass
 
@@ -222,6 +224,23 @@ else:
                 "tensor_list_reserve",
                 "tensor_list_set_item",
                 "tensor_list_stack",
+            ],
+            "_array_variable_parts.ArrayVariablePartsOps": [
+                "resource_gather_nd",
+                "resource_scatter_add",
+                "resource_scatter_div",
+                "resource_scatter_max",
+                "resource_scatter_min",
+                "resource_scatter_mul",
+                "resource_scatter_nd_add",
+                "resource_scatter_nd_sub",
+                "resource_scatter_nd_update",
+                "resource_scatter_sub",
+                "resource_scatter_update",
+                "resource_strided_slice_assign",
+                "scatter_add",
+                "scatter_sub",
+                "scatter_update",
             ],
         },
     )

@@ -10,6 +10,7 @@ if TYPE_CHECKING:
     from ._core_constants import CoreConstantsOps
     from ._core_control_flow import CoreControlFlowOps
     from ._core_ordering import CoreOrderingOps
+    from ._core_references import CoreReferencesOps
     from ._core_source import CoreSourceOps
     from ._core_variables import CoreVariablesOps
 
@@ -18,6 +19,7 @@ if TYPE_CHECKING:
         CoreConstantsOps,
         CoreControlFlowOps,
         CoreOrderingOps,
+        CoreReferencesOps,
         CoreSourceOps,
         CoreVariablesOps,
     ):
@@ -40,15 +42,26 @@ else:
                 "while_",
             ],
             "_core_ordering.CoreOrderingOps": ["assert_", "group", "no_op"],
+            "_core_references.CoreReferencesOps": [
+                "assign",
+                "assign_add",
+                "assign_sub",
+                "is_variable_initialized",
+                "variable_v2",
+            ],
             "_core_source.CoreSourceOps": ["placeholder"],
             "_core_variables.CoreVariablesOps": [
                 "assign_add_variable_op",
                 "assign_sub_variable_op",
                 "assign_variable_op",
+                "destroy_resource_op",
+                "disable_copy_on_read",
                 "read_variable_op",
                 "resource_gather",
                 "var_handle_op",
+                "var_is_initialized_op",
                 "variable",
+                "variable_shape",
             ],
         },
     )

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 from opwright import support
 
 if TYPE_CHECKING:
+    from ._image_codecs import ImageCodecsOps
     from ._image_color import ImageColorOps
     from ._image_crop import ImageCropOps
     from ._image_regions import ImageRegionsOps
@@ -15,6 +16,7 @@ if TYPE_CHECKING:
     from ._image_warp import ImageWarpOps
 
     class _Families(
+        ImageCodecsOps,
         ImageColorOps,
         ImageCropOps,
         ImageRegionsOps,
@@ -29,6 +31,15 @@ else:
     _Families = support.lazy_families(
         __package__,
         {
+            "_image_codecs.ImageCodecsOps": [
+                "decode_bmp",
+                "decode_gif",
+                "decode_image",
+                "decode_jpeg",
+                "decode_png",
+                "encode_jpeg",
+                "encode_png",
+            ],
             "_image_color.ImageColorOps": [
                 "adjust_contrast",
                 "adjust_contrast_v2",

@@ -18,6 +18,11 @@ class Ops(CoreOps, support.Facade):
         return _facade.ArrayOps(self._scope)
 
     @property
+    def audio(self) -> _facade.AudioOps:
+        """The ops of the group `audio`."""
+        return _facade.AudioOps(self._scope)
+
+    @property
     def bitwise(self) -> _facade.BitwiseOps:
         """The ops of the group `bitwise`."""
         return _facade.BitwiseOps(self._scope)
@@ -86,3 +91,8 @@ class Ops(CoreOps, support.Facade):
     def strings(self) -> _facade.StringsOps:
         """The ops of the group `strings`."""
         return _facade.StringsOps(self._scope)
+
+    @property
+    def train(self) -> _facade.TrainOps:
+        """The ops of the group `train`."""
+        return _facade.TrainOps(self._scope)

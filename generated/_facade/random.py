@@ -7,10 +7,16 @@ from opwright import support
 
 if TYPE_CHECKING:
     from ._random_distributions import RandomDistributionsOps
+    from ._random_state import RandomStateOps
     from ._random_stateful import RandomStatefulOps
     from ._random_stateless import RandomStatelessOps
 
-    class _Families(RandomDistributionsOps, RandomStatefulOps, RandomStatelessOps):
+    class _Families(
+        RandomDistributionsOps,
+        RandomStateOps,
+        RandomStatefulOps,
+        RandomStatelessOps,
+    ):
         pass
 
 else:
@@ -24,6 +30,7 @@ else:
                 "random_poisson_v2",
                 "stateless_multinomial",
             ],
+            "_random_state.RandomStateOps": ["rng_read_and_skip"],
             "_random_stateful.RandomStatefulOps": [
                 "random_shuffle",
                 "random_standard_normal",

@@ -71,14 +71,33 @@ if TYPE_CHECKING:
     from .prevent_gradient import PreventGradient as PreventGradient
     from .rank import Rank as Rank
     from .reshape import Reshape as Reshape
+    from .resource_gather_nd import ResourceGatherNd as ResourceGatherNd
+    from .resource_scatter_add import ResourceScatterAdd as ResourceScatterAdd
+    from .resource_scatter_div import ResourceScatterDiv as ResourceScatterDiv
+    from .resource_scatter_max import ResourceScatterMax as ResourceScatterMax
+    from .resource_scatter_min import ResourceScatterMin as ResourceScatterMin
+    from .resource_scatter_mul import ResourceScatterMul as ResourceScatterMul
+    from .resource_scatter_nd_add import ResourceScatterNdAdd as ResourceScatterNdAdd
+    from .resource_scatter_nd_sub import ResourceScatterNdSub as ResourceScatterNdSub
+    from .resource_scatter_nd_update import (
+        ResourceScatterNdUpdate as ResourceScatterNdUpdate,
+    )
+    from .resource_scatter_sub import ResourceScatterSub as ResourceScatterSub
+    from .resource_scatter_update import ResourceScatterUpdate as ResourceScatterUpdate
+    from .resource_strided_slice_assign import (
+        ResourceStridedSliceAssign as ResourceStridedSliceAssign,
+    )
     from .reverse import Reverse as Reverse
     from .reverse_sequence import ReverseSequence as ReverseSequence
     from .reverse_v2 import ReverseV2 as ReverseV2
     from .roll import Roll as Roll
+    from .scatter_add import ScatterAdd as ScatterAdd
     from .scatter_nd import ScatterNd as ScatterNd
     from .scatter_nd_non_aliasing_add import (
         ScatterNdNonAliasingAdd as ScatterNdNonAliasingAdd,
     )
+    from .scatter_sub import ScatterSub as ScatterSub
+    from .scatter_update import ScatterUpdate as ScatterUpdate
     from .shape import Shape as Shape
     from .shape_n import ShapeN as ShapeN
     from .size import Size as Size
@@ -199,12 +218,27 @@ else:
             "PreventGradient": ".prevent_gradient",
             "Rank": ".rank",
             "Reshape": ".reshape",
+            "ResourceGatherNd": ".resource_gather_nd",
+            "ResourceScatterAdd": ".resource_scatter_add",
+            "ResourceScatterDiv": ".resource_scatter_div",
+            "ResourceScatterMax": ".resource_scatter_max",
+            "ResourceScatterMin": ".resource_scatter_min",
+            "ResourceScatterMul": ".resource_scatter_mul",
+            "ResourceScatterNdAdd": ".resource_scatter_nd_add",
+            "ResourceScatterNdSub": ".resource_scatter_nd_sub",
+            "ResourceScatterNdUpdate": ".resource_scatter_nd_update",
+            "ResourceScatterSub": ".resource_scatter_sub",
+            "ResourceScatterUpdate": ".resource_scatter_update",
+            "ResourceStridedSliceAssign": ".resource_strided_slice_assign",
             "Reverse": ".reverse",
             "ReverseSequence": ".reverse_sequence",
             "ReverseV2": ".reverse_v2",
             "Roll": ".roll",
+            "ScatterAdd": ".scatter_add",
             "ScatterNd": ".scatter_nd",
             "ScatterNdNonAliasingAdd": ".scatter_nd_non_aliasing_add",
+            "ScatterSub": ".scatter_sub",
+            "ScatterUpdate": ".scatter_update",
             "Shape": ".shape",
             "ShapeN": ".shape_n",
             "Size": ".size",

@@ -7,12 +7,18 @@ from opwright import support
 
 if TYPE_CHECKING:
     from .assert_ import Assert as Assert
+    from .assign import Assign as Assign
+    from .assign_add import AssignAdd as AssignAdd
     from .assign_add_variable_op import AssignAddVariableOp as AssignAddVariableOp
+    from .assign_sub import AssignSub as AssignSub
     from .assign_sub_variable_op import AssignSubVariableOp as AssignSubVariableOp
     from .assign_variable_op import AssignVariableOp as AssignVariableOp
     from .case import Case as Case
+    from .destroy_resource_op import DestroyResourceOp as DestroyResourceOp
+    from .disable_copy_on_read import DisableCopyOnRead as DisableCopyOnRead
     from .group import Group as Group
     from .if_ import If as If
+    from .is_variable_initialized import IsVariableInitialized as IsVariableInitialized
     from .no_op import NoOp as NoOp
     from .ones import Ones as Ones
     from .partitioned_call import PartitionedCall as PartitionedCall
@@ -26,7 +32,10 @@ if TYPE_CHECKING:
     from .stateless_if import StatelessIf as StatelessIf
     from .stateless_while import StatelessWhile as StatelessWhile
     from .var_handle_op import VarHandleOp as VarHandleOp
+    from .var_is_initialized_op import VarIsInitializedOp as VarIsInitializedOp
     from .variable import Variable as Variable
+    from .variable_shape import VariableShape as VariableShape
+    from .variable_v2 import VariableV2 as VariableV2
     from .while_ import While as While
     from .zeros import Zeros as Zeros
 else:
@@ -34,12 +43,18 @@ else:
         __name__,
         {
             "Assert": ".assert_",
+            "Assign": ".assign",
+            "AssignAdd": ".assign_add",
             "AssignAddVariableOp": ".assign_add_variable_op",
+            "AssignSub": ".assign_sub",
             "AssignSubVariableOp": ".assign_sub_variable_op",
             "AssignVariableOp": ".assign_variable_op",
             "Case": ".case",
+            "DestroyResourceOp": ".destroy_resource_op",
+            "DisableCopyOnRead": ".disable_copy_on_read",
             "Group": ".group",
             "If": ".if_",
+            "IsVariableInitialized": ".is_variable_initialized",
             "NoOp": ".no_op",
             "Ones": ".ones",
             "PartitionedCall": ".partitioned_call",
@@ -51,7 +66,10 @@ else:
             "StatelessIf": ".stateless_if",
             "StatelessWhile": ".stateless_while",
             "VarHandleOp": ".var_handle_op",
+            "VarIsInitializedOp": ".var_is_initialized_op",
             "Variable": ".variable",
+            "VariableShape": ".variable_shape",
+            "VariableV2": ".variable_v2",
             "While": ".while_",
             "Zeros": ".zeros",
         },

@@ -19,7 +19,14 @@ if TYPE_CHECKING:
     from .crop_and_resize_grad_image import (
         CropAndResizeGradImage as CropAndResizeGradImage,
     )
+    from .decode_bmp import DecodeBmp as DecodeBmp
+    from .decode_gif import DecodeGif as DecodeGif
+    from .decode_image import DecodeImage as DecodeImage
+    from .decode_jpeg import DecodeJpeg as DecodeJpeg
+    from .decode_png import DecodePng as DecodePng
     from .draw_bounding_boxes_v2 import DrawBoundingBoxesV2 as DrawBoundingBoxesV2
+    from .encode_jpeg import EncodeJpeg as EncodeJpeg
+    from .encode_png import EncodePng as EncodePng
     from .extract_glimpse_v2 import ExtractGlimpseV2 as ExtractGlimpseV2
     from .hsv_to_rgb import HSVToRGB as HSVToRGB
     from .image_projective_transform_v2 import (
@@ -59,7 +66,14 @@ else:
             "CropAndResize": ".crop_and_resize",
             "CropAndResizeGradBoxes": ".crop_and_resize_grad_boxes",
             "CropAndResizeGradImage": ".crop_and_resize_grad_image",
+            "DecodeBmp": ".decode_bmp",
+            "DecodeGif": ".decode_gif",
+            "DecodeImage": ".decode_image",
+            "DecodeJpeg": ".decode_jpeg",
+            "DecodePng": ".decode_png",
             "DrawBoundingBoxesV2": ".draw_bounding_boxes_v2",
+            "EncodeJpeg": ".encode_jpeg",
+            "EncodePng": ".encode_png",
             "ExtractGlimpseV2": ".extract_glimpse_v2",
             "HSVToRGB": ".hsv_to_rgb",
             "ImageProjectiveTransformV2": ".image_projective_transform_v2",

@@ -13,6 +13,7 @@ if TYPE_CHECKING:
     from .random_standard_normal import RandomStandardNormal as RandomStandardNormal
     from .random_uniform import RandomUniform as RandomUniform
     from .random_uniform_int import RandomUniformInt as RandomUniformInt
+    from .rng_read_and_skip import RngReadAndSkip as RngReadAndSkip
     from .stateless_multinomial import StatelessMultinomial as StatelessMultinomial
     from .stateless_random_get_key_counter import (
         StatelessRandomGetKeyCounter as StatelessRandomGetKeyCounter,
@@ -61,6 +62,7 @@ else:
             "RandomStandardNormal": ".random_standard_normal",
             "RandomUniform": ".random_uniform",
             "RandomUniformInt": ".random_uniform_int",
+            "RngReadAndSkip": ".rng_read_and_skip",
             "StatelessMultinomial": ".stateless_multinomial",
             "StatelessRandomGetKeyCounter": ".stateless_random_get_key_counter",
             "StatelessRandomGetKeyCounterAlg": ".stateless_random_get_key_counter_alg",
