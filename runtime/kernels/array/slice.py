@@ -179,7 +179,7 @@ def _update_gradient(ops: Ops, op: Operation, grad: Tensor) -> Gradients:
 
 
 def _lowered(input: Lazy, *bounds: Array, **masks: Any) -> Lazy:
-    return input.select(lambda x: _view(x, bounds, masks))
+    return input.select(lambda x: strided_view(x, bounds, masks))
 
 
 traits("StridedSlice", native=_lowered)
