@@ -79,6 +79,7 @@ SameDType = TypeVar(  # type: ignore[misc]
     default=Any,  # pyright: ignore[reportGeneralTypeIssues]
 )
 
+DTypeOf: TypeAlias = type[D] | np.dtype[D]
 ShapeLike: TypeAlias = Sequence[int | None] | None
 TensorLike: TypeAlias = Input[Any]
 Numbers: TypeAlias = (
@@ -93,6 +94,7 @@ __all__ = [
     "Complex",
     "D",
     "DTypeLike",
+    "DTypeOf",
     "Facade",
     "Floating",
     "Func",

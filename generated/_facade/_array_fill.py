@@ -19,7 +19,7 @@ class ArrayFillOps(support.OpGroup, group="array"):
     def empty(
         self,
         shape: ow.Input[np.int32],
-        dtype: type[AnyDType] | np.dtype[AnyDType],
+        dtype: support.DTypeOf[AnyDType],
         *,
         init: bool = False,
     ) -> _array_ops.Empty[AnyDType]:

@@ -22,7 +22,7 @@ class ArrayListRowsOps(support.OpGroup, group="array"):
         input_handle: ow.Input[ow.variant],
         element_shape: ow.Input[Int32Or64],
         leading_dims: ow.Input[np.int64],
-        element_dtype: type[AnyDType] | np.dtype[AnyDType],
+        element_dtype: support.DTypeOf[AnyDType],
     ) -> _array_ops.TensorListConcatV2[AnyDType]:
         """Joins the items of a list along their first axis.
 
@@ -51,7 +51,7 @@ class ArrayListRowsOps(support.OpGroup, group="array"):
         input_handle: ow.Input[ow.variant],
         element_shape: ow.Input[Int32Or64],
         leading_dims: ow.Input[np.int64],
-        element_dtype: type[AnyDType] | np.dtype[AnyDType],
+        element_dtype: support.DTypeOf[AnyDType],
     ) -> _array_ops.TensorListConcatV2[AnyDType]:
         """Joins the items of a list along their first axis.
 

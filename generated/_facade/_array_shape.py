@@ -4,8 +4,6 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import Any
 
-import numpy as np
-
 import opwright as ow
 from opwright import support
 from opwright.support import SameDType
@@ -28,7 +26,7 @@ class ArrayShapeOps(support.OpGroup, group="array"):
     def bitcast(
         self,
         input: ow.Input[NumberOrQuantized],
-        type: type[SecondNumberOrQuantized] | np.dtype[SecondNumberOrQuantized],
+        type: support.DTypeOf[SecondNumberOrQuantized],
     ) -> _array_ops.Bitcast[SecondNumberOrQuantized]:
         """Reads the bytes of a tensor as another dtype.
 
@@ -89,9 +87,7 @@ class ArrayShapeOps(support.OpGroup, group="array"):
         self,
         input: ow.Input[Any],
         *,
-        out_type: (
-            type[Int32Or64DefaultInt32] | np.dtype[Int32Or64DefaultInt32] | None
-        ) = None,
+        out_type: support.DTypeOf[Int32Or64DefaultInt32] | None = None,
     ) -> _array_ops.Shape[Int32Or64DefaultInt32]:
         """Gives the size of each axis of a tensor, as a vector.
 
@@ -107,9 +103,7 @@ class ArrayShapeOps(support.OpGroup, group="array"):
         self,
         input: ow.Inputs[SameDType],
         *,
-        out_type: (
-            type[Int32Or64DefaultInt32] | np.dtype[Int32Or64DefaultInt32] | None
-        ) = None,
+        out_type: support.DTypeOf[Int32Or64DefaultInt32] | None = None,
     ) -> _array_ops.ShapeN[Int32Or64DefaultInt32]:
         """Gives the shapes of several tensors in one operation, each as Shape would.
 
@@ -125,9 +119,7 @@ class ArrayShapeOps(support.OpGroup, group="array"):
         self,
         input: ow.Input[Any],
         *,
-        out_type: (
-            type[Int32Or64DefaultInt32] | np.dtype[Int32Or64DefaultInt32] | None
-        ) = None,
+        out_type: support.DTypeOf[Int32Or64DefaultInt32] | None = None,
     ) -> _array_ops.Size[Int32Or64DefaultInt32]:
         """Counts the elements of a tensor.
 

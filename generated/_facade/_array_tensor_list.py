@@ -44,7 +44,7 @@ class ArrayTensorListOps(support.OpGroup, group="array"):
     def tensor_list_element_shape(
         self,
         input_handle: ow.Input[ow.variant],
-        shape_type: type[Int32Or64] | np.dtype[Int32Or64],
+        shape_type: support.DTypeOf[Int32Or64],
     ) -> _array_ops.TensorListElementShape[Int32Or64]:
         """The shape that was declared for the items of a list.
 
@@ -85,7 +85,7 @@ class ArrayTensorListOps(support.OpGroup, group="array"):
         input_handle: ow.Input[ow.variant],
         indices: ow.Input[np.int32],
         element_shape: ow.Input[np.int32],
-        element_dtype: type[AnyDType] | np.dtype[AnyDType],
+        element_dtype: support.DTypeOf[AnyDType],
     ) -> _array_ops.TensorListGather[AnyDType]:
         """Joins chosen items of a list along a new first axis.
 
@@ -113,7 +113,7 @@ class ArrayTensorListOps(support.OpGroup, group="array"):
         input_handle: ow.Input[ow.variant],
         index: ow.Input[np.int32],
         element_shape: ow.Input[Int32Or64],
-        element_dtype: type[AnyDType] | np.dtype[AnyDType],
+        element_dtype: support.DTypeOf[AnyDType],
     ) -> _array_ops.TensorListGetItem[AnyDType]:
         """Reads one item of a list.
 
@@ -152,7 +152,7 @@ class ArrayTensorListOps(support.OpGroup, group="array"):
         self,
         input_handle: ow.Input[ow.variant],
         element_shape: ow.Input[np.int32],
-        element_dtype: type[AnyDType] | np.dtype[AnyDType],
+        element_dtype: support.DTypeOf[AnyDType],
     ) -> _array_ops.TensorListPopBack[AnyDType]:
         """Splits the last item off a list.
 
@@ -244,7 +244,7 @@ class ArrayTensorListOps(support.OpGroup, group="array"):
         self,
         input_handle: ow.Input[ow.variant],
         element_shape: ow.Input[np.int32],
-        element_dtype: type[AnyDType] | np.dtype[AnyDType],
+        element_dtype: support.DTypeOf[AnyDType],
         *,
         num_elements: int = -1,
     ) -> _array_ops.TensorListStack[AnyDType]:

@@ -95,7 +95,7 @@ class ImageCropOps(support.OpGroup, group="image"):
         boxes: ow.Input[np.float32],
         box_ind: ow.Input[np.int32],
         image_size: ow.Input[np.int32],
-        T: type[Float16Or32Or64] | np.dtype[Float16Or32Or64],
+        T: support.DTypeOf[Float16Or32Or64],
         *,
         method: Literal["bilinear", "nearest"] = "bilinear",
     ) -> _image_ops.CropAndResizeGradImage[Float16Or32Or64]:

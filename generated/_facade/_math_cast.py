@@ -3,8 +3,6 @@ from __future__ import annotations
 
 from typing import Any
 
-import numpy as np
-
 import opwright as ow
 from opwright import support
 
@@ -20,7 +18,7 @@ class MathCastOps(support.OpGroup, group="math"):
     def cast(
         self,
         x: ow.Input[Any],
-        DstT: type[AnyDType] | np.dtype[AnyDType],
+        DstT: support.DTypeOf[AnyDType],
         *,
         Truncate: bool = False,
     ) -> _math_ops.Cast[AnyDType]:

@@ -92,9 +92,7 @@ class MathCountingOps(support.OpGroup, group="math"):
         value_range: ow.Input[SameInt32Or64OrFloat32Or64],
         nbins: ow.Input[np.int32],
         *,
-        dtype: (
-            type[Int32Or64DefaultInt32] | np.dtype[Int32Or64DefaultInt32] | None
-        ) = None,
+        dtype: support.DTypeOf[Int32Or64DefaultInt32] | None = None,
     ) -> _math_ops.HistogramFixedWidth[Int32Or64DefaultInt32]:
         """Counts values into bins of equal width.
 

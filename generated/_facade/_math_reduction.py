@@ -80,11 +80,7 @@ class MathReductionOps(support.OpGroup, group="math"):
         input: ow.Input[BoolOrRealOrQuantized],
         dimension: ow.Input[Int16Or32Or64],
         *,
-        output_type: (
-            type[Int16Or32Or64OrUint16DefaultInt64]
-            | np.dtype[Int16Or32Or64OrUint16DefaultInt64]
-            | None
-        ) = None,
+        output_type: support.DTypeOf[Int16Or32Or64OrUint16DefaultInt64] | None = None,
     ) -> _math_ops.ArgMax[Int16Or32Or64OrUint16DefaultInt64]:
         """Finds the position of the largest element along one axis.
 
@@ -110,9 +106,7 @@ class MathReductionOps(support.OpGroup, group="math"):
         input: ow.Input[BoolOrRealOrQuantized],
         dimension: ow.Input[Int32Or64],
         *,
-        output_type: (
-            type[Int32Or64DefaultInt64] | np.dtype[Int32Or64DefaultInt64] | None
-        ) = None,
+        output_type: support.DTypeOf[Int32Or64DefaultInt64] | None = None,
     ) -> _math_ops.ArgMin[Int32Or64DefaultInt64]:
         """Finds the position of the smallest element along one axis.
 

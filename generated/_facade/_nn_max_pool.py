@@ -561,9 +561,7 @@ class NnMaxPoolOps(support.OpGroup, group="nn"):
         strides: Sequence[int],
         padding: Literal["SAME", "VALID"],
         *,
-        Targmax: (
-            type[Int32Or64DefaultInt64] | np.dtype[Int32Or64DefaultInt64] | None
-        ) = None,
+        Targmax: support.DTypeOf[Int32Or64DefaultInt64] | None = None,
         include_batch_in_index: bool = False,
     ) -> _nn_ops.MaxPoolWithArgmax[Real, Int32Or64DefaultInt64]:
         """Takes the maximum of each window, and tells where it was.

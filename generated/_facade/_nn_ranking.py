@@ -103,9 +103,7 @@ class NnRankingOps(support.OpGroup, group="nn"):
         k: ow.Input[Int16Or32Or64],
         *,
         sorted: bool = True,
-        index_type: (
-            type[Int16Or32Or64DefaultInt32] | np.dtype[Int16Or32Or64DefaultInt32] | None
-        ) = None,
+        index_type: support.DTypeOf[Int16Or32Or64DefaultInt32] | None = None,
     ) -> _nn_ops.TopKV2[Real, Int16Or32Or64DefaultInt32]:
         """Finds the `k` largest elements of each row, and their indices.
 
@@ -157,9 +155,7 @@ class NnRankingOps(support.OpGroup, group="nn"):
         k: ow.Input[Int16Or32Or64],
         *,
         sorted: bool = True,
-        index_type: (
-            type[Int16Or32Or64DefaultInt32] | np.dtype[Int16Or32Or64DefaultInt32] | None
-        ) = None,
+        index_type: support.DTypeOf[Int16Or32Or64DefaultInt32] | None = None,
     ) -> _nn_ops.TopKV2[Real, Int16Or32Or64DefaultInt32]:
         """Finds the `k` largest elements of each row, and their indices.
 

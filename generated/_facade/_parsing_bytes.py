@@ -3,8 +3,6 @@ from __future__ import annotations
 
 from typing import Any
 
-import numpy as np
-
 import opwright as ow
 from opwright import support
 
@@ -40,7 +38,7 @@ class ParsingBytesOps(support.OpGroup, group="parsing"):
     def parse_tensor(
         self,
         serialized: ow.Input[ow.string],
-        out_type: type[AnyDType] | np.dtype[AnyDType],
+        out_type: support.DTypeOf[AnyDType],
     ) -> _parsing_ops.ParseTensor[AnyDType]:
         """Reads a tensor from a string that SerializeTensor wrote.
 

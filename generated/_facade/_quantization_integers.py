@@ -26,11 +26,7 @@ class QuantizationIntegersOps(support.OpGroup, group="quantization"):
         mode: Literal["MIN_COMBINED", "MIN_FIRST", "SCALED"] = "MIN_COMBINED",
         narrow_range: bool = False,
         axis: int = -1,
-        dtype: (
-            type[Bfloat16OrFloat32DefaultFloat32]
-            | np.dtype[Bfloat16OrFloat32DefaultFloat32]
-            | None
-        ) = None,
+        dtype: support.DTypeOf[Bfloat16OrFloat32DefaultFloat32] | None = None,
     ) -> _quantization_ops.Dequantize[Bfloat16OrFloat32DefaultFloat32]:
         """Converts quantized integers to the floats that they stand for.
 
@@ -70,7 +66,7 @@ class QuantizationIntegersOps(support.OpGroup, group="quantization"):
         input: ow.Input[np.float32],
         min_range: ow.Input[np.float32],
         max_range: ow.Input[np.float32],
-        T: type[Quantized] | np.dtype[Quantized],
+        T: support.DTypeOf[Quantized],
         *,
         mode: Literal["MIN_COMBINED", "MIN_FIRST", "SCALED"] = "MIN_COMBINED",
         round_mode: Literal[
@@ -126,7 +122,7 @@ class QuantizationIntegersOps(support.OpGroup, group="quantization"):
         input: ow.Input[np.float32],
         min_range: ow.Input[np.float32],
         max_range: ow.Input[np.float32],
-        T: type[Quantized] | np.dtype[Quantized],
+        T: support.DTypeOf[Quantized],
         *,
         mode: Literal["MIN_COMBINED", "MIN_FIRST", "SCALED"] = "MIN_COMBINED",
         round_mode: Literal[

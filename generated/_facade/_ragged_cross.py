@@ -29,8 +29,8 @@ class RaggedCrossOps(support.OpGroup, group="ragged"):
         hashed_output: bool,
         num_buckets: int,
         hash_key: int,
-        out_values_type: type[Int64OrString] | np.dtype[Int64OrString],
-        out_row_splits_type: type[Int32Or64] | np.dtype[Int32Or64],
+        out_values_type: support.DTypeOf[Int64OrString],
+        out_row_splits_type: support.DTypeOf[Int32Or64],
     ) -> _ragged_ops.RaggedCross[Int64OrString, Int32Or64]:
         """Combines ragged, sparse and dense features in every way, into ragged rows.
 

@@ -138,9 +138,7 @@ class RaggedRowsOps(support.OpGroup, group="ragged"):
         limits: ow.Input[SameInt32Or64OrBfloat16OrFloat32Or64],
         deltas: ow.Input[SameInt32Or64OrBfloat16OrFloat32Or64],
         *,
-        Tsplits: (
-            type[Int32Or64DefaultInt64] | np.dtype[Int32Or64DefaultInt64] | None
-        ) = None,
+        Tsplits: support.DTypeOf[Int32Or64DefaultInt64] | None = None,
     ) -> _ragged_ops.RaggedRange[
         Int32Or64DefaultInt64, SameInt32Or64OrBfloat16OrFloat32Or64
     ]:

@@ -22,11 +22,9 @@ class RaggedVariantOps(support.OpGroup, group="ragged"):
         encoded_ragged: ow.Input[ow.variant],
         input_ragged_rank: int,
         output_ragged_rank: int,
-        Tvalues: type[AnyDType] | np.dtype[AnyDType],
+        Tvalues: support.DTypeOf[AnyDType],
         *,
-        Tsplits: (
-            type[Int32Or64DefaultInt64] | np.dtype[Int32Or64DefaultInt64] | None
-        ) = None,
+        Tsplits: support.DTypeOf[Int32Or64DefaultInt64] | None = None,
     ) -> _ragged_ops.RaggedTensorFromVariant[Int32Or64DefaultInt64, AnyDType]:
         """Unpacks a variant tensor of ragged values into one ragged tensor.
 
@@ -84,7 +82,7 @@ class RaggedVariantOps(support.OpGroup, group="ragged"):
         encoded_ragged_grad: ow.Input[ow.variant],
         row_splits: ow.Input[Int32Or64],
         dense_values_shape: ow.Input[np.int32],
-        Tvalues: type[AnyDType] | np.dtype[AnyDType],
+        Tvalues: support.DTypeOf[AnyDType],
     ) -> _ragged_ops.RaggedTensorToVariantGradient[AnyDType]:
         """Computes the gradient for the dense values of RaggedTensorToVariant.
 

@@ -29,9 +29,7 @@ class RandomDistributionsOps(support.OpGroup, group="random"):
         *,
         seed: int = 0,
         seed2: int = 0,
-        output_dtype: (
-            type[Int32Or64DefaultInt64] | np.dtype[Int32Or64DefaultInt64] | None
-        ) = None,
+        output_dtype: support.DTypeOf[Int32Or64DefaultInt64] | None = None,
     ) -> _random_ops.Multinomial[Int32Or64DefaultInt64]:
         """Draws classes with the probabilities that the softmax of each row gives.
 
@@ -94,11 +92,7 @@ class RandomDistributionsOps(support.OpGroup, group="random"):
         *,
         seed: int = 0,
         seed2: int = 0,
-        dtype: (
-            type[Int32Or64OrFloat16Or32Or64DefaultInt64]
-            | np.dtype[Int32Or64OrFloat16Or32Or64DefaultInt64]
-            | None
-        ) = None,
+        dtype: support.DTypeOf[Int32Or64OrFloat16Or32Or64DefaultInt64] | None = None,
     ) -> _random_ops.RandomPoissonV2[Int32Or64OrFloat16Or32Or64DefaultInt64]:
         """Draws counts from Poisson distributions.
 
@@ -131,11 +125,7 @@ class RandomDistributionsOps(support.OpGroup, group="random"):
         *,
         seed: int = 0,
         seed2: int = 0,
-        dtype: (
-            type[Int32Or64OrFloat16Or32Or64DefaultInt64]
-            | np.dtype[Int32Or64OrFloat16Or32Or64DefaultInt64]
-            | None
-        ) = None,
+        dtype: support.DTypeOf[Int32Or64OrFloat16Or32Or64DefaultInt64] | None = None,
     ) -> _random_ops.RandomPoissonV2[Int32Or64OrFloat16Or32Or64DefaultInt64]:
         """Draws counts from Poisson distributions.
 
@@ -167,9 +157,7 @@ class RandomDistributionsOps(support.OpGroup, group="random"):
         num_samples: ow.Input[np.int32],
         seed: ow.Input[Int32Or64],
         *,
-        output_dtype: (
-            type[Int32Or64DefaultInt64] | np.dtype[Int32Or64DefaultInt64] | None
-        ) = None,
+        output_dtype: support.DTypeOf[Int32Or64DefaultInt64] | None = None,
     ) -> _random_ops.StatelessMultinomial[Int32Or64DefaultInt64]:
         """Draws classes as Multinomial does, the same ones for the same seed.
 

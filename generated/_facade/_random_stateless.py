@@ -55,9 +55,7 @@ class RandomStatelessOps(support.OpGroup, group="random"):
         counter: ow.Input[np.uint64],
         alg: ow.Input[np.int32],
         *,
-        dtype: (
-            type[FloatingDefaultFloat32] | np.dtype[FloatingDefaultFloat32] | None
-        ) = None,
+        dtype: support.DTypeOf[FloatingDefaultFloat32] | None = None,
     ) -> _random_ops.StatelessRandomNormalV2[FloatingDefaultFloat32]:
         """Draws standard normal floats, as fixed by a key and a counter.
 
@@ -89,9 +87,7 @@ class RandomStatelessOps(support.OpGroup, group="random"):
         shape: ow.Input[Int32Or64],
         seed: ow.Input[SecondInt32Or64],
         *,
-        dtype: (
-            type[FloatingDefaultFloat32] | np.dtype[FloatingDefaultFloat32] | None
-        ) = None,
+        dtype: support.DTypeOf[FloatingDefaultFloat32] | None = None,
     ) -> _random_ops.StatelessRandomNormal[FloatingDefaultFloat32]:
         """Draws standard normal floats, as fixed by a seed.
 
@@ -119,9 +115,7 @@ class RandomStatelessOps(support.OpGroup, group="random"):
         counter: ow.Input[np.uint64],
         alg: ow.Input[np.int32],
         *,
-        dtype: (
-            type[FloatingDefaultFloat32] | np.dtype[FloatingDefaultFloat32] | None
-        ) = None,
+        dtype: support.DTypeOf[FloatingDefaultFloat32] | None = None,
     ) -> _random_ops.StatelessRandomNormalV2[FloatingDefaultFloat32]:
         """Draws standard normal floats, as fixed by a key and a counter.
 
@@ -155,9 +149,7 @@ class RandomStatelessOps(support.OpGroup, group="random"):
         counter: ow.Input[np.uint64],
         alg: ow.Input[np.int32],
         *,
-        dtype: (
-            type[FloatingDefaultFloat32] | np.dtype[FloatingDefaultFloat32] | None
-        ) = None,
+        dtype: support.DTypeOf[FloatingDefaultFloat32] | None = None,
     ) -> _random_ops.StatelessRandomUniformV2[FloatingDefaultFloat32]:
         """Draws floats evenly from `[0, 1)`, as fixed by a key and a counter.
 
@@ -191,11 +183,7 @@ class RandomStatelessOps(support.OpGroup, group="random"):
         counter: ow.Input[np.uint64],
         alg: ow.Input[np.int32],
         *,
-        dtype: (
-            type[Int32Or64OrUint32Or64DefaultUint64]
-            | np.dtype[Int32Or64OrUint32Or64DefaultUint64]
-            | None
-        ) = None,
+        dtype: support.DTypeOf[Int32Or64OrUint32Or64DefaultUint64] | None = None,
     ) -> _random_ops.StatelessRandomUniformFullIntV2[
         Int32Or64OrUint32Or64DefaultUint64
     ]:
@@ -229,11 +217,7 @@ class RandomStatelessOps(support.OpGroup, group="random"):
         shape: ow.Input[Int32Or64],
         seed: ow.Input[Int32Or64OrUint32Or64],
         *,
-        dtype: (
-            type[Int32Or64OrUint32Or64DefaultUint64]
-            | np.dtype[Int32Or64OrUint32Or64DefaultUint64]
-            | None
-        ) = None,
+        dtype: support.DTypeOf[Int32Or64OrUint32Or64DefaultUint64] | None = None,
     ) -> _random_ops.StatelessRandomUniformFullInt[Int32Or64OrUint32Or64DefaultUint64]:
         """Draws integers from the whole range of their dtype, as fixed by a seed.
 
@@ -261,11 +245,7 @@ class RandomStatelessOps(support.OpGroup, group="random"):
         counter: ow.Input[np.uint64],
         alg: ow.Input[np.int32],
         *,
-        dtype: (
-            type[Int32Or64OrUint32Or64DefaultUint64]
-            | np.dtype[Int32Or64OrUint32Or64DefaultUint64]
-            | None
-        ) = None,
+        dtype: support.DTypeOf[Int32Or64OrUint32Or64DefaultUint64] | None = None,
     ) -> _random_ops.StatelessRandomUniformFullIntV2[
         Int32Or64OrUint32Or64DefaultUint64
     ]:
@@ -402,9 +382,7 @@ class RandomStatelessOps(support.OpGroup, group="random"):
         shape: ow.Input[Int32Or64],
         seed: ow.Input[SecondInt32Or64],
         *,
-        dtype: (
-            type[FloatingDefaultFloat32] | np.dtype[FloatingDefaultFloat32] | None
-        ) = None,
+        dtype: support.DTypeOf[FloatingDefaultFloat32] | None = None,
     ) -> _random_ops.StatelessRandomUniform[FloatingDefaultFloat32]:
         """Draws floats evenly from `[0, 1)`, as fixed by a seed.
 
@@ -432,9 +410,7 @@ class RandomStatelessOps(support.OpGroup, group="random"):
         counter: ow.Input[np.uint64],
         alg: ow.Input[np.int32],
         *,
-        dtype: (
-            type[FloatingDefaultFloat32] | np.dtype[FloatingDefaultFloat32] | None
-        ) = None,
+        dtype: support.DTypeOf[FloatingDefaultFloat32] | None = None,
     ) -> _random_ops.StatelessRandomUniformV2[FloatingDefaultFloat32]:
         """Draws floats evenly from `[0, 1)`, as fixed by a key and a counter.
 
@@ -495,9 +471,7 @@ class RandomStatelessOps(support.OpGroup, group="random"):
         counter: ow.Input[np.uint64],
         alg: ow.Input[np.int32],
         *,
-        dtype: (
-            type[FloatingDefaultFloat32] | np.dtype[FloatingDefaultFloat32] | None
-        ) = None,
+        dtype: support.DTypeOf[FloatingDefaultFloat32] | None = None,
     ) -> _random_ops.StatelessTruncatedNormalV2[FloatingDefaultFloat32]:
         """Draws normal floats with no outliers, as fixed by a key and a counter.
 
@@ -529,9 +503,7 @@ class RandomStatelessOps(support.OpGroup, group="random"):
         shape: ow.Input[Int32Or64],
         seed: ow.Input[SecondInt32Or64],
         *,
-        dtype: (
-            type[FloatingDefaultFloat32] | np.dtype[FloatingDefaultFloat32] | None
-        ) = None,
+        dtype: support.DTypeOf[FloatingDefaultFloat32] | None = None,
     ) -> _random_ops.StatelessTruncatedNormal[FloatingDefaultFloat32]:
         """Draws normal floats with no outliers, as fixed by a seed.
 
@@ -559,9 +531,7 @@ class RandomStatelessOps(support.OpGroup, group="random"):
         counter: ow.Input[np.uint64],
         alg: ow.Input[np.int32],
         *,
-        dtype: (
-            type[FloatingDefaultFloat32] | np.dtype[FloatingDefaultFloat32] | None
-        ) = None,
+        dtype: support.DTypeOf[FloatingDefaultFloat32] | None = None,
     ) -> _random_ops.StatelessTruncatedNormalV2[FloatingDefaultFloat32]:
         """Draws normal floats with no outliers, as fixed by a key and a counter.
 

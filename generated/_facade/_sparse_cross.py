@@ -26,7 +26,7 @@ class SparseCrossOps(support.OpGroup, group="sparse"):
         hashed_output: bool,
         num_buckets: int,
         hash_key: int,
-        out_type: type[Int64OrString] | np.dtype[Int64OrString],
+        out_type: support.DTypeOf[Int64OrString],
         internal_type: support.DTypeLike,
     ) -> _sparse_ops.SparseCross[Int64OrString]:
         """Combines features in every way, as joined strings or as hashes.

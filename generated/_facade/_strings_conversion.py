@@ -74,9 +74,7 @@ class StringsConversionOps(support.OpGroup, group="strings"):
         self,
         input_bytes: ow.Input[ow.string],
         fixed_length: ow.Input[np.int32],
-        out_type: (
-            type[SignedOrUint8Or16OrFloating] | np.dtype[SignedOrUint8Or16OrFloating]
-        ),
+        out_type: support.DTypeOf[SignedOrUint8Or16OrFloating],
         *,
         little_endian: bool = True,
     ) -> _strings_ops.DecodePaddedRaw[SignedOrUint8Or16OrFloating]:
@@ -105,10 +103,7 @@ class StringsConversionOps(support.OpGroup, group="strings"):
     def decode_raw(
         self,
         bytes: ow.Input[ow.string],
-        out_type: (
-            type[BoolOrSignedOrUint8Or16OrFloatingOrComplex]
-            | np.dtype[BoolOrSignedOrUint8Or16OrFloatingOrComplex]
-        ),
+        out_type: support.DTypeOf[BoolOrSignedOrUint8Or16OrFloatingOrComplex],
         *,
         little_endian: bool = True,
     ) -> _strings_ops.DecodeRaw[BoolOrSignedOrUint8Or16OrFloatingOrComplex]:
@@ -171,9 +166,7 @@ class StringsConversionOps(support.OpGroup, group="strings"):
         string_tensor: ow.Input[ow.string],
         *,
         out_type: (
-            type[Int32Or64OrUint32Or64OrFloat32Or64DefaultFloat32]
-            | np.dtype[Int32Or64OrUint32Or64OrFloat32Or64DefaultFloat32]
-            | None
+            support.DTypeOf[Int32Or64OrUint32Or64OrFloat32Or64DefaultFloat32] | None
         ) = None,
     ) -> _strings_ops.StringToNumber[Int32Or64OrUint32Or64OrFloat32Or64DefaultFloat32]:
         """Reads each string as a number.

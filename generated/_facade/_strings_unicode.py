@@ -25,9 +25,7 @@ class StringsUnicodeOps(support.OpGroup, group="strings"):
         errors: Literal["strict", "replace", "ignore"] = "replace",
         replacement_char: int = 65533,
         replace_control_characters: bool = False,
-        Tsplits: (
-            type[Int32Or64DefaultInt64] | np.dtype[Int32Or64DefaultInt64] | None
-        ) = None,
+        Tsplits: support.DTypeOf[Int32Or64DefaultInt64] | None = None,
     ) -> _strings_ops.UnicodeDecode[Int32Or64DefaultInt64]:
         """Decodes each string into Unicode code points.
 
@@ -63,9 +61,7 @@ class StringsUnicodeOps(support.OpGroup, group="strings"):
         errors: Literal["strict", "replace", "ignore"] = "replace",
         replacement_char: int = 65533,
         replace_control_characters: bool = False,
-        Tsplits: (
-            type[Int32Or64DefaultInt64] | np.dtype[Int32Or64DefaultInt64] | None
-        ) = None,
+        Tsplits: support.DTypeOf[Int32Or64DefaultInt64] | None = None,
     ) -> _strings_ops.UnicodeDecodeWithOffsets[Int32Or64DefaultInt64]:
         """Decodes each string into Unicode code points, and says where each starts.
 

@@ -3,8 +3,6 @@ from __future__ import annotations
 
 from typing import Any
 
-import numpy as np
-
 import opwright as ow
 from opwright import support
 from opwright.support import SameDType
@@ -119,8 +117,8 @@ class LookupOps(support.OpGroup, group="lookup"):
     def lookup_table_export_v2(
         self,
         table_handle: ow.Input[ow.resource],
-        Tkeys: type[AnyDType] | np.dtype[AnyDType],
-        Tvalues: type[SecondAnyDType] | np.dtype[SecondAnyDType],
+        Tkeys: support.DTypeOf[AnyDType],
+        Tvalues: support.DTypeOf[SecondAnyDType],
     ) -> _lookup_ops.LookupTableExportV2[AnyDType, SecondAnyDType]:
         """All keys and values of a table.
 

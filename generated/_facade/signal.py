@@ -79,9 +79,7 @@ class SignalOps(support.OpGroup, group="signal"):
         input: ow.Input[Complex],
         fft_length: ow.Input[np.int32],
         *,
-        Treal: (
-            type[Float32Or64DefaultFloat32] | np.dtype[Float32Or64DefaultFloat32] | None
-        ) = None,
+        Treal: support.DTypeOf[Float32Or64DefaultFloat32] | None = None,
     ) -> _signal_ops.IRFFT[Float32Or64DefaultFloat32]:
         """Recovers real signals from the half spectra that RFFT gives.
 
@@ -102,9 +100,7 @@ class SignalOps(support.OpGroup, group="signal"):
         input: ow.Input[Complex],
         fft_length: ow.Input[np.int32],
         *,
-        Treal: (
-            type[Float32Or64DefaultFloat32] | np.dtype[Float32Or64DefaultFloat32] | None
-        ) = None,
+        Treal: support.DTypeOf[Float32Or64DefaultFloat32] | None = None,
     ) -> _signal_ops.IRFFT2D[Float32Or64DefaultFloat32]:
         """Recovers real matrices from the half spectra that RFFT2D gives.
 
@@ -124,9 +120,7 @@ class SignalOps(support.OpGroup, group="signal"):
         input: ow.Input[Complex],
         fft_length: ow.Input[np.int32],
         *,
-        Treal: (
-            type[Float32Or64DefaultFloat32] | np.dtype[Float32Or64DefaultFloat32] | None
-        ) = None,
+        Treal: support.DTypeOf[Float32Or64DefaultFloat32] | None = None,
     ) -> _signal_ops.IRFFT3D[Float32Or64DefaultFloat32]:
         """Recovers real volumes from the half spectra that RFFT3D gives.
 
@@ -146,9 +140,7 @@ class SignalOps(support.OpGroup, group="signal"):
         input: ow.Input[Float32Or64],
         fft_length: ow.Input[np.int32],
         *,
-        Tcomplex: (
-            type[ComplexDefaultComplex64] | np.dtype[ComplexDefaultComplex64] | None
-        ) = None,
+        Tcomplex: support.DTypeOf[ComplexDefaultComplex64] | None = None,
     ) -> _signal_ops.RFFT[ComplexDefaultComplex64]:
         """Computes the Fourier transform of real signals along the last axis.
 
@@ -174,9 +166,7 @@ class SignalOps(support.OpGroup, group="signal"):
         input: ow.Input[Float32Or64],
         fft_length: ow.Input[np.int32],
         *,
-        Tcomplex: (
-            type[ComplexDefaultComplex64] | np.dtype[ComplexDefaultComplex64] | None
-        ) = None,
+        Tcomplex: support.DTypeOf[ComplexDefaultComplex64] | None = None,
     ) -> _signal_ops.RFFT2D[ComplexDefaultComplex64]:
         """Computes the Fourier transform of real matrices over the last two axes.
 
@@ -201,9 +191,7 @@ class SignalOps(support.OpGroup, group="signal"):
         input: ow.Input[Float32Or64],
         fft_length: ow.Input[np.int32],
         *,
-        Tcomplex: (
-            type[ComplexDefaultComplex64] | np.dtype[ComplexDefaultComplex64] | None
-        ) = None,
+        Tcomplex: support.DTypeOf[ComplexDefaultComplex64] | None = None,
     ) -> _signal_ops.RFFT3D[ComplexDefaultComplex64]:
         """Computes the Fourier transform of real volumes over the last three axes.
 

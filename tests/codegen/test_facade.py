@@ -59,7 +59,7 @@ def test_a_type_variable_is_named_for_what_it_allows():
         r"\w+(?=\])", files_of(op("Foo", *fields))["_facade/core.py"]
     ) == [
         *("SameFloating", "SameFloating", "Int32Or64", "SecondInt32Or64"),
-        *["Int32Or64DefaultInt64"] * 3,
+        *["Int32Or64DefaultInt64"] * 2,
     ]
 
 

@@ -65,9 +65,7 @@ class Annotations:
 
     def attr(self, attr: Attr) -> str:
         if self.is_variable(attr):
-            variable = self.variable(attr)
-            scalar_type = f"{self._names['type']}[{variable}]"
-            return f"{scalar_type} | {self._names['np']}.dtype[{variable}]"
+            return self._dtype_of(self.variable(attr))
         if attr.item_kind in _ALIASES:
             item = f"{self._names['support']}.{_ALIASES[attr.item_kind]}"
         elif attr.allowed and attr.item_kind != "float":  # no `Literal` holds a float
@@ -95,6 +93,10 @@ class Annotations:
         if attr is _first_shared_and_unrestricted(self._op):
             return self._names["SameDType"]
         return self._named(attr)
+
+    def _dtype_of(self, variable: str) -> str:
+        scalar_type = f"{self._names['type']}[{variable}]"
+        return f"{scalar_type} | {self._names['np']}.dtype[{variable}]"
 
     def _named(self, attr: Attr) -> str:
         """Declares the variable of `attr`, under the attr's own name."""

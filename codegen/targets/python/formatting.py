@@ -2,8 +2,8 @@
 
 black takes ten times as long over a file as all other stages together. So the built-in
 templates write code in a form that black leaves as it is: brackets are either on one
-line, or hold one item a line and end in a comma. black then gets only the files that
-this does not settle. The tests and `checks/catalogs.py` hold the others to it too.
+line, or hold one item a line and end in a comma. black then gets only the signatures or
+files that this does not settle. The tests and `checks/catalogs.py` check the rest.
 """
 
 from __future__ import annotations
@@ -20,7 +20,12 @@ LINE_LENGTH = 88
 _STYLE_OF_THE_TEMPLATES = "26."
 
 _DOCSTRING = re.compile(r'^ *r?"""(?s:.*?)"""$', re.MULTILINE)
-_UNSPLITTABLE = re.compile(r'#.*| *((\w+=|"[^"]*": )?"[^"\\]*"|\w+ as \w+),')
+# A `def` with one parameter a line.
+_HEADER = r"^(?P<margin> *)def \w+\(\n(?:.*,\n)+ *\) -> .*"
+_DOCSTRING_OR_HEADER = re.compile(f"{_DOCSTRING.pattern}|{_HEADER}", re.MULTILINE)
+_UNSPLITTABLE = re.compile(
+    r'#.*| *((\w+=|"[^"]*": )?"[^"\\]*"|\w+ as \w+),| *(from \S+ import \(|"[\w.]+": \[)'
+)
 
 Code: TypeAlias = "str | Brackets"
 
@@ -64,8 +69,22 @@ def from_import(module: str, members: Sequence[str], indent: int = 0) -> str:
 
 
 def formatted(source: str, is_built_in: bool) -> str:
-    """`source` as black leaves it, without asking black if that is known."""
-    return source if is_built_in and is_settled(source) else run_black(source)
+    """`source` as black leaves it. black gets no more of it than it must."""
+    if is_built_in and is_settled(source):
+        return source
+    if is_built_in and is_settled(_DOCSTRING_OR_HEADER.sub("", source)):
+        return _DOCSTRING_OR_HEADER.sub(_formatted_header, source)
+    return run_black(source)
+
+
+def _formatted_header(found: re.Match[str]) -> str:
+    if found["margin"] is None or is_settled(found[0]):
+        return found[0]
+    depth = len(found["margin"]) // 4
+    above = "".join(f"{'    ' * level}if _:\n" for level in range(depth))
+    below = [] if found[0].endswith("...") else [f"{found['margin']}    pass"]
+    lines = run_black("\n".join([above + found[0], *below])).strip().split("\n")
+    return "\n".join(lines[depth : len(lines) - len(below)]).lstrip("\n")
 
 
 def is_settled(source: str) -> bool:

@@ -97,7 +97,7 @@ def among(targets: Container[object]) -> tuple[Framework, ...]:
 def function_names(library: Library) -> dict[str, str]:
     """The name of each op's function, by the op's name."""
     wanted = (names.snake_case(op.class_name) for op in library.ops)
-    return dict(zip(library.by_name, names.assign(wanted), strict=True))
+    return dict(zip(library.by_name, names.assign(wanted, {"support"}), strict=True))
 
 
 def function_files(library: Library, framework: Framework) -> Iterator[OutputFile]:

@@ -30,6 +30,9 @@ _ORDINALS = ("", "Second", "Third", "Fourth", "Fifth", "Sixth")
 class SharedAnnotations(Annotations):
     """Annotations that import their type variables."""
 
+    def _dtype_of(self, variable: str) -> str:
+        return f"{self._names['support']}.DTypeOf[{variable}]"
+
     def _named(self, attr: Attr) -> str:
         name = _names(variables_of(self._op))[attr.name]
         self._names.import_relative(f".{MODULE}", name)
