@@ -13,8 +13,6 @@ from ._dtypes import AnyDType, Int32Or64, SecondInt32Or64
 class ArrayBlocksOps(support.OpGroup, group="array"):
     """The methods of `ops.array` from the family `array.blocks`."""
 
-    __slots__ = ()
-
     def batch_to_space(
         self,
         input: ow.Input[AnyDType],

@@ -11,8 +11,6 @@ from ._dtypes import AnyDType, Int32Or64, SameInt32Or64
 class ArrayBroadcastOps(support.OpGroup, group="array"):
     """The methods of `ops.array` from the family `array.broadcast`."""
 
-    __slots__ = ()
-
     def broadcast_args(
         self,
         s0: ow.Input[SameInt32Or64],

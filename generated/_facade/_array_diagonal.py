@@ -16,8 +16,6 @@ from ._dtypes import AnyDType, Int32Or64OrFloatingOrComplex, SameInt32Or64
 class ArrayDiagonalOps(support.OpGroup, group="array"):
     """The methods of `ops.array` from the family `array.diagonal`."""
 
-    __slots__ = ()
-
     def diag(
         self,
         diagonal: ow.Input[Int32Or64OrFloatingOrComplex],

@@ -13,8 +13,6 @@ from .. import array as _array_ops
 class ArrayEditDistanceOps(support.OpGroup, group="array"):
     """The methods of `ops.array` from the family `array.edit_distance`."""
 
-    __slots__ = ()
-
     def edit_distance(
         self,
         hypothesis_indices: ow.Input[np.int64],

@@ -14,8 +14,6 @@ from ._dtypes import AnyDType, BoolOrNumber, Int8Or32Or64OrUint8, Int32Or64
 class ArrayFillOps(support.OpGroup, group="array"):
     """The methods of `ops.array` from the family `array.fill`."""
 
-    __slots__ = ()
-
     def empty(
         self,
         shape: ow.Input[np.int32],

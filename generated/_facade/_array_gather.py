@@ -11,8 +11,6 @@ from ._dtypes import AnyDType, Int16Or32Or64, Int32Or64
 class ArrayGatherOps(support.OpGroup, group="array"):
     """The methods of `ops.array` from the family `array.gather`."""
 
-    __slots__ = ()
-
     def gather(
         self,
         params: ow.Input[AnyDType],

@@ -13,8 +13,6 @@ from ._dtypes import AnyDType, Floating
 class ArrayIdentityOps(support.OpGroup, group="array"):
     """The methods of `ops.array` from the family `array.identity`."""
 
-    __slots__ = ()
-
     def check_numerics(
         self,
         tensor: ow.Input[Floating],

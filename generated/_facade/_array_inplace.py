@@ -13,8 +13,6 @@ from .. import array as _array_ops
 class ArrayInplaceOps(support.OpGroup, group="array"):
     """The methods of `ops.array` from the family `array.inplace`."""
 
-    __slots__ = ()
-
     def inplace_add(
         self,
         x: ow.Input[SameDType],

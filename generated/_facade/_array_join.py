@@ -14,8 +14,6 @@ from ._dtypes import AnyDType, Int8Or32Or64, Int32Or64, SameInt32Or64
 class ArrayJoinOps(support.OpGroup, group="array"):
     """The methods of `ops.array` from the family `array.join`."""
 
-    __slots__ = ()
-
     def concat(
         self,
         values: ow.Inputs[SameDType],

@@ -15,8 +15,6 @@ from ._dtypes import AnyDType, Int32Or64
 class ArrayListRowsOps(support.OpGroup, group="array"):
     """The methods of `ops.array` from the family `array.list_rows`."""
 
-    __slots__ = ()
-
     def tensor_list_concat(
         self,
         input_handle: ow.Input[ow.variant],

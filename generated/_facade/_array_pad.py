@@ -14,8 +14,6 @@ from ._dtypes import AnyDType, Int32Or64
 class ArrayPadOps(support.OpGroup, group="array"):
     """The methods of `ops.array` from the family `array.pad`."""
 
-    __slots__ = ()
-
     def mirror_pad(
         self,
         input: ow.Input[AnyDType],

@@ -14,8 +14,6 @@ from ._dtypes import AnyDType
 class ArrayPartitionOps(support.OpGroup, group="array"):
     """The methods of `ops.array` from the family `array.partition`."""
 
-    __slots__ = ()
-
     def dynamic_partition(
         self,
         data: ow.Input[AnyDType],

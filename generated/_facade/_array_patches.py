@@ -14,8 +14,6 @@ from ._dtypes import BoolOrNumber, Real
 class ArrayPatchesOps(support.OpGroup, group="array"):
     """The methods of `ops.array` from the family `array.patches`."""
 
-    __slots__ = ()
-
     def extract_image_patches(
         self,
         images: ow.Input[BoolOrNumber],

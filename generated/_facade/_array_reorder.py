@@ -13,8 +13,6 @@ from ._dtypes import AnyDType, BoolOrNumberOrString, Int32Or64, SecondInt32Or64
 class ArrayReorderOps(support.OpGroup, group="array"):
     """The methods of `ops.array` from the family `array.reorder`."""
 
-    __slots__ = ()
-
     def conjugate_transpose(
         self,
         x: ow.Input[AnyDType],

@@ -18,8 +18,6 @@ from ._dtypes import (
 class ArrayScatterOps(support.OpGroup, group="array"):
     """The methods of `ops.array` from the family `array.scatter`."""
 
-    __slots__ = ()
-
     def scatter_nd(
         self,
         indices: ow.Input[SameInt16Or32Or64],

@@ -18,8 +18,6 @@ from ._dtypes import (
 class ArraySearchOps(support.OpGroup, group="array"):
     """The methods of `ops.array` from the family `array.search`."""
 
-    __slots__ = ()
-
     def list_diff(
         self,
         x: ow.Input[SameDType],

@@ -21,8 +21,6 @@ from ._dtypes import (
 class ArrayShapeOps(support.OpGroup, group="array"):
     """The methods of `ops.array` from the family `array.shape`."""
 
-    __slots__ = ()
-
     def bitcast(
         self,
         input: ow.Input[NumberOrQuantized],

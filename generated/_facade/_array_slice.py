@@ -12,8 +12,6 @@ from ._dtypes import AnyDType, SameInt16Or32Or64, SameInt32Or64
 class ArraySliceOps(support.OpGroup, group="array"):
     """The methods of `ops.array` from the family `array.slice`."""
 
-    __slots__ = ()
-
     def slice(
         self,
         input: ow.Input[AnyDType],

@@ -11,8 +11,6 @@ from ._dtypes import AnyDType
 class ArraySourceOps(support.OpGroup, group="array"):
     """The methods of `ops.array` from the family `array.source`."""
 
-    __slots__ = ()
-
     def const(
         self,
         value: support.TensorLike,

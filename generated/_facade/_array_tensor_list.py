@@ -15,8 +15,6 @@ from ._dtypes import AnyDType, Int32Or64
 class ArrayTensorListOps(support.OpGroup, group="array"):
     """The methods of `ops.array` from the family `array.tensor_list`."""
 
-    __slots__ = ()
-
     def empty_tensor_list(
         self,
         element_shape: ow.Input[Int32Or64],

@@ -12,8 +12,6 @@ from .. import core as _core_ops
 class CoreCheckpointOps(support.OpGroup, group="core"):
     """The methods of `ops.core` from the family `core.checkpoint`."""
 
-    __slots__ = ()
-
     def restore_v2(
         self,
         prefix: ow.Input[ow.string],

@@ -11,8 +11,6 @@ from ._dtypes import BoolOrNumber, BoolOrNumberOrString, Int32Or64
 class CoreConstantsOps(support.OpGroup, group="core"):
     """The methods of `ops.core` from the family `core.constants`."""
 
-    __slots__ = ()
-
     def ones(
         self,
         dims: ow.Input[Int32Or64],

@@ -15,8 +15,6 @@ from .. import core as _core_ops
 class CoreControlFlowOps(support.OpGroup, group="core"):
     """The methods of `ops.core` from the family `core.control_flow`."""
 
-    __slots__ = ()
-
     def case(
         self,
         branch_index: ow.Input[np.int32],

@@ -14,8 +14,6 @@ from .. import core as _core_ops
 class CoreOrderingOps(support.OpGroup, group="core"):
     """The methods of `ops.core` from the family `core.ordering`."""
 
-    __slots__ = ()
-
     def assert_(
         self,
         condition: ow.Input[np.bool],

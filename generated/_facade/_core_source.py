@@ -10,8 +10,6 @@ from ._dtypes import AnyDType
 class CoreSourceOps(support.OpGroup, group="core"):
     """The methods of `ops.core` from the family `array.source`."""
 
-    __slots__ = ()
-
     def placeholder(
         self,
         dtype: support.DTypeOf[AnyDType],

@@ -13,8 +13,6 @@ from ._dtypes import Float16Or32, Floating
 class ImageColorOps(support.OpGroup, group="image"):
     """The methods of `ops.image` from the family `image.color`."""
 
-    __slots__ = ()
-
     def adjust_contrast(
         self,
         images: ow.Input[Float16Or32],

@@ -15,8 +15,6 @@ from ._dtypes import Float16Or32Or64, SignedOrUint8Or16OrFloat16Or32Or64
 class ImageCropOps(support.OpGroup, group="image"):
     """The methods of `ops.image` from the family `image.crop`."""
 
-    __slots__ = ()
-
     def crop_and_resize(
         self,
         image: ow.Input[SignedOrUint8Or16OrFloat16Or32Or64],

@@ -13,8 +13,6 @@ from ._dtypes import Float16Or32
 class ImageRegionsOps(support.OpGroup, group="image"):
     """The methods of `ops.image` from the family `image.regions`."""
 
-    __slots__ = ()
-
     def draw_bounding_boxes_v2(
         self,
         images: ow.Input[Float16Or32],

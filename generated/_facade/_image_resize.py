@@ -18,8 +18,6 @@ from ._dtypes import (
 class ImageResizeOps(support.OpGroup, group="image"):
     """The methods of `ops.image` from the family `image.resize`."""
 
-    __slots__ = ()
-
     def resize_area(
         self,
         images: ow.Input[SignedOrUint8Or16OrFloating],

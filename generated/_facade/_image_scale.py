@@ -13,8 +13,6 @@ from ._dtypes import SignedOrUint8Or16OrFloating
 class ImageScaleOps(support.OpGroup, group="image"):
     """The methods of `ops.image` from the family `image.scale`."""
 
-    __slots__ = ()
-
     def scale_and_translate(
         self,
         images: ow.Input[SignedOrUint8Or16OrFloating],

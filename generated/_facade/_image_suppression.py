@@ -13,8 +13,6 @@ from ._dtypes import Float16Or32, SameFloat16Or32, SecondSameFloat16Or32
 class ImageSuppressionOps(support.OpGroup, group="image"):
     """The methods of `ops.image` from the family `image.suppression`."""
 
-    __slots__ = ()
-
     def combined_non_max_suppression(
         self,
         boxes: ow.Input[np.float32],

@@ -13,8 +13,6 @@ from ._dtypes import Int32Or64OrUint8OrFloating
 class ImageWarpOps(support.OpGroup, group="image"):
     """The methods of `ops.image` from the family `image.warp`."""
 
-    __slots__ = ()
-
     def image_projective_transform(
         self,
         images: ow.Input[Int32Or64OrUint8OrFloating],

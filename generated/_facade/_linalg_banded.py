@@ -11,8 +11,6 @@ from ._dtypes import SameFloat16Or32Or64OrComplex, SameFloat32Or64OrComplex
 class LinalgBandedOps(support.OpGroup, group="linalg"):
     """The methods of `ops.linalg` from the family `linalg.banded`."""
 
-    __slots__ = ()
-
     def banded_triangular_solve(
         self,
         matrix: ow.Input[SameFloat16Or32Or64OrComplex],

@@ -11,8 +11,6 @@ from ._dtypes import Float16Or32Or64OrComplex, Int32Or64DefaultInt32
 class LinalgDecompositionOps(support.OpGroup, group="linalg"):
     """The methods of `ops.linalg` from the family `linalg.decomposition`."""
 
-    __slots__ = ()
-
     def cholesky(
         self,
         input: ow.Input[Float16Or32Or64OrComplex],

@@ -11,8 +11,6 @@ from .. import linalg as _linalg_ops
 class LinalgEinsumOps(support.OpGroup, group="linalg"):
     """The methods of `ops.linalg` from the family `linalg.einsum`."""
 
-    __slots__ = ()
-
     def einsum(
         self,
         inputs: ow.Inputs[SameDType],

@@ -17,8 +17,6 @@ from ._dtypes import (
 class LinalgSolveOps(support.OpGroup, group="linalg"):
     """The methods of `ops.linalg` from the family `linalg.solve`."""
 
-    __slots__ = ()
-
     def log_matrix_determinant(
         self,
         input: ow.Input[Float16Or32Or64OrComplex],

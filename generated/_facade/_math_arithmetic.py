@@ -22,8 +22,6 @@ from ._dtypes import (
 class MathArithmeticOps(support.OpGroup, group="math"):
     """The methods of `ops.math` from the family `math.arithmetic`."""
 
-    __slots__ = ()
-
     def abs(self, x: ow.Input[SignedOrFloating]) -> _math_ops.Abs[SignedOrFloating]:
         """Gives the magnitude of each real number.
 

@@ -11,8 +11,6 @@ from ._dtypes import Floating
 class MathBesselOps(support.OpGroup, group="math"):
     """The methods of `ops.math` from the family `math.bessel`."""
 
-    __slots__ = ()
-
     def bessel_i0(self, x: ow.Input[Floating]) -> _math_ops.BesselI0[Floating]:
         """Computes the modified Bessel function of the first kind, of order 0.
 

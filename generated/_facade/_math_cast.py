@@ -13,8 +13,6 @@ from ._dtypes import AnyDType
 class MathCastOps(support.OpGroup, group="math"):
     """The methods of `ops.math` from the family `math.cast`."""
 
-    __slots__ = ()
-
     def cast(
         self,
         x: ow.Input[Any],

@@ -12,8 +12,6 @@ from ._dtypes import Floating, SameNumberOrQuantized, SameReal
 class MathComparisonOps(support.OpGroup, group="math"):
     """The methods of `ops.math` from the family `math.comparison`."""
 
-    __slots__ = ()
-
     def approximate_equal(
         self,
         x: ow.Input[SameNumberOrQuantized],

@@ -17,8 +17,6 @@ from ._dtypes import (
 class MathComplexOps(support.OpGroup, group="math"):
     """The methods of `ops.math` from the family `math.complex`."""
 
-    __slots__ = ()
-
     def angle(
         self,
         input: ow.Input[Complex],

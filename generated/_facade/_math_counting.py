@@ -20,8 +20,6 @@ from ._dtypes import (
 class MathCountingOps(support.OpGroup, group="math"):
     """The methods of `ops.math` from the family `math.counting`."""
 
-    __slots__ = ()
-
     def bincount(
         self,
         arr: ow.Input[np.int32],

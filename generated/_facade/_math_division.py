@@ -17,8 +17,6 @@ from ._dtypes import (
 class MathDivisionOps(support.OpGroup, group="math"):
     """The methods of `ops.math` from the family `math.division`."""
 
-    __slots__ = ()
-
     def div(
         self,
         x: ow.Input[SameNumber],

@@ -15,8 +15,6 @@ from ._dtypes import (
 class MathExponentialOps(support.OpGroup, group="math"):
     """The methods of `ops.math` from the family `math.exponential`."""
 
-    __slots__ = ()
-
     def exp(self, x: ow.Input[FloatingOrComplex]) -> _math_ops.Exp[FloatingOrComplex]:
         """Raises e to the power of each element.
 

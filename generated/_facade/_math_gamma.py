@@ -11,8 +11,6 @@ from ._dtypes import Floating, SameFloat32Or64, SameFloating
 class MathGammaOps(support.OpGroup, group="math"):
     """The methods of `ops.math` from the family `math.gamma`."""
 
-    __slots__ = ()
-
     def betainc(
         self,
         a: ow.Input[SameFloat32Or64],

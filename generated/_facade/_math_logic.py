@@ -13,8 +13,6 @@ from .. import math as _math_ops
 class MathLogicOps(support.OpGroup, group="math"):
     """The methods of `ops.math` from the family `math.logic`."""
 
-    __slots__ = ()
-
     def logical_and(
         self,
         x: ow.Input[np.bool],

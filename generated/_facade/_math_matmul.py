@@ -19,8 +19,6 @@ from ._dtypes import (
 class MathMatmulOps(support.OpGroup, group="math"):
     """The methods of `ops.math` from the family `math.matmul`."""
 
-    __slots__ = ()
-
     def batch_mat_mul(
         self,
         x: ow.Input[SignedOrUint8OrFloatingOrComplex],

@@ -21,8 +21,6 @@ from ._dtypes import (
 class MathReductionOps(support.OpGroup, group="math"):
     """The methods of `ops.math` from the family `math.reduction`."""
 
-    __slots__ = ()
-
     def all(
         self,
         input: ow.Input[np.bool],

@@ -11,8 +11,6 @@ from ._dtypes import Floating, SameFloat32Or64, SignedOrFloatingOrComplex
 class MathRoundingOps(support.OpGroup, group="math"):
     """The methods of `ops.math` from the family `math.rounding`."""
 
-    __slots__ = ()
-
     def ceil(self, x: ow.Input[Floating]) -> _math_ops.Ceil[Floating]:
         """Rounds each element up to a whole number.
 

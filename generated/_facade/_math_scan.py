@@ -11,8 +11,6 @@ from ._dtypes import Floating, Int32Or64, NumberOrQuantized
 class MathScanOps(support.OpGroup, group="math"):
     """The methods of `ops.math` from the family `math.scan`."""
 
-    __slots__ = ()
-
     def cumprod(
         self,
         x: ow.Input[NumberOrQuantized],

@@ -11,8 +11,6 @@ from ._dtypes import Int16Or32Or64, Int32Or64, NumberOrQuantized, Real, SecondIn
 class MathSegmentOps(support.OpGroup, group="math"):
     """The methods of `ops.math` from the family `math.segment`."""
 
-    __slots__ = ()
-
     def segment_max(
         self,
         data: ow.Input[Real],

@@ -11,8 +11,6 @@ from ._dtypes import Int32Or64, SameFloating, SameSignedOrUint16Or32Or64OrFloati
 class MathSequenceOps(support.OpGroup, group="math"):
     """The methods of `ops.math` from the family `math.sequence`."""
 
-    __slots__ = ()
-
     def lin_space(
         self,
         start: ow.Input[SameFloating],

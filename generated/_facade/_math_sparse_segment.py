@@ -13,8 +13,6 @@ from ._dtypes import Floating, Int32Or64, Real, SecondInt32Or64, ThirdInt32Or64
 class MathSparseSegmentOps(support.OpGroup, group="math"):
     """The methods of `ops.math` from the family `math.sparse_segment`."""
 
-    __slots__ = ()
-
     def sparse_segment_mean(
         self,
         data: ow.Input[Floating],

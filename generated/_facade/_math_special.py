@@ -11,8 +11,6 @@ from ._dtypes import Floating
 class MathSpecialOps(support.OpGroup, group="math"):
     """The methods of `ops.math` from the family `math.special`."""
 
-    __slots__ = ()
-
     def dawsn(self, x: ow.Input[Floating]) -> _math_ops.Dawsn[Floating]:
         """Computes Dawson's integral.
 

@@ -11,8 +11,6 @@ from ._dtypes import FloatingOrComplex, SameFloating, SameFloatingOrComplex
 class MathTrigonometryOps(support.OpGroup, group="math"):
     """The methods of `ops.math` from the family `math.trigonometry`."""
 
-    __slots__ = ()
-
     def acos(self, x: ow.Input[FloatingOrComplex]) -> _math_ops.Acos[FloatingOrComplex]:
         """Finds the angle that has each given cosine.
 

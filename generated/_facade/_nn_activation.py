@@ -11,8 +11,6 @@ from ._dtypes import Floating, Real, RealOrQint8, SameFloating, SameReal
 class NnActivationOps(support.OpGroup, group="nn"):
     """The methods of `ops.nn` from the family `nn.activation`."""
 
-    __slots__ = ()
-
     def elu(self, features: ow.Input[Floating]) -> _nn_ops.Elu[Floating]:
         """Keeps positive values, and bends negative ones towards -1.
 

@@ -16,8 +16,6 @@ from ._dtypes import Floating
 class NnAveragePoolOps(support.OpGroup, group="nn"):
     """The methods of `ops.nn` from the family `nn.average_pool`."""
 
-    __slots__ = ()
-
     def avg_pool(
         self,
         value: ow.Input[Floating],

@@ -19,8 +19,6 @@ from ._dtypes import (
 class NnBatchNormOps(support.OpGroup, group="nn"):
     """The methods of `ops.nn` from the family `nn.batch_norm`."""
 
-    __slots__ = ()
-
     def fused_batch_norm(
         self,
         x: ow.Input[Float16OrBfloat16OrFloat32],

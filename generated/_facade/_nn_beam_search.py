@@ -13,8 +13,6 @@ from ._dtypes import Float32Or64
 class NnBeamSearchOps(support.OpGroup, group="nn"):
     """The methods of `ops.nn` from the family `nn.beam_search`."""
 
-    __slots__ = ()
-
     def ctc_beam_search_decoder(
         self,
         inputs: ow.Input[Float32Or64],

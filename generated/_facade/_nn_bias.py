@@ -13,8 +13,6 @@ from ._dtypes import NumberOrQuantized, SameNumberOrQuantized
 class NnBiasOps(support.OpGroup, group="nn"):
     """The methods of `ops.nn` from the family `nn.bias`."""
 
-    __slots__ = ()
-
     def bias_add(
         self,
         value: ow.Input[SameNumberOrQuantized],

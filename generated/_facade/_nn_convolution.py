@@ -16,8 +16,6 @@ from ._dtypes import Int32Or64, SameFloating, SameInt32OrFloating
 class NnConvolutionOps(support.OpGroup, group="nn"):
     """The methods of `ops.nn` from the family `nn.convolution`."""
 
-    __slots__ = ()
-
     def conv2d(
         self,
         input: ow.Input[SameInt32OrFloating],

@@ -13,8 +13,6 @@ from ._dtypes import Float32Or64
 class NnCtcOps(support.OpGroup, group="nn"):
     """The methods of `ops.nn` from the family `nn.ctc`."""
 
-    __slots__ = ()
-
     def ctc_greedy_decoder(
         self,
         inputs: ow.Input[Float32Or64],

@@ -11,8 +11,6 @@ from ._dtypes import Int32Or64
 class NnDataFormatOps(support.OpGroup, group="nn"):
     """The methods of `ops.nn` from the family `nn.data_format`."""
 
-    __slots__ = ()
-
     def data_format_dim_map(
         self,
         x: ow.Input[Int32Or64],

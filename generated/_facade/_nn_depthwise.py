@@ -16,8 +16,6 @@ from ._dtypes import SameFloating
 class NnDepthwiseOps(support.OpGroup, group="nn"):
     """The methods of `ops.nn` from the family `nn.depthwise`."""
 
-    __slots__ = ()
-
     def depthwise_conv2d_native(
         self,
         input: ow.Input[SameFloating],

@@ -16,8 +16,6 @@ from ._dtypes import SameFloat16Or32Or64, SameFloating, SameInt32OrFloating
 class NnGeneralConvolutionOps(support.OpGroup, group="nn"):
     """The methods of `ops.nn` from the family `nn.general_convolution`."""
 
-    __slots__ = ()
-
     def conv(
         self,
         input: ow.Input[SameInt32OrFloating],

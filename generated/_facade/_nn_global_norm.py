@@ -11,8 +11,6 @@ from ._dtypes import SameNumberOrQuantized
 class NnGlobalNormOps(support.OpGroup, group="nn"):
     """The methods of `ops.nn` from the family `nn.global_norm`."""
 
-    __slots__ = ()
-
     def batch_norm_with_global_normalization(
         self,
         t: ow.Input[SameNumberOrQuantized],

@@ -11,8 +11,6 @@ from ._dtypes import Float16OrBfloat16OrFloat32, SameFloat16OrBfloat16OrFloat32
 class NnLocalResponseOps(support.OpGroup, group="nn"):
     """The methods of `ops.nn` from the family `nn.local_response`."""
 
-    __slots__ = ()
-
     def lrn(
         self,
         input: ow.Input[Float16OrBfloat16OrFloat32],

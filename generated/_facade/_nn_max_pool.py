@@ -24,8 +24,6 @@ from ._dtypes import (
 class NnMaxPoolOps(support.OpGroup, group="nn"):
     """The methods of `ops.nn` from the family `nn.max_pool`."""
 
-    __slots__ = ()
-
     def max_pool(
         self,
         input: ow.Input[SignedOrUint8Or16OrFloatingOrQint8],

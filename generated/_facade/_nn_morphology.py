@@ -14,8 +14,6 @@ from ._dtypes import SameReal
 class NnMorphologyOps(support.OpGroup, group="nn"):
     """The methods of `ops.nn` from the family `nn.morphology`."""
 
-    __slots__ = ()
-
     def dilation2d(
         self,
         input: ow.Input[SameReal],

@@ -19,8 +19,6 @@ from ._dtypes import (
 class NnRankingOps(support.OpGroup, group="nn"):
     """The methods of `ops.nn` from the family `nn.ranking`."""
 
-    __slots__ = ()
-
     def in_top_k(
         self,
         predictions: ow.Input[np.float32],

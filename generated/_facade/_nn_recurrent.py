@@ -13,8 +13,6 @@ from ._dtypes import SameFloat16Or32
 class NnRecurrentOps(support.OpGroup, group="nn"):
     """The methods of `ops.nn` from the family `nn.recurrent`."""
 
-    __slots__ = ()
-
     def block_lstm(
         self,
         seq_len_max: ow.Input[np.int64],

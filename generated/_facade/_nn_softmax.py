@@ -11,8 +11,6 @@ from ._dtypes import Floating, Int32Or64, SameFloating
 class NnSoftmaxOps(support.OpGroup, group="nn"):
     """The methods of `ops.nn` from the family `nn.softmax`."""
 
-    __slots__ = ()
-
     def l2_loss(self, t: ow.Input[Floating]) -> _nn_ops.L2Loss[Floating]:
         """Gives half the sum of the squares of a tensor.
 

@@ -13,8 +13,6 @@ from ._dtypes import AnyDType
 class ParsingBytesOps(support.OpGroup, group="parsing"):
     """The methods of `ops.parsing` from the family `parsing.bytes`."""
 
-    __slots__ = ()
-
     def decode_compressed(
         self,
         bytes: ow.Input[ow.string],

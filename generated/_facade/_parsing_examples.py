@@ -15,8 +15,6 @@ from .. import parsing as _parsing_ops
 class ParsingExamplesOps(support.OpGroup, group="parsing"):
     """The methods of `ops.parsing` from the family `parsing.examples`."""
 
-    __slots__ = ()
-
     def parse_example(
         self,
         serialized: ow.Input[ow.string],

@@ -12,8 +12,6 @@ from .. import quantization as _quantization_ops
 class QuantizationFakeQuantOps(support.OpGroup, group="quantization"):
     """The methods of `ops.quantization` from the family `quantization.fake_quant`."""
 
-    __slots__ = ()
-
     def fake_quant_with_min_max_args(
         self,
         inputs: ow.Input[np.float32],

@@ -15,8 +15,6 @@ from ._dtypes import Bfloat16OrFloat32DefaultFloat32, Quantized
 class QuantizationIntegersOps(support.OpGroup, group="quantization"):
     """The methods of `ops.quantization` from the family `quantization.integers`."""
 
-    __slots__ = ()
-
     def dequantize(
         self,
         input: ow.Input[Quantized],

@@ -15,8 +15,6 @@ from ._dtypes import SameFloating
 class QuantizationRoundTripOps(support.OpGroup, group="quantization"):
     """The methods of `ops.quantization` from the family `quantization.round_trip`."""
 
-    __slots__ = ()
-
     def quantize_and_dequantize(
         self,
         input: ow.Input[SameFloating],

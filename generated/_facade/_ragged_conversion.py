@@ -14,8 +14,6 @@ from ._dtypes import AnyDType, Int32Or64, SameInt32Or64
 class RaggedConversionOps(support.OpGroup, group="ragged"):
     """The methods of `ops.ragged` from the family `ragged.conversion`."""
 
-    __slots__ = ()
-
     def ragged_tensor_to_sparse(
         self,
         rt_nested_splits: ow.Inputs[SameInt32Or64],

@@ -13,8 +13,6 @@ from ._dtypes import Int32Or64, Int32Or64OrFloat32Or64
 class RaggedCountingOps(support.OpGroup, group="ragged"):
     """The methods of `ops.ragged` from the family `sparse.counting`."""
 
-    __slots__ = ()
-
     def ragged_count_sparse_output(
         self,
         splits: ow.Input[np.int64],

@@ -15,8 +15,6 @@ from ._dtypes import Int32Or64, Int64OrString
 class RaggedCrossOps(support.OpGroup, group="ragged"):
     """The methods of `ops.ragged` from the family `ragged.cross`."""
 
-    __slots__ = ()
-
     def ragged_cross(
         self,
         ragged_values: ow.Inputs[Any],

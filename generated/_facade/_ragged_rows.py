@@ -21,8 +21,6 @@ from ._dtypes import (
 class RaggedRowsOps(support.OpGroup, group="ragged"):
     """The methods of `ops.ragged` from the family `ragged.rows`."""
 
-    __slots__ = ()
-
     def ragged_bincount(
         self,
         splits: ow.Input[np.int64],

@@ -15,8 +15,6 @@ from ._dtypes import AnyDType, Int32Or64, Int32Or64DefaultInt64, SameInt32Or64
 class RaggedVariantOps(support.OpGroup, group="ragged"):
     """The methods of `ops.ragged` from the family `ragged.variant`."""
 
-    __slots__ = ()
-
     def ragged_tensor_from_variant(
         self,
         encoded_ragged: ow.Input[ow.variant],

@@ -20,8 +20,6 @@ from ._dtypes import (
 class RandomDistributionsOps(support.OpGroup, group="random"):
     """The methods of `ops.random` from the family `random.distributions`."""
 
-    __slots__ = ()
-
     def multinomial(
         self,
         logits: ow.Input[Real],

@@ -11,8 +11,6 @@ from ._dtypes import AnyDType, Floating, Int32Or64, SameInt32Or64
 class RandomStatefulOps(support.OpGroup, group="random"):
     """The methods of `ops.random` from the family `random.stateful`."""
 
-    __slots__ = ()
-
     def random_shuffle(
         self,
         value: ow.Input[AnyDType],

@@ -22,8 +22,6 @@ from ._dtypes import (
 class RandomStatelessOps(support.OpGroup, group="random"):
     """The methods of `ops.random` from the family `random.stateless`."""
 
-    __slots__ = ()
-
     def stateless_random_get_key_counter(
         self,
         seed: ow.Input[Int32Or64],

@@ -21,8 +21,6 @@ from ._dtypes import (
 class SparseArithmeticOps(support.OpGroup, group="sparse"):
     """The methods of `ops.sparse` from the family `sparse.arithmetic`."""
 
-    __slots__ = ()
-
     def sparse_add(
         self,
         a_indices: ow.Input[np.int64],

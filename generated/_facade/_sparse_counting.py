@@ -13,8 +13,6 @@ from ._dtypes import Int32Or64, Int32Or64OrFloat32Or64
 class SparseCountingOps(support.OpGroup, group="sparse"):
     """The methods of `ops.sparse` from the family `sparse.counting`."""
 
-    __slots__ = ()
-
     def dense_count_sparse_output(
         self,
         values: ow.Input[Int32Or64],

@@ -15,8 +15,6 @@ from ._dtypes import Int64OrString
 class SparseCrossOps(support.OpGroup, group="sparse"):
     """The methods of `ops.sparse` from the family `sparse.cross`."""
 
-    __slots__ = ()
-
     def sparse_cross(
         self,
         indices: ow.Inputs[np.int64],

@@ -11,8 +11,6 @@ from ._dtypes import Bfloat16OrFloat32, SecondBfloat16OrFloat32
 class SparseMatMulOps(support.OpGroup, group="sparse"):
     """The methods of `ops.sparse` from the family `sparse.mat_mul`."""
 
-    __slots__ = ()
-
     def sparse_mat_mul(
         self,
         a: ow.Input[Bfloat16OrFloat32],

@@ -19,8 +19,6 @@ from ._dtypes import (
 class SparseReductionOps(support.OpGroup, group="sparse"):
     """The methods of `ops.sparse` from the family `sparse.reduction`."""
 
-    __slots__ = ()
-
     def sparse_bincount(
         self,
         indices: ow.Input[np.int64],

@@ -13,8 +13,6 @@ from ._dtypes import SameSignedOrUint8Or16OrString, SignedOrUint8Or16OrString
 class SparseSetsOps(support.OpGroup, group="sparse"):
     """The methods of `ops.sparse` from the family `sparse.sets`."""
 
-    __slots__ = ()
-
     def dense_to_dense_set_operation(
         self,
         set1: ow.Input[SameSignedOrUint8Or16OrString],

@@ -14,8 +14,6 @@ from ._dtypes import AnyDType, NumberOrQuantized, SameInt32Or64
 class SparseStructureOps(support.OpGroup, group="sparse"):
     """The methods of `ops.sparse` from the family `sparse.structure`."""
 
-    __slots__ = ()
-
     def sparse_concat(
         self,
         indices: ow.Inputs[np.int64],

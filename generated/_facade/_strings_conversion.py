@@ -18,8 +18,6 @@ from ._dtypes import (
 class StringsConversionOps(support.OpGroup, group="strings"):
     """The methods of `ops.strings` from the family `strings.conversion`."""
 
-    __slots__ = ()
-
     def as_string(
         self,
         input: ow.Input[BoolOrNumberOrStringOrVariant],

@@ -13,8 +13,6 @@ from .. import strings as _strings_ops
 class StringsCsvOps(support.OpGroup, group="strings"):
     """The methods of `ops.strings` from the family `strings.csv`."""
 
-    __slots__ = ()
-
     def decode_csv(
         self,
         records: ow.Input[ow.string],

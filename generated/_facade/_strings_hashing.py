@@ -13,8 +13,6 @@ from .. import strings as _strings_ops
 class StringsHashingOps(support.OpGroup, group="strings"):
     """The methods of `ops.strings` from the family `strings.hashing`."""
 
-    __slots__ = ()
-
     def fingerprint(
         self,
         data: ow.Input[Any],

@@ -15,8 +15,6 @@ from ._dtypes import Int32Or64, SecondInt32Or64
 class StringsJoinOps(support.OpGroup, group="strings"):
     """The methods of `ops.strings` from the family `strings.join`."""
 
-    __slots__ = ()
-
     def reduce_join(
         self,
         inputs: ow.Input[ow.string],

@@ -13,8 +13,6 @@ from ._dtypes import AnyDType
 class StringsPrintingOps(support.OpGroup, group="strings"):
     """The methods of `ops.strings` from the family `strings.printing`."""
 
-    __slots__ = ()
-
     def print(
         self,
         input: ow.Input[AnyDType],

@@ -10,8 +10,6 @@ from .. import strings as _strings_ops
 class StringsRegexOps(support.OpGroup, group="strings"):
     """The methods of `ops.strings` from the family `strings.regex`."""
 
-    __slots__ = ()
-
     def regex_full_match(
         self,
         input: ow.Input[ow.string],

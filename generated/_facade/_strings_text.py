@@ -13,8 +13,6 @@ from ._dtypes import SameInt32Or64
 class StringsTextOps(support.OpGroup, group="strings"):
     """The methods of `ops.strings` from the family `strings.text`."""
 
-    __slots__ = ()
-
     def string_length(
         self,
         input: ow.Input[ow.string],

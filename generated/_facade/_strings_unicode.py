@@ -15,8 +15,6 @@ from ._dtypes import Int32Or64, Int32Or64DefaultInt64
 class StringsUnicodeOps(support.OpGroup, group="strings"):
     """The methods of `ops.strings` from the family `strings.unicode`."""
 
-    __slots__ = ()
-
     def unicode_decode(
         self,
         input: ow.Input[ow.string],

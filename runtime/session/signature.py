@@ -67,7 +67,7 @@ class Signature:
         }
 
     def _feeds(self, inputs: Mapping[str, Any]) -> dict[Output[Any], Any]:
-        feeds = {}
+        feeds: dict[Output[Any], Any] = {}
         for key, value in inputs.items():
             if key not in self.inputs:
                 hint = suggestion(key, self.inputs) or f"; it has {list(self.inputs)}"

@@ -26,7 +26,7 @@ def _op_def(op: Definition) -> OpDef:
     message = OpDef.FromString(op.encoded)
     for field, _ in message.ListFields():
         if field.number >= _OUR_FIRST_FIELD:
-            message.ClearField(field.name)  # type: ignore[arg-type]
+            message.ClearField(field.name)
     message.DiscardUnknownFields()
     message.name, message.is_stateful = op.name, op.is_stateful
     message.summary, message.description = op.summary, op.description

@@ -79,9 +79,8 @@ def class_of(op: Op) -> CppClass:
     outputs = {next(given): arg for arg in op.outputs}
     setters = dict(zip(given, op.optional_attrs, strict=True))
     docs = reference_of(op.definition, {**parameters, **setters}, outputs, _shown)
-    described = {
-        entry.name: _doc(entry) for entry in (*docs.inputs, *docs.attrs, *docs.outputs)
-    }
+    entries: list[TensorEntry | AttrEntry] = [*docs.inputs, *docs.attrs, *docs.outputs]
+    described = {entry.name: _doc(entry) for entry in entries}
     members = {
         m: _parameter(name, m, described[name]) for name, m in parameters.items()
     }

@@ -39,8 +39,8 @@ def module_files(library: Library, kernels: str | None) -> Iterator[OutputFile]:
     ops = (method.op.definition for group in library.groups for method in group.methods)
     if shared := variables.shared_variables(ops):
         path = f"{facade.PACKAGE}/{variables.MODULE}.py"
-        context = {"names": partial(variables.declaring, shared)}
-        yield OutputFile(path, "python/dtypes.py.jinja", PYTHON, context)
+        names = partial(variables.declaring, shared)
+        yield OutputFile(path, "python/dtypes.py.jinja", PYTHON, {"names": names})
     for cls in classes:
         path = f"{facade.PACKAGE}/{cls.place.module}.py"
         module = partial(facade.facade_module, cls)

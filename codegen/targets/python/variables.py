@@ -41,7 +41,7 @@ class SharedAnnotations(Annotations):
 
 def shared_variables(ops: Iterable[Definition]) -> dict[str, Variable]:
     """Each one that `ops` use, by name."""
-    found = {}
+    found: dict[str, Variable] = {}
     for op in ops:
         variables = variables_of(op)
         found |= {name: variables[attr] for attr, name in _names(variables).items()}

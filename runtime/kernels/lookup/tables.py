@@ -7,7 +7,7 @@ What a graph knows of a table is its handle's `element`: the Spec of a value, wh
 import os
 from collections.abc import Callable
 from functools import partial
-from typing import Any, cast
+from typing import Any
 
 import numpy as np
 
@@ -117,7 +117,7 @@ def _require_dtype(part: str, held: DType, given: DType | None) -> None:
     if given not in (held, None):
         raise InvalidArgumentError(
             f"the table's {part} are {dtypes.name_of(held)}, "
-            f"got {dtypes.name_of(cast(DType, given))}"
+            f"got {dtypes.name_of(given)}"
         )
 
 

@@ -56,10 +56,11 @@ def _record_shapes(
 ) -> tuple[Shapes, ...]:
     wanted.check(keys, count, defaults)
     ragged = len(wanted.ragged_value_types)
+    values: Shapes = [(None,)] * ragged
     return (
         *parsed_shapes.sparse(batch, count),
         parsed_shapes.dense(batch, wanted.dense_shapes, defaults),
-        [(None,)] * ragged,
+        values,
         parsed_shapes.splits(batch, ragged),
     )
 

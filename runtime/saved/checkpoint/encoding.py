@@ -66,7 +66,7 @@ def slice_key(name: bytes, part: TensorSliceProto) -> bytes:
 def _sortable(number: int) -> bytes:
     """Two's complement, with one leading bit flipped for each byte of its length."""
     length = max(number, ~number).bit_length() // 7 + 1
-    flipped = (2**length - 1) << 7 * length
+    flipped = ((1 << length) - 1) << 7 * length
     return (number % (1 << 8 * length) ^ flipped).to_bytes(length, "big")
 
 

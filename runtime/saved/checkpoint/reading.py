@@ -143,7 +143,8 @@ class Checkpoint:
                 result[...] = b"" if result.dtype == object else 0
             for entry, place in pieces:
                 shared = _overlap(place, region)
-                target = result[(*_index_of(shared, region), ...)]
+                index: tuple[Any, ...] = (*_index_of(shared, region), ...)
+                target = result[index]
                 if shared == place and target.flags.c_contiguous:
                     self._read_into(target, entry)
                 else:

@@ -66,7 +66,7 @@ class _Shards:
             size = min(rest.size, end - start)
             with self._folder.open(path) as file:
                 file.seek(start)
-                file.readinto(rest[:size].data)
+                file.readinto(rest[:size].data)  # type: ignore[attr-defined]
             rest = rest[size:]
             if start + size < end:
                 self._unread.append((path, start + size, end))
