@@ -3,8 +3,6 @@ from __future__ import annotations
 
 from typing import Any
 
-import numpy as np
-
 import opwright as ow
 from opwright import support
 from opwright.support import SameDType
@@ -22,13 +20,11 @@ from ._dtypes import (
 class ArrayVariablePartsOps(support.OpGroup, group="array"):
     """The methods of `ops.array` from the family `array.variable_parts`."""
 
-    __slots__ = ()
-
     def resource_gather_nd(
         self,
         resource: ow.Input[ow.resource],
         indices: ow.Input[Int32Or64],
-        dtype: type[AnyDType] | np.dtype[AnyDType],
+        dtype: support.DTypeOf[AnyDType],
     ) -> _array_ops.ResourceGatherNd[AnyDType]:
         """Picks elements or slices of a variable, at given coordinates.
 

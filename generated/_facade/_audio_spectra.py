@@ -12,8 +12,6 @@ from .. import audio as _audio_ops
 class AudioSpectraOps(support.OpGroup, group="audio"):
     """The methods of `ops.audio` from the family `audio.spectra`."""
 
-    __slots__ = ()
-
     def audio_spectrogram(
         self,
         input: ow.Input[np.float32],

@@ -12,8 +12,6 @@ from .. import audio as _audio_ops
 class AudioWavOps(support.OpGroup, group="audio"):
     """The methods of `ops.audio` from the family `audio.wav`."""
 
-    __slots__ = ()
-
     def decode_wav(
         self,
         contents: ow.Input[ow.string],

@@ -3,8 +3,6 @@ from __future__ import annotations
 
 from typing import Any
 
-import numpy as np
-
 import opwright as ow
 from opwright import support
 from opwright.support import SameDType
@@ -15,8 +13,6 @@ from ._dtypes import AnyDType, SameNumberOrQuantized
 
 class CoreReferencesOps(support.OpGroup, group="core"):
     """The methods of `ops.core` from the family `core.references`."""
-
-    __slots__ = ()
 
     def assign(
         self,
@@ -116,7 +112,7 @@ class CoreReferencesOps(support.OpGroup, group="core"):
     def variable_v2(
         self,
         shape: support.ShapeLike,
-        dtype: type[AnyDType] | np.dtype[AnyDType],
+        dtype: support.DTypeOf[AnyDType],
         *,
         container: str = "",
         shared_name: str = "",

@@ -4,8 +4,6 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import Any
 
-import numpy as np
-
 import opwright as ow
 from opwright import support
 
@@ -15,8 +13,6 @@ from ._dtypes import AnyDType, Int32Or64, Int32Or64DefaultInt32
 
 class CoreVariablesOps(support.OpGroup, group="core"):
     """The methods of `ops.core` from the family `core.variables`."""
-
-    __slots__ = ()
 
     def assign_add_variable_op(
         self,
@@ -108,7 +104,7 @@ class CoreVariablesOps(support.OpGroup, group="core"):
     def read_variable_op(
         self,
         resource: ow.Input[ow.resource],
-        dtype: type[AnyDType] | np.dtype[AnyDType],
+        dtype: support.DTypeOf[AnyDType],
     ) -> _core_ops.ReadVariableOp[AnyDType]:
         """The value that a variable has now.
 
@@ -124,7 +120,7 @@ class CoreVariablesOps(support.OpGroup, group="core"):
         self,
         resource: ow.Input[ow.resource],
         indices: ow.Input[Int32Or64],
-        dtype: type[AnyDType] | np.dtype[AnyDType],
+        dtype: support.DTypeOf[AnyDType],
         *,
         batch_dims: int = 0,
         validate_indices: bool = True,
@@ -216,9 +212,7 @@ class CoreVariablesOps(support.OpGroup, group="core"):
         self,
         input: ow.Input[ow.resource],
         *,
-        out_type: (
-            type[Int32Or64DefaultInt32] | np.dtype[Int32Or64DefaultInt32] | None
-        ) = None,
+        out_type: support.DTypeOf[Int32Or64DefaultInt32] | None = None,
     ) -> _core_ops.VariableShape[Int32Or64DefaultInt32]:
         """The shape of a variable's present value.
 

@@ -15,8 +15,6 @@ from ._dtypes import Uint8Or16, Uint8Or16DefaultUint8, Uint8Or16OrFloat32Default
 class ImageCodecsOps(support.OpGroup, group="image"):
     """The methods of `ops.image` from the family `image.codecs`."""
 
-    __slots__ = ()
-
     def decode_bmp(
         self,
         contents: ow.Input[ow.string],
@@ -48,11 +46,7 @@ class ImageCodecsOps(support.OpGroup, group="image"):
         contents: ow.Input[ow.string],
         *,
         channels: int = 0,
-        dtype: (
-            type[Uint8Or16OrFloat32DefaultUint8]
-            | np.dtype[Uint8Or16OrFloat32DefaultUint8]
-            | None
-        ) = None,
+        dtype: support.DTypeOf[Uint8Or16OrFloat32DefaultUint8] | None = None,
         expand_animations: bool = True,
     ) -> _image_ops.DecodeImage[Uint8Or16OrFloat32DefaultUint8]:
         """Decodes a JPEG, PNG, GIF, BMP or WebP file.
@@ -128,9 +122,7 @@ class ImageCodecsOps(support.OpGroup, group="image"):
         contents: ow.Input[ow.string],
         *,
         channels: int = 0,
-        dtype: (
-            type[Uint8Or16DefaultUint8] | np.dtype[Uint8Or16DefaultUint8] | None
-        ) = None,
+        dtype: support.DTypeOf[Uint8Or16DefaultUint8] | None = None,
     ) -> _image_ops.DecodePng[Uint8Or16DefaultUint8]:
         """Decodes a PNG file.
 

@@ -12,8 +12,6 @@ from .. import random as _random_ops
 class RandomStateOps(support.OpGroup, group="random"):
     """The methods of `ops.random` from the family `random.state`."""
 
-    __slots__ = ()
-
     def rng_read_and_skip(
         self,
         resource: ow.Input[ow.resource],
