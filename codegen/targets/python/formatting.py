@@ -24,7 +24,8 @@ _DOCSTRING = re.compile(r'^ *r?"""(?s:.*?)"""$', re.MULTILINE)
 _HEADER = r"^(?P<margin> *)def \w+\(\n(?:.*,\n)+ *\) -> .*"
 _DOCSTRING_OR_HEADER = re.compile(f"{_DOCSTRING.pattern}|{_HEADER}", re.MULTILINE)
 _UNSPLITTABLE = re.compile(
-    r'#.*| *((\w+=|"[^"]*": )?"[^"\\]*"|\w+ as \w+),| *(from \S+ import \(|"[\w.]+": \[)'
+    r'#.*| *((\w+=|"[^"]*": )?"[^"\\]*"|\w+ as \w+),'
+    r'| *(from \S+ import \(|"[\w.]+": \[)'
 )
 
 Code: TypeAlias = "str | Brackets"
