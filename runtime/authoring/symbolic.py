@@ -7,9 +7,10 @@ import numpy as np
 
 from opwright.runtime.authoring.annotations import Ops, Tensor
 from opwright.runtime.graph import inference
-from opwright.runtime.values import shapes
+from opwright.runtime.values import dtypes, shapes
 from opwright.runtime.values.dtypes import Array, DType
 from opwright.runtime.values.errors import UnimplementedError
+from opwright.runtime.values.shapes import Shape
 
 
 def shape_of(ops: Ops, x: Tensor, dtype: DType = np.int32) -> Tensor:
@@ -86,3 +87,18 @@ def unavailable(name: str) -> Callable[..., NoReturn]:
         )
 
     return refuse
+
+
+def zeros_for(ops: Ops, x: Tensor, dtype: DType) -> Tensor:
+    """The gradient of `x` where none has arrived; `dtype` is that of a variable."""
+    if x.dtype is dtypes.resource:
+        return ops.array.zeros_like(ops.core.read_variable_op(x, dtype))
+    if x.dtype is not dtypes.variant and shapes.is_known(x.shape):
+        return ops.array.fill(shape_of(ops, x), np.zeros((), x.dtype))  # needs no `x`
+    return ops.array.zeros_like(x)
+
+
+def shape_input(shape: Shape) -> Array:
+    """A static shape as the list ops take it: -1 for an unknown size, or rank."""
+    sizes = -1 if shape is None else [-1 if size is None else size for size in shape]
+    return np.array(sizes, np.int32)

@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+import itertools
 from collections.abc import Callable, Iterable, Sequence
+from contextvars import ContextVar
 from typing import Any, NamedTuple, TypeAlias, cast
 
 from opwright.runtime.building.applying import as_output, builtin
@@ -12,7 +14,7 @@ from opwright.runtime.graph.assumptions import noting_assumptions
 from opwright.runtime.graph.graph import Graph
 from opwright.runtime.graph.operand import Operand, Output, as_outputs
 from opwright.runtime.graph.operation import Operation, call_of
-from opwright.runtime.graph.scope import Scope, below
+from opwright.runtime.graph.scope import Scope, asked_name, below
 from opwright.runtime.ops import inventory
 from opwright.runtime.ops import library as libraries
 from opwright.runtime.ops.library import Library
@@ -41,6 +43,21 @@ class Record(NamedTuple):
     gradient_name: str | None
 
 
+class Request(NamedTuple):
+    """What the backward pass wants of the gradient function that it is calling."""
+
+    name: str
+    """Tells this pass from any other over the same ops."""
+    wanted: Sequence[bool]
+    """For each input, whether its gradient is needed."""
+    given: Found
+    """The outputs' gradients, with None and not zeros where none has arrived."""
+
+
+_request: ContextVar[Request] = ContextVar("gradient request")
+request = _request.get
+_passes = itertools.count()
+
 Recall: TypeAlias = Callable[[Operation], Record | None]
 
 
@@ -63,10 +80,10 @@ def gradients(ys: Operands, xs: Operands, grad_ys: Any = None) -> Found:
     scope = Scope(graph).withSubScope("gradients")
     weights = as_weights(ys, grad_ys, len(targets))
     with noting_assumptions(graph, targets):
-        return backward(scope, targets, sources, weights, _recall_node)
+        return backward(scope, targets, sources, weights, recall_node)
 
 
-def _recall_node(operation: Any) -> Record:
+def recall_node(operation: Any) -> Record:
     return Record(operation, operation.position, operation.gradient_name)
 
 
@@ -96,24 +113,35 @@ def backward(
     xs: Sequence[Output[Any]],
     weights: Sequence[Any],
     recall: Recall,
+    are_exact: bool = False,
 ) -> Found:
-    """Carries gradients from `ys` back to `xs`, visiting each operation once."""
+    """Carries gradients from `ys` back to `xs`, visiting each operation once.
+
+    Unless the weights `are_exact` gradients, they are read and checked first.
+    """
     records, varying = _path(ys, xs, recall)
     sums = _Sums(scope)
     for y, weight in zip(ys, weights, strict=True):
         if y in varying:
-            sums.add(y, _seed(scope, y, weight))
+            sums.add(y, weight if are_exact else _seed(scope, y, weight))
     wanted = set(xs)
+    name = asked_name(scope) + str(
+        next(_passes) if scope.graph is None else len(scope.graph.operations)
+    )
     for record in reversed(records):
         operation = record.operation
         output_grads = [sums.total(y, keep=y in wanted) for y in operation.outputs]
         if any(grad is not None for grad in output_grads):
+            needs = [x in varying for x in operation.inputs]
+            outer = _request.set(Request(name, needs, output_grads))
             try:
                 for x, grad in _differentiate(scope, record, output_grads, varying):
                     sums.add(x, grad)
             except OpError as error:
                 place = f"gradient of {operation.name!r} ({operation.type})"
                 raise error.within(place) from error.__cause__
+            finally:
+                _request.reset(outer)
     return [sums.total(x, keep=True) for x in xs]
 
 
@@ -193,10 +221,17 @@ def _differentiate(
     function = _gradient_function(record)
     if scope.graph is not None:
         scope = below(scope, f"{operation.name}_grad").withDevice(operation.device)
+    traits, inputs = call_of(operation).op_type.traits, operation.inputs
+    spares_zeros = not record.gradient_name and (
+        traits.flow or (traits.calls and traits.calls.relays)
+    )
+    names = itertools.chain(
+        call_of(operation).inputs.names, itertools.repeat("an output")
+    )
     filled = [
         (
             builtin(scope, "ZerosLike", y)
-            if g is None and dtypes.is_inexact(y.dtype)
+            if g is None and dtypes.is_inexact(y.dtype) and not spares_zeros
             else g
         )
         for y, g in zip(operation.outputs, output_grads, strict=True)
@@ -204,15 +239,10 @@ def _differentiate(
     ops = ops_for(call_of(operation).op_type.library, scope)
     try:
         with recording.operators_in(scope):
-            entries = _one_per_input(function(ops, operation, *filled), operation)
+            entries = _one_per_input(function(ops, operation, *filled), len(inputs))
             found = [
                 (x, name, entry() if callable(entry) else entry)
-                for x, name, entry in zip(
-                    operation.inputs,
-                    call_of(operation).inputs.names,
-                    entries,
-                    strict=True,
-                )
+                for x, name, entry in zip(inputs, names, entries, strict=False)
                 if x in varying
             ]
     except OpError:
@@ -224,7 +254,9 @@ def _differentiate(
 
 def _gradient_function(record: Record) -> Routine:
     op_type = call_of(record.operation).op_type
-    if name := record.gradient_name:
+    # TensorFlow gives each call the name of a gradient that only its process knew.
+    name = record.gradient_name
+    if name and not (op_type.takes_functions and name.startswith("PartitionedCall")):
         function = inventory.loose_gradient(name) or _gradient_of_op(
             op_type.library, name
         )
@@ -251,13 +283,13 @@ def _gradient_of_op(library: Library, name: str) -> Routine | None:
     return None
 
 
-def _one_per_input(result: Any, operation: Operation) -> list[Any]:
+def _one_per_input(result: Any, count: int) -> list[Any]:
     flat: list[Any] = []
     for entry in result if _is_list(result) else [result]:
         flat += entry if _is_list(entry) else [entry]
-    if len(flat) != len(operation.inputs):
+    if len(flat) != count:
         raise InternalError(
-            f"the function gave {len(flat)} gradients for {len(operation.inputs)} "
+            f"the function gave {len(flat)} gradients for {count} "
             "inputs; give an operand or None for each"
         )
     return flat
@@ -271,6 +303,6 @@ def _checked(scope: Scope, value: Any, x: Output[Any], name: str) -> Output[Any]
     grad = as_output(scope, value, x.dtype)
     if problem := _mismatch(grad, x):
         raise InternalError(f"the gradient for {name} {problem}")
-    if scope.graph is not None and x.dtype is not dtypes.resource:
+    if grad.op().graph is not None and x.dtype is not dtypes.resource:
         inference.refine(grad, x.shape)
     return grad

@@ -16,6 +16,7 @@ from opwright.runtime.graph.operation import (
     scope_of,
 )
 from opwright.runtime.values.arrays import detached
+from opwright.runtime.values.dead import DEAD
 from opwright.runtime.values.dtypes import Array
 from opwright.runtime.values.shapes import Shape
 
@@ -31,7 +32,8 @@ class _Kept(Output[Any]):
 
     @property
     def shape(self) -> Shape:
-        return tuple(self._array.shape)
+        shape: Shape = self._array.shape
+        return shape
 
     def numpy(self) -> Array:
         return self._array
@@ -79,7 +81,12 @@ class Recorder:
         self.protect(kept)
         return _Kept(tensor, kept)
 
-    def record(self, operation: EagerOperation, inputs: Sequence[Output[Any]]) -> None:
+    def record(
+        self,
+        operation: EagerOperation,
+        inputs: Sequence[Output[Any]],
+        gradient_name: str | None,
+    ) -> None:
         """Notes an op that has run on what `keep` gave."""
         call = call_of(operation)
         if call.outputs.refs:  # a reference is no value, and has no gradient
@@ -87,11 +94,12 @@ class Recorder:
         self.records[operation] = Record(
             _RecordedOperation(operation, inputs),
             len(self.records),
-            self.overrides.get(operation.type),
+            gradient_name or self.overrides.get(operation.type),
         )
         operation.is_on_tape = True
         for array in operation.values:
-            self.protect(array)
+            if array is not DEAD:
+                self.protect(array)
 
     def protect(self, array: Array) -> None:
         """Keeps `Inplace*` ops off `array`."""

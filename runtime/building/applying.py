@@ -61,6 +61,18 @@ def apply(
         raise error.within(op_type.name) from error.__cause__
 
 
+def apply_call(
+    scope: Scope, call: Call, inputs: Sequence[Output[Any]], gradient_name: str | None
+) -> Operation:
+    """Applies an op whose attrs are settled and whose inputs are known to fit them."""
+    if (graph := scope.graph) is None:
+        return _run_and_record(scope, call, inputs, gradient_name)
+    node = GraphOperation(call, scope, inputs)
+    contents_of(graph).add(node, unique_name(scope, call.op_type.name))
+    node.gradient_name = gradient_name
+    return node
+
+
 def builtin(scope: Scope, op: str, *inputs: Any, **attrs: Any) -> Output[Any]:
     """Applies the built-in `op`, and gives its first output."""
     return Output(apply(builtin_op(op), scope, inputs, attrs), 0)
@@ -212,7 +224,12 @@ def _eager_state() -> State:
     return State(partial(call_function, node_by_node), may_write=recording.may_write)
 
 
-def _run_and_record(scope: Scope, call: Call, tensors: Sequence[Argument]) -> Operation:
+def _run_and_record(
+    scope: Scope,
+    call: Call,
+    tensors: Sequence[Argument],
+    gradient_name: str | None = None,
+) -> Operation:
     inputs = [_prepare(scope, tensor) for tensor in tensors]
     tapes = recording.active.get()
     for tape in tapes:
@@ -225,7 +242,7 @@ def _run_and_record(scope: Scope, call: Call, tensors: Sequence[Argument]) -> Op
     values = _compute(scope, call, arrays)
     operation = EagerOperation(call, scope, values, [array.shape for array in arrays])
     for tape in tapes:
-        tape.record(operation, inputs)
+        tape.record(operation, inputs, gradient_name)
     return operation
 
 

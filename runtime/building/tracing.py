@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any, NamedTuple, Protocol, runtime_checkable
 
-from opwright.runtime.building import applying, binding
+from opwright.runtime.building import applying, binding, inlining
 from opwright.runtime.graph import recording
 from opwright.runtime.graph.functions import (
     Body,
@@ -104,7 +104,15 @@ def apply(
     if "output_shapes" in call.attrs and not calls.leading:
         carried = [x.shape for x in captures] if calls.repeats else []
         settled["output_shapes"] = [*result_shapes, *carried]
-    operation = applying.apply(op_type, scope, grouped, settled)
+    if calls.relays and scope.graph is None and recording.active.get():
+        try:
+            whole, tensors = binding.bind(op_type, grouped, settled)
+            operands = [applying.materialize(scope, tensor) for tensor in tensors]
+            operation = inlining.unrolled(scope, whole, operands)
+        except OpError as error:
+            raise error.within(op_type.name) from error.__cause__
+    else:
+        operation = applying.apply(op_type, scope, grouped, settled)
     return operation, operation.outputs[: len(call.outputs.dtypes)]
 
 
@@ -207,13 +215,11 @@ def _trace(
     _require_arity(attr, given, len(specs))
     graph = FunctionGraph(scope.graph)
     parameters = [parameter_of(graph, spec) for spec in specs]
-    token = recording.tracing.set(graph)
     try:
-        results = _results(Scope(graph), given(*parameters), wanted)
+        with recording.tracing_into(graph):
+            results = _results(Scope(graph), given(*parameters), wanted)
     except OpError as error:
         raise error.within(f"attr {attr}") from error.__cause__
-    finally:
-        recording.tracing.reset(token)
     return _Trace(attr, graph, parameters, results)
 
 

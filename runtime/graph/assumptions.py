@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from itertools import islice
 from typing import Any
 
 import numpy as np
@@ -21,7 +20,7 @@ from opwright.runtime.values.errors import InvalidArgumentError
 def noting_assumptions(graph: Graph, ys: Sequence[Output[Any]]) -> Iterator[None]:
     """Tells the nodes added in this block which values before `ys` were looked at."""
     nodes = contents_of(graph).nodes
-    count = len(nodes)
+    earlier = set(nodes)
     yield
     assumed = {
         tensor: value
@@ -29,8 +28,8 @@ def noting_assumptions(graph: Graph, ys: Sequence[Output[Any]]) -> Iterator[None
         for tensor, value in zip(node.outputs, node.known_values or (), strict=False)
         if value is not None
     }
-    for node in islice(reversed(nodes.values()), len(nodes) - count):
-        node.assumes = assumed
+    for name in nodes.keys() - earlier:
+        nodes[name].assumes = assumed
 
 
 def assumed_of(

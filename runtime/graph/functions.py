@@ -54,6 +54,8 @@ class FunctionGraph(Graph):
     def __init__(self, outer: Graph | None) -> None:
         super().__init__()
         self.outer = outer
+        if outer is not None:
+            contents_of(self).gradient_overrides = contents_of(outer).gradient_overrides
         self.captured: dict[Output[Any], Output[Any]] = {}
 
     def lies_within(self, graph: Graph | None) -> bool:

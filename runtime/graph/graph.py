@@ -23,12 +23,22 @@ class Contents:
         self.gradient_overrides: Mapping[str, str] = {}
         self.initializers: dict[Operation, Operation] = {}
         """For each variable's handle, the operation that gives it its first value."""
+        self.back_edges: dict[Operation, Mapping[int, Output[Any]]] = {}
+        """For the head of a loop of nodes, the inputs that come after it, by place."""
 
     def add(self, node: GraphOperation, name: str) -> None:
         """Adds `node` under a name that `names` has given out."""
         node.place(name, len(self.nodes))
         node.gradient_name = self.gradient_overrides.get(node.type)
         self.nodes[name] = node
+
+    def move_before(self, node: GraphOperation, count: int) -> None:
+        """Puts the last `count` nodes before `node`, which is about to read them."""
+        order = list(self.nodes.values())
+        order[node.position : node.position] = [order.pop() for _ in range(count)][::-1]
+        self.nodes.clear()
+        for position, each in enumerate(order):
+            each.position, self.nodes[each.name] = position, each
 
 
 @public

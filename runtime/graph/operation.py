@@ -12,6 +12,7 @@ from opwright.runtime.graph import inference
 from opwright.runtime.graph.operand import Output
 from opwright.runtime.ops.call import Call
 from opwright.runtime.values.cells import dereferenced
+from opwright.runtime.values.dead import DEAD, NOT_TAKEN
 from opwright.runtime.values.dtypes import Array
 from opwright.runtime.values.errors import OperandUsageError
 from opwright.runtime.values.public import public
@@ -130,8 +131,12 @@ class EagerOperation(Operation):
         if self.is_on_tape:
             self.values = [each.copy() for each in self.values]
             self.is_on_tape = False
-        value: Array = self.values[index]
-        return value if type(value) is np.ndarray else dereferenced(value)
+        value = self.values[index]
+        if type(value) is np.ndarray:
+            return value
+        if value is DEAD:
+            raise OperandUsageError(f"{self.name}:{index} {NOT_TAKEN}")
+        return dereferenced(value)
 
 
 class _ReleasedInput(Output[Any]):
@@ -174,6 +179,7 @@ class GraphOperation(Operation):
         "gradient_name",
         "stands_for",
         "assumes",
+        "is_extended",
         "__weakref__",
     )
 
@@ -192,16 +198,29 @@ class GraphOperation(Operation):
         """For a function's parameter, the outer tensor whose value it always has."""
         self.assumes: Mapping[Output[Any], Array] | None = None
         """For a node of a gradient, the values that were built into that."""
+        self.is_extended = False
 
     def __reduce_ex__(self, protocol: SupportsIndex) -> tuple[Any, ...]:
         # The graph comes first and lists its nodes in order, each after its inputs.
         # Were a node to start with its inputs, a long chain would overflow the stack.
         slots = {name: getattr(self, name) for name in _PICKLED_SLOTS}
-        return _blank_node, (), (self.graph, slots)
+        return _blank_node, (type(self),), (self.graph, slots)
 
     def __setstate__(self, state: tuple[Graph, dict[str, Any]]) -> None:
         for name, value in state[1].items():
             setattr(self, name, value)
+
+    def extend(
+        self, call: Call, inputs: Sequence[Output[Any]], outputs: Sequence[Spec]
+    ) -> None:
+        """Makes this node `call`, which takes and gives these after what it does now.
+
+        That is how a branch or a loop comes to keep what its gradient needs.
+        """
+        self.specs = [*inference.specs_of(self), *outputs]
+        self._call, self._inputs = call, (*self._inputs, *inputs)
+        self._outputs += super().outputs[len(self._outputs) :]
+        self.known_values, self.is_extended = None, True
 
     def place(self, name: str, position: int) -> None:
         """Says where the graph has put this node."""
@@ -228,8 +247,8 @@ class GraphOperation(Operation):
 _PICKLED_SLOTS = (*Operation.__slots__, *GraphOperation.__slots__[:-1])
 
 
-def _blank_node() -> GraphOperation:
-    return object.__new__(GraphOperation)
+def _blank_node(kind: type[GraphOperation]) -> GraphOperation:
+    return object.__new__(kind)
 
 
 def call_of(operation: Operation) -> Call:

@@ -23,7 +23,12 @@ class Listener(Protocol):
     def keep(self, tensor: Output[Any]) -> Output[Any]:
         """`tensor`, which an op is about to read, with a value that cannot change."""
 
-    def record(self, operation: EagerOperation, inputs: Sequence[Output[Any]]) -> None:
+    def record(
+        self,
+        operation: EagerOperation,
+        inputs: Sequence[Output[Any]],
+        gradient_name: str | None,
+    ) -> None:
         """Notes an op that has run on what `keep` gave."""
 
     def depends_on(self, array: Array) -> bool:
@@ -44,6 +49,16 @@ def operators_in(scope: Scope) -> Iterator[None]:
         yield
     finally:
         operator_scope.reset(token)
+
+
+@contextmanager
+def tracing_into(graph: FunctionGraph | None) -> Iterator[None]:
+    """Makes the scopes around a function add their ops to its `graph`."""
+    token = tracing.set(graph)
+    try:
+        yield
+    finally:
+        tracing.reset(token)
 
 
 def may_write(array: Array) -> bool:

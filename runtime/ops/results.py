@@ -8,6 +8,7 @@ import numpy as np
 
 from opwright.runtime.values import dtypes, literals
 from opwright.runtime.values.cells import Cell
+from opwright.runtime.values.dead import DEAD
 from opwright.runtime.values.dtypes import DType
 from opwright.runtime.values.errors import InternalError, OpError, as_op_error
 
@@ -35,6 +36,8 @@ def held_to(value: Any, dtype: DType, name: str) -> Any:
     if isinstance(value, np.ndarray) and value.dtype == storage:
         return np.asarray(value)
     if isinstance(value, Cell) and dtype is not dtypes.resource:  # a reference
+        return value
+    if value is DEAD:
         return value
     if storage.kind == "O":
         try:

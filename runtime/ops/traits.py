@@ -3,9 +3,11 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Mapping, Sequence
-from typing import Any, NamedTuple
+from typing import Any, Literal, NamedTuple, TypeAlias
 
 from opwright.runtime.values.shapes import Spec
+
+Flow: TypeAlias = Literal["switch", "merge", "enter", "exit", "next", "trigger"]
 
 
 class Calls(NamedTuple):
@@ -20,6 +22,9 @@ class Calls(NamedTuple):
     repeats: str | None = None
     """In a loop, the attr whose results are the next round's arguments. Any other
     function gives one tensor."""
+    relays: bool = False
+    """Whether the kernel only hands tensors on, and so works on operands as on arrays.
+    A tape then records the functions' own ops."""
 
 
 class Rewrite(NamedTuple):
@@ -49,6 +54,8 @@ class Traits(NamedTuple):
     """No element of an input is read."""
     reads_variable: bool = False
     """The output is the present array of the variable that is the only input."""
+    flow: Flow | None = None
+    """The op's part in TensorFlow 1's control flow, in which not every node runs."""
     fed: bool = False
     """The output has no value but its feed."""
     writes_input: bool = False

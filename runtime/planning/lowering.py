@@ -8,42 +8,51 @@ from typing import Any
 from opwright.runtime.building.applying import require_references
 from opwright.runtime.graph.operand import Output
 from opwright.runtime.graph.operation import GraphOperation, call_of
-from opwright.runtime.planning.steps import Program, Read
+from opwright.runtime.planning.steps import Node, Program, Read, Step
 from opwright.runtime.values.errors import InvalidArgumentError, OpError
 
 
-def lower(
-    program: Program,
-    operations: Sequence[GraphOperation],
-    given: Mapping[Output[Any], int],
-    wanted: Sequence[Output[Any]],
-) -> list[int]:
-    """Appends steps for `operations`, and tells which slots then hold `wanted`.
+class Lowering:
+    """Appends steps to a program. `given` has the slots of the tensors that are fed."""
 
-    `given` has the slots of the tensors that are not to be computed.
-    """
-    slots = dict(given)
+    def __init__(self, program: Program, given: Mapping[Output[Any], int]) -> None:
+        self.program = program
+        self.given = given
+        self.slots = dict(given)
 
-    def value_of(tensor: Output[Any]) -> int:
-        if tensor in given or tensor.index not in call_of(tensor.op()).outputs.refs:
-            return slots[tensor]
-        (slot,) = program.new_slots(1)
-        program.steps.append(Read(slots[tensor], slot))
-        return slot
+    def add_all(self, operations: Sequence[GraphOperation]) -> None:
+        """Appends a step for each of `operations`."""
+        steps = self.program.steps
+        for operation in operations:
+            steps.append(self.node(operation, steps))
 
-    for operation in operations:
+    def fetch(self, tensor: Output[Any]) -> int:
+        """The slot that holds the value of `tensor` at the end."""
+        return self._value_of(tensor, self.program.steps)
+
+    def node(self, operation: GraphOperation, before: list[Step]) -> Node:
+        """The step for `operation`. What it needs done first is added to `before`."""
         references = call_of(operation).inputs.refs
         if references:
-            _require_variables(operation, given)
+            _require_variables(operation, self.given)
         reads = [
-            slots[x] if place in references else value_of(x)
+            self.slots[x] if place in references else self._value_of(x, before)
             for place, x in enumerate(operation.inputs)
         ]
-        node = program.node(operation, reads)
-        program.steps.append(node)
+        node = self.program.node(operation, reads)
         for output, slot in zip(operation.outputs, node.writes, strict=True):
-            slots.setdefault(output, slot)  # a feed wins over the computed value
-    return list(map(value_of, wanted))
+            self.slots.setdefault(output, slot)  # a feed wins over the computed value
+        return node
+
+    def _value_of(self, tensor: Output[Any], steps: list[Step]) -> int:
+        if (
+            tensor in self.given
+            or tensor.index not in call_of(tensor.op()).outputs.refs
+        ):
+            return self.slots[tensor]
+        (slot,) = self.program.new_slots(1)
+        steps.append(Read(self.slots[tensor], slot))
+        return slot
 
 
 def _require_variables(

@@ -6,14 +6,14 @@ import graphlib
 from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
 from contextlib import suppress
 from functools import cached_property, partial
-from typing import Any, TypeAlias
+from typing import Any, TypeAlias, cast
 
 from opwright.opdefs.schema.attr_value_pb2 import AttrValue, NameAttrList
 from opwright.opdefs.schema.graph_pb2 import FunctionDef, NodeDef
 from opwright.opdefs.schema.op_def_pb2 import OpDef
 from opwright.runtime.graph.functions import Body, Function
 from opwright.runtime.graph.graph import Graph
-from opwright.runtime.graph.operation import Operation
+from opwright.runtime.graph.operation import GraphOperation, Operation
 from opwright.runtime.ops import attrs as attr_checks
 from opwright.runtime.ops import library as libraries
 from opwright.runtime.ops.call import Call
@@ -78,9 +78,12 @@ class LoadedGraph(Graph):
 def node_def_of(operation: Operation) -> NodeDef | None:
     """The message from which `operation` was loaded, if it was."""
     graph = operation.graph
-    return (
-        graph.node_defs.get(operation.name) if isinstance(graph, LoadedGraph) else None
-    )
+    if (
+        not isinstance(graph, LoadedGraph)
+        or cast(GraphOperation, operation).is_extended
+    ):
+        return None
+    return graph.node_defs.get(operation.name)
 
 
 class Catalog:
@@ -147,7 +150,7 @@ class Catalog:
             return foreign.function_call(
                 node.op, function, inputs, outputs, declared.is_stateful
             )
-        op_type = self._find_op(node)
+        op_type = foreign.switch_n() if node.op == "_SwitchN" else self._find_op(node)
         attrs = {}
         for name, attr in op_type.signature.attrs.items():
             try:

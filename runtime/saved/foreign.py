@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Mapping, Sequence
-from functools import partial
+from functools import cache, partial
 from typing import Any
 
 from opwright.runtime.graph.functions import Function
@@ -13,41 +13,36 @@ from opwright.runtime.ops import library as libraries
 from opwright.runtime.ops.call import Call
 from opwright.runtime.ops.context import Context
 from opwright.runtime.ops.layout import Layout
-from opwright.runtime.ops.op_type import Implementation, OpType
-from opwright.runtime.ops.registrations import Role
-from opwright.runtime.ops.signature import Arg, Signature
-from opwright.runtime.ops.traits import Traits
+from opwright.runtime.ops.op_type import Implementation, OpType, builtin_op
+from opwright.runtime.ops.registrations import Role, Routine
+from opwright.runtime.ops.signature import Arg, Attr, Signature
+from opwright.runtime.ops.traits import Calls, Traits
 from opwright.runtime.saved.files import HOW_TO_FREEZE
 from opwright.runtime.values import dtypes
+from opwright.runtime.values.dead import DEAD
 from opwright.runtime.values.dtypes import Array, DType
 from opwright.runtime.values.errors import UnimplementedError
 
-_OLD_CONTROL_FLOW = (
-    "Switch",
-    "_SwitchN",
-    "Merge",
-    "Enter",
-    "Exit",
-    "NextIteration",
-    "LoopCond",
-)
 _OLD_VARIABLES = ("Variable", "VariableV2")
 
 
 class ForeignOp(OpType):
-    """An op with the one given kernel, or with a reason why it has none."""
+    """An op with the given functions, or with a reason why it has no kernel."""
 
     def __init__(
-        self, signature: Signature, kernel: Any = None, reason: str = ""
+        self,
+        signature: Signature,
+        functions: Mapping[Role, Routine],
+        traits: Traits,
+        reason: str = "",
     ) -> None:
         super().__init__(signature, libraries.builtin())
         self._reason = reason
-        functions: dict[Role, Any] = {"kernel": kernel} if kernel else {}
-        self._implementation = Implementation(functions, Traits(), is_stock=True)
+        self._implementation = Implementation(functions, traits, is_stock=True)
 
     def __reduce__(self) -> tuple[Any, ...]:
-        kernel = self.implementation.functions.get("kernel")
-        return ForeignOp, (self.signature, kernel, self._reason)
+        functions = self.implementation.functions
+        return ForeignOp, (self.signature, functions, self.traits, self._reason)
 
     def missing(self, role: Role) -> UnimplementedError:
         return UnimplementedError(self._reason)
@@ -55,8 +50,6 @@ class ForeignOp(OpType):
 
 def why_unknown(op: str) -> str:
     """What to tell someone whose run needs `op`, which no library has."""
-    if op.removeprefix("Ref") in _OLD_CONTROL_FLOW:
-        return f"is TensorFlow 1's Switch/Merge control flow; {HOW_TO_FREEZE}"
     if op in _OLD_VARIABLES:
         return f"is a variable whose value lies in a checkpoint; {HOW_TO_FREEZE}"
     return 'is in no library; name one that has it, or use engine="tensorflow"'
@@ -73,7 +66,7 @@ def unknown_call(
     signature = Signature(
         op, inputs=_numbered("input", inputs), outputs=_numbered("output", outputs)
     )
-    return Call(ForeignOp(signature, reason=reason), attrs)
+    return Call(ForeignOp(signature, {}, Traits(), reason), attrs)
 
 
 def _numbered(stem: str, members: Iterable[DType]) -> list[Arg]:
@@ -98,7 +91,15 @@ def function_call(
     attrs |= {f"T_{name}": tuple(each) for name, each in inputs.items()}
     attrs |= {f"Tout_{name}": tuple(each) for name, each in outputs.items()}
     kernel = partial(_call_kernel, Layout(signature.outputs, attrs))
-    return Call(ForeignOp(signature, kernel), attrs)
+    functions: dict[Role, Routine] = {"kernel": kernel, "gradient": _call_gradient}
+    traits = Traits(calls=Calls(relays=True))
+    return Call(ForeignOp(signature, functions, traits), attrs)
+
+
+def _call_gradient(*arguments: Any) -> Any:
+    return builtin_op("PartitionedCall").implementation.functions["gradient"](
+        *arguments
+    )
 
 
 def _call_kernel(
@@ -106,6 +107,24 @@ def _call_kernel(
 ) -> Any:
     grouped = outputs.group(context.call(f, *(x for each in arguments for x in each)))
     return grouped[0] if len(grouped) == 1 else grouped
+
+
+@cache
+def switch_n() -> OpType:
+    """A Switch with any number of sides. Only files hold it, so it has no wrapper."""
+    signature = Signature(
+        "_SwitchN",
+        inputs=[Arg("data", type_attr="T"), Arg("output_index", "int32")],
+        outputs=[Arg("outputs", type_attr="T", number_attr="num_outs")],
+        attrs=[Attr("num_outs", "int", minimum=1), Attr("T", "type")],
+    )
+    return ForeignOp(signature, {"kernel": _switch_n}, Traits(flow="switch"))
+
+
+def _switch_n(data: Array, output_index: Array, *, num_outs: int) -> list[Any]:
+    index = int(output_index)
+    taken = index if 0 <= index < num_outs else num_outs - 1
+    return [data if side == taken else DEAD for side in range(num_outs)]
 
 
 def is_guessed(tensor: Output[Any]) -> bool:

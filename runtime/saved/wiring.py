@@ -4,10 +4,11 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, cast
 
 from opwright.opdefs.schema.graph_pb2 import NodeDef
 from opwright.runtime.graph.graph import contents_of
+from opwright.runtime.graph.loops import LoopHead
 from opwright.runtime.graph.operand import Output
 from opwright.runtime.graph.operation import GraphOperation, call_of
 from opwright.runtime.graph.scope import Scope, placed
@@ -45,7 +46,7 @@ class Reference(NamedTuple):
 class _Node:
     """A node on its way to being an operation."""
 
-    __slots__ = ("proto", "reads", "follows", "call", "reason", "read_as")
+    __slots__ = ("proto", "reads", "follows", "call", "reason", "read_as", "back_edges")
 
     def __init__(self, proto: NodeDef) -> None:
         self.proto = proto
@@ -54,6 +55,7 @@ class _Node:
         self.call: Call | None = None
         self.reason = ""  # why there is no call
         self.read_as: dict[int, DType] = {}  # what readers take its outputs to be
+        self.back_edges: dict[int, Reference] = {}  # by the input's place
 
 
 class Wiring:
@@ -81,6 +83,10 @@ class Wiring:
         for node in self._in_order():
             with _naming(node.proto):
                 self._add(node)
+        for node in self._nodes.values():
+            if node.back_edges:
+                with _naming(node.proto):
+                    self._close(node)
 
     def tensors(self, reference: Reference) -> Sequence[Output[Any]]:
         """What an input names: one tensor or, in a function, perhaps a list."""
@@ -131,12 +137,26 @@ class Wiring:
                 require(index < _MAX_UNKNOWN_OUTPUTS, f"{name!r} has no output {index}")
                 if source.read_as.get(index, dtypes.unknown) is dtypes.unknown:
                     source.read_as[index] = wanted.get(position, dtypes.unknown)
-        # An old loop is a cycle by design. It cannot run here, so it is cut open.
-        node.reads = [each for each in node.reads if not self._closes_loop(each.node)]
+        # An old loop is a cycle by design. It is cut open, and closed at the end.
+        if node.call and node.call.op_type.traits.flow == "merge":
+            reads = dict(enumerate(node.reads))
+            node.back_edges = {
+                p: x for p, x in reads.items() if self._ends_round(x.node)
+            }
+            first = [x for p, x in reads.items() if p not in node.back_edges][:1]
+            require(first or not reads, "needs an input from before its loop")
+            node.reads = [
+                first[0] if p in node.back_edges else x for p, x in reads.items()
+            ]
 
-    def _closes_loop(self, name: str) -> bool:
-        node = self._nodes.get(name)
-        return node is not None and node.proto.op.endswith("NextIteration")
+    def _ends_round(self, name: str) -> bool:
+        call = self._nodes[name].call if name in self._nodes else None
+        return call is not None and call.op_type.traits.flow == "next"
+
+    def _close(self, node: _Node) -> None:
+        head = cast(LoopHead, self._graph.operation(node.proto.name))
+        head.close({p: self.tensors(x)[0] for p, x in node.back_edges.items()})
+        _require_inputs(call_of(head), head.inputs)
 
     def _in_order(self) -> Iterator[_Node]:
         """The file's own order, except that each node follows its inputs."""
@@ -165,7 +185,9 @@ class Wiring:
             follows = [graph.operation(n) for n in node.follows if n in self._nodes]
             scope = placed(scope, proto.device, follows)
         call = node.call or self._unknown_call(node, inputs)
-        operation = GraphOperation(call, scope, inputs)
+        operation = (LoopHead if node.back_edges else GraphOperation)(
+            call, scope, inputs
+        )
         graph.node_defs[proto.name] = proto
         contents_of(graph).names.unique(proto.name)
         contents_of(graph).add(operation, proto.name)

@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
-from typing import Any
+from typing import Any, cast
 
 from opwright.runtime.building import applying, binding
 from opwright.runtime.graph import inference
 from opwright.runtime.graph.functions import Body, Function, parameter_of
 from opwright.runtime.graph.graph import Graph, contents_of
+from opwright.runtime.graph.loops import LoopHead, opened_inputs
 from opwright.runtime.graph.operand import Output
 from opwright.runtime.graph.operation import GraphOperation, Operation, call_of
 from opwright.runtime.graph.scope import Scope, placed
@@ -57,11 +58,15 @@ class _Copy:
             except OpError as error:
                 place = f"node {operation.name!r} ({operation.type})"
                 raise error.within(place) from error.__cause__
+        for head in self._operations:
+            if isinstance(head, LoopHead):
+                later = {p: self.tensor(x) for p, x in head.back_edges.items()}
+                cast(LoopHead, self.copies[head]).close(later)
 
     def _add(self, operation: GraphOperation) -> None:
         after = tuple(self.copies[each] for each in operation.control_inputs)
         scope = Scope(self.graph).withDevice(operation.device)
-        inputs = list(map(self.tensor, operation.inputs))
+        inputs = list(map(self.tensor, opened_inputs(operation)))
         call = call_of(operation)
         if call.op_type.traits.makes_variable:
             value = read_only(self._value_of(operation.outputs[0]).copy())
@@ -71,7 +76,7 @@ class _Copy:
             x.dtype for x in operation.inputs
         ]:
             call = self._on_values(operation, scope, inputs)
-        copy = GraphOperation(call, placed(scope, operation.device, after), inputs)
+        copy = type(operation)(call, placed(scope, operation.device, after), inputs)
         contents_of(self.graph).add(copy, operation.name)
         copy.gradient_name = operation.gradient_name
         loaded = node_def_of(operation) if call is call_of(operation) else None

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import threading
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from typing import Any
 
@@ -11,6 +11,7 @@ import numpy as np
 
 from opwright.opdefs.schema.graph_pb2 import GraphDef, NodeDef
 from opwright.runtime.graph.graph import Graph
+from opwright.runtime.graph.loops import LoopHead, opened_inputs
 from opwright.runtime.graph.operand import Output
 from opwright.runtime.graph.operation import GraphOperation, Operation, call_of
 from opwright.runtime.graph.traversal import needed_operations, with_function_bodies
@@ -124,9 +125,15 @@ class TensorFlowEngine:
     ) -> None:
         with self._copying, _translated_errors(), self._graph.as_default():
             writer = Writer(self._source, self._shared)
-            for operation in needed_operations(tensors, targets, ()):
-                if operation not in self._tensors:
-                    self._tensors[operation] = self._copy_operation(writer, operation)
+            if any(len(x.outputs) > len(copy) for x, copy in self._tensors.items()):
+                self._tensors.clear()  # a gradient has extended a node since its copy
+            needed = needed_operations(tensors, targets, ())
+            new = [each for each in needed if each not in self._tensors]
+            for operation in new:
+                self._tensors[operation] = self._copy_operation(writer, operation)
+            for head in new:
+                for place, x in _back_edges(head).items():
+                    self._nodes[head.name]._update_input(place, self._tensor(x))
 
     def _copy_operation(
         self, writer: Writer, operation: GraphOperation
@@ -139,6 +146,9 @@ class TensorFlowEngine:
             return list(node.outputs)
         nodes = writer.nodes(operation)
         self._import_functions()
+        for place in _back_edges(operation):  # their nodes are copied later
+            first = opened_inputs(operation)[place]
+            nodes[-1].input[place] = writer.tensor_name(first)
         for node in nodes:
             self._nodes[node.name] = self._create(node)
         return list(self._nodes[operation.name].outputs)
@@ -166,6 +176,10 @@ class TensorFlowEngine:
             proto = tf.compat.v1.GraphDef.FromString(library.SerializeToString())
             tf.graph_util.import_graph_def(proto, name="")
             self._imported = set(self._functions)
+
+
+def _back_edges(operation: Operation) -> Mapping[int, Output[Any]]:
+    return operation.back_edges if isinstance(operation, LoopHead) else {}
 
 
 def _is_known(operation: Operation) -> bool:

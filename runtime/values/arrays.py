@@ -75,3 +75,11 @@ def read_only(array: Array) -> Array:
     view = array.view()
     view.flags.writeable = False
     return view
+
+
+def zeros_like(array: Array) -> Array:
+    """Zeros, empty strings or the zero of each variant, in the shape of `array`."""
+    if array.dtype.kind != "O":
+        return np.zeros(array.shape, array.dtype)
+    blanks = (x.zeros_like() if isinstance(x, Boxed) else b"" for x in array.flat)
+    return object_array(blanks, array.shape)

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
-from typing import Any, ClassVar
+from typing import Any, ClassVar, Final, cast
 
 import numpy as np
 
@@ -70,3 +70,30 @@ class RaggedValue(Boxed):
             "ragged values must have the same dtype and rows to be added",
         )
         return RaggedValue(self.values + other.values, self.splits or other.splits)
+
+
+class _Nothing(Boxed):
+    """The zero of any variant: what an item of a list reads as if it was never set."""
+
+    def __repr__(self) -> str:
+        return "<nothing>"
+
+    def __reduce__(self) -> str:
+        return "NOTHING"
+
+    def zeros_like(self) -> Boxed:
+        return self
+
+    def __add__(self, other: Any) -> Boxed:
+        return cast(Boxed, other)
+
+
+class _NoResource(Boxed):
+    tensor_dtype = dtypes.resource
+
+    def __repr__(self) -> str:
+        return "<no resource>"
+
+
+NOTHING: Final[Boxed] = _Nothing()
+NO_RESOURCE: Final[Boxed] = _NoResource()

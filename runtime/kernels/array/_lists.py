@@ -1,19 +1,23 @@
 """The value inside a tensor list, and what shape rules know of it."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field
+from typing import Any
 
 import numpy as np
 
 from opwright import InvalidArgumentError, Spec
 from opwright.authoring import Array, DType, Shape
+from opwright.runtime.kernels.array._items import Items
 from opwright.runtime.kernels.common.indices import require_in_range
 from opwright.runtime.values import dtypes, shapes
-from opwright.runtime.values.arrays import detached, object_array, read_only
-from opwright.runtime.values.boxed import Boxed
+from opwright.runtime.values.arrays import detached, read_only
+from opwright.runtime.values.boxed import NOTHING, Boxed
 from opwright.runtime.values.errors import require
 from opwright.runtime.values.memory import require_fits
 from opwright.runtime.values.shapes import Unknown
+
+ANY_SHAPE = np.int32(-1)
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -22,21 +26,37 @@ class TensorList(Boxed):
 
     dtype: DType
     shape: Shape
-    items: tuple[Array | None, ...] = ()
+    items: Items = field(default_factory=Items)
     limit: int = -1
 
     def __repr__(self) -> str:
         return f"<TensorList of {len(self.items)} {dtypes.name_of(self.dtype)} tensors>"
 
-    def holding(self, items: Sequence[Array | None]) -> Array:
+    def holding(self, items: Items) -> Array:
         """A handle to a list like this one, with other items."""
-        return object_array([replace(self, items=tuple(items))], ())
+        handle = np.empty((), object)
+        handle[()] = TensorList(self.dtype, self.shape, items, self.limit)
+        return handle
 
-    def resized(self, count: int, name: str = "size") -> list[Array | None]:
+    def resized(self, count: int, name: str = "size") -> Items:
         """The first `count` items, with unset ones added if there are too few."""
         require(count >= 0, f"{name} must not be negative, got {count}")
-        require_fits((3, count), object)  # the items are copied twice on their way
-        return [*self.items[:count], *[None] * (count - len(self.items))]
+        require_fits((3, count), object)  # so that it can be read whole
+        return self.items.resized(count)
+
+    def zeros_like(self) -> "TensorList":
+        return TensorList(self.dtype, self.shape, Items(len(self.items)))
+
+    def __add__(self, other: Any) -> "TensorList":
+        if other is NOTHING:
+            return self
+        require(
+            isinstance(other, TensorList)
+            and (other.dtype, len(other.items)) == (self.dtype, len(self.items)),
+            f"lists must be alike to be added, got {self!r} and {other!r}",
+        )
+        shape = shapes.most_general([self.shape, other.shape])
+        return TensorList(self.dtype, shape, self.items.combined(other.items, _sum))
 
     def accepted(self, item: Array) -> Array:
         """`item` as the list stores it, out of the reach of later writes."""
@@ -54,8 +74,13 @@ class TensorList(Boxed):
     def zeros(self, element_shape: Array, rows: int | None = None) -> Array:
         """Stands for an unset item, whose shape must be known, or all but `rows`."""
         shape = None
-        known = (item.shape for item in self.items if item is not None)
-        for other in (self.shape, described(element_shape), next(known, None)):
+        hints = [self.shape, described(element_shape)]
+        if (
+            not shapes.is_known(hints[1])
+            and (first := self.items.first_set()) is not None
+        ):
+            hints.append(first.shape)
+        for other in hints:
             if other and rows is not None:
                 other = (rows, *other[1:])
             require(
@@ -68,8 +93,15 @@ class TensorList(Boxed):
                 f"element_shape must give every size, got {shapes.show(shape)}"
             )
         require_fits(shape, self.dtype)
-        blank = b"" if self.dtype is dtypes.string else 0
+        blank = {dtypes.string: b"", dtypes.variant: NOTHING}.get(self.dtype, 0)
         return np.full([size or 0 for size in shape], blank, self.dtype)
+
+
+def _sum(first: Array, second: Array) -> Array:
+    shapes.same_shape(
+        *(Spec(x.dtype.type, x.shape, name="each item") for x in (first, second))
+    )
+    return read_only(np.add(first, second, out=np.empty_like(first)))
 
 
 def described(element_shape: Array) -> Shape:

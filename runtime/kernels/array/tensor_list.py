@@ -2,29 +2,29 @@
 
 import numpy as np
 
-from opwright import Spec, kernel, shape_rule
-from opwright.authoring import Array, DType, Shape, no_gradient
+from opwright import Operation, Spec, kernel, register_gradient, shape_rule
+from opwright.authoring import (
+    Array,
+    DType,
+    Gradients,
+    Ops,
+    Shape,
+    Tensor,
+    no_gradient,
+    stops_gradient,
+)
+from opwright.runtime.authoring.symbolic import shape_input, shape_of
 from opwright.runtime.kernels.array import _lists as lists
-from opwright.runtime.kernels.array._lists import TensorList
+from opwright.runtime.kernels.array._items import Items
+from opwright.runtime.kernels.array._lists import ANY_SHAPE, TensorList
 from opwright.runtime.kernels.common.indices import require_in_range
-from opwright.runtime.values import shapes
+from opwright.runtime.values import dtypes, shapes
 from opwright.runtime.values.arrays import detached, read_only
 from opwright.runtime.values.errors import require
 from opwright.runtime.values.memory import require_fits
 
-no_gradient(
-    "EmptyTensorList",
-    "TensorListReserve",
-    "TensorListFromTensor",
-    "TensorListStack",
-    "TensorListGather",
-    "TensorListGetItem",
-    "TensorListSetItem",
-    "TensorListPushBack",
-    "TensorListPopBack",
-    "TensorListLength",
-    "TensorListElementShape",
-)
+stops_gradient("EmptyTensorList", "TensorListReserve")
+no_gradient("TensorListLength", "TensorListElementShape")
 
 
 @shape_rule("EmptyTensorList", "TensorListReserve")
@@ -38,7 +38,7 @@ def _empty(
     element_shape: Array, max_num_elements: Array, *, element_dtype: DType
 ) -> Array:
     shape, limit = lists.described(element_shape), int(max_num_elements)
-    return TensorList(element_dtype, shape, limit=limit).holding(())
+    return TensorList(element_dtype, shape, limit=limit).holding(Items())
 
 
 @kernel("TensorListReserve")
@@ -64,7 +64,7 @@ def _from_tensor(tensor: Array, element_shape: Array, *, element_dtype: DType) -
     rows = read_only(detached(tensor))
     require_fits((len(rows),), "V128")  # each row is an array object of its own
     empty = TensorList(element_dtype, lists.described(element_shape))
-    return empty.holding([rows[row, ...] for row in range(len(rows))])
+    return empty.holding(Items.of(rows[row, ...] for row in range(len(rows))))
 
 
 @shape_rule("TensorListStack")
@@ -146,8 +146,7 @@ def _set(
     needed = int(index) + 1 if resize_if_index_out_of_bounds else 0
     items = source.resized(max(len(source.items), needed))
     require_in_range(index, len(items), "index")
-    items[int(index)] = source.accepted(item)
-    return source.holding(items)
+    return source.holding(items.with_item(int(index), source.accepted(item)))
 
 
 shape_rule("TensorListPushBack")(lists.edited)
@@ -160,7 +159,9 @@ def _push(input_handle: Array, tensor: Array, *, element_dtype: DType) -> Array:
         not 0 <= source.limit <= len(source.items),
         f"the list is full: its max_num_elements is {source.limit}",
     )
-    return source.holding((*source.items, source.accepted(tensor)))
+    return source.holding(
+        source.items.with_item(len(source.items), source.accepted(tensor))
+    )
 
 
 @shape_rule("TensorListPopBack")
@@ -175,7 +176,8 @@ def _pop(
 ) -> tuple[Array, Array]:
     source = lists.list_in(input_handle, element_dtype)
     require(source.items, "the list is empty")
-    return source.holding(source.items[:-1]), source.read([-1], element_shape)[0]
+    last = len(source.items) - 1
+    return source.holding(source.resized(last)), source.read([last], element_shape)[0]
 
 
 shape_rule("TensorListLength")(lambda input_handle: input_handle.with_rank(0))
@@ -188,6 +190,80 @@ def _element_shape_shape(input_handle: Spec) -> None:
 
 
 @kernel("TensorListElementShape")
-def _element_shape(input_handle: Array) -> list[int] | int:
-    shape = lists.list_in(input_handle).shape
-    return -1 if shape is None else [-1 if size is None else size for size in shape]
+def _element_shape(input_handle: Array) -> Array:
+    return shape_input(lists.list_in(input_handle).shape)
+
+
+@register_gradient("TensorListFromTensor")
+def _from_tensor_gradient(ops: Ops, op: Operation, grad: Tensor) -> Gradients:
+    tensor = op.inputs[0]
+    return (
+        ops.array.tensor_list_stack(grad, shape_of(ops, tensor)[1:], tensor.dtype),
+        None,
+    )
+
+
+@register_gradient("TensorListStack")
+def _stack_gradient(ops: Ops, op: Operation, grad: Tensor) -> Gradients:
+    return ops.array.tensor_list_from_tensor(grad, ANY_SHAPE), None
+
+
+@register_gradient("TensorListGather")
+def _gather_gradient(ops: Ops, op: Operation, grad: Tensor) -> Gradients:
+    handle, indices, _ = op.inputs
+    distinct, places = ops.array.unique(indices)  # an item may be read twice
+    sums = ops.math.unsorted_segment_sum(grad, places, ops.array.size(distinct))
+    length = ops.array.tensor_list_length(handle)
+    return (
+        ops.array.tensor_list_scatter_v2(sums, distinct, ANY_SHAPE, length),
+        None,
+        None,
+    )
+
+
+@register_gradient("TensorListGetItem")
+def _get_gradient(ops: Ops, op: Operation, grad: Tensor) -> Gradients:
+    handle, index, _ = op.inputs
+    length = ops.array.tensor_list_length(handle)
+    unset = ops.array.tensor_list_reserve(ANY_SHAPE, length, grad.dtype)
+    return ops.array.tensor_list_set_item(unset, index, grad), None, None
+
+
+@register_gradient("TensorListSetItem")
+def _set_gradient(ops: Ops, op: Operation, grad: Tensor) -> Gradients:
+    handle, index, item = op.inputs
+    if not dtypes.carries_gradient(item.dtype):
+        return None, None, None
+    found = ops.array.tensor_list_get_item(grad, index, shape_of(ops, item), item.dtype)
+    found = _whole(ops, found, item)
+    rest: Tensor = ops.array.tensor_list_set_item(
+        grad, index, ops.array.zeros_like(found)
+    )
+    if op.attrs["resize_if_index_out_of_bounds"]:
+        rest = ops.array.tensor_list_resize(rest, ops.array.tensor_list_length(handle))
+    return rest, None, found
+
+
+@register_gradient("TensorListPushBack")
+def _push_gradient(ops: Ops, op: Operation, grad: Tensor) -> Gradients:
+    item = op.inputs[1]
+    if not dtypes.carries_gradient(item.dtype):
+        return None, None
+    rest, found = ops.array.tensor_list_pop_back(grad, shape_of(ops, item), item.dtype)
+    return rest, _whole(ops, found, item)
+
+
+@register_gradient("TensorListPopBack")
+def _pop_gradient(ops: Ops, op: Operation, *grads: Tensor | None) -> Gradients:
+    rest, item = (
+        ops.array.zeros_like(y) if grad is None else grad
+        for y, grad in zip(op.outputs, grads, strict=True)
+    )
+    return ops.array.tensor_list_push_back(rest, item), None
+
+
+def _whole(ops: Ops, grad: Tensor, item: Tensor) -> Tensor:
+    """An unset gradient of a list within a list says nothing of that list's length."""
+    if item.dtype is not dtypes.variant:
+        return grad
+    return ops.math.add_n([ops.array.zeros_like(item), grad])

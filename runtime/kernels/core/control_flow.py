@@ -2,9 +2,16 @@
 
 from collections.abc import Sequence
 
-from opwright import Context, Spec, kernel, shape_rule
-from opwright.authoring import Array, Calls, DType, Shape, no_gradient, traits
+import numpy as np
+
+from opwright import Context, Spec, kernel, register_gradient, shape_rule
+from opwright.authoring import Array, Calls, DType, Shape, traits
 from opwright.runtime.graph.functions import Function
+from opwright.runtime.kernels.core._branch_gradients import (
+    call_gradient,
+    choice_gradient,
+)
+from opwright.runtime.kernels.core._loop_gradients import loop_gradient
 from opwright.runtime.values import shapes
 from opwright.runtime.values.errors import require
 
@@ -13,10 +20,12 @@ _IF = ("If", "StatelessIf")
 _CASE = ("Case", "StatelessCase")
 _WHILE = ("While", "StatelessWhile")
 
-traits(*_CALL, calls=Calls("args"), only_calls="f")
-traits(*_IF, *_CASE, calls=Calls("input"))
-traits(*_WHILE, calls=Calls("input", repeats="body"))
-no_gradient(*_CALL, *_IF, *_CASE, *_WHILE)
+traits(*_CALL, calls=Calls("args", relays=True), only_calls="f")
+traits(*_IF, *_CASE, calls=Calls("input", relays=True))
+traits(*_WHILE, calls=Calls("input", repeats="body", relays=True))
+register_gradient(*_CALL)(call_gradient)
+register_gradient(*_IF, *_CASE)(choice_gradient)
+register_gradient(*_WHILE)(loop_gradient)
 
 
 @shape_rule(*_CALL)
@@ -61,6 +70,7 @@ def _if(
 
 
 def _is_true(condition: Array) -> bool:
+    condition = np.asarray(condition)  # on a tape it is an operand
     return bool(condition.item() if condition.ndim == 0 else condition.size)
 
 

@@ -1,0 +1,108 @@
+"""A sequence that never changes, and whose edited versions share nearly all of it.
+
+Loops edit a list in every round, and their gradients keep every version. In this tree
+an edit costs the logarithm of the length, and a run of unset items costs nothing.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable, Iterator
+from typing import Any
+
+from opwright.authoring import Array
+
+_BITS = 5
+_WIDTH = 1 << _BITS
+_BLANK = (None,) * _WIDTH
+
+
+class Items:
+    """Arrays by position, with None for one that is unset."""
+
+    __slots__ = ("_length", "_root", "_height")
+
+    def __init__(self, length: int = 0, root: Any = None, height: int = 0) -> None:
+        self._length = length
+        self._root = root  # None, an array at height 0, or a tuple of lower trees
+        self._height = height
+
+    @staticmethod
+    def of(arrays: Iterable[Array | None]) -> Items:
+        """The sequence of `arrays`."""
+        level: list[Any] = list(arrays)
+        length, height = len(level), 0
+        while len(level) > 1:
+            starts = range(0, len(level), _WIDTH)
+            level = [(*level[i : i + _WIDTH], *_BLANK)[:_WIDTH] for i in starts]
+            height += 1
+        return Items(length, level[0] if level else None, height)
+
+    def __len__(self) -> int:
+        return self._length
+
+    def __getitem__(self, index: int) -> Array | None:
+        if index >> _BITS * self._height:
+            return None
+        node = self._root
+        for level in reversed(range(self._height)):
+            node = node and node[index >> _BITS * level & _WIDTH - 1]
+        found: Array | None = node
+        return found
+
+    def __iter__(self) -> Iterator[Array | None]:
+        return map(self.__getitem__, range(self._length))
+
+    def first_set(self) -> Array | None:
+        """The first item that is not unset."""
+        return next(_leaves(self._root, self._height), None)
+
+    def with_item(self, index: int, item: Array | None) -> Items:
+        """With `item` at `index`, and longer if that is past the end."""
+        height = max(self._height, -(-index.bit_length() // _BITS))
+        root = _replaced(self._raised(height), height, index, item)
+        return Items(max(self._length, index + 1), root, height)
+
+    def resized(self, length: int) -> Items:
+        """The first `length` items, with unset ones added if there are too few."""
+        if length < self._length - 1:
+            return Items.of(map(self.__getitem__, range(length)))
+        kept = self.with_item(length, None) if length < self._length else self
+        return Items(length, kept._root, kept._height)
+
+    def combined(self, other: Items, join: Callable[[Array, Array], Array]) -> Items:
+        """Item by item: the one that is set, or what `join` makes of both."""
+        height = max(self._height, other._height)
+        root = _combined(self._raised(height), other._raised(height), height, join)
+        return Items(self._length, root, height)
+
+    def _raised(self, height: int) -> Any:
+        root = self._root
+        for _ in range(height - self._height):
+            root = None if root is None else (root, *_BLANK[1:])
+        return root
+
+
+def _replaced(node: Any, height: int, index: int, item: Array | None) -> Any:
+    if not height:
+        return item
+    children, place = list(node or _BLANK), index >> _BITS * (height - 1) & _WIDTH - 1
+    children[place] = _replaced(children[place], height - 1, index, item)
+    is_blank = item is None and all(child is None for child in children)
+    return None if is_blank else tuple(children)
+
+
+def _combined(first: Any, second: Any, height: int, join: Callable[..., Array]) -> Any:
+    if first is None or second is None:
+        return second if first is None else first
+    if not height:
+        return join(first, second)
+    pairs = zip(first, second, strict=True)
+    return tuple([_combined(a, b, height - 1, join) for a, b in pairs])
+
+
+def _leaves(node: Any, height: int) -> Iterator[Array]:
+    if node is not None and not height:
+        yield node
+    elif node is not None:
+        for child in node:
+            yield from _leaves(child, height - 1)

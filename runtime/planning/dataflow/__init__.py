@@ -1,0 +1,1 @@
+"""TensorFlow 1's control flow, run as dataflow: Switch, Merge and frames."""

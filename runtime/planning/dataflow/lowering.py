@@ -1,0 +1,132 @@
+"""Turns a graph in which not every node runs, or runs once, into steps."""
+
+from __future__ import annotations
+
+from collections.abc import Hashable, Mapping, Sequence
+from typing import Any, TypeAlias
+
+from opwright.runtime.graph.operand import Output
+from opwright.runtime.graph.operation import GraphOperation, Operation
+from opwright.runtime.planning.dataflow.frames import Frame, Frames, flow_of
+from opwright.runtime.planning.dataflow.steps import Demand, Guarded, Loop, Merging
+from opwright.runtime.planning.lowering import Lowering
+from opwright.runtime.planning.steps import Program, Step
+from opwright.runtime.values.errors import require
+
+# What must hold for a tensor to have a value: pairs of a selector and a side. A node
+# with none always runs, so it stays an ordinary step that the passes can improve.
+Conditions: TypeAlias = frozenset[tuple[Hashable, int]]
+_ALWAYS: Conditions = frozenset()
+
+
+class DataflowLowering(Lowering):
+    """Guards the nodes behind a Switch, and gathers each frame's into a `Loop`."""
+
+    def __init__(self, program: Program, given: Mapping[Output[Any], int]) -> None:
+        super().__init__(program, given)
+        self._conditions: dict[Output[Any] | Operation, Conditions] = {}
+        self._ran: dict[Operation, int] = {}
+        self._sides: dict[Hashable, int] = {}  # how many each selector has
+        self._in_loops: set[Operation] = set()
+
+    def add_all(self, operations: Sequence[GraphOperation]) -> None:
+        frames = Frames(operations, self.given)
+        self._in_loops = {x for x in operations if frames.of_outputs(x).parent}
+        for operation in operations:
+            if flow_of(operation) == "next":  # read in the round after it is written
+                (slot,) = self.program.new_slots(1)
+                self.slots.setdefault(operation.outputs[0], slot)
+        for member in frames.root.members:
+            steps = self.program.steps
+            is_loop = isinstance(member, Frame)
+            steps.append(self._loop(member) if is_loop else self._step(member, steps))
+
+    def fetch(self, tensor: Output[Any]) -> int:
+        require(
+            tensor in self.given or tensor.op() not in self._in_loops,
+            f"{tensor.name} is inside a loop, and has a value in each round; fetch "
+            "one of the loop's Exit nodes",
+        )
+        slot = super().fetch(tensor)
+        if self._conditions.get(tensor):
+            self.program.steps.append(Demand(slot, tensor.name))
+        return slot
+
+    def _loop(self, frame: Any) -> Loop:
+        loop = Loop()
+        for member in frame.members:
+            if isinstance(member, Frame):
+                loop.body.append(self._loop(member))
+                continue
+            flow = flow_of(member)
+            steps = loop.entries if flow == "enter" else loop.body
+            steps.append(step := self._step(member, steps, frame))
+            if flow == "enter" and not member.attrs["is_constant"]:
+                loop.first_round_only += step.writes
+            elif flow == "next":
+                loop.carried.append((step.writes[0], self.slots[member.outputs[0]]))
+            elif flow == "exit":
+                value, ran = self.program.new_slots(2)
+                loop.exits += zip(step.writes, (value, ran), strict=True)
+                self._ran[member] = ran
+                if member.outputs[0] not in self.given:
+                    self.slots[member.outputs[0]] = value
+        loop.finish()
+        return loop
+
+    def _step(self, operation: Any, before: list[Step], frame: Any = None) -> Step:
+        node, flow = self.node(operation, before), flow_of(operation)
+        of_inputs = [self._conditions_of(x) for x in operation.inputs]
+        after = [x for x in operation.control_inputs if self._conditions.get(x)]
+        if flow == "merge":
+            conditions = self._merged(operation, of_inputs)
+        else:
+            found = [*of_inputs, *(self._conditions[x] for x in after)]
+            conditions = _ALWAYS if flow == "trigger" else _ALWAYS.union(*found)
+        if frame is not None:
+            conditions = conditions | {(frame, 0)}
+        if flow == "exit":  # only a run tells whether any round gave it a value
+            conditions = frozenset({(operation, 0)})
+        self._note(operation, conditions, flow == "switch")
+        if not (flow or conditions):
+            return node
+        (ran,) = self.program.new_slots(1)
+        self._ran[operation] = ran
+        if flow == "merge":
+            return Merging(node, ran)
+        guards = [x for x, each in zip(node.reads, of_inputs, strict=True) if each]
+        guards += (self._ran[x] for x in after)
+        return Guarded(node, [] if flow == "trigger" else guards, ran)
+
+    def _conditions_of(self, tensor: Output[Any]) -> Conditions:
+        if tensor in self.given:
+            return _ALWAYS
+        if flow_of(tensor.op()) == "next":
+            return frozenset({(tensor, 0)})
+        return self._conditions[tensor]
+
+    def _note(self, operation: Any, conditions: Conditions, switches: bool) -> None:
+        self._conditions[operation] = conditions
+        for side, output in enumerate(operation.outputs):
+            if output not in self.given:
+                own = {(operation.inputs[1], side)} if switches else set()
+                self._conditions[output] = conditions | own
+        if switches:
+            self._sides[operation.inputs[1]] = len(operation.outputs)
+
+    def _merged(self, merge: Operation, of_inputs: Sequence[Conditions]) -> Conditions:
+        """A Merge of all the sides of one choice runs whenever that choice is made."""
+        shared = of_inputs[0].intersection(*of_inputs)
+        own = [each - shared for each in of_inputs]
+        selectors = {selector for each in own for selector, _ in each}
+        is_one_choice = len(selectors) == 1 and all(len(each) == 1 for each in own)
+        if not all(own) or (
+            is_one_choice and len(set(own)) == self._sides.get(selectors.pop())
+        ):
+            return shared
+        return shared | {(merge, 0)}
+
+
+def has_dataflow(operations: Sequence[GraphOperation]) -> bool:
+    """Whether any node is part of TensorFlow 1's control flow."""
+    return any(map(flow_of, operations))
