@@ -16,7 +16,7 @@ class EmptyTensorList(support.SingleOutputOp[ow.variant]):
     """A list of tensors with no items yet, to grow with TensorListPushBack.
 
     A list is a scalar of dtype `variant`, so a While loop can hand it on. It never changes:
-    each op that edits one gives a new list. No gradient flows through a list.
+    each op that edits one gives a new list.
 
     Args:
         element_shape: The shape of an item, with -1 for a free size; the scalar -1

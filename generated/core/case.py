@@ -17,8 +17,8 @@ class Case(support.ListOutputOp[Any]):
     default.
 
     A function is a Python function over operands. It is called when the op is built, and
-    what it does is recorded; it may use any operand or scope from around it. There is no
-    gradient through this op.
+    what it does is recorded; it may use any operand or scope from around it.
+    Gradients flow through it, to its inputs and to the operands that it uses.
 
     Args:
         branch_index: A scalar: the position of the branch to run.

@@ -16,8 +16,8 @@ class While(support.ListOutputOp[Any]):
     judged as by If.
 
     A function is a Python function over operands. It is called when the op is built, and
-    what it does is recorded; it may use any operand or scope from around it. There is no
-    gradient through this op.
+    what it does is recorded; it may use any operand or scope from around it.
+    Gradients flow through it, to its inputs and to the operands that it uses.
 
     Args:
         input: The first values.
