@@ -10,8 +10,7 @@ from opwright.runtime.graph.operation import Operation, call_of
 from opwright.runtime.graph.traversal import needed_operations, with_function_bodies
 from opwright.runtime.ops.context import State
 from opwright.runtime.ops.op_type import Implementation
-from opwright.runtime.planning.dataflow.lowering import DataflowLowering, has_dataflow
-from opwright.runtime.planning.lowering import Lowering
+from opwright.runtime.planning.dataflow.lowering import lower
 from opwright.runtime.planning.passes import PASSES
 from opwright.runtime.planning.steps import Program, Step
 from opwright.runtime.values import dtypes, shapes
@@ -49,10 +48,7 @@ class Plan:
     def _make_schedule(self) -> _Schedule:
         program = Program(self._state, len(self._feeds), len(self._feeds))
         given = {feed: slot for slot, feed in enumerate(self._feeds)}
-        kind = DataflowLowering if has_dataflow(self._operations) else Lowering
-        lowering = kind(program, given)
-        lowering.add_all(self._operations)
-        program.fetches = list(map(lowering.fetch, self._fetches))
+        program.fetches = lower(program, self._operations, given, self._fetches)
         for improve in self._passes:
             improve(program)
         return _scheduled(program)

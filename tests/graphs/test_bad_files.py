@@ -165,13 +165,13 @@ def test_packed_strings(load):
     assert ow.Session(graph).run("c").tolist() == [b"a", b"bc"]
 
 
-def test_old_control_flow_says_how_to_freeze(load):
+def test_a_loop_that_nothing_enters(load):
     loop = node("merge", "Merge", "one", "next") + node(
         "next", "NextIteration", "merge"
     )
     session = ow.Session(load(ONE + loop))
     assert session.run("one") == [1]
-    with pytest.raises(ow.OpError, match=r"Switch/Merge.*lower_control_flow=False"):
+    with pytest.raises(ow.OpError, match="must be in a loop"):
         session.run("merge")
 
 

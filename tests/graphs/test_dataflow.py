@@ -107,7 +107,7 @@ def test_a_loop_carries_a_variable(load):
     [
         ("", "add", "add:0 is inside a loop"),
         (
-            node("y", "AddV2", "i/body", "n"),
+            node("y", "AddV2", "i/body", "zero"),
             "y",
             "one input in the loop 'loop' and another out",
         ),
@@ -150,6 +150,7 @@ def test_a_switch_with_several_sides(load, index, expected):
 def test_only_the_side_that_is_taken_runs(graph, ops):
     x, is_on = ops.placeholder(np.float32), ops.placeholder(np.bool_)
     no, yes = ops.switch(x, is_on)
+    yes = ops.array.identity(yes)
     failing = ops.withControlDependencies([yes]).assert_(x > 0.0, ["ran"])
     square = ops.withControlDependencies([failing]).math.mul(yes, yes)
     waiting = ops.withControlDependencies([square]).control_trigger()

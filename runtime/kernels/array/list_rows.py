@@ -191,7 +191,7 @@ def _of_rows(ops: Ops, grad: Tensor, tensor: Tensor, indices: Tensor) -> Tensor:
     """The gradient of scattered rows. Of those with one index, only the last stays."""
     shape = shape_of(ops, tensor)
     rows = ops.array.tensor_list_gather(grad, indices, shape[1:], tensor.dtype)
-    distinct, places = ops.array.unique(indices)
+    distinct, places = ops.array.unique_v1(indices)
     order = ops.math.range(0, shape[0], 1)
     lasts = ops.math.unsorted_segment_max(order, places, ops.array.size(distinct))
     kept = ops.array.gather(rows, lasts, 0)

@@ -127,6 +127,14 @@ class DataflowLowering(Lowering):
         return shared | {(merge, 0)}
 
 
-def has_dataflow(operations: Sequence[GraphOperation]) -> bool:
-    """Whether any node is part of TensorFlow 1's control flow."""
-    return any(map(flow_of, operations))
+def lower(
+    program: Program,
+    operations: Sequence[GraphOperation],
+    given: Mapping[Output[Any], int],
+    fetches: Sequence[Output[Any]],
+) -> list[int]:
+    """Appends the steps of any `operations`, and gives the slots of `fetches`."""
+    kind = DataflowLowering if any(map(flow_of, operations)) else Lowering
+    lowering = kind(program, given)
+    lowering.add_all(operations)
+    return list(map(lowering.fetch, fetches))

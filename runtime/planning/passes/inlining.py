@@ -10,8 +10,8 @@ from collections.abc import Iterable
 from opwright.runtime.graph.functions import Function
 from opwright.runtime.graph.operation import call_of
 from opwright.runtime.graph.traversal import needed_operations
-from opwright.runtime.planning.lowering import lower
-from opwright.runtime.planning.steps import Node, Program, Step
+from opwright.runtime.planning.dataflow.lowering import lower
+from opwright.runtime.planning.steps import Node, Program, Read, Step
 from opwright.runtime.values.errors import OpError
 
 # Calls that nest deeper, or that would make a longer program, stay calls.
@@ -32,7 +32,10 @@ def _inlined(
     """`moved` tells, for the slot of a call's output, where that tensor now is."""
     result: list[Step] = []
     for step in steps:
-        step.reads = [moved.get(slot, slot) for slot in step.reads]
+        if isinstance(step, Node | Read):
+            step.reads = [moved.get(slot, slot) for slot in step.reads]
+        else:  # it holds other steps, which look in the old slots
+            result += (Read(moved[x], x) for x in moved.keys() & step.reads)
         body = _body(program, step) if isinstance(step, Node) else None
         if body is None:
             result.append(step)
