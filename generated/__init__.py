@@ -104,6 +104,7 @@ __library__ = support.Library(
         "Conj": "math.conj.Conj",
         "ConjugateTranspose": "array.conjugate_transpose.ConjugateTranspose",
         "Const": "array.const.Const",
+        "ControlTrigger": "core.control_trigger.ControlTrigger",
         "Conv": "nn.conv.Conv",
         "Conv2D": "nn.conv2d.Conv2D",
         "Conv2DBackpropFilter": "nn.conv2d_backprop_filter.Conv2DBackpropFilter",
@@ -168,11 +169,13 @@ __library__ = support.Library(
         "EncodePng": "image.encode_png.EncodePng",
         "EncodeWav": "audio.encode_wav.EncodeWav",
         "EnsureShape": "array.ensure_shape.EnsureShape",
+        "Enter": "core.enter.Enter",
         "Equal": "math.equal.Equal",
         "Erf": "math.erf.Erf",
         "Erfc": "math.erfc.Erfc",
         "Erfinv": "math.erfinv.Erfinv",
         "EuclideanNorm": "math.euclidean_norm.EuclideanNorm",
+        "Exit": "core.exit.Exit",
         "Exp": "math.exp.Exp",
         "ExpandDims": "array.expand_dims.ExpandDims",
         "Expint": "math.expint.Expint",
@@ -183,6 +186,7 @@ __library__ = support.Library(
         "FFT": "signal.fft.FFT",
         "FFT2D": "signal.fft2d.FFT2D",
         "FFT3D": "signal.fft3d.FFT3D",
+        "FakeParam": "core.fake_param.FakeParam",
         "FakeQuantWithMinMaxArgs": "quantization.fake_quant_with_min_max_args.FakeQuantWithMinMaxArgs",
         "FakeQuantWithMinMaxArgsGradient": "quantization.fake_quant_with_min_max_args_gradient.FakeQuantWithMinMaxArgsGradient",
         "FakeQuantWithMinMaxVars": "quantization.fake_quant_with_min_max_vars.FakeQuantWithMinMaxVars",
@@ -270,6 +274,7 @@ __library__ = support.Library(
         "LookupTableInsertV2": "lookup.lookup_table_insert_v2.LookupTableInsertV2",
         "LookupTableRemoveV2": "lookup.lookup_table_remove_v2.LookupTableRemoveV2",
         "LookupTableSizeV2": "lookup.lookup_table_size_v2.LookupTableSizeV2",
+        "LoopCond": "core.loop_cond.LoopCond",
         "LowerBound": "array.lower_bound.LowerBound",
         "Lu": "linalg.lu.Lu",
         "MatMul": "math.mat_mul.MatMul",
@@ -303,6 +308,7 @@ __library__ = support.Library(
         "MaxPoolWithArgmax": "nn.max_pool_with_argmax.MaxPoolWithArgmax",
         "Maximum": "math.maximum.Maximum",
         "Mean": "math.mean.Mean",
+        "Merge": "core.merge.Merge",
         "Mfcc": "audio.mfcc.Mfcc",
         "Min": "math.min.Min",
         "Minimum": "math.minimum.Minimum",
@@ -318,6 +324,7 @@ __library__ = support.Library(
         "Ndtri": "math.ndtri.Ndtri",
         "Neg": "math.neg.Neg",
         "NextAfter": "math.next_after.NextAfter",
+        "NextIteration": "core.next_iteration.NextIteration",
         "NoOp": "core.no_op.NoOp",
         "NonMaxSuppression": "image.non_max_suppression.NonMaxSuppression",
         "NonMaxSuppressionV2": "image.non_max_suppression_v2.NonMaxSuppressionV2",
@@ -330,6 +337,10 @@ __library__ = support.Library(
         "OneHot": "array.one_hot.OneHot",
         "Ones": "core.ones.Ones",
         "OnesLike": "array.ones_like.OnesLike",
+        "OptionalFromValue": "core.optional_from_value.OptionalFromValue",
+        "OptionalGetValue": "core.optional_get_value.OptionalGetValue",
+        "OptionalHasValue": "core.optional_has_value.OptionalHasValue",
+        "OptionalNone": "core.optional_none.OptionalNone",
         "Pack": "array.pack.Pack",
         "Pad": "array.pad.Pad",
         "PadV2": "array.pad_v2.PadV2",
@@ -386,6 +397,12 @@ __library__ = support.Library(
         "Reciprocal": "math.reciprocal.Reciprocal",
         "ReciprocalGrad": "math.reciprocal_grad.ReciprocalGrad",
         "ReduceJoin": "strings.reduce_join.ReduceJoin",
+        "RefEnter": "core.ref_enter.RefEnter",
+        "RefExit": "core.ref_exit.RefExit",
+        "RefIdentity": "core.ref_identity.RefIdentity",
+        "RefMerge": "core.ref_merge.RefMerge",
+        "RefNextIteration": "core.ref_next_iteration.RefNextIteration",
+        "RefSwitch": "core.ref_switch.RefSwitch",
         "RegexFullMatch": "strings.regex_full_match.RegexFullMatch",
         "RegexReplace": "strings.regex_replace.RegexReplace",
         "Relu": "nn.relu.Relu",
@@ -522,6 +539,10 @@ __library__ = support.Library(
         "Square": "math.square.Square",
         "SquaredDifference": "math.squared_difference.SquaredDifference",
         "Squeeze": "array.squeeze.Squeeze",
+        "StackCloseV2": "core.stack_close_v2.StackCloseV2",
+        "StackPopV2": "core.stack_pop_v2.StackPopV2",
+        "StackPushV2": "core.stack_push_v2.StackPushV2",
+        "StackV2": "core.stack_v2.StackV2",
         "StatefulPartitionedCall": "core.stateful_partitioned_call.StatefulPartitionedCall",
         "StatelessCase": "core.stateless_case.StatelessCase",
         "StatelessIf": "core.stateless_if.StatelessIf",
@@ -562,9 +583,22 @@ __library__ = support.Library(
         "Substr": "strings.substr.Substr",
         "Sum": "math.sum.Sum",
         "Svd": "linalg.svd.Svd",
+        "Switch": "core.switch.Switch",
         "Tan": "math.tan.Tan",
         "Tanh": "math.tanh.Tanh",
         "TanhGrad": "math.tanh_grad.TanhGrad",
+        "TensorArrayCloseV3": "core.tensor_array_close_v3.TensorArrayCloseV3",
+        "TensorArrayConcatV3": "core.tensor_array_concat_v3.TensorArrayConcatV3",
+        "TensorArrayGatherV3": "core.tensor_array_gather_v3.TensorArrayGatherV3",
+        "TensorArrayGradV3": "core.tensor_array_grad_v3.TensorArrayGradV3",
+        "TensorArrayGradWithShape": "core.tensor_array_grad_with_shape.TensorArrayGradWithShape",
+        "TensorArrayReadV3": "core.tensor_array_read_v3.TensorArrayReadV3",
+        "TensorArrayScatterV3": "core.tensor_array_scatter_v3.TensorArrayScatterV3",
+        "TensorArraySizeV3": "core.tensor_array_size_v3.TensorArraySizeV3",
+        "TensorArraySplitV3": "core.tensor_array_split_v3.TensorArraySplitV3",
+        "TensorArrayV3": "core.tensor_array_v3.TensorArrayV3",
+        "TensorArrayWriteV3": "core.tensor_array_write_v3.TensorArrayWriteV3",
+        "TensorListConcat": "array.tensor_list_concat.TensorListConcat",
         "TensorListConcatV2": "array.tensor_list_concat_v2.TensorListConcatV2",
         "TensorListElementShape": "array.tensor_list_element_shape.TensorListElementShape",
         "TensorListFromTensor": "array.tensor_list_from_tensor.TensorListFromTensor",
@@ -575,6 +609,7 @@ __library__ = support.Library(
         "TensorListPushBack": "array.tensor_list_push_back.TensorListPushBack",
         "TensorListReserve": "array.tensor_list_reserve.TensorListReserve",
         "TensorListResize": "array.tensor_list_resize.TensorListResize",
+        "TensorListScatter": "array.tensor_list_scatter.TensorListScatter",
         "TensorListScatterIntoExistingList": "array.tensor_list_scatter_into_existing_list.TensorListScatterIntoExistingList",
         "TensorListScatterV2": "array.tensor_list_scatter_v2.TensorListScatterV2",
         "TensorListSetItem": "array.tensor_list_set_item.TensorListSetItem",
@@ -765,6 +800,7 @@ if TYPE_CHECKING:
     from .array.stop_gradient import StopGradient as StopGradient
     from .array.strided_slice import StridedSlice as StridedSlice
     from .array.strided_slice_grad import StridedSliceGrad as StridedSliceGrad
+    from .array.tensor_list_concat import TensorListConcat as TensorListConcat
     from .array.tensor_list_concat_v2 import TensorListConcatV2 as TensorListConcatV2
     from .array.tensor_list_element_shape import (
         TensorListElementShape as TensorListElementShape,
@@ -779,6 +815,7 @@ if TYPE_CHECKING:
     from .array.tensor_list_push_back import TensorListPushBack as TensorListPushBack
     from .array.tensor_list_reserve import TensorListReserve as TensorListReserve
     from .array.tensor_list_resize import TensorListResize as TensorListResize
+    from .array.tensor_list_scatter import TensorListScatter as TensorListScatter
     from .array.tensor_list_scatter_into_existing_list import (
         TensorListScatterIntoExistingList as TensorListScatterIntoExistingList,
     )
@@ -825,25 +862,62 @@ if TYPE_CHECKING:
     from .core.assign_sub_variable_op import AssignSubVariableOp as AssignSubVariableOp
     from .core.assign_variable_op import AssignVariableOp as AssignVariableOp
     from .core.case import Case as Case
+    from .core.control_trigger import ControlTrigger as ControlTrigger
     from .core.destroy_resource_op import DestroyResourceOp as DestroyResourceOp
     from .core.disable_copy_on_read import DisableCopyOnRead as DisableCopyOnRead
+    from .core.enter import Enter as Enter
+    from .core.exit import Exit as Exit
+    from .core.fake_param import FakeParam as FakeParam
     from .core.group import Group as Group
     from .core.if_ import If as If
     from .core.is_variable_initialized import (
         IsVariableInitialized as IsVariableInitialized,
     )
+    from .core.loop_cond import LoopCond as LoopCond
+    from .core.merge import Merge as Merge
+    from .core.next_iteration import NextIteration as NextIteration
     from .core.no_op import NoOp as NoOp
     from .core.ones import Ones as Ones
+    from .core.optional_from_value import OptionalFromValue as OptionalFromValue
+    from .core.optional_get_value import OptionalGetValue as OptionalGetValue
+    from .core.optional_has_value import OptionalHasValue as OptionalHasValue
+    from .core.optional_none import OptionalNone as OptionalNone
     from .core.partitioned_call import PartitionedCall as PartitionedCall
     from .core.read_variable_op import ReadVariableOp as ReadVariableOp
+    from .core.ref_enter import RefEnter as RefEnter
+    from .core.ref_exit import RefExit as RefExit
+    from .core.ref_identity import RefIdentity as RefIdentity
+    from .core.ref_merge import RefMerge as RefMerge
+    from .core.ref_next_iteration import RefNextIteration as RefNextIteration
+    from .core.ref_switch import RefSwitch as RefSwitch
     from .core.resource_gather import ResourceGather as ResourceGather
     from .core.restore_v2 import RestoreV2 as RestoreV2
+    from .core.stack_close_v2 import StackCloseV2 as StackCloseV2
+    from .core.stack_pop_v2 import StackPopV2 as StackPopV2
+    from .core.stack_push_v2 import StackPushV2 as StackPushV2
+    from .core.stack_v2 import StackV2 as StackV2
     from .core.stateful_partitioned_call import (
         StatefulPartitionedCall as StatefulPartitionedCall,
     )
     from .core.stateless_case import StatelessCase as StatelessCase
     from .core.stateless_if import StatelessIf as StatelessIf
     from .core.stateless_while import StatelessWhile as StatelessWhile
+    from .core.switch import Switch as Switch
+    from .core.tensor_array_close_v3 import TensorArrayCloseV3 as TensorArrayCloseV3
+    from .core.tensor_array_concat_v3 import TensorArrayConcatV3 as TensorArrayConcatV3
+    from .core.tensor_array_gather_v3 import TensorArrayGatherV3 as TensorArrayGatherV3
+    from .core.tensor_array_grad_v3 import TensorArrayGradV3 as TensorArrayGradV3
+    from .core.tensor_array_grad_with_shape import (
+        TensorArrayGradWithShape as TensorArrayGradWithShape,
+    )
+    from .core.tensor_array_read_v3 import TensorArrayReadV3 as TensorArrayReadV3
+    from .core.tensor_array_scatter_v3 import (
+        TensorArrayScatterV3 as TensorArrayScatterV3,
+    )
+    from .core.tensor_array_size_v3 import TensorArraySizeV3 as TensorArraySizeV3
+    from .core.tensor_array_split_v3 import TensorArraySplitV3 as TensorArraySplitV3
+    from .core.tensor_array_v3 import TensorArrayV3 as TensorArrayV3
+    from .core.tensor_array_write_v3 import TensorArrayWriteV3 as TensorArrayWriteV3
     from .core.var_handle_op import VarHandleOp as VarHandleOp
     from .core.var_is_initialized_op import VarIsInitializedOp as VarIsInitializedOp
     from .core.variable import Variable as Variable

@@ -44,6 +44,30 @@ class ArrayListRowsOps(support.OpGroup, group="array"):
             element_dtype,
         )
 
+    def tensor_list_concat_v1(
+        self,
+        input_handle: ow.Input[ow.variant],
+        element_dtype: support.DTypeOf[AnyDType],
+        *,
+        element_shape: support.ShapeLike = None,
+    ) -> _array_ops.TensorListConcat[AnyDType]:
+        """Joins the items of a list along their first axis.
+
+        Args:
+            input_handle: The list.
+                A tensor of variant.
+            element_dtype: The dtype of the items.
+                A dtype.
+            element_shape: What is known of the shape of an item.
+                A shape. Default: None.
+        """
+        return _array_ops.TensorListConcat.create(
+            self._scope,
+            input_handle,
+            element_dtype,
+            element_shape=element_shape,
+        )
+
     def tensor_list_concat_v2(
         self,
         input_handle: ow.Input[ow.variant],
@@ -137,6 +161,30 @@ class ArrayListRowsOps(support.OpGroup, group="array"):
             input_handle,
             tensor,
             indices,
+        )
+
+    def tensor_list_scatter_v1(
+        self,
+        tensor: ow.Input[Any],
+        indices: ow.Input[np.int32],
+        element_shape: ow.Input[Int32Or64],
+    ) -> _array_ops.TensorListScatter:
+        """A list with the rows of a tensor at the given positions.
+
+        Args:
+            tensor: The rows.
+                A tensor of any dtype.
+            indices: A position for each row.
+                A tensor of int32.
+            element_shape: The shape of an item, with -1 for a free size; the scalar -1
+                if the rank is free too.
+                A tensor of int32 or int64.
+        """
+        return _array_ops.TensorListScatter.create(
+            self._scope,
+            tensor,
+            indices,
+            element_shape,
         )
 
     def tensor_list_scatter_v2(

@@ -14,8 +14,6 @@ from ._dtypes import AnyDType
 class CoreDataflowOps(support.OpGroup, group="core"):
     """The methods of `ops.core` from the family `core.dataflow`."""
 
-    __slots__ = ()
-
     def control_trigger(self) -> _core_ops.ControlTrigger:
         """Does nothing after its control inputs, even if they are dead."""
         return _core_ops.ControlTrigger.create(self._scope)

@@ -4,8 +4,6 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import Any
 
-import numpy as np
-
 import opwright as ow
 from opwright import support
 
@@ -16,11 +14,9 @@ from ._dtypes import AnyDType
 class CoreOptionalOps(support.OpGroup, group="core"):
     """The methods of `ops.core` from the family `core.optional`."""
 
-    __slots__ = ()
-
     def fake_param(
         self,
-        dtype: type[AnyDType] | np.dtype[AnyDType],
+        dtype: support.DTypeOf[AnyDType],
         shape: support.ShapeLike,
     ) -> _core_ops.FakeParam[AnyDType]:
         """A tensor whose value is never used, for a branch that has no real one to give.

@@ -13,8 +13,6 @@ from ._dtypes import AnyDType
 class CoreStackOps(support.OpGroup, group="core"):
     """The methods of `ops.core` from the family `core.stack`."""
 
-    __slots__ = ()
-
     def stack_close_v2(self, handle: ow.Input[ow.resource]) -> _core_ops.StackCloseV2:
         """Releases the items of a stack, which no op can use afterwards.
 
@@ -27,7 +25,7 @@ class CoreStackOps(support.OpGroup, group="core"):
     def stack_pop_v2(
         self,
         handle: ow.Input[ow.resource],
-        elem_type: type[AnyDType] | np.dtype[AnyDType],
+        elem_type: support.DTypeOf[AnyDType],
     ) -> _core_ops.StackPopV2[AnyDType]:
         """Takes the top tensor off a stack.
 

@@ -15,8 +15,6 @@ from ._dtypes import AnyDType
 class CoreTensorArrayOps(support.OpGroup, group="core"):
     """The methods of `ops.core` from the family `core.tensor_array`."""
 
-    __slots__ = ()
-
     def tensor_array_close_v3(
         self,
         handle: ow.Input[ow.resource],
@@ -33,7 +31,7 @@ class CoreTensorArrayOps(support.OpGroup, group="core"):
         self,
         handle: ow.Input[ow.resource],
         flow_in: ow.Input[np.float32],
-        dtype: type[AnyDType] | np.dtype[AnyDType],
+        dtype: support.DTypeOf[AnyDType],
         *,
         element_shape_except0: support.ShapeLike = None,
     ) -> _core_ops.TensorArrayConcatV3[AnyDType]:
@@ -63,7 +61,7 @@ class CoreTensorArrayOps(support.OpGroup, group="core"):
         handle: ow.Input[ow.resource],
         indices: ow.Input[np.int32],
         flow_in: ow.Input[np.float32],
-        dtype: type[AnyDType] | np.dtype[AnyDType],
+        dtype: support.DTypeOf[AnyDType],
         *,
         element_shape: support.ShapeLike = None,
     ) -> _core_ops.TensorArrayGatherV3[AnyDType]:
@@ -140,7 +138,7 @@ class CoreTensorArrayOps(support.OpGroup, group="core"):
         handle: ow.Input[ow.resource],
         index: ow.Input[np.int32],
         flow_in: ow.Input[np.float32],
-        dtype: type[AnyDType] | np.dtype[AnyDType],
+        dtype: support.DTypeOf[AnyDType],
     ) -> _core_ops.TensorArrayReadV3[AnyDType]:
         """Reads one item of an array.
 

@@ -135,10 +135,12 @@ else:
             ],
             "_array_list_rows.ArrayListRowsOps": [
                 "tensor_list_concat",
+                "tensor_list_concat_v1",
                 "tensor_list_concat_v2",
                 "tensor_list_resize",
                 "tensor_list_scatter",
                 "tensor_list_scatter_into_existing_list",
+                "tensor_list_scatter_v1",
                 "tensor_list_scatter_v2",
                 "tensor_list_split",
             ],

@@ -9,18 +9,26 @@ if TYPE_CHECKING:
     from ._core_checkpoint import CoreCheckpointOps
     from ._core_constants import CoreConstantsOps
     from ._core_control_flow import CoreControlFlowOps
+    from ._core_dataflow import CoreDataflowOps
+    from ._core_optional import CoreOptionalOps
     from ._core_ordering import CoreOrderingOps
     from ._core_references import CoreReferencesOps
     from ._core_source import CoreSourceOps
+    from ._core_stack import CoreStackOps
+    from ._core_tensor_array import CoreTensorArrayOps
     from ._core_variables import CoreVariablesOps
 
     class _Families(
         CoreCheckpointOps,
         CoreConstantsOps,
         CoreControlFlowOps,
+        CoreDataflowOps,
+        CoreOptionalOps,
         CoreOrderingOps,
         CoreReferencesOps,
         CoreSourceOps,
+        CoreStackOps,
+        CoreTensorArrayOps,
         CoreVariablesOps,
     ):
         pass
@@ -41,6 +49,28 @@ else:
                 "stateless_while",
                 "while_",
             ],
+            "_core_dataflow.CoreDataflowOps": [
+                "control_trigger",
+                "enter",
+                "exit",
+                "loop_cond",
+                "merge",
+                "next_iteration",
+                "ref_enter",
+                "ref_exit",
+                "ref_identity",
+                "ref_merge",
+                "ref_next_iteration",
+                "ref_switch",
+                "switch",
+            ],
+            "_core_optional.CoreOptionalOps": [
+                "fake_param",
+                "optional_from_value",
+                "optional_get_value",
+                "optional_has_value",
+                "optional_none",
+            ],
             "_core_ordering.CoreOrderingOps": ["assert_", "group", "no_op"],
             "_core_references.CoreReferencesOps": [
                 "assign",
@@ -50,6 +80,25 @@ else:
                 "variable_v2",
             ],
             "_core_source.CoreSourceOps": ["placeholder"],
+            "_core_stack.CoreStackOps": [
+                "stack_close_v2",
+                "stack_pop_v2",
+                "stack_push_v2",
+                "stack_v2",
+            ],
+            "_core_tensor_array.CoreTensorArrayOps": [
+                "tensor_array_close_v3",
+                "tensor_array_concat_v3",
+                "tensor_array_gather_v3",
+                "tensor_array_grad_v3",
+                "tensor_array_grad_with_shape",
+                "tensor_array_read_v3",
+                "tensor_array_scatter_v3",
+                "tensor_array_size_v3",
+                "tensor_array_split_v3",
+                "tensor_array_v3",
+                "tensor_array_write_v3",
+            ],
             "_core_variables.CoreVariablesOps": [
                 "assign_add_variable_op",
                 "assign_sub_variable_op",

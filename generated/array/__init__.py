@@ -112,6 +112,7 @@ if TYPE_CHECKING:
     from .stop_gradient import StopGradient as StopGradient
     from .strided_slice import StridedSlice as StridedSlice
     from .strided_slice_grad import StridedSliceGrad as StridedSliceGrad
+    from .tensor_list_concat import TensorListConcat as TensorListConcat
     from .tensor_list_concat_v2 import TensorListConcatV2 as TensorListConcatV2
     from .tensor_list_element_shape import (
         TensorListElementShape as TensorListElementShape,
@@ -124,6 +125,7 @@ if TYPE_CHECKING:
     from .tensor_list_push_back import TensorListPushBack as TensorListPushBack
     from .tensor_list_reserve import TensorListReserve as TensorListReserve
     from .tensor_list_resize import TensorListResize as TensorListResize
+    from .tensor_list_scatter import TensorListScatter as TensorListScatter
     from .tensor_list_scatter_into_existing_list import (
         TensorListScatterIntoExistingList as TensorListScatterIntoExistingList,
     )
@@ -253,6 +255,7 @@ else:
             "StopGradient": ".stop_gradient",
             "StridedSlice": ".strided_slice",
             "StridedSliceGrad": ".strided_slice_grad",
+            "TensorListConcat": ".tensor_list_concat",
             "TensorListConcatV2": ".tensor_list_concat_v2",
             "TensorListElementShape": ".tensor_list_element_shape",
             "TensorListFromTensor": ".tensor_list_from_tensor",
@@ -263,6 +266,7 @@ else:
             "TensorListPushBack": ".tensor_list_push_back",
             "TensorListReserve": ".tensor_list_reserve",
             "TensorListResize": ".tensor_list_resize",
+            "TensorListScatter": ".tensor_list_scatter",
             "TensorListScatterIntoExistingList": ".tensor_list_scatter_into_existing_list",
             "TensorListScatterV2": ".tensor_list_scatter_v2",
             "TensorListSetItem": ".tensor_list_set_item",

@@ -14,23 +14,58 @@ if TYPE_CHECKING:
     from .assign_sub_variable_op import AssignSubVariableOp as AssignSubVariableOp
     from .assign_variable_op import AssignVariableOp as AssignVariableOp
     from .case import Case as Case
+    from .control_trigger import ControlTrigger as ControlTrigger
     from .destroy_resource_op import DestroyResourceOp as DestroyResourceOp
     from .disable_copy_on_read import DisableCopyOnRead as DisableCopyOnRead
+    from .enter import Enter as Enter
+    from .exit import Exit as Exit
+    from .fake_param import FakeParam as FakeParam
     from .group import Group as Group
     from .if_ import If as If
     from .is_variable_initialized import IsVariableInitialized as IsVariableInitialized
+    from .loop_cond import LoopCond as LoopCond
+    from .merge import Merge as Merge
+    from .next_iteration import NextIteration as NextIteration
     from .no_op import NoOp as NoOp
     from .ones import Ones as Ones
+    from .optional_from_value import OptionalFromValue as OptionalFromValue
+    from .optional_get_value import OptionalGetValue as OptionalGetValue
+    from .optional_has_value import OptionalHasValue as OptionalHasValue
+    from .optional_none import OptionalNone as OptionalNone
     from .partitioned_call import PartitionedCall as PartitionedCall
     from .read_variable_op import ReadVariableOp as ReadVariableOp
+    from .ref_enter import RefEnter as RefEnter
+    from .ref_exit import RefExit as RefExit
+    from .ref_identity import RefIdentity as RefIdentity
+    from .ref_merge import RefMerge as RefMerge
+    from .ref_next_iteration import RefNextIteration as RefNextIteration
+    from .ref_switch import RefSwitch as RefSwitch
     from .resource_gather import ResourceGather as ResourceGather
     from .restore_v2 import RestoreV2 as RestoreV2
+    from .stack_close_v2 import StackCloseV2 as StackCloseV2
+    from .stack_pop_v2 import StackPopV2 as StackPopV2
+    from .stack_push_v2 import StackPushV2 as StackPushV2
+    from .stack_v2 import StackV2 as StackV2
     from .stateful_partitioned_call import (
         StatefulPartitionedCall as StatefulPartitionedCall,
     )
     from .stateless_case import StatelessCase as StatelessCase
     from .stateless_if import StatelessIf as StatelessIf
     from .stateless_while import StatelessWhile as StatelessWhile
+    from .switch import Switch as Switch
+    from .tensor_array_close_v3 import TensorArrayCloseV3 as TensorArrayCloseV3
+    from .tensor_array_concat_v3 import TensorArrayConcatV3 as TensorArrayConcatV3
+    from .tensor_array_gather_v3 import TensorArrayGatherV3 as TensorArrayGatherV3
+    from .tensor_array_grad_v3 import TensorArrayGradV3 as TensorArrayGradV3
+    from .tensor_array_grad_with_shape import (
+        TensorArrayGradWithShape as TensorArrayGradWithShape,
+    )
+    from .tensor_array_read_v3 import TensorArrayReadV3 as TensorArrayReadV3
+    from .tensor_array_scatter_v3 import TensorArrayScatterV3 as TensorArrayScatterV3
+    from .tensor_array_size_v3 import TensorArraySizeV3 as TensorArraySizeV3
+    from .tensor_array_split_v3 import TensorArraySplitV3 as TensorArraySplitV3
+    from .tensor_array_v3 import TensorArrayV3 as TensorArrayV3
+    from .tensor_array_write_v3 import TensorArrayWriteV3 as TensorArrayWriteV3
     from .var_handle_op import VarHandleOp as VarHandleOp
     from .var_is_initialized_op import VarIsInitializedOp as VarIsInitializedOp
     from .variable import Variable as Variable
@@ -50,21 +85,54 @@ else:
             "AssignSubVariableOp": ".assign_sub_variable_op",
             "AssignVariableOp": ".assign_variable_op",
             "Case": ".case",
+            "ControlTrigger": ".control_trigger",
             "DestroyResourceOp": ".destroy_resource_op",
             "DisableCopyOnRead": ".disable_copy_on_read",
+            "Enter": ".enter",
+            "Exit": ".exit",
+            "FakeParam": ".fake_param",
             "Group": ".group",
             "If": ".if_",
             "IsVariableInitialized": ".is_variable_initialized",
+            "LoopCond": ".loop_cond",
+            "Merge": ".merge",
+            "NextIteration": ".next_iteration",
             "NoOp": ".no_op",
             "Ones": ".ones",
+            "OptionalFromValue": ".optional_from_value",
+            "OptionalGetValue": ".optional_get_value",
+            "OptionalHasValue": ".optional_has_value",
+            "OptionalNone": ".optional_none",
             "PartitionedCall": ".partitioned_call",
             "ReadVariableOp": ".read_variable_op",
+            "RefEnter": ".ref_enter",
+            "RefExit": ".ref_exit",
+            "RefIdentity": ".ref_identity",
+            "RefMerge": ".ref_merge",
+            "RefNextIteration": ".ref_next_iteration",
+            "RefSwitch": ".ref_switch",
             "ResourceGather": ".resource_gather",
             "RestoreV2": ".restore_v2",
+            "StackCloseV2": ".stack_close_v2",
+            "StackPopV2": ".stack_pop_v2",
+            "StackPushV2": ".stack_push_v2",
+            "StackV2": ".stack_v2",
             "StatefulPartitionedCall": ".stateful_partitioned_call",
             "StatelessCase": ".stateless_case",
             "StatelessIf": ".stateless_if",
             "StatelessWhile": ".stateless_while",
+            "Switch": ".switch",
+            "TensorArrayCloseV3": ".tensor_array_close_v3",
+            "TensorArrayConcatV3": ".tensor_array_concat_v3",
+            "TensorArrayGatherV3": ".tensor_array_gather_v3",
+            "TensorArrayGradV3": ".tensor_array_grad_v3",
+            "TensorArrayGradWithShape": ".tensor_array_grad_with_shape",
+            "TensorArrayReadV3": ".tensor_array_read_v3",
+            "TensorArrayScatterV3": ".tensor_array_scatter_v3",
+            "TensorArraySizeV3": ".tensor_array_size_v3",
+            "TensorArraySplitV3": ".tensor_array_split_v3",
+            "TensorArrayV3": ".tensor_array_v3",
+            "TensorArrayWriteV3": ".tensor_array_write_v3",
             "VarHandleOp": ".var_handle_op",
             "VarIsInitializedOp": ".var_is_initialized_op",
             "Variable": ".variable",
