@@ -117,9 +117,10 @@ def lists(ops, x, w):
     joined = array.tensor_list_concat(spread, [2], np.zeros(0, np.int64), F).tensor
     parts = array.tensor_list_split(joined * joined, [-1], np.int64([3, 5]))
     older = array.tensor_list_scatter_v1(w * x, [1, 0], [2])
-    return ops.array.concat(
-        [array.tensor_list_concat_v1(each, F).tensor for each in (parts, older)], 0
-    )
+    ends = [
+        array.tensor_list_concat_v1(x, F, element_shape=[None]) for x in (parts, older)
+    ]
+    return array.concat([each.tensor for each in ends], 0)
 
 
 def optional(ops, x, w):

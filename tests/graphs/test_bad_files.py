@@ -165,16 +165,6 @@ def test_packed_strings(load):
     assert ow.Session(graph).run("c").tolist() == [b"a", b"bc"]
 
 
-def test_a_loop_that_nothing_enters(load):
-    loop = node("merge", "Merge", "one", "next") + node(
-        "next", "NextIteration", "merge"
-    )
-    session = ow.Session(load(ONE + loop))
-    assert session.run("one") == [1]
-    with pytest.raises(ow.OpError, match="must be in a loop"):
-        session.run("merge")
-
-
 @pytest.mark.parametrize(
     ("file", "given_path", "kind"),
     [

@@ -113,6 +113,12 @@ def test_a_loop_carries_a_variable(load):
         ),
         (node("y", "Exit", "n"), "y", "must be in a loop"),
         (
+            node("y", "Merge", "zero", "back", more=INT + attr("N", "i: 2"))
+            + node("back", "NextIteration", "y"),
+            "y",
+            "must be in a loop",
+        ),
+        (
             enter("late", "i/exit", "loop") + node("y", "Exit", "late"),
             "y",
             "waits for its own end",
@@ -214,7 +220,7 @@ def test_what_tensorflow_builds_and_its_gradient(program, tmp_path):
         v1.enable_control_flow_v2()
     (tmp_path / "graph.pb").write_bytes(built.as_graph_def().SerializeToString())
     graph = ow.Graph.load(tmp_path / "graph.pb")
-    assert "Merge" in {each.type for each in graph.operations}
+    assert {"Merge", "StatelessCase"} & {each.type for each in graph.operations}
     ours = [ow.Session(graph), ow.Session(graph, engine="tensorflow")]
     with v1.Session(graph=built) as theirs:
         for count in (0, 1, 5):

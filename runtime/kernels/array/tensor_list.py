@@ -211,7 +211,7 @@ def _stack_gradient(ops: Ops, op: Operation, grad: Tensor) -> Gradients:
 @register_gradient("TensorListGather")
 def _gather_gradient(ops: Ops, op: Operation, grad: Tensor) -> Gradients:
     handle, indices, _ = op.inputs
-    distinct, places = ops.array.unique(indices)  # an item may be read twice
+    distinct, places = ops.array.unique_v1(indices)  # an item may be read twice
     sums = ops.math.unsorted_segment_sum(grad, places, ops.array.size(distinct))
     length = ops.array.tensor_list_length(handle)
     return (
