@@ -14,8 +14,8 @@ ACCURATE = {"dct_method": "INTEGER_ACCURATE"}
 PNGS = [
     *(saved(RGBA, "PNG", mode) for mode in ("RGBA", "RGB", "LA", "L", "P")),
     saved(RGB, "PNG", "P"),
-    saved(RGB, "PNG", transparency=tuple(RGB[0, 0])),
-    saved(RGB[..., 0], "PNG", transparency=RGB[0, 0, 0]),
+    saved(RGB, "PNG", transparency=tuple(RGB[0, 0].tolist())),
+    saved(RGB[..., 0], "PNG", transparency=int(RGB[0, 0, 0])),
     *(deep_png(DEEP[..., :channels]) for channels in (1, 2, 3, 4)),
 ]
 
