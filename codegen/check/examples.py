@@ -73,7 +73,7 @@ def failed_examples(op: Op, library: Library, package: str) -> Iterator[Finding]
             continue
         test.globs = {"__name__": "__main__"}
         exec(setup, test.globs)
-        runner = _Runner(verbose=False, optionflags=doctest.FAIL_FAST)
+        runner = _Runner(_Checker(), verbose=False, optionflags=doctest.FAIL_FAST)
         with warnings.catch_warnings(action="ignore"), np.printoptions():
             runner.run(test)
         if runner.failure:

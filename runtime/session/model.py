@@ -7,6 +7,8 @@ from os import PathLike
 from typing import Any, NoReturn, Self
 
 from opwright.runtime.graph.graph import Graph
+from opwright.runtime.graph.operand import Output
+from opwright.runtime.graph.operation import call_of
 from opwright.runtime.saved import files, formats, loading, reading
 from opwright.runtime.saved.published import DEFAULT_SIGNATURE, Published
 from opwright.runtime.session.session import Feeds, Session
@@ -61,6 +63,15 @@ class Model:
     def signatures(self) -> Mapping[str, Signature]:
         """The ways to call the model, by name. Each has `inputs` and `outputs`."""
         return self._signatures
+
+    @property
+    def variables(self) -> dict[str, Output[Any]]:
+        """The handle of each variable in the graph, by name, to train it further."""
+        return {
+            node.name: node.outputs[0]
+            for node in self.graph.operations
+            if call_of(node).op_type.traits.makes_variable
+        }
 
     @property
     def tags(self) -> tuple[str, ...]:

@@ -1,0 +1,56 @@
+"""A model that was exported is trained further, and goes back to TensorFlow."""
+
+import numpy as np
+import pytest
+
+import opwright as ow
+from opwright.generated import Ops
+
+pytestmark = pytest.mark.slow
+RATE = np.float32(0.1)
+
+
+def lstm(layers):
+    return [layers.LSTM(5, return_sequences=True), layers.LSTM(4), layers.Dense(2)]
+
+
+def masked_gru(layers):
+    both_ways = layers.Bidirectional(layers.GRU(4, dropout=0.2))
+    return [layers.Masking(), both_ways, layers.Dense(2)]
+
+
+@pytest.mark.parametrize("layers", [lstm, masked_gru])
+def test_a_recurrent_model(layers, tmp_path):
+    tf, keras = pytest.importorskip("tensorflow"), pytest.importorskip("keras")
+    keras.utils.set_random_seed(0)
+    model = keras.Sequential([keras.Input((None, 4), name="x"), *layers(keras.layers)])
+    batch = np.random.default_rng(0).random((3, 6, 4), np.float32)
+    batch[0, 4:] = 0
+    with tf.GradientTape() as tape:
+        their_loss = tf.reduce_sum(model(batch) ** 2)
+    weights = model.trainable_variables
+    expected = tape.gradient(their_loss, weights)
+    model.export(tmp_path / "1", verbose=False)
+
+    loaded = ow.load_model(tmp_path / "1")
+    signature, ops = loaded.signatures["serving_default"], Ops(ow.Scope(loaded.graph))
+    x, y = signature.inputs["x"], signature.outputs["output_0"]
+    handles = [loaded.variables[each.path] for each in weights]
+    grads = ow.gradients(ops.math.sum(y * y, [0, 1]), handles)
+    for found, theirs in zip(loaded.run(grads, {x: batch}), expected, strict=True):
+        np.testing.assert_allclose(found, theirs, rtol=1e-4, atol=1e-6)
+
+    steps = [
+        ops.train.resource_apply_gradient_descent(handle, RATE, grad)
+        for handle, grad in zip(handles, grads, strict=True)
+    ]
+    before = model(batch).numpy()
+    loaded.run(steps, {x: batch})
+    loaded.session.save(tmp_path / "2", inputs={"x": x}, outputs={"y": y})
+    for weight, grad in zip(weights, expected, strict=True):
+        weight.assign_sub(RATE * grad)
+    after = model(batch).numpy()
+    assert np.abs(after - before).max() > 1e-2
+    in_tensorflow = tf.saved_model.load(str(tmp_path / "2"))
+    for again in (ow.load_model(tmp_path), in_tensorflow.signatures["serving_default"]):
+        np.testing.assert_allclose(again(x=batch)["y"], after, atol=1e-5)
