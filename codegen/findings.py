@@ -52,7 +52,7 @@ class Rule(enum.Enum):
     KERNEL_WITHOUT_OP = "A kernel, shape rule or body is for no op that can use it."
     MISPLACED_KERNEL = "A function is in a module that its op's wrapper does not load."
     KERNEL_MISMATCH = "A function's parameters disagree with its op's definition."
-    KERNEL_DTYPE = "Numba cannot compile a kernel for a dtype that is allowed."
+    KERNEL_DTYPE = "An allowed dtype has no kernel, or none that Numba can compile."
     BAD_FORMULA = "A formula is not TeX that a site can set."
     FAILED_EXAMPLE = "An example raises, or does not give what it shows."
 

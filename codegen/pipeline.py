@@ -8,7 +8,7 @@ Nothing here touches the output folder. To stay in memory altogether:
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from itertools import chain
 
 from opwright.codegen.cache import NO_CACHE, Cache
@@ -26,6 +26,7 @@ from opwright.codegen.settings import Settings
 from opwright.codegen.targets.choice import Targets, texts_of
 from opwright.codegen.targets.docs.pages import Status
 from opwright.codegen.targets.python.names import RESERVED
+from opwright.opdefs.schema.dtypes import NAMES
 
 
 def load_library(settings: Settings, cache: Cache = NO_CACHE) -> Library:
@@ -109,4 +110,21 @@ def statuses_of(library: Library, settings: Settings) -> dict[str, Status]:
         )
         place = Location(settings.kernels or homes[0])
         raise BadInput(Finding(place, Rule.BAD_KERNELS, message)) from None
-    return {op.name: Status(*found.get(op.name, (False, False))) for op in library.ops}
+    statuses = {}
+    for op in library.ops:
+        has = found.get(op.name, inventory.Coverage(kernel=False, gradient=False))
+        idle = _unserved(op.definition, has.serves)
+        statuses[op.name] = Status(has.kernel, has.gradient, idle)
+    return statuses
+
+
+def _unserved(
+    op: Definition, serves: Callable[[str, str], bool]
+) -> tuple[tuple[str, str], ...]:
+    return tuple(
+        (attr.name, dtype)
+        for attr in op.attrs
+        if attr.kind == "type"
+        for dtype in attr.allowed or NAMES
+        if not serves(attr.name, dtype)
+    )

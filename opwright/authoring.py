@@ -2,6 +2,7 @@
 
 from opwright.runtime.authoring.annotations import Gradients, Ops, Tensor
 from opwright.runtime.authoring.elementwise import Chain, elementwise
+from opwright.runtime.authoring.objects import Resource, Variant, unbox
 from opwright.runtime.authoring.symbolic import unbroadcast
 from opwright.runtime.ops.registry import no_gradient, stops_gradient, traits
 from opwright.runtime.ops.traits import Calls
@@ -15,12 +16,15 @@ __all__ = [
     "DType",
     "Gradients",
     "Ops",
+    "Resource",
     "Shape",
     "Tensor",
+    "Variant",
     "broadcast_shape",
     "elementwise",
     "no_gradient",
     "stops_gradient",
     "traits",
+    "unbox",
     "unbroadcast",
 ]

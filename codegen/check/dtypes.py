@@ -19,7 +19,8 @@ from opwright.codegen.model.parameters import is_inferred, is_optional
 from opwright.opdefs.schema.dtypes import NAMES, UNSUPPORTED
 from opwright.runtime.building.wrappers import build
 from opwright.runtime.graph.scope import Scope
-from opwright.runtime.ops.op_type import op_type_of, parameter_name
+from opwright.runtime.ops.op_type import op_type_of
+from opwright.runtime.ops.signature import parameter_name
 from opwright.runtime.testing.op import sample_of
 from opwright.runtime.values import dtypes
 from opwright.runtime.values.dtypes import Array
@@ -46,11 +47,15 @@ def refused_dtypes(
 ) -> Iterator[Finding]:
     """Varies one dtype at a time in a call that an example has `shown` to work."""
     implementation = op_type_of(wrapper).implementation
-    kernel = implementation.functions.get("kernel")
-    if kernel is None or implementation.is_builtin or "numba" not in sys.modules:
+    kernels = [
+        each.functions["kernel"]
+        for each in (implementation, *implementation.by_dtype.values())
+        if "kernel" in each.functions and not each.is_builtin
+    ]
+    if not kernels or "numba" not in sys.modules:
         return
     trials = list(_trials_from(op, wrapper, shown))
-    if not trials and _uses_numba(kernel) and not op.is_stateful:
+    if not trials and any(map(_uses_numba, kernels)) and not op.is_stateful:
         trials = [_plain_trial(op, shape) for shape in _SHAPES]
     outcomes = ((trial, _failure(op, wrapper, trial)) for trial in trials)
     working = next((trial for trial, error in outcomes if error is None), None)
@@ -80,7 +85,7 @@ def refused_dtypes(
 def _finding(op: Definition, field: str, index: int, subject: str) -> Finding:
     message = (
         f"Numba cannot compile the kernel of {op.name} for {subject}; convert in the "
-        "kernel, or change the definition"
+        "kernel, give each dtype a kernel that suits it, or change the definition"
     )
     return op.origin.field(field, index).finding(Rule.KERNEL_DTYPE, message)
 

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import difflib
 import inspect
+import itertools
 import re
 import sys
 from collections.abc import Collection, Iterator
@@ -17,11 +18,14 @@ from opwright.codegen.findings import Finding, Location, Rule, choices
 from opwright.codegen.model import library as model
 from opwright.codegen.model.definitions import Definition
 from opwright.codegen.model.library import Op
+from opwright.opdefs.schema.dtypes import NAMES, UNSUPPORTED
 from opwright.runtime.ops import inventory
+from opwright.runtime.ops.dtype_filter import DTypeFilter
 from opwright.runtime.ops.library import Library, is_within
 from opwright.runtime.ops.op_type import op_type_in
 from opwright.runtime.ops.registrations import Registration, Role
 from opwright.runtime.ops.registry import SCRIPT
+from opwright.runtime.ops.signature import parameter_name
 
 
 def check_functions(op: Op, library: Library) -> Iterator[Finding]:
@@ -30,20 +34,50 @@ def check_functions(op: Op, library: Library) -> Iterator[Finding]:
     needed: Role = "composite" if definition.is_composite else "kernel"
     home = library.kernel_module(op.family) or ""
     op_type = op_type_in(library, op.name)
-    functions = op_type.implementation.functions
-    if needed not in functions:
+    functions = op_type.implementation.all_functions()
+    roles, special = dict(functions), op_type.kernels_by_dtype()
+    if needed not in roles:
         message = (
             f"{op.name} has no {_noun(needed)}; write one in {home} with "
             f'@ow.{needed}("{op.name}"), or start it with `opwright new --missing`'
         )
         yield definition.origin.field("name").finding(Rule.NO_KERNEL, message)
     taken: set[str] = set()
-    for role, function in functions.items():
+    for _, function in functions:
         taken |= parameters.attrs_taken(function, definition) | _strings_in(function)
+    for role in roles:
         if (own := op_type.registration(role)) and own.function:
             yield from _check_function(definition, role, own, library, home)
-    is_judged = needed in functions and op_type.registration(needed)
+    for each in special:
+        yield from _check_function(definition, "kernel", each, library, home)
+        for mistake in each.dtypes.mistakes(op_type.signature):
+            message = f"this kernel of {op.name} {mistake}"
+            yield Finding(_place_of(each), Rule.KERNEL_MISMATCH, message)
+    if special and "kernel" not in op_type.implementation.functions:
+        yield from _unserved_dtypes(definition, [each.dtypes for each in special])
+    is_judged = needed in roles and (special or op_type.registration(needed))
     yield from unused_attrs(definition, taken if is_judged else None)
+
+
+def _unserved_dtypes(op: Definition, served: list[DTypeFilter]) -> Iterator[Finding]:
+    """Names the calls that the definition allows and no kernel admits."""
+    limited = {name for each in served for name, _ in each.limits}
+    attrs = [a for a in op.attrs if a.kind == "type"]
+    attrs = [a for a in attrs if parameter_name(a.name) in limited]
+    allowed = ([n for n in a.allowed or NAMES if n not in UNSUPPORTED] for a in attrs)
+    names = [attr.name for attr in attrs]
+    lacking = (
+        " with ".join(map("{} = {}".format, names, chosen))
+        for chosen in itertools.product(*allowed)
+        if not any(all(map(each.allows, names, chosen)) for each in served)
+    )
+    if shown := list(itertools.islice(lacking, len(NAMES))):
+        message = (
+            f"{op.name} has no kernel for {', '.join(shown)}; write a general one "
+            f'with @ow.kernel("{op.name}"), or change the definition'
+        )
+        place = op.origin.field("attr", op.attrs.index(attrs[0]))
+        yield place.finding(Rule.KERNEL_DTYPE, message)
 
 
 def unused_attrs(op: Definition, taken: Collection[str] | None) -> Iterator[Finding]:

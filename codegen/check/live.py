@@ -83,8 +83,8 @@ def modules_loaded_by(module: str, package: str) -> set[str]:
         parent, _, name = package.rpartition(".")
         if parent:
             setattr(sys.modules[parent], name, modules[package])
-        for op, role, (function, home) in registered:
-            on_import.add(op, role, function, home)
+        for op, role, registration in registered:
+            on_import.add(op, role, registration)
 
 
 def _failure(module: str, error: BaseException) -> Finding:

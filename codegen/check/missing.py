@@ -48,7 +48,8 @@ def _missing(op: Definition, op_type: OpType) -> list[Role]:
     functions = op_type.implementation.functions
     if op.is_composite or "composite" in functions:
         return [] if "composite" in functions else ["composite"]
-    wanted: list[Role] = [] if "kernel" in functions else ["shape rule", "kernel"]
+    has_kernel = "kernel" in functions or op_type.implementation.by_dtype
+    wanted: list[Role] = [] if has_kernel else ["shape rule", "kernel"]
     is_smooth = _may_be_inexact(op.inputs, op) and _may_be_inexact(op.outputs, op)
     if is_smooth and not op_type.implementation.is_builtin:
         wanted.append("gradient")

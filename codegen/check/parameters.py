@@ -8,8 +8,8 @@ from inspect import Parameter
 
 from opwright.codegen.findings import choices
 from opwright.codegen.model.definitions import Definition
-from opwright.runtime.ops.op_type import parameter_name
 from opwright.runtime.ops.registrations import Role, Routine
+from opwright.runtime.ops.signature import parameter_name
 
 _BY_POSITION = (Parameter.POSITIONAL_ONLY, Parameter.POSITIONAL_OR_KEYWORD)
 _VARIADIC = (Parameter.VAR_POSITIONAL, Parameter.VAR_KEYWORD)

@@ -14,11 +14,12 @@ from opwright.codegen.targets.python import interface
 from opwright.codegen.targets.python.namespace import Namespace
 from opwright.runtime.ops import registry
 from opwright.runtime.ops.op_type import OpType, op_type_of
-from opwright.runtime.ops.registrations import Role
+from opwright.runtime.ops.registrations import Registration, Role
 from opwright.runtime.values.errors import OpError
 
 # A terminal would obey these, and a definition's prose is only ever text.
 _CONTROLS = re.compile("[\0-\b\v-\x1f\x7f-\x9f\ud800-\udfff]")
+_MARGIN = 12
 
 
 def describe(op: Op, library: Library, settings: Settings, cache: Cache) -> str:
@@ -30,7 +31,9 @@ def describe(op: Op, library: Library, settings: Settings, cache: Cache) -> str:
             "On Ops": ", ".join(f"ops.{method}" for method in op.methods) or "no",
             **dict(_status(op_type_of(wrapper))),
         }
-    table = "\n".join(f"{label + ':':<12}{fact}" for label, fact in facts.items())
+    table = "\n".join(
+        f"{label + ':':<{_MARGIN}}{fact}" for label, fact in facts.items()
+    )
     text = f"{_signature(op)}\n\n{inspect.getdoc(wrapper)}\n\n{table}"
     return _CONTROLS.sub(lambda found: ascii(found[0])[1:-1], text)
 
@@ -41,6 +44,12 @@ def _signature(op: Op) -> str:
     return (
         f"{op.class_name}.create(\n{lines}) -> {op.class_name}{create.type_arguments}"
     )
+
+
+def _home(found: Registration) -> str:
+    is_by_class = found.module == registry.SCRIPT
+    written_in = getattr(found.function, "__module__", None) if is_by_class else None
+    return f"in {written_in or found.module}"
 
 
 def _status(op_type: OpType) -> Iterator[tuple[str, str]]:
@@ -56,13 +65,13 @@ def _status(op_type: OpType) -> Iterator[tuple[str, str]]:
         if functions[role] is registry.nothing_flows:
             return "none; the outputs count as constants"
         own = op_type.registration(role)
-        if own and own.module == registry.SCRIPT and own.function:  # given by class
-            return f"in {own.function.__module__}"
-        return f"in {own.module}" if own else "that of the built-in op"
+        return _home(own) if own else "that of the built-in op"
 
     if op_type.signature.composite:
         yield "Kernel", f"a composite; body: {place('composite')}"
     else:
-        yield "Kernel", place("kernel")
+        special = [f"for {x.dtypes}: {_home(x)}" for x in op_type.kernels_by_dtype()]
+        general = f"otherwise: {place('kernel')}" if special else place("kernel")
+        yield "Kernel", f"\n{'':<{_MARGIN}}".join([*special, general])
         yield "Shape rule", place("shape rule")
         yield "Gradient", place("gradient")

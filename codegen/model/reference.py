@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass
 from itertools import groupby
 from typing import Any, TypeAlias
@@ -15,10 +15,12 @@ from opwright.codegen.model.definitions import (
     Deprecation,
     Raises,
 )
-from opwright.opdefs.schema.dtypes import UNSUPPORTED
+from opwright.opdefs.schema.dtypes import NAMES, UNSUPPORTED
 
 # Gives the text of an attr's default, or of one of its allowed values.
 Spelling: TypeAlias = Callable[[Attr, Any], str]
+# Each type attr and dtype for which an op's kernels leave a gap.
+Unserved: TypeAlias = Collection[tuple[str, str]]
 
 
 @dataclass(frozen=True)
@@ -79,20 +81,22 @@ def reference_of(
     parameters: Mapping[str, Arg | Attr],
     outputs: Mapping[str, Arg],
     spell: Spelling,
+    unserved: Unserved = (),
 ) -> Reference:
     """The docs of `op`, whose parameters and outputs a target has named."""
     givers: dict[str, str] = {}  # type attr -> the first parameter that has its dtype
     inputs, attrs = [], []
     for name, member in parameters.items():
         if isinstance(member, Arg):
-            inputs.append(_tensor_entry(name, member, op, givers))
+            inputs.append(_tensor_entry(name, member, op, givers, unserved))
             givers.setdefault(member.type_attr or member.type_list_attr, name)
         else:
-            attrs.append(_attr_entry(name, member, spell, is_parameter=True))
+            attrs.append(_attr_entry(name, member, spell, unserved, is_parameter=True))
             givers.setdefault(member.name, name)
     inferred = (attr for attr in op.attrs if attr not in parameters.values())
     attrs += (
-        _attr_entry(attr.name, attr, spell, is_parameter=False) for attr in inferred
+        _attr_entry(attr.name, attr, spell, unserved, is_parameter=False)
+        for attr in inferred
     )
     summary, description = summary_and_description(op)
     return Reference(
@@ -103,7 +107,8 @@ def reference_of(
         inputs=tuple(inputs),
         attrs=tuple(attrs),
         outputs=tuple(
-            _tensor_entry(name, arg, op, givers) for name, arg in outputs.items()
+            _tensor_entry(name, arg, op, givers, unserved)
+            for name, arg in outputs.items()
         ),
         raises=op.raises,
         examples=tuple(map(passages, op.examples)),
@@ -147,10 +152,10 @@ def passages(example: str) -> tuple[Passage, ...]:
 
 
 def _tensor_entry(
-    name: str, arg: Arg, op: Definition, givers: dict[str, str]
+    name: str, arg: Arg, op: Definition, givers: dict[str, str], unserved: Unserved
 ) -> TensorEntry:
     type_attr = arg.type_attr or arg.type_list_attr
-    dtypes = op.attr(type_attr).allowed if type_attr else (arg.dtype,)
+    dtypes = _allowed(op.attr(type_attr), unserved) if type_attr else (arg.dtype,)
     return TensorEntry(
         name=name,
         description=arg.description.strip(),
@@ -161,24 +166,31 @@ def _tensor_entry(
         is_mixed=bool(arg.type_list_attr),
         length_attr=arg.number_attr,
         is_ref=arg.is_ref,
-        idle=_idle(dtypes),
+        idle=_idle(type_attr, dtypes, unserved),
     )
 
 
 def _attr_entry(
-    name: str, attr: Attr, spell: Spelling, is_parameter: bool
+    name: str, attr: Attr, spell: Spelling, unserved: Unserved, is_parameter: bool
 ) -> AttrEntry:
+    allowed = _allowed(attr, unserved)
     return AttrEntry(
         name=name,
         description=attr.description.strip(),
         kind=attr.kind,
-        allowed=tuple(spell(attr, value) for value in attr.allowed),
+        allowed=tuple(spell(attr, value) for value in allowed),
         minimum=attr.minimum if attr.has_minimum else None,
         default=spell(attr, attr.default.data) if attr.default else None,
         is_parameter=is_parameter,
-        idle=_idle(attr.allowed) if attr.item_kind == "type" else (),
+        idle=_idle(attr.name, allowed, unserved) if attr.item_kind == "type" else (),
     )
 
 
-def _idle(dtypes: tuple[str, ...]) -> tuple[str, ...]:
-    return tuple(name for name in dtypes if name in UNSUPPORTED)
+def _allowed(attr: Attr, unserved: Unserved) -> tuple[Any, ...]:
+    """Where any dtype is allowed and only some have a kernel, those are listed."""
+    served = tuple(name for name in NAMES if (attr.name, name) not in unserved)
+    return attr.allowed or (served if len(served) < len(NAMES) else ())
+
+
+def _idle(attr: str, dtypes: tuple[str, ...], unserved: Unserved) -> tuple[str, ...]:
+    return tuple(n for n in dtypes if n in UNSUPPORTED or (attr, n) in unserved)

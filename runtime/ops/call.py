@@ -11,6 +11,7 @@ import numpy as np
 
 from opwright.opdefs.schema.dtypes import FAMILIES
 from opwright.runtime.ops.context import Context
+from opwright.runtime.ops.dtype_filter import DTypeFilter, dtypes_among
 from opwright.runtime.ops.layout import Layout
 from opwright.runtime.ops.op_type import Implementation, OpType, keywords_of
 from opwright.runtime.ops.registrations import Role, Routine
@@ -22,6 +23,7 @@ from opwright.runtime.values.errors import (
     InternalError,
     InvalidArgumentError,
     OpError,
+    UnimplementedError,
     as_op_error,
 )
 from opwright.runtime.values.memory import require_fits
@@ -66,12 +68,34 @@ class Call:
         self.function("kernel")
         return self._wants_context
 
+    @property
+    def implementation(self) -> Implementation:
+        """The op's implementation for these dtypes."""
+        found = self._implementation
+        if found is None or not found.is_current:
+            self._bound, self._peeked, self._passed = {}, {}, set()
+            found = self.op_type.implementation.serving(self.attrs)
+            self._implementation = found
+        return found
+
+    def missing_kernel(self) -> UnimplementedError:
+        """The error for a call that no kernel serves."""
+        served = self.op_type.implementation.by_dtype
+        if not served:
+            return self.op_type.missing("kernel")
+        limited = {attr for each in served for attr, _ in each.limits}
+        chosen = {a: d for a, d in dtypes_among(self.attrs).items() if a in limited}
+        return UnimplementedError(
+            f"has no kernel for {DTypeFilter.of(chosen)}, only for "
+            f"{' and for '.join(map(str, served))}; Cast the inputs, or write a "
+            f'general one with @ow.kernel("{self.op_type.name}")'
+        )
+
     def function(self, role: Role) -> Routine | None:
         """The op's function for `role`, with the attrs that it names bound."""
         implementation = self._implementation
         if implementation is None or not implementation.is_current:
-            self._bound, self._peeked, self._passed = {}, {}, set()
-            implementation = self._implementation = self.op_type.implementation
+            implementation = self.implementation
         if role not in self._bound:
             self._bound[role] = self._bind(implementation, role)
         return self._bound[role]
@@ -164,7 +188,7 @@ class Call:
         """Runs the kernel on inputs that `check` has accepted."""
         kernel = self._bound.get("kernel") or self.function("kernel")
         if kernel is None:
-            raise self.op_type.missing("kernel")
+            raise self.missing_kernel()
         if self._wants_context:
             kernel = functools.partial(kernel, context=context)
         loud = _ERROR_STATE.set(_IGNORE_ALL)

@@ -3,10 +3,11 @@
 from __future__ import annotations
 
 import importlib
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from opwright.runtime.ops import library as libraries
+from opwright.runtime.ops.dtype_filter import DTypeFilter
 from opwright.runtime.ops.op_type import op_type_named
 from opwright.runtime.ops.registrations import Registration, Role, Routine, on_import
 from opwright.runtime.ops.registry import loose_gradients, nothing_flows
@@ -17,6 +18,12 @@ class Coverage(NamedTuple):
 
     kernel: bool
     gradient: bool
+    limits: Sequence[DTypeFilter] = ()
+    """What its kernels serve, unless one of them serves any dtype."""
+
+    def serves(self, attr: str, dtype: str) -> bool:
+        """Whether the limits leave a kernel for the dtype of this name as `attr`."""
+        return not self.limits or any(x.allows(attr, dtype) for x in self.limits)
 
 
 def loose_gradient(name: str) -> Routine | None:
@@ -68,12 +75,18 @@ def registered_in(kernel_package: str) -> dict[str, dict[Role, Routine | None]]:
 
 def coverage(kernel_package: str) -> dict[str, Coverage]:
     """Which ops a kernel package can run and differentiate."""
+    table = registered_in(kernel_package)
+    limits: dict[str, list[DTypeFilter]] = {op: [] for op in table}
+    for op, role, each in written_in(kernel_package):
+        if role == "kernel":
+            limits[op].append(each.dtypes)
     return {
         op: Coverage(
             kernel="kernel" in roles or "composite" in roles,
             gradient=roles.get("gradient") not in (None, nothing_flows),
+            limits=limits[op] if all(limits[op]) else (),
         )
-        for op, roles in registered_in(kernel_package).items()
+        for op, roles in table.items()
     }
 
 

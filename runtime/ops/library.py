@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import importlib
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from functools import cache
 from types import ModuleType
@@ -81,21 +81,22 @@ class Library:
         return self.kernels is not None and is_within(module, self.kernels)
 
     def find(self, op: str, role: Role) -> Registration | None:
-        """The registration in force for an op.
+        """The registration in force for an op, whatever the dtypes."""
+        return next((each for each in self.search(op, role) if not each.dtypes), None)
+
+    def search(self, op: str, role: Role) -> Iterator[Registration]:
+        """The registrations for an op, each before those that it takes the place of.
 
         One that was written elsewhere, as in a notebook, comes before the library's
         own, even if that was imported later. Last comes one from a plain module that
         was imported before the library.
         """
-        return (
-            self.overrides.find(op, role, self._may_override)
-            or on_import.find(op, role, self.holds)
-            or on_import.find(op, role, self._is_unclaimed)
-        )
+        yield from self.overrides.search(op, role, self._may_override)
+        yield from on_import.search(op, role, self.holds)
+        yield from on_import.search(op, role, self._is_unclaimed)
 
-    def traits(self, op: str) -> dict[str, Any]:
-        """The declared traits. A kernel that is replaced takes its promises along."""
-        kernel = self.find(op, "kernel")
+    def traits(self, op: str, kernel: Registration | None) -> dict[str, Any]:
+        """The traits of `kernel`. One that is replaced takes its promises along."""
         own = on_import.traits(EVERY_OP, self.holds) | on_import.traits(op, self.holds)
         if kernel is None or not self.holds(kernel.module):
             own = {"calls": own["calls"]} if "calls" in own else {}

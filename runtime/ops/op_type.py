@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import importlib
-import keyword
 import sys
 from collections.abc import Hashable, Mapping
 from functools import cache, cached_property, wraps
@@ -12,9 +11,10 @@ from typing import Any, get_args
 from opwright.runtime.ops import attrs as attr_values
 from opwright.runtime.ops import library as libraries
 from opwright.runtime.ops import registry
+from opwright.runtime.ops.dtype_filter import DTypeFilter
 from opwright.runtime.ops.library import Library
 from opwright.runtime.ops.registrations import Registration, Role, Routine, outdate_with
-from opwright.runtime.ops.signature import Signature
+from opwright.runtime.ops.signature import Signature, parameter_name
 from opwright.runtime.ops.traits import Traits
 from opwright.runtime.values.errors import InternalError, UnimplementedError
 
@@ -43,9 +43,20 @@ class Implementation:
         """Whether it is the built-in op's, owned or borrowed."""
         self.is_stock = is_stock
         """Whether the kernel is one that comes with opwright."""
+        self.by_dtype: dict[DTypeFilter, Implementation] = {}
+        """What takes its place for some dtypes. The first that admits a call counts."""
         self.is_current = True
         self.checked_calls: dict[Hashable, Any] = {}
         """Eager calls that passed their checks, by the arguments' types and shapes."""
+
+    def serving(self, attrs: Mapping[str, Any]) -> Implementation:
+        """The implementation for the dtypes among `attrs`."""
+        return next((x for f, x in self.by_dtype.items() if f.admits(attrs)), self)
+
+    def all_functions(self) -> list[tuple[Role, Routine]]:
+        """The functions by role, with every kernel that is for some dtypes only."""
+        special = (each.functions["kernel"] for each in self.by_dtype.values())
+        return [*self.functions.items(), *(("kernel", each) for each in special)]
 
 
 class OpType:
@@ -84,12 +95,23 @@ class OpType:
         found = self.library.find(self.name, role)
         return found or self.original.library.find(self.name, role)
 
+    def kernels_by_dtype(self) -> list[Registration]:
+        """The kernels for some dtypes that come before the general one, in order."""
+        homes = (self.library, self.original.library)
+        found: dict[DTypeFilter, Registration] = {}
+        for each in (x for home in homes for x in home.search(self.name, "kernel")):
+            if not each.dtypes:
+                break
+            found.setdefault(each.dtypes, each)
+        return list(found.values())
+
     @property
     def implementation(self) -> Implementation:
         found = self._implementation
         if found is None or not found.is_current:
             found = self._implementation = self._implement()
-            outdate_with(self.name, found)
+            for each in (found, *found.by_dtype.values()):
+                outdate_with(self.name, each)
         return found
 
     @property
@@ -103,26 +125,54 @@ class OpType:
         found = {role: self.registration(role) for role in get_args(Role)}
         own = {role: x.function for role, x in found.items() if x and x.function}
         lender = None if "kernel" in own or "composite" in own else self._lender()
+        if lender is None:
+            general = self._around(found["kernel"], own)
+        else:
+            general = self._borrowed(lender, lender.implementation, own)
+        for kernel in self.kernels_by_dtype():
+            special = self._around(kernel, general.functions, general.extra_attrs)
+            general.by_dtype[kernel.dtypes] = special
         if lender is not None:
-            return self._borrowed(lender, own)
-        declared = library.traits(self.name)
-        if library.find(self.name, "kernel") is None:
-            declared = self.original.library.traits(self.name) | declared
-        traits = Traits(**declared)
-        takes_references = any(arg.ref for arg in self.signature.inputs)
-        if self.signature.stateful or self.takes_functions or takes_references:
-            traits = traits._replace(pure=False)
-        kernel, is_builtin = found["kernel"], library.is_builtin
-        is_stock = is_builtin and kernel is not None and library.holds(kernel.module)
-        return Implementation(own, traits, is_builtin=is_builtin, is_stock=is_stock)
+            for dtypes, theirs in lender.implementation.by_dtype.items():
+                general.by_dtype.setdefault(dtypes, self._borrowed(lender, theirs, own))
+        return general
 
-    def _borrowed(self, lender: OpType, own: Mapping[Role, Routine]) -> Implementation:
+    def _around(
+        self,
+        kernel: Registration | None,
+        others: Mapping[Role, Routine],
+        extra_attrs: Mapping[str, Any] | None = None,
+    ) -> Implementation:
+        """The implementation in which `kernel` computes."""
+        library, functions = self.library, dict(others)
+        if kernel and kernel.function:
+            functions["kernel"] = kernel.function
+        declared = library.traits(self.name, kernel)
+        if kernel not in library.search(self.name, "kernel"):
+            declared = self.original.library.traits(self.name, kernel) | declared
+        traits = Traits(**declared)
+        if self.signature.stateful or self.takes_functions or self.takes_references:
+            traits = traits._replace(pure=False)
+        is_builtin = library.is_builtin
+        is_stock = is_builtin and kernel is not None and library.holds(kernel.module)
+        if kernel and kernel.dtypes and not is_stock:  # a plan must not go around it
+            traits = traits._replace(native=None, reshapes=False, only_calls=None)
+        return Implementation(
+            functions,
+            traits,
+            extra_attrs=extra_attrs,
+            is_builtin=is_builtin,
+            is_stock=is_stock,
+        )
+
+    def _borrowed(
+        self, lender: OpType, theirs: Implementation, own: Mapping[Role, Routine]
+    ) -> Implementation:
         extra_attrs = {
             name: attr_values.normalize(attr, attr.default)
             for name, attr in lender.signature.attrs.items()
             if name not in self.signature.attrs
         }
-        theirs = lender.implementation
         lent = {
             role: _as_if_builtin(function, role, extra_attrs)
             for role, function in theirs.functions.items()
@@ -217,12 +267,6 @@ def keywords_of(
                 f"which is neither an input nor one of the attrs {list(by_parameter)}"
             )
     return keywords, wants_context
-
-
-def parameter_name(name: str) -> str:
-    """How an attr is spelled as a Python parameter."""
-    taken = keyword.iskeyword(name) or name in ("scope", "self", "cls")
-    return f"{name}_" if taken else name
 
 
 def op_type_of(wrapper: Any) -> OpType:

@@ -6,6 +6,8 @@ import weakref
 from collections.abc import Callable, Iterator, Mapping
 from typing import Any, Literal, NamedTuple, Protocol, TypeAlias
 
+from opwright.runtime.ops.dtype_filter import ANY_DTYPE, DTypeFilter
+
 Role: TypeAlias = Literal["kernel", "shape rule", "value rule", "gradient", "composite"]
 Routine: TypeAlias = Callable[..., Any]
 
@@ -17,6 +19,7 @@ class Registration(NamedTuple):
 
     function: Routine | None
     module: str
+    dtypes: DTypeFilter = ANY_DTYPE
 
 
 class Derived(Protocol):
@@ -42,14 +45,16 @@ class Table:
     """Registrations by op, each with its module. Later ones come first in a search."""
 
     def __init__(self) -> None:
-        self._functions: dict[tuple[str, Role], dict[str, Routine | None]] = {}
+        self._functions: dict[tuple[str, Role], list[Registration]] = {}
         self._traits: dict[str, dict[str, dict[str, Any]]] = {}
 
-    def add(self, op: str, role: Role, function: Routine | None, module: str) -> None:
-        """Registers `function`, in place of any that `module` gave before."""
-        by_module = self._functions.setdefault((op, role), {})
-        by_module.pop(module, None)
-        by_module[module] = function
+    def add(self, op: str, role: Role, new: Registration) -> None:
+        """Registers `new`, in place of any that its module gave for its dtypes."""
+        self._functions[op, role] = [new] + [
+            old
+            for old in self._functions.get((op, role), ())
+            if (old.module, old.dtypes) != (new.module, new.dtypes)
+        ]
         _outdate(op)
 
     def declare(self, op: str, traits: Mapping[str, Any], module: str) -> None:
@@ -60,9 +65,15 @@ class Table:
     def find(
         self, op: str, role: Role, counts: Callable[[str], bool]
     ) -> Registration | None:
-        """The latest registration from a module that `counts`."""
-        found = reversed(list(self._functions.get((op, role), {}).items()))
-        return next((Registration(f, m) for m, f in found if counts(m)), None)
+        """The latest registration for any dtype from a module that `counts`."""
+        return next((x for x in self.search(op, role, counts) if not x.dtypes), None)
+
+    def search(
+        self, op: str, role: Role, counts: Callable[[str], bool]
+    ) -> list[Registration]:
+        """All from modules that `counts`; first those that are for some dtypes only."""
+        found = (x for x in self._functions.get((op, role), ()) if counts(x.module))
+        return sorted(found, key=lambda each: not each.dtypes)
 
     def traits(self, op: str, counts: Callable[[str], bool]) -> dict[str, Any]:
         """The traits that the modules which `counts` have declared."""
@@ -70,15 +81,17 @@ class Table:
         return {k: v for m, each in declared if counts(m) for k, v in each.items()}
 
     def __iter__(self) -> Iterator[tuple[str, Role, Registration]]:
-        for (op, role), by_module in list(self._functions.items()):
-            for module, function in list(by_module.items()):
-                yield op, role, Registration(function, module)
+        for (op, role), found in list(self._functions.items()):
+            for each in reversed(found):
+                yield op, role, each
 
     def forget(self, is_gone: Callable[[str], bool]) -> None:
         """Drops what the modules that are gone registered."""
-        tables: list[tuple[str, dict[str, Any]]] = list(self._traits.items())
-        tables += [(op, each) for (op, _), each in self._functions.items()]
-        for op, by_module in tables:
+        for (op, role), found in list(self._functions.items()):
+            if any(is_gone(each.module) for each in found):
+                self._functions[op, role] = [x for x in found if not is_gone(x.module)]
+                _outdate(op)
+        for op, by_module in list(self._traits.items()):
             for module in list(filter(is_gone, by_module)):
                 del by_module[module]
                 _outdate(op)

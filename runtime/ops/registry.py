@@ -8,14 +8,23 @@ registers while it is imported belongs to that library. Anywhere else the wrappe
 from __future__ import annotations
 
 import sys
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from types import FrameType
 from typing import Any, NamedTuple, TypeVar
 
 from opwright.runtime.ops import library as libraries
+from opwright.runtime.ops.dtype_filter import ANY_DTYPE, DTypeFilter
 from opwright.runtime.ops.library import Library
-from opwright.runtime.ops.registrations import EVERY_OP, Role, Routine, Table, on_import
+from opwright.runtime.ops.registrations import (
+    EVERY_OP,
+    Registration,
+    Role,
+    Routine,
+    Table,
+    on_import,
+)
 from opwright.runtime.ops.traits import Traits
+from opwright.runtime.values.dtypes import DTypeLike
 from opwright.runtime.values.errors import InvalidArgumentError, require, suggestion
 
 F = TypeVar("F", bound=Routine)
@@ -26,13 +35,18 @@ SCRIPT = "__main__"  # stands for the module where no import is under way
 loose_gradients = Table()
 
 
-def kernel(*ops: str | type, library: object = None) -> Callable[[F], F]:
+def kernel(
+    *ops: str | type, library: object = None, **dtypes: DTypeLike | Iterable[DTypeLike]
+) -> Callable[[F], F]:
     """Registers the function that computes `ops`.
 
     It takes the inputs as arrays (a list for a list input), then by keyword any attrs
     it names and `context`. It returns an array, or a tuple for several outputs.
+
+    With a type attr's values, as in `T=[np.float32, np.float64]`, it serves only those,
+    and the op's general kernel serves the rest.
     """
-    return _registrar("kernel", ops, library)
+    return _registrar("kernel", ops, library, DTypeFilter.of(dtypes))
 
 
 def shape_rule(*ops: str | type, library: object = None) -> Callable[[F], F]:
@@ -92,7 +106,7 @@ def traits(*ops: str | type, library: object = None, **declared: Any) -> None:
     if not ops and (module := _module_being_imported()) != SCRIPT:
         on_import.declare(EVERY_OP, declared, module)
         return
-    for table, op, module in _destinations("trait", ops, library):
+    for table, op, module, _ in _destinations("trait", ops, library):
         table.declare(op, declared, module)
 
 
@@ -100,14 +114,25 @@ class _Destination(NamedTuple):
     table: Table
     op: str
     module: str
+    library: Library | None = None  # if it is known already
 
 
-def _registrar(role: Role, ops: Sequence[str | type], library: object) -> Routine:
+def _registrar(
+    role: Role,
+    ops: Sequence[str | type],
+    library: object,
+    dtypes: DTypeFilter = ANY_DTYPE,
+) -> Routine:
     destinations = _destinations(role, ops, library)
+    for _, op, _, owner in destinations:
+        if dtypes and owner:
+            signature = owner.wrapper(op).__op_type__.signature
+            for mistake in dtypes.mistakes(signature):
+                raise InvalidArgumentError(f"this kernel of {op} {mistake}")
 
     def register(function: Routine | None) -> Routine | None:
-        for table, op, module in destinations:
-            table.add(op, role, function, module)
+        for table, op, module, _ in destinations:
+            table.add(op, role, Registration(function, module, dtypes))
         return function
 
     return register
@@ -137,9 +162,9 @@ def _destinations_of(
         if library.holds(module):
             return [_Destination(on_import, op, module)]
         table = library.overrides if op in library.ops else loose_gradients
-        return [_Destination(table, op, SCRIPT)]
+        return [_Destination(table, op, SCRIPT, library)]
     if module == SCRIPT:
-        return [_Destination(_table_for_script(role, op), op, module)]
+        return [_destination_for_script(role, op)]
     destinations = [_Destination(on_import, op, module)]
     if not libraries.is_kernel_module(module):
         # Or it is one whose library is not imported yet, which `Library.find` allows.
@@ -151,12 +176,14 @@ def _destinations_of(
     return destinations
 
 
-def _table_for_script(role: str, op: str) -> Table:
+def _destination_for_script(role: str, op: str) -> _Destination:
     meant = _libraries_meant(op)
     if len(meant) > 1:
         raise _ambiguous(role, op, meant)
-    if meant or role == "gradient":
-        return meant[0].overrides if meant else loose_gradients
+    if meant:
+        return _Destination(meant[0].overrides, op, SCRIPT, meant[0])
+    if role == "gradient":
+        return _Destination(loose_gradients, op, SCRIPT)
     users = (each for each in libraries.imported() if not each.is_builtin)
     hint = suggestion(op, (name for each in users for name in each.ops))
     raise InvalidArgumentError(

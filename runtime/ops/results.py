@@ -7,6 +7,8 @@ from typing import Any
 import numpy as np
 
 from opwright.runtime.values import dtypes, literals
+from opwright.runtime.values.arrays import object_array
+from opwright.runtime.values.boxed import Boxed
 from opwright.runtime.values.cells import Cell
 from opwright.runtime.values.dead import DEAD
 from opwright.runtime.values.dtypes import DType
@@ -30,6 +32,12 @@ def _kind_order(storage: np.dtype[Any]) -> int:
     return {"b": 0, "i": 1, "u": 1, "c": 3}.get(storage.kind, 4)
 
 
+def _is_users_object(value: object) -> bool:
+    """Not an array or its rows, nor a forgotten `return`, nor of a known dtype."""
+    is_rows = type(value) in (list, tuple) or isinstance(value, np.ndarray)
+    return not (is_rows or value is None or isinstance(value, Boxed))
+
+
 def held_to(value: Any, dtype: DType, name: str) -> Any:
     """Converts a kernel's result, unless a fraction or imaginary part would be lost."""
     storage = np.dtype(dtype)
@@ -39,6 +47,8 @@ def held_to(value: Any, dtype: DType, name: str) -> Any:
         return value
     if value is DEAD:
         return value
+    if dtype in (dtypes.resource, dtypes.variant) and _is_users_object(value):
+        return object_array([value], ())
     if storage.kind == "O":
         try:
             return literals.to_array(value, dtype).array

@@ -5,12 +5,19 @@ Users commit code that calls these constructors, so their arguments never change
 
 from __future__ import annotations
 
+import keyword
 from collections.abc import Iterable
 from typing import Any, Final, NamedTuple
 
 from opwright.opdefs.schema.dtypes import FAMILIES
 
 REQUIRED: Final[Any] = ...  # stays itself in a copy or a pickle
+
+
+def parameter_name(name: str) -> str:
+    """How an attr is spelled as a Python parameter."""
+    taken = keyword.iskeyword(name) or name in ("scope", "self", "cls")
+    return f"{name}_" if taken else name
 
 
 class Callee:

@@ -90,12 +90,10 @@ def lacking_kernels(operations: Iterable[Operation]) -> list[str]:
     """A line for each op that cannot run, with the first node that uses it."""
     lines: dict[str, str] = {}
     for operation in with_function_bodies(operations):
-        op_type = call_of(operation).op_type
-        if "kernel" not in op_type.implementation.functions:
-            reason = op_type.missing("kernel")
-            lines.setdefault(
-                op_type.name, f"node {operation.name!r} ({op_type.name}) {reason}"
-            )
+        call, op = call_of(operation), operation.type
+        if "kernel" not in call.implementation.functions:
+            reason = call.missing_kernel()
+            lines.setdefault(op, f"node {operation.name!r} ({op}) {reason}")
     return list(lines.values())
 
 

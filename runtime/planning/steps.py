@@ -36,7 +36,7 @@ class Node:
     ) -> None:
         self.call = call
         self.context = context
-        self.traits = call.op_type.traits
+        self.traits = call.implementation.traits
         self.reads = reads
         self.writes: Sequence[int] = writes
         self.callers: Sequence[str] = ()
@@ -95,7 +95,7 @@ class Program:
     def node(self, operation: GraphOperation, reads: Sequence[int]) -> Node:
         """The step that runs `operation` on these slots, and writes new ones."""
         call = call_of(operation)
-        self.assumed.add(call.op_type.implementation)
+        self.assumed.add(call.implementation)
         context = Context(self.state, operation.name, operation)
         return Node(call, context, reads, self.new_slots(len(operation.outputs)))
 

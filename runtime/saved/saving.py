@@ -276,7 +276,8 @@ def _ambiguous_ops(operations: Iterable[GraphOperation]) -> set[str]:
     for op_type in {
         call_of(each).op_type for each in operations if not node_def_of(each)
     }:
-        is_builtin = op_type.implementation.is_builtin
+        found = op_type.implementation
+        is_builtin = all(x.is_builtin for x in (found, *found.by_dtype.values()))
         owner = "" if is_builtin else op_type.original.library.package
         owners.setdefault(op_type.name, set()).add(owner)
     return {name for name, packages in owners.items() if len(packages) > 1}

@@ -16,7 +16,8 @@ from opwright.runtime.graph.scope import Scope
 from opwright.runtime.ops import inventory, registry
 from opwright.runtime.ops import library as libraries
 from opwright.runtime.ops.call import Call
-from opwright.runtime.ops.op_type import op_type_of, parameter_name
+from opwright.runtime.ops.op_type import op_type_of
+from opwright.runtime.ops.signature import parameter_name
 from opwright.runtime.testing import gradient
 from opwright.runtime.testing.modes import Mode, Result, run
 from opwright.runtime.values import dtypes, shapes

@@ -31,6 +31,7 @@ class Status(NamedTuple):
 
     kernel: bool
     gradient: bool
+    unserved: tuple[tuple[str, str], ...] = ()  # type attrs and dtypes with no kernel
 
 
 class Link(NamedTuple):
@@ -102,7 +103,7 @@ def page_of(
     return Page(
         op=op,
         package=package,
-        docs=interface.reference_of(definition),
+        docs=interface.reference_of(definition, status.unserved if status else ()),
         create=interface.interface_of(definition, Namespace([op.class_name])),
         form=form,
         links=links,

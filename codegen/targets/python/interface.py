@@ -103,9 +103,11 @@ def properties_of(op: Definition) -> dict[str, Arg]:
     )
 
 
-def reference_of(op: Definition) -> Reference:
+def reference_of(op: Definition, unserved: reference.Unserved = ()) -> Reference:
     """The docs of `op`, with Python's names and values."""
-    return reference.reference_of(op, parameters_of(op), properties_of(op), _shown)
+    return reference.reference_of(
+        op, parameters_of(op), properties_of(op), _shown, unserved
+    )
 
 
 def _shown(attr: Attr, value: Any) -> str:
