@@ -3,10 +3,11 @@
 from __future__ import annotations
 
 import itertools
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextvars import ContextVar
-from typing import Any, NamedTuple, TypeAlias, cast
+from typing import Any, NamedTuple, TypeAlias, TypeVar, cast, overload
 
+from opwright.runtime.autodiff import parameters
 from opwright.runtime.building.applying import as_output, builtin
 from opwright.runtime.building.composites import ops_for
 from opwright.runtime.graph import inference, recording
@@ -31,6 +32,7 @@ from opwright.runtime.values.errors import (
     suggestion,
 )
 
+K = TypeVar("K")
 Operands: TypeAlias = Operand[Any] | Iterable[Operand[Any]]
 Found: TypeAlias = list[Output[Any] | None]
 
@@ -61,13 +63,26 @@ _passes = itertools.count()
 Recall: TypeAlias = Callable[[Operation], Record | None]
 
 
-def gradients(ys: Operands, xs: Operands, grad_ys: Any = None) -> Found:
+@overload
+def gradients(  # type: ignore[overload-overlap]
+    ys: Operands, xs: Operands, grad_ys: Any = None
+) -> Found: ...
+@overload
+def gradients(
+    ys: Operands, xs: Mapping[K, Any], grad_ys: Any = None
+) -> dict[K, Any]: ...
+def gradients(ys: Operands, xs: Any, grad_ys: Any = None) -> Any:
     """Adds to the graph the gradient of the sum of `ys` with respect to each of `xs`.
 
     `grad_ys` weights each of `ys`, by ones if it is None. An `x` on which no `y`
-    depends gives None.
+    depends gives None. For a dict of `xs` the result is a dict, and otherwise a list.
     """
-    targets, sources = as_outputs(ys, "ys"), as_outputs(xs, "xs")
+    found = _in_graph(ys, parameters.flattened(xs, "xs"), grad_ys)
+    return parameters.arranged(xs, iter(found)) if parameters.is_named(xs) else found
+
+
+def _in_graph(ys: Operands, sources: Sequence[Output[Any]], grad_ys: Any) -> Found:
+    targets = as_outputs(ys, "ys")
     graphs = {each.op().graph for each in (*targets, *sources)}
     if None in graphs:
         raise InvalidArgumentError(

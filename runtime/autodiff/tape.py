@@ -6,8 +6,10 @@ from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from typing import Any, Self, overload
 
+from opwright.runtime.autodiff import parameters
 from opwright.runtime.autodiff.backward import (
     Found,
+    K,
     Operands,
     as_weights,
     backward,
@@ -47,9 +49,9 @@ class GradientTape:
         others = (each for each in recording.active.get() if each is not self._recorder)
         recording.active.set(tuple(others))
 
-    def watch(self, operands: Operands) -> None:
+    def watch(self, operands: Operands | Mapping[Any, Any]) -> None:
         """Keeps `Inplace*` ops off `operands` from now on, before any op reads them."""
-        for x in as_outputs(operands, "watched values"):
+        for x in parameters.flattened(operands, "watched values"):
             self._recorder.protect(x.numpy())
 
     @contextmanager
@@ -67,15 +69,21 @@ class GradientTape:
         self, ys: Operands, xs: Operand[Any], grad_ys: Any = None
     ) -> Output[Any] | None: ...
     @overload
-    def gradient(
+    def gradient(  # type: ignore[overload-overlap]
         self, ys: Operands, xs: Iterable[Operand[Any]], grad_ys: Any = None
     ) -> Found: ...
-    def gradient(self, ys: Operands, xs: Operands, grad_ys: Any = None) -> Any:
+    @overload
+    def gradient(
+        self, ys: Operands, xs: Mapping[K, Any], grad_ys: Any = None
+    ) -> dict[K, Any]: ...
+    def gradient(self, ys: Operands, xs: Any, grad_ys: Any = None) -> Any:
         """The gradient of the sum of `ys` for each of `xs`, or for the one `xs`.
 
         `grad_ys` weights each of `ys`. An `x` on which no `y` depends gives None.
+
+        A dict of `xs` gives a dict.
         """
-        targets, sources = as_outputs(ys, "ys"), as_outputs(xs, "xs")
+        targets, sources = as_outputs(ys, "ys"), parameters.flattened(xs, "xs")
         require(
             all(each.op().graph is None for each in (*targets, *sources)),
             "a GradientTape takes eager operands; for those of a graph use gradients",
@@ -87,4 +95,6 @@ class GradientTape:
             found = backward(
                 scope, targets, sources, weights, self._recorder.records.get
             )
+        if parameters.is_named(xs):
+            return parameters.arranged(xs, iter(found))
         return found[0] if isinstance(xs, Operand) else found

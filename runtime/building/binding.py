@@ -27,6 +27,8 @@ class Stack(NamedTuple):
 
 Argument: TypeAlias = Output[Any] | TypedArray | Stack
 
+_READ_IT = "For a variable's value, pass handle[...] or what ReadVariableOp gives"
+
 
 class _Slot:
     """One input tensor on its way to having a dtype."""
@@ -177,6 +179,8 @@ def _unify(slots: list[_Slot], attr: Attr, requested: Any) -> DType:
             attr_values.require_allowed_dtype(dtypes.name_of(dtype), attr.allowed)
     except OpError as error:
         place = f"input {(leader or slots[0]).name}" if slots else f"attr {attr.name}"
+        if leader and _is_handle(leader):
+            raise InvalidArgumentError(f"{place}: {error}. {_READ_IT}") from None
         raise error.within(place) from None
     _convert(slots, dtype, leader)
     return dtype
@@ -192,8 +196,16 @@ def _convert(slots: list[_Slot], dtype: DType, leader: _Slot | None) -> None:
         elif slot.value.dtype is not dtype:
             wanted = dtypes.name_of(dtype)
             reason = f" like {leader.name}" if leader else ""
+            advice = f"Convert it with Cast(scope, ..., DstT=ow.{wanted})"
+            if _is_handle(slot) or (leader and _is_handle(leader)):
+                advice = _READ_IT
+            elif dtype is dtypes.resource:
+                advice = "Pass the handle itself"
             raise InvalidArgumentError(
                 f"input {slot.name}: got {dtypes.name_of(slot.value.dtype)}; it must "
-                f"be {wanted}{reason}. Convert it with "
-                f"Cast(scope, ..., DstT=ow.{wanted})"
+                f"be {wanted}{reason}. {advice}"
             )
+
+
+def _is_handle(slot: _Slot) -> bool:
+    return not isinstance(slot.value, Literal) and slot.value.dtype is dtypes.resource

@@ -76,7 +76,7 @@ def _plainly_called(node: Operation) -> Function | None:
     if not (calls and calls.relays and not calls.repeats and len(functions) == 1):
         return None
     takes_all = len(functions[0].body.parameters) == len(node.inputs)
-    return functions[0] if takes_all and call.op_type.implementation.is_stock else None
+    return functions[0] if takes_all and call.implementation.is_stock else None
 
 
 def _again(
@@ -108,7 +108,7 @@ def unrolled(scope: Scope, call: Call, inputs: Sequence[Output[Any]]) -> Operati
     )
     kernel = call.function("kernel")
     if kernel is None:
-        raise call.op_type.missing("kernel")
+        raise call.missing_kernel()
     result = kernel(*call.inputs.group(inputs), context=_Relay(plain(scope)))
     found = call.outputs.flatten(result, "the kernel")
     require(

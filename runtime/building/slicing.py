@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from opwright.runtime.building.applying import as_output, builtin
-from opwright.runtime.building.operators import scope_for
+from opwright.runtime.building.operators import scope_for, value_of
 from opwright.runtime.graph.operand import Operand, Output
 from opwright.runtime.graph.scope import Scope
 from opwright.runtime.values import dtypes, shapes
@@ -26,6 +26,7 @@ def subscript(x: Output[Any], index: Any) -> Output[Any]:
     items = index if isinstance(index, tuple) else (index,)
     require(sum(item is ... for item in items) < 2, "a subscript may hold one '...'")
     scope = scope_for(x, *_parts(items))
+    x = value_of(scope, x)
     if not any(map(_is_array, items)):
         return _strided(scope, x, items)
     return _gathered(scope, x, items)

@@ -3,12 +3,16 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Iterator
-from typing import TYPE_CHECKING, Any, Generic, Protocol, TypeAlias, TypeVar
+from typing import TYPE_CHECKING, Any, Generic, TypeAlias, TypeVar, overload
 
 import numpy as np
 
-from opwright.runtime.values import dtypes, shapes
+from opwright.runtime.graph.tensor_types import FrameworkTensor
+from opwright.runtime.graph.tensor_types import Typed as Typed
+from opwright.runtime.values import dlpack, dtypes, shapes
 from opwright.runtime.values.boxed import Boxed
+from opwright.runtime.values.cells import dereferenced
+from opwright.runtime.values.dtypes import DTypeLike, resource
 from opwright.runtime.values.errors import OperandUsageError
 from opwright.runtime.values.public import public
 from opwright.runtime.values.shapes import Shape
@@ -19,14 +23,24 @@ if TYPE_CHECKING:
     from opwright.runtime.graph.operation import Operation
 
 D = TypeVar("D", bound=np.generic)
-D_co = TypeVar("D_co", bound=np.generic, covariant=True)
+E = TypeVar("E", bound=np.generic)
 
+if TYPE_CHECKING:
 
-class Typed(Protocol[D_co]):
-    """An array or a NumPy scalar."""
+    class _Arithmetic:
+        """Types an operator. A handle does not tell the dtype of its variable."""
 
-    @property
-    def dtype(self) -> np.dtype[D_co]: ...
+        @overload
+        def __get__(
+            self, x: Operand[resource], owner: object
+        ) -> Callable[[Term[Any]], Output[Any]]: ...
+        @overload
+        def __get__(
+            self, x: Operand[D], owner: object
+        ) -> Callable[[Term[D]], Output[D]]: ...
+        def __get__(self, x: Any, owner: object) -> Any: ...
+
+    def _arithmetic(method: Callable[..., Any]) -> _Arithmetic: ...
 
 
 def _operator(symbol: str, reflected: bool = False) -> Callable[..., Any]:
@@ -73,12 +87,54 @@ class Operand(Generic[D]):
         """The sizes, with None for an unknown one; None if the rank is unknown."""
         return self.asOutput().shape
 
+    @property
+    def ndim(self) -> int | None:
+        """The number of axes; None if it is unknown."""
+        return None if (shape := self.shape) is None else len(shape)
+
+    @property
+    def T(self) -> Output[D]:
+        """The tensor with its axes in reverse order, by the op Transpose."""
+        from opwright.runtime.building.operators import transposed
+
+        return transposed(self.asOutput())
+
+    def reshape(self, *shape: Input[Any]) -> Output[D]:
+        """The same elements in another shape, by the op Reshape. One size may be -1."""
+        from opwright.runtime.building.operators import reshaped
+
+        return reshaped(self.asOutput(), shape)
+
+    @overload
+    def astype(self, dtype: type[E] | np.dtype[E]) -> Output[E]: ...
+    @overload
+    def astype(self, dtype: DTypeLike) -> Output[Any]: ...
+    def astype(self, dtype: DTypeLike) -> Output[Any]:
+        """The elements converted to `dtype`, by the op Cast."""
+        from opwright.runtime.building.operators import converted
+
+        return converted(self.asOutput(), dtype)
+
     def numpy(self) -> NDArray[D]:
         """The value of an eager tensor, not copied."""
         return self.asOutput().numpy()
 
     def __array__(self, dtype: Any = None, copy: bool | None = None) -> NDArray[D]:
         return np.array(self.numpy(), dtype, copy=copy)
+
+    def __dlpack__(self, **options: Any) -> Any:
+        return dlpack.capsule_of(self.numpy(), **options)
+
+    def __dlpack_device__(self) -> tuple[int, int]:
+        return dlpack.CPU
+
+    # JAX needs this. With `__jax_array__`, `jax_array * operand` would be no op.
+    @property
+    def __numpy_dtype__(self) -> np.dtype[D]:
+        return np.dtype(self.dtype)
+
+    def __format__(self, spec: str) -> str:
+        return format(dereferenced(self._item("format")), spec) if spec else str(self)
 
     def __bool__(self) -> bool:
         return bool(self._item("bool"))
@@ -117,49 +173,71 @@ class Operand(Generic[D]):
         return subscript(self.asOutput(), index)
 
     def __iter__(self) -> Iterator[Output[D]]:
+        return (self[row] for row in range(self._first_size("iterating over")))
+
+    def __len__(self) -> int:
+        return self._first_size("len() of")
+
+    def _first_size(self, use: str) -> int:
         shape = self.shape
         if not shape or shape[0] is None:
             raise OperandUsageError(
-                f"iterating over {self.name} needs its first size, and its shape is "
+                f"{use} {self.name} needs its first size, and its shape is "
                 f"{shapes.show(shape)}"
             )
-        return (self[row] for row in range(shape[0]))
+        return shape[0]
 
     if TYPE_CHECKING:
 
         def __neg__(self) -> Output[D]: ...
         def __abs__(self) -> Output[Any]: ...
         def __invert__(self) -> Output[D]: ...
+        @_arithmetic
         def __add__(self, other: Input[D]) -> Output[D]: ...
+        @_arithmetic
         def __sub__(self, other: Input[D]) -> Output[D]: ...
+        @_arithmetic
         def __mul__(self, other: Input[D]) -> Output[D]: ...
+        @_arithmetic
         def __truediv__(self, other: Input[D]) -> Output[D]: ...
+        @_arithmetic
         def __floordiv__(self, other: Input[D]) -> Output[D]: ...
+        @_arithmetic
         def __mod__(self, other: Input[D]) -> Output[D]: ...
+        @_arithmetic
         def __pow__(self, other: Input[D]) -> Output[D]: ...
+        @_arithmetic
         def __matmul__(self, other: Input[D]) -> Output[D]: ...
-        def __and__(self, other: Input[D]) -> Output[D]: ...
-        def __or__(self, other: Input[D]) -> Output[D]: ...
-        def __xor__(self, other: Input[D]) -> Output[D]: ...
-        def __lshift__(self, other: Input[D]) -> Output[D]: ...
-        def __rshift__(self, other: Input[D]) -> Output[D]: ...
+        def __and__(self, other: Term[D]) -> Output[D]: ...
+        def __or__(self, other: Term[D]) -> Output[D]: ...
+        def __xor__(self, other: Term[D]) -> Output[D]: ...
+        def __lshift__(self, other: Term[D]) -> Output[D]: ...
+        def __rshift__(self, other: Term[D]) -> Output[D]: ...
+        @_arithmetic
         def __radd__(self, other: Input[D]) -> Output[D]: ...
+        @_arithmetic
         def __rsub__(self, other: Input[D]) -> Output[D]: ...
+        @_arithmetic
         def __rmul__(self, other: Input[D]) -> Output[D]: ...
+        @_arithmetic
         def __rtruediv__(self, other: Input[D]) -> Output[D]: ...
+        @_arithmetic
         def __rfloordiv__(self, other: Input[D]) -> Output[D]: ...
+        @_arithmetic
         def __rmod__(self, other: Input[D]) -> Output[D]: ...
+        @_arithmetic
         def __rpow__(self, other: Input[D]) -> Output[D]: ...
+        @_arithmetic
         def __rmatmul__(self, other: Input[D]) -> Output[D]: ...
-        def __rand__(self, other: Input[D]) -> Output[D]: ...
-        def __ror__(self, other: Input[D]) -> Output[D]: ...
-        def __rxor__(self, other: Input[D]) -> Output[D]: ...
-        def __rlshift__(self, other: Input[D]) -> Output[D]: ...
-        def __rrshift__(self, other: Input[D]) -> Output[D]: ...
-        def __lt__(self, other: Input[D]) -> Output[np.bool_]: ...
-        def __le__(self, other: Input[D]) -> Output[np.bool_]: ...
-        def __gt__(self, other: Input[D]) -> Output[np.bool_]: ...
-        def __ge__(self, other: Input[D]) -> Output[np.bool_]: ...
+        def __rand__(self, other: Term[D]) -> Output[D]: ...
+        def __ror__(self, other: Term[D]) -> Output[D]: ...
+        def __rxor__(self, other: Term[D]) -> Output[D]: ...
+        def __rlshift__(self, other: Term[D]) -> Output[D]: ...
+        def __rrshift__(self, other: Term[D]) -> Output[D]: ...
+        def __lt__(self, other: Term[D]) -> Output[np.bool_]: ...
+        def __le__(self, other: Term[D]) -> Output[np.bool_]: ...
+        def __gt__(self, other: Term[D]) -> Output[np.bool_]: ...
+        def __ge__(self, other: Term[D]) -> Output[np.bool_]: ...
 
 
 _REFLECTABLE = "add sub mul truediv floordiv mod pow matmul and or xor lshift rshift"
@@ -217,9 +295,18 @@ class Output(Operand[D]):
 
 
 Input: TypeAlias = (
-    Operand[D] | Typed[D] | complex | bytes | str | Boxed | list[Any] | tuple[Any, ...]
+    Operand[D]
+    | Typed[D]
+    | FrameworkTensor
+    | complex
+    | bytes
+    | str
+    | Boxed
+    | list[Any]
+    | tuple[Any, ...]
 )
 Inputs: TypeAlias = Iterable[Input[D]]
+Term: TypeAlias = Input[D] | Operand[resource]  # an operator reads a variable
 
 
 def describe(output: Output[Any]) -> str:

@@ -148,7 +148,7 @@ class OpType:
         if kernel and kernel.function:
             functions["kernel"] = kernel.function
         declared = library.traits(self.name, kernel)
-        if kernel not in library.search(self.name, "kernel"):
+        if not any(kernel is each for each in library.search(self.name, "kernel")):
             declared = self.original.library.traits(self.name, kernel) | declared
         traits = Traits(**declared)
         if self.signature.stateful or self.takes_functions or self.takes_references:

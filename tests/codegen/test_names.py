@@ -68,12 +68,22 @@ def test_reserved_properties_gain_an_underscore(scope):
     assert tuple(getattr(built, name) for name in spelled) == built.outputs()
 
 
+@pytest.mark.parametrize("name", sorted(names.YIELDING_PROPERTIES))
+def test_an_output_hides_the_array_method_of_its_name(name):
+    made = make(op("Foo", gives(name)))
+    ow.kernel(made.Foo)(lambda: [[1.0, 2.0]])
+    built = made.Foo(ow.Scope())
+    assert getattr(built, name) == built.asOutput()
+    assert (len(built), built.asOutput().T.shape) == (1, (2, 1))
+
+
 def test_the_reserved_lists_cover_what_the_base_classes_have():
     def public(*classes):
         return {name for each in classes for name in dir(each) if name[0] != "_"}
 
     bases = wrappers.SingleOutputOp, wrappers.ListOutputOp, wrappers.MultiOutputOp
-    assert public(*bases) | {"create"} == names.RESERVED_PROPERTIES
+    taken = names.RESERVED_PROPERTIES | names.YIELDING_PROPERTIES
+    assert public(*bases) | {"create"} == taken
     assert set(map(names.snake_case, public(facade.Facade))) == names.RESERVED_ON_FACADE
 
 

@@ -1,5 +1,6 @@
 """Both type checkers, over a user's program and over awkward generated code."""
 
+import importlib.util
 import json
 import os
 import re
@@ -14,7 +15,7 @@ from tests.codegen.making import HERE, files_of
 ROOT = HERE.parents[1]
 
 PROGRAM = """\
-from typing import assert_type
+from typing import Any, assert_type
 
 import numpy as np
 from numpy.typing import NDArray
@@ -46,6 +47,20 @@ AddV2.create(scope, 1, 2.0)
 AddN.create(scope, [f32, AddV2(scope, f32, f32)])
 IdentityN.create(scope, [f32, i64, "text"])
 
+x, v = ops.constant(f32), ops.variable(f32)
+assert_type(x.T.reshape(1, -1).reshape([1]), ow.Output[np.float32])
+assert_type(x.astype(np.int64), ow.Output[np.int64])
+assert_type(awkward.GivesNdim(scope).ndim, ow.Output[np.float32])
+assert_type(x @ v + 1.0, ow.Output[np.float32])
+assert_type(2.0 * x, ow.Output[np.float32])
+ops.math.sin(v * 2.0 + f32)
+with ow.GradientTape() as tape:
+    assert_type(tape.gradient(x, {"v": v}), dict[str, Any])
+assert_type(ow.gradients(x, {"v": v}), dict[str, Any])
+assert_type(ow.gradients(x, [v]), list[ow.Output[Any] | None])
+ow.kernel("Scale", T=[np.float32, np.float64])
+x * ops.constant(f64)  # wrong
+
 
 @ow.op
 def scale(x: NDArray[np.float32], *, by: float = 1.0) -> NDArray[np.float32]:
@@ -74,6 +89,32 @@ awkward.Effect(scope)  # wrong
 awkward.Ops(scope).effect()  # wrong
 """
 
+FRAMEWORKS = """\
+import jax.numpy as jnp
+import numpy as np
+import tensorflow as tf  # type: ignore
+import torch
+from tensorflow.python.framework.tensor import Tensor  # type: ignore
+
+import opwright as ow
+from opwright.generated import AddN, AddV2
+
+scope = ow.Scope()
+x = scope.constant(np.ones(1, np.float32))
+AddV2.create(scope, torch.ones(1), x)
+AddV2.create(scope, x, jnp.ones(1))
+AddN.create(scope, [torch.ones(1), x])
+y = x * torch.ones(1) + jnp.ones(1)
+
+
+def from_tensorflow(a: Tensor, b: tf.Variable) -> None:
+    AddV2.create(scope, a, b)
+
+
+AddV2.create(scope, x, object())  # wrong
+AddV2.create(scope, x, np.ones(1, np.float64))  # wrong
+"""
+
 CHECKERS = {
     "mypy": ["--strict", "--follow-imports=silent", "--enable-error-code=deprecated"],
     "pyright": ["--pythonpath", sys.executable],
@@ -82,7 +123,19 @@ CHECKERS = {
 
 @pytest.mark.parametrize("checker", CHECKERS)
 def test_exactly_the_wrong_lines_are_flagged(checker, tmp_path):
-    (tmp_path / "program.py").write_text(PROGRAM)
+    require_exactly_the_wrong_lines(checker, PROGRAM, tmp_path)
+
+
+@pytest.mark.slow
+def test_the_frameworks_tensors_are_inputs(tmp_path):
+    """Only by pyright, since mypy takes minutes to read the frameworks."""
+    if not all(map(importlib.util.find_spec, ("jax", "tensorflow", "torch"))):
+        pytest.skip("needs all three frameworks")
+    require_exactly_the_wrong_lines("pyright", FRAMEWORKS, tmp_path)
+
+
+def require_exactly_the_wrong_lines(checker, program, tmp_path):
+    (tmp_path / "program.py").write_text(program)
     (tmp_path / "pyrightconfig.json").write_text(
         json.dumps({"extraPaths": [str(ROOT)], "reportDeprecated": "error"})
     )
@@ -95,6 +148,6 @@ def test_exactly_the_wrong_lines_are_flagged(checker, tmp_path):
         text=True,
     ).stdout
     flagged = re.findall(r"(\w+)\.py:(\d+):.*(?:error|warning):", report)
-    lines = enumerate(PROGRAM.split("\n"), 1)
+    lines = enumerate(program.split("\n"), 1)
     wrong = {("program", str(n)) for n, line in lines if line.endswith("# wrong")}
     assert set(flagged) == wrong, report

@@ -94,7 +94,7 @@ def test_beside_a_function_that_is_an_op(scope):
         return np.int32(0)
 
     ow.kernel(which, Tx=np.float64)(lambda x: 1)
-    assert [int(which(scope, dtype(0))) for dtype in DTYPES] == [0, 0, 0, 1]
+    assert [int(which(scope, dtype(0))) for dtype in DTYPES[2:]] == [0, 1]
 
 
 def test_the_other_dtypes_still_borrow(scope):

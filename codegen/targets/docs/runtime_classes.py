@@ -45,6 +45,7 @@ _NOTATIONS = {
     **{"lshift": "a << b", "rshift": "a >> b"},
     **{"lt": "a < b", "le": "a <= b", "gt": "a > b", "ge": "a >= b"},
     **{"bool": "bool(a)", "int": "int(a)", "float": "float(a)"},
+    **{"format": 'f"{a:.3f}"', "dlpack": "from_dlpack(a)"},
 }
 
 

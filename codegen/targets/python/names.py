@@ -21,6 +21,8 @@ RESERVED_PROPERTIES: Final = frozenset(
         *("numpy", "name", "dtype", "shape"),
     )
 )
+# An operand has these too, but an output of such a name keeps it, and so hides them.
+YIELDING_PROPERTIES: Final = frozenset(("T", "astype", "ndim", "reshape"))
 RESERVED_ON_FACADE: Final = frozenset(
     (
         *("scope", "constant", "with_name", "with_sub_scope"),

@@ -19,6 +19,7 @@ from opwright.codegen.targets.python.docstrings import (
 from opwright.codegen.targets.python.formatting import Brackets, Code
 from opwright.codegen.targets.python.interface import Interface
 from opwright.codegen.targets.python.literals import literal, tuple_of
+from opwright.codegen.targets.python.names import YIELDING_PROPERTIES
 from opwright.codegen.targets.python.namespace import Namespace
 
 
@@ -30,6 +31,7 @@ class Property:
     annotation: str
     getter: str  # the method of the base class that gives it
     doc: str
+    hides: bool  # whether an operand has another member of its name
 
 
 @dataclass(frozen=True)
@@ -81,7 +83,7 @@ def wrapper_of(op: Op) -> Wrapper:
         own_name=f"_{op.class_name}_" if op.class_name in parameters else op.class_name,
         passed_on=_passed_on(definition, parameters),
         properties=[
-            _property(name, arg, element, names)
+            _property(name, arg, element, names, is_operand=len(properties) == 1)
             for (name, arg), element in zip(properties.items(), elements, strict=True)
         ],
         deprecation=deprecation_warning(definition),
@@ -122,12 +124,17 @@ def _passed_on(op: Definition, parameters: dict[str, Arg | Attr]) -> list[Code]:
     return [*passed, Brackets("{", attrs, "}")] if attrs else [*passed]
 
 
-def _property(name: str, arg: Arg, element: str, names: Namespace) -> Property:
+def _property(
+    name: str, arg: Arg, element: str, names: Namespace, is_operand: bool
+) -> Property:
     annotation = f"{names['ow']}.Output[{element}]"
     doc = inert(wrapped(arg.description.strip()))
     if arg.is_list:
-        return Property(name, f"{names['list']}[{annotation}]", "_output_list", doc)
-    return Property(name, annotation, "_output", doc)
+        return Property(
+            name, f"{names['list']}[{annotation}]", "_output_list", doc, False
+        )
+    hides = is_operand and name in YIELDING_PROPERTIES
+    return Property(name, annotation, "_output", doc, hides)
 
 
 def _signature(op: Op, names: Namespace) -> Signature:

@@ -1,33 +1,22 @@
 """Getting from a handle or a reference to the resource behind it."""
 
-from typing import TypeAlias, TypeVar
+from typing import TypeAlias
 
 import numpy as np
 
 from opwright import InvalidArgumentError, Spec
-from opwright.authoring import Array, DType
+from opwright.authoring import Array, DType, unbox
 from opwright.runtime.values import dtypes, shapes
 from opwright.runtime.values.cells import Cell
 
-R = TypeVar("R")
 Variable: TypeAlias = Array | Cell
 """What a kernel gets for a handle, or for a reference."""
-
-
-def behind(handle: Array, kind: type[R], noun: str) -> R:
-    """The resource of a scalar handle, which must be a `kind`, called `noun`."""
-    resource = handle.item()
-    if not isinstance(resource, kind):
-        raise InvalidArgumentError(
-            f"the handle must be that of {noun}, got {resource!r}"
-        )
-    return resource
 
 
 def cell_of(variable: Variable, dtype: DType | None = None) -> Cell:
     """The variable itself, which must hold `dtype` if that is given."""
     cell = (
-        variable if isinstance(variable, Cell) else behind(variable, Cell, "a variable")
+        variable if isinstance(variable, Cell) else unbox(variable, Cell, "a variable")
     )
     if dtype is not None:
         _require_dtype(cell.spec.dtype, dtype)

@@ -25,11 +25,11 @@ from opwright.authoring import (
     no_gradient,
     stops_gradient,
     traits,
+    unbox,
 )
 from opwright.runtime.graph.graph import contents_of
 from opwright.runtime.kernels.common import gathering
 from opwright.runtime.kernels.common.resources import (
-    behind,
     cell_of,
     combine,
     held_by,
@@ -167,7 +167,7 @@ def _destroy(resource: Array, *, ignore_lookup_error: bool) -> None:
     if isinstance(table := resource.item(), Table):
         table.reset()
         return
-    cell = behind(resource, Cell, "a variable or a table")
+    cell = unbox(resource, Cell, "a variable or a table")
     if not ignore_lookup_error:
         cell.read()
     cell.reset()

@@ -12,8 +12,7 @@ from typing import Any
 import numpy as np
 
 from opwright import Context, InvalidArgumentError, OpError, Spec, kernel, shape_rule
-from opwright.authoring import Array, DType, Shape, no_gradient, stops_gradient
-from opwright.runtime.kernels.common.resources import behind
+from opwright.authoring import Array, DType, Shape, no_gradient, stops_gradient, unbox
 from opwright.runtime.kernels.lookup import _text_files as text_files
 from opwright.runtime.kernels.lookup._buckets import BucketTable
 from opwright.runtime.values import dtypes, shapes
@@ -137,7 +136,7 @@ def _declared(
 def _table(
     handle: Array, keys: DType | None = None, values: DType | None = None
 ) -> Table:
-    table = behind(handle, Table, "a table")
+    table = unbox(handle, Table, "a table")
     _require_dtype("keys", table.key_dtype, keys)
     _require_dtype("values", table.value_dtype, values)
     return table
@@ -152,7 +151,7 @@ def _write_shape(table_handle: Spec, keys: Spec, values: Spec) -> None:
 def _initialize(
     table_handle: Array, keys: Array, values: Array, *, Tkey: DType, Tval: DType
 ) -> None:
-    behind(table_handle, FixedTable, "a HashTableV2")
+    unbox(table_handle, FixedTable, "a HashTableV2")
     require(keys.ndim == 1, f"keys must have rank 1, got shape {keys.shape}")
     _table(table_handle, Tkey, Tval).restore(keys, values)
 
@@ -179,7 +178,7 @@ def _from_file(
     offset: int,
     context: Context,
 ) -> None:
-    table = behind(table_handle, FixedTable, "a HashTableV2")
+    table = unbox(table_handle, FixedTable, "a HashTableV2")
     if table.is_filled:
         return
     path = os.fsdecode(filename.item())
