@@ -7,6 +7,8 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextvars import ContextVar
 from typing import Any, NamedTuple, TypeAlias, TypeVar, cast, overload
 
+import numpy as np
+
 from opwright.runtime.autodiff import parameters
 from opwright.runtime.building.applying import as_output, builtin
 from opwright.runtime.building.composites import ops_for
@@ -59,6 +61,7 @@ class Request(NamedTuple):
 _request: ContextVar[Request] = ContextVar("gradient request")
 request = _request.get
 _passes = itertools.count()
+_MAX_WAITING_TERMS = 32
 
 Recall: TypeAlias = Callable[[Operation], Record | None]
 
@@ -168,7 +171,12 @@ class _Sums:
         self._terms: dict[Output[Any], list[Output[Any]]] = {}
 
     def add(self, tensor: Output[Any], term: Output[Any]) -> None:
-        self._terms.setdefault(tensor, []).append(term)
+        terms = self._terms.setdefault(tensor, [])
+        terms.append(term)
+        # Eager terms take memory. AddN rounds 16-bit floats only once, so they wait.
+        is_due = len(terms) == _MAX_WAITING_TERMS and self._scope.graph is None
+        if is_due and np.dtype(term.dtype).itemsize > 2:
+            self.total(tensor, keep=True)
 
     def total(self, tensor: Output[Any], keep: bool) -> Output[Any] | None:
         terms = self._terms.pop(tensor, None)

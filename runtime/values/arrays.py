@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Iterable
 from functools import cached_property
 from typing import Any
+from weakref import WeakValueDictionary
 
 import numpy as np
 
@@ -61,13 +62,25 @@ def sealed(
     return owner.view(np.ndarray)
 
 
+_unchanging: WeakValueDictionary[int, Array] = WeakValueDictionary()
+
+
+def unchanging(array: Array) -> Array:
+    """A read-only view of `array`, whose caller promises that nothing writes to it."""
+    view = read_only(array)
+    _unchanging[id(view)] = view
+    return view
+
+
 def kept(array: Array) -> Array:
-    """The values of `array`, safe from whoever may write to it later."""
+    """The values of `array`, read-only and safe from whoever may write to it later."""
+    if _unchanging.get(id(array)) is array:
+        return array
     owner: object = array
     while isinstance(owner, np.ndarray) and owner.base is not None:
         owner = owner.base
     is_whole = isinstance(owner, _Sealed) and owner.size == array.size
-    return array if is_whole else detached(array)
+    return array if is_whole else read_only(detached(array))
 
 
 def read_only(array: Array) -> Array:

@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from opwright.runtime.values import dtypes
-from opwright.runtime.values.arrays import read_only
+from opwright.runtime.values.arrays import unchanging
 from opwright.runtime.values.boxed import Boxed
 from opwright.runtime.values.dtypes import Array
 from opwright.runtime.values.errors import FailedPreconditionError
@@ -28,7 +28,7 @@ class Cell(Boxed):
     def __init__(self, name: str, spec: Spec, value: Array | None = None) -> None:
         self.name = name
         self.spec = spec
-        self.value = None if value is None else read_only(value)
+        self.value = None if value is None else unchanging(value)
         """None until it is assigned; another object after each write."""
         self._updating = threading.Lock()
 
@@ -55,7 +55,7 @@ class Cell(Boxed):
     def update(self, new_value: Callable[[], Array]) -> None:
         """Replaces the value, with no other thread's update in between."""
         with self._updating:
-            self.value = read_only(np.asarray(new_value()))
+            self.value = unchanging(np.asarray(new_value()))
 
     def reset(self) -> None:
         """Makes the variable as it was before its first assignment."""
@@ -72,7 +72,7 @@ def update_together(
             locks.enter_context(cell._updating)
         values = new_values([cell.read() for cell in cells])
         for cell, value in zip(cells, values, strict=True):
-            cell.value = read_only(value)
+            cell.value = unchanging(value)
 
 
 def dereferenced(value: Array | Cell) -> Array:

@@ -2,6 +2,7 @@
 
 import cProfile
 import pstats
+import tracemalloc
 
 import numpy as np
 import pytest
@@ -117,6 +118,38 @@ def test_random_numbers_and_effects_are_not_repeated(make):
     y, grad = differentiated(make(), function)
     np.testing.assert_allclose(grad, y)  # as y is x times the same factors
     assert 0.5 < y.max() < 6
+
+
+@either_mode
+def test_sixteen_bit_terms_of_many_rounds_are_not_lost(make):
+    def function(ops):
+        x = ops.constant(np.float16(1))
+
+        def body(i, total):
+            return i + 1, total + ops.math.cast(x, np.float32)
+
+        return ops.while_([0, 0.0], lambda i, _: i < 2100, body)[1], [x]
+
+    assert differentiated(make(), function) == [2100, 2100]
+
+
+@either_mode
+def test_a_variable_is_not_kept_anew_for_each_round(make):
+    def function(ops, rounds):
+        weight = ops.variable(np.eye(300))
+
+        def body(i, v):
+            return i + 1, v @ ops.read_variable_op(weight, F)
+
+        start = [0, np.ones((1, 300))]
+        return ops.while_(start, lambda i, _: i < rounds, body)[1], [weight]
+
+    differentiated(make(), lambda ops: function(ops, 1))
+    tracemalloc.start()
+    differentiated(make(), lambda ops: function(ops, 200))
+    _, peak = tracemalloc.get_traced_memory()
+    tracemalloc.stop()
+    assert peak < 60 * np.eye(300).nbytes
 
 
 def test_what_the_gradient_does_not_reach_needs_none(graph, ops):

@@ -11,7 +11,7 @@ from opwright.authoring import Array, DType, Shape
 from opwright.runtime.kernels.array._items import Items
 from opwright.runtime.kernels.common.indices import require_in_range
 from opwright.runtime.values import dtypes, shapes
-from opwright.runtime.values.arrays import detached, read_only
+from opwright.runtime.values.arrays import kept, read_only
 from opwright.runtime.values.boxed import NOTHING, Boxed
 from opwright.runtime.values.errors import require
 from opwright.runtime.values.memory import require_fits
@@ -64,7 +64,7 @@ class TensorList(Boxed):
             shapes.compatible(item.shape, self.shape),
             f"the list holds shape {shapes.show(self.shape)}, got {item.shape}",
         )
-        return read_only(detached(item))
+        return kept(item)
 
     def read(self, positions: Sequence[int], element_shape: Array) -> list[Array]:
         """The items at `positions`."""

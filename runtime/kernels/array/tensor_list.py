@@ -19,7 +19,7 @@ from opwright.runtime.kernels.array._items import Items
 from opwright.runtime.kernels.array._lists import ANY_SHAPE, TensorList
 from opwright.runtime.kernels.common.indices import require_in_range
 from opwright.runtime.values import dtypes, shapes
-from opwright.runtime.values.arrays import detached, read_only
+from opwright.runtime.values.arrays import kept
 from opwright.runtime.values.errors import require
 from opwright.runtime.values.memory import require_fits
 
@@ -61,7 +61,7 @@ def _from_tensor_shape(tensor: Spec, element_shape: Spec) -> Spec:
 
 @kernel("TensorListFromTensor")
 def _from_tensor(tensor: Array, element_shape: Array, *, element_dtype: DType) -> Array:
-    rows = read_only(detached(tensor))
+    rows = kept(tensor)
     require_fits((len(rows),), "V128")  # each row is an array object of its own
     empty = TensorList(element_dtype, lists.described(element_shape))
     return empty.holding(Items.of(rows[row, ...] for row in range(len(rows))))

@@ -11,7 +11,7 @@ import numpy as np
 
 from opwright import Graph, Operation, Output, Scope, UnimplementedError
 from opwright.authoring import Gradients, Ops, Tensor
-from opwright.runtime.authoring.symbolic import shape_input, zeros_for
+from opwright.runtime.authoring.symbolic import cast_to, shape_input, zeros_for
 from opwright.runtime.autodiff.backward import request
 from opwright.runtime.autodiff.pullbacks import Forward, pullback
 from opwright.runtime.building.applying import builtin
@@ -68,7 +68,7 @@ def loop_gradient(ops: Ops, op: Operation, *_: Tensor | None) -> Gradients:
         return [
             left - 1,
             *(found[place] for place in carried),
-            *(ops.math.add_n([grads[place], found[place]]) for place in summed),
+            *(ops.math.add_n([grads[p], _widened(ops, found[p])]) for p in summed),
             *(each.output_handle for each in popped),
         ]
 
@@ -81,6 +81,7 @@ def loop_gradient(ops: Ops, op: Operation, *_: Tensor | None) -> Gradients:
         )
         for p in (*carried, *summed)
     ]
+    starts[len(carried) :] = (_widened(ops, x) for x in starts[len(carried) :])
     known = [
         None if inputs[p].dtype is dtypes.resource else body.parameters[p].shape
         for p in (*carried, *summed)
@@ -92,8 +93,15 @@ def loop_gradient(ops: Ops, op: Operation, *_: Tensor | None) -> Gradients:
         output_shapes=[(), *known, *[()] * len(lists)],
     )
     results = {place: received[place] for place in fixed}
-    results.update(zip((*carried, *summed), ends, strict=False))
+    for place, end in zip((*carried, *summed), ends, strict=False):
+        results[place] = cast_to(ops, end, types[place])
     return [results.get(place) for place in range(len(inputs))]
+
+
+def _widened(ops: Ops, term: Tensor) -> Tensor:
+    """A sum over many rounds would stall in 16 bits."""
+    is_narrow = dtypes.is_floating(term.dtype) and np.dtype(term.dtype).itemsize == 2
+    return ops.math.cast(term, np.float32) if is_narrow else term
 
 
 def _specs_in_any_round(op: Operation) -> list[Spec]:

@@ -10,7 +10,7 @@ import numpy as np
 from opwright import InvalidArgumentError
 from opwright.authoring import Array, DType, Shape
 from opwright.runtime.values import dtypes, shapes
-from opwright.runtime.values.arrays import detached, read_only
+from opwright.runtime.values.arrays import kept
 from opwright.runtime.values.boxed import Boxed
 from opwright.runtime.values.errors import require
 from opwright.runtime.values.memory import require_fits
@@ -62,7 +62,7 @@ class TensorArray(Boxed):
             if earlier is not None:
                 require(earlier.shape == value.shape, "an item's terms must be alike")
                 value = np.asarray(earlier + value)
-            self._items[index] = read_only(detached(value))
+            self._items[index] = kept(value)
             self._shapes[index] = value.shape
 
     def read(self, index: int) -> Array:

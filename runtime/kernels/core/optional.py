@@ -18,7 +18,11 @@ from opwright import (
 )
 from opwright.authoring import Array, DType, Gradients, Ops, Shape, Tensor, no_gradient
 from opwright.runtime.values import dtypes, shapes
-from opwright.runtime.values.arrays import detached, object_array, read_only, zeros_like
+from opwright.runtime.values.arrays import (
+    kept,
+    object_array,
+    zeros_like,
+)
 from opwright.runtime.values.boxed import NO_RESOURCE, NOTHING, Boxed
 from opwright.runtime.values.errors import require
 from opwright.runtime.values.memory import require_fits
@@ -61,7 +65,7 @@ kernel("OptionalNone")(lambda: object_array([Optional()], ()))
 
 @kernel("OptionalFromValue")
 def _from_value(components: list[Array]) -> Array:
-    held = tuple(read_only(detached(each)) for each in components)
+    held = tuple(kept(each) for each in components)
     return object_array([Optional(held)], ())
 
 

@@ -3,7 +3,7 @@
 from opwright import InvalidArgumentError, Spec, kernel, shape_rule
 from opwright.authoring import Array, DType, Shape, no_gradient
 from opwright.runtime.values import dtypes
-from opwright.runtime.values.arrays import detached, object_array, read_only
+from opwright.runtime.values.arrays import kept, object_array
 from opwright.runtime.values.boxed import Boxed
 from opwright.runtime.values.errors import require
 
@@ -57,7 +57,7 @@ def _push(handle: Array, elem: Array, *, T: DType) -> Array:
     stack = _stack_in(handle, T)
     is_full = 0 <= stack.limit <= len(stack.items)
     require(not is_full, f"the stack is full: its max_size is {stack.limit}")
-    stack.items.append(read_only(detached(elem)))
+    stack.items.append(kept(elem))
     return elem
 
 
