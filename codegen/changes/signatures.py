@@ -70,7 +70,7 @@ def _retyped(role: str, old: Arg, new: Arg, implied: Mapping[str, Any]) -> Diffe
     if old.is_list == new.is_list:
         return Difference(Rule.ARG_WIDENED, text, breaks=False)
     if role == "input":
-        text += "; old graphs load, and `create` now takes a list"
+        text += "; one tensor still serves, but a Python list now means several"
         return Difference(Rule.ARG_WIDENED, text, breaks=False)
     return Difference(Rule.ARG_CHANGED, f"{text}, so callers now get a list")
 

@@ -16,7 +16,7 @@ from opwright.codegen.files import protect_inputs
 from opwright.codegen.frontends import sources
 from opwright.codegen.frontends.opdef.writing import op_list
 from opwright.codegen.output.write import replace_file
-from opwright.codegen.settings import Settings
+from opwright.codegen.settings import Settings, find_project
 from opwright.codegen.targets.json_model import json_text
 
 
@@ -47,7 +47,8 @@ def export(
     settings = options.reference_settings(definitions, api_defs, keep_last)
     if out:
         paths = (*settings.definitions, *settings.api_defs)
-        protect_inputs([out], (f for p in paths for f, _ in sources.files_at(p, [])))
+        read = [file for path in paths for file, _ in sources.files_at(path, [])]
+        protect_inputs([out], filter(None, [*read, find_project()]))
     count, data = _exported(settings, form or _format_of(out))
     if out:
         replace_file(out, data)

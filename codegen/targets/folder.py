@@ -17,7 +17,7 @@ from opwright.codegen.output.dialect import Dialect
 from opwright.codegen.output.file import OutputFile
 from opwright.codegen.output.produce import digest_of
 from opwright.codegen.output.render import BUILT_IN
-from opwright.codegen.settings import Settings
+from opwright.codegen.settings import BUILT_IN_TARGETS, Settings
 from opwright.codegen.targets import filters
 from opwright.codegen.targets.manifest import Entry, read_manifest
 
@@ -92,7 +92,9 @@ def _name_of(target: str | Path) -> str:
     """What a target's files call it."""
     if isinstance(target, str):
         return target
-    return re.sub(r"\W+", "-", real(target).name).strip("-") or "templates"
+    name = re.sub(r"\W+", "-", real(target).name).strip("-") or "templates"
+    # Two targets of one name would remove each other's files.
+    return f"own-{name}" if name in BUILT_IN_TARGETS else name
 
 
 def _source(context: dict[str, Any]) -> str:

@@ -68,7 +68,7 @@ def bind(
     sharing: dict[tuple[str, int | None], list[_Slot]] = {}
     lengths: dict[str, tuple[str, int]] = {}
     for arg, given in zip(signature.inputs, inputs, strict=True):
-        members = _members(arg, given)
+        members = _members(arg, given, signature.attrs)
         slots += members
         if length_attr := arg.number_attr or arg.type_list_attr:
             _check_length(arg, len(members), signature.attrs[length_attr], lengths)
@@ -136,11 +136,15 @@ def _is_machine_integer(given: Any) -> bool:
     return type(given) is int and given.bit_length() <= 64
 
 
-def _members(arg: Arg, given: Any) -> list[_Slot]:
+def _members(arg: Arg, given: Any, attrs: Mapping[str, Attr]) -> list[_Slot]:
     if not arg.is_list:
         return [_Slot(arg.name, given)]
     is_one_tensor = isinstance(given, Operand | np.ndarray | str | bytes)
     if is_one_tensor or not isinstance(given, Iterable):
+        # Its callers keep working when an input becomes a list of one by default.
+        default = attrs[arg.number_attr or arg.type_list_attr].default
+        if (len(default) if isinstance(default, Sequence) else default) == 1:
+            return [_Slot(arg.name, given)]
         raise InvalidArgumentError(
             f"input {arg.name}: got one {type(given).__name__}; "
             "it must be a list of tensors"

@@ -74,6 +74,8 @@ def test_nothing_is_written_over_a_source_or_after_an_error(opwright):
     Path("ops.pbtxt").write_text(SCALE)
     assert "FILE_EXISTS" in opwright("export", ".", "--out", "ops.pbtxt").err
     assert Path("ops.pbtxt").read_text() == SCALE
+    Path("pyproject.toml").write_text('[tool.opwright]\ndefinitions = "ops.pbtxt"')
+    assert "FILE_EXISTS" in opwright("export", "--out", "pyproject.toml").err
     Path("ops.pbtxt").write_text(op("Bad", attr("a", "nope")))
     assert opwright("export", "ops.pbtxt", "--out", "out.pb").status == 1
     assert not Path("out.pb").exists()

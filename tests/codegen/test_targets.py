@@ -125,8 +125,10 @@ def test_the_cache_serves_it_until_any_of_its_files_changes(generate, monkeypatc
 
 
 def test_targets_share_a_folder_in_peace(generate):
+    target("", path="{{ op.name }}.pyi")
+    Path("mine").rename("python")
     target("")
-    for targets in ([], ["cpp"], ["mine"], ["python"], ["docs"]):
+    for targets in ([], ["cpp"], ["mine"], ["./python"], ["python"], ["docs"]):
         assert "0 removed" in generate(targets=targets).out
     assert generate("--check", targets=["mine", "cpp", "python", "docs"]).status == 0
 
@@ -148,7 +150,9 @@ def test_a_target_that_the_project_drops_loses_its_files(
 def test_a_copy_of_a_built_in_target_works_and_so_does_an_override(generate):
     shutil.copytree(Path(templates.__file__).parent / "cpp", "copy/cpp")
     generate(targets=["cpp"])
-    assert generate("--check", targets=["copy/cpp"]).status == 0
+    built_in = bodies()
+    generate(targets=["copy/cpp"])
+    assert bodies() == built_in
     block = "{% block members %}int mine;{% endblock %}"
     put("mine/cpp/op.h.jinja", '{% extends "opwright/cpp/op.h.jinja" %}' + block)
     generate("--templates", "mine", targets=["cpp"])

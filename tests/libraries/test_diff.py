@@ -4,6 +4,7 @@ from pathlib import Path
 
 import pytest
 
+import opwright as ow
 from opwright.codegen.findings import Location
 from opwright.codegen.frontends.opdef.printing import op_text
 from opwright.codegen.frontends.opdef.specs import Spec
@@ -107,6 +108,17 @@ FLOAT_BY_DEFAULT = "attr T: type = DT_FLOAT"
 def test_an_arg_may_become_more_general(old, new, verdict, diff):
     verdicts = {each.split()[0] for each in diff(definition(old), definition(new))}
     assert min(verdicts) == verdict
+
+
+@pytest.mark.parametrize(
+    "widened", ["N * float; attr N: int = 1", "Ts; attr Ts: list(type) = [DT_FLOAT]"]
+)
+def test_an_input_that_became_a_list_of_one_still_takes_a_tensor(widened):
+    blur = ow.load_ops(definition(f"in x: {widened}; out y: float")).Blur
+    scope = ow.Scope(ow.Graph())
+    x = scope.constant([1.0, 2.0])
+    for given in (x, [x]):
+        assert list(blur.create(scope, given).op().inputs) == [x]
 
 
 def test_a_lost_method_is_a_break_and_a_new_one_is_not(diff):

@@ -57,6 +57,7 @@ def test_the_search_dialog(code, status, from_disk, page, built, served):
     for query, title in [
         ("Relu", "Relu"),
         ("if", "If"),
+        ("tf.raw_ops.Relu", "Relu"),
         ("ant", "Ant <T>"),
         ("scope.constant", "Scope.constant"),
         ("Adds up the runs of rows that share a sorted segment id", "SegmentSum"),
@@ -69,6 +70,16 @@ def test_the_search_dialog(code, status, from_disk, page, built, served):
     assert "unsorted_" not in results.first.inner_text()
     results.first.click()
     expect(page.locator("h1")).to_have_text("UnsortedSegmentProd")
+
+
+def test_a_result_for_part_of_a_word_shows_its_text_once(page, served):
+    page.goto(f"{served}/en/index.html")
+    page.click(".md-search__button")
+    for query in ("Max", "seg", "Rel", "mul"):
+        page.get_by_role("combobox").fill(query)
+        results = page.get_by_role("option")
+        expect(results.first).to_contain_text(query, ignore_case=True)
+        assert "<p>" not in "".join(results.all_inner_texts())
 
 
 def test_a_long_list_of_results_holds_each_page_once(page, served):

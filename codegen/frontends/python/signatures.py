@@ -167,9 +167,9 @@ class Signature:
                 raise Inexpressible(f"is {spelled(whole)}; {_RESULTS}")
             if (arg := self._typed(name, tensor)) is None:
                 raise Inexpressible(
-                    "has a dtype that nothing decides; name one, as in "
-                    "NDArray[np.float32], or use a TypeVar that an input or an attr "
-                    "such as `dtype: type[F]` has too"
+                    "has a dtype that nothing decides; for an input's dtype, write "
+                    'T = TypeVar("T") and annotate both as NDArray[T]; or name one, as '
+                    "in NDArray[np.float32]; or add an attr `dtype: type[T]`"
                 )
             length = self._length(tensor) if tensor.is_list else ""
             self.outputs.append(replace(arg, number_attr=length))

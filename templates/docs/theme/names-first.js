@@ -47,17 +47,26 @@
     const name = typed.trim().replace(/(?<=\w)(\.create)?(\(.*)?$/, "");
     const [key, words, whole] = [folded(name), wordsOf(name), folded(typed)];
     if (!key) return [];
-    return entries
+    const found = entries
       .map((entry) => ({ entry, rank: rank(entry, name, key, words, whole) }))
       .filter((each) => each.rank < Infinity)
       .sort((a, b) => a.rank - b.rank || a.entry.title.length - b.entry.title.length)
       .map((each) => each.entry.id);
+    // A module may go by any name, as in `tf.nn.relu`.
+    return found.length || !/^\w+\.\w/.test(name) ? found : named(name.replace(/^\w+\./, ""));
   }
 
   // The theme starts a snippet near the first match, and an op's starts with its summary.
   function fromItsSummary({ id, matches }) {
     const isLate = ({ field, value }) => field === "text" && value.highlight?.ranges[0]?.start > 80;
     return { id, matches: entries[id].summary ? matches.filter((m) => !isLate(m)) : matches };
+  }
+
+  // The theme gives some matches no length, and then shows their text twice, as HTML.
+  function withLengths(item) {
+    const ranges = item.matches.flatMap(({ value }) => value.highlight?.ranges ?? []);
+    for (const range of ranges) range.value ??= range.end - range.start;
+    return item;
   }
 
   async function answer(message) {
@@ -70,7 +79,7 @@
     if (reply.type !== RESULTS) return reply;
 
     const results = new Map(named(message.data.input).map((id) => [id, { id, matches: [] }]));
-    for (const item of reply.data.items) results.set(item.id, item);
+    for (const item of reply.data.items) results.set(item.id, withLengths(item));
     const from = message.data.page?.from ?? 0;
     const end = from + PAGE_SIZE;
     const items = [...results.values()].slice(from, end).map(fromItsSummary);
