@@ -15,7 +15,7 @@ from opwright.runtime.graph.operation import (
     call_of,
     scope_of,
 )
-from opwright.runtime.values.arrays import detached
+from opwright.runtime.values.arrays import detached, has_same_bits
 from opwright.runtime.values.dead import DEAD
 from opwright.runtime.values.dtypes import Array
 from opwright.runtime.values.shapes import Shape
@@ -115,6 +115,6 @@ class Recorder:
         """Weights that a loop reads in every round are copied only once."""
         self.protect(array)
         copy = self._copies.get(id(array))
-        if copy is None or array.dtype == object or not np.array_equal(copy, array):
+        if copy is None or not has_same_bits(copy, array):
             copy = self._copies[id(array)] = detached(array)
         return copy

@@ -231,7 +231,7 @@ def _run_and_record(
     gradient_name: str | None = None,
 ) -> Operation:
     inputs = [_prepare(scope, tensor) for tensor in tensors]
-    tapes = recording.active.get()
+    tapes, call = recording.active.get(), call.with_arrays(_frozen)
     for tape in tapes:
         inputs = [
             x if place in call.inputs.refs else tape.keep(x)
@@ -249,8 +249,7 @@ def _run_and_record(
 def _add_to_graph(
     graph: Graph, scope: Scope, call: Call, tensors: Sequence[Argument]
 ) -> Operation:
-    if any(isinstance(value, np.ndarray) for value in call.attrs.values()):
-        call = Call(call.op_type, {k: _frozen(v) for k, v in call.attrs.items()})
+    call = call.with_arrays(_frozen)
     operation = GraphOperation(call, scope, [_prepare(scope, x) for x in tensors])
     inference.infer(operation)  # first, so that a refused op leaves no constants behind
     _commit_constants(graph, operation.inputs)
@@ -289,10 +288,8 @@ def _commit_constants(graph: Graph, outputs: Sequence[Output[Any]]) -> None:
             contents_of(graph).add(operation, unique_name(scope_of(operation), "Const"))
 
 
-def _frozen(value: Any) -> Any:
-    """A graph keeps its own copy of an array, which nothing can change."""
-    if not isinstance(value, np.ndarray):
-        return value
+def _frozen(value: Array) -> Array:
+    """A graph or a tape keeps its own copy of an array, which nothing can change."""
     copy = detached(value)
     copy.flags.writeable = False
     return copy

@@ -66,7 +66,13 @@ def _call_python(function: Any, arrays: Sequence[Array]) -> list[Array]:
         returned = function(*(scope.constant(read_only(array)) for array in arrays))
     finally:
         recording.active.reset(tapes)
-    return [y.numpy() for y in as_outputs(returned, "the function's results")]
+    results = as_outputs(returned, "the function's results")
+    if any(y.op().graph is not None for y in results):
+        raise InvalidArgumentError(
+            "a function can use a graph's tensors only if its op declares how it calls "
+            "it, with opwright.authoring.traits(..., calls=Calls(...))"
+        )
+    return [y.numpy() for y in results]
 
 
 def node_by_node(

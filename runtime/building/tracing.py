@@ -7,6 +7,7 @@ from typing import Any, NamedTuple, Protocol, runtime_checkable
 
 from opwright.runtime.building import applying, binding, inlining
 from opwright.runtime.graph import recording
+from opwright.runtime.graph.assumptions import looked_at
 from opwright.runtime.graph.functions import (
     Body,
     Function,
@@ -17,7 +18,7 @@ from opwright.runtime.graph.functions import (
 )
 from opwright.runtime.graph.graph import Graph
 from opwright.runtime.graph.operand import Operand, Output
-from opwright.runtime.graph.operation import Operation
+from opwright.runtime.graph.operation import GraphOperation, Operation
 from opwright.runtime.graph.scope import Scope, active
 from opwright.runtime.ops.call import Call
 from opwright.runtime.ops.op_type import OpType, is_wrapper
@@ -113,6 +114,10 @@ def apply(
             raise error.within(op_type.name) from error.__cause__
     else:
         operation = applying.apply(op_type, scope, grouped, settled)
+    if isinstance(operation, GraphOperation) and any(
+        t.graph.has_gradient for t in traced
+    ):
+        operation.assumes = looked_at(operation.inputs)
     return operation, operation.outputs[: len(call.outputs.dtypes)]
 
 

@@ -8,7 +8,9 @@ from typing import Any
 
 import numpy as np
 
+from opwright.runtime.graph.functions import FunctionGraph
 from opwright.runtime.graph.graph import Graph, contents_of
+from opwright.runtime.graph.inference import known_value
 from opwright.runtime.graph.operand import Output
 from opwright.runtime.graph.operation import GraphOperation
 from opwright.runtime.graph.traversal import needed_operations
@@ -22,22 +24,30 @@ def noting_assumptions(graph: Graph, ys: Sequence[Output[Any]]) -> Iterator[None
     nodes = contents_of(graph).nodes
     earlier = set(nodes)
     yield
-    assumed = {
-        tensor: value
-        for node in needed_operations(ys, (), ())
-        for tensor, value in zip(node.outputs, node.known_values or (), strict=False)
-        if value is not None
-    }
-    for name in nodes.keys() - earlier:
-        nodes[name].assumes = assumed
+    assumed = looked_at(ys)
+    for node in map(nodes.__getitem__, nodes.keys() - earlier):
+        node.assumes = assumed | node.assumes if node.assumes else assumed
+    around: Graph | None = graph
+    while isinstance(around, FunctionGraph):
+        around.has_gradient, around = True, around.outer
+
+
+def looked_at(tensors: Sequence[Output[Any]]) -> frozenset[GraphOperation]:
+    """The nodes up to `tensors` of whose values something has been found out."""
+    return frozenset(
+        node
+        for node in needed_operations(tensors, (), ())
+        if any(value is not None for value in node.known_values or ())
+    )
 
 
 def assumed_of(
     feeds: Iterable[Output[Any]], nodes: Iterable[GraphOperation]
 ) -> dict[Output[Any], Array]:
     """The value that `nodes` take for granted, for each of `feeds` that has one."""
-    tables = {id(node.assumes): node.assumes for node in nodes if node.assumes}
-    return {x: table[x] for x in feeds for table in tables.values() if x in table}
+    sets = {id(node.assumes): node.assumes for node in nodes if node.assumes}.values()
+    values = {x: known_value(x) for x in feeds if any(x.op() in s for s in sets)}
+    return {x: value for x, value in values.items() if value is not None}
 
 
 def require_assumed(

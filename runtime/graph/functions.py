@@ -57,6 +57,8 @@ class FunctionGraph(Graph):
         if outer is not None:
             contents_of(self).gradient_overrides = contents_of(outer).gradient_overrides
         self.captured: dict[Output[Any], Output[Any]] = {}
+        self.has_gradient = False
+        """Whether values from around it may have been built into a gradient here."""
 
     def lies_within(self, graph: Graph | None) -> bool:
         """Whether the function was written inside `graph`; None is eager code."""

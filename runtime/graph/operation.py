@@ -196,8 +196,8 @@ class GraphOperation(Operation):
         self.gradient_name: str | None = None
         self.stands_for: Output[Any] | None = None
         """For a function's parameter, the outer tensor whose value it always has."""
-        self.assumes: Mapping[Output[Any], Array] | None = None
-        """For a node of a gradient, the values that were built into that."""
+        self.assumes: frozenset[GraphOperation] | None = None
+        """For a node of a gradient, the nodes whose values were built into that."""
         self.is_extended = False
 
     def __reduce_ex__(self, protocol: SupportsIndex) -> tuple[Any, ...]:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import contextvars
 import functools
-from collections.abc import Hashable, Mapping, Sequence
+from collections.abc import Callable, Hashable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -12,10 +12,11 @@ import numpy as np
 from opwright.opdefs.schema.dtypes import FAMILIES
 from opwright.runtime.ops.context import Context
 from opwright.runtime.ops.dtype_filter import DTypeFilter, dtypes_among
+from opwright.runtime.ops.guarding import Guarded
 from opwright.runtime.ops.layout import Layout
 from opwright.runtime.ops.op_type import Implementation, OpType, keywords_of
 from opwright.runtime.ops.registrations import Role, Routine
-from opwright.runtime.ops.results import held_to, kernel_error
+from opwright.runtime.ops.results import held_to
 from opwright.runtime.values import dtypes, shapes
 from opwright.runtime.values.arrays import read_only
 from opwright.runtime.values.dtypes import Array, DType
@@ -60,7 +61,14 @@ class Call:
         self._passed: set[Hashable] = set()
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return Call, (self.op_type, dict(self.attrs))
+        return _unpickled, (self.op_type, dict(self.attrs))
+
+    def with_arrays(self, change: Callable[[Array], Array]) -> Call:
+        """This call, with `change` applied to each array among its attrs."""
+        if not self.op_type.takes_tensors:
+            return self
+        attrs = {name: _changed(value, change) for name, value in self.attrs.items()}
+        return Call(self.op_type, attrs)
 
     @property
     def wants_context(self) -> bool:
@@ -109,11 +117,13 @@ class Call:
         keywords, wants_context = keywords_of(
             function, self.op_type.signature, attrs, leading
         )
+        if not implementation.is_stock:
+            keywords = {k: _changed(v, read_only) for k, v in keywords.items()}
         if role == "kernel":
             self._require_supported()
             self._wants_context = wants_context
             if not implementation.is_stock:
-                function = functools.partial(_on_read_only_inputs, function)
+                function = Guarded(function)
         return functools.partial(function, **keywords) if keywords else function
 
     def _require_supported(self) -> None:
@@ -206,7 +216,7 @@ class Call:
             if isinstance(error, TypeError):  # NumPy has no arithmetic for records
                 for dtype in self.inputs.dtypes:
                     dtypes.require_supported(dtype)
-            raise kernel_error(error) from error
+            raise as_op_error(error, "the kernel") from error
         finally:
             _ERROR_STATE.reset(loud)
 
@@ -216,20 +226,15 @@ class Call:
         return self.compute(arrays, context)
 
 
-def _on_read_only_inputs(kernel: Routine, /, *inputs: Any, **attrs: Any) -> Any:
-    """A write into an input would reach the caller's array and other ops' values."""
-    views = list(map(_guarded, inputs))
-    result = kernel(*views, **attrs)
-    for view, given in zip(views, inputs, strict=True):
-        if result is view:
-            return given
-    return result
+def _unpickled(op_type: OpType, attrs: Mapping[str, Any]) -> Call:
+    """A copy of an array is writable, so a run would give away a constant's own."""
+    return Call(op_type, {k: _changed(v, read_only) for k, v in attrs.items()})
 
 
-def _guarded(given: Any) -> Any:
-    if isinstance(given, list):
-        return list(map(_guarded, given))
-    return read_only(given) if isinstance(given, np.ndarray) else given
+def _changed(attr: Any, change: Callable[[Array], Array]) -> Any:
+    if isinstance(attr, tuple) and any(isinstance(x, np.ndarray) for x in attr):
+        return tuple(_changed(each, change) for each in attr)
+    return change(attr) if isinstance(attr, np.ndarray) else attr
 
 
 def _is_small(array: Array) -> bool:

@@ -53,7 +53,7 @@ class State:
         self.resources: dict[tuple[str, str], Any] = {}  # by container and name
         self.node_locals: MutableMapping[Any, dict[str, Any]] = WeakKeyDictionary()
         self.eager_locals: dict[Hashable, dict[str, Any]] = {}
-        self.eager_generators: OrderedDict[Hashable, Any] = OrderedDict()
+        self.eager_generators: OrderedDict[Hashable, dict[str, Any]] = OrderedDict()
 
     def __getstate__(self) -> dict[str, Any]:
         return {**vars(self), "node_locals": None}
@@ -110,20 +110,11 @@ class Context:
 
     def random(self, *seeds: int) -> np.random.Generator:
         """This node's generator. It repeats in each Session, unless all seeds are 0."""
-        table: Any
-        if self.node is None:
-            table = latest = self._state.eager_generators
-            key: Hashable = (self._owner, seeds) if any(seeds) else None
-            if key in latest:
-                latest.move_to_end(key)
-            elif len(latest) >= MAX_EAGER_GENERATORS:
-                latest.popitem(last=False)
-        else:
-            table, key = self.local, "generator"
-        if key not in table:
+        kept = seeded_state(self, *seeds)
+        if "generator" not in kept:
             entropy = [seed % 2**64 for seed in seeds] if any(seeds) else None
-            table[key] = np.random.default_rng(entropy)
-        generator: np.random.Generator = table[key]
+            kept["generator"] = np.random.default_rng(entropy)
+        generator: np.random.Generator = kept["generator"]
         return generator
 
     def call(self, function: Any, *arrays: Array) -> list[Array]:
@@ -149,6 +140,19 @@ class Context:
             if given.flags.writeable and may_write(given):
                 return given
         return array.copy()
+
+
+def seeded_state(context: Context, *seeds: int) -> dict[str, Any]:
+    """As `context.local`, but of eager ops only those that ran latest keep theirs."""
+    if context.node is not None:
+        return context.local
+    latest = context._state.eager_generators
+    key = (context._owner, seeds) if any(seeds) else None
+    if key in latest:
+        latest.move_to_end(key)
+    elif len(latest) >= MAX_EAGER_GENERATORS:
+        latest.popitem(last=False)
+    return latest.setdefault(key, {})
 
 
 def _is_same_view(first: Any, second: Array) -> bool:

@@ -66,9 +66,8 @@ class OpType:
         self.name = signature.name
         self.signature = signature
         self.library = library
-        self.takes_functions = any(
-            attr.item_kind == "func" for attr in signature.attrs.values()
-        )
+        kinds = {attr.item_kind for attr in signature.attrs.values()}
+        self.takes_functions, self.takes_tensors = "func" in kinds, "tensor" in kinds
         self.takes_references = any(arg.ref for arg in signature.inputs)
         self.calls: dict[Hashable, Any] = {}
         """A `Call` for each set of attrs that has been checked."""

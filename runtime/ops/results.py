@@ -1,4 +1,4 @@
-"""Holds what a kernel gives, or raises, to what its op declares."""
+"""Holds what a kernel gives to what its op declares."""
 
 from __future__ import annotations
 
@@ -12,18 +12,7 @@ from opwright.runtime.values.boxed import Boxed
 from opwright.runtime.values.cells import Cell
 from opwright.runtime.values.dead import DEAD
 from opwright.runtime.values.dtypes import DType
-from opwright.runtime.values.errors import InternalError, OpError, as_op_error
-
-
-def kernel_error(error: Exception) -> OpError:
-    """Translates an exception that a kernel raised."""
-    text = str(error)  # NumPy's words, then Numba's
-    if "is read-only" in text or ("readonly" in text and "setitem" in text):
-        return InternalError(
-            "the kernel wrote into an input, and inputs are read-only; compute a new "
-            "array, as in x = x * 2, or ask for one with context.writable(x)"
-        )
-    return as_op_error(error, "the kernel")
+from opwright.runtime.values.errors import InternalError, OpError
 
 
 def _kind_order(storage: np.dtype[Any]) -> int:

@@ -13,6 +13,7 @@ from opwright.runtime.graph.graph import Graph, contents_of
 from opwright.runtime.graph.operand import Output
 from opwright.runtime.ops.library import as_library
 from opwright.runtime.saved import files, formats, reading
+from opwright.runtime.saved.assumptions import read_assumptions
 from opwright.runtime.saved.catalog import (
     Bindings,
     Catalog,
@@ -60,6 +61,7 @@ def graph_of(
         operation = graph.operation(name)
         if INITIALIZER_ATTR in node.attr and operation.inputs:
             contents_of(graph).initializers[operation.inputs[0].op()] = operation
+    read_assumptions(graph)
     return graph
 
 

@@ -18,6 +18,7 @@ from opwright.runtime.graph.operand import Output
 from opwright.runtime.graph.operation import GraphOperation, Operation, call_of
 from opwright.runtime.graph.traversal import needed_operations
 from opwright.runtime.saved import attr_values, files, tensors
+from opwright.runtime.saved.assumptions import write_assumptions
 from opwright.runtime.saved.catalog import (
     LIBRARY_ATTR,
     SHAPES_ATTR,
@@ -55,6 +56,7 @@ def graph_def_of(graph: Graph) -> GraphDef:
     operations = contents_of(graph).nodes.values()
     for operation in sorted(operations, key=lambda o: order.get(o.name, len(order))):
         graph_def.node.extend(writer.nodes(operation))
+    write_assumptions(graph, graph_def)
     known = {function.signature.name for function in graph_def.library.function}
     for name, definition in shared.library.items():
         if name not in known:

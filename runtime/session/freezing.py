@@ -62,6 +62,17 @@ class _Copy:
             if isinstance(head, LoopHead):
                 later = {p: self.tensor(x) for p, x in head.back_edges.items()}
                 cast(LoopHead, self.copies[head]).close(later)
+        self._copy_assumptions()
+
+    def _copy_assumptions(self) -> None:
+        copies = cast(dict[Operation, GraphOperation], self.copies)
+        among_copies = {
+            assumed: frozenset(copies[each] for each in assumed if each in copies)
+            for assumed in {node.assumes for node in self._operations}
+            if assumed
+        }
+        for node in self._operations:
+            copies[node].assumes = node.assumes and among_copies[node.assumes]
 
     def _add(self, operation: GraphOperation) -> None:
         after = tuple(self.copies[each] for each in operation.control_inputs)
@@ -94,7 +105,7 @@ class _Copy:
             op, constants, attrs = traits.frozen(call.attrs)
             inputs += [applying.constant(scope, value) for value in constants]
             return binding.bind(builtin_op(op), inputs, attrs)[0]
-        if traits.calls and traits.calls.arguments and not traits.calls.leading:
+        if traits.calls and traits.calls.arguments:
             return self._with_frozen_functions(call, traits.calls, inputs)
         raise InvalidArgumentError(
             "does more than read a variable, so outputs that need it cannot be frozen"
@@ -125,7 +136,8 @@ class _Copy:
         _, parameters, results, effects = function.body
         operations = needed_operations(results, effects, parameters)
         copy = _Copy(Graph(), operations, self._value_of)
-        for x, dtype in zip(parameters, types, strict=True):
+        leading = [x.dtype for x in parameters[: len(parameters) - len(types)]]
+        for x, dtype in zip(parameters, [*leading, *types], strict=True):
             spec = Spec(dtype, x.shape if dtype is x.dtype else None)
             copy.copies[x.op()] = inference.producer(parameter_of(copy.graph, spec))
         copy.add_all()

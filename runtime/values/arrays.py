@@ -23,6 +23,9 @@ class PaddedTensor:
     def __repr__(self) -> str:
         return f"<PaddedTensor of shape {self.shape} that starts with {self.given}>"
 
+    def __reduce__(self) -> tuple[Any, ...]:
+        return PaddedTensor, (self.given, self.shape)
+
     def __array__(self, dtype: Any = None, copy: bool | None = None) -> Array:
         return np.array(self.array, dtype, copy=copy)
 
@@ -81,6 +84,14 @@ def kept(array: Array) -> Array:
         owner = owner.base
     is_whole = isinstance(owner, _Sealed) and owner.size == array.size
     return array if is_whole else read_only(detached(array))
+
+
+def has_same_bits(first: Array, second: Array) -> bool:
+    """Unlike `==`, this tells -0.0 from 0.0 and takes a NaN for itself."""
+    if first.dtype != second.dtype or first.dtype == object:
+        return False
+    bits = f"u{first.itemsize}" if first.itemsize <= 8 else f"V{first.itemsize}"
+    return np.array_equal(first.view(bits), second.view(bits))
 
 
 def read_only(array: Array) -> Array:

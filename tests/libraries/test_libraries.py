@@ -196,3 +196,121 @@ def test_text_and_paths_load_alike(given, project):
 def test_bad_definitions_raise_with_every_finding(given, message):
     with pytest.raises(ow.InvalidArgumentError, match=message):
         ow.load_ops(given)
+
+
+def test_a_wrapper_class_beats_the_latest_library_for_every_role(scope):
+    text = f'{SCALE} op {{ name: "Twice" {UNARY} composite: true }}'
+    first, latest = ow.load_ops(text), ow.load_ops(text)
+    ow.kernel(first.Scale)(lambda x: x * 2)
+    ow.shape_rule(first.Scale)(lambda x: x)
+    ow.register_gradient(first.Scale)(lambda ops, op, grad: ops.scale(grad))
+    ow.composite(first.Twice)(lambda ops, x: ops.scale(ops.scale(x)))
+    assert check_op(first.Twice, np.float64(1), gradient_order=2) == [4]
+    assert first.Scale(ow.Scope(ow.Graph()), [1]).shape == (1,)
+    assert latest.Scale(ow.Scope(ow.Graph()), [1]).shape is None
+    for wrapper in (latest.Scale, latest.Twice):
+        with pytest.raises(ow.UnimplementedError):
+            wrapper(scope, 1.0)
+
+
+def test_a_library_is_named_by_its_package_or_its_name(twins, scope):
+    one, two = twins("one"), twins("two")
+    ow.kernel("ScaledSquare", library="one.generated")(lambda x: x + 1)
+    assert [float(each.ScaledSquare(scope, 2.0)) for each in (one, two)] == [3, -4]
+    ow.kernel("Neg", library=generated)(lambda x: x + 1)
+    assert int(-scope.constant(2)) == 3
+    with pytest.raises(
+        ow.InvalidArgumentError, match=r"two\.generated has no op 'Neg'"
+    ):
+        ow.kernel("Neg", library=two)
+
+
+@pytest.mark.parametrize("module_first", [True, False])
+def test_a_plain_module_serves_the_one_library_with_the_op(module_first, scope):
+    write("plain.py", 'import opwright as ow\now.kernel("Scale")(lambda x: x * 7)')
+    sys.path.insert(0, str(Path.cwd()))
+    steps = [lambda: importlib.import_module("plain"), lambda: ow.load_ops(SCALE)]
+    found = [step() for step in (steps if module_first else steps[::-1])]
+    assert int(found[module_first].Scale(scope, 1)) == 7
+
+
+def test_a_helper_registers_for_the_kernel_module_that_calls_it(twins, scope):
+    helper = "def add(op): ow.kernel(op)(lambda x: x + 1)"
+    write("one/src/helpers.py", f"import opwright as ow\n{helper}")
+    write(
+        "one" / Path(str(KERNEL).replace("mine", "one")),
+        "import helpers\nhelpers.add('ScaledSquare')",
+    )
+    both = twins("one"), twins("two")
+    assert [float(each.ScaledSquare(scope, 2.0)) for each in both] == [3, -4]
+
+
+def test_a_wrapper_imports_only_the_module_that_mirrors_it(project, scope):
+    write("src/mine/kernels/other.py", "raise SystemExit")
+    sys.path.insert(0, str(Path("src").resolve()))
+    wrapper = importlib.import_module("mine.generated").ScaledSquare
+    assert "mine.kernels.math.scaled_square" not in sys.modules
+    assert float(wrapper(scope, 3.0)) == 9
+
+
+def test_one_function_serves_several_ops(scope):
+    lib = ow.load_ops(f'{SCALE} op {{ name: "Other" {UNARY} }}')
+    ow.kernel("Scale", "Other")(lambda x: x * 2)
+    assert int(lib.Other(scope, lib.Scale(scope, 1))) == 4
+
+
+def test_a_notebooks_gradient_serves_the_library_that_it_was_written_for(scope):
+    first = ow.load_ops(SCALE)
+    ow.kernel("Scale")(lambda x: x)
+    ow.register_gradient("Scale")(lambda ops, op, grad: grad * 5.0)
+    second = ow.load_ops(SCALE)
+    ow.kernel("Scale")(lambda x: x)
+    x = scope.constant(1.0)
+    with ow.GradientTape() as tape:
+        ys = first.Scale(scope, x), second.Scale(scope, x)
+    assert float(tape.gradient(ys[0], x)) == 5
+    with pytest.raises(ow.UnimplementedError, match="Scale has no gradient"):
+        tape.gradient(ys[1], x)
+
+
+def test_a_library_that_is_let_go_is_still_the_latest(scope):
+    wrapper = ow.load_ops(SCALE).Scale
+    ow.kernel("Scale")(lambda x: x * 2)
+    assert int(wrapper(scope, 1)) == 2
+
+
+PLANNED = {
+    "native": lambda ops, x: ops.math.square(x + 1.0) * 2.0,
+    "folded": lambda ops, x: ops.math.square(np.float32([2])) * 2.0 * x,
+    "settled": lambda ops, x: ops.math.square(ops.variable([2.0])[...]) * 2.0 * x,
+    "inlined": lambda ops, x: ops.core.partitioned_call(
+        [x], [np.float32], lambda x: PLANNED["native"](ops, x)
+    )[0],
+    "branch": lambda ops, x: ops.core.if_(
+        x[0] > 0.0, [x], [np.float32], lambda x: PLANNED["native"](ops, x), abs
+    )[0],
+}
+
+
+@pytest.mark.parametrize("build", PLANNED.values(), ids=PLANNED)
+def test_replacing_a_built_in_kernel_drops_every_plan(build, graph, ops, scope):
+    x, ones = ops.placeholder(np.float32, shape=[64]), np.ones(64, np.float32)
+    y, session = build(ops, x), ow.Session(graph)
+    for expected in (8, -4):
+        for _ in range(3):  # a repeated call takes a faster path
+            assert session.run(y, {x: ones})[0] == expected
+            eager = build(generated.Ops(scope), scope.constant(ones))
+            assert float(eager[0]) == expected
+        ow.kernel(generated.Square)(np.negative)
+
+
+def test_replacing_a_shape_rule_drops_what_it_had_passed(scope, graph):
+    lib, x = ow.load_ops(SCALE), np.zeros(2)
+    ow.kernel("Scale")(lambda x: x)
+    y, session = lib.Scale(ow.Scope(graph), x), ow.Session(graph)
+    runs = [lambda: lib.Scale(scope, x), lambda: session.run(y)]
+    assert [run().shape for run in runs * 2] == [(2,)] * 4
+    ow.shape_rule("Scale")(lambda x: x.with_rank(0))
+    for run in runs:
+        with pytest.raises(ow.InvalidArgumentError, match="x must"):
+            run()

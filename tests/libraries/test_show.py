@@ -38,3 +38,9 @@ def test_a_typo_gets_near_names(opwright):
 def test_built_in_ops_are_found_from_a_project(project):
     out = python("-m", "opwright", "show", "InplaceSub")
     assert "Gradient:   in opwright.runtime.kernels.array.inplace" in out
+
+
+def test_an_op_made_by_a_shared_helper_names_its_own_family(tmp_path):
+    out = python("-m", "opwright", "show", "Sin")
+    home = "in opwright.runtime.kernels.math.trigonometry"
+    assert out.endswith(f"Kernel:     {home}\nShape rule: {home}\nGradient:   {home}\n")

@@ -110,7 +110,8 @@ def test_format(scope):
 def test_dlpack_shares_only_what_is_safe_to_share(scope, ops):
     y = scope.constant(X.copy())
     assert np.shares_memory(np.from_dlpack(y), y.numpy())
-    for each in (scope.constant(X[:, ::-1]), Ops(scope).variable(X)[...]):
+    held = Ops(scope).core.read_variable_op(Ops(scope).variable(X), np.float32)
+    for each in (scope.constant(X[:, ::-1]), held):
         np.testing.assert_array_equal(np.from_dlpack(each), each.numpy())
         assert not np.shares_memory(np.from_dlpack(each), each.numpy())
         with pytest.raises(BufferError):

@@ -9,6 +9,7 @@ from opwright import Context
 from opwright.authoring import Array
 from opwright.runtime.kernels.random import _philox as philox
 from opwright.runtime.kernels.random._philox import Stream
+from opwright.runtime.ops.context import seeded_state
 
 _SCRAMBLING_KEY = 0x02461E29_3EC8F720
 _reserving = threading.Lock()
@@ -20,8 +21,9 @@ def reserve(blocks: int, context: Context, seed: int, seed2: int) -> Stream:
         return Stream(secrets.randbits(64), secrets.randbits(128))
     with _reserving:
         start = Stream(seed % 2**64, seed2 % 2**64 << 64)
-        stream: Stream = context.local.get("stream", start)
-        context.local["stream"] = stream.skipped(blocks)
+        kept = seeded_state(context, seed, seed2)
+        stream: Stream = kept.get("stream", start)
+        kept["stream"] = stream.skipped(blocks)
     return stream
 
 

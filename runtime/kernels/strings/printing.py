@@ -93,8 +93,9 @@ def _print_in_passing(
     summarize: int,
     context: Context,
 ) -> Array:
-    runs = context.local["runs"] = context.local.get("runs", 0) + 1
-    if first_n < 0 or runs <= first_n:
+    if first_n >= 0:  # or eager code would keep a count for each new message
+        context.local["runs"] = context.local.get("runs", 0) + 1
+    if first_n < 0 or context.local["runs"] <= first_n:
         line = as_bytes(message)
         for array in data:
             shown = widened(array.flat[: summarize if summarize >= 0 else None])
