@@ -5,15 +5,13 @@ from __future__ import annotations
 from collections.abc import Callable, Sequence
 from typing import Any, Protocol, TypeAlias
 
-from opwright.runtime.graph.graph import Graph
 from opwright.runtime.graph.operand import Output
 from opwright.runtime.graph.operation import Operation
 from opwright.runtime.ops.context import State
 from opwright.runtime.planning.function_runner import FunctionRunner
 from opwright.runtime.planning.plan import Plan
-from opwright.runtime.saved.catalog import LoadedGraph
 from opwright.runtime.values.dtypes import Array, resource
-from opwright.runtime.values.errors import InvalidArgumentError, require
+from opwright.runtime.values.errors import require
 
 # Takes the feeds' values and where to put statistics; gives the fetches' values.
 Runner: TypeAlias = Callable[[Sequence[Array], Any], Sequence[Array]]
@@ -72,18 +70,3 @@ class NumpyEngine:
 
     def close(self) -> None:
         self.state = State()
-
-
-def make_engine(name: str, graph: Graph, target: str, optimize: bool) -> Engine:
-    """The engine called `name`."""
-    if name == "numpy":
-        require(not target, 'a target needs engine="tensorflow"')
-        engine = NumpyEngine(optimize)
-        if isinstance(graph, LoadedGraph):
-            engine.state.open_file = graph.catalog.folder.open
-        return engine
-    if name == "tensorflow":
-        from opwright.runtime.session.tensorflow_engine import TensorFlowEngine
-
-        return TensorFlowEngine(graph, target)
-    raise InvalidArgumentError(f'engine must be "numpy" or "tensorflow", got {name!r}')

@@ -16,7 +16,7 @@ from opwright.runtime.graph.operand import D, Operand, Output
 from opwright.runtime.graph.operation import Operation
 from opwright.runtime.graph.traversal import needed_operations
 from opwright.runtime.saved.catalog import LoadedGraph
-from opwright.runtime.session.engines import Engine, Runner, make_engine
+from opwright.runtime.session.engines import Engine, NumpyEngine, Runner
 from opwright.runtime.session.restoring import restore
 from opwright.runtime.values import dtypes, literals, shapes
 from opwright.runtime.values.arrays import detached, read_only
@@ -26,6 +26,7 @@ from opwright.runtime.values.errors import (
     InvalidArgumentError,
     OperandUsageError,
     OpError,
+    require,
 )
 from opwright.runtime.values.public import public
 
@@ -59,7 +60,7 @@ class Session:
         if not isinstance(graph, Graph):
             raise OperandUsageError(f"Session takes a Graph, got {graph!r}")
         self._graph = graph
-        self._engine: Engine | None = make_engine(engine, graph, target, optimize)
+        self._engine: Engine | None = _make_engine(engine, graph, target, optimize)
         self._prepared: dict[Hashable, _Prepared] = {}
         self._initialized: set[Operation] = set()
         self._initializing = threading.RLock()
@@ -261,6 +262,20 @@ class Session:
             raise InvalidArgumentError(
                 f"the {role} {operation.name!r} is {where}, not in this Session's graph"
             )
+
+
+def _make_engine(name: str, graph: Graph, target: str, optimize: bool) -> Engine:
+    if name == "numpy":
+        require(not target, 'a target needs engine="tensorflow"')
+        engine = NumpyEngine(optimize)
+        if isinstance(graph, LoadedGraph):
+            engine.state.open_file = graph.catalog.folder.open
+        return engine
+    if name == "tensorflow":
+        from opwright.runtime.session.tensorflow_engine import TensorFlowEngine
+
+        return TensorFlowEngine(graph, target)
+    raise InvalidArgumentError(f'engine must be "numpy" or "tensorflow", got {name!r}')
 
 
 def _read_feed(output: Output[Any], value: Any) -> Array:

@@ -5,7 +5,7 @@ from typing import TypeAlias
 import numpy as np
 
 from opwright import InvalidArgumentError, Spec
-from opwright.authoring import Array, DType, unbox
+from opwright.authoring import Array, DType, Shape, unbox
 from opwright.runtime.values import dtypes, shapes
 from opwright.runtime.values.cells import Cell
 
@@ -42,7 +42,7 @@ def spec_of(array: Array, name: str = "the variable") -> Spec:
     return Spec(dtypes.of_storage(array.dtype), array.shape, None, name, lambda: array)
 
 
-def require_shape(value: Array, shape: shapes.Shape) -> None:
+def require_shape(value: Array, shape: Shape) -> None:
     """Refuses a `value` that does not suit a variable of `shape`."""
     if not shapes.compatible(value.shape, shape):
         raise InvalidArgumentError(

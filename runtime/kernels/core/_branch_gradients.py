@@ -10,7 +10,7 @@ from typing import Any, cast
 
 import numpy as np
 
-from opwright import Operation, Output
+from opwright import Operation, Output, Spec
 from opwright.authoring import DType, Gradients, Ops, Tensor
 from opwright.runtime.authoring.symbolic import zeros_for
 from opwright.runtime.autodiff.backward import request
@@ -28,7 +28,6 @@ from opwright.runtime.graph.operation import GraphOperation, call_of
 from opwright.runtime.ops.call import Call
 from opwright.runtime.ops.op_type import builtin_op
 from opwright.runtime.values import dtypes
-from opwright.runtime.values.shapes import Spec
 
 
 def source_of(tensor: Output[Any]) -> Output[Any]:

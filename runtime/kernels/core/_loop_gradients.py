@@ -9,7 +9,7 @@ from typing import Any, cast
 
 import numpy as np
 
-from opwright import Graph, Operation, Output, Scope, UnimplementedError
+from opwright import Graph, Operation, Output, Scope, Spec, UnimplementedError
 from opwright.authoring import Gradients, Ops, Tensor
 from opwright.runtime.authoring.symbolic import cast_to, shape_input, zeros_for
 from opwright.runtime.autodiff.backward import request
@@ -24,7 +24,6 @@ from opwright.runtime.graph.scope import below
 from opwright.runtime.kernels.core._branch_gradients import source_of
 from opwright.runtime.ops.call import Call
 from opwright.runtime.values import dtypes
-from opwright.runtime.values.shapes import Spec
 
 
 def loop_gradient(ops: Ops, op: Operation, *_: Tensor | None) -> Gradients:
