@@ -8,56 +8,16 @@ from typing import Any, cast
 import numpy as np
 
 from opwright.runtime.autodiff.backward import Record
+from opwright.runtime.graph.kept import Kept, RecordedOperation
 from opwright.runtime.graph.operand import Output
 from opwright.runtime.graph.operation import (
     EagerOperation,
     Operation,
     call_of,
-    scope_of,
 )
 from opwright.runtime.values.arrays import detached, has_same_bits
 from opwright.runtime.values.dead import DEAD
 from opwright.runtime.values.dtypes import Array
-from opwright.runtime.values.shapes import Shape
-
-
-class _Kept(Output[Any]):
-    """Equal to an eager tensor, but with the value that it had when it was read."""
-
-    __slots__ = ("_array",)
-
-    def __init__(self, tensor: Output[Any], array: Array) -> None:
-        super().__init__(tensor.op(), tensor.index)
-        self._array = array
-
-    @property
-    def shape(self) -> Shape:
-        shape: Shape = self._array.shape
-        return shape
-
-    def numpy(self) -> Array:
-        return self._array
-
-
-class _RecordedOperation(Operation):
-    """An eager operation together with the inputs that it does not keep itself."""
-
-    __slots__ = ("_inputs", "_outputs")
-
-    def __init__(self, original: EagerOperation, inputs: Sequence[Output[Any]]) -> None:
-        self._call = call_of(original)
-        self._scope = scope_of(original)
-        self._name = original.name
-        self._inputs = tuple(inputs)
-        self._outputs = tuple(map(_Kept, original.outputs, original.values))
-
-    @property
-    def inputs(self) -> tuple[Output[Any], ...]:
-        return self._inputs
-
-    @property
-    def outputs(self) -> tuple[Output[Any], ...]:
-        return self._outputs
 
 
 class Recorder:
@@ -72,14 +32,14 @@ class Recorder:
     def keep(self, tensor: Output[Any]) -> Output[Any]:
         """`tensor`, which an op is about to read, with a value that cannot change."""
         operation = cast(EagerOperation, tensor.op())
-        if isinstance(tensor, _Kept):
+        if isinstance(tensor, Kept):
             kept = tensor.numpy()
         elif operation.is_on_tape:
             kept = operation.values[tensor.index]
         else:
             kept = self._copy_of(tensor.numpy())
         self.protect(kept)
-        return _Kept(tensor, kept)
+        return Kept(tensor, kept)
 
     def record(
         self,
@@ -92,7 +52,7 @@ class Recorder:
         if call.outputs.refs:  # a reference is no value, and has no gradient
             return
         self.records[operation] = Record(
-            _RecordedOperation(operation, inputs),
+            RecordedOperation(operation, inputs),
             len(self.records),
             gradient_name or self.overrides.get(operation.type),
         )

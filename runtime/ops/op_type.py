@@ -62,7 +62,12 @@ class Implementation:
 class OpType:
     """Finds an op's implementation on first use, and again after it is replaced."""
 
-    def __init__(self, signature: Signature, library: Library) -> None:
+    def __init__(
+        self,
+        signature: Signature,
+        library: Library,
+        fixed: Implementation | None = None,
+    ) -> None:
         self.name = signature.name
         self.signature = signature
         self.library = library
@@ -71,7 +76,7 @@ class OpType:
         self.takes_references = any(arg.ref for arg in signature.inputs)
         self.calls: dict[Hashable, Any] = {}
         """A `Call` for each set of attrs that has been checked."""
-        self._implementation: Implementation | None = None
+        self._implementation = fixed
 
     def __reduce__(self) -> tuple[Any, ...]:
         wrapper = self.library.wrapper(self.name)

@@ -36,9 +36,9 @@ class ForeignOp(OpType):
         traits: Traits,
         reason: str = "",
     ) -> None:
-        super().__init__(signature, libraries.builtin())
         self._reason = reason
-        self._implementation = Implementation(functions, traits, is_stock=True)
+        fixed = Implementation(functions, traits, is_stock=True)
+        super().__init__(signature, libraries.builtin(), fixed)
 
     def __reduce__(self) -> tuple[Any, ...]:
         functions = self.implementation.functions

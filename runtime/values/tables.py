@@ -46,21 +46,21 @@ class Table(Boxed):
         self.key_dtype, self.key_shape = key_dtype, key_shape
         self.value_dtype, self.value_shape = value_dtype, value_shape
         self._entries: dict[Hashable, Any] = {}
-        self._lock = threading.RLock()
+        self.lock = threading.RLock()
 
     def __repr__(self) -> str:
         return f"<table {self.name!r}>"
 
     def __getstate__(self) -> dict[str, Any]:
-        with self._lock:
-            return {**vars(self), "_entries": self._entries.copy(), "_lock": None}
+        with self.lock:
+            return {**vars(self), "_entries": self._entries.copy(), "lock": None}
 
     def __setstate__(self, state: dict[str, Any]) -> None:
-        vars(self).update(state, _lock=threading.RLock())
+        vars(self).update(state, lock=threading.RLock())
 
     def size(self) -> int:
         """The number of entries."""
-        with self._lock:
+        with self.lock:
             return len(self._entries)
 
     def find(self, keys: Array, default: Array) -> Array:
@@ -69,28 +69,28 @@ class Table(Boxed):
         defaults: Iterable[Any] = self._listed_values(default, shape)
         if default.shape != shape:
             defaults = repeat(*defaults)
-        wanted = self._listed_keys(keys)
-        with self._lock:
+        wanted = self.listed_keys(keys)
+        with self.lock:
             found = list(map(self._entries.get, wanted, defaults))
         return _joined(found, self.value_dtype, self.value_shape).reshape(shape)
 
     def insert(self, keys: Array, values: Array) -> None:
         """Adds entries, or replaces their values."""
         entries = self._paired(keys, values)
-        with self._lock:
+        with self.lock:
             self._entries.update(entries)
 
     def remove(self, keys: Array) -> None:
         """Takes out those of `keys` that the table has."""
         self._shape_of_values(keys)
-        unwanted = self._listed_keys(keys)
-        with self._lock:
+        unwanted = self.listed_keys(keys)
+        with self.lock:
             for key in unwanted:
                 self._entries.pop(key, None)
 
     def export(self) -> tuple[Array, Array]:
         """All keys and values, along their first axes."""
-        with self._lock:
+        with self.lock:
             keys, values = list(self._entries), list(self._entries.values())
         return (
             _joined(keys, self.key_dtype, self.key_shape),
@@ -100,12 +100,12 @@ class Table(Boxed):
     def restore(self, keys: Array, values: Array) -> None:
         """Replaces all entries by those that `export` gave."""
         entries = dict(self._paired(keys, values))
-        with self._lock:
+        with self.lock:
             self._entries = entries
 
     def reset(self) -> None:
         """Makes the table as it was when new."""
-        with self._lock:
+        with self.lock:
             self._entries = {}
 
     def _shape_of_values(self, keys: Array) -> Sizes:
@@ -124,9 +124,9 @@ class Table(Boxed):
             f"got {values.shape}",
         )
         listed = self._listed_values(values, shape)
-        return list(zip(self._listed_keys(keys), listed, strict=True))
+        return list(zip(self.listed_keys(keys), listed, strict=True))
 
-    def _listed_keys(self, keys: Array) -> list[Hashable]:
+    def listed_keys(self, keys: Array) -> list[Hashable]:
         if self.key_shape:
             return list(map(tuple, keys.reshape(-1, *self.key_shape).tolist()))
         listed: list[Hashable] = keys.ravel().tolist()
@@ -180,7 +180,7 @@ class FixedTable(Table):
                     f"table {self.name!r} is given both {value!r} and "
                     f"{entries[key]!r} for the key {key!r}"
                 )
-        with self._lock:
+        with self.lock:
             if self.is_filled and (
                 entries.keys() != self._entries.keys()
                 or any(_differ(v, self._entries[k]) for k, v in entries.items())
@@ -191,7 +191,7 @@ class FixedTable(Table):
             self._entries, self.is_filled = entries, True
 
     def reset(self) -> None:
-        with self._lock:
+        with self.lock:
             self._entries, self.is_filled = {}, False
 
     def _require_filled(self) -> None:

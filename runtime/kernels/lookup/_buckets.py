@@ -33,12 +33,12 @@ class BucketTable(Table):
         """`reserved` stacks the empty key and the deleted key."""
         key_dtype = dtypes.of_storage(reserved.dtype)
         super().__init__(name, key_dtype, value_dtype, reserved.shape[1:], value_shape)
-        self._reserved = super()._listed_keys(reserved)
+        self._reserved = super().listed_keys(reserved)
         self._bucket_count, self._max_load = bucket_count, max_load
         require(len(set(self._reserved)) == 2, "empty_key and deleted_key must differ")
 
     def export(self) -> tuple[Array, Array]:
-        with self._lock:
+        with self.lock:
             keys, values = super().export()
             count = self._bucket_count
         while len(keys) > count * self._max_load:
@@ -64,14 +64,14 @@ class BucketTable(Table):
             f", got {keys.shape} and {values.shape}",
         )
         keys = keys.reshape(count, *self.key_shape)
-        is_used = [key not in self._reserved for key in super()._listed_keys(keys)]
+        is_used = [key not in self._reserved for key in super().listed_keys(keys)]
         values = values.reshape(count, *self.value_shape)
-        with self._lock:
+        with self.lock:
             super().restore(keys[is_used], values[is_used])
             self._bucket_count = max(4, 1 << (count - 1).bit_length())
 
-    def _listed_keys(self, keys: Array) -> list[Hashable]:
-        listed = super()._listed_keys(keys)
+    def listed_keys(self, keys: Array) -> list[Hashable]:
+        listed = super().listed_keys(keys)
         for name, key in zip(("empty_key", "deleted_key"), self._reserved, strict=True):
             require(key not in listed, f"keys must not hold the {name}, {key!r}")
         return listed
