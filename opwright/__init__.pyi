@@ -21,6 +21,7 @@ from opwright._op_typing import OpDecorator
 from opwright.loading import load_ops
 from opwright.runtime.autodiff.backward import gradients
 from opwright.runtime.autodiff.tape import GradientTape
+from opwright.runtime.bridges.functions import to_jax, to_tensorflow, to_torch
 from opwright.runtime.graph.graph import Graph
 from opwright.runtime.graph.operand import Input, Inputs, Operand, Output
 from opwright.runtime.graph.operation import Operation
@@ -99,6 +100,9 @@ __all__ = [
     "op",
     "register_gradient",
     "shape_rule",
+    "to_jax",
+    "to_tensorflow",
+    "to_torch",
     "bfloat16",
     "bool",
     "complex128",

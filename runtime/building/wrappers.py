@@ -180,6 +180,8 @@ def build(
     op_type = wrapper_class.__op_type__
     signature = op_type.signature
     if not isinstance(scope, Scope):
+        if scope is _ONLY_READ:
+            return inputs, attrs or {}
         raise OperandUsageError(
             f"{op_type.name}: the first argument must be a Scope, such as ow.Scope(); "
             f"got {type(scope).__name__}"
@@ -204,6 +206,17 @@ def build(
         wrapper._operation = apply(op_type, scope, inputs, attrs)
         wrapper._outputs = None
     return wrapper
+
+
+_ONLY_READ: Any = object()  # in place of a scope, has `build` give back its arguments
+
+
+def arguments_of(
+    wrapper_class: Any, arguments: Sequence[Any], keywords: Mapping[str, Any]
+) -> tuple[Sequence[Any], Mapping[str, Any]]:
+    """The inputs in order and the attrs by name, as `create` reads its arguments."""
+    read: tuple[Any, Any] = wrapper_class.create(_ONLY_READ, *arguments, **keywords)
+    return read
 
 
 def _warn_caller(message: str, package: str) -> None:

@@ -9,6 +9,7 @@ from typing import Any
 
 import numpy as np
 
+from opwright.runtime.bridges.functions import FRAMEWORKS
 from opwright.runtime.building import applying, binding
 from opwright.runtime.building.wrappers import Op, build
 from opwright.runtime.graph.operand import Output
@@ -18,7 +19,7 @@ from opwright.runtime.ops import library as libraries
 from opwright.runtime.ops.call import Call
 from opwright.runtime.ops.op_type import op_type_of
 from opwright.runtime.ops.signature import parameter_name
-from opwright.runtime.testing import gradient
+from opwright.runtime.testing import bridges, gradient
 from opwright.runtime.testing.modes import Mode, Result, run
 from opwright.runtime.values import dtypes, shapes
 from opwright.runtime.values.dtypes import Array
@@ -67,6 +68,7 @@ def check_op(
     *inputs: Any,
     gradient_order: int | None = None,
     wrt: Collection[str] | None = None,
+    frameworks: Collection[str] = (),
     **attrs: Any,
 ) -> list[Array]:
     """Checks the call `op.create(scope, *inputs, **attrs)`, and returns its outputs.
@@ -76,7 +78,14 @@ def check_op(
     as by `check_gradient` up to `gradient_order` (by default 1), for the inputs that
     `wrt` names or else for all floating and complex ones. Giving either of the two asks
     for a gradient, so that it is a failure if there is none.
+
+    The bridge to each of `frameworks` ("torch", "jax", "tensorflow") must give the same
+    values and gradients, eagerly and under that framework's compiler.
     """
+    require(
+        not isinstance(frameworks, str) and set(frameworks) <= set(FRAMEWORKS),
+        f"frameworks must be a list of names from {list(FRAMEWORKS)}, got {frameworks!r}",
+    )
     sample = sample_of(op, inputs, attrs)
     arrays = check_values(sample, Mode)
     order = 1 if gradient_order is None else gradient_order
@@ -85,6 +94,11 @@ def check_op(
         gradient.check_orders(sample, sample.inputs, varied, order, gradient.MODES)
     elif order and (wrt or gradient_order):
         raise AssertionError(_why_no_gradient(sample))
+    places = list(varied) if sample.has_gradient and order else []
+    for framework in frameworks:
+        bridges.check_bridge(sample, framework, places, order if places else 0)
+    if "torch" in frameworks:
+        bridges.check_custom_op(sample, places)
     return arrays
 
 

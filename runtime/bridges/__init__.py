@@ -1,0 +1,1 @@
+"""Makes an op a function of another framework's tensors."""

@@ -1,0 +1,169 @@
+"""What a check needs to do in each framework."""
+
+from __future__ import annotations
+
+import contextlib
+from collections.abc import Callable, Sequence
+from typing import Any, TypeAlias
+
+import numpy as np
+
+from opwright.runtime.bridges.bridge import Framework
+from opwright.runtime.values import dtypes
+from opwright.runtime.values.dtypes import Array, DType
+
+# Takes tensors, and gives a flat list of them.
+Flat: TypeAlias = Callable[..., list[Any]]
+
+
+class Driver:
+    """How a framework holds values, differentiates a function and compiles it."""
+
+    compiler: str
+
+    def settings(self) -> contextlib.AbstractContextManager[Any]:
+        """What must be set for tensors to keep their dtypes."""
+        return contextlib.nullcontext()
+
+    def holds(self, dtype: DType) -> bool:
+        """Whether a tensor can have `dtype`."""
+        return Framework().holds(dtype)
+
+    def tensor(self, array: Array) -> Any:
+        """A tensor with a copy of `array`."""
+        raise NotImplementedError
+
+    def array(self, tensor: Any) -> Array:
+        """The values of `tensor`."""
+        return np.asarray(tensor)
+
+    def gradient(self, function: Flat, count: int, places: Sequence[int]) -> Flat:
+        """A function of `count` inputs and a weight for each inexact output."""
+        raise NotImplementedError
+
+    def compiled(self, function: Flat, tensors: Sequence[Any]) -> list[Any]:
+        """The results of `function` when the framework traces it."""
+        raise NotImplementedError
+
+
+class _PyTorch(Driver):
+    compiler = "torch.compile"
+
+    def tensor(self, array: Array) -> Any:
+        from opwright.runtime.bridges.torch import as_tensor
+
+        return as_tensor(array.copy())
+
+    def array(self, tensor: Any) -> Array:
+        from opwright.runtime.bridges.torch import as_array
+
+        return as_array(tensor)
+
+    def gradient(self, function: Flat, count: int, places: Sequence[int]) -> Flat:
+        import torch
+
+        def backward(*tensors: Any) -> list[Any]:
+            inputs, weights = list(tensors[:count]), tensors[count:]
+            for place in places:
+                if not inputs[place].requires_grad:
+                    inputs[place] = inputs[place].detach().requires_grad_()
+            ys = [
+                y for y in function(*inputs) if y.is_floating_point() or y.is_complex()
+            ]
+            pairs = [
+                (y, w) for y, w in zip(ys, weights, strict=True) if y.requires_grad
+            ]
+            xs = [inputs[place] for place in places]
+            grads = [None] * len(xs)
+            if pairs:
+                ys, weights = zip(*pairs, strict=True)  # type: ignore[assignment]
+                grads = torch.autograd.grad(
+                    ys, xs, weights, create_graph=True, allow_unused=True
+                )
+            return [
+                torch.zeros_like(x) if grad is None else grad
+                for x, grad in zip(xs, grads, strict=True)
+            ]
+
+        return backward
+
+    def compiled(self, function: Flat, tensors: Sequence[Any]) -> list[Any]:
+        from torch.fx.experimental.proxy_tensor import make_fx
+
+        # The tracer of `torch.compile`, without the seconds that its compiler takes.
+        traced = make_fx(lambda tensors: function(*tensors), tracing_mode="fake")
+        return list(traced(list(tensors))(list(tensors)))
+
+
+class _Jax(Driver):
+    compiler = "jax.jit"
+
+    def settings(self) -> contextlib.AbstractContextManager[Any]:
+        import jax
+
+        manager: contextlib.AbstractContextManager[Any] = jax.enable_x64(True)
+        return manager
+
+    def tensor(self, array: Array) -> Any:
+        import jax
+
+        return jax.device_put(array.copy())
+
+    def gradient(self, function: Flat, count: int, places: Sequence[int]) -> Flat:
+        import jax
+
+        def conjugates(tensors: Sequence[Any]) -> list[Any]:
+            return [x.conj() if x.dtype.kind == "c" else x for x in tensors]
+
+        def backward(*tensors: Any) -> list[Any]:
+            def of_varied(*varied: Any) -> list[Any]:
+                given = dict(zip(places, varied, strict=True))
+                ys = function(*(given.get(i, tensors[i]) for i in range(count)))
+                return [y for y in ys if dtypes.is_inexact(y.dtype)]
+
+            _, pull_back = jax.vjp(of_varied, *(tensors[place] for place in places))
+            return conjugates(pull_back(conjugates(tensors[count:])))
+
+        return backward
+
+    def compiled(self, function: Flat, tensors: Sequence[Any]) -> list[Any]:
+        import jax
+
+        return list(jax.jit(function)(*tensors))
+
+
+class _TensorFlow(Driver):
+    compiler = "tf.function"
+
+    def holds(self, dtype: DType) -> bool:
+        return dtype is dtypes.string or super().holds(dtype)
+
+    def tensor(self, array: Array) -> Any:
+        import tensorflow as tf
+
+        return tf.constant(array, tf.string if array.dtype == object else None)
+
+    def array(self, tensor: Any) -> Array:
+        return np.asarray(tensor.numpy(), tensor.dtype.as_numpy_dtype)
+
+    def gradient(self, function: Flat, count: int, places: Sequence[int]) -> Flat:
+        import tensorflow as tf
+
+        def backward(*tensors: Any) -> list[Any]:
+            xs = [tensors[place] for place in places]
+            with tf.GradientTape() as tape:
+                tape.watch(xs)
+                outputs = function(*tensors[:count])
+            ys = [y for y in outputs if y.dtype.is_floating or y.dtype.is_complex]
+            return list(tape.gradient(ys, xs, list(tensors[count:]), "zero"))
+
+        return backward
+
+    def compiled(self, function: Flat, tensors: Sequence[Any]) -> list[Any]:
+        import tensorflow as tf
+
+        unknown = [tf.TensorSpec([None] * x.shape.rank, x.dtype) for x in tensors]
+        return list(tf.function(function, unknown, autograph=False)(*tensors))
+
+
+DRIVERS = {"torch": _PyTorch(), "jax": _Jax(), "tensorflow": _TensorFlow()}
