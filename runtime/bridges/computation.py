@@ -8,6 +8,7 @@ from __future__ import annotations
 
 from collections.abc import Hashable, Sequence
 from functools import cached_property
+from operator import attrgetter
 from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
@@ -35,13 +36,15 @@ from opwright.runtime.values.shapes import Shape, Spec
 Tensors: TypeAlias = Sequence[Output[Any]]
 Places: TypeAlias = tuple[int, ...]
 
+_is_current = attrgetter("is_current")
+
 
 class UnknownShapes(UnimplementedError):
     """A framework needs an output's shape, and only a run can tell it."""
 
 
 class Origin(NamedTuple):
-    """The bridged op, the eager scope that holds its state, and a derivative's order."""
+    """The bridged op, the eager scope with its state, and a derivative's order."""
 
     op_type: OpType
     scope: Scope
@@ -79,7 +82,7 @@ class Computation:
         self.origin = origin
         self.inputs = inputs
         self.shaped_like = shaped_like
-        """For a gradient, the input that has each result's shape; -1 if that is known."""
+        """For a gradient, the input that has each result's shape; -1 if it is known."""
         self._nodes = needed_operations(results, effects, inputs)
         self._effects = [x for x in self._nodes if _is_stateful(x) or x in effects]
         self.is_stateful = any(map(_is_stateful, self._effects))
@@ -90,9 +93,9 @@ class Computation:
         ]
         self.shapes = [y.shape for y in self.outputs]
         self.has_shapes = all(map(shapes.is_known, self.shapes))
-        self.differentiable = tuple(
-            place for place, y in enumerate(self.outputs) if dtypes.is_inexact(y.dtype)
-        )
+        self.varying = _inexact(inputs)
+        """The inputs that can have a gradient."""
+        self.differentiable = _inexact(self.outputs)
         """The outputs through which a gradient can flow."""
         op_types = {origin.op_type, *(call_of(node).op_type for node in self._nodes)}
         self._assumed = [op_type.implementation for op_type in op_types]
@@ -101,7 +104,7 @@ class Computation:
     @property
     def is_current(self) -> bool:
         """Whether no rule, body or gradient has been replaced since it was built."""
-        return all([each.is_current for each in self._assumed])
+        return all(map(_is_current, self._assumed))
 
     def run(self, arrays: Sequence[Array]) -> list[Array]:
         """The outputs, which are dense and share memory with nothing."""
@@ -152,7 +155,7 @@ class Computation:
         return [tensors[y] for y in self.outputs]
 
     def _copied(self, sizes: Sequence[Shape]) -> tuple[Graph, Tensors, Tensors]:
-        """A new graph of the same ops, with its inputs of these shapes and its outputs."""
+        """A new graph of the same ops, its inputs of these shapes, and its outputs."""
         graph = Graph()
         pairs = zip(self.inputs, sizes, strict=True)
         inputs = [parameter_of(graph, Spec(x.dtype, shape)) for x, shape in pairs]
@@ -278,3 +281,7 @@ class Computation:
 
 def _is_stateful(node: Operation) -> bool:
     return bool(effects_among(with_function_bodies([node])))
+
+
+def _inexact(tensors: Tensors) -> Places:
+    return tuple(place for place, x in enumerate(tensors) if dtypes.is_inexact(x.dtype))

@@ -17,28 +17,28 @@ _scope = Scope()  # holds the state of every bridged op
 
 
 def to_torch(op: type[Op], /) -> Callable[..., Any]:
-    """`op` as a function of PyTorch tensors, with `create`'s arguments but the scope.
+    """`op` as a function of PyTorch tensors, called as `create` with no scope.
 
-    It gives a tensor, a list for a list output, or a tuple for several outputs. It works
-    with autograd, `torch.compile` and `torch.vmap`.
+    It gives a tensor, a list for a list output, or a tuple for several outputs. It
+    works with autograd, `torch.compile` and `torch.vmap`.
     """
     return _shared(_checked(op, "torch"), "torch")
 
 
 def to_jax(op: type[Op], /) -> Callable[..., Any]:
-    """`op` as a function of JAX arrays, with `create`'s arguments but the scope.
+    """`op` as a function of JAX arrays, called as `create` with no scope.
 
-    It gives an array, a list for a list output, or a tuple for several outputs. It works
-    with `jit`, `grad`, `vmap` and `scan`.
+    It gives an array, a list for a list output, or a tuple for several outputs. It
+    works with `jit`, `grad`, `vmap` and `scan`.
     """
     return _shared(_checked(op, "jax"), "jax")
 
 
 def to_tensorflow(op: type[Op], /) -> Callable[..., Any]:
-    """`op` as a function of TensorFlow tensors, with `create`'s arguments but the scope.
+    """`op` as a function of TensorFlow's tensors, called as `create` with no scope.
 
-    It gives a tensor, a list for a list output, or a tuple for several outputs. It works
-    with `tf.function` and `tf.GradientTape`.
+    It gives a tensor, a list for a list output, or a tuple for several outputs. It
+    works with `tf.function` and `tf.GradientTape`.
     """
     return _shared(_checked(op, "tensorflow"), "tensorflow")
 

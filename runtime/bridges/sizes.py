@@ -1,8 +1,8 @@
 """Output shapes from symbolic sizes, which a shape rule cannot compute with.
 
 The rule is tried with several values of each symbol. Where an output's size always is
-that value, it is the symbol. Any other dependence fixes the symbol to its present value,
-so that the framework traces again for another one.
+that value, it is the symbol. Any other dependence fixes the symbol to its present
+value, so that the framework traces again for another one.
 """
 
 from __future__ import annotations

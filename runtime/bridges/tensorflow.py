@@ -48,8 +48,8 @@ class _TensorFlow(Framework):
     def read_as(self, dtype: DType, allowed: Sequence[str]) -> DType:
         if not self.holds(dtype):
             raise UnimplementedError(
-                f"an input is a {dtypes.name_of(dtype)} of TensorFlow's, which no kernel "
-                "of ours can read; pass one that an op's `create` gave"
+                f"an input is a {dtypes.name_of(dtype)} of TensorFlow's, which no "
+                "kernel of ours can read; pass one that an op's `create` gave"
             )
         return dtype
 
@@ -77,8 +77,7 @@ def _shape_of(tensor: Any) -> Shape:
 
 
 def _apply(computation: Computation, tensors: Sequence[Any]) -> Sequence[Any]:
-    inputs = computation.inputs
-    inexact = tuple([p for p, x in enumerate(inputs) if dtypes.is_inexact(x.dtype)])
+    inexact = computation.varying
     if not (inexact and computation.differentiable):
         return _call(computation, tensors)
     # TensorFlow does not say which gradients it wants. So an input that has none raises
@@ -91,13 +90,13 @@ def _apply(computation: Computation, tensors: Sequence[Any]) -> Sequence[Any]:
     ]
     outputs: list[Any] = []
 
-    def backward(*grads: Any) -> list[Any]:
-        found = _backward(computation, wanted, tensors, outputs, grads)
-        found |= {place: tf.zeros_like(tensors[place]) for place in lacking}
-        return [found.get(place) for place in range(len(tensors))]
+    def forward(*inputs: Any) -> tuple[list[Any], Any]:
+        def backward(*grads: Any) -> list[Any]:
+            found = _backward(computation, wanted, inputs, outputs, grads)
+            found |= {place: tf.zeros_like(inputs[place]) for place in lacking}
+            return [found.get(place) for place in range(len(inputs))]
 
-    def forward(*tensors: Any) -> tuple[list[Any], Any]:
-        return _call(computation, tensors), backward
+        return _call(computation, inputs), backward
 
     # Higher orders flow through these outputs, and not through those of `_call`.
     outputs += tf.custom_gradient(forward)(*tensors)

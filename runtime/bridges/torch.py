@@ -65,6 +65,7 @@ def function_of(wrapper: type[Op], scope: Scope) -> Callable[..., Any]:
     def custom_op(*arguments: Any, **keywords: Any) -> tuple[Any, tuple[Any, ...]]:
         """The custom op of a call and its arguments, for `torch.library.opcheck`."""
         (computation, _), tensors = bridge.bind(arguments, keywords)
+        _traced.add(computation)
         return _custom_op(computation), (tensors, _key_of(computation))
 
     function = bridge.function()
@@ -280,7 +281,7 @@ def _fake(inputs: list[Any], key: str) -> list[Any]:
 
 
 def _hint(size: Any) -> int | None:
-    """The value that a symbolic size has in this call, unless only a run can tell it."""
+    """A symbolic size's value in this call, unless only a run can tell it."""
     hint: int | None = size.node.hint
     return hint
 

@@ -69,7 +69,7 @@ def check_bridge(
 
 
 def check_custom_op(sample: Sample, places: Sequence[int]) -> None:
-    """Runs PyTorch's own checks, unless they would trip over state or unknown shapes."""
+    """Runs PyTorch's own checks, as far as the outputs' shapes can be known."""
     import torch
 
     arguments = [
@@ -106,7 +106,7 @@ def _flat(function: Callable[..., Any]) -> Flat:
 
 
 def _argument(driver: Driver, x: TypedArray, keeps_sizes: bool = False) -> Any:
-    """A tensor, or an array where the framework has none or a shape rule may read it."""
+    """A tensor; an array if the framework has none, or a shape rule may read it."""
     is_constant = not driver.holds(x.dtype) or (
         keeps_sizes and not dtypes.is_inexact(x.dtype)
     )

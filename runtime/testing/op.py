@@ -84,7 +84,7 @@ def check_op(
     """
     require(
         not isinstance(frameworks, str) and set(frameworks) <= set(FRAMEWORKS),
-        f"frameworks must be a list of names from {list(FRAMEWORKS)}, got {frameworks!r}",
+        f"frameworks must be a list from {list(FRAMEWORKS)}, got {frameworks!r}",
     )
     sample = sample_of(op, inputs, attrs)
     arrays = check_values(sample, Mode)

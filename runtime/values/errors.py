@@ -10,6 +10,8 @@ from opwright.runtime.values.public import public
 class OpError(Exception):
     """The base of every error that opwright raises."""
 
+    ag_pass_through = True  # or `tf.function` would raise an error of its own instead
+
     def within(self, place: str) -> Self:
         """Puts the op, node or file in which the error arose before its message."""
         self.args = (f"{place}: {self}",)

@@ -14,6 +14,7 @@ from opwright.runtime.values.arrays import object_array
 from opwright.runtime.values.boxed import Boxed
 from opwright.runtime.values.dtypes import Array, DType
 from opwright.runtime.values.errors import InvalidArgumentError
+from opwright.runtime.values.foreign import values_of
 
 SEQUENCES = (list, tuple, range)
 _MAX_RANK = 64
@@ -129,7 +130,7 @@ def read(value: Any) -> TypedArray | Literal:
     found = list(leaves(value))
     if any(isinstance(leaf, str | bytes | Boxed) for leaf in found):
         return _read_objects(np.array(value, object), value)
-    typed = {np.asarray(leaf).dtype for leaf in found if _is_typed(leaf)}
+    typed = {values_of(leaf).dtype for leaf in found if _is_typed(leaf)}
     if len(typed) > 1:
         raise InvalidArgumentError(
             f"got a list that mixes {' and '.join(sorted(map(str, typed)))}; "
@@ -166,7 +167,7 @@ def _is_typed(value: object) -> bool:
 def _read_array(value: Any) -> TypedArray | Literal:
     if type(value).__name__ == "MaskedArray":
         raise InvalidArgumentError("got a masked array; use its filled() method")
-    array = np.asarray(value)
+    array = values_of(value)
     dtype = dtypes.of_storage(array.dtype)
     if dtype is dtypes.string:
         return _read_objects(array.astype(object, copy=False), array)

@@ -1,0 +1,43 @@
+"""Reads another framework's tensor, without importing that framework."""
+
+from typing import Any
+
+import numpy as np
+
+from opwright.runtime.values.dtypes import Array
+from opwright.runtime.values.errors import OperandUsageError
+
+# By the package that defines a tensor's class: what it is, and the bridge for it.
+_BRIDGES = {
+    "torch": ("a PyTorch tensor", "ow.to_torch(op)"),
+    "jax": ("a JAX tracer", "ow.to_jax(op)"),
+    "tensorflow": ("a TensorFlow tensor", "ow.to_tensorflow(op)"),
+    "keras": (
+        "a Keras tensor",
+        "the backend's bridge, such as ow.to_jax(op), in a layer",
+    ),
+}
+
+
+def values_of(tensor: Any) -> Array:
+    """`np.asarray`, but a tracer or a tensor that needs a gradient names its bridge."""
+    if type(tensor) is np.ndarray:
+        return tensor
+    if type(tensor).__module__.startswith("keras."):
+        tensor = getattr(tensor, "value", tensor)  # a variable would drop its gradient
+    try:
+        return np.asarray(tensor)
+    except Exception as error:
+        packages = (each.__module__.partition(".")[0] for each in type(tensor).__mro__)
+        found = next(filter(None, map(_BRIDGES.get, packages)), None)
+        if found is None:
+            raise
+        what, bridge = found
+        problem = (
+            "needs a gradient, which `create` would lose"
+            if getattr(tensor, "requires_grad", False)
+            else "is being traced, or that NumPy cannot read"
+        )
+        raise OperandUsageError(
+            f"got {what} that {problem}; call the op through {bridge}"
+        ) from error
