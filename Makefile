@@ -14,7 +14,7 @@ generate: $(VENV)/.dev  ## wrappers and reference, from opdefs/ into generated/
 test: $(VENV)/.dev
 	$(BIN)/pytest -q -n auto -m "not slow"
 
-test-slow: $(VENV)/.tensorflow  ## beside live TensorFlow, and installs outside the checkout
+test-slow: $(VENV)/.peers  ## beside TensorFlow, PyTorch and JAX, and installs outside the checkout
 	$(BIN)/pytest -q -n auto -m slow
 
 lint: $(VENV)/.dev
@@ -27,7 +27,7 @@ lint: $(VENV)/.dev
 docs: $(VENV)/.dev
 	$(BIN)/opwright docs --out site --lang en --lang he --lang es --lang fa
 
-bench: $(VENV)/.tensorflow
+bench: $(VENV)/.peers
 	$(BIN)/python -m benchmarks
 
 # This grpcio-tools holds protoc 6.31.1. A newer one writes code that the oldest protobuf
@@ -47,6 +47,6 @@ $(VENV)/.dev: pyproject.toml | $(BIN)/python
 	$(BIN)/python -m pip install --quiet --editable ".[dev]"
 	touch $@
 
-$(VENV)/.tensorflow: $(VENV)/.dev
-	$(BIN)/python -m pip install --quiet --editable ".[dev,tensorflow]"
+$(VENV)/.peers: $(VENV)/.dev
+	$(BIN)/python -m pip install --quiet --editable ".[dev,peers]"
 	touch $@

@@ -18,23 +18,24 @@ def blocks_of(page):
     return [(language, code) for skipped, language, code in found if not skipped]
 
 
-def needs_tensorflow(page):
-    return any("import tensorflow" in code for _, code in blocks_of(page))
+def frameworks_of(page):
+    code = "".join(code for _, code in blocks_of(page))
+    return set(re.findall(r"import (tensorflow|torch|jax)\b", code))
 
 
 @pytest.mark.parametrize(
     "page",
     [
         pytest.param(
-            page, id=page.name, marks=[pytest.mark.slow] * needs_tensorflow(page)
+            page, id=page.name, marks=[pytest.mark.slow] * bool(frameworks_of(page))
         )
         for page in PAGES
         if blocks_of(page)
     ],
 )
 def test_examples(page, tmp_path, monkeypatch):
-    if needs_tensorflow(page):
-        pytest.importorskip("tensorflow")
+    for framework in frameworks_of(page):
+        pytest.importorskip(framework)
     monkeypatch.chdir(tmp_path)
     namespace = {"__name__": "__main__"}
     for language, code in blocks_of(page):

@@ -115,6 +115,8 @@ def _backward(
     gradient = computation.gradient(wanted, given, sizes)
     known = [*inputs, *outputs, *grads]
     tensors = [tf.convert_to_tensor(known[place]) for place in gradient.reads]
+    if not tf.executing_eagerly():  # the next order may use only this graph's tensors
+        tensors = list(map(tf.identity, tensors))
     results = _apply(gradient.computation, tensors) if gradient.gives else ()
     return dict(zip(gradient.gives, results, strict=False))
 

@@ -127,30 +127,37 @@ def _run(computation: Computation, tensors: Sequence[Any]) -> list[Any]:
 
 
 def _save(
-    ctx: Any, computation: Computation, inputs: Sequence[Any], outputs: Sequence[Any]
+    ctx: Any,
+    computation: Computation,
+    inputs: Sequence[Any],
+    outputs: Sequence[Any],
+    needs: Sequence[bool] = (),
 ) -> None:
-    """Keeps only what the gradient reads: the rest may be freed, or written to."""
+    """Given the `needs`, keeps only what is read: the rest may be freed or changed."""
     ctx.set_materialize_grads(False)
     ctx.computation = computation
-    ctx.wanted = tuple([place for place, x in enumerate(inputs) if x.requires_grad])
     ctx.shapes = () if computation.has_shapes else list(map(_shape_of, outputs))
     known = [*inputs, *outputs]
     ctx.saved = range(len(known))
-    if ctx.wanted and len(given := computation.differentiable) == 1:
+    if any(needs) and len(given := computation.differentiable) == 1:
         try:
-            reads = computation.gradient(ctx.wanted, given, ctx.shapes).reads
+            reads = computation.gradient(_wanted(needs), given, ctx.shapes).reads
             ctx.saved = [place for place in reads if place < len(known)]
         except OpError:
             pass  # it is raised again if the gradient is ever asked for
     ctx.save_for_backward(*[known[place] for place in ctx.saved])
 
 
-def _backward(ctx: Any, grads: Sequence[Any]) -> list[Any]:
+def _wanted(needs: Sequence[bool]) -> tuple[int, ...]:
+    return tuple(itertools.compress(itertools.count(), needs))
+
+
+def _backward(ctx: Any, needs: Sequence[bool], grads: Sequence[Any]) -> list[Any]:
     computation = ctx.computation
     found: list[Any] = [None] * len(computation.inputs)
     given = tuple([p for p in computation.differentiable if grads[p] is not None])
     if given:
-        gradient = computation.gradient(ctx.wanted, given, ctx.shapes)
+        gradient = computation.gradient(_wanted(needs), given, ctx.shapes)
         known = dict(zip(ctx.saved, ctx.saved_tensors, strict=True))
         known.update(enumerate(grads, len(found) + len(grads)))
         tensors = [known[place] for place in gradient.reads]
@@ -170,7 +177,7 @@ def _is_eager(tensors: Sequence[Any]) -> bool:
 class _Bridged(torch.autograd.Function):  # type: ignore[misc]
     @staticmethod
     def backward(ctx: Any, *grads: Any) -> tuple[Any, ...]:
-        return None, *_backward(ctx, grads)
+        return None, *_backward(ctx, ctx.needs_input_grad[1:], grads)
 
     @staticmethod
     def jvp(ctx: Any, *tangents: Any) -> None:
@@ -183,8 +190,9 @@ class _Bridged(torch.autograd.Function):  # type: ignore[misc]
 class _Eager(_Bridged):
     @staticmethod
     def forward(ctx: Any, computation: Computation, *tensors: Any) -> tuple[Any, ...]:
-        outputs = _run(computation, tensors)
-        _save(ctx, computation, tensors, outputs)
+        ctx.computation, outputs = computation, _run(computation, tensors)
+        if any(needs := ctx.needs_input_grad[1:]):
+            _save(ctx, computation, tensors, outputs, needs)
         return tuple(outputs)
 
 
@@ -224,23 +232,25 @@ def _key_of(computation: Computation) -> str:
 def _custom_op(computation: Computation) -> Any:
     origin = computation.origin
     name = re.sub(r"\W", "_", origin.op_type.name) + "_backward" * origin.order
-    return _registered(name + "_stateful" * computation.is_stateful)
+    is_stateful = computation.is_stateful
+    return _registered(name + "_stateful" * is_stateful, is_stateful)
 
 
 @cache
-def _registered(name: str) -> Any:
+def _registered(name: str, is_stateful: bool) -> Any:
     op = torch.library.custom_op(
         f"opwright::{name}",
         _kernel,
         mutates_args=(),
         schema="(Tensor[] inputs, str computation) -> Tensor[]",
+        tags=[torch.Tag.nondeterministic_seeded] * is_stateful,
     )
     op.register_fake(_fake)
     op.register_vmap(_batched)
     op.register_autograd(_op_backward, setup_context=_op_setup)
-    if name.endswith("_stateful"):
+    if is_stateful:
         op.register_effect(torch.library.EffectType.ORDERED)
-    return op
+    return getattr(torch.ops.opwright, name).default
 
 
 def _kernel(inputs: list[Any], key: str) -> list[Any]:
@@ -253,11 +263,12 @@ def _device_of(inputs: Sequence[Any]) -> Any:
 
 
 def _op_setup(ctx: Any, inputs: Sequence[Any], output: Sequence[Any]) -> None:
-    _save(ctx, _computations[inputs[1]], inputs[0], output)
+    tensors, key = inputs
+    _save(ctx, _computations[key], tensors, output, [x.requires_grad for x in tensors])
 
 
 def _op_backward(ctx: Any, grads: Sequence[Any]) -> tuple[list[Any], None]:
-    return _backward(ctx, grads), None
+    return _backward(ctx, ctx.needs_input_grad[0], grads), None
 
 
 def _fake(inputs: list[Any], key: str) -> list[Any]:

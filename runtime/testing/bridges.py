@@ -78,6 +78,8 @@ def check_custom_op(sample: Sample, places: Sequence[int]) -> None:
     for place in places:
         arguments[place].requires_grad_()
     op, op_arguments = function_of(sample, "torch").custom_op(*arguments)
+    if torch.Tag.nondeterministic_seeded in op.tags:  # two runs would differ
+        return
     report = torch.library.opcheck(op, op_arguments, raise_exception=False)
     for name, outcome in report.items():
         if outcome != "SUCCESS" and not isinstance(outcome, UnknownShapes):
