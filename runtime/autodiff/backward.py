@@ -10,6 +10,7 @@ from typing import Any, NamedTuple, TypeAlias, TypeVar, cast, overload
 import numpy as np
 
 from opwright.runtime.autodiff import parameters
+from opwright.runtime.autodiff.stored import StoredGradient
 from opwright.runtime.building.applying import as_output, builtin
 from opwright.runtime.building.composites import ops_for
 from opwright.runtime.graph import inference, recording
@@ -277,8 +278,10 @@ def _differentiate(
 
 def _gradient_function(record: Record) -> Routine:
     op_type = call_of(record.operation).op_type
-    # TensorFlow gives each call the name of a gradient that only its process knew.
     name = record.gradient_name
+    if isinstance(name, StoredGradient):
+        return inventory.loose_gradient(name) or name
+    # TensorFlow gives each call the name of a gradient that only its process knew.
     if name and not (op_type.takes_functions and name.startswith("PartitionedCall")):
         function = inventory.loose_gradient(name) or _gradient_of_op(
             op_type.library, name

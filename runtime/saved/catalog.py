@@ -136,6 +136,10 @@ class Catalog:
         """The function of the file's library that is called `name`."""
         return self._function(NameAttrList(name=name))
 
+    def defines(self, function: str) -> bool:
+        """Whether the file's library has a function of this name."""
+        return function in self._definitions
+
     def _make_call(self, node: NodeDef) -> Call:
         if definition := self._definitions.get(node.op):
             declared = definition.signature

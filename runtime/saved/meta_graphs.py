@@ -14,7 +14,7 @@ from opwright.opdefs.schema.saved_model_pb2 import (
     SavedModel,
     SaverDef,
 )
-from opwright.runtime.saved import files, lifting
+from opwright.runtime.saved import custom_gradients, files, lifting
 from opwright.runtime.saved.folder import Folder
 from opwright.runtime.saved.published import Published, Setup
 from opwright.runtime.values.dtypes import Array
@@ -74,6 +74,7 @@ def _published(
         asset.tensor_info.name: str(folder.root / "assets" / asset.filename)
         for asset in _assets(graph)
     } or dict(_files_beside(graph, folder))
+    custom_gradients.note_all(graph)
     required = []
     # A checkpoint names no init op, though its tables need filling too.
     optional = () if _init_ops(graph) else _collection(graph, "table_initializer")

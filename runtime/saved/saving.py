@@ -11,13 +11,14 @@ import numpy as np
 
 from opwright.opdefs.schema.attr_value_pb2 import AttrValue, NameAttrList
 from opwright.opdefs.schema.graph_pb2 import FunctionDef, GraphDef, NodeDef
+from opwright.runtime.autodiff.stored import StoredGradient
 from opwright.runtime.graph.functions import Function, called_by
 from opwright.runtime.graph.graph import Graph, contents_of
 from opwright.runtime.graph.names import Names
 from opwright.runtime.graph.operand import Output
 from opwright.runtime.graph.operation import GraphOperation, Operation, call_of
 from opwright.runtime.graph.traversal import needed_operations
-from opwright.runtime.saved import attr_values, files, tensors
+from opwright.runtime.saved import attr_values, custom_gradients, files, tensors
 from opwright.runtime.saved.assumptions import write_assumptions
 from opwright.runtime.saved.catalog import (
     LIBRARY_ATTR,
@@ -27,7 +28,6 @@ from opwright.runtime.saved.catalog import (
     node_def_of,
 )
 from opwright.runtime.saved.loading import GRAPH_VERSION, INITIALIZER_ATTR
-from opwright.runtime.saved.wiring import GRADIENT_ATTR
 from opwright.runtime.values.errors import InvalidArgumentError, OpError, require
 
 
@@ -168,8 +168,14 @@ class Writer:
         if op_type.traits.makes_variable and not operation.attrs.get("shared_name"):
             # In TensorFlow all unnamed variables would be one.
             node.attr["shared_name"].s = self._variable_name(operation).encode()
-        if operation.gradient_name:
-            node.attr[GRADIENT_ATTR].s = operation.gradient_name.encode()
+        if gradient := operation.gradient_name:
+            node.attr[custom_gradients.NAME_ATTR].s = gradient.encode()
+        if isinstance(gradient, StoredGradient):
+            reads = operation.inputs[len(operation.inputs) - gradient.reads :]
+            function = self._reference(gradient.function)
+            custom_gradients.note(
+                node, function, map(self.tensor_name, reads), gradient.gives
+            )
         if node.op == "Placeholder" and self._catalog and self._catalog.is_old:
             node.attr[SHAPES_ATTR].list.shape.append(node.attr["shape"].shape)
         if operation in self._initializers:

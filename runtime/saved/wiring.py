@@ -7,13 +7,14 @@ from contextlib import contextmanager
 from typing import Any, NamedTuple, cast
 
 from opwright.opdefs.schema.graph_pb2 import NodeDef
+from opwright.runtime.graph.functions import spec_of
 from opwright.runtime.graph.graph import contents_of
 from opwright.runtime.graph.loops import LoopHead
 from opwright.runtime.graph.operand import Output
 from opwright.runtime.graph.operation import GraphOperation, call_of
 from opwright.runtime.graph.scope import Scope, placed
 from opwright.runtime.ops.call import Call
-from opwright.runtime.saved import foreign
+from opwright.runtime.saved import custom_gradients, foreign
 from opwright.runtime.saved.catalog import LoadedGraph
 from opwright.runtime.values import dtypes
 from opwright.runtime.values.dtypes import DType
@@ -24,7 +25,6 @@ from opwright.runtime.values.errors import (
     require,
 )
 
-GRADIENT_ATTR = "_gradient_op_type"
 _MAX_UNKNOWN_OUTPUTS = 10_000
 
 
@@ -46,7 +46,16 @@ class Reference(NamedTuple):
 class _Node:
     """A node on its way to being an operation."""
 
-    __slots__ = ("proto", "reads", "follows", "call", "reason", "read_as", "back_edges")
+    __slots__ = (
+        "proto",
+        "reads",
+        "follows",
+        "call",
+        "reason",
+        "read_as",
+        "back_edges",
+        "gradient_reads",
+    )
 
     def __init__(self, proto: NodeDef) -> None:
         self.proto = proto
@@ -56,6 +65,7 @@ class _Node:
         self.reason = ""  # why there is no call
         self.read_as: dict[int, DType] = {}  # what readers take its outputs to be
         self.back_edges: dict[int, Reference] = {}  # by the input's place
+        self.gradient_reads: list[Reference] | None = None
 
 
 class Wiring:
@@ -87,6 +97,9 @@ class Wiring:
             if node.back_edges:
                 with _naming(node.proto):
                     self._close(node)
+            if node.gradient_reads is not None:
+                with _naming(node.proto):
+                    self._attach_gradient(node.proto, node.gradient_reads)
 
     def tensors(self, reference: Reference) -> Sequence[Output[Any]]:
         """What an input names: one tensor or, in a function, perhaps a list."""
@@ -137,6 +150,7 @@ class Wiring:
                 require(index < _MAX_UNKNOWN_OUTPUTS, f"{name!r} has no output {index}")
                 if source.read_as.get(index, dtypes.unknown) is dtypes.unknown:
                     source.read_as[index] = wanted.get(position, dtypes.unknown)
+        node.gradient_reads = self._gradient_reads(node.proto)
         # An old loop is a cycle by design. It is cut open, and closed at the end.
         if node.call and node.call.op_type.traits.flow == "merge":
             reads = dict(enumerate(node.reads))
@@ -148,6 +162,30 @@ class Wiring:
             node.reads = [
                 first[0] if p in node.back_edges else x for p, x in reads.items()
             ]
+
+    def _gradient_reads(self, proto: NodeDef) -> list[Reference] | None:
+        """None unless a gradient is noted, and all that it needs is in the file."""
+        if proto.op != "IdentityN" or custom_gradients.FUNCTION_ATTR not in proto.attr:
+            return None
+        function = proto.attr[custom_gradients.FUNCTION_ATTR].func.name
+        reads = list(map(Reference.parse, custom_gradients.noted_reads(proto)))
+        is_whole = all(
+            x.node in self._nodes or x.node in self._arguments for x in reads
+        )
+        return reads if is_whole and self._catalog.defines(function) else None
+
+    def _attach_gradient(self, proto: NodeDef, reads: Sequence[Reference]) -> None:
+        """The IdentityN also hands on what its gradient reads, as do its copies."""
+        operation = cast(GraphOperation, self._graph.operation(proto.name))
+        added, call = [self.tensors(x)[0] for x in reads], call_of(operation)
+        types = (*call.attrs["T"], *(x.dtype for x in added))
+        operation.extend(
+            Call(call.op_type, {"T": types}), added, list(map(spec_of, added))
+        )
+        function = proto.attr[custom_gradients.FUNCTION_ATTR].func.name
+        operation.gradient_name = custom_gradients.noted_gradient(
+            proto, operation.gradient_name or "", self._catalog.function_named(function)
+        )
 
     def _ends_round(self, name: str) -> bool:
         call = self._nodes[name].call if name in self._nodes else None
@@ -169,7 +207,8 @@ class Wiring:
                 yield self._nodes[name]
             elif name not in is_done:
                 is_done[name], node = False, self._nodes[name]
-                needed = [*(each.node for each in node.reads), *node.follows]
+                reads = (*node.reads, *(node.gradient_reads or ()))
+                needed = [*(each.node for each in reads), *node.follows]
                 pending += [(name, True), *((each, False) for each in needed[::-1])]
             elif not is_done[name]:
                 raise InvalidArgumentError(
@@ -191,8 +230,8 @@ class Wiring:
         graph.node_defs[proto.name] = proto
         contents_of(graph).names.unique(proto.name)
         contents_of(graph).add(operation, proto.name)
-        if GRADIENT_ATTR in proto.attr:
-            name = proto.attr[GRADIENT_ATTR].s.decode(errors="replace")
+        if custom_gradients.NAME_ATTR in proto.attr:
+            name = proto.attr[custom_gradients.NAME_ATTR].s.decode(errors="replace")
             operation.gradient_name = name
 
     def _unknown_call(self, node: _Node, inputs: Sequence[Output[Any]]) -> Call:

@@ -54,3 +54,39 @@ def test_a_recurrent_model(layers, tmp_path):
     in_tensorflow = tf.saved_model.load(str(tmp_path / "2"))
     for again in (ow.load_model(tmp_path), in_tensorflow.signatures["serving_default"]):
         np.testing.assert_allclose(again(x=batch)["y"], after, atol=1e-5)
+
+
+def test_custom_gradients_are_followed_and_saved_again(tmp_path):
+    tf = pytest.importorskip("tensorflow")
+
+    @tf.custom_gradient
+    def rounded(x, count):
+        inner = tf.exp(x)
+        return tf.round(x), lambda grad: (-grad * inner * x, None)
+
+    def function(Value):
+        for i in tf.range(2):
+            Value = tf.nn.silu(Value) + rounded(Value * 2, i)
+        return rounded(tf.nn.silu(Value), 0)
+
+    def first(Value):
+        return rounded(Value, 0) * function(Value)
+
+    x, module = tf.constant([0.3, -0.8], tf.float64), tf.Module()
+    module.f = tf.function(first, [tf.TensorSpec([2], tf.float64)])
+    tf.saved_model.save(module, str(tmp_path / "0"), module.f)
+    with tf.GradientTape() as tape:
+        tape.watch(x)
+        y = first(x)
+    expected = tape.gradient(y, x)
+    for version in range(3):  # each holds the gradient that the one before added
+        loaded = ow.load_model(tmp_path)
+        signature = loaded.signatures["serving_default"]
+        (given,), (result,) = signature.inputs.values(), signature.outputs.values()
+        (grad,) = ow.gradients([result], [given])
+        np.testing.assert_allclose(loaded.run(grad, {given: x.numpy()}), expected)
+        folder = tmp_path / str(version + 1)
+        loaded.session.save(folder, inputs={"x": given}, outputs={"y": result})
+    assert np.allclose(
+        tf.saved_model.load(str(folder)).signatures["serving_default"](x=x)["y"], y
+    )
