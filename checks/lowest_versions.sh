@@ -8,7 +8,7 @@ trap 'rm -rf "$work"' EXIT
 export VIRTUAL_ENV="$work/venv" NUMBA_CACHE_DIR="$work/numba" OPWRIGHT_CACHE_DIR="$work"
 uv venv --quiet --python "$(command -v python)" "$VIRTUAL_ENV"
 uv pip install --quiet --resolution lowest-direct --only-binary :all: \
-    --extra docs --requirements pyproject.toml
+    --extra docs --extra images --requirements pyproject.toml
 # Neither command changes what is installed already.
 uv pip install --quiet pytest pytest-xdist hypothesis mpmath threadpoolctl
 uv pip install --quiet --no-deps --editable .

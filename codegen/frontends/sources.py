@@ -54,7 +54,10 @@ def find_sources(
                 if (place := real(file)) in seen:
                     continue
                 seen.add(place)
-                if file.suffix == ".py" and file.is_file():
+                if _is_python(file.name) and file.suffix != ".py":
+                    message = "Python imports only what ends in .py; rename the file"
+                    findings.append(unreadable(file, message))
+                elif _is_python(file.name) and file.is_file():
                     module = module_at(file, roots, is_named=file == path)
                     yield Source(str(file), name, "", module)
                 else:
@@ -74,7 +77,11 @@ def is_definition_file(name: str) -> bool:
 
 def may_hold_definitions(name: str) -> bool:
     """Whether it is a definition file, or a Python module that is not hidden."""
-    return is_definition_file(name) or (name.endswith(".py") and not _is_hidden(name))
+    return is_definition_file(name) or (_is_python(name) and not _is_hidden(name))
+
+
+def _is_python(name: str) -> bool:
+    return name.lower().endswith(".py")
 
 
 def _is_hidden(name: str) -> bool:
@@ -106,7 +113,7 @@ def files_at(path: Path, findings: list[Finding]) -> list[tuple[Path, str]]:
         return [(path, path.name)]
     names = names_below(path, may_hold_definitions, findings)
     files = [(path / name, name) for name in names]
-    return [(f, name) for f, name in files if f.suffix != ".py" or mentions_an_op(f)]
+    return [(f, name) for f, name in files if not _is_python(name) or mentions_an_op(f)]
 
 
 def _open(file: Path, name: str) -> Iterator[Source]:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 import re
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -109,6 +110,7 @@ def _portable(path: str) -> str:
             f"{path!r} must stay within the output folder, in no hidden folder, and "
             'hold none of \\ : * ? " < > |'
         )
+    os.fsencode(path)  # raises where file names are ASCII
     # Windows cannot hold the file of an op called Con.
     stems = (part.partition(".") for part in path.split("/"))
     return "/".join(

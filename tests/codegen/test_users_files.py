@@ -124,6 +124,8 @@ def test_the_case_of_a_suffix_does_not_matter(generate, opwright):
     with tarfile.open("A.TAR.GZ", "w:gz") as archive:
         archive.add("defs/math/a.pbtxt", "A.PBTXT")
     assert "1 op " in opwright("generate", "A.TAR.GZ", "--out", "other").out
+    put("defs/OPS.PY", "import opwright as ow\n@ow.op\ndef f() -> None: ...")
+    assert "OPS.PY: UNREADABLE: Python imports only" in generate().err
 
 
 def test_cpp_is_read_as_bytes_in_any_case_and_through_links(opwright):

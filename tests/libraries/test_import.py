@@ -275,6 +275,14 @@ def test_a_comment_becomes_the_description(calls, descriptions, imported):
     assert status == 0
 
 
+@pytest.mark.parametrize(
+    ("rest", "description"), [("; // a", ""), (' // a\n.Output("y: float");', "a")]
+)
+def test_a_comment_on_the_first_line(rest, description, imported):
+    ops, _, _ = imported(f'REGISTER_OP("A").Input("x: float"){rest}')
+    assert ops["A"].input_arg[0].description == description
+
+
 def test_a_leading_zero_does_not_make_a_number_octal(imported):
     specs = [
         "i: list(int) = [010, -08, 100, 0]",

@@ -178,7 +178,8 @@ class _Chain:
         """What follows a call on its line, or else what stands directly above it."""
         place = self._places[id(name)]
         dot, _, _, *ending = self._tokens[place - 1 : place + 4]
-        if ending[0].location.line == self._start.location.line and not name.made_by:
+        is_one_line = self._tokens[-1].location.line == self._start.location.line
+        if is_one_line and not name.made_by:
             return ""  # the comment is about the whole op
         after = (each.comments.after for each in (arguments[-1], *ending))
         runs = (*after, dot.comments.above, name.comments.above)
