@@ -45,7 +45,8 @@ def _note_if_plain(
     if not all(0 <= index < len(objects.nodes) for index in saved.bound_inputs):
         return
     captured = [objects.nodes[index].captured_tensor for index in saved.bound_inputs]
-    if all(x.concrete_function == owner.signature.name for x in captured):
+    original = owner.signature.name.replace("_rewritten", "")  # by TensorFlow's tape
+    if all(x.concrete_function == original for x in captured):
         gives = [place for place, kind in enumerate(kinds) if kind != "none_value"]
         reads = [_spelled(x.name, owner) for x in captured]
         note(node, NameAttrList(name=function), reads, gives)
