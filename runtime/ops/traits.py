@@ -45,6 +45,15 @@ class Traits(NamedTuple):
     calls: Calls | None = None
     only_calls: str | None = None
     """The `func` attr that the kernel calls on its inputs, doing nothing else."""
+    only_loops: tuple[str, str] | None = None
+    """Two `func` attrs: while the first holds, the kernel applies the second."""
+    only_forwards: bool = False
+    """The outputs are the inputs."""
+    reads_item: Callable[..., Any] | None = None
+    """For an op of a list and an index, the kernel for all rounds of a loop at once:
+    it takes a vector of indices, and stacks the items."""
+    writes_item: Callable[..., Any] | None = None
+    """Likewise for an op of a list, an index and an item: it takes stacked items."""
     native: Callable[..., Any] | None = None
     """The kernel on the lazy tensors of `compute.native`, for float32 and bool. Inputs
     of other dtypes come as arrays."""

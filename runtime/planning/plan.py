@@ -3,28 +3,19 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
-from typing import Any, NamedTuple
+from typing import Any
 
 from opwright.runtime.graph.operand import Output
 from opwright.runtime.graph.operation import Operation, call_of
 from opwright.runtime.graph.traversal import needed_operations, with_function_bodies
 from opwright.runtime.ops.context import State
-from opwright.runtime.ops.op_type import Implementation
 from opwright.runtime.planning.dataflow.lowering import lower
 from opwright.runtime.planning.passes import PASSES
-from opwright.runtime.planning.steps import Program, Step
+from opwright.runtime.planning.schedule import Schedule
+from opwright.runtime.planning.steps import Program
 from opwright.runtime.values import dtypes, shapes
 from opwright.runtime.values.dtypes import Array
 from opwright.runtime.values.errors import InvalidArgumentError, UnimplementedError
-
-
-class _Schedule(NamedTuple):
-    """What is left to do in each run, for as long as the `assumed` kernels stand."""
-
-    steps: list[tuple[Step, list[int]]]  # each with the slots that it is last to use
-    slots: list[Array | None]  # as a run starts: empty, but for the constants
-    fetches: list[int]
-    assumed: tuple[Implementation, ...]
 
 
 class Plan:
@@ -45,45 +36,22 @@ class Plan:
         self._passes = PASSES if optimize else ()
         self._schedule = self._make_schedule()
 
-    def _make_schedule(self) -> _Schedule:
+    def _make_schedule(self) -> Schedule:
         program = Program(self._state, len(self._feeds), len(self._feeds))
         given = {feed: slot for slot, feed in enumerate(self._feeds)}
         program.fetches = lower(program, self._operations, given, self._fetches)
         for improve in self._passes:
             improve(program)
-        return _scheduled(program)
+        return Schedule(program)
 
     def run(self, feeds: Sequence[Array]) -> list[Array]:
         """The value of each fetch, given that of each feed."""
-        for implementation in self._schedule.assumed:
-            if not implementation.is_current:
-                self._schedule = self._make_schedule()
-                break
-        steps, slots, fetches, _ = self._schedule
-        values: list[Any] = [*feeds, *slots[len(feeds) :]]
-        for step, frees in steps:
-            step.run(values)
-            for slot in frees:
-                values[slot] = None
-        return [values[slot] for slot in fetches]
-
-
-def _scheduled(program: Program) -> _Schedule:
-    last_use = {
-        slot: position
-        for position, step in enumerate(program.steps)
-        for slot in (*step.reads, *step.writes)
-    }
-    frees: list[list[int]] = [[] for _ in program.steps]
-    for slot in last_use.keys() - program.fetches:
-        frees[last_use[slot]].append(slot)
-    used = {*last_use, *program.fetches}
-    slots = [
-        program.constants.get(slot) if slot in used else None
-        for slot in range(program.slot_count)
-    ]
-    steps = list(zip(program.steps, frees, strict=True))
-    return _Schedule(steps, slots, program.fetches, tuple(program.assumed))
+        if not self._schedule.is_current:
+            self._schedule = self._make_schedule()
+        schedule = self._schedule
+        values = schedule.starting_with(feeds)
+        schedule.run(values)
+        return [values[slot] for slot in schedule.fetches]
 
 
 def lacking_kernels(operations: Iterable[Operation]) -> list[str]:

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from typing import Any, Protocol
+from typing import Any, Protocol, TypeGuard
 
 from opwright.runtime.graph.operation import GraphOperation, call_of
 from opwright.runtime.ops.call import Call
@@ -53,11 +53,14 @@ class Node:
         try:
             values[self._written] = self.call.run(arrays, self.context)
         except OpError as error:
-            located = error
-            for place in (self.place, *self.callers):
-                if place not in str(located):  # a function may call itself
-                    located = located.within(place)
-            raise located from error.__cause__
+            raise self.located(error) from error.__cause__
+
+    def located(self, error: OpError) -> OpError:
+        """`error`, naming this node and the calls around it."""
+        for place in (self.place, *self.callers):
+            if place not in str(error):  # a function may call itself
+                error = error.within(place)
+        return error
 
 
 class Read:
@@ -69,6 +72,15 @@ class Read:
 
     def run(self, values: list[Any]) -> None:
         values[self.writes[0]] = dereferenced(values[self.reads[0]])
+
+
+def is_pure(step: Step) -> TypeGuard[Node]:
+    """Whether `step` is a node that only maps values to values."""
+    return (
+        isinstance(step, Node)
+        and step.traits.pure
+        and not (step.call.inputs.refs or step.call.outputs.refs)
+    )
 
 
 @dataclass

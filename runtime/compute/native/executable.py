@@ -6,7 +6,7 @@ import bisect
 import operator
 import threading
 import weakref
-from collections.abc import Hashable, Sequence
+from collections.abc import Hashable, Mapping, Sequence, Set
 from typing import NamedTuple
 
 import numpy as np
@@ -16,10 +16,12 @@ from opwright.runtime.compute.native import crew
 from opwright.runtime.compute.native.loops.tasks import Task
 from opwright.runtime.compute.native.views import Buffer, View
 from opwright.runtime.values.dtypes import Array
+from opwright.runtime.values.memory import require_fits
 
 _FLOAT = np.dtype(np.float32)
 _LINE = CACHE_LINE // _FLOAT.itemsize
 _MOST_KEPT = 2**26  # floats of scratch memory that a thread keeps between runs
+_ROUNDS_AT_ONCE = 256  # between them, Python can be interrupted
 
 
 class Derived(NamedTuple):
@@ -107,10 +109,8 @@ class Executable:
 
     def run(self, arrays: Sequence[Array]) -> list[Array]:
         """The outputs, from a float32 array for each input."""
-        steady, binding = [arrays[i] for i in self._steady], self._binding
-        if binding is None or not all(map(operator.is_, steady, binding.steady)):
-            self._binding = binding = self._bind(steady)
-        held = [_dense(arrays[i], self._inputs[i]) for i in self._varying]
+        binding = self._bound(arrays)
+        held = [_dense(arrays[i], self._inputs[i].size) for i in self._varying]
         outputs = [aligned_empty(x.shape, _FLOAT) for x in self._outputs]
         _memory, scratch = _scratch.of(self._scratch_size)
         bases = np.array([0, scratch, *map(_address, held + outputs)], np.int64)
@@ -118,11 +118,60 @@ class Executable:
         crew.run(_address(table), self._is_shared)
         return outputs
 
+    def repeat(
+        self,
+        arrays: Sequence[Array],
+        rounds: int,
+        stacked: Set[int],
+        carried: Mapping[int, int],
+        collected: Set[int],
+    ) -> list[Array]:
+        """Runs `rounds` times, and stacks each `collected` output, or just its last.
+
+        A `stacked` input has a value for each round. A `carried` one is, from the
+        second round on, that output of the round before.
+        """
+        binding, times = self._bound(arrays), np.arange(rounds)
+        outputs, written = [], []
+        for place, view in enumerate(self._outputs):
+            depth = rounds if place in collected else 2
+            require_fits((depth, *view.shape), _FLOAT)
+            outputs.append(y := aligned_empty((depth, *view.shape), _FLOAT))
+            written.append(_address(y) + (times - rounds) % depth * y[0].nbytes)
+        held, read = [], []
+        for place in self._varying:
+            size, is_stacked = self._inputs[place].size, place in stacked
+            held.append(
+                x := _dense(arrays[place], size * (rounds if is_stacked else 1))
+            )
+            read.append(_address(x) + times * (4 * size * is_stacked))
+            if place in carried:
+                if self._outputs[carried[place]].buffer.size != size:
+                    raise TypeError("a carried value must keep its size")
+                read[-1][1:] = written[carried[place]][:-1]
+        _memory, scratch = _scratch.of(self._scratch_size)
+        bases = np.stack([0 * times, 0 * times + scratch, *read, *written], 1)
+        end = len(binding.table) - len(crew.HEADER)
+        for first in range(0, rounds, _ROUNDS_AT_ONCE):
+            some = bases[first : first + _ROUNDS_AT_ONCE, self._moving[:end]]
+            table = np.append(binding.table[:end] + some, binding.table[end:])
+            crew.run(_address(table), self._is_shared)
+        return [y if i in collected else y[-1:] for i, y in enumerate(outputs)]
+
+    def _bound(self, arrays: Sequence[Array]) -> _Binding:
+        steady, binding = [arrays[i] for i in self._steady], self._binding
+        if binding is None or not all(map(operator.is_, steady, binding.steady)):
+            self._binding = binding = self._bind(steady)
+        return binding
+
     def _bind(self, steady: Sequence[Array]) -> _Binding:
         buffers = [self._inputs[i] for i in self._steady]
         sources = dict(zip(buffers, steady, strict=True))
         made = [_derive(each, sources[each.source]) for each in self._derived]
-        held = [*map(_dense, steady, buffers), *(each.array for each in made)]
+        held = [
+            *map(_dense, steady, [x.size for x in buffers]),
+            *(each.array for each in made),
+        ]
         bases = np.array([0] * self._first_steady + list(map(_address, held)), np.int64)
         return _Binding(steady, self._words + bases[self._bases], (made, held))
 
@@ -137,11 +186,9 @@ def _derive(derived: Derived, source: Array) -> _Made:
     return made
 
 
-def _dense(array: Array, buffer: Buffer) -> Array:
-    if array.size != buffer.size or array.dtype != _FLOAT:
-        raise TypeError(
-            f"expected {buffer.size} floats, got {array.size} {array.dtype}"
-        )
+def _dense(array: Array, size: int) -> Array:
+    if array.size != size or array.dtype != _FLOAT:
+        raise TypeError(f"expected {size} floats, got {array.size} {array.dtype}")
     return np.ascontiguousarray(array)
 
 

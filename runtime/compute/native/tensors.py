@@ -84,6 +84,17 @@ class Lazy:
         shape = index(np.broadcast_to(np.uint8(0), self.shape)).shape
         return Strided(shape, self, lambda view: view.selected(index))
 
+    def sliced(self, axis: int, start: int, length: int) -> Lazy:
+        """`length` places along one axis."""
+        shape, axis = list(self.shape), axis % self.ndim
+        if length == shape[axis]:
+            return self
+        shape[axis] = length
+        return Strided(shape, self, lambda view: view.sliced(axis, start, length))
+
+    def flipped(self, axes: Sequence[int]) -> Lazy:
+        return self.select(lambda x: np.flip(x, axes)) if axes else self
+
     def pad(self, amounts: Amounts) -> Lazy:
         """With so many zeros before and after each axis."""
         if not any(map(any, amounts)):

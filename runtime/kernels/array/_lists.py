@@ -66,6 +66,20 @@ class TensorList(Boxed):
         )
         return kept(item)
 
+    def scattered(self, rows: Array, indices: Array) -> Array:
+        """A handle to this list with `rows` at `indices`; of two at one, the last."""
+        require_in_range(indices, 2**31)
+        items = self.resized(max(len(self.items), int(indices.max(initial=-1)) + 1))
+        latest = {index: row for row, index in enumerate(indices.tolist())}
+        if latest:
+            self.accepted(rows[0, ...])
+        if len(latest) == len(items) == len(rows):
+            own = read_only(detached(rows))
+            return self.holding(Items.of(own[latest[i], ...] for i in range(len(own))))
+        for index, row in latest.items():
+            items = items.with_item(index, self.accepted(rows[row, ...]))
+        return self.holding(items)
+
     def read(self, positions: Sequence[int], element_shape: Array) -> list[Array]:
         """The items at `positions`."""
         found = [self.items[position] for position in positions]

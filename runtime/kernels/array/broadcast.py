@@ -17,6 +17,7 @@ from opwright.authoring import (
 )
 from opwright.runtime.authoring.symbolic import cast_to, rank_of, reshape_like, shape_of
 from opwright.runtime.compute.copying import copy_into
+from opwright.runtime.compute.native.tensors import Lazy
 from opwright.runtime.values import shapes
 from opwright.runtime.values.shapes import Dims
 
@@ -106,3 +107,13 @@ def _tile_gradient(ops: Ops, op: Operation, grad: Tensor) -> Gradients:
 
 
 traits("BroadcastTo", native=lambda x, shape: x.broadcast(tuple(shape.tolist())))
+
+
+def _lowered_tile(input: Lazy, multiples: Array) -> Lazy:
+    pairs = list(zip(multiples.tolist(), input.shape, strict=True))
+    spaced = input.reshape([n for _, size in pairs for n in (1, size)])
+    copies = spaced.broadcast(tuple(n for pair in pairs for n in pair))
+    return copies.reshape([count * size for count, size in pairs])
+
+
+traits("Tile", native=_lowered_tile)

@@ -283,12 +283,31 @@ def _parallel_gradient(ops: Ops, op: Operation, grad: Tensor) -> Gradients:
     return list(ops.array.split(0, grad, len(op.inputs)))
 
 
-def _lowered_split(split_dim: Array, value: Lazy, *, num_split: int) -> list[Lazy]:
-    def part(index: int) -> Lazy:
-        return value.select(lambda x: np.split(x, num_split, int(split_dim))[index])
+def _lowered_split_v(value: Lazy, size_splits: Array, split_dim: Array) -> list[Lazy]:
+    axis, sizes = split_dim.item(), size_splits.tolist()
+    if -1 in sizes:
+        sizes = _shares(sizes, value.shape[axis])
+    starts = accumulate([0, *sizes])
+    return [value.sliced(axis, *each) for each in zip(starts, sizes, strict=False)]
 
-    return list(map(part, range(num_split)))
+
+def _lowered_split(split_dim: Array, value: Lazy, *, num_split: int) -> list[Lazy]:
+    sizes = np.full(num_split, value.shape[split_dim.item()] // num_split)
+    return _lowered_split_v(value, sizes, split_dim)
+
+
+def _lowered_unpack(value: Lazy, *, axis: int) -> list[Lazy]:
+    rest = np.delete(value.shape, axis).tolist()
+    return [value.sliced(axis, i, 1).reshape(rest) for i in range(value.shape[axis])]
+
+
+def _lowered_pack(values: list[Lazy], *, axis: int) -> Lazy:
+    shape, axis = values[0].shape, axis % (values[0].ndim + 1)
+    return Joined([x.reshape((*shape[:axis], 1, *shape[axis:])) for x in values], axis)
 
 
 traits("ConcatV2", native=lambda values, axis: Joined(values, axis.item()))
 traits("Split", native=_lowered_split)
+traits("SplitV", native=_lowered_split_v)
+traits("Pack", native=_lowered_pack)
+traits("Unpack", native=_lowered_unpack)

@@ -82,14 +82,6 @@ def _require_row_each(tensor: Spec, indices: Spec) -> None:
         tensor.with_shape((count, *tensor.shape[1:]))
 
 
-def _scattered(source: TensorList, tensor: Array, indices: Array) -> Array:
-    require_in_range(indices, 2**31)
-    items = source.resized(max(len(source.items), int(indices.max(initial=-1)) + 1))
-    for row, index in enumerate(indices.tolist()):
-        items = items.with_item(index, source.accepted(tensor[row, ...]))
-    return source.holding(items)
-
-
 @shape_rule("TensorListScatterV2")
 def _scatter_shape(
     tensor: Spec, indices: Spec, element_shape: Spec, num_elements: Spec
@@ -112,7 +104,7 @@ def _scatter(
     if (count := int(num_elements)) != -1:
         source = replace(source, items=source.resized(count, "num_elements"))
         require_in_range(indices, count)
-    return _scattered(source, tensor, indices)
+    return source.scattered(tensor, indices)
 
 
 @shape_rule("TensorListScatterIntoExistingList")
@@ -125,7 +117,7 @@ def _scatter_into_shape(input_handle: Spec, tensor: Spec, indices: Spec) -> Spec
 def _scatter_into(
     input_handle: Array, tensor: Array, indices: Array, *, element_dtype: DType
 ) -> Array:
-    return _scattered(lists.list_in(input_handle, element_dtype), tensor, indices)
+    return lists.list_in(input_handle, element_dtype).scattered(tensor, indices)
 
 
 @shape_rule("TensorListResize")
@@ -169,7 +161,7 @@ def _older_scatter(
     tensor: Array, indices: Array, element_shape: Array, *, element_dtype: DType
 ) -> Array:
     empty = TensorList(element_dtype, lists.described(element_shape))
-    return _scattered(empty, tensor, indices)
+    return empty.scattered(tensor, indices)
 
 
 @register_gradient("TensorListConcat", "TensorListConcatV2")

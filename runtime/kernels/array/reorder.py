@@ -168,3 +168,4 @@ def _roll_gradient(ops: Ops, op: Operation, grad: Tensor) -> Gradients:
 
 
 traits("Transpose", native=lambda x, perm: x.transpose(perm.tolist()))
+traits("ReverseV2", native=lambda x, axis: x.flipped(axis.tolist()))

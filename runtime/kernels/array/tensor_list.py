@@ -12,6 +12,7 @@ from opwright.authoring import (
     Tensor,
     no_gradient,
     stops_gradient,
+    traits,
 )
 from opwright.runtime.authoring.symbolic import shape_input, shape_of
 from opwright.runtime.kernels.array import _lists as lists
@@ -108,8 +109,9 @@ def _gather(
     items = source.read(indices.tolist(), element_shape)
     if not items:
         return source.zeros(element_shape)[np.newaxis][:0]
-    shapes.same_shape(*(Spec(source.dtype, x.shape, name="each item") for x in items))
-    return np.stack(items)
+    found = dict.fromkeys(x.shape for x in items)
+    shapes.same_shape(*(Spec(source.dtype, dims, name="each item") for dims in found))
+    return np.stack(items) if items[0].dtype.hasobject else np.array(items)
 
 
 @shape_rule("TensorListGetItem")
@@ -149,6 +151,22 @@ def _set(
     return source.holding(items.with_item(int(index), source.accepted(item)))
 
 
+def _set_all(
+    input_handle: Array,
+    indices: Array,
+    items: Array,
+    *,
+    element_dtype: DType,
+    resize_if_index_out_of_bounds: bool,
+) -> Array:
+    source = lists.list_in(input_handle, element_dtype)
+    limit = 2**31 if resize_if_index_out_of_bounds else len(source.items)
+    require_in_range(indices, limit, "index")
+    return source.scattered(items, indices)
+
+
+traits("TensorListGetItem", reads_item=_gather)
+traits("TensorListSetItem", writes_item=_set_all)
 shape_rule("TensorListPushBack")(lists.edited)
 
 

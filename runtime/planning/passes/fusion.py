@@ -12,7 +12,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from opwright.runtime.planning.passes.segments import Neighbours, Segment, trace
-from opwright.runtime.planning.steps import Node, Program, Step
+from opwright.runtime.planning.steps import Node, Program, is_pure
 
 # Elements in one of a node's inputs from which it may start a stretch.
 COMPILED_FROM = 2**14
@@ -23,9 +23,9 @@ def fuse(program: Program) -> None:
     """Joins each run of pure nodes that has native forms into a `Region`."""
     readers, steps = program.readers(), program.steps
     program.steps = []
-    for is_pure, run in itertools.groupby(steps, _is_pure):
+    for are_pure, run in itertools.groupby(steps, is_pure):
         nodes: list[Any] = list(run)
-        if is_pure and any(node.traits.native for node in nodes):
+        if are_pure and any(node.traits.native for node in nodes):
             program.steps.append(Region(_neighbours(nodes, program, readers)))
         else:
             program.steps += nodes
@@ -41,14 +41,6 @@ def _neighbours(
             if readers[slot] > inside[slot]:
                 last_use[slot] = len(nodes)
     return Neighbours(nodes, last_use, program.constants, program.steady)
-
-
-def _is_pure(step: Step) -> bool:
-    return (
-        isinstance(step, Node)
-        and step.traits.pure
-        and not (step.call.inputs.refs or step.call.outputs.refs)
-    )
 
 
 class Region:

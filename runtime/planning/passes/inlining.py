@@ -5,14 +5,18 @@ The other passes then see through the calls in which a SavedModel wraps its mode
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
+from typing import TypeAlias
 
 from opwright.runtime.graph.functions import Function
 from opwright.runtime.graph.operation import call_of
 from opwright.runtime.graph.traversal import needed_operations
 from opwright.runtime.planning.dataflow.lowering import lower
 from opwright.runtime.planning.steps import Node, Program, Read, Step
+from opwright.runtime.values.dtypes import DType
 from opwright.runtime.values.errors import OpError
+
+Lowered: TypeAlias = tuple[list[Step], list[int]]
 
 # Calls that nest deeper, or that would make a longer program, stay calls.
 MAX_DEPTH = 8
@@ -20,7 +24,7 @@ MAX_SLOTS = 100_000
 
 
 def inline(program: Program) -> None:
-    """Replaces each node that does nothing but call a function."""
+    """Replaces each node that does nothing but call a function or forward inputs."""
     moved: dict[int, int] = {}
     program.steps = _inlined(program, program.steps, moved)
     program.fetches = [moved.get(slot, slot) for slot in program.fetches]
@@ -46,28 +50,44 @@ def _inlined(
     return result
 
 
-def _body(program: Program, node: Node) -> tuple[list[Step], list[int]] | None:
-    """The steps of the function, and the slots of its results."""
+def _body(program: Program, node: Node) -> Lowered | None:
+    """What takes the place of `node`, if anything does."""
+    if node.traits.only_forwards:
+        return [], list(node.reads)
     function = node.call.attrs.get(node.traits.only_calls or "")
-    is_large = len(node.callers) >= MAX_DEPTH or program.slot_count > MAX_SLOTS
-    if not isinstance(function, Function) or is_large:
+    if len(node.callers) >= MAX_DEPTH or program.slot_count > MAX_SLOTS:
+        return None
+    dtypes = node.call.inputs.dtypes, node.call.outputs.dtypes
+    body = lowered(program, function, node.reads, dtypes)
+    for step in body[0] if body else ():
+        if isinstance(step, Node):
+            step.callers = (node.place, *node.callers)
+    return body
+
+
+def lowered(
+    program: Program,
+    function: object,
+    arguments: Sequence[int],
+    dtypes: tuple[Sequence[DType], Sequence[DType]],
+) -> Lowered | None:
+    """The steps of a function that takes and gives `dtypes`, and its results' slots.
+
+    None if it does not: the call itself then raises any error.
+    """
+    if not isinstance(function, Function):
         return None
     _, parameters, results, effects = function.body
     operations = needed_operations(results, effects, parameters)
-    dtypes = [[x.dtype for x in each] for each in (parameters, results)]
-    # The call itself raises the error, if there is one to raise.
-    if dtypes != [node.call.inputs.dtypes, node.call.outputs.dtypes] or any(
+    found = [[x.dtype for x in each] for each in (parameters, results)]
+    if found != list(map(list, dtypes)) or any(
         call_of(each).op_type.traits.fed for each in operations
     ):
         return None
-    steps: list[Step] = []
-    program.steps = steps
-    given = dict(zip(parameters, node.reads, strict=True))
+    program.steps = []
+    given = dict(zip(parameters, arguments, strict=True))
     try:
         slots = lower(program, operations, given, results)
     except OpError:
         return None
-    for step in steps:
-        if isinstance(step, Node):
-            step.callers = (node.place, *node.callers)
-    return steps, slots
+    return program.steps, slots

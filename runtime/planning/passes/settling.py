@@ -24,11 +24,11 @@ def settle(program: Program) -> None:
     written = {slot for step in program.steps for slot in _written(step)}
     settled: set[int] = set()
     groups: list[tuple[list[Step], list[Step]]] = []
-    for is_quiet, stretch in itertools.groupby(program.steps, _is_quiet):
+    for are_quiet, stretch in itertools.groupby(program.steps, is_quiet):
         early: list[Step] = []
         late: list[Step] = []
         for step in stretch:
-            if is_quiet and _settles(step, settled, written, program):
+            if are_quiet and _settles(step, settled, written, program):
                 early.append(step)
                 settled.update(step.writes)
             else:
@@ -52,7 +52,7 @@ def _reads_variable(step: Step) -> bool:
     )
 
 
-def _is_quiet(step: Step) -> bool:
+def is_quiet(step: Step) -> bool:
     """Whether `step` surely has no effect."""
     if not isinstance(step, Node) or _reads_variable(step):
         return _reads_variable(step)
