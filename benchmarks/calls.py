@@ -22,8 +22,9 @@ from benchmarks.models import BUSY, MODELS
 from benchmarks.networks import Network, save
 from benchmarks.rows import OURS, PEERS, TENSORFLOW, UNFROZEN, Result, Row, Run
 from benchmarks.single_ops import COMMON, TARGETED
+from benchmarks.training import TRAINING
 
-ROWS = {row.name: row for row in (*TARGETED, *MODELS, BUSY, *COMMON)}
+ROWS = {row.name: row for row in (*TARGETED, *MODELS, BUSY, TRAINING, *COMMON)}
 
 _TURN = 0.15
 # Idle threads of BLAS and OpenMP spin for a while, which would slow the next in turn.

@@ -15,9 +15,8 @@ from opwright.runtime.compute.native.loops.formulas import (
 from opwright.runtime.compute.native.tensors import (
     Applied,
     Lazy,
-    Product,
+    Producer,
     Reshaped,
-    Slid,
 )
 
 _MOST_MEMBERS = 48  # beyond this, a loop runs out of registers and is slow to compile
@@ -35,7 +34,7 @@ class Group:
         self.members: list[Applied] = [root]  # the last first
         self.reduces = root.function in REDUCTIONS
         self.shape = root.inputs[0].shape if self.reduces else root.shape
-        self.producer: Product | Slid | None = None
+        self.producer: Producer | None = None
         self.produced: Lazy | None = None  # the producer, or a reshape of it
 
     def admit(self, x: Applied) -> bool:
@@ -105,7 +104,7 @@ def grouped(outputs: Sequence[Lazy]) -> list[Lazy | Group]:
             group_of[x] = group
         elif (
             group
-            and isinstance(core, Product | Slid)
+            and isinstance(core, Producer)
             and (core is x or len(readers[core]) == 1)
             and not (group.reduces or group.producer)
             and x.shape == group.shape

@@ -11,16 +11,17 @@ import numpy as np
 
 from opwright.runtime.compute.native.executable import Derived, Executable
 from opwright.runtime.compute.native.grouping import Group, grouped
-from opwright.runtime.compute.native.loops import elements, stencils, tiles
+from opwright.runtime.compute.native.loops import elements, stencils, tiles, winograd
 from opwright.runtime.compute.native.loops.formulas import AS_PRODUCED, Ending, ending
 from opwright.runtime.compute.native.loops.tasks import Task
 from opwright.runtime.compute.native.tensors import (
+    Convolved,
     Joined,
     Lazy,
     Padded,
+    Producer,
     Product,
     Reshaped,
-    Slid,
     Source,
     Strided,
 )
@@ -86,7 +87,7 @@ class _Scheduler:
         self.tasks += elements.compute(formula, views, output, group.shape)
 
     @_compute.register
-    def _(self, x: Product | Slid, output: View) -> None:
+    def _(self, x: Producer, output: View) -> None:
         plain = ending(AS_PRODUCED, [], output, _matrix(x))
         assert plain is not None
         self._produce(x, plain)
@@ -113,30 +114,51 @@ class _Scheduler:
             output = output.sliced(axis, before, size)
         self.tasks += elements.copy(self._views[inner], output)
 
-    def _produce(self, x: Product | Slid, end: Ending) -> None:
+    def _produce(self, x: Producer, end: Ending) -> None:
         first, *others = (self._views[each] for each in x.inputs)
         if isinstance(x, Product):
             task = self._multiply(x, first, others[0], end)
+            self.tasks.append(task)
+            return
+        if first.strides[-1] != 1 or min(first.strides) < 0:
+            first = _copied(first, self.tasks)
+        if isinstance(x, Convolved):
+            self._convolve(x, first, others[0], end)
+            return
+        weights = others[0] if others else first
+        if others and not weights.is_whole:
+            weights = _copied(weights, self.tasks)
+        self.tasks.append(stencils.slide(first, x.stencil, weights, end))
+
+    def _convolve(self, x: Convolved, images: View, filter: View, end: Ending) -> None:
+        layer = winograd.Layer(images, filter, x.before, x.shape[1:3])
+        panels = self._packed(filter, *layer.weights(), layer.tile)
+        self.tasks += layer.tasks(panels, end)
+
+    def _packed(
+        self, source: View, right: View, making: list[Task], tile: tiles.Tile
+    ) -> tiles.Panels:
+        """Packs the `right` that is made of `source`: only once, if that is steady."""
+        packed, packing = tiles.pack(right, tile)
+        if source.buffer.is_steady:
+            recipe = source[1:], packed.shape
+            self.derived.append(
+                Derived(packed, source.buffer, recipe, making + packing)
+            )
         else:
-            if first.strides[-1] != 1 or min(first.strides) < 0:
-                first = _copied(first, self.tasks)
-            weights = others[0] if others else first
-            if others and not weights.is_whole:
-                weights = _copied(weights, self.tasks)
-            task = stencils.slide(first, x.stencil, weights, end)
-        self.tasks.append(task)
+            self.tasks += making + packing
+        return tiles.Panels(packed, is_packed=True)
 
     def _multiply(self, x: Product, left: View, right: View, end: Ending) -> Task:
         rows = math.prod(left.shape[x.batch : len(left.shape) - x.summed])
         terms = math.prod(right.shape[x.batch : x.batch + x.summed])
         shape = (*right.shape[: x.batch], terms, x.columns)
-        if rows <= _FEW_ROWS and not right.buffer.is_steady:
-            tile = tiles.best_tile(rows, x.columns, whole_panels=True)
-            matrices = right.reshaped(shape)
-            if tile and matrices and (panels := tiles.in_place(matrices, tile)):
-                return tiles.multiply(left, panels, x.summed, x.columns, tile, end)
-        tile = tiles.best_tile(rows, x.columns)
-        assert tile is not None
+        tile, matrices = tiles.best_tile(rows, x.columns), right.reshaped(shape)
+        is_one_panel = matrices and matrices.strides[-2] == tile.columns
+        if (rows <= _FEW_ROWS or is_one_panel) and not right.buffer.is_steady:
+            whole = tiles.best_tile(rows, x.columns, whole_panels=True)
+            if matrices and (panels := tiles.in_place(matrices, whole)):
+                return tiles.multiply(left, panels, x.summed, x.columns, whole, end)
         if (
             rows > 1
             and x.columns > 2 * tile.columns
@@ -145,17 +167,11 @@ class _Scheduler:
             left, copying = tiles.in_strips(left, x.summed)
             self.tasks += copying
         tasks: list[Task] = []
-        packed, packing = tiles.pack(_reshaped(right, shape, tasks), tile)
-        if right.buffer.is_steady:
-            recipe = right[1:], packed.shape
-            self.derived.append(Derived(packed, right.buffer, recipe, tasks + packing))
-        else:
-            self.tasks += tasks + packing
-        panels = tiles.Panels(packed, is_packed=True)
+        panels = self._packed(right, _reshaped(right, shape, tasks), tasks, tile)
         return tiles.multiply(left, panels, x.summed, x.columns, tile, end)
 
 
-def _matrix(x: Product | Slid) -> tuple[int, int]:
+def _matrix(x: Producer) -> tuple[int, int]:
     return x.size // x.columns, x.columns
 
 

@@ -13,13 +13,14 @@ from typing import Literal, NamedTuple, TypeAlias
 
 import numpy as np
 
-from opwright.runtime.compute.native.views import Sizes, View
+from opwright.runtime.compute.native.views import Sizes, View, largest_divisor
 from opwright.runtime.values.dtypes import Array
 
 Amounts: TypeAlias = tuple[tuple[int, int], ...]
 
 # Longer sums would drift. Columns are summed on the matrix tile, which adds in runs.
 _LONGEST_ROW, _LONGEST_COLUMN = 2**12, 2**16
+_RUN = 2**10  # of a long sum, whose runs threads can share
 MOST_TAPS = 81  # a stencil's loop has code for each
 _serials = itertools.count()
 
@@ -122,15 +123,24 @@ class Lazy:
         reduced = sorted(axis for axis in chosen if self.shape[axis] > 1)
         if not reduced:
             return self
+        kept = [axis for axis in range(reduced[0], reduced[-1]) if shape[axis] > 1]
+        columns = math.prod(self.shape[reduced[-1] + 1 :])
+        terms = math.prod(self.shape[axis] for axis in reduced)
+        if kept and function == "sum":  # the first stretch of axes needs no transpose
+            first = [axis for axis in reduced if axis < kept[0]]
+            return self.reduce(function, first).reduce(function, reduced)
         before = [axis for axis in range(reduced[-1]) if axis not in reduced]
         x = self.transpose([*before, *reduced, *range(reduced[-1] + 1, self.ndim)])
         batch = x.shape[: len(before)]
-        terms = math.prod(self.shape[axis] for axis in reduced)
-        columns = math.prod(self.shape[reduced[-1] + 1 :])
         if columns == 1 and (terms <= _LONGEST_ROW or function == "max"):
             rows = x.reshape((*batch, terms))
             return Applied((*batch, 1), function, rows).reshape(shape)
-        if function != "sum" or columns == 1 or terms > _LONGEST_COLUMN:
+        if function != "sum":
+            raise Unsupported
+        if terms > _LONGEST_ROW and (run := largest_divisor(terms, _RUN)) >= 32:
+            runs = x.reshape((*batch, terms // run, run, columns))
+            return runs.reduce(function, [-2]).reduce(function, [-3]).reshape(shape)
+        if columns == 1 or terms > _LONGEST_COLUMN:
             raise Unsupported
         ones = number(1).broadcast((*batch, terms))
         matrices = x.reshape((*batch, terms, columns))
@@ -235,6 +245,23 @@ class Slid(Lazy):
         shape = x.shape[0], len(stencil.rows), len(stencil.columns), x.shape[3]
         super().__init__(shape, x, *weights)
         self.stencil, self.columns = stencil, x.shape[3]
+
+
+class Convolved(Lazy):
+    """NHWC images under a 3 x 3 filter that moves by 1, by Winograd's transform.
+
+    The first window starts `before` rows and columns early.
+    """
+
+    def __init__(self, x: Lazy, filter: Lazy, before: Sizes, lengths: Sizes) -> None:
+        if filter.shape[:3] != (3, 3, x.shape[3]):
+            raise Unsupported
+        super().__init__((x.shape[0], *lengths, filter.shape[3]), x, filter)
+        self.before, self.columns = before, filter.shape[3]
+
+
+Producer: TypeAlias = Product | Slid | Convolved
+"""Its loop makes a matrix with so many `columns`, and can apply a formula to that."""
 
 
 def number(value: Lazy | Array | float) -> Lazy:

@@ -91,6 +91,11 @@ class Value:
         other = if_true.like(if_false)
         return self.new(self.builder.select(self.ir, if_true.ir, other.ir))
 
+    def any(self) -> Value:
+        """Whether a comparison of vectors holds in any lane."""
+        bits = self.builder.bitcast(self.ir, ir.IntType(self.lanes))
+        return ~self.new(bits).equals(0)
+
     def at_least(self, bound: Number) -> Value:
         """NaN stays NaN, and a bound of NaN does nothing."""
         return (self < bound).choose(self.like(bound), self)

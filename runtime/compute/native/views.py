@@ -130,5 +130,10 @@ def offsets(shape: Sizes, strides: Sizes) -> Array:
     return table
 
 
+def largest_divisor(size: int, most: int) -> int:
+    """Of those up to `most`, and at least 1."""
+    return next((n for n in range(min(size, most), 0, -1) if size % n == 0), 1)
+
+
 def _row_major(shape: Sizes) -> Sizes:
     return tuple([math.prod(shape[axis + 1 :]) for axis in range(len(shape))])

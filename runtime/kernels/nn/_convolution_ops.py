@@ -20,6 +20,7 @@ from opwright.runtime.kernels.common.windows import (
 )
 from opwright.runtime.kernels.nn import _convolve
 from opwright.runtime.kernels.nn._channels import (
+    Images,
     channels_last,
     from_last,
     in_layout,
@@ -51,7 +52,19 @@ class Convolution:
         shape_rule(backprop_input)(self._input_shape)
         shape_rule(backprop_filter)(self._filter_shape)
         kernel(forward)(in_float32(self.convolve))
-        traits(forward, native=self._lowered)
+        traits(forward, native=lambda x, w, **attrs: self._lowered(x, w, **attrs))
+        traits(
+            backprop_input,
+            native=lambda sizes, w, grad, **attrs: self._lowered_input(
+                w, grad, tuple(sizes.tolist()), **attrs
+            ),
+        )
+        traits(
+            backprop_filter,
+            native=lambda x, sizes, grad, **attrs: self._lowered_filter(
+                x, grad, tuple(sizes.tolist()), **attrs
+            ),
+        )
         kernel(backprop_input)(in_float32(self._backprop_input))
         kernel(backprop_filter)(in_float32(self._backprop_filter))
         register_gradient(forward)(self._gradient)
@@ -108,37 +121,61 @@ class Convolution:
         grad.with_shape(self.output_dims(input.with_rank(rank), dims, attrs))
         return dims
 
-    def _lowered(self, input: Lazy, filter: Lazy, **attrs: Any) -> Lazy:
-        layout = attrs["data_format"]
-        x, weights = channels_last(input, layout), filter.reshape(
-            self.grouped(filter.shape)
+    def _lowered(
+        self, input: Lazy, filter: Lazy, is_plain: bool = False, **attrs: Any
+    ) -> Lazy:
+        layout, sliding = attrs["data_format"], _sliding(**attrs)
+        x, weights = channels_last(input, layout), self._weights(filter)
+        return in_layout(_convolve.lowered(x, weights, sliding, is_plain), layout)
+
+    def _lowered_input(
+        self,
+        filter: Lazy,
+        grad: Lazy,
+        sizes: Sizes,
+        is_plain: bool = False,
+        **attrs: Any,
+    ) -> Lazy:
+        layout, sliding = attrs["data_format"], _sliding(**attrs)
+        shape = _input_sizes(sizes, filter.shape, grad.shape, layout)
+        inputs = self._weights(filter), channels_last(grad, layout)
+        result = _convolve.lowered_backprop_input(shape, *inputs, sliding, is_plain)
+        return in_layout(result, layout)
+
+    def _lowered_filter(
+        self, input: Lazy, grad: Lazy, sizes: Sizes, **attrs: Any
+    ) -> Lazy:
+        layout, sliding = attrs["data_format"], _sliding(**attrs)
+        x, grad = channels_last(input, layout), channels_last(grad, layout)
+        result = _convolve.lowered_backprop_filter(
+            x, self.grouped(sizes), grad, sliding
         )
-        return in_layout(_convolve.lowered(x, weights, _sliding(**attrs)), layout)
+        return result.reshape(sizes)
+
+    def _weights(self, filter: Images) -> Images:
+        return filter.reshape(self.grouped(filter.shape))
 
     def convolve(self, input: Array, filter: Array, **attrs: Any) -> Array:
         """The forward kernel."""
-        work = input.size * math.prod(filter.shape[:-2]) * -(-filter.shape[-1] // 8)
-        if work >= COMPILED_FROM:
-            output = natively(self._lowered, input, filter, **attrs)
+        if _is_large(input.size, filter.shape):
+            output = natively(self._lowered, input, filter, is_plain=True, **attrs)
             if output is not None:
                 return output
-        layout, weights = attrs["data_format"], filter.reshape(
-            self.grouped(filter.shape)
-        )
+        layout, weights = attrs["data_format"], self._weights(filter)
         x = channels_last(input, layout)
         return in_layout(_convolve.convolve(x, weights, _sliding(**attrs)), layout)
 
     def _backprop_input(
         self, sizes: Array, filter: Array, grad: Array, **attrs: Any
     ) -> Array:
-        layout, weights = attrs["data_format"], filter.reshape(
-            self.grouped(filter.shape)
-        )
-        if len(sizes) == grad.ndim:
-            shape = to_last(tuple(sizes.tolist()), layout)
-        else:
-            shape = (len(grad), *sizes.tolist(), filter.shape[-2])
-        grad = channels_last(grad, layout)
+        layout, given = attrs["data_format"], tuple(sizes.tolist())
+        shape = _input_sizes(given, filter.shape, grad.shape, layout)
+        if _is_large(math.prod(shape), filter.shape):
+            options = {"sizes": given, "is_plain": True, **attrs}
+            output = natively(self._lowered_input, filter, grad, **options)
+            if output is not None:
+                return output
+        weights, grad = self._weights(filter), channels_last(grad, layout)
         result = _convolve.backprop_input(shape, weights, grad, _sliding(**attrs))
         return in_layout(result, layout)
 
@@ -146,6 +183,10 @@ class Convolution:
         self, input: Array, sizes: Array, grad: Array, **attrs: Any
     ) -> Array:
         layout, shape = attrs["data_format"], tuple(sizes.tolist())
+        if _is_large(input.size, shape):
+            output = natively(self._lowered_filter, input, grad, sizes=shape, **attrs)
+            if output is not None:
+                return output
         x, grad = channels_last(input, layout), channels_last(grad, layout)
         sliding = _sliding(**attrs)
         result = _convolve.backprop_filter(x, self.grouped(shape), grad, sliding)
@@ -188,6 +229,17 @@ class Convolution:
             None,
             lambda: convolve(x, grad),
         )
+
+
+def _is_large(inputs: int, filter: Sizes) -> bool:
+    return inputs * math.prod(filter[:-2]) * -(-filter[-1] // 8) >= COMPILED_FROM
+
+
+def _input_sizes(given: Sizes, filter: Sizes, grad: Sizes, layout: str) -> Sizes:
+    """With the channels last. `given` may hold only the height and the width."""
+    if len(given) == len(grad):
+        return to_last(given, layout)
+    return (grad[0], *given, filter[-2])
 
 
 @functools.lru_cache(maxsize=128)

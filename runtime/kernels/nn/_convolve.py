@@ -5,19 +5,22 @@ matrix product; one channel to a group is a depthwise convolution.
 """
 
 import math
-from collections.abc import Iterator
+import operator
+from collections.abc import Iterable, Iterator
 
 import numpy as np
 
 from opwright.authoring import Array
 from opwright.runtime.compute.compiled import aligned_empty
 from opwright.runtime.compute.native.tensors import (
+    Convolved,
     Lazy,
     Product,
     Slid,
     Stencil,
     Unsupported,
 )
+from opwright.runtime.compute.native.views import largest_divisor
 from opwright.runtime.kernels.common.windows import Sizes, Sliding, Windows
 from opwright.runtime.kernels.nn import _depthwise
 
@@ -25,6 +28,10 @@ from opwright.runtime.kernels.nn import _depthwise
 BLOCK = 2**21
 # Beyond this growth, the plain path checks that the padded input fits in memory.
 _MOST_PADDING = 64
+# With fewer channels Winograd's transforms cost what it saves, and with fewer pixels
+# its larger weights do.
+WINOGRAD_CHANNELS, WINOGRAD_PIXELS = 32, 144
+_CACHED_PIXELS = 2**10
 
 
 def convolve(x: Array, filter: Array, sliding: Sliding) -> Array:
@@ -45,8 +52,8 @@ def convolve(x: Array, filter: Array, sliding: Sliding) -> Array:
     return output
 
 
-def lowered(x: Lazy, filter: Lazy, sliding: Sliding) -> Lazy:
-    """`convolve` for the native loops."""
+def lowered(x: Lazy, filter: Lazy, sliding: Sliding, is_plain: bool) -> Lazy:
+    """`convolve` for the native loops. A plain one adds up each window's products."""
     windows, groups = _plan(sliding, x.shape, filter.shape)
     *taps, depth, channels = filter.shape
     if 0 in windows.shape:
@@ -55,11 +62,10 @@ def lowered(x: Lazy, filter: Lazy, sliding: Sliding) -> Lazy:
         each = x.reshape((*x.shape, 1)).broadcast((*x.shape, channels // groups))
         x = x if channels == groups else each.reshape((*x.shape[:-1], channels))
         return Slid(x, Stencil("weigh", windows.reads[0], windows.reads[1]), filter)
-    _, _, strides, gaps, _, lengths = zip(*windows.axes[1:-1], strict=True)
-    padded = x.pad(tuple((axis.before, axis.after) for axis in windows.axes))
-    if padded.size > _MOST_PADDING * (x.size + math.prod(windows.shape)):
-        raise Unsupported
-    patches = padded.windows(lengths, tuple(taps), strides, gaps)
+    if not is_plain and groups == 1 and _suits_winograd(windows, filter.shape):
+        before = tuple(axis.before for axis in windows.axes[1:-1])
+        return Convolved(x, filter, before, windows.shape[1:-1])
+    patches = _lowered_patches(x, windows)
     if groups == 1:
         return Product(patches, filter, 0, len(taps) + 1)
     patches = patches.reshape((*patches.shape[:-1], groups, depth))
@@ -67,6 +73,90 @@ def lowered(x: Lazy, filter: Lazy, sliding: Sliding) -> Lazy:
     sums = Product(_groups_first(patches), _groups_first(filter), 1, len(taps) + 1)
     together = sums.transpose((*range(1, sums.ndim - 1), 0, -1))
     return together.reshape((*windows.shape[:-1], channels))
+
+
+def _suits_winograd(windows: Windows, filter: Sizes) -> bool:
+    images, *sides, _ = windows.shape
+    return (
+        filter[:-2] == (3, 3)
+        and all(axis.stride == axis.dilation == 1 for axis in windows.axes)
+        and min(filter[-2:]) >= WINOGRAD_CHANNELS
+        and min(sides) >= 4
+        and images * math.prod(sides) >= WINOGRAD_PIXELS
+    )
+
+
+def _lowered_patches(x: Lazy, windows: Windows) -> Lazy:
+    _, taps, strides, gaps, _, lengths = zip(*windows.axes[1:-1], strict=True)
+    padded = x.pad(tuple((axis.before, axis.after) for axis in windows.axes))
+    if padded.size > _MOST_PADDING * (x.size + math.prod(windows.shape)):
+        raise Unsupported
+    return padded.windows(lengths, taps, strides, gaps)
+
+
+def lowered_backprop_input(
+    shape: Sizes, filter: Lazy, grad: Lazy, sliding: Sliding, is_plain: bool
+) -> Lazy:
+    """A convolution of `grad` with the flipped filter.
+
+    With a stride, each phase of the input meets only some taps. The phases are made
+    side by side as channels, and then moved to their places.
+    """
+    windows, groups = _plan(sliding, shape, filter.shape)
+    axes, rank, (channels, depth) = windows.axes[1:-1], grad.ndim - 2, filter.shape[-2:]
+    if groups > 1 or any(
+        a.stride > a.window or (a.stride > 1 and a.dilation > 1) for a in axes
+    ):
+        raise Unsupported
+    strides = tuple(axis.stride for axis in axes)
+    taps = [-(-axis.window // axis.stride) for axis in axes]
+    filter = filter.pad((*((0, -a.window % a.stride) for a in axes), (0, 0), (0, 0)))
+    filter = filter.reshape((*_interleaved(taps, strides), channels, depth))
+    firsts, seconds = range(0, 2 * rank, 2), range(1, 2 * rank, 2)
+    filter = filter.flipped(firsts).transpose((*firsts, -1, *seconds, -2))
+    filter = filter.reshape((*taps, depth, math.prod(strides) * channels))
+    amounts: list[int] = []
+    for axis, count in zip(axes, taps, strict=True):
+        last = (axis.before + axis.size - 1) // axis.stride
+        early = (count - 1) * axis.dilation - axis.before // axis.stride
+        amounts += early, last + 1 - axis.length
+    if min(amounts) < 0:
+        raise Unsupported
+    ones = (1,) * grad.ndim
+    flipped = Sliding(ones, sliding.dilations, "EXPLICIT", (0, 0, *amounts, 0, 0))
+    phases = lowered(grad, filter, flipped, is_plain)
+    images, *lengths, _ = phases.shape
+    phases = phases.reshape((images, *lengths, *strides, channels))
+    order = _interleaved(range(1, rank + 1), range(rank + 1, 2 * rank + 1))
+    sides = map(operator.mul, lengths, strides)
+    result = phases.transpose((0, *order, -1)).reshape((images, *sides, channels))
+    for place, axis in enumerate(axes, 1):
+        result = result.sliced(place, axis.before % axis.stride, axis.size)
+    return result
+
+
+def lowered_backprop_filter(
+    x: Lazy, shape: Sizes, grad: Lazy, sliding: Sliding
+) -> Lazy:
+    """A product for each few images, whose `grad` stays in the cache, and their sum."""
+    windows, groups = _plan(sliding, x.shape, shape)
+    if groups > 1:
+        raise Unsupported
+    patches, rank = _lowered_patches(x, windows), x.ndim - 2
+    pixels = math.prod(windows.shape[1:-1])
+    most = max(_CACHED_PIXELS, math.prod(shape[:-1])) // pixels
+    together = largest_divisor(x.shape[0], most)
+    split = x.shape[0] // together, together
+    patches, grad = (
+        each.reshape((*split, *each.shape[1:])) for each in (patches, grad)
+    )
+    order = 0, *range(rank + 2, patches.ndim), *range(1, rank + 2)
+    parts = Product(patches.transpose(order), grad, 1, rank + 1)
+    return parts.reduce("sum", [0]).reshape(shape)
+
+
+def _interleaved(first: Iterable[int], second: Iterable[int]) -> list[int]:
+    return [each for pair in zip(first, second, strict=True) for each in pair]
 
 
 def _groups_first(x: Lazy) -> Lazy:

@@ -6,6 +6,7 @@ within `Axis.bounds`, which are clipped to the input.
 
 import functools
 import math
+import operator
 from typing import Any, Literal
 
 import numpy as np
@@ -18,6 +19,7 @@ from opwright.runtime.compute.compiled import (
 )
 from opwright.runtime.compute.native.tensors import (
     MOST_TAPS,
+    Amounts,
     Lazy,
     Slid,
     Stencil,
@@ -89,6 +91,22 @@ def lowered(x: Lazy, combining: Literal["sum", "max"], attrs: dict[str, Any]) ->
         raise Unsupported
     padding = 0 if combining == "sum" else -math.inf
     return Slid(x, Stencil(combining, windows.reads[0], windows.reads[1], padding))
+
+
+def tiling(windows: Windows) -> tuple[Sizes, Amounts]:
+    """For windows that lie side by side: their shape, and how much they leave out.
+
+    The shape has the windows and then their elements, for each axis in turn.
+    """
+    if windows.is_padded or any(a.stride != a.window for a in windows.axes):
+        raise Unsupported
+    shape = tuple(size for a in windows.axes for size in (a.length, a.window))
+    return shape, tuple((0, a.size - a.length * a.window) for a in windows.axes)
+
+
+def untiled(x: Lazy, left_out: Amounts) -> Lazy:
+    """Undoes the shape of a `tiling`, with zeros for what that leaves out."""
+    return x.reshape(list(map(operator.mul, x.shape[::2], x.shape[1::2]))).pad(left_out)
 
 
 def fold(ufunc: np.ufunc, x: Array, windows: Windows, initial: Any) -> Array:

@@ -141,6 +141,16 @@ def _lowered_softplus(x: Lazy) -> Lazy:
 
 traits("Relu", native=lambda x: apply("at_least", x, 0))
 traits("Relu6", native=lambda x: apply("at_most", apply("at_least", x, 0), 6))
+traits("ReluGrad", native=lambda grad, x: grad * apply("less", 0, x))
+traits(
+    "Relu6Grad",
+    native=lambda grad, x: grad * (apply("less", 0, x) * apply("less", x, 6)),
+)
+traits(
+    "LeakyReluGrad",
+    native=lambda grad, x, *, alpha: grad * apply("select", x, 1, alpha),
+)
+traits("EluGrad", native=lambda grad, y: grad * (apply("at_most", y, 0) + 1))
 traits("Softplus", native=_lowered_softplus)
 traits("Softsign", native=lambda x: x / (1 + apply("abs", x)))
 traits("LeakyRelu", native=_lowered_leaky_relu)

@@ -1,6 +1,7 @@
 """The mean of each window, and its transpose."""
 
 import functools
+import math
 from typing import Any
 
 import numpy as np
@@ -79,4 +80,12 @@ def _counts(windows: Windows, like: Array) -> Array:
     return np.asarray(functools.reduce(np.multiply.outer, extents), like.dtype)
 
 
+def _lowered_grad(orig_input_shape: Array, grad: Lazy, **attrs: Any) -> Lazy:
+    windows = _pooling.windows_over(tuple(orig_input_shape.tolist()), attrs)
+    shape, left_out = _pooling.tiling(windows)
+    shares = grad.reshape([n for size in grad.shape for n in (size, 1)])
+    return _pooling.untiled(shares.broadcast(shape) / math.prod(shape[1::2]), left_out)
+
+
 traits("AvgPool", native=_lowered)
+traits("AvgPoolGrad", native=_lowered_grad)

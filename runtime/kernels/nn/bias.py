@@ -60,4 +60,11 @@ def _lowered(value: Lazy, bias: Lazy, *, data_format: str = "NHWC") -> Lazy:
     return value + along_channels(bias, value.ndim, data_format)
 
 
+def _lowered_sum(out_backprop: Lazy, *, data_format: str) -> Lazy:
+    axis = channel_axis(data_format) % out_backprop.ndim
+    sums = out_backprop.reduce("sum", set(range(out_backprop.ndim)) - {axis})
+    return sums.reshape([sums.size])
+
+
 traits("BiasAdd", "BiasAddV1", native=_lowered)
+traits("BiasAddGrad", native=_lowered_sum)

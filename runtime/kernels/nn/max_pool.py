@@ -10,7 +10,7 @@ from opwright import Operation, Spec, kernel, register_gradient, shape_rule
 from opwright.authoring import Array, Gradients, Ops, Tensor, traits
 from opwright.runtime.authoring.symbolic import cast_to, size_of
 from opwright.runtime.compute.native.eager import natively
-from opwright.runtime.compute.native.tensors import Lazy
+from opwright.runtime.compute.native.tensors import Lazy, Unsupported, apply, number
 from opwright.runtime.compute.precision import in_float32, widened
 from opwright.runtime.kernels.common.indices import require_in_range
 from opwright.runtime.kernels.common.windows import Windows, described, lowest
@@ -19,6 +19,8 @@ from opwright.runtime.kernels.nn._gradients import attrs_of
 from opwright.runtime.values import dtypes
 from opwright.runtime.values.errors import require
 from opwright.runtime.values.shapes import Dims
+
+_MOST_UNROLLED = 16  # elements in a window of the native gradient
 
 
 def _shape(input: Spec, **attrs: Any) -> Dims:
@@ -39,6 +41,26 @@ def _lowered(input: Lazy, **attrs: Any) -> Lazy:
     return _pooling.lowered(input, "max", attrs)
 
 
+def _lowered_grad(x: Lazy, y: Lazy, grad: Lazy, **attrs: Any) -> Lazy:
+    shape, left_out = _pooling.tiling(_pooling.windows_over(x.shape, attrs))
+    window = shape[1::2]
+    if math.prod(window) > _MOST_UNROLLED:
+        raise Unsupported
+    for axis, (_, rest) in enumerate(left_out):
+        x = x.sliced(axis, 0, x.shape[axis] - rest)
+    x, largest, first = x.reshape(shape), number(-math.inf), number(0)
+    for place, offsets in enumerate(np.ndindex(window)):
+        tap = x
+        for axis, offset in enumerate(offsets):
+            tap = tap.sliced(2 * axis + 1, offset, 1)
+        first = apply("select", apply("less", largest, tap), place, first)
+        largest = apply("at_least", largest, tap)
+    places = np.arange(math.prod(window)).reshape([n for w in window for n in (1, w)])
+    is_first = apply("equal", first, number(places))
+    routed = apply("select", is_first, grad.reshape(first.shape), 0)
+    return _pooling.untiled(routed, left_out)
+
+
 def _max(input: Array, **attrs: Any) -> Array:
     is_large = input.size >= _pooling.COMPILED_FROM
     if is_large and (output := natively(_lowered, input, **attrs)) is not None:
@@ -52,6 +74,10 @@ def _max(input: Array, **attrs: Any) -> Array:
 def _grad(x: Array, y: Array, grad: Array, **attrs: Any) -> Array:
     if not x.size:
         return np.zeros_like(x)
+    if x.size >= _pooling.COMPILED_FROM:
+        output = natively(_lowered_grad, x, y, grad, **attrs)
+        if output is not None:
+            return output
     _, places = _max_and_places(x, _pooling.windows_over(x.shape, attrs))
     return _scattered(grad, places, x.shape)
 
@@ -218,3 +244,4 @@ def _index_span(input: Array, include_batch: bool) -> int:
 
 
 traits("MaxPool", native=_lowered)
+traits("MaxPoolGrad", native=_lowered_grad)

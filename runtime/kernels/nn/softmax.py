@@ -82,7 +82,21 @@ def _softmax_kernel(logits: Array) -> Any:
     return along_rows(_softmax, logits)
 
 
-kernel("LogSoftmax")(in_float32(lambda logits: along_rows(_log_softmax, logits)))
+def _lowered_log(logits: Lazy) -> Lazy:
+    """As in `_weights`, the peak's own 1 is kept apart from the others' sum."""
+    shifted = logits - logits.reduce("max", [-1])
+    is_peak = apply("equal", shifted, 0)
+    others = (apply("exp", shifted) - is_peak).reduce("sum", [-1])
+    return shifted - apply("log1p", others + (is_peak.reduce("sum", [-1]) - 1))
+
+
+@kernel("LogSoftmax")
+@in_float32
+def _log_softmax_kernel(logits: Array) -> Any:
+    is_large = logits.size >= COMPILED_FROM
+    if is_large and (y := natively(_lowered_log, logits)) is not None:
+        return y
+    return along_rows(_log_softmax, logits)
 
 
 def _row_sums(ops: Ops, x: Tensor) -> Tensor:
@@ -225,3 +239,4 @@ def _l2_loss_gradient(ops: Ops, op: Operation, grad: Tensor) -> Gradients:
 
 
 traits("Softmax", native=_lowered)
+traits("LogSoftmax", native=_lowered_log)

@@ -27,7 +27,13 @@ from opwright.runtime.compute.native.loops.tasks import (
 )
 from opwright.runtime.compute.native.processor import processor
 from opwright.runtime.compute.native.values import Pointer, Value
-from opwright.runtime.compute.native.views import Sizes, View, merged, offsets
+from opwright.runtime.compute.native.views import (
+    Sizes,
+    View,
+    largest_divisor,
+    merged,
+    offsets,
+)
 
 _CHUNK = 2**13  # elements
 _TOGETHER = 4  # vectors, whose long chains of steps then overlap
@@ -94,7 +100,7 @@ def _with_long_rows(
 ) -> tuple[list[View], list[Task]]:
     """Repeats what is the same in each short row, such as an image's mean colour."""
     longer, tasks = [], []
-    height = max(n for n in range(1, min(sizes[-2], 512) + 1) if sizes[-2] % n == 0)
+    height = largest_divisor(sizes[-2], 512)
     shape = (*sizes[:-2], sizes[-2] // height, height, sizes[-1])
     for view, (*outer, down, along) in zip(views, strides, strict=True):
         view = view._replace(shape=shape, strides=(*outer, down * height, down, along))

@@ -15,6 +15,7 @@ from opwright.runtime.compute.native.loops.tasks import (
 from opwright.runtime.compute.native.processor import processor
 from opwright.runtime.compute.native.tensors import Stencil
 from opwright.runtime.compute.native.views import View
+from opwright.runtime.values.dtypes import Array
 
 _CHUNK = 2**16  # elements read
 _OUTSIDE = -(2**60)  # so negative that no offset added to it makes it an offset
@@ -24,12 +25,7 @@ _LOWEST = float(np.finfo(np.float32).min)
 def slide(x: View, stencil: Stencil, weights: View, ending: Ending) -> Task:
     """The channels of `x` are adjacent, and `weights` is `(taps, channels)`."""
     images, _, _, channels = x.shape
-    tables = []
-    for axis, reads in ((1, stencil.rows), (2, stencil.columns)):
-        if reads.max() >= x.shape[axis] or x.strides[axis] < 0:
-            raise IndexError(f"a window leaves {x}")
-        table = np.where(reads < 0, _OUTSIDE, reads * x.strides[axis])
-        tables.append(View.of(table.astype(np.int64)))
+    tables = offset_table(x, 1, stencil.rows), offset_table(x, 2, stencil.columns)
     (height, tall), (width, wide) = stencil.rows.shape, stencil.columns.shape
     padding = View.of(np.full(channels, stencil.padding, np.float32))
     rows = images * height
@@ -38,6 +34,14 @@ def slide(x: View, stencil: Stencil, weights: View, ending: Ending) -> Task:
     arguments = [x.checked(), weights.checked(), padding, *tables]
     sizes = [x.strides[0], rows, block, height, width, channels]
     return Task(loop, ceil_div(rows, block), [*arguments, *sizes, *ending.arguments])
+
+
+def offset_table(x: View, axis: int, reads: Array) -> View:
+    """The offset of each index in `reads`. A sum with that of padding is negative."""
+    if reads.max() >= x.shape[axis] or x.strides[axis] < 0:
+        raise IndexError(f"a window leaves {x}")
+    offsets = reads.astype(np.int64) * x.strides[axis]
+    return View.of(np.where(reads < 0, _OUTSIDE, offsets))
 
 
 @machine_code

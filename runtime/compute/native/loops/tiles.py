@@ -55,12 +55,12 @@ class Tile(NamedTuple):
         return tiles * (max(multiplying, loading) + loading / 16)
 
 
-def best_tile(rows: int, columns: int, whole_panels: bool = False) -> Tile | None:
-    """The fastest for a product, of all or of those that divide its columns."""
+def best_tile(rows: int, columns: int, whole_panels: bool = False) -> Tile:
+    """The fastest for a product: of those that divide its columns, if that is asked."""
     target = processor()
     tiles = [Tile(*shape, target.lanes) for shape in _SHAPES[target.registers]]
-    tiles = [each for each in tiles if not (whole_panels and columns % each.columns)]
-    return min(tiles, key=lambda each: each.cycles(rows, columns), default=None)
+    whole = [each for each in tiles if whole_panels and not columns % each.columns]
+    return min(whole or tiles, key=lambda each: each.cycles(rows, columns))
 
 
 class Panels(NamedTuple):
@@ -77,7 +77,8 @@ def in_place(right: View, tile: Tile) -> Panels | None:
         return None
     shape = (*batch, columns // tile.columns, terms, tile.columns)
     strides = (*right.strides[:-2], tile.columns, *right.strides[-2:])
-    return Panels(right._replace(shape=shape, strides=strides), False)
+    is_packed = right.strides[-2] == tile.columns
+    return Panels(right._replace(shape=shape, strides=strides), is_packed)
 
 
 def pack(right: View, tile: Tile) -> tuple[View, list[Task]]:
