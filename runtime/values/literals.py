@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import reprlib
 from collections.abc import Collection, Iterator, Sequence
+from operator import countOf
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -176,7 +177,9 @@ def _read_array(value: Any) -> TypedArray | Literal:
 
 
 def _read_objects(array: Array, source: object) -> TypedArray | Literal:
-    types = set(map(type, array.flat))
+    # Counting is faster than collecting, and most such arrays hold only bytes.
+    are_bytes = array.size and countOf(map(type, array.flat), bytes) == array.size
+    types = {bytes} if are_bytes else set(map(type, array.flat))
     if not types:  # no strings, or no variants
         return Literal(source, object, array)
     if all(issubclass(each, str | bytes) for each in types):

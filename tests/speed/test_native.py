@@ -5,7 +5,10 @@ import inspect
 import itertools
 import os
 import signal
+import subprocess
+import sys
 from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -17,6 +20,8 @@ from opwright.runtime.compute.native.loops.formulas import AS_PRODUCED, COPY, Ep
 from opwright.runtime.compute.native.scheduling import schedule
 from opwright.runtime.compute.native.tensors import Product, Source, apply
 from opwright.runtime.compute.native.views import View
+from opwright.runtime.compute.recycling import recycled_floats
+from opwright.runtime.kernels.common import hashing
 
 from .test_compiling import python
 
@@ -138,6 +143,36 @@ def test_memory_between_tasks_is_used_again():
     assert program_of(layers, x, x, steady=True)._scratch_size == 2 * x.size
 
 
+def test_a_result_is_recycled_only_when_no_view_of_it_is_left():
+    def address(x):
+        return x.ctypes.data
+
+    shape = (5, 2**15 + 1)
+    row = recycled_floats(shape)[0].view(np.int32)
+    first, other = address(row), recycled_floats(shape)
+    assert address(other) != first
+    del row
+    assert address(recycled_floats(shape)) == first
+
+
+def test_floor_is_exact():
+    x = np.float32([0, 1e-40, 0.3, 0.5, 1, 2.5, 2**23 - 0.5, 2**23 + 1, np.inf, np.nan])
+    x = np.concatenate([x, -x])
+    assert run(functools.partial(apply, "floor"), x).tobytes() == np.floor(x).tobytes()
+
+
+def test_fingerprints_of_every_length(monkeypatch):
+    random = np.random.default_rng(0)
+    texts = (
+        np.array([random.bytes(n % 70) for n in range(700)], object).reshape(2, -1).T
+    )
+    wanted = hashing.fingerprints(texts)
+    monkeypatch.setattr(hashing, "COMPILED_FROM", 1)
+    np.testing.assert_array_equal(hashing.fingerprints(texts), wanted, strict=True)
+    with pytest.raises(TypeError, match="expected bytes"):
+        hashing.fingerprints(np.array([b"a", 3], object))
+
+
 def test_any_threads_give_the_same_bits(monkeypatch):
     arrays = floats(300, 200), floats(200, 100), floats(100)
     program, results = program_of(dense, *arrays), set()
@@ -193,3 +228,17 @@ def test_the_narrowest_tile_and_a_damaged_cache(tmp_path):
         path.write_bytes(code[:-9])
     assert python(CONVOLVE, **settings) == "81.0 81.0 4 False\n"
     assert {path: path.read_bytes() for path in kept} == kept
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("name", ["haswell", "generic"])
+def test_the_tests_pass_with_narrower_vectors(name):
+    if name == "haswell" and "+avx2" not in processor.processor().features:
+        pytest.skip("needs AVX2")
+    files = [
+        Path(__file__).with_name(f"test_{x}.py") for x in ("native", "native_forms")
+    ]
+    command = [sys.executable, "-m", "pytest", "-qx", "-m", "not slow", *files]
+    settings = os.environ | {"NUMBA_CPU_NAME": name}
+    done = subprocess.run(command, env=settings, capture_output=True, text=True)
+    assert done.returncode == 0, done.stdout

@@ -8,13 +8,12 @@ import pytest
 
 import opwright as ow
 from opwright.generated import Ops
-from opwright.runtime.compute.native.executable import Executable
 from opwright.runtime.ops.context import State
 from opwright.runtime.planning.passes import folding, fusion
 from opwright.runtime.planning.plan import Plan
 from opwright.runtime.values.arrays import PaddedTensor
 
-CHANNELS = 24
+CHANNELS = 40
 ROWS = fusion.COMPILED_FROM // CHANNELS + 1
 
 
@@ -27,19 +26,6 @@ def steps_of(fetches, feeds=()):
     steps = Plan(fetched, (), fed, State())._schedule.steps
     nodes = [x for step, _ in steps for x in getattr(step, "nodes", [step])]
     return [node.call.op_type.name for node in nodes]
-
-
-@pytest.fixture
-def native_runs(monkeypatch):
-    """The number of tasks in each call of native code."""
-    counts, run = [], Executable.run
-
-    def counted(self, arrays):
-        counts.append(len(self.tasks))
-        return run(self, arrays)
-
-    monkeypatch.setattr(Executable, "run", counted)
-    return counts
 
 
 def batch_norm(ops, x, residual):
@@ -114,7 +100,7 @@ def test_calls_are_inlined(graph, ops, x, native_runs):
         with pytest.raises(
             ow.InvalidArgumentError, match=r"outer.*middle.*culprit"
         ) as e:
-            ow.Session(graph, optimize=optimize).run(y, {x: floats(ROWS, 25)})
+            ow.Session(graph, optimize=optimize).run(y, {x: floats(ROWS, CHANNELS + 1)})
         messages.add(str(e.value))
     assert len(messages) == 1
 

@@ -13,6 +13,7 @@ from opwright.runtime.compute.native import processor
 from opwright.runtime.compute.native.values import FLOAT, WORD, Pointer, Value, floats
 
 _UNNAMED = "unnamed_loop"
+_VOID = ir.VoidType()
 
 
 class Variable:
@@ -37,7 +38,7 @@ class Code:
 
     def __init__(self) -> None:
         self._module = ir.Module()
-        form = ir.FunctionType(ir.VoidType(), [WORD, WORD])
+        form = ir.FunctionType(_VOID, [WORD, WORD])
         self._function = ir.Function(self._module, form, _UNNAMED)
         self._function.attributes.add("nounwind")
         self._entry = ir.IRBuilder(self._function.append_basic_block())
@@ -64,11 +65,11 @@ class Code:
         place.align = 64 if count else None
         return place
 
-    def call(self, address: Value, *arguments: Value) -> None:
+    def call(self, address: Value, *arguments: Value, gives: Any = _VOID) -> Value:
         """Calls the function of words at `address`."""
-        form = ir.FunctionType(ir.VoidType(), [WORD] * len(arguments))
+        form = ir.FunctionType(gives, [WORD] * len(arguments))
         function = self.builder.inttoptr(address.ir, form.as_pointer())
-        self.builder.call(function, [each.ir for each in arguments])
+        return address.new(self.builder.call(function, [each.ir for each in arguments]))
 
     def when(self, condition: Value) -> contextlib.AbstractContextManager[Any]:
         block: contextlib.AbstractContextManager[Any] = self.builder.if_then(

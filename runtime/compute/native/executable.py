@@ -15,6 +15,7 @@ from opwright.runtime.compute.compiled import CACHE_LINE, aligned_empty
 from opwright.runtime.compute.native import crew
 from opwright.runtime.compute.native.loops.tasks import Task
 from opwright.runtime.compute.native.views import Buffer, View
+from opwright.runtime.compute.recycling import recycled_floats
 from opwright.runtime.values.dtypes import Array
 from opwright.runtime.values.memory import require_fits
 
@@ -111,7 +112,7 @@ class Executable:
         """The outputs, from a float32 array for each input."""
         binding = self._bound(arrays)
         held = [_dense(arrays[i], self._inputs[i].size) for i in self._varying]
-        outputs = [aligned_empty(x.shape, _FLOAT) for x in self._outputs]
+        outputs = [recycled_floats(x.shape) for x in self._outputs]
         _memory, scratch = _scratch.of(self._scratch_size)
         bases = np.array([0, scratch, *map(_address, held + outputs)], np.int64)
         table = binding.table + bases[self._moving]
@@ -136,7 +137,7 @@ class Executable:
         for place, view in enumerate(self._outputs):
             depth = rounds if place in collected else 2
             require_fits((depth, *view.shape), _FLOAT)
-            outputs.append(y := aligned_empty((depth, *view.shape), _FLOAT))
+            outputs.append(y := recycled_floats((depth, *view.shape)))
             written.append(_address(y) + (times - rounds) % depth * y[0].nbytes)
         held, read = [], []
         for place in self._varying:

@@ -112,6 +112,12 @@ def _erfc(x: Value) -> Value:
     return (x < 0).choose(2 - tail, tail)
 
 
+def _floor(x: Value) -> Value:
+    """By arithmetic: without SSE4, LLVM's would call a library."""
+    nearest = (abs(x) + 2.0**23 - 2.0**23).intrinsic("copysign", x)
+    return (abs(x) < 2.0**23).choose((nearest > x).choose(nearest - 1, nearest), x)
+
+
 def _maximum(x: Value, y: Value) -> Value:
     return ((x > y) | ~x.equals(x)).choose(x, y)
 
@@ -128,6 +134,7 @@ FUNCTIONS: dict[str, Callable[..., Value]] = {
     "negative": operator.neg,
     "abs": abs,
     "sqrt": lambda x: x.intrinsic("sqrt"),
+    "floor": _floor,
     "maximum": _maximum,
     "minimum": _minimum,
     "at_least": Value.at_least,

@@ -20,7 +20,7 @@ Amounts: TypeAlias = tuple[tuple[int, int], ...]
 
 # Longer sums would drift. Columns are summed on the matrix tile, which adds in runs.
 _LONGEST_ROW, _LONGEST_COLUMN = 2**12, 2**16
-_RUN = 2**10  # of a long sum, whose runs threads can share
+_RUN = 2**9  # of a long sum, whose runs threads can share
 MOST_TAPS = 81  # a stencil's loop has code for each
 _serials = itertools.count()
 

@@ -57,6 +57,7 @@ class Value:
     __floordiv__, __mod__ = _operator("udiv"), _operator("urem")
     __lshift__, __rshift__ = _operator("shl"), _operator("ashr")
     __and__, __or__ = _operator("and_"), _operator("or_")
+    __xor__ = _operator("xor")
     __lt__, __le__ = _comparison("<"), _comparison("<=")
     __gt__, __ge__ = _comparison(">"), _comparison(">=")
     equals = _comparison("==")
@@ -162,6 +163,9 @@ class Pointer:
 
     def store(self, vector: Value) -> None:
         self._builder.store(vector.ir, self._as_vector(vector.lanes), align=4)
+
+    def store_word(self, word: Value) -> None:
+        self._builder.store(word.ir, self.ir)
 
     def prefetch(self) -> None:
         """Asks for a cache line, for the second level. This cannot fault."""

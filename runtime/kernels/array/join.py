@@ -16,6 +16,7 @@ from opwright import (
 from opwright.authoring import Array, Gradients, Ops, Shape, Tensor, no_gradient, traits
 from opwright.runtime.authoring.symbolic import cast_to, known_int, size_of
 from opwright.runtime.compute.copying import PARALLEL_FROM, copied, copy_into
+from opwright.runtime.compute.native.eager import natively
 from opwright.runtime.compute.native.tensors import Joined, Lazy
 from opwright.runtime.compute.splitting import in_blocks
 from opwright.runtime.kernels.array._values import known_integers
@@ -56,6 +57,8 @@ def _concat(values: list[Array], axis: Array) -> Array:
     along = axis.item()
     if values[0].nbytes < PARALLEL_FROM:
         return np.concatenate(values, along)
+    if (joined := natively(_joined_along, *values, axis=along)) is not None:
+        return joined
     sizes = [each.shape[along] for each in values]
     shape = list(values[0].shape)
     shape[along] = sum(sizes)
@@ -70,6 +73,10 @@ def _concat(values: list[Array], axis: Array) -> Array:
         for place, each in zip(_views(output, along, sizes), values, strict=True):
             copy_into(place, each)
     return output
+
+
+def _joined_along(*values: Lazy, axis: int) -> Lazy:
+    return Joined(values, axis)
 
 
 def _views(value: Array, axis: int, sizes: list[int]) -> list[Array]:

@@ -1,5 +1,6 @@
 """The 64-bit hashes that map strings to buckets. They are the same on every machine."""
 
+import sys
 from collections.abc import Callable, Sequence
 from typing import cast
 
@@ -7,6 +8,9 @@ import numpy as np
 
 from opwright import FailedPreconditionError
 from opwright.authoring import Array
+
+# Strings from which Fingerprint64 runs natively; see docs/speed.md.
+COMPILED_FROM = 10_000
 
 _MULTIPLIER = 0xC6A4A7935BD1E995
 _MURMUR_SEED = 0xDECAFCAFFE
@@ -28,7 +32,15 @@ def _fingerprinter() -> Callable[[bytes], int]:
 
 def fingerprints(texts: Array) -> Array:
     """FarmHash's Fingerprint64 of each string."""
-    return _each(_fingerprinter(), texts)
+    fingerprint = _fingerprinter()
+    if texts.size < COMPILED_FROM or sys.byteorder != "little":
+        return _each(fingerprint, texts)
+    from opwright.runtime.compute.native.fingerprints import short_fingerprints
+
+    flat = texts.reshape(-1)
+    hashes, long = short_fingerprints(flat)
+    hashes[long] = _each(fingerprint, flat[long])
+    return hashes.reshape(texts.shape)
 
 
 def keyed_hashes(texts: Array, key: Sequence[int]) -> Array:

@@ -91,13 +91,13 @@ def _cholesky(input: Array) -> Array:
         with contextlib.suppress(np.linalg.LinAlgError):
             return np.linalg.cholesky(input)
     potrf = lapack("potrf", input)
-
-    def factor(matrix: Array) -> Array:
-        # Transposed, the matrix is in LAPACK's order already.
-        upper, has_failed = potrf(matrix.T, lower=False)
-        return np.tril(np.full_like(matrix, np.nan)) if has_failed else upper.T
-
-    return map_matrices(factor, input)
+    factors = np.empty(input.shape, input.dtype)
+    for index in np.ndindex(input.shape[:-2]):
+        factors[index] = input[index]
+        # Transposed, the matrix is in LAPACK's order, and is factored where it lies.
+        if potrf(factors[index].T, lower=False, overwrite_a=True)[1]:
+            factors[index] = np.tril(np.full_like(input[index], np.nan))
+    return factors
 
 
 @register_gradient("Cholesky")

@@ -38,8 +38,9 @@ def _activation(
         result: Tensor = getattr(ops.nn, method)(grad, at, **attrs)
         return result
 
-    is_exact = name in ("Relu", "Relu6")
-    forward = derivative or Chain(apply_slope, is_exact)
+    forward = derivative or Chain(apply_slope)
+    if name in ("Relu", "Relu6"):  # the output tells the slope, so x need not be kept
+        forward = Chain(lambda ops, g, _, y: apply_slope(ops, g, y, y), True)
     again = Chain(lambda ops, g, _, at, output: apply_slope(ops, g, at, output))
     elementwise(name, compute, forward)
     elementwise(f"{name}Grad", backprop, again, curvature, broadcasts=False)

@@ -9,7 +9,8 @@ import numpy as np
 
 from opwright import Operation, Spec, kernel, register_gradient, shape_rule
 from opwright.authoring import Array, Gradients, Ops, Shape, Tensor
-from opwright.runtime.compute.compiled import compiled, in_parallel
+from opwright.runtime.compute.native.eager import natively
+from opwright.runtime.compute.native.tensors import Lazy, apply
 from opwright.runtime.compute.sums import total
 from opwright.runtime.values.errors import require
 from opwright.runtime.values.shapes import same_shape, same_size
@@ -46,27 +47,21 @@ def _grid(min: Any, max: Any, num_bits: int, narrow_range: bool) -> _Grid:
 def _rounded(inputs: Array, grid: _Grid, convert: np.ufunc, factor: Any) -> Any:
     """`convert(distance, factor)` gives a distance as a number of steps."""
     zero = np.floor(convert(-grid.low, factor) + 0.5)
-    numbers = grid.low, grid.high, factor, zero, grid.step
-    if inputs.size >= COMPILED_FROM and not np.ndim(zero):
-        outputs = np.empty(inputs.shape, inputs.dtype)
-        arrays = np.ravel(inputs), np.array(numbers), outputs.reshape(-1)
-        in_parallel(_round_elements, inputs.size, *arrays, convert is np.divide)
-    else:
+    outputs = None
+    if inputs.size >= COMPILED_FROM:
+        numbers = map(np.asarray, (grid.low, grid.high, factor, zero, grid.step))
+        outputs = natively(_lowered, inputs, *numbers, convert=convert.__name__)
+    if outputs is None:
         clamped = np.maximum(np.minimum(inputs, grid.high), grid.low)
         outputs = np.floor(convert(clamped - grid.low, factor) - zero + 0.5) * grid.step
     return np.where(grid.is_unset, 0, outputs) if grid.is_unset.any() else outputs
 
 
-@compiled()
-def _round_elements(
-    start: int, stop: int, inputs: Array, numbers: Array, outputs: Array, divides: bool
-) -> None:
-    low, high, factor, zero, step = numbers
-    source, target = inputs[start:stop], outputs[start:stop]
-    for i in range(len(source)):
-        distance = np.maximum(np.minimum(source[i], high), low) - low
-        steps = distance / factor if divides else distance * factor
-        target[i] = np.floor(steps - zero + np.float32(0.5)) * step
+def _lowered(
+    x: Lazy, low: Lazy, high: Lazy, factor: Lazy, zero: Lazy, step: Lazy, convert: str
+) -> Lazy:
+    distance = apply("maximum", apply("minimum", x, high), low) - low
+    return apply("floor", apply(convert, distance, factor) - zero + 0.5) * step
 
 
 @kernel(_ARGS, _PER_CHANNEL)

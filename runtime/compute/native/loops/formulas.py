@@ -1,5 +1,6 @@
 """Arithmetic on the elements of several operands, which a loop does in one pass."""
 
+import itertools
 from collections.abc import Callable, Iterator, Sequence
 from typing import NamedTuple, TypeAlias
 
@@ -48,28 +49,39 @@ class Epilogue(NamedTuple):
     formula: Formula
     varies: tuple[tuple[bool, bool], ...]
 
-    def storing(
-        self, code: Code, arguments: Iterator[Value]
-    ) -> Callable[[Value, Value, Value], None]:
-        """Takes a task's last arguments, and gives `store(row, column, produced)`."""
-        output, *operands = [
+
+class Store:
+    """Writes an epilogue's code. It takes a task's last arguments."""
+
+    def __init__(
+        self, code: Code, epilogue: Epilogue, arguments: Iterator[Value]
+    ) -> None:
+        self._formula, self._varies = epilogue
+        self._output, *self._operands = [
             (code.floats_at(next(arguments)), next(arguments))
-            for _ in range(1 + len(self.varies))
+            for _ in range(1 + len(self._varies))
         ]
 
-        def store(row: Value, column: Value, produced: Value) -> None:
-            def load(number: int) -> Value:
-                (start, stride), (down, along) = operands[number], self.varies[number]
-                start = start + row * stride if down else start
-                if along:
-                    return (start + column).load(produced.lanes)
-                return start.spread(produced.lanes)
+    def __call__(self, row: Value, column: Value, produced: Value) -> None:
+        def load(number: int) -> Value:
+            (start, stride), (down, along) = (
+                self._operands[number],
+                self._varies[number],
+            )
+            start = start + row * stride if down else start
+            if along:
+                return (start + column).load(produced.lanes)
+            return start.spread(produced.lanes)
 
-            known = {self.formula.index(Term(PRODUCED)): produced}
-            result = evaluate(self.formula, len(self.formula) - 1, known, load)
-            (output[0] + row * output[1] + column).store(result)
+        known = {self._formula.index(Term(PRODUCED)): produced}
+        result = evaluate(self._formula, len(self._formula) - 1, known, load)
+        (self._output[0] + row * self._output[1] + column).store(result)
 
-        return store
+    def prefetch(self, row: Value, column: Value) -> None:
+        """Asks for the lines that a store will need, of all that is a whole matrix."""
+        whole = itertools.compress(self._operands, map(all, self._varies))
+        for start, stride in self._output, *whole:
+            (start + row * stride + column).prefetch()
 
 
 class Ending(NamedTuple):

@@ -5,7 +5,7 @@ import itertools
 import numpy as np
 
 from opwright.runtime.compute.native.code import Code, machine_code
-from opwright.runtime.compute.native.loops.formulas import Ending, Epilogue
+from opwright.runtime.compute.native.loops.formulas import Ending, Epilogue, Store
 from opwright.runtime.compute.native.loops.tasks import (
     Task,
     ceil_div,
@@ -53,7 +53,7 @@ def _stencils(
     x, weights, padding = map(code.floats_at, itertools.islice(words, 3))
     ys, xs = map(code.words_at, itertools.islice(words, 2))
     image_stride, rows, block, height, width, channels = itertools.islice(words, 6)
-    store = epilogue.storing(code, words)
+    store = Store(code, epilogue, words)
     with code.range(chunk * block, (chunk * block + block).at_most(rows)) as row:
         image = x + row // height * image_stride
         downs = [ys[row % height * tall + i] for i in range(tall)]

@@ -14,7 +14,7 @@ import numpy as np
 
 from opwright.runtime.compute.native.code import Code, Variable, machine_code
 from opwright.runtime.compute.native.loops import elements
-from opwright.runtime.compute.native.loops.formulas import Ending, Epilogue
+from opwright.runtime.compute.native.loops.formulas import Ending, Epilogue, Store
 from opwright.runtime.compute.native.loops.tasks import (
     Task,
     ceil_div,
@@ -203,7 +203,7 @@ def _tiles(
         given = given._replace(term_stride=tile.columns)
     if step is not None:
         given = given._replace(step=step)
-    store = epilogue.storing(code, words)
+    store = Store(code, epilogue, words)
     down = (given.rows + given.block_rows - 1) // given.block_rows
     across = (given.columns + given.block_columns - 1) // given.block_columns
     product, block = chunk // (down * across), chunk % (down * across)
@@ -227,6 +227,9 @@ def _tiles(
                 left + row_offsets[(row + each).at_most(bottom - 1)]
                 for each in range(tile.rows)
             ]
+            with code.range(row, (row + tile.rows).at_most(bottom)) as each:
+                for place in range(0, tile.columns, _LINE):
+                    store.prefetch(product * given.rows + each, column + place)
             _add_up(code, tile, given, rows, panel, fetched, sums, is_long)
             width = (last - column).at_most(tile.columns)
             for place, count in code.across(code.word(0), width, *widths):

@@ -20,6 +20,7 @@ from opwright.runtime.compute.native.loops.formulas import (
     OPERAND,
     Ending,
     Epilogue,
+    Store,
     Term,
     ending,
 )
@@ -161,7 +162,7 @@ def _blocks(epilogue: Epilogue, lanes: int) -> Code:
     band, products = _Band(code, words), code.floats_at(next(words))
     columns, height, width = itertools.islice(words, 3)
     filter, strides = code.floats_at(next(words)), list(itertools.islice(words, 4))
-    store = epilogue.storing(code, words)
+    store = Store(code, epilogue, words)
     sums = Pointer(code.builder, code.reserve(FLOAT, 4 * lanes))
     with code.range(*band.chunk) as block:
         image, row, column = place = band.place(block)
