@@ -119,6 +119,25 @@ class Code:
                 yield place, width
             start = edge
 
+    def covering(
+        self, start: Value, stop: Value, lanes: int, together: int = 1
+    ) -> Iterator[tuple[Value, int]]:
+        """Like `across`, for a body that may be done twice for a place.
+
+        The last vector then overlaps the one before, so only a short row goes singly.
+        """
+        is_short = stop - start < lanes
+        with self.range(start, is_short.choose(stop, start)) as place:
+            yield place, 1
+        start = is_short.choose(stop, start)
+        if together > 1:
+            edge = stop - (stop - start) % (together * lanes)
+            with self.range(start, edge, together * lanes) as place:
+                yield place, together * lanes
+            start = edge
+        with self.range(start, stop, lanes) as place:
+            yield place.at_most(stop - lanes), lanes
+
     def finish(self, name: str) -> str:
         """The function's text."""
         self._entry.branch(self._function.blocks[1])

@@ -74,7 +74,7 @@ class TensorList(Boxed):
         if latest:
             self.accepted(rows[0, ...])
         if len(latest) == len(items) == len(rows):
-            own = read_only(detached(rows))
+            own = kept(rows)
             return self.holding(Items.of(own[latest[i], ...] for i in range(len(own))))
         for index, row in latest.items():
             items = items.with_item(index, self.accepted(rows[row, ...]))

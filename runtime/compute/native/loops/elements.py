@@ -176,7 +176,11 @@ class _Row:
         if self._formula[last].function in REDUCTIONS:
             self._output.store(self._uniform[last])
             return
-        for column, count in self._code.across(*self._span, *self._widths):
+        widest, lanes = self._widths[0], self._widths[-2]
+        places = self._code.covering(*self._span, lanes, widest // lanes)
+        if self._parked is not None:  # which each store overwrites
+            places = self._code.across(*self._span, *self._widths)
+        for column, count in places:
             (self._output + column).store(self._term(last, column, count))
 
     def _term(self, index: int, column: Value, count: int) -> Value:

@@ -61,9 +61,7 @@ def _stencils(
             acrosses = [xs[column * wide + j] for j in range(wide)]
             places = [down + across for down in downs for across in acrosses]
             taps = [(image + place).unless(place < 0, padding) for place in places]
-            for channel, count in code.across(
-                code.word(0), channels, 4 * lanes, lanes, 1
-            ):
+            for channel, count in code.covering(code.word(0), channels, lanes, 4):
                 total = code.vector(_LOWEST if combining == "max" else 0, count)
                 for number, tap in enumerate(taps):
                     value = (tap + channel).load(count)

@@ -189,7 +189,10 @@ def _block(rows: int, terms: int, columns: int, tile: Tile) -> tuple[int, int]:
     if columns <= rows:
         tall = min(tall, max(tiles // across, 8))
     height = even_part(down, tall)
-    return height * tile.rows, even_part(across, tiles // height) * tile.columns
+    width = even_part(across, tiles // height)
+    if ceil_div(down, height) * ceil_div(across, width) in (3, 5, 7):
+        height = ceil_div(height, 2)  # or one thread would wait for the other's last
+    return height * tile.rows, width * tile.columns
 
 
 @machine_code
@@ -217,7 +220,7 @@ def _tiles(
     right = code.floats_at(given.right) + starts[1]
     row_offsets = code.words_at(given.row_offsets)
     sums = Pointer(code.builder, code.reserve(FLOAT, tile.rows * tile.columns))
-    widths = min(tile.vectors, 4) * tile.lanes, tile.lanes, 1
+    vectors = tile.lanes, min(tile.vectors, 4)
     with code.range(first, last, tile.columns) as column:
         panel = right + column // tile.columns * given.panel_stride
         # The tiles of one panel fetch the next between them, a little with each term.
@@ -232,7 +235,7 @@ def _tiles(
                     store.prefetch(product * given.rows + each, column + place)
             _add_up(code, tile, given, rows, panel, fetched, sums, is_long)
             width = (last - column).at_most(tile.columns)
-            for place, count in code.across(code.word(0), width, *widths):
+            for place, count in code.covering(code.word(0), width, *vectors):
                 with code.range(0, (bottom - row).at_most(tile.rows)) as each:
                     total = (sums + each * tile.columns + place).load(count, False)
                     store(product * given.rows + row + each, column + place, total)

@@ -146,7 +146,7 @@ def _patches(lanes: int) -> Code:
     with code.range(*band.chunk) as block:
         place = band.place(block)
         pixels = [band.pixel(place, y, x) for y, x in np.ndindex(4, 4)]
-        for channel, count in code.across(code.word(0), band.channels, lanes, 1):
+        for channel, count in code.covering(code.word(0), band.channels, lanes):
             patch = [(pixel + channel).load(count) for pixel in pixels]
             made = _both_ways(patch, lambda a, b, c, d: (a - c, b + c, c - b, b - d))
             for number, value in enumerate(made):
@@ -166,7 +166,7 @@ def _blocks(epilogue: Epilogue, lanes: int) -> Code:
     sums = Pointer(code.builder, code.reserve(FLOAT, 4 * lanes))
     with code.range(*band.chunk) as block:
         image, row, column = place = band.place(block)
-        for channel, count in code.across(code.word(0), columns, lanes, 1):
+        for channel, count in code.covering(code.word(0), columns, lanes):
             rows = (band.count * number + block for number in range(16))
             square = [(products + r * columns + channel).load(count) for r in rows]
             made = _both_ways(square, lambda a, b, c, d: (a + b + c, b - c - d))
