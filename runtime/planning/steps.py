@@ -74,6 +74,17 @@ class Read:
         values[self.writes[0]] = dereferenced(values[self.reads[0]])
 
 
+class Alias:
+    """Puts a tensor into a second slot."""
+
+    def __init__(self, source: int, target: int) -> None:
+        self.reads: Sequence[int] = (source,)
+        self.writes: Sequence[int] = (target,)
+
+    def run(self, values: list[Any]) -> None:
+        values[self.writes[0]] = values[self.reads[0]]
+
+
 def is_pure(step: Step) -> TypeGuard[Node]:
     """Whether `step` is a node that only maps values to values."""
     return (

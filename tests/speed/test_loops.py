@@ -8,6 +8,7 @@ from opwright.runtime.compute.native.executable import Executable
 from opwright.runtime.planning.passes import scanning
 from opwright.runtime.planning.steps import Node
 
+from ..graphs.test_dataflow import INT, attr, enter, node
 from .test_native import floats
 
 WIDTH = 20
@@ -186,3 +187,39 @@ def test_a_users_kernel_reaches_a_planned_loop(graph, ops, x):
         assert (session.run(y, feeds) == -5).all()
     finally:
         ow.generated.__library__.overrides.forget(bool)
+
+
+def test_a_frame_of_tensorflow_1_is_a_loop_too(tmp_path, scans):
+    def value(name, dtype, number):
+        kind = {"INT32": "int", "FLOAT": "float"}[dtype]
+        tensor = f"tensor {{ dtype: DT_{dtype} {kind}_val: {number} }}"
+        more = attr("dtype", f"type: DT_{dtype}") + attr("value", tensor)
+        return node(name, "Const", more=more)
+
+    def variable(name, start, following, more):
+        frame = attr("frame_name", 's: "f"')
+        return [
+            node(f"{name}/in", "Enter", start, more=more + frame),
+            node(name, "Merge", f"{name}/in", f"{name}/next", more=more + pair),
+            node(f"{name}/on", "Switch", name, "goes", more=more),
+            node(f"{name}/next", "NextIteration", following, more=more),
+            node(f"{name}/out", "Exit", f"{name}/on", more=more),
+        ]
+
+    real, pair = attr("T", "type: DT_FLOAT"), attr("N", "i: 2")
+    nodes = [
+        node("n", "Placeholder", more=attr("dtype", "type: DT_INT32")),
+        *(value(*x) for x in [("0", "INT32", 0), ("1", "INT32", 1), ("x", "FLOAT", 1)]),
+        *(enter(f"{x}/in", x, "f", is_constant=True) for x in ("n", "1")),
+        node("less", "Less", "i", "n/in"),
+        node("goes", "LoopCond", "less", more=""),
+        *variable("i", "0", "count", INT),
+        *variable("y", "x", "double", real),
+        node("count", "AddV2", "i/on:1", "1/in"),
+        node("double", "AddV2", "y/on:1", "y/on:1", more=real),
+    ]
+    (path := tmp_path / "loop.pbtxt").write_text("\n".join(nodes))
+    session = ow.Session(ow.Graph.load(path))
+    for n in 0, 1, 9:
+        assert session.run(["i/out", "y/out"], {"n": n}) == [n, 2**n]
+    assert scans == [1, 9]

@@ -113,6 +113,7 @@ def test_the_gradients_of_pools(check, window):
 PROGRAMS = {
     "relu": lambda o, x: o.nn.relu_grad(x + 1, x) + o.nn.relu6_grad(x + 1, x * 4),
     "leaky": lambda o, x: o.nn.leaky_relu_grad(x + 1, x) + o.nn.elu_grad(x + 1, x),
+    "bounded": lambda o, x: o.math.tanh_grad(x, x + 1) * o.math.sigmoid_grad(x, x + 1),
     "bias": lambda o, x: o.nn.bias_add_grad(x, data_format="NCHW"),
     "log_softmax": lambda o, x: o.nn.log_softmax(x * 30),
     "tile": lambda o, x: o.array.tile(x, [2, 1, 3]),

@@ -7,6 +7,7 @@ an edit costs the logarithm of the length, and a run of unset items costs nothin
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Iterator
+from functools import cached_property
 from typing import Any
 
 from opwright.authoring import Array
@@ -80,6 +81,25 @@ class Items:
         for _ in range(height - self._height):
             root = None if root is None else (root, *_BLANK[1:])
         return root
+
+
+class Rows(Items):
+    """The rows of one array. The tree is grown only when an edit needs it."""
+
+    def __init__(self, array: Array) -> None:
+        self.array = array
+        self._length = len(array)
+        self._height = -(-max(len(array) - 1, 0).bit_length() // _BITS)
+
+    def __getitem__(self, index: int) -> Array | None:
+        return self.array[index, ...] if index < self._length else None
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Rows, (self.array,)
+
+    @cached_property
+    def _root(self) -> Any:  # type: ignore[override]
+        return Items.of(self)._root
 
 
 def _replaced(node: Any, height: int, index: int, item: Array | None) -> Any:

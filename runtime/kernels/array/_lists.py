@@ -8,7 +8,7 @@ import numpy as np
 
 from opwright import InvalidArgumentError, Spec
 from opwright.authoring import Array, DType, Shape
-from opwright.runtime.kernels.array._items import Items
+from opwright.runtime.kernels.array._items import Items, Rows
 from opwright.runtime.kernels.common.indices import require_in_range
 from opwright.runtime.values import dtypes, shapes
 from opwright.runtime.values.arrays import kept, read_only
@@ -74,8 +74,7 @@ class TensorList(Boxed):
         if latest:
             self.accepted(rows[0, ...])
         if len(latest) == len(items) == len(rows):
-            own = kept(rows)
-            return self.holding(Items.of(own[latest[i], ...] for i in range(len(own))))
+            return self.holding(Rows(kept(rows[indices.argsort()])))
         for index, row in latest.items():
             items = items.with_item(index, self.accepted(rows[row, ...]))
         return self.holding(items)

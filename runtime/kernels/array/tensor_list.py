@@ -16,7 +16,7 @@ from opwright.authoring import (
 )
 from opwright.runtime.authoring.symbolic import shape_input, shape_of
 from opwright.runtime.kernels.array import _lists as lists
-from opwright.runtime.kernels.array._items import Items
+from opwright.runtime.kernels.array._items import Items, Rows
 from opwright.runtime.kernels.array._lists import ANY_SHAPE, TensorList
 from opwright.runtime.kernels.common.indices import require_in_range
 from opwright.runtime.values import dtypes, shapes
@@ -63,9 +63,9 @@ def _from_tensor_shape(tensor: Spec, element_shape: Spec) -> Spec:
 @kernel("TensorListFromTensor")
 def _from_tensor(tensor: Array, element_shape: Array, *, element_dtype: DType) -> Array:
     rows = kept(tensor)
-    require_fits((len(rows),), "V128")  # each row is an array object of its own
+    require_fits((len(rows),), "V128")  # an edit makes an object of each row
     empty = TensorList(element_dtype, lists.described(element_shape))
-    return empty.holding(Items.of(rows[row, ...] for row in range(len(rows))))
+    return empty.holding(Rows(rows))
 
 
 @shape_rule("TensorListStack")
@@ -106,6 +106,8 @@ def _gather(
 ) -> Array:
     source = lists.list_in(input_handle, element_dtype)
     require_in_range(indices, len(source.items))
+    if isinstance(source.items, Rows) and indices.size:
+        return source.items.array.take(indices, 0)
     items = source.read(indices.tolist(), element_shape)
     if not items:
         return source.zeros(element_shape)[np.newaxis][:0]

@@ -3,7 +3,7 @@
 import numpy as np
 
 from opwright.authoring import Array, Ops, Tensor, elementwise, traits
-from opwright.runtime.compute.native.tensors import applying
+from opwright.runtime.compute.native.tensors import apply, applying
 from opwright.runtime.kernels.math._grad_ops import bounded_grad_op
 from opwright.runtime.values import dtypes
 
@@ -61,3 +61,6 @@ elementwise("Atanh", np.arctanh, lambda ops, x, y: 1 / ((1 - x) * (1 + x)))
 
 
 traits("Tanh", native=applying("tanh"))
+traits(
+    "TanhGrad", native=lambda y, dy: dy * (1 - (size := apply("abs", y))) * (1 + size)
+)

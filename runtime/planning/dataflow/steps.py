@@ -14,19 +14,19 @@ class Guarded:
     """Runs a node unless one of `guards` is dead. `ran` tells the nodes after it."""
 
     def __init__(self, node: Node, guards: Sequence[int], ran: int) -> None:
-        self._node = node
-        self._guards = guards
+        self.node = node
+        self.guards = guards
         self._ran = ran
         self.reads: Sequence[int] = [*node.reads, *guards]
         self.writes: Sequence[int] = [*node.writes, ran]
 
     def run(self, values: list[Any]) -> None:
-        for guard in self._guards:
+        for guard in self.guards:
             if values[guard] is DEAD:
                 for slot in self.writes:
                     values[slot] = DEAD
                 return
-        self._node.run(values)
+        self.node.run(values)
         values[self._ran] = True
 
 
@@ -34,13 +34,13 @@ class Merging:
     """Runs a Merge, which needs only one input that is not dead."""
 
     def __init__(self, node: Node, ran: int) -> None:
-        self._node = node
+        self.node = node
         self.reads = node.reads
         self.writes: Sequence[int] = [*node.writes, ran]
 
     def run(self, values: list[Any]) -> None:
         inputs = [values[slot] for slot in self.reads]
-        merged, index = self._node.call.compute(inputs, None)
+        merged, index = self.node.call.compute(inputs, None)
         first, second, ran = self.writes
         values[first], values[second], values[ran] = merged, index, index
 

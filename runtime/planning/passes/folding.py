@@ -3,11 +3,10 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from typing import cast
 
 import numpy as np
 
-from opwright.runtime.planning.steps import Node, Program
+from opwright.runtime.planning.steps import Alias, Node, Program
 from opwright.runtime.values.arrays import read_only
 from opwright.runtime.values.dtypes import Array
 from opwright.runtime.values.errors import OpError
@@ -20,10 +19,13 @@ def fold(program: Program) -> None:
     """Replaces each pure node that reads only constants with its results."""
     remaining, constants = [], program.constants
     for step in program.steps:
-        results = None
-        is_pure = isinstance(step, Node) and step.traits.pure
-        if is_pure and all(slot in constants for slot in step.reads):
-            results = results_of(cast(Node, step), [constants[x] for x in step.reads])
+        results: Sequence[Array] | None = None
+        if all(slot in constants for slot in step.reads):
+            arrays = [constants[slot] for slot in step.reads]
+            if isinstance(step, Alias):
+                results = arrays
+            elif isinstance(step, Node) and step.traits.pure:
+                results = results_of(step, arrays)
         if results is None:
             remaining.append(step)
         else:

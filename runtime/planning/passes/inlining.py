@@ -12,7 +12,7 @@ from opwright.runtime.graph.functions import Function
 from opwright.runtime.graph.operation import call_of
 from opwright.runtime.graph.traversal import needed_operations
 from opwright.runtime.planning.dataflow.lowering import lower
-from opwright.runtime.planning.steps import Node, Program, Read, Step
+from opwright.runtime.planning.steps import Alias, Node, Program, Read, Step
 from opwright.runtime.values.dtypes import DType
 from opwright.runtime.values.errors import OpError
 
@@ -39,7 +39,7 @@ def _inlined(
         if isinstance(step, Node | Read):
             step.reads = [moved.get(slot, slot) for slot in step.reads]
         else:  # it holds other steps, which look in the old slots
-            result += (Read(moved[x], x) for x in moved.keys() & step.reads)
+            result += (Alias(moved[x], x) for x in moved.keys() & step.reads)
         body = _body(program, step) if isinstance(step, Node) else None
         if body is None:
             result.append(step)

@@ -7,6 +7,7 @@ from __future__ import annotations
 
 import contextlib
 import dataclasses
+from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from typing import Any
 
@@ -14,48 +15,73 @@ import numpy as np
 
 from opwright.runtime.building.function_calls import call_function
 from opwright.runtime.compute.native.tensors import Unsupported
+from opwright.runtime.planning.dataflow.steps import Loop
+from opwright.runtime.planning.dataflow.structure import Structure, structure_of
 from opwright.runtime.planning.passes.folding import fold
 from opwright.runtime.planning.passes.fusion import fuse
-from opwright.runtime.planning.passes.inlining import inline, lowered
+from opwright.runtime.planning.passes.inlining import Lowered, inline, lowered
 from opwright.runtime.planning.passes.scanning import Scan, holds
 from opwright.runtime.planning.passes.settling import is_quiet, settle
 from opwright.runtime.planning.schedule import Schedule
 from opwright.runtime.planning.steps import Node, Program, Step, is_pure
-from opwright.runtime.values.dtypes import Array
+from opwright.runtime.values.dead import DEAD
+from opwright.runtime.values.dtypes import Array, DType
 from opwright.runtime.values.errors import OpError
 
 
 def loop(program: Program) -> None:
-    """Replaces each node that does nothing but repeat a function."""
-    program.steps = [
-        Loop(x, program) if isinstance(x, Node) and x.traits.only_loops else x
-        for x in program.steps
-    ]
+    """Replaces each node that only repeats a function, and each frame like it."""
+    for position, step in enumerate(program.steps):
+        if isinstance(step, Node) and step.traits.only_loops:
+            program.steps[position] = _NodeLoop(step, program)
+        elif isinstance(step, Loop) and (structure := structure_of(step)):
+            program.steps[position] = _FrameLoop(step, structure, program)
 
 
-class Loop:
-    """Its functions are planned on the first run, since they may call themselves."""
+class _Planned(ABC):
+    """A loop that is planned on its first run, since its functions may call it."""
 
-    def __init__(self, node: Node, outer: Program) -> None:
-        self.node, self.reads, self.writes = node, node.reads, node.writes
-        self.state = outer.state
-        self.functions = [node.call.attrs[x] for x in node.traits.only_loops or ()]
-        places = list(enumerate(node.reads))
+    def __init__(
+        self, step: Step, starts: Sequence[int], dtypes: Sequence[DType], outer: Program
+    ) -> None:
+        self.reads, self.writes = step.reads, step.writes
+        self.state, self.dtypes = outer.state, dtypes
+        places = list(enumerate(starts))
         self.constants = {
             i: outer.constants[x] for i, x in places if x in outer.constants
         }
         self.steady = {i for i, slot in places if slot in outer.steady}
         self._rounds: _Rounds | None = None
 
+    @abstractmethod
+    def lowered(self, program: Program, is_body: bool) -> Lowered | None:
+        """The steps of the condition, or of the body."""
+
+    def results(self, arrays: Sequence[Array]) -> list[Array]:
+        """Raises `Unsupported`, before any effect, if it must run in the plain way."""
+        if self._rounds is None or not self._rounds.hoisted.is_current:
+            self._rounds = _Rounds(self)
+        return self._rounds.run(arrays)
+
+
+class _NodeLoop(_Planned):
+    def __init__(self, node: Node, outer: Program) -> None:
+        super().__init__(node, node.reads, node.call.inputs.dtypes, outer)
+        self.node = node
+        self._functions = [node.call.attrs[x] for x in node.traits.only_loops or ()]
+
+    def lowered(self, program: Program, is_body: bool) -> Lowered | None:
+        dtypes = self.dtypes, self.dtypes if is_body else [np.bool_]
+        arguments = range(len(self.dtypes))
+        return lowered(program, self._functions[is_body], arguments, dtypes)
+
     def run(self, values: list[Any]) -> None:
         node, arrays = self.node, [values[slot] for slot in self.reads]
         try:
-            if self._rounds is None or not self._rounds.hoisted.is_current:
-                self._rounds = _Rounds(self)
             node.call.check(arrays)
-            results = call_function(
-                self._rounds.run, self.functions[1], arrays, self.state
-            )
+            # As one call, which counts towards the depth of a recursion.
+            body = self._functions[1]
+            results = call_function(self._call, body, arrays, self.state)
         except Unsupported:
             node.run(values)
             return
@@ -64,18 +90,44 @@ class Loop:
         for slot, value in zip(self.writes, results, strict=True):
             values[slot] = value
 
+    def _call(self, body: object, arrays: Sequence[Array], _: object) -> list[Array]:
+        return self.results(arrays)
+
+
+class _FrameLoop(_Planned):
+    def __init__(self, frame: Loop, structure: Structure, outer: Program) -> None:
+        starts = [x.reads[0] for x in structure.entries]
+        dtypes = [x.node.call.inputs.dtypes[0] for x in structure.entries]
+        super().__init__(frame, starts, dtypes, outer)
+        self._frame, self._structure = frame, structure
+
+    def lowered(self, program: Program, is_body: bool) -> Lowered:
+        function = self._structure.body if is_body else self._structure.cond
+        return function.lowered(program)
+
+    def run(self, values: list[Any]) -> None:
+        entries = self._structure.entries
+        for entry in entries:
+            entry.run(values)
+        arrays = [values[entry.writes[0]] for entry in entries]
+        try:
+            if any(array is DEAD for array in arrays):
+                raise Unsupported
+            results = self.results(arrays)
+        except Unsupported:
+            self._frame.run(values)
+            return
+        for place, slot, ran in self._structure.exits:
+            values[slot], values[ran] = results[place], True
+
 
 class _Rounds:
-    """Three schedules on one set of slots, of which the first hold the loop's values.
+    """Three schedules on one set of slots. The first hold the loop's values."""
 
-    `Unsupported` comes before any effect, and leaves the loop to its kernel.
-    """
-
-    def __init__(self, source: Loop) -> None:
-        dtypes = source.node.call.inputs.dtypes
+    def __init__(self, source: _Planned) -> None:
+        dtypes = source.dtypes
         program = Program(source.state, len(dtypes), len(dtypes))
-        cond = _part(program, source.functions[0], dtypes, [np.bool_])
-        body = _part(program, source.functions[1], dtypes, dtypes)
+        cond, body = (_part(program, source.lowered(program, x)) for x in (False, True))
         self._verdict, self._results = cond.fetches[0], body.fetches
         fixed = {i for i, slot in enumerate(self._results) if slot == i}
         program.constants.update(
@@ -97,7 +149,7 @@ class _Rounds:
                 improve(part)
         self.hoisted, self._cond, self._body = map(Schedule, (hoisted, cond, body))
 
-    def run(self, function: object, arrays: Sequence[Array], _: object) -> list[Array]:
+    def run(self, arrays: Sequence[Array]) -> list[Array]:
         values = self.hoisted.starting_with(arrays)
         for slot in self._renewed:
             # Native code knows a steady array by its identity, and a caller may have
@@ -117,10 +169,7 @@ class _Rounds:
             values[: len(arrays)] = [values[slot] for slot in self._results]
 
 
-def _part(
-    program: Program, function: object, takes: Sequence[Any], gives: Sequence[Any]
-) -> Program:
-    found = lowered(program, function, range(len(takes)), (takes, gives))
+def _part(program: Program, found: Lowered | None) -> Program:
     if found is None:
         raise Unsupported
     program.steps, program.fetches = found

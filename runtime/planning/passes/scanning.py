@@ -64,8 +64,8 @@ class Scan:
         self._counting, others = _reading_only(counted, nodes)
         self._testing = [x for x in self._counting if x in cond.steps]
         del self._counting[: len(self._testing)]
-        self._gets = [x for x in others if x.traits.reads_item]
-        self._sets = [x for x in others if x.traits.writes_item]
+        self._gets = {x: _for_all_rounds(x) for x in others if x.traits.reads_item}
+        self._sets = {x: _for_all_rounds(x) for x in others if x.traits.writes_item}
         self._arithmetic = [x for x in others if x not in (*self._gets, *self._sets)]
         self._carried = changing - self._counters - {x.reads[0] for x in self._sets}
         self._stacked = (_read_by(others) & counted) - self._fixed
@@ -116,10 +116,10 @@ class Scan:
                 return np.repeat(stack, count.rounds, 0)
             return stacks[slot]
 
-        for node in self._gets:
+        for node, get_all in self._gets.items():
             source, index, *rest = node.reads
             inputs = values[source], each_round(index), *(values[x] for x in rest)
-            stacks[node.writes[0]] = _for_all_rounds(node, inputs)
+            stacks[node.writes[0]] = get_all(*inputs)
         for slot, stack in stacks.items():
             values[slot] = stack[0, ...]
         made = self._compute(values, stacks, count.rounds)
@@ -128,11 +128,10 @@ class Scan:
             results[slot] = made[self._result(slot)][-1, ...].copy()
         for slot, end in count.ends.items():
             results[slot] = end
-        for node in self._sets:
+        for node, set_all in self._sets.items():
             target, index, item = node.reads
             items = made[item].astype(self._dtypes[item], copy=False)
-            inputs = values[target], each_round(index), items
-            results[target] = _for_all_rounds(node, inputs)
+            results[target] = set_all(values[target], each_round(index), items)
         return results
 
     def _result(self, slot: int) -> int:
@@ -258,12 +257,15 @@ def _contents(array: Array) -> Hashable:
     return array.shape, array.tobytes()
 
 
-def _for_all_rounds(node: Node, inputs: Sequence[Array]) -> Array:
-    """The first round's inputs pass the shape rule; the others' are like them."""
+def _for_all_rounds(node: Node) -> Callable[..., Array]:
     call, function = node.call, node.traits.reads_item or node.traits.writes_item
     assert function is not None
-    varying = (1, 2) if node.traits.writes_item else (1,)
-    call.check([x[0, ...] if i in varying else x for i, x in enumerate(inputs)])
     keywords, _ = keywords_of(function, call.op_type.signature, call.attrs)
-    result: Array = function(*inputs, **keywords)
-    return result
+    stacked = (1, 2) if node.traits.writes_item else (1,)
+
+    def run(*inputs: Array) -> Any:
+        # The first round's inputs pass the shape rule, and the others' are like them.
+        call.check([x[0, ...] if i in stacked else x for i, x in enumerate(inputs)])
+        return function(*inputs, **keywords)
+
+    return run

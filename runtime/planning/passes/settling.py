@@ -13,7 +13,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from opwright.runtime.planning.passes.folding import MAX_GROWTH
-from opwright.runtime.planning.steps import Node, Program, Read, Step
+from opwright.runtime.planning.steps import Alias, Node, Program, Read, Step
 from opwright.runtime.values import dtypes
 from opwright.runtime.values.arrays import read_only
 from opwright.runtime.values.cells import Cell
@@ -33,6 +33,8 @@ def settle(program: Program) -> None:
                 settled.update(step.writes)
             else:
                 late.append(step)
+        if are_quiet:  # the reads of other variables then break no region
+            late = _reads_first(late)
         groups.append((early, late))
     readers = program.readers()
     program.steps = []
@@ -46,6 +48,13 @@ def settle(program: Program) -> None:
         program.steps += late
 
 
+def _reads_first(steps: list[Step]) -> list[Step]:
+    made = {slot for step in steps for slot in step.writes}
+    return sorted(
+        steps, key=lambda step: not _reads_variable(step) or step.reads[0] in made
+    )
+
+
 def _reads_variable(step: Step) -> bool:
     return isinstance(step, Read) or (
         isinstance(step, Node) and step.traits.reads_variable
@@ -55,7 +64,7 @@ def _reads_variable(step: Step) -> bool:
 def is_quiet(step: Step) -> bool:
     """Whether `step` surely has no effect."""
     if not isinstance(step, Node) or _reads_variable(step):
-        return _reads_variable(step)
+        return isinstance(step, Alias) or _reads_variable(step)
     return step.traits.makes_variable or (
         step.traits.pure and not step.call.inputs.refs
     )

@@ -26,9 +26,10 @@ from opwright.runtime.compute.native.values import FLOAT, Pointer, Value
 from opwright.runtime.compute.native.views import View, merged, offsets
 
 # Rows and vectors by the number of registers: the sums, a panel's row and a factor fit.
+_FEW_ROWS = (2, 4), (1, 8), (1, 4), (1, 2), (1, 1)
 _SHAPES = {
-    16: ((6, 2), (5, 2), (4, 3), (8, 1), (2, 4), (1, 8), (1, 4), (1, 1)),
-    32: ((6, 4), (5, 4), (8, 3), (8, 2), (8, 1), (2, 4), (1, 8), (1, 4), (1, 1)),
+    16: ((6, 2), (5, 2), (4, 3), (8, 1), *_FEW_ROWS),
+    32: ((6, 4), (5, 4), (8, 3), (8, 2), (8, 1), *_FEW_ROWS),
 }
 # A longer sum is added up in runs, so that it does not drift.
 _LONG_SUM, _RUN = 1024, 512
