@@ -76,7 +76,7 @@ def _ours(folder: Path) -> Run:
             x = ops.nn.relu(logits)
     losses = ops.nn.sparse_softmax_cross_entropy_with_logits(logits, labels).loss
     loss = ops.math.mean(losses, 0)
-    steps = [_RATE * grad for grad in ow.gradients(loss, values)]
+    steps = [ops.math.mul(grad, _RATE) for grad in ow.gradients(loss, values)]
     updates = list(map(ops.assign_sub_variable_op, variables, steps))
     updated = ops.withControlDependencies(updates)
     fetches = loss, updated.read_variable_op(variables[0], np.float32)

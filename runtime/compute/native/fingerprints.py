@@ -43,7 +43,7 @@ def _loop() -> Code:
         leave_if(length < 0)  # it is no bytes, and Python has an error to raise
         text = _Text(code.call(start_of, texts[place], gives=WORD), length)
         for shortest, longest, mix in (
-            (0, 0, lambda: code.word(_K2)),
+            (0, 0, text.from_nothing),
             (1, 3, text.from_bytes),
             (4, 7, text.from_halves),
             (8, 16, text.from_two_words),
@@ -62,6 +62,9 @@ class _Text:
     def __init__(self, start: Value, length: Value) -> None:
         self._start, self._length = start, length
         self._factor = 2 * length + _K2
+
+    def from_nothing(self) -> Value:
+        return self._length.like(_K2)
 
     def from_bytes(self) -> Value:
         length = self._length
@@ -99,7 +102,7 @@ class _Text:
 
 
 def _shifted(word: Value, bits: int) -> Value:
-    return (word >> bits) & (2 ** (64 - bits) - 1)
+    return (word >> bits) & ((1 << 64 - bits) - 1)
 
 
 def _folded(word: Value) -> Value:

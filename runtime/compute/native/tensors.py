@@ -94,7 +94,7 @@ class Lazy:
         return Strided(shape, self, lambda view: view.sliced(axis, start, length))
 
     def flipped(self, axes: Sequence[int]) -> Lazy:
-        return self.select(lambda x: np.flip(x, axes)) if axes else self
+        return self.select(lambda x: np.flip(x, tuple(axes))) if axes else self
 
     def pad(self, amounts: Amounts) -> Lazy:
         """With so many zeros before and after each axis."""

@@ -232,8 +232,8 @@ def _tiles(
                 for each in range(tile.rows)
             ]
             with code.range(row, (row + tile.rows).at_most(bottom)) as each:
-                for place in range(0, tile.columns, _LINE):
-                    store.prefetch(product * given.rows + each, column + place)
+                for line in range(0, tile.columns, _LINE):
+                    store.prefetch(product * given.rows + each, column + line)
             _add_up(code, tile, given, rows, panel, fetched, sums, is_long)
             width = (last - column).at_most(tile.columns)
             for place, count in code.covering(code.word(0), width, *vectors):

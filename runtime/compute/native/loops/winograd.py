@@ -34,7 +34,7 @@ from opwright.runtime.compute.native.loops.tasks import (
 from opwright.runtime.compute.native.values import FLOAT, Pointer, Value
 from opwright.runtime.compute.native.views import Sizes, View
 
-_SIDE = np.float32([[1, 0, 0], [0.5, 0.5, 0.5], [0.5, -0.5, 0.5], [0, 0, 1]])
+_SIDE = np.array([[2, 0, 0], [1, 1, 1], [1, -1, 1], [0, 0, 2]], np.float32) / 2
 _OF_TAPS = np.kron(_SIDE, _SIDE)  # each of the 16 weights, from the filter's 9
 # Blocks are taken in bands, whose patches and products stay in the cache. Each band
 # reads all the weights, so it may not be too short.
@@ -79,7 +79,10 @@ class Layer:
             reads[reads >= images.shape[axis]] = -1
             tables.append(offset_table(images, axis, reads))
         zeros = View.of(np.zeros(channels, np.float32))
-        source = [images, zeros, *tables, images.strides[0], self._down, self._across]
+        source: list[View | int] = [images, zeros, *tables, images.strides[0]]
+        source += self._down, self._across, channels
+        output: list[View | int] = [columns, *self._lengths, filter, *filter.strides]
+        output += end.arguments
         tasks = []
         for first in range(0, self._blocks, self._band):
             count = min(self._band, self._blocks - first)
@@ -87,19 +90,11 @@ class Layer:
             plain = ending(AS_PRODUCED, [], products, (16 * count, columns))
             assert plain is not None
             part = even_part(count, _CHUNK // (16 * max(channels, columns)))
-            chunks, band = ceil_div(count, part), [
-                *source,
-                channels,
-                first,
-                count,
-                part,
-            ]
-            again = [filter, *filter.strides]
-            stored = [products, columns, *self._lengths, *again, *end.arguments]
+            chunks, band = ceil_div(count, part), [*source, first, count, part]
             tasks += [
                 Task(_patches(lanes), chunks, [*band, patches]),
                 tiles.multiply(patches, panels, 1, columns, self.tile, plain),
-                Task(_blocks(end.epilogue, lanes), chunks, [*band, *stored]),
+                Task(_blocks(end.epilogue, lanes), chunks, [*band, products, *output]),
             ]
         return tasks
 
