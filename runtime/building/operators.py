@@ -128,8 +128,11 @@ def _is_handle(x: object) -> bool:
 
 def scope_for(own: Output[Any], *others: Any) -> Scope:
     """The scope of the first operand that is in a graph, else that of `own`."""
-    operations = (x.op() for x in (own, *others) if hasattr(x, "asOutput"))
-    scope = scope_of(next((o for o in operations if o.graph is not None), own.op()))
+    for x in (own, *others):
+        if isinstance(x, Operand) and x.op().graph is not None:
+            own = x.asOutput()
+            break
+    scope = scope_of(own.op())
     body = recording.operator_scope.get()
     return body if body and body.graph is scope.graph else plain(scope)
 

@@ -90,6 +90,8 @@ def has_same_bits(first: Array, second: Array) -> bool:
     """Unlike `==`, this tells -0.0 from 0.0 and takes a NaN for itself."""
     if first.dtype != second.dtype or first.dtype == object:
         return False
+    if first.nbytes <= 4096:  # where copying costs less than NumPy's calls
+        return first.shape == second.shape and first.tobytes() == second.tobytes()
     bits = f"u{first.itemsize}" if first.itemsize <= 8 else f"V{first.itemsize}"
     return np.array_equal(first.view(bits), second.view(bits))
 

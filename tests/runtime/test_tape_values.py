@@ -46,12 +46,13 @@ def test_indices_that_change(scope):
     assert tape.gradient(y, w).numpy().tolist() == [1, 0]
 
 
-def test_a_change_of_sign_alone(scope):
-    w, buffer, ys = scope.constant(1.0), np.zeros((), np.float32), []
+@pytest.mark.parametrize("size", [1, 2000])
+def test_a_change_of_sign_alone(size, scope):
+    w, buffer, ys = scope.constant(1.0), np.zeros(size, np.float32), []
     with ow.GradientTape() as tape:
         for zero in (0.0, -0.0):
             buffer[...] = zero
-            ys.append(w / buffer)
+            ys.append(Ops(scope).math.sum(w / buffer, 0))
     assert [float(y) for y in ys] == [np.inf, -np.inf]
     assert [float(tape.gradient(y, w)) for y in ys] == [np.inf, -np.inf]
 

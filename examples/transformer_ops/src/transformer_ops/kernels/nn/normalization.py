@@ -1,16 +1,13 @@
 """The code behind opdefs/nn/normalization.pbtxt."""
 
 import math
-from typing import Any, TypeAlias
+from typing import Any
 
 import numba
 import numpy as np
-from numpy.typing import NDArray
 
 import opwright as ow
-
-Array: TypeAlias = NDArray[Any]
-Tensor: TypeAlias = ow.Operand[Any]
+from opwright.authoring import Array, Gradients, Ops, Tensor
 
 
 @ow.shape_rule("RMSNorm")
@@ -45,8 +42,8 @@ def _normalize(rows: Array, gain: Array, epsilon: float, out: Array) -> None:
 
 
 @ow.register_gradient("RMSNorm")
-def rms_norm_gradient(ops: Any, op: ow.Operation, grad: Tensor) -> list[Tensor]:
-    def mean(values: Tensor) -> Any:
+def rms_norm_gradient(ops: Ops, op: ow.Operation, grad: Tensor) -> Gradients:
+    def mean(values: Tensor) -> Tensor:
         return ops.math.mean(values, -1, keep_dims=True)
 
     x, gain = op.inputs
