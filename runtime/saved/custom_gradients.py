@@ -17,7 +17,7 @@ from opwright.runtime.autodiff.stored import StoredGradient
 from opwright.runtime.graph.functions import Function
 
 NAME_ATTR = "_gradient_op_type"
-FUNCTION_ATTR = "_opwright_gradient"
+FUNCTION_ATTR = "_opwright_gradient_function"
 
 
 def note_all(graph: MetaGraphDef) -> None:

@@ -51,9 +51,9 @@ def test_grad_ys(differentiate):
 
 def test_an_op_with_no_gradient_is_named(differentiate):
     def function(ops, x):
-        return ops.partitioned_call([], [np.float32], lambda: x * x)[0]
+        return ops.enter(x, "loop")
 
-    with pytest.raises(ow.UnimplementedError, match="PartitionedCall has no gradient"):
+    with pytest.raises(ow.UnimplementedError, match="Enter has no gradient"):
         differentiate(function, 1.0)
 
 

@@ -98,7 +98,7 @@ class Rows(Items):
         return Rows, (self.array,)
 
     @cached_property
-    def _root(self) -> Any:  # type: ignore[override]
+    def _root(self) -> Any:
         return Items.of(self)._root
 
 

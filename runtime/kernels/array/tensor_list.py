@@ -254,8 +254,8 @@ def _set_gradient(ops: Ops, op: Operation, grad: Tensor) -> Gradients:
     handle, index, item = op.inputs
     if not dtypes.carries_gradient(item.dtype):
         return None, None, None
-    found = ops.array.tensor_list_get_item(grad, index, shape_of(ops, item), item.dtype)
-    found = _whole(ops, found, item)
+    part = ops.array.tensor_list_get_item(grad, index, shape_of(ops, item), item.dtype)
+    found = _whole(ops, part, item)
     rest: Tensor = ops.array.tensor_list_set_item(
         grad, index, ops.array.zeros_like(found)
     )

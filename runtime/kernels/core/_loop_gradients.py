@@ -26,7 +26,7 @@ from opwright.runtime.ops.call import Call
 from opwright.runtime.values import dtypes
 
 
-def loop_gradient(ops: Ops, op: Operation, *_: Tensor | None) -> Gradients:
+def loop_gradient(ops: Ops, op: Operation, *_grads: Tensor | None) -> Gradients:
     """For While."""
     _, needs, received = request()
     inputs, outputs = op.inputs, op.outputs
@@ -58,7 +58,7 @@ def loop_gradient(ops: Ops, op: Operation, *_: Tensor | None) -> Gradients:
         arguments = [grads[p] for p in carried] + [
             values[source_of(x)] for x in step.needs
         ]
-        found = dict(
+        found: dict[int, Tensor] = dict(
             zip(step.places, inline(ops.scope, step.function, arguments), strict=True)
         )
         for place in carried:
@@ -91,7 +91,7 @@ def loop_gradient(ops: Ops, op: Operation, *_: Tensor | None) -> Gradients:
         backwards,
         output_shapes=[(), *known, *[()] * len(lists)],
     )
-    results = {place: received[place] for place in fixed}
+    results: dict[int, Tensor | None] = {place: received[place] for place in fixed}
     for place, end in zip((*carried, *summed), ends, strict=False):
         results[place] = cast_to(ops, end, types[place])
     return [results.get(place) for place in range(len(inputs))]
