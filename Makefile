@@ -27,8 +27,8 @@ lint: $(VENV)/.dev
 docs: $(VENV)/.dev
 	$(BIN)/opwright docs --out site --lang en --lang he --lang es --lang fa
 
-bench: $(VENV)/.peers
-	$(BIN)/python -m benchmarks
+bench: $(VENV)/.bench  ## every row, or some: make bench ROWS="ResNet50 Softmax"
+	$(BIN)/python -m benchmarks $(ROWS)
 
 # This grpcio-tools holds protoc 6.31.1. A newer one writes code that the oldest protobuf
 # we allow refuses to load, so it gets an environment of its own.
@@ -49,4 +49,8 @@ $(VENV)/.dev: pyproject.toml | $(BIN)/python
 
 $(VENV)/.peers: $(VENV)/.dev
 	$(BIN)/python -m pip install --quiet --editable ".[dev,peers]"
+	touch $@
+
+$(VENV)/.bench: $(VENV)/.peers
+	$(BIN)/python -m pip install --quiet --editable ".[dev,peers,bench]"
 	touch $@

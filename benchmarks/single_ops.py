@@ -21,14 +21,15 @@ def _ours(op: str, arguments: Arguments, folder: Path) -> Run:
     from opwright import generated
 
     scope, create = ow.Scope(), getattr(generated, op).create
-    given = {
-        _OUR_NAMES.get((op, name), name): (
-            generated.Variable.create(scope, value.value)
-            if isinstance(value, Stored)
-            else value
-        )
-        for name, value in arguments().items()
-    }
+
+    def converted(value: Any) -> Any:
+        if isinstance(value, Stored):
+            return generated.Variable.create(scope, value.value)
+        # An array of numbers is a tensor as it is; one of objects must be read.
+        is_text = isinstance(value, np.ndarray) and value.dtype == object
+        return scope.constant(value) if is_text else value
+
+    given = {_OUR_NAMES.get((op, k), k): converted(v) for k, v in arguments().items()}
     return functools.partial(create, scope, **given)
 
 

@@ -144,6 +144,22 @@ COMPILED = [
         lambda size: _call(_ops.math.erf, floats(size)),
     ),
     Threshold(
+        "Cumsum",
+        "kernels.math.scan.COMPILED_FROM",
+        "inputs",
+        lambda size: _call(_ops.math.cumsum, _rows(size, 500), 1),
+    ),
+    Threshold(
+        "StringToHashBucketFast",
+        "kernels.common.hashing.COMPILED_FROM",
+        "strings",
+        lambda size: _call(
+            _ops.strings.string_to_hash_bucket_fast,
+            np.arange(size).astype("S").astype(object),
+            1000,
+        ),
+    ),
+    Threshold(
         "Unique",
         "kernels.array.search.COMPILED_FROM",
         "inputs",
@@ -170,7 +186,7 @@ COMPILED = [
         ),
     ),
     Threshold(
-        "Softmax of float32",
+        "Softmax and LogSoftmax of float32",
         "kernels.nn.softmax.COMPILED_FROM",
         "inputs",
         lambda size: _call(_ops.nn.softmax, _rows(size, 128)),

@@ -85,6 +85,18 @@ PATHS = {
     "rank grows": Path(
         SPLIT, (96,), lambda ops, x: ops.math.mul(x, [[[1.0]], [[2.0]]])
     ),
+    **{
+        f"cumsum {axis} {flag}": Path(
+            "math.scan.COMPILED_FROM",
+            (1, 70),
+            lambda ops, x, axis=axis, flag=flag: ops.math.cumsum(
+                x, axis, exclusive=flag, reverse=axis == -1 or flag
+            ),
+        )
+        for axis in (0, 1, -1)
+        for flag in (False, True)
+    },
+    "rfft": Path(SPLIT, (3, 70), lambda ops, x: ops.signal.rfft(x, [64])),
     "tanh": Path(SPLIT, (97,), lambda ops, x: ops.math.tanh(x)),
     "log": Path(SPLIT, (97,), lambda ops, x: ops.math.log(x)),
     "relu": Path(SPLIT, (96,), lambda ops, x: ops.nn.relu(spoiled(x))),

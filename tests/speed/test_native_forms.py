@@ -101,6 +101,15 @@ def test_the_gradients_of_a_convolution(check, size, window, stride, gap, paddin
     )
 
 
+@pytest.mark.parametrize("shape", [(6, 3, 3, 2), (2, 6, 5, 2), (1, 2, 40, 2)])
+def test_a_filters_gradient_in_parts(check, monkeypatch, shape):
+    def gradient(ops, x, grad):
+        return ops.nn.conv2d_backprop_filter(x, [3, 3, 2, 2], grad, UNIT, "SAME")
+
+    monkeypatch.setattr(_convolve, "_CACHED_PIXELS", 1)
+    check(gradient, floats(*shape), floats(*shape, seed=1))
+
+
 @pytest.mark.parametrize("window", [[1, 2, 2, 1], [1, 3, 1, 1]])
 def test_the_gradients_of_pools(check, window):
     x, attrs = floats(2, 7, 9, 5).round(), (window, window, "VALID")
@@ -114,6 +123,7 @@ PROGRAMS = {
     "relu": lambda o, x: o.nn.relu_grad(x + 1, x) + o.nn.relu6_grad(x + 1, x * 4),
     "leaky": lambda o, x: o.nn.leaky_relu_grad(x + 1, x) + o.nn.elu_grad(x + 1, x),
     "bounded": lambda o, x: o.math.tanh_grad(x, x + 1) * o.math.sigmoid_grad(x, x + 1),
+    "smooth": lambda o, x: o.nn.selu_grad(x + 1, x) * o.nn.softplus_grad(x + 2, x),
     "bias": lambda o, x: o.nn.bias_add_grad(x, data_format="NCHW"),
     "log_softmax": lambda o, x: o.nn.log_softmax(x * 30),
     "tile": lambda o, x: o.array.tile(x, [2, 1, 3]),

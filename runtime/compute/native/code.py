@@ -25,6 +25,11 @@ class Variable:
         self.value = initial
 
     @property
+    def address(self) -> Value:
+        """Where a function that is called may write it."""
+        return Value(self._builder, self._builder.ptrtoint(self._place, WORD))
+
+    @property
     def value(self) -> Value:
         return Value(self._builder, self._builder.load(self._place))
 

@@ -22,6 +22,7 @@ from opwright.runtime.values.memory import require_fits
 _FLOAT = np.dtype(np.float32)
 _LINE = CACHE_LINE // _FLOAT.itemsize
 _MOST_KEPT = 2**26  # floats of scratch memory that a thread keeps between runs
+_SHARED_ROUND = 16  # chunks; with fewer, threads spend a round waiting on each other
 _ROUNDS_AT_ONCE = 256  # between them, Python can be interrupted
 
 
@@ -152,11 +153,12 @@ class Executable:
                 read[-1][1:] = written[carried[place]][:-1]
         _memory, scratch = _scratch.of(self._scratch_size)
         bases = np.stack([0 * times, 0 * times + scratch, *read, *written], 1)
+        is_shared = sum(task.chunks for task in self.tasks) >= _SHARED_ROUND
         end = len(binding.table) - len(crew.HEADER)
         for first in range(0, rounds, _ROUNDS_AT_ONCE):
             some = bases[first : first + _ROUNDS_AT_ONCE, self._moving[:end]]
             table = np.append(binding.table[:end] + some, binding.table[end:])
-            crew.run(_address(table), self._is_shared)
+            crew.run(_address(table), is_shared)
         return [y if i in collected else y[-1:] for i, y in enumerate(outputs)]
 
     def _bound(self, arrays: Sequence[Array]) -> _Binding:

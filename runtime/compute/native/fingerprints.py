@@ -10,7 +10,7 @@ from llvmlite import ir
 
 from opwright.runtime.compute.native.code import Code, Variable, machine_code
 from opwright.runtime.compute.native.loops.tasks import read_arguments
-from opwright.runtime.compute.native.values import WORD, Value
+from opwright.runtime.compute.native.values import INT32, WORD, Value
 from opwright.runtime.values.dtypes import Array
 
 _LONGEST = 32
@@ -18,30 +18,32 @@ _K0, _K1, _K2 = 0xC3A5C85C97CB3127, 0xB492B66FBE98F273, 0x9AE16A3B2F90404F
 _Loop = ctypes.PYFUNCTYPE(None, ctypes.c_int64, ctypes.c_int64)
 
 
-def short_fingerprints(texts: Array) -> tuple[Array, Array]:
-    """The hashes of a vector of bytes, and the places of those that are too long."""
-    texts = np.ascontiguousarray(texts, object)
-    hashes, lengths = np.empty(texts.size, np.uint64), np.zeros(texts.size, np.int64)
-    functions = ctypes.pythonapi.PyBytes_Size, ctypes.pythonapi.PyBytes_AsString
-    addresses = [ctypes.cast(each, ctypes.c_void_p).value for each in functions]
-    arguments = np.array(addresses + [x.ctypes.data for x in (texts, hashes, lengths)])
+def short_fingerprints(texts: Array) -> Array:
+    """The hashes of a vector of bytes, with 0 for each that is too long."""
+    texts, hashes = np.ascontiguousarray(texts, object), np.empty(texts.size, np.uint64)
+    unpack = ctypes.cast(ctypes.pythonapi.PyBytes_AsStringAndSize, ctypes.c_void_p)
+    arguments = np.array(
+        [unpack.value, texts.ctypes.data, hashes.ctypes.data], np.int64
+    )
     _Loop(_loop())(arguments.ctypes.data, texts.size)
-    return hashes, np.flatnonzero(lengths > _LONGEST)
+    return hashes
 
 
 @machine_code
 def _loop() -> Code:
     code = Code()
     words = read_arguments(code)
-    size_of, start_of = next(words), next(words)
-    texts, hashes, lengths = (code.words_at(next(words)) for _ in range(3))
-    index = Variable(code, code.word(0))
+    unpack, texts, hashes = next(words), *(code.words_at(next(words)) for _ in range(2))
+    index, start, size = (Variable(code, code.word(0)) for _ in range(3))
     with code.repeat() as leave_if:
         place = index.value
         leave_if(place >= code.parameters[1])
-        length = code.call(size_of, texts[place], gives=WORD)
-        leave_if(length < 0)  # it is no bytes, and Python has an error to raise
-        text = _Text(code.call(start_of, texts[place], gives=WORD), length)
+        status = code.call(
+            unpack, texts[place], start.address, size.address, gives=INT32
+        )
+        leave_if(status < 0)  # it is no bytes, and Python has an error to raise
+        text, length = _Text(start.value, size.value), size.value
+        (hashes + place).store_word(code.word(0))
         for shortest, longest, mix in (
             (0, 0, text.from_nothing),
             (1, 3, text.from_bytes),
@@ -51,7 +53,6 @@ def _loop() -> Code:
         ):
             with code.when((length >= shortest) & (length <= longest)):
                 (hashes + place).store_word(mix())
-        (lengths + place).store_word(length)
         index.value = place + 1
     return code
 

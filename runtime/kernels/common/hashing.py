@@ -38,7 +38,8 @@ def fingerprints(texts: Array) -> Array:
     from opwright.runtime.compute.native.fingerprints import short_fingerprints
 
     flat = texts.reshape(-1)
-    hashes, long = short_fingerprints(flat)
+    hashes = short_fingerprints(flat)
+    long = np.flatnonzero(hashes == 0)
     hashes[long] = _each(fingerprint, flat[long])
     return hashes.reshape(texts.shape)
 

@@ -1,5 +1,6 @@
 """Running totals along one axis."""
 
+import math
 from functools import partial
 from typing import Any
 
@@ -11,9 +12,12 @@ from opwright.runtime.authoring.elementwise import zero_unless
 from opwright.runtime.authoring.symbolic import conjugate, static_value
 from opwright.runtime.authoring.widening import widely
 from opwright.runtime.compute import sums
+from opwright.runtime.compute.compiled import can_compile, compiled, in_parallel
 from opwright.runtime.compute.precision import widened
 from opwright.runtime.values import dtypes, shapes
 
+# Elements from which Cumsum is compiled; see docs/speed.md.
+COMPILED_FROM = 200_000
 # What a gradient allows for along an axis whose length is not known yet.
 _LONGEST = 2**31
 
@@ -31,6 +35,9 @@ def _scan(
     ufunc: np.ufunc, x: Array, axis: Array, exclusive: bool, reverse: bool
 ) -> Array:
     result = np.empty(x.shape, x.dtype)
+    if ufunc is np.add and x.size >= COMPILED_FROM and can_compile(x):
+        _add_up(x, int(axis), result, exclusive, reverse)
+        return result
     step = -1 if reverse else 1
     source, target = (each.swapaxes(0, int(axis))[::step] for each in (x, result))
     if exclusive:
@@ -39,6 +46,45 @@ def _scan(
     terms = 0 if ufunc is np.multiply else len(source)
     ufunc.accumulate(source, 0, sums.accumulator(x.dtype, terms), target)
     return result
+
+
+def _add_up(x: Array, axis: int, result: Array, exclusive: bool, reverse: bool) -> None:
+    shape = math.prod(x.shape[:axis]), x.shape[axis], -1
+    arrays = np.ascontiguousarray(x).reshape(shape), result.reshape(shape)
+    zero = np.zeros(1, sums.accumulator(x.dtype, x.shape[axis] - exclusive))
+    in_parallel(_add_slabs, shape[0], *arrays, zero, exclusive, reverse)
+
+
+@compiled()
+def _add_slabs(
+    start: int,
+    stop: int,
+    x: Array,
+    result: Array,
+    zero: Array,
+    exclusive: bool,
+    reverse: bool,
+) -> None:
+    """Scans the middle axis in the dtype of `zero`."""
+    _, length, width = x.shape
+    first, step = (length - 1, -1) if reverse else (0, 1)
+    shift, totals = step * exclusive, zero.repeat(width)
+    for slab in range(start, stop):
+        source, target = x[slab], result[slab]
+        target[first], totals[:] = 0, source[first]
+        if length > exclusive:
+            target[first + shift] = source[first]
+        rows = range(first + step, first + step * (length - exclusive), step)
+        if width == 1:  # the total then stays in a register
+            total = totals[0]
+            for row in rows:
+                total += source[row, 0]
+                target[row + shift, 0] = total
+            continue
+        for row in rows:
+            for column in range(width):
+                totals[column] += source[row, column]
+                target[row + shift, column] = totals[column]
 
 
 @kernel("Cumsum")

@@ -138,21 +138,27 @@ def lowered_backprop_input(
 def lowered_backprop_filter(
     x: Lazy, shape: Sizes, grad: Lazy, sliding: Sliding
 ) -> Lazy:
-    """A product for each few images, whose `grad` stays in the cache, and their sum."""
+    """A product for each part of `grad` that fits in the cache, and their sum."""
     windows, groups = _plan(sliding, x.shape, shape)
     if groups > 1:
         raise Unsupported
-    patches, rank = _lowered_patches(x, windows), x.ndim - 2
-    pixels = math.prod(windows.shape[1:-1])
-    most = max(_CACHED_PIXELS, math.prod(shape[:-1])) // pixels
-    together = largest_divisor(x.shape[0], most)
-    split = x.shape[0] // together, together
-    patches, grad = (
-        each.reshape((*split, *each.shape[1:])) for each in (patches, grad)
+    patches, pixel_axes = _lowered_patches(x, windows), x.ndim - 1
+    # A part has about as many pixels as the filter has rows, or more. All the parts'
+    # products are then no larger than `grad`.
+    most = max(_CACHED_PIXELS, math.prod(shape[:-1]))
+    cut = next(
+        a for a in range(pixel_axes) if math.prod(grad.shape[a + 1 : -1]) <= most
     )
-    order = 0, *range(rank + 2, patches.ndim), *range(1, rank + 2)
-    parts = Product(patches.transpose(order), grad, 1, rank + 1)
-    return parts.reduce("sum", [0]).reshape(shape)
+    size, inner = grad.shape[cut], math.prod(grad.shape[cut + 1 : -1])
+    together = largest_divisor(size, most // inner)
+    if 4 * together < min(size, most // inner):
+        raise Unsupported
+    split = *grad.shape[:cut], size // together, together
+    patches, grad = (y.reshape((*split, *y.shape[cut + 1 :])) for y in (patches, grad))
+    parts, pixels = range(cut + 1), range(cut + 1, pixel_axes + 1)
+    patches = patches.transpose((*parts, *range(pixels.stop, patches.ndim), *pixels))
+    products = Product(patches, grad, len(parts), len(pixels))
+    return products.reduce("sum", parts).reshape(shape)
 
 
 def _interleaved(first: Iterable[int], second: Iterable[int]) -> list[int]:

@@ -152,6 +152,12 @@ traits(
     native=lambda grad, x, *, alpha: grad * apply("select", x, 1, alpha),
 )
 traits("EluGrad", native=lambda grad, y: grad * (apply("at_most", y, 0) + 1))
+traits(
+    "SeluGrad",
+    native=lambda grad, y: grad
+    * (apply("at_most", y, 0) + apply("select", 0 - y, _SELU_FLOOR, _SELU_SCALE)),
+)
+traits("SoftplusGrad", native=lambda grad, x: grad / (1 + apply("exp", 0 - x)))
 traits("Softplus", native=_lowered_softplus)
 traits("Softsign", native=lambda x: x / (1 + apply("abs", x)))
 traits("LeakyRelu", native=_lowered_leaky_relu)

@@ -9,6 +9,7 @@ from opwright import Operation, Spec, kernel, register_gradient, shape_rule
 from opwright.authoring import Array, Gradients, Ops, Shape, Tensor
 from opwright.runtime.authoring.symbolic import cast_to, shape_of
 from opwright.runtime.compute.compiled import thread_count
+from opwright.runtime.compute.splitting import SPLIT_FROM, along_rows
 from opwright.runtime.values.shapes import Dims
 
 _SUFFIXES = {1: "", 2: "2D", 3: "3D"}
@@ -36,8 +37,12 @@ def _real_shape(rank: int, inverse: bool, /, input: Spec, fft_length: Spec) -> S
 def _transform(name: str, rank: int, input: Array, lengths: Any = None) -> Any:
     import scipy.fft
 
+    transform = partial(getattr(scipy.fft, name), s=lengths, axes=range(-rank, 0))
+    if rank == 1 and input.size >= SPLIT_FROM:
+        # SciPy's own threads leave the caller idle, and often wake on one core.
+        return along_rows(lambda rows: transform(rows), input)
     workers = thread_count() if input.size >= _THREADED_FROM else 1
-    return getattr(scipy.fft, name)(input, lengths, range(-rank, 0), workers=workers)
+    return transform(input, workers=workers)
 
 
 def _complex(name: str, rank: int, /, input: Array) -> Any:

@@ -87,7 +87,9 @@ def _to_number(string_tensor: Array, *, out_type: DType) -> Array:
 
 @kernel("StringToHashBucketFast")
 def _to_bucket(input: Array, *, num_buckets: int) -> Array:
-    return fingerprints(input) % num_buckets
+    hashes = fingerprints(input)
+    hashes %= num_buckets
+    return hashes.view(np.int64)
 
 
 @kernel("EncodeBase64")
