@@ -37,6 +37,12 @@ def f64(x):
     return math.cast(x, np.float64)
 
 
+def updated(scatter, x, indices):
+    handle = ops.variable(zeros(x, 1))
+    scatter(handle, indices, x)
+    return ops.read_variable_op(handle, x.dtype.type)
+
+
 # Each adds up the vector `x`, whose elements are equal and whose length ends in 00.
 SUMS = {
     "Sum": lambda x: math.sum(x, 0),
@@ -67,6 +73,10 @@ SUMS = {
     "ScatterNd": lambda x: array.scatter_nd(ids(x, 1), x, [1]),
     "TensorScatterAdd": lambda x: array.tensor_scatter_add(zeros(x, 1), ids(x, 1), x),
     "TensorScatterSub": lambda x: -array.tensor_scatter_sub(zeros(x, 1), ids(x, 1), x),
+    "ResourceScatterAdd": lambda x: updated(array.resource_scatter_add, x, ids(x)),
+    "ResourceScatterNdSub": lambda x: -updated(
+        array.resource_scatter_nd_sub, x, ids(x, 1)
+    ),
     "InplaceAdd": lambda x: array.inplace_add(zeros(x, 1), ids(x), x),
     "SparseTensorDenseAdd": lambda x: sparse.sparse_tensor_dense_add(
         ids(x, 1, dtype=np.int64), x, [1], zeros(x, 1)
@@ -108,6 +118,10 @@ SUMS = {
 # These are for float32 only.
 SINGLE_SUMS = {
     "Bincount": lambda x: math.bincount(ids(x), 1, x),
+    "CropAndResizeGradImage": lambda x: 10
+    * ops.image.crop_and_resize_grad_image(
+        x[::10].reshape(1, -1, 10, 1), zeros(x, 1, 4), [0], [1] * 4, np.float32
+    ),
     "Sum of complex columns": lambda x: math.real(math.sum(columns(x) + 0j, 0)),
     "AdjustContrastv2": lambda x: len(x)
     * ops.image.adjust_contrast(columns(x).reshape(-1, 1, 2), 0.0)[0],

@@ -121,7 +121,7 @@ class ImageFile:
         require_bounded(size, f"{what} of {image.width} by {image.height} pixels")
 
     def _unpacked_as(self, layout: str) -> Array:
-        """Reads each pixel's bytes in another layout, to get those that Pillow drops."""
+        """Reads a pixel's bytes in another layout, to get those that Pillow drops."""
         image = self._open()
         (tile,) = image.tile
         arguments = layout if isinstance(tile.args, str) else (layout, *tile.args[1:])
@@ -160,9 +160,9 @@ class ImageFile:
             if image.size != size:
                 raise self._damaged(f"frame {number} lies outside the picture")
             # Pillow takes a GIF that ends between two frames for a shorter one.
-            if self.format == "Gif" and not first_only and number == count - 1:
-                if self._contents.find(_END_OF_GIF, image.tile[0].offset) < 0:
-                    raise self._damaged("it has no end mark")
+            ends_gif = self.format == "Gif" and not first_only and number == count - 1
+            if ends_gif and self._contents.find(_END_OF_GIF, image.tile[0].offset) < 0:
+                raise self._damaged("it has no end mark")
             pixels = np.asarray(image.convert("RGBA"))
             frame[...] = pixels[..., :channels]
             if self.format == "Gif":

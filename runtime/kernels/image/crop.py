@@ -1,5 +1,6 @@
 """Cutting boxes out of images, each resampled to one size."""
 
+import math
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -8,6 +9,7 @@ import numpy as np
 from opwright import Operation, Spec, kernel, register_gradient, shape_rule
 from opwright.authoring import Array, DType, Gradients, Ops, Shape, Tensor, no_gradient
 from opwright.runtime.authoring.symbolic import cast_to, shape_of
+from opwright.runtime.compute.sums import combine_at
 from opwright.runtime.kernels.common.indices import require_in_range
 from opwright.runtime.kernels.common.windows import described
 from opwright.runtime.kernels.image._sampling import (
@@ -189,10 +191,13 @@ def _image_backprop(
     grads, index, down, across = _corners(grads, boxes, box_ind, image_size.tolist())
     if method == "nearest":
         down, across = nearest(down), nearest(across)
-    sums = np.zeros(image_size.tolist(), np.promote_types(T, np.float32))
+    *pixels, channels = image_size.tolist()
+    sums = np.zeros((math.prod(pixels), channels), np.promote_types(T, np.float32))
     by_row = np.array([1 - down, down])[:, None, ..., None] * grads
-    np.add.at(sums, index, np.array([1 - across, across])[..., None] * by_row)
-    return sums
+    terms = np.array([1 - across, across])[..., None] * by_row
+    places = np.ravel_multi_index(index, pixels).reshape(-1)
+    combine_at(np.add, sums, places, terms.reshape(len(places), channels))
+    return sums.reshape(*pixels, channels)
 
 
 @kernel("CropAndResizeGradBoxes")
