@@ -59,6 +59,8 @@ class Traits(NamedTuple):
     of other dtypes come as arrays."""
     reshapes: bool = False
     """Each output holds the elements of the input at its place, in their order."""
+    forwards: bool = False
+    """The output is the only input itself."""
     reads_only_shapes: bool = False
     """No element of an input is read."""
     reads_variable: bool = False

@@ -45,6 +45,8 @@ class Lowering:
         return node
 
     def _value_of(self, tensor: Output[Any], steps: list[Step]) -> int:
+        if self._shows_variable(tensor):
+            (tensor,) = tensor.op().inputs
         if (
             tensor in self.given
             or tensor.index not in call_of(tensor.op()).outputs.refs
@@ -53,6 +55,21 @@ class Lowering:
         (slot,) = self.program.new_slots(1)
         steps.append(Read(self.slots[tensor], slot))
         return slot
+
+    def _shows_variable(self, tensor: Output[Any]) -> bool:
+        """Whether `tensor` is like "v/read", through which TensorFlow 1 uses "v".
+
+        There the two share memory, so a reader sees each write that it waits for.
+        """
+        node = tensor.op()
+        if tensor in self.given or not call_of(node).op_type.traits.forwards:
+            return False
+        source = node.inputs[0].op()
+        return (
+            call_of(source).op_type.traits.makes_variable
+            and bool(call_of(source).outputs.refs)
+            and not (node.control_inputs or source.control_inputs)
+        )
 
 
 def _require_variables(

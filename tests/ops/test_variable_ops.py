@@ -39,6 +39,17 @@ def test_a_reference_variable(graph, ops, engine):
 
 
 @on_both_engines
+def test_an_identity_shows_the_writes_that_its_reader_waits_for(graph, ops, engine):
+    run, v = runner(graph, engine), ops.variable_v2([], np.float32)
+    shown = ops.array.identity(v)
+    before = shown * 2.0
+    write = ops.withControlDependencies([before]).assign_add(v, 1.0)
+    after = ops.withControlDependencies([write]).math.mul(shown, 2.0)
+    assert run(ops.assign(v, 1.0), after, [before, after]) == [4, 6]
+    assert ow.Session(graph, engine=engine).run(before, {shown: 5.0}) == 10
+
+
+@on_both_engines
 def test_references_share_by_name(graph, ops, engine):
     a, b, c = (ops.variable_v2([], np.int32, shared_name=name) for name in "vvw")
     fetches = [b, ops.is_variable_initialized(c)]

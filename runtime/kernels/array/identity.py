@@ -43,7 +43,7 @@ value_rule("Identity", "Snapshot", "StopGradient")(lambda input: input.partial)
 traits(*_ALIASING, only_forwards=True)
 traits("Snapshot", "EnsureShape", reshapes=True)
 stops_gradient("StopGradient")
-traits("Identity", frozen=lambda attrs: Rewrite("Identity"))
+traits("Identity", forwards=True, frozen=lambda attrs: Rewrite("Identity"))
 
 
 @register_gradient(

@@ -125,7 +125,9 @@ class Frames:
                     if not waits[then]:
                         heapq.heappush(ready, (then.position, then))
             require(
-                len(frame.members) == count, f"a loop {frame} waits for its own end"
+                len(frame.members) == count,
+                f"a loop {frame} waits for its own end, as it does if its gradient was "
+                "built under a control dependency on its result",
             )
 
     def _member(self, node: GraphOperation, frame: Frame) -> Member:
