@@ -17,7 +17,7 @@ class VariableV2(support.SingleOutputOp[support.D]):
 
     Its output is a reference. An op that asks for one, such as Assign, changes the
     variable. Any other op, or a fetch, reads the value that the variable has at that
-    moment.
+    moment. So does whatever reads an Identity of it that has no control input.
 
     It lasts as long as its Session, and has no value until it is assigned. For new graphs,
     use Variable.
