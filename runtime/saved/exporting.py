@@ -24,7 +24,7 @@ from opwright.opdefs.schema.saved_model_pb2 import (
 from opwright.opdefs.schema.types_pb2 import DT_STRING
 from opwright.runtime.saved import files, tensors
 from opwright.runtime.saved.checkpoint import writing
-from opwright.runtime.saved.formats import SAVED_MODEL_FILES
+from opwright.runtime.saved.formats import SAVED_MODEL_FILES, SAVED_MODEL_PARTS
 from opwright.runtime.saved.meta_graphs import VARIABLES
 from opwright.runtime.saved.published import DEFAULT_SIGNATURE
 from opwright.runtime.values import dtypes
@@ -33,7 +33,7 @@ from opwright.runtime.values.errors import FailedPreconditionError, require
 
 _SCOPE = "opwright_saver/"
 # What describes the model that is replaced. Any other file in its folder is kept.
-_REPLACED = (*SAVED_MODEL_FILES, "variables", "fingerprint.pb", "keras_metadata.pb")
+_REPLACED = (*SAVED_MODEL_FILES, *SAVED_MODEL_PARTS)
 
 
 class Held(NamedTuple):

@@ -29,10 +29,6 @@ TOO_LARGE = (
     "and use Session.save"
 )
 TEXT_SUFFIXES = (".pbtxt", ".textproto", ".txtpb", ".txt")
-HOW_TO_FREEZE = (
-    "freeze it in TensorFlow with convert_variables_to_constants_v2(function, "
-    "lower_control_flow=False), as the manual's page on saved graphs shows"
-)
 M = TypeVar("M", bound=Message)
 
 

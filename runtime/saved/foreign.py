@@ -17,13 +17,10 @@ from opwright.runtime.ops.op_type import Implementation, OpType, builtin_op
 from opwright.runtime.ops.registrations import Role, Routine
 from opwright.runtime.ops.signature import Arg, Attr, Signature
 from opwright.runtime.ops.traits import Calls, Traits
-from opwright.runtime.saved.files import HOW_TO_FREEZE
 from opwright.runtime.values import dtypes
 from opwright.runtime.values.dead import DEAD
 from opwright.runtime.values.dtypes import Array, DType
 from opwright.runtime.values.errors import UnimplementedError
-
-_OLD_VARIABLES = ("Variable", "VariableV2")
 
 
 class ForeignOp(OpType):
@@ -50,8 +47,8 @@ class ForeignOp(OpType):
 
 def why_unknown(op: str) -> str:
     """What to tell someone whose run needs `op`, which no library has."""
-    if op in _OLD_VARIABLES:
-        return f"is a variable whose value lies in a checkpoint; {HOW_TO_FREEZE}"
+    if op == "Variable":
+        return "is a variable of TensorFlow 0.12 or older; freeze the graph there"
     return 'is in no library; name one that has it, or use engine="tensorflow"'
 
 

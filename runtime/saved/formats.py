@@ -14,6 +14,7 @@ from opwright.runtime.saved.folder import Folder
 from opwright.runtime.values.errors import InvalidArgumentError, require
 
 SAVED_MODEL_FILES = ("saved_model.pb", "saved_model.pbtxt")
+SAVED_MODEL_PARTS = ("variables", "fingerprint.pb", "keras_metadata.pb")
 _CHECKPOINT_STATE = "checkpoint"
 _CHECKPOINT_FILE = re.compile(r"(.*)\.(index|meta|data-\d+-of-\d+)", re.DOTALL)
 
@@ -72,6 +73,8 @@ class Location(NamedTuple):
 
 def locate(path: Path) -> Location:
     """The model that is `path`, is in it, or has it among its files."""
+    if whole := _saved_model_around(path):
+        return _in_folder(Folder(whole))
     if os.path.isdir(path):
         return _in_folder(Folder(path))
     # Here the user chose the file, so a link to it is theirs and not the model's.
@@ -92,6 +95,16 @@ def locate(path: Path) -> Location:
     if part := _CHECKPOINT_FILE.fullmatch(path.name):
         return Location(Format.CHECKPOINT, beside, part[1])
     return _by_content(own, file.name, path)
+
+
+def _saved_model_around(path: Path) -> Path | None:
+    """The folder of the SavedModel, if `path` is one of its lesser parts."""
+    is_shard = path.parent.name == "variables" and path.stem == "variables"
+    part = path.parent if is_shard else path
+    is_part = part.name in SAVED_MODEL_PARTS and any(
+        os.path.lexists(part.parent / name) for name in SAVED_MODEL_FILES
+    )
+    return part.parent if is_part else None
 
 
 def _by_content(folder: Folder, name: str, given: Path) -> Location:

@@ -2,14 +2,15 @@
 
 from __future__ import annotations
 
+import re
 from collections import Counter
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence, Set
 from typing import Any
 
 from opwright.opdefs.schema.saved_model_pb2 import SignatureDef, TensorInfo
 from opwright.runtime.graph.graph import Graph
 from opwright.runtime.graph.operand import Output
-from opwright.runtime.graph.operation import Operation
+from opwright.runtime.graph.operation import Operation, call_of
 from opwright.runtime.planning.plan import lacking_kernels
 from opwright.runtime.saved import tensors
 from opwright.runtime.session.signature import (
@@ -24,6 +25,7 @@ _MAX_LISTED = 40
 _INPUTS = ("Placeholder", "PlaceholderWithDefault")
 _SWITCHES = ("Switch", "RefSwitch", "_SwitchN")
 _JOINS = ("Merge", "RefMerge", "Exit", "RefExit")
+_GRADIENTS = re.compile(r"(^|/)gradients(_\d+)?/")
 _PLUMBING = ("Enter", "RefEnter", "NextIteration", "RefNextIteration", "LoopCond")
 
 
@@ -63,18 +65,33 @@ def signature_summary(signature: Signature, declared: SignatureDef) -> str:
 
 
 def _likely_outputs(operations: Sequence[Operation]) -> list[Operation]:
-    """What nothing reads, but for the loose ends that branches and loops leave."""
-    read = {x.op() for operation in operations for x in operation.inputs}
+    """What nothing reads, apart from training and the loose ends of control flow."""
+    forward = [each for each in operations if not _GRADIENTS.search(each.name)]
+    read = {x.op() for operation in forward for x in operation.inputs}
+    predicates = {
+        x for each in operations if each.type in _SWITCHES for x in each.inputs[1:]
+    }
     ends = [
         each
-        for each in operations
+        for each in forward
         if each.inputs
         and each.outputs
         and each not in read
-        and each.type not in (*_INPUTS, *_SWITCHES, *_PLUMBING, "Assign")
-        and not (each.type == "Identity" and each.inputs[0].op().type in _SWITCHES)
+        and each.type not in (*_INPUTS, *_SWITCHES, *_PLUMBING)
+        and not call_of(each).op_type.takes_references
+        and not _is_loose_end(each, predicates)
     ]
     return [each for each in ends if each.type not in _JOINS] or ends
+
+
+def _is_loose_end(operation: Operation, predicates: Set[Output[Any]]) -> bool:
+    """TensorFlow 1 copies each branch's predicate and each variable, used or not."""
+    x = operation.inputs[0]
+    return call_of(operation).op_type.traits.forwards and (
+        x in predicates
+        or x.op().type in _SWITCHES
+        or call_of(x.op()).op_type.traits.makes_variable
+    )
 
 
 def _lines(

@@ -80,7 +80,7 @@ def test_a_checkpoint_is_described_without_its_saver(run, tmp_path):
     assert (status, "words:0" in text, "saver" in text) == (0, True, False)
 
 
-def test_likely_outputs_leave_out_control_flow(run, tmp_path):
+def test_likely_outputs_leave_out_control_flow_and_training(run, tmp_path):
     nodes = [
         making.js_source("x", "Placeholder"),
         making.js_source("on", "Placeholder", "DT_BOOL"),
@@ -88,7 +88,14 @@ def test_likely_outputs_leave_out_control_flow(run, tmp_path):
         making.js_node("unused", "Switch", "x", "on"),
         making.js_node("pivot", "Identity", "switch:1"),
         making.js_node("merge", "Merge", "switch", "switch:1", N={"i": 2}),
+        making.js_node("pred_id", "Identity", "on", T={"type": "DT_BOOL"}),
         making.js_node("y", "Neg", "x"),
+        making.js_node("train/gradients/slope", "Neg", "y"),
+        making.js_node(
+            "v", "VariableV2", dtype={"type": "DT_FLOAT"}, shape={"shape": {}}
+        ),
+        making.js_node("v/read", "Identity", "v"),
+        making.js_node("update", "AssignSub", "v", "train/gradients/slope"),
     ]
     ow.load_model(making.write_tfjs(tmp_path / "js", nodes, [])).graph.save("cond.pb")
     assert "Likely outputs:\n  y:0  float32  shape unknown\nOps" in run("cond.pb")[1]

@@ -253,6 +253,14 @@ def test_a_keras_file_is_known_under_any_name(tmp_path):
         ow.load_model(tmp_path / "net.zip")
 
 
+@pytest.mark.parametrize(
+    "part", ["fingerprint.pb", "variables", "variables/variables.index"]
+)
+def test_a_part_of_a_saved_model_stands_for_it(saved, part):
+    (saved / "fingerprint.pb").write_bytes(b"\x08\x01")
+    assert np.array_equal(ow.load_model(saved / part)(x=X)["y"], Y)
+
+
 def test_what_is_not_there(saved, tmp_path):
     shutil.rmtree(saved / "variables")
     for path, message in [
