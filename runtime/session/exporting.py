@@ -6,6 +6,8 @@ from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from os import PathLike
 from typing import Any, TypeAlias
 
+from opwright.opdefs.schema.attr_value_pb2 import AttrValue
+from opwright.opdefs.schema.graph_pb2 import GraphDef
 from opwright.opdefs.schema.saved_model_pb2 import SignatureDef, TensorInfo
 from opwright.runtime.graph.graph import Graph
 from opwright.runtime.graph.operand import Output
@@ -40,7 +42,9 @@ def export(
     try:
         signature = _signature(inputs, outputs, find)
         state = list(_state(graph.operations, engine))
-        write(path, graph_def_of(graph), signature, state)
+        graph_def = graph_def_of(graph)
+        _read_references(signature, graph, graph_def)
+        write(path, graph_def, signature, state)
     except OpError as error:
         raise error.within(str(path)) from None
 
@@ -85,6 +89,23 @@ def _info(member: Output[Any] | Operation) -> TensorInfo:
         dtype=tensors.write_dtype(member.dtype),
         tensor_shape=tensors.write_shape(member.shape),
     )
+
+
+def _read_references(
+    signature: SignatureDef, graph: Graph, graph_def: GraphDef
+) -> None:
+    """Puts an Identity after each, as TensorFlow 2 refuses one as an output."""
+    taken = {node.name for node in graph_def.node}
+    for _, info in sorted(signature.outputs.items()):
+        y = graph.output(info.name) if info.dtype else None
+        if y is not None and y.index in call_of(y.op()).outputs.refs:
+            name = f"{y.op().name}/value"
+            while name in taken:
+                name += "_"
+            taken.add(name)
+            attrs = {"T": AttrValue(type=info.dtype)}
+            graph_def.node.add(name=name, op="Identity", input=[info.name], attr=attrs)
+            info.name = f"{name}:0"
 
 
 def _state(operations: Iterable[Operation], engine: Engine) -> Iterator[Held]:

@@ -30,6 +30,18 @@ def test_tensorflow_loads_what_we_save(tf, tmp_path):
     assert (y.tolist(), words.tolist()) == (Y.tolist(), [b"", b"two\0", b"3" * 200])
 
 
+def test_a_reference_as_an_output(tf, graph, ops, tmp_path):
+    total, session = ops.variable_v2([], np.float32), ow.Session(graph)
+    session.run(ops.assign(total, 1.0))
+    step = ops.assign_add(total, 2.0)
+    session.save(tmp_path, inputs={}, outputs={"first": step, "same": step})
+    for call in (
+        ow.load_model(tmp_path),
+        tf.saved_model.load(str(tmp_path)).signatures["serving_default"],
+    ):
+        assert list(map(float, call().values())) == [3, 3]
+
+
 def test_the_tensorflow_engine_restores_and_saves(tmp_path):
     model = ow.load_model(making.saved_model(tmp_path / "1"))
     with ow.Session(model.graph, engine="tensorflow") as session:
