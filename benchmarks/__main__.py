@@ -9,7 +9,7 @@ import tempfile
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
-from benchmarks import calls, processes, report, thresholds
+from benchmarks import bridges, calls, processes, report, thresholds
 from benchmarks.chart import chart
 from benchmarks.networks import CONVOLUTIONAL, NETWORKS
 from benchmarks.rows import Result, Target
@@ -17,7 +17,7 @@ from benchmarks.single_ops import COMMON
 
 ROOT = Path(__file__).resolve().parents[1]
 _CATALOG = ROOT.parent / "shared" / "catalogs" / "tensorflow" / "ops.pbtxt"
-_NAMES = ("generate", "start", "first-result", *calls.ROWS, "thresholds")
+_NAMES = ("generate", "start", "first-result", *calls.ROWS, "bridges", "thresholds")
 _SETS = {
     "common": [row.name for row in COMMON],
     "models": [network.name for network in NETWORKS],
@@ -64,6 +64,9 @@ def main() -> int:
         "targets": report.targets_table(targeted),
         "first calls": report.first_calls_table(models + targeted),
         "common ops": report.common_table(common),
+        "bridges": report.bridges_table(
+            bridges.measure(options.rounds) if "bridges" in chosen else ()
+        ),
         "thresholds": report.thresholds_table(
             thresholds.measure() if "thresholds" in chosen else ()
         ),

@@ -10,6 +10,7 @@ from pathlib import Path
 
 import threadpoolctl
 
+from benchmarks import bridges
 from benchmarks.rows import ONNX, OURS, PEERS, TENSORFLOW, UNFROZEN, Result, Target
 from benchmarks.thresholds import Timing
 
@@ -113,6 +114,23 @@ def first_calls_table(results: Iterable[Result]) -> str:
         if each.first_ever
     )
     return _table(["Work", "First call", "First ever"], rows)
+
+
+def bridges_table(timings: Iterable[bridges.Timing]) -> str:
+    rows = (
+        [
+            work,
+            f"{size:,}",
+            duration(bridged),
+            duration(by_hand),
+            ratio(bridged / by_hand),
+            str(target),
+            "yes" if bridged / by_hand <= target else "**no**",
+        ]
+        for work, size, bridged, by_hand, target in timings
+    )
+    header = ["Where", "Elements", "Bridged", "By hand", "Ratio", "Target", "Met"]
+    return _table(header, rows)
 
 
 def thresholds_table(timings: Iterable[Timing]) -> str:

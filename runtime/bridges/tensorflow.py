@@ -2,14 +2,15 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Sequence
 from typing import Any
 
 import numpy as np
 import tensorflow as tf
+from tensorflow.python.eager import record
 
 from opwright.runtime.bridges.bridge import Bridge, Framework
-from opwright.runtime.bridges.computation import Computation, Places
+from opwright.runtime.bridges.computation import Computation
 from opwright.runtime.building.wrappers import Op
 from opwright.runtime.graph.scope import Scope
 from opwright.runtime.values import dtypes
@@ -77,48 +78,63 @@ def _shape_of(tensor: Any) -> Shape:
 
 
 def _apply(computation: Computation, tensors: Sequence[Any]) -> Sequence[Any]:
-    inexact = computation.varying
-    if not (inexact and computation.differentiable):
+    varying, is_eager = computation.varying, tf.executing_eagerly()
+    if not (varying and computation.differentiable) or (
+        is_eager and not record.could_possibly_record()
+    ):
         return _call(computation, tensors)
     # TensorFlow does not say which gradients it wants. So an input that has none raises
     # from a node of its own, which a tape visits only if it watches that input.
-    lacking = computation.lacking_gradients(inexact) if len(inexact) > 1 else {}
-    wanted = tuple([place for place in inexact if place not in lacking])
+    lacking = computation.lacking_gradients(varying) if len(varying) > 1 else {}
     tensors = [
         _refusing(x, lacking[place]) if place in lacking else x
         for place, x in enumerate(tensors)
     ]
-    outputs: list[Any] = []
+    outputs: list[Any] = []  # higher orders flow through those that the caller gets
 
-    def forward(*inputs: Any) -> tuple[list[Any], Any]:
+    def forward(*inputs: Any) -> tuple[list[Any], Callable[..., list[Any]]]:
         def backward(*grads: Any) -> list[Any]:
-            found = _backward(computation, wanted, inputs, outputs, grads)
-            found |= {place: tf.zeros_like(inputs[place]) for place in lacking}
-            return [found.get(place) for place in range(len(inputs))]
+            return _backward(computation, lacking, inputs, outputs, grads)
 
         return _call(computation, inputs), backward
 
-    # Higher orders flow through these outputs, and not through those of `_call`.
-    outputs += tf.custom_gradient(forward)(*tensors)
+    if is_eager:  # what `custom_gradient` comes to, without its overhead
+        results, backward = forward(*tensors)
+        record.record_operation("Bridged", results, tensors, backward)
+    else:
+        results = tf.custom_gradient(forward)(*tensors)
+    outputs += results
     return outputs
 
 
 def _backward(
     computation: Computation,
-    wanted: Places,
+    lacking: Collection[int],
     inputs: Sequence[Any],
     outputs: Sequence[Any],
     grads: Sequence[Any],
-) -> dict[int, Any]:
+) -> list[Any]:
+    wanted = tuple([place for place in computation.varying if place not in lacking])
     given = tuple([p for p in computation.differentiable if grads[p] is not None])
     sizes = () if computation.has_shapes else list(map(_shape_of, outputs))
     gradient = computation.gradient(wanted, given, sizes)
     known = [*inputs, *outputs, *grads]
-    tensors = [tf.convert_to_tensor(known[place]) for place in gradient.reads]
-    if not tf.executing_eagerly():  # the next order may use only this graph's tensors
-        tensors = list(map(tf.identity, tensors))
+    tensors = [known[place] for place in gradient.reads]
+    # A gather's gradient is sparse. In a graph, an op also brings a forward tensor into
+    # the backward graph, the only one whose tensors the next order may use.
+    is_eager = tf.executing_eagerly()
+    tensors = [
+        (
+            x
+            if is_eager and isinstance(x, tf.Tensor)
+            else tf.identity(tf.convert_to_tensor(x))
+        )
+        for x in tensors
+    ]
     results = _apply(gradient.computation, tensors) if gradient.gives else ()
-    return dict(zip(gradient.gives, results, strict=False))
+    found = dict(zip(gradient.gives, results, strict=False))
+    found |= {place: tf.zeros_like(inputs[place]) for place in lacking}
+    return [found.get(place) for place in range(len(inputs))]
 
 
 def _refusing(tensor: Any, error: OpError) -> Any:
@@ -136,7 +152,7 @@ def _call(computation: Computation, tensors: Sequence[Any]) -> list[Any]:
         return computation.run([np.asarray(value, x.dtype) for value, x in pairs])
 
     if tf.executing_eagerly():
-        return list(map(tf.convert_to_tensor, run(*tensors), kinds))
+        return list(map(tf.constant, run(*tensors), kinds))
     is_stateful = computation.is_stateful or not kinds
     outputs = tf.numpy_function(run, list(tensors), kinds, stateful=is_stateful)
     if not kinds:

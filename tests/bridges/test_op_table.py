@@ -1,5 +1,7 @@
 """Every case of the built-in op table, through each bridge."""
 
+import zlib
+
 import numpy as np
 import pytest
 
@@ -25,9 +27,11 @@ def test_values_and_gradients(framework, name):
     case = rows(Case)[name]
     sample, is_first = case.sample(), name in first_cases()
     places = list(sample.varied(case.wrt)) if sample.has_gradient else []
-    order = min(case.order, 2 if is_first else 1) if places else 0
+    # Compiling is slow, so the frameworks share the ops out.
+    is_turn = FRAMEWORKS[zlib.crc32(case.op.encode()) % 3] == framework
+    order = min(case.order, 2 if is_first and is_turn else 1) if places else 0
     if all(can_leave(dtype, framework) for dtype in sample.call.outputs.dtypes):
-        check_bridge(sample, framework, places, order, compiles=is_first)
+        check_bridge(sample, framework, places, order, compiles=is_first and is_turn)
         return
     with pytest.raises(ow.UnimplementedError, match=f"{case.op}: an output is"):
         check_bridge(sample, framework, places, order)

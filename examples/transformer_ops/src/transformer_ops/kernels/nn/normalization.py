@@ -7,13 +7,11 @@ import numba
 import numpy as np
 
 import opwright as ow
-from opwright.authoring import Array, Gradients, Ops, Tensor
+from opwright.authoring import Array, Gradients, Ops, Shape, Tensor
 
 
 @ow.shape_rule("RMSNorm")
-def rms_norm_shape(
-    x: ow.Spec, gain: ow.Spec, *, epsilon: float
-) -> tuple[int | None, ...]:
+def rms_norm_shape(x: ow.Spec, gain: ow.Spec, *, epsilon: float) -> Shape:
     if not epsilon >= 0:
         raise ow.InvalidArgumentError(f"epsilon must not be negative, got {epsilon}")
     *batch, width = x.with_rank_at_least(1)
