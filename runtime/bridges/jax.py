@@ -12,6 +12,7 @@ import jax.experimental
 import jax.numpy as jnp
 import numpy as np
 
+from opwright.runtime.bridges import sizes
 from opwright.runtime.bridges.bridge import Bridge, Framework, converted
 from opwright.runtime.bridges.computation import Computation
 from opwright.runtime.building.wrappers import Op
@@ -46,8 +47,7 @@ class _Jax(Framework):
         return dtypes.as_dtype(str(dtype))
 
     def shape_of(self, tensor: Any) -> Shape:
-        shape: Shape = tensor.shape
-        return shape
+        return _known(tensor.shape)
 
     def from_array(self, array: Array) -> Any:
         return jnp.array(converted(array, _held_as(array.dtype)))
@@ -75,6 +75,23 @@ class _Jax(Framework):
 def function_of(wrapper: type[Op], scope: Scope) -> Callable[..., Any]:
     """`wrapper`'s op as a function of JAX arrays."""
     return Bridge(wrapper, _Jax(), scope).function()
+
+
+def _known(shape: Sequence[Any]) -> Shape:
+    """A size is a symbol under `jax.export`, and when Keras infers a layer's shapes."""
+    return tuple([size if isinstance(size, int) else None for size in shape])
+
+
+def _output_shapes(computation: Computation, tensors: Sequence[Any]) -> Sequence[Any]:
+    hints: dict[Any, int] = {}  # a symbol has no value here, so any will do
+    found = sizes.output_shapes(
+        computation,
+        [x.shape for x in tensors],
+        lambda symbol: hints.setdefault(symbol, 1000 + len(hints)),
+    )
+    if any(shape is None or any(size is None for size in shape) for shape in found):
+        raise computation.lacks_shapes("jax.jit, vmap or scan")
+    return found
 
 
 def _is_tracer(value: Any) -> bool:
@@ -109,9 +126,8 @@ def _call(computation: Computation, *tensors: Any) -> tuple[Any, ...]:
         if computation.is_stateful:
             jax.effects_barrier()  # compiled code may still be running the op
         return tuple(map(jax.device_put, callback(*tensors)))
-    if not computation.has_shapes:
-        raise computation.lacks_shapes("jax.jit, vmap or scan")
-    forms = tuple(map(jax.ShapeDtypeStruct, computation.shapes, callback.held))
+    shapes = _output_shapes(computation, tensors)
+    forms = tuple(map(jax.ShapeDtypeStruct, shapes, callback.held))
     outputs: tuple[Any, ...]
     if computation.is_stateful:
         ordered = partial(jax.experimental.io_callback, callback, forms, ordered=True)
@@ -181,7 +197,9 @@ def _backward(
         for place in computation.differentiable
         if not isinstance(grads[place], jax.custom_derivatives.SymbolicZero)
     )
-    gradient = computation.gradient(wanted.places, given, [y.shape for y in outputs])
+    gradient = computation.gradient(
+        wanted.places, given, [_known(y.shape) for y in outputs]
+    )
     known = [*inputs, *outputs]
     tensors = [
         known[place] if place < len(known) else _conjugate(grads[place - len(known)])

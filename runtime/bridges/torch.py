@@ -19,6 +19,7 @@ import torch
 from opwright.runtime.bridges import sizes
 from opwright.runtime.bridges.bridge import Bridge, Framework
 from opwright.runtime.bridges.computation import Computation
+from opwright.runtime.bridges.functions import to_torch
 from opwright.runtime.building.wrappers import Op
 from opwright.runtime.graph.scope import Scope
 from opwright.runtime.values import dtypes
@@ -58,20 +59,34 @@ class _PyTorch(Framework):
         return _apply(computation, tensors)
 
 
-def function_of(wrapper: type[Op], scope: Scope) -> Callable[..., Any]:
-    """`wrapper`'s op as a function of tensors."""
-    bridge = Bridge(wrapper, _PyTorch(), scope)
+class _Function:
+    """What users call. `torch.compile` may look into this, but no further."""
 
-    def custom_op(*arguments: Any, **keywords: Any) -> tuple[Any, tuple[Any, ...]]:
+    def __init__(self, wrapper: type[Op], scope: Scope) -> None:
+        self._wrapper = wrapper
+        self._bridge = Bridge(wrapper, _PyTorch(), scope)
+        self._call = torch.compiler.allow_in_graph(self._bridge.function())
+        self._bridge.described(self)
+
+    def __call__(self, /, *arguments: Any, **keywords: Any) -> Any:
+        return self._call(*arguments, **keywords)
+
+    def __repr__(self) -> str:
+        return f"to_torch({self._wrapper.__name__})"
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return to_torch, (self._wrapper,)  # a module that holds it can be saved
+
+    def custom_op(self, /, *arguments: Any, **keywords: Any) -> tuple[Any, Any]:
         """The custom op of a call and its arguments, for `torch.library.opcheck`."""
-        (computation, _), tensors = bridge.bind(arguments, keywords)
+        (computation, _), tensors = self._bridge.bind(arguments, keywords)
         _traced.add(computation)
         return _custom_op(computation), (tensors, _key_of(computation))
 
-    function = bridge.function()
-    vars(function)["custom_op"] = custom_op
-    torch.compiler.allow_in_graph(function)
-    return function
+
+def function_of(wrapper: type[Op], scope: Scope) -> Callable[..., Any]:
+    """`wrapper`'s op as a function of tensors."""
+    return _Function(wrapper, scope)
 
 
 def _apply(computation: Computation, tensors: Sequence[Any]) -> Sequence[Any]:

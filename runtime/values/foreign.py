@@ -1,5 +1,6 @@
 """Reads another framework's tensor, without importing that framework."""
 
+import sys
 from typing import Any
 
 import numpy as np
@@ -25,19 +26,25 @@ def values_of(tensor: Any) -> Array:
         return tensor
     if type(tensor).__module__.startswith("keras."):
         tensor = getattr(tensor, "value", tensor)  # a variable would drop its gradient
+    if getattr(tensor, "requires_grad", False) and _is_recorded(tensor):
+        raise _refusal(tensor, "needs a gradient, which `create` would lose")
     try:
         return np.asarray(tensor)
     except Exception as error:
-        packages = (each.__module__.partition(".")[0] for each in type(tensor).__mro__)
-        found = next(filter(None, map(_BRIDGES.get, packages)), None)
-        if found is None:
+        if _package_of(tensor) is None:
             raise
-        what, bridge = found
-        problem = (
-            "needs a gradient, which `create` would lose"
-            if getattr(tensor, "requires_grad", False)
-            else "is being traced, or that NumPy cannot read"
-        )
-        raise OperandUsageError(
-            f"got {what} that {problem}; call the op through {bridge}"
-        ) from error
+        raise _refusal(tensor, "is being traced, or that NumPy cannot read") from error
+
+
+def _package_of(tensor: Any) -> str | None:
+    packages = (each.__module__.partition(".")[0] for each in type(tensor).__mro__)
+    return next(filter(_BRIDGES.__contains__, packages), None)
+
+
+def _is_recorded(tensor: Any) -> bool:
+    return _package_of(tensor) == "torch" and sys.modules["torch"].is_grad_enabled()
+
+
+def _refusal(tensor: Any, problem: str) -> OperandUsageError:
+    what, bridge = _BRIDGES[_package_of(tensor) or ""]
+    return OperandUsageError(f"got {what} that {problem}; call the op through {bridge}")

@@ -96,6 +96,11 @@ def test_shapes_must_be_known_only_while_jax_traces(jax):
     assert jax.jit(lambda x: reshape(x, sizes))(X).shape == (2, 2)
 
 
+def test_symbolic_sizes(jax, clip):
+    x = jax.ShapeDtypeStruct(jax.export.symbolic_shape("batch, 3"), np.float32)
+    assert jax.eval_shape(jax.grad(lambda x: clip(x).sum()), x).shape == x.shape
+
+
 def test_a_kernels_error_under_jit_names_the_op(jax, clip):
     with pytest.raises(Exception, match=r"SoftClip.*x holds a NaN"):
         jax.jit(clip)(X * np.nan).block_until_ready()

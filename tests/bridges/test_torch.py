@@ -1,3 +1,5 @@
+import pickle
+
 import numpy as np
 import pytest
 
@@ -58,6 +60,11 @@ def test_the_default_compiler(torch, clip, x):
     assert_close(x.grad, ops.SLOPE)
     assert difference == -1
     assert_close(ops.logged, [X + 1])
+
+
+def test_the_function_itself_compiles_and_pickles(clip, x):
+    assert_close(compiled(clip)(x, limit=2.0), ops.CLIPPED)
+    assert pickle.loads(pickle.dumps(clip)) is clip
 
 
 def test_one_compilation_serves_every_batch_size(torch, clip):
@@ -160,4 +167,7 @@ def test_create_names_the_bridge(torch, x, scope):
             ops.soft_clip(scope, given)
     with pytest.raises(ow.OpError, match=r"ow\.to_torch"):
         torch.vmap(lambda x: ops.soft_clip(scope, x))(x.detach())
-    assert_close(ops.soft_clip(scope, x.detach(), limit=2.0), ops.CLIPPED)
+    with pytest.raises(ow.OpError, match=r"ow\.to_torch"):
+        torch.compile(lambda x: ops.soft_clip(scope, x), backend="eager")(x)
+    with torch.no_grad():
+        assert_close(ops.soft_clip(scope, x, limit=2.0), ops.CLIPPED)

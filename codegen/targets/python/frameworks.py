@@ -27,6 +27,7 @@ class Framework:
     module: str  # as code refers to it
     tensor: str  # the module's class of tensors
     dtype: str  # its class of dtypes; empty if it uses NumPy's
+    variable: str = ""  # its class of variables, if they are not tensors
 
 
 FRAMEWORKS = {
@@ -34,7 +35,7 @@ FRAMEWORKS = {
     for framework in (
         Framework("torch", "PyTorch", "torch", "Tensor", "dtype"),
         Framework("jax", "JAX", "jax", "Array", ""),
-        Framework("tensorflow", "TensorFlow", "tf", "Tensor", "DType"),
+        Framework("tensorflow", "TensorFlow", "tf", "Tensor", "DType", "Variable"),
     )
 }
 
@@ -61,8 +62,11 @@ class _Annotations(Annotations):
         self._framework = of
 
     def input(self, arg: Arg) -> str:
-        constant = "TensorLike" if arg.dtype == "string" else "Numbers"
-        one = f"{self._tensor} | {self._names['support']}.{constant}"
+        framework, module = self._framework, self._names[self._framework.module]
+        classes = filter(None, (framework.tensor, framework.variable))
+        constant = "TensorLike" if self._takes_objects(arg) else "Numbers"
+        tensors = " | ".join(f"{module}.{name}" for name in classes)
+        one = f"{tensors} | {self._names['support']}.{constant}"
         return f"{self._names['Sequence']}[{one}]" if arg.is_list else one
 
     def attr(self, attr: Attr) -> str:
@@ -83,6 +87,13 @@ class _Annotations(Annotations):
         if len(each) > 1:
             return Brackets(f"{self._names['tuple']}[", each, "]")
         return each[0] if each else "None"
+
+    def _takes_objects(self, arg: Arg) -> bool:
+        """Strings, resources and variants are passed as `create` takes them."""
+        typed_by = arg.type_attr or arg.type_list_attr
+        attrs = (attr for attr in self._op.attrs if attr.name == typed_by)
+        allowed = next((attr.allowed for attr in attrs), (arg.dtype,))
+        return not allowed or not {"string", "resource", "variant"}.isdisjoint(allowed)
 
     @property
     def _tensor(self) -> str:
