@@ -12,9 +12,9 @@ from ..nn.add_rms_norm import AddRMSNorm
 
 
 def add_rms_norm(
-    x: tf.Tensor | support.Numbers,
-    residual: tf.Tensor | support.Numbers,
-    gain: tf.Tensor | support.Numbers,
+    x: tf.Tensor | tf.Variable | support.Numbers,
+    residual: tf.Tensor | tf.Variable | support.Numbers,
+    gain: tf.Tensor | tf.Variable | support.Numbers,
     *,
     epsilon: float = 1e-06,
 ) -> tuple[tf.Tensor, tf.Tensor]:

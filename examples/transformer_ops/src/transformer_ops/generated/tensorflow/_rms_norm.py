@@ -12,8 +12,8 @@ from ..nn.rms_norm import RMSNorm
 
 
 def rms_norm(
-    x: tf.Tensor | support.Numbers,
-    gain: tf.Tensor | support.Numbers,
+    x: tf.Tensor | tf.Variable | support.Numbers,
+    gain: tf.Tensor | tf.Variable | support.Numbers,
     *,
     epsilon: float = 1e-06,
 ) -> tf.Tensor:
