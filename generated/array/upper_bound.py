@@ -35,6 +35,7 @@ class UpperBound(support.SingleOutputOp[support.D]):
     Raises:
         InvalidArgumentError: An input is not a matrix, or the two differ in their
             number of rows.
+        UnimplementedError: The elements are complex.
 
     Examples:
         >>> UpperBound.create(scope, [[10, 20, 20, 30]], [[20, 25, 99]]).numpy()

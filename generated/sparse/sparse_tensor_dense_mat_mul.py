@@ -42,6 +42,7 @@ class SparseTensorDenseMatMul(support.SingleOutputOp[support.D]):
 
     Raises:
         InvalidArgumentError: An operand is not a matrix, or the inner sizes differ.
+        UnimplementedError: The elements are not numbers.
         InvalidArgumentError: An entry lies outside the shape, or the indices,
             values and shape disagree in size.
 
