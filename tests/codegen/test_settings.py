@@ -66,7 +66,7 @@ def test_coverage_says_which_ops_run():
     statuses = pipeline.statuses_of(
         library_of(op("Identity") + op("Unwritten")), settings
     )
-    assert statuses == {"Identity": (True, True), "Unwritten": (False, False)}
+    assert statuses == {"Identity": (True, True, ()), "Unwritten": (False, False, ())}
 
 
 def test_coverage_of_kernels_that_do_not_import(opwright):

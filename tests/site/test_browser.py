@@ -38,7 +38,8 @@ def page(tab, served):
     tab.on("pageerror", lambda error: faults.append(error.message))
     tab.on("response", lambda r: r.status < 400 or faults.append(r.url))
     yield tab
-    assert faults == []
+    # Firefox reports as an error a download that leaving the page cut short.
+    assert [each for each in faults if "operation was aborted" not in each] == []
 
 
 def style(page, selector, name):

@@ -57,6 +57,7 @@ def test_a_class_page_has_every_public_member(name):
     )
     ours = [base for base in real.__mro__ if base.__module__.startswith("opwright")]
     public = {each for base in ours for each in vars(base) if each[0] != "_"}
+    public.discard("ag_pass_through")  # a mark for TensorFlow, not for readers
     members = [m for base in runtime_classes.ancestry(name) for m in base.members]
     assert {m.name for m in members} | {m.alias for m in members if m.alias} == public
 
