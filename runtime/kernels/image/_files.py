@@ -89,7 +89,9 @@ class ImageFile:
         if color is None:
             return None
         bits = self._contents[24]
-        return np.array(color) * (255 // (2**bits - 1) if bits in (2, 4) else 1)
+        scale: int = 255 // (2**bits - 1) if bits in (2, 4) else 1
+        hidden: Array = np.array(color) * scale
+        return hidden
 
     @contextmanager
     def _translated_errors(self) -> Iterator[None]:
@@ -136,7 +138,8 @@ class ImageFile:
             return self._unpacked_as("RGBA").view(">u2").astype(np.uint16)
         if layout in ("RGB;16B", "RGBA;16B"):
             low = self._unpacked_as(f"{image.mode};16L")
-            return np.array(image).astype(np.uint16) << 8 | low
+            both: Array = np.array(image).astype(np.uint16) << 8 | low
+            return both
         if image.mode == "P":
             image = image.convert("RGBA" if "transparency" in image.info else "RGB")
         return np.array(image.convert("L") if image.mode == "1" else image)

@@ -50,8 +50,9 @@ def _either(first: float, second: float) -> float:
     """
     if first == -math.inf or second == -math.inf:
         return max(first, second)
-    ratio = np.float32(math.exp(np.float32(-abs(first - second))))
-    return max(first, second) + float(np.log1p(ratio))
+    # Unlike NumPy's exp and log1p, this rounds alike with any vector instructions.
+    added = np.logaddexp(0, -abs(first - second), dtype=np.float32)
+    return max(first, second) + float(added)
 
 
 def _advance(beam: list[_Prefix], scores: Array, width: int) -> list[_Prefix]:
