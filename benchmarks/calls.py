@@ -140,7 +140,7 @@ def _begin(row: str, contender: str, folder: Path) -> tuple[float, list[Array]]:
 def _as_arrays(result: Any) -> list[Array]:
     if hasattr(result, "outputs"):
         result = result.outputs()
-    parts = result if isinstance(result, tuple) else [result]
+    parts = result if isinstance(result, tuple | list) else [result]
     return [np.asarray(part) for part in parts]
 
 

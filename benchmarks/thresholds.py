@@ -44,6 +44,11 @@ def _rows(size: int, width: int) -> Any:
     return floats(math.ceil(size / width), width)
 
 
+def _definite(size: int, side: int) -> Any:
+    samples = floats(math.ceil(size / side**2), side, 2 * side)
+    return samples @ samples.mT
+
+
 def _chain(size: int) -> Run:
     graph = ow.Graph()
     ops = Ops(ow.Scope(graph))
@@ -142,6 +147,18 @@ COMPILED = [
         "kernels.math.special.COMPILED_FROM",
         "inputs",
         lambda size: _call(_ops.math.erf, floats(size)),
+    ),
+    Threshold(
+        "RFFT of float32",
+        "kernels.signal.fourier.COMPILED_FROM",
+        "inputs",
+        lambda size: _call(_ops.signal.rfft, _rows(size, 256), [256]),
+    ),
+    Threshold(
+        "Cholesky",
+        "kernels.linalg._cholesky.COMPILED_FROM",
+        "inputs",
+        lambda size: _call(_ops.linalg.cholesky, _definite(size, 64)),
     ),
     Threshold(
         "Cumsum",

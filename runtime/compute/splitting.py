@@ -7,17 +7,32 @@ import functools
 import inspect
 import math
 from collections.abc import Callable, Sequence
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 
 from opwright.runtime.compute.compiled import in_parallel
+from opwright.runtime.compute.native.eager import natively
+from opwright.runtime.compute.native.tensors import Lazy, applying
 from opwright.runtime.values.dtypes import Array
+
+F = TypeVar("F", bound=Callable[..., Any])
 
 # Elements from which work is split; see docs/speed.md.
 SPLIT_FROM = 2**19
 _BLOCK = 2**17
 _LONG_BLOCK = 2**19
+
+# These give the same bits, on threads that start sooner than Python's.
+_NATIVE_FORMS: dict[Callable[..., Any], Callable[..., Lazy]] = {
+    ufunc: applying(ufunc.__name__) for ufunc in (np.add, np.subtract, np.multiply)
+}
+
+
+def also_natively(function: F, form: Callable[..., Lazy]) -> F:
+    """Tells `by_element` of a native form that gives the very bits of `function`."""
+    _NATIVE_FORMS[function] = form
+    return function
 
 
 def in_blocks(
@@ -83,6 +98,9 @@ def _split_elements(
     if any(np.may_share_memory(sample, first) for first in firsts):
         return function(*inputs, **attrs)  # which gives a view, at no cost
     rows = _as_rows(inputs, shape)
+    form = _NATIVE_FORMS.get(function) if all(x.ndim <= 2 for x in rows) else None
+    if form and (y := natively(form, *rows)) is not None:
+        return y.reshape(shape)
     output = np.empty(np.broadcast(*rows).shape, sample.dtype)
     write = _writer(function)
 

@@ -9,8 +9,10 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
+from opwright.runtime.compute.native.eager import natively
+from opwright.runtime.compute.native.tensors import Lazy
 from opwright.runtime.compute.precision import widened
-from opwright.runtime.compute.splitting import along_rows
+from opwright.runtime.compute.splitting import SPLIT_FROM, along_rows
 from opwright.runtime.values.dtypes import Array
 
 Axes: TypeAlias = tuple[int, ...]
@@ -134,7 +136,16 @@ def _slab_totals(slabs: Array) -> Any:
         return ones @ slabs
     if terms <= SHORT:
         return slabs[:, :, 0] @ ones
+    if (
+        slabs.size >= SPLIT_FROM
+        and (y := natively(_row_sums, slabs[..., 0])) is not None
+    ):
+        return y[:, 0]
     return along_rows(lambda rows: np.vecdot(rows, ones), slabs[:, :, 0], one_pass=True)
+
+
+def _row_sums(rows: Lazy) -> Lazy:
+    return rows.reduce("sum", [1])
 
 
 def mean(x: Array, axes: Axes) -> Any:

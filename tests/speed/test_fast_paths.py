@@ -96,7 +96,13 @@ PATHS = {
         for axis in (0, 1, -1)
         for flag in (False, True)
     },
-    "rfft": Path(SPLIT, (3, 70), lambda ops, x: ops.signal.rfft(x, [64])),
+    "relu6": Path(SPLIT, (96,), lambda ops, x: ops.nn.relu6(spoiled(x * 3))),
+    "pad": Path(
+        "array.pad.PARALLEL_FROM",
+        (9, 40),
+        lambda ops, x: ops.array.pad_v1(x, [[1, 0], [0, 0], [2, 3]]),
+        weight=4,
+    ),
     "tanh": Path(SPLIT, (97,), lambda ops, x: ops.math.tanh(x)),
     "log": Path(SPLIT, (97,), lambda ops, x: ops.math.log(x)),
     "relu": Path(SPLIT, (96,), lambda ops, x: ops.nn.relu(spoiled(x))),
@@ -282,3 +288,25 @@ def test_an_error_in_any_block_is_reported():
     divisors[-1] = 0
     with pytest.raises(ow.InvalidArgumentError, match=r"FloorDiv.*(zero|0)"):
         Ops(ow.Scope()).math.floor_div(divisors, divisors)
+
+
+@pytest.mark.parametrize(("rows", "length"), [(3200, 16), (801, 64), (33, 4096)])
+def test_spectra_of_many_rows(rows, length):
+    x = np.random.default_rng(0).standard_normal((rows, 1, length + 3), np.float32)
+    rfft = Ops(ow.Scope()).signal.rfft
+    wanted = np.fft.rfft(x.astype(float), length).astype(np.complex64)
+    got = rfft(x, [length]).numpy()
+    np.testing.assert_allclose(got, wanted, 0, 2e-6 * length**0.5, strict=True)
+    x[-1, 0, 1] = np.inf
+    assert rfft(x, [length]).numpy()[-1, 0, 0] == np.inf
+
+
+@pytest.mark.parametrize("size", [3, 4, 5, 130])
+def test_cholesky_of_a_large_batch(size):
+    random = np.random.default_rng(0)
+    samples = random.standard_normal((500_000 // size**2 + 1, size, 4 * size))
+    x = samples @ samples.mT
+    wanted = np.linalg.cholesky(x)
+    x[0, -1, -1], wanted[0] = -1, np.tril(np.full((size, size), np.nan))
+    got = Ops(ow.Scope()).linalg.cholesky(np.tril(x)).numpy()
+    np.testing.assert_allclose(got, wanted, atol=1e-11)

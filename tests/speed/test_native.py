@@ -18,7 +18,7 @@ from opwright.runtime.compute.native import crew, processor
 from opwright.runtime.compute.native.loops import elements, tiles
 from opwright.runtime.compute.native.loops.formulas import AS_PRODUCED, COPY, Epilogue
 from opwright.runtime.compute.native.scheduling import schedule
-from opwright.runtime.compute.native.tensors import Product, Source, apply
+from opwright.runtime.compute.native.tensors import Product, Source, Spectra, apply
 from opwright.runtime.compute.native.views import View
 from opwright.runtime.compute.recycling import recycled_floats
 from opwright.runtime.kernels.common import hashing
@@ -153,6 +153,12 @@ def test_a_result_is_recycled_only_when_no_view_of_it_is_left():
     assert address(other) != first
     del row
     assert address(recycled_floats(shape)) == first
+
+
+def test_spectra():
+    x = floats(37, 32)
+    got = run(Spectra, x).view(np.complex64)
+    np.testing.assert_allclose(got, np.fft.rfft(x.astype(float)), atol=1e-5)
 
 
 def test_floor_is_exact():

@@ -11,7 +11,13 @@ import numpy as np
 
 from opwright.runtime.compute.native.executable import Derived, Executable
 from opwright.runtime.compute.native.grouping import Group, grouped
-from opwright.runtime.compute.native.loops import elements, stencils, tiles, winograd
+from opwright.runtime.compute.native.loops import (
+    elements,
+    spectra,
+    stencils,
+    tiles,
+    winograd,
+)
 from opwright.runtime.compute.native.loops.formulas import AS_PRODUCED, Ending, ending
 from opwright.runtime.compute.native.loops.tasks import Task
 from opwright.runtime.compute.native.tensors import (
@@ -23,6 +29,7 @@ from opwright.runtime.compute.native.tensors import (
     Product,
     Reshaped,
     Source,
+    Spectra,
     Strided,
 )
 from opwright.runtime.compute.native.views import Buffer, Sizes, View
@@ -113,6 +120,12 @@ class _Scheduler:
                     )
             output = output.sliced(axis, before, size)
         self.tasks += elements.copy(self._views[inner], output)
+
+    @_compute.register
+    def _(self, x: Spectra, output: View) -> None:
+        rows = self._views[x.inputs[0]]
+        rows = rows if rows.strides[1] == 1 else _copied(rows, self.tasks)
+        self.tasks.append(spectra.transform(rows, output))
 
     def _produce(self, x: Producer, end: Ending) -> None:
         first, *others = (self._views[each] for each in x.inputs)

@@ -21,6 +21,7 @@ Amounts: TypeAlias = tuple[tuple[int, int], ...]
 # Longer sums would drift. Columns are summed on the matrix tile, which adds in runs.
 _LONGEST_ROW, _LONGEST_COLUMN = 2**12, 2**16
 _RUN = 2**9  # of a long sum, whose runs threads can share
+_SPECTRUM_LENGTHS = [2**power for power in range(4, 13)]
 MOST_TAPS = 81  # a stencil's loop has code for each
 _serials = itertools.count()
 
@@ -258,6 +259,16 @@ class Convolved(Lazy):
             raise Unsupported
         super().__init__((x.shape[0], *lengths, filter.shape[3]), x, filter)
         self.before, self.columns = before, filter.shape[3]
+
+
+class Spectra(Lazy):
+    """The real and the imaginary part of each frequency, for each row of a matrix."""
+
+    def __init__(self, rows: Lazy) -> None:
+        count, length = rows.shape
+        if length not in _SPECTRUM_LENGTHS or count < 32:
+            raise Unsupported
+        super().__init__((count, length + 2), rows)
 
 
 Producer: TypeAlias = Product | Slid | Convolved

@@ -119,9 +119,10 @@ class Value:
         kind = ir.VectorType(INT32 if self.is_float else FLOAT, self.lanes)
         return self.new(self.builder.bitcast(self.ir, kind))
 
-    def shuffled(self, lanes: list[int]) -> Value:
+    def shuffled(self, lanes: list[int], other: Value | None = None) -> Value:
+        """Chosen lanes of this vector and, after them, of `other`."""
         mask = ir.VectorType(INT32, len(lanes))(lanes)
-        return self.new(self.builder.shuffle_vector(self.ir, self.ir, mask))
+        return self.new(self.builder.shuffle_vector(self.ir, (other or self).ir, mask))
 
 
 def call_named(builder: Any, name: str, result: Any, *arguments: Any) -> Any:

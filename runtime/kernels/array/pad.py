@@ -1,5 +1,6 @@
 """Adding a border to a tensor: a constant one, or its mirror image."""
 
+import math
 from collections.abc import Iterator
 
 import numpy as np
@@ -14,11 +15,15 @@ from opwright import (
 )
 from opwright.authoring import Array, DType, Gradients, Ops, Shape, Tensor, traits
 from opwright.runtime.authoring.symbolic import shape_of
+from opwright.runtime.compute.copying import PARALLEL_FROM
+from opwright.runtime.compute.native.eager import natively
+from opwright.runtime.compute.native.tensors import Amounts, Lazy
 from opwright.runtime.kernels.array._borders import margins_of, padded
 from opwright.runtime.kernels.array._filling import falses_like, sum_where, zeros
 from opwright.runtime.values import shapes
 from opwright.runtime.values.shapes import Dim, Unknown
 
+_LEAST_PLANE = 256  # elements; a native copy keeps the offset of each plane
 # How many elements at the edge a mirror leaves out.
 _SKIPPED = {"REFLECT": 1, "SYMMETRIC": 0}
 
@@ -46,7 +51,15 @@ def _pad(input: Array, paddings: Array, constant_values: Array) -> Array:
 
 @kernel("Pad")
 def _pad_with_zeros(input: Array, paddings: Array, *, T: DType) -> Array:
+    if input.nbytes >= PARALLEL_FROM and math.prod(input.shape[-2:]) >= _LEAST_PLANE:
+        output = natively(Lazy.pad, input, amounts=_amounts(paddings))
+        if output is not None:
+            return output
     return padded(input, paddings.tolist(), zeros((), T))
+
+
+def _amounts(paddings: Array) -> Amounts:
+    return tuple(map(tuple, paddings.tolist()))
 
 
 @register_gradient("Pad", "PadV2")
@@ -114,4 +127,4 @@ def _mirror_gradient(ops: Ops, op: Operation, grad: Tensor) -> Gradients:
     return adjoint(grad, op.inputs[1], op.attrs["mode"]), None
 
 
-traits("Pad", native=lambda x, paddings: x.pad(tuple(map(tuple, paddings.tolist()))))
+traits("Pad", native=lambda x, paddings: x.pad(_amounts(paddings)))

@@ -12,6 +12,7 @@ from opwright import Operation, Spec, kernel, register_gradient, shape_rule
 from opwright.authoring import Array, Gradients, Ops, Shape, Tensor, no_gradient
 from opwright.runtime.authoring.symbolic import conjugate, shape_of, size_of
 from opwright.runtime.compute.precision import in_float32
+from opwright.runtime.kernels.linalg import _cholesky
 from opwright.runtime.kernels.linalg._matrices import (
     adjoint_of,
     identity_like,
@@ -85,7 +86,9 @@ def _thin(ops: Ops, basis: Tensor, grad: Tensor, rank: Any) -> tuple[Tensor, Ten
 
 @kernel("Cholesky")
 @in_float32
-def _cholesky(input: Array) -> Array:
+def _factor(input: Array) -> Array:
+    if _cholesky.suits(input):
+        return _cholesky.factors(input)
     # NumPy is quicker on many small matrices, but gives up on a batch if one fails.
     if input.shape[-1] < _LARGE:
         with contextlib.suppress(np.linalg.LinAlgError):

@@ -40,6 +40,7 @@ ATTRS = ("ksize", "strides", "padding", "explicit_paddings", "data_format")
 
 # Input elements from which the compiled loops are used; see docs/speed.md.
 COMPILED_FROM = 500_000
+_FEWEST_CHANNELS = 4  # for a native gradient, which works on a pixel at a time
 
 
 def rank_of(attrs: dict[str, Any]) -> int:
@@ -99,6 +100,8 @@ def tiling(windows: Windows) -> tuple[Sizes, Amounts]:
     The shape has the windows and then their elements, for each axis in turn.
     """
     if windows.is_padded or any(a.stride != a.window for a in windows.axes):
+        raise Unsupported
+    if windows.shape[-1] < _FEWEST_CHANNELS:
         raise Unsupported
     shape = tuple(size for a in windows.axes for size in (a.length, a.window))
     return shape, tuple((0, a.size - a.length * a.window) for a in windows.axes)

@@ -12,6 +12,7 @@ import numpy as np
 from opwright.authoring import Array, Chain, Ops, Tensor, elementwise, traits
 from opwright.runtime.authoring.elementwise import zero_unless
 from opwright.runtime.compute.native.tensors import Lazy, apply
+from opwright.runtime.compute.splitting import also_natively
 from opwright.runtime.kernels.nn._gradients import attrs_of
 
 _SELU_SCALE = 1.0507009873554805
@@ -85,11 +86,24 @@ def _exponential_curvature(ops: Ops, grad: Tensor, y: Tensor, _: Tensor) -> Tens
     return zero_unless(ops, y < 0, grad)
 
 
-_activation("Relu", "relu_grad", _positive_part, lambda grad, x: grad * (x > 0))
+def _lowered_relu(x: Lazy) -> Lazy:
+    return apply("at_least", x, 0)
+
+
+def _lowered_relu6(x: Lazy) -> Lazy:
+    return apply("at_most", _lowered_relu(x), 6)
+
+
+_activation(
+    "Relu",
+    "relu_grad",
+    also_natively(_positive_part, _lowered_relu),
+    lambda grad, x: grad * (x > 0),
+)
 _activation(
     "Relu6",
     "relu6_grad",
-    lambda x, out=None: x.clip(0, 6, out),
+    also_natively(lambda x, out=None: x.clip(0, 6, out), _lowered_relu6),
     lambda grad, x: grad * ((x > 0) & (x < 6)),
 )
 _activation(
@@ -140,8 +154,8 @@ def _lowered_softplus(x: Lazy) -> Lazy:
     return apply("at_least", x, 0) + apply("log1p", apply("exp", 0 - apply("abs", x)))
 
 
-traits("Relu", native=lambda x: apply("at_least", x, 0))
-traits("Relu6", native=lambda x: apply("at_most", apply("at_least", x, 0), 6))
+traits("Relu", native=_lowered_relu)
+traits("Relu6", native=_lowered_relu6)
 traits("ReluGrad", native=lambda grad, x: grad * apply("less", 0, x))
 traits(
     "Relu6Grad",

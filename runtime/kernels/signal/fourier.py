@@ -9,11 +9,14 @@ from opwright import Operation, Spec, kernel, register_gradient, shape_rule
 from opwright.authoring import Array, Gradients, Ops, Shape, Tensor
 from opwright.runtime.authoring.symbolic import cast_to, shape_of
 from opwright.runtime.compute.compiled import thread_count
-from opwright.runtime.compute.splitting import SPLIT_FROM, along_rows
+from opwright.runtime.compute.native.eager import natively
+from opwright.runtime.compute.native.tensors import Lazy, Spectra
 from opwright.runtime.values.shapes import Dims
 
 _SUFFIXES = {1: "", 2: "2D", 3: "3D"}
 _THREADED_FROM = 50_000
+# Elements from which a float32 RFFT runs natively; see docs/speed.md.
+COMPILED_FROM = 50_000
 
 
 def _spectrum_sizes(lengths: Dims) -> Dims:
@@ -37,20 +40,26 @@ def _real_shape(rank: int, inverse: bool, /, input: Spec, fft_length: Spec) -> S
 def _transform(name: str, rank: int, input: Array, lengths: Any = None) -> Any:
     import scipy.fft
 
-    transform = partial(getattr(scipy.fft, name), s=lengths, axes=range(-rank, 0))
-    if rank == 1 and input.size >= SPLIT_FROM:
-        # SciPy's own threads leave the caller idle, and often wake on one core.
-        return along_rows(lambda rows: transform(rows), input)
     workers = thread_count() if input.size >= _THREADED_FROM else 1
-    return transform(input, workers=workers)
+    return getattr(scipy.fft, name)(input, lengths, range(-rank, 0), workers=workers)
 
 
 def _complex(name: str, rank: int, /, input: Array) -> Any:
     return _transform(name, rank, input) if input.size else input
 
 
+def _lowered(input: Lazy, length: int) -> Lazy:
+    rows = input.reshape((input.size // input.shape[-1], input.shape[-1]))
+    return Spectra(rows.sliced(1, 0, length))
+
+
 def _real(rank: int, inverse: bool, /, input: Array, fft_length: Array) -> Any:
     lengths = tuple(fft_length.tolist())
+    if rank == 1 and not inverse and input.size >= COMPILED_FROM:
+        parts = natively(_lowered, input, length=lengths[0])
+        # The first frequency is the row's sum. Unfolding would spoil an infinite one.
+        if parts is not None and np.isfinite(parts[:, 0]).all():
+            return parts.view(np.complex64).reshape(*input.shape[:-1], -1)
     if input.size and all(lengths):
         return _transform("irfftn" if inverse else "rfftn", rank, input, lengths)
     sizes: Any = lengths if inverse else _spectrum_sizes(lengths)
