@@ -101,7 +101,7 @@ def _torch() -> _Side:
         return eager(torch.compile(function, fullgraph=True, dynamic=False), array)
 
     bridge = ow.to_torch(_op())
-    steps = {"PyTorch, eager": eager, "`torch.compile`": compiled}
+    steps: Any = {"PyTorch, eager": eager, "`torch.compile`": compiled}
     return _Side(lambda x: bridge(x, limit=LIMIT), lambda x: op(x, LIMIT), steps)
 
 
@@ -141,11 +141,12 @@ def _tensorflow() -> _Side:
         result.set_shape(tensors[0].shape)
         return result
 
+    def backward(y: Any, grad: Any) -> Any:
+        return _soft_clip_gradient(y, grad, LIMIT)
+
     def by_hand(x: Any) -> Any:
         y = called(lambda x: soft_clip(x, limit=LIMIT), x)
-        return y, lambda grad: called(
-            lambda *a: _soft_clip_gradient(*a, LIMIT), y, grad
-        )
+        return y, lambda grad: called(backward, y, grad)
 
     def timed(function: Function, array: Floats, transform: Any = lambda f: f) -> Run:
         def gradient(x: Any, weight: Any) -> Any:

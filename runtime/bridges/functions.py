@@ -62,7 +62,7 @@ def _shared(op: type[Op], framework: str) -> Callable[..., Any]:
     return bridged(op, framework, _scope)
 
 
-def _checked(op: type[Op], framework: str) -> type[Op]:
+def _checked(op: object, framework: str) -> Any:
     if not (isinstance(op, type) and hasattr(op, "__op_type__")):
         raise OperandUsageError(
             f"to_{framework} takes an op's wrapper class, such as opwright.generated."

@@ -33,10 +33,10 @@ def output_shapes(
     if computation.has_shapes:
         return computation.shapes
     if likes := computation.shaped_like:
-        found = [
+        known = [
             computation.shapes[i] if p < 0 else inputs[p] for i, p in enumerate(likes)
         ]
-        return found + computation.shapes[len(likes) :]
+        return known + computation.shapes[len(likes) :]
     symbols: dict[int | None, list[Any]] = {}
     for size in (size for shape in inputs for size in shape if type(size) is not int):
         symbols.setdefault(hint(size), []).append(size)
@@ -50,7 +50,7 @@ def output_shapes(
         return computation.resized(tuple(tuple(map(value, x)) for x in inputs)).shapes
 
     present = infer(None, None)
-    found = [shape and list(shape) for shape in present]
+    found: list[Any] = [shape and list(shape) for shape in present]
     for value, (symbol, *others) in symbols.items():
         if value is None:
             continue

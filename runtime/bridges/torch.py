@@ -55,7 +55,7 @@ class _PyTorch(Framework):
             return int(value)
         return float(value) if isinstance(value, torch.SymFloat) else value
 
-    def apply(self, computation: Computation, tensors: Sequence[Any]) -> Sequence[Any]:
+    def apply(self, computation: Computation, tensors: Sequence[Any]) -> Any:
         return _apply(computation, tensors)
 
 
@@ -89,15 +89,12 @@ def function_of(wrapper: type[Op], scope: Scope) -> Callable[..., Any]:
     return _Function(wrapper, scope)
 
 
-def _apply(computation: Computation, tensors: Sequence[Any]) -> Sequence[Any]:
-    outputs: Sequence[Any]
+def _apply(computation: Computation, tensors: Sequence[Any]) -> Any:
     if torch._C._are_functorch_transforms_active():
-        outputs = _Transformed.apply(computation, *tensors)
-    elif _are_plain(tensors):
-        outputs = _Eager.apply(computation, *tensors)
-    else:
-        outputs = _custom_op(computation)(list(tensors), _key_of(computation))
-    return outputs
+        return _Transformed.apply(computation, *tensors)
+    if _are_plain(tensors):
+        return _Eager.apply(computation, *tensors)
+    return _custom_op(computation)(list(tensors), _key_of(computation))
 
 
 def _are_plain(tensors: Sequence[Any]) -> bool:
@@ -121,17 +118,16 @@ def _shape_of(tensor: Any) -> Shape:
     return tuple([size if type(size) is int else None for size in shape])
 
 
-def as_array(tensor: Any) -> Array:
-    array: Array
+def as_array(tensor: Any) -> Any:
+    """A tensor's values, which are not copied if they are on the CPU."""
     if tensor.dtype is torch.bfloat16:
         bits = tensor.detach().resolve_neg().view(torch.int16)
-        array = bits.numpy(force=True).view(dtypes.named("bfloat16"))
-    else:
-        array = tensor.numpy(force=True)
-    return array
+        return bits.numpy(force=True).view(dtypes.named("bfloat16"))
+    return tensor.numpy(force=True)
 
 
 def as_tensor(array: Array) -> Any:
+    """A tensor that shares the memory of `array`."""
     if array.dtype.kind == "V":
         return torch.from_numpy(array.view(np.int16)).view(torch.bfloat16).detach()
     return torch.from_numpy(array)

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import contextlib
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -57,7 +57,7 @@ class _PyTorch(Driver):
     def array(self, tensor: Any) -> Array:
         from opwright.runtime.bridges.torch import as_array
 
-        return as_array(tensor)
+        return np.asarray(as_array(tensor))
 
     def gradient(self, function: Flat, count: int, places: Sequence[int]) -> Flat:
         import torch
@@ -98,11 +98,17 @@ class _PyTorch(Driver):
 class _Jax(Driver):
     compiler = "jax.jit"
 
-    def settings(self) -> contextlib.AbstractContextManager[Any]:
+    @contextlib.contextmanager
+    def settings(self) -> Iterator[None]:
+        """`jax.enable_x64` would not reach a callback that runs on another thread."""
         import jax
 
-        manager: contextlib.AbstractContextManager[Any] = jax.enable_x64(True)
-        return manager
+        before = jax.config.jax_enable_x64
+        jax.config.update("jax_enable_x64", True)
+        try:
+            yield
+        finally:
+            jax.config.update("jax_enable_x64", before)
 
     def tensor(self, array: Array) -> Any:
         import jax
