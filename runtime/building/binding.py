@@ -142,7 +142,7 @@ def _members(arg: Arg, given: Any, attrs: Mapping[str, Attr]) -> list[_Slot]:
     is_one_tensor = isinstance(given, Operand | np.ndarray | str | bytes)
     if is_one_tensor or not isinstance(given, Iterable):
         # Its callers keep working when an input becomes a list of one by default.
-        default = attrs[arg.number_attr or arg.type_list_attr].default
+        default = attrs[arg.number_attr or arg.type_list_attr or ""].default
         if (len(default) if isinstance(default, Sequence) else default) == 1:
             return [_Slot(arg.name, given)]
         raise InvalidArgumentError(
