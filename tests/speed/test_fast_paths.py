@@ -59,6 +59,11 @@ def pad_rows(ops, x, shape):
     )
 
 
+def max_pool_gradient(ops, x):
+    x, grad = -spoiled(x * 9), x[:, ::2, ::2]
+    return ops.nn.max_pool_grad_v1(x, grad, grad, [1, 3, 3, 1], [1, 2, 2, 1], "SAME")
+
+
 def uniform(ops, x, dtype):
     return ops.random.stateless_random_uniform_v1([x.size], [1, 2], dtype=dtype)
 
@@ -96,6 +101,9 @@ PATHS = {
         for axis in (0, 1, -1)
         for flag in (False, True)
     },
+    "overlapping max pool gradient": Path(
+        "nn._pooling.COMPILED_FROM", (9, 8, 5), max_pool_gradient
+    ),
     "relu6": Path(SPLIT, (96,), lambda ops, x: ops.nn.relu6(spoiled(x * 3))),
     "pad": Path(
         "array.pad.PARALLEL_FROM",

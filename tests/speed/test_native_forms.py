@@ -161,3 +161,24 @@ def test_no_text_of_a_graph_reaches_compiled_source(graph, ops, monkeypatch, tmp
     words = "telltale", "77777", f"{np.float64(1234.5).view(np.uint64):x}"
     assert sources
     assert not any(word in text for text in sources for word in words)
+
+
+@pytest.mark.parametrize("is_training", [True, False])
+@pytest.mark.parametrize("layout", ["NHWC", "NCHW"])
+def test_a_batch_norm_and_its_gradient(graph, ops, monkeypatch, layout, is_training):
+    def program(ops, x, vectors):
+        attrs = {"data_format": layout, "is_training": is_training}
+        y, *rest = ops.nn.fused_batch_norm(
+            x, *vectors, exponential_avg_factor=0.25, **attrs
+        ).outputs()
+        grads = ops.nn.fused_batch_norm_grad(y * x, x, *vectors[:3], rest[-1], **attrs)
+        return [y, *rest, *grads.outputs()]
+
+    value, vectors = floats(9, 24, 5, 24) + 3, abs(floats(4, 24)) + 0.5
+    eager, x = Ops(ow.Scope()), ops.placeholder(np.float32).asOutput()
+    wanted = program(eager, eager.constant(value), vectors)
+    monkeypatch.delattr(Node, "run")
+    got = ow.Session(graph).run(program(ops, x, vectors), {x: value})
+    for mine, theirs in zip(got, (y.numpy() for y in wanted), strict=True):
+        scale = abs(theirs).max(initial=0)
+        np.testing.assert_allclose(mine, theirs, 0, 1e-5 * scale, strict=True)

@@ -81,3 +81,8 @@ def along_channels(vector: Lazy, rank: int, layout: str) -> Lazy:
     """`vector`, shaped to broadcast with a tensor of `rank` in `layout`."""
     after = rank - 2 if channel_axis(layout) == 1 else 0
     return vector.reshape((*vector.shape, *[1] * after))
+
+
+def lowered_sums(x: Lazy, layout: str) -> Lazy:
+    """Each channel's sum, shaped to broadcast with `x`."""
+    return x.reduce("sum", set(range(x.ndim)) - {channel_axis(layout) % x.ndim})

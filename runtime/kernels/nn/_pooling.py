@@ -148,7 +148,7 @@ def spread(grad: Array, windows: Windows) -> Array:
 def first_matches(x: Array, wanted: Array, windows: Windows) -> Array:
     """Where in `x.flat` each window first equals its element of `wanted`, or -1."""
     found = np.full(windows.shape, -1)
-    if _is_compiled(x, windows):
+    if is_compiled(x, windows):
         arrays = map(np.ascontiguousarray, (x, wanted))
         in_parallel(_match_rows, found.shape[1], *arrays, *_bounds(windows), found)
         return found
@@ -158,7 +158,16 @@ def first_matches(x: Array, wanted: Array, windows: Windows) -> Array:
     return found
 
 
-def _is_compiled(x: Array, windows: Windows) -> bool:
+def routed_to_largest(x: Array, grad: Array, windows: Windows) -> Array:
+    """Adds each window's `grad` at its first largest float. It needs `is_compiled`."""
+    result = np.empty(x.shape, x.dtype)
+    arrays = map(np.ascontiguousarray, (x, grad))
+    in_parallel(_route_images, len(x), *arrays, *_bounds(windows), result)
+    return result
+
+
+def is_compiled(x: Array, windows: Windows) -> bool:
+    """Whether the compiled loops suit these windows."""
     return x.size >= COMPILED_FROM and windows.is_planar and can_compile(x)
 
 
@@ -182,3 +191,27 @@ def _match_rows(
                         for c in range(channels):
                             matches = x[image, down, across, c] == goal[c]
                             places[c] = pixel + c if matches else places[c]
+
+
+@compiled()
+def _route_images(
+    start: int, stop: int, x: Array, grad: Array, ys: Array, xs: Array, result: Array
+) -> None:
+    _, height, width, channels = x.shape
+    largest, pixels = np.empty(channels, x.dtype), np.empty(channels, np.intp)
+    for image in range(start, stop):
+        target = result[image].reshape(height * width, channels)
+        target[:] = 0
+        for row in range(grad.shape[1]):
+            for column in range(grad.shape[2]):
+                largest[:], pixels[:] = -np.inf, ys[0, row] * width + xs[0, column]
+                for down in range(ys[0, row], ys[1, row]):
+                    for across in range(xs[0, column], xs[1, column]):
+                        for c in range(channels):
+                            value, best = x[image, down, across, c], largest[c]
+                            largest[c] = value if value > best else best
+                            pixels[c] = (
+                                down * width + across if value > best else pixels[c]
+                            )
+                for c in range(channels):
+                    target[pixels[c], c] += grad[image, row, column, c]

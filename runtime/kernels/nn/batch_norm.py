@@ -8,7 +8,7 @@ import numpy as np
 from opwright import Operation, Spec, kernel, register_gradient, shape_rule
 from opwright.authoring import Array, Gradients, Ops, Tensor, traits
 from opwright.runtime.authoring.symbolic import cast_to, size_of
-from opwright.runtime.compute.native.tensors import Lazy, Unsupported, apply, number
+from opwright.runtime.compute.native.tensors import Lazy, apply, number
 from opwright.runtime.compute.precision import in_float32
 from opwright.runtime.kernels.nn._channels import (
     along_channels,
@@ -16,6 +16,7 @@ from opwright.runtime.kernels.nn._channels import (
     channel_axis,
     channel_means,
     channel_sums,
+    lowered_sums,
 )
 from opwright.runtime.kernels.nn._gradients import attrs_of, is_used
 from opwright.runtime.values.shapes import Dims, same_shape, same_size
@@ -244,20 +245,53 @@ def _lowered(
     x: Lazy,
     *vectors: Lazy,
     epsilon: float,
+    exponential_avg_factor: float,
     data_format: str,
     is_training: bool,
     **_: Any,
 ) -> tuple[Lazy, ...]:
-    if is_training:
-        raise Unsupported
-    scale, offset, mean, variance = (
+    scale, offset, centre, spread = (
         along_channels(v, x.ndim, data_format) for v in vectors
     )
-    y = (x - mean) * (scale / apply("sqrt", variance + epsilon)) + offset
-    zeros = number(0).broadcast(vectors[0].shape)
-    return y, *vectors[2:], zeros, zeros
+    count, shape = x.size // scale.size, vectors[0].shape
+    if is_training:
+        centre = lowered_sums(x, data_format) / count
+        spread = lowered_sums((gaps := x - centre) * gaps, data_format) / count
+    y = (x - centre) * (scale / apply("sqrt", spread + epsilon)) + offset
+    if not is_training:
+        zeros = number(0).broadcast(shape)
+        return y, *vectors[2:], zeros, zeros
+
+    def moved(old: Lazy, new: Lazy) -> Lazy:
+        share = exponential_avg_factor
+        return new if share == 1 else (1 - share) * old + share * new
+
+    centre, spread = centre.reshape(shape), spread.reshape(shape)
+    unbiased = spread * (count / max(count - 1, 1))
+    return y, moved(vectors[2], centre), moved(vectors[3], unbiased), centre, spread
 
 
+def _lowered_backprop(
+    grad: Lazy,
+    x: Lazy,
+    *vectors: Lazy,
+    epsilon: float,
+    data_format: str,
+    is_training: bool,
+) -> tuple[Lazy | Array, ...]:
+    scale, mean, variance = (
+        along_channels(v, x.ndim, data_format) for v in vectors[:3]
+    )
+    inverse, count = 1 / apply("sqrt", variance + epsilon), x.size // scale.size
+    of_scale = lowered_sums(grad * (x - mean), data_format) * inverse
+    of_offset = lowered_sums(grad, data_format)
+    if is_training:
+        grad = grad - ((x - mean) * (of_scale * inverse / count) + of_offset / count)
+    of_vectors = (each.reshape([scale.size]) for each in (of_scale, of_offset))
+    return grad * (scale * inverse), *of_vectors, *np.zeros((2, 0), np.float32)
+
+
+traits(*_GRAD_OPS, native=_lowered_backprop)
 traits("FusedBatchNorm", "FusedBatchNormV2", native=_lowered)
 traits(
     "FusedBatchNormV3",

@@ -13,6 +13,7 @@ from opwright.runtime.kernels.nn._channels import (
     by_channel,
     channel_axis,
     channel_sums,
+    lowered_sums,
 )
 from opwright.runtime.kernels.nn._gradients import attrs_of
 from opwright.runtime.values.shapes import Dims, same_size
@@ -61,8 +62,7 @@ def _lowered(value: Lazy, bias: Lazy, *, data_format: str = "NHWC") -> Lazy:
 
 
 def _lowered_sum(out_backprop: Lazy, *, data_format: str) -> Lazy:
-    axis = channel_axis(data_format) % out_backprop.ndim
-    sums = out_backprop.reduce("sum", set(range(out_backprop.ndim)) - {axis})
+    sums = lowered_sums(out_backprop, data_format)
     return sums.reshape([sums.size])
 
 

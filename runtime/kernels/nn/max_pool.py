@@ -78,8 +78,10 @@ def _grad(x: Array, y: Array, grad: Array, **attrs: Any) -> Array:
         output = natively(_lowered_grad, x, y, grad, **attrs)
         if output is not None:
             return output
-    _, places = _max_and_places(x, _pooling.windows_over(x.shape, attrs))
-    return _scattered(grad, places, x.shape)
+    windows = _pooling.windows_over(x.shape, attrs)
+    if x.dtype.kind == "f" and _pooling.is_compiled(x, windows):
+        return _pooling.routed_to_largest(x, grad, windows)
+    return _scattered(grad, _max_and_places(x, windows)[1], x.shape)
 
 
 @in_float32

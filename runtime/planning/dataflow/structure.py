@@ -78,7 +78,9 @@ def structure_of(frame: Loop) -> Structure | None:
     leaving, staying = (
         {x.writes[side]: merged[x.reads[0]] for x in switches} for side in (0, 1)
     )
-    cond, body, exits = [], [], []
+    cond: list[Node] = []
+    body: list[Node] = []
+    exits = []
     # What is dead in the last round, and what is dead in some other.
     in_body, unsteady = set(staying), {*first_only, *leaving}
     unsteady.update(x for step in nexts.values() for x in step.writes)

@@ -71,8 +71,8 @@ class _NodeLoop(_Planned):
         self._functions = [node.call.attrs[x] for x in node.traits.only_loops or ()]
 
     def lowered(self, program: Program, is_body: bool) -> Lowered | None:
-        dtypes = self.dtypes, self.dtypes if is_body else [np.bool_]
-        arguments = range(len(self.dtypes))
+        gives: Sequence[DType] = self.dtypes if is_body else [np.bool_]
+        arguments, dtypes = range(len(self.dtypes)), (self.dtypes, gives)
         return lowered(program, self._functions[is_body], arguments, dtypes)
 
     def run(self, values: list[Any]) -> None:
