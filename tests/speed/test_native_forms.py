@@ -46,7 +46,7 @@ def bands(monkeypatch):
     monkeypatch.setattr(_convolve, "WINOGRAD_CHANNELS", 1)
     monkeypatch.setattr(_convolve, "WINOGRAD_PIXELS", 1)
     monkeypatch.setattr(winograd, "_BAND_FLOATS", 1)
-    monkeypatch.setattr(winograd, "_SHORTEST_BAND", 7)
+    monkeypatch.setattr(winograd, "_SHORTEST_BAND", 3)
     monkeypatch.setattr(winograd.Layer, "tasks", lambda *a: made.append(1) or tasks(*a))
     yield
     assert made
@@ -61,6 +61,15 @@ def test_winograd_at_the_edges(check, bands, shape, filters, padding):
         return ops.nn.conv2d(x, filter, UNIT, padding)
 
     check(layer, floats(*shape), floats(3, 3, shape[-1], filters, seed=1))
+
+
+def test_winograd_gives_the_same_bits_for_any_threads(graph, ops, bands, monkeypatch):
+    x, results = ops.placeholder(np.float32), set()
+    y = ops.nn.relu(ops.nn.conv2d(x, floats(3, 3, 40, 40), UNIT, "SAME"))
+    for threads in "1", "2", "5":
+        monkeypatch.setenv("OPWRIGHT_NUM_THREADS", threads)
+        results.add(ow.Session(graph).run(y, {x: floats(1, 21, 21, 40)}).tobytes())
+    assert len(results) == 1
 
 
 @pytest.mark.parametrize("odd", [np.nan, np.inf, 3e38])

@@ -152,7 +152,7 @@ def multiply(
         left.shape[row_axes.stop :], [left.strides[row_axes.stop :]]
     )
     rows, terms = math.prod(left.shape[row_axes]), math.prod(sizes)
-    block_rows, block_columns = _block(rows, terms, columns, tile)
+    block_rows, block_columns = _block(math.prod(batch), rows, terms, columns, tile)
     starts = [offsets(batch, each.strides[:rank]) for each in (left, panels)]
     tiles_down = ceil_div(block_rows, tile.rows)
     arguments = _Arguments(
@@ -180,18 +180,21 @@ def multiply(
     return Task(loop, math.prod(batch) * blocks, [*arguments, *ending.arguments])
 
 
-def _block(rows: int, terms: int, columns: int, tile: Tile) -> tuple[int, int]:
+def _block(
+    products: int, rows: int, terms: int, columns: int, tile: Tile
+) -> tuple[int, int]:
     """The rows and columns of a chunk."""
     down, across = ceil_div(rows, tile.rows), ceil_div(columns, tile.columns)
     # A chunk with few rows takes as long to read its panels as to multiply.
     work = (terms + 16) * max(tile.rows, 4) * tile.columns
-    tiles = max(min(_CHUNK_WORK, max(down * across * work // 16, 2**16)) // work, 1)
+    total = products * down * across * work
+    tiles = max(min(_CHUNK_WORK, max(total // 16, 2**16)) // work, 1)
     tall = max(_CACHED // (terms * tile.rows), 12)
     if columns <= rows:
         tall = min(tall, max(tiles // across, 8))
     height = even_part(down, tall)
     width = even_part(across, tiles // height)
-    if ceil_div(down, height) * ceil_div(across, width) in (3, 5, 7):
+    if products * ceil_div(down, height) * ceil_div(across, width) in (3, 5, 7):
         height = ceil_div(height, 2)  # or one thread would wait for the other's last
     return height * tile.rows, width * tile.columns
 

@@ -9,10 +9,12 @@ that is not finite is computed again in the plain way.
 """
 
 import itertools
+import math
 from collections.abc import Callable, Iterator, Sequence
 
 import numpy as np
 
+from opwright.runtime.compute.compiled import thread_count
 from opwright.runtime.compute.native.code import Code, Variable, machine_code
 from opwright.runtime.compute.native.loops import elements, tiles
 from opwright.runtime.compute.native.loops.formulas import (
@@ -36,9 +38,9 @@ from opwright.runtime.compute.native.views import Sizes, View
 
 _SIDE = np.array([[2, 0, 0], [1, 1, 1], [1, -1, 1], [0, 0, 2]], np.float32) / 2
 _OF_TAPS = np.kron(_SIDE, _SIDE)  # each of the 16 weights, from the filter's 9
-# Blocks are taken in bands, whose patches and products stay in the cache. Each band
-# reads all the weights, so it may not be too short.
-_BAND_FLOATS, _SHORTEST_BAND = 2**18, 96
+# Each thread has a stretch of the blocks, and takes it in bands whose patches and
+# products stay in its cache. A band reads all the weights, so it may not be too short.
+_BAND_FLOATS, _SHORTEST_BAND = 2**17, 48
 _CHUNK = 2**14  # floats
 
 
@@ -53,7 +55,9 @@ class Layer:
         self._down, self._across = (ceil_div(length, 2) for length in lengths)
         self._blocks = images.shape[0] * self._down * self._across
         most = _BAND_FLOATS // (16 * sum(filter.shape[2:]))
-        self._band = even_part(self._blocks, max(most, _SHORTEST_BAND))
+        self._stretches = max(min(thread_count(), self._blocks // _SHORTEST_BAND), 1)
+        self._stretch = ceil_div(self._blocks, self._stretches)
+        self._band = even_part(self._stretch, max(most, 2 * _SHORTEST_BAND))
         self.tile = tiles.best_tile(self._band, filter.shape[3])
 
     def weights(self) -> tuple[View, list[Task]]:
@@ -80,17 +84,20 @@ class Layer:
             tables.append(offset_table(images, axis, reads))
         zeros = View.of(np.zeros(channels, np.float32))
         source: list[View | int] = [images, zeros, *tables, images.strides[0]]
-        source += self._down, self._across, channels
+        source += self._down, self._across, channels, self._blocks, self._stretch
         output: list[View | int] = [columns, *self._lengths, filter, *filter.strides]
         output += end.arguments
-        tasks = []
-        for first in range(0, self._blocks, self._band):
-            count = min(self._band, self._blocks - first)
-            patches, products = (View.new((16, count, n)) for n in (channels, columns))
-            plain = ending(AS_PRODUCED, [], products, (16 * count, columns))
+        tasks, stretches = [], self._stretches
+        panels = panels._replace(view=panels.view.broadcast((1, *panels.view.shape)))
+        for first in range(0, self._stretch, self._band):
+            count = min(self._band, self._stretch - first)
+            shape = stretches, 16, count
+            patches, products = (View.new((*shape, n)) for n in (channels, columns))
+            plain = ending(AS_PRODUCED, [], products, (math.prod(shape), columns))
             assert plain is not None
             part = even_part(count, _CHUNK // (16 * max(channels, columns)))
-            chunks, band = ceil_div(count, part), [*source, first, count, part]
+            chunks = stretches * ceil_div(count, part)
+            band = [*source, first, count, part]
             tasks += [
                 Task(_patches(lanes), chunks, [*band, patches]),
                 tiles.multiply(patches, panels, 1, columns, self.tile, plain),
@@ -106,13 +113,20 @@ class _Band:
         self._images, self._zeros = map(code.floats_at, itertools.islice(words, 2))
         self._ys, self._xs = map(code.words_at, itertools.islice(words, 2))
         self._image_stride, self._down, self._across = itertools.islice(words, 3)
-        self.channels, self._first, self.count, part = itertools.islice(words, 4)
-        start = code.parameters[1] * part
-        self.chunk = start, (start + part).at_most(self.count)
+        self.channels, self._blocks, length = itertools.islice(words, 3)
+        first, self._count, part = itertools.islice(words, 3)
+        chunk, chunks = code.parameters[1], (self._count + part - 1) // part
+        self._stretch, start = chunk // chunks, chunk % chunks * part
+        self._first = self._stretch * length + first
+        self.chunk = start, (start + part).at_most(self._count)
+
+    def row(self, block: Value, number: int) -> Value:
+        """Where one of a block's 16 vectors lies, among the patches or the products."""
+        return (16 * self._stretch + number) * self._count + block
 
     def place(self, block: Value) -> tuple[Value, Value, Value]:
-        """The image, and the block's row and column among the blocks."""
-        number = self._first + block
+        """The image, row and column. Past the last block, that is done again."""
+        number = (self._first + block).at_most(self._blocks - 1)
         row, column = number // self._across, number % self._across
         return row // self._down, row % self._down, column
 
@@ -145,7 +159,7 @@ def _patches(lanes: int) -> Code:
             patch = [(pixel + channel).load(count) for pixel in pixels]
             made = _both_ways(patch, lambda a, b, c, d: (a - c, b + c, c - b, b - d))
             for number, value in enumerate(made):
-                row = band.count * number + block
+                row = band.row(block, number)
                 (output + row * band.channels + channel).store(value)
     return code
 
@@ -162,7 +176,7 @@ def _blocks(epilogue: Epilogue, lanes: int) -> Code:
     with code.range(*band.chunk) as block:
         image, row, column = place = band.place(block)
         for channel, count in code.covering(code.word(0), columns, lanes):
-            rows = (band.count * number + block for number in range(16))
+            rows = (band.row(block, number) for number in range(16))
             square = [(products + r * columns + channel).load(count) for r in rows]
             made = _both_ways(square, lambda a, b, c, d: (a + b + c, b - c - d))
             for pixel, value in enumerate(made):
