@@ -66,7 +66,7 @@ def recur(ops, x, cell, rounds=None, place=lambda t: t):
 
 def gated(ops, weights):
     def cell(t, item, state):
-        gate, new = ops.array.split(1, (item + state) @ weights, 2).outputs()
+        gate, new = ops.array.split(1, item @ weights + state @ weights, 2).outputs()
         return ops.math.sigmoid(gate) * state + ops.math.tanh(new)
 
     return cell

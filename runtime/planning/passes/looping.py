@@ -28,6 +28,8 @@ from opwright.runtime.values.dead import DEAD
 from opwright.runtime.values.dtypes import Array, DType
 from opwright.runtime.values.errors import OpError
 
+_VERDICT: Sequence[DType] = (np.bool_,)
+
 
 def loop(program: Program) -> None:
     """Replaces each node that only repeats a function, and each frame like it."""
@@ -71,7 +73,7 @@ class _NodeLoop(_Planned):
         self._functions = [node.call.attrs[x] for x in node.traits.only_loops or ()]
 
     def lowered(self, program: Program, is_body: bool) -> Lowered | None:
-        gives: Sequence[DType] = self.dtypes if is_body else [np.bool_]
+        gives = self.dtypes if is_body else _VERDICT
         arguments, dtypes = range(len(self.dtypes)), (self.dtypes, gives)
         return lowered(program, self._functions[is_body], arguments, dtypes)
 

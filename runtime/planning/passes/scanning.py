@@ -10,20 +10,18 @@ from __future__ import annotations
 
 import itertools
 from collections.abc import Callable, Hashable, Iterable, Sequence
-from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
+from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 
 from opwright.runtime.compute.native.tensors import Unsupported
 from opwright.runtime.ops.op_type import keywords_of
-from opwright.runtime.planning.passes.tracing import LAZY, Tracer
+from opwright.runtime.planning.passes.recurrence import Recurrence, Roles
+from opwright.runtime.planning.passes.tracing import LAZY
 from opwright.runtime.planning.steps import Node, Program, is_pure
 from opwright.runtime.values.arrays import read_only
 from opwright.runtime.values.dtypes import Array, DType
 from opwright.runtime.values.errors import OpError
-
-if TYPE_CHECKING:
-    from opwright.runtime.compute.native.executable import Executable
 
 T = TypeVar("T")
 
@@ -74,7 +72,8 @@ class Scan:
         self._starts = list((starts - self._constants.keys()) | self._counters)
         self._operands = list(
             _read_by(self._arithmetic)
-            .union(self._carried, self._wanted)
+            .union(self._carried, map(self._result, self._carried))
+            .union(x.reads[2] for x in self._sets)
             .difference(self._constants, *(x.writes for x in self._arithmetic))
         )
         self._kept: dict[Hashable, Any] = {}
@@ -137,10 +136,6 @@ class Scan:
     def _result(self, slot: int) -> int:
         return self._results[slot]
 
-    @property
-    def _wanted(self) -> set[int]:
-        return {*map(self._result, self._carried), *(x.reads[2] for x in self._sets)}
-
     def _once(self, key: Hashable, make: Callable[[], T]) -> T:
         """Remembers a failure too."""
         kept = self._kept
@@ -184,53 +179,21 @@ class Scan:
     def _compute(
         self, values: list[Any], stacks: dict[int, Array], rounds: int
     ) -> dict[int, Array]:
-        """Each wanted slot's values, stacked: all of an item's, else the last."""
+        numbers = {x for x in self._operands if self._dtypes.get(x, LAZY[0]) in LAZY}
         form = tuple(
-            (
-                values[x].shape
-                if self._dtypes.get(x, LAZY[0]) in LAZY
-                else _contents(values[x])
-            )
+            values[x].shape if x in numbers else _contents(values[x])
             for x in self._operands
         )
-        executable, inputs, outputs = self._once(
-            ("compile", form), lambda: self._compile(values)
-        )
-        arrays = [
-            stacks.get(x, values[x]).astype(np.float32, copy=False) for x in inputs
-        ]
-        made = executable.repeat(
-            arrays,
-            rounds,
-            stacked={i for i, slot in enumerate(inputs) if slot in stacks},
-            carried={
-                i: outputs.index(self._result(slot))
-                for i, slot in enumerate(inputs)
-                if slot in self._carried
-            },
-            collected={outputs.index(node.reads[2]) for node in self._sets},
-        )
-        return dict(zip(outputs, made, strict=True))
 
-    def _compile(self, values: list[Any]) -> tuple[Executable, list[int], list[int]]:
-        from opwright.runtime.compute.native.scheduling import schedule  # loads LLVM
+        def compiled() -> Recurrence:
+            known = self._fixed.intersection(self._operands) - numbers
+            constants = self._constants | {slot: values[slot] for slot in known}
+            carried = {slot: self._result(slot) for slot in self._carried}
+            items = {node.reads[2] for node in self._sets}
+            roles = Roles(constants, self._fixed, set(stacks), carried, items)
+            return Recurrence(self._arithmetic, roles, values.copy())
 
-        known = {
-            slot: values[slot]
-            for slot in self._fixed.intersection(self._operands)
-            if self._dtypes.get(slot, LAZY[0]) not in LAZY
-        }
-        tracer = Tracer(self._constants | known, self._fixed, values)
-        for node in self._arithmetic:
-            tracer.made.update(zip(node.writes, tracer.results(node), strict=True))
-        outputs = {slot: tracer.lazy(slot) for slot in self._wanted}
-        if any(
-            outputs[self._result(slot)].shape != values[slot].shape
-            for slot in self._carried
-        ):
-            raise Unsupported
-        executable = schedule(list(tracer.sources.values()), list(outputs.values()))
-        return executable, list(tracer.sources), list(outputs)
+        return self._once(("compile", form), compiled).run(values, stacks, rounds)
 
 
 def _reading_only(
