@@ -1,6 +1,6 @@
 """The typed functions that the targets torch, jax and tensorflow generate."""
 
-import importlib
+import importlib.util
 import inspect
 import json
 import re
