@@ -319,6 +319,11 @@ def _batched(
     if computation.is_elementwise:
         whole = computation.resized(tuple(map(_shape_of, batches)))
         return list(_custom_op(whole)(batches, _key_of(whole))), [0]
+    if not info.batch_size:  # no row can be run, so only a shape rule can tell
+        if not computation.has_shapes:
+            raise computation.lacks_shapes("vmap over no rows")
+        empty = _fake([x.new_empty(x.shape[1:]) for x in batches], key)
+        return [y.new_empty((0, *y.shape)) for y in empty], [0] * len(empty)
     op = _custom_op(computation)
     rows = [op([x[row] for x in batches], key) for row in range(info.batch_size)]
     outputs = [torch.stack(column) for column in zip(*rows, strict=True)]

@@ -115,6 +115,10 @@ def test_vmap_and_the_other_transforms(torch, op):
     assert_close(rows.grad, slopes)
 
 
+def test_vmap_over_no_rows(torch, clip):
+    assert torch.vmap(clip)(torch.ones(0, 4)).shape == (0, 4)
+
+
 def test_vmap_beside_an_input_with_no_batch(torch, x):
     rows = torch.ones(3, 4)
     torch.vmap(ow.to_torch(generated.Mul), (0, None))(rows, x).sum().backward()
