@@ -28,7 +28,7 @@ class NnConvolutionOps(support.OpGroup, group="nn"):
         data_format: Literal["NHWC", "NCHW"] = "NHWC",
         dilations: Sequence[int] = (1, 1, 1, 1),
     ) -> _nn_ops.Conv2D[SameInt32OrFloating]:
-        """Slides a bank of filters over a batch of images.
+        """A 2-D convolution: slides a bank of filters over a batch of images.
 
         Args:
             input: The images, of rank 4.
@@ -173,7 +173,7 @@ class NnConvolutionOps(support.OpGroup, group="nn"):
         data_format: Literal["NDHWC", "NCDHW"] = "NDHWC",
         dilations: Sequence[int] = (1, 1, 1, 1, 1),
     ) -> _nn_ops.Conv3D[SameFloating]:
-        """Slides a bank of filters over a batch of volumes.
+        """A 3-D convolution: slides a bank of filters over a batch of volumes.
 
         Args:
             input: The volumes, of rank 5.

@@ -27,7 +27,7 @@ class NnDepthwiseOps(support.OpGroup, group="nn"):
         data_format: Literal["NHWC", "NCHW"] = "NHWC",
         dilations: Sequence[int] = (1, 1, 1, 1),
     ) -> _nn_ops.DepthwiseConv2dNative[SameFloating]:
-        """Filters each channel of a batch of images on its own.
+        """A depthwise convolution: filters each channel of its images on its own.
 
         Args:
             input: The images, of rank 4.

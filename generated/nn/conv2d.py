@@ -22,7 +22,7 @@ T = TypeVar(  # type: ignore[misc]
 
 
 class Conv2D(support.SingleOutputOp[support.D]):
-    r"""Slides a bank of filters over a batch of images.
+    r"""A 2-D convolution: slides a bank of filters over a batch of images.
 
     Each output is a weighted sum over one window of the zero-padded input $x$ and over its
     channels. With strides $s$ and dilations $d$:
@@ -127,7 +127,7 @@ class Conv2D(support.SingleOutputOp[support.D]):
         data_format: Literal["NHWC", "NCHW"] = "NHWC",
         dilations: Sequence[int] = (1, 1, 1, 1),
     ) -> Conv2D[T]:
-        """Slides a bank of filters over a batch of images.
+        """A 2-D convolution: slides a bank of filters over a batch of images.
 
         Args:
             input: The images, of rank 4.

@@ -21,7 +21,7 @@ T = TypeVar(  # type: ignore[misc]
 
 
 class Conv3D(support.SingleOutputOp[support.D]):
-    """Slides a bank of filters over a batch of volumes.
+    """A 3-D convolution: slides a bank of filters over a batch of volumes.
 
     It is Conv2D with a third spatial axis, such as the slices of a scan or the frames of a
     video. Padding, dilations and groups work as they do there.
@@ -99,7 +99,7 @@ class Conv3D(support.SingleOutputOp[support.D]):
         data_format: Literal["NDHWC", "NCDHW"] = "NDHWC",
         dilations: Sequence[int] = (1, 1, 1, 1, 1),
     ) -> Conv3D[T]:
-        """Slides a bank of filters over a batch of volumes.
+        """A 3-D convolution: slides a bank of filters over a batch of volumes.
 
         Args:
             input: The volumes, of rank 5.

@@ -21,7 +21,7 @@ T = TypeVar(  # type: ignore[misc]
 
 
 class DepthwiseConv2dNative(support.SingleOutputOp[support.D]):
-    r"""Filters each channel of a batch of images on its own.
+    r"""A depthwise convolution: filters each channel of its images on its own.
 
     Unlike in Conv2D, channels are not mixed. Channel $c$ gives the $m$ output channels from
     $c m$ on, where $m$ is the last size of the filter. With strides $s$ and dilations $d$
@@ -112,7 +112,7 @@ class DepthwiseConv2dNative(support.SingleOutputOp[support.D]):
         data_format: Literal["NHWC", "NCHW"] = "NHWC",
         dilations: Sequence[int] = (1, 1, 1, 1),
     ) -> DepthwiseConv2dNative[T]:
-        """Filters each channel of a batch of images on its own.
+        """A depthwise convolution: filters each channel of its images on its own.
 
         Args:
             input: The images, of rank 4.
