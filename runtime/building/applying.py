@@ -146,13 +146,15 @@ def _run_eagerly(
         # An object array's dtype does not say what it holds, so it cannot be a key.
         is_plain = all(each.kind in "biufcV" and each.isnative for each in key)
         return _check_and_run(op_type, scope, inputs, attrs, is_plain and full_key)
-    call, converted = checked
+    call, wants_context, converted = checked
     for position, array in converted:
         arrays[position] = array.copy()  # since the result may alias it
         shapes[position] = array.shape
     if call.reads_values:
         call.check(arrays)
-    return EagerOperation(call, scope, _compute(scope, call, arrays), shapes)
+    if wants_context:
+        return EagerOperation(call, scope, _compute(scope, call, arrays), shapes)
+    return EagerOperation(call, scope, call.compute(arrays, None), shapes)
 
 
 def _check_and_run(
@@ -175,11 +177,12 @@ def _check_and_run(
         checked = op_type.implementation.checked_calls
         if len(checked) >= CACHE_SIZE:
             checked.clear()
-        checked[key] = call, [
+        converted = [
             (position, arrays[position].copy())
             for position, given in enumerate(inputs)
             if not isinstance(given, np.ndarray | Operand)
         ]
+        checked[key] = call, call.wants_context, converted
     values = _compute(scope, call, arrays)
     return EagerOperation(call, scope, values, [array.shape for array in arrays])
 

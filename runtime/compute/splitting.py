@@ -81,7 +81,7 @@ def by_element(function: Callable[..., Any]) -> Callable[..., Any]:
         for each in inputs:
             if each.size >= SPLIT_FROM:
                 return _split_elements(function, inputs, attrs)
-        return function(*inputs, **attrs)
+        return function(*inputs, **attrs) if attrs else function(*inputs)
 
     return splitting
 
