@@ -86,7 +86,9 @@ def test_a_loop_runs_and_survives_copies(load, count, tmp_path):
         copy.deepcopy(graph),
         frozen,
     ):
-        assert ow.Session(each).run("sum/exit", {"n": count}) == sum(range(count))
+        for optimize in (True, False):
+            session = ow.Session(each, optimize=optimize)
+            assert session.run("sum/exit", {"n": count}) == sum(range(count))
 
 
 def test_a_loop_carries_a_variable(load):

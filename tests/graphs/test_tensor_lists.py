@@ -4,6 +4,7 @@ import pytest
 import opwright as ow
 from opwright.generated import (
     EmptyTensorList,
+    TensorListConcat,
     TensorListConcatV2,
     TensorListElementShape,
     TensorListFromTensor,
@@ -14,6 +15,7 @@ from opwright.generated import (
     TensorListPushBack,
     TensorListReserve,
     TensorListResize,
+    TensorListScatter,
     TensorListScatterIntoExistingList,
     TensorListScatterV2,
     TensorListSetItem,
@@ -103,3 +105,9 @@ def test_shapes_are_inferred(graph):
 def test_misuse(scope, use, message):
     with pytest.raises(ow.InvalidArgumentError, match=message):
         use(scope, TensorListReserve(scope, [-1], 2, INT))
+
+
+def test_the_older_scatter_and_concat(scope):
+    items = TensorListScatter.create(scope, [[1, 2], [3, 4]], [1, 0], [2])
+    joined, lengths = TensorListConcat.create(scope, items, INT)
+    assert (joined.numpy().tolist(), lengths.numpy().tolist()) == ([3, 4, 1, 2], [2, 2])

@@ -151,5 +151,5 @@ def test_it_installs_and_its_test_passes(is_existing, opwright, tmp_path):
     Path("app/tests").rename("tests")
     Path("app").rename("hidden")
     assert "1 passed" in python("-m", "pytest", "tests", path=[installed])
-    program = "from opwright.runtime import library; print(library.installed())"
+    program = "from opwright.runtime.ops import library; print(library.installed())"
     assert "app.generated with 1 ops" in python("-c", program, path=[installed])

@@ -19,6 +19,7 @@ def masked_gru(layers):
     return [layers.Masking(), both_ways, layers.Dense(2)]
 
 
+@pytest.mark.filterwarnings("ignore:Layer .* mask")
 @pytest.mark.parametrize("layers", [lstm, masked_gru])
 def test_a_recurrent_model(layers, tmp_path):
     tf, keras = pytest.importorskip("tensorflow"), pytest.importorskip("keras")

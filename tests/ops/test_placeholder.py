@@ -12,3 +12,8 @@ def test_gives_what_is_fed_and_asks_for_a_feed(graph, ops):
             ow.InvalidArgumentError, match="needs a feed of dtype int32"
         ):
             session.run(x)
+
+
+def test_eager_code_cannot_feed_it(scope):
+    with pytest.raises(ow.InvalidArgumentError, match="feed"):
+        ow.generated.Placeholder.create(scope, np.int32)

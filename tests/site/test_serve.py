@@ -38,7 +38,13 @@ def test_each_good_save_reaches_the_open_page(tab):
     put("m/index.md", "# Start")
     put("a.pbtxt", SCALE)
     arguments = command("docs", "--serve", "--port", "0", "--lang", "es")
-    with subprocess.Popen(arguments, stdout=subprocess.PIPE, text=True) as process:
+    with subprocess.Popen(
+        arguments,
+        stdout=subprocess.PIPE,
+        text=True,
+        # A job that a shell started in the background would hand on an ignored SIGINT.
+        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.default_int_handler),
+    ) as process:
 
         def line_with(words):
             return next(line for line in process.stdout if words in line)

@@ -69,10 +69,21 @@ CASES = [
         **VALID,
         expect=row(0, 1.5, 3),
     ),
+    Case(
+        RESIZE,
+        np.vstack([ROW, -ROW]),
+        [1, 2],
+        SIDES,
+        PAIR,
+        mode="SYMMETRIC",
+        **VALID,
+        differs="it repeats the first image",
+        expect=np.vstack([row(0, 1.5, 3), -row(0, 1.5, 3)]),
+    ),
     *(
         Case(
             RESIZE,
-            IMAGES,
+            IMAGES[:1],
             [7, 4],
             UNEVEN,
             FILTER,
