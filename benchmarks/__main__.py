@@ -109,7 +109,7 @@ def _options() -> argparse.Namespace:
     parser.add_argument(
         "rows", nargs="*", help=f"all by default; the first two are sets: {known}"
     )
-    parser.add_argument("--rounds", type=int, default=5, help="turns of each contender")
+    parser.add_argument("--rounds", type=int, default=7, help="turns of each contender")
     parser.add_argument(
         "--catalog",
         type=Path,

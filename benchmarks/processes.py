@@ -149,7 +149,7 @@ def _python(*arguments: str | Path, cache: Path | None = None) -> Usage:
     )
     done = subprocess.run(
         [sys.executable, "-S", "-c", _LAUNCHER, *arguments],
-        env=os.environ | caches,
+        env=os.environ | caches | {"PYTHONDONTWRITEBYTECODE": ""},  # as once installed
         cwd=cache.parent if cache else None,
         capture_output=True,
         text=True,

@@ -5,7 +5,7 @@ from __future__ import annotations
 import threading
 from collections.abc import Callable, Sequence
 from contextlib import ExitStack
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 
@@ -24,6 +24,8 @@ class Cell(Boxed):
     """
 
     tensor_dtype = dtypes.resource
+    last_write: ClassVar[object] = object()
+    """Another object after each write to any variable."""
 
     def __init__(self, name: str, spec: Spec, value: Array | None = None) -> None:
         self.name = name
@@ -55,12 +57,16 @@ class Cell(Boxed):
     def update(self, new_value: Callable[[], Array]) -> None:
         """Replaces the value, with no other thread's update in between."""
         with self._updating:
-            self.value = unchanging(np.asarray(new_value()))
+            self._write(unchanging(np.asarray(new_value())))
 
     def reset(self) -> None:
         """Makes the variable as it was before its first assignment."""
         with self._updating:
-            self.value = None
+            self._write(None)
+
+    def _write(self, value: Array | None) -> None:
+        self.value = value
+        Cell.last_write = object()
 
 
 def update_together(
@@ -72,7 +78,7 @@ def update_together(
             locks.enter_context(cell._updating)
         values = new_values([cell.read() for cell in cells])
         for cell, value in zip(cells, values, strict=True):
-            cell.value = unchanging(value)
+            cell._write(unchanging(value))
 
 
 def dereferenced(value: Array | Cell) -> Array:

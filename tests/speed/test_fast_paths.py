@@ -47,6 +47,11 @@ def spoiled(x):
     return np.where(x > 3, specials, x.round(1))
 
 
+def scrambled(x):
+    """Integers, some with the bits of a signalling NaN."""
+    return np.where(x > 1, np.int32(0x7F800001), x.view(np.int32))
+
+
 def ids(x, stop):
     return (abs(x.reshape(-1)) * 1e5).astype(np.int32) % stop
 
@@ -111,6 +116,15 @@ PATHS = {
         lambda ops, x: ops.array.pad_v1(x, [[1, 0], [0, 0], [2, 3]]),
         weight=4,
     ),
+    **{
+        f"transpose {axes}": Path(
+            "array.reorder.PARALLEL_FROM",
+            (9, 40),
+            lambda ops, x, axes=axes: ops.array.transpose(spoiled(x), axes),
+            weight=4,
+        )
+        for axes in ([0, 1, 2], [1, 0, 2], [-1, 0, 1], [1, 2, 0])
+    },
     "tanh": Path(SPLIT, (97,), lambda ops, x: ops.math.tanh(x)),
     "log": Path(SPLIT, (97,), lambda ops, x: ops.math.log(x)),
     "relu": Path(SPLIT, (96,), lambda ops, x: ops.nn.relu(spoiled(x))),
@@ -142,6 +156,20 @@ PATHS = {
     "gather": Path(
         SPLIT, (2, 8), lambda ops, x: ops.array.gather(x, ids(x[:, 0, 0], len(x)), 0)
     ),
+    **{
+        f"gather {width} of {dtype}": Path(
+            "common.gathering.SPLIT_FROM",
+            (width,),
+            lambda ops, x, dtype=dtype: ops.array.gather(
+                scrambled(x).astype(dtype), ids(x[:, 0], len(x)), 0
+            ),
+        )
+        for width, dtype in [
+            *((width, "int32") for width in (64, 65, 9000)),
+            *((width, "uint8") for width in (257, 260)),
+            (40, "float64"),
+        ]
+    },
     "uniform": Path(SPLIT, (7,), lambda ops, x: uniform(ops, x, np.float32)),
     "uniform double": Path(SPLIT, (7,), lambda ops, x: uniform(ops, x, np.float64)),
     "unique": Path(
@@ -200,6 +228,7 @@ FORMS = {
     "below": lambda path: path.sample(-1),
     "at": lambda path: path.sample(),
     "strided": lambda path: path.sample(1).repeat(2, -1)[..., ::2],
+    "transposed": lambda path: np.asfortranarray(path.sample(1)),
     "read-only": lambda path: read_only(path.sample(1)),
     "empty": lambda path: path.sample()[:0],
 }

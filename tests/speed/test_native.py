@@ -15,7 +15,9 @@ import pytest
 import scipy.special
 
 from opwright.runtime.compute.native import crew, processor
-from opwright.runtime.compute.native.loops import elements, tiles
+from opwright.runtime.compute.native.eager import natively
+from opwright.runtime.compute.native.executable import Executable
+from opwright.runtime.compute.native.loops import elements, tiles, transposes
 from opwright.runtime.compute.native.loops.formulas import AS_PRODUCED, COPY, Epilogue
 from opwright.runtime.compute.native.scheduling import schedule
 from opwright.runtime.compute.native.tensors import Product, Source, Spectra, apply
@@ -82,6 +84,33 @@ def test_transposed_factors(rows):
 
     x, y = floats(2, 9, rows), floats(2, 150, 9)
     np.testing.assert_allclose(run(product, x, y), x.mT @ y.mT, atol=1e-5)
+
+
+@pytest.mark.parametrize("axes", list(itertools.permutations(range(3))))
+def test_transposes_around_a_square(axes):
+    for shape in itertools.product([1, 4, 15, 16, 17, 50], repeat=3):
+        x = floats(*shape)
+        got = run(lambda x: x.transpose(axes), x)
+        np.testing.assert_array_equal(got, x.transpose(axes))
+
+
+def test_a_transpose_into_part_of_a_result():
+    def padded(x):
+        return x.flipped([0]).transpose([1, 0]).pad(((1, 2), (3, 0)))
+
+    x = floats(35, 19)
+    np.testing.assert_array_equal(run(padded, x), np.pad(x[::-1].T, ((1, 2), (3, 0))))
+
+
+def test_a_kernel_reads_a_transpose_where_it_lies(monkeypatch):
+    x, given, plain = floats(5, 6, 7).transpose(1, 2, 0), [], Executable.run
+    monkeypatch.setattr(
+        Executable,
+        "run",
+        lambda self, arrays: given.extend(arrays) or plain(self, arrays),
+    )
+    np.testing.assert_array_equal(natively(lambda x: x * 2, x), x * 2)
+    assert given[0].flags.c_contiguous and np.shares_memory(given[0], x)
 
 
 def test_a_long_sum_does_not_drift():
@@ -213,6 +242,7 @@ def test_the_loops_compile_for_other_processors(monkeypatch, target):
     for code in (
         inspect.unwrap(tiles._tiles)(tile, Epilogue(AS_PRODUCED, ()), True, 1, False),
         inspect.unwrap(elements._elements)(COPY, (1,), target.lanes),
+        inspect.unwrap(transposes._squares)(target.lanes),
         inspect.unwrap(crew._member)(leads=True),
     ):
         assert b"some_name" in processor.assemble(code.finish("some_name"), target)

@@ -9,6 +9,7 @@ import ctypes
 import functools
 import os
 import threading
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -45,6 +46,13 @@ def run(table: int, is_shared: bool) -> None:
             crew.in_use.release()
     else:
         _function(_alone())(table, 0)
+
+
+def run_one(loop: int, chunks: int, arguments: Sequence[int]) -> None:
+    """Runs a task whose arguments are numbers and addresses."""
+    record = [loop, chunks, len(HEADER) + len(arguments), *arguments]
+    table = np.array(record + [0] * len(HEADER), np.int64)
+    run(table.ctypes.data, is_shared=True)
 
 
 class _Crew:

@@ -8,6 +8,7 @@ import math
 import operator
 from collections.abc import Callable, Sequence
 
+from opwright.runtime.compute.native.processor import processor
 from opwright.runtime.compute.native.values import Value
 
 # Adding this leaves a float's nearest integer in the low bits of the sum.
@@ -113,7 +114,9 @@ def _erfc(x: Value) -> Value:
 
 
 def _floor(x: Value) -> Value:
-    """By arithmetic: without SSE4, LLVM's would call a library."""
+    if processor().lanes > 4:
+        return x.intrinsic("floor")
+    # By arithmetic: without SSE4, LLVM's would call a library.
     nearest = (abs(x) + 2.0**23 - 2.0**23).intrinsic("copysign", x)
     return (abs(x) < 2.0**23).choose((nearest > x).choose(nearest - 1, nearest), x)
 

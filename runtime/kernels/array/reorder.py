@@ -14,10 +14,14 @@ from opwright import (
 )
 from opwright.authoring import Array, Gradients, Ops, Shape, Tensor, no_gradient, traits
 from opwright.runtime.authoring.symbolic import cast_to, rank_of
-from opwright.runtime.compute.copying import copied
+from opwright.runtime.compute.copying import PARALLEL_FROM, copied
+from opwright.runtime.compute.native.eager import natively
+from opwright.runtime.compute.native.tensors import Lazy
 from opwright.runtime.kernels.common.indices import require_in_range
 from opwright.runtime.values import shapes
 from opwright.runtime.values.errors import require
+
+_SHORTEST_ROW = 8  # of the result; NumPy writes shorter ones faster than native code
 
 
 def _distinct_axes(axes: Spec, rank: int) -> list[int | None]:
@@ -44,7 +48,13 @@ def _transposed(x: Spec, perm: Spec) -> Shape:
 
 @kernel("Transpose")
 def _transpose(x: Array, perm: Array) -> Array:
-    return copied(x.transpose(perm.tolist()))
+    axes = tuple(perm.tolist())
+    moved = x.transpose(axes)
+    if x.nbytes >= PARALLEL_FROM and moved.shape[-1] >= _SHORTEST_ROW:
+        output = natively(Lazy.transpose, x, axes=axes)
+        if output is not None:
+            return output
+    return copied(moved)
 
 
 @kernel("ConjugateTranspose")

@@ -14,10 +14,12 @@ from opwright.runtime.authoring.symbolic import (
     shape_of,
     size_of,
 )
-from opwright.runtime.compute.splitting import in_blocks
+from opwright.runtime.compute.splitting import SPLIT_FROM, in_blocks
 from opwright.runtime.kernels.common.indices import require_in_range
 from opwright.runtime.values import dtypes, shapes
 from opwright.runtime.values.errors import require
+
+_WIDE_ROW = 256  # bytes; NumPy takes narrower ones as fast as native code
 
 
 def gathered_shape(
@@ -71,7 +73,15 @@ def _take_rows(table: Array, indices: Array) -> Array:
     rows = indices.reshape(-1)
     if table.dtype.kind == "O" or not table.flags.c_contiguous:
         return table.take(rows, 0)
-    output = np.empty((len(rows), *table.shape[1:]), table.dtype)
+    shape, row = (len(rows), *table.shape[1:]), table[:1]
+    is_wide = row.nbytes >= _WIDE_ROW and row.nbytes % 4 == 0
+    if is_wide and math.prod(shape) >= SPLIT_FROM:
+        from opwright.runtime.compute.native.lookups import look_up  # loads LLVM
+
+        # A copy keeps every bit, so any dtype can travel as floats.
+        floats = table.reshape(len(table), -1).view(np.float32)
+        return look_up(floats, rows).view(table.dtype).reshape(shape)
+    output = np.empty(shape, table.dtype)
     # Asked to check the indices, NumPy would write to a buffer first.
     in_blocks(
         lambda part: table.take(rows[part], 0, output[part], "clip"),

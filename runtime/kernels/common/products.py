@@ -21,10 +21,7 @@ def matrix_products(x: Array, y: Array) -> Array:
     is_stack = math.prod(y.shape[:-2]) > 1 and math.prod(y.shape[-2:]) <= _SMALL
     repays_packing = x.shape[-2] >= _MANY_ROWS and x.shape[-1] >= _MANY_TERMS
     if work >= COMPILED_FROM and (is_stack or repays_packing):
-        # A transpose is read where it lies.
-        flips = [not a.flags.c_contiguous and a.mT.flags.c_contiguous for a in (x, y)]
-        stored = (a.mT if flip else a for a, flip in zip((x, y), flips, strict=True))
-        output = natively(lowered_products, *stored, flip_x=flips[0], flip_y=flips[1])
+        output = natively(lowered_products, x, y, flip_x=False, flip_y=False)
         if output is not None:
             return output
     product: Array = x @ y

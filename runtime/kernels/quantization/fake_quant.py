@@ -60,7 +60,7 @@ def _rounded(inputs: Array, grid: _Grid, convert: np.ufunc, factor: Any) -> Any:
 def _lowered(
     x: Lazy, low: Lazy, high: Lazy, factor: Lazy, zero: Lazy, step: Lazy, convert: str
 ) -> Lazy:
-    distance = apply("maximum", apply("minimum", x, high), low) - low
+    distance = apply("at_least", apply("at_most", x, high), low) - low
     return apply("floor", apply(convert, distance, factor) - zero + 0.5) * step
 
 

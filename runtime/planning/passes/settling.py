@@ -8,7 +8,8 @@ from __future__ import annotations
 
 import itertools
 from collections.abc import Iterable, Sequence
-from typing import Any, NamedTuple
+from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
@@ -93,10 +94,23 @@ def _settles(
     return (makes_variable or bool(varying)) and settled.issuperset(varying)
 
 
-class _Memory(NamedTuple):
+@dataclass
+class _Memory:
     inputs: list[Any]
     seen: list[tuple[Cell, object]]
     results: list[tuple[int, Any]]
+    checked_after: object = None
+
+    def still_holds(self, inputs: Sequence[Any]) -> bool:
+        for old, new in zip(self.inputs, inputs, strict=True):
+            if old is not new and (_cell(old) is None or _cell(old) is not _cell(new)):
+                return False
+        # Looking at each of a model's variables can take a twentieth of its run.
+        if (last_write := Cell.last_write) is not self.checked_after:
+            if any(cell.value is not value for cell, value in self.seen):
+                return False
+            self.checked_after = last_write
+        return True
 
 
 class Settled:
@@ -111,7 +125,7 @@ class Settled:
 
     def run(self, values: list[Any]) -> None:
         memory, inputs = self._memory, [values[slot] for slot in self.reads]
-        if memory is None or not _still_holds(memory, inputs):
+        if memory is None or not memory.still_holds(inputs):
             self._memory = None
             memory = self._compute(values.copy(), inputs)
         for slot, value in memory.results:
@@ -134,13 +148,6 @@ class Settled:
         if is_kept and _size(x for _, x in results) <= 2 * _size(sources) + MAX_GROWTH:
             self._memory = memory
         return memory
-
-
-def _still_holds(memory: _Memory, inputs: Sequence[Any]) -> bool:
-    for old, new in zip(memory.inputs, inputs, strict=True):
-        if old is not new and (_cell(old) is None or _cell(old) is not _cell(new)):
-            return False
-    return all(cell.value is value for cell, value in memory.seen)
 
 
 def _cell(value: Any) -> Cell | None:

@@ -25,6 +25,7 @@ from opwright.runtime.compute.native.loops.tasks import (
     even_part,
     read_arguments,
 )
+from opwright.runtime.compute.native.loops.transposes import transpose
 from opwright.runtime.compute.native.processor import processor
 from opwright.runtime.compute.native.values import Pointer, Value
 from opwright.runtime.compute.native.views import (
@@ -42,7 +43,8 @@ _REPEATED, _ADJACENT, _STRIDED = range(3)
 
 def copy(source: View, target: View) -> list[Task]:
     """Writes `source`, broadcast, into `target`."""
-    return compute(COPY, [source], target, target.shape)
+    task = transpose(source.broadcast(target.shape), target)
+    return [task] if task else compute(COPY, [source], target, target.shape)
 
 
 def compute(
