@@ -24,8 +24,10 @@ _BLOCK = 2**17
 _LONG_BLOCK = 2**19
 
 # These give the same bits, on threads that start sooner than Python's.
+_BITWISE = np.bitwise_and, np.bitwise_or, np.bitwise_xor
 _NATIVE_FORMS: dict[Callable[..., Any], Callable[..., Lazy]] = {
-    ufunc: applying(ufunc.__name__) for ufunc in (np.add, np.subtract, np.multiply)
+    ufunc: applying(ufunc.__name__)
+    for ufunc in (np.add, np.subtract, np.multiply, *_BITWISE)
 }
 
 
@@ -98,9 +100,8 @@ def _split_elements(
     if any(np.may_share_memory(sample, first) for first in firsts):
         return function(*inputs, **attrs)  # which gives a view, at no cost
     rows = _as_rows(inputs, shape)
-    form = _NATIVE_FORMS.get(function) if all(x.ndim <= 2 for x in rows) else None
-    if form and (y := natively(form, *rows)) is not None:
-        return y.reshape(shape)
+    if (y := _by_native_form(function, rows)) is not None:
+        return y.view(sample.dtype).reshape(shape)
     output = np.empty(np.broadcast(*rows).shape, sample.dtype)
     write = _writer(function)
 
@@ -110,6 +111,15 @@ def _split_elements(
 
     in_blocks(compute, len(output), size, one_pass=write is function)
     return output.reshape(shape)
+
+
+def _by_native_form(function: Callable[..., Any], rows: list[Array]) -> Array | None:
+    form = _NATIVE_FORMS.get(function)
+    if form is None or any(x.ndim > 2 for x in rows):
+        return None
+    if function in _BITWISE and all(x.itemsize == 4 for x in rows):
+        rows = [x.view(np.float32) for x in rows]  # native code holds only floats
+    return natively(form, *rows)
 
 
 def _as_rows(inputs: Sequence[Array], shape: tuple[int, ...]) -> list[Array]:

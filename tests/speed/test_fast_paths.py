@@ -125,6 +125,17 @@ PATHS = {
         )
         for axes in ([0, 1, 2], [1, 0, 2], [-1, 0, 1], [1, 2, 0])
     },
+    **{
+        f"{name} of {dtype}": Path(
+            SPLIT,
+            (97,),
+            lambda ops, x, name=name, dtype=dtype: getattr(ops.bitwise, name)(
+                scrambled(x).astype(dtype), scrambled(x[:1] + 1).astype(dtype)
+            ),
+        )
+        for name in ("bitwise_and", "bitwise_or", "bitwise_xor")
+        for dtype in ("int32", "uint32", "int16")
+    },
     "tanh": Path(SPLIT, (97,), lambda ops, x: ops.math.tanh(x)),
     "log": Path(SPLIT, (97,), lambda ops, x: ops.math.log(x)),
     "relu": Path(SPLIT, (96,), lambda ops, x: ops.nn.relu(spoiled(x))),

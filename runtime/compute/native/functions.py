@@ -90,6 +90,10 @@ def _truth(test: Callable[[Value, Value], Value]) -> Callable[[Value, Value], Va
     return lambda x, y: test(x, y).choose(x.like(1), 0)
 
 
+def _of_bits(join: Callable[[Value, Value], Value]) -> Callable[[Value, Value], Value]:
+    return lambda x, y: join(x.reinterpreted(), y.reinterpreted()).reinterpreted()
+
+
 def _sigmoid(x: Value) -> Value:
     small = _decay(-abs(x))
     return (x < 0).choose(small, 1) / (1 + small)
@@ -146,6 +150,9 @@ FUNCTIONS: dict[str, Callable[..., Value]] = {
     "less_equal": _truth(operator.le),
     "equal": _truth(Value.equals),
     "select": lambda condition, x, y: (condition > 0).choose(x, y),
+    "bitwise_and": _of_bits(operator.and_),
+    "bitwise_or": _of_bits(operator.or_),
+    "bitwise_xor": _of_bits(operator.xor),
     "exp": _exp,
     "expm1": _expm1,
     "log": _log,
