@@ -120,6 +120,21 @@ def test_weights_are_packed_again_only_when_written(graph, ops, x, native_runs):
         session.run(double)
 
 
+def test_weights_may_change_their_shape(graph, ops, x, native_runs):
+    variable = ops.core.var_handle_op(np.float32, [CHANNELS, None])
+    given, value = ops.array.placeholder(np.float32), floats(ROWS, CHANNELS)
+    assign = ops.core.assign_variable_op(variable, given)
+    y = ops.math.mat_mul(x, ops.core.read_variable_op(variable, np.float32)) + 1.0
+    session = ow.Session(graph)
+    for columns in 9, 20, 9:
+        session.run(assign, {given: (weights := floats(CHANNELS, columns) + columns)})
+        for _ in range(2):
+            native_runs.clear()
+            got = session.run(y, {x: value})
+            np.testing.assert_allclose(got, value @ weights + 1, atol=1e-3)
+            assert native_runs
+
+
 def test_a_read_sees_a_write_in_the_same_run(graph, ops):
     variable = ops.core.variable(1.0)
     before = ops.core.read_variable_op(variable, np.float32) + 0.0

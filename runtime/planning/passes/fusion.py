@@ -82,7 +82,7 @@ class Region:
     def _segment(self, start: int, values: list[Any]) -> Segment:
         known = self.segments.get(start, [])
         for segment in known:
-            if segment.suits(values):
+            if segment.guard.holds(values):
                 return segment
         segment = trace(self._neighbours, start, values)
         self.segments[start] = [segment, *known[: MAX_SHAPES - 1]]

@@ -25,8 +25,6 @@ from opwright.runtime.values.errors import OpError
 if TYPE_CHECKING:
     from opwright.runtime.compute.native.executable import Executable
 
-_shape_of = operator.attrgetter("shape")
-
 
 class Neighbours(NamedTuple):
     """Consecutive pure nodes, and what their program knows of their slots."""
@@ -38,12 +36,34 @@ class Neighbours(NamedTuple):
     steady: Set[int]
 
 
+class Guard:
+    """The shapes that some slots must have."""
+
+    def __init__(self, shapes: Mapping[int, Sizes], steady: Set[int]) -> None:
+        self._varying = [(x, shape) for x, shape in shapes.items() if x not in steady]
+        self._steady = [slot for slot in shapes if slot in steady]
+        self._steady_shapes = [shapes[slot] for slot in self._steady]
+        self._passed: Sequence[Array | None] = [None] * len(self._steady)
+
+    def holds(self, values: list[Any]) -> bool:
+        for slot, shape in self._varying:
+            if values[slot].shape != shape:
+                return False
+        # A model has hundreds of weights, and to know them again is the quicker test.
+        steady = map(values.__getitem__, self._steady)
+        if not all(map(operator.is_, steady, self._passed)):
+            arrays = [values[slot] for slot in self._steady]
+            if [each.shape for each in arrays] != self._steady_shapes:
+                return False
+            self._passed = arrays
+        return True
+
+
 class Segment(NamedTuple):
-    """The nodes up to `stop`, while the `guarded` slots have these `shapes`."""
+    """The nodes up to `stop`, while the `guard` holds."""
 
     stop: int
-    guarded: Sequence[int]
-    shapes: list[Sizes]
+    guard: Guard
     executable: Executable | None = None
     inputs: Sequence[int] = ()
     outputs: Sequence[int] = ()
@@ -51,11 +71,6 @@ class Segment(NamedTuple):
     known: Sequence[tuple[int, Array]] = ()  # results that the shapes decide
     passed_on: Sequence[tuple[int, int]] = ()  # results that are inputs
     frees: Sequence[int] = ()
-
-    def suits(self, values: list[Any]) -> bool:
-        return (
-            list(map(_shape_of, map(values.__getitem__, self.guarded))) == self.shapes
-        )
 
     def run(self, values: list[Any]) -> None:
         if self.executable:
@@ -91,13 +106,13 @@ def trace(neighbours: Neighbours, start: int, values: list[Any]) -> Segment:
             break
         tracer.made.update(zip(node.writes, results, strict=True))
         stop += 1
-    guards = list(tracer.shapes), list(tracer.shapes.values())
     has_weights = any(
         x.view.buffer.is_steady and x.size > 1 for x in tracer.sources.values()
     )
     if computing + has_weights < 2 or stop == start:
-        return Segment(start, *guards)
-    return _compiled(tracer, Segment(stop, *guards), neighbours.last_use)
+        return Segment(start, Guard(tracer.shapes, frozenset()))
+    guard = Guard(tracer.shapes, neighbours.steady)
+    return _compiled(tracer, Segment(stop, guard), neighbours.last_use)
 
 
 def _compiled(tracer: Tracer, segment: Segment, last_use: Mapping[int, int]) -> Segment:
