@@ -23,16 +23,18 @@ SPLIT_FROM = 2**19
 _BLOCK = 2**17
 _LONG_BLOCK = 2**19
 
-# These give the same bits, on threads that start sooner than Python's.
+# Native threads start sooner than Python's, and NumPy's transcendental functions are
+# slow without AVX-512. Only those differ from NumPy's bits.
 _BITWISE = np.bitwise_and, np.bitwise_or, np.bitwise_xor
+_TRANSCENDENTAL = np.exp, np.expm1, np.log, np.tanh
 _NATIVE_FORMS: dict[Callable[..., Any], Callable[..., Lazy]] = {
     ufunc: applying(ufunc.__name__)
-    for ufunc in (np.add, np.subtract, np.multiply, *_BITWISE)
+    for ufunc in (np.add, np.subtract, np.multiply, *_BITWISE, *_TRANSCENDENTAL)
 }
 
 
 def also_natively(function: F, form: Callable[..., Lazy]) -> F:
-    """Tells `by_element` of a native form that gives the very bits of `function`."""
+    """Tells `by_element` of a native form, which large float32 inputs then take."""
     _NATIVE_FORMS[function] = form
     return function
 
@@ -100,7 +102,7 @@ def _split_elements(
     if any(np.may_share_memory(sample, first) for first in firsts):
         return function(*inputs, **attrs)  # which gives a view, at no cost
     rows = _as_rows(inputs, shape)
-    if (y := _by_native_form(function, rows)) is not None:
+    if (y := _by_native_form(function, rows, attrs)) is not None:
         return y.view(sample.dtype).reshape(shape)
     output = np.empty(np.broadcast(*rows).shape, sample.dtype)
     write = _writer(function)
@@ -113,13 +115,15 @@ def _split_elements(
     return output.reshape(shape)
 
 
-def _by_native_form(function: Callable[..., Any], rows: list[Array]) -> Array | None:
+def _by_native_form(
+    function: Callable[..., Any], rows: list[Array], attrs: dict[str, Any]
+) -> Array | None:
     form = _NATIVE_FORMS.get(function)
     if form is None or any(x.ndim > 2 for x in rows):
         return None
     if function in _BITWISE and all(x.itemsize == 4 for x in rows):
         rows = [x.view(np.float32) for x in rows]  # native code holds only floats
-    return natively(form, *rows)
+    return natively(form, *rows, **attrs)
 
 
 def _as_rows(inputs: Sequence[Array], shape: tuple[int, ...]) -> list[Array]:

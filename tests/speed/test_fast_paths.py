@@ -136,8 +136,11 @@ PATHS = {
         for name in ("bitwise_and", "bitwise_or", "bitwise_xor")
         for dtype in ("int32", "uint32", "int16")
     },
-    "tanh": Path(SPLIT, (97,), lambda ops, x: ops.math.tanh(x)),
-    "log": Path(SPLIT, (97,), lambda ops, x: ops.math.log(x)),
+    "sin": Path(SPLIT, (97,), lambda ops, x: ops.math.sin(x)),
+    "double": Path(SPLIT, (97,), lambda ops, x: ops.math.log(x.astype(float))),
+    "tanh": Path(SPLIT, (97,), lambda ops, x: ops.math.tanh(x), rtol=1e-6),
+    "rsqrt": Path(SPLIT, (97,), lambda ops, x: ops.math.rsqrt(spoiled(x))),
+    "softsign": Path(SPLIT, (97,), lambda ops, x: ops.nn.softsign(spoiled(x))),
     "relu": Path(SPLIT, (96,), lambda ops, x: ops.nn.relu(spoiled(x))),
     "attr": Path(SPLIT, (96,), lambda ops, x: ops.nn.leaky_relu(x, alpha=0.3)),
     "half": Path(SPLIT, (96,), lambda ops, x: ops.nn.elu(x.astype(np.float16))),
@@ -305,6 +308,35 @@ def test_half_precision_casts_have_numpys_bits():
     assert ops.math.cast(x, np.float16).numpy().tobytes() == wanted.tobytes()
     nans = np.resize(np.int32([0x7F800001, -1]), 2**19).view(np.float32)
     assert np.isnan(ops.math.cast(nans, np.float16).numpy()).all()
+
+
+@pytest.mark.parametrize(
+    "name",
+    [
+        "Exp",
+        "Expm1",
+        "Log",
+        "Log1p",
+        "Sigmoid",
+        "Tanh",
+        "Erf",
+        "Erfc",
+        "Elu",
+        "Selu",
+        "Softplus",
+    ],
+)
+def test_large_functions_are_accurate_over_the_whole_range(name):
+    bits = np.random.default_rng(0).integers(-(2**31), 2**31, 2**19, np.int32)
+    edges = np.float32([np.nan, np.inf, -np.inf, 0, -0.0, 1, -1])
+    x = np.concatenate(
+        [bits.view(np.float32), np.linspace(-12, 12, 2**18, dtype="f"), edges]
+    )
+    op = getattr(ow.generated, name)
+    with np.errstate(all="ignore"):
+        wanted = op.create(ow.Scope(), x.astype(float)).numpy().astype(np.float32)
+    got, tiny = op.create(ow.Scope(), x).numpy(), np.finfo(np.float32).tiny
+    np.testing.assert_allclose(got, wanted, 1e-5 if name == "Erfc" else 1e-6, tiny)
 
 
 @pytest.mark.parametrize("width", [1, 3, 50, 600_000])

@@ -20,8 +20,9 @@ _LN_2_LOW = math.log(2) - _LN_2_HIGH
 _EXP = [1 / math.factorial(n) for n in reversed(range(8))]
 _LOG = (2 / 9, 2 / 7, 2 / 5, 2 / 3, 2)
 _ROOT_HALF_BITS = 0x3F3504F3
-_TANH = (62 / 2835, -17 / 315, 2 / 15, -1 / 3, 1)
-# erf(x) / x as a ratio of polynomials in x²: a minimax fit. From 4 on, erf rounds to 1.
+# tanh(x) / x and erf(x) / x as ratios of polynomials in x²: minimax fits.
+_TANH_ABOVE = (1.3419826e-8, 2.0661266e-5, 3.4989961e-3, 0.1338398, 1.0)
+_TANH_BELOW = (7.804731e-7, 3.2910387e-4, 0.025890207, 0.467173, 1.0)
 _ERF_ABOVE = (1.9867784e-6, 2.845678e-4, 3.8834047e-3, 0.05310193, 0.1935464, 1.1283791)
 _ERF_BELOW = (3.7420235e-5, 1.1855869e-3, 0.015207371, 0.11535056, 0.5048586, 1.0)
 # erfc(x) * exp(x²) / t in t = 2 / (2 + x): a least-squares fit up to where erfc is 0.
@@ -99,15 +100,12 @@ def _sigmoid(x: Value) -> Value:
     return (x < 0).choose(small, 1) / (1 + small)
 
 
-def _tanh(x: Value) -> Value:
-    small = _decay(abs(x) * -2)
-    far = ((1 - small) / (1 + small)).intrinsic("copysign", x)
-    return (abs(x) < 0.25).choose(x * _polynomial(x * x, _TANH), far)
-
-
-def _erf(x: Value) -> Value:
-    near = x * _polynomial(x * x, _ERF_ABOVE) / _polynomial(x * x, _ERF_BELOW)
-    is_saturated = (abs(x) >= 4) | (abs(near) > 1)
+def _saturating(
+    x: Value, above: Sequence[float], below: Sequence[float], reach: float
+) -> Value:
+    """An odd function that rounds to 1 from `reach` on."""
+    near = x * _polynomial(x * x, above) / _polynomial(x * x, below)
+    is_saturated = (abs(x) >= reach) | (abs(near) > 1)
     return is_saturated.choose(x.like(1).intrinsic("copysign", x), near)
 
 
@@ -158,8 +156,8 @@ FUNCTIONS: dict[str, Callable[..., Value]] = {
     "log": _log,
     "log1p": _log1p,
     "sigmoid": _sigmoid,
-    "tanh": _tanh,
-    "erf": _erf,
+    "tanh": lambda x: _saturating(x, _TANH_ABOVE, _TANH_BELOW, 9),
+    "erf": lambda x: _saturating(x, _ERF_ABOVE, _ERF_BELOW, 4),
     "erfc": _erfc,
 }
 

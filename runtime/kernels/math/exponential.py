@@ -7,6 +7,7 @@ from opwright.authoring import Array, Chain, Ops, Tensor, elementwise, traits
 from opwright.runtime.authoring.elementwise import zeroed
 from opwright.runtime.authoring.symbolic import conjugate
 from opwright.runtime.compute.native.tensors import Lazy, Unsupported, apply, applying
+from opwright.runtime.compute.splitting import also_natively
 from opwright.runtime.kernels.math._grad_ops import bounded_grad_op, unbounded_grad_op
 from opwright.runtime.kernels.math._parts import from_parts
 from opwright.runtime.values import dtypes
@@ -43,10 +44,18 @@ def _power_by_exponent(ops: Ops, x: Tensor, y: Tensor, z: Tensor) -> Tensor:
     return z * ops.math.log(ops.math.select(has_log, x, 1))
 
 
+def _lowered_rsqrt(x: Lazy) -> Lazy:
+    return 1 / apply("sqrt", x)
+
+
 elementwise("Exp", np.exp, lambda ops, x, y: y)
 elementwise("Expm1", np.expm1, lambda ops, x, y: ops.math.exp(x))
 elementwise("Log", np.log, Chain(lambda ops, g, x, y: g / conjugate(ops, x)))
-elementwise("Log1p", _log1p, Chain(lambda ops, g, x, y: g / conjugate(ops, 1 + x)))
+elementwise(
+    "Log1p",
+    also_natively(_log1p, applying("log1p")),
+    Chain(lambda ops, g, x, y: g / conjugate(ops, 1 + x)),
+)
 elementwise(
     "Xlogy",
     lambda x, y: zeroed(x == 0, x * np.log(y)),
@@ -69,7 +78,7 @@ elementwise(
 )
 elementwise(
     "Rsqrt",
-    lambda x: 1 / np.sqrt(x),
+    also_natively(lambda x: 1 / np.sqrt(x), _lowered_rsqrt),
     unbounded_grad_op(
         "RsqrtGrad",
         lambda dy, y: -0.5 * dy * y * y * y,
@@ -78,7 +87,7 @@ elementwise(
 )
 elementwise(
     "Sigmoid",
-    lambda x: 1 / (1 + np.exp(-x)),
+    also_natively(lambda x: 1 / (1 + np.exp(-x)), applying("sigmoid")),
     bounded_grad_op(
         "SigmoidGrad",
         lambda dy, y: dy * y * (1 - y),
@@ -100,6 +109,6 @@ traits("Log", native=applying("log"))
 traits("Log1p", native=applying("log1p"))
 traits("Pow", native=_lowered_power)
 traits("Sqrt", native=applying("sqrt"))
-traits("Rsqrt", native=lambda x: 1 / apply("sqrt", x))
+traits("Rsqrt", native=_lowered_rsqrt)
 traits("Sigmoid", native=applying("sigmoid"))
 traits("SigmoidGrad", native=lambda y, dy: dy * y * (1 - y))

@@ -8,6 +8,7 @@ import numpy as np
 from opwright.authoring import Array, Ops, Tensor, elementwise, traits
 from opwright.runtime.compute.native.eager import natively
 from opwright.runtime.compute.native.tensors import applying
+from opwright.runtime.compute.splitting import also_natively
 from opwright.runtime.kernels.math._special import (
     from_scipy,
     power_series,
@@ -58,9 +59,15 @@ def _expint_slope(ops: Ops, x: Tensor, _: Tensor) -> Tensor:
     return root / x * root
 
 
-elementwise("Erf", _erf, lambda ops, x, y: _ERF_SLOPE * ops.math.exp(-x * x))
 elementwise(
-    "Erfc", from_scipy("erfc"), lambda ops, x, y: -_ERF_SLOPE * ops.math.exp(-x * x)
+    "Erf",
+    also_natively(_erf, _LOWERED_ERF),
+    lambda ops, x, y: _ERF_SLOPE * ops.math.exp(-x * x),
+)
+elementwise(
+    "Erfc",
+    also_natively(from_scipy("erfc"), applying("erfc")),
+    lambda ops, x, y: -_ERF_SLOPE * ops.math.exp(-x * x),
 )
 special_function(
     "Erfinv", from_scipy("erfinv"), lambda ops, x, y: ops.math.exp(y * y) / _ERF_SLOPE

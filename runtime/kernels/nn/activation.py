@@ -23,6 +23,7 @@ def _activation(
     name: str,
     method: str,
     compute: Callable[..., Any],
+    lowering: Callable[..., Lazy],
     backprop: Callable[..., Any],
     curvature: Callable[..., Tensor] | None = None,
     derivative: Callable[..., Tensor] | None = None,
@@ -43,7 +44,8 @@ def _activation(
     if name in ("Relu", "Relu6"):  # the output tells the slope, so x need not be kept
         forward = Chain(lambda ops, g, _, y: apply_slope(ops, g, y, y), True)
     again = Chain(lambda ops, g, _, at, output: apply_slope(ops, g, at, output))
-    elementwise(name, compute, forward)
+    elementwise(name, also_natively(compute, lowering), forward)
+    traits(name, native=lowering)
     elementwise(f"{name}Grad", backprop, again, curvature, broadcasts=False)
 
 
@@ -90,55 +92,6 @@ def _lowered_relu(x: Lazy) -> Lazy:
     return apply("at_least", x, 0)
 
 
-def _lowered_relu6(x: Lazy) -> Lazy:
-    return apply("at_most", _lowered_relu(x), 6)
-
-
-_activation(
-    "Relu",
-    "relu_grad",
-    also_natively(_positive_part, _lowered_relu),
-    lambda grad, x: grad * (x > 0),
-)
-_activation(
-    "Relu6",
-    "relu6_grad",
-    also_natively(lambda x, out=None: x.clip(0, 6, out), _lowered_relu6),
-    lambda grad, x: grad * ((x > 0) & (x < 6)),
-)
-_activation(
-    "LeakyRelu",
-    "leaky_relu_grad",
-    _leaky_relu,
-    lambda grad, x, *, alpha: grad * _either(x > 0, 1, alpha, x),
-)
-_activation(
-    "Elu",
-    "elu_grad",
-    lambda x: _positive_part(x) + np.expm1(_negative_part(x)),
-    lambda grad, y: grad * (_negative_part(y) + 1),
-    _exponential_curvature,
-    _elu_slope,
-)
-_activation(
-    "Selu", "selu_grad", _selu, _selu_backprop, _exponential_curvature, _selu_slope
-)
-_activation(
-    "Softplus",
-    "softplus_grad",
-    lambda x: _positive_part(x) + np.log1p(np.exp(-abs(x))),
-    lambda grad, x: grad / (1 + np.exp(-x)),
-    lambda ops, grad, x, backprops: backprops * ops.math.sigmoid(-x),
-)
-_activation(
-    "Softsign",
-    "softsign_grad",
-    lambda x: x / (1 + abs(x)),
-    lambda grad, x: grad / (1 + abs(x)) / (1 + abs(x)),
-    lambda ops, grad, x, backprops: -2 * backprops * ops.math.sign(x) / (1 + abs(x)),
-)
-
-
 def _lowered_leaky_relu(x: Lazy, *, alpha: float) -> Lazy:
     if 0 < alpha <= 1:
         return apply("maximum", x, x * alpha)
@@ -154,8 +107,62 @@ def _lowered_softplus(x: Lazy) -> Lazy:
     return apply("at_least", x, 0) + apply("log1p", apply("exp", 0 - apply("abs", x)))
 
 
-traits("Relu", native=_lowered_relu)
-traits("Relu6", native=_lowered_relu6)
+_activation(
+    "Relu",
+    "relu_grad",
+    _positive_part,
+    _lowered_relu,
+    lambda grad, x: grad * (x > 0),
+)
+_activation(
+    "Relu6",
+    "relu6_grad",
+    lambda x, out=None: x.clip(0, 6, out),
+    lambda x: apply("at_most", _lowered_relu(x), 6),
+    lambda grad, x: grad * ((x > 0) & (x < 6)),
+)
+_activation(
+    "LeakyRelu",
+    "leaky_relu_grad",
+    _leaky_relu,
+    _lowered_leaky_relu,
+    lambda grad, x, *, alpha: grad * _either(x > 0, 1, alpha, x),
+)
+_activation(
+    "Elu",
+    "elu_grad",
+    lambda x: _positive_part(x) + np.expm1(_negative_part(x)),
+    lambda x: _lowered_elu(x),
+    lambda grad, y: grad * (_negative_part(y) + 1),
+    _exponential_curvature,
+    _elu_slope,
+)
+_activation(
+    "Selu",
+    "selu_grad",
+    _selu,
+    lambda x: _lowered_elu(x, _SELU_SCALE, _SELU_FLOOR),
+    _selu_backprop,
+    _exponential_curvature,
+    _selu_slope,
+)
+_activation(
+    "Softplus",
+    "softplus_grad",
+    lambda x: _positive_part(x) + np.log1p(np.exp(-abs(x))),
+    _lowered_softplus,
+    lambda grad, x: grad / (1 + np.exp(-x)),
+    lambda ops, grad, x, backprops: backprops * ops.math.sigmoid(-x),
+)
+_activation(
+    "Softsign",
+    "softsign_grad",
+    lambda x: x / (1 + abs(x)),
+    lambda x: x / (1 + apply("abs", x)),
+    lambda grad, x: grad / (1 + abs(x)) / (1 + abs(x)),
+    lambda ops, grad, x, backprops: -2 * backprops * ops.math.sign(x) / (1 + abs(x)),
+)
+
 traits("ReluGrad", native=lambda grad, x: grad * apply("less", 0, x))
 traits(
     "Relu6Grad",
@@ -172,8 +179,3 @@ traits(
     * (apply("at_most", y, 0) + apply("select", 0 - y, _SELU_FLOOR, _SELU_SCALE)),
 )
 traits("SoftplusGrad", native=lambda grad, x: grad / (1 + apply("exp", 0 - x)))
-traits("Softplus", native=_lowered_softplus)
-traits("Softsign", native=lambda x: x / (1 + apply("abs", x)))
-traits("LeakyRelu", native=_lowered_leaky_relu)
-traits("Elu", native=lambda x: _lowered_elu(x))
-traits("Selu", native=lambda x: _lowered_elu(x, _SELU_SCALE, _SELU_FLOOR))
