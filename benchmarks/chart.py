@@ -9,7 +9,7 @@ import jinja2
 from benchmarks.report import ratio
 from benchmarks.rows import Result
 
-_LEFT, _WIDTH = 420, 400
+_LEFT, _WIDTH = 470, 350
 
 
 def chart(targeted: Sequence[Result], common: Sequence[Result]) -> str:

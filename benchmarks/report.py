@@ -13,6 +13,7 @@ import threadpoolctl
 from benchmarks import bridges
 from benchmarks.rows import ONNX, OURS, PEERS, TENSORFLOW, UNFROZEN, Result, Target
 from benchmarks.thresholds import Timing
+from opwright.runtime.compute.native.processor import processor
 
 _PACKAGES = (
     "numpy",
@@ -158,7 +159,8 @@ def machine() -> str:
     packages = [f"{name} {versions[name]}" for name in _PACKAGES if name in versions]
     return (
         f"- Hardware: {os.cpu_count()} cores of {named[1] if named else 'a processor'}"
-        f" ({platform.machine()}), {platform.system()}\n"
+        f" ({platform.machine()}, vectors of {32 * processor().lanes} bits),"
+        f" {platform.system()}\n"
         f"- Versions: Python {platform.python_version()}, {', '.join(packages)}\n"
         f"- NumPy's BLAS: {', '.join(blas) or 'built in'}\n"
         f"- Settings in the environment: {', '.join(sorted(settings)) or 'none'}"

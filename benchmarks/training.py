@@ -86,7 +86,7 @@ def _ours(folder: Path) -> Run:
 
 TRAINING = Row(
     "training",
-    "A training step of three convolutions and two dense layers, 64 × 32 × 32 × 3",
+    "A training step on 64 images of 32 × 32",
     {OURS: _ours, TENSORFLOW: _tensorflow},
     Target(tensorflow=1.0),
 )
