@@ -13,7 +13,7 @@ import threadpoolctl
 from benchmarks import bridges
 from benchmarks.rows import ONNX, OURS, PEERS, TENSORFLOW, UNFROZEN, Result, Target
 from benchmarks.thresholds import Timing
-from opwright.runtime.compute.native.processor import processor
+from opwright.runtime.jit.processor import processor
 
 _PACKAGES = (
     "numpy",

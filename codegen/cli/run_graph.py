@@ -50,7 +50,7 @@ def run(
     ] = None,
 ) -> None:
     """Run a saved model or, with nothing to run, describe it."""
-    from opwright.runtime.saved import arrays
+    from opwright.runtime.formats import arrays
     from opwright.runtime.session.command import Command
 
     if signature and fetch:

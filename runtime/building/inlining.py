@@ -76,7 +76,9 @@ def _plainly_called(node: Operation) -> Function | None:
     if not (calls and calls.relays and not calls.repeats and len(functions) == 1):
         return None
     takes_all = len(functions[0].body.parameters) == len(node.inputs)
-    return functions[0] if takes_all and call.implementation.is_stock else None
+    return (
+        functions[0] if takes_all and call.implementation.has_builtin_kernel else None
+    )
 
 
 def _again(

@@ -12,8 +12,8 @@ from typing import Any, TypeVar
 import numpy as np
 
 from opwright.runtime.compute.compiled import in_parallel
-from opwright.runtime.compute.native.eager import natively
-from opwright.runtime.compute.native.tensors import Lazy, applying
+from opwright.runtime.jit.eager import natively
+from opwright.runtime.jit.tensors import Lazy, applying
 from opwright.runtime.values.dtypes import Array
 
 F = TypeVar("F", bound=Callable[..., Any])

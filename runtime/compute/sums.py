@@ -9,10 +9,10 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-from opwright.runtime.compute.native.eager import natively
-from opwright.runtime.compute.native.tensors import Lazy
 from opwright.runtime.compute.precision import widened
 from opwright.runtime.compute.splitting import SPLIT_FROM, along_rows
+from opwright.runtime.jit.eager import natively
+from opwright.runtime.jit.tensors import Lazy
 from opwright.runtime.values.dtypes import Array
 
 Axes: TypeAlias = tuple[int, ...]

@@ -59,13 +59,13 @@ class Graph:
         order, then among the built-in ops, then in the installed libraries. An op that
         none has is kept, and stops only a run that needs it.
         """
-        from opwright.runtime.saved.loading import load
+        from opwright.runtime.formats.graphdef.loading import load
 
         return load(path, libraries)
 
     def save(self, path: str | PathLike[str]) -> None:
         """Writes a GraphDef file: text if `path` ends in `.pbtxt`, otherwise binary."""
-        from opwright.runtime.saved.saving import save
+        from opwright.runtime.formats.graphdef.saving import save
 
         save(self, path)
 

@@ -98,7 +98,7 @@ def _evaluate(operation: GraphOperation, depth: int) -> Sequence[Array | None]:
     # Users' kernels run only when a Session asks, and so does anything large.
     sizes = [spec.size for spec in (*inputs, *specs_of(operation))]
     implementation = call.implementation
-    if not (implementation.is_stock and implementation.traits.pure) or any(
+    if not (implementation.has_builtin_kernel and implementation.traits.pure) or any(
         size is None or size > shapes.SMALL for size in sizes
     ):
         raise Unknown

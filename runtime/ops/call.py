@@ -117,12 +117,12 @@ class Call:
         keywords, wants_context = keywords_of(
             function, self.op_type.signature, attrs, leading
         )
-        if not implementation.is_stock:
+        if not implementation.has_builtin_kernel:
             keywords = {k: _changed(v, read_only) for k, v in keywords.items()}
         if role == "kernel":
             self._require_supported()
             self._wants_context = wants_context
-            if not implementation.is_stock:
+            if not implementation.has_builtin_kernel:
                 function = Guarded(function)
         return functools.partial(function, **keywords) if keywords else function
 

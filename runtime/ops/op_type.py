@@ -33,15 +33,15 @@ class Implementation:
         *,
         extra_attrs: Mapping[str, Any] | None = None,
         is_builtin: bool = False,
-        is_stock: bool = False,
+        has_builtin_kernel: bool = False,
     ) -> None:
         self.functions = functions
         self.traits = traits
         self.extra_attrs = extra_attrs or {}
-        """The defaults of the attrs that only a lender has."""
+        """The defaults of the attrs that only a fallback_op has."""
         self.is_builtin = is_builtin
         """Whether it is the built-in op's, owned or borrowed."""
-        self.is_stock = is_stock
+        self.has_builtin_kernel = has_builtin_kernel
         """Whether the kernel is one that comes with opwright."""
         self.by_dtype: dict[DTypeFilter, Implementation] = {}
         """What takes its place for some dtypes. The first that admits a call counts."""
@@ -128,17 +128,21 @@ class OpType:
             library.import_kernels(self.signature.family)
         found = {role: self.registration(role) for role in get_args(Role)}
         own = {role: x.function for role, x in found.items() if x and x.function}
-        lender = None if "kernel" in own or "composite" in own else self._lender()
-        if lender is None:
+        fallback_op = (
+            None if "kernel" in own or "composite" in own else self._fallback_op()
+        )
+        if fallback_op is None:
             general = self._around(found["kernel"], own)
         else:
-            general = self._borrowed(lender, lender.implementation, own)
+            general = self._borrowed(fallback_op, fallback_op.implementation, own)
         for kernel in self.kernels_by_dtype():
             special = self._around(kernel, general.functions, general.extra_attrs)
             general.by_dtype[kernel.dtypes] = special
-        if lender is not None:
-            for dtypes, theirs in lender.implementation.by_dtype.items():
-                general.by_dtype.setdefault(dtypes, self._borrowed(lender, theirs, own))
+        if fallback_op is not None:
+            for dtypes, theirs in fallback_op.implementation.by_dtype.items():
+                general.by_dtype.setdefault(
+                    dtypes, self._borrowed(fallback_op, theirs, own)
+                )
         return general
 
     def _around(
@@ -158,30 +162,34 @@ class OpType:
         if self.signature.stateful or self.takes_functions or self.takes_references:
             traits = traits._replace(pure=False)
         is_builtin = library.is_builtin
-        is_stock = is_builtin and kernel is not None and library.holds(kernel.module)
-        if kernel and kernel.dtypes and not is_stock:  # a plan must not go around it
+        has_builtin_kernel = (
+            is_builtin and kernel is not None and library.holds(kernel.module)
+        )
+        if (
+            kernel and kernel.dtypes and not has_builtin_kernel
+        ):  # a plan must not go around it
             traits = traits._replace(native=None, reshapes=False, only_calls=None)
         return Implementation(
             functions,
             traits,
             extra_attrs=extra_attrs,
             is_builtin=is_builtin,
-            is_stock=is_stock,
+            has_builtin_kernel=has_builtin_kernel,
         )
 
     def _borrowed(
-        self, lender: OpType, theirs: Implementation, own: Mapping[Role, Routine]
+        self, fallback_op: OpType, theirs: Implementation, own: Mapping[Role, Routine]
     ) -> Implementation:
         extra_attrs = {
             name: attr_values.normalize(attr, attr.default)
-            for name, attr in lender.signature.attrs.items()
+            for name, attr in fallback_op.signature.attrs.items()
             if name not in self.signature.attrs
         }
         lent = {
             role: _as_if_builtin(function, role, extra_attrs)
             for role, function in theirs.functions.items()
         }
-        # A pass reads the attrs that it expects, and repeats the lender's shape rule.
+        # A pass reads the attrs that it expects, and repeats the fallback's shape rule.
         is_alike = not extra_attrs and "shape rule" not in own
         plain = Traits(theirs.traits.pure, calls=theirs.traits.calls)
         kept = ("fed", "writes_input", "makes_variable", "frozen")
@@ -191,10 +199,10 @@ class OpType:
             theirs.traits if is_alike else plain,
             extra_attrs=extra_attrs,
             is_builtin=True,
-            is_stock=theirs.is_stock,
+            has_builtin_kernel=theirs.has_builtin_kernel,
         )
 
-    def _lender(self) -> OpType | None:
+    def _fallback_op(self) -> OpType | None:
         """The built-in op of the same name, if the signatures agree."""
         if self.library.is_builtin or self.name not in libraries.builtin().ops:
             return None

@@ -55,7 +55,7 @@ class Traits(NamedTuple):
     writes_item: Callable[..., Any] | None = None
     """Likewise for an op of a list, an index and an item: it takes stacked items."""
     native: Callable[..., Any] | None = None
-    """The kernel on the lazy tensors of `compute.native`, for float32 and bool. Inputs
+    """The kernel on the lazy tensors of `jit`, for float32 and bool. Inputs
     of other dtypes come as arrays."""
     reshapes: bool = False
     """Each output holds the elements of the input at its place, in their order."""

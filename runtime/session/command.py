@@ -6,11 +6,12 @@ from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
+from opwright.runtime.formats import arrays, detection, reading
+from opwright.runtime.formats.graphdef import loading
+from opwright.runtime.formats.meta_graph import MetaGraph
 from opwright.runtime.graph.operand import Output
 from opwright.runtime.graph.traversal import needed_operations
 from opwright.runtime.planning.plan import lacking_kernels
-from opwright.runtime.saved import arrays, formats, loading, reading
-from opwright.runtime.saved.published import Published
 from opwright.runtime.session import summary
 from opwright.runtime.session.model import Model, default_signature
 from opwright.runtime.session.signature import flattened, operations_of
@@ -24,7 +25,7 @@ class Command:
     def __init__(
         self, path: Path, tags: Sequence[str] | None, libraries: Sequence[str]
     ) -> None:
-        self._location = formats.locate(path)
+        self._location = detection.locate(path)
         graphs = reading.read(self._location)
         self._graphs = [reading.tagged(graphs, tags)] if tags else graphs
         self._libraries = libraries
@@ -78,7 +79,7 @@ class Command:
         """Whether the model can be run without naming a tensor."""
         return any(published.signatures for published in self._graphs)
 
-    def _load(self, published: Published) -> Model:
+    def _load(self, published: MetaGraph) -> Model:
         graph = loading.graph_of(published, self._location, self._libraries)
         return Model(graph, published)
 

@@ -9,13 +9,13 @@ from typing import Any, TypeAlias
 from opwright.opdefs.schema.attr_value_pb2 import AttrValue
 from opwright.opdefs.schema.graph_pb2 import GraphDef
 from opwright.opdefs.schema.saved_model_pb2 import SignatureDef, TensorInfo
+from opwright.runtime.formats import files, tensors
+from opwright.runtime.formats.graphdef.saving import graph_def_of
+from opwright.runtime.formats.saved_model.writing import Held, write
 from opwright.runtime.graph.graph import Graph
 from opwright.runtime.graph.operand import Output
 from opwright.runtime.graph.operation import Operation, call_of
 from opwright.runtime.graph.traversal import needed_operations
-from opwright.runtime.saved import files, tensors
-from opwright.runtime.saved.exporting import Held, write
-from opwright.runtime.saved.saving import graph_def_of
 from opwright.runtime.session.engines import Engine
 from opwright.runtime.values.dtypes import Array
 from opwright.runtime.values.errors import (

@@ -6,6 +6,7 @@ from collections.abc import Callable, Sequence
 from typing import Any, cast
 
 from opwright.runtime.building import applying, binding
+from opwright.runtime.formats.graphdef.catalog import LoadedGraph, node_def_of
 from opwright.runtime.graph import inference
 from opwright.runtime.graph.functions import Body, Function, parameter_of
 from opwright.runtime.graph.graph import Graph, contents_of
@@ -17,7 +18,6 @@ from opwright.runtime.graph.traversal import needed_operations
 from opwright.runtime.ops.call import Call
 from opwright.runtime.ops.op_type import builtin_op
 from opwright.runtime.ops.traits import Calls
-from opwright.runtime.saved.catalog import LoadedGraph, node_def_of
 from opwright.runtime.values import dtypes
 from opwright.runtime.values.arrays import read_only
 from opwright.runtime.values.dtypes import Array, DType

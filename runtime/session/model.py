@@ -6,11 +6,12 @@ from collections.abc import Iterable, Mapping
 from os import PathLike
 from typing import Any, NoReturn, Self
 
+from opwright.runtime.formats import detection, files, reading
+from opwright.runtime.formats.graphdef import loading
+from opwright.runtime.formats.meta_graph import DEFAULT_SIGNATURE, MetaGraph
 from opwright.runtime.graph.graph import Graph
 from opwright.runtime.graph.operand import Output
 from opwright.runtime.graph.operation import call_of
-from opwright.runtime.saved import files, formats, loading, reading
-from opwright.runtime.saved.published import DEFAULT_SIGNATURE, Published
 from opwright.runtime.session.session import Feeds, Session
 from opwright.runtime.session.signature import Signature
 from opwright.runtime.values.errors import InvalidArgumentError, OpError, suggestion
@@ -30,7 +31,7 @@ def load_model(
     """
     given = files.as_path(path)
     try:
-        location = formats.locate(given)
+        location = detection.locate(given)
         published = reading.tagged(reading.read(location), tags)
         return Model(loading.graph_of(published, location, libraries), published)
     except OpError as error:
@@ -41,7 +42,7 @@ def load_model(
 class Model:
     """What `load_model` gives. Its state lasts between calls, until it is closed."""
 
-    def __init__(self, graph: Graph, published: Published) -> None:
+    def __init__(self, graph: Graph, published: MetaGraph) -> None:
         self._session = Session(graph)
         self._tags = published.tags
         self._signatures = _Signatures(published, self._session)
@@ -114,7 +115,7 @@ class _NoSuchSignature(InvalidArgumentError, KeyError):
 
 
 class _Signatures(dict[str, Signature]):
-    def __init__(self, published: Published, session: Session) -> None:
+    def __init__(self, published: MetaGraph, session: Session) -> None:
         for name, declared in published.signatures.items():
             try:
                 self[name] = Signature(name, declared, session)

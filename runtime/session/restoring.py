@@ -6,13 +6,13 @@ from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
 from typing import Any
 
+from opwright.runtime.formats.meta_graph import Setup
 from opwright.runtime.graph.functions import Function
 from opwright.runtime.graph.graph import Graph
 from opwright.runtime.graph.operand import Output
 from opwright.runtime.graph.operation import Operation
 from opwright.runtime.graph.traversal import needed_operations
 from opwright.runtime.planning.plan import lacking_kernels
-from opwright.runtime.saved.published import Setup
 from opwright.runtime.session.engines import Engine
 from opwright.runtime.values import dtypes, literals
 from opwright.runtime.values.dtypes import Array

@@ -10,12 +10,12 @@ from typing import Any, Literal, NamedTuple, NoReturn, Self, overload
 from numpy.typing import NDArray
 
 from opwright.runtime.building.wrappers import Op
+from opwright.runtime.formats.graphdef.catalog import LoadedGraph
 from opwright.runtime.graph.assumptions import assumed_of, require_assumed
 from opwright.runtime.graph.graph import Graph, contents_of
 from opwright.runtime.graph.operand import D, Operand, Output
 from opwright.runtime.graph.operation import Operation
 from opwright.runtime.graph.traversal import needed_operations
-from opwright.runtime.saved.catalog import LoadedGraph
 from opwright.runtime.session.engines import Engine, NumpyEngine, Runner
 from opwright.runtime.session.restoring import restore
 from opwright.runtime.values import dtypes, literals, shapes

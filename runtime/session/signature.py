@@ -10,11 +10,11 @@ from typing import Any
 import numpy as np
 
 from opwright.opdefs.schema.saved_model_pb2 import SignatureDef, TensorInfo
+from opwright.runtime.formats import tensors
 from opwright.runtime.graph.graph import Graph
 from opwright.runtime.graph.operand import Output
 from opwright.runtime.graph.operation import Operation
 from opwright.runtime.graph.traversal import needed_operations
-from opwright.runtime.saved import tensors
 from opwright.runtime.session.session import Session
 from opwright.runtime.values import literals
 from opwright.runtime.values.errors import (

@@ -8,11 +8,11 @@ from collections.abc import Iterator, Mapping, Sequence, Set
 from typing import Any
 
 from opwright.opdefs.schema.saved_model_pb2 import SignatureDef, TensorInfo
+from opwright.runtime.formats import tensors
 from opwright.runtime.graph.graph import Graph
 from opwright.runtime.graph.operand import Output
 from opwright.runtime.graph.operation import Operation, call_of
 from opwright.runtime.planning.plan import lacking_kernels
-from opwright.runtime.saved import tensors
 from opwright.runtime.session.signature import (
     Signature,
     flattened,

@@ -10,17 +10,17 @@ from typing import Any
 import numpy as np
 
 from opwright.opdefs.schema.graph_pb2 import GraphDef, NodeDef
+from opwright.runtime.formats.graphdef.catalog import LoadedGraph
+from opwright.runtime.formats.graphdef.foreign import ForeignOp
+from opwright.runtime.formats.graphdef.loading import GRAPH_VERSION
+from opwright.runtime.formats.graphdef.saving import Shared, Writer
+from opwright.runtime.formats.graphdef.wiring import Reference
 from opwright.runtime.graph.graph import Graph
 from opwright.runtime.graph.loops import LoopHead, opened_inputs
 from opwright.runtime.graph.operand import Output
 from opwright.runtime.graph.operation import GraphOperation, Operation, call_of
 from opwright.runtime.graph.traversal import needed_operations, with_function_bodies
 from opwright.runtime.planning.plan import require_feeds
-from opwright.runtime.saved.catalog import LoadedGraph
-from opwright.runtime.saved.foreign import ForeignOp
-from opwright.runtime.saved.loading import GRAPH_VERSION
-from opwright.runtime.saved.saving import Shared, Writer
-from opwright.runtime.saved.wiring import Reference
 from opwright.runtime.session.engines import Runner
 from opwright.runtime.values import dtypes, errors
 from opwright.runtime.values.dtypes import Array

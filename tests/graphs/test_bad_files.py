@@ -7,9 +7,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import opwright as ow
+from opwright.runtime.formats.graphdef.loading import GRAPH_VERSION
 from opwright.runtime.graph.graph import contents_of
 from opwright.runtime.graph.operation import GraphOperation, call_of
-from opwright.runtime.saved.loading import GRAPH_VERSION
 from opwright.runtime.session.summary import summary
 from tests.graphs import programs
 

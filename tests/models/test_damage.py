@@ -15,8 +15,8 @@ from hypothesis import strategies as st
 
 import opwright as ow
 from opwright.opdefs.schema.checkpoint_pb2 import BundleEntryProto
-from opwright.runtime.saved.checkpoint import encoding, table, writing
-from opwright.runtime.saved.varints import read_varints, varints
+from opwright.runtime.formats.checkpoint import encoding, table, writing
+from opwright.runtime.formats.varints import read_varints, varints
 from tests.models import making
 from tests.models.making import X, Y
 

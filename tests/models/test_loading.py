@@ -9,7 +9,7 @@ from google.protobuf import text_format
 
 import opwright as ow
 from opwright.opdefs.schema.saved_model_pb2 import SaverDef
-from opwright.runtime.saved import tensors
+from opwright.runtime.formats import tensors
 from tests.models import making
 from tests.models.making import X, Y
 

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 import opwright as ow
-from opwright.runtime.saved.checkpoint import writing
+from opwright.runtime.formats.checkpoint import writing
 from tests.models import making
 from tests.models.making import X, Y
 

@@ -1,6 +1,6 @@
 import pytest
 
-from opwright.runtime.compute.native.executable import Executable
+from opwright.runtime.jit.executable import Executable
 
 
 @pytest.fixture

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 import opwright as ow
-from opwright.runtime.compute.native.executable import Executable
+from opwright.runtime.jit.executable import Executable
 from opwright.runtime.planning.passes import scanning
 from opwright.runtime.planning.steps import Node
 

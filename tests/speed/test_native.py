@@ -14,15 +14,15 @@ import numpy as np
 import pytest
 import scipy.special
 
-from opwright.runtime.compute.native import crew, processor
-from opwright.runtime.compute.native.eager import natively
-from opwright.runtime.compute.native.executable import Executable
-from opwright.runtime.compute.native.loops import elements, tiles, transposes
-from opwright.runtime.compute.native.loops.formulas import AS_PRODUCED, COPY, Epilogue
-from opwright.runtime.compute.native.scheduling import schedule
-from opwright.runtime.compute.native.tensors import Product, Source, Spectra, apply
-from opwright.runtime.compute.native.views import View
-from opwright.runtime.compute.recycling import recycled_floats
+from opwright.runtime.compute.buffer_pool import pooled_floats
+from opwright.runtime.jit import processor, thread_pool
+from opwright.runtime.jit.eager import natively
+from opwright.runtime.jit.executable import Executable
+from opwright.runtime.jit.loops import elementwise, gemm, transposes
+from opwright.runtime.jit.loops.formulas import AS_PRODUCED, COPY, Epilogue
+from opwright.runtime.jit.scheduling import schedule
+from opwright.runtime.jit.tensors import RFFT, Matmul, Source, apply
+from opwright.runtime.jit.views import View
 from opwright.runtime.kernels.common import hashing
 
 from .test_compiling import python
@@ -42,7 +42,7 @@ def run(function, *arrays, steady=False):
 
 
 def dense(x, weights, bias):
-    return apply("at_least", Product(x, weights, 0, 1) + bias, 0)
+    return apply("at_least", Matmul(x, weights, 0, 1) + bias, 0)
 
 
 def assert_dense(rows, terms, columns, steady=False):
@@ -60,9 +60,9 @@ def assert_dense(rows, terms, columns, steady=False):
 @pytest.mark.parametrize("shape", [(6, 4, 4), (6, 2, 8), (6, 4, 16), (1, 8, 8)])
 def test_sizes_around_a_tile(monkeypatch, shape):
     """LLVM splits a vector that is too wide, so every tile runs on any processor."""
-    tile = tiles.Tile(*shape)
+    tile = gemm.Tile(*shape)
     usual = assert_dense(13, 7, 37)
-    monkeypatch.setattr(tiles, "best_tile", lambda *sizes, **options: tile)
+    monkeypatch.setattr(gemm, "best_tile", lambda *sizes, **options: tile)
     around = [
         {1, max(n - 1, 1), n, n + 1, 2 * n + 1} for n in (tile.rows, tile.columns)
     ]
@@ -80,7 +80,7 @@ def test_products_of_many_chunks(sizes, steady):
 @pytest.mark.parametrize("rows", [80, 81])
 def test_transposed_factors(rows):
     def product(x, y):
-        return Product(x.transpose([0, 2, 1]), y.transpose([0, 2, 1]), 1, 1)
+        return Matmul(x.transpose([0, 2, 1]), y.transpose([0, 2, 1]), 1, 1)
 
     x, y = floats(2, 9, rows), floats(2, 150, 9)
     np.testing.assert_allclose(run(product, x, y), x.mT @ y.mT, atol=1e-5)
@@ -166,7 +166,7 @@ def test_a_view_that_leaves_its_memory_is_refused():
 
 def test_memory_between_tasks_is_used_again():
     def layers(x, weights):
-        return functools.reduce(lambda x, _: Product(x, weights, 0, 1), range(9), x)
+        return functools.reduce(lambda x, _: Matmul(x, weights, 0, 1), range(9), x)
 
     x = floats(64, 64)
     assert program_of(layers, x, x, steady=True)._scratch_size == 2 * x.size
@@ -177,16 +177,16 @@ def test_a_result_is_recycled_only_when_no_view_of_it_is_left():
         return x.ctypes.data
 
     shape = (5, 2**15 + 1)
-    row = recycled_floats(shape)[0].view(np.int32)
-    first, other = address(row), recycled_floats(shape)
+    row = pooled_floats(shape)[0].view(np.int32)
+    first, other = address(row), pooled_floats(shape)
     assert address(other) != first
     del row
-    assert address(recycled_floats(shape)) == first
+    assert address(pooled_floats(shape)) == first
 
 
 def test_spectra():
     x = floats(37, 32)
-    got = run(Spectra, x).view(np.complex64)
+    got = run(RFFT, x).view(np.complex64)
     np.testing.assert_allclose(got, np.fft.rfft(x.astype(float)), atol=1e-5)
 
 
@@ -237,20 +237,20 @@ def test_a_forked_child_starts_threads_of_its_own():
     ],
 )
 def test_the_loops_compile_for_other_processors(monkeypatch, target):
-    monkeypatch.setattr(crew, "processor", lambda: target)
-    tile = tiles.Tile(6, 4, target.lanes)
+    monkeypatch.setattr(thread_pool, "processor", lambda: target)
+    tile = gemm.Tile(6, 4, target.lanes)
     for code in (
-        inspect.unwrap(tiles._tiles)(tile, Epilogue(AS_PRODUCED, ()), True, 1, False),
-        inspect.unwrap(elements._elements)(COPY, (1,), target.lanes),
+        inspect.unwrap(gemm._tiles)(tile, Epilogue(AS_PRODUCED, ()), True, 1, False),
+        inspect.unwrap(elementwise._elements)(COPY, (1,), target.lanes),
         inspect.unwrap(transposes._squares)(target.lanes),
-        inspect.unwrap(crew._member)(leads=True),
+        inspect.unwrap(thread_pool._member)(leads=True),
     ):
         assert b"some_name" in processor.assemble(code.finish("some_name"), target)
 
 
 CONVOLVE = """
 y = ops.nn.conv2d(ones(1, 40, 40, 9), ones(3, 3, 9, 70), [1] * 4, "VALID").numpy()
-from opwright.runtime.compute.native.processor import processor
+from opwright.runtime.jit.processor import processor
 print(y.min(), y.max(), processor().lanes, "numba" in sys.modules)
 """
 

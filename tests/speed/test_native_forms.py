@@ -5,8 +5,8 @@ import pytest
 
 import opwright as ow
 from opwright.generated import Ops
-from opwright.runtime.compute.native import processor
-from opwright.runtime.compute.native.loops import winograd
+from opwright.runtime.jit import processor
+from opwright.runtime.jit.loops import winograd
 from opwright.runtime.kernels.nn import _convolve
 from opwright.runtime.planning.passes import fusion
 from opwright.runtime.planning.steps import Node

@@ -9,7 +9,7 @@ import pytest
 import opwright as ow
 from opwright.generated import Ops
 from opwright.runtime.ops.context import State
-from opwright.runtime.planning.passes import folding, fusion
+from opwright.runtime.planning.passes import constant_folding, fusion
 from opwright.runtime.planning.plan import Plan
 from opwright.runtime.values.arrays import PaddedTensor
 
@@ -270,8 +270,10 @@ def test_an_error_in_a_constant_comes_in_its_turn(graph, ops, x):
 
 
 def test_a_large_result_of_small_constants_is_not_kept(ops):
-    assert steps_of([ops.array.fill([folding.MAX_GROWTH], 1.0)]) == []
-    assert steps_of([ops.array.fill([folding.MAX_GROWTH + 1], 1.0)]) == ["Fill"]
+    assert steps_of([ops.array.fill([constant_folding.MAX_GROWTH], 1.0)]) == []
+    assert steps_of([ops.array.fill([constant_folding.MAX_GROWTH + 1], 1.0)]) == [
+        "Fill"
+    ]
 
 
 def test_planning_allocates_no_padded_constant(ops):

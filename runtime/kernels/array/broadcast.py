@@ -17,7 +17,7 @@ from opwright.authoring import (
 )
 from opwright.runtime.authoring.symbolic import cast_to, rank_of, reshape_like, shape_of
 from opwright.runtime.compute.copying import copy_into
-from opwright.runtime.compute.native.tensors import Lazy
+from opwright.runtime.jit.tensors import Lazy
 from opwright.runtime.values import shapes
 from opwright.runtime.values.shapes import Dims
 

@@ -16,9 +16,9 @@ from opwright import (
 from opwright.authoring import Array, Gradients, Ops, Shape, Tensor, no_gradient, traits
 from opwright.runtime.authoring.symbolic import cast_to, known_int, size_of
 from opwright.runtime.compute.copying import PARALLEL_FROM, copied, copy_into
-from opwright.runtime.compute.native.eager import natively
-from opwright.runtime.compute.native.tensors import Joined, Lazy
 from opwright.runtime.compute.splitting import in_blocks
+from opwright.runtime.jit.eager import natively
+from opwright.runtime.jit.tensors import Joined, Lazy
 from opwright.runtime.kernels.array._values import known_integers
 from opwright.runtime.ops.registry import value_rule
 from opwright.runtime.values import shapes

@@ -16,8 +16,8 @@ from opwright import (
 from opwright.authoring import Array, DType, Gradients, Ops, Shape, Tensor, traits
 from opwright.runtime.authoring.symbolic import shape_of
 from opwright.runtime.compute.copying import PARALLEL_FROM
-from opwright.runtime.compute.native.eager import natively
-from opwright.runtime.compute.native.tensors import Amounts, Lazy
+from opwright.runtime.jit.eager import natively
+from opwright.runtime.jit.tensors import Amounts, Lazy
 from opwright.runtime.kernels.array._borders import margins_of, padded
 from opwright.runtime.kernels.array._filling import falses_like, sum_where, zeros
 from opwright.runtime.values import shapes

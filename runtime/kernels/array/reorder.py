@@ -15,8 +15,8 @@ from opwright import (
 from opwright.authoring import Array, Gradients, Ops, Shape, Tensor, no_gradient, traits
 from opwright.runtime.authoring.symbolic import cast_to, rank_of
 from opwright.runtime.compute.copying import PARALLEL_FROM, copied
-from opwright.runtime.compute.native.eager import natively
-from opwright.runtime.compute.native.tensors import Lazy
+from opwright.runtime.jit.eager import natively
+from opwright.runtime.jit.tensors import Lazy
 from opwright.runtime.kernels.common.indices import require_in_range
 from opwright.runtime.values import shapes
 from opwright.runtime.values.errors import require

@@ -25,7 +25,7 @@ from opwright.authoring import (
 )
 from opwright.runtime.authoring.symbolic import cast_to, shape_of
 from opwright.runtime.compute.copying import copied
-from opwright.runtime.compute.native.tensors import Lazy
+from opwright.runtime.jit.tensors import Lazy
 from opwright.runtime.kernels.array._filling import zeros
 from opwright.runtime.kernels.array._strides import (
     check_update,

@@ -76,7 +76,7 @@ def _take_rows(table: Array, indices: Array) -> Array:
     shape, row = (len(rows), *table.shape[1:]), table[:1]
     is_wide = row.nbytes >= _WIDE_ROW and row.nbytes % 4 == 0
     if is_wide and math.prod(shape) >= SPLIT_FROM:
-        from opwright.runtime.compute.native.lookups import look_up  # loads LLVM
+        from opwright.runtime.jit.gather import look_up  # loads LLVM
 
         # A copy keeps every bit, so any dtype can travel as floats.
         floats = table.reshape(len(table), -1).view(np.float32)

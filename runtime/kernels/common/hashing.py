@@ -35,7 +35,7 @@ def fingerprints(texts: Array) -> Array:
     fingerprint = _fingerprinter()
     if texts.size < COMPILED_FROM or sys.byteorder != "little":
         return _each(fingerprint, texts)
-    from opwright.runtime.compute.native.fingerprints import short_fingerprints
+    from opwright.runtime.jit.fingerprints import short_fingerprints
 
     flat = texts.reshape(-1)
     hashes = short_fingerprints(flat)

@@ -3,8 +3,8 @@
 import math
 
 from opwright.authoring import Array
-from opwright.runtime.compute.native.eager import natively
-from opwright.runtime.compute.native.tensors import Lazy, Product, Unsupported
+from opwright.runtime.jit.eager import natively
+from opwright.runtime.jit.tensors import Lazy, Matmul, Unsupported
 
 # Multiplications from which float32 runs on the tile; see docs/speed.md.
 COMPILED_FROM = 2**22
@@ -42,8 +42,8 @@ def lowered_products(x: Lazy, y: Lazy, flip_x: bool, flip_y: bool) -> Lazy:
 
 
 def product(left: Lazy, right: Lazy, batch: int, summed: int) -> Lazy:
-    """A `Product`, unless it is one that BLAS does better."""
-    result = Product(left, right, batch, summed)
+    """A `Matmul`, unless it is one that BLAS does better."""
+    result = Matmul(left, right, batch, summed)
     terms = math.prod(right.shape[batch : batch + summed])
     work = math.prod(result.shape[batch:]) * terms
     is_thin = result.columns < _FEWEST_COLUMNS and result.size * terms >= 2**16

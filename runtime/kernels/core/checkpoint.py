@@ -6,7 +6,7 @@ from collections.abc import Sequence
 
 from opwright import Context, Spec, kernel, shape_rule
 from opwright.authoring import Array, DType, Shape, no_gradient
-from opwright.runtime.saved.checkpoint.reading import Checkpoint, Region, lies_within
+from opwright.runtime.formats.checkpoint.reading import Checkpoint, Region, lies_within
 from opwright.runtime.values import dtypes as all_dtypes
 from opwright.runtime.values.errors import require
 

@@ -20,9 +20,9 @@ from opwright import (
 )
 from opwright.authoring import Array, Gradients, Ops, Shape, Tensor, traits, unbroadcast
 from opwright.runtime.authoring.symbolic import conjugate
-from opwright.runtime.compute.native.tensors import Lazy, Unsupported
 from opwright.runtime.compute.precision import in_float32
 from opwright.runtime.compute.sums import total
+from opwright.runtime.jit.tensors import Lazy, Unsupported
 from opwright.runtime.kernels.common.products import matrix_products, product
 from opwright.runtime.values import shapes
 from opwright.runtime.values.errors import require

@@ -19,9 +19,9 @@ from opwright.authoring import (
 )
 from opwright.runtime.authoring.elementwise import MINUS_ONE, ONE, zero_unless, zeroed
 from opwright.runtime.authoring.symbolic import conjugate
-from opwright.runtime.compute.native.tensors import Lazy, apply, applying
 from opwright.runtime.compute.precision import in_float32
 from opwright.runtime.compute.sums import accumulator
+from opwright.runtime.jit.tensors import Lazy, apply, applying
 from opwright.runtime.kernels.math._parts import (
     by_parts,
     part_dtype,

@@ -7,7 +7,7 @@ import numpy as np
 from opwright import Spec, UnimplementedError
 from opwright.authoring import Array, Chain, DType, elementwise, traits
 from opwright.runtime.authoring.symbolic import cast_to
-from opwright.runtime.compute.native.tensors import Lazy, apply
+from opwright.runtime.jit.tensors import Lazy, apply
 from opwright.runtime.kernels.math import _halves
 from opwright.runtime.kernels.math._parts import by_parts
 from opwright.runtime.ops.registry import value_rule

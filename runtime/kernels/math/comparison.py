@@ -14,7 +14,7 @@ from opwright.authoring import (
     no_gradient,
     traits,
 )
-from opwright.runtime.compute.native.tensors import apply, applying
+from opwright.runtime.jit.tensors import apply, applying
 from opwright.runtime.values.shapes import Dims
 
 elementwise("Less", np.less)

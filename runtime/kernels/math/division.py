@@ -15,7 +15,7 @@ from opwright.authoring import (
 )
 from opwright.runtime.authoring.elementwise import ONE, zeroed
 from opwright.runtime.authoring.symbolic import conjugate
-from opwright.runtime.compute.native.tensors import applying
+from opwright.runtime.jit.tensors import applying
 from opwright.runtime.kernels.common.quotient import truncated_quotient
 from opwright.runtime.kernels.math._grad_ops import unbounded_grad_op
 from opwright.runtime.kernels.math._parts import by_parts

@@ -6,8 +6,8 @@ from opwright import InvalidArgumentError
 from opwright.authoring import Array, Chain, Ops, Tensor, elementwise, traits
 from opwright.runtime.authoring.elementwise import zeroed
 from opwright.runtime.authoring.symbolic import conjugate
-from opwright.runtime.compute.native.tensors import Lazy, Unsupported, apply, applying
 from opwright.runtime.compute.splitting import also_natively
+from opwright.runtime.jit.tensors import Lazy, Unsupported, apply, applying
 from opwright.runtime.kernels.math._grad_ops import bounded_grad_op, unbounded_grad_op
 from opwright.runtime.kernels.math._parts import from_parts
 from opwright.runtime.values import dtypes

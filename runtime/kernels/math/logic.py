@@ -14,7 +14,7 @@ from opwright.authoring import (
     traits,
 )
 from opwright.runtime.compute.compiled import compiled
-from opwright.runtime.compute.native.tensors import Lazy, apply, applying
+from opwright.runtime.jit.tensors import Lazy, apply, applying
 from opwright.runtime.values import shapes
 
 # From this many truth values on, mispredicted branches cost more than extra passes.

@@ -16,14 +16,14 @@ from opwright.authoring import (
     unbroadcast,
 )
 from opwright.runtime.authoring.symbolic import cast_to, conjugate
-from opwright.runtime.compute.native.tensors import Lazy
 from opwright.runtime.compute.precision import in_float32, widened
+from opwright.runtime.jit.tensors import Lazy
 from opwright.runtime.kernels.common.products import lowered_products, matrix_products
 from opwright.runtime.values import dtypes, shapes
 from opwright.runtime.values.errors import require
 from opwright.runtime.values.shapes import Dims
 
-Product = Callable[[Tensor, Tensor, bool, bool], Tensor]
+Matmul = Callable[[Tensor, Tensor, bool, bool], Tensor]
 
 # Integer factors with fewer elements than this are multiplied as they are.
 BLAS_FROM = 2**10
@@ -42,7 +42,7 @@ def _matrix_dims(
 
 
 def _factor_gradients(
-    product: Product, x: Tensor, y: Tensor, grad: Tensor, flip_x: bool, flip_y: bool
+    product: Matmul, x: Tensor, y: Tensor, grad: Tensor, flip_x: bool, flip_y: bool
 ) -> tuple[Callable[[], Tensor], Callable[[], Tensor]]:
     """The gradients of `product(x, y, flip_x, flip_y)`, each a product itself."""
 

@@ -16,10 +16,10 @@ from opwright.runtime.authoring.symbolic import (
     static_value,
 )
 from opwright.runtime.authoring.widening import widely
-from opwright.runtime.compute.native.tensors import Lazy
 from opwright.runtime.compute.precision import widened
 from opwright.runtime.compute.splitting import along_rows
 from opwright.runtime.compute.sums import Axes
+from opwright.runtime.jit.tensors import Lazy
 from opwright.runtime.kernels.math import _folds
 from opwright.runtime.kernels.math._parts import without_imag
 from opwright.runtime.values import dtypes, shapes

@@ -6,9 +6,9 @@ from typing import Any
 import numpy as np
 
 from opwright.authoring import Array, Ops, Tensor, elementwise, traits
-from opwright.runtime.compute.native.eager import natively
-from opwright.runtime.compute.native.tensors import applying
 from opwright.runtime.compute.splitting import also_natively
+from opwright.runtime.jit.eager import natively
+from opwright.runtime.jit.tensors import applying
 from opwright.runtime.kernels.math._special import (
     from_scipy,
     power_series,

@@ -3,7 +3,7 @@
 import numpy as np
 
 from opwright.authoring import Array, Ops, Tensor, elementwise, traits
-from opwright.runtime.compute.native.tensors import apply, applying
+from opwright.runtime.jit.tensors import apply, applying
 from opwright.runtime.kernels.math._grad_ops import bounded_grad_op
 from opwright.runtime.values import dtypes
 

@@ -7,7 +7,7 @@ import numpy as np
 
 from opwright.authoring import Array
 from opwright.runtime.compute import sums
-from opwright.runtime.compute.native.tensors import Lazy
+from opwright.runtime.jit.tensors import Lazy
 
 Item = TypeVar("Item")
 Images = TypeVar("Images", Array, Lazy)

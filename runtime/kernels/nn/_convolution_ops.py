@@ -8,9 +8,9 @@ from typing import Any
 from opwright import Operation, Spec, kernel, register_gradient, shape_rule
 from opwright.authoring import Array, Gradients, Ops, Tensor, traits
 from opwright.runtime.authoring.symbolic import shape_of
-from opwright.runtime.compute.native.eager import natively
-from opwright.runtime.compute.native.tensors import Lazy
 from opwright.runtime.compute.precision import in_float32
+from opwright.runtime.jit.eager import natively
+from opwright.runtime.jit.tensors import Lazy
 from opwright.runtime.kernels.common.windows import (
     Sizes,
     Sliding,

@@ -12,15 +12,15 @@ import numpy as np
 
 from opwright.authoring import Array
 from opwright.runtime.compute.compiled import aligned_empty
-from opwright.runtime.compute.native.tensors import (
+from opwright.runtime.jit.tensors import (
     Convolved,
     Lazy,
-    Product,
-    Slid,
+    Matmul,
     Stencil,
+    StencilResult,
     Unsupported,
 )
-from opwright.runtime.compute.native.views import largest_divisor
+from opwright.runtime.jit.views import largest_divisor
 from opwright.runtime.kernels.common.windows import Sizes, Sliding, Windows
 from opwright.runtime.kernels.nn import _depthwise
 
@@ -61,16 +61,18 @@ def lowered(x: Lazy, filter: Lazy, sliding: Sliding, is_plain: bool) -> Lazy:
     if groups > 1 and depth == 1 and windows.is_planar:
         each = x.reshape((*x.shape, 1)).broadcast((*x.shape, channels // groups))
         x = x if channels == groups else each.reshape((*x.shape[:-1], channels))
-        return Slid(x, Stencil("weigh", windows.reads[0], windows.reads[1]), filter)
+        return StencilResult(
+            x, Stencil("weigh", windows.reads[0], windows.reads[1]), filter
+        )
     if not is_plain and groups == 1 and _suits_winograd(windows, filter.shape):
         before = tuple(axis.before for axis in windows.axes[1:-1])
         return Convolved(x, filter, before, windows.shape[1:-1])
     patches = _lowered_patches(x, windows)
     if groups == 1:
-        return Product(patches, filter, 0, len(taps) + 1)
+        return Matmul(patches, filter, 0, len(taps) + 1)
     patches = patches.reshape((*patches.shape[:-1], groups, depth))
     filter = filter.reshape((*taps, depth, groups, channels // groups))
-    sums = Product(_groups_first(patches), _groups_first(filter), 1, len(taps) + 1)
+    sums = Matmul(_groups_first(patches), _groups_first(filter), 1, len(taps) + 1)
     together = sums.transpose((*range(1, sums.ndim - 1), 0, -1))
     return together.reshape((*windows.shape[:-1], channels))
 
@@ -157,7 +159,7 @@ def lowered_backprop_filter(
     patches, grad = (y.reshape((*split, *y.shape[cut + 1 :])) for y in (patches, grad))
     parts, pixels = range(cut + 1), range(cut + 1, pixel_axes + 1)
     patches = patches.transpose((*parts, *range(pixels.stop, patches.ndim), *pixels))
-    products = Product(patches, grad, len(parts), len(pixels))
+    products = Matmul(patches, grad, len(parts), len(pixels))
     return products.reduce("sum", parts).reshape(shape)
 
 

@@ -17,12 +17,12 @@ from opwright.runtime.compute.compiled import (
     compiled,
     in_parallel,
 )
-from opwright.runtime.compute.native.tensors import (
+from opwright.runtime.jit.tensors import (
     MOST_TAPS,
     Amounts,
     Lazy,
-    Slid,
     Stencil,
+    StencilResult,
     Unsupported,
 )
 from opwright.runtime.kernels.common.windows import (
@@ -91,7 +91,9 @@ def lowered(x: Lazy, combining: Literal["sum", "max"], attrs: dict[str, Any]) ->
     if not windows.is_planar or math.prod(a.window for a in windows.axes) > MOST_TAPS:
         raise Unsupported
     padding = 0 if combining == "sum" else -math.inf
-    return Slid(x, Stencil(combining, windows.reads[0], windows.reads[1], padding))
+    return StencilResult(
+        x, Stencil(combining, windows.reads[0], windows.reads[1], padding)
+    )
 
 
 def tiling(windows: Windows) -> tuple[Sizes, Amounts]:

@@ -11,8 +11,8 @@ import numpy as np
 
 from opwright.authoring import Array, Chain, Ops, Tensor, elementwise, traits
 from opwright.runtime.authoring.elementwise import zero_unless
-from opwright.runtime.compute.native.tensors import Lazy, apply
 from opwright.runtime.compute.splitting import also_natively
+from opwright.runtime.jit.tensors import Lazy, apply
 from opwright.runtime.kernels.nn._gradients import attrs_of
 
 _SELU_SCALE = 1.0507009873554805

@@ -9,9 +9,9 @@ import numpy as np
 from opwright import Operation, Spec, kernel, register_gradient, shape_rule
 from opwright.authoring import Array, Gradients, Ops, Tensor, traits
 from opwright.runtime.authoring.symbolic import shape_of
-from opwright.runtime.compute.native.eager import natively
-from opwright.runtime.compute.native.tensors import Lazy, number
 from opwright.runtime.compute.precision import in_float32
+from opwright.runtime.jit.eager import natively
+from opwright.runtime.jit.tensors import Lazy, number
 from opwright.runtime.kernels.common.windows import Windows, described
 from opwright.runtime.kernels.nn import _pooling
 from opwright.runtime.kernels.nn._gradients import attrs_of

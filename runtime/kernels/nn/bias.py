@@ -6,8 +6,8 @@ import numpy as np
 
 from opwright import Operation, Spec, kernel, register_gradient, shape_rule
 from opwright.authoring import Array, Gradients, Ops, Tensor, traits
-from opwright.runtime.compute.native.tensors import Lazy
 from opwright.runtime.compute.precision import in_float32
+from opwright.runtime.jit.tensors import Lazy
 from opwright.runtime.kernels.nn._channels import (
     along_channels,
     by_channel,

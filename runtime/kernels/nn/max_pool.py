@@ -9,9 +9,9 @@ import numpy as np
 from opwright import Operation, Spec, kernel, register_gradient, shape_rule
 from opwright.authoring import Array, Gradients, Ops, Tensor, traits
 from opwright.runtime.authoring.symbolic import cast_to, size_of
-from opwright.runtime.compute.native.eager import natively
-from opwright.runtime.compute.native.tensors import Lazy, Unsupported, apply, number
 from opwright.runtime.compute.precision import in_float32, widened
+from opwright.runtime.jit.eager import natively
+from opwright.runtime.jit.tensors import Lazy, Unsupported, apply, number
 from opwright.runtime.kernels.common.indices import require_in_range
 from opwright.runtime.kernels.common.windows import Windows, described, lowest
 from opwright.runtime.kernels.nn import _pooling

@@ -9,11 +9,11 @@ from opwright.authoring import Array, Gradients, Ops, Tensor, traits, unbroadcas
 from opwright.runtime.authoring.elementwise import zeroed
 from opwright.runtime.authoring.symbolic import shape_of
 from opwright.runtime.authoring.widening import widely
-from opwright.runtime.compute.native.eager import natively
-from opwright.runtime.compute.native.tensors import Lazy, apply
 from opwright.runtime.compute.precision import in_float32
 from opwright.runtime.compute.splitting import along_rows
 from opwright.runtime.compute.sums import LONG, total
+from opwright.runtime.jit.eager import natively
+from opwright.runtime.jit.tensors import Lazy, apply
 from opwright.runtime.kernels.common.indices import require_in_range
 from opwright.runtime.kernels.nn._gradients import is_used
 from opwright.runtime.values.errors import require

@@ -9,9 +9,9 @@ import numpy as np
 from opwright import InvalidArgumentError, Spec, kernel, shape_rule
 from opwright.authoring import Array, DType, Shape, stops_gradient
 from opwright.opdefs.schema.tensor_pb2 import TensorProto
+from opwright.runtime.formats import tensors
 from opwright.runtime.kernels.common.expanding import require_bounded
 from opwright.runtime.kernels.parsing._messages import parsed
-from opwright.runtime.saved import tensors
 from opwright.runtime.values import dtypes
 from opwright.runtime.values.arrays import object_array
 from opwright.runtime.values.errors import require

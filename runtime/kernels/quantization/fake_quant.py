@@ -9,9 +9,9 @@ import numpy as np
 
 from opwright import Operation, Spec, kernel, register_gradient, shape_rule
 from opwright.authoring import Array, Gradients, Ops, Shape, Tensor
-from opwright.runtime.compute.native.eager import natively
-from opwright.runtime.compute.native.tensors import Lazy, apply
 from opwright.runtime.compute.sums import total
+from opwright.runtime.jit.eager import natively
+from opwright.runtime.jit.tensors import Lazy, apply
 from opwright.runtime.values.errors import require
 from opwright.runtime.values.shapes import same_shape, same_size
 

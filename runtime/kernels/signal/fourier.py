@@ -9,8 +9,8 @@ from opwright import Operation, Spec, kernel, register_gradient, shape_rule
 from opwright.authoring import Array, Gradients, Ops, Shape, Tensor
 from opwright.runtime.authoring.symbolic import cast_to, shape_of
 from opwright.runtime.compute.compiled import thread_count
-from opwright.runtime.compute.native.eager import natively
-from opwright.runtime.compute.native.tensors import Lazy, Spectra
+from opwright.runtime.jit.eager import natively
+from opwright.runtime.jit.tensors import RFFT, Lazy
 from opwright.runtime.values.shapes import Dims
 
 _SUFFIXES = {1: "", 2: "2D", 3: "3D"}
@@ -50,7 +50,7 @@ def _complex(name: str, rank: int, /, input: Array) -> Any:
 
 def _lowered(input: Lazy, length: int) -> Lazy:
     rows = input.reshape((input.size // input.shape[-1], input.shape[-1]))
-    return Spectra(rows.sliced(1, 0, length))
+    return RFFT(rows.sliced(1, 0, length))
 
 
 def _real(rank: int, inverse: bool, /, input: Array, fft_length: Array) -> Any:

@@ -14,14 +14,17 @@ from typing import Any
 import numpy as np
 
 from opwright.runtime.building.function_calls import call_function
-from opwright.runtime.compute.native.tensors import Unsupported
+from opwright.runtime.jit.tensors import Unsupported
 from opwright.runtime.planning.dataflow.steps import Loop
 from opwright.runtime.planning.dataflow.structure import Structure, structure_of
-from opwright.runtime.planning.passes.folding import fold
+from opwright.runtime.planning.passes.constant_folding import fold
 from opwright.runtime.planning.passes.fusion import fuse
 from opwright.runtime.planning.passes.inlining import Lowered, inline, lowered
 from opwright.runtime.planning.passes.scanning import Scan, holds
-from opwright.runtime.planning.passes.settling import is_quiet, settle
+from opwright.runtime.planning.passes.weight_caching import (
+    is_free_of_side_effects,
+    settle,
+)
 from opwright.runtime.planning.schedule import Schedule
 from opwright.runtime.planning.steps import Node, Program, Step, is_pure
 from opwright.runtime.values.dead import DEAD
@@ -186,7 +189,9 @@ def _part_of(program: Program, steps: list[Step], fetches: list[int]) -> Program
 
 def _hoist(parts: Sequence[Program], fixed: set[int]) -> list[Step]:
     """Takes out the steps that read only `fixed` slots, and adds theirs to those."""
-    has_effects = not all(is_quiet(step) for part in parts for step in part.steps)
+    has_effects = not all(
+        is_free_of_side_effects(step) for part in parts for step in part.steps
+    )
     hoisted: list[Step] = []
     for part in parts:
         steps, part.steps = part.steps, []

@@ -8,14 +8,14 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
-from opwright.runtime.compute.native.tensors import Lazy, Product, Source, Unsupported
-from opwright.runtime.compute.native.views import Sizes, View
+from opwright.runtime.jit.tensors import Lazy, Matmul, Source, Unsupported
+from opwright.runtime.jit.views import Sizes, View
 from opwright.runtime.planning.passes.tracing import Tracer
 from opwright.runtime.planning.steps import Node
 from opwright.runtime.values.dtypes import Array
 
 if TYPE_CHECKING:
-    from opwright.runtime.compute.native.executable import Executable
+    from opwright.runtime.jit.executable import Executable
 
 # A round's product of more elements has rows enough to repay reading its weights.
 _MOST_AHEAD = 2**13
@@ -88,7 +88,7 @@ def _ahead(
     node: Node, results: Sequence[object], sources: Mapping[int, Source], roles: Roles
 ) -> _Ahead | None:
     product = results[0] if len(results) == 1 else None
-    if not isinstance(product, Product) or product.batch or product.size > _MOST_AHEAD:
+    if not isinstance(product, Matmul) or product.batch or product.size > _MOST_AHEAD:
         return None
     slots: dict[Lazy, int] = {sources[x]: x for x in node.reads if x in sources}
     rows, weights = (slots.get(each, -1) for each in product.inputs)
@@ -98,12 +98,12 @@ def _ahead(
     @functools.lru_cache(maxsize=32)
     def for_shape(shape: Sizes) -> Executable:
         left, right = Source(View.new(shape)), sources[weights]
-        return _schedule([left, right], [Product(left, right, 0, product.summed)])
+        return _schedule([left, right], [Matmul(left, right, 0, product.summed)])
 
     return _Ahead(rows, weights, for_shape)
 
 
 def _schedule(inputs: Sequence[Source], outputs: Sequence[Lazy]) -> Executable:
-    from opwright.runtime.compute.native.scheduling import schedule  # loads LLVM
+    from opwright.runtime.jit.scheduling import schedule  # loads LLVM
 
     return schedule(inputs, outputs)

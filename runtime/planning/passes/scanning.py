@@ -14,7 +14,7 @@ from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 
-from opwright.runtime.compute.native.tensors import Unsupported
+from opwright.runtime.jit.tensors import Unsupported
 from opwright.runtime.ops.op_type import keywords_of
 from opwright.runtime.planning.passes.recurrence import Recurrence, Roles
 from opwright.runtime.planning.passes.tracing import LAZY

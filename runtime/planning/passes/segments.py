@@ -12,18 +12,18 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
-from opwright.runtime.compute.native.tensors import (
+from opwright.runtime.jit.tensors import (
     Lazy,
     Unsupported,
 )
-from opwright.runtime.compute.native.views import Sizes
+from opwright.runtime.jit.views import Sizes
 from opwright.runtime.planning.passes.tracing import Tracer
 from opwright.runtime.planning.steps import Node
 from opwright.runtime.values.dtypes import Array
 from opwright.runtime.values.errors import OpError
 
 if TYPE_CHECKING:
-    from opwright.runtime.compute.native.executable import Executable
+    from opwright.runtime.jit.executable import Executable
 
 
 class Neighbours(NamedTuple):
@@ -116,7 +116,7 @@ def trace(neighbours: Neighbours, start: int, values: list[Any]) -> Segment:
 
 
 def _compiled(tracer: Tracer, segment: Segment, last_use: Mapping[int, int]) -> Segment:
-    from opwright.runtime.compute.native.scheduling import schedule  # loads LLVM
+    from opwright.runtime.jit.scheduling import schedule  # loads LLVM
 
     needed = {
         s: x for s, x in tracer.made.items() if last_use.get(s, 0) >= segment.stop

@@ -8,16 +8,16 @@ from typing import Any
 
 import numpy as np
 
-from opwright.runtime.compute.native.tensors import (
+from opwright.runtime.jit.tensors import (
     Lazy,
     Reshaped,
     Source,
     Strided,
     Unsupported,
 )
-from opwright.runtime.compute.native.views import Sizes, View
+from opwright.runtime.jit.views import Sizes, View
 from opwright.runtime.ops.op_type import keywords_of
-from opwright.runtime.planning.passes.folding import results_of
+from opwright.runtime.planning.passes.constant_folding import results_of
 from opwright.runtime.planning.steps import Node
 from opwright.runtime.values import shapes
 from opwright.runtime.values.arrays import read_only

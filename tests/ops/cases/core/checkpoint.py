@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 
 import opwright as ow
-from opwright.runtime.saved.checkpoint import writing
+from opwright.runtime.formats.checkpoint import writing
 from tests.ops.table import Case, Refused, normal
 
 FOLDER = Path(tempfile.mkdtemp())

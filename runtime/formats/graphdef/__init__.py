@@ -1,0 +1,1 @@
+"""GraphDef, the message in which every format keeps its graph."""

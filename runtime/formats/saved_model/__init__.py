@@ -1,0 +1,1 @@
+"""SavedModels: graphs with their signatures, a checkpoint and assets."""

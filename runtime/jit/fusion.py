@@ -1,0 +1,116 @@
+"""Decides which lazy tensors share a loop, and so never reach memory."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Sequence
+
+from opwright.runtime.jit.functions import REDUCTIONS
+from opwright.runtime.jit.loops.formulas import (
+    OPERAND,
+    PRODUCED,
+    Formula,
+    Term,
+)
+from opwright.runtime.jit.tensors import (
+    Applied,
+    Lazy,
+    Producer,
+    Reshaped,
+)
+
+_MOST_MEMBERS = 48  # beyond this, a loop runs out of registers and is slow to compile
+
+
+class Group:
+    """Arithmetic whose only result is `root`.
+
+    It either reduces rows, or follows a `producer` as that stores its result, or does
+    neither.
+    """
+
+    def __init__(self, root: Applied) -> None:
+        self.root = root
+        self.members: list[Applied] = [root]  # the last first
+        self.reduces = root.function in REDUCTIONS
+        self.shape = root.inputs[0].shape if self.reduces else root.shape
+        self.producer: Producer | None = None
+        self.produced: Lazy | None = None  # the producer, or a reshape of it
+
+    def admit(self, x: Applied) -> bool:
+        """Takes in `x`, which only its members read, if that repeats no work."""
+        reduces = x.function in REDUCTIONS
+        if reduces:
+            fits = self.producer is None and x.inputs[0].shape == self.shape
+        else:
+            is_per_row = x.shape == (*self.shape[:-1], 1) and self.producer is None
+            fits = x.shape == self.shape or (is_per_row and _follows_reduction(x))
+        if fits and len(self.members) < _MOST_MEMBERS:
+            self.members.append(x)
+            self.reduces |= reduces
+            return True
+        return False
+
+    def formula(self, with_producer: bool) -> tuple[Formula, list[Lazy]]:
+        """The members as a formula, and the tensors that are its operands."""
+        terms: list[Term] = []
+        places: dict[Lazy, int] = {}
+        operands: list[Lazy] = []
+        for member in reversed(self.members):
+            for x in member.inputs:
+                if x in places:
+                    continue
+                places[x] = len(terms)
+                if with_producer and x is self.produced:
+                    terms.append(Term(PRODUCED))
+                else:
+                    terms.append(Term(OPERAND, (len(operands),)))
+                    operands.append(x)
+            places[member] = len(terms)
+            terms.append(Term(member.function, tuple(places[x] for x in member.inputs)))
+        return tuple(terms), operands
+
+
+def _follows_reduction(x: Lazy, depth: int = 8) -> bool:
+    if not isinstance(x, Applied) or not depth:
+        return False
+    like = (each for each in x.inputs if each.shape == x.shape)
+    return x.function in REDUCTIONS or any(
+        _follows_reduction(y, depth - 1) for y in like
+    )
+
+
+def grouped(outputs: Sequence[Lazy]) -> list[Lazy | Group]:
+    """All that `outputs` need, each after its inputs, with arithmetic in groups."""
+    readers: dict[Lazy, list[Lazy | None]] = defaultdict(list)
+    pending: list[tuple[Lazy, Lazy | None]] = [(x, None) for x in outputs]
+    while pending:
+        x, reader = pending.pop()
+        if x not in readers:
+            pending += [(each, x) for each in x.inputs]
+        readers[x].append(reader)
+    group_of: dict[Lazy | None, Group] = {}
+    producers: set[Lazy] = set()
+    units: list[Lazy | Group] = []
+    for x in sorted(readers, key=lambda each: -each.serial):
+        if x in producers:
+            continue
+        groups = {group_of.get(reader) for reader in readers[x]}
+        group = groups.pop() if len(groups) == 1 else None
+        core = x.inputs[0] if isinstance(x, Reshaped) else x
+        if isinstance(x, Applied):
+            if not (group and group.admit(x)):
+                units.append(group := Group(x))
+            group_of[x] = group
+        elif (
+            group
+            and isinstance(core, Producer)
+            and (core is x or len(readers[core]) == 1)
+            and not (group.reduces or group.producer)
+            and x.shape == group.shape
+        ):
+            group.producer, group.produced = core, x
+            producers.add(core)
+        else:
+            units.append(x)
+    return units[::-1]
