@@ -9,7 +9,7 @@ from opwright.runtime.graph.operand import Output
 from opwright.runtime.graph.operation import Operation, call_of
 from opwright.runtime.graph.traversal import needed_operations, with_function_bodies
 from opwright.runtime.ops.context import State
-from opwright.runtime.planning.dataflow.lowering import lower
+from opwright.runtime.planning.dataflow.step_builder import build_steps
 from opwright.runtime.planning.passes import PASSES
 from opwright.runtime.planning.schedule import Schedule
 from opwright.runtime.planning.steps import Program
@@ -19,7 +19,7 @@ from opwright.runtime.values.errors import InvalidArgumentError, UnimplementedEr
 
 
 class Plan:
-    """Worked out once for each set of fetches and feeds, then run many times."""
+    """Built once for each set of fetches and feeds, then run many times."""
 
     def __init__(
         self,
@@ -39,9 +39,9 @@ class Plan:
     def _make_schedule(self) -> Schedule:
         program = Program(self._state, len(self._feeds), len(self._feeds))
         given = {feed: slot for slot, feed in enumerate(self._feeds)}
-        program.fetches = lower(program, self._operations, given, self._fetches)
-        for improve in self._passes:
-            improve(program)
+        program.fetches = build_steps(program, self._operations, given, self._fetches)
+        for run_pass in self._passes:
+            run_pass(program)
         return Schedule(program)
 
     def run(self, feeds: Sequence[Array]) -> list[Array]:

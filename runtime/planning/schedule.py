@@ -1,4 +1,4 @@
-"""What is left of a program to do in each run, and when each tensor is released."""
+"""The executable form of a program: its steps, and when to release each tensor."""
 
 from __future__ import annotations
 
@@ -32,15 +32,15 @@ class Schedule:
 
     @property
     def is_current(self) -> bool:
-        """Whether the kernels for which it was made still stand."""
+        """Whether no kernel has been replaced since the program was optimised."""
         return all(implementation.is_current for implementation in self._assumed)
 
     def starting_with(self, feeds: Sequence[Array]) -> list[Any]:
-        """The slots as a run starts: empty, but for the feeds and the constants."""
+        """Makes the slots for one run: empty, except for the feeds and constants."""
         return [*feeds, *self._slots]
 
     def run(self, values: list[Any]) -> None:
-        """Fills the slots of the fetches."""
+        """Runs the steps, which leaves each fetch in its slot."""
         for step, frees in self.steps:
             step.run(values)
             for slot in frees:

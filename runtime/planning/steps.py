@@ -29,7 +29,16 @@ class Step(Protocol):
 class Node:
     """One node, run by its kernel. It writes consecutive slots."""
 
-    __slots__ = ("call", "context", "traits", "reads", "writes", "callers", "_written")
+    __slots__ = (
+        "call",
+        "context",
+        "traits",
+        "reads",
+        "writes",
+        "callers",
+        "remark",
+        "_written",
+    )
 
     def __init__(
         self, call: Call, context: Context, reads: Sequence[int], writes: range
@@ -41,11 +50,13 @@ class Node:
         self.writes: Sequence[int] = writes
         self.callers: Sequence[str] = ()
         """The place of each call that it was inlined from, the innermost first."""
+        self.remark = ""
+        """Why a pass left the node to its kernel, for `ow.profile()`."""
         self._written = slice(writes.start, writes.stop)
 
     @property
     def place(self) -> str:
-        """How an error names the node."""
+        """The node's name and op, as error messages give them."""
         return f"node {self.context.node!r} ({self.call.op_type.name})"
 
     def run(self, values: list[Any]) -> None:
@@ -56,7 +67,7 @@ class Node:
             raise self.located(error) from error.__cause__
 
     def located(self, error: OpError) -> OpError:
-        """`error`, naming this node and the calls around it."""
+        """Adds this node, and the calls around it, to the message of `error`."""
         for place in (self.place, *self.callers):
             if place not in str(error):  # a function may call itself
                 error = error.within(place)
@@ -64,7 +75,7 @@ class Node:
 
 
 class Read:
-    """Takes the present value of a reference, for a reader that wants a value."""
+    """Dereferences a TensorFlow 1 variable for a node that takes a plain tensor."""
 
     def __init__(self, reference: int, value: int) -> None:
         self.reads: Sequence[int] = (reference,)
@@ -75,7 +86,7 @@ class Read:
 
 
 class Alias:
-    """Puts a tensor into a second slot."""
+    """Puts a tensor into a second slot, without copying it."""
 
     def __init__(self, source: int, target: int) -> None:
         self.reads: Sequence[int] = (source,)
@@ -96,7 +107,7 @@ def is_pure(step: Step) -> TypeGuard[Node]:
 
 @dataclass
 class Program:
-    """A plan as its passes see it. The feeds are in the first slots."""
+    """The intermediate form that passes rewrite. Feeds take the first slots."""
 
     state: State
     feed_count: int
@@ -105,13 +116,14 @@ class Program:
     fetches: list[int] = field(default_factory=list)
     constants: dict[int, Array] = field(default_factory=dict)
     """The slots that hold the same value in every run."""
-    steady: set[int] = field(default_factory=set)
-    """The slots whose array never changes, and is usually that of the last run."""
+    invariant: set[int] = field(default_factory=set)
+    """The slots whose array is never written to, and is usually the same object as in
+    the previous run. Compiled code may prepack it."""
     assumed: set[Implementation] = field(default_factory=set)
-    """The program is made again when one of these is no longer current."""
+    """The kernels that the passes relied on. Replacing one invalidates the plan."""
 
     def new_slots(self, count: int) -> range:
-        """Slots that nothing uses yet."""
+        """Allocates `count` consecutive slots."""
         self.slot_count += count
         return range(self.slot_count - count, self.slot_count)
 

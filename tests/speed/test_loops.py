@@ -5,7 +5,7 @@ import pytest
 
 import opwright as ow
 from opwright.runtime.jit.executable import Executable
-from opwright.runtime.planning.passes import scanning
+from opwright.runtime.planning.passes import loop_compilation
 from opwright.runtime.planning.steps import Node
 
 from ..graphs.test_dataflow import INT, attr, enter, node
@@ -24,7 +24,7 @@ def scans(monkeypatch):
         return repeat(self, arrays, rounds, **roles)
 
     monkeypatch.setattr(Executable, "repeat", counted)
-    monkeypatch.setattr(scanning, "COMPILED_FROM", 1)
+    monkeypatch.setattr(loop_compilation, "COMPILED_FROM", 1)
     return counts
 
 

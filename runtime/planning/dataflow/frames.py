@@ -24,14 +24,14 @@ class Frame:
         self.position = position  # of its first node
         self.depth: int = parent.depth + 1 if parent else 0
         self.children: dict[str, Frame] = {}
-        self.members: list[Member] = []
+        self.items: list[FrameItem] = []
         """Its nodes and inner loops, each after what it needs."""
 
     def __str__(self) -> str:
         return f"in the loop {self.name!r}" if self.parent else "outside any loop"
 
 
-Member: TypeAlias = GraphOperation | Frame
+FrameItem: TypeAlias = GraphOperation | Frame
 
 
 def flow_of(operation: Operation) -> Flow | None:
@@ -51,7 +51,7 @@ class Frames:
         self._homes: dict[GraphOperation, Frame] = {}
         for node in nodes:
             home = self._homes[node] = self._home_of(node)
-            home.members.append(node)
+            home.items.append(node)
         for node in nodes:
             for source in self._sources(node):
                 if source.position > node.position:
@@ -89,7 +89,7 @@ class Frames:
                     frame.depth < MAX_NESTING, f"loops nest over {MAX_NESTING} deep"
                 )
                 frame.children[name] = Frame(name, frame, node.position)
-                frame.members.append(frame.children[name])
+                frame.items.append(frame.children[name])
             return frame.children[name]
         is_misplaced = flow in ("exit", "next") and frame is self.root
         require(not is_misplaced, f"{subject} must be in a loop, after an Enter")
@@ -104,31 +104,31 @@ class Frames:
 
     def _sort(self) -> None:
         """A loop runs as one step, after all that any of its nodes needs."""
-        followers: dict[Member, list[Member]] = {}
-        waits: dict[Member, int] = {}
+        followers: dict[FrameItem, list[FrameItem]] = {}
+        waits: dict[FrameItem, int] = {}
         for node in self._homes:
             for source in self._sources(node):
                 if source.position < node.position and flow_of(source) != "next":
                     frame = self.of_outputs(source)
-                    first, then = (self._member(x, frame) for x in (source, node))
+                    first, then = (self._item(x, frame) for x in (source, node))
                     followers.setdefault(first, []).append(then)
                     waits[then] = waits.get(then, 0) + 1
         frames = [self.root]
         for frame in frames:
             frames += frame.children.values()
-            ready = [(x.position, x) for x in frame.members if x not in waits]
-            count, frame.members = len(frame.members), []
+            ready = [(x.position, x) for x in frame.items if x not in waits]
+            count, frame.items = len(frame.items), []
             while ready:
-                frame.members.append(member := heapq.heappop(ready)[1])
-                for then in followers.get(member, ()):
+                frame.items.append(item := heapq.heappop(ready)[1])
+                for then in followers.get(item, ()):
                     waits[then] -= 1
                     if not waits[then]:
                         heapq.heappush(ready, (then.position, then))
             require(
-                len(frame.members) == count,
+                len(frame.items) == count,
                 f"a loop {frame} waits for its own end, as it does if its gradient was "
                 "built under a control dependency on its result",
             )
 
-    def _member(self, node: GraphOperation, frame: Frame) -> Member:
+    def _item(self, node: GraphOperation, frame: Frame) -> FrameItem:
         return node if self._homes[node] is frame else self._homes[node]

@@ -10,7 +10,7 @@ from opwright.runtime.values.dead import DEAD, NOT_TAKEN
 from opwright.runtime.values.errors import InvalidArgumentError
 
 
-class Guarded:
+class Predicated:
     """Runs a node unless one of `guards` is dead. `ran` tells the nodes after it."""
 
     def __init__(self, node: Node, guards: Sequence[int], ran: int) -> None:
@@ -30,7 +30,7 @@ class Guarded:
         values[self._ran] = True
 
 
-class Merging:
+class MergeStep:
     """Runs a Merge, which needs only one input that is not dead."""
 
     def __init__(self, node: Node, ran: int) -> None:
@@ -45,7 +45,7 @@ class Merging:
         values[first], values[second], values[ran] = merged, index, index
 
 
-class Demand:
+class RequireLive:
     """Refuses a dead tensor where a value is wanted."""
 
     def __init__(self, slot: int, name: str) -> None:
@@ -59,16 +59,16 @@ class Demand:
 
 
 class Loop:
-    """Runs the steps of one frame in rounds, until no value goes on to the next."""
+    """Runs the steps of one frame in iterations, until no value goes on to the next."""
 
     def __init__(self) -> None:
         self.entries: list[Step] = []
         self.body: list[Step] = []
-        self.first_round_only: list[int] = []
+        self.first_iteration_only: list[int] = []
         self.carried: list[tuple[int, int]] = []
-        """The slot that a round writes, and the one in which the next finds that."""
+        """The slot that an iteration writes, and where the next one reads it."""
         self.exits: list[tuple[int, int]] = []
-        """The slot that a round writes, and the one that is read after the loop."""
+        """The slot that an iteration writes, and where it is read after the loop."""
         self.reads: Sequence[int] = []
         self.writes: Sequence[int] = []
 
@@ -92,7 +92,7 @@ class Loop:
             for inner, outer in self.exits:
                 if values[inner] is not DEAD:
                     values[outer] = values[inner]
-            for slot in self.first_round_only:
+            for slot in self.first_iteration_only:
                 values[slot] = DEAD
             goes_on = False
             for written, read in self.carried:

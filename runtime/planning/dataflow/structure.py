@@ -5,11 +5,11 @@ from __future__ import annotations
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
-from opwright.runtime.planning.dataflow.steps import Guarded, Loop, Merging
+from opwright.runtime.planning.dataflow.steps import Loop, MergeStep, Predicated
 from opwright.runtime.planning.steps import Node, Program, Step
 
 
-class Function(NamedTuple):
+class Subgraph(NamedTuple):
     """Nodes of a frame, and which of the loop's values each slot stands for."""
 
     nodes: Sequence[Node]
@@ -37,25 +37,25 @@ class Function(NamedTuple):
 class Structure(NamedTuple):
     """The loop's values start as the outputs of `entries`."""
 
-    entries: Sequence[Guarded]
-    cond: Function
-    body: Function
+    entries: Sequence[Predicated]
+    cond: Subgraph
+    body: Subgraph
     exits: Sequence[tuple[int, int, int]]
     """The place of a value, its slot after the loop, and the slot that says it ran."""
 
 
 def structure_of(frame: Loop) -> Structure | None:
     """None if the frame holds a branch, another frame or a reference, or is unusual."""
-    entries = [x for x in frame.entries if isinstance(x, Guarded)]
-    merges = [x for x in frame.body if isinstance(x, Merging)]
-    others = [x for x in frame.body if isinstance(x, Guarded)]
+    entries = [x for x in frame.entries if isinstance(x, Predicated)]
+    merges = [x for x in frame.body if isinstance(x, MergeStep)]
+    others = [x for x in frame.body if isinstance(x, Predicated)]
     nodes = [x.node for x in entries + others] + [x.node for x in merges]
     if len(nodes) < len(frame.entries) + len(frame.body) or any(
         x.call.inputs.refs or x.call.outputs.refs for x in nodes
     ):
         return None
     entered = {x.writes[0]: place for place, x in enumerate(entries)}
-    first_only = set(frame.first_round_only)
+    first_only = set(frame.first_iteration_only)
     constant = {x: place for x, place in entered.items() if x not in first_only}
     nexts = {x.writes[0]: x for x in others if x.node.traits.flow == "next"}
     returning = {read: nexts[written].reads[0] for written, read in frame.carried}
@@ -81,10 +81,10 @@ def structure_of(frame: Loop) -> Structure | None:
     cond: list[Node] = []
     body: list[Node] = []
     exits = []
-    # What is dead in the last round, and what is dead in some other.
-    in_body, unsteady = set(staying), {*first_only, *leaving}
-    unsteady.update(x for step in nexts.values() for x in step.writes)
-    unsteady.update(returning, (inner for inner, _ in frame.exits))
+    # What is dead in the last iteration, and what is dead in some other.
+    in_body, sometimes_dead = set(staying), {*first_only, *leaving}
+    sometimes_dead.update(x for step in nexts.values() for x in step.writes)
+    sometimes_dead.update(returning, (inner for inner, _ in frame.exits))
     after = dict(frame.exits)
     for step in others:
         flow, guards = step.node.traits.flow, set(step.guards)
@@ -95,15 +95,15 @@ def structure_of(frame: Loop) -> Structure | None:
         elif flow not in (None, "switch", "next"):
             return None
         is_body = not guards.isdisjoint(in_body)
-        if guards & unsteady or (flow and is_body != (flow == "next")):
+        if guards & sometimes_dead or (flow and is_body != (flow == "next")):
             return None
         if is_body:
             in_body.update(step.writes)
         if not flow:
             (body if is_body else cond).append(step.node)
     functions = (
-        Function(cond, constant | merged, list(verdicts)),
-        Function(body, constant | merged | staying, results),
+        Subgraph(cond, constant | merged, list(verdicts)),
+        Subgraph(body, constant | merged | staying, results),
     )
     if not all(each.is_closed() for each in functions):
         return None

@@ -2,11 +2,17 @@
 
 from collections.abc import Callable
 
-from opwright.runtime.planning.passes.constant_folding import fold
-from opwright.runtime.planning.passes.fusion import fuse
-from opwright.runtime.planning.passes.inlining import inline
-from opwright.runtime.planning.passes.looping import loop
-from opwright.runtime.planning.passes.weight_caching import settle
+from opwright.runtime.planning.passes.constant_folding import fold_constants
+from opwright.runtime.planning.passes.fusion import fuse_kernels
+from opwright.runtime.planning.passes.inlining import inline_calls
+from opwright.runtime.planning.passes.loop_hoisting import loop
+from opwright.runtime.planning.passes.weight_caching import cache_weights
 from opwright.runtime.planning.steps import Program
 
-PASSES: tuple[Callable[[Program], None], ...] = (inline, fold, settle, loop, fuse)
+PASSES: tuple[Callable[[Program], None], ...] = (
+    inline_calls,
+    fold_constants,
+    cache_weights,
+    loop,
+    fuse_kernels,
+)

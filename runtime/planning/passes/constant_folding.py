@@ -1,4 +1,4 @@
-"""Computes once, when a plan is made, what would be the same in every run."""
+"""Constant folding: computes at plan time what would be the same in every run."""
 
 from __future__ import annotations
 
@@ -15,7 +15,7 @@ from opwright.runtime.values.errors import OpError
 MAX_GROWTH = 2**18
 
 
-def fold(program: Program) -> None:
+def fold_constants(program: Program) -> None:
     """Replaces each pure node that reads only constants with its results."""
     remaining, constants = [], program.constants
     for step in program.steps:
@@ -34,14 +34,15 @@ def fold(program: Program) -> None:
 
 
 def results_of(node: Node, arrays: Sequence[Array]) -> Sequence[Array] | None:
-    """What a pure node gives, unless that is an error or too large to keep."""
+    """Runs a pure node, or gives None if it fails or its results are too large."""
     call = node.call
     try:
-        if not isinstance(call.attrs.get("value"), np.ndarray):  # which exists already
+        if not isinstance(call.attrs.get("value"), np.ndarray):  # a Const costs nothing
             limit = max(sum(array.size for array in arrays), MAX_GROWTH)
             sizes = [spec.size for spec in call.infer_from(arrays)[0]]
             if any(size is None or size > limit for size in sizes):
+                node.remark = "not folded: its result would be large"
                 return None
         return call.run(arrays, node.context)
     except OpError:
-        return None  # the run raises it, after whatever comes first
+        return None  # the run raises it, in its proper order

@@ -1,7 +1,7 @@
-"""Runs stretches of float32 nodes as native code, with one call for each stretch.
+"""Kernel fusion: runs consecutive float32 nodes as one call of compiled code.
 
-Which nodes join a stretch depends on their shapes, so it is found when they first come,
-by `segments`. Small tensors, and ops with no native form, run node by node.
+A `Region` holds consecutive pure nodes. Which of them form one `Segment` depends
+on their shapes, so that is decided at run time. The others run by their kernels.
 """
 
 from __future__ import annotations
@@ -11,44 +11,44 @@ from collections import Counter
 from collections.abc import Sequence
 from typing import Any
 
-from opwright.runtime.planning.passes.segments import Neighbours, Segment, trace
+from opwright.runtime.planning.passes.segments import RegionNodes, Segment, trace
 from opwright.runtime.planning.steps import Node, Program, is_pure
 
-# Elements in one of a node's inputs from which it may start a stretch.
+# Elements in one of a node's inputs from which it may start a segment.
 COMPILED_FROM = 2**14
-MAX_SHAPES = 32  # how many of a stretch's forms are kept
+MAX_SHAPES = 32  # segments kept for each first node
 
 
-def fuse(program: Program) -> None:
-    """Joins each run of pure nodes that has native forms into a `Region`."""
+def fuse_kernels(program: Program) -> None:
+    """Joins each run of pure nodes that has lowerings into a `Region`."""
     readers, steps = program.readers(), program.steps
     program.steps = []
     for are_pure, run in itertools.groupby(steps, is_pure):
         nodes: list[Any] = list(run)
         if are_pure and any(node.traits.native for node in nodes):
-            program.steps.append(Region(_neighbours(nodes, program, readers)))
+            program.steps.append(Region(_region_nodes(nodes, program, readers)))
         else:
             program.steps += nodes
 
 
-def _neighbours(
+def _region_nodes(
     nodes: list[Node], program: Program, readers: Counter[int]
-) -> Neighbours:
+) -> RegionNodes:
     last_use = {slot: i for i, node in enumerate(nodes) for slot in node.reads}
     inside = Counter(slot for node in nodes for slot in node.reads)
     for node in nodes:
         for slot in (*node.reads, *node.writes):
             if readers[slot] > inside[slot]:
                 last_use[slot] = len(nodes)
-    return Neighbours(nodes, last_use, program.constants, program.steady)
+    return RegionNodes(nodes, last_use, program.constants, program.invariant)
 
 
 class Region:
     """Pure nodes, each run as part of a segment or else by its own kernel."""
 
-    def __init__(self, neighbours: Neighbours) -> None:
-        self._neighbours = neighbours
-        self.nodes, last_use = neighbours.nodes, neighbours.last_use
+    def __init__(self, region: RegionNodes) -> None:
+        self._region = region
+        self.nodes, last_use = region.nodes, region.last_use
         inner = {slot for node in self.nodes for slot in node.writes}
         self.reads: Sequence[int] = list(last_use.keys() - inner)
         self.writes: Sequence[int] = [
@@ -84,6 +84,6 @@ class Region:
         for segment in known:
             if segment.guard.holds(values):
                 return segment
-        segment = trace(self._neighbours, start, values)
+        segment = trace(self._region, start, values)
         self.segments[start] = [segment, *known[: MAX_SHAPES - 1]]
         return segment

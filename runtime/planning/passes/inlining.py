@@ -1,4 +1,4 @@
-"""Puts a function's nodes in the place of the node that calls it.
+"""Inlining: replaces a call with the nodes of the function that it calls.
 
 The other passes then see through the calls in which a SavedModel wraps its model.
 """
@@ -11,7 +11,7 @@ from typing import TypeAlias
 from opwright.runtime.graph.functions import Function
 from opwright.runtime.graph.operation import call_of
 from opwright.runtime.graph.traversal import needed_operations
-from opwright.runtime.planning.dataflow.lowering import lower
+from opwright.runtime.planning.dataflow.step_builder import build_steps
 from opwright.runtime.planning.steps import Alias, Node, Program, Read, Step
 from opwright.runtime.values.dtypes import DType
 from opwright.runtime.values.errors import OpError
@@ -23,7 +23,7 @@ MAX_DEPTH = 8
 MAX_SLOTS = 100_000
 
 
-def inline(program: Program) -> None:
+def inline_calls(program: Program) -> None:
     """Replaces each node that does nothing but call a function or forward inputs."""
     moved: dict[int, int] = {}
     program.steps = _inlined(program, program.steps, moved)
@@ -87,7 +87,7 @@ def lowered(
     program.steps = []
     given = dict(zip(parameters, arguments, strict=True))
     try:
-        slots = lower(program, operations, given, results)
+        slots = build_steps(program, operations, given, results)
     except OpError:
         return None
     return program.steps, slots

@@ -26,14 +26,14 @@ if TYPE_CHECKING:
     from opwright.runtime.jit.executable import Executable
 
 
-class Neighbours(NamedTuple):
+class RegionNodes(NamedTuple):
     """Consecutive pure nodes, and what their program knows of their slots."""
 
     nodes: Sequence[Node]
     last_use: Mapping[int, int]
     """The last node that reads a slot, or their number if anything else reads it."""
     constants: Mapping[int, Array]
-    steady: Set[int]
+    invariant: Set[int]
 
 
 class Guard:
@@ -89,14 +89,14 @@ class Segment(NamedTuple):
             values[slot] = None
 
 
-def trace(neighbours: Neighbours, start: int, values: list[Any]) -> Segment:
+def trace(region: RegionNodes, start: int, values: list[Any]) -> Segment:
     """The segment from node `start`. It stops there if it would gain nothing."""
     tracer, stop, computing = (
-        Tracer(neighbours.constants, neighbours.steady, values),
+        Tracer(region.constants, region.invariant, values),
         start,
         0,
     )
-    for node in neighbours.nodes[start:]:
+    for node in region.nodes[start:]:
         try:
             results = tracer.results(node)
         except (Unsupported, OpError):
@@ -111,8 +111,8 @@ def trace(neighbours: Neighbours, start: int, values: list[Any]) -> Segment:
     )
     if computing + has_weights < 2 or stop == start:
         return Segment(start, Guard(tracer.shapes, frozenset()))
-    guard = Guard(tracer.shapes, neighbours.steady)
-    return _compiled(tracer, Segment(stop, guard), neighbours.last_use)
+    guard = Guard(tracer.shapes, region.invariant)
+    return _compiled(tracer, Segment(stop, guard), region.last_use)
 
 
 def _compiled(tracer: Tracer, segment: Segment, last_use: Mapping[int, int]) -> Segment:

@@ -1,4 +1,4 @@
-"""Computes what depends only on variables once, and again when one is written.
+"""Weight caching: recomputes what depends only on variables when one is written.
 
 So a model with variables costs no more than a frozen one: its batch norms are not
 worked out, nor its weights packed, in every run.
@@ -20,21 +20,21 @@ from opwright.runtime.values.arrays import read_only
 from opwright.runtime.values.cells import Cell
 
 
-def settle(program: Program) -> None:
-    """Gathers such steps at the start of each stretch in which nothing is written."""
+def cache_weights(program: Program) -> None:
+    """Groups such steps at the start of each run of steps that has no side effects."""
     written = {slot for step in program.steps for slot in _written(step)}
-    settled: set[int] = set()
+    cached: set[int] = set()
     groups: list[tuple[list[Step], list[Step]]] = []
-    for are_quiet, stretch in itertools.groupby(program.steps, is_free_of_side_effects):
+    for no_effects, run in itertools.groupby(program.steps, is_free_of_side_effects):
         early: list[Step] = []
         late: list[Step] = []
-        for step in stretch:
-            if are_quiet and _settles(step, settled, written, program):
+        for step in run:
+            if no_effects and _is_cacheable(step, cached, written, program):
                 early.append(step)
-                settled.update(step.writes)
+                cached.update(step.writes)
             else:
                 late.append(step)
-        if are_quiet:  # the reads of other variables then break no region
+        if no_effects:  # the reads of other variables then break no region
             late = _reads_first(late)
         groups.append((early, late))
     readers = program.readers()
@@ -44,8 +44,8 @@ def settle(program: Program) -> None:
             for step in early:
                 readers.subtract(step.reads)
             results = [x for step in early for x in step.writes if readers[x]]
-            program.steps.append(Settled(early, results))
-            program.steady.update(results)
+            program.steps.append(CachedWeights(early, results))
+            program.invariant.update(results)
         program.steps += late
 
 
@@ -72,7 +72,7 @@ def is_free_of_side_effects(step: Step) -> bool:
 
 
 def _written(step: Step) -> Iterable[int]:
-    """The variables that `step` seems to write, which would never stay settled."""
+    """The variables that `step` seems to write, which are not worth caching."""
     if not isinstance(step, Node):
         return ()
     inputs = step.call.inputs
@@ -84,24 +84,24 @@ def _written(step: Step) -> Iterable[int]:
     ]
 
 
-def _settles(
-    step: Step, settled: set[int], written: set[int], program: Program
+def _is_cacheable(
+    step: Step, cached: set[int], written: set[int], program: Program
 ) -> bool:
     if _reads_variable(step):
         return step.reads[0] not in written
     varying = [slot for slot in step.reads if slot not in program.constants]
     makes_variable = isinstance(step, Node) and step.traits.makes_variable
-    return (makes_variable or bool(varying)) and settled.issuperset(varying)
+    return (makes_variable or bool(varying)) and cached.issuperset(varying)
 
 
 @dataclass
-class _Memory:
+class _Entry:
     inputs: list[Any]
     seen: list[tuple[Cell, object]]
     results: list[tuple[int, Any]]
     checked_after: object = None
 
-    def still_holds(self, inputs: Sequence[Any]) -> bool:
+    def is_valid_for(self, inputs: Sequence[Any]) -> bool:
         for old, new in zip(self.inputs, inputs, strict=True):
             if old is not new and (_cell(old) is None or _cell(old) is not _cell(new)):
                 return False
@@ -113,7 +113,7 @@ class _Memory:
         return True
 
 
-class Settled:
+class CachedWeights:
     """Steps whose results are kept while their inputs and variables stay the same."""
 
     def __init__(self, steps: Sequence[Step], results: Sequence[int]) -> None:
@@ -121,17 +121,17 @@ class Settled:
         inner = {slot for step in steps for slot in step.writes}
         self.reads: Sequence[int] = list({x for s in steps for x in s.reads} - inner)
         self.writes = results
-        self._memory: _Memory | None = None
+        self._entry: _Entry | None = None
 
     def run(self, values: list[Any]) -> None:
-        memory, inputs = self._memory, [values[slot] for slot in self.reads]
-        if memory is None or not memory.still_holds(inputs):
-            self._memory = None
-            memory = self._compute(values.copy(), inputs)
-        for slot, value in memory.results:
+        entry, inputs = self._entry, [values[slot] for slot in self.reads]
+        if entry is None or not entry.is_valid_for(inputs):
+            self._entry = None
+            entry = self._compute(values.copy(), inputs)
+        for slot, value in entry.results:
             values[slot] = value
 
-    def _compute(self, values: list[Any], inputs: list[Any]) -> _Memory:
+    def _compute(self, values: list[Any], inputs: list[Any]) -> _Entry:
         seen: list[tuple[Cell, object]] = []
         is_kept = True
         for step in self.steps:
@@ -143,11 +143,11 @@ class Settled:
                     seen.append((cell, cell.value))
             step.run(values)
         results = [(slot, _frozen(values[slot])) for slot in self.writes]
-        memory = _Memory(inputs, seen, results)
+        entry = _Entry(inputs, seen, results)
         sources = [*inputs, *(value for _, value in seen)]
         if is_kept and _size(x for _, x in results) <= 2 * _size(sources) + MAX_GROWTH:
-            self._memory = memory
-        return memory
+            self._entry = entry
+        return entry
 
 
 def _cell(value: Any) -> Cell | None:

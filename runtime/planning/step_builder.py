@@ -1,4 +1,4 @@
-"""Turns a graph's nodes into steps, one for one."""
+"""Builds one step for each node of a graph that has no Switch or Merge."""
 
 from __future__ import annotations
 
@@ -12,7 +12,7 @@ from opwright.runtime.planning.steps import Node, Program, Read, Step
 from opwright.runtime.values.errors import InvalidArgumentError, OpError
 
 
-class Lowering:
+class StepBuilder:
     """Appends steps to a program. `given` has the slots of the tensors that are fed."""
 
     def __init__(self, program: Program, given: Mapping[Output[Any], int]) -> None:
@@ -45,7 +45,7 @@ class Lowering:
         return node
 
     def _value_of(self, tensor: Output[Any], steps: list[Step]) -> int:
-        if self._shows_variable(tensor):
+        if self._aliases_variable(tensor):
             (tensor,) = tensor.op().inputs
         if (
             tensor in self.given
@@ -56,10 +56,11 @@ class Lowering:
         steps.append(Read(self.slots[tensor], slot))
         return slot
 
-    def _shows_variable(self, tensor: Output[Any]) -> bool:
+    def _aliases_variable(self, tensor: Output[Any]) -> bool:
         """Whether `tensor` is like "v/read", through which TensorFlow 1 uses "v".
 
-        There the two share memory, so a reader sees each write that it waits for.
+        In TensorFlow the two share memory, so a reader of "v/read" sees every write
+        that is ordered before it.
         """
         node = tensor.op()
         if tensor in self.given or not call_of(node).op_type.traits.forwards:

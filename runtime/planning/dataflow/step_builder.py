@@ -1,4 +1,4 @@
-"""Turns a graph in which not every node runs, or runs once, into steps."""
+"""Builds the steps of a graph with TensorFlow 1's Switch, Merge and frames."""
 
 from __future__ import annotations
 
@@ -8,8 +8,13 @@ from typing import Any, TypeAlias
 from opwright.runtime.graph.operand import Output
 from opwright.runtime.graph.operation import GraphOperation, Operation
 from opwright.runtime.planning.dataflow.frames import Frame, Frames, flow_of
-from opwright.runtime.planning.dataflow.steps import Demand, Guarded, Loop, Merging
-from opwright.runtime.planning.lowering import Lowering
+from opwright.runtime.planning.dataflow.steps import (
+    Loop,
+    MergeStep,
+    Predicated,
+    RequireLive,
+)
+from opwright.runtime.planning.step_builder import StepBuilder
 from opwright.runtime.planning.steps import Program, Step
 from opwright.runtime.values.errors import require
 
@@ -19,8 +24,8 @@ Conditions: TypeAlias = frozenset[tuple[Hashable, int]]
 _ALWAYS: Conditions = frozenset()
 
 
-class DataflowLowering(Lowering):
-    """Guards the nodes behind a Switch, and gathers each frame's into a `Loop`."""
+class DataflowStepBuilder(StepBuilder):
+    """Predicates the nodes behind a Switch, and gathers each frame's into a `Loop`."""
 
     def __init__(self, program: Program, given: Mapping[Output[Any], int]) -> None:
         super().__init__(program, given)
@@ -33,44 +38,46 @@ class DataflowLowering(Lowering):
         frames = Frames(operations, self.given)
         self._in_loops = {x for x in operations if frames.of_outputs(x).parent}
         for operation in operations:
-            if flow_of(operation) == "next":  # read in the round after it is written
+            if (
+                flow_of(operation) == "next"
+            ):  # read in the iteration after it is written
                 (slot,) = self.program.new_slots(1)
                 self.slots.setdefault(operation.outputs[0], slot)
-        for member in frames.root.members:
+        for item in frames.root.items:
             steps = self.program.steps
-            is_loop = isinstance(member, Frame)
-            steps.append(self._loop(member) if is_loop else self._step(member, steps))
+            is_loop = isinstance(item, Frame)
+            steps.append(self._loop(item) if is_loop else self._step(item, steps))
 
     def fetch(self, tensor: Output[Any]) -> int:
         require(
             tensor in self.given or tensor.op() not in self._in_loops,
-            f"{tensor.name} is inside a loop, and has a value in each round; fetch "
+            f"{tensor.name} is inside a loop, and has a value in each iteration; fetch "
             "one of the loop's Exit nodes",
         )
         slot = super().fetch(tensor)
         if self._conditions.get(tensor):
-            self.program.steps.append(Demand(slot, tensor.name))
+            self.program.steps.append(RequireLive(slot, tensor.name))
         return slot
 
     def _loop(self, frame: Any) -> Loop:
         loop = Loop()
-        for member in frame.members:
-            if isinstance(member, Frame):
-                loop.body.append(self._loop(member))
+        for item in frame.items:
+            if isinstance(item, Frame):
+                loop.body.append(self._loop(item))
                 continue
-            flow = flow_of(member)
+            flow = flow_of(item)
             steps = loop.entries if flow == "enter" else loop.body
-            steps.append(step := self._step(member, steps, frame))
-            if flow == "enter" and not member.attrs["is_constant"]:
-                loop.first_round_only += step.writes
+            steps.append(step := self._step(item, steps, frame))
+            if flow == "enter" and not item.attrs["is_constant"]:
+                loop.first_iteration_only += step.writes
             elif flow == "next":
-                loop.carried.append((step.writes[0], self.slots[member.outputs[0]]))
+                loop.carried.append((step.writes[0], self.slots[item.outputs[0]]))
             elif flow == "exit":
                 value, ran = self.program.new_slots(2)
                 loop.exits += zip(step.writes, (value, ran), strict=True)
-                self._ran[member] = ran
-                if member.outputs[0] not in self.given:
-                    self.slots[member.outputs[0]] = value
+                self._ran[item] = ran
+                if item.outputs[0] not in self.given:
+                    self.slots[item.outputs[0]] = value
         loop.finish()
         return loop
 
@@ -85,18 +92,18 @@ class DataflowLowering(Lowering):
             conditions = _ALWAYS if flow == "trigger" else _ALWAYS.union(*found)
         if frame is not None:
             conditions = conditions | {(frame, 0)}
-        if flow == "exit":  # only a run tells whether any round gave it a value
+        if flow == "exit":  # only a run tells whether any iteration gave it a value
             conditions = frozenset({(operation, 0)})
-        self._note(operation, conditions, flow == "switch")
+        self._record_conditions(operation, conditions, flow == "switch")
         if not (flow or conditions):
             return node
         (ran,) = self.program.new_slots(1)
         self._ran[operation] = ran
         if flow == "merge":
-            return Merging(node, ran)
+            return MergeStep(node, ran)
         guards = [x for x, each in zip(node.reads, of_inputs, strict=True) if each]
         guards += (self._ran[x] for x in after)
-        return Guarded(node, [] if flow == "trigger" else guards, ran)
+        return Predicated(node, [] if flow == "trigger" else guards, ran)
 
     def _conditions_of(self, tensor: Output[Any]) -> Conditions:
         if tensor in self.given:
@@ -105,7 +112,9 @@ class DataflowLowering(Lowering):
             return frozenset({(tensor, 0)})
         return self._conditions[tensor]
 
-    def _note(self, operation: Any, conditions: Conditions, switches: bool) -> None:
+    def _record_conditions(
+        self, operation: Any, conditions: Conditions, switches: bool
+    ) -> None:
         self._conditions[operation] = conditions
         for side, output in enumerate(operation.outputs):
             if output not in self.given:
@@ -127,14 +136,14 @@ class DataflowLowering(Lowering):
         return shared | {(merge, 0)}
 
 
-def lower(
+def build_steps(
     program: Program,
     operations: Sequence[GraphOperation],
     given: Mapping[Output[Any], int],
     fetches: Sequence[Output[Any]],
 ) -> list[int]:
     """Appends the steps of any `operations`, and gives the slots of `fetches`."""
-    kind = DataflowLowering if any(map(flow_of, operations)) else Lowering
-    lowering = kind(program, given)
-    lowering.add_all(operations)
-    return list(map(lowering.fetch, fetches))
+    kind = DataflowStepBuilder if any(map(flow_of, operations)) else StepBuilder
+    builder = kind(program, given)
+    builder.add_all(operations)
+    return list(map(builder.fetch, fetches))

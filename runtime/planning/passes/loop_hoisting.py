@@ -17,13 +17,13 @@ from opwright.runtime.building.function_calls import call_function
 from opwright.runtime.jit.tensors import Unsupported
 from opwright.runtime.planning.dataflow.steps import Loop
 from opwright.runtime.planning.dataflow.structure import Structure, structure_of
-from opwright.runtime.planning.passes.constant_folding import fold
-from opwright.runtime.planning.passes.fusion import fuse
-from opwright.runtime.planning.passes.inlining import Lowered, inline, lowered
-from opwright.runtime.planning.passes.scanning import Scan, holds
+from opwright.runtime.planning.passes.constant_folding import fold_constants
+from opwright.runtime.planning.passes.fusion import fuse_kernels
+from opwright.runtime.planning.passes.inlining import Lowered, inline_calls, lowered
+from opwright.runtime.planning.passes.loop_compilation import Scan, holds
 from opwright.runtime.planning.passes.weight_caching import (
+    cache_weights,
     is_free_of_side_effects,
-    settle,
 )
 from opwright.runtime.planning.schedule import Schedule
 from opwright.runtime.planning.steps import Node, Program, Step, is_pure
@@ -55,7 +55,7 @@ class _Planned(ABC):
         self.constants = {
             i: outer.constants[x] for i, x in places if x in outer.constants
         }
-        self.steady = {i for i, slot in places if slot in outer.steady}
+        self.invariant = {i for i, slot in places if slot in outer.invariant}
         self._rounds: _Rounds | None = None
 
     @abstractmethod
@@ -138,19 +138,19 @@ class _Rounds:
         program.constants.update(
             (i, x) for i, x in source.constants.items() if i in fixed
         )
-        self._renewed = fixed - source.steady - program.constants.keys()
-        fold(cond)
-        fold(body)
+        self._renewed = fixed - source.invariant - program.constants.keys()
+        fold_constants(cond)
+        fold_constants(body)
         fixed.update(program.constants)
         hoisted = _part_of(program, _hoist([cond, body], fixed), [])
-        program.steady.update(fixed)
+        program.invariant.update(fixed)
         self._scan: Scan | None = None
         with contextlib.suppress(Unsupported):
             self._scan = Scan(cond, body, dtypes)
         for part in hoisted, cond, body:
             part.slot_count = program.slot_count
             part.fetches = [*part.fetches, *range(len(dtypes)), *fixed]
-            for improve in settle, loop, fuse:
+            for improve in cache_weights, loop, fuse_kernels:
                 improve(part)
         self.hoisted, self._cond, self._body = map(Schedule, (hoisted, cond, body))
 
@@ -178,7 +178,7 @@ def _part(program: Program, found: Lowered | None) -> Program:
     if found is None:
         raise Unsupported
     program.steps, program.fetches = found
-    inline(program)
+    inline_calls(program)
     return _part_of(program, program.steps, program.fetches)
 
 

@@ -50,7 +50,7 @@ class Scan:
         nodes = [step for step in (*cond.steps, *body.steps) if is_pure(step)]
         if len(nodes) < len(cond.steps) + len(body.steps):
             raise Unsupported
-        self._constants, self._fixed = body.constants, set(body.steady)
+        self._constants, self._fixed = body.constants, set(body.invariant)
         self._verdict, self._results = cond.fetches[0], body.fetches
         self._dtypes = dict(enumerate(dtypes))
         for node in nodes:
