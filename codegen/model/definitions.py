@@ -24,6 +24,11 @@ class Arg:
     number_attr: str = ""
     is_ref: bool = False
     rename_to: str = ""
+    is_optional: bool = False  # the kernel gets None if this input is left out
+    default: Value | None = None  # a number or a tensor, for an input that is left out
+    is_rng: bool = False  # a seed, which the kernel gets as a random generator
+    is_saved: bool = False  # only the op's derivatives see this output
+    is_differentiable: bool = True
 
     @property
     def public_name(self) -> str:
@@ -53,6 +58,11 @@ class Attr:
     has_minimum: bool = False
     minimum: int = 0
     rename_to: str = ""
+    is_optional: bool = False  # None is a value, and the default if there is no other
+    allows_scalar: bool = False  # a list attr that also takes one bare item
+    real_of: str = ""  # the type attr whose precision this real dtype has
+    complex_of: str = ""  # the type attr whose precision this complex dtype has
+    dtype: str = ""  # of a tensor attr; empty for any
 
     @property
     def public_name(self) -> str:
@@ -66,6 +76,11 @@ class Attr:
     @property
     def item_kind(self) -> str:
         return self.kind[len("list(") : -1] if self.is_list else self.kind
+
+    @property
+    def precision_of(self) -> str:
+        """The type attr that this one is derived from, if any."""
+        return self.real_of or self.complex_of
 
     @property
     def allowed(self) -> tuple[Any, ...]:
@@ -111,12 +126,21 @@ class Definition:
     raises: tuple[Raises, ...] = ()
     deprecation: Deprecation | None = None
     superseded_by: str = ""
+    aliases: tuple[str, ...] = ()  # other names, such as "cumulative sum"
+    equivalents: tuple[str, ...] = ()  # in other libraries, such as "numpy.cumsum"
+    since: str = ""  # the first version of the library that has the op
     is_stateful: bool = False
     is_composite: bool = False
     endpoints: tuple[str, ...] = ()
     visibility: Visibility = "VISIBLE"
     arg_order: tuple[str, ...] = ()
     function: str = ""  # "mylib.ops.soft_clip", for an op written as a function
+    positional: tuple[str, ...] = ()  # that function's parameters before `*`
+
+    @property
+    def public_outputs(self) -> tuple[Arg, ...]:
+        """The outputs that callers get, which are all but the saved ones."""
+        return tuple(arg for arg in self.outputs if not arg.is_saved)
 
     def attr(self, name: str) -> Attr:
         """The attr called `name`."""

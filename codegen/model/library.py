@@ -44,6 +44,18 @@ class Op:
         return summary_and_description(self.definition)[1]
 
     @property
+    def aliases(self) -> tuple[str, ...]:
+        return self.definition.aliases
+
+    @property
+    def equivalents(self) -> tuple[str, ...]:
+        return self.definition.equivalents
+
+    @property
+    def since(self) -> str:
+        return self.definition.since
+
+    @property
     def is_composite(self) -> bool:
         return self.definition.is_composite
 

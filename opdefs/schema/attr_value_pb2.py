@@ -26,7 +26,7 @@ from opwright.opdefs.schema import tensor_pb2 as opwright_dot_opdefs_dot_schema_
 from opwright.opdefs.schema import types_pb2 as opwright_dot_opdefs_dot_schema_dot_types__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\'opwright/opdefs/schema/attr_value.proto\x12\x08opwright\x1a#opwright/opdefs/schema/tensor.proto\x1a\"opwright/opdefs/schema/types.proto\"\x84\x04\n\tAttrValue\x12-\n\x04list\x18\x01 \x01(\x0b\x32\x1d.opwright.AttrValue.ListValueH\x00\x12\x0b\n\x01s\x18\x02 \x01(\x0cH\x00\x12\x0b\n\x01i\x18\x03 \x01(\x03H\x00\x12\x0b\n\x01\x66\x18\x04 \x01(\x02H\x00\x12\x0b\n\x01\x62\x18\x05 \x01(\x08H\x00\x12\"\n\x04type\x18\x06 \x01(\x0e\x32\x12.opwright.DataTypeH\x00\x12+\n\x05shape\x18\x07 \x01(\x0b\x32\x1a.opwright.TensorShapeProtoH\x00\x12\'\n\x06tensor\x18\x08 \x01(\x0b\x32\x15.opwright.TensorProtoH\x00\x12\x15\n\x0bplaceholder\x18\t \x01(\tH\x00\x12&\n\x04\x66unc\x18\n \x01(\x0b\x32\x16.opwright.NameAttrListH\x00\x1a\xd1\x01\n\tListValue\x12\t\n\x01s\x18\x02 \x03(\x0c\x12\t\n\x01i\x18\x03 \x03(\x03\x12\t\n\x01\x66\x18\x04 \x03(\x02\x12\t\n\x01\x62\x18\x05 \x03(\x08\x12 \n\x04type\x18\x06 \x03(\x0e\x32\x12.opwright.DataType\x12)\n\x05shape\x18\x07 \x03(\x0b\x32\x1a.opwright.TensorShapeProto\x12%\n\x06tensor\x18\x08 \x03(\x0b\x32\x15.opwright.TensorProto\x12$\n\x04\x66unc\x18\t \x03(\x0b\x32\x16.opwright.NameAttrListB\x07\n\x05value\"\x8e\x01\n\x0cNameAttrList\x12\x0c\n\x04name\x18\x01 \x01(\t\x12.\n\x04\x61ttr\x18\x02 \x03(\x0b\x32 .opwright.NameAttrList.AttrEntry\x1a@\n\tAttrEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\"\n\x05value\x18\x02 \x01(\x0b\x32\x13.opwright.AttrValue:\x02\x38\x01\x62\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\'opwright/opdefs/schema/attr_value.proto\x12\x08opwright\x1a#opwright/opdefs/schema/tensor.proto\x1a\"opwright/opdefs/schema/types.proto\"\x99\x05\n\tAttrValue\x12-\n\x04list\x18\x01 \x01(\x0b\x32\x1d.opwright.AttrValue.ListValueH\x00\x12\x0b\n\x01s\x18\x02 \x01(\x0cH\x00\x12\x0b\n\x01i\x18\x03 \x01(\x03H\x00\x12\x0b\n\x01\x66\x18\x04 \x01(\x02H\x00\x12\x0b\n\x01\x62\x18\x05 \x01(\x08H\x00\x12\"\n\x04type\x18\x06 \x01(\x0e\x32\x12.opwright.DataTypeH\x00\x12+\n\x05shape\x18\x07 \x01(\x0b\x32\x1a.opwright.TensorShapeProtoH\x00\x12\'\n\x06tensor\x18\x08 \x01(\x0b\x32\x15.opwright.TensorProtoH\x00\x12\x15\n\x0bplaceholder\x18\t \x01(\tH\x00\x12&\n\x04\x66unc\x18\n \x01(\x0b\x32\x16.opwright.NameAttrListH\x00\x12\x0c\n\x01\x64\x18\xe8\x07 \x01(\x01H\x00\x12)\n\x01\x63\x18\xe9\x07 \x01(\x0b\x32\x1b.opwright.AttrValue.ComplexH\x00\x1a%\n\x07\x43omplex\x12\x0c\n\x04real\x18\x01 \x01(\x01\x12\x0c\n\x04imag\x18\x02 \x01(\x01\x1a\x86\x02\n\tListValue\x12\t\n\x01s\x18\x02 \x03(\x0c\x12\t\n\x01i\x18\x03 \x03(\x03\x12\t\n\x01\x66\x18\x04 \x03(\x02\x12\t\n\x01\x62\x18\x05 \x03(\x08\x12 \n\x04type\x18\x06 \x03(\x0e\x32\x12.opwright.DataType\x12)\n\x05shape\x18\x07 \x03(\x0b\x32\x1a.opwright.TensorShapeProto\x12%\n\x06tensor\x18\x08 \x03(\x0b\x32\x15.opwright.TensorProto\x12$\n\x04\x66unc\x18\t \x03(\x0b\x32\x16.opwright.NameAttrList\x12\n\n\x01\x64\x18\xe8\x07 \x03(\x01\x12\'\n\x01\x63\x18\xe9\x07 \x03(\x0b\x32\x1b.opwright.AttrValue.ComplexB\x07\n\x05value\"\x8e\x01\n\x0cNameAttrList\x12\x0c\n\x04name\x18\x01 \x01(\t\x12.\n\x04\x61ttr\x18\x02 \x03(\x0b\x32 .opwright.NameAttrList.AttrEntry\x1a@\n\tAttrEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\"\n\x05value\x18\x02 \x01(\x0b\x32\x13.opwright.AttrValue:\x02\x38\x01\x62\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
@@ -36,11 +36,13 @@ if not _descriptor._USE_C_DESCRIPTORS:
   _globals['_NAMEATTRLIST_ATTRENTRY']._loaded_options = None
   _globals['_NAMEATTRLIST_ATTRENTRY']._serialized_options = b'8\001'
   _globals['_ATTRVALUE']._serialized_start=127
-  _globals['_ATTRVALUE']._serialized_end=643
-  _globals['_ATTRVALUE_LISTVALUE']._serialized_start=425
-  _globals['_ATTRVALUE_LISTVALUE']._serialized_end=634
-  _globals['_NAMEATTRLIST']._serialized_start=646
-  _globals['_NAMEATTRLIST']._serialized_end=788
-  _globals['_NAMEATTRLIST_ATTRENTRY']._serialized_start=724
-  _globals['_NAMEATTRLIST_ATTRENTRY']._serialized_end=788
+  _globals['_ATTRVALUE']._serialized_end=792
+  _globals['_ATTRVALUE_COMPLEX']._serialized_start=481
+  _globals['_ATTRVALUE_COMPLEX']._serialized_end=518
+  _globals['_ATTRVALUE_LISTVALUE']._serialized_start=521
+  _globals['_ATTRVALUE_LISTVALUE']._serialized_end=783
+  _globals['_NAMEATTRLIST']._serialized_start=795
+  _globals['_NAMEATTRLIST']._serialized_end=937
+  _globals['_NAMEATTRLIST_ATTRENTRY']._serialized_start=873
+  _globals['_NAMEATTRLIST_ATTRENTRY']._serialized_end=937
 # @@protoc_insertion_point(module_scope)

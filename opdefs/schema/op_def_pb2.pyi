@@ -16,9 +16,9 @@ class OpList(_message.Message):
     def __init__(self, op: _Optional[_Iterable[_Union[OpDef, _Mapping]]] = ...) -> None: ...
 
 class OpDef(_message.Message):
-    __slots__ = ("name", "input_arg", "output_arg", "attr", "summary", "description", "deprecation", "is_aggregate", "is_stateful", "is_commutative", "allows_uninitialized_input", "control_output", "is_distributed_communication", "example", "raises", "composite", "deprecated", "endpoint", "superseded_by")
+    __slots__ = ("name", "input_arg", "output_arg", "attr", "summary", "description", "deprecation", "is_aggregate", "is_stateful", "is_commutative", "allows_uninitialized_input", "control_output", "is_distributed_communication", "example", "raises", "composite", "deprecated", "endpoint", "superseded_by", "alias", "equivalent", "since")
     class ArgDef(_message.Message):
-        __slots__ = ("name", "description", "type", "type_attr", "number_attr", "type_list_attr", "handle_data", "is_ref", "experimental_full_type")
+        __slots__ = ("name", "description", "type", "type_attr", "number_attr", "type_list_attr", "handle_data", "is_ref", "experimental_full_type", "optional", "default_value", "rng", "saved", "non_differentiable")
         NAME_FIELD_NUMBER: _ClassVar[int]
         DESCRIPTION_FIELD_NUMBER: _ClassVar[int]
         TYPE_FIELD_NUMBER: _ClassVar[int]
@@ -28,6 +28,11 @@ class OpDef(_message.Message):
         HANDLE_DATA_FIELD_NUMBER: _ClassVar[int]
         IS_REF_FIELD_NUMBER: _ClassVar[int]
         EXPERIMENTAL_FULL_TYPE_FIELD_NUMBER: _ClassVar[int]
+        OPTIONAL_FIELD_NUMBER: _ClassVar[int]
+        DEFAULT_VALUE_FIELD_NUMBER: _ClassVar[int]
+        RNG_FIELD_NUMBER: _ClassVar[int]
+        SAVED_FIELD_NUMBER: _ClassVar[int]
+        NON_DIFFERENTIABLE_FIELD_NUMBER: _ClassVar[int]
         name: str
         description: str
         type: _types_pb2.DataType
@@ -37,9 +42,14 @@ class OpDef(_message.Message):
         handle_data: _containers.RepeatedCompositeFieldContainer[_tensor_pb2.ResourceHandleProto.DtypeAndShape]
         is_ref: bool
         experimental_full_type: _types_pb2.FullTypeDef
-        def __init__(self, name: _Optional[str] = ..., description: _Optional[str] = ..., type: _Optional[_Union[_types_pb2.DataType, str]] = ..., type_attr: _Optional[str] = ..., number_attr: _Optional[str] = ..., type_list_attr: _Optional[str] = ..., handle_data: _Optional[_Iterable[_Union[_tensor_pb2.ResourceHandleProto.DtypeAndShape, _Mapping]]] = ..., is_ref: bool = ..., experimental_full_type: _Optional[_Union[_types_pb2.FullTypeDef, _Mapping]] = ...) -> None: ...
+        optional: bool
+        default_value: _attr_value_pb2.AttrValue
+        rng: bool
+        saved: bool
+        non_differentiable: bool
+        def __init__(self, name: _Optional[str] = ..., description: _Optional[str] = ..., type: _Optional[_Union[_types_pb2.DataType, str]] = ..., type_attr: _Optional[str] = ..., number_attr: _Optional[str] = ..., type_list_attr: _Optional[str] = ..., handle_data: _Optional[_Iterable[_Union[_tensor_pb2.ResourceHandleProto.DtypeAndShape, _Mapping]]] = ..., is_ref: bool = ..., experimental_full_type: _Optional[_Union[_types_pb2.FullTypeDef, _Mapping]] = ..., optional: bool = ..., default_value: _Optional[_Union[_attr_value_pb2.AttrValue, _Mapping]] = ..., rng: bool = ..., saved: bool = ..., non_differentiable: bool = ...) -> None: ...
     class AttrDef(_message.Message):
-        __slots__ = ("name", "type", "default_value", "description", "has_minimum", "minimum", "allowed_values")
+        __slots__ = ("name", "type", "default_value", "description", "has_minimum", "minimum", "allowed_values", "optional", "allows_scalar", "real_of", "complex_of", "dtype")
         NAME_FIELD_NUMBER: _ClassVar[int]
         TYPE_FIELD_NUMBER: _ClassVar[int]
         DEFAULT_VALUE_FIELD_NUMBER: _ClassVar[int]
@@ -47,6 +57,11 @@ class OpDef(_message.Message):
         HAS_MINIMUM_FIELD_NUMBER: _ClassVar[int]
         MINIMUM_FIELD_NUMBER: _ClassVar[int]
         ALLOWED_VALUES_FIELD_NUMBER: _ClassVar[int]
+        OPTIONAL_FIELD_NUMBER: _ClassVar[int]
+        ALLOWS_SCALAR_FIELD_NUMBER: _ClassVar[int]
+        REAL_OF_FIELD_NUMBER: _ClassVar[int]
+        COMPLEX_OF_FIELD_NUMBER: _ClassVar[int]
+        DTYPE_FIELD_NUMBER: _ClassVar[int]
         name: str
         type: str
         default_value: _attr_value_pb2.AttrValue
@@ -54,7 +69,12 @@ class OpDef(_message.Message):
         has_minimum: bool
         minimum: int
         allowed_values: _attr_value_pb2.AttrValue
-        def __init__(self, name: _Optional[str] = ..., type: _Optional[str] = ..., default_value: _Optional[_Union[_attr_value_pb2.AttrValue, _Mapping]] = ..., description: _Optional[str] = ..., has_minimum: bool = ..., minimum: _Optional[int] = ..., allowed_values: _Optional[_Union[_attr_value_pb2.AttrValue, _Mapping]] = ...) -> None: ...
+        optional: bool
+        allows_scalar: bool
+        real_of: str
+        complex_of: str
+        dtype: _types_pb2.DataType
+        def __init__(self, name: _Optional[str] = ..., type: _Optional[str] = ..., default_value: _Optional[_Union[_attr_value_pb2.AttrValue, _Mapping]] = ..., description: _Optional[str] = ..., has_minimum: bool = ..., minimum: _Optional[int] = ..., allowed_values: _Optional[_Union[_attr_value_pb2.AttrValue, _Mapping]] = ..., optional: bool = ..., allows_scalar: bool = ..., real_of: _Optional[str] = ..., complex_of: _Optional[str] = ..., dtype: _Optional[_Union[_types_pb2.DataType, str]] = ...) -> None: ...
     class Raises(_message.Message):
         __slots__ = ("error", "when")
         ERROR_FIELD_NUMBER: _ClassVar[int]
@@ -88,6 +108,9 @@ class OpDef(_message.Message):
     DEPRECATED_FIELD_NUMBER: _ClassVar[int]
     ENDPOINT_FIELD_NUMBER: _ClassVar[int]
     SUPERSEDED_BY_FIELD_NUMBER: _ClassVar[int]
+    ALIAS_FIELD_NUMBER: _ClassVar[int]
+    EQUIVALENT_FIELD_NUMBER: _ClassVar[int]
+    SINCE_FIELD_NUMBER: _ClassVar[int]
     name: str
     input_arg: _containers.RepeatedCompositeFieldContainer[OpDef.ArgDef]
     output_arg: _containers.RepeatedCompositeFieldContainer[OpDef.ArgDef]
@@ -107,7 +130,10 @@ class OpDef(_message.Message):
     deprecated: OpDef.Notice
     endpoint: _containers.RepeatedScalarFieldContainer[str]
     superseded_by: str
-    def __init__(self, name: _Optional[str] = ..., input_arg: _Optional[_Iterable[_Union[OpDef.ArgDef, _Mapping]]] = ..., output_arg: _Optional[_Iterable[_Union[OpDef.ArgDef, _Mapping]]] = ..., attr: _Optional[_Iterable[_Union[OpDef.AttrDef, _Mapping]]] = ..., summary: _Optional[str] = ..., description: _Optional[str] = ..., deprecation: _Optional[_Union[OpDeprecation, _Mapping]] = ..., is_aggregate: bool = ..., is_stateful: bool = ..., is_commutative: bool = ..., allows_uninitialized_input: bool = ..., control_output: _Optional[_Iterable[str]] = ..., is_distributed_communication: bool = ..., example: _Optional[_Iterable[str]] = ..., raises: _Optional[_Iterable[_Union[OpDef.Raises, _Mapping]]] = ..., composite: bool = ..., deprecated: _Optional[_Union[OpDef.Notice, _Mapping]] = ..., endpoint: _Optional[_Iterable[str]] = ..., superseded_by: _Optional[str] = ...) -> None: ...
+    alias: _containers.RepeatedScalarFieldContainer[str]
+    equivalent: _containers.RepeatedScalarFieldContainer[str]
+    since: str
+    def __init__(self, name: _Optional[str] = ..., input_arg: _Optional[_Iterable[_Union[OpDef.ArgDef, _Mapping]]] = ..., output_arg: _Optional[_Iterable[_Union[OpDef.ArgDef, _Mapping]]] = ..., attr: _Optional[_Iterable[_Union[OpDef.AttrDef, _Mapping]]] = ..., summary: _Optional[str] = ..., description: _Optional[str] = ..., deprecation: _Optional[_Union[OpDeprecation, _Mapping]] = ..., is_aggregate: bool = ..., is_stateful: bool = ..., is_commutative: bool = ..., allows_uninitialized_input: bool = ..., control_output: _Optional[_Iterable[str]] = ..., is_distributed_communication: bool = ..., example: _Optional[_Iterable[str]] = ..., raises: _Optional[_Iterable[_Union[OpDef.Raises, _Mapping]]] = ..., composite: bool = ..., deprecated: _Optional[_Union[OpDef.Notice, _Mapping]] = ..., endpoint: _Optional[_Iterable[str]] = ..., superseded_by: _Optional[str] = ..., alias: _Optional[_Iterable[str]] = ..., equivalent: _Optional[_Iterable[str]] = ..., since: _Optional[str] = ...) -> None: ...
 
 class OpDeprecation(_message.Message):
     __slots__ = ("version", "explanation")

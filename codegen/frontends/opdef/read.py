@@ -72,6 +72,9 @@ def to_definition(op: OpDef, origin: Origin, source: str = "") -> Definition:
         ),
         deprecation=_deprecation(op),
         superseded_by=op.superseded_by,
+        aliases=tuple(op.alias),
+        equivalents=tuple(op.equivalent),
+        since=op.since,
         is_stateful=op.is_stateful,
         is_composite=op.composite,
         endpoints=tuple(op.endpoint),
@@ -87,6 +90,11 @@ def _arg(arg: OpDef.ArgDef) -> Arg:
         type_list_attr=arg.type_list_attr,
         number_attr=arg.number_attr,
         is_ref=arg.is_ref,
+        is_optional=arg.optional,
+        default=_default(arg),
+        is_rng=arg.rng,
+        is_saved=arg.saved,
+        is_differentiable=not arg.non_differentiable,
     )
 
 
@@ -100,11 +108,17 @@ def _attr(attr: OpDef.AttrDef) -> Attr:
         allowed_values=read_value(attr.allowed_values) if is_restricted else None,
         has_minimum=attr.has_minimum,
         minimum=attr.minimum,
+        is_optional=attr.optional,
+        allows_scalar=attr.allows_scalar,
+        real_of=attr.real_of,
+        complex_of=attr.complex_of,
+        dtype=dtype_name(attr.dtype) if attr.dtype else "",
     )
 
 
-def _default(attr: OpDef.AttrDef | ApiDef.Attr) -> Value | None:
-    return read_value(attr.default_value) if attr.HasField("default_value") else None
+def _default(holder: OpDef.ArgDef | OpDef.AttrDef | ApiDef.Attr) -> Value | None:
+    is_given = holder.HasField("default_value")
+    return read_value(holder.default_value) if is_given else None
 
 
 def _deprecation(op: OpDef) -> Deprecation | None:

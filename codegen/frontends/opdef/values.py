@@ -93,6 +93,8 @@ _READERS: dict[str, tuple[str, Callable[[Any], Any]]] = {
     "s": ("string", lambda data: data.decode(errors="surrogateescape")),
     "i": ("int", int),
     "f": ("float", shortest_float32),
+    "d": ("double", float),
+    "c": ("complex", lambda number: complex(number.real, number.imag)),
     "b": ("bool", bool),
     "type": ("type", dtype_name),
     "shape": ("shape", _shape),
