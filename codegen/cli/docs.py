@@ -108,7 +108,7 @@ def _serve(
         is_built = True
 
     with preview.serving(out, port, first) as server:
-        # A site always looks at the kernels, so they are watched too.
+        # The pages say which ops have kernels, so watch the kernels too.
         keep_generating(
             lambda: replace(read_settings(), coverage=True), rebuild, is_site=True
         )

@@ -1,4 +1,4 @@
-"""`opwright show`: prints what there is to know about one op."""
+"""`opwright show`: prints one op's signature, docs and kernel status."""
 
 from pathlib import Path
 from typing import Annotated

@@ -18,7 +18,7 @@ from opwright.codegen.settings import Settings
 from opwright.codegen.site import publish, search, theme
 from opwright.codegen.site.manual import read_manual
 from opwright.codegen.site.provenance import provenances
-from opwright.codegen.site.staging import Content, Stage
+from opwright.codegen.site.staging import Content, ZensicalProject
 from opwright.codegen.targets.docs import bad_formulas
 from opwright.codegen.targets.docs.files import ReferenceFiles
 from opwright.codegen.targets.docs.pages import Status
@@ -31,7 +31,7 @@ _ZENSICAL = (sys.executable, "-P", "-m", "zensical", "build", "--config-file")
 def build_site(
     library: Library, settings: Settings, languages: Sequence[Language], out: Path
 ) -> tuple[Finding, ...]:
-    """Writes `out/<code>/` for each language. Gives warnings, or raises `BadInput`."""
+    """Writes `out/<code>/` for each language. Returns warnings; raises `BadInput`."""
     warnings: list[Finding] = []
     try:
         publish.require_replaceable(out, [language.code for language in languages])
@@ -44,7 +44,7 @@ def build_site(
         ):
             builds = {}
             for language in languages:
-                project = Stage(content, language, Path(scratch)).write()
+                project = ZensicalProject(content, language, Path(scratch)).write()
                 builds[language.code] = builders.submit(_run_zensical, project, out)
             sites = {code: each.result() for code, each in builds.items()}
             for site in sites.values():
@@ -66,7 +66,7 @@ def _gather(
     return Content(
         library=library,
         settings=settings,
-        targets=ReferenceFiles(
+        files=ReferenceFiles(
             library, settings, _statuses(library, settings, warnings), is_site=True
         ),
         provenances=provenances(library, settings),
@@ -85,7 +85,7 @@ def _gather(
 def _statuses(
     library: Library, settings: Settings, warnings: list[Finding]
 ) -> dict[str, Status]:
-    """Unlike `generate`, a site always looks at the kernels, if it can."""
+    """Which ops have a kernel and a gradient, even if `coverage` is off."""
     try:
         return pipeline.statuses_of(library, replace(settings, coverage=True))
     except BadInput as error:
@@ -96,7 +96,7 @@ def _statuses(
 
 
 def _run_zensical(configuration: Path, out: Path) -> Path:
-    """Zensical keeps its configuration in a global, so each build is a process."""
+    """Builds one language, in a subprocess because Zensical's settings are global."""
     done = subprocess.run(
         [*_ZENSICAL, configuration], capture_output=True, text=True, errors="replace"
     )

@@ -1,4 +1,4 @@
-"""What the copy button of a block of Python gives."""
+"""The text that a Python code block's copy button puts on the clipboard."""
 
 from __future__ import annotations
 
@@ -11,8 +11,8 @@ _PROMPT = re.compile(r"^ *(?:>>>|\.\.\.)(?: (.*)|$)", re.MULTILINE)
 _CONTINUED = re.compile(r"^ *>>>.*(?:\n *\.\.\.(?: .*|$))*", re.MULTILINE)
 
 
-def for_a_prompt(code: str, language: str) -> str:
-    """The statements of a session or a script, such that they run when pasted."""
+def pasteable(code: str, language: str) -> str:
+    """The statements of a doctest or a script, ready to paste into Python's REPL."""
     if language == "pycon":
         code = "\n".join(_PROMPT.findall("\n".join(_CONTINUED.findall(code))))
     elif language not in ("python", "py"):
@@ -23,7 +23,7 @@ def for_a_prompt(code: str, language: str) -> str:
             statements = ast.parse("\n".join(lines)).body
     except (SyntaxError, ValueError, RecursionError):
         return code
-    # At a prompt an empty line closes a block, and nothing else does.
+    # In the REPL an empty line ends a block: pad those inside it, and add one after it.
     for block in (s for s in reversed(statements) if {"body", "cases"} & {*s._fields}):
         end = block.end_lineno or block.lineno
         quoted = {

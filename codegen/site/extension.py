@@ -1,7 +1,7 @@
 """The Python-Markdown extension through which Zensical reads our pages.
 
-Python-Markdown's dialect is not that of GitHub, where the same pages are read, and it
-passes any HTML on. So this takes its place, with `html.render`.
+It replaces Python-Markdown's own parsing with `html.render`, because the same pages
+must read alike on GitHub, and because Python-Markdown does not sanitise HTML.
 """
 
 from __future__ import annotations
@@ -68,7 +68,7 @@ class _Writer(Postprocessor):
 
 
 class PageExtension(Extension):
-    """Reads a page before any other extension does, and has the last word."""
+    """Takes a page's source before any other extension, and sets its final HTML."""
 
     def extendMarkdown(self, md: Markdown) -> None:
         reader = _Reader(md)

@@ -1,4 +1,4 @@
-"""A page's HTML: GitHub's dialect of Markdown, with nothing that runs or fetches."""
+"""Renders GitHub-flavoured Markdown as HTML, without scripts or remote resources."""
 
 from __future__ import annotations
 
@@ -21,7 +21,7 @@ from pygments.lexer import Lexer
 from pygments.lexers import get_lexer_by_name
 from pygments.util import ClassNotFound
 
-from opwright.codegen.site.copying import for_a_prompt
+from opwright.codegen.site.copying import pasteable
 from opwright.codegen.targets.docs.prose import blocks, formulas
 from opwright.codegen.targets.docs.prose.inline import DOLLAR_FORMULA
 
@@ -77,9 +77,10 @@ class Heading(NamedTuple):
 def render(
     text: str, resolve: Callable[[str], str], words: Mapping[str, str] | None = None
 ) -> tuple[str, list[Heading]]:
-    """The HTML of a page. `resolve` rewrites a relative address, or gives "".
+    """The HTML of a page, and its headings.
 
-    `words` may hold the titles of alerts, such as that of "note".
+    `resolve` rewrites a relative URL, or returns "" to drop the link. `words` holds the
+    translated titles of alerts, under keys such as "note".
     """
 
     def allow(tag: str, attribute: str, value: str) -> str | None:
@@ -112,14 +113,14 @@ def render(
 
 
 def relative_addresses(text: str) -> Iterator[tuple[str, bool]]:
-    """Each file that a page names, and whether it shows that as an image."""
+    """The relative URL of each link and image, and whether it is an image."""
     for tag, address in _ADDRESS.findall(_parser().render(text)):
         if address and address[0] != "#" and not _ABSOLUTE.match(address):
             yield unescape(address), tag == "img"
 
 
 def plain_text(line: str) -> str:
-    """What a line of Markdown reads as."""
+    """A line of Markdown without its markup."""
     return _text_of(_parser().parseInline(line)[0])
 
 
@@ -144,7 +145,7 @@ def _read_formula(state: StateInline, silent: bool) -> bool:
 
 
 def _render_verbatim(_: Any, tokens: Sequence[Token], index: int, *rest: Any) -> str:
-    """Code and formulas run left to right, and a browser must not translate them."""
+    """Renders code or a formula, marked as left-to-right and not to be translated."""
     token = tokens[index]
     if token.type == "formula":
         return _formula(token.content, is_display=token.markup == "$$")
@@ -154,7 +155,7 @@ def _render_verbatim(_: Any, tokens: Sequence[Token], index: int, *rest: Any) ->
         return f'<code dir="ltr" translate="no">{escape(token.content)}</code>'
     language = token.info.strip().partition(" ")[0]
     code = pygments.highlight(token.content, _lexer(language), _FORMATTER)
-    pasted = for_a_prompt(token.content, language).rstrip()
+    pasted = pasteable(token.content, language).rstrip()
     is_as_shown = pasted in ("", token.content.rstrip())
     copy = "" if is_as_shown else f' data-copy="{escape(pasted)}"'
     return (
@@ -195,7 +196,7 @@ def _anchor_headings(tokens: Sequence[Token]) -> Iterator[Heading]:
 
 
 def _label_cells(tokens: Sequence[Token]) -> None:
-    """Names each cell's column, for phones, where a row's cells stand one per line."""
+    """Labels each cell with its column's title, for phones, where cells are stacked."""
     columns: list[str] = []
     labels: Iterator[str] = iter(())
     for token, inside in pairwise(tokens):

@@ -17,7 +17,7 @@ from opwright.codegen.site.provenance import repository_address
 from opwright.codegen.targets.docs import pages
 from opwright.codegen.targets.docs.prose import markdown
 
-FOLDER = "docs"  # no group has this name
+FOLDER = "docs"  # a reserved group name, so it cannot clash
 
 _FRONT_MATTER = re.compile(r"\A---\n\w+:.*?\n---\n", re.DOTALL)  # for other tools
 
@@ -29,7 +29,7 @@ class ManualPage:
     path: str
     title: str
     text: str
-    addresses: dict[str, str]  # what each relative one becomes; "" for no link
+    addresses: dict[str, str]  # each relative URL's replacement; "" drops the link
 
 
 @dataclass
@@ -104,7 +104,7 @@ def _broken_link(file: Path, text: str, name: str) -> Finding:
 
 def _place(file: Path, folder: Path, on_site: str) -> str:
     """The path on the site of a file in `folder`; "" if it is elsewhere or hidden."""
-    for locate in (os.path.abspath, os.path.realpath):  # a link keeps its own place
+    for locate in (os.path.abspath, os.path.realpath):  # prefer a symlink's own path
         path, root = Path(locate(file)), Path(locate(folder))
         if path.is_relative_to(root):
             if markdown.is_page(path.name):

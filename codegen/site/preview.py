@@ -1,4 +1,7 @@
-"""Shows a site to this computer alone, and reloads its pages after each build."""
+"""Serves a site on localhost, and reloads its open pages after each build.
+
+Zensical's own server shows a single language, and only what Zensical itself wrote.
+"""
 
 from __future__ import annotations
 
@@ -27,9 +30,9 @@ setInterval(async () => {{
 
 
 class Preview(ThreadingHTTPServer):
-    """A server for the sites in a folder. `language` is that of its own 404 page."""
+    """Serves the sites in a folder. `language` picks the default 404 page."""
 
-    allow_reuse_address = os.name != "nt"  # there, it would share a busy port
+    allow_reuse_address = os.name != "nt"  # Windows would then share a port in use
 
     def __init__(self, site: Path, port: int, language: str) -> None:
         super().__init__((_HOST, port), partial(_Handler, directory=str(site)))
@@ -42,7 +45,7 @@ class Preview(ThreadingHTTPServer):
         self.build = uuid.uuid4().hex
 
     def handle_error(self, request: Any, client_address: Any) -> None:
-        """A reader who leaves a page halfway is no news."""
+        """Ignores errors, which come from browsers that close a connection early."""
 
 
 @contextmanager
@@ -66,7 +69,7 @@ class _Handler(SimpleHTTPRequestHandler):
     server: Preview
 
     def send_head(self) -> BinaryIO | None:
-        build = self.server.build  # first, so that no old page gets a new build's name
+        build = self.server.build  # read first, so a stale page never gets the new id
         if self.path == _BUILD:
             return self._reply(HTTPStatus.OK, build.encode())
         asked = self.translate_path(self.path)

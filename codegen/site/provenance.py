@@ -1,4 +1,4 @@
-"""Where each definition is written, and when git saw it change last."""
+"""Each definition's link into the repository, and the date of its last commit."""
 
 from __future__ import annotations
 
@@ -61,7 +61,7 @@ def repository_address(file: Path, settings: Settings) -> str:
 
 
 def _days(file: Path) -> list[str]:
-    """The day on which each line changed last; "" if before a shallow clone starts."""
+    """Each line's last commit date; "" if that commit is not in a shallow clone."""
     blame = _git(file.parent, "blame", "--porcelain", "--", file.name)
     is_shallow = _git(file.parent, "rev-parse", "--is-shallow-repository") == "true\n"
     days = {
@@ -76,7 +76,7 @@ def _days(file: Path) -> list[str]:
 
 
 def _git(folder: Path, *arguments: str) -> str:
-    """What git prints, or nothing where there is no git or no repository."""
+    """The output of a git command, or "" if there is no git or no repository."""
     try:
         return subprocess.run(
             ["git", *arguments], cwd=folder, capture_output=True, check=True

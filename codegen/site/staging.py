@@ -1,4 +1,4 @@
-"""Lays out the project that Zensical builds for one language."""
+"""Writes the temporary project from which Zensical builds one language's site."""
 
 from __future__ import annotations
 
@@ -19,11 +19,11 @@ from opwright.codegen.targets import filters
 from opwright.codegen.targets.docs import pages, runtime_classes
 from opwright.codegen.targets.docs.files import ReferenceFiles
 from opwright.codegen.targets.docs.pages import Provenance
-from opwright.codegen.targets.docs.prose.voice import Message, Translation, Voice
+from opwright.codegen.targets.docs.prose.writer import Message, ProseWriter, Translation
 from opwright.codegen.translation.languages import Language
-from opwright.codegen.translation.messages import AROUND_A_PAGE
+from opwright.codegen.translation.messages import THEME_TEXT
 
-# Every page of a group lists its ops, so the site would grow with their square.
+# Each page repeats its group's menu, so a site's size is quadratic in a group's.
 _MOST_OPS_IN_A_MENU = 250
 
 
@@ -33,25 +33,25 @@ class Content:
 
     library: Library
     settings: Settings
-    targets: ReferenceFiles
+    files: ReferenceFiles
     provenances: Mapping[str, Provenance]
     manual: Manual
     # In the order asked for. English has no translations.
     languages: Mapping[Language, Mapping[Message, Translation] | None]
 
 
-class Stage:
-    """One language's project."""
+class ZensicalProject:
+    """The pages, theme and configuration of one language, in a scratch folder."""
 
     def __init__(self, content: Content, language: Language, scratch: Path) -> None:
         self._content = content
         self._language = language
         self._translations = content.languages[language]
         self._folder = scratch / language.code
-        self._words = {key: self._word(text) for key, text in AROUND_A_PAGE.items()}
+        self._words = {key: self._word(text) for key, text in THEME_TEXT.items()}
 
     def write(self) -> Path:
-        """Writes the project, and gives its configuration file."""
+        """Writes the project, and returns its configuration file."""
         content = self._content
         self._write_reference()
         self._write_manual()
@@ -67,18 +67,18 @@ class Stage:
         content = self._content
         render = filters.renderer(content.settings.templates)
         ops = {op.page: op.name for op in content.library.ops}
-        for target in content.targets:
+        for target in content.files:
             path = target.path.removeprefix(f"{pages.FOLDER}/")
             if not path.endswith(".md"):
                 self._put(path, render(target).encode())
                 continue
-            voice = self._voice(target.context["voice"])
-            context = {**target.context, "voice": voice}
+            writer = self._writer(target.context["writer"])
+            context = {**target.context, "writer": writer}
             if op := ops.get(path, ""):
                 context["provenance"] = content.provenances[op]
             _, _, text = render(replace(target, context=context)).partition("\n")
             facts = {
-                "notices": sorted(voice.used, reverse=True),
+                "notices": sorted(writer.notices, reverse=True),
                 "is_list": posixpath.basename(path) == pages.INDEX,
             }
             self._put_page(path, text, op, facts)
@@ -87,7 +87,7 @@ class Stage:
         deprecated, manual = self._content.settings.deprecated, self._content.manual
         banner = ""
         if deprecated:
-            notice = f"**This library is deprecated.** {Voice().cell(deprecated)}"
+            notice = f"**This library is deprecated.** {ProseWriter().cell(deprecated)}"
             banner = f"> [!WARNING]\n> {notice}\n\n"
         for page in manual.pages:
             facts = {
@@ -108,25 +108,25 @@ class Stage:
         classes = [{n: runtime_classes.page_of(n)} for n in runtime_classes.NAMES]
         index = f"{runtime_classes.FOLDER}/{pages.INDEX}"
         menu.append({escape(words["runtime"]): [index, *classes]})
-        for group in content.targets.groups:
+        for group in content.files.groups:
             introductions = [
-                {_title(self._voice(Voice()).cell(each.title)): each.page}
-                for each in content.targets.introductions_in(group)
+                {_title(self._writer(ProseWriter()).cell(each.title)): each.page}
+                for each in content.files.introductions_in(group)
             ]
             listed = group.ops if len(group.ops) <= _MOST_OPS_IN_A_MENU else ()
             ops = [{op.class_name: op.page} for op in listed]
             menu.append({group.name: [pages.index_of(group), *introductions, *ops]})
         return menu
 
-    def _voice(self, english: Voice) -> Voice:
-        return replace(english, translations=self._translations, used=set())
+    def _writer(self, english: ProseWriter) -> ProseWriter:
+        return replace(english, translations=self._translations, notices=set())
 
     def _word(self, english: str) -> str:
         found = (self._translations or {}).get(Message(english, is_fixed=True))
         return found.text if found else english
 
     def _put_page(self, path: str, text: str, op: str, facts: dict[str, Any]) -> None:
-        """`facts` become the front matter, which the theme reads."""
+        """Writes a page, with `facts` as the front matter that the theme reads."""
         label = self._words["report" if op else "report_page"].replace("{op}", op)
         subject = quote(op or path.removesuffix(".md"), safe="")
         address = self._content.settings.report_url.replace("{op}", subject)
@@ -140,10 +140,10 @@ class Stage:
 
 
 def _title(markdown: str) -> str:
-    """The theme puts a menu's titles into its HTML as they are."""
+    """A menu entry's title, escaped here because the theme does not escape it."""
     return escape(html.plain_text(markdown))
 
 
 def _yaml(value: dict[str, Any]) -> str:
-    """JSON is YAML."""
+    """Serialises as JSON, which is a subset of YAML."""
     return json.dumps(value, ensure_ascii=False)

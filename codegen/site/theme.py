@@ -29,7 +29,7 @@ def configuration(
     languages: Sequence[Language],
     words: Mapping[str, str],
 ) -> dict[str, Any]:
-    """All of it but the menu."""
+    """Zensical's configuration, except for the navigation menu."""
     return {
         "site_name": settings.import_name.removesuffix(".generated"),
         "docs_dir": PAGES,
@@ -85,7 +85,7 @@ def _extend_search_worker(ours: Path, theirs: Path) -> None:
 
 
 def _add_language(code: str, ours: Path, theirs: Path) -> None:
-    """The theme fails without a file for the language, so it gets the nearest."""
+    """Copies the theme's closest language file; the theme fails without one."""
     folder = Path("partials", "languages")
     files = (theirs / folder / f"{c}.html" for c in (code, code.split("-")[0], "en"))
     text = next(filter(Path.is_file, files)).read_text("utf-8")

@@ -1,4 +1,4 @@
-"""Reads `locale/<lang>.po`, and refuses translations that would damage the API."""
+"""Reads `locale/<lang>.po`, and refuses translations that alter code or names."""
 
 from __future__ import annotations
 
@@ -11,12 +11,14 @@ from opwright.codegen.files import in_any_case
 from opwright.codegen.findings import Finding, Location, Rule
 from opwright.codegen.settings import Settings
 from opwright.codegen.targets.docs.prose import inline
-from opwright.codegen.targets.docs.prose.voice import Message, Translation
+from opwright.codegen.targets.docs.prose.writer import Message, Translation
 from opwright.codegen.translation import po
 from opwright.codegen.translation.languages import Language
 
 FIXED = "page"  # the msgctxt of fixed text
-MACHINE_MADE = "machine-translated"  # a comment, since every PO editor keeps those
+MACHINE_TRANSLATED = (
+    "machine-translated"  # a comment, since every PO editor keeps those
+)
 BUILT_IN = Path(opdefs.__file__).parent / "locale"
 
 
@@ -45,7 +47,7 @@ def translations_in(
     findings: list[Finding],
     only: Container[Message] | None = None,
 ) -> dict[Message, Translation]:
-    """The entries that a page may show. Those that do damage go to `findings`."""
+    """The usable translations. Those that alter code or names go to `findings`."""
     usable = {}
     for entry in read_catalog(file):
         text = " ".join(entry.text("msgstr").split())
@@ -62,13 +64,15 @@ def translations_in(
             cause = f"the translation {faults}, so the page shows the English text"
             findings.append(Finding(place, Rule.BAD_TRANSLATION, cause))
         else:
-            is_machine_made = MACHINE_MADE in " ".join(entry.remarks).lower()
-            usable[message] = Translation(text, is_machine_made)
+            is_machine_translated = (
+                MACHINE_TRANSLATED in " ".join(entry.translator_comments).lower()
+            )
+            usable[message] = Translation(text, is_machine_translated)
     return usable
 
 
 def built_in_fixed_text(language: Language) -> dict[Message, Translation]:
-    """The translations that every library gets."""
+    """opwright's own translations of the templates' text, which all libraries share."""
     found = translations_in(catalog_file(BUILT_IN, language), (), [])
     return {message: each for message, each in found.items() if message.is_fixed}
 
@@ -76,7 +80,7 @@ def built_in_fixed_text(language: Language) -> dict[Message, Translation]:
 def load_translations(
     settings: Settings, language: Language, ops: Container[str], findings: list[Finding]
 ) -> dict[Message, Translation]:
-    """All that a library's pages may show in `language`. Raises `BadInput`."""
+    """The built-in translations and the library's own. Raises `BadInput`."""
     file = catalog_file(locale_folder(settings), language)
     return built_in_fixed_text(language) | translations_in(file, ops, findings)
 

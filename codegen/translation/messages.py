@@ -1,4 +1,4 @@
-"""Finds what there is to translate."""
+"""Extracts the translatable messages from templates and definitions."""
 
 from __future__ import annotations
 
@@ -18,10 +18,10 @@ from opwright.codegen.settings import Settings
 from opwright.codegen.targets.docs import runtime_classes
 from opwright.codegen.targets.docs.introductions import Introduction
 from opwright.codegen.targets.docs.prose import blocks
-from opwright.codegen.targets.docs.prose.voice import Message, message_of
+from opwright.codegen.targets.docs.prose.writer import Message, message_of
 from opwright.codegen.targets.docs.texts import texts_of
 
-# Each message, with where it stands, such as "Scale: input x".
+# Each message, with the places where it is used, such as "Scale: input x".
 Messages: TypeAlias = dict[Message, list[str]]
 PLACE = re.compile(
     r"(?:the library|\S+): (?:deprecation|summary|description|error|example"
@@ -29,8 +29,8 @@ PLACE = re.compile(
     r"|around a page|\S+\.jinja|[A-Z]\w*(?:\.\w+)?"
 )
 
-# The fixed text that the site puts around a page.
-AROUND_A_PAGE = {
+# The text of the theme: menus, notices, the footer and the search dialog.
+THEME_TEXT = {
     "machine": "This page is machine-translated.",
     "english": "Marked text is in English: its translation is missing or outdated.",
     "only_english": "This page exists only in English.",
@@ -95,7 +95,7 @@ def _fixed_texts(overrides: Path | None) -> Iterator[tuple[str, str]]:
             raise BadInput(Finding(place, Rule.BAD_TEMPLATE, cause)) from None
         for _, _, arguments in extract_from_ast(tree, ("_",), babel_style=False):
             yield from ((file.name, text) for text in arguments or () if text)
-    yield from (("around a page", text) for text in AROUND_A_PAGE.values())
+    yield from (("around a page", text) for text in THEME_TEXT.values())
     for each in runtime_classes.classes().values():
         yield each.name, each.doc
         yield from ((f"{each.name}.{m.name}", m.doc) for m in each.members)

@@ -1,6 +1,8 @@
 """Gettext's PO format, read and written with every comment and line break kept.
 
-Babel and polib each drop or refuse parts of the format, such as `#~|` lines.
+`translate` rewrites a file that people edit, and no library keeps all of it: Babel
+drops unknown headers and `#|` lines, polib refuses some comments, and Translate Toolkit
+misreads octal escapes.
 """
 
 from __future__ import annotations
@@ -40,7 +42,7 @@ class Entry:
     """A message. One without fields holds the comments at the end of a file."""
 
     comments: list[str] = field(default_factory=list)  # whole lines
-    # What stands between the quotes on each line, by keyword.
+    # For each keyword, the still-escaped text between the quotes of each line.
     fields: dict[str, list[str]] = field(default_factory=dict)
     is_obsolete: bool = False
     line: int = 0
@@ -55,7 +57,7 @@ class Entry:
         return [line.removeprefix(mark).strip() for line in lines]
 
     @property
-    def remarks(self) -> list[str]:
+    def translator_comments(self) -> list[str]:
         """The comments that translators wrote."""
         return [line for line in self.comments if re.match(r"#(?![.,:|~])", line)]
 
@@ -69,7 +71,7 @@ class Entry:
         return is_plain and "msgid" in self.fields and not self.text("msgid")
 
     def lines(self) -> Iterator[str]:
-        """The entry as a file holds it."""
+        """The entry's lines in a PO file."""
         previous, mark = ("#~|", "#~ ") if self.is_obsolete else ("#|", "")
         yield from (re.sub(r"\A#~?\|", previous, line) for line in self.comments)
         for keyword, (first, *rest) in self.fields.items():
@@ -104,7 +106,7 @@ def read(file: Path) -> list[Entry]:
         for keyword, parts in entry.fields.items():
             if not parts:
                 raise _damaged(str(file), entry.line, f"{keyword} has no text")
-            if charset != "utf-8-sig":  # an escape may stand for one of its bytes
+            if charset != "utf-8-sig":  # octal escapes are bytes of that charset
                 entry.fields[keyword] = quoted(_unescaped(parts, charset))
     return entries
 

@@ -12,7 +12,7 @@ from pathlib import Path
 from babel.messages.plurals import get_plural
 
 from opwright.codegen.output import write
-from opwright.codegen.targets.docs.prose.voice import Message
+from opwright.codegen.targets.docs.prose.writer import Message
 from opwright.codegen.translation import po
 from opwright.codegen.translation.catalogs import FIXED, message_in, read_catalog
 from opwright.codegen.translation.languages import Language
@@ -58,7 +58,7 @@ def update_catalog(
 
 
 def _may_be_ours(entry: Entry) -> bool:
-    """Any other entry stays as it is."""
+    """Whether `translate` manages this entry. It leaves all others unchanged."""
     has_our_context = "msgctxt" not in entry.fields or entry.text("msgctxt") == FIXED
     return has_our_context and bool(entry.text("msgid"))
 
@@ -73,7 +73,7 @@ def _is_place(comment: str) -> bool:
 
 
 def _placed(entry: Entry, places: list[str]) -> Entry:
-    """`entry` in use, saying where. Gettext has that follow a translator's comments."""
+    """Marks `entry` as current, and lists `places` after the translator's comments."""
     others = [line for line in entry.comments if not _is_place(line)]
     marked = (n for n, line in enumerate(others) if re.match("#[:,|~]", line))
     at = next(marked, len(others))
@@ -83,11 +83,15 @@ def _placed(entry: Entry, places: list[str]) -> Entry:
 
 
 def _outdated(message: Message, candidates: dict[str, Entry]) -> Entry | None:
-    """A fuzzy entry, from the most similar text that used to stand in this place."""
+    """A fuzzy entry that reuses the translation of the most similar old text."""
     for text in difflib.get_close_matches(message.text, candidates, n=1, cutoff=0.5):
         old, entry = candidates[text], _new_entry(message)
         previous = Entry(fields={"msgid": old.fields["msgid"]}).lines()
-        entry.comments = [*old.remarks, "#, fuzzy", *(f"#| {x}" for x in previous)]
+        entry.comments = [
+            *old.translator_comments,
+            "#, fuzzy",
+            *(f"#| {x}" for x in previous),
+        ]
         entry.fields["msgstr"] = old.fields["msgstr"]
         return entry
     return None

@@ -7,7 +7,7 @@ import pytest
 
 from opwright.codegen.model.reference import Passage, passages
 from opwright.codegen.targets.docs.prose import markdown
-from opwright.codegen.targets.docs.prose.voice import Voice
+from opwright.codegen.targets.docs.prose.writer import ProseWriter
 from tests.codegen.making import HERE, files_of, gives, make, op, quoted, takes
 
 HOSTILE = [
@@ -96,4 +96,4 @@ def test_a_bar_or_a_newline_does_not_end_a_cell():
 
 
 def test_an_open_fence_is_closed():
-    assert Voice().prose("```python\nx").rstrip().endswith("x\n```")
+    assert ProseWriter().prose("```python\nx").rstrip().endswith("x\n```")

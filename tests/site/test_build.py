@@ -135,7 +135,7 @@ def test_languages_are_replaced_together_or_not_at_all(monkeypatch):
 
 def republish(*names):
     for name in names:
-        put(f"new/{name}", '<script id="opwright-words">')
+        put(f"new/{name}", "a page")
     publish.publish({"en": Path("new")}, Path("out"))
     return set(contents("out/en")) - {".opwright-site"}
 
@@ -153,14 +153,6 @@ def test_only_files_that_we_wrote_are_removed():
     with pytest.raises(BadInput, match=r"mine\.html: FOREIGN_FILE"):
         republish("b.html", "old/mine.html")
     assert contents("hosted")["old/mine.html"] == b"mine"
-
-
-def test_a_site_with_no_list_of_its_files_loses_only_our_pages():
-    republish("a.html", "b.html")
-    put("out/en/.opwright-site", "`opwright docs` replaces this folder.\n")
-    put("out/en/CNAME", "mine")
-    put("out/en/mine.html", "mine")
-    assert republish("a.html") == {"a.html", "CNAME", "mine.html"}
 
 
 def test_a_manual_follows_links_and_takes_any_case():

@@ -9,7 +9,7 @@ from tests.site.sample import ROOT
 
 pytest.importorskip("nh3")
 from opwright.codegen.site import html
-from opwright.codegen.site.copying import for_a_prompt
+from opwright.codegen.site.copying import pasteable
 
 
 class Prompt(code.InteractiveConsole):
@@ -36,7 +36,7 @@ class Prompt(code.InteractiveConsole):
 )
 def test_blocks_are_closed_and_no_sooner(language, text):
     prompt = Prompt()
-    prompt.paste(for_a_prompt(text, language))
+    prompt.paste(pasteable(text, language))
     assert (prompt.errors, prompt.locals["a"]) == ([], 1)
 
 
@@ -57,7 +57,7 @@ def test_the_examples_of_every_page_run_in_their_order():
             continue
         prompt, tried = Prompt(), tried + 1
         for language, block in re.findall(r"(?s)```(pycon|python)\n(.*?)```", text):
-            prompt.paste(for_a_prompt(block, language))
+            prompt.paste(pasteable(block, language))
         if len(prompt.errors) != text.count("Traceback (most recent"):
             failed.append((page.name, prompt.errors))
     assert tried > 400 and failed == []

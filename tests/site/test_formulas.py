@@ -4,7 +4,7 @@ import re
 
 import pytest
 
-from opwright.codegen.targets.docs.prose.voice import Voice
+from opwright.codegen.targets.docs.prose.writer import ProseWriter
 from tests.codegen.making import op, quoted
 from tests.site.sample import put, text_of
 
@@ -13,7 +13,7 @@ from opwright.codegen.site import html
 
 
 def shown(tex):
-    return html.render(Voice().prose(f"$${tex}$$"), str)[0]
+    return html.render(ProseWriter().prose(f"$${tex}$$"), str)[0]
 
 
 @pytest.mark.parametrize(

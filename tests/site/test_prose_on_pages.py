@@ -7,7 +7,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from markdown_it import MarkdownIt
 
-from opwright.codegen.targets.docs.prose.voice import Voice
+from opwright.codegen.targets.docs.prose.writer import ProseWriter
 from tests.site.sample import text_of
 
 pytest.importorskip("nh3")
@@ -24,7 +24,7 @@ def shown(markdown):
 
 
 def in_a_table(text):
-    return f"| a | b |\n| --- | --- |\n| {Voice().cell(text)} | last |\n"
+    return f"| a | b |\n| --- | --- |\n| {ProseWriter().cell(text)} | last |\n"
 
 
 @pytest.mark.parametrize(
@@ -46,7 +46,7 @@ def in_a_table(text):
 )
 def test_text_is_shown_as_written(text):
     for render in (shown, TRUSTING.render):
-        assert text_of(render(Voice().prose(text))) == text
+        assert text_of(render(ProseWriter().prose(text))) == text
         assert text_of(render(in_a_table(text))) == f"a b {text} last"
 
 
@@ -77,7 +77,7 @@ FRAGMENTS = [
 @settings(max_examples=400, derandomize=True, deadline=None, database=None)
 @given(st.lists(st.sampled_from(FRAGMENTS), max_size=14).map("".join))
 def test_no_text_harms_the_page_around_it(text):
-    page = shown(f"{Voice().prose(text)}\n\n## Next\n\n{in_a_table(text)}")
+    page = shown(f"{ProseWriter().prose(text)}\n\n## Next\n\n{in_a_table(text)}")
     assert re.findall("<h[12].*", page) == ['<h2 id="next">Next</h2>']
     assert page.partition('<hr class="footnotes')[0].endswith(
         ">last</td>\n</tr>\n</tbody>\n</table>\n"
@@ -90,8 +90,8 @@ def test_no_text_harms_the_page_around_it(text):
 )
 def test_long_runs_are_kept(piece):
     text = f"x{piece * 5000}y"
-    assert Voice().prose(text).endswith("y")
-    assert Voice().cell(text).endswith("y")
+    assert ProseWriter().prose(text).endswith("y")
+    assert ProseWriter().cell(text).endswith("y")
 
 
 @pytest.mark.parametrize(
@@ -105,7 +105,7 @@ def test_long_runs_are_kept(piece):
     ],
 )
 def test_formulas_become_mathml(written):
-    page = shown(Voice().prose(written))
+    page = shown(ProseWriter().prose(written))
     assert page.count("<math") == 1
     assert "∏</mo>" in page
 
@@ -127,10 +127,10 @@ def test_the_habits_of_tensorflows_prose():
     figure = (
         '<div style="a">\n<img style="b" src="https://example.org/c.png" alt>\n</div>'
     )
-    assert Voice().prose(figure) == "[c.png](https://example.org/c.png)"
-    assert Voice().prose("So:\n>>> a\n[1]") == "So:\n```pycon\n>>> a\n[1]\n```"
-    assert Voice().prose("Examples\n===") == "### Examples"
-    note = Voice().prose("@compatibility(numpy)\nSame.\n@end_compatibility")
+    assert ProseWriter().prose(figure) == "[c.png](https://example.org/c.png)"
+    assert ProseWriter().prose("So:\n>>> a\n[1]") == "So:\n```pycon\n>>> a\n[1]\n```"
+    assert ProseWriter().prose("Examples\n===") == "### Examples"
+    note = ProseWriter().prose("@compatibility(numpy)\nSame.\n@end_compatibility")
     assert note.split() == ["**numpy:**", "Same."]
 
 
@@ -147,7 +147,7 @@ def test_the_habits_of_tensorflows_prose():
     ],
 )
 def test_only_sure_names_become_links(text, linked):
-    assert re.findall(r"\]\((.+?)\.md\)", Voice(LINKS).prose(text)) == linked
+    assert re.findall(r"\]\((.+?)\.md\)", ProseWriter(LINKS).prose(text)) == linked
 
 
 @pytest.mark.parametrize(
@@ -163,8 +163,8 @@ def test_only_sure_names_become_links(text, linked):
     ],
 )
 def test_githubs_markdown(text, markup, reads):
-    for voice in (Voice(), Voice(translations={})):
-        page = shown(voice.prose(text))
+    for writer in (ProseWriter(), ProseWriter(translations={})):
+        page = shown(writer.prose(text))
         assert markup in page and text_of(page) == reads
 
 

@@ -7,7 +7,7 @@ from babel.messages import pofile
 
 from opwright.codegen import pipeline
 from opwright.codegen.settings import Settings
-from opwright.codegen.targets.docs.prose.voice import Message, Translation, Voice
+from opwright.codegen.targets.docs.prose.writer import Message, ProseWriter, Translation
 from opwright.codegen.translation import catalogs, messages
 from opwright.codegen.translation.languages import language_of
 from tests.codegen.making import SCALE, op, quoted
@@ -158,14 +158,14 @@ def test_check_reports_what_a_translation_damages(old, new, fault, opwright):
 
 def test_a_page_falls_back_paragraph_by_paragraph():
     spanish = {Message("Use Sum here."): Translation("# Sum, <b>aquí", True)}
-    voice = Voice({"Sum": "Sum.md"}, translations=spanish)
-    assert voice.prose("- Use Sum\n  here.\n- Not this.\n\n`x`").split("\n") == [
+    writer = ProseWriter({"Sum": "Sum.md"}, translations=spanish)
+    assert writer.prose("- Use Sum\n  here.\n- Not this.\n\n`x`").split("\n") == [
         r"- \# [Sum](Sum.md), &lt;b>aquí",
         '- <span class="untranslated" lang="en" dir="ltr">Not this.</span>',
         "",
         "`x`",
     ]
-    assert voice.used == {"machine", "english"}
+    assert writer.notices == {"machine", "english"}
 
 
 @pytest.mark.parametrize("code", LANGUAGES[1:])
@@ -181,4 +181,4 @@ def test_what_we_ship_is_complete_and_labelled(code):
     wanted = messages.fixed_messages() | messages.library_messages(ops, (), settings)
     assert not refused
     assert [each.text for each in wanted if each not in have] == []
-    assert all(each.is_machine_made for each in have.values())
+    assert all(each.is_machine_translated for each in have.values())

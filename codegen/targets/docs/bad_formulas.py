@@ -21,13 +21,13 @@ _MAY_HOLD_ONE = re.compile(r"\$|\\\(|[`~] *math")
 
 
 def in_op(op: Op) -> Iterator[Finding]:
-    """Those on the page of `op`."""
+    """The bad formulas on the page of `op`."""
     for _, prose in texts_of(op):
         yield from _in_prose(prose, op.definition.origin.location)
 
 
 def in_other_pages(library: Library, settings: Settings) -> Iterator[Finding]:
-    """Those in introductions and in the manual. Raises `BadInput`."""
+    """The bad formulas in introductions and in the manual. Raises `BadInput`."""
     files = [Path(each.file) for each in introductions_of(library)]
     if manual := settings.manual:
         files += (manual / name for name in names_below(manual, is_page, []))
@@ -36,14 +36,14 @@ def in_other_pages(library: Library, settings: Settings) -> Iterator[Finding]:
 
 
 def _in_prose(prose: str, start: Location) -> Iterator[Finding]:
-    """Those in `prose`, which its file holds somewhere after `start`."""
-    for tex, cause in formulas.faults_in(prose) if _MAY_HOLD_ONE.search(prose) else ():
+    """The bad formulas in `prose`, which comes after `start` in its file."""
+    for tex, cause in formulas.errors_in(prose) if _MAY_HOLD_ONE.search(prose) else ():
         message = f"{cause}, so the site shows ${' '.join(tex.split()):.60}$ as code"
         yield Finding(_place_of(tex, start), Rule.BAD_FORMULA, message)
 
 
 def _place_of(tex: str, start: Location) -> Location:
-    """A file may wrap a formula, and may double its backslashes."""
+    """Finds `tex` in its file, where it may be wrapped or have doubled backslashes."""
     pattern = r"\s*".join(re.escape(tex[:80]).replace(r"\\", r"\\+").split(r"\ "))
     with suppress(BadInput):  # the file is binary, or in an archive
         text = read_text(Path(start.file))

@@ -14,7 +14,7 @@ from opwright.codegen.targets.docs import pages, runtime_classes
 from opwright.codegen.targets.docs.introductions import Introduction, introductions_of
 from opwright.codegen.targets.docs.pages import INDEX, Link, Provenance, Section, Status
 from opwright.codegen.targets.docs.prose import inline, markdown
-from opwright.codegen.targets.docs.prose.voice import Voice
+from opwright.codegen.targets.docs.prose.writer import ProseWriter
 from opwright.codegen.targets.python import frameworks
 
 _DOCS = Dialect("docs", Comment("<!--", "-->"))
@@ -58,7 +58,7 @@ class ReferenceFiles:
             yield from self._runtime()
 
     def introductions_in(self, group: Group) -> list[Introduction]:
-        """Those whose pages are in the folder of `group`."""
+        """The introductions whose pages are in the folder of `group`."""
         return [each for each in self.introductions if each.ops[0].group == group.name]
 
     def _op(self, op: Op, introduction: Introduction | None) -> OutputFile:
@@ -85,7 +85,7 @@ class ReferenceFiles:
                 self._functions.get(op.name, ""),
                 self._frameworks,
             ),
-            voice=Voice(links),
+            writer=ProseWriter(links),
             provenance=Provenance(),
         )
 
@@ -97,7 +97,7 @@ class ReferenceFiles:
             title=introduction.title,
             text=introduction.text,
             rows=pages.rows_of(introduction.ops, path, self._statuses),
-            voice=Voice(
+            writer=ProseWriter(
                 pages.links_to(words, path, self._library), introduction.images
             ),
         )
@@ -127,7 +127,7 @@ class ReferenceFiles:
         context = {
             "package": self._package,
             "deprecated": self._deprecated,
-            "voice": Voice(),
+            "writer": ProseWriter(),
             "runtime": f"{'../' * path.count('/')}{runtime_classes.FOLDER}",
             "runtime_classes": runtime_classes.NAMES if self._is_site else (),
             **more,

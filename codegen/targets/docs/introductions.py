@@ -21,7 +21,7 @@ _LOCAL_IMAGE = re.compile(r"!\[[^][]*\]\(([^():\s]+)[^()]*\)")
 
 @dataclass(frozen=True)
 class Introduction:
-    """What the ops of one file of definitions have in common."""
+    """The page that introduces the ops of one definition file."""
 
     file: str
     page: str  # math/about-segment.md; no op's name has a hyphen
@@ -33,7 +33,7 @@ class Introduction:
 
 
 def introductions_of(library: Library) -> list[Introduction]:
-    """The introductions that exist. Raises `BadInput`."""
+    """The introduction of each family that has one. Raises `BadInput`."""
     families: dict[str, list[Op]] = defaultdict(list)
     for op in library.ops:
         families[op.definition.origin.file].append(op)
@@ -57,11 +57,11 @@ def _read(file: Path, stem: str, ops: tuple[Op, ...]) -> Introduction:
         image = file.parent / unquote(path)
         kind = mimetypes.guess_type(image.name)[0] or ""
         if kind == "image/svg+xml":
-            # The line that marks a file as generated cannot precede a declaration.
+            # An XML declaration must come first, and our header comment will.
             drawing = re.sub(r"\A<\?xml[^>]*>\s*", "", read_text(image))
             drawings[f"{stem}-{number}.svg"] = drawing
             images[path] = f"{posixpath.basename(stem)}-{number}.svg"
-        elif kind.startswith("image/"):  # every generated file is text
+        elif kind.startswith("image/"):  # embedded, as `generate` writes only text
             data = base64.b64encode(read_bytes(image)).decode()
             images[path] = f"data:{kind};base64,{data}"
     return Introduction(

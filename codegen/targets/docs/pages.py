@@ -1,4 +1,4 @@
-"""Everything that the templates of the reference lay out."""
+"""The values that the templates of op pages and indexes receive."""
 
 from __future__ import annotations
 
@@ -42,7 +42,7 @@ class Link(NamedTuple):
 
 
 class Provenance(NamedTuple):
-    """What only a site says, since it changes when the definition does not."""
+    """Facts that only a site shows, because they would make committed pages stale."""
 
     version: str = ""  # the library's
     changed: str = ""  # the day of the last commit to the definition
@@ -142,7 +142,7 @@ def example_imports(op: Op, library: Library) -> tuple[str, ...]:
 
 
 def example_setup(op: Op, package: str, imports: tuple[str, ...]) -> str:
-    """What a page says to run before its examples, and what `check` runs."""
+    """The code to run before an op's examples. The page shows it; `check` runs it."""
     lines = ["import numpy as np", "import opwright as ow"]
     lines.append(f"from {package} import {', '.join(imports)}")
     module, _, function = op.definition.function.rpartition(".")
@@ -152,7 +152,7 @@ def example_setup(op: Op, package: str, imports: tuple[str, ...]) -> str:
 
 
 def _words_in_examples(op: Op) -> set[str]:
-    """Those of the statements, leaving out attributes, strings and comments."""
+    """The identifiers in an op's examples, without attributes, strings or comments."""
     code = re.findall(r"(?m)^\s*(?:>>>|\.\.\.) (.*)", "\n".join(op.definition.examples))
     return set(
         re.findall(r"""#.*|"[^"\n]*"|'[^'\n]*'|\.\w+|(\w+)""", "\n".join(code))
@@ -167,7 +167,7 @@ def index_of(group: Group) -> str:
 def rows_of(
     ops: Iterable[Op], page: str, statuses: Mapping[str, Status]
 ) -> tuple[Row, ...]:
-    """A list of ops, as it stands on `page`."""
+    """The rows of a table of ops, with links relative to `page`."""
     folders: dict[str, str] = {}
     rows = []
     for op in ops:

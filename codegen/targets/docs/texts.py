@@ -9,7 +9,7 @@ from opwright.codegen.targets.python.interface import reference_of
 
 
 def texts_of(op: Op) -> Iterator[tuple[str, str]]:
-    """Each piece of prose, after where it stands, such as "Scale: input x"."""
+    """Pairs of a place, such as "Scale: input x", and the prose there."""
     docs = reference_of(op.definition)
     texts = [
         ("deprecation", docs.deprecation.explanation if docs.deprecation else ""),

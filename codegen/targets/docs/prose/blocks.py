@@ -1,4 +1,4 @@
-"""The outline of prose: which lines are paragraphs, and which are code."""
+"""Block-level Markdown: finds the paragraphs of prose, and leaves code alone."""
 
 from __future__ import annotations
 
@@ -52,7 +52,7 @@ def is_formula(token: Token) -> bool:
 
 
 def rewritten(text: str, rewrite: Rewrite, top_heading: int = 3) -> str:
-    """`text` with each paragraph rewritten, which leaves the page after it as it was.
+    """`text` with each paragraph rewritten, safe to embed in a larger page.
 
     Code is kept, an open fence is closed, and no heading is above `top_heading`.
     """
@@ -69,7 +69,7 @@ def rewritten(text: str, rewrite: Rewrite, top_heading: int = 3) -> str:
 
 
 def on_one_line(text: str, rewrite: Rewrite) -> str:
-    """`text` for a table's cell, where line breaks stand in for every kind of block."""
+    """`text` for a table cell, with `<br>` between its blocks."""
     text = _tidied(text)
     if not _MAY_START_A_BLOCK.search(text):
         parts = [rewrite(each.strip()) for each in _PARAGRAPH.findall(text)]
@@ -93,7 +93,7 @@ def on_one_line(text: str, rewrite: Rewrite) -> str:
 
 
 def _tidied(text: str) -> str:
-    """Reads the habits of TensorFlow's ApiDefs, and puts each formula on one line."""
+    """Converts TensorFlow's ApiDef markup, and puts each formula on one line."""
     text = re.sub(r"\r\n?", "\n", text)
     text = _FIGURE.sub(r"![](\1)", text)
     text = _COMPATIBILITY.sub(lambda at: f"\n**{at[1]}:**" if at[1] else "", text)

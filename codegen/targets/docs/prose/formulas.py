@@ -10,7 +10,7 @@ from math_core import LatexError, LatexToMathML
 
 from opwright.codegen.targets.docs.prose import blocks, inline
 
-# What GitHub sets, in words that the converter knows.
+# TeX that GitHub renders and the converter lacks, mapped to TeX that it has.
 _MACROS = {"substack": r"\begin{subarray}{c}#1\end{subarray}", "mbox": r"\text{#1}"}
 _SPELLINGS = {
     r"\{split\}|\{alignedat\}(?:\{\d+\})?": "{aligned}",
@@ -23,7 +23,7 @@ _LAST_LINE_COMMENT = re.compile(r"(?<!\\)%.*\Z")
 
 
 def mathml(tex: str, is_display: bool) -> str:
-    """The `math` element. Raises `ValueError` if it would not say what `tex` does."""
+    """The `math` element. Raises `ValueError` if `tex` cannot be rendered whole."""
     if _LAST_LINE_COMMENT.search(tex):
         raise ValueError(r"`%` hides the rest of it; write `\%`")
     for pattern, spelling in _SPELLINGS.items():
@@ -33,7 +33,7 @@ def mathml(tex: str, is_display: bool) -> str:
     try:
         formula = convert(tex, displaystyle=is_display)
         if "\\\\" in tex and not _ONE_ENVIRONMENT.fullmatch(tex):
-            # Outside a table, the converter passes over a line break.
+            # Outside a table, the converter ignores line breaks.
             table = rf"\begin{{gathered}}{tex}\end{{gathered}}"
             lines = convert(table, displaystyle=is_display)
             if lines.count("<mtr") > formula.count("<mtr") + 1:
@@ -43,8 +43,8 @@ def mathml(tex: str, is_display: bool) -> str:
     return formula
 
 
-def faults_in(prose: str) -> Iterator[tuple[str, str]]:
-    """Each formula that cannot be set, and why."""
+def errors_in(prose: str) -> Iterator[tuple[str, str]]:
+    """Each formula that cannot be rendered, and why."""
     paragraphs = blocks.paragraphs(prose)
     within = (tex for each in paragraphs for tex in inline.formulas_in(each))
     for tex in (*within, *blocks.fenced_formulas(prose)):

@@ -1,4 +1,4 @@
-"""The inside of a paragraph: its code, formulas, links and names."""
+"""Inline Markdown: the code, formulas, links and op names within a paragraph."""
 
 from __future__ import annotations
 
@@ -7,7 +7,7 @@ import re
 from collections import Counter
 from collections.abc import Container, Iterator, Mapping
 
-# A price is no formula: `$` hugs its content, and no digit follows the second.
+# To skip prices, no space may be just inside a `$`, and no digit after the closing one.
 DOLLAR_FORMULA = (
     r"\$\$(?P<display>[^`]{1,4000}?)\$\$"
     r"|\$`(?P<ticked>[^`]{1,1000})`\$"
@@ -55,9 +55,10 @@ def escaped(
     images: Mapping[str, str],
     is_english: bool = True,
 ) -> str:
-    """`text` with nothing that a page would act on, and op names as `links`.
+    """`text` with HTML and unsafe links escaped, and op names turned into `links`.
 
-    Only English is searched for ordinary words that look like names.
+    In English, a name that is an ordinary word, such as Sum, is linked only where its
+    capital letter has no other explanation.
     """
 
     def replace(found: re.Match[str]) -> str:
@@ -152,7 +153,7 @@ def _formula(found: re.Match[str]) -> str:
 
 
 def _link(found: re.Match[str], images: Mapping[str, str]) -> str:
-    """A picture from another host becomes a link. `x[i](y)` and scripts stay text."""
+    """Turns a remote image into a link, and keeps `x[i](y)` and script URLs as text."""
     target, label = found["target"], escaped(found["label"], {}, {})
     if found["image"] and target in images:
         return f"![{label}]({images[target]})"

@@ -7,7 +7,7 @@ import re
 from functools import lru_cache
 from urllib.parse import quote
 
-_REMEMBERED = 4096  # the same dtypes and names stand on every page
+_REMEMBERED = 4096  # the same dtypes and names recur on every page
 
 
 @lru_cache(_REMEMBERED)
