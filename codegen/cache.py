@@ -1,4 +1,4 @@
-"""Results kept between runs, under keys made of everything that they depend on."""
+"""The on-disk cache of parsed definitions and rendered files, keyed by content."""
 
 from __future__ import annotations
 
@@ -20,7 +20,7 @@ _MAX_BYTES = 256 * 2**20
 
 
 class Cache:
-    """A store of bytes. It only saves time, so a failing one acts as an empty one."""
+    """A key-value store in SQLite. If the database fails, it acts as an empty one."""
 
     def __init__(self, database: sqlite3.Connection | None = None) -> None:
         self._database = database
@@ -103,7 +103,7 @@ def _connect(file: Path) -> sqlite3.Connection | None:
 
 @cache
 def _toolchain() -> bytes:
-    """Covers the generator's own source, since a checkout changes under one version."""
+    """Hashes the tools' versions and our own source, which changes in a checkout."""
     libraries = [metadata.version(name) for name in ("jinja2", "protobuf")]
     digest = hashlib.sha256(repr((sys.version, tool_versions(), libraries)).encode())
     here = Path(__file__).resolve().parent

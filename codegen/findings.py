@@ -1,4 +1,4 @@
-"""What is wrong with an input, and where."""
+"""Findings: the errors and warnings about an input, each with an id and location."""
 
 from __future__ import annotations
 
@@ -9,7 +9,7 @@ from dataclasses import dataclass
 
 
 class Rule(enum.Enum):
-    """Why something is reported. The names are stable ids; the values say what for."""
+    """The kinds of finding. Each name is a stable id, and its value describes it."""
 
     UNREADABLE = "A path is missing, holds no definitions, or cannot be read."
     BAD_ENCODING = "A text file is not UTF-8."
@@ -124,7 +124,7 @@ class Finding:
 
 
 class BadInput(Exception):
-    """Carries every finding of a run that cannot go on, by file and line."""
+    """Stops a run. It carries all findings, sorted by file and line."""
 
     def __init__(self, *findings: Finding) -> None:
         super().__init__(*findings)
@@ -146,7 +146,7 @@ def stop_on_errors(findings: Iterable[Finding]) -> None:
 
 
 def choices(word: str, allowed: Iterable[str], label: str = "allowed") -> str:
-    """The end of a message about a wrong `word`: a near miss, or what is allowed."""
+    """A hint for a wrong `word`: the closest match, or else all allowed values."""
     by_folded = {each.casefold(): each for each in allowed}
     if near := difflib.get_close_matches(word[:200].casefold(), by_folded, n=1):
         return f"did you mean {by_folded[near[0]]}?"

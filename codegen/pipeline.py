@@ -1,6 +1,6 @@
-"""The stages in order: read, validate, model, render, format. `write` comes after.
+"""Runs the generator's stages: read, validate, lay out, render and format.
 
-Nothing here touches the output folder. To stay in memory altogether:
+Only `output.write` touches the output folder. To work in memory:
 
     library = library_from([Source("<text>", "ops.pbtxt", text)])
     files = files_of(library, Settings(package="mine", targets=("python",)))
@@ -60,7 +60,7 @@ def valid_definitions(
     keep_last: bool = False,
     cache: Cache = NO_CACHE,
 ) -> list[Definition]:
-    """The definitions that are in order, with their overlays. Adds to `findings`."""
+    """The valid definitions, with overlays applied. Problems go to `findings`."""
     parsed = definitions_in(definitions, findings, cache)
     by_name = validate.distinct(parsed, keep_last, findings)
     invalid = set()
@@ -97,7 +97,7 @@ def statuses_of(library: Library, settings: Settings) -> dict[str, Status]:
 
     make_importable(settings)
     try:
-        for module in homes:  # `--watch` must see them as they are now
+        for module in homes:  # import them again, since `--watch` may have seen an edit
             inventory.forget(module)
             forget_modules(module)
         found = inventory.coverage(settings.kernels) if settings.kernels else {}

@@ -20,7 +20,7 @@ BUILT_IN_TARGETS = ("python", "docs", "cpp", "torch", "jax", "tensorflow")
 class Settings:
     """One field for each key of `[tool.opwright]`, with `_` where the key has `-`.
 
-    A field's annotation picks its entry in `_KINDS`, which reads the TOML value.
+    A field's annotation picks its entry in `_VALUE_TYPES`, which reads the TOML value.
     """
 
     definitions: tuple[Path, ...] = ()
@@ -68,7 +68,7 @@ Target = str | Path  # a built-in one's name, or a folder
 
 
 def target_from(text: str, folder: Path = Path()) -> Target:
-    """The target that a user means by `text`, a path from `folder` or a name."""
+    """Reads `text` as a built-in target's name, or else as a path from `folder`."""
     return text if text in BUILT_IN_TARGETS else folder / text
 
 
@@ -95,7 +95,7 @@ def resolve_settings(**options: Any) -> Settings:
 
 
 def _module_or_path(path: Path, project: Path) -> Path:
-    """`mylib.ops` stands for that module's file, unless a file has that name."""
+    """Resolves a module name such as `mylib.ops` to its file. A real path is kept."""
     is_bare = path.parent in (project, Path()) and is_module_name(path.name)
     if not is_bare or os.path.lexists(path):
         return path
@@ -127,7 +127,7 @@ def load_settings(pyproject: Path) -> Settings:
     if problems := list(_problems(table)):
         raise BadInput(
             *(
-                Finding(_place_of(key, pyproject), Rule.BAD_SETTING, message)
+                Finding(_location_of(key, pyproject), Rule.BAD_SETTING, message)
                 for key, message in problems
             )
         )
@@ -148,8 +148,8 @@ def _problems(table: dict[str, Any]) -> Iterator[tuple[str, str]]:
             yield key, f"{key} is {value!r}; it must be {_KEYS[key].wanted}"
 
 
-def _place_of(key: str, file: Path) -> Location:
-    """tomllib keeps no positions, so this looks for the key below its table."""
+def _location_of(key: str, file: Path) -> Location:
+    """Finds the line of `key` by searching the text, since tomllib keeps none."""
     lines = read_text(file).split("\n")
     start = next((i for i, line in enumerate(lines) if "tool.opwright" in line), 0)
     for number, line in enumerate(lines[start:], start + 1):
@@ -159,6 +159,7 @@ def _place_of(key: str, file: Path) -> Location:
 
 
 def shortest_path(path: Path) -> Path:
+    """`path` relative to the working folder, if both are on one drive."""
     return Path(os.path.relpath(path)) if path.anchor == Path.cwd().anchor else path
 
 
@@ -182,35 +183,37 @@ def _as_list(value: Any) -> list[Any]:
     return value if isinstance(value, list) else [value]
 
 
-class _Kind(NamedTuple):
+class _ValueType(NamedTuple):
     wanted: str
     accepts: Callable[[Any], bool]
     read: Callable[[Any, Path], Any] = lambda value, folder: value
 
 
-_KINDS = {
-    "bool": _Kind("true or false", lambda value: isinstance(value, bool)),
-    "str": _Kind("a string", lambda value: isinstance(value, str)),
-    "ModuleName": _Kind('a module name, such as "mylib.kernels"', is_module_name),
-    "Url": _Kind("an address that starts with https://, http:// or mailto:", _is_url),
-    "Path": _Kind("a path", _is_path, lambda value, folder: folder / value),
-    "tuple[Exemption, ...]": _Kind(
+_VALUE_TYPES = {
+    "bool": _ValueType("true or false", lambda value: isinstance(value, bool)),
+    "str": _ValueType("a string", lambda value: isinstance(value, str)),
+    "ModuleName": _ValueType('a module name, such as "mylib.kernels"', is_module_name),
+    "Url": _ValueType(
+        "an address that starts with https://, http:// or mailto:", _is_url
+    ),
+    "Path": _ValueType("a path", _is_path, lambda value, folder: folder / value),
+    "tuple[Exemption, ...]": _ValueType(
         'a list of finding ids, such as "UNUSED_ATTR" or "UNUSED_ATTR:Scale"',
         lambda value: all(map(is_exemption, _as_list(value))),
         lambda value, folder: tuple(_as_list(value)),
     ),
-    "tuple[Target, ...]": _Kind(
+    "tuple[Target, ...]": _ValueType(
         f"a list of folders and built-in targets: {', '.join(BUILT_IN_TARGETS)}",
         lambda value: value != [] and all(map(_is_path, _as_list(value))),
         lambda value, folder: tuple(target_from(v, folder) for v in _as_list(value)),
     ),
-    "tuple[Path, ...]": _Kind(
+    "tuple[Path, ...]": _ValueType(
         "a list of paths",
         lambda value: all(map(_is_path, _as_list(value))),
         lambda value, folder: tuple(folder / each for each in _as_list(value)),
     ),
 }
 _KEYS = {
-    field.name.replace("_", "-"): _KINDS[str(field.type).removesuffix(" | None")]
+    field.name.replace("_", "-"): _VALUE_TYPES[str(field.type).removesuffix(" | None")]
     for field in fields(Settings)
 }

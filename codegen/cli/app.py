@@ -1,4 +1,4 @@
-"""The command line. Each command is a function in its own module of `commands`."""
+"""The command line. Each command is a function in its own module of `cli`."""
 
 from __future__ import annotations
 
@@ -44,7 +44,7 @@ app.command()(show.show)
 app.command()(docs.docs)
 app.command()(translate.translate)
 app.command("run")(run_graph.run)
-for _command in app.registered_commands:  # or the list of commands cuts it short
+for _command in app.registered_commands:  # Click would truncate each summary
     _command.short_help = str(_command.callback.__doc__).partition("\n")[0]
 
 

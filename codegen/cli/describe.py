@@ -17,7 +17,7 @@ from opwright.runtime.ops.op_type import OpType, op_type_of
 from opwright.runtime.ops.registrations import Registration, Role
 from opwright.runtime.values.errors import OpError
 
-# A terminal would obey these, and a definition's prose is only ever text.
+# Control characters in a definition's prose must not reach the terminal.
 _CONTROLS = re.compile("[\0-\b\v-\x1f\x7f-\x9f\ud800-\udfff]")
 _MARGIN = 12
 

@@ -124,7 +124,7 @@ def _render(
 
 
 def _recorded_versions(out: Path) -> dict[str, str]:
-    """Read as text, because the package may be stale enough not to import."""
+    """The tool versions in `__init__.py`, read as text since it may not import."""
     try:
         found = re.search(
             r"made_by=(\{[^}]*\})", (out / "__init__.py").read_text("utf-8")

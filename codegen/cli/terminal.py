@@ -31,7 +31,7 @@ def progress_bar(label: str) -> Iterator[Progress | None]:
         return
     from rich import console, progress
 
-    # Without a thread of its own, since the renderer forks.
+    # No refresh thread, because the renderer forks.
     bar = progress.Progress(
         console=console.Console(stderr=True), transient=True, auto_refresh=False
     )

@@ -33,7 +33,7 @@ class _Inputs:
     templates: tuple[Path, ...]  # where any file may be read
 
     def folders(self) -> Iterator[Path]:
-        """Editors save by renaming, so it is folders that are watched, never files."""
+        """The folders to watch. Watching a file fails when an editor replaces it."""
         for root in self.roots:
             yield next(filter(Path.is_dir, root.parents), root)
             seen = {root}
@@ -42,12 +42,12 @@ class _Inputs:
                 below[:] = [
                     name
                     for name in below
-                    if self.holds(path := Path(folder, name))
+                    if self.includes(path := Path(folder, name))
                     and not any(each.is_relative_to(real(path)) for each in seen)
                 ]
                 yield Path(folder)
 
-    def holds(self, path: Path) -> bool:
+    def includes(self, path: Path) -> bool:
         if any(root.is_relative_to(path) for root in self.roots):
             return True
         name = path.name
@@ -67,13 +67,13 @@ def keep_generating(
     generate: Callable[[Settings], None],
     is_site: bool = False,
 ) -> None:
-    """Generates after each change, whatever is wrong with it, until interrupted."""
+    """Generates after each change until interrupted. Errors are only printed."""
     settings = read_settings()
     with suppress(KeyboardInterrupt):
         if not is_site:
             print("Watching for changes; Ctrl-C ends", flush=True)
         while True:
-            # A folder may go before the watcher is on it; that is a change as well.
+            # If a folder is deleted before the watcher starts, try again.
             inputs = _inputs_of(settings, is_site)
             with suppress(FileNotFoundError), closing(_batches(inputs)) as batches:
                 next(batches)  # starts the watcher, so no save from now on is missed
@@ -89,7 +89,7 @@ def _attempt(
     generate: Callable[[Settings], None],
     settings: Settings,
 ) -> Settings:
-    """Gives the settings now in force. Other ones need other folders watched first."""
+    """Generates and returns the settings. If they changed, it only returns them."""
     try:
         if (current := read_settings()) != settings:
             return current
@@ -111,7 +111,7 @@ def _batches(inputs: _Inputs) -> Generator[set[Any], None, None]:
     """Changes as they come, with an empty batch for each pause."""
     return watchfiles.watch(
         *filter(Path.is_dir, set(inputs.folders())),
-        watch_filter=lambda change, path: inputs.holds(Path(path)),
+        watch_filter=lambda change, path: inputs.includes(Path(path)),
         recursive=False,
         step=_PAUSE_MS,
         rust_timeout=_PAUSE_MS,

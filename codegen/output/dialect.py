@@ -20,19 +20,19 @@ class Comment:
 
     @staticmethod
     def parse(marks: str) -> Comment:
-        """From "//", or from "/* {} */" where a comment must be closed."""
+        """Parses a line comment such as "//", or a block comment such as "/* {} */"."""
         opening, _, closing = marks.partition("{}")
         return Comment(opening.strip(), closing.strip())
 
     def lines(self, text: str) -> list[str]:
-        """A comment for each line of `text`, which nothing in the text can end."""
+        """Turns each line of `text` into a comment, escaping what would end it."""
         return [self._line(line) for line in text.splitlines()]
 
     def _line(self, text: str) -> str:
         shown = "".join(c if c.isprintable() else " " for c in text.expandtabs(4))
         shown = _UNICODE_ESCAPE.sub(r"\g<0>\\", shown.rstrip())
         if self.closing:
-            # Comments nest in some languages, so an opening is as bad as a closing.
+            # Comments nest in some languages, so both marks are broken up.
             for mark in (self.closing[:2], self.opening[:2]):
                 while mark in shown:
                     shown = shown.replace(
@@ -45,7 +45,7 @@ class Comment:
 
 @dataclass(frozen=True)
 class Dialect:
-    """A target's way of writing one kind of file.
+    """The comment syntax, keywords and formatter of one kind of generated file.
 
     `formatter` gets the text, and whether only built-in templates wrote it.
     """

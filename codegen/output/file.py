@@ -1,4 +1,4 @@
-"""A file that a library becomes, with its template and what that receives."""
+"""A planned output file: its path, its template and the template's variables."""
 
 from __future__ import annotations
 
@@ -25,7 +25,8 @@ class OutputFile:
     dialect: Dialect
     context: Mapping[str, Any] = field(default_factory=dict)
     source: str = ""  # the definition's file, for the header
-    shortcuts: Mapping[str, str] = field(default_factory=dict)  # such as wrapper.op
+    # Further variables, as paths into `context`: {"op": "wrapper.op"}
+    shortcuts: Mapping[str, str] = field(default_factory=dict)
 
     @property
     def identity(self) -> str:
@@ -48,5 +49,5 @@ class OutputFile:
         }
         holder = SimpleNamespace(**values)
         return values | {
-            n: attrgetter(way)(holder) for n, way in self.shortcuts.items()
+            n: attrgetter(path)(holder) for n, path in self.shortcuts.items()
         }

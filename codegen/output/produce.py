@@ -1,4 +1,4 @@
-"""Gets the text of files: from the cache, or else rendered, on all cores."""
+"""Renders files on all cores, skipping those that the cache holds."""
 
 from __future__ import annotations
 
@@ -29,7 +29,7 @@ Progress: TypeAlias = Callable[[int, int], None]
 Renderers: TypeAlias = Callable[[Path | None, str], Callable[[OutputFile], str]]
 
 _BATCH = 32
-_FILES_FOR_A_PROCESS = 200  # fewer do not repay starting one
+_FILES_FOR_A_PROCESS = 200  # the least that is worth starting a process for
 
 
 def produce(
@@ -50,7 +50,7 @@ def produce(
         texts[file.path] = "" if known is None else known.decode()
         if known is None:
             unknown.append((file, key))
-    # The largest files come last, and would keep one process busy after the others.
+    # Start with the facade's large files, so that the processes finish together.
     unknown.sort(key=lambda each: not each[0].path.startswith("_"))
     render = partial(_render, renderers, overrides, content)
     rendered = _render_all([file for file, _ in unknown], render, parallel)
@@ -90,7 +90,7 @@ def _cores() -> int:
 
 
 def digest_of(folder: Path) -> str:
-    """Changes with any template in `folder`, or any file that one might include."""
+    """A hash of every file in `folder`, since a template may include any of them."""
     findings: list[Finding] = []
     digest = hashlib.sha256()
     for name in names_below(folder, lambda name: name[0] != ".", findings):
@@ -108,7 +108,7 @@ def _templates_digest(overrides: Path | None) -> str:
 
 
 def _require_an_override(overrides: Path, built_in: Path) -> None:
-    """A template with a wrong name would otherwise be ignored in silence."""
+    """Refuses a folder that overrides nothing, which usually means a wrong name."""
     theirs, ours = (
         names_below(folder, lambda name: name.endswith(".jinja"), [])
         for folder in (overrides, built_in)

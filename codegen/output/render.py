@@ -22,15 +22,15 @@ BUILT_IN = Path(templates.__file__).parent
 class Renderer:
     """Makes the final text of files. Templates in `overrides` come first.
 
-    `equip` gives an environment the filters and functions that templates may use.
+    `add_filters` installs the filters and functions that templates may use.
     """
 
     def __init__(
         self,
-        equip: Callable[[jinja2.Environment, Dialect], None],
+        add_filters: Callable[[jinja2.Environment, Dialect], None],
         overrides: Path | None = None,
     ) -> None:
-        self._equip = equip
+        self._add_filters = add_filters
         self._overrides = overrides
         self.environment = cache(self._environment)
 
@@ -45,7 +45,7 @@ class Renderer:
         except Exception as error:  # a template can raise anything
             if theirs is None:
                 raise
-            raise BadInput(_blame(error, theirs, file)) from None
+            raise BadInput(_template_finding(error, theirs, file)) from None
 
     def _environment(self, dialect: Dialect) -> jinja2.Environment:
         built_in = jinja2.FileSystemLoader(BUILT_IN)
@@ -60,12 +60,12 @@ class Renderer:
             keep_trailing_newline=True,
             auto_reload=False,
         )
-        self._equip(environment, dialect)
+        self._add_filters(environment, dialect)
         return environment
 
 
-def _blame(error: Exception, folder: Path, file: OutputFile) -> Finding:
-    """Jinja puts a template's lines into the traceback."""
+def _template_finding(error: Exception, folder: Path, file: OutputFile) -> Finding:
+    """Locates `error` in the user's template, whose lines are in the traceback."""
     frames = traceback.extract_tb(error.__traceback__)
     theirs = [f for f in frames if real(Path(f.filename)).is_relative_to(real(folder))]
     if theirs:
@@ -78,5 +78,5 @@ def _blame(error: Exception, folder: Path, file: OutputFile) -> Finding:
         message = f"no template is called {error.name!r}"
     elif isinstance(error, RecursionError):
         hint = f'; the built-in template is "opwright/{file.template}"'
-        message = f"this never ends{'' if file.dialect.folder else hint}"
+        message = f"the template uses itself{'' if file.dialect.folder else hint}"
     return Finding(place, Rule.BAD_TEMPLATE, message)

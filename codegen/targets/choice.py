@@ -1,4 +1,4 @@
-"""The targets that a run asks for, and the files that they make together."""
+"""Resolves the targets of a run, and plans the files of all of them."""
 
 from __future__ import annotations
 
@@ -23,7 +23,7 @@ if TYPE_CHECKING:
 
 
 class Targets:
-    """Those that `settings` name, and any that they need. Raises `BadInput`."""
+    """The targets that `settings` name, and those they require. Raises `BadInput`."""
 
     def __init__(self, settings: Settings) -> None:
         self._settings = settings
@@ -37,7 +37,7 @@ class Targets:
         self.names |= {folder.name for folder in self._folders}
 
     def left_out(self, library: Library) -> dict[str, list[Op]]:
-        """The ops that each target has nothing for."""
+        """The ops that each target's `leave-out` excludes."""
         found = {folder.name: folder.left_out(library) for folder in self._folders}
         return {name: ops for name, ops in found.items() if ops}
 
@@ -73,7 +73,7 @@ def texts_of(
 
 @cache
 def _renderer(overrides: Path | None, content: str) -> Callable[[OutputFile], str]:
-    """Compiles the templates once for each `content` that they have."""
+    """A renderer, reused until the templates' hash, `content`, changes."""
     # Jinja is slow to import, and a run that the cache serves does not need it.
     from opwright.codegen.targets.filters import renderer
 
@@ -93,20 +93,20 @@ def _folder(target: str | Path) -> FolderTarget:
 
 
 def _clashes(files: Iterable[OutputFile], out: Path) -> Iterator[Finding]:
-    """Some file systems ignore case, and none holds a file and a folder of one name."""
+    """Finds paths that differ only in case, or that are both a file and a folder."""
     taken: dict[str, OutputFile] = {}
     folders: dict[str, OutputFile] = {}
     for file in files:
         path = folder = file.path.casefold()
-        rival = taken.get(path) or folders.get(path)
+        other = taken.get(path) or folders.get(path)
         taken[path] = file
         while (folder := folder.rpartition("/")[0]) and folder not in folders:
             folders[folder] = file
-            rival = rival or taken.get(folder)
-        if rival:
+            other = other or taken.get(folder)
+        if other:
             first, second = (
                 f"{each.template} of the target {each.dialect.target}"
-                for each in (rival, file)
+                for each in (other, file)
             )
             who = (
                 f"{first} makes more than one file here"

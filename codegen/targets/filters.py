@@ -21,10 +21,10 @@ from opwright.codegen.targets.python import formatting, literals
 
 def renderer(overrides: Path | None = None) -> Renderer:
     """A renderer for the files of any target."""
-    return Renderer(_equip, overrides)
+    return Renderer(_add_filters, overrides)
 
 
-def _equip(environment: jinja2.Environment, dialect: Dialect) -> None:
+def _add_filters(environment: jinja2.Environment, dialect: Dialect) -> None:
     environment.filters.update(
         snake_case=_snake_case,
         camel_case=_camel_case,

@@ -20,7 +20,7 @@ from opwright.codegen.output.produce import digest_of
 from opwright.codegen.output.render import BUILT_IN
 from opwright.codegen.settings import BUILT_IN_TARGETS, Settings
 from opwright.codegen.targets import filters
-from opwright.codegen.targets.manifest import Entry, read_manifest
+from opwright.codegen.targets.manifest import FileRule, read_manifest
 
 # Hidden folders are never searched for stale files, and Windows refuses the rest.
 _PATH = re.compile(r"(?:(?!\.)NAME/)*NAME".replace("NAME", r'[^/\\:*?"<>|]+(?<![. ])'))
@@ -36,7 +36,7 @@ class FolderTarget:
         self._prefix = "" if own else f"{target}/"  # so that overrides apply
         self._dialect = Dialect(
             target=self.name,
-            comment=manifest.entries[0].comment,
+            comment=manifest.rules[0].comment,
             keywords=manifest.keywords,
             folder=own,
             digest=digest_of(manifest.file.parent),
@@ -44,44 +44,44 @@ class FolderTarget:
         self._environment = filters.renderer().environment(self._dialect)
 
     def left_out(self, library: Library) -> list[Op]:
-        """The ops that this target has nothing for."""
-        with self._blaming(f"leave-out = {self._manifest.leave_out!r}"):
+        """The ops that the manifest's `leave-out` excludes."""
+        with self._reporting_errors(f"leave-out = {self._manifest.leave_out!r}"):
             is_left_out = self._environment.compile_expression(
                 self._manifest.leave_out, undefined_to_none=False
             )
             return [op for op in library.ops if is_left_out(op=op)]
 
     def files(self, library: Library, settings: Settings) -> Iterator[OutputFile]:
-        """A file for each entry of the manifest, and each op or whatever it names."""
+        """The files that the manifest's `[[file]]` tables make for `library`."""
         left_out = self.left_out(library)
         library = library.without(left_out)
         shared = {"package": settings.import_name, "project": settings.library_name}
-        for entry in self._manifest.entries:
+        for rule in self._manifest.rules:
             units: list[dict[str, Any]]
-            if entry.each == "op":
+            if rule.each == "op":
                 units = [{"op": op} for op in library.ops]
-            elif entry.each == "family":
+            elif rule.each == "family":
                 units = [{"family": family} for family in library.families]
-            elif entry.each == "group":
+            elif rule.each == "group":
                 units = [{"group": group} for group in library.groups]
             else:
                 units = [{"library": library, "left_out": left_out}]
-            yield from self._files(entry, [shared | unit for unit in units])
+            yield from self._files(rule, [shared | unit for unit in units])
 
-    def _files(self, entry: Entry, contexts: list[dict[str, Any]]) -> list[OutputFile]:
-        with self._blaming(f"path = {entry.path!r}"):
-            pattern = self._environment.from_string(entry.path)
+    def _files(
+        self, rule: FileRule, contexts: list[dict[str, Any]]
+    ) -> list[OutputFile]:
+        with self._reporting_errors(f"path = {rule.path!r}"):
+            pattern = self._environment.from_string(rule.path)
             paths = [_portable(pattern.render(context)) for context in contexts]
-        dialect = replace(self._dialect, comment=entry.comment)
+        dialect = replace(self._dialect, comment=rule.comment)
         return [
-            OutputFile(
-                path, self._prefix + entry.template, dialect, each, _source(each)
-            )
+            OutputFile(path, self._prefix + rule.template, dialect, each, _source(each))
             for path, each in zip(paths, contexts, strict=True)
         ]
 
     @contextmanager
-    def _blaming(self, setting: str) -> Iterator[None]:
+    def _reporting_errors(self, setting: str) -> Iterator[None]:
         try:
             yield
         except Exception as error:  # a template can raise anything
@@ -90,7 +90,7 @@ class FolderTarget:
 
 
 def _name_of(target: str | Path) -> str:
-    """What a target's files call it."""
+    """The target's name in the header of its files."""
     if isinstance(target, str):
         return target
     name = re.sub(r"\W+", "-", real(target).name).strip("-") or "templates"

@@ -22,8 +22,8 @@ _Keys: TypeAlias = Mapping[str, tuple[str, Callable[[Any], object]]]
 
 
 @dataclass(frozen=True)
-class Entry:
-    """A template, and the files that it makes."""
+class FileRule:
+    """One `[[file]]` table: a template, and the files that it makes."""
 
     template: str
     each: str  # one of UNITS
@@ -34,7 +34,7 @@ class Entry:
 @dataclass(frozen=True)
 class Manifest:
     file: Path
-    entries: tuple[Entry, ...]
+    rules: tuple[FileRule, ...]
     keywords: frozenset[str]
     leave_out: str  # an expression in `op`
 
@@ -50,12 +50,14 @@ def read_manifest(folder: Path) -> Manifest:
     if problems:
         place = Location(str(file))
         raise BadInput(*(Finding(place, Rule.BAD_TARGET, text) for text in problems))
-    entries = (
-        Entry(**{**table, "comment": Comment.parse({**document, **table}["comment"])})
+    rules = (
+        FileRule(
+            **{**table, "comment": Comment.parse({**document, **table}["comment"])}
+        )
         for table in document["file"]
     )
     keywords = frozenset(document.get("keywords", ()))
-    return Manifest(file, tuple(entries), keywords, document.get("leave-out", "false"))
+    return Manifest(file, tuple(rules), keywords, document.get("leave-out", "false"))
 
 
 def _problems(

@@ -2,8 +2,8 @@
 
 black takes ten times as long over a file as all other stages together. So the built-in
 templates write code in a form that black leaves as it is: brackets are either on one
-line, or hold one item a line and end in a comma. black then gets only the signatures or
-files that this does not settle. The tests and `checks/catalogs.py` check the rest.
+line, or hold one item a line and end in a comma. black then runs only on signatures or
+files that still have a long line. The tests and `checks/catalogs.py` check the rest.
 """
 
 from __future__ import annotations
@@ -70,16 +70,16 @@ def from_import(module: str, members: Sequence[str], indent: int = 0) -> str:
 
 
 def formatted(source: str, is_built_in: bool) -> str:
-    """`source` as black leaves it. black gets no more of it than it must."""
-    if is_built_in and is_settled(source):
+    """Formats `source`, running black on as little of it as possible."""
+    if is_built_in and is_formatted(source):
         return source
-    if is_built_in and is_settled(_DOCSTRING_OR_HEADER.sub("", source)):
+    if is_built_in and is_formatted(_DOCSTRING_OR_HEADER.sub("", source)):
         return _DOCSTRING_OR_HEADER.sub(_formatted_header, source)
     return run_black(source)
 
 
 def _formatted_header(found: re.Match[str]) -> str:
-    if found["margin"] is None or is_settled(found[0]):
+    if found["margin"] is None or is_formatted(found[0]):
         return found[0]
     depth = len(found["margin"]) // 4
     above = "".join(f"{'    ' * level}if _:\n" for level in range(depth))
@@ -88,7 +88,7 @@ def _formatted_header(found: re.Match[str]) -> str:
     return "\n".join(lines[depth : len(lines) - len(below)]).lstrip("\n")
 
 
-def is_settled(source: str) -> bool:
+def is_formatted(source: str) -> bool:
     """Whether black would keep `source`, given that the built-in templates wrote it."""
     if not tool_versions()["black"].startswith(_STYLE_OF_THE_TEMPLATES):
         return False
@@ -99,7 +99,7 @@ def is_settled(source: str) -> bool:
 
 
 def run_black(source: str) -> str:
-    """`source` as black leaves it."""
+    """Formats `source` with black."""
     import black
     from black.mode import TargetVersion
 

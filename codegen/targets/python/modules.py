@@ -1,4 +1,4 @@
-"""The modules that a library becomes, each with its template and what that receives."""
+"""Plans the modules of a generated package."""
 
 from __future__ import annotations
 

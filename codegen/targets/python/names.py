@@ -21,7 +21,7 @@ RESERVED_PROPERTIES: Final = frozenset(
         *("numpy", "name", "dtype", "shape"),
     )
 )
-# An operand has these too, but an output of such a name keeps it, and so hides them.
+# An operand has these too, but an output may have such a name, and then shadows them.
 YIELDING_PROPERTIES: Final = frozenset(("T", "astype", "ndim", "reshape"))
 RESERVED_ON_FACADE: Final = frozenset(
     (

@@ -37,7 +37,7 @@ _IMPORTS = {
 
 
 @dataclass(frozen=True)
-class TypeVariable:
+class TypeVarDeclaration:
     """A `TypeVar`. `arguments` are those after its name, as source text."""
 
     name: str
@@ -57,7 +57,7 @@ class Namespace:
         self._taken = frozenset(taken)
         self._used: set[str] = set()
         self._relative: set[tuple[str, str]] = set()
-        self._variables: dict[tuple[str, tuple[str, ...]], TypeVariable] = {}
+        self._variables: dict[tuple[str, tuple[str, ...]], TypeVarDeclaration] = {}
 
     def __getitem__(self, name: str) -> str:
         """How to spell a builtin, or a name such as `np` or `Any`."""
@@ -88,11 +88,13 @@ class Namespace:
                 number += 1
                 name = f"{wanted}{number}"
             factory = self["TypeVar"]
-            self._variables[key] = TypeVariable(name, factory, key[1], is_constrained)
+            self._variables[key] = TypeVarDeclaration(
+                name, factory, key[1], is_constrained
+            )
         return self._variables[key].name
 
     @property
-    def type_variables(self) -> list[TypeVariable]:
+    def type_variables(self) -> list[TypeVarDeclaration]:
         return list(self._variables.values())
 
     @property

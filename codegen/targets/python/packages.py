@@ -1,4 +1,4 @@
-"""What each generated `__init__.py` offers. All of it loads on first use."""
+"""The exports of each generated `__init__.py`, which are imported lazily."""
 
 from __future__ import annotations
 
@@ -20,7 +20,7 @@ class Package:
 
 
 @dataclass(frozen=True)
-class Registration:
+class LibraryArguments:
     """What the root package tells the runtime about its library."""
 
     kernels: str | None
@@ -29,7 +29,7 @@ class Registration:
 
 
 def root_package(library: Library) -> Package:
-    """The package that offers every op, every top-level group, and `Ops`."""
+    """The package that exports every op, every top-level group, and `Ops`."""
     classes = [(op.class_name, f".{op.group}.{op.module}") for op in library.ops]
     return package_of(
         "Every op of this library, by name and by group, and the facade `Ops`.",
@@ -61,10 +61,10 @@ def facade_package(classes: Iterable[facade.FacadeClass]) -> Package:
 
 def registration(
     library: Library, kernels: str | None, made_by: dict[str, str]
-) -> Registration:
+) -> LibraryArguments:
     """The arguments of the root package's `support.Library`."""
     paths = {op.name: f"{op.group}.{op.module}.{op.class_name}" for op in library.ops}
-    return Registration(kernels, paths, made_by)
+    return LibraryArguments(kernels, paths, made_by)
 
 
 def package_of(
@@ -73,7 +73,7 @@ def package_of(
     classes: Iterable[tuple[str, str]],
     ops: Iterable[Op] = (),
 ) -> Package:
-    """A package that offers `classes`, each from its relative module, for `ops`."""
+    """A package that exports `classes`, each from its relative module, for `ops`."""
     return Package(
         doc,
         tuple(sorted(subpackages, key=names.import_order)),
