@@ -3,18 +3,16 @@
 from __future__ import annotations
 
 import os
-import shutil
-import uuid
 from collections.abc import Container, Mapping
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
+from opwright.atomic import TEMPORARY_SUFFIX, atomic_write
 from opwright.codegen.files import names_below, real
 from opwright.codegen.findings import BadInput, Finding, Location, Rule
 from opwright.codegen.output.marks import target_of
 
-_UNFINISHED = ".opwright-unfinished"
 _MARKED_WITHIN = 8192  # characters from the start of a file
 _RIVALS = 64  # runs that may be writing to one folder at once
 
@@ -95,7 +93,7 @@ def _read(file: str, most: int = -1) -> str | None:
 
 
 def _is_obsolete(out: Path, path: str, targets: Container[str] | None) -> bool:
-    if path.endswith(_UNFINISHED):
+    if path.endswith(TEMPORARY_SUFFIX):
         return True
     file = os.path.join(out, path)
     if not (os.path.isfile(file) and os.access(file, os.R_OK)):
@@ -105,26 +103,17 @@ def _is_obsolete(out: Path, path: str, targets: Container[str] | None) -> bool:
 
 
 def _replace(file: Path, content: str | bytes) -> None:
-    """Writes through a link. Each other run may clear a draft or folder away, once."""
+    """Retries, because a concurrent `generate` may delete our temporary file."""
     data = content.encode() if isinstance(content, str) else content
-    target = real(file) if file.is_symlink() else file
-    for _ in range(_RIVALS):
-        with suppress(FileNotFoundError):
-            return _replace_by_draft(target, data)
-    _replace_by_draft(target, data)
-
-
-def _replace_by_draft(file: Path, data: bytes) -> None:
-    file.parent.mkdir(parents=True, exist_ok=True)
-    draft = file.with_name(f".{uuid.uuid4().hex}{_UNFINISHED}")
-    try:
-        draft.write_bytes(data)
-        with suppress(FileNotFoundError):
-            shutil.copymode(file, draft)
-        draft.replace(file)
-    except BaseException:
-        draft.unlink(missing_ok=True)
-        raise
+    for retries in range(_RIVALS, -1, -1):
+        try:
+            real(file).parent.mkdir(parents=True, exist_ok=True)
+            with atomic_write(file) as stream:
+                stream.write(data)
+            return
+        except FileNotFoundError:
+            if not retries:
+                raise
 
 
 def _remove(out: Path, file: Path) -> None:

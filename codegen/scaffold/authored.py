@@ -2,11 +2,11 @@
 
 from __future__ import annotations
 
-import os
-import shutil
 from collections.abc import Mapping
+from contextlib import ExitStack
 from pathlib import Path
 
+from opwright.atomic import atomic_write
 from opwright.codegen.files import real
 from opwright.codegen.findings import BadInput, Finding, Location, Rule
 
@@ -31,20 +31,13 @@ def like(existing: str, text: str) -> str:
 
 def write_all(files: Mapping[Path, str]) -> None:
     """Puts the files in place only once all are written, so a failure changes none."""
-    drafts: dict[Path, Path] = {}
     try:
-        for file, text in files.items():
-            target = real(file)
-            target.parent.mkdir(parents=True, exist_ok=True)
-            drafts[target] = target.with_name(f".{os.getpid()}-{len(drafts)}.draft")
-            drafts[target].write_bytes(text.encode(errors="backslashreplace"))
-            if target.exists():
-                shutil.copymode(target, drafts[target])
-        for file, draft in drafts.items():
-            draft.replace(file)
+        with ExitStack() as unfinished:
+            for file, text in files.items():
+                real(file).parent.mkdir(parents=True, exist_ok=True)
+                stream = unfinished.enter_context(atomic_write(file))
+                stream.write(text.encode(errors="backslashreplace"))
+                stream.flush()
     except OSError as error:
         message = error.strerror or str(error)
         raise BadInput(Finding(Location(str(file)), Rule.UNWRITABLE, message)) from None
-    finally:
-        for draft in filter(os.path.exists, drafts.values()):
-            draft.unlink()

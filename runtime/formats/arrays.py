@@ -31,7 +31,7 @@ def file_in(value: str) -> Path | None:
 
 
 def read_feed(name: str, value: str, dtype: DType, shape: Shape) -> Any:
-    """What `value` stands for: a literal, an array file, or after `@` any file."""
+    """Parses a feed: a literal, an array file, or `@` and any file for its bytes."""
     path, is_text = file_in(value), dtype is dtypes.string
     if path is None:
         found = _literal(value, is_text)
@@ -39,9 +39,8 @@ def read_feed(name: str, value: str, dtype: DType, shape: Shape) -> Any:
         found = _read_bytes(path)
     else:
         return _read_array(path, name, is_text)
-    if is_text and isinstance(
-        found, str | bytes
-    ):  # a batch of one, if it takes a batch
+    if is_text and isinstance(found, str | bytes):
+        # One string is a batch of one, if the input takes a batch.
         return object_array([found], (1,) * len(shape or ()))
     return found
 
@@ -68,7 +67,7 @@ def _read_bytes(path: Path) -> bytes:
 
 
 def _read_array(path: Path, name: str, is_text: bool) -> Array:
-    """Mapping a .npy file checks its size before any allocation."""
+    """Reads an array. Mapping a .npy file checks its size before any allocation."""
     try:
         if path.suffix.lower() != ".npz":
             return np.array(np.lib.format.open_memmap(path, mode="r"))

@@ -1,78 +1,107 @@
-"""Finds the model that a path means, and names the formats that cannot be loaded."""
+"""Detects which model a path refers to, and in which format."""
 
 from __future__ import annotations
 
 import os
 import re
-from enum import Enum
+from collections.abc import Callable
 from pathlib import Path, PureWindowsPath
 from typing import NamedTuple
 
 from opwright.opdefs.schema.checkpoint_pb2 import CheckpointState
 from opwright.runtime.formats import files
 from opwright.runtime.formats.folder import Folder
+from opwright.runtime.formats.graphdef import reading as graphdef
+from opwright.runtime.formats.meta_graph import MetaGraph
+from opwright.runtime.formats.saved_model import reading as saved_model
+from opwright.runtime.formats.saved_model.reading import (
+    SAVED_MODEL_FILES,
+    SAVED_MODEL_PARTS,
+)
+from opwright.runtime.formats.tfjs import reading as tfjs
 from opwright.runtime.values.errors import InvalidArgumentError, require
 
-SAVED_MODEL_FILES = ("saved_model.pb", "saved_model.pbtxt")
-SAVED_MODEL_PARTS = ("variables", "fingerprint.pb", "keras_metadata.pb")
 _CHECKPOINT_STATE = "checkpoint"
 _CHECKPOINT_FILE = re.compile(r"(.*)\.(index|meta|data-\d+-of-\d+)", re.DOTALL)
 
+
+class Format(NamedTuple):
+    """A file format: how to recognise it, and how to read it or what to do instead."""
+
+    name: str
+    start: bytes = b"(?!)"
+    """A pattern for the first bytes of its main file."""
+    suffixes: tuple[str, ...] = ()
+    read: Callable[[Folder, str], list[MetaGraph]] | None = None
+    advice: str = ""
+
+
 _FROM_KERAS = 'export it with keras.saving.load_model(path).export("folder")'
-LAYERS_MODEL = (
-    "is a TensorFlow.js layers model; convert it with `tensorflowjs_converter "
-    "--input_format=tfjs_layers_model --output_format=keras_saved_model`"
+SAVED_MODEL = Format(
+    "a SavedModel",
+    rb"\x08\x01\x12|\s*(saved_model_schema_version|meta_graphs)\b",
+    read=saved_model.read_saved_model,
 )
-_LITE = (
-    "is a TensorFlow Lite model; load the SavedModel that it was converted from, "
-    'which model.export("folder") writes'
+CHECKPOINT = Format("a checkpoint", read=saved_model.read_checkpoint)
+TFJS = Format("a TensorFlow.js model", rb"(\xef\xbb\xbf)?\s*\{", (".json",), tfjs.read)
+FROZEN_GRAPH = Format(
+    "a frozen graph", rb"\n[\x80-\xff]*[\0-\x7f]\n[^\n]|\s*node\b", read=graphdef.read
 )
-_ONNX = (
-    "is an ONNX model; export a SavedModel from where it was made, or convert it to "
-    "one with onnx2tf"
+# The first that matches a file's first bytes or its suffix is taken.
+_FORMATS = (
+    Format(
+        "a Git LFS pointer",
+        rb"version https://git-lfs",
+        advice="fetch it with `git lfs pull`",
+    ),
+    Format(
+        "a TensorFlow Lite model",
+        rb"....TFL3",
+        (".tflite",),
+        advice="load the SavedModel that it was converted from, or run it with LiteRT",
+    ),
+    Format(
+        "a Keras model, or its weights, in HDF5",
+        rb"\x89HDF",
+        (".h5", ".hdf5"),
+        advice=_FROM_KERAS,
+    ),
+    Format(
+        "an ONNX model",
+        rb"\x08[\x02-\x1f][\x12\x1a\x22\x28\x32\x3a]",
+        (".onnx",),
+        advice="export a SavedModel from its source, or run it with ONNX Runtime",
+    ),
+    Format(
+        "a Keras model",
+        rb"PK\x03\x04.{26}(metadata|config)\.json",
+        (".keras",),
+        advice=_FROM_KERAS,
+    ),
+    Format(
+        "an archive", rb"PK\x03\x04|\x1f\x8b", advice="unpack it, and load the folder"
+    ),
+    TFJS,
+    SAVED_MODEL,
 )
-_KERAS = f"is a Keras model; {_FROM_KERAS}"
-_HDF5 = f"is a Keras model, or its weights, in HDF5; {_FROM_KERAS}"
-_ARCHIVE = "is an archive; unpack it, and load the folder"
-_BY_SUFFIX = {
-    ".tflite": _LITE,
-    ".onnx": _ONNX,
-    ".keras": _KERAS,
-    ".h5": _HDF5,
-    ".hdf5": _HDF5,
-}
-_BY_START = {
-    rb"....TFL3": _LITE,
-    rb"\x89HDF": _HDF5,
-    rb"\x08[\x02-\x1f][\x12\x1a\x22\x28\x32\x3a]": _ONNX,
-    rb"PK\x03\x04.{26}(metadata|config)\.json": _KERAS,
-    rb"PK\x03\x04|\x1f\x8b": _ARCHIVE,
-    rb"version https://git-lfs": "is a Git LFS pointer; fetch it with `git lfs pull`",
-}
-_SAVED_MODEL_START = rb"\x08\x01\x12|\s*(saved_model_schema_version|meta_graphs)\b"
-_GRAPH_START = rb"\n[\x80-\xff]*[\0-\x7f]\n[^\n]|\s*node\b"
-_JSON_START = rb"(\xef\xbb\xbf)?\s*\{"
 
 
-class Format(Enum):
-    """The formats that can be loaded."""
-
-    SAVED_MODEL = "a SavedModel"
-    CHECKPOINT = "a checkpoint"
-    TFJS = "a TensorFlow.js model"
-    GRAPH = "a frozen graph"
-
-
-class Location(NamedTuple):
+class ModelPath(NamedTuple):
     """A model's folder, and the `name` in it of its main file or checkpoint prefix."""
 
     format: Format
     folder: Folder
     name: str
 
+    def read(self) -> list[MetaGraph]:
+        """Reads the model's graphs. Only a SavedModel can have more than one."""
+        if self.format.read is None:
+            raise InvalidArgumentError(f"is {self.format.name}; {self.format.advice}")
+        return self.format.read(self.folder, self.name)
 
-def locate(path: Path) -> Location:
-    """The model that is `path`, is in it, or has it among its files."""
+
+def locate(path: Path) -> ModelPath:
+    """Finds the model of which `path` is the folder or one of the files."""
     if whole := _saved_model_around(path):
         return _in_folder(Folder(whole))
     if os.path.isdir(path):
@@ -82,10 +111,10 @@ def locate(path: Path) -> Location:
     own, beside = Folder(file.parent), Folder(path.parent)
     if path.suffix != ".meta" and own.has(file.name):
         with own.open(file.name) as opened:
-            if re.match(_GRAPH_START, opened.read(64)):  # which may have any name
-                return Location(Format.GRAPH, own, file.name)
+            if re.match(FROZEN_GRAPH.start, opened.read(64)):  # which may have any name
+                return ModelPath(FROZEN_GRAPH, own, file.name)
     if os.path.lexists(f"{path}.index") or os.path.lexists(f"{path}.meta"):
-        return Location(Format.CHECKPOINT, beside, path.name)
+        return ModelPath(CHECKPOINT, beside, path.name)
     try:
         path.stat()
     except OSError as error:
@@ -93,7 +122,7 @@ def locate(path: Path) -> Location:
     if path.name == _CHECKPOINT_STATE:
         return _in_checkpoints(beside)
     if part := _CHECKPOINT_FILE.fullmatch(path.name):
-        return Location(Format.CHECKPOINT, beside, part[1])
+        return ModelPath(CHECKPOINT, beside, part[1])
     return _by_content(own, file.name, path)
 
 
@@ -107,36 +136,29 @@ def _saved_model_around(path: Path) -> Path | None:
     return part.parent if is_part else None
 
 
-def _by_content(folder: Folder, name: str, given: Path) -> Location:
+def _by_content(folder: Folder, name: str, given: Path) -> ModelPath:
     with folder.open(name) as file:
         start = file.read(64)
-    for pattern, advice in _BY_START.items():
-        require(not re.match(pattern, start, re.DOTALL), advice)
-    if advice := _BY_SUFFIX.get(given.suffix.lower(), ""):
-        raise InvalidArgumentError(advice)
-    if given.suffix.lower() == ".json" or re.match(_JSON_START, start):
-        return Location(Format.TFJS, folder, name)
-    # People also save frozen graphs under a SavedModel's name.
-    is_saved_model = re.match(_SAVED_MODEL_START, start)
-    return Location(
-        Format.SAVED_MODEL if is_saved_model else Format.GRAPH, folder, name
-    )
+    for kind in _FORMATS:
+        if re.match(kind.start, start, re.S) or given.suffix.lower() in kind.suffixes:
+            return ModelPath(kind, folder, name)
+    return ModelPath(FROZEN_GRAPH, folder, name)  # even under a SavedModel's name
 
 
-def _in_folder(folder: Folder) -> Location:
+def _in_folder(folder: Folder) -> ModelPath:
     names = _names_in(folder.root)
     for name in SAVED_MODEL_FILES:
         if name in names:
-            return Location(Format.SAVED_MODEL, folder, name)
+            return ModelPath(SAVED_MODEL, folder, name)
     for version in sorted(filter(str.isdecimal, names), key=int, reverse=True):
         inner = Folder(folder.locate(version))
         if any(os.path.lexists(inner.root / name) for name in SAVED_MODEL_FILES):
             return _in_folder(inner)
     if "model.json" in names:
-        return Location(Format.TFJS, folder, "model.json")
+        return ModelPath(TFJS, folder, "model.json")
     if any(name.endswith(".meta") for name in names):
         return _in_checkpoints(folder)
-    for suffixes in ((".pb", ".pbtxt"), tuple(_BY_SUFFIX), (".json",)):
+    for suffixes in ((".pb", ".pbtxt"), *(kind.suffixes for kind in _FORMATS)):
         if found := [name for name in names if name.lower().endswith(suffixes)]:
             if any(name.endswith(".index") for name in names):
                 return _in_checkpoints(folder)
@@ -144,7 +166,7 @@ def _in_folder(folder: Folder) -> Location:
     return _in_checkpoints(folder)
 
 
-def _in_checkpoints(folder: Folder) -> Location:
+def _in_checkpoints(folder: Folder) -> ModelPath:
     names = _names_in(folder.root)
     parts = filter(None, map(_CHECKPOINT_FILE.fullmatch, names))
     prefixes = sorted({part[1] for part in parts})
@@ -161,7 +183,7 @@ def _in_checkpoints(folder: Folder) -> Location:
         prefixes = [latest] if latest in prefixes else prefixes
     # One .meta file is often written for a whole series of checkpoints.
     indexed = [prefix for prefix in prefixes if f"{prefix}.index" in names]
-    return Location(Format.CHECKPOINT, folder, _only(indexed or prefixes))
+    return ModelPath(CHECKPOINT, folder, _only(indexed or prefixes))
 
 
 def _only(names: list[str]) -> str:

@@ -3,8 +3,6 @@
 from __future__ import annotations
 
 import os
-import shutil
-import uuid
 from collections.abc import Iterator
 from contextlib import contextmanager
 from os import PathLike
@@ -14,6 +12,7 @@ from typing import BinaryIO, TypeVar
 from google.protobuf import text_format
 from google.protobuf.message import DecodeError, EncodeError, Message
 
+from opwright.atomic import atomic_write
 from opwright.opdefs.schema.graph_pb2 import GraphDef, VersionDef
 from opwright.runtime.values.errors import (
     FailedPreconditionError,
@@ -33,14 +32,14 @@ M = TypeVar("M", bound=Message)
 
 
 def as_path(path: str | PathLike[str]) -> Path:
-    """`path`, if it is one."""
+    """Converts an argument to a `Path`, or refuses it."""
     if not isinstance(path, str | PathLike) or "\0" in os.fsdecode(path):
         raise OperandUsageError(f"a model is given by its path, got {path!r}")
     return Path(path)
 
 
 def contents(file: BinaryIO) -> bytes:
-    """All of a file that is to be parsed."""
+    """Reads a file that is to be parsed, unless it is empty or too large."""
     size = os.fstat(file.fileno()).st_size
     require(size <= MAX_BYTES, "is over 2 GiB, the most that protobuf can read")
     content = file.read()
@@ -49,7 +48,7 @@ def contents(file: BinaryIO) -> bytes:
 
 
 def parse(content: bytes, message: M, name: str) -> M:
-    """Fills `message`. TensorFlow writes text under any name, so both are tried."""
+    """Parses binary or text into `message`; TensorFlow writes text under any name."""
     try:
         message.ParseFromString(content)
         if message.ListFields() and not _is_accident(message):
@@ -69,7 +68,7 @@ def parse(content: bytes, message: M, name: str) -> M:
 
 
 def _is_accident(message: Message) -> bool:
-    """Text can happen to parse as binary, but then its nodes have no ops."""
+    """Whether text happened to parse as binary, which gives nodes without ops."""
     return isinstance(message, GraphDef) and not (
         all(node.op for node in message.node)
         and (message.node or message.HasField("versions"))
@@ -77,7 +76,7 @@ def _is_accident(message: Message) -> bool:
 
 
 def parse_text(content: bytes, message: M) -> M:
-    """Fills `message` from protobuf's text format."""
+    """Parses into `message` from protobuf's text format."""
     is_whole = isinstance(message, GraphDef)  # the other schemas have only what we use
     try:
         return text_format.Parse(
@@ -98,7 +97,7 @@ def _with_own_types(content: bytes) -> bytes:
 
 
 def require_readable(versions: VersionDef, own_version: int) -> None:
-    """Heeds what a file says about which readers would get it wrong."""
+    """Refuses a file whose version fields exclude this reader."""
     if versions.min_consumer > own_version:
         raise UnimplementedError(
             f"needs a reader of version {versions.min_consumer} or later "
@@ -111,7 +110,7 @@ def require_readable(versions: VersionDef, own_version: int) -> None:
 
 
 def serialized(message: Message) -> bytes:
-    """The same bytes for the same message."""
+    """Serializes a message deterministically."""
     try:
         return message.SerializeToString(deterministic=True)
     except EncodeError:
@@ -135,20 +134,12 @@ def write(graph_def: GraphDef, path: Path) -> None:
 
 @contextmanager
 def replacing(path: Path) -> Iterator[BinaryIO]:
-    """A file that takes the place of `path` in one step, once it is complete."""
-    target = Path(os.path.realpath(path))
-    temporary = target.parent / f".{uuid.uuid4().hex}.tmp"
+    """Opens a file that replaces `path` atomically, once it is safely on disk."""
     try:
-        require(target.is_file() or not target.exists(), "is not a regular file")
-        try:
-            with temporary.open("xb") as file:
-                yield file
-                file.flush()
-                os.fsync(file.fileno())
-            if target.exists():
-                shutil.copymode(target, temporary)
-            temporary.replace(target)
-        finally:
-            temporary.unlink(missing_ok=True)
+        require(path.is_file() or not path.exists(), "is not a regular file")
+        with atomic_write(path) as file:
+            yield file
+            file.flush()
+            os.fsync(file.fileno())
     except OSError as error:
         raise FailedPreconditionError(f"cannot be written: {error.strerror}") from None

@@ -1,4 +1,4 @@
-"""What the files of a model say, whichever format they are in."""
+"""What a reader gives: a graph with its signatures, whatever the file format."""
 
 from __future__ import annotations
 
@@ -14,14 +14,14 @@ DEFAULT_SIGNATURE = "serving_default"
 
 @dataclass(frozen=True)
 class Setup:
-    """What a Session runs before anything else, by the names of nodes and tensors."""
+    """The nodes that a Session runs first, to restore a model, and their feeds."""
 
     required: Sequence[str] = ()
-    """These restore variables and fill tables, in this order."""
+    """Nodes that restore variables and fill tables, in this order."""
     optional: Sequence[str] = ()
-    """These fill tables from files that may never have been published."""
+    """Nodes that fill tables from files that may never have been meta_graph."""
     paths: Mapping[str, str] = field(default_factory=dict)
-    """What they are fed: where the checkpoint and each asset lie now."""
+    """By tensor name, the present path of the checkpoint and of each asset."""
 
 
 @dataclass(frozen=True)
@@ -33,6 +33,6 @@ class MetaGraph:
     signatures: Mapping[str, SignatureDef] = field(default_factory=dict)
     setup: Setup = field(default_factory=Setup)
     saver_scope: str = ""
-    """How the names of the nodes that only save and restore start, if any do."""
+    """The name prefix of the nodes that only save and restore, if they have one."""
     constants: Mapping[str, Array] = field(default_factory=dict)
     """The values of Const nodes that are kept outside `graph_def`, by node."""

@@ -1,4 +1,4 @@
-"""Numbers of as many bytes as they need, which all these formats use for lengths."""
+"""Protobuf's variable-length integers, which all these formats use for lengths."""
 
 from __future__ import annotations
 
@@ -8,7 +8,7 @@ from opwright.runtime.values.errors import InvalidArgumentError
 
 
 def varints(numbers: Iterable[int]) -> bytes:
-    """Seven bits of a number to a byte, of which all but the last have the top bit."""
+    """Encodes numbers as varints."""
     content = bytearray()
     for number in numbers:
         while number >= 0x80:
@@ -19,7 +19,7 @@ def varints(numbers: Iterable[int]) -> bytes:
 
 
 def read_varints(content: bytes, start: int, count: int) -> tuple[list[int], int]:
-    """The `count` numbers at `start`, and where they end."""
+    """Decodes `count` varints from `start`, and gives them with their end offset."""
     numbers: list[int] = []
     number = shift = 0
     while len(numbers) < count:

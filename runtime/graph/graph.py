@@ -59,9 +59,9 @@ class Graph:
         order, then among the built-in ops, then in the installed libraries. An op that
         none has is kept, and stops only a run that needs it.
         """
-        from opwright.runtime.formats.graphdef.loading import load
+        from opwright.runtime.formats.loading import load_graph
 
-        return load(path, libraries)
+        return load_graph(path, libraries)
 
     def save(self, path: str | PathLike[str]) -> None:
         """Writes a GraphDef file: text if `path` ends in `.pbtxt`, otherwise binary."""

@@ -6,8 +6,9 @@ from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-from opwright.runtime.formats import arrays, detection, reading
-from opwright.runtime.formats.graphdef import loading
+from opwright.runtime.formats import arrays, detection
+from opwright.runtime.formats.graphdef.reading import graph_of
+from opwright.runtime.formats.loading import tagged
 from opwright.runtime.formats.meta_graph import MetaGraph
 from opwright.runtime.graph.operand import Output
 from opwright.runtime.graph.traversal import needed_operations
@@ -26,8 +27,8 @@ class Command:
         self, path: Path, tags: Sequence[str] | None, libraries: Sequence[str]
     ) -> None:
         self._location = detection.locate(path)
-        graphs = reading.read(self._location)
-        self._graphs = [reading.tagged(graphs, tags)] if tags else graphs
+        graphs = self._location.read()
+        self._graphs = [tagged(graphs, tags)] if tags else graphs
         self._libraries = libraries
 
     @property
@@ -38,29 +39,31 @@ class Command:
     def describe(
         self, signature: str | None, fetches: Sequence[str], fed: Sequence[str]
     ) -> Iterator[tuple[str, bool]]:
-        """Paragraphs, each with whether what it describes can run."""
-        for published in self._graphs:
-            model = self._load(published)
-            if published.tags:
-                yield f"Tags: {', '.join(published.tags)}", True
+        """Yields each paragraph of the description, and whether its ops can all run."""
+        for meta_graph in self._graphs:
+            model = self._load(meta_graph)
+            if meta_graph.tags:
+                yield f"Tags: {', '.join(meta_graph.tags)}", True
             if fetches:
                 lacking = _lacking(model, fetches, fed)
                 yield "\n  ".join(["Cannot run:", *(lacking or ["none"])]), not lacking
             elif signature or model.signatures:
                 for name in [signature] if signature else model.signatures:
                     chosen = model.signatures[name]
-                    text = summary.signature_summary(chosen, published.signatures[name])
+                    text = summary.signature_summary(
+                        chosen, meta_graph.signatures[name]
+                    )
                     yield text, not lacking_kernels(operations_of(chosen))
             else:
-                operations = summary.without_saver(model.graph, published.saver_scope)
-                text = summary.summary(model.graph, published.saver_scope)
+                operations = summary.without_saver(model.graph, meta_graph.saver_scope)
+                text = summary.summary(model.graph, meta_graph.saver_scope)
                 yield text, not lacking_kernels(operations)
 
     def run(
         self, signature: str | None, fetches: Sequence[str], feeds: Mapping[str, str]
     ) -> dict[str, Array]:
         """The fetched tensors by name or, with none, a signature's outputs by key."""
-        model = self._load(reading.tagged(self._graphs, None))
+        model = self._load(tagged(self._graphs, None))
         if fetches:
             fed = {
                 name: _value(name, x, model.graph.output(name))
@@ -77,11 +80,12 @@ class Command:
     @property
     def has_signatures(self) -> bool:
         """Whether the model can be run without naming a tensor."""
-        return any(published.signatures for published in self._graphs)
+        return any(meta_graph.signatures for meta_graph in self._graphs)
 
-    def _load(self, published: MetaGraph) -> Model:
-        graph = loading.graph_of(published, self._location, self._libraries)
-        return Model(graph, published)
+    def _load(self, meta_graph: MetaGraph) -> Model:
+        _, folder, name = self._location
+        graph = graph_of(meta_graph, folder, name, self._libraries)
+        return Model(graph, meta_graph)
 
 
 def _lacking(model: Model, fetches: Sequence[str], fed: Sequence[str]) -> list[str]:

@@ -11,7 +11,7 @@ from opwright.opdefs.schema.graph_pb2 import GraphDef
 from opwright.opdefs.schema.saved_model_pb2 import SignatureDef, TensorInfo
 from opwright.runtime.formats import files, tensors
 from opwright.runtime.formats.graphdef.saving import graph_def_of
-from opwright.runtime.formats.saved_model.writing import Held, write
+from opwright.runtime.formats.saved_model.writing import SavedState, write
 from opwright.runtime.graph.graph import Graph
 from opwright.runtime.graph.operand import Output
 from opwright.runtime.graph.operation import Operation, call_of
@@ -108,7 +108,7 @@ def _read_references(
             info.name = f"{name}:0"
 
 
-def _state(operations: Iterable[Operation], engine: Engine) -> Iterator[Held]:
+def _state(operations: Iterable[Operation], engine: Engine) -> Iterator[SavedState]:
     """What each variable and table holds. One that was never set is left out."""
     seen = set()
     for operation in operations:
@@ -131,4 +131,4 @@ def _state(operations: Iterable[Operation], engine: Engine) -> Iterator[Held]:
                     arrays = engine.table_contents(handle)
             except (FailedPreconditionError, UnimplementedError):
                 continue
-            yield Held(operation.name, operation.type, arrays)
+            yield SavedState(operation.name, operation.type, arrays)

@@ -6,7 +6,7 @@ from collections.abc import Callable, Sequence
 from typing import Any, cast
 
 from opwright.runtime.building import applying, binding
-from opwright.runtime.formats.graphdef.catalog import LoadedGraph, node_def_of
+from opwright.runtime.formats.graphdef.resolver import LoadedGraph, node_def_of
 from opwright.runtime.graph import inference
 from opwright.runtime.graph.functions import Body, Function, parameter_of
 from opwright.runtime.graph.graph import Graph, contents_of
@@ -31,7 +31,7 @@ def freeze(
     graph: Graph, operations: Sequence[GraphOperation], value_of: ValueOf
 ) -> Graph:
     """A graph of `operations` under their own names, in which handles are values."""
-    empty = LoadedGraph(graph.catalog) if isinstance(graph, LoadedGraph) else Graph()
+    empty = LoadedGraph(graph.resolver) if isinstance(graph, LoadedGraph) else Graph()
     copy = _Copy(empty, operations, value_of)
     copy.add_all()
     return copy.graph

@@ -6,14 +6,15 @@ from collections.abc import Iterable, Mapping
 from os import PathLike
 from typing import Any, NoReturn, Self
 
-from opwright.runtime.formats import detection, files, reading
-from opwright.runtime.formats.graphdef import loading
+from opwright.runtime.formats import detection, files
+from opwright.runtime.formats.graphdef.reading import graph_of
+from opwright.runtime.formats.loading import tagged
 from opwright.runtime.formats.meta_graph import DEFAULT_SIGNATURE, MetaGraph
 from opwright.runtime.graph.graph import Graph
 from opwright.runtime.graph.operand import Output
 from opwright.runtime.graph.operation import call_of
 from opwright.runtime.session.session import Feeds, Session
-from opwright.runtime.session.signature import Signature
+from opwright.runtime.session.signature import ModelSignature
 from opwright.runtime.values.errors import InvalidArgumentError, OpError, suggestion
 from opwright.runtime.values.public import public
 
@@ -31,9 +32,11 @@ def load_model(
     """
     given = files.as_path(path)
     try:
-        location = detection.locate(given)
-        published = reading.tagged(reading.read(location), tags)
-        return Model(loading.graph_of(published, location, libraries), published)
+        found = detection.locate(given)
+        meta_graph = tagged(found.read(), tags)
+        return Model(
+            graph_of(meta_graph, found.folder, found.name, libraries), meta_graph
+        )
     except OpError as error:
         raise error.within(str(given)) from None
 
@@ -42,10 +45,10 @@ def load_model(
 class Model:
     """What `load_model` gives. Its state lasts between calls, until it is closed."""
 
-    def __init__(self, graph: Graph, published: MetaGraph) -> None:
+    def __init__(self, graph: Graph, meta_graph: MetaGraph) -> None:
         self._session = Session(graph)
-        self._tags = published.tags
-        self._signatures = _Signatures(published, self._session)
+        self._tags = meta_graph.tags
+        self._signatures = _Signatures(meta_graph, self._session)
 
     def __repr__(self) -> str:
         return f"<Model with the signatures {list(self.signatures)}>"
@@ -61,7 +64,7 @@ class Model:
         return default_signature(self)(*only, **inputs)
 
     @property
-    def signatures(self) -> Mapping[str, Signature]:
+    def signatures(self) -> Mapping[str, ModelSignature]:
         """The ways to call the model, by name. Each has `inputs` and `outputs`."""
         return self._signatures
 
@@ -98,7 +101,7 @@ class Model:
         self.session.close()
 
 
-def default_signature(model: Model) -> Signature:
+def default_signature(model: Model) -> ModelSignature:
     """The signature that a call of the model itself means."""
     names = list(model.signatures)
     if DEFAULT_SIGNATURE in names or len(names) == 1:
@@ -114,11 +117,11 @@ class _NoSuchSignature(InvalidArgumentError, KeyError):
     __str__ = InvalidArgumentError.__str__  # a KeyError would put it in quotes
 
 
-class _Signatures(dict[str, Signature]):
-    def __init__(self, published: MetaGraph, session: Session) -> None:
-        for name, declared in published.signatures.items():
+class _Signatures(dict[str, ModelSignature]):
+    def __init__(self, meta_graph: MetaGraph, session: Session) -> None:
+        for name, declared in meta_graph.signatures.items():
             try:
-                self[name] = Signature(name, declared, session)
+                self[name] = ModelSignature(name, declared, session)
             except OpError as error:
                 raise error.within(f"signature {name!r}") from None
 

@@ -10,7 +10,7 @@ from typing import Any, Literal, NamedTuple, NoReturn, Self, overload
 from numpy.typing import NDArray
 
 from opwright.runtime.building.wrappers import Op
-from opwright.runtime.formats.graphdef.catalog import LoadedGraph
+from opwright.runtime.formats.graphdef.resolver import LoadedGraph
 from opwright.runtime.graph.assumptions import assumed_of, require_assumed
 from opwright.runtime.graph.graph import Graph, contents_of
 from opwright.runtime.graph.operand import D, Operand, Output
@@ -269,7 +269,7 @@ def _make_engine(name: str, graph: Graph, target: str, optimize: bool) -> Engine
         require(not target, 'a target needs engine="tensorflow"')
         engine = NumpyEngine(optimize)
         if isinstance(graph, LoadedGraph):
-            engine.state.open_file = graph.catalog.folder.open
+            engine.state.open_file = graph.resolver.folder.open
         return engine
     if name == "tensorflow":
         from opwright.runtime.session.tensorflow_engine import TensorFlowEngine

@@ -25,7 +25,7 @@ from opwright.runtime.values.errors import (
 )
 
 
-class Signature:
+class ModelSignature:
     """Takes arrays by input key, and gives a dict of arrays by output key.
 
     A sparse tensor is a tuple of its indices, values and dense shape, and a ragged one
@@ -97,7 +97,7 @@ class Signature:
         ]
 
 
-def operations_of(signature: Signature) -> list[Operation]:
+def operations_of(signature: ModelSignature) -> list[Operation]:
     """What a call with every input runs."""
     fetches = [y for each in signature.outputs.values() for y in parts_of(each)]
     targets = [y for y in signature.outputs.values() if isinstance(y, Operation)]

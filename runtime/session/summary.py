@@ -14,7 +14,7 @@ from opwright.runtime.graph.operand import Output
 from opwright.runtime.graph.operation import Operation, call_of
 from opwright.runtime.planning.plan import lacking_kernels
 from opwright.runtime.session.signature import (
-    Signature,
+    ModelSignature,
     flattened,
     operations_of,
 )
@@ -53,7 +53,7 @@ def without_saver(graph: Graph, saver_scope: str) -> list[Operation]:
     return [each for each in graph.operations if not each.name.startswith(left_out)]
 
 
-def signature_summary(signature: Signature, declared: SignatureDef) -> str:
+def signature_summary(signature: ModelSignature, declared: SignatureDef) -> str:
     """Each key with its dtype and shape, and what keeps the signature from running."""
     sections = {
         "Inputs": list(_lines(signature.inputs, declared.inputs)),

@@ -10,11 +10,11 @@ from typing import Any
 import numpy as np
 
 from opwright.opdefs.schema.graph_pb2 import GraphDef, NodeDef
-from opwright.runtime.formats.graphdef.catalog import LoadedGraph
 from opwright.runtime.formats.graphdef.foreign import ForeignOp
-from opwright.runtime.formats.graphdef.loading import GRAPH_VERSION
+from opwright.runtime.formats.graphdef.importer import InputName
+from opwright.runtime.formats.graphdef.reading import GRAPH_VERSION
+from opwright.runtime.formats.graphdef.resolver import LoadedGraph
 from opwright.runtime.formats.graphdef.saving import Shared, Writer
-from opwright.runtime.formats.graphdef.wiring import Reference
 from opwright.runtime.graph.graph import Graph
 from opwright.runtime.graph.loops import LoopHead, opened_inputs
 from opwright.runtime.graph.operand import Output
@@ -41,7 +41,7 @@ except ImportError as error:
 
 
 class TensorFlowEngine:
-    """Copies nodes into a TensorFlow graph as runs come to need them."""
+    """Copies nodes into a TensorFlow graph when a run first needs them."""
 
     def __init__(self, graph: Graph, target: str) -> None:
         self._source = graph
@@ -154,7 +154,7 @@ class TensorFlowEngine:
         return list(self._nodes[operation.name].outputs)
 
     def _create(self, node: NodeDef) -> Any:
-        reads = [Reference.parse(x) for x in node.input if x[:1] != "^"]
+        reads = [InputName.parse(x) for x in node.input if x[:1] != "^"]
         inputs = [self._nodes[each.node].outputs[each.position or 0] for each in reads]
         after = [self._nodes[x[1:]] for x in node.input if x[:1] == "^"]
         proto = tf.compat.v1.NodeDef.FromString(node.SerializeToString())
@@ -167,7 +167,7 @@ class TensorFlowEngine:
 
     def _import_functions(self) -> None:
         if isinstance(self._source, LoadedGraph) and not self._imported:
-            loaded = self._source.catalog.graph_def.library.function
+            loaded = self._source.resolver.graph_def.library.function
             self._functions.update({each.signature.name: each for each in loaded})
         if len(self._functions) > len(self._imported):
             library = GraphDef()

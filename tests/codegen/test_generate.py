@@ -125,16 +125,16 @@ def test_an_interrupted_run_leaves_whole_files_and_the_next_repairs(
     generate()
     expected = contents("out")
     shutil.rmtree("out")
-    budget, write_bytes = iter(range(3)), Path.write_bytes
+    budget, copymode = iter(range(3)), shutil.copymode
 
-    def write_a_few(file, data):
+    def write_a_few(file, temporary):
         if next(budget, None) is None:
-            write_bytes(file, data[:20])
+            temporary.write_bytes(b"half a file")
             raise KeyboardInterrupt
-        write_bytes(file, data)
+        copymode(file, temporary)
 
     with monkeypatch.context() as patch:
-        patch.setattr(Path, "write_bytes", write_a_few)
+        patch.setattr(shutil, "copymode", write_a_few)
         assert generate().status != 0
     assert len(contents("out")) == 3
     assert contents("out").items() <= expected.items()

@@ -7,7 +7,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import opwright as ow
-from opwright.runtime.formats.graphdef.loading import GRAPH_VERSION
+from opwright.runtime.formats.graphdef.reading import GRAPH_VERSION
 from opwright.runtime.graph.graph import contents_of
 from opwright.runtime.graph.operation import GraphOperation, call_of
 from opwright.runtime.session.summary import summary

@@ -1,7 +1,7 @@
-"""What was written for and by commit dd3931c still works.
+"""What earlier releases stored still opens.
 
-`format_1/` is a library as that commit left it, without most of its pages about the
-runtime's classes. Its files never change.
+`format_1/` is a library as commit dd3931c left it, without most of its pages about the
+runtime's classes. `format_1_saved_model/` was saved by commit 1c430f8. Neither changes.
 """
 
 import os
@@ -10,6 +10,7 @@ import subprocess
 import sys
 from pathlib import Path
 
+import numpy as np
 import pytest
 
 import opwright as ow
@@ -62,3 +63,14 @@ def test_translations_are_kept_and_shown(run):
 def test_a_saved_graph_is_saved_again_whole(name, tmp_path):
     ow.Graph.load(STORED / "graphs" / name).save(tmp_path / name)
     assert (tmp_path / name).read_bytes() == (STORED / "graphs" / name).read_bytes()
+
+
+def test_a_saved_model_opens_and_is_saved_again_whole(tmp_path):
+    stored = ow.load_model(STORED.with_name("format_1_saved_model"))
+    signature = stored.signatures["serving_default"]
+    stored.session.save(tmp_path, inputs=signature.inputs, outputs=signature.outputs)
+    for model in (stored, ow.load_model(tmp_path)):
+        assert model(word="yes")["y"].tolist() == [3, 6]
+        assert model.run("label").item() == b"two\0"
+        model.run("step")
+        assert np.array_equal(model(word="no")["y"], [4, 6])

@@ -1,4 +1,4 @@
-"""How a checkpoint spells numbers, checksums, strings and the keys of slices."""
+"""How a checkpoint encodes numbers, checksums, strings and the keys of slices."""
 
 from __future__ import annotations
 
@@ -30,7 +30,7 @@ def checksum_bytes(*parts: bytes | Array) -> bytes:
 
 
 def packed_strings(strings: Sequence[bytes]) -> tuple[bytes, int]:
-    """The lengths, their checksum and the strings; and the checksum of all that."""
+    """Encodes a string tensor, and gives the bytes with their checksum."""
     lengths = list(map(len, strings))
     counted = _as_checked(lengths)
     rest = b"".join([checksum_bytes(counted), *strings])
@@ -64,7 +64,7 @@ def slice_key(name: bytes, part: TensorSliceProto) -> bytes:
 
 
 def _sortable(number: int) -> bytes:
-    """Two's complement, with one leading bit flipped for each byte of its length."""
+    """Encodes a signed number so that its bytes sort in numeric order."""
     length = max(number, ~number).bit_length() // 7 + 1
     flipped = ((1 << length) - 1) << 7 * length
     return (number % (1 << 8 * length) ^ flipped).to_bytes(length, "big")

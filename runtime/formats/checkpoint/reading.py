@@ -84,7 +84,7 @@ class Checkpoint:
             raise error.within(f"tensor {name.decode(errors='replace')!r}") from None
 
     def _require_separate_bytes(self) -> None:
-        """Otherwise a small file could declare any amount of data."""
+        """Refuses overlapping tensors, by which a small file could claim any size."""
         reached = (0, 0)
         for shard, offset, size in sorted(
             (each.shard_id, each.offset, each.size) for each in self._entries.values()
@@ -100,7 +100,7 @@ class Checkpoint:
     def _pieces_in(
         self, name: bytes, shape: tuple[int, ...], region: Region
     ) -> list[_Piece]:
-        """What fills `region`. All is checked before any memory is taken for it."""
+        """The stored slices that fill `region`, checked before any allocation."""
         whole = self._entries[name]
         stored = {
             encoding.slice_key(name, part): _region_of(part, shape)
@@ -117,10 +117,12 @@ class Checkpoint:
                 )
                 self._require_stored(entry, _size_of(place))
                 pieces.append(_Piece(entry, place))
-        held = sum(_size_of(_overlap(piece.region, region)) for piece in pieces)
+        state_of_node = sum(
+            _size_of(_overlap(piece.region, region)) for piece in pieces
+        )
         require(
-            held == _size_of(region),
-            f"has {_size_of(region):,} elements, but its slices hold {held:,}",
+            state_of_node == _size_of(region),
+            f"has {_size_of(region):,} elements, but its slices hold {state_of_node:,}",
         )
         return pieces
 

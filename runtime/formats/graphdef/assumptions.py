@@ -1,22 +1,22 @@
-"""Keeps in a file which values were built into which gradients."""
+"""Saves and loads which constants each gradient was specialised on."""
 
 from __future__ import annotations
 
 from collections import defaultdict
 
 from opwright.opdefs.schema.graph_pb2 import GraphDef
-from opwright.runtime.formats.graphdef.catalog import LoadedGraph
+from opwright.runtime.formats.graphdef.resolver import LoadedGraph
 from opwright.runtime.graph.graph import Graph, contents_of
 from opwright.runtime.graph.operation import GraphOperation
 
-# Gradients are numbered. Each of their nodes has the number, and each node whose value
-# they took for granted lists it.
+# Gradients are numbered. Each node of a gradient holds its number, and each node
+# whose value the gradient assumed lists that number.
 _PART_OF = "_opwright_gradient"
 _BUILT_INTO = "_opwright_built_into"
 
 
 def write_assumptions(graph: Graph, graph_def: GraphDef) -> None:
-    """Marks the nodes of `graph_def`, which was made of `graph`."""
+    """Records the assumptions of `graph` in the attrs of its `graph_def`."""
     protos = {node.name: node for node in graph_def.node}
     for proto in protos.values():  # a loaded node has the numbers of its old file
         proto.attr.pop(_PART_OF, None)
@@ -32,7 +32,7 @@ def write_assumptions(graph: Graph, graph_def: GraphDef) -> None:
 
 
 def read_assumptions(graph: LoadedGraph) -> None:
-    """Tells the nodes of `graph` what their file says."""
+    """Restores to the nodes of `graph` what `write_assumptions` recorded."""
     nodes = contents_of(graph).nodes
     members: dict[int, list[GraphOperation]] = defaultdict(list)
     for name, proto in graph.node_defs.items():

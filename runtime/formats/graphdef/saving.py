@@ -15,14 +15,14 @@ from opwright.runtime.autodiff.stored import StoredGradient
 from opwright.runtime.formats import files, tensors
 from opwright.runtime.formats.graphdef import attr_values, custom_gradients
 from opwright.runtime.formats.graphdef.assumptions import write_assumptions
-from opwright.runtime.formats.graphdef.catalog import (
+from opwright.runtime.formats.graphdef.reading import GRAPH_VERSION, INITIALIZER_ATTR
+from opwright.runtime.formats.graphdef.resolver import (
     LIBRARY_ATTR,
     SHAPES_ATTR,
     LoadedFunction,
     LoadedGraph,
     node_def_of,
 )
-from opwright.runtime.formats.graphdef.loading import GRAPH_VERSION, INITIALIZER_ATTR
 from opwright.runtime.graph.functions import Function, called_by
 from opwright.runtime.graph.graph import Graph, contents_of
 from opwright.runtime.graph.names import Names
@@ -42,12 +42,12 @@ def save(graph: Graph, path: str | PathLike[str]) -> None:
 
 
 def graph_def_of(graph: Graph) -> GraphDef:
-    """All that was loaded, in its order, and then what has been added."""
+    """Converts a graph: its loaded nodes in their order, then those added since."""
     require(_size_of_tensors(graph) <= files.MAX_BYTES, files.TOO_LARGE)
     graph_def = GraphDef()
     order: dict[str, int] = {}
     if isinstance(graph, LoadedGraph):
-        graph_def.CopyFrom(graph.catalog.graph_def)
+        graph_def.CopyFrom(graph.resolver.graph_def)
         order = {node.name: place for place, node in enumerate(graph_def.node)}
         graph_def.ClearField("node")
     else:
@@ -66,7 +66,7 @@ def graph_def_of(graph: Graph) -> GraphDef:
 
 
 def _size_of_tensors(graph: Graph) -> int:
-    """The bytes of the tensors among its attrs, told without copying any."""
+    """Counts the bytes of the tensors in the graph's attrs, without copying any."""
     size, pending, seen = 0, list(graph.operations), set()
     for operation in pending:
         for value in operation.attrs.values():
@@ -83,7 +83,7 @@ def _size_of_tensors(graph: Graph) -> int:
 
 
 class Shared:
-    """What the writers of a graph and of its functions fill in together."""
+    """The function library and variable names that all writers of one graph share."""
 
     def __init__(self, graph: Graph) -> None:
         self.library: dict[str, FunctionDef] = {}
@@ -104,7 +104,7 @@ class Writer:
     def __init__(self, graph: Graph, shared: Shared) -> None:
         self._shared = shared
         self._graph = graph
-        self._catalog = graph.catalog if isinstance(graph, LoadedGraph) else None
+        self._resolver = graph.resolver if isinstance(graph, LoadedGraph) else None
         self._added_names = Names()
         self._initializers = set(contents_of(graph).initializers.values())
         self._ambiguous = _ambiguous_ops(contents_of(graph).nodes.values())
@@ -147,9 +147,9 @@ class Writer:
         if loaded := node_def_of(operation):
             node.CopyFrom(loaded)
             if (
-                self._catalog
+                self._resolver
                 and node.op == "Const"
-                and node.name in self._catalog.constants
+                and node.name in self._resolver.constants
             ):
                 tensor = node.attr["value"].tensor
                 tensor.ClearField("tensor_shape")
@@ -177,7 +177,7 @@ class Writer:
             custom_gradients.note(
                 node, function, map(self.tensor_name, reads), gradient.gives
             )
-        if node.op == "Placeholder" and self._catalog and self._catalog.is_old:
+        if node.op == "Placeholder" and self._resolver and self._resolver.is_old:
             node.attr[SHAPES_ATTR].list.shape.append(node.attr["shape"].shape)
         if operation in self._initializers:
             node.attr[INITIALIZER_ATTR].b = True

@@ -16,7 +16,7 @@ from opwright.opdefs.schema.saved_model_pb2 import (
 )
 from opwright.runtime.formats import files
 from opwright.runtime.formats.folder import Folder
-from opwright.runtime.formats.graphdef import custom_gradients, lifting
+from opwright.runtime.formats.graphdef import custom_gradients, large_constants
 from opwright.runtime.formats.meta_graph import MetaGraph, Setup
 from opwright.runtime.values.dtypes import Array
 from opwright.runtime.values.errors import (
@@ -25,6 +25,8 @@ from opwright.runtime.values.errors import (
     require,
 )
 
+SAVED_MODEL_FILES = ("saved_model.pb", "saved_model.pbtxt")
+SAVED_MODEL_PARTS = ("variables", "fingerprint.pb", "keras_metadata.pb")
 VARIABLES = "variables/variables"  # a SavedModel's checkpoint
 _INIT_SIGNATURE = "__saved_model_init_op"
 _INTERNAL_SIGNATURES = (_INIT_SIGNATURE, "__saved_model_train_op")
@@ -36,7 +38,7 @@ def read_saved_model(folder: Folder, name: str) -> list[MetaGraph]:
     model, constants = _read(folder, name, SavedModel())
     graphs = model.meta_graphs
     require(graphs, f"{name} holds no graph: it is cut short or of another format")
-    return [_published(graph, constants, folder, VARIABLES) for graph in graphs]
+    return [_meta_graph(graph, constants, folder, VARIABLES) for graph in graphs]
 
 
 def read_checkpoint(folder: Folder, prefix: str) -> list[MetaGraph]:
@@ -55,7 +57,7 @@ def read_checkpoint(folder: Folder, prefix: str) -> list[MetaGraph]:
         graph.saver_def.restore_op_name,
         f"{metas[0]} has no saver: it is cut short, or was not written by one",
     )
-    return [_published(graph, constants, folder, prefix)]
+    return [_meta_graph(graph, constants, folder, prefix)]
 
 
 def _read(
@@ -63,12 +65,12 @@ def _read(
 ) -> tuple[files.M, dict[str, Array]]:
     with folder.open(name) as file:
         try:
-            return lifting.read(file, message, name)
+            return large_constants.read(file, message, name)
         except InvalidArgumentError as error:
             raise error.within(name) from None
 
 
-def _published(
+def _meta_graph(
     graph: MetaGraphDef, constants: dict[str, Array], folder: Folder, prefix: str
 ) -> MetaGraph:
     paths = {

@@ -24,9 +24,12 @@ from opwright.opdefs.schema.saved_model_pb2 import (
 from opwright.opdefs.schema.types_pb2 import DT_STRING
 from opwright.runtime.formats import files, tensors
 from opwright.runtime.formats.checkpoint import writing
-from opwright.runtime.formats.detection import SAVED_MODEL_FILES, SAVED_MODEL_PARTS
 from opwright.runtime.formats.meta_graph import DEFAULT_SIGNATURE
-from opwright.runtime.formats.saved_model.reading import VARIABLES
+from opwright.runtime.formats.saved_model.reading import (
+    SAVED_MODEL_FILES,
+    SAVED_MODEL_PARTS,
+    VARIABLES,
+)
 from opwright.runtime.values import dtypes
 from opwright.runtime.values.dtypes import Array
 from opwright.runtime.values.errors import FailedPreconditionError, require
@@ -36,7 +39,7 @@ _SCOPE = "opwright_saver/"
 _REPLACED = (*SAVED_MODEL_FILES, *SAVED_MODEL_PARTS)
 
 
-class Held(NamedTuple):
+class SavedState(NamedTuple):
     """What a node holds: a variable's value, or a table's keys and values."""
 
     node: str
@@ -48,7 +51,7 @@ def write(
     folder: Path,
     graph_def: GraphDef,
     signature: SignatureDef,
-    state: Sequence[Held],
+    state: Sequence[SavedState],
 ) -> None:
     """Makes `folder` a SavedModel. A failure leaves whatever was there."""
     model = SavedModel(saved_model_schema_version=1)
@@ -76,12 +79,12 @@ class _Saver:
     def __init__(self, graph: MetaGraphDef) -> None:
         self._graph = graph
 
-    def add_all(self, state: Sequence[Held]) -> dict[str, Array]:
+    def add_all(self, state: Sequence[SavedState]) -> dict[str, Array]:
         """Gives the tensors of the checkpoint, by name."""
         values = {
-            held.node + suffix: array
-            for held in state
-            for suffix, array in zip(_suffixes(held), held.arrays, strict=True)
+            saved.node + suffix: array
+            for saved in state
+            for suffix, array in zip(_suffixes(saved), saved.arrays, strict=True)
         }
         types = AttrValue(list=AttrValue.ListValue(type=map(_type_of, values.values())))
         prefix = self._add(
@@ -99,8 +102,8 @@ class _Saver:
         restore = self._add("restore", "RestoreV2", listed, dtypes=types)
         restored = (f"{restore}:{index}" for index in range(len(values)))
         reads, writes = [], []
-        for held in state:
-            read, write = self._access(held, [next(restored) for _ in held.arrays])
+        for saved in state:
+            read, write = self._access(saved, [next(restored) for _ in saved.arrays])
             reads += read
             writes.append(f"^{write}")
         save = self._add("save", "SaveV2", [*listed, *reads], dtypes=types)
@@ -116,10 +119,10 @@ class _Saver:
         )
         return values
 
-    def _access(self, held: Held, restored: list[str]) -> tuple[list[str], str]:
+    def _access(self, saved: SavedState, restored: list[str]) -> tuple[list[str], str]:
         """The tensors that read what a node holds, and the node that sets it."""
-        node, inputs = held.node, [held.node, *restored]
-        first, *others = (AttrValue(type=_type_of(array)) for array in held.arrays)
+        node, inputs = saved.node, [saved.node, *restored]
+        first, *others = (AttrValue(type=_type_of(array)) for array in saved.arrays)
         reader, writer = f"read/{node}", f"write/{node}"
         if others:
             exported = {"Tkeys": first, "Tvalues": others[0]}
@@ -127,7 +130,7 @@ class _Saver:
             imported = {"Tin": first, "Tout": others[0]}
             write = self._add(writer, "LookupTableImportV2", inputs, **imported)
             return [read, f"{read}:1"], write
-        is_resource = held.op == "VarHandleOp"
+        is_resource = saved.op == "VarHandleOp"
         if is_resource:
             read = self._add(reader, "ReadVariableOp", [node], dtype=first)
             write = self._add(writer, "AssignVariableOp", inputs, dtype=first)
@@ -142,7 +145,7 @@ class _Saver:
             initializer_name=write,
             snapshot_name=f"{read}:0",
             is_resource=is_resource,
-            trainable=dtypes.is_inexact(held.arrays[0].dtype),
+            trainable=dtypes.is_inexact(saved.arrays[0].dtype),
         )
         for name in ("variables", *["trainable_variables"] * variable.trainable):
             collection = self._graph.collection_def[name].bytes_list
@@ -162,8 +165,8 @@ class _Saver:
         return _SCOPE + name
 
 
-def _suffixes(held: Held) -> tuple[str, ...]:
-    return ("",) if len(held.arrays) == 1 else ("-keys", "-values")
+def _suffixes(saved: SavedState) -> tuple[str, ...]:
+    return ("",) if len(saved.arrays) == 1 else ("-keys", "-values")
 
 
 def _type_of(array: Array) -> Any:

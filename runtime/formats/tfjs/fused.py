@@ -1,4 +1,4 @@
-"""Spells out the ops that only the TensorFlow.js converter writes."""
+"""Expands the TensorFlow.js converter's fused ops into ordinary ones."""
 
 from __future__ import annotations
 
@@ -9,13 +9,13 @@ from opwright.opdefs.schema.graph_pb2 import FunctionDef, GraphDef, NodeDef
 from opwright.opdefs.schema.types_pb2 import DT_FLOAT
 
 _WINDOW = ("strides", "padding", "explicit_paddings", "data_format", "dilations")
-# The op that each starts with, and the attrs that belong to that.
+# The first op of each fused op, and the attrs that it takes.
 _FUSED = {
     "_FusedConv2D": ("Conv2D", _WINDOW),
     "FusedDepthwiseConv2dNative": ("DepthwiseConv2dNative", _WINDOW),
     "_FusedMatMul": ("MatMul", ("transpose_a", "transpose_b")),
 }
-# What may follow it, and how many more inputs that takes.
+# The ops that may follow the first, and how many more inputs each takes.
 _STEPS = {
     **dict.fromkeys(("BiasAdd", "Add", "Prelu"), 1),
     **dict.fromkeys(("Relu", "Relu6", "Elu", "LeakyRelu", "Sigmoid", "Tanh"), 0),

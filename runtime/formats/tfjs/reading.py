@@ -15,7 +15,6 @@ from opwright.opdefs.schema.graph_pb2 import GraphDef, NodeDef
 from opwright.opdefs.schema.saved_model_pb2 import SignatureDef
 from opwright.opdefs.schema.types_pb2 import DT_RESOURCE
 from opwright.runtime.formats import files, tensors
-from opwright.runtime.formats.detection import LAYERS_MODEL
 from opwright.runtime.formats.folder import Folder
 from opwright.runtime.formats.meta_graph import DEFAULT_SIGNATURE, MetaGraph, Setup
 from opwright.runtime.formats.tfjs import fused, weights
@@ -23,9 +22,13 @@ from opwright.runtime.values.arrays import read_only
 from opwright.runtime.values.dtypes import Array
 from opwright.runtime.values.errors import InvalidArgumentError, OpError, require
 
+_LAYERS_MODEL = (
+    "is a TensorFlow.js layers model; convert the Keras model that it came from with "
+    'model.export("folder"), or run it with tf.loadLayersModel in TensorFlow.js'
+)
 _INITIALIZER = "initializer/"  # starts the names of the nodes that fill tables
-# What comes of JSON that is not laid out as a model's is.
-_MISSHAPEN = (
+# The errors that JSON with another structure causes.
+_MALFORMED = (
     json_format.Error,
     ArithmeticError,
     AttributeError,
@@ -41,10 +44,10 @@ def read(folder: Folder, name: str) -> list[MetaGraph]:
     with folder.open(name) as file:
         content = files.contents(file)
     try:
-        return [_published(json.loads(content, object_hook=_modernized), folder)]
+        return [_meta_graph(json.loads(content, object_hook=_modernized), folder)]
     except OpError:
         raise
-    except _MISSHAPEN as error:
+    except _MALFORMED as error:
         cause = f"it lacks {error}" if isinstance(error, KeyError) else str(error)
         raise InvalidArgumentError(
             f"is damaged, or is not a TensorFlow.js model: {cause[:300]}"
@@ -52,7 +55,7 @@ def read(folder: Folder, name: str) -> list[MetaGraph]:
 
 
 def _modernized(item: dict[str, Any]) -> dict[str, Any]:
-    """Early converters spelled a string as the list of its bytes."""
+    """Converts to base64 the strings that early converters wrote as lists of bytes."""
 
     def spelled(value: Any) -> Any:
         if not (value and isinstance(value, list)):
@@ -64,10 +67,10 @@ def _modernized(item: dict[str, Any]) -> dict[str, Any]:
     return item | {"s": spelled(item["s"])} if "s" in item else item
 
 
-def _published(model: Mapping[str, Any], folder: Folder) -> MetaGraph:
+def _meta_graph(model: Mapping[str, Any], folder: Folder) -> MetaGraph:
     topology = model["modelTopology"]
     is_layers = "model_config" in topology or "class_name" in topology
-    require(not is_layers and model.get("format") != "layers-model", LAYERS_MODEL)
+    require(not is_layers and model.get("format") != "layers-model", _LAYERS_MODEL)
     graph_def = _parsed(topology, GraphDef())
     require(graph_def.node, "holds no graph")
     metadata = model.get("userDefinedMetadata") or {}
@@ -96,7 +99,7 @@ def _parsed(item: Any, message: files.M) -> files.M:
 
 
 def _signature(declared: Mapping[str, Any], nodes: Iterable[NodeDef]) -> SignatureDef:
-    """With none declared, it takes the placeholders and gives what nothing reads."""
+    """The declared signature, or else one from the placeholders to the unread nodes."""
     signature = _parsed(declared, SignatureDef())
     placeholders = [node for node in nodes if node.op == "Placeholder"]
     ends = [node for node in _ends(nodes) if node.input and node.op != "NoOp"]
@@ -141,7 +144,7 @@ def _connect_tables(
     signature: SignatureDef,
     graph_def: GraphDef,
 ) -> None:
-    """An input with a `resourceId` is no caller's: the initializer gives it."""
+    """Connects each input with a `resourceId` to the initializer's table."""
     outputs = (model.get("initializerSignature") or {}).get("outputs", {})
     tables = {y.get("resourceId"): y.get("name", key) for key, y in outputs.items()}
     nodes = {node.name: node for node in graph_def.node}

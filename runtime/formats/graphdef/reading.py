@@ -3,20 +3,21 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, MutableMapping
-from os import PathLike
 from typing import Any
 
 from opwright.opdefs.schema.attr_value_pb2 import AttrValue
-from opwright.opdefs.schema.graph_pb2 import FunctionDef, NodeDef
-from opwright.runtime.formats import detection, files, reading
+from opwright.opdefs.schema.graph_pb2 import FunctionDef, GraphDef, NodeDef
+from opwright.runtime.formats import files
+from opwright.runtime.formats.folder import Folder
+from opwright.runtime.formats.graphdef import large_constants
 from opwright.runtime.formats.graphdef.assumptions import read_assumptions
-from opwright.runtime.formats.graphdef.catalog import (
+from opwright.runtime.formats.graphdef.importer import Importer, InputName
+from opwright.runtime.formats.graphdef.resolver import (
     Bindings,
-    Catalog,
     LoadedGraph,
+    Resolver,
     dtypes_by_argument,
 )
-from opwright.runtime.formats.graphdef.wiring import Reference, Wiring
 from opwright.runtime.formats.meta_graph import MetaGraph
 from opwright.runtime.graph.functions import Body, effects_among, parameter_of
 from opwright.runtime.graph.graph import Graph, contents_of
@@ -32,41 +33,33 @@ GRAPH_VERSION = 2000
 INITIALIZER_ATTR = "_opwright_initializer"
 
 
-def load(path: str | PathLike[str], libraries: Iterable[object]) -> Graph:
-    """The graph in the GraphDef file at `path`."""
-    file = files.as_path(path)
-    try:
-        location = detection.locate(file)
-        require(
-            location.format is detection.Format.GRAPH,
-            f"is {location.format.value}, not a frozen graph; use ow.load_model",
-        )
-        (published,) = reading.read(location)
-        return graph_of(published, location, libraries)
-    except OpError as error:
-        raise error.within(str(file)) from None
+def read(folder: Folder, name: str) -> list[MetaGraph]:
+    """Reads the frozen graph in the file `name`."""
+    with folder.open(name) as file:
+        graph_def, constants = large_constants.read(file, GraphDef(), name)
+    return [MetaGraph(graph_def, constants=constants)]
 
 
 def graph_of(
-    published: MetaGraph, location: detection.Location, libraries: Iterable[object]
+    meta_graph: MetaGraph, folder: Folder, name: str, libraries: Iterable[object]
 ) -> Graph:
-    """One graph of the model at `location`, with the ops of `libraries`."""
-    files.require_readable(published.graph_def.versions, GRAPH_VERSION)
+    """Builds the graph that the file `name` held, with the ops of `libraries`."""
+    files.require_readable(meta_graph.graph_def.versions, GRAPH_VERSION)
     is_one = isinstance(libraries, str) or not isinstance(libraries, Iterable)
     given = list(map(as_library, [libraries] if is_one else libraries))
-    graph = LoadedGraph(Catalog(published, location, given, _read_body))
-    graph.setup = published.setup
-    Wiring(graph, published.graph_def.node)
-    for name, node in graph.node_defs.items():
-        operation = graph.operation(name)
+    graph = LoadedGraph(Resolver(meta_graph, folder, name, given, _read_body))
+    graph.setup = meta_graph.setup
+    Importer(graph, meta_graph.graph_def.node)
+    for node in graph.node_defs.values():
+        operation = graph.operation(node.name)
         if INITIALIZER_ATTR in node.attr and operation.inputs:
             contents_of(graph).initializers[operation.inputs[0].op()] = operation
     read_assumptions(graph)
     return graph
 
 
-def _read_body(catalog: Catalog, definition: FunctionDef, bindings: Bindings) -> Body:
-    declared, graph = definition.signature, LoadedGraph(catalog)
+def _read_body(resolver: Resolver, definition: FunctionDef, bindings: Bindings) -> Body:
+    declared, graph = definition.signature, LoadedGraph(resolver)
     try:
         for node in definition.node_def:  # so that no parameter takes a node's name
             contents_of(graph).names.unique(node.name)
@@ -77,11 +70,11 @@ def _read_body(catalog: Catalog, definition: FunctionDef, bindings: Bindings) ->
             ).items()
         }
         nodes = [_bound(node, bindings) for node in definition.node_def]
-        wiring = Wiring(graph, nodes, arguments)
+        importer = Importer(graph, nodes, arguments)
         results: list[Output[Any]] = []
         for name, wanted in dtypes_by_argument(declared.output_arg, bindings).items():
             require(name in definition.ret, f"nothing is returned for {name!r}")
-            found = wiring.tensors(Reference.parse(definition.ret[name]))
+            found = importer.tensors(InputName.parse(definition.ret[name]))
             got = [y.dtype for y in found]
             require(
                 got == wanted or dtypes.unknown in got,
@@ -90,7 +83,7 @@ def _read_body(catalog: Catalog, definition: FunctionDef, bindings: Bindings) ->
             results += found
         effects = list(map(graph.operation, sorted(definition.control_ret.values())))
     except OpError as error:
-        raise error.within(f"{catalog.source}: function {declared.name!r}") from None
+        raise error.within(f"{resolver.source}: function {declared.name!r}") from None
     parameters = [x for members in arguments.values() for x in members]
     return Body(graph, parameters, results, effects + effects_among(graph.operations))
 

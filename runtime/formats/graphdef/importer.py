@@ -1,4 +1,4 @@
-"""Connects the nodes of a file, or of one of its functions, into operations."""
+"""Turns the NodeDefs of a graph or a function into connected operations."""
 
 from __future__ import annotations
 
@@ -8,7 +8,7 @@ from typing import Any, NamedTuple, cast
 
 from opwright.opdefs.schema.graph_pb2 import NodeDef
 from opwright.runtime.formats.graphdef import custom_gradients, foreign
-from opwright.runtime.formats.graphdef.catalog import LoadedGraph
+from opwright.runtime.formats.graphdef.resolver import LoadedGraph
 from opwright.runtime.graph.functions import spec_of
 from opwright.runtime.graph.graph import contents_of
 from opwright.runtime.graph.loops import LoopHead
@@ -28,23 +28,23 @@ from opwright.runtime.values.errors import (
 _MAX_UNKNOWN_OUTPUTS = 10_000
 
 
-class Reference(NamedTuple):
-    """An input as a file spells it: "node:1", or in a function "node:output:1"."""
+class InputName(NamedTuple):
+    """The name of an input in a file: "node:1", or in a function "node:output:1"."""
 
     node: str
     output: str | None
     position: int | None
 
     @staticmethod
-    def parse(text: str) -> Reference:
+    def parse(text: str) -> InputName:
         node, *rest = text.split(":")
         is_indexed = rest and rest[-1].isdecimal() and len(rest[-1]) < 10
         index = int(rest.pop()) if is_indexed else None
-        return Reference(node, ":".join(rest) or None, index)
+        return InputName(node, ":".join(rest) or None, index)
 
 
 class _Node:
-    """A node on its way to being an operation."""
+    """A NodeDef with its parsed inputs, before it becomes an operation."""
 
     __slots__ = (
         "proto",
@@ -59,16 +59,16 @@ class _Node:
 
     def __init__(self, proto: NodeDef) -> None:
         self.proto = proto
-        self.reads = [Reference.parse(x) for x in proto.input if x[:1] != "^"]
+        self.reads = [InputName.parse(x) for x in proto.input if x[:1] != "^"]
         self.follows = [x[1:] for x in proto.input if x[:1] == "^"]
         self.call: Call | None = None
         self.reason = ""  # why there is no call
         self.read_as: dict[int, DType] = {}  # what readers take its outputs to be
-        self.back_edges: dict[int, Reference] = {}  # by the input's place
-        self.gradient_reads: list[Reference] | None = None
+        self.back_edges: dict[int, InputName] = {}  # by the input's place
+        self.gradient_reads: list[InputName] | None = None
 
 
-class Wiring:
+class Importer:
     """Adds `protos` to `graph`, each after its inputs."""
 
     def __init__(
@@ -80,7 +80,7 @@ class Wiring:
         """Only a function has `arguments`."""
         self._graph = graph
         self._scope = Scope(graph)
-        self._catalog = graph.catalog
+        self._resolver = graph.resolver
         self._arguments = arguments or {}
         self._in_function = arguments is not None
         self._nodes: dict[str, _Node] = {}
@@ -101,7 +101,7 @@ class Wiring:
                 with _naming(node.proto):
                     self._attach_gradient(node.proto, node.gradient_reads)
 
-    def tensors(self, reference: Reference) -> Sequence[Output[Any]]:
+    def tensors(self, reference: InputName) -> Sequence[Output[Any]]:
         """What an input names: one tensor or, in a function, perhaps a list."""
         name, output, index = reference
         if name in self._arguments:
@@ -133,12 +133,12 @@ class Wiring:
         require(is_new, "the name is a duplicate; each node needs its own")
         node = self._nodes[name] = _Node(proto)
         try:
-            node.call = self._catalog.call_of(proto, self._in_function)
+            node.call = self._resolver.call_of(proto, self._in_function)
         except UnimplementedError as error:
             node.reason = str(error)
 
     def _note_readers(self, node: _Node) -> None:
-        """The outputs of an unknown op are known only by how they are read."""
+        """Infers the dtypes of unknown ops' outputs from how `node` reads them."""
         for name in (*(each.node for each in node.reads), *node.follows):
             if name not in self._nodes and name not in self._arguments:
                 raise InvalidArgumentError(f"its input node {name!r} is missing")
@@ -151,11 +151,11 @@ class Wiring:
                 if source.read_as.get(index, dtypes.unknown) is dtypes.unknown:
                     source.read_as[index] = wanted.get(position, dtypes.unknown)
         node.gradient_reads = self._gradient_reads(node.proto)
-        # An old loop is a cycle by design. It is cut open, and closed at the end.
+        # A TensorFlow 1 loop is a cycle, so its back edges are connected last.
         if node.call and node.call.op_type.traits.flow == "merge":
             reads = dict(enumerate(node.reads))
             node.back_edges = {
-                p: x for p, x in reads.items() if self._ends_round(x.node)
+                p: x for p, x in reads.items() if self._is_next_iteration(x.node)
             }
             first = [x for p, x in reads.items() if p not in node.back_edges][:1]
             require(first or not reads, "needs an input from before its loop")
@@ -163,19 +163,19 @@ class Wiring:
                 first[0] if p in node.back_edges else x for p, x in reads.items()
             ]
 
-    def _gradient_reads(self, proto: NodeDef) -> list[Reference] | None:
-        """None unless a gradient is noted, and all that it needs is in the file."""
+    def _gradient_reads(self, proto: NodeDef) -> list[InputName] | None:
+        """The tensors that a node's custom gradient reads, if the file has them all."""
         if proto.op != "IdentityN" or custom_gradients.FUNCTION_ATTR not in proto.attr:
             return None
         function = proto.attr[custom_gradients.FUNCTION_ATTR].func.name
-        reads = list(map(Reference.parse, custom_gradients.noted_reads(proto)))
+        reads = list(map(InputName.parse, custom_gradients.noted_reads(proto)))
         is_whole = all(
             x.node in self._nodes or x.node in self._arguments for x in reads
         )
-        return reads if is_whole and self._catalog.defines(function) else None
+        return reads if is_whole and self._resolver.defines(function) else None
 
-    def _attach_gradient(self, proto: NodeDef, reads: Sequence[Reference]) -> None:
-        """The IdentityN also hands on what its gradient reads, as do its copies."""
+    def _attach_gradient(self, proto: NodeDef, reads: Sequence[InputName]) -> None:
+        """Adds what the gradient reads to the IdentityN, so its copies keep them."""
         operation = cast(GraphOperation, self._graph.operation(proto.name))
         added, call = [self.tensors(x)[0] for x in reads], call_of(operation)
         types = (*call.attrs["T"], *(x.dtype for x in added))
@@ -184,10 +184,12 @@ class Wiring:
         )
         function = proto.attr[custom_gradients.FUNCTION_ATTR].func.name
         operation.gradient_name = custom_gradients.noted_gradient(
-            proto, operation.gradient_name or "", self._catalog.function_named(function)
+            proto,
+            operation.gradient_name or "",
+            self._resolver.function_named(function),
         )
 
-    def _ends_round(self, name: str) -> bool:
+    def _is_next_iteration(self, name: str) -> bool:
         call = self._nodes[name].call if name in self._nodes else None
         return call is not None and call.op_type.traits.flow == "next"
 
@@ -235,7 +237,7 @@ class Wiring:
             operation.gradient_name = name
 
     def _unknown_call(self, node: _Node, inputs: Sequence[Output[Any]]) -> Call:
-        attrs = self._catalog.readable_attrs(node.proto)
+        attrs = self._resolver.readable_attrs(node.proto)
         stated = attrs.get("dtype") if not inputs else None
         default = stated if isinstance(stated, type) else dtypes.unknown
         count = max(node.read_as, default=0) + 1

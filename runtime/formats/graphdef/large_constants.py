@@ -38,18 +38,18 @@ def read(
     """The message in `file`, and by node the values that were taken out of it."""
     size = os.fstat(file.fileno()).st_size
     if _LARGE_FILE <= size <= files.MAX_BYTES:
-        lifter, path = _Lifter(file), _TO_NODES[type(message).__name__]
+        extractor, path = _Extractor(file), _TO_NODES[type(message).__name__]
         with suppress(OpError, DecodeError):  # protobuf will say what is wrong
-            message.ParseFromString(lifter.rewritten(0, size, path, lifter.node))
+            message.ParseFromString(extractor.rewritten(0, size, path, extractor.node))
             # The names of nodes are unique only within one graph.
-            if lifter.constants and len(getattr(message, "meta_graphs", ())) < 2:
-                return message, lifter.constants
-        del lifter
+            if extractor.constants and len(getattr(message, "meta_graphs", ())) < 2:
+                return message, extractor.constants
+        del extractor
     file.seek(0)
     return files.parse(files.contents(file), message, name), {}
 
 
-class _Lifter:
+class _Extractor:
     def __init__(self, file: BinaryIO) -> None:
         self.constants: dict[str, Array] = {}
         self._file = file

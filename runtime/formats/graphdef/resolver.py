@@ -1,4 +1,4 @@
-"""What the op and function names in a loaded file stand for."""
+"""Resolves the op and function names of a loaded file."""
 
 from __future__ import annotations
 
@@ -11,7 +11,7 @@ from typing import Any, TypeAlias, cast
 from opwright.opdefs.schema.attr_value_pb2 import AttrValue, NameAttrList
 from opwright.opdefs.schema.graph_pb2 import FunctionDef, NodeDef
 from opwright.opdefs.schema.op_def_pb2 import OpDef
-from opwright.runtime.formats.detection import Location
+from opwright.runtime.formats.folder import Folder
 from opwright.runtime.formats.graphdef import attr_values, foreign
 from opwright.runtime.formats.meta_graph import MetaGraph, Setup
 from opwright.runtime.formats.tensors import read_dtype, read_shape
@@ -34,7 +34,7 @@ from opwright.runtime.values.errors import (
 )
 
 Bindings: TypeAlias = Mapping[str, AttrValue]
-BodyReader: TypeAlias = Callable[["Catalog", FunctionDef, Bindings], Body]
+BodyReader: TypeAlias = Callable[["Resolver", FunctionDef, Bindings], Body]
 
 # Written only where one graph has two ops of one name, to say whose each is.
 LIBRARY_ATTR = "_opwright_library"
@@ -54,25 +54,25 @@ class LoadedFunction(Function):
         self._read_body = read_body
 
     def __getstate__(self) -> dict[str, Any]:
-        return {**vars(self), "_body": self._read_body}  # a body may call its function
+        return {**vars(self), "_body": self._read_body}  # a body may be recursive
 
     @property
     def shapes(self) -> None:
-        """It may call itself, so its shapes cannot be told."""
+        """Shapes are not inferred, because the function may be recursive."""
 
 
 class LoadedGraph(Graph):
     """A graph with what its file held, so that it can be saved as it was loaded."""
 
-    def __init__(self, catalog: Catalog) -> None:
+    def __init__(self, resolver: Resolver) -> None:
         super().__init__()
-        self.catalog = catalog
+        self.resolver = resolver
         self.node_defs: dict[str, NodeDef] = {}
         self.setup = Setup()
 
     def function_named(self, name: str) -> Function:
         """The function of the file's library that is called `name`."""
-        return self.catalog.function_named(name)
+        return self.resolver.function_named(name)
 
 
 def node_def_of(operation: Operation) -> NodeDef | None:
@@ -86,20 +86,21 @@ def node_def_of(operation: Operation) -> NodeDef | None:
     return graph.node_defs.get(operation.name)
 
 
-class Catalog:
+class Resolver:
     """Gives the `Call` of each node of one file."""
 
     def __init__(
         self,
-        published: MetaGraph,
-        location: Location,
+        meta_graph: MetaGraph,
+        folder: Folder,
+        source: str,
         given: Sequence[Library],
         read_body: BodyReader,
     ) -> None:
-        self.graph_def = graph_def = published.graph_def
-        self.constants = published.constants
-        self.folder = location.folder
-        self.source = location.name
+        self.graph_def = graph_def = meta_graph.graph_def
+        self.constants = meta_graph.constants
+        self.folder = folder
+        self.source = source
         self._libraries = [*given, libraries.builtin()]
         self._read_body = read_body
         self._definitions = {f.signature.name: f for f in graph_def.library.function}
@@ -111,7 +112,7 @@ class Catalog:
         return {**vars(self), "_calls": {}}  # a call cannot be in a cycle
 
     def call_of(self, node: NodeDef, in_function: bool) -> Call:
-        """Raises `UnimplementedError` for a node that is sound but cannot run here."""
+        """The call of `node`. Raises `UnimplementedError` if no library has its op."""
         if node.op == "Const" and node.name in self.constants and not in_function:
             op_type, value = self._find_op(node), self.constants[node.name]
             attrs = {"value": value, "dtype": read_dtype(node.attr["dtype"].type)}
@@ -208,7 +209,7 @@ class Catalog:
         return self._functions[key]
 
     def _refuse_endless_recursion(self) -> None:
-        """A function that always calls itself; one behind a branch may well end."""
+        """Refuses a function that calls itself outside any branch."""
         callers = {
             name: {
                 callee: node.name
