@@ -31,6 +31,7 @@ from opwright.runtime.values.memory import require_fits
 from opwright.runtime.values.shapes import Spec, Unknown
 
 CACHE_SIZE = 256
+_KEPT_SIZES: Any = (type(None), shapes.SymbolicSize)
 
 # NumPy keeps its error state in a context variable. Setting that is ten times as fast
 # as `np.errstate`, which matters for small eager ops.
@@ -254,7 +255,7 @@ def _as_spec(result: Any, dtype: DType) -> Spec:
     if result is None:
         return Spec(dtype, None)
     try:
-        dims = tuple([None if size is None else int(size) for size in result])
+        dims = tuple([x if isinstance(x, _KEPT_SIZES) else int(x) for x in result])
     except (TypeError, ValueError):
         raise InternalError(
             f"the shape rule gave {result!r}; a shape is a tuple of sizes, or None"

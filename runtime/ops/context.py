@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import copy
 from collections import OrderedDict
 from collections.abc import Callable, Hashable, MutableMapping, Sequence
 from pathlib import Path
@@ -10,6 +11,7 @@ from weakref import WeakKeyDictionary
 
 import numpy as np
 
+from opwright.runtime.ops import randomness
 from opwright.runtime.values.dtypes import Array
 from opwright.runtime.values.errors import InvalidArgumentError
 from opwright.runtime.values.public import public
@@ -21,6 +23,8 @@ FunctionRunner: TypeAlias = Callable[[Any, Sequence[Array], "State"], list[Array
 ANONYMOUS = "cd2c89b7-88b7-44c8-ad83-06c2a9158347"
 # Eager code may use a new seed in each step, so only the latest generators are kept.
 MAX_EAGER_GENERATORS = 1024
+# How many of the latest seeded draws a framework can recompute.
+_MAX_REPLAYS = 8192
 
 
 def open_any_file(path: str) -> BinaryIO:
@@ -54,6 +58,7 @@ class State:
         self.node_locals: MutableMapping[Any, dict[str, Any]] = WeakKeyDictionary()
         self.eager_locals: dict[Hashable, dict[str, Any]] = {}
         self.eager_generators: OrderedDict[Hashable, dict[str, Any]] = OrderedDict()
+        self.replays: OrderedDict[Hashable, dict[str, Any]] = OrderedDict()
 
     def __getstate__(self) -> dict[str, Any]:
         return {**vars(self), "node_locals": None}
@@ -110,10 +115,11 @@ class Context:
 
     def random(self, *seeds: int) -> np.random.Generator:
         """This node's generator. It repeats in each Session, unless all seeds are 0."""
+        if not any(seeds):
+            return randomness.unseeded_generator()
         kept = seeded_state(self, *seeds)
         if "generator" not in kept:
-            entropy = [seed % 2**64 for seed in seeds] if any(seeds) else None
-            kept["generator"] = np.random.default_rng(entropy)
+            kept["generator"] = np.random.default_rng([seed % 2**64 for seed in seeds])
         generator: np.random.Generator = kept["generator"]
         return generator
 
@@ -143,16 +149,25 @@ class Context:
 
 
 def seeded_state(context: Context, *seeds: int) -> dict[str, Any]:
-    """As `context.local`, but of eager ops only those that ran latest keep theirs."""
+    """The dict in which a seeded op keeps the position of its random stream."""
     if context.node is not None:
         return context.local
     latest = context._state.eager_generators
-    key = (context._owner, seeds) if any(seeds) else None
+    key = context._owner, seeds
     if key in latest:
         latest.move_to_end(key)
     elif len(latest) >= MAX_EAGER_GENERATORS:
         latest.popitem(last=False)
-    return latest.setdefault(key, {})
+    kept = latest.setdefault(key, {})
+    if draw := randomness.draw_id():
+        # Activation checkpointing runs a call twice, and needs the same values.
+        replays = context._state.replays
+        if (key, draw) in replays:
+            return copy.deepcopy(replays[key, draw])
+        replays[key, draw] = copy.deepcopy(kept)
+        if len(replays) > _MAX_REPLAYS:
+            replays.popitem(last=False)
+    return kept
 
 
 def _is_same_view(first: Any, second: Array) -> bool:

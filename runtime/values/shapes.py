@@ -26,6 +26,10 @@ class Unknown(Exception):
     """Ends a rule that needs something which is not known before the graph runs."""
 
 
+class SymbolicSize:
+    """A size that a framework traces as a symbol. Shape rules use it as an int."""
+
+
 @public
 class Spec:
     """What is known about a tensor before its op runs.

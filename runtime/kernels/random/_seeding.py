@@ -1,6 +1,5 @@
 """From seeds to streams, for the stateful ops and the stateless ones."""
 
-import secrets
 import threading
 
 import numpy as np
@@ -10,6 +9,7 @@ from opwright.authoring import Array
 from opwright.runtime.kernels.random import _philox as philox
 from opwright.runtime.kernels.random._philox import Stream
 from opwright.runtime.ops.context import seeded_state
+from opwright.runtime.ops.randomness import unseeded_generator
 
 _SCRAMBLING_KEY = 0x02461E29_3EC8F720
 _reserving = threading.Lock()
@@ -18,7 +18,8 @@ _reserving = threading.Lock()
 def reserve(blocks: int, context: Context, seed: int, seed2: int) -> Stream:
     """The next `blocks` of this node's stream, which no other run will read."""
     if not (seed or seed2):
-        return Stream(secrets.randbits(64), secrets.randbits(128))
+        words = unseeded_generator().integers(2**64, size=3, dtype=np.uint64)
+        return Stream(int(words[0]), _number(words[1:]))
     with _reserving:
         start = Stream(seed % 2**64, seed2 % 2**64 << 64)
         kept = seeded_state(context, seed, seed2)
