@@ -1,12 +1,12 @@
 """What a generated wrapper tells the runtime about its op.
 
-Users commit code that calls these constructors, so their arguments never change.
+Users commit code that calls these constructors, so new arguments need defaults.
 """
 
 from __future__ import annotations
 
 import keyword
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from typing import Any, Final, NamedTuple
 
 from opwright.opdefs.schema.dtypes import FAMILIES
@@ -33,6 +33,15 @@ class Arg(NamedTuple):
     type_list_attr: str | None = None
     number_attr: str | None = None
     ref: bool = False
+    optional: bool = False
+    """The input may be None, and the operation then has no tensor for it."""
+    default: Any = None
+    """A number, a tuple of them or a `TensorDefault`, for an input that is left out."""
+    rng: bool = False
+    """The last input of a random op: an int64 seed, which kernels get as a generator."""
+    saved: bool = False
+    """Only the op's derivatives see the output."""
+    differentiable: bool = True
 
     @property
     def is_list(self) -> bool:
@@ -48,9 +57,7 @@ class TensorDefault(NamedTuple):
 
 
 class Attr:
-    """An attr of some `kind`, such as "type" or "list(int)"."""
-
-    __slots__ = ("name", "kind", "default", "allowed", "minimum")
+    """An attr of some `kind`, such as "type", "double" or "list(int)"."""
 
     def __init__(
         self,
@@ -60,11 +67,24 @@ class Attr:
         default: Any = REQUIRED,
         allowed: Iterable[Any] = (),
         minimum: int | None = None,
+        optional: bool = False,
+        allows_scalar: bool = False,
+        real_of: str | None = None,
+        complex_of: str | None = None,
+        convert: Callable[[Any], Any] | None = None,
     ) -> None:
         self.name = name
         self.kind = kind
-        self.default = default
+        self.default = None if optional and default is REQUIRED else default
         self.minimum = minimum
+        self.optional = optional
+        """The value may be None, which is also the default if there is no other."""
+        self.allows_scalar = allows_scalar
+        """A list attr also takes a single item, which stays one."""
+        self.real_of, self.complex_of = real_of, complex_of
+        """The type attr whose precision this real or complex dtype follows."""
+        self.convert = convert
+        """Gives an item the type that a function's annotation names, such as an enum."""
         if self.item_kind == "type":
             allowed = (each for item in allowed for each in FAMILIES.get(item, [item]))
         self.allowed: tuple[Any, ...] = tuple(allowed)
