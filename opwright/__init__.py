@@ -19,6 +19,7 @@ __version__ = "0.1.0"
 _EXPORTS = {
     "functions": ("op",),
     "loading": ("load_ops",),
+    "runtime.authoring.annotations": ("NonDifferentiable", "Saved"),
     "runtime.autodiff.backward": ("gradients",),
     "runtime.bridges.functions": ("to_jax", "to_tensorflow", "to_torch"),
     "runtime.ops.context": ("Context",),

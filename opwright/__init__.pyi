@@ -19,6 +19,8 @@ from numpy import (
 
 from opwright._op_typing import OpDecorator
 from opwright.loading import load_ops
+from opwright.runtime.authoring.annotations import NonDifferentiable as NonDifferentiable
+from opwright.runtime.authoring.annotations import Saved as Saved
 from opwright.runtime.autodiff.backward import gradients
 from opwright.runtime.autodiff.tape import GradientTape
 from opwright.runtime.bridges.functions import to_jax, to_tensorflow, to_torch

@@ -1,6 +1,7 @@
 """What generated code imports besides the public names.
 
-Users commit generated code, so everything here keeps working in every later release.
+This is no public API. Users commit generated code, so a name here changes only with
+need, and CHANGELOG.md then tells them to run `opwright generate` again.
 """
 
 from collections.abc import Callable, Iterable, Sequence
@@ -87,6 +88,7 @@ Numbers: TypeAlias = (
 )
 Operations: TypeAlias = Iterable[Operation | HasOperation | Input[Any]]
 Func: TypeAlias = Callable[..., Any] | str
+Rng: TypeAlias = "np.random.Generator | Input[np.int64] | None"  # NumPy loads it late
 
 __all__ = [
     "Arg",
@@ -106,6 +108,7 @@ __all__ = [
     "OpGroup",
     "Operations",
     "Quantized",
+    "Rng",
     "SameDType",
     "ShapeLike",
     "Signature",

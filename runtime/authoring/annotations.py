@@ -1,7 +1,7 @@
-"""The types with which gradients and composites are written."""
+"""Annotations for `@ow.op` functions, gradients and composites."""
 
 from collections.abc import Callable, Sequence
-from typing import TYPE_CHECKING, Any, TypeAlias
+from typing import TYPE_CHECKING, Annotated, Any, Final, TypeAlias, TypeVar
 
 from opwright.runtime.graph.operand import Operand
 
@@ -13,4 +13,14 @@ else:
 Tensor: TypeAlias = Operand[Any]
 Gradients: TypeAlias = Sequence[Tensor | Callable[[], Tensor | None] | None]
 
-__all__ = ["Gradients", "Ops", "Tensor"]
+T = TypeVar("T")
+
+SAVED: Final = b"saved"  # not a str, which in `Annotated` names a list's length
+NON_DIFFERENTIABLE: Final = b"non-differentiable"
+
+Saved: TypeAlias = Annotated[T, SAVED]
+"""A result that only the op's derivatives see."""
+NonDifferentiable: TypeAlias = Annotated[T, NON_DIFFERENTIABLE]
+"""A result through which no gradient flows."""
+
+__all__ = ["Gradients", "NonDifferentiable", "Ops", "Saved", "Tensor"]

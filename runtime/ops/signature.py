@@ -38,7 +38,7 @@ class Arg(NamedTuple):
     default: Any = None
     """A number, a tuple of them or a `TensorDefault`, for an input that is left out."""
     rng: bool = False
-    """The last input of a random op: an int64 seed, which kernels get as a generator."""
+    """A random op's last input: an int64 seed, which kernels get as a generator."""
     saved: bool = False
     """Only the op's derivatives see the output."""
     differentiable: bool = True
@@ -84,7 +84,7 @@ class Attr:
         self.real_of, self.complex_of = real_of, complex_of
         """The type attr whose precision this real or complex dtype follows."""
         self.convert = convert
-        """Gives an item the type that a function's annotation names, such as an enum."""
+        """Gives an item the type in a function's annotation, such as an enum."""
         if self.item_kind == "type":
             allowed = (each for item in allowed for each in FAMILIES.get(item, [item]))
         self.allowed: tuple[Any, ...] = tuple(allowed)
@@ -113,6 +113,7 @@ class Signature:
         composite: bool = False,
         deprecated: str | None = None,
         function: str | None = None,
+        result_class: Any = None,
     ) -> None:
         self.name = name
         self.inputs = tuple(inputs)
@@ -124,6 +125,8 @@ class Signature:
         self.deprecated = deprecated
         self.function = function
         """The dotted name of the `@ow.op` function that this op was generated from."""
+        self.result_class = result_class
+        """The NamedTuple that an `@ow.op` function returns, if it does."""
 
     def can_stand_in_for(self, other: Signature) -> bool:
         """Whether this op's kernel serves `other`, which may lack optional attrs."""
