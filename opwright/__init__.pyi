@@ -19,8 +19,7 @@ from numpy import (
 
 from opwright._op_typing import OpDecorator
 from opwright.loading import load_ops
-from opwright.runtime.authoring.annotations import NonDifferentiable as NonDifferentiable
-from opwright.runtime.authoring.annotations import Saved as Saved
+from opwright.runtime.authoring.annotations import NonDifferentiable, Saved
 from opwright.runtime.autodiff.backward import gradients
 from opwright.runtime.autodiff.tape import GradientTape
 from opwright.runtime.bridges.functions import to_jax, to_tensorflow, to_torch
@@ -79,6 +78,7 @@ __all__ = [
     "GradientTape",
     "Graph",
     "Model",
+    "NonDifferentiable",
     "Input",
     "Inputs",
     "InternalError",
@@ -90,6 +90,7 @@ __all__ = [
     "Output",
     "RaggedValue",
     "ResourceExhaustedError",
+    "Saved",
     "Scope",
     "Session",
     "Spec",
