@@ -1,0 +1,40 @@
+"""A mapping that holds its keys weakly and runs no Python code when one is collected.
+
+The containers in `weakref` clean up in Python callbacks. An exception raised in such a
+callback is discarded, so a Ctrl-C that arrives during one is lost.
+"""
+
+import functools
+import weakref
+from collections.abc import Iterator, MutableMapping
+from typing import TypeVar
+
+K = TypeVar("K")
+V = TypeVar("V")
+
+
+class WeakIdentityMap(MutableMapping[K, V]):
+    """Compares keys by identity, so they need not be hashable."""
+
+    def __init__(self) -> None:
+        self._entries: dict[int, tuple[weakref.ref[K], V]] = {}
+
+    def __getitem__(self, key: K) -> V:
+        return self._entries[id(key)][1]
+
+    def __setitem__(self, key: K, value: V) -> None:
+        forget = functools.partial(self._entries.pop, id(key))
+        self._entries[id(key)] = weakref.ref(key, forget), value
+
+    def __delitem__(self, key: K) -> None:
+        del self._entries[id(key)]
+
+    def __contains__(self, key: object) -> bool:
+        return id(key) in self._entries
+
+    def __iter__(self) -> Iterator[K]:
+        keys = [reference() for reference, _ in self._entries.copy().values()]
+        return (key for key in keys if key is not None)
+
+    def __len__(self) -> int:
+        return len(self._entries)
