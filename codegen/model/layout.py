@@ -3,13 +3,21 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Container, Iterable, Sequence
+from collections.abc import Container, Iterable, Iterator, Sequence
+from dataclasses import replace
 from pathlib import PurePosixPath
 
 from opwright.codegen.findings import Finding, Rule, in_order
 from opwright.codegen.model import names
 from opwright.codegen.model.definitions import Definition
-from opwright.codegen.model.library import CORE, Group, Library, Method, Op
+from opwright.codegen.model.library import (
+    CORE,
+    Claim,
+    Library,
+    Op,
+    group_tree,
+    grouped,
+)
 from opwright.codegen.model.names import Reserved
 
 
@@ -27,15 +35,7 @@ def lay_out(
     members: dict[str, list[Definition]] = defaultdict(list)
     for op in kept:
         members[endpoints[op.name][0][0]].append(op)
-    claims = [
-        (op, e) for op in kept if op.visibility != "HIDDEN" for e in endpoints[op.name]
-    ]
-    subgroups = _tree({*members, *(group for _, (group, _) in claims)})
-    winners = _settle(claims, subgroups, reserved, findings)
-    methods: dict[str, list[str]] = defaultdict(list)
-    for (group, method), op in winners.items():
-        methods[op.name].append(f"{group}.{method}")
-
+    subgroups = group_tree(group for each in endpoints.values() for group, _ in each)
     spelled = (op.name.replace(">", "_") for op in kept)
     classes = dict(
         zip(
@@ -58,38 +58,19 @@ def lay_out(
                 module=module,
                 page=f"{group.replace('.', '/')}/{page}.md",
                 family=_family(op.source),
-                methods=tuple(methods[op.name]),
+                claims=_claims(endpoints[op.name], subgroups, reserved),
             )
-
-    on_facade: dict[str, list[Method]] = defaultdict(list)
-    for (group, method), op in sorted(winners.items(), key=lambda item: item[0]):
-        on_facade[group].append(Method(method, ops[op.name]))
-    groups = (
-        Group(
-            name,
-            ops=tuple(ops[n] for n in sorted(op.name for op in members[name])),
-            methods=tuple(on_facade[name]),
-            subgroups=tuple(f"{name}.{child}" for child in children),
-        )
-        for name, children in sorted(subgroups.items())
-        if name
-    )
-    return Library(
-        tuple(ops[n] for n in sorted(ops)),
-        tuple(groups),
-        in_order(findings),
-        tuple(skipped),
-    )
+    library = grouped(ops.values())
+    findings += _contested_methods(library)
+    return replace(library, warnings=in_order(findings), skipped=tuple(skipped))
 
 
 def _endpoints(op: Definition, reserved: Reserved) -> list[tuple[str, str]]:
-    """Each group and method that `op` asks for. The first group gets its class."""
+    """Each group and name that `op` asks for. The first group gets its class."""
     folders = [names.identifier(part) for part in PurePosixPath(op.source).parts[:-1]]
     paths = [endpoint.split(".") for endpoint in op.endpoints] or [[*folders, op.name]]
-    pairs = (
-        (_group(path[:-1], reserved), names.snake_case(path[-1])) for path in paths
-    )
-    return list(dict.fromkeys(pairs))
+    pairs = [(_group(path[:-1], reserved), path[-1]) for path in paths]
+    return pairs[:1] if op.visibility == "HIDDEN" else pairs
 
 
 def _group(path: Sequence[str], reserved: Reserved) -> str:
@@ -104,46 +85,34 @@ def _family(source: str) -> str:
     return ".".join(map(names.identifier, parts))
 
 
-def _tree(groups: Iterable[str]) -> dict[str, list[str]]:
-    """The sorted names directly below each group and its parents. The root is ""."""
-    children: dict[str, set[str]] = {"": set()}
-    for group in groups:
-        children.setdefault(group, set())
-        while group:
-            group, _, child = group.rpartition(".")
-            children.setdefault(group, set()).add(child)
-    return {group: sorted(below) for group, below in children.items()}
-
-
-def _settle(
-    claims: Iterable[tuple[Definition, tuple[str, str]]],
+def _claims(
+    endpoints: Iterable[tuple[str, str]],
     subgroups: dict[str, list[str]],
     reserved: Reserved,
-    findings: list[Finding],
-) -> dict[tuple[str, str], Definition]:
-    """The op that gets each method."""
-    winners: dict[tuple[str, str], Definition] = {}
-    on_root = {*reserved.root_methods, *subgroups[""]}
-    for op, (group, wanted) in sorted(claims, key=lambda claim: _rank(claim[0])):
+) -> tuple[Claim, ...]:
+    claims: dict[tuple[str, str], Claim] = {}
+    for group, name in endpoints:
+        on_root = (reserved.root_methods, subgroups[""]) if group == CORE else ()
         method = names.avoiding(
-            wanted,
-            reserved.keywords,
-            subgroups[group],
-            on_root if group == CORE else (),
+            names.snake_case(name), reserved.keywords, subgroups[group], *on_root
         )
-        winner = winners.setdefault((group, method), op)
-        if winner is not op:
-            message = (
-                f"{winner.name} and {op.name} both claim ops.{group}.{method}, which "
-                f"goes to {winner.name}; give {op.name} another endpoint"
-            )
-            at = op.origin.field("name")
-            findings.append(at.finding(Rule.CONTESTED_METHOD, message, warning=True))
-    return winners
+        title = names.camel_case(name.replace(">", "_"))
+        claims.setdefault((group, method), Claim(group, title, method))
+    return tuple(claims.values())
 
 
-def _rank(op: Definition) -> tuple[bool, bool, str]:
-    return not op.endpoints, op.deprecation is not None, op.name
+def _contested_methods(library: Library) -> Iterator[Finding]:
+    owners = {method: op for op in library.ops for method in op.methods}
+    for op in library.ops:
+        for claim in () if op.definition.visibility == "HIDDEN" else op.claims:
+            method = f"{claim.group}.{claim.method}"
+            if (owner := owners[method]) is not op:
+                message = (
+                    f"{owner.name} and {op.name} both claim ops.{method}, which "
+                    f"goes to {owner.name}; give {op.name} another endpoint"
+                )
+                at = op.definition.origin.field("name")
+                yield at.finding(Rule.CONTESTED_METHOD, message, warning=True)
 
 
 def _modules(classes: Iterable[str], taken: Container[str]) -> list[str]:
@@ -152,10 +121,5 @@ def _modules(classes: Iterable[str], taken: Container[str]) -> list[str]:
 
 def _pages(classes: Sequence[str], subgroups: Sequence[str]) -> list[str]:
     """Pages are named after classes, and some file systems ignore case."""
-    reserved = {"index", "readme", *subgroups, *names.RESERVED_FILES}
-    folded = names.assign(
-        (name.upper() for name in classes), {r.upper() for r in reserved}
-    )
-    return [
-        name + unique[len(name) :] for name, unique in zip(classes, folded, strict=True)
-    ]
+    reserved = ("index", "readme", *subgroups, *names.RESERVED_FILES)
+    return names.assign_ignoring_case(classes, reserved)

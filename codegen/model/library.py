@@ -7,13 +7,28 @@ from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import NamedTuple
 
 from opwright.codegen.findings import Finding
+from opwright.codegen.model import names
 from opwright.codegen.model.definitions import Arg, Attr, Definition
-from opwright.codegen.model.parameters import is_optional, parameters_in_order
+from opwright.codegen.model.parameters import (
+    is_inferred,
+    is_optional,
+    parameters_in_order,
+)
 from opwright.codegen.model.reference import summary_and_description
+from opwright.codegen.model.type_variables import TypeVariable, type_variables_of
 
 CORE = "core"
+
+
+class Claim(NamedTuple):
+    """A name that an op asks for. Another op may ask for the same one."""
+
+    group: str  # linalg
+    name: str  # Inv
+    method: str  # inv
 
 
 @dataclass(frozen=True, repr=False)
@@ -26,7 +41,8 @@ class Op:
     module: str  # add_v2
     page: str  # math/AddV2.md
     family: str  # math.arithmetic: the definition's file, and so the kernel's module
-    methods: tuple[str, ...]  # ("math.add_v2",): where it is on `Ops`
+    claims: tuple[Claim, ...]
+    methods: tuple[str, ...] = ()  # ("math.add_v2",): where it is on `Ops`
 
     def __repr__(self) -> str:
         return f"<Op {self.name} {self.digest}>"
@@ -86,6 +102,15 @@ class Op:
         return [attr for attr in attrs if is_optional(attr, self.definition)]
 
     @cached_property
+    def inferred_attrs(self) -> list[Attr]:
+        """The attrs whose values follow from the inputs."""
+        return [attr for attr in self.attrs if is_inferred(attr, self.definition)]
+
+    @cached_property
+    def type_variables(self) -> list[TypeVariable]:
+        return type_variables_of(self.definition)
+
+    @cached_property
     def digest(self) -> str:
         """Changes whenever anything about the op does. Cache keys rely on that."""
         content = [getattr(self, name) for name in self.__dataclass_fields__]
@@ -97,6 +122,16 @@ class Method:
     """A method of the facade."""
 
     name: str
+    op: Op
+
+
+@dataclass(frozen=True)
+class Endpoint:
+    """A public name of an op. No two in a group are equal, even ignoring case."""
+
+    group: str
+    name: str  # in PascalCase
+    method: str  # empty if the op is hidden, or another op got the method
     op: Op
 
 
@@ -116,6 +151,7 @@ class Group:
     ops: tuple[Op, ...]  # whose classes are here
     methods: tuple[Method, ...]
     subgroups: tuple[str, ...]  # dotted, in full
+    endpoints: tuple[Endpoint, ...]
 
 
 @dataclass(frozen=True)
@@ -137,6 +173,10 @@ class Library:
     def by_name(self) -> dict[str, Op]:
         return {op.name: op for op in self.ops}
 
+    @property
+    def endpoints(self) -> list[Endpoint]:
+        return [endpoint for group in self.groups for endpoint in group.endpoints]
+
     @cached_property
     def families(self) -> list[Family]:
         members = defaultdict(list)
@@ -145,15 +185,75 @@ class Library:
         return [Family(name, tuple(members[name])) for name in sorted(members)]
 
     def without(self, ops: Iterable[Op]) -> Library:
-        """The same library, less some of its ops."""
-        gone = {op.name for op in ops}
-        groups = (
-            replace(
-                group,
-                ops=tuple(op for op in group.ops if op.name not in gone),
-                methods=tuple(m for m in group.methods if m.op.name not in gone),
-            )
-            for group in self.groups
-        )
-        kept = (op for op in self.ops if op.name not in gone)
-        return Library(tuple(kept), tuple(groups))
+        """The library less some ops, whose methods go to the next op in line."""
+        if not (gone := {op.name for op in ops}):
+            return self
+        kept = grouped(op for op in self.ops if op.name not in gone)
+        return replace(self, ops=kept.ops, groups=kept.groups)
+
+
+def grouped(ops: Iterable[Op]) -> Library:
+    """Gives each claim to one op, and sorts the ops into their groups."""
+    ranked = sorted(ops, key=_precedence, reverse=True)
+    taken: set[tuple[str, str]] = set()
+    placed: list[Op] = []
+    endpoints: dict[str, list[Endpoint]] = defaultdict(list)
+    unnamed: list[Op] = []
+    for op in ranked:
+        won = [claim for claim in op.claims if (claim.group, claim.method) not in taken]
+        taken.update((claim.group, claim.method) for claim in won)
+        is_visible = op.definition.visibility != "HIDDEN"
+        methods = tuple(f"{c.group}.{c.method}" for c in won if is_visible)
+        placed.append(op := replace(op, methods=methods))
+        for group, name, method in won:
+            endpoints[group].append(Endpoint(group, name, method * is_visible, op))
+        unnamed += [] if won else [op]
+    for op in unnamed:
+        endpoints[op.group].append(Endpoint(op.group, op.class_name, "", op))
+    placed.sort(key=lambda op: op.name)
+    members = defaultdict(list)
+    for op in placed:
+        members[op.group].append(op)
+    groups = (
+        _group(name, members[name], endpoints[name], children)
+        for name, children in sorted(group_tree({*members, *endpoints}).items())
+        if name
+    )
+    return Library(tuple(placed), tuple(groups))
+
+
+def group_tree(groups: Iterable[str]) -> dict[str, list[str]]:
+    """The sorted names directly below each group and its parents. The root is ""."""
+    children: dict[str, set[str]] = {"": set()}
+    for group in groups:
+        children.setdefault(group, set())
+        while group:
+            group, _, child = group.rpartition(".")
+            children.setdefault(group, set()).add(child)
+    return {group: sorted(below) for group, below in children.items()}
+
+
+def _precedence(op: Op) -> tuple[bool, bool, bool, str]:
+    """The greatest gets a contested name. A tie goes to the last op, as in TF Java."""
+    definition = op.definition
+    is_visible = definition.visibility != "HIDDEN"
+    return is_visible, bool(definition.endpoints), not definition.deprecation, op.name
+
+
+def _group(
+    name: str, ops: list[Op], endpoints: list[Endpoint], children: list[str]
+) -> Group:
+    # An endpoint's name may become a file's, and some file systems ignore case.
+    unique = names.assign_ignoring_case([each.name for each in endpoints])
+    endpoints = [
+        Endpoint(name, title, each.method, each.op)
+        for each, title in zip(endpoints, unique, strict=True)
+    ]
+    methods = (Method(each.method, each.op) for each in endpoints if each.method)
+    return Group(
+        name,
+        ops=tuple(ops),
+        methods=tuple(sorted(methods, key=lambda method: method.name)),
+        subgroups=tuple(f"{name}.{child}" for child in children),
+        endpoints=tuple(sorted(endpoints, key=lambda each: each.name)),
+    )

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 import unicodedata
-from collections.abc import Container, Iterable
+from collections.abc import Container, Iterable, Sequence
 from dataclasses import dataclass
 from typing import Final
 
@@ -73,3 +73,11 @@ def assign(wanted: Iterable[str], *reserved: Container[str]) -> list[str]:
             name = avoiding(name, given, as_written, *reserved)
         given[name] = None
     return list(given)
+
+
+def assign_ignoring_case(
+    wanted: Sequence[str], reserved: Iterable[str] = ()
+) -> list[str]:
+    """Like `assign`, for names of files: no two differ only in letter case."""
+    upper = assign(map(str.upper, wanted), set(map(str.upper, reserved)))
+    return [name + each[len(name) :] for name, each in zip(wanted, upper, strict=True)]

@@ -102,8 +102,8 @@ def test_the_last_endpoints_give_the_methods_and_the_first_of_them_the_group():
     ("text", "winner"),
     [
         (op("Size") + op("SizeV2", 'endpoint: "Size"'), "SizeV2"),
-        (op("A", 'endpoint: "size" deprecated {}') + op("B", 'endpoint: "size"'), "B"),
-        (op("B", 'endpoint: "size"') + op("A", 'endpoint: "size"'), "A"),
+        (op("B", 'endpoint: "size" deprecated {}') + op("A", 'endpoint: "size"'), "A"),
+        (op("B", 'endpoint: "size"') + op("A", 'endpoint: "size"'), "B"),
     ],
 )
 def test_a_contested_method(text, winner):
@@ -111,6 +111,20 @@ def test_a_contested_method(text, winner):
     assert [each.name for each in library.ops if each.methods] == [winner]
     assert [each.rule for each in library.warnings] == [Rule.CONTESTED_METHOD]
     assert len(library.ops) == 2
+
+
+def test_a_method_passes_on_when_its_owner_is_left_out():
+    text = op("Inv", 'endpoint: "a.Inv"') + op("MatrixInverse", 'endpoint: "a.Inv"')
+    library = library_of(text + op("Other", 'endpoint: "b.Other"'))
+    assert [(e.name, e.method, e.op.name) for e in library.endpoints] == [
+        ("Inv", "inv", "MatrixInverse"),
+        ("Inv_", "", "Inv"),
+        ("Other", "other", "Other"),
+    ]
+    (group,) = library.without(library.ops[1:]).groups
+    assert [(m.name, m.op.name, m.op.methods) for m in group.methods] == [
+        ("inv", "Inv", ("a.inv",))
+    ]
 
 
 def test_a_method_is_not_contested_across_groups_or_by_a_hidden_op():
