@@ -10,12 +10,12 @@ from collections.abc import Iterable, Iterator
 from contextlib import ExitStack, contextmanager, redirect_stdout
 from dataclasses import replace
 from pathlib import Path
-from types import ModuleType
+from types import FunctionType, ModuleType
+from typing import Any
 
 from opwright.codegen.files import real
 from opwright.codegen.findings import BadInput, Finding, Location, Rule
 from opwright.codegen.frontends.module_places import Module
-from opwright.codegen.frontends.python.origin import FunctionOrigin
 from opwright.codegen.frontends.sources import Source
 from opwright.codegen.model.definitions import Definition
 
@@ -31,7 +31,7 @@ def read_modules(
         with _importing_afresh(root, modules.values()):
             for source, module in modules.items():
                 try:
-                    definitions[source] = _definitions(source, module)
+                    definitions[source] = _definitions(source, module, findings)
                 except BadInput as error:
                     findings += error.findings
     return definitions
@@ -54,7 +54,12 @@ def _by_root(sources: Iterable[Source]) -> dict[Path, dict[Source, Module]]:
     return by_root
 
 
-def _definitions(source: Source, module: Module) -> list[Definition]:
+def _definitions(
+    source: Source, module: Module, findings: list[Finding]
+) -> list[Definition]:
+    # Only a library of functions needs the runtime.
+    from opwright.codegen.frontends.python.definitions import definition_of
+
     try:
         imported = importlib.import_module(module.name)
     except (Exception, SystemExit) as error:  # importing runs the user's code
@@ -62,36 +67,42 @@ def _definitions(source: Source, module: Module) -> list[Definition]:
     if real(Path(imported.__file__ or "")) != real(module.file):
         message = f"`import {module.name}` gives another module; rename this one"
         raise BadInput(Finding(Location(source.file), Rule.BAD_MODULE, message))
-    definitions = [
-        replace(
-            op,
-            origin=_relabelled(op, source, module),
-            source=source.name,
-            function=f"{module.name}.{name}",
+    definitions = []
+    for name, function in _ops_in(imported):
+        op = vars(function).get("__definition__") or definition_of(function)
+        start = _labelled(op.origin.location, source, module)
+        origin = replace(op.origin, start=start)  # type: ignore[type-var]
+        path = f"{module.name}.{name}"
+        definitions.append(
+            replace(op, origin=origin, source=source.name, function=path)
         )
-        for name, op in _ops_in(imported)
-    ]
+        if getattr(function.__op_type__.signature, "is_garbled", False):
+            message = (
+                f'the docstring of {name} holds TeX, so write it as r"""..."""; the '
+                "generated docs have it as you wrote it, but `help` shows it garbled"
+            )
+            findings.append(origin.finding(Rule.GARBLED_DOCSTRING, message, True))
     if not definitions and module.is_named:
         message = "no function at the top level of this module has @ow.op"
         raise BadInput(Finding(Location(source.file), Rule.BAD_MODULE, message))
     return definitions
 
 
-def _ops_in(module: ModuleType) -> Iterator[tuple[str, Definition]]:
+def _ops_in(module: ModuleType) -> Iterator[tuple[str, Any]]:
     """Each op once, by its first name here, but for those that are only imported."""
-    seen: set[type] = set()
+    seen = set()
     for name, value in list(vars(module).items()):
         op = vars(value).get("__definition__") if isinstance(value, type) else None
-        if op and value not in seen:
+        is_op = op or (
+            isinstance(value, FunctionType) and hasattr(value, "__op_options__")
+        )
+        if is_op and value not in seen:
             seen.add(value)
-            home = sys.modules.get(op.function.rpartition(".")[0], module)
+            home = sys.modules.get(
+                op.function.rpartition(".")[0] if op else value.__module__, module
+            )
             if home is module or all(x is not value for x in vars(home).values()):
-                yield name, op
-
-
-def _relabelled(op: Definition, source: Source, module: Module) -> FunctionOrigin:
-    assert isinstance(op.origin, FunctionOrigin)
-    return replace(op.origin, start=_labelled(op.origin.start, source, module))
+                yield name, value
 
 
 def _labelled(place: Location, source: Source, module: Module) -> Location:
@@ -101,6 +112,11 @@ def _labelled(place: Location, source: Source, module: Module) -> Location:
 
 
 def _failure(error: BaseException, source: Source, module: Module) -> BadInput:
+    from opwright.runtime.authoring.reading.function import BadFunctionError
+
+    if isinstance(error, BadFunctionError):
+        at = _labelled(Location(*error.span[:3]), source, module)
+        return BadInput(*(Finding(at, Rule.BAD_FUNCTION, p) for p in error.problems))
     if isinstance(refusal := error.__context__, BadInput):  # by `ow.op`
         return BadInput(
             *(

@@ -1,0 +1,136 @@
+"""Converts what `@ow.op` read from a function to a definition."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, replace
+from typing import Any
+
+from opwright.codegen.findings import Location
+from opwright.codegen.frontends.python.markup import markdown
+from opwright.codegen.model.definitions import (
+    Arg,
+    Attr,
+    Definition,
+    Deprecation,
+    Raises,
+)
+from opwright.codegen.model.origin import Origin, Span
+from opwright.codegen.model.values import Tensor, Value
+from opwright.runtime.authoring.reading.function import (
+    FunctionSignature,
+    positional_parameters,
+    span_of,
+)
+from opwright.runtime.ops import signature as runtime
+
+_KIND_OF_NUMBER = {bool: "bool", int: "int", float: "double", complex: "complex"}
+
+
+@dataclass(frozen=True)
+class FunctionOrigin(Span):
+    """The `def`, and the line above each example of its docstring."""
+
+    examples: tuple[int, ...] = ()
+
+    def field(self, name: str, index: int = 0) -> Origin:
+        if name == "example" and index < len(self.examples):
+            return Span(replace(self.start, line=self.examples[index]))
+        return self
+
+
+def definition_of(op: Any) -> Definition:
+    """The definition of a function that `@ow.op` decorates. It is not yet validated."""
+    signature: FunctionSignature = op.__op_type__.signature
+    options, docs = op.__op_options__, signature.docs
+    described = {name: markdown(text) for name, text in docs.parameters.items()}
+    notice = docs.deprecation
+    return Definition(
+        name=signature.name,
+        origin=_origin(signature),
+        inputs=tuple(_arg(a, described.get(a.name, "")) for a in signature.inputs),
+        outputs=tuple(
+            _arg(arg, markdown(entry.text))
+            for arg, entry in zip(signature.outputs, docs.results, strict=True)
+        ),
+        attrs=tuple(
+            _attr(attr, described.get(name, ""))
+            for name, attr in signature.attrs.items()
+        ),
+        summary=markdown(docs.summary),
+        description=markdown(docs.description),
+        examples=tuple(map(_example, docs.examples)),
+        raises=tuple(Raises(error, markdown(when)) for error, when in docs.raises),
+        deprecation=None if notice is None else Deprecation(markdown(notice)),
+        superseded_by=options.superseded_by or "",
+        aliases=tuple(options.aliases),
+        equivalents=tuple(options.equivalents),
+        since=options.since or docs.since,
+        is_stateful=signature.stateful,
+        is_composite=signature.composite,
+        endpoints=tuple(options.endpoints),
+        positional=positional_parameters(signature.written),
+    )
+
+
+def _origin(signature: FunctionSignature) -> FunctionOrigin:
+    span = span_of(signature.written)
+    lines = [line.strip() for line in span.lines]
+    openings = (each.partition("\n")[0].strip() for each in signature.docs.examples)
+    above = (lines.index(each) - 1 if each in lines else 0 for each in openings)
+    return FunctionOrigin(
+        Location(span.file, span.line, span.column),
+        end_line=span.line + len(lines) - 1 if lines else 0,
+        examples=tuple(span.line + offset for offset in above),
+    )
+
+
+def _example(text: str) -> str:
+    """Converts the prose of an example, and leaves its statements alone."""
+    paragraphs = text.split("\n\n")
+    if ">>>" not in text:
+        return markdown(text)
+    return "\n\n".join(p if ">>>" in p else markdown(p) for p in paragraphs)
+
+
+def _arg(arg: runtime.Arg, description: str) -> Arg:
+    kind = _KIND_OF_NUMBER.get(type(arg.default), "tensor")
+    return Arg(
+        name=arg.name,
+        description=description,
+        dtype=arg.dtype or "",
+        type_attr=arg.type_attr or "",
+        number_attr=arg.number_attr or "",
+        is_optional=arg.optional,
+        default=None if arg.default is None else Value(kind, _data(arg.default)),
+        is_rng=arg.rng,
+        is_saved=arg.saved,
+        is_differentiable=arg.differentiable,
+    )
+
+
+def _attr(attr: runtime.Attr, description: str) -> Attr:
+    default = None
+    if attr.default is not runtime.REQUIRED:
+        is_bare = attr.allows_scalar and not isinstance(attr.default, tuple)
+        default = Value(attr.item_kind if is_bare else attr.kind, _data(attr.default))
+    allowed = Value(f"list({attr.item_kind})", attr.allowed)
+    return Attr(
+        name=attr.name,
+        kind=attr.kind,
+        description=description,
+        default=None if attr.optional and attr.default is None else default,
+        allowed_values=allowed if attr.allowed else None,
+        has_minimum=attr.minimum is not None,
+        minimum=attr.minimum or 0,
+        is_optional=attr.optional,
+        allows_scalar=attr.allows_scalar,
+        real_of=attr.real_of or "",
+        complex_of=attr.complex_of or "",
+        dtype=attr.dtype or "",
+    )
+
+
+def _data(value: Any) -> Any:
+    if isinstance(value, runtime.TensorDefault):
+        return Tensor(*value)
+    return tuple(map(_data, value)) if isinstance(value, tuple) else value

@@ -1,0 +1,1 @@
+"""Reads an op's signature and docs from the function that defines it."""
