@@ -7,7 +7,6 @@ from typing import Any
 
 import numpy as np
 import tensorflow as tf
-from tensorflow.python.eager import record
 
 from opwright.runtime.bridges.bridge import Bridge, Framework
 from opwright.runtime.bridges.computation import Computation
@@ -16,6 +15,7 @@ from opwright.runtime.graph.scope import Scope
 from opwright.runtime.values import dtypes
 from opwright.runtime.values.dtypes import Array, DType
 from opwright.runtime.values.errors import OpError, UnimplementedError
+from opwright.runtime.values.private import tensorflow as private
 from opwright.runtime.values.shapes import Shape
 
 
@@ -80,7 +80,7 @@ def _shape_of(tensor: Any) -> Shape:
 def _apply(computation: Computation, tensors: Sequence[Any]) -> Sequence[Any]:
     varying, is_eager = computation.varying, tf.executing_eagerly()
     if not (varying and computation.differentiable) or (
-        is_eager and not record.could_possibly_record()
+        is_eager and not private.is_recording()
     ):
         return _call(computation, tensors)
     # TensorFlow does not say which gradients it wants. So an input that has none raises
@@ -100,7 +100,7 @@ def _apply(computation: Computation, tensors: Sequence[Any]) -> Sequence[Any]:
 
     if is_eager:  # what `custom_gradient` comes to, without its overhead
         results, backward = forward(*tensors)
-        record.record_operation("Bridged", results, tensors, backward)
+        private.record_operation("Bridged", results, tensors, backward)
     else:
         results = tf.custom_gradient(forward)(*tensors)
     outputs += results

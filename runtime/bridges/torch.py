@@ -25,6 +25,7 @@ from opwright.runtime.graph.scope import Scope
 from opwright.runtime.values import dtypes
 from opwright.runtime.values.dtypes import Array, DType
 from opwright.runtime.values.errors import OpError, UnimplementedError
+from opwright.runtime.values.private import torch as private
 from opwright.runtime.values.shapes import Shape
 
 _PLAIN_TYPES = (torch.Tensor, torch.nn.Parameter)
@@ -90,7 +91,7 @@ def function_of(wrapper: type[Op], scope: Scope) -> Callable[..., Any]:
 
 
 def _apply(computation: Computation, tensors: Sequence[Any]) -> Any:
-    if torch._C._are_functorch_transforms_active():
+    if private.are_transforms_active():
         return _Transformed.apply(computation, *tensors)
     if _are_plain(tensors):
         return _Eager.apply(computation, *tensors)
@@ -103,17 +104,15 @@ def _are_plain(tensors: Sequence[Any]) -> bool:
         if not (
             type(tensor) in _PLAIN_TYPES
             and tensor.is_cpu
-            and torch._C._has_storage(tensor)
+            and private.has_storage(tensor)
         ):
             return False
-    return (
-        not torch._C._len_torch_dispatch_stack() and not torch.compiler.is_compiling()
-    )
+    return not private.count_dispatch_modes() and not torch.compiler.is_compiling()
 
 
 def _shape_of(tensor: Any) -> Shape:
     shape = tensor.shape
-    if type(tensor) in _PLAIN_TYPES and not torch._C._len_torch_dispatch_stack():
+    if type(tensor) in _PLAIN_TYPES and not private.count_dispatch_modes():
         return tuple(shape)
     return tuple([size if type(size) is int else None for size in shape])
 
@@ -182,7 +181,7 @@ def _backward(ctx: Any, needs: Sequence[bool], grads: Sequence[Any]) -> list[Any
 
 
 def _is_eager(tensors: Sequence[Any]) -> bool:
-    return _are_plain(tensors) and not torch._C._are_functorch_transforms_active()
+    return _are_plain(tensors) and not private.are_transforms_active()
 
 
 class _Bridged(torch.autograd.Function):  # type: ignore[misc]
@@ -286,7 +285,9 @@ def _fake(inputs: list[Any], key: str) -> list[Any]:
     computation = _computations[key]
     _traced.add(computation)
     outputs = []
-    found = sizes.output_shapes(computation, [x.shape for x in inputs], _hint)
+    found = sizes.output_shapes(
+        computation, [x.shape for x in inputs], private.size_hint
+    )
     for y, shape in zip(computation.outputs, found, strict=True):
         is_meta = str(_device_of(inputs)) == "meta"
         if shape is None or (is_meta and any(size is None for size in shape)):
@@ -300,12 +301,6 @@ def _fake(inputs: list[Any], key: str) -> list[Any]:
         dtype = getattr(torch, dtypes.name_of(y.dtype))
         outputs.append(torch.empty(dims, dtype=dtype, device=_device_of(inputs)))
     return outputs
-
-
-def _hint(size: Any) -> int | None:
-    """A symbolic size's value in this call, unless only a run can tell it."""
-    hint: int | None = size.node.hint
-    return hint
 
 
 def _batched(

@@ -32,7 +32,8 @@ from opwright.runtime.values.errors import (
 
 try:
     import tensorflow as tf
-    from tensorflow.python.framework import op_def_registry
+
+    from opwright.runtime.values.private import tensorflow as private
 except ImportError as error:
     raise errors.FailedPreconditionError(
         'engine="tensorflow" needs TensorFlow; install it with '
@@ -185,7 +186,7 @@ def _back_edges(operation: Operation) -> Mapping[int, Output[Any]]:
 def _is_known(operation: Operation) -> bool:
     """Whether TensorFlow has this op, and not merely another of its name."""
     op_type = call_of(operation).op_type
-    theirs = op_def_registry.get(op_type.name)
+    theirs = private.op_def(op_type.name)
     if isinstance(op_type, ForeignOp):
         return theirs is not None or bool(op_type.implementation.functions)
     ours = op_type.signature

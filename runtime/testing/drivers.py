@@ -1,4 +1,4 @@
-"""What a check needs to do in each framework."""
+"""Converts, differentiates and compiles in each framework, for `check_op`."""
 
 from __future__ import annotations
 
@@ -22,7 +22,7 @@ class Driver:
     compiler: str
 
     def settings(self) -> contextlib.AbstractContextManager[Any]:
-        """What must be set for tensors to keep their dtypes."""
+        """Returns a context in which tensors keep their dtypes, such as float64."""
         return contextlib.nullcontext()
 
     def holds(self, dtype: DType) -> bool:
@@ -38,11 +38,14 @@ class Driver:
         return np.asarray(tensor)
 
     def gradient(self, function: Flat, count: int, places: Sequence[int]) -> Flat:
-        """A function of `count` inputs and a weight for each inexact output."""
+        """Returns the VJP of `function` for the inputs at `places`.
+
+        It takes the `count` inputs, and then a gradient for each inexact output.
+        """
         raise NotImplementedError
 
     def compiled(self, function: Flat, tensors: Sequence[Any]) -> list[Any]:
-        """The results of `function` when the framework traces it."""
+        """Traces `function` with the framework's compiler, and runs it."""
         raise NotImplementedError
 
 

@@ -11,12 +11,12 @@ from opwright.runtime.values.dtypes import Array
 
 CPU: Final = (1, 0)
 _BFLOAT: Final = 4
-# Where the dtype's code lies in the struct that a capsule of each name points to.
+# By capsule name, the byte offset of the dtype code in the DLPack struct.
 _CODE_AT: Final = {b"dltensor": 20, b"dltensor_versioned": 52}
 
 
 def capsule_of(array: Array, copy: bool | None = None, **options: Any) -> Any:
-    """What `__dlpack__` gives. The memory is shared wherever that is safe."""
+    """Returns the DLPack capsule of `array`, sharing its memory if that is safe."""
     # PyTorch ignores "read-only" and aborts on negative strides, and JAX refuses gaps.
     if not (array.flags.writeable and array.flags.forc):
         if copy is False:

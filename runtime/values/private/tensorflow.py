@@ -1,0 +1,25 @@
+"""The private names that we use of TensorFlow."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from tensorflow.python.eager import record
+from tensorflow.python.framework import op_def_registry
+from tensorflow.python.ops import gradients_util
+
+op_def = op_def_registry.get
+is_recording = record.could_possibly_record
+record_operation = record.record_operation
+stop_recording = record.stop_recording
+
+
+def is_watched(tensors: Sequence[Any]) -> bool:
+    """Returns whether a tape or a forward accumulator follows any of `tensors`."""
+    return bool(gradients_util.PossibleTapeGradientTypes(tensors))
+
+
+def forbid_saving(graph: Any, reason: str) -> None:
+    """Makes `tf.saved_model.save` refuse a function's graph, and those around it."""
+    while graph.building_function:
+        graph.mark_as_unsaveable(reason)
+        graph = graph.outer_graph
