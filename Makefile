@@ -53,4 +53,5 @@ $(VENV)/.peers: $(VENV)/.dev
 
 $(VENV)/.bench: $(VENV)/.peers
 	$(BIN)/python -m pip install --quiet --editable ".[dev,peers,bench]"
+	$(BIN)/python -m pip install --quiet --no-deps openvino  # without its telemetry package
 	touch $@

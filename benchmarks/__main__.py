@@ -6,29 +6,40 @@ import importlib.util
 import os
 import sys
 import tempfile
-from collections.abc import Iterator, Sequence
+import time
+import traceback
+from collections.abc import Callable, Iterable, Mapping
 from pathlib import Path
+from typing import Any
 
-from benchmarks import bridges, calls, processes, report, thresholds
+from benchmarks import baselines, bridges, calls, memory, processes, report, thresholds
 from benchmarks.chart import chart
-from benchmarks.networks import CONVOLUTIONAL, NETWORKS
+from benchmarks.networks import CONVOLUTIONAL, NETWORKS, save
 from benchmarks.rows import Result, Target
 from benchmarks.single_ops import COMMON
+from benchmarks.workloads import FOR_OPENVINO, WORKLOADS
 
 ROOT = Path(__file__).resolve().parents[1]
 _CATALOG = ROOT.parent / "shared" / "catalogs" / "tensorflow" / "ops.pbtxt"
-_NAMES = ("generate", "start", "first-result", *calls.ROWS, "bridges", "thresholds")
+# These rows fill a table of their own, each in its section of the page.
+_TABLES: dict[str, Callable[[Any], str]] = {
+    "baselines": report.baselines_table,
+    "memory": report.memory_table,
+    "bridges": report.bridges_table,
+    "thresholds": report.thresholds_table,
+}
+_NAMES = ("generate", "start", "first-result", *calls.ROWS, *_TABLES)
 _SETS = {
     "common": [row.name for row in COMMON],
     "models": [network.name for network in NETWORKS],
+    "sizes": [workload.name for workload in WORKLOADS],
 }
 _MEANS = (
-    ("The five models", _SETS["models"], Target(tensorflow=0.6)),
-    (
-        "The three convolutional ones",
-        [x.name for x in CONVOLUTIONAL],
-        Target(onnx=1.25),
-    ),
+    ("models", "The five models", NETWORKS, Target(tensorflow=0.6)),
+    ("models", "The three convolutional ones", CONVOLUTIONAL, Target(onnx=1.25)),
+    ("sizes", "All seven", WORKLOADS, Target(tensorflow=0.5)),
+    ("sizes", "The first five", FOR_OPENVINO, Target(openvino=1.0)),
+    ("targets", "30 common ops", COMMON, Target(tensorflow=0.7)),
 )
 _PROCESS_ROUNDS = 3  # a process of TensorFlow's takes seconds to start
 
@@ -37,79 +48,89 @@ def main() -> int:
     options = _options()
     os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")
     chosen = {name for row in options.rows or _NAMES for name in _SETS.get(row, [row])}
-    results: dict[str, Result] = {}
-    try:
-        for result in _measure([name for name in _NAMES if name in chosen], options):
-            print(result.name, report.ratio(result.over_tensorflow), file=sys.stderr)
-            results[result.name] = result
-    except calls.Disagreement as error:
-        print(f"The results disagree. {error}", file=sys.stderr)
-        return 1
-    means = [
-        report.geometric_mean(work, [results[name] for name in names], target)
-        for work, names, target in _MEANS
-        if results.keys() >= set(names)
-    ]
-    common, models = (
-        [results.pop(name) for name in names if name in results]
-        for names in _SETS.values()
-    )
-    models += means
-    targeted = list(results.values())
-    if common:
-        work = f"{len(common)} common ops"
-        targeted.append(report.geometric_mean(work, common, Target(tensorflow=0.7)))
+    measured, failed = {}, []
+    with tempfile.TemporaryDirectory() as scratch:
+        models = (options.models or Path(scratch)).resolve()
+        models.mkdir(parents=True, exist_ok=True)
+        with contextlib.closing(calls.Arena(models, options.rounds)) as arena:
+            for name in filter(chosen.__contains__, _NAMES):
+                started = time.perf_counter()
+                try:
+                    measured[name] = list(_measure(name, arena, Path(scratch), options))
+                except Exception:  # the other rows are still worth their minutes
+                    traceback.print_exc()
+                    failed.append(name)
+                seconds = time.perf_counter() - started
+                print(f"{name} took {seconds:.0f} s", file=sys.stderr)
+    groups = _grouped(measured)
+    timed = groups["models"] + groups["sizes"] + groups["targets"]
     sections = {
-        "models": report.targets_table(models),
-        "targets": report.targets_table(targeted),
-        "first calls": report.first_calls_table(models + targeted),
-        "common ops": report.common_table(common),
-        "bridges": report.bridges_table(
-            bridges.measure(options.rounds) if "bridges" in chosen else ()
-        ),
-        "thresholds": report.thresholds_table(
-            thresholds.measure() if "thresholds" in chosen else ()
-        ),
+        **{x: report.targets_table(groups[x]) for x in ("models", "sizes", "targets")},
+        "first calls": report.first_calls_table(timed),
+        "common ops": report.common_table(groups["common"]),
+        **{name: table(measured.get(name, ())) for name, table in _TABLES.items()},
         "machine": report.machine(),
     }
     print(*(text for text in sections.values() if text.count("\n") > 1), sep="\n\n")
     if options.write:
-        page = ROOT / "docs" / "speed.md"
-        page.write_text(report.filled(page.read_text("utf-8"), sections), "utf-8")
-        page.with_suffix(".svg").write_text(
-            chart(models + targeted, common) + "\n", "utf-8"
-        )
-    return 0
+        _write(sections, chart(timed, groups["common"]))
+    if failed:
+        print(f"These rows failed, and are left out: {failed}", file=sys.stderr)
+    return bool(failed)
 
 
-def _measure(names: Sequence[str], options: argparse.Namespace) -> Iterator[Result]:
+def _measure(
+    name: str, arena: calls.Arena, scratch: Path, options: argparse.Namespace
+) -> Iterable[Any]:
     few = min(options.rounds, _PROCESS_ROUNDS)
-    with (
-        tempfile.TemporaryDirectory() as folder,
-        contextlib.closing(
-            calls.Arena(models := options.models or Path(folder), options.rounds)
-        ) as arena,
-    ):
-        models.mkdir(parents=True, exist_ok=True)
-        for name in names:
-            if name == "generate":
-                yield from processes.generate(options.catalog, Path(folder), few)
-            elif name == "start":
-                yield processes.start(few)
-            elif name == "first-result":
-                arena.save(NETWORKS[0])
-                yield from processes.first_result(NETWORKS[0], models.resolve(), few)
-            elif name in calls.ROWS:
-                yield arena.measure(calls.ROWS[name])
+    match name:
+        case "generate":
+            return processes.generate(options.catalog, scratch, few)
+        case "start":
+            return [processes.start(few)]
+        case "first-result":
+            arena.in_tensorflow(save, NETWORKS[0], arena.folder)
+            return processes.first_result(NETWORKS[0], arena.folder, few)
+        case "baselines":
+            return baselines.measure(arena)
+        case "memory":
+            return memory.measure()
+        case "bridges":
+            return bridges.measure(options.rounds)
+        case "thresholds":
+            return thresholds.measure()
+    return [arena.measure(calls.ROWS[name])]
+
+
+def _grouped(measured: Mapping[str, list[Any]]) -> dict[str, list[Result]]:
+    """The results of each set, and the rest as "targets", with geometric means."""
+    results = {x.name: x for k in measured if k not in _TABLES for x in measured[k]}
+    others = dict(results)
+    groups = {
+        group: [others.pop(name) for name in names if name in others]
+        for group, names in _SETS.items()
+    }
+    groups["targets"] = list(others.values())
+    for group, work, rows, target in _MEANS:
+        if all(row.name in results for row in rows):
+            members = [results[row.name] for row in rows]
+            groups[group].append(report.geometric_mean(work, members, target))
+    return groups
+
+
+def _write(sections: Mapping[str, str], drawing: str) -> None:
+    page = ROOT / "docs" / "speed.md"
+    page.write_text(report.filled(page.read_text("utf-8"), sections), "utf-8")
+    page.with_suffix(".svg").write_text(drawing + "\n", "utf-8")
 
 
 def _options() -> argparse.Namespace:
     parser = argparse.ArgumentParser("python -m benchmarks", description=__doc__)
     known = ", ".join([*_SETS, *_NAMES])
     parser.add_argument(
-        "rows", nargs="*", help=f"all by default; the first two are sets: {known}"
+        "rows", nargs="*", help=f"all by default; the first three are sets: {known}"
     )
-    parser.add_argument("--rounds", type=int, default=7, help="turns of each contender")
+    parser.add_argument("--rounds", type=int, default=5, help="turns of each contender")
     parser.add_argument(
         "--catalog",
         type=Path,

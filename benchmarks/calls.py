@@ -10,7 +10,7 @@ import sys
 import tempfile
 import time
 import timeit
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 from typing import Any
@@ -19,16 +19,27 @@ import numpy as np
 
 from benchmarks.common_ops import Array
 from benchmarks.models import BUSY, MODELS
-from benchmarks.networks import Network, save
-from benchmarks.rows import OURS, PEERS, TENSORFLOW, UNFROZEN, Result, Row, Run
+from benchmarks.rows import (
+    OPENVINO,
+    OURS,
+    PEERS,
+    TENSORFLOW,
+    UNFROZEN,
+    Result,
+    Row,
+    Run,
+)
+from benchmarks.serving import SERVING
 from benchmarks.single_ops import COMMON, TARGETED
 from benchmarks.training import TRAINING
 
-ROWS = {row.name: row for row in (*TARGETED, *MODELS, BUSY, TRAINING, *COMMON)}
+ROWS = {
+    row.name: row for row in (*TARGETED, *MODELS, *SERVING, BUSY, TRAINING, *COMMON)
+}
 
 _TURN = 0.15
 # Idle threads of BLAS and OpenMP spin for a while, which would slow the next in turn.
-_SETTLE = 0.15
+_PAUSE = 0.15
 
 
 class Disagreement(Exception):
@@ -39,21 +50,28 @@ class Arena:
     """Holds the peers' processes, which are too slow to start for each row."""
 
     def __init__(self, folder: Path, rounds: int) -> None:
-        self._folder = folder
+        self.folder = folder
         self._rounds = rounds
         self._peers = {
             name: _process()
             for name, module in PEERS.items()
             if importlib.util.find_spec(module)
         }
+        if importlib.util.find_spec("openvino_telemetry"):
+            self._peers.pop(OPENVINO, None)
+            print(
+                "OpenVINO is left out, since importing it would report its use; "
+                "pip uninstall openvino-telemetry",
+                file=sys.stderr,
+            )
 
     def close(self) -> None:
         for process in self._peers.values():
             process.shutdown()
 
-    def save(self, network: Network) -> None:
-        """Has TensorFlow write the model's files."""
-        self._peers[TENSORFLOW].submit(save, network, self._folder).result()
+    def in_tensorflow(self, function: Callable[..., Any], *arguments: Any) -> Any:
+        """Calls `function` in the process that has imported TensorFlow."""
+        return self._peers[TENSORFLOW].submit(function, *arguments).result()
 
     def measure(self, row: Row) -> Result:
         """Checks that the contenders agree, and gives each one's best turn."""
@@ -61,40 +79,43 @@ class Arena:
             name: p for name, p in self._peers.items() if name in row.contenders
         }
         results = {
-            name: process.submit(_begin, row.name, name, self._folder).result()[1]
+            name: process.submit(_begin, row.name, name, self.folder).result()[1]
             for name, process in processes.items()
         }
         with tempfile.TemporaryDirectory() as cache, contextlib.ExitStack() as stack:
             with _process(cache) as uncached:
-                ever, _ = uncached.submit(_begin, row.name, OURS, self._folder).result()
+                ever, _ = uncached.submit(_begin, row.name, OURS, self.folder).result()
             firsts = {}
             for name in row.contenders.keys() & {OURS, UNFROZEN}:
                 processes[name] = stack.enter_context(_process(cache))
-                begun = processes[name].submit(_begin, row.name, name, self._folder)
+                begun = processes[name].submit(_begin, row.name, name, self.folder)
                 firsts[name], results[name] = begun.result()
             for name, result in results.items():
-                require_agreement(f"{row.name}, {name}", result, results[TENSORFLOW])
+                label = f"{row.name}, {name}"
+                require_agreement(label, result, results[TENSORFLOW], row.tolerance)
             if row.is_busy:
                 stack.enter_context(_busy_cores())
             turns: dict[str, list[float]] = {name: [] for name in results}
             for _ in range(self._rounds):
                 for name, process in processes.items():
-                    time.sleep(_SETTLE)
+                    time.sleep(_PAUSE)
                     turns[name].append(process.submit(_take_turn).result())
         # Under load, the best turn is only the luckiest.
         pick = statistics.median if row.is_busy else min
-        seconds = {name: pick(times) for name, times in turns.items()}
+        seconds = {name: pick(times) / row.calls for name, times in turns.items()}
         return Result(row.name, row.work, row.target, seconds, None, ever, firsts[OURS])
 
 
-def require_agreement(label: str, got: list[Array], wanted: list[Array]) -> None:
-    """Floats may differ by a ten-thousandth of the largest; all else must be equal."""
+def require_agreement(
+    label: str, got: list[Array], wanted: list[Array], tolerance: float = 1e-4
+) -> None:
+    """Floats may differ by `tolerance` times the largest; all else must be equal."""
     forms = [[(each.dtype, each.shape) for each in side] for side in (got, wanted)]
     if forms[0] != forms[1]:
         raise Disagreement(f"{label}: got {forms[0]}, not {forms[1]}")
     for mine, theirs in zip(got, wanted, strict=True):
         if theirs.dtype.kind in "fc":
-            agrees = np.abs(mine - theirs).max() <= 1e-4 * np.abs(theirs).max()
+            agrees = np.abs(mine - theirs).max() <= tolerance * np.abs(theirs).max()
         else:
             agrees = np.array_equal(mine, theirs)
         if not agrees:
@@ -113,6 +134,12 @@ def _busy_cores() -> Iterator[None]:
         for process in spinning:
             process.kill()
             process.wait()
+
+
+def in_new_process(function: Callable[..., Any], *arguments: Any) -> Any:
+    """Calls `function` where nothing else has run."""
+    with _process() as process:
+        return process.submit(function, *arguments).result()
 
 
 def _process(numba_cache: str = "") -> ProcessPoolExecutor:
@@ -153,6 +180,6 @@ def median_seconds(run: Run) -> float:
     timer = timeit.Timer(run, "import gc; gc.enable()")
     number = max(int(1e-3 / min(timer.repeat(2, 1))), 1)
     samples: list[float] = []
-    while len(samples) < 5 or sum(samples) < _TURN:
+    while len(samples) < 3 or sum(samples) < _TURN:
         samples.append(timer.timeit(number))
     return statistics.median(samples) / number

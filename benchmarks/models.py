@@ -56,8 +56,9 @@ def _contenders(network: Network) -> list[str]:
     return [TENSORFLOW, OURS, UNFROZEN, *([ONNX] if converts else [])]
 
 
+_ONNX = {"LSTM": 1.0}
 MODELS = [
-    _row(each, _contenders(each), Target(tensorflow=0.9, frozen=1.1))
+    _row(each, _contenders(each), Target(0.9, frozen=1.1, onnx=_ONNX.get(each.name)))
     for each in NETWORKS
 ]
 BUSY = _row(CONVOLUTIONAL[1], [TENSORFLOW, OURS], Target(tensorflow=1.2))._replace(

@@ -71,7 +71,7 @@ class Usage(NamedTuple):
 def start(rounds: int) -> Result:
     """Starting Python, importing the library and running one op."""
     runs = {
-        name: min(_python("-c", program) for _ in range(rounds))
+        name: min(run_python("-c", program) for _ in range(rounds))
         for name, program in _START.items()
     }
     if runs[OURS].output != runs[TENSORFLOW].output:
@@ -86,12 +86,12 @@ def first_result(network: Network, folder: Path, rounds: int) -> Iterator[Result
     feeds = f"{{{FEED!r}: np.ones({network.shape}, np.float32)}}"
     closing = f"print(session.run({FETCH!r}, {feeds}).argmax())"
     programs = {name: opening + text + closing for name, text in _FIRST_RESULT.items()}
-    peer = min(_python("-c", programs[TENSORFLOW]) for _ in range(rounds))
+    peer = min(run_python("-c", programs[TENSORFLOW]) for _ in range(rounds))
     ever, cached = [], []
     for _ in range(rounds):
         with tempfile.TemporaryDirectory() as cache:
-            ever.append(_python("-c", programs[OURS], cache=Path(cache)))
-            cached.append(_python("-c", programs[OURS], cache=Path(cache)))
+            ever.append(run_python("-c", programs[OURS], cache=Path(cache)))
+            cached.append(run_python("-c", programs[OURS], cache=Path(cache)))
     if {run.output for run in ever + cached} != {peer.output}:
         raise Disagreement(f"first result: got {cached[0].output}, not {peer.output}")
     work = f"Start Python, load {network.name}, first result"
@@ -103,20 +103,20 @@ def first_result(network: Network, folder: Path, rounds: int) -> Iterator[Result
 
 def generate(catalog: Path | None, folder: Path, rounds: int) -> Iterator[Result]:
     """Generating a catalog, by default the installed TensorFlow's, then again."""
-    text = catalog.read_text() if catalog else _python("-c", _REGISTRY).output
+    text = catalog.read_text() if catalog else run_python("-c", _REGISTRY).output
     names = re.findall(r'^  name: "(.*)"', text, re.MULTILINE)
     path, module = folder / "ops.pbtxt", folder / "wrappers.py"
     peer, cold, unchanged, edited = [], [], [], []
     for number in range(rounds):
         path.write_text(text)
-        peer.append(_python("-c", _TENSORFLOW_GENERATOR, path, module))
+        peer.append(run_python("-c", _TENSORFLOW_GENERATOR, path, module))
         out, cache = folder / f"package{number}", folder / f"cache{number}"
         command = "-m", "opwright", "generate", path, "--out", out
-        cold.append(_python(*command, cache=cache))
-        unchanged.append(_python(*command, cache=cache))
+        cold.append(run_python(*command, cache=cache))
+        unchanged.append(run_python(*command, cache=cache))
         name, summary = f'  name: "{names[0]}"\n', "A summary that is new."
         path.write_text(text.replace(name, f'{name}  summary: "{summary}"\n', 1))
-        edited.append(_python(*command, cache=cache))
+        edited.append(run_python(*command, cache=cache))
         _require_wrappers(out, module, len(names), summary)
     first = f"Generate TensorFlow's {len(names):,} ops from nothing, pages included"
     for name, work, target, ours in (
@@ -141,7 +141,8 @@ def _result(name: str, work: str, target: Target, runs: dict[str, Usage]) -> Res
     return Result(name, work, target, seconds, memory)
 
 
-def _python(*arguments: str | Path, cache: Path | None = None) -> Usage:
+def run_python(*arguments: str | Path, cache: Path | None = None) -> Usage:
+    """Runs Python with `arguments`, and measures the whole process."""
     caches = (
         dict.fromkeys(("OPWRIGHT_CACHE_DIR", "NUMBA_CACHE_DIR"), str(cache))
         if cache

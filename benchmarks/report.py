@@ -11,7 +11,18 @@ from pathlib import Path
 import threadpoolctl
 
 from benchmarks import bridges
-from benchmarks.rows import ONNX, OURS, PEERS, TENSORFLOW, UNFROZEN, Result, Target
+from benchmarks.baselines import Comparison
+from benchmarks.memory import Peak
+from benchmarks.rows import (
+    ONNX,
+    OPENVINO,
+    OURS,
+    PEERS,
+    TENSORFLOW,
+    UNFROZEN,
+    Result,
+    Target,
+)
 from benchmarks.thresholds import Timing
 from opwright.runtime.jit.processor import processor
 
@@ -23,6 +34,7 @@ _PACKAGES = (
     "jax",
     "torch",
     "onnxruntime",
+    "openvino",
 )
 _SETTINGS = ("OPENBLAS_", "OMP_", "MKL_", "OPWRIGHT_NUM_THREADS", "TF_ENABLE_", "XLA_")
 
@@ -46,8 +58,9 @@ def ratio(value: float) -> str:
 def geometric_mean(work: str, results: Sequence[Result], target: Target) -> Result:
     """Several rows as one, beside the peers that the target names and all rows have."""
     names = [OURS, TENSORFLOW]
-    if target.onnx and all(ONNX in each.seconds for each in results):
-        names.append(ONNX)
+    for peer, limit in (ONNX, target.onnx), (OPENVINO, target.openvino):
+        if limit and all(peer in each.seconds for each in results):
+            names.append(peer)
     seconds = {
         name: statistics.geometric_mean(each.seconds[name] for each in results)
         for name in names
@@ -72,11 +85,17 @@ def _target_cells(result: Result, names: Sequence[str]) -> list[str]:
     ]
     ratios = [ratio(value) + unit for value, _, unit in checks if unit != " MiB"]
     limits = [f"{limit}{unit}" for _, limit, unit in checks if limit]
-    return [result.work, *times, "; ".join(ratios), "; ".join(limits), _met(result)]
+    return [
+        result.work,
+        *times,
+        "; ".join(ratios),
+        "; ".join(limits),
+        _met(result.meets_target),
+    ]
 
 
-def _met(result: Result) -> str:
-    return "yes" if result.meets_target else "**no**"
+def _met(is_met: bool) -> str:
+    return "yes" if is_met else "**no**"
 
 
 def common_table(results: Iterable[Result]) -> str:
@@ -99,7 +118,7 @@ def common_table(results: Iterable[Result]) -> str:
                 duration(each.seconds[OURS]),
                 duration(each.seconds[TENSORFLOW]),
                 ratio(each.over_tensorflow),
-                _met(each),
+                _met(each.meets_target),
                 duration(each.first_in_process),
                 duration(each.first_ever),
             ]
@@ -124,14 +143,40 @@ def bridges_table(timings: Iterable[bridges.Timing]) -> str:
             f"{size:,}",
             duration(bridged),
             duration(by_hand),
-            ratio(bridged / by_hand),
-            str(target),
-            "yes" if bridged / by_hand <= target else "**no**",
+            *_verdict(bridged / by_hand, target),
         ]
         for work, size, bridged, by_hand, target in timings
     )
     header = ["Where", "Elements", "Bridged", "By hand", "Ratio", "Target", "Met"]
     return _table(header, rows)
+
+
+def baselines_table(comparisons: Iterable[Comparison]) -> str:
+    def cells(each: Comparison) -> list[str]:
+        show = duration if each.is_time else "{:.2g}".format
+        baseline = f"{each.against}: {show(each.baseline)}"
+        share = each.value / each.baseline
+        return [each.work, show(each.value), baseline, *_verdict(share, each.target)]
+
+    header = ["Work", OURS, "Against", "Ratio", "Target", "Met"]
+    return _table(header, map(cells, comparisons))
+
+
+def memory_table(peaks: Iterable[Peak]) -> str:
+    rows = (
+        [
+            work,
+            f"{late:.0f} MiB",
+            f"{few}: {early:.0f} MiB",
+            *_verdict(late / early, target),
+        ]
+        for work, few, early, late, target in peaks
+    )
+    return _table(["Work", "Peak", "Against", "Ratio", "Target", "Met"], rows)
+
+
+def _verdict(value: float, target: float) -> list[str]:
+    return [ratio(value), str(target), _met(value <= target)]
 
 
 def thresholds_table(timings: Iterable[Timing]) -> str:

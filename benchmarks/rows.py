@@ -6,7 +6,14 @@ from typing import Any, NamedTuple
 
 OURS, TENSORFLOW, JAX, PYTORCH = "opwright", "TensorFlow", "JAX", "PyTorch"
 ONNX, UNFROZEN = "ONNX Runtime", "Unfrozen"  # the second is opwright on a SavedModel
-PEERS = {TENSORFLOW: "tensorflow", JAX: "jax", PYTORCH: "torch", ONNX: "onnxruntime"}
+OPENVINO = "OpenVINO"
+PEERS = {
+    TENSORFLOW: "tensorflow",
+    JAX: "jax",
+    PYTORCH: "torch",
+    ONNX: "onnxruntime",
+    OPENVINO: "openvino",
+}
 
 Run = Callable[[], Any]
 # Given a folder that all contenders share, makes the inputs and gives the timed call.
@@ -20,6 +27,7 @@ class Target(NamedTuple):
     best_peer: float | None = None
     memory: int | None = None
     onnx: float | None = None
+    openvino: float | None = None
     frozen: float | None = None
     """For the unfrozen time over our frozen one."""
     memory_share: float | None = None
@@ -42,6 +50,9 @@ class Row(NamedTuple):
     contenders: Mapping[str, Prepare]
     target: Target = Target()
     is_busy: bool = False
+    calls: int = 1
+    """How many calls of a model one run makes. The time is given for one."""
+    tolerance: float = 1e-4
 
 
 class Result(NamedTuple):
@@ -67,10 +78,11 @@ class Result(NamedTuple):
         if target.best_peer:
             best = min(time for name, time in seconds.items() if name in PEERS)
             checks.append(Check(seconds[OURS] / best, target.best_peer, " of the best"))
-        if ONNX in seconds:
-            checks.append(
-                Check(seconds[OURS] / seconds[ONNX], target.onnx, " of ONNX Runtime")
-            )
+        for peer, limit in (ONNX, target.onnx), (OPENVINO, target.openvino):
+            if peer in seconds:
+                checks.append(
+                    Check(seconds[OURS] / seconds[peer], limit, f" of {peer}")
+                )
         if UNFROZEN in seconds:
             checks.append(
                 Check(seconds[UNFROZEN] / seconds[OURS], target.frozen, " unfrozen")
