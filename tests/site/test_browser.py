@@ -61,7 +61,7 @@ def test_the_search_dialog(code, status, from_disk, page, built, served):
         ("tf.raw_ops.Relu", "Relu"),
         ("ant", "Ant <T>"),
         ("scope.constant", "Scope.constant"),
-        ("Adds up the runs of rows that share a sorted segment id", "SegmentSum"),
+        ("Sums the rows of each segment, given sorted segment ids", "SegmentSum"),
         ("segment prod", "SegmentProd"),
         ("ops.math.unsorted_segment_prod(x)", "UnsortedSegmentProd"),
     ]:

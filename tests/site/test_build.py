@@ -59,7 +59,7 @@ def test_a_translated_page_keeps_all_code_and_formulas(code, built):
     assert "∏" in translated and "Multiplies" not in verbatim.sub("", translated)
     assert 'class="machine"' in translated and "untranslated" not in translated
     other = article(built.out / code / "math/SegmentSum.html")
-    assert 'class="english"' in other and 'lang="en" dir="ltr">Adds up' in other
+    assert 'class="english"' in other and 'lang="en" dir="ltr">Sums the' in other
 
 
 def test_an_op_is_one_search_result(built):
