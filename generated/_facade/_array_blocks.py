@@ -19,7 +19,7 @@ class ArrayBlocksOps(support.OpGroup, group="array"):
         crops: ow.Input[Int32Or64],
         block_size: int,
     ) -> _array_ops.BatchToSpace[AnyDType]:
-        """Interleaves images into larger ones, as BatchToSpaceND does with square blocks.
+        """Moves data from the batch axis into square spatial blocks, as BatchToSpaceND does.
 
         Args:
             input: Images, shaped `(batch, height, width, depth)`.
@@ -37,7 +37,7 @@ class ArrayBlocksOps(support.OpGroup, group="array"):
         block_shape: ow.Input[Int32Or64],
         crops: ow.Input[SecondInt32Or64],
     ) -> _array_ops.BatchToSpaceND[AnyDType]:
-        """Interleaves members of a batch into larger ones, undoing SpaceToBatchND.
+        """Moves data from the batch axis into spatial blocks, undoing SpaceToBatchND.
 
         Args:
             input: A batch axis, then `M` spatial axes, then any others.
@@ -57,7 +57,7 @@ class ArrayBlocksOps(support.OpGroup, group="array"):
         *,
         data_format: Literal["NHWC", "NCHW", "NCHW_VECT_C"] = "NHWC",
     ) -> _array_ops.DepthToSpace[AnyDType]:
-        """Spreads the channels of each pixel over a square block of pixels.
+        """Pixel shuffle: spreads the channels of each pixel over a square block of pixels.
 
         Args:
             input: A batch of images, laid out as `data_format` says.
@@ -81,7 +81,7 @@ class ArrayBlocksOps(support.OpGroup, group="array"):
         paddings: ow.Input[Int32Or64],
         block_size: int,
     ) -> _array_ops.SpaceToBatch[AnyDType]:
-        """Splits images into interleaved grids, as SpaceToBatchND does with square blocks.
+        """Moves square spatial blocks into the batch axis, as SpaceToBatchND does.
 
         Args:
             input: Images, shaped `(batch, height, width, depth)`.
@@ -99,7 +99,7 @@ class ArrayBlocksOps(support.OpGroup, group="array"):
         block_shape: ow.Input[Int32Or64],
         paddings: ow.Input[SecondInt32Or64],
     ) -> _array_ops.SpaceToBatchND[AnyDType]:
-        """Splits each member of a batch into interleaved grids, which become a larger batch.
+        """Moves spatial blocks into the batch axis, as a dilated convolution needs.
 
         Args:
             input: A batch axis, then `M` spatial axes, then any others.
@@ -124,7 +124,7 @@ class ArrayBlocksOps(support.OpGroup, group="array"):
         *,
         data_format: Literal["NHWC", "NCHW", "NCHW_VECT_C"] = "NHWC",
     ) -> _array_ops.SpaceToDepth[AnyDType]:
-        """Turns each square block of an image into one pixel with more channels.
+        """Pixel unshuffle: turns each square block of an image into one pixel with more channels.
 
         Args:
             input: A batch of images, laid out as `data_format` says.

@@ -16,7 +16,7 @@ class ArrayBroadcastOps(support.OpGroup, group="array"):
         s0: ow.Input[SameInt32Or64],
         s1: ow.Input[SameInt32Or64],
     ) -> _array_ops.BroadcastArgs[SameInt32Or64]:
-        """Gives the shape to which two shapes broadcast.
+        """Computes the shape to which two shapes broadcast.
 
         Args:
             s0: A shape, as a vector of sizes.
@@ -31,7 +31,7 @@ class ArrayBroadcastOps(support.OpGroup, group="array"):
         s0: ow.Input[SameInt32Or64],
         s1: ow.Input[SameInt32Or64],
     ) -> _array_ops.BroadcastGradientArgs[SameInt32Or64]:
-        """Gives the axes over which to sum a gradient to undo broadcasting.
+        """Finds the axes over which to sum a gradient to undo broadcasting.
 
         Args:
             s0: The shape of `x`, as a vector of sizes.
@@ -46,7 +46,7 @@ class ArrayBroadcastOps(support.OpGroup, group="array"):
         input: ow.Input[AnyDType],
         shape: ow.Input[Int32Or64],
     ) -> _array_ops.BroadcastTo[AnyDType]:
-        """Repeats a tensor along new axes, and along those of size 1, to fill a shape.
+        """Broadcasts a tensor to a shape, repeating it along new axes and those of size 1.
 
         Args:
             input: The tensor to repeat.
@@ -62,7 +62,7 @@ class ArrayBroadcastOps(support.OpGroup, group="array"):
         input: ow.Input[AnyDType],
         multiples: ow.Input[Int32Or64],
     ) -> _array_ops.Tile[AnyDType]:
-        """Lays copies of a whole tensor end to end along each axis.
+        """Repeats a whole tensor a number of times along each axis.
 
         Args:
             input: The tensor to copy.

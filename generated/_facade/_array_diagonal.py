@@ -20,7 +20,7 @@ class ArrayDiagonalOps(support.OpGroup, group="array"):
         self,
         diagonal: ow.Input[Int32Or64OrFloatingOrComplex],
     ) -> _array_ops.Diag[Int32Or64OrFloatingOrComplex]:
-        """Puts a tensor on the diagonal of one with twice its axes.
+        """Builds a diagonal tensor, with twice the axes of its input.
 
         Args:
             diagonal: A tensor of rank 1 or more.
@@ -33,7 +33,7 @@ class ArrayDiagonalOps(support.OpGroup, group="array"):
         self,
         input: ow.Input[Int32Or64OrFloatingOrComplex],
     ) -> _array_ops.DiagPart[Int32Or64OrFloatingOrComplex]:
-        """Reads the diagonal of a tensor whose shape is two equal halves, undoing Diag.
+        """Extracts the diagonal of a square matrix or higher-rank tensor, undoing Diag.
 
         Args:
             input: A tensor of shape `s + s`, where `s` has one size or more.
@@ -48,7 +48,7 @@ class ArrayDiagonalOps(support.OpGroup, group="array"):
         num_lower: ow.Input[SameInt32Or64],
         num_upper: ow.Input[SameInt32Or64],
     ) -> _array_ops.MatrixBandPart[AnyDType]:
-        """Keeps a band around the main diagonal of each matrix, and zeroes the rest.
+        """Keeps a band or triangle of each matrix, and sets the rest to zero.
 
         Args:
             input: Matrices, along the last two axes.
@@ -79,7 +79,7 @@ class ArrayDiagonalOps(support.OpGroup, group="array"):
             "LEFT_RIGHT", "RIGHT_LEFT", "LEFT_LEFT", "RIGHT_RIGHT"
         ] = "RIGHT_LEFT",
     ) -> _array_ops.MatrixDiagV3[SameDType]:
-        """Builds matrices from one diagonal, or from a band of neighbouring diagonals.
+        """Builds diagonal matrices from vectors, or banded ones from several diagonals.
 
         Args:
             diagonal: The packed diagonals. Any axes before them are a batch.
@@ -117,7 +117,7 @@ class ArrayDiagonalOps(support.OpGroup, group="array"):
             "LEFT_RIGHT", "RIGHT_LEFT", "LEFT_LEFT", "RIGHT_RIGHT"
         ] = "RIGHT_LEFT",
     ) -> _array_ops.MatrixDiagPartV3[SameDType]:
-        """Reads one diagonal, or a band of neighbouring diagonals, from each matrix.
+        """Extracts one diagonal, or a band of neighbouring diagonals, from each matrix.
 
         Args:
             input: Matrices, along the last two axes.
@@ -143,7 +143,7 @@ class ArrayDiagonalOps(support.OpGroup, group="array"):
         self,
         input: ow.Input[AnyDType],
     ) -> _array_ops.MatrixDiagPart[AnyDType]:
-        """Reads diagonals as MatrixDiagPartV3 does, but only the main one.
+        """Extracts diagonals as MatrixDiagPartV3 does, but only the main one.
 
         `MatrixDiagPartV3` supersedes this op.
 
@@ -159,7 +159,7 @@ class ArrayDiagonalOps(support.OpGroup, group="array"):
         k: ow.Input[np.int32],
         padding_value: ow.Input[SameDType],
     ) -> _array_ops.MatrixDiagPartV2[SameDType]:
-        """Reads diagonals as MatrixDiagPartV3 does with `align="LEFT_LEFT"`.
+        """Extracts diagonals as MatrixDiagPartV3 does with `align="LEFT_LEFT"`.
 
         `MatrixDiagPartV3` supersedes this op.
 
@@ -183,7 +183,7 @@ class ArrayDiagonalOps(support.OpGroup, group="array"):
             "LEFT_RIGHT", "RIGHT_LEFT", "LEFT_LEFT", "RIGHT_RIGHT"
         ] = "RIGHT_LEFT",
     ) -> _array_ops.MatrixDiagPartV3[SameDType]:
-        """Reads one diagonal, or a band of neighbouring diagonals, from each matrix.
+        """Extracts one diagonal, or a band of neighbouring diagonals, from each matrix.
 
         Args:
             input: Matrices, along the last two axes.
@@ -209,7 +209,7 @@ class ArrayDiagonalOps(support.OpGroup, group="array"):
         self,
         diagonal: ow.Input[AnyDType],
     ) -> _array_ops.MatrixDiag[AnyDType]:
-        """Builds matrices as MatrixDiagV3 does, but only square ones from a main diagonal.
+        """Builds diagonal matrices as MatrixDiagV3 does, but only square ones from a main diagonal.
 
         `MatrixDiagV3` supersedes this op.
 
@@ -227,7 +227,7 @@ class ArrayDiagonalOps(support.OpGroup, group="array"):
         num_cols: ow.Input[np.int32],
         padding_value: ow.Input[SameDType],
     ) -> _array_ops.MatrixDiagV2[SameDType]:
-        """Builds matrices as MatrixDiagV3 does with `align="LEFT_LEFT"`.
+        """Builds diagonal or banded matrices as MatrixDiagV3 does with `align="LEFT_LEFT"`.
 
         `MatrixDiagV3` supersedes this op.
 
@@ -264,7 +264,7 @@ class ArrayDiagonalOps(support.OpGroup, group="array"):
             "LEFT_RIGHT", "RIGHT_LEFT", "LEFT_LEFT", "RIGHT_RIGHT"
         ] = "RIGHT_LEFT",
     ) -> _array_ops.MatrixDiagV3[SameDType]:
-        """Builds matrices from one diagonal, or from a band of neighbouring diagonals.
+        """Builds diagonal matrices from vectors, or banded ones from several diagonals.
 
         Args:
             diagonal: The packed diagonals. Any axes before them are a batch.
@@ -302,7 +302,7 @@ class ArrayDiagonalOps(support.OpGroup, group="array"):
             "LEFT_RIGHT", "RIGHT_LEFT", "LEFT_LEFT", "RIGHT_RIGHT"
         ] = "RIGHT_LEFT",
     ) -> _array_ops.MatrixSetDiagV3[SameDType]:
-        """Copies matrices, with new values on one diagonal or on a band of them.
+        """Replaces one diagonal, or a band of diagonals, in a copy of each matrix.
 
         Args:
             input: Matrices, along the last two axes. They stay as they are.
@@ -373,7 +373,7 @@ class ArrayDiagonalOps(support.OpGroup, group="array"):
             "LEFT_RIGHT", "RIGHT_LEFT", "LEFT_LEFT", "RIGHT_RIGHT"
         ] = "RIGHT_LEFT",
     ) -> _array_ops.MatrixSetDiagV3[SameDType]:
-        """Copies matrices, with new values on one diagonal or on a band of them.
+        """Replaces one diagonal, or a band of diagonals, in a copy of each matrix.
 
         Args:
             input: Matrices, along the last two axes. They stay as they are.

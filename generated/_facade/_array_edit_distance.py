@@ -24,7 +24,7 @@ class ArrayEditDistanceOps(support.OpGroup, group="array"):
         *,
         normalize: bool = True,
     ) -> _array_ops.EditDistance:
-        """Counts the edits that turn each hypothesis into its true sequence.
+        """Computes the Levenshtein edit distance between pairs of sequences.
 
         Args:
             hypothesis_indices: The coordinates of each guessed symbol, one to a row.

@@ -21,7 +21,7 @@ class ArrayFillOps(support.OpGroup, group="array"):
         *,
         init: bool = False,
     ) -> _array_ops.Empty[AnyDType]:
-        """Makes a new tensor, for an op such as InplaceUpdate to fill.
+        """Allocates a new tensor, for an op such as InplaceUpdate to fill.
 
         Args:
             shape: The sizes of the tensor.
@@ -38,7 +38,7 @@ class ArrayFillOps(support.OpGroup, group="array"):
         dims: ow.Input[Int32Or64],
         value: ow.Input[AnyDType],
     ) -> _array_ops.Fill[AnyDType]:
-        """Makes a tensor in which every element is `value`.
+        """Creates a tensor of a given shape, filled with one value.
 
         Args:
             dims: The result's shape, as a vector. A scalar `n` counts as `[n]`.
@@ -57,7 +57,7 @@ class ArrayFillOps(support.OpGroup, group="array"):
         *,
         axis: int = -1,
     ) -> _array_ops.OneHot[SameDType]:
-        """Turns each class number into a vector that marks that class.
+        """Encodes class indices as one-hot vectors.
 
         Args:
             indices: Class numbers, in any shape.
@@ -82,7 +82,7 @@ class ArrayFillOps(support.OpGroup, group="array"):
         )
 
     def ones_like(self, x: ow.Input[BoolOrNumber]) -> _array_ops.OnesLike[BoolOrNumber]:
-        """Makes ones with the shape and dtype of `x`.
+        """Creates a tensor of ones with the shape and dtype of `x`.
 
         Args:
             x: The tensor to imitate. Its values are not read.
@@ -92,7 +92,7 @@ class ArrayFillOps(support.OpGroup, group="array"):
         return _array_ops.OnesLike.create(self._scope, x)
 
     def zeros_like(self, x: ow.Input[AnyDType]) -> _array_ops.ZerosLike[AnyDType]:
-        """Makes zeros with the shape and dtype of `x`.
+        """Creates a tensor of zeros with the shape and dtype of `x`.
 
         Args:
             x: The tensor to imitate. NaN and infinity in it have no effect.

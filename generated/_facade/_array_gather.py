@@ -19,7 +19,7 @@ class ArrayGatherOps(support.OpGroup, group="array"):
         *,
         batch_dims: int = 0,
     ) -> _array_ops.GatherV2[AnyDType]:
-        """Takes the slices at given positions along one axis.
+        """Gathers the elements or slices at given indices along one axis.
 
         Args:
             params: The tensor to take from, of rank 1 or more.
@@ -49,7 +49,7 @@ class ArrayGatherOps(support.OpGroup, group="array"):
         *,
         bad_indices_policy: str = "",
     ) -> _array_ops.GatherNd[AnyDType]:
-        """Takes the elements or slices at given coordinates.
+        """Gathers the elements or slices at given multi-dimensional indices.
 
         Args:
             params: The tensor to take from, of rank 1 or more.
@@ -74,7 +74,7 @@ class ArrayGatherOps(support.OpGroup, group="array"):
         *,
         validate_indices: bool = True,
     ) -> _array_ops.Gather[AnyDType]:
-        """Takes slices as GatherV2 does, but always along axis 0 and with no batch.
+        """Gathers slices as GatherV2 does, but always along axis 0 and with no batch.
 
         `GatherV2` supersedes this op.
 
@@ -102,7 +102,7 @@ class ArrayGatherOps(support.OpGroup, group="array"):
         *,
         batch_dims: int = 0,
     ) -> _array_ops.GatherV2[AnyDType]:
-        """Takes the slices at given positions along one axis.
+        """Gathers the elements or slices at given indices along one axis.
 
         Args:
             params: The tensor to take from, of rank 1 or more.

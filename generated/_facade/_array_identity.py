@@ -18,7 +18,7 @@ class ArrayIdentityOps(support.OpGroup, group="array"):
         tensor: ow.Input[Floating],
         message: str,
     ) -> _array_ops.CheckNumerics[Floating]:
-        """Gives its input unchanged, unless an element is NaN or infinite.
+        """Raises an error if any element is NaN or infinite, and otherwise returns its input.
 
         Args:
             tensor: The tensor to check.
@@ -33,7 +33,7 @@ class ArrayIdentityOps(support.OpGroup, group="array"):
         tensor: ow.Input[Floating],
         message: str,
     ) -> _array_ops.CheckNumericsV2[Floating]:
-        """Gives its input unchanged unless an element is NaN or infinite, as CheckNumerics does.
+        """Raises an error if any element is NaN or infinite, as CheckNumerics does.
 
         Args:
             tensor: The tensor to check.
@@ -44,7 +44,7 @@ class ArrayIdentityOps(support.OpGroup, group="array"):
         return _array_ops.CheckNumericsV2.create(self._scope, tensor, message)
 
     def deep_copy(self, x: ow.Input[AnyDType]) -> _array_ops.DeepCopy[AnyDType]:
-        """Copies a tensor, in a way that no optimiser of graphs will remove.
+        """Copies a tensor, in a way that no graph optimizer will remove.
 
         Args:
             x: Any tensor.
@@ -71,7 +71,7 @@ class ArrayIdentityOps(support.OpGroup, group="array"):
         self,
         input: ow.Input[AnyDType],
     ) -> _array_ops.GuaranteeConst[AnyDType]:
-        """Gives its input unchanged, as a promise to compilers that it never varies.
+        """Returns its input unchanged, as a promise to compilers that it is constant.
 
         Args:
             input: Any tensor.
@@ -80,7 +80,7 @@ class ArrayIdentityOps(support.OpGroup, group="array"):
         return _array_ops.GuaranteeConst.create(self._scope, input)
 
     def identity(self, input: ow.Input[AnyDType]) -> _array_ops.Identity[AnyDType]:
-        """Gives its input unchanged, under a new name.
+        """Returns its input unchanged, under a new name.
 
         Args:
             input: Any tensor.
@@ -103,7 +103,7 @@ class ArrayIdentityOps(support.OpGroup, group="array"):
         *,
         message: str = "",
     ) -> _array_ops.PreventGradient[AnyDType]:
-        """Gives its input unchanged, and makes a gradient through it an error.
+        """Returns its input unchanged, and makes a gradient through it an error.
 
         Args:
             input: Any tensor.
@@ -126,7 +126,7 @@ class ArrayIdentityOps(support.OpGroup, group="array"):
         self,
         input: ow.Input[AnyDType],
     ) -> _array_ops.StopGradient[AnyDType]:
-        """Gives its input unchanged, but as a constant for every gradient.
+        """Stops gradients: returns its input unchanged, as a constant for backpropagation.
 
         Args:
             input: Any tensor.

@@ -19,7 +19,7 @@ class ArrayJoinOps(support.OpGroup, group="array"):
         values: ow.Inputs[SameDType],
         axis: ow.Input[Int32Or64],
     ) -> _array_ops.ConcatV2[SameDType]:
-        """Joins tensors end to end along an axis that they already have.
+        """Concatenates tensors along an existing axis.
 
         Args:
             values: Tensors of one rank, 1 or more, whose sizes differ only along
@@ -36,7 +36,7 @@ class ArrayJoinOps(support.OpGroup, group="array"):
         concat_dim: ow.Input[np.int32],
         shape: ow.Inputs[SameInt32Or64],
     ) -> _array_ops.ConcatOffset[SameInt32Or64]:
-        """Says where each tensor would start in the result of ConcatV2.
+        """Computes the offset at which each tensor would start in the result of ConcatV2.
 
         Args:
             concat_dim: The axis of the concatenation. A negative one counts from the
@@ -52,7 +52,7 @@ class ArrayJoinOps(support.OpGroup, group="array"):
         concat_dim: ow.Input[np.int32],
         values: ow.Inputs[SameDType],
     ) -> _array_ops.Concat[SameDType]:
-        """Joins tensors as ConcatV2 does, but takes the axis first.
+        """Concatenates tensors as ConcatV2 does, but takes the axis first.
 
         `ConcatV2` supersedes this op.
 
@@ -71,7 +71,7 @@ class ArrayJoinOps(support.OpGroup, group="array"):
         values: ow.Inputs[SameDType],
         axis: ow.Input[Int32Or64],
     ) -> _array_ops.ConcatV2[SameDType]:
-        """Joins tensors end to end along an axis that they already have.
+        """Concatenates tensors along an existing axis.
 
         Args:
             values: Tensors of one rank, 1 or more, whose sizes differ only along
@@ -104,7 +104,7 @@ class ArrayJoinOps(support.OpGroup, group="array"):
         values: ow.Inputs[SameDType],
         shape: support.ShapeLike,
     ) -> _array_ops.ParallelConcat[SameDType]:
-        """Joins single rows into a tensor whose shape is given beforehand.
+        """Concatenates single rows into a tensor whose shape is known in advance.
 
         Args:
             values: The rows, each shaped like `shape` but with a first size of 1.
@@ -120,7 +120,7 @@ class ArrayJoinOps(support.OpGroup, group="array"):
         value: ow.Input[AnyDType],
         num_split: int,
     ) -> _array_ops.Split[AnyDType]:
-        """Cuts a tensor into equal pieces along an axis.
+        """Splits a tensor into equal parts along an axis.
 
         Args:
             split_dim: The axis to cut, as a scalar. A negative one counts from the
@@ -140,7 +140,7 @@ class ArrayJoinOps(support.OpGroup, group="array"):
         split_dim: ow.Input[np.int32],
         num_split: int,
     ) -> _array_ops.SplitV[AnyDType]:
-        """Cuts a tensor into pieces of given sizes along an axis.
+        """Splits a tensor into parts of given sizes along an axis.
 
         Args:
             value: A tensor of rank 1 or more.
@@ -169,7 +169,7 @@ class ArrayJoinOps(support.OpGroup, group="array"):
         *,
         axis: int = 0,
     ) -> _array_ops.Unpack[AnyDType]:
-        """Takes a tensor apart into its slices along an axis.
+        """Unstacks a tensor into its slices along an axis.
 
         Args:
             value: A tensor of rank 1 or more.

@@ -22,7 +22,7 @@ class ArrayListRowsOps(support.OpGroup, group="array"):
         leading_dims: ow.Input[np.int64],
         element_dtype: support.DTypeOf[AnyDType],
     ) -> _array_ops.TensorListConcatV2[AnyDType]:
-        """Joins the items of a list along their first axis.
+        """Concatenates the items of a tensor list along their first axis.
 
         Args:
             input_handle: A list.
@@ -51,7 +51,7 @@ class ArrayListRowsOps(support.OpGroup, group="array"):
         *,
         element_shape: support.ShapeLike = None,
     ) -> _array_ops.TensorListConcat[AnyDType]:
-        """Joins the items of a list along their first axis.
+        """Concatenates the items of a tensor list, with the shape of an item as an attr.
 
         Args:
             input_handle: The list.
@@ -75,7 +75,7 @@ class ArrayListRowsOps(support.OpGroup, group="array"):
         leading_dims: ow.Input[np.int64],
         element_dtype: support.DTypeOf[AnyDType],
     ) -> _array_ops.TensorListConcatV2[AnyDType]:
-        """Joins the items of a list along their first axis.
+        """Concatenates the items of a tensor list along their first axis.
 
         Args:
             input_handle: A list.
@@ -102,7 +102,7 @@ class ArrayListRowsOps(support.OpGroup, group="array"):
         input_handle: ow.Input[ow.variant],
         size: ow.Input[np.int32],
     ) -> _array_ops.TensorListResize:
-        """A list like the given one, cut short or lengthened with unset items.
+        """Truncates a tensor list, or lengthens it with unset items.
 
         Args:
             input_handle: A list.
@@ -119,7 +119,7 @@ class ArrayListRowsOps(support.OpGroup, group="array"):
         element_shape: ow.Input[Int32Or64],
         num_elements: ow.Input[np.int32],
     ) -> _array_ops.TensorListScatterV2:
-        """A new list with the rows of a tensor at chosen positions.
+        """Creates a tensor list with the rows of a tensor at given indices.
 
         Args:
             tensor: The new items, one in each row.
@@ -146,7 +146,7 @@ class ArrayListRowsOps(support.OpGroup, group="array"):
         tensor: ow.Input[Any],
         indices: ow.Input[np.int32],
     ) -> _array_ops.TensorListScatterIntoExistingList:
-        """A list like the given one, with several items replaced by rows of a tensor.
+        """Replaces several items of a tensor list with the rows of a tensor.
 
         Args:
             input_handle: A list.
@@ -169,7 +169,7 @@ class ArrayListRowsOps(support.OpGroup, group="array"):
         indices: ow.Input[np.int32],
         element_shape: ow.Input[Int32Or64],
     ) -> _array_ops.TensorListScatter:
-        """A list with the rows of a tensor at the given positions.
+        """Creates a tensor list from the rows of a tensor, ending at the highest index.
 
         Args:
             tensor: The rows.
@@ -194,7 +194,7 @@ class ArrayListRowsOps(support.OpGroup, group="array"):
         element_shape: ow.Input[Int32Or64],
         num_elements: ow.Input[np.int32],
     ) -> _array_ops.TensorListScatterV2:
-        """A new list with the rows of a tensor at chosen positions.
+        """Creates a tensor list with the rows of a tensor at given indices.
 
         Args:
             tensor: The new items, one in each row.
@@ -221,7 +221,7 @@ class ArrayListRowsOps(support.OpGroup, group="array"):
         element_shape: ow.Input[Int32Or64],
         lengths: ow.Input[np.int64],
     ) -> _array_ops.TensorListSplit:
-        """A list whose items are consecutive runs of a tensor's rows.
+        """Splits a tensor along its first axis into a tensor list.
 
         Args:
             tensor: A tensor of rank 1 or more.

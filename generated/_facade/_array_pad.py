@@ -20,7 +20,7 @@ class ArrayPadOps(support.OpGroup, group="array"):
         paddings: ow.Input[Int32Or64],
         mode: Literal["REFLECT", "SYMMETRIC"],
     ) -> _array_ops.MirrorPad[AnyDType]:
-        """Surrounds a tensor with its own mirror image.
+        """Pads a tensor with its own reflection.
 
         Args:
             input: The tensor to surround.
@@ -39,7 +39,7 @@ class ArrayPadOps(support.OpGroup, group="array"):
         paddings: ow.Input[Int32Or64],
         mode: Literal["REFLECT", "SYMMETRIC"],
     ) -> _array_ops.MirrorPadGrad[AnyDType]:
-        """Folds a mirrored border back onto the inside: the gradient of MirrorPad.
+        """Computes the gradient of MirrorPad, by folding the border back onto the inside.
 
         Args:
             input: A tensor shaped like the result of MirrorPad.
@@ -57,7 +57,7 @@ class ArrayPadOps(support.OpGroup, group="array"):
         paddings: ow.Input[Int32Or64],
         constant_values: ow.Input[SameDType],
     ) -> _array_ops.PadV2[SameDType]:
-        """Surrounds a tensor with a border of one value.
+        """Pads a tensor with a constant value.
 
         Args:
             input: The tensor to surround.
@@ -74,7 +74,7 @@ class ArrayPadOps(support.OpGroup, group="array"):
         input: ow.Input[AnyDType],
         paddings: ow.Input[Int32Or64],
     ) -> _array_ops.Pad[AnyDType]:
-        """Adds a border as PadV2 does, but always of zeros, or of empty strings.
+        """Pads a tensor as PadV2 does, but always with zeros, or with empty strings.
 
         `PadV2` supersedes this op.
 
@@ -92,7 +92,7 @@ class ArrayPadOps(support.OpGroup, group="array"):
         paddings: ow.Input[Int32Or64],
         constant_values: ow.Input[SameDType],
     ) -> _array_ops.PadV2[SameDType]:
-        """Surrounds a tensor with a border of one value.
+        """Pads a tensor with a constant value.
 
         Args:
             input: The tensor to surround.

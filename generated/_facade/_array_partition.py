@@ -20,7 +20,7 @@ class ArrayPartitionOps(support.OpGroup, group="array"):
         partitions: ow.Input[np.int32],
         num_partitions: int,
     ) -> _array_ops.DynamicPartition[AnyDType]:
-        """Deals the slices of a tensor out to several tensors, by a label for each.
+        """Partitions the slices of a tensor into several tensors, by a label for each.
 
         Args:
             data: The tensor to deal out. Its shape starts with that of `partitions`.
@@ -42,7 +42,7 @@ class ArrayPartitionOps(support.OpGroup, group="array"):
         indices: ow.Inputs[np.int32],
         data: ow.Inputs[SameDType],
     ) -> _array_ops.DynamicStitch[SameDType]:
-        """Merges the slices of several tensors into one, each at a given row.
+        """Merges the slices of several tensors into one, each at a given index.
 
         Args:
             indices: For each tensor of `data`, the row that each of its slices goes to.
@@ -58,7 +58,7 @@ class ArrayPartitionOps(support.OpGroup, group="array"):
         indices: ow.Inputs[np.int32],
         data: ow.Inputs[SameDType],
     ) -> _array_ops.ParallelDynamicStitch[SameDType]:
-        """Merges slices into one tensor as DynamicStitch does, for rows that are named once.
+        """Merges slices into one tensor as DynamicStitch does, for indices that do not repeat.
 
         Args:
             indices: For each tensor of `data`, the row that each of its slices goes to.

@@ -22,7 +22,7 @@ class ArrayPatchesOps(support.OpGroup, group="array"):
         rates: Sequence[int],
         padding: Literal["SAME", "VALID"],
     ) -> _array_ops.ExtractImagePatches[BoolOrNumber]:
-        """Copies each window of a batch of images into the channels of one pixel.
+        """Extracts sliding-window patches from images, each into the channels of one pixel.
 
         Args:
             images: A tensor shaped `[batch, height, width, channels]`.
@@ -55,7 +55,7 @@ class ArrayPatchesOps(support.OpGroup, group="array"):
         strides: Sequence[int],
         padding: Literal["SAME", "VALID"],
     ) -> _array_ops.ExtractVolumePatches[Real]:
-        """Copies each window of a batch of volumes into the channels of one voxel.
+        """Extracts sliding-window patches from volumes, each into the channels of one voxel.
 
         Args:
             input: A tensor shaped `[batch, depth, height, width, channels]`.

@@ -18,7 +18,7 @@ class ArrayReorderOps(support.OpGroup, group="array"):
         x: ow.Input[AnyDType],
         perm: ow.Input[Int32Or64],
     ) -> _array_ops.ConjugateTranspose[AnyDType]:
-        """Reorders the axes of a tensor as Transpose does, and conjugates its elements.
+        """Transposes a tensor and takes the complex conjugate of its elements.
 
         Args:
             x: Any tensor.
@@ -33,7 +33,7 @@ class ArrayReorderOps(support.OpGroup, group="array"):
         self,
         x: ow.Input[Int32Or64],
     ) -> _array_ops.InvertPermutation[Int32Or64]:
-        """Gives the permutation that undoes another.
+        """Inverts a permutation of indices.
 
         Args:
             x: A vector that holds each number from 0 to `len(x) - 1` once.
@@ -46,7 +46,7 @@ class ArrayReorderOps(support.OpGroup, group="array"):
         tensor: ow.Input[BoolOrNumberOrString],
         axis: ow.Input[Int32Or64],
     ) -> _array_ops.ReverseV2[BoolOrNumberOrString]:
-        """Reverses the order of the elements along some axes.
+        """Reverses the order of the elements along given axes.
 
         Args:
             tensor: The tensor to flip.
@@ -111,7 +111,7 @@ class ArrayReorderOps(support.OpGroup, group="array"):
         tensor: ow.Input[BoolOrNumberOrString],
         axis: ow.Input[Int32Or64],
     ) -> _array_ops.ReverseV2[BoolOrNumberOrString]:
-        """Reverses the order of the elements along some axes.
+        """Reverses the order of the elements along given axes.
 
         Args:
             tensor: The tensor to flip.
@@ -130,7 +130,7 @@ class ArrayReorderOps(support.OpGroup, group="array"):
         shift: ow.Input[Int32Or64],
         axis: ow.Input[SecondInt32Or64],
     ) -> _array_ops.Roll[AnyDType]:
-        """Shifts elements along some axes, bringing those that fall off round to the other end.
+        """Shifts elements cyclically along given axes, wrapping around at the ends.
 
         Args:
             input: A tensor of rank 1 or more.
@@ -149,7 +149,7 @@ class ArrayReorderOps(support.OpGroup, group="array"):
         x: ow.Input[AnyDType],
         perm: ow.Input[Int32Or64],
     ) -> _array_ops.Transpose[AnyDType]:
-        """Puts the axes of a tensor in another order.
+        """Transposes a tensor: permutes its axes into a given order.
 
         Args:
             x: Any tensor.

@@ -26,7 +26,7 @@ class ArrayScatterOps(support.OpGroup, group="array"):
         *,
         bad_indices_policy: str = "",
     ) -> _array_ops.ScatterNd[AnyDType]:
-        """Adds elements or slices into a tensor of zeros, at given coordinates.
+        """Scatters elements or slices into a tensor of zeros, at given indices.
 
         Args:
             indices: Points, along the last of two or more axes. A coordinate never
@@ -55,7 +55,7 @@ class ArrayScatterOps(support.OpGroup, group="array"):
         *,
         bad_indices_policy: str = "",
     ) -> _array_ops.ScatterNdNonAliasingAdd[SameBoolOrNumberOrQuantized]:
-        """Copies a tensor, and adds to it at given coordinates, as TensorScatterAdd does.
+        """Adds updates to a copy of a tensor at given indices, as TensorScatterAdd does.
 
         Args:
             input: The starting values, of rank 1 or more. It stays as it is.
@@ -87,7 +87,7 @@ class ArrayScatterOps(support.OpGroup, group="array"):
         *,
         bad_indices_policy: str = "",
     ) -> _array_ops.TensorScatterAdd[SameDType]:
-        """Copies a tensor, and adds to it at given coordinates.
+        """Adds updates to a copy of a tensor, at given indices.
 
         Args:
             tensor: The starting values, of rank 1 or more. It stays as it is.
@@ -116,7 +116,7 @@ class ArrayScatterOps(support.OpGroup, group="array"):
         *,
         bad_indices_policy: str = "",
     ) -> _array_ops.TensorScatterMax[SameDType]:
-        """Copies a tensor, and raises it to the updates that are larger.
+        """Takes the maximum of a tensor and of updates scattered at given indices.
 
         Args:
             tensor: The starting values, of rank 1 or more. It stays as it is.
@@ -145,7 +145,7 @@ class ArrayScatterOps(support.OpGroup, group="array"):
         *,
         bad_indices_policy: str = "",
     ) -> _array_ops.TensorScatterMin[SameDType]:
-        """Copies a tensor, and lowers it to the updates that are smaller.
+        """Takes the minimum of a tensor and of updates scattered at given indices.
 
         Args:
             tensor: The starting values, of rank 1 or more. It stays as it is.
@@ -174,7 +174,7 @@ class ArrayScatterOps(support.OpGroup, group="array"):
         *,
         bad_indices_policy: str = "",
     ) -> _array_ops.TensorScatterSub[SameDType]:
-        """Copies a tensor, and subtracts from it at given coordinates.
+        """Subtracts updates from a copy of a tensor, at given indices.
 
         Args:
             tensor: The starting values, of rank 1 or more. It stays as it is.
@@ -203,7 +203,7 @@ class ArrayScatterOps(support.OpGroup, group="array"):
         *,
         bad_indices_policy: str = "",
     ) -> _array_ops.TensorScatterUpdate[SameDType]:
-        """Copies a tensor, and replaces its elements or slices at given coordinates.
+        """Replaces the elements or slices at given indices, in a copy of a tensor.
 
         Args:
             tensor: The starting values, of rank 1 or more. It stays as it is.

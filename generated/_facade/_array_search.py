@@ -25,7 +25,7 @@ class ArraySearchOps(support.OpGroup, group="array"):
         *,
         out_idx: support.DTypeOf[Int32Or64DefaultInt32] | None = None,
     ) -> _array_ops.ListDiff[SameDType, Int32Or64DefaultInt32]:
-        """Keeps the elements of one vector that do not occur in another.
+        """Computes a set difference: the elements of one vector that are not in another.
 
         Args:
             x: The vector to filter.
@@ -44,7 +44,7 @@ class ArraySearchOps(support.OpGroup, group="array"):
         *,
         out_type: support.DTypeOf[Int32Or64DefaultInt32] | None = None,
     ) -> _array_ops.LowerBound[Int32Or64DefaultInt32]:
-        """Finds the first place in a sorted row where each value could be inserted.
+        """Searches sorted rows for the leftmost index at which each value could be inserted.
 
         Args:
             sorted_inputs: A matrix whose rows are each in rising order.
@@ -68,7 +68,7 @@ class ArraySearchOps(support.OpGroup, group="array"):
         *,
         out_idx: support.DTypeOf[Int32Or64DefaultInt32] | None = None,
     ) -> _array_ops.UniqueV2[AnyDType, Int32Or64DefaultInt32]:
-        """Finds the distinct slices along an axis, in the order in which they first appear.
+        """Finds the unique elements or slices along an axis, in order of first appearance.
 
         Args:
             x: The tensor to search.
@@ -87,7 +87,7 @@ class ArraySearchOps(support.OpGroup, group="array"):
         *,
         out_idx: support.DTypeOf[Int32Or64DefaultInt32] | None = None,
     ) -> _array_ops.Unique[AnyDType, Int32Or64DefaultInt32]:
-        """Finds distinct values as UniqueV2 does, but only in a vector.
+        """Finds unique values as UniqueV2 does, but only in a vector.
 
         `UniqueV2` supersedes this op.
 
@@ -106,7 +106,7 @@ class ArraySearchOps(support.OpGroup, group="array"):
         *,
         out_idx: support.DTypeOf[Int32Or64DefaultInt32] | None = None,
     ) -> _array_ops.UniqueV2[AnyDType, Int32Or64DefaultInt32]:
-        """Finds the distinct slices along an axis, in the order in which they first appear.
+        """Finds the unique elements or slices along an axis, in order of first appearance.
 
         Args:
             x: The tensor to search.
@@ -126,7 +126,7 @@ class ArraySearchOps(support.OpGroup, group="array"):
         *,
         out_idx: support.DTypeOf[Int32Or64DefaultInt32] | None = None,
     ) -> _array_ops.UniqueWithCountsV2[AnyDType, Int32Or64DefaultInt32]:
-        """Finds the distinct slices along an axis, and how often each occurs.
+        """Finds the unique elements or slices along an axis, and counts their occurrences.
 
         Args:
             x: The tensor to search.
@@ -150,7 +150,7 @@ class ArraySearchOps(support.OpGroup, group="array"):
         *,
         out_idx: support.DTypeOf[Int32Or64DefaultInt32] | None = None,
     ) -> _array_ops.UniqueWithCounts[AnyDType, Int32Or64DefaultInt32]:
-        """Counts distinct values as UniqueWithCountsV2 does, but only in a vector.
+        """Counts unique values as UniqueWithCountsV2 does, but only in a vector.
 
         `UniqueWithCountsV2` supersedes this op.
 
@@ -169,7 +169,7 @@ class ArraySearchOps(support.OpGroup, group="array"):
         *,
         out_idx: support.DTypeOf[Int32Or64DefaultInt32] | None = None,
     ) -> _array_ops.UniqueWithCountsV2[AnyDType, Int32Or64DefaultInt32]:
-        """Finds the distinct slices along an axis, and how often each occurs.
+        """Finds the unique elements or slices along an axis, and counts their occurrences.
 
         Args:
             x: The tensor to search.
@@ -192,7 +192,7 @@ class ArraySearchOps(support.OpGroup, group="array"):
         indices: ow.Input[SameInt32Or64],
         dims: ow.Input[SameInt32Or64],
     ) -> _array_ops.UnravelIndex[SameInt32Or64]:
-        """Turns positions in a flattened tensor into coordinates.
+        """Converts flat indices to the coordinates that they have in a given shape.
 
         Args:
             indices: The flat positions, as a scalar or a vector.
@@ -209,7 +209,7 @@ class ArraySearchOps(support.OpGroup, group="array"):
         *,
         out_type: support.DTypeOf[Int32Or64DefaultInt32] | None = None,
     ) -> _array_ops.UpperBound[Int32Or64DefaultInt32]:
-        """Finds the last place in a sorted row where each value could be inserted.
+        """Searches sorted rows for the rightmost index at which each value could be inserted.
 
         Args:
             sorted_inputs: A matrix whose rows are each in rising order.
@@ -227,7 +227,7 @@ class ArraySearchOps(support.OpGroup, group="array"):
         )
 
     def where(self, input: ow.Input[BoolOrNumberOrQuantized]) -> _array_ops.Where:
-        """Lists the coordinates of the elements that are true, or not zero.
+        """Finds the indices of the elements that are true, or nonzero.
 
         Args:
             input: Bools or numbers, in any shape. NaN counts as true.

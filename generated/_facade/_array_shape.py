@@ -26,7 +26,7 @@ class ArrayShapeOps(support.OpGroup, group="array"):
         input: ow.Input[NumberOrQuantized],
         type: support.DTypeOf[SecondNumberOrQuantized],
     ) -> _array_ops.Bitcast[SecondNumberOrQuantized]:
-        """Reads the bytes of a tensor as another dtype.
+        """Reinterprets the bytes of a tensor as another dtype.
 
         Args:
             input: The tensor whose bytes are read.
@@ -47,7 +47,7 @@ class ArrayShapeOps(support.OpGroup, group="array"):
         input: ow.Input[AnyDType],
         dim: ow.Input[Int32Or64],
     ) -> _array_ops.ExpandDims[AnyDType]:
-        """Inserts an axis of size 1.
+        """Inserts a new axis of size 1.
 
         Args:
             input: A tensor of any rank `r`.
@@ -58,7 +58,7 @@ class ArrayShapeOps(support.OpGroup, group="array"):
         return _array_ops.ExpandDims.create(self._scope, input, dim)
 
     def rank(self, input: ow.Input[Any]) -> _array_ops.Rank:
-        """Counts the axes of a tensor.
+        """Returns the number of axes, or dimensions, of a tensor.
 
         Args:
             input: Any tensor. Its values are not read.
@@ -71,7 +71,7 @@ class ArrayShapeOps(support.OpGroup, group="array"):
         tensor: ow.Input[AnyDType],
         shape: ow.Input[Int32Or64],
     ) -> _array_ops.Reshape[AnyDType]:
-        """Arranges the elements of a tensor in another shape, keeping their row-major order.
+        """Changes the shape of a tensor, keeping its elements in row-major order.
 
         Args:
             tensor: The elements to arrange.
@@ -87,7 +87,7 @@ class ArrayShapeOps(support.OpGroup, group="array"):
         *,
         out_type: support.DTypeOf[Int32Or64DefaultInt32] | None = None,
     ) -> _array_ops.Shape[Int32Or64DefaultInt32]:
-        """Gives the size of each axis of a tensor, as a vector.
+        """Returns the shape of a tensor: a vector with the size of each axis.
 
         Args:
             input: Any tensor. Its values are not read.
@@ -103,7 +103,7 @@ class ArrayShapeOps(support.OpGroup, group="array"):
         *,
         out_type: support.DTypeOf[Int32Or64DefaultInt32] | None = None,
     ) -> _array_ops.ShapeN[Int32Or64DefaultInt32]:
-        """Gives the shapes of several tensors in one operation, each as Shape would.
+        """Returns the shapes of several tensors in one operation.
 
         Args:
             input: Tensors of one dtype, in any shapes.
@@ -119,7 +119,7 @@ class ArrayShapeOps(support.OpGroup, group="array"):
         *,
         out_type: support.DTypeOf[Int32Or64DefaultInt32] | None = None,
     ) -> _array_ops.Size[Int32Or64DefaultInt32]:
-        """Counts the elements of a tensor.
+        """Returns the number of elements in a tensor.
 
         Args:
             input: Any tensor. Its values are not read.
@@ -147,7 +147,7 @@ class ArrayShapeOps(support.OpGroup, group="array"):
         return _array_ops.Squeeze.create(self._scope, input, squeeze_dims=squeeze_dims)
 
     def to_bool(self, input: ow.Input[Any]) -> _array_ops.ToBool:
-        """Says whether a tensor counts as true, as If and While do with their conditions.
+        """Converts a tensor to one boolean, as If and While do with their conditions.
 
         Args:
             input: The condition.

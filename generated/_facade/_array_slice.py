@@ -18,7 +18,7 @@ class ArraySliceOps(support.OpGroup, group="array"):
         begin: ow.Input[SameInt32Or64],
         size: ow.Input[SameInt32Or64],
     ) -> _array_ops.Slice[AnyDType]:
-        """Copies a box out of a tensor, given its corner and its sides.
+        """Extracts a contiguous slice of a tensor, given its start and size on each axis.
 
         Args:
             input: The tensor to copy from.
@@ -43,7 +43,7 @@ class ArraySliceOps(support.OpGroup, group="array"):
         new_axis_mask: int = 0,
         shrink_axis_mask: int = 0,
     ) -> _array_ops.StridedSlice[AnyDType]:
-        """Copies the part of a tensor that a subscript such as `x[1, ::2, None, ...]` names.
+        """Slices a tensor with steps, as a subscript such as `x[1, ::2, None, ...]` does.
 
         Args:
             input: The tensor to copy from.
@@ -93,7 +93,7 @@ class ArraySliceOps(support.OpGroup, group="array"):
         new_axis_mask: int = 0,
         shrink_axis_mask: int = 0,
     ) -> _array_ops.StridedSliceGrad[AnyDType]:
-        """Puts a slice back in its place, among zeros: the gradient of StridedSlice.
+        """Computes the gradient of StridedSlice, by putting the slice back among zeros.
 
         Args:
             shape: The shape of the tensor that was sliced.
@@ -146,7 +146,7 @@ class ArraySliceOps(support.OpGroup, group="array"):
         new_axis_mask: int = 0,
         shrink_axis_mask: int = 0,
     ) -> _array_ops.TensorStridedSliceUpdate[SameDType]:
-        """Copies a tensor, with `value` in place of one slice.
+        """Assigns `value` to a slice, in a copy of a tensor.
 
         Args:
             input: The tensor to copy, which stays as it is.

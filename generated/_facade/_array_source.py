@@ -16,7 +16,7 @@ class ArraySourceOps(support.OpGroup, group="array"):
         value: support.TensorLike,
         dtype: support.DTypeOf[AnyDType],
     ) -> _array_ops.Const[AnyDType]:
-        """A tensor whose value is fixed when the op is built.
+        """Creates a constant tensor, whose value is fixed when the op is built.
 
         Args:
             value: An array of `dtype`, or numbers or strings that `dtype` can hold.
@@ -32,7 +32,7 @@ class ArraySourceOps(support.OpGroup, group="array"):
         *,
         shape: support.ShapeLike = None,
     ) -> _array_ops.Placeholder[AnyDType]:
-        """An input of a graph, whose value is fed to each run.
+        """Declares an input of a graph, whose value is fed to each run.
 
         Args:
             dtype: The dtype that a feed must have.
@@ -48,7 +48,7 @@ class ArraySourceOps(support.OpGroup, group="array"):
         input: ow.Input[AnyDType],
         shape: support.ShapeLike,
     ) -> _array_ops.PlaceholderWithDefault[AnyDType]:
-        """An input of a graph that gives `input` in any run that does not feed it.
+        """Declares an input of a graph, with a default for runs that do not feed it.
 
         Args:
             input: The default value.

@@ -21,7 +21,7 @@ class ArrayTensorListOps(support.OpGroup, group="array"):
         max_num_elements: ow.Input[np.int32],
         element_dtype: support.DTypeLike,
     ) -> _array_ops.EmptyTensorList:
-        """A list of tensors with no items yet, to grow with TensorListPushBack.
+        """Creates an empty tensor list, to grow with TensorListPushBack.
 
         Args:
             element_shape: The shape of an item, with -1 for a free size; the scalar -1
@@ -44,7 +44,7 @@ class ArrayTensorListOps(support.OpGroup, group="array"):
         input_handle: ow.Input[ow.variant],
         shape_type: support.DTypeOf[Int32Or64],
     ) -> _array_ops.TensorListElementShape[Int32Or64]:
-        """The shape that was declared for the items of a list.
+        """Returns the shape that was declared for the items of a tensor list.
 
         Args:
             input_handle: A list.
@@ -63,7 +63,7 @@ class ArrayTensorListOps(support.OpGroup, group="array"):
         tensor: ow.Input[Any],
         element_shape: ow.Input[Int32Or64],
     ) -> _array_ops.TensorListFromTensor:
-        """A list whose items are the rows of a tensor.
+        """Creates a tensor list whose items are the rows of a tensor.
 
         Args:
             tensor: A tensor of rank 1 or more, which is split along its first axis.
@@ -85,7 +85,7 @@ class ArrayTensorListOps(support.OpGroup, group="array"):
         element_shape: ow.Input[np.int32],
         element_dtype: support.DTypeOf[AnyDType],
     ) -> _array_ops.TensorListGather[AnyDType]:
-        """Joins chosen items of a list along a new first axis.
+        """Stacks the items of a tensor list at given indices.
 
         Args:
             input_handle: A list.
@@ -113,7 +113,7 @@ class ArrayTensorListOps(support.OpGroup, group="array"):
         element_shape: ow.Input[Int32Or64],
         element_dtype: support.DTypeOf[AnyDType],
     ) -> _array_ops.TensorListGetItem[AnyDType]:
-        """Reads one item of a list.
+        """Reads one item of a tensor list.
 
         Args:
             input_handle: A list.
@@ -138,7 +138,7 @@ class ArrayTensorListOps(support.OpGroup, group="array"):
         self,
         input_handle: ow.Input[ow.variant],
     ) -> _array_ops.TensorListLength:
-        """Counts the items of a list, those that were never set included.
+        """Returns the length of a tensor list, unset items included.
 
         Args:
             input_handle: A list.
@@ -152,7 +152,7 @@ class ArrayTensorListOps(support.OpGroup, group="array"):
         element_shape: ow.Input[np.int32],
         element_dtype: support.DTypeOf[AnyDType],
     ) -> _array_ops.TensorListPopBack[AnyDType]:
-        """Splits the last item off a list.
+        """Removes the last item of a tensor list, and returns it with the rest.
 
         Args:
             input_handle: A list.
@@ -175,7 +175,7 @@ class ArrayTensorListOps(support.OpGroup, group="array"):
         input_handle: ow.Input[ow.variant],
         tensor: ow.Input[Any],
     ) -> _array_ops.TensorListPushBack:
-        """A list like the given one, with one more item at its end.
+        """Appends an item to a tensor list.
 
         Args:
             input_handle: A list.
@@ -191,7 +191,7 @@ class ArrayTensorListOps(support.OpGroup, group="array"):
         num_elements: ow.Input[np.int32],
         element_dtype: support.DTypeLike,
     ) -> _array_ops.TensorListReserve:
-        """A list of a given length, to fill with TensorListSetItem.
+        """Creates a tensor list of a given length, to fill with TensorListSetItem.
 
         Args:
             element_shape: The shape of an item, with -1 for a free size; the scalar -1
@@ -217,7 +217,7 @@ class ArrayTensorListOps(support.OpGroup, group="array"):
         *,
         resize_if_index_out_of_bounds: bool = False,
     ) -> _array_ops.TensorListSetItem:
-        """A list like the given one, with one item replaced.
+        """Replaces one item of a tensor list.
 
         Args:
             input_handle: A list.
@@ -246,7 +246,7 @@ class ArrayTensorListOps(support.OpGroup, group="array"):
         *,
         num_elements: int = -1,
     ) -> _array_ops.TensorListStack[AnyDType]:
-        """Joins the items of a list along a new first axis.
+        """Stacks the items of a tensor list along a new first axis.
 
         Args:
             input_handle: A list.

@@ -26,7 +26,7 @@ class ArrayVariablePartsOps(support.OpGroup, group="array"):
         indices: ow.Input[Int32Or64],
         dtype: support.DTypeOf[AnyDType],
     ) -> _array_ops.ResourceGatherNd[AnyDType]:
-        """Picks elements or slices of a variable, at given coordinates.
+        """Gathers the elements or slices of a variable at multi-dimensional indices.
 
         Args:
             resource: The variable's handle.
@@ -45,7 +45,7 @@ class ArrayVariablePartsOps(support.OpGroup, group="array"):
         indices: ow.Input[Int32Or64],
         updates: ow.Input[NumberOrQuantized],
     ) -> _array_ops.ResourceScatterAdd:
-        """Adds to rows of a variable.
+        """Adds updates to the rows of a variable at given indices.
 
         Args:
             resource: The variable's handle.
@@ -72,7 +72,7 @@ class ArrayVariablePartsOps(support.OpGroup, group="array"):
         indices: ow.Input[Int32Or64],
         updates: ow.Input[NumberOrQuantized],
     ) -> _array_ops.ResourceScatterDiv:
-        """Divides rows of a variable.
+        """Divides the rows of a variable at given indices by updates.
 
         Args:
             resource: The variable's handle.
@@ -99,7 +99,7 @@ class ArrayVariablePartsOps(support.OpGroup, group="array"):
         indices: ow.Input[Int32Or64],
         updates: ow.Input[NumberOrQuantized],
     ) -> _array_ops.ResourceScatterMax:
-        """Raises rows of a variable to at least the given values.
+        """Sets the rows of a variable at given indices to their maximum with updates.
 
         Args:
             resource: The variable's handle.
@@ -126,7 +126,7 @@ class ArrayVariablePartsOps(support.OpGroup, group="array"):
         indices: ow.Input[Int32Or64],
         updates: ow.Input[NumberOrQuantized],
     ) -> _array_ops.ResourceScatterMin:
-        """Lowers rows of a variable to at most the given values.
+        """Sets the rows of a variable at given indices to their minimum with updates.
 
         Args:
             resource: The variable's handle.
@@ -153,7 +153,7 @@ class ArrayVariablePartsOps(support.OpGroup, group="array"):
         indices: ow.Input[Int32Or64],
         updates: ow.Input[NumberOrQuantized],
     ) -> _array_ops.ResourceScatterMul:
-        """Multiplies rows of a variable.
+        """Multiplies the rows of a variable at given indices by updates.
 
         Args:
             resource: The variable's handle.
@@ -183,7 +183,7 @@ class ArrayVariablePartsOps(support.OpGroup, group="array"):
         use_locking: bool = True,
         bad_indices_policy: str = "",
     ) -> _array_ops.ResourceScatterNdAdd:
-        """Adds to elements or slices of a variable, at given coordinates.
+        """Adds to the elements or slices of a variable at multi-dimensional indices.
 
         Args:
             ref: The variable's handle.
@@ -216,7 +216,7 @@ class ArrayVariablePartsOps(support.OpGroup, group="array"):
         use_locking: bool = True,
         bad_indices_policy: str = "",
     ) -> _array_ops.ResourceScatterNdSub:
-        """Subtracts from elements or slices of a variable, at given coordinates.
+        """Subtracts from the elements or slices of a variable at multi-dimensional indices.
 
         Args:
             ref: The variable's handle.
@@ -249,7 +249,7 @@ class ArrayVariablePartsOps(support.OpGroup, group="array"):
         use_locking: bool = True,
         bad_indices_policy: str = "",
     ) -> _array_ops.ResourceScatterNdUpdate:
-        """Replaces elements or slices of a variable, at given coordinates.
+        """Replaces the elements or slices of a variable at multi-dimensional indices.
 
         Args:
             ref: The variable's handle.
@@ -279,7 +279,7 @@ class ArrayVariablePartsOps(support.OpGroup, group="array"):
         indices: ow.Input[Int32Or64],
         updates: ow.Input[NumberOrQuantized],
     ) -> _array_ops.ResourceScatterSub:
-        """Subtracts from rows of a variable.
+        """Subtracts updates from the rows of a variable at given indices.
 
         Args:
             resource: The variable's handle.
@@ -306,7 +306,7 @@ class ArrayVariablePartsOps(support.OpGroup, group="array"):
         indices: ow.Input[Int32Or64],
         updates: ow.Input[Any],
     ) -> _array_ops.ResourceScatterUpdate:
-        """Replaces rows of a variable.
+        """Replaces the rows of a variable at given indices.
 
         Args:
             resource: The variable's handle.
@@ -338,7 +338,7 @@ class ArrayVariablePartsOps(support.OpGroup, group="array"):
         new_axis_mask: int = 0,
         shrink_axis_mask: int = 0,
     ) -> _array_ops.ResourceStridedSliceAssign:
-        """Replaces a slice of a variable, as `v[begin:end:strides] = value` does.
+        """Assigns to a slice of a variable, as `v[begin:end:strides] = value` does.
 
         Args:
             ref: The variable's handle.
@@ -385,7 +385,7 @@ class ArrayVariablePartsOps(support.OpGroup, group="array"):
         *,
         use_locking: bool = False,
     ) -> _array_ops.ScatterAdd[SameNumberOrQuantized]:
-        """Adds to rows of a reference variable.
+        """Adds updates to the rows of a reference variable at given indices.
 
         Args:
             ref: A reference to the variable.
@@ -417,7 +417,7 @@ class ArrayVariablePartsOps(support.OpGroup, group="array"):
         *,
         use_locking: bool = False,
     ) -> _array_ops.ScatterSub[SameNumberOrQuantized]:
-        """Subtracts from rows of a reference variable.
+        """Subtracts updates from the rows of a reference variable at given indices.
 
         Args:
             ref: A reference to the variable.
@@ -449,7 +449,7 @@ class ArrayVariablePartsOps(support.OpGroup, group="array"):
         *,
         use_locking: bool = True,
     ) -> _array_ops.ScatterUpdate[SameDType]:
-        """Replaces rows of a reference variable.
+        """Replaces the rows of a reference variable at given indices.
 
         Args:
             ref: A reference to the variable.

@@ -20,7 +20,7 @@ class AudioSpectraOps(support.OpGroup, group="audio"):
         *,
         magnitude_squared: bool = False,
     ) -> _audio_ops.AudioSpectrogram:
-        """The strength of each frequency in each window of a sound.
+        """Computes a spectrogram: the magnitude of each frequency in each window of a sound.
 
         Args:
             input: The sound, of shape `(samples, channels)`.
@@ -50,7 +50,7 @@ class AudioSpectraOps(support.OpGroup, group="audio"):
         filterbank_channel_count: int = 40,
         dct_coefficient_count: int = 13,
     ) -> _audio_ops.Mfcc:
-        """Mel-frequency cepstral coefficients: a few numbers that sum up each window of speech.
+        """Computes mel-frequency cepstral coefficients (MFCCs) from a spectrogram.
 
         Args:
             spectrogram: Squared magnitudes, as AudioSpectrogram gives them with

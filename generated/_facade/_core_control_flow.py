@@ -24,7 +24,7 @@ class CoreControlFlowOps(support.OpGroup, group="core"):
         *,
         output_shapes: Sequence[support.ShapeLike] = (),
     ) -> _core_ops.Case:
-        """Runs one of several functions, by its position.
+        """A switch statement: runs one of several functions, by its index.
 
         Args:
             branch_index: A scalar: the position of the branch to run.
@@ -58,7 +58,7 @@ class CoreControlFlowOps(support.OpGroup, group="core"):
         *,
         output_shapes: Sequence[support.ShapeLike] = (),
     ) -> _core_ops.If:
-        """Runs one of two functions, by a condition.
+        """A conditional: runs one of two functions, by a condition.
 
         Args:
             cond: The condition.
@@ -95,7 +95,7 @@ class CoreControlFlowOps(support.OpGroup, group="core"):
         config_proto: str = "",
         executor_type: str = "",
     ) -> _core_ops.PartitionedCall:
-        """Calls a function that has no effects.
+        """Calls a function that has no side effects.
 
         Args:
             args: The function's arguments.
@@ -132,7 +132,7 @@ class CoreControlFlowOps(support.OpGroup, group="core"):
         config_proto: str = "",
         executor_type: str = "",
     ) -> _core_ops.StatefulPartitionedCall:
-        """Calls a function that may have effects, such as assigning a variable.
+        """Calls a function that may have side effects, such as assigning a variable.
 
         Args:
             args: The function's arguments.
@@ -168,7 +168,7 @@ class CoreControlFlowOps(support.OpGroup, group="core"):
         *,
         output_shapes: Sequence[support.ShapeLike] = (),
     ) -> _core_ops.StatelessCase:
-        """Runs one of several functions without effects, by its position.
+        """A switch statement whose branches have no side effects.
 
         Args:
             branch_index: A scalar: the position of the branch to run.
@@ -202,7 +202,7 @@ class CoreControlFlowOps(support.OpGroup, group="core"):
         *,
         output_shapes: Sequence[support.ShapeLike] = (),
     ) -> _core_ops.StatelessIf:
-        """Runs one of two functions without effects, by a condition.
+        """A conditional whose two branches have no side effects.
 
         Args:
             cond: The condition.
@@ -238,7 +238,7 @@ class CoreControlFlowOps(support.OpGroup, group="core"):
         output_shapes: Sequence[support.ShapeLike] = (),
         parallel_iterations: int = 10,
     ) -> _core_ops.StatelessWhile:
-        """Runs a loop whose functions have no effects.
+        """A while loop whose functions have no side effects.
 
         Args:
             input: The first values.
@@ -272,7 +272,7 @@ class CoreControlFlowOps(support.OpGroup, group="core"):
         output_shapes: Sequence[support.ShapeLike] = (),
         parallel_iterations: int = 10,
     ) -> _core_ops.While:
-        """Runs a function again and again, for as long as another one says so.
+        """A while loop: runs a body function for as long as a condition holds.
 
         Args:
             input: The first values.

@@ -33,11 +33,11 @@ class CoreDataflowOps(support.OpGroup, group="core"):
                 A tensor of any dtype.
             frame_name: The name of the loop, which all its Enter nodes share.
                 A string.
-            is_constant: Whether the value is there in every round, and not only in the
-                first.
+            is_constant: Whether the value is there in every iteration, and not only in
+                the first.
                 A bool. Default: False.
-            parallel_iterations: How many rounds TensorFlow may run at once; ignored by
-                our engine.
+            parallel_iterations: How many iterations TensorFlow may run at once; ignored
+                by our engine.
                 An int. Default: 10.
         """
         return _core_ops.Enter.create(
@@ -52,7 +52,8 @@ class CoreDataflowOps(support.OpGroup, group="core"):
         """Takes a tensor out of a TensorFlow 1 loop.
 
         Args:
-            data: A tensor inside the loop, which is dead in every round but the last.
+            data: A tensor inside the loop, which is dead in every iteration but the
+                last.
                 A tensor of any dtype.
         """
         return _core_ops.Exit.create(self._scope, data)
@@ -67,7 +68,7 @@ class CoreDataflowOps(support.OpGroup, group="core"):
         return _core_ops.LoopCond.create(self._scope, input)
 
     def merge(self, inputs: ow.Inputs[SameDType]) -> _core_ops.Merge[SameDType]:
-        """Gives whichever of its inputs has a value.
+        """Forwards whichever of its inputs has a value, after a Switch.
 
         Args:
             inputs: The tensors, of which one at most should have a value.
@@ -79,7 +80,7 @@ class CoreDataflowOps(support.OpGroup, group="core"):
         self,
         data: ow.Input[AnyDType],
     ) -> _core_ops.NextIteration[AnyDType]:
-        """Hands a tensor to the next round of a TensorFlow 1 loop.
+        """Passes a tensor to the next iteration of a TensorFlow 1 loop.
 
         Args:
             data: A value that this round has computed.
@@ -102,11 +103,11 @@ class CoreDataflowOps(support.OpGroup, group="core"):
                 A mutable tensor of any dtype.
             frame_name: The name of the loop, which all its Enter nodes share.
                 A string.
-            is_constant: Whether the value is there in every round, and not only in the
-                first.
+            is_constant: Whether the value is there in every iteration, and not only in
+                the first.
                 A bool. Default: False.
-            parallel_iterations: How many rounds TensorFlow may run at once; ignored by
-                our engine.
+            parallel_iterations: How many iterations TensorFlow may run at once; ignored
+                by our engine.
                 An int. Default: 10.
         """
         return _core_ops.RefEnter.create(
@@ -121,7 +122,8 @@ class CoreDataflowOps(support.OpGroup, group="core"):
         """Takes a variable out of a TensorFlow 1 loop.
 
         Args:
-            data: A tensor inside the loop, which is dead in every round but the last.
+            data: A tensor inside the loop, which is dead in every iteration but the
+                last.
                 A mutable tensor of any dtype.
         """
         return _core_ops.RefExit.create(self._scope, data)
@@ -130,7 +132,7 @@ class CoreDataflowOps(support.OpGroup, group="core"):
         self,
         input: ow.Input[AnyDType],
     ) -> _core_ops.RefIdentity[AnyDType]:
-        """Hands on a reference to a variable, without reading it.
+        """Forwards a reference to a variable, without reading it.
 
         Args:
             input: The variable.
@@ -139,7 +141,7 @@ class CoreDataflowOps(support.OpGroup, group="core"):
         return _core_ops.RefIdentity.create(self._scope, input)
 
     def ref_merge(self, inputs: ow.Inputs[SameDType]) -> _core_ops.RefMerge[SameDType]:
-        """Gives whichever of its variables is not dead.
+        """Forwards whichever of its variables is not dead.
 
         Args:
             inputs: The tensors, of which one at most should have a value.
@@ -151,7 +153,7 @@ class CoreDataflowOps(support.OpGroup, group="core"):
         self,
         data: ow.Input[AnyDType],
     ) -> _core_ops.RefNextIteration[AnyDType]:
-        """Hands a variable to the next round of a TensorFlow 1 loop.
+        """Passes a variable to the next iteration of a TensorFlow 1 loop.
 
         Args:
             data: A value that this round has computed.
@@ -167,7 +169,7 @@ class CoreDataflowOps(support.OpGroup, group="core"):
         """Sends a variable to one of two outputs, and leaves the other dead.
 
         Args:
-            data: The tensor to hand on.
+            data: The tensor to return.
                 A mutable tensor of any dtype.
             pred: A scalar that picks the side.
                 A tensor of bool.
@@ -182,7 +184,7 @@ class CoreDataflowOps(support.OpGroup, group="core"):
         """Sends a tensor to one of two outputs, and leaves the other dead.
 
         Args:
-            data: The tensor to hand on.
+            data: The tensor to return.
                 A tensor of any dtype.
             pred: A scalar that picks the side.
                 A tensor of bool.

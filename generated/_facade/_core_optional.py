@@ -19,7 +19,7 @@ class CoreOptionalOps(support.OpGroup, group="core"):
         dtype: support.DTypeOf[AnyDType],
         shape: support.ShapeLike,
     ) -> _core_ops.FakeParam[AnyDType]:
-        """A tensor whose value is never used, for a branch that has no real one to give.
+        """Creates a dummy tensor, for a branch that has no real one to return.
 
         Args:
             dtype: Its dtype.
@@ -47,7 +47,7 @@ class CoreOptionalOps(support.OpGroup, group="core"):
         output_types: Sequence[support.DTypeLike],
         output_shapes: Sequence[support.ShapeLike],
     ) -> _core_ops.OptionalGetValue:
-        """The tensors in an optional.
+        """Returns the tensors in an optional.
 
         Args:
             optional: The optional.
@@ -68,7 +68,7 @@ class CoreOptionalOps(support.OpGroup, group="core"):
         self,
         optional: ow.Input[ow.variant],
     ) -> _core_ops.OptionalHasValue:
-        """Whether an optional holds tensors.
+        """Tests whether an optional holds tensors.
 
         Args:
             optional: The optional.
@@ -77,5 +77,5 @@ class CoreOptionalOps(support.OpGroup, group="core"):
         return _core_ops.OptionalHasValue.create(self._scope, optional)
 
     def optional_none(self) -> _core_ops.OptionalNone:
-        """An optional that holds nothing."""
+        """Creates an empty optional."""
         return _core_ops.OptionalNone.create(self._scope)

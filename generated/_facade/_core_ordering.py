@@ -40,7 +40,7 @@ class CoreOrderingOps(support.OpGroup, group="core"):
         )
 
     def group(self, operations: support.Operations) -> _core_ops.Group:
-        """One target that runs several operations.
+        """Groups several operations into one target that runs them all.
 
         Args:
             operations: Wrappers, operations or tensors of the same graph. Ops with no
@@ -50,5 +50,5 @@ class CoreOrderingOps(support.OpGroup, group="core"):
         return _core_ops.Group.create(self._scope, operations)
 
     def no_op(self) -> _core_ops.NoOp:
-        """Does nothing, after everything that it is told to wait for."""
+        """Does nothing, once all its control dependencies have run."""
         return _core_ops.NoOp.create(self._scope)

@@ -22,7 +22,7 @@ class CoreReferencesOps(support.OpGroup, group="core"):
         validate_shape: bool = True,
         use_locking: bool = True,
     ) -> _core_ops.Assign[SameDType]:
-        """Gives a reference variable a new value.
+        """Assigns a new value to a reference variable.
 
         Args:
             ref: A reference to the variable.
@@ -101,7 +101,7 @@ class CoreReferencesOps(support.OpGroup, group="core"):
         self,
         ref: ow.Input[Any],
     ) -> _core_ops.IsVariableInitialized:
-        """Whether a reference variable has a value.
+        """Tests whether a reference variable has been initialized.
 
         Args:
             ref: A reference to the variable.
@@ -117,7 +117,7 @@ class CoreReferencesOps(support.OpGroup, group="core"):
         container: str = "",
         shared_name: str = "",
     ) -> _core_ops.VariableV2[AnyDType]:
-        """A variable as TensorFlow 1 has them: a tensor that can be assigned.
+        """Creates a TensorFlow 1 reference variable: a tensor that can be assigned.
 
         Args:
             shape: The shape of the value, with `None` for a free size.

@@ -16,7 +16,7 @@ class CoreSourceOps(support.OpGroup, group="core"):
         *,
         shape: support.ShapeLike = None,
     ) -> _array_ops.Placeholder[AnyDType]:
-        """An input of a graph, whose value is fed to each run.
+        """Declares an input of a graph, whose value is fed to each run.
 
         Args:
             dtype: The dtype that a feed must have.

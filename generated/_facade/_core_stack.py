@@ -14,7 +14,7 @@ class CoreStackOps(support.OpGroup, group="core"):
     """The methods of `ops.core` from the family `core.stack`."""
 
     def stack_close_v2(self, handle: ow.Input[ow.resource]) -> _core_ops.StackCloseV2:
-        """Releases the items of a stack, which no op can use afterwards.
+        """Frees the items of a LIFO stack, which no op can use afterwards.
 
         Args:
             handle: The stack, from StackV2.
@@ -27,7 +27,7 @@ class CoreStackOps(support.OpGroup, group="core"):
         handle: ow.Input[ow.resource],
         elem_type: support.DTypeOf[AnyDType],
     ) -> _core_ops.StackPopV2[AnyDType]:
-        """Takes the top tensor off a stack.
+        """Pops the top tensor off a LIFO stack.
 
         Args:
             handle: The stack, from StackV2.
@@ -44,7 +44,7 @@ class CoreStackOps(support.OpGroup, group="core"):
         *,
         swap_memory: bool = False,
     ) -> _core_ops.StackPushV2[AnyDType]:
-        """Puts a tensor on top of a stack.
+        """Pushes a tensor onto a LIFO stack.
 
         Args:
             handle: The stack, from StackV2.
@@ -69,7 +69,7 @@ class CoreStackOps(support.OpGroup, group="core"):
         *,
         stack_name: str = "",
     ) -> _core_ops.StackV2:
-        """Makes an empty stack, on which a TensorFlow 1 loop keeps values for its gradient.
+        """Creates an empty LIFO stack, where a TensorFlow 1 loop keeps values for its gradient.
 
         Args:
             max_size: The most items that it may hold, or a negative number for no

@@ -19,7 +19,7 @@ class CoreTensorArrayOps(support.OpGroup, group="core"):
         self,
         handle: ow.Input[ow.resource],
     ) -> _core_ops.TensorArrayCloseV3:
-        """Releases the items of an array, which no op can use afterwards.
+        """Frees the items of a TensorArray, which no op can use afterwards.
 
         Args:
             handle: The array, from TensorArrayV3.
@@ -35,7 +35,7 @@ class CoreTensorArrayOps(support.OpGroup, group="core"):
         *,
         element_shape_except0: support.ShapeLike = None,
     ) -> _core_ops.TensorArrayConcatV3[AnyDType]:
-        """Joins all the items of an array along their first axis.
+        """Concatenates all the items of a TensorArray along their first axis.
 
         Args:
             handle: The array, from TensorArrayV3.
@@ -65,7 +65,7 @@ class CoreTensorArrayOps(support.OpGroup, group="core"):
         *,
         element_shape: support.ShapeLike = None,
     ) -> _core_ops.TensorArrayGatherV3[AnyDType]:
-        """Stacks several items of an array.
+        """Stacks several items of a TensorArray.
 
         Args:
             handle: The array, from TensorArrayV3.
@@ -94,7 +94,7 @@ class CoreTensorArrayOps(support.OpGroup, group="core"):
         flow_in: ow.Input[np.float32],
         source: str,
     ) -> _core_ops.TensorArrayGradV3:
-        """The array that holds the gradients of the items of another.
+        """Returns the TensorArray that holds the gradients of the items of another.
 
         Args:
             handle: The array, from TensorArrayV3.
@@ -113,7 +113,7 @@ class CoreTensorArrayOps(support.OpGroup, group="core"):
         shape_to_prepend: ow.Input[np.int32],
         source: str,
     ) -> _core_ops.TensorArrayGradWithShape:
-        """An array of gradients whose items have more axes than those of another.
+        """Returns a TensorArray of gradients whose items have more axes than those of another.
 
         Args:
             handle: The array, from TensorArrayV3.
@@ -140,7 +140,7 @@ class CoreTensorArrayOps(support.OpGroup, group="core"):
         flow_in: ow.Input[np.float32],
         dtype: support.DTypeOf[AnyDType],
     ) -> _core_ops.TensorArrayReadV3[AnyDType]:
-        """Reads one item of an array.
+        """Reads one item of a TensorArray.
 
         Args:
             handle: The array, from TensorArrayV3.
@@ -167,7 +167,7 @@ class CoreTensorArrayOps(support.OpGroup, group="core"):
         value: ow.Input[Any],
         flow_in: ow.Input[np.float32],
     ) -> _core_ops.TensorArrayScatterV3:
-        """Sets several items of an array to the rows of a tensor.
+        """Sets several items of a TensorArray to the rows of a tensor.
 
         Args:
             handle: The array, from TensorArrayV3.
@@ -192,7 +192,7 @@ class CoreTensorArrayOps(support.OpGroup, group="core"):
         handle: ow.Input[ow.resource],
         flow_in: ow.Input[np.float32],
     ) -> _core_ops.TensorArraySizeV3:
-        """The number of items in an array.
+        """Returns the number of items in a TensorArray.
 
         Args:
             handle: The array, from TensorArrayV3.
@@ -209,7 +209,7 @@ class CoreTensorArrayOps(support.OpGroup, group="core"):
         lengths: ow.Input[np.int64],
         flow_in: ow.Input[np.float32],
     ) -> _core_ops.TensorArraySplitV3:
-        """Cuts a tensor along its first axis into the items of an array.
+        """Splits a tensor along its first axis into the items of a TensorArray.
 
         Args:
             handle: The array, from TensorArrayV3.
@@ -240,7 +240,7 @@ class CoreTensorArrayOps(support.OpGroup, group="core"):
         identical_element_shapes: bool = False,
         tensor_array_name: str = "",
     ) -> _core_ops.TensorArrayV3:
-        """Makes an array of tensors, in which a TensorFlow 1 loop collects its results.
+        """Creates a TensorArray, in which a TensorFlow 1 loop collects its results.
 
         Args:
             size: The number of items, a scalar.
@@ -278,7 +278,7 @@ class CoreTensorArrayOps(support.OpGroup, group="core"):
         value: ow.Input[Any],
         flow_in: ow.Input[np.float32],
     ) -> _core_ops.TensorArrayWriteV3:
-        """Sets one item of an array.
+        """Writes one item of a TensorArray.
 
         Args:
             handle: The array, from TensorArrayV3.

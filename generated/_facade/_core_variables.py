@@ -51,7 +51,7 @@ class CoreVariablesOps(support.OpGroup, group="core"):
         *,
         validate_shape: bool = False,
     ) -> _core_ops.AssignVariableOp:
-        """Gives a variable a new value.
+        """Overwrites a variable with a new value.
 
         Args:
             resource: The variable's handle.
@@ -106,7 +106,7 @@ class CoreVariablesOps(support.OpGroup, group="core"):
         resource: ow.Input[ow.resource],
         dtype: support.DTypeOf[AnyDType],
     ) -> _core_ops.ReadVariableOp[AnyDType]:
-        """The value that a variable has now.
+        """Returns the value that a variable has now.
 
         Args:
             resource: The variable's handle.
@@ -125,7 +125,7 @@ class CoreVariablesOps(support.OpGroup, group="core"):
         batch_dims: int = 0,
         validate_indices: bool = True,
     ) -> _core_ops.ResourceGather[AnyDType]:
-        """Picks rows of a variable, as for an embedding lookup.
+        """Gathers rows of a variable, as for an embedding lookup.
 
         Args:
             resource: The variable's handle.
@@ -158,7 +158,7 @@ class CoreVariablesOps(support.OpGroup, group="core"):
         debug_name: str = "",
         allowed_devices: Sequence[str] = (),
     ) -> _core_ops.VarHandleOp:
-        """A handle to a variable that has no value yet.
+        """Creates the handle of a variable that has no value yet.
 
         Args:
             dtype: The dtype of the variable's value.
@@ -191,7 +191,7 @@ class CoreVariablesOps(support.OpGroup, group="core"):
         self,
         resource: ow.Input[ow.resource],
     ) -> _core_ops.VarIsInitializedOp:
-        """Whether a variable has a value.
+        """Tests whether a variable has been initialized.
 
         Args:
             resource: The variable's handle.
@@ -200,7 +200,7 @@ class CoreVariablesOps(support.OpGroup, group="core"):
         return _core_ops.VarIsInitializedOp.create(self._scope, resource)
 
     def variable(self, initial_value: ow.Input[Any]) -> _core_ops.Variable:
-        """A variable that starts with a given value.
+        """Creates a variable with an initial value.
 
         Args:
             initial_value: The first value, which also fixes the dtype and shape.
@@ -214,7 +214,7 @@ class CoreVariablesOps(support.OpGroup, group="core"):
         *,
         out_type: support.DTypeOf[Int32Or64DefaultInt32] | None = None,
     ) -> _core_ops.VariableShape[Int32Or64DefaultInt32]:
-        """The shape of a variable's present value.
+        """Returns the shape of a variable's current value.
 
         Args:
             input: The variable's handle.

@@ -21,7 +21,7 @@ class ImageCodecsOps(support.OpGroup, group="image"):
         *,
         channels: int = 0,
     ) -> _image_ops.DecodeBmp:
-        """Decodes a BMP file.
+        """Decodes an image from a BMP file.
 
         Args:
             contents: The bytes of an image file, a scalar.
@@ -49,7 +49,7 @@ class ImageCodecsOps(support.OpGroup, group="image"):
         dtype: support.DTypeOf[Uint8Or16OrFloat32DefaultUint8] | None = None,
         expand_animations: bool = True,
     ) -> _image_ops.DecodeImage[Uint8Or16OrFloat32DefaultUint8]:
-        """Decodes a JPEG, PNG, GIF, BMP or WebP file.
+        """Decodes an image from a JPEG, PNG, GIF, BMP or WebP file.
 
         Args:
             contents: The bytes of an image file, a scalar.
@@ -83,7 +83,7 @@ class ImageCodecsOps(support.OpGroup, group="image"):
         acceptable_fraction: float = 1.0,
         dct_method: str = "",
     ) -> _image_ops.DecodeJpeg:
-        """Decodes a JPEG file.
+        """Decodes an image from a JPEG file.
 
         Args:
             contents: The bytes of an image file, a scalar.
@@ -94,7 +94,7 @@ class ImageCodecsOps(support.OpGroup, group="image"):
             ratio: 1, 2, 4 or 8: by how much to shrink each side while decoding. Sizes
                 are rounded up.
                 An int. Default: 1.
-            fancy_upscaling: Whether to interpolate colour that is stored at a lower
+            fancy_upscaling: Whether to interpolate color that is stored at a lower
                 resolution, or else to repeat it.
                 A bool. Default: True.
             try_recover_truncated: Whether to accept a file that is cut short. What it
@@ -124,7 +124,7 @@ class ImageCodecsOps(support.OpGroup, group="image"):
         channels: int = 0,
         dtype: support.DTypeOf[Uint8Or16DefaultUint8] | None = None,
     ) -> _image_ops.DecodePng[Uint8Or16DefaultUint8]:
-        """Decodes a PNG file.
+        """Decodes an image from a PNG file.
 
         Args:
             contents: The bytes of an image file, a scalar.
@@ -171,7 +171,7 @@ class ImageCodecsOps(support.OpGroup, group="image"):
                 A bool. Default: False.
             optimize_size: Whether to spend time on a smaller file with the same pixels.
                 A bool. Default: False.
-            chroma_downsampling: Whether to store colour at half the resolution.
+            chroma_downsampling: Whether to store color at half the resolution.
                 A bool. Default: True.
             density_unit: The unit of length for the densities.
                 A string: "in" or "cm". Default: "in".

@@ -18,7 +18,7 @@ class ImageColorOps(support.OpGroup, group="image"):
         images: ow.Input[Float16Or32],
         contrast_factor: ow.Input[np.float32],
     ) -> _image_ops.AdjustContrastv2[Float16Or32]:
-        """Moves each pixel toward or away from the mean of its channel.
+        """Adjusts contrast, by scaling each pixel's distance from the mean of its channel.
 
         Args:
             images: Images with any number of channels, of shape `(..., height, width,
@@ -35,7 +35,7 @@ class ImageColorOps(support.OpGroup, group="image"):
         images: ow.Input[Float16Or32],
         contrast_factor: ow.Input[np.float32],
     ) -> _image_ops.AdjustContrastv2[Float16Or32]:
-        """Moves each pixel toward or away from the mean of its channel.
+        """Adjusts contrast, by scaling each pixel's distance from the mean of its channel.
 
         Args:
             images: Images with any number of channels, of shape `(..., height, width,
@@ -52,7 +52,7 @@ class ImageColorOps(support.OpGroup, group="image"):
         images: ow.Input[Float16Or32],
         delta: ow.Input[np.float32],
     ) -> _image_ops.AdjustHue[Float16Or32]:
-        """Turns the colour of each pixel around the colour wheel.
+        """Adjusts hue, by rotating each pixel around the color wheel.
 
         Args:
             images: RGB images, of shape `(..., height, width, 3)`.
@@ -68,7 +68,7 @@ class ImageColorOps(support.OpGroup, group="image"):
         images: ow.Input[Float16Or32],
         scale: ow.Input[np.float32],
     ) -> _image_ops.AdjustSaturation[Float16Or32]:
-        """Makes the colour of each pixel more or less vivid.
+        """Adjusts saturation, which makes each pixel's color more or less vivid.
 
         Args:
             images: RGB images, of shape `(..., height, width, 3)`.

@@ -25,7 +25,7 @@ class ImageCropOps(support.OpGroup, group="image"):
         method: Literal["bilinear", "nearest"] = "bilinear",
         extrapolation_value: float = 0.0,
     ) -> _image_ops.CropAndResize:
-        """Cuts boxes out of images and resamples each to one size.
+        """Crops boxes out of images, and resizes each to one size.
 
         Args:
             image: A batch of shape `(batch, height, width, channels)`.
@@ -62,7 +62,7 @@ class ImageCropOps(support.OpGroup, group="image"):
         *,
         method: Literal["bilinear"] = "bilinear",
     ) -> _image_ops.CropAndResizeGradBoxes:
-        """Gives the gradient of CropAndResize for its boxes.
+        """Computes the gradient of CropAndResize for its boxes.
 
         Args:
             grads: The gradient of the crops, in shape `(count, height, width,
@@ -97,7 +97,7 @@ class ImageCropOps(support.OpGroup, group="image"):
         *,
         method: Literal["bilinear", "nearest"] = "bilinear",
     ) -> _image_ops.CropAndResizeGradImage[Float16Or32Or64]:
-        """Gives the gradient of CropAndResize for its image.
+        """Computes the gradient of CropAndResize for its image.
 
         Args:
             grads: The gradient of the crops, in shape `(count, height, width,

@@ -19,7 +19,7 @@ class ImageRegionsOps(support.OpGroup, group="image"):
         boxes: ow.Input[np.float32],
         colors: ow.Input[np.float32],
     ) -> _image_ops.DrawBoundingBoxesV2[Float16Or32]:
-        """Draws the outlines of boxes on images.
+        """Draws the outlines of bounding boxes on images.
 
         Args:
             images: A batch of shape `(batch, height, width, channels)`, with 1, 3 or 4
@@ -27,8 +27,8 @@ class ImageRegionsOps(support.OpGroup, group="image"):
                 A tensor of float16 or float32.
             boxes: The boxes, in shape `(batch, count, 4)`.
                 A tensor of float32.
-            colors: Colours to use in turn, one to a row. If empty, ten built-in ones
-                are used.
+            colors: Colors to use in turn, one to a row. If empty, ten built-in ones are
+                used.
                 A tensor of float32.
         """
         return _image_ops.DrawBoundingBoxesV2.create(self._scope, images, boxes, colors)
@@ -44,7 +44,7 @@ class ImageRegionsOps(support.OpGroup, group="image"):
         uniform_noise: bool = True,
         noise: str = "uniform",
     ) -> _image_ops.ExtractGlimpseV2:
-        """Cuts a window of whole pixels out of each image.
+        """Crops a window of whole pixels, called a glimpse, out of each image.
 
         Args:
             input: A batch of shape `(batch, height, width, channels)`.

@@ -52,7 +52,7 @@ class ImageResizeOps(support.OpGroup, group="image"):
         align_corners: bool = False,
         half_pixel_centers: bool = False,
     ) -> _image_ops.ResizeBicubic:
-        """Resizes images by cubic interpolation among the sixteen nearest pixels.
+        """Resizes images by bicubic interpolation among the sixteen nearest pixels.
 
         Args:
             images: A batch of shape `(batch, height, width, channels)`.
@@ -83,7 +83,7 @@ class ImageResizeOps(support.OpGroup, group="image"):
         align_corners: bool = False,
         half_pixel_centers: bool = False,
     ) -> _image_ops.ResizeBicubicGrad[Float32Or64]:
-        """Gives the gradient of ResizeBicubic.
+        """Computes the gradient of ResizeBicubic for its images.
 
         Args:
             grads: The gradient of the resized images, of shape `(batch, height, width,
@@ -113,7 +113,7 @@ class ImageResizeOps(support.OpGroup, group="image"):
         align_corners: bool = False,
         half_pixel_centers: bool = False,
     ) -> _image_ops.ResizeBilinear:
-        """Resizes images by interpolating between the four nearest pixels.
+        """Resizes images by bilinear interpolation between the four nearest pixels.
 
         Args:
             images: A batch of shape `(batch, height, width, channels)`.
@@ -144,7 +144,7 @@ class ImageResizeOps(support.OpGroup, group="image"):
         align_corners: bool = False,
         half_pixel_centers: bool = False,
     ) -> _image_ops.ResizeBilinearGrad[Floating]:
-        """Gives the gradient of ResizeBilinear.
+        """Computes the gradient of ResizeBilinear for its images.
 
         Args:
             grads: The gradient of the resized images, of shape `(batch, height, width,
@@ -174,7 +174,7 @@ class ImageResizeOps(support.OpGroup, group="image"):
         align_corners: bool = False,
         half_pixel_centers: bool = False,
     ) -> _image_ops.ResizeNearestNeighbor[SignedOrUint8Or16OrFloating]:
-        """Resizes images by copying the nearest pixel.
+        """Resizes images by nearest-neighbor interpolation.
 
         Args:
             images: A batch of shape `(batch, height, width, channels)`.
@@ -205,7 +205,7 @@ class ImageResizeOps(support.OpGroup, group="image"):
         align_corners: bool = False,
         half_pixel_centers: bool = False,
     ) -> _image_ops.ResizeNearestNeighborGrad[Int8Or32OrUint8OrFloating]:
-        """Gives the gradient of ResizeNearestNeighbor.
+        """Computes the gradient of ResizeNearestNeighbor for its images.
 
         Args:
             grads: The gradient of the resized images, of shape `(batch, height, width,

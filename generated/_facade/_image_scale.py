@@ -23,7 +23,7 @@ class ImageScaleOps(support.OpGroup, group="image"):
         kernel_type: str = "lanczos3",
         antialias: bool = True,
     ) -> _image_ops.ScaleAndTranslate:
-        """Scales and shifts images, with a choice of filters.
+        """Scales and translates images, with a choice of resampling filters.
 
         Args:
             images: A batch of shape `(batch, height, width, channels)`.
@@ -61,7 +61,7 @@ class ImageScaleOps(support.OpGroup, group="image"):
         kernel_type: str = "lanczos3",
         antialias: bool = True,
     ) -> _image_ops.ScaleAndTranslateGrad[np.float32]:
-        """Gives the gradient of ScaleAndTranslate for its images.
+        """Computes the gradient of ScaleAndTranslate for its images.
 
         Args:
             grads: The gradient of the new images.

@@ -25,7 +25,7 @@ class ImageSuppressionOps(support.OpGroup, group="image"):
         pad_per_class: bool = False,
         clip_boxes: bool = True,
     ) -> _image_ops.CombinedNonMaxSuppression:
-        """Keeps the best boxes of each class in each image of a batch.
+        """Non-maximum suppression for each class in each image of a batch.
 
         Args:
             boxes: Two opposite corners `[y1, x1, y2, x2]` for each box, in shape
@@ -72,7 +72,7 @@ class ImageSuppressionOps(support.OpGroup, group="image"):
         *,
         pad_to_max_output_size: bool = False,
     ) -> _image_ops.NonMaxSuppressionV5[SameFloat16Or32]:
-        r"""Keeps the best of the boxes that overlap, or lowers the scores of the others.
+        r"""Non-maximum suppression (NMS): keeps the best of the bounding boxes that overlap.
 
         Args:
             boxes: Shape `(count, 4)`: two opposite corners of each box as `[y1, x1, y2,
@@ -112,7 +112,7 @@ class ImageSuppressionOps(support.OpGroup, group="image"):
         *,
         iou_threshold: float = 0.5,
     ) -> _image_ops.NonMaxSuppression:
-        """Keeps the best of the boxes that overlap, with a fixed threshold.
+        """Non-maximum suppression of overlapping boxes, with a fixed threshold.
 
         `NonMaxSuppressionV5` supersedes this op.
 
@@ -143,7 +143,7 @@ class ImageSuppressionOps(support.OpGroup, group="image"):
         max_output_size: ow.Input[np.int32],
         iou_threshold: ow.Input[Float16Or32],
     ) -> _image_ops.NonMaxSuppressionV2:
-        """Keeps the best of the boxes that overlap, however low they score.
+        """Non-maximum suppression of overlapping boxes, however low they score.
 
         `NonMaxSuppressionV5` supersedes this op.
 
@@ -175,7 +175,7 @@ class ImageSuppressionOps(support.OpGroup, group="image"):
         iou_threshold: ow.Input[SecondSameFloat16Or32],
         score_threshold: ow.Input[SecondSameFloat16Or32],
     ) -> _image_ops.NonMaxSuppressionV3:
-        """Keeps the best of the boxes that overlap and score above a threshold.
+        """Non-maximum suppression of the overlapping boxes that score above a threshold.
 
         `NonMaxSuppressionV5` supersedes this op.
 
@@ -212,7 +212,7 @@ class ImageSuppressionOps(support.OpGroup, group="image"):
         *,
         pad_to_max_output_size: bool = False,
     ) -> _image_ops.NonMaxSuppressionV4:
-        """Keeps the best of the boxes that overlap, and can pad the result.
+        """Non-maximum suppression of overlapping boxes, which can pad the result.
 
         `NonMaxSuppressionV5` supersedes this op.
 
@@ -254,7 +254,7 @@ class ImageSuppressionOps(support.OpGroup, group="image"):
         *,
         pad_to_max_output_size: bool = False,
     ) -> _image_ops.NonMaxSuppressionV5[SameFloat16Or32]:
-        r"""Keeps the best of the boxes that overlap, or lowers the scores of the others.
+        r"""Non-maximum suppression (NMS): keeps the best of the bounding boxes that overlap.
 
         Args:
             boxes: Shape `(count, 4)`: two opposite corners of each box as `[y1, x1, y2,
@@ -294,7 +294,7 @@ class ImageSuppressionOps(support.OpGroup, group="image"):
         overlap_threshold: ow.Input[np.float32],
         score_threshold: ow.Input[np.float32],
     ) -> _image_ops.NonMaxSuppressionWithOverlaps:
-        """Keeps the best of the items that overlap, by a measure that you supply.
+        """Non-maximum suppression by a matrix of overlaps that you supply.
 
         Args:
             overlaps: A square matrix. Element `[i, j]` is how much candidate `i`

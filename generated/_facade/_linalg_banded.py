@@ -19,7 +19,7 @@ class LinalgBandedOps(support.OpGroup, group="linalg"):
         lower: bool = True,
         adjoint: bool = False,
     ) -> _linalg_ops.BandedTriangularSolve[SameFloat16Or32Or64OrComplex]:
-        """Solves triangular systems whose matrices are given as a few diagonals.
+        """Solves banded triangular systems of linear equations.
 
         Args:
             matrix: The `B` diagonals of each matrix, in shape `(..., B, M)`.
@@ -47,7 +47,7 @@ class LinalgBandedOps(support.OpGroup, group="linalg"):
         subdiag: ow.Input[SameFloat32Or64OrComplex],
         rhs: ow.Input[SameFloat32Or64OrComplex],
     ) -> _linalg_ops.TridiagonalMatMul[SameFloat32Or64OrComplex]:
-        """Multiplies by matrices that are given as their three middle diagonals.
+        """Multiplies by tridiagonal matrices, which are given as their three diagonals.
 
         Args:
             superdiag: The diagonal above the main one, in shape `(..., 1, M)`. Its last
@@ -77,7 +77,7 @@ class LinalgBandedOps(support.OpGroup, group="linalg"):
         partial_pivoting: bool = True,
         perturb_singular: bool = False,
     ) -> _linalg_ops.TridiagonalSolve[SameFloat32Or64OrComplex]:
-        """Solves systems whose matrices are given as their three middle diagonals.
+        """Solves tridiagonal systems of linear equations, given as their three diagonals.
 
         Args:
             diagonals: Shape `(..., 3, M)`: the diagonal above the main one, the main

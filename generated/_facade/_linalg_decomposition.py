@@ -15,7 +15,7 @@ class LinalgDecompositionOps(support.OpGroup, group="linalg"):
         self,
         input: ow.Input[Float16Or32Or64OrComplex],
     ) -> _linalg_ops.Cholesky[Float16Or32Or64OrComplex]:
-        """Factors positive definite matrices into a triangle and its conjugate transpose.
+        """Computes the Cholesky factor of each positive definite matrix.
 
         Args:
             input: Symmetric or Hermitian matrices, of shape `(..., M, M)`.
@@ -29,7 +29,7 @@ class LinalgDecompositionOps(support.OpGroup, group="linalg"):
         *,
         output_idx_type: support.DTypeOf[Int32Or64DefaultInt32] | None = None,
     ) -> _linalg_ops.Lu[Float16Or32Or64OrComplex, Int32Or64DefaultInt32]:
-        """Factors square matrices into a lower and an upper triangle, exchanging rows.
+        """Factors square matrices by LU decomposition with partial pivoting.
 
         Args:
             input: Invertible matrices, of shape `(..., M, M)`.
@@ -47,7 +47,7 @@ class LinalgDecompositionOps(support.OpGroup, group="linalg"):
         self,
         input: ow.Input[Float16Or32Or64OrComplex],
     ) -> _linalg_ops.MatrixSquareRoot[Float16Or32Or64OrComplex]:
-        """Computes the principal square roots of square matrices.
+        """Computes the principal square root of each matrix.
 
         Args:
             input: Square matrices, of shape `(..., M, M)`.
@@ -61,7 +61,7 @@ class LinalgDecompositionOps(support.OpGroup, group="linalg"):
         *,
         full_matrices: bool = False,
     ) -> _linalg_ops.Qr[Float16Or32Or64OrComplex]:
-        """Factors matrices into orthonormal columns and an upper triangle.
+        """Factors matrices by QR decomposition, into orthonormal columns and an upper triangle.
 
         Args:
             input: Matrices, of shape `(..., M, N)`.
@@ -119,7 +119,7 @@ class LinalgDecompositionOps(support.OpGroup, group="linalg"):
         compute_uv: bool = True,
         full_matrices: bool = False,
     ) -> _linalg_ops.Svd[Float16Or32Or64OrComplex]:
-        """Computes singular values and vectors.
+        """Computes the singular value decomposition (SVD) of each matrix.
 
         Args:
             input: Matrices, of shape `(..., M, N)`.

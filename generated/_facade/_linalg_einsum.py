@@ -16,7 +16,7 @@ class LinalgEinsumOps(support.OpGroup, group="linalg"):
         inputs: ow.Inputs[SameDType],
         equation: str,
     ) -> _linalg_ops.Einsum[SameDType]:
-        """Multiplies, sums and transposes tensors as an equation of axis labels says.
+        """Einstein summation: multiplies, sums and transposes tensors by an equation of labels.
 
         Args:
             inputs: One or two tensors of numbers.

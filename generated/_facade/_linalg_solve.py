@@ -21,7 +21,7 @@ class LinalgSolveOps(support.OpGroup, group="linalg"):
         self,
         input: ow.Input[Float16Or32Or64OrComplex],
     ) -> _linalg_ops.LogMatrixDeterminant[Float16Or32Or64OrComplex]:
-        """Computes determinants as a sign and a logarithm, which cannot overflow.
+        """Computes each matrix's log-determinant and sign, which cannot overflow.
 
         Args:
             input: Square matrices, of shape `(..., M, M)`.
@@ -33,7 +33,7 @@ class LinalgSolveOps(support.OpGroup, group="linalg"):
         self,
         input: ow.Input[Float16Or32Or64OrComplex],
     ) -> _linalg_ops.MatrixDeterminant[Float16Or32Or64OrComplex]:
-        """Computes the determinants of square matrices.
+        """Computes the determinant of each square matrix.
 
         Args:
             input: Square matrices, of shape `(..., M, M)`.
@@ -47,7 +47,7 @@ class LinalgSolveOps(support.OpGroup, group="linalg"):
         *,
         adjoint: bool = False,
     ) -> _linalg_ops.MatrixInverse[Float16Or32Or64OrComplex]:
-        """Inverts square matrices.
+        """Computes the inverse of each square matrix.
 
         Args:
             input: Square matrices, of shape `(..., M, M)`.
@@ -64,7 +64,7 @@ class LinalgSolveOps(support.OpGroup, group="linalg"):
         *,
         adjoint: bool = False,
     ) -> _linalg_ops.MatrixSolve[SameFloat16Or32Or64OrComplex]:
-        """Solves square systems of linear equations.
+        """Solves a linear system of equations for each square matrix.
 
         Args:
             matrix: The coefficients, of shape `(..., M, M)`.

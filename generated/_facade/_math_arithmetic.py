@@ -23,7 +23,7 @@ class MathArithmeticOps(support.OpGroup, group="math"):
     """The methods of `ops.math` from the family `math.arithmetic`."""
 
     def abs(self, x: ow.Input[SignedOrFloating]) -> _math_ops.Abs[SignedOrFloating]:
-        """Gives the magnitude of each real number.
+        """Takes the absolute value of each real number.
 
         Args:
             x: The real numbers.
@@ -37,7 +37,7 @@ class MathArithmeticOps(support.OpGroup, group="math"):
         x: ow.Input[SameNumber],
         y: ow.Input[SameNumber],
     ) -> _math_ops.AddV2[SameNumber]:
-        """Adds two tensors, element by element.
+        """Adds two tensors elementwise.
 
         Args:
             x: The first terms.
@@ -68,7 +68,7 @@ class MathArithmeticOps(support.OpGroup, group="math"):
         x: ow.Input[SameSignedOrUint8OrFloatingOrComplexOrString],
         y: ow.Input[SameSignedOrUint8OrFloatingOrComplexOrString],
     ) -> _math_ops.Add[SameSignedOrUint8OrFloatingOrComplexOrString]:
-        """Adds two tensors, or joins strings, element by element.
+        """Adds two tensors, or concatenates strings, elementwise.
 
         `AddV2` supersedes this op.
 
@@ -86,7 +86,7 @@ class MathArithmeticOps(support.OpGroup, group="math"):
         x: ow.Input[SameNumber],
         y: ow.Input[SameNumber],
     ) -> _math_ops.AddV2[SameNumber]:
-        """Adds two tensors, element by element.
+        """Adds two tensors elementwise.
 
         Args:
             x: The first terms.
@@ -103,7 +103,7 @@ class MathArithmeticOps(support.OpGroup, group="math"):
         clip_value_min: ow.Input[SameNumberOrQuantized],
         clip_value_max: ow.Input[SameNumberOrQuantized],
     ) -> _math_ops.ClipByValue[SameNumberOrQuantized]:
-        """Holds each element between a lower and an upper bound.
+        """Clips each element to the range between a minimum and a maximum.
 
         Args:
             t: The values to clip.
@@ -128,7 +128,7 @@ class MathArithmeticOps(support.OpGroup, group="math"):
         x: ow.Input[SameReal],
         y: ow.Input[SameReal],
     ) -> _math_ops.Maximum[SameReal]:
-        """Picks the larger of two values, element by element.
+        """Takes the elementwise maximum of two tensors.
 
         Args:
             x: The first candidates.
@@ -145,7 +145,7 @@ class MathArithmeticOps(support.OpGroup, group="math"):
         x: ow.Input[SameReal],
         y: ow.Input[SameReal],
     ) -> _math_ops.Minimum[SameReal]:
-        """Picks the smaller of two values, element by element.
+        """Takes the elementwise minimum of two tensors.
 
         Args:
             x: The first candidates.
@@ -162,7 +162,7 @@ class MathArithmeticOps(support.OpGroup, group="math"):
         x: ow.Input[SameNumber],
         y: ow.Input[SameNumber],
     ) -> _math_ops.Mul[SameNumber]:
-        """Multiplies two tensors, element by element.
+        """Multiplies two tensors elementwise.
 
         Args:
             x: The first factors.
@@ -178,7 +178,7 @@ class MathArithmeticOps(support.OpGroup, group="math"):
         x: ow.Input[SameFloatingOrComplex],
         y: ow.Input[SameFloatingOrComplex],
     ) -> _math_ops.MulNoNan[SameFloatingOrComplex]:
-        """Multiplies `x` by `y`, and gives 0 wherever `y` is 0.
+        """Multiplies `x` by `y`, with a result of 0 wherever `y` is 0.
 
         Args:
             x: The values, which may hold infinities and NaN.
@@ -193,7 +193,7 @@ class MathArithmeticOps(support.OpGroup, group="math"):
         self,
         x: ow.Input[SignedOrFloatingOrComplex],
     ) -> _math_ops.Neg[SignedOrFloatingOrComplex]:
-        """Flips the sign of each element.
+        """Negates each element.
 
         Args:
             x: The numbers to negate.
@@ -206,7 +206,7 @@ class MathArithmeticOps(support.OpGroup, group="math"):
         self,
         x: ow.Input[SignedOrFloatingOrComplex],
     ) -> _math_ops.Sign[SignedOrFloatingOrComplex]:
-        """Gives -1, 0 or 1 for each negative, zero or positive element.
+        """Returns the sign of each element: -1, 0 or 1.
 
         Args:
             x: The numbers to classify.
@@ -216,7 +216,7 @@ class MathArithmeticOps(support.OpGroup, group="math"):
         return _math_ops.Sign.create(self._scope, x)
 
     def square(self, x: ow.Input[Number]) -> _math_ops.Square[Number]:
-        """Multiplies each element by itself.
+        """Squares each element.
 
         Args:
             x: The numbers to square.
@@ -230,7 +230,7 @@ class MathArithmeticOps(support.OpGroup, group="math"):
         x: ow.Input[SameInt32Or64OrFloatingOrComplex],
         y: ow.Input[SameInt32Or64OrFloatingOrComplex],
     ) -> _math_ops.SquaredDifference[SameInt32Or64OrFloatingOrComplex]:
-        """Gives the squared distance between the elements of two tensors.
+        """Computes the squared difference of two tensors, elementwise.
 
         Args:
             x: One side, such as predictions.
@@ -246,7 +246,7 @@ class MathArithmeticOps(support.OpGroup, group="math"):
         x: ow.Input[SameNumber],
         y: ow.Input[SameNumber],
     ) -> _math_ops.Sub[SameNumber]:
-        """Subtracts `y` from `x`, element by element.
+        """Subtracts `y` from `x` elementwise.
 
         Args:
             x: What to subtract from.

@@ -21,7 +21,7 @@ class MathBesselOps(support.OpGroup, group="math"):
         return _math_ops.BesselI0.create(self._scope, x)
 
     def bessel_i0e(self, x: ow.Input[Floating]) -> _math_ops.BesselI0e[Floating]:
-        """Computes BesselI0 with its exponential growth divided out.
+        """Computes the exponentially scaled modified Bessel function BesselI0.
 
         Args:
             x: Real numbers of either sign.
@@ -39,7 +39,7 @@ class MathBesselOps(support.OpGroup, group="math"):
         return _math_ops.BesselI1.create(self._scope, x)
 
     def bessel_i1e(self, x: ow.Input[Floating]) -> _math_ops.BesselI1e[Floating]:
-        """Computes BesselI1 with its exponential growth divided out.
+        """Computes the exponentially scaled modified Bessel function BesselI1.
 
         Args:
             x: Real numbers of either sign.
@@ -75,7 +75,7 @@ class MathBesselOps(support.OpGroup, group="math"):
         return _math_ops.BesselK0.create(self._scope, x)
 
     def bessel_k0e(self, x: ow.Input[Floating]) -> _math_ops.BesselK0e[Floating]:
-        """Computes BesselK0 with its exponential decay divided out.
+        """Computes the exponentially scaled modified Bessel function BesselK0.
 
         Args:
             x: Positive numbers. At zero and below, the result is `inf`.
@@ -93,7 +93,7 @@ class MathBesselOps(support.OpGroup, group="math"):
         return _math_ops.BesselK1.create(self._scope, x)
 
     def bessel_k1e(self, x: ow.Input[Floating]) -> _math_ops.BesselK1e[Floating]:
-        """Computes BesselK1 with its exponential decay divided out.
+        """Computes the exponentially scaled modified Bessel function BesselK1.
 
         Args:
             x: Positive numbers. At zero and below, the result is `inf`.

@@ -19,7 +19,7 @@ class MathComparisonOps(support.OpGroup, group="math"):
         *,
         tolerance: float = 1e-05,
     ) -> _math_ops.ApproximateEqual:
-        """Tests which elements of two tensors lie within a tolerance.
+        """Tests which elements of two tensors are equal within a tolerance.
 
         Args:
             x: The left sides.
@@ -64,7 +64,7 @@ class MathComparisonOps(support.OpGroup, group="math"):
         x: ow.Input[SameReal],
         y: ow.Input[SameReal],
     ) -> _math_ops.Greater:
-        """Tests where `x` is above `y`.
+        """Tests where `x` is greater than `y`.
 
         Args:
             x: The left sides.
@@ -80,7 +80,7 @@ class MathComparisonOps(support.OpGroup, group="math"):
         x: ow.Input[SameReal],
         y: ow.Input[SameReal],
     ) -> _math_ops.GreaterEqual:
-        """Tests where `x` is at least `y`.
+        """Tests where `x` is greater than or equal to `y`.
 
         Args:
             x: The left sides.
@@ -92,7 +92,7 @@ class MathComparisonOps(support.OpGroup, group="math"):
         return _math_ops.GreaterEqual.create(self._scope, x, y)
 
     def is_finite(self, x: ow.Input[Floating]) -> _math_ops.IsFinite:
-        """Tests which elements are neither infinite nor NaN.
+        """Tests which elements are finite: neither infinite nor NaN.
 
         Args:
             x: The floats to test.
@@ -119,7 +119,7 @@ class MathComparisonOps(support.OpGroup, group="math"):
         return _math_ops.IsNan.create(self._scope, x)
 
     def less(self, x: ow.Input[SameReal], y: ow.Input[SameReal]) -> _math_ops.Less:
-        """Tests where `x` is below `y`.
+        """Tests where `x` is less than `y`.
 
         Args:
             x: The left sides.
@@ -135,7 +135,7 @@ class MathComparisonOps(support.OpGroup, group="math"):
         x: ow.Input[SameReal],
         y: ow.Input[SameReal],
     ) -> _math_ops.LessEqual:
-        """Tests where `x` is at most `y`.
+        """Tests where `x` is less than or equal to `y`.
 
         Args:
             x: The left sides.
@@ -153,7 +153,7 @@ class MathComparisonOps(support.OpGroup, group="math"):
         *,
         incompatible_shape_error: bool = True,
     ) -> _math_ops.NotEqual:
-        """Tests which elements of two tensors differ.
+        """Tests which elements of two tensors are not equal.
 
         Args:
             x: The left sides.

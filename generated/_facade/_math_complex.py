@@ -23,7 +23,7 @@ class MathComplexOps(support.OpGroup, group="math"):
         *,
         Tout: support.DTypeOf[Float32Or64DefaultFloat32] | None = None,
     ) -> _math_ops.Angle[Float32Or64DefaultFloat32]:
-        """Gives the phase of each complex number.
+        """Computes the phase angle of each complex number.
 
         Args:
             input: The complex numbers.
@@ -60,7 +60,7 @@ class MathComplexOps(support.OpGroup, group="math"):
         *,
         Tout: support.DTypeOf[Float32Or64DefaultFloat32] | None = None,
     ) -> _math_ops.ComplexAbs[Float32Or64DefaultFloat32]:
-        """Gives the magnitude of each complex number.
+        """Takes the absolute value, or magnitude, of each complex number.
 
         Args:
             x: The complex numbers.
@@ -75,7 +75,7 @@ class MathComplexOps(support.OpGroup, group="math"):
         self,
         input: ow.Input[ComplexOrVariant],
     ) -> _math_ops.Conj[ComplexOrVariant]:
-        """Negates the imaginary part of each complex number.
+        """Takes the complex conjugate of each element.
 
         Args:
             input: The complex numbers.

@@ -26,7 +26,7 @@ class MathCountingOps(support.OpGroup, group="math"):
         size: ow.Input[np.int32],
         weights: ow.Input[Int32Or64OrFloat32Or64],
     ) -> _math_ops.Bincount[Int32Or64OrFloat32Or64]:
-        """Counts how often each integer occurs.
+        """Counts the occurrences of each integer.
 
         Args:
             arr: Integers that are not negative, in any shape.
@@ -44,7 +44,7 @@ class MathCountingOps(support.OpGroup, group="math"):
         input: ow.Input[Int32Or64OrFloat32Or64],
         boundaries: Sequence[float],
     ) -> _math_ops.Bucketize:
-        """Replaces each value with the number of the interval that holds it.
+        """Replaces each value with the index of the bucket, or bin, that holds it.
 
         Args:
             input: The values, in any shape.
@@ -62,7 +62,7 @@ class MathCountingOps(support.OpGroup, group="math"):
         *,
         binary_output: bool = False,
     ) -> _math_ops.DenseBincount[Int32Or64OrFloat32Or64]:
-        """Counts how often each integer occurs in a vector, or in each row of a matrix.
+        """Counts the occurrences of each integer in a vector, or in each row of a matrix.
 
         Args:
             input: A vector or a matrix of integers that are not negative.
@@ -92,7 +92,7 @@ class MathCountingOps(support.OpGroup, group="math"):
         *,
         dtype: support.DTypeOf[Int32Or64DefaultInt32] | None = None,
     ) -> _math_ops.HistogramFixedWidth[Int32Or64DefaultInt32]:
-        """Counts values into bins of equal width.
+        """Computes a histogram with bins of equal width.
 
         Args:
             values: The values to count, in any shape.

@@ -38,7 +38,7 @@ class MathDivisionOps(support.OpGroup, group="math"):
         x: ow.Input[SameFloatingOrComplex],
         y: ow.Input[SameFloatingOrComplex],
     ) -> _math_ops.DivNoNan[SameFloatingOrComplex]:
-        """Divides `x` by `y`, and gives 0 wherever `y` is 0.
+        """Divides `x` by `y`, with a result of 0 wherever `y` is 0.
 
         Args:
             x: The dividends.
@@ -70,7 +70,7 @@ class MathDivisionOps(support.OpGroup, group="math"):
         x: ow.Input[SameReal],
         y: ow.Input[SameReal],
     ) -> _math_ops.FloorMod[SameReal]:
-        """Gives the remainder of a division, with the sign of the divisor.
+        """Computes the remainder of a division, with the sign of the divisor.
 
         Args:
             x: The dividends.
@@ -85,7 +85,7 @@ class MathDivisionOps(support.OpGroup, group="math"):
         self,
         x: ow.Input[SignedOrFloatingOrComplex],
     ) -> _math_ops.Inv[SignedOrFloatingOrComplex]:
-        """Divides 1 by each element, under the name that older graphs use.
+        """Takes the reciprocal of each element, under the name that older graphs use.
 
         Args:
             x: The divisors.
@@ -99,7 +99,7 @@ class MathDivisionOps(support.OpGroup, group="math"):
         y: ow.Input[SameFloatingOrComplex],
         dy: ow.Input[SameFloatingOrComplex],
     ) -> _math_ops.InvGrad[SameFloatingOrComplex]:
-        """Carries a gradient back through Inv.
+        """Computes the gradient of Inv from its output.
 
         Args:
             y: The output of Inv.
@@ -115,7 +115,7 @@ class MathDivisionOps(support.OpGroup, group="math"):
         x: ow.Input[SameInt32Or64OrFloating],
         y: ow.Input[SameInt32Or64OrFloating],
     ) -> _math_ops.Mod[SameInt32Or64OrFloating]:
-        """Gives the remainder of a division, with the sign of the dividend.
+        """Computes the remainder of a division, with the sign of the dividend.
 
         Args:
             x: The dividends.
@@ -130,7 +130,7 @@ class MathDivisionOps(support.OpGroup, group="math"):
         x: ow.Input[SameNumber],
         y: ow.Input[SameNumber],
     ) -> _math_ops.RealDiv[SameNumber]:
-        """Divides `x` by `y`, element by element.
+        """Divides `x` by `y` elementwise.
 
         Args:
             x: The dividends.
@@ -145,7 +145,7 @@ class MathDivisionOps(support.OpGroup, group="math"):
         self,
         x: ow.Input[SignedOrFloatingOrComplex],
     ) -> _math_ops.Reciprocal[SignedOrFloatingOrComplex]:
-        """Divides 1 by each element.
+        """Takes the reciprocal of each element, `1 / x`.
 
         Args:
             x: The divisors.
@@ -159,7 +159,7 @@ class MathDivisionOps(support.OpGroup, group="math"):
         y: ow.Input[SameFloatingOrComplex],
         dy: ow.Input[SameFloatingOrComplex],
     ) -> _math_ops.ReciprocalGrad[SameFloatingOrComplex]:
-        """Carries a gradient back through Reciprocal.
+        """Computes the gradient of Reciprocal from its output.
 
         Args:
             y: The output of Reciprocal.
@@ -175,7 +175,7 @@ class MathDivisionOps(support.OpGroup, group="math"):
         x: ow.Input[SameNumber],
         y: ow.Input[SameNumber],
     ) -> _math_ops.TruncateDiv[SameNumber]:
-        """Divides `x` by `y` and drops the fraction.
+        """Divides `x` by `y` and truncates the quotient toward zero.
 
         Args:
             x: The dividends.
@@ -191,7 +191,7 @@ class MathDivisionOps(support.OpGroup, group="math"):
         x: ow.Input[SameInt32Or64OrFloating],
         y: ow.Input[SameInt32Or64OrFloating],
     ) -> _math_ops.TruncateMod[SameInt32Or64OrFloating]:
-        """Gives the remainder of a division that rounds toward zero.
+        """Computes the remainder of a division that truncates toward zero.
 
         Args:
             x: The dividends.
@@ -206,7 +206,7 @@ class MathDivisionOps(support.OpGroup, group="math"):
         x: ow.Input[SameFloatingOrComplex],
         y: ow.Input[SameFloatingOrComplex],
     ) -> _math_ops.Xdivy[SameFloatingOrComplex]:
-        """Divides `x` by `y`, and gives 0 wherever `x` is 0.
+        """Divides `x` by `y`, with a result of 0 wherever `x` is 0.
 
         Args:
             x: The dividends.

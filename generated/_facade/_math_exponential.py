@@ -16,7 +16,7 @@ class MathExponentialOps(support.OpGroup, group="math"):
     """The methods of `ops.math` from the family `math.exponential`."""
 
     def exp(self, x: ow.Input[FloatingOrComplex]) -> _math_ops.Exp[FloatingOrComplex]:
-        """Raises e to the power of each element.
+        """Takes the exponential of each element: e to the power `x`.
 
         Args:
             x: The exponents.
@@ -66,7 +66,7 @@ class MathExponentialOps(support.OpGroup, group="math"):
         x: ow.Input[SameSignedOrFloatingOrComplex],
         y: ow.Input[SameSignedOrFloatingOrComplex],
     ) -> _math_ops.Pow[SameSignedOrFloatingOrComplex]:
-        """Raises `x` to the power `y`, element by element.
+        """Raises `x` to the power `y` elementwise.
 
         Args:
             x: The bases.
@@ -81,7 +81,7 @@ class MathExponentialOps(support.OpGroup, group="math"):
         self,
         x: ow.Input[FloatingOrComplex],
     ) -> _math_ops.Rsqrt[FloatingOrComplex]:
-        """Divides 1 by the square root of each element.
+        """Takes the reciprocal square root of each element.
 
         Args:
             x: Positive or complex numbers.
@@ -95,7 +95,7 @@ class MathExponentialOps(support.OpGroup, group="math"):
         y: ow.Input[SameFloatingOrComplex],
         dy: ow.Input[SameFloatingOrComplex],
     ) -> _math_ops.RsqrtGrad[SameFloatingOrComplex]:
-        """Carries a gradient back through Rsqrt.
+        """Computes the gradient of Rsqrt from its output.
 
         Args:
             y: The output of Rsqrt.
@@ -110,7 +110,7 @@ class MathExponentialOps(support.OpGroup, group="math"):
         self,
         x: ow.Input[FloatingOrComplex],
     ) -> _math_ops.Sigmoid[FloatingOrComplex]:
-        """Squeezes each element into the range from 0 to 1.
+        """Applies the logistic sigmoid function, which maps each element into `[0, 1]`.
 
         Args:
             x: The log-odds.
@@ -124,7 +124,7 @@ class MathExponentialOps(support.OpGroup, group="math"):
         y: ow.Input[SameFloatingOrComplex],
         dy: ow.Input[SameFloatingOrComplex],
     ) -> _math_ops.SigmoidGrad[SameFloatingOrComplex]:
-        """Carries a gradient back through Sigmoid.
+        """Computes the gradient of Sigmoid from its output.
 
         Args:
             y: The output of Sigmoid.
@@ -150,7 +150,7 @@ class MathExponentialOps(support.OpGroup, group="math"):
         y: ow.Input[SameFloatingOrComplex],
         dy: ow.Input[SameFloatingOrComplex],
     ) -> _math_ops.SqrtGrad[SameFloatingOrComplex]:
-        """Carries a gradient back through Sqrt.
+        """Computes the gradient of Sqrt from its output.
 
         Args:
             y: The output of Sqrt.
@@ -166,7 +166,7 @@ class MathExponentialOps(support.OpGroup, group="math"):
         x: ow.Input[SameFloatingOrComplex],
         y: ow.Input[SameFloatingOrComplex],
     ) -> _math_ops.Xlog1py[SameFloatingOrComplex]:
-        """Computes `x * log(1 + y)`, and gives 0 wherever `x` is 0.
+        """Computes `x * log(1 + y)`, with a result of 0 wherever `x` is 0.
 
         Args:
             x: The weights, such as counts.
@@ -182,7 +182,7 @@ class MathExponentialOps(support.OpGroup, group="math"):
         x: ow.Input[SameFloatingOrComplex],
         y: ow.Input[SameFloatingOrComplex],
     ) -> _math_ops.Xlogy[SameFloatingOrComplex]:
-        """Computes `x * log(y)`, and gives 0 wherever `x` is 0.
+        """Computes `x * log(y)`, with a result of 0 wherever `x` is 0.
 
         Args:
             x: The weights, such as probabilities or counts.

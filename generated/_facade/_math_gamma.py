@@ -30,7 +30,7 @@ class MathGammaOps(support.OpGroup, group="math"):
         return _math_ops.Betainc.create(self._scope, a, b, x)
 
     def digamma(self, x: ow.Input[Floating]) -> _math_ops.Digamma[Floating]:
-        """Computes the derivative of Lgamma.
+        """Computes the digamma function, which is the derivative of Lgamma.
 
         Args:
             x: Real numbers of either sign.
@@ -100,10 +100,10 @@ class MathGammaOps(support.OpGroup, group="math"):
         a: ow.Input[SameFloat32Or64],
         x: ow.Input[SameFloat32Or64],
     ) -> _math_ops.Polygamma[SameFloat32Or64]:
-        """Computes derivatives of Digamma, of any order.
+        """Computes the polygamma functions, which are the derivatives of Digamma.
 
         Args:
-            a: The order: whole numbers from 0, held as floats. Any other gives NaN.
+            a: The order: integers from 0, held as floats. Any other gives NaN.
                 A tensor of float32 or float64.
             x: Where to evaluate the derivative.
                 A tensor with the dtype of `a`.
@@ -121,7 +121,7 @@ class MathGammaOps(support.OpGroup, group="math"):
             x: The exponent, above 1. At 1 the sum is `inf`, and below it the result is
                 NaN.
                 A tensor of float32 or float64.
-            q: The offset. If it is not positive, `x` must be a whole number for a real
+            q: The offset. If it is not positive, `x` must be an integer for a real
                 result.
                 A tensor with the dtype of `x`.
         """

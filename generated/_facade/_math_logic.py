@@ -18,7 +18,7 @@ class MathLogicOps(support.OpGroup, group="math"):
         x: ow.Input[np.bool],
         y: ow.Input[np.bool],
     ) -> _math_ops.LogicalAnd:
-        """Tests where both of two conditions hold.
+        """Logical AND: tests where both of two conditions hold.
 
         Args:
             x: The first conditions.
@@ -29,7 +29,7 @@ class MathLogicOps(support.OpGroup, group="math"):
         return _math_ops.LogicalAnd.create(self._scope, x, y)
 
     def logical_not(self, x: ow.Input[np.bool]) -> _math_ops.LogicalNot:
-        """Turns each true into false, and each false into true.
+        """Logical NOT: turns true into false, and false into true.
 
         Args:
             x: The conditions.
@@ -42,7 +42,7 @@ class MathLogicOps(support.OpGroup, group="math"):
         x: ow.Input[np.bool],
         y: ow.Input[np.bool],
     ) -> _math_ops.LogicalOr:
-        """Tests where at least one of two conditions holds.
+        """Logical OR: tests where at least one of two conditions holds.
 
         Args:
             x: The first conditions.
@@ -58,7 +58,7 @@ class MathLogicOps(support.OpGroup, group="math"):
         t: ow.Input[SameDType],
         e: ow.Input[SameDType],
     ) -> _math_ops.SelectV2[SameDType]:
-        """Picks each element from one of two tensors, by a condition.
+        """Selects each element from one of two tensors, by a boolean condition.
 
         Args:
             condition: Which input each element comes from.
@@ -76,7 +76,7 @@ class MathLogicOps(support.OpGroup, group="math"):
         t: ow.Input[SameDType],
         e: ow.Input[SameDType],
     ) -> _math_ops.Select[SameDType]:
-        """Picks elements, or whole rows, from one of two tensors.
+        """Selects elements, or whole rows, from one of two tensors.
 
         `SelectV2` supersedes this op.
 
@@ -97,7 +97,7 @@ class MathLogicOps(support.OpGroup, group="math"):
         t: ow.Input[SameDType],
         e: ow.Input[SameDType],
     ) -> _math_ops.SelectV2[SameDType]:
-        """Picks each element from one of two tensors, by a condition.
+        """Selects each element from one of two tensors, by a boolean condition.
 
         Args:
             condition: Which input each element comes from.

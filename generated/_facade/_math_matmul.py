@@ -30,7 +30,7 @@ class MathMatmulOps(support.OpGroup, group="math"):
         grad_x: bool = False,
         grad_y: bool = False,
     ) -> _math_ops.BatchMatMulV3[Int16Or32Or64OrFloatingOrComplex]:
-        """Multiplies two stacks of matrices, in a dtype of your choice.
+        """Multiplies two batches of matrices, in a dtype of your choice.
 
         Args:
             x: Matrices of shape `[..., m, k]`, or `[..., k, m]` with `adj_x`.
@@ -72,7 +72,7 @@ class MathMatmulOps(support.OpGroup, group="math"):
         grad_x: bool = False,
         grad_y: bool = False,
     ) -> _math_ops.BatchMatMul[SameInt32Or64OrFloatingOrComplex]:
-        """Multiplies two stacks of matrices that have the same batch shape.
+        """Multiplies two batches of matrices that have the same batch shape.
 
         `BatchMatMulV3` supersedes this op.
 
@@ -111,7 +111,7 @@ class MathMatmulOps(support.OpGroup, group="math"):
         grad_x: bool = False,
         grad_y: bool = False,
     ) -> _math_ops.BatchMatMulV2[SameInt16Or32Or64OrUnsignedOrFloatingOrComplex]:
-        """Multiplies two stacks of matrices of one dtype.
+        """Multiplies two batches of matrices of one dtype.
 
         `BatchMatMulV3` supersedes this op.
 
@@ -151,7 +151,7 @@ class MathMatmulOps(support.OpGroup, group="math"):
         grad_x: bool = False,
         grad_y: bool = False,
     ) -> _math_ops.BatchMatMulV3[Int16Or32Or64OrFloatingOrComplex]:
-        """Multiplies two stacks of matrices, in a dtype of your choice.
+        """Multiplies two batches of matrices, in a dtype of your choice.
 
         Args:
             x: Matrices of shape `[..., m, k]`, or `[..., k, m]` with `adj_x`.
@@ -194,7 +194,7 @@ class MathMatmulOps(support.OpGroup, group="math"):
             a: Vectors along the last axis, whose size must be 3.
                 A tensor of int8, int16, int32, int64, uint8, uint16, uint32, uint64,
                 float16, bfloat16, float32 or float64.
-            b: Their partners, shaped like `a`.
+            b: More vectors, shaped like `a`.
                 A tensor with the dtype of `a`.
         """
         return _math_ops.Cross.create(self._scope, a, b)
@@ -209,7 +209,7 @@ class MathMatmulOps(support.OpGroup, group="math"):
         grad_a: bool = False,
         grad_b: bool = False,
     ) -> _math_ops.MatMul[SameInt32Or64OrUnsignedOrFloatingOrComplex]:
-        """Multiplies two matrices.
+        """Computes the matrix product of two matrices.
 
         Args:
             a: A matrix of shape `[m, k]`, or `[k, m]` with `transpose_a`.

@@ -28,7 +28,7 @@ class MathReductionOps(support.OpGroup, group="math"):
         *,
         keep_dims: bool = False,
     ) -> _math_ops.All:
-        """Tests whether every element along some axes is true.
+        """Tests whether all elements along given axes are true.
 
         Args:
             input: The tensor to reduce.
@@ -54,7 +54,7 @@ class MathReductionOps(support.OpGroup, group="math"):
         *,
         keep_dims: bool = False,
     ) -> _math_ops.Any:
-        """Tests whether some element along some axes is true.
+        """Tests whether any element along given axes is true.
 
         Args:
             input: The tensor to reduce.
@@ -80,7 +80,7 @@ class MathReductionOps(support.OpGroup, group="math"):
         *,
         output_type: support.DTypeOf[Int16Or32Or64OrUint16DefaultInt64] | None = None,
     ) -> _math_ops.ArgMax[Int16Or32Or64OrUint16DefaultInt64]:
-        """Finds the position of the largest element along one axis.
+        """Finds the index of the maximum along one axis.
 
         Args:
             input: The values to search, of rank 1 or more.
@@ -106,7 +106,7 @@ class MathReductionOps(support.OpGroup, group="math"):
         *,
         output_type: support.DTypeOf[Int32Or64DefaultInt64] | None = None,
     ) -> _math_ops.ArgMin[Int32Or64DefaultInt64]:
-        """Finds the position of the smallest element along one axis.
+        """Finds the index of the minimum along one axis.
 
         Args:
             input: The values to search, of rank 1 or more.
@@ -132,7 +132,7 @@ class MathReductionOps(support.OpGroup, group="math"):
         *,
         keep_dims: bool = False,
     ) -> _math_ops.EuclideanNorm[NumberOrQuantized]:
-        """Gives the length of the vectors that lie along some axes.
+        """Computes the Euclidean norm of the vectors along given axes.
 
         Args:
             input: The tensor to reduce.
@@ -161,7 +161,7 @@ class MathReductionOps(support.OpGroup, group="math"):
         *,
         keep_dims: bool = False,
     ) -> _math_ops.Max[RealOrQuantized]:
-        """Finds the largest element along some axes.
+        """Finds the maximum of the elements along given axes.
 
         Args:
             input: The tensor to reduce.
@@ -189,7 +189,7 @@ class MathReductionOps(support.OpGroup, group="math"):
         *,
         keep_dims: bool = False,
     ) -> _math_ops.Mean[NumberOrQuantized]:
-        """Averages the elements along some axes.
+        """Computes the mean of the elements along given axes.
 
         Args:
             input: The tensor to reduce.
@@ -218,7 +218,7 @@ class MathReductionOps(support.OpGroup, group="math"):
         *,
         keep_dims: bool = False,
     ) -> _math_ops.Min[RealOrQuantized]:
-        """Finds the smallest element along some axes.
+        """Finds the minimum of the elements along given axes.
 
         Args:
             input: The tensor to reduce.
@@ -246,7 +246,7 @@ class MathReductionOps(support.OpGroup, group="math"):
         *,
         keep_dims: bool = False,
     ) -> _math_ops.Prod[NumberOrQuantized]:
-        """Multiplies the elements along some axes.
+        """Computes the product of the elements along given axes.
 
         Args:
             input: The tensor to reduce.
@@ -275,7 +275,7 @@ class MathReductionOps(support.OpGroup, group="math"):
         *,
         keep_dims: bool = False,
     ) -> _math_ops.Sum[NumberOrQuantized]:
-        """Adds up the elements along some axes.
+        """Sums the elements along given axes.
 
         Args:
             input: The tensor to reduce.

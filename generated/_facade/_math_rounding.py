@@ -12,7 +12,7 @@ class MathRoundingOps(support.OpGroup, group="math"):
     """The methods of `ops.math` from the family `math.rounding`."""
 
     def ceil(self, x: ow.Input[Floating]) -> _math_ops.Ceil[Floating]:
-        """Rounds each element up to a whole number.
+        """Rounds each element up to an integer.
 
         Args:
             x: The numbers to round.
@@ -21,7 +21,7 @@ class MathRoundingOps(support.OpGroup, group="math"):
         return _math_ops.Ceil.create(self._scope, x)
 
     def floor(self, x: ow.Input[Floating]) -> _math_ops.Floor[Floating]:
-        """Rounds each element down to a whole number.
+        """Rounds each element down to an integer.
 
         Args:
             x: The numbers to round.
@@ -34,7 +34,7 @@ class MathRoundingOps(support.OpGroup, group="math"):
         x1: ow.Input[SameFloat32Or64],
         x2: ow.Input[SameFloat32Or64],
     ) -> _math_ops.NextAfter[SameFloat32Or64]:
-        """Steps from each float to its neighbour in the direction of another.
+        """Finds the next representable float after `x1`, in the direction of `x2`.
 
         Args:
             x1: Where to start.
@@ -45,7 +45,7 @@ class MathRoundingOps(support.OpGroup, group="math"):
         return _math_ops.NextAfter.create(self._scope, x1, x2)
 
     def rint(self, x: ow.Input[Floating]) -> _math_ops.Rint[Floating]:
-        """Rounds each float to the nearest whole number.
+        """Rounds each float to the nearest integer.
 
         Args:
             x: The floats to round.
@@ -57,7 +57,7 @@ class MathRoundingOps(support.OpGroup, group="math"):
         self,
         x: ow.Input[SignedOrFloatingOrComplex],
     ) -> _math_ops.Round[SignedOrFloatingOrComplex]:
-        """Rounds each element to the nearest whole number, halves to even.
+        """Rounds each element to the nearest integer, with ties to even.
 
         Args:
             x: The numbers to round.

@@ -19,7 +19,7 @@ class MathScanOps(support.OpGroup, group="math"):
         exclusive: bool = False,
         reverse: bool = False,
     ) -> _math_ops.Cumprod[NumberOrQuantized]:
-        """Gives the running product along one axis.
+        """Computes the cumulative product along one axis.
 
         Args:
             x: A tensor of rank 1 or more.
@@ -51,7 +51,7 @@ class MathScanOps(support.OpGroup, group="math"):
         exclusive: bool = False,
         reverse: bool = False,
     ) -> _math_ops.Cumsum[NumberOrQuantized]:
-        """Gives the running sum along one axis.
+        """Computes the cumulative sum along one axis.
 
         Args:
             x: A tensor of rank 1 or more.
@@ -83,7 +83,7 @@ class MathScanOps(support.OpGroup, group="math"):
         exclusive: bool = False,
         reverse: bool = False,
     ) -> _math_ops.CumulativeLogsumexp[Floating]:
-        """Gives the running sum of numbers that are stored as logarithms.
+        """Computes the cumulative log-sum-exp along one axis.
 
         Args:
             x: A tensor of rank 1 or more.

@@ -16,7 +16,7 @@ class MathSegmentOps(support.OpGroup, group="math"):
         data: ow.Input[Real],
         segment_ids: ow.Input[Int32Or64],
     ) -> _math_ops.SegmentMax[Real]:
-        """Takes the largest value in each run of rows that share a sorted segment id.
+        """Finds the maximum of the rows of each segment, given sorted segment ids.
 
         Args:
             data: The rows to combine, along its first axis.
@@ -33,7 +33,7 @@ class MathSegmentOps(support.OpGroup, group="math"):
         data: ow.Input[NumberOrQuantized],
         segment_ids: ow.Input[Int32Or64],
     ) -> _math_ops.SegmentMean[NumberOrQuantized]:
-        """Averages the runs of rows that share a sorted segment id.
+        """Computes the mean of the rows of each segment, given sorted segment ids.
 
         Args:
             data: The rows to combine, along its first axis.
@@ -52,7 +52,7 @@ class MathSegmentOps(support.OpGroup, group="math"):
         data: ow.Input[Real],
         segment_ids: ow.Input[Int32Or64],
     ) -> _math_ops.SegmentMin[Real]:
-        """Takes the smallest value in each run of rows that share a sorted segment id.
+        """Finds the minimum of the rows of each segment, given sorted segment ids.
 
         Args:
             data: The rows to combine, along its first axis.
@@ -69,7 +69,7 @@ class MathSegmentOps(support.OpGroup, group="math"):
         data: ow.Input[NumberOrQuantized],
         segment_ids: ow.Input[Int32Or64],
     ) -> _math_ops.SegmentProd[NumberOrQuantized]:
-        """Multiplies the runs of rows that share a sorted segment id.
+        """Computes the product of each segment, given sorted segment ids.
 
         Args:
             data: The rows to combine, along its first axis.
@@ -88,7 +88,7 @@ class MathSegmentOps(support.OpGroup, group="math"):
         data: ow.Input[NumberOrQuantized],
         segment_ids: ow.Input[Int32Or64],
     ) -> _math_ops.SegmentSum[NumberOrQuantized]:
-        """Adds up the runs of rows that share a sorted segment id.
+        """Sums the rows of each segment, given sorted segment ids.
 
         Args:
             data: The rows to combine, along its first axis.
@@ -108,7 +108,7 @@ class MathSegmentOps(support.OpGroup, group="math"):
         segment_ids: ow.Input[Int32Or64],
         num_segments: ow.Input[SecondInt32Or64],
     ) -> _math_ops.UnsortedSegmentMax[Real]:
-        """Takes the largest value among the rows of `data` that share a segment id.
+        """Finds the maximum of the rows of `data` that share a segment id.
 
         Args:
             data: The values to combine. Its shape starts with that of `segment_ids`,
@@ -134,7 +134,7 @@ class MathSegmentOps(support.OpGroup, group="math"):
         segment_ids: ow.Input[Int32Or64],
         num_segments: ow.Input[SecondInt32Or64],
     ) -> _math_ops.UnsortedSegmentMin[Real]:
-        """Takes the smallest value among the rows of `data` that share a segment id.
+        """Finds the minimum of the rows of `data` that share a segment id.
 
         Args:
             data: The values to combine. Its shape starts with that of `segment_ids`,
@@ -188,7 +188,7 @@ class MathSegmentOps(support.OpGroup, group="math"):
         segment_ids: ow.Input[Int16Or32Or64],
         num_segments: ow.Input[Int32Or64],
     ) -> _math_ops.UnsortedSegmentSum[NumberOrQuantized]:
-        """Adds up the rows of `data` that share a segment id.
+        """Sums the rows of `data` that share a segment id.
 
         Args:
             data: The values to combine. Its shape starts with that of `segment_ids`,

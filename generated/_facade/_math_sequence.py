@@ -17,7 +17,7 @@ class MathSequenceOps(support.OpGroup, group="math"):
         stop: ow.Input[SameFloating],
         num: ow.Input[Int32Or64],
     ) -> _math_ops.LinSpace[SameFloating]:
-        """Gives `num` evenly spaced floats from `start` to `stop`.
+        """Creates `num` evenly spaced floats from `start` to `stop`.
 
         Args:
             start: The first element, a scalar.
@@ -35,7 +35,7 @@ class MathSequenceOps(support.OpGroup, group="math"):
         limit: ow.Input[SameSignedOrUint16Or32Or64OrFloating],
         delta: ow.Input[SameSignedOrUint16Or32Or64OrFloating],
     ) -> _math_ops.Range[SameSignedOrUint16Or32Or64OrFloating]:
-        """Counts from `start` toward `limit` in steps of `delta`.
+        """Creates a range of evenly spaced values, from `start` toward `limit` by `delta`.
 
         Args:
             start: The first element, a scalar.

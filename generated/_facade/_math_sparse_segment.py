@@ -21,7 +21,7 @@ class MathSparseSegmentOps(support.OpGroup, group="math"):
         *,
         sparse_gradient: bool = False,
     ) -> _math_ops.SparseSegmentMean[Floating]:
-        """Averages chosen rows of a table, by segment.
+        """Computes the mean of selected rows of a table, by segment.
 
         Args:
             data: The table to pick rows from, along its first axis.
@@ -50,7 +50,7 @@ class MathSparseSegmentOps(support.OpGroup, group="math"):
         segment_ids: ow.Input[SecondInt32Or64],
         dense_output_dim0: ow.Input[np.int32],
     ) -> _math_ops.SparseSegmentMeanGradV2[Floating, Int32Or64]:
-        """Gives the gradient of SparseSegmentMean for the rows that it picked.
+        """Computes the gradient of SparseSegmentMean for the rows that it selected.
 
         Args:
             grad: The gradient of the forward op's result: a row for each segment.
@@ -77,7 +77,7 @@ class MathSparseSegmentOps(support.OpGroup, group="math"):
         segment_ids: ow.Input[SecondInt32Or64],
         output_dim0: ow.Input[np.int32],
     ) -> _math_ops.SparseSegmentMeanGrad[Floating]:
-        """Gives the gradient of SparseSegmentMean for the whole table.
+        """Computes the gradient of SparseSegmentMean for the whole table.
 
         `SparseSegmentMeanGradV2` supersedes this op.
 
@@ -106,7 +106,7 @@ class MathSparseSegmentOps(support.OpGroup, group="math"):
         segment_ids: ow.Input[SecondInt32Or64],
         dense_output_dim0: ow.Input[np.int32],
     ) -> _math_ops.SparseSegmentMeanGradV2[Floating, Int32Or64]:
-        """Gives the gradient of SparseSegmentMean for the rows that it picked.
+        """Computes the gradient of SparseSegmentMean for the rows that it selected.
 
         Args:
             grad: The gradient of the forward op's result: a row for each segment.
@@ -135,7 +135,7 @@ class MathSparseSegmentOps(support.OpGroup, group="math"):
         *,
         sparse_gradient: bool = False,
     ) -> _math_ops.SparseSegmentMeanWithNumSegments[Floating]:
-        """Is SparseSegmentMean with a fixed number of segments.
+        """Computes SparseSegmentMean with a fixed number of segments.
 
         Args:
             data: The table to pick rows from, along its first axis.
@@ -168,7 +168,7 @@ class MathSparseSegmentOps(support.OpGroup, group="math"):
         *,
         sparse_gradient: bool = False,
     ) -> _math_ops.SparseSegmentSqrtN[Floating]:
-        """Adds up chosen rows by segment, and divides by the root of their number.
+        """Sums selected rows by segment, scaled by 1 over the square root of their number.
 
         Args:
             data: The table to pick rows from, along its first axis.
@@ -197,7 +197,7 @@ class MathSparseSegmentOps(support.OpGroup, group="math"):
         segment_ids: ow.Input[SecondInt32Or64],
         dense_output_dim0: ow.Input[np.int32],
     ) -> _math_ops.SparseSegmentSqrtNGradV2[Floating, Int32Or64]:
-        """Gives the gradient of SparseSegmentSqrtN for the rows that it picked.
+        """Computes the gradient of SparseSegmentSqrtN for the rows that it selected.
 
         Args:
             grad: The gradient of the forward op's result: a row for each segment.
@@ -224,7 +224,7 @@ class MathSparseSegmentOps(support.OpGroup, group="math"):
         segment_ids: ow.Input[SecondInt32Or64],
         output_dim0: ow.Input[np.int32],
     ) -> _math_ops.SparseSegmentSqrtNGrad[Floating]:
-        """Gives the gradient of SparseSegmentSqrtN for the whole table.
+        """Computes the gradient of SparseSegmentSqrtN for the whole table.
 
         `SparseSegmentSqrtNGradV2` supersedes this op.
 
@@ -253,7 +253,7 @@ class MathSparseSegmentOps(support.OpGroup, group="math"):
         segment_ids: ow.Input[SecondInt32Or64],
         dense_output_dim0: ow.Input[np.int32],
     ) -> _math_ops.SparseSegmentSqrtNGradV2[Floating, Int32Or64]:
-        """Gives the gradient of SparseSegmentSqrtN for the rows that it picked.
+        """Computes the gradient of SparseSegmentSqrtN for the rows that it selected.
 
         Args:
             grad: The gradient of the forward op's result: a row for each segment.
@@ -282,7 +282,7 @@ class MathSparseSegmentOps(support.OpGroup, group="math"):
         *,
         sparse_gradient: bool = False,
     ) -> _math_ops.SparseSegmentSqrtNWithNumSegments[Floating]:
-        """Is SparseSegmentSqrtN with a fixed number of segments.
+        """Computes SparseSegmentSqrtN with a fixed number of segments.
 
         Args:
             data: The table to pick rows from, along its first axis.
@@ -315,7 +315,7 @@ class MathSparseSegmentOps(support.OpGroup, group="math"):
         *,
         sparse_gradient: bool = False,
     ) -> _math_ops.SparseSegmentSum[Real]:
-        """Adds up chosen rows of a table, by segment.
+        """Sums selected rows of a table, by segment.
 
         Args:
             data: The table to pick rows from, along its first axis.
@@ -345,7 +345,7 @@ class MathSparseSegmentOps(support.OpGroup, group="math"):
         segment_ids: ow.Input[SecondInt32Or64],
         dense_output_dim0: ow.Input[np.int32],
     ) -> _math_ops.SparseSegmentSumGradV2[Floating, Int32Or64]:
-        """Gives the gradient of SparseSegmentSum for the rows that it picked.
+        """Computes the gradient of SparseSegmentSum for the rows that it selected.
 
         Args:
             grad: The gradient of the forward op's result: a row for each segment.
@@ -372,7 +372,7 @@ class MathSparseSegmentOps(support.OpGroup, group="math"):
         segment_ids: ow.Input[SecondInt32Or64],
         output_dim0: ow.Input[np.int32],
     ) -> _math_ops.SparseSegmentSumGrad[Floating]:
-        """Gives the gradient of SparseSegmentSum for the whole table.
+        """Computes the gradient of SparseSegmentSum for the whole table.
 
         `SparseSegmentSumGradV2` supersedes this op.
 
@@ -401,7 +401,7 @@ class MathSparseSegmentOps(support.OpGroup, group="math"):
         segment_ids: ow.Input[SecondInt32Or64],
         dense_output_dim0: ow.Input[np.int32],
     ) -> _math_ops.SparseSegmentSumGradV2[Floating, Int32Or64]:
-        """Gives the gradient of SparseSegmentSum for the rows that it picked.
+        """Computes the gradient of SparseSegmentSum for the rows that it selected.
 
         Args:
             grad: The gradient of the forward op's result: a row for each segment.
@@ -430,7 +430,7 @@ class MathSparseSegmentOps(support.OpGroup, group="math"):
         *,
         sparse_gradient: bool = False,
     ) -> _math_ops.SparseSegmentSumWithNumSegments[Real]:
-        """Is SparseSegmentSum with a fixed number of segments.
+        """Computes SparseSegmentSum with a fixed number of segments.
 
         Args:
             data: The table to pick rows from, along its first axis.

@@ -39,7 +39,7 @@ class MathSpecialOps(support.OpGroup, group="math"):
         return _math_ops.Erfc.create(self._scope, x)
 
     def erfinv(self, x: ow.Input[Floating]) -> _math_ops.Erfinv[Floating]:
-        """Computes the inverse of Erf.
+        """Computes the inverse error function.
 
         Args:
             x: Values from -1 to 1.

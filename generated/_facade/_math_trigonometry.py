@@ -12,7 +12,7 @@ class MathTrigonometryOps(support.OpGroup, group="math"):
     """The methods of `ops.math` from the family `math.trigonometry`."""
 
     def acos(self, x: ow.Input[FloatingOrComplex]) -> _math_ops.Acos[FloatingOrComplex]:
-        """Finds the angle that has each given cosine.
+        """Takes the inverse cosine of each element.
 
         Args:
             x: Cosines, from -1 to 1 if they are real.
@@ -25,7 +25,7 @@ class MathTrigonometryOps(support.OpGroup, group="math"):
         self,
         x: ow.Input[FloatingOrComplex],
     ) -> _math_ops.Acosh[FloatingOrComplex]:
-        """Inverts the hyperbolic cosine.
+        """Takes the inverse hyperbolic cosine of each element.
 
         Args:
             x: Numbers from 1 up, or complex ones.
@@ -35,7 +35,7 @@ class MathTrigonometryOps(support.OpGroup, group="math"):
         return _math_ops.Acosh.create(self._scope, x)
 
     def asin(self, x: ow.Input[FloatingOrComplex]) -> _math_ops.Asin[FloatingOrComplex]:
-        """Finds the angle that has each given sine.
+        """Takes the inverse sine of each element.
 
         Args:
             x: Sines, from -1 to 1 if they are real.
@@ -48,7 +48,7 @@ class MathTrigonometryOps(support.OpGroup, group="math"):
         self,
         x: ow.Input[FloatingOrComplex],
     ) -> _math_ops.Asinh[FloatingOrComplex]:
-        """Inverts the hyperbolic sine.
+        """Takes the inverse hyperbolic sine of each element.
 
         Args:
             x: Numbers, real or complex.
@@ -58,7 +58,7 @@ class MathTrigonometryOps(support.OpGroup, group="math"):
         return _math_ops.Asinh.create(self._scope, x)
 
     def atan(self, x: ow.Input[FloatingOrComplex]) -> _math_ops.Atan[FloatingOrComplex]:
-        """Finds the angle that has each given tangent.
+        """Takes the inverse tangent of each element.
 
         Args:
             x: Tangents, or slopes.
@@ -72,7 +72,7 @@ class MathTrigonometryOps(support.OpGroup, group="math"):
         y: ow.Input[SameFloating],
         x: ow.Input[SameFloating],
     ) -> _math_ops.Atan2[SameFloating]:
-        """Finds the direction of each point `(x, y)` as seen from the origin.
+        """Takes the two-argument arctangent: the angle of each point `(x, y)`.
 
         Args:
             y: The vertical coordinates.
@@ -86,7 +86,7 @@ class MathTrigonometryOps(support.OpGroup, group="math"):
         self,
         x: ow.Input[FloatingOrComplex],
     ) -> _math_ops.Atanh[FloatingOrComplex]:
-        """Inverts the hyperbolic tangent.
+        """Takes the inverse hyperbolic tangent of each element.
 
         Args:
             x: Numbers from -1 to 1, or complex ones.
@@ -146,7 +146,7 @@ class MathTrigonometryOps(support.OpGroup, group="math"):
         return _math_ops.Tan.create(self._scope, x)
 
     def tanh(self, x: ow.Input[FloatingOrComplex]) -> _math_ops.Tanh[FloatingOrComplex]:
-        """Takes the hyperbolic tangent, which squeezes reals into `[-1, 1]`.
+        """Takes the hyperbolic tangent, which maps real numbers into `[-1, 1]`.
 
         Args:
             x: Numbers, real or complex.
@@ -160,7 +160,7 @@ class MathTrigonometryOps(support.OpGroup, group="math"):
         y: ow.Input[SameFloatingOrComplex],
         dy: ow.Input[SameFloatingOrComplex],
     ) -> _math_ops.TanhGrad[SameFloatingOrComplex]:
-        """Carries a gradient back through Tanh.
+        """Computes the gradient of Tanh from its output.
 
         Args:
             y: The output of Tanh.

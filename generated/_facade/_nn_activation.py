@@ -12,7 +12,7 @@ class NnActivationOps(support.OpGroup, group="nn"):
     """The methods of `ops.nn` from the family `nn.activation`."""
 
     def elu(self, features: ow.Input[Floating]) -> _nn_ops.Elu[Floating]:
-        """Keeps positive values, and bends negative ones towards -1.
+        """Applies the exponential linear unit activation, which levels off at -1.
 
         Args:
             features: The values to activate, in any shape.
@@ -25,7 +25,7 @@ class NnActivationOps(support.OpGroup, group="nn"):
         gradients: ow.Input[SameFloating],
         outputs: ow.Input[SameFloating],
     ) -> _nn_ops.EluGrad[SameFloating]:
-        """Multiplies a gradient by the slope of Elu.
+        """Computes the gradient of Elu from its output.
 
         Args:
             gradients: The gradient that reached the output of Elu.
@@ -41,7 +41,7 @@ class NnActivationOps(support.OpGroup, group="nn"):
         *,
         alpha: float = 0.2,
     ) -> _nn_ops.LeakyRelu[Floating]:
-        """Multiplies negative values by `alpha` and keeps the others.
+        """Applies the leaky ReLU activation, which multiplies negative values by `alpha`.
 
         Args:
             features: The values to activate, in any shape.
@@ -58,7 +58,7 @@ class NnActivationOps(support.OpGroup, group="nn"):
         *,
         alpha: float = 0.2,
     ) -> _nn_ops.LeakyReluGrad[SameFloating]:
-        """Scales a gradient by `alpha` where the input of LeakyRelu was not positive.
+        """Computes the gradient of LeakyRelu from its input.
 
         Args:
             gradients: The gradient that reached the output of LeakyRelu.
@@ -76,7 +76,7 @@ class NnActivationOps(support.OpGroup, group="nn"):
         )
 
     def relu(self, features: ow.Input[RealOrQint8]) -> _nn_ops.Relu[RealOrQint8]:
-        """Replaces negative values with zero.
+        """Applies the rectified linear unit activation, which replaces negative values with 0.
 
         Args:
             features: The values to activate, in any shape.
@@ -87,7 +87,7 @@ class NnActivationOps(support.OpGroup, group="nn"):
         return _nn_ops.Relu.create(self._scope, features)
 
     def relu6(self, features: ow.Input[Real]) -> _nn_ops.Relu6[Real]:
-        """Clips values to the range from 0 to 6.
+        """Applies the ReLU6 activation, which clips values to the range from 0 to 6.
 
         Args:
             features: The values to activate, in any shape.
@@ -101,7 +101,7 @@ class NnActivationOps(support.OpGroup, group="nn"):
         gradients: ow.Input[SameReal],
         features: ow.Input[SameReal],
     ) -> _nn_ops.Relu6Grad[SameReal]:
-        """Lets a gradient through where Relu6 did not clip.
+        """Computes the gradient of Relu6, which is 0 where it clipped.
 
         Args:
             gradients: The gradient that reached the output of Relu6.
@@ -117,7 +117,7 @@ class NnActivationOps(support.OpGroup, group="nn"):
         gradients: ow.Input[SameReal],
         features: ow.Input[SameReal],
     ) -> _nn_ops.ReluGrad[SameReal]:
-        """Lets a gradient through where the input of Relu was positive.
+        """Computes the gradient of Relu, which is 0 where its input was not positive.
 
         Args:
             gradients: The gradient that reached the output of Relu.
@@ -129,7 +129,7 @@ class NnActivationOps(support.OpGroup, group="nn"):
         return _nn_ops.ReluGrad.create(self._scope, gradients, features)
 
     def selu(self, features: ow.Input[Floating]) -> _nn_ops.Selu[Floating]:
-        """Applies an Elu that is scaled to keep the mean at 0 and the variance at 1.
+        """Applies the scaled exponential linear unit, a self-normalizing activation.
 
         Args:
             features: The values to activate, in any shape.
@@ -142,7 +142,7 @@ class NnActivationOps(support.OpGroup, group="nn"):
         gradients: ow.Input[SameFloating],
         outputs: ow.Input[SameFloating],
     ) -> _nn_ops.SeluGrad[SameFloating]:
-        """Multiplies a gradient by the slope of Selu.
+        """Computes the gradient of Selu from its output.
 
         Args:
             gradients: The gradient that reached the output of Selu.
@@ -153,7 +153,7 @@ class NnActivationOps(support.OpGroup, group="nn"):
         return _nn_ops.SeluGrad.create(self._scope, gradients, outputs)
 
     def softplus(self, features: ow.Input[Floating]) -> _nn_ops.Softplus[Floating]:
-        """Applies a smooth Relu whose result is positive.
+        """Applies the softplus activation, a smooth Relu whose result is positive.
 
         Args:
             features: The values to activate, in any shape.
@@ -166,7 +166,7 @@ class NnActivationOps(support.OpGroup, group="nn"):
         gradients: ow.Input[SameFloating],
         features: ow.Input[SameFloating],
     ) -> _nn_ops.SoftplusGrad[SameFloating]:
-        """Multiplies a gradient by the slope of Softplus.
+        """Computes the gradient of Softplus from its input.
 
         Args:
             gradients: The gradient that reached the output of Softplus.
@@ -177,7 +177,7 @@ class NnActivationOps(support.OpGroup, group="nn"):
         return _nn_ops.SoftplusGrad.create(self._scope, gradients, features)
 
     def softsign(self, features: ow.Input[Floating]) -> _nn_ops.Softsign[Floating]:
-        """Squashes values into the range from -1 to 1, more gently than Tanh.
+        """Applies the softsign activation, which maps values into the range from -1 to 1.
 
         Args:
             features: The values to activate, in any shape.
@@ -190,7 +190,7 @@ class NnActivationOps(support.OpGroup, group="nn"):
         gradients: ow.Input[SameFloating],
         features: ow.Input[SameFloating],
     ) -> _nn_ops.SoftsignGrad[SameFloating]:
-        """Multiplies a gradient by the slope of Softsign.
+        """Computes the gradient of Softsign from its input.
 
         Args:
             gradients: The gradient that reached the output of Softsign.

@@ -25,7 +25,7 @@ class NnAveragePoolOps(support.OpGroup, group="nn"):
         *,
         data_format: Literal["NHWC", "NCHW"] = "NHWC",
     ) -> _nn_ops.AvgPool[Floating]:
-        """Averages each window of a batch of images.
+        """2-D average pooling: takes the mean of each window of a batch of images.
 
         Args:
             value: The images, of rank 4.
@@ -59,7 +59,7 @@ class NnAveragePoolOps(support.OpGroup, group="nn"):
         *,
         data_format: Literal["NDHWC", "NCDHW"] = "NDHWC",
     ) -> _nn_ops.AvgPool3D[Floating]:
-        """Averages each window of a batch of volumes.
+        """3-D average pooling: takes the mean of each window of a batch of volumes.
 
         Args:
             input: The volumes, of rank 5.
@@ -94,7 +94,7 @@ class NnAveragePoolOps(support.OpGroup, group="nn"):
         *,
         data_format: Literal["NDHWC", "NCDHW"] = "NDHWC",
     ) -> _nn_ops.AvgPool3DGrad[Floating]:
-        """Shares each gradient of AvgPool3D equally among the elements of its window.
+        """Computes the gradient of AvgPool3D, shared equally within each window.
 
         Args:
             orig_input_shape: The shape of the input of AvgPool3D.
@@ -130,7 +130,7 @@ class NnAveragePoolOps(support.OpGroup, group="nn"):
         *,
         data_format: Literal["NHWC", "NCHW"] = "NHWC",
     ) -> _nn_ops.AvgPoolGrad[Floating]:
-        """Shares each gradient of AvgPool equally among the elements of its window.
+        """Computes the gradient of AvgPool, shared equally within each window.
 
         Args:
             orig_input_shape: The shape of the input of AvgPool.

@@ -32,12 +32,12 @@ class NnBatchNormOps(support.OpGroup, group="nn"):
         data_format: Literal["NHWC", "NCHW", "NDHWC", "NCDHW"] = "NHWC",
         is_training: bool = True,
     ) -> _nn_ops.FusedBatchNormV3[Float16OrBfloat16OrFloat32, SameBfloat16OrFloat32]:
-        """Normalises each channel by a mean and a variance, then scales and shifts it.
+        """Batch normalization: normalizes each channel by a mean and a variance, then rescales it.
 
         Args:
             x: A batch of images or volumes: rank 4 or 5.
                 A tensor of float16, bfloat16 or float32.
-            scale: For each channel, the factor after normalising.
+            scale: For each channel, the factor after normalizing.
                 A tensor of bfloat16 or float32.
             offset: For each channel, the number added last.
                 A tensor with the dtype of `scale`.
@@ -55,7 +55,7 @@ class NnBatchNormOps(support.OpGroup, group="nn"):
             data_format: Where the channels are: second if it starts with `NC`, and
                 otherwise last.
                 A string: "NHWC", "NCHW", "NDHWC" or "NCDHW". Default: "NHWC".
-            is_training: Whether to normalise by the batch's statistics, or by the
+            is_training: Whether to normalize by the batch's statistics, or by the
                 stored ones.
                 A bool. Default: True.
         """
@@ -85,7 +85,7 @@ class NnBatchNormOps(support.OpGroup, group="nn"):
         data_format: Literal["NHWC", "NCHW", "NDHWC", "NCDHW"] = "NHWC",
         is_training: bool = True,
     ) -> _nn_ops.FusedBatchNormGradV3[SameFloat16OrBfloat16OrFloat32, np.float32]:
-        """Gives the gradients of FusedBatchNormV3 for `x`, `scale` and `offset`.
+        """Computes the gradients of FusedBatchNormV3 for `x`, `scale` and `offset`.
 
         Args:
             y_backprop: The gradient that reached `y`.
@@ -133,7 +133,7 @@ class NnBatchNormOps(support.OpGroup, group="nn"):
         data_format: Literal["NHWC", "NCHW"] = "NHWC",
         is_training: bool = True,
     ) -> _nn_ops.FusedBatchNormGrad[np.float32]:
-        """Gives the gradients of FusedBatchNorm for `x`, `scale` and `offset`.
+        """Computes the gradients of FusedBatchNorm for `x`, `scale` and `offset`.
 
         `FusedBatchNormGradV3` supersedes this op.
 
@@ -180,7 +180,7 @@ class NnBatchNormOps(support.OpGroup, group="nn"):
         data_format: Literal["NHWC", "NCHW"] = "NHWC",
         is_training: bool = True,
     ) -> _nn_ops.FusedBatchNormGradV2[SameFloat16OrBfloat16OrFloat32, np.float32]:
-        """Gives the gradients of FusedBatchNormV2 for `x`, `scale` and `offset`.
+        """Computes the gradients of FusedBatchNormV2 for `x`, `scale` and `offset`.
 
         `FusedBatchNormGradV3` supersedes this op.
 
@@ -228,7 +228,7 @@ class NnBatchNormOps(support.OpGroup, group="nn"):
         data_format: Literal["NHWC", "NCHW", "NDHWC", "NCDHW"] = "NHWC",
         is_training: bool = True,
     ) -> _nn_ops.FusedBatchNormGradV3[SameFloat16OrBfloat16OrFloat32, np.float32]:
-        """Gives the gradients of FusedBatchNormV3 for `x`, `scale` and `offset`.
+        """Computes the gradients of FusedBatchNormV3 for `x`, `scale` and `offset`.
 
         Args:
             y_backprop: The gradient that reached `y`.
@@ -277,14 +277,14 @@ class NnBatchNormOps(support.OpGroup, group="nn"):
         data_format: Literal["NHWC", "NCHW"] = "NHWC",
         is_training: bool = True,
     ) -> _nn_ops.FusedBatchNorm[np.float32]:
-        """Normalises each channel of a batch of float32 images.
+        """Applies batch normalization to float32 images.
 
         `FusedBatchNormV3` supersedes this op.
 
         Args:
             x: A batch of images or volumes: rank 4 or 5.
                 A tensor of float32.
-            scale: For each channel, the factor after normalising.
+            scale: For each channel, the factor after normalizing.
                 A tensor with the dtype of `x`.
             offset: For each channel, the number added last.
                 A tensor with the dtype of `x`.
@@ -302,7 +302,7 @@ class NnBatchNormOps(support.OpGroup, group="nn"):
             data_format: Where the channels are: second if it starts with `NC`, and
                 otherwise last.
                 A string: "NHWC" or "NCHW". Default: "NHWC".
-            is_training: Whether to normalise by the batch's statistics, or by the
+            is_training: Whether to normalize by the batch's statistics, or by the
                 stored ones.
                 A bool. Default: True.
         """
@@ -332,14 +332,14 @@ class NnBatchNormOps(support.OpGroup, group="nn"):
         data_format: Literal["NHWC", "NCHW"] = "NHWC",
         is_training: bool = True,
     ) -> _nn_ops.FusedBatchNormV2[Float16OrBfloat16OrFloat32, np.float32]:
-        """Normalises each channel of a batch of images, which may be 16-bit floats.
+        """Applies batch normalization to images, which may be 16-bit floats.
 
         `FusedBatchNormV3` supersedes this op.
 
         Args:
             x: A batch of images or volumes: rank 4 or 5.
                 A tensor of float16, bfloat16 or float32.
-            scale: For each channel, the factor after normalising.
+            scale: For each channel, the factor after normalizing.
                 A tensor of float32.
             offset: For each channel, the number added last.
                 A tensor with the dtype of `scale`.
@@ -357,7 +357,7 @@ class NnBatchNormOps(support.OpGroup, group="nn"):
             data_format: Where the channels are: second if it starts with `NC`, and
                 otherwise last.
                 A string: "NHWC" or "NCHW". Default: "NHWC".
-            is_training: Whether to normalise by the batch's statistics, or by the
+            is_training: Whether to normalize by the batch's statistics, or by the
                 stored ones.
                 A bool. Default: True.
         """
@@ -387,12 +387,12 @@ class NnBatchNormOps(support.OpGroup, group="nn"):
         data_format: Literal["NHWC", "NCHW", "NDHWC", "NCDHW"] = "NHWC",
         is_training: bool = True,
     ) -> _nn_ops.FusedBatchNormV3[Float16OrBfloat16OrFloat32, SameBfloat16OrFloat32]:
-        """Normalises each channel by a mean and a variance, then scales and shifts it.
+        """Batch normalization: normalizes each channel by a mean and a variance, then rescales it.
 
         Args:
             x: A batch of images or volumes: rank 4 or 5.
                 A tensor of float16, bfloat16 or float32.
-            scale: For each channel, the factor after normalising.
+            scale: For each channel, the factor after normalizing.
                 A tensor of bfloat16 or float32.
             offset: For each channel, the number added last.
                 A tensor with the dtype of `scale`.
@@ -410,7 +410,7 @@ class NnBatchNormOps(support.OpGroup, group="nn"):
             data_format: Where the channels are: second if it starts with `NC`, and
                 otherwise last.
                 A string: "NHWC", "NCHW", "NDHWC" or "NCDHW". Default: "NHWC".
-            is_training: Whether to normalise by the batch's statistics, or by the
+            is_training: Whether to normalize by the batch's statistics, or by the
                 stored ones.
                 A bool. Default: True.
         """

@@ -22,7 +22,7 @@ class NnBeamSearchOps(support.OpGroup, group="nn"):
         *,
         merge_repeated: bool = True,
     ) -> _nn_ops.CTCBeamSearchDecoder[Float32Or64]:
-        """Finds the likeliest label sequences for scores trained with CTCLoss.
+        """Finds the likeliest label sequences by beam search, for scores trained with CTCLoss.
 
         Args:
             inputs: Logits of shape `(steps, batch, classes)`.

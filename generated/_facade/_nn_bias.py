@@ -20,7 +20,7 @@ class NnBiasOps(support.OpGroup, group="nn"):
         *,
         data_format: Literal["NHWC", "NCHW"] = "NHWC",
     ) -> _nn_ops.BiasAdd[SameNumberOrQuantized]:
-        """Adds to each channel of a tensor its own number.
+        """Adds a bias vector along the channel axis of a tensor.
 
         Args:
             value: A tensor of rank 2 or more.
@@ -42,7 +42,7 @@ class NnBiasOps(support.OpGroup, group="nn"):
         *,
         data_format: Literal["NHWC", "NCHW"] = "NHWC",
     ) -> _nn_ops.BiasAddGrad[NumberOrQuantized]:
-        """Sums a tensor over every axis but the channels.
+        """Computes the gradient of BiasAdd for its bias: a sum over every axis but the channels.
 
         Args:
             out_backprop: The gradient that reached the output of BiasAdd.
@@ -65,7 +65,7 @@ class NnBiasOps(support.OpGroup, group="nn"):
         value: ow.Input[SameNumberOrQuantized],
         bias: ow.Input[SameNumberOrQuantized],
     ) -> _nn_ops.BiasAddV1[SameNumberOrQuantized]:
-        """Adds a vector along the last axis of a tensor.
+        """Adds a bias vector along the last axis of a tensor.
 
         `BiasAdd` supersedes this op.
 

@@ -79,7 +79,7 @@ class NnConvolutionOps(support.OpGroup, group="nn"):
         data_format: Literal["NHWC", "NCHW"] = "NHWC",
         dilations: Sequence[int] = (1, 1, 1, 1),
     ) -> _nn_ops.Conv2DBackpropFilter[SameFloating]:
-        """Gives the gradient of Conv2D for its filter.
+        """Computes the gradient of Conv2D for its filter.
 
         Args:
             input: The input that Conv2D had.
@@ -127,7 +127,7 @@ class NnConvolutionOps(support.OpGroup, group="nn"):
         data_format: Literal["NHWC", "NCHW"] = "NHWC",
         dilations: Sequence[int] = (1, 1, 1, 1),
     ) -> _nn_ops.Conv2DBackpropInput[SameInt32OrFloating]:
-        """Transposes Conv2D: its gradient for the input, and a learned upsampling.
+        """A 2-D transposed convolution, which is also the gradient of Conv2D for its input.
 
         Args:
             input_sizes: The shape of the result. Its height and width alone will do, if
@@ -215,7 +215,7 @@ class NnConvolutionOps(support.OpGroup, group="nn"):
         data_format: Literal["NDHWC", "NCDHW"] = "NDHWC",
         dilations: Sequence[int] = (1, 1, 1, 1, 1),
     ) -> _nn_ops.Conv3DBackpropFilterV2[SameFloating]:
-        """Gives the gradient of Conv3D for its filter.
+        """Computes the gradient of Conv3D for its filter.
 
         Args:
             input: The input that Conv3D had.
@@ -255,7 +255,7 @@ class NnConvolutionOps(support.OpGroup, group="nn"):
         data_format: Literal["NDHWC", "NCDHW"] = "NDHWC",
         dilations: Sequence[int] = (1, 1, 1, 1, 1),
     ) -> _nn_ops.Conv3DBackpropFilterV2[SameFloating]:
-        """Gives the gradient of Conv3D for its filter.
+        """Computes the gradient of Conv3D for its filter.
 
         Args:
             input: The input that Conv3D had.
@@ -295,7 +295,7 @@ class NnConvolutionOps(support.OpGroup, group="nn"):
         data_format: Literal["NDHWC", "NCDHW"] = "NDHWC",
         dilations: Sequence[int] = (1, 1, 1, 1, 1),
     ) -> _nn_ops.Conv3DBackpropInputV2[SameFloating]:
-        """Transposes Conv3D: its gradient for the input.
+        """A 3-D transposed convolution, which is also the gradient of Conv3D for its input.
 
         Args:
             input_sizes: The shape of the result.
@@ -335,7 +335,7 @@ class NnConvolutionOps(support.OpGroup, group="nn"):
         data_format: Literal["NDHWC", "NCDHW"] = "NDHWC",
         dilations: Sequence[int] = (1, 1, 1, 1, 1),
     ) -> _nn_ops.Conv3DBackpropInputV2[SameFloating]:
-        """Transposes Conv3D: its gradient for the input.
+        """A 3-D transposed convolution, which is also the gradient of Conv3D for its input.
 
         Args:
             input_sizes: The shape of the result.

@@ -21,7 +21,7 @@ class NnCtcOps(support.OpGroup, group="nn"):
         merge_repeated: bool = False,
         blank_index: int = -1,
     ) -> _nn_ops.CTCGreedyDecoder[Float32Or64]:
-        """Reads labels off the best class at each step.
+        """Decodes label sequences greedily, from the best class at each step.
 
         Args:
             inputs: Scores shaped `[steps, batch, classes]`.
@@ -54,7 +54,7 @@ class NnCtcOps(support.OpGroup, group="nn"):
         ctc_merge_repeated: bool = True,
         ignore_longer_outputs_than_inputs: bool = False,
     ) -> _nn_ops.CTCLoss[Float32Or64]:
-        """Scores sequences of predictions against labels that are not aligned with them.
+        """Computes the connectionist temporal classification loss of unaligned label sequences.
 
         Args:
             inputs: Scores shaped `[steps, batch, classes]`, before Softmax.

@@ -18,7 +18,7 @@ class NnDataFormatOps(support.OpGroup, group="nn"):
         src_format: str = "NHWC",
         dst_format: str = "NCHW",
     ) -> _nn_ops.DataFormatDimMap[Int32Or64]:
-        """Gives the place in one layout of axes that are numbered in another.
+        """Maps axis indices from one data format to another, such as NHWC to NCHW.
 
         Args:
             x: Axes of `src_format`; negative ones count from the end.
@@ -42,7 +42,7 @@ class NnDataFormatOps(support.OpGroup, group="nn"):
         src_format: str = "NHWC",
         dst_format: str = "NCHW",
     ) -> _nn_ops.DataFormatVecPermute[Int32Or64]:
-        """Reorders a value for each axis from one layout to another.
+        """Permutes a vector of sizes from one data format to another, such as NHWC to NCHW.
 
         Args:
             x: A number or a pair of numbers for each axis of `src_format`.

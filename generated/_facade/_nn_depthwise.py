@@ -73,7 +73,7 @@ class NnDepthwiseOps(support.OpGroup, group="nn"):
         data_format: Literal["NHWC", "NCHW"] = "NHWC",
         dilations: Sequence[int] = (1, 1, 1, 1),
     ) -> _nn_ops.DepthwiseConv2dNativeBackpropFilter[SameFloating]:
-        """Gives the gradient of DepthwiseConv2dNative for its filter.
+        """Computes the gradient of DepthwiseConv2dNative for its filter.
 
         Args:
             input: The input that DepthwiseConv2dNative had.
@@ -118,7 +118,7 @@ class NnDepthwiseOps(support.OpGroup, group="nn"):
         data_format: Literal["NHWC", "NCHW"] = "NHWC",
         dilations: Sequence[int] = (1, 1, 1, 1),
     ) -> _nn_ops.DepthwiseConv2dNativeBackpropInput[SameFloating]:
-        """Gives the gradient of DepthwiseConv2dNative for its input.
+        """Computes the gradient of DepthwiseConv2dNative for its input.
 
         Args:
             input_sizes: The shape of the result.

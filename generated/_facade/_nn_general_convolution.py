@@ -29,7 +29,7 @@ class NnGeneralConvolutionOps(support.OpGroup, group="nn"):
         batch_dims: int = 1,
         groups: int = 1,
     ) -> _nn_ops.Conv[SameInt32OrFloating]:
-        """Convolves over two or three spatial axes, with any number of batch axes.
+        """A convolution over two or three spatial axes, with any number of batch axes.
 
         Args:
             input: The batch axes, then the spatial axes and the channels in the order
@@ -77,7 +77,7 @@ class NnGeneralConvolutionOps(support.OpGroup, group="nn"):
         strides: Sequence[int],
         padding: Literal["SAME", "VALID"],
     ) -> _nn_ops.FusedPadConv2D[SameFloating]:
-        """Pads images with their mirror image, then convolves them.
+        """Pads images by reflection, then convolves them.
 
         Args:
             input: A batch of shape `(batch, height, width, channels)`.
@@ -116,7 +116,7 @@ class NnGeneralConvolutionOps(support.OpGroup, group="nn"):
         *,
         resize_align_corners: bool = False,
     ) -> _nn_ops.FusedResizeAndPadConv2D[SameFloat16Or32Or64]:
-        """Resizes images, pads them with their mirror image, then convolves them.
+        """Resizes images, pads them by reflection, then convolves them.
 
         Args:
             input: A batch of shape `(batch, height, width, channels)`.

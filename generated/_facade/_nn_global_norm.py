@@ -21,7 +21,7 @@ class NnGlobalNormOps(support.OpGroup, group="nn"):
         variance_epsilon: float,
         scale_after_normalization: bool,
     ) -> _nn_ops.BatchNormWithGlobalNormalization[SameNumberOrQuantized]:
-        """Normalizes each channel by a given mean and variance.
+        """Applies batch normalization with a given mean and variance.
 
         `FusedBatchNormV3` supersedes this op.
 

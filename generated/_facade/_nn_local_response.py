@@ -20,7 +20,7 @@ class NnLocalResponseOps(support.OpGroup, group="nn"):
         alpha: float = 1.0,
         beta: float = 0.5,
     ) -> _nn_ops.LRN[Float16OrBfloat16OrFloat32]:
-        """Divides each element by the strength of the channels near it.
+        """Local response normalization: scales each element by the channels near it.
 
         Args:
             input: The images, shaped `[batch, height, width, channels]`.
@@ -55,7 +55,7 @@ class NnLocalResponseOps(support.OpGroup, group="nn"):
         alpha: float = 1.0,
         beta: float = 0.5,
     ) -> _nn_ops.LRNGrad[SameFloat16OrBfloat16OrFloat32]:
-        """Gives the gradient of LRN for its input.
+        """Computes the gradient of LRN for its input.
 
         Args:
             input_grads: The gradient that reached the output of LRN.

@@ -33,7 +33,7 @@ class NnMaxPoolOps(support.OpGroup, group="nn"):
         *,
         data_format: Literal["NHWC", "NCHW", "NCHW_VECT_C"] = "NHWC",
     ) -> _nn_ops.MaxPoolV2[SignedOrUint8Or16OrFloatingOrQint8]:
-        """Takes the maximum of each window of a batch of images.
+        """2-D max pooling: takes the maximum of each window of a batch of images.
 
         Args:
             input: The images.
@@ -70,7 +70,7 @@ class NnMaxPoolOps(support.OpGroup, group="nn"):
         *,
         data_format: Literal["NDHWC", "NCDHW"] = "NDHWC",
     ) -> _nn_ops.MaxPool3D[Float16OrBfloat16OrFloat32]:
-        """Takes the maximum of each window of a batch of volumes.
+        """3-D max pooling: takes the maximum of each window of a batch of volumes.
 
         Args:
             input: The volumes, of rank 5.
@@ -106,7 +106,7 @@ class NnMaxPoolOps(support.OpGroup, group="nn"):
         *,
         data_format: Literal["NDHWC", "NCDHW"] = "NDHWC",
     ) -> _nn_ops.MaxPool3DGrad[Float16OrBfloat16OrFloat32]:
-        """Sends each gradient of MaxPool3D to the element that won its window.
+        """Computes the gradient of MaxPool3D, which goes to the maximum of each window.
 
         Args:
             orig_input: The input that MaxPool3D had.
@@ -146,7 +146,7 @@ class NnMaxPoolOps(support.OpGroup, group="nn"):
         *,
         data_format: Literal["NDHWC", "NCDHW"] = "NDHWC",
     ) -> _nn_ops.MaxPool3DGradGrad[SameReal]:
-        """Reads a tensor at the places that won the windows of MaxPool3D.
+        """Computes the gradient of MaxPool3DGrad, for second derivatives.
 
         Args:
             orig_input: The input that MaxPool3D had.
@@ -187,7 +187,7 @@ class NnMaxPoolOps(support.OpGroup, group="nn"):
         *,
         data_format: Literal["NHWC", "NCHW"] = "NHWC",
     ) -> _nn_ops.MaxPoolGradV2[SameReal]:
-        """Sends each gradient of MaxPoolV2 to the element that won its window.
+        """Computes the gradient of MaxPoolV2, which goes to the maximum of each window.
 
         Args:
             orig_input: The input that MaxPoolV2 had.
@@ -228,7 +228,7 @@ class NnMaxPoolOps(support.OpGroup, group="nn"):
         *,
         data_format: Literal["NHWC", "NCHW"] = "NHWC",
     ) -> _nn_ops.MaxPoolGradGradV2[SameReal]:
-        """Reads a tensor at the places that won the windows of MaxPoolV2.
+        """Computes the gradient of MaxPoolGradV2, for second derivatives.
 
         Args:
             orig_input: The input that MaxPoolV2 had.
@@ -269,7 +269,7 @@ class NnMaxPoolOps(support.OpGroup, group="nn"):
         *,
         data_format: Literal["NHWC", "NCHW"] = "NHWC",
     ) -> _nn_ops.MaxPoolGradGrad[SameReal]:
-        """Reads a tensor at the places that won the windows of MaxPool.
+        """Computes the gradient of MaxPoolGrad, for second derivatives.
 
         `MaxPoolGradGradV2` supersedes this op.
 
@@ -312,7 +312,7 @@ class NnMaxPoolOps(support.OpGroup, group="nn"):
         *,
         data_format: Literal["NHWC", "NCHW"] = "NHWC",
     ) -> _nn_ops.MaxPoolGradGradV2[SameReal]:
-        """Reads a tensor at the places that won the windows of MaxPoolV2.
+        """Computes the gradient of MaxPoolGradV2, for second derivatives.
 
         Args:
             orig_input: The input that MaxPoolV2 had.
@@ -354,7 +354,7 @@ class NnMaxPoolOps(support.OpGroup, group="nn"):
         explicit_paddings: Sequence[int] = (),
         data_format: Literal["NHWC", "NCHW"] = "NHWC",
     ) -> _nn_ops.MaxPoolGrad[SameReal]:
-        """Sends each gradient of MaxPool to the element that won its window.
+        """Computes the gradient of MaxPool, which goes to the maximum of each window.
 
         `MaxPoolGradV2` supersedes this op.
 
@@ -400,7 +400,7 @@ class NnMaxPoolOps(support.OpGroup, group="nn"):
         *,
         data_format: Literal["NHWC", "NCHW"] = "NHWC",
     ) -> _nn_ops.MaxPoolGradV2[SameReal]:
-        """Sends each gradient of MaxPoolV2 to the element that won its window.
+        """Computes the gradient of MaxPoolV2, which goes to the maximum of each window.
 
         Args:
             orig_input: The input that MaxPoolV2 had.
@@ -441,7 +441,7 @@ class NnMaxPoolOps(support.OpGroup, group="nn"):
         *,
         include_batch_in_index: bool = False,
     ) -> _nn_ops.MaxPoolGradWithArgmax[SameReal]:
-        """Puts values at the indices that MaxPoolWithArgmax gave.
+        """Unpools: puts values at the indices that MaxPoolWithArgmax returned.
 
         Args:
             input: The input that was pooled. Only its shape is used.
@@ -481,7 +481,7 @@ class NnMaxPoolOps(support.OpGroup, group="nn"):
         explicit_paddings: Sequence[int] = (),
         data_format: Literal["NHWC", "NCHW", "NCHW_VECT_C"] = "NHWC",
     ) -> _nn_ops.MaxPool[SignedOrUint8Or16OrFloatingOrQint8]:
-        """Takes the maximum of each window, with the window fixed by attrs.
+        """2-D max pooling, with the window fixed by attrs.
 
         `MaxPoolV2` supersedes this op.
 
@@ -524,7 +524,7 @@ class NnMaxPoolOps(support.OpGroup, group="nn"):
         *,
         data_format: Literal["NHWC", "NCHW", "NCHW_VECT_C"] = "NHWC",
     ) -> _nn_ops.MaxPoolV2[SignedOrUint8Or16OrFloatingOrQint8]:
-        """Takes the maximum of each window of a batch of images.
+        """2-D max pooling: takes the maximum of each window of a batch of images.
 
         Args:
             input: The images.
@@ -562,7 +562,7 @@ class NnMaxPoolOps(support.OpGroup, group="nn"):
         Targmax: support.DTypeOf[Int32Or64DefaultInt64] | None = None,
         include_batch_in_index: bool = False,
     ) -> _nn_ops.MaxPoolWithArgmax[Real, Int32Or64DefaultInt64]:
-        """Takes the maximum of each window, and tells where it was.
+        """2-D max pooling that also returns the index of each maximum.
 
         Args:
             input: The images, shaped `[batch, height, width, channels]`.

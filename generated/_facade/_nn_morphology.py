@@ -22,7 +22,7 @@ class NnMorphologyOps(support.OpGroup, group="nn"):
         rates: Sequence[int],
         padding: Literal["SAME", "VALID"],
     ) -> _nn_ops.Dilation2D[SameReal]:
-        """Grows the bright parts of images by greyscale dilation.
+        """Applies morphological dilation to grayscale images, which grows their bright parts.
 
         Args:
             input: The images, shaped `[batch, height, width, channels]`.
@@ -57,7 +57,7 @@ class NnMorphologyOps(support.OpGroup, group="nn"):
         rates: Sequence[int],
         padding: Literal["SAME", "VALID"],
     ) -> _nn_ops.Dilation2DBackpropFilter[SameReal]:
-        """Gives the gradient of Dilation2D for its filter.
+        """Computes the gradient of Dilation2D for its filter.
 
         Args:
             input: The images that Dilation2D had.
@@ -93,7 +93,7 @@ class NnMorphologyOps(support.OpGroup, group="nn"):
         rates: Sequence[int],
         padding: Literal["SAME", "VALID"],
     ) -> _nn_ops.Dilation2DBackpropInput[SameReal]:
-        """Gives the gradient of Dilation2D for its input.
+        """Computes the gradient of Dilation2D for its input.
 
         Args:
             input: The images that Dilation2D had.

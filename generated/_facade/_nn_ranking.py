@@ -25,7 +25,7 @@ class NnRankingOps(support.OpGroup, group="nn"):
         targets: ow.Input[SameInt32Or64],
         k: ow.Input[SameInt32Or64],
     ) -> _nn_ops.InTopKV2:
-        """Tells whether each row's target class is among its `k` best scores.
+        """Tests whether each row's target class is among its `k` best scores.
 
         Args:
             predictions: The scores, shaped `[batch, classes]`.
@@ -43,7 +43,7 @@ class NnRankingOps(support.OpGroup, group="nn"):
         targets: ow.Input[Int32Or64],
         k: int,
     ) -> _nn_ops.InTopK:
-        """Tells whether each target is among the `k` best scores, for a fixed `k`.
+        """Tests whether each target is among the `k` best scores, for a fixed `k`.
 
         `InTopKV2` supersedes this op.
 
@@ -63,7 +63,7 @@ class NnRankingOps(support.OpGroup, group="nn"):
         targets: ow.Input[SameInt32Or64],
         k: ow.Input[SameInt32Or64],
     ) -> _nn_ops.InTopKV2:
-        """Tells whether each row's target class is among its `k` best scores.
+        """Tests whether each row's target class is among its `k` best scores.
 
         Args:
             predictions: The scores, shaped `[batch, classes]`.
@@ -82,7 +82,7 @@ class NnRankingOps(support.OpGroup, group="nn"):
         *,
         reverse: bool = False,
     ) -> _nn_ops.NthElement[Real]:
-        """Gives the element that would be at index `n` if each row were sorted.
+        """Selects the n-th smallest or largest element of each row, without a full sort.
 
         Args:
             input: A tensor of rank 1 or more.
@@ -103,7 +103,7 @@ class NnRankingOps(support.OpGroup, group="nn"):
         sorted: bool = True,
         index_type: support.DTypeOf[Int16Or32Or64DefaultInt32] | None = None,
     ) -> _nn_ops.TopKV2[Real, Int16Or32Or64DefaultInt32]:
-        """Finds the `k` largest elements of each row, and their indices.
+        """Finds the `k` largest elements of each row, sorted, and their indices.
 
         Args:
             input: A tensor of rank 1 or more.
@@ -155,7 +155,7 @@ class NnRankingOps(support.OpGroup, group="nn"):
         sorted: bool = True,
         index_type: support.DTypeOf[Int16Or32Or64DefaultInt32] | None = None,
     ) -> _nn_ops.TopKV2[Real, Int16Or32Or64DefaultInt32]:
-        """Finds the `k` largest elements of each row, and their indices.
+        """Finds the `k` largest elements of each row, sorted, and their indices.
 
         Args:
             input: A tensor of rank 1 or more.

@@ -29,7 +29,7 @@ class NnRecurrentOps(support.OpGroup, group="nn"):
         cell_clip: float = 3.0,
         use_peephole: bool = False,
     ) -> _nn_ops.BlockLSTM[SameFloat16Or32]:
-        """Runs a long short-term memory cell over a sequence.
+        """Runs a long short-term memory (LSTM) cell over a sequence.
 
         Args:
             seq_len_max: How many steps to take.
@@ -95,7 +95,7 @@ class NnRecurrentOps(support.OpGroup, group="nn"):
         h_grad: ow.Input[SameFloat16Or32],
         use_peephole: bool,
     ) -> _nn_ops.BlockLSTMGrad[SameFloat16Or32]:
-        r"""Gives the gradients of BlockLSTM's inputs, going back through time.
+        r"""Computes the gradients of BlockLSTM, by backpropagation through time.
 
         Args:
             seq_len_max: How many steps to take.
@@ -182,7 +182,7 @@ class NnRecurrentOps(support.OpGroup, group="nn"):
         h_grad: ow.Input[SameFloat16Or32],
         use_peephole: bool,
     ) -> _nn_ops.BlockLSTMGradV2[SameFloat16Or32]:
-        r"""Gives the gradients of BlockLSTMV2's inputs, going back through time.
+        r"""Computes the gradients of BlockLSTMV2, by backpropagation through time.
 
         Args:
             seq_len_max: How many steps to take.
@@ -262,7 +262,7 @@ class NnRecurrentOps(support.OpGroup, group="nn"):
         cell_clip: float = 0.0,
         use_peephole: bool = False,
     ) -> _nn_ops.BlockLSTMV2[SameFloat16Or32]:
-        """Runs BlockLSTM with the forget gate's weights before the candidate's.
+        """Runs an LSTM over a sequence as BlockLSTM does, with the gates in Keras's order.
 
         Args:
             seq_len_max: How many steps to take.
@@ -312,7 +312,7 @@ class NnRecurrentOps(support.OpGroup, group="nn"):
         b_ru: ow.Input[np.float32],
         b_c: ow.Input[np.float32],
     ) -> _nn_ops.GRUBlockCell[np.float32]:
-        """Takes one step of a gated recurrent unit.
+        """Takes one step of a gated recurrent unit (GRU).
 
         Args:
             x: The input, in shape `(batch, inputs)`.
@@ -345,7 +345,7 @@ class NnRecurrentOps(support.OpGroup, group="nn"):
         cell_clip: float = 3.0,
         use_peephole: bool = False,
     ) -> _nn_ops.LSTMBlockCell[SameFloat16Or32]:
-        """Takes one step of a long short-term memory cell.
+        """Takes one step of a long short-term memory (LSTM) cell.
 
         Args:
             x: The input, in shape `(batch, inputs)`.

@@ -12,7 +12,7 @@ class NnSoftmaxOps(support.OpGroup, group="nn"):
     """The methods of `ops.nn` from the family `nn.softmax`."""
 
     def l2_loss(self, t: ow.Input[Floating]) -> _nn_ops.L2Loss[Floating]:
-        """Gives half the sum of the squares of a tensor.
+        """Computes the L2 loss: half the sum of the squares of a tensor.
 
         Args:
             t: The weights, in any shape.
@@ -21,7 +21,7 @@ class NnSoftmaxOps(support.OpGroup, group="nn"):
         return _nn_ops.L2Loss.create(self._scope, t)
 
     def log_softmax(self, logits: ow.Input[Floating]) -> _nn_ops.LogSoftmax[Floating]:
-        """Gives the logarithm of Softmax, without its underflow.
+        """Computes the logarithm of Softmax, without its underflow.
 
         Args:
             logits: Scores of rank 1 or more, with the classes along the last axis.
@@ -30,7 +30,7 @@ class NnSoftmaxOps(support.OpGroup, group="nn"):
         return _nn_ops.LogSoftmax.create(self._scope, logits)
 
     def softmax(self, logits: ow.Input[Floating]) -> _nn_ops.Softmax[Floating]:
-        """Turns each row of scores into probabilities that sum to 1.
+        """Applies softmax, which turns each row of logits into probabilities that sum to 1.
 
         Args:
             logits: Scores of rank 1 or more, with the classes along the last axis.
@@ -43,7 +43,7 @@ class NnSoftmaxOps(support.OpGroup, group="nn"):
         features: ow.Input[SameFloating],
         labels: ow.Input[SameFloating],
     ) -> _nn_ops.SoftmaxCrossEntropyWithLogits[SameFloating]:
-        """Measures each row of scores against a distribution over the classes.
+        """Computes the cross-entropy loss between logits and class probabilities.
 
         Args:
             features: The scores, shaped `[batch, classes]`.
@@ -62,7 +62,7 @@ class NnSoftmaxOps(support.OpGroup, group="nn"):
         features: ow.Input[Floating],
         labels: ow.Input[Int32Or64],
     ) -> _nn_ops.SparseSoftmaxCrossEntropyWithLogits[Floating]:
-        """Measures each row of scores against the index of its right class.
+        """Computes the cross-entropy loss between logits and class indices.
 
         Args:
             features: The scores, shaped `[batch, classes]`.

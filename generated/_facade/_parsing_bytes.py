@@ -19,7 +19,7 @@ class ParsingBytesOps(support.OpGroup, group="parsing"):
         *,
         compression_type: str = "",
     ) -> _parsing_ops.DecodeCompressed:
-        """Decompresses each string of a tensor.
+        """Decompresses each gzip or zlib string of a tensor.
 
         Args:
             bytes: The compressed strings, in a tensor of any shape.
@@ -38,7 +38,7 @@ class ParsingBytesOps(support.OpGroup, group="parsing"):
         serialized: ow.Input[ow.string],
         out_type: support.DTypeOf[AnyDType],
     ) -> _parsing_ops.ParseTensor[AnyDType]:
-        """Reads a tensor from a string that SerializeTensor wrote.
+        """Deserializes a tensor from a string that SerializeTensor wrote.
 
         Args:
             serialized: A serialized `TensorProto` message, a scalar.
@@ -49,7 +49,7 @@ class ParsingBytesOps(support.OpGroup, group="parsing"):
         return _parsing_ops.ParseTensor.create(self._scope, serialized, out_type)
 
     def serialize_tensor(self, tensor: ow.Input[Any]) -> _parsing_ops.SerializeTensor:
-        """Writes a tensor as one string.
+        """Serializes a tensor to one string of bytes.
 
         Args:
             tensor: A tensor of any shape.

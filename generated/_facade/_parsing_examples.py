@@ -25,7 +25,7 @@ class ParsingExamplesOps(support.OpGroup, group="parsing"):
         sparse_types: Sequence[support.DTypeLike],
         dense_shapes: Sequence[support.ShapeLike],
     ) -> _parsing_ops.ParseExample:
-        """Reads features from a batch of `Example` records into dense and sparse tensors.
+        """Parses a batch of `Example` records into dense and sparse tensors.
 
         `ParseExampleV2` supersedes this op.
 
@@ -73,7 +73,7 @@ class ParsingExamplesOps(support.OpGroup, group="parsing"):
         ragged_split_types: Sequence[support.DTypeLike],
         dense_shapes: Sequence[support.ShapeLike],
     ) -> _parsing_ops.ParseExampleV2:
-        """Reads features from `Example` records into dense, sparse and ragged tensors.
+        """Parses `Example` records into dense, sparse and ragged tensors.
 
         Args:
             serialized: One serialized `Example` message, or a vector of them.
@@ -143,7 +143,7 @@ class ParsingExamplesOps(support.OpGroup, group="parsing"):
         feature_list_ragged_split_types: Sequence[support.DTypeLike] = (),
         feature_list_dense_shapes: Sequence[support.ShapeLike] = (),
     ) -> _parsing_ops.ParseSequenceExampleV2:
-        """Reads the context and the feature lists of `SequenceExample` records.
+        """Parses the context and the feature lists of `SequenceExample` records.
 
         Args:
             serialized: One serialized `SequenceExample` message, or a vector of them.
@@ -239,7 +239,7 @@ class ParsingExamplesOps(support.OpGroup, group="parsing"):
         sparse_types: Sequence[support.DTypeLike],
         dense_shapes: Sequence[support.ShapeLike],
     ) -> _parsing_ops.ParseSingleExample:
-        """Reads features from one `Example` record into dense and sparse tensors.
+        """Parses one `Example` record into dense and sparse tensors.
 
         `ParseExampleV2` supersedes this op.
 

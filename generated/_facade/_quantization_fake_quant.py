@@ -21,7 +21,7 @@ class QuantizationFakeQuantOps(support.OpGroup, group="quantization"):
         num_bits: int = 8,
         narrow_range: bool = False,
     ) -> _quantization_ops.FakeQuantWithMinMaxArgs:
-        """Rounds floats as storing them in small integers would, over a fixed range.
+        """Fake quantization: rounds floats as small integers would, over a fixed range.
 
         Args:
             inputs: The values to round, in any shape.
@@ -55,7 +55,7 @@ class QuantizationFakeQuantOps(support.OpGroup, group="quantization"):
         num_bits: int = 8,
         narrow_range: bool = False,
     ) -> _quantization_ops.FakeQuantWithMinMaxArgsGradient:
-        """Lets a gradient through where FakeQuantWithMinMaxArgs did not clip.
+        """Computes the gradient of FakeQuantWithMinMaxArgs, which is 0 where it clipped.
 
         Args:
             gradients: The gradient that reached the rounded values.
@@ -91,7 +91,7 @@ class QuantizationFakeQuantOps(support.OpGroup, group="quantization"):
         num_bits: int = 8,
         narrow_range: bool = False,
     ) -> _quantization_ops.FakeQuantWithMinMaxVars:
-        """Rounds floats as small integers would, over a range that can be learned.
+        """Fake quantization over a range that can be learned.
 
         Args:
             inputs: The values to round, in any shape.
@@ -125,7 +125,7 @@ class QuantizationFakeQuantOps(support.OpGroup, group="quantization"):
         num_bits: int = 8,
         narrow_range: bool = False,
     ) -> _quantization_ops.FakeQuantWithMinMaxVarsGradient:
-        """Divides the gradient of FakeQuantWithMinMaxVars among its inputs and its range.
+        """Computes the gradients of FakeQuantWithMinMaxVars for its inputs and its range.
 
         Args:
             gradients: The gradient that reached the rounded values.
@@ -161,7 +161,7 @@ class QuantizationFakeQuantOps(support.OpGroup, group="quantization"):
         num_bits: int = 8,
         narrow_range: bool = False,
     ) -> _quantization_ops.FakeQuantWithMinMaxVarsPerChannel:
-        """Rounds floats as small integers would, with a range for each channel.
+        """Fake quantization with a range for each channel.
 
         Args:
             inputs: The values to round, with the channels along the last axis.
@@ -195,7 +195,7 @@ class QuantizationFakeQuantOps(support.OpGroup, group="quantization"):
         num_bits: int = 8,
         narrow_range: bool = False,
     ) -> _quantization_ops.FakeQuantWithMinMaxVarsPerChannelGradient:
-        """Divides the gradient of per-channel rounding among its inputs and ranges.
+        """Computes the gradients of per-channel fake quantization for its inputs and ranges.
 
         Args:
             gradients: The gradient that reached the rounded values.

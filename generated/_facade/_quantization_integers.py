@@ -74,7 +74,7 @@ class QuantizationIntegersOps(support.OpGroup, group="quantization"):
         axis: int = -1,
         ensure_minimum_range: float = 0.01,
     ) -> _quantization_ops.QuantizeV2[Quantized]:
-        """Converts floats to quantized integers that stand for a range.
+        """Quantizes floats to integers that stand for a range.
 
         Args:
             input: The floats.
@@ -130,7 +130,7 @@ class QuantizationIntegersOps(support.OpGroup, group="quantization"):
         axis: int = -1,
         ensure_minimum_range: float = 0.01,
     ) -> _quantization_ops.QuantizeV2[Quantized]:
-        """Converts floats to quantized integers that stand for a range.
+        """Quantizes floats to integers that stand for a range.
 
         Args:
             input: The floats.

@@ -28,7 +28,7 @@ class QuantizationRoundTripOps(support.OpGroup, group="quantization"):
         narrow_range: bool = False,
         axis: int = -1,
     ) -> _quantization_ops.QuantizeAndDequantizeV4[SameFloating]:
-        """Rounds floats to the values that scaled integers can hold.
+        """Quantizes and dequantizes floats, rounding them to what scaled integers can hold.
 
         Args:
             input: The floats.
@@ -80,7 +80,7 @@ class QuantizationRoundTripOps(support.OpGroup, group="quantization"):
         narrow_range: bool = False,
         axis: int = -1,
     ) -> _quantization_ops.QuantizeAndDequantizeV2[SameFloating]:
-        """Rounds floats as QuantizeAndDequantizeV4 does, but lets every gradient through.
+        """Quantizes and dequantizes as QuantizeAndDequantizeV4 does, but clips no gradient.
 
         `QuantizeAndDequantizeV4` supersedes this op.
 
@@ -133,7 +133,7 @@ class QuantizationRoundTripOps(support.OpGroup, group="quantization"):
         narrow_range: bool = False,
         axis: int = -1,
     ) -> _quantization_ops.QuantizeAndDequantizeV3[SameFloating]:
-        """Rounds floats as QuantizeAndDequantizeV2 does, with the number of bits as an input.
+        """Quantizes and dequantizes floats, with the number of bits as an input.
 
         Args:
             input: The floats.
@@ -182,7 +182,7 @@ class QuantizationRoundTripOps(support.OpGroup, group="quantization"):
         narrow_range: bool = False,
         axis: int = -1,
     ) -> _quantization_ops.QuantizeAndDequantizeV4[SameFloating]:
-        """Rounds floats to the values that scaled integers can hold.
+        """Quantizes and dequantizes floats, rounding them to what scaled integers can hold.
 
         Args:
             input: The floats.
@@ -230,7 +230,7 @@ class QuantizationRoundTripOps(support.OpGroup, group="quantization"):
         *,
         axis: int = -1,
     ) -> _quantization_ops.QuantizeAndDequantizeV4Grad[SameFloating]:
-        """Gives the gradients of QuantizeAndDequantizeV4.
+        """Computes the gradients of QuantizeAndDequantizeV4 for its input and its range.
 
         Args:
             gradients: The gradient of the rounded floats.

@@ -19,7 +19,7 @@ class RaggedConversionOps(support.OpGroup, group="ragged"):
         rt_nested_splits: ow.Inputs[SameInt32Or64],
         rt_dense_values: ow.Input[AnyDType],
     ) -> _ragged_ops.RaggedTensorToSparse[AnyDType]:
-        """Lists the values of a ragged tensor with their coordinates.
+        """Converts a ragged tensor to a sparse one.
 
         Args:
             rt_nested_splits: The row boundaries of each ragged dimension, outermost
@@ -42,7 +42,7 @@ class RaggedConversionOps(support.OpGroup, group="ragged"):
         row_partition_tensors: ow.Inputs[SameInt32Or64],
         row_partition_types: Sequence[str],
     ) -> _ragged_ops.RaggedTensorToTensor[SameDType]:
-        """Pads or cuts the rows of a ragged tensor to make it dense.
+        """Converts a ragged tensor to a dense one, by padding or truncating its rows.
 
         Args:
             shape: The shape of the result, with -1 for a size that should just hold the

@@ -23,7 +23,7 @@ class RaggedCountingOps(support.OpGroup, group="ragged"):
         minlength: int = -1,
         maxlength: int = -1,
     ) -> _ragged_ops.RaggedCountSparseOutput[Int32Or64OrFloat32Or64]:
-        """Counts how often each value occurs in each row of a ragged matrix.
+        """Counts the occurrences of each value in each row of a ragged matrix.
 
         Args:
             splits: Where each row starts and ends in `values`.

@@ -30,7 +30,7 @@ class RaggedCrossOps(support.OpGroup, group="ragged"):
         out_values_type: support.DTypeOf[Int64OrString],
         out_row_splits_type: support.DTypeOf[Int32Or64],
     ) -> _ragged_ops.RaggedCross[Int64OrString, Int32Or64]:
-        """Combines ragged, sparse and dense features in every way, into ragged rows.
+        """Crosses ragged, sparse and dense features in every combination, into ragged rows.
 
         Args:
             ragged_values: For each ragged input, its values.

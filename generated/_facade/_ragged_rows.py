@@ -30,7 +30,7 @@ class RaggedRowsOps(support.OpGroup, group="ragged"):
         *,
         binary_output: bool = False,
     ) -> _ragged_ops.RaggedBincount[Int32Or64OrFloat32Or64]:
-        """Counts how often each integer occurs in each row of a ragged tensor.
+        """Counts the occurrences of each integer in each row of a ragged tensor.
 
         Args:
             splits: Where each row starts in `values`, and then where the last ends.
@@ -108,7 +108,7 @@ class RaggedRowsOps(support.OpGroup, group="ragged"):
         indices: ow.Input[Int32Or64],
         OUTPUT_RAGGED_RANK: int,
     ) -> _ragged_ops.RaggedGather[SameInt32Or64, AnyDType]:
-        """Picks outermost rows of a ragged tensor by index.
+        """Gathers outermost rows of a ragged tensor by index.
 
         Args:
             params_nested_splits: The row boundaries of each ragged dimension, outermost
@@ -140,7 +140,7 @@ class RaggedRowsOps(support.OpGroup, group="ragged"):
     ) -> _ragged_ops.RaggedRange[
         Int32Or64DefaultInt64, SameInt32Or64OrBfloat16OrFloat32Or64
     ]:
-        """Makes a ragged tensor with an evenly spaced sequence in each row.
+        """Creates a ragged tensor with a range of numbers in each row.
 
         Args:
             starts: The first value of each row: a vector or a scalar.

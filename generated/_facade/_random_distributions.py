@@ -29,7 +29,7 @@ class RandomDistributionsOps(support.OpGroup, group="random"):
         seed2: int = 0,
         output_dtype: support.DTypeOf[Int32Or64DefaultInt64] | None = None,
     ) -> _random_ops.Multinomial[Int32Or64DefaultInt64]:
-        """Draws classes with the probabilities that the softmax of each row gives.
+        """Samples classes from the categorical distribution that each row of logits defines.
 
         Args:
             logits: Log probabilities up to a constant, in shape `(batch, classes)`.
@@ -62,7 +62,7 @@ class RandomDistributionsOps(support.OpGroup, group="random"):
         seed: int = 0,
         seed2: int = 0,
     ) -> _random_ops.RandomGamma[Float16Or32Or64]:
-        """Draws from gamma distributions of scale 1.
+        """Samples from gamma distributions of scale 1.
 
         Args:
             shape: The shape of the samples for each distribution.
@@ -92,7 +92,7 @@ class RandomDistributionsOps(support.OpGroup, group="random"):
         seed2: int = 0,
         dtype: support.DTypeOf[Int32Or64OrFloat16Or32Or64DefaultInt64] | None = None,
     ) -> _random_ops.RandomPoissonV2[Int32Or64OrFloat16Or32Or64DefaultInt64]:
-        """Draws counts from Poisson distributions.
+        """Samples counts from Poisson distributions.
 
         Args:
             shape: The shape of the samples for each distribution.
@@ -125,7 +125,7 @@ class RandomDistributionsOps(support.OpGroup, group="random"):
         seed2: int = 0,
         dtype: support.DTypeOf[Int32Or64OrFloat16Or32Or64DefaultInt64] | None = None,
     ) -> _random_ops.RandomPoissonV2[Int32Or64OrFloat16Or32Or64DefaultInt64]:
-        """Draws counts from Poisson distributions.
+        """Samples counts from Poisson distributions.
 
         Args:
             shape: The shape of the samples for each distribution.
@@ -157,7 +157,7 @@ class RandomDistributionsOps(support.OpGroup, group="random"):
         *,
         output_dtype: support.DTypeOf[Int32Or64DefaultInt64] | None = None,
     ) -> _random_ops.StatelessMultinomial[Int32Or64DefaultInt64]:
-        """Draws classes as Multinomial does, the same ones for the same seed.
+        """Samples classes as Multinomial does, the same ones for the same seed.
 
         Args:
             logits: Log probabilities up to a constant, in shape `(batch, classes)`.

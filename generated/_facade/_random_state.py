@@ -18,7 +18,7 @@ class RandomStateOps(support.OpGroup, group="random"):
         alg: ow.Input[np.int32],
         delta: ow.Input[np.uint64],
     ) -> _random_ops.RngReadAndSkip:
-        """Gives a random generator's state, and moves its counter on.
+        """Returns the state of a random number generator, and advances its counter.
 
         Args:
             resource: The handle of the variable that holds the state.

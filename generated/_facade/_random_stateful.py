@@ -18,7 +18,7 @@ class RandomStatefulOps(support.OpGroup, group="random"):
         seed: int = 0,
         seed2: int = 0,
     ) -> _random_ops.RandomShuffle[AnyDType]:
-        """Puts the rows of a tensor in a random order.
+        """Shuffles the rows of a tensor into a random order.
 
         Args:
             value: The tensor to shuffle.
@@ -44,7 +44,7 @@ class RandomStatefulOps(support.OpGroup, group="random"):
         seed: int = 0,
         seed2: int = 0,
     ) -> _random_ops.RandomStandardNormal[Floating]:
-        """Draws floats from the standard normal distribution, new ones on each run.
+        """Samples random floats from the standard normal distribution.
 
         Args:
             shape: The shape of the result.
@@ -73,7 +73,7 @@ class RandomStatefulOps(support.OpGroup, group="random"):
         seed: int = 0,
         seed2: int = 0,
     ) -> _random_ops.RandomUniform[Floating]:
-        """Draws floats evenly from `[0, 1)`, new ones on each run.
+        """Samples random floats from the uniform distribution on `[0, 1)`.
 
         Args:
             shape: The shape of the result.
@@ -103,7 +103,7 @@ class RandomStatefulOps(support.OpGroup, group="random"):
         seed: int = 0,
         seed2: int = 0,
     ) -> _random_ops.RandomUniformInt[SameInt32Or64]:
-        """Draws integers from `[minval, maxval)`, new ones on each run.
+        """Samples random integers uniformly from `[minval, maxval)`.
 
         Args:
             shape: The shape of the result.
@@ -135,7 +135,7 @@ class RandomStatefulOps(support.OpGroup, group="random"):
         seed: int = 0,
         seed2: int = 0,
     ) -> _random_ops.TruncatedNormal[Floating]:
-        """Draws normal floats with no outliers, new ones on each run.
+        """Samples random floats from a normal distribution truncated at 2 standard deviations.
 
         Args:
             shape: The shape of the result.

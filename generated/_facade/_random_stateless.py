@@ -55,7 +55,7 @@ class RandomStatelessOps(support.OpGroup, group="random"):
         *,
         dtype: support.DTypeOf[FloatingDefaultFloat32] | None = None,
     ) -> _random_ops.StatelessRandomNormalV2[FloatingDefaultFloat32]:
-        """Draws standard normal floats, as fixed by a key and a counter.
+        """Samples standard normal floats, determined by a key and a counter.
 
         Args:
             shape: The shape of the result.
@@ -87,7 +87,7 @@ class RandomStatelessOps(support.OpGroup, group="random"):
         *,
         dtype: support.DTypeOf[FloatingDefaultFloat32] | None = None,
     ) -> _random_ops.StatelessRandomNormal[FloatingDefaultFloat32]:
-        """Draws standard normal floats, as fixed by a seed.
+        """Samples standard normal floats, determined by a seed.
 
         `StatelessRandomNormalV2` supersedes this op.
 
@@ -115,7 +115,7 @@ class RandomStatelessOps(support.OpGroup, group="random"):
         *,
         dtype: support.DTypeOf[FloatingDefaultFloat32] | None = None,
     ) -> _random_ops.StatelessRandomNormalV2[FloatingDefaultFloat32]:
-        """Draws standard normal floats, as fixed by a key and a counter.
+        """Samples standard normal floats, determined by a key and a counter.
 
         Args:
             shape: The shape of the result.
@@ -149,7 +149,7 @@ class RandomStatelessOps(support.OpGroup, group="random"):
         *,
         dtype: support.DTypeOf[FloatingDefaultFloat32] | None = None,
     ) -> _random_ops.StatelessRandomUniformV2[FloatingDefaultFloat32]:
-        """Draws floats evenly from `[0, 1)`, as fixed by a key and a counter.
+        """Samples uniform floats in `[0, 1)`, determined by a key and a counter.
 
         Args:
             shape: The shape of the result.
@@ -185,7 +185,7 @@ class RandomStatelessOps(support.OpGroup, group="random"):
     ) -> _random_ops.StatelessRandomUniformFullIntV2[
         Int32Or64OrUint32Or64DefaultUint64
     ]:
-        """Draws integers from the whole range of their dtype, as fixed by a key and a counter.
+        """Samples integers from the whole range of their dtype, determined by a key and a counter.
 
         Args:
             shape: The shape of the result.
@@ -217,7 +217,7 @@ class RandomStatelessOps(support.OpGroup, group="random"):
         *,
         dtype: support.DTypeOf[Int32Or64OrUint32Or64DefaultUint64] | None = None,
     ) -> _random_ops.StatelessRandomUniformFullInt[Int32Or64OrUint32Or64DefaultUint64]:
-        """Draws integers from the whole range of their dtype, as fixed by a seed.
+        """Samples integers from the whole range of their dtype, determined by a seed.
 
         `StatelessRandomUniformFullIntV2` supersedes this op.
 
@@ -247,7 +247,7 @@ class RandomStatelessOps(support.OpGroup, group="random"):
     ) -> _random_ops.StatelessRandomUniformFullIntV2[
         Int32Or64OrUint32Or64DefaultUint64
     ]:
-        """Draws integers from the whole range of their dtype, as fixed by a key and a counter.
+        """Samples integers from the whole range of their dtype, determined by a key and a counter.
 
         Args:
             shape: The shape of the result.
@@ -281,7 +281,7 @@ class RandomStatelessOps(support.OpGroup, group="random"):
         minval: ow.Input[SameInt32Or64OrUint32Or64],
         maxval: ow.Input[SameInt32Or64OrUint32Or64],
     ) -> _random_ops.StatelessRandomUniformIntV2[SameInt32Or64OrUint32Or64]:
-        """Draws integers from `[minval, maxval)`, as fixed by a key and a counter.
+        """Samples integers from `[minval, maxval)`, determined by a key and a counter.
 
         Args:
             shape: The shape of the result.
@@ -316,7 +316,7 @@ class RandomStatelessOps(support.OpGroup, group="random"):
         minval: ow.Input[SameInt32Or64],
         maxval: ow.Input[SameInt32Or64],
     ) -> _random_ops.StatelessRandomUniformInt[SameInt32Or64]:
-        """Draws integers from `[minval, maxval)`, as fixed by a seed.
+        """Samples integers from `[minval, maxval)`, determined by a seed.
 
         `StatelessRandomUniformIntV2` supersedes this op.
 
@@ -347,7 +347,7 @@ class RandomStatelessOps(support.OpGroup, group="random"):
         minval: ow.Input[SameInt32Or64OrUint32Or64],
         maxval: ow.Input[SameInt32Or64OrUint32Or64],
     ) -> _random_ops.StatelessRandomUniformIntV2[SameInt32Or64OrUint32Or64]:
-        """Draws integers from `[minval, maxval)`, as fixed by a key and a counter.
+        """Samples integers from `[minval, maxval)`, determined by a key and a counter.
 
         Args:
             shape: The shape of the result.
@@ -382,7 +382,7 @@ class RandomStatelessOps(support.OpGroup, group="random"):
         *,
         dtype: support.DTypeOf[FloatingDefaultFloat32] | None = None,
     ) -> _random_ops.StatelessRandomUniform[FloatingDefaultFloat32]:
-        """Draws floats evenly from `[0, 1)`, as fixed by a seed.
+        """Samples uniform floats in `[0, 1)`, determined by a seed.
 
         `StatelessRandomUniformV2` supersedes this op.
 
@@ -410,7 +410,7 @@ class RandomStatelessOps(support.OpGroup, group="random"):
         *,
         dtype: support.DTypeOf[FloatingDefaultFloat32] | None = None,
     ) -> _random_ops.StatelessRandomUniformV2[FloatingDefaultFloat32]:
-        """Draws floats evenly from `[0, 1)`, as fixed by a key and a counter.
+        """Samples uniform floats in `[0, 1)`, determined by a key and a counter.
 
         Args:
             shape: The shape of the result.
@@ -442,7 +442,7 @@ class RandomStatelessOps(support.OpGroup, group="random"):
         counter: ow.Input[np.uint64],
         alg: ow.Input[np.int32],
     ) -> _random_ops.StatelessShuffle[AnyDType]:
-        """Puts the rows of a tensor in a random order, the same for the same key and counter.
+        """Shuffles the rows of a tensor, in an order determined by a key and a counter.
 
         Args:
             value: The rows, along the first axis.
@@ -471,7 +471,7 @@ class RandomStatelessOps(support.OpGroup, group="random"):
         *,
         dtype: support.DTypeOf[FloatingDefaultFloat32] | None = None,
     ) -> _random_ops.StatelessTruncatedNormalV2[FloatingDefaultFloat32]:
-        """Draws normal floats with no outliers, as fixed by a key and a counter.
+        """Samples from a truncated normal distribution, determined by a key and a counter.
 
         Args:
             shape: The shape of the result.
@@ -503,7 +503,7 @@ class RandomStatelessOps(support.OpGroup, group="random"):
         *,
         dtype: support.DTypeOf[FloatingDefaultFloat32] | None = None,
     ) -> _random_ops.StatelessTruncatedNormal[FloatingDefaultFloat32]:
-        """Draws normal floats with no outliers, as fixed by a seed.
+        """Samples from a truncated normal distribution, determined by a seed.
 
         `StatelessTruncatedNormalV2` supersedes this op.
 
@@ -531,7 +531,7 @@ class RandomStatelessOps(support.OpGroup, group="random"):
         *,
         dtype: support.DTypeOf[FloatingDefaultFloat32] | None = None,
     ) -> _random_ops.StatelessTruncatedNormalV2[FloatingDefaultFloat32]:
-        """Draws normal floats with no outliers, as fixed by a key and a counter.
+        """Samples from a truncated normal distribution, determined by a key and a counter.
 
         Args:
             shape: The shape of the result.

@@ -197,7 +197,7 @@ class SparseArithmeticOps(support.OpGroup, group="sparse"):
         b_values: ow.Input[SameReal],
         b_shape: ow.Input[np.int64],
     ) -> _sparse_ops.SparseSparseMaximum[SameReal]:
-        """Takes the larger of two sparse tensors at each position.
+        """Takes the elementwise maximum of two sparse tensors.
 
         Args:
             a_indices: The coordinates of the entries of `a`, one to a row.
@@ -233,7 +233,7 @@ class SparseArithmeticOps(support.OpGroup, group="sparse"):
         b_values: ow.Input[SameNumberOrQuantized],
         b_shape: ow.Input[np.int64],
     ) -> _sparse_ops.SparseSparseMinimum[SameNumberOrQuantized]:
-        """Takes the smaller of two sparse tensors at each position.
+        """Takes the elementwise minimum of two sparse tensors.
 
         Args:
             a_indices: The coordinates of the entries of `a`, one to a row.

@@ -22,7 +22,7 @@ class SparseCountingOps(support.OpGroup, group="sparse"):
         minlength: int = -1,
         maxlength: int = -1,
     ) -> _sparse_ops.DenseCountSparseOutput[Int32Or64OrFloat32Or64]:
-        """Counts how often each value occurs in a vector, or in each row of a matrix.
+        """Counts the occurrences of each value in a vector or in each row, as a sparse tensor.
 
         Args:
             values: The integers to count.
@@ -58,7 +58,7 @@ class SparseCountingOps(support.OpGroup, group="sparse"):
         minlength: int = -1,
         maxlength: int = -1,
     ) -> _sparse_ops.SparseCountSparseOutput[Int32Or64OrFloat32Or64]:
-        """Counts how often each value occurs in a sparse vector, or in each row of a sparse tensor.
+        """Counts the occurrences of each value in a sparse vector, or in each sparse row.
 
         Args:
             indices: The index of each value, one to a row.

@@ -27,7 +27,7 @@ class SparseCrossOps(support.OpGroup, group="sparse"):
         out_type: support.DTypeOf[Int64OrString],
         internal_type: support.DTypeLike,
     ) -> _sparse_ops.SparseCross[Int64OrString]:
-        """Combines features in every way, as joined strings or as hashes.
+        """Crosses features in every combination, as joined strings or as hashes.
 
         Args:
             indices: For each sparse input, the row and column of each value.
@@ -72,7 +72,7 @@ class SparseCrossOps(support.OpGroup, group="sparse"):
         strong_hash: ow.Input[np.bool],
         salt: ow.Input[np.int64],
     ) -> _sparse_ops.SparseCrossHashed:
-        """Combines features in every way, as hashes that may have a secret key.
+        """Crosses features in every combination, as hashes that may have a secret key.
 
         Args:
             indices: For each sparse input, the row and column of each value.
@@ -110,7 +110,7 @@ class SparseCrossOps(support.OpGroup, group="sparse"):
         dense_inputs: ow.Inputs[Any],
         sep: ow.Input[ow.string],
     ) -> _sparse_ops.SparseCrossV2:
-        """Combines features in every way, as strings joined by a separator.
+        """Crosses features in every combination, as strings joined by a separator.
 
         Args:
             indices: For each sparse input, the row and column of each value.

@@ -29,7 +29,7 @@ class SparseReductionOps(support.OpGroup, group="sparse"):
         *,
         binary_output: bool = False,
     ) -> _sparse_ops.SparseBincount[Int32Or64OrFloat32Or64]:
-        """Counts how often each integer occurs among the entries of a sparse tensor.
+        """Counts the occurrences of each integer among the entries of a sparse tensor.
 
         Args:
             indices: The coordinates of the entries of the input, one to a row.
@@ -66,7 +66,7 @@ class SparseReductionOps(support.OpGroup, group="sparse"):
         *,
         keep_dims: bool = False,
     ) -> _sparse_ops.SparseReduceMax[Real]:
-        """Finds the largest entry of a sparse tensor along some axes, as a dense tensor.
+        """Finds the maximum of a sparse tensor along given axes, as a dense tensor.
 
         Args:
             input_indices: The coordinates of the entries of the input, one to a row.
@@ -100,7 +100,7 @@ class SparseReductionOps(support.OpGroup, group="sparse"):
         *,
         keep_dims: bool = False,
     ) -> _sparse_ops.SparseReduceMaxSparse[Real]:
-        """Finds the largest entry of a sparse tensor along some axes, as a sparse tensor.
+        """Finds the maximum of a sparse tensor along given axes, as a sparse tensor.
 
         Args:
             input_indices: The coordinates of the entries of the input, one to a row.
@@ -134,7 +134,7 @@ class SparseReductionOps(support.OpGroup, group="sparse"):
         *,
         keep_dims: bool = False,
     ) -> _sparse_ops.SparseReduceSum[NumberOrQuantized]:
-        """Adds up the entries of a sparse tensor along some axes, as a dense tensor.
+        """Sums the entries of a sparse tensor along given axes, as a dense tensor.
 
         Args:
             input_indices: The coordinates of the entries of the input, one to a row.
@@ -170,7 +170,7 @@ class SparseReductionOps(support.OpGroup, group="sparse"):
         *,
         keep_dims: bool = False,
     ) -> _sparse_ops.SparseReduceSumSparse[NumberOrQuantized]:
-        """Adds up the entries of a sparse tensor along some axes, as a sparse tensor.
+        """Sums the entries of a sparse tensor along given axes, as a sparse tensor.
 
         Args:
             input_indices: The coordinates of the entries of the input, one to a row.

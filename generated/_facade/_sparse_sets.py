@@ -21,7 +21,7 @@ class SparseSetsOps(support.OpGroup, group="sparse"):
         *,
         validate_indices: bool = True,
     ) -> _sparse_ops.DenseToDenseSetOperation[SameSignedOrUint8Or16OrString]:
-        """Combines the innermost rows of two dense tensors as sets.
+        """Takes the set union, intersection or difference of the rows of two dense tensors.
 
         Args:
             set1: A tensor of rank 2 or more, with a set in each innermost row.
@@ -51,7 +51,7 @@ class SparseSetsOps(support.OpGroup, group="sparse"):
         *,
         validate_indices: bool = True,
     ) -> _sparse_ops.DenseToSparseSetOperation[SameSignedOrUint8Or16OrString]:
-        """Combines the innermost rows of a dense and a sparse tensor as sets.
+        """Takes the set union, intersection or difference of dense rows and sparse rows.
 
         Args:
             set1: A tensor of rank 2 or more, with a set in each innermost row.
@@ -119,7 +119,7 @@ class SparseSetsOps(support.OpGroup, group="sparse"):
         *,
         validate_indices: bool = True,
     ) -> _sparse_ops.SparseToSparseSetOperation[SameSignedOrUint8Or16OrString]:
-        """Combines the innermost rows of two sparse tensors as sets.
+        """Takes the set union, intersection or difference of the rows of two sparse tensors.
 
         Args:
             set1_indices: The coordinates of the entries of `set1`, one to a row.

@@ -21,7 +21,7 @@ class SparseStructureOps(support.OpGroup, group="sparse"):
         shapes: ow.Inputs[np.int64],
         concat_dim: int,
     ) -> _sparse_ops.SparseConcat[SameDType]:
-        """Joins sparse tensors along one axis.
+        """Concatenates sparse tensors along one axis.
 
         Args:
             indices: For each input, the coordinates of its entries, one to a row.
@@ -48,7 +48,7 @@ class SparseStructureOps(support.OpGroup, group="sparse"):
         dense_shape: ow.Input[np.int64],
         default_value: ow.Input[SameDType],
     ) -> _sparse_ops.SparseFillEmptyRows[SameDType]:
-        """Gives each empty row of a sparse tensor one entry with a default value.
+        """Fills each empty row of a sparse tensor with one entry of a default value.
 
         Args:
             indices: The coordinates of the entries of the input, one to a row.
@@ -116,7 +116,7 @@ class SparseStructureOps(support.OpGroup, group="sparse"):
         input_shape: ow.Input[np.int64],
         new_shape: ow.Input[np.int64],
     ) -> _sparse_ops.SparseReshape:
-        """Gives the entries of a sparse tensor their coordinates in another shape.
+        """Reshapes a sparse tensor, by computing its entries' indices in the new shape.
 
         Args:
             input_indices: The coordinates of the entries of the input, one to a row.
@@ -142,7 +142,7 @@ class SparseStructureOps(support.OpGroup, group="sparse"):
         start: ow.Input[np.int64],
         size: ow.Input[np.int64],
     ) -> _sparse_ops.SparseSlice[AnyDType]:
-        """Cuts a box out of a sparse tensor.
+        """Extracts a slice of a sparse tensor.
 
         Args:
             indices: The coordinates of the entries of the input, one to a row.
@@ -203,7 +203,7 @@ class SparseStructureOps(support.OpGroup, group="sparse"):
         shape: ow.Input[np.int64],
         num_split: int,
     ) -> _sparse_ops.SparseSplit[AnyDType]:
-        """Cuts a sparse tensor into pieces of nearly equal size along one axis.
+        """Splits a sparse tensor into parts of nearly equal size along one axis.
 
         Args:
             split_dim: The axis to cut, a scalar. A negative one counts from the back.
@@ -235,7 +235,7 @@ class SparseStructureOps(support.OpGroup, group="sparse"):
         *,
         validate_indices: bool = True,
     ) -> _sparse_ops.SparseToDense[SameDType]:
-        """Builds a dense tensor from a list of entries.
+        """Converts a sparse tensor, given as indices and values, to a dense one.
 
         Args:
             sparse_indices: The coordinates of the entries, one to a row. For a result

@@ -28,7 +28,7 @@ class StringsConversionOps(support.OpGroup, group="strings"):
         width: int = -1,
         fill: str = "",
     ) -> _strings_ops.AsString:
-        """Writes each element of a tensor as text.
+        """Formats each element of a tensor as a string.
 
         Args:
             input: The values to write.
@@ -60,7 +60,7 @@ class StringsConversionOps(support.OpGroup, group="strings"):
         )
 
     def decode_base64(self, input: ow.Input[ow.string]) -> _strings_ops.DecodeBase64:
-        """Decodes each string from the base64 that is safe in URLs.
+        """Decodes each string from URL-safe base64.
 
         Args:
             input: Encoded strings.
@@ -130,7 +130,7 @@ class StringsConversionOps(support.OpGroup, group="strings"):
         *,
         pad: bool = False,
     ) -> _strings_ops.EncodeBase64:
-        """Encodes each string in the base64 that is safe in URLs.
+        """Encodes each string in URL-safe base64.
 
         Args:
             input: Strings of any bytes.
@@ -145,7 +145,7 @@ class StringsConversionOps(support.OpGroup, group="strings"):
         input: ow.Input[ow.string],
         num_buckets: int,
     ) -> _strings_ops.StringToHashBucketFast:
-        """Assigns each string to one of a number of buckets, by its hash.
+        """Hashes each string into one of a number of buckets, with FarmHash.
 
         Args:
             input: Strings, in a tensor of any shape.
@@ -167,7 +167,7 @@ class StringsConversionOps(support.OpGroup, group="strings"):
             support.DTypeOf[Int32Or64OrUint32Or64OrFloat32Or64DefaultFloat32] | None
         ) = None,
     ) -> _strings_ops.StringToNumber[Int32Or64OrUint32Or64OrFloat32Or64DefaultFloat32]:
-        """Reads each string as a number.
+        """Parses each string as a number.
 
         Args:
             string_tensor: Strings, in a tensor of any shape.

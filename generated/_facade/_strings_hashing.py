@@ -18,7 +18,7 @@ class StringsHashingOps(support.OpGroup, group="strings"):
         data: ow.Input[Any],
         method: ow.Input[ow.string],
     ) -> _strings_ops.Fingerprint:
-        """Hashes each row of a tensor to eight bytes.
+        """Hashes each row of a tensor to a fingerprint of eight bytes.
 
         Args:
             data: The rows, along the first axis.
@@ -33,7 +33,7 @@ class StringsHashingOps(support.OpGroup, group="strings"):
         string_tensor: ow.Input[ow.string],
         num_buckets: int,
     ) -> _strings_ops.StringToHashBucket:
-        """Maps each string to a bucket, by MurmurHash.
+        """Hashes each string into one of a number of buckets, with MurmurHash.
 
         Args:
             string_tensor: The strings.
@@ -53,7 +53,7 @@ class StringsHashingOps(support.OpGroup, group="strings"):
         num_buckets: int,
         key: Sequence[int],
     ) -> _strings_ops.StringToHashBucketStrong:
-        """Maps each string to a bucket, by a hash with a secret key.
+        """Hashes each string into one of a number of buckets, with a secret key.
 
         Args:
             input: The strings.

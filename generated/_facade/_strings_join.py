@@ -23,7 +23,7 @@ class StringsJoinOps(support.OpGroup, group="strings"):
         keep_dims: bool = False,
         separator: str = "",
     ) -> _strings_ops.ReduceJoin:
-        """Joins the strings of a tensor along some axes.
+        """Concatenates the strings of a tensor along given axes.
 
         Args:
             inputs: Strings, in a tensor of any shape.
@@ -50,7 +50,7 @@ class StringsJoinOps(support.OpGroup, group="strings"):
         *,
         separator: str = "",
     ) -> _strings_ops.StringJoin:
-        """Joins the strings at each position of several tensors.
+        """Concatenates the strings of several tensors elementwise.
 
         Args:
             inputs: Tensors of one shape, or scalars.
@@ -71,7 +71,7 @@ class StringsJoinOps(support.OpGroup, group="strings"):
         pad_width: int,
         preserve_short_sequences: bool,
     ) -> _strings_ops.StringNGrams[Int32Or64]:
-        """Joins each run of neighbouring tokens into an n-gram.
+        """Builds n-grams by joining consecutive tokens.
 
         Args:
             data: A vector of tokens, with the sequences end to end.
@@ -190,7 +190,7 @@ class StringsJoinOps(support.OpGroup, group="strings"):
         *,
         separator: str = "",
     ) -> _strings_ops.UnsortedSegmentJoin:
-        """Joins the rows of strings that share a segment id.
+        """Concatenates the rows of strings that share a segment id.
 
         Args:
             inputs: Strings, in a tensor whose shape starts with that of `segment_ids`.

@@ -22,10 +22,10 @@ class StringsPrintingOps(support.OpGroup, group="strings"):
         first_n: int = -1,
         summarize: int = 3,
     ) -> _strings_ops.Print[AnyDType]:
-        """Gives its input unchanged, and prints other tensors to standard error.
+        """Returns its input unchanged, and prints other tensors to standard error.
 
         Args:
-            input: The tensor to hand on.
+            input: The tensor to return.
                 A tensor of any dtype.
             data: The tensors to show.
                 A list of tensors, each of any dtype.
@@ -78,7 +78,7 @@ class StringsPrintingOps(support.OpGroup, group="strings"):
         placeholder: str = "%s",
         summarize: int = 3,
     ) -> _strings_ops.StringFormat:
-        """Writes tensors into a template.
+        """Formats tensors into a template string.
 
         Args:
             inputs: A tensor for each placeholder, in order.

@@ -19,7 +19,7 @@ class StringsTextOps(support.OpGroup, group="strings"):
         *,
         unit: Literal["BYTE", "UTF8_CHAR"] = "BYTE",
     ) -> _strings_ops.StringLength:
-        """Measures each string, in bytes or in characters.
+        """Returns the length of each string, in bytes or in characters.
 
         Args:
             input: Strings, in a tensor of any shape.
@@ -35,7 +35,7 @@ class StringsTextOps(support.OpGroup, group="strings"):
         *,
         encoding: str = "",
     ) -> _strings_ops.StringLower:
-        """Converts each string to lower case.
+        """Converts each string to lowercase.
 
         Args:
             input: Strings, in a tensor of any shape.
@@ -46,7 +46,7 @@ class StringsTextOps(support.OpGroup, group="strings"):
         return _strings_ops.StringLower.create(self._scope, input, encoding=encoding)
 
     def string_strip(self, input: ow.Input[ow.string]) -> _strings_ops.StringStrip:
-        """Removes white space from both ends of each string.
+        """Strips whitespace from both ends of each string.
 
         Args:
             input: Strings, in a tensor of any shape.
@@ -60,7 +60,7 @@ class StringsTextOps(support.OpGroup, group="strings"):
         *,
         encoding: str = "",
     ) -> _strings_ops.StringUpper:
-        """Converts each string to upper case.
+        """Converts each string to uppercase.
 
         Args:
             input: Strings, in a tensor of any shape.
@@ -78,7 +78,7 @@ class StringsTextOps(support.OpGroup, group="strings"):
         *,
         unit: Literal["BYTE", "UTF8_CHAR"] = "BYTE",
     ) -> _strings_ops.Substr:
-        """Cuts a substring out of each string.
+        """Extracts a substring of each string.
 
         Args:
             input: Strings, in a tensor of any shape.

@@ -61,7 +61,7 @@ class StringsUnicodeOps(support.OpGroup, group="strings"):
         replace_control_characters: bool = False,
         Tsplits: support.DTypeOf[Int32Or64DefaultInt64] | None = None,
     ) -> _strings_ops.UnicodeDecodeWithOffsets[Int32Or64DefaultInt64]:
-        """Decodes each string into Unicode code points, and says where each starts.
+        """Decodes each string into Unicode code points, with the byte offset of each.
 
         Args:
             input: Encoded strings, which are taken in row-major order.

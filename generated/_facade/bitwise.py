@@ -18,7 +18,7 @@ class BitwiseOps(support.OpGroup, group="bitwise"):
         x: ow.Input[SameInteger],
         y: ow.Input[SameInteger],
     ) -> _bitwise_ops.BitwiseAnd[SameInteger]:
-        """Keeps the bits that are set in both integers.
+        """Bitwise AND: keeps the bits that are set in both integers.
 
         Args:
             x: The integers.
@@ -33,7 +33,7 @@ class BitwiseOps(support.OpGroup, group="bitwise"):
         x: ow.Input[SameInteger],
         y: ow.Input[SameInteger],
     ) -> _bitwise_ops.BitwiseOr[SameInteger]:
-        """Keeps the bits that are set in either integer.
+        """Bitwise OR: keeps the bits that are set in either integer.
 
         Args:
             x: The integers.
@@ -48,7 +48,7 @@ class BitwiseOps(support.OpGroup, group="bitwise"):
         x: ow.Input[SameInteger],
         y: ow.Input[SameInteger],
     ) -> _bitwise_ops.BitwiseXor[SameInteger]:
-        """Keeps the bits in which two integers differ.
+        """Bitwise exclusive OR: keeps the bits in which two integers differ.
 
         Args:
             x: The integers.
@@ -59,7 +59,7 @@ class BitwiseOps(support.OpGroup, group="bitwise"):
         return _bitwise_ops.BitwiseXor.create(self._scope, x, y)
 
     def invert(self, x: ow.Input[Integer]) -> _bitwise_ops.Invert[Integer]:
-        """Flips every bit of each integer.
+        """Bitwise NOT: flips every bit of each integer.
 
         Args:
             x: The integers.
@@ -72,7 +72,7 @@ class BitwiseOps(support.OpGroup, group="bitwise"):
         x: ow.Input[SameInteger],
         y: ow.Input[SameInteger],
     ) -> _bitwise_ops.LeftShift[SameInteger]:
-        """Moves the bits of each integer toward the high end.
+        """Shifts the bits of each integer to the left.
 
         Args:
             x: The integers to shift.
@@ -96,7 +96,7 @@ class BitwiseOps(support.OpGroup, group="bitwise"):
         x: ow.Input[SameInteger],
         y: ow.Input[SameInteger],
     ) -> _bitwise_ops.RightShift[SameInteger]:
-        """Moves the bits of each integer toward the low end.
+        """Shifts the bits of each integer to the right.
 
         Args:
             x: The integers to shift.

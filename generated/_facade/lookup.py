@@ -25,7 +25,7 @@ class LookupOps(support.OpGroup, group="lookup"):
         shared_name: str = "",
         use_node_name_sharing: bool = False,
     ) -> _lookup_ops.HashTableV2:
-        """A table that is filled once, and then only read.
+        """Creates a hash table that is filled once, and then only read.
 
         Args:
             key_dtype: The dtype of the keys.
@@ -97,7 +97,7 @@ class LookupOps(support.OpGroup, group="lookup"):
         keys: ow.Input[Any],
         values: ow.Input[Any],
     ) -> _lookup_ops.InitializeTableV2:
-        """Fills a HashTableV2 from tensors.
+        """Fills a HashTableV2 from tensors of keys and values.
 
         Args:
             table_handle: The table's handle.
@@ -120,7 +120,7 @@ class LookupOps(support.OpGroup, group="lookup"):
         Tkeys: support.DTypeOf[AnyDType],
         Tvalues: support.DTypeOf[SecondAnyDType],
     ) -> _lookup_ops.LookupTableExportV2[AnyDType, SecondAnyDType]:
-        """All keys and values of a table.
+        """Returns all keys and values of a hash table.
 
         Args:
             table_handle: The table's handle.
@@ -143,7 +143,7 @@ class LookupOps(support.OpGroup, group="lookup"):
         keys: ow.Input[Any],
         default_value: ow.Input[AnyDType],
     ) -> _lookup_ops.LookupTableFindV2[AnyDType]:
-        """The value that a table holds for each key.
+        """Looks up the value that a hash table holds for each key.
 
         Args:
             table_handle: The table's handle.
@@ -167,7 +167,7 @@ class LookupOps(support.OpGroup, group="lookup"):
         keys: ow.Input[Any],
         values: ow.Input[Any],
     ) -> _lookup_ops.LookupTableImportV2:
-        """Replaces all entries of a table.
+        """Replaces all entries of a hash table.
 
         Args:
             table_handle: The table's handle.
@@ -190,7 +190,7 @@ class LookupOps(support.OpGroup, group="lookup"):
         keys: ow.Input[Any],
         values: ow.Input[Any],
     ) -> _lookup_ops.LookupTableInsertV2:
-        """Adds entries to a table, or replaces their values.
+        """Inserts entries into a hash table, or replaces their values.
 
         Args:
             table_handle: The table's handle.
@@ -212,7 +212,7 @@ class LookupOps(support.OpGroup, group="lookup"):
         table_handle: ow.Input[ow.resource],
         keys: ow.Input[Any],
     ) -> _lookup_ops.LookupTableRemoveV2:
-        """Takes entries out of a table.
+        """Removes entries from a hash table.
 
         Args:
             table_handle: The table's handle.
@@ -226,7 +226,7 @@ class LookupOps(support.OpGroup, group="lookup"):
         self,
         table_handle: ow.Input[ow.resource],
     ) -> _lookup_ops.LookupTableSizeV2:
-        """How many entries a table has.
+        """Returns the number of entries in a hash table.
 
         Args:
             table_handle: The table's handle.
@@ -247,7 +247,7 @@ class LookupOps(support.OpGroup, group="lookup"):
         initial_num_buckets: int = 131072,
         max_load_factor: float = 0.8,
     ) -> _lookup_ops.MutableDenseHashTableV2:
-        """A changeable table whose keys may be vectors, and which exports its buckets.
+        """Creates a mutable hash table whose keys may be vectors, and which exports its buckets.
 
         Args:
             empty_key: A scalar or vector that marks a free bucket. It cannot be used as
@@ -298,7 +298,7 @@ class LookupOps(support.OpGroup, group="lookup"):
         use_node_name_sharing: bool = False,
         value_shape: support.ShapeLike = (),
     ) -> _lookup_ops.MutableHashTableOfTensorsV2:
-        """A table that holds a tensor for each key, and can change at any time.
+        """Creates a mutable hash table that holds a tensor for each key.
 
         Args:
             key_dtype: The dtype of the keys.
@@ -335,7 +335,7 @@ class LookupOps(support.OpGroup, group="lookup"):
         shared_name: str = "",
         use_node_name_sharing: bool = False,
     ) -> _lookup_ops.MutableHashTableV2:
-        """A table of scalars that can change at any time.
+        """Creates a mutable hash table of scalars.
 
         Args:
             key_dtype: The dtype of the keys.

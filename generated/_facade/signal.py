@@ -30,7 +30,7 @@ class SignalOps(support.OpGroup, group="signal"):
         return _signal_ops.FFT.create(self._scope, input)
 
     def fft2d(self, input: ow.Input[Complex]) -> _signal_ops.FFT2D[Complex]:
-        """Computes the discrete Fourier transform over the last two axes.
+        """Computes the 2-D discrete Fourier transform, over the last two axes.
 
         Args:
             input: Complex matrices. Any axes before the last two are a batch.
@@ -39,7 +39,7 @@ class SignalOps(support.OpGroup, group="signal"):
         return _signal_ops.FFT2D.create(self._scope, input)
 
     def fft3d(self, input: ow.Input[Complex]) -> _signal_ops.FFT3D[Complex]:
-        """Computes the discrete Fourier transform over the last three axes.
+        """Computes the 3-D discrete Fourier transform, over the last three axes.
 
         Args:
             input: Complex volumes. Any axes before the last three are a batch.
@@ -57,7 +57,7 @@ class SignalOps(support.OpGroup, group="signal"):
         return _signal_ops.IFFT.create(self._scope, input)
 
     def ifft2d(self, input: ow.Input[Complex]) -> _signal_ops.IFFT2D[Complex]:
-        """Computes the inverse discrete Fourier transform over the last two axes.
+        """Computes the inverse 2-D discrete Fourier transform, over the last two axes.
 
         Args:
             input: Spectra of matrices. Any axes before the last two are a batch.
@@ -66,7 +66,7 @@ class SignalOps(support.OpGroup, group="signal"):
         return _signal_ops.IFFT2D.create(self._scope, input)
 
     def ifft3d(self, input: ow.Input[Complex]) -> _signal_ops.IFFT3D[Complex]:
-        """Computes the inverse discrete Fourier transform over the last three axes.
+        """Computes the inverse 3-D discrete Fourier transform, over the last three axes.
 
         Args:
             input: Spectra of volumes. Any axes before the last three are a batch.
@@ -81,7 +81,7 @@ class SignalOps(support.OpGroup, group="signal"):
         *,
         Treal: support.DTypeOf[Float32Or64DefaultFloat32] | None = None,
     ) -> _signal_ops.IRFFT[Float32Or64DefaultFloat32]:
-        """Recovers real signals from the half spectra that RFFT gives.
+        """Computes the inverse Fourier transform of real signals, undoing RFFT.
 
         Args:
             input: Spectra along the last axis. Terms past the first `N // 2 + 1` are
@@ -102,7 +102,7 @@ class SignalOps(support.OpGroup, group="signal"):
         *,
         Treal: support.DTypeOf[Float32Or64DefaultFloat32] | None = None,
     ) -> _signal_ops.IRFFT2D[Float32Or64DefaultFloat32]:
-        """Recovers real matrices from the half spectra that RFFT2D gives.
+        """Computes the inverse 2-D Fourier transform of real signals, undoing RFFT2D.
 
         Args:
             input: Spectra, which are cropped to shape `(..., H, W // 2 + 1)`.
@@ -122,7 +122,7 @@ class SignalOps(support.OpGroup, group="signal"):
         *,
         Treal: support.DTypeOf[Float32Or64DefaultFloat32] | None = None,
     ) -> _signal_ops.IRFFT3D[Float32Or64DefaultFloat32]:
-        """Recovers real volumes from the half spectra that RFFT3D gives.
+        """Computes the inverse 3-D Fourier transform of real signals, undoing RFFT3D.
 
         Args:
             input: Spectra, which are cropped to shape `(..., D, H, W // 2 + 1)`.
@@ -168,7 +168,7 @@ class SignalOps(support.OpGroup, group="signal"):
         *,
         Tcomplex: support.DTypeOf[ComplexDefaultComplex64] | None = None,
     ) -> _signal_ops.RFFT2D[ComplexDefaultComplex64]:
-        """Computes the Fourier transform of real matrices over the last two axes.
+        """Computes the 2-D Fourier transform of real signals, over the last two axes.
 
         Args:
             input: Real matrices, which are cropped to `fft_length`.
@@ -193,7 +193,7 @@ class SignalOps(support.OpGroup, group="signal"):
         *,
         Tcomplex: support.DTypeOf[ComplexDefaultComplex64] | None = None,
     ) -> _signal_ops.RFFT3D[ComplexDefaultComplex64]:
-        """Computes the Fourier transform of real volumes over the last three axes.
+        """Computes the 3-D Fourier transform of real signals, over the last three axes.
 
         Args:
             input: Real volumes, which are cropped to `fft_length`.

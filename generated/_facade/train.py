@@ -29,7 +29,7 @@ class TrainOps(support.OpGroup, group="train"):
         use_locking: bool = False,
         use_nesterov: bool = False,
     ) -> _train_ops.ApplyAdam[SameNumberOrQuantized]:
-        """One step of Adam, on reference variables.
+        """Takes one step of the Adam optimizer, on reference variables.
 
         Args:
             var: The variable to improve.
@@ -37,9 +37,9 @@ class TrainOps(support.OpGroup, group="train"):
                 uint64, float16, bfloat16, float32, float64, complex64 or complex128. A
                 graph may hold qint8, qint16, qint32, quint8 or quint16, which no kernel
                 computes with.
-            m: The variable that holds the running mean of the gradient.
+            m: The variable that holds the moving average of the gradient.
                 A mutable tensor with the dtype of `var`.
-            v: The variable that holds the running mean of the squared gradient.
+            v: The variable that holds the moving average of the squared gradient.
                 A mutable tensor with the dtype of `var`.
             beta1_power: `beta1` to the power of the step's number, which counts from 1.
                 A tensor with the dtype of `var`.
@@ -84,7 +84,7 @@ class TrainOps(support.OpGroup, group="train"):
         *,
         use_locking: bool = False,
     ) -> _train_ops.ApplyGradientDescent[SameNumberOrQuantized]:
-        """One step of gradient descent, on a reference variable.
+        """Takes one step of the gradient descent optimizer, on a reference variable.
 
         Args:
             var: The variable to improve.
@@ -118,7 +118,7 @@ class TrainOps(support.OpGroup, group="train"):
         use_locking: bool = False,
         use_nesterov: bool = False,
     ) -> _train_ops.ApplyMomentum[SameNumberOrQuantized]:
-        """One step of gradient descent with momentum, on reference variables.
+        """Takes one step of the SGD optimizer with momentum, on reference variables.
 
         Args:
             var: The variable to improve.
@@ -164,12 +164,12 @@ class TrainOps(support.OpGroup, group="train"):
         *,
         use_locking: bool = False,
     ) -> _train_ops.ResourceApplyAdaMax:
-        """One step of AdaMax.
+        """Takes one step of the AdaMax optimizer.
 
         Args:
             var: The variable to improve.
                 A tensor of resource.
-            m: The variable that holds the running mean of the gradient.
+            m: The variable that holds the moving average of the gradient.
                 A tensor of resource.
             v: The variable that holds the decayed maximum of the gradient's size.
                 A tensor of resource.
@@ -217,21 +217,22 @@ class TrainOps(support.OpGroup, group="train"):
         *,
         use_locking: bool = False,
     ) -> _train_ops.ResourceApplyAdadelta:
-        """One step of Adadelta.
+        """Takes one step of the Adadelta optimizer.
 
         Args:
             var: The variable to improve.
                 A tensor of resource.
-            accum: The variable that holds the running mean of the squared gradient.
+            accum: The variable that holds the moving average of the squared gradient.
                 A tensor of resource.
-            accum_update: The variable that holds the running mean of the squared step.
+            accum_update: The variable that holds the moving average of the squared
+                step.
                 A tensor of resource.
             lr: The learning rate, a scalar.
                 A tensor of int8, int16, int32, int64, uint8, uint16, uint32, uint64,
                 float16, bfloat16, float32, float64, complex64 or complex128. A graph
                 may hold qint8, qint16, qint32, quint8 or quint16, which no kernel
                 computes with.
-            rho: The decay of the running means, a scalar.
+            rho: The decay of the moving averages, a scalar.
                 A tensor with the dtype of `lr`.
             epsilon: A small scalar that keeps the divisor above 0.
                 A tensor with the dtype of `lr`.
@@ -263,7 +264,7 @@ class TrainOps(support.OpGroup, group="train"):
         use_locking: bool = False,
         update_slots: bool = True,
     ) -> _train_ops.ResourceApplyAdagradV2:
-        """One step of Adagrad.
+        """Takes one step of the Adagrad optimizer.
 
         Args:
             var: The variable to improve.
@@ -311,14 +312,14 @@ class TrainOps(support.OpGroup, group="train"):
         use_locking: bool = False,
         use_nesterov: bool = False,
     ) -> _train_ops.ResourceApplyAdam:
-        """One step of Adam.
+        """Takes one step of the Adam optimizer.
 
         Args:
             var: The variable to improve.
                 A tensor of resource.
-            m: The variable that holds the running mean of the gradient.
+            m: The variable that holds the moving average of the gradient.
                 A tensor of resource.
-            v: The variable that holds the running mean of the squared gradient.
+            v: The variable that holds the moving average of the squared gradient.
                 A tensor of resource.
             beta1_power: `beta1` to the power of the step's number, which counts from 1.
                 A tensor of int8, int16, int32, int64, uint8, uint16, uint32, uint64,
@@ -372,14 +373,14 @@ class TrainOps(support.OpGroup, group="train"):
         *,
         use_locking: bool = False,
     ) -> _train_ops.ResourceApplyCenteredRMSProp:
-        """One step of RMSProp that divides by the gradient's standard deviation.
+        """Takes one step of centered RMSProp, which divides by the gradient's standard deviation.
 
         Args:
             var: The variable to improve.
                 A tensor of resource.
-            mg: The variable that holds the running mean of the gradient.
+            mg: The variable that holds the moving average of the gradient.
                 A tensor of resource.
-            ms: The variable that holds the running mean of the squared gradient.
+            ms: The variable that holds the moving average of the squared gradient.
                 A tensor of resource.
             mom: The variable that holds the last step.
                 A tensor of resource.
@@ -388,7 +389,7 @@ class TrainOps(support.OpGroup, group="train"):
                 float16, bfloat16, float32, float64, complex64 or complex128. A graph
                 may hold qint8, qint16, qint32, quint8 or quint16, which no kernel
                 computes with.
-            rho: The decay of the running means, a scalar.
+            rho: The decay of the moving averages, a scalar.
                 A tensor with the dtype of `lr`.
             momentum: The share of the last step that is kept, a scalar.
                 A tensor with the dtype of `lr`.
@@ -421,7 +422,7 @@ class TrainOps(support.OpGroup, group="train"):
         *,
         use_locking: bool = False,
     ) -> _train_ops.ResourceApplyGradientDescent:
-        """One step of gradient descent.
+        """Takes one step of the stochastic gradient descent (SGD) optimizer.
 
         Args:
             var: The variable to improve.
@@ -455,7 +456,7 @@ class TrainOps(support.OpGroup, group="train"):
         use_locking: bool = False,
         use_nesterov: bool = False,
     ) -> _train_ops.ResourceApplyKerasMomentum:
-        """One step of gradient descent with momentum that includes the learning rate.
+        """Takes one step of SGD with momentum that includes the learning rate, as in Keras.
 
         Args:
             var: The variable to improve.
@@ -498,7 +499,7 @@ class TrainOps(support.OpGroup, group="train"):
         use_locking: bool = False,
         use_nesterov: bool = False,
     ) -> _train_ops.ResourceApplyMomentum:
-        """One step of gradient descent with momentum.
+        """Takes one step of the SGD optimizer with momentum.
 
         Args:
             var: The variable to improve.
@@ -543,12 +544,12 @@ class TrainOps(support.OpGroup, group="train"):
         *,
         use_locking: bool = False,
     ) -> _train_ops.ResourceApplyRMSProp:
-        """One step of RMSProp.
+        """Takes one step of the RMSProp optimizer.
 
         Args:
             var: The variable to improve.
                 A tensor of resource.
-            ms: The variable that holds the running mean of the squared gradient.
+            ms: The variable that holds the moving average of the squared gradient.
                 A tensor of resource.
             mom: The variable that holds the last step.
                 A tensor of resource.
@@ -557,7 +558,7 @@ class TrainOps(support.OpGroup, group="train"):
                 float16, bfloat16, float32, float64, complex64 or complex128. A graph
                 may hold qint8, qint16, qint32, quint8 or quint16, which no kernel
                 computes with.
-            rho: The decay of the running means, a scalar.
+            rho: The decay of the moving averages, a scalar.
                 A tensor with the dtype of `lr`.
             momentum: The share of the last step that is kept, a scalar.
                 A tensor with the dtype of `lr`.

@@ -14,7 +14,7 @@ Tidx = TypeVar("Tidx", bound=np.int32 | np.int64, default=Any)
 
 
 class BatchToSpace(support.SingleOutputOp[support.D]):
-    """Interleaves images into larger ones, as BatchToSpaceND does with square blocks.
+    """Moves data from the batch axis into square spatial blocks, as BatchToSpaceND does.
 
     Args:
         input: Images, shaped `(batch, height, width, depth)`.
@@ -64,7 +64,7 @@ class BatchToSpace(support.SingleOutputOp[support.D]):
         crops: ow.Input[Tidx],
         block_size: int,
     ) -> BatchToSpace[T]:
-        """Interleaves images into larger ones, as BatchToSpaceND does with square blocks.
+        """Moves data from the batch axis into square spatial blocks, as BatchToSpaceND does.
 
         Args:
             input: Images, shaped `(batch, height, width, depth)`.

@@ -15,7 +15,7 @@ Tcrops = TypeVar("Tcrops", bound=np.int32 | np.int64, default=Any)
 
 
 class BatchToSpaceND(support.SingleOutputOp[support.D]):
-    """Interleaves members of a batch into larger ones, undoing SpaceToBatchND.
+    """Moves data from the batch axis into spatial blocks, undoing SpaceToBatchND.
 
     With one spatial axis, a block size `s` and a resulting batch of `n`, it computes
     `whole[b, i * s + k] = input[k * n + b, i]`, and then cuts `crops` off `whole`. With
@@ -75,7 +75,7 @@ class BatchToSpaceND(support.SingleOutputOp[support.D]):
         block_shape: ow.Input[TblockShape],
         crops: ow.Input[Tcrops],
     ) -> BatchToSpaceND[T]:
-        """Interleaves members of a batch into larger ones, undoing SpaceToBatchND.
+        """Moves data from the batch axis into spatial blocks, undoing SpaceToBatchND.
 
         Args:
             input: A batch axis, then `M` spatial axes, then any others.

@@ -30,7 +30,7 @@ Type = TypeVar(
 
 
 class Bitcast(support.SingleOutputOp[support.D]):
-    """Reads the bytes of a tensor as another dtype.
+    """Reinterprets the bytes of a tensor as another dtype.
 
     Unlike Cast, it converts nothing. Going to a dtype `n` times as narrow adds a last axis
     of size `n`; going to one `n` times as wide removes such an axis. The pieces are in the
@@ -89,7 +89,7 @@ class Bitcast(support.SingleOutputOp[support.D]):
         input: ow.Input[T],
         type: type[Type] | np.dtype[Type],
     ) -> Bitcast[Type]:
-        """Reads the bytes of a tensor as another dtype.
+        """Reinterprets the bytes of a tensor as another dtype.
 
         Args:
             input: The tensor whose bytes are read.

@@ -18,10 +18,11 @@ T = TypeVar(  # type: ignore[misc]
 
 
 class BroadcastArgs(support.SingleOutputOp[support.D]):
-    """Gives the shape to which two shapes broadcast.
+    """Computes the shape to which two shapes broadcast.
 
     The shapes are lined up at their last axes, and the shorter one gains sizes of 1 in
-    front. Two sizes agree if they are equal or one is 1, which then stretches to the other.
+    front. Two sizes agree if they are equal or one is 1, which is then broadcast to the
+    other.
 
     Args:
         s0: A shape, as a vector of sizes.
@@ -53,7 +54,7 @@ class BroadcastArgs(support.SingleOutputOp[support.D]):
 
     @staticmethod
     def create(scope: ow.Scope, s0: ow.Input[T], s1: ow.Input[T]) -> BroadcastArgs[T]:
-        """Gives the shape to which two shapes broadcast.
+        """Computes the shape to which two shapes broadcast.
 
         Args:
             s0: A shape, as a vector of sizes.

@@ -18,7 +18,7 @@ T = TypeVar(  # type: ignore[misc]
 
 
 class BroadcastGradientArgs(support.MultiOutputOp, Generic[support.D]):
-    """Gives the axes over which to sum a gradient to undo broadcasting.
+    """Finds the axes over which to sum a gradient to undo broadcasting.
 
     If `z` is an elementwise result of `x` and `y`, summing a gradient shaped like `z` over
     `r0` and reshaping it to `s0` gives one for `x`, and likewise for `y`. Each list has
@@ -62,7 +62,7 @@ class BroadcastGradientArgs(support.MultiOutputOp, Generic[support.D]):
         s0: ow.Input[T],
         s1: ow.Input[T],
     ) -> BroadcastGradientArgs[T]:
-        """Gives the axes over which to sum a gradient to undo broadcasting.
+        """Finds the axes over which to sum a gradient to undo broadcasting.
 
         Args:
             s0: The shape of `x`, as a vector of sizes.

@@ -14,7 +14,7 @@ Tidx = TypeVar("Tidx", bound=np.int32 | np.int64, default=Any)
 
 
 class BroadcastTo(support.SingleOutputOp[support.D]):
-    """Repeats a tensor along new axes, and along those of size 1, to fill a shape.
+    """Broadcasts a tensor to a shape, repeating it along new axes and those of size 1.
 
     The last axes of `input` and `shape` are lined up. The result is a full copy, so leave
     broadcasting to an elementwise op where one follows.
@@ -62,7 +62,7 @@ class BroadcastTo(support.SingleOutputOp[support.D]):
         input: ow.Input[T],
         shape: ow.Input[Tidx],
     ) -> BroadcastTo[T]:
-        """Repeats a tensor along new axes, and along those of size 1, to fill a shape.
+        """Broadcasts a tensor to a shape, repeating it along new axes and those of size 1.
 
         Args:
             input: The tensor to repeat.

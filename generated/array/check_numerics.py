@@ -12,7 +12,7 @@ T = TypeVar("T", bound=support.Floating, default=Any)
 
 
 class CheckNumerics(support.SingleOutputOp[support.D]):
-    """Gives its input unchanged, unless an element is NaN or infinite.
+    """Raises an error if any element is NaN or infinite, and otherwise returns its input.
 
     The gradient that flows back through it is checked in the same way.
 
@@ -49,7 +49,7 @@ class CheckNumerics(support.SingleOutputOp[support.D]):
 
     @staticmethod
     def create(scope: ow.Scope, tensor: ow.Input[T], message: str) -> CheckNumerics[T]:
-        """Gives its input unchanged, unless an element is NaN or infinite.
+        """Raises an error if any element is NaN or infinite, and otherwise returns its input.
 
         Args:
             tensor: The tensor to check.

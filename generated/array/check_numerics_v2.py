@@ -12,7 +12,7 @@ T = TypeVar("T", bound=support.Floating, default=Any)
 
 
 class CheckNumericsV2(support.SingleOutputOp[support.D]):
-    """Gives its input unchanged unless an element is NaN or infinite, as CheckNumerics does.
+    """Raises an error if any element is NaN or infinite, as CheckNumerics does.
 
     The gradient that flows back through it is checked in the same way.
 
@@ -53,7 +53,7 @@ class CheckNumericsV2(support.SingleOutputOp[support.D]):
         tensor: ow.Input[T],
         message: str,
     ) -> CheckNumericsV2[T]:
-        """Gives its input unchanged unless an element is NaN or infinite, as CheckNumerics does.
+        """Raises an error if any element is NaN or infinite, as CheckNumerics does.
 
         Args:
             tensor: The tensor to check.

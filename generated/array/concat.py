@@ -11,7 +11,7 @@ from opwright.support import SameDType
 
 
 class Concat(support.SingleOutputOp[support.D]):
-    """Joins tensors as ConcatV2 does, but takes the axis first.
+    """Concatenates tensors as ConcatV2 does, but takes the axis first.
 
     `ConcatV2` supersedes this op.
 
@@ -55,7 +55,7 @@ class Concat(support.SingleOutputOp[support.D]):
         concat_dim: ow.Input[np.int32],
         values: ow.Inputs[SameDType],
     ) -> Concat[SameDType]:
-        """Joins tensors as ConcatV2 does, but takes the axis first.
+        """Concatenates tensors as ConcatV2 does, but takes the axis first.
 
         `ConcatV2` supersedes this op.
 

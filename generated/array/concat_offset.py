@@ -18,7 +18,7 @@ ShapeType = TypeVar(  # type: ignore[misc]
 
 
 class ConcatOffset(support.ListOutputOp[support.D]):
-    """Says where each tensor would start in the result of ConcatV2.
+    """Computes the offset at which each tensor would start in the result of ConcatV2.
 
     Slice with an offset as `begin`, and the matching shape as `size`, takes that tensor out
     again. TensorFlow's graphs use this for the gradient of a concatenation.
@@ -74,7 +74,7 @@ class ConcatOffset(support.ListOutputOp[support.D]):
         concat_dim: ow.Input[np.int32],
         shape: ow.Inputs[ShapeType],
     ) -> ConcatOffset[ShapeType]:
-        """Says where each tensor would start in the result of ConcatV2.
+        """Computes the offset at which each tensor would start in the result of ConcatV2.
 
         Args:
             concat_dim: The axis of the concatenation. A negative one counts from the

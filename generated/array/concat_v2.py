@@ -14,7 +14,7 @@ Tidx = TypeVar("Tidx", bound=np.int32 | np.int64, default=Any)
 
 
 class ConcatV2(support.SingleOutputOp[support.D]):
-    """Joins tensors end to end along an axis that they already have.
+    """Concatenates tensors along an existing axis.
 
     Pack joins them along a new axis instead, and SplitV takes the result apart again.
 
@@ -63,7 +63,7 @@ class ConcatV2(support.SingleOutputOp[support.D]):
         values: ow.Inputs[SameDType],
         axis: ow.Input[Tidx],
     ) -> ConcatV2[SameDType]:
-        """Joins tensors end to end along an axis that they already have.
+        """Concatenates tensors along an existing axis.
 
         Args:
             values: Tensors of one rank, 1 or more, whose sizes differ only along

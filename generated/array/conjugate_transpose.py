@@ -14,7 +14,7 @@ Tperm = TypeVar("Tperm", bound=np.int32 | np.int64, default=Any)
 
 
 class ConjugateTranspose(support.SingleOutputOp[support.D]):
-    r"""Reorders the axes of a tensor as Transpose does, and conjugates its elements.
+    r"""Transposes a tensor and takes the complex conjugate of its elements.
 
     For a matrix and `perm = [1, 0]` this is the adjoint, $y_{ij} = \overline{x_{ji}}$.
     Elements that are not complex stay as they are.
@@ -61,7 +61,7 @@ class ConjugateTranspose(support.SingleOutputOp[support.D]):
         x: ow.Input[T],
         perm: ow.Input[Tperm],
     ) -> ConjugateTranspose[T]:
-        """Reorders the axes of a tensor as Transpose does, and conjugates its elements.
+        """Transposes a tensor and takes the complex conjugate of its elements.
 
         Args:
             x: Any tensor.

@@ -13,7 +13,7 @@ Dtype = TypeVar("Dtype", bound=np.generic, default=Any)
 
 
 class Const(support.SingleOutputOp[support.D]):
-    """A tensor whose value is fixed when the op is built.
+    """Creates a constant tensor, whose value is fixed when the op is built.
 
     A graph keeps its own copy of `value`, so changing the array afterwards changes nothing.
     You seldom need this op by name: a number, list or array given as an input becomes a
@@ -52,7 +52,7 @@ class Const(support.SingleOutputOp[support.D]):
         value: support.TensorLike,
         dtype: type[Dtype] | np.dtype[Dtype],
     ) -> Const[Dtype]:
-        """A tensor whose value is fixed when the op is built.
+        """Creates a constant tensor, whose value is fixed when the op is built.
 
         Args:
             value: An array of `dtype`, or numbers or strings that `dtype` can hold.

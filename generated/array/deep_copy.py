@@ -13,7 +13,7 @@ T = TypeVar("T", bound=np.generic, default=Any)
 
 
 class DeepCopy(support.SingleOutputOp[support.D]):
-    """Copies a tensor, in a way that no optimiser of graphs will remove.
+    """Copies a tensor, in a way that no graph optimizer will remove.
 
     It computes the same as Snapshot, but counts as stateful, so two copies of one tensor are
     never merged. A saved graph has one before each InplaceAdd, InplaceSub and InplaceUpdate,
@@ -45,7 +45,7 @@ class DeepCopy(support.SingleOutputOp[support.D]):
 
     @staticmethod
     def create(scope: ow.Scope, x: ow.Input[T]) -> DeepCopy[T]:
-        """Copies a tensor, in a way that no optimiser of graphs will remove.
+        """Copies a tensor, in a way that no graph optimizer will remove.
 
         Args:
             x: Any tensor.

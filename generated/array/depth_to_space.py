@@ -13,9 +13,9 @@ T = TypeVar("T", bound=np.generic, default=Any)
 
 
 class DepthToSpace(support.SingleOutputOp[support.D]):
-    """Spreads the channels of each pixel over a square block of pixels.
+    """Pixel shuffle: spreads the channels of each pixel over a square block of pixels.
 
-    This is the "pixel shuffle" that networks use to raise the resolution; SpaceToDepth
+    Networks use it to raise the resolution; SpaceToDepth
     undoes it. With a block size `s` and `d` resulting channels in NHWC,
     `output[b, y * s + i, x * s + j, c] = input[b, y, x, (i * s + j) * d + c]`.
 
@@ -70,7 +70,7 @@ class DepthToSpace(support.SingleOutputOp[support.D]):
         *,
         data_format: Literal["NHWC", "NCHW", "NCHW_VECT_C"] = "NHWC",
     ) -> DepthToSpace[T]:
-        """Spreads the channels of each pixel over a square block of pixels.
+        """Pixel shuffle: spreads the channels of each pixel over a square block of pixels.
 
         Args:
             input: A batch of images, laid out as `data_format` says.

@@ -17,7 +17,7 @@ T = TypeVar(
 
 
 class Diag(support.SingleOutputOp[support.D]):
-    """Puts a tensor on the diagonal of one with twice its axes.
+    """Builds a diagonal tensor, with twice the axes of its input.
 
     A vector gives the usual diagonal matrix. In general
     `output[i, j, i, j] = diagonal[i, j]`, and so on for any rank. For a batch of matrices
@@ -59,7 +59,7 @@ class Diag(support.SingleOutputOp[support.D]):
 
     @staticmethod
     def create(scope: ow.Scope, diagonal: ow.Input[T]) -> Diag[T]:
-        """Puts a tensor on the diagonal of one with twice its axes.
+        """Builds a diagonal tensor, with twice the axes of its input.
 
         Args:
             diagonal: A tensor of rank 1 or more.

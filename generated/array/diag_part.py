@@ -17,7 +17,7 @@ T = TypeVar(
 
 
 class DiagPart(support.SingleOutputOp[support.D]):
-    """Reads the diagonal of a tensor whose shape is two equal halves, undoing Diag.
+    """Extracts the diagonal of a square matrix or higher-rank tensor, undoing Diag.
 
     A square matrix gives its main diagonal. In general
     `diagonal[i, j] = input[i, j, i, j]`, and so on for any even rank. For a batch of
@@ -58,7 +58,7 @@ class DiagPart(support.SingleOutputOp[support.D]):
 
     @staticmethod
     def create(scope: ow.Scope, input: ow.Input[T]) -> DiagPart[T]:
-        """Reads the diagonal of a tensor whose shape is two equal halves, undoing Diag.
+        """Extracts the diagonal of a square matrix or higher-rank tensor, undoing Diag.
 
         Args:
             input: A tensor of shape `s + s`, where `s` has one size or more.

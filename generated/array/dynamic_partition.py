@@ -13,7 +13,7 @@ T = TypeVar("T", bound=np.generic, default=Any)
 
 
 class DynamicPartition(support.ListOutputOp[support.D]):
-    """Deals the slices of a tensor out to several tensors, by a label for each.
+    """Partitions the slices of a tensor into several tensors, by a label for each.
 
     Output `k` is `data[partitions == k]`: the slices with that label, in their row-major
     order, stacked along axis 0. A label that nothing has gives an empty tensor.
@@ -64,7 +64,7 @@ class DynamicPartition(support.ListOutputOp[support.D]):
         partitions: ow.Input[np.int32],
         num_partitions: int,
     ) -> DynamicPartition[T]:
-        """Deals the slices of a tensor out to several tensors, by a label for each.
+        """Partitions the slices of a tensor into several tensors, by a label for each.
 
         Args:
             data: The tensor to deal out. Its shape starts with that of `partitions`.

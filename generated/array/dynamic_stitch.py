@@ -11,7 +11,7 @@ from opwright.support import SameDType
 
 
 class DynamicStitch(support.SingleOutputOp[support.D]):
-    """Merges the slices of several tensors into one, each at a given row.
+    """Merges the slices of several tensors into one, each at a given index.
 
     It computes `merged[indices[k]] = data[k]` for each `k` in turn, so of several slices
     for one row the last stays, and only that one has a gradient. The result ends with the
@@ -56,7 +56,7 @@ class DynamicStitch(support.SingleOutputOp[support.D]):
         indices: ow.Inputs[np.int32],
         data: ow.Inputs[SameDType],
     ) -> DynamicStitch[SameDType]:
-        """Merges the slices of several tensors into one, each at a given row.
+        """Merges the slices of several tensors into one, each at a given index.
 
         Args:
             indices: For each tensor of `data`, the row that each of its slices goes to.

@@ -11,7 +11,7 @@ from opwright.support import SameDType
 
 
 class EditDistance(support.SingleOutputOp[np.float32]):
-    """Counts the edits that turn each hypothesis into its true sequence.
+    """Computes the Levenshtein edit distance between pairs of sequences.
 
     An edit inserts, deletes or replaces one symbol, and the fewest that suffice are the
     Levenshtein distance. Divided by the true length, it is the word or character error rate
@@ -87,7 +87,7 @@ class EditDistance(support.SingleOutputOp[np.float32]):
         *,
         normalize: bool = True,
     ) -> EditDistance:
-        """Counts the edits that turn each hypothesis into its true sequence.
+        """Computes the Levenshtein edit distance between pairs of sequences.
 
         Args:
             hypothesis_indices: The coordinates of each guessed symbol, one to a row.

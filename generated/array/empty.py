@@ -13,7 +13,7 @@ Dtype = TypeVar("Dtype", bound=np.generic, default=Any)
 
 
 class Empty(support.SingleOutputOp[support.D]):
-    """Makes a new tensor, for an op such as InplaceUpdate to fill.
+    """Allocates a new tensor, for an op such as InplaceUpdate to fill.
 
     It holds zeros, false or empty strings, so it never shows what the memory held before.
 
@@ -58,7 +58,7 @@ class Empty(support.SingleOutputOp[support.D]):
         *,
         init: bool = False,
     ) -> Empty[Dtype]:
-        """Makes a new tensor, for an op such as InplaceUpdate to fill.
+        """Allocates a new tensor, for an op such as InplaceUpdate to fill.
 
         Args:
             shape: The sizes of the tensor.

@@ -13,9 +13,9 @@ ShapeType = TypeVar("ShapeType", bound=np.int32 | np.int64, default=Any)
 
 
 class EmptyTensorList(support.SingleOutputOp[ow.variant]):
-    """A list of tensors with no items yet, to grow with TensorListPushBack.
+    """Creates an empty tensor list, to grow with TensorListPushBack.
 
-    A list is a scalar of dtype `variant`, so a While loop can hand it on. It never changes:
+    A list is a scalar of dtype `variant`, so a While loop can carry it. It never changes:
     each op that edits one gives a new list.
 
     Args:
@@ -59,7 +59,7 @@ class EmptyTensorList(support.SingleOutputOp[ow.variant]):
         max_num_elements: ow.Input[np.int32],
         element_dtype: support.DTypeLike,
     ) -> EmptyTensorList:
-        """A list of tensors with no items yet, to grow with TensorListPushBack.
+        """Creates an empty tensor list, to grow with TensorListPushBack.
 
         Args:
             element_shape: The shape of an item, with -1 for a free size; the scalar -1

@@ -14,7 +14,7 @@ Tdim = TypeVar("Tdim", bound=np.int32 | np.int64, default=Any)
 
 
 class ExpandDims(support.SingleOutputOp[support.D]):
-    """Inserts an axis of size 1.
+    """Inserts a new axis of size 1.
 
     Use it to make a batch of one, or to line tensors up for broadcasting. Squeeze undoes
     it. The result shares its memory with `input`.
@@ -59,7 +59,7 @@ class ExpandDims(support.SingleOutputOp[support.D]):
         input: ow.Input[T],
         dim: ow.Input[Tdim],
     ) -> ExpandDims[T]:
-        """Inserts an axis of size 1.
+        """Inserts a new axis of size 1.
 
         Args:
             input: A tensor of any rank `r`.

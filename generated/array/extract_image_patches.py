@@ -22,7 +22,7 @@ T = TypeVar(
 
 
 class ExtractImagePatches(support.SingleOutputOp[support.D]):
-    """Copies each window of a batch of images into the channels of one pixel.
+    """Extracts sliding-window patches from images, each into the channels of one pixel.
 
     A patch is flattened by row, then column, then channel, which is the order of a Conv2D
     filter: multiplying the result by a flattened filter gives that convolution. Windows are
@@ -92,7 +92,7 @@ class ExtractImagePatches(support.SingleOutputOp[support.D]):
         rates: Sequence[int],
         padding: Literal["SAME", "VALID"],
     ) -> ExtractImagePatches[T]:
-        """Copies each window of a batch of images into the channels of one pixel.
+        """Extracts sliding-window patches from images, each into the channels of one pixel.
 
         Args:
             images: A tensor shaped `[batch, height, width, channels]`.

@@ -17,7 +17,7 @@ T = TypeVar(
 
 
 class ExtractVolumePatches(support.SingleOutputOp[support.D]):
-    """Copies each window of a batch of volumes into the channels of one voxel.
+    """Extracts sliding-window patches from volumes, each into the channels of one voxel.
 
     It is ExtractImagePatches with a third spatial axis and no rates. A patch is flattened
     by plane, row, column and channel, and padding reads as zero.
@@ -76,7 +76,7 @@ class ExtractVolumePatches(support.SingleOutputOp[support.D]):
         strides: Sequence[int],
         padding: Literal["SAME", "VALID"],
     ) -> ExtractVolumePatches[T]:
-        """Copies each window of a batch of volumes into the channels of one voxel.
+        """Extracts sliding-window patches from volumes, each into the channels of one voxel.
 
         Args:
             input: A tensor shaped `[batch, depth, height, width, channels]`.

@@ -14,7 +14,7 @@ T = TypeVar("T", bound=np.generic, default=Any)
 
 
 class Fill(support.SingleOutputOp[support.D]):
-    """Makes a tensor in which every element is `value`.
+    """Creates a tensor of a given shape, filled with one value.
 
     The shape and the value are both tensors, so either may be computed during the run. A
     graph stores only the scalar, where a Const would store every element.
@@ -66,7 +66,7 @@ class Fill(support.SingleOutputOp[support.D]):
         dims: ow.Input[IndexType],
         value: ow.Input[T],
     ) -> Fill[T]:
-        """Makes a tensor in which every element is `value`.
+        """Creates a tensor of a given shape, filled with one value.
 
         Args:
             dims: The result's shape, as a vector. A scalar `n` counts as `[n]`.

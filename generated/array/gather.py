@@ -14,7 +14,7 @@ Tindices = TypeVar("Tindices", bound=np.int32 | np.int64, default=Any)
 
 
 class Gather(support.SingleOutputOp[support.D]):
-    """Takes slices as GatherV2 does, but always along axis 0 and with no batch.
+    """Gathers slices as GatherV2 does, but always along axis 0 and with no batch.
 
     `GatherV2` supersedes this op.
 
@@ -64,7 +64,7 @@ class Gather(support.SingleOutputOp[support.D]):
         *,
         validate_indices: bool = True,
     ) -> Gather[Tparams]:
-        """Takes slices as GatherV2 does, but always along axis 0 and with no batch.
+        """Gathers slices as GatherV2 does, but always along axis 0 and with no batch.
 
         `GatherV2` supersedes this op.
 

@@ -14,7 +14,7 @@ Tindices = TypeVar("Tindices", bound=np.int16 | np.int32 | np.int64, default=Any
 
 
 class GatherNd(support.SingleOutputOp[support.D]):
-    """Takes the elements or slices at given coordinates.
+    """Gathers the elements or slices at given multi-dimensional indices.
 
     The last axis of `indices` holds a point: one coordinate for each of the first `d` axes
     of `params`. If `d` is the rank of `params` a point picks an element, and otherwise a
@@ -71,7 +71,7 @@ class GatherNd(support.SingleOutputOp[support.D]):
         *,
         bad_indices_policy: str = "",
     ) -> GatherNd[Tparams]:
-        """Takes the elements or slices at given coordinates.
+        """Gathers the elements or slices at given multi-dimensional indices.
 
         Args:
             params: The tensor to take from, of rank 1 or more.

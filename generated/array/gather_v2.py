@@ -15,14 +15,14 @@ Taxis = TypeVar("Taxis", bound=np.int32 | np.int64, default=Any)
 
 
 class GatherV2(support.SingleOutputOp[support.D]):
-    """Takes the slices at given positions along one axis.
+    """Gathers the elements or slices at given indices along one axis.
 
     That axis of `params` is replaced by all the axes of `indices`. For a matrix and `axis`
     0, which is how embeddings are looked up, `output[i, j, :] = params[indices[i, j], :]`.
     A position may appear several times, and its gradients then add up.
 
-    With `batch_dims = b`, the first `b` axes of both inputs are a batch, and each member of
-    `params` is read at its own positions. The result then has the shape
+    With `batch_dims = b`, the first `b` axes of both inputs are a batch, and each batch
+    element of `params` is read at its own positions. The result then has the shape
     `params.shape[:axis] + indices.shape[b:] + params.shape[axis + 1:]`.
 
     Args:
@@ -84,7 +84,7 @@ class GatherV2(support.SingleOutputOp[support.D]):
         *,
         batch_dims: int = 0,
     ) -> GatherV2[Tparams]:
-        """Takes the slices at given positions along one axis.
+        """Gathers the elements or slices at given indices along one axis.
 
         Args:
             params: The tensor to take from, of rank 1 or more.

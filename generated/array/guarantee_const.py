@@ -13,7 +13,7 @@ T = TypeVar("T", bound=np.generic, default=Any)
 
 
 class GuaranteeConst(support.SingleOutputOp[support.D]):
-    """Gives its input unchanged, as a promise to compilers that it never varies.
+    """Returns its input unchanged, as a promise to compilers that it is constant.
 
     Nothing here relies on the promise or checks it.
 
@@ -42,7 +42,7 @@ class GuaranteeConst(support.SingleOutputOp[support.D]):
 
     @staticmethod
     def create(scope: ow.Scope, input: ow.Input[T]) -> GuaranteeConst[T]:
-        """Gives its input unchanged, as a promise to compilers that it never varies.
+        """Returns its input unchanged, as a promise to compilers that it is constant.
 
         Args:
             input: Any tensor.

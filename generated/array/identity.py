@@ -13,7 +13,7 @@ T = TypeVar("T", bound=np.generic, default=Any)
 
 
 class Identity(support.SingleOutputOp[support.D]):
-    """Gives its input unchanged, under a new name.
+    """Returns its input unchanged, under a new name.
 
     Use it to name a tensor, or to attach control dependencies or a device to one. The result
     shares its memory with `input`; Snapshot makes a copy.
@@ -43,7 +43,7 @@ class Identity(support.SingleOutputOp[support.D]):
 
     @staticmethod
     def create(scope: ow.Scope, input: ow.Input[T]) -> Identity[T]:
-        """Gives its input unchanged, under a new name.
+        """Returns its input unchanged, under a new name.
 
         Args:
             input: Any tensor.

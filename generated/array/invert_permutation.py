@@ -13,7 +13,7 @@ T = TypeVar("T", bound=np.int32 | np.int64, default=Any)
 
 
 class InvertPermutation(support.SingleOutputOp[support.D]):
-    """Gives the permutation that undoes another.
+    """Inverts a permutation of indices.
 
     It computes `y[x[i]] = i`. Gathering or transposing by `x` and then by `y` restores the
     first order.
@@ -46,7 +46,7 @@ class InvertPermutation(support.SingleOutputOp[support.D]):
 
     @staticmethod
     def create(scope: ow.Scope, x: ow.Input[T]) -> InvertPermutation[T]:
-        """Gives the permutation that undoes another.
+        """Inverts a permutation of indices.
 
         Args:
             x: A vector that holds each number from 0 to `len(x) - 1` once.

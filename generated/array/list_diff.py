@@ -16,7 +16,7 @@ D_out_idx = TypeVar("D_out_idx", bound=np.generic)
 
 
 class ListDiff(support.MultiOutputOp, Generic[D_T, D_out_idx]):
-    """Keeps the elements of one vector that do not occur in another.
+    """Computes a set difference: the elements of one vector that are not in another.
 
     Unlike NumPy's `setdiff1d`, it keeps their order and their repeats. NaN equals nothing,
     so it always stays.
@@ -72,7 +72,7 @@ class ListDiff(support.MultiOutputOp, Generic[D_T, D_out_idx]):
         *,
         out_idx: type[OutIdx] | np.dtype[OutIdx] | None = None,
     ) -> ListDiff[SameDType, OutIdx]:
-        """Keeps the elements of one vector that do not occur in another.
+        """Computes a set difference: the elements of one vector that are not in another.
 
         Args:
             x: The vector to filter.

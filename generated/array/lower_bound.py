@@ -14,7 +14,7 @@ OutType = TypeVar("OutType", bound=np.int32 | np.int64, default=np.int32)
 
 
 class LowerBound(support.SingleOutputOp[support.D]):
-    """Finds the first place in a sorted row where each value could be inserted.
+    """Searches sorted rows for the leftmost index at which each value could be inserted.
 
     That is the number of elements of the row that are less than the value, as from NumPy's
     `searchsorted` with `side="left"`. Each row of `values` is looked up in its own row of
@@ -70,7 +70,7 @@ class LowerBound(support.SingleOutputOp[support.D]):
         *,
         out_type: type[OutType] | np.dtype[OutType] | None = None,
     ) -> LowerBound[OutType]:
-        """Finds the first place in a sorted row where each value could be inserted.
+        """Searches sorted rows for the leftmost index at which each value could be inserted.
 
         Args:
             sorted_inputs: A matrix whose rows are each in rising order.

@@ -19,7 +19,7 @@ Tindex = TypeVar(  # type: ignore[misc]
 
 
 class MatrixBandPart(support.SingleOutputOp[support.D]):
-    r"""Keeps a band around the main diagonal of each matrix, and zeroes the rest.
+    r"""Keeps a band or triangle of each matrix, and sets the rest to zero.
 
     The element in row $i$ and column $j$ stays if $i - j \le \text{num\_lower}$ and
     $j - i \le \text{num\_upper}$, where a negative limit is no limit. So `(-1, 0)` keeps
@@ -74,7 +74,7 @@ class MatrixBandPart(support.SingleOutputOp[support.D]):
         num_lower: ow.Input[Tindex],
         num_upper: ow.Input[Tindex],
     ) -> MatrixBandPart[T]:
-        """Keeps a band around the main diagonal of each matrix, and zeroes the rest.
+        """Keeps a band or triangle of each matrix, and sets the rest to zero.
 
         Args:
             input: Matrices, along the last two axes.

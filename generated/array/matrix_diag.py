@@ -13,7 +13,7 @@ T = TypeVar("T", bound=np.generic, default=Any)
 
 
 class MatrixDiag(support.SingleOutputOp[support.D]):
-    """Builds matrices as MatrixDiagV3 does, but only square ones from a main diagonal.
+    """Builds diagonal matrices as MatrixDiagV3 does, but only square ones from a main diagonal.
 
     `MatrixDiagV3` supersedes this op.
 
@@ -45,7 +45,7 @@ class MatrixDiag(support.SingleOutputOp[support.D]):
 
     @staticmethod
     def create(scope: ow.Scope, diagonal: ow.Input[T]) -> MatrixDiag[T]:
-        """Builds matrices as MatrixDiagV3 does, but only square ones from a main diagonal.
+        """Builds diagonal matrices as MatrixDiagV3 does, but only square ones from a main diagonal.
 
         `MatrixDiagV3` supersedes this op.
 

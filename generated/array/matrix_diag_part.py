@@ -13,7 +13,7 @@ T = TypeVar("T", bound=np.generic, default=Any)
 
 
 class MatrixDiagPart(support.SingleOutputOp[support.D]):
-    """Reads diagonals as MatrixDiagPartV3 does, but only the main one.
+    """Extracts diagonals as MatrixDiagPartV3 does, but only the main one.
 
     `MatrixDiagPartV3` supersedes this op.
 
@@ -44,7 +44,7 @@ class MatrixDiagPart(support.SingleOutputOp[support.D]):
 
     @staticmethod
     def create(scope: ow.Scope, input: ow.Input[T]) -> MatrixDiagPart[T]:
-        """Reads diagonals as MatrixDiagPartV3 does, but only the main one.
+        """Extracts diagonals as MatrixDiagPartV3 does, but only the main one.
 
         `MatrixDiagPartV3` supersedes this op.
 

@@ -11,7 +11,7 @@ from opwright.support import SameDType
 
 
 class MatrixDiagPartV2(support.SingleOutputOp[support.D]):
-    """Reads diagonals as MatrixDiagPartV3 does with `align="LEFT_LEFT"`.
+    """Extracts diagonals as MatrixDiagPartV3 does with `align="LEFT_LEFT"`.
 
     `MatrixDiagPartV3` supersedes this op.
 
@@ -59,7 +59,7 @@ class MatrixDiagPartV2(support.SingleOutputOp[support.D]):
         k: ow.Input[np.int32],
         padding_value: ow.Input[SameDType],
     ) -> MatrixDiagPartV2[SameDType]:
-        """Reads diagonals as MatrixDiagPartV3 does with `align="LEFT_LEFT"`.
+        """Extracts diagonals as MatrixDiagPartV3 does with `align="LEFT_LEFT"`.
 
         `MatrixDiagPartV3` supersedes this op.
 

@@ -11,7 +11,7 @@ from opwright.support import SameDType
 
 
 class MatrixDiagPartV3(support.SingleOutputOp[support.D]):
-    """Reads one diagonal, or a band of neighbouring diagonals, from each matrix.
+    """Extracts one diagonal, or a band of neighbouring diagonals, from each matrix.
 
     The diagonals come packed in the way that MatrixDiagV3 describes and takes: one to a
     row, the highest first. The matrices need not be square.
@@ -78,7 +78,7 @@ class MatrixDiagPartV3(support.SingleOutputOp[support.D]):
             "LEFT_RIGHT", "RIGHT_LEFT", "LEFT_LEFT", "RIGHT_RIGHT"
         ] = "RIGHT_LEFT",
     ) -> MatrixDiagPartV3[SameDType]:
-        """Reads one diagonal, or a band of neighbouring diagonals, from each matrix.
+        """Extracts one diagonal, or a band of neighbouring diagonals, from each matrix.
 
         Args:
             input: Matrices, along the last two axes.

@@ -11,7 +11,7 @@ from opwright.support import SameDType
 
 
 class MatrixDiagV2(support.SingleOutputOp[support.D]):
-    """Builds matrices as MatrixDiagV3 does with `align="LEFT_LEFT"`.
+    """Builds diagonal or banded matrices as MatrixDiagV3 does with `align="LEFT_LEFT"`.
 
     `MatrixDiagV3` supersedes this op.
 
@@ -67,7 +67,7 @@ class MatrixDiagV2(support.SingleOutputOp[support.D]):
         num_cols: ow.Input[np.int32],
         padding_value: ow.Input[SameDType],
     ) -> MatrixDiagV2[SameDType]:
-        """Builds matrices as MatrixDiagV3 does with `align="LEFT_LEFT"`.
+        """Builds diagonal or banded matrices as MatrixDiagV3 does with `align="LEFT_LEFT"`.
 
         `MatrixDiagV3` supersedes this op.
 

@@ -11,7 +11,7 @@ from opwright.support import SameDType
 
 
 class MatrixDiagV3(support.SingleOutputOp[support.D]):
-    """Builds matrices from one diagonal, or from a band of neighbouring diagonals.
+    """Builds diagonal matrices from vectors, or banded ones from several diagonals.
 
     Diagonal $k$ holds the elements whose column is their row plus $k$: 0 is the main one,
     and positive ones lie above it. For a pair `k = [low, high]`, the diagonals are packed
@@ -92,7 +92,7 @@ class MatrixDiagV3(support.SingleOutputOp[support.D]):
             "LEFT_RIGHT", "RIGHT_LEFT", "LEFT_LEFT", "RIGHT_RIGHT"
         ] = "RIGHT_LEFT",
     ) -> MatrixDiagV3[SameDType]:
-        """Builds matrices from one diagonal, or from a band of neighbouring diagonals.
+        """Builds diagonal matrices from vectors, or banded ones from several diagonals.
 
         Args:
             diagonal: The packed diagonals. Any axes before them are a batch.

@@ -11,7 +11,7 @@ from opwright.support import SameDType
 
 
 class MatrixSetDiagV3(support.SingleOutputOp[support.D]):
-    """Copies matrices, with new values on one diagonal or on a band of them.
+    """Replaces one diagonal, or a band of diagonals, in a copy of each matrix.
 
     The new diagonals are packed in the way that MatrixDiagV3 describes: one to a row, the
     highest first.
@@ -77,7 +77,7 @@ class MatrixSetDiagV3(support.SingleOutputOp[support.D]):
             "LEFT_RIGHT", "RIGHT_LEFT", "LEFT_LEFT", "RIGHT_RIGHT"
         ] = "RIGHT_LEFT",
     ) -> MatrixSetDiagV3[SameDType]:
-        """Copies matrices, with new values on one diagonal or on a band of them.
+        """Replaces one diagonal, or a band of diagonals, in a copy of each matrix.
 
         Args:
             input: Matrices, along the last two axes. They stay as they are.

@@ -14,7 +14,7 @@ Tpaddings = TypeVar("Tpaddings", bound=np.int32 | np.int64, default=Any)
 
 
 class MirrorPad(support.SingleOutputOp[support.D]):
-    """Surrounds a tensor with its own mirror image.
+    """Pads a tensor with its own reflection.
 
     In mode `REFLECT` the mirror stands on the outermost element, which is not repeated, so
     a border is at most one less than the axis is long. In mode `SYMMETRIC` it stands just
@@ -73,7 +73,7 @@ class MirrorPad(support.SingleOutputOp[support.D]):
         paddings: ow.Input[Tpaddings],
         mode: Literal["REFLECT", "SYMMETRIC"],
     ) -> MirrorPad[T]:
-        """Surrounds a tensor with its own mirror image.
+        """Pads a tensor with its own reflection.
 
         Args:
             input: The tensor to surround.

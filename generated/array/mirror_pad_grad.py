@@ -14,7 +14,7 @@ Tpaddings = TypeVar("Tpaddings", bound=np.int32 | np.int64, default=Any)
 
 
 class MirrorPadGrad(support.SingleOutputOp[support.D]):
-    """Folds a mirrored border back onto the inside: the gradient of MirrorPad.
+    """Computes the gradient of MirrorPad, by folding the border back onto the inside.
 
     Each element of the border is added to the element that it is an image of, and the
     border is dropped.
@@ -68,7 +68,7 @@ class MirrorPadGrad(support.SingleOutputOp[support.D]):
         paddings: ow.Input[Tpaddings],
         mode: Literal["REFLECT", "SYMMETRIC"],
     ) -> MirrorPadGrad[T]:
-        """Folds a mirrored border back onto the inside: the gradient of MirrorPad.
+        """Computes the gradient of MirrorPad, by folding the border back onto the inside.
 
         Args:
             input: A tensor shaped like the result of MirrorPad.

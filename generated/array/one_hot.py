@@ -14,7 +14,7 @@ TI = TypeVar("TI", bound=np.int8 | np.int32 | np.int64 | np.uint8, default=Any)
 
 
 class OneHot(support.SingleOutputOp[support.D]):
-    """Turns each class number into a vector that marks that class.
+    """Encodes class indices as one-hot vectors.
 
     The vectors lie along a new axis of size `depth`. With that axis last, `output[..., c]`
     is `on_value` where `indices[...] == c`, and `off_value` elsewhere. An index outside
@@ -81,7 +81,7 @@ class OneHot(support.SingleOutputOp[support.D]):
         *,
         axis: int = -1,
     ) -> OneHot[SameDType]:
-        """Turns each class number into a vector that marks that class.
+        """Encodes class indices as one-hot vectors.
 
         Args:
             indices: Class numbers, in any shape.

@@ -21,7 +21,7 @@ T = TypeVar(
 
 
 class OnesLike(support.SingleOutputOp[support.D]):
-    """Makes ones with the shape and dtype of `x`.
+    """Creates a tensor of ones with the shape and dtype of `x`.
 
     The one of bool is `True`. The result is a constant for every gradient.
 
@@ -56,7 +56,7 @@ class OnesLike(support.SingleOutputOp[support.D]):
 
     @staticmethod
     def create(scope: ow.Scope, x: ow.Input[T]) -> OnesLike[T]:
-        """Makes ones with the shape and dtype of `x`.
+        """Creates a tensor of ones with the shape and dtype of `x`.
 
         Args:
             x: The tensor to imitate. Its values are not read.

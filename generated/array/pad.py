@@ -14,7 +14,7 @@ Tpaddings = TypeVar("Tpaddings", bound=np.int32 | np.int64, default=Any)
 
 
 class Pad(support.SingleOutputOp[support.D]):
-    """Adds a border as PadV2 does, but always of zeros, or of empty strings.
+    """Pads a tensor as PadV2 does, but always with zeros, or with empty strings.
 
     `PadV2` supersedes this op.
 
@@ -63,7 +63,7 @@ class Pad(support.SingleOutputOp[support.D]):
         input: ow.Input[T],
         paddings: ow.Input[Tpaddings],
     ) -> Pad[T]:
-        """Adds a border as PadV2 does, but always of zeros, or of empty strings.
+        """Pads a tensor as PadV2 does, but always with zeros, or with empty strings.
 
         `PadV2` supersedes this op.
 

@@ -14,7 +14,7 @@ Tpaddings = TypeVar("Tpaddings", bound=np.int32 | np.int64, default=Any)
 
 
 class PadV2(support.SingleOutputOp[support.D]):
-    """Surrounds a tensor with a border of one value.
+    """Pads a tensor with a constant value.
 
     Axis `i` gains `paddings[i, 0]` positions before its first and `paddings[i, 1]` after
     its last. MirrorPad fills the border from the tensor itself, and Slice removes one.
@@ -70,7 +70,7 @@ class PadV2(support.SingleOutputOp[support.D]):
         paddings: ow.Input[Tpaddings],
         constant_values: ow.Input[SameDType],
     ) -> PadV2[SameDType]:
-        """Surrounds a tensor with a border of one value.
+        """Pads a tensor with a constant value.
 
         Args:
             input: The tensor to surround.

@@ -9,7 +9,7 @@ from opwright.support import SameDType
 
 
 class ParallelConcat(support.SingleOutputOp[support.D]):
-    """Joins single rows into a tensor whose shape is given beforehand.
+    """Concatenates single rows into a tensor whose shape is known in advance.
 
     The result is that of ConcatV2 along axis 0. TensorFlow's `parallel_stack` puts this op
     in a graph so that each row can be copied as soon as it is ready; here it waits for all
@@ -54,7 +54,7 @@ class ParallelConcat(support.SingleOutputOp[support.D]):
         values: ow.Inputs[SameDType],
         shape: support.ShapeLike,
     ) -> ParallelConcat[SameDType]:
-        """Joins single rows into a tensor whose shape is given beforehand.
+        """Concatenates single rows into a tensor whose shape is known in advance.
 
         Args:
             values: The rows, each shaped like `shape` but with a first size of 1.

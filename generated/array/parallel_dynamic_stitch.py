@@ -11,7 +11,7 @@ from opwright.support import SameDType
 
 
 class ParallelDynamicStitch(support.SingleOutputOp[support.D]):
-    """Merges slices into one tensor as DynamicStitch does, for rows that are named once.
+    """Merges slices into one tensor as DynamicStitch does, for indices that do not repeat.
 
     TensorFlow leaves open which slice stays when a row is named twice. Here the two ops are
     the same, and the last one stays.
@@ -55,7 +55,7 @@ class ParallelDynamicStitch(support.SingleOutputOp[support.D]):
         indices: ow.Inputs[np.int32],
         data: ow.Inputs[SameDType],
     ) -> ParallelDynamicStitch[SameDType]:
-        """Merges slices into one tensor as DynamicStitch does, for rows that are named once.
+        """Merges slices into one tensor as DynamicStitch does, for indices that do not repeat.
 
         Args:
             indices: For each tensor of `data`, the row that each of its slices goes to.

@@ -13,7 +13,7 @@ Dtype = TypeVar("Dtype", bound=np.generic, default=Any)
 
 
 class Placeholder(support.SingleOutputOp[support.D]):
-    """An input of a graph, whose value is fed to each run.
+    """Declares an input of a graph, whose value is fed to each run.
 
     A run needs the feed only if one of its fetches depends on the placeholder. In an eager
     scope there is nothing to feed, so pass the array itself instead.
@@ -58,7 +58,7 @@ class Placeholder(support.SingleOutputOp[support.D]):
         *,
         shape: support.ShapeLike = None,
     ) -> Placeholder[Dtype]:
-        """An input of a graph, whose value is fed to each run.
+        """Declares an input of a graph, whose value is fed to each run.
 
         Args:
             dtype: The dtype that a feed must have.

@@ -13,7 +13,7 @@ Dtype = TypeVar("Dtype", bound=np.generic, default=Any)
 
 
 class PlaceholderWithDefault(support.SingleOutputOp[support.D]):
-    """An input of a graph that gives `input` in any run that does not feed it.
+    """Declares an input of a graph, with a default for runs that do not feed it.
 
     Args:
         input: The default value.
@@ -52,7 +52,7 @@ class PlaceholderWithDefault(support.SingleOutputOp[support.D]):
         input: ow.Input[Dtype],
         shape: support.ShapeLike,
     ) -> PlaceholderWithDefault[Dtype]:
-        """An input of a graph that gives `input` in any run that does not feed it.
+        """Declares an input of a graph, with a default for runs that do not feed it.
 
         Args:
             input: The default value.

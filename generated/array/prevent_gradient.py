@@ -13,7 +13,7 @@ T = TypeVar("T", bound=np.generic, default=Any)
 
 
 class PreventGradient(support.SingleOutputOp[support.D]):
-    """Gives its input unchanged, and makes a gradient through it an error.
+    """Returns its input unchanged, and makes a gradient through it an error.
 
     Use it where a gradient would be wrong, so that nobody takes one by accident. StopGradient
     instead lets the rest of the gradient be computed.
@@ -55,7 +55,7 @@ class PreventGradient(support.SingleOutputOp[support.D]):
         *,
         message: str = "",
     ) -> PreventGradient[T]:
-        """Gives its input unchanged, and makes a gradient through it an error.
+        """Returns its input unchanged, and makes a gradient through it an error.
 
         Args:
             input: Any tensor.

@@ -10,7 +10,7 @@ from opwright import support
 
 
 class Rank(support.SingleOutputOp[np.int32]):
-    """Counts the axes of a tensor.
+    """Returns the number of axes, or dimensions, of a tensor.
 
     This is NumPy's `ndim`, not the rank of a matrix in linear algebra.
 
@@ -38,7 +38,7 @@ class Rank(support.SingleOutputOp[np.int32]):
 
     @staticmethod
     def create(scope: ow.Scope, input: ow.Input[Any]) -> Rank:
-        """Counts the axes of a tensor.
+        """Returns the number of axes, or dimensions, of a tensor.
 
         Args:
             input: Any tensor. Its values are not read.

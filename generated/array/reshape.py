@@ -14,7 +14,7 @@ Tshape = TypeVar("Tshape", bound=np.int32 | np.int64, default=Any)
 
 
 class Reshape(support.SingleOutputOp[support.D]):
-    """Arranges the elements of a tensor in another shape, keeping their row-major order.
+    """Changes the shape of a tensor, keeping its elements in row-major order.
 
     One size may be -1, which stands for whatever makes the number of elements agree. If
     `shape` also holds a 0, the -1 is worked out from the sizes other than 0, so an empty
@@ -63,7 +63,7 @@ class Reshape(support.SingleOutputOp[support.D]):
         tensor: ow.Input[T],
         shape: ow.Input[Tshape],
     ) -> Reshape[T]:
-        """Arranges the elements of a tensor in another shape, keeping their row-major order.
+        """Changes the shape of a tensor, keeping its elements in row-major order.
 
         Args:
             tensor: The elements to arrange.

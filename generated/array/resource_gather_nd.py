@@ -14,7 +14,7 @@ Dtype = TypeVar("Dtype", bound=np.generic, default=Any)
 
 
 class ResourceGatherNd(support.SingleOutputOp[support.D]):
-    """Picks elements or slices of a variable, at given coordinates.
+    """Gathers the elements or slices of a variable at multi-dimensional indices.
 
     It computes what GatherNd does on the variable's value. Its gradient has the shape of
     the whole variable.
@@ -66,7 +66,7 @@ class ResourceGatherNd(support.SingleOutputOp[support.D]):
         indices: ow.Input[Tindices],
         dtype: type[Dtype] | np.dtype[Dtype],
     ) -> ResourceGatherNd[Dtype]:
-        """Picks elements or slices of a variable, at given coordinates.
+        """Gathers the elements or slices of a variable at multi-dimensional indices.
 
         Args:
             resource: The variable's handle.

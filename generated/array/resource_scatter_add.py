@@ -22,7 +22,7 @@ Dtype = TypeVar(
 
 
 class ResourceScatterAdd(support.NoOutputOp):
-    """Adds to rows of a variable.
+    """Adds updates to the rows of a variable at given indices.
 
     Where an index repeats, all its rows are added. A call that fails changes nothing.
     Values that were read before keep theirs, so each call copies the variable.
@@ -79,7 +79,7 @@ class ResourceScatterAdd(support.NoOutputOp):
         indices: ow.Input[Tindices],
         updates: ow.Input[Dtype],
     ) -> ResourceScatterAdd:
-        """Adds to rows of a variable.
+        """Adds updates to the rows of a variable at given indices.
 
         Args:
             resource: The variable's handle.

@@ -22,7 +22,7 @@ Dtype = TypeVar(
 
 
 class ResourceScatterDiv(support.NoOutputOp):
-    """Divides rows of a variable.
+    """Divides the rows of a variable at given indices by updates.
 
     Where an index repeats, each of its rows is a divisor. Integers are rounded toward zero.
     A call that fails changes nothing. Values that were read before keep theirs, so each
@@ -81,7 +81,7 @@ class ResourceScatterDiv(support.NoOutputOp):
         indices: ow.Input[Tindices],
         updates: ow.Input[Dtype],
     ) -> ResourceScatterDiv:
-        """Divides rows of a variable.
+        """Divides the rows of a variable at given indices by updates.
 
         Args:
             resource: The variable's handle.

@@ -22,9 +22,9 @@ Dtype = TypeVar(
 
 
 class ResourceScatterMax(support.NoOutputOp):
-    """Raises rows of a variable to at least the given values.
+    """Sets the rows of a variable at given indices to their maximum with updates.
 
-    Where an index repeats, the largest value counts. A NaN wins over any number. A call
+    Where an index repeats, the largest value counts. NaN propagates. A call
     that fails changes nothing. Values that were read before keep theirs, so each call
     copies the variable.
 
@@ -81,7 +81,7 @@ class ResourceScatterMax(support.NoOutputOp):
         indices: ow.Input[Tindices],
         updates: ow.Input[Dtype],
     ) -> ResourceScatterMax:
-        """Raises rows of a variable to at least the given values.
+        """Sets the rows of a variable at given indices to their maximum with updates.
 
         Args:
             resource: The variable's handle.

@@ -22,9 +22,9 @@ Dtype = TypeVar(
 
 
 class ResourceScatterMin(support.NoOutputOp):
-    """Lowers rows of a variable to at most the given values.
+    """Sets the rows of a variable at given indices to their minimum with updates.
 
-    Where an index repeats, the smallest value counts. A NaN wins over any number. A call
+    Where an index repeats, the smallest value counts. NaN propagates. A call
     that fails changes nothing. Values that were read before keep theirs, so each call
     copies the variable.
 
@@ -81,7 +81,7 @@ class ResourceScatterMin(support.NoOutputOp):
         indices: ow.Input[Tindices],
         updates: ow.Input[Dtype],
     ) -> ResourceScatterMin:
-        """Lowers rows of a variable to at most the given values.
+        """Sets the rows of a variable at given indices to their minimum with updates.
 
         Args:
             resource: The variable's handle.

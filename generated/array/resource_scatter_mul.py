@@ -22,7 +22,7 @@ Dtype = TypeVar(
 
 
 class ResourceScatterMul(support.NoOutputOp):
-    """Multiplies rows of a variable.
+    """Multiplies the rows of a variable at given indices by updates.
 
     Where an index repeats, each of its rows is a factor. A call that fails changes nothing.
     Values that were read before keep theirs, so each call copies the variable.
@@ -79,7 +79,7 @@ class ResourceScatterMul(support.NoOutputOp):
         indices: ow.Input[Tindices],
         updates: ow.Input[Dtype],
     ) -> ResourceScatterMul:
-        """Multiplies rows of a variable.
+        """Multiplies the rows of a variable at given indices by updates.
 
         Args:
             resource: The variable's handle.

@@ -13,7 +13,7 @@ Tindices = TypeVar("Tindices", bound=np.int32 | np.int64, default=Any)
 
 
 class ResourceScatterNdSub(support.NoOutputOp):
-    """Subtracts from elements or slices of a variable, at given coordinates.
+    """Subtracts from the elements or slices of a variable at multi-dimensional indices.
 
     The variable becomes what TensorScatterSub gives for its value. A call that fails
     changes nothing. Values that were read before keep theirs, so each call copies the
@@ -73,7 +73,7 @@ class ResourceScatterNdSub(support.NoOutputOp):
         use_locking: bool = True,
         bad_indices_policy: str = "",
     ) -> ResourceScatterNdSub:
-        """Subtracts from elements or slices of a variable, at given coordinates.
+        """Subtracts from the elements or slices of a variable at multi-dimensional indices.
 
         Args:
             ref: The variable's handle.

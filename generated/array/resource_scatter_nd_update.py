@@ -13,7 +13,7 @@ Tindices = TypeVar("Tindices", bound=np.int32 | np.int64, default=Any)
 
 
 class ResourceScatterNdUpdate(support.NoOutputOp):
-    """Replaces elements or slices of a variable, at given coordinates.
+    """Replaces the elements or slices of a variable at multi-dimensional indices.
 
     The variable becomes what TensorScatterUpdate gives for its value. A call that fails
     changes nothing. Values that were read before keep theirs, so each call copies the
@@ -73,7 +73,7 @@ class ResourceScatterNdUpdate(support.NoOutputOp):
         use_locking: bool = True,
         bad_indices_policy: str = "",
     ) -> ResourceScatterNdUpdate:
-        """Replaces elements or slices of a variable, at given coordinates.
+        """Replaces the elements or slices of a variable at multi-dimensional indices.
 
         Args:
             ref: The variable's handle.

@@ -22,7 +22,7 @@ Dtype = TypeVar(
 
 
 class ResourceScatterSub(support.NoOutputOp):
-    """Subtracts from rows of a variable.
+    """Subtracts updates from the rows of a variable at given indices.
 
     Where an index repeats, all its rows are subtracted. A call that fails changes nothing.
     Values that were read before keep theirs, so each call copies the variable.
@@ -79,7 +79,7 @@ class ResourceScatterSub(support.NoOutputOp):
         indices: ow.Input[Tindices],
         updates: ow.Input[Dtype],
     ) -> ResourceScatterSub:
-        """Subtracts from rows of a variable.
+        """Subtracts updates from the rows of a variable at given indices.
 
         Args:
             resource: The variable's handle.

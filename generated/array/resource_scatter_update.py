@@ -13,7 +13,7 @@ Tindices = TypeVar("Tindices", bound=np.int32 | np.int64, default=Any)
 
 
 class ResourceScatterUpdate(support.NoOutputOp):
-    """Replaces rows of a variable.
+    """Replaces the rows of a variable at given indices.
 
     Where an index repeats, its last row counts. A call that fails changes nothing. Values
     that were read before keep theirs, so each call copies the variable.
@@ -63,7 +63,7 @@ class ResourceScatterUpdate(support.NoOutputOp):
         indices: ow.Input[Tindices],
         updates: ow.Input[Any],
     ) -> ResourceScatterUpdate:
-        """Replaces rows of a variable.
+        """Replaces the rows of a variable at given indices.
 
         Args:
             resource: The variable's handle.

@@ -18,7 +18,7 @@ Index = TypeVar(  # type: ignore[misc]
 
 
 class ResourceStridedSliceAssign(support.NoOutputOp):
-    """Replaces a slice of a variable, as `v[begin:end:strides] = value` does.
+    """Assigns to a slice of a variable, as `v[begin:end:strides] = value` does.
 
     The slice is chosen as by StridedSlice, whose page explains the masks. A call that fails
     changes nothing. Values that were read before keep theirs, so each call copies the
@@ -99,7 +99,7 @@ class ResourceStridedSliceAssign(support.NoOutputOp):
         new_axis_mask: int = 0,
         shrink_axis_mask: int = 0,
     ) -> ResourceStridedSliceAssign:
-        """Replaces a slice of a variable, as `v[begin:end:strides] = value` does.
+        """Assigns to a slice of a variable, as `v[begin:end:strides] = value` does.
 
         Args:
             ref: The variable's handle.

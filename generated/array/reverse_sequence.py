@@ -16,8 +16,8 @@ Tlen = TypeVar("Tlen", bound=np.int32 | np.int64, default=Any)
 class ReverseSequence(support.SingleOutputOp[support.D]):
     """Reverses each sequence of a padded batch, leaving the padding where it is.
 
-    In member `b` of the batch, the first `seq_lengths[b]` steps change order and the later
-    ones stay. That is what the backward half of a bidirectional network needs.
+    In sequence `b` of the batch, the first `seq_lengths[b]` steps change order and the
+    later ones stay. That is what the backward half of a bidirectional network needs.
 
     Args:
         input: The batch, of rank 2 or more.
@@ -35,7 +35,7 @@ class ReverseSequence(support.SingleOutputOp[support.D]):
 
     Raises:
         InvalidArgumentError: A length is negative or exceeds the size of `seq_dim`,
-            or there is not one for each member of the batch.
+            or there is not one for each sequence of the batch.
         InvalidArgumentError: The two axes are the same, or one is negative or out
             of range.
 

@@ -23,7 +23,7 @@ Tidx = TypeVar("Tidx", bound=np.int32 | np.int64, default=Any)
 
 
 class ReverseV2(support.SingleOutputOp[support.D]):
-    """Reverses the order of the elements along some axes.
+    """Reverses the order of the elements along given axes.
 
     It is `tensor[::-1]` along each axis that is named.
 
@@ -74,7 +74,7 @@ class ReverseV2(support.SingleOutputOp[support.D]):
         tensor: ow.Input[T],
         axis: ow.Input[Tidx],
     ) -> ReverseV2[T]:
-        """Reverses the order of the elements along some axes.
+        """Reverses the order of the elements along given axes.
 
         Args:
             tensor: The tensor to flip.

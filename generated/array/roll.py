@@ -15,7 +15,7 @@ Taxis = TypeVar("Taxis", bound=np.int32 | np.int64, default=Any)
 
 
 class Roll(support.SingleOutputOp[support.D]):
-    r"""Shifts elements along some axes, bringing those that fall off round to the other end.
+    r"""Shifts elements cyclically along given axes, wrapping around at the ends.
 
     Along an axis of size $n$, the element at position $i$ moves to
     $(i + \text{shift}) \bmod n$. The shifts of an axis that is named twice add up.
@@ -68,7 +68,7 @@ class Roll(support.SingleOutputOp[support.D]):
         shift: ow.Input[Tshift],
         axis: ow.Input[Taxis],
     ) -> Roll[T]:
-        """Shifts elements along some axes, bringing those that fall off round to the other end.
+        """Shifts elements cyclically along given axes, wrapping around at the ends.
 
         Args:
             input: A tensor of rank 1 or more.

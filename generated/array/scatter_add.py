@@ -36,7 +36,7 @@ Tindices = TypeVar("Tindices", bound=np.int32 | np.int64, default=Any)
 
 
 class ScatterAdd(support.SingleOutputOp[support.D]):
-    """Adds to rows of a reference variable.
+    """Adds updates to the rows of a reference variable at given indices.
 
     Where an index repeats, all its rows are added. A call that fails changes nothing.
     Values that were read before keep theirs, so each call copies the variable.
@@ -102,7 +102,7 @@ class ScatterAdd(support.SingleOutputOp[support.D]):
         *,
         use_locking: bool = False,
     ) -> ScatterAdd[T]:
-        """Adds to rows of a reference variable.
+        """Adds updates to the rows of a reference variable at given indices.
 
         Args:
             ref: A reference to the variable.

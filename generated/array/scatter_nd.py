@@ -20,7 +20,7 @@ T = TypeVar("T", bound=np.generic, default=Any)
 
 
 class ScatterNd(support.SingleOutputOp[support.D]):
-    """Adds elements or slices into a tensor of zeros, at given coordinates.
+    """Scatters elements or slices into a tensor of zeros, at given indices.
 
     The last axis of `indices` holds a point: one coordinate for each of the first `d` axes
     of the result. `updates` has an element or slice for each point, so its shape is
@@ -79,7 +79,7 @@ class ScatterNd(support.SingleOutputOp[support.D]):
         *,
         bad_indices_policy: str = "",
     ) -> ScatterNd[T]:
-        """Adds elements or slices into a tensor of zeros, at given coordinates.
+        """Scatters elements or slices into a tensor of zeros, at given indices.
 
         Args:
             indices: Points, along the last of two or more axes. A coordinate never

@@ -37,7 +37,7 @@ Tindices = TypeVar("Tindices", bound=np.int32 | np.int64, default=Any)
 
 
 class ScatterNdNonAliasingAdd(support.SingleOutputOp[support.D]):
-    """Copies a tensor, and adds to it at given coordinates, as TensorScatterAdd does.
+    """Adds updates to a copy of a tensor at given indices, as TensorScatterAdd does.
 
     The two ops differ only in the dtypes that they take. ScatterNd says how `indices` and
     `updates` are laid out.
@@ -108,7 +108,7 @@ class ScatterNdNonAliasingAdd(support.SingleOutputOp[support.D]):
         *,
         bad_indices_policy: str = "",
     ) -> ScatterNdNonAliasingAdd[T]:
-        """Copies a tensor, and adds to it at given coordinates, as TensorScatterAdd does.
+        """Adds updates to a copy of a tensor at given indices, as TensorScatterAdd does.
 
         Args:
             input: The starting values, of rank 1 or more. It stays as it is.

@@ -36,7 +36,7 @@ Tindices = TypeVar("Tindices", bound=np.int32 | np.int64, default=Any)
 
 
 class ScatterSub(support.SingleOutputOp[support.D]):
-    """Subtracts from rows of a reference variable.
+    """Subtracts updates from the rows of a reference variable at given indices.
 
     Where an index repeats, all its rows are subtracted. A call that fails changes nothing.
     Values that were read before keep theirs, so each call copies the variable.
@@ -102,7 +102,7 @@ class ScatterSub(support.SingleOutputOp[support.D]):
         *,
         use_locking: bool = False,
     ) -> ScatterSub[T]:
-        """Subtracts from rows of a reference variable.
+        """Subtracts updates from the rows of a reference variable at given indices.
 
         Args:
             ref: A reference to the variable.

@@ -14,7 +14,7 @@ Tindices = TypeVar("Tindices", bound=np.int32 | np.int64, default=Any)
 
 
 class ScatterUpdate(support.SingleOutputOp[support.D]):
-    """Replaces rows of a reference variable.
+    """Replaces the rows of a reference variable at given indices.
 
     Where an index repeats, its last row counts. A call that fails changes nothing. Values
     that were read before keep theirs, so each call copies the variable.
@@ -73,7 +73,7 @@ class ScatterUpdate(support.SingleOutputOp[support.D]):
         *,
         use_locking: bool = True,
     ) -> ScatterUpdate[SameDType]:
-        """Replaces rows of a reference variable.
+        """Replaces the rows of a reference variable at given indices.
 
         Args:
             ref: A reference to the variable.

@@ -13,7 +13,7 @@ OutType = TypeVar("OutType", bound=np.int32 | np.int64, default=np.int32)
 
 
 class Shape(support.SingleOutputOp[support.D]):
-    """Gives the size of each axis of a tensor, as a vector.
+    """Returns the shape of a tensor: a vector with the size of each axis.
 
     In a graph this is the shape at run time, with no gaps, while an operand's `shape`
     property is what is known before. Sizes that are known early still reach the ops that
@@ -65,7 +65,7 @@ class Shape(support.SingleOutputOp[support.D]):
         *,
         out_type: type[OutType] | np.dtype[OutType] | None = None,
     ) -> Shape[OutType]:
-        """Gives the size of each axis of a tensor, as a vector.
+        """Returns the shape of a tensor: a vector with the size of each axis.
 
         Args:
             input: Any tensor. Its values are not read.

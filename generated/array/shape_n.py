@@ -14,7 +14,7 @@ OutType = TypeVar("OutType", bound=np.int32 | np.int64, default=np.int32)
 
 
 class ShapeN(support.ListOutputOp[support.D]):
-    """Gives the shapes of several tensors in one operation, each as Shape would.
+    """Returns the shapes of several tensors in one operation.
 
     Args:
         input: Tensors of one dtype, in any shapes.
@@ -59,7 +59,7 @@ class ShapeN(support.ListOutputOp[support.D]):
         *,
         out_type: type[OutType] | np.dtype[OutType] | None = None,
     ) -> ShapeN[OutType]:
-        """Gives the shapes of several tensors in one operation, each as Shape would.
+        """Returns the shapes of several tensors in one operation.
 
         Args:
             input: Tensors of one dtype, in any shapes.

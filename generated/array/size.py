@@ -13,7 +13,7 @@ OutType = TypeVar("OutType", bound=np.int32 | np.int64, default=np.int32)
 
 
 class Size(support.SingleOutputOp[support.D]):
-    """Counts the elements of a tensor.
+    """Returns the number of elements in a tensor.
 
     Args:
         input: Any tensor. Its values are not read.
@@ -58,7 +58,7 @@ class Size(support.SingleOutputOp[support.D]):
         *,
         out_type: type[OutType] | np.dtype[OutType] | None = None,
     ) -> Size[OutType]:
-        """Counts the elements of a tensor.
+        """Returns the number of elements in a tensor.
 
         Args:
             input: Any tensor. Its values are not read.

@@ -19,7 +19,7 @@ Index = TypeVar(  # type: ignore[misc]
 
 
 class Slice(support.SingleOutputOp[support.D]):
-    """Copies a box out of a tensor, given its corner and its sides.
+    """Extracts a contiguous slice of a tensor, given its start and size on each axis.
 
     Along axis `i` it takes `begin[i] : begin[i] + size[i]`. The box must lie inside the
     tensor: unlike in StridedSlice, nothing is clipped and nothing counts from the end.
@@ -70,7 +70,7 @@ class Slice(support.SingleOutputOp[support.D]):
         begin: ow.Input[Index],
         size: ow.Input[Index],
     ) -> Slice[T]:
-        """Copies a box out of a tensor, given its corner and its sides.
+        """Extracts a contiguous slice of a tensor, given its start and size on each axis.
 
         Args:
             input: The tensor to copy from.

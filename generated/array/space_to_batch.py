@@ -14,7 +14,7 @@ Tpaddings = TypeVar("Tpaddings", bound=np.int32 | np.int64, default=Any)
 
 
 class SpaceToBatch(support.SingleOutputOp[support.D]):
-    """Splits images into interleaved grids, as SpaceToBatchND does with square blocks.
+    """Moves square spatial blocks into the batch axis, as SpaceToBatchND does.
 
     Args:
         input: Images, shaped `(batch, height, width, depth)`.
@@ -72,7 +72,7 @@ class SpaceToBatch(support.SingleOutputOp[support.D]):
         paddings: ow.Input[Tpaddings],
         block_size: int,
     ) -> SpaceToBatch[T]:
-        """Splits images into interleaved grids, as SpaceToBatchND does with square blocks.
+        """Moves square spatial blocks into the batch axis, as SpaceToBatchND does.
 
         Args:
             input: Images, shaped `(batch, height, width, depth)`.

@@ -15,11 +15,11 @@ Tpaddings = TypeVar("Tpaddings", bound=np.int32 | np.int64, default=Any)
 
 
 class SpaceToBatchND(support.SingleOutputOp[support.D]):
-    """Splits each member of a batch into interleaved grids, which become a larger batch.
+    """Moves spatial blocks into the batch axis, as a dilated convolution needs.
 
     The `M` axes after the batch are padded with zeros and cut into blocks. The elements at
-    one offset within every block make one new member. So a plain convolution between this
-    op and BatchToSpaceND is a dilated one.
+    one offset within every block make one new batch element. So a plain convolution between
+    this op and BatchToSpaceND is a dilated one.
 
     With one spatial axis, a block size `s` and a batch of `n`,
     `output[k * n + b, i] = padded[b, i * s + k]`. With several, `k` runs through the
@@ -84,7 +84,7 @@ class SpaceToBatchND(support.SingleOutputOp[support.D]):
         block_shape: ow.Input[TblockShape],
         paddings: ow.Input[Tpaddings],
     ) -> SpaceToBatchND[T]:
-        """Splits each member of a batch into interleaved grids, which become a larger batch.
+        """Moves spatial blocks into the batch axis, as a dilated convolution needs.
 
         Args:
             input: A batch axis, then `M` spatial axes, then any others.

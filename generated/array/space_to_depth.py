@@ -13,7 +13,7 @@ T = TypeVar("T", bound=np.generic, default=Any)
 
 
 class SpaceToDepth(support.SingleOutputOp[support.D]):
-    """Turns each square block of an image into one pixel with more channels.
+    """Pixel unshuffle: turns each square block of an image into one pixel with more channels.
 
     It lowers the resolution and loses nothing; DepthToSpace undoes it. With a block size
     `s` and `d` channels in NHWC,
@@ -70,7 +70,7 @@ class SpaceToDepth(support.SingleOutputOp[support.D]):
         *,
         data_format: Literal["NHWC", "NCHW", "NCHW_VECT_C"] = "NHWC",
     ) -> SpaceToDepth[T]:
-        """Turns each square block of an image into one pixel with more channels.
+        """Pixel unshuffle: turns each square block of an image into one pixel with more channels.
 
         Args:
             input: A batch of images, laid out as `data_format` says.

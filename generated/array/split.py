@@ -13,7 +13,7 @@ T = TypeVar("T", bound=np.generic, default=Any)
 
 
 class Split(support.ListOutputOp[support.D]):
-    """Cuts a tensor into equal pieces along an axis.
+    """Splits a tensor into equal parts along an axis.
 
     The pieces keep that axis. SplitV cuts pieces of different sizes.
 
@@ -58,7 +58,7 @@ class Split(support.ListOutputOp[support.D]):
         value: ow.Input[T],
         num_split: int,
     ) -> Split[T]:
-        """Cuts a tensor into equal pieces along an axis.
+        """Splits a tensor into equal parts along an axis.
 
         Args:
             split_dim: The axis to cut, as a scalar. A negative one counts from the

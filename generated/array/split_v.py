@@ -14,7 +14,7 @@ Tlen = TypeVar("Tlen", bound=np.int8 | np.int32 | np.int64, default=Any)
 
 
 class SplitV(support.ListOutputOp[support.D]):
-    """Cuts a tensor into pieces of given sizes along an axis.
+    """Splits a tensor into parts of given sizes along an axis.
 
     Args:
         value: A tensor of rank 1 or more.
@@ -74,7 +74,7 @@ class SplitV(support.ListOutputOp[support.D]):
         split_dim: ow.Input[np.int32],
         num_split: int,
     ) -> SplitV[T]:
-        """Cuts a tensor into pieces of given sizes along an axis.
+        """Splits a tensor into parts of given sizes along an axis.
 
         Args:
             value: A tensor of rank 1 or more.

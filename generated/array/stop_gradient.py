@@ -13,7 +13,7 @@ T = TypeVar("T", bound=np.generic, default=Any)
 
 
 class StopGradient(support.SingleOutputOp[support.D]):
-    """Gives its input unchanged, but as a constant for every gradient.
+    """Stops gradients: returns its input unchanged, as a constant for backpropagation.
 
     No gradient flows back through this op, and the ops before it need not have one. A tensor
     that reaches the result only through it has the gradient `None`.
@@ -45,7 +45,7 @@ class StopGradient(support.SingleOutputOp[support.D]):
 
     @staticmethod
     def create(scope: ow.Scope, input: ow.Input[T]) -> StopGradient[T]:
-        """Gives its input unchanged, but as a constant for every gradient.
+        """Stops gradients: returns its input unchanged, as a constant for backpropagation.
 
         Args:
             input: Any tensor.

@@ -20,7 +20,7 @@ Index = TypeVar(  # type: ignore[misc]
 
 
 class StridedSlice(support.SingleOutputOp[support.D]):
-    """Copies the part of a tensor that a subscript such as `x[1, ::2, None, ...]` names.
+    """Slices a tensor with steps, as a subscript such as `x[1, ::2, None, ...]` does.
 
     Writing that subscript on an operand builds this op, so you rarely fill it in yourself.
     Item `i` of the subscript is `begin[i]:end[i]:strides[i]`, unless bit `i` of a mask,
@@ -113,7 +113,7 @@ class StridedSlice(support.SingleOutputOp[support.D]):
         new_axis_mask: int = 0,
         shrink_axis_mask: int = 0,
     ) -> StridedSlice[T]:
-        """Copies the part of a tensor that a subscript such as `x[1, ::2, None, ...]` names.
+        """Slices a tensor with steps, as a subscript such as `x[1, ::2, None, ...]` does.
 
         Args:
             input: The tensor to copy from.

@@ -19,7 +19,7 @@ T = TypeVar("T", bound=np.generic, default=Any)
 
 
 class StridedSliceGrad(support.SingleOutputOp[support.D]):
-    """Puts a slice back in its place, among zeros: the gradient of StridedSlice.
+    """Computes the gradient of StridedSlice, by putting the slice back among zeros.
 
     It computes `output = zeros(shape); output[subscript] = dy`. StridedSlice says how
     `begin`, `end`, `strides` and the masks spell the subscript.
@@ -98,7 +98,7 @@ class StridedSliceGrad(support.SingleOutputOp[support.D]):
         new_axis_mask: int = 0,
         shrink_axis_mask: int = 0,
     ) -> StridedSliceGrad[T]:
-        """Puts a slice back in its place, among zeros: the gradient of StridedSlice.
+        """Computes the gradient of StridedSlice, by putting the slice back among zeros.
 
         Args:
             shape: The shape of the tensor that was sliced.

@@ -13,7 +13,7 @@ ElementDtype = TypeVar("ElementDtype", bound=np.generic, default=Any)
 
 
 class TensorListConcat(support.MultiOutputOp, Generic[support.D]):
-    """Joins the items of a list along their first axis.
+    """Concatenates the items of a tensor list, with the shape of an item as an attr.
 
     It is the older form of TensorListConcatV2, with the shape of an item as an attr.
 
@@ -64,7 +64,7 @@ class TensorListConcat(support.MultiOutputOp, Generic[support.D]):
         *,
         element_shape: support.ShapeLike = None,
     ) -> TensorListConcat[ElementDtype]:
-        """Joins the items of a list along their first axis.
+        """Concatenates the items of a tensor list, with the shape of an item as an attr.
 
         Args:
             input_handle: The list.

@@ -14,7 +14,7 @@ ElementDtype = TypeVar("ElementDtype", bound=np.generic, default=Any)
 
 
 class TensorListConcatV2(support.MultiOutputOp, Generic[support.D]):
-    """Joins the items of a list along their first axis.
+    """Concatenates the items of a tensor list along their first axis.
 
     The items may differ in their first size. TensorListSplit undoes it.
 
@@ -75,7 +75,7 @@ class TensorListConcatV2(support.MultiOutputOp, Generic[support.D]):
         leading_dims: ow.Input[np.int64],
         element_dtype: type[ElementDtype] | np.dtype[ElementDtype],
     ) -> TensorListConcatV2[ElementDtype]:
-        """Joins the items of a list along their first axis.
+        """Concatenates the items of a tensor list along their first axis.
 
         Args:
             input_handle: A list.

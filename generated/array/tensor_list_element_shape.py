@@ -13,7 +13,7 @@ ShapeType = TypeVar("ShapeType", bound=np.int32 | np.int64, default=Any)
 
 
 class TensorListElementShape(support.SingleOutputOp[support.D]):
-    """The shape that was declared for the items of a list.
+    """Returns the shape that was declared for the items of a tensor list.
 
     Args:
         input_handle: A list.
@@ -47,7 +47,7 @@ class TensorListElementShape(support.SingleOutputOp[support.D]):
         input_handle: ow.Input[ow.variant],
         shape_type: type[ShapeType] | np.dtype[ShapeType],
     ) -> TensorListElementShape[ShapeType]:
-        """The shape that was declared for the items of a list.
+        """Returns the shape that was declared for the items of a tensor list.
 
         Args:
             input_handle: A list.

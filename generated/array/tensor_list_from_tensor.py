@@ -13,7 +13,7 @@ ShapeType = TypeVar("ShapeType", bound=np.int32 | np.int64, default=Any)
 
 
 class TensorListFromTensor(support.SingleOutputOp[ow.variant]):
-    """A list whose items are the rows of a tensor.
+    """Creates a tensor list whose items are the rows of a tensor.
 
     Args:
         tensor: A tensor of rank 1 or more, which is split along its first axis.
@@ -57,7 +57,7 @@ class TensorListFromTensor(support.SingleOutputOp[ow.variant]):
         tensor: ow.Input[Any],
         element_shape: ow.Input[ShapeType],
     ) -> TensorListFromTensor:
-        """A list whose items are the rows of a tensor.
+        """Creates a tensor list whose items are the rows of a tensor.
 
         Args:
             tensor: A tensor of rank 1 or more, which is split along its first axis.

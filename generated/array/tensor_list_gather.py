@@ -13,7 +13,7 @@ ElementDtype = TypeVar("ElementDtype", bound=np.generic, default=Any)
 
 
 class TensorListGather(support.SingleOutputOp[support.D]):
-    """Joins chosen items of a list along a new first axis.
+    """Stacks the items of a tensor list at given indices.
 
     Args:
         input_handle: A list.
@@ -63,7 +63,7 @@ class TensorListGather(support.SingleOutputOp[support.D]):
         element_shape: ow.Input[np.int32],
         element_dtype: type[ElementDtype] | np.dtype[ElementDtype],
     ) -> TensorListGather[ElementDtype]:
-        """Joins chosen items of a list along a new first axis.
+        """Stacks the items of a tensor list at given indices.
 
         Args:
             input_handle: A list.

@@ -14,7 +14,7 @@ ElementDtype = TypeVar("ElementDtype", bound=np.generic, default=Any)
 
 
 class TensorListGetItem(support.SingleOutputOp[support.D]):
-    """Reads one item of a list.
+    """Reads one item of a tensor list.
 
     An item that was never set reads as zeros.
 
@@ -67,7 +67,7 @@ class TensorListGetItem(support.SingleOutputOp[support.D]):
         element_shape: ow.Input[Tshape],
         element_dtype: type[ElementDtype] | np.dtype[ElementDtype],
     ) -> TensorListGetItem[ElementDtype]:
-        """Reads one item of a list.
+        """Reads one item of a tensor list.
 
         Args:
             input_handle: A list.

@@ -10,7 +10,7 @@ from opwright import support
 
 
 class TensorListLength(support.SingleOutputOp[np.int32]):
-    """Counts the items of a list, those that were never set included.
+    """Returns the length of a tensor list, unset items included.
 
     Args:
         input_handle: A list.
@@ -35,7 +35,7 @@ class TensorListLength(support.SingleOutputOp[np.int32]):
 
     @staticmethod
     def create(scope: ow.Scope, input_handle: ow.Input[ow.variant]) -> TensorListLength:
-        """Counts the items of a list, those that were never set included.
+        """Returns the length of a tensor list, unset items included.
 
         Args:
             input_handle: A list.

@@ -13,7 +13,7 @@ ElementDtype = TypeVar("ElementDtype", bound=np.generic, default=Any)
 
 
 class TensorListPopBack(support.MultiOutputOp, Generic[support.D]):
-    """Splits the last item off a list.
+    """Removes the last item of a tensor list, and returns it with the rest.
 
     Args:
         input_handle: A list.
@@ -63,7 +63,7 @@ class TensorListPopBack(support.MultiOutputOp, Generic[support.D]):
         element_shape: ow.Input[np.int32],
         element_dtype: type[ElementDtype] | np.dtype[ElementDtype],
     ) -> TensorListPopBack[ElementDtype]:
-        """Splits the last item off a list.
+        """Removes the last item of a tensor list, and returns it with the rest.
 
         Args:
             input_handle: A list.

@@ -8,7 +8,7 @@ from opwright import support
 
 
 class TensorListPushBack(support.SingleOutputOp[ow.variant]):
-    """A list like the given one, with one more item at its end.
+    """Appends an item to a tensor list.
 
     Args:
         input_handle: A list.
@@ -48,7 +48,7 @@ class TensorListPushBack(support.SingleOutputOp[ow.variant]):
         input_handle: ow.Input[ow.variant],
         tensor: ow.Input[Any],
     ) -> TensorListPushBack:
-        """A list like the given one, with one more item at its end.
+        """Appends an item to a tensor list.
 
         Args:
             input_handle: A list.

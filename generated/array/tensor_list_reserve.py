@@ -13,7 +13,7 @@ ShapeType = TypeVar("ShapeType", bound=np.int32 | np.int64, default=Any)
 
 
 class TensorListReserve(support.SingleOutputOp[ow.variant]):
-    """A list of a given length, to fill with TensorListSetItem.
+    """Creates a tensor list of a given length, to fill with TensorListSetItem.
 
     An item that is never set reads as zeros, provided that its shape can be worked out.
 
@@ -61,7 +61,7 @@ class TensorListReserve(support.SingleOutputOp[ow.variant]):
         num_elements: ow.Input[np.int32],
         element_dtype: support.DTypeLike,
     ) -> TensorListReserve:
-        """A list of a given length, to fill with TensorListSetItem.
+        """Creates a tensor list of a given length, to fill with TensorListSetItem.
 
         Args:
             element_shape: The shape of an item, with -1 for a free size; the scalar -1

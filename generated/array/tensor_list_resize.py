@@ -10,7 +10,7 @@ from opwright import support
 
 
 class TensorListResize(support.SingleOutputOp[ow.variant]):
-    """A list like the given one, cut short or lengthened with unset items.
+    """Truncates a tensor list, or lengthens it with unset items.
 
     Args:
         input_handle: A list.
@@ -48,7 +48,7 @@ class TensorListResize(support.SingleOutputOp[ow.variant]):
         input_handle: ow.Input[ow.variant],
         size: ow.Input[np.int32],
     ) -> TensorListResize:
-        """A list like the given one, cut short or lengthened with unset items.
+        """Truncates a tensor list, or lengthens it with unset items.
 
         Args:
             input_handle: A list.

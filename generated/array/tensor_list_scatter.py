@@ -13,7 +13,7 @@ ShapeType = TypeVar("ShapeType", bound=np.int32 | np.int64, default=Any)
 
 
 class TensorListScatter(support.SingleOutputOp[ow.variant]):
-    """A list with the rows of a tensor at the given positions.
+    """Creates a tensor list from the rows of a tensor, ending at the highest index.
 
     It is the older form of TensorListScatterV2, in which the list ends at the highest
     position.
@@ -63,7 +63,7 @@ class TensorListScatter(support.SingleOutputOp[ow.variant]):
         indices: ow.Input[np.int32],
         element_shape: ow.Input[ShapeType],
     ) -> TensorListScatter:
-        """A list with the rows of a tensor at the given positions.
+        """Creates a tensor list from the rows of a tensor, ending at the highest index.
 
         Args:
             tensor: The rows.

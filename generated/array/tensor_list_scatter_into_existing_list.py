@@ -10,7 +10,7 @@ from opwright import support
 
 
 class TensorListScatterIntoExistingList(support.SingleOutputOp[ow.variant]):
-    """A list like the given one, with several items replaced by rows of a tensor.
+    """Replaces several items of a tensor list with the rows of a tensor.
 
     An index past the end lengthens the list.
 
@@ -58,7 +58,7 @@ class TensorListScatterIntoExistingList(support.SingleOutputOp[ow.variant]):
         tensor: ow.Input[Any],
         indices: ow.Input[np.int32],
     ) -> TensorListScatterIntoExistingList:
-        """A list like the given one, with several items replaced by rows of a tensor.
+        """Replaces several items of a tensor list with the rows of a tensor.
 
         Args:
             input_handle: A list.

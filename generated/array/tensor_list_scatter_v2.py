@@ -13,7 +13,7 @@ ShapeType = TypeVar("ShapeType", bound=np.int32 | np.int64, default=Any)
 
 
 class TensorListScatterV2(support.SingleOutputOp[ow.variant]):
-    """A new list with the rows of a tensor at chosen positions.
+    """Creates a tensor list with the rows of a tensor at given indices.
 
     The other items are unset, and read as zeros.
 
@@ -68,7 +68,7 @@ class TensorListScatterV2(support.SingleOutputOp[ow.variant]):
         element_shape: ow.Input[ShapeType],
         num_elements: ow.Input[np.int32],
     ) -> TensorListScatterV2:
-        """A new list with the rows of a tensor at chosen positions.
+        """Creates a tensor list with the rows of a tensor at given indices.
 
         Args:
             tensor: The new items, one in each row.

@@ -10,7 +10,7 @@ from opwright import support
 
 
 class TensorListSetItem(support.SingleOutputOp[ow.variant]):
-    """A list like the given one, with one item replaced.
+    """Replaces one item of a tensor list.
 
     Args:
         input_handle: A list.
@@ -64,7 +64,7 @@ class TensorListSetItem(support.SingleOutputOp[ow.variant]):
         *,
         resize_if_index_out_of_bounds: bool = False,
     ) -> TensorListSetItem:
-        """A list like the given one, with one item replaced.
+        """Replaces one item of a tensor list.
 
         Args:
             input_handle: A list.

@@ -13,7 +13,7 @@ ShapeType = TypeVar("ShapeType", bound=np.int32 | np.int64, default=Any)
 
 
 class TensorListSplit(support.SingleOutputOp[ow.variant]):
-    """A list whose items are consecutive runs of a tensor's rows.
+    """Splits a tensor along its first axis into a tensor list.
 
     Args:
         tensor: A tensor of rank 1 or more.
@@ -61,7 +61,7 @@ class TensorListSplit(support.SingleOutputOp[ow.variant]):
         element_shape: ow.Input[ShapeType],
         lengths: ow.Input[np.int64],
     ) -> TensorListSplit:
-        """A list whose items are consecutive runs of a tensor's rows.
+        """Splits a tensor along its first axis into a tensor list.
 
         Args:
             tensor: A tensor of rank 1 or more.

@@ -13,7 +13,7 @@ ElementDtype = TypeVar("ElementDtype", bound=np.generic, default=Any)
 
 
 class TensorListStack(support.SingleOutputOp[support.D]):
-    """Joins the items of a list along a new first axis.
+    """Stacks the items of a tensor list along a new first axis.
 
     Args:
         input_handle: A list.
@@ -67,7 +67,7 @@ class TensorListStack(support.SingleOutputOp[support.D]):
         *,
         num_elements: int = -1,
     ) -> TensorListStack[ElementDtype]:
-        """Joins the items of a list along a new first axis.
+        """Stacks the items of a tensor list along a new first axis.
 
         Args:
             input_handle: A list.

@@ -14,7 +14,7 @@ Tindices = TypeVar("Tindices", bound=np.int32 | np.int64, default=Any)
 
 
 class TensorScatterAdd(support.SingleOutputOp[support.D]):
-    """Copies a tensor, and adds to it at given coordinates.
+    """Adds updates to a copy of a tensor, at given indices.
 
     For each point it computes `output[point] += update`, so a point that is listed twice
     receives both updates. ScatterNd says how `indices` and `updates` are laid out.
@@ -70,7 +70,7 @@ class TensorScatterAdd(support.SingleOutputOp[support.D]):
         *,
         bad_indices_policy: str = "",
     ) -> TensorScatterAdd[SameDType]:
-        """Copies a tensor, and adds to it at given coordinates.
+        """Adds updates to a copy of a tensor, at given indices.
 
         Args:
             tensor: The starting values, of rank 1 or more. It stays as it is.

@@ -14,7 +14,7 @@ Tindices = TypeVar("Tindices", bound=np.int32 | np.int64, default=Any)
 
 
 class TensorScatterMax(support.SingleOutputOp[support.D]):
-    """Copies a tensor, and raises it to the updates that are larger.
+    """Takes the maximum of a tensor and of updates scattered at given indices.
 
     Each element becomes the largest of itself and all updates to it, or NaN if one of them
     is NaN. Values that tie for the largest share its gradient equally. ScatterNd says how
@@ -72,7 +72,7 @@ class TensorScatterMax(support.SingleOutputOp[support.D]):
         *,
         bad_indices_policy: str = "",
     ) -> TensorScatterMax[SameDType]:
-        """Copies a tensor, and raises it to the updates that are larger.
+        """Takes the maximum of a tensor and of updates scattered at given indices.
 
         Args:
             tensor: The starting values, of rank 1 or more. It stays as it is.

@@ -14,7 +14,7 @@ Tindices = TypeVar("Tindices", bound=np.int32 | np.int64, default=Any)
 
 
 class TensorScatterSub(support.SingleOutputOp[support.D]):
-    """Copies a tensor, and subtracts from it at given coordinates.
+    """Subtracts updates from a copy of a tensor, at given indices.
 
     For each point it computes `output[point] -= update`, so a point that is listed twice
     receives both updates. ScatterNd says how `indices` and `updates` are laid out.
@@ -71,7 +71,7 @@ class TensorScatterSub(support.SingleOutputOp[support.D]):
         *,
         bad_indices_policy: str = "",
     ) -> TensorScatterSub[SameDType]:
-        """Copies a tensor, and subtracts from it at given coordinates.
+        """Subtracts updates from a copy of a tensor, at given indices.
 
         Args:
             tensor: The starting values, of rank 1 or more. It stays as it is.

@@ -18,7 +18,7 @@ Tindices = TypeVar(
 
 
 class TensorScatterUpdate(support.SingleOutputOp[support.D]):
-    """Copies a tensor, and replaces its elements or slices at given coordinates.
+    """Replaces the elements or slices at given indices, in a copy of a tensor.
 
     If a point is listed several times, the last update stays, and only that one has a
     gradient. ScatterNd says how `indices` and `updates` are laid out.
@@ -79,7 +79,7 @@ class TensorScatterUpdate(support.SingleOutputOp[support.D]):
         *,
         bad_indices_policy: str = "",
     ) -> TensorScatterUpdate[SameDType]:
-        """Copies a tensor, and replaces its elements or slices at given coordinates.
+        """Replaces the elements or slices at given indices, in a copy of a tensor.
 
         Args:
             tensor: The starting values, of rank 1 or more. It stays as it is.

@@ -19,7 +19,7 @@ Index = TypeVar(  # type: ignore[misc]
 
 
 class TensorStridedSliceUpdate(support.SingleOutputOp[support.D]):
-    """Copies a tensor, with `value` in place of one slice.
+    """Assigns `value` to a slice, in a copy of a tensor.
 
     It computes `output = input.copy(); output[subscript] = value`. StridedSlice says how
     `begin`, `end`, `strides` and the masks spell the subscript.
@@ -98,7 +98,7 @@ class TensorStridedSliceUpdate(support.SingleOutputOp[support.D]):
         new_axis_mask: int = 0,
         shrink_axis_mask: int = 0,
     ) -> TensorStridedSliceUpdate[SameDType]:
-        """Copies a tensor, with `value` in place of one slice.
+        """Assigns `value` to a slice, in a copy of a tensor.
 
         Args:
             input: The tensor to copy, which stays as it is.

@@ -14,7 +14,7 @@ Tmultiples = TypeVar("Tmultiples", bound=np.int32 | np.int64, default=Any)
 
 
 class Tile(support.SingleOutputOp[support.D]):
-    """Lays copies of a whole tensor end to end along each axis.
+    """Repeats a whole tensor a number of times along each axis.
 
     Axis `i` of the result is `multiples[i]` times as long as that of `input`. The elements
     repeat in cycles, `a b a b`, not in runs, `a a b b`.
@@ -65,7 +65,7 @@ class Tile(support.SingleOutputOp[support.D]):
         input: ow.Input[T],
         multiples: ow.Input[Tmultiples],
     ) -> Tile[T]:
-        """Lays copies of a whole tensor end to end along each axis.
+        """Repeats a whole tensor a number of times along each axis.
 
         Args:
             input: The tensor to copy.

@@ -10,7 +10,7 @@ from opwright import support
 
 
 class ToBool(support.SingleOutputOp[np.bool]):
-    """Says whether a tensor counts as true, as If and While do with their conditions.
+    """Converts a tensor to one boolean, as If and While do with their conditions.
 
     A scalar is true unless it is zero, `False` or the empty string. Any other tensor is
     true if it has an element, whatever the values, as a Python list is.
@@ -39,7 +39,7 @@ class ToBool(support.SingleOutputOp[np.bool]):
 
     @staticmethod
     def create(scope: ow.Scope, input: ow.Input[Any]) -> ToBool:
-        """Says whether a tensor counts as true, as If and While do with their conditions.
+        """Converts a tensor to one boolean, as If and While do with their conditions.
 
         Args:
             input: The condition.

@@ -14,7 +14,7 @@ Tperm = TypeVar("Tperm", bound=np.int32 | np.int64, default=Any)
 
 
 class Transpose(support.SingleOutputOp[support.D]):
-    """Puts the axes of a tensor in another order.
+    """Transposes a tensor: permutes its axes into a given order.
 
     Axis `i` of the result is axis `perm[i]` of `x`. So `[1, 0]` transposes a matrix, and
     `[0, 3, 1, 2]` turns NHWC images into NCHW. The result is a copy in row-major order, not
@@ -59,7 +59,7 @@ class Transpose(support.SingleOutputOp[support.D]):
 
     @staticmethod
     def create(scope: ow.Scope, x: ow.Input[T], perm: ow.Input[Tperm]) -> Transpose[T]:
-        """Puts the axes of a tensor in another order.
+        """Transposes a tensor: permutes its axes into a given order.
 
         Args:
             x: Any tensor.

@@ -16,7 +16,7 @@ D_out_idx = TypeVar("D_out_idx", bound=np.generic)
 
 
 class Unique(support.MultiOutputOp, Generic[D_T, D_out_idx]):
-    """Finds distinct values as UniqueV2 does, but only in a vector.
+    """Finds unique values as UniqueV2 does, but only in a vector.
 
     `UniqueV2` supersedes this op.
 
@@ -68,7 +68,7 @@ class Unique(support.MultiOutputOp, Generic[D_T, D_out_idx]):
         *,
         out_idx: type[OutIdx] | np.dtype[OutIdx] | None = None,
     ) -> Unique[T, OutIdx]:
-        """Finds distinct values as UniqueV2 does, but only in a vector.
+        """Finds unique values as UniqueV2 does, but only in a vector.
 
         `UniqueV2` supersedes this op.
 

@@ -17,7 +17,7 @@ D_out_idx = TypeVar("D_out_idx", bound=np.generic)
 
 
 class UniqueV2(support.MultiOutputOp, Generic[D_T, D_out_idx]):
-    """Finds the distinct slices along an axis, in the order in which they first appear.
+    """Finds the unique elements or slices along an axis, in order of first appearance.
 
     Nothing is sorted, unlike in NumPy's `unique`. Gathering `y` at `idx` along the axis
     gives `x` back. Values are compared as by Equal: -0.0 equals 0.0, and every NaN is
@@ -81,7 +81,7 @@ class UniqueV2(support.MultiOutputOp, Generic[D_T, D_out_idx]):
         *,
         out_idx: type[OutIdx] | np.dtype[OutIdx] | None = None,
     ) -> UniqueV2[T, OutIdx]:
-        """Finds the distinct slices along an axis, in the order in which they first appear.
+        """Finds the unique elements or slices along an axis, in order of first appearance.
 
         Args:
             x: The tensor to search.

@@ -16,7 +16,7 @@ D_out_idx = TypeVar("D_out_idx", bound=np.generic)
 
 
 class UniqueWithCounts(support.MultiOutputOp, Generic[D_T, D_out_idx]):
-    """Counts distinct values as UniqueWithCountsV2 does, but only in a vector.
+    """Counts unique values as UniqueWithCountsV2 does, but only in a vector.
 
     `UniqueWithCountsV2` supersedes this op.
 
@@ -71,7 +71,7 @@ class UniqueWithCounts(support.MultiOutputOp, Generic[D_T, D_out_idx]):
         *,
         out_idx: type[OutIdx] | np.dtype[OutIdx] | None = None,
     ) -> UniqueWithCounts[T, OutIdx]:
-        """Counts distinct values as UniqueWithCountsV2 does, but only in a vector.
+        """Counts unique values as UniqueWithCountsV2 does, but only in a vector.
 
         `UniqueWithCountsV2` supersedes this op.
 

@@ -17,7 +17,7 @@ D_out_idx = TypeVar("D_out_idx", bound=np.generic)
 
 
 class UniqueWithCountsV2(support.MultiOutputOp, Generic[D_T, D_out_idx]):
-    """Finds the distinct slices along an axis, and how often each occurs.
+    """Finds the unique elements or slices along an axis, and counts their occurrences.
 
     `y` and `idx` are those of UniqueV2, so the slices are in the order in which they first
     appear, not in that of their counts.
@@ -83,7 +83,7 @@ class UniqueWithCountsV2(support.MultiOutputOp, Generic[D_T, D_out_idx]):
         *,
         out_idx: type[OutIdx] | np.dtype[OutIdx] | None = None,
     ) -> UniqueWithCountsV2[T, OutIdx]:
-        """Finds the distinct slices along an axis, and how often each occurs.
+        """Finds the unique elements or slices along an axis, and counts their occurrences.
 
         Args:
             x: The tensor to search.

@@ -13,7 +13,7 @@ T = TypeVar("T", bound=np.generic, default=Any)
 
 
 class Unpack(support.ListOutputOp[support.D]):
-    """Takes a tensor apart into its slices along an axis.
+    """Unstacks a tensor into its slices along an axis.
 
     Each slice lacks that axis; Split keeps it. Pack puts the slices together again.
 
@@ -60,7 +60,7 @@ class Unpack(support.ListOutputOp[support.D]):
         *,
         axis: int = 0,
     ) -> Unpack[T]:
-        """Takes a tensor apart into its slices along an axis.
+        """Unstacks a tensor into its slices along an axis.
 
         Args:
             value: A tensor of rank 1 or more.

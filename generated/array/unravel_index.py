@@ -18,7 +18,7 @@ Tidx = TypeVar(  # type: ignore[misc]
 
 
 class UnravelIndex(support.SingleOutputOp[support.D]):
-    """Turns positions in a flattened tensor into coordinates.
+    """Converts flat indices to the coordinates that they have in a given shape.
 
     Positions count in row-major order. The coordinates of one position are a column of the
     result, so transpose it for GatherNd.
@@ -65,7 +65,7 @@ class UnravelIndex(support.SingleOutputOp[support.D]):
         indices: ow.Input[Tidx],
         dims: ow.Input[Tidx],
     ) -> UnravelIndex[Tidx]:
-        """Turns positions in a flattened tensor into coordinates.
+        """Converts flat indices to the coordinates that they have in a given shape.
 
         Args:
             indices: The flat positions, as a scalar or a vector.

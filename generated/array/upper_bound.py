@@ -14,7 +14,7 @@ OutType = TypeVar("OutType", bound=np.int32 | np.int64, default=np.int32)
 
 
 class UpperBound(support.SingleOutputOp[support.D]):
-    """Finds the last place in a sorted row where each value could be inserted.
+    """Searches sorted rows for the rightmost index at which each value could be inserted.
 
     That is the number of elements of the row that are less than or equal to the value, as
     from NumPy's `searchsorted` with `side="right"`. Subtract LowerBound's result to count
@@ -70,7 +70,7 @@ class UpperBound(support.SingleOutputOp[support.D]):
         *,
         out_type: type[OutType] | np.dtype[OutType] | None = None,
     ) -> UpperBound[OutType]:
-        """Finds the last place in a sorted row where each value could be inserted.
+        """Searches sorted rows for the rightmost index at which each value could be inserted.
 
         Args:
             sorted_inputs: A matrix whose rows are each in rising order.

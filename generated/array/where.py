@@ -22,7 +22,7 @@ T = TypeVar(
 
 
 class Where(support.SingleOutputOp[np.int64]):
-    """Lists the coordinates of the elements that are true, or not zero.
+    """Finds the indices of the elements that are true, or nonzero.
 
     This is NumPy's `argwhere`, and GatherNd takes its result. To choose between two tensors
     by a condition, use SelectV2.
@@ -71,7 +71,7 @@ class Where(support.SingleOutputOp[np.int64]):
 
     @staticmethod
     def create(scope: ow.Scope, input: ow.Input[T]) -> Where:
-        """Lists the coordinates of the elements that are true, or not zero.
+        """Finds the indices of the elements that are true, or nonzero.
 
         Args:
             input: Bools or numbers, in any shape. NaN counts as true.

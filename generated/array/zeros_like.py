@@ -13,7 +13,7 @@ T = TypeVar("T", bound=np.generic, default=Any)
 
 
 class ZerosLike(support.SingleOutputOp[support.D]):
-    """Makes zeros with the shape and dtype of `x`.
+    """Creates a tensor of zeros with the shape and dtype of `x`.
 
     The zero of bool is `False` and that of string is `b""`. The zero of a variant keeps its
     structure: a ragged value keeps its rows, with every number 0. The result is a constant
@@ -43,7 +43,7 @@ class ZerosLike(support.SingleOutputOp[support.D]):
 
     @staticmethod
     def create(scope: ow.Scope, x: ow.Input[T]) -> ZerosLike[T]:
-        """Makes zeros with the shape and dtype of `x`.
+        """Creates a tensor of zeros with the shape and dtype of `x`.
 
         Args:
             x: The tensor to imitate. NaN and infinity in it have no effect.

@@ -10,7 +10,7 @@ from opwright import support
 
 
 class AudioSpectrogram(support.SingleOutputOp[np.float32]):
-    """The strength of each frequency in each window of a sound.
+    """Computes a spectrogram: the magnitude of each frequency in each window of a sound.
 
     A window of `window_size` samples starts every `stride` samples, for as long as it fits.
     Each is multiplied by a periodic Hann window, padded with zeros to the next power of 2,
@@ -62,7 +62,7 @@ class AudioSpectrogram(support.SingleOutputOp[np.float32]):
         *,
         magnitude_squared: bool = False,
     ) -> AudioSpectrogram:
-        """The strength of each frequency in each window of a sound.
+        """Computes a spectrogram: the magnitude of each frequency in each window of a sound.
 
         Args:
             input: The sound, of shape `(samples, channels)`.

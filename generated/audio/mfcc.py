@@ -10,7 +10,7 @@ from opwright import support
 
 
 class Mfcc(support.SingleOutputOp[np.float32]):
-    r"""Mel-frequency cepstral coefficients: a few numbers that sum up each window of speech.
+    r"""Computes mel-frequency cepstral coefficients (MFCCs) from a spectrogram.
 
     The square roots of the spectrogram pass through triangular filters, evenly spaced on
     the mel scale, $1127 \ln(1 + f / 700)$. The result is the start of a cosine transform
@@ -80,7 +80,7 @@ class Mfcc(support.SingleOutputOp[np.float32]):
         filterbank_channel_count: int = 40,
         dct_coefficient_count: int = 13,
     ) -> Mfcc:
-        """Mel-frequency cepstral coefficients: a few numbers that sum up each window of speech.
+        """Computes mel-frequency cepstral coefficients (MFCCs) from a spectrogram.
 
         Args:
             spectrogram: Squared magnitudes, as AudioSpectrogram gives them with

@@ -24,7 +24,7 @@ T = TypeVar(  # type: ignore[misc]
 
 
 class BitwiseAnd(support.SingleOutputOp[support.D]):
-    """Keeps the bits that are set in both integers.
+    """Bitwise AND: keeps the bits that are set in both integers.
 
     This is what `x & y` does on integer operands, and it is how a mask picks out some bits.
     Negative numbers are in two's complement, so -1 has every bit set.
@@ -58,7 +58,7 @@ class BitwiseAnd(support.SingleOutputOp[support.D]):
 
     @staticmethod
     def create(scope: ow.Scope, x: ow.Input[T], y: ow.Input[T]) -> BitwiseAnd[T]:
-        """Keeps the bits that are set in both integers.
+        """Bitwise AND: keeps the bits that are set in both integers.
 
         Args:
             x: The integers.

@@ -24,7 +24,7 @@ T = TypeVar(  # type: ignore[misc]
 
 
 class BitwiseOr(support.SingleOutputOp[support.D]):
-    """Keeps the bits that are set in either integer.
+    """Bitwise OR: keeps the bits that are set in either integer.
 
     This is what `x | y` does on integer operands, and it is how flags are combined.
     Negative numbers are in two's complement, so the result is negative if either input is.
@@ -58,7 +58,7 @@ class BitwiseOr(support.SingleOutputOp[support.D]):
 
     @staticmethod
     def create(scope: ow.Scope, x: ow.Input[T], y: ow.Input[T]) -> BitwiseOr[T]:
-        """Keeps the bits that are set in either integer.
+        """Bitwise OR: keeps the bits that are set in either integer.
 
         Args:
             x: The integers.

@@ -24,7 +24,7 @@ T = TypeVar(  # type: ignore[misc]
 
 
 class BitwiseXor(support.SingleOutputOp[support.D]):
-    """Keeps the bits in which two integers differ.
+    """Bitwise exclusive OR: keeps the bits in which two integers differ.
 
     This is what `x ^ y` does on integer operands. Applying the same `y` twice gives `x`
     back, and equal inputs give 0.
@@ -58,7 +58,7 @@ class BitwiseXor(support.SingleOutputOp[support.D]):
 
     @staticmethod
     def create(scope: ow.Scope, x: ow.Input[T], y: ow.Input[T]) -> BitwiseXor[T]:
-        """Keeps the bits in which two integers differ.
+        """Bitwise exclusive OR: keeps the bits in which two integers differ.
 
         Args:
             x: The integers.

@@ -12,7 +12,7 @@ T = TypeVar("T", bound=support.Signed | support.Unsigned, default=Any)
 
 
 class Invert(support.SingleOutputOp[support.D]):
-    """Flips every bit of each integer.
+    """Bitwise NOT: flips every bit of each integer.
 
     This is what `~x` does on an integer operand. A signed `x` becomes `-x - 1`, and an
     unsigned one becomes the dtype's highest value minus `x`.
@@ -41,7 +41,7 @@ class Invert(support.SingleOutputOp[support.D]):
 
     @staticmethod
     def create(scope: ow.Scope, x: ow.Input[T]) -> Invert[T]:
-        """Flips every bit of each integer.
+        """Bitwise NOT: flips every bit of each integer.
 
         Args:
             x: The integers.

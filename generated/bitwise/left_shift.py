@@ -24,7 +24,7 @@ T = TypeVar(  # type: ignore[misc]
 
 
 class LeftShift(support.SingleOutputOp[support.D]):
-    """Moves the bits of each integer toward the high end.
+    """Shifts the bits of each integer to the left.
 
     This is what `x << y` does on operands. It multiplies by $2^y$, and bits that pass the
     top are lost. A distance below 0 counts as 0, and one of the dtype's width or more
@@ -59,7 +59,7 @@ class LeftShift(support.SingleOutputOp[support.D]):
 
     @staticmethod
     def create(scope: ow.Scope, x: ow.Input[T], y: ow.Input[T]) -> LeftShift[T]:
-        """Moves the bits of each integer toward the high end.
+        """Shifts the bits of each integer to the left.
 
         Args:
             x: The integers to shift.

@@ -24,7 +24,7 @@ T = TypeVar(  # type: ignore[misc]
 
 
 class RightShift(support.SingleOutputOp[support.D]):
-    """Moves the bits of each integer toward the low end.
+    """Shifts the bits of each integer to the right.
 
     This is what `x >> y` does on operands. It divides by $2^y$ and rounds down, so a
     negative number stays negative. A distance below 0 counts as 0, and one of the dtype's
@@ -59,7 +59,7 @@ class RightShift(support.SingleOutputOp[support.D]):
 
     @staticmethod
     def create(scope: ow.Scope, x: ow.Input[T], y: ow.Input[T]) -> RightShift[T]:
-        """Moves the bits of each integer toward the low end.
+        """Shifts the bits of each integer to the right.
 
         Args:
             x: The integers to shift.

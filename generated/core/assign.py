@@ -9,7 +9,7 @@ from opwright.support import SameDType
 
 
 class Assign(support.SingleOutputOp[support.D]):
-    """Gives a reference variable a new value.
+    """Assigns a new value to a reference variable.
 
     The variable keeps a copy, so changing `value` afterwards does not change it.
 
@@ -63,7 +63,7 @@ class Assign(support.SingleOutputOp[support.D]):
         validate_shape: bool = True,
         use_locking: bool = True,
     ) -> Assign[SameDType]:
-        """Gives a reference variable a new value.
+        """Assigns a new value to a reference variable.
 
         Args:
             ref: A reference to the variable.

@@ -8,7 +8,7 @@ from opwright import support
 
 
 class AssignVariableOp(support.NoOutputOp):
-    """Gives a variable a new value.
+    """Overwrites a variable with a new value.
 
     The variable keeps a copy, so changing `value` afterwards does not change it.
 
@@ -54,7 +54,7 @@ class AssignVariableOp(support.NoOutputOp):
         *,
         validate_shape: bool = False,
     ) -> AssignVariableOp:
-        """Gives a variable a new value.
+        """Overwrites a variable with a new value.
 
         Args:
             resource: The variable's handle.

@@ -11,7 +11,7 @@ from opwright import support
 
 
 class Case(support.ListOutputOp[Any]):
-    """Runs one of several functions, by its position.
+    """A switch statement: runs one of several functions, by its index.
 
     An index that is negative or past the end picks the last branch, which so serves as the
     default.
@@ -76,7 +76,7 @@ class Case(support.ListOutputOp[Any]):
         *,
         output_shapes: Sequence[support.ShapeLike] = (),
     ) -> Case:
-        """Runs one of several functions, by its position.
+        """A switch statement: runs one of several functions, by its index.
 
         Args:
             branch_index: A scalar: the position of the branch to run.

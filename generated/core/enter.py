@@ -16,7 +16,7 @@ class Enter(support.SingleOutputOp[support.D]):
     """Brings a tensor into a TensorFlow 1 loop.
 
     The nodes between the Enter nodes of one name and their Exit nodes are a frame. A
-    Session runs a frame in rounds, until no NextIteration in it gets a value. Loops may
+    Session runs a frame repeatedly, until no NextIteration in it gets a value. Loops may
     nest 64 deep. New code should use While, which also has a gradient.
 
     Args:
@@ -24,11 +24,11 @@ class Enter(support.SingleOutputOp[support.D]):
             A tensor of any dtype.
         frame_name: The name of the loop, which all its Enter nodes share.
             A string.
-        is_constant: Whether the value is there in every round, and not only in the
-            first.
+        is_constant: Whether the value is there in every iteration, and not only in
+            the first.
             A bool. Default: False.
-        parallel_iterations: How many rounds TensorFlow may run at once; ignored by
-            our engine.
+        parallel_iterations: How many iterations TensorFlow may run at once; ignored
+            by our engine.
             An int. Default: 10.
 
     Outputs:
@@ -77,11 +77,11 @@ class Enter(support.SingleOutputOp[support.D]):
                 A tensor of any dtype.
             frame_name: The name of the loop, which all its Enter nodes share.
                 A string.
-            is_constant: Whether the value is there in every round, and not only in the
-                first.
+            is_constant: Whether the value is there in every iteration, and not only in
+                the first.
                 A bool. Default: False.
-            parallel_iterations: How many rounds TensorFlow may run at once; ignored by
-                our engine.
+            parallel_iterations: How many iterations TensorFlow may run at once; ignored
+                by our engine.
                 An int. Default: 10.
         """
         return support.build(

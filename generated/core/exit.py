@@ -16,7 +16,8 @@ class Exit(support.SingleOutputOp[support.D]):
     """Takes a tensor out of a TensorFlow 1 loop.
 
     Args:
-        data: A tensor inside the loop, which is dead in every round but the last.
+        data: A tensor inside the loop, which is dead in every iteration but the
+            last.
             A tensor of any dtype.
 
     Outputs:
@@ -48,7 +49,8 @@ class Exit(support.SingleOutputOp[support.D]):
         """Takes a tensor out of a TensorFlow 1 loop.
 
         Args:
-            data: A tensor inside the loop, which is dead in every round but the last.
+            data: A tensor inside the loop, which is dead in every iteration but the
+                last.
                 A tensor of any dtype.
         """
         return support.build(Exit, scope, (data,))

@@ -13,7 +13,7 @@ Dtype = TypeVar("Dtype", bound=np.generic, default=Any)
 
 
 class FakeParam(support.SingleOutputOp[support.D]):
-    """A tensor whose value is never used, for a branch that has no real one to give.
+    """Creates a dummy tensor, for a branch that has no real one to return.
 
     Here it holds zeros, and each unknown size is 0. In TensorFlow its contents are
     undefined.
@@ -47,7 +47,7 @@ class FakeParam(support.SingleOutputOp[support.D]):
         dtype: type[Dtype] | np.dtype[Dtype],
         shape: support.ShapeLike,
     ) -> FakeParam[Dtype]:
-        """A tensor whose value is never used, for a branch that has no real one to give.
+        """Creates a dummy tensor, for a branch that has no real one to return.
 
         Args:
             dtype: Its dtype.

@@ -8,7 +8,7 @@ from opwright import support
 
 
 class Group(support.NoOutputOp):
-    """One target that runs several operations.
+    """Groups several operations into one target that runs them all.
 
     This is a composite: a NoOp with a control dependency on each of `operations`. Use it
     for a training step, which is an update of each variable.
@@ -40,7 +40,7 @@ class Group(support.NoOutputOp):
 
     @staticmethod
     def create(scope: ow.Scope, operations: support.Operations) -> Group:
-        """One target that runs several operations.
+        """Groups several operations into one target that runs them all.
 
         Args:
             operations: Wrappers, operations or tensors of the same graph. Ops with no

@@ -9,7 +9,7 @@ from opwright import support
 
 
 class If(support.ListOutputOp[Any]):
-    """Runs one of two functions, by a condition.
+    """A conditional: runs one of two functions, by a condition.
 
     Only the chosen branch runs, unlike with SelectV2, which computes both sides. A scalar
     condition is true unless it is zero, `False` or an empty string; any other tensor is
@@ -80,7 +80,7 @@ class If(support.ListOutputOp[Any]):
         *,
         output_shapes: Sequence[support.ShapeLike] = (),
     ) -> If:
-        """Runs one of two functions, by a condition.
+        """A conditional: runs one of two functions, by a condition.
 
         Args:
             cond: The condition.

@@ -10,7 +10,7 @@ from opwright import support
 
 
 class IsVariableInitialized(support.SingleOutputOp[np.bool]):
-    """Whether a reference variable has a value.
+    """Tests whether a reference variable has been initialized.
 
     It has one from its first assignment on.
 
@@ -39,7 +39,7 @@ class IsVariableInitialized(support.SingleOutputOp[np.bool]):
 
     @staticmethod
     def create(scope: ow.Scope, ref: ow.Input[Any]) -> IsVariableInitialized:
-        """Whether a reference variable has a value.
+        """Tests whether a reference variable has been initialized.
 
         Args:
             ref: A reference to the variable.

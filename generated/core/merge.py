@@ -11,10 +11,10 @@ from opwright.support import SameDType
 
 
 class Merge(support.MultiOutputOp, Generic[support.D]):
-    """Gives whichever of its inputs has a value.
+    """Forwards whichever of its inputs has a value, after a Switch.
 
     It joins the sides of a Switch, and is dead only if every input is. At the head of a
-    loop it joins the first value, from an Enter, with those of later rounds, from a
+    loop it joins the first value, from an Enter, with those of later iterations, from a
     NextIteration. Only a loaded graph can hold such a cycle.
 
     Args:
@@ -49,7 +49,7 @@ class Merge(support.MultiOutputOp, Generic[support.D]):
 
     @staticmethod
     def create(scope: ow.Scope, inputs: ow.Inputs[SameDType]) -> Merge[SameDType]:
-        """Gives whichever of its inputs has a value.
+        """Forwards whichever of its inputs has a value, after a Switch.
 
         Args:
             inputs: The tensors, of which one at most should have a value.

@@ -13,7 +13,7 @@ T = TypeVar("T", bound=np.generic, default=Any)
 
 
 class NextIteration(support.SingleOutputOp[support.D]):
-    """Hands a tensor to the next round of a TensorFlow 1 loop.
+    """Passes a tensor to the next iteration of a TensorFlow 1 loop.
 
     A Merge at the head of the loop reads it. The loop goes on for as long as one of these
     nodes gets a value.
@@ -23,7 +23,7 @@ class NextIteration(support.SingleOutputOp[support.D]):
             A tensor of any dtype.
 
     Outputs:
-        output: The same value, in the next round.
+        output: The same value, in the next iteration.
             A tensor with the dtype of `data`.
 
     Raises:
@@ -45,7 +45,7 @@ class NextIteration(support.SingleOutputOp[support.D]):
 
     @staticmethod
     def create(scope: ow.Scope, data: ow.Input[T]) -> NextIteration[T]:
-        """Hands a tensor to the next round of a TensorFlow 1 loop.
+        """Passes a tensor to the next iteration of a TensorFlow 1 loop.
 
         Args:
             data: A value that this round has computed.
@@ -55,7 +55,7 @@ class NextIteration(support.SingleOutputOp[support.D]):
 
     @property
     def output(self) -> ow.Output[support.D]:
-        """The same value, in the next round."""
+        """The same value, in the next iteration."""
         return self._output(0)
 
     if TYPE_CHECKING:

@@ -8,7 +8,7 @@ from opwright import support
 
 
 class NoOp(support.NoOutputOp):
-    """Does nothing, after everything that it is told to wait for.
+    """Does nothing, once all its control dependencies have run.
 
     Built under `withControlDependencies`, it stands for all of those operations: running it
     runs them. Group does both steps in one call.
@@ -28,7 +28,7 @@ class NoOp(support.NoOutputOp):
 
     @staticmethod
     def create(scope: ow.Scope) -> NoOp:
-        """Does nothing, after everything that it is told to wait for."""
+        """Does nothing, once all its control dependencies have run."""
         return support.build(NoOp, scope, ())
 
     if TYPE_CHECKING:

@@ -9,7 +9,7 @@ from opwright import support
 
 
 class OptionalGetValue(support.ListOutputOp[Any]):
-    """The tensors in an optional.
+    """Returns the tensors in an optional.
 
     Args:
         optional: The optional.
@@ -52,7 +52,7 @@ class OptionalGetValue(support.ListOutputOp[Any]):
         output_types: Sequence[support.DTypeLike],
         output_shapes: Sequence[support.ShapeLike],
     ) -> OptionalGetValue:
-        """The tensors in an optional.
+        """Returns the tensors in an optional.
 
         Args:
             optional: The optional.

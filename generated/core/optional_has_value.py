@@ -10,7 +10,7 @@ from opwright import support
 
 
 class OptionalHasValue(support.SingleOutputOp[np.bool]):
-    """Whether an optional holds tensors.
+    """Tests whether an optional holds tensors.
 
     Args:
         optional: The optional.
@@ -39,7 +39,7 @@ class OptionalHasValue(support.SingleOutputOp[np.bool]):
 
     @staticmethod
     def create(scope: ow.Scope, optional: ow.Input[ow.variant]) -> OptionalHasValue:
-        """Whether an optional holds tensors.
+        """Tests whether an optional holds tensors.
 
         Args:
             optional: The optional.

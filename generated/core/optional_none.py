@@ -8,7 +8,7 @@ from opwright import support
 
 
 class OptionalNone(support.SingleOutputOp[ow.variant]):
-    """An optional that holds nothing.
+    """Creates an empty optional.
 
     Outputs:
         optional: The empty optional.
@@ -28,7 +28,7 @@ class OptionalNone(support.SingleOutputOp[ow.variant]):
 
     @staticmethod
     def create(scope: ow.Scope) -> OptionalNone:
-        """An optional that holds nothing."""
+        """Creates an empty optional."""
         return support.build(OptionalNone, scope, ())
 
     @property

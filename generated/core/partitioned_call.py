@@ -9,9 +9,9 @@ from opwright import support
 
 
 class PartitionedCall(support.ListOutputOp[Any]):
-    """Calls a function that has no effects.
+    """Calls a function that has no side effects.
 
-    It computes the same as StatefulPartitionedCall. The name tells TensorFlow's optimiser
+    It computes the same as StatefulPartitionedCall. The name tells TensorFlow's optimizer
     that the functions touch no variable and draw no random values; our engine treats the
     two alike.
 
@@ -72,7 +72,7 @@ class PartitionedCall(support.ListOutputOp[Any]):
         config_proto: str = "",
         executor_type: str = "",
     ) -> PartitionedCall:
-        """Calls a function that has no effects.
+        """Calls a function that has no side effects.
 
         Args:
             args: The function's arguments.

@@ -13,7 +13,7 @@ Dtype = TypeVar("Dtype", bound=np.generic, default=Any)
 
 
 class ReadVariableOp(support.SingleOutputOp[support.D]):
-    """The value that a variable has now.
+    """Returns the value that a variable has now.
 
     Later assignments do not change a value that has been read. In a graph, order a read
     after an assignment with a control dependency. Nothing is copied, so an eager result is
@@ -57,7 +57,7 @@ class ReadVariableOp(support.SingleOutputOp[support.D]):
         resource: ow.Input[ow.resource],
         dtype: type[Dtype] | np.dtype[Dtype],
     ) -> ReadVariableOp[Dtype]:
-        """The value that a variable has now.
+        """Returns the value that a variable has now.
 
         Args:
             resource: The variable's handle.

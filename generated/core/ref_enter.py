@@ -23,11 +23,11 @@ class RefEnter(support.SingleOutputOp[support.D]):
             A mutable tensor of any dtype.
         frame_name: The name of the loop, which all its Enter nodes share.
             A string.
-        is_constant: Whether the value is there in every round, and not only in the
-            first.
+        is_constant: Whether the value is there in every iteration, and not only in
+            the first.
             A bool. Default: False.
-        parallel_iterations: How many rounds TensorFlow may run at once; ignored by
-            our engine.
+        parallel_iterations: How many iterations TensorFlow may run at once; ignored
+            by our engine.
             An int. Default: 10.
 
     Outputs:
@@ -71,11 +71,11 @@ class RefEnter(support.SingleOutputOp[support.D]):
                 A mutable tensor of any dtype.
             frame_name: The name of the loop, which all its Enter nodes share.
                 A string.
-            is_constant: Whether the value is there in every round, and not only in the
-                first.
+            is_constant: Whether the value is there in every iteration, and not only in
+                the first.
                 A bool. Default: False.
-            parallel_iterations: How many rounds TensorFlow may run at once; ignored by
-                our engine.
+            parallel_iterations: How many iterations TensorFlow may run at once; ignored
+                by our engine.
                 An int. Default: 10.
         """
         return support.build(

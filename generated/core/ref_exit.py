@@ -19,7 +19,8 @@ class RefExit(support.SingleOutputOp[support.D]):
     variable. TensorFlow 1 writes it in place of Exit where one is needed.
 
     Args:
-        data: A tensor inside the loop, which is dead in every round but the last.
+        data: A tensor inside the loop, which is dead in every iteration but the
+            last.
             A mutable tensor of any dtype.
 
     Outputs:
@@ -47,7 +48,8 @@ class RefExit(support.SingleOutputOp[support.D]):
         """Takes a variable out of a TensorFlow 1 loop.
 
         Args:
-            data: A tensor inside the loop, which is dead in every round but the last.
+            data: A tensor inside the loop, which is dead in every iteration but the
+                last.
                 A mutable tensor of any dtype.
         """
         return support.build(RefExit, scope, (data,))

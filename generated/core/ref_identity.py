@@ -13,7 +13,7 @@ T = TypeVar("T", bound=np.generic, default=Any)
 
 
 class RefIdentity(support.SingleOutputOp[support.D]):
-    """Hands on a reference to a variable, without reading it.
+    """Forwards a reference to a variable, without reading it.
 
     Args:
         input: The variable.
@@ -43,7 +43,7 @@ class RefIdentity(support.SingleOutputOp[support.D]):
 
     @staticmethod
     def create(scope: ow.Scope, input: ow.Input[T]) -> RefIdentity[T]:
-        """Hands on a reference to a variable, without reading it.
+        """Forwards a reference to a variable, without reading it.
 
         Args:
             input: The variable.

@@ -11,7 +11,7 @@ from opwright.support import SameDType
 
 
 class RefMerge(support.MultiOutputOp, Generic[support.D]):
-    """Gives whichever of its variables is not dead.
+    """Forwards whichever of its variables is not dead.
 
     It is Merge for a reference to a variable, so that the nodes after it can assign to that
     variable. TensorFlow 1 writes it in place of Merge where one is needed.
@@ -47,7 +47,7 @@ class RefMerge(support.MultiOutputOp, Generic[support.D]):
 
     @staticmethod
     def create(scope: ow.Scope, inputs: ow.Inputs[SameDType]) -> RefMerge[SameDType]:
-        """Gives whichever of its variables is not dead.
+        """Forwards whichever of its variables is not dead.
 
         Args:
             inputs: The tensors, of which one at most should have a value.

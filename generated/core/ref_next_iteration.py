@@ -13,7 +13,7 @@ T = TypeVar("T", bound=np.generic, default=Any)
 
 
 class RefNextIteration(support.SingleOutputOp[support.D]):
-    """Hands a variable to the next round of a TensorFlow 1 loop.
+    """Passes a variable to the next iteration of a TensorFlow 1 loop.
 
     It is NextIteration for a reference to a variable, so that the nodes after it can assign
     to that variable. TensorFlow 1 writes it in place of NextIteration where one is needed.
@@ -23,7 +23,7 @@ class RefNextIteration(support.SingleOutputOp[support.D]):
             A mutable tensor of any dtype.
 
     Outputs:
-        output: The same value, in the next round.
+        output: The same value, in the next iteration.
             A mutable tensor with the dtype of `data`.
 
     Examples:
@@ -44,7 +44,7 @@ class RefNextIteration(support.SingleOutputOp[support.D]):
 
     @staticmethod
     def create(scope: ow.Scope, data: ow.Input[T]) -> RefNextIteration[T]:
-        """Hands a variable to the next round of a TensorFlow 1 loop.
+        """Passes a variable to the next iteration of a TensorFlow 1 loop.
 
         Args:
             data: A value that this round has computed.
@@ -54,7 +54,7 @@ class RefNextIteration(support.SingleOutputOp[support.D]):
 
     @property
     def output(self) -> ow.Output[support.D]:
-        """The same value, in the next round."""
+        """The same value, in the next iteration."""
         return self._output(0)
 
     if TYPE_CHECKING:

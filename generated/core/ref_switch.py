@@ -19,7 +19,7 @@ class RefSwitch(support.MultiOutputOp, Generic[support.D]):
     that variable. TensorFlow 1 writes it in place of Switch where one is needed.
 
     Args:
-        data: The tensor to hand on.
+        data: The tensor to return.
             A mutable tensor of any dtype.
         pred: A scalar that picks the side.
             A tensor of bool.
@@ -61,7 +61,7 @@ class RefSwitch(support.MultiOutputOp, Generic[support.D]):
         """Sends a variable to one of two outputs, and leaves the other dead.
 
         Args:
-            data: The tensor to hand on.
+            data: The tensor to return.
                 A mutable tensor of any dtype.
             pred: A scalar that picks the side.
                 A tensor of bool.

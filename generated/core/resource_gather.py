@@ -14,7 +14,7 @@ Dtype = TypeVar("Dtype", bound=np.generic, default=Any)
 
 
 class ResourceGather(support.SingleOutputOp[support.D]):
-    """Picks rows of a variable, as for an embedding lookup.
+    """Gathers rows of a variable, as for an embedding lookup.
 
     It computes what GatherV2 does on the variable's value, along the axis `batch_dims`. Its
     gradient has the shape of the whole variable.
@@ -75,7 +75,7 @@ class ResourceGather(support.SingleOutputOp[support.D]):
         batch_dims: int = 0,
         validate_indices: bool = True,
     ) -> ResourceGather[Dtype]:
-        """Picks rows of a variable, as for an embedding lookup.
+        """Gathers rows of a variable, as for an embedding lookup.
 
         Args:
             resource: The variable's handle.

@@ -8,7 +8,7 @@ from opwright import support
 
 
 class StackCloseV2(support.NoOutputOp):
-    """Releases the items of a stack, which no op can use afterwards.
+    """Frees the items of a LIFO stack, which no op can use afterwards.
 
     Args:
         handle: The stack, from StackV2.
@@ -33,7 +33,7 @@ class StackCloseV2(support.NoOutputOp):
 
     @staticmethod
     def create(scope: ow.Scope, handle: ow.Input[ow.resource]) -> StackCloseV2:
-        """Releases the items of a stack, which no op can use afterwards.
+        """Frees the items of a LIFO stack, which no op can use afterwards.
 
         Args:
             handle: The stack, from StackV2.

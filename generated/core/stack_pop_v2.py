@@ -13,7 +13,7 @@ ElemType = TypeVar("ElemType", bound=np.generic, default=Any)
 
 
 class StackPopV2(support.SingleOutputOp[support.D]):
-    """Takes the top tensor off a stack.
+    """Pops the top tensor off a LIFO stack.
 
     Args:
         handle: The stack, from StackV2.
@@ -52,7 +52,7 @@ class StackPopV2(support.SingleOutputOp[support.D]):
         handle: ow.Input[ow.resource],
         elem_type: type[ElemType] | np.dtype[ElemType],
     ) -> StackPopV2[ElemType]:
-        """Takes the top tensor off a stack.
+        """Pops the top tensor off a LIFO stack.
 
         Args:
             handle: The stack, from StackV2.

@@ -13,7 +13,7 @@ T = TypeVar("T", bound=np.generic, default=Any)
 
 
 class StackPushV2(support.SingleOutputOp[support.D]):
-    """Puts a tensor on top of a stack.
+    """Pushes a tensor onto a LIFO stack.
 
     Args:
         handle: The stack, from StackV2.
@@ -61,7 +61,7 @@ class StackPushV2(support.SingleOutputOp[support.D]):
         *,
         swap_memory: bool = False,
     ) -> StackPushV2[T]:
-        """Puts a tensor on top of a stack.
+        """Pushes a tensor onto a LIFO stack.
 
         Args:
             handle: The stack, from StackV2.

@@ -10,7 +10,7 @@ from opwright import support
 
 
 class StackV2(support.SingleOutputOp[ow.resource]):
-    """Makes an empty stack, on which a TensorFlow 1 loop keeps values for its gradient.
+    """Creates an empty LIFO stack, where a TensorFlow 1 loop keeps values for its gradient.
 
     Each run makes a new stack.
 
@@ -56,7 +56,7 @@ class StackV2(support.SingleOutputOp[ow.resource]):
         *,
         stack_name: str = "",
     ) -> StackV2:
-        """Makes an empty stack, on which a TensorFlow 1 loop keeps values for its gradient.
+        """Creates an empty LIFO stack, where a TensorFlow 1 loop keeps values for its gradient.
 
         Args:
             max_size: The most items that it may hold, or a negative number for no

@@ -9,7 +9,7 @@ from opwright import support
 
 
 class StatefulPartitionedCall(support.ListOutputOp[Any]):
-    """Calls a function that may have effects, such as assigning a variable.
+    """Calls a function that may have side effects, such as assigning a variable.
 
     This is how a graph from `tf.function` calls its parts.
 
@@ -75,7 +75,7 @@ class StatefulPartitionedCall(support.ListOutputOp[Any]):
         config_proto: str = "",
         executor_type: str = "",
     ) -> StatefulPartitionedCall:
-        """Calls a function that may have effects, such as assigning a variable.
+        """Calls a function that may have side effects, such as assigning a variable.
 
         Args:
             args: The function's arguments.

@@ -11,9 +11,9 @@ from opwright import support
 
 
 class StatelessCase(support.ListOutputOp[Any]):
-    """Runs one of several functions without effects, by its position.
+    """A switch statement whose branches have no side effects.
 
-    It computes the same as Case. The name tells TensorFlow's optimiser that the functions
+    It computes the same as Case. The name tells TensorFlow's optimizer that the functions
     touch no variable and draw no random values; our engine treats the two alike.
 
     Args:
@@ -71,7 +71,7 @@ class StatelessCase(support.ListOutputOp[Any]):
         *,
         output_shapes: Sequence[support.ShapeLike] = (),
     ) -> StatelessCase:
-        """Runs one of several functions without effects, by its position.
+        """A switch statement whose branches have no side effects.
 
         Args:
             branch_index: A scalar: the position of the branch to run.

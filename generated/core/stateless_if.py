@@ -9,9 +9,9 @@ from opwright import support
 
 
 class StatelessIf(support.ListOutputOp[Any]):
-    """Runs one of two functions without effects, by a condition.
+    """A conditional whose two branches have no side effects.
 
-    It computes the same as If. The name tells TensorFlow's optimiser that the functions
+    It computes the same as If. The name tells TensorFlow's optimizer that the functions
     touch no variable and draw no random values; our engine treats the two alike.
 
     Args:
@@ -74,7 +74,7 @@ class StatelessIf(support.ListOutputOp[Any]):
         *,
         output_shapes: Sequence[support.ShapeLike] = (),
     ) -> StatelessIf:
-        """Runs one of two functions without effects, by a condition.
+        """A conditional whose two branches have no side effects.
 
         Args:
             cond: The condition.

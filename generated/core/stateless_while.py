@@ -9,9 +9,9 @@ from opwright import support
 
 
 class StatelessWhile(support.ListOutputOp[Any]):
-    """Runs a loop whose functions have no effects.
+    """A while loop whose functions have no side effects.
 
-    It computes the same as While. The name tells TensorFlow's optimiser that the functions
+    It computes the same as While. The name tells TensorFlow's optimizer that the functions
     touch no variable and draw no random values; our engine treats the two alike.
 
     Args:
@@ -69,7 +69,7 @@ class StatelessWhile(support.ListOutputOp[Any]):
         output_shapes: Sequence[support.ShapeLike] = (),
         parallel_iterations: int = 10,
     ) -> StatelessWhile:
-        """Runs a loop whose functions have no effects.
+        """A while loop whose functions have no side effects.
 
         Args:
             input: The first values.

@@ -22,7 +22,7 @@ class Switch(support.MultiOutputOp, Generic[support.D]):
     New code should use If, which cannot be wired wrongly.
 
     Args:
-        data: The tensor to hand on.
+        data: The tensor to return.
             A tensor of any dtype.
         pred: A scalar that picks the side.
             A tensor of bool.
@@ -67,7 +67,7 @@ class Switch(support.MultiOutputOp, Generic[support.D]):
         """Sends a tensor to one of two outputs, and leaves the other dead.
 
         Args:
-            data: The tensor to hand on.
+            data: The tensor to return.
                 A tensor of any dtype.
             pred: A scalar that picks the side.
                 A tensor of bool.

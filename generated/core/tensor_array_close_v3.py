@@ -8,7 +8,7 @@ from opwright import support
 
 
 class TensorArrayCloseV3(support.NoOutputOp):
-    """Releases the items of an array, which no op can use afterwards.
+    """Frees the items of a TensorArray, which no op can use afterwards.
 
     Args:
         handle: The array, from TensorArrayV3.
@@ -33,7 +33,7 @@ class TensorArrayCloseV3(support.NoOutputOp):
 
     @staticmethod
     def create(scope: ow.Scope, handle: ow.Input[ow.resource]) -> TensorArrayCloseV3:
-        """Releases the items of an array, which no op can use afterwards.
+        """Frees the items of a TensorArray, which no op can use afterwards.
 
         Args:
             handle: The array, from TensorArrayV3.

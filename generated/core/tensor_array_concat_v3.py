@@ -13,7 +13,7 @@ Dtype = TypeVar("Dtype", bound=np.generic, default=Any)
 
 
 class TensorArrayConcatV3(support.MultiOutputOp, Generic[support.D]):
-    """Joins all the items of an array along their first axis.
+    """Concatenates all the items of a TensorArray along their first axis.
 
     Args:
         handle: The array, from TensorArrayV3.
@@ -71,7 +71,7 @@ class TensorArrayConcatV3(support.MultiOutputOp, Generic[support.D]):
         *,
         element_shape_except0: support.ShapeLike = None,
     ) -> TensorArrayConcatV3[Dtype]:
-        """Joins all the items of an array along their first axis.
+        """Concatenates all the items of a TensorArray along their first axis.
 
         Args:
             handle: The array, from TensorArrayV3.

@@ -13,7 +13,7 @@ Dtype = TypeVar("Dtype", bound=np.generic, default=Any)
 
 
 class TensorArrayGatherV3(support.SingleOutputOp[support.D]):
-    """Stacks several items of an array.
+    """Stacks several items of a TensorArray.
 
     Args:
         handle: The array, from TensorArrayV3.
@@ -70,7 +70,7 @@ class TensorArrayGatherV3(support.SingleOutputOp[support.D]):
         *,
         element_shape: support.ShapeLike = None,
     ) -> TensorArrayGatherV3[Dtype]:
-        """Stacks several items of an array.
+        """Stacks several items of a TensorArray.
 
         Args:
             handle: The array, from TensorArrayV3.

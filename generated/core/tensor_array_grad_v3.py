@@ -10,7 +10,7 @@ from opwright import support
 
 
 class TensorArrayGradV3(support.MultiOutputOp):
-    """The array that holds the gradients of the items of another.
+    """Returns the TensorArray that holds the gradients of the items of another.
 
     It is made on first use, as long as the other, which then stops growing. Writes to one
     of its items add up, and an item that none has reached reads as zeros.
@@ -62,7 +62,7 @@ class TensorArrayGradV3(support.MultiOutputOp):
         flow_in: ow.Input[np.float32],
         source: str,
     ) -> TensorArrayGradV3:
-        """The array that holds the gradients of the items of another.
+        """Returns the TensorArray that holds the gradients of the items of another.
 
         Args:
             handle: The array, from TensorArrayV3.

@@ -10,7 +10,7 @@ from opwright import support
 
 
 class TensorArrayGradWithShape(support.MultiOutputOp):
-    """An array of gradients whose items have more axes than those of another.
+    """Returns a TensorArray of gradients whose items have more axes than those of another.
 
     It is TensorArrayGradV3 for many gradients at once, as in a Jacobian.
 
@@ -63,7 +63,7 @@ class TensorArrayGradWithShape(support.MultiOutputOp):
         shape_to_prepend: ow.Input[np.int32],
         source: str,
     ) -> TensorArrayGradWithShape:
-        """An array of gradients whose items have more axes than those of another.
+        """Returns a TensorArray of gradients whose items have more axes than those of another.
 
         Args:
             handle: The array, from TensorArrayV3.

@@ -13,7 +13,7 @@ Dtype = TypeVar("Dtype", bound=np.generic, default=Any)
 
 
 class TensorArrayReadV3(support.SingleOutputOp[support.D]):
-    """Reads one item of an array.
+    """Reads one item of a TensorArray.
 
     An item that was never written reads as zeros, if its shape can be told.
 
@@ -64,7 +64,7 @@ class TensorArrayReadV3(support.SingleOutputOp[support.D]):
         flow_in: ow.Input[np.float32],
         dtype: type[Dtype] | np.dtype[Dtype],
     ) -> TensorArrayReadV3[Dtype]:
-        """Reads one item of an array.
+        """Reads one item of a TensorArray.
 
         Args:
             handle: The array, from TensorArrayV3.

@@ -10,7 +10,7 @@ from opwright import support
 
 
 class TensorArrayScatterV3(support.SingleOutputOp[np.float32]):
-    """Sets several items of an array to the rows of a tensor.
+    """Sets several items of a TensorArray to the rows of a tensor.
 
     Args:
         handle: The array, from TensorArrayV3.
@@ -59,7 +59,7 @@ class TensorArrayScatterV3(support.SingleOutputOp[np.float32]):
         value: ow.Input[Any],
         flow_in: ow.Input[np.float32],
     ) -> TensorArrayScatterV3:
-        """Sets several items of an array to the rows of a tensor.
+        """Sets several items of a TensorArray to the rows of a tensor.
 
         Args:
             handle: The array, from TensorArrayV3.

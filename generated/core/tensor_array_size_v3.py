@@ -10,7 +10,7 @@ from opwright import support
 
 
 class TensorArraySizeV3(support.SingleOutputOp[np.int32]):
-    """The number of items in an array.
+    """Returns the number of items in a TensorArray.
 
     Args:
         handle: The array, from TensorArrayV3.
@@ -46,7 +46,7 @@ class TensorArraySizeV3(support.SingleOutputOp[np.int32]):
         handle: ow.Input[ow.resource],
         flow_in: ow.Input[np.float32],
     ) -> TensorArraySizeV3:
-        """The number of items in an array.
+        """Returns the number of items in a TensorArray.
 
         Args:
             handle: The array, from TensorArrayV3.

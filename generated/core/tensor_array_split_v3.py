@@ -10,7 +10,7 @@ from opwright import support
 
 
 class TensorArraySplitV3(support.SingleOutputOp[np.float32]):
-    """Cuts a tensor along its first axis into the items of an array.
+    """Splits a tensor along its first axis into the items of a TensorArray.
 
     Args:
         handle: The array, from TensorArrayV3.
@@ -60,7 +60,7 @@ class TensorArraySplitV3(support.SingleOutputOp[np.float32]):
         lengths: ow.Input[np.int64],
         flow_in: ow.Input[np.float32],
     ) -> TensorArraySplitV3:
-        """Cuts a tensor along its first axis into the items of an array.
+        """Splits a tensor along its first axis into the items of a TensorArray.
 
         Args:
             handle: The array, from TensorArrayV3.

@@ -10,7 +10,7 @@ from opwright import support
 
 
 class TensorArrayV3(support.MultiOutputOp):
-    """Makes an array of tensors, in which a TensorFlow 1 loop collects its results.
+    """Creates a TensorArray, in which a TensorFlow 1 loop collects its results.
 
     Each item is written once. The ops on an array take and give a `flow`, a float whose
     value means nothing: it puts them in order, and the gradient follows it. Each run makes
@@ -81,7 +81,7 @@ class TensorArrayV3(support.MultiOutputOp):
         identical_element_shapes: bool = False,
         tensor_array_name: str = "",
     ) -> TensorArrayV3:
-        """Makes an array of tensors, in which a TensorFlow 1 loop collects its results.
+        """Creates a TensorArray, in which a TensorFlow 1 loop collects its results.
 
         Args:
             size: The number of items, a scalar.

@@ -10,7 +10,7 @@ from opwright import support
 
 
 class TensorArrayWriteV3(support.SingleOutputOp[np.float32]):
-    """Sets one item of an array.
+    """Writes one item of a TensorArray.
 
     Args:
         handle: The array, from TensorArrayV3.
@@ -59,7 +59,7 @@ class TensorArrayWriteV3(support.SingleOutputOp[np.float32]):
         value: ow.Input[Any],
         flow_in: ow.Input[np.float32],
     ) -> TensorArrayWriteV3:
-        """Sets one item of an array.
+        """Writes one item of a TensorArray.
 
         Args:
             handle: The array, from TensorArrayV3.

@@ -9,7 +9,7 @@ from opwright import support
 
 
 class VarHandleOp(support.SingleOutputOp[ow.resource]):
-    """A handle to a variable that has no value yet.
+    """Creates the handle of a variable that has no value yet.
 
     A variable lasts as long as its Session or, in eager code, its handle. Give it a value
     with AssignVariableOp before reading it; Variable does both steps.
@@ -72,7 +72,7 @@ class VarHandleOp(support.SingleOutputOp[ow.resource]):
         debug_name: str = "",
         allowed_devices: Sequence[str] = (),
     ) -> VarHandleOp:
-        """A handle to a variable that has no value yet.
+        """Creates the handle of a variable that has no value yet.
 
         Args:
             dtype: The dtype of the variable's value.

@@ -10,7 +10,7 @@ from opwright import support
 
 
 class VarIsInitializedOp(support.SingleOutputOp[np.bool]):
-    """Whether a variable has a value.
+    """Tests whether a variable has been initialized.
 
     It has one from its first assignment until it is destroyed.
 
@@ -45,7 +45,7 @@ class VarIsInitializedOp(support.SingleOutputOp[np.bool]):
 
     @staticmethod
     def create(scope: ow.Scope, resource: ow.Input[ow.resource]) -> VarIsInitializedOp:
-        """Whether a variable has a value.
+        """Tests whether a variable has been initialized.
 
         Args:
             resource: The variable's handle.

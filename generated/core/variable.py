@@ -8,11 +8,11 @@ from opwright import support
 
 
 class Variable(support.SingleOutputOp[ow.resource]):
-    """A variable that starts with a given value.
+    """Creates a variable with an initial value.
 
     This is a composite of a VarHandleOp, which is its `op()`, and an AssignVariableOp. In
     eager code the assignment happens at once. In a graph, each Session makes it the first
-    time that a run needs the variable, so there is no step of initialisation to remember.
+    time that a run needs the variable, so there is no step of initialization to remember.
 
     Args:
         initial_value: The first value, which also fixes the dtype and shape.
@@ -41,7 +41,7 @@ class Variable(support.SingleOutputOp[ow.resource]):
 
     @staticmethod
     def create(scope: ow.Scope, initial_value: ow.Input[Any]) -> Variable:
-        """A variable that starts with a given value.
+        """Creates a variable with an initial value.
 
         Args:
             initial_value: The first value, which also fixes the dtype and shape.

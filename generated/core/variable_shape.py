@@ -13,7 +13,7 @@ OutType = TypeVar("OutType", bound=np.int32 | np.int64, default=np.int32)
 
 
 class VariableShape(support.SingleOutputOp[support.D]):
-    """The shape of a variable's present value.
+    """Returns the shape of a variable's current value.
 
     It gives what Shape does for the value, also where the handle leaves sizes open.
 
@@ -60,7 +60,7 @@ class VariableShape(support.SingleOutputOp[support.D]):
         *,
         out_type: type[OutType] | np.dtype[OutType] | None = None,
     ) -> VariableShape[OutType]:
-        """The shape of a variable's present value.
+        """Returns the shape of a variable's current value.
 
         Args:
             input: The variable's handle.

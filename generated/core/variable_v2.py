@@ -13,7 +13,7 @@ Dtype = TypeVar("Dtype", bound=np.generic, default=Any)
 
 
 class VariableV2(support.SingleOutputOp[support.D]):
-    """A variable as TensorFlow 1 has them: a tensor that can be assigned.
+    """Creates a TensorFlow 1 reference variable: a tensor that can be assigned.
 
     Its output is a reference. An op that asks for one, such as Assign, changes the
     variable. Any other op, or a fetch, reads the value that the variable has at that
@@ -74,7 +74,7 @@ class VariableV2(support.SingleOutputOp[support.D]):
         container: str = "",
         shared_name: str = "",
     ) -> VariableV2[Dtype]:
-        """A variable as TensorFlow 1 has them: a tensor that can be assigned.
+        """Creates a TensorFlow 1 reference variable: a tensor that can be assigned.
 
         Args:
             shape: The shape of the value, with `None` for a free size.

@@ -9,7 +9,7 @@ from opwright import support
 
 
 class While(support.ListOutputOp[Any]):
-    """Runs a function again and again, for as long as another one says so.
+    """A while loop: runs a body function for as long as a condition holds.
 
     Computes `while cond(*values): values = body(*values)`, starting from `input`. The
     values keep their dtypes, but may change shape from one iteration to the next. `cond` is
@@ -75,7 +75,7 @@ class While(support.ListOutputOp[Any]):
         output_shapes: Sequence[support.ShapeLike] = (),
         parallel_iterations: int = 10,
     ) -> While:
-        """Runs a function again and again, for as long as another one says so.
+        """A while loop: runs a body function for as long as a condition holds.
 
         Args:
             input: The first values.

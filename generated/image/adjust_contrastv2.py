@@ -13,7 +13,7 @@ T = TypeVar("T", bound=np.float16 | np.float32, default=Any)
 
 
 class AdjustContrastv2(support.SingleOutputOp[support.D]):
-    r"""Moves each pixel toward or away from the mean of its channel.
+    r"""Adjusts contrast, by scaling each pixel's distance from the mean of its channel.
 
     $$\text{output} = \mu + \text{contrast\_factor} \cdot (\text{images} - \mu)$$
 
@@ -66,7 +66,7 @@ class AdjustContrastv2(support.SingleOutputOp[support.D]):
         images: ow.Input[T],
         contrast_factor: ow.Input[np.float32],
     ) -> AdjustContrastv2[T]:
-        """Moves each pixel toward or away from the mean of its channel.
+        """Adjusts contrast, by scaling each pixel's distance from the mean of its channel.
 
         Args:
             images: Images with any number of channels, of shape `(..., height, width,

@@ -13,10 +13,10 @@ T = TypeVar("T", bound=np.float16 | np.float32, default=Any)
 
 
 class AdjustHue(support.SingleOutputOp[support.D]):
-    """Turns the colour of each pixel around the colour wheel.
+    """Adjusts hue, by rotating each pixel around the color wheel.
 
     It adds `delta` to the hue that RGBToHSV gives, wrapping around at 1. The brightest and
-    darkest levels of a pixel are kept, so greys do not change and any scale of values
+    darkest levels of a pixel are kept, so grays do not change and any scale of values
     works.
 
     Args:
@@ -66,7 +66,7 @@ class AdjustHue(support.SingleOutputOp[support.D]):
         images: ow.Input[T],
         delta: ow.Input[np.float32],
     ) -> AdjustHue[T]:
-        """Turns the colour of each pixel around the colour wheel.
+        """Adjusts hue, by rotating each pixel around the color wheel.
 
         Args:
             images: RGB images, of shape `(..., height, width, 3)`.

@@ -13,7 +13,7 @@ T = TypeVar("T", bound=np.float16 | np.float32, default=Any)
 
 
 class AdjustSaturation(support.SingleOutputOp[support.D]):
-    """Makes the colour of each pixel more or less vivid.
+    """Adjusts saturation, which makes each pixel's color more or less vivid.
 
     It multiplies the saturation that RGBToHSV gives by `scale`, and clips it to the range
     from 0 to 1. The hue and the brightest channel are kept.
@@ -63,7 +63,7 @@ class AdjustSaturation(support.SingleOutputOp[support.D]):
         images: ow.Input[T],
         scale: ow.Input[np.float32],
     ) -> AdjustSaturation[T]:
-        """Makes the colour of each pixel more or less vivid.
+        """Adjusts saturation, which makes each pixel's color more or less vivid.
 
         Args:
             images: RGB images, of shape `(..., height, width, 3)`.

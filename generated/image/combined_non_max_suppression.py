@@ -10,7 +10,7 @@ from opwright import support
 
 
 class CombinedNonMaxSuppression(support.MultiOutputOp):
-    """Keeps the best boxes of each class in each image of a batch.
+    """Non-maximum suppression for each class in each image of a batch.
 
     Each class is thinned out as by NonMaxSuppressionV3. The boxes that remain are sorted by
     score, cut to `max_total_size` and padded with zeros.
@@ -96,7 +96,7 @@ class CombinedNonMaxSuppression(support.MultiOutputOp):
         pad_per_class: bool = False,
         clip_boxes: bool = True,
     ) -> CombinedNonMaxSuppression:
-        """Keeps the best boxes of each class in each image of a batch.
+        """Non-maximum suppression for each class in each image of a batch.
 
         Args:
             boxes: Two opposite corners `[y1, x1, y2, x2]` for each box, in shape

@@ -17,7 +17,7 @@ T = TypeVar(
 
 
 class CropAndResize(support.SingleOutputOp[np.float32]):
-    """Cuts boxes out of images and resamples each to one size.
+    """Crops boxes out of images, and resizes each to one size.
 
     A box is `[y1, x1, y2, x2]`, where 0 is the centre of the first row or column and 1 that
     of the last. Its samples are spaced evenly from corner to corner; a single sample lies
@@ -99,7 +99,7 @@ class CropAndResize(support.SingleOutputOp[np.float32]):
         method: Literal["bilinear", "nearest"] = "bilinear",
         extrapolation_value: float = 0.0,
     ) -> CropAndResize:
-        """Cuts boxes out of images and resamples each to one size.
+        """Crops boxes out of images, and resizes each to one size.
 
         Args:
             image: A batch of shape `(batch, height, width, channels)`.

@@ -17,7 +17,7 @@ T = TypeVar(
 
 
 class CropAndResizeGradBoxes(support.SingleOutputOp[np.float32]):
-    """Gives the gradient of CropAndResize for its boxes.
+    """Computes the gradient of CropAndResize for its boxes.
 
     Each sample inside the image adds the image's slope there to the sides that move it.
 
@@ -80,7 +80,7 @@ class CropAndResizeGradBoxes(support.SingleOutputOp[np.float32]):
         *,
         method: Literal["bilinear"] = "bilinear",
     ) -> CropAndResizeGradBoxes:
-        """Gives the gradient of CropAndResize for its boxes.
+        """Computes the gradient of CropAndResize for its boxes.
 
         Args:
             grads: The gradient of the crops, in shape `(count, height, width,

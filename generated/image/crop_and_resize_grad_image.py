@@ -13,7 +13,7 @@ T = TypeVar("T", bound=np.float16 | np.float32 | np.float64, default=Any)
 
 
 class CropAndResizeGradImage(support.SingleOutputOp[support.D]):
-    """Gives the gradient of CropAndResize for its image.
+    """Computes the gradient of CropAndResize for its image.
 
     Each sample inside the image adds its gradient to the pixels that it was taken from, in
     float32.
@@ -82,7 +82,7 @@ class CropAndResizeGradImage(support.SingleOutputOp[support.D]):
         *,
         method: Literal["bilinear", "nearest"] = "bilinear",
     ) -> CropAndResizeGradImage[T]:
-        """Gives the gradient of CropAndResize for its image.
+        """Computes the gradient of CropAndResize for its image.
 
         Args:
             grads: The gradient of the crops, in shape `(count, height, width,

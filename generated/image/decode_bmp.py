@@ -10,7 +10,7 @@ from opwright import support
 
 
 class DecodeBmp(support.SingleOutputOp[np.uint8]):
-    """Decodes a BMP file.
+    """Decodes an image from a BMP file.
 
     It converts channels as DecodeImage does. A file with 32 bits for each pixel has an
     alpha channel. A still image in any other format that DecodeImage reads is accepted too.
@@ -60,7 +60,7 @@ class DecodeBmp(support.SingleOutputOp[np.uint8]):
         *,
         channels: int = 0,
     ) -> DecodeBmp:
-        """Decodes a BMP file.
+        """Decodes an image from a BMP file.
 
         Args:
             contents: The bytes of an image file, a scalar.

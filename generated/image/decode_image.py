@@ -13,10 +13,10 @@ Dtype = TypeVar("Dtype", bound=np.uint8 | np.uint16 | np.float32, default=np.uin
 
 
 class DecodeImage(support.SingleOutputOp[support.D]):
-    """Decodes a JPEG, PNG, GIF, BMP or WebP file.
+    """Decodes an image from a JPEG, PNG, GIF, BMP or WebP file.
 
-    The first bytes decide the format. Colour becomes gray as $0.299 R + 0.587 G + 0.114 B$,
-    and a missing alpha channel is opaque. Colour profiles and EXIF orientation are not
+    The first bytes decide the format. Color becomes gray as $0.299 R + 0.587 G + 0.114 B$,
+    and a missing alpha channel is opaque. Color profiles and EXIF orientation are not
     applied.
 
     A GIF or WebP file gives all its frames, along a further first axis. Of an animated PNG
@@ -82,7 +82,7 @@ class DecodeImage(support.SingleOutputOp[support.D]):
         dtype: type[Dtype] | np.dtype[Dtype] | None = None,
         expand_animations: bool = True,
     ) -> DecodeImage[Dtype]:
-        """Decodes a JPEG, PNG, GIF, BMP or WebP file.
+        """Decodes an image from a JPEG, PNG, GIF, BMP or WebP file.
 
         Args:
             contents: The bytes of an image file, a scalar.

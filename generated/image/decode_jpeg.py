@@ -10,7 +10,7 @@ from opwright import support
 
 
 class DecodeJpeg(support.SingleOutputOp[np.uint8]):
-    """Decodes a JPEG file.
+    """Decodes an image from a JPEG file.
 
     It converts channels as DecodeImage does, and CMYK becomes RGB. The attrs after
     `channels` apply only to JPEG. A still image in any other format that DecodeImage reads
@@ -25,7 +25,7 @@ class DecodeJpeg(support.SingleOutputOp[np.uint8]):
         ratio: 1, 2, 4 or 8: by how much to shrink each side while decoding. Sizes
             are rounded up.
             An int. Default: 1.
-        fancy_upscaling: Whether to interpolate colour that is stored at a lower
+        fancy_upscaling: Whether to interpolate color that is stored at a lower
             resolution, or else to repeat it.
             A bool. Default: True.
         try_recover_truncated: Whether to accept a file that is cut short. What it
@@ -86,7 +86,7 @@ class DecodeJpeg(support.SingleOutputOp[np.uint8]):
         acceptable_fraction: float = 1.0,
         dct_method: str = "",
     ) -> DecodeJpeg:
-        """Decodes a JPEG file.
+        """Decodes an image from a JPEG file.
 
         Args:
             contents: The bytes of an image file, a scalar.
@@ -97,7 +97,7 @@ class DecodeJpeg(support.SingleOutputOp[np.uint8]):
             ratio: 1, 2, 4 or 8: by how much to shrink each side while decoding. Sizes
                 are rounded up.
                 An int. Default: 1.
-            fancy_upscaling: Whether to interpolate colour that is stored at a lower
+            fancy_upscaling: Whether to interpolate color that is stored at a lower
                 resolution, or else to repeat it.
                 A bool. Default: True.
             try_recover_truncated: Whether to accept a file that is cut short. What it

@@ -13,7 +13,7 @@ Dtype = TypeVar("Dtype", bound=np.uint8 | np.uint16, default=np.uint8)
 
 
 class DecodePng(support.SingleOutputOp[support.D]):
-    """Decodes a PNG file.
+    """Decodes an image from a PNG file.
 
     It converts channels as DecodeImage does. A palette becomes RGB, with alpha if it has
     any transparency, and gray with alpha has two channels. A still image in any other
@@ -69,7 +69,7 @@ class DecodePng(support.SingleOutputOp[support.D]):
         channels: int = 0,
         dtype: type[Dtype] | np.dtype[Dtype] | None = None,
     ) -> DecodePng[Dtype]:
-        """Decodes a PNG file.
+        """Decodes an image from a PNG file.
 
         Args:
             contents: The bytes of an image file, a scalar.

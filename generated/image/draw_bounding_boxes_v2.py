@@ -13,7 +13,7 @@ T = TypeVar("T", bound=np.float16 | np.float32, default=Any)
 
 
 class DrawBoundingBoxesV2(support.SingleOutputOp[support.D]):
-    """Draws the outlines of boxes on images.
+    """Draws the outlines of bounding boxes on images.
 
     A box is `[top, left, bottom, right]`, where 0 is the first row or column and 1 the
     last. Outlines are one pixel wide, and later ones cover earlier ones. What lies outside
@@ -25,8 +25,8 @@ class DrawBoundingBoxesV2(support.SingleOutputOp[support.D]):
             A tensor of float16 or float32.
         boxes: The boxes, in shape `(batch, count, 4)`.
             A tensor of float32.
-        colors: Colours to use in turn, one to a row. If empty, ten built-in ones
-            are used.
+        colors: Colors to use in turn, one to a row. If empty, ten built-in ones are
+            used.
             A tensor of float32.
 
     Outputs:
@@ -72,7 +72,7 @@ class DrawBoundingBoxesV2(support.SingleOutputOp[support.D]):
         boxes: ow.Input[np.float32],
         colors: ow.Input[np.float32],
     ) -> DrawBoundingBoxesV2[T]:
-        """Draws the outlines of boxes on images.
+        """Draws the outlines of bounding boxes on images.
 
         Args:
             images: A batch of shape `(batch, height, width, channels)`, with 1, 3 or 4
@@ -80,8 +80,8 @@ class DrawBoundingBoxesV2(support.SingleOutputOp[support.D]):
                 A tensor of float16 or float32.
             boxes: The boxes, in shape `(batch, count, 4)`.
                 A tensor of float32.
-            colors: Colours to use in turn, one to a row. If empty, ten built-in ones
-                are used.
+            colors: Colors to use in turn, one to a row. If empty, ten built-in ones are
+                used.
                 A tensor of float32.
         """
         return support.build(DrawBoundingBoxesV2, scope, (images, boxes, colors))

@@ -13,7 +13,7 @@ class EncodeJpeg(support.SingleOutputOp[ow.string]):
     """Encodes an image as a JPEG file.
 
     JPEG is lossy: decoding gives pixels near the original ones. One channel is stored as
-    gray, and three as colour.
+    gray, and three as color.
 
     Args:
         image: The pixels, of shape `(height, width, channels)`.
@@ -27,7 +27,7 @@ class EncodeJpeg(support.SingleOutputOp[ow.string]):
             A bool. Default: False.
         optimize_size: Whether to spend time on a smaller file with the same pixels.
             A bool. Default: False.
-        chroma_downsampling: Whether to store colour at half the resolution.
+        chroma_downsampling: Whether to store color at half the resolution.
             A bool. Default: True.
         density_unit: The unit of length for the densities.
             A string: "in" or "cm". Default: "in".
@@ -110,7 +110,7 @@ class EncodeJpeg(support.SingleOutputOp[ow.string]):
                 A bool. Default: False.
             optimize_size: Whether to spend time on a smaller file with the same pixels.
                 A bool. Default: False.
-            chroma_downsampling: Whether to store colour at half the resolution.
+            chroma_downsampling: Whether to store color at half the resolution.
                 A bool. Default: True.
             density_unit: The unit of length for the densities.
                 A string: "in" or "cm". Default: "in".

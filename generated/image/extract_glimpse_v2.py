@@ -10,7 +10,7 @@ from opwright import support
 
 
 class ExtractGlimpseV2(support.SingleOutputOp[np.float32]):
-    """Cuts a window of whole pixels out of each image.
+    """Crops a window of whole pixels, called a glimpse, out of each image.
 
     An offset places the window's upper left corner, unless it is both `centered` and
     `normalized`: then it places the window's centre, from -1 at one edge of the image to 1
@@ -85,7 +85,7 @@ class ExtractGlimpseV2(support.SingleOutputOp[np.float32]):
         uniform_noise: bool = True,
         noise: str = "uniform",
     ) -> ExtractGlimpseV2:
-        """Cuts a window of whole pixels out of each image.
+        """Crops a window of whole pixels, called a glimpse, out of each image.
 
         Args:
             input: A batch of shape `(batch, height, width, channels)`.

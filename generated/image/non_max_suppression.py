@@ -10,7 +10,7 @@ from opwright import support
 
 
 class NonMaxSuppression(support.SingleOutputOp[np.int32]):
-    """Keeps the best of the boxes that overlap, with a fixed threshold.
+    """Non-maximum suppression of overlapping boxes, with a fixed threshold.
 
     `NonMaxSuppressionV5` supersedes this op.
 
@@ -67,7 +67,7 @@ class NonMaxSuppression(support.SingleOutputOp[np.int32]):
         *,
         iou_threshold: float = 0.5,
     ) -> NonMaxSuppression:
-        """Keeps the best of the boxes that overlap, with a fixed threshold.
+        """Non-maximum suppression of overlapping boxes, with a fixed threshold.
 
         `NonMaxSuppressionV5` supersedes this op.
 

@@ -19,7 +19,7 @@ TThreshold = TypeVar("TThreshold", bound=np.float16 | np.float32, default=Any)
 
 
 class NonMaxSuppressionV2(support.SingleOutputOp[np.int32]):
-    """Keeps the best of the boxes that overlap, however low they score.
+    """Non-maximum suppression of overlapping boxes, however low they score.
 
     `NonMaxSuppressionV5` supersedes this op.
 
@@ -89,7 +89,7 @@ class NonMaxSuppressionV2(support.SingleOutputOp[np.int32]):
         max_output_size: ow.Input[np.int32],
         iou_threshold: ow.Input[TThreshold],
     ) -> NonMaxSuppressionV2:
-        """Keeps the best of the boxes that overlap, however low they score.
+        """Non-maximum suppression of overlapping boxes, however low they score.
 
         `NonMaxSuppressionV5` supersedes this op.
 

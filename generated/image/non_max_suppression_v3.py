@@ -24,7 +24,7 @@ TThreshold = TypeVar(  # type: ignore[misc]
 
 
 class NonMaxSuppressionV3(support.SingleOutputOp[np.int32]):
-    """Keeps the best of the boxes that overlap and score above a threshold.
+    """Non-maximum suppression of the overlapping boxes that score above a threshold.
 
     `NonMaxSuppressionV5` supersedes this op.
 
@@ -97,7 +97,7 @@ class NonMaxSuppressionV3(support.SingleOutputOp[np.int32]):
         iou_threshold: ow.Input[TThreshold],
         score_threshold: ow.Input[TThreshold],
     ) -> NonMaxSuppressionV3:
-        """Keeps the best of the boxes that overlap and score above a threshold.
+        """Non-maximum suppression of the overlapping boxes that score above a threshold.
 
         `NonMaxSuppressionV5` supersedes this op.
 

@@ -24,7 +24,7 @@ TThreshold = TypeVar(  # type: ignore[misc]
 
 
 class NonMaxSuppressionV4(support.MultiOutputOp):
-    """Keeps the best of the boxes that overlap, and can pad the result.
+    """Non-maximum suppression of overlapping boxes, which can pad the result.
 
     `NonMaxSuppressionV5` supersedes this op.
 
@@ -111,7 +111,7 @@ class NonMaxSuppressionV4(support.MultiOutputOp):
         *,
         pad_to_max_output_size: bool = False,
     ) -> NonMaxSuppressionV4:
-        """Keeps the best of the boxes that overlap, and can pad the result.
+        """Non-maximum suppression of overlapping boxes, which can pad the result.
 
         `NonMaxSuppressionV5` supersedes this op.
 

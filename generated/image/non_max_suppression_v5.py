@@ -18,7 +18,7 @@ T = TypeVar(  # type: ignore[misc]
 
 
 class NonMaxSuppressionV5(support.MultiOutputOp, Generic[support.D]):
-    r"""Keeps the best of the boxes that overlap, or lowers the scores of the others.
+    r"""Non-maximum suppression (NMS): keeps the best of the bounding boxes that overlap.
 
     It chooses the box with the highest score, drops those that overlap it too much, and
     repeats. Of equal scores the earlier box wins. Overlap is the area of the intersection
@@ -115,7 +115,7 @@ class NonMaxSuppressionV5(support.MultiOutputOp, Generic[support.D]):
         *,
         pad_to_max_output_size: bool = False,
     ) -> NonMaxSuppressionV5[T]:
-        r"""Keeps the best of the boxes that overlap, or lowers the scores of the others.
+        r"""Non-maximum suppression (NMS): keeps the best of the bounding boxes that overlap.
 
         Args:
             boxes: Shape `(count, 4)`: two opposite corners of each box as `[y1, x1, y2,

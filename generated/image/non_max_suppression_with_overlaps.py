@@ -10,7 +10,7 @@ from opwright import support
 
 
 class NonMaxSuppressionWithOverlaps(support.SingleOutputOp[np.int32]):
-    """Keeps the best of the items that overlap, by a measure that you supply.
+    """Non-maximum suppression by a matrix of overlaps that you supply.
 
     It chooses as NonMaxSuppressionV5 does without its soft mode, but reads the overlaps
     from a matrix. So it also serves rotated boxes, masks or any other notion of similarity.
@@ -67,7 +67,7 @@ class NonMaxSuppressionWithOverlaps(support.SingleOutputOp[np.int32]):
         overlap_threshold: ow.Input[np.float32],
         score_threshold: ow.Input[np.float32],
     ) -> NonMaxSuppressionWithOverlaps:
-        """Keeps the best of the items that overlap, by a measure that you supply.
+        """Non-maximum suppression by a matrix of overlaps that you supply.
 
         Args:
             overlaps: A square matrix. Element `[i, j]` is how much candidate `i`

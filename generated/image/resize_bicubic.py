@@ -17,7 +17,7 @@ T = TypeVar(
 
 
 class ResizeBicubic(support.SingleOutputOp[np.float32]):
-    """Resizes images by cubic interpolation among the sixteen nearest pixels.
+    """Resizes images by bicubic interpolation among the sixteen nearest pixels.
 
     It samples the positions that ResizeBilinear does, rounded to 1/1024 of a pixel. The
     result is sharper, and may overshoot the range of the input near an edge.
@@ -86,7 +86,7 @@ class ResizeBicubic(support.SingleOutputOp[np.float32]):
         align_corners: bool = False,
         half_pixel_centers: bool = False,
     ) -> ResizeBicubic:
-        """Resizes images by cubic interpolation among the sixteen nearest pixels.
+        """Resizes images by bicubic interpolation among the sixteen nearest pixels.
 
         Args:
             images: A batch of shape `(batch, height, width, channels)`.

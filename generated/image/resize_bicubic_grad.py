@@ -13,7 +13,7 @@ T = TypeVar("T", bound=np.float32 | np.float64, default=Any)
 
 
 class ResizeBicubicGrad(support.SingleOutputOp[support.D]):
-    """Gives the gradient of ResizeBicubic.
+    """Computes the gradient of ResizeBicubic for its images.
 
     Each element of `grads` is shared among the sixteen pixels that it was interpolated
     from, by the same weights, some of which are negative.
@@ -71,7 +71,7 @@ class ResizeBicubicGrad(support.SingleOutputOp[support.D]):
         align_corners: bool = False,
         half_pixel_centers: bool = False,
     ) -> ResizeBicubicGrad[T]:
-        """Gives the gradient of ResizeBicubic.
+        """Computes the gradient of ResizeBicubic for its images.
 
         Args:
             grads: The gradient of the resized images, of shape `(batch, height, width,

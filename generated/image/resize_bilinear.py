@@ -17,7 +17,7 @@ T = TypeVar(
 
 
 class ResizeBilinear(support.SingleOutputOp[np.float32]):
-    r"""Resizes images by interpolating between the four nearest pixels.
+    r"""Resizes images by bilinear interpolation between the four nearest pixels.
 
     Along an axis that goes from $m$ pixels to $n$, new pixel $i$ is read at this position
     among the old ones:
@@ -92,7 +92,7 @@ class ResizeBilinear(support.SingleOutputOp[np.float32]):
         align_corners: bool = False,
         half_pixel_centers: bool = False,
     ) -> ResizeBilinear:
-        """Resizes images by interpolating between the four nearest pixels.
+        """Resizes images by bilinear interpolation between the four nearest pixels.
 
         Args:
             images: A batch of shape `(batch, height, width, channels)`.

@@ -13,7 +13,7 @@ T = TypeVar("T", bound=support.Floating, default=Any)
 
 
 class ResizeBilinearGrad(support.SingleOutputOp[support.D]):
-    """Gives the gradient of ResizeBilinear.
+    """Computes the gradient of ResizeBilinear for its images.
 
     Each element of `grads` is shared among the four pixels that it was interpolated from,
     by the same weights. The total is therefore kept.
@@ -71,7 +71,7 @@ class ResizeBilinearGrad(support.SingleOutputOp[support.D]):
         align_corners: bool = False,
         half_pixel_centers: bool = False,
     ) -> ResizeBilinearGrad[T]:
-        """Gives the gradient of ResizeBilinear.
+        """Computes the gradient of ResizeBilinear for its images.
 
         Args:
             grads: The gradient of the resized images, of shape `(batch, height, width,

@@ -17,12 +17,12 @@ T = TypeVar(
 
 
 class ResizeNearestNeighbor(support.SingleOutputOp[support.D]):
-    r"""Resizes images by copying the nearest pixel.
+    r"""Resizes images by nearest-neighbor interpolation.
 
     No new values arise and the dtype is kept, so it suits masks and labels. Along an axis
     that goes from $m$ pixels to $n$, new pixel $i$ copies old pixel
     $\lfloor i \, m / n \rfloor$. With `half_pixel_centers`, $i + 0.5$ takes the place of
-    $i$. With `align_corners`, $i \, (m - 1) / (n - 1)$ is rounded, with halves going up.
+    $i$. With `align_corners`, $i \, (m - 1) / (n - 1)$ is rounded, with ties going up.
 
     Args:
         images: A batch of shape `(batch, height, width, channels)`.
@@ -83,7 +83,7 @@ class ResizeNearestNeighbor(support.SingleOutputOp[support.D]):
         align_corners: bool = False,
         half_pixel_centers: bool = False,
     ) -> ResizeNearestNeighbor[T]:
-        """Resizes images by copying the nearest pixel.
+        """Resizes images by nearest-neighbor interpolation.
 
         Args:
             images: A batch of shape `(batch, height, width, channels)`.

@@ -13,7 +13,7 @@ T = TypeVar("T", bound=np.int8 | np.int32 | np.uint8 | support.Floating, default
 
 
 class ResizeNearestNeighborGrad(support.SingleOutputOp[support.D]):
-    """Gives the gradient of ResizeNearestNeighbor.
+    """Computes the gradient of ResizeNearestNeighbor for its images.
 
     Each original pixel receives the sum of `grads` over its copies, and zero if it was
     skipped.
@@ -70,7 +70,7 @@ class ResizeNearestNeighborGrad(support.SingleOutputOp[support.D]):
         align_corners: bool = False,
         half_pixel_centers: bool = False,
     ) -> ResizeNearestNeighborGrad[T]:
-        """Gives the gradient of ResizeNearestNeighbor.
+        """Computes the gradient of ResizeNearestNeighbor for its images.
 
         Args:
             grads: The gradient of the resized images, of shape `(batch, height, width,

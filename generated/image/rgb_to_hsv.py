@@ -15,8 +15,8 @@ class RGBToHSV(support.SingleOutputOp[support.D]):
     """Converts red, green and blue to hue, saturation and value.
 
     The value is the brightest channel. The saturation is how far below it the darkest lies,
-    as a share of the value. The hue is the place on the colour wheel: 0 for red, a third
-    for green and two thirds for blue. A grey has hue 0 and saturation 0.
+    as a share of the value. The hue is the place on the color wheel: 0 for red, a third
+    for green and two thirds for blue. A gray has hue 0 and saturation 0.
 
     Args:
         images: Pixels whose last axis holds red, green and blue, usually from 0 to

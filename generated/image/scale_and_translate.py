@@ -17,7 +17,7 @@ T = TypeVar(
 
 
 class ScaleAndTranslate(support.SingleOutputOp[np.float32]):
-    r"""Scales and shifts images, with a choice of filters.
+    r"""Scales and translates images, with a choice of resampling filters.
 
     Along each axis, the point at distance $p$ from the input's edge moves to
     $p \cdot \text{scale} + \text{translation}$. A new pixel is the weighted mean of the old
@@ -90,7 +90,7 @@ class ScaleAndTranslate(support.SingleOutputOp[np.float32]):
         kernel_type: str = "lanczos3",
         antialias: bool = True,
     ) -> ScaleAndTranslate:
-        """Scales and shifts images, with a choice of filters.
+        """Scales and translates images, with a choice of resampling filters.
 
         Args:
             images: A batch of shape `(batch, height, width, channels)`.

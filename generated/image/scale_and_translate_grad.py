@@ -10,7 +10,7 @@ from opwright import support
 
 
 class ScaleAndTranslateGrad(support.SingleOutputOp[support.D]):
-    """Gives the gradient of ScaleAndTranslate for its images.
+    """Computes the gradient of ScaleAndTranslate for its images.
 
     Each element of `grads` is spread over the old pixels by the weights that they had in
     it.
@@ -75,7 +75,7 @@ class ScaleAndTranslateGrad(support.SingleOutputOp[support.D]):
         kernel_type: str = "lanczos3",
         antialias: bool = True,
     ) -> ScaleAndTranslateGrad[np.float32]:
-        """Gives the gradient of ScaleAndTranslate for its images.
+        """Computes the gradient of ScaleAndTranslate for its images.
 
         Args:
             grads: The gradient of the new images.

@@ -21,7 +21,7 @@ T = TypeVar(  # type: ignore[misc]
 
 
 class BandedTriangularSolve(support.SingleOutputOp[support.D]):
-    """Solves triangular systems whose matrices are given as a few diagonals.
+    """Solves banded triangular systems of linear equations.
 
     It gives the answer of MatrixTriangularSolve in time proportional to the number of
     diagonals. They are listed from the highest to the lowest, so the main one is first in a
@@ -86,7 +86,7 @@ class BandedTriangularSolve(support.SingleOutputOp[support.D]):
         lower: bool = True,
         adjoint: bool = False,
     ) -> BandedTriangularSolve[T]:
-        """Solves triangular systems whose matrices are given as a few diagonals.
+        """Solves banded triangular systems of linear equations.
 
         Args:
             matrix: The `B` diagonals of each matrix, in shape `(..., B, M)`.

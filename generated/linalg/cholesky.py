@@ -17,7 +17,7 @@ T = TypeVar(
 
 
 class Cholesky(support.SingleOutputOp[support.D]):
-    """Factors positive definite matrices into a triangle and its conjugate transpose.
+    """Computes the Cholesky factor of each positive definite matrix.
 
     Finds the lower triangular $L$ with a positive diagonal for which $A = L L^H$. A matrix
     that is not positive definite gives a triangle of NaN, and leaves the others in its
@@ -60,7 +60,7 @@ class Cholesky(support.SingleOutputOp[support.D]):
 
     @staticmethod
     def create(scope: ow.Scope, input: ow.Input[T]) -> Cholesky[T]:
-        """Factors positive definite matrices into a triangle and its conjugate transpose.
+        """Computes the Cholesky factor of each positive definite matrix.
 
         Args:
             input: Symmetric or Hermitian matrices, of shape `(..., M, M)`.

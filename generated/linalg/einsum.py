@@ -9,7 +9,7 @@ from opwright.support import SameDType
 
 
 class Einsum(support.SingleOutputOp[support.D]):
-    """Multiplies, sums and transposes tensors as an equation of axis labels says.
+    """Einstein summation: multiplies, sums and transposes tensors by an equation of labels.
 
     The equation gives each axis of each input a label of one character, and after `->`
     lists the axes of the result. Axes with the same label are walked together, and a label
@@ -74,7 +74,7 @@ class Einsum(support.SingleOutputOp[support.D]):
         inputs: ow.Inputs[SameDType],
         equation: str,
     ) -> Einsum[SameDType]:
-        """Multiplies, sums and transposes tensors as an equation of axis labels says.
+        """Einstein summation: multiplies, sums and transposes tensors by an equation of labels.
 
         Args:
             inputs: One or two tensors of numbers.

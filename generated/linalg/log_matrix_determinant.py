@@ -17,7 +17,7 @@ T = TypeVar(
 
 
 class LogMatrixDeterminant(support.MultiOutputOp, Generic[support.D]):
-    """Computes determinants as a sign and a logarithm, which cannot overflow.
+    """Computes each matrix's log-determinant and sign, which cannot overflow.
 
     The determinant is `sign * exp(log_abs_determinant)`. A singular matrix has sign 0 and
     logarithm `-inf`, and its gradient is an error.
@@ -63,7 +63,7 @@ class LogMatrixDeterminant(support.MultiOutputOp, Generic[support.D]):
 
     @staticmethod
     def create(scope: ow.Scope, input: ow.Input[T]) -> LogMatrixDeterminant[T]:
-        """Computes determinants as a sign and a logarithm, which cannot overflow.
+        """Computes each matrix's log-determinant and sign, which cannot overflow.
 
         Args:
             input: Square matrices, of shape `(..., M, M)`.

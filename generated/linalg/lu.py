@@ -20,7 +20,7 @@ D_output_idx_type = TypeVar("D_output_idx_type", bound=np.generic)
 
 
 class Lu(support.MultiOutputOp, Generic[D_T, D_output_idx_type]):
-    """Factors square matrices into a lower and an upper triangle, exchanging rows.
+    """Factors square matrices by LU decomposition with partial pivoting.
 
     Finds $L$ with ones on its diagonal and $U$ for which `input[p]` equals $L U$. At each
     step the remaining row with the largest magnitude in the column becomes the pivot.
@@ -82,7 +82,7 @@ class Lu(support.MultiOutputOp, Generic[D_T, D_output_idx_type]):
         *,
         output_idx_type: type[OutputIdxType] | np.dtype[OutputIdxType] | None = None,
     ) -> Lu[T, OutputIdxType]:
-        """Factors square matrices into a lower and an upper triangle, exchanging rows.
+        """Factors square matrices by LU decomposition with partial pivoting.
 
         Args:
             input: Invertible matrices, of shape `(..., M, M)`.

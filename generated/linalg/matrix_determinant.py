@@ -17,7 +17,7 @@ T = TypeVar(
 
 
 class MatrixDeterminant(support.SingleOutputOp[support.D]):
-    """Computes the determinants of square matrices.
+    """Computes the determinant of each square matrix.
 
     A matrix with no rows has determinant 1. Determinants of large matrices easily overflow
     or vanish; LogMatrixDeterminant does neither. The gradient uses MatrixInverse, so it is
@@ -57,7 +57,7 @@ class MatrixDeterminant(support.SingleOutputOp[support.D]):
 
     @staticmethod
     def create(scope: ow.Scope, input: ow.Input[T]) -> MatrixDeterminant[T]:
-        """Computes the determinants of square matrices.
+        """Computes the determinant of each square matrix.
 
         Args:
             input: Square matrices, of shape `(..., M, M)`.

@@ -17,11 +17,11 @@ T = TypeVar(
 
 
 class MatrixInverse(support.SingleOutputOp[support.D]):
-    """Inverts square matrices.
+    """Computes the inverse of each square matrix.
 
-    Each is factored by elimination with row exchanges. Only a pivot of exactly zero is
-    noticed, so a nearly singular matrix gives huge, inaccurate values. To multiply by an
-    inverse, MatrixSolve is quicker and more precise.
+    Each is factored by Gaussian elimination with partial pivoting. Only a pivot of exactly
+    zero is noticed, so a nearly singular matrix gives huge, inaccurate values. To multiply
+    by an inverse, MatrixSolve is quicker and more precise.
 
     Args:
         input: Square matrices, of shape `(..., M, M)`.
@@ -65,7 +65,7 @@ class MatrixInverse(support.SingleOutputOp[support.D]):
         *,
         adjoint: bool = False,
     ) -> MatrixInverse[T]:
-        """Inverts square matrices.
+        """Computes the inverse of each square matrix.
 
         Args:
             input: Square matrices, of shape `(..., M, M)`.

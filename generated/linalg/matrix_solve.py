@@ -21,10 +21,10 @@ T = TypeVar(  # type: ignore[misc]
 
 
 class MatrixSolve(support.SingleOutputOp[support.D]):
-    """Solves square systems of linear equations.
+    """Solves a linear system of equations for each square matrix.
 
     Finds $X$ with $A X = B$ for each matrix $A$ and its right-hand sides $B$, by
-    elimination with row exchanges. The batch axes do not broadcast.
+    Gaussian elimination with partial pivoting. The batch axes do not broadcast.
 
     Args:
         matrix: The coefficients, of shape `(..., M, M)`.
@@ -77,7 +77,7 @@ class MatrixSolve(support.SingleOutputOp[support.D]):
         *,
         adjoint: bool = False,
     ) -> MatrixSolve[T]:
-        """Solves square systems of linear equations.
+        """Solves a linear system of equations for each square matrix.
 
         Args:
             matrix: The coefficients, of shape `(..., M, M)`.

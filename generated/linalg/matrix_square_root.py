@@ -17,7 +17,7 @@ T = TypeVar(
 
 
 class MatrixSquareRoot(support.SingleOutputOp[support.D]):
-    """Computes the principal square roots of square matrices.
+    """Computes the principal square root of each matrix.
 
     Finds the $R$ with $R R = A$ whose eigenvalues have no negative real part, through the
     Schur form. This is not the root of each element, which Sqrt gives. A real matrix with a
@@ -60,7 +60,7 @@ class MatrixSquareRoot(support.SingleOutputOp[support.D]):
 
     @staticmethod
     def create(scope: ow.Scope, input: ow.Input[T]) -> MatrixSquareRoot[T]:
-        """Computes the principal square roots of square matrices.
+        """Computes the principal square root of each matrix.
 
         Args:
             input: Square matrices, of shape `(..., M, M)`.

@@ -17,7 +17,7 @@ T = TypeVar(
 
 
 class Qr(support.MultiOutputOp, Generic[support.D]):
-    """Factors matrices into orthonormal columns and an upper triangle.
+    """Factors matrices by QR decomposition, into orthonormal columns and an upper triangle.
 
     Finds $Q$ and $R$ with $A = Q R$ by Householder reflections. Let `P` be the smaller of
     `M` and `N`. The factors are unique only up to signs, and the diagonal of $R$ may be
@@ -74,7 +74,7 @@ class Qr(support.MultiOutputOp, Generic[support.D]):
         *,
         full_matrices: bool = False,
     ) -> Qr[T]:
-        """Factors matrices into orthonormal columns and an upper triangle.
+        """Factors matrices by QR decomposition, into orthonormal columns and an upper triangle.
 
         Args:
             input: Matrices, of shape `(..., M, N)`.

@@ -17,7 +17,7 @@ T = TypeVar(
 
 
 class Svd(support.MultiOutputOp, Generic[support.D]):
-    r"""Computes singular values and vectors.
+    r"""Computes the singular value decomposition (SVD) of each matrix.
 
     $$A = U \operatorname{diag}(s) \, V^H$$
 
@@ -89,7 +89,7 @@ class Svd(support.MultiOutputOp, Generic[support.D]):
         compute_uv: bool = True,
         full_matrices: bool = False,
     ) -> Svd[T]:
-        """Computes singular values and vectors.
+        """Computes the singular value decomposition (SVD) of each matrix.
 
         Args:
             input: Matrices, of shape `(..., M, N)`.

@@ -20,7 +20,7 @@ T = TypeVar(  # type: ignore[misc]
 
 
 class TridiagonalMatMul(support.SingleOutputOp[support.D]):
-    r"""Multiplies by matrices that are given as their three middle diagonals.
+    r"""Multiplies by tridiagonal matrices, which are given as their three diagonals.
 
     Row $i$ of the result mixes three neighbouring rows of `rhs`:
 
@@ -80,7 +80,7 @@ class TridiagonalMatMul(support.SingleOutputOp[support.D]):
         subdiag: ow.Input[T],
         rhs: ow.Input[T],
     ) -> TridiagonalMatMul[T]:
-        """Multiplies by matrices that are given as their three middle diagonals.
+        """Multiplies by tridiagonal matrices, which are given as their three diagonals.
 
         Args:
             superdiag: The diagonal above the main one, in shape `(..., 1, M)`. Its last

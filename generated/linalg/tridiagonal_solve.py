@@ -20,7 +20,7 @@ T = TypeVar(  # type: ignore[misc]
 
 
 class TridiagonalSolve(support.SingleOutputOp[support.D]):
-    """Solves systems whose matrices are given as their three middle diagonals.
+    """Solves tridiagonal systems of linear equations, given as their three diagonals.
 
     The time grows in proportion to the number of equations, which suits splines and
     implicit time steps. A singular system gives NaN, and leaves the others in its batch
@@ -83,7 +83,7 @@ class TridiagonalSolve(support.SingleOutputOp[support.D]):
         partial_pivoting: bool = True,
         perturb_singular: bool = False,
     ) -> TridiagonalSolve[T]:
-        """Solves systems whose matrices are given as their three middle diagonals.
+        """Solves tridiagonal systems of linear equations, given as their three diagonals.
 
         Args:
             diagonals: Shape `(..., 3, M)`: the diagonal above the main one, the main

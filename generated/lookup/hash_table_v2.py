@@ -8,7 +8,7 @@ from opwright import support
 
 
 class HashTableV2(support.SingleOutputOp[ow.resource]):
-    """A table that is filled once, and then only read.
+    """Creates a hash table that is filled once, and then only read.
 
     This is how a model holds a vocabulary. Fill it with InitializeTableV2,
     InitializeTableFromTextFileV2 or LookupTableImportV2, and read it with
@@ -70,7 +70,7 @@ class HashTableV2(support.SingleOutputOp[ow.resource]):
         shared_name: str = "",
         use_node_name_sharing: bool = False,
     ) -> HashTableV2:
-        """A table that is filled once, and then only read.
+        """Creates a hash table that is filled once, and then only read.
 
         Args:
             key_dtype: The dtype of the keys.

@@ -8,7 +8,7 @@ from opwright import support
 
 
 class InitializeTableV2(support.NoOutputOp):
-    """Fills a HashTableV2 from tensors.
+    """Fills a HashTableV2 from tensors of keys and values.
 
     A key may repeat if its value does too. Filling a table again with the same entries does
     nothing, so a model's init op can run twice.
@@ -55,7 +55,7 @@ class InitializeTableV2(support.NoOutputOp):
         keys: ow.Input[Any],
         values: ow.Input[Any],
     ) -> InitializeTableV2:
-        """Fills a HashTableV2 from tensors.
+        """Fills a HashTableV2 from tensors of keys and values.
 
         Args:
             table_handle: The table's handle.

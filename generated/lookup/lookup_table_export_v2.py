@@ -16,7 +16,7 @@ D_Tvalues = TypeVar("D_Tvalues", bound=np.generic)
 
 
 class LookupTableExportV2(support.MultiOutputOp, Generic[D_Tkeys, D_Tvalues]):
-    """All keys and values of a table.
+    """Returns all keys and values of a hash table.
 
     Entries come in the order in which their keys were added. A MutableDenseHashTableV2
     instead gives two matrices, with a row for each of its buckets.
@@ -68,7 +68,7 @@ class LookupTableExportV2(support.MultiOutputOp, Generic[D_Tkeys, D_Tvalues]):
         Tkeys: type[Tkeys] | np.dtype[Tkeys],
         Tvalues: type[Tvalues] | np.dtype[Tvalues],
     ) -> LookupTableExportV2[Tkeys, Tvalues]:
-        """All keys and values of a table.
+        """Returns all keys and values of a hash table.
 
         Args:
             table_handle: The table's handle.

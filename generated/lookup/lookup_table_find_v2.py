@@ -13,7 +13,7 @@ Tout = TypeVar("Tout", bound=np.generic, default=Any)
 
 
 class LookupTableFindV2(support.SingleOutputOp[support.D]):
-    """The value that a table holds for each key.
+    """Looks up the value that a hash table holds for each key.
 
     No gradient flows through a lookup: the result counts as a constant.
 
@@ -67,7 +67,7 @@ class LookupTableFindV2(support.SingleOutputOp[support.D]):
         keys: ow.Input[Any],
         default_value: ow.Input[Tout],
     ) -> LookupTableFindV2[Tout]:
-        """The value that a table holds for each key.
+        """Looks up the value that a hash table holds for each key.
 
         Args:
             table_handle: The table's handle.

@@ -8,7 +8,7 @@ from opwright import support
 
 
 class LookupTableImportV2(support.NoOutputOp):
-    """Replaces all entries of a table.
+    """Replaces all entries of a hash table.
 
     It takes what LookupTableExportV2 gives, which is how a checkpoint restores a table. On
     a HashTableV2 it works as InitializeTableV2 does.
@@ -55,7 +55,7 @@ class LookupTableImportV2(support.NoOutputOp):
         keys: ow.Input[Any],
         values: ow.Input[Any],
     ) -> LookupTableImportV2:
-        """Replaces all entries of a table.
+        """Replaces all entries of a hash table.
 
         Args:
             table_handle: The table's handle.

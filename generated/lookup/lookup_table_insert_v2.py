@@ -8,7 +8,7 @@ from opwright import support
 
 
 class LookupTableInsertV2(support.NoOutputOp):
-    """Adds entries to a table, or replaces their values.
+    """Inserts entries into a hash table, or replaces their values.
 
     Where a key repeats, its last value counts.
 
@@ -53,7 +53,7 @@ class LookupTableInsertV2(support.NoOutputOp):
         keys: ow.Input[Any],
         values: ow.Input[Any],
     ) -> LookupTableInsertV2:
-        """Adds entries to a table, or replaces their values.
+        """Inserts entries into a hash table, or replaces their values.
 
         Args:
             table_handle: The table's handle.

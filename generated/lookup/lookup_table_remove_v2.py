@@ -8,7 +8,7 @@ from opwright import support
 
 
 class LookupTableRemoveV2(support.NoOutputOp):
-    """Takes entries out of a table.
+    """Removes entries from a hash table.
 
     A key that the table lacks is ignored.
 
@@ -50,7 +50,7 @@ class LookupTableRemoveV2(support.NoOutputOp):
         table_handle: ow.Input[ow.resource],
         keys: ow.Input[Any],
     ) -> LookupTableRemoveV2:
-        """Takes entries out of a table.
+        """Removes entries from a hash table.
 
         Args:
             table_handle: The table's handle.

@@ -10,7 +10,7 @@ from opwright import support
 
 
 class LookupTableSizeV2(support.SingleOutputOp[np.int64]):
-    """How many entries a table has.
+    """Returns the number of entries in a hash table.
 
     A HashTableV2 that has not been filled has none.
 
@@ -46,7 +46,7 @@ class LookupTableSizeV2(support.SingleOutputOp[np.int64]):
         scope: ow.Scope,
         table_handle: ow.Input[ow.resource],
     ) -> LookupTableSizeV2:
-        """How many entries a table has.
+        """Returns the number of entries in a hash table.
 
         Args:
             table_handle: The table's handle.

@@ -9,7 +9,7 @@ from opwright.support import SameDType
 
 
 class MutableDenseHashTableV2(support.SingleOutputOp[ow.resource]):
-    """A changeable table whose keys may be vectors, and which exports its buckets.
+    """Creates a mutable hash table whose keys may be vectors, and which exports its buckets.
 
     Keys have the shape of `empty_key`. Lookups, insertions and removals work as for
     MutableHashTableV2.
@@ -99,7 +99,7 @@ class MutableDenseHashTableV2(support.SingleOutputOp[ow.resource]):
         initial_num_buckets: int = 131072,
         max_load_factor: float = 0.8,
     ) -> MutableDenseHashTableV2:
-        """A changeable table whose keys may be vectors, and which exports its buckets.
+        """Creates a mutable hash table whose keys may be vectors, and which exports its buckets.
 
         Args:
             empty_key: A scalar or vector that marks a free bucket. It cannot be used as

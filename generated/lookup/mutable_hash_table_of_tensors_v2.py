@@ -8,7 +8,7 @@ from opwright import support
 
 
 class MutableHashTableOfTensorsV2(support.SingleOutputOp[ow.resource]):
-    """A table that holds a tensor for each key, and can change at any time.
+    """Creates a mutable hash table that holds a tensor for each key.
 
     It works as MutableHashTableV2 does, but every value has the shape `value_shape`, as the
     rows of an embedding do.
@@ -74,7 +74,7 @@ class MutableHashTableOfTensorsV2(support.SingleOutputOp[ow.resource]):
         use_node_name_sharing: bool = False,
         value_shape: support.ShapeLike = (),
     ) -> MutableHashTableOfTensorsV2:
-        """A table that holds a tensor for each key, and can change at any time.
+        """Creates a mutable hash table that holds a tensor for each key.
 
         Args:
             key_dtype: The dtype of the keys.

@@ -8,9 +8,9 @@ from opwright import support
 
 
 class MutableHashTableV2(support.SingleOutputOp[ow.resource]):
-    """A table of scalars that can change at any time.
+    """Creates a mutable hash table of scalars.
 
-    It starts empty. Each op on it is one step, so another thread never sees half of an
+    It starts empty. Each op on it is atomic, so another thread never sees half of an
     insertion.
 
     Args:
@@ -67,7 +67,7 @@ class MutableHashTableV2(support.SingleOutputOp[ow.resource]):
         shared_name: str = "",
         use_node_name_sharing: bool = False,
     ) -> MutableHashTableV2:
-        """A table of scalars that can change at any time.
+        """Creates a mutable hash table of scalars.
 
         Args:
             key_dtype: The dtype of the keys.

@@ -12,11 +12,11 @@ T = TypeVar("T", bound=support.Signed | support.Floating, default=Any)
 
 
 class Abs(support.SingleOutputOp[support.D]):
-    """Gives the magnitude of each real number.
+    """Takes the absolute value of each real number.
 
     This is what `abs(x)` does on a real operand; ComplexAbs serves complex ones. The lowest
-    value of an integer dtype has no positive partner and stays negative. The gradient at 0
-    is 0.
+    value of an integer dtype has no positive counterpart and stays negative. The gradient
+    at 0 is 0.
 
     Args:
         x: The real numbers.
@@ -43,7 +43,7 @@ class Abs(support.SingleOutputOp[support.D]):
 
     @staticmethod
     def create(scope: ow.Scope, x: ow.Input[T]) -> Abs[T]:
-        """Gives the magnitude of each real number.
+        """Takes the absolute value of each real number.
 
         Args:
             x: The real numbers.

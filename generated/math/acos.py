@@ -12,7 +12,7 @@ T = TypeVar("T", bound=support.Floating | support.Complex, default=Any)
 
 
 class Acos(support.SingleOutputOp[support.D]):
-    r"""Finds the angle that has each given cosine.
+    r"""Takes the inverse cosine of each element.
 
     A real result lies in $[0, \pi]$. A real input outside `[-1, 1]` gives NaN, so pass a
     computed cosine through ClipByValue if rounding may have pushed it past 1. A complex
@@ -43,7 +43,7 @@ class Acos(support.SingleOutputOp[support.D]):
 
     @staticmethod
     def create(scope: ow.Scope, x: ow.Input[T]) -> Acos[T]:
-        """Finds the angle that has each given cosine.
+        """Takes the inverse cosine of each element.
 
         Args:
             x: Cosines, from -1 to 1 if they are real.

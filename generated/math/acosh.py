@@ -12,11 +12,11 @@ T = TypeVar("T", bound=support.Floating | support.Complex, default=Any)
 
 
 class Acosh(support.SingleOutputOp[support.D]):
-    r"""Inverts the hyperbolic cosine.
+    r"""Takes the inverse hyperbolic cosine of each element.
 
     Computes $y = \ln(x + \sqrt{x^2 - 1})$, the solution that is not negative. A real input
-    below 1 gives NaN, and the slope at 1 is infinite. A complex input gives the principal
-    value.
+    below 1 gives NaN, and the derivative at 1 is infinite. A complex input gives the
+    principal value.
 
     Args:
         x: Numbers from 1 up, or complex ones.
@@ -43,7 +43,7 @@ class Acosh(support.SingleOutputOp[support.D]):
 
     @staticmethod
     def create(scope: ow.Scope, x: ow.Input[T]) -> Acosh[T]:
-        """Inverts the hyperbolic cosine.
+        """Takes the inverse hyperbolic cosine of each element.
 
         Args:
             x: Numbers from 1 up, or complex ones.

@@ -28,12 +28,12 @@ T = TypeVar(  # type: ignore[misc]
 
 
 class Add(support.SingleOutputOp[support.D]):
-    """Adds two tensors, or joins strings, element by element.
+    """Adds two tensors, or concatenates strings, elementwise.
 
     `AddV2` supersedes this op.
 
     For numbers it is AddV2, without the unsigned dtypes wider than 8 bits. Unlike AddV2 it
-    takes strings, and appends each of `y` to its partner in `x`.
+    takes strings, and appends each of `y` to the matching string in `x`.
 
     Args:
         x: The first terms, or the beginnings of strings.
@@ -71,7 +71,7 @@ class Add(support.SingleOutputOp[support.D]):
 
     @staticmethod
     def create(scope: ow.Scope, x: ow.Input[T], y: ow.Input[T]) -> Add[T]:
-        """Adds two tensors, or joins strings, element by element.
+        """Adds two tensors, or concatenates strings, elementwise.
 
         `AddV2` supersedes this op.
 

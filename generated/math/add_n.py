@@ -38,8 +38,8 @@ T = TypeVar(  # type: ignore[misc]
 class AddN(support.SingleOutputOp[support.D]):
     """Adds any number of tensors that have one shape.
 
-    The terms are added in order into a single result, and nothing broadcasts. 16-bit floats
-    are added in float32 and rounded once.
+    The terms are added in order into a single result, and nothing broadcasts. float16 and
+    bfloat16 are added in float32 and rounded once.
 
     Variants are added by what they hold, such as the values of ragged tensors with equal
     rows. The backward pass uses this op to total the gradients that reach a tensor.

@@ -30,11 +30,11 @@ T = TypeVar(  # type: ignore[misc]
 
 
 class AddV2(support.SingleOutputOp[support.D]):
-    """Adds two tensors, element by element.
+    """Adds two tensors elementwise.
 
     This is what `x + y` does on operands. The shapes broadcast as in NumPy: they are lined
-    up from the last axis, and a size of 1 or a missing axis stretches to match the other.
-    Integers wrap around when they overflow.
+    up from the last axis, and a size of 1 or a missing axis is broadcast to match the
+    other. Integers wrap around when they overflow.
 
     To add many tensors of one shape, AddN needs fewer temporaries.
 
@@ -75,7 +75,7 @@ class AddV2(support.SingleOutputOp[support.D]):
 
     @staticmethod
     def create(scope: ow.Scope, x: ow.Input[T], y: ow.Input[T]) -> AddV2[T]:
-        """Adds two tensors, element by element.
+        """Adds two tensors elementwise.
 
         Args:
             x: The first terms.

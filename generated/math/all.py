@@ -13,7 +13,7 @@ Tidx = TypeVar("Tidx", bound=np.int32 | np.int64, default=Any)
 
 
 class All(support.SingleOutputOp[np.bool]):
-    """Tests whether every element along some axes is true.
+    """Tests whether all elements along given axes are true.
 
     It is LogicalAnd over whole axes. Over no elements the result is true, since none of
     them is false.
@@ -64,7 +64,7 @@ class All(support.SingleOutputOp[np.bool]):
         *,
         keep_dims: bool = False,
     ) -> All:
-        """Tests whether every element along some axes is true.
+        """Tests whether all elements along given axes are true.
 
         Args:
             input: The tensor to reduce.

@@ -14,7 +14,7 @@ Tout = TypeVar("Tout", bound=np.float32 | np.float64, default=np.float32)
 
 
 class Angle(support.SingleOutputOp[support.D]):
-    r"""Gives the phase of each complex number.
+    r"""Computes the phase angle of each complex number.
 
     For $a + bi$ it is Atan2 of $b$ and $a$, which lies in $[-\pi, \pi]$. Together with
     ComplexAbs it gives the polar form. The phase of 0 is 0, but its gradient is not finite.
@@ -59,7 +59,7 @@ class Angle(support.SingleOutputOp[support.D]):
         *,
         Tout: type[Tout] | np.dtype[Tout] | None = None,
     ) -> Angle[Tout]:
-        """Gives the phase of each complex number.
+        """Computes the phase angle of each complex number.
 
         Args:
             input: The complex numbers.

@@ -14,7 +14,7 @@ Tidx = TypeVar("Tidx", bound=np.int32 | np.int64, default=_Any)
 
 
 class Any(support.SingleOutputOp[np.bool]):
-    """Tests whether some element along some axes is true.
+    """Tests whether any element along given axes is true.
 
     It is LogicalOr over whole axes. Over no elements the result is false.
 
@@ -64,7 +64,7 @@ class Any(support.SingleOutputOp[np.bool]):
         *,
         keep_dims: bool = False,
     ) -> Any:
-        """Tests whether some element along some axes is true.
+        """Tests whether any element along given axes is true.
 
         Args:
             input: The tensor to reduce.

@@ -35,7 +35,7 @@ T = TypeVar(  # type: ignore[misc]
 
 
 class ApproximateEqual(support.SingleOutputOp[np.bool]):
-    """Tests which elements of two tensors lie within a tolerance.
+    """Tests which elements of two tensors are equal within a tolerance.
 
     Computes `abs(x - y) <= tolerance`. The tolerance is absolute, so choose it for the size
     of the values. NaN is near nothing, and neither is an infinity.
@@ -87,7 +87,7 @@ class ApproximateEqual(support.SingleOutputOp[np.bool]):
         *,
         tolerance: float = 1e-05,
     ) -> ApproximateEqual:
-        """Tests which elements of two tensors lie within a tolerance.
+        """Tests which elements of two tensors are equal within a tolerance.
 
         Args:
             x: The left sides.

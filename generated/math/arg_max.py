@@ -27,7 +27,7 @@ OutputType = TypeVar(
 
 
 class ArgMax(support.SingleOutputOp[support.D]):
-    """Finds the position of the largest element along one axis.
+    """Finds the index of the maximum along one axis.
 
     Of several equal elements the first wins. NaN counts as `-inf`, where NumPy would pick
     it. For more than one position, see TopKV2.
@@ -95,7 +95,7 @@ class ArgMax(support.SingleOutputOp[support.D]):
         *,
         output_type: type[OutputType] | np.dtype[OutputType] | None = None,
     ) -> ArgMax[OutputType]:
-        """Finds the position of the largest element along one axis.
+        """Finds the index of the maximum along one axis.
 
         Args:
             input: The values to search, of rank 1 or more.

@@ -23,7 +23,7 @@ OutputType = TypeVar("OutputType", bound=np.int32 | np.int64, default=np.int64)
 
 
 class ArgMin(support.SingleOutputOp[support.D]):
-    """Finds the position of the smallest element along one axis.
+    """Finds the index of the minimum along one axis.
 
     Of several equal elements the first wins. NaN counts as `inf`, where NumPy would pick
     it.
@@ -86,7 +86,7 @@ class ArgMin(support.SingleOutputOp[support.D]):
         *,
         output_type: type[OutputType] | np.dtype[OutputType] | None = None,
     ) -> ArgMin[OutputType]:
-        """Finds the position of the smallest element along one axis.
+        """Finds the index of the minimum along one axis.
 
         Args:
             input: The values to search, of rank 1 or more.

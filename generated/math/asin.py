@@ -12,10 +12,10 @@ T = TypeVar("T", bound=support.Floating | support.Complex, default=Any)
 
 
 class Asin(support.SingleOutputOp[support.D]):
-    r"""Finds the angle that has each given sine.
+    r"""Takes the inverse sine of each element.
 
     A real result lies in $[-\pi / 2, \pi / 2]$. A real input outside `[-1, 1]` gives NaN,
-    and the slope is infinite at both ends. A complex input gives the principal value.
+    and the derivative is infinite at both ends. A complex input gives the principal value.
 
     Args:
         x: Sines, from -1 to 1 if they are real.
@@ -42,7 +42,7 @@ class Asin(support.SingleOutputOp[support.D]):
 
     @staticmethod
     def create(scope: ow.Scope, x: ow.Input[T]) -> Asin[T]:
-        """Finds the angle that has each given sine.
+        """Takes the inverse sine of each element.
 
         Args:
             x: Sines, from -1 to 1 if they are real.

@@ -12,7 +12,7 @@ T = TypeVar("T", bound=support.Floating | support.Complex, default=Any)
 
 
 class Asinh(support.SingleOutputOp[support.D]):
-    r"""Inverts the hyperbolic sine.
+    r"""Takes the inverse hyperbolic sine of each element.
 
     Computes $y = \ln(x + \sqrt{x^2 + 1})$ for every real `x`. It is linear near 0 and
     logarithmic far from it, so it compresses values of either sign.
@@ -42,7 +42,7 @@ class Asinh(support.SingleOutputOp[support.D]):
 
     @staticmethod
     def create(scope: ow.Scope, x: ow.Input[T]) -> Asinh[T]:
-        """Inverts the hyperbolic sine.
+        """Takes the inverse hyperbolic sine of each element.
 
         Args:
             x: Numbers, real or complex.

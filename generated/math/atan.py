@@ -12,7 +12,7 @@ T = TypeVar("T", bound=support.Floating | support.Complex, default=Any)
 
 
 class Atan(support.SingleOutputOp[support.D]):
-    r"""Finds the angle that has each given tangent.
+    r"""Takes the inverse tangent of each element.
 
     A real result lies in $[-\pi / 2, \pi / 2]$, and the infinities give the two ends. A
     ratio cannot tell opposite directions apart; Atan2 can.
@@ -42,7 +42,7 @@ class Atan(support.SingleOutputOp[support.D]):
 
     @staticmethod
     def create(scope: ow.Scope, x: ow.Input[T]) -> Atan[T]:
-        """Finds the angle that has each given tangent.
+        """Takes the inverse tangent of each element.
 
         Args:
             x: Tangents, or slopes.

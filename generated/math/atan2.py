@@ -20,7 +20,7 @@ T = TypeVar(  # type: ignore[misc]
 
 
 class Atan2(support.SingleOutputOp[support.D]):
-    r"""Finds the direction of each point `(x, y)` as seen from the origin.
+    r"""Takes the two-argument arctangent: the angle of each point `(x, y)`.
 
     The angle is measured counterclockwise from the positive x axis and lies in
     $[-\pi, \pi]$. Note that `y` comes first. On the negative x axis, the sign of the zero
@@ -55,7 +55,7 @@ class Atan2(support.SingleOutputOp[support.D]):
 
     @staticmethod
     def create(scope: ow.Scope, y: ow.Input[T], x: ow.Input[T]) -> Atan2[T]:
-        """Finds the direction of each point `(x, y)` as seen from the origin.
+        """Takes the two-argument arctangent: the angle of each point `(x, y)`.
 
         Args:
             y: The vertical coordinates.

@@ -12,7 +12,7 @@ T = TypeVar("T", bound=support.Floating | support.Complex, default=Any)
 
 
 class Atanh(support.SingleOutputOp[support.D]):
-    r"""Inverts the hyperbolic tangent.
+    r"""Takes the inverse hyperbolic tangent of each element.
 
     $$y = \frac{1}{2} \ln \frac{1 + x}{1 - x}$$
 
@@ -43,7 +43,7 @@ class Atanh(support.SingleOutputOp[support.D]):
 
     @staticmethod
     def create(scope: ow.Scope, x: ow.Input[T]) -> Atanh[T]:
-        """Inverts the hyperbolic tangent.
+        """Takes the inverse hyperbolic tangent of each element.
 
         Args:
             x: Numbers from -1 to 1, or complex ones.

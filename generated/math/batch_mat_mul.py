@@ -24,7 +24,7 @@ T = TypeVar(  # type: ignore[misc]
 
 
 class BatchMatMul(support.SingleOutputOp[support.D]):
-    """Multiplies two stacks of matrices that have the same batch shape.
+    """Multiplies two batches of matrices that have the same batch shape.
 
     `BatchMatMulV3` supersedes this op.
 
@@ -91,7 +91,7 @@ class BatchMatMul(support.SingleOutputOp[support.D]):
         grad_x: bool = False,
         grad_y: bool = False,
     ) -> BatchMatMul[T]:
-        """Multiplies two stacks of matrices that have the same batch shape.
+        """Multiplies two batches of matrices that have the same batch shape.
 
         `BatchMatMulV3` supersedes this op.
 

@@ -29,7 +29,7 @@ T = TypeVar(  # type: ignore[misc]
 
 
 class BatchMatMulV2(support.SingleOutputOp[support.D]):
-    """Multiplies two stacks of matrices of one dtype.
+    """Multiplies two batches of matrices of one dtype.
 
     `BatchMatMulV3` supersedes this op.
 
@@ -96,7 +96,7 @@ class BatchMatMulV2(support.SingleOutputOp[support.D]):
         grad_x: bool = False,
         grad_y: bool = False,
     ) -> BatchMatMulV2[T]:
-        """Multiplies two stacks of matrices of one dtype.
+        """Multiplies two batches of matrices of one dtype.
 
         `BatchMatMulV3` supersedes this op.
 

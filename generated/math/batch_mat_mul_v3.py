@@ -27,7 +27,7 @@ Tout = TypeVar(
 
 
 class BatchMatMulV3(support.SingleOutputOp[support.D]):
-    """Multiplies two stacks of matrices, in a dtype of your choice.
+    """Multiplies two batches of matrices, in a dtype of your choice.
 
     The last two axes of each input hold matrices, which are multiplied as by MatMul. The
     axes before them are the batch. They broadcast, so a single matrix can multiply every
@@ -114,7 +114,7 @@ class BatchMatMulV3(support.SingleOutputOp[support.D]):
         grad_x: bool = False,
         grad_y: bool = False,
     ) -> BatchMatMulV3[Tout]:
-        """Multiplies two stacks of matrices, in a dtype of your choice.
+        """Multiplies two batches of matrices, in a dtype of your choice.
 
         Args:
             x: Matrices of shape `[..., m, k]`, or `[..., k, m]` with `adj_x`.

@@ -12,7 +12,7 @@ T = TypeVar("T", bound=support.Floating, default=Any)
 
 
 class BesselI0e(support.SingleOutputOp[support.D]):
-    """Computes BesselI0 with its exponential growth divided out.
+    """Computes the exponentially scaled modified Bessel function BesselI0.
 
     The result lies between 0 and 1 and never overflows. The logarithm of $I_0(x)$ is $|x|$
     plus the logarithm of this.
@@ -41,7 +41,7 @@ class BesselI0e(support.SingleOutputOp[support.D]):
 
     @staticmethod
     def create(scope: ow.Scope, x: ow.Input[T]) -> BesselI0e[T]:
-        """Computes BesselI0 with its exponential growth divided out.
+        """Computes the exponentially scaled modified Bessel function BesselI0.
 
         Args:
             x: Real numbers of either sign.

@@ -12,7 +12,7 @@ T = TypeVar("T", bound=support.Floating, default=Any)
 
 
 class BesselI1e(support.SingleOutputOp[support.D]):
-    """Computes BesselI1 with its exponential growth divided out.
+    """Computes the exponentially scaled modified Bessel function BesselI1.
 
     The result has the sign of `x` and never overflows. Dividing it by BesselI0e gives the
     ratio $I_1(x) / I_0(x)$ for arguments of any size.
@@ -41,7 +41,7 @@ class BesselI1e(support.SingleOutputOp[support.D]):
 
     @staticmethod
     def create(scope: ow.Scope, x: ow.Input[T]) -> BesselI1e[T]:
-        """Computes BesselI1 with its exponential growth divided out.
+        """Computes the exponentially scaled modified Bessel function BesselI1.
 
         Args:
             x: Real numbers of either sign.

@@ -12,7 +12,7 @@ T = TypeVar("T", bound=support.Floating, default=Any)
 
 
 class BesselK0e(support.SingleOutputOp[support.D]):
-    r"""Computes BesselK0 with its exponential decay divided out.
+    r"""Computes the exponentially scaled modified Bessel function BesselK0.
 
     For large arguments the result approaches $\sqrt{\pi / (2x)}$ from below, long after
     BesselK0 has underflowed to zero.
@@ -41,7 +41,7 @@ class BesselK0e(support.SingleOutputOp[support.D]):
 
     @staticmethod
     def create(scope: ow.Scope, x: ow.Input[T]) -> BesselK0e[T]:
-        """Computes BesselK0 with its exponential decay divided out.
+        """Computes the exponentially scaled modified Bessel function BesselK0.
 
         Args:
             x: Positive numbers. At zero and below, the result is `inf`.

@@ -13,7 +13,7 @@ T = TypeVar("T", bound=np.int32 | np.int64 | np.float32 | np.float64, default=An
 
 
 class Bincount(support.SingleOutputOp[support.D]):
-    """Counts how often each integer occurs.
+    """Counts the occurrences of each integer.
 
     Bin $i$ holds the number of elements of `arr` that equal $i$, or the sum of their
     weights. The result has the dtype of `weights`, even when that is empty. DenseBincount
@@ -66,7 +66,7 @@ class Bincount(support.SingleOutputOp[support.D]):
         size: ow.Input[np.int32],
         weights: ow.Input[T],
     ) -> Bincount[T]:
-        """Counts how often each integer occurs.
+        """Counts the occurrences of each integer.
 
         Args:
             arr: Integers that are not negative, in any shape.

@@ -14,7 +14,7 @@ T = TypeVar("T", bound=np.int32 | np.int64 | np.float32 | np.float64, default=An
 
 
 class Bucketize(support.SingleOutputOp[np.int32]):
-    """Replaces each value with the number of the interval that holds it.
+    """Replaces each value with the index of the bucket, or bin, that holds it.
 
     The result counts the boundaries that are at or below the value. So bucket 0 holds
     everything below the first boundary, a value on a boundary belongs to the bucket above
@@ -57,7 +57,7 @@ class Bucketize(support.SingleOutputOp[np.int32]):
         input: ow.Input[T],
         boundaries: Sequence[float],
     ) -> Bucketize:
-        """Replaces each value with the number of the interval that holds it.
+        """Replaces each value with the index of the bucket, or bin, that holds it.
 
         Args:
             input: The values, in any shape.

@@ -22,7 +22,7 @@ class Cast(support.SingleOutputOp[support.D]):
     - An integer wraps around in a narrower integer dtype.
     - A number is rounded to the nearest float, or to an infinity if it is too large.
     - A complex number loses its imaginary part in any other dtype, even in bool.
-    - A number is true unless it is 0, and a truth value is 0 or 1.
+    - A number is true unless it is 0, and a boolean is 0 or 1.
 
     A gradient flows only between floating and complex dtypes. For text, use AsString and
     StringToNumber; to reinterpret the bytes, use Bitcast.

@@ -12,7 +12,7 @@ T = TypeVar("T", bound=support.Floating, default=Any)
 
 
 class Ceil(support.SingleOutputOp[support.D]):
-    """Rounds each element up to a whole number.
+    """Rounds each element up to an integer.
 
     The result is still a float; Cast makes an integer of it. Infinities and NaN stay as
     they are. No gradient flows through.
@@ -22,7 +22,7 @@ class Ceil(support.SingleOutputOp[support.D]):
             A tensor of float16, bfloat16, float32 or float64.
 
     Outputs:
-        y: The smallest whole numbers that are not below `x`.
+        y: The smallest integers not below `x`, as floats.
             A tensor with the dtype of `x`.
 
     Examples:
@@ -41,7 +41,7 @@ class Ceil(support.SingleOutputOp[support.D]):
 
     @staticmethod
     def create(scope: ow.Scope, x: ow.Input[T]) -> Ceil[T]:
-        """Rounds each element up to a whole number.
+        """Rounds each element up to an integer.
 
         Args:
             x: The numbers to round.
@@ -51,7 +51,7 @@ class Ceil(support.SingleOutputOp[support.D]):
 
     @property
     def y(self) -> ow.Output[support.D]:
-        """The smallest whole numbers that are not below `x`."""
+        """The smallest integers not below `x`, as floats."""
         return self._output(0)
 
     if TYPE_CHECKING:

@@ -35,7 +35,7 @@ T = TypeVar(  # type: ignore[misc]
 
 
 class ClipByValue(support.SingleOutputOp[support.D]):
-    """Holds each element between a lower and an upper bound.
+    """Clips each element to the range between a minimum and a maximum.
 
     Computes `max(min(t, clip_value_max), clip_value_min)`, so the lower bound wins where
     the bounds cross. A NaN in any input gives NaN. The real and imaginary parts of a
@@ -94,7 +94,7 @@ class ClipByValue(support.SingleOutputOp[support.D]):
         clip_value_min: ow.Input[T],
         clip_value_max: ow.Input[T],
     ) -> ClipByValue[T]:
-        """Holds each element between a lower and an upper bound.
+        """Clips each element to the range between a minimum and a maximum.
 
         Args:
             t: The values to clip.

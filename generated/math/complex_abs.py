@@ -14,7 +14,7 @@ Tout = TypeVar("Tout", bound=np.float32 | np.float64, default=np.float32)
 
 
 class ComplexAbs(support.SingleOutputOp[support.D]):
-    r"""Gives the magnitude of each complex number.
+    r"""Takes the absolute value, or magnitude, of each complex number.
 
     Computes $|a + bi| = \sqrt{a^2 + b^2}$, without overflowing in the squares. This is what
     `abs(x)` does on a complex operand. The gradient at 0 is 0.
@@ -59,7 +59,7 @@ class ComplexAbs(support.SingleOutputOp[support.D]):
         *,
         Tout: type[Tout] | np.dtype[Tout] | None = None,
     ) -> ComplexAbs[Tout]:
-        """Gives the magnitude of each complex number.
+        """Takes the absolute value, or magnitude, of each complex number.
 
         Args:
             x: The complex numbers.

@@ -12,7 +12,7 @@ T = TypeVar("T", bound=support.Complex | ow.variant, default=Any)
 
 
 class Conj(support.SingleOutputOp[support.D]):
-    """Negates the imaginary part of each complex number.
+    """Takes the complex conjugate of each element.
 
     It turns $a + bi$ into $a - bi$, its mirror image in the real axis. ConjugateTranspose
     does this while it reorders axes.
@@ -51,7 +51,7 @@ class Conj(support.SingleOutputOp[support.D]):
 
     @staticmethod
     def create(scope: ow.Scope, input: ow.Input[T]) -> Conj[T]:
-        """Negates the imaginary part of each complex number.
+        """Takes the complex conjugate of each element.
 
         Args:
             input: The complex numbers.

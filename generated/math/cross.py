@@ -39,7 +39,7 @@ class Cross(support.SingleOutputOp[support.D]):
         a: Vectors along the last axis, whose size must be 3.
             A tensor of int8, int16, int32, int64, uint8, uint16, uint32, uint64,
             float16, bfloat16, float32 or float64.
-        b: Their partners, shaped like `a`.
+        b: More vectors, shaped like `a`.
             A tensor with the dtype of `a`.
 
     Outputs:
@@ -71,7 +71,7 @@ class Cross(support.SingleOutputOp[support.D]):
             a: Vectors along the last axis, whose size must be 3.
                 A tensor of int8, int16, int32, int64, uint8, uint16, uint32, uint64,
                 float16, bfloat16, float32 or float64.
-            b: Their partners, shaped like `a`.
+            b: More vectors, shaped like `a`.
                 A tensor with the dtype of `a`.
         """
         return support.build(Cross, scope, (a, b))

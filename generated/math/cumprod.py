@@ -22,7 +22,7 @@ Tidx = TypeVar("Tidx", bound=np.int32 | np.int64, default=Any)
 
 
 class Cumprod(support.SingleOutputOp[support.D]):
-    r"""Gives the running product along one axis.
+    r"""Computes the cumulative product along one axis.
 
     $$\mathrm{out}_i = \prod_{j \le i} x_j$$
 
@@ -87,7 +87,7 @@ class Cumprod(support.SingleOutputOp[support.D]):
         exclusive: bool = False,
         reverse: bool = False,
     ) -> Cumprod[T]:
-        """Gives the running product along one axis.
+        """Computes the cumulative product along one axis.
 
         Args:
             x: A tensor of rank 1 or more.

@@ -22,12 +22,12 @@ Tidx = TypeVar("Tidx", bound=np.int32 | np.int64, default=Any)
 
 
 class Cumsum(support.SingleOutputOp[support.D]):
-    r"""Gives the running sum along one axis.
+    r"""Computes the cumulative sum along one axis.
 
     $$\mathrm{out}_i = \sum_{j \le i} x_j$$
 
     With `exclusive`, lengths become the offsets at which their rows start. The result keeps
-    the dtype of `x`, so integers wrap around; 16-bit floats are added in float32.
+    the dtype of `x`, so integers wrap around; float16 and bfloat16 are added in float32.
 
     Args:
         x: A tensor of rank 1 or more.
@@ -84,7 +84,7 @@ class Cumsum(support.SingleOutputOp[support.D]):
         exclusive: bool = False,
         reverse: bool = False,
     ) -> Cumsum[T]:
-        """Gives the running sum along one axis.
+        """Computes the cumulative sum along one axis.
 
         Args:
             x: A tensor of rank 1 or more.

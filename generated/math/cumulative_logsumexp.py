@@ -14,7 +14,7 @@ Tidx = TypeVar("Tidx", bound=np.int32 | np.int64, default=Any)
 
 
 class CumulativeLogsumexp(support.SingleOutputOp[support.D]):
-    r"""Gives the running sum of numbers that are stored as logarithms.
+    r"""Computes the cumulative log-sum-exp along one axis.
 
     $$\mathrm{out}_i = \ln \sum_{j \le i} e^{x_j}$$
 
@@ -68,7 +68,7 @@ class CumulativeLogsumexp(support.SingleOutputOp[support.D]):
         exclusive: bool = False,
         reverse: bool = False,
     ) -> CumulativeLogsumexp[T]:
-        """Gives the running sum of numbers that are stored as logarithms.
+        """Computes the cumulative log-sum-exp along one axis.
 
         Args:
             x: A tensor of rank 1 or more.

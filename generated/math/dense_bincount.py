@@ -19,7 +19,7 @@ T = TypeVar("T", bound=np.int32 | np.int64 | np.float32 | np.float64, default=An
 
 
 class DenseBincount(support.SingleOutputOp[support.D]):
-    """Counts how often each integer occurs in a vector, or in each row of a matrix.
+    """Counts the occurrences of each integer in a vector, or in each row of a matrix.
 
     Bin $i$ holds the number of elements that equal $i$, or the sum of their weights. With
     rows of token ids as `input`, the result is a bag of words for each row. It has the
@@ -83,7 +83,7 @@ class DenseBincount(support.SingleOutputOp[support.D]):
         *,
         binary_output: bool = False,
     ) -> DenseBincount[T]:
-        """Counts how often each integer occurs in a vector, or in each row of a matrix.
+        """Counts the occurrences of each integer in a vector, or in each row of a matrix.
 
         Args:
             input: A vector or a matrix of integers that are not negative.

@@ -12,7 +12,7 @@ T = TypeVar("T", bound=support.Floating, default=Any)
 
 
 class Digamma(support.SingleOutputOp[support.D]):
-    r"""Computes the derivative of Lgamma.
+    r"""Computes the digamma function, which is the derivative of Lgamma.
 
     $$\psi(x) = \frac{\Gamma'(x)}{\Gamma(x)}$$
 
@@ -43,7 +43,7 @@ class Digamma(support.SingleOutputOp[support.D]):
 
     @staticmethod
     def create(scope: ow.Scope, x: ow.Input[T]) -> Digamma[T]:
-        """Computes the derivative of Lgamma.
+        """Computes the digamma function, which is the derivative of Lgamma.
 
         Args:
             x: Real numbers of either sign.

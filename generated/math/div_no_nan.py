@@ -22,7 +22,7 @@ T = TypeVar(  # type: ignore[misc]
 
 
 class DivNoNan(support.SingleOutputOp[support.D]):
-    """Divides `x` by `y`, and gives 0 wherever `y` is 0.
+    """Divides `x` by `y`, with a result of 0 wherever `y` is 0.
 
     It suits an average whose count may be zero. Where `y` is 0 the result is 0 whatever `x`
     holds, and so are both gradients. Xdivy tests the dividend instead.
@@ -57,7 +57,7 @@ class DivNoNan(support.SingleOutputOp[support.D]):
 
     @staticmethod
     def create(scope: ow.Scope, x: ow.Input[T], y: ow.Input[T]) -> DivNoNan[T]:
-        """Divides `x` by `y`, and gives 0 wherever `y` is 0.
+        """Divides `x` by `y`, with a result of 0 wherever `y` is 0.
 
         Args:
             x: The dividends.

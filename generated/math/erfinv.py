@@ -12,7 +12,7 @@ T = TypeVar("T", bound=support.Floating, default=Any)
 
 
 class Erfinv(support.SingleOutputOp[support.D]):
-    """Computes the inverse of Erf.
+    """Computes the inverse error function.
 
     The ends of the interval give `-inf` and `inf`, and anything beyond them gives NaN.
 
@@ -40,7 +40,7 @@ class Erfinv(support.SingleOutputOp[support.D]):
 
     @staticmethod
     def create(scope: ow.Scope, x: ow.Input[T]) -> Erfinv[T]:
-        """Computes the inverse of Erf.
+        """Computes the inverse error function.
 
         Args:
             x: Values from -1 to 1.

@@ -22,7 +22,7 @@ Tidx = TypeVar("Tidx", bound=np.int32 | np.int64, default=Any)
 
 
 class EuclideanNorm(support.SingleOutputOp[support.D]):
-    r"""Gives the length of the vectors that lie along some axes.
+    r"""Computes the Euclidean norm of the vectors along given axes.
 
     $$y = \sqrt{\sum_i |x_i|^2}$$
 
@@ -83,7 +83,7 @@ class EuclideanNorm(support.SingleOutputOp[support.D]):
         *,
         keep_dims: bool = False,
     ) -> EuclideanNorm[T]:
-        """Gives the length of the vectors that lie along some axes.
+        """Computes the Euclidean norm of the vectors along given axes.
 
         Args:
             input: The tensor to reduce.

@@ -12,7 +12,7 @@ T = TypeVar("T", bound=support.Floating | support.Complex, default=Any)
 
 
 class Exp(support.SingleOutputOp[support.D]):
-    r"""Raises e to the power of each element.
+    r"""Takes the exponential of each element: e to the power `x`.
 
     Computes $y = e^x$. The result overflows to infinity above about 88.7 in float32 and
     709.8 in float64, and `-inf` gives 0. For a complex number,
@@ -43,7 +43,7 @@ class Exp(support.SingleOutputOp[support.D]):
 
     @staticmethod
     def create(scope: ow.Scope, x: ow.Input[T]) -> Exp[T]:
-        """Raises e to the power of each element.
+        """Takes the exponential of each element: e to the power `x`.
 
         Args:
             x: The exponents.

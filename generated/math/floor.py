@@ -12,7 +12,7 @@ T = TypeVar("T", bound=support.Floating, default=Any)
 
 
 class Floor(support.SingleOutputOp[support.D]):
-    """Rounds each element down to a whole number.
+    """Rounds each element down to an integer.
 
     A negative number moves away from zero, unlike in a Cast to an integer. The result is
     still a float, and infinities and NaN stay as they are. No gradient flows through.
@@ -22,7 +22,7 @@ class Floor(support.SingleOutputOp[support.D]):
             A tensor of float16, bfloat16, float32 or float64.
 
     Outputs:
-        y: The largest whole numbers that are not above `x`.
+        y: The largest integers not above `x`, as floats.
             A tensor with the dtype of `x`.
 
     Examples:
@@ -41,7 +41,7 @@ class Floor(support.SingleOutputOp[support.D]):
 
     @staticmethod
     def create(scope: ow.Scope, x: ow.Input[T]) -> Floor[T]:
-        """Rounds each element down to a whole number.
+        """Rounds each element down to an integer.
 
         Args:
             x: The numbers to round.
@@ -51,7 +51,7 @@ class Floor(support.SingleOutputOp[support.D]):
 
     @property
     def y(self) -> ow.Output[support.D]:
-        """The largest whole numbers that are not above `x`."""
+        """The largest integers not above `x`, as floats."""
         return self._output(0)
 
     if TYPE_CHECKING:

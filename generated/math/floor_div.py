@@ -46,7 +46,7 @@ class FloorDiv(support.SingleOutputOp[support.D]):
             A tensor with the dtype of `x`.
 
     Outputs:
-        z: The largest whole numbers that do not exceed `x / y`.
+        z: The largest integers that do not exceed `x / y`.
             A tensor with the dtype of `x`.
 
     Raises:
@@ -88,7 +88,7 @@ class FloorDiv(support.SingleOutputOp[support.D]):
 
     @property
     def z(self) -> ow.Output[support.D]:
-        """The largest whole numbers that do not exceed `x / y`."""
+        """The largest integers that do not exceed `x / y`."""
         return self._output(0)
 
     if TYPE_CHECKING:

@@ -28,7 +28,7 @@ T = TypeVar(  # type: ignore[misc]
 
 
 class FloorMod(support.SingleOutputOp[support.D]):
-    r"""Gives the remainder of a division, with the sign of the divisor.
+    r"""Computes the remainder of a division, with the sign of the divisor.
 
     This is what `x % y` does on operands, as on Python's numbers:
 
@@ -67,7 +67,7 @@ class FloorMod(support.SingleOutputOp[support.D]):
 
     @staticmethod
     def create(scope: ow.Scope, x: ow.Input[T], y: ow.Input[T]) -> FloorMod[T]:
-        """Gives the remainder of a division, with the sign of the divisor.
+        """Computes the remainder of a division, with the sign of the divisor.
 
         Args:
             x: The dividends.

@@ -28,7 +28,7 @@ T = TypeVar(  # type: ignore[misc]
 
 
 class Greater(support.SingleOutputOp[np.bool]):
-    """Tests where `x` is above `y`.
+    """Tests where `x` is greater than `y`.
 
     This is what `x > y` does on operands. Every comparison with NaN is false, so it is not
     quite the opposite of LessEqual.
@@ -63,7 +63,7 @@ class Greater(support.SingleOutputOp[np.bool]):
 
     @staticmethod
     def create(scope: ow.Scope, x: ow.Input[T], y: ow.Input[T]) -> Greater:
-        """Tests where `x` is above `y`.
+        """Tests where `x` is greater than `y`.
 
         Args:
             x: The left sides.

@@ -28,7 +28,7 @@ T = TypeVar(  # type: ignore[misc]
 
 
 class GreaterEqual(support.SingleOutputOp[np.bool]):
-    """Tests where `x` is at least `y`.
+    """Tests where `x` is greater than or equal to `y`.
 
     This is what `x >= y` does on operands. Every comparison with NaN is false, so it is not
     quite the opposite of Less.
@@ -63,7 +63,7 @@ class GreaterEqual(support.SingleOutputOp[np.bool]):
 
     @staticmethod
     def create(scope: ow.Scope, x: ow.Input[T], y: ow.Input[T]) -> GreaterEqual:
-        """Tests where `x` is at least `y`.
+        """Tests where `x` is greater than or equal to `y`.
 
         Args:
             x: The left sides.

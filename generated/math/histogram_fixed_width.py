@@ -21,7 +21,7 @@ Dtype = TypeVar("Dtype", bound=np.int32 | np.int64, default=np.int32)
 
 
 class HistogramFixedWidth(support.SingleOutputOp[support.D]):
-    """Counts values into bins of equal width.
+    """Computes a histogram with bins of equal width.
 
     `value_range` is cut into `nbins` intervals, each closed at its lower end. Values
     outside the range are counted in the first or last bin, so the counts always add up to
@@ -78,7 +78,7 @@ class HistogramFixedWidth(support.SingleOutputOp[support.D]):
         *,
         dtype: type[Dtype] | np.dtype[Dtype] | None = None,
     ) -> HistogramFixedWidth[Dtype]:
-        """Counts values into bins of equal width.
+        """Computes a histogram with bins of equal width.
 
         Args:
             values: The values to count, in any shape.

@@ -12,7 +12,7 @@ T = TypeVar("T", bound=support.Signed | support.Floating | support.Complex, defa
 
 
 class Inv(support.SingleOutputOp[support.D]):
-    """Divides 1 by each element, under the name that older graphs use.
+    """Takes the reciprocal of each element, under the name that older graphs use.
 
     It computes exactly what Reciprocal does. It is not the inverse of a matrix, which is
     MatrixInverse, nor of bits, which is Invert.
@@ -45,7 +45,7 @@ class Inv(support.SingleOutputOp[support.D]):
 
     @staticmethod
     def create(scope: ow.Scope, x: ow.Input[T]) -> Inv[T]:
-        """Divides 1 by each element, under the name that older graphs use.
+        """Takes the reciprocal of each element, under the name that older graphs use.
 
         Args:
             x: The divisors.

@@ -22,7 +22,7 @@ T = TypeVar(  # type: ignore[misc]
 
 
 class InvGrad(support.SingleOutputOp[support.D]):
-    r"""Carries a gradient back through Inv.
+    r"""Computes the gradient of Inv from its output.
 
     Computes $z = -dy \cdot y^2$, exactly as ReciprocalGrad does.
 
@@ -56,7 +56,7 @@ class InvGrad(support.SingleOutputOp[support.D]):
 
     @staticmethod
     def create(scope: ow.Scope, y: ow.Input[T], dy: ow.Input[T]) -> InvGrad[T]:
-        """Carries a gradient back through Inv.
+        """Computes the gradient of Inv from its output.
 
         Args:
             y: The output of Inv.

@@ -13,7 +13,7 @@ T = TypeVar("T", bound=support.Floating, default=Any)
 
 
 class IsFinite(support.SingleOutputOp[np.bool]):
-    """Tests which elements are neither infinite nor NaN.
+    """Tests which elements are finite: neither infinite nor NaN.
 
     Use it as the condition of SelectV2 to replace such values. To raise an error on them
     instead, use CheckNumerics.
@@ -42,7 +42,7 @@ class IsFinite(support.SingleOutputOp[np.bool]):
 
     @staticmethod
     def create(scope: ow.Scope, x: ow.Input[T]) -> IsFinite:
-        """Tests which elements are neither infinite nor NaN.
+        """Tests which elements are finite: neither infinite nor NaN.
 
         Args:
             x: The floats to test.

@@ -28,7 +28,7 @@ T = TypeVar(  # type: ignore[misc]
 
 
 class Less(support.SingleOutputOp[np.bool]):
-    """Tests where `x` is below `y`.
+    """Tests where `x` is less than `y`.
 
     This is what `x < y` does on operands. Every comparison with NaN is false, so it is not
     quite the opposite of GreaterEqual.
@@ -63,7 +63,7 @@ class Less(support.SingleOutputOp[np.bool]):
 
     @staticmethod
     def create(scope: ow.Scope, x: ow.Input[T], y: ow.Input[T]) -> Less:
-        """Tests where `x` is below `y`.
+        """Tests where `x` is less than `y`.
 
         Args:
             x: The left sides.

@@ -28,7 +28,7 @@ T = TypeVar(  # type: ignore[misc]
 
 
 class LessEqual(support.SingleOutputOp[np.bool]):
-    """Tests where `x` is at most `y`.
+    """Tests where `x` is less than or equal to `y`.
 
     This is what `x <= y` does on operands. Every comparison with NaN is false, so it is not
     quite the opposite of Greater.
@@ -64,7 +64,7 @@ class LessEqual(support.SingleOutputOp[np.bool]):
 
     @staticmethod
     def create(scope: ow.Scope, x: ow.Input[T], y: ow.Input[T]) -> LessEqual:
-        """Tests where `x` is at most `y`.
+        """Tests where `x` is less than or equal to `y`.
 
         Args:
             x: The left sides.

@@ -14,7 +14,7 @@ T = TypeVar("T", bound=support.Floating, default=Any)
 class Lgamma(support.SingleOutputOp[support.D]):
     r"""Computes the logarithm of the absolute value of the gamma function.
 
-    For a whole number $n$, $\Gamma(n + 1) = n!$, so this gives logarithms of factorials and
+    For an integer $n$, $\Gamma(n + 1) = n!$, so this gives logarithms of factorials and
     binomial coefficients that would themselves overflow. Zero and the negative integers are
     poles, and give `inf`.
 

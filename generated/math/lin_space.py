@@ -21,7 +21,7 @@ Tidx = TypeVar("Tidx", bound=np.int32 | np.int64, default=Any)
 
 
 class LinSpace(support.SingleOutputOp[support.D]):
-    """Gives `num` evenly spaced floats from `start` to `stop`.
+    """Creates `num` evenly spaced floats from `start` to `stop`.
 
     Element `i` is `start + i * (stop - start) / (num - 1)`. Unlike in Range both ends are
     included, and exactly. A `num` of 1 gives `start` alone.
@@ -70,7 +70,7 @@ class LinSpace(support.SingleOutputOp[support.D]):
         stop: ow.Input[T],
         num: ow.Input[Tidx],
     ) -> LinSpace[T]:
-        """Gives `num` evenly spaced floats from `start` to `stop`.
+        """Creates `num` evenly spaced floats from `start` to `stop`.
 
         Args:
             start: The first element, a scalar.

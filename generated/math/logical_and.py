@@ -10,7 +10,7 @@ from opwright import support
 
 
 class LogicalAnd(support.SingleOutputOp[np.bool]):
-    """Tests where both of two conditions hold.
+    """Logical AND: tests where both of two conditions hold.
 
     This is what `x & y` does on bool operands. Both inputs are always computed. To combine
     the elements of one tensor, use All.
@@ -48,7 +48,7 @@ class LogicalAnd(support.SingleOutputOp[np.bool]):
         x: ow.Input[np.bool],
         y: ow.Input[np.bool],
     ) -> LogicalAnd:
-        """Tests where both of two conditions hold.
+        """Logical AND: tests where both of two conditions hold.
 
         Args:
             x: The first conditions.

@@ -10,9 +10,9 @@ from opwright import support
 
 
 class LogicalNot(support.SingleOutputOp[np.bool]):
-    """Turns each true into false, and each false into true.
+    """Logical NOT: turns true into false, and false into true.
 
-    This is what `~x` does on a bool operand. Numbers are not truth values here: compare
+    This is what `~x` does on a bool operand. Numbers are not booleans here: compare
     them first, or flip their bits with Invert.
 
     Args:
@@ -38,7 +38,7 @@ class LogicalNot(support.SingleOutputOp[np.bool]):
 
     @staticmethod
     def create(scope: ow.Scope, x: ow.Input[np.bool]) -> LogicalNot:
-        """Turns each true into false, and each false into true.
+        """Logical NOT: turns true into false, and false into true.
 
         Args:
             x: The conditions.

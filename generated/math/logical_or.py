@@ -10,7 +10,7 @@ from opwright import support
 
 
 class LogicalOr(support.SingleOutputOp[np.bool]):
-    """Tests where at least one of two conditions holds.
+    """Logical OR: tests where at least one of two conditions holds.
 
     This is what `x | y` does on bool operands. Both inputs are always computed. To combine
     the elements of one tensor, use Any.
@@ -48,7 +48,7 @@ class LogicalOr(support.SingleOutputOp[np.bool]):
         x: ow.Input[np.bool],
         y: ow.Input[np.bool],
     ) -> LogicalOr:
-        """Tests where at least one of two conditions holds.
+        """Logical OR: tests where at least one of two conditions holds.
 
         Args:
             x: The first conditions.

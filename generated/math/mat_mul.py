@@ -28,13 +28,13 @@ T = TypeVar(  # type: ignore[misc]
 
 
 class MatMul(support.SingleOutputOp[support.D]):
-    r"""Multiplies two matrices.
+    r"""Computes the matrix product of two matrices.
 
     $$\mathrm{product}_{ij} = \sum_k a_{ik} b_{kj}$$
 
     This is what `a @ b` does on operands of rank 2; BatchMatMulV3 takes stacks of matrices.
-    The transposing attrs copy nothing and do not conjugate. 16-bit floats are multiplied in
-    float32, and integers wrap around when they overflow.
+    The transposing attrs copy nothing and do not conjugate. float16 and bfloat16 are
+    multiplied in float32, and integers wrap around when they overflow.
 
     Args:
         a: A matrix of shape `[m, k]`, or `[k, m]` with `transpose_a`.
@@ -98,7 +98,7 @@ class MatMul(support.SingleOutputOp[support.D]):
         grad_a: bool = False,
         grad_b: bool = False,
     ) -> MatMul[T]:
-        """Multiplies two matrices.
+        """Computes the matrix product of two matrices.
 
         Args:
             a: A matrix of shape `[m, k]`, or `[k, m]` with `transpose_a`.

@@ -18,7 +18,7 @@ Tidx = TypeVar("Tidx", bound=np.int32 | np.int64, default=Any)
 
 
 class Max(support.SingleOutputOp[support.D]):
-    """Finds the largest element along some axes.
+    """Finds the maximum of the elements along given axes.
 
     A NaN among the elements makes the result NaN. Over no elements the result is `-inf`, or
     the lowest value of an integer dtype. Elements that tie for the largest share the
@@ -76,7 +76,7 @@ class Max(support.SingleOutputOp[support.D]):
         *,
         keep_dims: bool = False,
     ) -> Max[T]:
-        """Finds the largest element along some axes.
+        """Finds the maximum of the elements along given axes.
 
         Args:
             input: The tensor to reduce.

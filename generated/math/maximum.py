@@ -28,7 +28,7 @@ T = TypeVar(  # type: ignore[misc]
 
 
 class Maximum(support.SingleOutputOp[support.D]):
-    """Picks the larger of two values, element by element.
+    """Takes the elementwise maximum of two tensors.
 
     If either is NaN, so is the result. The gradient goes to the input that was picked, and
     to `x` where the two are equal. For the largest element of one tensor, see Max.
@@ -64,7 +64,7 @@ class Maximum(support.SingleOutputOp[support.D]):
 
     @staticmethod
     def create(scope: ow.Scope, x: ow.Input[T], y: ow.Input[T]) -> Maximum[T]:
-        """Picks the larger of two values, element by element.
+        """Takes the elementwise maximum of two tensors.
 
         Args:
             x: The first candidates.

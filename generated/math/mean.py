@@ -22,7 +22,7 @@ Tidx = TypeVar("Tidx", bound=np.int32 | np.int64, default=Any)
 
 
 class Mean(support.SingleOutputOp[support.D]):
-    """Averages the elements along some axes.
+    """Computes the mean of the elements along given axes.
 
     The result keeps the dtype of `input`: integers are added in 64 bits, and their mean is
     rounded toward zero. The mean of no elements is NaN for real floats, and 0 for the other
@@ -83,7 +83,7 @@ class Mean(support.SingleOutputOp[support.D]):
         *,
         keep_dims: bool = False,
     ) -> Mean[T]:
-        """Averages the elements along some axes.
+        """Computes the mean of the elements along given axes.
 
         Args:
             input: The tensor to reduce.

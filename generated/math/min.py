@@ -18,7 +18,7 @@ Tidx = TypeVar("Tidx", bound=np.int32 | np.int64, default=Any)
 
 
 class Min(support.SingleOutputOp[support.D]):
-    """Finds the smallest element along some axes.
+    """Finds the minimum of the elements along given axes.
 
     A NaN among the elements makes the result NaN. Over no elements the result is `inf`, or
     the highest value of an integer dtype. Elements that tie for the smallest share the
@@ -76,7 +76,7 @@ class Min(support.SingleOutputOp[support.D]):
         *,
         keep_dims: bool = False,
     ) -> Min[T]:
-        """Finds the smallest element along some axes.
+        """Finds the minimum of the elements along given axes.
 
         Args:
             input: The tensor to reduce.

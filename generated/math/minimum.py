@@ -28,7 +28,7 @@ T = TypeVar(  # type: ignore[misc]
 
 
 class Minimum(support.SingleOutputOp[support.D]):
-    """Picks the smaller of two values, element by element.
+    """Takes the elementwise minimum of two tensors.
 
     If either is NaN, so is the result. The gradient goes to the input that was picked, and
     to `x` where the two are equal. For the smallest element of one tensor, see Min.
@@ -64,7 +64,7 @@ class Minimum(support.SingleOutputOp[support.D]):
 
     @staticmethod
     def create(scope: ow.Scope, x: ow.Input[T], y: ow.Input[T]) -> Minimum[T]:
-        """Picks the smaller of two values, element by element.
+        """Takes the elementwise minimum of two tensors.
 
         Args:
             x: The first candidates.

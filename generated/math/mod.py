@@ -22,7 +22,7 @@ T = TypeVar(  # type: ignore[misc]
 
 
 class Mod(support.SingleOutputOp[support.D]):
-    """Gives the remainder of a division, with the sign of the dividend.
+    """Computes the remainder of a division, with the sign of the dividend.
 
     This is `%` in C and the same op as TruncateMod. It is not Python's `%`, which is
     FloorMod. A float divisor of 0 gives NaN.
@@ -57,7 +57,7 @@ class Mod(support.SingleOutputOp[support.D]):
 
     @staticmethod
     def create(scope: ow.Scope, x: ow.Input[T], y: ow.Input[T]) -> Mod[T]:
-        """Gives the remainder of a division, with the sign of the dividend.
+        """Computes the remainder of a division, with the sign of the dividend.
 
         Args:
             x: The dividends.

@@ -30,7 +30,7 @@ T = TypeVar(  # type: ignore[misc]
 
 
 class Mul(support.SingleOutputOp[support.D]):
-    """Multiplies two tensors, element by element.
+    """Multiplies two tensors elementwise.
 
     This is what `x * y` does on operands; the matrix product is MatMul. Integers wrap
     around when they overflow. Zero times an infinity is NaN, which MulNoNan avoids.
@@ -72,7 +72,7 @@ class Mul(support.SingleOutputOp[support.D]):
 
     @staticmethod
     def create(scope: ow.Scope, x: ow.Input[T], y: ow.Input[T]) -> Mul[T]:
-        """Multiplies two tensors, element by element.
+        """Multiplies two tensors elementwise.
 
         Args:
             x: The first factors.

@@ -22,7 +22,7 @@ T = TypeVar(  # type: ignore[misc]
 
 
 class MulNoNan(support.SingleOutputOp[support.D]):
-    """Multiplies `x` by `y`, and gives 0 wherever `y` is 0.
+    """Multiplies `x` by `y`, with a result of 0 wherever `y` is 0.
 
     A zero in `y` wins even against an infinite or NaN `x`, so `y` can mask out elements
     whose values are meaningless. The order matters: a zero in `x` has no such power.
@@ -57,7 +57,7 @@ class MulNoNan(support.SingleOutputOp[support.D]):
 
     @staticmethod
     def create(scope: ow.Scope, x: ow.Input[T], y: ow.Input[T]) -> MulNoNan[T]:
-        """Multiplies `x` by `y`, and gives 0 wherever `y` is 0.
+        """Multiplies `x` by `y`, with a result of 0 wherever `y` is 0.
 
         Args:
             x: The values, which may hold infinities and NaN.

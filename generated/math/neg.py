@@ -12,10 +12,10 @@ T = TypeVar("T", bound=support.Signed | support.Floating | support.Complex, defa
 
 
 class Neg(support.SingleOutputOp[support.D]):
-    """Flips the sign of each element.
+    """Negates each element.
 
     This is what `-x` does on an operand. The lowest value of an integer dtype has no
-    positive partner and stays as it is. A float zero becomes `-0.0`.
+    positive counterpart and stays as it is. A float zero becomes `-0.0`.
 
     Args:
         x: The numbers to negate.
@@ -42,7 +42,7 @@ class Neg(support.SingleOutputOp[support.D]):
 
     @staticmethod
     def create(scope: ow.Scope, x: ow.Input[T]) -> Neg[T]:
-        """Flips the sign of each element.
+        """Negates each element.
 
         Args:
             x: The numbers to negate.

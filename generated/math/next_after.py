@@ -18,7 +18,7 @@ T = TypeVar(  # type: ignore[misc]
 
 
 class NextAfter(support.SingleOutputOp[support.D]):
-    """Steps from each float to its neighbour in the direction of another.
+    """Finds the next representable float after `x1`, in the direction of `x2`.
 
     The step is the smallest that the dtype can make, so it shows the precision at `x1` or
     turns a closed bound into an open one. Where the two are equal it gives that value, and
@@ -60,7 +60,7 @@ class NextAfter(support.SingleOutputOp[support.D]):
 
     @staticmethod
     def create(scope: ow.Scope, x1: ow.Input[T], x2: ow.Input[T]) -> NextAfter[T]:
-        """Steps from each float to its neighbour in the direction of another.
+        """Finds the next representable float after `x1`, in the direction of `x2`.
 
         Args:
             x1: Where to start.

@@ -11,9 +11,9 @@ from opwright.support import SameDType
 
 
 class NotEqual(support.SingleOutputOp[np.bool]):
-    """Tests which elements of two tensors differ.
+    """Tests which elements of two tensors are not equal.
 
-    It is the opposite of Equal everywhere, so NaN differs from everything. On truth values
+    It is the opposite of Equal everywhere, so NaN differs from everything. On booleans
     it is the exclusive or, which is what `x ^ y` does on bool operands.
 
     Args:
@@ -58,7 +58,7 @@ class NotEqual(support.SingleOutputOp[np.bool]):
         *,
         incompatible_shape_error: bool = True,
     ) -> NotEqual:
-        """Tests which elements of two tensors differ.
+        """Tests which elements of two tensors are not equal.
 
         Args:
             x: The left sides.

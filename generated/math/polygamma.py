@@ -18,7 +18,7 @@ T = TypeVar(  # type: ignore[misc]
 
 
 class Polygamma(support.SingleOutputOp[support.D]):
-    r"""Computes derivatives of Digamma, of any order.
+    r"""Computes the polygamma functions, which are the derivatives of Digamma.
 
     $$\psi^{(a)}(x) = \frac{d^a}{dx^a} \psi(x)$$
 
@@ -26,7 +26,7 @@ class Polygamma(support.SingleOutputOp[support.D]):
     constant in gradients.
 
     Args:
-        a: The order: whole numbers from 0, held as floats. Any other gives NaN.
+        a: The order: integers from 0, held as floats. Any other gives NaN.
             A tensor of float32 or float64.
         x: Where to evaluate the derivative.
             A tensor with the dtype of `a`.
@@ -54,10 +54,10 @@ class Polygamma(support.SingleOutputOp[support.D]):
 
     @staticmethod
     def create(scope: ow.Scope, a: ow.Input[T], x: ow.Input[T]) -> Polygamma[T]:
-        """Computes derivatives of Digamma, of any order.
+        """Computes the polygamma functions, which are the derivatives of Digamma.
 
         Args:
-            a: The order: whole numbers from 0, held as floats. Any other gives NaN.
+            a: The order: integers from 0, held as floats. Any other gives NaN.
                 A tensor of float32 or float64.
             x: Where to evaluate the derivative.
                 A tensor with the dtype of `a`.

@@ -26,7 +26,7 @@ T = TypeVar(  # type: ignore[misc]
 
 
 class Pow(support.SingleOutputOp[support.D]):
-    r"""Raises `x` to the power `y`, element by element.
+    r"""Raises `x` to the power `y` elementwise.
 
     This is what `x ** y` does on operands. Anything to the power 0 is 1, even 0. A negative
     real base with a fractional exponent gives NaN, and integers wrap around when they
@@ -67,7 +67,7 @@ class Pow(support.SingleOutputOp[support.D]):
 
     @staticmethod
     def create(scope: ow.Scope, x: ow.Input[T], y: ow.Input[T]) -> Pow[T]:
-        """Raises `x` to the power `y`, element by element.
+        """Raises `x` to the power `y` elementwise.
 
         Args:
             x: The bases.

@@ -22,7 +22,7 @@ Tidx = TypeVar("Tidx", bound=np.int32 | np.int64, default=Any)
 
 
 class Prod(support.SingleOutputOp[support.D]):
-    """Multiplies the elements along some axes.
+    """Computes the product of the elements along given axes.
 
     The result keeps the dtype of `input`, so integers wrap around when they overflow. The
     product of no elements is 1.
@@ -83,7 +83,7 @@ class Prod(support.SingleOutputOp[support.D]):
         *,
         keep_dims: bool = False,
     ) -> Prod[T]:
-        """Multiplies the elements along some axes.
+        """Computes the product of the elements along given axes.
 
         Args:
             input: The tensor to reduce.

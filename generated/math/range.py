@@ -27,7 +27,7 @@ Tidx = TypeVar(  # type: ignore[misc]
 
 
 class Range(support.SingleOutputOp[support.D]):
-    """Counts from `start` toward `limit` in steps of `delta`.
+    """Creates a range of evenly spaced values, from `start` toward `limit` by `delta`.
 
     Element `i` is `start + i * delta`, and there are `ceil((limit - start) / delta)` of
     them. If the bounds are equal, the vector is empty.
@@ -87,7 +87,7 @@ class Range(support.SingleOutputOp[support.D]):
         limit: ow.Input[Tidx],
         delta: ow.Input[Tidx],
     ) -> Range[Tidx]:
-        """Counts from `start` toward `limit` in steps of `delta`.
+        """Creates a range of evenly spaced values, from `start` toward `limit` by `delta`.
 
         Args:
             start: The first element, a scalar.

@@ -30,7 +30,7 @@ T = TypeVar(  # type: ignore[misc]
 
 
 class RealDiv(support.SingleOutputOp[support.D]):
-    """Divides `x` by `y`, element by element.
+    """Divides `x` by `y` elementwise.
 
     This is what `x / y` does on operands. Dividing a float by 0 gives an infinity, and
     `0 / 0` gives NaN; DivNoNan gives 0 for both.
@@ -75,7 +75,7 @@ class RealDiv(support.SingleOutputOp[support.D]):
 
     @staticmethod
     def create(scope: ow.Scope, x: ow.Input[T], y: ow.Input[T]) -> RealDiv[T]:
-        """Divides `x` by `y`, element by element.
+        """Divides `x` by `y` elementwise.
 
         Args:
             x: The dividends.

@@ -12,7 +12,7 @@ T = TypeVar("T", bound=support.Signed | support.Floating | support.Complex, defa
 
 
 class Reciprocal(support.SingleOutputOp[support.D]):
-    """Divides 1 by each element.
+    """Takes the reciprocal of each element, `1 / x`.
 
     Computes $y = 1 / x$. A float zero gives an infinity of the same sign. Integers are
     rounded toward zero, so all but 1 and -1 give 0.
@@ -45,7 +45,7 @@ class Reciprocal(support.SingleOutputOp[support.D]):
 
     @staticmethod
     def create(scope: ow.Scope, x: ow.Input[T]) -> Reciprocal[T]:
-        """Divides 1 by each element.
+        """Takes the reciprocal of each element, `1 / x`.
 
         Args:
             x: The divisors.

@@ -22,7 +22,7 @@ T = TypeVar(  # type: ignore[misc]
 
 
 class ReciprocalGrad(support.SingleOutputOp[support.D]):
-    r"""Carries a gradient back through Reciprocal.
+    r"""Computes the gradient of Reciprocal from its output.
 
     Computes $z = -dy \cdot y^2$ from the output of Reciprocal, conjugating a complex `y`.
     Where `dy` is 0 the result is 0, even if `y` is infinite.
@@ -57,7 +57,7 @@ class ReciprocalGrad(support.SingleOutputOp[support.D]):
 
     @staticmethod
     def create(scope: ow.Scope, y: ow.Input[T], dy: ow.Input[T]) -> ReciprocalGrad[T]:
-        """Carries a gradient back through Reciprocal.
+        """Computes the gradient of Reciprocal from its output.
 
         Args:
             y: The output of Reciprocal.

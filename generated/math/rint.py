@@ -12,7 +12,7 @@ T = TypeVar("T", bound=support.Floating, default=Any)
 
 
 class Rint(support.SingleOutputOp[support.D]):
-    """Rounds each float to the nearest whole number.
+    """Rounds each float to the nearest integer.
 
     A value halfway between two goes to the even one. Round does the same, and takes
     integers and complex numbers too. No gradient flows through.
@@ -22,7 +22,7 @@ class Rint(support.SingleOutputOp[support.D]):
             A tensor of float16, bfloat16, float32 or float64.
 
     Outputs:
-        y: The nearest whole numbers, still as floats.
+        y: The nearest integers, still as floats.
             A tensor with the dtype of `x`.
 
     Examples:
@@ -41,7 +41,7 @@ class Rint(support.SingleOutputOp[support.D]):
 
     @staticmethod
     def create(scope: ow.Scope, x: ow.Input[T]) -> Rint[T]:
-        """Rounds each float to the nearest whole number.
+        """Rounds each float to the nearest integer.
 
         Args:
             x: The floats to round.
@@ -51,7 +51,7 @@ class Rint(support.SingleOutputOp[support.D]):
 
     @property
     def y(self) -> ow.Output[support.D]:
-        """The nearest whole numbers, still as floats."""
+        """The nearest integers, still as floats."""
         return self._output(0)
 
     if TYPE_CHECKING:

@@ -12,9 +12,9 @@ T = TypeVar("T", bound=support.Signed | support.Floating | support.Complex, defa
 
 
 class Round(support.SingleOutputOp[support.D]):
-    """Rounds each element to the nearest whole number, halves to even.
+    """Rounds each element to the nearest integer, with ties to even.
 
-    Sending halves to the even neighbour keeps a sum of rounded values from drifting upward.
+    Rounding ties to the even neighbour keeps a sum of rounded values from drifting upward.
     Integers pass unchanged, and each part of a complex number is rounded on its own. No
     gradient flows through.
 
@@ -24,7 +24,7 @@ class Round(support.SingleOutputOp[support.D]):
             float64, complex64 or complex128.
 
     Outputs:
-        y: The nearest whole numbers, in the dtype of `x`.
+        y: The nearest integers, in the dtype of `x`.
             A tensor with the dtype of `x`.
 
     Examples:
@@ -43,7 +43,7 @@ class Round(support.SingleOutputOp[support.D]):
 
     @staticmethod
     def create(scope: ow.Scope, x: ow.Input[T]) -> Round[T]:
-        """Rounds each element to the nearest whole number, halves to even.
+        """Rounds each element to the nearest integer, with ties to even.
 
         Args:
             x: The numbers to round.
@@ -54,7 +54,7 @@ class Round(support.SingleOutputOp[support.D]):
 
     @property
     def y(self) -> ow.Output[support.D]:
-        """The nearest whole numbers, in the dtype of `x`."""
+        """The nearest integers, in the dtype of `x`."""
         return self._output(0)
 
     if TYPE_CHECKING:

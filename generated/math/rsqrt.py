@@ -12,7 +12,7 @@ T = TypeVar("T", bound=support.Floating | support.Complex, default=Any)
 
 
 class Rsqrt(support.SingleOutputOp[support.D]):
-    r"""Divides 1 by the square root of each element.
+    r"""Takes the reciprocal square root of each element.
 
     Computes $y = 1 / \sqrt{x}$, the factor that scales values of variance `x` to a variance
     of 1. Zero gives an infinity, and a negative real number gives NaN.
@@ -42,7 +42,7 @@ class Rsqrt(support.SingleOutputOp[support.D]):
 
     @staticmethod
     def create(scope: ow.Scope, x: ow.Input[T]) -> Rsqrt[T]:
-        """Divides 1 by the square root of each element.
+        """Takes the reciprocal square root of each element.
 
         Args:
             x: Positive or complex numbers.

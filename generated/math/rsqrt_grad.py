@@ -22,7 +22,7 @@ T = TypeVar(  # type: ignore[misc]
 
 
 class RsqrtGrad(support.SingleOutputOp[support.D]):
-    r"""Carries a gradient back through Rsqrt.
+    r"""Computes the gradient of Rsqrt from its output.
 
     Computes $z = -dy \cdot y^3 / 2$ from the output of Rsqrt, conjugating a complex `y`.
     Where `dy` is 0 the result is 0, even if `y` is infinite.
@@ -57,7 +57,7 @@ class RsqrtGrad(support.SingleOutputOp[support.D]):
 
     @staticmethod
     def create(scope: ow.Scope, y: ow.Input[T], dy: ow.Input[T]) -> RsqrtGrad[T]:
-        """Carries a gradient back through Rsqrt.
+        """Computes the gradient of Rsqrt from its output.
 
         Args:
             y: The output of Rsqrt.

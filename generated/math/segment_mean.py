@@ -22,7 +22,7 @@ Tindices = TypeVar("Tindices", bound=np.int32 | np.int64, default=Any)
 
 
 class SegmentMean(support.SingleOutputOp[support.D]):
-    """Averages the runs of rows that share a sorted segment id.
+    """Computes the mean of the rows of each segment, given sorted segment ids.
 
     Each row of SegmentSum is divided by the number of rows that went into it. An id that is
     skipped gives zeros, not NaN. A mean of integers is rounded toward zero.
@@ -76,7 +76,7 @@ class SegmentMean(support.SingleOutputOp[support.D]):
         data: ow.Input[T],
         segment_ids: ow.Input[Tindices],
     ) -> SegmentMean[T]:
-        """Averages the runs of rows that share a sorted segment id.
+        """Computes the mean of the rows of each segment, given sorted segment ids.
 
         Args:
             data: The rows to combine, along its first axis.

@@ -18,9 +18,9 @@ Tindices = TypeVar("Tindices", bound=np.int32 | np.int64, default=Any)
 
 
 class SegmentMin(support.SingleOutputOp[support.D]):
-    """Takes the smallest value in each run of rows that share a sorted segment id.
+    """Finds the minimum of the rows of each segment, given sorted segment ids.
 
-    Rows are compared element by element, and a NaN wins. An id that is skipped gives zeros,
+    Rows are compared elementwise, and NaN propagates. An id that is skipped gives zeros,
     where UnsortedSegmentMin gives the highest value of the dtype. Elements that tie for the
     minimum share its gradient equally.
 
@@ -67,7 +67,7 @@ class SegmentMin(support.SingleOutputOp[support.D]):
         data: ow.Input[T],
         segment_ids: ow.Input[Tindices],
     ) -> SegmentMin[T]:
-        """Takes the smallest value in each run of rows that share a sorted segment id.
+        """Finds the minimum of the rows of each segment, given sorted segment ids.
 
         Args:
             data: The rows to combine, along its first axis.

@@ -22,7 +22,7 @@ Tindices = TypeVar("Tindices", bound=np.int32 | np.int64, default=Any)
 
 
 class SegmentProd(support.SingleOutputOp[support.D]):
-    r"""Multiplies the runs of rows that share a sorted segment id.
+    r"""Computes the product of each segment, given sorted segment ids.
 
     $$\text{output}_i = \prod_{j \,:\, \text{segment\_ids}_j = i} \text{data}_j$$
 
@@ -78,7 +78,7 @@ class SegmentProd(support.SingleOutputOp[support.D]):
         data: ow.Input[T],
         segment_ids: ow.Input[Tindices],
     ) -> SegmentProd[T]:
-        """Multiplies the runs of rows that share a sorted segment id.
+        """Computes the product of each segment, given sorted segment ids.
 
         Args:
             data: The rows to combine, along its first axis.

@@ -22,7 +22,7 @@ Tindices = TypeVar("Tindices", bound=np.int32 | np.int64, default=Any)
 
 
 class SegmentSum(support.SingleOutputOp[support.D]):
-    r"""Adds up the runs of rows that share a sorted segment id.
+    r"""Sums the rows of each segment, given sorted segment ids.
 
     $$\text{output}_i = \sum_{j \,:\, \text{segment\_ids}_j = i} \text{data}_j$$
 
@@ -79,7 +79,7 @@ class SegmentSum(support.SingleOutputOp[support.D]):
         data: ow.Input[T],
         segment_ids: ow.Input[Tindices],
     ) -> SegmentSum[T]:
-        """Adds up the runs of rows that share a sorted segment id.
+        """Sums the rows of each segment, given sorted segment ids.
 
         Args:
             data: The rows to combine, along its first axis.

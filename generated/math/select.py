@@ -11,7 +11,7 @@ from opwright.support import SameDType
 
 
 class Select(support.SingleOutputOp[support.D]):
-    """Picks elements, or whole rows, from one of two tensors.
+    """Selects elements, or whole rows, from one of two tensors.
 
     `SelectV2` supersedes this op.
 
@@ -61,7 +61,7 @@ class Select(support.SingleOutputOp[support.D]):
         t: ow.Input[SameDType],
         e: ow.Input[SameDType],
     ) -> Select[SameDType]:
-        """Picks elements, or whole rows, from one of two tensors.
+        """Selects elements, or whole rows, from one of two tensors.
 
         `SelectV2` supersedes this op.
 

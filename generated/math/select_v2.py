@@ -11,7 +11,7 @@ from opwright.support import SameDType
 
 
 class SelectV2(support.SingleOutputOp[support.D]):
-    """Picks each element from one of two tensors, by a condition.
+    """Selects each element from one of two tensors, by a boolean condition.
 
     It is NumPy's `where`: all three inputs broadcast together, and a value that is not
     picked has no effect, even if it is NaN.
@@ -62,7 +62,7 @@ class SelectV2(support.SingleOutputOp[support.D]):
         t: ow.Input[SameDType],
         e: ow.Input[SameDType],
     ) -> SelectV2[SameDType]:
-        """Picks each element from one of two tensors, by a condition.
+        """Selects each element from one of two tensors, by a boolean condition.
 
         Args:
             condition: Which input each element comes from.

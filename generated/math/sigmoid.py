@@ -12,9 +12,9 @@ T = TypeVar("T", bound=support.Floating | support.Complex, default=Any)
 
 
 class Sigmoid(support.SingleOutputOp[support.D]):
-    r"""Squeezes each element into the range from 0 to 1.
+    r"""Applies the logistic sigmoid function, which maps each element into `[0, 1]`.
 
-    The logistic function, which turns log-odds into a probability:
+    It turns log-odds into a probability:
 
     $$y = \frac{1}{1 + e^{-x}}$$
 
@@ -46,7 +46,7 @@ class Sigmoid(support.SingleOutputOp[support.D]):
 
     @staticmethod
     def create(scope: ow.Scope, x: ow.Input[T]) -> Sigmoid[T]:
-        """Squeezes each element into the range from 0 to 1.
+        """Applies the logistic sigmoid function, which maps each element into `[0, 1]`.
 
         Args:
             x: The log-odds.

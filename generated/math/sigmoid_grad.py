@@ -22,7 +22,7 @@ T = TypeVar(  # type: ignore[misc]
 
 
 class SigmoidGrad(support.SingleOutputOp[support.D]):
-    r"""Carries a gradient back through Sigmoid.
+    r"""Computes the gradient of Sigmoid from its output.
 
     Computes $z = dy \cdot y (1 - y)$ from the output of Sigmoid, so no exponential is
     needed again. A complex `y` is used as it is; the gradient of Sigmoid conjugates it
@@ -58,7 +58,7 @@ class SigmoidGrad(support.SingleOutputOp[support.D]):
 
     @staticmethod
     def create(scope: ow.Scope, y: ow.Input[T], dy: ow.Input[T]) -> SigmoidGrad[T]:
-        """Carries a gradient back through Sigmoid.
+        """Computes the gradient of Sigmoid from its output.
 
         Args:
             y: The output of Sigmoid.

@@ -12,7 +12,7 @@ T = TypeVar("T", bound=support.Signed | support.Floating | support.Complex, defa
 
 
 class Sign(support.SingleOutputOp[support.D]):
-    """Gives -1, 0 or 1 for each negative, zero or positive element.
+    """Returns the sign of each element: -1, 0 or 1.
 
     NaN stays NaN. A complex number other than 0 gives $x / |x|$, the point of the unit
     circle in its direction. No gradient flows through a real sign.
@@ -44,7 +44,7 @@ class Sign(support.SingleOutputOp[support.D]):
 
     @staticmethod
     def create(scope: ow.Scope, x: ow.Input[T]) -> Sign[T]:
-        """Gives -1, 0 or 1 for each negative, zero or positive element.
+        """Returns the sign of each element: -1, 0 or 1.
 
         Args:
             x: The numbers to classify.

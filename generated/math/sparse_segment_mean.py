@@ -15,7 +15,7 @@ Tsegmentids = TypeVar("Tsegmentids", bound=np.int32 | np.int64, default=Any)
 
 
 class SparseSegmentMean(support.SingleOutputOp[support.D]):
-    """Averages chosen rows of a table, by segment.
+    """Computes the mean of selected rows of a table, by segment.
 
     Gives SegmentMean of `data[indices]`: a row that is picked twice counts twice, and an id
     that is skipped gives a row of zeros.
@@ -80,7 +80,7 @@ class SparseSegmentMean(support.SingleOutputOp[support.D]):
         *,
         sparse_gradient: bool = False,
     ) -> SparseSegmentMean[T]:
-        """Averages chosen rows of a table, by segment.
+        """Computes the mean of selected rows of a table, by segment.
 
         Args:
             data: The table to pick rows from, along its first axis.

@@ -15,7 +15,7 @@ Tsegmentids = TypeVar("Tsegmentids", bound=np.int32 | np.int64, default=Any)
 
 
 class SparseSegmentMeanGrad(support.SingleOutputOp[support.D]):
-    """Gives the gradient of SparseSegmentMean for the whole table.
+    """Computes the gradient of SparseSegmentMean for the whole table.
 
     `SparseSegmentMeanGradV2` supersedes this op.
 
@@ -77,7 +77,7 @@ class SparseSegmentMeanGrad(support.SingleOutputOp[support.D]):
         segment_ids: ow.Input[Tsegmentids],
         output_dim0: ow.Input[np.int32],
     ) -> SparseSegmentMeanGrad[T]:
-        """Gives the gradient of SparseSegmentMean for the whole table.
+        """Computes the gradient of SparseSegmentMean for the whole table.
 
         `SparseSegmentMeanGradV2` supersedes this op.
 

@@ -17,10 +17,10 @@ D_Tidx = TypeVar("D_Tidx", bound=np.generic)
 
 
 class SparseSegmentMeanGradV2(support.MultiOutputOp, Generic[D_T, D_Tidx]):
-    """Gives the gradient of SparseSegmentMean for the rows that it picked.
+    """Computes the gradient of SparseSegmentMean for the rows that it selected.
 
-    Each pick receives its segment's row of `grad`, divided by the number of picks in its
-    segment, and the picks of one row are added. Rows that were not picked are left out, so
+    Each index receives its segment's row of `grad`, divided by the number of indices in its
+    segment, and repeats of an index are added. Rows that were not picked are left out, so
     the cost does not grow with the table.
 
     Args:
@@ -85,7 +85,7 @@ class SparseSegmentMeanGradV2(support.MultiOutputOp, Generic[D_T, D_Tidx]):
         segment_ids: ow.Input[Tsegmentids],
         dense_output_dim0: ow.Input[np.int32],
     ) -> SparseSegmentMeanGradV2[T, Tidx]:
-        """Gives the gradient of SparseSegmentMean for the rows that it picked.
+        """Computes the gradient of SparseSegmentMean for the rows that it selected.
 
         Args:
             grad: The gradient of the forward op's result: a row for each segment.

@@ -16,7 +16,7 @@ Tnumsegments = TypeVar("Tnumsegments", bound=np.int32 | np.int64, default=Any)
 
 
 class SparseSegmentMeanWithNumSegments(support.SingleOutputOp[support.D]):
-    """Is SparseSegmentMean with a fixed number of segments.
+    """Computes SparseSegmentMean with a fixed number of segments.
 
     Segments after the last id are kept as rows of zeros, so the shape of the result does
     not depend on the ids.
@@ -92,7 +92,7 @@ class SparseSegmentMeanWithNumSegments(support.SingleOutputOp[support.D]):
         *,
         sparse_gradient: bool = False,
     ) -> SparseSegmentMeanWithNumSegments[T]:
-        """Is SparseSegmentMean with a fixed number of segments.
+        """Computes SparseSegmentMean with a fixed number of segments.
 
         Args:
             data: The table to pick rows from, along its first axis.

@@ -15,13 +15,13 @@ Tsegmentids = TypeVar("Tsegmentids", bound=np.int32 | np.int64, default=Any)
 
 
 class SparseSegmentSqrtN(support.SingleOutputOp[support.D]):
-    r"""Adds up chosen rows by segment, and divides by the root of their number.
+    r"""Sums selected rows by segment, scaled by 1 over the square root of their number.
 
     $$\text{output}_i = \frac{1}{\sqrt{n_i}}
     \sum_{j \,:\, \text{segment\_ids}_j = i} \text{data}_{\text{indices}_j}$$
 
-    Here $n_i$ counts the picks in segment $i$. If the rows are independent, long and short
-    segments then have the same variance. An id that is skipped gives a row of zeros.
+    Here $n_i$ counts the indices in segment $i$. If the rows are independent, long and
+    short segments then have the same variance. An id that is skipped gives a row of zeros.
 
     Args:
         data: The table to pick rows from, along its first axis.
@@ -83,7 +83,7 @@ class SparseSegmentSqrtN(support.SingleOutputOp[support.D]):
         *,
         sparse_gradient: bool = False,
     ) -> SparseSegmentSqrtN[T]:
-        """Adds up chosen rows by segment, and divides by the root of their number.
+        """Sums selected rows by segment, scaled by 1 over the square root of their number.
 
         Args:
             data: The table to pick rows from, along its first axis.

@@ -15,7 +15,7 @@ Tsegmentids = TypeVar("Tsegmentids", bound=np.int32 | np.int64, default=Any)
 
 
 class SparseSegmentSqrtNGrad(support.SingleOutputOp[support.D]):
-    """Gives the gradient of SparseSegmentSqrtN for the whole table.
+    """Computes the gradient of SparseSegmentSqrtN for the whole table.
 
     `SparseSegmentSqrtNGradV2` supersedes this op.
 
@@ -77,7 +77,7 @@ class SparseSegmentSqrtNGrad(support.SingleOutputOp[support.D]):
         segment_ids: ow.Input[Tsegmentids],
         output_dim0: ow.Input[np.int32],
     ) -> SparseSegmentSqrtNGrad[T]:
-        """Gives the gradient of SparseSegmentSqrtN for the whole table.
+        """Computes the gradient of SparseSegmentSqrtN for the whole table.
 
         `SparseSegmentSqrtNGradV2` supersedes this op.
 

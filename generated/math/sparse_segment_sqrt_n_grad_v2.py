@@ -17,11 +17,11 @@ D_Tidx = TypeVar("D_Tidx", bound=np.generic)
 
 
 class SparseSegmentSqrtNGradV2(support.MultiOutputOp, Generic[D_T, D_Tidx]):
-    """Gives the gradient of SparseSegmentSqrtN for the rows that it picked.
+    """Computes the gradient of SparseSegmentSqrtN for the rows that it selected.
 
-    Each pick receives its segment's row of `grad`, divided by the square root of the number
-    of picks in its segment, and the picks of one row are added. Rows that were not picked
-    are left out, so the cost does not grow with the table.
+    Each index receives its segment's row of `grad`, divided by the square root of the
+    number of indices in its segment, and repeats of an index are added. Rows that were not
+    picked are left out, so the cost does not grow with the table.
 
     Args:
         grad: The gradient of the forward op's result: a row for each segment.
@@ -85,7 +85,7 @@ class SparseSegmentSqrtNGradV2(support.MultiOutputOp, Generic[D_T, D_Tidx]):
         segment_ids: ow.Input[Tsegmentids],
         dense_output_dim0: ow.Input[np.int32],
     ) -> SparseSegmentSqrtNGradV2[T, Tidx]:
-        """Gives the gradient of SparseSegmentSqrtN for the rows that it picked.
+        """Computes the gradient of SparseSegmentSqrtN for the rows that it selected.
 
         Args:
             grad: The gradient of the forward op's result: a row for each segment.

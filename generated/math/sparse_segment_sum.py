@@ -19,7 +19,7 @@ Tsegmentids = TypeVar("Tsegmentids", bound=np.int32 | np.int64, default=Any)
 
 
 class SparseSegmentSum(support.SingleOutputOp[support.D]):
-    """Adds up chosen rows of a table, by segment.
+    """Sums selected rows of a table, by segment.
 
     Gives SegmentSum of `data[indices]`. With a table of embeddings as `data`, that turns
     each bag of words into one vector. An id that is skipped gives a row of zeros.
@@ -85,7 +85,7 @@ class SparseSegmentSum(support.SingleOutputOp[support.D]):
         *,
         sparse_gradient: bool = False,
     ) -> SparseSegmentSum[T]:
-        """Adds up chosen rows of a table, by segment.
+        """Sums selected rows of a table, by segment.
 
         Args:
             data: The table to pick rows from, along its first axis.

@@ -15,7 +15,7 @@ Tsegmentids = TypeVar("Tsegmentids", bound=np.int32 | np.int64, default=Any)
 
 
 class SparseSegmentSumGrad(support.SingleOutputOp[support.D]):
-    """Gives the gradient of SparseSegmentSum for the whole table.
+    """Computes the gradient of SparseSegmentSum for the whole table.
 
     `SparseSegmentSumGradV2` supersedes this op.
 
@@ -77,7 +77,7 @@ class SparseSegmentSumGrad(support.SingleOutputOp[support.D]):
         segment_ids: ow.Input[Tsegmentids],
         output_dim0: ow.Input[np.int32],
     ) -> SparseSegmentSumGrad[T]:
-        """Gives the gradient of SparseSegmentSum for the whole table.
+        """Computes the gradient of SparseSegmentSum for the whole table.
 
         `SparseSegmentSumGradV2` supersedes this op.
 

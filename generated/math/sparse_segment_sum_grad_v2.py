@@ -17,9 +17,9 @@ D_Tidx = TypeVar("D_Tidx", bound=np.generic)
 
 
 class SparseSegmentSumGradV2(support.MultiOutputOp, Generic[D_T, D_Tidx]):
-    """Gives the gradient of SparseSegmentSum for the rows that it picked.
+    """Computes the gradient of SparseSegmentSum for the rows that it selected.
 
-    Each pick receives its segment's row of `grad`, unchanged, and the picks of one row are
+    Each index receives its segment's row of `grad`, unchanged, and repeats of an index are
     added. Rows that were not picked are left out, so the cost does not grow with the table.
 
     Args:
@@ -84,7 +84,7 @@ class SparseSegmentSumGradV2(support.MultiOutputOp, Generic[D_T, D_Tidx]):
         segment_ids: ow.Input[Tsegmentids],
         dense_output_dim0: ow.Input[np.int32],
     ) -> SparseSegmentSumGradV2[T, Tidx]:
-        """Gives the gradient of SparseSegmentSum for the rows that it picked.
+        """Computes the gradient of SparseSegmentSum for the rows that it selected.
 
         Args:
             grad: The gradient of the forward op's result: a row for each segment.

@@ -20,7 +20,7 @@ Tnumsegments = TypeVar("Tnumsegments", bound=np.int32 | np.int64, default=Any)
 
 
 class SparseSegmentSumWithNumSegments(support.SingleOutputOp[support.D]):
-    """Is SparseSegmentSum with a fixed number of segments.
+    """Computes SparseSegmentSum with a fixed number of segments.
 
     Segments after the last id are kept as rows of zeros, so the shape of the result does
     not depend on the ids.
@@ -97,7 +97,7 @@ class SparseSegmentSumWithNumSegments(support.SingleOutputOp[support.D]):
         *,
         sparse_gradient: bool = False,
     ) -> SparseSegmentSumWithNumSegments[T]:
-        """Is SparseSegmentSum with a fixed number of segments.
+        """Computes SparseSegmentSum with a fixed number of segments.
 
         Args:
             data: The table to pick rows from, along its first axis.

@@ -15,8 +15,8 @@ class Sqrt(support.SingleOutputOp[support.D]):
     r"""Takes the square root of each element.
 
     A negative real number gives NaN. A complex number gives the root whose real part is not
-    negative. The slope at 0 is infinite, so add a small constant first if a gradient must
-    pass there.
+    negative. The derivative at 0 is infinite, so add a small constant first if a gradient
+    must pass there.
 
     Args:
         x: Numbers that are not negative, or complex ones.

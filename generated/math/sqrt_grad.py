@@ -22,7 +22,7 @@ T = TypeVar(  # type: ignore[misc]
 
 
 class SqrtGrad(support.SingleOutputOp[support.D]):
-    """Carries a gradient back through Sqrt.
+    """Computes the gradient of Sqrt from its output.
 
     Computes $z = dy / (2 y)$ from the output of Sqrt, conjugating a complex `y`. Where `dy`
     is 0 the result is 0, even if `y` is 0 too.
@@ -57,7 +57,7 @@ class SqrtGrad(support.SingleOutputOp[support.D]):
 
     @staticmethod
     def create(scope: ow.Scope, y: ow.Input[T], dy: ow.Input[T]) -> SqrtGrad[T]:
-        """Carries a gradient back through Sqrt.
+        """Computes the gradient of Sqrt from its output.
 
         Args:
             y: The output of Sqrt.

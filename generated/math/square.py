@@ -16,7 +16,7 @@ T = TypeVar(
 
 
 class Square(support.SingleOutputOp[support.D]):
-    """Multiplies each element by itself.
+    """Squares each element.
 
     Computes $y = x^2$. A complex number is not conjugated, so its square is in general
     complex too. Integers wrap around when they overflow.
@@ -52,7 +52,7 @@ class Square(support.SingleOutputOp[support.D]):
 
     @staticmethod
     def create(scope: ow.Scope, x: ow.Input[T]) -> Square[T]:
-        """Multiplies each element by itself.
+        """Squares each element.
 
         Args:
             x: The numbers to square.

@@ -24,7 +24,7 @@ T = TypeVar(  # type: ignore[misc]
 
 
 class SquaredDifference(support.SingleOutputOp[support.D]):
-    """Gives the squared distance between the elements of two tensors.
+    """Computes the squared difference of two tensors, elementwise.
 
     Computes $z = |x - y|^2$, the term of a squared-error loss or of a variance. For complex
     inputs the result keeps their dtype, and its imaginary part is 0.
@@ -65,7 +65,7 @@ class SquaredDifference(support.SingleOutputOp[support.D]):
 
     @staticmethod
     def create(scope: ow.Scope, x: ow.Input[T], y: ow.Input[T]) -> SquaredDifference[T]:
-        """Gives the squared distance between the elements of two tensors.
+        """Computes the squared difference of two tensors, elementwise.
 
         Args:
             x: One side, such as predictions.

@@ -30,7 +30,7 @@ T = TypeVar(  # type: ignore[misc]
 
 
 class Sub(support.SingleOutputOp[support.D]):
-    """Subtracts `y` from `x`, element by element.
+    """Subtracts `y` from `x` elementwise.
 
     This is what `x - y` does on operands. Integers wrap around, so an unsigned difference
     below zero comes out as a large number.
@@ -71,7 +71,7 @@ class Sub(support.SingleOutputOp[support.D]):
 
     @staticmethod
     def create(scope: ow.Scope, x: ow.Input[T], y: ow.Input[T]) -> Sub[T]:
-        """Subtracts `y` from `x`, element by element.
+        """Subtracts `y` from `x` elementwise.
 
         Args:
             x: What to subtract from.

@@ -22,11 +22,11 @@ Tidx = TypeVar("Tidx", bound=np.int32 | np.int64, default=Any)
 
 
 class Sum(support.SingleOutputOp[support.D]):
-    """Adds up the elements along some axes.
+    """Sums the elements along given axes.
 
     The result keeps the dtype of `input`, so small integers wrap around unless you Cast
-    them first. 16-bit floats are added in float32 and rounded once. The sum of no elements
-    is 0.
+    them first. float16 and bfloat16 are added in float32 and rounded once. The sum of no
+    elements is 0.
 
     Args:
         input: The tensor to reduce.
@@ -84,7 +84,7 @@ class Sum(support.SingleOutputOp[support.D]):
         *,
         keep_dims: bool = False,
     ) -> Sum[T]:
-        """Adds up the elements along some axes.
+        """Sums the elements along given axes.
 
         Args:
             input: The tensor to reduce.

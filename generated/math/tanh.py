@@ -12,7 +12,7 @@ T = TypeVar("T", bound=support.Floating | support.Complex, default=Any)
 
 
 class Tanh(support.SingleOutputOp[support.D]):
-    r"""Takes the hyperbolic tangent, which squeezes reals into `[-1, 1]`.
+    r"""Takes the hyperbolic tangent, which maps real numbers into `[-1, 1]`.
 
     $$y = \frac{e^x - e^{-x}}{e^x + e^{-x}}$$
 
@@ -44,7 +44,7 @@ class Tanh(support.SingleOutputOp[support.D]):
 
     @staticmethod
     def create(scope: ow.Scope, x: ow.Input[T]) -> Tanh[T]:
-        """Takes the hyperbolic tangent, which squeezes reals into `[-1, 1]`.
+        """Takes the hyperbolic tangent, which maps real numbers into `[-1, 1]`.
 
         Args:
             x: Numbers, real or complex.

@@ -22,7 +22,7 @@ T = TypeVar(  # type: ignore[misc]
 
 
 class TanhGrad(support.SingleOutputOp[support.D]):
-    r"""Carries a gradient back through Tanh.
+    r"""Computes the gradient of Tanh from its output.
 
     Computes $z = dy \cdot (1 - y^2)$ from the output of Tanh. A complex `y` is used as it
     is; the gradient of Tanh conjugates it first.
@@ -57,7 +57,7 @@ class TanhGrad(support.SingleOutputOp[support.D]):
 
     @staticmethod
     def create(scope: ow.Scope, y: ow.Input[T], dy: ow.Input[T]) -> TanhGrad[T]:
-        """Carries a gradient back through Tanh.
+        """Computes the gradient of Tanh from its output.
 
         Args:
             y: The output of Tanh.

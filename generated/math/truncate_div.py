@@ -30,7 +30,7 @@ T = TypeVar(  # type: ignore[misc]
 
 
 class TruncateDiv(support.SingleOutputOp[support.D]):
-    """Divides `x` by `y` and drops the fraction.
+    """Divides `x` by `y` and truncates the quotient toward zero.
 
     The quotient is rounded toward zero, which differs from FloorDiv when it is negative.
     Unlike Div, this op makes the quotient of floats whole too, and each part of a complex
@@ -73,7 +73,7 @@ class TruncateDiv(support.SingleOutputOp[support.D]):
 
     @staticmethod
     def create(scope: ow.Scope, x: ow.Input[T], y: ow.Input[T]) -> TruncateDiv[T]:
-        """Divides `x` by `y` and drops the fraction.
+        """Divides `x` by `y` and truncates the quotient toward zero.
 
         Args:
             x: The dividends.

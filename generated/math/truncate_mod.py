@@ -22,7 +22,7 @@ T = TypeVar(  # type: ignore[misc]
 
 
 class TruncateMod(support.SingleOutputOp[support.D]):
-    """Gives the remainder of a division that rounds toward zero.
+    """Computes the remainder of a division that truncates toward zero.
 
     `TruncateDiv(x, y) * y + z` is `x` again, so the remainder has the sign of `x`. For
     floats it is C's `fmod`, and a divisor of 0 gives NaN.
@@ -57,7 +57,7 @@ class TruncateMod(support.SingleOutputOp[support.D]):
 
     @staticmethod
     def create(scope: ow.Scope, x: ow.Input[T], y: ow.Input[T]) -> TruncateMod[T]:
-        """Gives the remainder of a division that rounds toward zero.
+        """Computes the remainder of a division that truncates toward zero.
 
         Args:
             x: The dividends.

@@ -19,9 +19,9 @@ Tnumsegments = TypeVar("Tnumsegments", bound=np.int32 | np.int64, default=Any)
 
 
 class UnsortedSegmentMin(support.SingleOutputOp[support.D]):
-    """Takes the smallest value among the rows of `data` that share a segment id.
+    """Finds the minimum of the rows of `data` that share a segment id.
 
-    Rows are compared element by element, and a NaN wins. Every segment starts from the
+    Rows are compared elementwise, and NaN propagates. Every segment starts from the
     highest finite value of the dtype, so an empty one holds that value and `inf` never
     appears. Elements that tie for the minimum share its gradient equally.
 
@@ -80,7 +80,7 @@ class UnsortedSegmentMin(support.SingleOutputOp[support.D]):
         segment_ids: ow.Input[Tindices],
         num_segments: ow.Input[Tnumsegments],
     ) -> UnsortedSegmentMin[T]:
-        """Takes the smallest value among the rows of `data` that share a segment id.
+        """Finds the minimum of the rows of `data` that share a segment id.
 
         Args:
             data: The values to combine. Its shape starts with that of `segment_ids`,

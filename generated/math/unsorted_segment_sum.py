@@ -23,7 +23,7 @@ Tnumsegments = TypeVar("Tnumsegments", bound=np.int32 | np.int64, default=Any)
 
 
 class UnsortedSegmentSum(support.SingleOutputOp[support.D]):
-    r"""Adds up the rows of `data` that share a segment id.
+    r"""Sums the rows of `data` that share a segment id.
 
     $$\text{output}_i = \sum_{j \,:\, \text{segment\_ids}_j = i} \text{data}_j$$
 
@@ -31,8 +31,8 @@ class UnsortedSegmentSum(support.SingleOutputOp[support.D]):
     that no id names holds zeros. This is the reverse of looking rows up with GatherV2, and
     serves as its gradient.
 
-    The result is the same on every run and for any number of threads. 16-bit floats are
-    added in float32 and rounded once.
+    The result is the same on every run and for any number of threads. float16 and bfloat16
+    are added in float32 and rounded once.
 
     Args:
         data: The values to combine. Its shape starts with that of `segment_ids`,
@@ -98,7 +98,7 @@ class UnsortedSegmentSum(support.SingleOutputOp[support.D]):
         segment_ids: ow.Input[Tindices],
         num_segments: ow.Input[Tnumsegments],
     ) -> UnsortedSegmentSum[T]:
-        """Adds up the rows of `data` that share a segment id.
+        """Sums the rows of `data` that share a segment id.
 
         Args:
             data: The values to combine. Its shape starts with that of `segment_ids`,

@@ -22,7 +22,7 @@ T = TypeVar(  # type: ignore[misc]
 
 
 class Xdivy(support.SingleOutputOp[support.D]):
-    """Divides `x` by `y`, and gives 0 wherever `x` is 0.
+    """Divides `x` by `y`, with a result of 0 wherever `x` is 0.
 
     It reads `0 / 0` as 0, while any other number over 0 is still infinite. That is the
     derivative of Xlogy by its second input. DivNoNan tests the divisor instead.
@@ -57,7 +57,7 @@ class Xdivy(support.SingleOutputOp[support.D]):
 
     @staticmethod
     def create(scope: ow.Scope, x: ow.Input[T], y: ow.Input[T]) -> Xdivy[T]:
-        """Divides `x` by `y`, and gives 0 wherever `x` is 0.
+        """Divides `x` by `y`, with a result of 0 wherever `x` is 0.
 
         Args:
             x: The dividends.

@@ -22,7 +22,7 @@ T = TypeVar(  # type: ignore[misc]
 
 
 class Xlog1py(support.SingleOutputOp[support.D]):
-    r"""Computes `x * log(1 + y)`, and gives 0 wherever `x` is 0.
+    r"""Computes `x * log(1 + y)`, with a result of 0 wherever `x` is 0.
 
     It is Xlogy with the accuracy of Log1p for a tiny `y`. With `y = -p` it gives the term
     of a likelihood for `x` failures, which stays finite when `p` is 1 and there are none.
@@ -57,7 +57,7 @@ class Xlog1py(support.SingleOutputOp[support.D]):
 
     @staticmethod
     def create(scope: ow.Scope, x: ow.Input[T], y: ow.Input[T]) -> Xlog1py[T]:
-        """Computes `x * log(1 + y)`, and gives 0 wherever `x` is 0.
+        """Computes `x * log(1 + y)`, with a result of 0 wherever `x` is 0.
 
         Args:
             x: The weights, such as counts.

@@ -22,7 +22,7 @@ T = TypeVar(  # type: ignore[misc]
 
 
 class Xlogy(support.SingleOutputOp[support.D]):
-    r"""Computes `x * log(y)`, and gives 0 wherever `x` is 0.
+    r"""Computes `x * log(y)`, with a result of 0 wherever `x` is 0.
 
     Entropies and likelihoods count $0 \ln 0$ as 0, where Mul and Log would give NaN. A zero
     in `x` wins against any `y`, even a negative or NaN one.
@@ -58,7 +58,7 @@ class Xlogy(support.SingleOutputOp[support.D]):
 
     @staticmethod
     def create(scope: ow.Scope, x: ow.Input[T], y: ow.Input[T]) -> Xlogy[T]:
-        """Computes `x * log(y)`, and gives 0 wherever `x` is 0.
+        """Computes `x * log(y)`, with a result of 0 wherever `x` is 0.
 
         Args:
             x: The weights, such as probabilities or counts.

@@ -28,7 +28,7 @@ class Zeta(support.SingleOutputOp[support.D]):
         x: The exponent, above 1. At 1 the sum is `inf`, and below it the result is
             NaN.
             A tensor of float32 or float64.
-        q: The offset. If it is not positive, `x` must be a whole number for a real
+        q: The offset. If it is not positive, `x` must be an integer for a real
             result.
             A tensor with the dtype of `x`.
 
@@ -62,7 +62,7 @@ class Zeta(support.SingleOutputOp[support.D]):
             x: The exponent, above 1. At 1 the sum is `inf`, and below it the result is
                 NaN.
                 A tensor of float32 or float64.
-            q: The offset. If it is not positive, `x` must be a whole number for a real
+            q: The offset. If it is not positive, `x` must be an integer for a real
                 result.
                 A tensor with the dtype of `x`.
         """

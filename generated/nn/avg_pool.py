@@ -13,7 +13,7 @@ T = TypeVar("T", bound=support.Floating, default=Any)
 
 
 class AvgPool(support.SingleOutputOp[support.D]):
-    """Averages each window of a batch of images.
+    """2-D average pooling: takes the mean of each window of a batch of images.
 
     Padding is not counted: a window at the edge gives the mean of the elements that it
     really covers. Windows are laid out as for Conv2D. A window as large as the image, with
@@ -80,7 +80,7 @@ class AvgPool(support.SingleOutputOp[support.D]):
         *,
         data_format: Literal["NHWC", "NCHW"] = "NHWC",
     ) -> AvgPool[T]:
-        """Averages each window of a batch of images.
+        """2-D average pooling: takes the mean of each window of a batch of images.
 
         Args:
             value: The images, of rank 4.

@@ -13,7 +13,7 @@ T = TypeVar("T", bound=support.Floating, default=Any)
 
 
 class AvgPool3D(support.SingleOutputOp[support.D]):
-    """Averages each window of a batch of volumes.
+    """3-D average pooling: takes the mean of each window of a batch of volumes.
 
     It is AvgPool with a third spatial axis, for scans or video. Padding is not counted in
     the mean.
@@ -80,7 +80,7 @@ class AvgPool3D(support.SingleOutputOp[support.D]):
         *,
         data_format: Literal["NDHWC", "NCDHW"] = "NDHWC",
     ) -> AvgPool3D[T]:
-        """Averages each window of a batch of volumes.
+        """3-D average pooling: takes the mean of each window of a batch of volumes.
 
         Args:
             input: The volumes, of rank 5.

@@ -14,7 +14,7 @@ T = TypeVar("T", bound=support.Floating, default=Any)
 
 
 class AvgPool3DGrad(support.SingleOutputOp[support.D]):
-    """Shares each gradient of AvgPool3D equally among the elements of its window.
+    """Computes the gradient of AvgPool3D, shared equally within each window.
 
     An element in several windows gets the sum of their shares, and one in none gets 0. The
     values that were pooled do not matter, so only their shape is needed.
@@ -81,7 +81,7 @@ class AvgPool3DGrad(support.SingleOutputOp[support.D]):
         *,
         data_format: Literal["NDHWC", "NCDHW"] = "NDHWC",
     ) -> AvgPool3DGrad[T]:
-        """Shares each gradient of AvgPool3D equally among the elements of its window.
+        """Computes the gradient of AvgPool3D, shared equally within each window.
 
         Args:
             orig_input_shape: The shape of the input of AvgPool3D.

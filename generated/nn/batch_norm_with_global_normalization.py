@@ -35,7 +35,7 @@ T = TypeVar(  # type: ignore[misc]
 
 
 class BatchNormWithGlobalNormalization(support.SingleOutputOp[support.D]):
-    r"""Normalizes each channel by a given mean and variance.
+    r"""Applies batch normalization with a given mean and variance.
 
     `FusedBatchNormV3` supersedes this op.
 
@@ -111,7 +111,7 @@ class BatchNormWithGlobalNormalization(support.SingleOutputOp[support.D]):
         variance_epsilon: float,
         scale_after_normalization: bool,
     ) -> BatchNormWithGlobalNormalization[T]:
-        """Normalizes each channel by a given mean and variance.
+        """Applies batch normalization with a given mean and variance.
 
         `FusedBatchNormV3` supersedes this op.
 

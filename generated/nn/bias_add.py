@@ -35,10 +35,10 @@ T = TypeVar(  # type: ignore[misc]
 
 
 class BiasAdd(support.SingleOutputOp[support.D]):
-    """Adds to each channel of a tensor its own number.
+    """Adds a bias vector along the channel axis of a tensor.
 
     It gives what AddV2 would with `bias` laid along the channel axis, but it is stricter: a
-    `bias` of length 1 is not stretched, so a wrong size is caught.
+    `bias` of length 1 is not broadcast, so a wrong size is caught.
 
     Args:
         value: A tensor of rank 2 or more.
@@ -102,7 +102,7 @@ class BiasAdd(support.SingleOutputOp[support.D]):
         *,
         data_format: Literal["NHWC", "NCHW"] = "NHWC",
     ) -> BiasAdd[T]:
-        """Adds to each channel of a tensor its own number.
+        """Adds a bias vector along the channel axis of a tensor.
 
         Args:
             value: A tensor of rank 2 or more.

@@ -20,7 +20,7 @@ T = TypeVar(
 
 
 class BiasAddGrad(support.SingleOutputOp[support.D]):
-    """Sums a tensor over every axis but the channels.
+    """Computes the gradient of BiasAdd for its bias: a sum over every axis but the channels.
 
     This is the gradient of BiasAdd for its `bias`.
 
@@ -74,7 +74,7 @@ class BiasAddGrad(support.SingleOutputOp[support.D]):
         *,
         data_format: Literal["NHWC", "NCHW"] = "NHWC",
     ) -> BiasAddGrad[T]:
-        """Sums a tensor over every axis but the channels.
+        """Computes the gradient of BiasAdd for its bias: a sum over every axis but the channels.
 
         Args:
             out_backprop: The gradient that reached the output of BiasAdd.

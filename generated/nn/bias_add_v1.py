@@ -35,7 +35,7 @@ T = TypeVar(  # type: ignore[misc]
 
 
 class BiasAddV1(support.SingleOutputOp[support.D]):
-    """Adds a vector along the last axis of a tensor.
+    """Adds a bias vector along the last axis of a tensor.
 
     `BiasAdd` supersedes this op.
 
@@ -84,7 +84,7 @@ class BiasAddV1(support.SingleOutputOp[support.D]):
 
     @staticmethod
     def create(scope: ow.Scope, value: ow.Input[T], bias: ow.Input[T]) -> BiasAddV1[T]:
-        """Adds a vector along the last axis of a tensor.
+        """Adds a bias vector along the last axis of a tensor.
 
         `BiasAdd` supersedes this op.
 

@@ -18,7 +18,7 @@ T = TypeVar(  # type: ignore[misc]
 
 
 class BlockLSTM(support.MultiOutputOp, Generic[support.D]):
-    r"""Runs a long short-term memory cell over a sequence.
+    r"""Runs a long short-term memory (LSTM) cell over a sequence.
 
     Each step is that of LSTMBlockCell, and each output has the shape
     `(steps, batch, cells)`. Steps from `seq_len_max` on give zeros.
@@ -128,7 +128,7 @@ class BlockLSTM(support.MultiOutputOp, Generic[support.D]):
         cell_clip: float = 3.0,
         use_peephole: bool = False,
     ) -> BlockLSTM[T]:
-        """Runs a long short-term memory cell over a sequence.
+        """Runs a long short-term memory (LSTM) cell over a sequence.
 
         Args:
             seq_len_max: How many steps to take.

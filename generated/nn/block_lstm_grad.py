@@ -18,7 +18,7 @@ T = TypeVar(  # type: ignore[misc]
 
 
 class BlockLSTMGrad(support.MultiOutputOp, Generic[support.D]):
-    r"""Gives the gradients of BlockLSTM's inputs, going back through time.
+    r"""Computes the gradients of BlockLSTM, by backpropagation through time.
 
     It takes that op's inputs, then its outputs, then the gradients of `cs` and `h`. It
     knows nothing of `cell_clip`: for a state that was clipped, pass zeros in `i` and `f`.
@@ -158,7 +158,7 @@ class BlockLSTMGrad(support.MultiOutputOp, Generic[support.D]):
         h_grad: ow.Input[T],
         use_peephole: bool,
     ) -> BlockLSTMGrad[T]:
-        r"""Gives the gradients of BlockLSTM's inputs, going back through time.
+        r"""Computes the gradients of BlockLSTM, by backpropagation through time.
 
         Args:
             seq_len_max: How many steps to take.

@@ -18,7 +18,7 @@ T = TypeVar(  # type: ignore[misc]
 
 
 class BlockLSTMGradV2(support.MultiOutputOp, Generic[support.D]):
-    r"""Gives the gradients of BlockLSTMV2's inputs, going back through time.
+    r"""Computes the gradients of BlockLSTMV2, by backpropagation through time.
 
     It is BlockLSTMGrad for that op's order of the gates.
 
@@ -157,7 +157,7 @@ class BlockLSTMGradV2(support.MultiOutputOp, Generic[support.D]):
         h_grad: ow.Input[T],
         use_peephole: bool,
     ) -> BlockLSTMGradV2[T]:
-        r"""Gives the gradients of BlockLSTMV2's inputs, going back through time.
+        r"""Computes the gradients of BlockLSTMV2, by backpropagation through time.
 
         Args:
             seq_len_max: How many steps to take.

@@ -18,7 +18,7 @@ T = TypeVar(  # type: ignore[misc]
 
 
 class BlockLSTMV2(support.MultiOutputOp, Generic[support.D]):
-    r"""Runs BlockLSTM with the forget gate's weights before the candidate's.
+    r"""Runs an LSTM over a sequence as BlockLSTM does, with the gates in Keras's order.
 
     The blocks of `w` and `b` are $z_i$, $z_f$, $z_c$ and $z_o$, as in Keras. Any bias of
     the forget gate is part of `b`.
@@ -122,7 +122,7 @@ class BlockLSTMV2(support.MultiOutputOp, Generic[support.D]):
         cell_clip: float = 0.0,
         use_peephole: bool = False,
     ) -> BlockLSTMV2[T]:
-        """Runs BlockLSTM with the forget gate's weights before the candidate's.
+        """Runs an LSTM over a sequence as BlockLSTM does, with the gates in Keras's order.
 
         Args:
             seq_len_max: How many steps to take.

@@ -22,7 +22,7 @@ T = TypeVar(  # type: ignore[misc]
 
 
 class Conv(support.SingleOutputOp[support.D]):
-    """Convolves over two or three spatial axes, with any number of batch axes.
+    """A convolution over two or three spatial axes, with any number of batch axes.
 
     It is Conv2D or Conv3D on an input whose batch axes are merged into one. `strides`,
     `dilations` and `explicit_paddings` describe that merged input.
@@ -114,7 +114,7 @@ class Conv(support.SingleOutputOp[support.D]):
         batch_dims: int = 1,
         groups: int = 1,
     ) -> Conv[T]:
-        """Convolves over two or three spatial axes, with any number of batch axes.
+        """A convolution over two or three spatial axes, with any number of batch axes.
 
         Args:
             input: The batch axes, then the spatial axes and the channels in the order

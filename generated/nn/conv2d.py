@@ -36,8 +36,8 @@ class Conv2D(support.SingleOutputOp[support.D]):
     element at the far end.
 
     If the input has $g$ times the channels that the filter takes, the convolution is
-    grouped: the input's and the output's channels are each cut into $g$ runs, and a run of
-    outputs reads only its own run of inputs.
+    grouped: the input's and the output's channels are each cut into $g$ groups, and a group
+    of outputs reads only its own group of inputs.
 
     Args:
         input: The images, of rank 4.

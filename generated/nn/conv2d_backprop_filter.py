@@ -21,7 +21,7 @@ T = TypeVar(  # type: ignore[misc]
 
 
 class Conv2DBackpropFilter(support.SingleOutputOp[support.D]):
-    """Gives the gradient of Conv2D for its filter.
+    """Computes the gradient of Conv2D for its filter.
 
     A weight's gradient is the sum, over the batch and all windows, of the element that it
     multiplied times the gradient of that window's output.
@@ -104,7 +104,7 @@ class Conv2DBackpropFilter(support.SingleOutputOp[support.D]):
         data_format: Literal["NHWC", "NCHW"] = "NHWC",
         dilations: Sequence[int] = (1, 1, 1, 1),
     ) -> Conv2DBackpropFilter[T]:
-        """Gives the gradient of Conv2D for its filter.
+        """Computes the gradient of Conv2D for its filter.
 
         Args:
             input: The input that Conv2D had.

@@ -22,7 +22,7 @@ T = TypeVar(  # type: ignore[misc]
 
 
 class Conv2DBackpropInput(support.SingleOutputOp[support.D]):
-    """Transposes Conv2D: its gradient for the input, and a learned upsampling.
+    """A 2-D transposed convolution, which is also the gradient of Conv2D for its input.
 
     Each element of `out_backprop` adds a scaled copy of its filter to the window that it
     came from. With strides above 1 the result is the larger image, so decoders use this as
@@ -108,7 +108,7 @@ class Conv2DBackpropInput(support.SingleOutputOp[support.D]):
         data_format: Literal["NHWC", "NCHW"] = "NHWC",
         dilations: Sequence[int] = (1, 1, 1, 1),
     ) -> Conv2DBackpropInput[T]:
-        """Transposes Conv2D: its gradient for the input, and a learned upsampling.
+        """A 2-D transposed convolution, which is also the gradient of Conv2D for its input.
 
         Args:
             input_sizes: The shape of the result. Its height and width alone will do, if

@@ -21,7 +21,7 @@ T = TypeVar(  # type: ignore[misc]
 
 
 class Conv3DBackpropFilterV2(support.SingleOutputOp[support.D]):
-    """Gives the gradient of Conv3D for its filter.
+    """Computes the gradient of Conv3D for its filter.
 
     A weight's gradient is the sum, over the batch and all windows, of the element that it
     multiplied times the gradient of that window's output.
@@ -96,7 +96,7 @@ class Conv3DBackpropFilterV2(support.SingleOutputOp[support.D]):
         data_format: Literal["NDHWC", "NCDHW"] = "NDHWC",
         dilations: Sequence[int] = (1, 1, 1, 1, 1),
     ) -> Conv3DBackpropFilterV2[T]:
-        """Gives the gradient of Conv3D for its filter.
+        """Computes the gradient of Conv3D for its filter.
 
         Args:
             input: The input that Conv3D had.

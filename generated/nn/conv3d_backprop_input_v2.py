@@ -22,7 +22,7 @@ T = TypeVar(  # type: ignore[misc]
 
 
 class Conv3DBackpropInputV2(support.SingleOutputOp[support.D]):
-    """Transposes Conv3D: its gradient for the input.
+    """A 3-D transposed convolution, which is also the gradient of Conv3D for its input.
 
     Each element of `out_backprop` adds a scaled copy of its filter to the window that it
     came from. With strides above 1 this enlarges a volume, as Conv2DBackpropInput does an
@@ -99,7 +99,7 @@ class Conv3DBackpropInputV2(support.SingleOutputOp[support.D]):
         data_format: Literal["NDHWC", "NCDHW"] = "NDHWC",
         dilations: Sequence[int] = (1, 1, 1, 1, 1),
     ) -> Conv3DBackpropInputV2[T]:
-        """Transposes Conv3D: its gradient for the input.
+        """A 3-D transposed convolution, which is also the gradient of Conv3D for its input.
 
         Args:
             input_sizes: The shape of the result.

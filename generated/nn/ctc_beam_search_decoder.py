@@ -13,7 +13,7 @@ T = TypeVar("T", bound=np.float32 | np.float64, default=Any)
 
 
 class CTCBeamSearchDecoder(support.MultiOutputOp, Generic[support.D]):
-    """Finds the likeliest label sequences for scores trained with CTCLoss.
+    """Finds the likeliest label sequences by beam search, for scores trained with CTCLoss.
 
     The last class is the blank. After each step the search keeps the `beam_width` likeliest
     prefixes, and a prefix's probability sums all the kept paths that spell it. Each rank of
@@ -93,7 +93,7 @@ class CTCBeamSearchDecoder(support.MultiOutputOp, Generic[support.D]):
         *,
         merge_repeated: bool = True,
     ) -> CTCBeamSearchDecoder[T]:
-        """Finds the likeliest label sequences for scores trained with CTCLoss.
+        """Finds the likeliest label sequences by beam search, for scores trained with CTCLoss.
 
         Args:
             inputs: Logits of shape `(steps, batch, classes)`.

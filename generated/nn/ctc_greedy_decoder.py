@@ -13,7 +13,7 @@ T = TypeVar("T", bound=np.float32 | np.float64, default=Any)
 
 
 class CTCGreedyDecoder(support.MultiOutputOp, Generic[support.D]):
-    """Reads labels off the best class at each step.
+    """Decodes label sequences greedily, from the best class at each step.
 
     It takes the highest score at each step (the lowest class in a tie), merges repeats if
     asked, and drops the blanks. That is the likeliest path, though not always the likeliest
@@ -92,7 +92,7 @@ class CTCGreedyDecoder(support.MultiOutputOp, Generic[support.D]):
         merge_repeated: bool = False,
         blank_index: int = -1,
     ) -> CTCGreedyDecoder[T]:
-        """Reads labels off the best class at each step.
+        """Decodes label sequences greedily, from the best class at each step.
 
         Args:
             inputs: Scores shaped `[steps, batch, classes]`.

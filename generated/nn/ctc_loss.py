@@ -13,9 +13,9 @@ T = TypeVar("T", bound=np.float32 | np.float64, default=Any)
 
 
 class CTCLoss(support.MultiOutputOp, Generic[support.D]):
-    r"""Scores sequences of predictions against labels that are not aligned with them.
+    r"""Computes the connectionist temporal classification loss of unaligned label sequences.
 
-    Connectionist temporal classification, as used for speech and handwriting. A path picks
+    CTC is used for speech and handwriting. A path picks
     one class at each step, with the probability that the Softmax of `inputs` gives it. The
     last class is the blank. A path spells what is left after merging its repeats and then
     dropping its blanks, and
@@ -111,7 +111,7 @@ class CTCLoss(support.MultiOutputOp, Generic[support.D]):
         ctc_merge_repeated: bool = True,
         ignore_longer_outputs_than_inputs: bool = False,
     ) -> CTCLoss[T]:
-        """Scores sequences of predictions against labels that are not aligned with them.
+        """Computes the connectionist temporal classification loss of unaligned label sequences.
 
         Args:
             inputs: Scores shaped `[steps, batch, classes]`, before Softmax.

@@ -13,7 +13,7 @@ T = TypeVar("T", bound=np.int32 | np.int64, default=Any)
 
 
 class DataFormatDimMap(support.SingleOutputOp[support.D]):
-    """Gives the place in one layout of axes that are numbered in another.
+    """Maps axis indices from one data format to another, such as NHWC to NCHW.
 
     A layout names each axis with a letter, as `"NHWC"` does.
 
@@ -60,7 +60,7 @@ class DataFormatDimMap(support.SingleOutputOp[support.D]):
         src_format: str = "NHWC",
         dst_format: str = "NCHW",
     ) -> DataFormatDimMap[T]:
-        """Gives the place in one layout of axes that are numbered in another.
+        """Maps axis indices from one data format to another, such as NHWC to NCHW.
 
         Args:
             x: Axes of `src_format`; negative ones count from the end.

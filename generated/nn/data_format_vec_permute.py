@@ -13,7 +13,7 @@ T = TypeVar("T", bound=np.int32 | np.int64, default=Any)
 
 
 class DataFormatVecPermute(support.SingleOutputOp[support.D]):
-    """Reorders a value for each axis from one layout to another.
+    """Permutes a vector of sizes from one data format to another, such as NHWC to NCHW.
 
     A layout names each axis with a letter, as `"NHWC"` does. With two values fewer than it
     has axes, they are those of its spatial axes, D, H and W.
@@ -61,7 +61,7 @@ class DataFormatVecPermute(support.SingleOutputOp[support.D]):
         src_format: str = "NHWC",
         dst_format: str = "NCHW",
     ) -> DataFormatVecPermute[T]:
-        """Reorders a value for each axis from one layout to another.
+        """Permutes a vector of sizes from one data format to another, such as NHWC to NCHW.
 
         Args:
             x: A number or a pair of numbers for each axis of `src_format`.

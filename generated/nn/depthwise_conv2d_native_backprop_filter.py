@@ -21,7 +21,7 @@ T = TypeVar(  # type: ignore[misc]
 
 
 class DepthwiseConv2dNativeBackpropFilter(support.SingleOutputOp[support.D]):
-    """Gives the gradient of DepthwiseConv2dNative for its filter.
+    """Computes the gradient of DepthwiseConv2dNative for its filter.
 
     A weight's gradient is the sum, over the batch and all windows, of the element that it
     multiplied times the gradient of that window's output. Channels are summed apart.
@@ -102,7 +102,7 @@ class DepthwiseConv2dNativeBackpropFilter(support.SingleOutputOp[support.D]):
         data_format: Literal["NHWC", "NCHW"] = "NHWC",
         dilations: Sequence[int] = (1, 1, 1, 1),
     ) -> DepthwiseConv2dNativeBackpropFilter[T]:
-        """Gives the gradient of DepthwiseConv2dNative for its filter.
+        """Computes the gradient of DepthwiseConv2dNative for its filter.
 
         Args:
             input: The input that DepthwiseConv2dNative had.

@@ -21,7 +21,7 @@ T = TypeVar(  # type: ignore[misc]
 
 
 class DepthwiseConv2dNativeBackpropInput(support.SingleOutputOp[support.D]):
-    """Gives the gradient of DepthwiseConv2dNative for its input.
+    """Computes the gradient of DepthwiseConv2dNative for its input.
 
     Each element of `out_backprop` adds a scaled copy of its filter to the window that it
     came from, in the one channel that it read.
@@ -102,7 +102,7 @@ class DepthwiseConv2dNativeBackpropInput(support.SingleOutputOp[support.D]):
         data_format: Literal["NHWC", "NCHW"] = "NHWC",
         dilations: Sequence[int] = (1, 1, 1, 1),
     ) -> DepthwiseConv2dNativeBackpropInput[T]:
-        """Gives the gradient of DepthwiseConv2dNative for its input.
+        """Computes the gradient of DepthwiseConv2dNative for its input.
 
         Args:
             input_sizes: The shape of the result.

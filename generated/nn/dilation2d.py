@@ -29,7 +29,7 @@ T = TypeVar(  # type: ignore[misc]
 
 
 class Dilation2D(support.SingleOutputOp[support.D]):
-    r"""Grows the bright parts of images by greyscale dilation.
+    r"""Applies morphological dilation to grayscale images, which grows their bright parts.
 
     Each channel is treated on its own. With strides $s$ and rates $r$:
 
@@ -99,7 +99,7 @@ class Dilation2D(support.SingleOutputOp[support.D]):
         rates: Sequence[int],
         padding: Literal["SAME", "VALID"],
     ) -> Dilation2D[T]:
-        """Grows the bright parts of images by greyscale dilation.
+        """Applies morphological dilation to grayscale images, which grows their bright parts.
 
         Args:
             input: The images, shaped `[batch, height, width, channels]`.

@@ -29,7 +29,7 @@ T = TypeVar(  # type: ignore[misc]
 
 
 class Dilation2DBackpropFilter(support.SingleOutputOp[support.D]):
-    """Gives the gradient of Dilation2D for its filter.
+    """Computes the gradient of Dilation2D for its filter.
 
     Each window sends its gradient to the element of the filter that gave its maximum, the
     first in row-major order if several tie. What arrives from different windows adds up.
@@ -94,7 +94,7 @@ class Dilation2DBackpropFilter(support.SingleOutputOp[support.D]):
         rates: Sequence[int],
         padding: Literal["SAME", "VALID"],
     ) -> Dilation2DBackpropFilter[T]:
-        """Gives the gradient of Dilation2D for its filter.
+        """Computes the gradient of Dilation2D for its filter.
 
         Args:
             input: The images that Dilation2D had.

@@ -29,7 +29,7 @@ T = TypeVar(  # type: ignore[misc]
 
 
 class Dilation2DBackpropInput(support.SingleOutputOp[support.D]):
-    """Gives the gradient of Dilation2D for its input.
+    """Computes the gradient of Dilation2D for its input.
 
     Each window sends its gradient to the pixel that gave its maximum, the first in
     row-major order if several tie. What arrives from different windows adds up.
@@ -94,7 +94,7 @@ class Dilation2DBackpropInput(support.SingleOutputOp[support.D]):
         rates: Sequence[int],
         padding: Literal["SAME", "VALID"],
     ) -> Dilation2DBackpropInput[T]:
-        """Gives the gradient of Dilation2D for its input.
+        """Computes the gradient of Dilation2D for its input.
 
         Args:
             input: The images that Dilation2D had.

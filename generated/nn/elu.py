@@ -12,9 +12,9 @@ T = TypeVar("T", bound=support.Floating, default=Any)
 
 
 class Elu(support.SingleOutputOp[support.D]):
-    """Keeps positive values, and bends negative ones towards -1.
+    """Applies the exponential linear unit activation, which levels off at -1.
 
-    The exponential linear unit: $y = x$ where $x > 0$, and $y = e^x - 1$ elsewhere. Unlike
+    Computes $y = x$ where $x > 0$, and $y = e^x - 1$ elsewhere. Unlike
     that of Relu, its slope has no jump at 0.
 
     Args:
@@ -41,7 +41,7 @@ class Elu(support.SingleOutputOp[support.D]):
 
     @staticmethod
     def create(scope: ow.Scope, features: ow.Input[T]) -> Elu[T]:
-        """Keeps positive values, and bends negative ones towards -1.
+        """Applies the exponential linear unit activation, which levels off at -1.
 
         Args:
             features: The values to activate, in any shape.

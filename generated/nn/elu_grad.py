@@ -20,7 +20,7 @@ T = TypeVar(  # type: ignore[misc]
 
 
 class EluGrad(support.SingleOutputOp[support.D]):
-    """Multiplies a gradient by the slope of Elu.
+    """Computes the gradient of Elu from its output.
 
     The slope is worked out from the output $y$ of Elu, not from its input: it is $y + 1$
     where $y < 0$, and 1 elsewhere.
@@ -62,7 +62,7 @@ class EluGrad(support.SingleOutputOp[support.D]):
         gradients: ow.Input[T],
         outputs: ow.Input[T],
     ) -> EluGrad[T]:
-        """Multiplies a gradient by the slope of Elu.
+        """Computes the gradient of Elu from its output.
 
         Args:
             gradients: The gradient that reached the output of Elu.

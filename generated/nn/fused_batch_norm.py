@@ -10,7 +10,7 @@ from opwright import support
 
 
 class FusedBatchNorm(support.MultiOutputOp, Generic[support.D]):
-    """Normalises each channel of a batch of float32 images.
+    """Applies batch normalization to float32 images.
 
     `FusedBatchNormV3` supersedes this op.
 
@@ -19,7 +19,7 @@ class FusedBatchNorm(support.MultiOutputOp, Generic[support.D]):
     Args:
         x: A batch of images or volumes: rank 4 or 5.
             A tensor of float32.
-        scale: For each channel, the factor after normalising.
+        scale: For each channel, the factor after normalizing.
             A tensor with the dtype of `x`.
         offset: For each channel, the number added last.
             A tensor with the dtype of `x`.
@@ -37,12 +37,12 @@ class FusedBatchNorm(support.MultiOutputOp, Generic[support.D]):
         data_format: Where the channels are: second if it starts with `NC`, and
             otherwise last.
             A string: "NHWC" or "NCHW". Default: "NHWC".
-        is_training: Whether to normalise by the batch's statistics, or by the
+        is_training: Whether to normalize by the batch's statistics, or by the
             stored ones.
             A bool. Default: True.
 
     Outputs:
-        y: The normalised `x`.
+        y: The normalized `x`.
             A tensor with the dtype of `x`.
         batch_mean: When training, the updated mean to store; otherwise `mean`.
             A tensor with the dtype of `x`.
@@ -112,14 +112,14 @@ class FusedBatchNorm(support.MultiOutputOp, Generic[support.D]):
         data_format: Literal["NHWC", "NCHW"] = "NHWC",
         is_training: bool = True,
     ) -> FusedBatchNorm[np.float32]:
-        """Normalises each channel of a batch of float32 images.
+        """Applies batch normalization to float32 images.
 
         `FusedBatchNormV3` supersedes this op.
 
         Args:
             x: A batch of images or volumes: rank 4 or 5.
                 A tensor of float32.
-            scale: For each channel, the factor after normalising.
+            scale: For each channel, the factor after normalizing.
                 A tensor with the dtype of `x`.
             offset: For each channel, the number added last.
                 A tensor with the dtype of `x`.
@@ -137,7 +137,7 @@ class FusedBatchNorm(support.MultiOutputOp, Generic[support.D]):
             data_format: Where the channels are: second if it starts with `NC`, and
                 otherwise last.
                 A string: "NHWC" or "NCHW". Default: "NHWC".
-            is_training: Whether to normalise by the batch's statistics, or by the
+            is_training: Whether to normalize by the batch's statistics, or by the
                 stored ones.
                 A bool. Default: True.
         """
@@ -155,7 +155,7 @@ class FusedBatchNorm(support.MultiOutputOp, Generic[support.D]):
 
     @property
     def y(self) -> ow.Output[support.D]:
-        """The normalised `x`."""
+        """The normalized `x`."""
         return self._output(0)
 
     @property

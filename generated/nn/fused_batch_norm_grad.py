@@ -10,7 +10,7 @@ from opwright import support
 
 
 class FusedBatchNormGrad(support.MultiOutputOp, Generic[support.D]):
-    """Gives the gradients of FusedBatchNorm for `x`, `scale` and `offset`.
+    """Computes the gradients of FusedBatchNorm for `x`, `scale` and `offset`.
 
     `FusedBatchNormGradV3` supersedes this op.
 
@@ -105,7 +105,7 @@ class FusedBatchNormGrad(support.MultiOutputOp, Generic[support.D]):
         data_format: Literal["NHWC", "NCHW"] = "NHWC",
         is_training: bool = True,
     ) -> FusedBatchNormGrad[np.float32]:
-        """Gives the gradients of FusedBatchNorm for `x`, `scale` and `offset`.
+        """Computes the gradients of FusedBatchNorm for `x`, `scale` and `offset`.
 
         `FusedBatchNormGradV3` supersedes this op.
 

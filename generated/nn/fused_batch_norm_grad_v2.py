@@ -21,7 +21,7 @@ D_U = TypeVar("D_U", bound=np.generic)
 
 
 class FusedBatchNormGradV2(support.MultiOutputOp, Generic[D_T, D_U]):
-    """Gives the gradients of FusedBatchNormV2 for `x`, `scale` and `offset`.
+    """Computes the gradients of FusedBatchNormV2 for `x`, `scale` and `offset`.
 
     `FusedBatchNormGradV3` supersedes this op.
 
@@ -116,7 +116,7 @@ class FusedBatchNormGradV2(support.MultiOutputOp, Generic[D_T, D_U]):
         data_format: Literal["NHWC", "NCHW"] = "NHWC",
         is_training: bool = True,
     ) -> FusedBatchNormGradV2[T, np.float32]:
-        """Gives the gradients of FusedBatchNormV2 for `x`, `scale` and `offset`.
+        """Computes the gradients of FusedBatchNormV2 for `x`, `scale` and `offset`.
 
         `FusedBatchNormGradV3` supersedes this op.
 

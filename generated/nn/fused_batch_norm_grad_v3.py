@@ -21,7 +21,7 @@ D_U = TypeVar("D_U", bound=np.generic)
 
 
 class FusedBatchNormGradV3(support.MultiOutputOp, Generic[D_T, D_U]):
-    r"""Gives the gradients of FusedBatchNormV3 for `x`, `scale` and `offset`.
+    r"""Computes the gradients of FusedBatchNormV3 for `x`, `scale` and `offset`.
 
     Let $g$ be `y_backprop`, and $\hat{x} = (x - \mu) / \sqrt{\sigma^2 + \epsilon}$. Over
     each channel, the gradient for `offset` is $\sum g$ and that for `scale` is
@@ -125,7 +125,7 @@ class FusedBatchNormGradV3(support.MultiOutputOp, Generic[D_T, D_U]):
         data_format: Literal["NHWC", "NCHW", "NDHWC", "NCDHW"] = "NHWC",
         is_training: bool = True,
     ) -> FusedBatchNormGradV3[T, np.float32]:
-        """Gives the gradients of FusedBatchNormV3 for `x`, `scale` and `offset`.
+        """Computes the gradients of FusedBatchNormV3 for `x`, `scale` and `offset`.
 
         Args:
             y_backprop: The gradient that reached `y`.

@@ -15,7 +15,7 @@ D_U = TypeVar("D_U", bound=np.generic)
 
 
 class FusedBatchNormV2(support.MultiOutputOp, Generic[D_T, D_U]):
-    """Normalises each channel of a batch of images, which may be 16-bit floats.
+    """Applies batch normalization to images, which may be 16-bit floats.
 
     `FusedBatchNormV3` supersedes this op.
 
@@ -25,7 +25,7 @@ class FusedBatchNormV2(support.MultiOutputOp, Generic[D_T, D_U]):
     Args:
         x: A batch of images or volumes: rank 4 or 5.
             A tensor of float16, bfloat16 or float32.
-        scale: For each channel, the factor after normalising.
+        scale: For each channel, the factor after normalizing.
             A tensor of float32.
         offset: For each channel, the number added last.
             A tensor with the dtype of `scale`.
@@ -43,12 +43,12 @@ class FusedBatchNormV2(support.MultiOutputOp, Generic[D_T, D_U]):
         data_format: Where the channels are: second if it starts with `NC`, and
             otherwise last.
             A string: "NHWC" or "NCHW". Default: "NHWC".
-        is_training: Whether to normalise by the batch's statistics, or by the
+        is_training: Whether to normalize by the batch's statistics, or by the
             stored ones.
             A bool. Default: True.
 
     Outputs:
-        y: The normalised `x`.
+        y: The normalized `x`.
             A tensor with the dtype of `x`.
         batch_mean: When training, the updated mean to store; otherwise `mean`.
             A tensor with the dtype of `scale`.
@@ -119,14 +119,14 @@ class FusedBatchNormV2(support.MultiOutputOp, Generic[D_T, D_U]):
         data_format: Literal["NHWC", "NCHW"] = "NHWC",
         is_training: bool = True,
     ) -> FusedBatchNormV2[T, np.float32]:
-        """Normalises each channel of a batch of images, which may be 16-bit floats.
+        """Applies batch normalization to images, which may be 16-bit floats.
 
         `FusedBatchNormV3` supersedes this op.
 
         Args:
             x: A batch of images or volumes: rank 4 or 5.
                 A tensor of float16, bfloat16 or float32.
-            scale: For each channel, the factor after normalising.
+            scale: For each channel, the factor after normalizing.
                 A tensor of float32.
             offset: For each channel, the number added last.
                 A tensor with the dtype of `scale`.
@@ -144,7 +144,7 @@ class FusedBatchNormV2(support.MultiOutputOp, Generic[D_T, D_U]):
             data_format: Where the channels are: second if it starts with `NC`, and
                 otherwise last.
                 A string: "NHWC" or "NCHW". Default: "NHWC".
-            is_training: Whether to normalise by the batch's statistics, or by the
+            is_training: Whether to normalize by the batch's statistics, or by the
                 stored ones.
                 A bool. Default: True.
         """
@@ -162,7 +162,7 @@ class FusedBatchNormV2(support.MultiOutputOp, Generic[D_T, D_U]):
 
     @property
     def y(self) -> ow.Output[D_T]:
-        """The normalised `x`."""
+        """The normalized `x`."""
         return self._output(0)
 
     @property

@@ -21,7 +21,7 @@ D_U = TypeVar("D_U", bound=np.generic)
 
 
 class FusedBatchNormV3(support.MultiOutputOp, Generic[D_T, D_U]):
-    r"""Normalises each channel by a mean and a variance, then scales and shifts it.
+    r"""Batch normalization: normalizes each channel by a mean and a variance, then rescales it.
 
     $$y = \text{scale} \cdot \frac{x - \mu}{\sqrt{\sigma^2 + \epsilon}} + \text{offset}$$
 
@@ -37,7 +37,7 @@ class FusedBatchNormV3(support.MultiOutputOp, Generic[D_T, D_U]):
     Args:
         x: A batch of images or volumes: rank 4 or 5.
             A tensor of float16, bfloat16 or float32.
-        scale: For each channel, the factor after normalising.
+        scale: For each channel, the factor after normalizing.
             A tensor of bfloat16 or float32.
         offset: For each channel, the number added last.
             A tensor with the dtype of `scale`.
@@ -55,12 +55,12 @@ class FusedBatchNormV3(support.MultiOutputOp, Generic[D_T, D_U]):
         data_format: Where the channels are: second if it starts with `NC`, and
             otherwise last.
             A string: "NHWC", "NCHW", "NDHWC" or "NCDHW". Default: "NHWC".
-        is_training: Whether to normalise by the batch's statistics, or by the
+        is_training: Whether to normalize by the batch's statistics, or by the
             stored ones.
             A bool. Default: True.
 
     Outputs:
-        y: The normalised `x`.
+        y: The normalized `x`.
             A tensor with the dtype of `x`.
         batch_mean: When training, the updated mean to store; otherwise `mean`.
             A tensor with the dtype of `scale`.
@@ -140,12 +140,12 @@ class FusedBatchNormV3(support.MultiOutputOp, Generic[D_T, D_U]):
         data_format: Literal["NHWC", "NCHW", "NDHWC", "NCDHW"] = "NHWC",
         is_training: bool = True,
     ) -> FusedBatchNormV3[T, U]:
-        """Normalises each channel by a mean and a variance, then scales and shifts it.
+        """Batch normalization: normalizes each channel by a mean and a variance, then rescales it.
 
         Args:
             x: A batch of images or volumes: rank 4 or 5.
                 A tensor of float16, bfloat16 or float32.
-            scale: For each channel, the factor after normalising.
+            scale: For each channel, the factor after normalizing.
                 A tensor of bfloat16 or float32.
             offset: For each channel, the number added last.
                 A tensor with the dtype of `scale`.
@@ -163,7 +163,7 @@ class FusedBatchNormV3(support.MultiOutputOp, Generic[D_T, D_U]):
             data_format: Where the channels are: second if it starts with `NC`, and
                 otherwise last.
                 A string: "NHWC", "NCHW", "NDHWC" or "NCDHW". Default: "NHWC".
-            is_training: Whether to normalise by the batch's statistics, or by the
+            is_training: Whether to normalize by the batch's statistics, or by the
                 stored ones.
                 A bool. Default: True.
         """
@@ -181,7 +181,7 @@ class FusedBatchNormV3(support.MultiOutputOp, Generic[D_T, D_U]):
 
     @property
     def y(self) -> ow.Output[D_T]:
-        """The normalised `x`."""
+        """The normalized `x`."""
         return self._output(0)
 
     @property

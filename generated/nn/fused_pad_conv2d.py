@@ -21,7 +21,7 @@ T = TypeVar(  # type: ignore[misc]
 
 
 class FusedPadConv2D(support.SingleOutputOp[support.D]):
-    """Pads images with their mirror image, then convolves them.
+    """Pads images by reflection, then convolves them.
 
     It is MirrorPad followed by Conv2D. Tools that prepare a graph for inference write it.
 
@@ -90,7 +90,7 @@ class FusedPadConv2D(support.SingleOutputOp[support.D]):
         strides: Sequence[int],
         padding: Literal["SAME", "VALID"],
     ) -> FusedPadConv2D[T]:
-        """Pads images with their mirror image, then convolves them.
+        """Pads images by reflection, then convolves them.
 
         Args:
             input: A batch of shape `(batch, height, width, channels)`.

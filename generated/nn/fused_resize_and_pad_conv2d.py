@@ -20,7 +20,7 @@ T = TypeVar(  # type: ignore[misc]
 
 
 class FusedResizeAndPadConv2D(support.SingleOutputOp[support.D]):
-    """Resizes images, pads them with their mirror image, then convolves them.
+    """Resizes images, pads them by reflection, then convolves them.
 
     It is ResizeBilinear, in the dtype of `input`, followed by FusedPadConv2D.
 
@@ -96,7 +96,7 @@ class FusedResizeAndPadConv2D(support.SingleOutputOp[support.D]):
         *,
         resize_align_corners: bool = False,
     ) -> FusedResizeAndPadConv2D[T]:
-        """Resizes images, pads them with their mirror image, then convolves them.
+        """Resizes images, pads them by reflection, then convolves them.
 
         Args:
             input: A batch of shape `(batch, height, width, channels)`.

@@ -10,7 +10,7 @@ from opwright import support
 
 
 class GRUBlockCell(support.MultiOutputOp, Generic[support.D]):
-    r"""Takes one step of a gated recurrent unit.
+    r"""Takes one step of a gated recurrent unit (GRU).
 
     The gates `r` and `u` are the two halves of `sigmoid([x, h_prev] @ w_ru + b_ru)`. The
     candidate `c` is `tanh([x, r * h_prev] @ w_c + b_c)`, and the new state is
@@ -81,7 +81,7 @@ class GRUBlockCell(support.MultiOutputOp, Generic[support.D]):
         b_ru: ow.Input[np.float32],
         b_c: ow.Input[np.float32],
     ) -> GRUBlockCell[np.float32]:
-        """Takes one step of a gated recurrent unit.
+        """Takes one step of a gated recurrent unit (GRU).
 
         Args:
             x: The input, in shape `(batch, inputs)`.

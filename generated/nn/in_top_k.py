@@ -13,7 +13,7 @@ T = TypeVar("T", bound=np.int32 | np.int64, default=Any)
 
 
 class InTopK(support.SingleOutputOp[np.bool]):
-    """Tells whether each target is among the `k` best scores, for a fixed `k`.
+    """Tests whether each target is among the `k` best scores, for a fixed `k`.
 
     `InTopKV2` supersedes this op.
 
@@ -62,7 +62,7 @@ class InTopK(support.SingleOutputOp[np.bool]):
         targets: ow.Input[T],
         k: int,
     ) -> InTopK:
-        """Tells whether each target is among the `k` best scores, for a fixed `k`.
+        """Tests whether each target is among the `k` best scores, for a fixed `k`.
 
         `InTopKV2` supersedes this op.
 

@@ -18,7 +18,7 @@ T = TypeVar(  # type: ignore[misc]
 
 
 class InTopKV2(support.SingleOutputOp[np.bool]):
-    """Tells whether each row's target class is among its `k` best scores.
+    """Tests whether each row's target class is among its `k` best scores.
 
     A target counts if fewer than `k` classes score strictly higher, so all classes that tie
     at the boundary count. The answer is false for a target that is no class, and for a row
@@ -67,7 +67,7 @@ class InTopKV2(support.SingleOutputOp[np.bool]):
         targets: ow.Input[T],
         k: ow.Input[T],
     ) -> InTopKV2:
-        """Tells whether each row's target class is among its `k` best scores.
+        """Tests whether each row's target class is among its `k` best scores.
 
         Args:
             predictions: The scores, shaped `[batch, classes]`.

@@ -12,7 +12,7 @@ T = TypeVar("T", bound=support.Floating, default=Any)
 
 
 class L2Loss(support.SingleOutputOp[support.D]):
-    r"""Gives half the sum of the squares of a tensor.
+    r"""Computes the L2 loss: half the sum of the squares of a tensor.
 
     Computes $\frac{1}{2} \sum_i t_i^2$, with no square root. The half makes the gradient
     `t` itself, so adding a multiple of this to a loss is weight decay.
@@ -41,7 +41,7 @@ class L2Loss(support.SingleOutputOp[support.D]):
 
     @staticmethod
     def create(scope: ow.Scope, t: ow.Input[T]) -> L2Loss[T]:
-        """Gives half the sum of the squares of a tensor.
+        """Computes the L2 loss: half the sum of the squares of a tensor.
 
         Args:
             t: The weights, in any shape.

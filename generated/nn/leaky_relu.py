@@ -12,7 +12,7 @@ T = TypeVar("T", bound=support.Floating, default=Any)
 
 
 class LeakyRelu(support.SingleOutputOp[support.D]):
-    r"""Multiplies negative values by `alpha` and keeps the others.
+    r"""Applies the leaky ReLU activation, which multiplies negative values by `alpha`.
 
     Computes $y = x$ where $x > 0$, and $y = \alpha x$ elsewhere. The slope at 0 counts as
     $\alpha$.
@@ -51,7 +51,7 @@ class LeakyRelu(support.SingleOutputOp[support.D]):
         *,
         alpha: float = 0.2,
     ) -> LeakyRelu[T]:
-        """Multiplies negative values by `alpha` and keeps the others.
+        """Applies the leaky ReLU activation, which multiplies negative values by `alpha`.
 
         Args:
             features: The values to activate, in any shape.

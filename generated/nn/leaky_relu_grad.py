@@ -20,7 +20,7 @@ T = TypeVar(  # type: ignore[misc]
 
 
 class LeakyReluGrad(support.SingleOutputOp[support.D]):
-    """Scales a gradient by `alpha` where the input of LeakyRelu was not positive.
+    """Computes the gradient of LeakyRelu from its input.
 
     Gives `gradients` where `features > 0`, and `alpha * gradients` elsewhere.
 
@@ -68,7 +68,7 @@ class LeakyReluGrad(support.SingleOutputOp[support.D]):
         *,
         alpha: float = 0.2,
     ) -> LeakyReluGrad[T]:
-        """Scales a gradient by `alpha` where the input of LeakyRelu was not positive.
+        """Computes the gradient of LeakyRelu from its input.
 
         Args:
             gradients: The gradient that reached the output of LeakyRelu.

@@ -12,7 +12,7 @@ T = TypeVar("T", bound=support.Floating, default=Any)
 
 
 class LogSoftmax(support.SingleOutputOp[support.D]):
-    r"""Gives the logarithm of Softmax, without its underflow.
+    r"""Computes the logarithm of Softmax, without its underflow.
 
     Along the last axis, $y_i = x_i - \log \sum_j e^{x_j}$. It stays finite for an unlikely
     class whose probability would round to 0.
@@ -44,7 +44,7 @@ class LogSoftmax(support.SingleOutputOp[support.D]):
 
     @staticmethod
     def create(scope: ow.Scope, logits: ow.Input[T]) -> LogSoftmax[T]:
-        """Gives the logarithm of Softmax, without its underflow.
+        """Computes the logarithm of Softmax, without its underflow.
 
         Args:
             logits: Scores of rank 1 or more, with the classes along the last axis.

@@ -13,9 +13,9 @@ T = TypeVar("T", bound=np.float16 | support.bfloat16 | np.float32, default=Any)
 
 
 class LRN(support.SingleOutputOp[support.D]):
-    r"""Divides each element by the strength of the channels near it.
+    r"""Local response normalization: scales each element by the channels near it.
 
-    Local response normalisation, as in AlexNet. At each pixel, with $r$ for `depth_radius`:
+    AlexNet uses it. At each pixel, with $r$ for `depth_radius`:
 
     $$y_c = x_c \Big/ \Big( \text{bias} + \alpha \sum_{|k - c| \le r} x_k^2 \Big)^{\beta}$$
 
@@ -36,7 +36,7 @@ class LRN(support.SingleOutputOp[support.D]):
             A float. Default: 0.5.
 
     Outputs:
-        output: The normalised images.
+        output: The normalized images.
             A tensor with the dtype of `input`.
 
     Raises:
@@ -79,7 +79,7 @@ class LRN(support.SingleOutputOp[support.D]):
         alpha: float = 1.0,
         beta: float = 0.5,
     ) -> LRN[T]:
-        """Divides each element by the strength of the channels near it.
+        """Local response normalization: scales each element by the channels near it.
 
         Args:
             input: The images, shaped `[batch, height, width, channels]`.
@@ -103,7 +103,7 @@ class LRN(support.SingleOutputOp[support.D]):
 
     @property
     def output(self) -> ow.Output[support.D]:
-        """The normalised images."""
+        """The normalized images."""
         return self._output(0)
 
     if TYPE_CHECKING:

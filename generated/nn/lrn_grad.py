@@ -19,7 +19,7 @@ T = TypeVar(  # type: ignore[misc]
 
 
 class LRNGrad(support.SingleOutputOp[support.D]):
-    """Gives the gradient of LRN for its input.
+    """Computes the gradient of LRN for its input.
 
     An element affects its own output directly, and the outputs of the channels within
     `depth_radius` through their divisors. The result is the sum of both effects.
@@ -90,7 +90,7 @@ class LRNGrad(support.SingleOutputOp[support.D]):
         alpha: float = 1.0,
         beta: float = 0.5,
     ) -> LRNGrad[T]:
-        """Gives the gradient of LRN for its input.
+        """Computes the gradient of LRN for its input.
 
         Args:
             input_grads: The gradient that reached the output of LRN.

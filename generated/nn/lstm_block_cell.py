@@ -18,7 +18,7 @@ T = TypeVar(  # type: ignore[misc]
 
 
 class LSTMBlockCell(support.MultiOutputOp, Generic[support.D]):
-    r"""Takes one step of a long short-term memory cell.
+    r"""Takes one step of a long short-term memory (LSTM) cell.
 
     The columns of `[x, h_prev] @ w + b` form four equal blocks, $z_i$, $z_c$, $z_f$ and
     $z_o$. The gates are $i = \sigma(z_i)$, $f = \sigma(z_f + \text{forget\_bias})$ and
@@ -126,7 +126,7 @@ class LSTMBlockCell(support.MultiOutputOp, Generic[support.D]):
         cell_clip: float = 3.0,
         use_peephole: bool = False,
     ) -> LSTMBlockCell[T]:
-        """Takes one step of a long short-term memory cell.
+        """Takes one step of a long short-term memory (LSTM) cell.
 
         Args:
             x: The input, in shape `(batch, inputs)`.

@@ -18,7 +18,7 @@ T = TypeVar(
 
 
 class MaxPool(support.SingleOutputOp[support.D]):
-    """Takes the maximum of each window, with the window fixed by attrs.
+    """2-D max pooling, with the window fixed by attrs.
 
     `MaxPoolV2` supersedes this op.
 
@@ -100,7 +100,7 @@ class MaxPool(support.SingleOutputOp[support.D]):
         explicit_paddings: Sequence[int] = (),
         data_format: Literal["NHWC", "NCHW", "NCHW_VECT_C"] = "NHWC",
     ) -> MaxPool[T]:
-        """Takes the maximum of each window, with the window fixed by attrs.
+        """2-D max pooling, with the window fixed by attrs.
 
         `MaxPoolV2` supersedes this op.
 

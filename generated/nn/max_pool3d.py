@@ -14,9 +14,9 @@ T = TypeVar("T", bound=np.float16 | support.bfloat16 | np.float32, default=Any)
 
 
 class MaxPool3D(support.SingleOutputOp[support.D]):
-    """Takes the maximum of each window of a batch of volumes.
+    """3-D max pooling: takes the maximum of each window of a batch of volumes.
 
-    It is max pooling with a third spatial axis. Padding never wins, and NaN is passed over.
+    It is MaxPoolV2 with a third spatial axis. Padding is ignored, and NaN is ignored.
     Unlike in MaxPoolV2, every element that ties for a window's maximum receives the whole
     of its gradient.
 
@@ -82,7 +82,7 @@ class MaxPool3D(support.SingleOutputOp[support.D]):
         *,
         data_format: Literal["NDHWC", "NCDHW"] = "NDHWC",
     ) -> MaxPool3D[T]:
-        """Takes the maximum of each window of a batch of volumes.
+        """3-D max pooling: takes the maximum of each window of a batch of volumes.
 
         Args:
             input: The volumes, of rank 5.

@@ -21,11 +21,11 @@ T = TypeVar("T", bound=np.float16 | support.bfloat16 | np.float32, default=Any)
 
 
 class MaxPool3DGrad(support.SingleOutputOp[support.D]):
-    """Sends each gradient of MaxPool3D to the element that won its window.
+    """Computes the gradient of MaxPool3D, which goes to the maximum of each window.
 
     Every element that equals its window's entry in `orig_output` receives the whole
-    gradient, so a tie counts it more than once. An element that wins several windows gets
-    the sum, and the rest get 0.
+    gradient, so a tie counts it more than once. An element that is the maximum of several
+    windows gets the sum, and the rest get 0.
 
     Args:
         orig_input: The input that MaxPool3D had.
@@ -107,7 +107,7 @@ class MaxPool3DGrad(support.SingleOutputOp[support.D]):
         *,
         data_format: Literal["NDHWC", "NCDHW"] = "NDHWC",
     ) -> MaxPool3DGrad[T]:
-        """Sends each gradient of MaxPool3D to the element that won its window.
+        """Computes the gradient of MaxPool3D, which goes to the maximum of each window.
 
         Args:
             orig_input: The input that MaxPool3D had.

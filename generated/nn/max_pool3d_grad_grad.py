@@ -29,7 +29,7 @@ T = TypeVar(  # type: ignore[misc]
 
 
 class MaxPool3DGradGrad(support.SingleOutputOp[support.D]):
-    """Reads a tensor at the places that won the windows of MaxPool3D.
+    """Computes the gradient of MaxPool3DGrad, for second derivatives.
 
     This is the gradient of MaxPool3DGrad, which second derivatives need. Each window finds
     its first element that equals its entry in `orig_output`, and gives the element of
@@ -105,7 +105,7 @@ class MaxPool3DGradGrad(support.SingleOutputOp[support.D]):
         *,
         data_format: Literal["NDHWC", "NCDHW"] = "NDHWC",
     ) -> MaxPool3DGradGrad[T]:
-        """Reads a tensor at the places that won the windows of MaxPool3D.
+        """Computes the gradient of MaxPool3DGrad, for second derivatives.
 
         Args:
             orig_input: The input that MaxPool3D had.

@@ -29,7 +29,7 @@ T = TypeVar(  # type: ignore[misc]
 
 
 class MaxPoolGrad(support.SingleOutputOp[support.D]):
-    """Sends each gradient of MaxPool to the element that won its window.
+    """Computes the gradient of MaxPool, which goes to the maximum of each window.
 
     `MaxPoolGradV2` supersedes this op.
 
@@ -115,7 +115,7 @@ class MaxPoolGrad(support.SingleOutputOp[support.D]):
         explicit_paddings: Sequence[int] = (),
         data_format: Literal["NHWC", "NCHW"] = "NHWC",
     ) -> MaxPoolGrad[T]:
-        """Sends each gradient of MaxPool to the element that won its window.
+        """Computes the gradient of MaxPool, which goes to the maximum of each window.
 
         `MaxPoolGradV2` supersedes this op.
 

@@ -29,7 +29,7 @@ T = TypeVar(  # type: ignore[misc]
 
 
 class MaxPoolGradGrad(support.SingleOutputOp[support.D]):
-    """Reads a tensor at the places that won the windows of MaxPool.
+    """Computes the gradient of MaxPoolGrad, for second derivatives.
 
     `MaxPoolGradGradV2` supersedes this op.
 
@@ -105,7 +105,7 @@ class MaxPoolGradGrad(support.SingleOutputOp[support.D]):
         *,
         data_format: Literal["NHWC", "NCHW"] = "NHWC",
     ) -> MaxPoolGradGrad[T]:
-        """Reads a tensor at the places that won the windows of MaxPool.
+        """Computes the gradient of MaxPoolGrad, for second derivatives.
 
         `MaxPoolGradGradV2` supersedes this op.
 

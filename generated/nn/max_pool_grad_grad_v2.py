@@ -28,7 +28,7 @@ T = TypeVar(  # type: ignore[misc]
 
 
 class MaxPoolGradGradV2(support.SingleOutputOp[support.D]):
-    """Reads a tensor at the places that won the windows of MaxPoolV2.
+    """Computes the gradient of MaxPoolGradV2, for second derivatives.
 
     This is the gradient of MaxPoolGradV2, which second derivatives need. Each window finds
     its first element that equals its entry in `orig_output`, and gives the element of
@@ -104,7 +104,7 @@ class MaxPoolGradGradV2(support.SingleOutputOp[support.D]):
         *,
         data_format: Literal["NHWC", "NCHW"] = "NHWC",
     ) -> MaxPoolGradGradV2[T]:
-        """Reads a tensor at the places that won the windows of MaxPoolV2.
+        """Computes the gradient of MaxPoolGradV2, for second derivatives.
 
         Args:
             orig_input: The input that MaxPoolV2 had.

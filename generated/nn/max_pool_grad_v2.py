@@ -28,11 +28,11 @@ T = TypeVar(  # type: ignore[misc]
 
 
 class MaxPoolGradV2(support.SingleOutputOp[support.D]):
-    """Sends each gradient of MaxPoolV2 to the element that won its window.
+    """Computes the gradient of MaxPoolV2, which goes to the maximum of each window.
 
-    Of tied elements the first wins, in row-major order. One that wins several windows gets
-    the sum of their gradients, and the rest get 0. The winners are found anew from
-    `orig_input`.
+    Of tied elements the first is chosen, in row-major order. One that is the maximum of
+    several windows gets the sum of their gradients, and the rest get 0. The maxima are
+    found again from `orig_input`.
 
     Args:
         orig_input: The input that MaxPoolV2 had.
@@ -109,7 +109,7 @@ class MaxPoolGradV2(support.SingleOutputOp[support.D]):
         *,
         data_format: Literal["NHWC", "NCHW"] = "NHWC",
     ) -> MaxPoolGradV2[T]:
-        """Sends each gradient of MaxPoolV2 to the element that won its window.
+        """Computes the gradient of MaxPoolV2, which goes to the maximum of each window.
 
         Args:
             orig_input: The input that MaxPoolV2 had.

@@ -30,7 +30,7 @@ Targmax = TypeVar("Targmax", bound=np.int32 | np.int64, default=Any)
 
 
 class MaxPoolGradWithArgmax(support.SingleOutputOp[support.D]):
-    """Puts values at the indices that MaxPoolWithArgmax gave.
+    """Unpools: puts values at the indices that MaxPoolWithArgmax returned.
 
     This is the gradient of that op, and the unpooling step of a decoder. Values with the
     same index add up, and every other element is 0.
@@ -101,7 +101,7 @@ class MaxPoolGradWithArgmax(support.SingleOutputOp[support.D]):
         *,
         include_batch_in_index: bool = False,
     ) -> MaxPoolGradWithArgmax[T]:
-        """Puts values at the indices that MaxPoolWithArgmax gave.
+        """Unpools: puts values at the indices that MaxPoolWithArgmax returned.
 
         Args:
             input: The input that was pooled. Only its shape is used.

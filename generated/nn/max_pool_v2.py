@@ -17,12 +17,12 @@ T = TypeVar(
 
 
 class MaxPoolV2(support.SingleOutputOp[support.D]):
-    """Takes the maximum of each window of a batch of images.
+    """2-D max pooling: takes the maximum of each window of a batch of images.
 
-    Windows are laid out as for Conv2D, and padding never wins. A window may also span
+    Windows are laid out as for Conv2D, and padding is ignored. A window may also span
     channels, which gives a maxout unit.
 
-    NaN is passed over, and no result is below the lowest finite number of the dtype. The
+    NaN is ignored, and no result is below the lowest finite number of the dtype. The
     gradient goes to the first of a window's largest elements. MaxPoolWithArgmax also tells
     where that one is.
 
@@ -97,7 +97,7 @@ class MaxPoolV2(support.SingleOutputOp[support.D]):
         *,
         data_format: Literal["NHWC", "NCHW", "NCHW_VECT_C"] = "NHWC",
     ) -> MaxPoolV2[T]:
-        """Takes the maximum of each window of a batch of images.
+        """2-D max pooling: takes the maximum of each window of a batch of images.
 
         Args:
             input: The images.

@@ -21,7 +21,7 @@ D_Targmax = TypeVar("D_Targmax", bound=np.generic)
 
 
 class MaxPoolWithArgmax(support.MultiOutputOp, Generic[D_T, D_Targmax]):
-    """Takes the maximum of each window, and tells where it was.
+    """2-D max pooling that also returns the index of each maximum.
 
     The element at `[b, y, x, c]` has the index `(y * width + x) * channels + c`: its place
     in its flattened image. With `include_batch_in_index` it is the place in the whole
@@ -103,7 +103,7 @@ class MaxPoolWithArgmax(support.MultiOutputOp, Generic[D_T, D_Targmax]):
         Targmax: type[Targmax] | np.dtype[Targmax] | None = None,
         include_batch_in_index: bool = False,
     ) -> MaxPoolWithArgmax[T, Targmax]:
-        """Takes the maximum of each window, and tells where it was.
+        """2-D max pooling that also returns the index of each maximum.
 
         Args:
             input: The images, shaped `[batch, height, width, channels]`.

@@ -17,7 +17,7 @@ T = TypeVar(
 
 
 class NthElement(support.SingleOutputOp[support.D]):
-    """Gives the element that would be at index `n` if each row were sorted.
+    """Selects the n-th smallest or largest element of each row, without a full sort.
 
     Rows lie along the last axis. No full sort is needed, so this is the cheap way to a
     median or a percentile. NaN ranks above every number. Elements that equal the result
@@ -67,7 +67,7 @@ class NthElement(support.SingleOutputOp[support.D]):
         *,
         reverse: bool = False,
     ) -> NthElement[T]:
-        """Gives the element that would be at index `n` if each row were sorted.
+        """Selects the n-th smallest or largest element of each row, without a full sort.
 
         Args:
             input: A tensor of rank 1 or more.

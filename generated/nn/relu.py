@@ -16,9 +16,9 @@ T = TypeVar(
 
 
 class Relu(support.SingleOutputOp[support.D]):
-    r"""Replaces negative values with zero.
+    r"""Applies the rectified linear unit activation, which replaces negative values with 0.
 
-    The rectified linear unit, $y = \max(x, 0)$. NaN stays NaN. Its slope at 0 counts as 0.
+    Computes $y = \max(x, 0)$. NaN stays NaN. Its slope at 0 counts as 0.
     LeakyRelu and Elu keep a slope below zero, so that a unit can recover.
 
     Args:
@@ -53,7 +53,7 @@ class Relu(support.SingleOutputOp[support.D]):
 
     @staticmethod
     def create(scope: ow.Scope, features: ow.Input[T]) -> Relu[T]:
-        """Replaces negative values with zero.
+        """Applies the rectified linear unit activation, which replaces negative values with 0.
 
         Args:
             features: The values to activate, in any shape.

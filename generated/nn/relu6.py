@@ -16,7 +16,7 @@ T = TypeVar(
 
 
 class Relu6(support.SingleOutputOp[support.D]):
-    r"""Clips values to the range from 0 to 6.
+    r"""Applies the ReLU6 activation, which clips values to the range from 0 to 6.
 
     Computes $y = \min(\max(x, 0), 6)$. The ceiling gives activations a fixed range, which
     suits networks that will be quantized. NaN stays NaN, and the slope at both ends counts
@@ -47,7 +47,7 @@ class Relu6(support.SingleOutputOp[support.D]):
 
     @staticmethod
     def create(scope: ow.Scope, features: ow.Input[T]) -> Relu6[T]:
-        """Clips values to the range from 0 to 6.
+        """Applies the ReLU6 activation, which clips values to the range from 0 to 6.
 
         Args:
             features: The values to activate, in any shape.

@@ -28,7 +28,7 @@ T = TypeVar(  # type: ignore[misc]
 
 
 class Relu6Grad(support.SingleOutputOp[support.D]):
-    """Lets a gradient through where Relu6 did not clip.
+    """Computes the gradient of Relu6, which is 0 where it clipped.
 
     Multiplies `gradients` by 1 where `features` is strictly between 0 and 6, and by 0
     elsewhere.
@@ -71,7 +71,7 @@ class Relu6Grad(support.SingleOutputOp[support.D]):
         gradients: ow.Input[T],
         features: ow.Input[T],
     ) -> Relu6Grad[T]:
-        """Lets a gradient through where Relu6 did not clip.
+        """Computes the gradient of Relu6, which is 0 where it clipped.
 
         Args:
             gradients: The gradient that reached the output of Relu6.

@@ -28,7 +28,7 @@ T = TypeVar(  # type: ignore[misc]
 
 
 class ReluGrad(support.SingleOutputOp[support.D]):
-    """Lets a gradient through where the input of Relu was positive.
+    """Computes the gradient of Relu, which is 0 where its input was not positive.
 
     Multiplies `gradients` by 1 where `features > 0`, and by 0 elsewhere. The output of Relu
     serves as `features` too, since it is positive in the same places.
@@ -71,7 +71,7 @@ class ReluGrad(support.SingleOutputOp[support.D]):
         gradients: ow.Input[T],
         features: ow.Input[T],
     ) -> ReluGrad[T]:
-        """Lets a gradient through where the input of Relu was positive.
+        """Computes the gradient of Relu, which is 0 where its input was not positive.
 
         Args:
             gradients: The gradient that reached the output of Relu.

@@ -12,12 +12,12 @@ T = TypeVar("T", bound=support.Floating, default=Any)
 
 
 class Selu(support.SingleOutputOp[support.D]):
-    r"""Applies an Elu that is scaled to keep the mean at 0 and the variance at 1.
+    r"""Applies the scaled exponential linear unit, a self-normalizing activation.
 
     $$y = \lambda \max(x, 0) + \lambda \alpha \left(e^{\min(x, 0)} - 1\right)$$
 
     With $\lambda \approx 1.0507$ and $\alpha \approx 1.6733$, standard normal inputs give
-    outputs of mean 0 and variance 1. A deep stack of dense layers then stays normalised, if
+    outputs of mean 0 and variance 1. A deep stack of dense layers then stays normalized, if
     its weights start with variance 1 over the number of inputs.
 
     Args:
@@ -44,7 +44,7 @@ class Selu(support.SingleOutputOp[support.D]):
 
     @staticmethod
     def create(scope: ow.Scope, features: ow.Input[T]) -> Selu[T]:
-        """Applies an Elu that is scaled to keep the mean at 0 and the variance at 1.
+        """Applies the scaled exponential linear unit, a self-normalizing activation.
 
         Args:
             features: The values to activate, in any shape.

@@ -20,7 +20,7 @@ T = TypeVar(  # type: ignore[misc]
 
 
 class SeluGrad(support.SingleOutputOp[support.D]):
-    r"""Multiplies a gradient by the slope of Selu.
+    r"""Computes the gradient of Selu from its output.
 
     The slope is worked out from the output $y$ of Selu: it is $y + \lambda \alpha$ where
     $y < 0$, and $\lambda$ elsewhere, with the constants on the page of Selu.
@@ -62,7 +62,7 @@ class SeluGrad(support.SingleOutputOp[support.D]):
         gradients: ow.Input[T],
         outputs: ow.Input[T],
     ) -> SeluGrad[T]:
-        """Multiplies a gradient by the slope of Selu.
+        """Computes the gradient of Selu from its output.
 
         Args:
             gradients: The gradient that reached the output of Selu.

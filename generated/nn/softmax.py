@@ -12,7 +12,7 @@ T = TypeVar("T", bound=support.Floating, default=Any)
 
 
 class Softmax(support.SingleOutputOp[support.D]):
-    r"""Turns each row of scores into probabilities that sum to 1.
+    r"""Applies softmax, which turns each row of logits into probabilities that sum to 1.
 
     Along the last axis, $y_i = e^{x_i} / \sum_j e^{x_j}$. The row's maximum is subtracted
     first, so large scores do not overflow.
@@ -48,7 +48,7 @@ class Softmax(support.SingleOutputOp[support.D]):
 
     @staticmethod
     def create(scope: ow.Scope, logits: ow.Input[T]) -> Softmax[T]:
-        """Turns each row of scores into probabilities that sum to 1.
+        """Applies softmax, which turns each row of logits into probabilities that sum to 1.
 
         Args:
             logits: Scores of rank 1 or more, with the classes along the last axis.

@@ -20,7 +20,7 @@ T = TypeVar(  # type: ignore[misc]
 
 
 class SoftmaxCrossEntropyWithLogits(support.MultiOutputOp, Generic[support.D]):
-    r"""Measures each row of scores against a distribution over the classes.
+    r"""Computes the cross-entropy loss between logits and class probabilities.
 
     For each row, the loss is $-\sum_i t_i \log p_i$, where $p$ is the Softmax of `features`
     and $t$ is `labels`. Give it raw scores, not probabilities.
@@ -74,7 +74,7 @@ class SoftmaxCrossEntropyWithLogits(support.MultiOutputOp, Generic[support.D]):
         features: ow.Input[T],
         labels: ow.Input[T],
     ) -> SoftmaxCrossEntropyWithLogits[T]:
-        """Measures each row of scores against a distribution over the classes.
+        """Computes the cross-entropy loss between logits and class probabilities.
 
         Args:
             features: The scores, shaped `[batch, classes]`.

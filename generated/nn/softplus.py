@@ -12,7 +12,7 @@ T = TypeVar("T", bound=support.Floating, default=Any)
 
 
 class Softplus(support.SingleOutputOp[support.D]):
-    r"""Applies a smooth Relu whose result is positive.
+    r"""Applies the softplus activation, a smooth Relu whose result is positive.
 
     Computes $y = \log(1 + e^x)$ in a form that does not overflow, so a large $x$ gives $x$
     itself. It is the usual way to turn a free parameter into a scale or a variance.
@@ -41,7 +41,7 @@ class Softplus(support.SingleOutputOp[support.D]):
 
     @staticmethod
     def create(scope: ow.Scope, features: ow.Input[T]) -> Softplus[T]:
-        """Applies a smooth Relu whose result is positive.
+        """Applies the softplus activation, a smooth Relu whose result is positive.
 
         Args:
             features: The values to activate, in any shape.

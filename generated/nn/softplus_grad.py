@@ -20,7 +20,7 @@ T = TypeVar(  # type: ignore[misc]
 
 
 class SoftplusGrad(support.SingleOutputOp[support.D]):
-    """Multiplies a gradient by the slope of Softplus.
+    """Computes the gradient of Softplus from its input.
 
     The slope at $x$ is the sigmoid, $1 / (1 + e^{-x})$.
 
@@ -61,7 +61,7 @@ class SoftplusGrad(support.SingleOutputOp[support.D]):
         gradients: ow.Input[T],
         features: ow.Input[T],
     ) -> SoftplusGrad[T]:
-        """Multiplies a gradient by the slope of Softplus.
+        """Computes the gradient of Softplus from its input.
 
         Args:
             gradients: The gradient that reached the output of Softplus.

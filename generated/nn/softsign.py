@@ -12,7 +12,7 @@ T = TypeVar("T", bound=support.Floating, default=Any)
 
 
 class Softsign(support.SingleOutputOp[support.D]):
-    """Squashes values into the range from -1 to 1, more gently than Tanh.
+    """Applies the softsign activation, which maps values into the range from -1 to 1.
 
     Computes $y = x / (1 + |x|)$. An infinite input gives NaN.
 
@@ -40,7 +40,7 @@ class Softsign(support.SingleOutputOp[support.D]):
 
     @staticmethod
     def create(scope: ow.Scope, features: ow.Input[T]) -> Softsign[T]:
-        """Squashes values into the range from -1 to 1, more gently than Tanh.
+        """Applies the softsign activation, which maps values into the range from -1 to 1.
 
         Args:
             features: The values to activate, in any shape.

@@ -20,7 +20,7 @@ T = TypeVar(  # type: ignore[misc]
 
 
 class SoftsignGrad(support.SingleOutputOp[support.D]):
-    """Multiplies a gradient by the slope of Softsign.
+    """Computes the gradient of Softsign from its input.
 
     The slope at $x$ is $1 / (1 + |x|)^2$.
 
@@ -61,7 +61,7 @@ class SoftsignGrad(support.SingleOutputOp[support.D]):
         gradients: ow.Input[T],
         features: ow.Input[T],
     ) -> SoftsignGrad[T]:
-        """Multiplies a gradient by the slope of Softsign.
+        """Computes the gradient of Softsign from its input.
 
         Args:
             gradients: The gradient that reached the output of Softsign.

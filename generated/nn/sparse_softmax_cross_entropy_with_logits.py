@@ -14,7 +14,7 @@ Tlabels = TypeVar("Tlabels", bound=np.int32 | np.int64, default=Any)
 
 
 class SparseSoftmaxCrossEntropyWithLogits(support.MultiOutputOp, Generic[support.D]):
-    r"""Measures each row of scores against the index of its right class.
+    r"""Computes the cross-entropy loss between logits and class indices.
 
     For each row, the loss is $-\log p_t$, where $p$ is the Softmax of `features` and $t$ is
     the row's label. Give it raw scores, not probabilities. This is the usual loss of a
@@ -74,7 +74,7 @@ class SparseSoftmaxCrossEntropyWithLogits(support.MultiOutputOp, Generic[support
         features: ow.Input[T],
         labels: ow.Input[Tlabels],
     ) -> SparseSoftmaxCrossEntropyWithLogits[T]:
-        """Measures each row of scores against the index of its right class.
+        """Computes the cross-entropy loss between logits and class indices.
 
         Args:
             features: The scores, shaped `[batch, classes]`.

@@ -21,7 +21,7 @@ D_index_type = TypeVar("D_index_type", bound=np.generic)
 
 
 class TopKV2(support.MultiOutputOp, Generic[D_T, D_index_type]):
-    """Finds the `k` largest elements of each row, and their indices.
+    """Finds the `k` largest elements of each row, sorted, and their indices.
 
     Rows lie along the last axis. The results run from the largest down, and equal elements
     keep their order, so a tie goes to the lower index. NaN ranks above every number. With
@@ -92,7 +92,7 @@ class TopKV2(support.MultiOutputOp, Generic[D_T, D_index_type]):
         sorted: bool = True,
         index_type: type[IndexType] | np.dtype[IndexType] | None = None,
     ) -> TopKV2[T, IndexType]:
-        """Finds the `k` largest elements of each row, and their indices.
+        """Finds the `k` largest elements of each row, sorted, and their indices.
 
         Args:
             input: A tensor of rank 1 or more.

@@ -8,7 +8,7 @@ from opwright import support
 
 
 class DecodeCompressed(support.SingleOutputOp[ow.string]):
-    """Decompresses each string of a tensor.
+    """Decompresses each gzip or zlib string of a tensor.
 
     A gzip string may have several members, which are joined. The results of one call may
     take 1 GiB in all, so a small hostile input cannot fill the memory.
@@ -51,7 +51,7 @@ class DecodeCompressed(support.SingleOutputOp[ow.string]):
         *,
         compression_type: str = "",
     ) -> DecodeCompressed:
-        """Decompresses each string of a tensor.
+        """Decompresses each gzip or zlib string of a tensor.
 
         Args:
             bytes: The compressed strings, in a tensor of any shape.

@@ -11,7 +11,7 @@ from opwright import support
 
 
 class ParseExample(support.MultiOutputOp):
-    """Reads features from a batch of `Example` records into dense and sparse tensors.
+    """Parses a batch of `Example` records into dense and sparse tensors.
 
     `ParseExampleV2` supersedes this op.
 
@@ -114,7 +114,7 @@ class ParseExample(support.MultiOutputOp):
         sparse_types: Sequence[support.DTypeLike],
         dense_shapes: Sequence[support.ShapeLike],
     ) -> ParseExample:
-        """Reads features from a batch of `Example` records into dense and sparse tensors.
+        """Parses a batch of `Example` records into dense and sparse tensors.
 
         `ParseExampleV2` supersedes this op.
 

@@ -11,7 +11,7 @@ from opwright import support
 
 
 class ParseExampleV2(support.MultiOutputOp):
-    """Reads features from `Example` records into dense, sparse and ragged tensors.
+    """Parses `Example` records into dense, sparse and ragged tensors.
 
     An `Example` is the protobuf message in which TensorFlow's data sets and serving
     requests come. It maps each name to a list of strings, float32 or int64 values. Features
@@ -157,7 +157,7 @@ class ParseExampleV2(support.MultiOutputOp):
         ragged_split_types: Sequence[support.DTypeLike],
         dense_shapes: Sequence[support.ShapeLike],
     ) -> ParseExampleV2:
-        """Reads features from `Example` records into dense, sparse and ragged tensors.
+        """Parses `Example` records into dense, sparse and ragged tensors.
 
         Args:
             serialized: One serialized `Example` message, or a vector of them.

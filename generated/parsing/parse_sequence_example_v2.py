@@ -11,7 +11,7 @@ from opwright import support
 
 
 class ParseSequenceExampleV2(support.MultiOutputOp):
-    """Reads the context and the feature lists of `SequenceExample` records.
+    """Parses the context and the feature lists of `SequenceExample` records.
 
     A `SequenceExample` has a context, which is read as ParseExampleV2 reads a record, and
     feature lists, which hold a feature for each step of a sequence. The results for feature
@@ -317,7 +317,7 @@ class ParseSequenceExampleV2(support.MultiOutputOp):
         feature_list_ragged_split_types: Sequence[support.DTypeLike] = (),
         feature_list_dense_shapes: Sequence[support.ShapeLike] = (),
     ) -> ParseSequenceExampleV2:
-        """Reads the context and the feature lists of `SequenceExample` records.
+        """Parses the context and the feature lists of `SequenceExample` records.
 
         Args:
             serialized: One serialized `SequenceExample` message, or a vector of them.

@@ -11,7 +11,7 @@ from opwright import support
 
 
 class ParseSingleExample(support.MultiOutputOp):
-    """Reads features from one `Example` record into dense and sparse tensors.
+    """Parses one `Example` record into dense and sparse tensors.
 
     `ParseExampleV2` supersedes this op.
 
@@ -110,7 +110,7 @@ class ParseSingleExample(support.MultiOutputOp):
         sparse_types: Sequence[support.DTypeLike],
         dense_shapes: Sequence[support.ShapeLike],
     ) -> ParseSingleExample:
-        """Reads features from one `Example` record into dense and sparse tensors.
+        """Parses one `Example` record into dense and sparse tensors.
 
         `ParseExampleV2` supersedes this op.
 

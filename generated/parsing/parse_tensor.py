@@ -13,7 +13,7 @@ OutType = TypeVar("OutType", bound=np.generic, default=Any)
 
 
 class ParseTensor(support.SingleOutputOp[support.D]):
-    """Reads a tensor from a string that SerializeTensor wrote.
+    """Deserializes a tensor from a string that SerializeTensor wrote.
 
     Any `TensorProto` message is read, whether its elements are packed or listed. If it
     lists fewer than its shape holds, the last one repeats.
@@ -56,7 +56,7 @@ class ParseTensor(support.SingleOutputOp[support.D]):
         serialized: ow.Input[ow.string],
         out_type: type[OutType] | np.dtype[OutType],
     ) -> ParseTensor[OutType]:
-        """Reads a tensor from a string that SerializeTensor wrote.
+        """Deserializes a tensor from a string that SerializeTensor wrote.
 
         Args:
             serialized: A serialized `TensorProto` message, a scalar.

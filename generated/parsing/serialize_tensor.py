@@ -8,7 +8,7 @@ from opwright import support
 
 
 class SerializeTensor(support.SingleOutputOp[ow.string]):
-    """Writes a tensor as one string.
+    """Serializes a tensor to one string of bytes.
 
     The string is a `TensorProto` message, with the dtype, the shape and the elements. For
     numbers and strings it has the bytes that TensorFlow writes. ParseTensor reads it back.
@@ -42,7 +42,7 @@ class SerializeTensor(support.SingleOutputOp[ow.string]):
 
     @staticmethod
     def create(scope: ow.Scope, tensor: ow.Input[Any]) -> SerializeTensor:
-        """Writes a tensor as one string.
+        """Serializes a tensor to one string of bytes.
 
         Args:
             tensor: A tensor of any shape.

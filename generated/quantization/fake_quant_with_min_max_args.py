@@ -10,7 +10,7 @@ from opwright import support
 
 
 class FakeQuantWithMinMaxArgs(support.SingleOutputOp[np.float32]):
-    """Rounds floats as storing them in small integers would, over a fixed range.
+    """Fake quantization: rounds floats as small integers would, over a fixed range.
 
     Training with this op prepares a network for quantization. The range is cut into
     $2^b - 1$ equal steps for $b$ bits, or one fewer with `narrow_range`. It is then moved,
@@ -72,7 +72,7 @@ class FakeQuantWithMinMaxArgs(support.SingleOutputOp[np.float32]):
         num_bits: int = 8,
         narrow_range: bool = False,
     ) -> FakeQuantWithMinMaxArgs:
-        """Rounds floats as storing them in small integers would, over a fixed range.
+        """Fake quantization: rounds floats as small integers would, over a fixed range.
 
         Args:
             inputs: The values to round, in any shape.

@@ -10,10 +10,10 @@ from opwright import support
 
 
 class FakeQuantWithMinMaxArgsGradient(support.SingleOutputOp[np.float32]):
-    """Lets a gradient through where FakeQuantWithMinMaxArgs did not clip.
+    """Computes the gradient of FakeQuantWithMinMaxArgs, which is 0 where it clipped.
 
     Keeps `gradients` where `inputs` lies in the moved range, ends included, and gives 0
-    elsewhere. The true slope of rounding is 0, which would stop all learning.
+    elsewhere. The true derivative of rounding is 0, which would stop all learning.
 
     Args:
         gradients: The gradient that reached the rounded values.
@@ -73,7 +73,7 @@ class FakeQuantWithMinMaxArgsGradient(support.SingleOutputOp[np.float32]):
         num_bits: int = 8,
         narrow_range: bool = False,
     ) -> FakeQuantWithMinMaxArgsGradient:
-        """Lets a gradient through where FakeQuantWithMinMaxArgs did not clip.
+        """Computes the gradient of FakeQuantWithMinMaxArgs, which is 0 where it clipped.
 
         Args:
             gradients: The gradient that reached the rounded values.

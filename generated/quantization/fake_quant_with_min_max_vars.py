@@ -10,7 +10,7 @@ from opwright import support
 
 
 class FakeQuantWithMinMaxVars(support.SingleOutputOp[np.float32]):
-    """Rounds floats as small integers would, over a range that can be learned.
+    """Fake quantization over a range that can be learned.
 
     It rounds as FakeQuantWithMinMaxArgs does, but the range comes from tensors, and gets a
     gradient from the inputs that it clips. If `min` and `max` are both 0, as in variables
@@ -70,7 +70,7 @@ class FakeQuantWithMinMaxVars(support.SingleOutputOp[np.float32]):
         num_bits: int = 8,
         narrow_range: bool = False,
     ) -> FakeQuantWithMinMaxVars:
-        """Rounds floats as small integers would, over a range that can be learned.
+        """Fake quantization over a range that can be learned.
 
         Args:
             inputs: The values to round, in any shape.

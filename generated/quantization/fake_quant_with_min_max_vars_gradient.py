@@ -10,7 +10,7 @@ from opwright import support
 
 
 class FakeQuantWithMinMaxVarsGradient(support.MultiOutputOp):
-    """Divides the gradient of FakeQuantWithMinMaxVars among its inputs and its range.
+    """Computes the gradients of FakeQuantWithMinMaxVars for its inputs and its range.
 
     Each element of `gradients` goes to one place: to its input if that lies in the moved
     range, to `min` if it lies below, and to `max` if above. If `min` and `max` are both 0,
@@ -84,7 +84,7 @@ class FakeQuantWithMinMaxVarsGradient(support.MultiOutputOp):
         num_bits: int = 8,
         narrow_range: bool = False,
     ) -> FakeQuantWithMinMaxVarsGradient:
-        """Divides the gradient of FakeQuantWithMinMaxVars among its inputs and its range.
+        """Computes the gradients of FakeQuantWithMinMaxVars for its inputs and its range.
 
         Args:
             gradients: The gradient that reached the rounded values.

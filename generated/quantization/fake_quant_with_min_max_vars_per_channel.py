@@ -10,7 +10,7 @@ from opwright import support
 
 
 class FakeQuantWithMinMaxVarsPerChannel(support.SingleOutputOp[np.float32]):
-    """Rounds floats as small integers would, with a range for each channel.
+    """Fake quantization with a range for each channel.
 
     Each index of the last axis is rounded as by FakeQuantWithMinMaxVars, over its own
     range. That suits the filters of a convolution, whose output channels can differ widely
@@ -72,7 +72,7 @@ class FakeQuantWithMinMaxVarsPerChannel(support.SingleOutputOp[np.float32]):
         num_bits: int = 8,
         narrow_range: bool = False,
     ) -> FakeQuantWithMinMaxVarsPerChannel:
-        """Rounds floats as small integers would, with a range for each channel.
+        """Fake quantization with a range for each channel.
 
         Args:
             inputs: The values to round, with the channels along the last axis.

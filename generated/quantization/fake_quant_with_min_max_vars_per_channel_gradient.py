@@ -10,7 +10,7 @@ from opwright import support
 
 
 class FakeQuantWithMinMaxVarsPerChannelGradient(support.MultiOutputOp):
-    """Divides the gradient of per-channel rounding among its inputs and ranges.
+    """Computes the gradients of per-channel fake quantization for its inputs and ranges.
 
     It is the gradient of FakeQuantWithMinMaxVarsPerChannel: each index of the last axis is
     treated as by FakeQuantWithMinMaxVarsGradient.
@@ -86,7 +86,7 @@ class FakeQuantWithMinMaxVarsPerChannelGradient(support.MultiOutputOp):
         num_bits: int = 8,
         narrow_range: bool = False,
     ) -> FakeQuantWithMinMaxVarsPerChannelGradient:
-        """Divides the gradient of per-channel rounding among its inputs and ranges.
+        """Computes the gradients of per-channel fake quantization for its inputs and ranges.
 
         Args:
             gradients: The gradient that reached the rounded values.

@@ -20,7 +20,7 @@ T = TypeVar(  # type: ignore[misc]
 
 
 class QuantizeAndDequantizeV2(support.SingleOutputOp[support.D]):
-    """Rounds floats as QuantizeAndDequantizeV4 does, but lets every gradient through.
+    """Quantizes and dequantizes as QuantizeAndDequantizeV4 does, but clips no gradient.
 
     `QuantizeAndDequantizeV4` supersedes this op.
 
@@ -105,7 +105,7 @@ class QuantizeAndDequantizeV2(support.SingleOutputOp[support.D]):
         narrow_range: bool = False,
         axis: int = -1,
     ) -> QuantizeAndDequantizeV2[T]:
-        """Rounds floats as QuantizeAndDequantizeV4 does, but lets every gradient through.
+        """Quantizes and dequantizes as QuantizeAndDequantizeV4 does, but clips no gradient.
 
         `QuantizeAndDequantizeV4` supersedes this op.
 

@@ -20,9 +20,9 @@ T = TypeVar(  # type: ignore[misc]
 
 
 class QuantizeAndDequantizeV3(support.SingleOutputOp[support.D]):
-    """Rounds floats as QuantizeAndDequantizeV2 does, with the number of bits as an input.
+    """Quantizes and dequantizes floats, with the number of bits as an input.
 
-    Halves go to the even integer. The gradient is that of the identity.
+    Ties go to the even integer. The gradient is that of the identity.
 
     Args:
         input: The floats.
@@ -94,7 +94,7 @@ class QuantizeAndDequantizeV3(support.SingleOutputOp[support.D]):
         narrow_range: bool = False,
         axis: int = -1,
     ) -> QuantizeAndDequantizeV3[T]:
-        """Rounds floats as QuantizeAndDequantizeV2 does, with the number of bits as an input.
+        """Quantizes and dequantizes floats, with the number of bits as an input.
 
         Args:
             input: The floats.

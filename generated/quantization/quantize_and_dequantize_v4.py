@@ -20,7 +20,7 @@ T = TypeVar(  # type: ignore[misc]
 
 
 class QuantizeAndDequantizeV4(support.SingleOutputOp[support.D]):
-    r"""Rounds floats to the values that scaled integers can hold.
+    r"""Quantizes and dequantizes floats, rounding them to what scaled integers can hold.
 
     The result is $\operatorname{round}(s x) / s$, so 0 stays exact. The scale $s$ is the
     largest that keeps both ends of the range within the integers, and elements beyond what
@@ -111,7 +111,7 @@ class QuantizeAndDequantizeV4(support.SingleOutputOp[support.D]):
         narrow_range: bool = False,
         axis: int = -1,
     ) -> QuantizeAndDequantizeV4[T]:
-        """Rounds floats to the values that scaled integers can hold.
+        """Quantizes and dequantizes floats, rounding them to what scaled integers can hold.
 
         Args:
             input: The floats.

@@ -20,7 +20,7 @@ T = TypeVar(  # type: ignore[misc]
 
 
 class QuantizeAndDequantizeV4Grad(support.MultiOutputOp, Generic[support.D]):
-    """Gives the gradients of QuantizeAndDequantizeV4.
+    """Computes the gradients of QuantizeAndDequantizeV4 for its input and its range.
 
     The ends of the range count as inside it.
 
@@ -87,7 +87,7 @@ class QuantizeAndDequantizeV4Grad(support.MultiOutputOp, Generic[support.D]):
         *,
         axis: int = -1,
     ) -> QuantizeAndDequantizeV4Grad[T]:
-        """Gives the gradients of QuantizeAndDequantizeV4.
+        """Computes the gradients of QuantizeAndDequantizeV4 for its input and its range.
 
         Args:
             gradients: The gradient of the rounded floats.

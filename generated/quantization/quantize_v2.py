@@ -13,7 +13,7 @@ T = TypeVar("T", bound=support.Quantized, default=Any)
 
 
 class QuantizeV2(support.MultiOutputOp, Generic[support.D]):
-    """Converts floats to quantized integers that stand for a range.
+    """Quantizes floats to integers that stand for a range.
 
     The range is first widened to hold 0 and to have a least width, and elements outside it
     are clipped. Give Dequantize the range that comes out, with the same `mode`.
@@ -119,7 +119,7 @@ class QuantizeV2(support.MultiOutputOp, Generic[support.D]):
         axis: int = -1,
         ensure_minimum_range: float = 0.01,
     ) -> QuantizeV2[T]:
-        """Converts floats to quantized integers that stand for a range.
+        """Quantizes floats to integers that stand for a range.
 
         Args:
             input: The floats.

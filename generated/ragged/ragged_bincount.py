@@ -19,7 +19,7 @@ T = TypeVar("T", bound=np.int32 | np.int64 | np.float32 | np.float64, default=An
 
 
 class RaggedBincount(support.SingleOutputOp[support.D]):
-    """Counts how often each integer occurs in each row of a ragged tensor.
+    """Counts the occurrences of each integer in each row of a ragged tensor.
 
     `output[r, v]` is the number of times that `v` occurs in row `r`, or the sum of the
     weights of those occurrences. DenseBincount does the same for rows of equal length.
@@ -81,7 +81,7 @@ class RaggedBincount(support.SingleOutputOp[support.D]):
         *,
         binary_output: bool = False,
     ) -> RaggedBincount[T]:
-        """Counts how often each integer occurs in each row of a ragged tensor.
+        """Counts the occurrences of each integer in each row of a ragged tensor.
 
         Args:
             splits: Where each row starts in `values`, and then where the last ends.

@@ -18,7 +18,7 @@ OutputType = TypeVar(
 
 
 class RaggedCountSparseOutput(support.MultiOutputOp, Generic[support.D]):
-    """Counts how often each value occurs in each row of a ragged matrix.
+    """Counts the occurrences of each value in each row of a ragged matrix.
 
     Only the values that occur get an entry, so they may be large.
 
@@ -99,7 +99,7 @@ class RaggedCountSparseOutput(support.MultiOutputOp, Generic[support.D]):
         minlength: int = -1,
         maxlength: int = -1,
     ) -> RaggedCountSparseOutput[OutputType]:
-        """Counts how often each value occurs in each row of a ragged matrix.
+        """Counts the occurrences of each value in each row of a ragged matrix.
 
         Args:
             splits: Where each row starts and ends in `values`.

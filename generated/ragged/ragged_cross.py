@@ -19,7 +19,7 @@ class RaggedCross(
     support.MultiOutputOp,
     Generic[D_out_values_type, D_out_row_splits_type],
 ):
-    """Combines ragged, sparse and dense features in every way, into ragged rows.
+    """Crosses ragged, sparse and dense features in every combination, into ragged rows.
 
     Each input is a matrix with a row of values for each example. A cross takes one value
     from that row of every input, with the last input varying fastest. Its text or hash is
@@ -142,7 +142,7 @@ class RaggedCross(
         out_values_type: type[OutValuesType] | np.dtype[OutValuesType],
         out_row_splits_type: type[OutRowSplitsType] | np.dtype[OutRowSplitsType],
     ) -> RaggedCross[OutValuesType, OutRowSplitsType]:
-        """Combines ragged, sparse and dense features in every way, into ragged rows.
+        """Crosses ragged, sparse and dense features in every combination, into ragged rows.
 
         Args:
             ragged_values: For each ragged input, its values.

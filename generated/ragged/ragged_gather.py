@@ -22,7 +22,7 @@ D_Tvalues = TypeVar("D_Tvalues", bound=np.generic)
 
 
 class RaggedGather(support.MultiOutputOp, Generic[D_Tsplits, D_Tvalues]):
-    """Picks outermost rows of a ragged tensor by index.
+    """Gathers outermost rows of a ragged tensor by index.
 
     The result is the ragged tensor `params[indices]`. A row may be picked several times.
     The axes of `indices` take the place of the outermost one, so a scalar index removes a
@@ -102,7 +102,7 @@ class RaggedGather(support.MultiOutputOp, Generic[D_Tsplits, D_Tvalues]):
         indices: ow.Input[Tindices],
         OUTPUT_RAGGED_RANK: int,
     ) -> RaggedGather[Tsplits, Tvalues]:
-        """Picks outermost rows of a ragged tensor by index.
+        """Gathers outermost rows of a ragged tensor by index.
 
         Args:
             params_nested_splits: The row boundaries of each ragged dimension, outermost

@@ -24,7 +24,7 @@ D_T = TypeVar("D_T", bound=np.generic)
 
 
 class RaggedRange(support.MultiOutputOp, Generic[D_Tsplits, D_T]):
-    r"""Makes a ragged tensor with an evenly spaced sequence in each row.
+    r"""Creates a ragged tensor with a range of numbers in each row.
 
     Row `i` starts at `starts[i]` and steps by `deltas[i]`, ending before it reaches
     `limits[i]`. Its length is
@@ -100,7 +100,7 @@ class RaggedRange(support.MultiOutputOp, Generic[D_Tsplits, D_T]):
         *,
         Tsplits: type[Tsplits] | np.dtype[Tsplits] | None = None,
     ) -> RaggedRange[Tsplits, T]:
-        """Makes a ragged tensor with an evenly spaced sequence in each row.
+        """Creates a ragged tensor with a range of numbers in each row.
 
         Args:
             starts: The first value of each row: a vector or a scalar.

@@ -19,7 +19,7 @@ T = TypeVar("T", bound=np.generic, default=Any)
 
 
 class RaggedTensorToSparse(support.MultiOutputOp, Generic[support.D]):
-    """Lists the values of a ragged tensor with their coordinates.
+    """Converts a ragged tensor to a sparse one.
 
     Each element of the dense values becomes one entry of a sparse tensor, zeros included,
     in row-major order. A ragged dimension takes the length of its longest row.
@@ -85,7 +85,7 @@ class RaggedTensorToSparse(support.MultiOutputOp, Generic[support.D]):
         rt_nested_splits: ow.Inputs[Tsplits],
         rt_dense_values: ow.Input[T],
     ) -> RaggedTensorToSparse[T]:
-        """Lists the values of a ragged tensor with their coordinates.
+        """Converts a ragged tensor to a sparse one.
 
         Args:
             rt_nested_splits: The row boundaries of each ragged dimension, outermost

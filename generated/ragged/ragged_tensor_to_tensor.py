@@ -21,7 +21,7 @@ Tindex = TypeVar(  # type: ignore[misc]
 
 
 class RaggedTensorToTensor(support.SingleOutputOp[support.D]):
-    """Pads or cuts the rows of a ragged tensor to make it dense.
+    """Converts a ragged tensor to a dense one, by padding or truncating its rows.
 
     Short rows are filled with `default_value`, and whatever lies beyond `shape` is dropped.
     The rows may be described in either of two ways:
@@ -100,7 +100,7 @@ class RaggedTensorToTensor(support.SingleOutputOp[support.D]):
         row_partition_tensors: ow.Inputs[Tindex],
         row_partition_types: Sequence[str],
     ) -> RaggedTensorToTensor[SameDType]:
-        """Pads or cuts the rows of a ragged tensor to make it dense.
+        """Converts a ragged tensor to a dense one, by padding or truncating its rows.
 
         Args:
             shape: The shape of the result, with -1 for a size that should just hold the

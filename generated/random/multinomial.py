@@ -18,7 +18,7 @@ OutputDtype = TypeVar("OutputDtype", bound=np.int32 | np.int64, default=np.int64
 
 
 class Multinomial(support.SingleOutputOp[support.D]):
-    """Draws classes with the probabilities that the softmax of each row gives.
+    """Samples classes from the categorical distribution that each row of logits defines.
 
     A class whose logit is not finite is never drawn. A row with no finite logit gives the
     number of classes.
@@ -83,7 +83,7 @@ class Multinomial(support.SingleOutputOp[support.D]):
         seed2: int = 0,
         output_dtype: type[OutputDtype] | np.dtype[OutputDtype] | None = None,
     ) -> Multinomial[OutputDtype]:
-        """Draws classes with the probabilities that the softmax of each row gives.
+        """Samples classes from the categorical distribution that each row of logits defines.
 
         Args:
             logits: Log probabilities up to a constant, in shape `(batch, classes)`.

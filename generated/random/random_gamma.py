@@ -14,7 +14,7 @@ T = TypeVar("T", bound=np.float16 | np.float32 | np.float64, default=Any)
 
 
 class RandomGamma(support.SingleOutputOp[support.D]):
-    r"""Draws from gamma distributions of scale 1.
+    r"""Samples from gamma distributions of scale 1.
 
     The density is $x^{\alpha - 1} e^{-x} / \Gamma(\alpha)$. The gradient for `alpha` is how
     fast a sample must move to stay at its quantile.
@@ -70,7 +70,7 @@ class RandomGamma(support.SingleOutputOp[support.D]):
         seed: int = 0,
         seed2: int = 0,
     ) -> RandomGamma[T]:
-        """Draws from gamma distributions of scale 1.
+        """Samples from gamma distributions of scale 1.
 
         Args:
             shape: The shape of the samples for each distribution.

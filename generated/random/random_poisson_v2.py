@@ -23,7 +23,7 @@ Dtype = TypeVar(
 
 
 class RandomPoissonV2(support.SingleOutputOp[support.D]):
-    r"""Draws counts from Poisson distributions.
+    r"""Samples counts from Poisson distributions.
 
     The count $k$ has the probability $\lambda^k e^{-\lambda} / k!$ at the rate $\lambda$. A
     rate of 0 or less gives 0.
@@ -94,7 +94,7 @@ class RandomPoissonV2(support.SingleOutputOp[support.D]):
         seed2: int = 0,
         dtype: type[Dtype] | np.dtype[Dtype] | None = None,
     ) -> RandomPoissonV2[Dtype]:
-        """Draws counts from Poisson distributions.
+        """Samples counts from Poisson distributions.
 
         Args:
             shape: The shape of the samples for each distribution.

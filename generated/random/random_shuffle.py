@@ -13,7 +13,7 @@ T = TypeVar("T", bound=np.generic, default=Any)
 
 
 class RandomShuffle(support.SingleOutputOp[support.D]):
-    """Puts the rows of a tensor in a random order.
+    """Shuffles the rows of a tensor into a random order.
 
     Only the first axis is shuffled, so each row stays whole. A scalar is returned as it is.
     Each run gives a new order; RandomUniform says how seeds repeat them. For a gradient,
@@ -59,7 +59,7 @@ class RandomShuffle(support.SingleOutputOp[support.D]):
         seed: int = 0,
         seed2: int = 0,
     ) -> RandomShuffle[T]:
-        """Puts the rows of a tensor in a random order.
+        """Shuffles the rows of a tensor into a random order.
 
         Args:
             value: The tensor to shuffle.

@@ -14,7 +14,7 @@ Dtype = TypeVar("Dtype", bound=support.Floating, default=Any)
 
 
 class RandomStandardNormal(support.SingleOutputOp[support.D]):
-    """Draws floats from the standard normal distribution, new ones on each run.
+    """Samples random floats from the standard normal distribution.
 
     The mean is 0 and the standard deviation 1; scale and shift the result for others. Each
     run gives new values; RandomUniform says how seeds repeat them.
@@ -66,7 +66,7 @@ class RandomStandardNormal(support.SingleOutputOp[support.D]):
         seed: int = 0,
         seed2: int = 0,
     ) -> RandomStandardNormal[Dtype]:
-        """Draws floats from the standard normal distribution, new ones on each run.
+        """Samples random floats from the standard normal distribution.
 
         Args:
             shape: The shape of the result.

@@ -14,7 +14,7 @@ Dtype = TypeVar("Dtype", bound=support.Floating, default=Any)
 
 
 class RandomUniform(support.SingleOutputOp[support.D]):
-    """Draws floats evenly from `[0, 1)`, new ones on each run.
+    """Samples random floats from the uniform distribution on `[0, 1)`.
 
     With a seed, a node goes through the same sequence of results in every new Session, and
     that sequence is TensorFlow's for the same `seed` and `seed2`. In eager code, calls of
@@ -73,7 +73,7 @@ class RandomUniform(support.SingleOutputOp[support.D]):
         seed: int = 0,
         seed2: int = 0,
     ) -> RandomUniform[Dtype]:
-        """Draws floats evenly from `[0, 1)`, new ones on each run.
+        """Samples random floats from the uniform distribution on `[0, 1)`.
 
         Args:
             shape: The shape of the result.

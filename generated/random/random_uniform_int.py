@@ -19,7 +19,7 @@ Tout = TypeVar(  # type: ignore[misc]
 
 
 class RandomUniformInt(support.SingleOutputOp[support.D]):
-    """Draws integers from `[minval, maxval)`, new ones on each run.
+    """Samples random integers uniformly from `[minval, maxval)`.
 
     A value is `minval` plus the remainder of a random word, so low values are slightly more
     likely unless the range is a power of 2 or far smaller than that of the dtype. Each run
@@ -81,7 +81,7 @@ class RandomUniformInt(support.SingleOutputOp[support.D]):
         seed: int = 0,
         seed2: int = 0,
     ) -> RandomUniformInt[Tout]:
-        """Draws integers from `[minval, maxval)`, new ones on each run.
+        """Samples random integers uniformly from `[minval, maxval)`.
 
         Args:
             shape: The shape of the result.

@@ -10,7 +10,7 @@ from opwright import support
 
 
 class RngReadAndSkip(support.SingleOutputOp[np.int64]):
-    """Gives a random generator's state, and moves its counter on.
+    """Returns the state of a random number generator, and advances its counter.
 
     The variable holds a Philox counter as two int64 numbers, the low one first, and then a
     key. Pass the counter and the key that this op gives to a stateless op, such as
@@ -62,7 +62,7 @@ class RngReadAndSkip(support.SingleOutputOp[np.int64]):
         alg: ow.Input[np.int32],
         delta: ow.Input[np.uint64],
     ) -> RngReadAndSkip:
-        """Gives a random generator's state, and moves its counter on.
+        """Returns the state of a random number generator, and advances its counter.
 
         Args:
             resource: The handle of the variable that holds the state.

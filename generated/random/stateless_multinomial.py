@@ -19,7 +19,7 @@ OutputDtype = TypeVar("OutputDtype", bound=np.int32 | np.int64, default=np.int64
 
 
 class StatelessMultinomial(support.SingleOutputOp[support.D]):
-    """Draws classes as Multinomial does, the same ones for the same seed.
+    """Samples classes as Multinomial does, the same ones for the same seed.
 
     A class whose logit is not finite is never drawn. A row with no finite logit gives the
     number of classes.
@@ -79,7 +79,7 @@ class StatelessMultinomial(support.SingleOutputOp[support.D]):
         *,
         output_dtype: type[OutputDtype] | np.dtype[OutputDtype] | None = None,
     ) -> StatelessMultinomial[OutputDtype]:
-        """Draws classes as Multinomial does, the same ones for the same seed.
+        """Samples classes as Multinomial does, the same ones for the same seed.
 
         Args:
             logits: Log probabilities up to a constant, in shape `(batch, classes)`.

@@ -15,7 +15,7 @@ Dtype = TypeVar("Dtype", bound=support.Floating, default=np.float32)
 
 
 class StatelessRandomNormal(support.SingleOutputOp[support.D]):
-    """Draws standard normal floats, as fixed by a seed.
+    """Samples standard normal floats, determined by a seed.
 
     `StatelessRandomNormalV2` supersedes this op.
 
@@ -68,7 +68,7 @@ class StatelessRandomNormal(support.SingleOutputOp[support.D]):
         *,
         dtype: type[Dtype] | np.dtype[Dtype] | None = None,
     ) -> StatelessRandomNormal[Dtype]:
-        """Draws standard normal floats, as fixed by a seed.
+        """Samples standard normal floats, determined by a seed.
 
         `StatelessRandomNormalV2` supersedes this op.
 

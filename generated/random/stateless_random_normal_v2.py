@@ -14,7 +14,7 @@ Dtype = TypeVar("Dtype", bound=support.Floating, default=np.float32)
 
 
 class StatelessRandomNormalV2(support.SingleOutputOp[support.D]):
-    r"""Draws standard normal floats, as fixed by a key and a counter.
+    r"""Samples standard normal floats, determined by a key and a counter.
 
     Each two uniform values $u$ and $v$ give two normal ones, by the Box-Muller transform:
 
@@ -82,7 +82,7 @@ class StatelessRandomNormalV2(support.SingleOutputOp[support.D]):
         *,
         dtype: type[Dtype] | np.dtype[Dtype] | None = None,
     ) -> StatelessRandomNormalV2[Dtype]:
-        """Draws standard normal floats, as fixed by a key and a counter.
+        """Samples standard normal floats, determined by a key and a counter.
 
         Args:
             shape: The shape of the result.

@@ -15,7 +15,7 @@ Dtype = TypeVar("Dtype", bound=support.Floating, default=np.float32)
 
 
 class StatelessRandomUniform(support.SingleOutputOp[support.D]):
-    """Draws floats evenly from `[0, 1)`, as fixed by a seed.
+    """Samples uniform floats in `[0, 1)`, determined by a seed.
 
     `StatelessRandomUniformV2` supersedes this op.
 
@@ -68,7 +68,7 @@ class StatelessRandomUniform(support.SingleOutputOp[support.D]):
         *,
         dtype: type[Dtype] | np.dtype[Dtype] | None = None,
     ) -> StatelessRandomUniform[Dtype]:
-        """Draws floats evenly from `[0, 1)`, as fixed by a seed.
+        """Samples uniform floats in `[0, 1)`, determined by a seed.
 
         `StatelessRandomUniformV2` supersedes this op.
 

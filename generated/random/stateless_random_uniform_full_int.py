@@ -19,7 +19,7 @@ Dtype = TypeVar(
 
 
 class StatelessRandomUniformFullInt(support.SingleOutputOp[support.D]):
-    """Draws integers from the whole range of their dtype, as fixed by a seed.
+    """Samples integers from the whole range of their dtype, determined by a seed.
 
     `StatelessRandomUniformFullIntV2` supersedes this op.
 
@@ -82,7 +82,7 @@ class StatelessRandomUniformFullInt(support.SingleOutputOp[support.D]):
         *,
         dtype: type[Dtype] | np.dtype[Dtype] | None = None,
     ) -> StatelessRandomUniformFullInt[Dtype]:
-        """Draws integers from the whole range of their dtype, as fixed by a seed.
+        """Samples integers from the whole range of their dtype, determined by a seed.
 
         `StatelessRandomUniformFullIntV2` supersedes this op.
 

@@ -18,7 +18,7 @@ Dtype = TypeVar(
 
 
 class StatelessRandomUniformFullIntV2(support.SingleOutputOp[support.D]):
-    """Draws integers from the whole range of their dtype, as fixed by a key and a counter.
+    """Samples integers from the whole range of their dtype, determined by a key and a counter.
 
     Every bit is random, so a signed result is negative half of the time. Equal inputs give
     equal results; StatelessRandomUniformV2 describes the generator.
@@ -87,7 +87,7 @@ class StatelessRandomUniformFullIntV2(support.SingleOutputOp[support.D]):
         *,
         dtype: type[Dtype] | np.dtype[Dtype] | None = None,
     ) -> StatelessRandomUniformFullIntV2[Dtype]:
-        """Draws integers from the whole range of their dtype, as fixed by a key and a counter.
+        """Samples integers from the whole range of their dtype, determined by a key and a counter.
 
         Args:
             shape: The shape of the result.

@@ -20,7 +20,7 @@ Dtype = TypeVar(  # type: ignore[misc]
 
 
 class StatelessRandomUniformInt(support.SingleOutputOp[support.D]):
-    """Draws integers from `[minval, maxval)`, as fixed by a seed.
+    """Samples integers from `[minval, maxval)`, determined by a seed.
 
     `StatelessRandomUniformIntV2` supersedes this op.
 
@@ -79,7 +79,7 @@ class StatelessRandomUniformInt(support.SingleOutputOp[support.D]):
         minval: ow.Input[Dtype],
         maxval: ow.Input[Dtype],
     ) -> StatelessRandomUniformInt[Dtype]:
-        """Draws integers from `[minval, maxval)`, as fixed by a seed.
+        """Samples integers from `[minval, maxval)`, determined by a seed.
 
         `StatelessRandomUniformIntV2` supersedes this op.
 

@@ -21,7 +21,7 @@ Dtype = TypeVar(  # type: ignore[misc]
 
 
 class StatelessRandomUniformIntV2(support.SingleOutputOp[support.D]):
-    """Draws integers from `[minval, maxval)`, as fixed by a key and a counter.
+    """Samples integers from `[minval, maxval)`, determined by a key and a counter.
 
     A value is `minval` plus the remainder of a random word, so low values are slightly more
     likely unless the range is a power of 2 or far smaller than that of the dtype. Equal
@@ -94,7 +94,7 @@ class StatelessRandomUniformIntV2(support.SingleOutputOp[support.D]):
         minval: ow.Input[Dtype],
         maxval: ow.Input[Dtype],
     ) -> StatelessRandomUniformIntV2[Dtype]:
-        """Draws integers from `[minval, maxval)`, as fixed by a key and a counter.
+        """Samples integers from `[minval, maxval)`, determined by a key and a counter.
 
         Args:
             shape: The shape of the result.

@@ -14,7 +14,7 @@ Dtype = TypeVar("Dtype", bound=support.Floating, default=np.float32)
 
 
 class StatelessRandomUniformV2(support.SingleOutputOp[support.D]):
-    """Draws floats evenly from `[0, 1)`, as fixed by a key and a counter.
+    """Samples uniform floats in `[0, 1)`, determined by a key and a counter.
 
     The op keeps no state: equal inputs give equal results on every run, and they are
     TensorFlow's, bit for bit. The values come from the Philox 4x32-10 generator, which
@@ -81,7 +81,7 @@ class StatelessRandomUniformV2(support.SingleOutputOp[support.D]):
         *,
         dtype: type[Dtype] | np.dtype[Dtype] | None = None,
     ) -> StatelessRandomUniformV2[Dtype]:
-        """Draws floats evenly from `[0, 1)`, as fixed by a key and a counter.
+        """Samples uniform floats in `[0, 1)`, determined by a key and a counter.
 
         Args:
             shape: The shape of the result.

@@ -13,7 +13,7 @@ T = TypeVar("T", bound=np.generic, default=Any)
 
 
 class StatelessShuffle(support.SingleOutputOp[support.D]):
-    """Puts the rows of a tensor in a random order, the same for the same key and counter.
+    """Shuffles the rows of a tensor, in an order determined by a key and a counter.
 
     A scalar stays as it is.
 
@@ -63,7 +63,7 @@ class StatelessShuffle(support.SingleOutputOp[support.D]):
         counter: ow.Input[np.uint64],
         alg: ow.Input[np.int32],
     ) -> StatelessShuffle[T]:
-        """Puts the rows of a tensor in a random order, the same for the same key and counter.
+        """Shuffles the rows of a tensor, in an order determined by a key and a counter.
 
         Args:
             value: The rows, along the first axis.

@@ -15,7 +15,7 @@ Dtype = TypeVar("Dtype", bound=support.Floating, default=np.float32)
 
 
 class StatelessTruncatedNormal(support.SingleOutputOp[support.D]):
-    """Draws normal floats with no outliers, as fixed by a seed.
+    """Samples from a truncated normal distribution, determined by a seed.
 
     `StatelessTruncatedNormalV2` supersedes this op.
 
@@ -68,7 +68,7 @@ class StatelessTruncatedNormal(support.SingleOutputOp[support.D]):
         *,
         dtype: type[Dtype] | np.dtype[Dtype] | None = None,
     ) -> StatelessTruncatedNormal[Dtype]:
-        """Draws normal floats with no outliers, as fixed by a seed.
+        """Samples from a truncated normal distribution, determined by a seed.
 
         `StatelessTruncatedNormalV2` supersedes this op.
 

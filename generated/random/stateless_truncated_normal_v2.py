@@ -14,7 +14,7 @@ Dtype = TypeVar("Dtype", bound=support.Floating, default=np.float32)
 
 
 class StatelessTruncatedNormalV2(support.SingleOutputOp[support.D]):
-    """Draws normal floats with no outliers, as fixed by a key and a counter.
+    """Samples from a truncated normal distribution, determined by a key and a counter.
 
     A standard normal value that is 2 or more from 0 is drawn again, which leaves a standard
     deviation of about 0.88. Equal inputs give equal results; StatelessRandomUniformV2
@@ -79,7 +79,7 @@ class StatelessTruncatedNormalV2(support.SingleOutputOp[support.D]):
         *,
         dtype: type[Dtype] | np.dtype[Dtype] | None = None,
     ) -> StatelessTruncatedNormalV2[Dtype]:
-        """Draws normal floats with no outliers, as fixed by a key and a counter.
+        """Samples from a truncated normal distribution, determined by a key and a counter.
 
         Args:
             shape: The shape of the result.

@@ -14,7 +14,7 @@ Dtype = TypeVar("Dtype", bound=support.Floating, default=Any)
 
 
 class TruncatedNormal(support.SingleOutputOp[support.D]):
-    """Draws normal floats with no outliers, new ones on each run.
+    """Samples random floats from a normal distribution truncated at 2 standard deviations.
 
     A standard normal value that is 2 or more from 0 is drawn again, which leaves a standard
     deviation of about 0.88. That suits the initial weights of a network. Each run gives new
@@ -67,7 +67,7 @@ class TruncatedNormal(support.SingleOutputOp[support.D]):
         seed: int = 0,
         seed2: int = 0,
     ) -> TruncatedNormal[Dtype]:
-        """Draws normal floats with no outliers, new ones on each run.
+        """Samples random floats from a normal distribution truncated at 2 standard deviations.
 
         Args:
             shape: The shape of the result.

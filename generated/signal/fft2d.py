@@ -12,7 +12,7 @@ Tcomplex = TypeVar("Tcomplex", bound=support.Complex, default=Any)
 
 
 class FFT2D(support.SingleOutputOp[support.D]):
-    """Computes the discrete Fourier transform over the last two axes.
+    """Computes the 2-D discrete Fourier transform, over the last two axes.
 
     It applies FFT to the rows and then to the columns, so element `[0, 0]` of each result
     is the sum of its matrix. Move the channels of an image in front of its height and width
@@ -48,7 +48,7 @@ class FFT2D(support.SingleOutputOp[support.D]):
 
     @staticmethod
     def create(scope: ow.Scope, input: ow.Input[Tcomplex]) -> FFT2D[Tcomplex]:
-        """Computes the discrete Fourier transform over the last two axes.
+        """Computes the 2-D discrete Fourier transform, over the last two axes.
 
         Args:
             input: Complex matrices. Any axes before the last two are a batch.

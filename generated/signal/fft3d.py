@@ -12,7 +12,7 @@ Tcomplex = TypeVar("Tcomplex", bound=support.Complex, default=Any)
 
 
 class FFT3D(support.SingleOutputOp[support.D]):
-    """Computes the discrete Fourier transform over the last three axes.
+    """Computes the 3-D discrete Fourier transform, over the last three axes.
 
     It applies FFT along each of the three in turn, so element `[0, 0, 0]` of each result is
     the sum of its volume.
@@ -47,7 +47,7 @@ class FFT3D(support.SingleOutputOp[support.D]):
 
     @staticmethod
     def create(scope: ow.Scope, input: ow.Input[Tcomplex]) -> FFT3D[Tcomplex]:
-        """Computes the discrete Fourier transform over the last three axes.
+        """Computes the 3-D discrete Fourier transform, over the last three axes.
 
         Args:
             input: Complex volumes. Any axes before the last three are a batch.

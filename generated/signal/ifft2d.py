@@ -12,7 +12,7 @@ Tcomplex = TypeVar("Tcomplex", bound=support.Complex, default=Any)
 
 
 class IFFT2D(support.SingleOutputOp[support.D]):
-    """Computes the inverse discrete Fourier transform over the last two axes.
+    """Computes the inverse 2-D discrete Fourier transform, over the last two axes.
 
     It undoes FFT2D by applying IFFT along both axes, which divides by the number of
     elements in a matrix.
@@ -47,7 +47,7 @@ class IFFT2D(support.SingleOutputOp[support.D]):
 
     @staticmethod
     def create(scope: ow.Scope, input: ow.Input[Tcomplex]) -> IFFT2D[Tcomplex]:
-        """Computes the inverse discrete Fourier transform over the last two axes.
+        """Computes the inverse 2-D discrete Fourier transform, over the last two axes.
 
         Args:
             input: Spectra of matrices. Any axes before the last two are a batch.

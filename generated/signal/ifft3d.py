@@ -12,7 +12,7 @@ Tcomplex = TypeVar("Tcomplex", bound=support.Complex, default=Any)
 
 
 class IFFT3D(support.SingleOutputOp[support.D]):
-    """Computes the inverse discrete Fourier transform over the last three axes.
+    """Computes the inverse 3-D discrete Fourier transform, over the last three axes.
 
     It undoes FFT3D by applying IFFT along all three axes, which divides by the number of
     elements in a volume.
@@ -47,7 +47,7 @@ class IFFT3D(support.SingleOutputOp[support.D]):
 
     @staticmethod
     def create(scope: ow.Scope, input: ow.Input[Tcomplex]) -> IFFT3D[Tcomplex]:
-        """Computes the inverse discrete Fourier transform over the last three axes.
+        """Computes the inverse 3-D discrete Fourier transform, over the last three axes.
 
         Args:
             input: Spectra of volumes. Any axes before the last three are a batch.

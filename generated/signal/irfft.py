@@ -14,7 +14,7 @@ Treal = TypeVar("Treal", bound=np.float32 | np.float64, default=np.float32)
 
 
 class IRFFT(support.SingleOutputOp[support.D]):
-    """Recovers real signals from the half spectra that RFFT gives.
+    """Computes the inverse Fourier transform of real signals, undoing RFFT.
 
     An even length and the next odd one have the same number of frequencies, so the length
     must be given. The imaginary part of the constant term is ignored, as is that of the
@@ -73,7 +73,7 @@ class IRFFT(support.SingleOutputOp[support.D]):
         *,
         Treal: type[Treal] | np.dtype[Treal] | None = None,
     ) -> IRFFT[Treal]:
-        """Recovers real signals from the half spectra that RFFT gives.
+        """Computes the inverse Fourier transform of real signals, undoing RFFT.
 
         Args:
             input: Spectra along the last axis. Terms past the first `N // 2 + 1` are

@@ -14,7 +14,7 @@ Treal = TypeVar("Treal", bound=np.float32 | np.float64, default=np.float32)
 
 
 class IRFFT2D(support.SingleOutputOp[support.D]):
-    """Recovers real matrices from the half spectra that RFFT2D gives.
+    """Computes the inverse 2-D Fourier transform of real signals, undoing RFFT2D.
 
     It applies IFFT down the columns and then IRFFT along the rows.
 
@@ -71,7 +71,7 @@ class IRFFT2D(support.SingleOutputOp[support.D]):
         *,
         Treal: type[Treal] | np.dtype[Treal] | None = None,
     ) -> IRFFT2D[Treal]:
-        """Recovers real matrices from the half spectra that RFFT2D gives.
+        """Computes the inverse 2-D Fourier transform of real signals, undoing RFFT2D.
 
         Args:
             input: Spectra, which are cropped to shape `(..., H, W // 2 + 1)`.

@@ -14,7 +14,7 @@ Treal = TypeVar("Treal", bound=np.float32 | np.float64, default=np.float32)
 
 
 class IRFFT3D(support.SingleOutputOp[support.D]):
-    """Recovers real volumes from the half spectra that RFFT3D gives.
+    """Computes the inverse 3-D Fourier transform of real signals, undoing RFFT3D.
 
     It applies IFFT along the depth and the height, and then IRFFT along the width.
 
@@ -71,7 +71,7 @@ class IRFFT3D(support.SingleOutputOp[support.D]):
         *,
         Treal: type[Treal] | np.dtype[Treal] | None = None,
     ) -> IRFFT3D[Treal]:
-        """Recovers real volumes from the half spectra that RFFT3D gives.
+        """Computes the inverse 3-D Fourier transform of real signals, undoing RFFT3D.
 
         Args:
             input: Spectra, which are cropped to shape `(..., D, H, W // 2 + 1)`.

@@ -14,7 +14,7 @@ Tcomplex = TypeVar("Tcomplex", bound=support.Complex, default=np.complex64)
 
 
 class RFFT2D(support.SingleOutputOp[support.D]):
-    """Computes the Fourier transform of real matrices over the last two axes.
+    """Computes the 2-D Fourier transform of real signals, over the last two axes.
 
     It gives the left part of FFT2D: every frequency down the columns, and along the rows
     only those that are not negative. The rest follow by symmetry.
@@ -72,7 +72,7 @@ class RFFT2D(support.SingleOutputOp[support.D]):
         *,
         Tcomplex: type[Tcomplex] | np.dtype[Tcomplex] | None = None,
     ) -> RFFT2D[Tcomplex]:
-        """Computes the Fourier transform of real matrices over the last two axes.
+        """Computes the 2-D Fourier transform of real signals, over the last two axes.
 
         Args:
             input: Real matrices, which are cropped to `fft_length`.

@@ -14,7 +14,7 @@ Tcomplex = TypeVar("Tcomplex", bound=support.Complex, default=np.complex64)
 
 
 class RFFT3D(support.SingleOutputOp[support.D]):
-    """Computes the Fourier transform of real volumes over the last three axes.
+    """Computes the 3-D Fourier transform of real signals, over the last three axes.
 
     It gives FFT3D without the negative frequencies of the last axis, which follow from the
     others by symmetry.
@@ -72,7 +72,7 @@ class RFFT3D(support.SingleOutputOp[support.D]):
         *,
         Tcomplex: type[Tcomplex] | np.dtype[Tcomplex] | None = None,
     ) -> RFFT3D[Tcomplex]:
-        """Computes the Fourier transform of real volumes over the last three axes.
+        """Computes the 3-D Fourier transform of real signals, over the last three axes.
 
         Args:
             input: Real volumes, which are cropped to `fft_length`.

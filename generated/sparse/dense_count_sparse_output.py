@@ -18,7 +18,7 @@ OutputType = TypeVar(
 
 
 class DenseCountSparseOutput(support.MultiOutputOp, Generic[support.D]):
-    """Counts how often each value occurs in a vector, or in each row of a matrix.
+    """Counts the occurrences of each value in a vector or in each row, as a sparse tensor.
 
     Only the values that occur get an entry, so they may be large.
 
@@ -94,7 +94,7 @@ class DenseCountSparseOutput(support.MultiOutputOp, Generic[support.D]):
         minlength: int = -1,
         maxlength: int = -1,
     ) -> DenseCountSparseOutput[OutputType]:
-        """Counts how often each value occurs in a vector, or in each row of a matrix.
+        """Counts the occurrences of each value in a vector or in each row, as a sparse tensor.
 
         Args:
             values: The integers to count.

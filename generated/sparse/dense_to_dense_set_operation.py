@@ -23,7 +23,7 @@ T = TypeVar(  # type: ignore[misc]
 
 
 class DenseToDenseSetOperation(support.MultiOutputOp, Generic[support.D]):
-    """Combines the innermost rows of two dense tensors as sets.
+    """Takes the set union, intersection or difference of the rows of two dense tensors.
 
     Each innermost row is a set: the order of its values and any repeats do not matter. Rows
     at the same position are combined. The resulting sets differ in size, so they come as a
@@ -87,7 +87,7 @@ class DenseToDenseSetOperation(support.MultiOutputOp, Generic[support.D]):
         *,
         validate_indices: bool = True,
     ) -> DenseToDenseSetOperation[T]:
-        """Combines the innermost rows of two dense tensors as sets.
+        """Takes the set union, intersection or difference of the rows of two dense tensors.
 
         Args:
             set1: A tensor of rank 2 or more, with a set in each innermost row.

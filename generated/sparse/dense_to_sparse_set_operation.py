@@ -23,7 +23,7 @@ T = TypeVar(  # type: ignore[misc]
 
 
 class DenseToSparseSetOperation(support.MultiOutputOp, Generic[support.D]):
-    """Combines the innermost rows of a dense and a sparse tensor as sets.
+    """Takes the set union, intersection or difference of dense rows and sparse rows.
 
     As DenseToDenseSetOperation, but the sets of the second operand may differ in size: each
     holds the values of the entries in its row, and a row with no entry is the empty set.
@@ -100,7 +100,7 @@ class DenseToSparseSetOperation(support.MultiOutputOp, Generic[support.D]):
         *,
         validate_indices: bool = True,
     ) -> DenseToSparseSetOperation[T]:
-        """Combines the innermost rows of a dense and a sparse tensor as sets.
+        """Takes the set union, intersection or difference of dense rows and sparse rows.
 
         Args:
             set1: A tensor of rank 2 or more, with a set in each innermost row.

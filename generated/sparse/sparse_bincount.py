@@ -19,7 +19,7 @@ T = TypeVar("T", bound=np.int32 | np.int64 | np.float32 | np.float64, default=An
 
 
 class SparseBincount(support.SingleOutputOp[support.D]):
-    """Counts how often each integer occurs among the entries of a sparse tensor.
+    """Counts the occurrences of each integer among the entries of a sparse tensor.
 
     A vector gives one count for each bin. A tensor of higher rank is counted row by row:
     `output[r, v]` covers the entries whose first coordinate is `r`. A position with no
@@ -89,7 +89,7 @@ class SparseBincount(support.SingleOutputOp[support.D]):
         *,
         binary_output: bool = False,
     ) -> SparseBincount[T]:
-        """Counts how often each integer occurs among the entries of a sparse tensor.
+        """Counts the occurrences of each integer among the entries of a sparse tensor.
 
         Args:
             indices: The coordinates of the entries of the input, one to a row.

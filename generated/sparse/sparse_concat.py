@@ -11,7 +11,7 @@ from opwright.support import SameDType
 
 
 class SparseConcat(support.MultiOutputOp, Generic[support.D]):
-    """Joins sparse tensors along one axis.
+    """Concatenates sparse tensors along one axis.
 
     The entries of each input move along `concat_dim` by the sizes of the inputs before it,
     and all are then sorted. The result describes what ConcatV2 would give for the dense
@@ -78,7 +78,7 @@ class SparseConcat(support.MultiOutputOp, Generic[support.D]):
         shapes: ow.Inputs[np.int64],
         concat_dim: int,
     ) -> SparseConcat[SameDType]:
-        """Joins sparse tensors along one axis.
+        """Concatenates sparse tensors along one axis.
 
         Args:
             indices: For each input, the coordinates of its entries, one to a row.

@@ -18,7 +18,7 @@ OutputType = TypeVar(
 
 
 class SparseCountSparseOutput(support.MultiOutputOp, Generic[support.D]):
-    """Counts how often each value occurs in a sparse vector, or in each row of a sparse tensor.
+    """Counts the occurrences of each value in a sparse vector, or in each sparse row.
 
     Only stored entries are counted, and only the values that occur get a count.
 
@@ -104,7 +104,7 @@ class SparseCountSparseOutput(support.MultiOutputOp, Generic[support.D]):
         minlength: int = -1,
         maxlength: int = -1,
     ) -> SparseCountSparseOutput[OutputType]:
-        """Counts how often each value occurs in a sparse vector, or in each row of a sparse tensor.
+        """Counts the occurrences of each value in a sparse vector, or in each sparse row.
 
         Args:
             indices: The index of each value, one to a row.

@@ -13,7 +13,7 @@ OutType = TypeVar("OutType", bound=np.int64 | ow.string, default=Any)
 
 
 class SparseCross(support.MultiOutputOp, Generic[support.D]):
-    """Combines features in every way, as joined strings or as hashes.
+    """Crosses features in every combination, as joined strings or as hashes.
 
     Each input is a matrix with a row of values for each example. A cross takes one value
     from that row of every input: first the sparse inputs, then the dense ones, with the
@@ -112,7 +112,7 @@ class SparseCross(support.MultiOutputOp, Generic[support.D]):
         out_type: type[OutType] | np.dtype[OutType],
         internal_type: support.DTypeLike,
     ) -> SparseCross[OutType]:
-        """Combines features in every way, as joined strings or as hashes.
+        """Crosses features in every combination, as joined strings or as hashes.
 
         Args:
             indices: For each sparse input, the row and column of each value.

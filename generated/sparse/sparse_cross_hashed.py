@@ -10,7 +10,7 @@ from opwright import support
 
 
 class SparseCrossHashed(support.MultiOutputOp):
-    """Combines features in every way, as hashes that may have a secret key.
+    """Crosses features in every combination, as hashes that may have a secret key.
 
     The crosses come in the order of SparseCross, but the hashes differ from its own. Where
     an integer is hashed, only its low 32 bits count.
@@ -99,7 +99,7 @@ class SparseCrossHashed(support.MultiOutputOp):
         strong_hash: ow.Input[np.bool],
         salt: ow.Input[np.int64],
     ) -> SparseCrossHashed:
-        """Combines features in every way, as hashes that may have a secret key.
+        """Crosses features in every combination, as hashes that may have a secret key.
 
         Args:
             indices: For each sparse input, the row and column of each value.

@@ -10,7 +10,7 @@ from opwright import support
 
 
 class SparseCrossV2(support.MultiOutputOp):
-    """Combines features in every way, as strings joined by a separator.
+    """Crosses features in every combination, as strings joined by a separator.
 
     The crosses come in the order of SparseCross. Integers are written in decimal.
 
@@ -86,7 +86,7 @@ class SparseCrossV2(support.MultiOutputOp):
         dense_inputs: ow.Inputs[Any],
         sep: ow.Input[ow.string],
     ) -> SparseCrossV2:
-        """Combines features in every way, as strings joined by a separator.
+        """Crosses features in every combination, as strings joined by a separator.
 
         Args:
             indices: For each sparse input, the row and column of each value.

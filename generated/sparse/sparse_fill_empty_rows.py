@@ -11,7 +11,7 @@ from opwright.support import SameDType
 
 
 class SparseFillEmptyRows(support.MultiOutputOp, Generic[support.D]):
-    """Gives each empty row of a sparse tensor one entry with a default value.
+    """Fills each empty row of a sparse tensor with one entry of a default value.
 
     A row is everything that shares a first coordinate. The new entry of row `r` is at
     `[r, 0, ..., 0]`. The result is sorted by row; the entries of one row keep their order.
@@ -77,7 +77,7 @@ class SparseFillEmptyRows(support.MultiOutputOp, Generic[support.D]):
         dense_shape: ow.Input[np.int64],
         default_value: ow.Input[SameDType],
     ) -> SparseFillEmptyRows[SameDType]:
-        """Gives each empty row of a sparse tensor one entry with a default value.
+        """Fills each empty row of a sparse tensor with one entry of a default value.
 
         Args:
             indices: The coordinates of the entries of the input, one to a row.

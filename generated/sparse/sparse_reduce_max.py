@@ -17,7 +17,7 @@ T = TypeVar(
 
 
 class SparseReduceMax(support.SingleOutputOp[support.D]):
-    """Finds the largest entry of a sparse tensor along some axes, as a dense tensor.
+    """Finds the maximum of a sparse tensor along given axes, as a dense tensor.
 
     Only entries take part, not the zeros between them, so a maximum can be negative. Where
     there are none, the result holds 0. SparseReduceMaxSparse leaves those places out
@@ -79,7 +79,7 @@ class SparseReduceMax(support.SingleOutputOp[support.D]):
         *,
         keep_dims: bool = False,
     ) -> SparseReduceMax[T]:
-        """Finds the largest entry of a sparse tensor along some axes, as a dense tensor.
+        """Finds the maximum of a sparse tensor along given axes, as a dense tensor.
 
         Args:
             input_indices: The coordinates of the entries of the input, one to a row.

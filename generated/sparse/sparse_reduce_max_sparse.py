@@ -17,7 +17,7 @@ T = TypeVar(
 
 
 class SparseReduceMaxSparse(support.MultiOutputOp, Generic[support.D]):
-    """Finds the largest entry of a sparse tensor along some axes, as a sparse tensor.
+    """Finds the maximum of a sparse tensor along given axes, as a sparse tensor.
 
     Only entries take part, not the zeros between them, so a maximum can be negative. The
     result has an entry only where at least one was reduced, so its size does not depend on
@@ -88,7 +88,7 @@ class SparseReduceMaxSparse(support.MultiOutputOp, Generic[support.D]):
         *,
         keep_dims: bool = False,
     ) -> SparseReduceMaxSparse[T]:
-        """Finds the largest entry of a sparse tensor along some axes, as a sparse tensor.
+        """Finds the maximum of a sparse tensor along given axes, as a sparse tensor.
 
         Args:
             input_indices: The coordinates of the entries of the input, one to a row.

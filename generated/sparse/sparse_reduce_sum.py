@@ -21,7 +21,7 @@ T = TypeVar(
 
 
 class SparseReduceSum(support.SingleOutputOp[support.D]):
-    """Adds up the entries of a sparse tensor along some axes, as a dense tensor.
+    """Sums the entries of a sparse tensor along given axes, as a dense tensor.
 
     Entries that agree on the remaining axes are added together. Where there are none, the
     result holds 0. SparseReduceSumSparse leaves those places out instead.
@@ -88,7 +88,7 @@ class SparseReduceSum(support.SingleOutputOp[support.D]):
         *,
         keep_dims: bool = False,
     ) -> SparseReduceSum[T]:
-        """Adds up the entries of a sparse tensor along some axes, as a dense tensor.
+        """Sums the entries of a sparse tensor along given axes, as a dense tensor.
 
         Args:
             input_indices: The coordinates of the entries of the input, one to a row.

@@ -21,7 +21,7 @@ T = TypeVar(
 
 
 class SparseReduceSumSparse(support.MultiOutputOp, Generic[support.D]):
-    """Adds up the entries of a sparse tensor along some axes, as a sparse tensor.
+    """Sums the entries of a sparse tensor along given axes, as a sparse tensor.
 
     Entries that agree on the remaining axes are added together. The result has an entry
     only where at least one was reduced, so its size does not depend on the shape.
@@ -98,7 +98,7 @@ class SparseReduceSumSparse(support.MultiOutputOp, Generic[support.D]):
         *,
         keep_dims: bool = False,
     ) -> SparseReduceSumSparse[T]:
-        """Adds up the entries of a sparse tensor along some axes, as a sparse tensor.
+        """Sums the entries of a sparse tensor along given axes, as a sparse tensor.
 
         Args:
             input_indices: The coordinates of the entries of the input, one to a row.

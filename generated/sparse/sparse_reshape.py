@@ -10,7 +10,7 @@ from opwright import support
 
 
 class SparseReshape(support.MultiOutputOp):
-    """Gives the entries of a sparse tensor their coordinates in another shape.
+    """Reshapes a sparse tensor, by computing its entries' indices in the new shape.
 
     Each entry keeps its position in row-major order, as the elements do in Reshape. The
     entries stay in their order, so their values need not pass through this op.
@@ -63,7 +63,7 @@ class SparseReshape(support.MultiOutputOp):
         input_shape: ow.Input[np.int64],
         new_shape: ow.Input[np.int64],
     ) -> SparseReshape:
-        """Gives the entries of a sparse tensor their coordinates in another shape.
+        """Reshapes a sparse tensor, by computing its entries' indices in the new shape.
 
         Args:
             input_indices: The coordinates of the entries of the input, one to a row.

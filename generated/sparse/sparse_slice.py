@@ -13,7 +13,7 @@ T = TypeVar("T", bound=np.generic, default=Any)
 
 
 class SparseSlice(support.MultiOutputOp, Generic[support.D]):
-    """Cuts a box out of a sparse tensor.
+    """Extracts a slice of a sparse tensor.
 
     Keeps the entries from `start` up to `start + size` on every axis, and counts their
     coordinates from `start`. A box that reaches past the edge is cut off there.
@@ -81,7 +81,7 @@ class SparseSlice(support.MultiOutputOp, Generic[support.D]):
         start: ow.Input[np.int64],
         size: ow.Input[np.int64],
     ) -> SparseSlice[T]:
-        """Cuts a box out of a sparse tensor.
+        """Extracts a slice of a sparse tensor.
 
         Args:
             indices: The coordinates of the entries of the input, one to a row.

@@ -28,10 +28,10 @@ T = TypeVar(  # type: ignore[misc]
 
 
 class SparseSparseMaximum(support.MultiOutputOp, Generic[support.D]):
-    """Takes the larger of two sparse tensors at each position.
+    """Takes the elementwise maximum of two sparse tensors.
 
     The result has an entry wherever either operand has one. A missing entry counts as 0, so
-    a negative value with no partner gives an entry that holds 0.
+    a negative value that only one operand has gives an entry that holds 0.
 
     Args:
         a_indices: The coordinates of the entries of `a`, one to a row.
@@ -95,7 +95,7 @@ class SparseSparseMaximum(support.MultiOutputOp, Generic[support.D]):
         b_values: ow.Input[T],
         b_shape: ow.Input[np.int64],
     ) -> SparseSparseMaximum[T]:
-        """Takes the larger of two sparse tensors at each position.
+        """Takes the elementwise maximum of two sparse tensors.
 
         Args:
             a_indices: The coordinates of the entries of `a`, one to a row.

@@ -35,10 +35,10 @@ T = TypeVar(  # type: ignore[misc]
 
 
 class SparseSparseMinimum(support.MultiOutputOp, Generic[support.D]):
-    """Takes the smaller of two sparse tensors at each position.
+    """Takes the elementwise minimum of two sparse tensors.
 
     The result has an entry wherever either operand has one. A missing entry counts as 0, so
-    a positive value with no partner gives an entry that holds 0.
+    a positive value that only one operand has gives an entry that holds 0.
 
     Args:
         a_indices: The coordinates of the entries of `a`, one to a row.
@@ -110,7 +110,7 @@ class SparseSparseMinimum(support.MultiOutputOp, Generic[support.D]):
         b_values: ow.Input[T],
         b_shape: ow.Input[np.int64],
     ) -> SparseSparseMinimum[T]:
-        """Takes the smaller of two sparse tensors at each position.
+        """Takes the elementwise minimum of two sparse tensors.
 
         Args:
             a_indices: The coordinates of the entries of `a`, one to a row.

@@ -13,7 +13,7 @@ T = TypeVar("T", bound=np.generic, default=Any)
 
 
 class SparseSplit(support.MultiOutputOp, Generic[support.D]):
-    """Cuts a sparse tensor into pieces of nearly equal size along one axis.
+    """Splits a sparse tensor into parts of nearly equal size along one axis.
 
     If the axis does not divide evenly, the first pieces are each one longer than the rest.
     The coordinates in a piece count from its own start, and its entries keep their order.
@@ -79,7 +79,7 @@ class SparseSplit(support.MultiOutputOp, Generic[support.D]):
         shape: ow.Input[np.int64],
         num_split: int,
     ) -> SparseSplit[T]:
-        """Cuts a sparse tensor into pieces of nearly equal size along one axis.
+        """Splits a sparse tensor into parts of nearly equal size along one axis.
 
         Args:
             split_dim: The axis to cut, a scalar. A negative one counts from the back.

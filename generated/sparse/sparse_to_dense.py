@@ -19,7 +19,7 @@ Tindices = TypeVar(  # type: ignore[misc]
 
 
 class SparseToDense(support.SingleOutputOp[support.D]):
-    """Builds a dense tensor from a list of entries.
+    """Converts a sparse tensor, given as indices and values, to a dense one.
 
     A sparse tensor is kept as three dense ones: a matrix of indices with the coordinates of
     one entry in each row, a vector with the value of each entry, and a shape. This op
@@ -83,7 +83,7 @@ class SparseToDense(support.SingleOutputOp[support.D]):
         *,
         validate_indices: bool = True,
     ) -> SparseToDense[SameDType]:
-        """Builds a dense tensor from a list of entries.
+        """Converts a sparse tensor, given as indices and values, to a dense one.
 
         Args:
             sparse_indices: The coordinates of the entries, one to a row. For a result

@@ -23,7 +23,7 @@ T = TypeVar(  # type: ignore[misc]
 
 
 class SparseToSparseSetOperation(support.MultiOutputOp, Generic[support.D]):
-    """Combines the innermost rows of two sparse tensors as sets.
+    """Takes the set union, intersection or difference of the rows of two sparse tensors.
 
     As DenseToDenseSetOperation, but the sets of both operands may differ in size: each
     holds the values of the entries in its row, and a row with no entry is the empty set.
@@ -107,7 +107,7 @@ class SparseToSparseSetOperation(support.MultiOutputOp, Generic[support.D]):
         *,
         validate_indices: bool = True,
     ) -> SparseToSparseSetOperation[T]:
-        """Combines the innermost rows of two sparse tensors as sets.
+        """Takes the set union, intersection or difference of the rows of two sparse tensors.
 
         Args:
             set1_indices: The coordinates of the entries of `set1`, one to a row.

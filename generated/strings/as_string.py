@@ -23,7 +23,7 @@ T = TypeVar(
 
 
 class AsString(support.SingleOutputOp[ow.string]):
-    """Writes each element of a tensor as text.
+    """Formats each element of a tensor as a string.
 
     Numbers are formatted as by C's `printf`: floats with six decimals unless the attrs say
     otherwise, and a complex number as `(real,imaginary)`. Bools become `true` and `false`,
@@ -104,7 +104,7 @@ class AsString(support.SingleOutputOp[ow.string]):
         width: int = -1,
         fill: str = "",
     ) -> AsString:
-        """Writes each element of a tensor as text.
+        """Formats each element of a tensor as a string.
 
         Args:
             input: The values to write.

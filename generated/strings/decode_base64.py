@@ -8,7 +8,7 @@ from opwright import support
 
 
 class DecodeBase64(support.SingleOutputOp[ow.string]):
-    r"""Decodes each string from the base64 that is safe in URLs.
+    r"""Decodes each string from URL-safe base64.
 
     Undoes EncodeBase64. The alphabet has `-` and `_` where ordinary base64 has `+` and `/`.
     The padding of `=` may be left out, but not in part.
@@ -42,7 +42,7 @@ class DecodeBase64(support.SingleOutputOp[ow.string]):
 
     @staticmethod
     def create(scope: ow.Scope, input: ow.Input[ow.string]) -> DecodeBase64:
-        """Decodes each string from the base64 that is safe in URLs.
+        """Decodes each string from URL-safe base64.
 
         Args:
             input: Encoded strings.

@@ -8,7 +8,7 @@ from opwright import support
 
 
 class EncodeBase64(support.SingleOutputOp[ow.string]):
-    r"""Encodes each string in the base64 that is safe in URLs.
+    r"""Encodes each string in URL-safe base64.
 
     Every three bytes become four characters. The alphabet has `-` and `_` where ordinary
     base64 has `+` and `/`. DecodeBase64 undoes it.
@@ -44,7 +44,7 @@ class EncodeBase64(support.SingleOutputOp[ow.string]):
         *,
         pad: bool = False,
     ) -> EncodeBase64:
-        """Encodes each string in the base64 that is safe in URLs.
+        """Encodes each string in URL-safe base64.
 
         Args:
             input: Strings of any bytes.

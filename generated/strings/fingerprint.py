@@ -10,7 +10,7 @@ from opwright import support
 
 
 class Fingerprint(support.SingleOutputOp[np.uint8]):
-    """Hashes each row of a tensor to eight bytes.
+    """Hashes each row of a tensor to a fingerprint of eight bytes.
 
     A row of numbers is hashed as its little-endian bytes, so its shape does not matter but
     its dtype does. A row of one string gives that string's hash, and a row of several the
@@ -54,7 +54,7 @@ class Fingerprint(support.SingleOutputOp[np.uint8]):
         data: ow.Input[Any],
         method: ow.Input[ow.string],
     ) -> Fingerprint:
-        """Hashes each row of a tensor to eight bytes.
+        """Hashes each row of a tensor to a fingerprint of eight bytes.
 
         Args:
             data: The rows, along the first axis.

@@ -13,13 +13,13 @@ T = TypeVar("T", bound=np.generic, default=Any)
 
 
 class Print(support.SingleOutputOp[support.D]):
-    """Gives its input unchanged, and prints other tensors to standard error.
+    """Returns its input unchanged, and prints other tensors to standard error.
 
     The line holds `message`, then the first elements of each tensor in brackets. In a graph
     it appears only when the output is needed.
 
     Args:
-        input: The tensor to hand on.
+        input: The tensor to return.
             A tensor of any dtype.
         data: The tensors to show.
             A list of tensors, each of any dtype.
@@ -70,10 +70,10 @@ class Print(support.SingleOutputOp[support.D]):
         first_n: int = -1,
         summarize: int = 3,
     ) -> Print[T]:
-        """Gives its input unchanged, and prints other tensors to standard error.
+        """Returns its input unchanged, and prints other tensors to standard error.
 
         Args:
-            input: The tensor to hand on.
+            input: The tensor to return.
                 A tensor of any dtype.
             data: The tensors to show.
                 A list of tensors, each of any dtype.

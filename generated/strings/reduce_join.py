@@ -10,7 +10,7 @@ from opwright import support
 
 
 class ReduceJoin(support.SingleOutputOp[ow.string]):
-    """Joins the strings of a tensor along some axes.
+    """Concatenates the strings of a tensor along given axes.
 
     The axes are joined one after another in the order listed, so `[1, 0]` reads a matrix
     row by row, and `[0, 1]` column by column. An axis of size 0 gives empty strings.
@@ -64,7 +64,7 @@ class ReduceJoin(support.SingleOutputOp[ow.string]):
         keep_dims: bool = False,
         separator: str = "",
     ) -> ReduceJoin:
-        """Joins the strings of a tensor along some axes.
+        """Concatenates the strings of a tensor along given axes.
 
         Args:
             inputs: Strings, in a tensor of any shape.

@@ -8,7 +8,7 @@ from opwright import support
 
 
 class StringFormat(support.SingleOutputOp[ow.string]):
-    """Writes tensors into a template.
+    """Formats tensors into a template string.
 
     A tensor appears in nested brackets, with a line for each row. Strings are quoted and
     escaped, and booleans appear as 0 and 1.
@@ -59,7 +59,7 @@ class StringFormat(support.SingleOutputOp[ow.string]):
         placeholder: str = "%s",
         summarize: int = 3,
     ) -> StringFormat:
-        """Writes tensors into a template.
+        """Formats tensors into a template string.
 
         Args:
             inputs: A tensor for each placeholder, in order.

@@ -8,7 +8,7 @@ from opwright import support
 
 
 class StringJoin(support.SingleOutputOp[ow.string]):
-    """Joins the strings at each position of several tensors.
+    """Concatenates the strings of several tensors elementwise.
 
     A scalar input is used at every position, which suits a prefix or a suffix. ReduceJoin
     joins along the axes of one tensor instead.
@@ -50,7 +50,7 @@ class StringJoin(support.SingleOutputOp[ow.string]):
         *,
         separator: str = "",
     ) -> StringJoin:
-        """Joins the strings at each position of several tensors.
+        """Concatenates the strings of several tensors elementwise.
 
         Args:
             inputs: Tensors of one shape, or scalars.

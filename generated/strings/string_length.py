@@ -10,7 +10,7 @@ from opwright import support
 
 
 class StringLength(support.SingleOutputOp[np.int32]):
-    """Measures each string, in bytes or in characters.
+    """Returns the length of each string, in bytes or in characters.
 
     Characters are counted as the bytes that do not continue a UTF-8 sequence. That is the
     number of code points in valid text; malformed text is not refused.
@@ -55,7 +55,7 @@ class StringLength(support.SingleOutputOp[np.int32]):
         *,
         unit: Literal["BYTE", "UTF8_CHAR"] = "BYTE",
     ) -> StringLength:
-        """Measures each string, in bytes or in characters.
+        """Returns the length of each string, in bytes or in characters.
 
         Args:
             input: Strings, in a tensor of any shape.

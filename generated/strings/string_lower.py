@@ -8,7 +8,7 @@ from opwright import support
 
 
 class StringLower(support.SingleOutputOp[ow.string]):
-    """Converts each string to lower case.
+    """Converts each string to lowercase.
 
     With no `encoding`, only ASCII letters change. With `"utf-8"`, Unicode's rules apply,
     which may change the length (`İ` becomes `i` and a combining dot), and malformed bytes
@@ -50,7 +50,7 @@ class StringLower(support.SingleOutputOp[ow.string]):
         *,
         encoding: str = "",
     ) -> StringLower:
-        """Converts each string to lower case.
+        """Converts each string to lowercase.
 
         Args:
             input: Strings, in a tensor of any shape.

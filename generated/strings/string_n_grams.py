@@ -14,7 +14,7 @@ Tsplits = TypeVar("Tsplits", bound=np.int32 | np.int64, default=Any)
 
 
 class StringNGrams(support.MultiOutputOp, Generic[support.D]):
-    """Joins each run of neighbouring tokens into an n-gram.
+    """Builds n-grams by joining consecutive tokens.
 
     A window of each width slides along each sequence, and the tokens under it are joined. A
     sequence gives all its n-grams of the first width, then those of the next. Padding lets
@@ -104,7 +104,7 @@ class StringNGrams(support.MultiOutputOp, Generic[support.D]):
         pad_width: int,
         preserve_short_sequences: bool,
     ) -> StringNGrams[Tsplits]:
-        """Joins each run of neighbouring tokens into an n-gram.
+        """Builds n-grams by joining consecutive tokens.
 
         Args:
             data: A vector of tokens, with the sequences end to end.

@@ -13,10 +13,10 @@ class StringSplitV2(support.MultiOutputOp):
     """Splits each string into tokens at a separator.
 
     Two separators in a row have an empty token between them. With an empty `sep`, any run
-    of ASCII white space separates tokens, and none is empty. The tokens come as a sparse
+    of ASCII whitespace separates tokens, and none is empty. The tokens come as a sparse
     matrix with a row for each string.
 
-    Splitting at white space differs from Python's `bytes.split` in one way: a string with
+    Splitting at whitespace differs from Python's `bytes.split` in one way: a string with
     exactly `maxsplit` tokens gets an empty remainder after them.
 
     Args:

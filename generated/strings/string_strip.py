@@ -8,9 +8,9 @@ from opwright import support
 
 
 class StringStrip(support.SingleOutputOp[ow.string]):
-    r"""Removes white space from both ends of each string.
+    r"""Strips whitespace from both ends of each string.
 
-    White space is the ASCII space, tab, line feed, carriage return, vertical tab and form
+    Whitespace is the ASCII space, tab, line feed, carriage return, vertical tab and form
     feed. Other Unicode spaces stay.
 
     Args:
@@ -36,7 +36,7 @@ class StringStrip(support.SingleOutputOp[ow.string]):
 
     @staticmethod
     def create(scope: ow.Scope, input: ow.Input[ow.string]) -> StringStrip:
-        """Removes white space from both ends of each string.
+        """Strips whitespace from both ends of each string.
 
         Args:
             input: Strings, in a tensor of any shape.

@@ -10,7 +10,7 @@ from opwright import support
 
 
 class StringToHashBucket(support.SingleOutputOp[np.int64]):
-    """Maps each string to a bucket, by MurmurHash.
+    """Hashes each string into one of a number of buckets, with MurmurHash.
 
     The hash is the same in every process and on every machine, but collisions are easy to
     find. It gives other buckets than StringToHashBucketFast, which is quicker.
@@ -45,7 +45,7 @@ class StringToHashBucket(support.SingleOutputOp[np.int64]):
         string_tensor: ow.Input[ow.string],
         num_buckets: int,
     ) -> StringToHashBucket:
-        """Maps each string to a bucket, by MurmurHash.
+        """Hashes each string into one of a number of buckets, with MurmurHash.
 
         Args:
             string_tensor: The strings.

@@ -10,7 +10,7 @@ from opwright import support
 
 
 class StringToHashBucketFast(support.SingleOutputOp[np.int64]):
-    """Assigns each string to one of a number of buckets, by its hash.
+    """Hashes each string into one of a number of buckets, with FarmHash.
 
     The bucket is the FarmHash Fingerprint64 of the bytes, modulo `num_buckets`. It is the
     same in every process and on every machine, so it can index an embedding table with no
@@ -46,7 +46,7 @@ class StringToHashBucketFast(support.SingleOutputOp[np.int64]):
         input: ow.Input[ow.string],
         num_buckets: int,
     ) -> StringToHashBucketFast:
-        """Assigns each string to one of a number of buckets, by its hash.
+        """Hashes each string into one of a number of buckets, with FarmHash.
 
         Args:
             input: Strings, in a tensor of any shape.

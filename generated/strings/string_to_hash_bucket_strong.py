@@ -11,7 +11,7 @@ from opwright import support
 
 
 class StringToHashBucketStrong(support.SingleOutputOp[np.int64]):
-    """Maps each string to a bucket, by a hash with a secret key.
+    """Hashes each string into one of a number of buckets, with a secret key.
 
     The hash is SipHash-2-4. Someone who does not know `key` cannot choose strings that
     crowd one bucket.
@@ -55,7 +55,7 @@ class StringToHashBucketStrong(support.SingleOutputOp[np.int64]):
         num_buckets: int,
         key: Sequence[int],
     ) -> StringToHashBucketStrong:
-        """Maps each string to a bucket, by a hash with a secret key.
+        """Hashes each string into one of a number of buckets, with a secret key.
 
         Args:
             input: The strings.

@@ -17,9 +17,9 @@ OutType = TypeVar(
 
 
 class StringToNumber(support.SingleOutputOp[support.D]):
-    """Reads each string as a number.
+    """Parses each string as a number.
 
-    White space around the number is ignored. An integer is decimal digits with an optional
+    Whitespace around the number is ignored. An integer is decimal digits with an optional
     sign. A float may also have a point and an exponent, be hexadecimal as in `0x1.8p1`, or
     be `inf`, `infinity` or `nan` in any case. A float too large for `out_type` becomes
     infinite.
@@ -67,7 +67,7 @@ class StringToNumber(support.SingleOutputOp[support.D]):
         *,
         out_type: type[OutType] | np.dtype[OutType] | None = None,
     ) -> StringToNumber[OutType]:
-        """Reads each string as a number.
+        """Parses each string as a number.
 
         Args:
             string_tensor: Strings, in a tensor of any shape.

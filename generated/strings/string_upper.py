@@ -8,7 +8,7 @@ from opwright import support
 
 
 class StringUpper(support.SingleOutputOp[ow.string]):
-    """Converts each string to upper case.
+    """Converts each string to uppercase.
 
     With no `encoding`, only ASCII letters change. With `"utf-8"`, Unicode's rules apply,
     which may change the length (`ß` becomes `SS`), and malformed bytes become U+FFFD.
@@ -49,7 +49,7 @@ class StringUpper(support.SingleOutputOp[ow.string]):
         *,
         encoding: str = "",
     ) -> StringUpper:
-        """Converts each string to upper case.
+        """Converts each string to uppercase.
 
         Args:
             input: Strings, in a tensor of any shape.

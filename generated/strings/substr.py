@@ -18,7 +18,7 @@ T = TypeVar(  # type: ignore[misc]
 
 
 class Substr(support.SingleOutputOp[ow.string]):
-    """Cuts a substring out of each string.
+    """Extracts a substring of each string.
 
     Takes `len` units from position `pos`, or as many as there are. `input` broadcasts
     against `pos` and `len`, so one string can give several substrings.
@@ -84,7 +84,7 @@ class Substr(support.SingleOutputOp[ow.string]):
         *,
         unit: Literal["BYTE", "UTF8_CHAR"] = "BYTE",
     ) -> Substr:
-        """Cuts a substring out of each string.
+        """Extracts a substring of each string.
 
         Args:
             input: Strings, in a tensor of any shape.

@@ -13,7 +13,7 @@ Tsplits = TypeVar("Tsplits", bound=np.int32 | np.int64, default=np.int64)
 
 
 class UnicodeDecodeWithOffsets(support.MultiOutputOp, Generic[support.D]):
-    """Decodes each string into Unicode code points, and says where each starts.
+    """Decodes each string into Unicode code points, with the byte offset of each.
 
     Does what UnicodeDecode does. The offsets lead from a character back to its bytes, for
     instance to cut the original string with Substr.
@@ -93,7 +93,7 @@ class UnicodeDecodeWithOffsets(support.MultiOutputOp, Generic[support.D]):
         replace_control_characters: bool = False,
         Tsplits: type[Tsplits] | np.dtype[Tsplits] | None = None,
     ) -> UnicodeDecodeWithOffsets[Tsplits]:
-        """Decodes each string into Unicode code points, and says where each starts.
+        """Decodes each string into Unicode code points, with the byte offset of each.
 
         Args:
             input: Encoded strings, which are taken in row-major order.

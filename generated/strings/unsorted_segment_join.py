@@ -14,9 +14,9 @@ Tnumsegments = TypeVar("Tnumsegments", bound=np.int32 | np.int64, default=Any)
 
 
 class UnsortedSegmentJoin(support.SingleOutputOp[ow.string]):
-    """Joins the rows of strings that share a segment id.
+    """Concatenates the rows of strings that share a segment id.
 
-    The rows of a segment are joined element by element, in the order in which they come. A
+    The rows of a segment are joined elementwise, in the order in which they come. A
     segment with no rows holds empty strings. No separator is written until there is some
     text before it, so empty strings at the start of a segment leave no trace.
 
@@ -76,7 +76,7 @@ class UnsortedSegmentJoin(support.SingleOutputOp[ow.string]):
         *,
         separator: str = "",
     ) -> UnsortedSegmentJoin:
-        """Joins the rows of strings that share a segment id.
+        """Concatenates the rows of strings that share a segment id.
 
         Args:
             inputs: Strings, in a tensor whose shape starts with that of `segment_ids`.

@@ -35,9 +35,9 @@ T = TypeVar(  # type: ignore[misc]
 
 
 class ApplyAdam(support.SingleOutputOp[support.D]):
-    r"""One step of Adam, on reference variables.
+    r"""Takes one step of the Adam optimizer, on reference variables.
 
-    Each element changes by itself, with $g$ for `grad`:
+    The update is elementwise, with $g$ for `grad`:
 
     $$
     \begin{aligned}
@@ -51,7 +51,7 @@ class ApplyAdam(support.SingleOutputOp[support.D]):
     With `use_nesterov`, the last line has $\beta_1 m + (1 - \beta_1) g$ in the place of
     $m$.
 
-    All the variables change in one step for other threads, or not at all if the call fails.
+    All the variables change atomically, or not at all if the call fails.
 
     Args:
         var: The variable to improve.
@@ -59,9 +59,9 @@ class ApplyAdam(support.SingleOutputOp[support.D]):
             uint64, float16, bfloat16, float32, float64, complex64 or complex128. A
             graph may hold qint8, qint16, qint32, quint8 or quint16, which no kernel
             computes with.
-        m: The variable that holds the running mean of the gradient.
+        m: The variable that holds the moving average of the gradient.
             A mutable tensor with the dtype of `var`.
-        v: The variable that holds the running mean of the squared gradient.
+        v: The variable that holds the moving average of the squared gradient.
             A mutable tensor with the dtype of `var`.
         beta1_power: `beta1` to the power of the step's number, which counts from 1.
             A tensor with the dtype of `var`.
@@ -146,7 +146,7 @@ class ApplyAdam(support.SingleOutputOp[support.D]):
         use_locking: bool = False,
         use_nesterov: bool = False,
     ) -> ApplyAdam[T]:
-        """One step of Adam, on reference variables.
+        """Takes one step of the Adam optimizer, on reference variables.
 
         Args:
             var: The variable to improve.
@@ -154,9 +154,9 @@ class ApplyAdam(support.SingleOutputOp[support.D]):
                 uint64, float16, bfloat16, float32, float64, complex64 or complex128. A
                 graph may hold qint8, qint16, qint32, quint8 or quint16, which no kernel
                 computes with.
-            m: The variable that holds the running mean of the gradient.
+            m: The variable that holds the moving average of the gradient.
                 A mutable tensor with the dtype of `var`.
-            v: The variable that holds the running mean of the squared gradient.
+            v: The variable that holds the moving average of the squared gradient.
                 A mutable tensor with the dtype of `var`.
             beta1_power: `beta1` to the power of the step's number, which counts from 1.
                 A tensor with the dtype of `var`.

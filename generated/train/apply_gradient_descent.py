@@ -35,9 +35,9 @@ T = TypeVar(  # type: ignore[misc]
 
 
 class ApplyGradientDescent(support.SingleOutputOp[support.D]):
-    r"""One step of gradient descent, on a reference variable.
+    r"""Takes one step of the gradient descent optimizer, on a reference variable.
 
-    Each element changes by itself:
+    The update is elementwise:
 
     $$
     \mathrm{var} \leftarrow \mathrm{var} - \alpha \, \delta
@@ -101,7 +101,7 @@ class ApplyGradientDescent(support.SingleOutputOp[support.D]):
         *,
         use_locking: bool = False,
     ) -> ApplyGradientDescent[T]:
-        """One step of gradient descent, on a reference variable.
+        """Takes one step of the gradient descent optimizer, on a reference variable.
 
         Args:
             var: The variable to improve.

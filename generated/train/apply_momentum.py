@@ -35,9 +35,9 @@ T = TypeVar(  # type: ignore[misc]
 
 
 class ApplyMomentum(support.SingleOutputOp[support.D]):
-    r"""One step of gradient descent with momentum, on reference variables.
+    r"""Takes one step of the SGD optimizer with momentum, on reference variables.
 
-    Each element changes by itself, with $g$ for `grad`:
+    The update is elementwise, with $g$ for `grad`:
 
     $$
     \begin{aligned}
@@ -48,7 +48,7 @@ class ApplyMomentum(support.SingleOutputOp[support.D]):
 
     With `use_nesterov`, the step is `lr * (grad + momentum * accum)`.
 
-    All the variables change in one step for other threads, or not at all if the call fails.
+    All the variables change atomically, or not at all if the call fails.
 
     Args:
         var: The variable to improve.
@@ -122,7 +122,7 @@ class ApplyMomentum(support.SingleOutputOp[support.D]):
         use_locking: bool = False,
         use_nesterov: bool = False,
     ) -> ApplyMomentum[T]:
-        """One step of gradient descent with momentum, on reference variables.
+        """Takes one step of the SGD optimizer with momentum, on reference variables.
 
         Args:
             var: The variable to improve.

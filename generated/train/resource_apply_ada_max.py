@@ -35,9 +35,9 @@ T = TypeVar(  # type: ignore[misc]
 
 
 class ResourceApplyAdaMax(support.NoOutputOp):
-    r"""One step of AdaMax.
+    r"""Takes one step of the AdaMax optimizer.
 
-    Each element changes by itself, with $g$ for `grad`:
+    The update is elementwise, with $g$ for `grad`:
 
     $$
     \begin{aligned}
@@ -48,12 +48,12 @@ class ResourceApplyAdaMax(support.NoOutputOp):
     \end{aligned}
     $$
 
-    All the variables change in one step for other threads, or not at all if the call fails.
+    All the variables change atomically, or not at all if the call fails.
 
     Args:
         var: The variable to improve.
             A tensor of resource.
-        m: The variable that holds the running mean of the gradient.
+        m: The variable that holds the moving average of the gradient.
             A tensor of resource.
         v: The variable that holds the decayed maximum of the gradient's size.
             A tensor of resource.
@@ -129,12 +129,12 @@ class ResourceApplyAdaMax(support.NoOutputOp):
         *,
         use_locking: bool = False,
     ) -> ResourceApplyAdaMax:
-        """One step of AdaMax.
+        """Takes one step of the AdaMax optimizer.
 
         Args:
             var: The variable to improve.
                 A tensor of resource.
-            m: The variable that holds the running mean of the gradient.
+            m: The variable that holds the moving average of the gradient.
                 A tensor of resource.
             v: The variable that holds the decayed maximum of the gradient's size.
                 A tensor of resource.

@@ -35,9 +35,9 @@ T = TypeVar(  # type: ignore[misc]
 
 
 class ResourceApplyAdadelta(support.NoOutputOp):
-    r"""One step of Adadelta.
+    r"""Takes one step of the Adadelta optimizer.
 
-    Each element changes by itself, with $g$ for `grad`:
+    The update is elementwise, with $g$ for `grad`:
 
     $$
     \begin{aligned}
@@ -50,21 +50,22 @@ class ResourceApplyAdadelta(support.NoOutputOp):
 
     Here $u$ is `accum_update`.
 
-    All the variables change in one step for other threads, or not at all if the call fails.
+    All the variables change atomically, or not at all if the call fails.
 
     Args:
         var: The variable to improve.
             A tensor of resource.
-        accum: The variable that holds the running mean of the squared gradient.
+        accum: The variable that holds the moving average of the squared gradient.
             A tensor of resource.
-        accum_update: The variable that holds the running mean of the squared step.
+        accum_update: The variable that holds the moving average of the squared
+            step.
             A tensor of resource.
         lr: The learning rate, a scalar.
             A tensor of int8, int16, int32, int64, uint8, uint16, uint32, uint64,
             float16, bfloat16, float32, float64, complex64 or complex128. A graph
             may hold qint8, qint16, qint32, quint8 or quint16, which no kernel
             computes with.
-        rho: The decay of the running means, a scalar.
+        rho: The decay of the moving averages, a scalar.
             A tensor with the dtype of `lr`.
         epsilon: A small scalar that keeps the divisor above 0.
             A tensor with the dtype of `lr`.
@@ -123,21 +124,22 @@ class ResourceApplyAdadelta(support.NoOutputOp):
         *,
         use_locking: bool = False,
     ) -> ResourceApplyAdadelta:
-        """One step of Adadelta.
+        """Takes one step of the Adadelta optimizer.
 
         Args:
             var: The variable to improve.
                 A tensor of resource.
-            accum: The variable that holds the running mean of the squared gradient.
+            accum: The variable that holds the moving average of the squared gradient.
                 A tensor of resource.
-            accum_update: The variable that holds the running mean of the squared step.
+            accum_update: The variable that holds the moving average of the squared
+                step.
                 A tensor of resource.
             lr: The learning rate, a scalar.
                 A tensor of int8, int16, int32, int64, uint8, uint16, uint32, uint64,
                 float16, bfloat16, float32, float64, complex64 or complex128. A graph
                 may hold qint8, qint16, qint32, quint8 or quint16, which no kernel
                 computes with.
-            rho: The decay of the running means, a scalar.
+            rho: The decay of the moving averages, a scalar.
                 A tensor with the dtype of `lr`.
             epsilon: A small scalar that keeps the divisor above 0.
                 A tensor with the dtype of `lr`.

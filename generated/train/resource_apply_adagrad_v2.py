@@ -35,9 +35,9 @@ T = TypeVar(  # type: ignore[misc]
 
 
 class ResourceApplyAdagradV2(support.NoOutputOp):
-    r"""One step of Adagrad.
+    r"""Takes one step of the Adagrad optimizer.
 
-    Each element changes by itself, with $g$ for `grad`:
+    The update is elementwise, with $g$ for `grad`:
 
     $$
     \begin{aligned}
@@ -47,7 +47,7 @@ class ResourceApplyAdagradV2(support.NoOutputOp):
     \end{aligned}
     $$
 
-    All the variables change in one step for other threads, or not at all if the call fails.
+    All the variables change atomically, or not at all if the call fails.
 
     Args:
         var: The variable to improve.
@@ -116,7 +116,7 @@ class ResourceApplyAdagradV2(support.NoOutputOp):
         use_locking: bool = False,
         update_slots: bool = True,
     ) -> ResourceApplyAdagradV2:
-        """One step of Adagrad.
+        """Takes one step of the Adagrad optimizer.
 
         Args:
             var: The variable to improve.

@@ -35,9 +35,9 @@ T = TypeVar(  # type: ignore[misc]
 
 
 class ResourceApplyAdam(support.NoOutputOp):
-    r"""One step of Adam.
+    r"""Takes one step of the Adam optimizer.
 
-    Each element changes by itself, with $g$ for `grad`:
+    The update is elementwise, with $g$ for `grad`:
 
     $$
     \begin{aligned}
@@ -51,14 +51,14 @@ class ResourceApplyAdam(support.NoOutputOp):
     With `use_nesterov`, the last line has $\beta_1 m + (1 - \beta_1) g$ in the place of
     $m$.
 
-    All the variables change in one step for other threads, or not at all if the call fails.
+    All the variables change atomically, or not at all if the call fails.
 
     Args:
         var: The variable to improve.
             A tensor of resource.
-        m: The variable that holds the running mean of the gradient.
+        m: The variable that holds the moving average of the gradient.
             A tensor of resource.
-        v: The variable that holds the running mean of the squared gradient.
+        v: The variable that holds the moving average of the squared gradient.
             A tensor of resource.
         beta1_power: `beta1` to the power of the step's number, which counts from 1.
             A tensor of int8, int16, int32, int64, uint8, uint16, uint32, uint64,
@@ -140,14 +140,14 @@ class ResourceApplyAdam(support.NoOutputOp):
         use_locking: bool = False,
         use_nesterov: bool = False,
     ) -> ResourceApplyAdam:
-        """One step of Adam.
+        """Takes one step of the Adam optimizer.
 
         Args:
             var: The variable to improve.
                 A tensor of resource.
-            m: The variable that holds the running mean of the gradient.
+            m: The variable that holds the moving average of the gradient.
                 A tensor of resource.
-            v: The variable that holds the running mean of the squared gradient.
+            v: The variable that holds the moving average of the squared gradient.
                 A tensor of resource.
             beta1_power: `beta1` to the power of the step's number, which counts from 1.
                 A tensor of int8, int16, int32, int64, uint8, uint16, uint32, uint64,

@@ -35,9 +35,9 @@ T = TypeVar(  # type: ignore[misc]
 
 
 class ResourceApplyCenteredRMSProp(support.NoOutputOp):
-    r"""One step of RMSProp that divides by the gradient's standard deviation.
+    r"""Takes one step of centered RMSProp, which divides by the gradient's standard deviation.
 
-    Each element changes by itself, with $g$ for `grad`:
+    The update is elementwise, with $g$ for `grad`:
 
     $$
     \begin{aligned}
@@ -49,14 +49,14 @@ class ResourceApplyCenteredRMSProp(support.NoOutputOp):
     \end{aligned}
     $$
 
-    All the variables change in one step for other threads, or not at all if the call fails.
+    All the variables change atomically, or not at all if the call fails.
 
     Args:
         var: The variable to improve.
             A tensor of resource.
-        mg: The variable that holds the running mean of the gradient.
+        mg: The variable that holds the moving average of the gradient.
             A tensor of resource.
-        ms: The variable that holds the running mean of the squared gradient.
+        ms: The variable that holds the moving average of the squared gradient.
             A tensor of resource.
         mom: The variable that holds the last step.
             A tensor of resource.
@@ -65,7 +65,7 @@ class ResourceApplyCenteredRMSProp(support.NoOutputOp):
             float16, bfloat16, float32, float64, complex64 or complex128. A graph
             may hold qint8, qint16, qint32, quint8 or quint16, which no kernel
             computes with.
-        rho: The decay of the running means, a scalar.
+        rho: The decay of the moving averages, a scalar.
             A tensor with the dtype of `lr`.
         momentum: The share of the last step that is kept, a scalar.
             A tensor with the dtype of `lr`.
@@ -132,14 +132,14 @@ class ResourceApplyCenteredRMSProp(support.NoOutputOp):
         *,
         use_locking: bool = False,
     ) -> ResourceApplyCenteredRMSProp:
-        """One step of RMSProp that divides by the gradient's standard deviation.
+        """Takes one step of centered RMSProp, which divides by the gradient's standard deviation.
 
         Args:
             var: The variable to improve.
                 A tensor of resource.
-            mg: The variable that holds the running mean of the gradient.
+            mg: The variable that holds the moving average of the gradient.
                 A tensor of resource.
-            ms: The variable that holds the running mean of the squared gradient.
+            ms: The variable that holds the moving average of the squared gradient.
                 A tensor of resource.
             mom: The variable that holds the last step.
                 A tensor of resource.
@@ -148,7 +148,7 @@ class ResourceApplyCenteredRMSProp(support.NoOutputOp):
                 float16, bfloat16, float32, float64, complex64 or complex128. A graph
                 may hold qint8, qint16, qint32, quint8 or quint16, which no kernel
                 computes with.
-            rho: The decay of the running means, a scalar.
+            rho: The decay of the moving averages, a scalar.
                 A tensor with the dtype of `lr`.
             momentum: The share of the last step that is kept, a scalar.
                 A tensor with the dtype of `lr`.

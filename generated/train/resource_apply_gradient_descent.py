@@ -35,9 +35,9 @@ T = TypeVar(  # type: ignore[misc]
 
 
 class ResourceApplyGradientDescent(support.NoOutputOp):
-    r"""One step of gradient descent.
+    r"""Takes one step of the stochastic gradient descent (SGD) optimizer.
 
-    Each element changes by itself:
+    The update is elementwise:
 
     $$
     \mathrm{var} \leftarrow \mathrm{var} - \alpha \, \delta
@@ -97,7 +97,7 @@ class ResourceApplyGradientDescent(support.NoOutputOp):
         *,
         use_locking: bool = False,
     ) -> ResourceApplyGradientDescent:
-        """One step of gradient descent.
+        """Takes one step of the stochastic gradient descent (SGD) optimizer.
 
         Args:
             var: The variable to improve.

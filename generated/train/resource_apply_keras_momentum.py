@@ -35,9 +35,9 @@ T = TypeVar(  # type: ignore[misc]
 
 
 class ResourceApplyKerasMomentum(support.NoOutputOp):
-    r"""One step of gradient descent with momentum that includes the learning rate.
+    r"""Takes one step of SGD with momentum that includes the learning rate, as in Keras.
 
-    Each element changes by itself, with $g$ for `grad`:
+    The update is elementwise, with $g$ for `grad`:
 
     $$
     \begin{aligned}
@@ -49,7 +49,7 @@ class ResourceApplyKerasMomentum(support.NoOutputOp):
     With `use_nesterov`, `var` grows by `momentum * accum - lr * grad`. It differs from
     ResourceApplyMomentum only when `lr` changes between steps.
 
-    All the variables change in one step for other threads, or not at all if the call fails.
+    All the variables change atomically, or not at all if the call fails.
 
     Args:
         var: The variable to improve.
@@ -117,7 +117,7 @@ class ResourceApplyKerasMomentum(support.NoOutputOp):
         use_locking: bool = False,
         use_nesterov: bool = False,
     ) -> ResourceApplyKerasMomentum:
-        """One step of gradient descent with momentum that includes the learning rate.
+        """Takes one step of SGD with momentum that includes the learning rate, as in Keras.
 
         Args:
             var: The variable to improve.

@@ -35,9 +35,9 @@ T = TypeVar(  # type: ignore[misc]
 
 
 class ResourceApplyMomentum(support.NoOutputOp):
-    r"""One step of gradient descent with momentum.
+    r"""Takes one step of the SGD optimizer with momentum.
 
-    Each element changes by itself, with $g$ for `grad`:
+    The update is elementwise, with $g$ for `grad`:
 
     $$
     \begin{aligned}
@@ -48,7 +48,7 @@ class ResourceApplyMomentum(support.NoOutputOp):
 
     With `use_nesterov`, the step is `lr * (grad + momentum * accum)`.
 
-    All the variables change in one step for other threads, or not at all if the call fails.
+    All the variables change atomically, or not at all if the call fails.
 
     Args:
         var: The variable to improve.
@@ -116,7 +116,7 @@ class ResourceApplyMomentum(support.NoOutputOp):
         use_locking: bool = False,
         use_nesterov: bool = False,
     ) -> ResourceApplyMomentum:
-        """One step of gradient descent with momentum.
+        """Takes one step of the SGD optimizer with momentum.
 
         Args:
             var: The variable to improve.

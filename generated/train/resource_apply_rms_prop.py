@@ -35,9 +35,9 @@ T = TypeVar(  # type: ignore[misc]
 
 
 class ResourceApplyRMSProp(support.NoOutputOp):
-    r"""One step of RMSProp.
+    r"""Takes one step of the RMSProp optimizer.
 
-    Each element changes by itself, with $g$ for `grad`:
+    The update is elementwise, with $g$ for `grad`:
 
     $$
     \begin{aligned}
@@ -48,12 +48,12 @@ class ResourceApplyRMSProp(support.NoOutputOp):
     \end{aligned}
     $$
 
-    All the variables change in one step for other threads, or not at all if the call fails.
+    All the variables change atomically, or not at all if the call fails.
 
     Args:
         var: The variable to improve.
             A tensor of resource.
-        ms: The variable that holds the running mean of the squared gradient.
+        ms: The variable that holds the moving average of the squared gradient.
             A tensor of resource.
         mom: The variable that holds the last step.
             A tensor of resource.
@@ -62,7 +62,7 @@ class ResourceApplyRMSProp(support.NoOutputOp):
             float16, bfloat16, float32, float64, complex64 or complex128. A graph
             may hold qint8, qint16, qint32, quint8 or quint16, which no kernel
             computes with.
-        rho: The decay of the running means, a scalar.
+        rho: The decay of the moving averages, a scalar.
             A tensor with the dtype of `lr`.
         momentum: The share of the last step that is kept, a scalar.
             A tensor with the dtype of `lr`.
@@ -125,12 +125,12 @@ class ResourceApplyRMSProp(support.NoOutputOp):
         *,
         use_locking: bool = False,
     ) -> ResourceApplyRMSProp:
-        """One step of RMSProp.
+        """Takes one step of the RMSProp optimizer.
 
         Args:
             var: The variable to improve.
                 A tensor of resource.
-            ms: The variable that holds the running mean of the squared gradient.
+            ms: The variable that holds the moving average of the squared gradient.
                 A tensor of resource.
             mom: The variable that holds the last step.
                 A tensor of resource.
@@ -139,7 +139,7 @@ class ResourceApplyRMSProp(support.NoOutputOp):
                 float16, bfloat16, float32, float64, complex64 or complex128. A graph
                 may hold qint8, qint16, qint32, quint8 or quint16, which no kernel
                 computes with.
-            rho: The decay of the running means, a scalar.
+            rho: The decay of the moving averages, a scalar.
                 A tensor with the dtype of `lr`.
             momentum: The share of the last step that is kept, a scalar.
                 A tensor with the dtype of `lr`.
