@@ -1,25 +1,40 @@
-"""Makes an op of a Python function while a program runs."""
+"""`@ow.op`, which makes an annotated function an op and leaves it a function."""
 
 from __future__ import annotations
 
+import functools
 import sys
-from collections.abc import Callable, Sequence
-from dataclasses import replace
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from types import FrameType
-from typing import Any
+from typing import Any, NamedTuple
 
-from opwright.codegen.findings import BadInput
-from opwright.codegen.frontends.python.functions import (
-    Options,
-    definition_of,
-    written_function,
-)
-from opwright.codegen.model import layout
-from opwright.codegen.targets.python.names import RESERVED
-from opwright.loading import in_memory
-from opwright.runtime.ops.library import as_library
-from opwright.runtime.ops.registry import kernel
-from opwright.runtime.values.errors import InvalidArgumentError, require
+from opwright.runtime.authoring.function_ops import FunctionOp
+from opwright.runtime.authoring.reading.function import signature_of
+from opwright.runtime.graph.scope import Scope
+from opwright.runtime.ops import registry
+from opwright.runtime.values.errors import require
+
+# The bridge for a tensor, by the package that defines its class.
+_BRIDGES = {
+    "torch": "to_torch",
+    "jax": "to_jax",
+    "jaxlib": "to_jax",
+    "tensorflow": "to_tensorflow",
+}
+
+
+class OpOptions(NamedTuple):
+    """What `@ow.op(...)` is told, because no annotation can say it."""
+
+    name: str | None
+    endpoints: tuple[str, ...]
+    stateful: bool
+    composite: bool
+    traits: dict[str, Any]
+    aliases: tuple[str, ...]
+    equivalents: Any
+    since: str
+    superseded_by: str
 
 
 def op(
@@ -29,49 +44,124 @@ def op(
     name: str | None = None,
     endpoint: str | Sequence[str] = (),
     stateful: bool = False,
+    composite: bool = False,
+    elementwise: bool = False,
+    batched: bool | Sequence[str] = False,
+    aliases: str | Sequence[str] = (),
+    equivalents: str | Sequence[str] = (),
+    since: str = "",
+    superseded_by: str = "",
 ) -> Any:
-    """Makes an annotated NumPy or Numba function an op, and gives its wrapper class.
+    """Makes an annotated NumPy or Numba function an op.
 
-    The array parameters are the inputs, and the keyword-only ones the attrs. The
-    docstring gives the docs, and the function itself is the kernel.
+    The array parameters are the inputs, and the others the attrs. The docstring gives
+    the docs, and the function itself is the kernel.
+
+    The result is still a function. It returns arrays for arrays, operands for operands,
+    and PyTorch, JAX or TensorFlow tensors for those. Its `create` takes a scope first.
 
     Args:
         function: The function, unless this is called for its options alone.
         name: The op's name, if not the function's in CamelCase.
         endpoint: Its method of a library's `Ops`, such as "nn.soft_clip", or several.
         stateful: Whether equal inputs may give other outputs, or it has an effect.
+        composite: Whether to trace the body into built-in ops.
+        elementwise: Whether each result depends only on the inputs at its position.
+        batched: Whether the leading axes of all, or the named, inputs are batch axes.
+        aliases: Other names by which the reference's search finds the op.
+        equivalents: The same function in other libraries, such as "numpy.clip".
+        since: The version of the library that added the op.
+        superseded_by: The name of an op to prefer.
     """
-    is_several = isinstance(endpoint, list | tuple)
-    endpoints: Any = endpoint if is_several else [endpoint]
     require(
-        all(isinstance(each, str) for each in (name or "", *endpoints)),
-        f"name and endpoint must be strings, got {name!r} and {endpoint!r}",
+        all(isinstance(each, str) for each in (name or "", since, superseded_by)),
+        f"name, since and superseded_by must be strings, got {name!r}, {since!r} and "
+        f"{superseded_by!r}",
     )
-    options = Options(name, endpoints, bool(stateful))
+    traits = {
+        "elementwise": bool(elementwise),
+        "batched": batched if isinstance(batched, bool) else _names("batched", batched),
+    }
+    options = OpOptions(
+        name,
+        _names("endpoint", endpoint),
+        bool(stateful),
+        bool(composite),
+        {trait: value for trait, value in traits.items() if value},
+        _names("aliases", aliases),
+        _names("equivalents", equivalents),
+        since,
+        superseded_by,
+    )
     if function is None:
-        return lambda function: _wrapper_of(function, options, sys._getframe(1))
-    return _wrapper_of(function, options, sys._getframe(1))
+        return lambda function: _define(function, options, sys._getframe(1))
+    return _define(function, options, sys._getframe(1))
 
 
-def _wrapper_of(
-    function: Callable[..., Any], options: Options, caller: FrameType
-) -> Any:
-    try:
-        # A postponed annotation is text, which may name the caller's local variables.
-        definition = definition_of(function, options, caller.f_locals)
-    except BadInput as error:
-        raise InvalidArgumentError(str(error)) from None
-    package = in_memory(layout.lay_out([definition], RESERVED, []))
-    wrapper = as_library(package).wrapper(definition.name)
-    kernel(wrapper)(function)
-    written, module = written_function(function), caller.f_globals.get("__name__", "")
-    name = written.__qualname__
-    wrapper.__definition__ = replace(
-        definition, function=f"{module}.{written.__name__}"
+def _names(option: str, given: Any) -> tuple[str, ...]:
+    names = tuple(given) if isinstance(given, list | tuple) else (given,)
+    require(
+        all(isinstance(each, str) for each in names),
+        f"{option} must be a name or a list of names, got {given!r}",
     )
-    members = getattr(sys.modules.get(module), "__dict__", None)
-    is_top_level = members is written.__globals__ and name.isidentifier()
-    if is_top_level and written.__globals__.get(name) is not function:
-        # The class takes the function's place, so that is where pickle will find it.
-        wrapper.__module__, wrapper.__qualname__ = module, name
-    return wrapper
+    return names
+
+
+def _define(function: Callable[..., Any], options: OpOptions, caller: FrameType) -> Any:
+    signature = signature_of(
+        function,
+        name=options.name,
+        stateful=options.stateful,
+        composite=options.composite,
+        local_names=caller.f_locals,  # a postponed annotation may name any of these
+    )
+    if not isinstance(batched := options.traits.get("batched", ()), bool):
+        inputs = [arg.name for arg in signature.inputs]
+        require(set(batched) <= set(inputs), f"batched must name some of {inputs}")
+    module = caller.f_globals.get("__name__", "__main__")
+    op_type = FunctionOp(signature, module, options.endpoints)
+
+    def call(*arguments: Any, **keywords: Any) -> Any:
+        if arguments and isinstance(arguments[0], Scope):
+            return op_type.create(*arguments, **keywords)
+        if bridge := _bridge_for((*arguments, *keywords.values())):
+            return _call_through(bridge, call, arguments, keywords)
+        return op_type.call(arguments, keywords)
+
+    functools.update_wrapper(call, signature.written, updated=())
+    call.__module__ = module
+    vars(call).update(
+        __wrapped__=function,
+        __op_type__=op_type,
+        __op_options__=options,
+        create=op_type.wrapper.create,
+    )
+    where = registry.Site(module, None)
+    registry.kernel(call, library=where)(function)
+    registry.traits(call, library=where, **options.traits)
+    return call
+
+
+def _bridge_for(values: Iterable[Any]) -> str | None:
+    """The name of the bridge for the first framework tensor among `values`."""
+    for value in values:
+        if isinstance(value, list | tuple):
+            found = _bridge_for(value)
+        elif hasattr(value, "shape"):
+            packages = (x.__module__.partition(".")[0] for x in type(value).__mro__)
+            found = next(filter(None, map(_BRIDGES.get, packages)), None)
+        else:
+            continue
+        if found:
+            return found
+    return None
+
+
+def _call_through(
+    bridge: str, function: Any, arguments: Sequence[Any], keywords: Mapping[str, Any]
+) -> Any:
+    from opwright.runtime.bridges import functions
+
+    op_type = function.__op_type__
+    results = getattr(functions, bridge)(op_type.wrapper)(*arguments, **keywords)
+    return op_type.signature.pack(results) if isinstance(results, tuple) else results

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import itertools
 import os
 import re
 import textwrap
@@ -17,11 +16,10 @@ from opwright.codegen.frontends.sources import find_sources, from_bytes
 from opwright.codegen.model.library import Library
 from opwright.codegen.mounting import Mount, import_roots
 from opwright.codegen.settings import Settings, is_module_name
-from opwright.runtime.ops.library import LOADED_PREFIX, as_library
+from opwright.runtime.ops.library import as_library, new_package_name
 from opwright.runtime.ops.op_type import op_type_in
+from opwright.runtime.ops.registry import site
 from opwright.runtime.values.errors import InvalidArgumentError, require
-
-_numbers = itertools.count(1)
 
 
 def load_ops(
@@ -47,17 +45,13 @@ def load_ops(
         raise InvalidArgumentError(str(error)) from None
     for finding in library.warnings:
         warnings.warn(str(finding), stacklevel=2)
-    package = in_memory(library, kernels)
+    name = new_package_name()
+    settings = Settings(out=Path(name), package=name, kernels=kernels)
+    package = Mount(library, settings).import_all()
+    as_library(package).defined_in = site(None).module
     if library.function_modules:
         _link_functions(package, Path(text_or_path).expanduser())
     return package
-
-
-def in_memory(library: Library, kernels: str | None = None) -> ModuleType:
-    """The generated package of `library`, under a new name."""
-    name = f"{LOADED_PREFIX}{next(_numbers)}"
-    settings = Settings(out=Path(name), package=name, kernels=kernels)
-    return Mount(library, settings).import_all()
 
 
 def _link_functions(package: ModuleType, path: Path) -> None:

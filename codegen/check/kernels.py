@@ -19,12 +19,12 @@ from opwright.codegen.model import library as model
 from opwright.codegen.model.definitions import Definition
 from opwright.codegen.model.library import Op
 from opwright.opdefs.schema.dtypes import NAMES, UNSUPPORTED
+from opwright.runtime.autodiff import array_rules
 from opwright.runtime.ops import inventory
 from opwright.runtime.ops.dtype_filter import DTypeFilter
 from opwright.runtime.ops.library import Library, is_within
 from opwright.runtime.ops.op_type import op_type_in
 from opwright.runtime.ops.registrations import Registration, Role
-from opwright.runtime.ops.registry import SCRIPT
 from opwright.runtime.ops.signature import parameter_name
 
 
@@ -129,6 +129,10 @@ def _check_function(
         verb = "says" if op.is_composite else "lacks"
         message = f"{subject} never runs: the definition {verb} `composite: true`"
         yield Finding(place, Rule.KERNEL_WITHOUT_OP, message)
+    elif role in ("vjp", "jvp") and found.function:
+        signature = op_type_in(library, op.name).signature
+        for problem in array_rules.mistakes(found.function, role, signature):
+            yield Finding(place, Rule.KERNEL_MISMATCH, f"{subject} {problem}")
     elif found.function:
         problems = list(parameters.mismatches(found.function, role, op))
         if not _is_shared(found):  # or its parameters may be named after another op's
@@ -165,8 +169,6 @@ def _strings_in(function: Any) -> set[str]:
 
 def _place_of(found: Registration) -> Location:
     code = _code_of(found.function)
-    if code and found.module == SCRIPT:  # it was registered for a class
-        return place_in(code.co_filename, code.co_firstlineno)
     file = getattr(sys.modules.get(found.module), "__file__", None) or found.module
     is_there = code is not None and code.co_filename == file
     return place_in(file, code.co_firstlineno if code and is_there else 0)

@@ -17,7 +17,7 @@ from opwright.codegen.mounting import Mount, make_importable
 from opwright.codegen.settings import Settings
 from opwright.runtime.ops import inventory
 from opwright.runtime.ops import library as libraries
-from opwright.runtime.ops.registrations import on_import
+from opwright.runtime.ops.registry import in_kernel_package
 
 
 @contextmanager
@@ -55,7 +55,7 @@ def import_code(library: Library, kernels: str | None) -> Iterator[Finding]:
 def import_all(module: str) -> Iterator[Finding]:
     """Imports `module` and all below it, and reports each that fails."""
     try:
-        folders = getattr(importlib.import_module(module), "__path__", [])
+        folders = getattr(libraries.import_kernel_module(module), "__path__", [])
     except (Exception, SystemExit) as error:
         yield _failure(module, error)
         return
@@ -76,7 +76,7 @@ def modules_loaded_by(module: str, package: str) -> set[str]:
     modules = {name: sys.modules.pop(name) for name in imported()}
     try:
         with suppress(ModuleNotFoundError):  # a family need not have a module
-            importlib.import_module(module)
+            libraries.import_kernel_module(module)
         return set(imported())
     finally:
         sys.modules.update(modules)
@@ -84,7 +84,8 @@ def modules_loaded_by(module: str, package: str) -> set[str]:
         if parent:
             setattr(sys.modules[parent], name, modules[package])
         for op, role, registration in registered:
-            on_import.add(op, role, registration)
+            for each in in_kernel_package(op, registration.module):
+                each.table.add(op, role, registration)
 
 
 def _failure(module: str, error: BaseException) -> Finding:

@@ -47,9 +47,7 @@ def _signature(op: Op) -> str:
 
 
 def _home(found: Registration) -> str:
-    is_by_class = found.module == registry.SCRIPT
-    written_in = getattr(found.function, "__module__", None) if is_by_class else None
-    return f"in {written_in or found.module}"
+    return f"in {found.module}"
 
 
 def _status(op_type: OpType) -> Iterator[tuple[str, str]]:

@@ -20,10 +20,12 @@ from opwright.runtime.compute.precision import in_float32
 from opwright.runtime.compute.splitting import by_element
 from opwright.runtime.graph.operation import Operation
 from opwright.runtime.ops.registry import (
+    OpLike,
     kernel,
     no_gradient,
     register_gradient,
     shape_rule,
+    site,
     traits,
 )
 from opwright.runtime.values import shapes
@@ -49,7 +51,7 @@ MINUS_ONE = Chain(lambda ops, grad, *_: ops.math.neg(grad), is_exact=True)
 
 
 def elementwise(
-    names: str | type | tuple[str | type, ...],
+    names: OpLike | tuple[OpLike, ...],
     compute: Callable[..., Any],
     *derivatives: Derivative,
     broadcasts: bool = True,
@@ -71,6 +73,7 @@ def elementwise(
     The inputs broadcast, or with `broadcasts=False` must all have the same shape.
     """
     ops = names if isinstance(names, tuple) else (names,)
+    library = site(library)
     shape_rule(*ops, library=library)(
         broadcast_shape if broadcasts else shapes.same_shape
     )

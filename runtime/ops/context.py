@@ -71,7 +71,7 @@ class State:
 class Context:
     """A kernel's view of the Session, or of the eager scope, that runs it."""
 
-    __slots__ = ("_state", "_owner", "_inputs", "node")
+    __slots__ = ("_state", "_owner", "_inputs", "_copies", "node")
 
     def __init__(
         self,
@@ -83,6 +83,7 @@ class Context:
         self._state = state
         self._owner = owner
         self._inputs = inputs  # of an eager op, as its caller gave them
+        self._copies: list[tuple[Array, Array]] = []  # each input, and its copy
         self.node = node
         """The name of the running node; None in eager code."""
 
@@ -141,11 +142,22 @@ class Context:
     def writable(self, array: Array) -> Array:
         """`array`'s own memory if the kernel may write into it, else a copy."""
         may_write = self._state.may_write
+        for place, (original, copied) in enumerate(self._copies):
+            if copied is array:  # from here on, writing into this input is no mistake
+                array = self._copies.pop(place)[0] if may_write else original
+                break
         if self.node is None and may_write is not None:
             given = next((x for x in self._inputs if _is_same_view(x, array)), array)
             if given.flags.writeable and may_write(given):
                 return given
         return array.copy()
+
+
+def with_originals(context: Context, copies: list[tuple[Array, Array]]) -> Context:
+    """`context` for a kernel that runs on copies: pairs of an input and its copy."""
+    changed = copy.copy(context)
+    changed._copies = copies
+    return changed
 
 
 def seeded_state(context: Context, *seeds: int) -> dict[str, Any]:

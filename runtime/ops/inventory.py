@@ -1,16 +1,15 @@
-"""Questions about all that is registered, as tools and overrides ask them."""
+"""Queries over all registrations, for the command line and for gradient overrides."""
 
 from __future__ import annotations
 
-import importlib
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from opwright.runtime.ops import library as libraries
 from opwright.runtime.ops.dtype_filter import DTypeFilter
 from opwright.runtime.ops.op_type import op_type_named
-from opwright.runtime.ops.registrations import Registration, Role, Routine, on_import
-from opwright.runtime.ops.registry import loose_gradients, nothing_flows
+from opwright.runtime.ops.registrations import Registration, Role, Routine, by_name
+from opwright.runtime.ops.registry import nothing_flows
 
 
 class Coverage(NamedTuple):
@@ -26,47 +25,46 @@ class Coverage(NamedTuple):
         return not self.limits or any(x.allows(attr, dtype) for x in self.limits)
 
 
-def loose_gradient(name: str) -> Routine | None:
-    """The newest gradient called `name` that no library's op has claimed."""
-    claimants = [each for each in libraries.imported() if name in each.ops]
-    claimed = [each.find(name, "gradient") for each in claimants]
-
-    def is_loose(module: str) -> bool:
-        return not any(each.holds(module) for each in claimants) and not any(
-            found and found.module == module for found in claimed
-        )
-
-    found = loose_gradients.find(name, "gradient", bool)
-    found = found or on_import.find(name, "gradient", is_loose)
-    return found.function if found else None
+def unattached_gradient(name: str) -> Routine | None:
+    """The latest gradient registered as `name` that belongs to no library's op."""
+    owners = [each for each in libraries.imported() if name in each.ops]
+    attached = [x for owner in owners for x in owner.table.functions(name, "gradient")]
+    found = (x for x in by_name.functions(name, "gradient") if x not in attached)
+    return next((each.function for each in found), None)
 
 
 def gradient_names() -> list[str]:
     """Every name under which a gradient is registered."""
-    tables = (loose_gradients, on_import, *(x.overrides for x in libraries.imported()))
+    tables = (by_name, *(each.table for each in libraries.imported()))
     return [name for table in tables for name, role, _ in table if role == "gradient"]
 
 
 def written_in(kernel_package: str) -> Iterator[tuple[str, Role, Registration]]:
     """Each op, role and registration from the imported modules of a kernel package."""
-    for op, role, each in on_import:
+    for op, role, each in by_name:
         if libraries.is_within(each.module, kernel_package):
             yield op, role, each
 
 
 def forget(kernel_package: str) -> None:
-    """Drops what a kernel package registered, before it is imported anew."""
-    on_import.forget(lambda module: libraries.is_within(module, kernel_package))
+    """Drops what a kernel package registered, before it is imported again."""
+    for table in (by_name, *(each.table for each in libraries.imported())):
+        table.remove(lambda _, module: libraries.is_within(module, kernel_package))
+
+
+def forget_overrides(library: libraries.Library) -> None:
+    """Drops what was registered for `library` outside its kernel package."""
+    library.table.remove(lambda _, module: not library.holds(module))
 
 
 def registered_in(kernel_package: str) -> dict[str, dict[Role, Routine | None]]:
     """Imports a whole kernel package, and gives what it registers for each op."""
     import pkgutil
 
-    root = importlib.import_module(kernel_package)
+    root = libraries.import_kernel_module(kernel_package)
     folders = getattr(root, "__path__", [])
     for found in pkgutil.walk_packages(folders, f"{kernel_package}."):
-        importlib.import_module(found.name)
+        libraries.import_kernel_module(found.name)
     table: dict[str, dict[Role, Routine | None]] = {}
     for op, role, each in written_in(kernel_package):
         table.setdefault(op, {})[role] = each.function

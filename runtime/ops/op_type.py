@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import importlib
-import sys
 from collections.abc import Hashable, Mapping
 from functools import cache, cached_property, wraps
 from typing import Any, get_args
@@ -13,9 +12,16 @@ from opwright.runtime.ops import library as libraries
 from opwright.runtime.ops import registry
 from opwright.runtime.ops.dtype_filter import DTypeFilter
 from opwright.runtime.ops.library import Library
-from opwright.runtime.ops.registrations import Registration, Role, Routine, outdate_with
-from opwright.runtime.ops.signature import Signature, parameter_name
+from opwright.runtime.ops.parameters import keywords_of as keywords_of
+from opwright.runtime.ops.registrations import (
+    Registration,
+    Role,
+    Routine,
+    invalidate_with,
+)
+from opwright.runtime.ops.signature import Signature
 from opwright.runtime.ops.traits import Traits
+from opwright.runtime.values.caches import Cache
 from opwright.runtime.values.errors import InternalError, UnimplementedError
 
 
@@ -38,15 +44,17 @@ class Implementation:
         self.functions = functions
         self.traits = traits
         self.extra_attrs = extra_attrs or {}
-        """The defaults of the attrs that only a fallback_op has."""
+        """The defaults of the attrs that only the built-in fallback op has."""
         self.is_builtin = is_builtin
-        """Whether it is the built-in op's, owned or borrowed."""
+        """Whether it is that of a built-in op, used directly or as a fallback."""
         self.has_builtin_kernel = has_builtin_kernel
         """Whether the kernel is one that comes with opwright."""
         self.by_dtype: dict[DTypeFilter, Implementation] = {}
-        """What takes its place for some dtypes. The first that admits a call counts."""
+        """Implementations for some dtypes only. The first that fits a call is used."""
         self.is_current = True
-        self.checked_calls: dict[Hashable, Any] = {}
+        self.array_rules: dict[str, Any] = {}
+        """The `vjp` and `jvp`, once their parameters have been read."""
+        self.checked_calls: Cache[Hashable, Any] = Cache()
         """Eager calls that passed their checks, by the arguments' types and shapes."""
 
     def serving(self, attrs: Mapping[str, Any]) -> Implementation:
@@ -74,25 +82,34 @@ class OpType:
         kinds = {attr.item_kind for attr in signature.attrs.values()}
         self.takes_functions, self.takes_tensors = "func" in kinds, "tensor" in kinds
         self.takes_references = any(arg.ref for arg in signature.inputs)
-        self.calls: dict[Hashable, Any] = {}
+        self.calls: Cache[Hashable, Any] = Cache()
         """A `Call` for each set of attrs that has been checked."""
+        self.derivatives: dict[str, OpType] = {}
+        """The ops that run its `@ow.vjp` and `@ow.jvp`, made on first use."""
         self._implementation = fixed
 
     def __reduce__(self) -> tuple[Any, ...]:
-        wrapper = self.library.wrapper(self.name)
-        home = sys.modules.get(wrapper.__module__)
-        is_named = getattr(home, wrapper.__qualname__, None) is wrapper
-        if is_named and not libraries.is_within(
-            wrapper.__module__, self.library.package
-        ):
-            return op_type_of, (wrapper,)  # `@ow.op` put it in its function's place
         return op_type_in, (self.library, self.name)
+
+    @property
+    def wrapper(self) -> Any:
+        """The op's wrapper class."""
+        return self.library.wrapper(self.name)
 
     @cached_property
     def original(self) -> OpType:
         """The op that `@ow.op` made, if this one is generated from it; else itself."""
         function = self.signature.function
         return op_type_named(function, self.name) if function else self
+
+    def framework_kernels(self) -> dict[tuple[str, str | None], Routine]:
+        """The kernels on other frameworks' tensors, by framework and device."""
+        _ = self.implementation  # imports the kernel module
+        homes = (self.original.library, self.library)
+        found = (
+            x for y in homes for x in y.search(self.name, "framework kernel")[::-1]
+        )
+        return {x.target: x.function for x in found if x.target and x.function}
 
     def registration(self, role: Role) -> Registration | None:
         """What is registered for this op, or else for its `original`."""
@@ -115,7 +132,7 @@ class OpType:
         if found is None or not found.is_current:
             found = self._implementation = self._implement()
             for each in (found, *found.by_dtype.values()):
-                outdate_with(self.name, each)
+                invalidate_with(self.name, each)
         return found
 
     @property
@@ -126,17 +143,18 @@ class OpType:
         library = self.library
         if self.original is self:
             library.import_kernels(self.signature.family)
-        found = {role: self.registration(role) for role in get_args(Role)}
+        roles = (role for role in get_args(Role) if role != "framework kernel")
+        found = {role: self.registration(role) for role in roles}
         own = {role: x.function for role, x in found.items() if x and x.function}
         fallback_op = (
             None if "kernel" in own or "composite" in own else self._fallback_op()
         )
         if fallback_op is None:
-            general = self._around(found["kernel"], own)
+            general = self._with_kernel(found["kernel"], own)
         else:
             general = self._borrowed(fallback_op, fallback_op.implementation, own)
         for kernel in self.kernels_by_dtype():
-            special = self._around(kernel, general.functions, general.extra_attrs)
+            special = self._with_kernel(kernel, general.functions, general.extra_attrs)
             general.by_dtype[kernel.dtypes] = special
         if fallback_op is not None:
             for dtypes, theirs in fallback_op.implementation.by_dtype.items():
@@ -145,13 +163,13 @@ class OpType:
                 )
         return general
 
-    def _around(
+    def _with_kernel(
         self,
         kernel: Registration | None,
         others: Mapping[Role, Routine],
         extra_attrs: Mapping[str, Any] | None = None,
     ) -> Implementation:
-        """The implementation in which `kernel` computes."""
+        """The implementation made of `kernel` and the `others` functions."""
         library, functions = self.library, dict(others)
         if kernel and kernel.function:
             functions["kernel"] = kernel.function
@@ -165,9 +183,8 @@ class OpType:
         has_builtin_kernel = (
             is_builtin and kernel is not None and library.holds(kernel.module)
         )
-        if (
-            kernel and kernel.dtypes and not has_builtin_kernel
-        ):  # a plan must not go around it
+        if kernel and kernel.dtypes and not has_builtin_kernel:
+            # The planner must not replace a user's kernel with its own code.
             traits = traits._replace(native=None, reshapes=False, only_calls=None)
         return Implementation(
             functions,
@@ -180,6 +197,7 @@ class OpType:
     def _borrowed(
         self, fallback_op: OpType, theirs: Implementation, own: Mapping[Role, Routine]
     ) -> Implementation:
+        """The built-in implementation `theirs`, with this op's `own` functions."""
         extra_attrs = {
             name: attr_values.normalize(attr, attr.default)
             for name, attr in fallback_op.signature.attrs.items()
@@ -189,7 +207,7 @@ class OpType:
             role: _as_if_builtin(function, role, extra_attrs)
             for role, function in theirs.functions.items()
         }
-        # A pass reads the attrs that it expects, and repeats the fallback's shape rule.
+        # Planner passes rely on the built-in op's attrs and shape rule.
         is_alike = not extra_attrs and "shape rule" not in own
         plain = Traits(theirs.traits.pure, calls=theirs.traits.calls)
         kept = ("fed", "writes_input", "makes_variable", "frozen")
@@ -221,7 +239,7 @@ class OpType:
 
 
 class _WithAttrs:
-    """An operation, as a gradient that reads attrs which it lacks needs to see it."""
+    """An operation with the extra attrs that its fallback op's gradient reads."""
 
     def __init__(self, operation: Any, extra_attrs: Mapping[str, Any]) -> None:
         self._operation = operation
@@ -242,53 +260,19 @@ def _as_if_builtin(
     def call(ops: Any, *arguments: Any, **attrs: Any) -> Any:
         if role == "gradient" and extra_attrs:
             arguments = (_WithAttrs(arguments[0], extra_attrs), *arguments[1:])
-        return function(libraries.builtin().module.Ops(ops.scope), *arguments, **attrs)
+        return function(libraries.builtin().facade(ops.scope), *arguments, **attrs)
 
     return call
 
 
-def keywords_of(
-    function: Routine, signature: Signature, attrs: Mapping[str, Any], leading: int = 0
-) -> tuple[dict[str, Any], bool]:
-    """The attrs that `function` names after its inputs, and if it names `context`."""
-    import inspect
-
-    try:
-        parameters = list(inspect.signature(function).parameters.values())
-    except (TypeError, ValueError):  # a NumPy ufunc names nothing
-        return {}, False
-    by_parameter = {parameter_name(name): value for name, value in attrs.items()}
-    keywords, wants_context = {}, False
-    positional = leading + len(signature.inputs)
-    for position, parameter in enumerate(parameters):
-        if parameter.kind is parameter.VAR_KEYWORD:
-            keywords.update(by_parameter)
-        elif parameter.kind is parameter.VAR_POSITIONAL or (
-            position < positional and parameter.kind is not parameter.KEYWORD_ONLY
-        ):
-            continue
-        elif parameter.name in by_parameter:
-            keywords[parameter.name] = by_parameter[parameter.name]
-        elif parameter.name in attrs:
-            keywords[parameter.name] = attrs[parameter.name]
-        elif parameter.name == "context":
-            wants_context = True
-        elif parameter.default is parameter.empty:
-            raise InternalError(
-                f"{getattr(function, '__name__', function)} takes {parameter.name!r}, "
-                f"which is neither an input nor one of the attrs {list(by_parameter)}"
-            )
-    return keywords, wants_context
-
-
 def op_type_of(wrapper: Any) -> OpType:
-    """The op behind a wrapper or its class."""
+    """The op behind a wrapper, its class, or an `@ow.op` function."""
     op_type: OpType = wrapper.__op_type__
     return op_type
 
 
 def is_wrapper(value: object) -> bool:
-    """Whether `value` is a generated wrapper or its class."""
+    """Whether `value` is a wrapper, its class, or an `@ow.op` function."""
     return hasattr(value, "__op_type__")
 
 

@@ -1,16 +1,14 @@
-"""The decorators by which kernels, rules, gradients and composites meet their ops.
+"""The decorators that register kernels, shape rules, gradients and composites.
 
-An op is given by its name or by its wrapper class. What a library's kernel module
-registers while it is imported belongs to that library. Anywhere else the wrapper class,
-`library=`, or the latest library with such an op decides.
+An op is given by its wrapper class, its `@ow.op` function, or its name. For a name,
+`library=` or else the registering module decides the library: see docs/kernels.md.
 """
 
 from __future__ import annotations
 
 import sys
 from collections.abc import Callable, Iterable, Sequence
-from types import FrameType
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, NamedTuple, TypeAlias, TypeVar
 
 from opwright.runtime.ops import library as libraries
 from opwright.runtime.ops.dtype_filter import ANY_DTYPE, DTypeFilter
@@ -18,25 +16,42 @@ from opwright.runtime.ops.library import Library
 from opwright.runtime.ops.registrations import (
     EVERY_OP,
     Registration,
+    RegistrationTable,
     Role,
     Routine,
-    Table,
-    on_import,
+    by_name,
 )
 from opwright.runtime.ops.traits import Traits
 from opwright.runtime.values.dtypes import DTypeLike
 from opwright.runtime.values.errors import InvalidArgumentError, require, suggestion
 
 F = TypeVar("F", bound=Routine)
+OpLike: TypeAlias = str | Callable[..., Any]
 
-SCRIPT = "__main__"  # stands for the module where no import is under way
+FRAMEWORKS = ("torch", "jax", "tensorflow")
 
-# Gradients that scripts registered under names of their own, for overrides to use.
-loose_gradients = Table()
+
+class Site(NamedTuple):
+    """The module that is registering something, and the library that it named."""
+
+    module: str
+    library: Library | None
+
+
+def site(library: object) -> Site:
+    """Where the calling function was called from. Pass it on as `library=`."""
+    if isinstance(library, Site):
+        return library
+    module = sys._getframe(2).f_globals.get("__name__", "__main__")
+    return Site(module, None if library is None else libraries.as_library(library))
 
 
 def kernel(
-    *ops: str | type, library: object = None, **dtypes: DTypeLike | Iterable[DTypeLike]
+    *ops: OpLike,
+    library: object = None,
+    framework: str | None = None,
+    device: str | None = None,
+    **dtypes: DTypeLike | Iterable[DTypeLike],
 ) -> Callable[[F], F]:
     """Registers the function that computes `ops`.
 
@@ -45,31 +60,46 @@ def kernel(
 
     With a type attr's values, as in `T=[np.float32, np.float64]`, it serves only those,
     and the op's general kernel serves the rest.
+
+    With `framework` ("torch", "jax" or "tensorflow") it takes and returns that
+    framework's tensors: those on `device`, such as "cuda", or on any device.
     """
-    return _registrar("kernel", ops, library, DTypeFilter.of(dtypes))
+    if framework is None and device is None:
+        return registrar("kernel", ops, site(library), DTypeFilter.of(dtypes))
+    if framework not in FRAMEWORKS:
+        raise InvalidArgumentError(
+            f"framework must be one of {list(FRAMEWORKS)}, got {framework!r}"
+        )
+    require(
+        device is None or (isinstance(device, str) and device.isalpha()),
+        f'device must be a type of device, such as "cpu" or "cuda"; got {device!r}',
+    )
+    require(not dtypes, "a kernel for a framework cannot be limited to some dtypes")
+    target = framework, device and device.lower()
+    return registrar("framework kernel", ops, site(library), target=target)
 
 
-def shape_rule(*ops: str | type, library: object = None) -> Callable[[F], F]:
+def shape_rule(*ops: OpLike, library: object = None) -> Callable[[F], F]:
     """Registers the function that checks the inputs' shapes and gives the outputs'.
 
     It takes a `Spec` for each input, then by keyword any attrs it names. It runs when a
     graph is built, and again before the kernel, which need not repeat its checks.
     """
-    return _registrar("shape rule", ops, library)
+    return registrar("shape rule", ops, site(library))
 
 
-def register_gradient(*names: str | type, library: object = None) -> Callable[[F], F]:
+def register_gradient(*names: OpLike, library: object = None) -> Callable[[F], F]:
     """Registers `fn(ops, op, *output_grads)` for an op, or for an override to name.
 
     It returns an operand or None for each input. In place of an operand it may return
     a function of no arguments, which is called only if that gradient is needed.
     """
-    return _registrar("gradient", names, library)
+    return registrar("gradient", names, site(library))
 
 
-def composite(*ops: str | type, library: object = None) -> Callable[[F], F]:
+def composite(*ops: OpLike, library: object = None) -> Callable[[F], F]:
     """Registers `fn(ops, *inputs, **attrs)`, which builds an op out of other ops."""
-    return _registrar("composite", ops, library)
+    return registrar("composite", ops, site(library))
 
 
 def value_rule(*ops: str) -> Callable[[F], F]:
@@ -77,17 +107,17 @@ def value_rule(*ops: str) -> Callable[[F], F]:
 
     Through these, `Reshape(x, [Shape(y)[0], 3])` has a known last size.
     """
-    return _registrar("value rule", ops, None)
+    return registrar("value rule", ops, site(None))
 
 
-def no_gradient(*ops: str | type, library: object = None) -> None:
+def no_gradient(*ops: OpLike, library: object = None) -> None:
     """Marks ops as having no gradient: differentiating through one is an error."""
-    _registrar("gradient", ops, library)(None)
+    registrar("gradient", ops, site(library))(None)
 
 
-def stops_gradient(*ops: str | type, library: object = None) -> None:
+def stops_gradient(*ops: OpLike, library: object = None) -> None:
     """Marks ops whose outputs count as constants, so no gradient flows through."""
-    _registrar("gradient", ops, library)(nothing_flows)
+    registrar("gradient", ops, site(library))(nothing_flows)
 
 
 def nothing_flows(ops: object, op: Any, *output_grads: object) -> list[None]:
@@ -95,125 +125,125 @@ def nothing_flows(ops: object, op: Any, *output_grads: object) -> list[None]:
     return [None] * len(op.inputs)
 
 
-def traits(*ops: str | type, library: object = None, **declared: Any) -> None:
-    """Declares what the kernel of `ops` promises: `pure`, `fresh`, `calls` and so on.
+def traits(*ops: OpLike, library: object = None, **declared: Any) -> None:
+    """Declares what the kernel of `ops` promises, such as `pure` or `calls`.
 
     With no `ops`, in a kernel package's `__init__.py`, it sets that package's default.
     """
     for name in declared.keys() - Traits._fields:
         hint = suggestion(name, Traits._fields)
         raise InvalidArgumentError(f"there is no trait {name!r}{hint}")
-    if not ops and (module := _module_being_imported()) != SCRIPT:
-        on_import.declare(EVERY_OP, declared, module)
-        return
-    for table, op, module, _ in _destinations("trait", ops, library):
+    declare(ops, site(library), declared)
+
+
+def declare(ops: Sequence[OpLike], where: Site, declared: dict[str, Any]) -> None:
+    """Records traits of `ops`, or with no `ops` the defaults of a kernel package."""
+    if ops or where.module == "__main__":
+        destinations = _destinations("trait", ops, where)
+    else:
+        destinations = in_kernel_package(EVERY_OP, where.module)
+    for table, op, module, _ in destinations:
         table.declare(op, declared, module)
 
 
-class _Destination(NamedTuple):
-    table: Table
-    op: str
-    module: str
-    library: Library | None = None  # if it is known already
-
-
-def _registrar(
+def registrar(
     role: Role,
-    ops: Sequence[str | type],
-    library: object,
+    ops: Sequence[OpLike],
+    where: Site,
     dtypes: DTypeFilter = ANY_DTYPE,
+    target: tuple[str, str | None] | None = None,
 ) -> Routine:
-    destinations = _destinations(role, ops, library)
+    """The decorator that registers a function for `ops` in `role`."""
+    destinations = _destinations(role, ops, where)
     for _, op, _, owner in destinations:
         if dtypes and owner:
-            signature = owner.wrapper(op).__op_type__.signature
-            for mistake in dtypes.mistakes(signature):
+            for mistake in dtypes.mistakes(owner.wrapper(op).__op_type__.signature):
                 raise InvalidArgumentError(f"this kernel of {op} {mistake}")
 
     def register(function: Routine | None) -> Routine | None:
         for table, op, module, _ in destinations:
-            table.add(op, role, Registration(function, module, dtypes))
+            table.add(op, role, Registration(function, module, dtypes, target))
         return function
 
     return register
 
 
-def _destinations(
-    role: str, ops: Sequence[str | type], library: object
-) -> list[_Destination]:
+class _Destination(NamedTuple):
+    table: RegistrationTable
+    op: str
+    module: str
+    library: Library | None = None  # set if a mistake should be an error at once
+
+
+def _destinations(role: str, ops: Sequence[OpLike], where: Site) -> list[_Destination]:
     require(
         ops and all(isinstance(op, str) or hasattr(op, "__op_type__") for op in ops),
         f'a {role} needs the name of its op or its wrapper class, as in ("Scale")',
     )
-    module = _module_being_imported()
-    named = None if library is None else libraries.as_library(library)
-    return [each for op in ops for each in _destinations_of(role, op, named, module)]
+    return [each for op in ops for each in _destinations_of(role, op, *where)]
 
 
 def _destinations_of(
-    role: str, op: Any, library: Library | None, module: str
+    role: str, op: Any, module: str, library: Library | None
 ) -> list[_Destination]:
     if not isinstance(op, str):
         op, library = op.__op_type__.name, library or op.__op_type__.library
-    if library is not None:
-        if op not in library.ops and role != "gradient":
-            hint = suggestion(op, library.ops)
-            raise InvalidArgumentError(f"{library.package} has no op {op!r}{hint}")
-        if library.holds(module):
-            return [_Destination(on_import, op, module)]
-        table = library.overrides if op in library.ops else loose_gradients
-        return [_Destination(table, op, SCRIPT, library)]
-    if module == SCRIPT:
-        return [_destination_for_script(role, op)]
-    destinations = [_Destination(on_import, op, module)]
-    if not libraries.is_kernel_module(module):
-        # Or it is one whose library is not imported yet, which `Library.find` allows.
-        meant = _libraries_meant(op)
-        if len(meant) == 1:
-            destinations.append(_Destination(meant[0].overrides, op, module))
-        elif meant and "." not in module:
-            raise _ambiguous(role, op, meant)
-    return destinations
-
-
-def _destination_for_script(role: str, op: str) -> _Destination:
-    meant = _libraries_meant(op)
-    if len(meant) > 1:
-        raise _ambiguous(role, op, meant)
-    if meant:
-        return _Destination(meant[0].overrides, op, SCRIPT, meant[0])
-    if role == "gradient":
-        return _Destination(loose_gradients, op, SCRIPT)
-    users = (each for each in libraries.imported() if not each.is_builtin)
-    hint = suggestion(op, (name for each in users for name in each.ops))
+    library = library or _defined_in(module, op)
+    if library is None:
+        if libraries.is_kernel_module(module):
+            return in_kernel_package(op, module)
+        if loading := libraries.loading_kernels.get():  # it called a helper elsewhere
+            return in_kernel_package(op, loading)
+        library = _only_library_with(op, role)
+    if library and library.holds(module):
+        return in_kernel_package(op, module)
+    if library and op in library.ops:
+        return [_Destination(library.table, op, module, library)]
+    # The name may be for an override, or for a library that is not imported yet.
+    if role == "gradient" or (library is None and _is_importing()):
+        return [_Destination(by_name, op, module)]
+    if library:
+        hint = suggestion(op, library.ops)
+        raise InvalidArgumentError(f"{library} has no op {op!r}{hint}")
+    hint = suggestion(op, (name for each in libraries.of_users() for name in each.ops))
     raise InvalidArgumentError(
         f"no imported library of yours has an op {op!r}; import its generated "
         f"package first, or name it with library={hint}"
     )
 
 
-def _libraries_meant(op: str) -> list[Library]:
-    """The latest library from `load_ops` that has `op`, else every imported one."""
-    having = [x for x in libraries.imported() if op in x.ops and not x.is_builtin]
-    return [each for each in having if each.is_loaded][-1:] or having
+def in_kernel_package(op: str, module: str) -> list[_Destination]:
+    """The tables that take what the kernel module `module` registers for `op`."""
+    tables = [each.table for each in libraries.imported() if each.holds(module)]
+    return [_Destination(table, op, module) for table in (by_name, *tables)]
 
 
-def _ambiguous(role: str, op: str, meant: Sequence[Library]) -> InvalidArgumentError:
-    return InvalidArgumentError(
-        f"{' and '.join(each.package for each in meant)} each have an op {op!r}; "
-        f"say which this {role} is for with library="
-    )
+def _defined_in(module: str, op: str) -> Library | None:
+    """The latest `op` that `module` itself defined, by `@ow.op` or `load_ops`."""
+    own = [x for x in libraries.of_users() if x.defined_in == module and op in x.ops]
+    return own[-1] if own else None
 
 
-def _module_being_imported() -> str:
-    """The innermost import under way in this thread, through whatever helpers.
+def _only_library_with(op: str, role: str) -> Library | None:
+    """The latest library from `load_ops` that has `op`, else the only other one."""
+    found: dict[str, Library] = {}
+    having = [each for each in libraries.of_users() if op in each.ops]
+    if loaded := [each for each in having if each.is_loaded]:
+        return loaded[-1]
+    for each in having:  # an `@ow.op` and the wrapper generated from it are one op
+        function = each.wrapper(op).__op_type__.signature.function
+        if each.defined_in or function not in found:
+            found[function or each.package] = each
+    if len(found) > 1:
+        raise InvalidArgumentError(
+            f"{' and '.join(found)} each have an op {op!r}; say which this {role} is "
+            "for by passing the op itself, or with library="
+        )
+    return next(iter(found.values()), None)
 
-    Python keeps this nowhere but on the stack. A flag set by the library would miss a
-    kernel module that someone else imports first.
-    """
-    frame: FrameType | None = sys._getframe()
-    while frame is not None and frame.f_code.co_name != "<module>":
-        frame = frame.f_back
-    spec = frame.f_globals.get("__spec__") if frame else None
-    is_import = frame and spec and frame.f_globals.get("__name__") == spec.name
-    return spec.name if spec and is_import else SCRIPT
+
+def _is_importing() -> bool:
+    """Whether some import has begun and not ended. Python has no public flag for it."""
+    modules = list(sys.modules.values())
+    specs = (vars(x).get("__spec__") for x in modules if type(x) is type(sys))
+    return any(getattr(spec, "_initializing", False) for spec in specs)

@@ -17,10 +17,11 @@ def as_in_a_new_process(tmp_path, tmp_path_factory, monkeypatch):
     monkeypatch.setattr(sys, "dont_write_bytecode", True)
     builtin = library.builtin()
     monkeypatch.setattr(library, "_imported", {builtin.package: builtin})
+    monkeypatch.setattr(library, "_of_functions", type(library._of_functions)())
     yield
     forget_modules_below(tmp_path)
     library._import_installed.cache_clear()
-    builtin.overrides.forget(bool)
+    inventory.forget_overrides(builtin)
 
 
 def forget_modules_below(folder):

@@ -5,6 +5,7 @@ import pytest
 
 import opwright as ow
 from opwright.runtime.jit.executable import Executable
+from opwright.runtime.ops import inventory
 from opwright.runtime.planning.passes import loop_compilation
 from opwright.runtime.planning.steps import Node
 
@@ -186,7 +187,7 @@ def test_a_users_kernel_reaches_a_planned_loop(graph, ops, x):
     try:
         assert (session.run(y, feeds) == -5).all()
     finally:
-        ow.generated.__library__.overrides.forget(bool)
+        inventory.forget_overrides(ow.generated.__library__)
 
 
 def test_a_frame_of_tensorflow_1_is_a_loop_too(tmp_path, scans):

@@ -8,6 +8,7 @@ import pytest
 
 import opwright as ow
 from opwright.generated import Ops
+from opwright.runtime.ops import inventory
 from opwright.runtime.ops.context import State
 from opwright.runtime.planning.passes import constant_folding, fusion
 from opwright.runtime.planning.plan import Plan
@@ -48,7 +49,7 @@ def other(ops):
 def replace_kernel():
     """Gives a built-in op a kernel of the user's, for one test."""
     yield lambda op, function: ow.kernel(op, library=ow.generated)(function)
-    ow.generated.__library__.overrides.forget(bool)
+    inventory.forget_overrides(ow.generated.__library__)
 
 
 def tasks_of(native_runs, graph, y, feeds):
