@@ -20,6 +20,7 @@ _EXPORTS = {
     "functions": ("op",),
     "loading": ("load_ops",),
     "runtime.authoring.annotations": ("NonDifferentiable", "Saved"),
+    "runtime.autodiff.array_rules": ("jvp", "vjp"),
     "runtime.autodiff.backward": ("gradients",),
     "runtime.bridges.functions": ("to_jax", "to_tensorflow", "to_torch"),
     "runtime.ops.context": ("Context",),

@@ -20,6 +20,7 @@ from numpy import (
 from opwright._op_typing import OpDecorator
 from opwright.loading import load_ops
 from opwright.runtime.authoring.annotations import NonDifferentiable, Saved
+from opwright.runtime.autodiff.array_rules import jvp, vjp
 from opwright.runtime.autodiff.backward import gradients
 from opwright.runtime.autodiff.tape import GradientTape
 from opwright.runtime.bridges.functions import to_jax, to_tensorflow, to_torch
@@ -97,6 +98,7 @@ __all__ = [
     "UnimplementedError",
     "composite",
     "gradients",
+    "jvp",
     "kernel",
     "load_model",
     "load_ops",
@@ -106,6 +108,7 @@ __all__ = [
     "to_jax",
     "to_tensorflow",
     "to_torch",
+    "vjp",
     "bfloat16",
     "bool",
     "complex128",

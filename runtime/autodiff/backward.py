@@ -41,7 +41,7 @@ Found: TypeAlias = list[Output[Any] | None]
 
 
 class Record(NamedTuple):
-    """An operation with its inputs, its place in time and any override's name."""
+    """An operation, its position in the order of execution, and any override."""
 
     operation: Operation
     position: int
@@ -52,7 +52,7 @@ class Request(NamedTuple):
     """What the backward pass wants of the gradient function that it is calling."""
 
     name: str
-    """Tells this pass from any other over the same ops."""
+    """Distinguishes this backward pass from others over the same ops."""
     wanted: Sequence[bool]
     """For each input, whether its gradient is needed."""
     given: Found
@@ -150,6 +150,8 @@ def backward(
     for record in reversed(records):
         operation = record.operation
         output_grads = [sums.total(y, keep=y in wanted) for y in operation.outputs]
+        for index in call_of(operation).outputs.non_differentiable:
+            output_grads[index] = None
         if any(grad is not None for grad in output_grads):
             needs = [x in varying for x in operation.inputs]
             outer = _request.set(Request(name, needs, output_grads))
@@ -205,8 +207,12 @@ def _path(
     for record in sorted(filter(None, ancestors.values()), key=lambda r: r.position):
         if not varying.isdisjoint(record.operation.inputs):
             path.append(record)
-            outputs = record.operation.outputs
-            varying.update(y for y in outputs if dtypes.carries_gradient(y.dtype))
+            constant = call_of(record.operation).outputs.non_differentiable
+            varying.update(
+                y
+                for y in record.operation.outputs
+                if dtypes.carries_gradient(y.dtype) and y.index not in constant
+            )
     return path, varying
 
 
@@ -245,28 +251,41 @@ def _differentiate(
     function = _gradient_function(record)
     if scope.graph is not None:
         scope = below(scope, f"{operation.name}_grad").withDevice(operation.device)
-    traits, inputs = call_of(operation).op_type.traits, operation.inputs
+    call, inputs = call_of(operation), operation.inputs
+    traits, layout = call.op_type.traits, call.outputs
+    for index in layout.saved:
+        if output_grads[index] is not None:
+            raise UnimplementedError(
+                f"no gradient can flow through the saved output {layout.names[index]}, "
+                "so there is no second derivative; compute that value from the inputs "
+                "in the gradient function"
+            )
     spares_zeros = not record.gradient_name and (
         traits.flow or (traits.calls and traits.calls.relays)
     )
-    names = itertools.chain(
-        call_of(operation).inputs.names, itertools.repeat("an output")
-    )
+    names = itertools.chain(call.inputs.names, itertools.repeat("an output"))
     filled = [
         (
             builtin(scope, "ZerosLike", y)
             if g is None and dtypes.is_inexact(y.dtype) and not spares_zeros
             else g
         )
-        for y, g in zip(operation.outputs, output_grads, strict=True)
+        for y, g in layout.public(
+            list(zip(operation.outputs, output_grads, strict=True))
+        )
     ]
-    ops = ops_for(call_of(operation).op_type.library, scope)
+    ops = ops_for(call.op_type.library, scope)
+    is_plain = None not in call.inputs.places and not call.op_type.signature.is_random
+    seen: Any = operation if is_plain else _AsDeclared(operation)
     try:
         with recording.operators_in(scope):
-            entries = _one_per_input(function(ops, operation, *filled), len(inputs))
+            entries = _one_per_input(function(ops, seen, *filled), len(seen.inputs))
+            given = [
+                y for x, y in zip(seen.inputs, entries, strict=True) if x is not None
+            ]
             found = [
                 (x, name, entry() if callable(entry) else entry)
-                for x, name, entry in zip(inputs, names, entries, strict=False)
+                for x, name, entry in zip(inputs, names, given, strict=False)
                 if x in varying
             ]
     except OpError:
@@ -276,14 +295,30 @@ def _differentiate(
     return [(x, _checked(scope, g, x, name)) for x, name, g in found if g is not None]
 
 
+class _AsDeclared:
+    """An operation whose `inputs` hold None for one left out, and lack `rng`."""
+
+    def __init__(self, operation: Operation) -> None:
+        self.operation, call = operation, call_of(operation)
+        groups = list(call.inputs.group(operation.inputs))
+        if call.op_type.signature.is_random:
+            self.rng = groups.pop()
+        self.inputs = tuple(
+            x for each in groups for x in (each if isinstance(each, list) else [each])
+        )
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(self.operation, name)
+
+
 def _gradient_function(record: Record) -> Routine:
     op_type = call_of(record.operation).op_type
     name = record.gradient_name
     if isinstance(name, StoredGradient):
-        return inventory.loose_gradient(name) or name
+        return inventory.unattached_gradient(name) or name
     # TensorFlow gives each call the name of a gradient that only its process knew.
     if name and not (op_type.takes_functions and name.startswith("PartitionedCall")):
-        function = inventory.loose_gradient(name) or _gradient_of_op(
+        function = inventory.unattached_gradient(name) or _gradient_of_op(
             op_type.library, name
         )
         if function is None:
@@ -291,11 +326,15 @@ def _gradient_function(record: Record) -> Routine:
             raise UnimplementedError(f"no gradient is registered as {name!r}{hint}")
         return function
     function = op_type.implementation.functions.get("gradient")
-    function = function or inventory.loose_gradient(op_type.name)
+    if function is None and not op_type.signature.function:
+        function = inventory.unattached_gradient(op_type.name)
     if function is None:
+        is_function = op_type.signature.function
         raise UnimplementedError(
-            f"{op_type.name} has no gradient; add one with "
-            f'@ow.register_gradient("{op_type.name}"), or put StopGradient before it'
+            f"{op_type.name} has no gradient; add one with @ow.vjp or "
+            f'@ow.register_gradient("{op_type.name}"), '
+            + ("derive it with @ow.op(composite=True), " if is_function else "")
+            + "or put StopGradient before it"
         )
     return function
 

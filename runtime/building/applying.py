@@ -31,7 +31,7 @@ from opwright.runtime.graph.scope import (
     state_of,
     unique_name,
 )
-from opwright.runtime.ops.call import CACHE_SIZE, Call
+from opwright.runtime.ops.call import Call
 from opwright.runtime.ops.context import Context, State
 from opwright.runtime.ops.op_type import OpType, builtin_op
 from opwright.runtime.values import dtypes, literals
@@ -64,7 +64,7 @@ def apply(
 def apply_call(
     scope: Scope, call: Call, inputs: Sequence[Output[Any]], gradient_name: str | None
 ) -> Operation:
-    """Applies an op whose attrs are settled and whose inputs are known to fit them."""
+    """Applies an op whose attrs and inputs have been checked already."""
     if (graph := scope.graph) is None:
         return _run_and_record(scope, call, inputs, gradient_name)
     node = GraphOperation(call, scope, inputs)
@@ -122,7 +122,7 @@ def _run_eagerly(
 ) -> Operation:
     """Skips the binding and the checks when arguments like these have passed them."""
     arrays, key = [], []
-    shapes: list[Any] = []  # where a literal stands for itself until it is converted
+    shapes: list[Any] = []  # holds a key in place of the shape of a literal
     for given in inputs:
         if type(given) is np.ndarray:
             pass
@@ -173,16 +173,14 @@ def _check_and_run(
             for x in tensors
         ]
     call.check(arrays)
-    if key and not call.inputs.has_lists:
-        checked = op_type.implementation.checked_calls
-        if len(checked) >= CACHE_SIZE:
-            checked.clear()
+    if key and call.inputs.is_flat:
         converted = [
             (position, arrays[position].copy())
             for position, given in enumerate(inputs)
             if not isinstance(given, np.ndarray | Operand)
         ]
-        checked[key] = call, call.wants_context, converted
+        checked = call, call.wants_context, converted
+        op_type.implementation.checked_calls.put(key, checked)
     values = _compute(scope, call, arrays)
     return EagerOperation(call, scope, values, [array.shape for array in arrays])
 
@@ -204,7 +202,7 @@ def _with_references(
 
 
 def require_references(call: Call, inputs: Sequence[Output[Any]]) -> None:
-    """Refuses a mere value where the op would assign to a variable."""
+    """Refuses a plain value where the op would assign to a variable."""
     for place in call.inputs.refs:
         x = inputs[place]
         if x.index not in call_of(x.op()).outputs.refs:
@@ -219,11 +217,12 @@ def _compute(scope: Scope, call: Call, arrays: Sequence[Array]) -> Sequence[Arra
         return call.compute(arrays, None)
     # Eager ops have no node, so calls with equal names and attrs count as one.
     owner = call.op_type, asked_name(scope), repr(call.attrs)
-    context = Context(state_of(scope, _eager_state), None, owner, arrays)
+    context = Context(state_of(scope, eager_state), None, owner, arrays)
     return call.compute(arrays, context)
 
 
-def _eager_state() -> State:
+def eager_state() -> State:
+    """A new state for the stateful ops of an eager scope."""
     return State(partial(call_function, node_by_node), may_write=recording.may_write)
 
 

@@ -9,9 +9,9 @@ import numpy as np
 
 from opwright.runtime.graph.operand import Operand, Output
 from opwright.runtime.ops import attrs as attr_values
-from opwright.runtime.ops.call import CACHE_SIZE, Call
+from opwright.runtime.ops.call import Call
 from opwright.runtime.ops.op_type import OpType, is_wrapper
-from opwright.runtime.ops.signature import Arg, Attr
+from opwright.runtime.ops.signature import Arg, Attr, TensorDefault
 from opwright.runtime.values import dtypes, literals
 from opwright.runtime.values.dtypes import DType
 from opwright.runtime.values.errors import InvalidArgumentError, OpError
@@ -31,7 +31,7 @@ _READ_IT = "For a variable's value, pass handle[...] or what ReadVariableOp give
 
 
 class _Slot:
-    """One input tensor on its way to having a dtype."""
+    """One input tensor, whose dtype may not be decided yet."""
 
     __slots__ = ("name", "value")
 
@@ -67,7 +67,15 @@ def bind(
     # Tensors that must have one dtype: by type attr, and position if it is a list.
     sharing: dict[tuple[str, int | None], list[_Slot]] = {}
     lengths: dict[str, tuple[str, int]] = {}
+    absent: list[Arg] = []
     for arg, given in zip(signature.inputs, inputs, strict=True):
+        if given is None and arg.default is not None:
+            given = default_of(arg)
+        if arg.optional:
+            attrs[arg.presence_attr] = int(given is not None)
+            if given is None:
+                absent.append(arg)
+                continue
         members = _members(arg, given, signature.attrs)
         slots += members
         if length_attr := arg.number_attr or arg.type_list_attr:
@@ -80,6 +88,15 @@ def bind(
         elif arg.type_list_attr:
             for position, member in enumerate(members):
                 sharing.setdefault((arg.type_list_attr, position), []).append(member)
+    for arg in absent:  # attrs that only they would decide still need a value
+        if arg.type_attr:
+            sharing.setdefault((arg.type_attr, None), [])
+        if arg.number_attr:
+            length = signature.attrs[arg.number_attr].minimum or 0
+            attrs.setdefault(arg.number_attr, length)
+        if arg.type_list_attr:
+            length = signature.attrs[arg.type_list_attr].minimum or 0
+            attrs.setdefault(arg.type_list_attr, [np.float32] * length)
     for (name, place), members in sharing.items():
         if place is None:
             attrs[name] = _unify(members, signature.attrs[name], attrs.get(name))
@@ -89,16 +106,21 @@ def bind(
     return call_with(op_type, attrs), tensors
 
 
+def default_of(arg: Arg) -> Any:
+    """An input's default as Python numbers, which take the dtype of the others."""
+    if not isinstance(arg.default, TensorDefault):
+        return arg.default
+    return attr_values.normalize(Attr(arg.name, "tensor"), arg.default).tolist()
+
+
 def call_with(op_type: OpType, attrs: Mapping[str, Any]) -> Call:
     """The call of `op_type` with `attrs`, whose checks are made only once."""
     key = attrs_key(attrs)
     call = op_type.calls.get(key)
     if call is None:
-        call = Call(op_type, attr_values.settle(op_type.signature, attrs))
+        call = Call(op_type, attr_values.resolve(op_type.signature, attrs))
         if key is not None:
-            if len(op_type.calls) >= CACHE_SIZE:
-                op_type.calls.clear()
-            op_type.calls[key] = call
+            op_type.calls.put(key, call)
     return call
 
 

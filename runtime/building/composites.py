@@ -51,10 +51,8 @@ class _Joined:
 
 def ops_for(library: Library, scope: Scope) -> Any:
     """The `ops` that a library's composites and gradients receive."""
-    builtin = libraries.builtin().module.Ops(scope)
-    return (
-        builtin if library.is_builtin else _Joined(library.module.Ops(scope), builtin)
-    )
+    builtin = libraries.builtin().facade(scope)
+    return builtin if library.is_builtin else _Joined(library.facade(scope), builtin)
 
 
 def expand(
@@ -115,6 +113,14 @@ def _collect(call: Call, scope: Scope, result: Any) -> Expansion:
             call.outputs.names,
             strict=True,
         )
+    )
+    outputs = tuple(
+        (
+            applying.builtin(scope, "StopGradient", y)
+            if index in call.outputs.non_differentiable
+            else y
+        )
+        for index, y in enumerate(outputs)
     )
     built = outputs or (result if isinstance(result, list | tuple) else [result])
     operations = list(

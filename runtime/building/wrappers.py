@@ -9,6 +9,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from types import FrameType
 from typing import TYPE_CHECKING, Any, ClassVar, Generic, TypeVar, overload
 
+from opwright.runtime.building import seeds
 from opwright.runtime.building.applying import apply
 from opwright.runtime.graph.operand import (
     D,
@@ -20,10 +21,11 @@ from opwright.runtime.graph.operand import (
 from opwright.runtime.graph.operation import Operation, call_of
 from opwright.runtime.graph.scope import Scope
 from opwright.runtime.ops import library as libraries
+from opwright.runtime.ops import randomness
 from opwright.runtime.ops.layout import Layout
 from opwright.runtime.ops.op_type import OpType
 from opwright.runtime.ops.signature import Signature
-from opwright.runtime.values.errors import OperandUsageError
+from opwright.runtime.values.errors import OperandUsageError, OpError
 
 
 class _SignatureOfCreate:
@@ -42,7 +44,7 @@ class Op:
     __op_type__: ClassVar[OpType]
     _operation: Operation
     _outputs: tuple[Output[Any], ...] | None  # made on first use
-    _layout: Layout  # only for a composite, whose outputs are not its operation's
+    _layout: Layout  # set only if the outputs are not all of its operation's
 
     def __init_subclass__(cls) -> None:
         super().__init_subclass__()
@@ -89,14 +91,13 @@ class Op:
         return self._operation
 
     def outputs(self) -> tuple[Output[Any], ...]:
-        """Every output tensor, with lists spread out."""
+        """Every output tensor but the saved ones, with lists flattened."""
         if self._outputs is None:
             self._outputs = self._operation.outputs
         return self._outputs
 
     def _declared_outputs(self) -> Sequence[Any]:
-        is_composite = self._signature.composite
-        layout = self._layout if is_composite else call_of(self._operation).outputs
+        layout = getattr(self, "_layout", None) or call_of(self._operation).outputs
         return layout.group(self.outputs())
 
     def _output(self, position: int) -> Output[Any]:
@@ -163,8 +164,13 @@ class MultiOutputOp(Op):
         return iter(self._declared_outputs())
 
 
+def results_of(wrapper: Op) -> Sequence[Any]:
+    """An operand, or a list of them, for each public output."""
+    return wrapper._declared_outputs()
+
+
 def _blank(op_type: OpType) -> Any:
-    return object.__new__(op_type.library.wrapper(op_type.name))
+    return object.__new__(op_type.wrapper)
 
 
 W = TypeVar("W", bound=Op)
@@ -188,7 +194,33 @@ def build(
         )
     if signature.deprecated:
         _warn_caller(signature.deprecated, op_type.library.package)
-    wrapper = object.__new__(wrapper_class)
+    is_class = isinstance(wrapper_class, type)  # or else an `@ow.op` function
+    wrapper: W = object.__new__(wrapper_class if is_class else op_type.wrapper)
+    if not signature.is_random:
+        _apply(wrapper, op_type, scope, inputs, attrs)
+        return wrapper
+    *others, rng = inputs
+    if not signature.composite and seeds.can_lend(scope, rng):
+        with randomness.lending(rng) as seed:
+            _apply(wrapper, op_type, scope, [*others, seed], attrs)
+        return wrapper
+    try:
+        seed = seeds.seed_of(scope, rng)
+    except OpError as error:
+        raise error.within(op_type.name) from None
+    _apply(wrapper, op_type, scope, [*others, seed], attrs)
+    return wrapper
+
+
+def _apply(
+    wrapper: Op,
+    op_type: OpType,
+    scope: Scope,
+    inputs: Sequence[Any],
+    attrs: Mapping[str, Any] | None,
+) -> None:
+    """Applies the op, and fills in `wrapper`."""
+    signature, call = op_type.signature, None
     if signature.composite:
         from opwright.runtime.building.composites import expand
 
@@ -205,7 +237,10 @@ def build(
     else:
         wrapper._operation = apply(op_type, scope, inputs, attrs)
         wrapper._outputs = None
-    return wrapper
+    if len(signature.public_outputs) < len(signature.outputs):
+        call = call or call_of(wrapper._operation)
+        wrapper._outputs = tuple(call.outputs.public(wrapper.outputs()))
+        wrapper._layout = Layout(signature.public_outputs, call.attrs)
 
 
 _ONLY_READ: Any = object()  # in place of a scope, has `build` give back its arguments
@@ -225,7 +260,7 @@ def _warn_caller(message: str, package: str) -> None:
     level = 1
     while frame and any(
         libraries.is_within(frame.f_globals.get("__name__", ""), ours)
-        for ours in (package, "opwright.runtime")
+        for ours in (package, "opwright.runtime", "opwright.functions")
     ):
         frame, level = frame.f_back, level + 1
     warnings.warn(message, DeprecationWarning, stacklevel=level)

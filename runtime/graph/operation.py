@@ -48,7 +48,7 @@ class Operation:
     @property
     def attrs(self) -> Mapping[str, Any]:
         """Every attr by name, with those that the inputs determine."""
-        return MappingProxyType(self._call.attrs)
+        return MappingProxyType(self._call.annotated_attrs)
 
     @property
     def graph(self) -> Graph | None:

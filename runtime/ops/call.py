@@ -1,4 +1,4 @@
-"""An op with all its attrs settled: it can infer shapes, and run on arrays."""
+"""An op with a value for every attr: it can infer shapes, and run on arrays."""
 
 from __future__ import annotations
 
@@ -10,15 +10,19 @@ from typing import Any
 import numpy as np
 
 from opwright.opdefs.schema.dtypes import FAMILIES
+from opwright.runtime.ops import randomness
+from opwright.runtime.ops.attrs import as_annotated
 from opwright.runtime.ops.context import Context
 from opwright.runtime.ops.dtype_filter import DTypeFilter, dtypes_among
 from opwright.runtime.ops.guarding import Guarded
 from opwright.runtime.ops.layout import Layout
-from opwright.runtime.ops.op_type import Implementation, OpType, keywords_of
+from opwright.runtime.ops.op_type import Implementation, OpType
+from opwright.runtime.ops.parameters import keywords_of, with_inputs_first
 from opwright.runtime.ops.registrations import Role, Routine
 from opwright.runtime.ops.results import held_to
 from opwright.runtime.values import dtypes, shapes
 from opwright.runtime.values.arrays import read_only
+from opwright.runtime.values.caches import Cache
 from opwright.runtime.values.dtypes import Array, DType
 from opwright.runtime.values.errors import (
     InternalError,
@@ -48,7 +52,7 @@ class Call:
         self.attrs = attrs
         self.inputs = Layout(op_type.signature.inputs, attrs)
         self.outputs = Layout(op_type.signature.outputs, attrs)
-        # Set for the common case of a single numeric output, which needs no spreading.
+        # Set for the common case of a single numeric output, which needs no flattening.
         self._sole_storage: np.dtype[Any] | None = None
         if self.outputs.places == [0] and np.dtype(self.outputs.dtypes[0]).kind != "O":
             self._sole_storage = np.dtype(self.outputs.dtypes[0])
@@ -58,8 +62,8 @@ class Call:
         self.reads_values = False
         """Whether the shape rule has ever needed more than the inputs' shapes."""
         # By the inputs' shapes, those whose values the rule read; and what it accepted.
-        self._peeked: dict[Hashable, tuple[int, ...]] = {}
-        self._passed: set[Hashable] = set()
+        self._peeked: Cache[Hashable, tuple[int, ...]] = Cache()
+        self._passed: Cache[Hashable, None] = Cache()
 
     def __reduce__(self) -> tuple[Any, ...]:
         return _unpickled, (self.op_type, dict(self.attrs))
@@ -70,6 +74,14 @@ class Call:
             return self
         attrs = {name: _changed(value, change) for name, value in self.attrs.items()}
         return Call(self.op_type, attrs)
+
+    @functools.cached_property
+    def annotated_attrs(self) -> Mapping[str, Any]:
+        """The attrs as an `@ow.op` function annotates them, such as enum members."""
+        if not self.op_type.signature.function:
+            return self.attrs
+        declared = self.op_type.original.signature.attrs
+        return {k: as_annotated(declared.get(k), v) for k, v in self.attrs.items()}
 
     @property
     def wants_context(self) -> bool:
@@ -82,7 +94,9 @@ class Call:
         """The op's implementation for these dtypes."""
         found = self._implementation
         if found is None or not found.is_current:
-            self._bound, self._peeked, self._passed = {}, {}, set()
+            self._bound = {}
+            self._peeked.clear()
+            self._passed.clear()
             found = self.op_type.implementation.serving(self.attrs)
             self._implementation = found
         return found
@@ -113,22 +127,31 @@ class Call:
         function = implementation.functions.get(role)
         if function is None:
             return None
-        attrs = {**self.attrs, **implementation.extra_attrs}
-        leading = 1 if role == "composite" else 0
-        keywords, wants_context = keywords_of(
-            function, self.op_type.signature, attrs, leading
-        )
-        if not implementation.has_builtin_kernel:
-            keywords = {k: _changed(v, read_only) for k, v in keywords.items()}
         if role == "kernel":
             self._require_supported()
-            self._wants_context = wants_context
-            if not implementation.has_builtin_kernel:
-                function = Guarded(function)
+        return self.bind(function, role)
+
+    def bind(self, function: Routine, role: Role = "framework kernel") -> Routine:
+        """`function` with the attrs that it names bound. It then takes the inputs."""
+        implementation, signature = self.implementation, self.op_type.signature
+        attrs = {**self.annotated_attrs, **implementation.extra_attrs}
+        is_users = not implementation.has_builtin_kernel
+        if is_users and role != "composite":
+            inputs = [arg.name for arg in signature.inputs if not arg.rng]
+            function = with_inputs_first(function, inputs)
+        keywords, extras = keywords_of(function, signature, attrs, role == "composite")
+        if is_users:
+            keywords = {k: _changed(v, read_only) for k, v in keywords.items()}
+        if role == "kernel":
+            self._wants_context = "context" in extras
+            if is_users:
+                function = Guarded(function, signature.stateful or signature.is_random)
+        if signature.is_random:
+            function = _seed_as_keyword(function, role, "rng" in extras)
         return functools.partial(function, **keywords) if keywords else function
 
     def _require_supported(self) -> None:
-        """Quantized integers suit only the ops that take any dtype, or no other."""
+        """Refuses quantized dtypes, unless the op takes any dtype or only those."""
         for dtype in (*self.inputs.dtypes, *self.outputs.dtypes):
             dtypes.require_storable(dtype)
         for attr in self.op_type.signature.attrs.values():
@@ -173,7 +196,7 @@ class Call:
         return self.infer(specs), tuple(peeked)
 
     def check(self, arrays: Sequence[Array]) -> None:
-        """Applies the shape rule, unless all that it reads has passed it before."""
+        """Applies the shape rule, unless it has accepted such inputs before."""
         self.function("shape rule")
         key = tuple([array.shape for array in arrays])
         peeked = self._peeked.get(key)
@@ -188,10 +211,8 @@ class Call:
         if peeked:
             self.reads_values = True
         if all(_is_small(arrays[index]) for index in peeked):
-            if len(self._passed) >= CACHE_SIZE:
-                self._peeked, self._passed = {}, set()
-            self._passed.add(_fingerprint(key, arrays, peeked))
-            self._peeked[key] = peeked
+            self._passed.put(_fingerprint(key, arrays, peeked), None)
+            self._peeked.put(key, peeked)
 
     def compute(
         self, arrays: Sequence[Array], context: Context | None
@@ -205,7 +226,7 @@ class Call:
         loud = _ERROR_STATE.set(_IGNORE_ALL)
         try:
             result = kernel(
-                *self.inputs.group(arrays) if self.inputs.has_lists else arrays
+                *arrays if self.inputs.is_flat else self.inputs.group(arrays)
             )
             if type(result) is np.ndarray and result.dtype is self._sole_storage:
                 return (result,)
@@ -227,8 +248,22 @@ class Call:
         return self.compute(arrays, context)
 
 
+def _seed_as_keyword(function: Routine, role: Role, takes_rng: bool) -> Routine:
+    """Passes the last input as `rng`: a generator to a kernel, and else the seed."""
+
+    def call(*inputs: Any, **keywords: Any) -> Any:
+        if takes_rng:
+            seed = inputs[-1]
+            keywords["rng"] = (
+                randomness.generator_of(seed) if role == "kernel" else seed
+            )
+        return function(*inputs[:-1], **keywords)
+
+    return call
+
+
 def _unpickled(op_type: OpType, attrs: Mapping[str, Any]) -> Call:
-    """A copy of an array is writable, so a run would give away a constant's own."""
+    """Unpickled arrays are writable, which would let a caller change a constant."""
     return Call(op_type, {k: _changed(v, read_only) for k, v in attrs.items()})
 
 

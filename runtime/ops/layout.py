@@ -21,28 +21,48 @@ class Layout:
     def __init__(self, args: Sequence[Arg], attrs: Mapping[str, Any]) -> None:
         self.dtypes: list[DType] = []
         self.names: list[str] = []
-        self.places: list[int | slice] = []
+        self.places: list[int | slice | None] = []
+        """Where each arg is in the flat list; None for an optional one left out."""
         self.refs: set[int] = set()
-        """The places of the references, whose values are `Cell`s and not arrays."""
-        self.has_lists = any(arg.is_list for arg in args)
+        """The indices of the references, whose values are `Cell`s and not arrays."""
+        self.saved: set[int] = set()
+        self.non_differentiable: set[int] = set()
         for arg in args:
+            if arg.optional and not attrs[arg.presence_attr]:
+                self.places.append(None)
+                continue
             start, members = len(self.dtypes), _dtypes_of(arg, attrs)
             self.dtypes += members
-            if arg.ref:
-                self.refs.update(range(start, len(self.dtypes)))
+            indices = range(start, len(self.dtypes))
+            self.refs.update(indices if arg.ref else ())
+            self.saved.update(indices if arg.saved else ())
+            self.non_differentiable.update(() if arg.differentiable else indices)
             if arg.is_list:
                 self.names += [f"{arg.name}[{i}]" for i in range(len(members))]
                 self.places.append(slice(start, len(self.dtypes)))
             else:
                 self.names.append(arg.name)
                 self.places.append(start)
+        self.is_flat = all(type(place) is int for place in self.places)
+        """Whether each arg is exactly one tensor."""
+
+    @property
+    def differentiable(self) -> list[int]:
+        """The indices of the floating and complex tensors that can have a gradient."""
+        excluded = self.saved | self.non_differentiable
+        inexact = (i for i, dtype in enumerate(self.dtypes) if dtypes.is_inexact(dtype))
+        return [index for index in inexact if index not in excluded]
 
     def group(self, flat: Sequence[T]) -> Sequence[Any]:
-        """One entry per declared arg, a list for a list arg."""
-        if not self.has_lists:
+        """One entry for each arg: a list for a list, and None for one left out."""
+        if self.is_flat:
             return flat
         items = list(flat)
-        return [items[place] for place in self.places]
+        return [None if place is None else items[place] for place in self.places]
+
+    def public(self, flat: Sequence[T]) -> list[T]:
+        """The entries of `flat` that are not for saved outputs."""
+        return [each for index, each in enumerate(flat) if index not in self.saved]
 
     def flatten(self, result: Any, culprit: str) -> list[Any]:
         """Spreads what a kernel, rule or composite returned, checking its count."""
@@ -56,7 +76,7 @@ class Layout:
                 count = place.stop - place.start
                 _require_count(entry, count, f"a list output of {culprit} must hold")
                 flat += entry
-            else:
+            elif place is not None:
                 flat.append(entry)
         return flat
 

@@ -13,8 +13,10 @@ from contextvars import ContextVar
 import numpy as np
 
 from opwright.runtime.values.dtypes import Array
+from opwright.runtime.values.errors import require
 
 _source: ContextVar[np.random.Generator | None] = ContextVar("source", default=None)
+_lent: ContextVar[list[np.random.Generator]] = ContextVar("lent generator")
 
 
 @contextmanager
@@ -30,6 +32,45 @@ def seeded(seed: Array | np.random.Generator) -> Iterator[None]:
 def unseeded_generator() -> np.random.Generator:
     """The generator for one draw. None is kept, so a forked process repeats nothing."""
     return _source.get() or np.random.default_rng()
+
+
+def generator_of(seed: Array) -> np.random.Generator:
+    """The generator for the `rng` input of an op: equal seeds give equal draws."""
+    if lent := _lent.get(None):
+        return lent.pop()
+    words = seed.astype(np.uint64).tolist()
+    if seed.shape != (3, 2):
+        require(seed.ndim < 2, f"rng must be a scalar or a vector, got {seed.shape}")
+        return np.random.default_rng(words)
+    state, increment, spare = words
+    bits = np.random.PCG64(0)
+    bits.state = {
+        "bit_generator": "PCG64",
+        "state": {"state": _joined(*state), "inc": _joined(*increment)},
+        "has_uint32": spare[0],
+        "uinteger": spare[1],
+    }
+    return np.random.Generator(bits)
+
+
+@contextmanager
+def lending(generator: np.random.Generator) -> Iterator[Array]:
+    """Gives the next kernel this very PCG64 generator, and yields its state as a seed.
+
+    The kernel then draws what a plain function would, and a VJP can repeat the draws.
+    """
+    state = generator.bit_generator.state
+    words = [divmod(state["state"][name], 2**64) for name in ("state", "inc")]
+    words.append((state["has_uint32"], state["uinteger"]))
+    token = _lent.set([generator])
+    try:
+        yield np.array(words, np.uint64).view(np.int64)
+    finally:
+        _lent.reset(token)
+
+
+def _joined(high: int, low: int) -> int:
+    return high << 64 | low
 
 
 def draw_id() -> Hashable:

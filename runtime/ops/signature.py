@@ -6,7 +6,9 @@ Users commit code that calls these constructors, so new arguments need defaults.
 from __future__ import annotations
 
 import keyword
-from collections.abc import Callable, Iterable
+from collections import namedtuple
+from collections.abc import Callable, Iterable, Sequence
+from functools import cached_property
 from typing import Any, Final, NamedTuple
 
 from opwright.opdefs.schema.dtypes import FAMILIES
@@ -47,6 +49,11 @@ class Arg(NamedTuple):
     def is_list(self) -> bool:
         return bool(self.number_attr or self.type_list_attr)
 
+    @property
+    def presence_attr(self) -> str:
+        """The attr that is 1 if this optional input is given, and 0 if not."""
+        return f"N_{self.name}"
+
 
 class TensorDefault(NamedTuple):
     """The default of a tensor attr. The last of `values` repeats to fill `shape`."""
@@ -71,6 +78,7 @@ class Attr:
         allows_scalar: bool = False,
         real_of: str | None = None,
         complex_of: str | None = None,
+        dtype: str | None = None,
         convert: Callable[[Any], Any] | None = None,
     ) -> None:
         self.name = name
@@ -83,6 +91,8 @@ class Attr:
         """A list attr also takes a single item, which stays one."""
         self.real_of, self.complex_of = real_of, complex_of
         """The type attr whose precision this real or complex dtype follows."""
+        self.dtype = dtype
+        """The dtype as which a tensor attr reads Python numbers."""
         self.convert = convert
         """Gives an item the type in a function's annotation, such as an enum."""
         if self.item_kind == "type":
@@ -119,14 +129,31 @@ class Signature:
         self.inputs = tuple(inputs)
         self.outputs = tuple(outputs)
         self.attrs = {attr.name: attr for attr in attrs}
+        for name in (arg.presence_attr for arg in self.inputs if arg.optional):
+            self.attrs[name] = Attr(name, "int", default=0, allowed=(0, 1))
+        self.is_random = any(arg.rng for arg in self.inputs)
+        self.public_outputs = tuple(arg for arg in self.outputs if not arg.saved)
         self.family = family
         self.stateful = stateful
         self.composite = composite
         self.deprecated = deprecated
         self.function = function
-        """The dotted name of the `@ow.op` function that this op was generated from."""
+        """The dotted name of the `@ow.op` function that defines this op, if any."""
         self.result_class = result_class
         """The NamedTuple that an `@ow.op` function returns, if it does."""
+
+    def pack(self, values: Sequence[Any]) -> Any:
+        """What a call returns, given a value for each public output."""
+        if len(values) < 2:
+            return values[0] if values else None
+        return self._public_class(*values) if self.result_class else tuple(values)
+
+    @cached_property
+    def _public_class(self) -> Any:
+        if len(self.public_outputs) == len(self.outputs):
+            return self.result_class
+        fields = [arg.name for arg in self.public_outputs]
+        return namedtuple(self.result_class.__name__, fields)
 
     def can_stand_in_for(self, other: Signature) -> bool:
         """Whether this op's kernel serves `other`, which may lack optional attrs."""

@@ -42,6 +42,8 @@ class Traits(NamedTuple):
     """The inputs and attrs decide the outputs, so constants may be folded."""
     elementwise: bool = False
     """Each output element depends only on the broadcast inputs at its place."""
+    batched: bool | tuple[str, ...] = False
+    """The leading axes of all inputs, or of the named ones, are batch axes."""
     calls: Calls | None = None
     only_calls: str | None = None
     """The `func` attr that the kernel calls on its inputs, doing nothing else."""

@@ -164,7 +164,7 @@ class Writer:
         node.input.extend(f"^{each.name}" for each in operation.control_inputs)
         op_type = call_of(operation).op_type
         for name, attr in op_type.signature.attrs.items():
-            value = operation.attrs[name]
+            value = call_of(operation).attrs[name]
             node.attr[name].CopyFrom(attr_values.write(value, attr, self._reference))
         if op_type.traits.makes_variable and not operation.attrs.get("shared_name"):
             # In TensorFlow all unnamed variables would be one.
