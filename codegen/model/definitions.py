@@ -63,6 +63,7 @@ class Attr:
     real_of: str = ""  # the type attr whose precision this real dtype has
     complex_of: str = ""  # the type attr whose precision this complex dtype has
     dtype: str = ""  # of a tensor attr; empty for any
+    is_enum: bool = False  # its allowed values name the members of a Python enum
 
     @property
     def public_name(self) -> str:
@@ -135,7 +136,7 @@ class Definition:
     visibility: Visibility = "VISIBLE"
     arg_order: tuple[str, ...] = ()
     function: str = ""  # "mylib.ops.soft_clip", for an op written as a function
-    positional: tuple[str, ...] = ()  # that function's parameters before `*`
+    function_parameters: tuple[str, ...] = ()  # their names, with "*" in its place
 
     @property
     def public_outputs(self) -> tuple[Arg, ...]:

@@ -12,6 +12,7 @@ from typing import NamedTuple
 from opwright.codegen.findings import Finding
 from opwright.codegen.model import names
 from opwright.codegen.model.definitions import Arg, Attr, Definition
+from opwright.codegen.model.lowering import in_tensorflow_terms
 from opwright.codegen.model.parameters import (
     is_inferred,
     is_optional,
@@ -84,12 +85,16 @@ class Op:
         return self.definition.outputs
 
     @property
+    def public_outputs(self) -> tuple[Arg, ...]:
+        return self.definition.public_outputs
+
+    @property
     def attrs(self) -> tuple[Attr, ...]:
         return self.definition.attrs
 
     @cached_property
     def parameters(self) -> list[Arg | Attr]:
-        """What a caller gives: the inputs, `required_attrs`, then `optional_attrs`."""
+        """The inputs and attrs that a caller gives, in the order of `create`."""
         return parameters_in_order(self.definition)
 
     @cached_property
@@ -176,6 +181,15 @@ class Library:
     @property
     def endpoints(self) -> list[Endpoint]:
         return [endpoint for group in self.groups for endpoint in group.endpoints]
+
+    @cached_property
+    def in_tensorflow_terms(self) -> Library:
+        """The library with only what TensorFlow's OpDef can say."""
+        lowered = grouped(
+            replace(op, definition=in_tensorflow_terms(op.definition))
+            for op in self.ops
+        )
+        return replace(self, ops=lowered.ops, groups=lowered.groups)
 
     @cached_property
     def families(self) -> list[Family]:

@@ -30,6 +30,11 @@ class Origin(ABC):
         """Whether a part of this could not be read, so checking it would mislead."""
         return False
 
+    @property
+    def literal(self) -> str:
+        """The text of a field that holds one number; empty if there is no text."""
+        return ""
+
     def field(self, name: str, index: int = 0) -> Origin:
         """The origin of a part, named as in an OpDef; `index` picks a repeated one."""
         return self

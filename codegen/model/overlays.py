@@ -91,7 +91,7 @@ def _amend(
                 field, change.rename_to, at.field("rename_to")
             )
         if change.default and isinstance(member, Attr):
-            member = replace(member, default=change.default)
+            member = replace(member, default=change.default.as_kind(member.item_kind))
             subject = f"attr {member.name!r} of {overlay.name}"
             findings += validate.check_default(member, subject, at)
         by_name[change.name] = replace(

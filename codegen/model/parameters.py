@@ -1,39 +1,99 @@
-"""What a caller gives an op, and in which order, in any language."""
+"""The parameters of an op and their order, in any language."""
 
 from __future__ import annotations
+
+from typing import NamedTuple
 
 from opwright.codegen.model.definitions import Arg, Attr, Definition
 
 
+class Placement(NamedTuple):
+    """How a caller passes an input or attr, in a language with keyword arguments."""
+
+    member: Arg | Attr
+    is_positional: bool
+    has_default: bool
+
+
+def placements(op: Definition) -> list[Placement]:
+    """The parameters in order: those that may be passed by position, then the rest.
+
+    For a function those are its own. Otherwise they are the required inputs, the
+    required attrs and the optional inputs.
+    """
+    positional, keywords = _split(op)
+    if not any(is_optional(member, op) for member in positional):
+        positional += [member for member in keywords if not is_optional(member, op)]
+        keywords = [member for member in keywords if is_optional(member, op)]
+    required = _required_prefix(positional, op)
+    return [
+        *(Placement(m, True, i >= required) for i, m in enumerate(positional)),
+        *(Placement(m, False, is_optional(m, op)) for m in keywords),
+    ]
+
+
 def parameters_in_order(op: Definition) -> list[Arg | Attr]:
-    """The inputs, the required attrs, then the optional ones."""
-    inputs = list(op.inputs)
-    if op.arg_order:
-        inputs.sort(key=lambda arg: op.arg_order.index(arg.name))
-    free = [a for a in op.attrs if not is_inferred(a, op) or _may_be_unknown(a, op)]
-    return [*inputs, *sorted(free, key=lambda attr: is_optional(attr, op))]
+    """The inputs and attrs that a caller gives."""
+    return [each.member for each in placements(op)]
 
 
 def output_type_attrs(op: Definition) -> list[Attr]:
-    """The attrs that give the dtypes of the outputs."""
-    used = dict.fromkeys(arg.type_attr for arg in op.outputs if arg.type_attr)
-    return [op.attr(name) for name in used]
+    """The attrs that give the public outputs' dtypes, apart from derived ones."""
+    used = dict.fromkeys(arg.type_attr for arg in op.public_outputs if arg.type_attr)
+    return [attr for attr in map(op.attr, used) if not attr.precision_of]
 
 
 def is_inferred(attr: Attr, op: Definition) -> bool:
-    """Whether an input refers to `attr`."""
-    return any(attr.name in arg.attrs for arg in op.inputs)
+    """Whether the inputs or another attr determine `attr`."""
+    return bool(attr.precision_of) or any(attr.name in a.attrs for a in op.inputs)
+
+
+def is_optional(member: Arg | Attr, op: Definition) -> bool:
+    """Whether a caller may leave an input or attr out."""
+    if member.is_optional or member.default is not None:
+        return True
+    return member.is_rng if isinstance(member, Arg) else is_inferred(member, op)
+
+
+def _split(op: Definition) -> tuple[list[Arg | Attr], list[Arg | Attr]]:
+    """The parameters before `*`, and those after it."""
+    written = op.function_parameters
+    attrs: list[Arg | Attr] = [
+        attr
+        for attr in op.attrs
+        if attr.name in written
+        or not is_inferred(attr, op)
+        or _may_be_unknown(attr, op)
+    ]
+    inputs: list[Arg | Attr] = list(op.inputs)
+    if op.arg_order:
+        inputs.sort(key=lambda arg: op.arg_order.index(arg.name))
+    elif written:
+        places = {name: place for place, name in enumerate(written)}
+        members = sorted(inputs + attrs, key=lambda m: places.get(m.name, len(places)))
+        count = sum(member.name in written[: places["*"]] for member in members)
+        return members[:count], members[count:]
+    count = _required_prefix(inputs, op)
+    required = [attr for attr in attrs if not is_optional(attr, op)]
+    optional = [attr for attr in attrs if is_optional(attr, op)]
+    return [*inputs[:count], *required, *inputs[count:]], optional
+
+
+def _required_prefix(members: list[Arg | Attr], op: Definition) -> int:
+    """How many of `members` there are up to the last required one."""
+    required = (i for i, m in enumerate(members, 1) if not is_optional(m, op))
+    return max(required, default=0)
 
 
 def _may_be_unknown(attr: Attr, op: Definition) -> bool:
-    """Whether only lists that may be empty fix a dtype, so a caller can name it."""
+    """Whether only inputs that may be absent fix a dtype, so a caller can name it."""
     fixing = [arg for arg in op.inputs if arg.type_attr == attr.name]
-    if not fixing or not all(arg.number_attr for arg in fixing):
+    if not fixing or not all(_may_be_absent(arg, op) for arg in fixing):
         return False
-    matters = attr.default is None or attr in output_type_attrs(op)
-    return matters and all(op.attr(arg.number_attr).minimum == 0 for arg in fixing)
+    is_needed = attr.default is None and not any(arg.is_optional for arg in fixing)
+    return is_needed or attr in output_type_attrs(op)
 
 
-def is_optional(attr: Attr, op: Definition) -> bool:
-    """Whether a caller may leave `attr` out."""
-    return attr.default is not None or is_inferred(attr, op)
+def _may_be_absent(arg: Arg, op: Definition) -> bool:
+    is_list = bool(arg.number_attr)
+    return arg.is_optional or (is_list and op.attr(arg.number_attr).minimum == 0)

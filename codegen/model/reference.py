@@ -37,6 +37,11 @@ class TensorEntry:
     length_attr: str
     is_ref: bool
     idle: tuple[str, ...]  # those of `dtypes` that no kernel computes with
+    is_optional: bool = False
+    default: str | None = None
+    is_rng: bool = False
+    is_differentiable: bool = True
+    precision_of: str = ""  # the parameter whose precision the dtype has
 
 
 @dataclass(frozen=True)
@@ -51,6 +56,9 @@ class AttrEntry:
     default: str | None
     is_parameter: bool  # if not, the inputs determine it
     idle: tuple[str, ...]  # the allowed dtypes that no kernel computes with
+    is_optional: bool = False  # it may be None
+    allows_scalar: bool = False
+    dtype: str = ""  # of a tensor attr
 
 
 @dataclass(frozen=True)
@@ -72,6 +80,7 @@ class Reference:
     inputs: tuple[TensorEntry, ...]
     attrs: tuple[AttrEntry, ...]
     outputs: tuple[TensorEntry, ...]
+    parameters: tuple[TensorEntry | AttrEntry, ...]  # those two, in a call's order
     raises: tuple[Raises, ...]
     examples: tuple[tuple[Passage, ...], ...]
 
@@ -88,11 +97,13 @@ def reference_of(
     inputs, attrs = [], []
     for name, member in parameters.items():
         if isinstance(member, Arg):
-            inputs.append(_tensor_entry(name, member, op, givers, unserved))
+            inputs.append(_tensor_entry(name, member, op, givers, spell, unserved))
             givers.setdefault(member.type_attr or member.type_list_attr, name)
         else:
             attrs.append(_attr_entry(name, member, spell, unserved, is_parameter=True))
             givers.setdefault(member.name, name)
+    by_name: dict[str, TensorEntry | AttrEntry] = {e.name: e for e in inputs}
+    by_name |= {entry.name: entry for entry in attrs}
     inferred = (attr for attr in op.attrs if attr not in parameters.values())
     attrs += (
         _attr_entry(attr.name, attr, spell, unserved, is_parameter=False)
@@ -107,9 +118,10 @@ def reference_of(
         inputs=tuple(inputs),
         attrs=tuple(attrs),
         outputs=tuple(
-            _tensor_entry(name, arg, op, givers, unserved)
+            _tensor_entry(name, arg, op, givers, spell, unserved)
             for name, arg in outputs.items()
         ),
+        parameters=tuple(by_name[name] for name in parameters),
         raises=op.raises,
         examples=tuple(map(passages, op.examples)),
     )
@@ -152,10 +164,17 @@ def passages(example: str) -> tuple[Passage, ...]:
 
 
 def _tensor_entry(
-    name: str, arg: Arg, op: Definition, givers: dict[str, str], unserved: Unserved
+    name: str,
+    arg: Arg,
+    op: Definition,
+    givers: dict[str, str],
+    spell: Spelling,
+    unserved: Unserved,
 ) -> TensorEntry:
     type_attr = arg.type_attr or arg.type_list_attr
     dtypes = _allowed(op.attr(type_attr), unserved) if type_attr else (arg.dtype,)
+    source = op.attr(type_attr).precision_of if type_attr else ""
+    default = arg.default and spell(Attr(name, arg.default.kind), arg.default.data)
     return TensorEntry(
         name=name,
         description=arg.description.strip(),
@@ -167,6 +186,11 @@ def _tensor_entry(
         length_attr=arg.number_attr,
         is_ref=arg.is_ref,
         idle=_idle(type_attr, dtypes, unserved),
+        is_optional=arg.is_optional,
+        default=default or None,
+        is_rng=arg.is_rng,
+        is_differentiable=arg.is_differentiable,
+        precision_of=givers.get(source, source) if source else "",
     )
 
 
@@ -174,15 +198,19 @@ def _attr_entry(
     name: str, attr: Attr, spell: Spelling, unserved: Unserved, is_parameter: bool
 ) -> AttrEntry:
     allowed = _allowed(attr, unserved)
+    default = spell(attr, attr.default.data) if attr.default else None
     return AttrEntry(
         name=name,
         description=attr.description.strip(),
         kind=attr.kind,
         allowed=tuple(spell(attr, value) for value in allowed),
         minimum=attr.minimum if attr.has_minimum else None,
-        default=spell(attr, attr.default.data) if attr.default else None,
+        default="None" if default is None and attr.is_optional else default,
         is_parameter=is_parameter,
         idle=_idle(attr.name, allowed, unserved) if attr.item_kind == "type" else (),
+        is_optional=attr.is_optional,
+        allows_scalar=attr.allows_scalar,
+        dtype=attr.dtype,
     )
 
 

@@ -5,14 +5,16 @@ from __future__ import annotations
 import math
 import re
 from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
 from typing import Any
 
 from opwright.codegen import limits
 from opwright.codegen.findings import Finding, Rule, choices
 from opwright.codegen.model.definitions import Arg, Attr, Definition
+from opwright.codegen.model.lowering import in_tensorflow_terms
 from opwright.codegen.model.origin import Origin
-from opwright.codegen.model.values import FIELD_OF_KIND, Tensor, Value
-from opwright.opdefs.schema.dtypes import NAMES, to_enum_name
+from opwright.codegen.model.values import FIELD_OF_KIND, Tensor, Value, fits_float32
+from opwright.opdefs.schema.dtypes import FAMILIES, NAMES, to_enum_name
 
 ATTR_KINDS = (*FIELD_OF_KIND, *(f"list({kind})" for kind in FIELD_OF_KIND))
 
@@ -50,13 +52,21 @@ def validate(op: Definition) -> Iterator[Finding]:
         yield from _check_names(op, role, f"{role}_arg", args)
         for index, arg in enumerate(args):
             subject = f"{role} {arg.name!r} of {op.name}"
-            yield from _check_arg(
-                arg, attrs, subject, op.origin.field(f"{role}_arg", index)
-            )
+            at = op.origin.field(f"{role}_arg", index)
+            yield from _check_arg(arg, attrs, subject, at)
+            for field, problem in _flag_problems(arg, role, op, attrs):
+                yield at.field(field).finding(Rule.BAD_ARG_FLAG, f"{subject} {problem}")
+            if arg.default and (problem := _input_default_problem(arg, arg.default)):
+                message = f"the default of {subject} {problem}"
+                yield at.field("default_value").finding(Rule.BAD_DEFAULT, message)
     yield from _check_names(op, "attr", "attr", op.attrs)
     for index, attr in enumerate(op.attrs):
         subject = f"attr {attr.name!r} of {op.name}"
-        yield from _check_attr(attr, subject, op.origin.field("attr", index))
+        at = op.origin.field("attr", index)
+        yield from _check_attr(attr, subject, at)
+        for field, problem in _attr_flag_problems(attr, op, attrs):
+            yield at.field(field).finding(Rule.BAD_ATTR_TYPE, f"{subject} {problem}")
+    yield from _check_added_names(op)
     yield from check_endpoints(op.endpoints, op.origin)
     for index, raised in enumerate(op.raises):
         yield from check_name("error", raised.error, op.origin.field("raises", index))
@@ -160,6 +170,85 @@ def _check_arg(
             yield at.field(field).finding(Rule.BAD_MINIMUM, message)
 
 
+def _flag_problems(
+    arg: Arg, role: str, op: Definition, attrs: dict[str, Attr]
+) -> Iterator[tuple[str, str]]:
+    """Yields each field that cannot be set on this input or output, and why."""
+    of_input = {
+        "optional": arg.is_optional,
+        "default_value": arg.default is not None,
+        "rng": arg.is_rng,
+    }
+    of_output = {"saved": arg.is_saved, "non_differentiable": not arg.is_differentiable}
+    own, others = (of_input, of_output) if role == "input" else (of_output, of_input)
+    other_role = "output" if role == "input" else "input"
+    for field in filter(others.get, others):
+        yield field, f"cannot have `{field}`, which is for an {other_role}"
+    if len(chosen := list(filter(own.get, own))) > 1 and role == "input":
+        yield chosen[1], f"cannot have both `{chosen[0]}` and `{chosen[1]}`"
+    is_seed = arg.dtype == "int64" and not arg.is_list and (arg,) == op.inputs[-1:]
+    if role == "input" and arg.is_rng and not is_seed:
+        yield "rng", "is a seed, so it must be the last input, and one DT_INT64 tensor"
+    length = attrs.get(arg.number_attr or arg.type_list_attr)
+    if arg.is_optional and length and length.minimum > 0:
+        yield "optional", f"is optional, so the minimum of {length.name!r} must be 0"
+    if role == "output" and arg.is_saved and not op.public_outputs:
+        yield "saved", "is saved, which leaves callers no output"
+
+
+def _attr_flag_problems(
+    attr: Attr, op: Definition, attrs: dict[str, Attr]
+) -> Iterator[tuple[str, str]]:
+    """Yields each field that cannot be set on this attr, and why."""
+    of_inputs = any(attr.name in arg.attrs for arg in op.inputs)
+    of_outputs = any(attr.name in arg.attrs for arg in op.outputs)
+    if attr.is_optional and of_outputs and not of_inputs:
+        yield "optional", "cannot be optional, since an output depends on it"
+    if attr.is_optional and attr.kind == "shape":
+        yield "optional", "cannot be optional: None is a shape of unknown rank"
+    if attr.allows_scalar and (not attr.is_list or attr.item_kind == "shape"):
+        yield "allows_scalar", "cannot have allows_scalar; it is for list(int) and such"
+    if attr.dtype and (attr.item_kind != "tensor" or attr.dtype not in NAMES):
+        yield "dtype", "cannot have this dtype; a tensor attr can have a tensor's"
+    if not attr.precision_of:
+        return
+    field, family = (
+        ("real_of", "floating") if attr.real_of else ("complex_of", "complex")
+    )
+    source = attrs.get(attr.precision_of)
+    if attr.kind != "type" or of_inputs or (attr.real_of and attr.complex_of):
+        yield field, "must be the type of outputs alone, with real_of or complex_of"
+    elif source is None or source.kind != "type" or source.precision_of:
+        yield field, f"needs a type attr {attr.precision_of!r} that follows no other"
+    elif not attr.allowed or not set(attr.allowed) <= set(FAMILIES[family]):
+        yield field, f"needs allowed_values, all of them {family} dtypes"
+
+
+def _check_added_names(op: Definition) -> Iterator[Finding]:
+    """Saved graphs and `export` add attrs, such as `N_bias` for an optional `bias`."""
+    members: tuple[Arg | Attr, ...] = (*op.inputs, *op.attrs)
+    if not any(m.is_optional or getattr(m, "allows_scalar", False) for m in members):
+        return
+    bare = replace(op, attrs=tuple(replace(a, default=None) for a in op.attrs))
+    lowered = [attr.name for attr in in_tensorflow_terms(bare).attrs]
+    own = [attr.name for attr in op.attrs]
+    for index, name in enumerate(own):
+        if lowered.count(name) > own.count(name):
+            message = (
+                f"saved graphs of {op.name} need the name {name!r}; choose another"
+            )
+            yield op.origin.field("attr", index).finding(Rule.DUPLICATE_NAME, message)
+
+
+def _input_default_problem(arg: Arg, default: Value) -> str | None:
+    if arg.is_list:
+        return "cannot be given, since it is a list; make it optional"
+    if default.kind == "tensor":
+        return _tensor_problem(default.data)
+    is_number = default.kind in ("bool", "int", "double", "complex")
+    return None if is_number else f"holds {default.kind}; write a number or a tensor"
+
+
 def _check_attr(attr: Attr, subject: str, at: Origin) -> Iterator[Finding]:
     if at.is_damaged:
         return
@@ -190,18 +279,23 @@ def _minimum_problem(attr: Attr) -> str | None:
 
 
 def _allowed_problem(attr: Attr, allowed: Value) -> str | None:
-    if attr.item_kind in ("shape", "tensor", "func"):
+    if attr.item_kind in ("shape", "tensor", "func", "complex"):
         return "cannot be given; only dtypes, strings, numbers and bools can be listed"
     if not allowed.fits(wanted := f"list({attr.item_kind})"):
         return f"hold {allowed.kind}; write {_spelling(wanted)}"
+    if attr.item_kind == "float" and not all(map(fits_float32, allowed.data)):
+        return 'go beyond the range of float32; use the type "double"'
     if attr.item_kind == "type" and (bad := set(allowed.data) - set(NAMES)):
         return f"hold {min(bad)}, which no tensor can have"
     return None
 
 
 def _default_problem(attr: Attr, default: Value) -> str | None:
+    if attr.allows_scalar and default.kind == attr.item_kind:
+        return _item_problem(attr, default.data)
     if not default.fits(attr.kind):
-        return f"holds {default.kind}; for {attr.kind} write {_spelling(attr.kind)}"
+        held = default.kind.replace("double", "float")
+        return f"holds {held}; for {attr.kind} write {_spelling(attr.kind)}"
     items = default.data if attr.is_list else (default.data,)
     if attr.has_minimum and attr.is_list and len(items) < attr.minimum:
         return f"has {len(items)} items; the minimum is {attr.minimum}"
@@ -213,6 +307,8 @@ def _default_problem(attr: Attr, default: Value) -> str | None:
 def _item_problem(attr: Attr, item: Any) -> str | None:
     if attr.item_kind == "type" and item not in NAMES:
         return f"is {item}, which no tensor can have"
+    if attr.item_kind == "float" and not fits_float32(item):
+        return f'is {item}, beyond the range of float32; use the type "double"'
     if attr.allowed and item not in attr.allowed:
         spell = to_enum_name if attr.item_kind == "type" else repr
         return f"is {spell(item)}; allowed: {', '.join(map(spell, attr.allowed))}"
@@ -235,6 +331,7 @@ def _tensor_problem(tensor: Tensor) -> str | None:
 
 
 def _spelling(kind: str) -> str:
+    fields = {**FIELD_OF_KIND, "double": "f"}
     if kind.startswith("list("):
-        return f"{{ list {{ {FIELD_OF_KIND[kind[5:-1]]}: [...] }} }}"
-    return f"{{ {FIELD_OF_KIND[kind]}: ... }}"
+        return f"{{ list {{ {fields[kind[5:-1]]}: [...] }} }}"
+    return f"{{ {fields[kind]}: ... }}"

@@ -7,7 +7,7 @@ from dataclasses import replace
 
 from opwright.codegen.model.reference import AttrEntry, Reference, TensorEntry
 
-_KINDS = {"type": "dtype", "func": "function"}
+_KINDS = {"type": "dtype", "func": "function", "complex": "complex number"}
 
 
 def facts_of(entry: TensorEntry | AttrEntry) -> str:
@@ -39,12 +39,24 @@ def notice_of(docs: Reference) -> str:
 
 
 def _tensor_facts(entry: TensorEntry) -> str:
+    if entry.is_rng:
+        return "A random generator or a seed. Left out, the draws are unseeded."
+    facts = [_dtype_facts(entry)]
+    facts += ["Optional."] if entry.is_optional else []
+    facts += [f"Default: {entry.default}."] if entry.default else []
+    facts += [] if entry.is_differentiable else ["Not differentiable."]
+    return " ".join(facts)
+
+
+def _dtype_facts(entry: TensorEntry) -> str:
     what = "A list of tensors" if entry.is_list else "A tensor"
     if entry.is_ref:
         what = what.replace("tensor", "mutable tensor")
     if entry.same_as:
         dtypes = "dtypes" if entry.is_mixed else "dtype"
         return f"{what} with the {dtypes} of `{entry.same_as}`."
+    if source := entry.precision_of:
+        return f"{what} of {_either(entry.dtypes)}, with the precision of `{source}`."
     if entry.is_list and len(entry.dtypes) != 1:
         what += ", each" if entry.is_mixed else " of one dtype, all"
     return f"{what} of {_either(entry.dtypes) or 'any dtype'}."
@@ -54,13 +66,16 @@ def _attr_facts(entry: AttrEntry) -> str:
     is_list = entry.kind.startswith("list(")
     item = entry.kind.removeprefix("list(").removesuffix(")")
     noun = _KINDS.get(item, item)
-    facts = (
-        f"A list of {noun}s" if is_list else f"{'An' if noun == 'int' else 'A'} {noun}"
-    )
+    noun = f"{entry.dtype} {noun}".lstrip()
+    one = f"{'An' if noun.startswith('int') else 'A'} {noun}"
+    facts = f"A list of {noun}s" if is_list else one
+    if entry.allows_scalar:
+        facts = f"{one} or a list of them"
     if entry.allowed:
         facts += f": {_either(entry.allowed)}"
     if entry.minimum is not None and (entry.minimum or not is_list):
         facts += f", at least {entry.minimum}{' long' if is_list else ''}"
+    facts += ", or None" if entry.is_optional else ""
     return f"{facts}. Default: {entry.default}." if entry.default else f"{facts}."
 
 

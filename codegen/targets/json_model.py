@@ -30,24 +30,27 @@ def _op(op: Op) -> dict[str, Any]:
         "attrs": [_attr(attr, op) for attr in op.attrs],
         "parameters": [member.name for member in op.parameters],
         **_fields(definition, "source is_stateful is_composite superseded_by examples"),
+        **_fields(definition, "aliases equivalents since"),
         "raises": [asdict(each) for each in definition.raises],
         "deprecation": definition.deprecation and asdict(definition.deprecation),
     }
 
 
 def _arg(arg: Arg) -> dict[str, Any]:
-    return _fields(
-        arg,
-        "name public_name description dtype type_attr type_list_attr number_attr "
-        "is_list is_ref",
-    )
+    return {
+        **_fields(arg, "name public_name description dtype type_attr type_list_attr"),
+        **_fields(arg, "number_attr is_list is_ref is_optional is_rng is_saved"),
+        "is_differentiable": arg.is_differentiable,
+        "default": _value(arg.default.data) if arg.default else None,
+    }
 
 
 def _attr(attr: Attr, op: Op) -> dict[str, Any]:
     return {
         **_fields(attr, "name public_name description kind item_kind is_list"),
+        **_fields(attr, "is_optional allows_scalar real_of complex_of dtype is_enum"),
         "is_inferred": is_inferred(attr, op.definition),
-        "has_default": attr.default is not None,
+        "has_default": attr.default is not None or attr.is_optional,
         "default": _value(attr.default.data) if attr.default else None,
         "allowed": _value(attr.allowed),
         "minimum": attr.minimum if attr.has_minimum else None,

@@ -66,6 +66,12 @@ class Block:
         """The offset of each field."""
         return {field.path: field.start for field in self.fields}
 
+    def last_token(self, path: FieldPath) -> str:
+        """The last word of a field, which for a number is its value."""
+        spans = (self.text[f.start : f.end] for f in self.fields if f.path == path)
+        words = [token["token"] for token in _tokens(next(spans, ""))]
+        return next((word for word in reversed(words) if word not in ",;"), "")
+
     def first_token(self) -> str:
         return next((token["token"] for token in _tokens(self.text)), "")
 

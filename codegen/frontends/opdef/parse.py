@@ -58,6 +58,10 @@ class TextOrigin(Origin):
         )
 
     @property
+    def literal(self) -> str:
+        return self.block.last_token(self.path)
+
+    @property
     def is_damaged(self) -> bool:
         return any(path[: len(self.path)] == self.path for path in self.block.damaged)
 

@@ -18,7 +18,7 @@ _PROSE = ("summary", "description", "example", "when", "explanation")
 _ORDER: Mapping[str, tuple[str, ...]] = {
     "OpDef": ("name", "summary", "description", "input_arg", "output_arg", "attr"),
     "ArgDef": ("name", "type", "type_attr", "type_list_attr", "number_attr", "is_ref"),
-    "AttrDef": ("name", "type", "has_minimum", "minimum", "default_value"),
+    "AttrDef": ("name", "type", "optional", "has_minimum", "minimum", "default_value"),
 }
 
 
@@ -84,7 +84,9 @@ class _Printer:
         if self._needs_no_docs is None:
             return None
         if isinstance(message, OpDef.AttrDef):
-            return None if message.name in self._needs_no_docs else "description"
+            is_derived = message.real_of or message.complex_of
+            is_inferred = is_derived or message.name in self._needs_no_docs
+            return None if is_inferred else "description"
         if isinstance(message, OpDef.ArgDef):
             return "description"
         return "summary" if isinstance(message, OpDef) else None
@@ -95,7 +97,7 @@ class _Printer:
             inside = " ".join(self._one_line(*each) for each in self._fields(value))
             return f"{field.name} {{ {inside} }}" if inside else f"{field.name} {{}}"
         if isinstance(value, list):
-            return f"{field.name}: [{', '.join(_scalar(field, v) for v in value)}]"
+            return f"{_name(field)}: [{', '.join(_scalar(field, v) for v in value)}]"
         return "\n" if _is_heredoc(field, value) else _assignment(field, value)
 
     def _spread(self, field: Any, value: Any, margin: str) -> Iterator[str]:
@@ -113,7 +115,7 @@ class _Printer:
             items = [f"{_scalar(field, item)}," for item in value]
             items[0] = f"[{items[0]}"
             items[-1] = items[-1].removesuffix(",") + "]"
-            yield from _filled(f"{margin}{field.name}:", items, margin + _INDENT)
+            yield from _filled(f"{margin}{_name(field)}:", items, margin + _INDENT)
         elif isinstance(value, str):
             room = _WIDTH - len(f'{margin}{field.name}: ""')
             parts = re.findall(rf"(?s).{{1,{room - 1}}}(?: |\Z)|.[^ ]* ?", value)
@@ -133,7 +135,12 @@ def _is_heredoc(field: Any, value: Any) -> bool:
 
 
 def _assignment(field: Any, value: Any) -> str:
-    return f"{field.name}: {_scalar(field, value)}"
+    return f"{_name(field)}: {_scalar(field, value)}"
+
+
+def _name(field: Any) -> str:
+    """Text gives a double as `f`, like a float."""
+    return "f" if field.name == "d" else str(field.name)
 
 
 def _scalar(field: Any, value: Any) -> str:

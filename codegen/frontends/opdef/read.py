@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
+from typing import Any, TypeVar
 
 from opwright.codegen.cache import NO_CACHE, Cache
 from opwright.codegen.findings import Finding
@@ -23,6 +24,8 @@ from opwright.codegen.model.origin import Origin
 from opwright.codegen.model.values import Value
 from opwright.opdefs.schema.api_def_pb2 import ApiDef, ApiDefs
 from opwright.opdefs.schema.op_def_pb2 import OpDef, OpList
+
+T = TypeVar("T")
 
 _VISIBILITIES: dict[int, Visibility] = {
     ApiDef.VISIBLE: "VISIBLE",
@@ -60,9 +63,9 @@ def to_definition(op: OpDef, origin: Origin, source: str = "") -> Definition:
         origin=origin,
         encoded=op.SerializeToString(),
         source=source,
-        inputs=tuple(map(_arg, op.input_arg)),
-        outputs=tuple(map(_arg, op.output_arg)),
-        attrs=tuple(map(_attr, op.attr)),
+        inputs=_read_each(_arg, op.input_arg, origin, "input_arg"),
+        outputs=_read_each(_arg, op.output_arg, origin, "output_arg"),
+        attrs=_read_each(_attr, op.attr, origin, "attr"),
         summary=op.summary,
         description=op.description,
         examples=tuple(op.example),
@@ -81,31 +84,37 @@ def to_definition(op: OpDef, origin: Origin, source: str = "") -> Definition:
     )
 
 
-def _arg(arg: OpDef.ArgDef) -> Arg:
+def _read_each(
+    read: Callable[[Any, Origin], T], messages: Iterable[Any], at: Origin, field: str
+) -> tuple[T, ...]:
+    return tuple(read(each, at.field(field, i)) for i, each in enumerate(messages))
+
+
+def _arg(arg: OpDef.ArgDef, at: Origin) -> Arg:
     return Arg(
         name=arg.name,
         description=arg.description,
-        dtype=dtype_name(arg.type) if arg.type else "",
+        dtype=dtype_name(arg.type) if arg.type else "int64" if arg.rng else "",
         type_attr=arg.type_attr,
         type_list_attr=arg.type_list_attr,
         number_attr=arg.number_attr,
         is_ref=arg.is_ref,
         is_optional=arg.optional,
-        default=_default(arg),
+        default=_value(arg, "default_value", at),
         is_rng=arg.rng,
         is_saved=arg.saved,
         is_differentiable=not arg.non_differentiable,
     )
 
 
-def _attr(attr: OpDef.AttrDef) -> Attr:
-    is_restricted = attr.HasField("allowed_values")
+def _attr(attr: OpDef.AttrDef, at: Origin) -> Attr:
+    item_kind = attr.type.removeprefix("list(").removesuffix(")")
     return Attr(
         name=attr.name,
         kind=attr.type,
         description=attr.description,
-        default=_default(attr),
-        allowed_values=read_value(attr.allowed_values) if is_restricted else None,
+        default=_value(attr, "default_value", at, item_kind),
+        allowed_values=_value(attr, "allowed_values", at, item_kind),
         has_minimum=attr.has_minimum,
         minimum=attr.minimum,
         is_optional=attr.optional,
@@ -116,9 +125,15 @@ def _attr(attr: OpDef.AttrDef) -> Attr:
     )
 
 
-def _default(holder: OpDef.ArgDef | OpDef.AttrDef | ApiDef.Attr) -> Value | None:
-    is_given = holder.HasField("default_value")
-    return read_value(holder.default_value) if is_given else None
+def _value(holder: Any, field: str, at: Origin, item_kind: str = "") -> Value | None:
+    if not holder.HasField(field):
+        return None
+    return read_value(getattr(holder, field), at.field(field)).as_kind(item_kind)
+
+
+def _attr_amendment(attr: ApiDef.Attr, at: Origin) -> Amendment:
+    default = _value(attr, "default_value", at)
+    return Amendment(attr.name, attr.rename_to, attr.description, default)
 
 
 def _deprecation(op: OpDef) -> Deprecation | None:
@@ -139,9 +154,7 @@ def _overlay(api: ApiDef, origin: Origin) -> Overlay:
         outputs=tuple(
             Amendment(a.name, a.rename_to, a.description) for a in api.out_arg
         ),
-        attrs=tuple(
-            Amendment(a.name, a.rename_to, a.description, _default(a)) for a in api.attr
-        ),
+        attrs=_read_each(_attr_amendment, api.attr, origin, "attr"),
         summary=api.summary,
         description=api.description,
         description_prefix=api.description_prefix,

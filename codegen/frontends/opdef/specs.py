@@ -1,10 +1,14 @@
-"""Signatures as TensorFlow's C++ API spells them: `x: N * T`, `k: int >= 1 = 2`."""
+"""Signatures as TensorFlow's C++ API spells them: `x: N * T`, `k: int >= 1 = 2`.
+
+For what only opwright has, they borrow from Python: `bias: T | None`, `Saved(T)`.
+"""
 
 from __future__ import annotations
 
 import re
 import warnings
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from typing import Any, Final, Literal, NamedTuple
 
 from google.protobuf import text_format
@@ -34,24 +38,30 @@ _DTYPE_SETS: Final = {
     "realnumerictype": _REALS,
     "quantizedtype": "qint8 quint8 qint32 qint16 quint16",
 }
+_DERIVED_DTYPES = {"real_of": "float, double", "complex_of": "complex64, complex128"}
 
 _QUOTED = r""""(?:[^"\\]|\\.)*+"|'(?:[^'\\]|\\.)*+'"""
 # Protobuf would read 010 as octal. TensorFlow reads specs with a parser of its own.
 _LEADING_ZEROS = re.compile(rf"(?P<quoted>{_QUOTED})|(?<![\w.])0+(?=[0-9])")
 _ATTR = re.compile(
     rf"""\s*+(?P<name>\w++) \s*+ : \s*+
+    (?: (?P<scalar>\w++) \s*+ \| \s*+ (?=list) )?
     (?P<list>list \s*+ \( \s*+)?
-    (?: (?P<kind>\w++) | \{{ (?P<members>(?:{_QUOTED}|[^}}'"])*+) \}} )
+    (?: (?P<relation>real_of|complex_of) \( \s*+ (?P<source>\w++) \s*+ \)
+      | (?P<kind>\w++) | \{{ (?P<members>(?:{_QUOTED}|[^}}'"])*+) \}} )
     (?(list) \s*+ \)) \s*+
     (?: >= \s*+ (?P<minimum>-?[0-9]{{1,18}}) \s*+ )?
+    (?P<optional> \| \s*+ None \s*+ )?
     (?: = (?P<default>.*) )?""",
     re.VERBOSE | re.DOTALL,
 )
 _ARG = re.compile(
     r"""\s*+(?P<name>\w++) \s*+ : \s*+
-    (?P<ref>Ref \s*+ \( \s*+)?
+    (?: (?P<mark>Ref|Saved|NonDifferentiable) \s*+ \( \s*+ )?
     (?: (?P<count>\w++) \s*+ \* \s*+ )? (?P<type>\w++)
-    (?(ref) \s*+ \)) \s*+""",
+    (?(mark) \s*+ \)) \s*+
+    (?P<optional> \| \s*+ None \s*+ )?
+    (?: = \s*+ (?P<default>\S++) \s*+ )?""",
     re.VERBOSE,
 )
 
@@ -90,8 +100,11 @@ def _attr(text: str) -> OpDef.AttrDef:
             'write it as in "T: {float, double}", "k: int >= 1 = 2" or "s: list(int)"'
         )
     attr = OpDef.AttrDef(name=found["name"])
-    kind = found["kind"]
-    if kind is None or kind in _DTYPE_SETS:
+    kind, default = found["kind"], (found["default"] or "").strip()
+    if relation := found["relation"]:
+        setattr(attr, relation, found["source"])
+        kind = _restrict(attr.allowed_values, _DERIVED_DTYPES[relation])
+    elif kind is None or kind in _DTYPE_SETS:
         kind = _restrict(attr.allowed_values, found["members"] or kind or "")
     elif kind not in FIELD_OF_KIND:
         kinds = (*FIELD_OF_KIND, *_DTYPE_SETS)
@@ -100,8 +113,12 @@ def _attr(text: str) -> OpDef.AttrDef:
     attr.type = f"list({kind})" if found["list"] else kind
     if found["minimum"]:
         attr.has_minimum, attr.minimum = True, int(found["minimum"])
-    if found["default"] is not None:
-        _set_default(attr, kind, found["default"].strip())
+    if found["scalar"] not in (None, kind):
+        raise _BadSpec(f'for one item or a list, write "{kind} | list({kind})"')
+    attr.allows_scalar = bool(found["scalar"])
+    attr.optional = bool(found["optional"]) or default == "None"
+    if found["default"] is not None and default != "None":
+        _set_default(attr, kind, default)
     return attr
 
 
@@ -124,14 +141,30 @@ def _set_default(attr: OpDef.AttrDef, kind: str, text: str) -> None:
     if kind == "type":  # TensorFlow takes only `DT_FLOAT` here, and people type `float`
         text = re.sub(r"\w+", lambda word: str(_DTYPES.get(word[0], word[0])), text)
     text = _LEADING_ZEROS.sub(lambda found: found["quoted"] or "", text)
-    field = f"{FIELD_OF_KIND[kind]}: {text}"
-    if attr.type == kind:
+    # A float is read whole too, so that `validate` sees one that is out of range.
+    field = f"{'d' if kind == 'float' else FIELD_OF_KIND[kind]}: {text}"
+    if attr.type == "complex":
+        _set_number(attr.default_value, text, complex)
+    elif attr.type == kind or (attr.allows_scalar and not text.startswith("[")):
         _merge(field, attr.default_value, f"the default, which must be one {kind}")
     elif text.startswith("[") and text.endswith("]"):
         what = f"the default, which must be a list of {kind}"
         _merge(f"list {{ {field} }}", attr.default_value, what)
     else:
         raise _BadSpec("the default of a list stands in brackets, as in [1, 2]")
+
+
+def _set_number(value: AttrValue, text: str, *kinds: type) -> None:
+    """Reads `text` as the first of Python's `kinds` of number that it is."""
+    for kind in kinds:
+        with suppress(ValueError):
+            number = kind(text)
+            if kind is complex:
+                value.c.real, value.c.imag = number.real, number.imag
+            else:
+                setattr(value, "i" if kind is int else "d", number)
+            return
+    raise _BadSpec("the default must be a number, such as 0.5 or 1+2j")
 
 
 def _merge(text: str, value: AttrValue, what: str) -> None:
@@ -152,11 +185,22 @@ def _arg(text: str, op: OpDef) -> OpDef.ArgDef:
     if not found:
         raise _BadSpec('write it as in "x: float", "x: T" or "xs: N * T"')
     name, count, source = found["name"], found["count"], found["type"]
-    arg = OpDef.ArgDef(name=name, number_attr=count, is_ref=bool(found["ref"]))
+    arg = OpDef.ArgDef(
+        name=name,
+        number_attr=count,
+        is_ref=found["mark"] == "Ref",
+        saved=found["mark"] == "Saved",
+        non_differentiable=found["mark"] == "NonDifferentiable",
+        optional=bool(found["optional"]) or found["default"] == "None",
+    )
+    if found["default"] not in (None, "None"):
+        _set_number(arg.default_value, found["default"], int, float, complex)
     attrs = {attr.name: attr for attr in op.attr}
     if source in _DTYPES:
         arg.type = _DTYPES[source]
         op.is_stateful |= source == "resource"
+    elif source == "Generator" and source not in attrs:
+        arg.type, arg.rng, arg.optional = _DTYPES["int64"], True, False
     elif source not in attrs:
         hint = choices(source, (*attrs, *_DTYPES)) if len(source) > 2 else None
         hint = hint or f'declare it as in "{source}: type"'
@@ -168,5 +212,5 @@ def _arg(text: str, op: OpDef) -> OpDef.ArgDef:
     # A list holds at least one tensor, unless its attr says otherwise.
     length = attrs.get(arg.number_attr or arg.type_list_attr)
     if length and not length.has_minimum:
-        length.has_minimum, length.minimum = True, 1
+        length.has_minimum, length.minimum = True, 0 if arg.optional else 1
     return arg

@@ -6,6 +6,9 @@ import struct
 from collections.abc import Callable, Sequence
 from typing import Any
 
+from google.protobuf import text_format
+
+from opwright.codegen.model.origin import Origin
 from opwright.codegen.model.values import NOTHING, Tensor, Value, shortest_float32
 from opwright.opdefs.schema import dtypes
 from opwright.opdefs.schema.attr_value_pb2 import AttrValue
@@ -13,18 +16,31 @@ from opwright.opdefs.schema.tensor_pb2 import TensorProto, TensorShapeProto
 from opwright.opdefs.schema.types_pb2 import DataType
 
 
-def read_value(value: AttrValue) -> Value:
-    """What `value` holds. A list that mixes kinds gets a kind that no attr has."""
+def read_value(value: AttrValue, at: Origin) -> Value:
+    """What `value` holds. A list that mixes kinds gets a kind that no attr has.
+
+    Protobuf rounds an `f` to float32, so that is read again from the text `at` it.
+    """
     field = value.WhichOneof("value")
     if field is None:
         return Value(NOTHING, ())
+    if field == "f":
+        return Value("double", _double(value.f, at.field("f")))
     if field != "list":
         kind, read = _READERS[field]
         return Value(kind, read(getattr(value, field)))
     filled = [(*_READERS[each.name], items) for each, items in value.list.ListFields()]
     kinds = " and ".join(kind for kind, _, _ in filled)
     data = tuple(read(item) for _, read, items in filled for item in items)
+    if data and len(data) == len(value.list.f):
+        places = (at.field("list").field("f", index) for index in range(len(data)))
+        data = tuple(map(_double, data, places))
     return Value(f"list({kinds})", data)
+
+
+def _double(rounded: float, at: Origin) -> float:
+    text = at.literal
+    return text_format.ParseFloat(text) if text else shortest_float32(rounded)
 
 
 def dtype_name(number: int) -> str:
@@ -92,7 +108,7 @@ STORAGE = {
 _READERS: dict[str, tuple[str, Callable[[Any], Any]]] = {
     "s": ("string", lambda data: data.decode(errors="surrogateescape")),
     "i": ("int", int),
-    "f": ("float", shortest_float32),
+    "f": ("double", float),
     "d": ("double", float),
     "c": ("complex", lambda number: complex(number.real, number.imag)),
     "b": ("bool", bool),

@@ -1,4 +1,4 @@
-"""Turns definitions back into messages, with only the fields that TensorFlow has."""
+"""Turns definitions back into OpDef messages."""
 
 from __future__ import annotations
 
@@ -8,7 +8,8 @@ from typing import Any
 
 from opwright.codegen.frontends.opdef.values import STORAGE
 from opwright.codegen.model.definitions import Arg, Attr, Definition
-from opwright.codegen.model.values import FIELD_OF_KIND, Tensor
+from opwright.codegen.model.lowering import in_tensorflow_terms
+from opwright.codegen.model.values import FIELD_OF_KIND, Tensor, Value
 from opwright.opdefs.schema.attr_value_pb2 import AttrValue
 from opwright.opdefs.schema.dtypes import FAMILIES, to_enum_name
 from opwright.opdefs.schema.op_def_pb2 import OpDef, OpList
@@ -17,16 +18,38 @@ _OUR_FIRST_FIELD = 1000
 
 
 def op_list(definitions: Iterable[Definition]) -> OpList:
-    """The definitions, sorted by name as TensorFlow's own lists are."""
-    return OpList(op=map(_op_def, sorted(definitions, key=lambda op: op.name)))
+    """The definitions with only TensorFlow's fields, sorted as its own lists are."""
+    ordered = sorted(definitions, key=lambda op: op.name)
+    return OpList(op=(_shared_fields(in_tensorflow_terms(op)) for op in ordered))
 
 
-def _op_def(op: Definition) -> OpDef:
+def op_def(op: Definition) -> OpDef:
+    """The whole definition, with opwright's own fields."""
+    message = _shared_fields(op)
+    own = OpDef(
+        example=op.examples,
+        raises=[{"error": each.error, "when": each.when} for each in op.raises],
+        composite=op.is_composite,
+        endpoint=op.endpoints,
+        superseded_by=op.superseded_by,
+        alias=op.aliases,
+        equivalent=op.equivalents,
+        since=op.since,
+    )
+    if (notice := op.deprecation) and not notice.version:
+        own.deprecated.replacement = notice.replacement
+        own.deprecated.explanation = notice.explanation
+    message.MergeFrom(own)
+    return message
+
+
+def _shared_fields(op: Definition) -> OpDef:
     """What the model has no field for, such as `is_commutative`, stays as written."""
     message = OpDef.FromString(op.encoded)
-    for field, _ in message.ListFields():
-        if field.number >= _OUR_FIRST_FIELD:
-            message.ClearField(field.name)
+    for holder in (message, *message.input_arg, *message.output_arg):
+        for field, _ in holder.ListFields():
+            if field.number >= _OUR_FIRST_FIELD:
+                holder.ClearField(field.name)  # type: ignore[arg-type]
     message.DiscardUnknownFields()
     message.name, message.is_stateful = op.name, op.is_stateful
     message.summary, message.description = op.summary, op.description
@@ -50,6 +73,11 @@ def _fill(message: OpDef.ArgDef, arg: Arg) -> None:
         type_list_attr=arg.type_list_attr,
         number_attr=arg.number_attr,
         is_ref=arg.is_ref,
+        optional=arg.is_optional,
+        default_value=_value(arg.default.kind, arg.default) if arg.default else None,
+        rng=arg.is_rng,
+        saved=arg.is_saved,
+        non_differentiable=not arg.is_differentiable,
     )
     message.MergeFrom(given)
 
@@ -60,24 +88,31 @@ def _attr_def(attr: Attr) -> OpDef.AttrDef:
         name=attr.name,
         type=attr.kind,
         description=attr.description,
-        default_value=_value(kind, default.data, attr.is_list) if default else None,
-        allowed_values=_value(kind, allowed.data, is_list=True) if allowed else None,
+        default_value=_value(kind, default) if default else None,
+        allowed_values=_value(kind, allowed) if allowed else None,
         has_minimum=attr.has_minimum,
         minimum=attr.minimum,
+        optional=attr.is_optional,
+        allows_scalar=attr.allows_scalar,
+        real_of=attr.real_of,
+        complex_of=attr.complex_of,
+        dtype=to_enum_name(attr.dtype) if attr.dtype else None,
     )
 
 
-def _value(kind: str, data: Any, is_list: bool) -> AttrValue:
-    field = FIELD_OF_KIND[kind]
-    if is_list:
-        return AttrValue(list={field: [_item(kind, item) for item in data]})
-    return AttrValue(**{field: _item(kind, data)})
+def _value(item_kind: str, value: Value) -> AttrValue:
+    field = FIELD_OF_KIND[item_kind]
+    if value.is_scalar:
+        return AttrValue(**{field: _item(item_kind, value.data)})
+    return AttrValue(list={field: [_item(item_kind, item) for item in value.data]})
 
 
 def _item(kind: str, item: Any) -> Any:
     match kind:
         case "string":
             return item.encode(errors="surrogateescape")
+        case "complex":
+            return {"real": item.real, "imag": item.imag}
         case "type":
             return to_enum_name(item)
         case "shape":

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import inspect
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -18,7 +19,6 @@ from opwright.codegen.model.origin import Origin, Span
 from opwright.codegen.model.values import Tensor, Value
 from opwright.runtime.authoring.reading.function import (
     FunctionSignature,
-    positional_parameters,
     span_of,
 )
 from opwright.runtime.ops import signature as runtime
@@ -68,7 +68,7 @@ def definition_of(op: Any) -> Definition:
         is_stateful=signature.stateful,
         is_composite=signature.composite,
         endpoints=tuple(options.endpoints),
-        positional=positional_parameters(signature.written),
+        function_parameters=_parameter_names(signature),
     )
 
 
@@ -82,6 +82,12 @@ def _origin(signature: FunctionSignature) -> FunctionOrigin:
         end_line=span.line + len(lines) - 1 if lines else 0,
         examples=tuple(span.line + offset for offset in above),
     )
+
+
+def _parameter_names(signature: FunctionSignature) -> tuple[str, ...]:
+    parameters = inspect.signature(signature.written).parameters
+    count = sum(each.kind is not each.KEYWORD_ONLY for each in parameters.values())
+    return (*list(parameters)[:count], "*", *list(parameters)[count:])
 
 
 def _example(text: str) -> str:
@@ -127,6 +133,7 @@ def _attr(attr: runtime.Attr, description: str) -> Attr:
         real_of=attr.real_of or "",
         complex_of=attr.complex_of or "",
         dtype=attr.dtype or "",
+        is_enum=attr.item_kind == "string" and attr.convert is not None,
     )
 
 

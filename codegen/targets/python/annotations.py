@@ -16,7 +16,10 @@ from opwright.codegen.targets.python.literals import literal
 from opwright.codegen.targets.python.namespace import Namespace
 from opwright.opdefs.schema.dtypes import FAMILIES, NAMES, UNSUPPORTED
 
-_BUILTINS = {"string": "str", "int": "int", "float": "float", "bool": "bool"}
+_BUILTINS = {
+    **{kind: kind for kind in ("int", "float", "complex", "bool")},
+    **{"string": "str", "double": "float"},
+}
 _ALIASES = {
     "type": "DTypeLike",
     "shape": "ShapeLike",
@@ -60,6 +63,8 @@ class Annotations:
     def input(self, arg: Arg) -> str:
         if self._op.is_composite and arg.type_list_attr and not self._op.outputs:
             return f"{self._names['support']}.Operations"  # it may wait for any op
+        if arg.is_rng:
+            return f"{self._names['support']}.Rng"
         kind = "Inputs" if arg.is_list else "Input"
         return f"{self._names['ow']}.{kind}[{self.element(arg)}]"
 
@@ -68,11 +73,20 @@ class Annotations:
             return self._dtype_of(self.variable(attr))
         if attr.item_kind in _ALIASES:
             item = f"{self._names['support']}.{_ALIASES[attr.item_kind]}"
-        elif attr.allowed and attr.item_kind != "float":  # no `Literal` holds a float
+        elif attr.allowed and _BUILTINS[attr.item_kind] != "float":  # no Literal does
             item = f"{self._names['Literal']}[{', '.join(map(literal, attr.allowed))}]"
         else:
             item = self._names[_BUILTINS[attr.item_kind]]
-        return f"{self._names['Sequence']}[{item}]" if attr.is_list else item
+        if attr.is_enum:
+            item += f" | {self._names['enum']}.Enum"
+        return self.one_or_several(attr, item)
+
+    def one_or_several(self, attr: Attr, item: str) -> str:
+        """The annotation of `attr`, given that of one item."""
+        if not attr.is_list:
+            return item
+        several = f"{self._names['Sequence']}[{item}]"
+        return f"{item} | {several}" if attr.allows_scalar else several
 
     def element(self, arg: Arg) -> str:
         """The dtype of an input or output, as `create` knows it."""
@@ -145,7 +159,9 @@ def _variable(attr: Attr, op: Definition) -> Variable:
 
 
 def _is_variable(attr: Attr, op: Definition) -> bool:
-    if any(arg.type_attr == attr.name for arg in op.outputs):
+    if attr.precision_of:  # no annotation can derive one dtype from another
+        return False
+    if any(arg.type_attr == attr.name for arg in op.public_outputs):
         return True
     tensors = _tensors_fixing(attr, op)
     return tensors > 1 or (tensors == 1 and bool(attr.allowed))

@@ -39,15 +39,11 @@ class Docstring:
 
 def docstring_of(docs: Reference) -> Docstring:
     """The docstring that says what `docs` do."""
-    attrs = (attr for attr in docs.attrs if attr.is_parameter)
     return Docstring(
         summary=inert(docs.summary),
         notice=inert(notice_of(docs)),
         description=inert(docs.description),
-        arguments=(
-            *(_item(each) for each in docs.inputs),
-            *(_item(each) for each in attrs),
-        ),
+        arguments=tuple(_item(each) for each in docs.parameters),
         outputs=tuple(_item(each) for each in docs.outputs),
         raises=tuple(
             Item(each.error, inert(wrapped(each.when.strip(), each.error)))

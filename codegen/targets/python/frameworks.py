@@ -64,6 +64,10 @@ class _Annotations(Annotations):
     def input(self, arg: Arg) -> str:
         framework, module = self._framework, self._names[self._framework.module]
         classes = filter(None, (framework.tensor, framework.variable))
+        if arg.is_rng:
+            generator = f"{self._names['np']}.random.Generator"
+            seed = f"{self._names['int']} | {self._tensor}"
+            return f"{generator} | {seed} | None"
         constant = "TensorLike" if self._takes_objects(arg) else "Numbers"
         tensors = " | ".join(f"{module}.{name}" for name in classes)
         one = f"{tensors} | {self._names['support']}.{constant}"
@@ -77,12 +81,12 @@ class _Annotations(Annotations):
             one = (
                 f"{self._names[self._framework.module]}.{self._framework.dtype} | {one}"
             )
-        return f"{self._names['Sequence']}[{one}]" if attr.is_list else one
+        return self.one_or_several(attr, one)
 
     def result(self) -> Code:
         each = [
             f"{self._names['list']}[{self._tensor}]" if arg.is_list else self._tensor
-            for arg in self._op.outputs
+            for arg in self._op.public_outputs
         ]
         if len(each) > 1:
             return Brackets(f"{self._names['tuple']}[", each, "]")

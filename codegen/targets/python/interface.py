@@ -8,9 +8,10 @@ from typing import Any, Literal, TypeAlias
 from opwright.codegen.model import reference
 from opwright.codegen.model.definitions import Arg, Attr, Definition
 from opwright.codegen.model.parameters import (
-    is_optional,
+    Placement,
     output_type_attrs,
     parameters_in_order,
+    placements,
 )
 from opwright.codegen.model.reference import Reference
 from opwright.codegen.model.values import Tensor
@@ -26,12 +27,13 @@ Form: TypeAlias = Literal[
 
 @dataclass(frozen=True)
 class Parameter:
-    """A parameter of `create`. Those with a `default` are keyword-only."""
+    """A parameter of `create`, as source text."""
 
     name: str
     member: Arg | Attr
     annotation: str
-    default: str | None = None
+    default: str | None
+    is_positional: bool
 
     @property
     def declaration(self) -> str:
@@ -49,16 +51,15 @@ class Interface:
     @property
     def declarations(self) -> list[str]:
         """What stands between the commas of the `def`, with `*` where it belongs."""
-        required = [p.declaration for p in self.parameters if p.default is None]
-        optional = [p.declaration for p in self.parameters if p.default is not None]
-        return [*required, "*", *optional] if optional else required
+        positional = [p.declaration for p in self.parameters if p.is_positional]
+        keywords = [p.declaration for p in self.parameters if not p.is_positional]
+        return [*positional, "*", *keywords] if keywords else positional
 
     @property
     def arguments(self) -> list[str]:
         """What passes every parameter on to another function with this signature."""
         return [
-            p.name if p.default is None else f"{p.name}={p.name}"
-            for p in self.parameters
+            p.name if p.is_positional else f"{p.name}={p.name}" for p in self.parameters
         ]
 
 
@@ -77,17 +78,13 @@ def typed_parameters(
 ) -> tuple[Parameter, ...]:
     """The parameters of `create` after `scope`, with annotations from `types`."""
     return tuple(
-        (
-            Parameter(name, member, types.input(member))
-            if isinstance(member, Arg)
-            else _attr_parameter(name, member, op, types, namespace)
-        )
-        for name, member in parameters_of(op).items()
+        _parameter(name, placement, types, namespace)
+        for name, placement in zip(parameters_of(op), placements(op), strict=True)
     )
 
 
 def parameters_of(op: Definition) -> dict[str, Arg | Attr]:
-    """By their names in Python: the inputs, the required attrs, the optional ones."""
+    """The inputs and attrs that `create` takes, in order, by their names in Python."""
     members = parameters_in_order(op)
     wanted = (member.public_name for member in members)
     return dict(
@@ -96,10 +93,11 @@ def parameters_of(op: Definition) -> dict[str, Arg | Attr]:
 
 
 def properties_of(op: Definition) -> dict[str, Arg]:
-    """The outputs, by the names of their properties."""
-    wanted = (arg.public_name for arg in op.outputs)
+    """The public outputs, by the names of their properties."""
+    outputs = op.public_outputs
+    wanted = (arg.public_name for arg in outputs)
     return dict(
-        zip(names.assign(wanted, names.RESERVED_PROPERTIES), op.outputs, strict=True)
+        zip(names.assign(wanted, names.RESERVED_PROPERTIES), outputs, strict=True)
     )
 
 
@@ -114,6 +112,8 @@ def _shown(attr: Attr, value: Any) -> str:
     """A default or an allowed value, as the docs show it."""
     if isinstance(value, Tensor):
         return f"{value.dtype} {literal(value.values)} of shape {value.shape}"
+    if isinstance(value, complex):
+        return repr(value).strip("()")
     if attr.is_list and isinstance(value, tuple):
         single = replace(attr, kind=attr.item_kind)
         return tuple_of([_shown(single, item) for item in value])
@@ -122,28 +122,44 @@ def _shown(attr: Attr, value: Any) -> str:
 
 def form_of(op: Definition) -> Form:
     """The base class of the wrapper."""
-    if len(op.outputs) == 1:
-        return "ListOutputOp" if op.outputs[0].is_list else "SingleOutputOp"
-    return "MultiOutputOp" if op.outputs else "NoOutputOp"
+    if len(outputs := op.public_outputs) == 1:
+        return "ListOutputOp" if outputs[0].is_list else "SingleOutputOp"
+    return "MultiOutputOp" if outputs else "NoOutputOp"
 
 
-def _attr_parameter(
-    name: str, attr: Attr, op: Definition, types: Annotations, namespace: Namespace
+def _parameter(
+    name: str, placement: Placement, types: Annotations, namespace: Namespace
 ) -> Parameter:
-    annotation = types.attr(attr)
-    if not is_optional(attr, op):
-        return Parameter(name, attr, annotation)
-    # A dtype cannot be the default of `type[T]`, and a tensor would be mutable.
-    if attr.default is None or types.is_variable(attr) or attr.item_kind == "tensor":
-        return Parameter(name, attr, f"{annotation} | None", "None")
-    return Parameter(name, attr, annotation, spell_default(attr, types, namespace))
-
-
-def spell_default(attr: Attr, types: Annotations, namespace: Namespace) -> str:
-    """An attr's default as a caller would write it."""
-    data = attr.default.data if attr.default else None
-    if attr.item_kind != "type" or data is None:
-        return literal(data, namespace)
-    return (
-        tuple_of([types.dtype(d) for d in data]) if attr.is_list else types.dtype(data)
+    member, is_positional, has_default = placement
+    default = _default(member, types, namespace)
+    if isinstance(member, Arg):
+        annotation, has_none = types.input(member), member.is_rng
+    else:
+        annotation, has_none = types.attr(member), member.kind == "shape"
+    # None stands for a default that the signature cannot show.
+    takes_none = member.is_optional or (
+        default is None and (has_default or member.default is not None)
     )
+    if takes_none and not has_none:
+        annotation += " | None"
+    default = (default or "None") if has_default else None
+    return Parameter(name, member, annotation, default, is_positional)
+
+
+def _default(
+    member: Arg | Attr, types: Annotations, namespace: Namespace
+) -> str | None:
+    """The default as a caller would write it, if a signature can hold it."""
+    # A dtype cannot be the default of `type[T]`, and a tensor would be mutable.
+    if member.default is None or member.default.kind == "tensor":
+        return None
+    data = member.default.data
+    if isinstance(member, Arg):
+        return literal(data, namespace)
+    if types.is_variable(member) or member.item_kind == "tensor":
+        return None
+    if member.item_kind != "type":
+        return literal(data, namespace)
+    if member.default.is_scalar:
+        return types.dtype(data)
+    return tuple_of([types.dtype(name) for name in data])

@@ -17,6 +17,7 @@ class _Import(NamedTuple):
 
 
 _IMPORTS = {
+    "enum": _Import(0, "enum"),
     "math": _Import(0, "math"),
     "Callable": _Import(0, "collections.abc", "Callable"),
     "Sequence": _Import(0, "collections.abc", "Sequence"),

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 
 from opwright.codegen.model.definitions import Arg, Attr, Definition
@@ -35,8 +36,8 @@ class Property:
 
 
 @dataclass(frozen=True)
-class Signature:
-    """What the runtime is told about the op."""
+class SignatureArguments:
+    """The arguments of the wrapper's `support.Signature`, as source text."""
 
     inputs: list[Brackets]
     outputs: list[Brackets]
@@ -52,7 +53,7 @@ class Wrapper:
     names: Namespace
     bases: list[str]
     docstring: Docstring
-    signature: Signature
+    signature: SignatureArguments
     create: Interface
     own_name: str  # the class, as `create` can refer to it
     passed_on: list[Code]  # by `create`: a tuple of inputs, then any dict of attrs
@@ -71,7 +72,7 @@ def wrapper_of(op: Op) -> Wrapper:
     types = Annotations(definition, names)
     variables = _class_variables(definition, names)
     elements = [
-        variables.get(a.type_attr) or types.element(a) for a in definition.outputs
+        variables.get(a.type_attr) or types.element(a) for a in properties.values()
     ]
     return Wrapper(
         op=op,
@@ -137,7 +138,7 @@ def _property(
     return Property(name, annotation, "_output", doc, hides)
 
 
-def _signature(op: Op, names: Namespace) -> Signature:
+def _signature(op: Op, names: Namespace) -> SignatureArguments:
     definition = op.definition
     options = {
         "family": None if definition.function else op.family,
@@ -146,7 +147,7 @@ def _signature(op: Op, names: Namespace) -> Signature:
         "composite": definition.is_composite,
         "deprecated": deprecation_warning(definition),
     }
-    return Signature(
+    return SignatureArguments(
         inputs=[_arg(arg, names) for arg in definition.inputs],
         outputs=[_arg(arg, names) for arg in definition.outputs],
         attrs=[_attr(attr, names) for attr in definition.attrs],
@@ -161,8 +162,15 @@ def _arg(arg: Arg, names: Namespace) -> Brackets:
         "type_list_attr": arg.type_list_attr,
         "number_attr": arg.number_attr,
         "ref": arg.is_ref,
+        "optional": arg.is_optional,
+        "rng": arg.is_rng,
+        "saved": arg.is_saved,
     }
-    given = (f"{key}={literal(value)}" for key, value in keywords.items() if value)
+    given = _keywords(keywords)
+    if arg.default:
+        given.append(f"default={literal(arg.default.data, names)}")
+    if not arg.is_differentiable:
+        given.append("differentiable=False")
     return Brackets(f"{names['support']}.Arg(", [literal(arg.name), *given], ")")
 
 
@@ -177,4 +185,17 @@ def _attr(attr: Attr, names: Namespace) -> Brackets:
         )
     if attr.has_minimum:
         arguments.append(f"minimum={attr.minimum}")
+    keywords = {
+        "optional": attr.is_optional,
+        "allows_scalar": attr.allows_scalar,
+        "real_of": attr.real_of,
+        "complex_of": attr.complex_of,
+        "dtype": attr.dtype,
+    }
+    arguments += _keywords(keywords)
     return Brackets(f"{names['support']}.Attr(", arguments, ")")
+
+
+def _keywords(values: Mapping[str, object]) -> list[str]:
+    """Keyword arguments for those `values` that are set."""
+    return [f"{key}={literal(value)}" for key, value in values.items() if value]

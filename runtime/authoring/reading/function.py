@@ -6,7 +6,6 @@ import inspect
 import re
 import reprlib
 from collections.abc import Callable, Mapping
-from inspect import Parameter
 from pathlib import Path
 from tokenize import TokenError
 from types import FunctionType, MappingProxyType
@@ -101,12 +100,6 @@ def written_function(given: object) -> FunctionType:
         "with `def`, or one that numba.njit has compiled",
     )
     return function  # type: ignore[no-any-return]
-
-
-def positional_parameters(function: FunctionType) -> tuple[str, ...]:
-    """The names of the parameters before `*`."""
-    parameters = inspect.signature(function).parameters.values()
-    return tuple(p.name for p in parameters if p.kind is not Parameter.KEYWORD_ONLY)
 
 
 def span_of(function: FunctionType) -> SourceSpan:
