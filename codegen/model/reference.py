@@ -60,6 +60,13 @@ class AttrEntry:
     allows_scalar: bool = False
     dtype: str = ""  # of a tensor attr
 
+    @property
+    def kinds(self) -> list[str]:
+        """What a value may be, such as "int", "list(int)" and "None"."""
+        scalar = [self.kind[len("list(") : -1]] if self.allows_scalar else []
+        own = f"{self.dtype} {self.kind}".lstrip()
+        return [*scalar, own, *(["None"] if self.is_optional else [])]
+
 
 @dataclass(frozen=True)
 class Passage:
