@@ -48,6 +48,16 @@ def run(
         list[str] | None,
         typer.Option(metavar="MODULE", help="A generated package to take ops from."),
     ] = None,
+    assets: Annotated[
+        Path | None,
+        typer.Option(metavar="FOLDER", help="A folder whose files the model may read."),
+    ] = None,
+    engine: Annotated[
+        str, typer.Option(metavar="numpy|tensorflow", help="What runs the model.")
+    ] = "numpy",
+    optimize: Annotated[
+        bool, typer.Option(help="Optimise the graph, or run each node by its kernel.")
+    ] = True,
 ) -> None:
     """Run a saved model or, with nothing to run, describe it."""
     from opwright.runtime.formats import arrays
@@ -61,7 +71,9 @@ def run(
     protect_inputs(outs, [model, *filter(None, map(arrays.file_in, feeds.values()))])
     try:
         try:
-            command = Command(model, tag, library or ())
+            command = Command(
+                model, tag, library or (), assets, engine=engine, optimize=optimize
+            )
             if check or not (signature or fetch or feed or out):
                 _describe(command.describe(signature, fetch or (), list(feeds)), check)
                 return

@@ -72,10 +72,20 @@ class SavedObjectGraph(_message.Message):
     def __init__(self, nodes: _Optional[_Iterable[_Union[SavedObject, _Mapping]]] = ..., concrete_functions: _Optional[_Mapping[str, SavedConcreteFunction]] = ...) -> None: ...
 
 class SavedObject(_message.Message):
-    __slots__ = ("captured_tensor",)
+    __slots__ = ("variable", "captured_tensor")
+    VARIABLE_FIELD_NUMBER: _ClassVar[int]
     CAPTURED_TENSOR_FIELD_NUMBER: _ClassVar[int]
+    variable: SavedVariable
     captured_tensor: CapturedTensor
-    def __init__(self, captured_tensor: _Optional[_Union[CapturedTensor, _Mapping]] = ...) -> None: ...
+    def __init__(self, variable: _Optional[_Union[SavedVariable, _Mapping]] = ..., captured_tensor: _Optional[_Union[CapturedTensor, _Mapping]] = ...) -> None: ...
+
+class SavedVariable(_message.Message):
+    __slots__ = ("trainable", "name")
+    TRAINABLE_FIELD_NUMBER: _ClassVar[int]
+    NAME_FIELD_NUMBER: _ClassVar[int]
+    trainable: bool
+    name: str
+    def __init__(self, trainable: bool = ..., name: _Optional[str] = ...) -> None: ...
 
 class CapturedTensor(_message.Message):
     __slots__ = ("name", "concrete_function")

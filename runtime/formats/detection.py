@@ -5,22 +5,28 @@ from __future__ import annotations
 import os
 import re
 from collections.abc import Callable
-from pathlib import Path, PureWindowsPath
-from typing import NamedTuple
+from pathlib import Path
+from typing import BinaryIO, NamedTuple
 
 from opwright.opdefs.schema.checkpoint_pb2 import CheckpointState
-from opwright.runtime.formats import files
-from opwright.runtime.formats.folder import Folder
+from opwright.runtime.formats import files, keras_files
+from opwright.runtime.formats.folder import (
+    MAX_LINKS,
+    Folder,
+    is_on_network,
+    link_target,
+)
 from opwright.runtime.formats.graphdef import reading as graphdef
 from opwright.runtime.formats.meta_graph import MetaGraph
 from opwright.runtime.formats.saved_model import reading as saved_model
 from opwright.runtime.formats.saved_model.reading import (
     SAVED_MODEL_FILES,
-    SAVED_MODEL_PARTS,
 )
 from opwright.runtime.formats.tfjs import reading as tfjs
 from opwright.runtime.values.errors import InvalidArgumentError, require
 
+_SAVED_MODEL_PARTS = ("variables", "fingerprint.pb", "keras_metadata.pb")
+_MAX_STATE_BYTES = 2**24
 _CHECKPOINT_STATE = "checkpoint"
 _CHECKPOINT_FILE = re.compile(r"(.*)\.(index|meta|data-\d+-of-\d+)", re.DOTALL)
 
@@ -33,10 +39,9 @@ class Format(NamedTuple):
     """A pattern for the first bytes of its main file."""
     suffixes: tuple[str, ...] = ()
     read: Callable[[Folder, str], list[MetaGraph]] | None = None
-    advice: str = ""
+    advice: str | Callable[[BinaryIO], str] = ""
 
 
-_FROM_KERAS = 'export it with keras.saving.load_model(path).export("folder")'
 SAVED_MODEL = Format(
     "a SavedModel",
     rb"\x08\x01\x12|\s*(saved_model_schema_version|meta_graphs)\b",
@@ -64,7 +69,7 @@ _FORMATS = (
         "a Keras model, or its weights, in HDF5",
         rb"\x89HDF",
         (".h5", ".hdf5"),
-        advice=_FROM_KERAS,
+        advice=keras_files.advice,
     ),
     Format(
         "an ONNX model",
@@ -76,7 +81,7 @@ _FORMATS = (
         "a Keras model",
         rb"PK\x03\x04.{26}(metadata|config)\.json",
         (".keras",),
-        advice=_FROM_KERAS,
+        advice=keras_files.advice,
     ),
     Format(
         "an archive", rb"PK\x03\x04|\x1f\x8b", advice="unpack it, and load the folder"
@@ -95,9 +100,12 @@ class ModelPath(NamedTuple):
 
     def read(self) -> list[MetaGraph]:
         """Reads the model's graphs. Only a SavedModel can have more than one."""
-        if self.format.read is None:
-            raise InvalidArgumentError(f"is {self.format.name}; {self.format.advice}")
-        return self.format.read(self.folder, self.name)
+        if self.format.read:
+            return self.format.read(self.folder, self.name)
+        advice = self.format.advice
+        with self.folder.open(self.name) as file:
+            text = advice(file) if callable(advice) else advice
+        raise InvalidArgumentError(f"is {self.format.name}; {text}")
 
 
 def locate(path: Path) -> ModelPath:
@@ -106,9 +114,8 @@ def locate(path: Path) -> ModelPath:
         return _in_folder(Folder(whole))
     if os.path.isdir(path):
         return _in_folder(Folder(path))
-    # Here the user chose the file, so a link to it is theirs and not the model's.
-    file = Path(os.path.realpath(path))
-    own, beside = Folder(file.parent), Folder(path.parent)
+    beside = Folder(path.parent)
+    own, file = _chosen_file(path)
     if path.suffix != ".meta" and own.has(file.name):
         with own.open(file.name) as opened:
             if re.match(FROZEN_GRAPH.start, opened.read(64)):  # which may have any name
@@ -126,11 +133,23 @@ def locate(path: Path) -> ModelPath:
     return _by_content(own, file.name, path)
 
 
+def _chosen_file(path: Path) -> tuple[Folder, Path]:
+    """Follows links to a file's own folder: the user chose them, and not the model."""
+    for _ in range(MAX_LINKS):
+        folder, target = Folder(path.parent), link_target(path)
+        # The rest of a cached model lies beside the link, and not beside its blob.
+        if target is None or folder.is_blob(target):
+            return folder, path
+        require(not is_on_network(target), "links to another host")
+        path = folder.root / target
+    raise InvalidArgumentError("leads through too many links")
+
+
 def _saved_model_around(path: Path) -> Path | None:
     """The folder of the SavedModel, if `path` is one of its lesser parts."""
     is_shard = path.parent.name == "variables" and path.stem == "variables"
     part = path.parent if is_shard else path
-    is_part = part.name in SAVED_MODEL_PARTS and any(
+    is_part = part.name in _SAVED_MODEL_PARTS and any(
         os.path.lexists(part.parent / name) for name in SAVED_MODEL_FILES
     )
     return part.parent if is_part else None
@@ -150,10 +169,8 @@ def _in_folder(folder: Folder) -> ModelPath:
     for name in SAVED_MODEL_FILES:
         if name in names:
             return ModelPath(SAVED_MODEL, folder, name)
-    for version in sorted(filter(str.isdecimal, names), key=int, reverse=True):
-        inner = Folder(folder.locate(version))
-        if any(os.path.lexists(inner.root / name) for name in SAVED_MODEL_FILES):
-            return _in_folder(inner)
+    if version := _highest_version(folder, names):
+        return _in_folder(version)
     if "model.json" in names:
         return ModelPath(TFJS, folder, "model.json")
     if any(name.endswith(".meta") for name in names):
@@ -166,6 +183,27 @@ def _in_folder(folder: Folder) -> ModelPath:
     return _in_checkpoints(folder)
 
 
+def _highest_version(folder: Folder, names: list[str]) -> Folder | None:
+    """The highest numbered subfolder, or link to one, that holds a SavedModel."""
+    broken: list[str] = []
+    for version in sorted(filter(str.isdecimal, names), key=int, reverse=True):
+        path = folder.root / version
+        for _ in range(MAX_LINKS):
+            if target := link_target(path):
+                require(not is_on_network(target), f"{version} links to another host")
+                path = path.parent / target
+        if any(os.path.lexists(path / name) for name in SAVED_MODEL_FILES):
+            require(
+                not broken,
+                f"version {', '.join(broken)} has no saved_model.pb; to load an older "
+                f"one, name its folder, such as {version}",
+            )
+            return Folder(path)
+        if not os.path.exists(path) or os.path.lexists(path / "variables"):
+            broken.append(version)
+    return None
+
+
 def _in_checkpoints(folder: Folder) -> ModelPath:
     names = _names_in(folder.root)
     parts = filter(None, map(_CHECKPOINT_FILE.fullmatch, names))
@@ -175,15 +213,29 @@ def _in_checkpoints(folder: Folder) -> ModelPath:
         "holds no model: there is no saved_model.pb, numbered version, checkpoint, "
         "model.json or graph in it",
     )
-    if len(prefixes) > 1 and _CHECKPOINT_STATE in names:
-        with folder.open(_CHECKPOINT_STATE) as file:
-            state = files.parse_text(files.contents(file), CheckpointState())
-        # The path may be that of the machine that trained it, of any kind.
-        latest = PureWindowsPath(state.model_checkpoint_path).name
-        prefixes = [latest] if latest in prefixes else prefixes
+    if (latest := _latest_checkpoint(folder)) is not None:
+        require(
+            latest in prefixes,
+            f"the file checkpoint names {latest!r}, which is missing; to load another, "
+            f"add its name to the path: {', '.join(prefixes[:10])}",
+        )
+        prefixes = [latest]
     # One .meta file is often written for a whole series of checkpoints.
     indexed = [prefix for prefix in prefixes if f"{prefix}.index" in names]
     return ModelPath(CHECKPOINT, folder, _only(indexed or prefixes))
+
+
+def _latest_checkpoint(folder: Folder) -> str | None:
+    """The prefix that the file `checkpoint` names, if there is one."""
+    if not folder.has(_CHECKPOINT_STATE):
+        return None
+    with folder.open(_CHECKPOINT_STATE) as file:
+        state = files.parse_text(file.read(_MAX_STATE_BYTES), CheckpointState())
+    if not state.model_checkpoint_path:
+        return None
+    # The path may be that of the machine that trained it, of any kind.
+    name = re.split(r"[/\\]", state.model_checkpoint_path)[-1]
+    return "" if name == "." else name
 
 
 def _only(names: list[str]) -> str:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import reprlib
 from collections.abc import Iterator
 from contextlib import contextmanager
 from os import PathLike
@@ -28,13 +29,21 @@ TOO_LARGE = (
     "and use Session.save"
 )
 TEXT_SUFFIXES = (".pbtxt", ".textproto", ".txtpb", ".txt")
+_MAX_PATH = 1024
 M = TypeVar("M", bound=Message)
 
 
 def as_path(path: str | PathLike[str]) -> Path:
     """Converts an argument to a `Path`, or refuses it."""
-    if not isinstance(path, str | PathLike) or "\0" in os.fsdecode(path):
-        raise OperandUsageError(f"a model is given by its path, got {path!r}")
+    if isinstance(path, bytes | bytearray | memoryview):
+        raise OperandUsageError(
+            f"a model is given by its path, got {len(path):,} bytes; write them to a "
+            "file, and give its path"
+        )
+    name = os.fsdecode(path) if isinstance(path, str | PathLike) else "\0"
+    if "\0" in name or len(name) > _MAX_PATH:
+        got = reprlib.repr(path)
+        raise OperandUsageError(f"a model is given by its path, got {got}")
     return Path(path)
 
 

@@ -12,7 +12,11 @@ from opwright.runtime.graph.graph import Graph
 from opwright.runtime.values.errors import InvalidArgumentError, OpError, require
 
 
-def load_graph(path: str | PathLike[str], libraries: Iterable[object]) -> Graph:
+def load_graph(
+    path: str | PathLike[str],
+    libraries: Iterable[object],
+    assets: str | PathLike[str] | None,
+) -> Graph:
     """Loads the GraphDef file at `path`."""
     file = files.as_path(path)
     try:
@@ -22,7 +26,7 @@ def load_graph(path: str | PathLike[str], libraries: Iterable[object]) -> Graph:
             f"is {found.format.name}, not a frozen graph; use ow.load_model",
         )
         (meta_graph,) = found.read()
-        return graph_of(meta_graph, found.folder, found.name, libraries)
+        return graph_of(meta_graph, found.folder, found.name, libraries, assets)
     except OpError as error:
         raise error.within(str(file)) from None
 

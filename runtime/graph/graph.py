@@ -52,16 +52,22 @@ class Graph:
         return f"<Graph of {len(self._contents.nodes)} operations>"
 
     @staticmethod
-    def load(path: str | PathLike[str], libraries: Iterable[object] = ()) -> Graph:
+    def load(
+        path: str | PathLike[str],
+        libraries: Iterable[object] = (),
+        *,
+        assets: str | PathLike[str] | None = None,
+    ) -> Graph:
         """Reads a GraphDef file, binary or text.
 
         An op's name is looked up in `libraries` (generated packages, or their names) in
         order, then among the built-in ops, then in the installed libraries. An op that
-        none has is kept, and stops only a run that needs it.
+        none has is kept, and stops only a run that needs it. Its ops read no file,
+        except in the folder that `assets` names.
         """
         from opwright.runtime.formats.loading import load_graph
 
-        return load_graph(path, libraries)
+        return load_graph(path, libraries, assets)
 
     def save(self, path: str | PathLike[str]) -> None:
         """Writes a GraphDef file: text if `path` ends in `.pbtxt`, otherwise binary."""

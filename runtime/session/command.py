@@ -7,14 +7,17 @@ from pathlib import Path
 from typing import Any
 
 from opwright.runtime.formats import arrays, detection
+from opwright.runtime.formats.access import FileAccess
 from opwright.runtime.formats.graphdef.reading import graph_of
 from opwright.runtime.formats.loading import tagged
 from opwright.runtime.formats.meta_graph import MetaGraph
 from opwright.runtime.graph.operand import Output
+from opwright.runtime.graph.operation import Operation
 from opwright.runtime.graph.traversal import needed_operations
 from opwright.runtime.planning.plan import lacking_kernels
 from opwright.runtime.session import summary
 from opwright.runtime.session.model import Model, default_signature
+from opwright.runtime.session.session import Session
 from opwright.runtime.session.signature import flattened, operations_of
 from opwright.runtime.values.dtypes import Array
 from opwright.runtime.values.errors import InvalidArgumentError, OpError, suggestion
@@ -24,17 +27,29 @@ class Command:
     """Describes, checks or runs the model at one path."""
 
     def __init__(
-        self, path: Path, tags: Sequence[str] | None, libraries: Sequence[str]
+        self,
+        path: Path,
+        tags: Sequence[str] | None,
+        libraries: Sequence[str],
+        assets: Path | None,
+        **session_options: Any,
     ) -> None:
         self._location = detection.locate(path)
         graphs = self._location.read()
         self._graphs = [tagged(graphs, tags)] if tags else graphs
-        self._libraries = libraries
+        self._libraries, self._assets = libraries, assets
+        self._session_options = session_options
+        self._accesses: list[FileAccess] = []
+        self._lacking = lacking_kernels
+        if session_options.get("engine") == "tensorflow":
+            from opwright.runtime.session.tensorflow_engine import lacking_in_tensorflow
+
+            self._lacking = lacking_in_tensorflow
 
     @property
     def files(self) -> set[Path]:
-        """Every file of the model that has been read so far."""
-        return self._location.folder.opened
+        """Every file that the model has read so far."""
+        return self._location.folder.opened.union(*(x.opened for x in self._accesses))
 
     def describe(
         self, signature: str | None, fetches: Sequence[str], fed: Sequence[str]
@@ -45,19 +60,20 @@ class Command:
             if meta_graph.tags:
                 yield f"Tags: {', '.join(meta_graph.tags)}", True
             if fetches:
-                lacking = _lacking(model, fetches, fed)
+                lacking = self._lacking(_needed(model, fetches, fed))
                 yield "\n  ".join(["Cannot run:", *(lacking or ["none"])]), not lacking
             elif signature or model.signatures:
                 for name in [signature] if signature else model.signatures:
                     chosen = model.signatures[name]
-                    text = summary.signature_summary(
-                        chosen, meta_graph.signatures[name]
-                    )
-                    yield text, not lacking_kernels(operations_of(chosen))
+                    declared = meta_graph.signatures[name]
+                    lacking = self._lacking(operations_of(chosen))
+                    text = summary.signature_summary(chosen, declared, lacking)
+                    yield text, not lacking
             else:
                 operations = summary.without_saver(model.graph, meta_graph.saver_scope)
-                text = summary.summary(model.graph, meta_graph.saver_scope)
-                yield text, not lacking_kernels(operations)
+                lacking = self._lacking(operations)
+                text = summary.summary(model.graph, meta_graph.saver_scope, lacking)
+                yield text, not lacking
 
     def run(
         self, signature: str | None, fetches: Sequence[str], feeds: Mapping[str, str]
@@ -84,14 +100,17 @@ class Command:
 
     def _load(self, meta_graph: MetaGraph) -> Model:
         _, folder, name = self._location
-        graph = graph_of(meta_graph, folder, name, self._libraries)
-        return Model(graph, meta_graph)
+        graph = graph_of(meta_graph, folder, name, self._libraries, self._assets)
+        self._accesses.append(graph.resolver.access)
+        return Model(Session(graph, **self._session_options), meta_graph)
 
 
-def _lacking(model: Model, fetches: Sequence[str], fed: Sequence[str]) -> list[str]:
+def _needed(
+    model: Model, fetches: Sequence[str], fed: Sequence[str]
+) -> Sequence[Operation]:
     graph = model.graph
     targets = [graph.operation(name.partition(":")[0]) for name in fetches]
-    return lacking_kernels(needed_operations((), targets, map(graph.output, fed)))
+    return needed_operations((), targets, map(graph.output, fed))
 
 
 def _inputs(members: Mapping[str, Any], feeds: Mapping[str, str]) -> dict[str, Any]:

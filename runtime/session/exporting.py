@@ -2,15 +2,20 @@
 
 from __future__ import annotations
 
+import os
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from os import PathLike
+from pathlib import Path
 from typing import Any, TypeAlias
 
 from opwright.opdefs.schema.attr_value_pb2 import AttrValue
 from opwright.opdefs.schema.graph_pb2 import GraphDef
 from opwright.opdefs.schema.saved_model_pb2 import SignatureDef, TensorInfo
 from opwright.runtime.formats import files, tensors
+from opwright.runtime.formats.graphdef.resolver import LoadedGraph
 from opwright.runtime.formats.graphdef.saving import graph_def_of
+from opwright.runtime.formats.saved_model.assets import assets_of
+from opwright.runtime.formats.saved_model.trainable import is_trainable
 from opwright.runtime.formats.saved_model.writing import SavedState, write
 from opwright.runtime.graph.graph import Graph
 from opwright.runtime.graph.operand import Output
@@ -37,14 +42,17 @@ def export(
     outputs: Mapping[str, Any],
     find: Finder,
 ) -> None:
-    """`find` gives what an operand, an op or a name stands for in the graph."""
+    """Saves `graph`. `find` gives the tensors or ops that a fetch stands for."""
     path = files.as_path(folder)
     try:
         signature = _signature(inputs, outputs, find)
         state = list(_state(graph.operations, engine))
         graph_def = graph_def_of(graph)
         _read_references(signature, graph, graph_def)
-        write(path, graph_def, signature, state)
+        is_source = isinstance(graph, LoadedGraph) and (
+            graph.resolver.access.folder.root == Path(os.path.realpath(path))
+        )
+        write(path, graph_def, signature, state, assets_of(graph), is_source)
     except OpError as error:
         raise error.within(str(path)) from None
 
@@ -131,4 +139,5 @@ def _state(operations: Iterable[Operation], engine: Engine) -> Iterator[SavedSta
                     arrays = engine.table_contents(handle)
             except (FailedPreconditionError, UnimplementedError):
                 continue
-            yield SavedState(operation.name, operation.type, arrays)
+            trainable = is_variable and is_trainable(operation)
+            yield SavedState(operation.name, operation.type, arrays, trainable)

@@ -4,12 +4,13 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Mapping
 from os import PathLike
-from typing import Any, NoReturn, Self
+from typing import Any, Literal, NoReturn, Self
 
 from opwright.runtime.formats import detection, files
 from opwright.runtime.formats.graphdef.reading import graph_of
 from opwright.runtime.formats.loading import tagged
 from opwright.runtime.formats.meta_graph import DEFAULT_SIGNATURE, MetaGraph
+from opwright.runtime.formats.saved_model.trainable import is_trainable
 from opwright.runtime.graph.graph import Graph
 from opwright.runtime.graph.operand import Output
 from opwright.runtime.graph.operation import call_of
@@ -23,20 +24,29 @@ def load_model(
     path: str | PathLike[str],
     tags: Iterable[str] | None = None,
     libraries: Iterable[object] = (),
+    *,
+    assets: str | PathLike[str] | None = None,
+    engine: Literal["numpy", "tensorflow"] = "numpy",
+    optimize: bool = True,
 ) -> Model:
     """Loads a SavedModel, a checkpoint, a TensorFlow.js model or a frozen graph.
 
-    `path` is its folder or its main file. Of a folder of numbered versions, the highest
-    is loaded. `tags` picks one graph of a SavedModel that has several, and `libraries`
-    is as for `Graph.load`.
+    Args:
+        path: The model's folder or its main file. Of a folder of numbered versions,
+            the highest is loaded.
+        tags: Picks one graph of a SavedModel that has several.
+        libraries: Generated packages to take ops from, as for `Graph.load`.
+        assets: A folder whose files the model's ops may read, such as vocabularies.
+            Without it a SavedModel reads only its own assets, and other models nothing.
+        engine: What runs the model, as for `Session`.
+        optimize: Whether to optimise the graph, as for `Session`.
     """
     given = files.as_path(path)
     try:
         found = detection.locate(given)
         meta_graph = tagged(found.read(), tags)
-        return Model(
-            graph_of(meta_graph, found.folder, found.name, libraries), meta_graph
-        )
+        graph = graph_of(meta_graph, found.folder, found.name, libraries, assets)
+        return Model(Session(graph, engine=engine, optimize=optimize), meta_graph)
     except OpError as error:
         raise error.within(str(given)) from None
 
@@ -45,8 +55,8 @@ def load_model(
 class Model:
     """What `load_model` gives. Its state lasts between calls, until it is closed."""
 
-    def __init__(self, graph: Graph, meta_graph: MetaGraph) -> None:
-        self._session = Session(graph)
+    def __init__(self, session: Session, meta_graph: MetaGraph) -> None:
+        self._session = session
         self._tags = meta_graph.tags
         self._signatures = _Signatures(meta_graph, self._session)
 
@@ -70,12 +80,20 @@ class Model:
 
     @property
     def variables(self) -> dict[str, Output[Any]]:
-        """The handle of each variable in the graph, by name, to train it further."""
+        """The handle of each variable in the graph, by name."""
         return {
             node.name: node.outputs[0]
             for node in self.graph.operations
             if call_of(node).op_type.traits.makes_variable
         }
+
+    @property
+    def trainable_variables(self) -> dict[str, Output[Any]]:
+        """The variables that the file marks as trainable, by name.
+
+        That leaves out a batch norm's statistics and frozen layers.
+        """
+        return {k: x for k, x in self.variables.items() if is_trainable(x.op())}
 
     @property
     def tags(self) -> tuple[str, ...]:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import reprlib
 import threading
 from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
 from os import PathLike
@@ -58,7 +59,7 @@ class Session:
         optimize: bool = True,
     ) -> None:
         if not isinstance(graph, Graph):
-            raise OperandUsageError(f"Session takes a Graph, got {graph!r}")
+            raise OperandUsageError(f"Session takes a Graph, got {reprlib.repr(graph)}")
         self._graph = graph
         self._engine: Engine | None = _make_engine(engine, graph, target, optimize)
         self._prepared: dict[Hashable, _Prepared] = {}
@@ -229,8 +230,8 @@ class Session:
             return lambda values: None
         if not isinstance(fetch, list | tuple | Op):
             raise OperandUsageError(
-                f"got the fetch {fetch!r}; it must be an operand, an op, a name, "
-                "or a list of those"
+                f"got the fetch {reprlib.repr(fetch)}; it must be an operand, an op, "
+                "a name, or a list of those"
             )
         items: Any = fetch
         parts = [self._collect(each, outputs, targets) for each in items]
@@ -269,7 +270,7 @@ def _make_engine(name: str, graph: Graph, target: str, optimize: bool) -> Engine
         require(not target, 'a target needs engine="tensorflow"')
         engine = NumpyEngine(optimize)
         if isinstance(graph, LoadedGraph):
-            engine.state.open_file = graph.resolver.folder.open
+            engine.state.open_file = graph.resolver.access.open
         return engine
     if name == "tensorflow":
         from opwright.runtime.session.tensorflow_engine import TensorFlowEngine
@@ -282,7 +283,7 @@ def _read_feed(output: Output[Any], value: Any) -> Array:
     shape = output.shape
     wanted = None if output.dtype is dtypes.unknown else output.dtype
     try:
-        array = literals.to_array(value, wanted).array
+        array = literals.to_feed(value, wanted)
         if not shapes.compatible(array.shape, shape):
             raise InvalidArgumentError(f"got shape {array.shape}")
     except OpError as error:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from functools import cached_property
 from types import MappingProxyType
 from typing import Any
@@ -11,6 +11,7 @@ import numpy as np
 
 from opwright.opdefs.schema.saved_model_pb2 import SignatureDef, TensorInfo
 from opwright.runtime.formats import tensors
+from opwright.runtime.formats.meta_graph import tensor_names
 from opwright.runtime.graph.graph import Graph
 from opwright.runtime.graph.operand import Output
 from opwright.runtime.graph.operation import Operation
@@ -136,20 +137,7 @@ def _by_key(declared: Mapping[str, TensorInfo], graph: Graph) -> Mapping[str, An
 
 def _member(info: TensorInfo, graph: Graph) -> Any:
     if info.WhichOneof("encoding") != "name":
-        return tuple(map(graph.output, _part_names(info)))
+        return tuple(map(graph.output, tensor_names(info)))
     if ":" not in info.name and not graph.operation(info.name).outputs:
         return graph.operation(info.name)
     return graph.output(info.name)
-
-
-def _part_names(info: TensorInfo) -> Iterable[str]:
-    if info.HasField("coo_sparse"):
-        sparse = info.coo_sparse
-        yield sparse.indices_tensor_name
-        yield sparse.values_tensor_name
-        yield sparse.dense_shape_tensor_name
-    elif info.HasField("composite_tensor"):
-        for component in info.composite_tensor.components:
-            yield from _part_names(component)
-    else:
-        yield info.name

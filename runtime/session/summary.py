@@ -12,11 +12,9 @@ from opwright.runtime.formats import tensors
 from opwright.runtime.graph.graph import Graph
 from opwright.runtime.graph.operand import Output
 from opwright.runtime.graph.operation import Operation, call_of
-from opwright.runtime.planning.plan import lacking_kernels
 from opwright.runtime.session.signature import (
     ModelSignature,
     flattened,
-    operations_of,
 )
 from opwright.runtime.values import dtypes, shapes
 from opwright.runtime.values.errors import OpError
@@ -29,7 +27,7 @@ _GRADIENTS = re.compile(r"(^|/)gradients(_\d+)?/")
 _PLUMBING = ("Enter", "RefEnter", "NextIteration", "RefNextIteration", "LoopCond")
 
 
-def summary(graph: Graph, saver_scope: str = "") -> str:
+def summary(graph: Graph, saver_scope: str = "", lacking: Sequence[str] = ()) -> str:
     """The inputs, the likely outputs, how often each op occurs, and what cannot run."""
     operations = without_saver(graph, saver_scope)
     inputs = [x for each in operations if each.type in _INPUTS for x in each.outputs]
@@ -42,7 +40,7 @@ def summary(graph: Graph, saver_scope: str = "") -> str:
             f"Ops ({len(operations):,} nodes)": [
                 f"{count:>6,}  {op}" for op, count in counts.most_common()
             ],
-            "Cannot run": lacking_kernels(operations),
+            "Cannot run": lacking,
         }
     )
 
@@ -53,13 +51,15 @@ def without_saver(graph: Graph, saver_scope: str) -> list[Operation]:
     return [each for each in graph.operations if not each.name.startswith(left_out)]
 
 
-def signature_summary(signature: ModelSignature, declared: SignatureDef) -> str:
+def signature_summary(
+    signature: ModelSignature, declared: SignatureDef, lacking: list[str]
+) -> str:
     """Each key with its dtype and shape, and what keeps the signature from running."""
     sections = {
         "Inputs": list(_lines(signature.inputs, declared.inputs)),
         "Outputs": list(_lines(signature.outputs, declared.outputs)),
     }
-    if lacking := lacking_kernels(operations_of(signature)):
+    if lacking:
         sections["Cannot run"] = lacking
     return _sections({f"Signature {signature.name}": _sections(sections).split("\n")})
 

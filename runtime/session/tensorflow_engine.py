@@ -63,7 +63,8 @@ class TensorFlowEngine:
         feeds: Sequence[Output[Any]],
     ) -> Runner:
         needed = needed_operations(fetches, targets, feeds)
-        _require_known_to_tensorflow(needed)
+        if lacking := lacking_in_tensorflow(needed):
+            raise UnimplementedError("\n".join(lacking))
         require_feeds(needed)
         for tensor in (*fetches, *feeds):
             if tensor.dtype in (dtypes.variant, dtypes.resource):
@@ -198,16 +199,14 @@ def _is_known(operation: Operation) -> bool:
     )
 
 
-def _require_known_to_tensorflow(operations: Iterable[Operation]) -> None:
+def lacking_in_tensorflow(operations: Iterable[Operation]) -> list[str]:
+    """A line for each op that TensorFlow does not have, with a node that uses it."""
     unknown = {o.type: o for o in with_function_bodies(operations) if not _is_known(o)}
-    if unknown:
-        raise UnimplementedError(
-            "\n".join(
-                f"node {operation.name!r} ({name}) is not an op of TensorFlow, so its "
-                "engine cannot run it"
-                for name, operation in unknown.items()
-            )
-        )
+    return [
+        f"node {operation.name!r} ({name}) is not an op of TensorFlow, so its engine "
+        "cannot run it"
+        for name, operation in unknown.items()
+    ]
 
 
 def _as_array(value: Any) -> Array:

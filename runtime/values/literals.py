@@ -14,7 +14,7 @@ from opwright.runtime.values import dtypes
 from opwright.runtime.values.arrays import object_array
 from opwright.runtime.values.boxed import Boxed
 from opwright.runtime.values.dtypes import Array, DType
-from opwright.runtime.values.errors import InvalidArgumentError
+from opwright.runtime.values.errors import InvalidArgumentError, require
 from opwright.runtime.values.foreign import values_of
 
 SEQUENCES = (list, tuple, range)
@@ -66,6 +66,13 @@ class Literal:
             return None
         return _as_inexact(wide, storage, exactly=kind is int)
 
+    def underflows(self, dtype: DType) -> bool:
+        """Whether a value would become zero or subnormal in a narrow `dtype`."""
+        if self._kind not in (float, complex) or dtype in (np.float64, np.complex128):
+            return False
+        sizes = np.abs([self._array.real, self._array.imag])
+        return bool(sizes[sizes < float(dtypes.finfo(dtype).tiny)].any())
+
     def as_dtype(self, dtype: DType) -> Array:
         """The values as `dtype`."""
         dtypes.require_supported(dtype)
@@ -96,14 +103,22 @@ def _as_inexact(wide: Array, storage: np.dtype[Any], exactly: bool) -> Array | N
 def choose_dtype(
     literals: Sequence[Literal], allowed: Collection[str], default: str | None = None
 ) -> DType:
-    """The default if it holds all `literals`, else the first allowed one that does."""
+    """The default if it holds all `literals`, else the first allowed one that does.
+
+    A dtype in which a number would underflow is the last resort.
+    """
     candidates = (default, *_CHOICES) if default else _CHOICES
+    holding = []
     for name in candidates:
         if name in UNSUPPORTED or (allowed and name not in allowed):
             continue
         dtype = dtypes.named(name)
         if all(literal.held_by(dtype) is not None for literal in literals):
-            return dtype
+            if not any(literal.underflows(dtype) for literal in literals):
+                return dtype
+            holding.append(dtype)
+    if holding:
+        return holding[0]
     if not literals:
         return dtypes.named(next(iter(allowed)))
     got = " and ".join(map(repr, literals[:3]))
@@ -150,6 +165,27 @@ def to_array(value: Any, dtype: DType | None = None) -> TypedArray:
         return TypedArray(found.as_dtype(dtype), dtype)
     require_dtype(found.dtype, dtype)
     return found
+
+
+def to_feed(value: Any, dtype: DType | None) -> Array:
+    """Reads a feed. An array is cast within its kind, if no integer changes."""
+    found = read(value)
+    if isinstance(found, Literal):
+        return found.as_dtype(dtype or choose_dtype([found], ()))
+    array, given = found
+    kinds = dtypes.is_floating, dtypes.is_complex, dtypes.is_integer
+    if dtype and given is not dtype and any(f(given) and f(dtype) for f in kinds):
+        dtypes.require_storable(dtype)
+        has_integers = array.size and dtypes.is_integer(given)
+        for end in (array.min(), array.max()) if has_integers else ():
+            require(
+                np.iinfo(dtype).min <= int(end) <= np.iinfo(dtype).max,
+                f"got the {dtypes.name_of(given)} value {end}, which does not fit",
+            )
+        with np.errstate(all="ignore"):
+            return array.astype(dtype)
+    require_dtype(given, dtype)
+    return array
 
 
 def require_dtype(got: DType, wanted: DType | None) -> None:

@@ -155,6 +155,8 @@ class FixedTable(Table):
 
     is_mutable = False
     is_filled = False
+    failure = ""
+    """Why the last attempt to fill it from a file failed, if it did."""
 
     def find(self, keys: Array, default: Array) -> Array:
         self._require_filled()
@@ -195,6 +197,10 @@ class FixedTable(Table):
             self._entries, self.is_filled = {}, False
 
     def _require_filled(self) -> None:
+        if self.failure and not self.is_filled:
+            raise FailedPreconditionError(
+                f"table {self.name!r} has not been filled: {self.failure}"
+            )
         if not self.is_filled:
             raise FailedPreconditionError(
                 f"table {self.name!r} has not been filled; run an InitializeTableV2 or "

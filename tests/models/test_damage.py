@@ -64,7 +64,7 @@ def test_no_op_reads_outside(graph, ops, tmp_path, monkeypatch, load, way):
     ops.withName("y").restore_v2(prefix, ["pin"], [""], [np.int32])
     graph.save(folder / "graph.pb")
     monkeypatch.chdir(tmp_path)
-    loaded = load(folder / "graph.pb")
+    loaded = load(folder / "graph.pb", assets=folder)
     loaded = getattr(loaded, "graph", loaded)
     for each in (loaded, ow.Session(loaded).freeze(["y"])):
         assert ow.Session(each).run("y", {"prefix": "own"}) == [1234]

@@ -116,6 +116,35 @@ def test_the_latest_checkpoint_is_found_after_a_move(tmp_path, recorded):
     assert answer(tmp_path) == answer(tmp_path / "checkpoint") == Y.tolist()
 
 
+def test_a_missing_latest_checkpoint_is_named(tmp_path):
+    making.checkpoint(tmp_path, "b-2")
+    (tmp_path / "checkpoint").write_text('model_checkpoint_path: "/run/b-3"')
+    for path in (tmp_path, tmp_path / "checkpoint"):
+        with pytest.raises(ow.OpError, match=r"names 'b-3', which is missing.*: b-2"):
+            ow.load_model(path)
+    assert answer(tmp_path / "b-2") == Y.tolist()
+
+
+@pytest.mark.parametrize("is_link", [False, True])
+def test_a_broken_highest_version_is_named(tmp_path, is_link):
+    making.saved_model(tmp_path / "1")
+    if is_link:
+        (tmp_path / "2").symlink_to("gone")
+    else:
+        (making.saved_model(tmp_path / "2") / "saved_model.pb").unlink()
+    with pytest.raises(ow.OpError, match="version 2 has no saved_model"):
+        ow.load_model(tmp_path)
+    assert answer(tmp_path / "1") == Y.tolist()
+
+
+@pytest.mark.parametrize("load", [ow.load_model, ow.Graph.load])
+@pytest.mark.parametrize("content", [b"secret" * 999, "secret" * 999, [1] * 999])
+def test_content_in_place_of_a_path_is_not_printed(load, content):
+    with pytest.raises(ow.OpError, match="given by its path") as raised:
+        load(content)
+    assert len(str(raised.value)) < 150
+
+
 def test_a_table_is_filled_from_its_asset_and_saved_without_it(tmp_path):
     model = ow.load_model(making.with_vocabulary(tmp_path / "1", "words.txt"))
     signature = model.signatures["serving_default"]
@@ -126,8 +155,8 @@ def test_a_table_is_filled_from_its_asset_and_saved_without_it(tmp_path):
     assert model(x="yes") == ow.load_model(tmp_path / "2")(x="yes") == {"y": 1}
 
 
-@pytest.mark.parametrize("is_beside", [True, False])
-def test_a_checkpoints_vocabulary_is_looked_for_beside_it(tmp_path, is_beside):
+@pytest.mark.parametrize("is_named", [True, False])
+def test_a_checkpoints_vocabulary_is_looked_for_in_assets(tmp_path, is_named):
     def change(graph):
         graph.ClearField("asset_file_def")
         graph.collection_def.clear()
@@ -140,12 +169,13 @@ def test_a_checkpoints_vocabulary_is_looked_for_beside_it(tmp_path, is_beside):
 
     saved = making.edit(making.with_vocabulary(tmp_path, "words.txt"), change)
     (tmp_path / "ckpt.meta").write_bytes(saved.meta_graphs[0].SerializeToString())
-    if is_beside:
-        (tmp_path / "assets/words.txt").rename(tmp_path / "words.txt")
-        assert ow.load_model(tmp_path / "ckpt")(x="yes") == {"y": 1}
+    shutil.copy(tmp_path / "assets/words.txt", tmp_path)
+    if is_named:
+        model = ow.load_model(tmp_path / "ckpt", assets=tmp_path / "assets")
+        assert model(x="yes") == {"y": 1}
     else:
         model = ow.load_model(tmp_path / "ckpt")
-        with pytest.raises(ow.FailedPreconditionError):
+        with pytest.raises(ow.FailedPreconditionError, match=r"words.txt.*assets="):
             model(x="yes")
 
 
@@ -227,7 +257,7 @@ def test_loading_holds_the_weights_once(make, tmp_path):
         ("net.pb", b"\x1c\0\0\0TFL3", "a TensorFlow Lite model"),
         ("net.onnx", b"\x08\x01\x12\x02tf", "an ONNX model; export"),
         ("net", b"\x08\x08\x12\x07pytorch", "an ONNX model"),
-        ("net.h5", b"\x89HDF\r\n", r"in HDF5; .*\.export\("),
+        ("net.h5", b"\x89HDF\r\n", r"in HDF5; .*load_weights.*\.export\("),
         ("net.keras", b"", r"a Keras model; .*\.export\("),
         ("net.tar.gz", b"\x1f\x8b\x08", "an archive; unpack it"),
         ("net.pb", b"version https://git-lfs.github.com/spec/v1", "git lfs pull"),

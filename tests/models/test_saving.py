@@ -1,4 +1,5 @@
 import os
+import shutil
 
 import numpy as np
 import pytest
@@ -104,3 +105,63 @@ def test_what_cannot_be_saved(tmp_path, name, signature, message):
     with pytest.raises(ow.OpError, match=message):
         making.linear_session().save(tmp_path / name, **signature)
     assert files_in(tmp_path) == {"notes": b"mine"}
+
+
+def save_again(model, folder):
+    signature = model.signatures["serving_default"]
+    model.session.save(folder, inputs=signature.inputs, outputs=signature.outputs)
+
+
+def test_assets_go_along_and_paths_do_not(tmp_path):
+    source = making.with_vocabulary(tmp_path / "0", "words.txt")
+    for version in "12":
+        save_again(ow.load_model(source), tmp_path / version)
+        shutil.rmtree(source)
+        source = tmp_path / version
+        saved = files_in(source)
+        assert saved["assets/words.txt"] == b"no\nyes\n"
+        for path in (bytes(tmp_path), b"exporting/machine"):
+            assert not any(path in content for content in saved.values())
+    assert ow.load_model(source)(x="yes") == {"y": 1}
+
+
+def test_saving_over_the_source_keeps_its_signatures_tags_and_files(tmp_path):
+    def change(graph):
+        graph.meta_info_def.tags.append("gpu")
+        graph.signature_def["words"].outputs["all"].name = "words:0"
+
+    making.edit(making.saved_model(tmp_path), change)
+    (tmp_path / "variables/notes.txt").write_text("mine")
+    model = ow.load_model(tmp_path)
+    model.run("train", {"x": X})
+    for _ in range(2):
+        save_again(model, tmp_path)
+    again = ow.load_model(tmp_path)
+    assert again.tags == ("serve", "gpu") and np.allclose(again(x=X)["y"], Y / 2)
+    assert again.signatures["words"]()["all"].size == 3
+    assert (tmp_path / "variables/notes.txt").read_text() == "mine"
+    with pytest.raises(ow.OpError, match="has the signature 'words', which saving"):
+        ow.Session(model.session.freeze(["y"])).save(tmp_path, **SIGNATURE)
+
+
+@pytest.mark.parametrize("lost", ["other graphs", "own objects"])
+def test_saving_over_the_source_is_refused_if_a_part_would_be_lost(tmp_path, lost):
+    saved = making.edit(making.saved_model(tmp_path), lambda graph: None)
+    if lost == "other graphs":
+        saved.meta_graphs.add().meta_info_def.tags.append("train")
+    else:
+        saved.meta_graphs[0].object_graph_def.nodes.add()
+    (tmp_path / "saved_model.pb").write_bytes(saved.SerializeToString())
+    expected, model = files_in(tmp_path), ow.load_model(tmp_path, tags="serve")
+    with pytest.raises(ow.OpError, match=f"{lost}.*save to another folder"):
+        save_again(model, tmp_path)
+    assert files_in(tmp_path) == expected
+
+
+def test_a_save_keeps_which_variables_are_trainable(tmp_path):
+    folder = making.saved_model(tmp_path / "1")
+    assert list(ow.load_model(folder).trainable_variables) == ["w/VarHandleOp"]
+    making.edit(folder, lambda graph: graph.collection_def.pop("trainable_variables"))
+    save_again(ow.load_model(folder), tmp_path / "2")
+    again = ow.load_model(tmp_path / "2")
+    assert "w/VarHandleOp" in again.variables and not again.trainable_variables

@@ -153,3 +153,25 @@ def test_the_declared_signature(tmp_path, nest):
     ]
     file.write_text(json.dumps(model), "utf-8-sig")
     assert np.array_equal(ow.load_model(file)(**{"in:0": making.X})["y:0"], making.Y)
+
+
+@pytest.mark.parametrize("own", [{"floatVal": [3]}, {"tensorContent": "AABAQA=="}])
+def test_a_const_in_a_function_may_hold_its_value(tmp_path, own):
+    function = in_function(js_node("y", "Mul", "x", "w:output:0") | {"input": ["x"]})
+    constant = js_source("w")
+    constant["attr"]["value"] = {"tensor": {"dtype": "DT_FLOAT", **own}}
+    function["nodeDef"] = [constant, js_node("y", "Mul", "x", "w:output:0")]
+    function["ret"] = {"result": "y:z:0"}
+    nodes = [js_source("x", "Placeholder"), js_source("w"), js_node("y", "f", "x")]
+    topology = {"node": nodes, "library": {"function": [function]}}
+    weights = [js_weight("w", np.float32(100))]
+    making.write_tfjs(tmp_path, [], weights, modelTopology=topology)
+    assert ow.load_model(tmp_path)(x=[2.0])["y"].tolist() == [6]
+
+
+def test_a_declared_input_may_have_no_node(tmp_path):
+    nodes = [js_source("x", "Placeholder"), js_node("y", "Neg", "x")]
+    inputs = {"x": {"name": "x:0"}, "ids": {"name": "ids:0", "dtype": "DT_INT32"}}
+    signature = {"inputs": inputs, "outputs": {"y": {"name": "y:0"}}}
+    model = ow.load_model(making.write_tfjs(tmp_path, nodes, [], signature=signature))
+    assert model(x=1.0) == model(x=1.0, ids=np.int32([1, 2])) == {"y": -1}

@@ -1,5 +1,7 @@
 """A model that was exported is trained further, and goes back to TensorFlow."""
 
+from pathlib import Path
+
 import numpy as np
 import pytest
 
@@ -91,3 +93,56 @@ def test_custom_gradients_are_followed_and_saved_again(tmp_path):
     assert np.allclose(
         tf.saved_model.load(str(folder)).signatures["serving_default"](x=x)["y"], y
     )
+
+
+def test_only_trainable_variables_are_trained_and_a_save_keeps_the_flags(tmp_path):
+    tf, keras = pytest.importorskip("tensorflow"), pytest.importorskip("keras")
+    layers = keras.layers
+    model = keras.Sequential(
+        [
+            keras.Input((3,), name="x"),
+            layers.Dense(4, trainable=False),
+            layers.BatchNormalization(),
+            layers.Dense(2),
+        ]
+    )
+    model.export(tmp_path / "1", verbose=False)
+    loaded = ow.load_model(tmp_path / "1")
+    signature, ops = loaded.signatures["serving_default"], Ops(ow.Scope(loaded.graph))
+    x, y = signature.inputs["x"], signature.outputs["output_0"]
+    weights = loaded.trainable_variables
+    grads = ow.gradients(ops.math.sum(y * y, [0, 1]), list(weights.values()))
+    trained = {k for k, grad in zip(weights, grads, strict=True) if grad is not None}
+    assert trained == {each.path for each in model.trainable_variables}
+    loaded.session.save(tmp_path / "2", inputs={"x": x}, outputs={"y": y})
+    assert ow.load_model(tmp_path / "2").trainable_variables.keys() == weights.keys()
+    theirs = tf.saved_model.load(str(tmp_path / "2")).variables
+    assert {v.name[:-2] for v in theirs if v.trainable} == weights.keys()
+
+
+def test_a_models_assets_are_saved_again_for_tensorflow_too(tmp_path):
+    tf = pytest.importorskip("tensorflow")
+    (words := tmp_path / "words.txt").write_text("no\nyes\n")
+    module = tf.Module()
+    module.table = tf.lookup.StaticHashTable(
+        tf.lookup.TextFileInitializer(str(words), tf.string, -2, tf.int64, -1), -1
+    )
+    module.asset = tf.saved_model.Asset(str(words))
+    module.f = tf.function(
+        lambda x: {"y": module.table.lookup(x), "path": tf.identity(module.asset)},
+        [tf.TensorSpec([], tf.string, "x")],
+    )
+    tf.saved_model.save(module, tmp_path / "1", module.f)
+    for old, new in ("12", "23"):
+        model = ow.load_model(tmp_path / old)
+        signature = model.signatures["serving_default"]
+        model.session.save(
+            tmp_path / new, inputs=signature.inputs, outputs=signature.outputs
+        )
+    moved = (tmp_path / "3").rename(tmp_path / "moved")
+    for file in filter(Path.is_file, moved.rglob("*")):
+        assert bytes(tmp_path) not in file.read_bytes(), file
+    theirs = tf.saved_model.load(str(moved))
+    for call in (ow.load_model(moved), theirs.signatures["serving_default"]):
+        results = {key: np.asarray(y).item() for key, y in call(x="yes").items()}
+        assert results == {"y": 1, "path": bytes(moved / "assets/words.txt")}

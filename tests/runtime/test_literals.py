@@ -80,3 +80,8 @@ def test_a_result_too_large_for_memory(scope):
 def test_a_dtype_that_we_lack(scope):
     with pytest.raises(ow.UnimplementedError, match="qint8"):
         Ops(scope).math.cast(F32, ow.qint8)
+
+
+@pytest.mark.parametrize("value", [1e-60, [1.0, -1e-44], 1 + 1e-60j])
+def test_a_literal_that_would_underflow_is_read_widely(scope, value):
+    assert scope.constant(value).numpy().tolist() == value

@@ -40,7 +40,7 @@ def test_control_dependencies_run(graph, ops):
     [
         ({}, r"Placeholder 'x' needs a feed of dtype float32 and shape \(None,\)"),
         ({"x": [[1.0]]}, r"'x:0' takes float32 of shape \(None,\): got shape \(1, 1\)"),
-        ({"x": np.ones(1)}, "got float64"),
+        ({"x": np.ones(1, int)}, "got int64"),
         ({"x": [1.0], "x:0": [1.0]}, "fed twice"),
         ({"xx": [1.0]}, "no operation 'xx'; did you mean 'x'"),
         ({"x:1": [1.0]}, "has 1 outputs"),
@@ -49,6 +49,30 @@ def test_control_dependencies_run(graph, ops):
 def test_bad_feeds(graph, x, feeds, message):
     with pytest.raises(ow.InvalidArgumentError, match=message):
         ow.Session(graph).run(x + 1.0, feeds)
+
+
+@pytest.mark.parametrize(
+    ("given", "wanted", "refusal"),
+    [
+        (np.float64([0.1]), np.float32, None),
+        (np.float16([2]), np.float64, None),
+        (np.complex128([1j]), np.complex64, None),
+        (np.int64([0, 255]), np.uint8, None),
+        (np.int64([]), np.int32, None),
+        (np.int64([1, 2**31]), np.int32, "2147483648, which does not fit"),
+        (np.int8([-1]), np.uint64, "-1, which does not fit"),
+        (np.float32([1]), np.int32, "got float32"),
+        (np.complex64([1]), np.float64, "got complex64"),
+    ],
+)
+def test_a_feed_is_cast_within_its_kind(graph, ops, given, wanted, refusal):
+    x = ops.placeholder(wanted)
+    if refusal:
+        with pytest.raises(ow.InvalidArgumentError, match=refusal):
+            ow.Session(graph).run(x, {x: given})
+    else:
+        found = ow.Session(graph).run(x, {x: given})
+        np.testing.assert_array_equal(found, given.astype(wanted), strict=True)
 
 
 def test_a_fetch_from_elsewhere(graph, scope):

@@ -37,6 +37,10 @@ class UnreadVariant(Boxed):
     """The saved state of something that only TensorFlow has, such as an iterator."""
 
 
+class CheckpointFile(str):
+    """The path of an index or a shard. A model may open these only as a checkpoint."""
+
+
 class _Piece(NamedTuple):
     """A stored tensor, and where it lies in the one of which it is a slice."""
 
@@ -50,7 +54,8 @@ class Checkpoint:
     def __init__(self, prefix: str, open_file: Callable[[str], BinaryIO]) -> None:
         self._prefix = prefix
         self._open_file = open_file
-        with open_file(f"{prefix}.index") as file, _naming(f"{prefix}.index"):
+        index = CheckpointFile(f"{prefix}.index")
+        with open_file(index) as file, _naming(index):
             records = table.read(files.contents(file))
             self._shard_count = _shard_count(records.pop(b"", b""))
             self._entries = {
@@ -117,12 +122,10 @@ class Checkpoint:
                 )
                 self._require_stored(entry, _size_of(place))
                 pieces.append(_Piece(entry, place))
-        state_of_node = sum(
-            _size_of(_overlap(piece.region, region)) for piece in pieces
-        )
+        held = sum(_size_of(_overlap(piece.region, region)) for piece in pieces)
         require(
-            state_of_node == _size_of(region),
-            f"has {_size_of(region):,} elements, but its slices hold {state_of_node:,}",
+            held == _size_of(region),
+            f"has {_size_of(region):,} elements, but its slices hold {held:,}",
         )
         return pieces
 
@@ -174,7 +177,7 @@ class Checkpoint:
     @contextmanager
     def _shard_of(self, entry: BundleEntryProto) -> Iterator[BinaryIO]:
         path = encoding.shard_path(self._prefix, entry.shard_id, self._shard_count)
-        with self._open_file(path) as file, _naming(path):
+        with self._open_file(CheckpointFile(path)) as file, _naming(path):
             yield file
 
 

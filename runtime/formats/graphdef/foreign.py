@@ -49,7 +49,13 @@ def why_unknown(op: str) -> str:
     """What to tell someone whose run needs `op`, which no library has."""
     if op == "Variable":
         return "is a variable of TensorFlow 0.12 or older; freeze the graph there"
-    return 'is in no library; name one that has it, or use engine="tensorflow"'
+    engine = 'use engine="tensorflow" (--engine tensorflow)'
+    if op == "XlaCallModule":
+        return (
+            f"holds a program that JAX compiled, which only XLA runs; {engine}, or "
+            "export a Keras model again with KERAS_BACKEND=tensorflow"
+        )
+    return f"is in no library; name one that has it, or {engine}"
 
 
 def unknown_call(

@@ -3,11 +3,13 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, MutableMapping
+from os import PathLike
 from typing import Any
 
 from opwright.opdefs.schema.attr_value_pb2 import AttrValue
 from opwright.opdefs.schema.graph_pb2 import FunctionDef, GraphDef, NodeDef
 from opwright.runtime.formats import files
+from opwright.runtime.formats.access import FileAccess
 from opwright.runtime.formats.folder import Folder
 from opwright.runtime.formats.graphdef import large_constants
 from opwright.runtime.formats.graphdef.assumptions import read_assumptions
@@ -20,7 +22,7 @@ from opwright.runtime.formats.graphdef.resolver import (
 )
 from opwright.runtime.formats.meta_graph import MetaGraph
 from opwright.runtime.graph.functions import Body, effects_among, parameter_of
-from opwright.runtime.graph.graph import Graph, contents_of
+from opwright.runtime.graph.graph import contents_of
 from opwright.runtime.graph.operand import Output
 from opwright.runtime.ops.library import as_library
 from opwright.runtime.values import dtypes
@@ -41,13 +43,18 @@ def read(folder: Folder, name: str) -> list[MetaGraph]:
 
 
 def graph_of(
-    meta_graph: MetaGraph, folder: Folder, name: str, libraries: Iterable[object]
-) -> Graph:
+    meta_graph: MetaGraph,
+    folder: Folder,
+    name: str,
+    libraries: Iterable[object],
+    assets: str | PathLike[str] | None,
+) -> LoadedGraph:
     """Builds the graph that the file `name` held, with the ops of `libraries`."""
     files.require_readable(meta_graph.graph_def.versions, GRAPH_VERSION)
     is_one = isinstance(libraries, str) or not isinstance(libraries, Iterable)
     given = list(map(as_library, [libraries] if is_one else libraries))
-    graph = LoadedGraph(Resolver(meta_graph, folder, name, given, _read_body))
+    access = FileAccess(folder, meta_graph, assets)
+    graph = LoadedGraph(Resolver(meta_graph, access, name, given, _read_body))
     graph.setup = meta_graph.setup
     Importer(graph, meta_graph.graph_def.node)
     for node in graph.node_defs.values():

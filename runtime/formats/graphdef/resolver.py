@@ -11,7 +11,7 @@ from typing import Any, TypeAlias, cast
 from opwright.opdefs.schema.attr_value_pb2 import AttrValue, NameAttrList
 from opwright.opdefs.schema.graph_pb2 import FunctionDef, NodeDef
 from opwright.opdefs.schema.op_def_pb2 import OpDef
-from opwright.runtime.formats.folder import Folder
+from opwright.runtime.formats.access import FileAccess
 from opwright.runtime.formats.graphdef import attr_values, foreign
 from opwright.runtime.formats.meta_graph import MetaGraph, Setup
 from opwright.runtime.formats.tensors import read_dtype, read_shape
@@ -92,14 +92,14 @@ class Resolver:
     def __init__(
         self,
         meta_graph: MetaGraph,
-        folder: Folder,
+        access: FileAccess,
         source: str,
         given: Sequence[Library],
         read_body: BodyReader,
     ) -> None:
         self.graph_def = graph_def = meta_graph.graph_def
         self.constants = meta_graph.constants
-        self.folder = folder
+        self.access = access
         self.source = source
         self._libraries = [*given, libraries.builtin()]
         self._read_body = read_body

@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
+import os
 import re
-from collections.abc import Iterator, Sequence
-from pathlib import PureWindowsPath
+from collections.abc import Sequence
 
 from google.protobuf.message import DecodeError
 
@@ -17,7 +17,8 @@ from opwright.opdefs.schema.saved_model_pb2 import (
 from opwright.runtime.formats import files
 from opwright.runtime.formats.folder import Folder
 from opwright.runtime.formats.graphdef import custom_gradients, large_constants
-from opwright.runtime.formats.meta_graph import MetaGraph, Setup
+from opwright.runtime.formats.meta_graph import ASSETS, MetaGraph, Setup
+from opwright.runtime.formats.saved_model import trainable
 from opwright.runtime.values.dtypes import Array
 from opwright.runtime.values.errors import (
     InvalidArgumentError,
@@ -26,11 +27,11 @@ from opwright.runtime.values.errors import (
 )
 
 SAVED_MODEL_FILES = ("saved_model.pb", "saved_model.pbtxt")
-SAVED_MODEL_PARTS = ("variables", "fingerprint.pb", "keras_metadata.pb")
 VARIABLES = "variables/variables"  # a SavedModel's checkpoint
 _INIT_SIGNATURE = "__saved_model_init_op"
 _INTERNAL_SIGNATURES = (_INIT_SIGNATURE, "__saved_model_train_op")
-_INIT_COLLECTIONS = ("saved_model_main_op", "legacy_init_op")
+MAIN_OP = "saved_model_main_op"
+_INIT_COLLECTIONS = (MAIN_OP, "legacy_init_op")
 
 
 def read_saved_model(folder: Folder, name: str) -> list[MetaGraph]:
@@ -38,7 +39,10 @@ def read_saved_model(folder: Folder, name: str) -> list[MetaGraph]:
     model, constants = _read(folder, name, SavedModel())
     graphs = model.meta_graphs
     require(graphs, f"{name} holds no graph: it is cut short or of another format")
-    return [_meta_graph(graph, constants, folder, VARIABLES) for graph in graphs]
+    return [
+        _meta_graph(graph, constants, folder, VARIABLES, has_assets=True)
+        for graph in graphs
+    ]
 
 
 def read_checkpoint(folder: Folder, prefix: str) -> list[MetaGraph]:
@@ -57,7 +61,7 @@ def read_checkpoint(folder: Folder, prefix: str) -> list[MetaGraph]:
         graph.saver_def.restore_op_name,
         f"{metas[0]} has no saver: it is cut short, or was not written by one",
     )
-    return [_meta_graph(graph, constants, folder, prefix)]
+    return [_meta_graph(graph, constants, folder, prefix, has_assets=False)]
 
 
 def _read(
@@ -71,12 +75,18 @@ def _read(
 
 
 def _meta_graph(
-    graph: MetaGraphDef, constants: dict[str, Array], folder: Folder, prefix: str
+    graph: MetaGraphDef,
+    constants: dict[str, Array],
+    folder: Folder,
+    prefix: str,
+    has_assets: bool,
 ) -> MetaGraph:
-    paths = {
-        asset.tensor_info.name: str(folder.root / "assets" / asset.filename)
-        for asset in _assets(graph)
-    } or dict(_files_beside(graph, folder))
+    paths = {}
+    for asset in _assets(graph) if has_assets else ():
+        path = os.path.join(ASSETS, asset.filename)
+        folder.locate(path, ASSETS)  # refuses one that leads out
+        paths[asset.tensor_info.name] = os.path.normpath(folder.root / path)
+    trainable.mark_variables(graph)
     custom_gradients.note_all(graph)
     required = []
     # A checkpoint names no init op, though its tables need filling too.
@@ -95,6 +105,9 @@ def _meta_graph(
         Setup([*required, *_init_ops(graph)], optional, paths),
         "".join(graph.saver_def.restore_op_name.rpartition("/")[:2]),
         constants,
+        prefix,
+        has_assets,
+        bool(graph.object_graph_def.nodes),
     )
 
 
@@ -133,16 +146,6 @@ def _assets(graph: MetaGraphDef) -> Sequence[AssetFileDef]:
         return [AssetFileDef.FromString(each.value) for each in packed]
     except DecodeError:
         raise InvalidArgumentError("its list of assets is damaged") from None
-
-
-def _files_beside(graph: MetaGraphDef, folder: Folder) -> Iterator[tuple[str, str]]:
-    """A checkpoint has no assets, but its vocabulary may have been put next to it."""
-    wanted = _collection(graph, "asset_filepaths")
-    for node in graph.graph_def.node if wanted else ():
-        if f"{node.name}:0" in wanted and "value" in node.attr:
-            for path in node.attr["value"].tensor.string_val[:1]:
-                name = PureWindowsPath(path.decode(errors="replace")).name
-                yield node.name, str(folder.root / name)
 
 
 def _collection(graph: MetaGraphDef, name: str) -> Sequence[str]:

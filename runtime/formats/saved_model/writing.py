@@ -3,10 +3,7 @@
 from __future__ import annotations
 
 import os
-import shutil
-import uuid
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -19,24 +16,27 @@ from opwright.opdefs.schema.saved_model_pb2 import (
     SavedModel,
     SaverDef,
     SignatureDef,
+    TensorInfo,
     VariableDef,
 )
 from opwright.opdefs.schema.types_pb2 import DT_STRING
 from opwright.runtime.formats import files, tensors
 from opwright.runtime.formats.checkpoint import writing
-from opwright.runtime.formats.meta_graph import DEFAULT_SIGNATURE
+from opwright.runtime.formats.folder import Folder
+from opwright.runtime.formats.meta_graph import ASSETS, DEFAULT_SIGNATURE, tensor_names
+from opwright.runtime.formats.saved_model.assets import Asset
 from opwright.runtime.formats.saved_model.reading import (
+    MAIN_OP,
     SAVED_MODEL_FILES,
-    SAVED_MODEL_PARTS,
     VARIABLES,
+    read_saved_model,
 )
+from opwright.runtime.formats.saved_model.replacing import replacing_folder
 from opwright.runtime.values import dtypes
 from opwright.runtime.values.dtypes import Array
-from opwright.runtime.values.errors import FailedPreconditionError, require
+from opwright.runtime.values.errors import require
 
 _SCOPE = "opwright_saver/"
-# What describes the model that is replaced. Any other file in its folder is kept.
-_REPLACED = (*SAVED_MODEL_FILES, *SAVED_MODEL_PARTS)
 
 
 class SavedState(NamedTuple):
@@ -45,6 +45,7 @@ class SavedState(NamedTuple):
     node: str
     op: str
     arrays: Sequence[Array]
+    is_trainable: bool
 
 
 def write(
@@ -52,25 +53,65 @@ def write(
     graph_def: GraphDef,
     signature: SignatureDef,
     state: Sequence[SavedState],
+    assets: Sequence[Asset],
+    is_source: bool,
 ) -> None:
-    """Makes `folder` a SavedModel. A failure leaves whatever was there."""
+    """Writes a SavedModel to `folder`. A failure leaves whatever was there.
+
+    `is_source` says that the graph was loaded from that folder.
+    """
     model = SavedModel(saved_model_schema_version=1)
-    graph = model.meta_graphs.add(signature_def={DEFAULT_SIGNATURE: signature})
+    graph = model.meta_graphs.add()
     graph.meta_info_def.tags.append("serve")
     graph.graph_def.CopyFrom(graph_def)
     nodes = graph.graph_def.node
     for place in reversed(range(len(nodes))):  # of the model that this one came from
         if nodes[place].name.startswith(_SCOPE):
             del nodes[place]
-    values = _Saver(graph).add_all(state) if state else {}
+    if is_source:
+        _keep_signatures(Folder(folder), graph)
+    graph.signature_def[DEFAULT_SIGNATURE].CopyFrom(signature)
     graph.signature_def[DEFAULT_SIGNATURE].method_name = "tensorflow/serving/predict"
+    saver = _Saver(graph)
+    state = saver.add_assets(assets, state)
+    values = saver.add_all(state) if state else {}
     content = files.serialized(model)
-    with _replacing_folder(folder) as new:
-        (new / VARIABLES).parent.mkdir()
+    with replacing_folder(folder) as new:
+        (new / VARIABLES).parent.mkdir(exist_ok=True)
         if values:
             writing.write(new / VARIABLES, values)
+        for asset in assets:
+            if asset.content is not None:
+                path = new / ASSETS / asset.filename
+                path.parent.mkdir(parents=True, exist_ok=True)
+                path.unlink(missing_ok=True)  # it may be a link into a shared cache
+                path.write_bytes(asset.content)
         with files.replacing(new / SAVED_MODEL_FILES[0]) as file:
             file.write(content)
+
+
+def _keep_signatures(folder: Folder, graph: MetaGraphDef) -> None:
+    """Copies the tags and signatures of the SavedModel that `graph` replaces."""
+    name = next(filter(folder.has, SAVED_MODEL_FILES), None)
+    if name is None:
+        return
+    advice = "saving over it would lose; save to another folder"
+    old, *others = read_saved_model(folder, name)
+    require(not others, f"holds other graphs, which {advice}")
+    require(
+        not old.has_objects,
+        f"holds TensorFlow's own objects and functions, which {advice}",
+    )
+    graph.meta_info_def.tags[:] = old.tags
+    nodes = {node.name for node in graph.graph_def.node}
+    for key, signature in old.signatures.items():
+        infos = [*signature.inputs.values(), *signature.outputs.values()]
+        needed = {x.partition(":")[0] for info in infos for x in tensor_names(info)}
+        require(
+            needed <= nodes or key == DEFAULT_SIGNATURE,
+            f"has the signature {key!r}, which {advice}",
+        )
+        graph.signature_def[key].CopyFrom(signature)
 
 
 class _Saver:
@@ -79,8 +120,33 @@ class _Saver:
     def __init__(self, graph: MetaGraphDef) -> None:
         self._graph = graph
 
+    def add_assets(
+        self, assets: Sequence[Asset], state: Sequence[SavedState]
+    ) -> list[SavedState]:
+        """Declares the assets, and takes their paths out of constants and variables."""
+        nodes = {node.name: node for node in self._graph.graph_def.node}
+        by_path = {os.fsencode(asset.path): asset for asset in assets}
+        for asset in assets:
+            self._graph.asset_file_def.add(
+                filename=asset.filename, tensor_info=TensorInfo(name=asset.tensor)
+            )
+            if (node := nodes[asset.tensor.partition(":")[0]]).op == "Const":
+                node.attr["value"].tensor.CopyFrom(tensors.write_tensor(_name(asset)))
+        cleaned, writes = [], []
+        for saved in state:
+            value, *others = saved.arrays
+            is_text = value.dtype == object and not value.ndim and not others
+            if is_text and (held := by_path.get(value.item())):
+                saved = saved._replace(arrays=[_name(held)])
+                writes.append(self._assign("locate", saved, held.tensor))
+            cleaned.append(saved)
+        if writes:
+            init = self._add("locate_all", "NoOp", [f"^{each}" for each in writes])
+            self._graph.collection_def[MAIN_OP].node_list.value.append(init)
+        return cleaned
+
     def add_all(self, state: Sequence[SavedState]) -> dict[str, Array]:
-        """Gives the tensors of the checkpoint, by name."""
+        """Adds the nodes, and gives the checkpoint's tensors by name."""
         values = {
             saved.node + suffix: array
             for saved in state
@@ -133,24 +199,28 @@ class _Saver:
         is_resource = saved.op == "VarHandleOp"
         if is_resource:
             read = self._add(reader, "ReadVariableOp", [node], dtype=first)
-            write = self._add(writer, "AssignVariableOp", inputs, dtype=first)
         else:
             read = self._add(reader, "Identity", [node], T=first)
-            unchecked = AttrValue(b=False)
-            write = self._add(
-                writer, "Assign", inputs, T=first, validate_shape=unchecked
-            )
+        write = self._assign("write", saved, *restored)
         variable = VariableDef(
             variable_name=f"{node}:0",
             initializer_name=write,
             snapshot_name=f"{read}:0",
             is_resource=is_resource,
-            trainable=dtypes.is_inexact(saved.arrays[0].dtype),
+            trainable=saved.is_trainable,
         )
         for name in ("variables", *["trainable_variables"] * variable.trainable):
             collection = self._graph.collection_def[name].bytes_list
             collection.value.append(variable.SerializeToString())
         return [read], write
+
+    def _assign(self, role: str, saved: SavedState, value: str) -> str:
+        name, inputs = f"{role}/{saved.node}", [saved.node, value]
+        dtype = AttrValue(type=_type_of(saved.arrays[0]))
+        if saved.op == "VarHandleOp":
+            return self._add(name, "AssignVariableOp", inputs, dtype=dtype)
+        unchecked = AttrValue(b=False)
+        return self._add(name, "Assign", inputs, T=dtype, validate_shape=unchecked)
 
     def _strings(self, name: str, value: bytes | list[bytes]) -> str:
         tensor = AttrValue(tensor=tensors.write_tensor(np.array(value, object)))
@@ -165,53 +235,13 @@ class _Saver:
         return _SCOPE + name
 
 
+def _name(asset: Asset) -> Array:
+    return np.array(os.fsencode(asset.filename), object)
+
+
 def _suffixes(saved: SavedState) -> tuple[str, ...]:
     return ("",) if len(saved.arrays) == 1 else ("-keys", "-values")
 
 
 def _type_of(array: Array) -> Any:
     return tensors.write_dtype(dtypes.of_storage(array.dtype))
-
-
-@contextmanager
-def _replacing_folder(folder: Path) -> Iterator[Path]:
-    """A folder that is renamed to `folder` once it is complete."""
-    target = Path(os.path.realpath(folder))
-    new, old = (target.parent / f".{uuid.uuid4().hex}.tmp" for _ in range(2))
-    try:
-        _require_replaceable(target)
-        try:
-            if target.exists():
-                shutil.copytree(
-                    target,
-                    new,
-                    symlinks=True,
-                    ignore=lambda place, _: _REPLACED if place == str(target) else (),
-                )
-            new.mkdir(parents=True, exist_ok=True)
-            yield new
-            if target.exists():
-                target.rename(old)
-            new.rename(target)
-        finally:
-            if old.exists() and not target.exists():
-                old.rename(target)
-            for leftover in (new, old):
-                shutil.rmtree(leftover, ignore_errors=True)
-    except OSError as error:
-        cause = error.strerror or error
-        raise FailedPreconditionError(f"cannot be written: {cause}") from None
-
-
-def _require_replaceable(target: Path) -> None:
-    if target.exists():
-        require(target.is_dir(), "is a file; a SavedModel is a folder")
-        names = os.listdir(target)
-        require(
-            not names or any(name in names for name in SAVED_MODEL_FILES),
-            "holds other files and no SavedModel; name a new or empty folder",
-        )
-        require(
-            not Path.cwd().is_relative_to(target),
-            "holds the working directory, so cannot be replaced in one step",
-        )

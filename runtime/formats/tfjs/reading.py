@@ -13,7 +13,7 @@ from google.protobuf import json_format
 from opwright.opdefs.schema.attr_value_pb2 import AttrValue
 from opwright.opdefs.schema.graph_pb2 import GraphDef, NodeDef
 from opwright.opdefs.schema.saved_model_pb2 import SignatureDef
-from opwright.opdefs.schema.types_pb2 import DT_RESOURCE
+from opwright.opdefs.schema.types_pb2 import DT_FLOAT, DT_RESOURCE
 from opwright.runtime.formats import files, tensors
 from opwright.runtime.formats.folder import Folder
 from opwright.runtime.formats.meta_graph import DEFAULT_SIGNATURE, MetaGraph, Setup
@@ -79,12 +79,15 @@ def _meta_graph(model: Mapping[str, Any], folder: Folder) -> MetaGraph:
     initializer = _parsed(model.get("modelInitializer") or {}, GraphDef())
     setup = Setup([_INITIALIZER + node.name for node in _ends(initializer.node)])
     _merge(initializer, graph_def)
+    _add_unused_inputs(signature, graph_def)
     _connect_tables(model, declared, signature, graph_def)
     fused.unfuse(graph_def)
     stored = weights.read(folder, model.get("weightsManifest") or ())
     constants = dict(_constants(graph_def.node, stored))
     for function in graph_def.library.function:
-        inner = dict(_constants(function.node_def, stored))
+        # A function's node may share its name with a weight of the main graph.
+        stripped = [node for node in function.node_def if not _holds_value(node)]
+        inner = dict(_constants(stripped, stored))
         for node in function.node_def:
             if node.name in inner:
                 node.attr["value"].tensor.CopyFrom(
@@ -107,6 +110,17 @@ def _signature(declared: Mapping[str, Any], nodes: Iterable[NodeDef]) -> Signatu
         for key in list(side) or [node.name for node in implied]:
             side[key].name = side[key].name or key
     return signature
+
+
+def _add_unused_inputs(signature: SignatureDef, graph_def: GraphDef) -> None:
+    """The converter prunes an input that nothing reads, but still declares it."""
+    known = {node.name for node in graph_def.node}
+    for _, x in sorted(signature.inputs.items()):
+        if (name := _node_of(x.name)) not in known:
+            known.add(name)
+            node = graph_def.node.add(name=name, op="Placeholder")
+            node.attr["dtype"].type = x.dtype or DT_FLOAT
+            node.attr["shape"].shape.unknown_rank = True
 
 
 def _ends(nodes: Iterable[NodeDef]) -> list[NodeDef]:
@@ -158,6 +172,16 @@ def _connect_tables(
             )
 
 
+def _holds_value(node: NodeDef) -> bool:
+    """Whether the converter left a Const's elements in the node, or it has none."""
+    if "value" not in node.attr:
+        return False
+    tensor = node.attr["value"].tensor
+    fields = {field.name for field, _ in tensor.ListFields()}
+    is_empty = any(dim.size == 0 for dim in tensor.tensor_shape.dim)
+    return is_empty or bool(fields - {"dtype", "tensor_shape", "version_number"})
+
+
 def _constants(
     nodes: Iterable[NodeDef], stored: Mapping[str, Array]
 ) -> Iterable[tuple[str, Array]]:
@@ -168,6 +192,8 @@ def _constants(
         name = (
             node.name if node.name in stored else node.name.removeprefix(_INITIALIZER)
         )
+        if name not in stored and _holds_value(node):
+            continue
         require(name in stored, f"its manifest has no weight for the node {name!r}")
         dtype = node.attr["dtype"].type or node.attr["value"].tensor.dtype
         node.attr["dtype"].type = dtype

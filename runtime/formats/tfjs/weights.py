@@ -4,7 +4,9 @@ from __future__ import annotations
 
 import math
 import os
+import re
 from collections.abc import Mapping, Sequence
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -17,13 +19,17 @@ from opwright.runtime.values.errors import OpError, require
 
 _STORAGE = {"float32": "<f4", "int32": "<i4", "bool": "u1", "complex64": "<c8"}
 _QUANTIZED = {"uint8": "u1", "uint16": "<u2", "float16": "<f2"}
+_SHARD = re.compile(r"\.bin$|shard\d+(of\d+)?$", re.IGNORECASE)
 _LENGTH = np.dtype("<u4")  # before each string
 
 
 def read(folder: Folder, manifest: Sequence[Mapping[str, Any]]) -> dict[str, Array]:
     """Each weight by name. Each group in the manifest has shards of its own."""
-    paths = [folder.locate(path) for group in manifest for path in group["paths"]]
-    require(len(set(paths)) == len(paths), "its manifest lists a shard twice")
+    names = [path for group in manifest for path in group["paths"]]
+    for name in names:
+        _require_shard(folder, name)
+    distinct = set(map(os.path.normpath, names))
+    require(len(distinct) == len(names), "its manifest lists a shard twice")
     weights = {}
     for group in manifest:
         shards = _Shards(folder, group["paths"])
@@ -33,6 +39,19 @@ def read(folder: Folder, manifest: Sequence[Mapping[str, Any]]) -> dict[str, Arr
             except OpError as error:
                 raise error.within(f"weight {entry['name']!r}") from None
     return weights
+
+
+def _require_shard(folder: Folder, path: str) -> None:
+    """Refuses any other file, or a manifest could turn private ones into weights."""
+    found, names = folder.locate(path), [Path(path)]
+    if found.is_relative_to(folder.root):  # otherwise it is a blob of a cache
+        names.append(found.relative_to(folder.root))
+    for name in names:
+        require(
+            _SHARD.search(name.name) and not any(x[0] == "." for x in name.parts),
+            f"its manifest lists {path!r}, which is not a shard: a shard is not "
+            'hidden, and its name ends in ".bin" or like "shard1of2"',
+        )
 
 
 class _Shards:

@@ -182,7 +182,11 @@ def _from_file(
     if table.is_filled:
         return
     path = os.fsdecode(filename.item())
-    contents = context.read_file(path)
+    try:
+        contents = context.read_file(path)
+    except OpError as error:
+        table.failure = str(error)
+        raise
     splitting = delimiter.encode(errors="surrogateescape"), offset
     try:
         lines = text_files.lines_of(contents, vocab_size)
