@@ -14,6 +14,7 @@ from benchmarks.calls import median_seconds
 from benchmarks.common_ops import floats, integers
 from benchmarks.rows import Run
 from opwright.generated import Ops
+from opwright.runtime.ops.op_type import builtin_op
 
 _ops = Ops(ow.Scope())
 _UNIT, _DOUBLE = [1, 1, 1, 1], [1, 2, 2, 1]
@@ -93,7 +94,7 @@ def _call(method: Callable[..., Any], *arguments: Any) -> Run:
 COMPILED = [
     Threshold(
         "Convolution of float32",
-        "kernels.nn._convolution_ops.COMPILED_FROM",
+        "Conv2D",
         "inputs × taps × filters / 8",
         lambda size: _call(
             _ops.nn.conv2d, _image(size // 36, 16), floats(3, 3, 16, 32), _UNIT, "SAME"
@@ -101,7 +102,7 @@ COMPILED = [
     ),
     Threshold(
         "Matrix products of float32",
-        "kernels.common.products.COMPILED_FROM",
+        "MatMul",
         "multiplications",
         lambda size: _call(
             _ops.math.mat_mul, _rows(size // 128, 128), floats(128, 128)
@@ -136,7 +137,7 @@ COMPILED = [
     ),
     Threshold(
         "Pooling",
-        "kernels.nn._pooling.COMPILED_FROM",
+        "MaxPool",
         "inputs",
         lambda size: _call(
             _ops.nn.max_pool_v1, _image(size, 32), [1, 3, 3, 1], _DOUBLE, "SAME"
@@ -144,13 +145,13 @@ COMPILED = [
     ),
     Threshold(
         "Erf of float32",
-        "kernels.math.special.COMPILED_FROM",
+        "Erf",
         "inputs",
         lambda size: _call(_ops.math.erf, floats(size)),
     ),
     Threshold(
         "RFFT of float32",
-        "kernels.signal.fourier.COMPILED_FROM",
+        "RFFT",
         "inputs",
         lambda size: _call(_ops.signal.rfft, _rows(size, 256), [256]),
     ),
@@ -165,16 +166,6 @@ COMPILED = [
         "kernels.math.scan.COMPILED_FROM",
         "inputs",
         lambda size: _call(_ops.math.cumsum, _rows(size, 500), 1),
-    ),
-    Threshold(
-        "StringToHashBucketFast",
-        "kernels.common.hashing.COMPILED_FROM",
-        "strings",
-        lambda size: _call(
-            _ops.strings.string_to_hash_bucket_fast,
-            np.arange(size).astype("S").astype(object),
-            1000,
-        ),
     ),
     Threshold(
         "Unique",
@@ -196,7 +187,7 @@ COMPILED = [
     ),
     Threshold(
         "Fake quantization",
-        "kernels.quantization.fake_quant.COMPILED_FROM",
+        "FakeQuantWithMinMaxArgs",
         "inputs",
         lambda size: _call(
             _ops.quantization.fake_quant_with_min_max_args, floats(size)
@@ -204,19 +195,19 @@ COMPILED = [
     ),
     Threshold(
         "Softmax and LogSoftmax of float32",
-        "kernels.nn.softmax.COMPILED_FROM",
+        "Softmax",
         "inputs",
         lambda size: _call(_ops.nn.softmax, _rows(size, 128)),
     ),
     Threshold(
         "Cast, float32 to float16",
-        "compute.splitting.SPLIT_FROM",
+        "Cast",
         "inputs",
         lambda size: _call(_ops.math.cast, floats(size), np.float16),
     ),
     Threshold(
         "SelectV2",
-        "kernels.math.logic.COMPILED_FROM",
+        "SelectV2",
         "inputs",
         lambda size: _call(_ops.math.select, floats(size) > 0, floats(size), 0.0),
     ),
@@ -229,13 +220,20 @@ COMPILED = [
 ]
 
 
+def _setting(setting: str) -> tuple[object, str]:
+    """What holds the threshold: an op's lowering, or a module."""
+    place, _, name = setting.rpartition(".")
+    if not place:
+        return builtin_op(name).traits.native, "threshold"
+    return importlib.import_module(f"opwright.runtime.{place}"), name
+
+
 def measure() -> Iterator[Timing]:
     for threshold in COMPILED:
-        place, name = threshold.setting.rsplit(".", 1)
-        module = importlib.import_module(f"opwright.runtime.{place}")
-        size = getattr(module, name)
+        owner, name = _setting(threshold.setting)
+        size = getattr(owner, name)
         run = threshold.prepare(size)
         fast = median_seconds(run)
-        with mock.patch.object(module, name, math.inf):
+        with mock.patch.object(owner, name, math.inf):
             plain = median_seconds(run)
         yield Timing(threshold, size, plain, fast)

@@ -1,1 +1,1 @@
-"""Threads and compiled loops. They know arrays, and nothing of ops."""
+"""Threads, memory and Numba loops. They work on arrays and know nothing of ops."""

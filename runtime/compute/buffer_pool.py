@@ -1,53 +1,56 @@
-"""Memory for large results, which is used again once nothing refers to them.
+"""Allocates aligned arrays, and reuses the memory of large results that were dropped.
 
 The system clears each fresh page on first use, which can take longer than the work.
 """
 
 import math
 import weakref
-from collections import deque
-from contextlib import suppress
+from typing import Any
 
 import numpy as np
 
-from opwright.runtime.compute.compiled import aligned_empty
+from opwright.runtime.values.caches import Cache
 from opwright.runtime.values.dtypes import Array
 
-_FLOAT = np.dtype(np.float32)
-_SMALLEST, _MOST_KEPT = 2**17, 2**25  # floats: in a block, and in all idle ones
+CACHE_LINE = 64
+_ALIGNED_FROM, _POOLED_FROM = 2**15, 2**19  # bytes
+_BYTE, _FLOAT = np.dtype(np.uint8), np.dtype(np.float32)
 
-# A finalizer may run in any thread at any time, so each use is one atomic call.
-_idle: deque["_Block"] = deque()
-
-
-class _Block:
-    def __init__(self, size: int) -> None:
-        self.size, self.memory = size, aligned_empty((size,), _FLOAT)
+# Each block, with a reference to the array that uses it. The block is free when that
+# has died, so no finalizer is needed. Evicting a block in use only stops tracking it.
+_blocks: Cache[int, tuple[Array, weakref.ref[Array]]] = Cache(max_entries=32)
 
 
-def pooled_floats(shape: tuple[int, ...]) -> Array:
-    """An array of float32 whose elements are not set."""
-    size = math.prod(shape)
-    if not _SMALLEST <= size <= _MOST_KEPT:
-        return aligned_empty(shape, _FLOAT)
-    block = _taken(size) or _Block(size)
+def aligned_empty(shape: tuple[int, ...], dtype: np.dtype[Any]) -> Array:
+    """A new array that starts on a cache line, so that no vector load spans two."""
+    size = math.prod(shape) * dtype.itemsize
+    if size < _ALIGNED_FROM or dtype.hasobject:
+        return np.empty(shape, dtype)
+    memory = np.empty(size + CACHE_LINE, np.uint8)
+    return np.ndarray(shape, dtype, memory, -memory.ctypes.data % CACHE_LINE)
+
+
+def pooled_empty(shape: tuple[int, ...], dtype: np.dtype[Any] = _FLOAT) -> Array:
+    """Like `aligned_empty`, but a large array takes a free block if one fits."""
+    count = math.prod(shape)
+    size = count * dtype.itemsize
+    if size < _POOLED_FROM:
+        return aligned_empty(shape, dtype)
+    block = _free_block(size)
+    if block is None:
+        step = 1 << size.bit_length() - 3  # so that it suits similar sizes too
+        block = aligned_empty((size + -size % step,), _BYTE)
     # NumPy does not look past a memoryview, so every view keeps this array alive.
-    lent = np.frombuffer(block.memory.data, _FLOAT)
-    weakref.finalize(lent, _give_back, block).atexit = False
-    return lent.reshape(shape)
+    array = np.frombuffer(block.data, dtype, count)
+    _blocks.put(id(block), (block, weakref.ref(array)), len(block))
+    return array.reshape(shape)
 
 
-def _taken(size: int) -> _Block | None:
-    for block in reversed(_idle.copy()):
-        if block.size == size:
-            with suppress(ValueError):  # another thread was first
-                _idle.remove(block)
-                return block
+def _free_block(size: int) -> Array | None:
+    for key, entry in reversed(_blocks.copy().items()):
+        block, user = entry
+        is_usable = size <= len(block) <= 2 * size and user() is None
+        # Another thread may have taken the block, or taken it and put it back.
+        if is_usable and _blocks.pop(key, None) is entry:
+            return block
     return None
-
-
-def _give_back(block: _Block) -> None:
-    _idle.append(block)
-    with suppress(IndexError):
-        while sum(each.size for each in _idle.copy()) > _MOST_KEPT:
-            _idle.popleft()

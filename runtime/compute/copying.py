@@ -2,7 +2,8 @@
 
 import numpy as np
 
-from opwright.runtime.compute.compiled import CACHE_LINE, in_parallel
+from opwright.runtime.compute.buffer_pool import CACHE_LINE
+from opwright.runtime.compute.threads import in_parallel
 from opwright.runtime.values.dtypes import Array
 
 # Bytes from which a second thread saves more than it takes to wake.

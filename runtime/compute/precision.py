@@ -1,4 +1,4 @@
-"""Computing 16-bit floats in float32, where NumPy is faster and sums do not drift."""
+"""Computes 16-bit floats in float32, where NumPy is faster and sums do not drift."""
 
 import functools
 from collections.abc import Callable

@@ -1,4 +1,4 @@
-"""Asking the processor for memory ahead of its use, which Numba has no function for."""
+"""A prefetch instruction for Numba loops, which Numba itself lacks."""
 
 import functools
 from typing import Any
@@ -13,8 +13,8 @@ def prefetch(address: int) -> None:
 
 
 @functools.cache
-def teach_numba() -> None:
-    """Gives `prefetch` its machine code, for use in compiled loops."""
+def register_prefetch() -> None:
+    """Tells Numba how to compile calls of `prefetch`."""
     from llvmlite import ir
     from numba import extending, types
 

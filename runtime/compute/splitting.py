@@ -1,42 +1,23 @@
 """Large NumPy work, cut into blocks that stay in the cache and shared among threads.
 
-The sizes alone decide the blocks, so no bit depends on the number of threads.
+The blocks depend only on the sizes, so results are the same for any number of threads.
 """
 
 import functools
 import inspect
 import math
 from collections.abc import Callable, Sequence
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 
-from opwright.runtime.compute.compiled import in_parallel
-from opwright.runtime.jit.eager import natively
-from opwright.runtime.jit.tensors import Lazy, applying
+from opwright.runtime.compute.threads import in_parallel
 from opwright.runtime.values.dtypes import Array
 
-F = TypeVar("F", bound=Callable[..., Any])
-
-# Elements from which work is split; see docs/speed.md.
+# Elements from which work is split; see docs/compiler.md.
 SPLIT_FROM = 2**19
 _BLOCK = 2**17
 _LONG_BLOCK = 2**19
-
-# Native threads start sooner than Python's, and NumPy's transcendental functions are
-# slow without AVX-512. Only those differ from NumPy's bits.
-_BITWISE = np.bitwise_and, np.bitwise_or, np.bitwise_xor
-_TRANSCENDENTAL = np.exp, np.expm1, np.log, np.tanh
-_NATIVE_FORMS: dict[Callable[..., Any], Callable[..., Lazy]] = {
-    ufunc: applying(ufunc.__name__)
-    for ufunc in (np.add, np.subtract, np.multiply, *_BITWISE, *_TRANSCENDENTAL)
-}
-
-
-def also_natively(function: F, form: Callable[..., Lazy]) -> F:
-    """Tells `by_element` of a native form, which large float32 inputs then take."""
-    _NATIVE_FORMS[function] = form
-    return function
 
 
 def in_blocks(
@@ -61,7 +42,7 @@ def in_blocks(
 
 
 def along_rows(function: Callable[..., Any], x: Array, one_pass: bool = False) -> Any:
-    """`function(x)`, where that treats each row along the last axis by itself."""
+    """Calls `function` on blocks of `x`. It must treat each row separately."""
     if x.size < SPLIT_FROM or x.size == x.shape[-1] or not x.flags.c_contiguous:
         return function(x)
     rows = x.reshape(-1, x.shape[-1])
@@ -75,7 +56,7 @@ def along_rows(function: Callable[..., Any], x: Array, one_pass: bool = False) -
 
 
 def by_element(function: Callable[..., Any]) -> Callable[..., Any]:
-    """Splits a kernel that treats each element of its broadcast inputs by itself.
+    """Wraps an elementwise kernel so that large inputs reach it in blocks.
 
     A kernel that names `out`, as a ufunc does, is taken to write it in one pass.
     """
@@ -100,10 +81,8 @@ def _split_elements(
     firsts = [x.reshape(-1)[:1] for x in inputs]
     sample = function(*firsts, **attrs)
     if any(np.may_share_memory(sample, first) for first in firsts):
-        return function(*inputs, **attrs)  # which gives a view, at no cost
+        return function(*inputs, **attrs)  # it returns a view, which costs nothing
     rows = _as_rows(inputs, shape)
-    if (y := _by_native_form(function, rows, attrs)) is not None:
-        return y.view(sample.dtype).reshape(shape)
     output = np.empty(np.broadcast(*rows).shape, sample.dtype)
     write = _writer(function)
 
@@ -113,17 +92,6 @@ def _split_elements(
 
     in_blocks(compute, len(output), size, one_pass=write is function)
     return output.reshape(shape)
-
-
-def _by_native_form(
-    function: Callable[..., Any], rows: list[Array], attrs: dict[str, Any]
-) -> Array | None:
-    form = _NATIVE_FORMS.get(function)
-    if form is None or any(x.ndim > 2 for x in rows):
-        return None
-    if function in _BITWISE and all(x.itemsize == 4 for x in rows):
-        rows = [x.view(np.float32) for x in rows]  # native code holds only floats
-    return natively(form, *rows, **attrs)
 
 
 def _as_rows(inputs: Sequence[Array], shape: tuple[int, ...]) -> list[Array]:

@@ -1,6 +1,7 @@
 """Sums and products of many terms, which neither drift nor overflow on the way.
 
-Each takes the plain way where that is accurate. Axes are in order, and are dropped.
+Each uses NumPy's own reduction where that is accurate. `axes` must be sorted, and the
+result lacks them.
 """
 
 import math
@@ -10,18 +11,16 @@ from typing import Any, TypeAlias
 import numpy as np
 
 from opwright.runtime.compute.precision import widened
-from opwright.runtime.compute.splitting import SPLIT_FROM, along_rows
-from opwright.runtime.jit.eager import natively
-from opwright.runtime.jit.tensors import Lazy
+from opwright.runtime.compute.splitting import along_rows
 from opwright.runtime.values.dtypes import Array
 
 Axes: TypeAlias = tuple[int, ...]
 
-# NumPy pays for each row that it folds. From LARGE elements on, that is worth avoiding,
-# above all where the rows are SHORT.
+# NumPy has an overhead for each row that it reduces. That is worth avoiding from LARGE
+# elements on, above all where the rows are SHORT.
 LARGE = 2**13
 SHORT = 32
-# A running float32 sum of this many terms drifts by about 1e-5 at most.
+# A sequential float32 sum of this many terms drifts by about 1e-5 at most.
 LONG = 2**10
 _STAGE = 2**8
 
@@ -33,17 +32,17 @@ _GOLDEN_RATIO = (1 + 5**0.5) / 2
 
 
 def accumulator(dtype: np.dtype[Any], terms: int) -> np.dtype[Any]:
-    """The dtype for a running sum of so many terms, of float32 or wider."""
+    """The dtype in which to add up so many `terms` of float32 or wider, one by one."""
     return _DOUBLES.get(dtype, dtype) if terms > LONG else dtype
 
 
 def accumulator_at(dtype: np.dtype[Any], places: Array) -> np.dtype[Any]:
-    """The dtype for running sums that each get the terms of one of `places`."""
+    """The dtype for a scatter-add at the indices `places`: wider if any is frequent."""
     dtype = widened(np.empty(0, dtype)).dtype
     if places.size <= LONG or dtype not in _DOUBLES:
         return dtype
-    # Counting every place would cost as much as the sums. A crowded one cannot
-    # hide from a sample, which is uneven so that it is in step with no pattern.
+    # Counting every index would cost as much as the sums, so they are sampled. The
+    # sample is unevenly spaced, so that periodic indices cannot escape it.
     strata = np.arange(places.size // _SAMPLED_ONE_IN)
     offsets = (strata * (_GOLDEN_RATIO * _SAMPLED_ONE_IN)).astype(np.intp)
     picks = strata * _SAMPLED_ONE_IN + (offsets & _SAMPLED_ONE_IN - 1)
@@ -78,7 +77,7 @@ def _at(ufunc: np.ufunc, table: Array, rows: Array, updates: Array) -> None:
 
 
 def without_overflow(linear: Callable[[Array], Any], x: Array, terms: int) -> Any:
-    """`linear(x)`, which adds so many terms; again on a smaller scale if need be."""
+    """`linear(x)`, a sum of up to `terms` terms, redone scaled down if it overflows."""
     result = linear(x)
     if x.dtype.kind not in "fc" or np.isfinite(result).all():
         return result
@@ -87,7 +86,7 @@ def without_overflow(linear: Callable[[Array], Any], x: Array, terms: int) -> An
 
 
 def as_slabs(x: Array, axes: Axes) -> Array | None:
-    """A large `x` viewed with three axes, of which the middle one is to be folded."""
+    """A large `x` viewed with three axes, of which the middle one is to be reduced."""
     if x.size < LARGE or not (axes and x.flags.c_contiguous):
         return None
     start, stop = axes[0], axes[-1] + 1
@@ -102,7 +101,7 @@ def remaining(x: Array, axes: Axes) -> list[int]:
 
 
 def count(x: Array, axes: Axes) -> int:
-    """How many elements of `x` fold into one."""
+    """How many elements of `x` are reduced to each result."""
     return math.prod([x.shape[axis] for axis in axes])
 
 
@@ -122,7 +121,7 @@ def total(x: Array, axes: Axes) -> Any:
 
 
 def _slab_totals(slabs: Array) -> Any:
-    """Products with ones, in stages if the sums are long."""
+    """Sums over the middle axis as matmuls with ones, in stages if it is long."""
     height, terms, width = slabs.shape
     if terms > LONG and width == 1:
         return np.add.reduce(slabs[:, :, 0], 1)
@@ -136,16 +135,7 @@ def _slab_totals(slabs: Array) -> Any:
         return ones @ slabs
     if terms <= SHORT:
         return slabs[:, :, 0] @ ones
-    if (
-        slabs.size >= SPLIT_FROM
-        and (y := natively(_row_sums, slabs[..., 0])) is not None
-    ):
-        return y[:, 0]
     return along_rows(lambda rows: np.vecdot(rows, ones), slabs[:, :, 0], one_pass=True)
-
-
-def _row_sums(rows: Lazy) -> Lazy:
-    return rows.reduce("sum", [1])
 
 
 def mean(x: Array, axes: Axes) -> Any:
@@ -155,7 +145,7 @@ def mean(x: Array, axes: Axes) -> Any:
 
 
 def product_by_logarithms(add: Callable[[Array], Any], x: Array) -> Any:
-    """Multiplies the real floats that `add` would add, however far the products stray.
+    """Multiplies the real floats that `add` would add, with no overflow on the way.
 
     This is slow and rounds more, so it is for where the plain product left the range.
     """
@@ -172,7 +162,7 @@ def product_by_logarithms(add: Callable[[Array], Any], x: Array) -> Any:
 def product(
     multiply: Callable[[Array], Any], add: Callable[[Array], Any], x: Array
 ) -> Any:
-    """`multiply(x)`, a NumPy fold or scan, of which `add` is the sum's counterpart."""
+    """`multiply(x)`, a product or cumulative product. `add` is the matching sum."""
     if x.dtype.kind != "f":
         return multiply(x)
     try:

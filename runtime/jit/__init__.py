@@ -1,8 +1,6 @@
-"""Float32 work as machine code, written for this processor through LLVM.
+"""A just-in-time compiler for floating-point work, built on LLVM. See docs/compiler.md.
 
-An op's work is described once, on the lazy tensors of `tensors`. `grouping` decides
-which of them share a loop, `scheduling` makes each group a task for one of `loops`,
-and an `Executable` runs all its tasks in a single call, on the threads of `crew`.
-
-Code depends only on the kind of work. Sizes, strides and numbers are its arguments.
+An op's `lowering` describes its work on the lazy `tensors`. `fusion` decides which of
+them share a loop, `scheduling` turns each group into tasks for the `loops`, and an
+`Executable` runs all its tasks in one call, on the `thread_pool`.
 """

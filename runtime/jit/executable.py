@@ -11,8 +11,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from opwright.runtime.compute.buffer_pool import pooled_floats
-from opwright.runtime.compute.compiled import CACHE_LINE, aligned_empty
+from opwright.runtime.compute.buffer_pool import CACHE_LINE, aligned_empty, pooled_empty
 from opwright.runtime.jit import thread_pool
 from opwright.runtime.jit.loops.tasks import Task
 from opwright.runtime.jit.views import Buffer, View
@@ -21,13 +20,13 @@ from opwright.runtime.values.memory import require_fits
 
 _FLOAT = np.dtype(np.float32)
 _LINE = CACHE_LINE // _FLOAT.itemsize
-_MOST_KEPT = 2**26  # floats of scratch memory that a thread keeps between runs
+_MOST_KEPT = 2**26  # floats of arena memory that a thread keeps between runs
 _SHARED_ROUND = 16  # chunks; with fewer, threads spend a round waiting on each other
 _ROUNDS_AT_ONCE = 256  # between them, Python can be interrupted
 
 
 class Prepacked(NamedTuple):
-    """What `tasks` make of a steady input, such as packed weights. It is made once."""
+    """What `tasks` make, once, of an invariant input such as a layer's weights."""
 
     view: View
     source: Buffer
@@ -36,7 +35,7 @@ class Prepacked(NamedTuple):
 
 
 class _Made:
-    """A derived array. It holds its source, so no other array can take that's id."""
+    """A prepacked array. It holds its source, so no other array can take that's id."""
 
     def __init__(self, source: Array, array: Array) -> None:
         self.source, self.array = source, array
@@ -47,14 +46,14 @@ _made: weakref.WeakValueDictionary[Hashable, _Made] = weakref.WeakValueDictionar
 
 
 class _Binding(NamedTuple):
-    """The table with every address that holds while the steady inputs stay the same."""
+    """The table, with the addresses of the invariant inputs filled in."""
 
-    steady: Sequence[Array]
+    invariant: Sequence[Array]
     table: Array
     kept: object
 
 
-class _Scratch(threading.local):
+class _Arena(threading.local):
     """Where a thread's programs keep what passes between their tasks."""
 
     memory: Array = np.empty(0, _FLOAT)
@@ -69,7 +68,7 @@ class _Scratch(threading.local):
         return memory, _address(memory)
 
 
-_scratch = _Scratch()
+_arena = _Arena()
 
 
 class Executable:
@@ -80,18 +79,22 @@ class Executable:
         tasks: Sequence[Task],
         inputs: Sequence[Buffer],
         outputs: Sequence[View],
-        derived: Sequence[Prepacked] = (),
+        prepacked: Sequence[Prepacked] = (),
     ) -> None:
         self.tasks = tasks
-        self._inputs, self._outputs, self._derived = inputs, outputs, derived
+        self._inputs, self._outputs, self._prepacked = inputs, outputs, prepacked
         self._is_shared = any(task.chunks > 2 for task in tasks)
-        self._steady = [i for i, buffer in enumerate(inputs) if buffer.is_steady]
-        self._varying = [i for i, buffer in enumerate(inputs) if not buffer.is_steady]
+        self._invariant = [i for i, buffer in enumerate(inputs) if buffer.is_invariant]
+        self._varying = [
+            i for i, buffer in enumerate(inputs) if not buffer.is_invariant
+        ]
         # Each address in the table is an offset from a base. Base 0 is for numbers.
         varying = [inputs[i] for i in self._varying] + [x.buffer for x in outputs]
-        steady = [inputs[i] for i in self._steady] + [x.view.buffer for x in derived]
-        bases = {buffer: base for base, buffer in enumerate(varying + steady, 2)}
-        places, self._scratch_size = _lay_out(tasks, bases)
+        invariant = [inputs[i] for i in self._invariant] + [
+            x.view.buffer for x in prepacked
+        ]
+        bases = {buffer: base for base, buffer in enumerate(varying + invariant, 2)}
+        places, self._arena_size = _plan_memory(tasks, bases)
         words: list[tuple[int, int]] = []
         for task in tasks:
             length = len(thread_pool.HEADER) + len(task.arguments)
@@ -106,16 +109,17 @@ class Executable:
         words += [(0, 0)] * len(thread_pool.HEADER)
         self._bases, self._words = np.array(words, np.int64).T.copy()
         self._moving = np.where(self._bases < 2 + len(varying), self._bases, 0)
-        self._first_steady = 2 + len(varying)
+        self._first_invariant = 2 + len(varying)
         self._binding: _Binding | None = None
+        self.nbytes = 256 * len(words)
 
     def run(self, arrays: Sequence[Array]) -> list[Array]:
         """The outputs, from a float32 array for each input."""
         binding = self._bound(arrays)
         held = [_dense(arrays[i], self._inputs[i].size) for i in self._varying]
-        outputs = [pooled_floats(x.shape) for x in self._outputs]
-        _memory, scratch = _scratch.of(self._scratch_size)
-        bases = np.array([0, scratch, *map(_address, held + outputs)], np.int64)
+        outputs = [pooled_empty(x.shape) for x in self._outputs]
+        _memory, arena = _arena.of(self._arena_size)
+        bases = np.array([0, arena, *map(_address, held + outputs)], np.int64)
         table = binding.table + bases[self._moving]
         thread_pool.run(_address(table), self._is_shared)
         return outputs
@@ -138,7 +142,7 @@ class Executable:
         for place, view in enumerate(self._outputs):
             depth = rounds if place in collected else 2
             require_fits((depth, *view.shape), _FLOAT)
-            outputs.append(y := pooled_floats((depth, *view.shape)))
+            outputs.append(y := pooled_empty((depth, *view.shape)))
             written.append(_address(y) + (times - rounds) % depth * y[0].nbytes)
         held, read = [], []
         for place in self._varying:
@@ -151,8 +155,8 @@ class Executable:
                 if self._outputs[carried[place]].buffer.size != size:
                     raise TypeError("a carried value must keep its size")
                 read[-1][1:] = written[carried[place]][:-1]
-        _memory, scratch = _scratch.of(self._scratch_size)
-        bases = np.stack([0 * times, 0 * times + scratch, *read, *written], 1)
+        _memory, arena = _arena.of(self._arena_size)
+        bases = np.stack([0 * times, 0 * times + arena, *read, *written], 1)
         is_shared = sum(task.chunks for task in self.tasks) >= _SHARED_ROUND
         end = len(binding.table) - len(thread_pool.HEADER)
         for first in range(0, rounds, _ROUNDS_AT_ONCE):
@@ -162,29 +166,31 @@ class Executable:
         return [y if i in collected else y[-1:] for i, y in enumerate(outputs)]
 
     def _bound(self, arrays: Sequence[Array]) -> _Binding:
-        steady, binding = [arrays[i] for i in self._steady], self._binding
-        if binding is None or not all(map(operator.is_, steady, binding.steady)):
-            self._binding = binding = self._bind(steady)
+        invariant, binding = [arrays[i] for i in self._invariant], self._binding
+        if binding is None or not all(map(operator.is_, invariant, binding.invariant)):
+            self._binding = binding = self._bind(invariant)
         return binding
 
-    def _bind(self, steady: Sequence[Array]) -> _Binding:
-        buffers = [self._inputs[i] for i in self._steady]
-        sources = dict(zip(buffers, steady, strict=True))
-        made = [_derive(each, sources[each.source]) for each in self._derived]
+    def _bind(self, invariant: Sequence[Array]) -> _Binding:
+        buffers = [self._inputs[i] for i in self._invariant]
+        sources = dict(zip(buffers, invariant, strict=True))
+        made = [_prepack(each, sources[each.source]) for each in self._prepacked]
         held = [
-            *map(_dense, steady, [x.size for x in buffers]),
+            *map(_dense, invariant, [x.size for x in buffers]),
             *(each.array for each in made),
         ]
-        bases = np.array([0] * self._first_steady + list(map(_address, held)), np.int64)
-        return _Binding(steady, self._words + bases[self._bases], (made, held))
-
-
-def _derive(derived: Prepacked, source: Array) -> _Made:
-    key = id(source), derived.recipe
-    if (made := _made.get(key)) is None:
-        (array,) = Executable(derived.tasks, [derived.source], [derived.view]).run(
-            [source]
+        bases = np.array(
+            [0] * self._first_invariant + list(map(_address, held)), np.int64
         )
+        return _Binding(invariant, self._words + bases[self._bases], (made, held))
+
+
+def _prepack(prepacked: Prepacked, source: Array) -> _Made:
+    key = id(source), prepacked.recipe
+    if (made := _made.get(key)) is None:
+        (array,) = Executable(
+            prepacked.tasks, [prepacked.source], [prepacked.view]
+        ).run([source])
         made = _made[key] = _Made(source, array)
     return made
 
@@ -199,10 +205,10 @@ def _address(array: Array) -> int:
     return int(array.__array_interface__["data"][0])
 
 
-def _lay_out(
+def _plan_memory(
     tasks: Sequence[Task], elsewhere: dict[Buffer, int]
 ) -> tuple[dict[Buffer, int], int]:
-    """A place in scratch memory for each buffer that needs one, and the size of it all.
+    """A place in arena memory for each buffer that needs one, and the size of it all.
 
     Each takes the first gap that fits, so the same memory is used again and stays warm.
     """

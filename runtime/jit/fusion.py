@@ -5,15 +5,15 @@ from __future__ import annotations
 from collections import defaultdict
 from collections.abc import Sequence
 
-from opwright.runtime.jit.functions import REDUCTIONS
 from opwright.runtime.jit.loops.formulas import (
     OPERAND,
     PRODUCED,
     Formula,
     Term,
 )
+from opwright.runtime.jit.primitives import REDUCTIONS
 from opwright.runtime.jit.tensors import (
-    Applied,
+    Elementwise,
     Lazy,
     Producer,
     Reshaped,
@@ -29,15 +29,15 @@ class Group:
     neither.
     """
 
-    def __init__(self, root: Applied) -> None:
+    def __init__(self, root: Elementwise) -> None:
         self.root = root
-        self.members: list[Applied] = [root]  # the last first
+        self.members: list[Elementwise] = [root]  # the last first
         self.reduces = root.function in REDUCTIONS
         self.shape = root.inputs[0].shape if self.reduces else root.shape
         self.producer: Producer | None = None
         self.produced: Lazy | None = None  # the producer, or a reshape of it
 
-    def admit(self, x: Applied) -> bool:
+    def admit(self, x: Elementwise) -> bool:
         """Takes in `x`, which only its members read, if that repeats no work."""
         reduces = x.function in REDUCTIONS
         if reduces:
@@ -72,7 +72,7 @@ class Group:
 
 
 def _follows_reduction(x: Lazy, depth: int = 8) -> bool:
-    if not isinstance(x, Applied) or not depth:
+    if not isinstance(x, Elementwise) or not depth:
         return False
     like = (each for each in x.inputs if each.shape == x.shape)
     return x.function in REDUCTIONS or any(
@@ -80,7 +80,7 @@ def _follows_reduction(x: Lazy, depth: int = 8) -> bool:
     )
 
 
-def grouped(outputs: Sequence[Lazy]) -> list[Lazy | Group]:
+def fuse(outputs: Sequence[Lazy]) -> list[Lazy | Group]:
     """All that `outputs` need, each after its inputs, with arithmetic in groups."""
     readers: dict[Lazy, list[Lazy | None]] = defaultdict(list)
     pending: list[tuple[Lazy, Lazy | None]] = [(x, None) for x in outputs]
@@ -98,7 +98,7 @@ def grouped(outputs: Sequence[Lazy]) -> list[Lazy | Group]:
         groups = {group_of.get(reader) for reader in readers[x]}
         group = groups.pop() if len(groups) == 1 else None
         core = x.inputs[0] if isinstance(x, Reshaped) else x
-        if isinstance(x, Applied):
+        if isinstance(x, Elementwise):
             if not (group and group.admit(x)):
                 units.append(group := Group(x))
             group_of[x] = group

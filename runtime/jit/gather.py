@@ -4,7 +4,7 @@ import itertools
 
 import numpy as np
 
-from opwright.runtime.compute.buffer_pool import pooled_floats
+from opwright.runtime.compute.buffer_pool import pooled_empty
 from opwright.runtime.jit import thread_pool
 from opwright.runtime.jit.code import Code, machine_code
 from opwright.runtime.jit.loops.tasks import ceil_div, read_arguments
@@ -21,7 +21,7 @@ def look_up(table: Array, indices: Array) -> Array:
         indices, np.int64
     )
     count, (height, width) = len(indices), table.shape
-    output = pooled_floats((count, width))
+    output = pooled_empty((count, width))
     block, ahead = max(_CHUNK // width, 1), min(_FETCHED // width, _MOST_ROWS_AHEAD)
     addresses = [each.ctypes.data for each in (table, output, indices)]
     arguments = [*addresses, count, height, width, block, ahead]

@@ -10,14 +10,13 @@ from typing import Any
 import numpy as np
 
 from opwright.runtime.jit.executable import Executable, Prepacked
-from opwright.runtime.jit.fusion import Group, grouped
+from opwright.runtime.jit.fusion import Group, fuse
 from opwright.runtime.jit.loops import elementwise, gemm, rfft, stencils, winograd
-from opwright.runtime.jit.loops.formulas import AS_PRODUCED, Ending, ending
+from opwright.runtime.jit.loops.formulas import AS_PRODUCED, BoundEpilogue, ending
 from opwright.runtime.jit.loops.tasks import Task
 from opwright.runtime.jit.tensors import (
     RFFT,
-    Convolved,
-    Joined,
+    Concatenated,
     Lazy,
     Matmul,
     Padded,
@@ -25,6 +24,7 @@ from opwright.runtime.jit.tensors import (
     Reshaped,
     Source,
     Strided,
+    WinogradConvolution,
 )
 from opwright.runtime.jit.views import Buffer, Sizes, View
 
@@ -35,17 +35,17 @@ _FEW_ROWS = 12
 def schedule(inputs: Sequence[Source], outputs: Sequence[Lazy]) -> Executable:
     """The program that gives `outputs`, each in an array of its own."""
     scheduler = _Scheduler()
-    for unit in grouped(outputs):
+    for unit in fuse(outputs):
         scheduler.add(unit)
     results = [scheduler.result(x) for x in outputs]
     sources = [x.view.buffer for x in inputs]
-    return Executable(scheduler.tasks, sources, results, scheduler.derived)
+    return Executable(scheduler.tasks, sources, results, scheduler.prepacked)
 
 
 class _Scheduler:
     def __init__(self) -> None:
         self.tasks: list[Task] = []
-        self.derived: list[Prepacked] = []
+        self.prepacked: list[Prepacked] = []
         self._views: dict[Lazy, View] = {}
         self._unclaimed: set[Buffer] = set()  # those that may yet become an output
 
@@ -94,7 +94,7 @@ class _Scheduler:
         self._produce(x, plain)
 
     @_compute.register
-    def _(self, x: Joined, output: View) -> None:
+    def _(self, x: Concatenated, output: View) -> None:
         start = 0
         for part in x.inputs:
             length = part.shape[x.axis]
@@ -121,7 +121,7 @@ class _Scheduler:
         rows = rows if rows.strides[1] == 1 else _copied(rows, self.tasks)
         self.tasks.append(rfft.transform(rows, output))
 
-    def _produce(self, x: Producer, end: Ending) -> None:
+    def _produce(self, x: Producer, end: BoundEpilogue) -> None:
         first, *others = (self._views[each] for each in x.inputs)
         if isinstance(x, Matmul):
             task = self._multiply(x, first, others[0], end)
@@ -129,7 +129,7 @@ class _Scheduler:
             return
         if first.strides[-1] != 1 or min(first.strides) < 0:
             first = _copied(first, self.tasks)
-        if isinstance(x, Convolved):
+        if isinstance(x, WinogradConvolution):
             self._convolve(x, first, others[0], end)
             return
         weights = others[0] if others else first
@@ -137,33 +137,35 @@ class _Scheduler:
             weights = _copied(weights, self.tasks)
         self.tasks.append(stencils.slide(first, x.stencil, weights, end))
 
-    def _convolve(self, x: Convolved, images: View, filter: View, end: Ending) -> None:
+    def _convolve(
+        self, x: WinogradConvolution, images: View, filter: View, end: BoundEpilogue
+    ) -> None:
         layer = winograd.Layer(images, filter, x.before, x.shape[1:3])
         panels = self._packed(filter, *layer.weights(), layer.tile)
         self.tasks += layer.tasks(panels, end)
 
     def _packed(
-        self, source: View, right: View, making: list[Task], tile: gemm.Tile
+        self, source: View, right: View, making: list[Task], tile: gemm.Microkernel
     ) -> gemm.Panels:
-        """Packs the `right` that is made of `source`: only once, if that is steady."""
+        """Packs `right`, which is made from `source`: once, if that is invariant."""
         packed, packing = gemm.pack(right, tile)
-        if source.buffer.is_steady:
+        if source.buffer.is_invariant:
             recipe = source[1:], packed.shape
-            self.derived.append(
+            self.prepacked.append(
                 Prepacked(packed, source.buffer, recipe, making + packing)
             )
         else:
             self.tasks += making + packing
         return gemm.Panels(packed, is_packed=True)
 
-    def _multiply(self, x: Matmul, left: View, right: View, end: Ending) -> Task:
+    def _multiply(self, x: Matmul, left: View, right: View, end: BoundEpilogue) -> Task:
         rows = math.prod(left.shape[x.batch : len(left.shape) - x.summed])
         terms = math.prod(right.shape[x.batch : x.batch + x.summed])
         shape = (*right.shape[: x.batch], terms, x.columns)
-        tile, matrices = gemm.best_tile(rows, x.columns), right.reshaped(shape)
+        tile, matrices = gemm.best_microkernel(rows, x.columns), right.reshaped(shape)
         is_one_panel = matrices and matrices.strides[-2] == tile.columns
-        if (rows <= _FEW_ROWS or is_one_panel) and not right.buffer.is_steady:
-            whole = gemm.best_tile(rows, x.columns, whole_panels=True)
+        if (rows <= _FEW_ROWS or is_one_panel) and not right.buffer.is_invariant:
+            whole = gemm.best_microkernel(rows, x.columns, whole_panels=True)
             if matrices and (panels := gemm.in_place(matrices, whole)):
                 return gemm.multiply(left, panels, x.summed, x.columns, whole, end)
         if (

@@ -13,8 +13,10 @@ from typing import Literal, NamedTuple, TypeAlias
 
 import numpy as np
 
+from opwright.runtime.jit.primitives import PRIMITIVES
 from opwright.runtime.jit.views import Sizes, View, largest_divisor
 from opwright.runtime.values.dtypes import Array
+from opwright.runtime.values.errors import InternalError
 
 Amounts: TypeAlias = tuple[tuple[int, int], ...]
 
@@ -54,6 +56,13 @@ class Lazy:
     __sub__, __rsub__ = _operator("subtract"), _operator("subtract", True)
     __mul__, __rmul__ = _operator("multiply"), _operator("multiply", True)
     __truediv__, __rtruediv__ = _operator("divide"), _operator("divide", True)
+
+    @property
+    def is_known(self) -> bool:
+        """Whether it is an input whose elements rarely change, or a view of one."""
+        if isinstance(self, Reshaped | Strided):
+            return self.inputs[0].is_known
+        return isinstance(self, Source) and self.view.buffer.is_invariant
 
     @property
     def ndim(self) -> int:
@@ -135,7 +144,7 @@ class Lazy:
         batch = x.shape[: len(before)]
         if columns == 1 and (terms <= _LONGEST_ROW or function == "max"):
             rows = x.reshape((*batch, terms))
-            return Applied((*batch, 1), function, rows).reshape(shape)
+            return Elementwise((*batch, 1), function, rows).reshape(shape)
         if function != "sum":
             raise Unsupported
         if terms > _LONGEST_ROW and (run := largest_divisor(terms, _RUN)) >= 32:
@@ -171,7 +180,7 @@ class Strided(Lazy):
         self.restride = restride
 
 
-class Applied(Lazy):
+class Elementwise(Lazy):
     """One of `functions`: element by element, or reducing the last axis."""
 
     def __init__(self, shape: Sequence[int], function: str, *inputs: Lazy) -> None:
@@ -186,7 +195,7 @@ class Padded(Lazy):
         self.amounts = amounts
 
 
-class Joined(Lazy):
+class Concatenated(Lazy):
     def __init__(self, parts: Sequence[Lazy], axis: int) -> None:
         shape = list(parts[0].shape)
         shape[axis] = sum(part.shape[axis] for part in parts)
@@ -248,7 +257,7 @@ class StencilResult(Lazy):
         self.stencil, self.columns = stencil, x.shape[3]
 
 
-class Convolved(Lazy):
+class WinogradConvolution(Lazy):
     """NHWC images under a 3 x 3 filter that moves by 1, by Winograd's transform.
 
     The first window starts `before` rows and columns early.
@@ -271,7 +280,7 @@ class RFFT(Lazy):
         super().__init__((count, length + 2), rows)
 
 
-Producer: TypeAlias = Matmul | StencilResult | Convolved
+Producer: TypeAlias = Matmul | StencilResult | WinogradConvolution
 """Its loop makes a matrix with so many `columns`, and can apply a formula to that."""
 
 
@@ -285,12 +294,17 @@ def number(value: Lazy | Array | float) -> Lazy:
 
 def apply(function: str, *inputs: Lazy | float) -> Lazy:
     """One of `functions`, on inputs that broadcast."""
+    if function not in PRIMITIVES:
+        raise InternalError(
+            f"the compiler has no primitive {function!r}; build it from "
+            f"{', '.join(PRIMITIVES)}, or add it to runtime/jit/primitives.py"
+        )
     tensors = list(map(number, inputs))
     try:
         shape = np.broadcast_shapes(*(each.shape for each in tensors))
     except ValueError:  # which Equal allows
         raise Unsupported from None
-    return Applied(shape, function, *tensors)
+    return Elementwise(shape, function, *tensors)
 
 
 def applying(function: str) -> Callable[..., Lazy]:

@@ -15,7 +15,8 @@ from typing import Any
 import numpy as np
 from llvmlite import ir
 
-from opwright.runtime.compute.compiled import aligned_empty, thread_count
+from opwright.runtime.compute.buffer_pool import aligned_empty
+from opwright.runtime.compute.threads import thread_count
 from opwright.runtime.jit.code import Code, Variable, machine_code
 from opwright.runtime.jit.processor import immortal, processor
 from opwright.runtime.jit.values import INT32, Value, call_named
@@ -25,12 +26,12 @@ HEADER = _LOOP, _CHUNKS, _LENGTH = range(3)
 
 _SPINS = 6000
 _LINE = 8  # words in a cache line
-# The crew's memory. Tickets number the chunks of all tasks that it has ever run: those
+# The pool's memory. Tickets number the chunks of all tasks that it has ever run: those
 # below `_TAKEN` have a thread, and those below `_OPEN` may have one.
 _SIZE, _ACQUIRE, _RELEASE, _TABLE = range(4)
 _TAKEN, _OPEN, _TASK, _IS_OVER, _DONE = range(_LINE, _LINE + 5)
 # Then each thread has a line: its lock, and the next chunk of its share of the task.
-_MEMBERS = 2 * _LINE
+_WORKERS = 2 * _LINE
 _LOCK, _IS_ASLEEP, _NEXT = range(3)
 
 _Function = ctypes.CFUNCTYPE(None, ctypes.c_int64, ctypes.c_int64)
@@ -38,12 +39,12 @@ _Function = ctypes.CFUNCTYPE(None, ctypes.c_int64, ctypes.c_int64)
 
 def run(table: int, is_shared: bool) -> None:
     """Runs the tasks whose records are at the address `table`."""
-    crew = _crew(thread_count()) if is_shared else None
-    if crew and crew.size > 1 and crew.in_use.acquire(blocking=False):
+    pool = _pool(thread_count()) if is_shared else None
+    if pool and pool.size > 1 and pool.in_use.acquire(blocking=False):
         try:
-            crew.lead(table)
+            pool.run(table)
         finally:
-            crew.in_use.release()
+            pool.in_use.release()
     else:
         _function(_alone())(table, 0)
 
@@ -55,43 +56,43 @@ def run_one(loop: int, chunks: int, arguments: Sequence[int]) -> None:
     run(table.ctypes.data, is_shared=True)
 
 
-class _Crew:
-    """The caller is its first member. The others are threads that never return."""
+class _ThreadPool:
+    """The caller is its first worker. The others are threads that never return."""
 
     def __init__(self, size: int) -> None:
         self.size = size
         self.in_use = threading.Lock()
-        words = aligned_empty((2**12 + _MEMBERS + size * _LINE,), np.dtype(np.int64))
+        words = aligned_empty((2**12 + _WORKERS + size * _LINE,), np.dtype(np.int64))
         self._words, self._address = immortal(words), words.ctypes.data
-        self._lead = _function(_member(leads=True))
+        self._run = _function(_worker(is_caller=True))
         # Python's own locks exist on every system, and need no GIL.
         api = ctypes.pythonapi
         locking = api.PyThread_acquire_lock, api.PyThread_release_lock
         acquire, release = (ctypes.cast(f, ctypes.c_void_p).value or 0 for f in locking)
         words[:] = 0
         words[[_SIZE, _ACQUIRE, _RELEASE]] = size, acquire, release
-        for member in range(size):
+        for worker in range(size):
             lock = ctypes.PYFUNCTYPE(ctypes.c_int64)(("PyThread_allocate_lock", api))()
             _function(acquire)(lock, 1)
-            words[_MEMBERS + member * _LINE + _LOCK] = lock
-        for member in range(1, size):
-            follow = _function(_member(leads=False))
-            arguments = self._address, member
+            words[_WORKERS + worker * _LINE + _LOCK] = lock
+        for worker in range(1, size):
+            follow = _function(_worker(is_caller=False))
+            arguments = self._address, worker
             thread = threading.Thread(None, follow, "opwright", arguments, daemon=True)
             try:
                 thread.start()
             except RuntimeError:  # Python is exiting; the others take this one's share
                 break
 
-    def lead(self, table: int) -> None:
+    def run(self, table: int) -> None:
         self._words[_TABLE] = table
-        self._lead(self._address, 0)
+        self._run(self._address, 0)
 
 
-_crew = functools.cache(_Crew)
+_pool = functools.cache(_ThreadPool)
 _function = functools.cache(_Function)
 if hasattr(os, "register_at_fork"):  # a forked child has none of its parent's threads
-    os.register_at_fork(after_in_child=_crew.cache_clear)
+    os.register_at_fork(after_in_child=_pool.cache_clear)
 
 
 @machine_code
@@ -108,32 +109,32 @@ def _alone() -> Code:
 
 
 @machine_code
-def _member(leads: bool) -> Code:
+def _worker(is_caller: bool) -> Code:
     code = Code()
-    member = _Member(code)
-    if leads:
-        member.write(_IS_OVER, 0)
-        member.open(member.read(_TABLE))
+    worker = _Worker(code)
+    if is_caller:
+        worker.write(_IS_OVER, 0)
+        worker.open(worker.read(_TABLE))
     idle = Variable(code, code.word(0))
     with code.repeat() as leave_if:
-        if leads:
-            leave_if(member.read(_IS_OVER) > 0)
-        ticket = member.read(_TAKEN)
-        with code.builder.if_else((ticket < member.read(_OPEN)).ir) as (work, wait):
-            with work, code.when(member.claims(ticket)):
-                member.run_chunk()
+        if is_caller:
+            leave_if(worker.read(_IS_OVER) > 0)
+        ticket = worker.read(_TAKEN)
+        with code.builder.if_else((ticket < worker.read(_OPEN)).ir) as (work, wait):
+            with work, code.when(worker.claims(ticket)):
+                worker.run_chunk()
                 idle.value = code.word(0)
             with wait:
-                member.pause()
+                worker.pause()
                 idle.value += 1
                 with code.when(idle.value > _SPINS):
-                    member.sleep(leads)
+                    worker.sleep(is_caller)
                     idle.value = code.word(0)
     return code
 
 
-class _Member:
-    """Writes the steps of one thread. Every access to the crew's memory is atomic."""
+class _Worker:
+    """Writes the steps of one thread. Every access to the pool's memory is atomic."""
 
     def __init__(self, code: Code) -> None:
         self._code, self._builder = code, code.builder
@@ -187,18 +188,18 @@ class _Member:
                 self._wake(code.word(0))
             with going_on:
                 self.write(_TASK, task.value)
-                with code.range(0, self._size) as member:
-                    self.write(_own(member, _NEXT), chunks * member // self._size)
+                with code.range(0, self._size) as worker:
+                    self.write(_own(worker, _NEXT), chunks * worker // self._size)
                 self._update("add", _OPEN, chunks)
-                with code.range(0, self._size) as member:
-                    self._wake(member)
+                with code.range(0, self._size) as worker:
+                    self._wake(worker)
 
-    def sleep(self, leads: bool) -> None:
+    def sleep(self, is_caller: bool) -> None:
         """Whoever clears a thread's flag releases its lock, so no wake-up is lost."""
         code, flag = self._code, _own(self._number, _IS_ASLEEP)
         self.write(flag, 1)
         is_needed = self.read(_TAKEN) < self.read(_OPEN)
-        if leads:
+        if is_caller:
             is_needed |= self.read(_IS_OVER) > 0
         waits = Variable(code, ~is_needed)
         with code.when(is_needed):
@@ -213,13 +214,13 @@ class _Member:
         elif processor().triple.startswith(("aarch64", "arm64")):
             call_named(self._builder, "llvm.aarch64.isb", ir.VoidType(), INT32(15))
 
-    def _wake(self, member: Value) -> None:
-        code, flag = self._code, _own(member, _IS_ASLEEP)
+    def _wake(self, worker: Value) -> None:
+        code, flag = self._code, _own(worker, _IS_ASLEEP)
         with (
             code.when(self.read(flag) > 0),
             code.when(self._update("xchg", flag, 0) > 0),
         ):
-            code.call(self._words[_RELEASE], self._words[_own(member, _LOCK)])
+            code.call(self._words[_RELEASE], self._words[_own(worker, _LOCK)])
 
     def _field(self, task: Value, index: int) -> Value:
         return task.new(self._builder.load((self._code.words_at(task) + index).ir))
@@ -230,5 +231,5 @@ class _Member:
         return self._size.new(self._builder.atomic_rmw(how, *operands, "seq_cst"))
 
 
-def _own(member: Value, field: int) -> Value:
-    return member * _LINE + (_MEMBERS + field)
+def _own(worker: Value, field: int) -> Value:
+    return worker * _LINE + (_WORKERS + field)

@@ -7,6 +7,8 @@ from typing import Any, TypeAlias
 
 from llvmlite import ir
 
+from opwright.runtime.jit.processor import processor
+
 FLOAT, WORD, INT32 = ir.FloatType(), ir.IntType(64), ir.IntType(32)
 
 Number: TypeAlias = "Value | float"
@@ -107,6 +109,14 @@ class Value:
     def fma(self, factor: Number, addend: Number) -> Value:
         """In one instruction, where the processor has it."""
         return self.intrinsic("fmuladd", factor, addend)
+
+    def floor(self) -> Value:
+        if processor().lanes > 4:
+            return self.intrinsic("floor")
+        # Without SSE4, LLVM's own floor would call a library.
+        nearest = (abs(self) + 2.0**23 - 2.0**23).intrinsic("copysign", self)
+        below = (nearest > self).select(nearest - 1, nearest)
+        return (abs(self) < 2.0**23).select(below, self)
 
     def intrinsic(self, name: str, *others: Number) -> Value:
         """LLVM's function `name` of float vectors."""

@@ -16,15 +16,15 @@ Sizes: TypeAlias = tuple[int, ...]
 class Buffer:
     """Room for `size` floats, which gets an address each time that a program runs.
 
-    A steady one is an input that is usually the same, unchanging array in every run.
+    A invariant one is an input that is usually the same, unchanging array in every run.
     """
 
     def __init__(
-        self, size: int, content: Array | None = None, is_steady: bool = False
+        self, size: int, content: Array | None = None, is_invariant: bool = False
     ) -> None:
         self.size = size
         self.content = content
-        self.is_steady = is_steady
+        self.is_invariant = is_invariant
 
 
 class View(NamedTuple):
@@ -36,8 +36,8 @@ class View(NamedTuple):
     offset: int = 0
 
     @classmethod
-    def new(cls, shape: Sizes, is_steady: bool = False) -> View:
-        buffer = Buffer(math.prod(shape), is_steady=is_steady)
+    def new(cls, shape: Sizes, is_invariant: bool = False) -> View:
+        buffer = Buffer(math.prod(shape), is_invariant=is_invariant)
         return cls(buffer, shape, _row_major(shape))
 
     @classmethod

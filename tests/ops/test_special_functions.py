@@ -5,7 +5,7 @@ import pytest
 
 import opwright as ow
 from opwright.generated import Ops
-from opwright.runtime.kernels.math.special import COMPILED_FROM
+from opwright.runtime.ops.op_type import builtin_op
 from opwright.runtime.values.arrays import read_only
 
 
@@ -23,7 +23,9 @@ def test_a_missing_derivative_is_an_error_and_not_a_zero(method, others, name):
 
 @pytest.mark.parametrize("extra", [-2, 0, 2])
 def test_erf_around_the_threshold(extra):
-    x = np.linspace(-5, 5, COMPILED_FROM + extra, dtype=np.float32)
+    x = np.linspace(
+        -5, 5, builtin_op("Erf").traits.native.threshold + extra, dtype=np.float32
+    )
     x[:7] = np.nan, np.inf, -np.inf, 1e30, 1e-30, 0, -0.0
     x = read_only(x).reshape(2, -1).T
     erf = Ops(ow.Scope()).math.erf

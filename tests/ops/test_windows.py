@@ -17,6 +17,7 @@ from opwright.runtime.kernels.nn import (
     _pooling,
 )
 from opwright.runtime.values.arrays import read_only
+from tests.jit.helpers import lowering_of
 from tests.ops import naive_windows
 from tests.ops.variations import assert_matches
 
@@ -38,11 +39,17 @@ def awkward(*shape):
     return read_only(values.astype(np.float32)[..., 0])
 
 
-def compare_paths(monkeypatch, module, setting, compute):
+def thresholds(*ops):
+    return [(lowering_of(op), "threshold") for op in ops]
+
+
+def compare_paths(monkeypatch, settings, compute):
     """Runs `compute` with a threshold that nothing reaches, then with one of 0."""
-    monkeypatch.setattr(module, setting, math.inf)
+    for setting in settings:
+        monkeypatch.setattr(*setting, math.inf)
     plain = [result.numpy() for result in compute()]
-    monkeypatch.setattr(module, setting, 0)
+    for setting in settings:
+        monkeypatch.setattr(*setting, 0)
     for fast, expected in zip(compute(), plain, strict=True):
         np.testing.assert_array_equal(fast.numpy(), expected, strict=True)
 
@@ -84,8 +91,7 @@ def test_compiled_depthwise_convolution(monkeypatch, move, width, batch, multipl
     attrs = move | {"dilations": [1, 1, 2, 1]}
     compare_paths(
         monkeypatch,
-        _depthwise,
-        "COMPILED_FROM",
+        [(_depthwise, "COMPILED_FROM"), *thresholds("DepthwiseConv2dNative")],
         lambda: with_backprops("depthwise_conv2d_native", x, filter, **attrs),
     )
 
@@ -95,7 +101,7 @@ def test_compiled_depthwise_convolution(monkeypatch, move, width, batch, multipl
     "filter",
     [(3, 2, 6, 17), (1, 1, 6, 1), (2, 3, 2, 9), (3, 3, 1, 6), (3, 2, 1, 12)],
 )
-def test_native_convolution(monkeypatch, move, filter):
+def test_compiled_convolution(monkeypatch, move, filter):
     x, weights = awkward(2, 6, 6, 6).copy(), awkward(*filter).copy()
     x[0, 3, 3, 1], weights[0, 0, 0, 0] = np.nan, np.inf
     attrs = move | {"dilations": [1, 1, 2, 1]}
@@ -105,7 +111,7 @@ def test_native_convolution(monkeypatch, move, filter):
         yield nn.conv2d(x, weights, [1, 1, 2, 1], "SAME", data_format="NCHW")
         yield nn.conv3d(x[None], np.stack([weights] * 2), [1, 1, 2, 1, 1], "SAME")
 
-    compare_paths(monkeypatch, _convolution_ops, "COMPILED_FROM", compute)
+    compare_paths(monkeypatch, thresholds("Conv2D", "Conv3D"), compute)
 
 
 @pytest.mark.parametrize("move", MOVES)
@@ -124,16 +130,17 @@ def test_compiled_pooling(monkeypatch, move, batch):
                 yield nn.max_pool_grad_grad_v1(each, y, x, **attrs)
                 yield from nn.max_pool_with_argmax(each, **attrs)
 
-    compare_paths(monkeypatch, _pooling, "COMPILED_FROM", compute)
+    lowered = thresholds("MaxPool", "MaxPoolV2", "AvgPool", "MaxPoolGrad")
+    compare_paths(monkeypatch, [(_pooling, "COMPILED_FROM"), *lowered], compute)
 
 
 @pytest.mark.parametrize("extra", [-1, 0])
 def test_on_either_side_of_the_thresholds(extra):
     plain = {"strides": [1, 1, 1, 1], "padding": "VALID"}
-    x = awkward(1, 1, _pooling.COMPILED_FROM + extra, 1)
+    x = awkward(1, 1, lowering_of("MaxPool").threshold + extra, 1)
     pooled = nn.max_pool_v1(x, ksize=[1, 1, 2, 1], **plain)
     assert np.array_equal(pooled, np.maximum(x[:, :, 1:], x[:, :, :-1]))
-    x = awkward(1, 1, _convolution_ops.COMPILED_FROM // 4 + extra, 2)
+    x = awkward(1, 1, _convolution_ops.THRESHOLD // 4 + extra, 2)
     summed = nn.depthwise_conv2d_native(x, np.ones((1, 2, 2, 1), x.dtype), **plain)
     assert np.array_equal(summed, x[:, :, 1:] + x[:, :, :-1])
 
@@ -150,7 +157,7 @@ def test_convolution_in_blocks(monkeypatch, block):
 
 
 def test_compiled_loops_from_several_threads(monkeypatch):
-    monkeypatch.setattr(_pooling, "COMPILED_FROM", 0)
+    monkeypatch.setattr(lowering_of("MaxPoolV2"), "threshold", 0)
     x = awkward(2, 8, 8, 19)
 
     def pool(shift):

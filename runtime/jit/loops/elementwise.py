@@ -12,7 +12,6 @@ from collections.abc import Callable, Sequence
 import numpy as np
 
 from opwright.runtime.jit.code import Code, Variable, machine_code
-from opwright.runtime.jit.functions import REDUCTIONS
 from opwright.runtime.jit.loops.formulas import (
     COPY,
     OPERAND,
@@ -26,6 +25,7 @@ from opwright.runtime.jit.loops.tasks import (
     read_arguments,
 )
 from opwright.runtime.jit.loops.transposes import transpose
+from opwright.runtime.jit.primitives import REDUCTIONS
 from opwright.runtime.jit.processor import processor
 from opwright.runtime.jit.values import Pointer, Value
 from opwright.runtime.jit.views import (

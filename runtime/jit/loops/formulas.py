@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator, Sequence
 from typing import NamedTuple, TypeAlias
 
 from opwright.runtime.jit.code import Code
-from opwright.runtime.jit.functions import FUNCTIONS
+from opwright.runtime.jit.primitives import PRIMITIVES
 from opwright.runtime.jit.values import Value
 from opwright.runtime.jit.views import View
 
@@ -36,7 +36,7 @@ def evaluate(
             known[index] = load(*arguments)
         else:
             values = [evaluate(formula, each, known, load) for each in arguments]
-            known[index] = FUNCTIONS[function](*values)
+            known[index] = PRIMITIVES[function](*values)
     return known[index]
 
 
@@ -84,7 +84,7 @@ class Store:
             (start + row * stride + column).prefetch()
 
 
-class Ending(NamedTuple):
+class BoundEpilogue(NamedTuple):
     """An epilogue, with the arguments that it takes in one task."""
 
     epilogue: Epilogue
@@ -93,7 +93,7 @@ class Ending(NamedTuple):
 
 def ending(
     formula: Formula, operands: Sequence[View], output: View, shape: tuple[int, int]
-) -> Ending | None:
+) -> BoundEpilogue | None:
     """How a loop that makes a matrix of `shape` would apply `formula`, if it can."""
     arguments: list[View | int] = []
     varies = []
@@ -106,4 +106,4 @@ def ending(
             return None
         arguments += [matrix.checked(), down]
         varies.append((down != 0 and shape[0] > 1, along != 0))
-    return Ending(Epilogue(formula, tuple(varies[1:])), arguments)
+    return BoundEpilogue(Epilogue(formula, tuple(varies[1:])), arguments)

@@ -14,7 +14,7 @@ import numpy as np
 
 from opwright.runtime.jit.code import Code, Variable, machine_code
 from opwright.runtime.jit.loops import elementwise
-from opwright.runtime.jit.loops.formulas import Ending, Epilogue, Store
+from opwright.runtime.jit.loops.formulas import BoundEpilogue, Epilogue, Store
 from opwright.runtime.jit.loops.tasks import (
     Task,
     ceil_div,
@@ -39,7 +39,7 @@ _UNROLLED = 4  # terms
 _LINE = 16  # floats in a cache line
 
 
-class Tile(NamedTuple):
+class Microkernel(NamedTuple):
     rows: int
     vectors: int
     lanes: int
@@ -56,10 +56,12 @@ class Tile(NamedTuple):
         return tiles * (max(multiplying, loading) + loading / 16)
 
 
-def best_tile(rows: int, columns: int, whole_panels: bool = False) -> Tile:
+def best_microkernel(
+    rows: int, columns: int, whole_panels: bool = False
+) -> Microkernel:
     """The fastest for a product: of those that divide its columns, if that is asked."""
     target = processor()
-    tiles = [Tile(*shape, target.lanes) for shape in _SHAPES[target.registers]]
+    tiles = [Microkernel(*shape, target.lanes) for shape in _SHAPES[target.registers]]
     whole = [each for each in tiles if whole_panels and not columns % each.columns]
     return min(whole or tiles, key=lambda each: each.cycles(rows, columns))
 
@@ -71,7 +73,7 @@ class Panels(NamedTuple):
     is_packed: bool
 
 
-def in_place(right: View, tile: Tile) -> Panels | None:
+def in_place(right: View, tile: Microkernel) -> Panels | None:
     """A factor of `(*batch, terms, columns)` as it lies, if the tile can read it."""
     *batch, terms, columns = right.shape
     if right.strides[-1] != 1 or columns % tile.columns:
@@ -82,7 +84,7 @@ def in_place(right: View, tile: Tile) -> Panels | None:
     return Panels(right._replace(shape=shape, strides=strides), is_packed)
 
 
-def pack(right: View, tile: Tile) -> tuple[View, list[Task]]:
+def pack(right: View, tile: Microkernel) -> tuple[View, list[Task]]:
     """Copies such a factor so that each panel is in one piece, filled up with 0."""
     *batch, terms, columns = right.shape
     whole, rest = divmod(columns, tile.columns)
@@ -142,7 +144,12 @@ class _Arguments(NamedTuple):
 
 
 def multiply(
-    left: View, right: Panels, summed: int, columns: int, tile: Tile, ending: Ending
+    left: View,
+    right: Panels,
+    summed: int,
+    columns: int,
+    tile: Microkernel,
+    ending: BoundEpilogue,
 ) -> Task:
     """`left` is `(*batch, *rows, *terms)`, with `summed` axes of terms."""
     panels, rank = right.view.checked(), len(right.view.shape) - 3
@@ -181,7 +188,7 @@ def multiply(
 
 
 def _block(
-    products: int, rows: int, terms: int, columns: int, tile: Tile
+    products: int, rows: int, terms: int, columns: int, tile: Microkernel
 ) -> tuple[int, int]:
     """The rows and columns of a chunk."""
     down, across = ceil_div(rows, tile.rows), ceil_div(columns, tile.columns)
@@ -201,7 +208,11 @@ def _block(
 
 @machine_code
 def _tiles(
-    tile: Tile, epilogue: Epilogue, is_packed: bool, step: int | None, is_long: bool
+    tile: Microkernel,
+    epilogue: Epilogue,
+    is_packed: bool,
+    step: int | None,
+    is_long: bool,
 ) -> Code:
     code = Code()
     words, chunk = read_arguments(code), code.parameters[1]
@@ -248,7 +259,7 @@ def _tiles(
 
 def _add_up(
     code: Code,
-    tile: Tile,
+    tile: Microkernel,
     given: _Arguments,
     rows: Sequence[Pointer],
     panel: Pointer,

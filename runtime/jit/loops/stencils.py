@@ -5,7 +5,7 @@ import itertools
 import numpy as np
 
 from opwright.runtime.jit.code import Code, machine_code
-from opwright.runtime.jit.loops.formulas import Ending, Epilogue, Store
+from opwright.runtime.jit.loops.formulas import BoundEpilogue, Epilogue, Store
 from opwright.runtime.jit.loops.tasks import (
     Task,
     ceil_div,
@@ -22,7 +22,7 @@ _OUTSIDE = -(2**60)  # so negative that no offset added to it makes it an offset
 _LOWEST = float(np.finfo(np.float32).min)
 
 
-def slide(x: View, stencil: Stencil, weights: View, ending: Ending) -> Task:
+def slide(x: View, stencil: Stencil, weights: View, ending: BoundEpilogue) -> Task:
     """The channels of `x` are adjacent, and `weights` is `(taps, channels)`."""
     images, _, _, channels = x.shape
     tables = offset_table(x, 1, stencil.rows), offset_table(x, 2, stencil.columns)

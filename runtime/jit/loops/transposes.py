@@ -48,12 +48,12 @@ def _squares(lanes: int) -> Code:
         read = source + start[0] + left * read_step + top
         written = target + start[1] + top * write_step + left
         vectors = [(read + line * read_step).load(lanes) for line in range(lanes)]
-        for line, vector in enumerate(_transposed(vectors)):
+        for line, vector in enumerate(transposed(vectors)):
             (written + line * write_step).store(vector)
     return code
 
 
-def _transposed(vectors: list[Value]) -> list[Value]:
+def transposed(vectors: list[Value]) -> list[Value]:
     """Shuffling 2**n vectors like a deck of cards, n times, transposes them."""
     lanes, half = len(vectors), len(vectors) // 2
     riffle = [lane // 2 + lane % 2 * lanes for lane in range(2 * lanes)]

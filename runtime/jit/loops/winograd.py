@@ -14,13 +14,13 @@ from collections.abc import Callable, Iterator, Sequence
 
 import numpy as np
 
-from opwright.runtime.compute.compiled import thread_count
+from opwright.runtime.compute.threads import thread_count
 from opwright.runtime.jit.code import Code, Variable, machine_code
 from opwright.runtime.jit.loops import elementwise, gemm
 from opwright.runtime.jit.loops.formulas import (
     AS_PRODUCED,
     OPERAND,
-    Ending,
+    BoundEpilogue,
     Epilogue,
     Store,
     Term,
@@ -58,7 +58,7 @@ class Layer:
         self._stretches = max(min(thread_count(), self._blocks // _SHORTEST_BAND), 1)
         self._stretch = ceil_div(self._blocks, self._stretches)
         self._band = even_part(self._stretch, max(most, 2 * _SHORTEST_BAND))
-        self.tile = gemm.best_tile(self._band, filter.shape[3])
+        self.tile = gemm.best_microkernel(self._band, filter.shape[3])
 
     def weights(self) -> tuple[View, list[Task]]:
         """The 16 matrices, and the tasks that make them."""
@@ -72,7 +72,7 @@ class Layer:
         made = View.new((16, *self._filter.shape[2:]))
         return made, elementwise.compute(tuple(terms), operands, made, (1, *made.shape))
 
-    def tasks(self, panels: gemm.Panels, end: Ending) -> list[Task]:
+    def tasks(self, panels: gemm.Panels, end: BoundEpilogue) -> list[Task]:
         """Three for each band. `panels` are the packed `weights`."""
         images, filter, lanes = self._images, self._filter, self.tile.lanes
         channels, columns = filter.shape[2:]

@@ -5,7 +5,7 @@ from typing import Any
 
 from opwright import InvalidArgumentError, Spec
 from opwright.authoring import Array
-from opwright.runtime.compute.compiled import aligned_empty
+from opwright.runtime.compute.buffer_pool import aligned_empty
 from opwright.runtime.compute.copying import copy_into
 from opwright.runtime.values.shapes import Dim
 

@@ -12,12 +12,12 @@ from opwright.authoring import (
     Shape,
     Tensor,
     no_gradient,
-    traits,
     unbroadcast,
 )
 from opwright.runtime.authoring.symbolic import cast_to, rank_of, reshape_like, shape_of
 from opwright.runtime.compute.copying import copy_into
 from opwright.runtime.jit.tensors import Lazy
+from opwright.runtime.kernels.common.lowering import ONLY_FUSED, lowering
 from opwright.runtime.values import shapes
 from opwright.runtime.values.shapes import Dims
 
@@ -69,6 +69,11 @@ def _broadcast_to(input: Array, shape: Array) -> Array:
     return copy_into(np.empty(shape.tolist(), input.dtype), input)
 
 
+lowering("BroadcastTo", threshold=ONLY_FUSED)(
+    lambda x, shape: x.broadcast(tuple(shape.tolist()))
+)
+
+
 @register_gradient("BroadcastTo")
 def _broadcast_to_gradient(ops: Ops, op: Operation, grad: Tensor) -> Gradients:
     return unbroadcast(ops, grad, op.inputs[0]), None
@@ -106,14 +111,9 @@ def _tile_gradient(ops: Ops, op: Operation, grad: Tensor) -> Gradients:
     return reshape_like(ops, total, x), None
 
 
-traits("BroadcastTo", native=lambda x, shape: x.broadcast(tuple(shape.tolist())))
-
-
+@lowering("Tile", threshold=ONLY_FUSED)
 def _lowered_tile(input: Lazy, multiples: Array) -> Lazy:
     pairs = list(zip(multiples.tolist(), input.shape, strict=True))
     spaced = input.reshape([n for _, size in pairs for n in (1, size)])
     copies = spaced.broadcast(tuple(n for pair in pairs for n in pair))
     return copies.reshape([count * size for count, size in pairs])
-
-
-traits("Tile", native=_lowered_tile)

@@ -15,17 +15,14 @@ from opwright import (
 )
 from opwright.authoring import Array, Gradients, Ops, Shape, Tensor, traits
 from opwright.runtime.authoring.symbolic import size_of
-from opwright.runtime.compute.compiled import (
-    CACHE_LINE,
-    can_compile,
-    compiled,
-    in_parallel,
-)
+from opwright.runtime.compute.buffer_pool import CACHE_LINE
+from opwright.runtime.compute.compiled import can_compile, compiled
 from opwright.runtime.compute.prefetching import LEADING_BYTES, prefetch
 from opwright.runtime.compute.sums import accumulator_at, combine_at
+from opwright.runtime.compute.threads import in_parallel
 from opwright.runtime.kernels.common.indices import require_in_range
 
-# Elements of `v` from which the compiled loop is used; see docs/speed.md.
+# Elements of `v` from which the compiled loop is used; see docs/compiler.md.
 COMPILED_FROM = 100_000
 _ROWS_AHEAD = 16
 

@@ -13,13 +13,13 @@ from opwright import (
     register_gradient,
     shape_rule,
 )
-from opwright.authoring import Array, Gradients, Ops, Shape, Tensor, no_gradient, traits
+from opwright.authoring import Array, Gradients, Ops, Shape, Tensor, no_gradient
 from opwright.runtime.authoring.symbolic import cast_to, known_int, size_of
 from opwright.runtime.compute.copying import PARALLEL_FROM, copied, copy_into
 from opwright.runtime.compute.splitting import in_blocks
-from opwright.runtime.jit.eager import natively
-from opwright.runtime.jit.tensors import Joined, Lazy
+from opwright.runtime.jit.tensors import Concatenated, Lazy
 from opwright.runtime.kernels.array._values import known_integers
+from opwright.runtime.kernels.common.lowering import ONLY_FUSED, lowering
 from opwright.runtime.ops.registry import value_rule
 from opwright.runtime.values import shapes
 from opwright.runtime.values.errors import require
@@ -57,8 +57,6 @@ def _concat(values: list[Array], axis: Array) -> Array:
     along = axis.item()
     if values[0].nbytes < PARALLEL_FROM:
         return np.concatenate(values, along)
-    if (joined := natively(_joined_along, *values, axis=along)) is not None:
-        return joined
     sizes = [each.shape[along] for each in values]
     shape = list(values[0].shape)
     shape[along] = sum(sizes)
@@ -75,8 +73,7 @@ def _concat(values: list[Array], axis: Array) -> Array:
     return output
 
 
-def _joined_along(*values: Lazy, axis: int) -> Lazy:
-    return Joined(values, axis)
+lowering("ConcatV2")(lambda values, axis: Concatenated(values, axis.item()))
 
 
 def _views(value: Array, axis: int, sizes: list[int]) -> list[Array]:
@@ -290,6 +287,7 @@ def _parallel_gradient(ops: Ops, op: Operation, grad: Tensor) -> Gradients:
     return list(ops.array.split(0, grad, len(op.inputs)))
 
 
+@lowering("SplitV", threshold=ONLY_FUSED)
 def _lowered_split_v(value: Lazy, size_splits: Array, split_dim: Array) -> list[Lazy]:
     axis, sizes = split_dim.item(), size_splits.tolist()
     if -1 in sizes:
@@ -298,23 +296,21 @@ def _lowered_split_v(value: Lazy, size_splits: Array, split_dim: Array) -> list[
     return [value.sliced(axis, *each) for each in zip(starts, sizes, strict=False)]
 
 
+@lowering("Split", threshold=ONLY_FUSED)
 def _lowered_split(split_dim: Array, value: Lazy, *, num_split: int) -> list[Lazy]:
     sizes = np.full(num_split, value.shape[split_dim.item()] // num_split)
     return _lowered_split_v(value, sizes, split_dim)
 
 
+@lowering("Unpack", threshold=ONLY_FUSED)
 def _lowered_unpack(value: Lazy, *, axis: int) -> list[Lazy]:
     rest = np.delete(value.shape, axis).tolist()
     return [value.sliced(axis, i, 1).reshape(rest) for i in range(value.shape[axis])]
 
 
+@lowering("Pack", threshold=ONLY_FUSED)
 def _lowered_pack(values: list[Lazy], *, axis: int) -> Lazy:
     shape, axis = values[0].shape, axis % (values[0].ndim + 1)
-    return Joined([x.reshape((*shape[:axis], 1, *shape[axis:])) for x in values], axis)
-
-
-traits("ConcatV2", native=lambda values, axis: Joined(values, axis.item()))
-traits("Split", native=_lowered_split)
-traits("SplitV", native=_lowered_split_v)
-traits("Pack", native=_lowered_pack)
-traits("Unpack", native=_lowered_unpack)
+    return Concatenated(
+        [x.reshape((*shape[:axis], 1, *shape[axis:])) for x in values], axis
+    )

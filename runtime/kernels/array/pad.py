@@ -1,6 +1,5 @@
 """Adding a border to a tensor: a constant one, or its mirror image."""
 
-import math
 from collections.abc import Iterator
 
 import numpy as np
@@ -13,17 +12,15 @@ from opwright import (
     register_gradient,
     shape_rule,
 )
-from opwright.authoring import Array, DType, Gradients, Ops, Shape, Tensor, traits
+from opwright.authoring import Array, DType, Gradients, Ops, Shape, Tensor
 from opwright.runtime.authoring.symbolic import shape_of
-from opwright.runtime.compute.copying import PARALLEL_FROM
-from opwright.runtime.jit.eager import natively
-from opwright.runtime.jit.tensors import Amounts, Lazy
+from opwright.runtime.jit.tensors import Lazy
 from opwright.runtime.kernels.array._borders import margins_of, padded
 from opwright.runtime.kernels.array._filling import falses_like, sum_where, zeros
+from opwright.runtime.kernels.common.lowering import lowering
 from opwright.runtime.values import shapes
 from opwright.runtime.values.shapes import Dim, Unknown
 
-_LEAST_PLANE = 256  # elements; a native copy keeps the offset of each plane
 # How many elements at the edge a mirror leaves out.
 _SKIPPED = {"REFLECT": 1, "SYMMETRIC": 0}
 
@@ -51,15 +48,12 @@ def _pad(input: Array, paddings: Array, constant_values: Array) -> Array:
 
 @kernel("Pad")
 def _pad_with_zeros(input: Array, paddings: Array, *, T: DType) -> Array:
-    if input.nbytes >= PARALLEL_FROM and math.prod(input.shape[-2:]) >= _LEAST_PLANE:
-        output = natively(Lazy.pad, input, amounts=_amounts(paddings))
-        if output is not None:
-            return output
     return padded(input, paddings.tolist(), zeros((), T))
 
 
-def _amounts(paddings: Array) -> Amounts:
-    return tuple(map(tuple, paddings.tolist()))
+@lowering("Pad")
+def _lowered(input: Lazy, paddings: Array) -> Lazy:
+    return input.pad(tuple(map(tuple, paddings.tolist())))
 
 
 @register_gradient("Pad", "PadV2")
@@ -125,6 +119,3 @@ def _mirror_gradient(ops: Ops, op: Operation, grad: Tensor) -> Gradients:
     is_padding = op.type == "MirrorPad"
     adjoint = ops.array.mirror_pad_grad if is_padding else ops.array.mirror_pad
     return adjoint(grad, op.inputs[1], op.attrs["mode"]), None
-
-
-traits("Pad", native=lambda x, paddings: x.pad(_amounts(paddings)))

@@ -12,16 +12,16 @@ from opwright import (
     register_gradient,
     shape_rule,
 )
-from opwright.authoring import Array, Gradients, Ops, Shape, Tensor, no_gradient, traits
+from opwright.authoring import Array, Gradients, Ops, Shape, Tensor, no_gradient
 from opwright.runtime.authoring.symbolic import cast_to, rank_of
-from opwright.runtime.compute.copying import PARALLEL_FROM, copied
-from opwright.runtime.jit.eager import natively
+from opwright.runtime.compute.copying import copied
 from opwright.runtime.jit.tensors import Lazy
 from opwright.runtime.kernels.common.indices import require_in_range
+from opwright.runtime.kernels.common.lowering import ONLY_FUSED, lowering
 from opwright.runtime.values import shapes
 from opwright.runtime.values.errors import require
 
-_SHORTEST_ROW = 8  # of the result; NumPy writes shorter ones faster than native code
+_SHORTEST_ROW = 8  # of the result; NumPy writes shorter ones faster than compiled code
 
 
 def _distinct_axes(axes: Spec, rank: int) -> list[int | None]:
@@ -48,13 +48,16 @@ def _transposed(x: Spec, perm: Spec) -> Shape:
 
 @kernel("Transpose")
 def _transpose(x: Array, perm: Array) -> Array:
-    axes = tuple(perm.tolist())
-    moved = x.transpose(axes)
-    if x.nbytes >= PARALLEL_FROM and moved.shape[-1] >= _SHORTEST_ROW:
-        output = natively(Lazy.transpose, x, axes=axes)
-        if output is not None:
-            return output
-    return copied(moved)
+    return copied(x.transpose(perm.tolist()))
+
+
+def _in_long_rows(x: Array, perm: Array) -> int:
+    return x.size if x.ndim and x.shape[perm[-1]] >= _SHORTEST_ROW else 0
+
+
+@lowering("Transpose", "ConjugateTranspose", work=_in_long_rows)
+def _lowered_transpose(x: Lazy, perm: Array) -> Lazy:
+    return x.transpose(perm.tolist())
 
 
 @kernel("ConjugateTranspose")
@@ -100,6 +103,9 @@ def _reversed_shape(tensor: Spec, axis: Spec) -> Shape:
 @kernel("ReverseV2")
 def _reverse(tensor: Array, axis: Array) -> Array:
     return copied(np.flip(tensor, axis.tolist()) if axis.size else tensor)
+
+
+lowering("ReverseV2", threshold=ONLY_FUSED)(lambda x, axis: x.flipped(axis.tolist()))
 
 
 @register_gradient("ReverseV2")
@@ -175,7 +181,3 @@ def _roll(input: Array, shift: Array, axis: Array) -> Array:
 def _roll_gradient(ops: Ops, op: Operation, grad: Tensor) -> Gradients:
     _, shift, axis = op.inputs
     return ops.array.roll(grad, -cast_to(ops, shift, np.int64), axis), None, None
-
-
-traits("Transpose", native=lambda x, perm: x.transpose(perm.tolist()))
-traits("ReverseV2", native=lambda x, axis: x.flipped(axis.tolist()))

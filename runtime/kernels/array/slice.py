@@ -20,7 +20,6 @@ from opwright.authoring import (
     Ops,
     Shape,
     Tensor,
-    traits,
     unbroadcast,
 )
 from opwright.runtime.authoring.symbolic import cast_to, shape_of
@@ -34,6 +33,7 @@ from opwright.runtime.kernels.array._strides import (
     strided_view,
 )
 from opwright.runtime.kernels.array._values import known_integers
+from opwright.runtime.kernels.common.lowering import ONLY_FUSED, lowering
 from opwright.runtime.ops.registry import value_rule
 from opwright.runtime.values import dtypes
 from opwright.runtime.values.shapes import Dim
@@ -178,8 +178,6 @@ def _update_gradient(ops: Ops, op: Operation, grad: Tensor) -> Gradients:
     return of_input, None, None, None, of_value
 
 
+@lowering("StridedSlice", threshold=ONLY_FUSED)
 def _lowered(input: Lazy, *bounds: Array, **masks: Any) -> Lazy:
     return input.select(lambda x: strided_view(x, bounds, masks))
-
-
-traits("StridedSlice", native=_lowered)

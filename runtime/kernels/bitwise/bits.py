@@ -3,6 +3,10 @@
 import numpy as np
 
 from opwright.authoring import Array, elementwise
+from opwright.runtime.jit.tensors import applying
+from opwright.runtime.kernels.common.lowering import lowering
+
+_WORDS = np.int32, np.uint32
 
 
 def _distance(y: Array) -> Array:
@@ -11,8 +15,11 @@ def _distance(y: Array) -> Array:
 
 
 elementwise("BitwiseAnd", np.bitwise_and)
+lowering("BitwiseAnd", raw_dtypes=_WORDS)(applying("bitwise_and"))
 elementwise("BitwiseOr", np.bitwise_or)
+lowering("BitwiseOr", raw_dtypes=_WORDS)(applying("bitwise_or"))
 elementwise("BitwiseXor", np.bitwise_xor)
+lowering("BitwiseXor", raw_dtypes=_WORDS)(applying("bitwise_xor"))
 elementwise("Invert", np.invert)
 elementwise("LeftShift", lambda x, y: x << _distance(y))
 elementwise("RightShift", lambda x, y: x >> _distance(y))

@@ -19,7 +19,7 @@ from opwright.runtime.kernels.common.indices import require_in_range
 from opwright.runtime.values import dtypes, shapes
 from opwright.runtime.values.errors import require
 
-_WIDE_ROW = 256  # bytes; NumPy takes narrower ones as fast as native code
+_WIDE_ROW = 256  # bytes; NumPy takes narrower ones as fast as compiled code
 
 
 def gathered_shape(

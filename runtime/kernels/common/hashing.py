@@ -1,6 +1,5 @@
 """The 64-bit hashes that map strings to buckets. They are the same on every machine."""
 
-import sys
 from collections.abc import Callable, Sequence
 from typing import cast
 
@@ -8,9 +7,6 @@ import numpy as np
 
 from opwright import FailedPreconditionError
 from opwright.authoring import Array
-
-# Strings from which Fingerprint64 runs natively; see docs/speed.md.
-COMPILED_FROM = 10_000
 
 _MULTIPLIER = 0xC6A4A7935BD1E995
 _MURMUR_SEED = 0xDECAFCAFFE
@@ -32,16 +28,7 @@ def _fingerprinter() -> Callable[[bytes], int]:
 
 def fingerprints(texts: Array) -> Array:
     """FarmHash's Fingerprint64 of each string."""
-    fingerprint = _fingerprinter()
-    if texts.size < COMPILED_FROM or sys.byteorder != "little":
-        return _each(fingerprint, texts)
-    from opwright.runtime.jit.fingerprints import short_fingerprints
-
-    flat = texts.reshape(-1)
-    hashes = short_fingerprints(flat)
-    long = np.flatnonzero(hashes == 0)
-    hashes[long] = _each(fingerprint, flat[long])
-    return hashes.reshape(texts.shape)
+    return _each(_fingerprinter(), texts)
 
 
 def keyed_hashes(texts: Array, key: Sequence[int]) -> Array:

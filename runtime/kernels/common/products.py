@@ -1,31 +1,23 @@
-"""Products of stacks of matrices: on the native tile where it suits, else by BLAS."""
+"""The lowering of matmuls, and when it is faster than BLAS."""
 
 import math
 
-from opwright.authoring import Array
-from opwright.runtime.jit.eager import natively
 from opwright.runtime.jit.tensors import Lazy, Matmul, Unsupported
 
-# Multiplications from which float32 runs on the tile; see docs/speed.md.
-COMPILED_FROM = 2**22
-# A kernel packs `y` in every call. That pays if it is used often, or if it is so small
-# that BLAS would use one thread.
+THRESHOLD = 2**22  # multiplications
+# An eager call packs the right matrix every time. That pays if many rows use it, or if
+# it is so small that BLAS would use one thread.
 _MANY_ROWS, _MANY_TERMS, _SMALL = 256, 8, 2**15
-# The tile is wasted on fewer columns or smaller matrices, and BLAS cuts up longer sums.
+# The GEMM microkernel is wasted on fewer columns or smaller matrices, and BLAS splits
+# longer sums among threads.
 _FEWEST_COLUMNS, _LEAST_WORK, _MOST_TERMS = 6, 2**11, 2**14
 
 
-def matrix_products(x: Array, y: Array) -> Array:
-    """`x @ y`."""
-    work = max(x.size * y.shape[-1], y.size * x.shape[-2])
-    is_stack = math.prod(y.shape[:-2]) > 1 and math.prod(y.shape[-2:]) <= _SMALL
-    repays_packing = x.shape[-2] >= _MANY_ROWS and x.shape[-1] >= _MANY_TERMS
-    if work >= COMPILED_FROM and (is_stack or repays_packing):
-        output = natively(lowered_products, x, y, flip_x=False, flip_y=False)
-        if output is not None:
-            return output
-    product: Array = x @ y
-    return product
+def multiplications(batch: int, rows: int, terms: int, columns: int) -> int:
+    """The work in a batch of matmuls, or 0 if BLAS would be faster at any size."""
+    is_stack = batch > 1 and terms * columns <= _SMALL
+    repays_packing = rows >= _MANY_ROWS and terms >= _MANY_TERMS
+    return batch * rows * terms * columns if is_stack or repays_packing else 0
 
 
 def lowered_products(x: Lazy, y: Lazy, flip_x: bool, flip_y: bool) -> Lazy:
@@ -48,5 +40,5 @@ def product(left: Lazy, right: Lazy, batch: int, summed: int) -> Lazy:
     work = math.prod(result.shape[batch:]) * terms
     is_thin = result.columns < _FEWEST_COLUMNS and result.size * terms >= 2**16
     if is_thin or terms > _MOST_TERMS or (batch and work < _LEAST_WORK):
-        raise Unsupported
+        raise Unsupported("BLAS is faster for matrices of this shape")
     return result

@@ -7,13 +7,14 @@ import numpy as np
 
 from opwright import Spec
 from opwright.authoring import Array
-from opwright.runtime.compute.compiled import compiled, in_parallel
+from opwright.runtime.compute.compiled import compiled
 from opwright.runtime.compute.precision import widened
+from opwright.runtime.compute.threads import in_parallel
 from opwright.runtime.values.errors import require
 from opwright.runtime.values.memory import require_fits
 from opwright.runtime.values.shapes import Dims
 
-# Elements of the result from which the compiled loop is used; see docs/speed.md.
+# Elements of the result from which the compiled loop is used; see docs/compiler.md.
 COMPILED_FROM = 100_000
 _TABLE_WIDTH = 32
 

@@ -6,9 +6,11 @@ LAPACK would take the matrices in turn, and shares a small one poorly among thre
 import numpy as np
 
 from opwright.authoring import Array
-from opwright.runtime.compute.compiled import aligned_empty, compiled, in_parallel
+from opwright.runtime.compute.buffer_pool import aligned_empty
+from opwright.runtime.compute.compiled import compiled
+from opwright.runtime.compute.threads import in_parallel
 
-# Elements from which a batch of real matrices is compiled; see docs/speed.md.
+# Elements from which a batch of real matrices is compiled; see docs/compiler.md.
 COMPILED_FROM = 500_000
 _LARGEST = 256
 

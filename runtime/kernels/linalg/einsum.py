@@ -18,12 +18,13 @@ from opwright import (
     register_gradient,
     shape_rule,
 )
-from opwright.authoring import Array, Gradients, Ops, Shape, Tensor, traits, unbroadcast
+from opwright.authoring import Array, Gradients, Ops, Shape, Tensor, unbroadcast
 from opwright.runtime.authoring.symbolic import conjugate
 from opwright.runtime.compute.precision import in_float32
 from opwright.runtime.compute.sums import total
 from opwright.runtime.jit.tensors import Lazy, Unsupported
-from opwright.runtime.kernels.common.products import matrix_products, product
+from opwright.runtime.kernels.common.lowering import lowering
+from opwright.runtime.kernels.common.products import THRESHOLD, multiplications, product
 from opwright.runtime.values import shapes
 from opwright.runtime.values.errors import require
 from opwright.runtime.values.shapes import Dim, Dims
@@ -117,7 +118,7 @@ def _contract(
     depth = math.prod(first.shape[len(batch) + len(rows) :])
     first = first.reshape(*first.shape[: len(batch)], math.prod(row_sizes), depth)
     second = second.reshape(*second.shape[: len(batch)], depth, math.prod(column_sizes))
-    result = first * second if depth == 1 else matrix_products(first, second)
+    result = first * second if depth == 1 else first @ second
     shape = result.shape[:-2] + row_sizes + column_sizes
     return result.reshape(shape), batch + rows + columns
 
@@ -141,6 +142,22 @@ def _einsum(inputs: list[Array], *, equation: str) -> Array:
     return result
 
 
+def _work(inputs: list[Array], *, equation: str) -> int:
+    if len(inputs) != 2 or inputs[0].size * inputs[1].size < THRESHOLD:
+        return 0
+    texts, output = _parse(equation)
+    left, right = (
+        dict(zip(_expand(text, x.ndim), x.shape, strict=True))
+        for text, x in zip(texts, inputs, strict=True)
+    )
+    shared = left.keys() & right.keys()
+    summed = {label for label in shared if isinstance(label, str)} - set(output)
+    groups = shared - summed, left.keys() - shared, summed, right.keys() - shared
+    sizes = left | right
+    return multiplications(*(math.prod(map(sizes.__getitem__, x)) for x in groups))
+
+
+@lowering("Einsum", threshold=THRESHOLD, work=_work)
 def _lowered(inputs: list[Lazy], *, equation: str) -> Lazy:
     """Two operands, with no diagonals and no sums but those of their product."""
     texts, text = _parse(equation)
@@ -150,7 +167,7 @@ def _lowered(inputs: list[Lazy], *, equation: str) -> Lazy:
     uses = Counter(label for term in (*terms, output) for label in set(term))
     repeats = any(len(set(term)) < len(term) for term in (*terms, output))
     if len(inputs) != 2 or repeats or 1 in uses.values():
-        raise Unsupported
+        raise Unsupported("the equation is not a plain product of two tensors")
     if output and output[-1] not in terms[1]:  # the last axis is best among the columns
         inputs, terms = inputs[::-1], terms[::-1]
     left, right = terms
@@ -191,6 +208,3 @@ def _gradient(ops: Ops, op: Operation, grad: Tensor) -> Gradients:
         return einsum([unbroadcast(ops, result, arranged)], [layout], term)
 
     return [functools.partial(of_input, place) for place in range(len(terms))]
-
-
-traits("Einsum", native=_lowered)

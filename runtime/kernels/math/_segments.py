@@ -10,20 +10,17 @@ from opwright import InvalidArgumentError
 from opwright.authoring import Array, Ops, Tensor
 from opwright.runtime.authoring.symbolic import shape_of
 from opwright.runtime.compute import sums
-from opwright.runtime.compute.compiled import (
-    CACHE_LINE,
-    aligned_empty,
-    compiled,
-    in_parallel,
-)
+from opwright.runtime.compute.buffer_pool import CACHE_LINE, aligned_empty
+from opwright.runtime.compute.compiled import compiled
 from opwright.runtime.compute.precision import widened
 from opwright.runtime.compute.prefetching import LEADING_BYTES, prefetch
+from opwright.runtime.compute.threads import in_parallel
 from opwright.runtime.values.memory import require_fits
 
 SUM, PRODUCT, MAXIMUM, MINIMUM = range(4)
 _UFUNCS: tuple[np.ufunc, ...] = (np.add, np.multiply, np.maximum, np.minimum)
 
-# Elements of the data from which the compiled loop is used; see docs/speed.md.
+# Elements of the data from which the compiled loop is used; see docs/compiler.md.
 COMPILED_FROM = 100_000
 # A batch of rows has a table of its own, which only this much work makes worthwhile.
 _ROWS_PER_SEGMENT = 32

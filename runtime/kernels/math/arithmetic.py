@@ -14,7 +14,6 @@ from opwright.authoring import (
     Shape,
     Tensor,
     elementwise,
-    traits,
     unbroadcast,
 )
 from opwright.runtime.authoring.elementwise import MINUS_ONE, ONE, zero_unless, zeroed
@@ -22,6 +21,7 @@ from opwright.runtime.authoring.symbolic import conjugate
 from opwright.runtime.compute.precision import in_float32
 from opwright.runtime.compute.sums import accumulator
 from opwright.runtime.jit.tensors import Lazy, apply, applying
+from opwright.runtime.kernels.common.lowering import ONLY_FUSED, lowering
 from opwright.runtime.kernels.math._parts import (
     by_parts,
     part_dtype,
@@ -40,12 +40,18 @@ def _sign(x: Array) -> Array:
 
 
 elementwise(("Add", "AddV2"), np.add, ONE, ONE)
+lowering("Add", "AddV2")(applying("add"))
 elementwise("Sub", np.subtract, ONE, MINUS_ONE)
+lowering("Sub")(applying("subtract"))
 elementwise("Mul", np.multiply, lambda ops, x, y, z: y, lambda ops, x, y, z: x)
+lowering("Mul")(applying("multiply"))
 elementwise("Neg", np.negative, MINUS_ONE)
+lowering("Neg")(applying("negative"))
 elementwise("Abs", np.absolute, lambda ops, x, y: ops.math.sign(x))
+lowering("Abs")(applying("abs"))
 elementwise("Sign", _sign, widens=False)
 elementwise("Square", np.square, lambda ops, x, y: 2 * x)
+lowering("Square")(lambda x: x * x)
 elementwise(
     "MulNoNan",
     lambda x, y: zeroed(y == 0, x * y),
@@ -58,18 +64,21 @@ elementwise(
     Chain(lambda ops, g, x, y, z: 2 * without_imag(ops, g) * (x - y)),
     Chain(lambda ops, g, x, y, z: 2 * without_imag(ops, g) * (y - x)),
 )
+lowering("SquaredDifference")(lambda x, y: (gap := x - y) * gap)
 elementwise(
     "Maximum",
     np.maximum,
     Chain(lambda ops, g, x, y, z: zero_unless(ops, x >= y, g), is_exact=True),
     Chain(lambda ops, g, x, y, z: zero_unless(ops, ~(x >= y), g), is_exact=True),
 )
+lowering("Maximum")(applying("maximum"))
 elementwise(
     "Minimum",
     np.minimum,
     Chain(lambda ops, g, x, y, z: zero_unless(ops, x <= y, g), is_exact=True),
     Chain(lambda ops, g, x, y, z: zero_unless(ops, ~(x <= y), g), is_exact=True),
 )
+lowering("Minimum")(applying("minimum"))
 
 
 @register_gradient("Sign")
@@ -98,6 +107,11 @@ def _add_n(inputs: list[Array]) -> Array:
     except FloatingPointError:
         scale = 2.0 ** len(inputs).bit_length()
         return _added([term / scale for term in inputs]) * scale
+
+
+lowering("AddN", threshold=ONLY_FUSED)(
+    lambda inputs: functools.reduce(operator.add, inputs)
+)
 
 
 def _added(terms: list[Array]) -> Array:
@@ -155,18 +169,6 @@ def _clip_shares(
     return [zero_unless(ops, mask, grad) for mask in masks]
 
 
+@lowering("ClipByValue")
 def _lowered_clip(t: Lazy, low: Lazy, high: Lazy) -> Lazy:
     return apply("maximum", apply("minimum", t, high), low)
-
-
-traits("Add", "AddV2", native=applying("add"))
-traits("AddN", native=lambda inputs: functools.reduce(operator.add, inputs))
-traits("Sub", native=applying("subtract"))
-traits("Mul", native=applying("multiply"))
-traits("Neg", native=applying("negative"))
-traits("Abs", native=applying("abs"))
-traits("Square", native=lambda x: x * x)
-traits("SquaredDifference", native=lambda x, y: (gap := x - y) * gap)
-traits("Maximum", native=applying("maximum"))
-traits("Minimum", native=applying("minimum"))
-traits("ClipByValue", native=_lowered_clip)

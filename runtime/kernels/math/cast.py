@@ -5,9 +5,10 @@ from functools import partial
 import numpy as np
 
 from opwright import Spec, UnimplementedError
-from opwright.authoring import Array, Chain, DType, elementwise, traits
+from opwright.authoring import Array, Chain, DType, elementwise
 from opwright.runtime.authoring.symbolic import cast_to
 from opwright.runtime.jit.tensors import Lazy, apply
+from opwright.runtime.kernels.common.lowering import lowering
 from opwright.runtime.kernels.math import _halves
 from opwright.runtime.kernels.math._parts import by_parts
 from opwright.runtime.ops.registry import value_rule
@@ -68,9 +69,7 @@ def _cast_value(x: Spec, *, DstT: DType) -> Array:
     return values
 
 
+@lowering("Cast")
 def _lowered(x: Lazy, *, SrcT: DType, DstT: DType) -> Lazy:
     """Each of the two is float32 or bool."""
     return x if SrcT is DstT else 1 - apply("equal", x, 0)
-
-
-traits("Cast", native=_lowered)

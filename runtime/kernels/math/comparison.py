@@ -12,18 +12,23 @@ from opwright.authoring import (
     broadcast_shape,
     elementwise,
     no_gradient,
-    traits,
 )
 from opwright.runtime.jit.tensors import apply, applying
+from opwright.runtime.kernels.common.lowering import lowering
 from opwright.runtime.values.shapes import Dims
 
 elementwise("Less", np.less)
+lowering("Less")(applying("less"))
 elementwise("LessEqual", np.less_equal)
+lowering("LessEqual")(applying("less_equal"))
 elementwise("Greater", np.greater)
+lowering("Greater")(lambda x, y: apply("less", y, x))
 elementwise("GreaterEqual", np.greater_equal)
+lowering("GreaterEqual")(lambda x, y: apply("less_equal", y, x))
 elementwise("IsFinite", np.isfinite)
 elementwise("IsInf", np.isinf)
 elementwise("IsNan", np.isnan)
+lowering("IsNan")(lambda x: 1 - apply("equal", x, x))
 
 
 def _can_broadcast(first: Dims, second: Dims) -> bool | None:
@@ -69,10 +74,5 @@ def _is_near(x: Array, y: Array, *, tolerance: float) -> Array:
 elementwise("ApproximateEqual", _is_near, broadcasts=False)
 
 
-traits("Less", native=applying("less"))
-traits("LessEqual", native=applying("less_equal"))
-traits("Greater", native=lambda x, y: apply("less", y, x))
-traits("GreaterEqual", native=lambda x, y: apply("less_equal", y, x))
-traits("Equal", native=applying("equal"))
-traits("NotEqual", native=lambda x, y: 1 - apply("equal", x, y))
-traits("IsNan", native=lambda x: 1 - apply("equal", x, x))
+lowering("Equal")(applying("equal"))
+lowering("NotEqual")(lambda x, y: 1 - apply("equal", x, y))

@@ -11,11 +11,11 @@ from opwright.authoring import (
     Tensor,
     elementwise,
     stops_gradient,
-    traits,
 )
 from opwright.runtime.authoring.elementwise import ONE, zeroed
 from opwright.runtime.authoring.symbolic import conjugate
 from opwright.runtime.jit.tensors import applying
+from opwright.runtime.kernels.common.lowering import lowering
 from opwright.runtime.kernels.common.quotient import truncated_quotient
 from opwright.runtime.kernels.math._grad_ops import unbounded_grad_op
 from opwright.runtime.kernels.math._parts import by_parts
@@ -60,6 +60,7 @@ elementwise(
     lambda ops, x, y, z: -z / y,
     widens=False,
 )
+lowering("Div", "RealDiv")(applying("divide"))
 elementwise(
     "DivNoNan",
     lambda x, y: zeroed(y == 0, x / y),
@@ -110,5 +111,4 @@ for _name in ("Reciprocal", "Inv"):
     )
 
 
-traits("Div", "RealDiv", native=applying("divide"))
-traits("Reciprocal", "Inv", native=lambda x: 1 / x)
+lowering("Reciprocal", "Inv")(lambda x: 1 / x)

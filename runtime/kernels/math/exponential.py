@@ -3,11 +3,11 @@
 import numpy as np
 
 from opwright import InvalidArgumentError
-from opwright.authoring import Array, Chain, Ops, Tensor, elementwise, traits
+from opwright.authoring import Array, Chain, Ops, Tensor, elementwise
 from opwright.runtime.authoring.elementwise import zeroed
 from opwright.runtime.authoring.symbolic import conjugate
-from opwright.runtime.compute.splitting import also_natively
 from opwright.runtime.jit.tensors import Lazy, Unsupported, apply, applying
+from opwright.runtime.kernels.common.lowering import ONLY_FUSED, lowering
 from opwright.runtime.kernels.math._grad_ops import bounded_grad_op, unbounded_grad_op
 from opwright.runtime.kernels.math._parts import from_parts
 from opwright.runtime.values import dtypes
@@ -44,18 +44,18 @@ def _power_by_exponent(ops: Ops, x: Tensor, y: Tensor, z: Tensor) -> Tensor:
     return z * ops.math.log(ops.math.select(has_log, x, 1))
 
 
-def _lowered_rsqrt(x: Lazy) -> Lazy:
-    return 1 / apply("sqrt", x)
-
-
 elementwise("Exp", np.exp, lambda ops, x, y: y)
+lowering("Exp")(applying("exp"))
 elementwise("Expm1", np.expm1, lambda ops, x, y: ops.math.exp(x))
+lowering("Expm1")(applying("expm1"))
 elementwise("Log", np.log, Chain(lambda ops, g, x, y: g / conjugate(ops, x)))
+lowering("Log")(applying("log"))
 elementwise(
     "Log1p",
-    also_natively(_log1p, applying("log1p")),
+    _log1p,
     Chain(lambda ops, g, x, y: g / conjugate(ops, 1 + x)),
 )
+lowering("Log1p")(applying("log1p"))
 elementwise(
     "Xlogy",
     lambda x, y: zeroed(x == 0, x * np.log(y)),
@@ -76,18 +76,20 @@ elementwise(
         "SqrtGrad", lambda dy, y: 0.5 * dy / y, lambda dy, y: -0.5 * dy / y / y
     ),
 )
+lowering("Sqrt")(applying("sqrt"))
 elementwise(
     "Rsqrt",
-    also_natively(lambda x: 1 / np.sqrt(x), _lowered_rsqrt),
+    lambda x: 1 / np.sqrt(x),
     unbounded_grad_op(
         "RsqrtGrad",
         lambda dy, y: -0.5 * dy * y * y * y,
         lambda dy, y: dy * y * y * -1.5,
     ),
 )
+lowering("Rsqrt")(lambda x: 1 / apply("sqrt", x))
 elementwise(
     "Sigmoid",
-    also_natively(lambda x: 1 / (1 + np.exp(-x)), applying("sigmoid")),
+    lambda x: 1 / (1 + np.exp(-x)),
     bounded_grad_op(
         "SigmoidGrad",
         lambda dy, y: dy * y * (1 - y),
@@ -95,20 +97,12 @@ elementwise(
         lambda ops, g, x, y: ops.nn.softplus_grad(g * y, -x),
     ),
 )
+lowering("Sigmoid")(applying("sigmoid"))
+lowering("SigmoidGrad")(lambda y, dy: dy * y * (1 - y))
 
 
+@lowering("Pow", threshold=ONLY_FUSED)
 def _lowered_power(x: Lazy, y: Lazy) -> Lazy:
     if y.value is None or y.ndim or y.value not in (2, 3):
-        raise Unsupported
+        raise Unsupported("the exponent is not a constant 2 or 3")
     return x * x if y.value == 2 else x * x * x
-
-
-traits("Exp", native=applying("exp"))
-traits("Expm1", native=applying("expm1"))
-traits("Log", native=applying("log"))
-traits("Log1p", native=applying("log1p"))
-traits("Pow", native=_lowered_power)
-traits("Sqrt", native=applying("sqrt"))
-traits("Rsqrt", native=_lowered_rsqrt)
-traits("Sigmoid", native=applying("sigmoid"))
-traits("SigmoidGrad", native=lambda y, dy: dy * y * (1 - y))

@@ -11,15 +11,15 @@ from opwright.authoring import (
     Shape,
     Tensor,
     elementwise,
-    traits,
 )
 from opwright.runtime.compute.compiled import compiled
 from opwright.runtime.jit.tensors import Lazy, apply, applying
+from opwright.runtime.kernels.common.lowering import ONLY_FUSED, lowering
 from opwright.runtime.values import shapes
 
 # From this many truth values on, mispredicted branches cost more than extra passes.
 BRANCHLESS_FROM = 2**12
-# Elements from which the compiled loop is used; see docs/speed.md.
+# Elements from which the compiled loop is used; see docs/compiler.md.
 COMPILED_FROM = 2**20
 
 
@@ -53,8 +53,11 @@ def _choose_flat(condition: Array, t: Array, e: Array, chosen: Array) -> None:
 
 
 elementwise("LogicalAnd", np.logical_and)
+lowering("LogicalAnd", threshold=ONLY_FUSED)(applying("minimum"))
 elementwise("LogicalOr", np.logical_or)
+lowering("LogicalOr", threshold=ONLY_FUSED)(applying("maximum"))
 elementwise("LogicalNot", np.logical_not)
+lowering("LogicalNot", threshold=ONLY_FUSED)(lambda x: 1 - x)
 elementwise(
     "SelectV2",
     _choose,
@@ -63,6 +66,7 @@ elementwise(
     Chain(lambda ops, g, condition, *_: ops.math.select(condition, 0, g)),
     widens=False,
 )
+lowering("SelectV2")(applying("select"))
 
 
 @shape_rule("Select")
@@ -97,13 +101,7 @@ def _select_gradient(ops: Ops, op: Operation, grad: Tensor) -> Gradients:
     ]
 
 
+@lowering("Select")
 def _lowered_select(condition: Lazy, t: Lazy, e: Lazy) -> Lazy:
     by_row = condition.reshape(condition.shape + (1,) * (t.ndim - condition.ndim))
     return apply("select", by_row, t, e)
-
-
-traits("LogicalAnd", native=applying("minimum"))
-traits("LogicalOr", native=applying("maximum"))
-traits("LogicalNot", native=lambda x: 1 - x)
-traits("Select", native=_lowered_select)
-traits("SelectV2", native=applying("select"))

@@ -1,5 +1,6 @@
 """Products of matrices, and of vectors in three dimensions."""
 
+import math
 from collections.abc import Callable
 
 import numpy as np
@@ -12,18 +13,22 @@ from opwright.authoring import (
     Ops,
     Shape,
     Tensor,
-    traits,
     unbroadcast,
 )
 from opwright.runtime.authoring.symbolic import cast_to, conjugate
 from opwright.runtime.compute.precision import in_float32, widened
 from opwright.runtime.jit.tensors import Lazy
-from opwright.runtime.kernels.common.products import lowered_products, matrix_products
+from opwright.runtime.kernels.common.lowering import lowering
+from opwright.runtime.kernels.common.products import (
+    THRESHOLD,
+    lowered_products,
+    multiplications,
+)
 from opwright.runtime.values import dtypes, shapes
 from opwright.runtime.values.errors import require
 from opwright.runtime.values.shapes import Dims
 
-Matmul = Callable[[Tensor, Tensor, bool, bool], Tensor]
+Multiply = Callable[[Tensor, Tensor, bool, bool], Tensor]
 
 # Integer factors with fewer elements than this are multiplied as they are.
 BLAS_FROM = 2**10
@@ -42,7 +47,7 @@ def _matrix_dims(
 
 
 def _factor_gradients(
-    product: Matmul, x: Tensor, y: Tensor, grad: Tensor, flip_x: bool, flip_y: bool
+    product: Multiply, x: Tensor, y: Tensor, grad: Tensor, flip_x: bool, flip_y: bool
 ) -> tuple[Callable[[], Tensor], Callable[[], Tensor]]:
     """The gradients of `product(x, y, flip_x, flip_y)`, each a product itself."""
 
@@ -76,9 +81,10 @@ def _multiply(x: Array, y: Array) -> Array:
     x, y = widened(x), widened(y)
     if x.ndim > 2 and y.ndim == 2 and x.size and x.flags.c_contiguous:
         # One large product is faster than many small ones with the same matrix.
-        stacked = matrix_products(x.reshape(-1, x.shape[-1]), y)
+        stacked: Array = x.reshape(-1, x.shape[-1]) @ y
         return stacked.reshape(*x.shape[:-1], y.shape[1])
-    return matrix_products(x, y)
+    product: Array = x @ y
+    return product
 
 
 def _suits_float64(x: Array, y: Array) -> bool:
@@ -175,13 +181,30 @@ def _cross_gradient(ops: Ops, op: Operation, grad: Tensor) -> Gradients:
     return [lambda: ops.math.cross(b, grad), lambda: ops.math.cross(grad, a)]
 
 
+def _work(a: Array, b: Array, *, transpose_a: bool, transpose_b: bool) -> int:
+    return _batch_work(a, b, adj_x=transpose_a, adj_y=transpose_b)
+
+
+def _batch_work(x: Array, y: Array, *, adj_x: bool, adj_y: bool) -> int:
+    if x.size * y.size < THRESHOLD:  # a quick answer for small calls
+        return 0
+    rows, terms = x.shape[-2:][:: -1 if adj_x else 1]
+    left, right = math.prod(x.shape[:-2]), math.prod(y.shape[:-2])
+    batch, rows = (max(left, right), rows) if right > 1 else (1, left * rows)
+    return multiplications(batch, rows, terms, y.shape[-2 if adj_y else -1])
+
+
+@lowering("MatMul", threshold=THRESHOLD, work=_work)
 def _lowered(a: Lazy, b: Lazy, *, transpose_a: bool, transpose_b: bool) -> Lazy:
     return lowered_products(a, b, transpose_a, transpose_b)
 
 
+@lowering(
+    "BatchMatMul",
+    "BatchMatMulV2",
+    "BatchMatMulV3",
+    threshold=THRESHOLD,
+    work=_batch_work,
+)
 def _lowered_batch(x: Lazy, y: Lazy, *, adj_x: bool, adj_y: bool) -> Lazy:
     return lowered_products(x, y, adj_x, adj_y)
-
-
-traits("MatMul", native=_lowered)
-traits("BatchMatMul", "BatchMatMulV2", "BatchMatMulV3", native=_lowered_batch)

@@ -7,7 +7,7 @@ from typing import Any, Literal
 import numpy as np
 
 from opwright import Operation, Spec, kernel, register_gradient, shape_rule
-from opwright.authoring import Array, DType, Gradients, Ops, Tensor, no_gradient, traits
+from opwright.authoring import Array, DType, Gradients, Ops, Tensor, no_gradient
 from opwright.runtime.authoring.symbolic import (
     cast_to,
     conjugate,
@@ -18,8 +18,9 @@ from opwright.runtime.authoring.symbolic import (
 from opwright.runtime.authoring.widening import widely
 from opwright.runtime.compute.precision import widened
 from opwright.runtime.compute.splitting import along_rows
-from opwright.runtime.compute.sums import Axes
+from opwright.runtime.compute.sums import SHORT, Axes
 from opwright.runtime.jit.tensors import Lazy
+from opwright.runtime.kernels.common.lowering import ONLY_FUSED, lowering
 from opwright.runtime.kernels.math import _folds
 from opwright.runtime.kernels.math._parts import without_imag
 from opwright.runtime.values import dtypes, shapes
@@ -176,6 +177,12 @@ def _norm_gradient(reduced: _Reduced, grad: Tensor) -> Tensor:
     return ops.math.mul(without_imag(ops, grad), direction)
 
 
+def _in_long_rows(x: Array, indices: Array) -> int:
+    """The size of `x` if only its last axis is reduced. BLAS does the other sums."""
+    is_last = _from_front(indices.ravel().tolist(), x.ndim) == (x.ndim - 1,)
+    return x.size if is_last and x.shape[-1] > SHORT else 0
+
+
 def _lowered(
     function: Literal["sum", "max"], averages: bool = False
 ) -> Callable[..., Lazy]:
@@ -189,13 +196,13 @@ def _lowered(
     return reduce
 
 
-traits("Sum", native=_lowered("sum"))
-traits("Mean", native=_lowered("sum", averages=True))
-traits("Max", native=_lowered("max"))
 _reduction("Sum", _folds.total, _sum_gradient)
+lowering("Sum", work=_in_long_rows)(_lowered("sum"))
 _reduction("Mean", _folds.mean, _mean_gradient)
+lowering("Mean", threshold=ONLY_FUSED)(_lowered("sum", averages=True))
 _reduction("Prod", _folds.product, _prod_gradient)
 _reduction("Max", partial(_folds.extreme, np.maximum), _extreme_gradient)
+lowering("Max", threshold=ONLY_FUSED)(_lowered("max"))
 _reduction("Min", partial(_folds.extreme, np.minimum), _extreme_gradient)
 _reduction("EuclideanNorm", _folds.norm, _norm_gradient)
 _reduction("All", np.logical_and.reduce)

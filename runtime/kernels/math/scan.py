@@ -12,11 +12,12 @@ from opwright.runtime.authoring.elementwise import zero_unless
 from opwright.runtime.authoring.symbolic import conjugate, static_value
 from opwright.runtime.authoring.widening import widely
 from opwright.runtime.compute import sums
-from opwright.runtime.compute.compiled import can_compile, compiled, in_parallel
+from opwright.runtime.compute.compiled import can_compile, compiled
 from opwright.runtime.compute.precision import widened
+from opwright.runtime.compute.threads import in_parallel
 from opwright.runtime.values import dtypes, shapes
 
-# Elements from which Cumsum is compiled; see docs/speed.md.
+# Elements from which Cumsum is compiled; see docs/compiler.md.
 COMPILED_FROM = 200_000
 # What a gradient allows for along an axis whose length is not known yet.
 _LONGEST = 2**31

@@ -5,10 +5,9 @@ from typing import Any
 
 import numpy as np
 
-from opwright.authoring import Array, Ops, Tensor, elementwise, traits
-from opwright.runtime.compute.splitting import also_natively
-from opwright.runtime.jit.eager import natively
+from opwright.authoring import Array, Ops, Tensor, elementwise
 from opwright.runtime.jit.tensors import applying
+from opwright.runtime.kernels.common.lowering import lowering
 from opwright.runtime.kernels.math._special import (
     from_scipy,
     power_series,
@@ -19,16 +18,6 @@ from opwright.runtime.kernels.math._special import (
 )
 
 _ERF_SLOPE = 2 / sqrt(pi)
-
-# Elements from which Erf, the heart of GELU, is compiled; see docs/speed.md.
-COMPILED_FROM = 100_000
-_LOWERED_ERF = applying("erf")
-
-
-def _erf(x: Array) -> Any:
-    if x.size >= COMPILED_FROM and (y := natively(_LOWERED_ERF, x)) is not None:
-        return y
-    return special().erf(x)
 
 
 def _dawson_slope(ops: Ops, x: Tensor, y: Tensor) -> Tensor:
@@ -61,14 +50,16 @@ def _expint_slope(ops: Ops, x: Tensor, _: Tensor) -> Tensor:
 
 elementwise(
     "Erf",
-    also_natively(_erf, _LOWERED_ERF),
+    from_scipy("erf"),
     lambda ops, x, y: _ERF_SLOPE * ops.math.exp(-x * x),
 )
+lowering("Erf", threshold=100_000)(applying("erf"))
 elementwise(
     "Erfc",
-    also_natively(from_scipy("erfc"), applying("erfc")),
+    from_scipy("erfc"),
     lambda ops, x, y: -_ERF_SLOPE * ops.math.exp(-x * x),
 )
+lowering("Erfc", threshold=100_000)(applying("erfc"))
 special_function(
     "Erfinv", from_scipy("erfinv"), lambda ops, x, y: ops.math.exp(y * y) / _ERF_SLOPE
 )
@@ -95,7 +86,3 @@ elementwise(
     # The limit is the tangent at 1, which makes the second derivative right there too.
     lambda ops, x, y: quotient(ops, ops.math.log(x), 1 - x, limit=(x - 3) / 2),
 )
-
-
-traits("Erf", native=_LOWERED_ERF)
-traits("Erfc", native=applying("erfc"))

@@ -2,8 +2,9 @@
 
 import numpy as np
 
-from opwright.authoring import Array, Ops, Tensor, elementwise, traits
+from opwright.authoring import Array, Ops, Tensor, elementwise
 from opwright.runtime.jit.tensors import apply, applying
+from opwright.runtime.kernels.common.lowering import lowering
 from opwright.runtime.kernels.math._grad_ops import bounded_grad_op
 from opwright.runtime.values import dtypes
 
@@ -53,14 +54,10 @@ elementwise(
         _through_tanh,
     ),
 )
+lowering("Tanh")(applying("tanh"))
+lowering("TanhGrad")(lambda y, dy: dy * (1 - (size := apply("abs", y))) * (1 + size))
 elementwise("Asinh", np.arcsinh, lambda ops, x, y: 1 / ops.math.cosh(y))
 elementwise(
     "Acosh", np.arccosh, lambda ops, x, y: ops.math.rsqrt(x - 1) * ops.math.rsqrt(x + 1)
 )
 elementwise("Atanh", np.arctanh, lambda ops, x, y: 1 / ((1 - x) * (1 + x)))
-
-
-traits("Tanh", native=applying("tanh"))
-traits(
-    "TanhGrad", native=lambda y, dy: dy * (1 - (size := apply("abs", y))) * (1 + size)
-)

@@ -6,11 +6,11 @@ from collections.abc import Callable
 from typing import Any
 
 from opwright import Operation, Spec, kernel, register_gradient, shape_rule
-from opwright.authoring import Array, Gradients, Ops, Tensor, traits
+from opwright.authoring import Array, Gradients, Ops, Tensor
 from opwright.runtime.authoring.symbolic import shape_of
 from opwright.runtime.compute.precision import in_float32
-from opwright.runtime.jit.eager import natively
 from opwright.runtime.jit.tensors import Lazy
+from opwright.runtime.kernels.common.lowering import lowering
 from opwright.runtime.kernels.common.windows import (
     Sizes,
     Sliding,
@@ -30,9 +30,7 @@ from opwright.runtime.kernels.nn._gradients import attrs_of
 from opwright.runtime.values.errors import require
 from opwright.runtime.values.shapes import Dim, Dims, show
 
-# Inputs times taps, for each eight of the filter's last axis, from which float32 runs
-# natively; see docs/speed.md.
-COMPILED_FROM = 200_000
+THRESHOLD = 200_000  # of `work`
 
 _ATTRS = ("strides", "padding", "explicit_paddings", "data_format", "dilations")
 
@@ -52,18 +50,12 @@ class Convolution:
         shape_rule(backprop_input)(self._input_shape)
         shape_rule(backprop_filter)(self._filter_shape)
         kernel(forward)(in_float32(self.convolve))
-        traits(forward, native=lambda x, w, **attrs: self._lowered(x, w, **attrs))
-        traits(
-            backprop_input,
-            native=lambda sizes, w, grad, **attrs: self._lowered_input(
-                w, grad, tuple(sizes.tolist()), **attrs
-            ),
+        lowering(forward, threshold=THRESHOLD, work=work)(self.lowered)
+        lowering(backprop_input, threshold=THRESHOLD, work=_input_work)(
+            self._lowered_input
         )
-        traits(
-            backprop_filter,
-            native=lambda x, sizes, grad, **attrs: self._lowered_filter(
-                x, grad, tuple(sizes.tolist()), **attrs
-            ),
+        lowering(backprop_filter, threshold=THRESHOLD, work=_filter_work)(
+            self._lowered_filter
         )
         kernel(backprop_input)(in_float32(self._backprop_input))
         kernel(backprop_filter)(in_float32(self._backprop_filter))
@@ -121,46 +113,37 @@ class Convolution:
         grad.with_shape(self.output_dims(input.with_rank(rank), dims, attrs))
         return dims
 
-    def _lowered(
-        self, input: Lazy, filter: Lazy, is_plain: bool = False, **attrs: Any
-    ) -> Lazy:
+    def lowered(self, input: Lazy, filter: Lazy, **attrs: Any) -> Lazy:
+        """The forward lowering."""
         layout, sliding = attrs["data_format"], _sliding(**attrs)
         x, weights = channels_last(input, layout), self._weights(filter)
-        return in_layout(_convolve.lowered(x, weights, sliding, is_plain), layout)
+        return in_layout(_convolve.lowered(x, weights, sliding), layout)
 
     def _lowered_input(
-        self,
-        filter: Lazy,
-        grad: Lazy,
-        sizes: Sizes,
-        is_plain: bool = False,
-        **attrs: Any,
+        self, sizes: Array, filter: Lazy, grad: Lazy, **attrs: Any
     ) -> Lazy:
         layout, sliding = attrs["data_format"], _sliding(**attrs)
-        shape = _input_sizes(sizes, filter.shape, grad.shape, layout)
+        shape = _input_sizes(tuple(sizes.tolist()), filter.shape, grad.shape, layout)
         inputs = self._weights(filter), channels_last(grad, layout)
-        result = _convolve.lowered_backprop_input(shape, *inputs, sliding, is_plain)
+        result = _convolve.lowered_backprop_input(shape, *inputs, sliding)
         return in_layout(result, layout)
 
     def _lowered_filter(
-        self, input: Lazy, grad: Lazy, sizes: Sizes, **attrs: Any
+        self, input: Lazy, sizes: Array, grad: Lazy, **attrs: Any
     ) -> Lazy:
         layout, sliding = attrs["data_format"], _sliding(**attrs)
         x, grad = channels_last(input, layout), channels_last(grad, layout)
+        shape = tuple(sizes.tolist())
         result = _convolve.lowered_backprop_filter(
-            x, self.grouped(sizes), grad, sliding
+            x, self.grouped(shape), grad, sliding
         )
-        return result.reshape(sizes)
+        return result.reshape(shape)
 
     def _weights(self, filter: Images) -> Images:
         return filter.reshape(self.grouped(filter.shape))
 
     def convolve(self, input: Array, filter: Array, **attrs: Any) -> Array:
         """The forward kernel."""
-        if _is_large(input.size, filter.shape):
-            output = natively(self._lowered, input, filter, is_plain=True, **attrs)
-            if output is not None:
-                return output
         layout, weights = attrs["data_format"], self._weights(filter)
         x = channels_last(input, layout)
         return in_layout(_convolve.convolve(x, weights, _sliding(**attrs)), layout)
@@ -170,11 +153,6 @@ class Convolution:
     ) -> Array:
         layout, given = attrs["data_format"], tuple(sizes.tolist())
         shape = _input_sizes(given, filter.shape, grad.shape, layout)
-        if _is_large(math.prod(shape), filter.shape):
-            options = {"sizes": given, "is_plain": True, **attrs}
-            output = natively(self._lowered_input, filter, grad, **options)
-            if output is not None:
-                return output
         weights, grad = self._weights(filter), channels_last(grad, layout)
         result = _convolve.backprop_input(shape, weights, grad, _sliding(**attrs))
         return in_layout(result, layout)
@@ -183,10 +161,6 @@ class Convolution:
         self, input: Array, sizes: Array, grad: Array, **attrs: Any
     ) -> Array:
         layout, shape = attrs["data_format"], tuple(sizes.tolist())
-        if _is_large(input.size, shape):
-            output = natively(self._lowered_filter, input, grad, sizes=shape, **attrs)
-            if output is not None:
-                return output
         x, grad = channels_last(input, layout), channels_last(grad, layout)
         sliding = _sliding(**attrs)
         result = _convolve.backprop_filter(x, self.grouped(shape), grad, sliding)
@@ -231,8 +205,21 @@ class Convolution:
         )
 
 
-def _is_large(inputs: int, filter: Sizes) -> bool:
-    return inputs * math.prod(filter[:-2]) * -(-filter[-1] // 8) >= COMPILED_FROM
+def work(input: Array, filter: Array) -> int:
+    """Inputs times taps, for each eight of the filter's last axis."""
+    return _work(input.size, filter.shape)
+
+
+def _input_work(sizes: Array, filter: Array, grad: Array) -> int:
+    return _work(math.prod(sizes.tolist()), filter.shape)
+
+
+def _filter_work(input: Array, sizes: Array, grad: Array) -> int:
+    return _work(input.size, tuple(sizes.tolist()))
+
+
+def _work(inputs: int, filter: Sizes) -> int:
+    return inputs * math.prod(filter[:-2]) * -(-filter[-1] // 8)
 
 
 def _input_sizes(given: Sizes, filter: Sizes, grad: Sizes, layout: str) -> Sizes:

@@ -11,14 +11,14 @@ from collections.abc import Iterable, Iterator
 import numpy as np
 
 from opwright.authoring import Array
-from opwright.runtime.compute.compiled import aligned_empty
+from opwright.runtime.compute.buffer_pool import aligned_empty
 from opwright.runtime.jit.tensors import (
-    Convolved,
     Lazy,
     Matmul,
     Stencil,
     StencilResult,
     Unsupported,
+    WinogradConvolution,
 )
 from opwright.runtime.jit.views import largest_divisor
 from opwright.runtime.kernels.common.windows import Sizes, Sliding, Windows
@@ -52,8 +52,8 @@ def convolve(x: Array, filter: Array, sliding: Sliding) -> Array:
     return output
 
 
-def lowered(x: Lazy, filter: Lazy, sliding: Sliding, is_plain: bool) -> Lazy:
-    """`convolve` for the native loops. A plain one adds up each window's products."""
+def lowered(x: Lazy, filter: Lazy, sliding: Sliding) -> Lazy:
+    """`convolve` on lazy tensors."""
     windows, groups = _plan(sliding, x.shape, filter.shape)
     *taps, depth, channels = filter.shape
     if 0 in windows.shape:
@@ -64,9 +64,9 @@ def lowered(x: Lazy, filter: Lazy, sliding: Sliding, is_plain: bool) -> Lazy:
         return StencilResult(
             x, Stencil("weigh", windows.reads[0], windows.reads[1]), filter
         )
-    if not is_plain and groups == 1 and _suits_winograd(windows, filter.shape):
+    if groups == 1 and filter.is_known and _suits_winograd(windows, filter.shape):
         before = tuple(axis.before for axis in windows.axes[1:-1])
-        return Convolved(x, filter, before, windows.shape[1:-1])
+        return WinogradConvolution(x, filter, before, windows.shape[1:-1])
     patches = _lowered_patches(x, windows)
     if groups == 1:
         return Matmul(patches, filter, 0, len(taps) + 1)
@@ -97,7 +97,7 @@ def _lowered_patches(x: Lazy, windows: Windows) -> Lazy:
 
 
 def lowered_backprop_input(
-    shape: Sizes, filter: Lazy, grad: Lazy, sliding: Sliding, is_plain: bool
+    shape: Sizes, filter: Lazy, grad: Lazy, sliding: Sliding
 ) -> Lazy:
     """A convolution of `grad` with the flipped filter.
 
@@ -126,7 +126,7 @@ def lowered_backprop_input(
         raise Unsupported
     ones = (1,) * grad.ndim
     flipped = Sliding(ones, sliding.dilations, "EXPLICIT", (0, 0, *amounts, 0, 0))
-    phases = lowered(grad, filter, flipped, is_plain)
+    phases = lowered(grad, filter, flipped)
     images, *lengths, _ = phases.shape
     phases = phases.reshape((images, *lengths, *strides, channels))
     order = _interleaved(range(1, rank + 1), range(rank + 1, 2 * rank + 1))

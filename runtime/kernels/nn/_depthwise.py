@@ -7,11 +7,8 @@ from `Windows.reads` or from an array's own shape, so none can be out of range.
 import numpy as np
 
 from opwright.authoring import Array
-from opwright.runtime.compute.compiled import (
-    can_compile,
-    compiled,
-    in_parallel,
-)
+from opwright.runtime.compute.compiled import can_compile, compiled
+from opwright.runtime.compute.threads import in_parallel
 from opwright.runtime.kernels.common.windows import Windows
 
 # Output elements from which the gradients are compiled.

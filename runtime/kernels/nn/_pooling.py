@@ -1,6 +1,6 @@
 """Windows from the attrs of pooling ops, and the reductions over them.
 
-Pooling treats all axes alike, so a layout only names them. The compiled loops read
+Pooling treats all axes alike, so a layout only names them. The Numba loop reads
 within `Axis.bounds`, which are clipped to the input.
 """
 
@@ -12,11 +12,8 @@ from typing import Any, Literal
 import numpy as np
 
 from opwright.authoring import Array
-from opwright.runtime.compute.compiled import (
-    can_compile,
-    compiled,
-    in_parallel,
-)
+from opwright.runtime.compute.compiled import can_compile, compiled
+from opwright.runtime.compute.threads import in_parallel
 from opwright.runtime.jit.tensors import (
     MOST_TAPS,
     Amounts,
@@ -38,9 +35,9 @@ from opwright.runtime.values.shapes import Dims
 
 ATTRS = ("ksize", "strides", "padding", "explicit_paddings", "data_format")
 
-# Input elements from which the compiled loops are used; see docs/speed.md.
+# Input elements from which Numba searches the windows; see docs/compiler.md.
 COMPILED_FROM = 500_000
-_FEWEST_CHANNELS = 4  # for a native gradient, which works on a pixel at a time
+_FEWEST_CHANNELS = 4  # for a compiled gradient, which works on a pixel at a time
 
 
 def rank_of(attrs: dict[str, Any]) -> int:
@@ -86,7 +83,7 @@ def _sliding(
 
 
 def lowered(x: Lazy, combining: Literal["sum", "max"], attrs: dict[str, Any]) -> Lazy:
-    """`fold` for the native loops."""
+    """`fold` on a lazy tensor."""
     windows = windows_over(x.shape, attrs)
     if not windows.is_planar or math.prod(a.window for a in windows.axes) > MOST_TAPS:
         raise Unsupported
@@ -150,7 +147,7 @@ def spread(grad: Array, windows: Windows) -> Array:
 def first_matches(x: Array, wanted: Array, windows: Windows) -> Array:
     """Where in `x.flat` each window first equals its element of `wanted`, or -1."""
     found = np.full(windows.shape, -1)
-    if is_compiled(x, windows):
+    if x.size >= COMPILED_FROM and windows.is_planar and can_compile(x):
         arrays = map(np.ascontiguousarray, (x, wanted))
         in_parallel(_match_rows, found.shape[1], *arrays, *_bounds(windows), found)
         return found
@@ -158,19 +155,6 @@ def first_matches(x: Array, wanted: Array, windows: Windows) -> Array:
     for _, outputs, inputs in reversed(list(windows.taps())):
         np.copyto(found[outputs], places[inputs], where=x[inputs] == wanted[outputs])
     return found
-
-
-def routed_to_largest(x: Array, grad: Array, windows: Windows) -> Array:
-    """Adds each window's `grad` at its first largest float. It needs `is_compiled`."""
-    result = np.empty(x.shape, x.dtype)
-    arrays = map(np.ascontiguousarray, (x, grad))
-    in_parallel(_route_images, len(x), *arrays, *_bounds(windows), result)
-    return result
-
-
-def is_compiled(x: Array, windows: Windows) -> bool:
-    """Whether the compiled loops suit these windows."""
-    return x.size >= COMPILED_FROM and windows.is_planar and can_compile(x)
 
 
 def _bounds(windows: Windows) -> tuple[Array, Array]:
@@ -193,27 +177,3 @@ def _match_rows(
                         for c in range(channels):
                             matches = x[image, down, across, c] == goal[c]
                             places[c] = pixel + c if matches else places[c]
-
-
-@compiled()
-def _route_images(
-    start: int, stop: int, x: Array, grad: Array, ys: Array, xs: Array, result: Array
-) -> None:
-    _, height, width, channels = x.shape
-    largest, pixels = np.empty(channels, x.dtype), np.empty(channels, np.intp)
-    for image in range(start, stop):
-        target = result[image].reshape(height * width, channels)
-        target[:] = 0
-        for row in range(grad.shape[1]):
-            for column in range(grad.shape[2]):
-                largest[:], pixels[:] = -np.inf, ys[0, row] * width + xs[0, column]
-                for down in range(ys[0, row], ys[1, row]):
-                    for across in range(xs[0, column], xs[1, column]):
-                        for c in range(channels):
-                            value, best = x[image, down, across, c], largest[c]
-                            largest[c] = value if value > best else best
-                            pixels[c] = (
-                                down * width + across if value > best else pixels[c]
-                            )
-                for c in range(channels):
-                    target[pixels[c], c] += grad[image, row, column, c]

@@ -9,10 +9,10 @@ from typing import Any
 
 import numpy as np
 
-from opwright.authoring import Array, Chain, Ops, Tensor, elementwise, traits
+from opwright.authoring import Array, Chain, Ops, Tensor, elementwise
 from opwright.runtime.authoring.elementwise import zero_unless
-from opwright.runtime.compute.splitting import also_natively
 from opwright.runtime.jit.tensors import Lazy, apply
+from opwright.runtime.kernels.common.lowering import lowering
 from opwright.runtime.kernels.nn._gradients import attrs_of
 
 _SELU_SCALE = 1.0507009873554805
@@ -23,7 +23,7 @@ def _activation(
     name: str,
     method: str,
     compute: Callable[..., Any],
-    lowering: Callable[..., Lazy],
+    lowered: Callable[..., Lazy],
     backprop: Callable[..., Any],
     curvature: Callable[..., Tensor] | None = None,
     derivative: Callable[..., Tensor] | None = None,
@@ -44,8 +44,8 @@ def _activation(
     if name in ("Relu", "Relu6"):  # the output tells the slope, so x need not be kept
         forward = Chain(lambda ops, g, _, y: apply_slope(ops, g, y, y), True)
     again = Chain(lambda ops, g, _, at, output: apply_slope(ops, g, at, output))
-    elementwise(name, also_natively(compute, lowering), forward)
-    traits(name, native=lowering)
+    elementwise(name, compute, forward)
+    lowering(name)(lowered)
     elementwise(f"{name}Grad", backprop, again, curvature, broadcasts=False)
 
 
@@ -163,19 +163,14 @@ _activation(
     lambda ops, grad, x, backprops: -2 * backprops * ops.math.sign(x) / (1 + abs(x)),
 )
 
-traits("ReluGrad", native=lambda grad, x: grad * apply("less", 0, x))
-traits(
-    "Relu6Grad",
-    native=lambda grad, x: grad * (apply("less", 0, x) * apply("less", x, 6)),
+lowering("ReluGrad")(lambda grad, x: grad * apply("less", 0, x))
+lowering("Relu6Grad")(
+    lambda grad, x: grad * (apply("less", 0, x) * apply("less", x, 6))
 )
-traits(
-    "LeakyReluGrad",
-    native=lambda grad, x, *, alpha: grad * apply("select", x, 1, alpha),
+lowering("LeakyReluGrad")(lambda grad, x, *, alpha: grad * apply("select", x, 1, alpha))
+lowering("EluGrad")(lambda grad, y: grad * (apply("at_most", y, 0) + 1))
+lowering("SeluGrad")(
+    lambda grad, y: grad
+    * (apply("at_most", y, 0) + apply("select", 0 - y, _SELU_FLOOR, _SELU_SCALE))
 )
-traits("EluGrad", native=lambda grad, y: grad * (apply("at_most", y, 0) + 1))
-traits(
-    "SeluGrad",
-    native=lambda grad, y: grad
-    * (apply("at_most", y, 0) + apply("select", 0 - y, _SELU_FLOOR, _SELU_SCALE)),
-)
-traits("SoftplusGrad", native=lambda grad, x: grad / (1 + apply("exp", 0 - x)))
+lowering("SoftplusGrad")(lambda grad, x: grad / (1 + apply("exp", 0 - x)))

@@ -7,11 +7,11 @@ from typing import Any
 import numpy as np
 
 from opwright import Operation, Spec, kernel, register_gradient, shape_rule
-from opwright.authoring import Array, Gradients, Ops, Tensor, traits
+from opwright.authoring import Array, Gradients, Ops, Tensor
 from opwright.runtime.authoring.symbolic import shape_of
 from opwright.runtime.compute.precision import in_float32
-from opwright.runtime.jit.eager import natively
 from opwright.runtime.jit.tensors import Lazy, number
+from opwright.runtime.kernels.common.lowering import ONLY_FUSED, lowering
 from opwright.runtime.kernels.common.windows import Windows, described
 from opwright.runtime.kernels.nn import _pooling
 from opwright.runtime.kernels.nn._gradients import attrs_of
@@ -23,6 +23,7 @@ def _shape(value: Spec, **attrs: Any) -> Dims:
     return _pooling.pooled(value.with_rank(_pooling.rank_of(attrs)), attrs)
 
 
+@lowering("AvgPool", "AvgPool3D")
 def _lowered(value: Lazy, **attrs: Any) -> Lazy:
     sums = _pooling.lowered(value, "sum", attrs)
     windows = _pooling.windows_over(value.shape, attrs)
@@ -32,9 +33,6 @@ def _lowered(value: Lazy, **attrs: Any) -> Lazy:
 @kernel("AvgPool", "AvgPool3D")
 @in_float32
 def _average(value: Array, **attrs: Any) -> Array:
-    is_large = value.size >= _pooling.COMPILED_FROM
-    if is_large and (output := natively(_lowered, value, **attrs)) is not None:
-        return output
     windows = _pooling.windows_over(value.shape, attrs)
     sums = _pooling.fold(np.add, value, windows, 0)
     sums /= _counts(windows, sums)
@@ -80,12 +78,9 @@ def _counts(windows: Windows, like: Array) -> Array:
     return np.asarray(functools.reduce(np.multiply.outer, extents), like.dtype)
 
 
+@lowering("AvgPoolGrad", threshold=ONLY_FUSED)
 def _lowered_grad(orig_input_shape: Array, grad: Lazy, **attrs: Any) -> Lazy:
     windows = _pooling.windows_over(tuple(orig_input_shape.tolist()), attrs)
     shape, left_out = _pooling.tiling(windows)
     shares = grad.reshape([n for size in grad.shape for n in (size, 1)])
     return _pooling.untiled(shares.broadcast(shape) / math.prod(shape[1::2]), left_out)
-
-
-traits("AvgPool", native=_lowered)
-traits("AvgPoolGrad", native=_lowered_grad)

@@ -6,10 +6,11 @@ from typing import Any
 import numpy as np
 
 from opwright import Operation, Spec, kernel, register_gradient, shape_rule
-from opwright.authoring import Array, Gradients, Ops, Tensor, traits
+from opwright.authoring import Array, Gradients, Ops, Tensor
 from opwright.runtime.authoring.symbolic import cast_to, size_of
 from opwright.runtime.compute.precision import in_float32
 from opwright.runtime.jit.tensors import Lazy, apply, number
+from opwright.runtime.kernels.common.lowering import ONLY_FUSED, lowering
 from opwright.runtime.kernels.nn._channels import (
     along_channels,
     by_channel,
@@ -241,6 +242,7 @@ def _grad_gradient(ops: Ops, op: Operation, *grads: Tensor) -> Gradients:
     )
 
 
+@lowering("FusedBatchNorm", "FusedBatchNormV2", threshold=ONLY_FUSED)
 def _lowered(
     x: Lazy,
     *vectors: Lazy,
@@ -271,6 +273,7 @@ def _lowered(
     return y, moved(vectors[2], centre), moved(vectors[3], unbiased), centre, spread
 
 
+@lowering(*_GRAD_OPS, threshold=ONLY_FUSED)
 def _lowered_backprop(
     grad: Lazy,
     x: Lazy,
@@ -291,9 +294,6 @@ def _lowered_backprop(
     return grad * (scale * inverse), *of_vectors, *np.zeros((2, 0), np.float32)
 
 
-traits(*_GRAD_OPS, native=_lowered_backprop)
-traits("FusedBatchNorm", "FusedBatchNormV2", native=_lowered)
-traits(
-    "FusedBatchNormV3",
-    native=lambda *inputs, **attrs: (*_lowered(*inputs, **attrs), number(0)),
+lowering("FusedBatchNormV3", threshold=ONLY_FUSED)(
+    lambda *inputs, **attrs: (*_lowered(*inputs, **attrs), number(0))
 )

@@ -5,9 +5,10 @@ from typing import Any
 import numpy as np
 
 from opwright import Operation, Spec, kernel, register_gradient, shape_rule
-from opwright.authoring import Array, Gradients, Ops, Tensor, traits
+from opwright.authoring import Array, Gradients, Ops, Tensor
 from opwright.runtime.compute.precision import in_float32
 from opwright.runtime.jit.tensors import Lazy
+from opwright.runtime.kernels.common.lowering import ONLY_FUSED, lowering
 from opwright.runtime.kernels.nn._channels import (
     along_channels,
     by_channel,
@@ -57,14 +58,12 @@ def _grad_gradient(ops: Ops, op: Operation, grad: Tensor) -> Gradients:
     return [ops.nn.bias_add(zeros, grad, **attrs_of(op, "data_format"))]
 
 
+@lowering("BiasAdd", "BiasAddV1")
 def _lowered(value: Lazy, bias: Lazy, *, data_format: str = "NHWC") -> Lazy:
     return value + along_channels(bias, value.ndim, data_format)
 
 
+@lowering("BiasAddGrad", threshold=ONLY_FUSED)
 def _lowered_sum(out_backprop: Lazy, *, data_format: str) -> Lazy:
     sums = lowered_sums(out_backprop, data_format)
     return sums.reshape([sums.size])
-
-
-traits("BiasAdd", "BiasAddV1", native=_lowered)
-traits("BiasAddGrad", native=_lowered_sum)

@@ -8,14 +8,16 @@ import numpy as np
 from opwright import Spec, kernel, shape_rule
 from opwright.authoring import Array, Shape, no_gradient
 from opwright.runtime.compute.precision import in_float32
+from opwright.runtime.jit.lowering import Lowering
 from opwright.runtime.kernels.nn._channels import channel_axis
-from opwright.runtime.kernels.nn._convolution_ops import Convolution
+from opwright.runtime.kernels.nn._convolution_ops import THRESHOLD, Convolution, work
 from opwright.runtime.values import shapes
 from opwright.runtime.values.errors import require
 from opwright.runtime.values.memory import require_fits
 from opwright.runtime.values.shapes import Dims
 
 _PLAIN = Convolution("conv2d")
+_LOWERING = Lowering(_PLAIN.lowered)
 
 no_gradient("Conv", "FusedPadConv2D", "FusedResizeAndPadConv2D")
 
@@ -40,6 +42,13 @@ def _plain_attrs(
     }
 
 
+def _plain_convolution(x: Array, filter: Array, attrs: dict[str, Any]) -> Array:
+    """What Conv2D or Conv3D would give."""
+    is_large = x.dtype == np.float32 and work(x, filter) >= THRESHOLD
+    output = _LOWERING.run([x, filter], attrs, np.float32) if is_large else None
+    return _PLAIN.convolve(x, filter, **attrs) if output is None else output
+
+
 def _centered(x: Array, filter: Array, attrs: dict[str, Any]) -> Array:
     """Convolves with `SAME` windows that skip half of what they would leave over."""
     if attrs["padding"] == "SAME":
@@ -48,7 +57,7 @@ def _centered(x: Array, filter: Array, attrs: dict[str, Any]) -> Array:
             reach = (window - 1) * attrs["dilations"][axis] + 1
             spare = (x.shape[axis] - 1) % attrs["strides"][axis] + 1 - reach
             x = x[(*[slice(None)] * axis, slice(max(spare, 0) // 2, None))]
-    return _PLAIN.convolve(x, filter, **attrs)
+    return _plain_convolution(x, filter, attrs)
 
 
 @shape_rule("Conv")
@@ -80,7 +89,7 @@ def _convolve(input: Array, filter: Array, *, batch_dims: int, **attrs: Any) -> 
     output = (
         _centered(x, filter, plain)
         if x.ndim == 5
-        else _PLAIN.convolve(x, filter, **plain)
+        else _plain_convolution(x, filter, plain)
     )
     return output.reshape(*batch, *output.shape[1:])
 

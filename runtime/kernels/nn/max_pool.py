@@ -7,12 +7,12 @@ from typing import Any
 import numpy as np
 
 from opwright import Operation, Spec, kernel, register_gradient, shape_rule
-from opwright.authoring import Array, Gradients, Ops, Tensor, traits
+from opwright.authoring import Array, Gradients, Ops, Tensor
 from opwright.runtime.authoring.symbolic import cast_to, size_of
 from opwright.runtime.compute.precision import in_float32, widened
-from opwright.runtime.jit.eager import natively
 from opwright.runtime.jit.tensors import Lazy, Unsupported, apply, number
 from opwright.runtime.kernels.common.indices import require_in_range
+from opwright.runtime.kernels.common.lowering import lowering
 from opwright.runtime.kernels.common.windows import Windows, described, lowest
 from opwright.runtime.kernels.nn import _pooling
 from opwright.runtime.kernels.nn._gradients import attrs_of
@@ -20,7 +20,7 @@ from opwright.runtime.values import dtypes
 from opwright.runtime.values.errors import require
 from opwright.runtime.values.shapes import Dims
 
-_MOST_UNROLLED = 16  # elements in a window of the native gradient
+_MOST_UNROLLED = 16  # elements in a window of the compiled gradient
 
 
 def _shape(input: Spec, **attrs: Any) -> Dims:
@@ -45,7 +45,7 @@ def _lowered_grad(x: Lazy, y: Lazy, grad: Lazy, **attrs: Any) -> Lazy:
     shape, left_out = _pooling.tiling(_pooling.windows_over(x.shape, attrs))
     window = shape[1::2]
     if math.prod(window) > _MOST_UNROLLED:
-        raise Unsupported
+        raise Unsupported(f"a window has over {_MOST_UNROLLED} elements")
     for axis, (_, rest) in enumerate(left_out):
         x = x.sliced(axis, 0, x.shape[axis] - rest)
     x, largest, first = x.reshape(shape), number(-math.inf), number(0)
@@ -62,9 +62,6 @@ def _lowered_grad(x: Lazy, y: Lazy, grad: Lazy, **attrs: Any) -> Lazy:
 
 
 def _max(input: Array, **attrs: Any) -> Array:
-    is_large = input.size >= _pooling.COMPILED_FROM
-    if is_large and (output := natively(_lowered, input, **attrs)) is not None:
-        return output
     windows = _pooling.windows_over(input.shape, attrs)
     floor = lowest(input.dtype) if len(attrs["ksize"]) == 4 else -np.inf
     return _pooling.fold(np.fmax, widened(input), windows, floor)
@@ -74,13 +71,7 @@ def _max(input: Array, **attrs: Any) -> Array:
 def _grad(x: Array, y: Array, grad: Array, **attrs: Any) -> Array:
     if not x.size:
         return np.zeros_like(x)
-    if x.size >= _pooling.COMPILED_FROM:
-        output = natively(_lowered_grad, x, y, grad, **attrs)
-        if output is not None:
-            return output
     windows = _pooling.windows_over(x.shape, attrs)
-    if x.dtype.kind == "f" and _pooling.is_compiled(x, windows):
-        return _pooling.routed_to_largest(x, grad, windows)
     return _scattered(grad, _max_and_places(x, windows)[1], x.shape)
 
 
@@ -91,7 +82,10 @@ def _grad_grad(x: Array, y: Array, grad: Array, **attrs: Any) -> Array:
 
 
 def _register(
-    op: str, rule: Callable[..., Dims], compute: Callable[..., Array]
+    op: str,
+    rule: Callable[..., Dims],
+    compute: Callable[..., Array],
+    lowered: Callable[..., Lazy] | None = None,
 ) -> None:
     """Registers `op`, and its V2, whose last two inputs are `ksize` and `strides`."""
     shape_rule(op)(rule)
@@ -102,19 +96,28 @@ def _register(
         ksize, strides = (described(each, 4) for each in inputs[-2:])
         return rule(*inputs[:-2], ksize=ksize, strides=strides, **attrs)
 
-    @kernel(f"{op}V2")
-    def compute_v2(*inputs: Array, **attrs: Any) -> Array:
+    kernel(f"{op}V2")(_with_window_inputs(compute))
+    if lowered:
+        lowering(op)(lowered)
+        lowering(f"{op}V2")(_with_window_inputs(lowered))
+
+
+def _with_window_inputs(function: Callable[..., Any]) -> Callable[..., Any]:
+    def call(*inputs: Any, **attrs: Any) -> Any:
         ksize, strides = (tuple(each.tolist()) for each in inputs[-2:])
-        return compute(*inputs[:-2], ksize=ksize, strides=strides, **attrs)
+        return function(*inputs[:-2], ksize=ksize, strides=strides, **attrs)
+
+    return call
 
 
-_register("MaxPool", _shape, _max)
-_register("MaxPoolGrad", _grad_shape, _grad)
+_register("MaxPool", _shape, _max, _lowered)
+_register("MaxPoolGrad", _grad_shape, _grad, _lowered_grad)
 _register("MaxPoolGradGrad", _grad_grad_shape, _grad_grad)
 shape_rule("MaxPool3D")(_shape)
 shape_rule("MaxPool3DGrad")(_grad_shape)
 shape_rule("MaxPool3DGradGrad")(_grad_grad_shape)
 kernel("MaxPool3D")(_max)
+lowering("MaxPool3D")(_lowered)
 kernel("MaxPool3DGradGrad")(_grad_grad)
 
 
@@ -243,7 +246,3 @@ def _grad_with_argmax_gradient(ops: Ops, op: Operation, grad: Tensor) -> Gradien
 
 def _index_span(input: Array, include_batch: bool) -> int:
     return input.size if include_batch else math.prod(input.shape[1:])
-
-
-traits("MaxPool", native=_lowered)
-traits("MaxPoolGrad", native=_lowered_grad)

@@ -8,14 +8,15 @@ from opwright import Operation, Spec, kernel, register_gradient, shape_rule
 from opwright.authoring import Array, Gradients, Ops, Tensor, no_gradient
 from opwright.runtime.authoring.symbolic import cast_to, reshape_like, shape_of
 from opwright.runtime.authoring.widening import widely
-from opwright.runtime.compute.compiled import can_compile, compiled, in_parallel
+from opwright.runtime.compute.compiled import can_compile, compiled
 from opwright.runtime.compute.precision import in_float32
+from opwright.runtime.compute.threads import in_parallel
 from opwright.runtime.values.errors import require
 from opwright.runtime.values.shapes import Dims, same_size
 
 # Rows shorter than this are sorted whole, which is quicker than selecting first.
 SELECTED_FROM = 32
-# Elements from which the compiled loop is used; see docs/speed.md. In a rising row it
+# Elements from which the compiled loop is used. In a rising row it
 # moves all that it keeps at every step, so it keeps only a few.
 COMPILED_FROM = 200_000
 _FEW = 16

@@ -5,22 +5,20 @@ from typing import Any
 import numpy as np
 
 from opwright import Operation, Spec, kernel, register_gradient, shape_rule
-from opwright.authoring import Array, Gradients, Ops, Tensor, traits, unbroadcast
+from opwright.authoring import Array, Gradients, Ops, Tensor, unbroadcast
 from opwright.runtime.authoring.elementwise import zeroed
 from opwright.runtime.authoring.symbolic import shape_of
 from opwright.runtime.authoring.widening import widely
 from opwright.runtime.compute.precision import in_float32
 from opwright.runtime.compute.splitting import along_rows
 from opwright.runtime.compute.sums import LONG, total
-from opwright.runtime.jit.eager import natively
 from opwright.runtime.jit.tensors import Lazy, apply
 from opwright.runtime.kernels.common.indices import require_in_range
+from opwright.runtime.kernels.common.lowering import lowering
 from opwright.runtime.kernels.nn._gradients import is_used
 from opwright.runtime.values.errors import require
 from opwright.runtime.values.shapes import Dims, broadcast_dims, same_size, show
 
-# Logits from which a float32 Softmax runs natively; see docs/speed.md.
-COMPILED_FROM = 100_000
 # A logarithm of a probability that at most one class can exceed.
 _LIKELY = -0.5
 
@@ -69,6 +67,7 @@ def _log_softmax(logits: Array, out: Array | None = None) -> Array:
     return shifted.reshape(logits.shape)
 
 
+@lowering("Softmax", threshold=100_000)
 def _lowered(logits: Lazy) -> Lazy:
     weights = apply("exp", logits - logits.reduce("max", [-1]))
     return weights / weights.reduce("sum", [-1])
@@ -77,11 +76,10 @@ def _lowered(logits: Lazy) -> Lazy:
 @kernel("Softmax")
 @in_float32
 def _softmax_kernel(logits: Array) -> Any:
-    if logits.size >= COMPILED_FROM and (y := natively(_lowered, logits)) is not None:
-        return y
     return along_rows(_softmax, logits)
 
 
+@lowering("LogSoftmax", threshold=100_000)
 def _lowered_log(logits: Lazy) -> Lazy:
     """As in `_weights`, the peak's own 1 is kept apart from the others' sum."""
     shifted = logits - logits.reduce("max", [-1])
@@ -93,9 +91,6 @@ def _lowered_log(logits: Lazy) -> Lazy:
 @kernel("LogSoftmax")
 @in_float32
 def _log_softmax_kernel(logits: Array) -> Any:
-    is_large = logits.size >= COMPILED_FROM
-    if is_large and (y := natively(_lowered_log, logits)) is not None:
-        return y
     return along_rows(_log_softmax, logits)
 
 
@@ -236,7 +231,3 @@ def _l2_loss(t: Array) -> Any:
 @register_gradient("L2Loss")
 def _l2_loss_gradient(ops: Ops, op: Operation, grad: Tensor) -> Gradients:
     return [op.inputs[0] * grad]
-
-
-traits("Softmax", native=_lowered)
-traits("LogSoftmax", native=_lowered_log)

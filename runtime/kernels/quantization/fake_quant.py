@@ -3,6 +3,7 @@
 The steps are in float32 and in TensorFlow's order, which decides the ties.
 """
 
+import functools
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -10,13 +11,10 @@ import numpy as np
 from opwright import Operation, Spec, kernel, register_gradient, shape_rule
 from opwright.authoring import Array, Gradients, Ops, Shape, Tensor
 from opwright.runtime.compute.sums import total
-from opwright.runtime.jit.eager import natively
-from opwright.runtime.jit.tensors import Lazy, apply
+from opwright.runtime.jit.tensors import Lazy, apply, number
+from opwright.runtime.kernels.common.lowering import lowering
 from opwright.runtime.values.errors import require
 from opwright.runtime.values.shapes import same_shape, same_size
-
-# Elements from which the compiled loop is used; see docs/speed.md.
-COMPILED_FROM = 500_000
 
 _ARGS = "FakeQuantWithMinMaxArgs"
 _VARS = "FakeQuantWithMinMaxVars"
@@ -47,21 +45,40 @@ def _grid(min: Any, max: Any, num_bits: int, narrow_range: bool) -> _Grid:
 def _rounded(inputs: Array, grid: _Grid, convert: np.ufunc, factor: Any) -> Any:
     """`convert(distance, factor)` gives a distance as a number of steps."""
     zero = np.floor(convert(-grid.low, factor) + 0.5)
-    outputs = None
-    if inputs.size >= COMPILED_FROM:
-        numbers = map(np.asarray, (grid.low, grid.high, factor, zero, grid.step))
-        outputs = natively(_lowered, inputs, *numbers, convert=convert.__name__)
-    if outputs is None:
-        clamped = np.maximum(np.minimum(inputs, grid.high), grid.low)
-        outputs = np.floor(convert(clamped - grid.low, factor) - zero + 0.5) * grid.step
+    clamped = np.maximum(np.minimum(inputs, grid.high), grid.low)
+    outputs = np.floor(convert(clamped - grid.low, factor) - zero + 0.5) * grid.step
     return np.where(grid.is_unset, 0, outputs) if grid.is_unset.any() else outputs
 
 
+@lowering(_ARGS, _PER_CHANNEL)
 def _lowered(
-    x: Lazy, low: Lazy, high: Lazy, factor: Lazy, zero: Lazy, step: Lazy, convert: str
+    x: Lazy,
+    min: Any,
+    max: Any,
+    *,
+    num_bits: int,
+    narrow_range: bool,
+    divides: bool = False,
 ) -> Lazy:
-    distance = apply("at_least", apply("at_most", x, high), low) - low
-    return apply("floor", apply(convert, distance, factor) - zero + 0.5) * step
+    """The steps of `_grid` and `_rounded`."""
+    min, max = number(min), number(max)
+    first, last = int(narrow_range), 2**num_bits - 1
+    step, per_unit = (max - min) / (last - first), (last - first) / (max - min)
+    exact = apply("at_most", apply("at_least", first - min / step, first), last)
+    whole = apply("floor", exact)
+    zero = whole + apply("less_equal", 0.5, exact - whole)
+    low, high = (first - zero) * step, (last - zero) * step
+
+    def in_steps(distance: Lazy) -> Lazy:
+        return distance / step if divides else distance * per_unit
+
+    offset = apply("floor", in_steps(apply("negative", low)) + 0.5)
+    clamped = apply("at_least", apply("at_most", x, high), low)
+    outputs = apply("floor", in_steps(clamped - low) - offset + 0.5) * step
+    return apply("select", apply("equal", min, 0) * apply("equal", max, 0), 0, outputs)
+
+
+lowering(_VARS)(functools.partial(_lowered, divides=True))
 
 
 @kernel(_ARGS, _PER_CHANNEL)

@@ -12,8 +12,9 @@ import numpy as np
 
 from opwright import Spec
 from opwright.authoring import Array, DType, Shape
-from opwright.runtime.compute.compiled import compiled, in_parallel
+from opwright.runtime.compute.compiled import compiled
 from opwright.runtime.compute.splitting import in_blocks
+from opwright.runtime.compute.threads import in_parallel
 from opwright.runtime.values import dtypes
 from opwright.runtime.values.errors import require
 

@@ -8,15 +8,13 @@ import numpy as np
 from opwright import Operation, Spec, kernel, register_gradient, shape_rule
 from opwright.authoring import Array, Gradients, Ops, Shape, Tensor
 from opwright.runtime.authoring.symbolic import cast_to, shape_of
-from opwright.runtime.compute.compiled import thread_count
-from opwright.runtime.jit.eager import natively
+from opwright.runtime.compute.threads import thread_count
 from opwright.runtime.jit.tensors import RFFT, Lazy
+from opwright.runtime.kernels.common.lowering import lowering
 from opwright.runtime.values.shapes import Dims
 
 _SUFFIXES = {1: "", 2: "2D", 3: "3D"}
 _THREADED_FROM = 50_000
-# Elements from which a float32 RFFT runs natively; see docs/speed.md.
-COMPILED_FROM = 50_000
 
 
 def _spectrum_sizes(lengths: Dims) -> Dims:
@@ -48,18 +46,16 @@ def _complex(name: str, rank: int, /, input: Array) -> Any:
     return _transform(name, rank, input) if input.size else input
 
 
-def _lowered(input: Lazy, length: int) -> Lazy:
-    rows = input.reshape((input.size // input.shape[-1], input.shape[-1]))
-    return RFFT(rows.sliced(1, 0, length))
+@lowering("RFFT", threshold=50_000, raw_dtypes=[np.complex64])
+def _lowered(input: Lazy, fft_length: Array) -> Lazy:
+    *batch, size = input.shape
+    rows = input.reshape((input.size // size, size))
+    spectra = RFFT(rows.sliced(1, 0, fft_length.item()))
+    return spectra.reshape((*batch, spectra.shape[1]))
 
 
 def _real(rank: int, inverse: bool, /, input: Array, fft_length: Array) -> Any:
     lengths = tuple(fft_length.tolist())
-    if rank == 1 and not inverse and input.size >= COMPILED_FROM:
-        parts = natively(_lowered, input, length=lengths[0])
-        # The first frequency is the row's sum. Unfolding would spoil an infinite one.
-        if parts is not None and np.isfinite(parts[:, 0]).all():
-            return parts.view(np.complex64).reshape(*input.shape[:-1], -1)
     if input.size and all(lengths):
         return _transform("irfftn" if inverse else "rfftn", rank, input, lengths)
     sizes: Any = lengths if inverse else _spectrum_sizes(lengths)

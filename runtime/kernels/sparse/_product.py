@@ -3,15 +3,12 @@
 import numpy as np
 
 from opwright.authoring import Array
-from opwright.runtime.compute.compiled import (
-    aligned_empty,
-    can_compile,
-    compiled,
-    in_parallel,
-)
+from opwright.runtime.compute.buffer_pool import aligned_empty
+from opwright.runtime.compute.compiled import can_compile, compiled
 from opwright.runtime.compute.sums import accumulator_at
+from opwright.runtime.compute.threads import in_parallel
 
-# Multiplications from which the compiled loop is used; see docs/speed.md.
+# Multiplications from which the compiled loop is used; see docs/compiler.md.
 COMPILED_FROM = 8_000_000
 
 

@@ -39,21 +39,23 @@ class RegionNodes(NamedTuple):
 class Guard:
     """The shapes that some slots must have."""
 
-    def __init__(self, shapes: Mapping[int, Sizes], steady: Set[int]) -> None:
-        self._varying = [(x, shape) for x, shape in shapes.items() if x not in steady]
-        self._steady = [slot for slot in shapes if slot in steady]
-        self._steady_shapes = [shapes[slot] for slot in self._steady]
-        self._passed: Sequence[Array | None] = [None] * len(self._steady)
+    def __init__(self, shapes: Mapping[int, Sizes], invariant: Set[int]) -> None:
+        self._varying = [
+            (x, shape) for x, shape in shapes.items() if x not in invariant
+        ]
+        self._invariant = [slot for slot in shapes if slot in invariant]
+        self._invariant_shapes = [shapes[slot] for slot in self._invariant]
+        self._passed: Sequence[Array | None] = [None] * len(self._invariant)
 
     def holds(self, values: list[Any]) -> bool:
         for slot, shape in self._varying:
             if values[slot].shape != shape:
                 return False
         # A model has hundreds of weights, and to know them again is the quicker test.
-        steady = map(values.__getitem__, self._steady)
-        if not all(map(operator.is_, steady, self._passed)):
-            arrays = [values[slot] for slot in self._steady]
-            if [each.shape for each in arrays] != self._steady_shapes:
+        invariant = map(values.__getitem__, self._invariant)
+        if not all(map(operator.is_, invariant, self._passed)):
+            arrays = [values[slot] for slot in self._invariant]
+            if [each.shape for each in arrays] != self._invariant_shapes:
                 return False
             self._passed = arrays
         return True
@@ -107,7 +109,7 @@ def trace(region: RegionNodes, start: int, values: list[Any]) -> Segment:
         tracer.made.update(zip(node.writes, results, strict=True))
         stop += 1
     has_weights = any(
-        x.view.buffer.is_steady and x.size > 1 for x in tracer.sources.values()
+        x.view.buffer.is_invariant and x.size > 1 for x in tracer.sources.values()
     )
     if computing + has_weights < 2 or stop == start:
         return Segment(start, Guard(tracer.shapes, frozenset()))

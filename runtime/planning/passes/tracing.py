@@ -32,9 +32,9 @@ class Tracer:
     """A slot holds a lazy tensor, or an array that only shapes and constants decide."""
 
     def __init__(
-        self, constants: Mapping[int, Array], steady: Set[int], values: list[Any]
+        self, constants: Mapping[int, Array], invariant: Set[int], values: list[Any]
     ) -> None:
-        self._constants, self._steady = constants, steady
+        self._constants, self._invariant = constants, invariant
         self._values = values
         self.made: dict[int, Lazy | Array] = {}
         self.sources: dict[int, Source] = {}
@@ -75,8 +75,10 @@ class Tracer:
         ]
         if traits.native is None:
             return [x.reshape(dims) for x, dims in zip(inputs, wanted, strict=False)]
-        keywords, _ = keywords_of(traits.native, call.op_type.signature, call.attrs)
-        made = traits.native(*call.inputs.group(inputs), **keywords)
+        keywords, _ = keywords_of(
+            traits.native.function, call.op_type.signature, call.attrs
+        )
+        made = traits.native.function(*call.inputs.group(inputs), **keywords)
         outputs: list[Lazy] = call.outputs.flatten(made, "the native form")
         if [y.shape for y in outputs] != wanted:
             raise Unsupported
@@ -133,9 +135,9 @@ class Tracer:
             )
         if slot not in self.sources:
             constant = self._constants.get(slot)
-            is_steady = constant is not None or slot in self._steady
-            is_steady &= slot not in self.truths
+            is_invariant = constant is not None or slot in self._invariant
+            is_invariant &= slot not in self.truths
             self.sources[slot] = Source(
-                View.new(self._shape(slot), is_steady), constant
+                View.new(self._shape(slot), is_invariant), constant
             )
         return self.sources[slot]

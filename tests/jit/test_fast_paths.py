@@ -13,10 +13,13 @@ import opwright as ow
 from opwright.generated import Ops
 from opwright.runtime.values.arrays import read_only
 
+from .helpers import lowering_of
+
 
 class Path(NamedTuple):
     """`run(ops, x)` takes the path if `x`, made of `row`s, is at the threshold.
 
+    The threshold is a module's constant, or that of an op's lowering.
     Each element of `x` counts for `weight` of the threshold's units.
     """
 
@@ -28,6 +31,8 @@ class Path(NamedTuple):
 
     @property
     def setting(self):
+        if "." not in self.threshold:
+            return lowering_of(self.threshold), "threshold"
         module, name = self.threshold.rsplit(".", 1)
         relative = module if module.startswith(".") else f".{module}"
         return importlib.import_module(relative, "opwright.runtime.kernels"), name
@@ -82,18 +87,16 @@ def sparse_product(ops, x):
 
 
 SPLIT = "..compute.splitting.SPLIT_FROM"
-SELECT = "math.logic.COMPILED_FROM"
-SOFTMAX = "nn.softmax.COMPILED_FROM"
 COLUMNS = np.arange(96, dtype=np.float32)
 PATHS = {
-    "add": Path(SPLIT, (96,), lambda ops, x: ops.math.add(x, x)),
-    "scalar": Path(SPLIT, (96,), lambda ops, x: ops.math.sub(2.0, x)),
-    "by column": Path(SPLIT, (3, 96), lambda ops, x: ops.math.real_div(x, COLUMNS)),
+    "add": Path("AddV2", (96,), lambda ops, x: ops.math.add(x, x)),
+    "scalar": Path("Sub", (96,), lambda ops, x: ops.math.sub(2.0, x)),
+    "by column": Path("RealDiv", (3, 96), lambda ops, x: ops.math.real_div(x, COLUMNS)),
     "by row": Path(
-        SPLIT, (3, 96), lambda ops, x: ops.math.less(x[:, :1, :1].copy(), x)
+        "Less", (3, 96), lambda ops, x: ops.math.less(x[:, :1, :1].copy(), x)
     ),
     "rank grows": Path(
-        SPLIT, (96,), lambda ops, x: ops.math.mul(x, [[[1.0]], [[2.0]]])
+        "Mul", (96,), lambda ops, x: ops.math.mul(x, [[[1.0]], [[2.0]]])
     ),
     **{
         f"cumsum {axis} {flag}": Path(
@@ -109,25 +112,23 @@ PATHS = {
     "overlapping max pool gradient": Path(
         "nn._pooling.COMPILED_FROM", (9, 8, 5), max_pool_gradient
     ),
-    "relu6": Path(SPLIT, (96,), lambda ops, x: ops.nn.relu6(spoiled(x * 3))),
+    "relu6": Path("Relu6", (96,), lambda ops, x: ops.nn.relu6(spoiled(x * 3))),
     "pad": Path(
-        "array.pad.PARALLEL_FROM",
+        "Pad",
         (9, 40),
         lambda ops, x: ops.array.pad_v1(x, [[1, 0], [0, 0], [2, 3]]),
-        weight=4,
     ),
     **{
         f"transpose {axes}": Path(
-            "array.reorder.PARALLEL_FROM",
+            "Transpose",
             (9, 40),
             lambda ops, x, axes=axes: ops.array.transpose(spoiled(x), axes),
-            weight=4,
         )
         for axes in ([0, 1, 2], [1, 0, 2], [-1, 0, 1], [1, 2, 0])
     },
     **{
         f"{name} of {dtype}": Path(
-            SPLIT,
+            name.title().replace("_", ""),
             (97,),
             lambda ops, x, name=name, dtype=dtype: getattr(ops.bitwise, name)(
                 scrambled(x).astype(dtype), scrambled(x[:1] + 1).astype(dtype)
@@ -138,31 +139,39 @@ PATHS = {
     },
     "sin": Path(SPLIT, (97,), lambda ops, x: ops.math.sin(x)),
     "double": Path(SPLIT, (97,), lambda ops, x: ops.math.log(x.astype(float))),
-    "tanh": Path(SPLIT, (97,), lambda ops, x: ops.math.tanh(x), rtol=1e-6),
-    "rsqrt": Path(SPLIT, (97,), lambda ops, x: ops.math.rsqrt(spoiled(x))),
-    "softsign": Path(SPLIT, (97,), lambda ops, x: ops.nn.softsign(spoiled(x))),
-    "relu": Path(SPLIT, (96,), lambda ops, x: ops.nn.relu(spoiled(x))),
-    "attr": Path(SPLIT, (96,), lambda ops, x: ops.nn.leaky_relu(x, alpha=0.3)),
+    "tanh": Path("Tanh", (97,), lambda ops, x: ops.math.tanh(x), rtol=1e-6),
+    "rsqrt": Path("Rsqrt", (97,), lambda ops, x: ops.math.rsqrt(spoiled(x))),
+    "softsign": Path("Softsign", (97,), lambda ops, x: ops.nn.softsign(spoiled(x))),
+    "relu": Path("Relu", (96,), lambda ops, x: ops.nn.relu(spoiled(x))),
+    "attr": Path("LeakyRelu", (96,), lambda ops, x: ops.nn.leaky_relu(x, alpha=0.3)),
     "half": Path(SPLIT, (96,), lambda ops, x: ops.nn.elu(x.astype(np.float16))),
-    "select": Path(SPLIT, (96,), lambda ops, x: ops.math.select(x > 0, x, 1.0)),
-    "select either": Path(SELECT, (96,), lambda ops, x: ops.math.select(x > 0, x, -x)),
-    "select scalars": Path(SELECT, (96,), lambda ops, x: ops.math.select(x > 0, 1, 2)),
-    "select whole": Path(SELECT, (96,), lambda ops, x: ops.math.select(False, -x, x)),
+    "select": Path("SelectV2", (96,), lambda ops, x: ops.math.select(x > 0, x, 1.0)),
+    "select either": Path(
+        "SelectV2", (96,), lambda ops, x: ops.math.select(x > 0, x, -x)
+    ),
+    "select scalars": Path(
+        "SelectV2", (96,), lambda ops, x: ops.math.select(x > 0, 1, 2)
+    ),
+    "select whole": Path(
+        "SelectV2", (96,), lambda ops, x: ops.math.select(False, -x, x)
+    ),
     "select columns": Path(
-        SPLIT, (96,), lambda ops, x: ops.math.select(COLUMNS > 9, x, COLUMNS)
+        "SelectV2", (96,), lambda ops, x: ops.math.select(COLUMNS > 9, x, COLUMNS)
     ),
     "select wide": Path(
         SPLIT, (96,), lambda ops, x: ops.math.select(x > 0, x.astype(complex), 1j)
     ),
     "cast": Path(SPLIT, (96,), lambda ops, x: ops.math.cast(x, np.int8)),
-    "to half": Path(SPLIT, (96,), lambda ops, x: ops.math.cast(x, np.float16)),
+    "to half": Path("Cast", (96,), lambda ops, x: ops.math.cast(x, np.float16)),
     "argmax": Path(SPLIT, (96,), lambda ops, x: ops.math.arg_max(spoiled(x), -1)),
-    "sum": Path(SPLIT, (96,), lambda ops, x: ops.math.sum(x, 1), rtol=1e-6),
+    "sum": Path("Sum", (96,), lambda ops, x: ops.math.sum(x, 1), rtol=1e-6),
     "softmax double": Path(
         SPLIT, (2, 50), lambda ops, x: ops.nn.softmax(x.astype(np.float64))
     ),
-    "softmax": Path(SOFTMAX, (2, 50), lambda ops, x: ops.nn.softmax(x), rtol=1e-6),
-    "concat": Path(SPLIT, (3, 8), lambda ops, x: ops.array.concat([x, x[:, :1]], -2)),
+    "softmax": Path("Softmax", (2, 50), lambda ops, x: ops.nn.softmax(x), rtol=1e-6),
+    "concat": Path(
+        "ConcatV2", (3, 8), lambda ops, x: ops.array.concat([x, x[:, :1]], -2)
+    ),
     "sparse product": Path(
         "sparse._product.COMPILED_FROM", (), sparse_product, weight=96, rtol=1e-6
     ),
@@ -198,26 +207,26 @@ PATHS = {
         "nn.ranking.COMPILED_FROM", (9,), lambda ops, x: ops.nn.top_k(spoiled(x), 9)
     ),
     "quantize": Path(
-        "quantization.fake_quant.COMPILED_FROM",
+        "FakeQuantWithMinMaxArgs",
         (9,),
         lambda ops, x: ops.quantization.fake_quant_with_min_max_args(
             spoiled(x), min=-1.1, max=2.0
         ),
     ),
     "quantize dividing": Path(
-        "quantization.fake_quant.COMPILED_FROM",
+        "FakeQuantWithMinMaxVars",
         (9,),
         lambda ops, x: ops.quantization.fake_quant_with_min_max_vars(x, -1.1, 2.0),
     ),
     "products": Path(
-        "common.products.COMPILED_FROM",
+        "BatchMatMulV2",
         (2, 96, 64),
         lambda ops, x: ops.math.batch_mat_mul_v2(x, x, adj_y=True),
         weight=96,
         rtol=1e-5,
     ),
     "convolution": Path(
-        "nn._convolution_ops.COMPILED_FROM",
+        "Conv2D",
         (7, 9, 5),
         lambda ops, x: ops.nn.conv2d(
             x, np.resize(COLUMNS, (3, 2, 5, 8)), [1, 2, 1, 1], "SAME"

@@ -1,4 +1,4 @@
-"""Ops' native forms in a Session, beside their NumPy kernels in float64."""
+"""Ops' lowerings in a Session, beside their NumPy kernels in float64."""
 
 import numpy as np
 import pytest
@@ -11,7 +11,7 @@ from opwright.runtime.kernels.nn import _convolve
 from opwright.runtime.planning.passes import fusion
 from opwright.runtime.planning.steps import Node
 
-from .test_native import floats
+from .helpers import floats
 
 UNIT = [1, 1, 1, 1]
 
@@ -45,6 +45,7 @@ def bands(monkeypatch):
     made, tasks = [], winograd.Layer.tasks
     monkeypatch.setattr(_convolve, "WINOGRAD_CHANNELS", 1)
     monkeypatch.setattr(_convolve, "WINOGRAD_PIXELS", 1)
+    monkeypatch.setattr(_convolve.Lazy, "is_known", True)
     monkeypatch.setattr(winograd, "_BAND_FLOATS", 1)
     monkeypatch.setattr(winograd, "_SHORTEST_BAND", 3)
     monkeypatch.setattr(winograd.Layer, "tasks", lambda *a: made.append(1) or tasks(*a))

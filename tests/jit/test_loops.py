@@ -1,4 +1,4 @@
-"""The native loops beside NumPy in float64: edges, tails, processors and threads."""
+"""The compiled loops beside NumPy in float64: edges, tails, processors and threads."""
 
 import functools
 import inspect
@@ -14,45 +14,29 @@ import numpy as np
 import pytest
 import scipy.special
 
-from opwright.runtime.compute.buffer_pool import pooled_floats
+from opwright.runtime.compute.buffer_pool import pooled_empty
 from opwright.runtime.jit import processor, thread_pool
-from opwright.runtime.jit.eager import natively
 from opwright.runtime.jit.executable import Executable
 from opwright.runtime.jit.loops import elementwise, gemm, transposes
 from opwright.runtime.jit.loops.formulas import AS_PRODUCED, COPY, Epilogue
-from opwright.runtime.jit.scheduling import schedule
-from opwright.runtime.jit.tensors import RFFT, Matmul, Source, apply
-from opwright.runtime.jit.views import View
-from opwright.runtime.kernels.common import hashing
+from opwright.runtime.jit.lowering import Lowering
+from opwright.runtime.jit.tensors import RFFT, Matmul, apply
 
-from .test_compiling import python
-
-
-def floats(*shape, seed=0):
-    return np.random.default_rng(seed).standard_normal(shape, np.float32)
-
-
-def program_of(function, *arrays, steady=False):
-    inputs = [Source(View.new(x.shape, steady)) for x in arrays]
-    return schedule(inputs, [function(*inputs)])
-
-
-def run(function, *arrays, steady=False):
-    return program_of(function, *arrays, steady=steady).run(arrays)[0]
+from .helpers import executable_of, floats, python, run
 
 
 def dense(x, weights, bias):
     return apply("at_least", Matmul(x, weights, 0, 1) + bias, 0)
 
 
-def assert_dense(rows, terms, columns, steady=False):
+def assert_dense(rows, terms, columns, invariant=False):
     x, weights, bias = (
         floats(rows, terms),
         floats(terms, columns, seed=1),
         floats(columns),
     )
     wanted = np.maximum(x.astype(float) @ weights + bias, 0)
-    got = run(dense, x, weights, bias, steady=steady)
+    got = run(dense, x, weights, bias, invariant=invariant)
     np.testing.assert_allclose(got, wanted, atol=1e-5 * terms**0.5)
     return got
 
@@ -60,9 +44,9 @@ def assert_dense(rows, terms, columns, steady=False):
 @pytest.mark.parametrize("shape", [(6, 4, 4), (6, 2, 8), (6, 4, 16), (1, 8, 8)])
 def test_sizes_around_a_tile(monkeypatch, shape):
     """LLVM splits a vector that is too wide, so every tile runs on any processor."""
-    tile = gemm.Tile(*shape)
+    tile = gemm.Microkernel(*shape)
     usual = assert_dense(13, 7, 37)
-    monkeypatch.setattr(gemm, "best_tile", lambda *sizes, **options: tile)
+    monkeypatch.setattr(gemm, "best_microkernel", lambda *sizes, **options: tile)
     around = [
         {1, max(n - 1, 1), n, n + 1, 2 * n + 1} for n in (tile.rows, tile.columns)
     ]
@@ -72,9 +56,9 @@ def test_sizes_around_a_tile(monkeypatch, shape):
 
 
 @pytest.mark.parametrize("sizes", [(500, 40, 70), (50, 1025, 200), (3, 1537, 64)])
-@pytest.mark.parametrize("steady", [False, True])
-def test_products_of_many_chunks(sizes, steady):
-    assert_dense(*sizes, steady)
+@pytest.mark.parametrize("invariant", [False, True])
+def test_products_of_many_chunks(sizes, invariant):
+    assert_dense(*sizes, invariant)
 
 
 @pytest.mark.parametrize("rows", [80, 81])
@@ -109,7 +93,9 @@ def test_a_kernel_reads_a_transpose_where_it_lies(monkeypatch):
         "run",
         lambda self, arrays: given.extend(arrays) or plain(self, arrays),
     )
-    np.testing.assert_array_equal(natively(lambda x: x * 2, x), x * 2)
+    np.testing.assert_array_equal(
+        Lowering(lambda x: x * 2).run([x], {}, np.float32), x * 2
+    )
     assert given[0].flags.c_contiguous and np.shares_memory(given[0], x)
 
 
@@ -161,7 +147,7 @@ def test_a_view_that_leaves_its_memory_is_refused():
     with pytest.raises(IndexError, match="leaves"):
         run(lambda x: x.windows((3,), (3,), (1,), (1,)), floats(1, 4, 1))
     with pytest.raises(TypeError, match="expected 4 floats"):
-        program_of(lambda x: x + 1, floats(4)).run([floats(3)])
+        executable_of(lambda x: x + 1, floats(4)).run([floats(3)])
 
 
 def test_memory_between_tasks_is_used_again():
@@ -169,7 +155,7 @@ def test_memory_between_tasks_is_used_again():
         return functools.reduce(lambda x, _: Matmul(x, weights, 0, 1), range(9), x)
 
     x = floats(64, 64)
-    assert program_of(layers, x, x, steady=True)._scratch_size == 2 * x.size
+    assert executable_of(layers, x, x, invariant=True)._arena_size == 2 * x.size
 
 
 def test_a_result_is_recycled_only_when_no_view_of_it_is_left():
@@ -177,11 +163,11 @@ def test_a_result_is_recycled_only_when_no_view_of_it_is_left():
         return x.ctypes.data
 
     shape = (5, 2**15 + 1)
-    row = pooled_floats(shape)[0].view(np.int32)
-    first, other = address(row), pooled_floats(shape)
+    row = pooled_empty(shape)[0].view(np.int32)
+    first, other = address(row), pooled_empty(shape)
     assert address(other) != first
     del row
-    assert address(pooled_floats(shape)) == first
+    assert address(pooled_empty(shape)) == first
 
 
 def test_spectra():
@@ -196,21 +182,9 @@ def test_floor_is_exact():
     assert run(functools.partial(apply, "floor"), x).tobytes() == np.floor(x).tobytes()
 
 
-def test_fingerprints_of_every_length(monkeypatch):
-    random = np.random.default_rng(0)
-    texts = (
-        np.array([random.bytes(n % 70) for n in range(700)], object).reshape(2, -1).T
-    )
-    wanted = hashing.fingerprints(texts)
-    monkeypatch.setattr(hashing, "COMPILED_FROM", 1)
-    np.testing.assert_array_equal(hashing.fingerprints(texts), wanted, strict=True)
-    with pytest.raises(TypeError, match="expected bytes"):
-        hashing.fingerprints(np.array([b"a", 3], object))
-
-
 def test_any_threads_give_the_same_bits(monkeypatch):
     arrays = floats(300, 200), floats(200, 100), floats(100)
-    program, results = program_of(dense, *arrays), set()
+    program, results = executable_of(dense, *arrays), set()
     for threads in "1", "2", "5":
         monkeypatch.setenv("OPWRIGHT_NUM_THREADS", threads)
         with ThreadPoolExecutor(3) as pool:
@@ -238,12 +212,12 @@ def test_a_forked_child_starts_threads_of_its_own():
 )
 def test_the_loops_compile_for_other_processors(monkeypatch, target):
     monkeypatch.setattr(thread_pool, "processor", lambda: target)
-    tile = gemm.Tile(6, 4, target.lanes)
+    tile = gemm.Microkernel(6, 4, target.lanes)
     for code in (
         inspect.unwrap(gemm._tiles)(tile, Epilogue(AS_PRODUCED, ()), True, 1, False),
         inspect.unwrap(elementwise._elements)(COPY, (1,), target.lanes),
         inspect.unwrap(transposes._squares)(target.lanes),
-        inspect.unwrap(thread_pool._member)(leads=True),
+        inspect.unwrap(thread_pool._worker)(is_caller=True),
     ):
         assert b"some_name" in processor.assemble(code.finish("some_name"), target)
 
@@ -271,9 +245,7 @@ def test_the_narrowest_tile_and_a_damaged_cache(tmp_path):
 def test_the_tests_pass_with_narrower_vectors(name):
     if name == "haswell" and "+avx2" not in processor.processor().features:
         pytest.skip("needs AVX2")
-    files = [
-        Path(__file__).with_name(f"test_{x}.py") for x in ("native", "native_forms")
-    ]
+    files = [Path(__file__).with_name(f"test_{x}.py") for x in ("loops", "lowerings")]
     command = [sys.executable, "-m", "pytest", "-qx", "-m", "not slow", *files]
     settings = os.environ | {"NUMBA_CPU_NAME": name}
     done = subprocess.run(command, env=settings, capture_output=True, text=True)

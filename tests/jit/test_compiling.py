@@ -1,54 +1,45 @@
 """When Numba is loaded, where its code is kept, and the threads that run it."""
 
-import os
 import shutil
-import subprocess
-import sys
 import threading
-from pathlib import Path
 
 import numpy as np
 import pytest
 
 import opwright as ow
-from opwright.runtime.compute.compiled import aligned_empty, in_parallel
+from opwright.runtime.compute.buffer_pool import aligned_empty
+from opwright.runtime.compute.threads import in_parallel
 
-ROOT = Path(__file__).parents[2]
-PRELUDE = """
-import sys
-import numpy as np
-import opwright as ow
-from opwright.generated import Ops
-ops = Ops(ow.Scope())
-def ones(*shape): return np.ones(shape, np.float32)
-"""
+from .helpers import ROOT, python
+
 BELOW = """
 from opwright.runtime.planning.passes import fusion
 from opwright.runtime.kernels.array import inplace, search
-from opwright.runtime.compute import splitting
+from opwright.runtime.ops.op_type import builtin_op
 from opwright.runtime.kernels.image import _sampling
-from opwright.runtime.kernels.math import _segments, logic, special
-from opwright.runtime.kernels.nn import _convolution_ops, _pooling
-from opwright.runtime.kernels.nn import ranking, softmax
-from opwright.runtime.kernels.quantization import fake_quant
+from opwright.runtime.kernels.math import _segments
+from opwright.runtime.kernels.nn import ranking
 from opwright.runtime.kernels.ragged import _padding
 from opwright.runtime.kernels.random import _philox
 from opwright.runtime.kernels.sparse import _product
-def below(module): return module.COMPILED_FROM - 1
+def below(x):
+    if isinstance(x, str):
+        return builtin_op(x).traits.native.threshold - 1
+    return x.COMPILED_FROM - 1
 def ids(module): return np.zeros(below(module), np.int32)
 unit = [1, 1, 1, 1]
 ops.array.inplace_sub(ones(2), ids(inplace), ones(below(inplace)))
 ops.array.unique_v1(ids(search))
 ops.image.resize_bilinear(ones(1, 2, 2, 1), [1, below(_sampling)])
-ops.math.erf(ones(below(special)))
-ops.math.cast(ones(splitting.SPLIT_FROM - 1), np.float16)
-ops.math.select(ones(below(logic) - 1) > 0, 1, 2)
+ops.math.erf(ones(below("Erf")))
+ops.math.cast(ones(below("Cast")), np.float16)
+ops.math.select(ones(below("SelectV2")) > 0, 1, 2)
 ops.math.unsorted_segment_prod(ones(below(_segments)), ids(_segments), 1)
-ops.nn.conv2d(ones(1, 1, below(_convolution_ops), 1), ones(1, 1, 1, 1), unit, "SAME")
-ops.nn.max_pool_v1(ones(1, 1, below(_pooling), 1), [1, 2, 2, 1], unit, "SAME")
-ops.nn.softmax(ones(below(softmax)))
+ops.nn.conv2d(ones(1, 1, below("Conv2D"), 1), ones(1, 1, 1, 1), unit, "SAME")
+ops.nn.max_pool_v1(ones(1, 1, below("MaxPool"), 1), [1, 2, 2, 1], unit, "SAME")
+ops.nn.softmax(ones(below("Softmax")))
 ops.nn.top_k(ones(below(ranking)), 2)
-ops.quantization.fake_quant_with_min_max_args(ones(below(fake_quant)))
+ops.quantization.fake_quant_with_min_max_args(ones(below("FakeQuantWithMinMaxArgs")))
 ops.ragged.ragged_tensor_to_tensor(
     [-1, -1], ids(_padding), 0, [np.array([0, below(_padding)])], ["ROW_SPLITS"]
 )
@@ -65,18 +56,6 @@ ABOVE = """
 y, _ = ops.array.unique_v1(np.arange(10**6) % 3)
 print(y.numpy(), "numba" in sys.modules, ow.__file__)
 """
-
-
-def python(program, cwd=ROOT, **environment):
-    done = subprocess.run(
-        [sys.executable, "-c", PRELUDE + program],
-        cwd=cwd,
-        env=os.environ | {name: str(value) for name, value in environment.items()},
-        capture_output=True,
-        text=True,
-    )
-    assert (done.returncode, done.stderr) == (0, "")
-    return done.stdout
 
 
 def test_numba_is_not_imported_below_the_thresholds():

@@ -4,12 +4,15 @@ Arithmetic gives NumPy's bits. The others keep a relative error under 1e-5, in t
 tails too, and give NaN for NaN. Truth values are the floats 0 and 1.
 """
 
+from __future__ import annotations
+
 import math
 import operator
 from collections.abc import Callable, Sequence
+from typing import TYPE_CHECKING
 
-from opwright.runtime.jit.processor import processor
-from opwright.runtime.jit.values import Value
+if TYPE_CHECKING:  # kernels import this module, and must not load LLVM
+    from opwright.runtime.jit.values import Value
 
 # Adding this leaves a float's nearest integer in the low bits of the sum.
 _ROUNDER, _ROUNDER_BITS = 1.5 * 2**23, 0x4B400000
@@ -115,14 +118,6 @@ def _erfc(x: Value) -> Value:
     return (x < 0).select(2 - tail, tail)
 
 
-def _floor(x: Value) -> Value:
-    if processor().lanes > 4:
-        return x.intrinsic("floor")
-    # By arithmetic: without SSE4, LLVM's would call a library.
-    nearest = (abs(x) + 2.0**23 - 2.0**23).intrinsic("copysign", x)
-    return (abs(x) < 2.0**23).select((nearest > x).select(nearest - 1, nearest), x)
-
-
 def _maximum(x: Value, y: Value) -> Value:
     return ((x > y) | ~x.equals(x)).select(x, y)
 
@@ -131,7 +126,7 @@ def _minimum(x: Value, y: Value) -> Value:
     return ((x < y) | ~x.equals(x)).select(x, y)
 
 
-FUNCTIONS: dict[str, Callable[..., Value]] = {
+PRIMITIVES: dict[str, Callable[..., Value]] = {
     "add": operator.add,
     "subtract": operator.sub,
     "multiply": operator.mul,
@@ -139,14 +134,14 @@ FUNCTIONS: dict[str, Callable[..., Value]] = {
     "negative": operator.neg,
     "abs": abs,
     "sqrt": lambda x: x.intrinsic("sqrt"),
-    "floor": _floor,
+    "floor": lambda x: x.floor(),
     "maximum": _maximum,
     "minimum": _minimum,
-    "at_least": Value.at_least,
-    "at_most": Value.at_most,
+    "at_least": lambda x, bound: x.at_least(bound),
+    "at_most": lambda x, bound: x.at_most(bound),
     "less": _truth(operator.lt),
     "less_equal": _truth(operator.le),
-    "equal": _truth(Value.equals),
+    "equal": _truth(lambda x, y: x.equals(y)),
     "select": lambda condition, x, y: (condition > 0).select(x, y),
     "bitwise_and": _of_bits(operator.and_),
     "bitwise_or": _of_bits(operator.or_),

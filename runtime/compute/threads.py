@@ -1,0 +1,74 @@
+"""Shares NumPy calls and Numba loops, which release the GIL, among Python threads."""
+
+import functools
+import itertools
+import os
+from collections.abc import Callable
+from contextvars import copy_context
+from typing import TYPE_CHECKING, Any
+
+from opwright.runtime.values.errors import InvalidArgumentError
+
+if TYPE_CHECKING:
+    from concurrent.futures import Future, ThreadPoolExecutor
+
+
+def thread_count() -> int:
+    """`OPWRIGHT_NUM_THREADS`, or the number of cores that this process may use."""
+    setting = os.environ.get("OPWRIGHT_NUM_THREADS")
+    if not setting:
+        if hasattr(os, "sched_getaffinity"):
+            return len(os.sched_getaffinity(0))
+        return os.cpu_count() or 1
+    if not (setting.isdecimal() and 1 <= int(setting) <= 1024):
+        raise InvalidArgumentError(
+            f"OPWRIGHT_NUM_THREADS must be a number from 1 to 1024, got {setting!r}"
+        )
+    return int(setting)
+
+
+def in_parallel(task: Callable[..., object], count: int, *arguments: Any) -> None:
+    """Calls `task(start, stop, *arguments)` on a slice of `range(count)` per thread.
+
+    No two slices may write to one element, so the result is the same for any number
+    of threads.
+    """
+    parts = max(min(thread_count(), count), 1)
+    bounds = [count * part // parts for part in range(parts + 1)]
+    first, *others = [(*each, *arguments) for each in itertools.pairwise(bounds)]
+    futures = [_offer(task, each) for each in others]
+    try:
+        task(*first)
+        for future, each in zip(futures, others, strict=True):
+            if future.cancel():  # no thread was free to start it
+                task(*each)
+            else:
+                future.result()
+    finally:
+        for future in futures:
+            if not future.cancel():
+                future.exception()  # nothing may still be writing after an error
+
+
+def _offer(task: Callable[..., object], arguments: tuple[Any, ...]) -> "Future[object]":
+    try:
+        # The context holds NumPy's error state, which keeps a kernel from warning.
+        return _pool().submit(copy_context().run, task, *arguments)
+    except RuntimeError as error:
+        if "shutdown" not in str(error):
+            raise
+        from concurrent.futures import Future
+
+        return Future()  # Python is exiting, so the caller will do the work
+
+
+@functools.cache
+def _pool() -> "ThreadPoolExecutor":
+    from concurrent.futures import ThreadPoolExecutor
+
+    others = max(thread_count() - 1, 1)  # the caller is a thread too
+    return ThreadPoolExecutor(others, thread_name_prefix="opwright")
+
+
+if hasattr(os, "register_at_fork"):  # a forked child has none of its parent's threads
+    os.register_at_fork(after_in_child=_pool.cache_clear)

@@ -1,0 +1,165 @@
+"""A lowering is an op's kernel written on lazy tensors, so that it can be compiled."""
+
+from __future__ import annotations
+
+import functools
+from collections.abc import Callable, Hashable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from opwright.runtime.jit.tensors import Lazy, Reshaped, Source, Unsupported
+from opwright.runtime.jit.views import Sizes, View
+from opwright.runtime.values.caches import Cache
+from opwright.runtime.values.dtypes import Array, DType
+
+if TYPE_CHECKING:
+    from opwright.runtime.jit.executable import Executable
+
+_executables: Cache[Hashable, Executable | None] = Cache(1024)
+
+
+def is_lazy(dtype: DType) -> bool:
+    """Whether compiled code computes with tensors of this dtype."""
+    return dtype is np.float32
+
+
+@dataclass(eq=False)
+class Lowering:
+    """A Session fuses `function` with its neighbours. Eager code compiles it alone.
+
+    The function takes what the kernel takes, with a lazy tensor for each float or bool
+    input. Other inputs, such as axes, stay arrays. It may raise `Unsupported`.
+    """
+
+    function: Callable[..., Any]
+    threshold: float | None = None
+    """The work from which a call by itself is compiled; None if it never is."""
+    work: Callable[..., int] | None = None
+    """Measures that from the kernel's arguments. By default it is the largest input."""
+    raw_dtypes: Sequence[DType] = ()
+    """Dtypes whose bits an eager call passes through the function as float32."""
+
+    def around(
+        self,
+        kernel: Callable[..., Any],
+        attrs_for: Callable[[Callable[..., Any]], Mapping[str, Any]],
+        input_dtypes: Sequence[DType],
+        output_dtypes: Sequence[DType],
+    ) -> Callable[..., Any]:
+        """`kernel`, with large inputs sent to compiled code instead.
+
+        `attrs_for(f)` gives the attrs that a function `f` takes by keyword.
+        """
+        if self.threshold is None or len(output_dtypes) != 1:
+            return kernel
+        if not (self._takes(output_dtypes[0]) and any(map(self._takes, input_dtypes))):
+            return kernel
+        work: Callable[..., Any] = _largest
+        if self.work:
+            work = functools.partial(self.work, **attrs_for(self.work))
+        attrs = functools.cache(lambda: attrs_for(self.function))
+
+        def dispatch(*inputs: Any) -> Any:
+            if work(*inputs) >= self.threshold:
+                output = self.run(inputs, attrs(), output_dtypes[0])
+                if output is not None:
+                    return output
+            return kernel(*inputs)
+
+        return dispatch
+
+    def run(
+        self, inputs: Sequence[Any], attrs: Mapping[str, Any], dtype: DType
+    ) -> Array | None:
+        """The op's only output, of `dtype`; None if this case cannot be compiled."""
+        arrays: list[Array] = []
+
+        def describe(x: Any) -> Hashable:
+            if isinstance(x, list):
+                return tuple(map(describe, x))
+            if not self._takes(x.dtype.type):
+                return _Literal(x.shape, x.dtype, x.tobytes())
+            if x.dtype.type in self.raw_dtypes:
+                x = np.ascontiguousarray(x).reshape(x.shape).view(np.float32)
+            stored, axes = _as_stored(x)
+            arrays.append(stored)
+            return _Tensor(stored.shape, stored.dtype, axes)
+
+        arguments = tuple(map(describe, inputs))
+        stored_as = np.float32 if dtype in self.raw_dtypes else dtype
+        key = self, arguments, stored_as, *attrs.items()
+        try:
+            executable = _executables[key]
+        except KeyError:
+            executable = _compile(self.function, arguments, attrs, stored_as)
+            _executables.put(key, executable, executable.nbytes if executable else 0)
+        return executable.run(arrays)[0].view(dtype) if executable else None
+
+    def _takes(self, dtype: DType) -> bool:
+        return is_lazy(dtype) or dtype in self.raw_dtypes
+
+
+@dataclass(frozen=True, slots=True)
+class _Tensor:
+    """A row-major array, which the op sees transposed by `axes`."""
+
+    shape: Sizes
+    dtype: np.dtype[Any]
+    axes: Sizes | None
+
+
+@dataclass(frozen=True, slots=True)
+class _Literal:
+    """An input whose value the compiled code depends on."""
+
+    shape: Sizes
+    dtype: np.dtype[Any]
+    content: bytes
+
+
+def _largest(*inputs: Any) -> int:
+    size = 0
+    for x in inputs:  # a plain loop, since every small eager call comes through here
+        own = _largest(*x) if type(x) is list else x.size
+        if own > size:
+            size = own
+    return size
+
+
+def _as_stored(array: Array) -> tuple[Array, Sizes | None]:
+    """The row-major array that `array` is a transpose of, if any, and the axes."""
+    if not array.flags.c_contiguous:
+        order = np.argsort(array.strides)[::-1]
+        if (stored := array.transpose(order)).flags.c_contiguous:
+            return stored, tuple(order.argsort().tolist())
+    return array, None
+
+
+def _compile(
+    function: Callable[..., Lazy],
+    arguments: Sequence[Hashable],
+    attrs: Mapping[str, Any],
+    dtype: DType,
+) -> Executable | None:
+    from opwright.runtime.jit.scheduling import schedule  # loads LLVM
+
+    sources: list[Source] = []
+
+    def trace(x: Any) -> Any:
+        if isinstance(x, tuple):
+            return list(map(trace, x))
+        if isinstance(x, _Literal):
+            return np.frombuffer(x.content, x.dtype).reshape(x.shape)
+        sources.append(source := Source(View.new(x.shape)))
+        return source.transpose(x.axes) if x.axes else source
+
+    try:
+        output = function(*map(trace, arguments), **attrs)
+        original = output.inputs[0] if isinstance(output, Reshaped) else output
+        if isinstance(original, Source) and arguments[0].dtype == dtype:
+            return None  # the kernel can return a view, which costs nothing
+        return schedule(sources, [output])
+    except Unsupported:
+        return None

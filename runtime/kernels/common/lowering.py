@@ -1,0 +1,24 @@
+"""Declares an op's lowering, beside its kernel. See docs/compiler.md."""
+
+from collections.abc import Callable
+from typing import Any, TypeVar
+
+from opwright.authoring import traits
+from opwright.runtime.jit.lowering import Lowering
+
+F = TypeVar("F", bound=Callable[..., Any])
+
+LARGE = 2**19  # elements, from which sharing a single pass among threads pays
+ONLY_FUSED = None  # the threshold of an op whose kernel is as fast by itself
+
+
+def lowering(
+    *ops: str, threshold: float | None = LARGE, **options: Any
+) -> Callable[[F], F]:
+    """Registers a function on lazy tensors as the `Lowering` of `ops`."""
+
+    def register(function: F) -> F:
+        traits(*ops, native=Lowering(function, threshold, **options))
+        return function
+
+    return register
