@@ -134,9 +134,9 @@ def _rule(call: Call, kind: Kind) -> _Rule:
     implementation, signature = call.implementation, call.op_type.signature
     if kind not in implementation.array_rules:
         if (function := implementation.functions.get(kind)) is None:
-            need = "a second derivative or forward mode" if kind == "jvp" else "that"
             raise UnimplementedError(
-                f"{signature.name} has no @ow.{kind}, which {need} needs"
+                f"{signature.name} has no @ow.{kind}, and so no second derivative and "
+                f"no {'forward' if kind == 'jvp' else 'reverse'} mode"
             )
         for mistake in mistakes(function, kind, signature):
             raise InternalError(f"the {kind} {mistake}")

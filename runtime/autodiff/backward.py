@@ -277,12 +277,11 @@ def _differentiate(
     ops = ops_for(call.op_type.library, scope)
     is_plain = None not in call.inputs.places and not call.op_type.signature.is_random
     seen: Any = operation if is_plain else _AsDeclared(operation)
+    declared = seen.inputs  # the gradient of a loop adds inputs to it
     try:
         with recording.operators_in(scope):
-            entries = _one_per_input(function(ops, seen, *filled), len(seen.inputs))
-            given = [
-                y for x, y in zip(seen.inputs, entries, strict=True) if x is not None
-            ]
+            entries = _one_per_input(function(ops, seen, *filled), len(declared))
+            given = [y for x, y in zip(declared, entries, strict=True) if x is not None]
             found = [
                 (x, name, entry() if callable(entry) else entry)
                 for x, name, entry in zip(inputs, names, given, strict=False)
