@@ -1,11 +1,11 @@
 """How type checkers see `ow.op`.
 
-They cannot map each `NDArray` of a signature to an `Input`, but they can count the
-inputs, and keep the attrs' names and types. A generated library has the exact types.
+A call on arrays has the function's own type. They cannot map each `NDArray` of a
+signature to an `Input`, so for other calls the leading arrays are replaced one by one.
+A generated library has the exact types.
 """
 
-# Calling a wrapper class is `create`, so its `__new__` gives no plain instance.
-# mypy: disable-error-code="misc"
+# mypy: disable-error-code="overload-overlap, overload-cannot-match"
 
 from collections.abc import Callable, Sequence
 from typing import (
@@ -21,126 +21,144 @@ from typing import (
 
 import numpy as np
 
-from opwright.runtime.building.wrappers import Op, SingleOutputOp
-from opwright.runtime.graph.operand import Input, Inputs, Output
+from opwright.runtime.building.wrappers import SingleOutputOp
+from opwright.runtime.graph.operand import Input, Inputs, Operand, Output
 from opwright.runtime.graph.scope import Scope
+from opwright.runtime.graph.tensor_types import FrameworkTensor
+
+class _JaxArray(Protocol):
+    @property
+    def at(self) -> Any: ...
+
+_Array: TypeAlias = np.ndarray[Any, Any]
+_Public: TypeAlias = _Array | np.generic | complex | list[Any]
+_Input: TypeAlias = Input[Any] | Inputs[Any] | None
+_Tensor: TypeAlias = Operand[Any] | FrameworkTensor | _JaxArray
 
 P = ParamSpec("P")
-R = TypeVar("R")
-_Input: TypeAlias = Input[Any] | Inputs[Any]
-_Array: TypeAlias = np.ndarray[Any, Any]
+Q = ParamSpec("Q")
+R = TypeVar("R")  # what a call on arrays returns
+W = TypeVar("W")  # what `create` returns
+A = TypeVar("A", bound=_Public)
+Results = TypeVar("Results", bound=tuple[_Public, ...] | None)
 
 class _OneOutput(SingleOutputOp[Any]):
     def __getattr__(self, name: str) -> Output[Any]: ...
 
-class _Takes0(Op, Generic[P, R]):
-    @staticmethod
-    def create(scope: Scope, /, *args: P.args, **attrs: P.kwargs) -> R: ...
-    def __new__(cls, scope: Scope, /, *args: P.args, **attrs: P.kwargs) -> R: ...
+class OpFunction(Generic[P, R, W]):
+    """A function under `@ow.op`."""
 
-class _Takes1(Op, Generic[P, R]):
-    @staticmethod
-    def create(scope: Scope, a: _Input, /, *args: P.args, **attrs: P.kwargs) -> R: ...
-    def __new__(
-        cls, scope: Scope, a: _Input, /, *args: P.args, **attrs: P.kwargs
-    ) -> R: ...
+    __name__: str
+    __wrapped__: Callable[P, Any]
 
-class _Takes2(Op, Generic[P, R]):
-    @staticmethod
+    @overload
+    def __call__(self, *args: P.args, **kwargs: P.kwargs) -> R: ...
+    @overload
+    def __call__(
+        self: OpFunction[Concatenate[Any, Q], Any, Any],
+        a: _Tensor | Sequence[_Tensor],
+        /,
+        *args: Q.args,
+        **kwargs: Q.kwargs,
+    ) -> Any: ...
+    @overload
+    def __call__(
+        self: OpFunction[Concatenate[Any, Any, Q], Any, Any],
+        a: _Tensor | Sequence[_Tensor],
+        b: _Input,
+        /,
+        *args: Q.args,
+        **kwargs: Q.kwargs,
+    ) -> Any: ...
+    @overload
+    def __call__(
+        self: OpFunction[Concatenate[Any, Any, Any, Q], Any, Any],
+        a: _Tensor | Sequence[_Tensor],
+        b: _Input,
+        c: _Input,
+        /,
+        *args: Q.args,
+        **kwargs: Q.kwargs,
+    ) -> Any: ...
+    @overload
+    def __call__(
+        self: OpFunction[Concatenate[Any, Any, Any, Any, Q], Any, Any],
+        a: _Tensor | Sequence[_Tensor],
+        b: _Input,
+        c: _Input,
+        d: _Input,
+        /,
+        *args: Q.args,
+        **kwargs: Q.kwargs,
+    ) -> Any: ...
+    @overload
+    def __call__(self, a: _Input, b: _Tensor, /, *args: Any, **kwargs: Any) -> Any: ...
+    @overload
+    def __call__(self, scope: Scope, a: _Input, /, *args: Any, **kwargs: Any) -> W: ...
+    @overload
+    def __call__(self, scope: Scope, /, *args: P.args, **kwargs: P.kwargs) -> W: ...
+    @overload
+    def create(self, scope: Scope, /, *args: P.args, **kwargs: P.kwargs) -> W: ...
+    @overload
     def create(
-        scope: Scope, a: _Input, b: _Input, /, *args: P.args, **attrs: P.kwargs
-    ) -> R: ...
-    def __new__(
-        cls, scope: Scope, a: _Input, b: _Input, /, *args: P.args, **attrs: P.kwargs
-    ) -> R: ...
-
-class _Takes3(Op, Generic[P, R]):
-    @staticmethod
+        self: OpFunction[Concatenate[Any, Q], Any, W],
+        scope: Scope,
+        a: _Input,
+        /,
+        *args: Q.args,
+        **kwargs: Q.kwargs,
+    ) -> W: ...
+    @overload
     def create(
+        self: OpFunction[Concatenate[Any, Any, Q], Any, W],
+        scope: Scope,
+        a: _Input,
+        b: _Input,
+        /,
+        *args: Q.args,
+        **kwargs: Q.kwargs,
+    ) -> W: ...
+    @overload
+    def create(
+        self: OpFunction[Concatenate[Any, Any, Any, Q], Any, W],
         scope: Scope,
         a: _Input,
         b: _Input,
         c: _Input,
         /,
-        *args: P.args,
-        **attrs: P.kwargs,
-    ) -> R: ...
-    def __new__(
-        cls,
-        scope: Scope,
-        a: _Input,
-        b: _Input,
-        c: _Input,
-        /,
-        *args: P.args,
-        **attrs: P.kwargs,
-    ) -> R: ...
-
-class _Takes4(Op, Generic[P, R]):
-    @staticmethod
+        *args: Q.args,
+        **kwargs: Q.kwargs,
+    ) -> W: ...
+    @overload
     def create(
+        self: OpFunction[Concatenate[Any, Any, Any, Any, Q], Any, W],
         scope: Scope,
         a: _Input,
         b: _Input,
         c: _Input,
         d: _Input,
         /,
-        *args: P.args,
-        **attrs: P.kwargs,
-    ) -> R: ...
-    def __new__(
-        cls,
-        scope: Scope,
-        a: _Input,
-        b: _Input,
-        c: _Input,
-        d: _Input,
-        /,
-        *args: P.args,
-        **attrs: P.kwargs,
-    ) -> R: ...
+        *args: Q.args,
+        **kwargs: Q.kwargs,
+    ) -> W: ...
 
 class OpDecorator(Protocol):
-    """Makes an annotated NumPy or Numba function an op, and gives its wrapper class."""
+    """Makes an annotated NumPy or Numba function an op."""
 
     @overload
     def __call__(
-        self, function: Callable[Concatenate[Any, Any, Any, Any, P], _Array], /
-    ) -> type[_Takes4[P, _OneOutput]]: ...
+        self, function: Callable[P, A], /
+    ) -> OpFunction[P, A, _OneOutput | Any]: ...
     @overload
     def __call__(
-        self, function: Callable[Concatenate[Any, Any, Any, Any, P], Any], /
-    ) -> type[_Takes4[P, Any]]: ...
-    @overload
+        self, function: Callable[P, Results], /
+    ) -> OpFunction[P, Results, Any]: ...
+    @overload  # the second result is saved
     def __call__(
-        self, function: Callable[Concatenate[Any, Any, Any, P], _Array], /
-    ) -> type[_Takes3[P, _OneOutput]]: ...
+        self, function: Callable[P, tuple[A, object]], /
+    ) -> OpFunction[P, A, _OneOutput]: ...
     @overload
-    def __call__(
-        self, function: Callable[Concatenate[Any, Any, Any, P], Any], /
-    ) -> type[_Takes3[P, Any]]: ...
-    @overload
-    def __call__(
-        self, function: Callable[Concatenate[Any, Any, P], _Array], /
-    ) -> type[_Takes2[P, _OneOutput]]: ...
-    @overload
-    def __call__(
-        self, function: Callable[Concatenate[Any, Any, P], Any], /
-    ) -> type[_Takes2[P, Any]]: ...
-    @overload
-    def __call__(
-        self, function: Callable[Concatenate[Any, P], _Array], /
-    ) -> type[_Takes1[P, _OneOutput]]: ...
-    @overload
-    def __call__(
-        self, function: Callable[Concatenate[Any, P], Any], /
-    ) -> type[_Takes1[P, Any]]: ...
-    @overload
-    def __call__(
-        self, function: Callable[P, _Array], /
-    ) -> type[_Takes0[P, _OneOutput]]: ...
-    @overload
-    def __call__(self, function: Callable[P, Any], /) -> type[_Takes0[P, Any]]: ...
+    def __call__(self, function: Callable[P, Any], /) -> OpFunction[P, Any, Any]: ...
     @overload
     def __call__(
         self,
@@ -148,4 +166,11 @@ class OpDecorator(Protocol):
         name: str | None = None,
         endpoint: str | Sequence[str] = (),
         stateful: bool = False,
+        composite: bool = False,
+        elementwise: bool = False,
+        batched: bool | Sequence[str] = False,
+        aliases: str | Sequence[str] = (),
+        equivalents: str | Sequence[str] = (),
+        since: str = "",
+        superseded_by: str = "",
     ) -> OpDecorator: ...

@@ -53,9 +53,6 @@ def resolve(signature: Signature, given: Mapping[str, Any]) -> dict[str, Any]:
     return {name: resolved[name] for name in signature.attrs}
 
 
-settle = resolve
-
-
 def _depends_on_others(attr: Attr) -> tuple[bool, bool]:
     return attr.kind == "tensor", bool(attr.real_of or attr.complex_of)
 

@@ -7,10 +7,12 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from opwright.runtime.autodiff.array_rules import apply_jvp
 from opwright.runtime.autodiff.backward import gradients
 from opwright.runtime.autodiff.tape import GradientTape
 from opwright.runtime.building.applying import builtin
 from opwright.runtime.graph.operand import Operand, Output
+from opwright.runtime.graph.operation import call_of
 from opwright.runtime.graph.scope import Scope
 from opwright.runtime.testing.modes import Function, Mode, outputs_of, run
 from opwright.runtime.values import dtypes, literals
@@ -73,6 +75,43 @@ def differentiable(tensors: Sequence[TypedArray]) -> list[int]:
     return [place for place, x in enumerate(tensors) if dtypes.is_inexact(x.dtype)]
 
 
+def is_differentiable(y: Output[Any]) -> bool:
+    """Whether `y` is floating or complex, and not marked as having no gradient."""
+    constant = call_of(y.op()).outputs.non_differentiable
+    return dtypes.is_inexact(y.dtype) and y.index not in constant
+
+
+def check_jvp(
+    function: Function, inputs: Sequence[TypedArray], varied: dict[int, str]
+) -> None:
+    """Checks the `@ow.jvp` of the one op that `function` applies to all its inputs."""
+    random = np.random.default_rng(0)
+    outputs = _inexact_outputs(function, inputs)
+    precision = _precision([*(inputs[place].array for place in varied), *outputs])
+    weights = [random_like(output, random) for output in outputs]
+    for place, name in varied.items():
+        slope = _measure(function, inputs, weights, place, random, precision)
+        dtype = inputs[place].dtype
+        direction = (
+            slope.direction if dtypes.is_complex(dtype) else slope.direction.real
+        )
+
+        def forward(scope: Scope, *operands: Output[Any], place: int = place) -> Any:
+            *given, tangent = operands
+            tangents = [tangent if i == place else None for i in range(len(given))]
+            operation = outputs_of(function(scope, *given))[0].op()
+            return [y for y in apply_jvp(scope, operation, tangents) if y is not None]
+
+        tangent = TypedArray(np.asarray(direction, dtype), dtype)
+        results = run(forward, [*inputs, tangent], Mode.STATIC)
+        for y, result in zip(outputs, results, strict=True):
+            if y.shape != result.array.shape:
+                raise AssertionError(f"the jvp gave {result.array.shape} for {y.shape}")
+        pairs = zip(weights, results, strict=True)
+        terms = np.concatenate([_products(w.array, y.array).ravel() for w, y in pairs])
+        _compare_slope(terms, slope, precision, f"the jvp for {name}")
+
+
 def check_orders(
     function: Function,
     inputs: Sequence[TypedArray],
@@ -112,7 +151,7 @@ def gradient_function(function: Function, count: int, places: list[int]) -> Func
         xs = [inputs[place] for place in places]
         with GradientTape() as tape:
             outputs = outputs_of(function(scope, *inputs))
-        ys = [y for y in outputs if dtypes.is_inexact(y.dtype)]
+        ys = list(filter(is_differentiable, outputs))
         grads = (tape.gradient if scope.graph is None else gradients)(ys, xs, weights)
         return [
             builtin(scope, "ZerosLike", x) if grad is None else grad
@@ -143,7 +182,7 @@ def _as_tensor(value: Any) -> TypedArray:
 
 def _inexact_outputs(function: Function, inputs: Sequence[TypedArray]) -> list[Array]:
     results = run(function, inputs, Mode.EAGER)
-    return [array for output, array in results if dtypes.is_inexact(output.dtype)]
+    return [array for output, array in results if is_differentiable(output)]
 
 
 def _precision(arrays: Sequence[Array]) -> _Precision:
@@ -192,7 +231,12 @@ def _compare(grad: Array, slope: _Slope, precision: _Precision, subject: str) ->
         raise AssertionError(
             f"{subject} has shape {grad.shape}; it must have {slope.direction.shape}"
         )
-    terms = _products(grad, slope.direction)
+    _compare_slope(_products(grad, slope.direction), slope, precision, subject)
+
+
+def _compare_slope(
+    terms: Array, slope: _Slope, precision: _Precision, subject: str
+) -> None:
     allowed = precision.tolerance * np.linalg.norm(terms) + slope.noise
     if not abs(terms.sum() - slope.value) <= allowed < np.inf:
         raise AssertionError(

@@ -6,11 +6,14 @@ from collections.abc import Callable, Sequence
 from enum import Enum
 from typing import Any, NamedTuple, TypeAlias
 
+import numpy as np
+
 from opwright.runtime.building.applying import builtin, materialize
 from opwright.runtime.building.wrappers import Op
 from opwright.runtime.graph.graph import Graph
 from opwright.runtime.graph.operand import Operand, Output, as_outputs
 from opwright.runtime.graph.scope import Scope
+from opwright.runtime.ops import randomness
 from opwright.runtime.session.session import Session
 from opwright.runtime.values import dtypes, shapes
 from opwright.runtime.values.arrays import detached
@@ -50,7 +53,15 @@ class Result(NamedTuple):
 
 
 def run(function: Function, inputs: Sequence[TypedArray], mode: Mode) -> list[Result]:
-    """Calls `function(scope, *operands)` on copies of `inputs`."""
+    """Calls `function(scope, *operands)` on copies of `inputs`, with a fixed seed."""
+    with randomness.seeded(np.zeros(1, np.int64)):
+        return run_unseeded(function, inputs, mode)
+
+
+def run_unseeded(
+    function: Function, inputs: Sequence[TypedArray], mode: Mode
+) -> list[Result]:
+    """As `run`, but unseeded draws differ from one call to the next."""
     if mode is Mode.EAGER:
         scope = Scope()
         copies = [TypedArray(detached(array), dtype) for array, dtype in inputs]

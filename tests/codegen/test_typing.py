@@ -15,7 +15,7 @@ from tests.codegen.making import HERE, files_of
 ROOT = HERE.parents[1]
 
 PROGRAM = """\
-from typing import Any, assert_type
+from typing import Any, NamedTuple, TypeVar, assert_type
 
 import numpy as np
 from numpy.typing import NDArray
@@ -71,6 +71,49 @@ scale.create(scope, scale(scope, [1.0], by=2.0) + 1).numpy()
 scale.create(scope, f32, by="twice")  # wrong
 scale.create(scope, f32, bye=2.0)  # wrong
 scale(scope)  # wrong
+
+
+class Warped(NamedTuple):
+    distance: NDArray[np.float32]
+    table: ow.Saved[NDArray[np.float32]]
+
+
+class Ends(NamedTuple):
+    low: NDArray[np.float32]
+    high: ow.NonDifferentiable[NDArray[np.float32]]
+
+
+Floats = TypeVar("Floats", np.float32, np.float64)
+
+
+@ow.op(stateful=True)
+def warp(x: NDArray[np.float32], gamma: float = 1.0) -> Warped:
+    return Warped(x, x)
+
+
+@ow.op
+def ends(x: NDArray[np.float32], y: NDArray[np.float32] | None = None) -> Ends:
+    return Ends(x, x)
+
+
+@ow.op
+def shift(x: NDArray[Floats], by: float = 1.0) -> NDArray[Floats]:
+    return x
+
+
+array = np.ones(1, np.float32)
+assert_type(scale(array, by=2.0), NDArray[np.float32])
+assert_type(shift(array, 2.0), NDArray[np.float32])
+assert_type(warp(array, 0.5), NDArray[np.float32])
+assert_type(ends(array), Ends)
+ends(scope.constant(array), scope.constant(array))
+ends(array, scope.constant(array))
+ends.create(scope, [1.0], [2.0])
+warp.create(scope, scope.constant(array), 0.5).distance.numpy()
+shift.create(scope, scope.constant(array), by=0.5)
+scale(np.ones(1, np.int32))  # wrong
+scale(array, by="twice")  # wrong
+scale(scope.constant(array), bye=2.0)  # wrong
 InplaceSub.create(scope, f32, [0], f64)  # wrong
 InplaceSub(scope, f32, [0], f64)  # wrong
 ops.array.inplace_sub(f32, [0], f64)  # wrong

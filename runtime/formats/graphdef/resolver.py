@@ -11,6 +11,7 @@ from typing import Any, TypeAlias, cast
 from opwright.opdefs.schema.attr_value_pb2 import AttrValue, NameAttrList
 from opwright.opdefs.schema.graph_pb2 import FunctionDef, NodeDef
 from opwright.opdefs.schema.op_def_pb2 import OpDef
+from opwright.runtime.autodiff import array_rules
 from opwright.runtime.formats.access import FileAccess
 from opwright.runtime.formats.graphdef import attr_values, foreign
 from opwright.runtime.formats.meta_graph import MetaGraph, Setup
@@ -24,6 +25,7 @@ from opwright.runtime.ops.call import Call
 from opwright.runtime.ops.layout import MAX_LIST_LENGTH
 from opwright.runtime.ops.library import Library
 from opwright.runtime.ops.op_type import OpType, op_type_in
+from opwright.runtime.ops.signature import Signature
 from opwright.runtime.values.dtypes import DType
 from opwright.runtime.values.errors import (
     InvalidArgumentError,
@@ -116,11 +118,11 @@ class Resolver:
         if node.op == "Const" and node.name in self.constants and not in_function:
             op_type, value = self._find_op(node), self.constants[node.name]
             attrs = {"value": value, "dtype": read_dtype(node.attr["dtype"].type)}
-            return Call(op_type, attr_checks.settle(op_type.signature, attrs))
+            return Call(op_type, attr_checks.resolve(op_type.signature, attrs))
         if any(value.HasField("tensor") for value in node.attr.values()):
             return self._make_call(node)
         spelled = ((name, v.SerializeToString()) for name, v in node.attr.items())
-        key = (node.op, *sorted(spelled))
+        key = (node.op, _input_count(node), *sorted(spelled))
         if key not in self._calls:
             self._calls[key] = self._make_call(node)
         return self._calls[key]
@@ -156,19 +158,12 @@ class Resolver:
                 node.op, function, inputs, outputs, declared.is_stateful
             )
         op_type = foreign.switch_n() if node.op == "_SwitchN" else self._find_op(node)
-        attrs = {}
-        for name, attr in op_type.signature.attrs.items():
-            try:
-                if name in node.attr:
-                    attrs[name] = attr_values.read(
-                        node.attr[name], self._function, attr
-                    )
-            except OpError as error:
-                raise error.within(f"attr {name}") from None
+        attrs = attr_values.read_all(node.attr, op_type.signature, self._function)
+        attrs = _inputs_that_became_optional(node, op_type.signature) | attrs
         if node.op == "Placeholder" and attrs.get("shape") == () and self.is_old:
             stated = node.attr.get(SHAPES_ATTR, AttrValue()).list.shape
             attrs["shape"] = () if list(map(read_shape, stated)) == [()] else None
-        return Call(op_type, attr_checks.settle(op_type.signature, attrs))
+        return Call(op_type, attr_checks.resolve(op_type.signature, attrs))
 
     @property
     def is_old(self) -> bool:
@@ -228,14 +223,30 @@ class Resolver:
             ) from None
 
 
+def _input_count(node: NodeDef) -> int:
+    return sum(not name.startswith("^") for name in node.input)
+
+
+def _inputs_that_became_optional(node: NodeDef, signature: Signature) -> dict[str, int]:
+    """A node saved before then has the input, and no attr that says so."""
+    if any(arg.is_list for arg in signature.inputs):
+        return {}
+    present = signature.inputs[: _input_count(node)]
+    return {arg.presence_attr: 1 for arg in present if arg.optional}
+
+
 def _always_called(node: NodeDef) -> str:
     is_call = node.op.endswith("PartitionedCall") and "f" in node.attr
     return node.attr["f"].func.name if is_call else node.op
 
 
 def _op_types(
-    candidates: Iterable[Library], op: str, package: bytes | None
+    candidates: Sequence[Library], op: str, package: bytes | None
 ) -> list[OpType]:
+    for kind, suffix in array_rules.SUFFIXES.items():
+        stem = op.removesuffix(suffix)
+        if stem != op and (forward := _op_types(candidates, stem, package)):
+            return [array_rules.derivative_op(each, kind) for each in forward]
     found = [
         op_type_in(library, op)
         for library in candidates

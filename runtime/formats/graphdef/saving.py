@@ -163,9 +163,9 @@ class Writer:
         node.input.extend(map(self.tensor_name, operation.inputs))
         node.input.extend(f"^{each.name}" for each in operation.control_inputs)
         op_type = call_of(operation).op_type
-        for name, attr in op_type.signature.attrs.items():
-            value = call_of(operation).attrs[name]
-            node.attr[name].CopyFrom(attr_values.write(value, attr, self._reference))
+        attrs, signature = call_of(operation).attrs, op_type.signature
+        for name, value in attr_values.write_all(attrs, signature, self._reference):
+            node.attr[name].CopyFrom(value)
         if op_type.traits.makes_variable and not operation.attrs.get("shared_name"):
             # In TensorFlow all unnamed variables would be one.
             node.attr["shared_name"].s = self._variable_name(operation).encode()

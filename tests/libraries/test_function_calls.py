@@ -1,0 +1,337 @@
+"""An `@ow.op` stays a function, with the parameters that people write."""
+
+import enum
+import gc
+import inspect
+import pickle
+import sys
+import weakref
+from typing import NamedTuple, TypeVar
+
+import numpy as np
+import pytest
+from numpy.typing import NDArray
+
+import opwright as ow
+from opwright.testing import check_op
+from tests.libraries.files import python, write
+
+F = TypeVar("F", np.float32, np.float64)
+X = np.array([0.1, -0.7, 9.0])
+
+MODULE = """
+from typing import TypeVar
+import numpy as np
+import opwright as ow
+from numpy.typing import NDArray
+
+F = TypeVar("F", np.float32, np.float64)
+
+@ow.op
+def scale(x: NDArray[F], by: float = {by}) -> NDArray[F]:
+    '''Multiplies `x`.'''
+    return x * by
+"""
+GRADIENT = "ow.register_gradient('Scale')(lambda ops, op, grad: grad * op.attrs['by'])"
+
+
+class Mode(enum.Enum):
+    ADD = "add"
+    SUBTRACT = 2
+
+
+class Ends(NamedTuple):
+    low: NDArray[F]
+    high: NDArray[F]
+
+
+@ow.op
+def ends(x: NDArray[F]) -> Ends:
+    return Ends(x.min(), x.max())
+
+
+@ow.op
+def affine(
+    x: NDArray[F],
+    by: float = 2.0,
+    /,
+    bias: NDArray[F] | None = None,
+    *,
+    w: NDArray[F] = 1,
+) -> NDArray[F]:
+    """Scales and shifts."""
+    return x * by * w + (0 if bias is None else bias)
+
+
+@ow.shape_rule(affine)
+def _(x, bias, w):
+    return x.shape if bias is None else bias.with_shape(x.dims)
+
+
+@ow.register_gradient(affine)
+def _(ops, op, grad):
+    x, bias, w = op.inputs
+    scaled = grad * op.attrs["by"]
+    return scaled * w, None if bias is None else grad, ops.math.sum(scaled * x, 0)
+
+
+@ow.op
+def echo(
+    x: NDArray[F],
+    mode: Mode = Mode.ADD,
+    axis: int | tuple[int, ...] | None = None,
+    eps: float | None = 1e-300,
+    pole: complex = 1j,
+    taps: tuple[float, ...] = (),
+    table: NDArray[np.float64] | None = None,
+    level: np.float32 = 0.5,
+) -> NDArray[ow.string]:
+    return repr((mode, axis, eps, pole, taps, type(level))).encode()
+
+
+@ow.op
+def jitter(x: NDArray[F], rng: np.random.Generator, by: float = 1.0) -> NDArray[F]:
+    return x * rng.normal(size=x.shape) * by
+
+
+@ow.vjp(jitter)
+def _(grad, *, rng, by):
+    return grad * rng.normal(size=grad.shape) * by
+
+
+def reloaded(y, op):
+    y.op().graph.save("graph.pb")
+    return ow.Session(ow.Graph.load("graph.pb", [op])).run(y.name)
+
+
+def test_it_gives_what_it_is_given(scope, graph):
+    assert type(affine(X)) is np.ndarray and affine(X, 3).tolist() == (X * 3).tolist()
+    assert affine(scope.constant(X)).numpy().tolist() == (X * 2).tolist()
+    y = affine(X, bias=ow.Scope(graph).constant(X))
+    np.testing.assert_allclose(ow.Session(graph).run(y), X * 3)
+    assert affine(scope, X).op().type == affine.create(scope, X).op().type == "Affine"
+
+
+def test_python_numbers_are_as_wide_as_in_numpy(scope):
+    assert affine([0.1], 1).tolist() == [0.1] and affine(1).dtype == np.float64
+    assert affine(np.float32([1]), bias=[0.5]).dtype == np.float32
+
+
+def test_it_looks_as_it_was_written():
+    assert inspect.isfunction(affine) and affine.__doc__ == "Scales and shifts."
+    assert inspect.signature(affine) == inspect.signature(affine.__wrapped__)
+    assert list(inspect.signature(affine.create).parameters)[:3] == ["scope", "x", "by"]
+
+
+def test_a_named_tuple_stays_one(scope):
+    assert ends(X) == Ends(-0.7, 9.0) and type(ends(X)) is Ends
+    assert float(ends(scope.constant(X)).high) == float(ends.create(scope, X).high) == 9
+
+
+@pytest.mark.parametrize(
+    ("arguments", "keywords", "words"),
+    [
+        ((), {}, "missing required argument 'x'"),
+        ((X, 1, X, X), {}, "at most 3 positional"),
+        ((X, 1, X), {"bias": X}, "multiple values for argument 'bias'"),
+        ((X,), {"bais": X}, "unexpected keyword argument 'bais'"),
+    ],
+)
+def test_a_wrong_call_is_a_type_error(arguments, keywords, words):
+    with pytest.raises(TypeError, match=rf"affine\(\) .*{words}"):
+        affine(*arguments, **keywords)
+
+
+@pytest.mark.parametrize("bias", [None, X])
+def test_an_optional_input_works_in_every_mode(bias, graph):
+    expected = X * 3 + (0 if bias is None else X)
+    np.testing.assert_allclose(
+        check_op(affine, X, 3, bias, gradient_order=2)[0], expected
+    )
+    y = affine.create(ow.Scope(graph), X, 3, bias)
+    np.testing.assert_allclose(reloaded(y, affine), expected)
+
+
+@pytest.mark.parametrize(
+    "attrs",
+    [
+        {},
+        {"mode": Mode.SUBTRACT, "axis": 1, "eps": None, "pole": 0.1 + 1e-300j},
+        {"axis": (1,), "eps": 1 - 1e-9, "taps": (0.1, 0.2)},
+        {"axis": (), "taps": (0.1,), "table": [0.1]},
+    ],
+)
+def test_attrs_arrive_as_they_were_given(attrs, graph):
+    expected = echo.__wrapped__(X, level=np.float32(0), **attrs)
+    assert echo(X, **attrs).item() == expected
+    assert reloaded(echo.create(ow.Scope(graph), X, **attrs), echo).item() == expected
+
+
+def test_an_enum_is_given_by_member_name_or_value(scope):
+    for mode in (Mode.SUBTRACT, "SUBTRACT", 2):
+        assert echo.create(scope, X, mode).op().attrs["mode"] is Mode.SUBTRACT
+    with pytest.raises(ow.InvalidArgumentError, match="one of 'ADD', 'SUBTRACT'"):
+        echo(X, "multiply")
+
+
+def test_a_tensor_attr_keeps_its_bits():
+    @ow.op
+    def first(
+        *, typed: NDArray[np.float64], untyped: np.ndarray
+    ) -> tuple[float, float]:
+        return typed[0], untyped[0]
+
+    assert first(typed=[0.1], untyped=[0.1]) == (0.1, 0.1)
+
+
+@pytest.mark.parametrize("value", [1e-300, -1e-46, 1e39])
+def test_a_float32_attr_refuses_what_it_cannot_hold(value, scope):
+    with pytest.raises(ow.InvalidArgumentError, match="range of float32"):
+        ow.generated.LeakyRelu(scope, X, alpha=value)
+
+
+def test_a_result_follows_the_precision_of_an_input():
+    @ow.op
+    def spectrum(x: NDArray[F]) -> NDArray[np.complexfloating]:
+        return np.fft.fft(x)
+
+    assert spectrum(X).dtype == np.complex128
+    assert spectrum(np.float32(X)).dtype == np.complex64
+
+
+def test_a_graph_loads_after_an_attr_became_a_double_and_an_input_optional(graph):
+    old = ow.load_ops("""op { name: "Affine"
+      input_arg { name: "x" type_attr: "F" } input_arg { name: "bias" type_attr: "F" }
+      input_arg { name: "w" type_attr: "F" } output_arg { name: "y" type_attr: "F" }
+      attr { name: "F" type: "type" } attr { name: "by" type: "float" } }""")
+    y = old.Affine(ow.Scope(graph), X, X, 1, 0.5)
+    np.testing.assert_allclose(reloaded(y, affine), X * 1.5)
+
+
+@pytest.mark.parametrize("seed", [0, 7, 2**80 + 1, [1, 2]])
+def test_rng_draws_what_the_plain_function_would(seed):
+    plain, ours = np.random.default_rng(seed), np.random.default_rng(seed)
+    draws = [jitter.__wrapped__(X, plain).tolist() for _ in range(2)]
+    assert [jitter(X, ours).tolist() for _ in range(2)] == draws
+    assert [jitter(X, seed).tolist() for _ in range(2)] == [draws[0]] * 2
+
+
+@pytest.mark.parametrize(
+    "make", [lambda: None, np.random.default_rng, np.random.MT19937]
+)
+def test_each_run_draws_afresh_and_the_gradient_sees_those_draws(make, scope, graph):
+    x, rng = scope.constant(np.ones(3)), make()
+    with ow.GradientTape() as tape:
+        first, second = jitter(x, rng), jitter(x, rng)
+    assert first.numpy().tolist() != second.numpy().tolist()
+    assert tape.gradient(first, x).numpy().tolist() == first.numpy().tolist()
+    x = ow.Scope(graph).constant(np.ones(3))
+    y, session = jitter(x, rng), ow.Session(graph)
+    fetches = [y, *ow.gradients([y], [x])]
+    runs = np.array([session.run(fetches) for _ in range(3)])
+    assert np.all(runs[:, 0] == runs[:, 1]) and len(set(runs[:, 0, 0])) == 3
+
+
+def test_a_random_op_is_checked_and_refuses_a_bad_seed():
+    assert check_op(jitter, X, rng=3, wrt=["x"])[0].tolist() == jitter(X, 3).tolist()
+    for bad in (-1, 0.5, "a", np.random.RandomState(0)):
+        with pytest.raises(ow.InvalidArgumentError, match="Jitter: input rng"):
+            jitter(X, bad)
+
+
+def test_a_bare_name_means_the_op_of_its_own_module(tmp_path, monkeypatch, scope):
+    write("steep.py", MODULE.format(by=100.0))
+    write("gentle.py", MODULE.format(by=2.0) + GRADIENT)
+    write("late.py", MODULE.format(by=3.0))
+    monkeypatch.syspath_prepend(tmp_path)
+    steep, gentle, late = map(__import__, ("steep", "gentle", "late"))
+    x = scope.constant(1.0)
+    with ow.GradientTape() as tape:
+        ys = [module.scale(x) for module in (gentle, steep, late)]
+    assert float(tape.gradient(ys[0], x)) == 2
+    for y in ys[1:]:
+        with pytest.raises(ow.UnimplementedError, match="Scale has no gradient"):
+            tape.gradient(y, x)
+    exec(GRADIENT, vars(steep))
+    assert float(tape.gradient(ys[1], x)) == 100
+    with pytest.raises(
+        ow.InvalidArgumentError, match=r"steep\.scale and gentle\.scale"
+    ):
+        ow.shape_rule("Scale")
+
+
+def test_a_cell_that_runs_again_frees_its_old_op(scope):
+    notebook = {"__name__": "__main__"}
+    cell = MODULE.format(by=2.0) + "ow.vjp(scale)(lambda grad, *, by: grad * by)"
+
+    def run():
+        exec(cell, notebook)
+        check_op(notebook["scale"], X)
+        assert notebook["scale"](X)[0] == 0.2
+        return weakref.ref(notebook["scale"].__wrapped__)
+
+    first, modules = run(), set(sys.modules)
+    run()
+    gc.collect()
+    assert first() is None and set(sys.modules) == modules
+
+
+def test_another_process_unpickles_it_and_loads_no_generator(tmp_path, monkeypatch):
+    write("scaling.py", MODULE.format(by=2.0))
+    monkeypatch.syspath_prepend(tmp_path)
+    from scaling import scale
+
+    data = pickle.dumps((scale, scale.create(ow.Scope(), X)))
+    program = (
+        f"import pickle, sys; f, y = pickle.loads({data!r}); print(f(y.numpy())[2], "
+        "{'jinja2', 'griffe', 'opwright.codegen'} & set(sys.modules))"
+    )
+    assert python("-c", program) == "36.0 set()\n"
+
+
+def test_a_gradient_reaches_the_op_through_ops():
+    @ow.op(endpoint="math.double")
+    def double(x: NDArray[F]) -> NDArray[F]:
+        return x * 2
+
+    ow.register_gradient(double)(lambda ops, op, g: ops.math.double(ops.math.neg(-g)))
+    assert check_op(double, X, gradient_order=2)[0][2] == 18
+
+
+def test_state_lasts_from_call_to_call_and_may_write_in_place():
+    @ow.op
+    def tally(x: NDArray[F], *, context: ow.Context) -> NDArray[F]:
+        context.local["count"] = context.local.get("count", 0) + 1
+        x = context.writable(x)
+        x += context.local["count"]
+        return x
+
+    x = np.zeros(1)
+    assert [tally(x).item() for _ in range(3)] == [1, 3, 6] and x == 6
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("stateful", [True, False])
+def test_a_kernel_runs_once_although_numba_refuses_read_only_arrays(stateful):
+    import numba
+
+    halve, runs = numba.njit("float64[:](float64[:])")(lambda x: x / 2), []
+
+    @ow.op(stateful=stateful)
+    def counted(x: NDArray[np.float64]) -> NDArray[np.float64]:
+        runs.append(x)
+        return halve(x)
+
+    assert counted(X)[2] == 4.5 and len(runs) == 1
+
+
+def test_a_kernel_for_a_framework_leaves_the_numpy_kernel_alone():
+    @ow.op
+    def negate(x: NDArray[F]) -> NDArray[F]:
+        return -x
+
+    ow.kernel(negate, framework="torch", device="cuda")(abs)
+    assert negate.__op_type__.framework_kernels() == {("torch", "cuda"): abs}
+    assert negate(X)[2] == -9
+    with pytest.raises(ow.InvalidArgumentError, match="framework must be one of"):
+        ow.kernel(negate, device="cuda")
