@@ -45,7 +45,7 @@ class Mount(MetaPathFinder, SourceLoader):  # type: ignore[misc]
         return importlib.import_module(self._package)
 
     def import_all(self) -> ModuleType:
-        """Imports every module at once, so that no finder has to stay behind."""
+        """Imports every module at once, and removes the finder from `sys.meta_path`."""
         self._texts = texts_of(self._targets.values(), self._templates, self._cache)
         try:
             package = self.attach()

@@ -79,7 +79,7 @@ def known_int(ops: Ops, x: Tensor) -> Any:
 
 
 def unavailable(name: str) -> Callable[..., NoReturn]:
-    """Stands for the gradient of an input that has none, and raises if asked for."""
+    """A lazy gradient that raises, for an input that is not differentiable."""
 
     def refuse(*_: object) -> NoReturn:
         raise UnimplementedError(

@@ -19,8 +19,8 @@ Gradient = Callable[..., Gradients]
 def widely(gradient: Gradient, least: DType = np.float32) -> Gradient:
     """Makes `gradient` see its op as if narrower floats than `least` were `least`.
 
-    Then no count stalls, no step overflows, and no rounded output is built upon. The
-    outputs are computed again if they are read. An op must have one floating dtype,
+    That avoids overflow and repeated rounding in intermediate values. The
+    outputs are recomputed if they are read. An op must have one floating dtype,
     `T`, and allow `least` for it; any other is left as it is.
     """
 
@@ -64,7 +64,7 @@ def _can_widen(op: Operation, least: DType) -> bool:
 
 
 class _WideOperation:
-    """What a gradient reads of an operation."""
+    """An operation whose inputs and outputs are cast to a wider dtype."""
 
     def __init__(self, ops: Ops, op: Operation, dtype: DType) -> None:
         self._ops, self._op = ops, op

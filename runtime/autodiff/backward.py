@@ -49,7 +49,7 @@ class Record(NamedTuple):
 
 
 class Request(NamedTuple):
-    """What the backward pass wants of the gradient function that it is calling."""
+    """Tells the running gradient function which gradients are given and needed."""
 
     name: str
     """Distinguishes this backward pass from others over the same ops."""
@@ -103,6 +103,7 @@ def _in_graph(ys: Operands, sources: Sequence[Output[Any]], grad_ys: Any) -> Fou
 
 
 def recall_node(operation: Any) -> Record:
+    """The record of a graph's node."""
     return Record(operation, operation.position, operation.gradient_name)
 
 
@@ -136,7 +137,7 @@ def backward(
 ) -> Found:
     """Carries gradients from `ys` back to `xs`, visiting each operation once.
 
-    Unless the weights `are_exact` gradients, they are read and checked first.
+    The `weights` are converted and checked first, unless they `are_exact` gradients.
     """
     records, varying = _path(ys, xs, recall)
     sums = _Sums(scope)
@@ -167,7 +168,7 @@ def backward(
 
 
 class _Sums:
-    """The gradient of each tensor, as the terms that have reached it so far."""
+    """Accumulates the terms of each tensor's gradient."""
 
     def __init__(self, scope: Scope) -> None:
         self._scope = scope
@@ -176,7 +177,7 @@ class _Sums:
     def add(self, tensor: Output[Any], term: Output[Any]) -> None:
         terms = self._terms.setdefault(tensor, [])
         terms.append(term)
-        # Eager terms take memory. AddN rounds 16-bit floats only once, so they wait.
+        # Summing early frees memory, but would round 16-bit floats more than once.
         is_due = len(terms) == _MAX_WAITING_TERMS and self._scope.graph is None
         if is_due and np.dtype(term.dtype).itemsize > 2:
             self.total(tensor, keep=True)
@@ -339,7 +340,7 @@ def _gradient_function(record: Record) -> Routine:
 
 
 def _gradient_of_op(library: Library, name: str) -> Routine | None:
-    """An override may name an op, as in {"Round": "Identity"}."""
+    """The gradient of the op that an override names, as in {"Round": "Identity"}."""
     for candidate in (library, libraries.builtin()):
         if name in candidate.ops:
             op_type = op_type_in(candidate, name)

@@ -9,7 +9,7 @@ from opwright.runtime.graph.operand import Operand, Output, as_outputs
 
 
 def is_named(xs: object) -> bool:
-    """A dict whose keys are operands stands for those, as any other iterable does."""
+    """Whether `xs` maps names to operands. A dict with operands as keys does not."""
     return isinstance(xs, Mapping) and not any(isinstance(x, Operand) for x in xs)
 
 
@@ -21,7 +21,7 @@ def flattened(xs: Any, name: str) -> list[Output[Any]]:
 
 
 def arranged(like: Any, values: Iterator[Any]) -> Any:
-    """`values` in the places that the operands have in `like`."""
+    """`values`, nested in the same dicts and lists as `like`."""
     if isinstance(like, Mapping):
         return {key: arranged(each, values) for key, each in like.items()}
     if isinstance(like, list | tuple):

@@ -27,7 +27,7 @@ from opwright.runtime.values.shapes import Spec
 
 
 class Forward:
-    """A copy of a function, which can be made to give what its gradient needs."""
+    """A copy of a function, to which results that its gradient needs can be added."""
 
     def __init__(self, function: Function, specs: Sequence[Spec]) -> None:
         self.name = function.name
@@ -69,7 +69,7 @@ class Pullback(NamedTuple):
 
 class _BackwardGraph(FunctionGraph):
     def capture(self, tensor: Output[Any]) -> Output[Any]:
-        """A constant is made again, which costs less than keeping it."""
+        """Recreates a constant, which costs less than saving it in the forward pass."""
         node = tensor.op()
         call = call_of(node)
         traits = call.op_type.traits
@@ -104,6 +104,6 @@ def pullback(
 
 
 def gradient_spec(result: Output[Any], grad: Output[Any]) -> Spec:
-    """What is known of `grad` inside the function whose `result` it belongs to."""
+    """The spec of `grad`, the gradient of a function's `result`, in the pullback."""
     is_value = result.dtype is not dtypes.resource
     return Spec(grad.dtype, spec_of(result).shape if is_value else None)

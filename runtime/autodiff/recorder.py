@@ -1,4 +1,4 @@
-"""What a tape keeps: each op, and values that no caller can change afterwards."""
+"""A tape's storage: each op, and snapshots of the values that it read."""
 
 from __future__ import annotations
 
@@ -8,13 +8,13 @@ from typing import Any, cast
 import numpy as np
 
 from opwright.runtime.autodiff.backward import Record
-from opwright.runtime.graph.kept import Kept, RecordedOperation
 from opwright.runtime.graph.operand import Output
 from opwright.runtime.graph.operation import (
     EagerOperation,
     Operation,
     call_of,
 )
+from opwright.runtime.graph.snapshots import RecordedOperation, Snapshot
 from opwright.runtime.values.arrays import detached, has_same_bits
 from opwright.runtime.values.dead import DEAD
 from opwright.runtime.values.dtypes import Array
@@ -30,16 +30,16 @@ class Recorder:
         self._copies: dict[int, Array] = {}  # the latest of each protected array
 
     def keep(self, tensor: Output[Any]) -> Output[Any]:
-        """`tensor`, which an op is about to read, with a value that cannot change."""
+        """A snapshot of `tensor`, which an op is about to read."""
         operation = cast(EagerOperation, tensor.op())
-        if isinstance(tensor, Kept):
+        if isinstance(tensor, Snapshot):
             kept = tensor.numpy()
         elif operation.is_on_tape:
             kept = operation.values[tensor.index]
         else:
             kept = self._copy_of(tensor.numpy())
         self.protect(kept)
-        return Kept(tensor, kept)
+        return Snapshot(tensor, kept)
 
     def record(
         self,
@@ -47,7 +47,7 @@ class Recorder:
         inputs: Sequence[Output[Any]],
         gradient_name: str | None,
     ) -> None:
-        """Notes an op that has run on what `keep` gave."""
+        """Records an op that has run on the snapshots from `keep`."""
         call = call_of(operation)
         if call.outputs.refs:  # a reference is no value, and has no gradient
             return
@@ -62,7 +62,7 @@ class Recorder:
                 self.protect(array)
 
     def protect(self, array: Array) -> None:
-        """Keeps `Inplace*` ops off `array`."""
+        """Stops `Inplace*` ops from writing into `array`."""
         self._protected[id(array)] = array
 
     def depends_on(self, array: Array) -> bool:
@@ -72,7 +72,7 @@ class Recorder:
         )
 
     def _copy_of(self, array: Array) -> Array:
-        """Weights that a loop reads in every round are copied only once."""
+        """Copies `array`, or reuses the last copy if it has not changed since."""
         self.protect(array)
         copy = self._copies.get(id(array))
         if copy is None or not has_same_bits(copy, array):

@@ -50,7 +50,7 @@ class GradientTape:
         recording.active.set(tuple(others))
 
     def watch(self, operands: Operands | Mapping[Any, Any]) -> None:
-        """Keeps `Inplace*` ops off `operands` from now on, before any op reads them."""
+        """Stops `Inplace*` ops from writing into `operands`, from now on."""
         for x in parameters.flattened(operands, "watched values"):
             self._recorder.protect(x.numpy())
 

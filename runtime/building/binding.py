@@ -44,7 +44,7 @@ class _Slot:
 
 
 def read(given: Any) -> Argument | Literal:
-    """Reads whatever may be passed as a tensor."""
+    """Reads an argument as an operand, an array, a literal or a list of operands."""
     if isinstance(given, Operand):
         return given.asOutput()
     for leaf in literals.leaves(given):
@@ -163,7 +163,7 @@ def _members(arg: Arg, given: Any, attrs: Mapping[str, Attr]) -> list[_Slot]:
         return [_Slot(arg.name, given)]
     is_one_tensor = isinstance(given, Operand | np.ndarray | str | bytes)
     if is_one_tensor or not isinstance(given, Iterable):
-        # Its callers keep working when an input becomes a list of one by default.
+        # `opwright diff` counts a change from a tensor to a list of one as compatible.
         default = attrs[arg.number_attr or arg.type_list_attr or ""].default
         if (len(default) if isinstance(default, Sequence) else default) == 1:
             return [_Slot(arg.name, given)]
@@ -190,7 +190,7 @@ def _check_length(
 
 
 def _unify(slots: list[_Slot], attr: Attr, requested: Any) -> DType:
-    """Gives `slots` the one dtype that their type attr stands for."""
+    """Infers the dtype of a type attr from its inputs `slots`, and converts them."""
     leader = next((s for s in slots if not isinstance(s.value, Literal)), None)
     try:
         if requested is not None:

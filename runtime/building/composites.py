@@ -30,7 +30,7 @@ class Expansion(NamedTuple):
 
 
 class _Joined:
-    """A library's `Ops`, or one of its groups, with the built-in one behind it."""
+    """A library's `Ops`, or one of its groups, that falls back to the built-in one."""
 
     def __init__(self, own: Any, builtin: Any) -> None:
         self._own = own
@@ -85,7 +85,7 @@ def expand(
 def _after_operations(
     scope: Scope, op_type: OpType, inputs: Sequence[Any]
 ) -> tuple[Scope, list[Any]]:
-    """A composite that is run for its effect waits for ops listed among its tensors."""
+    """Turns the operations among a composite's inputs into control dependencies."""
     remaining = []
     operations: list[Any] = []
     for arg, given in zip(op_type.signature.inputs, inputs, strict=True):

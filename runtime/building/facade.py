@@ -23,7 +23,7 @@ class OpGroup:
     __slots__ = ("_scope",)
 
     def __init_subclass__(cls, group: str = "") -> None:
-        """Python's errors name classes and methods, so name them as users know them."""
+        """Names the class and its methods `ops.group.name`, for Python's errors."""
         super().__init_subclass__()
         if group:
             cls.__name__ = f"ops.{group}"
@@ -44,7 +44,7 @@ class OpGroup:
 
 
 class _PendingMethod:
-    """Stands in for a method of a group until its first use."""
+    """A descriptor that imports a group's method on first use."""
 
     def __init__(self, find: Callable[[], Any]) -> None:
         self._find = find
@@ -77,7 +77,7 @@ def lazy_families(package: str, methods: Mapping[str, Iterable[str]]) -> type[Op
         __slots__ = ()
 
         def __getattr__(self, name: str) -> Any:
-            """A template may have given the families further members."""
+            """Finds members that a user's template has added to a family."""
             for path in () if name.startswith("__") else methods:
                 load(path)
             return object.__getattribute__(self, name)
@@ -89,7 +89,7 @@ def lazy_families(package: str, methods: Mapping[str, Iterable[str]]) -> type[Op
 
 
 class Facade(OpGroup):
-    """What every `Ops` has besides its groups: the methods of its scope."""
+    """The base class of every `Ops`, with the methods of its scope."""
 
     __slots__ = ()
 

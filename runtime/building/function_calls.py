@@ -78,7 +78,7 @@ def _call_python(function: Any, arrays: Sequence[Array]) -> list[Array]:
 def node_by_node(
     function: Function, arrays: Sequence[Array], state: State
 ) -> list[Array]:
-    """Runs a function for eager code, where no plan would be used twice."""
+    """Interprets a function. Eager code does this, as it would not reuse a plan."""
     _, parameters, results, effects = function.body
     values: dict[Any, Any] = dict(zip(parameters, arrays, strict=True))
     for node in needed_operations(results, effects, parameters):

@@ -1,4 +1,4 @@
-"""Applies a function's ops again, one by one, in another scope."""
+"""Inlines a function: applies its ops one by one in another scope."""
 
 from __future__ import annotations
 
@@ -91,7 +91,7 @@ def _again(
 
 
 class _Relay:
-    """Stands for the context of a kernel that is run on operands."""
+    """The `context` of a control-flow kernel that runs on operands, not arrays."""
 
     def __init__(self, scope: Scope) -> None:
         self._scope = scope

@@ -16,7 +16,7 @@ from opwright.runtime.values.errors import InvalidArgumentError
 _WORDS, _LIMIT = 4, np.int64(2**31)  # words that JAX can hold without 64-bit types
 
 
-def can_lend(scope: Scope, rng: Any) -> bool:
+def is_used_directly(scope: Scope, rng: Any) -> bool:
     """Whether an op in `scope` can draw from the caller's generator `rng` itself."""
     is_default_kind = type(getattr(rng, "bit_generator", None)) is np.random.PCG64
     return is_default_kind and active(scope).graph is None

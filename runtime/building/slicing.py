@@ -33,7 +33,7 @@ def subscript(x: Output[Any], index: Any) -> Output[Any]:
 
 
 def _parts(item: Any) -> list[Any]:
-    """Everything in a subscript that could be an operand."""
+    """The items of a subscript that could be operands."""
     if isinstance(item, slice):
         return [item.start, item.stop, item.step]
     if isinstance(item, list | tuple):
@@ -142,7 +142,7 @@ def _gathered(scope: Scope, x: Output[Any], items: Sequence[Any]) -> Output[Any]
 
 
 def _changes(x: Output[Any], slices: Sequence[Any]) -> bool:
-    """Whether StridedSlice has anything to do, if only to refuse too many indices."""
+    """Whether StridedSlice is needed, to slice or to refuse too many indices."""
     named = [item for item in slices if item is not ...]
     is_whole = None not in named and all(part is None for part in _parts(named))
     return not is_whole or len(named) > len(x.shape or ())
@@ -195,7 +195,7 @@ def _points(scope: Scope, positions: list[Output[Any]]) -> Output[Any]:
 def _at_points(
     scope: Scope, x: Output[Any], axes: list[int], points: Output[Any], stays: bool
 ) -> Output[Any]:
-    """The points' axes take the place of `axes` if that `stays`, and else go first."""
+    """Gathers points. Their axes replace `axes` if `stays`, and otherwise go first."""
     if axes == list(range(len(axes))):
         return builtin(scope, "GatherNd", x, points)
     if x.shape is None or points.shape is None:

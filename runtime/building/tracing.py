@@ -7,7 +7,7 @@ from typing import Any, NamedTuple, Protocol, runtime_checkable
 
 from opwright.runtime.building import applying, binding, inlining
 from opwright.runtime.graph import recording
-from opwright.runtime.graph.assumptions import looked_at
+from opwright.runtime.graph.assumptions import with_known_values
 from opwright.runtime.graph.functions import (
     Body,
     Function,
@@ -94,30 +94,30 @@ def apply(
                 f"a function uses {captures[0].name}, which is not its argument; that "
                 "needs a list(type) input, named in the op's Calls(arguments=...)"
             )
-        settled = dict(attrs)
+        resolved = dict(attrs)
         for name, found in traces.items():
             carries = name == calls.repeats
             functions = [_finished(each, captures, carries) for each in found]
             is_list = op_type.signature.attrs[name].is_list
-            settled[name] = functions if is_list else functions[0]
+            resolved[name] = functions if is_list else functions[0]
     except OpError as error:
         raise error.within(op_type.name) from error.__cause__
     if "output_shapes" in call.attrs and not calls.leading:
         carried = [x.shape for x in captures] if calls.repeats else []
-        settled["output_shapes"] = [*result_shapes, *carried]
+        resolved["output_shapes"] = [*result_shapes, *carried]
     if calls.relays and scope.graph is None and recording.active.get():
         try:
-            whole, tensors = binding.bind(op_type, grouped, settled)
+            whole, tensors = binding.bind(op_type, grouped, resolved)
             operands = [applying.materialize(scope, tensor) for tensor in tensors]
             operation = inlining.unrolled(scope, whole, operands)
         except OpError as error:
             raise error.within(op_type.name) from error.__cause__
     else:
-        operation = applying.apply(op_type, scope, grouped, settled)
+        operation = applying.apply(op_type, scope, grouped, resolved)
     if isinstance(operation, GraphOperation) and any(
         t.graph.has_gradient for t in traced
     ):
-        operation.assumes = looked_at(operation.inputs)
+        operation.assumes = with_known_values(operation.inputs)
     return operation, operation.outputs[: len(call.outputs.dtypes)]
 
 

@@ -37,7 +37,7 @@ class _SignatureOfCreate:
 
 
 class Op:
-    """What every generated wrapper has. Calling the class is the same as `create`."""
+    """The base of every wrapper class. Calling the class is the same as `create`."""
 
     __slots__ = ("_operation", "_outputs", "_layout")
     _signature: ClassVar[Signature]
@@ -200,8 +200,8 @@ def build(
         _apply(wrapper, op_type, scope, inputs, attrs)
         return wrapper
     *others, rng = inputs
-    if not signature.composite and seeds.can_lend(scope, rng):
-        with randomness.lending(rng) as seed:
+    if not signature.composite and seeds.is_used_directly(scope, rng):
+        with randomness.drawing_from(rng) as seed:
             _apply(wrapper, op_type, scope, [*others, seed], attrs)
         return wrapper
     try:
@@ -243,7 +243,7 @@ def _apply(
         wrapper._layout = Layout(signature.public_outputs, call.attrs)
 
 
-_ONLY_READ: Any = object()  # in place of a scope, has `build` give back its arguments
+_ONLY_READ: Any = object()  # as the scope, makes `build` return its arguments
 
 
 def arguments_of(
@@ -255,7 +255,7 @@ def arguments_of(
 
 
 def _warn_caller(message: str, package: str) -> None:
-    """Python shows a deprecation only if it points at the user's own line."""
+    """Warns at the user's own line, since Python hides other deprecation warnings."""
     frame: FrameType | None = sys._getframe()
     level = 1
     while frame and any(

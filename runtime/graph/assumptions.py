@@ -1,4 +1,4 @@
-"""A gradient is built from what is known then, such as an axis; a feed may differ."""
+"""Refuses feeds that contradict a constant, such as an axis, built into a gradient."""
 
 from __future__ import annotations
 
@@ -20,11 +20,11 @@ from opwright.runtime.values.errors import InvalidArgumentError
 
 @contextmanager
 def noting_assumptions(graph: Graph, ys: Sequence[Output[Any]]) -> Iterator[None]:
-    """Tells the nodes added in this block which values before `ys` were looked at."""
+    """Marks the nodes added in this block with the constants that they may rely on."""
     nodes = contents_of(graph).nodes
     earlier = set(nodes)
     yield
-    assumed = looked_at(ys)
+    assumed = with_known_values(ys)
     for node in map(nodes.__getitem__, nodes.keys() - earlier):
         node.assumes = assumed | node.assumes if node.assumes else assumed
     around: Graph | None = graph
@@ -32,8 +32,8 @@ def noting_assumptions(graph: Graph, ys: Sequence[Output[Any]]) -> Iterator[None
         around.has_gradient, around = True, around.outer
 
 
-def looked_at(tensors: Sequence[Output[Any]]) -> frozenset[GraphOperation]:
-    """The nodes up to `tensors` of whose values something has been found out."""
+def with_known_values(tensors: Sequence[Output[Any]]) -> frozenset[GraphOperation]:
+    """The ancestors of `tensors` whose values have been evaluated at build time."""
     return frozenset(
         node
         for node in needed_operations(tensors, (), ())
@@ -44,7 +44,7 @@ def looked_at(tensors: Sequence[Output[Any]]) -> frozenset[GraphOperation]:
 def assumed_of(
     feeds: Iterable[Output[Any]], nodes: Iterable[GraphOperation]
 ) -> dict[Output[Any], Array]:
-    """The value that `nodes` take for granted, for each of `feeds` that has one."""
+    """The constant that `nodes` rely on, for each of `feeds` that has one."""
     sets = {id(node.assumes): node.assumes for node in nodes if node.assumes}.values()
     values = {x: known_value(x) for x in feeds if any(x.op() in s for s in sets)}
     return {x: value for x, value in values.items() if value is not None}
@@ -53,7 +53,7 @@ def assumed_of(
 def require_assumed(
     assumed: Mapping[Output[Any], Array], fed: Mapping[Output[Any], Array]
 ) -> None:
-    """Refuses a feed that the value would follow and the gradient would not."""
+    """Refuses a feed that differs from the constant that a gradient was built with."""
     for tensor, known in assumed.items():
         value = fed[tensor]
         gaps = np.equal(known, np.array(None))

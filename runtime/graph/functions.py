@@ -17,7 +17,7 @@ from opwright.runtime.values.shapes import Shape, Spec
 
 
 class Body(NamedTuple):
-    """What a call feeds, what it fetches, and what it runs for the effect alone."""
+    """A function's graph, its parameters, its results, and its stateful operations."""
 
     graph: Graph
     parameters: Sequence[Output[Any]]
@@ -44,12 +44,12 @@ class Function(Callee):
 
     @property
     def shapes(self) -> list[Shape] | None:
-        """The shapes of the results, if they can be told."""
+        """The shapes of the results, if they are known."""
         return [y.shape for y in self.body.results]
 
 
 class FunctionGraph(Graph):
-    """A function's graph. A tensor from around it becomes one more parameter."""
+    """A function's graph. A tensor captured from an outer graph becomes a parameter."""
 
     def __init__(self, outer: Graph | None) -> None:
         super().__init__()
@@ -58,7 +58,7 @@ class FunctionGraph(Graph):
             contents_of(self).gradient_overrides = contents_of(outer).gradient_overrides
         self.captured: dict[Output[Any], Output[Any]] = {}
         self.has_gradient = False
-        """Whether values from around it may have been built into a gradient here."""
+        """Whether constants of an outer graph may be built into a gradient here."""
 
     def lies_within(self, graph: Graph | None) -> bool:
         """Whether the function was written inside `graph`; None is eager code."""
@@ -68,7 +68,7 @@ class FunctionGraph(Graph):
         )
 
     def capture(self, tensor: Output[Any]) -> Output[Any]:
-        """What stands for `tensor`, of such an outer graph, in this one."""
+        """The parameter that represents `tensor`, of an outer graph, in this one."""
         if tensor not in self.captured:
             parameter = self.captured[tensor] = parameter_of(self, spec_of(tensor))
             if tensor.op().graph is not None:  # an axis stays known to shape rules
@@ -77,7 +77,7 @@ class FunctionGraph(Graph):
 
 
 def parameter_of(graph: Graph, spec: Spec, name: str = "argument") -> Output[Any]:
-    """Adds to a function's graph a tensor that each call feeds."""
+    """Adds a parameter to a function's graph."""
     call = Call(builtin_op("Placeholder"), {"dtype": spec.dtype, "shape": spec.shape})
     node, contents = GraphOperation(call, Scope(graph), ()), contents_of(graph)
     node.specs = [Spec(spec.dtype, spec.shape, spec.element)]

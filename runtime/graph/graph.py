@@ -15,7 +15,7 @@ from opwright.runtime.values.public import public
 
 
 class Contents:
-    """What a graph holds, as the runtime's other layers see it."""
+    """A graph's nodes and bookkeeping, for the runtime's own use."""
 
     def __init__(self) -> None:
         self.nodes: dict[str, GraphOperation] = {}
@@ -24,7 +24,7 @@ class Contents:
         self.initializers: dict[Operation, Operation] = {}
         """For each variable's handle, the operation that gives it its first value."""
         self.back_edges: dict[Operation, Mapping[int, Output[Any]]] = {}
-        """For the head of a loop of nodes, the inputs that come after it, by place."""
+        """For the Merge of a TensorFlow 1 loop, its back edges by input index."""
 
     def add(self, node: GraphOperation, name: str) -> None:
         """Adds `node` under a name that `names` has given out."""
@@ -111,7 +111,7 @@ class Graph:
 
 
 def contents_of(graph: Graph) -> Contents:
-    """The nodes of `graph`, and what goes with them."""
+    """The nodes and bookkeeping of `graph`."""
     return graph._contents
 
 

@@ -1,4 +1,4 @@
-"""Works out a graph's shapes, and the small values on which they depend."""
+"""Infers a graph's shapes, and folds the small constants on which they depend."""
 
 from __future__ import annotations
 
@@ -66,7 +66,7 @@ def _input_specs(operation: GraphOperation, depth: int) -> list[Spec]:
 
 
 def known_value(output: Output[Any], depth: int = 0) -> Array | None:
-    """What is known of a value: an object array with None in the gaps, if any."""
+    """A tensor's constant value; an object array with None for unknown elements."""
     operation = producer(output)
     if operation.known_values is None:
         if depth > _MAX_DEPTH:

@@ -14,7 +14,7 @@ from opwright.runtime.values.shapes import Spec
 
 
 class LoopHead(GraphOperation):
-    """A Merge that also reads what the round before gave, from a later node.
+    """A Merge that also reads the previous iteration's value, from a later node.
 
     Until it is closed it reads its first value in those places, so inference never
     meets the cycle.
@@ -25,11 +25,14 @@ class LoopHead(GraphOperation):
     def __init__(self, call: Call, scope: Scope, inputs: Sequence[Output[Any]]) -> None:
         super().__init__(call, scope, inputs)
         value, index = call.outputs.dtypes
-        self.specs = [Spec(value, None), Spec(index, ())]  # shapes may change by round
+        self.specs = [
+            Spec(value, None),
+            Spec(index, ()),
+        ]  # shapes may vary by iteration
 
     @property
     def back_edges(self) -> Mapping[int, Output[Any]]:
-        """The inputs that come after this node, by their place."""
+        """The inputs that come after this node, by their index."""
         return contents_of(cast(Graph, self.graph)).back_edges.get(self, {})
 
     def close(self, back_edges: Mapping[int, Output[Any]]) -> None:

@@ -14,7 +14,7 @@ class Names:
 
     def __init__(self, limit: int | None = None) -> None:
         self._counts: dict[str, int] = {}
-        self._limit = limit  # for mere labels, which start over once there are so many
+        self._limit = limit  # eager names are only labels, so they may start over
 
     def unique(self, name: str) -> str:
         """Takes `name`, or the first free one that adds a number to it."""

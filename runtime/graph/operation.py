@@ -67,12 +67,12 @@ class Operation:
 
     @property
     def inputs(self) -> tuple[Output[Any], ...]:
-        """Every input tensor, with lists spread out."""
+        """Every input tensor, with lists flattened."""
         raise NotImplementedError
 
     @property
     def outputs(self) -> tuple[Output[Any], ...]:
-        """Every output tensor, with lists spread out."""
+        """Every output tensor, with lists flattened."""
         count = len(self._call.outputs.dtypes)
         return tuple([Output(self, index) for index in range(count)])
 
@@ -90,7 +90,7 @@ class HasOperation(Protocol):
 
 
 class EagerOperation(Operation):
-    """Holds its results but not its inputs, and is in no cycle: loops free memory."""
+    """An op that has run. It keeps its results but not its inputs, to free memory."""
 
     __slots__ = ("values", "is_on_tape", "_input_shapes")
 
@@ -140,7 +140,7 @@ class EagerOperation(Operation):
 
 
 class _ReleasedInput(Output[Any]):
-    """Describes what an eager operation read."""
+    """The dtype and shape of an eager operation's input, whose value is gone."""
 
     __slots__ = ("_argument", "_spec")
 
@@ -213,9 +213,9 @@ class GraphOperation(Operation):
     def extend(
         self, call: Call, inputs: Sequence[Output[Any]], outputs: Sequence[Spec]
     ) -> None:
-        """Makes this node `call`, which takes and gives these after what it does now.
+        """Changes this node to `call`, which has these additional inputs and outputs.
 
-        That is how a branch or a loop comes to keep what its gradient needs.
+        A branch or a loop thus exposes the intermediate values that its gradient needs.
         """
         self.specs = [*inference.specs_of(self), *outputs]
         self._call, self._inputs = call, (*self._inputs, *inputs)
@@ -223,7 +223,7 @@ class GraphOperation(Operation):
         self.known_values, self.is_extended = None, True
 
     def place(self, name: str, position: int) -> None:
-        """Says where the graph has put this node."""
+        """Sets the node's name and position in its graph."""
         self._name, self.position = name, position
 
     @property

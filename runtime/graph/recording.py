@@ -1,4 +1,4 @@
-"""What surrounds the op being applied: tapes, a function's trace, a body's scope."""
+"""The context of the op being applied: active tapes, traces and composite scopes."""
 
 from __future__ import annotations
 
@@ -18,10 +18,10 @@ if TYPE_CHECKING:
 
 
 class Listener(Protocol):
-    """What an eager op tells a tape."""
+    """The interface through which eager ops report to a tape."""
 
     def keep(self, tensor: Output[Any]) -> Output[Any]:
-        """`tensor`, which an op is about to read, with a value that cannot change."""
+        """A snapshot of `tensor`, which an op is about to read."""
 
     def record(
         self,
@@ -29,7 +29,7 @@ class Listener(Protocol):
         inputs: Sequence[Output[Any]],
         gradient_name: str | None,
     ) -> None:
-        """Notes an op that has run on what `keep` gave."""
+        """Records an op that has run on the snapshots from `keep`."""
 
     def depends_on(self, array: Array) -> bool:
         """Whether `array` shares memory with anything recorded or watched."""
@@ -53,7 +53,7 @@ def operators_in(scope: Scope) -> Iterator[None]:
 
 @contextmanager
 def tracing_into(graph: FunctionGraph | None) -> Iterator[None]:
-    """Makes the scopes around a function add their ops to its `graph`."""
+    """Redirects the ops of outer scopes into a function's `graph`."""
     token = tracing.set(graph)
     try:
         yield

@@ -96,7 +96,7 @@ class Scope:
         )
 
     def withDevice(self, device: str) -> Scope:
-        """A scope whose ops ask for `device`, which only TensorFlow's engine heeds."""
+        """A scope whose ops ask for `device`, which only TensorFlow's engine uses."""
         if not isinstance(device, str):
             raise OperandUsageError(f"a device is a string, got {device!r}")
         return _changed(self, _device=device)
@@ -127,7 +127,7 @@ def _changed(scope: Scope, **changes: Any) -> Scope:
 
 
 def active(scope: Scope) -> Scope:
-    """While a function is traced, the scopes around it add their ops to it."""
+    """`scope`, redirected into the function that is being traced, if there is one."""
     body = recording.tracing.get()
     if body is None or not body.lies_within(scope._graph):
         return scope
@@ -136,7 +136,7 @@ def active(scope: Scope) -> Scope:
 
 
 def plain(scope: Scope) -> Scope:
-    """The scope for the ops that are added on an op's behalf, such as literals."""
+    """`scope` without its name and control inputs, for helper ops such as constants."""
     if scope._name is None and not scope._control_inputs:
         return scope
     return _changed(scope, _name=None, _control_inputs=())
@@ -148,7 +148,7 @@ def inside(scope: Scope, op: str) -> Scope:
 
 
 def placed(scope: Scope, device: str, after: Iterable[Operation] = ()) -> Scope:
-    """The scope of a node that is loaded or copied, and so is known to be sound."""
+    """`scope` with a device and control inputs that have been checked already."""
     return _changed(scope, _device=device, _control_inputs=tuple(after))
 
 
@@ -168,7 +168,7 @@ def asked_name(scope: Scope) -> str:
 
 
 def state_of(scope: Scope, make: Callable[[], State]) -> State:
-    """What the eager ops of `scope`, and of the scopes made from it, share."""
+    """The state that the eager ops of `scope` and of its derived scopes share."""
     if not scope._state:
         scope._state.append(make())
     return scope._state[0]

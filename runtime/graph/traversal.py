@@ -1,4 +1,4 @@
-"""Which nodes a run needs."""
+"""Finds the nodes that a run needs."""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-"""What a kernel that names `context` can reach."""
+"""The state, files and functions that a kernel reaches through `context`."""
 
 from __future__ import annotations
 
@@ -28,7 +28,7 @@ _MAX_REPLAYS = 8192
 
 
 def open_any_file(path: str) -> BinaryIO:
-    """Serves a program's own ops, which may read what the program may."""
+    """Opens any file. Ops that a program applies itself have no restriction."""
     try:
         return Path(path).open("rb")
     except (OSError, ValueError) as error:
@@ -37,7 +37,7 @@ def open_any_file(path: str) -> BinaryIO:
 
 
 class State:
-    """What outlives a run. Each Session has one, and so has each eager `Scope()`.
+    """State that lasts across runs. Each Session and each eager `Scope()` has one.
 
     Whoever makes it says how to run a function, which arrays an op may write in place,
     and how to open a file.
@@ -183,7 +183,7 @@ def seeded_state(context: Context, *seeds: int) -> dict[str, Any]:
 
 
 def _is_same_view(first: Any, second: Array) -> bool:
-    """A user's kernel gets read-only views of the arrays that its caller gave."""
+    """Whether `second` is `first`, or the read-only view that a kernel got of it."""
     return first is second or (
         isinstance(first, np.ndarray)
         and not second.flags.writeable

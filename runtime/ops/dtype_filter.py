@@ -41,7 +41,7 @@ class DTypeFilter(NamedTuple):
         return all(chosen[attr] in names for attr, names in self.limits)
 
     def mistakes(self, signature: Signature) -> Iterator[str]:
-        """What it asks that the op cannot give, each as the end of a sentence."""
+        """Its attrs or dtypes that the op lacks, each as the end of a sentence."""
         attrs = signature.attrs.values()
         allowed = {parameter_name(a.name): a.allowed for a in attrs if a.kind == "type"}
         for attr, names in self.limits:

@@ -1,4 +1,4 @@
-"""How an op's declared inputs or outputs spread over a flat list of tensors."""
+"""Maps an op's declared inputs or outputs to a flat list of tensors."""
 
 from __future__ import annotations
 
@@ -16,7 +16,7 @@ MAX_LIST_LENGTH = 1_000_000
 
 
 class Layout:
-    """How the declared inputs or outputs of one call spread over a flat list."""
+    """The dtype, name and flat index of each input or output tensor of one call."""
 
     def __init__(self, args: Sequence[Arg], attrs: Mapping[str, Any]) -> None:
         self.dtypes: list[DType] = []
@@ -65,7 +65,7 @@ class Layout:
         return [each for index, each in enumerate(flat) if index not in self.saved]
 
     def flatten(self, result: Any, culprit: str) -> list[Any]:
-        """Spreads what a kernel, rule or composite returned, checking its count."""
+        """Flattens what a kernel, rule or composite returned, checking its count."""
         if not self.places:
             return []
         entries = [result] if len(self.places) == 1 else result

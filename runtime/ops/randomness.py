@@ -16,7 +16,7 @@ from opwright.runtime.values.dtypes import Array
 from opwright.runtime.values.errors import require
 
 _source: ContextVar[np.random.Generator | None] = ContextVar("source", default=None)
-_lent: ContextVar[list[np.random.Generator]] = ContextVar("lent generator")
+_callers: ContextVar[list[np.random.Generator]] = ContextVar("caller's generator")
 
 
 @contextmanager
@@ -36,8 +36,8 @@ def unseeded_generator() -> np.random.Generator:
 
 def generator_of(seed: Array) -> np.random.Generator:
     """The generator for the `rng` input of an op: equal seeds give equal draws."""
-    if lent := _lent.get(None):
-        return lent.pop()
+    if given := _callers.get(None):
+        return given.pop()
     words = seed.astype(np.uint64).tolist()
     if seed.shape != (3, 2):
         require(seed.ndim < 2, f"rng must be a scalar or a vector, got {seed.shape}")
@@ -54,7 +54,7 @@ def generator_of(seed: Array) -> np.random.Generator:
 
 
 @contextmanager
-def lending(generator: np.random.Generator) -> Iterator[Array]:
+def drawing_from(generator: np.random.Generator) -> Iterator[Array]:
     """Gives the next kernel this very PCG64 generator, and yields its state as a seed.
 
     The kernel then draws what a plain function would, and a VJP can repeat the draws.
@@ -62,11 +62,11 @@ def lending(generator: np.random.Generator) -> Iterator[Array]:
     state = generator.bit_generator.state
     words = [divmod(state["state"][name], 2**64) for name in ("state", "inc")]
     words.append((state["has_uint32"], state["uinteger"]))
-    token = _lent.set([generator])
+    token = _callers.set([generator])
     try:
         yield np.array(words, np.uint64).view(np.int64)
     finally:
-        _lent.reset(token)
+        _callers.reset(token)
 
 
 def _joined(high: int, low: int) -> int:

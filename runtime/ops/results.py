@@ -1,4 +1,4 @@
-"""Holds what a kernel gives to what its op declares."""
+"""Converts a kernel's results to the dtypes that its op declares."""
 
 from __future__ import annotations
 
@@ -22,7 +22,7 @@ def _kind_order(storage: np.dtype[Any]) -> int:
 
 
 def _is_users_object(value: object) -> bool:
-    """Not an array or its rows, nor a forgotten `return`, nor of a known dtype."""
+    """Whether `value` is an object to box, and not tensor data or a missing result."""
     is_rows = type(value) in (list, tuple) or isinstance(value, np.ndarray)
     return not (is_rows or value is None or isinstance(value, Boxed))
 

@@ -13,7 +13,7 @@ from typing import Any, Final, NamedTuple
 
 from opwright.opdefs.schema.dtypes import FAMILIES
 
-REQUIRED: Final[Any] = ...  # stays itself in a copy or a pickle
+REQUIRED: Final[Any] = ...  # a marker that survives copying and pickling
 
 
 def parameter_name(name: str) -> str:

@@ -241,7 +241,7 @@ def _is_same(first: Array, second: Array) -> bool:
 
 
 def _is_close(first: Array, second: Array) -> bool:
-    """Libraries may add in another order when an array lies elsewhere in memory."""
+    """Allows for rounding, since an array's alignment can change the order of a sum."""
     wide = [array.astype(np.complex128) for array in (first, second)]
     scale = abs(wide[1][np.isfinite(wide[1])]).max(initial=0)
     error = 8 * float(dtypes.finfo(first.dtype).eps) * scale

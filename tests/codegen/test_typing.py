@@ -111,7 +111,7 @@ ends(array, scope.constant(array))
 ends.create(scope, [1.0], [2.0])
 warp.create(scope, scope.constant(array), 0.5).distance.numpy()
 shift.create(scope, scope.constant(array), by=0.5)
-scale(np.ones(1, np.int32))  # wrong
+scale(i64)  # wrong
 scale(array, by="twice")  # wrong
 scale(scope.constant(array), bye=2.0)  # wrong
 InplaceSub.create(scope, f32, [0], f64)  # wrong

@@ -1,4 +1,4 @@
-"""Eager tensors and operations as a tape keeps them."""
+"""Snapshots of eager tensors and operations, which a tape records."""
 
 from __future__ import annotations
 
@@ -16,7 +16,7 @@ from opwright.runtime.values.dtypes import Array
 from opwright.runtime.values.shapes import Shape
 
 
-class Kept(Output[Any]):
+class Snapshot(Output[Any]):
     """Equal to an eager tensor, but with the value that it had when it was read."""
 
     __slots__ = ("_array",)
@@ -44,7 +44,7 @@ class RecordedOperation(Operation):
         self._scope = scope_of(original)
         self._name = original.name
         self._inputs = tuple(inputs)
-        self._outputs = tuple(map(Kept, original.outputs, original.values))
+        self._outputs = tuple(map(Snapshot, original.outputs, original.values))
 
     @property
     def inputs(self) -> tuple[Output[Any], ...]:
