@@ -24,6 +24,7 @@ _EXPORTS = {
     "runtime.autodiff.backward": ("gradients",),
     "runtime.bridges.functions": ("to_jax", "to_tensorflow", "to_torch"),
     "runtime.ops.context": ("Context",),
+    "runtime.ops.profiling": ("Profile", "profile"),
     "runtime.values.errors": (
         "FailedPreconditionError",
         "InternalError",

@@ -29,6 +29,7 @@ from opwright.runtime.graph.operand import Input, Inputs, Operand, Output
 from opwright.runtime.graph.operation import Operation
 from opwright.runtime.graph.scope import Scope
 from opwright.runtime.ops.context import Context
+from opwright.runtime.ops.profiling import Profile, profile
 from opwright.runtime.ops.registry import (
     composite,
     kernel,
@@ -77,6 +78,8 @@ __all__ = [
     "Context",
     "FailedPreconditionError",
     "GradientTape",
+    "Profile",
+    "profile",
     "Graph",
     "Model",
     "NonDifferentiable",

@@ -31,6 +31,7 @@ from opwright.runtime.graph.scope import (
     state_of,
     unique_name,
 )
+from opwright.runtime.ops import profiling
 from opwright.runtime.ops.call import Call
 from opwright.runtime.ops.context import Context, State
 from opwright.runtime.ops.op_type import OpType, builtin_op
@@ -56,6 +57,9 @@ def apply(
             return _add_to_graph(graph, scope, call, tensors)
         if recording.active.get():
             return _run_and_record(scope, *binding.bind(op_type, inputs, attrs or {}))
+        if profiling.active:
+            with profiling.timed(op_type.name):
+                return _run_eagerly(op_type, scope, inputs, attrs)
         return _run_eagerly(op_type, scope, inputs, attrs)
     except OpError as error:
         raise error.within(op_type.name) from error.__cause__
@@ -241,7 +245,11 @@ def _run_and_record(
         ]
     arrays = _with_references(scope, call, inputs)
     call.check(arrays)
-    values = _compute(scope, call, arrays)
+    if profiling.active:
+        with profiling.timed(call.op_type.name):
+            values = _compute(scope, call, arrays)
+    else:
+        values = _compute(scope, call, arrays)
     operation = EagerOperation(call, scope, values, [array.shape for array in arrays])
     for tape in tapes:
         tape.record(operation, inputs, gradient_name)

@@ -3,19 +3,29 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 from opwright.runtime.graph.operand import Output
 from opwright.runtime.graph.operation import Operation, call_of
 from opwright.runtime.graph.traversal import needed_operations, with_function_bodies
+from opwright.runtime.ops import profiling
 from opwright.runtime.ops.context import State
+from opwright.runtime.ops.op_type import Implementation
+from opwright.runtime.planning import passes
 from opwright.runtime.planning.dataflow.step_builder import build_steps
-from opwright.runtime.planning.passes import PASSES
+from opwright.runtime.planning.loops import link_loops, nodes_in
 from opwright.runtime.planning.schedule import Schedule
 from opwright.runtime.planning.steps import Program
 from opwright.runtime.values import dtypes, shapes
 from opwright.runtime.values.dtypes import Array
 from opwright.runtime.values.errors import InvalidArgumentError, UnimplementedError
+
+
+class _Built(NamedTuple):
+    schedule: Schedule
+    slots: list[Any]  # as a run starts: empty, except for the constants
+    fetches: Sequence[int]
+    assumed: Sequence[Implementation]
 
 
 class Plan:
@@ -33,25 +43,39 @@ class Plan:
         require_kernels(self._operations)
         require_feeds(self._operations)
         self._fetches, self._feeds, self._state = fetches, feeds, state
-        self._passes = PASSES if optimize else ()
-        self._schedule = self._make_schedule()
+        self._optimize = optimize
+        self.has_user_kernels = False
+        self._built = self._build()
 
-    def _make_schedule(self) -> Schedule:
-        program = Program(self._state, len(self._feeds), len(self._feeds))
-        given = {feed: slot for slot, feed in enumerate(self._feeds)}
-        program.fetches = build_steps(program, self._operations, given, self._fetches)
-        for run_pass in self._passes:
-            run_pass(program)
-        return Schedule(program)
+    @profiling.timed("planning")
+    def _build(self) -> _Built:
+        program = Program(self._state, self._optimize)
+        given = dict(zip(self._feeds, program.new_slots(len(self._feeds)), strict=True))
+        build_steps(program, self._operations, given, self._fetches)
+        if self._optimize:
+            passes.optimize(program)
+        else:
+            link_loops(program)
+            for node in nodes_in(program.steps):
+                node.remark = "optimize=False"
+        schedule, slots = Schedule(program), program.slots.copy()
+        for slot in program.constants.keys() & schedule.used:
+            slots[slot] = program.constants[slot]
+        everywhere = with_function_bodies(self._operations)
+        kernels = {call_of(each).implementation for each in everywhere}
+        self.has_user_kernels = not all(each.has_builtin_kernel for each in kernels)
+        program.assumed |= kernels
+        return _Built(schedule, slots, program.fetches, tuple(program.assumed))
 
     def run(self, feeds: Sequence[Array]) -> list[Array]:
         """The value of each fetch, given that of each feed."""
-        if not self._schedule.is_current:
-            self._schedule = self._make_schedule()
-        schedule = self._schedule
-        values = schedule.starting_with(feeds)
+        if not all(each.is_current for each in self._built.assumed):
+            self._built = self._build()
+        schedule, slots, fetches, _ = self._built
+        values = slots.copy()
+        values[: len(feeds)] = feeds
         schedule.run(values)
-        return [values[slot] for slot in schedule.fetches]
+        return [values[slot] for slot in fetches]
 
 
 def lacking_kernels(operations: Iterable[Operation]) -> list[str]:

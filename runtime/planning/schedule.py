@@ -2,11 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
 from typing import Any
 
 from opwright.runtime.planning.steps import Program
-from opwright.runtime.values.dtypes import Array
 
 
 class Schedule:
@@ -21,23 +19,8 @@ class Schedule:
         frees: list[list[int]] = [[] for _ in program.steps]
         for slot in last_use.keys() - program.fetches:
             frees[last_use[slot]].append(slot)
-        used = {*last_use, *program.fetches}
         self.steps = list(zip(program.steps, frees, strict=True))
-        self.fetches = program.fetches
-        self._assumed = tuple(program.assumed)
-        self._slots = [
-            program.constants.get(slot) if slot in used else None
-            for slot in range(program.feed_count, program.slot_count)
-        ]
-
-    @property
-    def is_current(self) -> bool:
-        """Whether no kernel has been replaced since the program was optimised."""
-        return all(implementation.is_current for implementation in self._assumed)
-
-    def starting_with(self, feeds: Sequence[Array]) -> list[Any]:
-        """Makes the slots for one run: empty, except for the feeds and constants."""
-        return [*feeds, *self._slots]
+        self.used = {*last_use, *program.fetches}
 
     def run(self, values: list[Any]) -> None:
         """Runs the steps, which leaves each fetch in its slot."""

@@ -28,23 +28,28 @@ class StepBuilder:
 
     def fetch(self, tensor: Output[Any]) -> int:
         """The slot that holds the value of `tensor` at the end."""
-        return self._value_of(tensor, self.program.steps)
+        return self.value_of(tensor, self.program.steps)
 
     def node(self, operation: GraphOperation, before: list[Step]) -> Node:
         """The step for `operation`. What it needs done first is added to `before`."""
+        node = self.program.node(operation, self.inputs_of(operation, before))
+        for output, slot in zip(operation.outputs, node.writes, strict=True):
+            if output not in self.given:  # a feed wins over the computed value
+                self.slots[output] = slot
+        return node
+
+    def inputs_of(self, operation: GraphOperation, before: list[Step]) -> list[int]:
+        """The slots that `operation` reads. Steps that fill them go into `before`."""
         references = call_of(operation).inputs.refs
         if references:
             _require_variables(operation, self.given)
-        reads = [
-            self.slots[x] if place in references else self._value_of(x, before)
+        return [
+            self.slots[x] if place in references else self.value_of(x, before)
             for place, x in enumerate(operation.inputs)
         ]
-        node = self.program.node(operation, reads)
-        for output, slot in zip(operation.outputs, node.writes, strict=True):
-            self.slots.setdefault(output, slot)  # a feed wins over the computed value
-        return node
 
-    def _value_of(self, tensor: Output[Any], steps: list[Step]) -> int:
+    def value_of(self, tensor: Output[Any], steps: list[Step]) -> int:
+        """The slot with the value of `tensor`. For a reference, it appends a `Read`."""
         if self._aliases_variable(tensor):
             (tensor,) = tensor.op().inputs
         if (
@@ -53,7 +58,7 @@ class StepBuilder:
         ):
             return self.slots[tensor]
         (slot,) = self.program.new_slots(1)
-        steps.append(Read(self.slots[tensor], slot))
+        steps.append(Read([self.slots[tensor]], [slot]))
         return slot
 
     def _aliases_variable(self, tensor: Output[Any]) -> bool:

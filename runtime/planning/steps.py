@@ -3,17 +3,20 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Sequence
-from dataclasses import dataclass, field
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from typing import Any, Protocol, TypeGuard
 
 from opwright.runtime.graph.operation import GraphOperation, call_of
+from opwright.runtime.ops import profiling
 from opwright.runtime.ops.call import Call
 from opwright.runtime.ops.context import Context, State
 from opwright.runtime.ops.op_type import Implementation
 from opwright.runtime.values.cells import dereferenced
 from opwright.runtime.values.dtypes import Array
 from opwright.runtime.values.errors import OpError
+
+_IMPURE = "it is not declared pure"
 
 
 class Step(Protocol):
@@ -26,19 +29,28 @@ class Step(Protocol):
         """Fills the slots that it writes."""
 
 
-class Node:
+def renamed(slots: Iterable[int], moved: Mapping[int, int]) -> list[int]:
+    """`slots`, with each that is a key of `moved` replaced by its value."""
+    return [moved.get(slot, slot) for slot in slots]
+
+
+class SimpleStep:
+    """A step whose inputs are just its `reads`."""
+
+    __slots__ = ("reads", "writes")
+
+    def __init__(self, reads: Sequence[int], writes: Sequence[int]) -> None:
+        self.reads, self.writes = reads, writes
+
+    def rename(self, moved: Mapping[int, int]) -> None:
+        """Reads the tensors that have moved from their new slots."""
+        self.reads = renamed(self.reads, moved)
+
+
+class Node(SimpleStep):
     """One node, run by its kernel. It writes consecutive slots."""
 
-    __slots__ = (
-        "call",
-        "context",
-        "traits",
-        "reads",
-        "writes",
-        "callers",
-        "remark",
-        "_written",
-    )
+    __slots__ = ("call", "context", "traits", "callers", "remark", "_written")
 
     def __init__(
         self, call: Call, context: Context, reads: Sequence[int], writes: range
@@ -46,8 +58,7 @@ class Node:
         self.call = call
         self.context = context
         self.traits = call.implementation.traits
-        self.reads = reads
-        self.writes: Sequence[int] = writes
+        self.reads, self.writes = reads, writes
         self.callers: Sequence[str] = ()
         """The place of each call that it was inlined from, the innermost first."""
         self.remark = ""
@@ -59,10 +70,22 @@ class Node:
         """The node's name and op, as error messages give them."""
         return f"node {self.context.node!r} ({self.call.op_type.name})"
 
+    @property
+    def label(self) -> profiling.Label:
+        """How a profile lists the node when it runs by its kernel."""
+        remark = self.remark or ("it has no lowering" if is_pure(self) else _IMPURE)
+        return profiling.Label(
+            self.context.node or "", self.call.op_type.name, (), remark
+        )
+
     def run(self, values: list[Any]) -> None:
         arrays = [values[slot] for slot in self.reads]
         try:
-            values[self._written] = self.call.run(arrays, self.context)
+            if profiling.active:
+                with profiling.Span(self.label):
+                    values[self._written] = self.call.run(arrays, self.context)
+            else:
+                values[self._written] = self.call.run(arrays, self.context)
         except OpError as error:
             raise self.located(error) from error.__cause__
 
@@ -74,26 +97,16 @@ class Node:
         return error
 
 
-class Read:
+class Read(SimpleStep):
     """Dereferences a TensorFlow 1 variable for a node that takes a plain tensor."""
-
-    def __init__(self, reference: int, value: int) -> None:
-        self.reads: Sequence[int] = (reference,)
-        self.writes: Sequence[int] = (value,)
 
     def run(self, values: list[Any]) -> None:
         values[self.writes[0]] = dereferenced(values[self.reads[0]])
 
 
-class Alias:
-    """Puts a tensor into a second slot, without copying it."""
-
-    def __init__(self, source: int, target: int) -> None:
-        self.reads: Sequence[int] = (source,)
-        self.writes: Sequence[int] = (target,)
-
-    def run(self, values: list[Any]) -> None:
-        values[self.writes[0]] = values[self.reads[0]]
+def fused_label(name: str, op: str, nodes: Iterable[Node]) -> profiling.Label:
+    """How a profile lists compiled code that stands for `nodes`."""
+    return profiling.Label(name, op, tuple(node.label[:2] for node in nodes))
 
 
 def is_pure(step: Step) -> TypeGuard[Node]:
@@ -110,8 +123,9 @@ class Program:
     """The intermediate form that passes rewrite. Feeds take the first slots."""
 
     state: State
-    feed_count: int
-    slot_count: int
+    is_optimized: bool
+    slots: list[Any] = field(default_factory=list)
+    """An entry for each slot. A program shares them with the blocks of its loops."""
     steps: list[Step] = field(default_factory=list)
     fetches: list[int] = field(default_factory=list)
     constants: dict[int, Array] = field(default_factory=dict)
@@ -122,9 +136,23 @@ class Program:
     assumed: set[Implementation] = field(default_factory=set)
     """The kernels that the passes relied on. Replacing one invalidates the plan."""
 
+    @property
+    def slot_count(self) -> int:
+        return len(self.slots)
+
+    def new_block(self) -> Program:
+        """An empty program that shares this one's slots, constants and assumptions."""
+        return replace(self, steps=[], fetches=[], invariant=set())
+
+    def new_constant(self, value: Any) -> int:
+        """Allocates a slot that holds `value`."""
+        (slot,) = self.new_slots(1)
+        self.constants[slot] = value
+        return slot
+
     def new_slots(self, count: int) -> range:
         """Allocates `count` consecutive slots."""
-        self.slot_count += count
+        self.slots += [None] * count
         return range(self.slot_count - count, self.slot_count)
 
     def node(self, operation: GraphOperation, reads: Sequence[int]) -> Node:

@@ -10,6 +10,7 @@ from opwright.runtime.graph.operation import Operation
 from opwright.runtime.ops.context import State
 from opwright.runtime.planning.function_runner import FunctionRunner
 from opwright.runtime.planning.plan import Plan
+from opwright.runtime.values.arrays import read_only
 from opwright.runtime.values.dtypes import Array, resource
 from opwright.runtime.values.errors import require
 
@@ -55,7 +56,9 @@ class NumpyEngine:
 
         def run(values: Sequence[Array], metadata: Any) -> Sequence[Array]:
             require(metadata is None, 'metadata needs engine="tensorflow"')
-            return plan.run(values)
+            results = plan.run(values)
+            # A user's kernel may keep what it returns, so the Session must copy that.
+            return list(map(read_only, results)) if plan.has_user_kernels else results
 
         return run
 

@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
+import itertools
 import reprlib
 import threading
 from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
 from os import PathLike
 from typing import Any, Literal, NamedTuple, NoReturn, Self, overload
 
+from numpy.lib.array_utils import byte_bounds
 from numpy.typing import NDArray
 
 from opwright.runtime.building.wrappers import Op
@@ -21,6 +23,7 @@ from opwright.runtime.session.engines import Engine, NumpyEngine, Runner
 from opwright.runtime.session.restoring import restore
 from opwright.runtime.values import dtypes, literals, shapes
 from opwright.runtime.values.arrays import detached, read_only
+from opwright.runtime.values.caches import Cache
 from opwright.runtime.values.dtypes import Array
 from opwright.runtime.values.errors import (
     FailedPreconditionError,
@@ -38,7 +41,7 @@ _MAX_PREPARED = 64
 class _Prepared(NamedTuple):
     run: Runner
     initializers: list[Operation]
-    assumed: dict[Output[Any], Array]  # of the feeds, by gradients
+    assumed: dict[Output[Any], Array]  # the values that gradients assumed for feeds
 
 
 @public
@@ -62,7 +65,7 @@ class Session:
             raise OperandUsageError(f"Session takes a Graph, got {reprlib.repr(graph)}")
         self._graph = graph
         self._engine: Engine | None = _make_engine(engine, graph, target, optimize)
-        self._prepared: dict[Hashable, _Prepared] = {}
+        self._prepared: Cache[Hashable, _Prepared] = Cache(_MAX_PREPARED)
         self._initialized: set[Operation] = set()
         self._initializing = threading.RLock()
         if isinstance(graph, LoadedGraph):
@@ -118,7 +121,8 @@ class Session:
         """Computes `fetches`, with each tensor in `feeds` replaced by its value.
 
         Fetches and feed keys are operands or names. A list of fetches gives a list of
-        arrays, and one fetch gives one array. An op with no output runs and gives None.
+        arrays, which share no memory with each other or with anything else, and one
+        fetch gives one array. An op with no output runs and gives None.
         TensorFlow's engine writes the run's step statistics into `metadata`, which is
         a `tf.compat.v1.RunMetadata`.
         """
@@ -126,7 +130,7 @@ class Session:
         targets: list[Operation] = []
         assemble = self._collect(fetches, outputs, targets)
         fed = self._read_feeds({} if feeds is None else feeds)
-        return assemble(list(map(_owned, self._run(outputs, targets, fed, metadata))))
+        return assemble(_owned(self._run(outputs, targets, fed, metadata)))
 
     def freeze(self, outputs: Iterable[Operand[Any] | str]) -> Graph:
         """A graph of what `outputs` need, with each variable's value as a constant."""
@@ -179,14 +183,13 @@ class Session:
         key = (tuple(outputs), tuple(targets), tuple(fed))
         prepared = self._prepared.get(key)
         if prepared is None:
-            if len(self._prepared) >= _MAX_PREPARED:
-                self._prepared.clear()
             needed = needed_operations(outputs, targets, fed)
-            prepared = self._prepared[key] = _Prepared(
+            prepared = _Prepared(
                 engine.prepare(outputs, targets, list(fed)),
                 self._initializers_for(needed),
                 assumed_of(fed, needed),
             )
+            self._prepared.put(key, prepared)
         runner, initializers, assumed = prepared
         require_assumed(assumed, fed)
         if initializers:
@@ -214,7 +217,7 @@ class Session:
     def _collect(
         self, fetch: Any, outputs: list[Output[Any]], targets: list[Operation]
     ) -> Callable[[Sequence[Array]], Any]:
-        """Notes what `fetch` needs, and returns what shapes the results like it."""
+        """Adds what `fetch` needs. Returns a function that nests results like it."""
         if isinstance(fetch, str):
             named = contents_of(self._graph).nodes.get(fetch)
             fetch = named if named and not named.outputs else self._graph.output(fetch)
@@ -292,6 +295,21 @@ def _read_feed(output: Output[Any], value: Any) -> Array:
     return read_only(array)
 
 
-def _owned(value: Array) -> Array:
-    """Constants, feeds and variables are read-only, and no result may alias them."""
-    return value if value.flags.writeable and value.dtype != object else detached(value)
+def _owned(values: Sequence[Array]) -> list[Array]:
+    """Copies each result that is not the caller's alone.
+
+    Constants, feeds and variables are read-only, and so is every view of them.
+    """
+    owned = [
+        x if x.flags.writeable and x.dtype != object else detached(x) for x in values
+    ]
+    if len(owned) > 1:
+        end = 0
+        for (start, stop), place in sorted(
+            zip(map(byte_bounds, owned), itertools.count())
+        ):
+            if start < end or start == stop:
+                owned[place] = owned[place].copy()
+            else:
+                end = stop
+    return owned

@@ -1,6 +1,7 @@
 import pytest
 
 from opwright.runtime.jit.executable import Executable
+from opwright.runtime.planning.passes import loop_compilation
 
 
 @pytest.fixture
@@ -13,4 +14,18 @@ def native_runs(monkeypatch):
         return run(self, arrays)
 
     monkeypatch.setattr(Executable, "run", counted)
+    return counts
+
+
+@pytest.fixture
+def batches(monkeypatch):
+    """Compiles even the shortest loops, and lists the iterations in each call."""
+    counts, repeat = [], Executable.repeat
+
+    def counted(self, arrays, count, **roles):
+        counts.append(count)
+        return repeat(self, arrays, count, **roles)
+
+    monkeypatch.setattr(Executable, "repeat", counted)
+    monkeypatch.setattr(loop_compilation, "COMPILED_FROM", 1)
     return counts

@@ -1,32 +1,22 @@
-"""Loops give the plain results when they are hoisted from, and when they run whole."""
+"""Loops give the plain results after hoisting, and when they are compiled."""
+
+import threading
+import tracemalloc
 
 import numpy as np
 import pytest
 
 import opwright as ow
-from opwright.runtime.jit.executable import Executable
 from opwright.runtime.ops import inventory
-from opwright.runtime.planning.passes import loop_compilation
 from opwright.runtime.planning.steps import Node
 
-from ..graphs.test_dataflow import INT, attr, enter, node
-from .test_native import floats
+from ..graphs.text_graphs import INT, attr, enter, node
+from .helpers import assert_plain, floats, repeat
 
 WIDTH = 20
 
 
-@pytest.fixture(autouse=True)
-def scans(monkeypatch):
-    """The rounds of each loop that ran as native code."""
-    counts, repeat = [], Executable.repeat
-
-    def counted(self, arrays, rounds, **roles):
-        counts.append(rounds)
-        return repeat(self, arrays, rounds, **roles)
-
-    monkeypatch.setattr(Executable, "repeat", counted)
-    monkeypatch.setattr(loop_compilation, "COMPILED_FROM", 1)
-    return counts
+pytestmark = pytest.mark.usefixtures("batches")
 
 
 @pytest.fixture
@@ -41,17 +31,7 @@ def node_runs(monkeypatch):
     return names
 
 
-def repeat(ops, rounds, start, step):
-    """`step(t, *values)` gives the next values."""
-    loop = ops.while_(
-        [0, *start],
-        cond=lambda t, *_: t < rounds,
-        body=lambda t, *v: [t + 1, *step(t, *v)],
-    )
-    return loop.outputs()[1:]
-
-
-def recur(ops, x, cell, rounds=None, place=lambda t: t):
+def recur(ops, x, cell, count=None, place=lambda t: t):
     """Each state of `cell(t, item, state)` over the first axis of `x`, and the last."""
     array, length = ops.array, ops.array.shape(x)[0]
     items = array.tensor_list_from_tensor(x, -1)
@@ -61,7 +41,7 @@ def recur(ops, x, cell, rounds=None, place=lambda t: t):
         return state, array.tensor_list_set_item(states, place(t), state)
 
     start = array.zeros_like(x[0]), array.tensor_list_reserve(-1, length, np.float32)
-    last, states = repeat(ops, length if rounds is None else rounds, start, step)
+    last, states = repeat(ops, length if count is None else count, start, step)
     return [array.tensor_list_stack(states, array.shape(x[0]), np.float32), last]
 
 
@@ -73,29 +53,22 @@ def gated(ops, weights):
     return cell
 
 
-def assert_plain(session, fetches, feeds):
-    got = session.run(fetches, feeds)
-    plain = ow.Session(session.graph, optimize=False).run(fetches, feeds)
-    for mine, theirs in zip(got, plain, strict=True):
-        np.testing.assert_allclose(mine, theirs, 1e-4, 1e-5, strict=True)
-
-
 @pytest.fixture
 def x(ops):
     return ops.placeholder(np.float32, shape=[None, None, WIDTH]).asOutput()
 
 
-def test_a_recurrent_layer_is_one_call(graph, ops, x, scans):
+def test_a_recurrent_layer_is_one_call(graph, ops, x, batches):
     fetches = recur(ops, x, gated(ops, floats(WIDTH, 2 * WIDTH) / 20))
     session, sizes = ow.Session(graph), [(1, 1), (2, 3), (7, 1), (300, 2), (7, 3)]
     for size in sizes:
         value = floats(*size, WIDTH)
         value[-1, 0, 0] = np.nan
         assert_plain(session, fetches, {x: value})
-    assert scans == [rounds for rounds, _ in sizes]
+    assert batches == [count for count, _ in sizes]
 
 
-def test_counters_may_mask_and_choose_places(graph, ops, x, scans):
+def test_counters_may_mask_and_choose_places(graph, ops, x, batches):
     lengths = ops.placeholder(np.int32, shape=[3, 1]).asOutput()
 
     def cell(t, item, state):
@@ -107,19 +80,19 @@ def test_counters_may_mask_and_choose_places(graph, ops, x, scans):
         fetches = recur(ops, x, cell, 5, place)
         for each in [[0], [2], [9]], [[3], [1], [4]]:
             assert_plain(session, fetches, {x: floats(6, 3, WIDTH), lengths: each})
-    assert scans == [5] * 6
+    assert batches == [5] * 6
 
 
-def test_values_may_change_places_or_shapes(graph, ops, x, scans):
+def test_values_may_change_places_or_shapes(graph, ops, x, batches):
     feeds, session = {x: floats(1, 2, WIDTH)}, ow.Session(graph)
     swapped = repeat(ops, 5, [x, x * 2.0, x], lambda t, a, b, c: (b, a + b, x * 3.0))
     assert_plain(session, list(swapped), feeds)
     grown = repeat(ops, 3, [x], lambda t, a: [ops.array.concat([a, a + 1.0], 0)])
     assert_plain(session, list(grown), feeds)
-    assert scans == [5]
+    assert batches == [5]
 
 
-def test_weights_are_current_after_a_write(graph, ops, x, scans):
+def test_weights_are_current_after_a_write(graph, ops, x, batches):
     fed = ops.placeholder(np.float32, shape=[WIDTH, 2 * WIDTH]).asOutput()
     weights = floats(WIDTH, 2 * WIDTH) / 20
     variable, value = ops.variable(weights), floats(4, 1, WIDTH)
@@ -136,11 +109,11 @@ def test_weights_are_current_after_a_write(graph, ops, x, scans):
         seen.add(first.tobytes())
         weights *= 2
         session.run(assign, {fed: weights})
-    assert (len(seen), len(scans)) == (3, 6)
+    assert (len(seen), len(batches)) == (3, 6)
 
 
-def test_an_error_names_its_node_and_round(graph, ops, x):
-    fetches = recur(ops, x, lambda t, item, state: item + state, rounds=5)
+def test_an_error_names_its_node_and_iteration(graph, ops, x):
+    fetches = recur(ops, x, lambda t, item, state: item + state, count=5)
     messages = set()
     for optimize in True, False:
         with pytest.raises(ow.InvalidArgumentError, match=r"While.*GetItem.*3") as e:
@@ -160,14 +133,14 @@ def test_what_does_not_change_is_computed_once(graph, ops, node_runs):
     assert [node_runs.count(op) for op in ("Square", "Sqrt", "AddV2")] == [1, 1, 8]
 
 
-def test_a_round_that_never_comes_raises_nothing(graph, ops):
-    rounds = ops.placeholder(np.int32, shape=[]).asOutput()
-    y, *_ = repeat(ops, rounds, [7], lambda t, y: [y + 6 // rounds])
+def test_an_iteration_that_never_comes_raises_nothing(graph, ops):
+    count = ops.placeholder(np.int32, shape=[]).asOutput()
+    y, *_ = repeat(ops, count, [7], lambda t, y: [y + 6 // count])
     session = ow.Session(graph)
-    assert [session.run(y, {rounds: n}) for n in (0, 2, 0)] == [7, 13, 7]
+    assert [session.run(y, {count: n}) for n in (0, 2, 0)] == [7, 13, 7]
 
 
-def test_a_variable_that_the_loop_writes_is_read_in_each_round(graph, ops):
+def test_a_variable_that_the_loop_writes_is_read_in_each_iteration(graph, ops):
     variable = ops.variable(1.0)
 
     def step(t, total):
@@ -190,7 +163,7 @@ def test_a_users_kernel_reaches_a_planned_loop(graph, ops, x):
         inventory.forget_overrides(ow.generated.__library__)
 
 
-def test_a_frame_of_tensorflow_1_is_a_loop_too(tmp_path, scans):
+def test_a_frame_of_tensorflow_1_is_a_loop_too(tmp_path, batches):
     def value(name, dtype, number):
         kind = {"INT32": "int", "FLOAT": "float"}[dtype]
         tensor = f"tensor {{ dtype: DT_{dtype} {kind}_val: {number} }}"
@@ -223,4 +196,84 @@ def test_a_frame_of_tensorflow_1_is_a_loop_too(tmp_path, scans):
     session = ow.Session(ow.Graph.load(path))
     for n in 0, 1, 9:
         assert session.run(["i/out", "y/out"], {"n": n}) == [n, 2**n]
-    assert scans == [1, 9]
+    assert batches == [1, 9]
+
+
+def test_a_carried_value_may_follow_from_the_counter(graph, ops, batches):
+    dt = ops.placeholder(np.float32, shape=[]).asOutput()
+
+    def step(i, time, y):
+        return ops.math.cast(i + 1, np.float32) * dt, y + ops.math.tanh(time) * dt
+
+    ends = repeat(ops, 2500, [0.0, 0.0], step)
+    assert_plain(ow.Session(graph), ends, {dt: 0.01})
+    assert batches == [1024, 1024, 452]
+
+
+def test_rows_are_gathered_ahead(graph, ops, x, batches):
+    ends = repeat(ops, ops.array.shape(x)[0], [x[0]], lambda t, y: [y * 0.5 + x[t]])
+    assert_plain(ow.Session(graph), ends, {x: floats(9, 2, WIDTH)})
+    assert batches == [9]
+
+
+def test_a_loop_goes_on_by_itself_when_a_stride_changes(graph, ops, batches):
+    def step(t, k, y):
+        return k + 1 + t // 1500, y + ops.math.cast(k, np.float32) * 1e-6
+
+    assert_plain(ow.Session(graph), repeat(ops, 1510, [0, 0.0], step), {})
+    assert batches == [1024]
+
+
+def test_a_long_loop_over_a_list_takes_little_memory(graph, ops, batches):
+    items = ops.array.tensor_list_from_tensor(floats(4, 2**14), -1)
+
+    def step(t, y):
+        return [y * 0.5 + ops.array.tensor_list_get_item(items, t % 4, -1, np.float32)]
+
+    session, ends = ow.Session(graph), repeat(ops, 2000, [floats(2**14)], step)
+    assert_plain(session, ends, {})
+    tracemalloc.start()
+    try:
+        session.run(list(ends))
+        assert tracemalloc.get_traced_memory()[1] < 2**24  # of the 2**27 that are read
+    finally:
+        tracemalloc.stop()
+    assert sum(batches) == 2 * 2000
+
+
+@pytest.mark.parametrize("where", ["condition", "body", "inner loop"])
+def test_a_loop_sees_the_write_of_another_thread(graph, ops, where):
+    flag, limit = ops.variable(1.0), 10**6
+
+    def is_set():
+        return ops.read_variable_op(flag, np.float32) * 2.0 > 0
+
+    def wait():
+        if where == "body":
+            functions = lambda i, go: go & (i < limit), lambda i, go: [i + 1, is_set()]
+            return ops.while_([0, True], *functions).outputs()[0]
+        return ops.while_(
+            [0], lambda i: is_set() & (i < limit), lambda i: [i + 1]
+        ).outputs()[0]
+
+    if where == "inner loop":
+        (count,) = repeat(ops, 1, [0], lambda t, _: [wait()])
+    else:
+        count = wait()
+    session, clear = ow.Session(graph), ops.assign_variable_op(flag, 0.0)
+    session.run(is_set())
+    writer = threading.Timer(0.1, session.run, [clear])
+    writer.start()
+    assert session.run(count) < limit
+    writer.join()
+
+
+def test_nothing_is_hoisted_past_an_assert(graph, ops):
+    divisor = ops.placeholder(np.int32, shape=[]).asOutput()
+
+    def step(t, y):
+        check = ops.assert_(ops.math.not_equal(divisor, 0), ["checked first"])
+        return [y + ops.withControlDependencies([check]).math.floor_div(6, divisor)]
+
+    with pytest.raises(ow.InvalidArgumentError, match="checked first"):
+        ow.Session(graph).run(repeat(ops, 2, [0], step)[0], {divisor: 0})

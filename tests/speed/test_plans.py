@@ -1,12 +1,15 @@
 """A plan folds constants and fuses arithmetic, and nobody can tell but by the time."""
 
+import itertools
 import tracemalloc
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
+from numpy.typing import NDArray
 
 import opwright as ow
+from opwright import authoring
 from opwright.generated import Ops
 from opwright.runtime.ops import inventory
 from opwright.runtime.ops.context import State
@@ -14,17 +17,15 @@ from opwright.runtime.planning.passes import constant_folding, fusion
 from opwright.runtime.planning.plan import Plan
 from opwright.runtime.values.arrays import PaddedTensor
 
+from .helpers import floats
+
 CHANNELS = 40
 ROWS = fusion.COMPILED_FROM // CHANNELS + 1
 
 
-def floats(*shape, seed=0):
-    return np.random.default_rng(seed).standard_normal(shape, np.float32)
-
-
 def steps_of(fetches, feeds=()):
     fetched, fed = ([x.asOutput() for x in each] for each in (fetches, feeds))
-    steps = Plan(fetched, (), fed, State())._schedule.steps
+    steps = Plan(fetched, (), fed, State())._built.schedule.steps
     nodes = [x for step, _ in steps for x in getattr(step, "nodes", [step])]
     return [node.call.op_type.name for node in nodes]
 
@@ -299,3 +300,59 @@ def test_a_users_kernel_is_neither_folded_nor_fused(graph, ops, x, replace_kerne
     for _ in range(2):
         assert (session.run(y, feeds) == -2).all()
     assert len(calls) == 4
+
+
+@pytest.mark.parametrize("optimize", [True, False])
+@pytest.mark.parametrize("rows", [0, 2, ROWS])
+def test_results_share_no_memory(graph, ops, x, optimize, rows):
+    array, y, value = ops.array, ops.math.tanh(x) * 2.0, floats(rows, CHANNELS)
+    variable, constant = ops.variable(floats(3)), ops.constant(floats(3))
+    read = ops.read_variable_op(variable, np.float32)
+    looped = ops.while_([y], lambda y: False, lambda y: [y]).outputs()[0]
+    fetches = [
+        y,
+        y,
+        array.identity(y),
+        array.reshape(y, [-1]),
+        y[::-1],
+        y[:, 1],
+        looped,
+    ]
+    fetches += [array.transpose(y, [1, 0]), x, x[:1], constant, constant + 1.0]
+    fetches += [read, read * 2.0, array.shape(y), *array.split(1, y, 2).outputs()]
+    session = ow.Session(graph, optimize=optimize)
+    results = [*session.run(fetches, {x: value}), *session.run(fetches, {x: value})]
+    for first, second in itertools.combinations([value, *results], 2):
+        assert first is not second
+        assert not np.shares_memory(first, second)
+    assert all(each.flags.writeable for each in results)
+
+
+def test_a_result_is_not_an_array_that_a_users_kernel_keeps(
+    graph, ops, x, replace_kernel
+):
+    kept = np.zeros(2, np.float32)
+    y = ops.array.identity(x * x)
+    session = ow.Session(graph)
+    session.run(y, {x: kept})
+    replace_kernel("Mul", lambda x, y: np.add(x, y, out=kept))
+    first, second = (session.run(y, {x: [n, n]}) for n in (1, 2))
+    assert (first.tolist(), second.tolist()) == ([2, 2], [4, 4])
+
+
+def test_a_users_op_is_computed_once_only_if_it_is_declared_pure(graph, ops):
+    calls = []
+
+    def count(x: NDArray[np.float32]) -> NDArray[np.float32]:
+        calls.append(x)
+        return x + 1
+
+    for is_pure, expected in (False, 3), (True, 1):
+        op = ow.op(count)
+        ow.shape_rule(op)(lambda x: x.shape)
+        authoring.traits(op, pure=is_pure)
+        y, session = op.create(ops.scope, floats(2)), ow.Session(graph)
+        calls.clear()
+        for _ in range(3):
+            session.run(y)
+        assert len(calls) == expected

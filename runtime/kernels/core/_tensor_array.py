@@ -49,12 +49,8 @@ class TensorArray(Boxed):
         """Sets an item."""
         if self._grows:
             self.size = max(self.size, index + 1)
-        self._require_index(index)
-        self.narrow(value.shape if self._is_uniform else None)
-        require(
-            shapes.compatible(value.shape, self.shape),
-            f"the array holds shape {shapes.show(self.shape)}, got {value.shape}",
-        )
+        _require_index(index, self.size)
+        self._accept(value.shape)
         if not self._adds:
             require(index not in self._shapes, f"item {index} was written already")
         with _adding:
@@ -65,9 +61,45 @@ class TensorArray(Boxed):
             self._items[index] = kept(value)
             self._shapes[index] = value.shape
 
+    def write_rows(self, indices: Sequence[int], rows: Array) -> None:
+        """Sets an item to each row. Unless it `adds`, a failure changes no item."""
+        if self._adds or not indices:
+            for row, index in enumerate(indices):
+                self.write(index, rows[row, ...])
+            return
+        size = max(self.size, max(indices) + 1) if self._grows else self.size
+        written: set[int] = set()
+        for index in indices:
+            _require_index(index, size)
+            if index in written or index in self._shapes:
+                raise InvalidArgumentError(f"item {index} was written already")
+            written.add(index)
+        self._accept(rows.shape[1:])
+        self.size, rows = size, kept(rows)
+        self._items.update((x, rows[row, ...]) for row, x in enumerate(indices))
+        self._shapes.update(dict.fromkeys(indices, rows.shape[1:]))
+
+    def _accept(self, shape: tuple[int, ...]) -> None:
+        self.narrow(shape if self._is_uniform else None)
+        require(
+            shapes.compatible(shape, self.shape),
+            f"the array holds shape {shapes.show(self.shape)}, got {shape}",
+        )
+
+    def peek_rows(self, indices: Sequence[int]) -> Array:
+        """Stacks items that are set, without clearing them."""
+        found = [self._items.get(index) for index in indices]
+        require(
+            len({None if x is None else x.shape for x in found} - {None}) == 1
+            and not any(x is None for x in found)
+            and not (self._clears and len(set(indices)) < len(indices)),
+            "the items must be set and of one shape, and be read only once",
+        )
+        return np.array(found)
+
     def read(self, index: int) -> Array:
         """An item; zeros if it was never written and its shape can be told."""
-        self._require_index(index)
+        _require_index(index, self.size)
         if index in self._items:
             return self._items.pop(index) if self._clears else self._items[index]
         require(
@@ -114,10 +146,10 @@ class TensorArray(Boxed):
         """Releases the items."""
         self._items, self._gradients, self.is_closed = {}, {}, True
 
-    def _require_index(self, index: int) -> None:
-        require(
-            0 <= index < self.size, f"index must be in [0, {self.size}), got {index}"
-        )
+
+def _require_index(index: int, size: int) -> None:
+    if not 0 <= index < size:
+        raise InvalidArgumentError(f"index must be in [0, {size}), got {index}")
 
 
 def array_in(handle: Array, dtype: DType | None = None) -> TensorArray:

@@ -30,6 +30,7 @@ def _on_values(op: str, attrs: Mapping[str, Any]) -> Rewrite:
 
 for _op, _flow in _FLOWS.items():
     traits(_op, f"Ref{_op}", pure=False, flow=_flow, frozen=partial(_on_values, _op))
+traits("LoopCond", elementwise=True)
 traits("ControlTrigger", pure=False, flow="trigger")
 traits("RefIdentity", pure=False, frozen=partial(_on_values, "Identity"))
 

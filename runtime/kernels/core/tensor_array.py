@@ -15,6 +15,7 @@ from opwright.authoring import (
     Tensor,
     no_gradient,
     stops_gradient,
+    traits,
 )
 from opwright.runtime.autodiff.backward import request
 from opwright.runtime.kernels.core._tensor_array import TensorArray, array_in
@@ -137,10 +138,16 @@ def _scatter_shape(handle: Spec, indices: Spec, value: Spec, flow_in: Spec) -> S
 def _scatter(
     handle: Array, indices: Array, value: Array, flow_in: Array, *, T: DType
 ) -> Array:
-    array = array_in(handle, T)
-    for row, index in enumerate(indices.tolist()):
-        array.write(index, value[row, ...])
+    array_in(handle, T).write_rows(indices.tolist(), value)
     return flow_in
+
+
+def _peek(handle: Array, indices: Array, flow_in: Array, *, dtype: DType) -> Array:
+    return array_in(handle, dtype).peek_rows(indices.tolist())
+
+
+traits("TensorArrayReadV3", reads_item=_peek)
+traits("TensorArrayWriteV3", writes_item=_scatter)
 
 
 @register_gradient("TensorArrayScatterV3")
@@ -168,9 +175,10 @@ def _gather(
     items = array.read_all(indices.tolist())
     if not items:
         return array.zeros(array.shape, "there are no items")[np.newaxis][:0]
-    shapes.same_shape(*(Spec(dtype, x.shape, name="each item") for x in items))
+    found = dict.fromkeys(x.shape for x in items)
+    shapes.same_shape(*(Spec(dtype, dims, name="each item") for dims in found))
     require_fits((len(items), *items[0].shape), dtype)
-    return np.stack(items)
+    return np.stack(items) if items[0].dtype.hasobject else np.array(items)
 
 
 @register_gradient("TensorArrayGatherV3")

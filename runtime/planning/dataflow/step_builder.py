@@ -5,17 +5,24 @@ from __future__ import annotations
 from collections.abc import Hashable, Mapping, Sequence
 from typing import Any, TypeAlias
 
+import numpy as np
+
+from opwright.runtime.graph.inference import producer
 from opwright.runtime.graph.operand import Output
-from opwright.runtime.graph.operation import GraphOperation, Operation
-from opwright.runtime.planning.dataflow.frames import Frame, Frames, flow_of
+from opwright.runtime.graph.operation import GraphOperation, Operation, call_of
+from opwright.runtime.planning.dataflow.frames import Frame, FrameItem, Frames, flow_of
 from opwright.runtime.planning.dataflow.steps import (
-    Loop,
+    AnyLive,
+    FirstLive,
     MergeStep,
     Predicated,
     RequireLive,
 )
+from opwright.runtime.planning.dataflow.structure import Irregular, match_while_loop
+from opwright.runtime.planning.loops import Carried, Loop
 from opwright.runtime.planning.step_builder import StepBuilder
 from opwright.runtime.planning.steps import Program, Step
+from opwright.runtime.values.dead import DEAD
 from opwright.runtime.values.errors import require
 
 # What must hold for a tensor to have a value: pairs of a selector and a side. A node
@@ -37,16 +44,7 @@ class DataflowStepBuilder(StepBuilder):
     def add_all(self, operations: Sequence[GraphOperation]) -> None:
         frames = Frames(operations, self.given)
         self._in_loops = {x for x in operations if frames.of_outputs(x).parent}
-        for operation in operations:
-            if (
-                flow_of(operation) == "next"
-            ):  # read in the iteration after it is written
-                (slot,) = self.program.new_slots(1)
-                self.slots.setdefault(operation.outputs[0], slot)
-        for item in frames.root.items:
-            steps = self.program.steps
-            is_loop = isinstance(item, Frame)
-            steps.append(self._loop(item) if is_loop else self._step(item, steps))
+        self._add(frames.root.items, self.program.steps)
 
     def fetch(self, tensor: Output[Any]) -> int:
         require(
@@ -59,37 +57,105 @@ class DataflowStepBuilder(StepBuilder):
             self.program.steps.append(RequireLive(slot, tensor.name))
         return slot
 
-    def _loop(self, frame: Any) -> Loop:
-        loop = Loop()
+    def _add(self, items: Sequence[FrameItem], steps: list[Step]) -> None:
+        for item in items:
+            if not isinstance(item, Frame):
+                steps.append(self._step(item, steps))
+            elif not self.program.is_optimized:
+                self._add_dataflow_loop(item, steps, "optimize=False")
+            else:
+                try:
+                    self._add_while_loop(item, steps)
+                except Irregular as reason:
+                    self._add_dataflow_loop(item, steps, str(reason))
+
+    def _add_while_loop(self, frame: Frame, steps: list[Step]) -> None:
+        """Adds a loop without the frame's Enter, Merge, Switch and Exit nodes.
+
+        Its other nodes are ordinary steps, which the passes can improve.
+        """
+        found, loop = match_while_loop(frame, self.given), Loop(
+            frame.name, self.program
+        )
+        needs = {x: self._needs(x) for x in found.enters}
+        conditions = _ALWAYS.union(*needs.values())
+        if any(needs[first.op()] != conditions for first, _ in found.heads.values()):
+            raise Irregular("its values come from different branches")
+        before: list[Step] = []
+        for enter in found.enters:
+            reads = self.inputs_of(enter, before)
+            loop.guards += self._guards(enter, reads)
+            self.slots[enter.outputs[0]] = reads[0]
+        for head in found.heads:
+            (self.slots[head.outputs[0]],) = self.program.new_slots(1)
+        for switch in found.switches:
+            self.slots |= dict.fromkeys(switch.outputs, self.slots[switch.inputs[0]])
+        for node in (*found.enters, *found.heads, *found.switches):
+            self._record_conditions(node, _ALWAYS, False)
+        self._add(found.cond, loop.cond.steps)
+        loop.cond.fetches = [self.value_of(found.predicate, loop.cond.steps)]
+        backs = {
+            x for x in found.body if not isinstance(x, Frame) and flow_of(x) == "next"
+        }
+        self._add([x for x in found.body if x not in backs], loop.body.steps)
+        if self._conditions_of(found.predicate) or any(map(self._needs, backs)):
+            raise Irregular("a branch may leave one of its values dead")
+        for head, (first, back) in found.heads.items():
+            (following,) = self.inputs_of(producer(back), loop.body.steps)
+            current = self.slots[head.outputs[0]]
+            loop.carried.append(Carried(self.slots[first], current, following))
+        for node in found.exits:
+            (self.slots[node.outputs[0]],) = (result,) = self.program.new_slots(1)
+            loop.outputs.append((self.slots[node.inputs[0]], result))
+            self._ran[node] = result
+            self._record_conditions(node, conditions, False)
+        steps += [*before, loop]
+
+    def _add_dataflow_loop(self, frame: Frame, steps: list[Step], remark: str) -> None:
+        """Adds a loop that tries every node of the frame, until nothing is carried."""
+        program, loop = self.program, Loop(frame.name, self.program)
+        body, dead = loop.body.steps, program.new_constant(DEAD)
+        nodes = [x for x in frame.items if not isinstance(x, Frame)]
+        backs = {x: program.new_slots(1)[0] for x in nodes if flow_of(x) == "next"}
+        # A NextIteration's readers get what it gave in the iteration before.
+        earlier = {x.outputs[0]: slot for x, slot in backs.items()}
+        earlier = {x: slot for x, slot in earlier.items() if x not in self.given}
+        self.slots |= earlier
+        going_on = []
         for item in frame.items:
             if isinstance(item, Frame):
-                loop.body.append(self._loop(item))
+                self._add_dataflow_loop(item, body, remark)
                 continue
             flow = flow_of(item)
-            steps = loop.entries if flow == "enter" else loop.body
-            steps.append(step := self._step(item, steps, frame))
+            block = steps if flow == "enter" else body
+            block.append(step := self._step(item, block, frame))
             if flow == "enter" and not item.attrs["is_constant"]:
-                loop.first_iteration_only += step.writes
+                loop.carried += [Carried(x, x, dead) for x in step.writes]
             elif flow == "next":
-                loop.carried.append((step.writes[0], self.slots[item.outputs[0]]))
+                loop.carried.append(Carried(dead, backs[item], step.writes[0]))
+                going_on.append(step.writes[0])
+                self.slots |= earlier
             elif flow == "exit":
-                value, ran = self.program.new_slots(2)
-                loop.exits += zip(step.writes, (value, ran), strict=True)
-                self._ran[item] = ran
+                current, following, result = program.new_slots(3)
+                body.append(FirstLive([step.writes[0], current], [following]))
+                loop.carried.append(Carried(dead, current, following))
+                loop.outputs.append((current, result))
+                self._ran[item] = result
                 if item.outputs[0] not in self.given:
-                    self.slots[item.outputs[0]] = value
-        loop.finish()
-        return loop
+                    self.slots[item.outputs[0]] = result
+        verdict, following = program.new_slots(2)
+        body.append(AnyLive(going_on, [following]))
+        loop.carried.append(Carried(program.new_constant(np.True_), verdict, following))
+        loop.cond.fetches, loop.remark = [verdict], remark
+        steps.append(loop)
 
     def _step(self, operation: Any, before: list[Step], frame: Any = None) -> Step:
         node, flow = self.node(operation, before), flow_of(operation)
-        of_inputs = [self._conditions_of(x) for x in operation.inputs]
-        after = [x for x in operation.control_inputs if self._conditions.get(x)]
         if flow == "merge":
+            of_inputs = [self._conditions_of(x) for x in operation.inputs]
             conditions = self._merged(operation, of_inputs)
         else:
-            found = [*of_inputs, *(self._conditions[x] for x in after)]
-            conditions = _ALWAYS if flow == "trigger" else _ALWAYS.union(*found)
+            conditions = _ALWAYS if flow == "trigger" else self._needs(operation)
         if frame is not None:
             conditions = conditions | {(frame, 0)}
         if flow == "exit":  # only a run tells whether any iteration gave it a value
@@ -99,11 +165,23 @@ class DataflowStepBuilder(StepBuilder):
             return node
         (ran,) = self.program.new_slots(1)
         self._ran[operation] = ran
+        node.remark = "it is in a branch or an irregular loop of TensorFlow 1"
         if flow == "merge":
-            return MergeStep(node, ran)
-        guards = [x for x, each in zip(node.reads, of_inputs, strict=True) if each]
-        guards += (self._ran[x] for x in after)
-        return Predicated(node, [] if flow == "trigger" else guards, ran)
+            return MergeStep(node, [], ran)
+        guards = [] if flow == "trigger" else self._guards(operation, node.reads)
+        return Predicated(node, guards, ran)
+
+    def _needs(self, operation: GraphOperation) -> Conditions:
+        """What must hold for all the inputs and control inputs to be live."""
+        after = (self._conditions.get(x, _ALWAYS) for x in operation.control_inputs)
+        return _ALWAYS.union(*map(self._conditions_of, operation.inputs), *after)
+
+    def _guards(self, operation: GraphOperation, reads: Sequence[int]) -> list[int]:
+        """The slots to look at in a run, to learn whether that holds."""
+        inputs = zip(operation.inputs, reads, strict=True)
+        return [slot for x, slot in inputs if self._conditions_of(x)] + [
+            self._ran[x] for x in operation.control_inputs if self._conditions.get(x)
+        ]
 
     def _conditions_of(self, tensor: Output[Any]) -> Conditions:
         if tensor in self.given:
@@ -116,12 +194,22 @@ class DataflowStepBuilder(StepBuilder):
         self, operation: Any, conditions: Conditions, switches: bool
     ) -> None:
         self._conditions[operation] = conditions
+        selector = self._selector(operation.inputs[1]) if switches else None
         for side, output in enumerate(operation.outputs):
             if output not in self.given:
-                own = {(operation.inputs[1], side)} if switches else set()
+                own = {(selector, side)} if switches else set()
                 self._conditions[output] = conditions | own
         if switches:
-            self._sides[operation.inputs[1]] = len(operation.outputs)
+            self._sides[selector] = len(operation.outputs)
+
+    def _selector(self, pred: Output[Any]) -> Output[Any]:
+        """Looks through Identity, since `tf.cond` switches on a tensor and on that."""
+        while pred not in self.given and call_of(pred.op()).op_type.traits.forwards:
+            source = pred.op().inputs[0]
+            if source.index in call_of(source.op()).outputs.refs:
+                break
+            pred = source
+        return pred
 
     def _merged(self, merge: Operation, of_inputs: Sequence[Conditions]) -> Conditions:
         """A Merge of all the sides of one choice runs whenever that choice is made."""
@@ -141,9 +229,9 @@ def build_steps(
     operations: Sequence[GraphOperation],
     given: Mapping[Output[Any], int],
     fetches: Sequence[Output[Any]],
-) -> list[int]:
-    """Appends the steps of any `operations`, and gives the slots of `fetches`."""
+) -> None:
+    """Gives an empty `program` the steps of `operations`, and its `fetches`."""
     kind = DataflowStepBuilder if any(map(flow_of, operations)) else StepBuilder
     builder = kind(program, given)
     builder.add_all(operations)
-    return list(map(builder.fetch, fetches))
+    program.fetches = list(map(builder.fetch, fetches))

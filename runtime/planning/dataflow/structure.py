@@ -1,110 +1,114 @@
-"""Finds the condition and the body in a frame that is an ordinary while loop."""
+"""Control-flow structuring: finds the condition and the body of a frame's loop."""
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
-from typing import NamedTuple
+from collections.abc import Collection, Sequence
+from typing import Any, NamedTuple
 
-from opwright.runtime.planning.dataflow.steps import Loop, MergeStep, Predicated
-from opwright.runtime.planning.steps import Node, Program, Step
-
-
-class Subgraph(NamedTuple):
-    """Nodes of a frame, and which of the loop's values each slot stands for."""
-
-    nodes: Sequence[Node]
-    places: Mapping[int, int]
-    results: Sequence[int]
-
-    def is_closed(self) -> bool:
-        """Whether it reads nothing else."""
-        known = {*self.places, *(x for node in self.nodes for x in node.writes)}
-        reads = (x for node in self.nodes for x in node.reads)
-        return known.issuperset([*reads, *self.results])
-
-    def lowered(self, program: Program) -> tuple[list[Step], list[int]]:
-        """The steps and the results, where the first slots hold the loop's values."""
-        slots = dict(self.places)
-        steps: list[Step] = []
-        for node in self.nodes:
-            reads = [slots[x] for x in node.reads]
-            writes = program.new_slots(len(node.writes))
-            steps.append(Node(node.call, node.context, reads, writes))
-            slots.update(zip(node.writes, writes, strict=True))
-        return steps, [slots[x] for x in self.results]
+from opwright.runtime.graph.operand import Output
+from opwright.runtime.graph.operation import GraphOperation, call_of
+from opwright.runtime.planning.dataflow.frames import Frame, FrameItem, flow_of
 
 
-class Structure(NamedTuple):
-    """The loop's values start as the outputs of `entries`."""
-
-    entries: Sequence[Predicated]
-    cond: Subgraph
-    body: Subgraph
-    exits: Sequence[tuple[int, int, int]]
-    """The place of a value, its slot after the loop, and the slot that says it ran."""
+class Irregular(Exception):
+    """The frame is no ordinary while loop. The message says why."""
 
 
-def structure_of(frame: Loop) -> Structure | None:
-    """None if the frame holds a branch, another frame or a reference, or is unusual."""
-    entries = [x for x in frame.entries if isinstance(x, Predicated)]
-    merges = [x for x in frame.body if isinstance(x, MergeStep)]
-    others = [x for x in frame.body if isinstance(x, Predicated)]
-    nodes = [x.node for x in entries + others] + [x.node for x in merges]
-    if len(nodes) < len(frame.entries) + len(frame.body) or any(
-        x.call.inputs.refs or x.call.outputs.refs for x in nodes
-    ):
-        return None
-    entered = {x.writes[0]: place for place, x in enumerate(entries)}
-    first_only = set(frame.first_iteration_only)
-    constant = {x: place for x, place in entered.items() if x not in first_only}
-    nexts = {x.writes[0]: x for x in others if x.node.traits.flow == "next"}
-    returning = {read: nexts[written].reads[0] for written, read in frame.carried}
-    results, merged = list(entered), {}
-    for merge in merges:
-        starts = [x for x in merge.reads if x in entered and x in first_only]
-        backs = [x for x in merge.reads if x in returning]
-        if (len(merge.reads), len(starts), len(backs)) != (2, 1, 1):
-            return None
-        merged[merge.writes[0]] = place = entered[starts[0]]
-        results[place] = returning[backs[0]]
-    switches = [x.node for x in others if x.node.traits.flow == "switch"]
-    verdicts = {x.reads[1] for x in switches}
-    if (
-        len(verdicts) != 1
-        or len(set(merged.values())) < len(merged)
-        or any(x.reads[0] not in merged for x in switches)
-    ):
-        return None
-    leaving, staying = (
-        {x.writes[side]: merged[x.reads[0]] for x in switches} for side in (0, 1)
-    )
-    cond: list[Node] = []
-    body: list[Node] = []
-    exits = []
-    # What is dead in the last iteration, and what is dead in some other.
-    in_body, sometimes_dead = set(staying), {*first_only, *leaving}
-    sometimes_dead.update(x for step in nexts.values() for x in step.writes)
-    sometimes_dead.update(returning, (inner for inner, _ in frame.exits))
-    after = dict(frame.exits)
-    for step in others:
-        flow, guards = step.node.traits.flow, set(step.guards)
-        if flow == "exit" and step.reads[0] in leaving:
-            value, ran = map(after.__getitem__, step.writes)
-            exits.append((leaving[step.reads[0]], value, ran))
-            guards.discard(step.reads[0])
-        elif flow not in (None, "switch", "next"):
-            return None
-        is_body = not guards.isdisjoint(in_body)
-        if guards & sometimes_dead or (flow and is_body != (flow == "next")):
-            return None
-        if is_body:
-            in_body.update(step.writes)
-        if not flow:
-            (body if is_body else cond).append(step.node)
-    functions = (
-        Subgraph(cond, constant | merged, list(verdicts)),
-        Subgraph(body, constant | merged | staying, results),
-    )
-    if not all(each.is_closed() for each in functions):
-        return None
-    return Structure(entries, *functions, exits)
+class WhileLoop(NamedTuple):
+    """The nodes of a frame by their part. A head is the Merge of a carried value."""
+
+    enters: Sequence[GraphOperation]
+    heads: dict[GraphOperation, tuple[Output[Any], Output[Any]]]
+    """For each head, the outputs of its Enter and of its NextIteration."""
+    switches: Sequence[GraphOperation]
+    exits: Sequence[GraphOperation]
+    cond: Sequence[FrameItem]
+    body: Sequence[FrameItem]
+
+    @property
+    def predicate(self) -> Output[Any]:
+        return self.switches[0].inputs[1]
+
+
+def match_while_loop(frame: Frame, fed: Collection[Output[Any]]) -> WhileLoop:
+    """Recognises the pattern that `tf.while_loop` builds, or raises `Irregular`."""
+    enters, exits = _nodes(frame, "enter"), _nodes(frame, "exit")
+    firsts = {x.outputs[0] for x in enters if not x.attrs["is_constant"]}
+    backs = {x.outputs[0] for x in _nodes(frame, "next")}
+    heads = {}
+    for merge in _nodes(frame, "merge"):
+        if not backs.isdisjoint(merge.inputs):
+            first, back = sorted(merge.inputs, key=backs.__contains__)[:2]
+            _require(len(merge.inputs) == 2 and first in firsts, merge)
+            _require(not (merge.control_inputs or call_of(merge).outputs.refs), merge)
+            heads[merge] = first, back
+    currents = {head.outputs[0] for head in heads}
+    switches = list(dict.fromkeys(_source(x) for x in exits))
+    if not switches:
+        raise Irregular("none of its results is needed")
+    predicate = switches[0].inputs[-1] if switches[0].inputs else None
+    switches += [
+        x
+        for x in _nodes(frame, "switch")
+        if x.inputs[1] is predicate and x not in switches
+    ]
+    for switch in switches:
+        _require(flow_of(switch) == "switch" and len(switch.outputs) == 2, switch)
+        data, pred = switch.inputs
+        _require(data in currents and pred is predicate and pred.shape == (), switch)
+    leaving = {x.outputs[0] for x in switches}
+    for node in exits:
+        _require(node.inputs[0] in leaving, node)
+    for node in (*switches, *exits):
+        _require(not node.control_inputs, node)
+    own = {*enters, *heads, *switches, *exits}
+    for node in (*own, *_nodes(frame, "next")):
+        _require(not any(y in fed for y in node.outputs), node)
+    # These have a value in some iterations only, so the other nodes must not read them.
+    private = {*firsts, *backs, *leaving, *(head.outputs[1] for head in heads)}
+    private_ops = {x.op() for x in firsts | backs} | set(exits)
+    in_body: set[object] = {x.outputs[1] for x in switches}
+    cond: list[FrameItem] = []
+    body: list[FrameItem] = []
+    for item in frame.items:
+        if item in own:
+            continue
+        takers = _nodes(item, "enter") if isinstance(item, Frame) else [item]
+        for node in takers:
+            _require(private.isdisjoint(node.inputs), node)
+            _require(private_ops.isdisjoint(node.control_inputs), node)
+        if _is_in_body(item, takers, in_body):
+            body.append(item)
+            for node in _nodes(item, "exit") if isinstance(item, Frame) else [item]:
+                in_body.update([node, *node.outputs])
+        else:
+            cond.append(item)
+    return WhileLoop(enters, heads, switches, exits, cond, body)
+
+
+def _is_in_body(
+    item: FrameItem, takers: Sequence[GraphOperation], in_body: set[object]
+) -> bool:
+    """Whether `item` is dead in the last iteration, when the condition is false."""
+    waiting = [not in_body.isdisjoint((*x.inputs, *x.control_inputs)) for x in takers]
+    for node, waits in zip(takers, waiting, strict=True):
+        if isinstance(item, Frame):
+            _require(waits or node.attrs["is_constant"] or not any(waiting), node)
+        elif flow_of(node) == "merge":
+            _require(not waits or in_body.issuperset(node.inputs), node)
+        else:
+            _require(flow_of(node) != ("trigger" if waits else "next"), node)
+    return any(waiting)
+
+
+def _nodes(frame: Frame, flow: str) -> list[GraphOperation]:
+    return [x for x in frame.items if not isinstance(x, Frame) and flow_of(x) == flow]
+
+
+def _source(node: GraphOperation) -> Any:
+    return node.inputs[0].op()
+
+
+def _require(is_usual: bool, node: GraphOperation) -> None:
+    if not is_usual:
+        raise Irregular(f"{node.type} {node.name!r} is not wired as in a while loop")

@@ -1,18 +1,28 @@
-"""The passes that make a plan faster. Each changes a `Program`, in this order."""
+"""The passes that make a plan faster. Each says in a `remark` why it left a step."""
 
-from collections.abc import Callable
-
+from opwright.runtime.planning.loops import blocks_of, link_loops
 from opwright.runtime.planning.passes.constant_folding import fold_constants
 from opwright.runtime.planning.passes.fusion import fuse_kernels
 from opwright.runtime.planning.passes.inlining import inline_calls
-from opwright.runtime.planning.passes.loop_hoisting import loop
+from opwright.runtime.planning.passes.loop_compilation import compile_loops
+from opwright.runtime.planning.passes.loop_hoisting import (
+    hoist_invariants,
+    mark_invariants,
+)
 from opwright.runtime.planning.passes.weight_caching import cache_weights
 from opwright.runtime.planning.steps import Program
 
-PASSES: tuple[Callable[[Program], None], ...] = (
-    inline_calls,
-    fold_constants,
-    cache_weights,
-    loop,
-    fuse_kernels,
-)
+
+def optimize(program: Program) -> None:
+    """Applies every pass to `program` and to the blocks of its loops."""
+    inline_calls(program)
+    for block in blocks_of(program):
+        fold_constants(block)
+    for block in blocks_of(program):
+        hoist_invariants(block)
+    link_loops(program)
+    for block in blocks_of(program):
+        compile_loops(block)
+        cache_weights(block)
+        mark_invariants(block)
+        fuse_kernels(block)

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from opwright.runtime.planning.steps import Alias, Node, Program
+from opwright.runtime.planning.steps import Node, Program
 from opwright.runtime.values.arrays import read_only
 from opwright.runtime.values.dtypes import Array
 from opwright.runtime.values.errors import OpError
@@ -20,12 +20,12 @@ def fold_constants(program: Program) -> None:
     remaining, constants = [], program.constants
     for step in program.steps:
         results: Sequence[Array] | None = None
-        if all(slot in constants for slot in step.reads):
-            arrays = [constants[slot] for slot in step.reads]
-            if isinstance(step, Alias):
-                results = arrays
-            elif isinstance(step, Node) and step.traits.pure:
-                results = results_of(step, arrays)
+        if (
+            isinstance(step, Node)
+            and step.traits.pure
+            and all(slot in constants for slot in step.reads)
+        ):
+            results = results_of(step, [constants[slot] for slot in step.reads])
         if results is None:
             remaining.append(step)
         else:

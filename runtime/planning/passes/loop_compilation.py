@@ -1,213 +1,376 @@
-"""Runs all the rounds of a loop in one call of native code, as for a recurrent layer.
+"""Loop compilation: runs many iterations in one call, as for a recurrent layer.
 
-It suits a loop whose condition reads only integers that no float decides. Those are
-counted through first, once for each start. That tells how many rounds there are, and
-which items of which lists each reads and writes; the rest must have a native form.
-The loop has no effects, so at any surprise it can still run round by round.
+It suits a loop whose trip count is decided by integer counters alone. The iterations go
+in batches. For each batch, the counters and all that follows from them are computed
+first, with a leading axis for the iteration; so are the list items that the body reads.
+The float32 arithmetic then runs as a `Recurrence`, and the items that it gives are
+written last. Until then a batch has no effect, so at any surprise the `Loop` can go on
+by itself.
 """
 
 from __future__ import annotations
 
-import itertools
-from collections.abc import Callable, Hashable, Iterable, Sequence
-from typing import Any, NamedTuple, TypeVar
+from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
+from typing import Any
 
 import numpy as np
 
 from opwright.runtime.jit.tensors import Unsupported
-from opwright.runtime.ops.op_type import keywords_of
-from opwright.runtime.planning.passes.recurrence import Recurrence, Roles
-from opwright.runtime.planning.passes.tracing import LAZY
-from opwright.runtime.planning.steps import Node, Program, is_pure
-from opwright.runtime.values.arrays import read_only
-from opwright.runtime.values.dtypes import Array, DType
+from opwright.runtime.ops import profiling
+from opwright.runtime.ops.parameters import keywords_of
+from opwright.runtime.planning.loops import Carried, Loop, loops_in
+from opwright.runtime.planning.passes.loop_hoisting import needed_by
+from opwright.runtime.planning.passes.recurrence import LAZY, Recurrence, Roles
+from opwright.runtime.planning.steps import Node, Program, fused_label, is_pure
+from opwright.runtime.values.caches import Cache
+from opwright.runtime.values.dtypes import Array
 from opwright.runtime.values.errors import OpError
 
-T = TypeVar("T")
+Stacks = dict[int, Array]  # for a slot, its value in each iteration of a batch
 
-# Rounds times nodes of arithmetic from which a loop is compiled.
+# Iterations times nodes of arithmetic from which a loop is compiled.
 COMPILED_FROM = 200
-_MOST_ROUNDS = 2**14
-_MOST_INTEGERS = 2**10  # in one tensor
-_MOST_KEPT = 64
+_BATCH_BYTES = 2**22
+_MAX_BATCH = 2**10
+_MIN_BATCH = 8  # with tensors too large for this, Python's share of the time is small
+_SERIAL_BATCH = 32  # for a condition that is costly to evaluate past the loop's end
+_MAX_KEY_SIZE = 2**10
+_TOO_SHORT = "it has too few iterations"
 
 
-def holds(verdict: Array) -> bool:
-    """Whether a loop goes on."""
-    return bool(verdict if verdict.ndim == 0 else verdict.size)
+def compile_loops(program: Program) -> None:
+    """Gives each suitable loop a compiled form, and each other loop a remark."""
+    for loop in loops_in(program):
+        try:
+            if not loop.remark:
+                loop.compiled = CompiledLoop(loop)
+        except Unsupported as reason:
+            loop.remark = str(reason)
 
 
-class _Count(NamedTuple):
-    rounds: int
-    stacks: dict[int, Array]  # each round's value of what the other nodes read
-    ends: dict[int, Array]  # the counters after the last round
+class CompiledLoop:
+    """Sorts a loop's nodes by their part, or raises `Unsupported`."""
 
-
-class Scan:
-    """Sorts the nodes by their part. The programs' steady slots never change."""
-
-    def __init__(self, cond: Program, body: Program, dtypes: Sequence[DType]) -> None:
-        nodes = [step for step in (*cond.steps, *body.steps) if is_pure(step)]
-        if len(nodes) < len(cond.steps) + len(body.steps):
-            raise Unsupported
-        self._constants, self._fixed = body.constants, set(body.invariant)
-        self._verdict, self._results = cond.fetches[0], body.fetches
-        self._dtypes = dict(enumerate(dtypes))
+    def __init__(self, loop: Loop) -> None:
+        self._nodes = nodes = _plain_nodes(loop)
+        self._loop, self._constants = loop, loop.body.constants
+        self._verdict = loop.cond.fetches[0]
+        self._dtypes = dtypes = {
+            slot: dtype
+            for node in nodes
+            for slots, layout in _sides(node)
+            for slot, dtype in zip(slots, layout.dtypes, strict=True)
+        }
+        varying = {x.current for x in loop.carried}.union(*(x.writes for x in nodes))
+        self._fixed = (_read_by(nodes) | set(loop.body.fetches)) - varying
+        self._writes = [x for x in nodes if x.traits.writes_item]
+        self._lists = [_list_of(node, loop, varying) for node in self._writes]
+        others = [x for x in loop.carried if x not in self._lists]
+        self._counters = [x for x in others if _is_integer(dtypes.get(x.current))]
+        self._carried = [x for x in others if x not in self._counters]
+        testing = needed_by(loop, nodes, self._verdict)
+        counting = needed_by(loop, nodes, *(x.following for x in self._counters))
+        known = self._fixed | {x.current for x in self._counters}
+        self._counting: list[Node] = []
+        self._gathering: list[Node] = []
+        self._arithmetic: list[Node] = []
         for node in nodes:
-            self._dtypes.update(zip(node.reads, node.call.inputs.dtypes, strict=True))
-        integers = {x for x, t in self._dtypes.items() if np.dtype(t).kind in "iub"}
-        changing = set(range(len(dtypes))) - self._fixed
-        self._counters = changing & integers
-        counted = self._counters | (self._fixed & integers) | self._constants.keys()
-        self._counting, others = _reading_only(counted, nodes)
-        self._testing = [x for x in self._counting if x in cond.steps]
-        del self._counting[: len(self._testing)]
-        self._gets = {x: _for_all_rounds(x) for x in others if x.traits.reads_item}
-        self._sets = {x: _for_all_rounds(x) for x in others if x.traits.writes_item}
-        self._arithmetic = [x for x in others if x not in (*self._gets, *self._sets)]
-        self._carried = changing - self._counters - {x.reads[0] for x in self._sets}
-        self._stacked = (_read_by(others) & counted) - self._fixed
-        starts = self._fixed & _read_by([*self._testing, *self._counting])
-        starts |= self._fixed & {self._verdict, *map(self._result, self._counters)}
-        self._starts = list((starts - self._constants.keys()) | self._counters)
+            is_counting = node in testing or node in counting
+            if node.traits.writes_item:
+                continue
+            if known.issuperset(node.reads) and (
+                is_counting
+                or node.traits.reads_item
+                or any(dtypes[x] not in LAZY for x in varying.intersection(node.reads))
+            ):
+                (self._counting if is_counting else self._gathering).append(node)
+                known.update(node.writes)
+            else:
+                self._arithmetic.append(node)
+        self._require_suitable(known)
+        self._wanted = {x.reads[2] for x in self._writes} - known
         self._operands = list(
             _read_by(self._arithmetic)
-            .union(self._carried, map(self._result, self._carried))
-            .union(x.reads[2] for x in self._sets)
+            .union(*(x[1:] for x in self._carried))
             .difference(self._constants, *(x.writes for x in self._arithmetic))
         )
-        self._kept: dict[Hashable, Any] = {}
-        readers = cond.readers() + body.readers()
-        if not (
-            self._arithmetic
-            and counted >= {self._verdict, *map(self._result, self._counters)}
-            and all(dtypes[slot] is np.float32 for slot in self._carried)
-            and all(x.reads[1] in counted for x in (*self._gets, *self._sets))
-            and all(self._fixed >= {x.reads[0], *x.reads[2:]} for x in self._gets)
-            and all(x.call.outputs.dtypes[0] in LAZY for x in self._gets)
-            and all(
-                x.reads[0] in changing
-                and self._result(x.reads[0]) == x.writes[0]
-                and readers[x.reads[0]] == readers[x.writes[0]] == 1
-                and self._dtypes[x.reads[2]] in LAZY
-                for x in self._sets
-            )
-        ):
-            raise Unsupported
+        starts = {self._verdict, *_read_by(self._counting)} & self._fixed
+        self._starts = [*starts - self._constants.keys()]
+        self._starts += [x.current for x in self._counters]
+        self._batched = {x: _batched(x) for x in nodes if _touches_item(x)}
+        self._recurrences: Cache[Hashable, Recurrence | str] = Cache(64)
+        self._too_short: Cache[Hashable, bool] = Cache()
 
-    def run(self, values: list[Any]) -> list[Array] | None:
-        """The loop's results, or None if it must run round by round."""
+    def _require_suitable(self, known: set[int]) -> None:
+        if self._verdict not in known:
+            raise Unsupported("its condition depends on more than counters")
+        if not known.issuperset(x.following for x in self._counters):
+            raise Unsupported("it carries an integer that depends on floats")
+        if not self._arithmetic:
+            raise Unsupported("it has no float32 arithmetic")
+        for node in (*self._arithmetic, *self._writes):
+            if _touches_item(node) and (
+                node.traits.reads_item or node.reads[1] not in known
+            ):
+                raise Unsupported(
+                    f"{node.place} takes an index that counters do not give"
+                )
+        for node in self._gathering:
+            if node.traits.reads_item and not self._fixed >= {
+                node.reads[0],
+                *node.reads[2:],
+            }:
+                raise Unsupported(f"{node.place} reads a list that the loop changes")
+        for node in self._writes:
+            if node.reads[2] not in known and self._dtypes[node.reads[2]] not in LAZY:
+                raise Unsupported(f"{node.place} writes an item that is not float32")
+
+    def __call__(self, values: list[Any]) -> bool:
+        """Runs batches while it can, and tells whether it ran any.
+
+        It is called when the condition holds, and leaves the carried values updated.
+        """
+        if not profiling.active:
+            return self._run(values)
+        label = fused_label(self._loop.name, "compiled loop", self._nodes)
+        with profiling.Span(label) as span:
+            if not (has_run := self._run(values)):
+                span.label = profiling.Label(self._loop.name, "attempt to compile")
+        return has_run
+
+    def _run(self, values: list[Any]) -> bool:
+        done, self._loop.remark = 0, ""
         try:
-            return self._run(values.copy())
-        except (Unsupported, OpError):
-            return None
+            for count, stacks in self._batches(values):
+                self._commit(values, stacks, count)
+                done += count
+        except Unsupported as reason:
+            self._loop.remark = str(reason)
+        return done > 0
 
-    def _run(self, values: list[Any]) -> list[Array]:
-        starts = tuple(_contents(values[slot]) for slot in self._starts)
-        count = self._once(("count", starts), lambda: self._count(values.copy()))
-        if count.rounds * len(self._arithmetic) < COMPILED_FROM:
-            raise Unsupported
-        stacks = dict(count.stacks)
+    def _batches(self, values: list[Any]) -> Iterator[tuple[int, Stacks]]:
+        """Computes each batch, after the one before it has been committed."""
+        key = tuple(_contents(values[slot]) for slot in self._starts)
+        if key in self._too_short:
+            raise Unsupported(_TOO_SHORT)
+        try:
+            size, strides, samples = self._probe(values)
+            count, stacks = self._count(values, size, strides)
+            if count < size and count * len(self._arithmetic) < COMPILED_FROM:
+                if None not in key:
+                    self._too_short.put(key, True)
+                raise Unsupported(_TOO_SHORT)
+            recurrence = self._recurrence(values, samples)
+            while count:
+                self._vectorize(self._gathering, values, stacks, count)
+                if any(x.shape[1:] != samples[i].shape[1:] for i, x in stacks.items()):
+                    raise Unsupported("its tensors change their shapes")
+                yield count, recurrence.run(values, stacks, count) | stacks
+                if count < size:
+                    return
+                count, stacks = self._count(values, size, strides)
+        except OpError as error:  # it may be for an iteration that never comes
+            raise Unsupported(str(error)) from None
 
-        def each_round(slot: int) -> Array:
-            if slot in self._fixed:
-                stack = values[slot][np.newaxis]
-                return np.repeat(stack, count.rounds, 0)
-            return stacks[slot]
+    def _probe(self, values: list[Any]) -> tuple[int, list[Array], Stacks]:
+        """A batch's size, each counter's likely stride, and one iteration's stacks."""
+        if any(values[x.current].dtype != np.float32 for x in self._carried):
+            raise Unsupported("it carries a value that is not float32 or an integer")
+        stacks = {x: values[x][np.newaxis] for _, x, _ in self._counters}
+        self._vectorize([*self._counting, *self._gathering], values, stacks, 1)
+        strides = []
+        for _, current, following in self._counters:
+            first, second = values[current], _stack(following, values, stacks, 1)[0]
+            if first.shape != second.shape:
+                raise Unsupported("an integer that it carries changes its shape")
+            strides.append(np.subtract(second, first, dtype=np.int64, casting="unsafe"))
+        held = sum(x.nbytes for x in stacks.values())
+        held += sum(values[x.current].nbytes for x in self._carried)
+        size = min(_BATCH_BYTES // max(held, 1), _MAX_BATCH)
+        if size < _MIN_BATCH:
+            raise Unsupported("its tensors are so large that it would gain nothing")
+        is_serial = not all(x.traits.elementwise for x in self._counting)
+        return min(size, _SERIAL_BATCH) if is_serial else size, strides, stacks
 
-        for node, get_all in self._gets.items():
-            source, index, *rest = node.reads
-            inputs = values[source], each_round(index), *(values[x] for x in rest)
-            stacks[node.writes[0]] = get_all(*inputs)
-        for slot, stack in stacks.items():
-            values[slot] = stack[0, ...]
-        made = self._compute(values, stacks, count.rounds)
-        results: list[Array] = values[: len(self._results)]
-        for slot in self._carried:
-            results[slot] = made[self._result(slot)][-1, ...].copy()
-        for slot, end in count.ends.items():
-            results[slot] = end
-        for node, set_all in self._sets.items():
-            target, index, item = node.reads
-            items = made[item].astype(self._dtypes[item], copy=False)
-            results[target] = set_all(values[target], each_round(index), items)
-        return results
+    def _count(
+        self, values: list[Any], size: int, strides: Sequence[Array]
+    ) -> tuple[int, Stacks]:
+        """The number of iterations in the next batch, and its counters' stacks.
 
-    def _result(self, slot: int) -> int:
-        return self._results[slot]
+        It assumes that each counter keeps its stride, and then checks that it did.
+        """
+        stacks = {}
+        for (_, slot, _), stride in zip(self._counters, strides, strict=True):
+            steps = np.multiply.outer(np.arange(size), stride)
+            stacks[slot] = values[slot] + steps.astype(values[slot].dtype)
+        self._vectorize(self._counting, values, stacks, size)
+        holds = _stack(self._verdict, values, stacks, size)
+        if holds.ndim != 1:
+            raise Unsupported("its condition is not a scalar")
+        count = size if holds.all() else int(holds.argmin())
+        checked = min(count, size - 1)
+        for _, current, following in self._counters:
+            given = _stack(following, values, stacks, size)[:checked]
+            if not np.array_equal(given, stacks[current][1 : checked + 1]):
+                raise Unsupported("an integer that it carries has no constant stride")
+        return count, {slot: x[:count] for slot, x in stacks.items()}
 
-    def _once(self, key: Hashable, make: Callable[[], T]) -> T:
-        """Remembers a failure too."""
-        kept = self._kept
-        if key not in kept:
-            if len(kept) >= _MOST_KEPT:
-                kept = self._kept = {}
-            try:
-                kept[key] = make()
-            except (Unsupported, OpError):
-                kept[key] = None
-        found: T | None = kept[key]
+    def _vectorize(
+        self, nodes: Iterable[Node], values: list[Any], stacks: Stacks, count: int
+    ) -> None:
+        """Adds the stacks of what `nodes` give in `count` iterations."""
+        for node in nodes:
+            inputs = [stacks.get(x, values[x]) for x in node.reads]
+            if node.traits.reads_item:
+                inputs[1] = _stack(node.reads[1], values, stacks, count)
+                results: Sequence[Array] = [self._batched[node](inputs)]
+            else:
+                results = _for_each(
+                    node, inputs, [x in stacks for x in node.reads], count
+                )
+            stacks.update(zip(node.writes, results, strict=True))
+
+    def _recurrence(self, values: list[Any], samples: Stacks) -> Recurrence:
+        """The arithmetic, compiled for the shapes of this run."""
+        firsts = {x: _stack(x, values, samples, 1)[0, ...] for x in self._operands}
+        # Tensors of other dtypes, such as axes and sizes, become part of the code.
+        inlined = {i: x for i, x in firsts.items() if x.dtype.type not in LAZY}
+        key = tuple(
+            _contents(x) if i in inlined else x.shape for i, x in firsts.items()
+        )
+        if None in key or not inlined.keys().isdisjoint(samples):
+            raise Unsupported("its arithmetic reads a tensor that is not float32")
+        found = self._recurrences.get(key)
         if found is None:
-            raise Unsupported
+            carried = {current: following for _, current, following in self._carried}
+            constants = self._constants | inlined
+            roles = Roles(constants, self._fixed, set(samples), carried, self._wanted)
+            slots = [firsts.get(slot, value) for slot, value in enumerate(values)]
+            try:
+                found = Recurrence(self._arithmetic, roles, slots)
+            except Unsupported as reason:
+                found = str(reason)
+            self._recurrences.put(key, found)
+        if isinstance(found, str):
+            raise Unsupported(found)
         return found
 
-    def _count(self, values: list[Any]) -> _Count:
-        seen: dict[int, list[Array]] = {slot: [] for slot in self._stacked}
-        for rounds in itertools.count():
-            for node in self._testing:
-                node.run(values)
-            if not holds(values[self._verdict]):
-                break
-            for node in self._counting:
-                node.run(values)
-            for slot, arrays in seen.items():
-                arrays.append(values[slot])
-                if arrays[-1].shape != arrays[0].shape:
-                    raise Unsupported
-            if (
-                rounds * max([1, *(x[0].size / 2**8 for x in seen.values())])
-                > _MOST_ROUNDS
-            ):
-                raise Unsupported
-            following = [(x, values[self._result(x)]) for x in self._counters]
-            for slot, value in following:
-                values[slot] = value
-        stacks = {slot: read_only(np.array(arrays)) for slot, arrays in seen.items()}
-        ends = {slot: read_only(values[slot].copy()) for slot in self._counters}
-        return _Count(rounds, stacks, ends)
+    def _commit(self, values: list[Any], stacks: Stacks, count: int) -> None:
+        """Writes the batch's items, and sets the carried values for the next batch."""
+        ends = {
+            x: _stack(y, values, stacks, 1)[-1, ...].copy()
+            for _, x, y in (*self._counters, *self._carried)
+        }
+        for node, (_, slot, _) in zip(self._writes, self._lists, strict=True):
+            inputs = [values[x] for x in node.reads]
+            indices, items = (_stack(x, values, stacks, count) for x in node.reads[1:3])
+            items = items.astype(self._dtypes[node.reads[2]], copy=False)
+            try:
+                ends[slot] = self._batched[node](
+                    [inputs[0], indices, items, *inputs[3:]]
+                )
+            except OpError:  # the kernel gives the error of the iteration that fails
+                for number in range(count):
+                    values[node.reads[1]] = indices[number, ...]
+                    values[node.reads[2]] = items[number, ...]
+                    node.run(values)
+                    ends[slot] = values[slot] = values[node.writes[0]]
+        for slot, value in ends.items():
+            values[slot] = value
 
-    def _compute(
-        self, values: list[Any], stacks: dict[int, Array], rounds: int
-    ) -> dict[int, Array]:
-        numbers = {x for x in self._operands if self._dtypes.get(x, LAZY[0]) in LAZY}
-        form = tuple(
-            values[x].shape if x in numbers else _contents(values[x])
-            for x in self._operands
+
+def _plain_nodes(loop: Loop) -> list[Node]:
+    """The loop's steps, which must be built-in nodes that are pure or touch an item."""
+    nodes = []
+    for step in (*loop.cond.steps, *loop.body.steps):
+        if not isinstance(step, Node):
+            what = (
+                "another loop" if isinstance(step, Loop) else "a branch or a reference"
+            )
+            raise Unsupported(f"it holds {what}")
+        if not (is_pure(step) or _touches_item(step)):
+            raise Unsupported(f"{step.place} is not pure")
+        if not step.call.implementation.has_builtin_kernel:
+            raise Unsupported(f"{step.place} has a kernel of your own")
+        nodes.append(step)
+    return nodes
+
+
+def _list_of(node: Node, loop: Loop, varying: set[int]) -> Carried:
+    """The carried list, or flow of a TensorArray, that only `node` uses."""
+    own = [x for x in (node.reads[0], *node.reads[3:]) if x in varying]
+    found = [
+        x for x in loop.carried if [x.current] == own and x.following in node.writes
+    ]
+    steps = [*loop.cond.steps, *loop.body.steps]
+    reads = [x for step in steps for x in step.reads] + [
+        x.following for x in loop.carried
+    ]
+    if not found or any(reads.count(slot) > 1 for slot in found[0][1:]):
+        raise Unsupported(
+            f"{node.place} writes a list that the loop also uses otherwise"
         )
-
-        def compiled() -> Recurrence:
-            known = self._fixed.intersection(self._operands) - numbers
-            constants = self._constants | {slot: values[slot] for slot in known}
-            carried = {slot: self._result(slot) for slot in self._carried}
-            items = {node.reads[2] for node in self._sets}
-            roles = Roles(constants, self._fixed, set(stacks), carried, items)
-            return Recurrence(self._arithmetic, roles, values.copy())
-
-        return self._once(("compile", form), compiled).run(values, stacks, rounds)
+    return found[0]
 
 
-def _reading_only(
-    slots: set[int], nodes: Sequence[Node]
-) -> tuple[list[Node], list[Node]]:
-    """The nodes that `slots` decide, whose slots are added, and the other nodes."""
-    decided, others = [], []
-    for node in nodes:
-        if slots.issuperset(node.reads):
-            decided.append(node)
-            slots.update(node.writes)
-        else:
-            others.append(node)
-    return decided, others
+def _for_each(
+    node: Node, inputs: Sequence[Array], is_stacked: Sequence[bool], count: int
+) -> Sequence[Array]:
+    """Runs a pure node for `count` iterations, in one call if it is elementwise."""
+    pairs = list(zip(inputs, is_stacked, strict=True))
+
+    def at(number: int) -> list[Array]:
+        return [x[number, ...] if stacked else x for x, stacked in pairs]
+
+    if node.traits.elementwise and any(is_stacked):
+        node.call.check(firsts := at(0))
+        rank = max(x.ndim for x in firsts)
+        aligned = [
+            x.reshape(count, *[1] * (rank + 1 - x.ndim), *x.shape[1:]) if stacked else x
+            for x, stacked in pairs
+        ]
+        return node.call.compute(aligned, node.context)
+    results: list[Sequence[Array]] = []
+    for number in range(count):
+        results.append(node.call.run(at(number), node.context))
+        for x, first in zip(results[-1], results[0], strict=True):
+            if x.shape != first.shape or x.dtype.hasobject:
+                raise Unsupported(f"{node.place} gives results that cannot be stacked")
+    return [np.array(each) for each in zip(*results, strict=True)]
+
+
+def _batched(node: Node) -> Callable[[Sequence[Array]], Array]:
+    """The kernel that reads or writes the items of a whole batch."""
+    call, function = node.call, node.traits.reads_item or node.traits.writes_item
+    assert function is not None
+    keywords, _ = keywords_of(function, call.op_type.signature, call.attrs)
+    stacked = (1, 2) if node.traits.writes_item else (1,)
+
+    def run(inputs: Sequence[Array]) -> Any:
+        # The first iteration passes the shape rule, and the others have its shapes.
+        call.check([x[0, ...] if i in stacked else x for i, x in enumerate(inputs)])
+        return function(*inputs, **keywords)
+
+    return run
+
+
+def _stack(slot: int, values: list[Any], stacks: Stacks, count: int) -> Array:
+    if slot in stacks:
+        return stacks[slot]
+    stack: Array = values[slot][np.newaxis]
+    return stack if count == 1 else np.broadcast_to(stack, (count, *stack.shape[1:]))
+
+
+def _touches_item(node: Node) -> bool:
+    return bool(node.traits.reads_item or node.traits.writes_item)
+
+
+def _sides(node: Node) -> tuple[tuple[Sequence[int], Any], ...]:
+    return (node.reads, node.call.inputs), (node.writes, node.call.outputs)
+
+
+def _is_integer(dtype: Any) -> bool:
+    return dtype is not None and np.dtype(dtype).kind in "iub"
 
 
 def _read_by(nodes: Iterable[Node]) -> set[int]:
@@ -215,20 +378,6 @@ def _read_by(nodes: Iterable[Node]) -> set[int]:
 
 
 def _contents(array: Array) -> Hashable:
-    if array.size > _MOST_INTEGERS or array.dtype.hasobject:
-        raise Unsupported
-    return array.shape, array.tobytes()
-
-
-def _for_all_rounds(node: Node) -> Callable[..., Array]:
-    call, function = node.call, node.traits.reads_item or node.traits.writes_item
-    assert function is not None
-    keywords, _ = keywords_of(function, call.op_type.signature, call.attrs)
-    stacked = (1, 2) if node.traits.writes_item else (1,)
-
-    def run(*inputs: Array) -> Any:
-        # The first round's inputs pass the shape rule, and the others' are like them.
-        call.check([x[0, ...] if i in stacked else x for i, x in enumerate(inputs)])
-        return function(*inputs, **keywords)
-
-    return run
+    """A key for a small array's value; None for any other."""
+    is_small = array.size <= _MAX_KEY_SIZE and not array.dtype.hasobject
+    return (array.shape, array.tobytes()) if is_small else None

@@ -1,204 +1,99 @@
-"""Runs a loop's condition and body as steps, with what does not change done once.
-
-A loop that only counts and does float32 arithmetic goes on to `scanning`.
-"""
+"""Loop-invariant code motion: computes once what is the same in every iteration."""
 
 from __future__ import annotations
 
-import contextlib
-import dataclasses
-from abc import ABC, abstractmethod
-from collections.abc import Sequence
-from typing import Any
-
-import numpy as np
-
-from opwright.runtime.building.function_calls import call_function
-from opwright.runtime.jit.tensors import Unsupported
-from opwright.runtime.planning.dataflow.steps import Loop
-from opwright.runtime.planning.dataflow.structure import Structure, structure_of
-from opwright.runtime.planning.passes.constant_folding import fold_constants
-from opwright.runtime.planning.passes.fusion import fuse_kernels
-from opwright.runtime.planning.passes.inlining import Lowered, inline_calls, lowered
-from opwright.runtime.planning.passes.loop_compilation import Scan, holds
+from opwright.runtime.planning.loops import Loop, loops_in
 from opwright.runtime.planning.passes.weight_caching import (
-    cache_weights,
     is_free_of_side_effects,
+    reads_variable,
 )
-from opwright.runtime.planning.schedule import Schedule
-from opwright.runtime.planning.steps import Node, Program, Step, is_pure
-from opwright.runtime.values.dead import DEAD
-from opwright.runtime.values.dtypes import Array, DType
-from opwright.runtime.values.errors import OpError
-
-_VERDICT: Sequence[DType] = (np.bool_,)
+from opwright.runtime.planning.steps import Node, Program, Step
 
 
-def loop(program: Program) -> None:
-    """Replaces each node that only repeats a function, and each frame like it."""
-    for position, step in enumerate(program.steps):
-        if isinstance(step, Node) and step.traits.only_loops:
-            program.steps[position] = _NodeLoop(step, program)
-        elif isinstance(step, Loop) and (structure := structure_of(step)):
-            program.steps[position] = _FrameLoop(step, structure, program)
+def hoist_invariants(program: Program) -> None:
+    """Moves a body's invariant steps to the preheader, and a condition's before it."""
+    steps: list[Step] = []
+    for step in program.steps:
+        if isinstance(step, Loop):
+            steps += _hoist(step)
+        steps.append(step)
+    program.steps = steps
 
 
-class _Planned(ABC):
-    """A loop that is planned on its first run, since its functions may call it."""
-
-    def __init__(
-        self, step: Step, starts: Sequence[int], dtypes: Sequence[DType], outer: Program
-    ) -> None:
-        self.reads, self.writes = step.reads, step.writes
-        self.state, self.dtypes = outer.state, dtypes
-        places = list(enumerate(starts))
-        self.constants = {
-            i: outer.constants[x] for i, x in places if x in outer.constants
-        }
-        self.invariant = {i for i, slot in places if slot in outer.invariant}
-        self._rounds: _Rounds | None = None
-
-    @abstractmethod
-    def lowered(self, program: Program, is_body: bool) -> Lowered | None:
-        """The steps of the condition, or of the body."""
-
-    def results(self, arrays: Sequence[Array]) -> list[Array]:
-        """Raises `Unsupported`, before any effect, if it must run in the plain way."""
-        if self._rounds is None or not self._rounds.hoisted.is_current:
-            self._rounds = _Rounds(self)
-        return self._rounds.run(arrays)
+def _hoist(loop: Loop) -> list[Step]:
+    """Fills the preheader, and gives the steps that now run before the loop."""
+    steps = [*loop.cond.steps, *loop.body.steps]
+    varying = {each.current for each in loop.carried}
+    varying.update(slot for step in steps for slot in _written(step))
+    may_read = all(map(_leaves_variables, steps)) and not _waits(loop, steps)
+    before = [] if loop.guards else _take(loop.cond, varying, may_read)
+    loop.preheader.steps = _take(loop.body, varying, may_read)
+    return before
 
 
-class _NodeLoop(_Planned):
-    def __init__(self, node: Node, outer: Program) -> None:
-        super().__init__(node, node.reads, node.call.inputs.dtypes, outer)
-        self.node = node
-        self._functions = [node.call.attrs[x] for x in node.traits.only_loops or ()]
+def _take(block: Program, varying: set[int], may_read: bool) -> list[Step]:
+    """Removes the invariant steps of `block`, and their slots from `varying`.
 
-    def lowered(self, program: Program, is_body: bool) -> Lowered | None:
-        gives = self.dtypes if is_body else _VERDICT
-        arguments, dtypes = range(len(self.dtypes)), (self.dtypes, gives)
-        return lowered(program, self._functions[is_body], arguments, dtypes)
-
-    def run(self, values: list[Any]) -> None:
-        node, arrays = self.node, [values[slot] for slot in self.reads]
-        try:
-            node.call.check(arrays)
-            # As one call, which counts towards the depth of a recursion.
-            body = self._functions[1]
-            results = call_function(self._call, body, arrays, self.state)
-        except Unsupported:
-            node.run(values)
-            return
-        except OpError as error:
-            raise node.located(error) from error.__cause__
-        for slot, value in zip(self.writes, results, strict=True):
-            values[slot] = value
-
-    def _call(self, body: object, arrays: Sequence[Array], _: object) -> list[Array]:
-        return self.results(arrays)
+    Nothing passes a side effect, such as an Assert, whose error must come first.
+    """
+    steps, block.steps = block.steps, []
+    taken: list[Step] = []
+    is_open = True
+    for step in steps:
+        is_open = is_open and _leaves_variables(step)
+        if (
+            is_open
+            and is_free_of_side_effects(step)
+            and (may_read or not reads_variable(step))
+            and varying.isdisjoint(step.reads)
+        ):
+            taken.append(step)
+            varying.difference_update(step.writes)
+        else:
+            block.steps.append(step)
+    return taken
 
 
-class _FrameLoop(_Planned):
-    def __init__(self, frame: Loop, structure: Structure, outer: Program) -> None:
-        starts = [x.reads[0] for x in structure.entries]
-        dtypes = [x.node.call.inputs.dtypes[0] for x in structure.entries]
-        super().__init__(frame, starts, dtypes, outer)
-        self._frame, self._structure = frame, structure
-
-    def lowered(self, program: Program, is_body: bool) -> Lowered:
-        function = self._structure.body if is_body else self._structure.cond
-        return function.lowered(program)
-
-    def run(self, values: list[Any]) -> None:
-        entries = self._structure.entries
-        for entry in entries:
-            entry.run(values)
-        arrays = [values[entry.writes[0]] for entry in entries]
-        try:
-            if any(array is DEAD for array in arrays):
-                raise Unsupported
-            results = self.results(arrays)
-        except Unsupported:
-            self._frame.run(values)
-            return
-        for place, slot, ran in self._structure.exits:
-            values[slot], values[ran] = results[place], True
+def _written(step: Step) -> list[int]:
+    return [y for _, y in step.outputs] if isinstance(step, Loop) else [*step.writes]
 
 
-class _Rounds:
-    """Three schedules on one set of slots. The first hold the loop's values."""
-
-    def __init__(self, source: _Planned) -> None:
-        dtypes = source.dtypes
-        program = Program(source.state, len(dtypes), len(dtypes))
-        cond, body = (_part(program, source.lowered(program, x)) for x in (False, True))
-        self._verdict, self._results = cond.fetches[0], body.fetches
-        fixed = {i for i, slot in enumerate(self._results) if slot == i}
-        program.constants.update(
-            (i, x) for i, x in source.constants.items() if i in fixed
-        )
-        self._renewed = fixed - source.invariant - program.constants.keys()
-        fold_constants(cond)
-        fold_constants(body)
-        fixed.update(program.constants)
-        hoisted = _part_of(program, _hoist([cond, body], fixed), [])
-        program.invariant.update(fixed)
-        self._scan: Scan | None = None
-        with contextlib.suppress(Unsupported):
-            self._scan = Scan(cond, body, dtypes)
-        for part in hoisted, cond, body:
-            part.slot_count = program.slot_count
-            part.fetches = [*part.fetches, *range(len(dtypes)), *fixed]
-            for improve in cache_weights, loop, fuse_kernels:
-                improve(part)
-        self.hoisted, self._cond, self._body = map(Schedule, (hoisted, cond, body))
-
-    def run(self, arrays: Sequence[Array]) -> list[Array]:
-        values = self.hoisted.starting_with(arrays)
-        for slot in self._renewed:
-            # Native code knows a steady array by its identity, and a caller may have
-            # written into this one since the last run.
-            values[slot] = values[slot].view()
-        try:
-            self.hoisted.run(values)
-        except OpError:
-            raise Unsupported from None  # it may be for a round that never comes
-        if self._scan and (results := self._scan.run(values)):
-            return results
-        while True:
-            self._cond.run(values)
-            if not holds(values[self._verdict]):
-                return values[: len(arrays)]
-            self._body.run(values)
-            values[: len(arrays)] = [values[slot] for slot in self._results]
+def _leaves_variables(step: Step) -> bool:
+    """Whether `step` has no effect, except perhaps on an item of a TensorArray."""
+    traits = step.traits if isinstance(step, Node) else None
+    is_item = traits is not None and bool(traits.reads_item or traits.writes_item)
+    return is_item or is_free_of_side_effects(step)
 
 
-def _part(program: Program, found: Lowered | None) -> Program:
-    if found is None:
-        raise Unsupported
-    program.steps, program.fetches = found
-    inline_calls(program)
-    return _part_of(program, program.steps, program.fetches)
+def _waits(loop: Loop, steps: list[Step]) -> bool:
+    """Whether a variable decides when the loop ends, so another thread could end it."""
+    needed = needed_by(loop, steps, loop.cond.fetches[0])
+    return any(map(reads_variable, needed))
 
 
-def _part_of(program: Program, steps: list[Step], fetches: list[int]) -> Program:
-    """It shares the constants, the steady slots and the assumptions."""
-    return dataclasses.replace(program, steps=steps, fetches=fetches)
+def needed_by(loop: Loop, steps: list[Step], *slots: int) -> set[Step]:
+    """The `steps` on which `slots` depend, in the same iteration or an earlier one."""
+    writers = {slot: step for step in steps for slot in step.writes}
+    earlier = {current: following for _, current, following in loop.carried}
+    needed: set[Step] = set()
+    pending = list(slots)
+    while pending:
+        slot = pending.pop()
+        if slot in earlier:
+            pending.append(earlier.pop(slot))
+        elif slot in writers and writers[slot] not in needed:
+            needed.add(writers[slot])
+            pending += writers[slot].reads
+    return needed
 
 
-def _hoist(parts: Sequence[Program], fixed: set[int]) -> list[Step]:
-    """Takes out the steps that read only `fixed` slots, and adds theirs to those."""
-    has_effects = not all(
-        is_free_of_side_effects(step) for part in parts for step in part.steps
-    )
-    hoisted: list[Step] = []
-    for part in parts:
-        steps, part.steps = part.steps, []
-        for step in steps:
-            if (is_pure(step) or not has_effects) and fixed.issuperset(step.reads):
-                hoisted.append(step)
-                fixed.update(step.writes)
-            else:
-                part.steps.append(step)
-    return hoisted
+def mark_invariants(program: Program) -> None:
+    """Tells each loop's blocks which slots keep one array for all the iterations."""
+    for loop in loops_in(program):
+        fixed = set(loop.reads) - {each.current for each in loop.carried}
+        fixed &= loop.cond.readers().keys() | loop.body.readers().keys()
+        loop.renewed = list(fixed - program.invariant - program.constants.keys())
+        fixed.update(slot for step in loop.preheader.steps for slot in step.writes)
+        loop.preheader.invariant |= program.invariant
+        loop.cond.invariant |= fixed
+        loop.body.invariant |= fixed

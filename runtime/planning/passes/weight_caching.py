@@ -14,7 +14,7 @@ from typing import Any
 import numpy as np
 
 from opwright.runtime.planning.passes.constant_folding import MAX_GROWTH
-from opwright.runtime.planning.steps import Alias, Node, Program, Read, Step
+from opwright.runtime.planning.steps import Node, Program, Read, Step
 from opwright.runtime.values import dtypes
 from opwright.runtime.values.arrays import read_only
 from opwright.runtime.values.cells import Cell
@@ -52,11 +52,12 @@ def cache_weights(program: Program) -> None:
 def _reads_first(steps: list[Step]) -> list[Step]:
     made = {slot for step in steps for slot in step.writes}
     return sorted(
-        steps, key=lambda step: not _reads_variable(step) or step.reads[0] in made
+        steps, key=lambda step: not reads_variable(step) or step.reads[0] in made
     )
 
 
-def _reads_variable(step: Step) -> bool:
+def reads_variable(step: Step) -> bool:
+    """Whether `step` gives the current value of the variable that is its only input."""
     return isinstance(step, Read) or (
         isinstance(step, Node) and step.traits.reads_variable
     )
@@ -64,8 +65,8 @@ def _reads_variable(step: Step) -> bool:
 
 def is_free_of_side_effects(step: Step) -> bool:
     """Whether `step` surely has no effect."""
-    if not isinstance(step, Node) or _reads_variable(step):
-        return isinstance(step, Alias) or _reads_variable(step)
+    if not isinstance(step, Node) or reads_variable(step):
+        return reads_variable(step)
     return step.traits.makes_variable or (
         step.traits.pure and not step.call.inputs.refs
     )
@@ -87,7 +88,7 @@ def _written(step: Step) -> Iterable[int]:
 def _is_cacheable(
     step: Step, cached: set[int], written: set[int], program: Program
 ) -> bool:
-    if _reads_variable(step):
+    if reads_variable(step):
         return step.reads[0] not in written
     varying = [slot for slot in step.reads if slot not in program.constants]
     makes_variable = isinstance(step, Node) and step.traits.makes_variable
@@ -135,7 +136,7 @@ class CachedWeights:
         seen: list[tuple[Cell, object]] = []
         is_kept = True
         for step in self.steps:
-            if _reads_variable(step):
+            if reads_variable(step):
                 cell = _cell(values[step.reads[0]])
                 if cell is None:
                     is_kept = False
