@@ -9,17 +9,18 @@ from opwright.codegen.changes.change import Change, Difference, of_member, of_op
 from opwright.codegen.findings import Rule
 from opwright.codegen.model.definitions import Arg, Definition
 from opwright.codegen.model.library import Op
-from opwright.codegen.model.parameters import is_optional
+from opwright.codegen.model.parameters import placements
 from opwright.codegen.targets.python import interface
 
 
 class _Parameter(NamedTuple):
     name: str
     is_positional: bool
+    is_required: bool
 
 
 def place_changes(old: Op | None, new: Op | None) -> Iterator[Difference]:
-    """Where the class and its methods are. An op that an overlay skips is None."""
+    """How an op's class and methods moved. An op that an overlay skips is None."""
     if old and new:
         yield from _moves(old, new)
     elif old:
@@ -43,7 +44,7 @@ def _moves(old: Op, new: Op) -> Iterator[Difference]:
 
 
 def call_changes(old: Definition, new: Definition) -> Iterator[Change]:
-    """The parameters of `create`, and the properties of what it gives."""
+    """How the parameters of `create` and the wrapper's properties changed."""
     was, now = _parameters(old), _parameters(new)
     kept = _members(old) & _members(new)
     for member in sorted(kept):
@@ -62,14 +63,14 @@ def call_changes(old: Definition, new: Definition) -> Iterator[Change]:
 
 def _parameter_change(old: _Parameter | None, new: _Parameter | None) -> str | None:
     if old is None:
-        return "is now a required parameter" if new and new.is_positional else None
+        return "is now a required parameter" if new and new.is_required else None
     if new is None:
         return "is no longer a parameter"
     if old.name != new.name:
         return f"is the parameter {new.name}, and was {old.name}"
-    if old.is_positional != new.is_positional:
-        return "is now required" if new.is_positional else "is now keyword-only"
-    return None
+    if new.is_required and not old.is_required:
+        return "is now required"
+    return "is now keyword-only" if old.is_positional > new.is_positional else None
 
 
 def _order_changes(old: Definition, new: Definition) -> Iterator[Change]:
@@ -82,8 +83,12 @@ def _order_changes(old: Definition, new: Definition) -> Iterator[Change]:
     text = f"takes ({', '.join(now.values())}), and took ({', '.join(was.values())})"
     if "attr" in moved:
         yield of_op(new, Difference(Rule.ATTRS_REORDERED, text))
-    # Inputs that moved in the definition itself are a change of the signature.
-    if "input" in moved and (old.arg_order or new.arg_order):
+    # `signature_changes` reports required parameters that are new, and inputs that
+    # moved in the definition itself.
+    is_pushed = not moved and any(m not in was for m in list(now)[: len(second)])
+    is_optional = all(not _parameters(new)[m].is_required for m in now if m not in was)
+    is_overlaid = "input" in moved and (old.arg_order or new.arg_order)
+    if is_overlaid or (is_pushed and is_optional):
         yield of_op(new, Difference(Rule.PARAMETER_CHANGED, text))
 
 
@@ -93,13 +98,11 @@ def _members(op: Definition) -> set[tuple[str, str]]:
 
 
 def _parameters(op: Definition) -> dict[tuple[str, str], _Parameter]:
-    """By the role and the name of the member that each stands for."""
+    """The parameters of `create`, by the role and name of their input or attr."""
     parameters = {}
-    for name, member in interface.parameters_of(op).items():
-        if isinstance(member, Arg):
-            parameters["input", member.name] = _Parameter(name, is_positional=True)
-        else:
-            parameters["attr", member.name] = _Parameter(
-                name, not is_optional(member, op)
-            )
+    for name, placed in zip(interface.parameters_of(op), placements(op), strict=True):
+        role = "input" if isinstance(placed.member, Arg) else "attr"
+        parameters[role, placed.member.name] = _Parameter(
+            name, placed.is_positional, not placed.has_default
+        )
     return parameters

@@ -11,6 +11,8 @@ from opwright.codegen.findings import Rule
 from opwright.codegen.model import parameters
 from opwright.codegen.model.definitions import Arg, Attr, Definition
 
+_WIDENINGS = {("float", "double")}
+
 
 def signature_changes(old: Definition, new: Definition) -> Iterator[Change]:
     """The changes of the inputs, then of the outputs, the attrs and the op itself."""
@@ -22,12 +24,27 @@ def signature_changes(old: Definition, new: Definition) -> Iterator[Change]:
         for name, difference in _arg_changes(role, before, after, implied):
             yield of_member(new, role, name, difference)
     for name in was | now:
-        is_inferred = name in was and parameters.is_inferred(was[name], old)
-        for difference in _attr_changes(was.get(name), now.get(name), is_inferred):
+        if name not in was and _serves_only_new_args(name, old, new):
+            continue
+        # Passing an attr by position needs no default, so gaining one may prevent it.
+        moves = _is_positional(name, old) and not _is_positional(name, new)
+        for difference in _attr_changes(was.get(name), now.get(name), moves):
             yield of_member(new, "attr", name, difference)
     if old.is_stateful != new.is_stateful:
         text = "is now stateful" if new.is_stateful else "is no longer stateful"
         yield of_op(new, Difference(Rule.STATEFUL_CHANGED, text, breaks=False))
+
+
+def _serves_only_new_args(attr: str, old: Definition, new: Definition) -> bool:
+    """Whether `attr` is just the dtype or length of optional inputs that are new."""
+    known = {arg.name for arg in old.inputs}
+    users = [arg for arg in (*new.inputs, *new.outputs) if attr in arg.attrs]
+    return bool(users) and all(a.is_optional and a.name not in known for a in users)
+
+
+def _is_positional(attr: str, op: Definition) -> bool:
+    placed = (p.member for p in parameters.placements(op) if p.is_positional)
+    return any(isinstance(member, Attr) and member.name == attr for member in placed)
 
 
 def _arg_changes(
@@ -52,9 +69,36 @@ def _arg_changes(
         successor = new[now.index(name)]
         if _type_of(arg) != _type_of(successor):
             yield name, _retyped(role, arg, successor, implied)
-    for name in now:
-        if name not in kept:
-            yield name, Difference(Rule.ARG_CHANGED, "was added")
+        for difference in _flag_changes(arg, successor):
+            yield name, difference
+    for place, arg in enumerate(new):
+        if arg.name in kept:
+            continue
+        # A saved graph refers to an output by its position.
+        if arg.is_optional or (arg.is_saved and place >= len(old)):
+            text = f"was added, and is {'optional' if arg.is_optional else 'saved'}"
+            yield arg.name, Difference(Rule.ARG_ADDED, text, breaks=False)
+        else:
+            yield arg.name, Difference(Rule.ARG_CHANGED, "was added")
+
+
+def _flag_changes(old: Arg, new: Arg) -> Iterator[Difference]:
+    if old.is_optional and not new.is_optional:
+        yield Difference(Rule.ARG_CHANGED, "is no longer optional")
+    elif new.is_optional and not old.is_optional:
+        yield Difference(Rule.ARG_WIDENED, "is now optional", breaks=False)
+    if old.is_differentiable and not new.is_differentiable:
+        yield Difference(Rule.ARG_CHANGED, "is no longer differentiable")
+    elif new.is_differentiable and not old.is_differentiable:
+        yield Difference(Rule.ARG_WIDENED, "is now differentiable", breaks=False)
+    if old.is_saved != new.is_saved:
+        text = "is now saved, so callers lose it" if new.is_saved else "is now public"
+        yield Difference(Rule.ARG_CHANGED, text)
+    if old.is_rng != new.is_rng:
+        text = f"is {'now' if new.is_rng else 'no longer'} a random generator"
+        yield Difference(Rule.ARG_CHANGED, text)
+    before, after = (arg.default and repr(arg.default.data) for arg in (old, new))
+    yield from _default_changes(before, after, breaks_if_added=False)
 
 
 def _retyped(role: str, old: Arg, new: Arg, implied: Mapping[str, Any]) -> Difference:
@@ -90,28 +134,62 @@ def _type_of(arg: Arg) -> str:
 
 
 def _attr_changes(
-    old: Attr | None, new: Attr | None, is_inferred: bool
+    old: Attr | None, new: Attr | None, becomes_keyword: bool
 ) -> Iterator[Difference]:
     if new is None:
         yield Difference(Rule.ATTR_REMOVED, "was removed")
-    elif old is None and new.default is None:
+    elif old is None and new.precision_of:
+        return  # the change of its output says it all
+    elif old is None and _default(new) is None:
         yield Difference(Rule.REQUIRED_ATTR_ADDED, "was added without a default")
     elif old is None:
         text = f"was added, with the default {_default(new)}"
         yield Difference(Rule.ATTR_ADDED, text, breaks=False)
-    elif old.kind != new.kind:
-        yield Difference(Rule.ATTR_RETYPED, f"is {new.kind}, and was {old.kind}")
+    elif not _is_as_wide(new, old):
+        text = f"is {_kind_of(new)}, and was {_kind_of(old)}"
+        is_narrower = old.kind == new.kind and _is_as_wide(old, new)
+        yield Difference(Rule.ATTR_NARROWED if is_narrower else Rule.ATTR_RETYPED, text)
     else:
+        if _kind_of(old) != _kind_of(new):
+            text = f"is {_kind_of(new)}, and was {_kind_of(old)}"
+            yield Difference(Rule.ATTR_WIDENED, text, breaks=False)
         yield from _allowed_changes(old, new)
-        yield from _minimum_changes(old, new)
-        before, after = _default(old), _default(new)
-        if before is None and after is not None:
-            text = f"has the default {after}, and was required"
-            text += "" if is_inferred else "; callers can no longer pass it by position"
-            yield Difference(Rule.DEFAULT_ADDED, text, breaks=not is_inferred)
-        elif before != after:
-            text = f"has the default {after}" if after else "has no default"
-            yield Difference(Rule.DEFAULT_CHANGED, f"{text}, and had {before}")
+        if old.is_list == new.is_list:
+            yield from _minimum_changes(old, new)
+        yield from _default_changes(_default(old), _default(new), becomes_keyword)
+
+
+def _is_as_wide(new: Attr, old: Attr) -> bool:
+    """Whether the type of `new` holds every value that the type of `old` does."""
+    return (
+        (new.item_kind == old.item_kind or (old.item_kind, new.item_kind) in _WIDENINGS)
+        and new.is_list >= old.is_list
+        and (new.allows_scalar or not new.is_list)
+        >= (old.allows_scalar or not old.is_list)
+        and new.is_optional >= old.is_optional
+        and new.dtype in ("", old.dtype)
+        and (new.real_of, new.complex_of) == (old.real_of, old.complex_of)
+    )
+
+
+def _kind_of(attr: Attr) -> str:
+    if source := attr.precision_of:
+        return f"{'real' if attr.real_of else 'complex'}_of({source})"
+    text = f"{attr.dtype} {attr.kind}".lstrip()
+    text = f"{attr.item_kind} | {text}" if attr.allows_scalar else text
+    return f"{text} | None" if attr.is_optional else text
+
+
+def _default_changes(
+    before: str | None, after: str | None, breaks_if_added: bool
+) -> Iterator[Difference]:
+    if before is None and after is not None:
+        text = f"has the default {after}, and was required"
+        text += "; callers can no longer pass it by position" if breaks_if_added else ""
+        yield Difference(Rule.DEFAULT_ADDED, text, breaks=breaks_if_added)
+    elif before != after:
+        text = f"has the default {after}" if after else "has no default"
+        yield Difference(Rule.DEFAULT_CHANGED, f"{text}, and had {before}")
 
 
 def _allowed_changes(old: Attr, new: Attr) -> Iterator[Difference]:
@@ -143,10 +221,10 @@ def _minimum_changes(old: Attr, new: Attr) -> Iterator[Difference]:
 
 
 def _default(attr: Attr) -> str | None:
-    """As text, so that NaN equals itself."""
+    """The default as text, which unlike NaN is equal to itself."""
     if attr.default is None:
-        return None
-    if attr.is_list:
+        return "None" if attr.is_optional else None
+    if not attr.default.is_scalar:
         return f"[{', '.join(_spelled(attr, item) for item in attr.default.data)}]"
     return _spelled(attr, attr.default.data)
 

@@ -10,11 +10,14 @@ from opwright.codegen.model.parameters import is_inferred
 
 
 def missing_docs(op: Definition) -> Iterator[Finding]:
-    """An attr that the inputs determine needs no description."""
+    """Reports what lacks a description, apart from what callers never see."""
     if not op.summary.strip():
         message = f"{op.name} has no summary; say in one line what it computes"
         yield op.origin.field("name").finding(Rule.MISSING_DOCS, message)
-    inferred = [attr for attr in op.attrs if is_inferred(attr, op)]
+    exempt = [
+        *(attr for attr in op.attrs if is_inferred(attr, op)),
+        *(arg for arg in (*op.inputs, *op.outputs) if arg.is_saved or arg.is_rng),
+    ]
     fields: dict[str, Sequence[Arg | Attr]] = {
         "input_arg": op.inputs,
         "output_arg": op.outputs,
@@ -22,7 +25,7 @@ def missing_docs(op: Definition) -> Iterator[Finding]:
     }
     for field, members in fields.items():
         for index, member in enumerate(members):
-            if not member.description.strip() and member not in inferred:
+            if not member.description.strip() and member not in exempt:
                 role = field.removesuffix("_arg")
                 message = f"{role} {member.name!r} of {op.name} has no description"
                 yield op.origin.field(field, index).finding(Rule.MISSING_DOCS, message)

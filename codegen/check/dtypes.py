@@ -31,13 +31,16 @@ _COMPUTABLE: Final = [
     n for n in NAMES if n not in (*UNSUPPORTED, "variant", "resource")
 ]
 _SHAPES: Final = ((2,), (2, 2), (2, 2, 2), (2, 2, 2, 2), ())
-_PLAIN_VALUES: Final = {"int": 1, "float": 1.0, "bool": False, "string": ""}
+_PLAIN_VALUES: Final = {
+    **dict.fromkeys(("float", "double", "complex"), 1.0),
+    **{"int": 1, "bool": False, "string": ""},
+}
 
 
 class _Trial(NamedTuple):
-    """A call, with a list of arrays for each input, and the name of each dtype."""
+    """A call, with the arrays of each input or None, and the name of each dtype."""
 
-    inputs: Sequence[Sequence[Array]]
+    inputs: Sequence[Sequence[Array] | None]
     attrs: Mapping[str, Any]
     dtypes: Mapping[str, str]
 
@@ -45,7 +48,7 @@ class _Trial(NamedTuple):
 def refused_dtypes(
     op: Definition, wrapper: Any, shown: Sequence[Application]
 ) -> Iterator[Finding]:
-    """Varies one dtype at a time in a call that an example has `shown` to work."""
+    """Reruns a call from the examples (`shown`) with each allowed dtype in turn."""
     implementation = op_type_of(wrapper).implementation
     kernels = [
         each.functions["kernel"]
@@ -60,7 +63,7 @@ def refused_dtypes(
     outcomes = ((trial, _failure(op, wrapper, trial)) for trial in trials)
     working = next((trial for trial, error in outcomes if error is None), None)
     for index, attr in enumerate(op.attrs):
-        if attr.kind != "type":
+        if attr.kind != "type" or attr.precision_of:
             continue
         # Unless a call is known to work, Numba may object to a rank and not a dtype.
         suspects = _COMPUTABLE if working else _NEVER_COMPILED
@@ -69,7 +72,7 @@ def refused_dtypes(
             for name in attr.allowed or NAMES
             if name in suspects
             and any(
-                _is_numbas(_failure(op, wrapper, _with_dtype(trial, attr, name)))
+                _is_numba_error(_failure(op, wrapper, _with_dtype(trial, attr, name)))
                 for trial in ([working] if working else trials)
             )
         ]
@@ -78,7 +81,7 @@ def refused_dtypes(
             yield _finding(op, "attr", index, subject)
     for index, arg in enumerate(() if working else op.inputs):
         failures = (_failure(op, wrapper, trial) for trial in trials)
-        if arg.dtype in _NEVER_COMPILED and any(map(_is_numbas, failures)):
+        if arg.dtype in _NEVER_COMPILED and any(map(_is_numba_error, failures)):
             yield _finding(op, "input_arg", index, f"{arg.dtype} input {arg.name!r}")
 
 
@@ -97,7 +100,7 @@ def _uses_numba(kernel: Any) -> bool:
     return is_imported or any(kind.startswith("numba.") for kind in kinds)
 
 
-def _is_numbas(error: BaseException | None) -> bool:
+def _is_numba_error(error: BaseException | None) -> bool:
     cause = error.__cause__ if error else None
     frames = traceback.walk_tb(cause.__traceback__ if cause else None)
     return any(f.f_globals.get("__name__", "").startswith("numba.") for f, _ in frames)
@@ -114,9 +117,9 @@ def _trials_from(
             named = {parameter_name(name): value for name, value in attrs.items()}
             sample = sample_of(wrapper, inputs, named)
             groups = sample.call.inputs.group([each.array for each in sample.inputs])
-            types = (attr.name for attr in op.attrs if attr.kind == "type")
+            types = (a.name for a in op.attrs if a.kind == "type" and not a.is_optional)
             yield _Trial(
-                [each if isinstance(each, list) else [each] for each in groups],
+                [g if g is None or isinstance(g, list) else [g] for g in groups],
                 attrs,
                 {name: dtypes.name_of(sample.call.attrs[name]) for name in types},
             )
@@ -136,7 +139,7 @@ def _plain_trial(op: Definition, shape: tuple[int, ...]) -> _Trial:
         )
 
     return _Trial(
-        [[np.ones(shape)] for _ in op.inputs],
+        [None if is_optional(arg, op) else [np.ones(shape)] for arg in op.inputs],
         {attr.name: value(attr) for attr in op.attrs if not is_optional(attr, op)},
         {attr.name: easiest(attr) for attr in op.attrs if attr.kind == "type"},
     )
@@ -160,7 +163,7 @@ def _failure(op: Definition, wrapper: Any, trial: _Trial) -> Exception | None:
     return None
 
 
-def _converted(arg: Arg, arrays: Sequence[Array], dtype: str | None) -> Any:
+def _converted(arg: Arg, arrays: Sequence[Array] | None, dtype: str | None) -> Any:
     def convert(array: Array) -> Array:
         if dtype == "string":
             return array if array.dtype.kind == "O" else array.astype(bytes)
@@ -168,4 +171,6 @@ def _converted(arg: Arg, arrays: Sequence[Array], dtype: str | None) -> Any:
         array = abs(array) if dtype and dtype.startswith("uint") else array
         return array.astype(dtypes.named(dtype)) if dtype else array
 
+    if arrays is None:
+        return None
     return list(map(convert, arrays)) if arg.is_list else convert(arrays[0])

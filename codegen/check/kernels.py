@@ -83,6 +83,7 @@ def _unserved_dtypes(op: Definition, served: list[DTypeFilter]) -> Iterator[Find
 def unused_attrs(op: Definition, taken: Collection[str] | None) -> Iterator[Finding]:
     """With no kernel to tell what is `taken`, only a dtype attr can seem unused."""
     used = {name for arg in (*op.inputs, *op.outputs) for name in arg.attrs}
+    used |= {attr.precision_of for attr in op.attrs}
     for index, attr in enumerate(op.attrs):
         is_wanted = attr.item_kind != "type" if taken is None else attr.name in taken
         if attr.name not in used and not is_wanted:

@@ -50,8 +50,9 @@ def _missing(op: Definition, op_type: OpType) -> list[Role]:
         return [] if "composite" in functions else ["composite"]
     has_kernel = "kernel" in functions or op_type.implementation.by_dtype
     wanted: list[Role] = [] if has_kernel else ["shape rule", "kernel"]
-    is_smooth = _may_be_inexact(op.inputs, op) and _may_be_inexact(op.outputs, op)
-    if is_smooth and not op_type.implementation.is_builtin:
+    outputs = [arg for arg in op.public_outputs if arg.is_differentiable]
+    is_smooth = _may_be_inexact(op.inputs, op) and _may_be_inexact(outputs, op)
+    if is_smooth and not op_type.implementation.is_builtin and "vjp" not in functions:
         wanted.append("gradient")
     return [role for role in wanted if op_type.registration(role) is None]
 

@@ -8,6 +8,7 @@ from inspect import Parameter
 
 from opwright.codegen.findings import choices
 from opwright.codegen.model.definitions import Definition
+from opwright.runtime.ops.parameters import with_inputs_first
 from opwright.runtime.ops.registrations import Role, Routine
 from opwright.runtime.ops.signature import parameter_name
 
@@ -17,7 +18,7 @@ _VARIADIC = (Parameter.VAR_POSITIONAL, Parameter.VAR_KEYWORD)
 
 def mismatches(function: Routine, role: Role, op: Definition) -> Iterator[str]:
     """Each problem, as the end of a sentence about the function."""
-    parameters = _parameters_of(function)
+    parameters = _parameters_of(_as_called(function, role, op))
     if parameters is None:
         return
     positional = [each for each in parameters if each.kind in _BY_POSITION]
@@ -26,7 +27,7 @@ def mismatches(function: Routine, role: Role, op: Definition) -> Iterator[str]:
     if len(positional) < len(given) and not takes_more:
         names = ", ".join(each.name for each in positional)
         yield f"takes ({names}) by position, and is given ({', '.join(given)})"
-    if role == "gradient" and any(arg.is_list for arg in op.outputs):
+    if role == "gradient" and any(arg.is_list for arg in op.public_outputs):
         return  # it is given a gradient for each tensor of the list
     by_name = _given_by_name(role, op)
     for parameter in parameters:
@@ -40,7 +41,8 @@ def mismatches(function: Routine, role: Role, op: Definition) -> Iterator[str]:
 
 
 def out_of_order(function: Routine, role: Role, op: Definition) -> Iterator[str]:
-    """An input's parameter may have any name but that of another argument."""
+    """Reports a parameter that gets one input, and has another argument's name."""
+    function = _as_called(function, role, op)
     given = [] if role == "gradient" else _given_by_position(role, op)
     others = (*given, *_given_by_name(role, op))
     positional = (p for p in _parameters_of(function) or () if p.kind in _BY_POSITION)
@@ -57,6 +59,13 @@ def attrs_taken(function: Routine, op: Definition) -> set[str]:
     return {names[each.name] for each in parameters if each.name in names}
 
 
+def _as_called(function: Routine, role: Role, op: Definition) -> Routine:
+    """A function that names every input may have them anywhere among its parameters."""
+    if role in ("gradient", "composite"):
+        return function
+    return with_inputs_first(function, _given_by_position(role, op))
+
+
 def _parameters_of(function: Routine) -> list[Parameter] | None:
     try:
         return list(inspect.signature(function).parameters.values())
@@ -66,14 +75,17 @@ def _parameters_of(function: Routine) -> list[Parameter] | None:
 
 def _given_by_position(role: Role, op: Definition) -> list[str]:
     if role == "gradient":
-        return ["ops", "op", *(f"{a.name}_grad" for a in op.outputs if not a.is_list)]
-    inputs = [parameter_name(arg.name) for arg in op.inputs]
+        outputs = (arg for arg in op.public_outputs if not arg.is_list)
+        return ["ops", "op", *(f"{arg.name}_grad" for arg in outputs)]
+    inputs = [parameter_name(arg.name) for arg in op.inputs if not arg.is_rng]
     return ["ops", *inputs] if role == "composite" else inputs
 
 
 def _given_by_name(role: Role, op: Definition) -> list[str]:
-    attrs = [] if role == "gradient" else list(_attr_names(op))
-    return [*attrs, "context"] if role == "kernel" else attrs
+    if role == "gradient":
+        return []
+    names = [*_attr_names(op), *(arg.name for arg in op.inputs if arg.is_rng)]
+    return [*names, "context"] if role == "kernel" else names
 
 
 def _attr_names(op: Definition) -> dict[str, str]:

@@ -1,10 +1,13 @@
 """`opwright diff`: lists how ops changed, and fails on a break."""
 
+import enum
 import json
+import re
 import sys
 import tempfile
 from collections import Counter
 from collections.abc import Iterable, Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Annotated
 
@@ -14,13 +17,23 @@ from opwright.codegen import pipeline
 from opwright.codegen.cache import user_cache
 from opwright.codegen.changes.change import Change
 from opwright.codegen.changes.compare import changes_between
+from opwright.codegen.changes.release_notes import release_notes
 from opwright.codegen.cli import options
 from opwright.codegen.cli.terminal import counted
 from opwright.codegen.findings import BadInput, Finding, Location, Rule, stop_on_errors
+from opwright.codegen.frontends.history import NOT_RUN, sources_at
 from opwright.codegen.frontends.sources import Source, find_sources
 from opwright.codegen.model.definitions import Definition
 from opwright.codegen.mounting import import_roots
 from opwright.codegen.settings import Settings
+
+_NO_MODULE = re.compile("raised (ModuleNotFoundError|ImportError)")
+
+
+class DiffFormat(enum.StrEnum):
+    TEXT = "text"
+    JSON = "json"
+    MARKDOWN = "markdown"
 
 
 def diff(
@@ -48,15 +61,27 @@ def diff(
         typer.Option(metavar="DIR", help="The overlays of OLD, if it has other ones."),
     ] = None,
     keep_last: options.KeepLast = False,
-    output: options.Format = options.OutputFormat.TEXT,
+    run_old_modules: Annotated[
+        bool,
+        typer.Option(
+            "--run-old-modules",
+            help="With --against, also import Python modules that only GIT_REF has.",
+        ),
+    ] = False,
+    output: Annotated[
+        DiffFormat,
+        typer.Option("--format", help="Text, JSON for tools, or release notes."),
+    ] = DiffFormat.TEXT,
 ) -> None:
     """List changes of ops; exit 1 on one that breaks callers or saved graphs."""
     findings: list[Finding] = []
+    skipped: list[Finding] = []  # modules that were not run
     if against is not None:
         settings = options.settings_from(
             definitions=paths, api_defs=api_defs, keep_last=keep_last
         )
-        old = _as_it_was(against, settings, old_api_defs, findings)
+        old = _as_it_was(against, settings, old_api_defs, run_old_modules, findings)
+        skipped = [each for each in findings if each.message == NOT_RUN]
         new = _as_it_is(settings, import_roots(settings), findings)
     elif paths and len(paths) == 2:
         overlays = (old_api_defs or api_defs or (), api_defs or ())
@@ -67,7 +92,7 @@ def diff(
         old, new = (_as_it_is(side, (), findings) for side in sides)
     else:
         raise typer.BadParameter("give OLD and NEW, or --against GIT_REF")
-    stop_on_errors(findings)
+    stop_on_errors(each for each in findings if each not in skipped)
 
     changes = list(changes_between(old, new, common))
     verdicts = {change: _verdict(change, accept or []) for change in changes}
@@ -75,10 +100,15 @@ def diff(
     for name in accept or ():
         if not any(name in (change.op, change.name) for change in breaks):
             print(f"warning: --accept {name} matches no break", file=sys.stderr)
-    if output is options.OutputFormat.JSON:
+    if output is DiffFormat.JSON:
         print(json.dumps([_as_json(*each) for each in verdicts.items()], indent=2))
+    elif output is DiffFormat.MARKDOWN:
+        sys.stdout.buffer.write(
+            release_notes(old, new, changes).encode(errors="replace")
+        )
     else:
         _print(verdicts, len(old.keys() & new.keys()))
+    stop_on_errors(skipped)
     if "breaking" in verdicts.values():
         raise typer.Exit(1)
 
@@ -92,13 +122,17 @@ def _as_it_is(
 
 
 def _as_it_was(
-    ref: str, settings: Settings, api_defs: list[Path] | None, findings: list[Finding]
+    ref: str,
+    settings: Settings,
+    api_defs: list[Path] | None,
+    run_old_modules: bool,
+    findings: list[Finding],
 ) -> dict[str, Definition]:
-    from opwright.codegen.frontends.history import sources_at
-
     paths, roots = settings.definitions, import_roots(settings)
     with tempfile.TemporaryDirectory() as scratch:
-        sources = sources_at(ref, paths, findings, Path(scratch), roots)
+        sources = sources_at(
+            ref, paths, findings, Path(scratch), roots, run_old_modules
+        )
         if not (sources or findings):
             message = f"it has no definitions in {', '.join(map(str, paths))}"
             raise BadInput(Finding(Location(ref), Rule.UNREADABLE, message))
@@ -106,7 +140,18 @@ def _as_it_was(
             overlays = _overlays(api_defs, findings)
         else:
             overlays = sources_at(ref, settings.api_defs, findings, Path(scratch))
-        return _by_name(sources, overlays, findings, settings.keep_last)
+        old = _by_name(sources, overlays, findings, settings.keep_last)
+    if not run_old_modules:
+        findings[:] = map(_with_advice, findings)
+    return old
+
+
+def _with_advice(finding: Finding) -> Finding:
+    """An old module may fail to import a helper that the working tree lacks."""
+    if finding.rule is not Rule.BAD_MODULE or not _NO_MODULE.search(finding.message):
+        return finding
+    advice = "a module that the working tree lacks runs only with --run-old-modules"
+    return replace(finding, message=f"{finding.message}; {advice}")
 
 
 def _overlays(paths: Iterable[Path], findings: list[Finding]) -> list[Source]:

@@ -7,6 +7,7 @@ import subprocess
 import tempfile
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
 from opwright.codegen.files import real
@@ -19,6 +20,11 @@ from opwright.codegen.frontends.sources import (
     may_hold_definitions,
 )
 
+_CODE_SUFFIXES = (".py", ".pyw", ".pyc", ".so", ".pyd")
+NOT_RUN = (
+    "the working tree has no such module of ops, so it was not run and its ops were "
+    "not compared; if you trust that commit, pass --run-old-modules"
+)
 _LINK = "120000"  # git's mode; one is followed if it leads to more of the repository
 
 
@@ -28,10 +34,12 @@ def sources_at(
     findings: list[Finding],
     scratch: Path,
     roots: Sequence[Path] = (),
+    run_old_modules: bool = False,
 ) -> list[Source]:
     """What `find_sources` would have found at `ref`. A path may be new since then.
 
-    Python modules are imported later, from their packages' copies in `scratch`.
+    Python modules are imported later, from their packages' copies in `scratch`. Unless
+    `run_old_modules`, those copies hold no code file that the working tree lacks.
     """
     sources: list[Source] = []
     for path in paths:
@@ -44,10 +52,18 @@ def sources_at(
             return file.replace(str(copy), f"{ref}:{path}")
 
         found: list[Finding] = []
+        current = {file for file, _ in files_at(path, []) if file.is_file()}
         for source in find_sources([copy], found):
             if source.module:
-                today = module_at(path / Path(source.file).relative_to(copy), roots)
-                source = replace(source, module=_module_at(ref, today, scratch))
+                file = path / Path(source.file).relative_to(copy)
+                if not (run_old_modules or file in current):
+                    found.append(
+                        Finding(Location(source.file), Rule.BAD_MODULE, NOT_RUN)
+                    )
+                    continue
+                module = module_at(file, roots)
+                old = _module_at(ref, module, scratch, run_old_modules)
+                source = replace(source, module=old)
             sources.append(replace(source, file=label(source.file)))
         findings += (
             replace(f, location=replace(f.location, file=label(f.location.file)))
@@ -56,13 +72,19 @@ def sources_at(
     return sources
 
 
-def _module_at(ref: str, module: Module, scratch: Path) -> Module:
+def _module_at(ref: str, module: Module, scratch: Path, whole: bool) -> Module:
     """The module as it was, with its package and the modules beside that."""
     root = real(scratch).joinpath("modules", *module.root.parts[1:])
     for path in {module.package, *module.root.glob("*.py")}:
         if not (root / path.name).exists():
-            _check_out(ref, path, root / path.name, lambda name: True)
+            wants = partial(_may_check_out, path, whole)
+            _check_out(ref, path, root / path.name, wants)
     return Module(root / module.file.relative_to(module.root), root, is_named=False)
+
+
+def _may_check_out(package: Path, whole: bool, name: str) -> bool:
+    is_code = name.lower().endswith(_CODE_SUFFIXES)
+    return whole or not is_code or (package / name).is_file()
 
 
 def _check_out(ref: str, path: Path, copy: Path, wants: Callable[[str], bool]) -> None:
@@ -82,6 +104,8 @@ def _files(
         details, _, name = os.fsdecode(entry).partition("\t")
         mode, _, blob = details.split()
         file = Path(name).relative_to(wanted)
+        if ".." in file.parts:  # git would never write it, and nor do we
+            continue
         is_wanted = file == Path() or wants(file.as_posix())
         if is_wanted and mode.startswith("100"):  # neither a link nor a submodule
             yield file, _git(ref, folder, "cat-file", "blob", blob)
@@ -94,8 +118,9 @@ def _files(
                 each.is_relative_to(target) or target.is_relative_to(each)
                 for each in chain
             ):
-                linked = _files(ref, target, wants, chain)
-                yield from ((file / f, data) for f, data in linked)
+                for below, data in _files(ref, target, lambda name: True, chain):
+                    if file / below == Path() or wants((file / below).as_posix()):
+                        yield file / below, data
 
 
 def _git(ref: str, folder: Path, *arguments: str) -> bytes:

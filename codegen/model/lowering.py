@@ -20,7 +20,7 @@ def in_tensorflow_terms(op: Definition) -> Definition:
     counts = [
         Attr(f"N_{arg.name}", "int", default=Value("int", 0), has_minimum=True)
         for arg in op.inputs
-        if arg.is_optional and not arg.is_list
+        if arg.is_optional
     ]
     attrs = [each for attr in op.attrs for each in _lower_attr(attr, op)]
     return replace(
@@ -36,6 +36,8 @@ def _lower_arg(arg: Arg) -> Arg:
     note, count = "", arg.number_attr
     if arg.is_optional and not arg.is_list:
         note, count = "Optional: a list of none or one.", f"N_{arg.name}"
+    elif arg.is_optional:
+        note = f"Optional: `N_{arg.name}` is 1 if it is given."
     elif arg.default and not isinstance(arg.default.data, Tensor):
         note = f"Its default in Python is {arg.default.data}."
     elif arg.is_rng:

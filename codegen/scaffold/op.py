@@ -26,12 +26,21 @@ from opwright.codegen.scaffold.kernels import files_with_stubs
 from opwright.codegen.settings import Settings
 from opwright.codegen.targets.python import names
 from opwright.opdefs.schema.op_def_pb2 import OpDef, OpList
+from opwright.opdefs.schema.types_pb2 import DT_COMPLEX128, DT_DOUBLE
 
 
 def op_from_specs(name: str, specs: Sequence[Spec]) -> OpDef:
-    """Raises `BadInput`."""
+    """The op that the options of `new` describe. Raises `BadInput`."""
     op = OpDef(name=name.encode(errors="replace").decode())
     stop_on_errors(add_specs(op, specs))
+    # A float32 attr would spoil the results of a float64 op.
+    dtypes = [arg.type for arg in (*op.input_arg, *op.output_arg)]
+    for attr in op.attr:
+        if attr.type in ("type", "list(type)"):
+            dtypes += attr.allowed_values.list.type or [DT_DOUBLE]
+    if {DT_DOUBLE, DT_COMPLEX128} & set(dtypes):
+        for attr in op.attr:
+            attr.type = attr.type.replace("float", "double")
     return op
 
 

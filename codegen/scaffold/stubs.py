@@ -1,4 +1,4 @@
-"""The Python that a new op starts from, alone or at the end of its family's module."""
+"""Stubs of an op's kernel, shape rule, body and gradient."""
 
 from __future__ import annotations
 
@@ -16,10 +16,14 @@ from opwright.codegen.targets.python.literals import literal
 
 _IMPORTS: Final = {
     "Any": "from typing import Any\n",
+    "np": "import numpy as np",
     "ow": "import opwright as ow",
     "NDArray": "from numpy.typing import NDArray",
 }
-_ATTR_TYPES: Final = {"string": "str", "int": "int", "float": "float", "bool": "bool"}
+_ATTR_TYPES: Final = {
+    **{kind: kind for kind in ("int", "float", "complex", "bool")},
+    **{"string": "str", "double": "float"},
+}
 
 
 @dataclass(frozen=True)
@@ -49,15 +53,18 @@ def _stub(op: Definition, taken: Container[str]) -> Stub:
     free = [attr for attr in op.attrs if not is_inferred(attr, op)]
     keywords = {names.avoiding(a.name, names.RESERVED_PARAMETERS): a for a in free}
     leading = ["ops"] if op.is_composite else []
+    tensors = [arg for arg in op.inputs if not arg.is_rng]
     inputs = names.assign(
-        (arg.name for arg in op.inputs), names.RESERVED_PARAMETERS, leading, keywords
+        (arg.name for arg in tensors), names.RESERVED_PARAMETERS, leading, keywords
     )
 
     def by_position(item: str) -> list[str]:
-        pairs = zip(inputs, op.inputs, strict=True)
+        pairs = zip(inputs, tensors, strict=True)
         return [f"{name}: {_arg_type(arg, item)}" for name, arg in pairs]
 
     by_name = [f"{name}: {_attr_type(attr)}" for name, attr in keywords.items()]
+    generator = tensor if op.is_composite else "np.random.Generator"
+    by_name += (f"{arg.name}: {generator}" for arg in op.inputs if arg.is_rng)
     results = [_arg_type(arg, tensor) for arg in op.outputs]
     is_several = len(results) > 1
     base = names.snake_case(op.name).lstrip("_")
@@ -82,17 +89,23 @@ def _stub(op: Definition, taken: Container[str]) -> Stub:
 
 
 def _output_gradients(op: Definition) -> list[str]:
-    if any(arg.is_list for arg in op.outputs):
+    outputs = op.public_outputs
+    if any(arg.is_list for arg in outputs):
         return ["*grads: ow.Operand[Any]"]
-    if len(op.outputs) == 1:
+    if len(outputs) == 1:
         return ["grad: ow.Operand[Any]"]
-    return [f"{arg.name}_grad: ow.Operand[Any]" for arg in op.outputs]
+    return [f"{arg.name}_grad: ow.Operand[Any]" for arg in outputs]
 
 
 def _arg_type(arg: Arg, item: str) -> str:
-    return f"list[{item}]" if arg.is_list else item
+    text = f"list[{item}]" if arg.is_list else item
+    return f"{text} | None" if arg.is_optional else text
 
 
 def _attr_type(attr: Attr) -> str:
     item = _ATTR_TYPES.get(attr.item_kind, "Any")
-    return f"tuple[{item}, ...]" if attr.is_list else item
+    if item == "Any" and (attr.allows_scalar or not attr.is_list):
+        return item
+    members = [f"tuple[{item}, ...]"] if attr.is_list else []
+    members = [item, *members] if attr.allows_scalar or not members else members
+    return " | ".join([*members, "None"] if attr.is_optional else members)

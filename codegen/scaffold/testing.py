@@ -11,11 +11,11 @@ from typing import Final
 from opwright.codegen.model import names
 from opwright.codegen.model.definitions import Arg, Attr, Definition
 from opwright.codegen.model.library import Op
-from opwright.codegen.model.parameters import is_optional
+from opwright.codegen.model.parameters import placements
 from opwright.codegen.scaffold import appending, authored
 from opwright.codegen.scaffold.text import rendered
+from opwright.codegen.targets.python.interface import parameters_of
 from opwright.codegen.targets.python.literals import literal
-from opwright.codegen.targets.python.names import RESERVED_PARAMETERS, avoiding
 from opwright.opdefs.schema.dtypes import UNSUPPORTED
 
 _IMPORTS: Final = {
@@ -24,7 +24,10 @@ _IMPORTS: Final = {
     "check_op": "from opwright.testing import check_op\n",
 }
 _BLANK: Final = "..."
-_VALUES: Final = {"int": 1, "float": 1.0, "bool": False, "string": "", "shape": (2,)}
+_VALUES: Final = {
+    **dict.fromkeys(("float", "double", "complex"), 1.0),
+    **{"int": 1, "bool": False, "string": "", "shape": (2,)},
+}
 
 
 def untested(ops: Iterable[Op], folder: Path) -> list[Op]:
@@ -62,7 +65,7 @@ def _with_tests(module: str | None, ops: Sequence[Op], package: str) -> str:
             "test_stub.py",
             name=name,
             arguments=[op.class_name, *_arguments(op.definition)],
-            expected=[_BLANK for _ in op.definition.outputs],
+            expected=[_BLANK for _ in op.public_outputs],
         )
         for name, op in zip(tests, ops, strict=True)
     )
@@ -71,11 +74,15 @@ def _with_tests(module: str | None, ops: Sequence[Op], package: str) -> str:
 
 
 def _arguments(op: Definition) -> list[str]:
-    required = (attr for attr in op.attrs if not is_optional(attr, op))
-    return [
-        *(_input(arg, op) for arg in op.inputs),
-        *(f"{avoiding(a.name, RESERVED_PARAMETERS)}={_attr(a)}" for a in required),
-    ]
+    """A value for each required parameter: by position up to the first attr."""
+    arguments, by_name = [], False
+    for name, placement in zip(parameters_of(op), placements(op), strict=True):
+        member, is_positional, has_default = placement
+        by_name = by_name or isinstance(member, Attr) or not is_positional
+        if not has_default:
+            value = _attr(member) if isinstance(member, Attr) else _input(member, op)
+            arguments.append(f"{name}={value}" if by_name else value)
+    return arguments
 
 
 def _input(arg: Arg, op: Definition) -> str:

@@ -14,6 +14,41 @@ from opwright.opdefs.schema.op_def_pb2 import OpDef, OpList
 ROOT = Path(__file__).parents[2]
 DEFINITION = Path("opdefs/math/scaled_square.pbtxt")
 KERNEL = Path("src/mine/kernels/math/scaled_square.py")
+CELL = '''
+from __future__ import annotations
+from typing import TypeVar
+import numpy as np
+import opwright as ow
+from numpy.typing import NDArray
+
+F = TypeVar("F", np.float32, np.float64)
+
+@ow.op
+def soft_clip(x: NDArray[F], *, limit: float = 1.0) -> NDArray[F]:
+    """Squeezes `x`."""
+    return limit * np.tanh(x / limit)
+
+@ow.shape_rule(soft_clip)
+def _(x):
+    return x.shape
+
+@ow.register_gradient(soft_clip)
+def _(ops, op, grad):
+    return [grad * (1 - ops.math.square(op.outputs[0] / op.attrs["limit"]))]
+'''
+
+
+def run(cell, namespace=None):
+    """As at a prompt, there is no file with the source."""
+    namespace = {"__name__": "__main__"} if namespace is None else namespace
+    exec(compile(cell, "<cell>", "exec"), namespace)
+    return namespace
+
+
+def commit():
+    identity = ["-c", "user.name=test", "-c", "user.email=test@example.com"]
+    for step in (["init", "-q"], ["add", "."], [*identity, "commit", "-qm", "All"]):
+        subprocess.run(["git", *step], check=True)
 
 
 def write(path, text):

@@ -1,5 +1,4 @@
 import json
-import subprocess
 from pathlib import Path
 
 import pytest
@@ -7,9 +6,9 @@ import pytest
 import opwright as ow
 from opwright.codegen.findings import Location
 from opwright.codegen.frontends.opdef.printing import op_text
-from opwright.codegen.frontends.opdef.specs import Spec
-from opwright.codegen.scaffold.op import op_from_specs
-from tests.libraries.files import DEFINITION, edit, write
+from opwright.codegen.frontends.opdef.specs import Spec, add_specs
+from opwright.opdefs.schema.op_def_pb2 import OpDef
+from tests.libraries.files import DEFINITION, commit, edit, write
 
 BASE = (
     "in x: T; in y: int32; out z: T; attr T: {float, double}; attr k: int >= 1 = 2; "
@@ -20,7 +19,8 @@ ROLES = {"in": "input", "out": "output", "attr": "attr"}
 
 def definition(specs=BASE, extra="", name="Blur"):
     parts = (each.strip().split(" ", 1) for each in specs.split(";"))
-    op = op_from_specs(name, [Spec(ROLES[r], text, Location("")) for r, text in parts])
+    op = OpDef(name=name)
+    assert not list(add_specs(op, [Spec(ROLES[r], s, Location("")) for r, s in parts]))
     return op_text(op).removesuffix("}\n") + extra + "}\n"
 
 
@@ -52,6 +52,13 @@ def diff(opwright):
         ("y: int32", "y: int64", "ARG_CHANGED Blur.y", "!ARG_CHANGED"),
         ("x: T", "x: Ref(T)", "ARG_CHANGED Blur.x", "ARG_WIDENED"),
         ("in x: T; ", "", "ARG_CHANGED Blur.x", "!ARG_CHANGED"),
+        ("s: list(int)", "s: list(double)", "ATTR_RETYPED Blur.s", "!ATTR_RETYPED"),
+        (
+            "out z: T",
+            "out z: NonDifferentiable(T)",
+            "ARG_CHANGED Blur.z",
+            "ARG_WIDENED",
+        ),
         ("out z", "out w", "ARG_RENAMED Blur.w", "!ARG_RENAMED"),
         (
             "mode: string; attr rank: int",
@@ -69,6 +76,55 @@ def test_each_break_and_its_reverse(old, new, change, reverse, diff):
     assert [c.split()[:2] for c in diff(after, before)] == [
         [verdict, reverse.strip("!")]
     ]
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "change"),
+    [
+        ("in x: int8", "in x: int8 | None", "ARG_WIDENED Blur.x"),
+        ("in x: int8", "in x: int8 = 1", "DEFAULT_ADDED Blur.x"),
+        (
+            "attr k: int",
+            "attr k: int; in x: T | None; attr T: type",
+            "ARG_ADDED Blur.x",
+        ),
+        ("out y: int8", "out y: int8; out t: Saved(int8)", "ARG_ADDED Blur.t"),
+        ("attr k: float = 0.1", "attr k: double = 0.1", "ATTR_WIDENED Blur.k"),
+        ("attr k: int = 1", "attr k: int | None = 1", "ATTR_WIDENED Blur.k"),
+        ("attr k: int = 1", "attr k: int | list(int) = 1", "ATTR_WIDENED Blur.k"),
+        ("attr k: list(int)", "attr k: int | list(int)", "ATTR_WIDENED Blur.k"),
+        ("in x: int8", "in x: int8; attr k: int | None", "ATTR_ADDED Blur.k"),
+    ],
+)
+def test_becoming_optional_or_wider_is_compatible_one_way(old, new, change, diff):
+    assert diff(definition(old), definition(new)) == [f"compatible {change}"]
+    assert diff(definition(new), definition(old))[0].startswith("breaking")
+
+
+def test_an_optional_input_may_not_take_the_place_of_another(diff):
+    old = "in a: int8 | None"
+    changes = diff(definition(old), definition(f"in b: int8 | None; {old}"))
+    assert "breaking PARAMETER_CHANGED Blur" in changes
+
+
+def test_release_notes(opwright):
+    notice = 'deprecated { replacement: "New" explanation: "It is <b>slow." }'
+    old = [definition(name=name) for name in ("Gone", "Old")]
+    new = definition(extra=notice, name="Old"), definition(
+        extra='summary: "Is $x$."', name="New"
+    )
+    write("old.pbtxt", "".join(old) + definition("attr s: string = 'a'"))
+    write(
+        "new.pbtxt", "".join(new) + definition("attr s: string = '*'; attr k: int = 1")
+    )
+    assert opwright("diff", "old.pbtxt", "new.pbtxt", "--format=markdown").out == (
+        "## Added\n\n- `New`: Is $x$.\n\n"
+        "## Deprecated\n\n- `Old`: Use `New` instead. It is &lt;b>slow.\n\n"
+        "## Changed\n\n- `Blur`\n"
+        "  - **Breaking:** Attr `s` has the default '\\*', and had 'a'.\n"
+        "  - Attr `k` was added, with the default 1.\n\n"
+        "## Removed\n\n- `Gone`\n"
+    )
 
 
 FLOAT_BY_DEFAULT = "attr T: type = DT_FLOAT"
@@ -207,12 +263,6 @@ def test_an_op_that_does_not_parse_is_not_taken_for_removed(opwright):
     status, out, error = opwright("diff", *files)
     assert (status, out) == (1, "") and "SYNTAX" in error
     assert opwright("diff", "old.pbtxt").status == 2
-
-
-def commit():
-    identity = ["-c", "user.name=test", "-c", "user.email=test@example.com"]
-    for step in (["init", "-q"], ["add", "."], [*identity, "commit", "-qm", "All"]):
-        subprocess.run(["git", *step], check=True)
 
 
 def test_the_old_side_comes_from_git(project, opwright, monkeypatch):

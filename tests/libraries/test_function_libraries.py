@@ -8,10 +8,9 @@ import pytest
 
 import opwright as ow
 from opwright.testing import check_op
-from tests.libraries.files import edit, python, write
-from tests.libraries.test_diff import commit
-from tests.libraries.test_functions import CELL, X
+from tests.libraries.files import CELL, commit, edit, python, write
 
+X = np.array([0.1, -0.7, 9.0])
 MODULE = Path("src/mine/ops/nn/clipping.py")
 DOCS = '''"""Squeezes `x`.
 
@@ -122,3 +121,52 @@ def test_coverage_knows_the_function_and_its_gradient(opwright):
     edit(MODULE, "@ow.register_gradient(soft_clip)", "")
     opwright("generate")
     assert index.read_text().count("yes") == with_gradient.count("yes") - 1 == 1
+
+
+def test_tex_without_a_raw_string_is_recovered_and_reported(opwright):
+    formula = r"$\frac{x}{2} \times \beta \nu$"
+    edit(MODULE, "Squeezes `x`.", f"Gives {formula}.")
+    assert "GARBLED_DOCSTRING" in opwright("generate").err
+    page = Path("src/mine/generated/docs/nn/SoftClip.md").read_text()
+    assert formula in page and "| The bound. |" in page
+    assert f"{MODULE}:11:1: warning: GARBLED_DOCSTRING" in opwright("check").out
+    edit(MODULE, '"""Gives', 'r"""Gives')
+    assert "0 findings" in opwright("check").out
+
+
+EXTRA = "src/mine/ops/extra.py"
+MARKS = "import pathlib; pathlib.Path('ran').touch()\n"
+
+
+@pytest.mark.parametrize(
+    ("old", "new"),
+    [
+        ({EXTRA: CELL.replace("soft_", "") + MARKS}, {}),
+        ({EXTRA: CELL.replace("soft_", "") + MARKS}, {EXTRA: "# a script"}),
+        (
+            {
+                "src/mine/helper.py": MARKS,
+                "src/mine/__init__.py": "from . import helper",
+            },
+            {"src/mine/__init__.py": ""},
+        ),
+    ],
+)
+def test_diff_runs_a_module_that_only_the_commit_has_if_asked(old, new, opwright):
+    files = [write(path, text) for path, text in old.items()]
+    commit()
+    for file in files:
+        file.unlink()
+    for path, text in new.items():
+        write(path, text)
+    status, _, error = opwright("diff", "--against=HEAD")
+    assert status == 1 and "--run-old-modules" in error and not Path("ran").exists()
+    assert "Compared 2" in opwright("diff", "--against=HEAD", "--run-old-modules").out
+    assert Path("ran").exists()
+
+
+def test_diff_does_not_run_a_package_file_that_only_the_commit_has(opwright):
+    file = write("src/mine/ops/__init__.py", MARKS)
+    commit()
+    file.unlink()
+    assert opwright("diff", "--against=HEAD").status == 0 and not Path("ran").exists()

@@ -7,8 +7,15 @@ from pathlib import Path
 
 import pytest
 
-from tests.libraries.files import DEFINITION, KERNEL, edit, environment, snapshot, write
-from tests.libraries.test_functions import CELL
+from tests.libraries.files import (
+    CELL,
+    DEFINITION,
+    KERNEL,
+    edit,
+    environment,
+    snapshot,
+    write,
+)
 
 OUT = Path("src/mine/generated")
 

@@ -43,6 +43,8 @@ def definition_of(op: Any) -> Definition:
     signature: FunctionSignature = op.__op_type__.signature
     options, docs = op.__op_options__, signature.docs
     described = {name: markdown(text) for name, text in docs.parameters.items()}
+    # The runtime adds these to every signature itself.
+    presence_attrs = {arg.presence_attr for arg in signature.inputs if arg.optional}
     notice = docs.deprecation
     return Definition(
         name=signature.name,
@@ -55,6 +57,7 @@ def definition_of(op: Any) -> Definition:
         attrs=tuple(
             _attr(attr, described.get(name, ""))
             for name, attr in signature.attrs.items()
+            if name not in presence_attrs
         ),
         summary=markdown(docs.summary),
         description=markdown(docs.description),

@@ -39,7 +39,7 @@ def read_modules(
 
 @contextmanager
 def importable(sources: Iterable[Source]) -> Iterator[None]:
-    """Meanwhile an import gives the modules among `sources`, as they are on disk."""
+    """Makes the modules among `sources` importable, as they are on disk now."""
     with ExitStack() as stack:
         for root, modules in _by_root(sources).items():
             stack.enter_context(_importing_afresh(root, modules.values()))
@@ -69,14 +69,14 @@ def _definitions(
         raise BadInput(Finding(Location(source.file), Rule.BAD_MODULE, message))
     definitions = []
     for name, function in _ops_in(imported):
-        op = vars(function).get("__definition__") or definition_of(function)
+        op = definition_of(function)
         start = _labelled(op.origin.location, source, module)
         origin = replace(op.origin, start=start)  # type: ignore[type-var]
         path = f"{module.name}.{name}"
         definitions.append(
             replace(op, origin=origin, source=source.name, function=path)
         )
-        if getattr(function.__op_type__.signature, "is_garbled", False):
+        if function.__op_type__.signature.is_garbled:
             message = (
                 f'the docstring of {name} holds TeX, so write it as r"""..."""; the '
                 "generated docs have it as you wrote it, but `help` shows it garbled"
@@ -89,24 +89,19 @@ def _definitions(
 
 
 def _ops_in(module: ModuleType) -> Iterator[tuple[str, Any]]:
-    """Each op once, by its first name here, but for those that are only imported."""
+    """Yields each op once, under its first name, unless another module defines it."""
     seen = set()
     for name, value in list(vars(module).items()):
-        op = vars(value).get("__definition__") if isinstance(value, type) else None
-        is_op = op or (
-            isinstance(value, FunctionType) and hasattr(value, "__op_options__")
-        )
+        is_op = isinstance(value, FunctionType) and hasattr(value, "__op_options__")
         if is_op and value not in seen:
             seen.add(value)
-            home = sys.modules.get(
-                op.function.rpartition(".")[0] if op else value.__module__, module
-            )
+            home = sys.modules.get(value.__module__, module)
             if home is module or all(x is not value for x in vars(home).values()):
                 yield name, value
 
 
 def _labelled(place: Location, source: Source, module: Module) -> Location:
-    """Python knows a file by its real path, and a finding as the user named it."""
+    """Replaces the module's real path in `place` by the path that the user gave."""
     is_own = real(Path(place.file)) == real(module.file)
     return replace(place, file=source.file) if is_own else place
 
@@ -117,13 +112,6 @@ def _failure(error: BaseException, source: Source, module: Module) -> BadInput:
     if isinstance(error, BadFunctionError):
         at = _labelled(Location(*error.span[:3]), source, module)
         return BadInput(*(Finding(at, Rule.BAD_FUNCTION, p) for p in error.problems))
-    if isinstance(refusal := error.__context__, BadInput):  # by `ow.op`
-        return BadInput(
-            *(
-                replace(each, location=_labelled(each.location, source, module))
-                for each in refusal.findings
-            )
-        )
     place = Location(source.file)
     for frame, line in traceback.walk_tb(error.__traceback__):
         name = frame.f_globals.get("__name__", "")
@@ -137,7 +125,7 @@ def _failure(error: BaseException, source: Source, module: Module) -> BadInput:
 
 @contextmanager
 def _importing_afresh(root: Path, modules: Iterable[Module]) -> Iterator[None]:
-    """`--watch` and `diff` import several versions of one package in one process."""
+    """Hides earlier imports, since `--watch` and `diff` load a package again."""
     packages = {each.name.partition(".")[0] for each in modules} - _ALWAYS_IMPORTED
     known = dict(sys.modules)
     aside = [name for name in known if name.partition(".")[0] in packages]

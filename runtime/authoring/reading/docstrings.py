@@ -104,7 +104,8 @@ def _explanation(section: Section) -> str:
     text = " ".join(section.text.split())
     if re.match(r"[a-z]+ ", text):  # as in "Deprecated: use Ramp."
         text = text[0].upper() + text[1:]
-    return f"Since version {section.title}. {text}".strip() if section.title else text
+    is_dated = re.search(r"\d", section.title)
+    return f"Since version {section.title}. {text}".strip() if is_dated else text
 
 
 def _items(text: str) -> list[str]:

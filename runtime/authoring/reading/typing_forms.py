@@ -93,4 +93,4 @@ def _expanded(hint: Any) -> Any:
     if type(alias).__name__ == "TypeAliasType":
         given = get_args(hint) or (Any,) * len(alias.__type_params__)
         return _expanded(substituted(alias.__value__, alias.__type_params__, given))
-    return npt.NDArray[Any] if hint is npt.NDArray else hint
+    return npt.NDArray[Any] if hint == npt.NDArray else hint
