@@ -10,6 +10,7 @@ all: schema generate
 generate: $(VENV)/.dev  ## wrappers and reference, from opdefs/ into generated/
 	$(BIN)/opwright generate
 	cd examples/transformer_ops && $(abspath $(BIN))/opwright generate
+	cd examples/sequence_ops && $(abspath $(BIN))/opwright generate
 
 test: $(VENV)/.dev
 	$(BIN)/pytest -q -n auto -m "not slow"
