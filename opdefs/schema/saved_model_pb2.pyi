@@ -72,12 +72,21 @@ class SavedObjectGraph(_message.Message):
     def __init__(self, nodes: _Optional[_Iterable[_Union[SavedObject, _Mapping]]] = ..., concrete_functions: _Optional[_Mapping[str, SavedConcreteFunction]] = ...) -> None: ...
 
 class SavedObject(_message.Message):
-    __slots__ = ("variable", "captured_tensor")
+    __slots__ = ("children", "variable", "captured_tensor")
+    class Child(_message.Message):
+        __slots__ = ("node_id", "local_name")
+        NODE_ID_FIELD_NUMBER: _ClassVar[int]
+        LOCAL_NAME_FIELD_NUMBER: _ClassVar[int]
+        node_id: int
+        local_name: str
+        def __init__(self, node_id: _Optional[int] = ..., local_name: _Optional[str] = ...) -> None: ...
+    CHILDREN_FIELD_NUMBER: _ClassVar[int]
     VARIABLE_FIELD_NUMBER: _ClassVar[int]
     CAPTURED_TENSOR_FIELD_NUMBER: _ClassVar[int]
+    children: _containers.RepeatedCompositeFieldContainer[SavedObject.Child]
     variable: SavedVariable
     captured_tensor: CapturedTensor
-    def __init__(self, variable: _Optional[_Union[SavedVariable, _Mapping]] = ..., captured_tensor: _Optional[_Union[CapturedTensor, _Mapping]] = ...) -> None: ...
+    def __init__(self, children: _Optional[_Iterable[_Union[SavedObject.Child, _Mapping]]] = ..., variable: _Optional[_Union[SavedVariable, _Mapping]] = ..., captured_tensor: _Optional[_Union[CapturedTensor, _Mapping]] = ...) -> None: ...
 
 class SavedVariable(_message.Message):
     __slots__ = ("trainable", "name")

@@ -128,3 +128,15 @@ def test_eigenvector_gradient(dtype):
         return [e, outer(ops, v, v)]
 
     check_gradient(invariants, matrices((3, 3), dtype), order=2)
+
+
+@pytest.mark.parametrize("fast", [True, False])
+@pytest.mark.parametrize(("dtype", "error"), [(np.float32, 1e-6), (np.float64, 1e-10)])
+def test_a_polynomial_fit_is_accurate(scope, fast, dtype, error):
+    x = np.linspace(0, 4, 200)
+    matrix, rhs = np.vander(x, 6).astype(dtype), np.cos(x)[:, None].astype(dtype)
+    expected = np.linalg.lstsq(np.float64(matrix), np.float64(rhs))[0]
+    found = ow.generated.MatrixSolveLs.create(scope, matrix, rhs, 0.0, fast=fast)
+    np.testing.assert_allclose(found.numpy(), expected, rtol=error)
+    huge = ow.generated.MatrixSolveLs.create(scope, matrix * 2.0**70, rhs, 0.0)
+    np.testing.assert_allclose(huge.numpy() * 2.0**70, expected, rtol=error)

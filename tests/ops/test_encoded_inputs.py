@@ -167,10 +167,56 @@ def test_png_keeps_every_pixel(graph, engine):
 
 
 @pytest.mark.slow
-def test_halved_color_is_near_tensorflows(graph):
-    decoded = generated.Ops(ow.Scope(graph)).image.decode_jpeg(JPEG)
-    ours, theirs = (runner(graph, name)(decoded) for name in ("numpy", "tensorflow"))
-    assert abs(np.subtract(ours, theirs)).max() <= 4
+@pytest.mark.parametrize("subsampling", ["4:2:0", "4:2:2", "4:4:4"])
+@pytest.mark.parametrize("quality", [30, 100])
+def test_a_jpeg_has_tensorflows_pixels(graph, subsampling, quality):
+    noise = np.random.default_rng(0).integers(0, 256, (37, 45, 3), np.uint8)
+    file = saved(noise, "JPEG", subsampling=subsampling, quality=quality)
+    image = generated.Ops(ow.Scope(graph)).image
+    decoded = [
+        image.decode_jpeg(file, ratio=ratio, fancy_upscaling=fancy, dct_method=method)
+        for ratio in (1, 2, 4, 8)
+        for fancy in (True, False)
+        for method in ("", "INTEGER_ACCURATE")
+    ] + [image.decode_image(file), image.decode_and_crop_jpeg(file, [5, 19, 9, 26])]
+    assert runner(graph, "numpy")(decoded) == runner(graph, "tensorflow")(decoded)
+
+
+def with_chunk(png, chunk):
+    size, checksum = (len(chunk) - 4).to_bytes(4), zlib.crc32(chunk).to_bytes(4)
+    return png[:33] + size + chunk + checksum + png[33:]
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    "chunk",
+    [b"sRGB\0", *(b"gAMA" + x.to_bytes(4) for x in (45455, 55556, 97000, 220000))],
+)
+def test_a_png_becomes_gray_by_its_gamma(graph, chunk):
+    deep = np.random.default_rng(0).integers(0, 2**16, (16, 16, 4), np.uint16)
+    deep[0, :, :3] = deep[0, :, :1]
+    pixels = (deep >> 8).astype(np.uint8)
+    files = deep_png(deep), saved(pixels, "PNG"), saved(pixels[..., :3], "PNG", "P")
+    image = generated.Ops(ow.Scope(graph)).image
+    decoded = [
+        image.decode_png(with_chunk(file, chunk), channels=channels, dtype=dtype)
+        for file in files
+        for channels in (1, 3)
+        for dtype in (np.uint8, np.uint16)
+    ]
+    assert runner(graph, "numpy")(decoded) == runner(graph, "tensorflow")(decoded)
+
+
+@pytest.mark.parametrize("format", ["png", "jpeg", "gif", "bmp", "webp"])
+def test_pillows_settings_change_nothing(monkeypatch, format):
+    whole, decode = FORMATS[format]
+    expected = decode(whole).numpy()
+    monkeypatch.setattr("PIL.ImageFile.LOAD_TRUNCATED_IMAGES", True)
+    monkeypatch.setattr("PIL.Image.MAX_IMAGE_PIXELS", 1)
+    monkeypatch.setattr("PIL.BmpImagePlugin.USE_RAW_ALPHA", True, raising=False)
+    assert np.array_equal(decode(whole).numpy(), expected)
+    with pytest.raises(ow.InvalidArgumentError, match="cut short"):
+        decode(whole[:-25])
 
 
 def test_only_image_files_need_pillow():
@@ -183,4 +229,4 @@ ow.Session(ops.scope.graph).run(decoded)
 """
     ran = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True)
     assert "FailedPreconditionError" in ran.stderr
-    assert "pip install opwright[images]" in ran.stderr
+    assert "pip install pillow simplejpeg" in ran.stderr

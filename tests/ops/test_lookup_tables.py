@@ -230,3 +230,21 @@ def test_no_thread_sees_half_an_insertion(graph, ops, lookup):
 
     with ThreadPoolExecutor(4) as pool:
         assert set(pool.map(distinct_values, range(100))) == {1}
+
+
+@on_both_engines
+def test_an_anonymous_table_is_new_in_each_run(graph, ops, lookup, engine):
+    run, key = runner(graph, engine), LONG([3])
+    fixed = lookup.anonymous_hash_table(LONG, LONG)
+    rows = lookup.anonymous_mutable_hash_table_of_tensors(LONG, LONG, value_shape=[1])
+    plain = lookup.anonymous_mutable_hash_table(LONG, LONG)
+    dense = lookup.anonymous_mutable_dense_hash_table(LONG(0), LONG(-1), LONG)
+    for table, fill in (
+        (fixed, lookup.initialize_table_v2(fixed, key, key)),
+        (rows, lookup.lookup_table_insert_v2(rows, key, key[None])),
+        (plain, lookup.lookup_table_insert_v2(plain, key, key)),
+        (dense, lookup.lookup_table_insert_v2(dense, key, key)),
+    ):
+        after = ops.withControlDependencies([fill]).lookup
+        assert run(after.lookup_table_size_v2(table)) == 1
+        assert run(lookup.lookup_table_size_v2(table)) == 0

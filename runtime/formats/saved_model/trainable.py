@@ -11,7 +11,11 @@ from collections.abc import Iterator
 from google.protobuf.message import DecodeError
 
 from opwright.opdefs.schema.graph_pb2 import NodeDef
-from opwright.opdefs.schema.saved_model_pb2 import MetaGraphDef, VariableDef
+from opwright.opdefs.schema.saved_model_pb2 import (
+    MetaGraphDef,
+    SavedObjectGraph,
+    VariableDef,
+)
 from opwright.runtime.formats.graphdef.resolver import node_def_of
 from opwright.runtime.formats.tensors import read_dtype
 from opwright.runtime.graph.operation import Operation
@@ -67,14 +71,16 @@ def _object_flags(
     Variables may share a name, so a name decides only for one that no signature reads.
     """
     objects = graph.object_graph_def
-    variables = {
-        number: each.variable
+    frozen = _frozen(objects)
+    flags = {
+        number: each.variable.trainable and number not in frozen
         for number, each in enumerate(objects.nodes)
         if each.HasField("variable")
     }
     by_name: dict[str, bool] = {}
-    for variable in variables.values():
-        by_name[variable.name] = by_name.get(variable.name, True) and variable.trainable
+    for number, flag in flags.items():
+        name = objects.nodes[number].variable.name
+        by_name[name] = by_name.get(name, True) and flag
     for node in nodes:
         stem = node.name.rstrip("0123456789").removesuffix("_")  # of a repeated name
         yield node.name, by_name.get(node.name, by_name.get(stem, False))
@@ -84,5 +90,17 @@ def _object_flags(
             bound = objects.concrete_functions[function].bound_inputs
             inputs = [name for name in call.input if not name.startswith("^")]
             for name, number in zip(inputs[::-1], bound[::-1], strict=False):
-                if number in variables:
-                    yield name.partition(":")[0], variables[number].trainable
+                if number in flags:
+                    yield name.partition(":")[0], flags[number]
+
+
+def _frozen(objects: SavedObjectGraph) -> set[int]:
+    """The variables of frozen layers: Keras flags them, but lists them apart."""
+    lists = {
+        child.local_name: {x.node_id for x in objects.nodes[child.node_id].children}
+        for child in objects.nodes[0].children
+        if 0 <= child.node_id < len(objects.nodes)
+    }
+    if {"variables", "trainable_variables"} <= lists.keys():
+        return lists["variables"] - lists["trainable_variables"]
+    return set()

@@ -2,7 +2,10 @@
 
 from __future__ import annotations
 
+import hashlib
+import itertools
 import os
+import re
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -72,6 +75,7 @@ def write(
         _keep_signatures(Folder(folder), graph)
     graph.signature_def[DEFAULT_SIGNATURE].CopyFrom(signature)
     graph.signature_def[DEFAULT_SIGNATURE].method_name = "tensorflow/serving/predict"
+    _rename_tables(graph.graph_def)
     saver = _Saver(graph)
     state = saver.add_assets(assets, state)
     values = saver.add_all(state) if state else {}
@@ -88,6 +92,16 @@ def write(
                 path.write_bytes(asset.content)
         with files.replacing(new / SAVED_MODEL_FILES[0]) as file:
             file.write(content)
+
+
+def _rename_tables(graph_def: GraphDef) -> None:
+    """TensorFlow names a table after its file's path, for which a digest will do."""
+    bodies = (function.node_def for function in graph_def.library.function)
+    for node in itertools.chain(graph_def.node, *bodies):
+        if node.op.startswith("HashTable") and "shared_name" in node.attr:
+            name = node.attr["shared_name"]
+            if re.match(rb"hash_table_.*[/\\]", name.s):
+                name.s = b"hash_table_" + hashlib.sha256(name.s).hexdigest().encode()
 
 
 def _keep_signatures(folder: Folder, graph: MetaGraphDef) -> None:

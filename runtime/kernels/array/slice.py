@@ -181,3 +181,32 @@ def _update_gradient(ops: Ops, op: Operation, grad: Tensor) -> Gradients:
 @lowering("StridedSlice", threshold=ONLY_FUSED)
 def _lowered(input: Lazy, *bounds: Array, **masks: Any) -> Lazy:
     return input.select(lambda x: strided_view(x, bounds, masks))
+
+
+@shape_rule("XlaDynamicUpdateSlice")
+def _dynamic_update_shape(input: Spec, update: Spec, indices: Spec) -> Shape:
+    indices.with_shape((input.rank,))
+    for part, whole in zip(update.with_rank(input.rank), input.dims, strict=True):
+        if part is not None and whole is not None and part > whole:
+            update.refuse(f"fit into input, of shape {input.shape}")
+    return input.shape
+
+
+@kernel("XlaDynamicUpdateSlice")
+def _dynamic_update(input: Array, update: Array, indices: Array) -> Array:
+    sizes = np.array(update.shape, int)
+    starts = np.clip(indices, 0, np.array(input.shape, int) - sizes)
+    output = input.copy()
+    output[(*map(slice, starts, starts + sizes), ...)] = update
+    return output
+
+
+@register_gradient("XlaDynamicUpdateSlice")
+def _dynamic_update_gradient(ops: Ops, op: Operation, grad: Tensor) -> Gradients:
+    x, update, indices = op.inputs
+    size = shape_of(ops, update, indices.dtype)
+    last = shape_of(ops, x, indices.dtype) - size
+    starts = ops.math.minimum(ops.math.maximum(indices, 0), last)
+    blank = ops.array.zeros_like(update)
+    of_x = ops.array.xla_dynamic_update_slice(grad, blank, starts)
+    return of_x, ops.array.slice(grad, starts, size), None

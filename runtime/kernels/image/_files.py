@@ -1,24 +1,23 @@
-"""Reading image files with Pillow, as arrays of the channels that they hold."""
+"""Reads image files as arrays of the channels that they hold."""
 
 from __future__ import annotations
 
-import importlib
 import io
 import struct
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from opwright import (
-    FailedPreconditionError,
     InvalidArgumentError,
     OpError,
     ResourceExhaustedError,
 )
 from opwright.authoring import Array
 from opwright.runtime.kernels.common.expanding import require_bounded
+from opwright.runtime.kernels.image._packages import pillow, require_package
 from opwright.runtime.values.errors import require
 
 # Each format's mark and where it stands, by the name that Pillow's plugin has.
@@ -33,6 +32,7 @@ ANIMATED = ("Gif", "WebP")
 _START_OF_SCAN, _END_OF_JPEG, _END_OF_GIF = b"\xff\xda", b"\xff\xd9", b"\0;"
 # Each scan of a progressive JPEG passes over all pixels. Encoders write about ten.
 _MAX_SCANS = 500
+_SRGB_GAMMA = 0.45455
 # What Pillow's readers raise for bad bytes.
 _DAMAGE = (OSError, SyntaxError, ValueError, EOFError, IndexError, struct.error)
 
@@ -45,16 +45,6 @@ class JpegOptions(NamedTuple):
     try_recover_truncated: bool = False
     acceptable_fraction: float = 1.0
     dct_method: str = ""
-
-
-def pillow(module: str = "Image") -> Any:
-    """One of Pillow's modules."""
-    try:
-        return importlib.import_module(f"PIL.{module}")
-    except ImportError:
-        raise FailedPreconditionError(
-            "image files need Pillow; install it with `pip install opwright[images]`"
-        ) from None
 
 
 class ImageFile:
@@ -92,6 +82,11 @@ class ImageFile:
         scale: int = 255 // (2**bits - 1) if bits in (2, 4) else 1
         hidden: Array = np.array(color) * scale
         return hidden
+
+    def gamma(self) -> float | None:
+        """The exponent that a PNG file says its colours were encoded with."""
+        info = self._open().info if self.format == "Png" else {}
+        return _SRGB_GAMMA if "srgb" in info else info.get("gamma")
 
     @contextmanager
     def _translated_errors(self) -> Iterator[None]:
@@ -173,16 +168,18 @@ class ImageFile:
         return frames
 
     def _jpeg(self, wants_gray: bool, options: JpegOptions) -> Array:
+        contents = self._contents
+        if contents.find(_END_OF_JPEG, contents.rfind(_START_OF_SCAN)) >= 0:
+            return self._decoded_jpeg(wants_gray, options)
+        with suppress(ValueError):  # what follows a whole image may look like a scan
+            return self._decoded_jpeg(wants_gray, options, strict=True)
+        if not (options.try_recover_truncated or options.acceptable_fraction < 1):
+            raise self._damaged("it has no end mark")
+        pixels = self._decoded_jpeg(wants_gray, options, _END_OF_JPEG)
         if options.try_recover_truncated:
-            return self._scanned(wants_gray, options, _END_OF_JPEG)
-        try:
-            return self._scanned(wants_gray, options)
-        except OSError:
-            if not options.acceptable_fraction < 1:
-                raise
+            return pixels
         # The rows that the file holds are those which do not depend on what follows.
-        pixels = self._scanned(wants_gray, options, _END_OF_JPEG)
-        other = self._scanned(wants_gray, options, b"\x55" * 4096 + _END_OF_JPEG)
+        other = self._decoded_jpeg(wants_gray, options, b"\x55" * 4096 + _END_OF_JPEG)
         is_held = (pixels == other).reshape(len(pixels), -1).all(axis=1)
         held = int(np.append(is_held, False).argmin())
         if held < options.acceptable_fraction * len(pixels):
@@ -190,26 +187,32 @@ class ImageFile:
         pixels[held:] = 0
         return pixels
 
-    def _scanned(self, gray: bool, options: JpegOptions, ending: bytes = b"") -> Array:
-        image = self._open(ending)
-        scans = (
-            self._contents.count(_START_OF_SCAN) if "progressive" in image.info else 1
-        )
+    def _decoded_jpeg(
+        self, gray: bool, options: JpegOptions, end: bytes = b"", strict: bool = False
+    ) -> Array:
+        """Decodes with simplejpeg, as Pillow cannot choose TensorFlow's settings."""
+        header = self._open(end)
+        is_progressive = "progressive" in header.info
+        scans = self._contents.count(_START_OF_SCAN) if is_progressive else 1
         if scans > _MAX_SCANS:
             raise ResourceExhaustedError(
                 f"the JPEG file has {scans} scans; the most is {_MAX_SCANS}"
             )
-        shrunk = tuple(-(-side // options.ratio) for side in image.size)
-        image.draft("L" if gray else None, None)
-        if options.ratio > 1:  # `draft` would not shrink a side below one pixel
-            image.tile = [image.tile[0]._replace(extents=(0, 0, *shrunk))]
-            image._size = shrunk
-        # One switch of Pillow's asks for both the coarse transform and repeated colour.
-        is_whole = image.mode == "L" or all(x[1:3] == (1, 1) for x in image.layer)
-        is_coarse = options.dct_method != "INTEGER_ACCURATE"
-        is_draft = is_coarse if is_whole else not options.fancy_upscaling
-        image.decoderconfig = options.ratio, int(is_draft)
-        if image.mode != "CMYK":
-            return np.array(image)
-        light = 255 - np.array(image).astype(np.uint16)
-        return (light[..., :3] * light[..., 3:] // 255).astype(np.uint8)
+        is_cmyk, is_gray = header.mode == "CMYK", gray or header.mode == "L"
+        height, width = (-(-side // options.ratio) for side in header.size[::-1])
+        pixels: Array = require_package("simplejpeg").decode_jpeg(
+            self._contents + end,
+            "CMYK" if is_cmyk else "GRAY" if is_gray else "RGB",
+            fastdct=options.dct_method != "INTEGER_ACCURATE",
+            fastupsample=not options.fancy_upscaling,
+            min_height=height * (options.ratio > 1),
+            min_width=width * (options.ratio > 1),
+            min_factor=options.ratio,
+            strict=strict,
+        )
+        if not is_cmyk:
+            return pixels
+        light = pixels.astype(np.uint16) if "adobe" in header.info else 255 - pixels
+        return (light[..., :3] * light[..., 3:].astype(np.uint16) // 255).astype(
+            np.uint8
+        )

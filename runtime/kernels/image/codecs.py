@@ -8,14 +8,14 @@ from typing import Any
 
 import numpy as np
 
-from opwright import Spec, kernel, shape_rule
+from opwright import InvalidArgumentError, Spec, kernel, shape_rule
 from opwright.authoring import Array, DType, Shape, stops_gradient
 from opwright.runtime.kernels.image._files import (
     ANIMATED,
     ImageFile,
     JpegOptions,
-    pillow,
 )
+from opwright.runtime.kernels.image._packages import pillow
 from opwright.runtime.values.arrays import object_array
 from opwright.runtime.values.errors import require
 
@@ -23,9 +23,11 @@ _STILL = ("DecodeJpeg", "DecodePng", "DecodeBmp")
 _DCT_METHODS = ("", "INTEGER_FAST", "INTEGER_ACCURATE")
 _GRAY_WEIGHTS = np.array([9797, 19234, 3737], np.uint32)  # in 32,768ths
 _JPEG_CHANNELS = {"": (1, 3), "grayscale": (1,), "rgb": (3,)}
+_WINDOW = "crop_window must be a rectangle inside the image"
 _MAX_JPEG_SIDE = 65_500
 _PNG_COLOR_TYPES = {1: 0, 2: 4, 3: 2, 4: 6}  # by the number of channels
 
+stops_gradient("DecodeAndCropJpeg")
 stops_gradient(*_STILL, "DecodeImage", "DecodeGif", "EncodeJpeg", "EncodePng")
 
 
@@ -44,6 +46,20 @@ def _still_shape(contents: Spec, *, channels: int, **attrs: Any) -> Shape:
         f"dct_method must be one of {list(_DCT_METHODS)}, got {method!r}",
     )
     return _image_shape(contents, channels)
+
+
+@shape_rule("DecodeAndCropJpeg")
+def _cropped_shape(contents: Spec, crop_window: Spec, **attrs: Any) -> Shape:
+    _still_shape(contents, **attrs)
+    crop_window.with_shape((4,))
+    *starts, height, width = (
+        [None] * 4 if crop_window.shape is None else crop_window.partial.tolist()
+    )
+    if any((x or 0) < 0 for x in starts) or any(
+        x is not None and x <= 0 for x in (height, width)
+    ):
+        raise InvalidArgumentError(f"{_WINDOW}, got {[*starts, height, width]}")
+    return height, width, attrs["channels"] or None
 
 
 @shape_rule("DecodeImage")
@@ -70,6 +86,17 @@ def _decode_still(contents: Array, *, channels: int, **attrs: Any) -> Array:
     return frames[0, ...]
 
 
+@kernel("DecodeAndCropJpeg")
+def _decode_and_crop(contents: Array, crop_window: Array, **attrs: Any) -> Array:
+    image = _decode_still(contents, **attrs)
+    top, left, height, width = crop_window.tolist()
+    require(
+        top + height <= image.shape[0] and left + width <= image.shape[1],
+        f"{_WINDOW} of shape {image.shape[:2]}, got {crop_window.tolist()}",
+    )
+    return image[top : top + height, left : left + width].copy()
+
+
 @kernel("DecodeImage")
 def _decode_any(
     contents: Array, *, channels: int, dtype: DType, expand_animations: bool
@@ -92,7 +119,9 @@ def _decoded(
     jpeg: JpegOptions | None = None,
 ) -> Array:
     frames = file.frames(first_only, channels == 1, jpeg or JpegOptions())
-    if channels not in (0, frames.shape[-1]):
+    if channels == 1 and frames.shape[-1] >= 3:
+        frames = _gray(frames[..., :3], file.gamma(), dtype)
+    elif channels not in (0, frames.shape[-1]):
         hidden = file.transparent_color() if channels == 4 else None
         frames = _with_channels(frames, channels, hidden)
     if frames.dtype == dtype:
@@ -104,13 +133,33 @@ def _decoded(
     return frames / np.float32(np.iinfo(frames.dtype).max)
 
 
+def _gray(color: Array, gamma: float | None, dtype: DType) -> Array:
+    """Mixes colours as libpng does: as linear light, if the file states its gamma."""
+    is_deep = color.dtype == np.uint16
+    if not gamma or abs(gamma - 1) <= 0.05:
+        gray: Array = (color @ _GRAY_WEIGHTS[:, None] + 2**14 * is_deep) >> 15
+        return gray.astype(color.dtype)
+    top = np.iinfo(color.dtype).max
+    dropped = 5 if is_deep and dtype is np.uint8 else 0  # as in libpng's tables
+
+    def power(values: Array, exponent: float) -> Array:
+        levels = np.linspace(0, 1, (top >> dropped) + 1) ** exponent
+        table: Array = np.floor(top * levels + 0.5).astype(color.dtype)
+        return table[values >> dropped]
+
+    inverse = round(1 / gamma, 5)
+    light = (power(color, inverse) @ _GRAY_WEIGHTS[:, None] + 2**14) >> 15
+    is_gray = (color == color[..., :1]).all(axis=-1, keepdims=True)
+    kept = color[..., :1]
+    if dropped:  # libpng rounds these to 8 bits, where it truncates the others
+        bounds = ((np.arange(255) * 257 + 128) * (top >> dropped) + 2**15) // top
+        kept = (np.searchsorted(bounds, kept >> dropped) * 257).astype(color.dtype)
+    return np.where(is_gray, kept, power(light, round(1 / inverse, 5)))
+
+
 def _with_channels(pixels: Array, channels: int, hidden: Array | None) -> Array:
-    """`hidden` is a colour that stands for a transparent pixel."""
+    """Adds or drops channels. Pixels of the colour `hidden` become transparent."""
     color, alpha = np.split(pixels, [3 if pixels.shape[-1] >= 3 else 1], axis=-1)
-    if channels == 1 and color.shape[-1] == 3:
-        rounding = 2**14 if pixels.dtype == np.uint16 else 0  # as libpng's
-        gray: Array = (color @ _GRAY_WEIGHTS[:, None] + rounding) >> 15
-        return gray.astype(pixels.dtype)
     result = np.full(
         (*pixels.shape[:-1], channels), np.iinfo(pixels.dtype).max, pixels.dtype
     )

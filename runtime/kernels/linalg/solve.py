@@ -138,37 +138,54 @@ def _least_squares_shape(matrix: Spec, rhs: Spec, l2_regularizer: Spec) -> Shape
 
 
 @kernel("MatrixSolveLs")
-@in_float32
 def _least_squares(
     matrix: Array, rhs: Array, l2_regularizer: Array, *, fast: bool
 ) -> Any:
     penalty = float(l2_regularizer)
     require(penalty >= 0, f"l2_regularizer must not be negative, got {penalty}")
-    adjoint = conjugate_transpose(matrix)
+    rounding = np.finfo(np.promote_types(matrix.dtype, np.float32)).eps
+    wide = np.promote_types(matrix.dtype, np.float64)
+    matrix, rhs = matrix.astype(wide), rhs.astype(wide)
     if not (matrix.size and rhs.size):
-        return adjoint @ rhs
-    if not fast:
-        is_finite = np.isfinite(matrix).all((-2, -1), keepdims=True)
-        negligible = max(matrix.shape[-2:]) * np.finfo(matrix.dtype).eps
-        inverse = np.linalg.pinv(np.where(is_finite, matrix, 0), negligible)
-        return np.where(is_finite, inverse @ rhs, np.nan)
+        return matrix.mT @ rhs
+    noise = max(matrix.shape[-2:]) * np.finfo(wide).eps
+    if fast:
+        return _solve_by_qr(matrix, rhs, penalty, noise)
+    is_finite = np.isfinite(matrix).all((-2, -1), keepdims=True)
+    negligible = max(noise, min(matrix.shape[-2:]) * rounding)
+    inverse = np.linalg.pinv(np.where(is_finite, matrix, 0), negligible)
+    return np.where(is_finite, inverse @ rhs, np.nan)
+
+
+def _solve_by_qr(matrix: Array, rhs: Array, penalty: float, noise: float) -> Any:
+    """Unlike the normal equations, QR does not square the condition number."""
     is_tall = matrix.shape[-2] >= matrix.shape[-1]
-    gram = adjoint @ matrix if is_tall else matrix @ adjoint
-    gram += penalty * np.eye(gram.shape[-1], dtype=gram.dtype)
-    try:
-        np.linalg.cholesky(gram)
-        if is_tall:
-            return np.linalg.solve(gram, adjoint @ rhs)
-        return adjoint @ np.linalg.solve(gram, rhs)
-    except np.linalg.LinAlgError:
-        raise InvalidArgumentError(
-            "matrix must have full rank; raise l2_regularizer or pass fast=False"
-        ) from None
+    tall = matrix if is_tall else conjugate_transpose(matrix)
+    *batch, rows, columns = tall.shape
+    if penalty:  # it counts as one more equation for each column
+        extra = np.broadcast_to(
+            penalty**0.5 * np.eye(columns), (*batch, columns, columns)
+        )
+        tall = np.concatenate([tall, extra], -2)
+    q, r = np.linalg.qr(tall)
+    pivots = abs(r.diagonal(0, -2, -1))
+    require(
+        not (pivots <= 4 * noise * abs(r).max(-2)).any(),
+        "matrix must have full rank; raise l2_regularizer or pass fast=False",
+    )
+    q = q[..., :rows, :]
+    if is_tall:
+        return np.linalg.solve(r, conjugate_transpose(q) @ rhs)
+    return q @ np.linalg.solve(conjugate_transpose(r), rhs)
 
 
 @register_gradient("MatrixSolveLs")
 def _least_squares_gradient(ops: Ops, op: Operation, grad: Tensor) -> Gradients:
-    matrix, rhs, penalty = op.inputs
+    # The normal equations square the condition number, so they take double precision.
+    dtype = grad.dtype
+    wide = np.promote_types(dtype, np.float64).type
+    matrix, rhs, grad = (cast_to(ops, x, wide) for x in (*op.inputs[:2], grad))
+    penalty = op.inputs[2]
     weight = cast_to(ops, penalty, grad.dtype) * int(op.attrs["fast"])
     is_tall = ops.math.greater_equal(size_of(ops, matrix, -2), size_of(ops, matrix, -1))
     # With K = AᴴA + λI the solution is K⁻¹AᴴB. For a wide A it is AᴴK⁻¹B with
@@ -190,8 +207,10 @@ def _least_squares_gradient(ops: Ops, op: Operation, grad: Tensor) -> Gradients:
         return cast_to(ops, -slope, np.float64) * int(op.attrs["fast"])
 
     return (
-        lambda: _either(ops, is_tall, of_tall, adjoint_of(ops, of_tall)),
-        lambda: _either(ops, is_tall, of_inner, fit),
+        lambda: cast_to(
+            ops, _either(ops, is_tall, of_tall, adjoint_of(ops, of_tall)), dtype
+        ),
+        lambda: cast_to(ops, _either(ops, is_tall, of_inner, fit), dtype),
         of_penalty,
     )
 

@@ -24,10 +24,14 @@ _PLAIN = {
     "HashTableV2": FixedTable,
     "MutableHashTableV2": Table,
     "MutableHashTableOfTensorsV2": Table,
+    "AnonymousHashTable": FixedTable,
+    "AnonymousMutableHashTable": Table,
+    "AnonymousMutableHashTableOfTensors": Table,
 }
+_DENSE = ("MutableDenseHashTableV2", "AnonymousMutableDenseHashTable")
 _WRITERS = ("InitializeTableV2", "LookupTableInsertV2", "LookupTableImportV2")
 
-no_gradient(*_PLAIN, *_WRITERS, "MutableDenseHashTableV2")
+no_gradient(*_PLAIN, *_WRITERS, *_DENSE)
 no_gradient("InitializeTableFromTextFileV2", "LookupTableRemoveV2")
 stops_gradient("LookupTableFindV2", "LookupTableExportV2", "LookupTableSizeV2")
 
@@ -50,7 +54,7 @@ def _plain_shape(**attrs: Any) -> Spec:
     return _handle_spec(Spec(attrs["key_dtype"], ()), attrs)
 
 
-@shape_rule("MutableDenseHashTableV2")
+@shape_rule(*_DENSE)
 def _dense_shape(empty_key: Spec, deleted_key: Spec, **attrs: Any) -> Spec:
     count, load = attrs["initial_num_buckets"], attrs["max_load_factor"]
     require(
@@ -74,6 +78,8 @@ def _dense_shape(empty_key: Spec, deleted_key: Spec, **attrs: Any) -> Spec:
 
 
 def _shared(make: Callable[[str], Table], context: Context, **attrs: Any) -> Array:
+    if "shared_name" not in attrs:  # an anonymous op makes a new table in each run
+        return object_array([make(context.node or "unnamed")], ())
     name = attrs["shared_name"] or (attrs["use_node_name_sharing"] and context.node)
     new = make(name or context.node or "unnamed")
     table = context.resource(attrs["container"], name or "", lambda: new)
@@ -97,7 +103,7 @@ for _op, _kind in _PLAIN.items():
     kernel(_op)(partial(_plain, _kind))
 
 
-@kernel("MutableDenseHashTableV2")
+@kernel(*_DENSE)
 def _dense(
     empty_key: Array, deleted_key: Array, *, context: Context, **attrs: Any
 ) -> Array:

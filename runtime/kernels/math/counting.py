@@ -5,11 +5,12 @@ from itertools import pairwise
 import numpy as np
 
 from opwright import Spec, kernel, shape_rule
-from opwright.authoring import Array, Shape, no_gradient
+from opwright.authoring import Array, Shape, no_gradient, stops_gradient
 from opwright.runtime.kernels.common.counting import check_weights, count_into_bins
 from opwright.runtime.values.errors import require
 
 no_gradient("Bincount", "DenseBincount", "Bucketize", "HistogramFixedWidth")
+stops_gradient("BoostedTreesBucketize")
 
 
 @shape_rule("Bincount")
@@ -53,6 +54,34 @@ def _bucketize_shape(input: Spec, *, boundaries: tuple[float, ...]) -> Shape:
 def _bucketize(input: Array, *, boundaries: tuple[float, ...]) -> Array:
     values = input if input.dtype.kind == "f" else input.astype(np.float32)
     return np.searchsorted(np.array(boundaries, values.dtype), values, side="right")
+
+
+@shape_rule("BoostedTreesBucketize")
+def _quantile_shapes(
+    float_values: list[Spec], bucket_boundaries: list[Spec]
+) -> list[Shape]:
+    for boundaries in bucket_boundaries:
+        boundaries.with_rank(1)
+    for values in float_values:
+        if values.shape and any(size not in (1, None) for size in values.shape[1:]):
+            values.refuse("be a vector or a column")
+    return [
+        (None,) if values.shape is None else values.with_rank_at_least(1)[:1]
+        for values in float_values
+    ]
+
+
+@kernel("BoostedTreesBucketize")
+def _quantile_buckets(
+    float_values: list[Array], bucket_boundaries: list[Array]
+) -> list[Array]:
+    buckets = []
+    for values, boundaries in zip(float_values, bucket_boundaries, strict=True):
+        is_sorted = (boundaries[:-1] <= boundaries[1:]).all()
+        require(is_sorted, "bucket_boundaries must be sorted")
+        found = np.searchsorted(boundaries[:-1], values.ravel())
+        buckets.append(np.where(np.isnan(values.ravel()), 0, found))
+    return buckets
 
 
 @shape_rule("HistogramFixedWidth")

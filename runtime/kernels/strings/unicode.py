@@ -13,6 +13,7 @@ from opwright import InvalidArgumentError, Spec, kernel, shape_rule
 from opwright.authoring import Array, Shape, no_gradient
 from opwright.runtime.kernels.common import ragged
 from opwright.runtime.kernels.strings._each import quoted
+from opwright.runtime.kernels.strings._scripts import script_of
 from opwright.runtime.values import shapes
 from opwright.runtime.values.arrays import object_array
 from opwright.runtime.values.errors import require
@@ -202,3 +203,14 @@ def _transcode(input: Array, *, output_encoding: str, **decoding: Any) -> Array:
         output_encoding=output_encoding,
         replacement_char=_REPLACEMENT,
     ).reshape(input.shape)
+
+
+no_gradient("UnicodeScript")
+shape_rule("UnicodeScript")(shapes.unchanged)
+
+
+@kernel("UnicodeScript")
+def _script(input: Array) -> Array:
+    distinct, places = np.unique(input, return_inverse=True)
+    scripts = np.fromiter(map(script_of, distinct.tolist()), np.int32)
+    return np.reshape(scripts[places], input.shape)

@@ -63,4 +63,15 @@ CASES = [
         differs="its gradient fails when the value has more axes than the slice",
     ),
     Refused(UPDATE, V, [0], [3], [1], V[:2], match="value must broadcast"),
+    Case(
+        "XlaDynamicUpdateSlice",
+        np.zeros((2, 3)),
+        np.array([[1.0, 2.0]]),
+        [-4, 2],
+        expect=[[0, 1, 2], [0, 0, 0]],
+        differs="it runs only under XLA",
+    ),
+    Case("XlaDynamicUpdateSlice", 1.0, 2.0, np.int32([]), expect=2, differs="as above"),
+    Refused("XlaDynamicUpdateSlice", [1], [1, 2], [0], match="fit into input"),
+    Refused("XlaDynamicUpdateSlice", [1], [1], [0, 0], match="indices must have"),
 ]

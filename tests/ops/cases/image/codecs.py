@@ -105,4 +105,8 @@ CASES = [
     Case("EncodePng", np.zeros((0, 2, 2, 1), np.uint8), expect=[]),
     Refused("EncodePng", np.zeros((1, 1, 5), np.uint8), match="from 1 to 4 channels"),
     Refused("EncodePng", RGBA, compression=10, match="from -1 to 9"),
+    Case("DecodeAndCropJpeg", WHOLE_COLOR, [3, 9, 20, 30]),
+    Case("DecodeAndCropJpeg", JPEG, [0, 0, 19, 23], ratio=2, channels=1),
+    Refused("DecodeAndCropJpeg", JPEG, [0, 0, 38, 1], match=r"of shape \(37, 45\)"),
+    Refused("DecodeAndCropJpeg", JPEG, [-1, 0, 1, 1], match="inside the image"),
 ]

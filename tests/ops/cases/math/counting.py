@@ -38,4 +38,13 @@ CASES = [
     Refused("HistogramFixedWidth", VALUES, RANGE[::-1], 2, match="finite and rise"),
     Refused("HistogramFixedWidth", VALUES, RANGE, 0, match="nbins must be positive"),
     Refused("HistogramFixedWidth", [np.nan], RANGE, 2, match="no NaN"),
+    Case(
+        "BoostedTreesBucketize",
+        [np.float32([-1, 0, 0.5, 1, 3, 9, np.nan]), np.float32([[1], [2]])],
+        [np.float32([0, 1, 3]), np.float32([])],
+        expect=([0, 0, 1, 1, 2, 2, 0], [0, 0]),
+        differs="TensorFlow 2.22 no longer has a kernel",
+    ),
+    Refused("BoostedTreesBucketize", [[1.0]], [[2.0, 1.0]], match="must be sorted"),
+    Refused("BoostedTreesBucketize", [[[1.0, 2.0]]], [[1.0]], match="or a column"),
 ]

@@ -100,4 +100,8 @@ CASES = [
     Refused(
         "UnicodeTranscode", MALFORMED, **CLEANING, errors="strict", match="malformed"
     ),
+    Case("UnicodeScript", [[97, 0x436], [0x4E2D, 32]], expect=[[25, 8], [17, 0]]),
+    Case("UnicodeScript", [-1, 0x110000, 0xD800, 0x378], expect=[-1, -1, 103, 103]),
+    Case("UnicodeScript", [*range(0x20, 0x870, 7), 0x10300, 0x12000, 0x1E900]),
+    Case("UnicodeScript", 0, expect=0),
 ]
