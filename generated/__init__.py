@@ -24,6 +24,10 @@ __library__ = support.Library(
         "AdjustSaturation": "image.adjust_saturation.AdjustSaturation",
         "All": "math.all.All",
         "Angle": "math.angle.Angle",
+        "AnonymousHashTable": "lookup.anonymous_hash_table.AnonymousHashTable",
+        "AnonymousMutableDenseHashTable": "lookup.anonymous_mutable_dense_hash_table.AnonymousMutableDenseHashTable",
+        "AnonymousMutableHashTable": "lookup.anonymous_mutable_hash_table.AnonymousMutableHashTable",
+        "AnonymousMutableHashTableOfTensors": "lookup.anonymous_mutable_hash_table_of_tensors.AnonymousMutableHashTableOfTensors",
         "Any": "math.any.Any",
         "ApplyAdam": "train.apply_adam.ApplyAdam",
         "ApplyGradientDescent": "train.apply_gradient_descent.ApplyGradientDescent",
@@ -81,6 +85,7 @@ __library__ = support.Library(
         "BlockLSTMGrad": "nn.block_lstm_grad.BlockLSTMGrad",
         "BlockLSTMGradV2": "nn.block_lstm_grad_v2.BlockLSTMGradV2",
         "BlockLSTMV2": "nn.block_lstm_v2.BlockLSTMV2",
+        "BoostedTreesBucketize": "math.boosted_trees_bucketize.BoostedTreesBucketize",
         "BroadcastArgs": "array.broadcast_args.BroadcastArgs",
         "BroadcastGradientArgs": "array.broadcast_gradient_args.BroadcastGradientArgs",
         "BroadcastTo": "array.broadcast_to.BroadcastTo",
@@ -124,6 +129,7 @@ __library__ = support.Library(
         "DataFormatDimMap": "nn.data_format_dim_map.DataFormatDimMap",
         "DataFormatVecPermute": "nn.data_format_vec_permute.DataFormatVecPermute",
         "Dawsn": "math.dawsn.Dawsn",
+        "DecodeAndCropJpeg": "image.decode_and_crop_jpeg.DecodeAndCropJpeg",
         "DecodeBase64": "strings.decode_base64.DecodeBase64",
         "DecodeBmp": "image.decode_bmp.DecodeBmp",
         "DecodeCSV": "strings.decode_csv.DecodeCSV",
@@ -634,6 +640,7 @@ __library__ = support.Library(
         "UnicodeDecode": "strings.unicode_decode.UnicodeDecode",
         "UnicodeDecodeWithOffsets": "strings.unicode_decode_with_offsets.UnicodeDecodeWithOffsets",
         "UnicodeEncode": "strings.unicode_encode.UnicodeEncode",
+        "UnicodeScript": "strings.unicode_script.UnicodeScript",
         "UnicodeTranscode": "strings.unicode_transcode.UnicodeTranscode",
         "Unique": "array.unique.Unique",
         "UniqueV2": "array.unique_v2.UniqueV2",
@@ -655,6 +662,7 @@ __library__ = support.Library(
         "Where": "array.where.Where",
         "While": "core.while_.While",
         "Xdivy": "math.xdivy.Xdivy",
+        "XlaDynamicUpdateSlice": "array.xla_dynamic_update_slice.XlaDynamicUpdateSlice",
         "Xlog1py": "math.xlog1py.Xlog1py",
         "Xlogy": "math.xlogy.Xlogy",
         "Zeros": "core.zeros.Zeros",
@@ -842,6 +850,9 @@ if TYPE_CHECKING:
     from .array.unravel_index import UnravelIndex as UnravelIndex
     from .array.upper_bound import UpperBound as UpperBound
     from .array.where import Where as Where
+    from .array.xla_dynamic_update_slice import (
+        XlaDynamicUpdateSlice as XlaDynamicUpdateSlice,
+    )
     from .array.zeros_like import ZerosLike as ZerosLike
     from .audio.audio_spectrogram import AudioSpectrogram as AudioSpectrogram
     from .audio.decode_wav import DecodeWav as DecodeWav
@@ -938,6 +949,7 @@ if TYPE_CHECKING:
     from .image.crop_and_resize_grad_image import (
         CropAndResizeGradImage as CropAndResizeGradImage,
     )
+    from .image.decode_and_crop_jpeg import DecodeAndCropJpeg as DecodeAndCropJpeg
     from .image.decode_bmp import DecodeBmp as DecodeBmp
     from .image.decode_gif import DecodeGif as DecodeGif
     from .image.decode_image import DecodeImage as DecodeImage
@@ -1000,6 +1012,16 @@ if TYPE_CHECKING:
     from .linalg.svd import Svd as Svd
     from .linalg.tridiagonal_mat_mul import TridiagonalMatMul as TridiagonalMatMul
     from .linalg.tridiagonal_solve import TridiagonalSolve as TridiagonalSolve
+    from .lookup.anonymous_hash_table import AnonymousHashTable as AnonymousHashTable
+    from .lookup.anonymous_mutable_dense_hash_table import (
+        AnonymousMutableDenseHashTable as AnonymousMutableDenseHashTable,
+    )
+    from .lookup.anonymous_mutable_hash_table import (
+        AnonymousMutableHashTable as AnonymousMutableHashTable,
+    )
+    from .lookup.anonymous_mutable_hash_table_of_tensors import (
+        AnonymousMutableHashTableOfTensors as AnonymousMutableHashTableOfTensors,
+    )
     from .lookup.hash_table_v2 import HashTableV2 as HashTableV2
     from .lookup.initialize_table_from_text_file_v2 import (
         InitializeTableFromTextFileV2 as InitializeTableFromTextFileV2,
@@ -1060,6 +1082,9 @@ if TYPE_CHECKING:
     from .math.bessel_y1 import BesselY1 as BesselY1
     from .math.betainc import Betainc as Betainc
     from .math.bincount import Bincount as Bincount
+    from .math.boosted_trees_bucketize import (
+        BoostedTreesBucketize as BoostedTreesBucketize,
+    )
     from .math.bucketize import Bucketize as Bucketize
     from .math.cast import Cast as Cast
     from .math.ceil import Ceil as Ceil
@@ -1537,6 +1562,7 @@ if TYPE_CHECKING:
         UnicodeDecodeWithOffsets as UnicodeDecodeWithOffsets,
     )
     from .strings.unicode_encode import UnicodeEncode as UnicodeEncode
+    from .strings.unicode_script import UnicodeScript as UnicodeScript
     from .strings.unicode_transcode import UnicodeTranscode as UnicodeTranscode
     from .strings.unsorted_segment_join import (
         UnsortedSegmentJoin as UnsortedSegmentJoin,

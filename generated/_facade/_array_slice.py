@@ -6,7 +6,7 @@ from opwright import support
 from opwright.support import SameDType
 
 from .. import array as _array_ops
-from ._dtypes import AnyDType, SameInt16Or32Or64, SameInt32Or64
+from ._dtypes import AnyDType, Int32Or64, SameInt16Or32Or64, SameInt32Or64
 
 
 class ArraySliceOps(support.OpGroup, group="array"):
@@ -183,4 +183,27 @@ class ArraySliceOps(support.OpGroup, group="array"):
             ellipsis_mask=ellipsis_mask,
             new_axis_mask=new_axis_mask,
             shrink_axis_mask=shrink_axis_mask,
+        )
+
+    def xla_dynamic_update_slice(
+        self,
+        input: ow.Input[SameDType],
+        update: ow.Input[SameDType],
+        indices: ow.Input[Int32Or64],
+    ) -> _array_ops.XlaDynamicUpdateSlice[SameDType]:
+        """Overwrites a slice of a tensor, at a position that another tensor gives.
+
+        Args:
+            input: The tensor to start from.
+                A tensor of any dtype.
+            update: The new values: of the same rank, and no larger along any axis.
+                A tensor with the dtype of `input`.
+            indices: Where the slice starts along each axis.
+                A tensor of int32 or int64.
+        """
+        return _array_ops.XlaDynamicUpdateSlice.create(
+            self._scope,
+            input,
+            update,
+            indices,
         )

@@ -15,6 +15,56 @@ from ._dtypes import Uint8Or16, Uint8Or16DefaultUint8, Uint8Or16OrFloat32Default
 class ImageCodecsOps(support.OpGroup, group="image"):
     """The methods of `ops.image` from the family `image.codecs`."""
 
+    def decode_and_crop_jpeg(
+        self,
+        contents: ow.Input[ow.string],
+        crop_window: ow.Input[np.int32],
+        *,
+        channels: int = 0,
+        ratio: int = 1,
+        fancy_upscaling: bool = True,
+        try_recover_truncated: bool = False,
+        acceptable_fraction: float = 1.0,
+        dct_method: str = "",
+    ) -> _image_ops.DecodeAndCropJpeg:
+        """Decodes a rectangle of an image from a JPEG file.
+
+        Args:
+            contents: The bytes of an image file, a scalar.
+                A tensor of string.
+            crop_window: The rectangle as `[top, left, height, width]`, in pixels of the
+                image after `ratio` has shrunk it.
+                A tensor of int32.
+            channels: 1 for gray, 3 for RGB, 4 for RGB with alpha, or 0 for the channels
+                that the file has.
+                An int. Default: 0.
+            ratio: 1, 2, 4 or 8: by how much to shrink each side while decoding. Sizes
+                are rounded up.
+                An int. Default: 1.
+            fancy_upscaling: Whether to interpolate color that is stored at a lower
+                resolution, or else to repeat it.
+                A bool. Default: True.
+            try_recover_truncated: Whether to accept a file that is cut short. What it
+                lacks is gray.
+                A bool. Default: False.
+            acceptable_fraction: The share of rows that a file which is cut short must
+                still hold. Those that it lacks are black.
+                A float. Default: 1.0.
+            dct_method: A hint: `"INTEGER_ACCURATE"` for the exact transform, and `"INTEGER_FAST"` or `""` for a coarser one.
+                A string. Default: "".
+        """
+        return _image_ops.DecodeAndCropJpeg.create(
+            self._scope,
+            contents,
+            crop_window,
+            channels=channels,
+            ratio=ratio,
+            fancy_upscaling=fancy_upscaling,
+            try_recover_truncated=try_recover_truncated,
+            acceptable_fraction=acceptable_fraction,
+            dct_method=dct_method,
+        )
+
     def decode_bmp(
         self,
         contents: ow.Input[ow.string],

@@ -39,6 +39,26 @@ class MathCountingOps(support.OpGroup, group="math"):
         """
         return _math_ops.Bincount.create(self._scope, arr, size, weights)
 
+    def boosted_trees_bucketize(
+        self,
+        float_values: ow.Inputs[np.float32],
+        bucket_boundaries: ow.Inputs[np.float32],
+    ) -> _math_ops.BoostedTreesBucketize:
+        """Replaces the values of several features with the indices of their quantile buckets.
+
+        Args:
+            float_values: The values of each feature, as a vector or a column.
+                A list of tensors of float32.
+            bucket_boundaries: The boundaries of each feature, as a vector in ascending
+                order.
+                A list of tensors of float32.
+        """
+        return _math_ops.BoostedTreesBucketize.create(
+            self._scope,
+            float_values,
+            bucket_boundaries,
+        )
+
     def bucketize(
         self,
         input: ow.Input[Int32Or64OrFloat32Or64],

@@ -120,6 +120,15 @@ class StringsUnicodeOps(support.OpGroup, group="strings"):
             replacement_char=replacement_char,
         )
 
+    def unicode_script(self, input: ow.Input[np.int32]) -> _strings_ops.UnicodeScript:
+        """Finds the Unicode script of each code point, such as Latin or Cyrillic.
+
+        Args:
+            input: Code points, in any shape.
+                A tensor of int32.
+        """
+        return _strings_ops.UnicodeScript.create(self._scope, input)
+
     def unicode_transcode(
         self,
         input: ow.Input[ow.string],

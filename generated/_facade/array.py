@@ -208,6 +208,7 @@ else:
                 "strided_slice",
                 "strided_slice_grad",
                 "tensor_strided_slice_update",
+                "xla_dynamic_update_slice",
             ],
             "_array_source.ArraySourceOps": [
                 "const",

@@ -32,6 +32,7 @@ else:
         __package__,
         {
             "_image_codecs.ImageCodecsOps": [
+                "decode_and_crop_jpeg",
                 "decode_bmp",
                 "decode_gif",
                 "decode_image",

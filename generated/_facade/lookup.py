@@ -16,6 +16,108 @@ class LookupOps(support.OpGroup, group="lookup"):
 
     __slots__ = ()
 
+    def anonymous_hash_table(
+        self,
+        key_dtype: support.DTypeLike,
+        value_dtype: support.DTypeLike,
+    ) -> _lookup_ops.AnonymousHashTable:
+        """Creates an anonymous hash table that is filled once.
+
+        Args:
+            key_dtype: The dtype of the keys.
+                A dtype.
+            value_dtype: The dtype of the values.
+                A dtype.
+        """
+        return _lookup_ops.AnonymousHashTable.create(
+            self._scope,
+            key_dtype,
+            value_dtype,
+        )
+
+    def anonymous_mutable_dense_hash_table(
+        self,
+        empty_key: ow.Input[SameDType],
+        deleted_key: ow.Input[SameDType],
+        value_dtype: support.DTypeLike,
+        *,
+        value_shape: support.ShapeLike = (),
+        initial_num_buckets: int = 131072,
+        max_load_factor: float = 0.8,
+    ) -> _lookup_ops.AnonymousMutableDenseHashTable:
+        """Creates an anonymous mutable hash table with open addressing.
+
+        Args:
+            empty_key: A scalar or vector that marks a free bucket. It cannot be used as
+                a key.
+                A tensor of any dtype.
+            deleted_key: Another reserved key of the same shape, which marks a removed
+                entry.
+                A tensor with the dtype of `empty_key`.
+            value_dtype: The dtype of the values.
+                A dtype.
+            value_shape: The shape of the value that each key has: a scalar or a vector.
+                A shape. Default: ().
+            initial_num_buckets: How many buckets there are at first: a power of 2, and
+                at least 4.
+                An int. Default: 131072.
+            max_load_factor: The share of full buckets, between 0 and 1, above which
+                their number doubles.
+                A float. Default: 0.8.
+        """
+        return _lookup_ops.AnonymousMutableDenseHashTable.create(
+            self._scope,
+            empty_key,
+            deleted_key,
+            value_dtype,
+            value_shape=value_shape,
+            initial_num_buckets=initial_num_buckets,
+            max_load_factor=max_load_factor,
+        )
+
+    def anonymous_mutable_hash_table(
+        self,
+        key_dtype: support.DTypeLike,
+        value_dtype: support.DTypeLike,
+    ) -> _lookup_ops.AnonymousMutableHashTable:
+        """Creates an anonymous mutable hash table of scalars.
+
+        Args:
+            key_dtype: The dtype of the keys.
+                A dtype.
+            value_dtype: The dtype of the values.
+                A dtype.
+        """
+        return _lookup_ops.AnonymousMutableHashTable.create(
+            self._scope,
+            key_dtype,
+            value_dtype,
+        )
+
+    def anonymous_mutable_hash_table_of_tensors(
+        self,
+        key_dtype: support.DTypeLike,
+        value_dtype: support.DTypeLike,
+        *,
+        value_shape: support.ShapeLike = (),
+    ) -> _lookup_ops.AnonymousMutableHashTableOfTensors:
+        """Creates an anonymous mutable hash table of tensors.
+
+        Args:
+            key_dtype: The dtype of the keys.
+                A dtype.
+            value_dtype: The dtype of the values.
+                A dtype.
+            value_shape: The shape of the value that each key has.
+                A shape. Default: ().
+        """
+        return _lookup_ops.AnonymousMutableHashTableOfTensors.create(
+            self._scope,
+            key_dtype,
+            value_dtype,
+            value_shape=value_shape,
+        )
+
     def hash_table_v2(
         self,
         key_dtype: support.DTypeLike,

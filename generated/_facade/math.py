@@ -107,6 +107,7 @@ else:
             ],
             "_math_counting.MathCountingOps": [
                 "bincount",
+                "boosted_trees_bucketize",
                 "bucketize",
                 "dense_bincount",
                 "histogram_fixed_width",

@@ -77,6 +77,7 @@ else:
                 "unicode_decode",
                 "unicode_decode_with_offsets",
                 "unicode_encode",
+                "unicode_script",
                 "unicode_transcode",
             ],
         },

@@ -152,6 +152,7 @@ if TYPE_CHECKING:
     from .unravel_index import UnravelIndex as UnravelIndex
     from .upper_bound import UpperBound as UpperBound
     from .where import Where as Where
+    from .xla_dynamic_update_slice import XlaDynamicUpdateSlice as XlaDynamicUpdateSlice
     from .zeros_like import ZerosLike as ZerosLike
 else:
     __getattr__, __dir__ = support.lazy(
@@ -289,6 +290,7 @@ else:
             "UnravelIndex": ".unravel_index",
             "UpperBound": ".upper_bound",
             "Where": ".where",
+            "XlaDynamicUpdateSlice": ".xla_dynamic_update_slice",
             "ZerosLike": ".zeros_like",
         },
     )

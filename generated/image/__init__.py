@@ -19,6 +19,7 @@ if TYPE_CHECKING:
     from .crop_and_resize_grad_image import (
         CropAndResizeGradImage as CropAndResizeGradImage,
     )
+    from .decode_and_crop_jpeg import DecodeAndCropJpeg as DecodeAndCropJpeg
     from .decode_bmp import DecodeBmp as DecodeBmp
     from .decode_gif import DecodeGif as DecodeGif
     from .decode_image import DecodeImage as DecodeImage
@@ -66,6 +67,7 @@ else:
             "CropAndResize": ".crop_and_resize",
             "CropAndResizeGradBoxes": ".crop_and_resize_grad_boxes",
             "CropAndResizeGradImage": ".crop_and_resize_grad_image",
+            "DecodeAndCropJpeg": ".decode_and_crop_jpeg",
             "DecodeBmp": ".decode_bmp",
             "DecodeGif": ".decode_gif",
             "DecodeImage": ".decode_image",

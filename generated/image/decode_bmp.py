@@ -33,8 +33,8 @@ class DecodeBmp(support.SingleOutputOp[np.uint8]):
         InvalidArgumentError: `channels` is not 0, 1, 3 or 4.
         ResourceExhaustedError: The frames would take more than 1 GiB with four
             channels.
-        FailedPreconditionError: Pillow is not installed. `pip install
-            opwright[images]` brings it.
+        FailedPreconditionError: A package of opwright's extra `images` is not
+            installed.
 
     Examples:
         >>> bmp = bytes.fromhex(

@@ -28,8 +28,8 @@ class DecodeGif(support.SingleOutputOp[np.uint8]):
             formats.
         ResourceExhaustedError: The frames would take more than 1 GiB with four
             channels.
-        FailedPreconditionError: Pillow is not installed. `pip install
-            opwright[images]` brings it.
+        FailedPreconditionError: A package of opwright's extra `images` is not
+            installed.
 
     Examples:
         >>> gif = bytes.fromhex(

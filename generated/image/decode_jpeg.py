@@ -49,8 +49,8 @@ class DecodeJpeg(support.SingleOutputOp[np.uint8]):
         InvalidArgumentError: `ratio` or `dct_method` is not as described.
         ResourceExhaustedError: The frames would take more than 1 GiB with four
             channels.
-        FailedPreconditionError: Pillow is not installed. `pip install
-            opwright[images]` brings it.
+        FailedPreconditionError: A package of opwright's extra `images` is not
+            installed.
 
     Examples:
         >>> jpeg = EncodeJpeg.create(scope, np.full((16, 8, 1), 100, np.uint8))

@@ -40,8 +40,8 @@ class DecodePng(support.SingleOutputOp[support.D]):
         InvalidArgumentError: `channels` is not 0, 1, 3 or 4.
         ResourceExhaustedError: The frames would take more than 1 GiB with four
             channels.
-        FailedPreconditionError: Pillow is not installed. `pip install
-            opwright[images]` brings it.
+        FailedPreconditionError: A package of opwright's extra `images` is not
+            installed.
 
     Examples:
         >>> png = EncodePng.create(scope, np.uint8([[[255, 0, 0], [0, 0, 255]]]))

@@ -48,8 +48,8 @@ class EncodeJpeg(support.SingleOutputOp[ow.string]):
             number of channels other than 1 or 3, or than `format` says.
         InvalidArgumentError: `quality`, a density or `xmp_metadata` is not as
             described.
-        FailedPreconditionError: Pillow is not installed. `pip install
-            opwright[images]` brings it.
+        FailedPreconditionError: A package of opwright's extra `images` is not
+            installed.
 
     Examples:
         >>> jpeg = EncodeJpeg.create(scope, np.zeros((8, 8, 3), np.uint8), quality=50)

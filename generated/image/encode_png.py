@@ -33,8 +33,8 @@ class EncodePng(support.SingleOutputOp[ow.string]):
         InvalidArgumentError: An image is empty, or does not have from 1 to 4
             channels.
         InvalidArgumentError: `compression` is not from -1 to 9.
-        FailedPreconditionError: Pillow is not installed. `pip install
-            opwright[images]` brings it.
+        FailedPreconditionError: A package of opwright's extra `images` is not
+            installed.
 
     Examples:
         >>> png = EncodePng.create(scope, np.uint16([[[1, 500, 60000]]]))

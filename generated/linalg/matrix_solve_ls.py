@@ -37,9 +37,8 @@ class MatrixSolveLs(support.SingleOutputOp[support.D]):
             A tensor with the dtype of `matrix`.
         l2_regularizer: The penalty $\lambda$: a scalar that is not negative. It is ignored unless `fast` is true.
             A tensor of float64.
-        fast: Whether to solve the normal equations, which squares the condition
-            number and needs full rank or a penalty. If false, the pseudoinverse is
-            used, which suits any matrix.
+        fast: Whether to solve by a QR decomposition, which needs full rank or a
+            penalty. If false, the pseudoinverse is used, which suits any matrix.
             A bool. Default: True.
 
     Outputs:
@@ -97,9 +96,8 @@ class MatrixSolveLs(support.SingleOutputOp[support.D]):
                 A tensor with the dtype of `matrix`.
             l2_regularizer: The penalty $\lambda$: a scalar that is not negative. It is ignored unless `fast` is true.
                 A tensor of float64.
-            fast: Whether to solve the normal equations, which squares the condition
-                number and needs full rank or a penalty. If false, the pseudoinverse is
-                used, which suits any matrix.
+            fast: Whether to solve by a QR decomposition, which needs full rank or a
+                penalty. If false, the pseudoinverse is used, which suits any matrix.
                 A bool. Default: True.
         """
         return support.build(

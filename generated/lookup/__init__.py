@@ -6,6 +6,16 @@ from typing import TYPE_CHECKING
 from opwright import support
 
 if TYPE_CHECKING:
+    from .anonymous_hash_table import AnonymousHashTable as AnonymousHashTable
+    from .anonymous_mutable_dense_hash_table import (
+        AnonymousMutableDenseHashTable as AnonymousMutableDenseHashTable,
+    )
+    from .anonymous_mutable_hash_table import (
+        AnonymousMutableHashTable as AnonymousMutableHashTable,
+    )
+    from .anonymous_mutable_hash_table_of_tensors import (
+        AnonymousMutableHashTableOfTensors as AnonymousMutableHashTableOfTensors,
+    )
     from .hash_table_v2 import HashTableV2 as HashTableV2
     from .initialize_table_from_text_file_v2 import (
         InitializeTableFromTextFileV2 as InitializeTableFromTextFileV2,
@@ -28,6 +38,10 @@ else:
     __getattr__, __dir__ = support.lazy(
         __name__,
         {
+            "AnonymousHashTable": ".anonymous_hash_table",
+            "AnonymousMutableDenseHashTable": ".anonymous_mutable_dense_hash_table",
+            "AnonymousMutableHashTable": ".anonymous_mutable_hash_table",
+            "AnonymousMutableHashTableOfTensors": ".anonymous_mutable_hash_table_of_tensors",
             "HashTableV2": ".hash_table_v2",
             "InitializeTableFromTextFileV2": ".initialize_table_from_text_file_v2",
             "InitializeTableV2": ".initialize_table_v2",

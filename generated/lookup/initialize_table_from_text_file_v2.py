@@ -19,8 +19,8 @@ class InitializeTableFromTextFileV2(support.NoOutputOp):
     | 0 or more | That column, after the line is split at `delimiter` |
 
     Carriage returns, a UTF-8 byte order mark and empty lines at the end are ignored. If the
-    table is already filled, nothing is read. A loaded model can name only files inside its
-    own folder.
+    table is already filled, nothing is read. A loaded model can name only its own assets,
+    and files in the folder that `assets=` names.
 
     Args:
         table_handle: The table's handle.

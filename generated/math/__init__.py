@@ -40,6 +40,7 @@ if TYPE_CHECKING:
     from .bessel_y1 import BesselY1 as BesselY1
     from .betainc import Betainc as Betainc
     from .bincount import Bincount as Bincount
+    from .boosted_trees_bucketize import BoostedTreesBucketize as BoostedTreesBucketize
     from .bucketize import Bucketize as Bucketize
     from .cast import Cast as Cast
     from .ceil import Ceil as Ceil
@@ -213,6 +214,7 @@ else:
             "BesselY1": ".bessel_y1",
             "Betainc": ".betainc",
             "Bincount": ".bincount",
+            "BoostedTreesBucketize": ".boosted_trees_bucketize",
             "Bucketize": ".bucketize",
             "Cast": ".cast",
             "Ceil": ".ceil",

@@ -43,6 +43,7 @@ if TYPE_CHECKING:
         UnicodeDecodeWithOffsets as UnicodeDecodeWithOffsets,
     )
     from .unicode_encode import UnicodeEncode as UnicodeEncode
+    from .unicode_script import UnicodeScript as UnicodeScript
     from .unicode_transcode import UnicodeTranscode as UnicodeTranscode
     from .unsorted_segment_join import UnsortedSegmentJoin as UnsortedSegmentJoin
 else:
@@ -80,6 +81,7 @@ else:
             "UnicodeDecode": ".unicode_decode",
             "UnicodeDecodeWithOffsets": ".unicode_decode_with_offsets",
             "UnicodeEncode": ".unicode_encode",
+            "UnicodeScript": ".unicode_script",
             "UnicodeTranscode": ".unicode_transcode",
             "UnsortedSegmentJoin": ".unsorted_segment_join",
         },
