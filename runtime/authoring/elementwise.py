@@ -15,7 +15,7 @@ import numpy as np
 
 from opwright.runtime.authoring.annotations import Gradients, Ops, Tensor
 from opwright.runtime.authoring.symbolic import conjugate, unbroadcast
-from opwright.runtime.authoring.widening import widely
+from opwright.runtime.authoring.widening import in_wider_dtype
 from opwright.runtime.compute.precision import in_float32
 from opwright.runtime.compute.splitting import by_element
 from opwright.runtime.graph.operation import Operation
@@ -86,7 +86,7 @@ def elementwise(
         gradient = partial(_gradients, derivatives, broadcasts)
         is_exact = all(isinstance(d, Chain) and d.is_exact for d in derivatives if d)
         register_gradient(*ops, library=library)(
-            gradient if is_exact else widely(gradient, gradient_dtype)
+            gradient if is_exact else in_wider_dtype(gradient, gradient_dtype)
         )
     else:
         no_gradient(*ops, library=library)

@@ -16,7 +16,7 @@ from opwright.runtime.values.dtypes import DType
 Gradient = Callable[..., Gradients]
 
 
-def widely(gradient: Gradient, least: DType = np.float32) -> Gradient:
+def in_wider_dtype(gradient: Gradient, least: DType = np.float32) -> Gradient:
     """Makes `gradient` see its op as if narrower floats than `least` were `least`.
 
     That avoids overflow and repeated rounding in intermediate values. The

@@ -9,7 +9,7 @@ from typing import Any, cast
 import numpy as np
 
 from opwright.runtime.building import binding
-from opwright.runtime.building.binding import Argument, Stack
+from opwright.runtime.building.binding import Argument, OperandList
 from opwright.runtime.building.function_calls import call_function, node_by_node
 from opwright.runtime.graph import inference, recording
 from opwright.runtime.graph.functions import FunctionGraph
@@ -124,7 +124,7 @@ def _run_eagerly(
     inputs: Sequence[Any],
     attrs: Mapping[str, Any] | None,
 ) -> Operation:
-    """Skips the binding and the checks when arguments like these have passed them."""
+    """Runs an op, skipping binding and checks if such arguments have passed before."""
     arrays, key = [], []
     shapes: list[Any] = []  # holds a key in place of the shape of a literal
     for given in inputs:
@@ -269,7 +269,7 @@ def _add_to_graph(
 
 def _prepare(scope: Scope, tensor: Argument) -> Output[Any]:
     """As `materialize`, but a new Const is not yet added to the graph."""
-    if isinstance(tensor, Stack):
+    if isinstance(tensor, OperandList):
         rows = [as_output(scope, row, tensor.dtype) for row in tensor.rows]
         return builtin(plain(scope), "Pack", rows)
     if isinstance(tensor, Output):
@@ -299,7 +299,7 @@ def _commit_constants(graph: Graph, outputs: Sequence[Output[Any]]) -> None:
 
 
 def _frozen(value: Array) -> Array:
-    """A graph or a tape keeps its own copy of an array, which nothing can change."""
+    """A read-only copy of `value`, for a graph or a tape to keep."""
     copy = detached(value)
     copy.flags.writeable = False
     return copy

@@ -16,7 +16,7 @@ from opwright import (
 )
 from opwright.authoring import Array, DType, Gradients, Ops, Shape, Tensor
 from opwright.runtime.authoring.symbolic import cast_to, reshape_like, shape_of
-from opwright.runtime.authoring.widening import widely
+from opwright.runtime.authoring.widening import in_wider_dtype
 from opwright.runtime.kernels.array._coordinates import (
     check_scatter,
     scatter_into,
@@ -109,7 +109,7 @@ def _sub_gradient(ops: Ops, op: Operation, grad: Tensor) -> Gradients:
 
 
 @register_gradient("TensorScatterMax", "TensorScatterMin")
-@widely
+@in_wider_dtype
 def _extreme_gradient(ops: Ops, op: Operation, grad: Tensor) -> Gradients:
     """The values that tie for an element of the result share its gradient."""
     (tensor, indices, updates), (output,) = op.inputs, op.outputs

@@ -15,7 +15,7 @@ from opwright import (
 )
 from opwright.authoring import Array, Gradients, Ops, Shape, Tensor, unbroadcast
 from opwright.runtime.authoring.symbolic import cast_to, conjugate, shape_of, size_of
-from opwright.runtime.authoring.widening import widely
+from opwright.runtime.authoring.widening import in_wider_dtype
 from opwright.runtime.compute.precision import in_float32
 from opwright.runtime.kernels.linalg._cofactors import cofactors
 from opwright.runtime.kernels.linalg._matrices import (
@@ -240,7 +240,7 @@ def _times_inverse(ops: Ops, op: Operation, factor: Tensor) -> Gradients:
 
 
 @register_gradient("MatrixDeterminant")
-@partial(widely, least=np.float64)
+@partial(in_wider_dtype, least=np.float64)
 def _determinant_gradient(ops: Ops, op: Operation, grad: Tensor) -> Gradients:
     slopes = cofactors(ops, op.inputs[0], op.outputs[0])
     return [grad[..., None, None] * conjugate(ops, slopes)]

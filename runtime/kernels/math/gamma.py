@@ -23,7 +23,7 @@ from opwright.authoring import (
     unbroadcast,
 )
 from opwright.runtime.authoring.symbolic import unavailable
-from opwright.runtime.authoring.widening import widely
+from opwright.runtime.authoring.widening import in_wider_dtype
 from opwright.runtime.kernels.math._special import special, special_function
 from opwright.runtime.values import shapes
 
@@ -135,7 +135,7 @@ def _betainc(a: Array, b: Array, x: Array) -> Any:
 
 
 @register_gradient("Betainc")
-@partial(widely, least=np.float64)
+@partial(in_wider_dtype, least=np.float64)
 def _betainc_gradient(ops: Ops, op: Operation, grad: Tensor) -> Gradients:
     a, b, x = op.inputs
     log_beta = ops.math.lgamma(a) + ops.math.lgamma(b) - ops.math.lgamma(a + b)

@@ -15,7 +15,7 @@ from opwright.runtime.authoring.symbolic import (
     shape_of,
     static_value,
 )
-from opwright.runtime.authoring.widening import widely
+from opwright.runtime.authoring.widening import in_wider_dtype
 from opwright.runtime.compute.precision import widened
 from opwright.runtime.compute.splitting import along_rows
 from opwright.runtime.compute.sums import SHORT, Axes
@@ -54,7 +54,7 @@ def _reduction(
         return [gradient(reduced, reduced.with_axes(grad)), None]
 
     # Products of float32 factors soon leave its range.
-    wide = widely(differentiate, np.float64 if name == "Prod" else np.float32)
+    wide = in_wider_dtype(differentiate, np.float64 if name == "Prod" else np.float32)
     register_gradient(name)(differentiate if gradient is _sum_gradient else wide)
 
 

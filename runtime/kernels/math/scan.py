@@ -10,7 +10,7 @@ from opwright import Operation, Spec, kernel, register_gradient, shape_rule
 from opwright.authoring import Array, Gradients, Ops, Shape, Tensor
 from opwright.runtime.authoring.elementwise import zero_unless
 from opwright.runtime.authoring.symbolic import conjugate, static_value
-from opwright.runtime.authoring.widening import widely
+from opwright.runtime.authoring.widening import in_wider_dtype
 from opwright.runtime.compute import sums
 from opwright.runtime.compute.compiled import can_compile, compiled
 from opwright.runtime.compute.precision import widened
@@ -112,7 +112,7 @@ def _cumsum_gradient(ops: Ops, op: Operation, grad: Tensor) -> Gradients:
 
 
 @register_gradient("Cumprod")
-@widely
+@in_wider_dtype
 def _cumprod_gradient(ops: Ops, op: Operation, grad: Tensor) -> Gradients:
     """Built from products alone, so it is exact where `x` holds zeros."""
     x, axis = conjugate(ops, op.inputs[0]), op.inputs[1]
@@ -121,7 +121,7 @@ def _cumprod_gradient(ops: Ops, op: Operation, grad: Tensor) -> Gradients:
 
 
 @register_gradient("CumulativeLogsumexp")
-@partial(widely, least=np.float64)
+@partial(in_wider_dtype, least=np.float64)
 def _logsumexp_gradient(ops: Ops, op: Operation, grad: Tensor) -> Gradients:
     """No exponent here is positive, so nothing overflows."""
     (x, axis), totals = op.inputs, op.outputs[0]

@@ -14,7 +14,7 @@ from opwright.runtime.authoring.symbolic import (
     shape_of,
     size_of,
 )
-from opwright.runtime.authoring.widening import widely
+from opwright.runtime.authoring.widening import in_wider_dtype
 from opwright.runtime.kernels.common.quotient import truncated_quotient
 from opwright.runtime.kernels.math._segments import (
     MAXIMUM,
@@ -117,7 +117,7 @@ def _sum_gradient(ops: Ops, op: Operation, grad: Tensor) -> Gradients:
 
 
 @register_gradient("SegmentMean")
-@widely
+@in_wider_dtype
 def _mean_gradient(ops: Ops, op: Operation, grad: Tensor) -> Gradients:
     return _for_data(op, _share_among(ops, op, grad, ops.array.ones_like(op.inputs[0])))
 
@@ -125,7 +125,7 @@ def _mean_gradient(ops: Ops, op: Operation, grad: Tensor) -> Gradients:
 @register_gradient(
     "SegmentMax", "SegmentMin", "UnsortedSegmentMax", "UnsortedSegmentMin"
 )
-@widely
+@in_wider_dtype
 def _extreme_gradient(ops: Ops, op: Operation, grad: Tensor) -> Gradients:
     is_extreme = ops.math.equal(op.inputs[0], _spread(ops, op, op.outputs[0]))
     shares = _share_among(ops, op, grad, ops.math.cast(is_extreme, grad.dtype))
@@ -133,7 +133,7 @@ def _extreme_gradient(ops: Ops, op: Operation, grad: Tensor) -> Gradients:
 
 
 @register_gradient("SegmentProd", "UnsortedSegmentProd")
-@widely
+@in_wider_dtype
 def _product_gradient(ops: Ops, op: Operation, grad: Tensor) -> Gradients:
     data, segment_ids = op.inputs[:2]
     ids = ops.array.reshape(segment_ids, [-1])

@@ -7,7 +7,7 @@ import numpy as np
 from opwright import Operation, Spec, kernel, register_gradient, shape_rule
 from opwright.authoring import Array, Gradients, Ops, Tensor
 from opwright.runtime.authoring.symbolic import reshape_like, size_of
-from opwright.runtime.authoring.widening import widely
+from opwright.runtime.authoring.widening import in_wider_dtype
 from opwright.runtime.compute.precision import in_float32, widened
 from opwright.runtime.values.errors import require
 from opwright.runtime.values.shapes import Dims
@@ -64,7 +64,7 @@ def _progression(start: Array, step: Array, length: int) -> Array:
 
 
 @register_gradient("Range")
-@widely
+@in_wider_dtype
 def _range_gradient(ops: Ops, op: Operation, grad: Tensor) -> Gradients:
     start, _, delta = op.inputs
     places = ops.math.cast(ops.math.range(0, size_of(ops, grad, 0), 1), grad.dtype)
@@ -99,7 +99,7 @@ def _lin_space(start: Array, stop: Array, num: Array) -> Array:
 
 
 @register_gradient("LinSpace")
-@widely
+@in_wider_dtype
 def _lin_space_gradient(ops: Ops, op: Operation, grad: Tensor) -> Gradients:
     progress = ops.math.lin_space(ops.constant(0, grad.dtype), 1, op.inputs[2])
     return [

@@ -7,7 +7,7 @@ import numpy as np
 from opwright import Operation, Spec, kernel, register_gradient, shape_rule
 from opwright.authoring import Array, Gradients, Ops, Shape, Tensor
 from opwright.runtime.authoring.symbolic import size_of
-from opwright.runtime.authoring.widening import widely
+from opwright.runtime.authoring.widening import in_wider_dtype
 from opwright.runtime.compute.precision import in_float32
 from opwright.runtime.kernels.nn._gradients import attrs_of
 from opwright.runtime.values.errors import require
@@ -68,14 +68,14 @@ def _backprop(
 
 
 @register_gradient("LRN")
-@widely
+@in_wider_dtype
 def _gradient(ops: Ops, op: Operation, grad: Tensor) -> Gradients:
     attrs = attrs_of(op, "depth_radius", "bias", "alpha", "beta")
     return [ops.nn.lrn_grad(grad, op.inputs[0], op.outputs[0], **attrs)]
 
 
 @register_gradient("LRNGrad")
-@widely
+@in_wider_dtype
 def _grad_gradient(ops: Ops, op: Operation, grad: Tensor) -> Gradients:
     dy, x, y = op.inputs
     bias, alpha, beta = (op.attrs[name] for name in ("bias", "alpha", "beta"))

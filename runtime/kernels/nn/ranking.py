@@ -7,7 +7,7 @@ import numpy as np
 from opwright import Operation, Spec, kernel, register_gradient, shape_rule
 from opwright.authoring import Array, Gradients, Ops, Tensor, no_gradient
 from opwright.runtime.authoring.symbolic import cast_to, reshape_like, shape_of
-from opwright.runtime.authoring.widening import widely
+from opwright.runtime.authoring.widening import in_wider_dtype
 from opwright.runtime.compute.compiled import can_compile, compiled
 from opwright.runtime.compute.precision import in_float32
 from opwright.runtime.compute.threads import in_parallel
@@ -160,7 +160,7 @@ def _nth(input: Array, n: Array, *, reverse: bool) -> Array:
 
 
 @register_gradient("NthElement")
-@widely
+@in_wider_dtype
 def _nth_gradient(ops: Ops, op: Operation, grad: Tensor) -> Gradients:
     x = op.inputs[0]
     is_chosen = ops.math.cast(ops.math.equal(x, op.outputs[0][..., None]), x.dtype)

@@ -8,7 +8,7 @@ from opwright import Operation, Spec, kernel, register_gradient, shape_rule
 from opwright.authoring import Array, Gradients, Ops, Tensor, unbroadcast
 from opwright.runtime.authoring.elementwise import zeroed
 from opwright.runtime.authoring.symbolic import shape_of
-from opwright.runtime.authoring.widening import widely
+from opwright.runtime.authoring.widening import in_wider_dtype
 from opwright.runtime.compute.precision import in_float32
 from opwright.runtime.compute.splitting import along_rows
 from opwright.runtime.compute.sums import LONG, total
@@ -106,7 +106,7 @@ def _through_softmax(ops: Ops, softmax: Tensor, grad: Tensor) -> Tensor:
 
 
 @register_gradient("Softmax")
-@widely
+@in_wider_dtype
 def _softmax_gradient(ops: Ops, op: Operation, grad: Tensor) -> Gradients:
     return [_through_softmax(ops, op.outputs[0], grad)]
 
@@ -122,7 +122,7 @@ def _through_log_softmax(ops: Ops, logs: Tensor, grad: Tensor) -> Tensor:
 
 
 @register_gradient("LogSoftmax")
-@widely
+@in_wider_dtype
 def _log_softmax_gradient(ops: Ops, op: Operation, grad: Tensor) -> Gradients:
     return [_through_log_softmax(ops, op.outputs[0], grad)]
 
@@ -155,7 +155,7 @@ def _dense_cross_entropy(features: Array, labels: Array) -> tuple[Array, Array]:
 
 
 @register_gradient("SoftmaxCrossEntropyWithLogits")
-@widely
+@in_wider_dtype
 def _dense_gradient(
     ops: Ops, op: Operation, of_loss: Tensor, of_backprop: Tensor
 ) -> Gradients:
@@ -201,7 +201,7 @@ def _sparse_cross_entropy(features: Array, labels: Array) -> tuple[Array, Array]
 
 
 @register_gradient("SparseSoftmaxCrossEntropyWithLogits")
-@widely
+@in_wider_dtype
 def _sparse_gradient(
     ops: Ops, op: Operation, of_loss: Tensor, of_backprop: Tensor
 ) -> Gradients:
