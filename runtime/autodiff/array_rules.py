@@ -368,7 +368,7 @@ def _flattened(
             f"the {kind} must return an array or None for each of the {len(places)} "
             f"{'inputs' if kind == 'vjp' else 'public outputs'}, got {got}"
         )
-    found = {}
+    found: dict[int, Any] = {}
     for place, entry in zip(places, entries, strict=True):
         if isinstance(place, slice):
             indices = range(place.start, place.stop)

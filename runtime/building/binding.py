@@ -18,14 +18,14 @@ from opwright.runtime.values.errors import InvalidArgumentError, OpError
 from opwright.runtime.values.literals import Literal, TypedArray
 
 
-class Stack(NamedTuple):
+class OperandList(NamedTuple):
     """A list with operands in it, which Pack will make into one tensor."""
 
     rows: Sequence[Any]
     dtype: DType
 
 
-Argument: TypeAlias = Output[Any] | TypedArray | Stack
+Argument: TypeAlias = Output[Any] | TypedArray | OperandList
 
 _READ_IT = "For a variable's value, pass handle[...] or what ReadVariableOp gives"
 
@@ -33,10 +33,11 @@ _READ_IT = "For a variable's value, pass handle[...] or what ReadVariableOp give
 class _Slot:
     """One input tensor, whose dtype may not be decided yet."""
 
-    __slots__ = ("name", "value")
+    __slots__ = ("name", "value", "is_default")
 
     def __init__(self, name: str, given: Any) -> None:
         self.name = name
+        self.is_default = False
         try:
             self.value = read(given)
         except OpError as error:
@@ -49,7 +50,7 @@ def read(given: Any) -> Argument | Literal:
         return given.asOutput()
     for leaf in literals.leaves(given):
         if isinstance(leaf, Operand):
-            return Stack(given, leaf.dtype)
+            return OperandList(given, leaf.dtype)
         if is_wrapper(leaf):
             raise InvalidArgumentError(
                 f"got {leaf!r}, which is not one tensor; pass one of its outputs"
@@ -69,7 +70,7 @@ def bind(
     lengths: dict[str, tuple[str, int]] = {}
     absent: list[Arg] = []
     for arg, given in zip(signature.inputs, inputs, strict=True):
-        if given is None and arg.default is not None:
+        if is_default := given is None and arg.default is not None:
             given = default_of(arg)
         if arg.optional:
             attrs[arg.presence_attr] = int(given is not None)
@@ -78,6 +79,8 @@ def bind(
                 continue
         members = _members(arg, given, signature.attrs)
         slots += members
+        for member in members if is_default else ():
+            member.is_default = True
         if length_attr := arg.number_attr or arg.type_list_attr:
             _check_length(arg, len(members), signature.attrs[length_attr], lengths)
             attrs[length_attr] = len(members) if arg.number_attr else []
@@ -200,7 +203,10 @@ def _unify(slots: list[_Slot], attr: Attr, requested: Any) -> DType:
         else:
             loose = [s.value for s in slots if isinstance(s.value, Literal)]
             default = attr.default if isinstance(attr.default, str) else None
-            dtype = literals.choose_dtype(loose, attr.allowed, default)
+            if loose and not default and all(slot.is_default for slot in slots):
+                dtype = attr_values.numpy_dtype(loose, attr.allowed)  # keeps every bit
+            else:
+                dtype = literals.choose_dtype(loose, attr.allowed, default)
         if attr.allowed:
             attr_values.require_allowed_dtype(dtypes.name_of(dtype), attr.allowed)
     except OpError as error:

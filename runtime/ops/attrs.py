@@ -87,6 +87,8 @@ def normalize(attr: Attr, value: Any) -> Any:
 def _normalize_item(attr: Attr, value: Any) -> Any:
     if attr.item_kind == "string":
         value = _member_name(attr, value)
+    elif type(value) is np.ndarray and not value.ndim and attr.item_kind != "tensor":
+        value = value[()]  # such as another function's scalar result
     item = _READERS[attr.item_kind](value)
     if not attr.allowed:
         return item

@@ -23,16 +23,21 @@ def parameters_of(function: Routine) -> list[Parameter]:
 
 
 def names_taken(
-    function: Routine, positional: int, offered: Collection[str]
+    function: Routine,
+    positional: int,
+    offered: Collection[str],
+    only_by_name: Collection[str] = ("rng",),
 ) -> dict[str, str]:
-    """Which `offered` names it takes after `positional` arguments, by parameter."""
+    """Which `offered` names it takes after `positional` arguments, by parameter.
+
+    A `**` parameter takes them all, but for those that are offered `only_by_name`.
+    """
     by_parameter = {parameter_name(name): name for name in offered}
-    taken = {}
+    taken: dict[str, str] = {}
     for position, parameter in enumerate(parameters_of(function)):
         name, kind = parameter.name, parameter.kind
         if kind is Parameter.VAR_KEYWORD:
-            rest = by_parameter.keys() - {"context", "rng"}
-            taken |= {each: by_parameter[each] for each in by_parameter if each in rest}
+            taken |= {k: v for k, v in by_parameter.items() if k not in only_by_name}
         elif kind is Parameter.VAR_POSITIONAL or (
             position < positional and kind in _BY_POSITION
         ):
@@ -53,7 +58,7 @@ def keywords_of(
     """The attrs that `function` names, and which of `context` and `rng` it names."""
     extras = {"context", *(["rng"] if signature.is_random else [])} - attrs.keys()
     positional = leading + len(signature.inputs) - signature.is_random
-    taken = names_taken(function, positional, [*attrs, *sorted(extras)])
+    taken = names_taken(function, positional, [*attrs, *sorted(extras)], extras)
     keywords = {key: attrs[name] for key, name in taken.items() if name in attrs}
     return keywords, extras.intersection(taken)
 

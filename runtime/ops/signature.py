@@ -152,8 +152,8 @@ class Signature:
     def _public_class(self) -> Any:
         if len(self.public_outputs) == len(self.outputs):
             return self.result_class
-        fields = [arg.name for arg in self.public_outputs]
-        return namedtuple(self.result_class.__name__, fields)
+        fields = tuple(arg.name for arg in self.public_outputs)
+        return _narrowed(self.result_class, fields)
 
     def can_stand_in_for(self, other: Signature) -> bool:
         """Whether this op's kernel serves `other`, which may lack optional attrs."""
@@ -168,3 +168,14 @@ class Signature:
                 for name, attr in self.attrs.items()
             )
         )
+
+
+def _narrowed(result_class: Any, fields: tuple[str, ...]) -> Any:
+    """A named tuple like `result_class`, but with only `fields`."""
+    narrowed: Any = namedtuple(result_class.__name__, fields)  # type: ignore[misc]
+    narrowed.__reduce__ = lambda self: (_unpickled, (result_class, fields, tuple(self)))
+    return narrowed
+
+
+def _unpickled(result_class: Any, fields: tuple[str, ...], values: Any) -> Any:
+    return _narrowed(result_class, fields)(*values)

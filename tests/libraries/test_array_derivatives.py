@@ -57,6 +57,7 @@ def test_callers_do_not_see_a_saved_result(wave, scaled, scope):
     built = wave.create(scope, X)
     assert built.outputs() == (built.y,) and not hasattr(built, "slope")
     assert scaled(X)._fields == ("y", "bound") and len(list(scaled(scope, X))) == 2
+    assert pickle.loads(pickle.dumps(scaled(X))).y.tolist() == (X * 2).tolist()
 
 
 def test_the_forward_kernel_runs_once(wave, runs, scope, graph, ops):

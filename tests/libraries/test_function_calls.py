@@ -174,6 +174,14 @@ def test_an_enum_is_given_by_member_name_or_value(scope):
         echo(X, "multiply")
 
 
+def test_a_default_input_keeps_its_bits_and_a_scalar_result_is_an_attr():
+    @ow.op
+    def weigh(x: NDArray[F], w: NDArray[np.floating] = 0.1) -> NDArray[F]:
+        return x * w
+
+    assert weigh(1.0) == 0.1 and affine(1.0, weigh(1.0)) == 0.1
+
+
 def test_a_tensor_attr_keeps_its_bits():
     @ow.op
     def first(

@@ -117,7 +117,11 @@ class Importer:
                 ]
                 require(output in declared, f"{name!r} has no output {output!r}")
                 place = call_of(operation).outputs.places[declared.index(output)]
-                found = found[place] if isinstance(place, slice) else [found[place]]
+                found = (
+                    [found[place]]
+                    if isinstance(place, int)
+                    else found[place or slice(0)]
+                )
         if index is None:
             return found
         require(index < len(found), f"{name!r} has no output {index}")
