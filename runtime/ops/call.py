@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import contextvars
 import functools
 from collections.abc import Callable, Hashable, Mapping, Sequence
 from typing import Any
@@ -10,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from opwright.opdefs.schema.dtypes import FAMILIES
+from opwright.runtime.compute.numpy_internals import ERROR_STATE, IGNORE_ALL
 from opwright.runtime.ops import randomness
 from opwright.runtime.ops.attrs import as_annotated
 from opwright.runtime.ops.context import Context
@@ -36,12 +36,6 @@ from opwright.runtime.values.shapes import Spec, Unknown
 
 CACHE_SIZE = 256
 _KEPT_SIZES: Any = (type(None), shapes.SymbolicSize)
-
-# NumPy keeps its error state in a context variable. Setting that is ten times as fast
-# as `np.errstate`, which matters for small eager ops.
-_quiet = contextvars.Context()
-_quiet.run(np.seterr, all="ignore")
-((_ERROR_STATE, _IGNORE_ALL),) = _quiet.items()
 
 
 class Call:
@@ -127,9 +121,19 @@ class Call:
         function = implementation.functions.get(role)
         if function is None:
             return None
-        if role == "kernel":
-            self._require_supported()
-        return self.bind(function, role)
+        if role != "kernel":
+            return self.bind(function, role)
+        self._require_supported()
+        kernel = self.bind(function, role)
+        if lowering := implementation.traits.lowering:
+            return lowering.around(
+                kernel, self.attrs_for, self.inputs.dtypes, self.outputs.dtypes
+            )
+        return kernel
+
+    def attrs_for(self, function: Routine) -> Mapping[str, Any]:
+        """The attrs that a built-in `function` names after the inputs."""
+        return keywords_of(function, self.op_type.signature, self.attrs)[0]
 
     def bind(self, function: Routine, role: Role = "framework kernel") -> Routine:
         """`function` with the attrs that it names bound. It then takes the inputs."""
@@ -223,7 +227,7 @@ class Call:
             raise self.missing_kernel()
         if self._wants_context:
             kernel = functools.partial(kernel, context=context)
-        loud = _ERROR_STATE.set(_IGNORE_ALL)
+        loud = ERROR_STATE.set(IGNORE_ALL)
         try:
             result = kernel(
                 *arrays if self.inputs.is_flat else self.inputs.group(arrays)
@@ -240,7 +244,7 @@ class Call:
                     dtypes.require_supported(dtype)
             raise as_op_error(error, "the kernel") from error
         finally:
-            _ERROR_STATE.reset(loud)
+            ERROR_STATE.reset(loud)
 
     def run(self, arrays: Sequence[Array], context: Context | None) -> Sequence[Array]:
         """Checks the inputs and runs the kernel."""

@@ -185,7 +185,7 @@ class OpType:
         )
         if kernel and kernel.dtypes and not has_builtin_kernel:
             # The planner must not replace a user's kernel with its own code.
-            traits = traits._replace(native=None, reshapes=False, only_calls=None)
+            traits = traits._replace(lowering=None, reshapes=False, only_calls=None)
         return Implementation(
             functions,
             traits,

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any, Literal, NamedTuple, TypeAlias
 
+from opwright.runtime.jit.lowering import Lowering
 from opwright.runtime.values.shapes import Spec
 
 Flow: TypeAlias = Literal["switch", "merge", "enter", "exit", "next", "trigger"]
@@ -56,9 +57,8 @@ class Traits(NamedTuple):
     it takes a vector of indices, and stacks the items."""
     writes_item: Callable[..., Any] | None = None
     """Likewise for an op of a list, an index and an item: it takes stacked items."""
-    native: Callable[..., Any] | None = None
-    """The kernel on the lazy tensors of `jit`, for float32 and bool. Inputs
-    of other dtypes come as arrays."""
+    lowering: Lowering | None = None
+    """The kernel written on lazy tensors, from which it is compiled."""
     reshapes: bool = False
     """Each output holds the elements of the input at its place, in their order."""
     forwards: bool = False

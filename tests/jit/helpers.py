@@ -23,9 +23,14 @@ def ones(*shape): return np.ones(shape, np.float32)
 """
 
 
-def python(program, cwd=ROOT, **environment):
+def python(program, *arguments, **environment):
+    """What `program` prints, in a new process that has `ops` and `ones`."""
+    return python_alone(PRELUDE + program, *arguments, **environment)
+
+
+def python_alone(program, cwd=ROOT, **environment):
     done = subprocess.run(
-        [sys.executable, "-c", PRELUDE + program],
+        [sys.executable, "-c", program],
         cwd=cwd,
         env=os.environ | {name: str(value) for name, value in environment.items()},
         capture_output=True,
@@ -49,4 +54,4 @@ def run(function, *arrays, invariant=False):
 
 
 def lowering_of(op):
-    return builtin_op(op).traits.native
+    return builtin_op(op).traits.lowering

@@ -18,7 +18,7 @@ def lowering(
     """Registers a function on lazy tensors as the `Lowering` of `ops`."""
 
     def register(function: F) -> F:
-        traits(*ops, native=Lowering(function, threshold, **options))
+        traits(*ops, lowering=Lowering(function, threshold, **options))
         return function
 
     return register

@@ -25,7 +25,7 @@ def fuse_kernels(program: Program) -> None:
     program.steps = []
     for are_pure, run in itertools.groupby(steps, is_pure):
         nodes: list[Any] = list(run)
-        if are_pure and any(node.traits.native for node in nodes):
+        if are_pure and any(node.traits.lowering for node in nodes):
             program.steps.append(Region(_region_nodes(nodes, program, readers)))
         else:
             program.steps += nodes
@@ -65,7 +65,7 @@ class Region:
         position, nodes = 0, self.nodes
         while position < len(nodes):
             node, segment = nodes[position], None
-            if node.traits.native:
+            if node.traits.lowering:
                 for slot in node.reads:
                     if values[slot].size >= COMPILED_FROM:
                         segment = self._segment(position, values)

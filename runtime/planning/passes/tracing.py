@@ -16,7 +16,6 @@ from opwright.runtime.jit.tensors import (
     Unsupported,
 )
 from opwright.runtime.jit.views import Sizes, View
-from opwright.runtime.ops.op_type import keywords_of
 from opwright.runtime.planning.passes.constant_folding import results_of
 from opwright.runtime.planning.steps import Node
 from opwright.runtime.values import shapes
@@ -57,7 +56,7 @@ class Tracer:
             return list(map(read_only, results))
         is_lazy = [dtype in LAZY for dtype in call.inputs.dtypes]
         if not (
-            (traits.native or traits.reshapes)
+            (traits.lowering or traits.reshapes)
             and all(f or x is not None for f, x in zip(is_lazy, known, strict=True))
             and all(dtype in LAZY for dtype in call.outputs.dtypes)
         ):
@@ -73,12 +72,10 @@ class Tracer:
             self.lazy(slot) if is_lazy[place] else known[place]
             for place, slot in enumerate(node.reads)
         ]
-        if traits.native is None:
+        if traits.lowering is None:
             return [x.reshape(dims) for x, dims in zip(inputs, wanted, strict=False)]
-        keywords, _ = keywords_of(
-            traits.native.function, call.op_type.signature, call.attrs
-        )
-        made = traits.native.function(*call.inputs.group(inputs), **keywords)
+        keywords = call.attrs_for(traits.lowering.function)
+        made = traits.lowering.function(*call.inputs.group(inputs), **keywords)
         outputs: list[Lazy] = call.outputs.flatten(made, "the native form")
         if [y.shape for y in outputs] != wanted:
             raise Unsupported
