@@ -4,23 +4,17 @@ from __future__ import annotations
 
 import functools
 import sys
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Sequence
 from types import FrameType
 from typing import Any, NamedTuple
 
+from opwright.opdefs.schema.names import snake_case
 from opwright.runtime.authoring.function_ops import FunctionOp
 from opwright.runtime.authoring.reading.function import signature_of
+from opwright.runtime.bridges import functions as bridges
 from opwright.runtime.graph.scope import Scope
 from opwright.runtime.ops import registry
 from opwright.runtime.values.errors import require
-
-# The bridge for a tensor, by the package that defines its class.
-_BRIDGES = {
-    "torch": "to_torch",
-    "jax": "to_jax",
-    "jaxlib": "to_jax",
-    "tensorflow": "to_tensorflow",
-}
 
 
 class OpOptions(NamedTuple):
@@ -124,8 +118,8 @@ def _define(function: Callable[..., Any], options: OpOptions, caller: FrameType)
     def call(*arguments: Any, **keywords: Any) -> Any:
         if arguments and isinstance(arguments[0], Scope):
             return op_type.create(*arguments, **keywords)
-        if bridge := _bridge_for((*arguments, *keywords.values())):
-            return _call_through(bridge, call, arguments, keywords)
+        if framework := bridges.framework_of((*arguments, *keywords.values())):
+            return bridges.call_in(framework, op_type, key, arguments, keywords)
         return op_type.call(arguments, keywords)
 
     functools.update_wrapper(call, signature.written, updated=())
@@ -136,32 +130,9 @@ def _define(function: Callable[..., Any], options: OpOptions, caller: FrameType)
         __op_options__=options,
         create=op_type.wrapper.create,
     )
+    own_name = snake_case(options.name) if options.name else call.__name__
+    key = bridges.expose(call, own_name)
     where = registry.Site(module, None)
     registry.kernel(call, library=where)(function)
     registry.traits(call, library=where, **options.traits)
     return call
-
-
-def _bridge_for(values: Iterable[Any]) -> str | None:
-    """The name of the bridge for the first framework tensor among `values`."""
-    for value in values:
-        if isinstance(value, list | tuple):
-            found = _bridge_for(value)
-        elif hasattr(value, "shape"):
-            packages = (x.__module__.partition(".")[0] for x in type(value).__mro__)
-            found = next(filter(None, map(_BRIDGES.get, packages)), None)
-        else:
-            continue
-        if found:
-            return found
-    return None
-
-
-def _call_through(
-    bridge: str, function: Any, arguments: Sequence[Any], keywords: Mapping[str, Any]
-) -> Any:
-    from opwright.runtime.bridges import functions
-
-    op_type = function.__op_type__
-    results = getattr(functions, bridge)(op_type.wrapper)(*arguments, **keywords)
-    return op_type.signature.pack(results) if isinstance(results, tuple) else results

@@ -20,8 +20,8 @@ from opwright.runtime.building.wrappers import (
 )
 from opwright.runtime.graph.operand import D, Input
 from opwright.runtime.graph.operation import HasOperation, Operation
+from opwright.runtime.ops import library
 from opwright.runtime.ops.lazy import lazy
-from opwright.runtime.ops.library import Library
 from opwright.runtime.ops.signature import Arg, Attr, Signature
 from opwright.runtime.ops.signature import TensorDefault as Tensor
 from opwright.runtime.values import stand_ins
@@ -89,6 +89,18 @@ Numbers: TypeAlias = (
 Operations: TypeAlias = Iterable[Operation | HasOperation | Input[Any]]
 Func: TypeAlias = Callable[..., Any] | str
 Rng: TypeAlias = "np.random.Generator | Input[np.int64] | None"  # NumPy loads it late
+
+
+class Library(library.Library):
+    """A generated package. A user's also publishes its ops in `torch.ops`."""
+
+    def __init__(self, package: str, **options: Any) -> None:
+        super().__init__(package, **options)
+        if not (self.is_builtin or self.is_loaded):
+            from opwright.runtime.bridges.torch import discovery
+
+            discovery.publish(package)
+
 
 __all__ = [
     "Arg",

@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
-import re
 import unicodedata
 from collections.abc import Container, Iterable, Sequence
 from dataclasses import dataclass
 from typing import Final
+
+from opwright.opdefs.schema.names import snake_case as snake_case
 
 # Windows cannot hold a file with one of these names, whatever its suffix.
 RESERVED_FILES: Final = frozenset(
@@ -19,15 +20,6 @@ RESERVED_FILES: Final = frozenset(
     )
 )
 
-_WORD_START = re.compile(
-    r"""
-      (?<=[a-z])(?=[A-Z])               # Mat|Mul
-    | (?<=[A-Z0-9])(?=[A-Z][a-z])       # LRN|Grad, Conv2D|Backprop, L2|Loss
-    | (?<=[A-Z0-9])(?=V[0-9])           # LRN|V2, Conv2D|V2
-    """,
-    re.VERBOSE,
-)
-
 
 @dataclass(frozen=True)
 class Reserved:
@@ -37,11 +29,6 @@ class Reserved:
     classes: frozenset[str] = frozenset()
     groups: frozenset[str] = frozenset()
     root_methods: frozenset[str] = frozenset()  # of ops that are in no group
-
-
-def snake_case(name: str) -> str:
-    """`AvgPool3DGrad` gives `avg_pool3d_grad`, and `Acme>Blur` gives `acme_blur`."""
-    return _WORD_START.sub("_", name).replace(">", "_").lower()
 
 
 def camel_case(name: str) -> str:

@@ -1,137 +1,176 @@
-"""Reads the arguments of `create`, among which are a framework's tensors."""
+"""Turns the arguments of `create`, with a framework's tensors, into a computation."""
 
 from __future__ import annotations
 
+import enum
 import inspect
 from collections.abc import Callable, Hashable, Mapping, Sequence
 from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 
+from opwright.runtime.bridges import promotion, registry, state
+from opwright.runtime.bridges.building import Built, build_call, leaves
 from opwright.runtime.bridges.computation import Computation, Origin
-from opwright.runtime.building.wrappers import NoOutputOp, Op, arguments_of, build
-from opwright.runtime.graph.functions import effects_among, parameter_of
-from opwright.runtime.graph.graph import Graph
-from opwright.runtime.graph.operand import Operand, Output
-from opwright.runtime.graph.scope import Scope
-from opwright.runtime.ops.call import CACHE_SIZE
-from opwright.runtime.ops.op_type import op_type_of
+from opwright.runtime.bridges.framework import Framework, converted
+from opwright.runtime.bridges.state import FunctionState
+from opwright.runtime.building import seeds
+from opwright.runtime.building.wrappers import arguments_of
+from opwright.runtime.graph.operand import Operand
+from opwright.runtime.ops import randomness
+from opwright.runtime.ops.op_type import OpType
 from opwright.runtime.ops.signature import Arg
 from opwright.runtime.values import dtypes, literals, shapes
+from opwright.runtime.values.caches import Cache
 from opwright.runtime.values.dtypes import Array, DType
-from opwright.runtime.values.errors import (
-    InvalidArgumentError,
-    OpError,
-    UnimplementedError,
-)
-from opwright.runtime.values.shapes import Shape, Spec
+from opwright.runtime.values.errors import OpError, UnimplementedError
+from opwright.runtime.values.shapes import Spec
 
 F = TypeVar("F", bound=Callable[..., Any])
 
 _PLAIN = frozenset((bool, int, str, bytes, type(None)))
 
 
-class Framework:
-    """What a bridge asks of a framework."""
-
-    title: str
-
-    @property
-    def mode(self) -> Hashable:
-        """The framework's settings that change how arguments are read."""
-        return None
-
-    def tensor(self, value: Any) -> Any:
-        """`value` if it is a tensor, the tensor that it stands for, or else None."""
-        raise NotImplementedError
-
-    def dtype_of(self, dtype: Any) -> DType:
-        """Our name for a tensor's dtype."""
-        raise NotImplementedError
-
-    def shape_of(self, tensor: Any) -> Shape:
-        """What is known of a tensor's shape."""
-        raise NotImplementedError
-
-    def holds(self, dtype: DType) -> bool:
-        """Whether a tensor can have `dtype`."""
-        return np.dtype(dtype).kind in "biufc" or dtypes.is_floating(dtype)
-
-    def from_array(self, array: Array) -> Any:
-        """A tensor with the values of a caller's array."""
-        raise NotImplementedError
-
-    def plain(self, value: Any) -> Any:
-        """A dtype or a size of the framework's as we spell it; all else as it is."""
-        return value
-
-    def read_as(self, dtype: DType, allowed: Sequence[str]) -> DType:
-        """The dtype as which an op that takes those `allowed` reads one of `dtype`."""
-        return dtype
-
-    def known_values(self, tensors: Sequence[Any]) -> Sequence[Array | None]:
-        """While the framework traces, the values that are constants; else nothing."""
-        return ()
-
-    def apply(self, computation: Computation, tensors: Sequence[Any]) -> Sequence[Any]:
-        """The outputs of `computation`, which gradients can flow through."""
-        raise NotImplementedError
-
-
 class Bound(NamedTuple):
-    """A computation, and the place of each declared output among its outputs."""
+    """What to run for arguments of one kind, and the casts around it."""
 
-    computation: Computation
-    places: Sequence[int | slice]
+    built: Built
+    casts: Mapping[int, DType]
+    """The dtype that a tensor is converted to first, by its index."""
+    roundings: Mapping[int, DType]
+    """The 16-bit dtype that an output is rounded back to, by its index."""
 
 
-class _Place(NamedTuple):
-    """Stands among the inputs for one of the tensors."""
+class _TensorAt(NamedTuple):
+    """Takes the place of a tensor among the inputs."""
 
-    number: int
+    place: int
 
 
 class Bridge:
-    """One op in one framework. The eager `scope` holds its state."""
+    """One op in one framework. Get it with `bridge_of`."""
 
-    def __init__(self, wrapper: type[Op], framework: Framework, scope: Scope) -> None:
-        self._wrapper = wrapper
-        self._framework = framework
-        self._origin = Origin(op_type_of(wrapper), scope)
-        self._bound: dict[Hashable, Bound] = {}
+    def __init__(self, op_type: OpType, framework: Framework) -> None:
+        self.op_type = op_type
+        self.framework = framework
+        signature = op_type.signature
+        self.has_rng_input = signature.is_random
+        _, *self.parameters = inspect.signature(
+            op_type.wrapper.create
+        ).parameters.values()
+        self.adds_rng = all(each.name != "rng" for each in self.parameters)
+        self.may_have_effects = signature.stateful or signature.composite
+        """Whether the op may be random or stateful; a composite's body decides."""
+        self._bound: Cache[Hashable, Bound] = Cache()
 
-    def function(self) -> Callable[..., Any]:
-        """The function that users call, with the parameters and docs of `create`."""
-
-        def call(*arguments: Any, **keywords: Any) -> Any:
-            (computation, places), tensors = self.bind(arguments, keywords)
-            outputs = self._framework.apply(computation, tensors)
-            results = [
-                outputs[place] if isinstance(place, int) else list(outputs[place])
-                for place in places
-            ]
-            return results[0] if len(results) == 1 else tuple(results) or None
-
-        return self.described(call)
-
-    def described(self, function: F) -> F:
-        """`function`, as `help` should show it."""
-        create = self._wrapper.create  # type: ignore[attr-defined]
-        _, *parameters = inspect.signature(create).parameters.values()
-        bare = [each.replace(annotation=each.empty) for each in parameters]
-        vars(function)["__signature__"] = inspect.Signature(bare)
-        function.__name__ = function.__qualname__ = self._wrapper.__name__
-        function.__doc__ = create.__doc__
+    def describe(self, function: F) -> F:
+        """Gives `function` the name, parameters and docstring of the op."""
+        parameters = [each.replace(annotation=each.empty) for each in self.parameters]
+        if self.adds_rng and self.may_have_effects:
+            keyword = inspect.Parameter.KEYWORD_ONLY
+            parameters.append(inspect.Parameter("rng", keyword, default=None))
+        wrapper = self.op_type.wrapper
+        vars(function)["__signature__"] = inspect.Signature(parameters)
+        function.__name__ = function.__qualname__ = wrapper.__name__
+        function.__doc__ = wrapper.create.__doc__
         return function
 
+    def function(self, kept: FunctionState) -> Callable[..., Any]:
+        """Returns the function that users call, which keeps its state in `kept`."""
+        pack = self.op_type.signature.pack
+
+        def call(*arguments: Any, **keywords: Any) -> Any:
+            return pack(self.apply(*self.read(arguments, keywords), kept))
+
+        return self.describe(call)
+
+    def read(
+        self, arguments: Sequence[Any], keywords: dict[str, Any]
+    ) -> tuple[Sequence[Any], Mapping[str, Any], Any]:
+        """Returns a call's inputs, its attrs, and an `rng` that `create` lacks."""
+        rng = keywords.pop("rng", None) if self.adds_rng else None
+        return *arguments_of(self.op_type.wrapper, arguments, keywords), rng
+
+    def apply(
+        self,
+        inputs: Sequence[Any],
+        attrs: Mapping[str, Any],
+        rng: Any = None,
+        kept: FunctionState = state.DEFAULT,
+    ) -> list[Any]:
+        """Runs the op, and returns a tensor or a list for each public output."""
+        if self.has_rng_input and self._can_lend(inputs[-1]):
+            with randomness.lending(inputs[-1]) as seed:
+                return self.apply([*inputs[:-1], seed], attrs, None, kept)
+        (built, _, roundings), computation, tensors = self.prepare(
+            inputs, attrs, rng, kept
+        )
+        framework = self.framework
+        outputs = framework.apply(computation, tensors)
+        if roundings and not framework.is_autocasting(tensors[0]):
+            outputs = _with_casts(framework, outputs, roundings)
+        return [
+            outputs[place] if type(place) is int else list(outputs[place])
+            for place in built.places
+        ]
+
+    def _can_lend(self, rng: Any) -> bool:
+        """Returns whether the kernel can draw from the caller's NumPy generator."""
+        return seeds.can_lend(state.DEFAULT.scope, rng) and not (
+            self.op_type.signature.composite
+            or self.op_type.framework_kernels()
+            or self.framework.is_tracing()
+        )
+
+    def prepare(
+        self,
+        inputs: Sequence[Any],
+        attrs: Mapping[str, Any],
+        rng: Any,
+        kept: FunctionState,
+    ) -> tuple[Bound, Computation, list[Any]]:
+        """Returns the computation of a call and the tensors to run it on."""
+        if self.has_rng_input:
+            rng, inputs = inputs[-1], inputs[:-1]
+            inputs = [*inputs, self.seed(rng, list(leaves(inputs)))]
+        bound, tensors = self.bind(inputs, attrs)
+        if bound.casts:
+            tensors = _with_casts(self.framework, tensors, bound.casts)
+        computation = bound.built.computation
+        if computation.takes_seed:
+            seed = tensors[-1] if self.has_rng_input else self.seed(rng, tensors)
+            if isinstance(seed, np.ndarray):  # too large for a tensor of 32 bits
+                seed = self.framework.from_array(seed.reshape(-1).view(np.int32))
+            tensors.append(seed)
+        elif rng is not None and not (
+            self.has_rng_input
+            or self.may_have_effects
+            or bound.built.call.wants_context
+        ):
+            raise TypeError(f"{self.op_type.name} is not random, so it takes no rng")
+        if kept is not state.DEFAULT and (
+            computation.is_stateful or (computation.takes_seed and kept.is_isolated)
+        ):
+            computation = kept.computations.get(computation) or kept.computations.put(
+                computation, computation.with_state(kept)
+            )
+        return bound, computation, tensors
+
+    def seed(self, rng: Any, values: Sequence[Any]) -> Any:
+        """Converts the argument `rng` of a call with these input `values` to a seed."""
+        tensors = [x for x in map(self.framework.tensor, values) if x is not None]
+        try:
+            return self.framework.seed(rng, tensors)
+        except OpError as error:
+            raise error.within(self.op_type.name) from None
+
     def bind(
-        self, arguments: Sequence[Any], keywords: Mapping[str, Any]
+        self, inputs: Sequence[Any], attrs: Mapping[str, Any]
     ) -> tuple[Bound, list[Any]]:
-        """What to compute for these arguments, and from which tensors."""
-        inputs, attrs = arguments_of(self._wrapper, arguments, keywords)
+        """Returns what to run for these arguments, and the tensors among them."""
         bound, tensors = self._bind(inputs, attrs)
-        if not bound.computation.has_shapes:
-            values = self._framework.known_values(tensors)
+        if not bound.built.computation.has_shapes:
+            values = self.framework.known_values(tensors)
             known = {
                 id(tensor): value
                 for tensor, value in zip(tensors, values, strict=False)
@@ -146,23 +185,21 @@ class Bridge:
         self, given: Sequence[Any], given_attrs: Mapping[str, Any]
     ) -> tuple[Bound, list[Any]]:
         tensors: list[Any] = []
-        key: list[Any] = [self._framework.mode]
+        key: list[Any] = [self.framework.mode, *given_attrs]
         try:
             inputs = [self._read(each, tensors, key) for each in given]
         except OpError as error:
-            raise error.within(str(self._origin)) from None
+            raise error.within(self.op_type.name) from None
         attrs = {name: self._constant(x, key) for name, x in given_attrs.items()}
         whole_key = tuple(key)
         bound = self._bound.get(whole_key)
-        if bound is None or not bound.computation.is_current:
-            if len(self._bound) >= CACHE_SIZE:
-                self._bound.clear()
-            bound = self._bound[whole_key] = self._build(inputs, attrs, tensors)
+        if bound is None or not bound.built.computation.is_current:
+            bound = self._bound.put(whole_key, self._build(inputs, attrs, tensors))
         return bound, tensors
 
     def _read(self, value: Any, tensors: list[Any], key: list[Any]) -> Any:
-        """An input with its tensors moved to `tensors`. All else joins the `key`."""
-        framework = self._framework
+        """Moves an input's tensors to `tensors`, and adds all else to the cache key."""
+        framework = self.framework
         tensor = framework.tensor(value)
         if tensor is None:
             if isinstance(value, literals.SEQUENCES):
@@ -178,16 +215,17 @@ class Bridge:
             ):
                 return self._constant(value, key)
             tensor = framework.from_array(value)
-        key += _Place, tensor.dtype, framework.shape_of(tensor)
+        key += _TensorAt, tensor.dtype, framework.shape_of(tensor)
+        key.append(framework.is_weak(tensor))
         tensors.append(tensor)
-        return _Place(len(tensors) - 1)
+        return _TensorAt(len(tensors) - 1)
 
     def _constant(self, value: Any, key: list[Any]) -> Any:
-        """A value that is built into the computation, where shape rules can read it."""
+        """Adds to the cache key a value that is built in, for shape rules to read."""
         if type(value) not in _PLAIN and type(value) is not float:
-            value = self._framework.plain(value)
+            value = self.framework.plain(value)
         kind = type(value)
-        if kind in _PLAIN or isinstance(value, type | np.dtype):
+        if kind in _PLAIN or isinstance(value, type | np.dtype | enum.Enum):
             key += kind, value
         elif kind is float or kind is complex:
             key += kind, repr(value)
@@ -199,6 +237,7 @@ class Bridge:
             is_bytes = array.dtype.kind not in "OT"
             content = array.tobytes() if is_bytes else tuple(map(_item_key, array.flat))
             key += kind, array.dtype, array.shape, content
+            return value.copy()
         else:  # such as a function, which may do something else by the next call
             key.append(object())
         return value
@@ -206,75 +245,135 @@ class Bridge:
     def _build(
         self, inputs: Sequence[Any], attrs: Mapping[str, Any], tensors: Sequence[Any]
     ) -> Bound:
-        framework, signature = self._framework, self._origin.op_type.signature
-        graph = Graph()
-        parameters: list[Output[Any]] = []
+        framework, args = self.framework, self.op_type.signature.inputs
 
-        def operand(value: Any, allowed: Sequence[str]) -> Any:
-            if isinstance(value, _Place):
-                tensor = tensors[value.number]
-                dtype = framework.read_as(framework.dtype_of(tensor.dtype), allowed)
-                spec = Spec(dtype, framework.shape_of(tensor))
-                parameters.append(parameter_of(graph, spec))
-                return parameters[-1]
-            if (
-                isinstance(value, np.ndarray | np.generic)
-                and value.dtype.kind in "iufc"
-            ):
+        def typed(value: Any, allowed: Sequence[str]) -> Any:
+            if isinstance(value, _TensorAt):
+                dtype = framework.read_as(promoted[value.place], allowed)
+                return Spec(dtype, framework.shape_of(tensors[value.place]))
+            if _is_numeric(value):
                 dtype = framework.read_as(dtypes.of_storage(value.dtype), allowed)
                 return converted(np.asarray(value), dtype)
             if isinstance(value, list):
-                return [operand(item, allowed) for item in value]
+                return [typed(item, allowed) for item in value]
             return value
 
         try:
-            operands = [
-                operand(value, self._allowed(arg, attrs))
-                for arg, value in zip(signature.inputs, inputs, strict=True)
+            given = [framework.dtype_of(x.dtype) for x in tensors]
+            are_weak = list(map(framework.is_weak, tensors))
+            promoted = self._promoted(inputs, attrs, given, are_weak)
+            specs = [
+                typed(value, self._allowed(arg, attrs))
+                for arg, value in zip(args, inputs, strict=True)
             ]
         except OpError as error:
-            raise error.within(str(self._origin)) from None
-        built = build(self._wrapper, Scope(graph), operands, attrs)
-        outputs = built.outputs()
-        for y in outputs:
+            raise error.within(self.op_type.name) from None
+        built = build_call(Origin(self.op_type, specs, attrs))
+        for y in built.computation.outputs:
             if not framework.holds(y.dtype):
                 raise UnimplementedError(
-                    f"{self._origin}: an output is {dtypes.name_of(y.dtype)}, and no "
-                    f"such tensor can pass to {framework.title}; bridge a composite "
+                    f"{self.op_type.name}: an output is {dtypes.name_of(y.dtype)}, and "
+                    f"no such tensor can pass to {framework.title}; bridge a composite "
                     "that goes on to numbers, or call `create` and pass its result to "
                     "the next bridged op"
                 )
-        effects = effects_among(graph.operations)
-        if isinstance(built, NoOutputOp):
-            effects.append(built.op())
-        computation = Computation(self._origin, parameters, outputs, effects)
-        return Bound(computation, _places(built))
+        casts = {i: dtype for i, dtype in enumerate(promoted) if dtype is not given[i]}
+        floats = {
+            (old, new)
+            for old, new, is_weak in zip(given, promoted, are_weak, strict=True)
+            if dtypes.is_floating(old) and not is_weak
+        }
+        return Bound(built, casts, _roundings(built, floats, attrs))
+
+    def _promoted(
+        self,
+        inputs: Sequence[Any],
+        attrs: Mapping[str, Any],
+        given: Sequence[DType],
+        are_weak: Sequence[bool],
+    ) -> list[DType]:
+        """Returns the dtype that each tensor must be converted to."""
+        groups: dict[Hashable, tuple[Arg, list[Any]]] = {}
+        for arg, value in zip(self.op_type.signature.inputs, inputs, strict=True):
+            is_mixed = arg.type_list_attr and isinstance(value, list)
+            for position, member in enumerate(value if is_mixed else [value]):
+                key = arg.type_attr or (arg.name, position)
+                groups.setdefault(key, (arg, []))[1].extend(_members(member))
+        promoted = list(given)
+        for arg, members in groups.values():
+            places = [x.place for x in members if isinstance(x, _TensorAt)]
+            arrays = [dtypes.of_storage(x.dtype) for x in members if _is_numeric(x)]
+            if places:
+                found = promotion.promote(
+                    [given[place] for place in places] + arrays,
+                    [are_weak[place] for place in places] + [False] * len(arrays),
+                    self._allowed(arg, attrs),
+                )
+                for place, dtype in zip(places, found, strict=False):
+                    promoted[place] = dtype
+        return promoted
 
     def _allowed(self, arg: Arg, attrs: Mapping[str, Any]) -> Sequence[str]:
-        """The dtypes that an input takes; none if it takes all."""
+        """Returns the names of the dtypes that an input takes; none if it takes all."""
         name = arg.type_attr or arg.type_list_attr
         if name is None:
             return [arg.dtype or ""]
         if arg.type_attr and attrs.get(name) is not None:
             return [dtypes.name_of(dtypes.as_dtype(attrs[name]))]
-        return self._origin.op_type.signature.attrs[name].allowed
+        return self.op_type.signature.attrs[name].allowed
 
 
-def converted(array: Array, dtype: DType) -> Array:
-    """`array` in the wider or narrower `dtype` that `Framework.read_as` chose."""
-    if array.dtype == dtype:
-        return array
-    result = array.astype(dtype)
-    if array.dtype.kind in "iu" and not np.array_equal(result, array):
-        raise InvalidArgumentError(
-            f"a value does not fit in {dtypes.name_of(dtype)}; turn on 64-bit types "
-            'with jax.config.update("jax_enable_x64", True)'
+def bridge_of(op_type: OpType, framework: Framework) -> Bridge:
+    """Returns the one bridge of an op to a framework."""
+    cache = registry.cache_of(op_type)
+    if framework not in cache:
+        cache[framework] = Bridge(op_type, framework)
+    found: Bridge = cache[framework]
+    return found
+
+
+def _roundings(
+    built: Built, floats: set[tuple[DType, DType]], attrs: Mapping[str, Any]
+) -> dict[int, DType]:
+    """If all floats had one 16-bit dtype and were widened, so do the results."""
+    narrow = {old for old, _ in floats}
+    wide = {new for old, new in floats if new is not old}
+    if len(narrow) != 1 or not wide:
+        return {}
+    args = [arg for arg in built.call.op_type.signature.outputs if not arg.saved]
+    outputs = list(enumerate(built.computation.outputs))
+    return {
+        index: next(iter(narrow))
+        for arg, place in zip(args, built.places, strict=True)
+        if attrs.get(arg.type_attr or "") is None  # unless the caller chose the dtype
+        for index, y in (
+            outputs[place] if isinstance(place, slice) else [outputs[place]]
         )
-    return result
+        if y.dtype in wide
+    }
+
+
+def _with_casts(
+    framework: Framework, tensors: Sequence[Any], casts: Mapping[int, DType]
+) -> list[Any]:
+    return [
+        framework.cast(x, casts[place]) if place in casts else x
+        for place, x in enumerate(tensors)
+    ]
+
+
+def _members(value: Any) -> list[Any]:
+    if isinstance(value, list):
+        return [member for item in value for member in _members(item)]
+    return [value]
+
+
+def _is_numeric(value: Any) -> bool:
+    return isinstance(value, np.ndarray | np.generic) and value.dtype.kind in "iufc"
 
 
 def _item_key(item: Any) -> Hashable:
-    """The computation holds a resource, so its id is its own. A variant may change."""
+    """A resource is kept alive, so its id is unique. A variant may have changed."""
     if isinstance(item, str | bytes):
         return item
     is_resource = getattr(item, "tensor_dtype", None) is dtypes.resource
@@ -285,14 +384,3 @@ def _replaced(value: Any, known: Mapping[int, Array]) -> Any:
     if isinstance(value, list | tuple):
         return [_replaced(item, known) for item in value]
     return known.get(id(value), value)
-
-
-def _places(built: Any) -> list[int | slice]:
-    args = op_type_of(built).signature.outputs
-    places: list[int | slice] = []
-    start = 0
-    for arg, output in zip(args, built if len(args) > 1 else [built], strict=False):
-        stop = start + (len(output) if arg.is_list else 1)
-        places.append(slice(start, stop) if arg.is_list else start)
-        start = stop
-    return places

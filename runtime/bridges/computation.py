@@ -1,124 +1,168 @@
-"""What a framework calls: a function from arrays to arrays, whose gradient is another.
+"""What a framework calls: a small graph, as a function from arrays to arrays.
 
-It is a stretch of a graph, built for the dtypes and shapes that the framework knows
-when it traces. So shapes, composites and gradients of any order are those of graphs.
+It is built for the dtypes and shapes that the framework knows when it traces. Its
+derivatives and its batched form are computations too.
 """
 
 from __future__ import annotations
 
-from collections.abc import Hashable, Sequence
+import copy
+from collections.abc import Callable, Hashable, Mapping, Sequence
 from functools import cached_property
 from operator import attrgetter
-from typing import Any, NamedTuple, TypeAlias
+from typing import Any, NamedTuple, TypeAlias, TypeVar
 
 import numpy as np
 
-from opwright.runtime.autodiff.backward import gradients
+from opwright.runtime.bridges import effects, state
+from opwright.runtime.bridges.effects import Effect
+from opwright.runtime.bridges.state import FunctionState
 from opwright.runtime.building.applying import apply_call, constant
-from opwright.runtime.graph.functions import effects_among, parameter_of
+from opwright.runtime.graph.functions import parameter_of
 from opwright.runtime.graph.graph import Graph
-from opwright.runtime.graph.inference import refine
 from opwright.runtime.graph.operand import Output
-from opwright.runtime.graph.operation import Operation, call_of
+from opwright.runtime.graph.operation import GraphOperation, Operation, call_of
 from opwright.runtime.graph.scope import Scope, below
-from opwright.runtime.graph.traversal import needed_operations, with_function_bodies
-from opwright.runtime.ops.call import CACHE_SIZE
+from opwright.runtime.graph.traversal import needed_operations
+from opwright.runtime.ops import randomness
 from opwright.runtime.ops.context import State
 from opwright.runtime.ops.op_type import OpType
 from opwright.runtime.planning.function_runner import FunctionRunner
 from opwright.runtime.planning.plan import Plan
 from opwright.runtime.values import dtypes, shapes
 from opwright.runtime.values.arrays import read_only
+from opwright.runtime.values.caches import Cache
 from opwright.runtime.values.dtypes import Array
-from opwright.runtime.values.errors import InternalError, OpError, UnimplementedError
+from opwright.runtime.values.errors import (
+    FailedPreconditionError,
+    InternalError,
+    OpError,
+    UnimplementedError,
+)
 from opwright.runtime.values.shapes import Shape, Spec
 
+T = TypeVar("T")
 Tensors: TypeAlias = Sequence[Output[Any]]
 Places: TypeAlias = tuple[int, ...]
+Step: TypeAlias = tuple[Any, ...]
 
 _is_current = attrgetter("is_current")
+_TITLES = {"gradient": "the gradient of ", "tangent": "the tangent of ", "batched": ""}
 
 
 class UnknownShapes(UnimplementedError):
-    """A framework needs an output's shape, and only a run can tell it."""
+    """A framework needs an output's shape, and only running the op can tell it."""
 
 
 class Origin(NamedTuple):
-    """The bridged op, the eager scope with its state, and a derivative's order."""
+    """Everything from which a computation can be built again."""
 
     op_type: OpType
-    scope: Scope
-    order: int = 0
+    inputs: Sequence[Any]
+    """The op's inputs, with a `Spec` in place of each tensor."""
+    attrs: Mapping[str, Any]
+    steps: tuple[Step, ...] = ()
+    """The transformations applied since, each a name followed by its arguments."""
+    state: FunctionState = state.DEFAULT
+
+    def then(self, *step: Any) -> Origin:
+        """Returns this origin with one more transformation."""
+        return self._replace(steps=(*self.steps, step))
+
+    @property
+    def is_derivative(self) -> bool:
+        return any(name != "batched" for name, *_ in self.steps)
 
     def __str__(self) -> str:
-        return "the gradient of " * self.order + self.op_type.name
-
-
-class Gradient(NamedTuple):
-    """The backward pass of a computation, and how to call it."""
-
-    computation: Computation
-    reads: Places
-    """Its inputs, among the forward inputs, outputs and outputs' gradients in a row."""
-    gives: Places
-    """The forward inputs whose gradients are its first outputs."""
+        titles = (_TITLES[name] for name, *_ in reversed(self.steps))
+        return "".join(titles) + self.op_type.name
 
 
 class Computation:
-    """Gives `results` from `inputs`, and runs `effects` on the way.
+    """Computes `outputs` from `inputs`, and runs the `targets` for their effects.
 
-    Its outputs are the results, and then whatever a stateful op gave, which a gradient
-    could not compute again.
+    If it `takes_seed`, the caller passes one more array after the inputs.
     """
 
     def __init__(
         self,
         origin: Origin,
         inputs: Tensors,
-        results: Tensors,
-        effects: Sequence[Operation] = (),
-        shaped_like: Places = (),
+        outputs: Tensors,
+        targets: Sequence[Operation] = (),
     ) -> None:
         self.origin = origin
         self.inputs = inputs
-        self.shaped_like = shaped_like
-        """For a gradient, the input that has each result's shape; -1 if it is known."""
-        self._nodes = needed_operations(results, effects, inputs)
-        self._effects = [x for x in self._nodes if _is_stateful(x) or x in effects]
-        self.is_stateful = any(map(_is_stateful, self._effects))
-        drawn = (y for node in self._effects for y in node.outputs)
-        self.outputs = [
-            *results,
-            *(y for y in drawn if y not in results and np.dtype(y.dtype).kind != "O"),
-        ]
-        self.shapes = [y.shape for y in self.outputs]
+        self.outputs = outputs
+        self.nodes = needed_operations(outputs, targets, inputs)
+        found = {node: effects.effects_of(node) for node in self.nodes}
+        self.targets = [x for x in self.nodes if found[x] or x in targets]
+        is_random = any(Effect.RANDOM in each for each in found.values())
+        self.takes_seed = is_random and not origin.is_derivative
+        self.is_stateful = is_random > self.takes_seed or any(
+            Effect.STATE in each for each in found.values()
+        )
+        self.shapes = [y.shape for y in outputs]
         self.has_shapes = all(map(shapes.is_known, self.shapes))
-        self.varying = _inexact(inputs)
+        self.varying = tuple(
+            place for place, x in enumerate(inputs) if dtypes.is_inexact(x.dtype)
+        )
         """The inputs that can have a gradient."""
-        self.differentiable = _inexact(self.outputs)
+        self.differentiable = tuple(
+            place for place, y in enumerate(outputs) if _is_differentiable(y)
+        )
         """The outputs through which a gradient can flow."""
-        op_types = {origin.op_type, *(call_of(node).op_type for node in self._nodes)}
+        self.parent: Computation | None = None
+        """The computation to which the origin's last step was applied."""
+        self.shaped_like: Places = ()
+        """For a derivative, the input that has each output's shape; -1 if static."""
+        self.blocked: Places = ()
+        """For a derivative, the inputs that also reach it through a saved result."""
+        op_types = {origin.op_type, *(call_of(x).op_type for x in self.nodes)}
         self._assumed = [op_type.implementation for op_type in op_types]
-        self._derived: dict[Hashable, Any] = {}
+        calls = map(call_of, self.nodes)
+        users = [x for x in calls if not x.implementation.has_builtin_kernel]
+        self._has_user_kernel = bool(users)
+        self._may_draw = any(
+            effects.may_draw_secretly(call.implementation.functions.get("kernel"))
+            for call in users
+            if not call.op_type.signature.is_random
+        )
+        self._run_count = 0
+        self._derived: Cache[Hashable, Any] = Cache()
 
     @property
     def is_current(self) -> bool:
         """Whether no rule, body or gradient has been replaced since it was built."""
         return all(map(_is_current, self._assumed))
 
+    def cached(self, key: Hashable, make: Callable[..., T], *arguments: Any) -> T:
+        """Returns `make(self, *arguments)`, which is computed once for each `key`."""
+        found: T | None = self._derived.get(key)
+        if found is None:
+            found = self._derived.put(key, make(self, *arguments))
+        return found
+
+    def with_state(self, function_state: FunctionState) -> Computation:
+        """Returns the same computation, keeping its state in `function_state`."""
+        other = copy.copy(self)
+        other.origin = self.origin._replace(state=function_state)
+        other._derived = Cache()
+        return other
+
     def run(self, arrays: Sequence[Array]) -> list[Array]:
-        """The outputs, which are dense and share memory with nothing."""
-        if self.is_stateful:
+        """Returns the outputs, which are contiguous and share memory with nothing."""
+        if self.takes_seed:
+            with randomness.seeded(arrays[-1].reshape(-1).astype(np.uint64)):
+                results = self._run_eagerly(arrays[:-1])
+        elif self.is_stateful:
             results = self._run_eagerly(arrays)
         else:
-            results = self._plan.run(list(map(read_only, arrays)))
+            results = self._run_pure(list(map(read_only, arrays)))
         owned: list[Array] = []
         for array, shape in zip(results, self.shapes, strict=True):
-            if array.shape != shape and not shapes.compatible(array.shape, shape):
-                raise InternalError(
-                    f"{self.origin}: an output has shape {array.shape}, but the shape "
-                    f"rule gave {shape}"
-                )
+            if array.shape != shape:
+                self.check_shape(array.shape, shape)
             # A view of an input or of a constant is read-only, as those are.
             is_own = array.flags.carray and not (
                 owned and any(np.may_share_memory(array, each) for each in owned)
@@ -126,15 +170,44 @@ class Computation:
             owned.append(array if is_own else array.copy())
         return owned
 
+    def check_shape(self, actual: Shape, inferred: Shape) -> None:
+        """Raises an error if an output does not have the shape that was inferred."""
+        if not shapes.compatible(actual, inferred):
+            raise InternalError(
+                f"{self.origin}: an output has shape {actual}, but the shape rule gave "
+                f"{inferred}"
+            )
+
     @cached_property
     def _plan(self) -> Plan:
-        optimize = self.origin.order > 0  # the op itself gives the bits of eager code
-        state = State(FunctionRunner(optimize))
-        return Plan(self.outputs, self._effects, self.inputs, state, optimize)
+        optimize = self.origin.is_derivative  # the op itself must match eager code
+        kept = State(FunctionRunner(optimize))
+        return Plan(self.outputs, self.targets, self.inputs, kept, optimize)
+
+    def _run_pure(self, arrays: Sequence[Array]) -> list[Array]:
+        """Runs the plan, and refuses a kernel that is random without saying so."""
+        if not self._has_user_kernel:
+            return self._plan.run(arrays)
+        position = effects.global_position()
+        results = self._plan.run(arrays)
+        self._run_count += 1
+        # Neither sign is proof: another thread may have drawn, or the seed is fixed.
+        if position != effects.global_position() or (
+            self._may_draw and self._run_count.bit_count() == 1
+        ):
+            results = [y.copy() for y in results]
+            if not all(map(_is_same_draw, results, self._plan.run(arrays))):
+                raise FailedPreconditionError(
+                    f"{self.origin}: the kernel gave two results for the same input, "
+                    "so a framework could merge or recompute its calls wrongly; draw "
+                    "from a parameter `rng: np.random.Generator` or from "
+                    "`context.random()`, and not from np.random"
+                )
+        return results
 
     def _run_eagerly(self, arrays: Sequence[Array]) -> list[Array]:
-        """State outlives a computation, and must not share a framework's memory."""
-        scope = self.origin.scope
+        """Runs on copies, since lasting state must not alias a tensor."""
+        scope = self.origin.state.scope
         pairs = zip(arrays, self.inputs, strict=True)
         inputs = [constant(scope, array.copy(), x.dtype) for array, x in pairs]
         try:
@@ -143,133 +216,29 @@ class Computation:
             raise error.within(str(self.origin)) from error.__cause__
 
     def _replay(self, scope: Scope, inputs: Tensors) -> list[Output[Any]]:
-        """Applies the same ops to other `inputs`, and gives the outputs."""
         tensors = dict(zip(self.inputs, inputs, strict=True))
-        for node in self._nodes:
-            folder, _, name = node.name.rpartition("/")
-            inner = (below(scope, folder) if folder else scope).withName(name)
-            operands = [tensors[x] for x in node.inputs]
-            copy = apply_call(inner, call_of(node), operands, node.gradient_name)
-            for y, copied in zip(node.outputs, copy.outputs, strict=True):
+        for node in self.nodes:
+            outputs = copy_node(scope, node, [tensors[x] for x in node.inputs]).outputs
+            for y, copied in zip(node.outputs, outputs, strict=True):
                 tensors.setdefault(y, copied)
         return [tensors[y] for y in self.outputs]
 
-    def _copied(self, sizes: Sequence[Shape]) -> tuple[Graph, Tensors, Tensors]:
-        """A new graph of the same ops, its inputs of these shapes, and its outputs."""
+    def copy_graph(self, sizes: Sequence[Shape]) -> tuple[Graph, Tensors, Tensors]:
+        """Copies the ops for these shapes. Returns the graph, inputs and outputs."""
         graph = Graph()
         pairs = zip(self.inputs, sizes, strict=True)
         inputs = [parameter_of(graph, Spec(x.dtype, shape)) for x, shape in pairs]
         return graph, inputs, self._replay(Scope(graph), inputs)
 
-    def resized(self, sizes: tuple[Shape, ...]) -> Computation:
-        """The same ops on inputs of other shapes."""
-        found: Computation | None = self._derived.get(sizes)
-        if found is None:
-            _, inputs, outputs = self._copied(sizes)
-            found = self._keep(sizes, Computation(self.origin, inputs, outputs))
-        return found
-
-    @cached_property
-    def is_elementwise(self) -> bool:
-        """Whether it has one output, and would give a batch of them from a batch."""
-        if len(self.outputs) != 1 or not self.has_shapes or self.is_stateful:
-            return False
-        varying = set(self.inputs)
-        for node in self._nodes:
-            if not varying.isdisjoint(node.inputs):
-                if not call_of(node).op_type.traits.elementwise or not all(
-                    x.shape == self.shapes[0] or (x not in varying and x.shape == ())
-                    for x in node.inputs
-                ):
-                    return False
-                varying.update(node.outputs)
-        return self.outputs[0] in varying
-
-    def gradient(
-        self, wanted: Places, given: Places, output_shapes: Sequence[Shape] = ()
-    ) -> Gradient:
-        """The gradients of the `wanted` inputs, from those of the `given` outputs.
-
-        The framework may know more of the `output_shapes` than the shape rules do.
-        """
-        key = ("gradient", wanted, given, *output_shapes)
-        found: Gradient | None = self._derived.get(key)
-        if found is None:
-            try:
-                found = self._differentiate(wanted, given, output_shapes or self.shapes)
-            except OpError as error:
-                if self.origin.op_type.name in str(error):
-                    raise
-                raise error.within(str(self.origin)) from error.__cause__
-            self._keep(key, found)
-        return found
-
-    def lacking_gradients(self, wanted: Places) -> dict[int, OpError]:
-        """Why each of the `wanted` inputs that has no gradient has none."""
-        found: dict[int, OpError] | None = self._derived.get(("lacking", wanted))
-        if found is None:
-            is_whole = self._error_of_gradient(wanted) is None
-            errors = {p: self._error_of_gradient((p,)) for p in wanted if not is_whole}
-            found = {place: error for place, error in errors.items() if error}
-            self._keep(("lacking", wanted), found)
-        return found
-
-    def _error_of_gradient(self, wanted: Places) -> OpError | None:
-        try:
-            self.gradient(wanted, self.differentiable)
-        except OpError as error:
-            return error
-        return None
-
-    def _differentiate(
-        self, wanted: Places, given: Places, output_shapes: Sequence[Shape]
-    ) -> Gradient:
-        graph, inputs, outputs = self._copied([x.shape for x in self.inputs])
-        for y, inferred, shape in zip(outputs, self.shapes, output_shapes, strict=True):
-            refine(y, shapes.merge(inferred, shape))
-        weights = [parameter_of(graph, Spec(y.dtype, y.shape)) for y in outputs]
-        forward_count = len(graph.operations)
-        grads = gradients(
-            [outputs[place] for place in given],
-            [inputs[place] for place in wanted],
-            [weights[place] for place in given],
-        )
-        found = {p: g for p, g in zip(wanted, grads, strict=True) if g is not None}
-        results = list(found.values())
-        effects = effects_among(graph.operations[forward_count:])
-        # The outputs count as inputs here, so the op does not run again, and the
-        # framework carries higher orders back through them.
-        known = [*inputs, *outputs, *weights]
-        nodes = needed_operations(results, effects, known)
-        unsized = [inputs[p] for p in found if not shapes.is_known(inputs[p].shape)]
-        read = {*results, *unsized, *(x for node in nodes for x in node.inputs)}
-        reads = tuple(sorted(map(known.index, read.intersection(known))))
-        for place, grad in found.items():
-            refine(grad, inputs[place].shape)
-        computation = Computation(
-            self.origin._replace(order=self.origin.order + 1),
-            [known[place] for place in reads],
-            results,
-            effects,
-            tuple(reads.index(p) if inputs[p] in unsized else -1 for p in found),
-        )
-        return Gradient(computation, reads, tuple(found))
-
-    def _keep(self, key: Hashable, value: Any) -> Any:
-        if len(self._derived) >= CACHE_SIZE:
-            self._derived.clear()
-        self._derived[key] = value
-        return value
-
     def lacks_shapes(self, needer: str) -> UnknownShapes:
-        """The error for a `needer`, such as "jax.jit", of shapes that are not known."""
+        """Returns the error for a `needer`, such as "jax.jit", of unknown shapes."""
         start = f"{self.origin}: {needer} needs the outputs' shapes before the op runs"
-        for node in needed_operations(self.outputs, (), self.inputs):
-            functions = call_of(node).op_type.implementation.functions
-            if "shape rule" not in functions:
+        for node in self.nodes:
+            if "shape rule" not in call_of(node).op_type.implementation.functions:
                 return UnknownShapes(
                     f"{start}, and {node.type} has no shape rule; add one with "
-                    f'@ow.shape_rule("{node.type}")'
+                    f'@ow.shape_rule("{node.type}"), or let it follow from the body '
+                    "with @ow.op(composite=True)"
                 )
         inferred = ", ".join(map(shapes.show, self.shapes))
         return UnknownShapes(
@@ -279,9 +248,54 @@ class Computation:
         )
 
 
-def _is_stateful(node: Operation) -> bool:
-    return bool(effects_among(with_function_bodies([node])))
+def copy_node(scope: Scope, node: GraphOperation, inputs: Tensors) -> Operation:
+    """Applies the op of `node` to other inputs, under the same name."""
+    folder, _, name = node.name.rpartition("/")
+    inner = (below(scope, folder) if folder else scope).withName(name)
+    return apply_call(inner, call_of(node), inputs, node.gradient_name)
 
 
-def _inexact(tensors: Tensors) -> Places:
-    return tuple(place for place, x in enumerate(tensors) if dtypes.is_inexact(x.dtype))
+def with_residuals(
+    results: Tensors, targets: Sequence[Operation], inputs: Tensors
+) -> list[Output[Any]]:
+    """Returns `results`, followed by what a derivative must not compute again.
+
+    Those are the outputs of random and stateful nodes, and of users' kernels.
+    """
+    outputs = list(results)
+    nodes = needed_operations(results, targets, inputs)
+    last = {y.op() for y in results}
+    for node in nodes:
+        functions = call_of(node).implementation.functions
+        is_sized = all(shapes.is_known(y.shape) for y in node.outputs) or not all(
+            shapes.is_known(x.shape) for x in inputs
+        )
+        is_costly = (
+            not call_of(node).implementation.has_builtin_kernel
+            and ("gradient" in functions or "jvp" in functions)
+            and (node in last or ("shape rule" in functions and is_sized))
+        )
+        if is_costly or effects.effects_of(node):
+            numeric = (y for y in node.outputs if np.dtype(y.dtype).kind != "O")
+            outputs += [y for y in numeric if y not in results]
+    return outputs
+
+
+def is_saved(y: Output[Any]) -> bool:
+    """Returns whether only its op's derivatives may see `y`."""
+    return y.index in call_of(y.op()).outputs.saved
+
+
+def _is_differentiable(y: Output[Any]) -> bool:
+    return dtypes.is_inexact(y.dtype) and not (
+        is_saved(y) or y.index in call_of(y.op()).outputs.non_differentiable
+    )
+
+
+def _is_same_draw(first: Array, second: Array) -> bool:
+    """Allows for rounding, since a parallel sum may add in another order."""
+    if first.shape != second.shape or not dtypes.is_inexact(first.dtype):
+        return np.array_equal(first, second)
+    error = 8 * float(dtypes.finfo(first.dtype).eps)
+    scale = float(abs(first[np.isfinite(first)]).max(initial=0))
+    return np.allclose(first, second, rtol=0, atol=error * scale, equal_nan=True)

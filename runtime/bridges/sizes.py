@@ -1,23 +1,88 @@
-"""Output shapes from symbolic sizes, which a shape rule cannot compute with.
+"""Runs shape rules on a framework's symbolic sizes.
 
-The rule is tried with several values of each symbol. Where an output's size always is
-that value, it is the symbol. Any other dependence fixes the symbol to its present
-value, so that the framework traces again for another one.
+A rule that says `n + 1` then gives that expression. A comparison adds a guard to the
+traced program, and `int(n)` specializes it to the present size.
 """
 
 from __future__ import annotations
 
+import math
+import numbers
+import operator
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from typing import Any
 
-from opwright.runtime.bridges.computation import Computation
-from opwright.runtime.values.errors import OpError
-from opwright.runtime.values.shapes import Shape
+import numpy as np
 
-_PROBES = (
-    2,
-    1_000_003,
-)  # beside the next value; a bound such as min(n, 100) lies between
+from opwright.runtime.bridges.computation import Computation
+from opwright.runtime.values import shapes
+from opwright.runtime.values.errors import OpError
+
+
+class _Size(shapes.SymbolicSize):
+    """A framework's symbol with its value in this call, which is called its hint."""
+
+    def __init__(self, symbol: Any, hint: Any) -> None:
+        self.symbol, self.hint = symbol, hint
+
+    def __repr__(self) -> str:
+        return repr(self.symbol if self.hint is None else self.hint)
+
+    def __hash__(self) -> int:
+        return hash(str(self.symbol) if self.hint is None else self.hint)
+
+    def __int__(self) -> int:
+        return int(self.symbol)
+
+    def __index__(self) -> int:
+        return int(self.symbol)
+
+    def __float__(self) -> float:
+        return float(self.symbol)
+
+    def __bool__(self) -> bool:
+        return self != 0
+
+    def __divmod__(self, other: Any) -> Any:
+        return _compute(operator.floordiv, self, other), _compute(
+            operator.mod, self, other
+        )
+
+
+def _compute(function: Callable[..., Any], *operands: Any) -> Any:
+    if not all(isinstance(x, _Size | numbers.Real) for x in operands):
+        return NotImplemented
+    plain = [x.item() if isinstance(x, np.generic) else x for x in operands]
+    symbols = [x.symbol if isinstance(x, _Size) else x for x in plain]
+    hints = [x.hint if isinstance(x, _Size) else x for x in plain]
+    hint = None if None in hints else function(*hints)
+    if function not in _COMPARISONS:
+        return _Size(function(*symbols), hint)
+    try:
+        return bool(function(*symbols))
+    except Exception:
+        # JAX has no guards. The rule checks the real sizes again before the kernel.
+        if hint is None:
+            raise
+        return hint
+
+
+_COMPARISONS = [getattr(operator, x) for x in ("eq", "ne", "lt", "le", "gt", "ge")]
+_BINARY = [
+    getattr(operator, x)
+    for x in ("add", "sub", "mul", "floordiv", "mod", "truediv", "pow")
+]
+_UNARY = [operator.neg, operator.abs, math.ceil, math.floor]
+
+for _function in (*_COMPARISONS, *_BINARY, *_UNARY):
+    setattr(
+        _Size, f"__{_function.__name__}__", lambda *xs, f=_function: _compute(f, *xs)
+    )
+for _function in _BINARY:
+    setattr(
+        _Size, f"__r{_function.__name__}__", lambda x, y, f=_function: _compute(f, y, x)
+    )
 
 
 def output_shapes(
@@ -25,65 +90,42 @@ def output_shapes(
     inputs: Sequence[Sequence[Any]],
     hint: Callable[[Any], int | None],
 ) -> list[Any]:
-    """The outputs' shapes, with None for what depends on values.
+    """Returns the outputs' shapes, with None for each size that depends on values.
 
-    A size among `inputs` is an int or a symbol. `hint` gives a symbol's present value,
-    and `int` and `==` tell the framework what was assumed of it.
+    A size among `inputs` is an int or a symbol, and `hint` gives a symbol's value.
     """
     if computation.has_shapes:
         return computation.shapes
-    if likes := computation.shaped_like:
-        known = [
-            computation.shapes[i] if p < 0 else inputs[p] for i, p in enumerate(likes)
+    if len(computation.shaped_like) == len(computation.shapes):
+        pairs = zip(computation.shapes, computation.shaped_like, strict=True)
+        return [shape if place < 0 else inputs[place] for shape, place in pairs]
+
+    def infer(convert: Callable[[Any], Any]) -> list[Any]:
+        given = [
+            tuple(size if type(size) is int else convert(size) for size in shape)
+            for shape in inputs[: len(computation.inputs)]
         ]
-        return known + computation.shapes[len(likes) :]
-    symbols: dict[int | None, list[Any]] = {}
-    for size in (size for shape in inputs for size in shape if type(size) is not int):
-        symbols.setdefault(hint(size), []).append(size)
+        _, _, outputs = computation.copy_graph(given)
+        return [y.shape for y in outputs]
 
-    def infer(old: int | None, new: int | None) -> list[Shape]:
-        def value(size: Any) -> int | None:
-            return (
-                size if type(size) is int else new if hint(size) == old else hint(size)
-            )
-
-        return computation.resized(tuple(tuple(map(value, x)) for x in inputs)).shapes
-
-    present = infer(None, None)
-    found: list[Any] = [shape and list(shape) for shape in present]
-    for value, (symbol, *others) in symbols.items():
-        if value is None:
-            continue
-        places = _followers(present, value, infer)
-        if places is None or not all(bool(other == symbol) for other in others):
-            for each in (symbol, *others):
-                int(each)
-        else:
-            for output, axis in places:
-                found[output][axis] = symbol
-    return found
+    symbolic: list[Any] = [None] * len(computation.shapes)
+    with suppress(OpError):  # the rule is wrong for these sizes, or needs real ints
+        symbolic = infer(lambda size: _Size(size, hint(size)))
+    found = list(map(shapes.merge, symbolic, computation.shapes))
+    if _count_unknown(infer(hint)) < _count_unknown(found):
+        found = infer(lambda size: hint(size) and _specialized(size))
+    return [
+        shape and [x.symbol if isinstance(x, _Size) else x for x in shape]
+        for shape in found
+    ]
 
 
-def _followers(
-    present: Sequence[Shape], value: int, infer: Callable[[int, int], list[Shape]]
-) -> list[tuple[int, int]] | None:
-    """The outputs and axes whose size is the symbol; None if others depend on it."""
-    places = None
-    for probe in {value + 1, *_PROBES} - {value}:
-        try:
-            probed = infer(value, probe)
-        except OpError:
-            return None
-        changed = []
-        for output, (old, new) in enumerate(zip(present, probed, strict=True)):
-            if len(old or ()) != len(new or ()):
-                return None
-            for axis, pair in enumerate(zip(old or (), new or (), strict=True)):
-                if pair == (value, probe):
-                    changed.append((output, axis))
-                elif pair[0] != pair[1]:
-                    return None
-        if places not in (None, changed):
-            return None
-        places = changed
-    return places
+def _count_unknown(found: Sequence[Any]) -> int:
+    return sum(shapes.MAX_RANK + 1 if x is None else x.count(None) for x in found)
+
+
+def _specialized(size: Any) -> int | None:
+    try:
+        return int(size)
+    except Exception:  # JAX cannot fix a symbol to a value
+        return None

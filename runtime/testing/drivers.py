@@ -8,7 +8,8 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-from opwright.runtime.bridges.bridge import Framework
+from opwright.runtime.bridges.bridge import Bridge
+from opwright.runtime.bridges.framework import Framework
 from opwright.runtime.values import dtypes
 from opwright.runtime.values.dtypes import Array, DType
 
@@ -16,10 +17,30 @@ from opwright.runtime.values.dtypes import Array, DType
 Flat: TypeAlias = Callable[..., list[Any]]
 
 
+def of_some(function: Flat, arguments: Sequence[Any], places: Sequence[int]) -> Flat:
+    """Returns `function` with all arguments fixed but those at `places`."""
+
+    def partly_fixed(*tensors: Any) -> list[Any]:
+        given = dict(zip(places, tensors, strict=True))
+        return function(*(given.get(i, x) for i, x in enumerate(arguments)))
+
+    return partly_fixed
+
+
 class Driver:
     """How a framework holds values, differentiates a function and compiles it."""
 
+    name: str
     compiler: str
+    has_vmap = True
+
+    def on_devices(self, devices: Sequence[str]) -> list[Driver]:
+        """Returns a driver for each of `devices` that is a present accelerator."""
+        return []
+
+    def apply(self, bridge: Bridge, *call: Any) -> list[Any]:
+        """Calls an op as its users do, with the arguments of `Bridge.apply`."""
+        return bridge.apply(*call)
 
     def settings(self) -> contextlib.AbstractContextManager[Any]:
         """Returns a context in which tensors keep their dtypes, such as float64."""
@@ -48,17 +69,45 @@ class Driver:
         """Traces `function` with the framework's compiler, and runs it."""
         raise NotImplementedError
 
+    def jvp(self, function: Flat, xs: Sequence[Any], dxs: Sequence[Any]) -> list[Any]:
+        """Returns the outputs' tangents, by the framework's forward mode."""
+        raise NotImplementedError
+
+    def vmap(self, function: Flat) -> Flat:
+        """Returns `function` mapped over the first axis of each argument."""
+        raise NotImplementedError
+
+    def pull_back(
+        self, function: Flat, xs: Sequence[Any], places: Sequence[int], grads: Any
+    ) -> list[Any]:
+        """Returns the gradients of the `xs` at `places`, also under `vmap`."""
+        return self.gradient(function, len(xs), places)(*xs, *grads)
+
 
 class _PyTorch(Driver):
-    compiler = "torch.compile"
+    name, compiler = "torch", "torch.compile"
+
+    def __init__(self, device: str = "cpu") -> None:
+        self._device = device
+
+    def on_devices(self, devices: Sequence[str]) -> list[Driver]:
+        import torch
+
+        present = torch.accelerator.current_accelerator(check_available=True)
+        return [_PyTorch(x) for x in devices if present and x == present.type]
+
+    def apply(self, bridge: Bridge, *call: Any) -> list[Any]:
+        from opwright.runtime.bridges.torch import operators
+
+        return operators.apply(bridge, *call)
 
     def tensor(self, array: Array) -> Any:
-        from opwright.runtime.bridges.torch import as_tensor
+        from opwright.runtime.bridges.torch.tensors import as_tensor
 
-        return as_tensor(array.copy())
+        return as_tensor(array.copy()).to(self._device)
 
     def array(self, tensor: Any) -> Array:
-        from opwright.runtime.bridges.torch import as_array
+        from opwright.runtime.bridges.torch.tensors import as_array
 
         return np.asarray(as_array(tensor))
 
@@ -97,9 +146,28 @@ class _PyTorch(Driver):
         traced = make_fx(lambda tensors: function(*tensors), tracing_mode="fake")
         return list(traced(list(tensors))(list(tensors)))
 
+    def jvp(self, function: Flat, xs: Sequence[Any], dxs: Sequence[Any]) -> list[Any]:
+        import torch
+
+        return list(torch.func.jvp(function, tuple(xs), tuple(dxs))[1])
+
+    def vmap(self, function: Flat) -> Flat:
+        import torch
+
+        mapped: Flat = torch.vmap(function)
+        return mapped
+
+    def pull_back(
+        self, function: Flat, xs: Sequence[Any], places: Sequence[int], grads: Any
+    ) -> list[Any]:
+        import torch
+
+        varied = [xs[place] for place in places]
+        return list(torch.func.vjp(of_some(function, xs, places), *varied)[1](grads))
+
 
 class _Jax(Driver):
-    compiler = "jax.jit"
+    name, compiler = "jax", "jax.jit"
 
     @contextlib.contextmanager
     def settings(self) -> Iterator[None]:
@@ -140,9 +208,20 @@ class _Jax(Driver):
 
         return list(jax.jit(function)(*tensors))
 
+    def jvp(self, function: Flat, xs: Sequence[Any], dxs: Sequence[Any]) -> list[Any]:
+        import jax
+
+        return list(jax.jvp(function, xs, dxs)[1])
+
+    def vmap(self, function: Flat) -> Flat:
+        import jax
+
+        mapped: Flat = jax.vmap(function)
+        return mapped
+
 
 class _TensorFlow(Driver):
-    compiler = "tf.function"
+    name, compiler, has_vmap = "tensorflow", "tf.function", False
 
     def holds(self, dtype: DType) -> bool:
         return dtype is dtypes.string or super().holds(dtype)
@@ -173,6 +252,13 @@ class _TensorFlow(Driver):
 
         unknown = [tf.TensorSpec([None] * x.shape.rank, x.dtype) for x in tensors]
         return list(tf.function(function, unknown, autograph=False)(*tensors))
+
+    def jvp(self, function: Flat, xs: Sequence[Any], dxs: Sequence[Any]) -> list[Any]:
+        import tensorflow as tf
+
+        with tf.autodiff.ForwardAccumulator(list(xs), list(dxs)) as accumulator:
+            outputs = function(*xs)
+        return list(accumulator.jvp(outputs, "zero"))
 
 
 DRIVERS = {"torch": _PyTorch(), "jax": _Jax(), "tensorflow": _TensorFlow()}

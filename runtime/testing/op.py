@@ -98,7 +98,8 @@ def check_op(
     gradient, so that it is a failure if there is none.
 
     The bridge to each of `frameworks` ("torch", "jax", "tensorflow") must give the same
-    values and gradients, eagerly and under that framework's compiler.
+    values and gradients, eagerly and under that framework's compiler, also with a
+    kernel written for it. Forward mode, `vmap` and 16-bit floats are checked there too.
     """
     require(
         not isinstance(frameworks, str) and set(frameworks) <= set(FRAMEWORKS),
@@ -124,9 +125,7 @@ def check_op(
         raise AssertionError(_why_no_gradient(sample))
     places = list(varied) if sample.has_gradient and order else []
     for framework in frameworks:
-        bridges.check_bridge(sample, framework, places, order if places else 0)
-    if "torch" in frameworks:
-        bridges.check_custom_op(sample, places)
+        bridges.check_framework(sample, framework, places, order if places else 0)
     return arrays
 
 

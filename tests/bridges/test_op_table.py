@@ -8,6 +8,7 @@ import pytest
 import opwright as ow
 from opwright.runtime.bridges.functions import FRAMEWORKS
 from opwright.runtime.testing.bridges import check_bridge
+from opwright.runtime.testing.drivers import DRIVERS
 from opwright.runtime.values import dtypes
 from tests.ops.table import Case, first_cases, rows
 
@@ -31,7 +32,9 @@ def test_values_and_gradients(framework, name):
     is_turn = FRAMEWORKS[zlib.crc32(case.op.encode()) % 3] == framework
     order = min(case.order, 2 if is_first and is_turn else 1) if places else 0
     if all(can_leave(dtype, framework) for dtype in sample.call.outputs.dtypes):
-        check_bridge(sample, framework, places, order, compiles=is_first and is_turn)
+        check_bridge(
+            sample, DRIVERS[framework], places, order, compiles=is_first and is_turn
+        )
         return
     with pytest.raises(ow.UnimplementedError, match=f"{case.op}: an output is"):
-        check_bridge(sample, framework, places, order)
+        check_bridge(sample, DRIVERS[framework], places, order)

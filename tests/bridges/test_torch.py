@@ -125,14 +125,6 @@ def test_vmap_beside_an_input_with_no_batch(torch, x):
     assert_close(x.grad, [3, 3, 3, 3])
 
 
-def test_forward_mode_is_refused_and_never_zero(torch, clip):
-    x, forward = torch.ones(2), torch.autograd.forward_ad
-    with pytest.raises(ow.UnimplementedError, match="SoftClip has no forward-mode"):
-        torch.func.jvp(clip, (x,), (x,))
-    with forward.dual_level(), pytest.raises(ow.UnimplementedError):
-        clip(forward.make_dual(x, x))
-
-
 def test_a_result_is_the_callers_to_write_to(torch, x):
     y = ow.to_torch(generated.Identity)(x)
     first, second = ow.to_torch(generated.IdentityN)([y, y])

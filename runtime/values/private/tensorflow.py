@@ -1,8 +1,10 @@
 """The private names that we use of TensorFlow."""
 
+import weakref
 from collections.abc import Sequence
 from typing import Any
 
+from tensorflow.core.function.trace_type import default_types
 from tensorflow.python.eager import record
 from tensorflow.python.framework import op_def_registry
 from tensorflow.python.ops import gradients_util
@@ -16,6 +18,11 @@ stop_recording = record.stop_recording
 def is_watched(tensors: Sequence[Any]) -> bool:
     """Returns whether a tape or a forward accumulator follows any of `tensors`."""
     return bool(gradients_util.PossibleTapeGradientTypes(tensors))
+
+
+def traced_by_identity(value: Any) -> Any:
+    """Returns the `TraceType` that `tf.function` gives a plain function."""
+    return default_types.Weakref(weakref.ref(value))
 
 
 def forbid_saving(graph: Any, reason: str) -> None:

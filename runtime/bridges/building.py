@@ -1,0 +1,69 @@
+"""Builds the computation of one call, from its constants and its tensors' types."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from typing import Any, NamedTuple
+
+from opwright.runtime.bridges.computation import Computation, Origin, with_residuals
+from opwright.runtime.building import binding
+from opwright.runtime.building.wrappers import NoOutputOp, build
+from opwright.runtime.graph.functions import effects_among, parameter_of
+from opwright.runtime.graph.graph import Graph
+from opwright.runtime.graph.operand import Output
+from opwright.runtime.graph.scope import Scope
+from opwright.runtime.ops.call import Call
+from opwright.runtime.values.shapes import Spec
+
+
+class Built(NamedTuple):
+    """A call's computation, whose first outputs are the op's public ones."""
+
+    computation: Computation
+    call: Call
+    places: Sequence[int | slice]
+    """Where each public output lies among the computation's."""
+    public_count: int
+
+
+def build_call(origin: Origin) -> Built:
+    """Builds the op of `origin` in a new graph."""
+    graph = Graph()
+    parameters: list[Output[Any]] = []
+
+    def operand(value: Any) -> Any:
+        if isinstance(value, Spec):
+            parameters.append(parameter_of(graph, value))
+            return parameters[-1]
+        return list(map(operand, value)) if isinstance(value, list) else value
+
+    op_type, inputs = origin.op_type, operand(list(origin.inputs))
+    wrapper = build(op_type.wrapper, Scope(graph), inputs, origin.attrs)
+    targets = effects_among(graph.operations)
+    if isinstance(wrapper, NoOutputOp):
+        targets.append(wrapper.op())
+    results = wrapper.outputs()
+    outputs = with_residuals(results, targets, parameters)
+    call, _ = binding.bind(op_type, inputs, origin.attrs)
+    computation = Computation(origin, parameters, outputs, targets)
+    return Built(computation, call, list(_public_places(call)), len(results))
+
+
+def _public_places(call: Call) -> Iterator[int | slice]:
+    start = 0
+    for arg, place in zip(
+        call.op_type.signature.outputs, call.outputs.places, strict=True
+    ):
+        if not arg.saved:
+            stop = start + (place.stop - place.start if isinstance(place, slice) else 1)
+            yield slice(start, stop) if arg.is_list else start
+            start = stop
+
+
+def leaves(value: Any) -> Iterator[Any]:
+    """Yields the items of nested lists and tuples."""
+    if isinstance(value, list | tuple):
+        for item in value:
+            yield from leaves(item)
+    else:
+        yield value

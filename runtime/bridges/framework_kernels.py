@@ -1,0 +1,81 @@
+"""Runs a kernel that was written for one framework, on that framework's tensors."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from typing import Any
+
+from opwright.runtime.bridges.computation import Computation
+from opwright.runtime.bridges.framework import Framework
+from opwright.runtime.graph import inference
+from opwright.runtime.graph.operation import GraphOperation, call_of
+from opwright.runtime.values import dtypes
+from opwright.runtime.values.errors import InternalError, OpError, as_op_error
+
+
+def has_kernel(computation: Computation, framework: Framework) -> bool:
+    """Returns whether the op has a kernel for `framework`, on whichever device."""
+    return computation.cached(("has kernel", framework.name), _has_kernel, framework)
+
+
+def _has_kernel(computation: Computation, framework: Framework) -> bool:
+    node = _only_node(computation)
+    kernels = call_of(node).op_type.framework_kernels() if node else ()
+    return any(name == framework.name for name, _ in kernels)
+
+
+def _only_node(computation: Computation) -> GraphOperation | None:
+    """Returns the node that gives all outputs, if all others are constants."""
+    nodes = [x for x in computation.nodes if x.inputs or x.type != "Const"]
+    is_sole = len(nodes) == 1 and set(computation.outputs) <= set(nodes[0].outputs)
+    return nodes[0] if is_sole else None
+
+
+def run_kernel(
+    computation: Computation,
+    framework: Framework,
+    device: str,
+    tensors: Sequence[Any],
+    to_device: Callable[[Any], Any] = lambda tensor: tensor,
+) -> list[Any] | None:
+    """Returns the outputs of the kernel for `device`; None if there is none."""
+    node = _only_node(computation)
+    if node is None:
+        return None
+    call = call_of(node)
+    kernels = call.op_type.framework_kernels()
+    kernel = kernels.get((framework.name, device)) or kernels.get(
+        (framework.name, None)
+    )
+    if kernel is None:
+        return None
+    given = dict(zip(computation.inputs, tensors, strict=False))
+    flat = [
+        given[x] if x in given else framework.from_array(inference.known_value(x))
+        for x in node.inputs
+    ]
+    inputs = list(call.inputs.group(list(map(to_device, flat))))
+    if call.op_type.signature.is_random:
+        inputs[-1] = framework.generator_of(inputs[-1])
+    culprit = f"the kernel for {framework.title}"
+    try:
+        results = call.outputs.flatten(call.bind(kernel)(*inputs), culprit)
+        for result, y, name in zip(
+            results, node.outputs, call.outputs.names, strict=True
+        ):
+            is_tensor = framework.tensor(result) is not None
+            wanted = framework.read_as(y.dtype, ())
+            if not is_tensor or framework.dtype_of(result.dtype) is not wanted:
+                got = result.dtype if is_tensor else type(result).__name__
+                raise InternalError(
+                    f"{culprit} gave {got} for {name}; it must be a tensor of "
+                    f"{dtypes.name_of(wanted)}"
+                )
+    except OpError as error:
+        raise error.within(str(computation.origin)) from error.__cause__
+    except Exception as error:
+        raise as_op_error(error, culprit).within(str(computation.origin)) from error
+    outputs = [results[y.index] for y in computation.outputs]
+    for y, shape in zip(outputs, computation.shapes, strict=True):
+        computation.check_shape(framework.shape_of(y), shape)
+    return outputs
