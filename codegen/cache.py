@@ -61,13 +61,16 @@ class Cache:
 NO_CACHE = Cache()
 
 
+def cache_folder() -> Path:
+    """OPWRIGHT_CACHE_DIR, or else the user's cache folder."""
+    chosen = os.environ.get("OPWRIGHT_CACHE_DIR")
+    return Path(chosen or platformdirs.user_cache_dir("opwright"))
+
+
 @contextmanager
 def user_cache() -> Iterator[Cache]:
-    """The cache in OPWRIGHT_CACHE_DIR, or else in the user's cache folder."""
-    folder = os.environ.get("OPWRIGHT_CACHE_DIR") or platformdirs.user_cache_dir(
-        "opwright"
-    )
-    database = _connect(Path(folder) / "results.sqlite")
+    """Opens the cache in `cache_folder()`, and saves it afterwards."""
+    database = _connect(cache_folder() / "results.sqlite")
     if database is None:
         yield NO_CACHE
         return

@@ -44,6 +44,7 @@ class Rule(enum.Enum):
     BROKEN_LINK = "A page of the manual links to a file that does not exist."
     SITE_FAILED = "The site cannot be built or served."
     FOREIGN_FILE = "A file that opwright did not write is in the way."
+    OUTPUT_CLASH = "The output holds the files of another library or target."
     UNWRITABLE = "The output cannot be written."
 
     # `check` and `show`

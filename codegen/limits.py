@@ -13,3 +13,4 @@ ERRORS_IN_AN_OP: Final = 20
 DAMAGED_OPS: Final = 2000
 CPP_BYTES: Final = 8 * 2**20  # of a C++ file or header
 MACRO_TOKENS: Final = 500_000  # that the macros of one C++ file expand to
+HEADER_CHARACTERS: Final = 2**14  # of `license-header`

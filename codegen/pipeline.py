@@ -8,7 +8,7 @@ Only `output.write` touches the output folder. To work in memory:
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from itertools import chain
 
 from opwright.codegen.cache import NO_CACHE, Cache
@@ -21,6 +21,8 @@ from opwright.codegen.model.definitions import Definition
 from opwright.codegen.model.library import Library
 from opwright.codegen.model.overlays import apply_overlays
 from opwright.codegen.mounting import forget_modules, import_roots, make_importable
+from opwright.codegen.output.file import OutputFile
+from opwright.codegen.output.marks import with_header
 from opwright.codegen.output.produce import Progress
 from opwright.codegen.settings import Settings
 from opwright.codegen.targets.choice import Targets, texts_of
@@ -75,17 +77,25 @@ def valid_definitions(
     )
 
 
-def files_of(
-    library: Library,
+def files_of(library: Library, settings: Settings) -> dict[str, str]:
+    """The text of every generated file, by its path within the package."""
+    files = Targets(settings).files(library, lambda: statuses_of(library, settings))
+    return render(files, settings)
+
+
+def render(
+    files: Sequence[OutputFile],
     settings: Settings,
     *,
     cache: Cache = NO_CACHE,
     parallel: bool = False,
     progress: Progress | None = None,
 ) -> dict[str, str]:
-    """The text of every generated file, by its path within the package."""
-    files = Targets(settings).files(library, lambda: statuses_of(library, settings))
-    return texts_of(files, settings.templates, cache, parallel, progress)
+    """The text of each planned file by its path, below any licence header."""
+    texts = texts_of(files, settings.templates, cache, parallel, progress)
+    if header := settings.license_header:
+        return {f.path: with_header(f, texts[f.path], header) for f in files}
+    return texts
 
 
 def statuses_of(library: Library, settings: Settings) -> dict[str, Status]:

@@ -5,15 +5,16 @@ from __future__ import annotations
 import os
 import re
 import sys
-from collections.abc import Callable, Iterator
-from dataclasses import dataclass, fields, replace
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import dataclass, field, fields, replace
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from opwright.codegen import limits
 from opwright.codegen.files import read_text, read_toml, real
 from opwright.codegen.findings import BadInput, Finding, Location, Rule, choices
 
-BUILT_IN_TARGETS = ("python", "docs", "cpp", "torch", "jax", "tensorflow")
+BUILT_IN_TARGETS = ("python", "docs", "cpp", "java", "torch", "jax", "tensorflow")
 
 
 @dataclass(frozen=True)
@@ -29,6 +30,10 @@ class Settings:
     package: ModuleName | None = None
     kernels: ModuleName | None = None
     targets: tuple[Target, ...] = ()
+    options: Options = field(default_factory=dict)
+    ops: tuple[str, ...] = ()
+    groups: tuple[str, ...] = ()
+    license_header: Header = ""
     templates: Path | None = None
     keep_last: bool = False
     coverage: bool = False
@@ -64,6 +69,8 @@ class Settings:
 ModuleName = str
 Exemption = str  # a finding's id, or "ID:Op" for one op
 Url = str
+Header = str
+Options = Mapping[str, Any]  # for the `[options]` of targets
 Target = str | Path  # a built-in one's name, or a folder
 
 
@@ -88,6 +95,7 @@ def resolve_settings(**options: Any) -> Settings:
     is_elsewhere = "out" in given and real(given["out"]) != real(settings.out)
     if is_elsewhere and "definitions" in given:
         settings = Settings()
+    given["options"] = {**settings.options, **given.get("options", {})}
     settings = replace(settings, **given)
     home = project.parent if project else Path()
     located = (_module_or_path(each, home) for each in settings.definitions)
@@ -179,6 +187,10 @@ def is_exemption(value: Any) -> bool:
     return isinstance(value, str) and value.partition(":")[0] in Rule.__members__
 
 
+def is_header(value: Any) -> bool:
+    return isinstance(value, str) and len(value) <= limits.HEADER_CHARACTERS
+
+
 def _as_list(value: Any) -> list[Any]:
     return value if isinstance(value, list) else [value]
 
@@ -197,6 +209,15 @@ _VALUE_TYPES = {
         "an address that starts with https://, http:// or mailto:", _is_url
     ),
     "Path": _ValueType("a path", _is_path, lambda value, folder: folder / value),
+    "Header": _ValueType(
+        f"a string of at most {limits.HEADER_CHARACTERS:,} characters", is_header
+    ),
+    "Options": _ValueType("a table", lambda value: isinstance(value, dict)),
+    "tuple[str, ...]": _ValueType(
+        "a list of names",
+        lambda value: all(isinstance(each, str) for each in _as_list(value)),
+        lambda value, folder: tuple(_as_list(value)),
+    ),
     "tuple[Exemption, ...]": _ValueType(
         'a list of finding ids, such as "UNUSED_ATTR" or "UNUSED_ATTR:Scale"',
         lambda value: all(map(is_exemption, _as_list(value))),
@@ -214,6 +235,6 @@ _VALUE_TYPES = {
     ),
 }
 _KEYS = {
-    field.name.replace("_", "-"): _VALUE_TYPES[str(field.type).removesuffix(" | None")]
-    for field in fields(Settings)
+    each.name.replace("_", "-"): _VALUE_TYPES[str(each.type).removesuffix(" | None")]
+    for each in fields(Settings)
 }

@@ -1,21 +1,20 @@
 """`opwright generate`: writes a library's package, or checks that it is up to date."""
 
-import ast
-import re
-import time
 from functools import partial
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
-from opwright.codegen import pipeline
-from opwright.codegen.cache import tool_versions, user_cache
-from opwright.codegen.cli import options, terminal
-from opwright.codegen.cli.terminal import counted
-from opwright.codegen.output import write
-from opwright.codegen.settings import BUILT_IN_TARGETS, Settings, target_from
-from opwright.codegen.targets.choice import Targets
+from opwright.codegen import limits
+from opwright.codegen.cli import options
+from opwright.codegen.cli.generating import Overrides, is_up_to_date, regenerate
+from opwright.codegen.settings import (
+    BUILT_IN_TARGETS,
+    Settings,
+    is_header,
+    target_from,
+)
 
 
 def generate(
@@ -36,6 +35,21 @@ def generate(
             "templates. Repeat it for more. The default is python and docs.",
         ),
     ] = None,
+    option: Annotated[
+        list[str] | None,
+        typer.Option(metavar="NAME=VALUE", help="An option of a target. Repeatable."),
+    ] = None,
+    op: Annotated[
+        list[str] | None,
+        typer.Option(metavar="NAME", help="Generate this op. Repeatable."),
+    ] = None,
+    group: Annotated[
+        list[str] | None,
+        typer.Option(metavar="NAME", help="Generate this group's ops. Repeatable."),
+    ] = None,
+    license_header: Annotated[
+        str | None, typer.Option(metavar="TEXT", help="A comment on top of each file.")
+    ] = None,
     kernels: options.Kernels = None,
     templates: options.Templates = None,
     keep_last: options.KeepLast = False,
@@ -45,90 +59,52 @@ def generate(
     watch: Annotated[
         bool, typer.Option("--watch", help="Generate again on each save, until Ctrl-C.")
     ] = False,
+    force: Annotated[
+        bool,
+        typer.Option(
+            "--force", help="Take over what another library generated in DIR."
+        ),
+    ] = False,
 ) -> None:
     """Write typed wrappers and reference pages, or the files of other targets."""
-    read_settings = partial(
-        options.settings_from,
-        definitions=definitions,
-        api_defs=api_defs,
-        out=out,
-        package=package,
-        targets=[target_from(each) for each in target or ()],
-        kernels=kernels,
-        templates=templates,
-        keep_last=keep_last,
-    )
     if watch and check:
         raise typer.BadParameter("--watch writes files, and --check must not")
-    is_partial = bool(target)
+    if not is_header(license_header or ""):
+        message = f"it may have at most {limits.HEADER_CHARACTERS:,} characters"
+        raise typer.BadParameter(message, param_hint="--license-header")
+    values = _option_values(option or [])
+
+    def read_settings() -> Settings:
+        return options.settings_from(
+            definitions=options.whole_library(definitions, out),
+            api_defs=api_defs,
+            out=out,
+            package=package,
+            targets=[target_from(each) for each in target or ()],
+            options=values,
+            license_header=license_header,
+            kernels=kernels,
+            templates=templates,
+            keep_last=keep_last,
+        )
+
+    overrides = Overrides(bool(target), op or (), group or (), list(values), force)
     if watch:
         from opwright.codegen.cli.watch import keep_generating
 
-        keep_generating(read_settings, partial(regenerate, is_partial=is_partial))
+        keep_generating(read_settings, partial(regenerate, overrides=overrides))
     elif not check:
-        regenerate(read_settings(), is_partial)
-    elif not is_up_to_date(read_settings(), is_partial):
+        regenerate(read_settings(), overrides)
+    elif not is_up_to_date(read_settings(), overrides):
         raise typer.Exit(1)
 
 
-def regenerate(settings: Settings, is_partial: bool = False) -> None:
-    """Writes what changed, and says so in one line. Raises `BadInput`."""
-    started = time.perf_counter()
-    ops, files, owned = _render(settings, is_partial)
-    changes = write.write(settings.out, files, owned)
-    written = len(changes.missing) + len(changes.outdated)
-    print(
-        f"Generated {counted(ops, 'op')} in {settings.out}: {counted(written, 'file')} "
-        f"written, {len(files) - written:,} unchanged, "
-        f"{len(changes.obsolete):,} removed ({time.perf_counter() - started:.1f} s)"
-    )
-
-
-def is_up_to_date(settings: Settings, is_partial: bool = False) -> bool:
-    """Names each file that `regenerate` would change. Raises `BadInput`."""
-    ops, files, owned = _render(settings, is_partial)
-    changes = write.compare(settings.out, files, owned)
-    if not changes:
-        print(f"{settings.out} is up to date: {counted(ops, 'op')}")
-        return True
-    for state, paths in vars(changes).items():
-        for path in paths:
-            print(f"{settings.out / path}: {state}")
-    for tool, version in _recorded_versions(settings.out).items():
-        if (current := tool_versions().get(tool, version)) != version:
-            print(f"{settings.out} was made by {tool} {version}, and this is {current}")
-    print(f"{counted(len(changes), 'stale file')}; run `opwright generate`")
-    return False
-
-
-def _render(
-    settings: Settings, is_partial: bool
-) -> tuple[int, dict[str, str], set[str] | None]:
-    """The number of ops, the files, and the targets whose other files are obsolete.
-
-    That is any target if the project lists its own, and `--target` picks no others.
-    """
-    targets = Targets(settings)
-    with user_cache() as cache:
-        library = pipeline.load_library(settings, cache)
-        terminal.report(library.warnings)
-        for name, ops in targets.left_out(library).items():
-            listed = ", ".join(op.name for op in ops)
-            print(f"{name} leaves out {counted(len(ops), 'op')}: {listed}")
-        with terminal.progress_bar("Rendering") as progress:
-            files = pipeline.files_of(
-                library, settings, cache=cache, parallel=True, progress=progress
-            )
-    owned = None if settings.targets and not is_partial else targets.names
-    return len(library.ops), files, owned
-
-
-def _recorded_versions(out: Path) -> dict[str, str]:
-    """The tool versions in `__init__.py`, read as text since it may not import."""
-    try:
-        found = re.search(
-            r"made_by=(\{[^}]*\})", (out / "__init__.py").read_text("utf-8")
-        )
-        return dict(ast.literal_eval(found[1])) if found else {}
-    except (OSError, SyntaxError, TypeError, ValueError):
-        return {}
+def _option_values(assignments: list[str]) -> dict[str, str]:
+    values = {}
+    for each in assignments:
+        name, equals, value = each.partition("=")
+        if not (name.strip() and equals):
+            message = f"{each!r} must be NAME=VALUE"
+            raise typer.BadParameter(message, param_hint="--option")
+        values[name.strip()] = value
+    return values

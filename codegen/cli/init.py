@@ -6,7 +6,7 @@ from typing import Annotated
 
 import typer
 
-from opwright.codegen.cli.generate import regenerate
+from opwright.codegen.cli.generating import regenerate
 from opwright.codegen.scaffold import authored
 from opwright.codegen.settings import load_settings
 

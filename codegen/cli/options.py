@@ -68,6 +68,28 @@ def settings_from(**options: Any) -> Settings:
     return settings
 
 
+def whole_library(
+    definitions: list[Path] | None, out: Path | None = None
+) -> list[Path] | None:
+    """`definitions`, with the project's in place of any that are a part of them.
+
+    Writing the project's output from a part would drop every other op from it.
+    """
+    if not definitions:
+        return None
+    project = resolve_settings()
+    if out and real(out) != real(project.out):
+        return definitions
+    own = [real(path) for path in project.definitions]
+    given = resolve_settings(definitions=definitions).definitions
+    others = [
+        path
+        for path in given
+        if not (path.exists() and any(map(real(path).is_relative_to, own)))
+    ]
+    return definitions if len(others) == len(given) else [*project.definitions, *others]
+
+
 def reference_settings(
     definitions: list[Path] | None,
     api_defs: list[Path] | None,

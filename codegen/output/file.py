@@ -29,6 +29,11 @@ class OutputFile:
     shortcuts: Mapping[str, str] = field(default_factory=dict)
 
     @property
+    def op_name(self) -> str:
+        """The op that this file is for; empty for an index or the like."""
+        return str(getattr(self.context.get("op"), "name", ""))
+
+    @property
     def identity(self) -> str:
         """All that the file's text depends on, apart from templates and tools."""
         inputs = {

@@ -3,18 +3,19 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Container, Mapping
+from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
 from opwright.atomic import TEMPORARY_SUFFIX, atomic_write
+from opwright.codegen import limits
 from opwright.codegen.files import names_below, real
 from opwright.codegen.findings import BadInput, Finding, Location, Rule
-from opwright.codegen.output.marks import target_of
+from opwright.codegen.output.marks import Mark, read_mark
 
-_MARKED_WITHIN = 8192  # characters from the start of a file
-_RIVALS = 64  # runs that may be writing to one folder at once
+_MARKED_WITHIN = 4 * limits.HEADER_CHARACTERS  # from the start of a file
+_RETRIES = 64  # enough for that many runs writing to one folder at once
 
 
 @dataclass(frozen=True)
@@ -29,9 +30,7 @@ class Changes:
         return len(self.missing) + len(self.outdated) + len(self.obsolete)
 
 
-def compare(
-    out: Path, files: Mapping[str, str], targets: Container[str] | None = None
-) -> Changes:
+def compare(out: Path, files: Mapping[str, str]) -> Changes:
     """What `write` would do. Refuses if a file of the user's is in the way."""
     missing: list[str] = []
     outdated: list[str] = []
@@ -42,10 +41,10 @@ def compare(
             if existing is None:
                 missing.append(path)
             elif existing != text:
-                is_ours = not existing or target_of(path, existing)
+                is_ours = not existing or read_mark(path, existing)
                 (outdated if is_ours else foreign).append(path)
         others = set(names_below(out, bool, [])) - files.keys()
-        obsolete = sorted(path for path in others if _is_obsolete(out, path, targets))
+        obsolete = sorted(path for path in others if _is_obsolete(out, path))
     except OSError as error:
         raise _unwritable(error, out) from None
     if foreign:
@@ -55,14 +54,12 @@ def compare(
     return Changes(tuple(missing), tuple(outdated), tuple(obsolete))
 
 
-def write(
-    out: Path, files: Mapping[str, str], targets: Container[str] | None = None
-) -> Changes:
-    """Writes the files that differ, each in one step, and removes those now gone.
+def write(out: Path, files: Mapping[str, str], changes: Changes | None = None) -> None:
+    """Writes the files that differ, each atomically, and removes obsolete ones.
 
-    Given `targets`, it leaves alone what other targets have generated.
+    Without `changes`, every other generated file in `out` counts as obsolete.
     """
-    changes = compare(out, files, targets)
+    changes = compare(out, files) if changes is None else changes
     try:
         for path in changes.obsolete:
             _remove(out, out / path)
@@ -72,7 +69,14 @@ def write(
             _forget_bytecode(out / path)
     except OSError as error:
         raise _unwritable(error, out) from None
-    return changes
+
+
+def mark_of(out: Path, path: str) -> Mark | None:
+    """The mark of a file in `out`. None if it is the user's, or cannot be read."""
+    file = os.path.join(out, path)
+    if not (os.path.isfile(file) and os.access(file, os.R_OK)):
+        return None
+    return read_mark(path, _read(file, _MARKED_WITHIN) or "")
 
 
 def replace_file(file: Path, content: str | bytes) -> None:
@@ -92,20 +96,14 @@ def _read(file: str, most: int = -1) -> str | None:
         return None
 
 
-def _is_obsolete(out: Path, path: str, targets: Container[str] | None) -> bool:
-    if path.endswith(TEMPORARY_SUFFIX):
-        return True
-    file = os.path.join(out, path)
-    if not (os.path.isfile(file) and os.access(file, os.R_OK)):
-        return False
-    target = target_of(path, _read(file, _MARKED_WITHIN) or "")
-    return target is not None and (targets is None or target in targets)
+def _is_obsolete(out: Path, path: str) -> bool:
+    return path.endswith(TEMPORARY_SUFFIX) or mark_of(out, path) is not None
 
 
 def _replace(file: Path, content: str | bytes) -> None:
     """Retries, because a concurrent `generate` may delete our temporary file."""
     data = content.encode() if isinstance(content, str) else content
-    for retries in range(_RIVALS, -1, -1):
+    for retries in range(_RETRIES, -1, -1):
         try:
             real(file).parent.mkdir(parents=True, exist_ok=True)
             with atomic_write(file) as stream:
@@ -127,7 +125,7 @@ def _remove(out: Path, file: Path) -> None:
 
 
 def _forget_bytecode(file: Path) -> None:
-    """Python would trust it after a change of the same size within the same second."""
+    """Deletes the .pyc, which looks current after a same-size edit within a second."""
     if file.suffix == ".py":
         for compiled in file.parent.glob(f"__pycache__/{file.stem}.*.pyc"):
             compiled.unlink(missing_ok=True)

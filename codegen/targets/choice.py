@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from opwright.codegen.cache import NO_CACHE, Cache
+from opwright.codegen.files import real
 from opwright.codegen.findings import BadInput, Finding, Location, Rule, choices
 from opwright.codegen.model.library import Library, Op
 from opwright.codegen.output.file import OutputFile
@@ -32,13 +33,35 @@ class Targets:
         if self._frameworks:  # their functions call the wrappers
             self._chosen["python"] = None
         in_code = {"python", "docs", *frameworks.FRAMEWORKS}
-        self._folders = [_folder(each) for each in self._chosen if each not in in_code]
-        self.names = {str(each) for each in self._chosen if each in in_code}
-        self.names |= {folder.name for folder in self._folders}
+        # Each target's folder by the target's name; None for a built-in one.
+        self.folders: dict[str, Path | None] = {
+            str(each): None for each in self._chosen if each in in_code
+        }
+        self._from_folders: list[FolderTarget] = []
+        for each in self._chosen:
+            if each not in in_code:
+                self._add(_folder_target(each, settings))
+
+    def _add(self, target: FolderTarget) -> None:
+        if target.name not in self.folders:
+            self.folders[target.name] = target.folder
+            self._from_folders.append(target)
+        first, second = self.folders[target.name], target.folder
+        if first and second and real(first) != real(second):
+            message = (
+                f"{first} is also called {target.name}, so their files could not be "
+                "told apart; rename one of the folders"
+            )
+            raise BadInput(Finding(Location(str(second)), Rule.OUTPUT_CLASH, message))
+
+    @property
+    def options(self) -> set[str]:
+        """The names of the options that any of the targets declares."""
+        return {name for target in self._from_folders for name in target.options}
 
     def left_out(self, library: Library) -> dict[str, list[Op]]:
         """The ops that each target's `leave-out` excludes."""
-        found = {folder.name: folder.left_out(library) for folder in self._folders}
+        found = {folder.name: folder.left_out(library) for folder in self._from_folders}
         return {name: ops for name, ops in found.items() if ops}
 
     def files(
@@ -53,7 +76,7 @@ class Targets:
             files += frameworks.function_files(library, framework)
         if "docs" in self._chosen:
             files += ReferenceFiles(library, settings, statuses())
-        for folder in self._folders:
+        for folder in self._from_folders:
             files += folder.files(library, settings)
         if clash := next(_clashes(files, settings.out), None):
             raise BadInput(clash)
@@ -80,7 +103,7 @@ def _renderer(overrides: Path | None, content: str) -> Callable[[OutputFile], st
     return renderer(overrides)
 
 
-def _folder(target: str | Path) -> FolderTarget:
+def _folder_target(target: str | Path, settings: Settings) -> FolderTarget:
     from opwright.codegen.targets.folder import FolderTarget  # which imports Jinja
 
     if isinstance(target, Path) and not (target / manifest.FILE).is_file():
@@ -89,7 +112,7 @@ def _folder(target: str | Path) -> FolderTarget:
         if not target.is_dir():
             message += f"; {hint}"
         raise BadInput(Finding(Location(str(target)), Rule.BAD_TARGET, message))
-    return FolderTarget(target)
+    return FolderTarget(target, settings.options)
 
 
 def _clashes(files: Iterable[OutputFile], out: Path) -> Iterator[Finding]:

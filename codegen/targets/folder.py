@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
@@ -20,7 +20,7 @@ from opwright.codegen.output.produce import digest_of
 from opwright.codegen.output.render import BUILT_IN
 from opwright.codegen.settings import BUILT_IN_TARGETS, Settings
 from opwright.codegen.targets import filters
-from opwright.codegen.targets.manifest import FileRule, read_manifest
+from opwright.codegen.targets.manifest import FileRule, option_value, read_manifest
 
 # Hidden folders are never searched for stale files, and Windows refuses the rest.
 _PATH = re.compile(r"(?:(?!\.)NAME/)*NAME".replace("NAME", r'[^/\\:*?"<>|]+(?<![. ])'))
@@ -29,10 +29,14 @@ _PATH = re.compile(r"(?:(?!\.)NAME/)*NAME".replace("NAME", r'[^/\\:*?"<>|]+(?<![
 class FolderTarget:
     """Reads the manifest when it is made. Every method may raise `BadInput`."""
 
-    def __init__(self, target: str | Path) -> None:
-        own = target if isinstance(target, Path) else None
+    def __init__(self, target: str | Path, options: Mapping[str, Any]) -> None:
+        self.folder = own = target if isinstance(target, Path) else None
         self._manifest = manifest = read_manifest(own or BUILT_IN / target)
         self.name = _name_of(target)
+        self.options = {
+            name: self._option(name, options.get(name, default), default)
+            for name, default in manifest.options.items()
+        }
         self._prefix = "" if own else f"{target}/"  # so that overrides apply
         self._dialect = Dialect(
             target=self.name,
@@ -49,17 +53,25 @@ class FolderTarget:
             is_left_out = self._environment.compile_expression(
                 self._manifest.leave_out, undefined_to_none=False
             )
-            return [op for op in library.ops if is_left_out(op=op)]
+            return [
+                op for op in library.ops if is_left_out(op=op, options=self.options)
+            ]
 
     def files(self, library: Library, settings: Settings) -> Iterator[OutputFile]:
         """The files that the manifest's `[[file]]` tables make for `library`."""
         left_out = self.left_out(library)
         library = library.without(left_out)
-        shared = {"package": settings.import_name, "project": settings.library_name}
+        shared = {
+            "package": settings.import_name,
+            "project": settings.library_name,
+            "options": self.options,
+        }
         for rule in self._manifest.rules:
             units: list[dict[str, Any]]
             if rule.each == "op":
                 units = [{"op": op} for op in library.ops]
+            elif rule.each == "endpoint":
+                units = [{"endpoint": e, "op": e.op} for e in library.endpoints]
             elif rule.each == "family":
                 units = [{"family": family} for family in library.families]
             elif rule.each == "group":
@@ -67,6 +79,14 @@ class FolderTarget:
             else:
                 units = [{"library": library, "left_out": left_out}]
             yield from self._files(rule, [shared | unit for unit in units])
+
+    def _option(self, name: str, given: Any, default: Any) -> Any:
+        try:
+            return option_value(given, default)
+        except ValueError as wanted:
+            message = f"the option {name} is {given!r}; it must be {wanted}"
+            place = Location(str(self._manifest.file))
+            raise BadInput(Finding(place, Rule.BAD_SETTING, message)) from None
 
     def _files(
         self, rule: FileRule, contexts: list[dict[str, Any]]
@@ -94,7 +114,7 @@ def _name_of(target: str | Path) -> str:
     if isinstance(target, str):
         return target
     name = re.sub(r"\W+", "-", real(target).name).strip("-") or "templates"
-    # Two targets of one name would remove each other's files.
+    # The files of a built-in target must not pass for those of a user's.
     return f"own-{name}" if name in BUILT_IN_TARGETS else name
 
 

@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+import json
 import re
 from collections.abc import Callable, Iterator, Mapping
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, TypeAlias
@@ -13,9 +15,17 @@ from opwright.codegen.findings import BadInput, Finding, Location, Rule, choices
 from opwright.codegen.output.dialect import Comment
 
 FILE = "target.toml"
-UNITS = ("op", "family", "group", "library")
+UNITS = ("op", "endpoint", "family", "group", "library")
 
 _COMMENT = re.compile(r"\s*((?:(?!\{\})\S)+)\s*(?:\{\}\s*(\S*))?\s*")
+
+_OPTION_TYPES = {
+    str: "a string",
+    bool: "true or false",
+    int: "an integer",
+    float: "a number",
+    list: "a list of strings",
+}
 
 # For each key of a table: what it must be, and a test of that.
 _Keys: TypeAlias = Mapping[str, tuple[str, Callable[[Any], object]]]
@@ -37,6 +47,8 @@ class Manifest:
     rules: tuple[FileRule, ...]
     keywords: frozenset[str]
     leave_out: str  # an expression in `op`
+    options: Mapping[str, Any]  # each with its default
+    in_tensorflow_terms: bool
 
 
 def read_manifest(folder: Path) -> Manifest:
@@ -56,8 +68,32 @@ def read_manifest(folder: Path) -> Manifest:
         )
         for table in document["file"]
     )
-    keywords = frozenset(document.get("keywords", ()))
-    return Manifest(file, tuple(rules), keywords, document.get("leave-out", "false"))
+    return Manifest(
+        file,
+        tuple(rules),
+        keywords=frozenset(document.get("keywords", ())),
+        leave_out=document.get("leave-out", "false"),
+        options=document.get("options", {}),
+        in_tensorflow_terms=document.get("tensorflow-terms", False),
+    )
+
+
+def option_value(given: Any, default: Any) -> Any:
+    """`given` in the type of `default`. Raises `ValueError` with what is allowed.
+
+    The command line gives text, so text is parsed if the option is no string.
+    """
+    kind = type(default)
+    if isinstance(given, str) and kind is list:
+        given = [item.strip() for item in given.split(",") if item.strip()]
+    elif isinstance(given, str) and kind is not str:
+        with suppress(ValueError):
+            given = json.loads(given.lower())
+    if kind is float and type(given) is int:
+        given = float(given)
+    if type(given) is not kind or not _is_option(given):
+        raise ValueError(_OPTION_TYPES[kind])
+    return given
 
 
 def _problems(
@@ -81,6 +117,10 @@ def _is_list(value: Any, kind: type) -> bool:
     return isinstance(value, list) and all(isinstance(item, kind) for item in value)
 
 
+def _is_option(value: Any) -> bool:
+    return isinstance(value, str | int | float) or _is_list(value, str)
+
+
 def _file_keys(folder: Path) -> _Keys:
     return {
         "template": (
@@ -100,5 +140,10 @@ _TARGET_KEYS: _Keys = {
     ),
     "keywords": ("a list of strings", lambda value: _is_list(value, str)),
     "leave-out": ('an expression such as "op.is_composite"', _is_text),
+    "tensorflow-terms": ("true or false", lambda value: isinstance(value, bool)),
+    "options": (
+        "a table of strings, numbers, booleans and lists of strings",
+        lambda value: isinstance(value, dict) and all(map(_is_option, value.values())),
+    ),
     "file": ("tables, each under [[file]]", lambda v: v and _is_list(v, dict)),
 }

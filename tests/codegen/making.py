@@ -118,6 +118,11 @@ def parameters(function):
     return str(inspect.Signature(bare[1:]))[1:-1]
 
 
+def put(path, text):
+    Path(path).parent.mkdir(parents=True, exist_ok=True)
+    Path(path).write_text(text, encoding="utf-8")
+
+
 def contents(folder):
     files = (file for file in Path(folder).rglob("*") if file.is_file())
     return {

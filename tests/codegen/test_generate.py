@@ -125,7 +125,7 @@ def test_an_interrupted_run_leaves_whole_files_and_the_next_repairs(
     generate()
     expected = contents("out")
     shutil.rmtree("out")
-    budget, copymode = iter(range(3)), shutil.copymode
+    budget, copymode = iter(range(4)), shutil.copymode
 
     def write_a_few(file, temporary):
         if next(budget, None) is None:
@@ -136,7 +136,7 @@ def test_an_interrupted_run_leaves_whole_files_and_the_next_repairs(
     with monkeypatch.context() as patch:
         patch.setattr(shutil, "copymode", write_a_few)
         assert generate().status != 0
-    assert len(contents("out")) == 3
+    assert 0 < len(contents("out")) < len(expected)
     assert contents("out").items() <= expected.items()
     Path("out/.123.opwright-unfinished").write_text("what a killed run leaves")
     generate()

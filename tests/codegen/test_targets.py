@@ -10,14 +10,9 @@ import pytest
 from opwright import templates
 from opwright.codegen.output import render
 from opwright.codegen.output.dialect import Comment
-from tests.codegen.making import HERE, SCALE, contents, op
+from tests.codegen.making import HERE, SCALE, contents, op, put
 
 PAGE = (HERE.parents[1] / "docs" / "templates.md").read_text(encoding="utf-8")
-
-
-def put(path, text):
-    Path(path).parent.mkdir(parents=True, exist_ok=True)
-    Path(path).write_text(text, encoding="utf-8")
 
 
 def target(text, each="op", path="{{ op.name }}.txt", top='comment = "#"'):
@@ -167,7 +162,7 @@ def test_a_copy_of_a_built_in_target_works_and_so_does_an_override(generate):
         ({"top": 'comment = "a b"'}, "it must be the marks of a comment"),
         ({"top": 'comment = "#"\nkeyword = []'}, "did you mean keywords?"),
         ({"top": 'comment = "#"\nleave-out = "op.nope"'}, "no attribute 'nope'"),
-        ({"each": "ops"}, "one of op, family, group, library"),
+        ({"each": "ops"}, "one of op, endpoint, family, group, library"),
         ({"path": "{{ group.name }}"}, "'group' is undefined"),
         ({"path": "../{{ op.name }}"}, "must stay within the output folder"),
         ({"path": "/{{ op.name }}"}, "must stay within the output folder"),

@@ -21,8 +21,8 @@ def module_files(library: Library, kernels: str | None) -> Iterator[OutputFile]:
     """The modules of the package. What others import comes first."""
     for op in library.ops:
         path = f"{op.group.replace('.', '/')}/{op.module}.py"
-        shortcuts = {"op": "wrapper.op", "names": "wrapper.names"}
-        context = {"wrapper": partial(wrapper_of, op)}
+        shortcuts = {"names": "wrapper.names"}
+        context = {"op": op, "wrapper": partial(wrapper_of, op)}
         yield OutputFile(
             path,
             "python/wrapper.py.jinja",
