@@ -1,11 +1,14 @@
 """Generates the public op catalogs in ../shared, and checks every resulting module.
 
-Each must import, and pass `black --check`, `mypy --strict` and pyright.
-Usage: python checks/catalogs.py [FOLDER_OF_CATALOGS]
+Each must import, and pass `black --check`, `mypy --strict` and pyright. One catalog is
+also compiled as Java and as TypeScript.
+Usage: python -m checks.catalogs [FOLDER_OF_CATALOGS]
 """
 
 import json
 import os
+import re
+import shutil
 import subprocess
 import sys
 import tarfile
@@ -14,6 +17,8 @@ import time
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
+
+from checks.java import compile_java
 
 ROOT = Path(__file__).resolve().parents[1]
 
@@ -65,6 +70,8 @@ def all_pass(catalogs: Path, work: Path) -> bool:
         command = ["-m", "opwright", "generate", *inputs, "--out", name]
         if not passes(f"generate {name}", command, work):
             return False
+    if not other_languages_pass(checked["overlaid"], work):
+        return False
     (work / "pyrightconfig.json").write_text(json.dumps({"extraPaths": [str(ROOT)]}))
     checks = {
         "pyright": [
@@ -81,6 +88,37 @@ def all_pass(catalogs: Path, work: Path) -> bool:
     }
     with ThreadPoolExecutor(2) as pool:
         return all(list(pool.map(lambda c: passes(c, checks[c], work), checks)))
+
+
+def other_languages_pass(inputs: Sequence[str | Path], work: Path) -> bool:
+    """Whether the target `java` compiles, and the manual's TypeScript target too."""
+    manual = (ROOT / "docs" / "templates.md").read_text(encoding="utf-8")
+    (work / "typescript").mkdir()
+    for path, text in re.findall(
+        r"(?s)`(typescript/\S+)`:\n\n```\w+\n(.*?)```", manual
+    ):
+        (work / path).write_text(text)
+    options = ["--target=java", "--target=typescript", "--option=tensors=tensors"]
+    command = ["-m", "opwright", "generate", *inputs, *options, "--out", "other"]
+    if not passes("generate Java and TypeScript", command, work):
+        return False
+    (work / "tensors.d.ts").write_text('declare module "tensors" { class Tensor {} }')
+    tsc = ["tsc", "--strict", "--noEmit", "tensors.d.ts", "other/ts/index.ts"]
+    problems = {
+        "javac": lambda: compile_java((work / "other").rglob("*.java"), work),
+        "tsc": lambda: subprocess.run(
+            tsc, cwd=work, stdout=subprocess.PIPE, text=True
+        ).stdout,
+    }
+    for tool, run in problems.items():
+        if not shutil.which(tool):
+            print(f"{tool}: skipped, since it is not installed")
+        elif found := run():
+            print(f"{tool}: FAILED\n{found[:5000]}")
+            return False
+        else:
+            print(f"{tool}: ok", flush=True)
+    return True
 
 
 def passes(label: str, arguments: Sequence[str | Path], work: Path) -> bool:

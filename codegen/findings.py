@@ -84,6 +84,7 @@ class Rule(enum.Enum):
     PARAMETER_CHANGED = "A parameter of `create` has another name or place, or none."
     METHOD_ADDED = "An op has a new method of `Ops`."
     ARG_WIDENED = "An input or output is more general, and by default what it was."
+    ARG_ADDED = "An optional input, or a saved output, is new."
     OP_ADDED = "An op is new."
     ATTR_ADDED = "A new attr has a default."
     ATTR_WIDENED = "An attr allows more values, or has a lower minimum."

@@ -43,6 +43,7 @@ class Settings:
     license: str = ""
     report_url: Url = ""
     repository_url: Url = ""
+    site_url: WebUrl = ""
     manual: Path | None = None
     locale: Path | None = None
 
@@ -69,6 +70,7 @@ class Settings:
 ModuleName = str
 Exemption = str  # a finding's id, or "ID:Op" for one op
 Url = str
+WebUrl = str
 Header = str
 Options = Mapping[str, Any]  # for the `[options]` of targets
 Target = str | Path  # a built-in one's name, or a folder
@@ -179,6 +181,11 @@ def _is_url(value: Any) -> bool:
     return isinstance(value, str) and bool(re.match(r"https?://|mailto:", value))
 
 
+def _is_web_url(value: Any) -> bool:
+    pattern = r"https?://[^\s/?#]+[^\s?#]*"
+    return isinstance(value, str) and bool(re.fullmatch(pattern, value))
+
+
 def is_module_name(value: Any) -> bool:
     return isinstance(value, str) and all(map(str.isidentifier, value.split(".")))
 
@@ -207,6 +214,9 @@ _VALUE_TYPES = {
     "ModuleName": _ValueType('a module name, such as "mylib.kernels"', is_module_name),
     "Url": _ValueType(
         "an address that starts with https://, http:// or mailto:", _is_url
+    ),
+    "WebUrl": _ValueType(
+        "an address that starts with https:// or http://, without ? or #", _is_web_url
     ),
     "Path": _ValueType("a path", _is_path, lambda value, folder: folder / value),
     "Header": _ValueType(

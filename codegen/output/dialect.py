@@ -11,6 +11,13 @@ from pathlib import Path
 _UNICODE_ESCAPE = re.compile(r"(?<!\\)(?:\\\\)*\\(?=u)")
 
 
+def printable(line: str) -> str:
+    """A line for a comment, without control characters or Unicode escapes."""
+    if not line.isprintable():
+        line = "".join(c if c.isprintable() else " " for c in line.expandtabs(4))
+    return _UNICODE_ESCAPE.sub(r"\g<0>\\", line.rstrip())
+
+
 @dataclass(frozen=True)
 class Comment:
     """How a line of comment is written."""
@@ -29,8 +36,7 @@ class Comment:
         return [self._line(line) for line in text.splitlines()]
 
     def _line(self, text: str) -> str:
-        shown = "".join(c if c.isprintable() else " " for c in text.expandtabs(4))
-        shown = _UNICODE_ESCAPE.sub(r"\g<0>\\", shown.rstrip())
+        shown = printable(text)
         if self.closing:
             # Comments nest in some languages, so both marks are broken up.
             for mark in (self.closing[:2], self.opening[:2]):
@@ -55,4 +61,4 @@ class Dialect:
     keywords: frozenset[str] = field(default=frozenset(), repr=False)
     formatter: Callable[[str, bool], str] | None = field(default=None, repr=False)
     folder: Path | None = field(default=None, repr=False)  # of a user's own target
-    digest: str = ""  # of its files, for the cache's key
+    digest: str = ""  # of a target's folder, built in or not, for the cache's key

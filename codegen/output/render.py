@@ -59,20 +59,29 @@ class Renderer:
             lstrip_blocks=True,
             keep_trailing_newline=True,
             auto_reload=False,
+            extensions=["jinja2.ext.do", "jinja2.ext.loopcontrols"],
         )
         self._add_filters(environment, dialect)
         return environment
 
 
+def location_in(folder: Path, error: BaseException) -> Location | None:
+    """The innermost line in `folder` that led to `error`, of Python or a template."""
+    lines = [(f.filename, f.lineno) for f in traceback.extract_tb(error.__traceback__)]
+    if isinstance(error, SyntaxError) and error.filename:
+        lines.append((error.filename, error.lineno))
+    for file, line in reversed(lines):
+        if real(Path(file)).is_relative_to(real(folder)) and Path(file).is_file():
+            inside = real(Path(file)).relative_to(real(folder))
+            return Location(str(folder / inside), line or 1, 1)
+    return None
+
+
 def _template_finding(error: Exception, folder: Path, file: OutputFile) -> Finding:
-    """Locates `error` in the user's template, whose lines are in the traceback."""
-    frames = traceback.extract_tb(error.__traceback__)
-    theirs = [f for f in frames if real(Path(f.filename)).is_relative_to(real(folder))]
-    if theirs:
-        place = Location(theirs[-1].filename, theirs[-1].lineno or 1, 1)
-    else:
-        own = folder / file.template
-        place = Location(str(own if own.is_file() else folder))
+    own = folder / file.template
+    place = location_in(folder, error) or Location(
+        str(own if own.is_file() else folder)
+    )
     message = str(error) or type(error).__name__
     if isinstance(error, jinja2.TemplateNotFound):
         message = f"no template is called {error.name!r}"

@@ -10,12 +10,13 @@ from pathlib import Path
 import jinja2
 
 from opwright.codegen.model import names
-from opwright.codegen.output.dialect import Comment, Dialect
-from opwright.codegen.output.render import Renderer
-from opwright.codegen.targets.cpp import classes
-from opwright.codegen.targets.cpp import spelling as cpp
+from opwright.codegen.model.type_variables import dtype_class
+from opwright.codegen.output.dialect import Comment, Dialect, printable
+from opwright.codegen.output.render import BUILT_IN, Renderer
+from opwright.codegen.targets import doc_comments, helpers
 from opwright.codegen.targets.docs.prose import filters as prose
 from opwright.codegen.targets.docs.prose import markdown
+from opwright.codegen.targets.own_filters import filters_in
 from opwright.codegen.targets.python import formatting, literals
 
 
@@ -26,13 +27,19 @@ def renderer(overrides: Path | None = None) -> Renderer:
 
 def _add_filters(environment: jinja2.Environment, dialect: Dialect) -> None:
     environment.filters.update(
-        snake_case=_snake_case,
-        camel_case=_camel_case,
-        pascal_case=_pascal_case,
-        kebab_case=lambda name: _snake_case(name).replace("_", "-"),
+        snake_case=helpers.snake_case,
+        camel_case=helpers.camel_case,
+        pascal_case=helpers.pascal_case,
+        kebab_case=lambda name: helpers.snake_case(name).replace("_", "-"),
         as_path=lambda dotted: dotted.replace(".", "/"),
         identifier=partial(_identifier, dialect),
         comment=partial(_comment, dialect),
+        doc_comment=_doc_comment,
+        html=doc_comments.html,
+        javadoc=doc_comments.javadoc,
+        plain_text=doc_comments.plain_text,
+        listed=helpers.listed,
+        dtype_class=dtype_class,
         quoted=lambda text: json.dumps(str(text)),
         hang=literals.hang,
         literal=literals.literal,
@@ -43,27 +50,16 @@ def _add_filters(environment: jinja2.Environment, dialect: Dialect) -> None:
         in_cell=markdown.cell,
         code=markdown.code,
         fenced=markdown.fenced,
-        cpp_class=classes.class_of,
-        cpp_namespace=cpp.namespace,
-        cpp_list=cpp.listed,
     )
     environment.globals.update(
         brackets=formatting.Brackets, from_import=formatting.from_import, _=prose.fixed
     )
-
-
-def _snake_case(name: str) -> str:
-    return names.snake_case(re.sub(r"[-. ]", "_", name))
-
-
-def _pascal_case(name: str) -> str:
-    return names.camel_case(re.sub(r"[-. >]", "_", name))
-
-
-def _camel_case(name: str) -> str:
-    """`LRNGrad` gives `lrnGrad`."""
-    first, _, rest = _snake_case(name).partition("_")
-    return first + names.camel_case(rest)
+    if dialect.digest:
+        # A target may extend a built-in one's templates, and so needs its filters.
+        for folder in sorted(BUILT_IN.iterdir()):
+            environment.filters.update(filters_in(folder, ""))
+    if dialect.folder:
+        environment.filters.update(filters_in(dialect.folder, dialect.digest))
 
 
 def _identifier(dialect: Dialect, name: str, *taken: str) -> str:
@@ -73,3 +69,14 @@ def _identifier(dialect: Dialect, name: str, *taken: str) -> str:
 def _comment(dialect: Dialect, text: str, indent: int = 0, marks: str = "") -> str:
     comment = Comment.parse(marks) if marks else dialect.comment
     return ("\n" + " " * indent).join(comment.lines(text))
+
+
+def _doc_comment(text: str, indent: int = 0) -> str:
+    """A `/** */` comment, as Javadoc, JSDoc and Doxygen read it."""
+    lines = [
+        printable(line).replace("*/", "*\\/") for line in text.strip().splitlines()
+    ]
+    if len(lines) == 1 and indent + len(lines[0]) <= 93:
+        return f"/** {lines[0]} */"
+    starred = (f" * {line}".rstrip() for line in lines)
+    return ("\n" + " " * indent).join(["/**", *starred, " */"])

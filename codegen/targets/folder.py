@@ -61,6 +61,8 @@ class FolderTarget:
         """The files that the manifest's `[[file]]` tables make for `library`."""
         left_out = self.left_out(library)
         library = library.without(left_out)
+        if self._manifest.in_tensorflow_terms:
+            library = library.in_tensorflow_terms
         shared = {
             "package": settings.import_name,
             "project": settings.library_name,

@@ -14,9 +14,26 @@ from opwright.codegen import pipeline
 from opwright.codegen.settings import Settings
 from opwright.opdefs.schema.graph_pb2 import GraphDef
 from opwright.opdefs.schema.op_def_pb2 import OpList
-from tests.codegen.making import HERE, SCALE, library_of, overlay
+from tests.codegen.making import (
+    HERE,
+    SCALE,
+    attr,
+    gives,
+    library_of,
+    op,
+    overlay,
+    put,
+    takes,
+)
 
 FORMS = (HERE / "forms.pbtxt").read_text()
+
+MACROS = op(
+    "EINVAL",
+    *map(takes, ("M_PI", "M_PIf", "EDOM", "PRId64", "sched_priority")),
+    *map(gives, ("M_E", "ERANGE", "L_tmpnam", "math_errhandling")),
+    *(attr(name, "int", "i: 1") for name in ("BUFSIZ", "INT_MAX")),
+) + op("SIG_ATOMIC_MAX")
 
 
 def headers(text, *overlays, **settings):
@@ -53,6 +70,12 @@ def test_the_namespace_is_the_librarys_own(settings, namespace):
     assert f"namespace {namespace} {{" in headers(SCALE, **settings)["cpp/core/scale.h"]
 
 
+def test_a_name_that_may_be_a_macro_is_renamed_or_guarded():
+    text = headers(MACROS)["cpp/core/einval.h"]
+    assert "tensorflow::Output M_E_;" in text
+    assert "#undef ERANGE\n" in text and '#pragma pop_macro("ERANGE")' in text
+
+
 def test_an_overlay_renames_for_callers_and_not_for_tensorflow():
     change = 'attr { name: "factor" rename_to: "gain" default_value { f: 2 } }'
     text = headers(SCALE, overlay("Scale", change))["cpp/core/scale.h"]
@@ -67,6 +90,8 @@ def test_every_header_compiles_and_opwright_runs_the_programs_graph(opwright):
         pytest.skip("needs g++, and TensorFlow's wheel for Linux")
     folder = Path(wheel.origin).parent
     awkward = [HERE / f"{name}.pbtxt" for name in ("awkward", "forms", "values")]
+    put("macros.pbtxt", MACROS)
+    awkward.append("macros.pbtxt")
     cpp = ["generate", "--target", "cpp", "--package"]
     opwright(*cpp, "opwright", HERE.parents[1] / "opdefs", "--out", "built_in")
     opwright(*cpp, "acme", *awkward, "--out", "acme")

@@ -5,14 +5,32 @@ import shlex
 import shutil
 from pathlib import Path
 
+import jinja2
 import pytest
 
+from opwright import targets as api
 from opwright import templates
+from opwright.codegen.model import definitions, library
 from opwright.codegen.output import render
-from opwright.codegen.output.dialect import Comment
+from opwright.codegen.output.dialect import Comment, Dialect
+from opwright.codegen.targets import filters
 from tests.codegen.making import HERE, SCALE, contents, op, put
 
 PAGE = (HERE.parents[1] / "docs" / "templates.md").read_text(encoding="utf-8")
+
+# What only the generator itself needs.
+INTERNAL = {
+    "Op": {"claims", "digest"},
+    "Library": {
+        "warnings",
+        "skipped",
+        "function_modules",
+        "without",
+        "in_tensorflow_terms",
+    },
+    "Attr": {"allowed_values"},
+    "Definition": {"origin", "encoded"},
+}
 
 
 def target(text, each="op", path="{{ op.name }}.txt", top='comment = "#"'):
@@ -176,6 +194,94 @@ def test_a_bad_target_is_a_finding(change, expected, generate):
     outcome = generate()
     assert expected in outcome.err
     assert (outcome.status, Path("out").exists()) == (1, False)
+
+
+def test_a_file_for_each_endpoint(generate):
+    put("opdefs/text/case.pbtxt", op("Upper", 'endpoint: ["a.Up", "b.to_caps"]'))
+    target("{{ op.name }}.{{ endpoint.method }}", "endpoint", "{{ endpoint.name }}")
+    generate()
+    assert bodies() == {
+        "Scale": "Scale.scale\n",
+        "Up": "Upper.up\n",
+        "ToCaps": "Upper.to_caps\n",
+    }
+
+
+def test_type_variables_and_loop_controls(generate):
+    text = """{% set seen = [] %}{% for op in library.ops %}
+{% if not op.attrs %}{% continue %}{% endif %}
+{% do seen.extend([op.inferred_attrs[0].name, op.type_variables[0].dtype_class]) %}
+{% endfor %}{{ seen }}"""
+    target(text, "library", "a")
+    generate()
+    assert bodies() == {"a": "['T', 'floating']\n"}
+
+
+def test_its_own_filters_and_each_edit_of_them(generate):
+    target("{{ op.name | shout | indent(1, true) }}", path="{{ op.name | shout }}")
+    put("mine/marks.py", "MARK = '1'")
+    imports = "from textwrap import indent\nfrom .marks import MARK\n"
+    put("mine/filters.py", imports + "def shout(name): return name.upper() + MARK")
+    generate()
+    assert bodies()["SCALE1"] == " SCALE1\n"
+    put("mine/marks.py", "MARK = '2'")
+    generate()
+    assert set(bodies()) == {"SCALE2", "UPPER2", "LRNGRAD2"}
+    assert not Path("mine/__pycache__").exists()
+
+
+@pytest.mark.parametrize(
+    ("code", "expected"),
+    [
+        ("\ndef f(:", "filters.py:2:1: BAD_TARGET: importing this raised SyntaxError"),
+        ("\n\nimport nope", "filters.py:3:1: BAD_TARGET: importing this raised Module"),
+        ("def f(x):\n return 1 / 0", "filters.py:2:1: BAD_TEMPLATE: division by zero"),
+    ],
+)
+def test_a_bad_filter_is_a_finding(code, expected, generate):
+    target("{{ op | f }}")
+    put("mine/filters.py", code)
+    assert expected in generate().err
+
+
+def test_options_have_the_type_of_their_default(generate, opwright):
+    top = 'comment = "#"\n[options]\na = "x"\nb = false\nc = 1.5\nd = ["y"]'
+    target("{{ options.values() | list }}", "library", "{{ options.a }}", top)
+    generate()
+    assert bodies() == {"x": "['x', False, 1.5, ['y']]\n"}
+    settings = 'definitions = "opdefs"\nout = "out"\noptions = {a = "z", c = 2}'
+    put("pyproject.toml", f"[tool.opwright]\n{settings}")
+    generate("--option", "b=True", "--option", "a=1=2", "--option", "d=p, q")
+    assert bodies() == {"1=2": "['1=2', True, 2.0, ['p', 'q']]\n"}
+    assert "b is 'yes'; it must be true or false" in generate("--option=b=yes").err
+    assert "has the option 'aa'; did you mean a?" in generate("--option=aa=1").err
+    assert generate("--option=a").status == 2
+    assert generate(targets=["docs"])[::2] == (0, "")
+
+
+def test_the_built_in_filters_use_only_the_public_module():
+    for file in Path(templates.__file__).parent.glob("*/*.py"):
+        imports = re.findall(r"(?m)^ *(?:from|import) opwright.*", file.read_text())
+        assert all(re.match(r"from opwright(\.| import )targets", i) for i in imports)
+
+
+@pytest.mark.parametrize(
+    "kind", [*api.__all__[:8], "Method", "Definition", "Deprecation", "Raises"]
+)
+def test_the_page_lists_every_field_of_the_model(kind):
+    cls = getattr(api, kind, None) or getattr(library, kind, None)
+    cls = cls or getattr(definitions, kind)
+    fields = {*cls.__annotations__, *vars(cls)} - INTERNAL.get(kind, set())
+    section = PAGE.partition("## The model")[2].partition("\n## ")[0]
+    public = (name for name in fields if not name.startswith("_"))
+    assert [name for name in public if f"`{name}`" not in section] == []
+
+
+def test_the_page_lists_every_filter_and_helper():
+    dialect = Dialect("a", Comment("#"))
+    ours = filters.renderer().environment(dialect).filters.keys()
+    names = {*(ours - jinja2.Environment().filters.keys()), *api.__all__}
+    assert [name for name in names if not re.search(f"`{name}[`(]", PAGE)] == []
 
 
 def test_an_unknown_target_is_a_finding(generate):

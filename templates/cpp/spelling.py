@@ -3,14 +3,11 @@
 from __future__ import annotations
 
 import math
+import re
 from collections.abc import Iterable
 from typing import Any, Final
 
-from opwright.codegen.model import names
-from opwright.codegen.model.definitions import Attr
-from opwright.opdefs.schema.dtypes import to_enum_name
-
-LINE_LENGTH = 80
+from opwright.targets import Attr, avoiding, dtype_enum
 
 _KEYWORDS = """
     alignas alignof and and_eq asm auto bitand bitor bool break case catch char char8_t
@@ -23,12 +20,17 @@ _KEYWORDS = """
     try typedef typeid typename typeof union unsigned using virtual void volatile
     wchar_t while xor xor_eq
 """
-# Those that TensorFlow's headers bring in, and that a definition might have as a name.
 _MACROS = """
     assert errno linux offsetof stderr stdin stdout unix CHECK DCHECK EOF INFINITY LOG
     NAN NULL QCHECK VLOG
 """
-RESERVED: Final = frozenset((*_KEYWORDS.split(), *_MACROS.split(), "int64_t", "size_t"))
+_WORDS = frozenset((*_KEYWORDS.split(), *_MACROS.split(), "int64_t", "size_t"))
+_MACRO_STYLE = re.compile(r"[A-Z][A-Z0-9]*(_[A-Z0-9]+)+")  # M_PI
+# No list of macros holds on every system, so this takes in all that look like one.
+_MAYBE_A_MACRO = re.compile(
+    r"[A-Z][A-Z0-9_]\w*|(absl|d|h|if[acr]|math|s6|sa|sched|si|sigev|st)_\w+"
+    r"|far|i386|interface|near|small|sun"
+)
 _OTHERS_NAMESPACES = ("std", "tensorflow", "absl", "tsl", "detail", "main")
 
 _TYPES = {
@@ -44,10 +46,26 @@ _TYPES = {
 _ESCAPES = {ord(c): f"\\{e}" for c, e in zip('"\\?\n\t', '"\\?nt', strict=True)}
 
 
+class _Reserved:
+    """The keywords, and the names that are surely macros."""
+
+    def __contains__(self, name: object) -> bool:
+        return name in _WORDS or bool(_MACRO_STYLE.fullmatch(str(name)))
+
+
+RESERVED: Final = _Reserved()
+
+
+def possible_macros(names: Iterable[str]) -> list[str]:
+    """Those of `names` that some system's headers might define, as they do EINVAL."""
+    fitting = filter(_MAYBE_A_MACRO.fullmatch, names)
+    return sorted({name for name in fitting if not name.endswith("_")})
+
+
 def namespace(dotted: str) -> str:
     """The namespace of a library: `acme.vision` gives `acme::vision`."""
     parts = dotted.split(".")
-    return "::".join(names.avoiding(p, RESERVED, _OTHERS_NAMESPACES) for p in parts)
+    return "::".join(avoiding(p, RESERVED, _OTHERS_NAMESPACES) for p in parts)
 
 
 def type_of(attr: Attr) -> str:
@@ -83,16 +101,6 @@ def string(text: str) -> str:
     return f'"{"".join(characters)}"'
 
 
-def listed(items: Iterable[str], opening: str, closing: str, indent: int = 0) -> str:
-    """Items between brackets, on one line if they fit and else on one line each."""
-    items = list(items)
-    line = f"{opening}{', '.join(items)}{closing}"
-    if indent + len(line) <= LINE_LENGTH or not items:
-        return line
-    margin = "\n" + " " * (indent + 4)
-    return f"{opening}{margin}{f',{margin}'.join(items)}{closing}"
-
-
 def _item(kind: str, value: Any) -> str:
     if kind == "string":
         size = len(value.encode(errors="surrogateescape"))
@@ -100,7 +108,7 @@ def _item(kind: str, value: Any) -> str:
             f"std::string({string(value)}, {size})" if "\0" in value else string(value)
         )
     if kind == "type":
-        return f"tensorflow::{to_enum_name(value)}"
+        return f"tensorflow::{dtype_enum(value)}"
     if kind == "shape":
         sizes = _braced(str(-1 if size is None else size) for size in value or ())
         return f"{_TYPES[kind]}({'' if value is None else sizes})"

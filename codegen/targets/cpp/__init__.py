@@ -1,1 +1,0 @@
-"""What the templates in `templates/cpp` receive."""
