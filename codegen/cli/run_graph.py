@@ -2,6 +2,7 @@
 
 import sys
 from collections.abc import Iterable
+from contextlib import nullcontext
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -58,6 +59,13 @@ def run(
     optimize: Annotated[
         bool, typer.Option(help="Optimise the graph, or run each node by its kernel.")
     ] = True,
+    profile: Annotated[
+        bool, typer.Option("--profile", help="Also print the time by op and by node.")
+    ] = False,
+    trace: Annotated[
+        Path | None,
+        typer.Option(metavar="FILE.json", help="Save the profile as a Chrome trace."),
+    ] = None,
 ) -> None:
     """Run a saved model or, with nothing to run, describe it."""
     from opwright.runtime.formats import arrays
@@ -65,32 +73,40 @@ def run(
 
     if signature and fetch:
         raise typer.BadParameter("give --signature or --fetch, not both")
-    if check and out:
-        raise typer.BadParameter("--check runs nothing, so has nothing for --out")
-    feeds, outs = _feeds(feed or []), [out] if out else []
+    if check and (out or profile or trace):
+        option = "--out" if out else "--trace" if trace else "--profile"
+        raise typer.BadParameter(f"--check runs nothing, so has nothing for {option}")
+    if out and trace and out.resolve() == trace.resolve():
+        raise typer.BadParameter("--out and --trace name the same file")
+    feeds, outs = _feeds(feed or []), [path for path in (out, trace) if path]
     protect_inputs(outs, [model, *filter(None, map(arrays.file_in, feeds.values()))])
     try:
         try:
             command = Command(
                 model, tag, library or (), assets, engine=engine, optimize=optimize
             )
-            if check or not (signature or fetch or feed or out):
+            if check or not (signature or fetch or feed or outs or profile):
                 _describe(command.describe(signature, fetch or (), list(feeds)), check)
                 return
             if not (signature or fetch or command.has_signatures):
                 raise typer.BadParameter(
                     "the model has no signature, so give a --fetch"
                 )
-            results = command.run(signature, fetch or (), feeds)
+            with ow.profile() if profile or trace else nullcontext() as recorded:
+                results = command.run(signature, fetch or (), feeds)
         except ow.OpError as error:
             raise error.within(str(model)) from None
+        protect_inputs(outs, command.files)
         if out:
-            protect_inputs(outs, command.files)
             arrays.write_results(out, results)
+        if recorded and trace:
+            recorded.save(trace)
     except ow.OpError as error:
         print(error, file=sys.stderr)
         raise typer.Exit(1) from None
     _print(results, with_values=not out)
+    if profile:
+        print(recorded, file=sys.stderr)
 
 
 def _feeds(feeds: list[str]) -> dict[str, str]:

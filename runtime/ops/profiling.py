@@ -6,7 +6,6 @@ Whoever runs one checks `active` first, so nothing is paid while no profile is o
 from __future__ import annotations
 
 import contextlib
-import json
 import os
 import threading
 import time
@@ -78,6 +77,10 @@ class Profile:
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Writes a Chrome trace, which Perfetto and chrome://tracing show."""
+        import json
+
+        from opwright.atomic import atomic_write
+
         events = [
             {
                 "name": label.name,
@@ -96,7 +99,8 @@ class Profile:
             for label, thread, start, seconds in self._events
         ]
         try:
-            Path(path).write_text(json.dumps({"traceEvents": events}), "utf-8")
+            with atomic_write(Path(path)) as file:
+                file.write(json.dumps({"traceEvents": events}).encode())
         except OSError as error:
             raise InvalidArgumentError(
                 f"cannot write {path}: {error.strerror}"

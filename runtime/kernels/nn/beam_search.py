@@ -3,96 +3,127 @@
 from __future__ import annotations
 
 import heapq
+import inspect
 import itertools
-import math
-from dataclasses import dataclass, field
+from typing import Any
 
 import numpy as np
 
 from opwright import Spec, kernel, shape_rule
 from opwright.authoring import Array, no_gradient
+from opwright.runtime.compute.compiled import compiled
 from opwright.runtime.kernels.common import ragged
 from opwright.runtime.kernels.nn._sequences import running_steps, sequence_dims
 from opwright.runtime.values.errors import require
+from opwright.runtime.values.memory import require_fits
 from opwright.runtime.values.shapes import Dims
 
 no_gradient("CTCBeamSearchDecoder")
 
-
-@dataclass(eq=False, slots=True)
-class _Prefix:
-    """Labels so far, and the log probabilities of the paths that spell them."""
-
-    parent: _Prefix | None = None
-    label: int = -1
-    ends_in_blank: float = -math.inf
-    ends_in_label: float = -math.inf
-    total: float = -math.inf
-    children: dict[int, _Prefix] = field(default_factory=dict)
-
-    def leading_to(self, label: int) -> float:
-        """The paths after which `label` counts as a new one."""
-        return self.ends_in_blank if label == self.label else self.total
-
-    def labels(self, merge_repeated: bool) -> list[int]:
-        found, prefix = [], self
-        while prefix.parent:
-            if not (merge_repeated and prefix.label == prefix.parent.label):
-                found.append(prefix.label)
-            prefix = prefix.parent
-        return found[::-1]
+COMPILED_FROM = 2000  # steps times beam width times classes
 
 
-def _either(first: float, second: float) -> float:
-    """The log of a sum of probabilities.
+@compiled()
+def _search(scores: Array, width: int) -> tuple[Array, Array, Array, Array]:
+    """The prefixes in the last beam, best first, and the tree of all prefixes.
 
-    What the smaller adds is a float32, so that close paths rank as in TensorFlow.
+    The tree is each prefix's parent, label and log probability. Prefix 0 is empty.
     """
-    if first == -math.inf or second == -math.inf:
-        return max(first, second)
-    # Unlike NumPy's exp and log1p, this rounds alike with any vector instructions.
-    added = np.logaddexp(0, -abs(first - second), dtype=np.float32)
-    return max(first, second) + float(added)
+    steps, blank = scores.shape[0], scores.shape[1] - 1
+    size = steps * width + 1
+    parents, labels = np.full(size, -1), np.full(size, -1)
+    first_child, next_sibling = np.full(size, -1), np.full(size, -1)
+    totals, by_blanks = np.zeros(size), np.zeros(size)
+    by_labels = np.full(size, -np.inf)
+    is_active, abandoned_at = np.zeros(size, np.bool_), np.full(size, -1)
+    children, beam, count = np.full(blank, -1), np.zeros(1, np.int64), 1
+    is_active[0] = True
 
+    def either(first: float, second: float) -> float:
+        # The log of a sum of probabilities. What the smaller adds is a float32, so
+        # that close paths rank as in TensorFlow.
+        if first == -np.inf or second == -np.inf:
+            return max(first, second)
+        added = np.logaddexp(np.float32(0), np.float32(-abs(first - second)))
+        return max(first, second) + np.float64(added)
 
-def _advance(beam: list[_Prefix], scores: Array, width: int) -> list[_Prefix]:
-    """The best prefixes after one more step. Both lists have the best first."""
-    arrivals = itertools.count(0, -1)
-    # For each kept prefix: its total, its arrival, itself, and the total's two parts.
-    kept: list[tuple[float, int, _Prefix, float, float]] = []
-    active, abandoned = set(beam), set()
-    for prefix in beam:
-        by_label, by_blank = prefix.ends_in_label, prefix.total + scores[-1]
-        if prefix.parent in active:
-            by_label = _either(by_label, prefix.parent.leading_to(prefix.label))
-        by_label += scores[prefix.label]
-        total = _either(by_blank, by_label)
-        heapq.heappush(kept, (total, next(arrivals), prefix, by_blank, by_label))
+    def before(prefix: int, label: int) -> Any:
+        # The paths of `prefix` after which `label` counts as a new one.
+        return by_blanks[prefix] if label == labels[prefix] else totals[prefix]
 
-    def cutoff() -> float:
-        return kept[0][0] if len(kept) == width else -math.inf
-
-    for prefix in beam:
-        if prefix in abandoned or not prefix.total > cutoff():
-            continue
-        promising = np.flatnonzero(prefix.total + scores[:-1] > cutoff()).tolist()
-        for label in sorted({*promising, *prefix.children}):
-            child = prefix.children.get(label) or _Prefix(prefix, label)
-            if child in active:
+    for step in range(steps):
+        # A heap of: the total, minus the order of arrival, the prefix (or -1 if it is
+        # new), its parent and label, and the paths that end in a blank and in a label.
+        kept = [(0.0, 0, 0, 0, 0, 0.0, 0.0)][:0]
+        row, arrival = scores[step], 0
+        for prefix in beam:
+            parent, label = parents[prefix], labels[prefix]
+            by_label, by_blank = by_labels[prefix], totals[prefix] + row[blank]
+            if parent >= 0 and is_active[parent]:
+                by_label = either(by_label, before(parent, label))
+            by_label += row[label]
+            total, arrival = either(by_blank, by_label), arrival - 1
+            entry = total, arrival, prefix, parent, label, by_blank, by_label
+            heapq.heappush(kept, entry)
+        cutoff = kept[0][0] if len(kept) == width else -np.inf
+        for prefix in beam:
+            if abandoned_at[prefix] == step or not totals[prefix] > cutoff:
                 continue
-            total = prefix.leading_to(label) + scores[label]
-            if not total > cutoff():
-                abandoned.add(child)
-                continue
-            if len(kept) == width:
-                active.remove(heapq.heappop(kept)[2])
-            prefix.children[label] = child
-            active.add(child)
-            heapq.heappush(kept, (total, next(arrivals), child, -math.inf, total))
-    for total, _, prefix, by_blank, by_label in kept:
-        prefix.total = total
-        prefix.ends_in_blank, prefix.ends_in_label = by_blank, by_label
-    return [entry[2] for entry in sorted(kept, reverse=True)]
+            children[:] = -1
+            child = first_child[prefix]
+            while child >= 0:
+                children[labels[child]] = child
+                child = next_sibling[child]
+            for label in range(blank):
+                child = children[label]
+                if child >= 0 and is_active[child]:
+                    continue
+                total = before(prefix, label) + row[label]
+                if not total > cutoff:
+                    if child >= 0:
+                        abandoned_at[child] = step
+                    continue
+                if len(kept) == width:
+                    worst = heapq.heappop(kept)[2]
+                    if worst >= 0:
+                        is_active[worst] = False
+                if child >= 0:
+                    is_active[child] = True
+                arrival -= 1
+                entry = total, arrival, child, prefix, label, -np.inf, total
+                heapq.heappush(kept, entry)
+                cutoff = kept[0][0] if len(kept) == width else -np.inf
+        beam = np.empty(len(kept), np.int64)
+        while kept:
+            total, _, prefix, parent, label, by_blank, by_label = heapq.heappop(kept)
+            if prefix < 0:
+                prefix, count = count, count + 1
+                parents[prefix], labels[prefix], is_active[prefix] = parent, label, True
+                next_sibling[prefix], first_child[parent] = first_child[parent], prefix
+            totals[prefix], by_blanks[prefix] = total, by_blank
+            by_labels[prefix], beam[len(kept)] = by_label, prefix
+    return beam, parents, labels, totals
+
+
+def _best_paths(
+    scores: Array, width: int, count: int, merge_repeated: bool
+) -> list[tuple[list[int], float]]:
+    """The labels and log probability of one sequence's best paths, `count` at most."""
+    steps, classes = scores.shape
+    width = min(width, classes ** min(steps, 64))  # there are no more prefixes
+    require_fits((steps * width + 1, 9), np.float64)
+    is_large = scores.size * width >= COMPILED_FROM
+    search = _search if is_large else inspect.unwrap(_search)
+    beam, parents, labels, totals = search(np.ascontiguousarray(scores), width)
+    paths = []
+    for last in beam[:count]:
+        found, prefix = [], last
+        while prefix:
+            if not (merge_repeated and labels[prefix] == labels[parents[prefix]]):
+                found.append(labels[prefix])
+            prefix = parents[prefix]
+        paths.append((found[::-1], totals[last]))
+    return paths
 
 
 @shape_rule("CTCBeamSearchDecoder")
@@ -125,21 +156,20 @@ def _decode(
     scores = logits - np.logaddexp.reduce(logits, -1, keepdims=True)
     best = []
     for sequence in range(inputs.shape[1]):
-        beam = [_Prefix(ends_in_blank=0, total=0)]
-        for step in scores[running[:, sequence], sequence]:
-            beam = _advance(beam, step, beam_width)
+        own = scores[running[:, sequence], sequence]
+        beam = _best_paths(own, beam_width, top_paths, merge_repeated)
         require(
             top_paths <= len(beam),
             f"top_paths must be at most the {len(beam)} paths that sequence "
             f"{sequence} has, got {top_paths}",
         )
-        best.append(beam[:top_paths])
+        best.append(beam)
     indices, values, sizes = [], [], []
     for paths in zip(*best, strict=True):
-        rows = [path.labels(merge_repeated) for path in paths]
+        rows = [labels for labels, _ in paths]
         splits = ragged.splits_of(list(map(len, rows)))
         indices.append(np.stack([ragged.row_ids(splits), ragged.positions(splits)], 1))
         values.append(np.fromiter(itertools.chain(*rows), np.int64))
         sizes.append(np.array([len(rows), max(map(len, rows))]))
-    totals = np.array([[path.total for path in paths] for paths in best])
+    totals = np.array([[total for _, total in paths] for paths in best])
     return indices, values, sizes, totals
