@@ -127,6 +127,16 @@ AddV2.create(scope, AddV2(scope, f32, f32), f64)  # wrong
 Shape.create(scope, f32, out_type=np.float32)  # wrong
 ops.nn.conv2d(f32, f32, [1], "same")  # wrong
 ops.math.no_such_op  # wrong
+assert_type(awkward.Affine(scope, f32).numpy(), NDArray[np.float32])
+assert_type(awkward.Ops(scope).affine(f64, None, 2.0).y, ow.Output[np.float64])
+awkward.Affine.create(scope, f32, f32, limit=None, steps=2, axis=(0, 1))
+awkward.Spectrum.create(scope, f32, np.random.default_rng(), shift=2.0).z.numpy()
+awkward.Ops(scope).spectrum(f32, rng=7)
+awkward.Affine.create(scope, f32, f64)  # wrong
+awkward.Affine.create(scope, f32, eps=None)  # wrong
+awkward.Affine.create(scope, f32, axis=0.5)  # wrong
+awkward.Affine.create(scope, f32).table  # wrong
+awkward.Spectrum.create(scope, f32, f32)  # wrong
 awkward.Effect.create(scope)  # wrong
 awkward.Effect(scope)  # wrong
 awkward.Ops(scope).effect()  # wrong
@@ -182,7 +192,10 @@ def require_exactly_the_wrong_lines(checker, program, tmp_path):
     (tmp_path / "pyrightconfig.json").write_text(
         json.dumps({"extraPaths": [str(ROOT)], "reportDeprecated": "error"})
     )
-    text = "".join((HERE / n).read_text() for n in ("awkward.pbtxt", "forms.pbtxt"))
+    text = "".join(
+        (HERE / n).read_text()
+        for n in ("awkward.pbtxt", "forms.pbtxt", "extended.pbtxt")
+    )
     write.write(tmp_path / "awkward", files_of(text))
     report = subprocess.run(
         [sys.executable, "-m", checker, *CHECKERS[checker], "program.py", "awkward"],
