@@ -31,7 +31,7 @@ class NnOps(support.OpGroup, group="nn"):
             gain: As for RMSNorm.
                 A tensor with the dtype of `x`.
             epsilon: As for RMSNorm.
-                A float. Default: 1e-06.
+                A double. Default: 1e-06.
         """
         return _nn_ops.AddRMSNorm.create(
             self._scope,
@@ -56,6 +56,6 @@ class NnOps(support.OpGroup, group="nn"):
             gain: A vector with a factor for each position along the last axis.
                 A tensor with the dtype of `x`.
             epsilon: Added to the mean square, so that a vector of zeros stays zeros.
-                A float. Default: 1e-06.
+                A double. Default: 1e-06.
         """
         return _nn_ops.RMSNorm.create(self._scope, x, gain, epsilon=epsilon)

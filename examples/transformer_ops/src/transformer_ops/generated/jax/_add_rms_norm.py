@@ -31,7 +31,7 @@ def add_rms_norm(
         gain: As for RMSNorm.
             A tensor with the dtype of `x`.
         epsilon: As for RMSNorm.
-            A float. Default: 1e-06.
+            A double. Default: 1e-06.
 
     Returns:
         y: `total`, normalized.

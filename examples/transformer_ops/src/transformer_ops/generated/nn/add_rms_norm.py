@@ -31,7 +31,7 @@ class AddRMSNorm(support.MultiOutputOp, Generic[support.D]):
         gain: As for RMSNorm.
             A tensor with the dtype of `x`.
         epsilon: As for RMSNorm.
-            A float. Default: 1e-06.
+            A double. Default: 1e-06.
 
     Outputs:
         y: `total`, normalized.
@@ -56,7 +56,7 @@ class AddRMSNorm(support.MultiOutputOp, Generic[support.D]):
         outputs=[support.Arg("y", type_attr="T"), support.Arg("total", type_attr="T")],
         attrs=[
             support.Attr("T", "type", allowed=["float32", "float64"]),
-            support.Attr("epsilon", "float", default=1e-06),
+            support.Attr("epsilon", "double", default=1e-06),
         ],
         family="nn.normalization",
         composite=True,
@@ -81,7 +81,7 @@ class AddRMSNorm(support.MultiOutputOp, Generic[support.D]):
             gain: As for RMSNorm.
                 A tensor with the dtype of `x`.
             epsilon: As for RMSNorm.
-                A float. Default: 1e-06.
+                A double. Default: 1e-06.
         """
         return support.build(
             AddRMSNorm,

@@ -33,7 +33,7 @@ class RMSNorm(support.SingleOutputOp[support.D]):
         gain: A vector with a factor for each position along the last axis.
             A tensor with the dtype of `x`.
         epsilon: Added to the mean square, so that a vector of zeros stays zeros.
-            A float. Default: 1e-06.
+            A double. Default: 1e-06.
 
     Outputs:
         y: The result, shaped like `x`.
@@ -57,7 +57,7 @@ class RMSNorm(support.SingleOutputOp[support.D]):
         outputs=[support.Arg("y", type_attr="T")],
         attrs=[
             support.Attr("T", "type", allowed=["float32", "float64"]),
-            support.Attr("epsilon", "float", default=1e-06),
+            support.Attr("epsilon", "double", default=1e-06),
         ],
         family="nn.normalization",
     )
@@ -78,7 +78,7 @@ class RMSNorm(support.SingleOutputOp[support.D]):
             gain: A vector with a factor for each position along the last axis.
                 A tensor with the dtype of `x`.
             epsilon: Added to the mean square, so that a vector of zeros stays zeros.
-                A float. Default: 1e-06.
+                A double. Default: 1e-06.
         """
         return support.build(RMSNorm, scope, (x, gain), {"epsilon": epsilon})
 

@@ -32,7 +32,7 @@ def rms_norm(
         gain: A vector with a factor for each position along the last axis.
             A tensor with the dtype of `x`.
         epsilon: Added to the mean square, so that a vector of zeros stays zeros.
-            A float. Default: 1e-06.
+            A double. Default: 1e-06.
 
     Returns:
         y: The result, shaped like `x`.
