@@ -39,7 +39,7 @@ def of_op(op: Definition, what: Difference) -> Change:
 
 
 def of_member(op: Definition, role: str, name: str, what: Difference) -> Change:
-    """`role` is "input", "output" or "attr". `op` may no longer have the member."""
+    """A change of the "input", "output" or "attr" `name`, which may be gone."""
     members: dict[str, tuple[Arg | Attr, ...]]
     members = {"input": op.inputs, "output": op.outputs, "attr": op.attrs}
     names = [member.name for member in members[role]]

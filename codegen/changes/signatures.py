@@ -26,7 +26,7 @@ def signature_changes(old: Definition, new: Definition) -> Iterator[Change]:
     for name in was | now:
         if name not in was and _serves_only_new_args(name, old, new):
             continue
-        # Passing an attr by position needs no default, so gaining one may prevent it.
+        # An attr that gains a default may become keyword-only.
         moves = _is_positional(name, old) and not _is_positional(name, new)
         for difference in _attr_changes(was.get(name), now.get(name), moves):
             yield of_member(new, "attr", name, difference)
@@ -102,7 +102,7 @@ def _flag_changes(old: Arg, new: Arg) -> Iterator[Difference]:
 
 
 def _retyped(role: str, old: Arg, new: Arg, implied: Mapping[str, Any]) -> Difference:
-    """As for TensorFlow, an arg may become more general through new attrs."""
+    """Judges a new type. As in TensorFlow, new attrs with defaults may widen it."""
     text = f"is {_type_of(new)}, and was {_type_of(old)}"
     # Whatever takes a tensor also takes a mutable one.
     giver, taker = (old, new) if role == "input" else (new, old)
@@ -139,7 +139,7 @@ def _attr_changes(
     if new is None:
         yield Difference(Rule.ATTR_REMOVED, "was removed")
     elif old is None and new.precision_of:
-        return  # the change of its output says it all
+        return  # it is reported as a change of its output
     elif old is None and _default(new) is None:
         yield Difference(Rule.REQUIRED_ATTR_ADDED, "was added without a default")
     elif old is None:

@@ -1,1 +1,1 @@
-"""What `opwright check` looks for, beyond what makes `generate` stop."""
+"""The checks of `opwright check`, beyond the validation that `generate` does."""

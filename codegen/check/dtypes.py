@@ -65,7 +65,7 @@ def refused_dtypes(
     for index, attr in enumerate(op.attrs):
         if attr.kind != "type" or attr.precision_of:
             continue
-        # Unless a call is known to work, Numba may object to a rank and not a dtype.
+        # Without a call that works, Numba's error may be about the rank instead.
         suspects = _COMPUTABLE if working else _NEVER_COMPILED
         refused = [
             name

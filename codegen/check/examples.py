@@ -26,7 +26,7 @@ _INTERNAL_MODULE = re.compile(r"\bopwright\.runtime\.(?:[a-z_]+\.)+")
 
 
 class _Checker(doctest.OutputChecker):
-    """Where in the runtime a class is written is no part of what an example shows."""
+    """Compares an example's output, ignoring the modules of opwright's classes."""
 
     def check_output(self, want: str, got: str, optionflags: int) -> bool:
         want, got = (_INTERNAL_MODULE.sub("opwright.", text) for text in (want, got))
@@ -52,7 +52,7 @@ class _Runner(doctest.DocTestRunner):
 
 
 class Application(NamedTuple):
-    """What an example gave to an op."""
+    """A call of an op that an example made."""
 
     wrapper: type
     inputs: Sequence[Any]
@@ -60,7 +60,7 @@ class Application(NamedTuple):
 
 
 def failed_examples(op: Op, library: Library, package: str) -> Iterator[Finding]:
-    """Each example runs alone, after the set-up that its page prints."""
+    """Runs each example in a fresh namespace, and reports those that fail."""
     setup = pages.example_setup(op, package, pages.example_imports(op, library))
     for index, text in enumerate(op.definition.examples):
         origin = op.definition.origin.field("example", index)
@@ -84,7 +84,7 @@ def failed_examples(op: Op, library: Library, package: str) -> Iterator[Finding]
 
 @contextmanager
 def applications() -> Iterator[list[Application]]:
-    """A list that gains each call of a wrapper that succeeds meanwhile."""
+    """Records every successful call of a wrapper while the context is open."""
     seen: list[Application] = []
     build = support.build
 
@@ -98,7 +98,7 @@ def applications() -> Iterator[list[Application]]:
 
 
 def _advice(error: BaseException) -> str:
-    """The set-up imports only the library's own classes and `Ops`."""
+    """Advice for an example that uses a name which its set-up does not import."""
     name = getattr(error, "name", None) or ""
     builtin = libraries.builtin()
     if isinstance(error, NameError) and name in builtin.classes():
@@ -108,7 +108,7 @@ def _advice(error: BaseException) -> str:
 
 
 def _line_of(example: doctest.Example, field: Location) -> Location:
-    """A statement has a line of its own if the example is a heredoc."""
+    """The line of a failing statement, or of its example if that is no heredoc."""
     number = field.line + 1 + example.lineno
     linecache.checkcache(field.file)
     line = linecache.getline(field.file, number) if field.line else ""

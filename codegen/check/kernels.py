@@ -29,7 +29,7 @@ from opwright.runtime.ops.signature import parameter_name
 
 
 def check_functions(op: Op, library: Library) -> Iterator[Finding]:
-    """What is wrong between one op and its functions, all of which are imported."""
+    """Checks an op against its registered functions, which are already imported."""
     definition = op.definition
     needed: Role = "composite" if definition.is_composite else "kernel"
     home = library.kernel_module(op.family) or ""
@@ -60,7 +60,7 @@ def check_functions(op: Op, library: Library) -> Iterator[Finding]:
 
 
 def _unserved_dtypes(op: Definition, served: list[DTypeFilter]) -> Iterator[Finding]:
-    """Names the calls that the definition allows and no kernel admits."""
+    """Reports the dtypes that the definition allows and no kernel accepts."""
     limited = {name for each in served for name, _ in each.limits}
     attrs = [a for a in op.attrs if a.kind == "type"]
     attrs = [a for a in attrs if parameter_name(a.name) in limited]
@@ -81,7 +81,7 @@ def _unserved_dtypes(op: Definition, served: list[DTypeFilter]) -> Iterator[Find
 
 
 def unused_attrs(op: Definition, taken: Collection[str] | None) -> Iterator[Finding]:
-    """With no kernel to tell what is `taken`, only a dtype attr can seem unused."""
+    """Reports unused attrs. If `taken` is None, only dtype attrs are judged."""
     used = {name for arg in (*op.inputs, *op.outputs) for name in arg.attrs}
     used |= {attr.precision_of for attr in op.attrs}
     for index, attr in enumerate(op.attrs):
@@ -97,7 +97,7 @@ def unused_attrs(op: Definition, taken: Collection[str] | None) -> Iterator[Find
 def strays(
     running: Library, library: model.Library, defined: Collection[str]
 ) -> Iterator[tuple[str, Finding]]:
-    """Functions for ops that do not exist, each with the name that it was given."""
+    """Yields each function that is registered for an unknown op, with that name."""
     for package in filter(None, (running.kernels, *library.function_modules)):
         for name, role, found in inventory.written_in(package):
             if name in defined:
@@ -112,7 +112,7 @@ def strays(
 
 
 def _meant_by(gradient: str, library: Library) -> list[str]:
-    """The op that a name is a slip for. It may also be one for an override to use."""
+    """The op of which a gradient's name may be a misspelling, if any."""
     by_folded = {name.casefold(): name for name in library.ops}
     word = gradient.replace("_", "").casefold()
     for near in difflib.get_close_matches(word, by_folded, n=5):
@@ -136,7 +136,7 @@ def _check_function(
             yield Finding(place, Rule.KERNEL_MISMATCH, f"{subject} {problem}")
     elif found.function:
         problems = list(parameters.mismatches(found.function, role, op))
-        if not _is_shared(found):  # or its parameters may be named after another op's
+        if not _is_shared(found):  # a shared one may use another op's names
             problems += parameters.out_of_order(found.function, role, op)
         for problem in problems:
             yield Finding(place, Rule.KERNEL_MISMATCH, f"{subject} {problem}")
@@ -160,7 +160,7 @@ def _code_of(function: Any) -> CodeType | None:
 
 
 def _strings_in(function: Any) -> set[str]:
-    """A gradient takes no attrs, but reads them as in `op.attrs["factor"]`."""
+    """The quoted words in a function's source, as in `op.attrs["factor"]`."""
     try:
         source = inspect.getsource(_code_of(function) or function)
     except (OSError, TypeError):  # a ufunc has none

@@ -35,7 +35,7 @@ _CANNOT_RUN = (Rule.NO_KERNEL, Rule.KERNEL_MISMATCH)
 
 @dataclass
 class Report:
-    """What was found, and how much was looked at."""
+    """The findings, and how many ops and examples were checked."""
 
     ignored: Collection[str]
     findings: list[Finding] = field(default_factory=list)

@@ -1,4 +1,4 @@
-"""A library at work: wrappers from the definitions as they are now, and its kernels."""
+"""Loads a library to check it: wrappers made in memory, and its kernels."""
 
 from __future__ import annotations
 
@@ -24,7 +24,7 @@ from opwright.runtime.ops.registry import in_kernel_package
 def running(
     library: Library, settings: Settings, cache: Cache
 ) -> Iterator[libraries.Library]:
-    """The runtime's view of `library`, whatever its output folder holds."""
+    """Imports `library` from its definitions, and ignores its output folder."""
     make_importable(settings)
     mount = Mount(library, settings, cache)
     # What the user's code prints must not end up in a report.
@@ -94,7 +94,7 @@ def _failure(module: str, error: BaseException) -> Finding:
 
 
 def _culprit(module: str, error: BaseException) -> Location:
-    """The last line of the user's own code that the error passed."""
+    """The last line of the user's own code in the error's traceback."""
     if isinstance(error, SyntaxError) and error.filename:
         return place_in(error.filename, error.lineno or 0, error.offset or 1)
     package, place = module.partition(".")[0], Location(module)
@@ -106,7 +106,7 @@ def _culprit(module: str, error: BaseException) -> Location:
 
 
 def place_in(file: str, line: int = 0, column: int = 1) -> Location:
-    """A place in Python code, spelled from the working folder if it is below that."""
+    """A location in Python code, relative to the working folder if possible."""
     path = Path(file).resolve()
     if path.is_relative_to(Path.cwd()):
         path = path.relative_to(Path.cwd())

@@ -1,4 +1,4 @@
-"""Which functions the ops of a library still lack."""
+"""Finds the kernels, shape rules and gradients that a library's ops lack."""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-"""Whether the runtime could call a function with what a definition gives it."""
+"""Checks a function's parameters against what the runtime will pass to it."""
 
 from __future__ import annotations
 
@@ -60,7 +60,7 @@ def attrs_taken(function: Routine, op: Definition) -> set[str]:
 
 
 def _as_called(function: Routine, role: Role, op: Definition) -> Routine:
-    """A function that names every input may have them anywhere among its parameters."""
+    """`function` as the runtime calls it, with its inputs moved to the front."""
     if role in ("gradient", "composite"):
         return function
     return with_inputs_first(function, _given_by_position(role, op))

@@ -1,4 +1,4 @@
-"""Finds the names in a definition that lead to no op."""
+"""Finds references in a definition to ops that do not exist."""
 
 from __future__ import annotations
 
@@ -10,7 +10,7 @@ from opwright.runtime.ops import library as libraries
 
 
 def unknown_successors(op: Definition, defined: Collection[str]) -> Iterator[Finding]:
-    """A successor is another op of the library, or a built-in one."""
+    """Checks that `replacement` and `superseded_by` name known or built-in ops."""
     replacement = op.deprecation.replacement if op.deprecation else ""
     fields = (
         ("replacement", replacement, op.origin.field("deprecated")),

@@ -13,7 +13,7 @@ from opwright.codegen.translation import catalogs, messages
 def bad_translations(
     settings: Settings, library: Library, ops: Sequence[Op] | None = None
 ) -> list[Finding]:
-    """What is wrong in any catalog: in the text of `ops`, or else anywhere."""
+    """Checks every catalog's translations, or only those of `ops`."""
     only = None if ops is None else messages.library_messages(ops, (), settings)
     findings: list[Finding] = []
     for file in sorted(catalogs.locale_folder(settings).glob("[!.]*.[pP][oO]")):

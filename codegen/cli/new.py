@@ -9,7 +9,7 @@ import typer
 from opwright.codegen.cache import user_cache
 from opwright.codegen.cli.terminal import counted
 from opwright.codegen.findings import BadInput, Finding, Location, Rule
-from opwright.codegen.frontends.opdef.specs import Spec
+from opwright.codegen.frontends.opdef.specs import SpecText
 from opwright.codegen.scaffold import authored
 from opwright.codegen.settings import Settings, find_project, resolve_settings
 
@@ -126,13 +126,16 @@ def _require_plain(option: str, value: str | None, pattern: str) -> None:
 
 def _specs(
     inputs: list[str] | None, outputs: list[str] | None, attrs: list[str] | None
-) -> list[Spec]:
+) -> list[SpecText]:
     if not (inputs or outputs or attrs):
         inputs, outputs, attrs = ["x: T"], ["y: T"], ["T: {float, double}"]
     return [
-        *(Spec("input", _text(each), Location("--input")) for each in inputs or ()),
-        *(Spec("output", _text(each), Location("--output")) for each in outputs or ()),
-        *(Spec("attr", _text(each), Location("--attr")) for each in attrs or ()),
+        *(SpecText("input", _text(each), Location("--input")) for each in inputs or ()),
+        *(
+            SpecText("output", _text(each), Location("--output"))
+            for each in outputs or ()
+        ),
+        *(SpecText("attr", _text(each), Location("--attr")) for each in attrs or ()),
     ]
 
 

@@ -25,7 +25,7 @@ NOT_RUN = (
     "the working tree has no such module of ops, so it was not run and its ops were "
     "not compared; if you trust that commit, pass --run-old-modules"
 )
-_LINK = "120000"  # git's mode; one is followed if it leads to more of the repository
+_LINK = "120000"  # git's mode for a link, which we follow within the repository
 
 
 def sources_at(
@@ -73,7 +73,7 @@ def sources_at(
 
 
 def _module_at(ref: str, module: Module, scratch: Path, whole: bool) -> Module:
-    """The module as it was, with its package and the modules beside that."""
+    """Checks out a module at `ref`, with its package and the modules beside that."""
     root = real(scratch).joinpath("modules", *module.root.parts[1:])
     for path in {module.package, *module.root.glob("*.py")}:
         if not (root / path.name).exists():
@@ -96,7 +96,7 @@ def _check_out(ref: str, path: Path, copy: Path, wants: Callable[[str], bool]) -
 def _files(
     ref: str, path: Path, wants: Callable[[str], bool], above: tuple[Path, ...] = ()
 ) -> Iterator[tuple[Path, bytes]]:
-    """Each file by its path from `path`, which may itself be the file."""
+    """Yields each file at or below `path` at `ref`: its relative path and content."""
     folder = next(filter(Path.is_dir, (path, *path.parents)))
     wanted = path.relative_to(folder)
     listing = _git(ref, folder, "ls-tree", "-rz", "--end-of-options", ref, str(wanted))
@@ -104,7 +104,7 @@ def _files(
         details, _, name = os.fsdecode(entry).partition("\t")
         mode, _, blob = details.split()
         file = Path(name).relative_to(wanted)
-        if ".." in file.parts:  # git would never write it, and nor do we
+        if ".." in file.parts:  # a crafted tree could escape the folder
             continue
         is_wanted = file == Path() or wants(file.as_posix())
         if is_wanted and mode.startswith("100"):  # neither a link nor a submodule

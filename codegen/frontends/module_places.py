@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 from opwright.codegen.files import real
 
-_REACH = 3  # folders
+_PACKAGE_DEPTH = 3  # how many folders above a file we look for its package
 _DECORATOR = re.compile(rb"^\s*@(\w+\.)?op\b|^\w+ *= *\w+\.op\([^)]", re.MULTILINE)
 
 
@@ -19,7 +19,7 @@ class Module(NamedTuple):
 
     file: Path
     root: Path
-    is_named: bool  # by the user, as opposed to found in a folder
+    is_named: bool  # the user named the file itself, not its folder
 
     @property
     def name(self) -> str:
@@ -33,7 +33,7 @@ class Module(NamedTuple):
 
 
 def mentions_an_op(file: Path) -> bool:
-    """A folder of definitions may hold scripts too, which must not be run."""
+    """Whether `file` seems to use `@ow.op`. Other scripts must not be imported."""
     try:
         text = file.read_bytes()
     except OSError:
@@ -42,15 +42,19 @@ def mentions_an_op(file: Path) -> bool:
 
 
 def module_at(path: Path, roots: Collection[Path], is_named: bool = True) -> Module:
-    """`roots` are the folders from which the project's own packages import."""
+    """Finds the module at `path`. `roots` are the project's import folders."""
     file = real(path.parent) / path.name
     known = (each for each in file.parents if each in roots)
-    # Outside the project, the nearest package may be above a folder that is none.
-    around = (each for each in file.parents[:_REACH] if (each / "__init__.py").exists())
+    # Outside the project, a folder without `__init__.py` may still be in a package.
+    around = (
+        each
+        for each in file.parents[:_PACKAGE_DEPTH]
+        if (each / "__init__.py").exists()
+    )
     root = next(chain(known, around), file.parent)
     below = [folder for folder in file.parents if root in folder.parents]
     packages = [folder for folder in below if (folder / "__init__.py").exists()]
-    if packages and root.name != "src":  # where a package needs no `__init__.py`
+    if packages and root.name != "src":  # in src/, namespace packages are usual
         root = packages[-1].parent
     while (root / "__init__.py").exists() and root != root.parent:
         root = root.parent

@@ -69,7 +69,7 @@ def find_sources(
 
 
 def is_definition_file(name: str) -> bool:
-    """Whether a path below a folder is read. Hidden ones are editors' and tools'."""
+    """Whether a file in a folder holds definitions. Hidden files are skipped."""
     suffixes = (*TEXT_SUFFIXES, *BINARY_SUFFIXES)
     is_known = name.lower().removesuffix(".gz").endswith(suffixes)
     return is_known and not _is_hidden(name)
@@ -89,10 +89,10 @@ def _is_hidden(name: str) -> bool:
 
 
 def from_bytes(file: str, name: str, data: bytes) -> Source:
-    """The source that a file called `name` makes when it holds `data`."""
+    """Makes a `Source` of a file's bytes, and decodes them unless it is binary."""
     if len(data) > limits.FILE_BYTES:
         raise _too_large(file)
-    name = name.encode(errors="replace").decode()  # it is written into pages
+    name = name.encode(errors="replace").decode()  # pages cannot hold surrogates
     if name.lower().endswith(BINARY_SUFFIXES):
         return Source(file, name, data)
     try:
@@ -129,7 +129,7 @@ def _open(file: Path, name: str) -> Iterator[Source]:
 
 
 def _unpack(file: Path) -> list[Source]:
-    """An archive is read like a folder, in memory. The size limit is on the whole."""
+    """Reads an archive in memory, like a folder. The size limit is on its total."""
     sources = []
     with tarfile.open(file) as archive:
         for member in archive:

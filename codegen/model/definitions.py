@@ -32,7 +32,7 @@ class Arg:
 
     @property
     def public_name(self) -> str:
-        """What callers know it as."""
+        """The name that callers use, after any overlay's renaming."""
         return self.rename_to or self.name
 
     @property
@@ -67,7 +67,7 @@ class Attr:
 
     @property
     def public_name(self) -> str:
-        """What callers know it as."""
+        """The name that callers use, after any overlay's renaming."""
         return self.rename_to or self.name
 
     @property
@@ -115,7 +115,7 @@ class Definition:
 
     name: str
     origin: Origin = field(compare=False, repr=False)
-    # Opaque here: its front end keeps in it what only `export` needs.
+    # The serialized OpDef, from which `export` copies the fields that the model lacks.
     encoded: bytes = field(default=b"", compare=False, repr=False)
     source: str = ""
     inputs: tuple[Arg, ...] = ()
@@ -160,7 +160,7 @@ class Amendment:
 
 @dataclass(frozen=True, slots=True)
 class Overlay:
-    """An ApiDef for the op called `name`. What is empty leaves the op as it was."""
+    """An ApiDef for the op called `name`. An empty field changes nothing."""
 
     name: str
     origin: Origin = field(compare=False, repr=False)

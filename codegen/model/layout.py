@@ -24,12 +24,12 @@ from opwright.codegen.model.names import Reserved
 def lay_out(
     definitions: Iterable[Definition], reserved: Reserved, findings: list[Finding]
 ) -> Library:
-    """The library that valid `definitions` make, whatever their order."""
+    """Builds the library of valid `definitions`. Their order does not matter."""
     wanted: list[Definition] = []
     skipped: list[Definition] = []
     for op in definitions:
         (skipped if op.visibility == "SKIP" or op.name[0] == "_" else wanted).append(op)
-    # A namespaced name comes last, so that it is `A>B` that gives way to `A_B`.
+    # Namespaced names come last, so `A_B` keeps its class name and `A>B` is renamed.
     kept = sorted(wanted, key=lambda op: (">" in op.name, op.name))
     endpoints = {op.name: _endpoints(op, reserved) for op in kept}
     members: dict[str, list[Definition]] = defaultdict(list)
@@ -120,6 +120,6 @@ def _modules(classes: Iterable[str], taken: Container[str]) -> list[str]:
 
 
 def _pages(classes: Sequence[str], subgroups: Sequence[str]) -> list[str]:
-    """Pages are named after classes, and some file systems ignore case."""
+    """Names each class's page, so that no two differ only in letter case."""
     reserved = ("index", "readme", *subgroups, *names.RESERVED_FILES)
     return names.assign_ignoring_case(classes, reserved)

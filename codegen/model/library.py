@@ -117,7 +117,7 @@ class Op:
 
     @cached_property
     def digest(self) -> str:
-        """Changes whenever anything about the op does. Cache keys rely on that."""
+        """A hash of everything about the op, for cache keys."""
         content = [getattr(self, name) for name in self.__dataclass_fields__]
         return hashlib.sha256(ascii(content).encode()).hexdigest()[:32]
 
@@ -248,7 +248,7 @@ def group_tree(groups: Iterable[str]) -> dict[str, list[str]]:
 
 
 def _precedence(op: Op) -> tuple[bool, bool, bool, str]:
-    """The greatest gets a contested name. A tie goes to the last op, as in TF Java."""
+    """A sort key: the greatest gets a contested name. Ties go as in TF Java."""
     definition = op.definition
     is_visible = definition.visibility != "HIDDEN"
     return is_visible, bool(definition.endpoints), not definition.deprecation, op.name

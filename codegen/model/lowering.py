@@ -84,7 +84,7 @@ def _lower_attr(attr: Attr, op: Definition) -> Iterator[Attr]:
 
 
 def _as_tensor(attr: Attr) -> Attr:
-    """TensorFlow's `float` has 32 bits, so only a tensor holds a double."""
+    """Turns a double or complex attr into a tensor: TensorFlow's float has 32 bits."""
     dtype = _TENSOR_DTYPES[attr.item_kind]
     default = None
     if attr.default:

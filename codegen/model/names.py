@@ -51,7 +51,7 @@ def avoiding(name: str, *reserved: Container[str]) -> str:
 
 
 def assign(wanted: Iterable[str], *reserved: Container[str]) -> list[str]:
-    """A distinct name for each one wanted. One that is fine as it is never moves."""
+    """Makes the names distinct and not reserved, and changes as few as possible."""
     names = list(wanted)
     as_written = set(names)
     given: dict[str, None] = {}

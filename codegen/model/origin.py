@@ -27,7 +27,7 @@ class Origin(ABC):
 
     @property
     def is_damaged(self) -> bool:
-        """Whether a part of this could not be read, so checking it would mislead."""
+        """Whether part of this failed to parse, so that validating it would mislead."""
         return False
 
     @property
@@ -45,7 +45,7 @@ class Origin(ABC):
 
 
 @dataclass(frozen=True)
-class Span(Origin):
+class SimpleOrigin(Origin):
     """An origin whose parts have no places of their own."""
 
     start: Location

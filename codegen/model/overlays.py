@@ -26,7 +26,7 @@ def apply_overlays(
     overlays: Iterable[Overlay],
     findings: list[Finding],
 ) -> list[Definition]:
-    """Valid `definitions` as they are after each overlay, in turn."""
+    """Applies each overlay in turn to the valid `definitions`."""
     merged = dict(definitions)
     for overlay in overlays:
         at = overlay.origin.field("graph_op_name")
@@ -103,7 +103,7 @@ def _amend(
 
 
 def _with_new_names_in_prose(op: Definition) -> Definition:
-    """Prose is written with the definition's names, and read beside the new ones."""
+    """Replaces each renamed argument's old name in the op's prose."""
     members: tuple[Arg | Attr, ...] = (*op.inputs, *op.outputs, *op.attrs)
     renamed = {f"`{m.name}`": f"`{m.rename_to}`" for m in members if m.rename_to}
     if not renamed:

@@ -19,7 +19,7 @@ from opwright.opdefs.schema.dtypes import NAMES, UNSUPPORTED
 
 # Gives the text of an attr's default, or of one of its allowed values.
 Spelling: TypeAlias = Callable[[Attr, Any], str]
-# Each type attr and dtype for which an op's kernels leave a gap.
+# Pairs of a type attr and an allowed dtype for which the op has no kernel.
 Unserved: TypeAlias = Collection[tuple[str, str]]
 
 
@@ -78,7 +78,7 @@ class Passage:
 
 @dataclass(frozen=True)
 class Reference:
-    """All prose is Markdown as its author wrote it, not yet escaped for anywhere."""
+    """The docs of an op. The prose is the author's Markdown, not yet escaped."""
 
     summary: str
     description: str
@@ -135,7 +135,7 @@ def reference_of(
 
 
 def summary_and_description(op: Definition) -> tuple[str, str]:
-    """The summary on one line, with the rest of its sentence if that ran on."""
+    """The one-line summary, completed if it runs on into the description."""
     summary, description = op.summary.strip(), op.description.strip("\n").rstrip()
     if summary and not summary.endswith((".", "!", "?")) and description[:1].islower():
         end = re.search(r"(?<=[.!?])\s+|\n\n|\Z", description)
@@ -222,7 +222,7 @@ def _attr_entry(
 
 
 def _allowed(attr: Attr, unserved: Unserved) -> tuple[Any, ...]:
-    """Where any dtype is allowed and only some have a kernel, those are listed."""
+    """The allowed values. If any dtype is allowed, those that have a kernel."""
     served = tuple(name for name in NAMES if (attr.name, name) not in unserved)
     return attr.allowed or (served if len(served) < len(NAMES) else ())
 

@@ -30,7 +30,7 @@ _NAME_RULES = {
     ),
 }
 _MEMBER_RULE = (re.compile(_WORD), "a letter, then letters, digits and _")
-# In a spec such as "x: float", an attr with one of these names could not be meant.
+# An attr may not be named like a dtype, or a spec such as "x: float" is ambiguous.
 _DTYPE_WORDS = frozenset((*NAMES, "half", "float", "double"))
 _REFERENCES = {
     "type_attr": "type",
@@ -40,7 +40,7 @@ _REFERENCES = {
 
 
 def validate(op: Definition) -> Iterator[Finding]:
-    """Everything that is wrong with one definition."""
+    """Yields a finding for everything that is wrong with one definition."""
     yield from check_name("op", op.name, op.origin.field("name"))
     count = len(op.inputs) + len(op.outputs) + len(op.attrs)
     if count > limits.MEMBERS:
@@ -56,8 +56,8 @@ def validate(op: Definition) -> Iterator[Finding]:
             yield from _check_arg(arg, attrs, subject, at)
             for field, problem in _flag_problems(arg, role, op, attrs):
                 yield at.field(field).finding(Rule.BAD_ARG_FLAG, f"{subject} {problem}")
-            if arg.default and (problem := _input_default_problem(arg, arg.default)):
-                message = f"the default of {subject} {problem}"
+            if arg.default and (fault := _input_default_problem(arg, arg.default)):
+                message = f"the default of {subject} {fault}"
                 yield at.field("default_value").finding(Rule.BAD_DEFAULT, message)
     yield from _check_names(op, "attr", "attr", op.attrs)
     for index, attr in enumerate(op.attrs):
@@ -95,7 +95,7 @@ def distinct(
 
 
 def check_name(role: str, name: str, at: Origin) -> Iterator[Finding]:
-    """Names become code and paths, so nothing but a plain one gets further."""
+    """Checks that a name is a plain identifier, since names become code and paths."""
     pattern, wanted = _NAME_RULES.get(role, _MEMBER_RULE)
     if len(name) > limits.NAME_LENGTH:
         message = f"the {role} name is longer than {limits.NAME_LENGTH} characters"
@@ -107,7 +107,7 @@ def check_name(role: str, name: str, at: Origin) -> Iterator[Finding]:
 
 
 def check_endpoints(endpoints: Sequence[str], holder: Origin) -> Iterator[Finding]:
-    """The endpoints of a definition or an overlay."""
+    """Checks the endpoints of a definition or an overlay."""
     for index, endpoint in enumerate(endpoints):
         at = holder.field("endpoint", index)
         yield from check_name("endpoint", endpoint, at)
@@ -117,7 +117,7 @@ def check_endpoints(endpoints: Sequence[str], holder: Origin) -> Iterator[Findin
 
 
 def check_default(attr: Attr, subject: str, holder: Origin) -> Iterator[Finding]:
-    """The default of an attr whose type and allowed values are in order."""
+    """Checks the default of an attr whose type and allowed values are valid."""
     if holder.is_damaged:
         return
     if attr.default and (problem := _default_problem(attr, attr.default)):
@@ -225,7 +225,7 @@ def _attr_flag_problems(
 
 
 def _check_added_names(op: Definition) -> Iterator[Finding]:
-    """Saved graphs and `export` add attrs, such as `N_bias` for an optional `bias`."""
+    """Reserves the attrs that saved graphs add, such as `N_bias` for `bias`."""
     members: tuple[Arg | Attr, ...] = (*op.inputs, *op.attrs)
     if not any(m.is_optional or getattr(m, "allows_scalar", False) for m in members):
         return

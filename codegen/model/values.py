@@ -7,7 +7,7 @@ import struct
 from collections.abc import Callable
 from typing import Any, Final, NamedTuple
 
-# The kinds of attr, and the word under which a definition gives a value of each.
+# Each kind of attr, and the field of AttrValue that holds it.
 FIELD_OF_KIND: Final = {
     **{"string": "s", "int": "i", "bool": "b"},
     **{"float": "f", "double": "d", "complex": "c"},
@@ -50,7 +50,7 @@ class Value(NamedTuple):
 
 
 class Tensor(NamedTuple):
-    """A tensor value. The last of `values` repeats; None if they cannot be read."""
+    """A tensor value. The last of `values` repeats; they are None if unreadable."""
 
     dtype: str
     shape: tuple[int | None, ...] | None

@@ -11,12 +11,12 @@ _KINDS = {"type": "dtype", "func": "function", "complex": "complex number"}
 
 
 def facts_of(entry: TensorEntry | AttrEntry) -> str:
-    """What an input, output or attr may be."""
+    """Says in words which values an input, output or attr may have."""
     return _attr_facts(entry) if isinstance(entry, AttrEntry) else _tensor_facts(entry)
 
 
 def computed_facts_of(entry: TensorEntry | AttrEntry) -> str:
-    """The same, with the dtypes that opwright's kernels cannot have set apart."""
+    """Like `facts_of`, but lists apart the dtypes that no kernel supports."""
     if not entry.idle:
         return facts_of(entry)
     note = f"A graph may hold {_either(entry.idle)}, which no kernel computes with."
@@ -30,7 +30,7 @@ def computed_facts_of(entry: TensorEntry | AttrEntry) -> str:
 
 
 def notice_of(docs: Reference) -> str:
-    """That the op is deprecated or superseded; empty if it is neither."""
+    """Says that the op is deprecated or superseded; empty if it is neither."""
     if notice := docs.deprecation:
         since = f" since GraphDef version {notice.version}" if notice.version else ""
         advice = f": use `{notice.replacement}` instead" if notice.replacement else ""

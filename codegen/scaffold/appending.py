@@ -1,4 +1,4 @@
-"""Adds functions to the end of a Python module that a person keeps."""
+"""Appends functions to a Python module that the user edits."""
 
 from __future__ import annotations
 
@@ -38,7 +38,7 @@ def import_of(module: str, members: Iterable[str]) -> str:
 
 @contextmanager
 def reporting(file: Path) -> Iterator[None]:
-    """Raises `BadInput` in place of the error from parsing `file`."""
+    """Turns an error from parsing `file` into `BadInput`."""
     try:
         yield
     except (SyntaxError, ValueError) as error:

@@ -23,14 +23,14 @@ def read_existing(file: Path) -> str | None:
 
 
 def like(existing: str, text: str) -> str:
-    """`text` with the line endings of the `existing` text that it joins."""
+    """Gives `text` the line endings of `existing`."""
     return (
         text.replace("\r\n", "\n").replace("\n", "\r\n") if "\r\n" in existing else text
     )
 
 
 def write_all(files: Mapping[Path, str]) -> None:
-    """Puts the files in place only once all are written, so a failure changes none."""
+    """Writes all the files or, if one fails, changes none."""
     try:
         with ExitStack() as unfinished:
             for file, text in files.items():

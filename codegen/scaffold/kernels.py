@@ -1,4 +1,4 @@
-"""The modules that gain the stubs of ops' functions."""
+"""Adds stubs to the modules that hold a library's kernels."""
 
 from __future__ import annotations
 
@@ -18,7 +18,7 @@ from opwright.codegen.settings import Settings, shortest_path
 def files_with_stubs(
     wanted: Mapping[Op, Collection[str]], settings: Settings
 ) -> dict[Path, str]:
-    """Each file, with all that it held and the `wanted` roles. Raises `BadInput`."""
+    """The new text of each file that gains stubs. Raises `BadInput`."""
     files: dict[Path, str] = {}
     for op, roles in wanted.items():
         definition = op.definition

@@ -13,13 +13,13 @@ from opwright.codegen.frontends.opdef import read
 from opwright.codegen.frontends.opdef.outline import Block
 from opwright.codegen.frontends.opdef.parse import parse
 from opwright.codegen.frontends.opdef.printing import op_text
-from opwright.codegen.frontends.opdef.specs import Spec, add_specs
+from opwright.codegen.frontends.opdef.specs import SpecText, add_specs
 from opwright.codegen.frontends.reading import definitions_in
 from opwright.codegen.frontends.sources import TEXT_SUFFIXES, find_sources
 from opwright.codegen.model import layout, validate
 from opwright.codegen.model.definitions import Definition
 from opwright.codegen.model.lookup import unknown_op
-from opwright.codegen.model.origin import Span
+from opwright.codegen.model.origin import SimpleOrigin
 from opwright.codegen.mounting import import_roots
 from opwright.codegen.scaffold import authored
 from opwright.codegen.scaffold.kernels import files_with_stubs
@@ -29,7 +29,7 @@ from opwright.opdefs.schema.op_def_pb2 import OpDef, OpList
 from opwright.opdefs.schema.types_pb2 import DT_COMPLEX128, DT_DOUBLE
 
 
-def op_from_specs(name: str, specs: Sequence[Spec]) -> OpDef:
+def op_from_specs(name: str, specs: Sequence[SpecText]) -> OpDef:
     """The op that the options of `new` describe. Raises `BadInput`."""
     op = OpDef(name=name.encode(errors="replace").decode())
     stop_on_errors(add_specs(op, specs))
@@ -45,7 +45,7 @@ def op_from_specs(name: str, specs: Sequence[Spec]) -> OpDef:
 
 
 def op_from_catalog(name: str, catalog: Path, cache: Cache) -> OpDef:
-    """The last op of this name, as in a history of versions. Raises `BadInput`."""
+    """The last op of this name in a catalog. Raises `BadInput`."""
     findings: list[Finding] = []
     ops = {
         op.name: op
@@ -61,8 +61,8 @@ def op_from_catalog(name: str, catalog: Path, cache: Cache) -> OpDef:
 def plan_op(
     op: OpDef, settings: Settings, group: str | None, family: str | None, cache: Cache
 ) -> dict[Path, str]:
-    """Each file to write, with all that it held and the op. Raises `BadInput`."""
-    definition = read.to_definition(op, Span(Location(op.name or "NAME")))
+    """The new text of each file that gains the op. Raises `BadInput`."""
+    definition = read.to_definition(op, SimpleOrigin(Location(op.name or "NAME")))
     stop_on_errors(validate.validate(definition))
     if op.name.startswith("_"):
         message = "a name that starts with _ is internal, and would get no wrapper"
@@ -83,7 +83,7 @@ def plan_op(
 
 
 def _require_new(name: str, settings: Settings, cache: Cache) -> None:
-    """A file that does not parse might define the op too, so it stops us as well."""
+    """Raises `BadInput` if the op exists, or a file that may define it is broken."""
     findings: list[Finding] = []
     paths = filter(Path.exists, settings.definitions)
     sources = find_sources(paths, findings, import_roots(settings))

@@ -30,7 +30,7 @@ _TAKEN = frozenset(
 
 @dataclass(frozen=True)
 class Project:
-    """The names and places of a library. Paths start from its folder."""
+    """The names and paths of a library. Paths are relative to its folder."""
 
     name: str
     package: str
@@ -39,7 +39,7 @@ class Project:
 
 
 @dataclass(frozen=True)
-class Plan:
+class ProjectFiles:
     """The files to write, and those that the project has already and keeps."""
 
     project: Project
@@ -47,8 +47,8 @@ class Plan:
     kept: list[Path]
 
 
-def plan_library(folder: Path, package: str | None = None) -> Plan:
-    """Raises `BadInput` if the library would take the place of something."""
+def plan_library(folder: Path, package: str | None = None) -> ProjectFiles:
+    """Plans a new library's files. Raises `BadInput` if one would be overwritten."""
     pyproject = folder / "pyproject.toml"
     existing = authored.read_existing(pyproject)
     if existing is not None:
@@ -87,7 +87,7 @@ def plan_library(folder: Path, package: str | None = None) -> Plan:
     kept = [file for file in optional if file.exists()]
     files = sample | {file: optional[file] for file in optional if file not in kept}
     files[pyproject] = _joined(existing or "", theirs, text("pyproject.toml"), folder)
-    return Plan(project, files, kept)
+    return ProjectFiles(project, files, kept)
 
 
 def is_package_name(name: str) -> bool:
@@ -121,7 +121,7 @@ def _package_name(text: str) -> str:
 
 
 def _joined(existing: str, theirs: tomlkit.TOMLDocument, new: str, folder: Path) -> str:
-    """Their pyproject.toml, unchanged but for what it lacks of ours."""
+    """The user's pyproject.toml, with the settings that it lacks added."""
     ours = tomlkit.parse(new)
     tools = _table(theirs, "tool")
     if "pytest" in tools or _has(folder, "pytest.ini", "tox.ini", "setup.cfg"):
@@ -173,7 +173,7 @@ def _add_missing(
             if isinstance(value, dict) and isinstance(theirs[key], dict):
                 _add_missing(theirs[key], value, key)
         elif isinstance(value, dict) and table == "entry-points":
-            # Theirs may be inline or dotted, and then can hold no table with a header.
+            # An inline or dotted table cannot hold a table with a header.
             theirs[key] = tomlkit.inline_table()
             theirs[key].update(dict(value))
         else:

@@ -1,4 +1,4 @@
-"""The tests that a library's ops start from."""
+"""Writes a test stub for each op that has no test."""
 
 from __future__ import annotations
 
@@ -45,7 +45,7 @@ def untested(ops: Iterable[Op], folder: Path) -> list[Op]:
 
 
 def files_testing(ops: Iterable[Op], folder: Path, package: str) -> dict[Path, str]:
-    """A file for each family, with all that it held. Raises `BadInput`."""
+    """The new text of each family's test file. Raises `BadInput`."""
     families: dict[Path, list[Op]] = defaultdict(list)
     for op in ops:
         families[folder / f"test_{op.family.replace('.', '_')}.py"].append(op)
@@ -107,6 +107,6 @@ def _attr(attr: Attr) -> str:
 
 
 def _dtype(attr: Attr) -> str:
-    """Finite differences are most exact in float64."""
+    """A dtype for a test: float64 if allowed, since it suits finite differences."""
     allowed = attr.allowed or ("float64",)
     return next((d for d in ("float64", "float32") if d in allowed), str(allowed[0]))

@@ -6,7 +6,7 @@ import pytest
 import opwright as ow
 from opwright.codegen.findings import Location
 from opwright.codegen.frontends.opdef.printing import op_text
-from opwright.codegen.frontends.opdef.specs import Spec, add_specs
+from opwright.codegen.frontends.opdef.specs import SpecText, add_specs
 from opwright.opdefs.schema.op_def_pb2 import OpDef
 from tests.libraries.files import DEFINITION, commit, edit, write
 
@@ -20,7 +20,9 @@ ROLES = {"in": "input", "out": "output", "attr": "attr"}
 def definition(specs=BASE, extra="", name="Blur"):
     parts = (each.strip().split(" ", 1) for each in specs.split(";"))
     op = OpDef(name=name)
-    assert not list(add_specs(op, [Spec(ROLES[r], s, Location("")) for r, s in parts]))
+    assert not list(
+        add_specs(op, [SpecText(ROLES[r], s, Location("")) for r, s in parts])
+    )
     return op_text(op).removesuffix("}\n") + extra + "}\n"
 
 

@@ -26,7 +26,7 @@ _BINARY: dict[str, Callable[[int, int], int]] = {
 
 
 def decide(tokens: Sequence[Token]) -> bool | None:
-    """The truth of an expanded expression, or None if a name in it matters."""
+    """Evaluates an expanded `#if`; None if that depends on an unknown macro."""
     value = _value(Statement(tokens, before="int _ = ").value(), limits.NESTING)
     return None if value is None else bool(value)
 

@@ -20,9 +20,9 @@ from opwright.codegen.frontends.cpp.strings import Strings, Unresolved
 from opwright.codegen.frontends.cpp.syntax import Statement, text_of
 from opwright.codegen.frontends.cpp.tokens import CLOSING, OPENING, Token
 from opwright.codegen.frontends.opdef.read import to_definition
-from opwright.codegen.frontends.opdef.specs import Spec, add_specs
+from opwright.codegen.frontends.opdef.specs import SpecText, add_specs
 from opwright.codegen.model import validate
-from opwright.codegen.model.origin import Span
+from opwright.codegen.model.origin import SimpleOrigin
 from opwright.opdefs.schema.op_def_pb2 import OpDef
 
 _ROLES: Final[dict[str, Literal["input", "output", "attr"]]] = {
@@ -38,7 +38,7 @@ _FLAGS: Final = {
     "SetAllowsUninitializedInput": "allows_uninitialized_input",
     "SetIsDistributedCommunication": "is_distributed_communication",
 }
-# These take C++ functions, for which a definition has no place.
+# These take C++ functions, which a definition cannot hold.
 _CODE: Final = (
     "SetShapeFn",
     "SetTypeConstructor",
@@ -55,7 +55,7 @@ _OTHER_DECLARER = re.compile(
 
 @dataclass
 class Declaration:
-    """One declaration. `op` is None if its signature could not be had whole."""
+    """One `REGISTER_OP`. `op` is None if part of its signature could not be read."""
 
     location: Location
     op: OpDef | None = None
@@ -91,7 +91,7 @@ def _declares_unseen(tokens: Sequence[Token], start: int) -> bool:
 
 
 def _has_specs(tokens: Sequence[Token], start: int) -> bool:
-    """Builders of nodes have methods of the same names, but give them no `"x: T"`."""
+    """Whether the calls hold specs such as `"x: T"`, as a NodeBuilder's do not."""
     outer, inner = _outline(tokens[start : start + _LOOK_AHEAD], 0)
     if len(outer) < 6 or outer[3].text != "." or outer[4].text not in _ROLES:
         return False
@@ -134,7 +134,7 @@ class _Chain:
         self._start = tokens[0]
         self._strings = strings
         self._op = OpDef()
-        self._specs: list[Spec] = []
+        self._specs: list[SpecText] = []
         self._docs = ""
         self._comments: dict[str, list[str]] = defaultdict(list)  # by role
         self._errors: list[Finding] = []  # with any of these, the op is left out
@@ -148,7 +148,7 @@ class _Chain:
         if not self._errors:
             self._errors += add_specs(op, self._specs)
         if not self._errors:
-            definition = to_definition(op, Span(Location(place.file)))
+            definition = to_definition(op, SimpleOrigin(Location(place.file)))
             problems = validate.validate(definition)
             self._errors += (replace(each, location=place) for each in problems)
         if self._errors:
@@ -166,7 +166,7 @@ class _Chain:
         return Declaration(place, op, self._notes)
 
     def _add_comments(self) -> None:
-        """A comment describes a member about which `.Doc` is silent."""
+        """Describes an argument by its C++ comment, unless `.Doc` describes it."""
         op = self._op
         members: dict[str, Iterable[OpDef.ArgDef | OpDef.AttrDef]]
         members = {"input": op.input_arg, "output": op.output_arg, "attr": op.attr}
@@ -175,7 +175,7 @@ class _Chain:
                 member.description = member.description or comment
 
     def _comment_on(self, name: Token, arguments: list[Token]) -> str:
-        """What follows a call on its line, or else what stands directly above it."""
+        """The comment after a call on its line, or else the one directly above it."""
         place = self._places[id(name)]
         dot, _, _, *ending = self._tokens[place - 1 : place + 4]
         is_one_line = self._tokens[-1].location.line == self._start.location.line
@@ -215,7 +215,7 @@ class _Chain:
 
     def _read_call(self, name: Token, arguments: list[Token] | None) -> None:
         try:
-            # The whole declaration may be under an open `#if`, but a part may not.
+            # An undecided `#if` may enclose the whole declaration, but not a part.
             for token in (name, *(arguments or ())):
                 if set(token.conditions) - set(self._start.conditions):
                     raise Unresolved(token, token.conditions[-1])
@@ -245,7 +245,7 @@ class _Chain:
             case [node] if method in DECLARERS:
                 op.name = text(node)
             case [node] if method in _ROLES:
-                spec = Spec(_ROLES[method], text(node), arguments[0].location)
+                spec = SpecText(_ROLES[method], text(node), arguments[0].location)
                 self._specs.append(spec)
                 self._comments[spec.role].append(self._comment_on(name, arguments))
             case [] if method in _FLAGS:

@@ -26,7 +26,7 @@ def comment_text(comments: Iterable[str]) -> str:
 
 
 def add_docs(op: OpDef, text: str) -> None:
-    """A line `name: text` starts an entry only if the op has such an argument."""
+    """Adds the text of `.Doc` to the op. `name: text` describes that argument."""
     members: dict[str, OpDef.ArgDef | OpDef.AttrDef] = {}
     for each in (op.attr, op.output_arg, op.input_arg):
         members |= {member.name: member for member in each}

@@ -19,7 +19,7 @@ _SUFFIXES = (".cc", ".cpp", ".cxx", ".cu")
 
 @dataclass
 class Imported:
-    """The text of each definition file by its name, and what could not be had."""
+    """The text of each definition file by its name, and any findings."""
 
     files: dict[str, str] = field(default_factory=dict)
     findings: list[Finding] = field(default_factory=list)
@@ -28,7 +28,7 @@ class Imported:
 
 
 def import_ops(paths: Iterable[Path], flags: Flags) -> Imported:
-    """Raises `BadInput` if a file cannot be read at all."""
+    """Converts C++ files to definitions. Raises `BadInput` for an unreadable one."""
     imported, blocks = Imported(), defaultdict(list)
     by_name: dict[str, Declaration] = {}
     for file, declaration in _declarations(paths, flags, imported.findings):
@@ -52,7 +52,7 @@ def import_ops(paths: Iterable[Path], flags: Flags) -> Imported:
 
 
 def loses_nothing(old: str, new: str) -> bool:
-    """Whether `new` has every word of `old`, as when more is resolved now."""
+    """Whether `new` has every word of `old`, so that it is safe to overwrite."""
     remaining = iter(new.split())
     return all(word in remaining for word in old.split())
 

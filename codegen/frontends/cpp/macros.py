@@ -12,11 +12,11 @@ from opwright.codegen.frontends.cpp.tokens import Condition, Token, spelled
 
 
 class Macro(NamedTuple):
-    """`parameters` is None for a macro that takes no parentheses."""
+    """A `#define`. `parameters` is None for an object-like macro."""
 
     parameters: tuple[str, ...] | None
     body: tuple[Token, ...]
-    conditions: tuple[Condition, ...] = ()  # the doubts about which body is meant
+    conditions: tuple[Condition, ...] = ()  # undecided `#if`s that choose its body
     is_certain: bool = True  # if not, it may not be defined at all
 
     @property
@@ -25,7 +25,7 @@ class Macro(NamedTuple):
 
 
 class Macros:
-    """A name in neither `defined` nor `undefined` may come from a header we lack."""
+    """The known macros. Any other name may be defined in a header that we lack."""
 
     def __init__(self) -> None:
         self.defined: dict[str, Macro] = {}
@@ -33,7 +33,7 @@ class Macros:
         self._made = 0
 
     def define(self, line: Sequence[Token], conditions: tuple[Condition, ...]) -> None:
-        """Takes what follows `#define`."""
+        """Defines a macro, from the tokens after `#define`."""
         name, *body = line
         parameters = None
         if body and body[0].text == "(" and not body[0].spaced:
@@ -43,7 +43,7 @@ class Macros:
             parameters = tuple(text.replace("...", "__VA_ARGS__") for text in listed)
             body = body[end + 1 :]
         macro = Macro(parameters, tuple(body), is_certain=not conditions)
-        # With one body on offer, code that compiles can only mean that one.
+        # If only one body is ever defined, code that compiles must mean it.
         rival = self.defined.get(name.text)
         if conditions and rival and (rival.text != macro.text or rival.conditions):
             macro = macro._replace(conditions=conditions)
@@ -66,7 +66,7 @@ class Macros:
         return False if name in self.undefined else None
 
     def can_give(self, tokens: Iterable[Token], names: Iterable[str]) -> bool:
-        """Whether one of `names` is among `tokens`, or in a macro that they use."""
+        """Whether expanding `tokens` may yield one of `names`."""
         reached: set[str] = set()
         new = {token.text for token in tokens}
         while new:
@@ -95,7 +95,7 @@ class Macros:
     def _take_arguments(
         self, use: Token, ahead: list[Token]
     ) -> list[list[Token]] | None:
-        """Each argument but the last keeps its comma, for `__VA_ARGS__`."""
+        """Reads a macro call's arguments. Their commas are kept, for `__VA_ARGS__`."""
         if not ahead or ahead[-1].text != "(":
             return None
         arguments: list[list[Token]] = [[]]

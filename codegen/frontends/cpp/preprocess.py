@@ -20,7 +20,7 @@ from opwright.codegen.frontends.cpp.macros import Macros
 from opwright.codegen.frontends.cpp.tokens import Condition, Token, lines_of, spelled
 
 DECLARERS = ("REGISTER_OP", "REGISTER_SYSTEM_OP")  # never expanded
-# These lead to thousands of headers, none of which has a part of a declaration.
+# These include thousands of headers, and no declaration needs any of them.
 _FRAMEWORK = re.compile(
     r"tensorflow/core/(framework|lib|platform)/"
     r"|(third_party/eigen3|absl|xla|tsl|unsupported)/"
@@ -29,7 +29,7 @@ _FRAMEWORK = re.compile(
 
 @dataclass(frozen=True)
 class Flags:
-    """What a compiler's -I, -D and -U would say."""
+    """A compiler's -I, -D and -U options."""
 
     include: Sequence[Path] = ()
     define: Sequence[str] = ()
@@ -93,7 +93,7 @@ class _Reader:
         self._emit(pending)
 
     def _emit(self, code: list[Token]) -> None:
-        """A header's code matters only for its constants, unless it declares ops."""
+        """Keeps the tokens read so far. Of a header we need only constants and ops."""
         is_wanted = self._depth == 0 or self._macros.can_give(code, DECLARERS)
         self.tokens += self._macros.expand(code) if is_wanted else code
 
@@ -113,7 +113,7 @@ class _Reader:
             self._depth -= 1
 
     def _header(self, quoted: str, file: Path) -> Path | None:
-        """Projects name headers from their root, which is some folder above."""
+        """Finds an included header, also in the folders above the including file."""
         if not quoted.startswith('"') or _FRAMEWORK.match(quoted[1:]):
             return None
         folders = (file.parent, *self._include, *real(file).parents)
@@ -175,7 +175,7 @@ class _Reader:
             elif not token.text.isidentifier():
                 yield token
             elif known is None:
-                yield token._replace(made_by=frozenset([token.text]))  # stays a name
+                yield token._replace(made_by=frozenset([token.text]))  # not expanded
                 is_asked = False
             else:
                 is_number = is_asked or not known

@@ -80,7 +80,7 @@ class Strings:
     def _constant(
         self, use: Token, assumed: Collection[Condition], depth: int
     ) -> bytes:
-        """Scopes are not followed, so a name must have one value in the whole file."""
+        """The value of a named constant, which must have only one in the file."""
         places = self._declared.get(use.text, [])
         try:
             values = {self._initial(place, assumed, depth) for place in places}

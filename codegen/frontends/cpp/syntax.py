@@ -20,7 +20,7 @@ _SIMPLE_ESCAPES = dict(zip(b"abfnrtv", b"\a\b\f\n\r\t\v", strict=True))
 
 
 class Statement:
-    """The syntax of tokens that, between `before` and `after`, declare one variable."""
+    """Tokens parsed as a variable's declaration, between `before` and `after`."""
 
     def __init__(self, tokens: Sequence[Token], before: str, after: str = "") -> None:
         self._tokens = tokens
@@ -31,7 +31,7 @@ class Statement:
         self._root = _parser().parse(source).root_node
 
     def value(self) -> Node | None:
-        """What the variable is given, or None if this is not such a statement."""
+        """The variable's initializer, or None if this is no such declaration."""
         if self._root.has_error or self._root.named_child_count != 1:
             return None
         declarator = self._root.children[0].child_by_field_name("declarator")

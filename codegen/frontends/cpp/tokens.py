@@ -52,7 +52,7 @@ class Token(NamedTuple):
     location: Location
     spaced: bool = False
     conditions: tuple[Condition, ...] = ()
-    made_by: frozenset[str] = frozenset()  # macros, which it may not call again
+    made_by: frozenset[str] = frozenset()  # the macros that it was expanded from
     comments: Comments = NO_COMMENTS
 
 
@@ -113,5 +113,5 @@ def _hand_out(runs: list[_Run], tokens: list[Token]) -> None:
 
 
 def spelled(tokens: list[Token]) -> str:
-    """The tokens as they were written, but for comments and runs of spaces."""
+    """The tokens as source text, without comments or repeated spaces."""
     return "".join(" " * token.spaced + token.text for token in tokens).strip()

@@ -42,7 +42,7 @@ class Field(NamedTuple):
 
 @dataclass(frozen=True)
 class Block:
-    """A stretch of a file, and the line and column at which it starts."""
+    """A part of a file's text, and the line and column at which it starts."""
 
     file: str
     text: str = ""
@@ -107,7 +107,7 @@ def split_blocks(whole: Block) -> Iterator[Block]:
 
 
 def _cuts(whole: Block) -> Iterator[int]:
-    """After each bracket that closes at the top level."""
+    """Yields the offset after each closing bracket at the top level."""
     depth = top = 0
     for found in _UP_TO_BRACKET.finditer(whole.text):
         # An op that lacks a bracket ends where the next one starts.

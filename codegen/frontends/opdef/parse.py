@@ -31,7 +31,7 @@ _FIELD_HINTS = {
     "op": "is a } missing above?",
     "graph_op_name": "this looks like an overlay, which goes under --api-defs",
 }
-# With one of these fields lost, validation would report errors that are none.
+# If one of these fields is misspelled, validation would report spurious errors.
 _HINTS_OF_LOST_NAMES = ("mean name?", "mean attr?", "mean graph_op_name?")
 
 
@@ -93,7 +93,7 @@ def parse(
         if whole.first_token() not in item_type.DESCRIPTOR.fields_by_name:
             yield from _parse_list(whole, list_type, findings, cache)
             return
-        deque(outline.split_blocks(whole), maxlen=0)  # holds it to the nesting limit
+        deque(outline.split_blocks(whole), maxlen=0)  # checks the nesting limit
         bare, block = _parse_block(whole, item_type, findings, cache)
         if bare is not None:
             yield bare, TextOrigin(block)

@@ -23,7 +23,7 @@ _ORDER: Mapping[str, tuple[str, ...]] = {
 
 
 def op_text(op: OpDef, blanks: bool = False) -> str:
-    """The `op { }` block. With `blanks`, missing docs are there to fill in."""
+    """Formats an `op { }` block. `blanks` adds empty docs for the user to fill in."""
     inferred = {
         name
         for arg in op.input_arg
@@ -38,7 +38,7 @@ class _Printer:
         self._needs_no_docs = needs_no_docs
 
     def block(self, name: str, message: Message, margin: str) -> Iterator[str]:
-        """An op has a line for each field; within it, short fields share one."""
+        """Yields a message's lines. In nested messages, short fields share a line."""
         yield f"{margin}{name} {{"
         inner, shared = margin + _INDENT, ""
         for field, value in self._fields(message):
@@ -92,7 +92,7 @@ class _Printer:
         return "summary" if isinstance(message, OpDef) else None
 
     def _one_line(self, field: Any, value: Any) -> str:
-        """A field on one line, or text with a line break if it is prose with one."""
+        """Formats a field on one line. Multi-line prose gives a newline instead."""
         if isinstance(value, Message):
             inside = " ".join(self._one_line(*each) for each in self._fields(value))
             return f"{field.name} {{ {inside} }}" if inside else f"{field.name} {{}}"
@@ -139,7 +139,7 @@ def _assignment(field: Any, value: Any) -> str:
 
 
 def _name(field: Any) -> str:
-    """Text gives a double as `f`, like a float."""
+    """The name of a field in text, where a double is written as `f`."""
     return "f" if field.name == "d" else str(field.name)
 
 

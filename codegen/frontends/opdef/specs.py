@@ -66,7 +66,7 @@ _ARG = re.compile(
 )
 
 
-class Spec(NamedTuple):
+class SpecText(NamedTuple):
     """The signature of one input, output or attr, and where it was written."""
 
     role: Literal["input", "output", "attr"]
@@ -78,7 +78,7 @@ class _BadSpec(Exception):
     pass
 
 
-def add_specs(op: OpDef, specs: Sequence[Spec]) -> Iterator[Finding]:
+def add_specs(op: OpDef, specs: Sequence[SpecText]) -> Iterator[Finding]:
     """Adds each spec to `op`, or reports it. An attr may follow its args."""
     for role, text, location in sorted(specs, key=lambda spec: spec.role != "attr"):
         try:
@@ -90,7 +90,7 @@ def add_specs(op: OpDef, specs: Sequence[Spec]) -> Iterator[Finding]:
         except _BadSpec as error:
             yield Finding(location, Rule.BAD_SPEC, f"{role} {text[:200]!r}: {error}")
             if role == "attr" and (name := re.match(r"\s*(\w+)", text)):
-                op.attr.add(name=name[1], type="type")  # its args are not at fault
+                op.attr.add(name=name[1], type="type")  # avoids follow-up errors
 
 
 def _attr(text: str) -> OpDef.AttrDef:
@@ -123,7 +123,7 @@ def _attr(text: str) -> OpDef.AttrDef:
 
 
 def _restrict(allowed: AttrValue, members: str) -> str:
-    """Reads what stands between braces, and gives the kind of attr that it makes."""
+    """Sets the allowed values from `{...}`, and returns the attr's kind."""
     members = members.strip().removesuffix(",")
     if members.startswith(("'", '"')):
         _merge(f"list {{ s: [{members}] }}", allowed, "the allowed strings")
@@ -169,7 +169,7 @@ def _set_number(value: AttrValue, text: str, *kinds: type) -> None:
 
 def _merge(text: str, value: AttrValue, what: str) -> None:
     try:
-        # With the brackets that a definition puts around it, it must be within limits.
+        # Check the nesting limit, counting the brackets that a definition adds.
         list(outline.split_blocks(outline.Block("", "{{{{" + text)))
         with warnings.catch_warnings(action="ignore"):  # of escapes such as "\d"
             text_format.Parse(text, value)

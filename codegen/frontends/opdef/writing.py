@@ -44,12 +44,12 @@ def op_def(op: Definition) -> OpDef:
 
 
 def _shared_fields(op: Definition) -> OpDef:
-    """What the model has no field for, such as `is_commutative`, stays as written."""
+    """Builds the OpDef, and keeps fields the model lacks, such as `is_commutative`."""
     message = OpDef.FromString(op.encoded)
     for holder in (message, *message.input_arg, *message.output_arg):
         for field, _ in holder.ListFields():
             if field.number >= _OUR_FIRST_FIELD:
-                holder.ClearField(field.name)  # type: ignore[arg-type]
+                holder.ClearField(field.name)
     message.DiscardUnknownFields()
     message.name, message.is_stateful = op.name, op.is_stateful
     message.summary, message.description = op.summary, op.description

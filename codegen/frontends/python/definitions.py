@@ -15,7 +15,7 @@ from opwright.codegen.model.definitions import (
     Deprecation,
     Raises,
 )
-from opwright.codegen.model.origin import Origin, Span
+from opwright.codegen.model.origin import Origin, SimpleOrigin
 from opwright.codegen.model.values import Tensor, Value
 from opwright.runtime.authoring.reading.function import (
     FunctionSignature,
@@ -27,14 +27,14 @@ _KIND_OF_NUMBER = {bool: "bool", int: "int", float: "double", complex: "complex"
 
 
 @dataclass(frozen=True)
-class FunctionOrigin(Span):
+class FunctionOrigin(SimpleOrigin):
     """The `def`, and the line above each example of its docstring."""
 
     examples: tuple[int, ...] = ()
 
     def field(self, name: str, index: int = 0) -> Origin:
         if name == "example" and index < len(self.examples):
-            return Span(replace(self.start, line=self.examples[index]))
+            return SimpleOrigin(replace(self.start, line=self.examples[index]))
         return self
 
 

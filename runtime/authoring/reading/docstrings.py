@@ -10,7 +10,7 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from opwright.opdefs.schema.dtypes import NAMES
-from opwright.runtime.authoring.reading.sections import Section, sections_of
+from opwright.runtime.authoring.reading.sections import DocSection, sections_of
 
 _DOCTEST = re.compile(r"^>>>.*(?:\n.+)*(?:\n+>>>.*(?:\n.+)*)*", re.MULTILINE)
 # A closing fence would pass for the last line of what an example shows.
@@ -36,7 +36,7 @@ _TYPE_NAMES = {
 }
 
 
-class Entry(NamedTuple):
+class DocEntry(NamedTuple):
     """An entry of a section such as "Returns". Its `name` may be empty."""
 
     name: str
@@ -51,8 +51,8 @@ class FunctionDocs:
     description: str = ""
     parameters: dict[str, str] = field(default_factory=dict)
     attributes: dict[str, str] = field(default_factory=dict)
-    results: list[Entry] = field(default_factory=list)
-    raises: list[Entry] = field(default_factory=list)
+    results: list[DocEntry] = field(default_factory=list)
+    raises: list[DocEntry] = field(default_factory=list)
     examples: list[str] = field(default_factory=list)
     deprecation: str | None = None  # the explanation, which may be empty
     since: str = ""
@@ -93,14 +93,14 @@ def docs_of(
     return docs
 
 
-def _titled(section: Section, text: str) -> str:
+def _titled(section: DocSection, text: str) -> str:
     if section.kind == "prose" or not text.strip():
         return text
     starts_block = _BULLET.match(text) or text.startswith(("..", "$$", "```", "|"))
     return f"**{section.title}:**" + ("\n\n" if starts_block else " ") + text
 
 
-def _explanation(section: Section) -> str:
+def _explanation(section: DocSection) -> str:
     text = " ".join(section.text.split())
     if re.match(r"[a-z]+ ", text):  # as in "Deprecated: use Ramp."
         text = text[0].upper() + text[1:]
@@ -125,7 +125,7 @@ def _split_names(names: str) -> list[str]:
     return [name.strip("`* ") for name in names.split(",")]
 
 
-def _named_entries(section: Section) -> dict[str, str]:
+def _named_entries(section: DocSection) -> dict[str, str]:
     if section.style == "sphinx":  # the label may hold a type before the name
         return {section.title.rpartition(" ")[2].strip("\\*"): section.text}
     entries: dict[str, str] = {}
@@ -144,7 +144,7 @@ def _named_entries(section: Section) -> dict[str, str]:
     return entries
 
 
-def _results(section: Section, count: int, types: Container[str]) -> list[Entry]:
+def _results(section: DocSection, count: int, types: Container[str]) -> list[DocEntry]:
     """Returns an entry for each result that has one, or else one about them all."""
     if section.style == "numpy":
         return list(_numpy_results(section.text))
@@ -159,7 +159,7 @@ def _results(section: Section, count: int, types: Container[str]) -> list[Entry]
     return [whole] if whole.text else []
 
 
-def _listed_results(text: str, count: int, types: Container[str]) -> list[Entry]:
+def _listed_results(text: str, count: int, types: Container[str]) -> list[DocEntry]:
     items: list[str] = []
     labelled = 0
     for item in _items(text):
@@ -174,31 +174,31 @@ def _listed_results(text: str, count: int, types: Container[str]) -> list[Entry]
     return [_result(item, types) for item in items] if is_list else []
 
 
-def _result(item: str, types: Container[str]) -> Entry:
+def _result(item: str, types: Container[str]) -> DocEntry:
     """In "float: Its length.", the word before the colon is a type and not a name."""
     found = _GOOGLE_ENTRY.fullmatch(item)
     if found and len(names := _split_names(found["names"])) == 1:
         is_type = not found["type"] and (names[0] in _TYPE_NAMES or names[0] in types)
-        return Entry("" if is_type else names[0], found["text"].strip())
+        return DocEntry("" if is_type else names[0], found["text"].strip())
     label = _TYPE_LABEL.match(item)
     if label and (not label["type"].isidentifier() or label["type"] in _TYPE_NAMES):
-        return Entry("", item[label.end() :])
-    return Entry("", item)
+        return DocEntry("", item[label.end() :])
+    return DocEntry("", item)
 
 
-def _numpy_results(text: str) -> Iterator[Entry]:
+def _numpy_results(text: str) -> Iterator[DocEntry]:
     items = _items(text)
     if not any("\n" in item or ":" in item for item in items):  # plain prose
-        yield from [Entry("", text)] if " " in text else []
+        yield from [DocEntry("", text)] if " " in text else []
         return
     for item in items:
         first, _, rest = item.partition("\n")
         found = _NUMPY_ENTRY.fullmatch(first)
         names = _split_names(found["names"]) if found and found["type"] else [""]
-        yield from (Entry(name, rest.strip()) for name in names)
+        yield from (DocEntry(name, rest.strip()) for name in names)
 
 
-def _errors(section: Section) -> Iterator[Entry]:
+def _errors(section: DocSection) -> Iterator[DocEntry]:
     """Yields each error's class, and when it is raised."""
     if section.style == "sphinx":
         items = [f"{section.title}: {section.text}" if section.title else section.text]
@@ -210,13 +210,13 @@ def _errors(section: Section) -> Iterator[Entry]:
             else:
                 items.append(item)
     for name, when in map(_error, items):
-        yield Entry(name or "InvalidArgumentError", " ".join(when.split()))
+        yield DocEntry(name or "InvalidArgumentError", " ".join(when.split()))
 
 
-def _error(item: str) -> Entry:
+def _error(item: str) -> DocEntry:
     found = re.match(r"(?::\w+:)?`*~?(?:\w+\.)*([A-Za-z]\w*)`*(:|\n|\Z| -+ | )", item)
     if not found:
-        return Entry("", item)
+        return DocEntry("", item)
     is_class = found[1].endswith("Error") or hasattr(builtins, found[1])
     is_named = found[2] != " " or (is_class and found[1][0].isupper())
-    return Entry(found[1], item[found.end() :]) if is_named else Entry("", item)
+    return DocEntry(found[1], item[found.end() :]) if is_named else DocEntry("", item)

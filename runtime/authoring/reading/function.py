@@ -11,7 +11,11 @@ from tokenize import TokenError
 from types import FunctionType, MappingProxyType
 from typing import Any, NamedTuple, TypeVar
 
-from opwright.runtime.authoring.reading.docstrings import Entry, FunctionDocs, docs_of
+from opwright.runtime.authoring.reading.docstrings import (
+    DocEntry,
+    FunctionDocs,
+    docs_of,
+)
 from opwright.runtime.authoring.reading.escapes import written_docstring
 from opwright.runtime.authoring.reading.parameters import AnnotationReader
 from opwright.runtime.ops.signature import Arg, Signature
@@ -40,7 +44,7 @@ class BadFunctionError(InvalidArgumentError):
 class FunctionSignature(Signature):
     """A signature, with what else its function says about the op."""
 
-    written: FunctionType  # the `def`, without Numba's or any other wrapper
+    written: Any  # the `def`, without Numba's or any other wrapper
     docs: FunctionDocs  # with one entry in `results` for each output
     is_garbled: bool  # whether its docstring holds TeX, and lacks its `r`
 
@@ -147,7 +151,9 @@ def _other_problems(
     ]
 
 
-def _output_entries(reader: AnnotationReader, results: list[Entry]) -> list[Entry]:
+def _output_entries(
+    reader: AnnotationReader, results: list[DocEntry]
+) -> list[DocEntry]:
     """Names and describes each output, from its NamedTuple or else from "Returns"."""
     outputs = reader.outputs
     described = docs_of(getattr(reader.result_type, "__doc__", None))
@@ -160,16 +166,18 @@ def _output_entries(reader: AnnotationReader, results: list[Entry]) -> list[Entr
     else:  # one text is about them all
         fields = {arg.name for arg in outputs if arg.name}
         shared = " ".join(each.text for each in results if each.name not in fields)
-        entries = dict.fromkeys(public, Entry("", shared))
+        entries = dict.fromkeys(public, DocEntry("", shared))
     labels = [entry.name for entry in entries.values()]
 
-    def entry_of(index: int, arg: Arg) -> Entry:
+    def entry_of(index: int, arg: Arg) -> DocEntry:
         label, text = entries.get(index, ("", ""))
         if arg.name:
             is_of_another = label != arg.name and any(label == a.name for a in outputs)
-            return Entry(arg.name, texts.get(arg.name, "" if is_of_another else text))
+            return DocEntry(
+                arg.name, texts.get(arg.name, "" if is_of_another else text)
+            )
         if _OUTPUT_NAME.fullmatch(label) and labels.count(label) == 1:
-            return Entry(label, text)
-        return Entry("output" if public == [index] else f"output_{index}", text)
+            return DocEntry(label, text)
+        return DocEntry("output" if public == [index] else f"output_{index}", text)
 
     return [entry_of(index, arg) for index, arg in enumerate(outputs)]

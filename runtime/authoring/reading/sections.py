@@ -51,7 +51,7 @@ _NOTICE = re.compile(
 )
 
 
-class Section(NamedTuple):
+class DocSection(NamedTuple):
     """A part of a docstring: its `kind`, such as "returns" or "prose", and its text."""
 
     kind: str
@@ -60,10 +60,10 @@ class Section(NamedTuple):
     style: Style = "google"
 
 
-def sections_of(docstring: str) -> Iterator[Section]:
+def sections_of(docstring: str) -> Iterator[DocSection]:
     """Yields the sections in their order, with the prose between them."""
     lines = inspect.cleandoc(docstring).split("\n")
-    current, body = Section("prose", ""), list[str]()
+    current, body = DocSection("prose", ""), list[str]()
     index, in_code = 0, False
     while index < len(lines):
         line = lines[index].rstrip()
@@ -74,7 +74,7 @@ def sections_of(docstring: str) -> Iterator[Section]:
             index += 1
             continue
         yield current._replace(text=_dedented(body))
-        current, body = Section("prose", ""), []
+        current, body = DocSection("prose", ""), []
         if heading.style == "numpy":  # it runs on to the next heading
             current, index = heading, index + 2
             continue
@@ -94,24 +94,26 @@ def _is_code(line: str, in_code: bool, above: list[str]) -> bool:
     )
 
 
-def _heading(lines: list[str], index: int, current: Section) -> Section | None:
+def _heading(lines: list[str], index: int, current: DocSection) -> DocSection | None:
     """Reads the heading at this line, with any text that follows it there."""
     line, below = lines[index].rstrip(), "".join(lines[index + 1 : index + 2])
     if line[:1].isalpha() and _UNDERLINE.fullmatch(below):
         title = line.removesuffix(":")
         kind = _KIND_OF_TITLE.get(title.lower(), "titled" if index else "prose")
-        return Section(kind, "", title, "numpy") if index or kind != "prose" else None
+        return (
+            DocSection(kind, "", title, "numpy") if index or kind != "prose" else None
+        )
     if (found := _FIELD.fullmatch(line)) and found["field"] in _KIND_OF_FIELD:
         kind = _KIND_OF_FIELD[found["field"]]
-        return Section(kind, found["rest"], found["label"].strip(), "sphinx")
+        return DocSection(kind, found["rest"], found["label"].strip(), "sphinx")
     if found := _DIRECTIVE.fullmatch(line):
         version, _, rest = found["rest"].partition(" ")
         if not re.match(r"v?\d", version):
             version, rest = "", found["rest"]
-        return Section(found["name"], rest, version, "sphinx")
+        return DocSection(found["name"], rest, version, "sphinx")
     if found := _NOTICE.fullmatch(line):
         version = (found["since"] or "").rpartition(" ")[2]
-        return Section("deprecated", found["rest"] or "", version)
+        return DocSection("deprecated", found["rest"] or "", version)
     if not (found := _GOOGLE_TITLE.fullmatch(line)):
         return None
     kind = _KIND_OF_TITLE.get(found["title"].lower(), "")
@@ -120,10 +122,10 @@ def _heading(lines: list[str], index: int, current: Section) -> Section | None:
         is_entry = current.style == "numpy" and lines[index - 1].strip()
         if kind in ("titled", "examples") or is_entry or not index:
             return None
-    return Section(kind, found["rest"] or "", found["title"]) if kind else None
+    return DocSection(kind, found["rest"] or "", found["title"]) if kind else None
 
 
-def _end_of_block(lines: list[str], start: int, heading: Section) -> int:
+def _end_of_block(lines: list[str], start: int, heading: DocSection) -> int:
     """A block is the indented lines below its heading or, with none, one paragraph."""
     end = start + 1
     while end < len(lines) and not lines[end][:1].strip():
