@@ -48,7 +48,7 @@ class Loop:
         self.renewed: Sequence[int] = ()
         """The outer slots that are invariant during one run of the loop only."""
         self.compiled: Callable[[list[Any]], bool] | None = None
-        """Runs as many iterations as it can, and tells whether it ran any."""
+        """Runs as many iterations as it can, and tells whether the loop has ended."""
         self.remark = ""
         """Why the loop is not compiled, for `ow.profile()`."""
         self.reads: Sequence[int] = ()
@@ -126,7 +126,9 @@ class Loop:
         cond.run(values)
         if is_true(values[verdict]):
             preheader.run(values)
-            if self.compiled and self.compiled(values):
+            if self.compiled:
+                if self.compiled(values):
+                    return
                 cond.run(values)
         while is_true(values[verdict]):
             body.run(values)

@@ -60,19 +60,28 @@ class TensorList(Boxed):
 
     def accepted(self, item: Array) -> Array:
         """`item` as the list stores it, out of the reach of later writes."""
-        require(
-            shapes.compatible(item.shape, self.shape),
-            f"the list holds shape {shapes.show(self.shape)}, got {item.shape}",
-        )
+        self.require_shape(item.shape)
         return kept(item)
+
+    def require_shape(self, shape: tuple[int, ...]) -> None:
+        """Refuses an item of this shape, unless it fits the list."""
+        if not shapes.compatible(shape, self.shape):
+            raise InvalidArgumentError(
+                f"the list holds shape {shapes.show(self.shape)}, got {shape}"
+            )
 
     def scattered(self, rows: Array, indices: Array) -> Array:
         """A handle to this list with `rows` at `indices`; of two at one, the last."""
+        if len(rows) >= max(len(self.items), 1) and np.array_equal(
+            indices, np.arange(len(rows))
+        ):
+            self.require_shape(rows.shape[1:])
+            return self.holding(Rows(kept(rows)))
         require_in_range(indices, 2**31)
         items = self.resized(max(len(self.items), int(indices.max(initial=-1)) + 1))
         latest = {index: row for row, index in enumerate(indices.tolist())}
         if latest:
-            self.accepted(rows[0, ...])
+            self.require_shape(rows.shape[1:])
         if len(latest) == len(items) == len(rows):
             return self.holding(Rows(kept(rows[indices.argsort()])))
         for index, row in latest.items():

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 
@@ -29,8 +30,14 @@ def fold_constants(program: Program) -> None:
         if results is None:
             remaining.append(step)
         else:
-            constants.update(zip(step.writes, map(read_only, results), strict=True))
+            constants.update(zip(step.writes, map(frozen, results), strict=True))
     program.steps = remaining
+
+
+def frozen(value: Any) -> Any:
+    """`value`, read-only. If it was already, it keeps its identity and packing."""
+    is_writeable = isinstance(value, np.ndarray) and value.flags.writeable
+    return read_only(value) if is_writeable else value
 
 
 def results_of(node: Node, arrays: Sequence[Array]) -> Sequence[Array] | None:

@@ -21,21 +21,21 @@ from opwright.runtime.ops.parameters import keywords_of
 from opwright.runtime.planning.loops import Carried, Loop, loops_in
 from opwright.runtime.planning.passes.loop_hoisting import needed_by
 from opwright.runtime.planning.passes.recurrence import LAZY, Recurrence, Roles
+from opwright.runtime.planning.passes.trip_count import (
+    Stacks,
+    TripCounter,
+    batch_size,
+    contents,
+    stack_of,
+    vectorize,
+)
 from opwright.runtime.planning.steps import Node, Program, fused_label, is_pure
 from opwright.runtime.values.caches import Cache
 from opwright.runtime.values.dtypes import Array
 from opwright.runtime.values.errors import OpError
 
-Stacks = dict[int, Array]  # for a slot, its value in each iteration of a batch
-
 # Iterations times nodes of arithmetic from which a loop is compiled.
 COMPILED_FROM = 200
-_BATCH_BYTES = 2**22
-_MAX_BATCH = 2**10
-_MIN_BATCH = 8  # with tensors too large for this, Python's share of the time is small
-_SERIAL_BATCH = 32  # for a condition that is costly to evaluate past the loop's end
-_MAX_KEY_SIZE = 2**10
-_TOO_SHORT = "it has too few iterations"
 
 
 def compile_loops(program: Program) -> None:
@@ -94,12 +94,9 @@ class CompiledLoop:
             .union(*(x[1:] for x in self._carried))
             .difference(self._constants, *(x.writes for x in self._arithmetic))
         )
-        starts = {self._verdict, *_read_by(self._counting)} & self._fixed
-        self._starts = [*starts - self._constants.keys()]
-        self._starts += [x.current for x in self._counters]
+        self._counter = TripCounter(loop, self._counters, self._counting)
         self._batched = {x: _batched(x) for x in nodes if _touches_item(x)}
         self._recurrences: Cache[Hashable, Recurrence | str] = Cache(64)
-        self._too_short: Cache[Hashable, bool] = Cache()
 
     def _require_suitable(self, known: set[int]) -> None:
         if self._verdict not in known:
@@ -126,7 +123,7 @@ class CompiledLoop:
                 raise Unsupported(f"{node.place} writes an item that is not float32")
 
     def __call__(self, values: list[Any]) -> bool:
-        """Runs batches while it can, and tells whether it ran any.
+        """Runs batches while it can, and tells whether that has ended the loop.
 
         It is called when the condition holds, and leaves the carried values updated.
         """
@@ -134,110 +131,61 @@ class CompiledLoop:
             return self._run(values)
         label = fused_label(self._loop.name, "compiled loop", self._nodes)
         with profiling.Span(label) as span:
-            if not (has_run := self._run(values)):
+            if not (has_ended := self._run(values)):
                 span.label = profiling.Label(self._loop.name, "attempt to compile")
-        return has_run
+        return has_ended
 
     def _run(self, values: list[Any]) -> bool:
-        done, self._loop.remark = 0, ""
         try:
             for count, stacks in self._batches(values):
                 self._commit(values, stacks, count)
-                done += count
         except Unsupported as reason:
             self._loop.remark = str(reason)
-        return done > 0
+            return False
+        self._loop.remark = ""
+        return True
 
     def _batches(self, values: list[Any]) -> Iterator[tuple[int, Stacks]]:
         """Computes each batch, after the one before it has been committed."""
-        key = tuple(_contents(values[slot]) for slot in self._starts)
-        if key in self._too_short:
-            raise Unsupported(_TOO_SHORT)
+        if any(values[x.current].dtype != np.float32 for x in self._carried):
+            raise Unsupported("it carries a value that is not float32 or an integer")
         try:
-            size, strides, samples = self._probe(values)
-            count, stacks = self._count(values, size, strides)
-            if count < size and count * len(self._arithmetic) < COMPILED_FROM:
-                if None not in key:
-                    self._too_short.put(key, True)
-                raise Unsupported(_TOO_SHORT)
+            ahead = self._counter.first(values)
+            if ahead.is_last and ahead.length * len(self._arithmetic) < COMPILED_FROM:
+                raise Unsupported("it has too few iterations")
+            samples = self._gathered(values, ahead.stacks, 1)
+            carried = (values[x.current] for x in self._carried)
+            size = batch_size([*samples.values(), *carried])
             recurrence = self._recurrence(values, samples)
-            while count:
-                self._vectorize(self._gathering, values, stacks, count)
+            while count := min(ahead.length, size):
+                stacks = self._gathered(values, ahead.stacks, count)
                 if any(x.shape[1:] != samples[i].shape[1:] for i, x in stacks.items()):
                     raise Unsupported("its tensors change their shapes")
                 yield count, recurrence.run(values, stacks, count) | stacks
-                if count < size:
+                if ahead.is_last and count == ahead.length:
                     return
-                count, stacks = self._count(values, size, strides)
+                ahead = self._counter.count(values)
         except OpError as error:  # it may be for an iteration that never comes
             raise Unsupported(str(error)) from None
 
-    def _probe(self, values: list[Any]) -> tuple[int, list[Array], Stacks]:
-        """A batch's size, each counter's likely stride, and one iteration's stacks."""
-        if any(values[x.current].dtype != np.float32 for x in self._carried):
-            raise Unsupported("it carries a value that is not float32 or an integer")
-        stacks = {x: values[x][np.newaxis] for _, x, _ in self._counters}
-        self._vectorize([*self._counting, *self._gathering], values, stacks, 1)
-        strides = []
-        for _, current, following in self._counters:
-            first, second = values[current], _stack(following, values, stacks, 1)[0]
-            if first.shape != second.shape:
-                raise Unsupported("an integer that it carries changes its shape")
-            strides.append(np.subtract(second, first, dtype=np.int64, casting="unsafe"))
-        held = sum(x.nbytes for x in stacks.values())
-        held += sum(values[x.current].nbytes for x in self._carried)
-        size = min(_BATCH_BYTES // max(held, 1), _MAX_BATCH)
-        if size < _MIN_BATCH:
-            raise Unsupported("its tensors are so large that it would gain nothing")
-        is_serial = not all(x.traits.elementwise for x in self._counting)
-        return min(size, _SERIAL_BATCH) if is_serial else size, strides, stacks
-
-    def _count(
-        self, values: list[Any], size: int, strides: Sequence[Array]
-    ) -> tuple[int, Stacks]:
-        """The number of iterations in the next batch, and its counters' stacks.
-
-        It assumes that each counter keeps its stride, and then checks that it did.
-        """
-        stacks = {}
-        for (_, slot, _), stride in zip(self._counters, strides, strict=True):
-            steps = np.multiply.outer(np.arange(size), stride)
-            stacks[slot] = values[slot] + steps.astype(values[slot].dtype)
-        self._vectorize(self._counting, values, stacks, size)
-        holds = _stack(self._verdict, values, stacks, size)
-        if holds.ndim != 1:
-            raise Unsupported("its condition is not a scalar")
-        count = size if holds.all() else int(holds.argmin())
-        checked = min(count, size - 1)
-        for _, current, following in self._counters:
-            given = _stack(following, values, stacks, size)[:checked]
-            if not np.array_equal(given, stacks[current][1 : checked + 1]):
-                raise Unsupported("an integer that it carries has no constant stride")
-        return count, {slot: x[:count] for slot, x in stacks.items()}
-
-    def _vectorize(
-        self, nodes: Iterable[Node], values: list[Any], stacks: Stacks, count: int
-    ) -> None:
-        """Adds the stacks of what `nodes` give in `count` iterations."""
-        for node in nodes:
-            inputs = [stacks.get(x, values[x]) for x in node.reads]
+    def _gathered(self, values: list[Any], counted: Stacks, count: int) -> Stacks:
+        """All that the arithmetic reads in `count` iterations, and the counters."""
+        stacks = {slot: stack[:count] for slot, stack in counted.items()}
+        for node in self._gathering:
             if node.traits.reads_item:
-                inputs[1] = _stack(node.reads[1], values, stacks, count)
-                results: Sequence[Array] = [self._batched[node](inputs)]
+                inputs = [values[slot] for slot in node.reads]
+                inputs[1] = stack_of(node.reads[1], values, stacks, count)
+                stacks[node.writes[0]] = self._batched[node](inputs)
             else:
-                results = _for_each(
-                    node, inputs, [x in stacks for x in node.reads], count
-                )
-            stacks.update(zip(node.writes, results, strict=True))
+                vectorize(node, values, stacks, count)
+        return stacks
 
     def _recurrence(self, values: list[Any], samples: Stacks) -> Recurrence:
         """The arithmetic, compiled for the shapes of this run."""
-        firsts = {x: _stack(x, values, samples, 1)[0, ...] for x in self._operands}
+        firsts = {x: stack_of(x, values, samples, 1)[0, ...] for x in self._operands}
         # Tensors of other dtypes, such as axes and sizes, become part of the code.
         inlined = {i: x for i, x in firsts.items() if x.dtype.type not in LAZY}
-        key = tuple(
-            _contents(x) if i in inlined else x.shape for i, x in firsts.items()
-        )
+        key = tuple(contents(x) if i in inlined else x.shape for i, x in firsts.items())
         if None in key or not inlined.keys().isdisjoint(samples):
             raise Unsupported("its arithmetic reads a tensor that is not float32")
         found = self._recurrences.get(key)
@@ -258,12 +206,14 @@ class CompiledLoop:
     def _commit(self, values: list[Any], stacks: Stacks, count: int) -> None:
         """Writes the batch's items, and sets the carried values for the next batch."""
         ends = {
-            x: _stack(y, values, stacks, 1)[-1, ...].copy()
+            x: stack_of(y, values, stacks, 1)[-1, ...].copy()
             for _, x, y in (*self._counters, *self._carried)
         }
         for node, (_, slot, _) in zip(self._writes, self._lists, strict=True):
             inputs = [values[x] for x in node.reads]
-            indices, items = (_stack(x, values, stacks, count) for x in node.reads[1:3])
+            indices, items = (
+                stack_of(x, values, stacks, count) for x in node.reads[1:3]
+            )
             items = items.astype(self._dtypes[node.reads[2]], copy=False)
             try:
                 ends[slot] = self._batched[node](
@@ -313,32 +263,6 @@ def _list_of(node: Node, loop: Loop, varying: set[int]) -> Carried:
     return found[0]
 
 
-def _for_each(
-    node: Node, inputs: Sequence[Array], is_stacked: Sequence[bool], count: int
-) -> Sequence[Array]:
-    """Runs a pure node for `count` iterations, in one call if it is elementwise."""
-    pairs = list(zip(inputs, is_stacked, strict=True))
-
-    def at(number: int) -> list[Array]:
-        return [x[number, ...] if stacked else x for x, stacked in pairs]
-
-    if node.traits.elementwise and any(is_stacked):
-        node.call.check(firsts := at(0))
-        rank = max(x.ndim for x in firsts)
-        aligned = [
-            x.reshape(count, *[1] * (rank + 1 - x.ndim), *x.shape[1:]) if stacked else x
-            for x, stacked in pairs
-        ]
-        return node.call.compute(aligned, node.context)
-    results: list[Sequence[Array]] = []
-    for number in range(count):
-        results.append(node.call.run(at(number), node.context))
-        for x, first in zip(results[-1], results[0], strict=True):
-            if x.shape != first.shape or x.dtype.hasobject:
-                raise Unsupported(f"{node.place} gives results that cannot be stacked")
-    return [np.array(each) for each in zip(*results, strict=True)]
-
-
 def _batched(node: Node) -> Callable[[Sequence[Array]], Array]:
     """The kernel that reads or writes the items of a whole batch."""
     call, function = node.call, node.traits.reads_item or node.traits.writes_item
@@ -352,13 +276,6 @@ def _batched(node: Node) -> Callable[[Sequence[Array]], Array]:
         return function(*inputs, **keywords)
 
     return run
-
-
-def _stack(slot: int, values: list[Any], stacks: Stacks, count: int) -> Array:
-    if slot in stacks:
-        return stacks[slot]
-    stack: Array = values[slot][np.newaxis]
-    return stack if count == 1 else np.broadcast_to(stack, (count, *stack.shape[1:]))
 
 
 def _touches_item(node: Node) -> bool:
@@ -375,9 +292,3 @@ def _is_integer(dtype: Any) -> bool:
 
 def _read_by(nodes: Iterable[Node]) -> set[int]:
     return {slot for node in nodes for slot in node.reads}
-
-
-def _contents(array: Array) -> Hashable:
-    """A key for a small array's value; None for any other."""
-    is_small = array.size <= _MAX_KEY_SIZE and not array.dtype.hasobject
-    return (array.shape, array.tobytes()) if is_small else None

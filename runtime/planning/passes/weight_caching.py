@@ -13,10 +13,9 @@ from typing import Any
 
 import numpy as np
 
-from opwright.runtime.planning.passes.constant_folding import MAX_GROWTH
+from opwright.runtime.planning.passes.constant_folding import MAX_GROWTH, frozen
 from opwright.runtime.planning.steps import Node, Program, Read, Step
 from opwright.runtime.values import dtypes
-from opwright.runtime.values.arrays import read_only
 from opwright.runtime.values.cells import Cell
 
 
@@ -143,7 +142,7 @@ class CachedWeights:
                 else:
                     seen.append((cell, cell.value))
             step.run(values)
-        results = [(slot, _frozen(values[slot])) for slot in self.writes]
+        results = [(slot, frozen(values[slot])) for slot in self.writes]
         entry = _Entry(inputs, seen, results)
         sources = [*inputs, *(value for _, value in seen)]
         if is_kept and _size(x for _, x in results) <= 2 * _size(sources) + MAX_GROWTH:
@@ -155,11 +154,6 @@ def _cell(value: Any) -> Cell | None:
     """The variable that a handle or a reference stands for."""
     held = value.item() if isinstance(value, np.ndarray) and value.size == 1 else value
     return held if isinstance(held, Cell) else None
-
-
-def _frozen(value: Any) -> Any:
-    is_writeable = isinstance(value, np.ndarray) and value.flags.writeable
-    return read_only(value) if is_writeable else value
 
 
 def _size(values: Iterable[Any]) -> int:
