@@ -98,7 +98,7 @@ class _Copy:
     def _on_values(
         self, operation: Operation, scope: Scope, inputs: list[Output[Any]]
     ) -> Call:
-        """What does to values what `operation` does to handles. May add to `inputs`."""
+        """The call that replaces `operation` on values. It may add to `inputs`."""
         call = call_of(operation)
         traits = call.op_type.traits
         if traits.frozen:

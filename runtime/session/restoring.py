@@ -52,7 +52,7 @@ def _run_what_can(
     engine: Engine,
     depth: int,
 ) -> None:
-    """Leaves out what only TensorFlow can set up, such as datasets and summaries."""
+    """Runs the setup without what only TensorFlow has, such as datasets."""
 
     def run(
         fetches: Sequence[Output[Any]], effects: list[Operation]

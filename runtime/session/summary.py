@@ -46,7 +46,7 @@ def summary(graph: Graph, saver_scope: str = "", lacking: Sequence[str] = ()) ->
 
 
 def without_saver(graph: Graph, saver_scope: str) -> list[Operation]:
-    """The nodes that someone may want to run."""
+    """The graph's nodes, without those that only save and restore."""
     left_out = (saver_scope,) if saver_scope else ()
     return [each for each in graph.operations if not each.name.startswith(left_out)]
 
@@ -85,7 +85,7 @@ def _likely_outputs(operations: Sequence[Operation]) -> list[Operation]:
 
 
 def _is_loose_end(operation: Operation, predicates: Set[Output[Any]]) -> bool:
-    """TensorFlow 1 copies each branch's predicate and each variable, used or not."""
+    """Whether a node is TensorFlow 1's unused copy of a predicate or a variable."""
     x = operation.inputs[0]
     return call_of(operation).op_type.traits.forwards and (
         x in predicates

@@ -58,7 +58,7 @@ class _Sealed(np.ndarray[Any, Any]):
 def sealed(
     shape: tuple[int, ...], storage: np.dtype[Any], fill: Callable[[Array], None]
 ) -> Array:
-    """A new array that only `fill` ever writes to, so that keeping it takes no copy."""
+    """Allocates an array that only `fill` writes to, so `kept` need not copy it."""
     owner = _Sealed(shape, storage)
     fill(owner.view(np.ndarray))
     owner.flags.writeable = False
@@ -76,7 +76,7 @@ def unchanging(array: Array) -> Array:
 
 
 def kept(array: Array) -> Array:
-    """The values of `array`, read-only and safe from whoever may write to it later."""
+    """A read-only snapshot of `array`. It is copied unless nothing can write to it."""
     if _unchanging.get(id(array)) is array:
         return array
     owner: object = array
@@ -87,7 +87,7 @@ def kept(array: Array) -> Array:
 
 
 def has_same_bits(first: Array, second: Array) -> bool:
-    """Unlike `==`, this tells -0.0 from 0.0 and takes a NaN for itself."""
+    """Compares bit patterns: -0.0 differs from 0.0, and a NaN equals itself."""
     if first.dtype != second.dtype or first.dtype == object:
         return False
     if first.nbytes <= 4096:  # where copying costs less than NumPy's calls

@@ -1,4 +1,4 @@
-"""What variant and resource tensors hold."""
+"""The Python objects that variant and resource tensors hold."""
 
 from __future__ import annotations
 

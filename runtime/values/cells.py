@@ -1,4 +1,4 @@
-"""Variables."""
+"""The storage of a variable."""
 
 from __future__ import annotations
 

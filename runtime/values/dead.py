@@ -1,4 +1,4 @@
-"""What flows along the side of a Switch that was not taken."""
+"""The dead tensor, which flows along the side of a Switch that was not taken."""
 
 from typing import Final
 

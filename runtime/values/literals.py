@@ -46,7 +46,7 @@ class Literal:
         return reprlib.repr(self._source)
 
     def held_by(self, dtype: DType) -> Array | None:
-        """The values as `dtype`, or None if that does more than round a float."""
+        """Converts to `dtype`, or gives None if that does more than round a float."""
         kind, wide, storage = self._kind, self._array, np.dtype(dtype)
         if kind is None:
             return wide.astype(storage)

@@ -23,7 +23,7 @@ SMALL = 1024
 
 
 class Unknown(Exception):
-    """Ends a rule that needs something which is not known before the graph runs."""
+    """Raised in a shape rule that needs something unknown until the graph runs."""
 
 
 class SymbolicSize:

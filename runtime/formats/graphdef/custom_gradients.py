@@ -21,7 +21,7 @@ FUNCTION_ATTR = "_opwright_gradient_function"
 
 
 def note_all(graph: MetaGraphDef) -> None:
-    """Notes each gradient that gives dense tensors from those of its own function."""
+    """Records each dense gradient that reads only its own function's tensors."""
     library, objects = graph.graph_def.library, graph.object_graph_def
     functions = {
         each.registered_op_type.encode(): each.gradient_func
@@ -62,7 +62,7 @@ def _spelled(tensor: str, owner: FunctionDef) -> str:
 def note(
     node: NodeDef, function: NameAttrList, reads: Iterable[str], gives: Iterable[int]
 ) -> None:
-    """Says that `function` is the gradient of `node`, and reads these tensors."""
+    """Records that `function` is the gradient of `node`, and which tensors it reads."""
     noted = node.attr[FUNCTION_ATTR].func
     noted.name = function.name
     noted.attr["reads"].list.s.extend(each.encode() for each in reads)

@@ -1,4 +1,4 @@
-"""What stands where an op has nothing of its input to put."""
+"""Padding and fill values, and their gradients."""
 
 from collections.abc import Sequence
 
@@ -29,5 +29,5 @@ def sum_all(ops: Ops, x: Tensor) -> Tensor:
 
 
 def falses_like(ops: Ops, x: Tensor) -> Tensor:
-    """False in the shape of `x`; an op that pads it with True shows where it pads."""
+    """False in the shape of `x`. Padding it with True marks where an op pads."""
     return ops.array.fill(ops.array.shape(x), False)

@@ -1,7 +1,7 @@
-"""A sequence that never changes, and whose edited versions share nearly all of it.
+"""A persistent vector: an immutable sequence whose edited versions share structure.
 
-Loops edit a list in every round, and their gradients keep every version. In this tree
-an edit costs the logarithm of the length, and a run of unset items costs nothing.
+Loops edit a list in every iteration, and their gradients keep every version. In this
+tree an edit takes logarithmic time, and a run of unset items takes no memory.
 """
 
 from __future__ import annotations
@@ -71,7 +71,7 @@ class Items:
         return Items(length, kept._root, kept._height)
 
     def combined(self, other: Items, join: Callable[[Array, Array], Array]) -> Items:
-        """Item by item: the one that is set, or what `join` makes of both."""
+        """Merges two sequences, applying `join` where both have an item."""
         height = max(self._height, other._height)
         root = _combined(self._raised(height), other._raised(height), height, join)
         return Items(self._length, root, height)

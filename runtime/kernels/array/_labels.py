@@ -1,4 +1,4 @@
-"""Small integers that stand for the values of any dtype, where only equality counts."""
+"""Label encoding: maps values of any dtype to small integers, for equality tests."""
 
 import numpy as np
 

@@ -59,7 +59,7 @@ class TensorList(Boxed):
         return TensorList(self.dtype, shape, self.items.combined(other.items, _sum))
 
     def accepted(self, item: Array) -> Array:
-        """`item` as the list stores it, out of the reach of later writes."""
+        """Checks `item`, and gives the read-only copy that the list stores."""
         self.require_shape(item.shape)
         return kept(item)
 
@@ -71,7 +71,7 @@ class TensorList(Boxed):
             )
 
     def scattered(self, rows: Array, indices: Array) -> Array:
-        """A handle to this list with `rows` at `indices`; of two at one, the last."""
+        """A handle to this list with `rows` at `indices`; the last repeat wins."""
         if len(rows) >= max(len(self.items), 1) and np.array_equal(
             indices, np.arange(len(rows))
         ):
@@ -94,7 +94,7 @@ class TensorList(Boxed):
         return [self.zeros(element_shape) if x is None else x for x in found]
 
     def zeros(self, element_shape: Array, rows: int | None = None) -> Array:
-        """Stands for an unset item, whose shape must be known, or all but `rows`."""
+        """The zeros that an unset item reads as. `rows` may give the first size."""
         shape = None
         hints = [self.shape, described(element_shape)]
         if (
@@ -127,7 +127,7 @@ def _sum(first: Array, second: Array) -> Array:
 
 
 def described(element_shape: Array) -> Shape:
-    """-1 stands for an unknown size or, as a scalar, an unknown rank."""
+    """Decodes an `element_shape`, in which -1 is an unknown size or rank."""
     require(
         element_shape.ndim == 1 or element_shape.tolist() == -1,
         f"element_shape must be a vector or -1, got {element_shape.tolist()}",
@@ -165,12 +165,12 @@ def handle_spec(element_shape: Shape, dtype: DType) -> Spec:
 
 
 def edited(input_handle: Spec, *_: Spec) -> Spec:
-    """The rule of an op that gives a list like its first input."""
+    """The shape rule of an op that gives a list like its first input."""
     return Spec(dtypes.variant, input_handle.with_rank(0), input_handle.element)
 
 
 def item_shape(input_handle: Spec, element_shape: Spec) -> Shape:
-    """What the list and the op that reads it say of an item's shape."""
+    """Merges the item shapes that the list and the op that reads it declare."""
     input_handle.with_rank(0)
     held = input_handle.element.shape if input_handle.element else None
     asked = static_shape(element_shape)

@@ -20,7 +20,7 @@ def equal_vectors(*specs: Spec, length: Dim = None) -> list[Dims]:
 
 
 class _Range(NamedTuple):
-    """The part of an axis that stays. None is an open end, unless it `is_vague`."""
+    """A slice of an axis. None is an open end, or an unknown one if it `is_vague`."""
 
     start: int | None = None
     stop: int | None = None
@@ -34,7 +34,7 @@ class _Range(NamedTuple):
 
 
 class _Pick(NamedTuple):
-    """One position of an axis that is dropped."""
+    """An integer index, which drops its axis."""
 
     position: int | None
 

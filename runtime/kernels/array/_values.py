@@ -1,4 +1,4 @@
-"""For value rules, which follow partly known sizes through the ops that move them."""
+"""Helps value rules, which propagate partly known sizes through a graph."""
 
 from opwright import Spec
 from opwright.authoring import Array

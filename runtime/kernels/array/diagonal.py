@@ -84,7 +84,7 @@ class _Band(NamedTuple):
 
     @property
     def stack(self) -> tuple[int, ...]:
-        """The axis along which the diagonals are packed, which a lone one lacks."""
+        """The axis along which the diagonals are packed. A single diagonal has none."""
         return () if self.low == self.high else (self.high - self.low + 1,)
 
     @property

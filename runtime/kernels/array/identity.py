@@ -1,4 +1,4 @@
-"""Ops that hand their input on: to name it, check it or change its gradient."""
+"""Ops that return their input: to name it, check it or change its gradient."""
 
 from typing import NoReturn
 

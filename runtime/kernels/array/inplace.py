@@ -35,7 +35,7 @@ def _shape(x: Spec, i: Spec, v: Spec) -> Shape:
 
 
 def _prepared(x: Array, i: Array, v: Array, context: Context) -> tuple[Array, ...]:
-    """The array to write into, with rows and values that writing cannot change."""
+    """The array to write into, and rows and values that do not alias it."""
     require_in_range(i, len(x), "i", start=-len(x))
     y = context.writable(x)
     rows = i % len(x) if i.size and i.min() < 0 else i
@@ -71,7 +71,7 @@ kernel("InplaceSub")(partial(_accumulate, True))
 def _accumulate_compiled(
     table: Array, rows: Array, updates: Array, subtract: bool
 ) -> None:
-    """Threads share the updates or, if two of those could meet in a row, the table."""
+    """Splits the updates among threads or, if a row repeats, splits the table."""
 
     def by_update(start: int, stop: int) -> None:
         _accumulate_rows(table, rows, updates, np.arange(start, stop), subtract)

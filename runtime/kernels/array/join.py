@@ -185,7 +185,7 @@ def _unpack_gradient(ops: Ops, op: Operation, *grads: Tensor | None) -> Gradient
 
 
 def _completed(ops: Ops, op: Operation, grads: Sequence[Tensor | None]) -> list[Tensor]:
-    """`grads` with zeros for the variant outputs that none has reached."""
+    """Fills in zeros for the variant outputs that received no gradient."""
     return [
         ops.array.zeros_like(output) if grad is None else grad
         for output, grad in zip(op.outputs, grads, strict=True)
@@ -231,7 +231,7 @@ def _split_v_shapes(
 
 
 def _shares(sizes: Sequence[Dim], whole: Dim) -> list[Dim]:
-    """`sizes` with what the others leave of `whole` in place of a -1."""
+    """Replaces a -1 in `sizes` by what the other sizes leave of `whole`."""
     if sizes.count(-1) > 1 or any(size is not None and size < -1 for size in sizes):
         raise InvalidArgumentError(
             f"size_splits must hold sizes and at most one -1, got {list(sizes)}"

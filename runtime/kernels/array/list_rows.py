@@ -180,7 +180,7 @@ def _split_gradient(ops: Ops, op: Operation, grad: Tensor) -> Gradients:
 
 
 def _of_rows(ops: Ops, grad: Tensor, tensor: Tensor, indices: Tensor) -> Tensor:
-    """The gradient of scattered rows. Of those with one index, only the last stays."""
+    """The gradient of scattered rows. Of a repeated index, only the last has one."""
     shape = shape_of(ops, tensor)
     rows = ops.array.tensor_list_gather(grad, indices, shape[1:], tensor.dtype)
     distinct, places = ops.array.unique_v1(indices)

@@ -1,4 +1,4 @@
-"""Dealing slices out to several tensors, and merging them again."""
+"""Partitions slices among several tensors, and stitches them together again."""
 
 import numpy as np
 
@@ -13,7 +13,7 @@ from opwright.runtime.values.shapes import Dims
 
 
 def _slice_dims(data: Spec, labels: Spec) -> Dims:
-    """The shape of the slice of `data` that each element of `labels` speaks for."""
+    """The shape of the slice of `data` that belongs to each element of `labels`."""
     if not shapes.compatible(data.dims[: labels.rank], labels.dims):
         data.refuse(f"start with the shape of {labels.name}, {labels.shape}")
     return data.dims[labels.rank :]

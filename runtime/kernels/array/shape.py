@@ -95,7 +95,7 @@ def _reshaped(tensor: Spec, shape: Spec) -> Shape:
 
 
 def _resolved(old: tuple[int, ...], sizes: Sequence[int]) -> tuple[int, ...]:
-    """`sizes` with its -1 worked out, from the sizes other than 0 if it has a 0."""
+    """Infers the -1 in `sizes`. Sizes of 0 are left out of the calculation."""
     new = tuple(sizes)
     if -1 in sizes:
         count = math.prod(filter(None, old) if 0 in sizes else old)

@@ -283,7 +283,7 @@ def _pop_gradient(ops: Ops, op: Operation, *grads: Tensor | None) -> Gradients:
 
 
 def _whole(ops: Ops, grad: Tensor, item: Tensor) -> Tensor:
-    """An unset gradient of a list within a list says nothing of that list's length."""
+    """Restores the length of a nested list whose gradient was never set."""
     if item.dtype is not dtypes.variant:
         return grad
     return ops.math.add_n([ops.array.zeros_like(item), grad])

@@ -91,7 +91,7 @@ def _encode(audio: Array, sample_rate: Array) -> Array:
         "a WAV file holds less than 4 GiB, in all and for each second",
     )
     scaled = np.nan_to_num(audio).clip(-1, 1).astype(np.float64) * _FULL_SCALE
-    rounded = np.trunc(scaled + np.copysign(0.5, scaled))  # halves go away from zero
+    rounded = np.trunc(scaled + np.copysign(0.5, scaled))  # ties go away from zero
     stream = io.BytesIO()
     with wave.open(stream, "wb") as file:
         file.setparams((channels, _SAMPLE_BYTES, rate, len(audio), "NONE", ""))

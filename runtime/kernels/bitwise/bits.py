@@ -10,7 +10,7 @@ _WORDS = np.int32, np.uint32
 
 
 def _distance(y: Array) -> Array:
-    """A shift, held to those that the hardware defines."""
+    """Clamps a shift to the range that the hardware defines."""
     return y.clip(0, 8 * y.itemsize - 1)
 
 

@@ -90,7 +90,7 @@ def _as_text(values: Array) -> Array:
 
 
 def _combinations(columns: list[Column]) -> tuple[list[Array], Array]:
-    """What each cross takes from each column, the last varying fastest; and splits."""
+    """The values that each cross takes from each column, and the row splits."""
     lengths = np.array([np.diff(each.splits) for each in columns], np.int64)
     # Counted in floats first, since the product can overflow.
     total = np.nansum(lengths.prod(0, np.float64))

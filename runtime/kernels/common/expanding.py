@@ -1,4 +1,4 @@
-"""A bound on what a small input may grow into when it is decoded."""
+"""Limits the size of decoded data, against decompression bombs."""
 
 from opwright import ResourceExhaustedError
 

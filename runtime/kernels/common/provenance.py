@@ -19,12 +19,12 @@ def count_of(ops: Ops, x: Tensor) -> Tensor:
 
 
 def numbered(ops: Ops, x: Tensor, start: Any = 0) -> Tensor:
-    """A tensor shaped like `x` whose elements count up from `start`."""
+    """A tensor shaped like `x` that holds consecutive numbers from `start`."""
     return reshape_like(ops, ops.math.range(0, count_of(ops, x), 1) + start, x)
 
 
 def sent_back(ops: Ops, grad: Tensor, numbers: Tensor, x: Tensor) -> Tensor:
-    """Sums `grad` into the elements of `x` that `numbers` names, if not negative."""
+    """Scatter-adds `grad` to the elements of `x` named by `numbers` from 0 up."""
     sums = ops.math.unsorted_segment_sum(grad, numbers, count_of(ops, x))
     return reshape_like(ops, sums, x)
 

@@ -1,4 +1,4 @@
-"""Rows of differing lengths, laid end to end and marked off by splits."""
+"""Ragged rows, stored as flat values and row splits."""
 
 import math
 from collections.abc import Sequence
@@ -12,7 +12,7 @@ from opwright.runtime.values.shapes import Dim
 
 
 def row_count(splits: Spec) -> Dim:
-    """How many rows a vector of splits marks off."""
+    """The number of rows that a vector of row splits describes."""
     (size,) = splits.with_rank(1)
     if size == 0:
         splits.refuse("hold at least one split")

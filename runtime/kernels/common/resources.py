@@ -24,7 +24,7 @@ def cell_of(variable: Variable, dtype: DType | None = None) -> Cell:
 
 
 def held_by(variable: Spec, dtype: DType, name: str = "the variable") -> Spec:
-    """What a graph knows of the value behind a handle or a reference.
+    """The `Spec` that a graph has for the value behind a handle or a reference.
 
     A handle tells nothing when its op runs, so kernels check the value themselves.
     """
@@ -38,7 +38,7 @@ def held_by(variable: Spec, dtype: DType, name: str = "the variable") -> Spec:
 
 
 def spec_of(array: Array, name: str = "the variable") -> Spec:
-    """All about `array`, for a kernel that applies a shape rule to a variable."""
+    """The `Spec` of `array`, for a kernel that applies a shape rule to a variable."""
     return Spec(dtypes.of_storage(array.dtype), array.shape, None, name, lambda: array)
 
 

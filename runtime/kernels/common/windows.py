@@ -23,7 +23,7 @@ Sizes: TypeAlias = tuple[int, ...]
 
 
 class Tap(NamedTuple):
-    """Windows `outputs` read the elements `inputs` at `offset`; others read padding."""
+    """One filter position, `offset`, at which the windows `outputs` read `inputs`."""
 
     offset: Sizes
     outputs: tuple[slice, ...]
@@ -42,7 +42,7 @@ class Axis(NamedTuple):
 
     @property
     def reach(self) -> int:
-        """The distance that a window covers, gaps included."""
+        """The effective size of a window, with its dilation."""
         return _reach(self.window, self.dilation)
 
     @property
@@ -127,7 +127,7 @@ class Windows:
 
 
 class Sliding(NamedTuple):
-    """How windows move, with an entry for every axis. `paddings` holds two for each."""
+    """The strides, dilations and padding of each axis. `paddings` holds pairs."""
 
     strides: Sizes
     dilations: Sizes

@@ -1,4 +1,4 @@
-"""The gradient of a call or a choice is a call or the same choice of gradients.
+"""The gradient of a call or a conditional is a call or a conditional of gradients.
 
 The node is extended to give the inner values that the gradient reads. They are not
 computed twice, since a function may draw random numbers or change a variable.
@@ -31,14 +31,14 @@ from opwright.runtime.values import dtypes
 
 
 def source_of(tensor: Output[Any]) -> Output[Any]:
-    """The tensor that `tensor` merely hands on, or else itself."""
+    """Follows identity ops back to the tensor that they forward."""
     while tensor.op().type == "Identity":
         (tensor,) = tensor.op().inputs
     return tensor
 
 
 def call_gradient(ops: Ops, op: Operation, *_: Tensor | None) -> Gradients:
-    """For a call, whether by PartitionedCall or by the function's own name."""
+    """The gradient of a call, by PartitionedCall or by the function's own name."""
 
     def extended(functions: Sequence[Function], types: Sequence[DType]) -> Call:
         own = call_of(op).op_type
@@ -55,7 +55,7 @@ def call_gradient(ops: Ops, op: Operation, *_: Tensor | None) -> Gradients:
 
 
 def choice_gradient(ops: Ops, op: Operation, *_: Tensor | None) -> Gradients:
-    """For If and Case."""
+    """The gradient of If and Case."""
     selector, is_case = op.inputs[0], "branches" in op.attrs
 
     def extended(functions: Sequence[Function], types: Sequence[DType]) -> Call:
@@ -127,7 +127,7 @@ def _keep(
     pullbacks: Sequence[Pullback],
     extended: Callable[[Sequence[Function], Sequence[DType]], Call],
 ) -> dict[Output[Any], Output[Any]]:
-    """For each inner tensor that a gradient needs, the outer one with its value."""
+    """Adds outputs for the inner tensors that the gradient needs, and gives them."""
     outer = {
         x: y for f in forwards for x, y in zip(f.parameters, arguments, strict=True)
     }
@@ -148,7 +148,7 @@ def _keep(
 
 
 def _stand_in(forward: Forward, dtype: DType) -> Output[Any]:
-    """What a branch gives in the place of a value that only another one has."""
+    """The dummy output of a branch for a value that only another branch computes."""
     if dtype is dtypes.variant:
         return builtin(forward.scope, "OptionalNone")
     if dtype is dtypes.resource:

@@ -1,7 +1,7 @@
-"""The gradient of a loop is a loop that goes through the rounds backwards.
+"""The gradient of a loop is a loop that runs the iterations backwards.
 
-The forward node is extended to count its rounds, and to push onto a list each value
-that the gradient of a round reads. So n rounds take time and memory in proportion.
+The forward node is extended to count its iterations, and to push onto a list each value
+that the gradient of an iteration reads. Time and memory grow with the trip count.
 """
 
 from collections.abc import Sequence
@@ -27,7 +27,7 @@ from opwright.runtime.values import dtypes
 
 
 def loop_gradient(ops: Ops, op: Operation, *_grads: Tensor | None) -> Gradients:
-    """For While."""
+    """The gradient of While."""
     _, needs, received = request()
     inputs, outputs = op.inputs, op.outputs
     body = Forward(op.attrs["body"], _specs_in_any_round(op))
@@ -41,7 +41,7 @@ def loop_gradient(ops: Ops, op: Operation, *_grads: Tensor | None) -> Gradients:
     step = pullback(body, given, active)
     terms = dict(zip(step.places, step.function.body.results, strict=True))
     summed = [place for place in terms if place in fixed]
-    # Where the body ignores a value, its gradient is zeros in that round's shape.
+    # Where the body ignores a value, its gradient is zeros in that iteration's shape.
     ignored = [body.parameters[place] for place in carried if place not in terms]
     outer = {body.parameters[place]: inputs[place] for place in fixed}
     needed = map(source_of, (*step.needs, *ignored))
@@ -98,7 +98,7 @@ def loop_gradient(ops: Ops, op: Operation, *_grads: Tensor | None) -> Gradients:
 
 
 def _widened(ops: Ops, term: Tensor) -> Tensor:
-    """A sum over many rounds would stall in 16 bits."""
+    """Widens 16-bit floats, in which a sum over many iterations would stop growing."""
     is_narrow = dtypes.is_floating(term.dtype) and np.dtype(term.dtype).itemsize == 2
     return ops.math.cast(term, np.float32) if is_narrow else term
 
@@ -114,7 +114,7 @@ def _specs_in_any_round(op: Operation) -> list[Spec]:
 def _active_places(
     body: Forward, needs: Sequence[bool], received: Sequence[Tensor | None]
 ) -> list[int]:
-    """The values that, over any number of rounds, both vary and matter."""
+    """The loop variables that both depend on a source and affect the result."""
     sources = body.dependencies()
     varying = {place for place, is_needed in enumerate(needs) if is_needed}
     while more := {p for p, each in enumerate(sources) if each & varying} - varying:
@@ -128,7 +128,7 @@ def _active_places(
 def _keep(
     node: GraphOperation, body: Forward, kept: Sequence[Output[Any]]
 ) -> Sequence[Output[Any]]:
-    """Extends a loop to give its count of rounds, and a list for each of `kept`."""
+    """Extends a loop to output its trip count, and a list for each of `kept`."""
     specs = [Spec(np.int32, ()), *[Spec(dtypes.variant, ())] * len(kept)]
     condition = Forward(node.attrs["cond"], list(map(spec_of, body.parameters)))
     condition.parameters += [parameter_of(condition.graph, spec) for spec in specs]
@@ -148,7 +148,7 @@ def _keep(
 def _first_values(
     node: GraphOperation, kept: Sequence[Output[Any]]
 ) -> list[Output[Any]]:
-    """No rounds and empty lists, in the loop's own graph and before it."""
+    """The initial count of 0 and empty lists, added to the graph before the loop."""
     graph = cast(Graph, node.graph)
     contents, scope = contents_of(graph), below(Scope(graph), f"{node.name}_kept")
     count = len(contents.nodes)

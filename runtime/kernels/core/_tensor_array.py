@@ -125,7 +125,7 @@ class TensorArray(Boxed):
         return np.full([size or 0 for size in shape], blank, self.dtype)
 
     def narrow(self, shape: Shape) -> None:
-        """Notes what an op says of every item's shape."""
+        """Refines the item shape with what an op declares."""
         require(
             shapes.compatible(shape, self.shape),
             f"items have shape {shapes.show(self.shape)}, got {shapes.show(shape)}",

@@ -1,4 +1,4 @@
-"""Ops that call functions: once, by a choice, or in a loop."""
+"""Ops that call functions: plain calls, conditionals and loops."""
 
 from collections.abc import Sequence
 

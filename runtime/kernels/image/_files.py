@@ -71,7 +71,7 @@ class ImageFile:
         return np.atleast_3d(pixels)[None]
 
     def transparent_color(self) -> Array | None:
-        """The colour that a PNG file with no alpha channel and no palette hides."""
+        """The transparent colour of a PNG file without alpha or a palette."""
         if self.format != "Png":
             return None
         image = self._open()

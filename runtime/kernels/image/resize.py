@@ -157,7 +157,7 @@ def _resize(method: _Method, /, images: Array, size: Array, **attrs: Any) -> Arr
 
 
 def _spread(method: _Method, /, grads: Array, original: Array, **attrs: Any) -> Array:
-    """`original` is the image that was resized, or just its size."""
+    """The gradient of a resize. `original` is the resized image, or just its size."""
     size = original.shape[1:3] if original.ndim == 4 else original
     axes = _axes(size, grads.shape[1:3], attrs)
     return _resample(method, widened(grads), axes, transpose=True)

@@ -104,7 +104,7 @@ def _suppress(
 def _suppress_softly(
     overlap: _Overlap, scores: Array, limit: int, sigma: Array, least_score: Any
 ) -> tuple[Array, Array]:
-    """The boxes in the order chosen, and what was left of their scores by then."""
+    """Soft-NMS: the boxes in the order chosen, and their decayed scores."""
     candidates, left = np.flatnonzero(scores > least_score), scores.copy()
     chosen: list[int] = []
     while candidates.size and len(chosen) < limit:

@@ -1,4 +1,4 @@
-"""The slope of a determinant, which is as smooth at a singular matrix as elsewhere."""
+"""The gradient of a determinant, which is defined at a singular matrix too."""
 
 import numpy as np
 
@@ -27,7 +27,7 @@ def cofactors(ops: Ops, x: Tensor, determinants: Tensor) -> Tensor:
 
 
 def _is_nearly_singular(ops: Ops, matrices: Tensor, determinants: Tensor) -> Tensor:
-    """Whether a determinant is no normal number, or has lost half its digits."""
+    """Whether a determinant is out of range, or has lost half its digits."""
     limits, sizes = dtypes.finfo(matrices.dtype), _magnitudes(ops, determinants)
     is_normal = (sizes >= limits.tiny) & (sizes <= limits.max)
     identity = identity_like(ops, matrices)
@@ -40,7 +40,7 @@ def _is_nearly_singular(ops: Ops, matrices: Tensor, determinants: Tensor) -> Ten
 
 
 def _adjugates_by_svd(ops: Ops, matrices: Tensor) -> Tensor:
-    """Turns each matrix to a diagonal one by fixed rotations, and the adjugate back.
+    """Diagonalises each matrix by its SVD, and rotates the diagonal's adjugate back.
 
     Terms with two factors from off that diagonal are left out. They are 0, as are their
     slopes, so the determinant is right to second order.

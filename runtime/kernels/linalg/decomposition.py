@@ -55,7 +55,7 @@ def _smaller(rows: Dim, columns: Dim) -> Dim:
 
 
 def _fold_down(ops: Ops, x: Tensor) -> Tensor:
-    """The lower triangle with half the diagonal: with its adjoint, it is Hermitian."""
+    """The lower triangle of `x`, with its diagonal halved."""
     return triangle(ops, x, lower=True) - ops.array.matrix_band_part(x, 0, 0) / 2
 
 

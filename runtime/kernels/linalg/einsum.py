@@ -1,4 +1,4 @@
-"""Einstein summation: an equation's labels, and the matrix product that it comes to."""
+"""Einstein summation: parses an equation, and reduces it to a batched matmul."""
 
 import functools
 import math

@@ -158,7 +158,7 @@ def _least_squares(
 
 
 def _solve_by_qr(matrix: Array, rhs: Array, penalty: float, noise: float) -> Any:
-    """Unlike the normal equations, QR does not square the condition number."""
+    """Solves by QR, which unlike the normal equations keeps the condition number."""
     is_tall = matrix.shape[-2] >= matrix.shape[-1]
     tall = matrix if is_tall else conjugate_transpose(matrix)
     *batch, rows, columns = tall.shape

@@ -1,4 +1,4 @@
-"""The arithmetic of reductions. Each function drops `axes`, which are in order."""
+"""The arithmetic of reductions. Each function drops `axes`, which are sorted."""
 
 from typing import Any
 
@@ -13,12 +13,12 @@ from opwright.runtime.values import dtypes
 
 
 def total(x: Array, axes: Axes) -> Any:
-    """In the dtype of `x`, where NumPy would widen integers."""
+    """The sum, in the dtype of `x`, where NumPy would widen integers."""
     return sums.without_overflow(lambda x: sums.total(x, axes), x, x.size)
 
 
 def mean(x: Array, axes: Axes) -> Any:
-    """Over no elements this is NaN for real floats, and 0 for the other dtypes."""
+    """The mean. Over no elements it is NaN for real floats, and 0 for other dtypes."""
     count = sums.count(x, axes)
     if x.dtype.kind in "iu":
         wide_total = np.add.reduce(x, axes, f"{x.dtype.kind}8")
@@ -27,14 +27,14 @@ def mean(x: Array, axes: Axes) -> Any:
 
 
 def product(x: Array, axes: Axes) -> Any:
-    """In the dtype of `x`, where NumPy would widen integers."""
+    """The product, in the dtype of `x`, where NumPy would widen integers."""
     return sums.product(
         lambda x: np.multiply.reduce(x, axes, x.dtype), lambda x: sums.total(x, axes), x
     )
 
 
 def extreme(ufunc: np.ufunc, x: Array, axes: Axes) -> Any:
-    """Over no elements this is the value that any other would beat."""
+    """The maximum or minimum. Over no elements it is the identity of `ufunc`."""
     if x.size == 0:
         low, high = -np.inf, np.inf
         if dtypes.is_integer(x.dtype):

@@ -1,4 +1,4 @@
-"""Between float32 and float16, with NumPy's results at many times its speed."""
+"""Converts between float32 and float16, with NumPy's results but much faster."""
 
 import functools
 

@@ -37,7 +37,7 @@ def part_dtype(dtype: DType) -> DType:
 
 
 def without_imag(ops: Ops, grad: Tensor) -> Tensor:
-    """What counts of the gradient of an output that is complex in dtype only."""
+    """Drops the imaginary part of the gradient of an output that is always real."""
     if not dtypes.is_complex(grad.dtype):
         return grad
     return ops.math.cast(ops.math.cast(grad, part_dtype(grad.dtype)), grad.dtype)

@@ -42,7 +42,7 @@ def quotient(ops: Ops, dividend: Tensor, divisor: Tensor, limit: Any) -> Tensor:
 def with_tail(
     ops: Ops, x: Tensor, near: Tensor, start: float, tail: Callable[[Tensor], Tensor]
 ) -> Tensor:
-    """`near`, whose terms cancel more as `x` grows; from `start` on, `tail(abs(x))`."""
+    """Uses the formula `near` for a small `x`, and `tail(abs(x))` from `start` on."""
     is_far = abs(x) >= start
     return ops.math.select(is_far, tail(ops.math.select(is_far, abs(x), start)), near)
 

@@ -22,7 +22,7 @@ _TERMS = 8
 
 
 def _growing(order: int) -> Callable[[Array], Any]:
-    """I of this order. SciPy's is infinite as soon as `exp(x)` is, a little early."""
+    """The Bessel function I. SciPy's overflows with `exp(x)`, a little too early."""
 
     def compute(x: Array) -> Any:
         y = getattr(special(), f"i{order}")(x)
@@ -38,7 +38,7 @@ def _growing(order: int) -> Callable[[Array], Any]:
 def _scaled(
     kind: str, order: int, near: Callable[[Ops, Tensor, Tensor], Tensor]
 ) -> Callable[[Ops, Tensor, Tensor], Tensor]:
-    """The slope of I or K scaled by an exponential, which is `near` for a small `x`."""
+    """The derivative of an exponentially scaled I or K. `near` serves small `x`."""
     term, turn = (1 / sqrt(2 * pi), -1) if kind == "I" else (sqrt(pi / 2), 1)
     series = []
     for k in range(_TERMS):

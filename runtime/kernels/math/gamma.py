@@ -77,7 +77,7 @@ def _igammac(a: Array, x: Array) -> Any:
 
 
 def _igamma_slope(a: Array, x: Array) -> Any:
-    """Differences the logarithm of the smaller tail, which is smooth and precise."""
+    """The derivative for `a`, by finite differences of the smaller tail's log."""
     a, x = a.astype(np.float64), x.astype(np.float64)
     is_lower = special().gammainc(a, x) < 0.5
 

@@ -1,4 +1,4 @@
-"""Ops that fold some axes of a tensor away."""
+"""Reductions along axes: sums, products, extremes and norms."""
 
 from collections.abc import Callable, Iterable
 from functools import partial
@@ -142,7 +142,7 @@ def _mean_gradient(reduced: _Reduced, grad: Tensor) -> Tensor:
 
 
 def _prod_gradient(reduced: _Reduced, grad: Tensor) -> Tensor:
-    """The product of the others is that of those before times that of those after."""
+    """Each element's gradient is the product of the elements before and after it."""
     ops = reduced.ops
     kept, _ = ops.array.list_diff(reduced.all_axes(), reduced.axes)
     order = ops.array.concat([kept, reduced.axes], 0)
@@ -165,7 +165,7 @@ def _extreme_gradient(reduced: _Reduced, grad: Tensor) -> Tensor:
 
 
 def _norm_gradient(reduced: _Reduced, grad: Tensor) -> Tensor:
-    """The direction of `x`, found on a scale where its norm is a normal number."""
+    """The unit vector of `x`, computed on a scale where its norm stays in range."""
     ops, x = reduced.ops, reduced.x
     if dtypes.is_complex(x.dtype):
         direction = ops.math.div_no_nan(x, reduced.output())
@@ -226,7 +226,7 @@ def _position_shape(input: Spec, dimension: Spec, *, output_type: DType) -> Dims
 
 
 def _position(find: Callable[..., Any], worst: float, x: Array, axis: Array) -> Any:
-    """NumPy stops at the first NaN; here a NaN loses to every number."""
+    """The index of the extreme. NumPy stops at a NaN; here NaN loses to any number."""
     x = widened(x)
     if int(axis) in (-1, x.ndim - 1):
         found = along_rows(lambda rows: find(rows, -1, keepdims=True), x, one_pass=True)

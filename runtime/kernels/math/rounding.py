@@ -1,4 +1,4 @@
-"""Moving to a nearby whole number, or to the next float."""
+"""Rounding to an integer, and stepping to the next float."""
 
 import numpy as np
 

@@ -1,4 +1,4 @@
-"""Running totals along one axis."""
+"""Scans along one axis: cumulative sums, products and log-sum-exps."""
 
 import math
 from functools import partial
@@ -114,7 +114,7 @@ def _cumsum_gradient(ops: Ops, op: Operation, grad: Tensor) -> Gradients:
 @register_gradient("Cumprod")
 @in_wider_dtype
 def _cumprod_gradient(ops: Ops, op: Operation, grad: Tensor) -> Gradients:
-    """Built from products alone, so it is exact where `x` holds zeros."""
+    """The gradient, built without division, so that it is exact where `x` has zeros."""
     x, axis = conjugate(ops, op.inputs[0]), op.inputs[1]
     before = ops.math.cumprod(x, axis, exclusive=True, reverse=op.attrs["reverse"])
     return [before * _carried_back(ops, op, grad, _ahead(ops, op, x, 1)), None]
@@ -123,7 +123,7 @@ def _cumprod_gradient(ops: Ops, op: Operation, grad: Tensor) -> Gradients:
 @register_gradient("CumulativeLogsumexp")
 @partial(in_wider_dtype, least=np.float64)
 def _logsumexp_gradient(ops: Ops, op: Operation, grad: Tensor) -> Gradients:
-    """No exponent here is positive, so nothing overflows."""
+    """The gradient, in which no exponent is positive, so nothing overflows."""
     (x, axis), totals = op.inputs, op.outputs[0]
     if op.attrs["exclusive"]:
         scan = ops.math.cumulative_logsumexp(x, axis, reverse=op.attrs["reverse"])
@@ -142,8 +142,8 @@ def _ahead(ops: Ops, op: Operation, values: Tensor, steps: int) -> Tensor:
 def _carried_back(ops: Ops, op: Operation, grad: Tensor, links: Tensor) -> Tensor:
     """The gradient of each inclusive total: `s[j] = grad[j] + links[j] * s[j + 1]`.
 
-    No op solves such a recurrence, so it is unrolled. Each round doubles the number of
-    places that an element has heard from.
+    No op solves such a recurrence, so it is unrolled. Each step doubles the number of
+    terms that an element has summed.
     """
     x, axis = op.inputs
     ones = ops.array.ones_like(ops.math.cast(x, np.int32))

@@ -51,7 +51,7 @@ def _unsorted_shape(data: Spec, segment_ids: Spec, num_segments: Spec) -> Shape:
 
 
 def _neutral(how: int, data: Array) -> Any:
-    """The finite value that changes no result."""
+    """The identity element of a reduction, as a finite number."""
     if how in (SUM, PRODUCT):
         return 0 if how == SUM else 1
     is_integer = dtypes.is_integer(data.dtype)

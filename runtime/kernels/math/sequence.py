@@ -48,7 +48,7 @@ def _range(start: Array, limit: Array, delta: Array) -> Array:
 
 
 def _progression(start: Array, step: Array, length: int) -> Array:
-    """Each element is computed from `start`, so that errors do not add up."""
+    """Computes each element from `start`, so that rounding errors do not add up."""
     start, step = widened(start), widened(step)
     if start.dtype.kind == "f":
         values = np.arange(length, dtype=start.dtype)

@@ -97,7 +97,7 @@ def _unpool_gradient(
 
 
 def _register(op: str, method: str, power: float) -> None:
-    """A segment's sum is divided by its number of rows to the `power`."""
+    """Registers ops that divide a segment's sum by its row count to the `power`."""
     pooling = (op, f"{op}WithNumSegments")
     shape_rule(*pooling, f"{op}Grad")(_shape)
     shape_rule(f"{op}GradV2")(_compact_shapes)

@@ -30,12 +30,12 @@ def _dawson_slope(ops: Ops, x: Tensor, y: Tensor) -> Tensor:
 
 
 def _fresnel(x: Array) -> Any:
-    """Both integrals reach their limits long before SciPy's square of `x` overflows."""
+    """A Fresnel integral, with `x` clipped so that SciPy's square cannot overflow."""
     return special().fresnel(x.clip(-1e30, 1e30))
 
 
 def _expint(x: Array) -> Any:
-    """SciPy's is infinite as soon as `exp(x)` is, a little before the integral."""
+    """The exponential integral. SciPy's overflows with `exp(x)`, a little too early."""
     y = np.where((x >= 0) & (x < np.inf), special().expi(x), np.nan)
     if x.dtype != np.float64 or not (y == np.inf).any():
         return y

@@ -18,7 +18,7 @@ _JOINED_FROM = 16_384
 
 
 def channel_axis(layout: str) -> int:
-    """1 or -1."""
+    """The channel axis of a layout: 1 or -1."""
     return 1 if layout.startswith("NC") else -1
 
 

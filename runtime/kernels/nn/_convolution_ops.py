@@ -206,7 +206,7 @@ class Convolution:
 
 
 def work(input: Array, filter: Array) -> int:
-    """Inputs times taps, for each eight of the filter's last axis."""
+    """A measure of a convolution's cost, to compare with its threshold."""
     return _work(input.size, filter.shape)
 
 
@@ -223,7 +223,7 @@ def _work(inputs: int, filter: Sizes) -> int:
 
 
 def _input_sizes(given: Sizes, filter: Sizes, grad: Sizes, layout: str) -> Sizes:
-    """With the channels last. `given` may hold only the height and the width."""
+    """The input's shape, channels last. `given` may hold only height and width."""
     if len(given) == len(grad):
         return to_last(given, layout)
     return (grad[0], *given, filter[-2])

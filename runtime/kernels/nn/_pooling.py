@@ -94,7 +94,7 @@ def lowered(x: Lazy, combining: Literal["sum", "max"], attrs: dict[str, Any]) ->
 
 
 def tiling(windows: Windows) -> tuple[Sizes, Amounts]:
-    """For windows that lie side by side: their shape, and how much they leave out.
+    """For windows that do not overlap: the shape that splits them, and the remainder.
 
     The shape has the windows and then their elements, for each axis in turn.
     """

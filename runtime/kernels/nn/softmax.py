@@ -112,7 +112,7 @@ def _softmax_gradient(ops: Ops, op: Operation, grad: Tensor) -> Gradients:
 
 
 def _through_log_softmax(ops: Ops, logs: Tensor, grad: Tensor) -> Tensor:
-    """`grad - sum(grad) * softmax`, without taking a likely class from itself."""
+    """`grad - sum(grad) * softmax`, without cancellation for a likely class."""
     is_likely = logs > _LIKELY
     own = ops.math.select(is_likely, grad, 0)
     others = ops.math.select(is_likely, 0, grad)

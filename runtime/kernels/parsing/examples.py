@@ -1,4 +1,4 @@
-"""Example and SequenceExample records. The three ops for the first share one path."""
+"""Parses Example and SequenceExample records."""
 
 import math
 from collections.abc import Mapping, Sequence

@@ -44,5 +44,5 @@ def levels(bits: int, signed: bool, narrow_range: bool = False) -> tuple[int, in
 
 
 def scale_to(level: Array | int, bound: Array, largest: Any) -> Array:
-    """What takes `bound` to `level`, or `largest` if no positive factor does."""
+    """The factor that maps `bound` to `level`, or `largest` if no positive one does."""
     return np.where(level * bound > 0, level / bound, largest)

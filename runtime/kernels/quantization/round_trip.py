@@ -1,4 +1,4 @@
-"""Rounding floats to what a scaled integer can hold, with zero kept exact."""
+"""Quantizes floats and dequantizes them again, with zero kept exact."""
 
 from typing import Any
 

@@ -7,12 +7,12 @@ import numpy as np
 from opwright.authoring import Array
 from opwright.runtime.compute.compiled import can_compile, compiled
 
-# Elements of the values from which the compiled loop is used; see docs/speed.md.
+# Elements of the values from which the compiled loop is used; see docs/compiler.md.
 COMPILED_FROM = 200_000
 
 
 def copy_rows(values: Array, splits: Array, padded: Array) -> None:
-    """Starts each row of the new array `padded` with its values. All of them fit."""
+    """Copies each row's values to the start of its row in `padded`, where they fit."""
     if values.size >= COMPILED_FROM and can_compile(values):
         bounds = splits.astype(np.intp) * math.prod(values.shape[1:])
         _copy_runs(values.ravel(), bounds, padded.reshape(len(padded), -1))

@@ -1,4 +1,4 @@
-"""Distributions with a parameter, whose values each take a varying number of draws."""
+"""Rejection sampling, in which each value takes a varying number of draws."""
 
 from collections.abc import Callable
 
@@ -13,7 +13,7 @@ _LARGE_RATE = 10
 
 
 class Lanes:
-    """A part of the stream for each value, so that none depends on the others."""
+    """Gives each value its own part of the stream, so that values are independent."""
 
     def __init__(self, stream: Stream, count: int) -> None:
         self._stream = stream

@@ -99,7 +99,7 @@ def _gamma(
 
 @register_gradient("RandomGamma")
 def _gamma_gradient(ops: Ops, op: Operation, grad: Tensor) -> Gradients:
-    """A sample moves so as to stay at the same quantile."""
+    """Implicit reparameterisation: a sample moves so as to keep its quantile."""
     alpha = op.inputs[1]
     a, x = (cast_to(ops, each, np.float64) for each in (alpha, op.outputs[0]))
     inverse_density = ops.math.exp(x + ops.math.lgamma(a) - ops.math.xlogy(a - 1, x))

@@ -1,4 +1,4 @@
-"""A sparse tensor is a list of entries: a matrix of indices and a vector of values."""
+"""Sparse tensors in COO form: a matrix of indices and a vector of values."""
 
 import math
 from typing import Any, NamedTuple

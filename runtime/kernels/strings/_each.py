@@ -1,4 +1,4 @@
-"""Strings are Python objects, so their ops apply a function to one at a time."""
+"""Applies a function to each string of an object array."""
 
 from collections.abc import Callable
 from itertools import starmap

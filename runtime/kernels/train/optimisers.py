@@ -21,7 +21,7 @@ Values = tuple[Array, ...]
 
 
 def _toward(mean: Array, sample: Array, decay: Array) -> Array:
-    """A running mean, after one more sample."""
+    """Updates an exponential moving average with one more sample."""
     moved: Array = mean + (sample - mean) * (1 - decay)
     return moved
 
