@@ -19,7 +19,7 @@ from opwright.runtime.ops.layout import Layout
 from opwright.runtime.ops.op_type import Implementation, OpType
 from opwright.runtime.ops.parameters import keywords_of, with_inputs_first
 from opwright.runtime.ops.registrations import Role, Routine
-from opwright.runtime.ops.results import held_to
+from opwright.runtime.ops.results import as_declared
 from opwright.runtime.values import dtypes, shapes
 from opwright.runtime.values.arrays import read_only
 from opwright.runtime.values.caches import Cache
@@ -34,7 +34,6 @@ from opwright.runtime.values.errors import (
 from opwright.runtime.values.memory import require_fits
 from opwright.runtime.values.shapes import Spec, Unknown
 
-CACHE_SIZE = 256
 _KEPT_SIZES: Any = (type(None), shapes.SymbolicSize)
 
 
@@ -235,7 +234,7 @@ class Call:
             if type(result) is np.ndarray and result.dtype is self._sole_storage:
                 return (result,)
             flat = self.outputs.flatten(result, "the kernel")
-            return list(map(held_to, flat, self.outputs.dtypes, self.outputs.names))
+            return list(map(as_declared, flat, self.outputs.dtypes, self.outputs.names))
         except OpError:
             raise
         except Exception as error:

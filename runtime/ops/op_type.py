@@ -12,7 +12,6 @@ from opwright.runtime.ops import library as libraries
 from opwright.runtime.ops import registry
 from opwright.runtime.ops.dtype_filter import DTypeFilter
 from opwright.runtime.ops.library import Library
-from opwright.runtime.ops.parameters import keywords_of as keywords_of
 from opwright.runtime.ops.registrations import (
     Registration,
     Role,
@@ -203,7 +202,7 @@ class OpType:
             for name, attr in fallback_op.signature.attrs.items()
             if name not in self.signature.attrs
         }
-        lent = {
+        inherited = {
             role: _as_if_builtin(function, role, extra_attrs)
             for role, function in theirs.functions.items()
         }
@@ -213,7 +212,7 @@ class OpType:
         kept = ("fed", "writes_input", "makes_variable", "frozen")
         plain = plain._replace(**{name: getattr(theirs.traits, name) for name in kept})
         return Implementation(
-            {**lent, **own},
+            {**inherited, **own},
             theirs.traits if is_alike else plain,
             extra_attrs=extra_attrs,
             is_builtin=True,
@@ -252,7 +251,7 @@ class _WithAttrs:
 def _as_if_builtin(
     function: Routine, role: Role, extra_attrs: Mapping[str, Any]
 ) -> Routine:
-    """A borrowed body or gradient needs the built-in `ops`, whatever a library has."""
+    """Makes a fallback op's body or gradient use the built-in `ops`."""
     if role not in ("gradient", "composite") or function is registry.nothing_flows:
         return function
 

@@ -27,7 +27,7 @@ def _is_users_object(value: object) -> bool:
     return not (is_rows or value is None or isinstance(value, Boxed))
 
 
-def held_to(value: Any, dtype: DType, name: str) -> Any:
+def as_declared(value: Any, dtype: DType, name: str) -> Any:
     """Converts a kernel's result, unless a fraction or imaginary part would be lost."""
     storage = np.dtype(dtype)
     if isinstance(value, np.ndarray) and value.dtype == storage:
