@@ -1,17 +1,19 @@
 """What earlier releases stored still opens.
 
 `format_1/` is a library as commit dd3931c left it, without most of its pages about the
-runtime's classes. `format_1_saved_model/` was saved by commit 1c430f8. Neither changes.
+runtime's classes. The other `format_1_*` were saved by commit 1c430f8. None changes.
 """
 
 import os
 import shutil
 import subprocess
 import sys
+from collections.abc import Sequence
 from pathlib import Path
 
 import numpy as np
 import pytest
+from numpy.typing import NDArray
 
 import opwright as ow
 
@@ -74,3 +76,18 @@ def test_a_saved_model_opens_and_is_saved_again_whole(tmp_path):
         assert model.run("label").item() == b"two\0"
         model.run("step")
         assert np.array_equal(model(word="no")["y"], [4, 6])
+
+
+def test_a_graph_from_when_a_functions_floats_were_float32_opens():
+    @ow.op
+    def taps(
+        x: NDArray[np.float64],
+        *,
+        gain: float = 1.0,
+        weights: Sequence[float] = (),
+        none: Sequence[float] = (9.0,),
+    ) -> NDArray[np.float64]:
+        return x * gain + sum(weights) + len(none)
+
+    graph = ow.Graph.load(STORED.with_name("format_1_function_op.pbtxt"), [taps])
+    assert ow.Session(graph).run("y:0") == 2.25
