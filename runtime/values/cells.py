@@ -5,7 +5,7 @@ from __future__ import annotations
 import threading
 from collections.abc import Callable, Sequence
 from contextlib import ExitStack
-from typing import Any, ClassVar
+from typing import Any
 
 import numpy as np
 
@@ -15,6 +15,7 @@ from opwright.runtime.values.boxed import Boxed
 from opwright.runtime.values.dtypes import Array
 from opwright.runtime.values.errors import FailedPreconditionError
 from opwright.runtime.values.shapes import Shape, Spec
+from opwright.runtime.values.weak import WeakIdentityMap
 
 
 class Cell(Boxed):
@@ -24,14 +25,14 @@ class Cell(Boxed):
     """
 
     tensor_dtype = dtypes.resource
-    last_write: ClassVar[object] = object()
-    """Another object after each write to any variable."""
 
     def __init__(self, name: str, spec: Spec, value: Array | None = None) -> None:
         self.name = name
         self.spec = spec
         self.value = None if value is None else unchanging(value)
         """None until it is assigned; another object after each write."""
+        self.watchers: WeakIdentityMap[Any, None] = WeakIdentityMap()
+        """Caches of what was computed from the value. A write calls `invalidate`."""
         self._updating = threading.Lock()
 
     def __repr__(self) -> str:
@@ -66,7 +67,9 @@ class Cell(Boxed):
 
     def _write(self, value: Array | None) -> None:
         self.value = value
-        Cell.last_write = object()
+        if self.watchers:
+            for watcher in self.watchers:
+                watcher.invalidate()
 
 
 def update_together(

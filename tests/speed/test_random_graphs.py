@@ -30,6 +30,9 @@ class Builder:
             )
         return value
 
+    def alike(self, x):
+        return [each for each in self.tensors if each.shape == x.shape]
+
     def moves(self):
         return [1, self.pick([1, 2]), self.pick([1, 1, 3]), 1]
 
@@ -53,9 +56,8 @@ class Builder:
         return getattr(self.ops.nn, self.pick(names))(x)
 
     def step_binary(self, x, *dims):
-        alike = [each for each in self.tensors if each.shape == dims]
-        other = self.weights(*[self.pick([1, size]) for size in dims])
-        pair = [x, self.pick([other, self.pick(alike)])][:: self.pick([1, -1])]
+        other = self.weights(*[self.pick([1, size or 1]) for size in dims])
+        pair = [x, self.pick([other, self.pick(self.alike(x))])][:: self.pick([1, -1])]
         return getattr(self.ops.math, self.pick(BINARY))(*pair)
 
     def step_mask(self, x, *dims):
@@ -129,6 +131,113 @@ class Builder:
         )
 
 
+class UnknownSizes(Builder):
+    """Only the number of channels is known; the other sizes are read in each run."""
+
+    def sizes(self, x):
+        return self.ops.array.unpack(self.ops.array.shape(x), 4).outputs()
+
+    def alike(self, x):
+        """With the input brought to the sizes of `x`, which joins two sets of sizes."""
+        array, source = self.ops.array, self.tensors[0]
+        amounts = array.pack([[0, 0, 0, 0], array.shape(x)], axis=1)
+        fitted = array.slice(array.pad_v1(source, amounts), [0] * 4, array.shape(x))
+        return [x, self.ops.math.tanh(x), array.ensure_shape(fitted, x.shape)]
+
+    def step_mask(self, x, *dims):
+        """A causal mask over rows and columns, from their numbers."""
+        math, (_, h, w, _) = self.ops.math, self.sizes(x)
+        mask = (math.range(0, h, 1)[:, None] >= math.range(0, w, 1))[:, :, None]
+        self.masks.append(mask.asOutput())
+        return self.pick([math.select(mask, x, -3.0), x * math.cast(mask, np.float32)])
+
+    def step_batch_norm(self, x, *dims):
+        *vectors, spread = (self.weights(dims[-1]) for _ in range(4))
+        return self.ops.nn.fused_batch_norm(
+            x, *vectors, spread * spread + 1, is_training=False
+        ).outputs()[0]
+
+    def step_dense(self, x, *dims):
+        (n, h, w, _), units = self.sizes(x), self.pick(SIZES)
+        rows = self.ops.array.reshape(x, [self.pick([-1, n * h * w]), dims[-1]])
+        y = self.ops.math.mat_mul(rows, self.weights(dims[-1], units))
+        return self.ops.array.reshape(y, [n, h, w, units])
+
+    def step_reduce(self, x, *dims):
+        reduce = self.pick([self.ops.math.mean, self.ops.math.max, self.ops.math.sum])
+        y = reduce(x, self.pick([[-1], [1, 2], [0, 3], [2]]), keep_dims=True)
+        return self.pick([x - self.ops.math.tanh(y), self.ops.math.sigmoid(y) * x])
+
+    def step_sizes(self, x, *dims):
+        array, math, (n, h, w, _) = self.ops.array, self.ops.math, self.sizes(x)
+        return self.pick(
+            [
+                x / math.sqrt(math.cast(h * w + 1, np.float32)),
+                x + array.fill([n, 1, w, 1], 0.5),
+                x
+                + array.gather(
+                    self.weights(512, dims[-1]), math.range(0, w, 1) % 512, 0
+                ),
+                x + math.cast(math.range(0, h, 1), np.float32)[:, None, None] * 0.1,
+            ]
+        )
+
+    def step_rearrange(self, x, *dims):
+        array, (n, h, w, _), c = self.ops.array, self.sizes(x), dims[-1]
+        y = self.pick(
+            [
+                array.transpose(x, [*self.random.permutation(3), 3]),
+                array.reshape(x, [n, w, h, c]),
+                array.reshape(x, [1, n * h, w, c]),
+                array.concat([x, x * 2.0], self.pick([0, 1, 2])),
+                array.tile(x, [1, 2, 1, 1]),
+                x[:, ::-1, 1:],
+                x[:, :3, ::2],
+                x[:, -1:, : w // 2 + 1],
+            ]
+        )
+        return array.ensure_shape(y, [None, None, None, c])
+
+
+def outcome(session, fetches, feeds):
+    try:
+        return session.run(fetches, feeds)
+    except ow.InvalidArgumentError as error:
+        return str(error)
+
+
+def compare_at_many_sizes(seed, monkeypatch):
+    monkeypatch.setattr(fusion, "COMPILED_FROM", 1)
+    graph, random = ow.Graph(), np.random.default_rng(seed)
+    ops, channels = Ops(ow.Scope(graph)), int(random.choice(SIZES))
+    x = ops.array.placeholder(np.float32, shape=[None, None, None, channels]).asOutput()
+    fetches = UnknownSizes(ops, seed).build(x, 5)
+    sessions = ow.Session(graph), ow.Session(graph, optimize=False)
+    sizes = [
+        (2, 5, 5),
+        (1, 1, 1),
+        (0, 3, 4),
+        (2, 0, 3),
+        (3, 4, 0),
+        (1, 9, 1),
+        (2, 1, 7),
+    ]
+    sizes += random.integers(1, [4, 20, 20], (5, 3)).tolist()
+    for size in [*random.permutation(sizes), sizes[0]]:
+        feeds = {x: random.standard_normal([*size, channels], np.float32)}
+        got, wanted = (outcome(session, fetches, feeds) for session in sessions)
+        if isinstance(wanted, str) or isinstance(got, str):
+            assert got == wanted
+        else:
+            assert_close(got, wanted)
+
+
+def assert_close(got, wanted):
+    for mine, theirs in zip(got, wanted, strict=True):
+        scale = max(np.nanmax(abs(theirs), initial=0), 1)
+        np.testing.assert_allclose(mine, theirs, 1e-5, 1e-5 * scale, strict=True)
+
+
 def compare(seed, monkeypatch):
     monkeypatch.setattr(fusion, "COMPILED_FROM", 1)
     random = np.random.default_rng(seed)
@@ -148,9 +257,7 @@ def compare(seed, monkeypatch):
         got = session.run(fetches, {x: value})
         runs.add(b"".join(y.tobytes() for y in got))
     assert len(runs) == 1
-    for mine, theirs in zip(got, wanted, strict=True):
-        scale = max(np.nanmax(abs(theirs), initial=0), 1)
-        np.testing.assert_allclose(mine, theirs, 1e-5, 1e-5 * scale, strict=True)
+    assert_close(got, wanted)
 
 
 @pytest.mark.parametrize("seed", range(10))
@@ -162,3 +269,14 @@ def test_a_few_graphs(seed, monkeypatch):
 @pytest.mark.parametrize("seed", range(10, 120))
 def test_many_graphs(seed, monkeypatch):
     compare(seed, monkeypatch)
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_a_few_graphs_of_unknown_sizes(seed, monkeypatch):
+    compare_at_many_sizes(seed, monkeypatch)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("seed", range(4, 60))
+def test_many_graphs_of_unknown_sizes(seed, monkeypatch):
+    compare_at_many_sizes(seed, monkeypatch)

@@ -1,15 +1,15 @@
 """Weight caching: recomputes what depends only on variables when one is written.
 
 So a model with variables costs no more than a frozen one: its batch norms are not
-worked out, nor its weights packed, in every run.
+computed, nor its weights packed, in every run.
 """
 
 from __future__ import annotations
 
 import itertools
+import operator
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -38,12 +38,16 @@ def cache_weights(program: Program) -> None:
         groups.append((early, late))
     readers = program.readers()
     program.steps = []
+    writers: dict[int, CachedWeights] = {}
     for early, late in groups:
         if early:
             for step in early:
                 readers.subtract(step.reads)
             results = [x for step in early for x in step.writes if readers[x]]
-            program.steps.append(CachedWeights(early, results))
+            program.steps.append(group := CachedWeights(early, results))
+            for source in {writers[slot] for slot in group.reads if slot in writers}:
+                source.dependents.append(group)
+            writers |= dict.fromkeys(results, group)
             program.invariant.update(results)
         program.steps += late
 
@@ -94,58 +98,63 @@ def _is_cacheable(
     return (makes_variable or bool(varying)) and cached.issuperset(varying)
 
 
-@dataclass
-class _Entry:
+class _Entry(NamedTuple):
     inputs: list[Any]
-    seen: list[tuple[Cell, object]]
     results: list[tuple[int, Any]]
-    checked_after: object = None
+    version: object
 
-    def is_valid_for(self, inputs: Sequence[Any]) -> bool:
-        for old, new in zip(self.inputs, inputs, strict=True):
-            if old is not new and (_cell(old) is None or _cell(old) is not _cell(new)):
-                return False
-        # Looking at each of a model's variables can take a twentieth of its run.
-        if (last_write := Cell.last_write) is not self.checked_after:
-            if any(cell.value is not value for cell, value in self.seen):
-                return False
-            self.checked_after = last_write
-        return True
+    def fits(self, inputs: Sequence[Any]) -> bool:
+        return all(map(operator.is_, self.inputs, inputs)) or all(
+            old is new or (_cell(old) is not None and _cell(old) is _cell(new))
+            for old, new in zip(self.inputs, inputs, strict=True)
+        )
 
 
 class CachedWeights:
-    """Steps whose results are kept while their inputs and variables stay the same."""
+    """Steps whose results are kept while their inputs and variables stay the same.
+
+    A write drops the results at once, so a plan that is not run again holds no stale
+    weights.
+    """
 
     def __init__(self, steps: Sequence[Step], results: Sequence[int]) -> None:
         self.steps = steps
         inner = {slot for step in steps for slot in step.writes}
         self.reads: Sequence[int] = list({x for s in steps for x in s.reads} - inner)
         self.writes = results
+        self.dependents: list[CachedWeights] = []
         self._entry: _Entry | None = None
+        self._version = object()
+
+    def invalidate(self) -> None:
+        """Drops the results, and those that another thread is computing now."""
+        pending, version = [self], object()
+        for group in pending:
+            if group._version is not version:
+                group._version, group._entry = version, None
+                pending += group.dependents
 
     def run(self, values: list[Any]) -> None:
         entry, inputs = self._entry, [values[slot] for slot in self.reads]
-        if entry is None or not entry.is_valid_for(inputs):
-            self._entry = None
+        if not (entry and entry.version is self._version and entry.fits(inputs)):
+            entry = self._entry = None
             entry = self._compute(values.copy(), inputs)
         for slot, value in entry.results:
             values[slot] = value
 
     def _compute(self, values: list[Any], inputs: list[Any]) -> _Entry:
-        seen: list[tuple[Cell, object]] = []
-        is_kept = True
+        version, size, is_kept = self._version, _size(inputs), True
         for step in self.steps:
             if reads_variable(step):
-                cell = _cell(values[step.reads[0]])
-                if cell is None:
-                    is_kept = False
+                if (cell := _cell(values[step.reads[0]])) is not None:
+                    cell.watchers[self] = None  # before the read, so no write is missed
+                    size += _size([cell.value])
                 else:
-                    seen.append((cell, cell.value))
+                    is_kept = False
             step.run(values)
         results = [(slot, frozen(values[slot])) for slot in self.writes]
-        entry = _Entry(inputs, seen, results)
-        sources = [*inputs, *(value for _, value in seen)]
-        if is_kept and _size(x for _, x in results) <= 2 * _size(sources) + MAX_GROWTH:
+        entry = _Entry(inputs, results, version)
+        if is_kept and _size(x for _, x in results) <= 2 * size + MAX_GROWTH:
             self._entry = entry
         return entry
 
