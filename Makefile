@@ -50,6 +50,7 @@ $(VENV)/.dev: pyproject.toml | $(BIN)/python
 
 $(VENV)/.peers: $(VENV)/.dev
 	$(BIN)/python -m pip install --quiet --editable ".[dev,peers]"
+	$(BIN)/python -m pip install --quiet --no-deps tf_keras==2.22.0  # it asks for TensorFlow's GPU build
 	touch $@
 
 $(VENV)/.bench: $(VENV)/.peers

@@ -102,9 +102,11 @@ def bind(
             attrs.setdefault(arg.type_list_attr, [np.float32] * length)
     for (name, place), members in sharing.items():
         if place is None:
-            attrs[name] = _unify(members, signature.attrs[name], attrs.get(name))
+            attrs[name] = _unify(
+                members, signature.attrs[name], attrs.get(name), op_type
+            )
         else:
-            attrs[name].append(_unify(members, signature.attrs[name], None))
+            attrs[name].append(_unify(members, signature.attrs[name], None, op_type))
     tensors: list[Any] = [slot.value for slot in slots]
     return call_with(op_type, attrs), tensors
 
@@ -192,7 +194,7 @@ def _check_length(
         )
 
 
-def _unify(slots: list[_Slot], attr: Attr, requested: Any) -> DType:
+def _unify(slots: list[_Slot], attr: Attr, requested: Any, op_type: OpType) -> DType:
     """Infers the dtype of a type attr from its inputs `slots`, and converts them."""
     leader = next((s for s in slots if not isinstance(s.value, Literal)), None)
     try:
@@ -206,7 +208,9 @@ def _unify(slots: list[_Slot], attr: Attr, requested: Any) -> DType:
             if loose and not default and all(slot.is_default for slot in slots):
                 dtype = attr_values.numpy_dtype(loose, attr.allowed)  # keeps every bit
             else:
-                dtype = literals.choose_dtype(loose, attr.allowed, default)
+                dtype = literals.choose_dtype(
+                    loose, attr.allowed, default, op_type.traits.exact_literals
+                )
         if attr.allowed:
             attr_values.require_allowed_dtype(dtypes.name_of(dtype), attr.allowed)
     except OpError as error:

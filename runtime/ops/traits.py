@@ -69,6 +69,8 @@ class Traits(NamedTuple):
     """The output is the present array of the variable that is the only input."""
     flow: Flow | None = None
     """The op's part in TensorFlow 1's control flow, in which not every node runs."""
+    exact_literals: bool = False
+    """No output has the inputs' dtype, so Python floats are not rounded to float32."""
     fed: bool = False
     """The output has no value but its feed."""
     writes_input: bool = False

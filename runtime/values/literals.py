@@ -66,10 +66,12 @@ class Literal:
             return None
         return _as_inexact(wide, storage, exactly=kind is int)
 
-    def underflows(self, dtype: DType) -> bool:
-        """Whether a value would become zero or subnormal in a narrow `dtype`."""
+    def loses(self, dtype: DType, exactly: bool) -> bool:
+        """Whether a narrow `dtype` would underflow or, with `exactly`, even round."""
         if self._kind not in (float, complex) or dtype in (np.float64, np.complex128):
             return False
+        if exactly:
+            return not np.array_equal(self._array.astype(dtype), self._array, True)
         sizes = np.abs([self._array.real, self._array.imag])
         return bool(sizes[sizes < float(dtypes.finfo(dtype).tiny)].any())
 
@@ -101,11 +103,15 @@ def _as_inexact(wide: Array, storage: np.dtype[Any], exactly: bool) -> Array | N
 
 
 def choose_dtype(
-    literals: Sequence[Literal], allowed: Collection[str], default: str | None = None
+    literals: Sequence[Literal],
+    allowed: Collection[str],
+    default: str | None = None,
+    exactly: bool = False,
 ) -> DType:
     """The default if it holds all `literals`, else the first allowed one that does.
 
-    A dtype in which a number would underflow is the last resort.
+    A dtype in which a number would underflow is the last resort. With `exactly`, so is
+    one that would round it.
     """
     candidates = (default, *_CHOICES) if default else _CHOICES
     holding = []
@@ -114,7 +120,7 @@ def choose_dtype(
             continue
         dtype = dtypes.named(name)
         if all(literal.held_by(dtype) is not None for literal in literals):
-            if not any(literal.underflows(dtype) for literal in literals):
+            if not any(literal.loses(dtype, exactly) for literal in literals):
                 return dtype
             holding.append(dtype)
     if holding:

@@ -2,6 +2,8 @@
 
 import math
 import re
+from contextlib import suppress
+from decimal import Decimal
 
 import numpy as np
 
@@ -34,8 +36,25 @@ def parse_numbers(texts: Array, dtype: DType, name: str) -> Array:
             f"got {text[:60]!r}{'...' * (len(text) > 60)}"
         )
 
-    numbers = np.fromiter(map(parse, texts.ravel().tolist()), dtype, texts.size)
-    return numbers.reshape(texts.shape)
+    flat = texts.ravel().tolist()
+    if dtype is not np.float32:
+        return np.fromiter(map(parse, flat), dtype, texts.size).reshape(texts.shape)
+    wide = np.fromiter(map(parse, flat), np.float64, texts.size)
+    return _rounded_once(wide, flat).reshape(texts.shape)
+
+
+def _rounded_once(wide: Array, texts: list[bytes]) -> Array:
+    """Rounds to float32. Where float64 rounded to a tie, the text breaks that tie."""
+    below, above = (np.nextafter(wide, x).astype(np.float32) for x in (-np.inf, np.inf))
+    numbers = wide.astype(np.float32)
+    for place in np.flatnonzero(
+        (below < above) & (wide == (below.astype(float) + above) / 2)
+    ):
+        with suppress(ArithmeticError):  # hexadecimal text is no Decimal
+            exact, tie = Decimal(texts[place].decode()), Decimal(wide[place])
+            if exact != tie:
+                numbers[place] = (above if exact > tie else below)[place]
+    return numbers
 
 
 def _float(text: bytes) -> float:

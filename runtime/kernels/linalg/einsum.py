@@ -20,6 +20,7 @@ from opwright import (
 )
 from opwright.authoring import Array, Gradients, Ops, Shape, Tensor, unbroadcast
 from opwright.runtime.authoring.symbolic import conjugate
+from opwright.runtime.compute.matmul import matmul
 from opwright.runtime.compute.precision import in_float32
 from opwright.runtime.compute.sums import total
 from opwright.runtime.jit.tensors import Lazy, Unsupported
@@ -118,7 +119,7 @@ def _contract(
     depth = math.prod(first.shape[len(batch) + len(rows) :])
     first = first.reshape(*first.shape[: len(batch)], math.prod(row_sizes), depth)
     second = second.reshape(*second.shape[: len(batch)], depth, math.prod(column_sizes))
-    result = first * second if depth == 1 else first @ second
+    result = first * second if depth == 1 else matmul(first, second)
     shape = result.shape[:-2] + row_sizes + column_sizes
     return result.reshape(shape), batch + rows + columns
 

@@ -1,5 +1,6 @@
 """The gamma function and its family."""
 
+import math
 from functools import partial
 from typing import Any
 
@@ -27,6 +28,8 @@ from opwright.runtime.authoring.widening import in_wider_dtype
 from opwright.runtime.kernels.math._special import special, special_function
 from opwright.runtime.values import shapes
 
+_MAX_FACTORIAL = 170  # in float64
+_DIRECT_TERMS = 64
 # The weights of f(a + kh) - f(a - kh) in a central difference of eighth order.
 _STENCIL = {1: 4 / 5, 2: -1 / 5, 3: 4 / 105, 4: -1 / 280}
 
@@ -51,9 +54,26 @@ def _zeta(x: Array, q: Array) -> Any:
     return np.where(has_no_limit, np.nan, special().zeta(x, q))
 
 
+def _scaled_zeta(s: Array, x: Array) -> Any:
+    """`gamma(s) * zeta(s, x)` where a factor is out of range, by Euler-Maclaurin."""
+    terms = [np.exp(-s * np.log1p(k / x)) for k in range(_DIRECT_TERMS + 1)]
+    end = x + _DIRECT_TERMS
+    tail, rising = end / (s - 1) + 0.5, s / end
+    for j, bernoulli in enumerate(special().bernoulli(16)[2::2], 1):
+        tail = tail + bernoulli / math.factorial(2 * j) * rising
+        rising = rising * ((s + 2 * j - 1) / end) * ((s + 2 * j) / end)
+    total = sum(terms[:-1]) + np.where(terms[-1] > 0, terms[-1] * tail, 0)
+    return np.exp(special().gammaln(s) - s * np.log(x) + np.log(total))
+
+
 def _polygamma(a: Array, x: Array) -> Any:
     order = a.astype(np.float64)
-    higher = (-1) ** (order + 1) * special().gamma(order + 1) * _zeta(order + 1, x)
+    zeta = _zeta(order + 1, x)
+    size = special().gamma(order + 1) * zeta
+    is_extreme = (x > 0) & (x < np.inf) & ((order > _MAX_FACTORIAL) | (zeta < 1e-290))
+    if is_extreme.any():
+        size = np.where(is_extreme, _scaled_zeta(order + 1, x.astype(np.float64)), size)
+    higher = (-1) ** (order + 1) * size
     is_order = (a >= 0) & (a == np.floor(a))
     return np.where(is_order, np.where(a == 0, _digamma(x), higher), np.nan)
 

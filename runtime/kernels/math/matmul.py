@@ -16,6 +16,7 @@ from opwright.authoring import (
     unbroadcast,
 )
 from opwright.runtime.authoring.symbolic import cast_to, conjugate
+from opwright.runtime.compute.matmul import matmul
 from opwright.runtime.compute.precision import in_float32, widened
 from opwright.runtime.jit.tensors import Lazy
 from opwright.runtime.kernels.common.lowering import lowering
@@ -81,10 +82,9 @@ def _multiply(x: Array, y: Array) -> Array:
     x, y = widened(x), widened(y)
     if x.ndim > 2 and y.ndim == 2 and x.size and x.flags.c_contiguous:
         # One large product is faster than many small ones with the same matrix.
-        stacked: Array = x.reshape(-1, x.shape[-1]) @ y
+        stacked = matmul(x.reshape(-1, x.shape[-1]), y)
         return stacked.reshape(*x.shape[:-1], y.shape[1])
-    product: Array = x @ y
-    return product
+    return matmul(x, y)
 
 
 def _suits_float64(x: Array, y: Array) -> bool:

@@ -7,7 +7,7 @@ from typing import Any, Literal
 import numpy as np
 
 from opwright import Operation, Spec, kernel, register_gradient, shape_rule
-from opwright.authoring import Array, DType, Gradients, Ops, Tensor, no_gradient
+from opwright.authoring import Array, DType, Gradients, Ops, Tensor, no_gradient, traits
 from opwright.runtime.authoring.symbolic import (
     cast_to,
     conjugate,
@@ -240,3 +240,4 @@ def _position(find: Callable[..., Any], worst: float, x: Array, axis: Array) -> 
 kernel("ArgMax")(partial(_position, np.argmax, -np.inf))
 kernel("ArgMin")(partial(_position, np.argmin, np.inf))
 no_gradient("ArgMax", "ArgMin")
+traits("ArgMax", "ArgMin", exact_literals=True)

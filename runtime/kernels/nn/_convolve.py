@@ -12,6 +12,8 @@ import numpy as np
 
 from opwright.authoring import Array
 from opwright.runtime.compute.buffer_pool import aligned_empty
+from opwright.runtime.compute.matmul import matmul
+from opwright.runtime.compute.sums import accumulator
 from opwright.runtime.jit.tensors import (
     Lazy,
     Matmul,
@@ -206,10 +208,10 @@ def backprop_filter(x: Array, shape: Sizes, grad: Array, sliding: Sliding) -> Ar
             for inputs, grads in _split(groups, x, grad)
         ]
         return np.concatenate(parts, axis=-1)
-    result = np.zeros(shape, x.dtype)
+    result = np.zeros(shape, accumulator(x.dtype, grad.size // shape[-1]))
     for block, patches in _patch_matrices(x, windows):
-        result += (patches.T @ _rows(grad[block])).reshape(shape)
-    return result
+        result += matmul(patches.T, _rows(grad[block])).reshape(shape)
+    return result.astype(x.dtype, copy=False)
 
 
 def _plan(sliding: Sliding, shape: Sizes, filter_shape: Sizes) -> tuple[Windows, int]:

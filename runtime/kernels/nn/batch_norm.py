@@ -69,6 +69,16 @@ def _normalize(
     centre = channel_means(x, data_format) if is_training else mean
     y = by_channel(np.subtract, x, centre, data_format)
     spread = channel_means(y * y, data_format) if is_training else variance
+    if is_training and x.dtype == np.float32 and np.isinf(spread).any():
+        # The variance overflows, where the normalised values do not.
+        wide = (each.astype(np.float64) for each in (x, scale, offset, mean, variance))
+        return _normalize(
+            *wide,
+            epsilon=epsilon,
+            exponential_avg_factor=exponential_avg_factor,
+            data_format=data_format,
+            is_training=True,
+        )
     gain = scale / np.sqrt(spread + epsilon)
     y = by_channel(np.multiply, y, gain, data_format, overwrite=True)
     y = by_channel(np.add, y, offset, data_format, overwrite=True)
@@ -116,6 +126,9 @@ def _backprop(
     is_training: bool,
 ) -> tuple[Array, ...]:
     each = partial(by_channel, layout=data_format)
+    if is_training and np.isinf(variance).any():  # it overflowed as an output
+        x, y_backprop = x.astype(np.float64), y_backprop.astype(np.float64)
+        variance = channel_means(each(np.subtract, x, mean) ** 2, data_format)
     inverse = 1 / np.sqrt(variance + epsilon)
     centred = each(np.subtract, x, mean)
     of_scale = channel_sums(y_backprop * centred, data_format) * inverse

@@ -1,10 +1,9 @@
 """The product of dense matrices that may be mostly zeros."""
 
-import numpy as np
-
 from opwright import Operation, Spec, kernel, register_gradient, shape_rule
 from opwright.authoring import Array, Gradients, Ops, Shape, Tensor
 from opwright.runtime.authoring.symbolic import cast_to
+from opwright.runtime.compute.matmul import matmul
 from opwright.runtime.compute.precision import in_float32
 from opwright.runtime.values import shapes
 
@@ -20,7 +19,7 @@ def _shape(a: Spec, b: Spec, *, transpose_a: bool, transpose_b: bool) -> Shape:
 @kernel("SparseMatMul")
 @in_float32
 def _multiply(a: Array, b: Array, *, transpose_a: bool, transpose_b: bool) -> Array:
-    return np.asarray((a.T if transpose_a else a) @ (b.T if transpose_b else b))
+    return matmul(a.T if transpose_a else a, b.T if transpose_b else b)
 
 
 @register_gradient("SparseMatMul")
