@@ -9,7 +9,7 @@ import jinja2
 from benchmarks.report import ratio
 from benchmarks.rows import Result
 
-_LEFT, _WIDTH = 470, 350
+_LEFT, _WIDTH = 60, 320  # of the bars; the whole chart is 400 wide, to suit a phone
 
 
 def chart(targeted: Sequence[Result], common: Sequence[Result]) -> str:

@@ -25,7 +25,7 @@ from opwright.codegen.site import preview
 ROOT = Path(__file__).resolve().parents[1]
 LANGUAGES = ("en", "he", "es", "fa")
 
-_ADDRESS = re.compile(r'<(\w+)\s[^<>]*?\b(?:href|src)="([^"]*)"')
+_ADDRESS = re.compile(r'<(\w+)\s(?!rel="canonical")[^<>]*?\b(?:href|src)="([^"]*)"')
 _ANCHOR = re.compile(r'<\w+\s(?:[^<>]*?\s)?id="([^"]*)"')
 _RAW_TEX = re.compile(r'<code class="tex"[^>]*>([^<]*)|<m[iot]\w*>(\\[a-zA-Z]+)<')
 

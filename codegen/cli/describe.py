@@ -29,6 +29,7 @@ def describe(op: Op, library: Library, settings: Settings, cache: Cache) -> str:
         facts = {
             "Defined": str(op.definition.origin.location),
             "On Ops": ", ".join(f"ops.{method}" for method in op.methods) or "no",
+            **dict(_other_facts(op)),
             **dict(_status(op_type_of(wrapper))),
         }
     table = "\n".join(
@@ -36,6 +37,11 @@ def describe(op: Op, library: Library, settings: Settings, cache: Cache) -> str:
     )
     text = f"{_signature(op)}\n\n{inspect.getdoc(wrapper)}\n\n{table}"
     return _CONTROLS.sub(lambda found: ascii(found[0])[1:-1], text)
+
+
+def _other_facts(op: Op) -> Iterator[tuple[str, str]]:
+    facts = {"Since": [op.since], "Related": op.aliases, "Elsewhere": op.equivalents}
+    return ((label, ", ".join(items)) for label, items in facts.items() if any(items))
 
 
 def _signature(op: Op) -> str:

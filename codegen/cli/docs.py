@@ -20,7 +20,7 @@ from opwright.codegen.settings import Settings
 if TYPE_CHECKING:
     from opwright.codegen.translation.languages import Language
 
-_EXTRA = ("zensical", "nh3")
+_EXTRA = ("zensical", "nh3", "snowballstemmer")
 
 
 def docs(

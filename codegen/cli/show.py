@@ -23,7 +23,11 @@ _BUILT_IN = Settings(
 
 def show(
     name: Annotated[
-        str, typer.Argument(metavar="OP", help="An op, or a method such as math.add.")
+        str,
+        typer.Argument(
+            metavar="OP",
+            help="An op, a method such as math.add, or another name such as torch.cat.",
+        ),
     ],
     definitions: options.Definitions = None,
     api_defs: options.ApiDefs = None,
@@ -41,12 +45,20 @@ def show(
         places = [options.settings_from(**given), _BUILT_IN]
     else:
         places = [_BUILT_IN]
-    known: set[str] = set()
+    loaded = []
     with user_cache() as cache:
         for settings in places:
             library = pipeline.load_library(settings, cache)
             if op := lookup.find_op(name, library):
                 print(describe(op, library, settings, cache))
                 return
-            known |= library.by_name.keys()
-    raise BadInput(lookup.unknown_op(name, known))
+            loaded.append((settings, library))
+        for settings, library in loaded:
+            if found := lookup.ops_known_as(name, library):
+                print(describe(found[0], library, settings, cache))
+                if found[1:]:
+                    print(f"\nSee also {', '.join(op.name for op in found[1:])}.")
+                return
+    ops = [op for _, library in loaded for op in library.ops]
+    names = (op.name for op in ops)
+    raise BadInput(lookup.unknown_op(name, names, lookup.other_names(ops)))

@@ -7,6 +7,7 @@ import typer
 
 from opwright.codegen import pipeline
 from opwright.codegen.cli import options, terminal
+from opwright.codegen.files import real
 from opwright.codegen.findings import Finding, choices
 from opwright.codegen.model.library import Library
 from opwright.codegen.settings import Settings
@@ -53,10 +54,14 @@ def translate(
     prose = messages.library_messages(library.ops, introductions, settings)
     ops = [library.by_name[name] for name in op or ()]
     chosen = messages.library_messages(ops, introductions, settings) if ops else prose
-    fixed = messages.fixed_messages(settings.templates)
+    templates = messages.fixed_messages(settings.templates)
+    fixed = templates | messages.api_messages()
     for language in languages:
         file = catalogs.catalog_file(catalogs.locale_folder(settings), language)
-        wanted = chosen.keys() | (fixed.keys() - catalogs.built_in_fixed_text(language))
+        built_in = catalogs.built_in_fixed_text(language)
+        # In a language that opwright ships, its own classes are for it to translate.
+        is_theirs = built_in and real(file.parent) != real(catalogs.BUILT_IN)
+        wanted = chosen.keys() | ((templates if is_theirs else fixed).keys() - built_in)
         update.update_catalog(
             file, language, settings.import_name, fixed | prose, wanted
         )

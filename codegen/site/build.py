@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 import subprocess
 import sys
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from pathlib import Path
@@ -15,7 +15,7 @@ from opwright.codegen import pipeline
 from opwright.codegen.findings import BadInput, Finding, Location, Rule, in_order
 from opwright.codegen.model.library import Library
 from opwright.codegen.settings import Settings
-from opwright.codegen.site import publish, search, theme
+from opwright.codegen.site import crosslinks, listings, publish, theme
 from opwright.codegen.site.manual import read_manual
 from opwright.codegen.site.provenance import provenances
 from opwright.codegen.site.staging import Content, ZensicalProject
@@ -26,6 +26,13 @@ from opwright.codegen.translation.catalogs import load_translations
 from opwright.codegen.translation.languages import Language
 
 _ZENSICAL = (sys.executable, "-P", "-m", "zensical", "build", "--config-file")
+_REDIRECT = """\
+<!doctype html><!-- {mark} -->
+<meta charset="utf-8">
+<meta http-equiv="refresh" content="0; url={code}/index.html">
+<title>{code}</title>
+<a href="{code}/index.html">{code}</a>
+"""
 
 
 def build_site(
@@ -35,7 +42,7 @@ def build_site(
     warnings: list[Finding] = []
     try:
         publish.require_replaceable(out, [language.code for language in languages])
-        content = _gather(library, settings, languages, warnings)
+        content = gather(library, settings, languages, warnings)
         warnings += (each for op in library.ops for each in bad_formulas.in_op(op))
         warnings += bad_formulas.in_other_pages(library, settings)
         with (
@@ -44,12 +51,14 @@ def build_site(
         ):
             builds = {}
             for language in languages:
-                project = ZensicalProject(content, language, Path(scratch)).write()
-                builds[language.code] = builders.submit(_run_zensical, project, out)
+                project = ZensicalProject(content, language, Path(scratch))
+                configuration = project.write()
+                files = project.index.files() | _listings(content, language.code, "")
+                builds[language.code] = builders.submit(
+                    _run_zensical, configuration, files, out
+                )
             sites = {code: each.result() for code, each in builds.items()}
-            for site in sites.values():
-                search.add_names(site, library, settings.import_name, content.manual)
-            publish.publish(sites, out)
+            publish.publish(sites, out, _root_files(content, sites))
     except OSError as error:
         cause = error.strerror or str(error)
         raise BadInput(Finding(Location(str(out)), Rule.UNWRITABLE, cause)) from None
@@ -57,20 +66,20 @@ def build_site(
     return in_order(replace(each, warning=True) for each in warnings)
 
 
-def _gather(
+def gather(
     library: Library,
     settings: Settings,
     languages: Sequence[Language],
     warnings: list[Finding],
 ) -> Content:
+    """Reads all that the pages are made from. Raises `BadInput`."""
+    manual, statuses = read_manual(settings), _statuses(library, settings, warnings)
     return Content(
         library=library,
         settings=settings,
-        files=ReferenceFiles(
-            library, settings, _statuses(library, settings, warnings), is_site=True
-        ),
+        files=ReferenceFiles(library, settings, statuses, crosslinks.uses_in(manual)),
         provenances=provenances(library, settings),
-        manual=read_manual(settings),
+        manual=manual,
         languages={
             language: (
                 None
@@ -95,8 +104,37 @@ def _statuses(
         return {}
 
 
-def _run_zensical(configuration: Path, out: Path) -> Path:
-    """Builds one language, in a subprocess because Zensical's settings are global."""
+def _listings(content: Content, code: str, base: str) -> dict[str, bytes]:
+    """The listings of one language. `base` is the path from them to its pages."""
+    site = content.library, content.settings, content.manual
+    url = listings.url_of(content.settings, code)
+    return {
+        "objects.inv": listings.inventory(*site, base),
+        "llms.txt": listings.llms_txt(*site, url or base),
+    }
+
+
+def _root_files(content: Content, sites: Mapping[str, Path]) -> dict[str, bytes | None]:
+    """What hosts and tools look for at the root of a site, from its first language."""
+    first, settings = next(iter(sites)), content.settings
+    not_found = (sites[first] / "404.html").read_bytes()
+    return {
+        **_listings(content, first, f"{first}/"),
+        "index.html": _REDIRECT.format(code=first, mark=listings.MARK).encode(),
+        "404.html": not_found.replace(
+            b'="index.html', f'="{first}/index.html'.encode()
+        ),
+        "sitemap.xml": (
+            listings.sitemap_index(settings, sites) if settings.site_url else None
+        ),
+    }
+
+
+def _run_zensical(configuration: Path, files: Mapping[str, bytes], out: Path) -> Path:
+    """Builds one language and adds `files`. Returns the folder of the result.
+
+    Zensical runs in a subprocess, because its settings are global.
+    """
     done = subprocess.run(
         [*_ZENSICAL, configuration], capture_output=True, text=True, errors="replace"
     )
@@ -105,4 +143,9 @@ def _run_zensical(configuration: Path, out: Path) -> Path:
         cause = (done.stderr or done.stdout).strip().rpartition("\n")[2]
         message = f"Zensical failed, and the previous site stays: {cause}"
         raise BadInput(Finding(Location(str(out)), Rule.SITE_FAILED, message))
+    for name, data in files.items():
+        (built / name).write_bytes(data)
+    if b"<loc>" not in (built / "sitemap.xml").read_bytes():  # there is no `site-url`
+        for sitemap in built.glob("sitemap.xml*"):
+            sitemap.unlink()
     return built

@@ -19,7 +19,7 @@ from markdown.postprocessors import Postprocessor
 from markdown.preprocessors import Preprocessor
 from zensical.extensions.context import ContextPreprocessor
 
-from opwright.codegen.site import html, search
+from opwright.codegen.site import html
 
 
 class _Reader(Preprocessor):
@@ -45,9 +45,8 @@ class _Reader(Preprocessor):
 
         meta = context.page.meta
         words = {} if meta.get("is_english") else context.config["extra"]["words"]
-        self.page, self.headings = html.render("\n".join(lines), resolve, words)
-        if meta.get("op") or meta.get("is_list"):
-            self.page = search.with_one_entry(self.page, is_op=bool(meta.get("op")))
+        text, links = "\n".join(lines), meta.get("code_links")
+        self.page, self.headings = html.render(text, resolve, words, links)
         return []
 
 

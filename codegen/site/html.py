@@ -22,12 +22,13 @@ from pygments.lexers import get_lexer_by_name
 from pygments.util import ClassNotFound
 
 from opwright.codegen.site.copying import pasteable
-from opwright.codegen.targets.docs.prose import blocks, formulas
+from opwright.codegen.targets.docs.prose import blocks, formulas, markdown
 from opwright.codegen.targets.docs.prose.inline import DOLLAR_FORMULA
 
 _FORMULA = re.compile(DOLLAR_FORMULA)
 _ADDRESS = re.compile(r'<(a|img)\s[^>]*?\b(?:href|src)="([^"]*)"')
 _ABSOLUTE = re.compile(r"[\x00- ]*(?:[a-z][a-z0-9+.-]*:|[/\\]{2})", re.IGNORECASE)
+_DEAD_LINK = re.compile(r'<a(?: title="[^"]*")?>(.*?)</a>', re.DOTALL)  # has no href
 _FORMATTER: HtmlFormatter[str] = HtmlFormatter(nowrap=True)
 
 _MATH_TAGS = {
@@ -62,7 +63,7 @@ _ATTRIBUTES = {
     **{tag: {"style", "colspan", "rowspan", "data-label"} for tag in ("th", "td")},
     "div": {"data-copy"},
     "input": {"checked"},
-    "*": {"class", "id", "dir", "lang", "title", "translate", "data-search-exclude"},
+    "*": {"class", "id", "dir", "lang", "title", "translate"},
 }
 
 
@@ -75,12 +76,16 @@ class Heading(NamedTuple):
 
 
 def render(
-    text: str, resolve: Callable[[str], str], words: Mapping[str, str] | None = None
+    text: str,
+    resolve: Callable[[str], str],
+    words: Mapping[str, str] | None = None,
+    code_links: Mapping[str, str] | None = None,
 ) -> tuple[str, list[Heading]]:
     """The HTML of a page, and its headings.
 
     `resolve` rewrites a relative URL, or returns "" to drop the link. `words` holds the
-    translated titles of alerts, under keys such as "note".
+    translated titles of alerts, under keys such as "note". A code span whose text
+    is in `code_links` becomes a link to that URL.
     """
 
     def allow(tag: str, attribute: str, value: str) -> str | None:
@@ -91,14 +96,13 @@ def render(
         scheme = "data:image/" if attribute == "src" else ("http", "mailto:")
         return value if value.lower().startswith(scheme) else None
 
-    tokens = _parser().parse(text)
-    headings = list(_anchor_headings(tokens))
+    tokens, headings = parse(text)
+    _link_code(tokens, code_links or {})
     _label_cells(tokens)
     _title_alerts(tokens, words or {})
     page = _parser().renderer.render(tokens, _parser().options, {})
     page = page.replace('<section class="footnotes"', '<div class="footnotes"')
     page = page.replace("</ol>\n</section>", "</ol>\n</div>")
-    page = page.replace("<details>", "<details data-search-exclude>")
     clean = nh3.clean(
         page,
         tags=_TAGS,
@@ -109,7 +113,13 @@ def render(
         set_tag_attribute_values={"input": {"type": "checkbox", "disabled": ""}},
         link_rel=None,
     )
-    return clean, headings
+    return _DEAD_LINK.sub(r"\1", clean), headings
+
+
+def parse(text: str) -> tuple[list[Token], list[Heading]]:
+    """The tokens of a page, and its headings."""
+    tokens = _parser().parse(text)
+    return tokens, list(_anchor_headings(tokens))
 
 
 def relative_addresses(text: str) -> Iterator[tuple[str, bool]]:
@@ -159,7 +169,7 @@ def _render_verbatim(_: Any, tokens: Sequence[Token], index: int, *rest: Any) ->
     is_as_shown = pasted in ("", token.content.rstrip())
     copy = "" if is_as_shown else f' data-copy="{escape(pasted)}"'
     return (
-        f'<div class="highlight" dir="ltr" translate="no" data-search-exclude{copy}>'
+        f'<div class="highlight" dir="ltr" translate="no"{copy}>'
         f'<pre dir="ltr"><code>{code}</code></pre></div>\n'
     )
 
@@ -188,11 +198,27 @@ def _anchor_headings(tokens: Sequence[Token]) -> Iterator[Heading]:
     for token, inside in pairwise(tokens):
         if token.type == "heading_open":
             text = _text_of(inside)
-            stem = re.sub(r"[^\w -]", "", text.lower()).replace(" ", "-") or "section"
+            stem = markdown.anchor(text)
             anchor = f"{stem}-{seen[stem]}" if seen[stem] else stem
             seen[stem] += 1
             token.attrSet("id", anchor)
             yield Heading(int(token.tag[1]), anchor, text)
+
+
+def _link_code(tokens: Sequence[Token], links: Mapping[str, str]) -> None:
+    """Links code spans, except in headings and where they are in a link already."""
+    for token, inside in pairwise(tokens if links else ()):
+        if token.type == "heading_open" or not inside.children:
+            continue
+        children, depth = [], 0
+        for child in inside.children:
+            depth += child.nesting if child.tag == "a" else 0
+            if child.type == "code_inline" and not depth and child.content in links:
+                start = Token("link_open", "a", 1, {"href": links[child.content]})
+                children += [start, child, Token("link_close", "a", -1)]
+            else:
+                children.append(child)
+        inside.children = children
 
 
 def _label_cells(tokens: Sequence[Token]) -> None:

@@ -9,7 +9,8 @@ from functools import cache
 from pathlib import Path
 from urllib.parse import quote
 
-from opwright.codegen.files import read_text, real
+from opwright.codegen.files import real
+from opwright.codegen.frontends.opdef import printing, writing
 from opwright.codegen.frontends.sources import TEXT_SUFFIXES
 from opwright.codegen.model.library import Library
 from opwright.codegen.settings import Settings, find_project
@@ -25,19 +26,22 @@ _UNCOMMITTED = "?"
 
 
 def provenances(library: Library, settings: Settings) -> dict[str, Provenance]:
-    """The provenance of each op, by its name."""
-    lines_of = cache(lambda file: read_text(file).split("\n"))
+    """The provenance of each op, by its name.
+
+    The text is printed from the model, because the file may hold what its author does
+    not mean to publish: comments, and the body of a function.
+    """
     days_of = cache(_days)
     found = {}
     for op in library.ops:
         origin = op.definition.origin
-        file = Path(origin.file)
+        file, text = Path(origin.file), printing.op_text(writing.op_def(op.definition))
         if not (
             origin.last_line
             and file.suffix.lower() in (*TEXT_SUFFIXES, ".py")
             and file.is_file()
         ):
-            found[op.name] = Provenance(settings.version)
+            found[op.name] = Provenance(settings.version, text=text.rstrip())
             continue
         first, last = origin.location.line, origin.last_line
         days = days_of(file)[first - 1 : last]
@@ -45,7 +49,7 @@ def provenances(library: Library, settings: Settings) -> dict[str, Provenance]:
         found[op.name] = Provenance(
             version=settings.version,
             changed="" if _UNCOMMITTED in days else max(days, default=""),
-            text="\n".join(lines_of(file)[first - 1 : last]),
+            text=text.rstrip(),
             address=address and f"{address}#L{first}",
         )
     return found

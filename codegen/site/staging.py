@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import json
-import posixpath
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from html import escape
@@ -13,10 +12,11 @@ from urllib.parse import quote
 
 from opwright.codegen.model.library import Library
 from opwright.codegen.settings import Settings
-from opwright.codegen.site import html, theme
+from opwright.codegen.site import crosslinks, html, theme
 from opwright.codegen.site.manual import Manual
+from opwright.codegen.site.search import SearchIndex
 from opwright.codegen.targets import filters
-from opwright.codegen.targets.docs import pages, runtime_classes
+from opwright.codegen.targets.docs import api, pages
 from opwright.codegen.targets.docs.files import ReferenceFiles
 from opwright.codegen.targets.docs.pages import Provenance
 from opwright.codegen.targets.docs.prose.writer import Message, ProseWriter, Translation
@@ -49,6 +49,8 @@ class ZensicalProject:
         self._translations = content.languages[language]
         self._folder = scratch / language.code
         self._words = {key: self._word(text) for key, text in THEME_TEXT.items()}
+        package = content.settings.import_name
+        self.index = SearchIndex(content.library, package, language, self._words)
 
     def write(self) -> Path:
         """Writes the project, and returns its configuration file."""
@@ -66,22 +68,31 @@ class ZensicalProject:
     def _write_reference(self) -> None:
         content = self._content
         render = filters.renderer(content.settings.templates)
-        ops = {op.page: op.name for op in content.library.ops}
+        ops = {op.page: op for op in content.library.ops}
+        translated = {each.page for each in api.modules()[0].classes}
         for target in content.files:
             path = target.path.removeprefix(f"{pages.FOLDER}/")
             if not path.endswith(".md"):
                 self._put(path, render(target).encode())
                 continue
-            writer = self._writer(target.context["writer"])
+            is_api = path.startswith(f"{api.FOLDER}/")
+            is_english = is_api and path not in translated
+            writer = target.context["writer"]
+            writer = writer if is_english else self._writer(writer)
             context = {**target.context, "writer": writer}
-            if op := ops.get(path, ""):
-                context["provenance"] = content.provenances[op]
+            if op := ops.get(path):
+                context["provenance"] = content.provenances[op.name]
             _, _, text = render(replace(target, context=context)).partition("\n")
             facts = {
                 "notices": sorted(writer.notices, reverse=True),
-                "is_list": posixpath.basename(path) == pages.INDEX,
+                "code_links": crosslinks.links_in(text, path, with_bare=is_api),
+                **(self._in_english() if is_english else {}),
             }
-            self._put_page(path, text, op, facts)
+            self._put_page(path, text, op.name if op else "", facts)
+            if op:
+                self.index.add_op(op, writer)
+            else:
+                self.index.add_page(path, text, [self._words["api"]] * is_api)
 
     def _write_manual(self) -> None:
         deprecated, manual = self._content.settings.deprecated, self._content.manual
@@ -91,10 +102,11 @@ class ZensicalProject:
             banner = f"> [!WARNING]\n> {notice}\n\n"
         for page in manual.pages:
             facts = {
-                "notices": [] if self._language.is_english else ["only_english"],
-                "is_english": True,
+                **self._in_english(),
                 "addresses": page.addresses,
+                "code_links": crosslinks.links_in(page.text, page.path, with_bare=True),
             }
+            self.index.add_page(page.path, page.text, [self._words["manual"]])
             self._put_page(page.path, banner + page.text, "", facts)
         for path, data in manual.files.items():
             self._put(path, data)
@@ -105,9 +117,11 @@ class ZensicalProject:
         if manual := content.manual.pages:
             entries = [{_title(page.title): page.path} for page in manual]
             menu.append({escape(words["manual"]): entries})
-        classes = [{n: runtime_classes.page_of(n)} for n in runtime_classes.NAMES]
-        index = f"{runtime_classes.FOLDER}/{pages.INDEX}"
-        menu.append({escape(words["runtime"]): [index, *classes]})
+        modules = [
+            {module.name: [module.page, *({c.name: c.page} for c in module.classes)]}
+            for module in api.modules()
+        ]
+        menu.append({escape(words["api"]): [api.INDEX, *modules]})
         for group in content.files.groups:
             introductions = [
                 {_title(self._writer(ProseWriter()).cell(each.title)): each.page}
@@ -117,6 +131,11 @@ class ZensicalProject:
             ops = [{op.class_name: op.page} for op in listed]
             menu.append({group.name: [pages.index_of(group), *introductions, *ops]})
         return menu
+
+    def _in_english(self) -> dict[str, Any]:
+        """The front matter of a page that is never translated."""
+        notices = [] if self._language.is_english else ["only_english"]
+        return {"notices": notices, "is_english": True}
 
     def _writer(self, english: ProseWriter) -> ProseWriter:
         return replace(english, translations=self._translations, notices=set())

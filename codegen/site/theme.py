@@ -15,12 +15,12 @@ from zensical.config import get_builtin_theme_dir
 
 from opwright import templates
 from opwright.codegen.settings import Settings
+from opwright.codegen.site.listings import url_of
 from opwright.codegen.translation.languages import Language
 
 PAGES = "pages"
 BUILT = "built"
 _THEME = "theme"
-_BETWEEN_WORDS = r'[\s\-־,;:!=\[\]()"`/]+|\.(?!\d)'  # not `_`, which joins a name
 
 
 def configuration(
@@ -32,6 +32,7 @@ def configuration(
     """Zensical's configuration, except for the navigation menu."""
     return {
         "site_name": settings.import_name.removesuffix(".generated"),
+        "site_url": url_of(settings, language.code) or None,
         "docs_dir": PAGES,
         "site_dir": BUILT,
         "theme": {
@@ -45,11 +46,11 @@ def configuration(
                 _palette("dark", "slate", "lucide/sun", words["light"]),
             ],
         },
-        "plugins": [{"search": {"separator": _BETWEEN_WORDS}}, "offline"],
+        "plugins": ["search", "offline"],
         "markdown_extensions": [f"{__package__}.extension:PageExtension"],
         "validation": False,  # `extension` leaves no link to a missing page
         "extra_css": ["assets/opwright.css"],
-        "extra_javascript": ["assets/search-words.js", "assets/menus.js"],
+        "extra_javascript": ["assets/search-dialog.js", "assets/menus.js"],
         "extra": {
             "words": dict(words),
             "license": settings.license,
@@ -67,19 +68,16 @@ def install(project: Path, language: Language) -> None:
         target = ours / file.relative_to(source)
         target.parent.mkdir(parents=True, exist_ok=True)
         shutil.copyfile(file, target)  # not its mode: an install may be read-only
-    _extend_search_worker(ours, theirs)
+    _replace_search_worker(ours, theirs)
     _add_language(language.code, ours, theirs)
 
 
-def _extend_search_worker(ours: Path, theirs: Path) -> None:
+def _replace_search_worker(ours: Path, theirs: Path) -> None:
     (worker,) = theirs.glob("assets/javascripts/workers/search.*.js")
-    addition = ours / "names-first.js"
-    extended = f"{worker.read_text('utf-8')}\n{addition.read_text('utf-8')}"
     place = ours / worker.relative_to(theirs)
     place.parent.mkdir(parents=True)
-    addition.replace(place).write_text(extended, "utf-8")
+    code = json.dumps((ours / "search-worker.js").replace(place).read_text("utf-8"))
     script = ours / "assets" / "offline-search.js"
-    code = json.dumps(extended)
     text = script.read_text("utf-8").replace('"SEARCH_WORKER"', code)
     script.write_text(text, "utf-8")
 

@@ -15,7 +15,7 @@ from opwright.codegen.files import read_text
 from opwright.codegen.findings import BadInput, Finding, Location, Rule
 from opwright.codegen.model.library import Op
 from opwright.codegen.settings import Settings
-from opwright.codegen.targets.docs import runtime_classes
+from opwright.codegen.targets.docs import api
 from opwright.codegen.targets.docs.introductions import Introduction
 from opwright.codegen.targets.docs.prose import blocks
 from opwright.codegen.targets.docs.prose.writer import Message, message_of
@@ -24,7 +24,7 @@ from opwright.codegen.targets.docs.texts import texts_of
 # Each message, with the places where it is used, such as "Scale: input x".
 Messages: TypeAlias = dict[Message, list[str]]
 PLACE = re.compile(
-    r"(?:the library|\S+): (?:deprecation|summary|description|error|example"
+    r"(?:the library|\S+): (?:deprecation|summary|alias|description|error|example"
     r"|introduction|(?:input|attr|output) \S+)"
     r"|around a page|\S+\.jinja|[A-Z]\w*(?:\.\w+)?"
 )
@@ -39,7 +39,9 @@ THEME_TEXT = {
     "report": "Report a problem with {op}",
     "report_page": "Report a problem",
     "reference": "All ops",
-    "runtime": "Runtime classes",
+    "api": "Python API",
+    "deprecated": "Deprecated",
+    "superseded": "Superseded by {op}",
     "manual": "Manual",
     "dark": "Switch to dark mode",
     "light": "Switch to light mode",
@@ -56,8 +58,16 @@ THEME_TEXT = {
 
 
 def fixed_messages(overrides: Path | None = None) -> Messages:
-    """The text of the templates, a user's among them, and of the runtime's pages."""
+    """The text of the templates, a user's among them, and of the theme."""
     return _collect(_fixed_texts(overrides), is_fixed=True)
+
+
+def api_messages() -> Messages:
+    """The docstrings of the classes in `opwright`. The rest of the API is English."""
+    texts = []
+    for cls in api.modules()[0].classes:
+        texts += [(cls.name, cls.doc), *((m.title, m.doc) for m in cls.members)]
+    return _collect(texts, is_fixed=True)
 
 
 def library_messages(
@@ -96,6 +106,3 @@ def _fixed_texts(overrides: Path | None) -> Iterator[tuple[str, str]]:
         for _, _, arguments in extract_from_ast(tree, ("_",), babel_style=False):
             yield from ((file.name, text) for text in arguments or () if text)
     yield from (("around a page", text) for text in THEME_TEXT.values())
-    for each in runtime_classes.classes().values():
-        yield each.name, each.doc
-        yield from ((f"{each.name}.{m.name}", m.doc) for m in each.members)

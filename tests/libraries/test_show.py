@@ -35,6 +35,25 @@ def test_a_typo_gets_near_names(opwright):
     )
 
 
+def test_an_op_is_found_by_its_other_names(opwright):
+    write(
+        "ops.pbtxt",
+        'op { name: "Old" superseded_by: "Total" equivalent: "np.sum" }'
+        'op { name: "Total" since: "2" alias: "grand total" equivalent: "np.sum" }'
+        'op { name: "Thin" equivalent: "tf.sparse.sum" }',
+    )
+    for name, first, last in [
+        ("numpy.sum", "Total", "See also Old."),
+        ("sum", "Total", "See also Thin, Old."),
+        ("tf.sparse.sum", "Thin", "Gradient:   none"),
+        ("Grand-Total", "Total", "Gradient:   none"),
+    ]:
+        out = opwright("show", name, "ops.pbtxt").out
+        assert out.startswith(f"{first}.create(") and out.endswith(f"{last}\n")
+    assert "Since:      2\nRelated:    grand total\nElsewhere:  np.sum\n" in out
+    assert "did you mean Total?" in opwright("show", "grand totl", "ops.pbtxt").err
+
+
 def test_built_in_ops_are_found_from_a_project(project):
     out = python("-m", "opwright", "show", "InplaceSub")
     assert "Gradient:   in opwright.runtime.kernels.array.inplace" in out

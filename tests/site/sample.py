@@ -28,6 +28,7 @@ $\\text{<script>window.ran = true</script>}$
 ```mermaid
 never closed"""
 
+ROOTS = r"Takes $\sqrt{x^2}$ of $n$ radicals."
 RICH = r"""
 $$\begin{aligned} m &= a + g \\ longer &= b \end{aligned}$$
 
@@ -46,9 +47,37 @@ ODD_OPS = op(
     f"description: {quoted(HOSTILE)}",
     takes("x", 'type: DT_FLOAT description: "Either a | b, or `c | d`."'),
 ) + op("Old", 'deprecated { replacement: "Hostile" explanation: "It was slow." }')
-ODD_OPS += op("Rich", f"description: {quoted(RICH)}")
+ODD_OPS += op(
+    "Rich",
+    "\n# A private note.\n",
+    f"summary: {quoted(ROOTS)} description: {quoted(RICH)}",
+)
+LONG = f"${' + '.join('abcdefghijklmnopqrstuvwxyz')}$"
+ODD_OPS += op("Wide", f'description: "So {LONG} goes."', 'superseded_by: "Rich"')
 ODD_OPS += "".join(op(name) for name in ("If", "IFFT", "Relu", "Relu6", "Relu6Grad"))
 ODD_OPS += "".join(op(f"Filler{number}") for number in range(20))
+
+USE = """\
+# Use
+
+## Loading `[it]`
+
+Call `ow.load_model(path)` or `Graph.load`, not `check_op` or [`ow.op`](ant.md).
+"""
+
+FUNCTION = '''\
+import numpy as np
+from numpy.typing import NDArray
+
+import opwright as ow
+
+
+@ow.op
+def blend(x: NDArray[np.float32], share: float = 0.5) -> NDArray[np.float32]:
+    """Blends."""
+    private_recipe = x * share  # A private note.
+    return private_recipe
+'''
 
 PYPROJECT = """\
 [project]
@@ -62,6 +91,7 @@ manual = "manual"
 license = "MIT <b>"
 report-url = "https://example.org/new?title={op}&kind=docs"
 repository-url = "https://example.org/tree/"
+site-url = "https://example.org/my-lïb"
 """
 
 
@@ -77,9 +107,11 @@ def make_project(folder):
             put(folder / file.relative_to(ROOT), file.read_text(encoding="utf-8"))
     shutil.copytree(ROOT / "opdefs/locale", folder / "opdefs/locale")
     put(folder / "opdefs/odd/odd.pbtxt", ODD_OPS)
+    put(folder / "opdefs/odd/secretive.py", FUNCTION)
     put(folder / "pyproject.toml", PYPROJECT)
     put(folder / "manual/index.md", "# Start\n\n[Z](zebra.md#stripes), [A](ant.md)\n")
     put(folder / "manual/zebra.md", "# Zebra\n\n## Stripes\n\n![](../logo.svg)\n")
+    put(folder / "manual/use.md", USE)
     put(folder / "logo.svg", '<svg xmlns="http://www.w3.org/2000/svg"/>')
     put(
         folder / "manual/ant.md",

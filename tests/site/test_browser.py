@@ -13,6 +13,7 @@ pytestmark = pytest.mark.slow
 expect = pytest.importorskip("playwright.sync_api").expect
 
 PRODUCT = "math/UnsortedSegmentProd.html"
+WIDE = ("odd/Wide", "python-api/index", "python-api/opwright/index")
 WITHIN = """(each) => {
     const { left, right } = each.getBoundingClientRect();
     return left >= 0 && right <= innerWidth;
@@ -71,6 +72,33 @@ def test_the_search_dialog(code, status, from_disk, page, built, served):
     assert "unsorted_" not in results.first.inner_text()
     results.first.click()
     expect(page.locator("h1")).to_have_text("UnsortedSegmentProd")
+
+
+def test_a_snippet_never_misquotes_a_formula(page, served):
+    page.goto(f"{served}/en/index.html?q=radical")
+    first = page.get_by_role("option").first
+    expect(first).to_contain_text(r"Takes \sqrt{x^2} of n radicals. … Not this, but ….")
+
+
+def test_outdated_ops_are_marked_and_follow_their_replacements(page, served):
+    for query, titles, mark in [
+        ("so goes", ["Rich", "Wide"], "Sustituida por Rich"),
+        ("old op", ["Hostile", "Old"], "Obsoleta"),
+    ]:
+        page.goto(f"{served}/es/index.html?q={query}")
+        results = page.get_by_role("option")
+        expect(results.nth(1)).to_contain_text(mark)
+        assert results.locator("h2").all_inner_texts()[:2] == titles
+
+
+@pytest.mark.parametrize("code", LANGUAGES[:2])
+def test_a_missing_page_leads_to_the_index_and_the_search(code, tab, served):
+    assert tab.goto(f"{served}/{code}/a/b/SegmentSum.html").status == 404
+    expect(tab.get_by_role("link")).to_have_attribute(
+        "href", f"{served}/{code}/index.html"
+    )
+    tab.get_by_role("button").click()
+    expect(tab.get_by_role("option").first.locator("h2")).to_have_text("SegmentSum")
 
 
 def test_a_result_for_part_of_a_word_shows_its_text_once(page, served):
@@ -174,10 +202,30 @@ def test_dark_mode_outlasts_a_change_of_language(page, served):
 def test_pages_fit_a_phone(code, page, served):
     page.set_viewport_size({"width": 360, "height": 700})
     ops = [f"{path.partition('/')[0]}/{name}" for name, path in TRANSLATED.items()]
-    for path in ("index", "math/index", "math/about-segment", *ops[2:4]):
+    for path in ("index", "math/index", "math/about-segment", *ops[2:4], *WIDE):
         page.goto(f"{served}/{code}/{path}.html")
         assert page.evaluate("document.documentElement.scrollWidth") <= 360, path
         assert page.eval_on_selector_all("td", f"all => all.every({WITHIN})"), path
+
+
+def test_the_copy_button_covers_no_code(page, served):
+    page.set_viewport_size({"width": 360, "height": 700})
+    page.goto(f"{served}/en/{PRODUCT}")
+    block = page.locator(".highlight").first
+    button, code = (block.locator(each).bounding_box() for each in ("button", "code"))
+    assert code["x"] + code["width"] <= button["x"]
+
+
+def test_on_this_page_closes_after_a_choice_and_passes_the_focus_on(page, served):
+    page.set_viewport_size({"width": 360, "height": 700})
+    page.goto(f"{served}/en/{PRODUCT}")
+    link = page.locator(".md-sidebar--secondary a[href$='#outputs']")
+    for choose in (link.click, lambda: link.press("Enter")):
+        page.click(".md-sidebar-button")
+        choose()
+        expect(link).to_be_hidden()
+        expect(page.locator("#outputs")).to_be_focused()
+        expect(page.locator("#outputs")).to_be_in_viewport()
 
 
 def test_the_menu_opens_at_the_current_page(page, served):

@@ -23,9 +23,17 @@ from opwright.codegen.site.provenance import provenances
 
 def test_no_link_is_broken_and_nothing_is_loaded_from_elsewhere(built):
     assert sorted(each.name for each in built.out.iterdir()) == sorted(
-        [*LANGUAGES, "index.html"]
+        [*LANGUAGES, "index.html", "404.html", "objects.inv", "llms.txt", "sitemap.xml"]
     )
     assert list(faults_in(built.out)) == []
+
+
+def test_comments_and_the_bodies_of_functions_are_not_published(built):
+    for file in filter(Path.is_file, built.out.rglob("*")):
+        assert not re.search(rb"private note|private_recipe", file.read_bytes()), file
+    page = article(built.out / "en/odd/Blend.html")
+    assert 'attr { name: "share" type: "' in text_of(page)
+    assert 'href="https://example.org/tree/opdefs/odd/secretive.py#L' in page
 
 
 def test_the_link_check_can_fail(tmp_path):
@@ -71,10 +79,10 @@ def test_an_op_is_one_search_result(built):
 def test_the_manual(built):
     file = built.out / "he/docs/ant.html"
     links = re.findall(r'<a(?: href="([^"]*)")?>(op|file|gone)<', article(file))
+    assert "op file gone" in text_of(article(file))
     assert links == [
         ("../odd/Old.html", "op"),
         ("https://example.org/tree/pyproject.toml", "file"),
-        ("", "gone"),
     ]
     assert re.search("Zebra .* ?Ant <T>", text_of(file.read_text(encoding="utf-8")))
     assert '<img src="image-0.svg"' in article(file.with_stem("zebra"))
@@ -91,6 +99,9 @@ def test_any_library_gets_the_fixed_text_and_any_language_builds(opwright):
     outcome = opwright("docs", "a.pbtxt", "--lang", "es", "--lang", "yi")
     assert outcome.status == 0 and "warning: BAD_TRANSLATION" in outcome.err
     text = text_of(article(Path("site/es/core/Scale.html")))
+    assert not list(Path("site").rglob("sitemap*")), "there is no site-url"
+    assert "](es/core/Scale.html)" in Path("site/llms.txt").read_text(encoding="utf-8")
+    assert list(faults_in(Path("site").resolve())) == []
     assert "Entradas" in text and "Multiplies by a factor. Two" in text
     yiddish = Path("site/yi/core/Scale.html").read_text(encoding="utf-8")
     assert '<html lang="yi"' in yiddish and '<body dir="rtl"' in yiddish
@@ -116,8 +127,8 @@ def test_languages_are_replaced_together_or_not_at_all(monkeypatch):
         return {code: Path("new", code) for code in ("en", "he")}
 
     put("out/index.html", "mine")
-    publish.publish(sites("first"), Path("out"))
-    publish.publish(sites("second"), Path("out"))
+    publish.publish(sites("first"), Path("out"), {"index.html": b"ours"})
+    publish.publish(sites("second"), Path("out"), {"index.html": None})
     before = contents("out")
     assert before["index.html"] == b"mine" and "en/first.html" not in before
     move = shutil.move
@@ -129,14 +140,14 @@ def test_languages_are_replaced_together_or_not_at_all(monkeypatch):
 
     monkeypatch.setattr(shutil, "move", fail_on_the_last)
     with pytest.raises(OSError, match="in use"):
-        publish.publish(sites("third"), Path("out"))
+        publish.publish(sites("third"), Path("out"), {})
     assert contents("out") == before
 
 
 def republish(*names):
     for name in names:
         put(f"new/{name}", "a page")
-    publish.publish({"en": Path("new")}, Path("out"))
+    publish.publish({"en": Path("new")}, Path("out"), {})
     return set(contents("out/en")) - {".opwright-site"}
 
 

@@ -7,8 +7,7 @@ from pathlib import Path
 import pytest
 
 import opwright as ow
-from opwright import generated, support
-from opwright.codegen.targets.docs import runtime_classes
+from opwright import generated
 from tests.codegen.making import SCALE, op
 from tests.site.sample import ROOT, put
 
@@ -22,8 +21,8 @@ def page(path):
 def test_the_order_of_an_ops_page():
     text = (PAGES / "math/UnsortedSegmentProd.md").read_text(encoding="utf-8")
     assert re.findall(r"(?m)^(?:#+ |<summary>)([\w ]+)", text) == [
-        *("UnsortedSegmentProd", "Signature", "Inputs", "Attrs", "Outputs", "Errors"),
-        *("Examples", "What to run first", "Methods", "Status"),
+        *("UnsortedSegmentProd", "In other libraries", "Signature", "Inputs", "Attrs"),
+        *("Outputs", "Errors", "Examples", "What to run first", "Methods", "Status"),
         "Source",
     ]
 
@@ -50,16 +49,16 @@ def assert_sessions_pass(text, namespace):
     assert result.attempted and not result.failed
 
 
-@pytest.mark.parametrize("name", runtime_classes.NAMES)
-def test_a_class_page_has_every_public_member(name):
-    real = getattr(ow, name, None) or getattr(
-        support, name, support.NoOutputOp.__base__
-    )
-    ours = [base for base in real.__mro__ if base.__module__.startswith("opwright")]
-    public = {each for base in ours for each in vars(base) if each[0] != "_"}
-    public.discard("ag_pass_through")  # a mark for TensorFlow, not for readers
-    members = [m for base in runtime_classes.ancestry(name) for m in base.members]
-    assert {m.name for m in members} | {m.alias for m in members if m.alias} == public
+def test_a_page_shows_other_names_and_the_first_version(opwright):
+    fields = 'alias: ["x|<b>", "gain"] since: "1.2" equivalent: ["numpy.a", "lib.`b"]'
+    put("a/math/a.pbtxt", op("Old", 'superseded_by: "New"') + op("New", fields))
+    assert opwright("generate", "a", "--out", "out").status == 0
+    text = page("math/New.md")
+    assert "Added in version `1.2`" in text
+    assert "Related terms: x\\|&lt;b>, gain." in text
+    assert "- NumPy: `numpy.a`\n- `` lib.`b ``\n" in text
+    assert not re.search("Added|Related|libraries", page("math/Old.md"))
+    assert "*`New` supersedes this op.*" in page("math/index.md")
 
 
 def test_deprecation_banners(opwright):

@@ -120,7 +120,7 @@ def test_a_manual_may_hold_html_that_neither_runs_nor_fetches():
         '<kbd onclick="go()">K</kbd><script>go()</script><iframe src="a"></iframe>'
         '<img src="//example.org/a.png"><img src="b.png"><a href="javascript:go">c</a>'
     )
-    assert page == '<p><kbd>K</kbd><img><img src="b.png"><a>c</a></p>\n'
+    assert page == '<p><kbd>K</kbd><img><img src="b.png">c</p>\n'
 
 
 def test_the_habits_of_tensorflows_prose():

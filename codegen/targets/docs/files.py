@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from functools import partial
 from typing import Any
 
@@ -10,7 +10,7 @@ from opwright.codegen.model.library import Group, Library, Op
 from opwright.codegen.output.dialect import Comment, Dialect
 from opwright.codegen.output.file import OutputFile
 from opwright.codegen.settings import Settings
-from opwright.codegen.targets.docs import pages, runtime_classes
+from opwright.codegen.targets.docs import api, pages
 from opwright.codegen.targets.docs.introductions import Introduction, introductions_of
 from opwright.codegen.targets.docs.pages import INDEX, Link, Provenance, Section, Status
 from opwright.codegen.targets.docs.prose import inline, markdown
@@ -23,7 +23,8 @@ _DOCS = Dialect("docs", Comment("<!--", "-->"))
 class ReferenceFiles:
     """The files of a library's reference. `generate` and `docs` both render these.
 
-    Only a site has pages for the runtime's classes, which change with opwright itself.
+    Only a site has pages for the Python API, which changes with opwright itself. For a
+    site, `manual_links` has the sections of the manual that use each name of the API.
     """
 
     def __init__(
@@ -31,12 +32,15 @@ class ReferenceFiles:
         library: Library,
         settings: Settings,
         statuses: Mapping[str, Status],
-        is_site: bool = False,
+        manual_links: Mapping[str, Sequence[Link]] | None = None,
     ) -> None:
         self.introductions = introductions_of(library)
         self.groups = [group for group in library.groups if group.ops]
         self._library = library
-        self._is_site = is_site
+        self._is_site = manual_links is not None
+        self._manual_links = manual_links
+        classes = api.classes() if self._is_site else {}
+        self._api_pages = {name: each.page for name, each in classes.items()}
         self._frameworks = frameworks.among(settings.targets)
         self._functions = frameworks.function_names(library) if self._frameworks else {}
         self._statuses = statuses
@@ -55,7 +59,7 @@ class ReferenceFiles:
         sections = [self._section(group, INDEX) for group in self.groups]
         yield self._page(INDEX, "index", groups=sections)
         if self._is_site:
-            yield from self._runtime()
+            yield from self._api()
 
     def introductions_in(self, group: Group) -> list[Introduction]:
         """The introductions whose pages are in the folder of `group`."""
@@ -106,12 +110,13 @@ class ReferenceFiles:
                 f"{pages.FOLDER}/{path}", "docs/image.jinja", _DOCS, {"text": text}
             )
 
-    def _runtime(self) -> Iterator[OutputFile]:
-        index = f"{runtime_classes.FOLDER}/{INDEX}"
-        yield self._page(index, "classes", classes=partial(runtime_classes.classes))
-        for name in runtime_classes.NAMES:
-            ancestry = partial(runtime_classes.ancestry, name)
-            yield self._page(runtime_classes.page_of(name), "class", ancestry=ancestry)
+    def _api(self) -> Iterator[OutputFile]:
+        page = partial(self._page, uses=self._manual_links)
+        yield page(api.INDEX, "classes", modules=api.modules(), classes=api.classes())
+        for module in api.modules():
+            yield page(module.page, "module", module=module)
+            for each in module.classes:
+                yield page(each.page, "class", ancestry=api.ancestry(each))
 
     def _section(self, group: Group, page: str) -> Section:
         return Section(
@@ -128,8 +133,9 @@ class ReferenceFiles:
             "package": self._package,
             "deprecated": self._deprecated,
             "writer": ProseWriter(),
-            "runtime": f"{'../' * path.count('/')}{runtime_classes.FOLDER}",
-            "runtime_classes": runtime_classes.NAMES if self._is_site else (),
+            "root": "../" * path.count("/"),
+            "api_index": api.INDEX,
+            "api_pages": self._api_pages,
             **more,
         }
         path = f"{pages.FOLDER}/{path}"

@@ -8,15 +8,15 @@ from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from typing import NamedTuple
 
+from opwright.codegen.model import equivalents
 from opwright.codegen.model.definitions import Definition
 from opwright.codegen.model.library import Group, Library, Op
 from opwright.codegen.model.reference import (
     Reference,
     summary_and_description,
 )
-from opwright.codegen.targets.docs import runtime_classes
+from opwright.codegen.targets.docs import api
 from opwright.codegen.targets.docs.prose import inline, markdown
-from opwright.codegen.targets.docs.runtime_classes import RuntimeClass
 from opwright.codegen.targets.python import interface
 from opwright.codegen.targets.python.frameworks import Framework, Function, function_of
 from opwright.codegen.targets.python.interface import Form, Interface
@@ -46,7 +46,7 @@ class Provenance(NamedTuple):
 
     version: str = ""  # the library's
     changed: str = ""  # the day of the last commit to the definition
-    text: str = ""  # the definition as written
+    text: str = ""  # the definition in text format, without its file's comments
     address: str = ""  # of those lines, in the repository
 
 
@@ -64,7 +64,8 @@ class Page:
     introduction: Link | None
     example_imports: tuple[str, ...]
     example_setup: str
-    inherited: tuple[RuntimeClass, ...]
+    inherited: tuple[api.ApiClass, ...]
+    equivalents: Mapping[str, list[str]]  # by the title of their library
 
 
 @dataclass(frozen=True)
@@ -75,6 +76,7 @@ class Row:
     link: str
     summary: str
     is_deprecated: bool
+    superseded_by: str
     status: Status | None
 
 
@@ -111,7 +113,8 @@ def page_of(
         introduction=introduction,
         example_imports=example_imports,
         example_setup=example_setup(op, package, example_imports),
-        inherited=tuple(runtime_classes.ancestry(form)) if is_site else (),
+        inherited=tuple(api.ancestry(api.classes()[form])) if is_site else (),
+        equivalents=equivalents.by_library(op.equivalents),
     )
 
 
@@ -181,6 +184,7 @@ def rows_of(
                 link=folders[folder] + name,
                 summary=summary_and_description(op.definition)[0],
                 is_deprecated=op.definition.deprecation is not None,
+                superseded_by=op.definition.superseded_by,
                 status=statuses.get(op.name),
             )
         )

@@ -14,6 +14,7 @@ def texts_of(op: Op) -> Iterator[tuple[str, str]]:
     texts = [
         ("deprecation", docs.deprecation.explanation if docs.deprecation else ""),
         ("summary", docs.summary),
+        *(("alias", alias) for alias in op.aliases),
         ("description", docs.description),
         *((f"input {each.name}", each.description) for each in docs.inputs),
         *((f"attr {each.name}", each.description) for each in docs.attrs),

@@ -35,6 +35,11 @@ def link(page: str, target: str) -> str:
     return quote(posixpath.relpath(f"/{target}", posixpath.dirname(f"/{page}")))
 
 
+def anchor(heading: str) -> str:
+    """The id that GitHub gives to the first heading with this text."""
+    return re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") or "section"
+
+
 def is_page(name: str) -> bool:
     """Whether a file of the manual is one of its pages."""
     return name.lower().endswith(".md") and not name.startswith(".")

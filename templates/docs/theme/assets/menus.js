@@ -33,6 +33,15 @@
       close();
       button.focus();
     });
+    // A link within the page loads nothing, so close the menu and go to the heading.
+    panel.addEventListener("click", ({ target }) => {
+      const link = target.closest("a");
+      if (!toggle.checked || !link?.hash || link.pathname !== location.pathname) return;
+      const heading = document.getElementById(decodeURIComponent(link.hash.slice(1)));
+      close();
+      heading?.setAttribute("tabindex", "-1");
+      heading?.focus({ preventScroll: true });
+    });
     panel.addEventListener("focusout", ({ relatedTarget: next }) => {
       if (next && next !== button && !panel.contains(next)) close();
     });

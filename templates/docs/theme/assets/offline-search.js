@@ -1,5 +1,5 @@
 // A page opened from the disk may not start a worker from a file, but may from memory.
-// The build puts the source of the theme's search worker in place of the string.
+// The build puts the source of the search worker in place of the string.
 if (location.protocol === "file:") {
   const source = new Blob(["SEARCH_WORKER"], { type: "text/javascript" });
   window.Worker = class extends Worker {

@@ -1,4 +1,4 @@
-// The theme's search dialog speaks only English, and filters by tags that we lack.
+// Translates the theme's search dialog, hides its filter by tags, and opens it for `?q=`.
 (() => {
   const words = JSON.parse(document.getElementById("opwright-words").textContent);
   const dialog = [...document.body.children].find((each) => each.shadowRoot)?.shadowRoot;
@@ -23,4 +23,19 @@
   const changes = { subtree: true, childList: true, characterData: true };
   new MutationObserver(translate).observe(dialog, changes);
   translate();
+
+  const query = new URLSearchParams(location.search).get("q");
+  if (query === null) return;
+  // The theme draws the dialog once its index has arrived.
+  const waiting = new MutationObserver(open);
+  function open() {
+    const input = dialog.querySelector("input");
+    if (!input) return;
+    waiting.disconnect();
+    document.querySelector(".md-search__button").click();
+    input.value = query;
+    input.dispatchEvent(new Event("input"));
+  }
+  waiting.observe(dialog, changes);
+  open();
 })();
