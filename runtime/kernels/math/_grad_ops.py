@@ -23,7 +23,7 @@ def bounded_grad_op(
     curvature: Curvature,
     from_input: Callable[[Ops, Tensor, Tensor, Tensor], Tensor],
 ) -> Chain:
-    """`slope(dy, y)`, which leaves it to the caller to conjugate `y`.
+    """Registers the Grad op of a bounded function, as `slope(dy, y)`.
 
     Near its bound `y` has lost the slope, so a real gradient is `from_input(ops, grad,
     x, y)` instead.
@@ -45,7 +45,7 @@ def bounded_grad_op(
 
 
 def unbounded_grad_op(name: str, slope: Slope, curvature: Curvature) -> Chain:
-    """`slope(dy, conj(y))`, which is 0 where `dy` is, even at an infinite slope."""
+    """Registers a Grad op as `slope(dy, conj(y))`, which is 0 wherever `dy` is."""
 
     def by_y(ops: Ops, grad: Tensor, y: Tensor, dy: Tensor, _: Tensor) -> Tensor:
         weight = conjugate(ops, grad) * dy
@@ -64,7 +64,7 @@ def unbounded_grad_op(name: str, slope: Slope, curvature: Curvature) -> Chain:
 
 
 def _by_dy(name: str) -> Chain:
-    """The op is linear in `dy`, so it is its own gradient."""
+    """The gradient for `dy` is the op itself, because it is linear in `dy`."""
     return Chain(lambda ops, g, y, *_: builtin(ops.scope, name, conjugate(ops, y), g))
 
 

@@ -32,7 +32,7 @@ from opwright.runtime.values import dtypes, shapes
 
 
 def _sign(x: Array) -> Array:
-    """The magnitude of a complex number may overflow, which that of its half cannot."""
+    """The sign. A complex `x` is halved first, so its magnitude cannot overflow."""
     if x.dtype.kind == "c":
         x = np.where(np.isinf(abs(x)), by_parts(lambda part: part / 2, x), x)
     signs: Array = np.sign(x)

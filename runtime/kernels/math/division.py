@@ -48,7 +48,7 @@ def _floored_quotient(x: Array, y: Array) -> Array:
 
 
 def _xdivy_by_x(ops: Ops, x: Tensor, y: Tensor, _: Tensor) -> Tensor:
-    """`1 / y`, but 0 for the `0 / 0` that the op exists to hide."""
+    """The derivative for `x`: `1 / y`, or 0 where both inputs are 0."""
     is_plain = ops.math.not_equal(x, 0) | ops.math.not_equal(y, 0)
     return ops.math.xdivy(ops.math.cast(is_plain, y.dtype), y)
 

@@ -14,7 +14,7 @@ from opwright.runtime.values import dtypes
 
 
 def _log1p(x: Array) -> Array:
-    """NumPy adds the 1 to a complex `x` first, which loses a small real part."""
+    """log1p. NumPy's adds 1 to a complex `x` first, which loses a small real part."""
     result: Array = np.log1p(x)
     if x.dtype.kind != "c":
         return result
@@ -33,13 +33,13 @@ def _power(x: Array, y: Array) -> Array:
 
 
 def _power_by_base(ops: Ops, grad: Tensor, x: Tensor, y: Tensor, _: Tensor) -> Tensor:
-    """`x ** 0` is flat even at 0, where `x ** -1` is infinite."""
+    """The derivative for the base, which is 0 for `x ** 0` even where `x` is 0."""
     slope = ops.math.mul_no_nan(x ** (y - 1), y)
     return ops.math.mul_no_nan(conjugate(ops, slope), grad)
 
 
 def _power_by_exponent(ops: Ops, x: Tensor, y: Tensor, z: Tensor) -> Tensor:
-    """`z * log(x)`, or 0 where `x` has no logarithm."""
+    """The derivative for the exponent: `z * log(x)`, or 0 where that is undefined."""
     has_log = ops.math.not_equal(x, 0) if dtypes.is_complex(x.dtype) else x > 0
     return z * ops.math.log(ops.math.select(has_log, x, 1))
 

@@ -1,4 +1,4 @@
-"""Activation functions, each with the op that applies its slope to a gradient.
+"""Activation functions, each with the Grad op that backpropagates through it.
 
 The kernels add clipped parts where a formula has cases: `np.where` is many times
 slower when signs are mixed.
