@@ -43,6 +43,22 @@ def _jit(loop: Callable[..., Any], options: dict[str, Any]) -> Any:
 
 
 def can_compile(array: Array) -> bool:
-    """Whether Numba computes with `array`'s dtype: a number, but no 16-bit float."""
+    """Whether a Numba loop can take `array`: numbers, but no 16-bit floats."""
     kind = array.dtype.kind
-    return kind in "iuc" or (kind == "f" and array.dtype.itemsize > 2)
+    is_number = kind in "iuc" or (kind == "f" and array.dtype.itemsize > 2)
+    return is_number and may_run_generated_code()
+
+
+@functools.cache
+def may_run_generated_code() -> bool:
+    """Whether the system allows executable memory, as SELinux or systemd may not.
+
+    This loads LLVM, so ask only once the work is known to be large.
+    """
+    from llvmlite.binding import check_jit_execution
+
+    try:
+        check_jit_execution()
+    except OSError:
+        return False
+    return True

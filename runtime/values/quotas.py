@@ -1,5 +1,6 @@
 """The limits that Linux's control groups put on this process, as in a container."""
 
+import functools
 import math
 import os
 from collections.abc import Iterator
@@ -14,6 +15,7 @@ def memory_quota() -> float:
     return min(limits, default=math.inf)
 
 
+@functools.cache
 def cpu_quota() -> float:
     """The cores' worth of time that the process may use; infinite without a limit."""
     files = "cpu.max", "cpu.cfs_quota_us", "cpu.cfs_period_us"

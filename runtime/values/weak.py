@@ -1,4 +1,4 @@
-"""A mapping that holds its keys weakly and runs no Python code when one is collected.
+"""Weak containers that run no Python code when an object is collected.
 
 The containers in `weakref` clean up in Python callbacks. An exception raised in such a
 callback is discarded, so a Ctrl-C that arrives during one is lost.
@@ -6,7 +6,7 @@ callback is discarded, so a Ctrl-C that arrives during one is lost.
 
 import functools
 import weakref
-from collections.abc import Iterator, MutableMapping
+from collections.abc import Iterable, Iterator, MutableMapping, Sequence
 from typing import TypeVar
 
 K = TypeVar("K")
@@ -26,6 +26,12 @@ class WeakIdentityMap(MutableMapping[K, V]):
         forget = functools.partial(self._entries.pop, id(key))
         self._entries[id(key)] = weakref.ref(key, forget), value
 
+    def setdefault(self, key: K, default: V, /) -> V:  # type: ignore[override]
+        """Atomic, as a dict's is."""
+        forget = functools.partial(self._entries.pop, id(key))
+        entry = weakref.ref(key, forget), default
+        return self._entries.setdefault(id(key), entry)[1]
+
     def __delitem__(self, key: K) -> None:
         del self._entries[id(key)]
 
@@ -38,3 +44,16 @@ class WeakIdentityMap(MutableMapping[K, V]):
 
     def __len__(self) -> int:
         return len(self._entries)
+
+
+class Identities:
+    """Recognises a list of objects again, without keeping them alive."""
+
+    def __init__(self, objects: Sequence[object]) -> None:
+        # When one dies, its id may be reused. Its reference then spoils the list.
+        self._ids: list[object] = list(map(id, objects))
+        self._references = [weakref.ref(each, self._ids.append) for each in objects]
+
+    def are(self, objects: Iterable[object]) -> bool:
+        """Whether `objects` are the same objects, in the same order."""
+        return self._ids == list(map(id, objects))

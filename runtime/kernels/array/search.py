@@ -6,7 +6,7 @@ import numpy as np
 
 from opwright import Spec, UnimplementedError, kernel, shape_rule
 from opwright.authoring import Array, DType, Shape, no_gradient
-from opwright.runtime.compute.compiled import compiled
+from opwright.runtime.compute.compiled import compiled, may_run_generated_code
 from opwright.runtime.kernels.array._labels import labelled
 from opwright.runtime.kernels.common.indices import require_in_range
 from opwright.runtime.values import dtypes, shapes
@@ -56,7 +56,7 @@ def _unique(x: Array, axis: Array | None = None) -> tuple[Array, Array]:
     along = axis.item() if axis is not None and axis.size else 0
     labels, bound = _labelled_slices(np.moveaxis(x, along, 0))
     count = len(labels)
-    if count >= COMPILED_FROM:
+    if count >= COMPILED_FROM and may_run_generated_code():
         firsts = _renumber(labels, np.full(bound, -1), np.empty(bound, np.intp))
         return x.take(firsts, along), labels
     first_seen = np.full(bound, count)

@@ -14,6 +14,7 @@ from opwright.runtime.authoring.symbolic import (
     shape_of,
     size_of,
 )
+from opwright.runtime.compute.compiled import may_run_generated_code
 from opwright.runtime.compute.splitting import SPLIT_FROM, in_blocks
 from opwright.runtime.kernels.common.indices import require_in_range
 from opwright.runtime.values import dtypes, shapes
@@ -75,7 +76,7 @@ def _take_rows(table: Array, indices: Array) -> Array:
         return table.take(rows, 0)
     shape, row = (len(rows), *table.shape[1:]), table[:1]
     is_wide = row.nbytes >= _WIDE_ROW and row.nbytes % 4 == 0
-    if is_wide and math.prod(shape) >= SPLIT_FROM:
+    if is_wide and math.prod(shape) >= SPLIT_FROM and may_run_generated_code():
         from opwright.runtime.jit.gather import look_up  # loads LLVM
 
         # A copy keeps every bit, so any dtype can travel as floats.

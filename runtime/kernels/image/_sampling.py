@@ -7,7 +7,7 @@ import numpy as np
 
 from opwright import Spec
 from opwright.authoring import Array
-from opwright.runtime.compute.compiled import compiled
+from opwright.runtime.compute.compiled import compiled, may_run_generated_code
 from opwright.runtime.compute.precision import widened
 from opwright.runtime.compute.threads import in_parallel
 from opwright.runtime.values.errors import require
@@ -67,7 +67,7 @@ def interpolate(images: Array, sources: Array, y: Array, x: Array) -> Array:
     top, bottom, down = _neighbours(y, images.shape[1])
     left, right, across = _neighbours(x, images.shape[2])
     shape = (len(sources), y.shape[1], x.shape[1], images.shape[3])
-    if np.prod(shape) >= COMPILED_FROM:
+    if np.prod(shape) >= COMPILED_FROM and may_run_generated_code():
         result = np.empty(shape, np.float32)
         images, sources = np.ascontiguousarray(widened(images)), sources.astype(np.intp)
         taps = (top, bottom, down), (left, right, across)

@@ -7,7 +7,7 @@ import numpy as np
 
 from opwright.authoring import Array
 from opwright.runtime.compute.buffer_pool import aligned_empty
-from opwright.runtime.compute.compiled import compiled
+from opwright.runtime.compute.compiled import compiled, may_run_generated_code
 from opwright.runtime.compute.threads import in_parallel
 
 # Elements from which a batch of real matrices is compiled; see docs/compiler.md.
@@ -17,7 +17,7 @@ _LARGEST = 256
 
 def suits(matrices: Array) -> bool:
     """Whether `factors` is faster than LAPACK."""
-    is_large = matrices.size >= COMPILED_FROM
+    is_large = matrices.size >= COMPILED_FROM and may_run_generated_code()
     return is_large and matrices.dtype.kind == "f" and matrices.shape[-1] <= _LARGEST
 
 

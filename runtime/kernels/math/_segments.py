@@ -11,7 +11,7 @@ from opwright.authoring import Array, Ops, Tensor
 from opwright.runtime.authoring.symbolic import shape_of
 from opwright.runtime.compute import sums
 from opwright.runtime.compute.buffer_pool import CACHE_LINE, aligned_empty
-from opwright.runtime.compute.compiled import compiled
+from opwright.runtime.compute.compiled import compiled, may_run_generated_code
 from opwright.runtime.compute.precision import widened
 from opwright.runtime.compute.prefetching import LEADING_BYTES, prefetch
 from opwright.runtime.compute.threads import in_parallel
@@ -38,7 +38,8 @@ def combine(how: int, data: Array, ids: Array, count: int, initial: Any) -> Arra
     data, row_shape = widened(data), data.shape[ids.ndim :]
     require_fits((count, *row_shape), data.dtype)
     rows, ids = data.reshape(ids.size, math.prod(row_shape)), ids.reshape(-1)
-    method = _combine_compiled if data.size >= COMPILED_FROM else _combine_plainly
+    is_compiled = data.size >= COMPILED_FROM and may_run_generated_code()
+    method = _combine_compiled if is_compiled else _combine_plainly
     dtype = sums.accumulator_at(data.dtype, ids) if how == SUM else data.dtype
     table = method(how, rows, ids, count, dtype.type(initial))
     table = table.reshape(count, rows.shape[1])

@@ -7,9 +7,8 @@ import numpy as np
 from opwright import Spec, UnimplementedError
 from opwright.authoring import Array, Chain, DType, elementwise
 from opwright.runtime.authoring.symbolic import cast_to
-from opwright.runtime.jit.tensors import Lazy, apply
+from opwright.runtime.jit.tensors import Lazy, Unsupported, apply
 from opwright.runtime.kernels.common.lowering import lowering
-from opwright.runtime.kernels.math import _halves
 from opwright.runtime.kernels.math._parts import by_parts
 from opwright.runtime.ops.registry import value_rule
 from opwright.runtime.values import dtypes
@@ -35,10 +34,7 @@ def _cast(
         x = by_parts(partial(_truncated, kept_bits=dtypes.finfo(DstT).nmant), x)
     if out is None:
         return x.astype(DstT)
-    if {SrcT, DstT} == {np.float16, np.float32}:
-        _halves.convert(x, out)
-    else:
-        np.copyto(out, x, "unsafe")
+    np.copyto(out, x, "unsafe")
     return out
 
 
@@ -70,6 +66,8 @@ def _cast_value(x: Spec, *, DstT: DType) -> Array:
 
 
 @lowering("Cast")
-def _lowered(x: Lazy, *, SrcT: DType, DstT: DType) -> Lazy:
-    """Each of the two is float32 or bool."""
-    return x if SrcT is DstT else 1 - apply("equal", x, 0)
+def _lowered(x: Lazy, *, SrcT: DType, DstT: DType, Truncate: bool) -> Lazy:
+    """Whoever stores the result, or fuses it, rounds it to `DstT`."""
+    if Truncate and np.bool_ not in (SrcT, DstT) and SrcT is not DstT:
+        raise Unsupported("it truncates")
+    return 1 - apply("equal", x, 0) if DstT is np.bool_ is not SrcT else x

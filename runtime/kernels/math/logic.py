@@ -12,21 +12,16 @@ from opwright.authoring import (
     Tensor,
     elementwise,
 )
-from opwright.runtime.compute.compiled import compiled
 from opwright.runtime.jit.tensors import Lazy, apply, applying
 from opwright.runtime.kernels.common.lowering import ONLY_FUSED, lowering
 from opwright.runtime.values import shapes
 
 # From this many truth values on, mispredicted branches cost more than extra passes.
 BRANCHLESS_FROM = 2**12
-# Elements from which the compiled loop is used; see docs/compiler.md.
-COMPILED_FROM = 2**20
 
 
 def _choose(condition: Array, t: Array, e: Array, out: Array | None = None) -> Array:
-    """`out` comes with the blocks of a large tensor, flat if only scalars broadcast."""
-    # A tensor at the threshold comes in two blocks.
-    is_compiled = out is not None and out.ndim == 1 and 2 * out.size >= COMPILED_FROM
+    """`np.where`, by arithmetic on the bits if there are many."""
     if out is None:
         if condition.size < BRANCHLESS_FROM or t.dtype.kind == "O":
             return np.where(condition, t, e)
@@ -35,21 +30,10 @@ def _choose(condition: Array, t: Array, e: Array, out: Array | None = None) -> A
         out[...] = np.where(condition, t, e)
         return out
     chosen, if_true, if_false = (each.view(f"u{t.itemsize}") for each in (out, t, e))
-    if is_compiled and condition.ndim:
-        _choose_flat(condition, if_true.reshape(-1), if_false.reshape(-1), chosen)
-    else:
-        np.bitwise_xor(if_true, if_false, out=chosen)
-        chosen *= condition
-        chosen ^= if_false
+    np.bitwise_xor(if_true, if_false, out=chosen)
+    chosen *= condition
+    chosen ^= if_false
     return out
-
-
-@compiled()
-def _choose_flat(condition: Array, t: Array, e: Array, chosen: Array) -> None:
-    for i in range(len(chosen)):
-        if_true = t[i] if len(t) > 1 else t[0]
-        if_false = e[i] if len(e) > 1 else e[0]
-        chosen[i] = if_true if condition[i] else if_false
 
 
 elementwise("LogicalAnd", np.logical_and)
@@ -66,7 +50,7 @@ elementwise(
     Chain(lambda ops, g, condition, *_: ops.math.select(condition, 0, g)),
     widens=False,
 )
-lowering("SelectV2")(applying("select"))
+lowering("SelectV2", raw_dtypes=[np.int32, np.uint32])(applying("select"))
 
 
 @shape_rule("Select")

@@ -12,7 +12,7 @@ import numpy as np
 
 from opwright import Spec
 from opwright.authoring import Array, DType, Shape
-from opwright.runtime.compute.compiled import compiled
+from opwright.runtime.compute.compiled import compiled, may_run_generated_code
 from opwright.runtime.compute.splitting import in_blocks
 from opwright.runtime.compute.threads import in_parallel
 from opwright.runtime.values import dtypes
@@ -42,7 +42,7 @@ class Stream(NamedTuple):
         key = np.array([self.key % 2**32, self.key >> 32], np.uint64)
         keys = key + _KEY_STEPS & _WORD
         inputs = offsets.astype(np.uint64, copy=False), halves, keys, words
-        if len(offsets) >= COMPILED_FROM:
+        if len(offsets) >= COMPILED_FROM and may_run_generated_code():
             in_parallel(_encrypt_compiled, len(offsets), *inputs)
         else:
             _encrypt(*inputs)

@@ -8,6 +8,7 @@ import numpy as np
 from opwright import Operation, Spec, kernel, register_gradient, shape_rule
 from opwright.authoring import Array, Gradients, Ops, Shape, Tensor
 from opwright.runtime.authoring.symbolic import cast_to, shape_of
+from opwright.runtime.compute.float_mode import in_ieee_mode
 from opwright.runtime.compute.threads import thread_count
 from opwright.runtime.jit.tensors import RFFT, Lazy
 from opwright.runtime.kernels.common.lowering import lowering
@@ -39,7 +40,9 @@ def _transform(name: str, rank: int, input: Array, lengths: Any = None) -> Any:
     import scipy.fft
 
     workers = thread_count() if input.size >= _THREADED_FROM else 1
-    return getattr(scipy.fft, name)(input, lengths, range(-rank, 0), workers=workers)
+    transform = partial(getattr(scipy.fft, name), workers=workers)
+    # SciPy's threads keep the floating-point mode of the call that starts them.
+    return in_ieee_mode(transform, input, lengths, range(-rank, 0))
 
 
 def _complex(name: str, rank: int, /, input: Array) -> Any:
