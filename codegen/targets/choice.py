@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Container, Iterable, Iterator, Mapping
+from dataclasses import replace
 from functools import cache
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -10,7 +11,7 @@ from typing import TYPE_CHECKING
 from opwright.codegen.cache import NO_CACHE, Cache
 from opwright.codegen.files import real
 from opwright.codegen.findings import BadInput, Finding, Location, Rule, choices
-from opwright.codegen.model.library import Library, Op
+from opwright.codegen.model.library import Library, Op, grouped
 from opwright.codegen.output.file import OutputFile
 from opwright.codegen.output.produce import Progress, produce
 from opwright.codegen.settings import BUILT_IN_TARGETS, Settings
@@ -70,17 +71,38 @@ class Targets:
         """Every file to render. `statuses` is called only if there are pages."""
         settings = self._settings
         files: list[OutputFile] = []
+        # Without kernels to mirror it, the name of a lone file means nothing. It stays
+        # out of the output, so that renaming a catalog changes no file.
+        lone = (path.name.removesuffix(".gz") for path in settings.definitions)
+        unnamed = set() if settings.kernels else set(lone)
+        for folder in self._from_folders:
+            files += (
+                replace(file, source="") if file.source in unnamed else file
+                for file in folder.files(library, settings)
+            )
+        library = _without_sources(library, unnamed)
         if "python" in self._chosen:
             files += modules.module_files(library, settings.kernels)
         for framework in self._frameworks:
             files += frameworks.function_files(library, framework)
         if "docs" in self._chosen:
             files += ReferenceFiles(library, settings, statuses())
-        for folder in self._from_folders:
-            files += folder.files(library, settings)
         if clash := next(_clashes(files, settings.out), None):
             raise BadInput(clash)
         return files
+
+
+def _without_sources(library: Library, sources: Container[str]) -> Library:
+    if not any(op.definition.source in sources for op in library.ops):
+        return library
+    return grouped(
+        (
+            replace(op, definition=replace(op.definition, source=""))
+            if op.definition.source in sources and not op.definition.function
+            else op
+        )
+        for op in library.ops
+    )
 
 
 def texts_of(

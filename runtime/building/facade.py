@@ -77,7 +77,7 @@ def lazy_families(package: str, methods: Mapping[str, Iterable[str]]) -> type[Op
         __slots__ = ()
 
         def __getattr__(self, name: str) -> Any:
-            """Finds members that a user's template has added to a family."""
+            """Finds members that a user's template has added to one of the classes."""
             for path in () if name.startswith("__") else methods:
                 load(path)
             return object.__getattribute__(self, name)

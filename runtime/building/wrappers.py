@@ -9,6 +9,8 @@ from collections.abc import Iterator, Mapping, Sequence
 from types import FrameType
 from typing import TYPE_CHECKING, Any, ClassVar, Generic, TypeVar, overload
 
+from typing_extensions import TypeVarTuple, Unpack
+
 from opwright.runtime.building import seeds
 from opwright.runtime.building.applying import apply
 from opwright.runtime.graph.operand import (
@@ -155,13 +157,32 @@ class ListOutputOp(Op, Generic[D]):
         return self.outputs()[index]
 
 
-class MultiOutputOp(Op):
+_Outputs = TypeVarTuple("_Outputs", default=Unpack[tuple[Any, ...]])
+
+if TYPE_CHECKING:
+    # Type checkers keep each item's type only when they unpack a tuple.
+    class _TupleLike(tuple[*_Outputs]):
+        __slots__ = ()
+
+else:
+
+    class _TupleLike(Generic[*_Outputs]):
+        __slots__ = ()
+
+        def __len__(self):
+            return len(self._declared_outputs())
+
+        def __iter__(self):
+            return iter(self._declared_outputs())
+
+        def __getitem__(self, index):
+            return tuple(self._declared_outputs())[index]
+
+
+class MultiOutputOp(Op, _TupleLike[*_Outputs]):  # type: ignore[misc]
     """An op with several outputs, each a property. The wrapper unpacks into them."""
 
     __slots__ = ()
-
-    def __iter__(self) -> Iterator[Any]:
-        return iter(self._declared_outputs())
 
 
 def results_of(wrapper: Op) -> Sequence[Any]:

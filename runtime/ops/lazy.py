@@ -17,6 +17,8 @@ def lazy(
     namespace["__all__"] = [name for name, module in members.items() if module]
 
     def load(name: str) -> Any:
+        if name not in members and f".{name}" in members.values():
+            return importlib.import_module(f".{name}", package)  # for annotations
         if name not in members:
             from opwright.runtime.values.errors import suggestion
 

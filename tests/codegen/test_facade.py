@@ -20,7 +20,6 @@ from tests.codegen.making import (
     takes,
 )
 
-FACADE = Path(generated.__file__).parent / "_facade"
 INDEX = allowing("type: [DT_INT32, DT_INT64]")
 
 
@@ -34,41 +33,19 @@ def made(opwright):
     return load("out")
 
 
-def test_each_type_variable_is_declared_once():
-    texts = {file.name: file.read_text("utf-8") for file in FACADE.glob("*.py")}
-    assert [name for name in texts if "TypeVar(" in texts[name]] == ["_dtypes.py"]
-    assert not re.search(r"\bT\d*\]|Ops\d", "".join(texts.values()))
+def test_a_method_uses_the_type_variables_of_its_wrapper():
+    fields = takes("x", 'type_attr: "Foo"'), attr("Foo", "type", more=INDEX)
+    files = files_of(op("Foo", *fields))
+    assert "Foo2 = TypeVar(" in files["core/foo.py"]
+    assert "x: ow.Input[_core_ops.foo.Foo2]" in files["_facade/_core_f.py"]
 
 
-def test_a_type_variable_is_named_for_what_it_allows():
-    fields = [
-        *(
-            takes(name, f'type_attr: "{t}"')
-            for name, t in zip("abcd", "TTIJ", strict=True)
-        ),
-        gives("y", 'type_attr: "out"'),
-        attr(
-            "T",
-            "type",
-            more=allowing("type: [DT_HALF, DT_BFLOAT16, DT_FLOAT, DT_DOUBLE]"),
-        ),
-        *(attr(name, "type", more=INDEX) for name in "IJ"),
-        attr("out", "type", "type: DT_INT64", INDEX),
-    ]
-    assert re.findall(
-        r"\w+(?=\])", files_of(op("Foo", *fields))["_facade/core.py"]
-    ) == [
-        *("SameFloating", "SameFloating", "Int32Or64", "SecondInt32Or64"),
-        *["Int32Or64DefaultInt64"] * 2,
-    ]
-
-
-def test_a_family_is_imported_when_one_of_its_methods_is_used(made):
+def test_a_part_is_imported_when_one_of_its_methods_is_used(made):
     math = made.Ops(ow.Scope(ow.Graph())).math
     assert {"scale", "other"} <= set(dir(math))
     assert math.other().op().type == "Other"
     loaded = [name for name in sys.modules if f"{made.__name__}._facade._math" in name]
-    assert loaded == [f"{made.__name__}._facade._math_other"]
+    assert loaded == [f"{made.__name__}._facade._math_o"]
 
 
 def test_a_subclass_reaches_a_method_that_is_not_yet_loaded(made):
@@ -93,10 +70,14 @@ def test_a_class_shows_the_parameters_of_create():
     assert names == ["scope", "x", "i", "v"]
 
 
-def test_create_and_the_method_document_their_arguments():
+def test_create_and_the_method_have_the_whole_docstring():
     method = generated.Ops(ow.Scope()).math.unsorted_segment_prod
     for function in (generated.UnsortedSegmentProd.create, method):
         assert "num_segments: How many rows the result has" in function.__doc__
+        text = inspect.getdoc(function)
+        assert text == inspect.getdoc(generated.UnsortedSegmentProd)
+        sections = re.findall(r"(?m)^(\w+):$", text)
+        assert sections == ["Args", "Returns", "Raises", "Examples"]
 
 
 def test_a_page_says_which_dtypes_no_kernel_computes_with():

@@ -3,12 +3,15 @@
 import ast
 import subprocess
 import sys
+import typing
 import warnings
+from pathlib import Path
 
 import numpy as np
 import pytest
 
 import opwright as ow
+from opwright import generated
 from tests.codegen.making import HERE, SCALE, files_of, make, op, parameters
 
 FORMS = (HERE / "forms.pbtxt").read_text()
@@ -60,12 +63,34 @@ def test_a_method_loads_only_its_own_wrapper():
     assert f"{made.__name__}.math.two" not in sys.modules
 
 
-def test_a_large_group_is_split_over_files():
-    text = "".join(op(f"Step{number}") for number in range(130))
-    facade = {p: t for p, t in files_of(text).items() if p.startswith("_facade/")}
-    assert max(text.count("    def ") for text in facade.values()) <= 60
-    ops = make(text).Ops(ow.Scope(ow.Graph()))
-    assert all(getattr(ops, f"step{n}")().op().type == f"Step{n}" for n in range(130))
+def test_adding_ops_only_adds_lines():
+    old = "".join(op(f"Step{number}") for number in range(0, 118, 2))
+    awkward = (HERE / "awkward.pbtxt").read_text().split("\nop")[1:4]
+    new = "".join(op(f"Step{number}") for number in range(1, 20, 2))
+    new += SCALE + FORMS + "".join(f"\nop{each}" for each in awkward)
+    after = files_of(old + new + op("Tick", 'endpoint: "time.Tick"'))
+    for path, text in files_of(old).items():
+        remaining = iter(after[path].split("\n"))
+        assert all(line in remaining for line in text.split("\n")), path
+
+
+def test_renaming_a_catalog_changes_no_file(opwright):
+    Path("old.pbtxt").write_text(SCALE)
+    options = ["--out", "out", *(f"--target={t}" for t in ("jax", "docs", "java"))]
+    opwright("generate", "old.pbtxt", *options)
+    Path("old.pbtxt").rename("new.pbtxt")
+    assert opwright("generate", "new.pbtxt", *options, "--check").status == 0
+
+
+def test_several_outputs_are_indexed_like_a_tuple():
+    top = generated.TopKV2(ow.Scope(), [1, 3, 2], 1)
+    assert (len(top), top[0], top[-1:]) == (2, top.values, (top.indices,))
+
+
+def test_the_annotations_of_a_method_resolve():
+    made = make(SCALE)
+    hints = typing.get_type_hints(made.Ops(ow.Scope()).scale)
+    assert hints["return"] == typing.get_type_hints(made.Scale.create)["return"]
 
 
 def test_generated_code_imports_only_public_names():

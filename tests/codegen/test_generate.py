@@ -37,13 +37,13 @@ def test_bad_usage_exits_with_2(more, opwright):
 
 
 def test_only_changed_files_are_written(generate):
-    assert generate().out.startswith("Generated 2 ops in out: 15 files written, 0 unch")
+    assert generate().out.startswith("Generated 2 ops in out: 16 files written, 0 unch")
     for file in Path("out").rglob("*.*"):
         os.utime(file, (0, 0))
     define("math/scale.pbtxt", SCALE.replace("of prose", "of words"))
-    assert "2 files written, 13 unchanged, 0 removed" in generate().out
+    assert "3 files written, 13 unchanged, 0 removed" in generate().out
     touched = {file.name for file in Path("out").rglob("*.*") if file.stat().st_mtime}
-    assert touched == {"scale.py", "Scale.md"}
+    assert touched == {"scale.py", "_math_s.py", "Scale.md"}
 
 
 def test_check_names_what_is_stale_and_writes_nothing(generate):
@@ -154,6 +154,7 @@ def test_a_second_run_renders_only_what_changed(generate, monkeypatch):
     define("math/scale.pbtxt", SCALE.replace("0.9", "0.8"))
     generate()
     assert sorted(rendered) == [
+        "_facade/_math_s.py",
         "_facade/math.py",
         "docs/math/Scale.md",
         "math/scale.py",

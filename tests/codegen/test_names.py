@@ -68,7 +68,7 @@ def test_reserved_properties_gain_an_underscore(scope):
     assert tuple(getattr(built, name) for name in spelled) == built.outputs()
 
 
-@pytest.mark.parametrize("name", sorted(names.YIELDING_PROPERTIES))
+@pytest.mark.parametrize("name", sorted(names.OF_AN_OPERAND))
 def test_an_output_hides_the_array_method_of_its_name(name):
     made = make(op("Foo", gives(name)))
     ow.kernel(made.Foo)(lambda: [[1.0, 2.0]])
@@ -82,7 +82,7 @@ def test_the_reserved_lists_cover_what_the_base_classes_have():
         return {name for each in classes for name in dir(each) if name[0] != "_"}
 
     bases = wrappers.SingleOutputOp, wrappers.ListOutputOp, wrappers.MultiOutputOp
-    taken = names.RESERVED_PROPERTIES | names.YIELDING_PROPERTIES
+    taken = names.RESERVED_PROPERTIES | names.OF_AN_OPERAND
     assert public(*bases) | {"create"} == taken
     assert set(map(names.snake_case, public(facade.Facade))) == names.RESERVED_ON_FACADE
 

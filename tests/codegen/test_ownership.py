@@ -105,7 +105,8 @@ def test_two_targets_with_one_path(opwright):
 def test_a_library_may_rename_its_ops_files_and_folder(generate):
     generate("other", "--out", "out")
     put("other/blur.pbtxt", op("Smear"))
-    assert "2 removed" in generate("other", "--out", "out").out
+    generate("other", "--out", "out")
+    assert not Path("out/core/blur.py").exists()
     put("other/blur.pbtxt", op("Smear") + op("Tint"))
     generate("other", "--out", "out")
     shutil.rmtree("other")

@@ -8,7 +8,6 @@ under a bound pyright would let float32 meet float64.
 from __future__ import annotations
 
 from collections.abc import Iterable
-from typing import NamedTuple
 
 from opwright.codegen.model.definitions import Arg, Attr, Definition
 from opwright.codegen.targets.python import names
@@ -27,14 +26,6 @@ _ALIASES = {
     "func": "Func",
 }
 _STAND_INS = frozenset(("string", "variant", "resource", *UNSUPPORTED))
-
-
-class Variable(NamedTuple):
-    """What a type variable stands for."""
-
-    dtypes: tuple[str, ...]  # empty for any
-    is_shared: bool  # by several inputs
-    default: str
 
 
 def abbreviate(dtypes: Iterable[str]) -> list[str]:
@@ -73,7 +64,7 @@ class Annotations:
             return self._dtype_of(self.variable(attr))
         if attr.item_kind in _ALIASES:
             item = f"{self._names['support']}.{_ALIASES[attr.item_kind]}"
-        elif attr.allowed and _BUILTINS[attr.item_kind] != "float":  # no Literal does
+        elif attr.allowed and _BUILTINS[attr.item_kind] != "float":  # not in a Literal
             item = f"{self._names['Literal']}[{', '.join(map(literal, attr.allowed))}]"
         else:
             item = self._names[_BUILTINS[attr.item_kind]]
@@ -117,30 +108,21 @@ class Annotations:
         wanted = names.camel_case(attr.name)
         if sum(names.camel_case(each.name) == wanted for each in self._op.attrs) > 1:
             wanted = f"T_{attr.name}"
-        return declare(_variable(attr, self._op), wanted, self._names)
+        return _declare(attr, self._op, wanted, self._names)
 
 
-def variables_of(op: Definition) -> dict[str, Variable]:
-    """The variables that must be declared for `op`, by the names of their attrs."""
-    ready_made = _first_shared_and_unrestricted(op)
-    return {
-        attr.name: _variable(attr, op)
-        for attr in op.attrs
-        if attr.kind == "type" and _is_variable(attr, op)
-        if len(attr.allowed) != 1 and attr is not ready_made
-    }
-
-
-def declare(variable: Variable, wanted: str, namespace: Namespace) -> str:
-    """Adds `variable` to `namespace`, and gives its name there."""
-    if variable.is_shared:
-        arguments = [_dtype(name, namespace) for name in variable.dtypes or NAMES]
+def _declare(attr: Attr, op: Definition, wanted: str, namespace: Namespace) -> str:
+    """Adds the type variable of `attr` to `namespace`, and returns its name there."""
+    tensors = _tensors_fixing(attr, op)
+    if tensors > 1:
+        arguments = [_dtype(name, namespace) for name in attr.allowed or NAMES]
     else:
-        members = (_dtype(name, namespace) for name in abbreviate(variable.dtypes))
+        members = (_dtype(name, namespace) for name in abbreviate(attr.allowed))
         arguments = [f"bound={' | '.join(members) or namespace['np'] + '.generic'}"]
-    default = variable.default and _dtype(variable.default, namespace)
+    # Literal inputs may get any dtype, so only a free attr's default is certain.
+    default = attr.default and not tensors and _dtype(attr.default.data, namespace)
     arguments.append(f"default={default or namespace['Any']}")
-    return namespace.type_variable(wanted, arguments, variable.is_shared)
+    return namespace.type_variable(wanted, arguments, is_constrained=tensors > 1)
 
 
 def _dtype(name: str, namespace: Namespace) -> str:
@@ -149,13 +131,6 @@ def _dtype(name: str, namespace: Namespace) -> str:
     # `ow.bfloat16` would import ml_dtypes, which is slow.
     holder = "support" if name == "bfloat16" else "ow" if name in _STAND_INS else "np"
     return f"{namespace[holder]}.{name}"
-
-
-def _variable(attr: Attr, op: Definition) -> Variable:
-    tensors = _tensors_fixing(attr, op)
-    # Literal inputs may get any dtype, so only a free attr's default is certain.
-    default = attr.default.data if attr.default and not tensors else ""
-    return Variable(attr.allowed, tensors > 1, default)
 
 
 def _is_variable(attr: Attr, op: Definition) -> bool:
@@ -168,7 +143,7 @@ def _is_variable(attr: Attr, op: Definition) -> bool:
 
 
 def _first_shared_and_unrestricted(op: Definition) -> Attr | None:
-    """The attr that can use the ready-made variable, which lists every dtype."""
+    """The attr that can use `support.SameDType`, which lists every dtype."""
     unrestricted = (a for a in op.attrs if a.kind == "type" and not a.allowed)
     return next((a for a in unrestricted if _tensors_fixing(a, op) > 1), None)
 

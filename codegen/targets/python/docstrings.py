@@ -1,4 +1,4 @@
-"""Words the parts of a docstring. The template puts them in order."""
+"""The text of each part of a docstring. The template puts them in order."""
 
 from __future__ import annotations
 
@@ -12,7 +12,7 @@ from opwright.codegen.model.wording import computed_facts_of, notice_of
 
 _WIDTH = 72  # what is left of 88 columns in an entry of a method's docstring
 _PROMPT = re.compile(r"^[ \t]*>>> +[^#\s].*$", re.MULTILINE)
-# Among escapes, quotes or another script, a line break might change the sense.
+# Only plain ASCII is wrapped: near escapes or quotes, a break may change the meaning.
 _PLAIN_LINE = re.compile(r'(?!.*(  |>>>|[\\"]))[ -~]{1,2000}')
 
 
@@ -32,18 +32,20 @@ class Docstring:
     notice: str
     description: str
     arguments: tuple[Item, ...]
+    returns: str  # the first line of its section, which `outputs` follow
     outputs: tuple[Item, ...]
     raises: tuple[Item, ...]
     examples: tuple[str, ...]
 
 
-def docstring_of(docs: Reference) -> Docstring:
-    """The docstring that says what `docs` do."""
+def docstring_of(docs: Reference, returns_op: bool = True) -> Docstring:
+    """The docstring of something that returns the wrapper, or else plain tensors."""
     return Docstring(
         summary=inert(docs.summary),
         notice=inert(notice_of(docs)),
         description=inert(docs.description),
         arguments=tuple(_item(each) for each in docs.parameters),
+        returns=_returns(docs, returns_op),
         outputs=tuple(_item(each) for each in docs.outputs),
         raises=tuple(
             Item(each.error, inert(wrapped(each.when.strip(), each.error)))
@@ -51,6 +53,20 @@ def docstring_of(docs: Reference) -> Docstring:
         ),
         examples=tuple("\n\n".join(p.text for p in each) for each in docs.examples),
     )
+
+
+def _returns(docs: Reference, returns_op: bool) -> str:
+    """Has no colon, since Napoleon would take what precedes one for a type."""
+    if not docs.outputs:
+        return ""
+    if len(docs.outputs) > 1:
+        unpacks = "The op, which unpacks into its outputs."
+        return unpacks if returns_op else "A tuple of the outputs."
+    (only,) = docs.outputs
+    if not returns_op:
+        return f"The output `{only.name}`."
+    is_also = "is a sequence over" if only.is_list else "can stand for"
+    return f"The op, which {is_also} its output `{only.name}`."
 
 
 def inert(prose: str) -> str:
@@ -68,7 +84,7 @@ def inert(prose: str) -> str:
 
 
 def wrapped(prose: str, name: str = "") -> str:
-    """One long line of plain words as several, the first of which follows `name`."""
+    """Wraps a long line of plain words, leaving room for `name` on the first line."""
     return _fill(prose, name) if _PLAIN_LINE.fullmatch(prose) else prose
 
 

@@ -1,15 +1,22 @@
-"""The classes of the `Ops` facade, which live in the package `_facade`."""
+"""The classes of the `Ops` facade, which live in the package `_facade`.
+
+A group's methods are split over modules by their first letter. So a module stays small,
+and where a method is depends on no other op: adding an op only adds lines.
+"""
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 from itertools import groupby
 from typing import NamedTuple
 
-from opwright.codegen.model.library import CORE, Library, Method
+from opwright.codegen.model.definitions import Attr
+from opwright.codegen.model.library import CORE, Library, Method, Op
 from opwright.codegen.model.reference import deprecation_warning
-from opwright.codegen.targets.python import names, variables
+from opwright.codegen.targets.python import names
+from opwright.codegen.targets.python.annotations import Annotations
 from opwright.codegen.targets.python.docstrings import Docstring, docstring_of, inert
 from opwright.codegen.targets.python.interface import (
     Interface,
@@ -17,12 +24,12 @@ from opwright.codegen.targets.python.interface import (
     reference_of,
 )
 from opwright.codegen.targets.python.namespace import Namespace
+from opwright.codegen.targets.python.wrappers import wrapper_namespace
 
 PACKAGE = "_facade"
-_METHODS_IN_A_FILE = 60
 
 
-class Place(NamedTuple):
+class ClassPath(NamedTuple):
     """A class of the facade, and its module."""
 
     module: str
@@ -31,16 +38,15 @@ class Place(NamedTuple):
 
 @dataclass(frozen=True)
 class FacadeClass:
-    """`Ops` itself, a group, or the part of a group that one family defines."""
+    """`Ops` itself, a group, or a part: those of a group's methods with one initial."""
 
-    place: Place
+    place: ClassPath
     group: str  # empty for `Ops`
-    bases: tuple[Place, ...] = ()
-    methods: tuple[Method, ...] = ()
+    bases: tuple[ClassPath, ...] = ()
+    methods: tuple[Method, ...] = ()  # which a group inherits from its parts
     subgroups: tuple[tuple[str, str], ...] = ()  # each attribute, and its class
     is_part: bool = False
-    family: str = ""  # of a part
-    parts: dict[Place, list[str]] = field(default_factory=dict)  # and their methods
+    parts: dict[ClassPath, list[str]] = field(default_factory=dict)  # and their methods
 
 
 @dataclass(frozen=True)
@@ -55,14 +61,59 @@ class FacadeMethod:
     deprecation: str | None
 
 
-@dataclass(frozen=True)
 class FacadeModule:
     """Everything that the template of a facade module lays out."""
 
-    cls: FacadeClass
-    names: Namespace
-    packages: dict[str, str]  # each top-level group that methods use, and its alias
-    methods: list[FacadeMethod]
+    def __init__(self, cls: FacadeClass) -> None:
+        self.cls = cls
+        own = [each.name for each in cls.methods]
+        self.names = Namespace(
+            [cls.place.name, *own, *dict(cls.subgroups)], is_growing=cls.is_part
+        )
+        roots = sorted({each.op.group.partition(".")[0] for each in cls.methods})
+        # Each top-level group that methods use, under a name that nothing can shadow.
+        self.packages = {root: f"_{root}_ops" for root in roots}
+        if cls.parts:
+            self.names.use("TYPE_CHECKING", "support")
+        if cls.subgroups:
+            self.names.import_relative("..", PACKAGE)
+        for base in () if cls.parts else cls.bases:
+            self.names.import_relative(f".{base.module}", base.name)
+
+    @cached_property
+    def methods(self) -> list[FacadeMethod]:
+        """Reading these adds the imports that they need."""
+        return [self._method(each.name, each.op) for each in self.cls.methods]
+
+    def _method(self, name: str, op: Op) -> FacadeMethod:
+        root, dot, rest = op.group.partition(".")
+        self.names.import_relative("..", f"{root} as {self.packages[root]}")
+        package = f"{self.packages[root]}{dot}{rest}"
+        types = _BorrowedAnnotations(op, self.names, f"{package}.{op.module}")
+        deprecation = deprecation_warning(op.definition)
+        return FacadeMethod(
+            name=name,
+            wrapper=f"{package}.{op.class_name}",
+            create=interface_of(op.definition, self.names, types),
+            doc=inert(f"Deprecated. {op.summary}" if deprecation else op.summary),
+            docstring=docstring_of(reference_of(op.definition)),
+            deprecation=deprecation,
+        )
+
+
+class _BorrowedAnnotations(Annotations):
+    """Annotations that refer to the type variables in the wrapper's own `module`."""
+
+    def __init__(self, op: Op, namespace: Namespace, module: str) -> None:
+        super().__init__(op.definition, namespace)
+        self._module = module
+        self._of_wrapper = Annotations(op.definition, wrapper_namespace(op))
+
+    def _dtype_of(self, variable: str) -> str:
+        return f"{self._names['support']}.DTypeOf[{variable}]"
+
+    def _named(self, attr: Attr) -> str:
+        return f"{self._module}.{self._of_wrapper.variable(attr)}"
 
 
 def facade_classes(library: Library) -> list[FacadeClass]:
@@ -70,94 +121,32 @@ def facade_classes(library: Library) -> list[FacadeClass]:
     groups = library.groups
     modules = names.assign((g.name.replace(".", "_") for g in groups), {"ops"})
     titles = names.assign(f"{names.camel_case(module)}Ops" for module in modules)
-    places = {g.name: Place(*p) for g, *p in zip(groups, modules, titles, strict=True)}
+    paths = {
+        group.name: ClassPath(module, title)
+        for group, module, title in zip(groups, modules, titles, strict=True)
+    }
 
     def attributes(below: Sequence[str]) -> tuple[tuple[str, str], ...]:
-        return tuple((name.rpartition(".")[2], places[name].name) for name in below)
+        return tuple((name.rpartition(".")[2], paths[name].name) for name in below)
 
     top = attributes([group.name for group in groups if "." not in group.name])
-    core = (places[CORE],) if CORE in places else ()
-    classes = [FacadeClass(Place("ops", "Ops"), "", bases=core, subgroups=top)]
-    taken = {variables.MODULE, *titles}
+    core = (paths[CORE],) if CORE in paths else ()
+    classes = [FacadeClass(ClassPath("ops", "Ops"), "", bases=core, subgroups=top)]
     for group in groups:
-        place, below = places[group.name], attributes(group.subgroups)
-        shares = list(_shares(group.methods))
-        if len(shares) <= 1:
-            classes.append(FacadeClass(place, group.name, (), group.methods, below))
-            continue
-        parts = []
-        for words, methods in sorted(shares, key=lambda s: names.import_order(s[0])):
-            module = f"_{place.module}_{words}".lower()
-            part = Place(
-                names.avoiding(module, taken),
-                names.avoiding(f"{names.camel_case(module)}Ops", taken),
+        path, below = paths[group.name], attributes(group.subgroups)
+        # A part has its group's name, which is what a type checker's errors show.
+        parts = [
+            FacadeClass(
+                path._replace(module=f"_{path.module}_{initial}"),
+                group.name,
+                methods=tuple(methods),
+                is_part=True,
             )
-            taken.update(part)
-            family = methods[0].op.family
-            parts.append(
-                FacadeClass(
-                    part, group.name, methods=methods, is_part=True, family=family
-                )
-            )
+            for initial, methods in groupby(group.methods, lambda each: each.name[0])
+        ]
         held = {part.place: [each.name for each in part.methods] for part in parts}
-        whole = FacadeClass(place, group.name, tuple(held), (), below, parts=held)
+        whole = FacadeClass(
+            path, group.name, tuple(held), group.methods, below, parts=held
+        )
         classes += [whole, *parts]
     return classes
-
-
-def facade_module(cls: FacadeClass) -> FacadeModule:
-    """The module that holds `cls`."""
-    taken = [cls.place.name, *(each.name for each in cls.methods), *dict(cls.subgroups)]
-    namespace = Namespace(taken)
-    roots = {method.op.group.partition(".")[0] for method in cls.methods}
-    # The underscore keeps a method or parameter from hiding a package.
-    packages = {root: f"_{root}_ops" for root in sorted(roots, key=names.import_order)}
-    if cls.parts:
-        namespace.use("TYPE_CHECKING", "support")
-    if cls.subgroups:
-        namespace.import_relative("..", PACKAGE)
-    for root, alias in packages.items():
-        namespace.import_relative("..", f"{root} as {alias}")
-    for base in () if cls.parts else cls.bases:
-        namespace.import_relative(f".{base.module}", base.name)
-    methods = []
-    for method in cls.methods:
-        root, dot, rest = method.op.group.partition(".")
-        definition, summary = method.op.definition, method.op.summary
-        deprecation = deprecation_warning(definition)
-        methods.append(
-            FacadeMethod(
-                name=method.name,
-                wrapper=f"{packages[root]}{dot}{rest}.{method.op.class_name}",
-                create=interface_of(definition, namespace, variables.SharedAnnotations),
-                doc=inert(f"Deprecated. {summary}" if deprecation else summary),
-                docstring=docstring_of(reference_of(definition)),
-                deprecation=deprecation,
-            )
-        )
-    return FacadeModule(cls, namespace, packages, methods)
-
-
-def _shares(methods: Sequence[Method]) -> Iterator[tuple[str, tuple[Method, ...]]]:
-    """The methods of each file, and words for them: a family, or a part of one."""
-    by_family = sorted(methods, key=lambda method: method.op.family)
-    for family, members in groupby(by_family, key=lambda method: method.op.family):
-        word, files = family.rpartition(".")[2], _share_out(list(members))
-        for file in files:
-            yield f"{word}_from_{file[0].name}" if files[1:] else word, file
-
-
-def _share_out(methods: Sequence[Method]) -> list[tuple[Method, ...]]:
-    """Fills files with whole runs of like names, so a new op seldom moves others."""
-    files: list[tuple[Method, ...]] = [()]
-    for run in _runs(methods, 1):
-        if len(files[-1]) + len(run) > _METHODS_IN_A_FILE:
-            files.append(())
-        files[-1] += run
-    return files
-
-
-def _runs(methods: Sequence[Method], letters: int) -> Iterator[tuple[Method, ...]]:
-    for _, alike in groupby(methods, key=lambda method: method.name[:letters]):
-        run = tuple(alike)
-        yield from [run] if len(run) <= _METHODS_IN_A_FILE else _runs(run, letters + 1)

@@ -22,6 +22,8 @@ from opwright.codegen.targets.python.packages import package_of
 
 @dataclass(frozen=True)
 class Framework:
+    """How generated code spells one framework's names."""
+
     name: str  # of its target, of the generated subpackage, and in `ow.to_<name>`
     title: str
     module: str  # as code refers to it
@@ -55,7 +57,7 @@ class Function:
 
 
 class _Annotations(Annotations):
-    """A framework's tensors carry no dtype in their type."""
+    """Annotations with a framework's tensor class, which carries no dtype."""
 
     def __init__(self, op: Definition, namespace: Namespace, of: Framework) -> None:
         super().__init__(op, namespace)
@@ -124,9 +126,9 @@ def function_files(library: Library, framework: Framework) -> Iterator[OutputFil
             f"{framework.name}/_{name}.py",
             "python/function.py.jinja",
             dialect,
-            {"function": partial(function_of, op, name, framework)},
+            {"op": op, "function": partial(function_of, op, name, framework)},
             op.definition.source,
-            shortcuts={"op": "function.op", "names": "function.names"},
+            shortcuts={"names": "function.names"},
         )
     package = package_of(
         f"Every op of this library, as a function of {framework.title} tensors.",
@@ -150,6 +152,6 @@ def function_of(op: Op, name: str, framework: Framework) -> Function:
         names=namespace,
         call=Interface(interface.typed_parameters(op.definition, types, namespace)),
         result=types.result(),
-        docstring=docstring_of(interface.reference_of(op.definition)),
+        docstring=docstring_of(interface.reference_of(op.definition), returns_op=False),
         deprecation=deprecation_warning(op.definition),
     )

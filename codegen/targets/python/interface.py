@@ -64,10 +64,10 @@ class Interface:
 
 
 def interface_of(
-    op: Definition, namespace: Namespace, spelling: type[Annotations] = Annotations
+    op: Definition, namespace: Namespace, types: Annotations | None = None
 ) -> Interface:
     """The signature of `create`, spelled in `namespace`."""
-    types = spelling(op, namespace)
+    types = types or Annotations(op, namespace)
     parameters = typed_parameters(op, types, namespace)
     variables = [types.variable(attr) for attr in output_type_attrs(op)]
     return Interface(parameters, f"[{', '.join(variables)}]" if variables else "")

@@ -9,7 +9,7 @@ from opwright.codegen.cache import tool_versions
 from opwright.codegen.model.library import Library
 from opwright.codegen.output.dialect import Comment, Dialect
 from opwright.codegen.output.file import OutputFile
-from opwright.codegen.targets.python import facade, packages, variables
+from opwright.codegen.targets.python import facade, packages
 from opwright.codegen.targets.python.formatting import formatted
 from opwright.codegen.targets.python.names import KEYWORDS
 from opwright.codegen.targets.python.wrappers import wrapper_of
@@ -36,14 +36,9 @@ def module_files(library: Library, kernels: str | None) -> Iterator[OutputFile]:
         package = packages.group_package(group)
         yield OutputFile(path, "python/package.py.jinja", PYTHON, {"package": package})
     classes = facade.facade_classes(library)
-    ops = (method.op.definition for group in library.groups for method in group.methods)
-    if shared := variables.shared_variables(ops):
-        path = f"{facade.PACKAGE}/{variables.MODULE}.py"
-        names = partial(variables.declaring, shared)
-        yield OutputFile(path, "python/dtypes.py.jinja", PYTHON, {"names": names})
     for cls in classes:
         path = f"{facade.PACKAGE}/{cls.place.module}.py"
-        module = partial(facade.facade_module, cls)
+        module = partial(facade.FacadeModule, cls)
         yield OutputFile(
             path,
             "python/facade.py.jinja",

@@ -21,8 +21,9 @@ RESERVED_PROPERTIES: Final = frozenset(
         *("numpy", "name", "dtype", "shape"),
     )
 )
-# An operand has these too, but an output may have such a name, and then shadows them.
-YIELDING_PROPERTIES: Final = frozenset(("T", "astype", "ndim", "reshape"))
+# The base class has these too, but an output may have such a name, and shadows them.
+OF_AN_OPERAND: Final = frozenset(("T", "astype", "ndim", "reshape"))
+OF_A_TUPLE: Final = frozenset(("count", "index"))
 RESERVED_ON_FACADE: Final = frozenset(
     (
         *("scope", "constant", "with_name", "with_sub_scope"),

@@ -54,7 +54,9 @@ class Namespace:
     would shadow is imported with a leading underscore, which no definition can have.
     """
 
-    def __init__(self, taken: Iterable[str] = ()) -> None:
+    def __init__(self, taken: Iterable[str] = (), is_growing: bool = False) -> None:
+        """A module that `is_growing` with the library imports one name a line."""
+        self._is_growing = is_growing
         self._taken = frozenset(taken)
         self._used: set[str] = set()
         self._relative: set[tuple[str, str]] = set()
@@ -113,7 +115,10 @@ class Namespace:
         sections: dict[int, list[str]] = {}
         for (section, is_from, module, _), members in sorted(statements.items()):
             start = f"from {module} import" if is_from else "import"
-            sections.setdefault(section, []).append(f"{start} {', '.join(members)}")
+            listed = ", ".join(members)
+            if self._is_growing and module == "typing":
+                listed = "(\n" + "".join(f"    {each},\n" for each in members) + ")"
+            sections.setdefault(section, []).append(f"{start} {listed}")
         return list(filter(None, [*sections.values(), self._relative_imports()]))
 
     def _relative_imports(self) -> list[str]:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Container, Mapping
 from dataclasses import dataclass
 
 from opwright.codegen.model.definitions import Arg, Attr, Definition
@@ -20,7 +20,7 @@ from opwright.codegen.targets.python.docstrings import (
 from opwright.codegen.targets.python.formatting import Brackets, Code
 from opwright.codegen.targets.python.interface import Interface
 from opwright.codegen.targets.python.literals import literal, tuple_of
-from opwright.codegen.targets.python.names import YIELDING_PROPERTIES
+from opwright.codegen.targets.python.names import OF_A_TUPLE, OF_AN_OPERAND
 from opwright.codegen.targets.python.namespace import Namespace
 
 
@@ -32,7 +32,7 @@ class Property:
     annotation: str
     getter: str  # the method of the base class that gives it
     doc: str
-    hides: bool  # whether an operand has another member of its name
+    hides: bool  # whether it shadows a member of the base class
 
 
 @dataclass(frozen=True)
@@ -51,7 +51,7 @@ class Wrapper:
 
     op: Op
     names: Namespace
-    bases: list[str]
+    bases: list[Code]
     docstring: Docstring
     signature: SignatureArguments
     create: Interface
@@ -66,28 +66,38 @@ def wrapper_of(op: Op) -> Wrapper:
     definition = op.definition
     parameters = interface.parameters_of(definition)
     properties = interface.properties_of(definition)
-    # A parameter hides a name only in the body of `create`, which uses just two.
-    names = Namespace({op.class_name, *properties, *({"support"} & set(parameters))})
+    names = wrapper_namespace(op)
     create = interface.interface_of(definition, names)
     types = Annotations(definition, names)
     variables = _class_variables(definition, names)
     elements = [
         variables.get(a.type_attr) or types.element(a) for a in properties.values()
     ]
+    inherited = OF_A_TUPLE if len(properties) > 1 else OF_AN_OPERAND
+    outputs = [
+        _property(name, arg, element, names, inherited)
+        for (name, arg), element in zip(properties.items(), elements, strict=True)
+    ]
     return Wrapper(
         op=op,
         names=names,
-        bases=_bases(definition, elements, list(variables.values()), names),
+        bases=[_base(definition, elements, outputs, names)],
         docstring=docstring_of(interface.reference_of(definition)),
         signature=_signature(op, names),
         create=create,
         own_name=f"_{op.class_name}_" if op.class_name in parameters else op.class_name,
         passed_on=_passed_on(definition, parameters),
-        properties=[
-            _property(name, arg, element, names, is_operand=len(properties) == 1)
-            for (name, arg), element in zip(properties.items(), elements, strict=True)
-        ],
+        properties=outputs,
         deprecation=deprecation_warning(definition),
+    )
+
+
+def wrapper_namespace(op: Op) -> Namespace:
+    """The namespace of the module of `op`'s wrapper, with nothing spelled yet."""
+    # A parameter shadows a name only in the body of `create`, which uses `support`.
+    shadowed = {"support"} & interface.parameters_of(op.definition).keys()
+    return Namespace(
+        {op.class_name, *interface.properties_of(op.definition), *shadowed}
     )
 
 
@@ -102,15 +112,13 @@ def _class_variables(op: Definition, names: Namespace) -> dict[str, str]:
     }
 
 
-def _bases(
-    op: Definition, elements: list[str], variables: list[str], names: Namespace
-) -> list[str]:
+def _base(
+    op: Definition, elements: list[str], outputs: list[Property], names: Namespace
+) -> Code:
     base = f"{names['support']}.{interface.form_of(op)}"
-    if len(elements) == 1:
-        return [f"{base}[{elements[0]}]"]
-    return (
-        [base, f"{names['Generic']}[{', '.join(variables)}]"] if variables else [base]
-    )
+    if len(outputs) > 1:
+        return Brackets(f"{base}[", [each.annotation for each in outputs], "]")
+    return f"{base}[{elements[0]}]" if elements else base
 
 
 def _passed_on(op: Definition, parameters: dict[str, Arg | Attr]) -> list[Code]:
@@ -126,22 +134,20 @@ def _passed_on(op: Definition, parameters: dict[str, Arg | Attr]) -> list[Code]:
 
 
 def _property(
-    name: str, arg: Arg, element: str, names: Namespace, is_operand: bool
+    name: str, arg: Arg, element: str, names: Namespace, inherited: Container[str]
 ) -> Property:
     annotation = f"{names['ow']}.Output[{element}]"
     doc = inert(wrapped(arg.description.strip()))
     if arg.is_list:
-        return Property(
-            name, f"{names['list']}[{annotation}]", "_output_list", doc, False
-        )
-    hides = is_operand and name in YIELDING_PROPERTIES
-    return Property(name, annotation, "_output", doc, hides)
+        annotation = f"{names['list']}[{annotation}]"
+    getter = "_output_list" if arg.is_list else "_output"
+    return Property(name, annotation, getter, doc, hides=name in inherited)
 
 
 def _signature(op: Op, names: Namespace) -> SignatureArguments:
     definition = op.definition
     options = {
-        "family": None if definition.function else op.family,
+        "family": op.family if definition.source and not definition.function else None,
         "function": definition.function,
         "stateful": definition.is_stateful,
         "composite": definition.is_composite,
