@@ -6,77 +6,109 @@ from typing import TYPE_CHECKING
 from opwright import support
 
 if TYPE_CHECKING:
-    from ._array_blocks import ArrayBlocksOps
-    from ._array_broadcast import ArrayBroadcastOps
-    from ._array_constants import ArrayConstantsOps
-    from ._array_diagonal import ArrayDiagonalOps
-    from ._array_edit_distance import ArrayEditDistanceOps
-    from ._array_fill import ArrayFillOps
-    from ._array_gather import ArrayGatherOps
-    from ._array_identity import ArrayIdentityOps
-    from ._array_inplace import ArrayInplaceOps
-    from ._array_join import ArrayJoinOps
-    from ._array_list_rows import ArrayListRowsOps
-    from ._array_pad import ArrayPadOps
-    from ._array_partition import ArrayPartitionOps
-    from ._array_patches import ArrayPatchesOps
-    from ._array_reorder import ArrayReorderOps
-    from ._array_scatter import ArrayScatterOps
-    from ._array_search import ArraySearchOps
-    from ._array_shape import ArrayShapeOps
-    from ._array_slice import ArraySliceOps
-    from ._array_source import ArraySourceOps
-    from ._array_tensor_list import ArrayTensorListOps
-    from ._array_variable_parts import ArrayVariablePartsOps
+    from ._array_b import ArrayOps as _B
+    from ._array_c import ArrayOps as _C
+    from ._array_d import ArrayOps as _D
+    from ._array_e import ArrayOps as _E
+    from ._array_f import ArrayOps as _F
+    from ._array_g import ArrayOps as _G
+    from ._array_i import ArrayOps as _I
+    from ._array_l import ArrayOps as _L
+    from ._array_m import ArrayOps as _M
+    from ._array_o import ArrayOps as _O
+    from ._array_p import ArrayOps as _P
+    from ._array_r import ArrayOps as _R
+    from ._array_s import ArrayOps as _S
+    from ._array_t import ArrayOps as _T
+    from ._array_u import ArrayOps as _U
+    from ._array_w import ArrayOps as _W
+    from ._array_x import ArrayOps as _X
+    from ._array_z import ArrayOps as _Z
 
-    class _Families(
-        ArrayBlocksOps,
-        ArrayBroadcastOps,
-        ArrayConstantsOps,
-        ArrayDiagonalOps,
-        ArrayEditDistanceOps,
-        ArrayFillOps,
-        ArrayGatherOps,
-        ArrayIdentityOps,
-        ArrayInplaceOps,
-        ArrayJoinOps,
-        ArrayListRowsOps,
-        ArrayPadOps,
-        ArrayPartitionOps,
-        ArrayPatchesOps,
-        ArrayReorderOps,
-        ArrayScatterOps,
-        ArraySearchOps,
-        ArrayShapeOps,
-        ArraySliceOps,
-        ArraySourceOps,
-        ArrayTensorListOps,
-        ArrayVariablePartsOps,
+    class _Methods(
+        _B,
+        _C,
+        _D,
+        _E,
+        _F,
+        _G,
+        _I,
+        _L,
+        _M,
+        _O,
+        _P,
+        _R,
+        _S,
+        _T,
+        _U,
+        _W,
+        _X,
+        _Z,
     ):
         pass
 
 else:
-    _Families = support.lazy_families(
+    _Methods = support.lazy_families(
         __package__,
         {
-            "_array_blocks.ArrayBlocksOps": [
+            "_array_b.ArrayOps": [
                 "batch_to_space",
                 "batch_to_space_nd",
-                "depth_to_space",
-                "space_to_batch",
-                "space_to_batch_nd",
-                "space_to_depth",
-            ],
-            "_array_broadcast.ArrayBroadcastOps": [
+                "bitcast",
                 "broadcast_args",
                 "broadcast_gradient_args",
                 "broadcast_to",
-                "tile",
             ],
-            "_array_constants.ArrayConstantsOps": ["ones", "zeros"],
-            "_array_diagonal.ArrayDiagonalOps": [
+            "_array_c.ArrayOps": [
+                "check_numerics",
+                "check_numerics_v2",
+                "concat",
+                "concat_offset",
+                "concat_v1",
+                "concat_v2",
+                "conjugate_transpose",
+                "const",
+            ],
+            "_array_d.ArrayOps": [
+                "deep_copy",
+                "depth_to_space",
                 "diag",
                 "diag_part",
+                "dynamic_partition",
+                "dynamic_stitch",
+            ],
+            "_array_e.ArrayOps": [
+                "edit_distance",
+                "empty",
+                "empty_tensor_list",
+                "ensure_shape",
+                "expand_dims",
+                "extract_image_patches",
+                "extract_volume_patches",
+            ],
+            "_array_f.ArrayOps": [
+                "fill",
+            ],
+            "_array_g.ArrayOps": [
+                "gather",
+                "gather_nd",
+                "gather_v1",
+                "gather_v2",
+                "guarantee_const",
+            ],
+            "_array_i.ArrayOps": [
+                "identity",
+                "identity_n",
+                "inplace_add",
+                "inplace_sub",
+                "inplace_update",
+                "invert_permutation",
+            ],
+            "_array_l.ArrayOps": [
+                "list_diff",
+                "lower_bound",
+            ],
+            "_array_m.ArrayOps": [
                 "matrix_band_part",
                 "matrix_diag",
                 "matrix_diag_part",
@@ -90,145 +122,28 @@ else:
                 "matrix_set_diag_v1",
                 "matrix_set_diag_v2",
                 "matrix_set_diag_v3",
-            ],
-            "_array_edit_distance.ArrayEditDistanceOps": ["edit_distance"],
-            "_array_fill.ArrayFillOps": [
-                "empty",
-                "fill",
-                "one_hot",
-                "ones_like",
-                "zeros_like",
-            ],
-            "_array_gather.ArrayGatherOps": [
-                "gather",
-                "gather_nd",
-                "gather_v1",
-                "gather_v2",
-            ],
-            "_array_identity.ArrayIdentityOps": [
-                "check_numerics",
-                "check_numerics_v2",
-                "deep_copy",
-                "ensure_shape",
-                "guarantee_const",
-                "identity",
-                "identity_n",
-                "prevent_gradient",
-                "snapshot",
-                "stop_gradient",
-            ],
-            "_array_inplace.ArrayInplaceOps": [
-                "inplace_add",
-                "inplace_sub",
-                "inplace_update",
-            ],
-            "_array_join.ArrayJoinOps": [
-                "concat",
-                "concat_offset",
-                "concat_v1",
-                "concat_v2",
-                "pack",
-                "parallel_concat",
-                "split",
-                "split_v",
-                "unpack",
-            ],
-            "_array_list_rows.ArrayListRowsOps": [
-                "tensor_list_concat",
-                "tensor_list_concat_v1",
-                "tensor_list_concat_v2",
-                "tensor_list_resize",
-                "tensor_list_scatter",
-                "tensor_list_scatter_into_existing_list",
-                "tensor_list_scatter_v1",
-                "tensor_list_scatter_v2",
-                "tensor_list_split",
-            ],
-            "_array_pad.ArrayPadOps": [
                 "mirror_pad",
                 "mirror_pad_grad",
+            ],
+            "_array_o.ArrayOps": [
+                "one_hot",
+                "ones",
+                "ones_like",
+            ],
+            "_array_p.ArrayOps": [
+                "pack",
                 "pad",
                 "pad_v1",
                 "pad_v2",
-            ],
-            "_array_partition.ArrayPartitionOps": [
-                "dynamic_partition",
-                "dynamic_stitch",
+                "parallel_concat",
                 "parallel_dynamic_stitch",
-            ],
-            "_array_patches.ArrayPatchesOps": [
-                "extract_image_patches",
-                "extract_volume_patches",
-            ],
-            "_array_reorder.ArrayReorderOps": [
-                "conjugate_transpose",
-                "invert_permutation",
-                "reverse",
-                "reverse_sequence",
-                "reverse_v1",
-                "reverse_v2",
-                "roll",
-                "transpose",
-            ],
-            "_array_scatter.ArrayScatterOps": [
-                "scatter_nd",
-                "scatter_nd_non_aliasing_add",
-                "tensor_scatter_add",
-                "tensor_scatter_max",
-                "tensor_scatter_min",
-                "tensor_scatter_sub",
-                "tensor_scatter_update",
-            ],
-            "_array_search.ArraySearchOps": [
-                "list_diff",
-                "lower_bound",
-                "unique",
-                "unique_v1",
-                "unique_v2",
-                "unique_with_counts",
-                "unique_with_counts_v1",
-                "unique_with_counts_v2",
-                "unravel_index",
-                "upper_bound",
-                "where",
-            ],
-            "_array_shape.ArrayShapeOps": [
-                "bitcast",
-                "expand_dims",
-                "rank",
-                "reshape",
-                "shape",
-                "shape_n",
-                "size",
-                "squeeze",
-                "to_bool",
-            ],
-            "_array_slice.ArraySliceOps": [
-                "slice",
-                "strided_slice",
-                "strided_slice_grad",
-                "tensor_strided_slice_update",
-                "xla_dynamic_update_slice",
-            ],
-            "_array_source.ArraySourceOps": [
-                "const",
                 "placeholder",
                 "placeholder_with_default",
+                "prevent_gradient",
             ],
-            "_array_tensor_list.ArrayTensorListOps": [
-                "empty_tensor_list",
-                "tensor_list_element_shape",
-                "tensor_list_from_tensor",
-                "tensor_list_gather",
-                "tensor_list_get_item",
-                "tensor_list_length",
-                "tensor_list_pop_back",
-                "tensor_list_push_back",
-                "tensor_list_reserve",
-                "tensor_list_set_item",
-                "tensor_list_stack",
-            ],
-            "_array_variable_parts.ArrayVariablePartsOps": [
+            "_array_r.ArrayOps": [
+                "rank",
+                "reshape",
                 "resource_gather_nd",
                 "resource_scatter_add",
                 "resource_scatter_div",
@@ -241,15 +156,89 @@ else:
                 "resource_scatter_sub",
                 "resource_scatter_update",
                 "resource_strided_slice_assign",
+                "reverse",
+                "reverse_sequence",
+                "reverse_v1",
+                "reverse_v2",
+                "roll",
+            ],
+            "_array_s.ArrayOps": [
                 "scatter_add",
+                "scatter_nd",
+                "scatter_nd_non_aliasing_add",
                 "scatter_sub",
                 "scatter_update",
+                "shape",
+                "shape_n",
+                "size",
+                "slice",
+                "snapshot",
+                "space_to_batch",
+                "space_to_batch_nd",
+                "space_to_depth",
+                "split",
+                "split_v",
+                "squeeze",
+                "stop_gradient",
+                "strided_slice",
+                "strided_slice_grad",
+            ],
+            "_array_t.ArrayOps": [
+                "tensor_list_concat",
+                "tensor_list_concat_v1",
+                "tensor_list_concat_v2",
+                "tensor_list_element_shape",
+                "tensor_list_from_tensor",
+                "tensor_list_gather",
+                "tensor_list_get_item",
+                "tensor_list_length",
+                "tensor_list_pop_back",
+                "tensor_list_push_back",
+                "tensor_list_reserve",
+                "tensor_list_resize",
+                "tensor_list_scatter",
+                "tensor_list_scatter_into_existing_list",
+                "tensor_list_scatter_v1",
+                "tensor_list_scatter_v2",
+                "tensor_list_set_item",
+                "tensor_list_split",
+                "tensor_list_stack",
+                "tensor_scatter_add",
+                "tensor_scatter_max",
+                "tensor_scatter_min",
+                "tensor_scatter_sub",
+                "tensor_scatter_update",
+                "tensor_strided_slice_update",
+                "tile",
+                "to_bool",
+                "transpose",
+            ],
+            "_array_u.ArrayOps": [
+                "unique",
+                "unique_v1",
+                "unique_v2",
+                "unique_with_counts",
+                "unique_with_counts_v1",
+                "unique_with_counts_v2",
+                "unpack",
+                "unravel_index",
+                "upper_bound",
+            ],
+            "_array_w.ArrayOps": [
+                "where",
+            ],
+            "_array_x.ArrayOps": [
+                "xla_dynamic_update_slice",
+            ],
+            "_array_z.ArrayOps": [
+                "zeros",
+                "zeros_like",
             ],
         },
     )
 
 
-class ArrayOps(_Families, group="array"):
+class ArrayOps(_Methods, group="array"):
     """The methods of `ops.array`."""
 
     __slots__ = ()

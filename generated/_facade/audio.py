@@ -6,23 +6,40 @@ from typing import TYPE_CHECKING
 from opwright import support
 
 if TYPE_CHECKING:
-    from ._audio_spectra import AudioSpectraOps
-    from ._audio_wav import AudioWavOps
+    from ._audio_a import AudioOps as _A
+    from ._audio_d import AudioOps as _D
+    from ._audio_e import AudioOps as _E
+    from ._audio_m import AudioOps as _M
 
-    class _Families(AudioSpectraOps, AudioWavOps):
+    class _Methods(
+        _A,
+        _D,
+        _E,
+        _M,
+    ):
         pass
 
 else:
-    _Families = support.lazy_families(
+    _Methods = support.lazy_families(
         __package__,
         {
-            "_audio_spectra.AudioSpectraOps": ["audio_spectrogram", "mfcc"],
-            "_audio_wav.AudioWavOps": ["decode_wav", "encode_wav"],
+            "_audio_a.AudioOps": [
+                "audio_spectrogram",
+            ],
+            "_audio_d.AudioOps": [
+                "decode_wav",
+            ],
+            "_audio_e.AudioOps": [
+                "encode_wav",
+            ],
+            "_audio_m.AudioOps": [
+                "mfcc",
+            ],
         },
     )
 
 
-class AudioOps(_Families, group="audio"):
+class AudioOps(_Methods, group="audio"):
     """The methods of `ops.audio`."""
 
     __slots__ = ()

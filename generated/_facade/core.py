@@ -6,87 +6,126 @@ from typing import TYPE_CHECKING
 from opwright import support
 
 if TYPE_CHECKING:
-    from ._core_checkpoint import CoreCheckpointOps
-    from ._core_constants import CoreConstantsOps
-    from ._core_control_flow import CoreControlFlowOps
-    from ._core_dataflow import CoreDataflowOps
-    from ._core_optional import CoreOptionalOps
-    from ._core_ordering import CoreOrderingOps
-    from ._core_references import CoreReferencesOps
-    from ._core_source import CoreSourceOps
-    from ._core_stack import CoreStackOps
-    from ._core_tensor_array import CoreTensorArrayOps
-    from ._core_variables import CoreVariablesOps
+    from ._core_a import CoreOps as _A
+    from ._core_c import CoreOps as _C
+    from ._core_d import CoreOps as _D
+    from ._core_e import CoreOps as _E
+    from ._core_f import CoreOps as _F
+    from ._core_g import CoreOps as _G
+    from ._core_i import CoreOps as _I
+    from ._core_l import CoreOps as _L
+    from ._core_m import CoreOps as _M
+    from ._core_n import CoreOps as _N
+    from ._core_o import CoreOps as _O
+    from ._core_p import CoreOps as _P
+    from ._core_r import CoreOps as _R
+    from ._core_s import CoreOps as _S
+    from ._core_t import CoreOps as _T
+    from ._core_v import CoreOps as _V
+    from ._core_w import CoreOps as _W
+    from ._core_z import CoreOps as _Z
 
-    class _Families(
-        CoreCheckpointOps,
-        CoreConstantsOps,
-        CoreControlFlowOps,
-        CoreDataflowOps,
-        CoreOptionalOps,
-        CoreOrderingOps,
-        CoreReferencesOps,
-        CoreSourceOps,
-        CoreStackOps,
-        CoreTensorArrayOps,
-        CoreVariablesOps,
+    class _Methods(
+        _A,
+        _C,
+        _D,
+        _E,
+        _F,
+        _G,
+        _I,
+        _L,
+        _M,
+        _N,
+        _O,
+        _P,
+        _R,
+        _S,
+        _T,
+        _V,
+        _W,
+        _Z,
     ):
         pass
 
 else:
-    _Families = support.lazy_families(
+    _Methods = support.lazy_families(
         __package__,
         {
-            "_core_checkpoint.CoreCheckpointOps": ["restore_v2"],
-            "_core_constants.CoreConstantsOps": ["ones", "zeros"],
-            "_core_control_flow.CoreControlFlowOps": [
-                "case",
-                "if_",
-                "partitioned_call",
-                "stateful_partitioned_call",
-                "stateless_case",
-                "stateless_if",
-                "stateless_while",
-                "while_",
+            "_core_a.CoreOps": [
+                "assert_",
+                "assign",
+                "assign_add",
+                "assign_add_variable_op",
+                "assign_sub",
+                "assign_sub_variable_op",
+                "assign_variable_op",
             ],
-            "_core_dataflow.CoreDataflowOps": [
+            "_core_c.CoreOps": [
+                "case",
                 "control_trigger",
+            ],
+            "_core_d.CoreOps": [
+                "destroy_resource_op",
+                "disable_copy_on_read",
+            ],
+            "_core_e.CoreOps": [
                 "enter",
                 "exit",
+            ],
+            "_core_f.CoreOps": [
+                "fake_param",
+            ],
+            "_core_g.CoreOps": [
+                "group",
+            ],
+            "_core_i.CoreOps": [
+                "if_",
+                "is_variable_initialized",
+            ],
+            "_core_l.CoreOps": [
                 "loop_cond",
+            ],
+            "_core_m.CoreOps": [
                 "merge",
+            ],
+            "_core_n.CoreOps": [
                 "next_iteration",
+                "no_op",
+            ],
+            "_core_o.CoreOps": [
+                "ones",
+                "optional_from_value",
+                "optional_get_value",
+                "optional_has_value",
+                "optional_none",
+            ],
+            "_core_p.CoreOps": [
+                "partitioned_call",
+                "placeholder",
+            ],
+            "_core_r.CoreOps": [
+                "read_variable_op",
                 "ref_enter",
                 "ref_exit",
                 "ref_identity",
                 "ref_merge",
                 "ref_next_iteration",
                 "ref_switch",
-                "switch",
+                "resource_gather",
+                "restore_v2",
             ],
-            "_core_optional.CoreOptionalOps": [
-                "fake_param",
-                "optional_from_value",
-                "optional_get_value",
-                "optional_has_value",
-                "optional_none",
-            ],
-            "_core_ordering.CoreOrderingOps": ["assert_", "group", "no_op"],
-            "_core_references.CoreReferencesOps": [
-                "assign",
-                "assign_add",
-                "assign_sub",
-                "is_variable_initialized",
-                "variable_v2",
-            ],
-            "_core_source.CoreSourceOps": ["placeholder"],
-            "_core_stack.CoreStackOps": [
+            "_core_s.CoreOps": [
                 "stack_close_v2",
                 "stack_pop_v2",
                 "stack_push_v2",
                 "stack_v2",
+                "stateful_partitioned_call",
+                "stateless_case",
+                "stateless_if",
+                "stateless_while",
+                "switch",
             ],
-            "_core_tensor_array.CoreTensorArrayOps": [
+            "_core_t.CoreOps": [
                 "tensor_array_close_v3",
                 "tensor_array_concat_v3",
                 "tensor_array_gather_v3",
@@ -99,24 +138,24 @@ else:
                 "tensor_array_v3",
                 "tensor_array_write_v3",
             ],
-            "_core_variables.CoreVariablesOps": [
-                "assign_add_variable_op",
-                "assign_sub_variable_op",
-                "assign_variable_op",
-                "destroy_resource_op",
-                "disable_copy_on_read",
-                "read_variable_op",
-                "resource_gather",
+            "_core_v.CoreOps": [
                 "var_handle_op",
                 "var_is_initialized_op",
                 "variable",
                 "variable_shape",
+                "variable_v2",
+            ],
+            "_core_w.CoreOps": [
+                "while_",
+            ],
+            "_core_z.CoreOps": [
+                "zeros",
             ],
         },
     )
 
 
-class CoreOps(_Families, group="core"):
+class CoreOps(_Methods, group="core"):
     """The methods of `ops.core`."""
 
     __slots__ = ()

@@ -6,73 +6,68 @@ from typing import TYPE_CHECKING
 from opwright import support
 
 if TYPE_CHECKING:
-    from ._image_codecs import ImageCodecsOps
-    from ._image_color import ImageColorOps
-    from ._image_crop import ImageCropOps
-    from ._image_regions import ImageRegionsOps
-    from ._image_resize import ImageResizeOps
-    from ._image_scale import ImageScaleOps
-    from ._image_suppression import ImageSuppressionOps
-    from ._image_warp import ImageWarpOps
+    from ._image_a import ImageOps as _A
+    from ._image_c import ImageOps as _C
+    from ._image_d import ImageOps as _D
+    from ._image_e import ImageOps as _E
+    from ._image_h import ImageOps as _H
+    from ._image_i import ImageOps as _I
+    from ._image_n import ImageOps as _N
+    from ._image_r import ImageOps as _R
+    from ._image_s import ImageOps as _S
 
-    class _Families(
-        ImageCodecsOps,
-        ImageColorOps,
-        ImageCropOps,
-        ImageRegionsOps,
-        ImageResizeOps,
-        ImageScaleOps,
-        ImageSuppressionOps,
-        ImageWarpOps,
+    class _Methods(
+        _A,
+        _C,
+        _D,
+        _E,
+        _H,
+        _I,
+        _N,
+        _R,
+        _S,
     ):
         pass
 
 else:
-    _Families = support.lazy_families(
+    _Methods = support.lazy_families(
         __package__,
         {
-            "_image_codecs.ImageCodecsOps": [
+            "_image_a.ImageOps": [
+                "adjust_contrast",
+                "adjust_contrast_v2",
+                "adjust_hue",
+                "adjust_saturation",
+            ],
+            "_image_c.ImageOps": [
+                "combined_non_max_suppression",
+                "crop_and_resize",
+                "crop_and_resize_grad_boxes",
+                "crop_and_resize_grad_image",
+            ],
+            "_image_d.ImageOps": [
                 "decode_and_crop_jpeg",
                 "decode_bmp",
                 "decode_gif",
                 "decode_image",
                 "decode_jpeg",
                 "decode_png",
+                "draw_bounding_boxes_v2",
+            ],
+            "_image_e.ImageOps": [
                 "encode_jpeg",
                 "encode_png",
-            ],
-            "_image_color.ImageColorOps": [
-                "adjust_contrast",
-                "adjust_contrast_v2",
-                "adjust_hue",
-                "adjust_saturation",
-                "hsv_to_rgb",
-                "rgb_to_hsv",
-            ],
-            "_image_crop.ImageCropOps": [
-                "crop_and_resize",
-                "crop_and_resize_grad_boxes",
-                "crop_and_resize_grad_image",
-            ],
-            "_image_regions.ImageRegionsOps": [
-                "draw_bounding_boxes_v2",
                 "extract_glimpse_v2",
             ],
-            "_image_resize.ImageResizeOps": [
-                "resize_area",
-                "resize_bicubic",
-                "resize_bicubic_grad",
-                "resize_bilinear",
-                "resize_bilinear_grad",
-                "resize_nearest_neighbor",
-                "resize_nearest_neighbor_grad",
+            "_image_h.ImageOps": [
+                "hsv_to_rgb",
             ],
-            "_image_scale.ImageScaleOps": [
-                "scale_and_translate",
-                "scale_and_translate_grad",
+            "_image_i.ImageOps": [
+                "image_projective_transform",
+                "image_projective_transform_v2",
+                "image_projective_transform_v3",
             ],
-            "_image_suppression.ImageSuppressionOps": [
-                "combined_non_max_suppression",
+            "_image_n.ImageOps": [
                 "non_max_suppression",
                 "non_max_suppression_v1",
                 "non_max_suppression_v2",
@@ -81,16 +76,25 @@ else:
                 "non_max_suppression_v5",
                 "non_max_suppression_with_overlaps",
             ],
-            "_image_warp.ImageWarpOps": [
-                "image_projective_transform",
-                "image_projective_transform_v2",
-                "image_projective_transform_v3",
+            "_image_r.ImageOps": [
+                "resize_area",
+                "resize_bicubic",
+                "resize_bicubic_grad",
+                "resize_bilinear",
+                "resize_bilinear_grad",
+                "resize_nearest_neighbor",
+                "resize_nearest_neighbor_grad",
+                "rgb_to_hsv",
+            ],
+            "_image_s.ImageOps": [
+                "scale_and_translate",
+                "scale_and_translate_grad",
             ],
         },
     )
 
 
-class ImageOps(_Families, group="image"):
+class ImageOps(_Methods, group="image"):
     """The methods of `ops.image`."""
 
     __slots__ = ()

@@ -6,51 +6,69 @@ from typing import TYPE_CHECKING
 from opwright import support
 
 if TYPE_CHECKING:
-    from ._linalg_banded import LinalgBandedOps
-    from ._linalg_decomposition import LinalgDecompositionOps
-    from ._linalg_einsum import LinalgEinsumOps
-    from ._linalg_solve import LinalgSolveOps
+    from ._linalg_b import LinalgOps as _B
+    from ._linalg_c import LinalgOps as _C
+    from ._linalg_e import LinalgOps as _E
+    from ._linalg_l import LinalgOps as _L
+    from ._linalg_m import LinalgOps as _M
+    from ._linalg_q import LinalgOps as _Q
+    from ._linalg_s import LinalgOps as _S
+    from ._linalg_t import LinalgOps as _T
 
-    class _Families(
-        LinalgBandedOps,
-        LinalgDecompositionOps,
-        LinalgEinsumOps,
-        LinalgSolveOps,
+    class _Methods(
+        _B,
+        _C,
+        _E,
+        _L,
+        _M,
+        _Q,
+        _S,
+        _T,
     ):
         pass
 
 else:
-    _Families = support.lazy_families(
+    _Methods = support.lazy_families(
         __package__,
         {
-            "_linalg_banded.LinalgBandedOps": [
+            "_linalg_b.LinalgOps": [
                 "banded_triangular_solve",
-                "tridiagonal_mat_mul",
-                "tridiagonal_solve",
             ],
-            "_linalg_decomposition.LinalgDecompositionOps": [
+            "_linalg_c.LinalgOps": [
                 "cholesky",
-                "lu",
-                "matrix_square_root",
-                "qr",
-                "self_adjoint_eig",
-                "self_adjoint_eig_v2",
-                "svd",
             ],
-            "_linalg_einsum.LinalgEinsumOps": ["einsum"],
-            "_linalg_solve.LinalgSolveOps": [
+            "_linalg_e.LinalgOps": [
+                "einsum",
+            ],
+            "_linalg_l.LinalgOps": [
                 "log_matrix_determinant",
+                "lu",
+            ],
+            "_linalg_m.LinalgOps": [
                 "matrix_determinant",
                 "matrix_inverse",
                 "matrix_solve",
                 "matrix_solve_ls",
+                "matrix_square_root",
                 "matrix_triangular_solve",
+            ],
+            "_linalg_q.LinalgOps": [
+                "qr",
+            ],
+            "_linalg_s.LinalgOps": [
+                "self_adjoint_eig",
+                "self_adjoint_eig_v2",
+                "svd",
+            ],
+            "_linalg_t.LinalgOps": [
+                "tridiagonal_mat_mul",
+                "tridiagonal_solve",
             ],
         },
     )
 
 
-class LinalgOps(_Families, group="linalg"):
+class LinalgOps(_Methods, group="linalg"):
     """The methods of `ops.linalg`."""
 
     __slots__ = ()

@@ -6,71 +6,78 @@ from typing import TYPE_CHECKING
 from opwright import support
 
 if TYPE_CHECKING:
-    from ._math_arithmetic import MathArithmeticOps
-    from ._math_bessel import MathBesselOps
-    from ._math_cast import MathCastOps
-    from ._math_comparison import MathComparisonOps
-    from ._math_complex import MathComplexOps
-    from ._math_counting import MathCountingOps
-    from ._math_division import MathDivisionOps
-    from ._math_exponential import MathExponentialOps
-    from ._math_gamma import MathGammaOps
-    from ._math_logic import MathLogicOps
-    from ._math_matmul import MathMatmulOps
-    from ._math_reduction import MathReductionOps
-    from ._math_rounding import MathRoundingOps
-    from ._math_scan import MathScanOps
-    from ._math_segment import MathSegmentOps
-    from ._math_sequence import MathSequenceOps
-    from ._math_sparse_segment import MathSparseSegmentOps
-    from ._math_special import MathSpecialOps
-    from ._math_trigonometry import MathTrigonometryOps
+    from ._math_a import MathOps as _A
+    from ._math_b import MathOps as _B
+    from ._math_c import MathOps as _C
+    from ._math_d import MathOps as _D
+    from ._math_e import MathOps as _E
+    from ._math_f import MathOps as _F
+    from ._math_g import MathOps as _G
+    from ._math_h import MathOps as _H
+    from ._math_i import MathOps as _I
+    from ._math_l import MathOps as _L
+    from ._math_m import MathOps as _M
+    from ._math_n import MathOps as _N
+    from ._math_p import MathOps as _P
+    from ._math_r import MathOps as _R
+    from ._math_s import MathOps as _S
+    from ._math_t import MathOps as _T
+    from ._math_u import MathOps as _U
+    from ._math_x import MathOps as _X
+    from ._math_z import MathOps as _Z
 
-    class _Families(
-        MathArithmeticOps,
-        MathBesselOps,
-        MathCastOps,
-        MathComparisonOps,
-        MathComplexOps,
-        MathCountingOps,
-        MathDivisionOps,
-        MathExponentialOps,
-        MathGammaOps,
-        MathLogicOps,
-        MathMatmulOps,
-        MathReductionOps,
-        MathRoundingOps,
-        MathScanOps,
-        MathSegmentOps,
-        MathSequenceOps,
-        MathSparseSegmentOps,
-        MathSpecialOps,
-        MathTrigonometryOps,
+    class _Methods(
+        _A,
+        _B,
+        _C,
+        _D,
+        _E,
+        _F,
+        _G,
+        _H,
+        _I,
+        _L,
+        _M,
+        _N,
+        _P,
+        _R,
+        _S,
+        _T,
+        _U,
+        _X,
+        _Z,
     ):
         pass
 
 else:
-    _Families = support.lazy_families(
+    _Methods = support.lazy_families(
         __package__,
         {
-            "_math_arithmetic.MathArithmeticOps": [
+            "_math_a.MathOps": [
                 "abs",
+                "acos",
+                "acosh",
                 "add",
                 "add_n",
                 "add_v1",
                 "add_v2",
-                "clip_by_value",
-                "maximum",
-                "minimum",
-                "mul",
-                "mul_no_nan",
-                "neg",
-                "sign",
-                "square",
-                "squared_difference",
-                "sub",
+                "all",
+                "angle",
+                "any",
+                "approximate_equal",
+                "arg_max",
+                "arg_min",
+                "asin",
+                "asinh",
+                "atan",
+                "atan2",
+                "atanh",
             ],
-            "_math_bessel.MathBesselOps": [
+            "_math_b.MathOps": [
+                "batch_mat_mul",
+                "batch_mat_mul_v1",
+                "batch_mat_mul_v2",
+                "batch_mat_mul_v3",
                 "bessel_i0",
                 "bessel_i0e",
                 "bessel_i1",
@@ -83,124 +90,125 @@ else:
                 "bessel_k1e",
                 "bessel_y0",
                 "bessel_y1",
-            ],
-            "_math_cast.MathCastOps": ["cast"],
-            "_math_comparison.MathComparisonOps": [
-                "approximate_equal",
-                "equal",
-                "greater",
-                "greater_equal",
-                "is_finite",
-                "is_inf",
-                "is_nan",
-                "less",
-                "less_equal",
-                "not_equal",
-            ],
-            "_math_complex.MathComplexOps": [
-                "angle",
-                "complex",
-                "complex_abs",
-                "conj",
-                "imag",
-                "real",
-            ],
-            "_math_counting.MathCountingOps": [
+                "betainc",
                 "bincount",
                 "boosted_trees_bucketize",
                 "bucketize",
-                "dense_bincount",
-                "histogram_fixed_width",
             ],
-            "_math_division.MathDivisionOps": [
+            "_math_c.MathOps": [
+                "cast",
+                "ceil",
+                "clip_by_value",
+                "complex",
+                "complex_abs",
+                "conj",
+                "cos",
+                "cosh",
+                "cross",
+                "cumprod",
+                "cumsum",
+                "cumulative_logsumexp",
+            ],
+            "_math_d.MathOps": [
+                "dawsn",
+                "dense_bincount",
+                "digamma",
                 "div",
                 "div_no_nan",
+            ],
+            "_math_e.MathOps": [
+                "equal",
+                "erf",
+                "erfc",
+                "erfinv",
+                "euclidean_norm",
+                "exp",
+                "expint",
+                "expm1",
+            ],
+            "_math_f.MathOps": [
+                "floor",
                 "floor_div",
                 "floor_mod",
-                "inv",
-                "inv_grad",
-                "mod",
-                "real_div",
-                "reciprocal",
-                "reciprocal_grad",
-                "truncate_div",
-                "truncate_mod",
-                "xdivy",
+                "fresnel_cos",
+                "fresnel_sin",
             ],
-            "_math_exponential.MathExponentialOps": [
-                "exp",
-                "expm1",
-                "log",
-                "log1p",
-                "pow",
-                "rsqrt",
-                "rsqrt_grad",
-                "sigmoid",
-                "sigmoid_grad",
-                "sqrt",
-                "sqrt_grad",
-                "xlog1py",
-                "xlogy",
+            "_math_g.MathOps": [
+                "greater",
+                "greater_equal",
             ],
-            "_math_gamma.MathGammaOps": [
-                "betainc",
-                "digamma",
+            "_math_h.MathOps": [
+                "histogram_fixed_width",
+            ],
+            "_math_i.MathOps": [
                 "igamma",
                 "igamma_grad_a",
                 "igammac",
-                "lgamma",
-                "polygamma",
-                "zeta",
+                "imag",
+                "inv",
+                "inv_grad",
+                "is_finite",
+                "is_inf",
+                "is_nan",
             ],
-            "_math_logic.MathLogicOps": [
+            "_math_l.MathOps": [
+                "less",
+                "less_equal",
+                "lgamma",
+                "lin_space",
+                "log",
+                "log1p",
                 "logical_and",
                 "logical_not",
                 "logical_or",
-                "select",
-                "select_v1",
-                "select_v2",
             ],
-            "_math_matmul.MathMatmulOps": [
-                "batch_mat_mul",
-                "batch_mat_mul_v1",
-                "batch_mat_mul_v2",
-                "batch_mat_mul_v3",
-                "cross",
+            "_math_m.MathOps": [
                 "mat_mul",
-            ],
-            "_math_reduction.MathReductionOps": [
-                "all",
-                "any",
-                "arg_max",
-                "arg_min",
-                "euclidean_norm",
                 "max",
+                "maximum",
                 "mean",
                 "min",
-                "prod",
-                "sum",
+                "minimum",
+                "mod",
+                "mul",
+                "mul_no_nan",
             ],
-            "_math_rounding.MathRoundingOps": [
-                "ceil",
-                "floor",
+            "_math_n.MathOps": [
+                "ndtri",
+                "neg",
                 "next_after",
+                "not_equal",
+            ],
+            "_math_p.MathOps": [
+                "polygamma",
+                "pow",
+                "prod",
+            ],
+            "_math_r.MathOps": [
+                "range",
+                "real",
+                "real_div",
+                "reciprocal",
+                "reciprocal_grad",
                 "rint",
                 "round",
+                "rsqrt",
+                "rsqrt_grad",
             ],
-            "_math_scan.MathScanOps": ["cumprod", "cumsum", "cumulative_logsumexp"],
-            "_math_segment.MathSegmentOps": [
+            "_math_s.MathOps": [
                 "segment_max",
                 "segment_mean",
                 "segment_min",
                 "segment_prod",
                 "segment_sum",
-                "unsorted_segment_max",
-                "unsorted_segment_min",
-                "unsorted_segment_prod",
-                "unsorted_segment_sum",
-            ],
-            "_math_sequence.MathSequenceOps": ["lin_space", "range"],
-            "_math_sparse_segment.MathSparseSegmentOps": [
+                "select",
+                "select_v1",
+                "select_v2",
+                "sigmoid",
+                "sigmoid_grad",
+                "sign",
+                "sin",
+                "sinh",
                 "sparse_segment_mean",
                 "sparse_segment_mean_grad",
                 "sparse_segment_mean_grad_v1",
@@ -216,39 +224,40 @@ else:
                 "sparse_segment_sum_grad_v1",
                 "sparse_segment_sum_grad_v2",
                 "sparse_segment_sum_with_num_segments",
-            ],
-            "_math_special.MathSpecialOps": [
-                "dawsn",
-                "erf",
-                "erfc",
-                "erfinv",
-                "expint",
-                "fresnel_cos",
-                "fresnel_sin",
-                "ndtri",
                 "spence",
+                "sqrt",
+                "sqrt_grad",
+                "square",
+                "squared_difference",
+                "sub",
+                "sum",
             ],
-            "_math_trigonometry.MathTrigonometryOps": [
-                "acos",
-                "acosh",
-                "asin",
-                "asinh",
-                "atan",
-                "atan2",
-                "atanh",
-                "cos",
-                "cosh",
-                "sin",
-                "sinh",
+            "_math_t.MathOps": [
                 "tan",
                 "tanh",
                 "tanh_grad",
+                "truncate_div",
+                "truncate_mod",
+            ],
+            "_math_u.MathOps": [
+                "unsorted_segment_max",
+                "unsorted_segment_min",
+                "unsorted_segment_prod",
+                "unsorted_segment_sum",
+            ],
+            "_math_x.MathOps": [
+                "xdivy",
+                "xlog1py",
+                "xlogy",
+            ],
+            "_math_z.MathOps": [
+                "zeta",
             ],
         },
     )
 
 
-class MathOps(_Families, group="math"):
+class MathOps(_Methods, group="math"):
     """The methods of `ops.math`."""
 
     __slots__ = ()

@@ -6,84 +6,61 @@ from typing import TYPE_CHECKING
 from opwright import support
 
 if TYPE_CHECKING:
-    from ._nn_activation import NnActivationOps
-    from ._nn_average_pool import NnAveragePoolOps
-    from ._nn_batch_norm import NnBatchNormOps
-    from ._nn_beam_search import NnBeamSearchOps
-    from ._nn_bias import NnBiasOps
-    from ._nn_convolution import NnConvolutionOps
-    from ._nn_ctc import NnCtcOps
-    from ._nn_data_format import NnDataFormatOps
-    from ._nn_depthwise import NnDepthwiseOps
-    from ._nn_general_convolution import NnGeneralConvolutionOps
-    from ._nn_global_norm import NnGlobalNormOps
-    from ._nn_local_response import NnLocalResponseOps
-    from ._nn_max_pool import NnMaxPoolOps
-    from ._nn_morphology import NnMorphologyOps
-    from ._nn_ranking import NnRankingOps
-    from ._nn_recurrent import NnRecurrentOps
-    from ._nn_softmax import NnSoftmaxOps
+    from ._nn_a import NnOps as _A
+    from ._nn_b import NnOps as _B
+    from ._nn_c import NnOps as _C
+    from ._nn_d import NnOps as _D
+    from ._nn_e import NnOps as _E
+    from ._nn_f import NnOps as _F
+    from ._nn_g import NnOps as _G
+    from ._nn_i import NnOps as _I
+    from ._nn_l import NnOps as _L
+    from ._nn_m import NnOps as _M
+    from ._nn_n import NnOps as _N
+    from ._nn_r import NnOps as _R
+    from ._nn_s import NnOps as _S
+    from ._nn_t import NnOps as _T
 
-    class _Families(
-        NnActivationOps,
-        NnAveragePoolOps,
-        NnBatchNormOps,
-        NnBeamSearchOps,
-        NnBiasOps,
-        NnConvolutionOps,
-        NnCtcOps,
-        NnDataFormatOps,
-        NnDepthwiseOps,
-        NnGeneralConvolutionOps,
-        NnGlobalNormOps,
-        NnLocalResponseOps,
-        NnMaxPoolOps,
-        NnMorphologyOps,
-        NnRankingOps,
-        NnRecurrentOps,
-        NnSoftmaxOps,
+    class _Methods(
+        _A,
+        _B,
+        _C,
+        _D,
+        _E,
+        _F,
+        _G,
+        _I,
+        _L,
+        _M,
+        _N,
+        _R,
+        _S,
+        _T,
     ):
         pass
 
 else:
-    _Families = support.lazy_families(
+    _Methods = support.lazy_families(
         __package__,
         {
-            "_nn_activation.NnActivationOps": [
-                "elu",
-                "elu_grad",
-                "leaky_relu",
-                "leaky_relu_grad",
-                "relu",
-                "relu6",
-                "relu6_grad",
-                "relu_grad",
-                "selu",
-                "selu_grad",
-                "softplus",
-                "softplus_grad",
-                "softsign",
-                "softsign_grad",
-            ],
-            "_nn_average_pool.NnAveragePoolOps": [
+            "_nn_a.NnOps": [
                 "avg_pool",
                 "avg_pool3d",
                 "avg_pool3d_grad",
                 "avg_pool_grad",
             ],
-            "_nn_batch_norm.NnBatchNormOps": [
-                "fused_batch_norm",
-                "fused_batch_norm_grad",
-                "fused_batch_norm_grad_v1",
-                "fused_batch_norm_grad_v2",
-                "fused_batch_norm_grad_v3",
-                "fused_batch_norm_v1",
-                "fused_batch_norm_v2",
-                "fused_batch_norm_v3",
+            "_nn_b.NnOps": [
+                "batch_norm_with_global_normalization",
+                "bias_add",
+                "bias_add_grad",
+                "bias_add_v1",
+                "block_lstm",
+                "block_lstm_grad",
+                "block_lstm_grad_v2",
+                "block_lstm_v2",
             ],
-            "_nn_beam_search.NnBeamSearchOps": ["ctc_beam_search_decoder"],
-            "_nn_bias.NnBiasOps": ["bias_add", "bias_add_grad", "bias_add_v1"],
-            "_nn_convolution.NnConvolutionOps": [
+            "_nn_c.NnOps": [
+                "conv",
                 "conv2d",
                 "conv2d_backprop_filter",
                 "conv2d_backprop_input",
@@ -92,25 +69,54 @@ else:
                 "conv3d_backprop_filter_v2",
                 "conv3d_backprop_input",
                 "conv3d_backprop_input_v2",
+                "ctc_beam_search_decoder",
+                "ctc_greedy_decoder",
+                "ctc_loss",
             ],
-            "_nn_ctc.NnCtcOps": ["ctc_greedy_decoder", "ctc_loss"],
-            "_nn_data_format.NnDataFormatOps": [
+            "_nn_d.NnOps": [
                 "data_format_dim_map",
                 "data_format_vec_permute",
-            ],
-            "_nn_depthwise.NnDepthwiseOps": [
                 "depthwise_conv2d_native",
                 "depthwise_conv2d_native_backprop_filter",
                 "depthwise_conv2d_native_backprop_input",
+                "dilation2d",
+                "dilation2d_backprop_filter",
+                "dilation2d_backprop_input",
             ],
-            "_nn_general_convolution.NnGeneralConvolutionOps": [
-                "conv",
+            "_nn_e.NnOps": [
+                "elu",
+                "elu_grad",
+            ],
+            "_nn_f.NnOps": [
+                "fused_batch_norm",
+                "fused_batch_norm_grad",
+                "fused_batch_norm_grad_v1",
+                "fused_batch_norm_grad_v2",
+                "fused_batch_norm_grad_v3",
+                "fused_batch_norm_v1",
+                "fused_batch_norm_v2",
+                "fused_batch_norm_v3",
                 "fused_pad_conv2d",
                 "fused_resize_and_pad_conv2d",
             ],
-            "_nn_global_norm.NnGlobalNormOps": ["batch_norm_with_global_normalization"],
-            "_nn_local_response.NnLocalResponseOps": ["lrn", "lrn_grad"],
-            "_nn_max_pool.NnMaxPoolOps": [
+            "_nn_g.NnOps": [
+                "gru_block_cell",
+            ],
+            "_nn_i.NnOps": [
+                "in_top_k",
+                "in_top_k_v1",
+                "in_top_k_v2",
+            ],
+            "_nn_l.NnOps": [
+                "l2_loss",
+                "leaky_relu",
+                "leaky_relu_grad",
+                "log_softmax",
+                "lrn",
+                "lrn_grad",
+                "lstm_block_cell",
+            ],
+            "_nn_m.NnOps": [
                 "max_pool",
                 "max_pool3d",
                 "max_pool3d_grad",
@@ -126,40 +132,36 @@ else:
                 "max_pool_v2",
                 "max_pool_with_argmax",
             ],
-            "_nn_morphology.NnMorphologyOps": [
-                "dilation2d",
-                "dilation2d_backprop_filter",
-                "dilation2d_backprop_input",
-            ],
-            "_nn_ranking.NnRankingOps": [
-                "in_top_k",
-                "in_top_k_v1",
-                "in_top_k_v2",
+            "_nn_n.NnOps": [
                 "nth_element",
+            ],
+            "_nn_r.NnOps": [
+                "relu",
+                "relu6",
+                "relu6_grad",
+                "relu_grad",
+            ],
+            "_nn_s.NnOps": [
+                "selu",
+                "selu_grad",
+                "softmax",
+                "softmax_cross_entropy_with_logits",
+                "softplus",
+                "softplus_grad",
+                "softsign",
+                "softsign_grad",
+                "sparse_softmax_cross_entropy_with_logits",
+            ],
+            "_nn_t.NnOps": [
                 "top_k",
                 "top_k_v1",
                 "top_k_v2",
-            ],
-            "_nn_recurrent.NnRecurrentOps": [
-                "block_lstm",
-                "block_lstm_grad",
-                "block_lstm_grad_v2",
-                "block_lstm_v2",
-                "gru_block_cell",
-                "lstm_block_cell",
-            ],
-            "_nn_softmax.NnSoftmaxOps": [
-                "l2_loss",
-                "log_softmax",
-                "softmax",
-                "softmax_cross_entropy_with_logits",
-                "sparse_softmax_cross_entropy_with_logits",
             ],
         },
     )
 
 
-class NnOps(_Families, group="nn"):
+class NnOps(_Methods, group="nn"):
     """The methods of `ops.nn`."""
 
     __slots__ = ()

@@ -7,7 +7,10 @@ from .. import _facade
 from .core import CoreOps
 
 
-class Ops(CoreOps, support.Facade):
+class Ops(
+    CoreOps,
+    support.Facade,
+):
     """Every op of the library as a method, by group. All of them use one scope."""
 
     __slots__ = ()

@@ -6,32 +6,39 @@ from typing import TYPE_CHECKING
 from opwright import support
 
 if TYPE_CHECKING:
-    from ._parsing_bytes import ParsingBytesOps
-    from ._parsing_examples import ParsingExamplesOps
+    from ._parsing_d import ParsingOps as _D
+    from ._parsing_p import ParsingOps as _P
+    from ._parsing_s import ParsingOps as _S
 
-    class _Families(ParsingBytesOps, ParsingExamplesOps):
+    class _Methods(
+        _D,
+        _P,
+        _S,
+    ):
         pass
 
 else:
-    _Families = support.lazy_families(
+    _Methods = support.lazy_families(
         __package__,
         {
-            "_parsing_bytes.ParsingBytesOps": [
+            "_parsing_d.ParsingOps": [
                 "decode_compressed",
-                "parse_tensor",
-                "serialize_tensor",
             ],
-            "_parsing_examples.ParsingExamplesOps": [
+            "_parsing_p.ParsingOps": [
                 "parse_example",
                 "parse_example_v2",
                 "parse_sequence_example_v2",
                 "parse_single_example",
+                "parse_tensor",
+            ],
+            "_parsing_s.ParsingOps": [
+                "serialize_tensor",
             ],
         },
     )
 
 
-class ParsingOps(_Families, group="parsing"):
+class ParsingOps(_Methods, group="parsing"):
     """The methods of `ops.parsing`."""
 
     __slots__ = ()

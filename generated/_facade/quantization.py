@@ -6,22 +6,25 @@ from typing import TYPE_CHECKING
 from opwright import support
 
 if TYPE_CHECKING:
-    from ._quantization_fake_quant import QuantizationFakeQuantOps
-    from ._quantization_integers import QuantizationIntegersOps
-    from ._quantization_round_trip import QuantizationRoundTripOps
+    from ._quantization_d import QuantizationOps as _D
+    from ._quantization_f import QuantizationOps as _F
+    from ._quantization_q import QuantizationOps as _Q
 
-    class _Families(
-        QuantizationFakeQuantOps,
-        QuantizationIntegersOps,
-        QuantizationRoundTripOps,
+    class _Methods(
+        _D,
+        _F,
+        _Q,
     ):
         pass
 
 else:
-    _Families = support.lazy_families(
+    _Methods = support.lazy_families(
         __package__,
         {
-            "_quantization_fake_quant.QuantizationFakeQuantOps": [
+            "_quantization_d.QuantizationOps": [
+                "dequantize",
+            ],
+            "_quantization_f.QuantizationOps": [
                 "fake_quant_with_min_max_args",
                 "fake_quant_with_min_max_args_gradient",
                 "fake_quant_with_min_max_vars",
@@ -29,23 +32,20 @@ else:
                 "fake_quant_with_min_max_vars_per_channel",
                 "fake_quant_with_min_max_vars_per_channel_gradient",
             ],
-            "_quantization_integers.QuantizationIntegersOps": [
-                "dequantize",
+            "_quantization_q.QuantizationOps": [
                 "quantize",
-                "quantize_v2",
-            ],
-            "_quantization_round_trip.QuantizationRoundTripOps": [
                 "quantize_and_dequantize",
                 "quantize_and_dequantize_v2",
                 "quantize_and_dequantize_v3",
                 "quantize_and_dequantize_v4",
                 "quantize_and_dequantize_v4_grad",
+                "quantize_v2",
             ],
         },
     )
 
 
-class QuantizationOps(_Families, group="quantization"):
+class QuantizationOps(_Methods, group="quantization"):
     """The methods of `ops.quantization`."""
 
     __slots__ = ()

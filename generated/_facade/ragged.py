@@ -6,40 +6,28 @@ from typing import TYPE_CHECKING
 from opwright import support
 
 if TYPE_CHECKING:
-    from ._ragged_conversion import RaggedConversionOps
-    from ._ragged_counting import RaggedCountingOps
-    from ._ragged_cross import RaggedCrossOps
-    from ._ragged_rows import RaggedRowsOps
-    from ._ragged_variant import RaggedVariantOps
+    from ._ragged_r import RaggedOps as _R
 
-    class _Families(
-        RaggedConversionOps,
-        RaggedCountingOps,
-        RaggedCrossOps,
-        RaggedRowsOps,
-        RaggedVariantOps,
+    class _Methods(
+        _R,
     ):
         pass
 
 else:
-    _Families = support.lazy_families(
+    _Methods = support.lazy_families(
         __package__,
         {
-            "_ragged_conversion.RaggedConversionOps": [
-                "ragged_tensor_to_sparse",
-                "ragged_tensor_to_tensor",
-            ],
-            "_ragged_counting.RaggedCountingOps": ["ragged_count_sparse_output"],
-            "_ragged_cross.RaggedCrossOps": ["ragged_cross"],
-            "_ragged_rows.RaggedRowsOps": [
+            "_ragged_r.RaggedOps": [
                 "ragged_bincount",
+                "ragged_count_sparse_output",
+                "ragged_cross",
                 "ragged_fill_empty_rows",
                 "ragged_fill_empty_rows_grad",
                 "ragged_gather",
                 "ragged_range",
-            ],
-            "_ragged_variant.RaggedVariantOps": [
                 "ragged_tensor_from_variant",
+                "ragged_tensor_to_sparse",
+                "ragged_tensor_to_tensor",
                 "ragged_tensor_to_variant",
                 "ragged_tensor_to_variant_gradient",
             ],
@@ -47,7 +35,7 @@ else:
     )
 
 
-class RaggedOps(_Families, group="ragged"):
+class RaggedOps(_Methods, group="ragged"):
     """The methods of `ops.ragged`."""
 
     __slots__ = ()

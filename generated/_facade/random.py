@@ -6,39 +6,38 @@ from typing import TYPE_CHECKING
 from opwright import support
 
 if TYPE_CHECKING:
-    from ._random_distributions import RandomDistributionsOps
-    from ._random_state import RandomStateOps
-    from ._random_stateful import RandomStatefulOps
-    from ._random_stateless import RandomStatelessOps
+    from ._random_m import RandomOps as _M
+    from ._random_r import RandomOps as _R
+    from ._random_s import RandomOps as _S
+    from ._random_t import RandomOps as _T
 
-    class _Families(
-        RandomDistributionsOps,
-        RandomStateOps,
-        RandomStatefulOps,
-        RandomStatelessOps,
+    class _Methods(
+        _M,
+        _R,
+        _S,
+        _T,
     ):
         pass
 
 else:
-    _Families = support.lazy_families(
+    _Methods = support.lazy_families(
         __package__,
         {
-            "_random_distributions.RandomDistributionsOps": [
+            "_random_m.RandomOps": [
                 "multinomial",
+            ],
+            "_random_r.RandomOps": [
                 "random_gamma",
                 "random_poisson",
                 "random_poisson_v2",
-                "stateless_multinomial",
-            ],
-            "_random_state.RandomStateOps": ["rng_read_and_skip"],
-            "_random_stateful.RandomStatefulOps": [
                 "random_shuffle",
                 "random_standard_normal",
                 "random_uniform",
                 "random_uniform_int",
-                "truncated_normal",
+                "rng_read_and_skip",
             ],
-            "_random_stateless.RandomStatelessOps": [
+            "_random_s.RandomOps": [
+                "stateless_multinomial",
                 "stateless_random_get_key_counter",
                 "stateless_random_get_key_counter_alg",
                 "stateless_random_normal",
@@ -58,11 +57,14 @@ else:
                 "stateless_truncated_normal_v1",
                 "stateless_truncated_normal_v2",
             ],
+            "_random_t.RandomOps": [
+                "truncated_normal",
+            ],
         },
     )
 
 
-class RandomOps(_Families, group="random"):
+class RandomOps(_Methods, group="random"):
     """The methods of `ops.random`."""
 
     __slots__ = ()

@@ -6,80 +6,62 @@ from typing import TYPE_CHECKING
 from opwright import support
 
 if TYPE_CHECKING:
-    from ._sparse_arithmetic import SparseArithmeticOps
-    from ._sparse_counting import SparseCountingOps
-    from ._sparse_cross import SparseCrossOps
-    from ._sparse_mat_mul import SparseMatMulOps
-    from ._sparse_reduction import SparseReductionOps
-    from ._sparse_sets import SparseSetsOps
-    from ._sparse_structure import SparseStructureOps
+    from ._sparse_d import SparseOps as _D
+    from ._sparse_s import SparseOps as _S
 
-    class _Families(
-        SparseArithmeticOps,
-        SparseCountingOps,
-        SparseCrossOps,
-        SparseMatMulOps,
-        SparseReductionOps,
-        SparseSetsOps,
-        SparseStructureOps,
+    class _Methods(
+        _D,
+        _S,
     ):
         pass
 
 else:
-    _Families = support.lazy_families(
+    _Methods = support.lazy_families(
         __package__,
         {
-            "_sparse_arithmetic.SparseArithmeticOps": [
+            "_sparse_d.SparseOps": [
+                "dense_count_sparse_output",
+                "dense_to_dense_set_operation",
+                "dense_to_sparse_set_operation",
+            ],
+            "_sparse_s.SparseOps": [
+                "set_size",
                 "sparse_add",
                 "sparse_add_grad",
-                "sparse_dense_cwise_add",
-                "sparse_dense_cwise_div",
-                "sparse_dense_cwise_mul",
-                "sparse_sparse_maximum",
-                "sparse_sparse_minimum",
-                "sparse_tensor_dense_add",
-                "sparse_tensor_dense_mat_mul",
-            ],
-            "_sparse_counting.SparseCountingOps": [
-                "dense_count_sparse_output",
+                "sparse_bincount",
+                "sparse_concat",
                 "sparse_count_sparse_output",
-            ],
-            "_sparse_cross.SparseCrossOps": [
                 "sparse_cross",
                 "sparse_cross_hashed",
                 "sparse_cross_v2",
-            ],
-            "_sparse_mat_mul.SparseMatMulOps": ["sparse_mat_mul"],
-            "_sparse_reduction.SparseReductionOps": [
-                "sparse_bincount",
+                "sparse_dense_cwise_add",
+                "sparse_dense_cwise_div",
+                "sparse_dense_cwise_mul",
+                "sparse_fill_empty_rows",
+                "sparse_fill_empty_rows_grad",
+                "sparse_mat_mul",
                 "sparse_reduce_max",
                 "sparse_reduce_max_sparse",
                 "sparse_reduce_sum",
                 "sparse_reduce_sum_sparse",
-                "sparse_softmax",
-            ],
-            "_sparse_sets.SparseSetsOps": [
-                "dense_to_dense_set_operation",
-                "dense_to_sparse_set_operation",
-                "set_size",
-                "sparse_to_sparse_set_operation",
-            ],
-            "_sparse_structure.SparseStructureOps": [
-                "sparse_concat",
-                "sparse_fill_empty_rows",
-                "sparse_fill_empty_rows_grad",
                 "sparse_reorder",
                 "sparse_reshape",
                 "sparse_slice",
                 "sparse_slice_grad",
+                "sparse_softmax",
+                "sparse_sparse_maximum",
+                "sparse_sparse_minimum",
                 "sparse_split",
+                "sparse_tensor_dense_add",
+                "sparse_tensor_dense_mat_mul",
                 "sparse_to_dense",
+                "sparse_to_sparse_set_operation",
             ],
         },
     )
 
 
-class SparseOps(_Families, group="sparse"):
+class SparseOps(_Methods, group="sparse"):
     """The methods of `ops.sparse`."""
 
     __slots__ = ()

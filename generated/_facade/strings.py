@@ -6,85 +6,87 @@ from typing import TYPE_CHECKING
 from opwright import support
 
 if TYPE_CHECKING:
-    from ._strings_conversion import StringsConversionOps
-    from ._strings_csv import StringsCsvOps
-    from ._strings_hashing import StringsHashingOps
-    from ._strings_join import StringsJoinOps
-    from ._strings_printing import StringsPrintingOps
-    from ._strings_regex import StringsRegexOps
-    from ._strings_text import StringsTextOps
-    from ._strings_unicode import StringsUnicodeOps
+    from ._strings_a import StringsOps as _A
+    from ._strings_d import StringsOps as _D
+    from ._strings_e import StringsOps as _E
+    from ._strings_f import StringsOps as _F
+    from ._strings_p import StringsOps as _P
+    from ._strings_r import StringsOps as _R
+    from ._strings_s import StringsOps as _S
+    from ._strings_u import StringsOps as _U
 
-    class _Families(
-        StringsConversionOps,
-        StringsCsvOps,
-        StringsHashingOps,
-        StringsJoinOps,
-        StringsPrintingOps,
-        StringsRegexOps,
-        StringsTextOps,
-        StringsUnicodeOps,
+    class _Methods(
+        _A,
+        _D,
+        _E,
+        _F,
+        _P,
+        _R,
+        _S,
+        _U,
     ):
         pass
 
 else:
-    _Families = support.lazy_families(
+    _Methods = support.lazy_families(
         __package__,
         {
-            "_strings_conversion.StringsConversionOps": [
+            "_strings_a.StringsOps": [
                 "as_string",
+            ],
+            "_strings_d.StringsOps": [
                 "decode_base64",
+                "decode_csv",
                 "decode_padded_raw",
                 "decode_raw",
+            ],
+            "_strings_e.StringsOps": [
                 "encode_base64",
-                "string_to_hash_bucket_fast",
-                "string_to_number",
             ],
-            "_strings_csv.StringsCsvOps": ["decode_csv"],
-            "_strings_hashing.StringsHashingOps": [
+            "_strings_f.StringsOps": [
                 "fingerprint",
-                "string_to_hash_bucket",
-                "string_to_hash_bucket_strong",
             ],
-            "_strings_join.StringsJoinOps": [
+            "_strings_p.StringsOps": [
+                "print",
+                "print_v2",
+            ],
+            "_strings_r.StringsOps": [
                 "reduce_join",
+                "regex_full_match",
+                "regex_replace",
+            ],
+            "_strings_s.StringsOps": [
+                "static_regex_full_match",
+                "static_regex_replace",
+                "string_format",
                 "string_join",
+                "string_length",
+                "string_lower",
                 "string_n_grams",
                 "string_split",
                 "string_split_v1",
                 "string_split_v2",
-                "unsorted_segment_join",
-            ],
-            "_strings_printing.StringsPrintingOps": [
-                "print",
-                "print_v2",
-                "string_format",
-            ],
-            "_strings_regex.StringsRegexOps": [
-                "regex_full_match",
-                "regex_replace",
-                "static_regex_full_match",
-                "static_regex_replace",
-            ],
-            "_strings_text.StringsTextOps": [
-                "string_length",
-                "string_lower",
                 "string_strip",
+                "string_to_hash_bucket",
+                "string_to_hash_bucket_fast",
+                "string_to_hash_bucket_strong",
+                "string_to_number",
                 "string_upper",
                 "substr",
             ],
-            "_strings_unicode.StringsUnicodeOps": [
+            "_strings_u.StringsOps": [
                 "unicode_decode",
                 "unicode_decode_with_offsets",
                 "unicode_encode",
                 "unicode_script",
                 "unicode_transcode",
+                "unsorted_segment_join",
             ],
         },
     )
 
 
-class StringsOps(_Families, group="strings"):
+class StringsOps(_Methods, group="strings"):
     """The methods of `ops.strings`."""
 
     __slots__ = ()

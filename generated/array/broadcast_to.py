@@ -26,9 +26,10 @@ class BroadcastTo(support.SingleOutputOp[support.D]):
             `input`.
             A tensor of int32 or int64.
 
-    Outputs:
-        output: The repeated tensor.
-            A tensor with the dtype of `input`.
+    Returns:
+        The op, which can stand for its output `output`.
+        The repeated tensor.
+        A tensor with the dtype of `input`.
 
     Raises:
         InvalidArgumentError: A size of `input` is neither 1 nor the matching size
@@ -64,12 +65,30 @@ class BroadcastTo(support.SingleOutputOp[support.D]):
     ) -> BroadcastTo[T]:
         """Broadcasts a tensor to a shape, repeating it along new axes and those of size 1.
 
+        The last axes of `input` and `shape` are lined up. The result is a full copy, so leave
+        broadcasting to an elementwise op where one follows.
+
         Args:
             input: The tensor to repeat.
                 A tensor of any dtype.
             shape: The result's shape, as a vector at least as long as the rank of
                 `input`.
                 A tensor of int32 or int64.
+
+        Returns:
+            The op, which can stand for its output `output`.
+            The repeated tensor.
+            A tensor with the dtype of `input`.
+
+        Raises:
+            InvalidArgumentError: A size of `input` is neither 1 nor the matching size
+                of `shape`.
+            InvalidArgumentError: `shape` is too short, or holds a negative size.
+
+        Examples:
+            >>> BroadcastTo.create(scope, [[1], [2]], [2, 3]).numpy()
+            array([[1, 1, 1],
+                   [2, 2, 2]], dtype=int32)
         """
         return support.build(BroadcastTo, scope, (input, shape))
 

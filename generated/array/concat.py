@@ -23,9 +23,10 @@ class Concat(support.SingleOutputOp[support.D]):
             axis.
             A list of tensors of one dtype, all of any dtype.
 
-    Outputs:
-        output: The tensors in order, as one.
-            A tensor with the dtype of `values`.
+    Returns:
+        The op, which can stand for its output `output`.
+        The tensors in order, as one.
+        A tensor with the dtype of `values`.
 
     Raises:
         InvalidArgumentError: The tensors are scalars, or differ in rank or in the
@@ -66,6 +67,20 @@ class Concat(support.SingleOutputOp[support.D]):
             values: Tensors of one rank, 1 or more, whose sizes differ only along that
                 axis.
                 A list of tensors of one dtype, all of any dtype.
+
+        Returns:
+            The op, which can stand for its output `output`.
+            The tensors in order, as one.
+            A tensor with the dtype of `values`.
+
+        Raises:
+            InvalidArgumentError: The tensors are scalars, or differ in rank or in the
+                size of another axis.
+            InvalidArgumentError: The axis is out of range.
+
+        Examples:
+            >>> Concat.create(scope, 0, [[1, 2], [3]]).numpy()
+            array([1, 2, 3], dtype=int32)
         """
         return support.build(Concat, scope, (concat_dim, values))
 

@@ -28,10 +28,11 @@ class Diag(support.SingleOutputOp[support.D]):
             A tensor of int32, int64, float16, bfloat16, float32, float64, complex64
             or complex128.
 
-    Outputs:
-        output: Zeros off the diagonal. Its shape is that of `diagonal`, written
-            twice.
-            A tensor with the dtype of `diagonal`.
+    Returns:
+        The op, which can stand for its output `output`.
+        Zeros off the diagonal. Its shape is that of `diagonal`, written
+        twice.
+        A tensor with the dtype of `diagonal`.
 
     Raises:
         InvalidArgumentError: `diagonal` is a scalar.
@@ -61,10 +62,28 @@ class Diag(support.SingleOutputOp[support.D]):
     def create(scope: ow.Scope, diagonal: ow.Input[T]) -> Diag[T]:
         """Builds a diagonal tensor, with twice the axes of its input.
 
+        A vector gives the usual diagonal matrix. In general
+        `output[i, j, i, j] = diagonal[i, j]`, and so on for any rank. For a batch of matrices
+        use MatrixDiagV3 instead.
+
         Args:
             diagonal: A tensor of rank 1 or more.
                 A tensor of int32, int64, float16, bfloat16, float32, float64, complex64
                 or complex128.
+
+        Returns:
+            The op, which can stand for its output `output`.
+            Zeros off the diagonal. Its shape is that of `diagonal`, written
+            twice.
+            A tensor with the dtype of `diagonal`.
+
+        Raises:
+            InvalidArgumentError: `diagonal` is a scalar.
+
+        Examples:
+            >>> Diag.create(scope, [4, 7]).numpy()
+            array([[4, 0],
+                   [0, 7]], dtype=int32)
         """
         return support.build(Diag, scope, (diagonal,))
 

@@ -28,9 +28,10 @@ class DiagPart(support.SingleOutputOp[support.D]):
             A tensor of int32, int64, float16, bfloat16, float32, float64, complex64
             or complex128.
 
-    Outputs:
-        diagonal: The elements on the diagonal, in the shape `s`.
-            A tensor with the dtype of `input`.
+    Returns:
+        The op, which can stand for its output `diagonal`.
+        The elements on the diagonal, in the shape `s`.
+        A tensor with the dtype of `input`.
 
     Raises:
         InvalidArgumentError: `input` is a scalar, or the halves of its shape
@@ -60,10 +61,27 @@ class DiagPart(support.SingleOutputOp[support.D]):
     def create(scope: ow.Scope, input: ow.Input[T]) -> DiagPart[T]:
         """Extracts the diagonal of a square matrix or higher-rank tensor, undoing Diag.
 
+        A square matrix gives its main diagonal. In general
+        `diagonal[i, j] = input[i, j, i, j]`, and so on for any even rank. For a batch of
+        matrices use MatrixDiagPartV3 instead.
+
         Args:
             input: A tensor of shape `s + s`, where `s` has one size or more.
                 A tensor of int32, int64, float16, bfloat16, float32, float64, complex64
                 or complex128.
+
+        Returns:
+            The op, which can stand for its output `diagonal`.
+            The elements on the diagonal, in the shape `s`.
+            A tensor with the dtype of `input`.
+
+        Raises:
+            InvalidArgumentError: `input` is a scalar, or the halves of its shape
+                differ.
+
+        Examples:
+            >>> DiagPart.create(scope, [[1, 2], [3, 4]]).numpy()
+            array([1, 4], dtype=int32)
         """
         return support.build(DiagPart, scope, (input,))
 

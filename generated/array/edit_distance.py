@@ -38,10 +38,11 @@ class EditDistance(support.SingleOutputOp[np.float32]):
         normalize: Whether to divide each distance by the length of the truth.
             A bool. Default: True.
 
-    Outputs:
-        output: A distance for each pair. Along each axis but the last, its size is
-            the larger of the two sides'.
-            A tensor of float32.
+    Returns:
+        The op, which can stand for its output `output`.
+        A distance for each pair. Along each axis but the last, its size is
+        the larger of the two sides'.
+        A tensor of float32.
 
     Raises:
         InvalidArgumentError: The ranks differ or are below 2, or a side does not
@@ -89,6 +90,15 @@ class EditDistance(support.SingleOutputOp[np.float32]):
     ) -> EditDistance:
         """Computes the Levenshtein edit distance between pairs of sequences.
 
+        An edit inserts, deletes or replaces one symbol, and the fewest that suffice are the
+        Levenshtein distance. Divided by the true length, it is the word or character error rate
+        of a recognizer.
+
+        Both sides are sparse tensors of one rank, 2 or more. The last axis runs along a
+        sequence, and the others say which sequence it is. Only the order of the last
+        coordinates counts, so gaps are closed, and a sequence with no entries is empty. With
+        `normalize`, an empty truth gives infinity, or 0 if the hypothesis is empty too.
+
         Args:
             hypothesis_indices: The coordinates of each guessed symbol, one to a row.
                 A tensor of int64.
@@ -104,6 +114,24 @@ class EditDistance(support.SingleOutputOp[np.float32]):
                 A tensor of int64.
             normalize: Whether to divide each distance by the length of the truth.
                 A bool. Default: True.
+
+        Returns:
+            The op, which can stand for its output `output`.
+            A distance for each pair. Along each axis but the last, its size is
+            the larger of the two sides'.
+            A tensor of float32.
+
+        Raises:
+            InvalidArgumentError: The ranks differ or are below 2, or a side does not
+                have one value for each row of its indices.
+            InvalidArgumentError: An index names a sequence outside the result.
+
+        Examples:
+            >>> def sparse(word):
+            ...     return [[0, i] for i in range(len(word))], list(word), [1, len(word)]
+            >>> pair = *sparse("kitten"), *sparse("sitting")
+            >>> EditDistance.create(scope, *pair, normalize=False).numpy()
+            array([3.], dtype=float32)
         """
         return support.build(
             EditDistance,

@@ -25,9 +25,10 @@ class Empty(support.SingleOutputOp[support.D]):
         init: Has no effect, since the tensor is always cleared.
             A bool. Default: False.
 
-    Outputs:
-        output: The tensor.
-            A tensor with the dtype of `dtype`.
+    Returns:
+        The op, which can stand for its output `output`.
+        The tensor.
+        A tensor with the dtype of `dtype`.
 
     Raises:
         InvalidArgumentError: `shape` is not a vector, or a size is negative.
@@ -60,6 +61,8 @@ class Empty(support.SingleOutputOp[support.D]):
     ) -> Empty[Dtype]:
         """Allocates a new tensor, for an op such as InplaceUpdate to fill.
 
+        It holds zeros, false or empty strings, so it never shows what the memory held before.
+
         Args:
             shape: The sizes of the tensor.
                 A tensor of int32.
@@ -67,6 +70,18 @@ class Empty(support.SingleOutputOp[support.D]):
                 A dtype.
             init: Has no effect, since the tensor is always cleared.
                 A bool. Default: False.
+
+        Returns:
+            The op, which can stand for its output `output`.
+            The tensor.
+            A tensor with the dtype of `dtype`.
+
+        Raises:
+            InvalidArgumentError: `shape` is not a vector, or a size is negative.
+
+        Examples:
+            >>> Empty.create(scope, [2], np.int32).numpy()
+            array([0, 0], dtype=int32)
         """
         return support.build(Empty, scope, (shape,), {"dtype": dtype, "init": init})
 

@@ -27,9 +27,10 @@ class EmptyTensorList(support.SingleOutputOp[ow.variant]):
         element_dtype: The dtype of the items.
             A dtype.
 
-    Outputs:
-        handle: The list.
-            A tensor of variant.
+    Returns:
+        The op, which can stand for its output `handle`.
+        The list.
+        A tensor of variant.
 
     Examples:
         >>> empty = EmptyTensorList.create(scope, [2], -1, np.float32)
@@ -61,6 +62,9 @@ class EmptyTensorList(support.SingleOutputOp[ow.variant]):
     ) -> EmptyTensorList:
         """Creates an empty tensor list, to grow with TensorListPushBack.
 
+        A list is a scalar of dtype `variant`, so a While loop can carry it. It never changes:
+        each op that edits one gives a new list.
+
         Args:
             element_shape: The shape of an item, with -1 for a free size; the scalar -1
                 if the rank is free too.
@@ -69,6 +73,16 @@ class EmptyTensorList(support.SingleOutputOp[ow.variant]):
                 A tensor of int32.
             element_dtype: The dtype of the items.
                 A dtype.
+
+        Returns:
+            The op, which can stand for its output `handle`.
+            The list.
+            A tensor of variant.
+
+        Examples:
+            >>> empty = EmptyTensorList.create(scope, [2], -1, np.float32)
+            >>> int(TensorListLength.create(scope, empty))
+            0
         """
         return support.build(
             EmptyTensorList,

@@ -44,10 +44,11 @@ class ExtractImagePatches(support.SingleOutputOp[support.D]):
             `VALID` keeps only the windows that fit.
             A string: "SAME" or "VALID".
 
-    Outputs:
-        patches: A tensor shaped `[batch, rows, columns, size]`, where `size` is the
-            elements in a window times the channels.
-            A tensor with the dtype of `images`.
+    Returns:
+        The op, which can stand for its output `patches`.
+        A tensor shaped `[batch, rows, columns, size]`, where `size` is the
+        elements in a window times the channels.
+        A tensor with the dtype of `images`.
 
     Raises:
         InvalidArgumentError: `images` is not of rank 4.
@@ -94,6 +95,11 @@ class ExtractImagePatches(support.SingleOutputOp[support.D]):
     ) -> ExtractImagePatches[T]:
         """Extracts sliding-window patches from images, each into the channels of one pixel.
 
+        A patch is flattened by row, then column, then channel, which is the order of a Conv2D
+        filter: multiplying the result by a flattened filter gives that convolution. Windows are
+        laid out as for Conv2D, and padding reads as zero. With `strides` equal to `ksizes` it
+        cuts an image into the tiles of a vision transformer.
+
         Args:
             images: A tensor shaped `[batch, height, width, channels]`.
                 A tensor of bool, int8, int16, int32, int64, uint8, uint16, uint32,
@@ -108,6 +114,26 @@ class ExtractImagePatches(support.SingleOutputOp[support.D]):
             padding: `SAME` pads so that an axis has `ceil(size / stride)` windows;
                 `VALID` keeps only the windows that fit.
                 A string: "SAME" or "VALID".
+
+        Returns:
+            The op, which can stand for its output `patches`.
+            A tensor shaped `[batch, rows, columns, size]`, where `size` is the
+            elements in a window times the channels.
+            A tensor with the dtype of `images`.
+
+        Raises:
+            InvalidArgumentError: `images` is not of rank 4.
+            InvalidArgumentError: `ksizes`, `strides` or `rates` is not four positive
+                numbers that start and end with 1.
+            InvalidArgumentError: A window exceeds the padded input by two strides or
+                more. A nearer miss gives an empty result.
+
+        Examples:
+            >>> image = np.int32([[1, 2, 3, 4], [5, 6, 7, 8]]).reshape(1, 2, 4, 1)
+            >>> tile = [1, 2, 2, 1]
+            >>> ExtractImagePatches.create(scope, image, tile, tile, [1] * 4, "VALID").numpy()[0, 0]
+            array([[1, 2, 5, 6],
+                   [3, 4, 7, 8]], dtype=int32)
         """
         return support.build(
             ExtractImagePatches,

@@ -34,9 +34,10 @@ class ExtractVolumePatches(support.SingleOutputOp[support.D]):
             `VALID` keeps only the windows that fit.
             A string: "SAME" or "VALID".
 
-    Outputs:
-        patches: A tensor of rank 5 with a flattened patch along its last axis.
-            A tensor with the dtype of `input`.
+    Returns:
+        The op, which can stand for its output `patches`.
+        A tensor of rank 5 with a flattened patch along its last axis.
+        A tensor with the dtype of `input`.
 
     Raises:
         InvalidArgumentError: `input` is not of rank 5.
@@ -78,6 +79,9 @@ class ExtractVolumePatches(support.SingleOutputOp[support.D]):
     ) -> ExtractVolumePatches[T]:
         """Extracts sliding-window patches from volumes, each into the channels of one voxel.
 
+        It is ExtractImagePatches with a third spatial axis and no rates. A patch is flattened
+        by plane, row, column and channel, and padding reads as zero.
+
         Args:
             input: A tensor shaped `[batch, depth, height, width, channels]`.
                 A tensor of int8, int16, int32, int64, uint8, uint16, uint32, uint64,
@@ -89,6 +93,26 @@ class ExtractVolumePatches(support.SingleOutputOp[support.D]):
             padding: `SAME` pads so that an axis has `ceil(size / stride)` windows;
                 `VALID` keeps only the windows that fit.
                 A string: "SAME" or "VALID".
+
+        Returns:
+            The op, which can stand for its output `patches`.
+            A tensor of rank 5 with a flattened patch along its last axis.
+            A tensor with the dtype of `input`.
+
+        Raises:
+            InvalidArgumentError: `input` is not of rank 5.
+            InvalidArgumentError: `ksizes` or `strides` is not five positive numbers
+                that start and end with 1.
+            InvalidArgumentError: A window exceeds the padded input by two strides or
+                more. A nearer miss gives an empty result.
+
+        Examples:
+            >>> frames = np.int32([1, 2, 3]).reshape(1, 3, 1, 1, 1)
+            >>> pairs = ExtractVolumePatches.create(scope, frames, [1, 2, 1, 1, 1], [1] * 5, "SAME")
+            >>> pairs.numpy()[0, :, 0, 0]
+            array([[1, 2],
+                   [2, 3],
+                   [3, 0]], dtype=int32)
         """
         return support.build(
             ExtractVolumePatches,

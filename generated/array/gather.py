@@ -27,9 +27,10 @@ class Gather(support.SingleOutputOp[support.D]):
         validate_indices: Has no effect: the positions are always checked.
             A bool. Default: True.
 
-    Outputs:
-        output: A slice of `params` for each element of `indices`.
-            A tensor with the dtype of `params`.
+    Returns:
+        The op, which can stand for its output `output`.
+        A slice of `params` for each element of `indices`.
+        A tensor with the dtype of `params`.
 
     Raises:
         InvalidArgumentError: A position is negative or past the end of axis 0,
@@ -76,6 +77,19 @@ class Gather(support.SingleOutputOp[support.D]):
                 A tensor of int32 or int64.
             validate_indices: Has no effect: the positions are always checked.
                 A bool. Default: True.
+
+        Returns:
+            The op, which can stand for its output `output`.
+            A slice of `params` for each element of `indices`.
+            A tensor with the dtype of `params`.
+
+        Raises:
+            InvalidArgumentError: A position is negative or past the end of axis 0,
+                unless the result is empty.
+
+        Examples:
+            >>> Gather.create(scope, [10, 20, 30], [2, 2, 0]).numpy()
+            array([30, 30, 10], dtype=int32)
         """
         return support.build(
             Gather,

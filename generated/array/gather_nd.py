@@ -30,9 +30,10 @@ class GatherNd(support.SingleOutputOp[support.D]):
         bad_indices_policy: `"IGNORE"` gives zeros for a point outside `params`. `""`, `"DEFAULT"` and `"ERROR"` refuse it.
             A string. Default: "".
 
-    Outputs:
-        output: The element or slice at each point.
-            A tensor with the dtype of `params`.
+    Returns:
+        The op, which can stand for its output `output`.
+        The element or slice at each point.
+        A tensor with the dtype of `params`.
 
     Raises:
         InvalidArgumentError: A point is outside `params`, and the policy is not `"IGNORE"`.
@@ -73,6 +74,11 @@ class GatherNd(support.SingleOutputOp[support.D]):
     ) -> GatherNd[Tparams]:
         """Gathers the elements or slices at given multi-dimensional indices.
 
+        The last axis of `indices` holds a point: one coordinate for each of the first `d` axes
+        of `params`. If `d` is the rank of `params` a point picks an element, and otherwise a
+        slice. The result has the shape `indices.shape[:-1] + params.shape[d:]`. Where gives
+        points in this form, and ScatterNd goes the other way.
+
         Args:
             params: The tensor to take from, of rank 1 or more.
                 A tensor of any dtype.
@@ -81,6 +87,23 @@ class GatherNd(support.SingleOutputOp[support.D]):
                 A tensor of int16, int32 or int64.
             bad_indices_policy: `"IGNORE"` gives zeros for a point outside `params`. `""`, `"DEFAULT"` and `"ERROR"` refuse it.
                 A string. Default: "".
+
+        Returns:
+            The op, which can stand for its output `output`.
+            The element or slice at each point.
+            A tensor with the dtype of `params`.
+
+        Raises:
+            InvalidArgumentError: A point is outside `params`, and the policy is not `"IGNORE"`.
+            InvalidArgumentError: The points have more coordinates than `params` has
+                axes.
+
+        Examples:
+            >>> table = [[1, 2, 3], [4, 5, 6]]
+            >>> GatherNd.create(scope, table, [[1, 2], [0, 0]]).numpy()
+            array([6, 1], dtype=int32)
+            >>> GatherNd.create(scope, table, [[1]]).numpy()
+            array([[4, 5, 6]], dtype=int32)
         """
         return support.build(
             GatherNd,

@@ -21,9 +21,10 @@ class GuaranteeConst(support.SingleOutputOp[support.D]):
         input: Any tensor.
             A tensor of any dtype.
 
-    Outputs:
-        output: The same tensor.
-            A tensor with the dtype of `input`.
+    Returns:
+        The op, which can stand for its output `output`.
+        The same tensor.
+        A tensor with the dtype of `input`.
 
     Examples:
         >>> GuaranteeConst.create(scope, [1, 2]).numpy()
@@ -44,9 +45,20 @@ class GuaranteeConst(support.SingleOutputOp[support.D]):
     def create(scope: ow.Scope, input: ow.Input[T]) -> GuaranteeConst[T]:
         """Returns its input unchanged, as a promise to compilers that it is constant.
 
+        Nothing here relies on the promise or checks it.
+
         Args:
             input: Any tensor.
                 A tensor of any dtype.
+
+        Returns:
+            The op, which can stand for its output `output`.
+            The same tensor.
+            A tensor with the dtype of `input`.
+
+        Examples:
+            >>> GuaranteeConst.create(scope, [1, 2]).numpy()
+            array([1, 2], dtype=int32)
         """
         return support.build(GuaranteeConst, scope, (input,))
 

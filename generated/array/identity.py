@@ -22,9 +22,10 @@ class Identity(support.SingleOutputOp[support.D]):
         input: Any tensor.
             A tensor of any dtype.
 
-    Outputs:
-        output: The same values.
-            A tensor with the dtype of `input`.
+    Returns:
+        The op, which can stand for its output `output`.
+        The same values.
+        A tensor with the dtype of `input`.
 
     Examples:
         >>> result = Identity.create(scope.withName("result"), [1, 2])
@@ -45,9 +46,22 @@ class Identity(support.SingleOutputOp[support.D]):
     def create(scope: ow.Scope, input: ow.Input[T]) -> Identity[T]:
         """Returns its input unchanged, under a new name.
 
+        Use it to name a tensor, or to attach control dependencies or a device to one. The result
+        shares its memory with `input`; Snapshot makes a copy.
+
         Args:
             input: Any tensor.
                 A tensor of any dtype.
+
+        Returns:
+            The op, which can stand for its output `output`.
+            The same values.
+            A tensor with the dtype of `input`.
+
+        Examples:
+            >>> result = Identity.create(scope.withName("result"), [1, 2])
+            >>> result.name, result.numpy()
+            ('result:0', array([1, 2], dtype=int32))
         """
         return support.build(Identity, scope, (input,))
 

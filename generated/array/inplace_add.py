@@ -24,9 +24,10 @@ class InplaceAdd(support.SingleOutputOp[support.D]):
         v: What to add: a row shaped like those of `x` for each element of `i`.
             A tensor with the dtype of `x`.
 
-    Outputs:
-        y: `x` after the additions.
-            A tensor with the dtype of `x`.
+    Returns:
+        The op, which can stand for its output `y`.
+        `x` after the additions.
+        A tensor with the dtype of `x`.
 
     Raises:
         InvalidArgumentError: A row is outside `[-len(x), len(x))`. Nothing is
@@ -62,6 +63,9 @@ class InplaceAdd(support.SingleOutputOp[support.D]):
     ) -> InplaceAdd[SameDType]:
         """Adds `v` to the rows `i` of `x`, in place.
 
+        Computes `y = x; y[i, :] += v`. A row that `i` lists several times receives each of its
+        updates. InplaceSub says when `x` itself is written and when a copy is.
+
         Args:
             x: Numbers, of rank 1 or more.
                 A tensor of any dtype.
@@ -69,6 +73,22 @@ class InplaceAdd(support.SingleOutputOp[support.D]):
                 A tensor of int32.
             v: What to add: a row shaped like those of `x` for each element of `i`.
                 A tensor with the dtype of `x`.
+
+        Returns:
+            The op, which can stand for its output `y`.
+            `x` after the additions.
+            A tensor with the dtype of `x`.
+
+        Raises:
+            InvalidArgumentError: A row is outside `[-len(x), len(x))`. Nothing is
+                written then.
+            InvalidArgumentError: `i` is not a vector, or `v` does not hold one row for
+                each of `i`.
+            UnimplementedError: The elements are not numbers.
+
+        Examples:
+            >>> InplaceAdd.create(scope, [10, 20, 30], [0, 0, -1], [1, 2, 3]).numpy()
+            array([13, 20, 33], dtype=int32)
         """
         return support.build(InplaceAdd, scope, (x, i, v))
 

@@ -24,9 +24,10 @@ class InplaceUpdate(support.SingleOutputOp[support.D]):
         v: The new rows, one for each element of `i`.
             A tensor with the dtype of `x`.
 
-    Outputs:
-        y: `x` with the new rows.
-            A tensor with the dtype of `x`.
+    Returns:
+        The op, which can stand for its output `y`.
+        `x` with the new rows.
+        A tensor with the dtype of `x`.
 
     Raises:
         InvalidArgumentError: A row is outside `[-len(x), len(x))`. Nothing is
@@ -61,6 +62,9 @@ class InplaceUpdate(support.SingleOutputOp[support.D]):
     ) -> InplaceUpdate[SameDType]:
         """Replaces the rows `i` of `x` with `v`, in place.
 
+        Computes `y = x; y[i, :] = v`. If `i` lists a row several times, the last update stays.
+        InplaceSub says when `x` itself is written and when a copy is.
+
         Args:
             x: A tensor of rank 1 or more.
                 A tensor of any dtype.
@@ -68,6 +72,21 @@ class InplaceUpdate(support.SingleOutputOp[support.D]):
                 A tensor of int32.
             v: The new rows, one for each element of `i`.
                 A tensor with the dtype of `x`.
+
+        Returns:
+            The op, which can stand for its output `y`.
+            `x` with the new rows.
+            A tensor with the dtype of `x`.
+
+        Raises:
+            InvalidArgumentError: A row is outside `[-len(x), len(x))`. Nothing is
+                written then.
+            InvalidArgumentError: `i` is not a vector, or `v` does not hold one row for
+                each of `i`.
+
+        Examples:
+            >>> InplaceUpdate.create(scope, [10, 20, 30], [2, 0], [7, 8]).numpy()
+            array([ 8, 20,  7], dtype=int32)
         """
         return support.build(InplaceUpdate, scope, (x, i, v))
 

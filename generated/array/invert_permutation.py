@@ -22,9 +22,10 @@ class InvertPermutation(support.SingleOutputOp[support.D]):
         x: A vector that holds each number from 0 to `len(x) - 1` once.
             A tensor of int32 or int64.
 
-    Outputs:
-        y: The position in `x` of each of those numbers.
-            A tensor with the dtype of `x`.
+    Returns:
+        The op, which can stand for its output `y`.
+        The position in `x` of each of those numbers.
+        A tensor with the dtype of `x`.
 
     Raises:
         InvalidArgumentError: `x` is not a vector, repeats a number, or holds one
@@ -48,9 +49,25 @@ class InvertPermutation(support.SingleOutputOp[support.D]):
     def create(scope: ow.Scope, x: ow.Input[T]) -> InvertPermutation[T]:
         """Inverts a permutation of indices.
 
+        It computes `y[x[i]] = i`. Gathering or transposing by `x` and then by `y` restores the
+        first order.
+
         Args:
             x: A vector that holds each number from 0 to `len(x) - 1` once.
                 A tensor of int32 or int64.
+
+        Returns:
+            The op, which can stand for its output `y`.
+            The position in `x` of each of those numbers.
+            A tensor with the dtype of `x`.
+
+        Raises:
+            InvalidArgumentError: `x` is not a vector, repeats a number, or holds one
+                that is out of range.
+
+        Examples:
+            >>> InvertPermutation.create(scope, [2, 0, 3, 1]).numpy()
+            array([1, 3, 0, 2], dtype=int32)
         """
         return support.build(InvertPermutation, scope, (x,))
 

@@ -21,9 +21,10 @@ class MatrixDiag(support.SingleOutputOp[support.D]):
         diagonal: The diagonals, along the last axis.
             A tensor of any dtype.
 
-    Outputs:
-        output: A matrix for each diagonal, with zeros elsewhere.
-            A tensor with the dtype of `diagonal`.
+    Returns:
+        The op, which can stand for its output `output`.
+        A matrix for each diagonal, with zeros elsewhere.
+        A tensor with the dtype of `diagonal`.
 
     Raises:
         InvalidArgumentError: `diagonal` is a scalar.
@@ -52,6 +53,19 @@ class MatrixDiag(support.SingleOutputOp[support.D]):
         Args:
             diagonal: The diagonals, along the last axis.
                 A tensor of any dtype.
+
+        Returns:
+            The op, which can stand for its output `output`.
+            A matrix for each diagonal, with zeros elsewhere.
+            A tensor with the dtype of `diagonal`.
+
+        Raises:
+            InvalidArgumentError: `diagonal` is a scalar.
+
+        Examples:
+            >>> MatrixDiag.create(scope, [4, 7]).numpy()
+            array([[4, 0],
+                   [0, 7]], dtype=int32)
         """
         return support.build(MatrixDiag, scope, (diagonal,))
 

@@ -23,10 +23,11 @@ class MatrixDiagPartV2(support.SingleOutputOp[support.D]):
         padding_value: The scalar that fills up the rows of the shorter diagonals.
             A tensor with the dtype of `input`.
 
-    Outputs:
-        diagonal: For each matrix, a vector if `k` names one diagonal, and else a
-            row for each.
-            A tensor with the dtype of `input`.
+    Returns:
+        The op, which can stand for its output `diagonal`.
+        For each matrix, a vector if `k` names one diagonal, and else a
+        row for each.
+        A tensor with the dtype of `input`.
 
     Raises:
         InvalidArgumentError: `input` has rank below 2.
@@ -70,6 +71,22 @@ class MatrixDiagPartV2(support.SingleOutputOp[support.D]):
                 A tensor of int32.
             padding_value: The scalar that fills up the rows of the shorter diagonals.
                 A tensor with the dtype of `input`.
+
+        Returns:
+            The op, which can stand for its output `diagonal`.
+            For each matrix, a vector if `k` names one diagonal, and else a
+            row for each.
+            A tensor with the dtype of `input`.
+
+        Raises:
+            InvalidArgumentError: `input` has rank below 2.
+            InvalidArgumentError: `k` is not one offset or a rising pair, or names a
+                diagonal outside the matrices.
+
+        Examples:
+            >>> MatrixDiagPartV2.create(scope, [[1, 2], [3, 4]], [0, 1], 0).numpy()
+            array([[2, 0],
+                   [1, 4]], dtype=int32)
         """
         return support.build(MatrixDiagPartV2, scope, (input, k, padding_value))
 

@@ -28,10 +28,11 @@ class MatrixDiagPartV3(support.SingleOutputOp[support.D]):
             A string: "LEFT_RIGHT", "RIGHT_LEFT", "LEFT_LEFT" or "RIGHT_RIGHT".
             Default: "RIGHT_LEFT".
 
-    Outputs:
-        diagonal: For each matrix, a vector if `k` names one diagonal, and else a
-            row for each.
-            A tensor with the dtype of `input`.
+    Returns:
+        The op, which can stand for its output `diagonal`.
+        For each matrix, a vector if `k` names one diagonal, and else a
+        row for each.
+        A tensor with the dtype of `input`.
 
     Raises:
         InvalidArgumentError: `input` has rank below 2.
@@ -80,6 +81,9 @@ class MatrixDiagPartV3(support.SingleOutputOp[support.D]):
     ) -> MatrixDiagPartV3[SameDType]:
         """Extracts one diagonal, or a band of neighbouring diagonals, from each matrix.
 
+        The diagonals come packed in the way that MatrixDiagV3 describes and takes: one to a
+        row, the highest first. The matrices need not be square.
+
         Args:
             input: Matrices, along the last two axes.
                 A tensor of any dtype.
@@ -91,6 +95,24 @@ class MatrixDiagPartV3(support.SingleOutputOp[support.D]):
                 is for those above the main diagonal, the second for those below.
                 A string: "LEFT_RIGHT", "RIGHT_LEFT", "LEFT_LEFT" or "RIGHT_RIGHT".
                 Default: "RIGHT_LEFT".
+
+        Returns:
+            The op, which can stand for its output `diagonal`.
+            For each matrix, a vector if `k` names one diagonal, and else a
+            row for each.
+            A tensor with the dtype of `input`.
+
+        Raises:
+            InvalidArgumentError: `input` has rank below 2.
+            InvalidArgumentError: `k` is not one offset or a rising pair, or names a
+                diagonal outside the matrices.
+
+        Examples:
+            >>> matrix = [[1, 2, 3], [4, 5, 6], [7, 8, 9]]
+            >>> MatrixDiagPartV3.create(scope, matrix, [-1, 1], 0).numpy()
+            array([[0, 2, 6],
+                   [1, 5, 9],
+                   [4, 8, 0]], dtype=int32)
         """
         return support.build(
             MatrixDiagPartV3,

@@ -27,9 +27,10 @@ class MatrixDiagV2(support.SingleOutputOp[support.D]):
         padding_value: The scalar for every element outside the band.
             A tensor with the dtype of `diagonal`.
 
-    Outputs:
-        output: The batch of matrices.
-            A tensor with the dtype of `diagonal`.
+    Returns:
+        The op, which can stand for its output `output`.
+        The batch of matrices.
+        A tensor with the dtype of `diagonal`.
 
     Raises:
         InvalidArgumentError: `k` is not one offset or a rising pair, or `diagonal`
@@ -82,6 +83,22 @@ class MatrixDiagV2(support.SingleOutputOp[support.D]):
                 A tensor of int32.
             padding_value: The scalar for every element outside the band.
                 A tensor with the dtype of `diagonal`.
+
+        Returns:
+            The op, which can stand for its output `output`.
+            The batch of matrices.
+            A tensor with the dtype of `diagonal`.
+
+        Raises:
+            InvalidArgumentError: `k` is not one offset or a rising pair, or `diagonal`
+                does not have a row for each of its diagonals.
+            InvalidArgumentError: `num_rows` and `num_cols` would make the longest
+                diagonal longer or shorter than it is.
+
+        Examples:
+            >>> MatrixDiagV2.create(scope, [7, 8], 1, 2, -1, 0).numpy()
+            array([[0, 7, 0],
+                   [0, 0, 8]], dtype=int32)
         """
         return support.build(
             MatrixDiagV2,

@@ -38,9 +38,10 @@ class MatrixDiagV3(support.SingleOutputOp[support.D]):
             A string: "LEFT_RIGHT", "RIGHT_LEFT", "LEFT_LEFT" or "RIGHT_RIGHT".
             Default: "RIGHT_LEFT".
 
-    Outputs:
-        output: The batch of matrices.
-            A tensor with the dtype of `diagonal`.
+    Returns:
+        The op, which can stand for its output `output`.
+        The batch of matrices.
+        A tensor with the dtype of `diagonal`.
 
     Raises:
         InvalidArgumentError: `k` is not one offset or a rising pair, or `diagonal`
@@ -94,6 +95,15 @@ class MatrixDiagV3(support.SingleOutputOp[support.D]):
     ) -> MatrixDiagV3[SameDType]:
         """Builds diagonal matrices from vectors, or banded ones from several diagonals.
 
+        Diagonal $k$ holds the elements whose column is their row plus $k$: 0 is the main one,
+        and positive ones lie above it. For a pair `k = [low, high]`, the diagonals are packed
+        as the rows of the last two axes of `diagonal`, from `high` down to `low`. The rows are
+        as long as the longest diagonal, and `align` says at which end of its row a shorter one
+        sits; the rest of that row is ignored. A single diagonal is just the last axis.
+
+        If `num_rows` and `num_cols` are both -1, the matrices are the smallest squares that
+        hold the band. If one is, it is as small as possible.
+
         Args:
             diagonal: The packed diagonals. Any axes before them are a batch.
                 A tensor of any dtype.
@@ -109,6 +119,24 @@ class MatrixDiagV3(support.SingleOutputOp[support.D]):
                 is for those above the main diagonal, the second for those below.
                 A string: "LEFT_RIGHT", "RIGHT_LEFT", "LEFT_LEFT" or "RIGHT_RIGHT".
                 Default: "RIGHT_LEFT".
+
+        Returns:
+            The op, which can stand for its output `output`.
+            The batch of matrices.
+            A tensor with the dtype of `diagonal`.
+
+        Raises:
+            InvalidArgumentError: `k` is not one offset or a rising pair, or `diagonal`
+                does not have a row for each of its diagonals.
+            InvalidArgumentError: `num_rows` and `num_cols` would make the longest
+                diagonal longer or shorter than it is.
+
+        Examples:
+            >>> packed = [[0, 7, 8], [1, 2, 3], [4, 5, 0]]
+            >>> MatrixDiagV3.create(scope, packed, [-1, 1], -1, -1, 0).numpy()
+            array([[1, 7, 0],
+                   [4, 2, 8],
+                   [0, 5, 3]], dtype=int32)
         """
         return support.build(
             MatrixDiagV3,

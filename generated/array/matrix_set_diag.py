@@ -19,9 +19,10 @@ class MatrixSetDiag(support.SingleOutputOp[support.D]):
         diagonal: For each matrix a vector, as long as its shorter side.
             A tensor with the dtype of `input`.
 
-    Outputs:
-        output: `input` with the new main diagonals.
-            A tensor with the dtype of `input`.
+    Returns:
+        The op, which can stand for its output `output`.
+        `input` with the new main diagonals.
+        A tensor with the dtype of `input`.
 
     Raises:
         InvalidArgumentError: `input` has rank below 2, or `diagonal` has the wrong
@@ -60,6 +61,20 @@ class MatrixSetDiag(support.SingleOutputOp[support.D]):
                 A tensor of any dtype.
             diagonal: For each matrix a vector, as long as its shorter side.
                 A tensor with the dtype of `input`.
+
+        Returns:
+            The op, which can stand for its output `output`.
+            `input` with the new main diagonals.
+            A tensor with the dtype of `input`.
+
+        Raises:
+            InvalidArgumentError: `input` has rank below 2, or `diagonal` has the wrong
+                shape.
+
+        Examples:
+            >>> MatrixSetDiag.create(scope, [[1, 2], [3, 4]], [0, 0]).numpy()
+            array([[0, 2],
+                   [3, 0]], dtype=int32)
         """
         return support.build(MatrixSetDiag, scope, (input, diagonal))
 

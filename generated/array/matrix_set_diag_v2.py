@@ -24,9 +24,10 @@ class MatrixSetDiagV2(support.SingleOutputOp[support.D]):
         k: The offset of one diagonal, or the lowest and highest offsets of a band.
             A tensor of int32.
 
-    Outputs:
-        output: `diagonal` inside the band and `input` outside it.
-            A tensor with the dtype of `input`.
+    Returns:
+        The op, which can stand for its output `output`.
+        `diagonal` inside the band and `input` outside it.
+        A tensor with the dtype of `input`.
 
     Raises:
         InvalidArgumentError: `input` has rank below 2, or `diagonal` has the wrong
@@ -72,6 +73,22 @@ class MatrixSetDiagV2(support.SingleOutputOp[support.D]):
                 A tensor with the dtype of `input`.
             k: The offset of one diagonal, or the lowest and highest offsets of a band.
                 A tensor of int32.
+
+        Returns:
+            The op, which can stand for its output `output`.
+            `diagonal` inside the band and `input` outside it.
+            A tensor with the dtype of `input`.
+
+        Raises:
+            InvalidArgumentError: `input` has rank below 2, or `diagonal` has the wrong
+                shape.
+            InvalidArgumentError: `k` is not one offset or a rising pair, or names a
+                diagonal outside the matrices.
+
+        Examples:
+            >>> MatrixSetDiagV2.create(scope, [[1, 2], [3, 4]], [[9, 0], [7, 8]], [0, 1]).numpy()
+            array([[7, 9],
+                   [3, 8]], dtype=int32)
         """
         return support.build(MatrixSetDiagV2, scope, (input, diagonal, k))
 

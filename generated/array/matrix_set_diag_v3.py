@@ -29,9 +29,10 @@ class MatrixSetDiagV3(support.SingleOutputOp[support.D]):
             A string: "LEFT_RIGHT", "RIGHT_LEFT", "LEFT_LEFT" or "RIGHT_RIGHT".
             Default: "RIGHT_LEFT".
 
-    Outputs:
-        output: `diagonal` inside the band and `input` outside it.
-            A tensor with the dtype of `input`.
+    Returns:
+        The op, which can stand for its output `output`.
+        `diagonal` inside the band and `input` outside it.
+        A tensor with the dtype of `input`.
 
     Raises:
         InvalidArgumentError: `input` has rank below 2, or `diagonal` has the wrong
@@ -79,6 +80,9 @@ class MatrixSetDiagV3(support.SingleOutputOp[support.D]):
     ) -> MatrixSetDiagV3[SameDType]:
         """Replaces one diagonal, or a band of diagonals, in a copy of each matrix.
 
+        The new diagonals are packed in the way that MatrixDiagV3 describes: one to a row, the
+        highest first.
+
         Args:
             input: Matrices, along the last two axes. They stay as they are.
                 A tensor of any dtype.
@@ -91,6 +95,22 @@ class MatrixSetDiagV3(support.SingleOutputOp[support.D]):
                 is for those above the main diagonal, the second for those below.
                 A string: "LEFT_RIGHT", "RIGHT_LEFT", "LEFT_LEFT" or "RIGHT_RIGHT".
                 Default: "RIGHT_LEFT".
+
+        Returns:
+            The op, which can stand for its output `output`.
+            `diagonal` inside the band and `input` outside it.
+            A tensor with the dtype of `input`.
+
+        Raises:
+            InvalidArgumentError: `input` has rank below 2, or `diagonal` has the wrong
+                shape.
+            InvalidArgumentError: `k` is not one offset or a rising pair, or names a
+                diagonal outside the matrices.
+
+        Examples:
+            >>> MatrixSetDiagV3.create(scope, [[1, 2, 3], [4, 5, 6]], [0, 0], 1).numpy()
+            array([[1, 0, 3],
+                   [4, 5, 0]], dtype=int32)
         """
         return support.build(
             MatrixSetDiagV3,

@@ -27,9 +27,10 @@ class MirrorPadGrad(support.SingleOutputOp[support.D]):
         mode: The mode of that MirrorPad.
             A string: "REFLECT" or "SYMMETRIC".
 
-    Outputs:
-        output: The sums, in the shape that MirrorPad was given.
-            A tensor with the dtype of `input`.
+    Returns:
+        The op, which can stand for its output `output`.
+        The sums, in the shape that MirrorPad was given.
+        A tensor with the dtype of `input`.
 
     Raises:
         InvalidArgumentError: MirrorPad would refuse `paddings` for a tensor shaped
@@ -70,6 +71,9 @@ class MirrorPadGrad(support.SingleOutputOp[support.D]):
     ) -> MirrorPadGrad[T]:
         """Computes the gradient of MirrorPad, by folding the border back onto the inside.
 
+        Each element of the border is added to the element that it is an image of, and the
+        border is dropped.
+
         Args:
             input: A tensor shaped like the result of MirrorPad.
                 A tensor of any dtype.
@@ -77,6 +81,19 @@ class MirrorPadGrad(support.SingleOutputOp[support.D]):
                 A tensor of int32 or int64.
             mode: The mode of that MirrorPad.
                 A string: "REFLECT" or "SYMMETRIC".
+
+        Returns:
+            The op, which can stand for its output `output`.
+            The sums, in the shape that MirrorPad was given.
+            A tensor with the dtype of `input`.
+
+        Raises:
+            InvalidArgumentError: MirrorPad would refuse `paddings` for a tensor shaped
+                like the result.
+
+        Examples:
+            >>> MirrorPadGrad.create(scope, [100, 1, 2, 3, 10], [[1, 1]], "REFLECT").numpy()
+            array([  1, 112,   3], dtype=int32)
         """
         return support.build(MirrorPadGrad, scope, (input, paddings), {"mode": mode})
 

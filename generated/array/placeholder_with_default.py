@@ -22,9 +22,10 @@ class PlaceholderWithDefault(support.SingleOutputOp[support.D]):
             size.
             A shape.
 
-    Outputs:
-        output: The value that is fed, or else `input`.
-            A tensor with the dtype of `input`.
+    Returns:
+        The op, which can stand for its output `output`.
+        The value that is fed, or else `input`.
+        A tensor with the dtype of `input`.
 
     Raises:
         InvalidArgumentError: `input` or a feed does not have `shape`.
@@ -60,6 +61,21 @@ class PlaceholderWithDefault(support.SingleOutputOp[support.D]):
             shape: The shape of the default and of any feed, with `None` for a free
                 size.
                 A shape.
+
+        Returns:
+            The op, which can stand for its output `output`.
+            The value that is fed, or else `input`.
+            A tensor with the dtype of `input`.
+
+        Raises:
+            InvalidArgumentError: `input` or a feed does not have `shape`.
+
+        Examples:
+            >>> graph = ow.Graph()
+            >>> rate = PlaceholderWithDefault.create(ow.Scope(graph), 0.5, shape=[])
+            >>> session = ow.Session(graph)
+            >>> float(session.run(rate)), float(session.run(rate, {rate: 0.25}))
+            (0.5, 0.25)
         """
         return support.build(PlaceholderWithDefault, scope, (input,), {"shape": shape})
 

@@ -24,9 +24,10 @@ class PreventGradient(support.SingleOutputOp[support.D]):
         message: The reason, which the error repeats.
             A string. Default: "".
 
-    Outputs:
-        output: The same values.
-            A tensor with the dtype of `input`.
+    Returns:
+        The op, which can stand for its output `output`.
+        The same values.
+        A tensor with the dtype of `input`.
 
     Raises:
         UnimplementedError: A gradient is taken through the op.
@@ -57,11 +58,26 @@ class PreventGradient(support.SingleOutputOp[support.D]):
     ) -> PreventGradient[T]:
         """Returns its input unchanged, and makes a gradient through it an error.
 
+        Use it where a gradient would be wrong, so that nobody takes one by accident. StopGradient
+        instead lets the rest of the gradient be computed.
+
         Args:
             input: Any tensor.
                 A tensor of any dtype.
             message: The reason, which the error repeats.
                 A string. Default: "".
+
+        Returns:
+            The op, which can stand for its output `output`.
+            The same values.
+            A tensor with the dtype of `input`.
+
+        Raises:
+            UnimplementedError: A gradient is taken through the op.
+
+        Examples:
+            >>> PreventGradient.create(scope, [1.0, 2.0], message="these are sampled").numpy()
+            array([1., 2.], dtype=float32)
         """
         return support.build(PreventGradient, scope, (input,), {"message": message})
 

@@ -28,9 +28,10 @@ class ResourceGatherNd(support.SingleOutputOp[support.D]):
         dtype: The dtype that the variable holds.
             A dtype.
 
-    Outputs:
-        output: An element or slice in the place of each point.
-            A tensor with the dtype of `dtype`.
+    Returns:
+        The op, which can stand for its output `output`.
+        An element or slice in the place of each point.
+        A tensor with the dtype of `dtype`.
 
     Raises:
         InvalidArgumentError: A point lies outside the variable.
@@ -68,6 +69,9 @@ class ResourceGatherNd(support.SingleOutputOp[support.D]):
     ) -> ResourceGatherNd[Dtype]:
         """Gathers the elements or slices of a variable at multi-dimensional indices.
 
+        It computes what GatherNd does on the variable's value. Its gradient has the shape of
+        the whole variable.
+
         Args:
             resource: The variable's handle.
                 A tensor of resource.
@@ -76,6 +80,21 @@ class ResourceGatherNd(support.SingleOutputOp[support.D]):
                 A tensor of int32 or int64.
             dtype: The dtype that the variable holds.
                 A dtype.
+
+        Returns:
+            The op, which can stand for its output `output`.
+            An element or slice in the place of each point.
+            A tensor with the dtype of `dtype`.
+
+        Raises:
+            InvalidArgumentError: A point lies outside the variable.
+            InvalidArgumentError: The variable holds another dtype.
+            FailedPreconditionError: The variable has never been assigned.
+
+        Examples:
+            >>> v = Variable.create(scope, [[1, 2], [3, 4]])
+            >>> ResourceGatherNd.create(scope, v, [[1, 0], [0, 1]], np.int32).numpy()
+            array([3, 2], dtype=int32)
         """
         return support.build(
             ResourceGatherNd,

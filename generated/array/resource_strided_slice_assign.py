@@ -101,6 +101,10 @@ class ResourceStridedSliceAssign(support.NoOutputOp):
     ) -> ResourceStridedSliceAssign:
         """Assigns to a slice of a variable, as `v[begin:end:strides] = value` does.
 
+        The slice is chosen as by StridedSlice, whose page explains the masks. A call that fails
+        changes nothing. Values that were read before keep theirs, so each call copies the
+        variable.
+
         Args:
             ref: The variable's handle.
                 A tensor of resource.
@@ -123,6 +127,19 @@ class ResourceStridedSliceAssign(support.NoOutputOp):
                 An int. Default: 0.
             shrink_axis_mask: Bit `i` makes entry `i` the single index `begin[i]`.
                 An int. Default: 0.
+
+        Raises:
+            InvalidArgumentError: The bounds or masks do not describe a slice of the
+                variable.
+            InvalidArgumentError: `value` has another dtype than the variable, or does
+                not broadcast to the slice.
+            FailedPreconditionError: The variable has never been assigned.
+
+        Examples:
+            >>> v = Variable.create(scope, [0, 0, 0, 0])
+            >>> _ = ResourceStridedSliceAssign.create(scope, v, [1], [4], [2], [7, 8])
+            >>> ReadVariableOp.create(scope, v, np.int32).numpy().tolist()
+            [0, 7, 0, 8]
         """
         return support.build(
             ResourceStridedSliceAssign,

@@ -34,9 +34,10 @@ class Reverse(support.SingleOutputOp[support.D]):
         dims: A vector that is true for each axis to reverse.
             A tensor of bool.
 
-    Outputs:
-        output: A flipped copy, in the same shape.
-            A tensor with the dtype of `tensor`.
+    Returns:
+        The op, which can stand for its output `output`.
+        A flipped copy, in the same shape.
+        A tensor with the dtype of `tensor`.
 
     Raises:
         InvalidArgumentError: `dims` does not hold one flag for each axis.
@@ -82,6 +83,19 @@ class Reverse(support.SingleOutputOp[support.D]):
                 string.
             dims: A vector that is true for each axis to reverse.
                 A tensor of bool.
+
+        Returns:
+            The op, which can stand for its output `output`.
+            A flipped copy, in the same shape.
+            A tensor with the dtype of `tensor`.
+
+        Raises:
+            InvalidArgumentError: `dims` does not hold one flag for each axis.
+
+        Examples:
+            >>> Reverse.create(scope, [[1, 2], [3, 4]], [True, False]).numpy()
+            array([[3, 4],
+                   [1, 2]], dtype=int32)
         """
         return support.build(Reverse, scope, (tensor, dims))
 

@@ -30,9 +30,10 @@ class Roll(support.SingleOutputOp[support.D]):
             from the back.
             A tensor of int32 or int64.
 
-    Outputs:
-        output: The shifted tensor, in the same shape.
-            A tensor with the dtype of `input`.
+    Returns:
+        The op, which can stand for its output `output`.
+        The shifted tensor, in the same shape.
+        A tensor with the dtype of `input`.
 
     Raises:
         InvalidArgumentError: `input` is a scalar, or an axis is out of range.
@@ -68,7 +69,10 @@ class Roll(support.SingleOutputOp[support.D]):
         shift: ow.Input[Tshift],
         axis: ow.Input[Taxis],
     ) -> Roll[T]:
-        """Shifts elements cyclically along given axes, wrapping around at the ends.
+        r"""Shifts elements cyclically along given axes, wrapping around at the ends.
+
+        Along an axis of size $n$, the element at position $i$ moves to
+        $(i + \text{shift}) \bmod n$. The shifts of an axis that is named twice add up.
 
         Args:
             input: A tensor of rank 1 or more.
@@ -79,6 +83,20 @@ class Roll(support.SingleOutputOp[support.D]):
             axis: The axis of each shift, in the shape of `shift`. A negative one counts
                 from the back.
                 A tensor of int32 or int64.
+
+        Returns:
+            The op, which can stand for its output `output`.
+            The shifted tensor, in the same shape.
+            A tensor with the dtype of `input`.
+
+        Raises:
+            InvalidArgumentError: `input` is a scalar, or an axis is out of range.
+            InvalidArgumentError: `shift` and `axis` differ in shape, or have rank 2 or
+                more.
+
+        Examples:
+            >>> Roll.create(scope, [1, 2, 3, 4, 5], 2, 0).numpy()
+            array([4, 5, 1, 2, 3], dtype=int32)
         """
         return support.build(Roll, scope, (input, shift, axis))
 

@@ -38,9 +38,10 @@ class ScatterNd(support.SingleOutputOp[support.D]):
         bad_indices_policy: `"IGNORE"` skips a point outside the result. `""`, `"DEFAULT"` and `"ERROR"` refuse it.
             A string. Default: "".
 
-    Outputs:
-        output: The sum of the updates at each place, and zero where there is none.
-            A tensor with the dtype of `updates`.
+    Returns:
+        The op, which can stand for its output `output`.
+        The sum of the updates at each place, and zero where there is none.
+        A tensor with the dtype of `updates`.
 
     Raises:
         InvalidArgumentError: A point is outside the result, and the policy is not `"IGNORE"`.
@@ -81,6 +82,11 @@ class ScatterNd(support.SingleOutputOp[support.D]):
     ) -> ScatterNd[T]:
         """Scatters elements or slices into a tensor of zeros, at given indices.
 
+        The last axis of `indices` holds a point: one coordinate for each of the first `d` axes
+        of the result. `updates` has an element or slice for each point, so its shape is
+        `indices.shape[:-1] + shape[d:]`. Updates to one point add up, in the order given; for
+        bools that is "or". GatherNd reads the same places, and is the gradient.
+
         Args:
             indices: Points, along the last of two or more axes. A coordinate never
                 counts from the end.
@@ -91,6 +97,21 @@ class ScatterNd(support.SingleOutputOp[support.D]):
                 A tensor with the dtype of `indices`.
             bad_indices_policy: `"IGNORE"` skips a point outside the result. `""`, `"DEFAULT"` and `"ERROR"` refuse it.
                 A string. Default: "".
+
+        Returns:
+            The op, which can stand for its output `output`.
+            The sum of the updates at each place, and zero where there is none.
+            A tensor with the dtype of `updates`.
+
+        Raises:
+            InvalidArgumentError: A point is outside the result, and the policy is not `"IGNORE"`.
+            InvalidArgumentError: `updates` does not hold exactly one element or slice
+                for each point.
+
+        Examples:
+            >>> ScatterNd.create(scope, [[0, 2], [1, 0], [0, 2]], [5, 7, 1], [2, 3]).numpy()
+            array([[0, 0, 6],
+                   [7, 0, 0]], dtype=int32)
         """
         return support.build(
             ScatterNd,

@@ -56,9 +56,10 @@ class ScatterNdNonAliasingAdd(support.SingleOutputOp[support.D]):
         bad_indices_policy: `"IGNORE"` skips a point outside the result. `""`, `"DEFAULT"` and `"ERROR"` refuse it.
             A string. Default: "".
 
-    Outputs:
-        output: `input` after the additions.
-            A tensor with the dtype of `input`.
+    Returns:
+        The op, which can stand for its output `output`.
+        `input` after the additions.
+        A tensor with the dtype of `input`.
 
     Raises:
         InvalidArgumentError: A point is outside the result, and the policy is not `"IGNORE"`.
@@ -110,6 +111,9 @@ class ScatterNdNonAliasingAdd(support.SingleOutputOp[support.D]):
     ) -> ScatterNdNonAliasingAdd[T]:
         """Adds updates to a copy of a tensor at given indices, as TensorScatterAdd does.
 
+        The two ops differ only in the dtypes that they take. ScatterNd says how `indices` and
+        `updates` are laid out.
+
         Args:
             input: The starting values, of rank 1 or more. It stays as it is.
                 A tensor of bool, int8, int16, int32, int64, uint8, uint16, uint32,
@@ -123,6 +127,21 @@ class ScatterNdNonAliasingAdd(support.SingleOutputOp[support.D]):
                 A tensor with the dtype of `input`.
             bad_indices_policy: `"IGNORE"` skips a point outside the result. `""`, `"DEFAULT"` and `"ERROR"` refuse it.
                 A string. Default: "".
+
+        Returns:
+            The op, which can stand for its output `output`.
+            `input` after the additions.
+            A tensor with the dtype of `input`.
+
+        Raises:
+            InvalidArgumentError: A point is outside the result, and the policy is not `"IGNORE"`.
+            InvalidArgumentError: `updates` does not hold exactly one element or slice
+                for each point.
+
+        Examples:
+            >>> ScatterNdNonAliasingAdd.create(scope, [[1, 2], [3, 4]], [[1]], [[10, 20]]).numpy()
+            array([[ 1,  2],
+                   [13, 24]], dtype=int32)
         """
         return support.build(
             ScatterNdNonAliasingAdd,

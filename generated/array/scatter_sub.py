@@ -55,9 +55,10 @@ class ScatterSub(support.SingleOutputOp[support.D]):
         use_locking: Has no effect: an update is always one step for other threads.
             A bool. Default: False.
 
-    Outputs:
-        output_ref: The same reference, for ops that must run after this one.
-            A mutable tensor with the dtype of `ref`.
+    Returns:
+        The op, which can stand for its output `output_ref`.
+        The same reference, for ops that must run after this one.
+        A mutable tensor with the dtype of `ref`.
 
     Raises:
         InvalidArgumentError: An index is negative or past the last row.
@@ -104,6 +105,9 @@ class ScatterSub(support.SingleOutputOp[support.D]):
     ) -> ScatterSub[T]:
         """Subtracts updates from the rows of a reference variable at given indices.
 
+        Where an index repeats, all its rows are subtracted. A call that fails changes nothing.
+        Values that were read before keep theirs, so each call copies the variable.
+
         Args:
             ref: A reference to the variable.
                 A mutable tensor of int8, int16, int32, int64, uint8, uint16, uint32,
@@ -117,6 +121,23 @@ class ScatterSub(support.SingleOutputOp[support.D]):
                 A tensor with the dtype of `ref`.
             use_locking: Has no effect: an update is always one step for other threads.
                 A bool. Default: False.
+
+        Returns:
+            The op, which can stand for its output `output_ref`.
+            The same reference, for ops that must run after this one.
+            A mutable tensor with the dtype of `ref`.
+
+        Raises:
+            InvalidArgumentError: An index is negative or past the last row.
+            InvalidArgumentError: `updates` has another dtype than the variable, or a
+                shape other than described.
+            FailedPreconditionError: The variable has never been assigned.
+
+        Examples:
+            >>> v = VariableV2.create(scope, [3], np.int32)
+            >>> _ = Assign.create(scope, v, [12, 12, 12])
+            >>> ScatterSub.create(scope, v, [0, 0, 2], [2, 3, 4]).numpy().tolist()
+            [7, 12, 8]
         """
         return support.build(
             ScatterSub,

@@ -22,9 +22,10 @@ class ShapeN(support.ListOutputOp[support.D]):
         out_type: The dtype of the sizes.
             A dtype: int32 or int64. Default: int32.
 
-    Outputs:
-        output: A vector of sizes for each tensor, in the same order.
-            A list of tensors with the dtype of `out_type`.
+    Returns:
+        The op, which is a sequence over its output `output`.
+        A vector of sizes for each tensor, in the same order.
+        A list of tensors with the dtype of `out_type`.
 
     Raises:
         InvalidArgumentError: A size is too large for `out_type`.
@@ -66,6 +67,18 @@ class ShapeN(support.ListOutputOp[support.D]):
                 A list of tensors of one dtype, all of any dtype.
             out_type: The dtype of the sizes.
                 A dtype: int32 or int64. Default: int32.
+
+        Returns:
+            The op, which is a sequence over its output `output`.
+            A vector of sizes for each tensor, in the same order.
+            A list of tensors with the dtype of `out_type`.
+
+        Raises:
+            InvalidArgumentError: A size is too large for `out_type`.
+
+        Examples:
+            >>> [shape.numpy() for shape in ShapeN.create(scope, [np.zeros((2, 5)), np.zeros(3)])]
+            [array([2, 5], dtype=int32), array([3], dtype=int32)]
         """
         return support.build(ShapeN, scope, (input,), {"out_type": out_type})
 

@@ -21,10 +21,11 @@ class Size(support.SingleOutputOp[support.D]):
         out_type: The dtype of the count.
             A dtype: int32 or int64. Default: int32.
 
-    Outputs:
-        output: The product of the sizes of all axes, as a scalar. It is 1 for a
-            scalar.
-            A tensor with the dtype of `out_type`.
+    Returns:
+        The op, which can stand for its output `output`.
+        The product of the sizes of all axes, as a scalar. It is 1 for a
+        scalar.
+        A tensor with the dtype of `out_type`.
 
     Raises:
         InvalidArgumentError: The count is too large for `out_type`.
@@ -65,6 +66,19 @@ class Size(support.SingleOutputOp[support.D]):
                 A tensor of any dtype.
             out_type: The dtype of the count.
                 A dtype: int32 or int64. Default: int32.
+
+        Returns:
+            The op, which can stand for its output `output`.
+            The product of the sizes of all axes, as a scalar. It is 1 for a
+            scalar.
+            A tensor with the dtype of `out_type`.
+
+        Raises:
+            InvalidArgumentError: The count is too large for `out_type`.
+
+        Examples:
+            >>> int(Size.create(scope, np.zeros((4, 1, 3))))
+            12
         """
         return support.build(Size, scope, (input,), {"out_type": out_type})
 

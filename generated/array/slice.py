@@ -32,9 +32,10 @@ class Slice(support.SingleOutputOp[support.D]):
         size: How many positions to take along each axis, or -1 for all that remain.
             A tensor with the dtype of `begin`.
 
-    Outputs:
-        output: The box, with the rank of `input`.
-            A tensor with the dtype of `input`.
+    Returns:
+        The op, which can stand for its output `output`.
+        The box, with the rank of `input`.
+        A tensor with the dtype of `input`.
 
     Raises:
         InvalidArgumentError: `begin` or `size` does not hold one value for each
@@ -72,6 +73,9 @@ class Slice(support.SingleOutputOp[support.D]):
     ) -> Slice[T]:
         """Extracts a contiguous slice of a tensor, given its start and size on each axis.
 
+        Along axis `i` it takes `begin[i] : begin[i] + size[i]`. The box must lie inside the
+        tensor: unlike in StridedSlice, nothing is clipped and nothing counts from the end.
+
         Args:
             input: The tensor to copy from.
                 A tensor of any dtype.
@@ -79,6 +83,21 @@ class Slice(support.SingleOutputOp[support.D]):
                 A tensor of int32 or int64.
             size: How many positions to take along each axis, or -1 for all that remain.
                 A tensor with the dtype of `begin`.
+
+        Returns:
+            The op, which can stand for its output `output`.
+            The box, with the rank of `input`.
+            A tensor with the dtype of `input`.
+
+        Raises:
+            InvalidArgumentError: `begin` or `size` does not hold one value for each
+                axis.
+            InvalidArgumentError: The box reaches outside `input`.
+
+        Examples:
+            >>> Slice.create(scope, [[1, 2, 3], [4, 5, 6]], [0, 1], [-1, 2]).numpy()
+            array([[2, 3],
+                   [5, 6]], dtype=int32)
         """
         return support.build(Slice, scope, (input, begin, size))
 

@@ -19,9 +19,10 @@ class Snapshot(support.SingleOutputOp[support.D]):
         input: Any tensor.
             A tensor of any dtype.
 
-    Outputs:
-        output: A copy in new memory.
-            A tensor with the dtype of `input`.
+    Returns:
+        The op, which can stand for its output `output`.
+        A copy in new memory.
+        A tensor with the dtype of `input`.
 
     Examples:
         >>> x = np.array([1, 2])
@@ -47,6 +48,18 @@ class Snapshot(support.SingleOutputOp[support.D]):
         Args:
             input: Any tensor.
                 A tensor of any dtype.
+
+        Returns:
+            The op, which can stand for its output `output`.
+            A copy in new memory.
+            A tensor with the dtype of `input`.
+
+        Examples:
+            >>> x = np.array([1, 2])
+            >>> before = Snapshot.create(scope, x)
+            >>> x[0] = 9
+            >>> before.numpy()
+            array([1, 2])
         """
         return support.build(Snapshot, scope, (input,))
 

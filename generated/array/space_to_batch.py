@@ -24,10 +24,11 @@ class SpaceToBatch(support.SingleOutputOp[support.D]):
         block_size: The side of a block.
             An int, at least 2.
 
-    Outputs:
-        output: `block_size**2` times as many images, with the padded height and
-            width divided by `block_size`.
-            A tensor with the dtype of `input`.
+    Returns:
+        The op, which can stand for its output `output`.
+        `block_size**2` times as many images, with the padded height and
+        width divided by `block_size`.
+        A tensor with the dtype of `input`.
 
     Raises:
         InvalidArgumentError: `input` does not have rank 4, or a padding is
@@ -81,6 +82,26 @@ class SpaceToBatch(support.SingleOutputOp[support.D]):
                 A tensor of int32 or int64.
             block_size: The side of a block.
                 An int, at least 2.
+
+        Returns:
+            The op, which can stand for its output `output`.
+            `block_size**2` times as many images, with the padded height and
+            width divided by `block_size`.
+            A tensor with the dtype of `input`.
+
+        Raises:
+            InvalidArgumentError: `input` does not have rank 4, or a padding is
+                negative.
+            InvalidArgumentError: The padded height or width is not a multiple of
+                `block_size`.
+
+        Examples:
+            >>> image = np.arange(8).reshape(1, 2, 4, 1)
+            >>> SpaceToBatch.create(scope, image, [[0, 0], [0, 0]], 2).numpy()[:, 0, :, 0]
+            array([[0, 2],
+                   [1, 3],
+                   [4, 6],
+                   [5, 7]])
         """
         return support.build(
             SpaceToBatch,

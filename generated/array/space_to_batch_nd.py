@@ -34,10 +34,11 @@ class SpaceToBatchND(support.SingleOutputOp[support.D]):
         paddings: How many zeros to add `[before, after]` each spatial axis.
             A tensor of int32 or int64.
 
-    Outputs:
-        output: A batch that is larger by the number of elements in a block, with
-            each padded size divided by that of the block.
-            A tensor with the dtype of `input`.
+    Returns:
+        The op, which can stand for its output `output`.
+        A batch that is larger by the number of elements in a block, with
+        each padded size divided by that of the block.
+        A tensor with the dtype of `input`.
 
     Raises:
         InvalidArgumentError: A padded size is not a multiple of its block size.
@@ -86,6 +87,14 @@ class SpaceToBatchND(support.SingleOutputOp[support.D]):
     ) -> SpaceToBatchND[T]:
         """Moves spatial blocks into the batch axis, as a dilated convolution needs.
 
+        The `M` axes after the batch are padded with zeros and cut into blocks. The elements at
+        one offset within every block make one new batch element. So a plain convolution between
+        this op and BatchToSpaceND is a dilated one.
+
+        With one spatial axis, a block size `s` and a batch of `n`,
+        `output[k * n + b, i] = padded[b, i * s + k]`. With several, `k` runs through the
+        offsets in row-major order.
+
         Args:
             input: A batch axis, then `M` spatial axes, then any others.
                 A tensor of any dtype.
@@ -94,6 +103,22 @@ class SpaceToBatchND(support.SingleOutputOp[support.D]):
                 A tensor of int32 or int64.
             paddings: How many zeros to add `[before, after]` each spatial axis.
                 A tensor of int32 or int64.
+
+        Returns:
+            The op, which can stand for its output `output`.
+            A batch that is larger by the number of elements in a block, with
+            each padded size divided by that of the block.
+            A tensor with the dtype of `input`.
+
+        Raises:
+            InvalidArgumentError: A padded size is not a multiple of its block size.
+            InvalidArgumentError: A block size is below 1, a padding is negative, or
+                there is not a pair for each spatial axis.
+
+        Examples:
+            >>> SpaceToBatchND.create(scope, [[1, 2, 3, 4, 5]], [2], [[0, 1]]).numpy()
+            array([[1, 3, 5],
+                   [2, 4, 0]], dtype=int32)
         """
         return support.build(SpaceToBatchND, scope, (input, block_shape, paddings))
 

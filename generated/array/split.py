@@ -26,9 +26,10 @@ class Split(support.ListOutputOp[support.D]):
         num_split: The number of pieces.
             An int, at least 1.
 
-    Outputs:
-        output: The pieces, in order.
-            A list of tensors with the dtype of `value`.
+    Returns:
+        The op, which is a sequence over its output `output`.
+        The pieces, in order.
+        A list of tensors with the dtype of `value`.
 
     Raises:
         InvalidArgumentError: `split_dim` is out of range, or `num_split` does not
@@ -60,6 +61,8 @@ class Split(support.ListOutputOp[support.D]):
     ) -> Split[T]:
         """Splits a tensor into equal parts along an axis.
 
+        The pieces keep that axis. SplitV cuts pieces of different sizes.
+
         Args:
             split_dim: The axis to cut, as a scalar. A negative one counts from the
                 back.
@@ -68,6 +71,19 @@ class Split(support.ListOutputOp[support.D]):
                 A tensor of any dtype.
             num_split: The number of pieces.
                 An int, at least 1.
+
+        Returns:
+            The op, which is a sequence over its output `output`.
+            The pieces, in order.
+            A list of tensors with the dtype of `value`.
+
+        Raises:
+            InvalidArgumentError: `split_dim` is out of range, or `num_split` does not
+                divide its size.
+
+        Examples:
+            >>> [piece.numpy() for piece in Split.create(scope, 0, [1, 2, 3, 4, 5, 6], 2)]
+            [array([1, 2, 3], dtype=int32), array([4, 5, 6], dtype=int32)]
         """
         return support.build(Split, scope, (split_dim, value), {"num_split": num_split})
 

@@ -28,9 +28,10 @@ class SplitV(support.ListOutputOp[support.D]):
         num_split: The number of pieces, which is the length of `size_splits`.
             An int, at least 1.
 
-    Outputs:
-        output: The pieces, in order.
-            A list of tensors with the dtype of `value`.
+    Returns:
+        The op, which is a sequence over its output `output`.
+        The pieces, in order.
+        A list of tensors with the dtype of `value`.
 
     Raises:
         InvalidArgumentError: The sizes do not add up to that of the axis, or
@@ -87,6 +88,22 @@ class SplitV(support.ListOutputOp[support.D]):
                 A tensor of int32.
             num_split: The number of pieces, which is the length of `size_splits`.
                 An int, at least 1.
+
+        Returns:
+            The op, which is a sequence over its output `output`.
+            The pieces, in order.
+            A list of tensors with the dtype of `value`.
+
+        Raises:
+            InvalidArgumentError: The sizes do not add up to that of the axis, or
+                `split_dim` is out of range.
+            InvalidArgumentError: `size_splits` is not `num_split` long, holds -1 twice,
+                or holds a lower number.
+
+        Examples:
+            >>> head, rest = SplitV.create(scope, [1, 2, 3, 4, 5], [2, -1], 0, 2)
+            >>> head.numpy(), rest.numpy()
+            (array([1, 2], dtype=int32), array([3, 4, 5], dtype=int32))
         """
         return support.build(
             SplitV,

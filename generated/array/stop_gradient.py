@@ -22,9 +22,10 @@ class StopGradient(support.SingleOutputOp[support.D]):
         input: Any tensor.
             A tensor of any dtype.
 
-    Outputs:
-        output: The same values.
-            A tensor with the dtype of `input`.
+    Returns:
+        The op, which can stand for its output `output`.
+        The same values.
+        A tensor with the dtype of `input`.
 
     Examples:
         >>> x = scope.constant(3.0)
@@ -47,9 +48,24 @@ class StopGradient(support.SingleOutputOp[support.D]):
     def create(scope: ow.Scope, input: ow.Input[T]) -> StopGradient[T]:
         """Stops gradients: returns its input unchanged, as a constant for backpropagation.
 
+        No gradient flows back through this op, and the ops before it need not have one. A tensor
+        that reaches the result only through it has the gradient `None`.
+
         Args:
             input: Any tensor.
                 A tensor of any dtype.
+
+        Returns:
+            The op, which can stand for its output `output`.
+            The same values.
+            A tensor with the dtype of `input`.
+
+        Examples:
+            >>> x = scope.constant(3.0)
+            >>> with ow.GradientTape() as tape:
+            ...     y = x * StopGradient.create(scope, x)
+            >>> float(tape.gradient(y, x))
+            3.0
         """
         return support.build(StopGradient, scope, (input,))
 

@@ -57,9 +57,10 @@ class StridedSlice(support.SingleOutputOp[support.D]):
             `x[3]`.
             An int. Default: 0.
 
-    Outputs:
-        output: The elements that the subscript names.
-            A tensor with the dtype of `input`.
+    Returns:
+        The op, which can stand for its output `output`.
+        The elements that the subscript names.
+        A tensor with the dtype of `input`.
 
     Raises:
         InvalidArgumentError: `begin`, `end` and `strides` are not vectors of one
@@ -115,6 +116,20 @@ class StridedSlice(support.SingleOutputOp[support.D]):
     ) -> StridedSlice[T]:
         """Slices a tensor with steps, as a subscript such as `x[1, ::2, None, ...]` does.
 
+        Writing that subscript on an operand builds this op, so you rarely fill it in yourself.
+        Item `i` of the subscript is `begin[i]:end[i]:strides[i]`, unless bit `i` of a mask,
+        which has the value `1 << i`, changes it. The first row that applies decides:
+
+        | Bit `i` is set in | Item `i` is |
+        | --- | --- |
+        | `ellipsis_mask` | `...`, as many whole axes as the other items leave |
+        | `new_axis_mask` | `None`, a new axis of size 1 |
+        | `shrink_axis_mask` | the single position `begin[i]`, which removes the axis |
+        | `begin_mask`, `end_mask` | a range with no start, no stop, or neither |
+
+        As in Python, a negative position counts from the end, a range is clipped to the axis,
+        and a negative stride walks backwards. Axes that no item names are taken whole.
+
         Args:
             input: The tensor to copy from.
                 A tensor of any dtype.
@@ -135,6 +150,26 @@ class StridedSlice(support.SingleOutputOp[support.D]):
             shrink_axis_mask: Bits of the items that are a single position, as in
                 `x[3]`.
                 An int. Default: 0.
+
+        Returns:
+            The op, which can stand for its output `output`.
+            The elements that the subscript names.
+            A tensor with the dtype of `input`.
+
+        Raises:
+            InvalidArgumentError: `begin`, `end` and `strides` are not vectors of one
+                length, or name more axes than there are.
+            InvalidArgumentError: A single position is out of range or has a negative
+                stride, or a stride is 0.
+            InvalidArgumentError: `ellipsis_mask` sets more than one bit.
+
+        Examples:
+            >>> x = scope.constant([[1, 2, 3], [4, 5, 6]])
+            >>> masks = {"shrink_axis_mask": 0b01, "begin_mask": 0b10, "end_mask": 0b10}
+            >>> StridedSlice.create(scope, x, [1, 0], [2, 0], [1, -2], **masks).numpy()
+            array([6, 4], dtype=int32)
+            >>> x[1, ::-2].numpy()
+            array([6, 4], dtype=int32)
         """
         return support.build(
             StridedSlice,

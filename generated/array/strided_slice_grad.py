@@ -47,9 +47,10 @@ class StridedSliceGrad(support.SingleOutputOp[support.D]):
             `x[3]`.
             An int. Default: 0.
 
-    Outputs:
-        output: `dy` inside the slice and zero outside it.
-            A tensor with the dtype of `dy`.
+    Returns:
+        The op, which can stand for its output `output`.
+        `dy` inside the slice and zero outside it.
+        A tensor with the dtype of `dy`.
 
     Raises:
         InvalidArgumentError: `dy` does not have the shape of the slice, or
@@ -100,6 +101,9 @@ class StridedSliceGrad(support.SingleOutputOp[support.D]):
     ) -> StridedSliceGrad[T]:
         """Computes the gradient of StridedSlice, by putting the slice back among zeros.
 
+        It computes `output = zeros(shape); output[subscript] = dy`. StridedSlice says how
+        `begin`, `end`, `strides` and the masks spell the subscript.
+
         Args:
             shape: The shape of the tensor that was sliced.
                 A tensor of int32 or int64.
@@ -122,6 +126,19 @@ class StridedSliceGrad(support.SingleOutputOp[support.D]):
             shrink_axis_mask: Bits of the items that are a single position, as in
                 `x[3]`.
                 An int. Default: 0.
+
+        Returns:
+            The op, which can stand for its output `output`.
+            `dy` inside the slice and zero outside it.
+            A tensor with the dtype of `dy`.
+
+        Raises:
+            InvalidArgumentError: `dy` does not have the shape of the slice, or
+                StridedSlice refuses the subscript.
+
+        Examples:
+            >>> StridedSliceGrad.create(scope, [6], [1], [6], [2], [7, 8, 9]).numpy()
+            array([0, 7, 0, 8, 0, 9], dtype=int32)
         """
         return support.build(
             StridedSliceGrad,

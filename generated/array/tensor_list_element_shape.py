@@ -21,10 +21,11 @@ class TensorListElementShape(support.SingleOutputOp[support.D]):
         shape_type: The dtype of the result.
             A dtype: int32 or int64.
 
-    Outputs:
-        element_shape: A vector with -1 for each free size, or the scalar -1 if the
-            rank is free.
-            A tensor with the dtype of `shape_type`.
+    Returns:
+        The op, which can stand for its output `element_shape`.
+        A vector with -1 for each free size, or the scalar -1 if the
+        rank is free.
+        A tensor with the dtype of `shape_type`.
 
     Examples:
         >>> empty = EmptyTensorList.create(scope, [-1, 3], -1, np.float32)
@@ -54,6 +55,17 @@ class TensorListElementShape(support.SingleOutputOp[support.D]):
                 A tensor of variant.
             shape_type: The dtype of the result.
                 A dtype: int32 or int64.
+
+        Returns:
+            The op, which can stand for its output `element_shape`.
+            A vector with -1 for each free size, or the scalar -1 if the
+            rank is free.
+            A tensor with the dtype of `shape_type`.
+
+        Examples:
+            >>> empty = EmptyTensorList.create(scope, [-1, 3], -1, np.float32)
+            >>> TensorListElementShape.create(scope, empty, np.int32).numpy()
+            array([-1,  3], dtype=int32)
         """
         return support.build(
             TensorListElementShape,

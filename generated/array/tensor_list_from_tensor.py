@@ -22,9 +22,10 @@ class TensorListFromTensor(support.SingleOutputOp[ow.variant]):
             if the rank is free too.
             A tensor of int32 or int64.
 
-    Outputs:
-        output_handle: The list.
-            A tensor of variant.
+    Returns:
+        The op, which can stand for its output `output_handle`.
+        The list.
+        A tensor of variant.
 
     Raises:
         InvalidArgumentError: `tensor` is a scalar, or its rows do not have
@@ -65,6 +66,20 @@ class TensorListFromTensor(support.SingleOutputOp[ow.variant]):
             element_shape: The shape of an item, with -1 for a free size; the scalar -1
                 if the rank is free too.
                 A tensor of int32 or int64.
+
+        Returns:
+            The op, which can stand for its output `output_handle`.
+            The list.
+            A tensor of variant.
+
+        Raises:
+            InvalidArgumentError: `tensor` is a scalar, or its rows do not have
+                `element_shape`.
+
+        Examples:
+            >>> rows = TensorListFromTensor.create(scope, [[1, 2], [3, 4], [5, 6]], [2])
+            >>> int(TensorListLength.create(scope, rows))
+            3
         """
         return support.build(TensorListFromTensor, scope, (tensor, element_shape))
 

@@ -26,9 +26,10 @@ class TensorListGather(support.SingleOutputOp[support.D]):
         element_dtype: The dtype of the items.
             A dtype.
 
-    Outputs:
-        values: One row for each of `indices`.
-            A tensor with the dtype of `element_dtype`.
+    Returns:
+        The op, which can stand for its output `values`.
+        One row for each of `indices`.
+        A tensor with the dtype of `element_dtype`.
 
     Raises:
         InvalidArgumentError: An index is negative or past the end.
@@ -75,6 +76,22 @@ class TensorListGather(support.SingleOutputOp[support.D]):
                 A tensor of int32.
             element_dtype: The dtype of the items.
                 A dtype.
+
+        Returns:
+            The op, which can stand for its output `values`.
+            One row for each of `indices`.
+            A tensor with the dtype of `element_dtype`.
+
+        Raises:
+            InvalidArgumentError: An index is negative or past the end.
+            InvalidArgumentError: The chosen items differ in shape.
+            InvalidArgumentError: The list holds another dtype.
+
+        Examples:
+            >>> rows = TensorListFromTensor.create(scope, [[1, 2], [3, 4], [5, 6]], [2])
+            >>> TensorListGather.create(scope, rows, [2, 0], -1, np.int32).numpy()
+            array([[5, 6],
+                   [1, 2]], dtype=int32)
         """
         return support.build(
             TensorListGather,

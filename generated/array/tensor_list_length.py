@@ -16,9 +16,10 @@ class TensorListLength(support.SingleOutputOp[np.int32]):
         input_handle: A list.
             A tensor of variant.
 
-    Outputs:
-        length: A scalar.
-            A tensor of int32.
+    Returns:
+        The op, which can stand for its output `length`.
+        A scalar.
+        A tensor of int32.
 
     Examples:
         >>> int(TensorListLength.create(scope, TensorListReserve.create(scope, -1, 5, np.int32)))
@@ -40,6 +41,15 @@ class TensorListLength(support.SingleOutputOp[np.int32]):
         Args:
             input_handle: A list.
                 A tensor of variant.
+
+        Returns:
+            The op, which can stand for its output `length`.
+            A scalar.
+            A tensor of int32.
+
+        Examples:
+            >>> int(TensorListLength.create(scope, TensorListReserve.create(scope, -1, 5, np.int32)))
+            5
         """
         return support.build(TensorListLength, scope, (input_handle,))
 

@@ -16,9 +16,10 @@ class TensorListPushBack(support.SingleOutputOp[ow.variant]):
         tensor: The new item.
             A tensor of any dtype.
 
-    Outputs:
-        output_handle: The new list.
-            A tensor of variant.
+    Returns:
+        The op, which can stand for its output `output_handle`.
+        The new list.
+        A tensor of variant.
 
     Raises:
         InvalidArgumentError: The list already has `max_num_elements` items.
@@ -55,6 +56,20 @@ class TensorListPushBack(support.SingleOutputOp[ow.variant]):
                 A tensor of variant.
             tensor: The new item.
                 A tensor of any dtype.
+
+        Returns:
+            The op, which can stand for its output `output_handle`.
+            The new list.
+            A tensor of variant.
+
+        Raises:
+            InvalidArgumentError: The list already has `max_num_elements` items.
+            InvalidArgumentError: `tensor` does not have the list's dtype and shape.
+
+        Examples:
+            >>> rows = TensorListFromTensor.create(scope, [[1, 2], [3, 4], [5, 6]], [2])
+            >>> int(TensorListLength.create(scope, TensorListPushBack.create(scope, rows, [7, 8])))
+            4
         """
         return support.build(TensorListPushBack, scope, (input_handle, tensor))
 

@@ -18,9 +18,10 @@ class TensorListResize(support.SingleOutputOp[ow.variant]):
         size: The new length.
             A tensor of int32.
 
-    Outputs:
-        output_handle: The new list.
-            A tensor of variant.
+    Returns:
+        The op, which can stand for its output `output_handle`.
+        The new list.
+        A tensor of variant.
 
     Raises:
         InvalidArgumentError: `size` is negative.
@@ -55,6 +56,19 @@ class TensorListResize(support.SingleOutputOp[ow.variant]):
                 A tensor of variant.
             size: The new length.
                 A tensor of int32.
+
+        Returns:
+            The op, which can stand for its output `output_handle`.
+            The new list.
+            A tensor of variant.
+
+        Raises:
+            InvalidArgumentError: `size` is negative.
+
+        Examples:
+            >>> rows = TensorListFromTensor.create(scope, [[1, 2], [3, 4], [5, 6]], [2])
+            >>> int(TensorListLength.create(scope, TensorListResize.create(scope, rows, 2)))
+            2
         """
         return support.build(TensorListResize, scope, (input_handle, size))
 

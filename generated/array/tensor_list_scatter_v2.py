@@ -28,9 +28,10 @@ class TensorListScatterV2(support.SingleOutputOp[ow.variant]):
         num_elements: The length of the list, or -1 for just long enough.
             A tensor of int32.
 
-    Outputs:
-        output_handle: The list.
-            A tensor of variant.
+    Returns:
+        The op, which can stand for its output `output_handle`.
+        The list.
+        A tensor of variant.
 
     Raises:
         InvalidArgumentError: An index is negative, or not below a given
@@ -70,6 +71,8 @@ class TensorListScatterV2(support.SingleOutputOp[ow.variant]):
     ) -> TensorListScatterV2:
         """Creates a tensor list with the rows of a tensor at given indices.
 
+        The other items are unset, and read as zeros.
+
         Args:
             tensor: The new items, one in each row.
                 A tensor of any dtype.
@@ -80,6 +83,21 @@ class TensorListScatterV2(support.SingleOutputOp[ow.variant]):
                 A tensor of int32 or int64.
             num_elements: The length of the list, or -1 for just long enough.
                 A tensor of int32.
+
+        Returns:
+            The op, which can stand for its output `output_handle`.
+            The list.
+            A tensor of variant.
+
+        Raises:
+            InvalidArgumentError: An index is negative, or not below a given
+                `num_elements`.
+            InvalidArgumentError: `tensor` does not have one row for each index.
+
+        Examples:
+            >>> items = TensorListScatterV2.create(scope, [7, 8], [2, 0], [], 4)
+            >>> TensorListStack.create(scope, items, [], np.int32).numpy()
+            array([8, 0, 7, 0], dtype=int32)
         """
         return support.build(
             TensorListScatterV2,

@@ -23,9 +23,10 @@ class TensorListSetItem(support.SingleOutputOp[ow.variant]):
             list, with unset items between.
             A bool. Default: False.
 
-    Outputs:
-        output_handle: The new list.
-            A tensor of variant.
+    Returns:
+        The op, which can stand for its output `output_handle`.
+        The new list.
+        A tensor of variant.
 
     Raises:
         InvalidArgumentError: `index` is negative or, without resizing, past the
@@ -76,6 +77,22 @@ class TensorListSetItem(support.SingleOutputOp[ow.variant]):
             resize_if_index_out_of_bounds: Whether an index past the end lengthens the
                 list, with unset items between.
                 A bool. Default: False.
+
+        Returns:
+            The op, which can stand for its output `output_handle`.
+            The new list.
+            A tensor of variant.
+
+        Raises:
+            InvalidArgumentError: `index` is negative or, without resizing, past the
+                end.
+            InvalidArgumentError: `item` does not have the list's dtype and shape.
+
+        Examples:
+            >>> slots = TensorListReserve.create(scope, [], 3, np.int32)
+            >>> slots = TensorListSetItem.create(scope, slots, 1, 7)
+            >>> TensorListStack.create(scope, slots, [], np.int32).numpy()
+            array([0, 7, 0], dtype=int32)
         """
         return support.build(
             TensorListSetItem,

@@ -24,9 +24,10 @@ class TensorListSplit(support.SingleOutputOp[ow.variant]):
         lengths: How many rows each item gets.
             A tensor of int64.
 
-    Outputs:
-        output_handle: The list.
-            A tensor of variant.
+    Returns:
+        The op, which can stand for its output `output_handle`.
+        The list.
+        A tensor of variant.
 
     Raises:
         InvalidArgumentError: A length is negative, or the lengths do not add up to
@@ -71,6 +72,20 @@ class TensorListSplit(support.SingleOutputOp[ow.variant]):
                 A tensor of int32 or int64.
             lengths: How many rows each item gets.
                 A tensor of int64.
+
+        Returns:
+            The op, which can stand for its output `output_handle`.
+            The list.
+            A tensor of variant.
+
+        Raises:
+            InvalidArgumentError: A length is negative, or the lengths do not add up to
+                the number of rows.
+
+        Examples:
+            >>> parts = TensorListSplit.create(scope, [1, 2, 3], [-1], [1, 2])
+            >>> TensorListGetItem.create(scope, parts, 1, -1, np.int32).numpy()
+            array([2, 3], dtype=int32)
         """
         return support.build(TensorListSplit, scope, (tensor, element_shape, lengths))
 

@@ -26,9 +26,10 @@ class TensorListStack(support.SingleOutputOp[support.D]):
         num_elements: The length that the list must have, or -1 for any.
             An int. Default: -1.
 
-    Outputs:
-        tensor: One row for each item.
-            A tensor with the dtype of `element_dtype`.
+    Returns:
+        The op, which can stand for its output `tensor`.
+        One row for each item.
+        A tensor with the dtype of `element_dtype`.
 
     Raises:
         InvalidArgumentError: The items differ in shape, or their number is not
@@ -79,6 +80,23 @@ class TensorListStack(support.SingleOutputOp[support.D]):
                 A dtype.
             num_elements: The length that the list must have, or -1 for any.
                 An int. Default: -1.
+
+        Returns:
+            The op, which can stand for its output `tensor`.
+            One row for each item.
+            A tensor with the dtype of `element_dtype`.
+
+        Raises:
+            InvalidArgumentError: The items differ in shape, or their number is not
+                `num_elements`.
+            InvalidArgumentError: An item was never set, or the list is empty, and the
+                shape of an item is unknown.
+            InvalidArgumentError: The list holds another dtype.
+
+        Examples:
+            >>> rows = TensorListFromTensor.create(scope, [[1, 2], [3, 4], [5, 6]], [2])
+            >>> TensorListStack.create(scope, rows, -1, np.int32).shape
+            (3, 2)
         """
         return support.build(
             TensorListStack,

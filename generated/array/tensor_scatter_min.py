@@ -31,9 +31,10 @@ class TensorScatterMin(support.SingleOutputOp[support.D]):
         bad_indices_policy: `"IGNORE"` skips a point outside the result. `""`, `"DEFAULT"` and `"ERROR"` refuse it.
             A string. Default: "".
 
-    Outputs:
-        output: The smallest value offered for each place.
-            A tensor with the dtype of `tensor`.
+    Returns:
+        The op, which can stand for its output `output`.
+        The smallest value offered for each place.
+        A tensor with the dtype of `tensor`.
 
     Raises:
         InvalidArgumentError: A point is outside the result, and the policy is not `"IGNORE"`.
@@ -74,6 +75,10 @@ class TensorScatterMin(support.SingleOutputOp[support.D]):
     ) -> TensorScatterMin[SameDType]:
         """Takes the minimum of a tensor and of updates scattered at given indices.
 
+        Each element becomes the smallest of itself and all updates to it, or NaN if one of them
+        is NaN. Values that tie for the smallest share its gradient equally. ScatterNd says how
+        `indices` and `updates` are laid out.
+
         Args:
             tensor: The starting values, of rank 1 or more. It stays as it is.
                 A tensor of any dtype.
@@ -84,6 +89,21 @@ class TensorScatterMin(support.SingleOutputOp[support.D]):
                 A tensor with the dtype of `tensor`.
             bad_indices_policy: `"IGNORE"` skips a point outside the result. `""`, `"DEFAULT"` and `"ERROR"` refuse it.
                 A string. Default: "".
+
+        Returns:
+            The op, which can stand for its output `output`.
+            The smallest value offered for each place.
+            A tensor with the dtype of `tensor`.
+
+        Raises:
+            InvalidArgumentError: A point is outside the result, and the policy is not `"IGNORE"`.
+            InvalidArgumentError: `updates` does not hold exactly one element or slice
+                for each point.
+            UnimplementedError: The elements are complex, or are strings or variants.
+
+        Examples:
+            >>> TensorScatterMin.create(scope, [5, 5, 5], [[0], [2], [0]], [1, 9, 3]).numpy()
+            array([1, 5, 5], dtype=int32)
         """
         return support.build(
             TensorScatterMin,

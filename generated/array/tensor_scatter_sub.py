@@ -30,9 +30,10 @@ class TensorScatterSub(support.SingleOutputOp[support.D]):
         bad_indices_policy: `"IGNORE"` skips a point outside the result. `""`, `"DEFAULT"` and `"ERROR"` refuse it.
             A string. Default: "".
 
-    Outputs:
-        output: `tensor` after the subtractions.
-            A tensor with the dtype of `tensor`.
+    Returns:
+        The op, which can stand for its output `output`.
+        `tensor` after the subtractions.
+        A tensor with the dtype of `tensor`.
 
     Raises:
         InvalidArgumentError: A point is outside the result, and the policy is not `"IGNORE"`.
@@ -73,6 +74,9 @@ class TensorScatterSub(support.SingleOutputOp[support.D]):
     ) -> TensorScatterSub[SameDType]:
         """Subtracts updates from a copy of a tensor, at given indices.
 
+        For each point it computes `output[point] -= update`, so a point that is listed twice
+        receives both updates. ScatterNd says how `indices` and `updates` are laid out.
+
         Args:
             tensor: The starting values, of rank 1 or more. It stays as it is.
                 A tensor of any dtype.
@@ -83,6 +87,21 @@ class TensorScatterSub(support.SingleOutputOp[support.D]):
                 A tensor with the dtype of `tensor`.
             bad_indices_policy: `"IGNORE"` skips a point outside the result. `""`, `"DEFAULT"` and `"ERROR"` refuse it.
                 A string. Default: "".
+
+        Returns:
+            The op, which can stand for its output `output`.
+            `tensor` after the subtractions.
+            A tensor with the dtype of `tensor`.
+
+        Raises:
+            InvalidArgumentError: A point is outside the result, and the policy is not `"IGNORE"`.
+            InvalidArgumentError: `updates` does not hold exactly one element or slice
+                for each point.
+            UnimplementedError: The elements are not numbers.
+
+        Examples:
+            >>> TensorScatterSub.create(scope, [10, 20, 30], [[2], [0], [2]], [1, 2, 3]).numpy()
+            array([ 8, 20, 26], dtype=int32)
         """
         return support.build(
             TensorScatterSub,

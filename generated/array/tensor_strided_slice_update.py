@@ -47,9 +47,10 @@ class TensorStridedSliceUpdate(support.SingleOutputOp[support.D]):
             `x[3]`.
             An int. Default: 0.
 
-    Outputs:
-        output: `value` inside the slice and `input` outside it.
-            A tensor with the dtype of `input`.
+    Returns:
+        The op, which can stand for its output `output`.
+        `value` inside the slice and `input` outside it.
+        A tensor with the dtype of `input`.
 
     Raises:
         InvalidArgumentError: `value` does not broadcast to the slice, or
@@ -100,6 +101,9 @@ class TensorStridedSliceUpdate(support.SingleOutputOp[support.D]):
     ) -> TensorStridedSliceUpdate[SameDType]:
         """Assigns `value` to a slice, in a copy of a tensor.
 
+        It computes `output = input.copy(); output[subscript] = value`. StridedSlice says how
+        `begin`, `end`, `strides` and the masks spell the subscript.
+
         Args:
             input: The tensor to copy, which stays as it is.
                 A tensor of any dtype.
@@ -122,6 +126,19 @@ class TensorStridedSliceUpdate(support.SingleOutputOp[support.D]):
             shrink_axis_mask: Bits of the items that are a single position, as in
                 `x[3]`.
                 An int. Default: 0.
+
+        Returns:
+            The op, which can stand for its output `output`.
+            `value` inside the slice and `input` outside it.
+            A tensor with the dtype of `input`.
+
+        Raises:
+            InvalidArgumentError: `value` does not broadcast to the slice, or
+                StridedSlice refuses the subscript.
+
+        Examples:
+            >>> TensorStridedSliceUpdate.create(scope, [1, 2, 3, 4, 5], [0], [5], [2], 0).numpy()
+            array([0, 2, 0, 4, 0], dtype=int32)
         """
         return support.build(
             TensorStridedSliceUpdate,

@@ -19,9 +19,10 @@ class ToBool(support.SingleOutputOp[np.bool]):
         input: The condition.
             A tensor of any dtype.
 
-    Outputs:
-        output: One bool, as a scalar.
-            A tensor of bool.
+    Returns:
+        The op, which can stand for its output `output`.
+        One bool, as a scalar.
+        A tensor of bool.
 
     Examples:
         >>> [bool(ToBool.create(scope, x)) for x in (0, 2.5, "", [0], [])]
@@ -41,9 +42,21 @@ class ToBool(support.SingleOutputOp[np.bool]):
     def create(scope: ow.Scope, input: ow.Input[Any]) -> ToBool:
         """Converts a tensor to one boolean, as If and While do with their conditions.
 
+        A scalar is true unless it is zero, `False` or the empty string. Any other tensor is
+        true if it has an element, whatever the values, as a Python list is.
+
         Args:
             input: The condition.
                 A tensor of any dtype.
+
+        Returns:
+            The op, which can stand for its output `output`.
+            One bool, as a scalar.
+            A tensor of bool.
+
+        Examples:
+            >>> [bool(ToBool.create(scope, x)) for x in (0, 2.5, "", [0], [])]
+            [False, True, False, True, False]
         """
         return support.build(ToBool, scope, (input,))
 

@@ -28,9 +28,10 @@ class UpperBound(support.SingleOutputOp[support.D]):
         out_type: The dtype of the places.
             A dtype: int32 or int64. Default: int32.
 
-    Outputs:
-        output: For each value a place, from 0 to the length of a sorted row.
-            A tensor with the dtype of `out_type`.
+    Returns:
+        The op, which can stand for its output `output`.
+        For each value a place, from 0 to the length of a sorted row.
+        A tensor with the dtype of `out_type`.
 
     Raises:
         InvalidArgumentError: An input is not a matrix, or the two differ in their
@@ -72,6 +73,10 @@ class UpperBound(support.SingleOutputOp[support.D]):
     ) -> UpperBound[OutType]:
         """Searches sorted rows for the rightmost index at which each value could be inserted.
 
+        That is the number of elements of the row that are less than or equal to the value, as
+        from NumPy's `searchsorted` with `side="right"`. Subtract LowerBound's result to count
+        the equal ones. The order is not checked: an unsorted row gives meaningless places.
+
         Args:
             sorted_inputs: A matrix whose rows are each in rising order.
                 A tensor of any dtype.
@@ -79,6 +84,20 @@ class UpperBound(support.SingleOutputOp[support.D]):
                 A tensor with the dtype of `sorted_inputs`.
             out_type: The dtype of the places.
                 A dtype: int32 or int64. Default: int32.
+
+        Returns:
+            The op, which can stand for its output `output`.
+            For each value a place, from 0 to the length of a sorted row.
+            A tensor with the dtype of `out_type`.
+
+        Raises:
+            InvalidArgumentError: An input is not a matrix, or the two differ in their
+                number of rows.
+            UnimplementedError: The elements are complex.
+
+        Examples:
+            >>> UpperBound.create(scope, [[10, 20, 20, 30]], [[20, 25, 99]]).numpy()
+            array([[3, 3, 4]], dtype=int32)
         """
         return support.build(
             UpperBound,

@@ -27,9 +27,10 @@ class XlaDynamicUpdateSlice(support.SingleOutputOp[support.D]):
         indices: Where the slice starts along each axis.
             A tensor of int32 or int64.
 
-    Outputs:
-        output: A copy of `input` with the slice replaced.
-            A tensor with the dtype of `input`.
+    Returns:
+        The op, which can stand for its output `output`.
+        A copy of `input` with the slice replaced.
+        A tensor with the dtype of `input`.
 
     Raises:
         InvalidArgumentError: `update` does not fit, or `indices` lacks a start for
@@ -65,6 +66,9 @@ class XlaDynamicUpdateSlice(support.SingleOutputOp[support.D]):
     ) -> XlaDynamicUpdateSlice[SameDType]:
         """Overwrites a slice of a tensor, at a position that another tensor gives.
 
+        The slice has the shape of `update`. A start from which it would reach outside `input`
+        is moved to the nearest from which it fits. Decoders write their caches with this op.
+
         Args:
             input: The tensor to start from.
                 A tensor of any dtype.
@@ -72,6 +76,19 @@ class XlaDynamicUpdateSlice(support.SingleOutputOp[support.D]):
                 A tensor with the dtype of `input`.
             indices: Where the slice starts along each axis.
                 A tensor of int32 or int64.
+
+        Returns:
+            The op, which can stand for its output `output`.
+            A copy of `input` with the slice replaced.
+            A tensor with the dtype of `input`.
+
+        Raises:
+            InvalidArgumentError: `update` does not fit, or `indices` lacks a start for
+                each axis.
+
+        Examples:
+            >>> XlaDynamicUpdateSlice.create(scope, [0, 0, 0, 0], [1, 2], [3]).numpy()
+            array([0, 0, 1, 2], dtype=int32)
         """
         return support.build(XlaDynamicUpdateSlice, scope, (input, update, indices))
 

@@ -23,9 +23,10 @@ class ZerosLike(support.SingleOutputOp[support.D]):
         x: The tensor to imitate. NaN and infinity in it have no effect.
             A tensor of any dtype.
 
-    Outputs:
-        y: A zero for each element of `x`.
-            A tensor with the dtype of `x`.
+    Returns:
+        The op, which can stand for its output `y`.
+        A zero for each element of `x`.
+        A tensor with the dtype of `x`.
 
     Examples:
         >>> ZerosLike.create(scope, [[1.5, np.inf]]).numpy()
@@ -45,9 +46,22 @@ class ZerosLike(support.SingleOutputOp[support.D]):
     def create(scope: ow.Scope, x: ow.Input[T]) -> ZerosLike[T]:
         """Creates a tensor of zeros with the shape and dtype of `x`.
 
+        The zero of bool is `False` and that of string is `b""`. The zero of a variant keeps its
+        structure: a ragged value keeps its rows, with every number 0. The result is a constant
+        for every gradient.
+
         Args:
             x: The tensor to imitate. NaN and infinity in it have no effect.
                 A tensor of any dtype.
+
+        Returns:
+            The op, which can stand for its output `y`.
+            A zero for each element of `x`.
+            A tensor with the dtype of `x`.
+
+        Examples:
+            >>> ZerosLike.create(scope, [[1.5, np.inf]]).numpy()
+            array([[0., 0.]], dtype=float32)
         """
         return support.build(ZerosLike, scope, (x,))
 

@@ -21,9 +21,10 @@ class Invert(support.SingleOutputOp[support.D]):
         x: The integers.
             A tensor of int8, int16, int32, int64, uint8, uint16, uint32 or uint64.
 
-    Outputs:
-        y: Their complements, in the same shape.
-            A tensor with the dtype of `x`.
+    Returns:
+        The op, which can stand for its output `y`.
+        Their complements, in the same shape.
+        A tensor with the dtype of `x`.
 
     Examples:
         >>> Invert.create(scope, np.uint8([0, 15])).numpy()
@@ -43,9 +44,21 @@ class Invert(support.SingleOutputOp[support.D]):
     def create(scope: ow.Scope, x: ow.Input[T]) -> Invert[T]:
         """Bitwise NOT: flips every bit of each integer.
 
+        This is what `~x` does on an integer operand. A signed `x` becomes `-x - 1`, and an
+        unsigned one becomes the dtype's highest value minus `x`.
+
         Args:
             x: The integers.
                 A tensor of int8, int16, int32, int64, uint8, uint16, uint32 or uint64.
+
+        Returns:
+            The op, which can stand for its output `y`.
+            Their complements, in the same shape.
+            A tensor with the dtype of `x`.
+
+        Examples:
+            >>> Invert.create(scope, np.uint8([0, 15])).numpy()
+            array([255, 240], dtype=uint8)
         """
         return support.build(Invert, scope, (x,))
 

@@ -36,9 +36,10 @@ class LeftShift(support.SingleOutputOp[support.D]):
         y: The distances in bits, broadcast with `x`.
             A tensor with the dtype of `x`.
 
-    Outputs:
-        z: The shifted integers, filled with zeros from below.
-            A tensor with the dtype of `x`.
+    Returns:
+        The op, which can stand for its output `z`.
+        The shifted integers, filled with zeros from below.
+        A tensor with the dtype of `x`.
 
     Raises:
         InvalidArgumentError: The shapes do not broadcast.
@@ -61,11 +62,27 @@ class LeftShift(support.SingleOutputOp[support.D]):
     def create(scope: ow.Scope, x: ow.Input[T], y: ow.Input[T]) -> LeftShift[T]:
         """Shifts the bits of each integer to the left.
 
+        This is what `x << y` does on operands. It multiplies by $2^y$, and bits that pass the
+        top are lost. A distance below 0 counts as 0, and one of the dtype's width or more
+        counts as that width minus 1.
+
         Args:
             x: The integers to shift.
                 A tensor of int8, int16, int32, int64, uint8, uint16, uint32 or uint64.
             y: The distances in bits, broadcast with `x`.
                 A tensor with the dtype of `x`.
+
+        Returns:
+            The op, which can stand for its output `z`.
+            The shifted integers, filled with zeros from below.
+            A tensor with the dtype of `x`.
+
+        Raises:
+            InvalidArgumentError: The shapes do not broadcast.
+
+        Examples:
+            >>> LeftShift.create(scope, np.int8(3), [0, 2, 6]).numpy()
+            array([  3,  12, -64], dtype=int8)
         """
         return support.build(LeftShift, scope, (x, y))
 

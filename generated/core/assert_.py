@@ -60,6 +60,9 @@ class Assert(support.NoOutputOp):
     ) -> Assert:
         """Stops the run with an error if a condition is false.
 
+        Eagerly it is checked at once. In a graph it is checked only in a run that needs it, so
+        make it a target or a control dependency of the ops that it guards.
+
         Args:
             condition: One bool. Reduce a tensor of conditions with All first.
                 A tensor of bool.
@@ -68,6 +71,16 @@ class Assert(support.NoOutputOp):
                 A list of tensors, each of any dtype.
             summarize: How many elements of each tensor to show; all if negative.
                 An int. Default: 3.
+
+        Raises:
+            InvalidArgumentError: `condition` is false, or has more than one element.
+
+        Examples:
+            >>> try:
+            ...     Assert.create(scope, False, ["too large:", [7, 8, 9]], summarize=2)
+            ... except ow.InvalidArgumentError as error:
+            ...     print(error)
+            Assert: assertion failed: [too large:] [7 8...]
         """
         return support.build(Assert, scope, (condition, data), {"summarize": summarize})
 

@@ -24,9 +24,10 @@ class Assign(support.SingleOutputOp[support.D]):
         use_locking: Has no effect: an update is always one step for other threads.
             A bool. Default: True.
 
-    Outputs:
-        output_ref: The same reference, for ops that must run after this one.
-            A mutable tensor with the dtype of `ref`.
+    Returns:
+        The op, which can stand for its output `output_ref`.
+        The same reference, for ops that must run after this one.
+        A mutable tensor with the dtype of `ref`.
 
     Raises:
         InvalidArgumentError: `value` does not have the variable's shape, and
@@ -65,6 +66,8 @@ class Assign(support.SingleOutputOp[support.D]):
     ) -> Assign[SameDType]:
         """Assigns a new value to a reference variable.
 
+        The variable keeps a copy, so changing `value` afterwards does not change it.
+
         Args:
             ref: A reference to the variable.
                 A mutable tensor of any dtype.
@@ -75,6 +78,20 @@ class Assign(support.SingleOutputOp[support.D]):
                 A bool. Default: True.
             use_locking: Has no effect: an update is always one step for other threads.
                 A bool. Default: True.
+
+        Returns:
+            The op, which can stand for its output `output_ref`.
+            The same reference, for ops that must run after this one.
+            A mutable tensor with the dtype of `ref`.
+
+        Raises:
+            InvalidArgumentError: `value` does not have the variable's shape, and
+                `validate_shape` is true.
+
+        Examples:
+            >>> v = VariableV2.create(scope, [2], np.int32)
+            >>> Assign.create(scope, v, [3, 4]).numpy()
+            array([3, 4], dtype=int32)
         """
         return support.build(
             Assign,

@@ -51,9 +51,10 @@ class AssignAdd(support.SingleOutputOp[support.D]):
         use_locking: Has no effect: an update is always one step for other threads.
             A bool. Default: False.
 
-    Outputs:
-        output_ref: The same reference, for ops that must run after this one.
-            A mutable tensor with the dtype of `ref`.
+    Returns:
+        The op, which can stand for its output `output_ref`.
+        The same reference, for ops that must run after this one.
+        A mutable tensor with the dtype of `ref`.
 
     Raises:
         InvalidArgumentError: `value` does not have the variable's shape.
@@ -95,6 +96,9 @@ class AssignAdd(support.SingleOutputOp[support.D]):
     ) -> AssignAdd[T]:
         """Adds a tensor to a reference variable.
 
+        Nothing is broadcast. Updates from several threads are applied one at a time, so none is
+        lost.
+
         Args:
             ref: A reference to the variable.
                 A mutable tensor of int8, int16, int32, int64, uint8, uint16, uint32,
@@ -105,6 +109,21 @@ class AssignAdd(support.SingleOutputOp[support.D]):
                 A tensor with the dtype of `ref`.
             use_locking: Has no effect: an update is always one step for other threads.
                 A bool. Default: False.
+
+        Returns:
+            The op, which can stand for its output `output_ref`.
+            The same reference, for ops that must run after this one.
+            A mutable tensor with the dtype of `ref`.
+
+        Raises:
+            InvalidArgumentError: `value` does not have the variable's shape.
+            FailedPreconditionError: The variable has never been assigned.
+
+        Examples:
+            >>> v = VariableV2.create(scope, [2], np.int32)
+            >>> _ = Assign.create(scope, v, [5, 5])
+            >>> AssignAdd.create(scope, v, [1, 2]).numpy()
+            array([6, 7], dtype=int32)
         """
         return support.build(
             AssignAdd,

@@ -33,9 +33,10 @@ class Case(support.ListOutputOp[Any]):
             the branches.
             A list of shapes. Default: ().
 
-    Outputs:
-        output: What the chosen branch returns.
-            A list of tensors with the dtypes of `Tout`.
+    Returns:
+        The op, which is a sequence over its output `output`.
+        What the chosen branch returns.
+        A list of tensors with the dtypes of `Tout`.
 
     Raises:
         InvalidArgumentError: `branch_index` is not a scalar.
@@ -78,6 +79,13 @@ class Case(support.ListOutputOp[Any]):
     ) -> Case:
         """A switch statement: runs one of several functions, by its index.
 
+        An index that is negative or past the end picks the last branch, which so serves as the
+        default.
+
+        A function is a Python function over operands. It is called when the op is built, and
+        what it does is recorded; it may use any operand or scope from around it.
+        Gradients flow through it, to its inputs and to the operands that it uses.
+
         Args:
             branch_index: A scalar: the position of the branch to run.
                 A tensor of int32.
@@ -90,6 +98,21 @@ class Case(support.ListOutputOp[Any]):
             output_shapes: The shape of each result. If empty, they are inferred from
                 the branches.
                 A list of shapes. Default: ().
+
+        Returns:
+            The op, which is a sequence over its output `output`.
+            What the chosen branch returns.
+            A list of tensors with the dtypes of `Tout`.
+
+        Raises:
+            InvalidArgumentError: `branch_index` is not a scalar.
+            InvalidArgumentError: A branch takes other arguments than `input`, or its
+                results do not match `Tout`.
+
+        Examples:
+            >>> branches = [lambda x: x + 1, lambda x: x * 10, lambda x: -x]
+            >>> [int(Case.create(scope, i, [5], [np.int32], branches)[0]) for i in (0, 1, 7)]
+            [6, 50, -5]
         """
         return support.build(
             Case,

@@ -30,7 +30,19 @@ class ControlTrigger(support.NoOutputOp):
 
     @staticmethod
     def create(scope: ow.Scope) -> ControlTrigger:
-        """Does nothing after its control inputs, even if they are dead."""
+        """Does nothing after its control inputs, even if they are dead.
+
+        Unlike a NoOp it is never dead itself, so a node can wait for a branch that may not be
+        taken.
+
+        Examples:
+            >>> graph = ow.Graph()
+            >>> inside = ow.Scope(graph)
+            >>> skipped = -Switch.create(inside, 1, False).output_true
+            >>> after = ControlTrigger.create(inside.withControlDependencies([skipped]))
+            >>> int(ow.Session(graph).run(Neg.create(inside.withControlDependencies([after]), 4)))
+            -4
+        """
         return support.build(ControlTrigger, scope, ())
 
     if TYPE_CHECKING:

@@ -31,9 +31,10 @@ class Enter(support.SingleOutputOp[support.D]):
             by our engine.
             An int. Default: 10.
 
-    Outputs:
-        output: The same tensor, inside the loop.
-            A tensor with the dtype of `data`.
+    Returns:
+        The op, which can stand for its output `output`.
+        The same tensor, inside the loop.
+        A tensor with the dtype of `data`.
 
     Raises:
         InvalidArgumentError: A node reads tensors of two frames, or a tensor inside
@@ -72,6 +73,10 @@ class Enter(support.SingleOutputOp[support.D]):
     ) -> Enter[T]:
         """Brings a tensor into a TensorFlow 1 loop.
 
+        The nodes between the Enter nodes of one name and their Exit nodes are a frame. A
+        Session runs a frame repeatedly, until no NextIteration in it gets a value. Loops may
+        nest 64 deep. New code should use While, which also has a gradient.
+
         Args:
             data: A tensor from outside the loop.
                 A tensor of any dtype.
@@ -83,6 +88,22 @@ class Enter(support.SingleOutputOp[support.D]):
             parallel_iterations: How many iterations TensorFlow may run at once; ignored
                 by our engine.
                 An int. Default: 10.
+
+        Returns:
+            The op, which can stand for its output `output`.
+            The same tensor, inside the loop.
+            A tensor with the dtype of `data`.
+
+        Raises:
+            InvalidArgumentError: A node reads tensors of two frames, or a tensor inside
+                a loop is fetched.
+
+        Examples:
+            >>> graph = ow.Graph()
+            >>> inside = ow.Scope(graph)
+            >>> entered = Enter.create(inside, 2, "once")
+            >>> int(ow.Session(graph).run(Exit.create(inside, -entered)))
+            -2
         """
         return support.build(
             Enter,

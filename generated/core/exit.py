@@ -20,9 +20,10 @@ class Exit(support.SingleOutputOp[support.D]):
             last.
             A tensor of any dtype.
 
-    Outputs:
-        output: Its value in that round, outside the loop.
-            A tensor with the dtype of `data`.
+    Returns:
+        The op, which can stand for its output `output`.
+        Its value in that round, outside the loop.
+        A tensor with the dtype of `data`.
 
     Raises:
         InvalidArgumentError: The node is in no loop.
@@ -52,6 +53,21 @@ class Exit(support.SingleOutputOp[support.D]):
             data: A tensor inside the loop, which is dead in every iteration but the
                 last.
                 A tensor of any dtype.
+
+        Returns:
+            The op, which can stand for its output `output`.
+            Its value in that round, outside the loop.
+            A tensor with the dtype of `data`.
+
+        Raises:
+            InvalidArgumentError: The node is in no loop.
+
+        Examples:
+            >>> graph = ow.Graph()
+            >>> inside = ow.Scope(graph)
+            >>> left = Exit.create(inside, Enter.create(inside, 2, "once"))
+            >>> int(ow.Session(graph).run(left))
+            2
         """
         return support.build(Exit, scope, (data,))
 

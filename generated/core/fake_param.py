@@ -24,9 +24,10 @@ class FakeParam(support.SingleOutputOp[support.D]):
         shape: Its shape.
             A shape.
 
-    Outputs:
-        output: The stand-in.
-            A tensor with the dtype of `dtype`.
+    Returns:
+        The op, which can stand for its output `output`.
+        The stand-in.
+        A tensor with the dtype of `dtype`.
 
     Examples:
         >>> FakeParam.create(scope, np.float32, [2, None]).shape
@@ -49,11 +50,23 @@ class FakeParam(support.SingleOutputOp[support.D]):
     ) -> FakeParam[Dtype]:
         """Creates a dummy tensor, for a branch that has no real one to return.
 
+        Here it holds zeros, and each unknown size is 0. In TensorFlow its contents are
+        undefined.
+
         Args:
             dtype: Its dtype.
                 A dtype.
             shape: Its shape.
                 A shape.
+
+        Returns:
+            The op, which can stand for its output `output`.
+            The stand-in.
+            A tensor with the dtype of `dtype`.
+
+        Examples:
+            >>> FakeParam.create(scope, np.float32, [2, None]).shape
+            (2, 0)
         """
         return support.build(FakeParam, scope, (), {"dtype": dtype, "shape": shape})
 

@@ -34,9 +34,10 @@ class If(support.ListOutputOp[Any]):
             the branches.
             A list of shapes. Default: ().
 
-    Outputs:
-        output: What the chosen branch returns.
-            A list of tensors with the dtypes of `Tout`.
+    Returns:
+        The op, which is a sequence over its output `output`.
+        What the chosen branch returns.
+        A list of tensors with the dtypes of `Tout`.
 
     Raises:
         InvalidArgumentError: A branch takes other arguments than `input`, or its
@@ -82,6 +83,14 @@ class If(support.ListOutputOp[Any]):
     ) -> If:
         """A conditional: runs one of two functions, by a condition.
 
+        Only the chosen branch runs, unlike with SelectV2, which computes both sides. A scalar
+        condition is true unless it is zero, `False` or an empty string; any other tensor is
+        true unless it has no elements.
+
+        A function is a Python function over operands. It is called when the op is built, and
+        what it does is recorded; it may use any operand or scope from around it.
+        Gradients flow through it, to its inputs and to the operands that it uses.
+
         Args:
             cond: The condition.
                 A tensor of any dtype.
@@ -96,6 +105,21 @@ class If(support.ListOutputOp[Any]):
             output_shapes: The shape of each result. If empty, they are inferred from
                 the branches.
                 A list of shapes. Default: ().
+
+        Returns:
+            The op, which is a sequence over its output `output`.
+            What the chosen branch returns.
+            A list of tensors with the dtypes of `Tout`.
+
+        Raises:
+            InvalidArgumentError: A branch takes other arguments than `input`, or its
+                results do not match `Tout`.
+
+        Examples:
+            >>> x = scope.constant(-4.0)
+            >>> (y,) = If.create(scope, x > 0, [x], [np.float32], ops.math.sqrt, lambda x: x * x)
+            >>> float(y)
+            16.0
         """
         return support.build(
             If,

@@ -18,9 +18,10 @@ class IsVariableInitialized(support.SingleOutputOp[np.bool]):
         ref: A reference to the variable.
             A mutable tensor of any dtype.
 
-    Outputs:
-        is_initialized: The answer, a scalar.
-            A tensor of bool.
+    Returns:
+        The op, which can stand for its output `is_initialized`.
+        The answer, a scalar.
+        A tensor of bool.
 
     Examples:
         >>> v = VariableV2.create(scope, [], np.int32)
@@ -41,9 +42,21 @@ class IsVariableInitialized(support.SingleOutputOp[np.bool]):
     def create(scope: ow.Scope, ref: ow.Input[Any]) -> IsVariableInitialized:
         """Tests whether a reference variable has been initialized.
 
+        It has one from its first assignment on.
+
         Args:
             ref: A reference to the variable.
                 A mutable tensor of any dtype.
+
+        Returns:
+            The op, which can stand for its output `is_initialized`.
+            The answer, a scalar.
+            A tensor of bool.
+
+        Examples:
+            >>> v = VariableV2.create(scope, [], np.int32)
+            >>> bool(IsVariableInitialized.create(scope, v))
+            False
         """
         return support.build(IsVariableInitialized, scope, (ref,))
 

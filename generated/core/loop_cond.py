@@ -16,9 +16,10 @@ class LoopCond(support.SingleOutputOp[np.bool]):
         input: A scalar that says whether to go on.
             A tensor of bool.
 
-    Outputs:
-        output: The same scalar, which the Switch nodes of the loop read.
-            A tensor of bool.
+    Returns:
+        The op, which can stand for its output `output`.
+        The same scalar, which the Switch nodes of the loop read.
+        A tensor of bool.
 
     Examples:
         >>> bool(LoopCond.create(scope, True))
@@ -40,6 +41,15 @@ class LoopCond(support.SingleOutputOp[np.bool]):
         Args:
             input: A scalar that says whether to go on.
                 A tensor of bool.
+
+        Returns:
+            The op, which can stand for its output `output`.
+            The same scalar, which the Switch nodes of the loop read.
+            A tensor of bool.
+
+        Examples:
+            >>> bool(LoopCond.create(scope, True))
+            True
         """
         return support.build(LoopCond, scope, (input,))
 

@@ -22,9 +22,10 @@ class NextIteration(support.SingleOutputOp[support.D]):
         data: A value that this round has computed.
             A tensor of any dtype.
 
-    Outputs:
-        output: The same value, in the next iteration.
-            A tensor with the dtype of `data`.
+    Returns:
+        The op, which can stand for its output `output`.
+        The same value, in the next iteration.
+        A tensor with the dtype of `data`.
 
     Raises:
         InvalidArgumentError: In a graph, the node is in no loop.
@@ -47,9 +48,24 @@ class NextIteration(support.SingleOutputOp[support.D]):
     def create(scope: ow.Scope, data: ow.Input[T]) -> NextIteration[T]:
         """Passes a tensor to the next iteration of a TensorFlow 1 loop.
 
+        A Merge at the head of the loop reads it. The loop goes on for as long as one of these
+        nodes gets a value.
+
         Args:
             data: A value that this round has computed.
                 A tensor of any dtype.
+
+        Returns:
+            The op, which can stand for its output `output`.
+            The same value, in the next iteration.
+            A tensor with the dtype of `data`.
+
+        Raises:
+            InvalidArgumentError: In a graph, the node is in no loop.
+
+        Examples:
+            >>> int(NextIteration.create(scope, 5))
+            5
         """
         return support.build(NextIteration, scope, (data,))
 

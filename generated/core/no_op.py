@@ -28,7 +28,17 @@ class NoOp(support.NoOutputOp):
 
     @staticmethod
     def create(scope: ow.Scope) -> NoOp:
-        """Does nothing, once all its control dependencies have run."""
+        """Does nothing, once all its control dependencies have run.
+
+        Built under `withControlDependencies`, it stands for all of those operations: running it
+        runs them. Group does both steps in one call.
+
+        Examples:
+            >>> graph_scope = ow.Scope(ow.Graph())
+            >>> first = NoOp.create(graph_scope.withName("first"))
+            >>> NoOp.create(graph_scope.withControlDependencies([first])).op().control_inputs
+            (<Operation 'first' type=NoOp>,)
+        """
         return support.build(NoOp, scope, ())
 
     if TYPE_CHECKING:

@@ -17,9 +17,10 @@ class OptionalFromValue(support.SingleOutputOp[ow.variant]):
         components: The tensors.
             A list of tensors, each of any dtype.
 
-    Outputs:
-        optional: An optional that holds them.
-            A tensor of variant.
+    Returns:
+        The op, which can stand for its output `optional`.
+        An optional that holds them.
+        A tensor of variant.
 
     Examples:
         >>> some = OptionalFromValue.create(scope, [[1.0, 2.0]])
@@ -40,9 +41,22 @@ class OptionalFromValue(support.SingleOutputOp[ow.variant]):
     def create(scope: ow.Scope, components: ow.Inputs[Any]) -> OptionalFromValue:
         """Wraps tensors in an optional, a scalar variant that may also be empty.
 
+        TensorFlow 2 uses optionals for the inner values of a branch that its gradient needs:
+        the branch that does not compute them gives OptionalNone.
+
         Args:
             components: The tensors.
                 A list of tensors, each of any dtype.
+
+        Returns:
+            The op, which can stand for its output `optional`.
+            An optional that holds them.
+            A tensor of variant.
+
+        Examples:
+            >>> some = OptionalFromValue.create(scope, [[1.0, 2.0]])
+            >>> bool(OptionalHasValue.create(scope, some))
+            True
         """
         return support.build(OptionalFromValue, scope, (components,))
 

@@ -16,9 +16,10 @@ class OptionalHasValue(support.SingleOutputOp[np.bool]):
         optional: The optional.
             A tensor of variant.
 
-    Outputs:
-        has_value: False if it is empty.
-            A tensor of bool.
+    Returns:
+        The op, which can stand for its output `has_value`.
+        False if it is empty.
+        A tensor of bool.
 
     Raises:
         InvalidArgumentError: The variant is not an optional.
@@ -44,6 +45,19 @@ class OptionalHasValue(support.SingleOutputOp[np.bool]):
         Args:
             optional: The optional.
                 A tensor of variant.
+
+        Returns:
+            The op, which can stand for its output `has_value`.
+            False if it is empty.
+            A tensor of bool.
+
+        Raises:
+            InvalidArgumentError: The variant is not an optional.
+
+        Examples:
+            >>> some = OptionalFromValue.create(scope, [[1.0, 2.0]])
+            >>> bool(OptionalHasValue.create(scope, some))
+            True
         """
         return support.build(OptionalHasValue, scope, (optional,))
 

@@ -10,9 +10,10 @@ from opwright import support
 class OptionalNone(support.SingleOutputOp[ow.variant]):
     """Creates an empty optional.
 
-    Outputs:
-        optional: The empty optional.
-            A tensor of variant.
+    Returns:
+        The op, which can stand for its output `optional`.
+        The empty optional.
+        A tensor of variant.
 
     Examples:
         >>> bool(OptionalHasValue.create(scope, OptionalNone.create(scope)))
@@ -28,7 +29,17 @@ class OptionalNone(support.SingleOutputOp[ow.variant]):
 
     @staticmethod
     def create(scope: ow.Scope) -> OptionalNone:
-        """Creates an empty optional."""
+        """Creates an empty optional.
+
+        Returns:
+            The op, which can stand for its output `optional`.
+            The empty optional.
+            A tensor of variant.
+
+        Examples:
+            >>> bool(OptionalHasValue.create(scope, OptionalNone.create(scope)))
+            False
+        """
         return support.build(OptionalNone, scope, ())
 
     @property

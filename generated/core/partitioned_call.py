@@ -30,9 +30,10 @@ class PartitionedCall(support.ListOutputOp[Any]):
         executor_type: Which executor TensorFlow's engine uses; ignored by ours.
             A string. Default: "".
 
-    Outputs:
-        output: What the function returns.
-            A list of tensors with the dtypes of `Tout`.
+    Returns:
+        The op, which is a sequence over its output `output`.
+        What the function returns.
+        A list of tensors with the dtypes of `Tout`.
 
     Raises:
         InvalidArgumentError: The function takes other arguments than `args`, or its
@@ -74,6 +75,10 @@ class PartitionedCall(support.ListOutputOp[Any]):
     ) -> PartitionedCall:
         """Calls a function that has no side effects.
 
+        It computes the same as StatefulPartitionedCall. The name tells TensorFlow's optimizer
+        that the functions touch no variable and draw no random values; our engine treats the
+        two alike.
+
         Args:
             args: The function's arguments.
                 A list of tensors, each of any dtype.
@@ -88,6 +93,21 @@ class PartitionedCall(support.ListOutputOp[Any]):
                 A string. Default: "".
             executor_type: Which executor TensorFlow's engine uses; ignored by ours.
                 A string. Default: "".
+
+        Returns:
+            The op, which is a sequence over its output `output`.
+            What the function returns.
+            A list of tensors with the dtypes of `Tout`.
+
+        Raises:
+            InvalidArgumentError: The function takes other arguments than `args`, or its
+                results do not match `Tout`.
+            InvalidArgumentError: Calls nest more than 64 deep.
+
+        Examples:
+            >>> (total,) = PartitionedCall.create(scope, [2, 3], [np.int32], lambda a, b: a + b)
+            >>> int(total)
+            5
         """
         return support.build(
             PartitionedCall,

@@ -30,9 +30,10 @@ class RefEnter(support.SingleOutputOp[support.D]):
             by our engine.
             An int. Default: 10.
 
-    Outputs:
-        output: The same tensor, inside the loop.
-            A mutable tensor with the dtype of `data`.
+    Returns:
+        The op, which can stand for its output `output`.
+        The same tensor, inside the loop.
+        A mutable tensor with the dtype of `data`.
 
     Examples:
         >>> variable = VariableV2.create(scope, [], np.int32)
@@ -66,6 +67,9 @@ class RefEnter(support.SingleOutputOp[support.D]):
     ) -> RefEnter[T]:
         """Brings a variable into a TensorFlow 1 loop.
 
+        It is Enter for a reference to a variable, so that the nodes after it can assign to that
+        variable. TensorFlow 1 writes it in place of Enter where one is needed.
+
         Args:
             data: A tensor from outside the loop.
                 A mutable tensor of any dtype.
@@ -77,6 +81,17 @@ class RefEnter(support.SingleOutputOp[support.D]):
             parallel_iterations: How many iterations TensorFlow may run at once; ignored
                 by our engine.
                 An int. Default: 10.
+
+        Returns:
+            The op, which can stand for its output `output`.
+            The same tensor, inside the loop.
+            A mutable tensor with the dtype of `data`.
+
+        Examples:
+            >>> variable = VariableV2.create(scope, [], np.int32)
+            >>> assigned = Assign.create(scope, variable, 7)
+            >>> int(RefEnter.create(scope, assigned, "loop"))
+            7
         """
         return support.build(
             RefEnter,

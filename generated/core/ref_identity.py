@@ -19,9 +19,10 @@ class RefIdentity(support.SingleOutputOp[support.D]):
         input: The variable.
             A mutable tensor of any dtype.
 
-    Outputs:
-        output: The same variable.
-            A mutable tensor with the dtype of `input`.
+    Returns:
+        The op, which can stand for its output `output`.
+        The same variable.
+        A mutable tensor with the dtype of `input`.
 
     Examples:
         >>> variable = VariableV2.create(scope, [], np.int32)
@@ -48,6 +49,19 @@ class RefIdentity(support.SingleOutputOp[support.D]):
         Args:
             input: The variable.
                 A mutable tensor of any dtype.
+
+        Returns:
+            The op, which can stand for its output `output`.
+            The same variable.
+            A mutable tensor with the dtype of `input`.
+
+        Examples:
+            >>> variable = VariableV2.create(scope, [], np.int32)
+            >>> assigned = Assign.create(scope, variable, 7)
+            >>> same = RefIdentity.create(scope, variable)
+            >>> _ = AssignAdd.create(scope, same, 1)
+            >>> int(variable)
+            8
         """
         return support.build(RefIdentity, scope, (input,))
 

@@ -22,9 +22,10 @@ class RefNextIteration(support.SingleOutputOp[support.D]):
         data: A value that this round has computed.
             A mutable tensor of any dtype.
 
-    Outputs:
-        output: The same value, in the next iteration.
-            A mutable tensor with the dtype of `data`.
+    Returns:
+        The op, which can stand for its output `output`.
+        The same value, in the next iteration.
+        A mutable tensor with the dtype of `data`.
 
     Examples:
         >>> variable = VariableV2.create(scope, [], np.int32)
@@ -46,9 +47,23 @@ class RefNextIteration(support.SingleOutputOp[support.D]):
     def create(scope: ow.Scope, data: ow.Input[T]) -> RefNextIteration[T]:
         """Passes a variable to the next iteration of a TensorFlow 1 loop.
 
+        It is NextIteration for a reference to a variable, so that the nodes after it can assign
+        to that variable. TensorFlow 1 writes it in place of NextIteration where one is needed.
+
         Args:
             data: A value that this round has computed.
                 A mutable tensor of any dtype.
+
+        Returns:
+            The op, which can stand for its output `output`.
+            The same value, in the next iteration.
+            A mutable tensor with the dtype of `data`.
+
+        Examples:
+            >>> variable = VariableV2.create(scope, [], np.int32)
+            >>> assigned = Assign.create(scope, variable, 7)
+            >>> int(RefNextIteration.create(scope, assigned))
+            7
         """
         return support.build(RefNextIteration, scope, (data,))
 

@@ -38,6 +38,14 @@ class StackCloseV2(support.NoOutputOp):
         Args:
             handle: The stack, from StackV2.
                 A tensor of resource.
+
+        Raises:
+            InvalidArgumentError: The stack is closed already.
+
+        Examples:
+            >>> stack = StackV2.create(scope, -1, np.int32)
+            >>> StackCloseV2.create(scope, stack).op().type
+            'StackCloseV2'
         """
         return support.build(StackCloseV2, scope, (handle,))
 

@@ -21,9 +21,10 @@ class StackPopV2(support.SingleOutputOp[support.D]):
         elem_type: The dtype of the items.
             A dtype.
 
-    Outputs:
-        elem: The tensor that was pushed last.
-            A tensor with the dtype of `elem_type`.
+    Returns:
+        The op, which can stand for its output `elem`.
+        The tensor that was pushed last.
+        A tensor with the dtype of `elem_type`.
 
     Raises:
         InvalidArgumentError: The stack is empty or closed, or holds another dtype.
@@ -59,6 +60,21 @@ class StackPopV2(support.SingleOutputOp[support.D]):
                 A tensor of resource.
             elem_type: The dtype of the items.
                 A dtype.
+
+        Returns:
+            The op, which can stand for its output `elem`.
+            The tensor that was pushed last.
+            A tensor with the dtype of `elem_type`.
+
+        Raises:
+            InvalidArgumentError: The stack is empty or closed, or holds another dtype.
+
+        Examples:
+            >>> stack = StackV2.create(scope, -1, np.int32)
+            >>> for item in (1, 2):
+            ...     _ = StackPushV2.create(scope, stack, item)
+            >>> [int(StackPopV2.create(scope, stack, np.int32)) for _ in range(2)]
+            [2, 1]
         """
         return support.build(StackPopV2, scope, (handle,), {"elem_type": elem_type})
 

@@ -24,9 +24,10 @@ class StackPushV2(support.SingleOutputOp[support.D]):
             engine.
             A bool. Default: False.
 
-    Outputs:
-        output: The same tensor.
-            A tensor with the dtype of `elem`.
+    Returns:
+        The op, which can stand for its output `output`.
+        The same tensor.
+        A tensor with the dtype of `elem`.
 
     Raises:
         InvalidArgumentError: The stack is full or closed, or holds another dtype.
@@ -71,6 +72,19 @@ class StackPushV2(support.SingleOutputOp[support.D]):
             swap_memory: Lets TensorFlow move it off an accelerator; ignored by our
                 engine.
                 A bool. Default: False.
+
+        Returns:
+            The op, which can stand for its output `output`.
+            The same tensor.
+            A tensor with the dtype of `elem`.
+
+        Raises:
+            InvalidArgumentError: The stack is full or closed, or holds another dtype.
+
+        Examples:
+            >>> stack = StackV2.create(scope, -1, np.int32)
+            >>> int(StackPushV2.create(scope, stack, 7))
+            7
         """
         return support.build(
             StackPushV2,

@@ -32,9 +32,10 @@ class StatefulPartitionedCall(support.ListOutputOp[Any]):
         executor_type: Which executor TensorFlow's engine uses; ignored by ours.
             A string. Default: "".
 
-    Outputs:
-        output: What the function returns.
-            A list of tensors with the dtypes of `Tout`.
+    Returns:
+        The op, which is a sequence over its output `output`.
+        What the function returns.
+        A list of tensors with the dtypes of `Tout`.
 
     Raises:
         InvalidArgumentError: The function takes other arguments than `args`, or its
@@ -77,6 +78,12 @@ class StatefulPartitionedCall(support.ListOutputOp[Any]):
     ) -> StatefulPartitionedCall:
         """Calls a function that may have side effects, such as assigning a variable.
 
+        This is how a graph from `tf.function` calls its parts.
+
+        A function is a Python function over operands. It is called when the op is built, and
+        what it does is recorded; it may use any operand or scope from around it.
+        Gradients flow through it, to its inputs and to the operands that it uses.
+
         Args:
             args: The function's arguments.
                 A list of tensors, each of any dtype.
@@ -91,6 +98,21 @@ class StatefulPartitionedCall(support.ListOutputOp[Any]):
                 A string. Default: "".
             executor_type: Which executor TensorFlow's engine uses; ignored by ours.
                 A string. Default: "".
+
+        Returns:
+            The op, which is a sequence over its output `output`.
+            What the function returns.
+            A list of tensors with the dtypes of `Tout`.
+
+        Raises:
+            InvalidArgumentError: The function takes other arguments than `args`, or its
+                results do not match `Tout`.
+            InvalidArgumentError: Calls nest more than 64 deep.
+
+        Examples:
+            >>> (total,) = StatefulPartitionedCall.create(scope, [2, 3], [np.int32], lambda a, b: a + b)
+            >>> int(total)
+            5
         """
         return support.build(
             StatefulPartitionedCall,

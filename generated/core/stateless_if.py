@@ -29,9 +29,10 @@ class StatelessIf(support.ListOutputOp[Any]):
             the branches.
             A list of shapes. Default: ().
 
-    Outputs:
-        output: What the chosen branch returns.
-            A list of tensors with the dtypes of `Tout`.
+    Returns:
+        The op, which is a sequence over its output `output`.
+        What the chosen branch returns.
+        A list of tensors with the dtypes of `Tout`.
 
     Raises:
         InvalidArgumentError: A branch takes other arguments than `input`, or its
@@ -76,6 +77,9 @@ class StatelessIf(support.ListOutputOp[Any]):
     ) -> StatelessIf:
         """A conditional whose two branches have no side effects.
 
+        It computes the same as If. The name tells TensorFlow's optimizer that the functions
+        touch no variable and draw no random values; our engine treats the two alike.
+
         Args:
             cond: The condition.
                 A tensor of any dtype.
@@ -90,6 +94,21 @@ class StatelessIf(support.ListOutputOp[Any]):
             output_shapes: The shape of each result. If empty, they are inferred from
                 the branches.
                 A list of shapes. Default: ().
+
+        Returns:
+            The op, which is a sequence over its output `output`.
+            What the chosen branch returns.
+            A list of tensors with the dtypes of `Tout`.
+
+        Raises:
+            InvalidArgumentError: A branch takes other arguments than `input`, or its
+                results do not match `Tout`.
+
+        Examples:
+            >>> x = scope.constant(-4.0)
+            >>> (y,) = StatelessIf.create(scope, x > 0, [x], [np.float32], ops.math.sqrt, lambda x: x * x)
+            >>> float(y)
+            16.0
         """
         return support.build(
             StatelessIf,

@@ -28,9 +28,10 @@ class StatelessWhile(support.ListOutputOp[Any]):
             ours runs one at a time.
             An int. Default: 10.
 
-    Outputs:
-        output: The values for which `cond` was false.
-            A list of tensors with the dtypes of `input`.
+    Returns:
+        The op, which is a sequence over its output `output`.
+        The values for which `cond` was false.
+        A list of tensors with the dtypes of `input`.
 
     Raises:
         InvalidArgumentError: `body` returns another number of values, or other
@@ -71,6 +72,9 @@ class StatelessWhile(support.ListOutputOp[Any]):
     ) -> StatelessWhile:
         """A while loop whose functions have no side effects.
 
+        It computes the same as While. The name tells TensorFlow's optimizer that the functions
+        touch no variable and draw no random values; our engine treats the two alike.
+
         Args:
             input: The first values.
                 A list of tensors, each of any dtype.
@@ -84,6 +88,22 @@ class StatelessWhile(support.ListOutputOp[Any]):
             parallel_iterations: How many iterations TensorFlow's engine may overlap;
                 ours runs one at a time.
                 An int. Default: 10.
+
+        Returns:
+            The op, which is a sequence over its output `output`.
+            The values for which `cond` was false.
+            A list of tensors with the dtypes of `input`.
+
+        Raises:
+            InvalidArgumentError: `body` returns another number of values, or other
+                dtypes, than it takes.
+
+        Examples:
+            >>> steps, power = StatelessWhile.create(
+            ...     scope, [0, 1], lambda n, x: x < 100, lambda n, x: (n + 1, x * 3)
+            ... )
+            >>> int(steps), int(power)
+            (5, 243)
         """
         return support.build(
             StatelessWhile,

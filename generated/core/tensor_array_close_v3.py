@@ -38,6 +38,14 @@ class TensorArrayCloseV3(support.NoOutputOp):
         Args:
             handle: The array, from TensorArrayV3.
                 A tensor of resource.
+
+        Raises:
+            InvalidArgumentError: The array is closed already.
+
+        Examples:
+            >>> array, flow = TensorArrayV3.create(scope, 2, np.float32)
+            >>> TensorArrayCloseV3.create(scope, array).op().type
+            'TensorArrayCloseV3'
         """
         return support.build(TensorArrayCloseV3, scope, (handle,))
 

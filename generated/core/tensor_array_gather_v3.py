@@ -27,9 +27,10 @@ class TensorArrayGatherV3(support.SingleOutputOp[support.D]):
         element_shape: What is known of the shape of an item.
             A shape. Default: None.
 
-    Outputs:
-        value: The items, along a new first axis.
-            A tensor with the dtype of `dtype`.
+    Returns:
+        The op, which can stand for its output `value`.
+        The items, along a new first axis.
+        A tensor with the dtype of `dtype`.
 
     Raises:
         InvalidArgumentError: A position is out of range, an item was cleared, or
@@ -83,6 +84,22 @@ class TensorArrayGatherV3(support.SingleOutputOp[support.D]):
                 A dtype.
             element_shape: What is known of the shape of an item.
                 A shape. Default: None.
+
+        Returns:
+            The op, which can stand for its output `value`.
+            The items, along a new first axis.
+            A tensor with the dtype of `dtype`.
+
+        Raises:
+            InvalidArgumentError: A position is out of range, an item was cleared, or
+                one is unset and its shape cannot be told.
+            InvalidArgumentError: The items differ in shape.
+
+        Examples:
+            >>> array, flow = TensorArrayV3.create(scope, 2, np.float32)
+            >>> flow = TensorArrayScatterV3.create(scope, array, [0, 1], [[1.0], [2.0]], flow)
+            >>> TensorArrayGatherV3.create(scope, array, [1, 0], flow, np.float32).numpy().tolist()
+            [[2.0], [1.0]]
         """
         return support.build(
             TensorArrayGatherV3,

@@ -9,7 +9,9 @@ import opwright as ow
 from opwright import support
 
 
-class TensorArrayGradWithShape(support.MultiOutputOp):
+class TensorArrayGradWithShape(
+    support.MultiOutputOp[ow.Output[ow.resource], ow.Output[np.float32]],
+):
     """Returns a TensorArray of gradients whose items have more axes than those of another.
 
     It is TensorArrayGradV3 for many gradients at once, as in a Jacobian.
@@ -24,11 +26,13 @@ class TensorArrayGradWithShape(support.MultiOutputOp):
         source: The name of the backward pass. Ops with one name get the same array.
             A string.
 
-    Outputs:
-        grad_handle: The array of gradients.
-            A tensor of resource.
-        flow_out: A flow for the ops that must come after.
-            A tensor of float32.
+    Returns:
+        The op, which unpacks into its outputs.
+
+        - `grad_handle`: The array of gradients.
+          A tensor of resource.
+        - `flow_out`: A flow for the ops that must come after.
+          A tensor of float32.
 
     Examples:
         >>> array, flow = TensorArrayV3.create(scope, 2, np.float32)
@@ -65,6 +69,8 @@ class TensorArrayGradWithShape(support.MultiOutputOp):
     ) -> TensorArrayGradWithShape:
         """Returns a TensorArray of gradients whose items have more axes than those of another.
 
+        It is TensorArrayGradV3 for many gradients at once, as in a Jacobian.
+
         Args:
             handle: The array, from TensorArrayV3.
                 A tensor of resource.
@@ -74,6 +80,21 @@ class TensorArrayGradWithShape(support.MultiOutputOp):
                 A tensor of int32.
             source: The name of the backward pass. Ops with one name get the same array.
                 A string.
+
+        Returns:
+            The op, which unpacks into its outputs.
+
+            - `grad_handle`: The array of gradients.
+              A tensor of resource.
+            - `flow_out`: A flow for the ops that must come after.
+              A tensor of float32.
+
+        Examples:
+            >>> array, flow = TensorArrayV3.create(scope, 2, np.float32)
+            >>> flow = TensorArrayScatterV3.create(scope, array, [0, 1], [[1.0], [2.0]], flow)
+            >>> grads, flow = TensorArrayGradWithShape.create(scope, array, flow, [3], "many")
+            >>> TensorArrayReadV3.create(scope, grads, 0, flow, np.float32).shape
+            (3, 1)
         """
         return support.build(
             TensorArrayGradWithShape,

@@ -27,9 +27,10 @@ class TensorArrayReadV3(support.SingleOutputOp[support.D]):
         dtype: The dtype of the items.
             A dtype.
 
-    Outputs:
-        value: The item.
-            A tensor with the dtype of `dtype`.
+    Returns:
+        The op, which can stand for its output `value`.
+        The item.
+        A tensor with the dtype of `dtype`.
 
     Raises:
         InvalidArgumentError: A position is out of range, an item was cleared, or
@@ -66,6 +67,8 @@ class TensorArrayReadV3(support.SingleOutputOp[support.D]):
     ) -> TensorArrayReadV3[Dtype]:
         """Reads one item of a TensorArray.
 
+        An item that was never written reads as zeros, if its shape can be told.
+
         Args:
             handle: The array, from TensorArrayV3.
                 A tensor of resource.
@@ -75,6 +78,21 @@ class TensorArrayReadV3(support.SingleOutputOp[support.D]):
                 A tensor of float32.
             dtype: The dtype of the items.
                 A dtype.
+
+        Returns:
+            The op, which can stand for its output `value`.
+            The item.
+            A tensor with the dtype of `dtype`.
+
+        Raises:
+            InvalidArgumentError: A position is out of range, an item was cleared, or
+                one is unset and its shape cannot be told.
+
+        Examples:
+            >>> array, flow = TensorArrayV3.create(scope, 2, np.float32)
+            >>> flow = TensorArrayScatterV3.create(scope, array, [0, 1], [[1.0], [2.0]], flow)
+            >>> TensorArrayReadV3.create(scope, array, 1, flow, np.float32).numpy()
+            array([2.], dtype=float32)
         """
         return support.build(
             TensorArrayReadV3,

@@ -18,9 +18,10 @@ class TensorArraySizeV3(support.SingleOutputOp[np.int32]):
         flow_in: The flow of the op that must come first.
             A tensor of float32.
 
-    Outputs:
-        size: The number, counting the items that are unset.
-            A tensor of int32.
+    Returns:
+        The op, which can stand for its output `size`.
+        The number, counting the items that are unset.
+        A tensor of int32.
 
     Examples:
         >>> array, flow = TensorArrayV3.create(scope, 2, np.float32)
@@ -53,6 +54,16 @@ class TensorArraySizeV3(support.SingleOutputOp[np.int32]):
                 A tensor of resource.
             flow_in: The flow of the op that must come first.
                 A tensor of float32.
+
+        Returns:
+            The op, which can stand for its output `size`.
+            The number, counting the items that are unset.
+            A tensor of int32.
+
+        Examples:
+            >>> array, flow = TensorArrayV3.create(scope, 2, np.float32)
+            >>> int(TensorArraySizeV3.create(scope, array, flow))
+            2
         """
         return support.build(TensorArraySizeV3, scope, (handle, flow_in))
 

@@ -22,9 +22,10 @@ class TensorArraySplitV3(support.SingleOutputOp[np.float32]):
         flow_in: The flow of the op that must come first.
             A tensor of float32.
 
-    Outputs:
-        flow_out: A flow for the ops that must come after.
-            A tensor of float32.
+    Returns:
+        The op, which can stand for its output `flow_out`.
+        A flow for the ops that must come after.
+        A tensor of float32.
 
     Raises:
         InvalidArgumentError: `lengths` does not add up to the rows of `value`, or
@@ -71,6 +72,21 @@ class TensorArraySplitV3(support.SingleOutputOp[np.float32]):
                 A tensor of int64.
             flow_in: The flow of the op that must come first.
                 A tensor of float32.
+
+        Returns:
+            The op, which can stand for its output `flow_out`.
+            A flow for the ops that must come after.
+            A tensor of float32.
+
+        Raises:
+            InvalidArgumentError: `lengths` does not add up to the rows of `value`, or
+                is not as long as the array.
+
+        Examples:
+            >>> array, flow = TensorArrayV3.create(scope, 2, np.float32)
+            >>> flow = TensorArraySplitV3.create(scope, array, [1.0, 2.0, 3.0], [1, 2], flow)
+            >>> TensorArrayReadV3.create(scope, array, 1, flow, np.float32).numpy()
+            array([2., 3.], dtype=float32)
         """
         return support.build(
             TensorArraySplitV3,

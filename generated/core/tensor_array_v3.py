@@ -9,7 +9,9 @@ import opwright as ow
 from opwright import support
 
 
-class TensorArrayV3(support.MultiOutputOp):
+class TensorArrayV3(
+    support.MultiOutputOp[ow.Output[ow.resource], ow.Output[np.float32]],
+):
     """Creates a TensorArray, in which a TensorFlow 1 loop collects its results.
 
     Each item is written once. The ops on an array take and give a `flow`, a float whose
@@ -34,11 +36,13 @@ class TensorArrayV3(support.MultiOutputOp):
         tensor_array_name: A label, with no effect.
             A string. Default: "".
 
-    Outputs:
-        handle: The array.
-            A tensor of resource.
-        flow: The first flow.
-            A tensor of float32.
+    Returns:
+        The op, which unpacks into its outputs.
+
+        - `handle`: The array.
+          A tensor of resource.
+        - `flow`: The first flow.
+          A tensor of float32.
 
     Raises:
         InvalidArgumentError: `size` is negative.
@@ -83,6 +87,10 @@ class TensorArrayV3(support.MultiOutputOp):
     ) -> TensorArrayV3:
         """Creates a TensorArray, in which a TensorFlow 1 loop collects its results.
 
+        Each item is written once. The ops on an array take and give a `flow`, a float whose
+        value means nothing: it puts them in order, and the gradient follows it. Each run makes
+        a new array. New code should use TensorListReserve.
+
         Args:
             size: The number of items, a scalar.
                 A tensor of int32.
@@ -100,6 +108,22 @@ class TensorArrayV3(support.MultiOutputOp):
                 A bool. Default: False.
             tensor_array_name: A label, with no effect.
                 A string. Default: "".
+
+        Returns:
+            The op, which unpacks into its outputs.
+
+            - `handle`: The array.
+              A tensor of resource.
+            - `flow`: The first flow.
+              A tensor of float32.
+
+        Raises:
+            InvalidArgumentError: `size` is negative.
+
+        Examples:
+            >>> array, flow = TensorArrayV3.create(scope, 2, np.float32)
+            >>> int(TensorArraySizeV3.create(scope, array, flow))
+            2
         """
         return support.build(
             TensorArrayV3,

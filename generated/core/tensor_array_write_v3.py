@@ -22,9 +22,10 @@ class TensorArrayWriteV3(support.SingleOutputOp[np.float32]):
         flow_in: The flow of the op that must come first.
             A tensor of float32.
 
-    Outputs:
-        flow_out: A flow for the ops that must come after.
-            A tensor of float32.
+    Returns:
+        The op, which can stand for its output `flow_out`.
+        A flow for the ops that must come after.
+        A tensor of float32.
 
     Raises:
         InvalidArgumentError: A position is out of range, or was written already.
@@ -70,6 +71,20 @@ class TensorArrayWriteV3(support.SingleOutputOp[np.float32]):
                 A tensor of any dtype.
             flow_in: The flow of the op that must come first.
                 A tensor of float32.
+
+        Returns:
+            The op, which can stand for its output `flow_out`.
+            A flow for the ops that must come after.
+            A tensor of float32.
+
+        Raises:
+            InvalidArgumentError: A position is out of range, or was written already.
+
+        Examples:
+            >>> array, flow = TensorArrayV3.create(scope, 2, np.float32)
+            >>> flow = TensorArrayWriteV3.create(scope, array, 1, 5.0, flow)
+            >>> float(TensorArrayReadV3.create(scope, array, 1, flow, np.float32))
+            5.0
         """
         return support.build(TensorArrayWriteV3, scope, (handle, index, value, flow_in))
 

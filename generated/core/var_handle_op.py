@@ -34,9 +34,10 @@ class VarHandleOp(support.SingleOutputOp[ow.resource]):
             ours.
             A list of strings. Default: ().
 
-    Outputs:
-        resource: The handle, a scalar.
-            A tensor of resource.
+    Returns:
+        The op, which can stand for its output `resource`.
+        The handle, a scalar.
+        A tensor of resource.
 
     Examples:
         >>> v = VarHandleOp.create(scope, np.float32, [None])
@@ -74,6 +75,12 @@ class VarHandleOp(support.SingleOutputOp[ow.resource]):
     ) -> VarHandleOp:
         """Creates the handle of a variable that has no value yet.
 
+        A variable lasts as long as its Session or, in eager code, its handle. Give it a value
+        with AssignVariableOp before reading it; Variable does both steps.
+
+        To differentiate with respect to a variable, ask for the gradient of its handle. The
+        result has the dtype and shape of the value.
+
         Args:
             dtype: The dtype of the variable's value.
                 A dtype.
@@ -90,6 +97,17 @@ class VarHandleOp(support.SingleOutputOp[ow.resource]):
             allowed_devices: Where TensorFlow's engine may keep the variable; ignored by
                 ours.
                 A list of strings. Default: ().
+
+        Returns:
+            The op, which can stand for its output `resource`.
+            The handle, a scalar.
+            A tensor of resource.
+
+        Examples:
+            >>> v = VarHandleOp.create(scope, np.float32, [None])
+            >>> _ = AssignVariableOp.create(scope, v, [1.0, 2.0])
+            >>> ReadVariableOp.create(scope, v, np.float32).numpy()
+            array([1., 2.], dtype=float32)
         """
         return support.build(
             VarHandleOp,

@@ -33,9 +33,10 @@ class VariableV2(support.SingleOutputOp[support.D]):
             belongs to this op alone.
             A string. Default: "".
 
-    Outputs:
-        ref: A reference to the variable.
-            A mutable tensor with the dtype of `dtype`.
+    Returns:
+        The op, which can stand for its output `ref`.
+        A reference to the variable.
+        A mutable tensor with the dtype of `dtype`.
 
     Raises:
         InvalidArgumentError: A variable of that name holds another dtype.
@@ -76,6 +77,13 @@ class VariableV2(support.SingleOutputOp[support.D]):
     ) -> VariableV2[Dtype]:
         """Creates a TensorFlow 1 reference variable: a tensor that can be assigned.
 
+        Its output is a reference. An op that asks for one, such as Assign, changes the
+        variable. Any other op, or a fetch, reads the value that the variable has at that
+        moment. So does whatever reads an Identity of it that has no control input.
+
+        It lasts as long as its Session, and has no value until it is assigned. For new graphs,
+        use Variable.
+
         Args:
             shape: The shape of the value, with `None` for a free size.
                 A shape.
@@ -86,6 +94,24 @@ class VariableV2(support.SingleOutputOp[support.D]):
             shared_name: Ops with one name reach one variable. If empty, the variable
                 belongs to this op alone.
                 A string. Default: "".
+
+        Returns:
+            The op, which can stand for its output `ref`.
+            A reference to the variable.
+            A mutable tensor with the dtype of `dtype`.
+
+        Raises:
+            InvalidArgumentError: A variable of that name holds another dtype.
+            FailedPreconditionError: It is read before it is assigned.
+
+        Examples:
+            >>> graph = ow.Graph()
+            >>> v = VariableV2.create(ow.Scope(graph), [2], np.int32)
+            >>> start = Assign.create(ow.Scope(graph), v, [1, 2])
+            >>> session = ow.Session(graph)
+            >>> _ = session.run(start)
+            >>> session.run(v * 10)
+            array([10, 20], dtype=int32)
         """
         return support.build(
             VariableV2,

@@ -33,9 +33,10 @@ class While(support.ListOutputOp[Any]):
             ours runs one at a time.
             An int. Default: 10.
 
-    Outputs:
-        output: The values for which `cond` was false.
-            A list of tensors with the dtypes of `input`.
+    Returns:
+        The op, which is a sequence over its output `output`.
+        The values for which `cond` was false.
+        A list of tensors with the dtypes of `input`.
 
     Raises:
         InvalidArgumentError: `body` returns another number of values, or other
@@ -77,6 +78,14 @@ class While(support.ListOutputOp[Any]):
     ) -> While:
         """A while loop: runs a body function for as long as a condition holds.
 
+        Computes `while cond(*values): values = body(*values)`, starting from `input`. The
+        values keep their dtypes, but may change shape from one iteration to the next. `cond` is
+        judged as by If.
+
+        A function is a Python function over operands. It is called when the op is built, and
+        what it does is recorded; it may use any operand or scope from around it.
+        Gradients flow through it, to its inputs and to the operands that it uses.
+
         Args:
             input: The first values.
                 A list of tensors, each of any dtype.
@@ -90,6 +99,22 @@ class While(support.ListOutputOp[Any]):
             parallel_iterations: How many iterations TensorFlow's engine may overlap;
                 ours runs one at a time.
                 An int. Default: 10.
+
+        Returns:
+            The op, which is a sequence over its output `output`.
+            The values for which `cond` was false.
+            A list of tensors with the dtypes of `input`.
+
+        Raises:
+            InvalidArgumentError: `body` returns another number of values, or other
+                dtypes, than it takes.
+
+        Examples:
+            >>> steps, power = While.create(
+            ...     scope, [0, 1], lambda n, x: x < 100, lambda n, x: (n + 1, x * 3)
+            ... )
+            >>> int(steps), int(power)
+            (5, 243)
         """
         return support.build(
             While,

@@ -28,9 +28,10 @@ class AdjustContrastv2(support.SingleOutputOp[support.D]):
             than 1 raises the contrast.
             A tensor of float32.
 
-    Outputs:
-        output: The adjusted images, shaped like `images`.
-            A tensor with the dtype of `images`.
+    Returns:
+        The op, which can stand for its output `output`.
+        The adjusted images, shaped like `images`.
+        A tensor with the dtype of `images`.
 
     Raises:
         InvalidArgumentError: `images` has fewer than three axes, or
@@ -66,7 +67,12 @@ class AdjustContrastv2(support.SingleOutputOp[support.D]):
         images: ow.Input[T],
         contrast_factor: ow.Input[np.float32],
     ) -> AdjustContrastv2[T]:
-        """Adjusts contrast, by scaling each pixel's distance from the mean of its channel.
+        r"""Adjusts contrast, by scaling each pixel's distance from the mean of its channel.
+
+        $$\text{output} = \mu + \text{contrast\_factor} \cdot (\text{images} - \mu)$$
+
+        The mean $\mu$ is taken over the height and width, for each channel of each image apart.
+        The result is not clipped to any range.
 
         Args:
             images: Images with any number of channels, of shape `(..., height, width,
@@ -75,6 +81,19 @@ class AdjustContrastv2(support.SingleOutputOp[support.D]):
             contrast_factor: A scalar: 1 changes nothing, 0 gives a flat image, and more
                 than 1 raises the contrast.
                 A tensor of float32.
+
+        Returns:
+            The op, which can stand for its output `output`.
+            The adjusted images, shaped like `images`.
+            A tensor with the dtype of `images`.
+
+        Raises:
+            InvalidArgumentError: `images` has fewer than three axes, or
+                `contrast_factor` is not a scalar.
+
+        Examples:
+            >>> AdjustContrastv2.create(scope, [[[1.0], [2.0], [6.0]]], 2.0).numpy()[..., 0]
+            array([[-1.,  1.,  9.]], dtype=float32)
         """
         return support.build(AdjustContrastv2, scope, (images, contrast_factor))
 

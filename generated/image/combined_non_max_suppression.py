@@ -9,7 +9,14 @@ import opwright as ow
 from opwright import support
 
 
-class CombinedNonMaxSuppression(support.MultiOutputOp):
+class CombinedNonMaxSuppression(
+    support.MultiOutputOp[
+        ow.Output[np.float32],
+        ow.Output[np.float32],
+        ow.Output[np.float32],
+        ow.Output[np.int32],
+    ],
+):
     """Non-maximum suppression for each class in each image of a batch.
 
     Each class is thinned out as by NonMaxSuppressionV3. The boxes that remain are sorted by
@@ -37,15 +44,17 @@ class CombinedNonMaxSuppression(support.MultiOutputOp):
         clip_boxes: Whether the kept corners are clipped to `[0, 1]`.
             A bool. Default: True.
 
-    Outputs:
-        nmsed_boxes: The kept boxes, in shape `(batch, size, 4)`.
-            A tensor of float32.
-        nmsed_scores: Their scores.
-            A tensor of float32.
-        nmsed_classes: Their classes.
-            A tensor of float32.
-        valid_detections: For each image, how many boxes are not padding.
-            A tensor of int32.
+    Returns:
+        The op, which unpacks into its outputs.
+
+        - `nmsed_boxes`: The kept boxes, in shape `(batch, size, 4)`.
+          A tensor of float32.
+        - `nmsed_scores`: Their scores.
+          A tensor of float32.
+        - `nmsed_classes`: Their classes.
+          A tensor of float32.
+        - `valid_detections`: For each image, how many boxes are not padding.
+          A tensor of int32.
 
     Raises:
         InvalidArgumentError: The shapes do not fit each other, a size is not
@@ -98,6 +107,9 @@ class CombinedNonMaxSuppression(support.MultiOutputOp):
     ) -> CombinedNonMaxSuppression:
         """Non-maximum suppression for each class in each image of a batch.
 
+        Each class is thinned out as by NonMaxSuppressionV3. The boxes that remain are sorted by
+        score, cut to `max_total_size` and padded with zeros.
+
         Args:
             boxes: Two opposite corners `[y1, x1, y2, x2]` for each box, in shape
                 `(batch, count, classes, 4)`, or `(batch, count, 1, 4)` if the classes
@@ -119,6 +131,29 @@ class CombinedNonMaxSuppression(support.MultiOutputOp):
                 A bool. Default: False.
             clip_boxes: Whether the kept corners are clipped to `[0, 1]`.
                 A bool. Default: True.
+
+        Returns:
+            The op, which unpacks into its outputs.
+
+            - `nmsed_boxes`: The kept boxes, in shape `(batch, size, 4)`.
+              A tensor of float32.
+            - `nmsed_scores`: Their scores.
+              A tensor of float32.
+            - `nmsed_classes`: Their classes.
+              A tensor of float32.
+            - `valid_detections`: For each image, how many boxes are not padding.
+              A tensor of int32.
+
+        Raises:
+            InvalidArgumentError: The shapes do not fit each other, a size is not
+                positive, or `iou_threshold` is outside `[0, 1]`.
+
+        Examples:
+            >>> boxes = [[[[0, 0, 1, 1.0]], [[0, 0, 1, 0.9]]]]
+            >>> scores = [[[0.75, 0.125], [0.25, 0.5]]]
+            >>> kept = CombinedNonMaxSuppression.create(scope, boxes, scores, 2, 3, 0.5, 0.0)
+            >>> kept.nmsed_scores.numpy().tolist(), kept.valid_detections.numpy().tolist()
+            ([[0.75, 0.5, 0.0]], [2])
         """
         return support.build(
             CombinedNonMaxSuppression,

@@ -42,9 +42,10 @@ class CropAndResize(support.SingleOutputOp[np.float32]):
         extrapolation_value: What a sample outside the image holds.
             A float. Default: 0.0.
 
-    Outputs:
-        crops: A float32 image for each box: shape `(count, *crop_size, channels)`.
-            A tensor of float32.
+    Returns:
+        The op, which can stand for its output `crops`.
+        A float32 image for each box: shape `(count, *crop_size, channels)`.
+        A tensor of float32.
 
     Raises:
         InvalidArgumentError: An element of `box_ind` is not an image of the batch,
@@ -101,6 +102,13 @@ class CropAndResize(support.SingleOutputOp[np.float32]):
     ) -> CropAndResize:
         """Crops boxes out of images, and resizes each to one size.
 
+        A box is `[y1, x1, y2, x2]`, where 0 is the centre of the first row or column and 1 that
+        of the last. Its samples are spaced evenly from corner to corner; a single sample lies
+        in the middle. A box whose start is past its end gives a flipped crop, and a box may
+        reach beyond the image.
+
+        The image has a gradient, and with bilinear sampling so have the boxes.
+
         Args:
             image: A batch of shape `(batch, height, width, channels)`.
                 A tensor of int8, int16, int32, int64, uint8, uint16, float16, float32
@@ -116,6 +124,25 @@ class CropAndResize(support.SingleOutputOp[np.float32]):
                 A string: "bilinear" or "nearest". Default: "bilinear".
             extrapolation_value: What a sample outside the image holds.
                 A float. Default: 0.0.
+
+        Returns:
+            The op, which can stand for its output `crops`.
+            A float32 image for each box: shape `(count, *crop_size, channels)`.
+            A tensor of float32.
+
+        Raises:
+            InvalidArgumentError: An element of `box_ind` is not an image of the batch,
+                or there is not one for each box.
+            InvalidArgumentError: A box is not four finite numbers.
+            InvalidArgumentError: The images have no rows or no columns, or `crop_size`
+                is not two positive numbers.
+
+        Examples:
+            >>> image = np.arange(9.0).reshape(1, 3, 3, 1)
+            >>> upper_right = [[0.0, 0.5, 0.5, 1.0]]
+            >>> CropAndResize.create(scope, image, upper_right, [0], [2, 3]).numpy()[0, :, :, 0]
+            array([[1. , 1.5, 2. ],
+                   [4. , 4.5, 5. ]], dtype=float32)
         """
         return support.build(
             CropAndResize,

@@ -35,10 +35,11 @@ class DecodeImage(support.SingleOutputOp[support.D]):
             not, the result is the first frame, and always has rank 3.
             A bool. Default: True.
 
-    Outputs:
-        image: The pixels, of shape `(height, width, channels)`, or a stack of such
-            frames.
-            A tensor with the dtype of `dtype`.
+    Returns:
+        The op, which can stand for its output `image`.
+        The pixels, of shape `(height, width, channels)`, or a stack of such
+        frames.
+        A tensor with the dtype of `dtype`.
 
     Raises:
         InvalidArgumentError: `contents` is damaged, cut short, or in none of the
@@ -84,6 +85,13 @@ class DecodeImage(support.SingleOutputOp[support.D]):
     ) -> DecodeImage[Dtype]:
         """Decodes an image from a JPEG, PNG, GIF, BMP or WebP file.
 
+        The first bytes decide the format. Color becomes gray as $0.299 R + 0.587 G + 0.114 B$,
+        and a missing alpha channel is opaque. Color profiles and EXIF orientation are not
+        applied.
+
+        A GIF or WebP file gives all its frames, along a further first axis. Of an animated PNG
+        only the first image is read.
+
         Args:
             contents: The bytes of an image file, a scalar.
                 A tensor of string.
@@ -96,6 +104,26 @@ class DecodeImage(support.SingleOutputOp[support.D]):
             expand_animations: Whether to give every frame of a GIF or WebP file. If
                 not, the result is the first frame, and always has rank 3.
                 A bool. Default: True.
+
+        Returns:
+            The op, which can stand for its output `image`.
+            The pixels, of shape `(height, width, channels)`, or a stack of such
+            frames.
+            A tensor with the dtype of `dtype`.
+
+        Raises:
+            InvalidArgumentError: `contents` is damaged, cut short, or in none of the
+                formats.
+            InvalidArgumentError: `channels` is not 0, 1, 3 or 4.
+            ResourceExhaustedError: The frames would take more than 1 GiB with four
+                channels.
+            FailedPreconditionError: A package of opwright's extra `images` is not
+                installed.
+
+        Examples:
+            >>> png = EncodePng.create(scope, np.uint8([[[0], [255]]]))
+            >>> DecodeImage.create(scope, png, channels=3, dtype=np.float32).numpy().tolist()
+            [[[0.0, 0.0, 0.0], [1.0, 1.0, 1.0]]]
         """
         return support.build(
             DecodeImage,

@@ -37,9 +37,10 @@ class DecodeJpeg(support.SingleOutputOp[np.uint8]):
         dct_method: A hint: `"INTEGER_ACCURATE"` for the exact transform, and `"INTEGER_FAST"` or `""` for a coarser one.
             A string. Default: "".
 
-    Outputs:
-        image: The pixels, of shape `(height, width, channels)`.
-            A tensor of uint8.
+    Returns:
+        The op, which can stand for its output `image`.
+        The pixels, of shape `(height, width, channels)`.
+        A tensor of uint8.
 
     Raises:
         InvalidArgumentError: `contents` is damaged, cut short, or in none of the
@@ -88,6 +89,10 @@ class DecodeJpeg(support.SingleOutputOp[np.uint8]):
     ) -> DecodeJpeg:
         """Decodes an image from a JPEG file.
 
+        It converts channels as DecodeImage does, and CMYK becomes RGB. The attrs after
+        `channels` apply only to JPEG. A still image in any other format that DecodeImage reads
+        is accepted too.
+
         Args:
             contents: The bytes of an image file, a scalar.
                 A tensor of string.
@@ -108,6 +113,27 @@ class DecodeJpeg(support.SingleOutputOp[np.uint8]):
                 A float. Default: 1.0.
             dct_method: A hint: `"INTEGER_ACCURATE"` for the exact transform, and `"INTEGER_FAST"` or `""` for a coarser one.
                 A string. Default: "".
+
+        Returns:
+            The op, which can stand for its output `image`.
+            The pixels, of shape `(height, width, channels)`.
+            A tensor of uint8.
+
+        Raises:
+            InvalidArgumentError: `contents` is damaged, cut short, or in none of the
+                formats.
+            InvalidArgumentError: `contents` is an animation.
+            InvalidArgumentError: `channels` is not 0, 1, 3 or 4.
+            InvalidArgumentError: `ratio` or `dct_method` is not as described.
+            ResourceExhaustedError: The frames would take more than 1 GiB with four
+                channels.
+            FailedPreconditionError: A package of opwright's extra `images` is not
+                installed.
+
+        Examples:
+            >>> jpeg = EncodeJpeg.create(scope, np.full((16, 8, 1), 100, np.uint8))
+            >>> DecodeJpeg.create(scope, jpeg, ratio=8).numpy().tolist()
+            [[[100]], [[100]]]
         """
         return support.build(
             DecodeJpeg,

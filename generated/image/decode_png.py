@@ -29,9 +29,10 @@ class DecodePng(support.SingleOutputOp[support.D]):
             file of 16 bits keeps them all.
             A dtype: uint8 or uint16. Default: uint8.
 
-    Outputs:
-        image: The pixels, of shape `(height, width, channels)`.
-            A tensor with the dtype of `dtype`.
+    Returns:
+        The op, which can stand for its output `image`.
+        The pixels, of shape `(height, width, channels)`.
+        A tensor with the dtype of `dtype`.
 
     Raises:
         InvalidArgumentError: `contents` is damaged, cut short, or in none of the
@@ -71,6 +72,10 @@ class DecodePng(support.SingleOutputOp[support.D]):
     ) -> DecodePng[Dtype]:
         """Decodes an image from a PNG file.
 
+        It converts channels as DecodeImage does. A palette becomes RGB, with alpha if it has
+        any transparency, and gray with alpha has two channels. A still image in any other
+        format that DecodeImage reads is accepted too.
+
         Args:
             contents: The bytes of an image file, a scalar.
                 A tensor of string.
@@ -80,6 +85,26 @@ class DecodePng(support.SingleOutputOp[support.D]):
             dtype: The dtype of the pixels, which use its whole range. With uint16, a
                 file of 16 bits keeps them all.
                 A dtype: uint8 or uint16. Default: uint8.
+
+        Returns:
+            The op, which can stand for its output `image`.
+            The pixels, of shape `(height, width, channels)`.
+            A tensor with the dtype of `dtype`.
+
+        Raises:
+            InvalidArgumentError: `contents` is damaged, cut short, or in none of the
+                formats.
+            InvalidArgumentError: `contents` is an animation.
+            InvalidArgumentError: `channels` is not 0, 1, 3 or 4.
+            ResourceExhaustedError: The frames would take more than 1 GiB with four
+                channels.
+            FailedPreconditionError: A package of opwright's extra `images` is not
+                installed.
+
+        Examples:
+            >>> png = EncodePng.create(scope, np.uint8([[[255, 0, 0], [0, 0, 255]]]))
+            >>> DecodePng.create(scope, png, channels=1).numpy().tolist()
+            [[[76], [29]]]
         """
         return support.build(
             DecodePng,

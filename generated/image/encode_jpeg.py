@@ -39,9 +39,10 @@ class EncodeJpeg(support.SingleOutputOp[ow.string]):
             empty.
             A string. Default: "".
 
-    Outputs:
-        contents: The bytes of the file, a scalar.
-            A tensor of string.
+    Returns:
+        The op, which can stand for its output `contents`.
+        The bytes of the file, a scalar.
+        A tensor of string.
 
     Raises:
         InvalidArgumentError: `image` is empty, has a side above 65,500, or has a
@@ -98,6 +99,9 @@ class EncodeJpeg(support.SingleOutputOp[ow.string]):
     ) -> EncodeJpeg:
         """Encodes an image as a JPEG file.
 
+        JPEG is lossy: decoding gives pixels near the original ones. One channel is stored as
+        gray, and three as color.
+
         Args:
             image: The pixels, of shape `(height, width, channels)`.
                 A tensor of uint8.
@@ -121,6 +125,24 @@ class EncodeJpeg(support.SingleOutputOp[ow.string]):
             xmp_metadata: XMP text of at most 65,504 bytes to put in the file, if not
                 empty.
                 A string. Default: "".
+
+        Returns:
+            The op, which can stand for its output `contents`.
+            The bytes of the file, a scalar.
+            A tensor of string.
+
+        Raises:
+            InvalidArgumentError: `image` is empty, has a side above 65,500, or has a
+                number of channels other than 1 or 3, or than `format` says.
+            InvalidArgumentError: `quality`, a density or `xmp_metadata` is not as
+                described.
+            FailedPreconditionError: A package of opwright's extra `images` is not
+                installed.
+
+        Examples:
+            >>> jpeg = EncodeJpeg.create(scope, np.zeros((8, 8, 3), np.uint8), quality=50)
+            >>> jpeg.numpy().item()[6:10]
+            b'JFIF'
         """
         return support.build(
             EncodeJpeg,

@@ -37,9 +37,10 @@ class ExtractGlimpseV2(support.SingleOutputOp[np.float32]):
         noise: `"uniform"`, `"gaussian"` or `"zero"`. If empty, `uniform_noise` chooses between the first two.
             A string. Default: "uniform".
 
-    Outputs:
-        glimpse: The windows, in shape `(batch, *size, channels)`.
-            A tensor of float32.
+    Returns:
+        The op, which can stand for its output `glimpse`.
+        The windows, in shape `(batch, *size, channels)`.
+        A tensor of float32.
 
     Raises:
         InvalidArgumentError: A shape is not as described, a size is negative, or an
@@ -87,6 +88,13 @@ class ExtractGlimpseV2(support.SingleOutputOp[np.float32]):
     ) -> ExtractGlimpseV2:
         """Crops a window of whole pixels, called a glimpse, out of each image.
 
+        An offset places the window's upper left corner, unless it is both `centered` and
+        `normalized`: then it places the window's centre, from -1 at one edge of the image to 1
+        at the other. Fractions of a pixel are dropped.
+
+        What lies outside the image is filled with zeros, or with noise that has the range or
+        the spread of each channel. The noise is the same on every run.
+
         Args:
             input: A batch of shape `(batch, height, width, channels)`.
                 A tensor of float32.
@@ -104,6 +112,24 @@ class ExtractGlimpseV2(support.SingleOutputOp[np.float32]):
                 A bool. Default: True.
             noise: `"uniform"`, `"gaussian"` or `"zero"`. If empty, `uniform_noise` chooses between the first two.
                 A string. Default: "uniform".
+
+        Returns:
+            The op, which can stand for its output `glimpse`.
+            The windows, in shape `(batch, *size, channels)`.
+            A tensor of float32.
+
+        Raises:
+            InvalidArgumentError: A shape is not as described, a size is negative, or an
+                offset is NaN.
+            InvalidArgumentError: `noise` is unknown, or contradicts `uniform_noise`.
+
+        Examples:
+            >>> image = np.arange(9, dtype="f").reshape(1, 3, 3, 1)
+            >>> ExtractGlimpseV2.create(
+            ...     scope, image, [2, 2], [[1, 1]], centered=False, normalized=False
+            ... ).numpy()[0, :, :, 0]
+            array([[4., 5.],
+                   [7., 8.]], dtype=float32)
         """
         return support.build(
             ExtractGlimpseV2,

@@ -35,9 +35,10 @@ class ImageProjectiveTransformV2(support.SingleOutputOp[support.D]):
         fill_mode: What lies outside an image: the fill value (`"CONSTANT"`), its edge (`"NEAREST"`), its mirror image (`"REFLECT"`) or copies of it (`"WRAP"`).
             A string. Default: "CONSTANT".
 
-    Outputs:
-        transformed_images: The warped images.
-            A tensor with the dtype of `images`.
+    Returns:
+        The op, which can stand for its output `transformed_images`.
+        The warped images.
+        A tensor with the dtype of `images`.
 
     Raises:
         InvalidArgumentError: `transforms` has another shape, a height or width is
@@ -86,6 +87,8 @@ class ImageProjectiveTransformV2(support.SingleOutputOp[support.D]):
 
         `ImageProjectiveTransformV3` supersedes this op.
 
+        The images have a gradient, and the transforms have none.
+
         Args:
             images: A batch of shape `(batch, height, width, channels)`.
                 A tensor of int32, int64, uint8, float16, bfloat16, float32 or float64.
@@ -97,6 +100,22 @@ class ImageProjectiveTransformV2(support.SingleOutputOp[support.D]):
                 A string.
             fill_mode: What lies outside an image: the fill value (`"CONSTANT"`), its edge (`"NEAREST"`), its mirror image (`"REFLECT"`) or copies of it (`"WRAP"`).
                 A string. Default: "CONSTANT".
+
+        Returns:
+            The op, which can stand for its output `transformed_images`.
+            The warped images.
+            A tensor with the dtype of `images`.
+
+        Raises:
+            InvalidArgumentError: `transforms` has another shape, a height or width is
+                not positive, or a mode is unknown.
+
+        Examples:
+            >>> row = np.float32([1, 2, 3]).reshape(1, 1, 3, 1)
+            >>> shift = [[1, 0, 1, 0, 1, 0, 0, 0]]
+            >>> moved = ImageProjectiveTransformV2.create(scope, row, shift, [1, 3], "NEAREST")
+            >>> moved.numpy().ravel()
+            array([2., 3., 0.], dtype=float32)
         """
         return support.build(
             ImageProjectiveTransformV2,

@@ -40,9 +40,10 @@ class ImageProjectiveTransformV3(support.SingleOutputOp[support.D]):
         fill_mode: What lies outside an image: the fill value (`"CONSTANT"`), its edge (`"NEAREST"`), its mirror image (`"REFLECT"`) or copies of it (`"WRAP"`).
             A string. Default: "CONSTANT".
 
-    Outputs:
-        transformed_images: The warped images.
-            A tensor with the dtype of `images`.
+    Returns:
+        The op, which can stand for its output `transformed_images`.
+        The warped images.
+        A tensor with the dtype of `images`.
 
     Raises:
         InvalidArgumentError: `transforms` has another shape, a height or width is
@@ -92,6 +93,13 @@ class ImageProjectiveTransformV3(support.SingleOutputOp[support.D]):
     ) -> ImageProjectiveTransformV3[Dtype]:
         """Rotates, shears, shifts or otherwise warps images by projective transforms.
 
+        A transform `[a0, a1, a2, b0, b1, b2, c0, c1]` leads from the output to the input. The
+        pixel in column $x$ and row $y$ is read from column $(a_0 x + a_1 y + a_2) / k$ and row
+        $(b_0 x + b_1 y + b_2) / k$, where $k = c_0 x + c_1 y + 1$. Where that is not finite,
+        the pixel gets the fill value.
+
+        The images and the fill value have gradients, and the transforms have none.
+
         Args:
             images: A batch of shape `(batch, height, width, channels)`.
                 A tensor of int32, int64, uint8, float16, bfloat16, float32 or float64.
@@ -105,6 +113,23 @@ class ImageProjectiveTransformV3(support.SingleOutputOp[support.D]):
                 A string.
             fill_mode: What lies outside an image: the fill value (`"CONSTANT"`), its edge (`"NEAREST"`), its mirror image (`"REFLECT"`) or copies of it (`"WRAP"`).
                 A string. Default: "CONSTANT".
+
+        Returns:
+            The op, which can stand for its output `transformed_images`.
+            The warped images.
+            A tensor with the dtype of `images`.
+
+        Raises:
+            InvalidArgumentError: `transforms` has another shape, a height or width is
+                not positive, or a mode is unknown.
+
+        Examples:
+            >>> row = np.float32([1, 2, 3]).reshape(1, 1, 3, 1)
+            >>> shift = [[1, 0, 0.5, 0, 1, 0, 0, 0]]
+            >>> ImageProjectiveTransformV3.create(
+            ...     scope, row, shift, [1, 3], 9.0, "BILINEAR"
+            ... ).numpy().ravel()
+            array([1.5, 2.5, 6. ], dtype=float32)
         """
         return support.build(
             ImageProjectiveTransformV3,

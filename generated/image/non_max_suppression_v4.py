@@ -23,7 +23,9 @@ TThreshold = TypeVar(  # type: ignore[misc]
 )
 
 
-class NonMaxSuppressionV4(support.MultiOutputOp):
+class NonMaxSuppressionV4(
+    support.MultiOutputOp[ow.Output[np.int32], ow.Output[np.int32]],
+):
     """Non-maximum suppression of overlapping boxes, which can pad the result.
 
     `NonMaxSuppressionV5` supersedes this op.
@@ -47,11 +49,13 @@ class NonMaxSuppressionV4(support.MultiOutputOp):
             that the shape is fixed.
             A bool. Default: False.
 
-    Outputs:
-        selected_indices: The positions of the chosen boxes, best first.
-            A tensor of int32.
-        valid_outputs: How many boxes were chosen, not counting padding.
-            A tensor of int32.
+    Returns:
+        The op, which unpacks into its outputs.
+
+        - `selected_indices`: The positions of the chosen boxes, best first.
+          A tensor of int32.
+        - `valid_outputs`: How many boxes were chosen, not counting padding.
+          A tensor of int32.
 
     Raises:
         InvalidArgumentError: `boxes` is not a matrix of four columns with a score
@@ -115,6 +119,8 @@ class NonMaxSuppressionV4(support.MultiOutputOp):
 
         `NonMaxSuppressionV5` supersedes this op.
 
+        Unlike NonMaxSuppressionV5, it has no soft mode and does not give the scores.
+
         Args:
             boxes: Shape `(count, 4)`: two opposite corners of each box as `[y1, x1, y2,
                 x2]`, on any scale.
@@ -131,6 +137,28 @@ class NonMaxSuppressionV4(support.MultiOutputOp):
             pad_to_max_output_size: Whether to append zeros up to `max_output_size`, so
                 that the shape is fixed.
                 A bool. Default: False.
+
+        Returns:
+            The op, which unpacks into its outputs.
+
+            - `selected_indices`: The positions of the chosen boxes, best first.
+              A tensor of int32.
+            - `valid_outputs`: How many boxes were chosen, not counting padding.
+              A tensor of int32.
+
+        Raises:
+            InvalidArgumentError: `boxes` is not a matrix of four columns with a score
+                for each row.
+            InvalidArgumentError: `iou_threshold` is outside `[0, 1]`, or
+                `max_output_size` is negative.
+
+        Examples:
+            >>> boxes = [[0, 0, 4, 4], [0, 1, 4, 5], [6, 6, 8, 8]]
+            >>> chosen, count = NonMaxSuppressionV4.create(
+            ...     scope, boxes, [0.8, 0.9, 0.3], 3, 0.5, 0.0, pad_to_max_output_size=True
+            ... )
+            >>> chosen.numpy(), int(count)
+            (array([1, 2, 0], dtype=int32), 2)
         """
         return support.build(
             NonMaxSuppressionV4,

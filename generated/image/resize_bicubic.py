@@ -39,10 +39,11 @@ class ResizeBicubic(support.SingleOutputOp[np.float32]):
             laid on each other, as most image libraries do.
             A bool. Default: False.
 
-    Outputs:
-        resized_images: The images at the new size, as float32 on the scale of the
-            input.
-            A tensor of float32.
+    Returns:
+        The op, which can stand for its output `resized_images`.
+        The images at the new size, as float32 on the scale of the
+        input.
+        A tensor of float32.
 
     Raises:
         InvalidArgumentError: An image has no rows or no columns, or `size` is not
@@ -88,6 +89,13 @@ class ResizeBicubic(support.SingleOutputOp[np.float32]):
     ) -> ResizeBicubic:
         """Resizes images by bicubic interpolation among the sixteen nearest pixels.
 
+        It samples the positions that ResizeBilinear does, rounded to 1/1024 of a pixel. The
+        result is sharper, and may overshoot the range of the input near an edge.
+
+        The weights are those of cubic convolution with $a = -0.75$, with the border pixels
+        repeated outward. With `half_pixel_centers`, $a = -0.5$, and pixels outside the image
+        are left out and the other weights rescaled.
+
         Args:
             images: A batch of shape `(batch, height, width, channels)`.
                 A tensor of int8, int16, int32, int64, uint8, uint16, float16, bfloat16,
@@ -100,6 +108,24 @@ class ResizeBicubic(support.SingleOutputOp[np.float32]):
             half_pixel_centers: Whether the outer edges of the old and new images are
                 laid on each other, as most image libraries do.
                 A bool. Default: False.
+
+        Returns:
+            The op, which can stand for its output `resized_images`.
+            The images at the new size, as float32 on the scale of the
+            input.
+            A tensor of float32.
+
+        Raises:
+            InvalidArgumentError: An image has no rows or no columns, or `size` is not
+                two positive numbers.
+            InvalidArgumentError: `align_corners` and `half_pixel_centers` are both
+                true.
+
+        Examples:
+            >>> step = np.float32([0, 0, 8, 8]).reshape(1, 1, 4, 1)
+            >>> ResizeBicubic.create(scope, step, [1, 8]).numpy().ravel()
+            array([ 0.  , -0.75,  0.  ,  4.  ,  8.  ,  8.75,  8.  ,  8.  ],
+                  dtype=float32)
         """
         return support.build(
             ResizeBicubic,

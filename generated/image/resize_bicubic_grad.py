@@ -30,9 +30,10 @@ class ResizeBicubicGrad(support.SingleOutputOp[support.D]):
         half_pixel_centers: As it was in the forward op.
             A bool. Default: False.
 
-    Outputs:
-        output: The gradient of the original images.
-            A tensor with the dtype of `original_image`.
+    Returns:
+        The op, which can stand for its output `output`.
+        The gradient of the original images.
+        A tensor with the dtype of `original_image`.
 
     Raises:
         InvalidArgumentError: `grads` and `original_image` differ in their batch or
@@ -73,6 +74,9 @@ class ResizeBicubicGrad(support.SingleOutputOp[support.D]):
     ) -> ResizeBicubicGrad[T]:
         """Computes the gradient of ResizeBicubic for its images.
 
+        Each element of `grads` is shared among the sixteen pixels that it was interpolated
+        from, by the same weights, some of which are negative.
+
         Args:
             grads: The gradient of the resized images, of shape `(batch, height, width,
                 channels)`.
@@ -84,6 +88,22 @@ class ResizeBicubicGrad(support.SingleOutputOp[support.D]):
                 A bool. Default: False.
             half_pixel_centers: As it was in the forward op.
                 A bool. Default: False.
+
+        Returns:
+            The op, which can stand for its output `output`.
+            The gradient of the original images.
+            A tensor with the dtype of `original_image`.
+
+        Raises:
+            InvalidArgumentError: `grads` and `original_image` differ in their batch or
+                channels, or either has no rows or no columns.
+            InvalidArgumentError: `align_corners` and `half_pixel_centers` are both
+                true.
+
+        Examples:
+            >>> grads = np.float32([0, 0, 0, 32, 0, 0, 0, 0]).reshape(1, 1, 8, 1)
+            >>> ResizeBicubicGrad.create(scope, grads, np.zeros((1, 1, 4, 1))).numpy().ravel()
+            array([-3., 19., 19., -3.])
         """
         return support.build(
             ResizeBicubicGrad,

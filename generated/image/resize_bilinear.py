@@ -44,10 +44,11 @@ class ResizeBilinear(support.SingleOutputOp[np.float32]):
             laid on each other, as most image libraries do.
             A bool. Default: False.
 
-    Outputs:
-        resized_images: The images at the new size, as float32 on the scale of the
-            input.
-            A tensor of float32.
+    Returns:
+        The op, which can stand for its output `resized_images`.
+        The images at the new size, as float32 on the scale of the
+        input.
+        A tensor of float32.
 
     Raises:
         InvalidArgumentError: An image has no rows or no columns, or `size` is not
@@ -92,7 +93,19 @@ class ResizeBilinear(support.SingleOutputOp[np.float32]):
         align_corners: bool = False,
         half_pixel_centers: bool = False,
     ) -> ResizeBilinear:
-        """Resizes images by bilinear interpolation between the four nearest pixels.
+        r"""Resizes images by bilinear interpolation between the four nearest pixels.
+
+        Along an axis that goes from $m$ pixels to $n$, new pixel $i$ is read at this position
+        among the old ones:
+
+        | Attr | Position |
+        | --- | --- |
+        | Neither | $i \, m / n$ |
+        | `align_corners` | $i \, (m - 1) / (n - 1)$ |
+        | `half_pixel_centers` | $(i + 0.5) \, m / n - 0.5$ |
+
+        A position beyond the edge takes the value at the edge. Nothing is smoothed first, so
+        shrinking by more than half skips pixels; ResizeArea does not.
 
         Args:
             images: A batch of shape `(batch, height, width, channels)`.
@@ -106,6 +119,25 @@ class ResizeBilinear(support.SingleOutputOp[np.float32]):
             half_pixel_centers: Whether the outer edges of the old and new images are
                 laid on each other, as most image libraries do.
                 A bool. Default: False.
+
+        Returns:
+            The op, which can stand for its output `resized_images`.
+            The images at the new size, as float32 on the scale of the
+            input.
+            A tensor of float32.
+
+        Raises:
+            InvalidArgumentError: An image has no rows or no columns, or `size` is not
+                two positive numbers.
+            InvalidArgumentError: `align_corners` and `half_pixel_centers` are both
+                true.
+
+        Examples:
+            >>> row = np.float32([0, 8]).reshape(1, 1, 2, 1)
+            >>> ResizeBilinear.create(scope, row, [1, 4]).numpy().ravel()
+            array([0., 4., 8., 8.], dtype=float32)
+            >>> ResizeBilinear.create(scope, row, [1, 4], half_pixel_centers=True).numpy().ravel()
+            array([0., 2., 6., 8.], dtype=float32)
         """
         return support.build(
             ResizeBilinear,

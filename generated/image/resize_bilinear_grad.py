@@ -30,9 +30,10 @@ class ResizeBilinearGrad(support.SingleOutputOp[support.D]):
         half_pixel_centers: As it was in the forward op.
             A bool. Default: False.
 
-    Outputs:
-        output: The gradient of the original images.
-            A tensor with the dtype of `original_image`.
+    Returns:
+        The op, which can stand for its output `output`.
+        The gradient of the original images.
+        A tensor with the dtype of `original_image`.
 
     Raises:
         InvalidArgumentError: `grads` and `original_image` differ in their batch or
@@ -73,6 +74,9 @@ class ResizeBilinearGrad(support.SingleOutputOp[support.D]):
     ) -> ResizeBilinearGrad[T]:
         """Computes the gradient of ResizeBilinear for its images.
 
+        Each element of `grads` is shared among the four pixels that it was interpolated from,
+        by the same weights. The total is therefore kept.
+
         Args:
             grads: The gradient of the resized images, of shape `(batch, height, width,
                 channels)`.
@@ -84,6 +88,22 @@ class ResizeBilinearGrad(support.SingleOutputOp[support.D]):
                 A bool. Default: False.
             half_pixel_centers: As it was in the forward op.
                 A bool. Default: False.
+
+        Returns:
+            The op, which can stand for its output `output`.
+            The gradient of the original images.
+            A tensor with the dtype of `original_image`.
+
+        Raises:
+            InvalidArgumentError: `grads` and `original_image` differ in their batch or
+                channels, or either has no rows or no columns.
+            InvalidArgumentError: `align_corners` and `half_pixel_centers` are both
+                true.
+
+        Examples:
+            >>> grads, original = np.ones((1, 1, 4, 1), np.float32), np.zeros((1, 1, 2, 1))
+            >>> ResizeBilinearGrad.create(scope, grads, original).numpy().ravel()
+            array([1.5, 2.5])
         """
         return support.build(
             ResizeBilinearGrad,

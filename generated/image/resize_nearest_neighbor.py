@@ -37,9 +37,10 @@ class ResizeNearestNeighbor(support.SingleOutputOp[support.D]):
             laid on each other, as most image libraries do.
             A bool. Default: False.
 
-    Outputs:
-        resized_images: The images at the new size.
-            A tensor with the dtype of `images`.
+    Returns:
+        The op, which can stand for its output `resized_images`.
+        The images at the new size.
+        A tensor with the dtype of `images`.
 
     Raises:
         InvalidArgumentError: An image has no rows or no columns, or `size` is not
@@ -83,7 +84,12 @@ class ResizeNearestNeighbor(support.SingleOutputOp[support.D]):
         align_corners: bool = False,
         half_pixel_centers: bool = False,
     ) -> ResizeNearestNeighbor[T]:
-        """Resizes images by nearest-neighbor interpolation.
+        r"""Resizes images by nearest-neighbor interpolation.
+
+        No new values arise and the dtype is kept, so it suits masks and labels. Along an axis
+        that goes from $m$ pixels to $n$, new pixel $i$ copies old pixel
+        $\lfloor i \, m / n \rfloor$. With `half_pixel_centers`, $i + 0.5$ takes the place of
+        $i$. With `align_corners`, $i \, (m - 1) / (n - 1)$ is rounded, with ties going up.
 
         Args:
             images: A batch of shape `(batch, height, width, channels)`.
@@ -97,6 +103,23 @@ class ResizeNearestNeighbor(support.SingleOutputOp[support.D]):
             half_pixel_centers: Whether the outer edges of the old and new images are
                 laid on each other, as most image libraries do.
                 A bool. Default: False.
+
+        Returns:
+            The op, which can stand for its output `resized_images`.
+            The images at the new size.
+            A tensor with the dtype of `images`.
+
+        Raises:
+            InvalidArgumentError: An image has no rows or no columns, or `size` is not
+                two positive numbers.
+            InvalidArgumentError: `align_corners` and `half_pixel_centers` are both
+                true.
+
+        Examples:
+            >>> labels = np.uint8([[1, 2], [3, 4]]).reshape(1, 2, 2, 1)
+            >>> ResizeNearestNeighbor.create(scope, labels, [2, 4]).numpy()[0, :, :, 0]
+            array([[1, 1, 2, 2],
+                   [3, 3, 4, 4]], dtype=uint8)
         """
         return support.build(
             ResizeNearestNeighbor,

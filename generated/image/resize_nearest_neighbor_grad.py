@@ -29,9 +29,10 @@ class ResizeNearestNeighborGrad(support.SingleOutputOp[support.D]):
         half_pixel_centers: As it was in the forward op.
             A bool. Default: False.
 
-    Outputs:
-        output: The gradient of the original images.
-            A tensor with the dtype of `grads`.
+    Returns:
+        The op, which can stand for its output `output`.
+        The gradient of the original images.
+        A tensor with the dtype of `grads`.
 
     Raises:
         InvalidArgumentError: `grads` has no rows or no columns, or `size` is not
@@ -72,6 +73,9 @@ class ResizeNearestNeighborGrad(support.SingleOutputOp[support.D]):
     ) -> ResizeNearestNeighborGrad[T]:
         """Computes the gradient of ResizeNearestNeighbor for its images.
 
+        Each original pixel receives the sum of `grads` over its copies, and zero if it was
+        skipped.
+
         Args:
             grads: The gradient of the resized images, of shape `(batch, height, width,
                 channels)`.
@@ -82,6 +86,22 @@ class ResizeNearestNeighborGrad(support.SingleOutputOp[support.D]):
                 A bool. Default: False.
             half_pixel_centers: As it was in the forward op.
                 A bool. Default: False.
+
+        Returns:
+            The op, which can stand for its output `output`.
+            The gradient of the original images.
+            A tensor with the dtype of `grads`.
+
+        Raises:
+            InvalidArgumentError: `grads` has no rows or no columns, or `size` is not
+                two positive numbers.
+            InvalidArgumentError: `align_corners` and `half_pixel_centers` are both
+                true.
+
+        Examples:
+            >>> grads = np.float32([1, 2, 3, 4]).reshape(1, 1, 4, 1)
+            >>> ResizeNearestNeighborGrad.create(scope, grads, [1, 2]).numpy().ravel()
+            array([3., 7.], dtype=float32)
         """
         return support.build(
             ResizeNearestNeighborGrad,

@@ -41,9 +41,10 @@ class ScaleAndTranslate(support.SingleOutputOp[np.float32]):
             counts.
             A bool. Default: True.
 
-    Outputs:
-        resized_images: The new images, in float32.
-            A tensor of float32.
+    Returns:
+        The op, which can stand for its output `resized_images`.
+        The new images, in float32.
+        A tensor of float32.
 
     Raises:
         InvalidArgumentError: A height, width or scale is not positive, a shift is
@@ -90,7 +91,13 @@ class ScaleAndTranslate(support.SingleOutputOp[np.float32]):
         kernel_type: str = "lanczos3",
         antialias: bool = True,
     ) -> ScaleAndTranslate:
-        """Scales and translates images, with a choice of resampling filters.
+        r"""Scales and translates images, with a choice of resampling filters.
+
+        Along each axis, the point at distance $p$ from the input's edge moves to
+        $p \cdot \text{scale} + \text{translation}$. A new pixel is the weighted mean of the old
+        ones around its centre, or 0 if that lies outside the input.
+
+        The images have a gradient, and `scale` and `translation` have none.
 
         Args:
             images: A batch of shape `(batch, height, width, channels)`.
@@ -107,6 +114,22 @@ class ScaleAndTranslate(support.SingleOutputOp[np.float32]):
             antialias: Whether the filter widens when shrinking, so that every old pixel
                 counts.
                 A bool. Default: True.
+
+        Returns:
+            The op, which can stand for its output `resized_images`.
+            The new images, in float32.
+            A tensor of float32.
+
+        Raises:
+            InvalidArgumentError: A height, width or scale is not positive, a shift is
+                not finite, or `kernel_type` is unknown.
+
+        Examples:
+            >>> row = np.float32([1, 3, 5, 9]).reshape(1, 1, 4, 1)
+            >>> ScaleAndTranslate.create(
+            ...     scope, row, [1, 2], [1, 0.5], [0, 0], kernel_type="box"
+            ... ).numpy().ravel()
+            array([2., 7.], dtype=float32)
         """
         return support.build(
             ScaleAndTranslate,

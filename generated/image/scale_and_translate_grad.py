@@ -30,9 +30,10 @@ class ScaleAndTranslateGrad(support.SingleOutputOp[support.D]):
             counts.
             A bool. Default: True.
 
-    Outputs:
-        output: The gradient of the old images.
-            A tensor with the dtype of `grads`.
+    Returns:
+        The op, which can stand for its output `output`.
+        The gradient of the old images.
+        A tensor with the dtype of `grads`.
 
     Raises:
         InvalidArgumentError: The batches or the channels differ, or
@@ -77,6 +78,9 @@ class ScaleAndTranslateGrad(support.SingleOutputOp[support.D]):
     ) -> ScaleAndTranslateGrad[np.float32]:
         """Computes the gradient of ScaleAndTranslate for its images.
 
+        Each element of `grads` is spread over the old pixels by the weights that they had in
+        it.
+
         Args:
             grads: The gradient of the new images.
                 A tensor of float32.
@@ -91,6 +95,22 @@ class ScaleAndTranslateGrad(support.SingleOutputOp[support.D]):
             antialias: Whether the filter widens when shrinking, so that every old pixel
                 counts.
                 A bool. Default: True.
+
+        Returns:
+            The op, which can stand for its output `output`.
+            The gradient of the old images.
+            A tensor with the dtype of `grads`.
+
+        Raises:
+            InvalidArgumentError: The batches or the channels differ, or
+                ScaleAndTranslate would refuse the rest.
+
+        Examples:
+            >>> grads, row = np.float32([2, 6]).reshape(1, 1, 2, 1), np.zeros((1, 1, 4, 1), "f")
+            >>> ScaleAndTranslateGrad.create(
+            ...     scope, grads, row, [1, 0.5], [0, 0], kernel_type="box"
+            ... ).numpy().ravel()
+            array([1., 1., 3., 3.], dtype=float32)
         """
         return support.build(
             ScaleAndTranslateGrad,

@@ -35,9 +35,10 @@ class Einsum(support.SingleOutputOp[support.D]):
             labels of the result.
             A string.
 
-    Outputs:
-        output: A tensor with the axes that follow the arrow.
-            A tensor with the dtype of `inputs`.
+    Returns:
+        The op, which can stand for its output `output`.
+        A tensor with the axes that follow the arrow.
+        A tensor with the dtype of `inputs`.
 
     Raises:
         InvalidArgumentError: The equation is malformed, or does not fit the number
@@ -76,12 +77,49 @@ class Einsum(support.SingleOutputOp[support.D]):
     ) -> Einsum[SameDType]:
         """Einstein summation: multiplies, sums and transposes tensors by an equation of labels.
 
+        The equation gives each axis of each input a label of one character, and after `->`
+        lists the axes of the result. Axes with the same label are walked together, and a label
+        that the result lacks is summed over.
+
+        | Equation | Result |
+        | --- | --- |
+        | `ij,jk->ik` | The matrix product |
+        | `...ij,...kj->...ik` | A batch of products with the transpose |
+        | `i,j->ij` | The outer product |
+        | `ij->ji` | The transpose |
+        | `ii->i` | The diagonal |
+        | `ii->` | The trace |
+        | `i->ii` | A diagonal matrix |
+
+        `...` stands for the axes that have no label, and only those broadcast. Unlike in NumPy,
+        the arrow is required and there are at most two inputs. Spaces are ignored.
+
         Args:
             inputs: One or two tensors of numbers.
                 A list of tensors of one dtype, all of any dtype.
             equation: The labels of each input, separated by a comma, then `->` and the
                 labels of the result.
                 A string.
+
+        Returns:
+            The op, which can stand for its output `output`.
+            A tensor with the axes that follow the arrow.
+            A tensor with the dtype of `inputs`.
+
+        Raises:
+            InvalidArgumentError: The equation is malformed, or does not fit the number
+                of inputs or their ranks.
+            InvalidArgumentError: Axes with one label differ in size, or those under
+                `...` do not broadcast.
+            InvalidArgumentError: The result has a label that no input has, or lacks a
+                `...` that stands for some axes.
+
+        Examples:
+            >>> matrix = [[1, 2], [3, 4]]
+            >>> Einsum.create(scope, [matrix, [10, 1]], "ij,j->i").numpy()
+            array([12, 34], dtype=int32)
+            >>> int(Einsum.create(scope, [matrix], "ii->"))
+            5
         """
         return support.build(Einsum, scope, (inputs,), {"equation": equation})
 

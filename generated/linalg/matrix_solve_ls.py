@@ -41,9 +41,10 @@ class MatrixSolveLs(support.SingleOutputOp[support.D]):
             penalty. If false, the pseudoinverse is used, which suits any matrix.
             A bool. Default: True.
 
-    Outputs:
-        output: The solutions, of shape `(..., N, K)`.
-            A tensor with the dtype of `matrix`.
+    Returns:
+        The op, which can stand for its output `output`.
+        The solutions, of shape `(..., N, K)`.
+        A tensor with the dtype of `matrix`.
 
     Raises:
         InvalidArgumentError: `rhs` differs from `matrix` in its batch axes or its
@@ -89,6 +90,13 @@ class MatrixSolveLs(support.SingleOutputOp[support.D]):
     ) -> MatrixSolveLs[T]:
         r"""Solves linear systems in the least-squares sense.
 
+        For each matrix $A$ and its right-hand sides $B$, finds the $X$ that minimizes
+
+        $$\lVert A X - B \rVert^2 + \lambda \lVert X \rVert^2$$
+
+        If several do, as with fewer equations than unknowns, it gives the one of least norm.
+        The gradient needs matrices of full rank, or a positive $\lambda$ that is in effect.
+
         Args:
             matrix: The coefficients, of shape `(..., M, N)`.
                 A tensor of float16, float32, float64, complex64 or complex128.
@@ -99,6 +107,23 @@ class MatrixSolveLs(support.SingleOutputOp[support.D]):
             fast: Whether to solve by a QR decomposition, which needs full rank or a
                 penalty. If false, the pseudoinverse is used, which suits any matrix.
                 A bool. Default: True.
+
+        Returns:
+            The op, which can stand for its output `output`.
+            The solutions, of shape `(..., N, K)`.
+            A tensor with the dtype of `matrix`.
+
+        Raises:
+            InvalidArgumentError: `rhs` differs from `matrix` in its batch axes or its
+                number of rows.
+            InvalidArgumentError: `l2_regularizer` is negative, or `fast` is true and a
+                matrix lacks full rank.
+
+        Examples:
+            >>> ones_and_x, y = [[1.0, 0.0], [1.0, 1.0], [1.0, 2.0]], [[1.0], [2.0], [4.0]]
+            >>> MatrixSolveLs.create(scope, ones_and_x, y, 0.0).numpy().round(3)
+            array([[0.833],
+                   [1.5  ]], dtype=float32)
         """
         return support.build(
             MatrixSolveLs,

@@ -30,9 +30,10 @@ class MatrixSquareRoot(support.SingleOutputOp[support.D]):
         input: Square matrices, of shape `(..., M, M)`.
             A tensor of float16, float32, float64, complex64 or complex128.
 
-    Outputs:
-        output: The root of each matrix.
-            A tensor with the dtype of `input`.
+    Returns:
+        The op, which can stand for its output `output`.
+        The root of each matrix.
+        A tensor with the dtype of `input`.
 
     Raises:
         InvalidArgumentError: The matrices are not square.
@@ -62,9 +63,29 @@ class MatrixSquareRoot(support.SingleOutputOp[support.D]):
     def create(scope: ow.Scope, input: ow.Input[T]) -> MatrixSquareRoot[T]:
         """Computes the principal square root of each matrix.
 
+        Finds the $R$ with $R R = A$ whose eigenvalues have no negative real part, through the
+        Schur form. This is not the root of each element, which Sqrt gives. A real matrix with a
+        negative eigenvalue has no real principal root and gives NaN; Cast it to a complex dtype
+        first.
+
+        The gradient solves a system of $M^2$ equations, so it suits small matrices only.
+
         Args:
             input: Square matrices, of shape `(..., M, M)`.
                 A tensor of float16, float32, float64, complex64 or complex128.
+
+        Returns:
+            The op, which can stand for its output `output`.
+            The root of each matrix.
+            A tensor with the dtype of `input`.
+
+        Raises:
+            InvalidArgumentError: The matrices are not square.
+
+        Examples:
+            >>> MatrixSquareRoot.create(scope, [[5.0, 4.0], [4.0, 5.0]]).numpy().round(3)
+            array([[2., 1.],
+                   [1., 2.]], dtype=float32)
         """
         return support.build(MatrixSquareRoot, scope, (input,))
 

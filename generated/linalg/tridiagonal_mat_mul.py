@@ -41,9 +41,10 @@ class TridiagonalMatMul(support.SingleOutputOp[support.D]):
         rhs: The matrices on the right of the product, of shape `(..., M, K)`.
             A tensor with the dtype of `superdiag`.
 
-    Outputs:
-        output: The products, shaped like `rhs`.
-            A tensor with the dtype of `superdiag`.
+    Returns:
+        The op, which can stand for its output `output`.
+        The products, shaped like `rhs`.
+        A tensor with the dtype of `superdiag`.
 
     Raises:
         InvalidArgumentError: A diagonal does not have the batch axes of `rhs`, then
@@ -80,7 +81,14 @@ class TridiagonalMatMul(support.SingleOutputOp[support.D]):
         subdiag: ow.Input[T],
         rhs: ow.Input[T],
     ) -> TridiagonalMatMul[T]:
-        """Multiplies by tridiagonal matrices, which are given as their three diagonals.
+        r"""Multiplies by tridiagonal matrices, which are given as their three diagonals.
+
+        Row $i$ of the result mixes three neighbouring rows of `rhs`:
+
+        $$\text{output}_i = \text{subdiag}_i \, \text{rhs}_{i-1}
+        + \text{maindiag}_i \, \text{rhs}_i + \text{superdiag}_i \, \text{rhs}_{i+1}$$
+
+        TridiagonalSolve undoes it.
 
         Args:
             superdiag: The diagonal above the main one, in shape `(..., 1, M)`. Its last
@@ -93,6 +101,23 @@ class TridiagonalMatMul(support.SingleOutputOp[support.D]):
                 A tensor with the dtype of `superdiag`.
             rhs: The matrices on the right of the product, of shape `(..., M, K)`.
                 A tensor with the dtype of `superdiag`.
+
+        Returns:
+            The op, which can stand for its output `output`.
+            The products, shaped like `rhs`.
+            A tensor with the dtype of `superdiag`.
+
+        Raises:
+            InvalidArgumentError: A diagonal does not have the batch axes of `rhs`, then
+                1, then its number of rows.
+
+        Examples:
+            >>> ones, squares = np.ones((1, 4)), [[1.0], [4.0], [9.0], [16.0]]
+            >>> TridiagonalMatMul.create(scope, ones, -2 * ones, ones, squares).numpy()
+            array([[  2.],
+                   [  2.],
+                   [  2.],
+                   [-23.]])
         """
         return support.build(
             TridiagonalMatMul,

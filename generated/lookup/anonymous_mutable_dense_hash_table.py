@@ -32,9 +32,10 @@ class AnonymousMutableDenseHashTable(support.SingleOutputOp[ow.resource]):
             their number doubles.
             A float. Default: 0.8.
 
-    Outputs:
-        table_handle: The handle, a scalar.
-            A tensor of resource.
+    Returns:
+        The op, which can stand for its output `table_handle`.
+        The handle, a scalar.
+        A tensor of resource.
 
     Raises:
         InvalidArgumentError: The reserved keys are equal, differ in shape, have a
@@ -81,6 +82,9 @@ class AnonymousMutableDenseHashTable(support.SingleOutputOp[ow.resource]):
     ) -> AnonymousMutableDenseHashTable:
         """Creates an anonymous mutable hash table with open addressing.
 
+        The table works like that of MutableDenseHashTableV2, but has no name.
+        Each run of this op makes a new one, which lasts as long as its handle.
+
         Args:
             empty_key: A scalar or vector that marks a free bucket. It cannot be used as
                 a key.
@@ -98,6 +102,23 @@ class AnonymousMutableDenseHashTable(support.SingleOutputOp[ow.resource]):
             max_load_factor: The share of full buckets, between 0 and 1, above which
                 their number doubles.
                 A float. Default: 0.8.
+
+        Returns:
+            The op, which can stand for its output `table_handle`.
+            The handle, a scalar.
+            A tensor of resource.
+
+        Raises:
+            InvalidArgumentError: The reserved keys are equal, differ in shape, have a
+                rank above 1, or are neither integers nor strings.
+            InvalidArgumentError: `initial_num_buckets`, `max_load_factor` or
+                `value_shape` is not as described.
+
+        Examples:
+            >>> table = AnonymousMutableDenseHashTable.create(scope, "", "gone", np.int32)
+            >>> _ = LookupTableInsertV2.create(scope, table, ["cat"], [7])
+            >>> LookupTableFindV2.create(scope, table, ["cat", "eel"], -1).numpy()
+            array([ 7, -1], dtype=int32)
         """
         return support.build(
             AnonymousMutableDenseHashTable,

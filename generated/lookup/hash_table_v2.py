@@ -30,9 +30,10 @@ class HashTableV2(support.SingleOutputOp[ow.resource]):
             `shared_name`.
             A bool. Default: False.
 
-    Outputs:
-        table_handle: The handle, a scalar.
-            A tensor of resource.
+    Returns:
+        The op, which can stand for its output `table_handle`.
+        The handle, a scalar.
+        A tensor of resource.
 
     Raises:
         InvalidArgumentError: A table of that name exists, and is of another kind,
@@ -72,6 +73,12 @@ class HashTableV2(support.SingleOutputOp[ow.resource]):
     ) -> HashTableV2:
         """Creates a hash table that is filled once, and then only read.
 
+        This is how a model holds a vocabulary. Fill it with InitializeTableV2,
+        InitializeTableFromTextFileV2 or LookupTableImportV2, and read it with
+        LookupTableFindV2. Keys and values are scalars.
+
+        Like a variable, a table lasts as long as its Session or, in eager code, its handle.
+
         Args:
             key_dtype: The dtype of the keys.
                 A dtype.
@@ -85,6 +92,21 @@ class HashTableV2(support.SingleOutputOp[ow.resource]):
             use_node_name_sharing: Whether the node's name stands in for an empty
                 `shared_name`.
                 A bool. Default: False.
+
+        Returns:
+            The op, which can stand for its output `table_handle`.
+            The handle, a scalar.
+            A tensor of resource.
+
+        Raises:
+            InvalidArgumentError: A table of that name exists, and is of another kind,
+                dtype or shape.
+
+        Examples:
+            >>> ids = HashTableV2.create(scope, ow.string, np.int32)
+            >>> _ = InitializeTableV2.create(scope, ids, ["cat", "dog"], [0, 1])
+            >>> LookupTableFindV2.create(scope, ids, ["dog", "eel"], -1).numpy()
+            array([ 1, -1], dtype=int32)
         """
         return support.build(
             HashTableV2,

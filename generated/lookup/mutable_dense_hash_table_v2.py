@@ -44,9 +44,10 @@ class MutableDenseHashTableV2(support.SingleOutputOp[ow.resource]):
             their number doubles.
             A float. Default: 0.8.
 
-    Outputs:
-        table_handle: The handle, a scalar.
-            A tensor of resource.
+    Returns:
+        The op, which can stand for its output `table_handle`.
+        The handle, a scalar.
+        A tensor of resource.
 
     Raises:
         InvalidArgumentError: The reserved keys are equal, differ in shape, have a
@@ -101,6 +102,13 @@ class MutableDenseHashTableV2(support.SingleOutputOp[ow.resource]):
     ) -> MutableDenseHashTableV2:
         """Creates a mutable hash table whose keys may be vectors, and which exports its buckets.
 
+        Keys have the shape of `empty_key`. Lookups, insertions and removals work as for
+        MutableHashTableV2.
+
+        LookupTableExportV2 gives one row for every bucket, with `empty_key` in the free ones.
+        Each entry lies where TensorFlow's hash function looks for it, so TensorFlow can import
+        the rows. LookupTableImportV2 takes such rows, and skips those with either reserved key.
+
         Args:
             empty_key: A scalar or vector that marks a free bucket. It cannot be used as
                 a key.
@@ -126,6 +134,25 @@ class MutableDenseHashTableV2(support.SingleOutputOp[ow.resource]):
             max_load_factor: The share of full buckets, between 0 and 1, above which
                 their number doubles.
                 A float. Default: 0.8.
+
+        Returns:
+            The op, which can stand for its output `table_handle`.
+            The handle, a scalar.
+            A tensor of resource.
+
+        Raises:
+            InvalidArgumentError: The reserved keys are equal, differ in shape, have a
+                rank above 1, or are neither integers nor strings.
+            InvalidArgumentError: `initial_num_buckets`, `max_load_factor` or
+                `value_shape` is not as described.
+            InvalidArgumentError: A table of that name exists, and is of another kind,
+                dtype or shape.
+
+        Examples:
+            >>> grid = MutableDenseHashTableV2.create(scope, [-1, -1], [-2, -2], np.float32)
+            >>> _ = LookupTableInsertV2.create(scope, grid, [[3, 4]], [5.0])
+            >>> LookupTableFindV2.create(scope, grid, [[3, 4], [4, 3]], 0.0).numpy()
+            array([5., 0.], dtype=float32)
         """
         return support.build(
             MutableDenseHashTableV2,

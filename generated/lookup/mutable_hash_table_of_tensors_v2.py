@@ -29,9 +29,10 @@ class MutableHashTableOfTensorsV2(support.SingleOutputOp[ow.resource]):
         value_shape: The shape of the value that each key has.
             A shape. Default: ().
 
-    Outputs:
-        table_handle: The handle, a scalar.
-            A tensor of resource.
+    Returns:
+        The op, which can stand for its output `table_handle`.
+        The handle, a scalar.
+        A tensor of resource.
 
     Raises:
         InvalidArgumentError: `value_shape` is not fully known.
@@ -76,6 +77,9 @@ class MutableHashTableOfTensorsV2(support.SingleOutputOp[ow.resource]):
     ) -> MutableHashTableOfTensorsV2:
         """Creates a mutable hash table that holds a tensor for each key.
 
+        It works as MutableHashTableV2 does, but every value has the shape `value_shape`, as the
+        rows of an embedding do.
+
         Args:
             key_dtype: The dtype of the keys.
                 A dtype.
@@ -91,6 +95,24 @@ class MutableHashTableOfTensorsV2(support.SingleOutputOp[ow.resource]):
                 A bool. Default: False.
             value_shape: The shape of the value that each key has.
                 A shape. Default: ().
+
+        Returns:
+            The op, which can stand for its output `table_handle`.
+            The handle, a scalar.
+            A tensor of resource.
+
+        Raises:
+            InvalidArgumentError: `value_shape` is not fully known.
+            InvalidArgumentError: A table of that name exists, and is of another kind,
+                dtype or shape.
+
+        Examples:
+            >>> rows = MutableHashTableOfTensorsV2.create(
+            ...     scope, ow.string, np.int32, value_shape=[2]
+            ... )
+            >>> _ = LookupTableInsertV2.create(scope, rows, ["a"], [[1, 2]])
+            >>> LookupTableFindV2.create(scope, rows, ["a", "b"], [0, 0]).numpy().tolist()
+            [[1, 2], [0, 0]]
         """
         return support.build(
             MutableHashTableOfTensorsV2,

@@ -27,9 +27,10 @@ class MutableHashTableV2(support.SingleOutputOp[ow.resource]):
             `shared_name`.
             A bool. Default: False.
 
-    Outputs:
-        table_handle: The handle, a scalar.
-            A tensor of resource.
+    Returns:
+        The op, which can stand for its output `table_handle`.
+        The handle, a scalar.
+        A tensor of resource.
 
     Raises:
         InvalidArgumentError: A table of that name exists, and is of another kind,
@@ -69,6 +70,9 @@ class MutableHashTableV2(support.SingleOutputOp[ow.resource]):
     ) -> MutableHashTableV2:
         """Creates a mutable hash table of scalars.
 
+        It starts empty. Each op on it is atomic, so another thread never sees half of an
+        insertion.
+
         Args:
             key_dtype: The dtype of the keys.
                 A dtype.
@@ -82,6 +86,21 @@ class MutableHashTableV2(support.SingleOutputOp[ow.resource]):
             use_node_name_sharing: Whether the node's name stands in for an empty
                 `shared_name`.
                 A bool. Default: False.
+
+        Returns:
+            The op, which can stand for its output `table_handle`.
+            The handle, a scalar.
+            A tensor of resource.
+
+        Raises:
+            InvalidArgumentError: A table of that name exists, and is of another kind,
+                dtype or shape.
+
+        Examples:
+            >>> prices = MutableHashTableV2.create(scope, ow.string, np.float32)
+            >>> _ = LookupTableInsertV2.create(scope, prices, ["tea"], [2.5])
+            >>> LookupTableFindV2.create(scope, prices, ["tea", "jam"], 0.0).numpy()
+            array([2.5, 0. ], dtype=float32)
         """
         return support.build(
             MutableHashTableV2,

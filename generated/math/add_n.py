@@ -51,9 +51,10 @@ class AddN(support.SingleOutputOp[support.D]):
             complex128 or variant. A graph may hold qint8, qint16, qint32, quint8 or
             quint16, which no kernel computes with.
 
-    Outputs:
-        sum: Their total, in that shape.
-            A tensor with the dtype of `inputs`.
+    Returns:
+        The op, which can stand for its output `sum`.
+        Their total, in that shape.
+        A tensor with the dtype of `inputs`.
 
     Raises:
         InvalidArgumentError: The shapes differ, or two variants hold values that do
@@ -91,12 +92,31 @@ class AddN(support.SingleOutputOp[support.D]):
     def create(scope: ow.Scope, inputs: ow.Inputs[T]) -> AddN[T]:
         """Adds any number of tensors that have one shape.
 
+        The terms are added in order into a single result, and nothing broadcasts. float16 and
+        bfloat16 are added in float32 and rounded once.
+
+        Variants are added by what they hold, such as the values of ragged tensors with equal
+        rows. The backward pass uses this op to total the gradients that reach a tensor.
+
         Args:
             inputs: The terms, all of the same shape and dtype.
                 A list of tensors of one dtype, all of int8, int16, int32, int64, uint8,
                 uint16, uint32, uint64, float16, bfloat16, float32, float64, complex64,
                 complex128 or variant. A graph may hold qint8, qint16, qint32, quint8 or
                 quint16, which no kernel computes with.
+
+        Returns:
+            The op, which can stand for its output `sum`.
+            Their total, in that shape.
+            A tensor with the dtype of `inputs`.
+
+        Raises:
+            InvalidArgumentError: The shapes differ, or two variants hold values that do
+                not line up.
+
+        Examples:
+            >>> AddN.create(scope, [[1, 2], [10, 20], [100, 200]]).numpy()
+            array([111, 222], dtype=int32)
         """
         return support.build(AddN, scope, (inputs,))
 

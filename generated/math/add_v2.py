@@ -45,9 +45,10 @@ class AddV2(support.SingleOutputOp[support.D]):
         y: The second terms, broadcast with `x`.
             A tensor with the dtype of `x`.
 
-    Outputs:
-        z: `x + y`, in the broadcast shape.
-            A tensor with the dtype of `x`.
+    Returns:
+        The op, which can stand for its output `z`.
+        `x + y`, in the broadcast shape.
+        A tensor with the dtype of `x`.
 
     Raises:
         InvalidArgumentError: The shapes do not broadcast.
@@ -77,12 +78,31 @@ class AddV2(support.SingleOutputOp[support.D]):
     def create(scope: ow.Scope, x: ow.Input[T], y: ow.Input[T]) -> AddV2[T]:
         """Adds two tensors elementwise.
 
+        This is what `x + y` does on operands. The shapes broadcast as in NumPy: they are lined
+        up from the last axis, and a size of 1 or a missing axis is broadcast to match the
+        other. Integers wrap around when they overflow.
+
+        To add many tensors of one shape, AddN needs fewer temporaries.
+
         Args:
             x: The first terms.
                 A tensor of int8, int16, int32, int64, uint8, uint16, uint32, uint64,
                 float16, bfloat16, float32, float64, complex64 or complex128.
             y: The second terms, broadcast with `x`.
                 A tensor with the dtype of `x`.
+
+        Returns:
+            The op, which can stand for its output `z`.
+            `x + y`, in the broadcast shape.
+            A tensor with the dtype of `x`.
+
+        Raises:
+            InvalidArgumentError: The shapes do not broadcast.
+
+        Examples:
+            >>> AddV2.create(scope, [[10], [20]], [1, 2, 3]).numpy()
+            array([[11, 12, 13],
+                   [21, 22, 23]], dtype=int32)
         """
         return support.build(AddV2, scope, (x, y))
 

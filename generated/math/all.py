@@ -28,10 +28,11 @@ class All(support.SingleOutputOp[np.bool]):
             broadcasts with `input`.
             A bool. Default: False.
 
-    Outputs:
-        output: True where no element is false, shaped like `input` without the
-            reduced axes.
-            A tensor of bool.
+    Returns:
+        The op, which can stand for its output `output`.
+        True where no element is false, shaped like `input` without the
+        reduced axes.
+        A tensor of bool.
 
     Raises:
         InvalidArgumentError: An axis is outside `[-rank, rank)`, or is named twice.
@@ -66,6 +67,9 @@ class All(support.SingleOutputOp[np.bool]):
     ) -> All:
         """Tests whether all elements along given axes are true.
 
+        It is LogicalAnd over whole axes. Over no elements the result is true, since none of
+        them is false.
+
         Args:
             input: The tensor to reduce.
                 A tensor of bool.
@@ -75,6 +79,19 @@ class All(support.SingleOutputOp[np.bool]):
             keep_dims: Whether the reduced axes stay with size 1, so that the result
                 broadcasts with `input`.
                 A bool. Default: False.
+
+        Returns:
+            The op, which can stand for its output `output`.
+            True where no element is false, shaped like `input` without the
+            reduced axes.
+            A tensor of bool.
+
+        Raises:
+            InvalidArgumentError: An axis is outside `[-rank, rank)`, or is named twice.
+
+        Examples:
+            >>> All.create(scope, [[True, True], [True, False]], 1).numpy()
+            array([ True, False])
         """
         return support.build(
             All,

@@ -28,10 +28,11 @@ class Any(support.SingleOutputOp[np.bool]):
             broadcasts with `input`.
             A bool. Default: False.
 
-    Outputs:
-        output: True where at least one element is, shaped like `input` without the
-            reduced axes.
-            A tensor of bool.
+    Returns:
+        The op, which can stand for its output `output`.
+        True where at least one element is, shaped like `input` without the
+        reduced axes.
+        A tensor of bool.
 
     Raises:
         InvalidArgumentError: An axis is outside `[-rank, rank)`, or is named twice.
@@ -66,6 +67,8 @@ class Any(support.SingleOutputOp[np.bool]):
     ) -> Any:
         """Tests whether any element along given axes is true.
 
+        It is LogicalOr over whole axes. Over no elements the result is false.
+
         Args:
             input: The tensor to reduce.
                 A tensor of bool.
@@ -75,6 +78,19 @@ class Any(support.SingleOutputOp[np.bool]):
             keep_dims: Whether the reduced axes stay with size 1, so that the result
                 broadcasts with `input`.
                 A bool. Default: False.
+
+        Returns:
+            The op, which can stand for its output `output`.
+            True where at least one element is, shaped like `input` without the
+            reduced axes.
+            A tensor of bool.
+
+        Raises:
+            InvalidArgumentError: An axis is outside `[-rank, rank)`, or is named twice.
+
+        Examples:
+            >>> Any.create(scope, [[False, False], [True, False]], 1).numpy()
+            array([False,  True])
         """
         return support.build(
             Any,

@@ -51,9 +51,10 @@ class ApproximateEqual(support.SingleOutputOp[np.bool]):
         tolerance: The greatest distance that counts as equal.
             A float. Default: 1e-05.
 
-    Outputs:
-        z: True where the two are near.
-            A tensor of bool.
+    Returns:
+        The op, which can stand for its output `z`.
+        True where the two are near.
+        A tensor of bool.
 
     Raises:
         InvalidArgumentError: The shapes differ. They do not broadcast.
@@ -89,6 +90,9 @@ class ApproximateEqual(support.SingleOutputOp[np.bool]):
     ) -> ApproximateEqual:
         """Tests which elements of two tensors are equal within a tolerance.
 
+        Computes `abs(x - y) <= tolerance`. The tolerance is absolute, so choose it for the size
+        of the values. NaN is near nothing, and neither is an infinity.
+
         Args:
             x: The left sides.
                 A tensor of int8, int16, int32, int64, uint8, uint16, uint32, uint64,
@@ -99,6 +103,18 @@ class ApproximateEqual(support.SingleOutputOp[np.bool]):
                 A tensor with the dtype of `x`.
             tolerance: The greatest distance that counts as equal.
                 A float. Default: 1e-05.
+
+        Returns:
+            The op, which can stand for its output `z`.
+            True where the two are near.
+            A tensor of bool.
+
+        Raises:
+            InvalidArgumentError: The shapes differ. They do not broadcast.
+
+        Examples:
+            >>> ApproximateEqual.create(scope, [1.0, 2.0], [1.05, 2.5], tolerance=0.1).numpy()
+            array([ True, False])
         """
         return support.build(ApproximateEqual, scope, (x, y), {"tolerance": tolerance})
 

@@ -38,10 +38,11 @@ class ArgMin(support.SingleOutputOp[support.D]):
         output_type: The dtype of the positions.
             A dtype: int32 or int64. Default: int64.
 
-    Outputs:
-        output: The positions of the smallest values, shaped like `input` without
-            that axis.
-            A tensor with the dtype of `output_type`.
+    Returns:
+        The op, which can stand for its output `output`.
+        The positions of the smallest values, shaped like `input` without
+        that axis.
+        A tensor with the dtype of `output_type`.
 
     Raises:
         InvalidArgumentError: `dimension` is not a scalar in `[-rank, rank)`.
@@ -88,6 +89,9 @@ class ArgMin(support.SingleOutputOp[support.D]):
     ) -> ArgMin[OutputType]:
         """Finds the index of the minimum along one axis.
 
+        Of several equal elements the first wins. NaN counts as `inf`, where NumPy would pick
+        it.
+
         Args:
             input: The values to search, of rank 1 or more.
                 A tensor of bool, int8, int16, int32, int64, uint8, uint16, uint32,
@@ -97,6 +101,21 @@ class ArgMin(support.SingleOutputOp[support.D]):
                 A tensor of int32 or int64.
             output_type: The dtype of the positions.
                 A dtype: int32 or int64. Default: int64.
+
+        Returns:
+            The op, which can stand for its output `output`.
+            The positions of the smallest values, shaped like `input` without
+            that axis.
+            A tensor with the dtype of `output_type`.
+
+        Raises:
+            InvalidArgumentError: `dimension` is not a scalar in `[-rank, rank)`.
+            InvalidArgumentError: The axis is empty, or has more positions than
+                `output_type` can hold.
+
+        Examples:
+            >>> ArgMin.create(scope, [4.0, np.nan, 2.0, 2.0], 0).numpy()
+            array(2)
         """
         return support.build(
             ArgMin,

@@ -22,9 +22,10 @@ class Asin(support.SingleOutputOp[support.D]):
             A tensor of float16, bfloat16, float32, float64, complex64 or
             complex128.
 
-    Outputs:
-        y: The angles, in radians.
-            A tensor with the dtype of `x`.
+    Returns:
+        The op, which can stand for its output `y`.
+        The angles, in radians.
+        A tensor with the dtype of `x`.
 
     Examples:
         >>> Asin.create(scope, [0.5, -1.0, 2.0]).numpy().round(3)
@@ -42,12 +43,24 @@ class Asin(support.SingleOutputOp[support.D]):
 
     @staticmethod
     def create(scope: ow.Scope, x: ow.Input[T]) -> Asin[T]:
-        """Takes the inverse sine of each element.
+        r"""Takes the inverse sine of each element.
+
+        A real result lies in $[-\pi / 2, \pi / 2]$. A real input outside `[-1, 1]` gives NaN,
+        and the derivative is infinite at both ends. A complex input gives the principal value.
 
         Args:
             x: Sines, from -1 to 1 if they are real.
                 A tensor of float16, bfloat16, float32, float64, complex64 or
                 complex128.
+
+        Returns:
+            The op, which can stand for its output `y`.
+            The angles, in radians.
+            A tensor with the dtype of `x`.
+
+        Examples:
+            >>> Asin.create(scope, [0.5, -1.0, 2.0]).numpy().round(3)
+            array([ 0.524, -1.571,    nan], dtype=float32)
         """
         return support.build(Asin, scope, (x,))
 

@@ -22,9 +22,10 @@ class Asinh(support.SingleOutputOp[support.D]):
             A tensor of float16, bfloat16, float32, float64, complex64 or
             complex128.
 
-    Outputs:
-        y: The numbers whose Sinh is `x`.
-            A tensor with the dtype of `x`.
+    Returns:
+        The op, which can stand for its output `y`.
+        The numbers whose Sinh is `x`.
+        A tensor with the dtype of `x`.
 
     Examples:
         >>> Asinh.create(scope, [-1000.0, 0.0, 1.0]).numpy().round(3)
@@ -42,12 +43,24 @@ class Asinh(support.SingleOutputOp[support.D]):
 
     @staticmethod
     def create(scope: ow.Scope, x: ow.Input[T]) -> Asinh[T]:
-        """Takes the inverse hyperbolic sine of each element.
+        r"""Takes the inverse hyperbolic sine of each element.
+
+        Computes $y = \ln(x + \sqrt{x^2 + 1})$ for every real `x`. It is linear near 0 and
+        logarithmic far from it, so it compresses values of either sign.
 
         Args:
             x: Numbers, real or complex.
                 A tensor of float16, bfloat16, float32, float64, complex64 or
                 complex128.
+
+        Returns:
+            The op, which can stand for its output `y`.
+            The numbers whose Sinh is `x`.
+            A tensor with the dtype of `x`.
+
+        Examples:
+            >>> Asinh.create(scope, [-1000.0, 0.0, 1.0]).numpy().round(3)
+            array([-7.601,  0.   ,  0.881], dtype=float32)
         """
         return support.build(Asinh, scope, (x,))
 

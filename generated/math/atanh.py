@@ -23,9 +23,10 @@ class Atanh(support.SingleOutputOp[support.D]):
             A tensor of float16, bfloat16, float32, float64, complex64 or
             complex128.
 
-    Outputs:
-        y: The numbers whose Tanh is `x`.
-            A tensor with the dtype of `x`.
+    Returns:
+        The op, which can stand for its output `y`.
+        The numbers whose Tanh is `x`.
+        A tensor with the dtype of `x`.
 
     Examples:
         >>> Atanh.create(scope, [0.5, -1.0, 2.0]).numpy().round(3)
@@ -43,12 +44,25 @@ class Atanh(support.SingleOutputOp[support.D]):
 
     @staticmethod
     def create(scope: ow.Scope, x: ow.Input[T]) -> Atanh[T]:
-        """Takes the inverse hyperbolic tangent of each element.
+        r"""Takes the inverse hyperbolic tangent of each element.
+
+        $$y = \frac{1}{2} \ln \frac{1 + x}{1 - x}$$
+
+        The inputs -1 and 1 give the infinities, and a real input beyond them gives NaN.
 
         Args:
             x: Numbers from -1 to 1, or complex ones.
                 A tensor of float16, bfloat16, float32, float64, complex64 or
                 complex128.
+
+        Returns:
+            The op, which can stand for its output `y`.
+            The numbers whose Tanh is `x`.
+            A tensor with the dtype of `x`.
+
+        Examples:
+            >>> Atanh.create(scope, [0.5, -1.0, 2.0]).numpy().round(3)
+            array([0.549,  -inf,   nan], dtype=float32)
         """
         return support.build(Atanh, scope, (x,))
 

@@ -51,9 +51,10 @@ class BatchMatMulV2(support.SingleOutputOp[support.D]):
         grad_y: Marks a product that is part of a gradient. It has no effect here.
             A bool. Default: False.
 
-    Outputs:
-        output: The products, of shape `[..., m, n]`.
-            A tensor with the dtype of `x`.
+    Returns:
+        The op, which can stand for its output `output`.
+        The products, of shape `[..., m, n]`.
+        A tensor with the dtype of `x`.
 
     Raises:
         InvalidArgumentError: The batch shapes do not broadcast, a rank is below 2,
@@ -100,6 +101,9 @@ class BatchMatMulV2(support.SingleOutputOp[support.D]):
 
         `BatchMatMulV3` supersedes this op.
 
+        It is BatchMatMulV3 without `Tout`: the inputs and the output share one dtype. This is
+        what `x @ y` does on operands of a rank above 2.
+
         Args:
             x: Matrices of shape `[..., m, k]`, or `[..., k, m]` with `adj_x`.
                 A tensor of int16, int32, int64, uint8, uint16, uint32, uint64, float16,
@@ -114,6 +118,21 @@ class BatchMatMulV2(support.SingleOutputOp[support.D]):
                 A bool. Default: False.
             grad_y: Marks a product that is part of a gradient. It has no effect here.
                 A bool. Default: False.
+
+        Returns:
+            The op, which can stand for its output `output`.
+            The products, of shape `[..., m, n]`.
+            A tensor with the dtype of `x`.
+
+        Raises:
+            InvalidArgumentError: The batch shapes do not broadcast, a rank is below 2,
+                or the two sizes `k` differ.
+
+        Examples:
+            >>> BatchMatMulV2.create(scope, [[[1, 2]], [[3, 4]]], [[10], [1]]).numpy()
+            array([[[12]],
+            <BLANKLINE>
+                   [[34]]], dtype=int32)
         """
         return support.build(
             BatchMatMulV2,

@@ -55,9 +55,10 @@ class BatchMatMulV3(support.SingleOutputOp[support.D]):
         grad_y: Marks a product that is part of a gradient. It has no effect here.
             A bool. Default: False.
 
-    Outputs:
-        output: The products, of shape `[..., m, n]`.
-            A tensor with the dtype of `Tout`.
+    Returns:
+        The op, which can stand for its output `output`.
+        The products, of shape `[..., m, n]`.
+        A tensor with the dtype of `Tout`.
 
     Raises:
         InvalidArgumentError: The batch shapes do not broadcast, a rank is below 2,
@@ -116,6 +117,13 @@ class BatchMatMulV3(support.SingleOutputOp[support.D]):
     ) -> BatchMatMulV3[Tout]:
         """Multiplies two batches of matrices, in a dtype of your choice.
 
+        The last two axes of each input hold matrices, which are multiplied as by MatMul. The
+        axes before them are the batch. They broadcast, so a single matrix can multiply every
+        matrix of a stack.
+
+        Both inputs are converted to `Tout` first. They may therefore differ in dtype, and 8-bit
+        integers can be multiplied without overflow.
+
         Args:
             x: Matrices of shape `[..., m, k]`, or `[..., k, m]` with `adj_x`.
                 A tensor of int8, int16, int32, int64, uint8, float16, bfloat16,
@@ -134,6 +142,24 @@ class BatchMatMulV3(support.SingleOutputOp[support.D]):
                 A bool. Default: False.
             grad_y: Marks a product that is part of a gradient. It has no effect here.
                 A bool. Default: False.
+
+        Returns:
+            The op, which can stand for its output `output`.
+            The products, of shape `[..., m, n]`.
+            A tensor with the dtype of `Tout`.
+
+        Raises:
+            InvalidArgumentError: The batch shapes do not broadcast, a rank is below 2,
+                or the two sizes `k` differ.
+            InvalidArgumentError: `Tout` is an integer though an input is not, or real
+                though an input is complex.
+
+        Examples:
+            >>> x = np.int8([[[100, 100]], [[1, -1]]])
+            >>> BatchMatMulV3.create(scope, x, x, np.int32, adj_y=True).numpy()
+            array([[[20000]],
+            <BLANKLINE>
+                   [[    2]]], dtype=int32)
         """
         return support.build(
             BatchMatMulV3,

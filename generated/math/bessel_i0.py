@@ -23,9 +23,10 @@ class BesselI0(support.SingleOutputOp[support.D]):
         x: Real numbers of either sign.
             A tensor of float16, bfloat16, float32 or float64.
 
-    Outputs:
-        y: $I_0(x)$ for each element.
-            A tensor with the dtype of `x`.
+    Returns:
+        The op, which can stand for its output `y`.
+        $I_0(x)$ for each element.
+        A tensor with the dtype of `x`.
 
     Examples:
         >>> BesselI0.create(scope, [-1.0, 0.0, 2.0]).numpy().round(3)
@@ -43,11 +44,25 @@ class BesselI0(support.SingleOutputOp[support.D]):
 
     @staticmethod
     def create(scope: ow.Scope, x: ow.Input[T]) -> BesselI0[T]:
-        """Computes the modified Bessel function of the first kind, of order 0.
+        r"""Computes the modified Bessel function of the first kind, of order 0.
+
+        $$I_0(x) = \frac{1}{\pi} \int_0^\pi e^{x \cos t} \, dt$$
+
+        It shapes the Kaiser window and normalizes the von Mises distribution. It grows almost
+        like $e^{|x|}$, so use BesselI0e for large arguments.
 
         Args:
             x: Real numbers of either sign.
                 A tensor of float16, bfloat16, float32 or float64.
+
+        Returns:
+            The op, which can stand for its output `y`.
+            $I_0(x)$ for each element.
+            A tensor with the dtype of `x`.
+
+        Examples:
+            >>> BesselI0.create(scope, [-1.0, 0.0, 2.0]).numpy().round(3)
+            array([1.266, 1.   , 2.28 ], dtype=float32)
         """
         return support.build(BesselI0, scope, (x,))
 

@@ -21,9 +21,10 @@ class BesselI0e(support.SingleOutputOp[support.D]):
         x: Real numbers of either sign.
             A tensor of float16, bfloat16, float32 or float64.
 
-    Outputs:
-        y: $e^{-|x|} I_0(x)$ for each element.
-            A tensor with the dtype of `x`.
+    Returns:
+        The op, which can stand for its output `y`.
+        $e^{-|x|} I_0(x)$ for each element.
+        A tensor with the dtype of `x`.
 
     Examples:
         >>> BesselI0e.create(scope, [0.0, 2.0, 1000.0]).numpy().round(3)
@@ -43,9 +44,21 @@ class BesselI0e(support.SingleOutputOp[support.D]):
     def create(scope: ow.Scope, x: ow.Input[T]) -> BesselI0e[T]:
         """Computes the exponentially scaled modified Bessel function BesselI0.
 
+        The result lies between 0 and 1 and never overflows. The logarithm of $I_0(x)$ is $|x|$
+        plus the logarithm of this.
+
         Args:
             x: Real numbers of either sign.
                 A tensor of float16, bfloat16, float32 or float64.
+
+        Returns:
+            The op, which can stand for its output `y`.
+            $e^{-|x|} I_0(x)$ for each element.
+            A tensor with the dtype of `x`.
+
+        Examples:
+            >>> BesselI0e.create(scope, [0.0, 2.0, 1000.0]).numpy().round(3)
+            array([1.   , 0.309, 0.013], dtype=float32)
         """
         return support.build(BesselI0e, scope, (x,))
 

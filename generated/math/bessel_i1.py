@@ -23,9 +23,10 @@ class BesselI1(support.SingleOutputOp[support.D]):
         x: Real numbers of either sign.
             A tensor of float16, bfloat16, float32 or float64.
 
-    Outputs:
-        y: $I_1(x)$ for each element.
-            A tensor with the dtype of `x`.
+    Returns:
+        The op, which can stand for its output `y`.
+        $I_1(x)$ for each element.
+        A tensor with the dtype of `x`.
 
     Examples:
         >>> BesselI1.create(scope, [-1.0, 0.0, 2.0]).numpy().round(3)
@@ -43,11 +44,25 @@ class BesselI1(support.SingleOutputOp[support.D]):
 
     @staticmethod
     def create(scope: ow.Scope, x: ow.Input[T]) -> BesselI1[T]:
-        """Computes the modified Bessel function of the first kind, of order 1.
+        r"""Computes the modified Bessel function of the first kind, of order 1.
+
+        $$I_1(x) = \frac{1}{\pi} \int_0^\pi e^{x \cos t} \cos t \, dt$$
+
+        It is odd, and is the derivative of BesselI0. It grows almost like $e^{|x|}$, so use
+        BesselI1e for large arguments.
 
         Args:
             x: Real numbers of either sign.
                 A tensor of float16, bfloat16, float32 or float64.
+
+        Returns:
+            The op, which can stand for its output `y`.
+            $I_1(x)$ for each element.
+            A tensor with the dtype of `x`.
+
+        Examples:
+            >>> BesselI1.create(scope, [-1.0, 0.0, 2.0]).numpy().round(3)
+            array([-0.565,  0.   ,  1.591], dtype=float32)
         """
         return support.build(BesselI1, scope, (x,))
 

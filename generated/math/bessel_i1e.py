@@ -21,9 +21,10 @@ class BesselI1e(support.SingleOutputOp[support.D]):
         x: Real numbers of either sign.
             A tensor of float16, bfloat16, float32 or float64.
 
-    Outputs:
-        y: $e^{-|x|} I_1(x)$ for each element.
-            A tensor with the dtype of `x`.
+    Returns:
+        The op, which can stand for its output `y`.
+        $e^{-|x|} I_1(x)$ for each element.
+        A tensor with the dtype of `x`.
 
     Examples:
         >>> BesselI1e.create(scope, [-2.0, 0.0, 1000.0]).numpy().round(3)
@@ -43,9 +44,21 @@ class BesselI1e(support.SingleOutputOp[support.D]):
     def create(scope: ow.Scope, x: ow.Input[T]) -> BesselI1e[T]:
         """Computes the exponentially scaled modified Bessel function BesselI1.
 
+        The result has the sign of `x` and never overflows. Dividing it by BesselI0e gives the
+        ratio $I_1(x) / I_0(x)$ for arguments of any size.
+
         Args:
             x: Real numbers of either sign.
                 A tensor of float16, bfloat16, float32 or float64.
+
+        Returns:
+            The op, which can stand for its output `y`.
+            $e^{-|x|} I_1(x)$ for each element.
+            A tensor with the dtype of `x`.
+
+        Examples:
+            >>> BesselI1e.create(scope, [-2.0, 0.0, 1000.0]).numpy().round(3)
+            array([-0.215,  0.   ,  0.013], dtype=float32)
         """
         return support.build(BesselI1e, scope, (x,))
 

@@ -23,9 +23,10 @@ class BesselJ0(support.SingleOutputOp[support.D]):
         x: Real numbers of either sign.
             A tensor of float16, bfloat16, float32 or float64.
 
-    Outputs:
-        y: $J_0(x)$ for each element.
-            A tensor with the dtype of `x`.
+    Returns:
+        The op, which can stand for its output `y`.
+        $J_0(x)$ for each element.
+        A tensor with the dtype of `x`.
 
     Examples:
         >>> BesselJ0.create(scope, [0.0, 1.0, 4.0]).numpy().round(3)
@@ -43,11 +44,25 @@ class BesselJ0(support.SingleOutputOp[support.D]):
 
     @staticmethod
     def create(scope: ow.Scope, x: ow.Input[T]) -> BesselJ0[T]:
-        """Computes the Bessel function of the first kind, of order 0.
+        r"""Computes the Bessel function of the first kind, of order 0.
+
+        $$J_0(x) = \frac{1}{\pi} \int_0^\pi \cos(x \sin t) \, dt$$
+
+        It is even, starts at 1, and oscillates with an amplitude that falls like
+        $1 / \sqrt{x}$. Its derivative is minus BesselJ1.
 
         Args:
             x: Real numbers of either sign.
                 A tensor of float16, bfloat16, float32 or float64.
+
+        Returns:
+            The op, which can stand for its output `y`.
+            $J_0(x)$ for each element.
+            A tensor with the dtype of `x`.
+
+        Examples:
+            >>> BesselJ0.create(scope, [0.0, 1.0, 4.0]).numpy().round(3)
+            array([ 1.   ,  0.765, -0.397], dtype=float32)
         """
         return support.build(BesselJ0, scope, (x,))
 

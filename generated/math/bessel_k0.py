@@ -23,9 +23,10 @@ class BesselK0(support.SingleOutputOp[support.D]):
         x: Positive numbers. At zero and below, the result is `inf`.
             A tensor of float16, bfloat16, float32 or float64.
 
-    Outputs:
-        y: $K_0(x)$ for each element.
-            A tensor with the dtype of `x`.
+    Returns:
+        The op, which can stand for its output `y`.
+        $K_0(x)$ for each element.
+        A tensor with the dtype of `x`.
 
     Examples:
         >>> BesselK0.create(scope, [0.0, 1.0, 2.0]).numpy().round(3)
@@ -43,11 +44,25 @@ class BesselK0(support.SingleOutputOp[support.D]):
 
     @staticmethod
     def create(scope: ow.Scope, x: ow.Input[T]) -> BesselK0[T]:
-        """Computes the modified Bessel function of the second kind, of order 0.
+        r"""Computes the modified Bessel function of the second kind, of order 0.
+
+        $$K_0(x) = \int_0^\infty e^{-x \cosh t} \, dt$$
+
+        It decays a little faster than $e^{-x}$, so use BesselK0e where it would underflow. Its
+        derivative is minus BesselK1.
 
         Args:
             x: Positive numbers. At zero and below, the result is `inf`.
                 A tensor of float16, bfloat16, float32 or float64.
+
+        Returns:
+            The op, which can stand for its output `y`.
+            $K_0(x)$ for each element.
+            A tensor with the dtype of `x`.
+
+        Examples:
+            >>> BesselK0.create(scope, [0.0, 1.0, 2.0]).numpy().round(3)
+            array([  inf, 0.421, 0.114], dtype=float32)
         """
         return support.build(BesselK0, scope, (x,))
 

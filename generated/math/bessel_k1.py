@@ -23,9 +23,10 @@ class BesselK1(support.SingleOutputOp[support.D]):
         x: Positive numbers. At zero and below, the result is `inf`.
             A tensor of float16, bfloat16, float32 or float64.
 
-    Outputs:
-        y: $K_1(x)$ for each element.
-            A tensor with the dtype of `x`.
+    Returns:
+        The op, which can stand for its output `y`.
+        $K_1(x)$ for each element.
+        A tensor with the dtype of `x`.
 
     Examples:
         >>> BesselK1.create(scope, [0.5, 1.0, 2.0]).numpy().round(3)
@@ -43,11 +44,25 @@ class BesselK1(support.SingleOutputOp[support.D]):
 
     @staticmethod
     def create(scope: ow.Scope, x: ow.Input[T]) -> BesselK1[T]:
-        """Computes the modified Bessel function of the second kind, of order 1.
+        r"""Computes the modified Bessel function of the second kind, of order 1.
+
+        $$K_1(x) = \int_0^\infty e^{-x \cosh t} \cosh t \, dt$$
+
+        It is close to $1 / x$ near the origin and decays exponentially, so use BesselK1e where
+        it would underflow.
 
         Args:
             x: Positive numbers. At zero and below, the result is `inf`.
                 A tensor of float16, bfloat16, float32 or float64.
+
+        Returns:
+            The op, which can stand for its output `y`.
+            $K_1(x)$ for each element.
+            A tensor with the dtype of `x`.
+
+        Examples:
+            >>> BesselK1.create(scope, [0.5, 1.0, 2.0]).numpy().round(3)
+            array([1.656, 0.602, 0.14 ], dtype=float32)
         """
         return support.build(BesselK1, scope, (x,))
 

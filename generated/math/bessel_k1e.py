@@ -21,9 +21,10 @@ class BesselK1e(support.SingleOutputOp[support.D]):
         x: Positive numbers. At zero and below, the result is `inf`.
             A tensor of float16, bfloat16, float32 or float64.
 
-    Outputs:
-        y: $e^x K_1(x)$ for each element.
-            A tensor with the dtype of `x`.
+    Returns:
+        The op, which can stand for its output `y`.
+        $e^x K_1(x)$ for each element.
+        A tensor with the dtype of `x`.
 
     Examples:
         >>> BesselK1e.create(scope, [1.0, 2.0, 1000.0]).numpy().round(3)
@@ -41,11 +42,23 @@ class BesselK1e(support.SingleOutputOp[support.D]):
 
     @staticmethod
     def create(scope: ow.Scope, x: ow.Input[T]) -> BesselK1e[T]:
-        """Computes the exponentially scaled modified Bessel function BesselK1.
+        r"""Computes the exponentially scaled modified Bessel function BesselK1.
+
+        For large arguments the result approaches $\sqrt{\pi / (2x)}$ from above, long after
+        BesselK1 has underflowed to zero.
 
         Args:
             x: Positive numbers. At zero and below, the result is `inf`.
                 A tensor of float16, bfloat16, float32 or float64.
+
+        Returns:
+            The op, which can stand for its output `y`.
+            $e^x K_1(x)$ for each element.
+            A tensor with the dtype of `x`.
+
+        Examples:
+            >>> BesselK1e.create(scope, [1.0, 2.0, 1000.0]).numpy().round(3)
+            array([1.636, 1.033, 0.04 ], dtype=float32)
         """
         return support.build(BesselK1e, scope, (x,))
 

@@ -34,9 +34,10 @@ class Betainc(support.SingleOutputOp[support.D]):
         x: Where the integral ends, from 0 to 1. Any other value gives NaN.
             A tensor with the dtype of `a`.
 
-    Outputs:
-        z: $I_x(a, b)$, in the shape of the inputs that are not scalars.
-            A tensor with the dtype of `a`.
+    Returns:
+        The op, which can stand for its output `z`.
+        $I_x(a, b)$, in the shape of the inputs that are not scalars.
+        A tensor with the dtype of `a`.
 
     Raises:
         InvalidArgumentError: Two inputs that are not scalars differ in shape.
@@ -67,7 +68,13 @@ class Betainc(support.SingleOutputOp[support.D]):
         b: ow.Input[T],
         x: ow.Input[T],
     ) -> Betainc[T]:
-        """Computes the regularized incomplete beta function.
+        r"""Computes the regularized incomplete beta function.
+
+        $$I_x(a, b) = \frac{\Gamma(a + b)}{\Gamma(a) \, \Gamma(b)}
+        \int_0^x t^{a-1} (1 - t)^{b-1} \, dt$$
+
+        This is the probability that a beta variable is at most $x$. It is 1 if `a` alone is
+        zero, 0 if `b` alone is, and NaN if either is negative. Only `x` has a gradient.
 
         Args:
             a: The first shape parameter; a larger one moves probability toward 1.
@@ -76,6 +83,19 @@ class Betainc(support.SingleOutputOp[support.D]):
                 A tensor with the dtype of `a`.
             x: Where the integral ends, from 0 to 1. Any other value gives NaN.
                 A tensor with the dtype of `a`.
+
+        Returns:
+            The op, which can stand for its output `z`.
+            $I_x(a, b)$, in the shape of the inputs that are not scalars.
+            A tensor with the dtype of `a`.
+
+        Raises:
+            InvalidArgumentError: Two inputs that are not scalars differ in shape.
+            UnimplementedError: A gradient is needed for `a` or `b`.
+
+        Examples:
+            >>> Betainc.create(scope, 2.0, 3.0, [0.0, 0.4, 1.0]).numpy().round(3)
+            array([0.   , 0.525, 1.   ], dtype=float32)
         """
         return support.build(Betainc, scope, (a, b, x))
 

@@ -36,9 +36,10 @@ class Cast(support.SingleOutputOp[support.D]):
             instead of rounding to the nearest.
             A bool. Default: False.
 
-    Outputs:
-        y: The converted values, in the same shape.
-            A tensor with the dtype of `DstT`.
+    Returns:
+        The op, which can stand for its output `y`.
+        The converted values, in the same shape.
+        A tensor with the dtype of `DstT`.
 
     Raises:
         UnimplementedError: One of the two dtypes is string, variant or resource,
@@ -74,6 +75,18 @@ class Cast(support.SingleOutputOp[support.D]):
     ) -> Cast[DstT]:
         """Converts a tensor to another dtype.
 
+        No op converts an array by itself, so this is how tensors of two dtypes come to meet.
+
+        - A float becomes an integer by dropping its fraction. NaN or a value out of range
+          gives an arbitrary integer.
+        - An integer wraps around in a narrower integer dtype.
+        - A number is rounded to the nearest float, or to an infinity if it is too large.
+        - A complex number loses its imaginary part in any other dtype, even in bool.
+        - A number is true unless it is 0, and a boolean is 0 or 1.
+
+        A gradient flows only between floating and complex dtypes. For text, use AsString and
+        StringToNumber; to reinterpret the bytes, use Bitcast.
+
         Args:
             x: The tensor to convert.
                 A tensor of any dtype.
@@ -82,6 +95,21 @@ class Cast(support.SingleOutputOp[support.D]):
             Truncate: Whether a float drops the mantissa bits that a narrower one lacks,
                 instead of rounding to the nearest.
                 A bool. Default: False.
+
+        Returns:
+            The op, which can stand for its output `y`.
+            The converted values, in the same shape.
+            A tensor with the dtype of `DstT`.
+
+        Raises:
+            UnimplementedError: One of the two dtypes is string, variant or resource,
+                and the other is not the same.
+
+        Examples:
+            >>> Cast.create(scope, [1.9, -1.9], np.int32).numpy()
+            array([ 1, -1], dtype=int32)
+            >>> Cast.create(scope, [0, 3, 300], np.uint8).numpy()
+            array([ 0,  3, 44], dtype=uint8)
         """
         return support.build(Cast, scope, (x,), {"DstT": DstT, "Truncate": Truncate})
 

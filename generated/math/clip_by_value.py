@@ -55,9 +55,10 @@ class ClipByValue(support.SingleOutputOp[support.D]):
         clip_value_max: The upper bound: a scalar, or one for each element of `t`.
             A tensor with the dtype of `t`.
 
-    Outputs:
-        output: The clipped values, shaped like `t`.
-            A tensor with the dtype of `t`.
+    Returns:
+        The op, which can stand for its output `output`.
+        The clipped values, shaped like `t`.
+        A tensor with the dtype of `t`.
 
     Raises:
         InvalidArgumentError: A bound is neither a scalar nor shaped like `t`.
@@ -96,6 +97,13 @@ class ClipByValue(support.SingleOutputOp[support.D]):
     ) -> ClipByValue[T]:
         """Clips each element to the range between a minimum and a maximum.
 
+        Computes `max(min(t, clip_value_max), clip_value_min)`, so the lower bound wins where
+        the bounds cross. A NaN in any input gives NaN. The real and imaginary parts of a
+        complex number are clipped separately.
+
+        The gradient goes to whichever input an element came from, and to `t` where it lies
+        exactly on a bound.
+
         Args:
             t: The values to clip.
                 A tensor of int8, int16, int32, int64, uint8, uint16, uint32, uint64,
@@ -106,6 +114,19 @@ class ClipByValue(support.SingleOutputOp[support.D]):
                 A tensor with the dtype of `t`.
             clip_value_max: The upper bound: a scalar, or one for each element of `t`.
                 A tensor with the dtype of `t`.
+
+        Returns:
+            The op, which can stand for its output `output`.
+            The clipped values, shaped like `t`.
+            A tensor with the dtype of `t`.
+
+        Raises:
+            InvalidArgumentError: A bound is neither a scalar nor shaped like `t`.
+                Bounds do not broadcast.
+
+        Examples:
+            >>> ClipByValue.create(scope, [-5, 2, 9], 0, 6).numpy()
+            array([0, 2, 6], dtype=int32)
         """
         return support.build(ClipByValue, scope, (t, clip_value_min, clip_value_max))
 

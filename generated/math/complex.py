@@ -33,9 +33,10 @@ class Complex(support.SingleOutputOp[support.D]):
             float64 parts.
             A dtype: complex64 or complex128. Default: complex64.
 
-    Outputs:
-        out: The complex numbers, in the broadcast shape.
-            A tensor with the dtype of `Tout`.
+    Returns:
+        The op, which can stand for its output `out`.
+        The complex numbers, in the broadcast shape.
+        A tensor with the dtype of `Tout`.
 
     Raises:
         InvalidArgumentError: The shapes do not broadcast.
@@ -72,6 +73,9 @@ class Complex(support.SingleOutputOp[support.D]):
     ) -> Complex[Tout]:
         """Builds complex numbers from their real and imaginary parts.
 
+        Each part is stored as it is, so an infinite one does not turn the other into NaN, as
+        `real + 1j * imag` would. Real and Imag take the result apart again.
+
         Args:
             real: The real parts.
                 A tensor of float32 or float64.
@@ -80,6 +84,18 @@ class Complex(support.SingleOutputOp[support.D]):
             Tout: The dtype of the result. Pass complex128 to keep the precision of
                 float64 parts.
                 A dtype: complex64 or complex128. Default: complex64.
+
+        Returns:
+            The op, which can stand for its output `out`.
+            The complex numbers, in the broadcast shape.
+            A tensor with the dtype of `Tout`.
+
+        Raises:
+            InvalidArgumentError: The shapes do not broadcast.
+
+        Examples:
+            >>> Complex.create(scope, [1.0, 2.0], -3.0).numpy()
+            array([1.-3.j, 2.-3.j], dtype=complex64)
         """
         return support.build(Complex, scope, (real, imag), {"Tout": Tout})
 

@@ -26,9 +26,10 @@ class ComplexAbs(support.SingleOutputOp[support.D]):
             complex128.
             A dtype: float32 or float64. Default: float32.
 
-    Outputs:
-        y: Their distances from 0, as real numbers.
-            A tensor with the dtype of `Tout`.
+    Returns:
+        The op, which can stand for its output `y`.
+        Their distances from 0, as real numbers.
+        A tensor with the dtype of `Tout`.
 
     Examples:
         >>> ComplexAbs.create(scope, [3 + 4j, -2j]).numpy()
@@ -59,7 +60,10 @@ class ComplexAbs(support.SingleOutputOp[support.D]):
         *,
         Tout: type[Tout] | np.dtype[Tout] | None = None,
     ) -> ComplexAbs[Tout]:
-        """Takes the absolute value, or magnitude, of each complex number.
+        r"""Takes the absolute value, or magnitude, of each complex number.
+
+        Computes $|a + bi| = \sqrt{a^2 + b^2}$, without overflowing in the squares. This is what
+        `abs(x)` does on a complex operand. The gradient at 0 is 0.
 
         Args:
             x: The complex numbers.
@@ -67,6 +71,15 @@ class ComplexAbs(support.SingleOutputOp[support.D]):
             Tout: The dtype of the result. Pass float64 to keep the precision of
                 complex128.
                 A dtype: float32 or float64. Default: float32.
+
+        Returns:
+            The op, which can stand for its output `y`.
+            Their distances from 0, as real numbers.
+            A tensor with the dtype of `Tout`.
+
+        Examples:
+            >>> ComplexAbs.create(scope, [3 + 4j, -2j]).numpy()
+            array([5., 2.], dtype=float32)
         """
         return support.build(ComplexAbs, scope, (x,), {"Tout": Tout})
 

@@ -21,9 +21,10 @@ class Conj(support.SingleOutputOp[support.D]):
         input: The complex numbers.
             A tensor of complex64, complex128 or variant.
 
-    Outputs:
-        output: Their conjugates, in the same shape.
-            A tensor with the dtype of `input`.
+    Returns:
+        The op, which can stand for its output `output`.
+        Their conjugates, in the same shape.
+        A tensor with the dtype of `input`.
 
     Raises:
         UnimplementedError: `input` holds variants.
@@ -53,9 +54,24 @@ class Conj(support.SingleOutputOp[support.D]):
     def create(scope: ow.Scope, input: ow.Input[T]) -> Conj[T]:
         """Takes the complex conjugate of each element.
 
+        It turns $a + bi$ into $a - bi$, its mirror image in the real axis. ConjugateTranspose
+        does this while it reorders axes.
+
         Args:
             input: The complex numbers.
                 A tensor of complex64, complex128 or variant.
+
+        Returns:
+            The op, which can stand for its output `output`.
+            Their conjugates, in the same shape.
+            A tensor with the dtype of `input`.
+
+        Raises:
+            UnimplementedError: `input` holds variants.
+
+        Examples:
+            >>> Conj.create(scope, [1 + 2j, 3 - 4j]).numpy()
+            array([1.-2.j, 3.+4.j], dtype=complex64)
         """
         return support.build(Conj, scope, (input,))
 

@@ -22,9 +22,10 @@ class Cos(support.SingleOutputOp[support.D]):
             A tensor of float16, bfloat16, float32, float64, complex64 or
             complex128.
 
-    Outputs:
-        y: $\cos x$, in the same shape.
-            A tensor with the dtype of `x`.
+    Returns:
+        The op, which can stand for its output `y`.
+        $\cos x$, in the same shape.
+        A tensor with the dtype of `x`.
 
     Examples:
         >>> Cos.create(scope, [0.0, np.pi / 3, np.pi]).numpy().round(3)
@@ -42,12 +43,24 @@ class Cos(support.SingleOutputOp[support.D]):
 
     @staticmethod
     def create(scope: ow.Scope, x: ow.Input[T]) -> Cos[T]:
-        """Takes the cosine of each angle.
+        r"""Takes the cosine of each angle.
+
+        A real angle gives a value in `[-1, 1]`, and an infinite one gives NaN. Multiply degrees
+        by $\pi / 180$ first.
 
         Args:
             x: Angles in radians.
                 A tensor of float16, bfloat16, float32, float64, complex64 or
                 complex128.
+
+        Returns:
+            The op, which can stand for its output `y`.
+            $\cos x$, in the same shape.
+            A tensor with the dtype of `x`.
+
+        Examples:
+            >>> Cos.create(scope, [0.0, np.pi / 3, np.pi]).numpy().round(3)
+            array([ 1. ,  0.5, -1. ], dtype=float32)
         """
         return support.build(Cos, scope, (x,))
 

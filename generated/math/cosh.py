@@ -22,9 +22,10 @@ class Cosh(support.SingleOutputOp[support.D]):
             A tensor of float16, bfloat16, float32, float64, complex64 or
             complex128.
 
-    Outputs:
-        y: $\cosh x$, in the same shape.
-            A tensor with the dtype of `x`.
+    Returns:
+        The op, which can stand for its output `y`.
+        $\cosh x$, in the same shape.
+        A tensor with the dtype of `x`.
 
     Examples:
         >>> Cosh.create(scope, [-1.0, 0.0, 2.0]).numpy().round(3)
@@ -42,12 +43,24 @@ class Cosh(support.SingleOutputOp[support.D]):
 
     @staticmethod
     def create(scope: ow.Scope, x: ow.Input[T]) -> Cosh[T]:
-        """Takes the hyperbolic cosine of each element.
+        r"""Takes the hyperbolic cosine of each element.
+
+        Computes $y = (e^x + e^{-x}) / 2$, which is at least 1 for a real `x`. It overflows to
+        infinity beyond about ±89.4 in float32.
 
         Args:
             x: Numbers, real or complex.
                 A tensor of float16, bfloat16, float32, float64, complex64 or
                 complex128.
+
+        Returns:
+            The op, which can stand for its output `y`.
+            $\cosh x$, in the same shape.
+            A tensor with the dtype of `x`.
+
+        Examples:
+            >>> Cosh.create(scope, [-1.0, 0.0, 2.0]).numpy().round(3)
+            array([1.543, 1.   , 3.762], dtype=float32)
         """
         return support.build(Cosh, scope, (x,))
 

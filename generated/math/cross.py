@@ -42,9 +42,10 @@ class Cross(support.SingleOutputOp[support.D]):
         b: More vectors, shaped like `a`.
             A tensor with the dtype of `a`.
 
-    Outputs:
-        product: The cross products, shaped like `a`.
-            A tensor with the dtype of `a`.
+    Returns:
+        The op, which can stand for its output `product`.
+        The cross products, shaped like `a`.
+        A tensor with the dtype of `a`.
 
     Raises:
         InvalidArgumentError: The shapes differ, or the last size is not 3.
@@ -65,7 +66,12 @@ class Cross(support.SingleOutputOp[support.D]):
 
     @staticmethod
     def create(scope: ow.Scope, a: ow.Input[T], b: ow.Input[T]) -> Cross[T]:
-        """Takes the cross product of pairs of vectors in three dimensions.
+        r"""Takes the cross product of pairs of vectors in three dimensions.
+
+        $$a \times b = (a_1 b_2 - a_2 b_1,\; a_2 b_0 - a_0 b_2,\; a_0 b_1 - a_1 b_0)$$
+
+        The result is perpendicular to both vectors by the right-hand rule, and its length is
+        the area of the parallelogram that they span.
 
         Args:
             a: Vectors along the last axis, whose size must be 3.
@@ -73,6 +79,18 @@ class Cross(support.SingleOutputOp[support.D]):
                 float16, bfloat16, float32 or float64.
             b: More vectors, shaped like `a`.
                 A tensor with the dtype of `a`.
+
+        Returns:
+            The op, which can stand for its output `product`.
+            The cross products, shaped like `a`.
+            A tensor with the dtype of `a`.
+
+        Raises:
+            InvalidArgumentError: The shapes differ, or the last size is not 3.
+
+        Examples:
+            >>> Cross.create(scope, [2, 0, 0], [0, 3, 0]).numpy()
+            array([0, 0, 6], dtype=int32)
         """
         return support.build(Cross, scope, (a, b))
 

@@ -46,9 +46,10 @@ class Cumprod(support.SingleOutputOp[support.D]):
         reverse: Whether to start at the end of the axis.
             A bool. Default: False.
 
-    Outputs:
-        out: The product so far at each position, shaped like `x`.
-            A tensor with the dtype of `x`.
+    Returns:
+        The op, which can stand for its output `out`.
+        The product so far at each position, shaped like `x`.
+        A tensor with the dtype of `x`.
 
     Raises:
         InvalidArgumentError: `axis` is not a scalar in `[-rank, rank)`.
@@ -87,7 +88,15 @@ class Cumprod(support.SingleOutputOp[support.D]):
         exclusive: bool = False,
         reverse: bool = False,
     ) -> Cumprod[T]:
-        """Computes the cumulative product along one axis.
+        r"""Computes the cumulative product along one axis.
+
+        $$\mathrm{out}_i = \prod_{j \le i} x_j$$
+
+        With `exclusive` and `reverse`, a shape becomes its row-major strides. Integers wrap
+        around when they overflow.
+
+        The gradient uses no division, so it is exact where `x` holds zeros. It takes $\log_2 n$
+        passes for an axis of length $n$, or 31 if a graph does not know that length.
 
         Args:
             x: A tensor of rank 1 or more.
@@ -102,6 +111,20 @@ class Cumprod(support.SingleOutputOp[support.D]):
                 A bool. Default: False.
             reverse: Whether to start at the end of the axis.
                 A bool. Default: False.
+
+        Returns:
+            The op, which can stand for its output `out`.
+            The product so far at each position, shaped like `x`.
+            A tensor with the dtype of `x`.
+
+        Raises:
+            InvalidArgumentError: `axis` is not a scalar in `[-rank, rank)`.
+
+        Examples:
+            >>> Cumprod.create(scope, [2, 3, 4], 0).numpy()
+            array([ 2,  6, 24], dtype=int32)
+            >>> Cumprod.create(scope, [2, 3, 4], 0, exclusive=True, reverse=True).numpy()
+            array([12,  4,  1], dtype=int32)
         """
         return support.build(
             Cumprod,

@@ -43,9 +43,10 @@ class Cumsum(support.SingleOutputOp[support.D]):
         reverse: Whether to start at the end of the axis.
             A bool. Default: False.
 
-    Outputs:
-        out: The sum so far at each position, shaped like `x`.
-            A tensor with the dtype of `x`.
+    Returns:
+        The op, which can stand for its output `out`.
+        The sum so far at each position, shaped like `x`.
+        A tensor with the dtype of `x`.
 
     Raises:
         InvalidArgumentError: `axis` is not a scalar in `[-rank, rank)`.
@@ -84,7 +85,12 @@ class Cumsum(support.SingleOutputOp[support.D]):
         exclusive: bool = False,
         reverse: bool = False,
     ) -> Cumsum[T]:
-        """Computes the cumulative sum along one axis.
+        r"""Computes the cumulative sum along one axis.
+
+        $$\mathrm{out}_i = \sum_{j \le i} x_j$$
+
+        With `exclusive`, lengths become the offsets at which their rows start. The result keeps
+        the dtype of `x`, so integers wrap around; float16 and bfloat16 are added in float32.
 
         Args:
             x: A tensor of rank 1 or more.
@@ -99,6 +105,20 @@ class Cumsum(support.SingleOutputOp[support.D]):
                 A bool. Default: False.
             reverse: Whether to start at the end of the axis.
                 A bool. Default: False.
+
+        Returns:
+            The op, which can stand for its output `out`.
+            The sum so far at each position, shaped like `x`.
+            A tensor with the dtype of `x`.
+
+        Raises:
+            InvalidArgumentError: `axis` is not a scalar in `[-rank, rank)`.
+
+        Examples:
+            >>> Cumsum.create(scope, [1, 2, 3], 0).numpy()
+            array([1, 3, 6], dtype=int32)
+            >>> Cumsum.create(scope, [1, 2, 3], 0, exclusive=True, reverse=True).numpy()
+            array([5, 3, 0], dtype=int32)
         """
         return support.build(
             Cumsum,

@@ -33,9 +33,10 @@ class CumulativeLogsumexp(support.SingleOutputOp[support.D]):
         reverse: Whether to start at the end of the axis.
             A bool. Default: False.
 
-    Outputs:
-        out: The total so far at each position, shaped like `x`.
-            A tensor with the dtype of `x`.
+    Returns:
+        The op, which can stand for its output `out`.
+        The total so far at each position, shaped like `x`.
+        A tensor with the dtype of `x`.
 
     Raises:
         InvalidArgumentError: `axis` is not a scalar in `[-rank, rank)`.
@@ -68,7 +69,13 @@ class CumulativeLogsumexp(support.SingleOutputOp[support.D]):
         exclusive: bool = False,
         reverse: bool = False,
     ) -> CumulativeLogsumexp[T]:
-        """Computes the cumulative log-sum-exp along one axis.
+        r"""Computes the cumulative log-sum-exp along one axis.
+
+        $$\mathrm{out}_i = \ln \sum_{j \le i} e^{x_j}$$
+
+        The exponentials are never formed, so log-probabilities far below what Exp can represent
+        still add up correctly. An element of `-inf` adds nothing, and a NaN makes every later
+        total NaN.
 
         Args:
             x: A tensor of rank 1 or more.
@@ -80,6 +87,18 @@ class CumulativeLogsumexp(support.SingleOutputOp[support.D]):
                 A bool. Default: False.
             reverse: Whether to start at the end of the axis.
                 A bool. Default: False.
+
+        Returns:
+            The op, which can stand for its output `out`.
+            The total so far at each position, shaped like `x`.
+            A tensor with the dtype of `x`.
+
+        Raises:
+            InvalidArgumentError: `axis` is not a scalar in `[-rank, rank)`.
+
+        Examples:
+            >>> CumulativeLogsumexp.create(scope, np.full(3, -1000.0), 0).numpy().round(3)
+            array([-1000.   ,  -999.307,  -998.901])
         """
         return support.build(
             CumulativeLogsumexp,

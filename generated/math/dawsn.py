@@ -23,9 +23,10 @@ class Dawsn(support.SingleOutputOp[support.D]):
         x: Real numbers of either sign.
             A tensor of float16, bfloat16, float32 or float64.
 
-    Outputs:
-        y: $D(x)$ for each element.
-            A tensor with the dtype of `x`.
+    Returns:
+        The op, which can stand for its output `y`.
+        $D(x)$ for each element.
+        A tensor with the dtype of `x`.
 
     Examples:
         >>> Dawsn.create(scope, [-1.0, 0.0, 0.924, 50.0]).numpy().round(3)
@@ -43,11 +44,25 @@ class Dawsn(support.SingleOutputOp[support.D]):
 
     @staticmethod
     def create(scope: ow.Scope, x: ow.Input[T]) -> Dawsn[T]:
-        """Computes Dawson's integral.
+        r"""Computes Dawson's integral.
+
+        $$D(x) = e^{-x^2} \int_0^x e^{t^2} \, dt$$
+
+        It is odd, peaks at about 0.541 near $x = 0.924$, and then falls like $1 / (2x)$.
+        Neither factor is formed, so nothing overflows.
 
         Args:
             x: Real numbers of either sign.
                 A tensor of float16, bfloat16, float32 or float64.
+
+        Returns:
+            The op, which can stand for its output `y`.
+            $D(x)$ for each element.
+            A tensor with the dtype of `x`.
+
+        Examples:
+            >>> Dawsn.create(scope, [-1.0, 0.0, 0.924, 50.0]).numpy().round(3)
+            array([-0.538,  0.   ,  0.541,  0.01 ], dtype=float32)
         """
         return support.build(Dawsn, scope, (x,))
 

@@ -37,9 +37,10 @@ class DenseBincount(support.SingleOutputOp[support.D]):
             weights are then ignored.
             A bool. Default: False.
 
-    Outputs:
-        output: `size` bins, for each row if `input` is a matrix.
-            A tensor with the dtype of `weights`.
+    Returns:
+        The op, which can stand for its output `output`.
+        `size` bins, for each row if `input` is a matrix.
+        A tensor with the dtype of `weights`.
 
     Raises:
         InvalidArgumentError: A value or `size` is negative.
@@ -85,6 +86,10 @@ class DenseBincount(support.SingleOutputOp[support.D]):
     ) -> DenseBincount[T]:
         """Counts the occurrences of each integer in a vector, or in each row of a matrix.
 
+        Bin $i$ holds the number of elements that equal $i$, or the sum of their weights. With
+        rows of token ids as `input`, the result is a bag of words for each row. It has the
+        dtype of `weights`, even when that is empty.
+
         Args:
             input: A vector or a matrix of integers that are not negative.
                 A tensor of int32 or int64.
@@ -96,6 +101,26 @@ class DenseBincount(support.SingleOutputOp[support.D]):
             binary_output: Whether a bin only says if its value occurs, by 1 or 0. The
                 weights are then ignored.
                 A bool. Default: False.
+
+        Returns:
+            The op, which can stand for its output `output`.
+            `size` bins, for each row if `input` is a matrix.
+            A tensor with the dtype of `weights`.
+
+        Raises:
+            InvalidArgumentError: A value or `size` is negative.
+            InvalidArgumentError: `weights` is not empty and differs in shape from the
+                values.
+            InvalidArgumentError: `input` has more than two axes.
+
+        Examples:
+            >>> tokens, no_weights = [[0, 2, 2], [1, 1, 1]], np.int32([])
+            >>> DenseBincount.create(scope, tokens, 3, no_weights).numpy()
+            array([[1, 0, 2],
+                   [0, 3, 0]], dtype=int32)
+            >>> DenseBincount.create(scope, tokens, 3, no_weights, binary_output=True).numpy()
+            array([[1, 0, 1],
+                   [0, 1, 0]], dtype=int32)
         """
         return support.build(
             DenseBincount,

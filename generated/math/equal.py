@@ -27,9 +27,10 @@ class Equal(support.SingleOutputOp[np.bool]):
             scalar `False` instead of an error.
             A bool. Default: True.
 
-    Outputs:
-        z: True where the two are equal.
-            A tensor of bool.
+    Returns:
+        The op, which can stand for its output `z`.
+        True where the two are equal.
+        A tensor of bool.
 
     Raises:
         InvalidArgumentError: The shapes do not broadcast, and
@@ -64,6 +65,11 @@ class Equal(support.SingleOutputOp[np.bool]):
     ) -> Equal:
         """Tests which elements of two tensors are equal.
 
+        NaN equals nothing, not even itself, and `0.0` equals `-0.0`. Strings are compared byte
+        by byte. For floats that were computed in different ways, see ApproximateEqual.
+
+        The `==` operator is not this op: it tells whether two operands are the same tensor.
+
         Args:
             x: The left sides.
                 A tensor of any dtype.
@@ -72,6 +78,21 @@ class Equal(support.SingleOutputOp[np.bool]):
             incompatible_shape_error: If false, shapes that do not broadcast give the
                 scalar `False` instead of an error.
                 A bool. Default: True.
+
+        Returns:
+            The op, which can stand for its output `z`.
+            True where the two are equal.
+            A tensor of bool.
+
+        Raises:
+            InvalidArgumentError: The shapes do not broadcast, and
+                `incompatible_shape_error` is true.
+
+        Examples:
+            >>> Equal.create(scope, [1, 2, 1], 1).numpy()
+            array([ True, False,  True])
+            >>> Equal.create(scope, [1, 2], [1, 2, 3], incompatible_shape_error=False).numpy()
+            array(False)
         """
         return support.build(
             Equal,

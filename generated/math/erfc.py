@@ -23,9 +23,10 @@ class Erfc(support.SingleOutputOp[support.D]):
         x: Real numbers of either sign.
             A tensor of float16, bfloat16, float32 or float64.
 
-    Outputs:
-        y: A value from 2 down to 0 for each element.
-            A tensor with the dtype of `x`.
+    Returns:
+        The op, which can stand for its output `y`.
+        A value from 2 down to 0 for each element.
+        A tensor with the dtype of `x`.
 
     Examples:
         >>> Erfc.create(scope, [-1.0, 0.0, 2.0]).numpy().round(3)
@@ -43,11 +44,25 @@ class Erfc(support.SingleOutputOp[support.D]):
 
     @staticmethod
     def create(scope: ow.Scope, x: ow.Input[T]) -> Erfc[T]:
-        """Computes the complementary error function, one minus Erf.
+        r"""Computes the complementary error function, one minus Erf.
+
+        $$\operatorname{erfc}(x) = \frac{2}{\sqrt{\pi}} \int_x^\infty e^{-t^2} \, dt$$
+
+        The tail is computed directly, so it keeps its precision for large `x`, where
+        subtracting Erf from 1 would give zero.
 
         Args:
             x: Real numbers of either sign.
                 A tensor of float16, bfloat16, float32 or float64.
+
+        Returns:
+            The op, which can stand for its output `y`.
+            A value from 2 down to 0 for each element.
+            A tensor with the dtype of `x`.
+
+        Examples:
+            >>> Erfc.create(scope, [-1.0, 0.0, 2.0]).numpy().round(3)
+            array([1.843, 1.   , 0.005], dtype=float32)
         """
         return support.build(Erfc, scope, (x,))
 

@@ -43,9 +43,10 @@ class EuclideanNorm(support.SingleOutputOp[support.D]):
             broadcasts with `input`.
             A bool. Default: False.
 
-    Outputs:
-        output: The lengths, shaped like `input` without the reduced axes.
-            A tensor with the dtype of `input`.
+    Returns:
+        The op, which can stand for its output `output`.
+        The lengths, shaped like `input` without the reduced axes.
+        A tensor with the dtype of `input`.
 
     Raises:
         InvalidArgumentError: An axis is outside `[-rank, rank)`, or is named twice.
@@ -83,7 +84,13 @@ class EuclideanNorm(support.SingleOutputOp[support.D]):
         *,
         keep_dims: bool = False,
     ) -> EuclideanNorm[T]:
-        """Computes the Euclidean norm of the vectors along given axes.
+        r"""Computes the Euclidean norm of the vectors along given axes.
+
+        $$y = \sqrt{\sum_i |x_i|^2}$$
+
+        The result keeps the dtype of `input`. A complex one has no imaginary part. An integer
+        one is rounded down, and is right only if the sum of squares fits the dtype. The
+        gradient of a vector of zeros is 0, not NaN.
 
         Args:
             input: The tensor to reduce.
@@ -97,6 +104,18 @@ class EuclideanNorm(support.SingleOutputOp[support.D]):
             keep_dims: Whether the reduced axes stay with size 1, so that the result
                 broadcasts with `input`.
                 A bool. Default: False.
+
+        Returns:
+            The op, which can stand for its output `output`.
+            The lengths, shaped like `input` without the reduced axes.
+            A tensor with the dtype of `input`.
+
+        Raises:
+            InvalidArgumentError: An axis is outside `[-rank, rank)`, or is named twice.
+
+        Examples:
+            >>> EuclideanNorm.create(scope, [[3.0, -4.0], [5.0, 12.0]], 1).numpy()
+            array([ 5., 13.], dtype=float32)
         """
         return support.build(
             EuclideanNorm,

@@ -23,9 +23,10 @@ class Exp(support.SingleOutputOp[support.D]):
             A tensor of float16, bfloat16, float32, float64, complex64 or
             complex128.
 
-    Outputs:
-        y: The powers of e, in the same shape.
-            A tensor with the dtype of `x`.
+    Returns:
+        The op, which can stand for its output `y`.
+        The powers of e, in the same shape.
+        A tensor with the dtype of `x`.
 
     Examples:
         >>> Exp.create(scope, [0.0, 1.0, -np.inf]).numpy().round(3)
@@ -43,12 +44,25 @@ class Exp(support.SingleOutputOp[support.D]):
 
     @staticmethod
     def create(scope: ow.Scope, x: ow.Input[T]) -> Exp[T]:
-        """Takes the exponential of each element: e to the power `x`.
+        r"""Takes the exponential of each element: e to the power `x`.
+
+        Computes $y = e^x$. The result overflows to infinity above about 88.7 in float32 and
+        709.8 in float64, and `-inf` gives 0. For a complex number,
+        $e^{a + bi} = e^a (\cos b + i \sin b)$.
 
         Args:
             x: The exponents.
                 A tensor of float16, bfloat16, float32, float64, complex64 or
                 complex128.
+
+        Returns:
+            The op, which can stand for its output `y`.
+            The powers of e, in the same shape.
+            A tensor with the dtype of `x`.
+
+        Examples:
+            >>> Exp.create(scope, [0.0, 1.0, -np.inf]).numpy().round(3)
+            array([1.   , 2.718, 0.   ], dtype=float32)
         """
         return support.build(Exp, scope, (x,))
 

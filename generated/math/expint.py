@@ -23,9 +23,10 @@ class Expint(support.SingleOutputOp[support.D]):
         x: Positive numbers.
             A tensor of float16, bfloat16, float32 or float64.
 
-    Outputs:
-        y: $\operatorname{Ei}(x)$ for each element.
-            A tensor with the dtype of `x`.
+    Returns:
+        The op, which can stand for its output `y`.
+        $\operatorname{Ei}(x)$ for each element.
+        A tensor with the dtype of `x`.
 
     Examples:
         >>> Expint.create(scope, [0.1, 1.0, 2.0]).numpy().round(3)
@@ -43,11 +44,25 @@ class Expint(support.SingleOutputOp[support.D]):
 
     @staticmethod
     def create(scope: ow.Scope, x: ow.Input[T]) -> Expint[T]:
-        """Computes the exponential integral Ei.
+        r"""Computes the exponential integral Ei.
+
+        $$\operatorname{Ei}(x) = \int_{-\infty}^x \frac{e^t}{t} \, dt$$
+
+        The pole at $t = 0$ is crossed by taking Cauchy's principal value. Zero gives `-inf`; a
+        negative or infinite argument gives NaN.
 
         Args:
             x: Positive numbers.
                 A tensor of float16, bfloat16, float32 or float64.
+
+        Returns:
+            The op, which can stand for its output `y`.
+            $\operatorname{Ei}(x)$ for each element.
+            A tensor with the dtype of `x`.
+
+        Examples:
+            >>> Expint.create(scope, [0.1, 1.0, 2.0]).numpy().round(3)
+            array([-1.623,  1.895,  4.954], dtype=float32)
         """
         return support.build(Expint, scope, (x,))
 

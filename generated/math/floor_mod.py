@@ -43,9 +43,10 @@ class FloorMod(support.SingleOutputOp[support.D]):
         y: The divisors, broadcast with `x`.
             A tensor with the dtype of `x`.
 
-    Outputs:
-        z: What FloorDiv leaves over.
-            A tensor with the dtype of `x`.
+    Returns:
+        The op, which can stand for its output `z`.
+        What FloorDiv leaves over.
+        A tensor with the dtype of `x`.
 
     Raises:
         InvalidArgumentError: `y` is an integer tensor that holds a 0.
@@ -67,7 +68,13 @@ class FloorMod(support.SingleOutputOp[support.D]):
 
     @staticmethod
     def create(scope: ow.Scope, x: ow.Input[T], y: ow.Input[T]) -> FloorMod[T]:
-        """Computes the remainder of a division, with the sign of the divisor.
+        r"""Computes the remainder of a division, with the sign of the divisor.
+
+        This is what `x % y` does on operands, as on Python's numbers:
+
+        $$z = x - y \lfloor x / y \rfloor$$
+
+        A positive `y` therefore wraps any `x` into `[0, y)`. A float divisor of 0 gives NaN.
 
         Args:
             x: The dividends.
@@ -75,6 +82,19 @@ class FloorMod(support.SingleOutputOp[support.D]):
                 float16, bfloat16, float32 or float64.
             y: The divisors, broadcast with `x`.
                 A tensor with the dtype of `x`.
+
+        Returns:
+            The op, which can stand for its output `z`.
+            What FloorDiv leaves over.
+            A tensor with the dtype of `x`.
+
+        Raises:
+            InvalidArgumentError: `y` is an integer tensor that holds a 0.
+            InvalidArgumentError: The shapes do not broadcast.
+
+        Examples:
+            >>> FloorMod.create(scope, [7, -7, 7], [3, 3, -3]).numpy()
+            array([ 1,  2, -2], dtype=int32)
         """
         return support.build(FloorMod, scope, (x, y))
 

@@ -23,9 +23,10 @@ class FresnelCos(support.SingleOutputOp[support.D]):
         x: Real numbers of either sign.
             A tensor of float16, bfloat16, float32 or float64.
 
-    Outputs:
-        y: $C(x)$ for each element.
-            A tensor with the dtype of `x`.
+    Returns:
+        The op, which can stand for its output `y`.
+        $C(x)$ for each element.
+        A tensor with the dtype of `x`.
 
     Examples:
         >>> FresnelCos.create(scope, [-1.0, 0.0, 2.0, 100.0]).numpy().round(3)
@@ -43,11 +44,25 @@ class FresnelCos(support.SingleOutputOp[support.D]):
 
     @staticmethod
     def create(scope: ow.Scope, x: ow.Input[T]) -> FresnelCos[T]:
-        """Computes the Fresnel cosine integral.
+        r"""Computes the Fresnel cosine integral.
+
+        $$C(x) = \int_0^x \cos \frac{\pi t^2}{2} \, dt$$
+
+        It is odd, and oscillates ever more tightly around one half as `x` grows. Plotted
+        against FresnelSin it draws the Euler spiral.
 
         Args:
             x: Real numbers of either sign.
                 A tensor of float16, bfloat16, float32 or float64.
+
+        Returns:
+            The op, which can stand for its output `y`.
+            $C(x)$ for each element.
+            A tensor with the dtype of `x`.
+
+        Examples:
+            >>> FresnelCos.create(scope, [-1.0, 0.0, 2.0, 100.0]).numpy().round(3)
+            array([-0.78 ,  0.   ,  0.488,  0.5  ], dtype=float32)
         """
         return support.build(FresnelCos, scope, (x,))
 

@@ -23,9 +23,10 @@ class FresnelSin(support.SingleOutputOp[support.D]):
         x: Real numbers of either sign.
             A tensor of float16, bfloat16, float32 or float64.
 
-    Outputs:
-        y: $S(x)$ for each element.
-            A tensor with the dtype of `x`.
+    Returns:
+        The op, which can stand for its output `y`.
+        $S(x)$ for each element.
+        A tensor with the dtype of `x`.
 
     Examples:
         >>> FresnelSin.create(scope, [-1.0, 0.0, 2.0, 100.0]).numpy().round(3)
@@ -43,11 +44,25 @@ class FresnelSin(support.SingleOutputOp[support.D]):
 
     @staticmethod
     def create(scope: ow.Scope, x: ow.Input[T]) -> FresnelSin[T]:
-        """Computes the Fresnel sine integral.
+        r"""Computes the Fresnel sine integral.
+
+        $$S(x) = \int_0^x \sin \frac{\pi t^2}{2} \, dt$$
+
+        It is odd, leaves the origin like $\pi x^3 / 6$, and has the same limit of one half as
+        FresnelCos.
 
         Args:
             x: Real numbers of either sign.
                 A tensor of float16, bfloat16, float32 or float64.
+
+        Returns:
+            The op, which can stand for its output `y`.
+            $S(x)$ for each element.
+            A tensor with the dtype of `x`.
+
+        Examples:
+            >>> FresnelSin.create(scope, [-1.0, 0.0, 2.0, 100.0]).numpy().round(3)
+            array([-0.438,  0.   ,  0.343,  0.497], dtype=float32)
         """
         return support.build(FresnelSin, scope, (x,))
 

@@ -34,9 +34,10 @@ class Igamma(support.SingleOutputOp[support.D]):
         x: Where the integral is cut. A negative value gives NaN.
             A tensor with the dtype of `a`.
 
-    Outputs:
-        z: $P(a, x)$, from 0 to 1, in the shape to which the inputs broadcast.
-            A tensor with the dtype of `a`.
+    Returns:
+        The op, which can stand for its output `z`.
+        $P(a, x)$, from 0 to 1, in the shape to which the inputs broadcast.
+        A tensor with the dtype of `a`.
 
     Raises:
         InvalidArgumentError: The shapes of the inputs do not broadcast.
@@ -57,7 +58,12 @@ class Igamma(support.SingleOutputOp[support.D]):
 
     @staticmethod
     def create(scope: ow.Scope, a: ow.Input[T], x: ow.Input[T]) -> Igamma[T]:
-        """Computes the regularized lower incomplete gamma function.
+        r"""Computes the regularized lower incomplete gamma function.
+
+        $$P(a, x) = \frac{1}{\Gamma(a)} \int_0^x t^{a-1} e^{-t} \, dt$$
+
+        This is the probability that a gamma variable of shape $a$ is at most $x$. It is 0
+        wherever `x` is, whatever `a` holds. Igammac gives the rest of the probability.
 
         Args:
             a: The shape parameter, which must be positive; otherwise the result is
@@ -65,6 +71,18 @@ class Igamma(support.SingleOutputOp[support.D]):
                 A tensor of float16, bfloat16, float32 or float64.
             x: Where the integral is cut. A negative value gives NaN.
                 A tensor with the dtype of `a`.
+
+        Returns:
+            The op, which can stand for its output `z`.
+            $P(a, x)$, from 0 to 1, in the shape to which the inputs broadcast.
+            A tensor with the dtype of `a`.
+
+        Raises:
+            InvalidArgumentError: The shapes of the inputs do not broadcast.
+
+        Examples:
+            >>> Igamma.create(scope, 2.0, [0.0, 1.0, 5.0]).numpy().round(3)
+            array([0.   , 0.264, 0.96 ], dtype=float32)
         """
         return support.build(Igamma, scope, (a, x))
 

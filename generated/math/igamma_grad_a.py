@@ -31,9 +31,10 @@ class IgammaGradA(support.SingleOutputOp[support.D]):
         x: Where the integral is cut. A negative value gives NaN.
             A tensor with the dtype of `a`.
 
-    Outputs:
-        z: $\partial P(a, x) / \partial a$, in the shape to which the inputs broadcast.
-            A tensor with the dtype of `a`.
+    Returns:
+        The op, which can stand for its output `z`.
+        $\partial P(a, x) / \partial a$, in the shape to which the inputs broadcast.
+        A tensor with the dtype of `a`.
 
     Raises:
         InvalidArgumentError: The shapes of the inputs do not broadcast.
@@ -55,7 +56,11 @@ class IgammaGradA(support.SingleOutputOp[support.D]):
 
     @staticmethod
     def create(scope: ow.Scope, a: ow.Input[T], x: ow.Input[T]) -> IgammaGradA[T]:
-        """Computes the derivative of Igamma with respect to its shape parameter.
+        r"""Computes the derivative of Igamma with respect to its shape parameter.
+
+        The gradients of Igamma and Igammac are built on it, since no other op can express it.
+        It is never positive: a larger shape moves probability beyond `x`. Only `x` has a
+        gradient in turn.
 
         Args:
             a: The shape parameter, which must be positive; otherwise the result is
@@ -63,6 +68,19 @@ class IgammaGradA(support.SingleOutputOp[support.D]):
                 A tensor of float32 or float64.
             x: Where the integral is cut. A negative value gives NaN.
                 A tensor with the dtype of `a`.
+
+        Returns:
+            The op, which can stand for its output `z`.
+            $\partial P(a, x) / \partial a$, in the shape to which the inputs broadcast.
+            A tensor with the dtype of `a`.
+
+        Raises:
+            InvalidArgumentError: The shapes of the inputs do not broadcast.
+            UnimplementedError: A gradient is needed for `a`.
+
+        Examples:
+            >>> IgammaGradA.create(scope, 2.0, [0.0, 1.0, 5.0]).numpy().round(3)
+            array([ 0.   , -0.276, -0.056], dtype=float32)
         """
         return support.build(IgammaGradA, scope, (a, x))
 

@@ -33,9 +33,10 @@ class InvGrad(support.SingleOutputOp[support.D]):
         dy: The gradient for that output, shaped like `y`.
             A tensor with the dtype of `y`.
 
-    Outputs:
-        z: The gradient for the input of Inv.
-            A tensor with the dtype of `y`.
+    Returns:
+        The op, which can stand for its output `z`.
+        The gradient for the input of Inv.
+        A tensor with the dtype of `y`.
 
     Raises:
         InvalidArgumentError: `y` and `dy` differ in shape.
@@ -56,7 +57,9 @@ class InvGrad(support.SingleOutputOp[support.D]):
 
     @staticmethod
     def create(scope: ow.Scope, y: ow.Input[T], dy: ow.Input[T]) -> InvGrad[T]:
-        """Computes the gradient of Inv from its output.
+        r"""Computes the gradient of Inv from its output.
+
+        Computes $z = -dy \cdot y^2$, exactly as ReciprocalGrad does.
 
         Args:
             y: The output of Inv.
@@ -64,6 +67,18 @@ class InvGrad(support.SingleOutputOp[support.D]):
                 complex128.
             dy: The gradient for that output, shaped like `y`.
                 A tensor with the dtype of `y`.
+
+        Returns:
+            The op, which can stand for its output `z`.
+            The gradient for the input of Inv.
+            A tensor with the dtype of `y`.
+
+        Raises:
+            InvalidArgumentError: `y` and `dy` differ in shape.
+
+        Examples:
+            >>> InvGrad.create(scope, [0.5, 3.0], [1.0, 2.0]).numpy()
+            array([ -0.25, -18.  ], dtype=float32)
         """
         return support.build(InvGrad, scope, (y, dy))
 

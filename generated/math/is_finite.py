@@ -22,9 +22,10 @@ class IsFinite(support.SingleOutputOp[np.bool]):
         x: The floats to test.
             A tensor of float16, bfloat16, float32 or float64.
 
-    Outputs:
-        y: True for each ordinary number.
-            A tensor of bool.
+    Returns:
+        The op, which can stand for its output `y`.
+        True for each ordinary number.
+        A tensor of bool.
 
     Examples:
         >>> IsFinite.create(scope, [1.0, np.inf, np.nan]).numpy()
@@ -44,9 +45,21 @@ class IsFinite(support.SingleOutputOp[np.bool]):
     def create(scope: ow.Scope, x: ow.Input[T]) -> IsFinite:
         """Tests which elements are finite: neither infinite nor NaN.
 
+        Use it as the condition of SelectV2 to replace such values. To raise an error on them
+        instead, use CheckNumerics.
+
         Args:
             x: The floats to test.
                 A tensor of float16, bfloat16, float32 or float64.
+
+        Returns:
+            The op, which can stand for its output `y`.
+            True for each ordinary number.
+            A tensor of bool.
+
+        Examples:
+            >>> IsFinite.create(scope, [1.0, np.inf, np.nan]).numpy()
+            array([ True, False, False])
         """
         return support.build(IsFinite, scope, (x,))
 

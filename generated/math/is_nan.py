@@ -22,9 +22,10 @@ class IsNan(support.SingleOutputOp[np.bool]):
         x: The floats to test.
             A tensor of float16, bfloat16, float32 or float64.
 
-    Outputs:
-        y: True for each NaN.
-            A tensor of bool.
+    Returns:
+        The op, which can stand for its output `y`.
+        True for each NaN.
+        A tensor of bool.
 
     Examples:
         >>> IsNan.create(scope, [1.0, np.inf, np.nan]).numpy()
@@ -44,9 +45,21 @@ class IsNan(support.SingleOutputOp[np.bool]):
     def create(scope: ow.Scope, x: ow.Input[T]) -> IsNan:
         """Tests which elements are NaN.
 
+        NaN is the result of an undefined operation, such as `0 / 0` or `inf - inf`. Equal
+        cannot find it, since it does not equal itself.
+
         Args:
             x: The floats to test.
                 A tensor of float16, bfloat16, float32 or float64.
+
+        Returns:
+            The op, which can stand for its output `y`.
+            True for each NaN.
+            A tensor of bool.
+
+        Examples:
+            >>> IsNan.create(scope, [1.0, np.inf, np.nan]).numpy()
+            array([False, False,  True])
         """
         return support.build(IsNan, scope, (x,))
 

@@ -40,9 +40,10 @@ class LessEqual(support.SingleOutputOp[np.bool]):
         y: The right sides, broadcast with `x`.
             A tensor with the dtype of `x`.
 
-    Outputs:
-        z: True where `x <= y`.
-            A tensor of bool.
+    Returns:
+        The op, which can stand for its output `z`.
+        True where `x <= y`.
+        A tensor of bool.
 
     Raises:
         InvalidArgumentError: The shapes do not broadcast.
@@ -66,12 +67,28 @@ class LessEqual(support.SingleOutputOp[np.bool]):
     def create(scope: ow.Scope, x: ow.Input[T], y: ow.Input[T]) -> LessEqual:
         """Tests where `x` is less than or equal to `y`.
 
+        This is what `x <= y` does on operands. Every comparison with NaN is false, so it is not
+        quite the opposite of Greater.
+
         Args:
             x: The left sides.
                 A tensor of int8, int16, int32, int64, uint8, uint16, uint32, uint64,
                 float16, bfloat16, float32 or float64.
             y: The right sides, broadcast with `x`.
                 A tensor with the dtype of `x`.
+
+        Returns:
+            The op, which can stand for its output `z`.
+            True where `x <= y`.
+            A tensor of bool.
+
+        Raises:
+            InvalidArgumentError: The shapes do not broadcast.
+
+        Examples:
+            >>> LessEqual.create(scope, [0, 1, 2], [[0], [1]]).numpy()
+            array([[ True, False, False],
+                   [ True,  True, False]])
         """
         return support.build(LessEqual, scope, (x, y))
 

@@ -22,9 +22,10 @@ class Lgamma(support.SingleOutputOp[support.D]):
         x: Real numbers of either sign.
             A tensor of float16, bfloat16, float32 or float64.
 
-    Outputs:
-        y: $\ln |\Gamma(x)|$ for each element.
-            A tensor with the dtype of `x`.
+    Returns:
+        The op, which can stand for its output `y`.
+        $\ln |\Gamma(x)|$ for each element.
+        A tensor with the dtype of `x`.
 
     Examples:
         >>> Lgamma.create(scope, [0.0, 0.5, 1.0, 5.0]).numpy().round(3)
@@ -42,11 +43,24 @@ class Lgamma(support.SingleOutputOp[support.D]):
 
     @staticmethod
     def create(scope: ow.Scope, x: ow.Input[T]) -> Lgamma[T]:
-        """Computes the logarithm of the absolute value of the gamma function.
+        r"""Computes the logarithm of the absolute value of the gamma function.
+
+        For an integer $n$, $\Gamma(n + 1) = n!$, so this gives logarithms of factorials and
+        binomial coefficients that would themselves overflow. Zero and the negative integers are
+        poles, and give `inf`.
 
         Args:
             x: Real numbers of either sign.
                 A tensor of float16, bfloat16, float32 or float64.
+
+        Returns:
+            The op, which can stand for its output `y`.
+            $\ln |\Gamma(x)|$ for each element.
+            A tensor with the dtype of `x`.
+
+        Examples:
+            >>> Lgamma.create(scope, [0.0, 0.5, 1.0, 5.0]).numpy().round(3)
+            array([  inf, 0.572, 0.   , 3.178], dtype=float32)
         """
         return support.build(Lgamma, scope, (x,))
 

@@ -22,9 +22,10 @@ class Log(support.SingleOutputOp[support.D]):
             A tensor of float16, bfloat16, float32, float64, complex64 or
             complex128.
 
-    Outputs:
-        y: The logarithms to base e.
-            A tensor with the dtype of `x`.
+    Returns:
+        The op, which can stand for its output `y`.
+        The logarithms to base e.
+        A tensor with the dtype of `x`.
 
     Examples:
         >>> Log.create(scope, [1.0, 10.0, 0.0, -1.0]).numpy().round(3)
@@ -42,12 +43,24 @@ class Log(support.SingleOutputOp[support.D]):
 
     @staticmethod
     def create(scope: ow.Scope, x: ow.Input[T]) -> Log[T]:
-        """Takes the natural logarithm of each element.
+        r"""Takes the natural logarithm of each element.
+
+        Computes $y = \ln x$. Zero gives `-inf` and a negative real number gives NaN. A complex
+        number gives the principal value, whose imaginary part lies in $[-\pi, \pi]$.
 
         Args:
             x: Positive or complex numbers.
                 A tensor of float16, bfloat16, float32, float64, complex64 or
                 complex128.
+
+        Returns:
+            The op, which can stand for its output `y`.
+            The logarithms to base e.
+            A tensor with the dtype of `x`.
+
+        Examples:
+            >>> Log.create(scope, [1.0, 10.0, 0.0, -1.0]).numpy().round(3)
+            array([0.   , 2.303,  -inf,   nan], dtype=float32)
         """
         return support.build(Log, scope, (x,))
 

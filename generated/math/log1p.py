@@ -22,9 +22,10 @@ class Log1p(support.SingleOutputOp[support.D]):
             A tensor of float16, bfloat16, float32, float64, complex64 or
             complex128.
 
-    Outputs:
-        y: $\ln(1 + x)$, in the same shape.
-            A tensor with the dtype of `x`.
+    Returns:
+        The op, which can stand for its output `y`.
+        $\ln(1 + x)$, in the same shape.
+        A tensor with the dtype of `x`.
 
     Examples:
         >>> Log1p.create(scope, [1e-10]).numpy()
@@ -42,12 +43,24 @@ class Log1p(support.SingleOutputOp[support.D]):
 
     @staticmethod
     def create(scope: ow.Scope, x: ow.Input[T]) -> Log1p[T]:
-        """Computes `log(1 + x)`, accurately even for a tiny `x`.
+        r"""Computes `log(1 + x)`, accurately even for a tiny `x`.
+
+        Adding 1 to a small number first would round most of its digits away. An `x` of -1 gives
+        `-inf`, and a real one below that gives NaN. Expm1 is the inverse.
 
         Args:
             x: Numbers above -1, or complex ones.
                 A tensor of float16, bfloat16, float32, float64, complex64 or
                 complex128.
+
+        Returns:
+            The op, which can stand for its output `y`.
+            $\ln(1 + x)$, in the same shape.
+            A tensor with the dtype of `x`.
+
+        Examples:
+            >>> Log1p.create(scope, [1e-10]).numpy()
+            array([1.e-10], dtype=float32)
         """
         return support.build(Log1p, scope, (x,))
 

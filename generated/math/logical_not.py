@@ -19,9 +19,10 @@ class LogicalNot(support.SingleOutputOp[np.bool]):
         x: The conditions.
             A tensor of bool.
 
-    Outputs:
-        y: Their opposites, in the same shape.
-            A tensor of bool.
+    Returns:
+        The op, which can stand for its output `y`.
+        Their opposites, in the same shape.
+        A tensor of bool.
 
     Examples:
         >>> LogicalNot.create(scope, [True, False]).numpy()
@@ -40,9 +41,21 @@ class LogicalNot(support.SingleOutputOp[np.bool]):
     def create(scope: ow.Scope, x: ow.Input[np.bool]) -> LogicalNot:
         """Logical NOT: turns true into false, and false into true.
 
+        This is what `~x` does on a bool operand. Numbers are not booleans here: compare
+        them first, or flip their bits with Invert.
+
         Args:
             x: The conditions.
                 A tensor of bool.
+
+        Returns:
+            The op, which can stand for its output `y`.
+            Their opposites, in the same shape.
+            A tensor of bool.
+
+        Examples:
+            >>> LogicalNot.create(scope, [True, False]).numpy()
+            array([False,  True])
         """
         return support.build(LogicalNot, scope, (x,))
 

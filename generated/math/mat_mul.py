@@ -51,9 +51,10 @@ class MatMul(support.SingleOutputOp[support.D]):
         grad_b: Marks a product that is part of a gradient. It has no effect here.
             A bool. Default: False.
 
-    Outputs:
-        product: A matrix of shape `[m, n]`. It holds zeros if `k` is 0.
-            A tensor with the dtype of `a`.
+    Returns:
+        The op, which can stand for its output `product`.
+        A matrix of shape `[m, n]`. It holds zeros if `k` is 0.
+        A tensor with the dtype of `a`.
 
     Raises:
         InvalidArgumentError: An input is not a matrix, or the two sizes `k` differ.
@@ -98,7 +99,13 @@ class MatMul(support.SingleOutputOp[support.D]):
         grad_a: bool = False,
         grad_b: bool = False,
     ) -> MatMul[T]:
-        """Computes the matrix product of two matrices.
+        r"""Computes the matrix product of two matrices.
+
+        $$\mathrm{product}_{ij} = \sum_k a_{ik} b_{kj}$$
+
+        This is what `a @ b` does on operands of rank 2; BatchMatMulV3 takes stacks of matrices.
+        The transposing attrs copy nothing and do not conjugate. float16 and bfloat16 are
+        multiplied in float32, and integers wrap around when they overflow.
 
         Args:
             a: A matrix of shape `[m, k]`, or `[k, m]` with `transpose_a`.
@@ -114,6 +121,23 @@ class MatMul(support.SingleOutputOp[support.D]):
                 A bool. Default: False.
             grad_b: Marks a product that is part of a gradient. It has no effect here.
                 A bool. Default: False.
+
+        Returns:
+            The op, which can stand for its output `product`.
+            A matrix of shape `[m, n]`. It holds zeros if `k` is 0.
+            A tensor with the dtype of `a`.
+
+        Raises:
+            InvalidArgumentError: An input is not a matrix, or the two sizes `k` differ.
+
+        Examples:
+            >>> a = [[1, 2], [3, 4]]
+            >>> MatMul.create(scope, a, [[10], [1]]).numpy()
+            array([[12],
+                   [34]], dtype=int32)
+            >>> MatMul.create(scope, a, [[10], [1]], transpose_a=True).numpy()
+            array([[13],
+                   [24]], dtype=int32)
         """
         return support.build(
             MatMul,

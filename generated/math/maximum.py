@@ -41,9 +41,10 @@ class Maximum(support.SingleOutputOp[support.D]):
             bound.
             A tensor with the dtype of `x`.
 
-    Outputs:
-        z: The larger of each pair.
-            A tensor with the dtype of `x`.
+    Returns:
+        The op, which can stand for its output `z`.
+        The larger of each pair.
+        A tensor with the dtype of `x`.
 
     Raises:
         InvalidArgumentError: The shapes do not broadcast.
@@ -66,6 +67,9 @@ class Maximum(support.SingleOutputOp[support.D]):
     def create(scope: ow.Scope, x: ow.Input[T], y: ow.Input[T]) -> Maximum[T]:
         """Takes the elementwise maximum of two tensors.
 
+        If either is NaN, so is the result. The gradient goes to the input that was picked, and
+        to `x` where the two are equal. For the largest element of one tensor, see Max.
+
         Args:
             x: The first candidates.
                 A tensor of int8, int16, int32, int64, uint8, uint16, uint32, uint64,
@@ -73,6 +77,18 @@ class Maximum(support.SingleOutputOp[support.D]):
             y: The second candidates, broadcast with `x`. A scalar acts as a lower
                 bound.
                 A tensor with the dtype of `x`.
+
+        Returns:
+            The op, which can stand for its output `z`.
+            The larger of each pair.
+            A tensor with the dtype of `x`.
+
+        Raises:
+            InvalidArgumentError: The shapes do not broadcast.
+
+        Examples:
+            >>> Maximum.create(scope, [-2.0, 3.0, np.nan], 0.0).numpy()
+            array([ 0.,  3., nan], dtype=float32)
         """
         return support.build(Maximum, scope, (x, y))
 

@@ -36,9 +36,10 @@ class Min(support.SingleOutputOp[support.D]):
             broadcasts with `input`.
             A bool. Default: False.
 
-    Outputs:
-        output: The smallest values, shaped like `input` without the reduced axes.
-            A tensor with the dtype of `input`.
+    Returns:
+        The op, which can stand for its output `output`.
+        The smallest values, shaped like `input` without the reduced axes.
+        A tensor with the dtype of `input`.
 
     Raises:
         InvalidArgumentError: An axis is outside `[-rank, rank)`, or is named twice.
@@ -78,6 +79,10 @@ class Min(support.SingleOutputOp[support.D]):
     ) -> Min[T]:
         """Finds the minimum of the elements along given axes.
 
+        A NaN among the elements makes the result NaN. Over no elements the result is `inf`, or
+        the highest value of an integer dtype. Elements that tie for the smallest share the
+        gradient equally. ArgMin gives the position instead.
+
         Args:
             input: The tensor to reduce.
                 A tensor of int8, int16, int32, int64, uint8, uint16, uint32, uint64,
@@ -89,6 +94,18 @@ class Min(support.SingleOutputOp[support.D]):
             keep_dims: Whether the reduced axes stay with size 1, so that the result
                 broadcasts with `input`.
                 A bool. Default: False.
+
+        Returns:
+            The op, which can stand for its output `output`.
+            The smallest values, shaped like `input` without the reduced axes.
+            A tensor with the dtype of `input`.
+
+        Raises:
+            InvalidArgumentError: An axis is outside `[-rank, rank)`, or is named twice.
+
+        Examples:
+            >>> Min.create(scope, [[1, 9, 3], [7, 5, 6]], 0).numpy()
+            array([1, 5, 3], dtype=int32)
         """
         return support.build(
             Min,

@@ -25,9 +25,10 @@ class NotEqual(support.SingleOutputOp[np.bool]):
             scalar `True` instead of an error.
             A bool. Default: True.
 
-    Outputs:
-        z: True where the two differ.
-            A tensor of bool.
+    Returns:
+        The op, which can stand for its output `z`.
+        True where the two differ.
+        A tensor of bool.
 
     Raises:
         InvalidArgumentError: The shapes do not broadcast, and
@@ -60,6 +61,9 @@ class NotEqual(support.SingleOutputOp[np.bool]):
     ) -> NotEqual:
         """Tests which elements of two tensors are not equal.
 
+        It is the opposite of Equal everywhere, so NaN differs from everything. On booleans
+        it is the exclusive or, which is what `x ^ y` does on bool operands.
+
         Args:
             x: The left sides.
                 A tensor of any dtype.
@@ -68,6 +72,19 @@ class NotEqual(support.SingleOutputOp[np.bool]):
             incompatible_shape_error: If false, shapes that do not broadcast give the
                 scalar `True` instead of an error.
                 A bool. Default: True.
+
+        Returns:
+            The op, which can stand for its output `z`.
+            True where the two differ.
+            A tensor of bool.
+
+        Raises:
+            InvalidArgumentError: The shapes do not broadcast, and
+                `incompatible_shape_error` is true.
+
+        Examples:
+            >>> NotEqual.create(scope, ["a", "", "b"], "").numpy()
+            array([ True, False,  True])
         """
         return support.build(
             NotEqual,

@@ -31,9 +31,10 @@ class Polygamma(support.SingleOutputOp[support.D]):
         x: Where to evaluate the derivative.
             A tensor with the dtype of `a`.
 
-    Outputs:
-        z: $\psi^{(a)}(x)$, in the shape to which the inputs broadcast.
-            A tensor with the dtype of `a`.
+    Returns:
+        The op, which can stand for its output `z`.
+        $\psi^{(a)}(x)$, in the shape to which the inputs broadcast.
+        A tensor with the dtype of `a`.
 
     Raises:
         InvalidArgumentError: The shapes of the inputs do not broadcast.
@@ -54,13 +55,30 @@ class Polygamma(support.SingleOutputOp[support.D]):
 
     @staticmethod
     def create(scope: ow.Scope, a: ow.Input[T], x: ow.Input[T]) -> Polygamma[T]:
-        """Computes the polygamma functions, which are the derivatives of Digamma.
+        r"""Computes the polygamma functions, which are the derivatives of Digamma.
+
+        $$\psi^{(a)}(x) = \frac{d^a}{dx^a} \psi(x)$$
+
+        Order 0 is Digamma itself, and order 1 the trigamma function. The order counts as a
+        constant in gradients.
 
         Args:
             a: The order: integers from 0, held as floats. Any other gives NaN.
                 A tensor of float32 or float64.
             x: Where to evaluate the derivative.
                 A tensor with the dtype of `a`.
+
+        Returns:
+            The op, which can stand for its output `z`.
+            $\psi^{(a)}(x)$, in the shape to which the inputs broadcast.
+            A tensor with the dtype of `a`.
+
+        Raises:
+            InvalidArgumentError: The shapes of the inputs do not broadcast.
+
+        Examples:
+            >>> Polygamma.create(scope, [0.0, 1.0, 2.0], 1.0).numpy().round(3)
+            array([-0.577,  1.645, -2.404], dtype=float32)
         """
         return support.build(Polygamma, scope, (a, x))
 

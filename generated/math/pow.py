@@ -42,9 +42,10 @@ class Pow(support.SingleOutputOp[support.D]):
         y: The exponents, broadcast with `x`.
             A tensor with the dtype of `x`.
 
-    Outputs:
-        z: $x^y$, in the broadcast shape.
-            A tensor with the dtype of `x`.
+    Returns:
+        The op, which can stand for its output `z`.
+        $x^y$, in the broadcast shape.
+        A tensor with the dtype of `x`.
 
     Raises:
         InvalidArgumentError: An integer exponent is negative.
@@ -67,7 +68,14 @@ class Pow(support.SingleOutputOp[support.D]):
 
     @staticmethod
     def create(scope: ow.Scope, x: ow.Input[T], y: ow.Input[T]) -> Pow[T]:
-        """Raises `x` to the power `y` elementwise.
+        r"""Raises `x` to the power `y` elementwise.
+
+        This is what `x ** y` does on operands. Anything to the power 0 is 1, even 0. A negative
+        real base with a fractional exponent gives NaN, and integers wrap around when they
+        overflow.
+
+        The gradient for `y` is $x^y \ln x$. It is taken as 0 where `x` is 0 or a negative real
+        number.
 
         Args:
             x: The bases.
@@ -75,6 +83,20 @@ class Pow(support.SingleOutputOp[support.D]):
                 float64, complex64 or complex128.
             y: The exponents, broadcast with `x`.
                 A tensor with the dtype of `x`.
+
+        Returns:
+            The op, which can stand for its output `z`.
+            $x^y$, in the broadcast shape.
+            A tensor with the dtype of `x`.
+
+        Raises:
+            InvalidArgumentError: An integer exponent is negative.
+            InvalidArgumentError: The shapes do not broadcast.
+
+        Examples:
+            >>> Pow.create(scope, [[2], [10]], [0, 1, 3]).numpy()
+            array([[   1,    2,    8],
+                   [   1,   10, 1000]], dtype=int32)
         """
         return support.build(Pow, scope, (x, y))
 

@@ -43,9 +43,10 @@ class Prod(support.SingleOutputOp[support.D]):
             broadcasts with `input`.
             A bool. Default: False.
 
-    Outputs:
-        output: The products, shaped like `input` without the reduced axes.
-            A tensor with the dtype of `input`.
+    Returns:
+        The op, which can stand for its output `output`.
+        The products, shaped like `input` without the reduced axes.
+        A tensor with the dtype of `input`.
 
     Raises:
         InvalidArgumentError: An axis is outside `[-rank, rank)`, or is named twice.
@@ -85,6 +86,12 @@ class Prod(support.SingleOutputOp[support.D]):
     ) -> Prod[T]:
         """Computes the product of the elements along given axes.
 
+        The result keeps the dtype of `input`, so integers wrap around when they overflow. The
+        product of no elements is 1.
+
+        The gradient for an element is the product of the others. It is computed without a
+        division, so it is exact where `input` holds zeros.
+
         Args:
             input: The tensor to reduce.
                 A tensor of int8, int16, int32, int64, uint8, uint16, uint32, uint64,
@@ -97,6 +104,18 @@ class Prod(support.SingleOutputOp[support.D]):
             keep_dims: Whether the reduced axes stay with size 1, so that the result
                 broadcasts with `input`.
                 A bool. Default: False.
+
+        Returns:
+            The op, which can stand for its output `output`.
+            The products, shaped like `input` without the reduced axes.
+            A tensor with the dtype of `input`.
+
+        Raises:
+            InvalidArgumentError: An axis is outside `[-rank, rank)`, or is named twice.
+
+        Examples:
+            >>> Prod.create(scope, [[1, 2, 3], [4, 5, 6]], -1).numpy()
+            array([  6, 120], dtype=int32)
         """
         return support.build(
             Prod,

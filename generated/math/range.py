@@ -44,9 +44,10 @@ class Range(support.SingleOutputOp[support.D]):
         delta: The step, a scalar. It is negative to count down.
             A tensor with the dtype of `start`.
 
-    Outputs:
-        output: A vector of the numbers.
-            A tensor with the dtype of `start`.
+    Returns:
+        The op, which can stand for its output `output`.
+        A vector of the numbers.
+        A tensor with the dtype of `start`.
 
     Raises:
         InvalidArgumentError: `delta` is 0 or leads away from `limit`, or the number
@@ -89,6 +90,12 @@ class Range(support.SingleOutputOp[support.D]):
     ) -> Range[Tidx]:
         """Creates a range of evenly spaced values, from `start` toward `limit` by `delta`.
 
+        Element `i` is `start + i * delta`, and there are `ceil((limit - start) / delta)` of
+        them. If the bounds are equal, the vector is empty.
+
+        With floats, rounding decides whether a last element very near `limit` is included.
+        LinSpace takes the count instead, and has no such doubt.
+
         Args:
             start: The first element, a scalar.
                 A tensor of int8, int16, int32, int64, uint16, uint32, uint64, float16,
@@ -97,6 +104,22 @@ class Range(support.SingleOutputOp[support.D]):
                 A tensor with the dtype of `start`.
             delta: The step, a scalar. It is negative to count down.
                 A tensor with the dtype of `start`.
+
+        Returns:
+            The op, which can stand for its output `output`.
+            A vector of the numbers.
+            A tensor with the dtype of `start`.
+
+        Raises:
+            InvalidArgumentError: `delta` is 0 or leads away from `limit`, or the number
+                of steps is not finite.
+            InvalidArgumentError: An input is neither a scalar nor a vector of one
+                element.
+            ResourceExhaustedError: The result would not fit in memory.
+
+        Examples:
+            >>> Range.create(scope, 10, 0, -3).numpy()
+            array([10,  7,  4,  1], dtype=int32)
         """
         return support.build(Range, scope, (start, limit, delta))
 

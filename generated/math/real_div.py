@@ -45,9 +45,10 @@ class RealDiv(support.SingleOutputOp[support.D]):
         y: The divisors, broadcast with `x`.
             A tensor with the dtype of `x`.
 
-    Outputs:
-        z: `x / y`, in the broadcast shape.
-            A tensor with the dtype of `x`.
+    Returns:
+        The op, which can stand for its output `z`.
+        `x / y`, in the broadcast shape.
+        A tensor with the dtype of `x`.
 
     Raises:
         InvalidArgumentError: `y` is an integer tensor that holds a 0.
@@ -77,12 +78,31 @@ class RealDiv(support.SingleOutputOp[support.D]):
     def create(scope: ow.Scope, x: ow.Input[T], y: ow.Input[T]) -> RealDiv[T]:
         """Divides `x` by `y` elementwise.
 
+        This is what `x / y` does on operands. Dividing a float by 0 gives an infinity, and
+        `0 / 0` gives NaN; DivNoNan gives 0 for both.
+
+        The result has the dtype of the inputs, so integers are rounded toward zero, as by Div.
+        The `/` operator refuses them for that reason.
+
         Args:
             x: The dividends.
                 A tensor of int8, int16, int32, int64, uint8, uint16, uint32, uint64,
                 float16, bfloat16, float32, float64, complex64 or complex128.
             y: The divisors, broadcast with `x`.
                 A tensor with the dtype of `x`.
+
+        Returns:
+            The op, which can stand for its output `z`.
+            `x / y`, in the broadcast shape.
+            A tensor with the dtype of `x`.
+
+        Raises:
+            InvalidArgumentError: `y` is an integer tensor that holds a 0.
+            InvalidArgumentError: The shapes do not broadcast.
+
+        Examples:
+            >>> RealDiv.create(scope, [1.0, -3.0, 0.0], [4.0, 0.0, 0.0]).numpy()
+            array([0.25, -inf,  nan], dtype=float32)
         """
         return support.build(RealDiv, scope, (x, y))
 

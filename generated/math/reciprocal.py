@@ -22,9 +22,10 @@ class Reciprocal(support.SingleOutputOp[support.D]):
             A tensor of int8, int16, int32, int64, float16, bfloat16, float32,
             float64, complex64 or complex128.
 
-    Outputs:
-        y: `1 / x`, in the same shape.
-            A tensor with the dtype of `x`.
+    Returns:
+        The op, which can stand for its output `y`.
+        `1 / x`, in the same shape.
+        A tensor with the dtype of `x`.
 
     Raises:
         InvalidArgumentError: `x` is an integer tensor that holds a 0.
@@ -47,10 +48,25 @@ class Reciprocal(support.SingleOutputOp[support.D]):
     def create(scope: ow.Scope, x: ow.Input[T]) -> Reciprocal[T]:
         """Takes the reciprocal of each element, `1 / x`.
 
+        Computes $y = 1 / x$. A float zero gives an infinity of the same sign. Integers are
+        rounded toward zero, so all but 1 and -1 give 0.
+
         Args:
             x: The divisors.
                 A tensor of int8, int16, int32, int64, float16, bfloat16, float32,
                 float64, complex64 or complex128.
+
+        Returns:
+            The op, which can stand for its output `y`.
+            `1 / x`, in the same shape.
+            A tensor with the dtype of `x`.
+
+        Raises:
+            InvalidArgumentError: `x` is an integer tensor that holds a 0.
+
+        Examples:
+            >>> Reciprocal.create(scope, [4.0, -0.5, 0.0]).numpy()
+            array([ 0.25, -2.  ,   inf], dtype=float32)
         """
         return support.build(Reciprocal, scope, (x,))
 

@@ -34,9 +34,10 @@ class ReciprocalGrad(support.SingleOutputOp[support.D]):
         dy: The gradient for that output, shaped like `y`.
             A tensor with the dtype of `y`.
 
-    Outputs:
-        z: The gradient for the input of Reciprocal.
-            A tensor with the dtype of `y`.
+    Returns:
+        The op, which can stand for its output `z`.
+        The gradient for the input of Reciprocal.
+        A tensor with the dtype of `y`.
 
     Raises:
         InvalidArgumentError: `y` and `dy` differ in shape.
@@ -57,7 +58,10 @@ class ReciprocalGrad(support.SingleOutputOp[support.D]):
 
     @staticmethod
     def create(scope: ow.Scope, y: ow.Input[T], dy: ow.Input[T]) -> ReciprocalGrad[T]:
-        """Computes the gradient of Reciprocal from its output.
+        r"""Computes the gradient of Reciprocal from its output.
+
+        Computes $z = -dy \cdot y^2$ from the output of Reciprocal, conjugating a complex `y`.
+        Where `dy` is 0 the result is 0, even if `y` is infinite.
 
         Args:
             y: The output of Reciprocal.
@@ -65,6 +69,18 @@ class ReciprocalGrad(support.SingleOutputOp[support.D]):
                 complex128.
             dy: The gradient for that output, shaped like `y`.
                 A tensor with the dtype of `y`.
+
+        Returns:
+            The op, which can stand for its output `z`.
+            The gradient for the input of Reciprocal.
+            A tensor with the dtype of `y`.
+
+        Raises:
+            InvalidArgumentError: `y` and `dy` differ in shape.
+
+        Examples:
+            >>> ReciprocalGrad.create(scope, [0.5, 3.0], [1.0, 2.0]).numpy()
+            array([ -0.25, -18.  ], dtype=float32)
         """
         return support.build(ReciprocalGrad, scope, (y, dy))
 

@@ -21,9 +21,10 @@ class Rint(support.SingleOutputOp[support.D]):
         x: The floats to round.
             A tensor of float16, bfloat16, float32 or float64.
 
-    Outputs:
-        y: The nearest integers, still as floats.
-            A tensor with the dtype of `x`.
+    Returns:
+        The op, which can stand for its output `y`.
+        The nearest integers, still as floats.
+        A tensor with the dtype of `x`.
 
     Examples:
         >>> Rint.create(scope, [-1.7, 0.5, 1.5, 2.5]).numpy()
@@ -43,9 +44,21 @@ class Rint(support.SingleOutputOp[support.D]):
     def create(scope: ow.Scope, x: ow.Input[T]) -> Rint[T]:
         """Rounds each float to the nearest integer.
 
+        A value halfway between two goes to the even one. Round does the same, and takes
+        integers and complex numbers too. No gradient flows through.
+
         Args:
             x: The floats to round.
                 A tensor of float16, bfloat16, float32 or float64.
+
+        Returns:
+            The op, which can stand for its output `y`.
+            The nearest integers, still as floats.
+            A tensor with the dtype of `x`.
+
+        Examples:
+            >>> Rint.create(scope, [-1.7, 0.5, 1.5, 2.5]).numpy()
+            array([-2.,  0.,  2.,  2.], dtype=float32)
         """
         return support.build(Rint, scope, (x,))
 

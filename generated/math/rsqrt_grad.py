@@ -34,9 +34,10 @@ class RsqrtGrad(support.SingleOutputOp[support.D]):
         dy: The gradient for that output, shaped like `y`.
             A tensor with the dtype of `y`.
 
-    Outputs:
-        z: The gradient for the input of Rsqrt.
-            A tensor with the dtype of `y`.
+    Returns:
+        The op, which can stand for its output `z`.
+        The gradient for the input of Rsqrt.
+        A tensor with the dtype of `y`.
 
     Raises:
         InvalidArgumentError: `y` and `dy` differ in shape.
@@ -57,7 +58,10 @@ class RsqrtGrad(support.SingleOutputOp[support.D]):
 
     @staticmethod
     def create(scope: ow.Scope, y: ow.Input[T], dy: ow.Input[T]) -> RsqrtGrad[T]:
-        """Computes the gradient of Rsqrt from its output.
+        r"""Computes the gradient of Rsqrt from its output.
+
+        Computes $z = -dy \cdot y^3 / 2$ from the output of Rsqrt, conjugating a complex `y`.
+        Where `dy` is 0 the result is 0, even if `y` is infinite.
 
         Args:
             y: The output of Rsqrt.
@@ -65,6 +69,18 @@ class RsqrtGrad(support.SingleOutputOp[support.D]):
                 complex128.
             dy: The gradient for that output, shaped like `y`.
                 A tensor with the dtype of `y`.
+
+        Returns:
+            The op, which can stand for its output `z`.
+            The gradient for the input of Rsqrt.
+            A tensor with the dtype of `y`.
+
+        Raises:
+            InvalidArgumentError: `y` and `dy` differ in shape.
+
+        Examples:
+            >>> RsqrtGrad.create(scope, [0.5, 2.0], [1.0, 1.0]).numpy()
+            array([-0.0625, -4.    ], dtype=float32)
         """
         return support.build(RsqrtGrad, scope, (y, dy))
 

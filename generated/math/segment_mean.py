@@ -37,9 +37,10 @@ class SegmentMean(support.SingleOutputOp[support.D]):
             with no negative id.
             A tensor of int32 or int64.
 
-    Outputs:
-        output: The mean of each segment, from segment 0 to the last id.
-            A tensor with the dtype of `data`.
+    Returns:
+        The op, which can stand for its output `output`.
+        The mean of each segment, from segment 0 to the last id.
+        A tensor with the dtype of `data`.
 
     Raises:
         InvalidArgumentError: `segment_ids` is not sorted, or holds a negative id.
@@ -78,6 +79,9 @@ class SegmentMean(support.SingleOutputOp[support.D]):
     ) -> SegmentMean[T]:
         """Computes the mean of the rows of each segment, given sorted segment ids.
 
+        Each row of SegmentSum is divided by the number of rows that went into it. An id that is
+        skipped gives zeros, not NaN. A mean of integers is rounded toward zero.
+
         Args:
             data: The rows to combine, along its first axis.
                 A tensor of int8, int16, int32, int64, uint8, uint16, uint32, uint64,
@@ -87,6 +91,20 @@ class SegmentMean(support.SingleOutputOp[support.D]):
             segment_ids: The segment of each row of `data`: a vector in ascending order,
                 with no negative id.
                 A tensor of int32 or int64.
+
+        Returns:
+            The op, which can stand for its output `output`.
+            The mean of each segment, from segment 0 to the last id.
+            A tensor with the dtype of `data`.
+
+        Raises:
+            InvalidArgumentError: `segment_ids` is not sorted, or holds a negative id.
+            InvalidArgumentError: `segment_ids` is not a vector with one id for each row
+                of `data`.
+
+        Examples:
+            >>> SegmentMean.create(scope, [1.0, 2.0, 3.0, 5.0], [0, 0, 2, 2]).numpy()
+            array([1.5, 0. , 4. ], dtype=float32)
         """
         return support.build(SegmentMean, scope, (data, segment_ids))
 

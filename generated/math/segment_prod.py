@@ -39,9 +39,10 @@ class SegmentProd(support.SingleOutputOp[support.D]):
             with no negative id.
             A tensor of int32 or int64.
 
-    Outputs:
-        output: The product of each segment, from segment 0 to the last id.
-            A tensor with the dtype of `data`.
+    Returns:
+        The op, which can stand for its output `output`.
+        The product of each segment, from segment 0 to the last id.
+        A tensor with the dtype of `data`.
 
     Raises:
         InvalidArgumentError: `segment_ids` is not sorted, or holds a negative id.
@@ -78,7 +79,12 @@ class SegmentProd(support.SingleOutputOp[support.D]):
         data: ow.Input[T],
         segment_ids: ow.Input[Tindices],
     ) -> SegmentProd[T]:
-        """Computes the product of each segment, given sorted segment ids.
+        r"""Computes the product of each segment, given sorted segment ids.
+
+        $$\text{output}_i = \prod_{j \,:\, \text{segment\_ids}_j = i} \text{data}_j$$
+
+        An id that is skipped gives a row of ones. The gradient is that of UnsortedSegmentProd,
+        so it is exact where `data` holds zeros.
 
         Args:
             data: The rows to combine, along its first axis.
@@ -89,6 +95,20 @@ class SegmentProd(support.SingleOutputOp[support.D]):
             segment_ids: The segment of each row of `data`: a vector in ascending order,
                 with no negative id.
                 A tensor of int32 or int64.
+
+        Returns:
+            The op, which can stand for its output `output`.
+            The product of each segment, from segment 0 to the last id.
+            A tensor with the dtype of `data`.
+
+        Raises:
+            InvalidArgumentError: `segment_ids` is not sorted, or holds a negative id.
+            InvalidArgumentError: `segment_ids` is not a vector with one id for each row
+                of `data`.
+
+        Examples:
+            >>> SegmentProd.create(scope, [1, 2, 3, 4], [0, 0, 2, 2]).numpy()
+            array([ 2,  1, 12], dtype=int32)
         """
         return support.build(SegmentProd, scope, (data, segment_ids))
 

@@ -40,9 +40,10 @@ class SegmentSum(support.SingleOutputOp[support.D]):
             with no negative id.
             A tensor of int32 or int64.
 
-    Outputs:
-        output: The sum of each segment, from segment 0 to the last id.
-            A tensor with the dtype of `data`.
+    Returns:
+        The op, which can stand for its output `output`.
+        The sum of each segment, from segment 0 to the last id.
+        A tensor with the dtype of `data`.
 
     Raises:
         InvalidArgumentError: `segment_ids` is not sorted, or holds a negative id.
@@ -79,7 +80,13 @@ class SegmentSum(support.SingleOutputOp[support.D]):
         data: ow.Input[T],
         segment_ids: ow.Input[Tindices],
     ) -> SegmentSum[T]:
-        """Sums the rows of each segment, given sorted segment ids.
+        r"""Sums the rows of each segment, given sorted segment ids.
+
+        $$\text{output}_i = \sum_{j \,:\, \text{segment\_ids}_j = i} \text{data}_j$$
+
+        The last id decides how many rows the result has, and an id that is skipped gives a row
+        of zeros. Use UnsortedSegmentSum if the ids are in no order or the number of segments is
+        fixed.
 
         Args:
             data: The rows to combine, along its first axis.
@@ -90,6 +97,20 @@ class SegmentSum(support.SingleOutputOp[support.D]):
             segment_ids: The segment of each row of `data`: a vector in ascending order,
                 with no negative id.
                 A tensor of int32 or int64.
+
+        Returns:
+            The op, which can stand for its output `output`.
+            The sum of each segment, from segment 0 to the last id.
+            A tensor with the dtype of `data`.
+
+        Raises:
+            InvalidArgumentError: `segment_ids` is not sorted, or holds a negative id.
+            InvalidArgumentError: `segment_ids` is not a vector with one id for each row
+                of `data`.
+
+        Examples:
+            >>> SegmentSum.create(scope, [1, 2, 3, 4], [0, 0, 2, 2]).numpy()
+            array([3, 0, 7], dtype=int32)
         """
         return support.build(SegmentSum, scope, (data, segment_ids))
 

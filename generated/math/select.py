@@ -27,9 +27,10 @@ class Select(support.SingleOutputOp[support.D]):
         e: What to take elsewhere, shaped like `t`.
             A tensor with the dtype of `t`.
 
-    Outputs:
-        output: The chosen values, shaped like `t`.
-            A tensor with the dtype of `t`.
+    Returns:
+        The op, which can stand for its output `output`.
+        The chosen values, shaped like `t`.
+        A tensor with the dtype of `t`.
 
     Raises:
         InvalidArgumentError: `t` and `e` differ in shape, or `condition` has none
@@ -65,6 +66,9 @@ class Select(support.SingleOutputOp[support.D]):
 
         `SelectV2` supersedes this op.
 
+        Unlike in SelectV2 nothing broadcasts, and a vector `condition` runs along the first
+        axis, not the last.
+
         Args:
             condition: A scalar, a vector with an element for each row of `t`, or a
                 tensor shaped like `t`.
@@ -73,6 +77,20 @@ class Select(support.SingleOutputOp[support.D]):
                 A tensor of any dtype.
             e: What to take elsewhere, shaped like `t`.
                 A tensor with the dtype of `t`.
+
+        Returns:
+            The op, which can stand for its output `output`.
+            The chosen values, shaped like `t`.
+            A tensor with the dtype of `t`.
+
+        Raises:
+            InvalidArgumentError: `t` and `e` differ in shape, or `condition` has none
+                of its three forms.
+
+        Examples:
+            >>> Select.create(scope, [True, False], [[1, 2], [3, 4]], [[0, 0], [0, 0]]).numpy()
+            array([[1, 2],
+                   [0, 0]], dtype=int32)
         """
         return support.build(Select, scope, (condition, t, e))
 

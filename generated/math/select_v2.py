@@ -28,9 +28,10 @@ class SelectV2(support.SingleOutputOp[support.D]):
         e: What to take where it is false.
             A tensor with the dtype of `t`.
 
-    Outputs:
-        output: The chosen values, in the broadcast shape.
-            A tensor with the dtype of `t`.
+    Returns:
+        The op, which can stand for its output `output`.
+        The chosen values, in the broadcast shape.
+        A tensor with the dtype of `t`.
 
     Raises:
         InvalidArgumentError: The shapes do not broadcast.
@@ -64,6 +65,13 @@ class SelectV2(support.SingleOutputOp[support.D]):
     ) -> SelectV2[SameDType]:
         """Selects each element from one of two tensors, by a boolean condition.
 
+        It is NumPy's `where`: all three inputs broadcast together, and a value that is not
+        picked has no effect, even if it is NaN.
+
+        Both branches are computed, and the one not picked receives a gradient of 0. That 0 can
+        still become NaN inside the branch, as at `Log(0)`, so also replace the branch's bad
+        inputs with harmless ones.
+
         Args:
             condition: Which input each element comes from.
                 A tensor of bool.
@@ -71,6 +79,20 @@ class SelectV2(support.SingleOutputOp[support.D]):
                 A tensor of any dtype.
             e: What to take where it is false.
                 A tensor with the dtype of `t`.
+
+        Returns:
+            The op, which can stand for its output `output`.
+            The chosen values, in the broadcast shape.
+            A tensor with the dtype of `t`.
+
+        Raises:
+            InvalidArgumentError: The shapes do not broadcast.
+
+        Examples:
+            >>> x = scope.constant([[1, -2], [-3, 4]])
+            >>> SelectV2.create(scope, x > 0, x, 0).numpy()
+            array([[1, 0],
+                   [0, 4]], dtype=int32)
         """
         return support.build(SelectV2, scope, (condition, t, e))
 

@@ -35,9 +35,10 @@ class SigmoidGrad(support.SingleOutputOp[support.D]):
         dy: The gradient for that output, shaped like `y`.
             A tensor with the dtype of `y`.
 
-    Outputs:
-        z: The gradient for the input of Sigmoid.
-            A tensor with the dtype of `y`.
+    Returns:
+        The op, which can stand for its output `z`.
+        The gradient for the input of Sigmoid.
+        A tensor with the dtype of `y`.
 
     Raises:
         InvalidArgumentError: `y` and `dy` differ in shape.
@@ -58,7 +59,11 @@ class SigmoidGrad(support.SingleOutputOp[support.D]):
 
     @staticmethod
     def create(scope: ow.Scope, y: ow.Input[T], dy: ow.Input[T]) -> SigmoidGrad[T]:
-        """Computes the gradient of Sigmoid from its output.
+        r"""Computes the gradient of Sigmoid from its output.
+
+        Computes $z = dy \cdot y (1 - y)$ from the output of Sigmoid, so no exponential is
+        needed again. A complex `y` is used as it is; the gradient of Sigmoid conjugates it
+        first.
 
         Args:
             y: The output of Sigmoid.
@@ -66,6 +71,18 @@ class SigmoidGrad(support.SingleOutputOp[support.D]):
                 complex128.
             dy: The gradient for that output, shaped like `y`.
                 A tensor with the dtype of `y`.
+
+        Returns:
+            The op, which can stand for its output `z`.
+            The gradient for the input of Sigmoid.
+            A tensor with the dtype of `y`.
+
+        Raises:
+            InvalidArgumentError: `y` and `dy` differ in shape.
+
+        Examples:
+            >>> SigmoidGrad.create(scope, [0.5, 1.0], [2.0, 2.0]).numpy()
+            array([0.5, 0. ], dtype=float32)
         """
         return support.build(SigmoidGrad, scope, (y, dy))
 

@@ -22,9 +22,10 @@ class Sign(support.SingleOutputOp[support.D]):
             A tensor of int8, int16, int32, int64, float16, bfloat16, float32,
             float64, complex64 or complex128.
 
-    Outputs:
-        y: The signs, in the dtype of `x`.
-            A tensor with the dtype of `x`.
+    Returns:
+        The op, which can stand for its output `y`.
+        The signs, in the dtype of `x`.
+        A tensor with the dtype of `x`.
 
     Examples:
         >>> Sign.create(scope, [-2.5, 0.0, 4.0]).numpy()
@@ -46,10 +47,24 @@ class Sign(support.SingleOutputOp[support.D]):
     def create(scope: ow.Scope, x: ow.Input[T]) -> Sign[T]:
         """Returns the sign of each element: -1, 0 or 1.
 
+        NaN stays NaN. A complex number other than 0 gives $x / |x|$, the point of the unit
+        circle in its direction. No gradient flows through a real sign.
+
         Args:
             x: The numbers to classify.
                 A tensor of int8, int16, int32, int64, float16, bfloat16, float32,
                 float64, complex64 or complex128.
+
+        Returns:
+            The op, which can stand for its output `y`.
+            The signs, in the dtype of `x`.
+            A tensor with the dtype of `x`.
+
+        Examples:
+            >>> Sign.create(scope, [-2.5, 0.0, 4.0]).numpy()
+            array([-1.,  0.,  1.], dtype=float32)
+            >>> Sign.create(scope, [3 + 4j]).numpy().round(3)
+            array([0.6+0.8j], dtype=complex64)
         """
         return support.build(Sign, scope, (x,))
 

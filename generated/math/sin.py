@@ -22,9 +22,10 @@ class Sin(support.SingleOutputOp[support.D]):
             A tensor of float16, bfloat16, float32, float64, complex64 or
             complex128.
 
-    Outputs:
-        y: $\sin x$, in the same shape.
-            A tensor with the dtype of `x`.
+    Returns:
+        The op, which can stand for its output `y`.
+        $\sin x$, in the same shape.
+        A tensor with the dtype of `x`.
 
     Examples:
         >>> Sin.create(scope, [0.0, np.pi / 6, np.pi / 2]).numpy().round(3)
@@ -42,12 +43,24 @@ class Sin(support.SingleOutputOp[support.D]):
 
     @staticmethod
     def create(scope: ow.Scope, x: ow.Input[T]) -> Sin[T]:
-        """Takes the sine of each angle.
+        r"""Takes the sine of each angle.
+
+        A real angle gives a value in `[-1, 1]`, and an infinite one gives NaN. Multiply degrees
+        by $\pi / 180$ first.
 
         Args:
             x: Angles in radians.
                 A tensor of float16, bfloat16, float32, float64, complex64 or
                 complex128.
+
+        Returns:
+            The op, which can stand for its output `y`.
+            $\sin x$, in the same shape.
+            A tensor with the dtype of `x`.
+
+        Examples:
+            >>> Sin.create(scope, [0.0, np.pi / 6, np.pi / 2]).numpy().round(3)
+            array([0. , 0.5, 1. ], dtype=float32)
         """
         return support.build(Sin, scope, (x,))
 

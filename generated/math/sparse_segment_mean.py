@@ -32,9 +32,10 @@ class SparseSegmentMean(support.SingleOutputOp[support.D]):
             rows. Gradients are dense here, so it has no effect.
             A bool. Default: False.
 
-    Outputs:
-        output: The mean of each segment, from segment 0 to the last id.
-            A tensor with the dtype of `data`.
+    Returns:
+        The op, which can stand for its output `output`.
+        The mean of each segment, from segment 0 to the last id.
+        A tensor with the dtype of `data`.
 
     Raises:
         InvalidArgumentError: An index is not a row of `data`.
@@ -82,6 +83,9 @@ class SparseSegmentMean(support.SingleOutputOp[support.D]):
     ) -> SparseSegmentMean[T]:
         """Computes the mean of selected rows of a table, by segment.
 
+        Gives SegmentMean of `data[indices]`: a row that is picked twice counts twice, and an id
+        that is skipped gives a row of zeros.
+
         Args:
             data: The table to pick rows from, along its first axis.
                 A tensor of float16, bfloat16, float32 or float64.
@@ -93,6 +97,22 @@ class SparseSegmentMean(support.SingleOutputOp[support.D]):
             sparse_gradient: Asks TensorFlow for a gradient that holds only the picked
                 rows. Gradients are dense here, so it has no effect.
                 A bool. Default: False.
+
+        Returns:
+            The op, which can stand for its output `output`.
+            The mean of each segment, from segment 0 to the last id.
+            A tensor with the dtype of `data`.
+
+        Raises:
+            InvalidArgumentError: An index is not a row of `data`.
+            InvalidArgumentError: `segment_ids` is unsorted, holds a negative id, or
+                differs in shape from `indices`.
+
+        Examples:
+            >>> table = np.array([[1.0, 2.0], [10.0, 20.0], [100.0, 200.0]])
+            >>> SparseSegmentMean.create(scope, table, [0, 2, 1], [0, 0, 1]).numpy()
+            array([[ 50.5, 101. ],
+                   [ 10. ,  20. ]])
         """
         return support.build(
             SparseSegmentMean,

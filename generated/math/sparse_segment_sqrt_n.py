@@ -35,9 +35,10 @@ class SparseSegmentSqrtN(support.SingleOutputOp[support.D]):
             rows. Gradients are dense here, so it has no effect.
             A bool. Default: False.
 
-    Outputs:
-        output: The scaled sum of each segment, from segment 0 to the last id.
-            A tensor with the dtype of `data`.
+    Returns:
+        The op, which can stand for its output `output`.
+        The scaled sum of each segment, from segment 0 to the last id.
+        A tensor with the dtype of `data`.
 
     Raises:
         InvalidArgumentError: An index is not a row of `data`.
@@ -83,7 +84,13 @@ class SparseSegmentSqrtN(support.SingleOutputOp[support.D]):
         *,
         sparse_gradient: bool = False,
     ) -> SparseSegmentSqrtN[T]:
-        """Sums selected rows by segment, scaled by 1 over the square root of their number.
+        r"""Sums selected rows by segment, scaled by 1 over the square root of their number.
+
+        $$\text{output}_i = \frac{1}{\sqrt{n_i}}
+        \sum_{j \,:\, \text{segment\_ids}_j = i} \text{data}_{\text{indices}_j}$$
+
+        Here $n_i$ counts the indices in segment $i$. If the rows are independent, long and
+        short segments then have the same variance. An id that is skipped gives a row of zeros.
 
         Args:
             data: The table to pick rows from, along its first axis.
@@ -96,6 +103,22 @@ class SparseSegmentSqrtN(support.SingleOutputOp[support.D]):
             sparse_gradient: Asks TensorFlow for a gradient that holds only the picked
                 rows. Gradients are dense here, so it has no effect.
                 A bool. Default: False.
+
+        Returns:
+            The op, which can stand for its output `output`.
+            The scaled sum of each segment, from segment 0 to the last id.
+            A tensor with the dtype of `data`.
+
+        Raises:
+            InvalidArgumentError: An index is not a row of `data`.
+            InvalidArgumentError: `segment_ids` is unsorted, holds a negative id, or
+                differs in shape from `indices`.
+
+        Examples:
+            >>> table = np.array([[1.0, 2.0], [10.0, 20.0], [100.0, 200.0]])
+            >>> SparseSegmentSqrtN.create(scope, table, [0, 2, 1], [0, 0, 1]).numpy().round(3)
+            array([[ 71.418, 142.836],
+                   [ 10.   ,  20.   ]])
         """
         return support.build(
             SparseSegmentSqrtN,

@@ -35,9 +35,10 @@ class SparseSegmentSqrtNWithNumSegments(support.SingleOutputOp[support.D]):
             rows. Gradients are dense here, so it has no effect.
             A bool. Default: False.
 
-    Outputs:
-        output: The scaled sum of each segment: `num_segments` rows.
-            A tensor with the dtype of `data`.
+    Returns:
+        The op, which can stand for its output `output`.
+        The scaled sum of each segment: `num_segments` rows.
+        A tensor with the dtype of `data`.
 
     Raises:
         InvalidArgumentError: An index is not a row of `data`.
@@ -94,6 +95,9 @@ class SparseSegmentSqrtNWithNumSegments(support.SingleOutputOp[support.D]):
     ) -> SparseSegmentSqrtNWithNumSegments[T]:
         """Computes SparseSegmentSqrtN with a fixed number of segments.
 
+        Segments after the last id are kept as rows of zeros, so the shape of the result does
+        not depend on the ids.
+
         Args:
             data: The table to pick rows from, along its first axis.
                 A tensor of float16, bfloat16, float32 or float64.
@@ -107,6 +111,23 @@ class SparseSegmentSqrtNWithNumSegments(support.SingleOutputOp[support.D]):
             sparse_gradient: Asks TensorFlow for a gradient that holds only the picked
                 rows. Gradients are dense here, so it has no effect.
                 A bool. Default: False.
+
+        Returns:
+            The op, which can stand for its output `output`.
+            The scaled sum of each segment: `num_segments` rows.
+            A tensor with the dtype of `data`.
+
+        Raises:
+            InvalidArgumentError: An index is not a row of `data`.
+            InvalidArgumentError: `segment_ids` is unsorted, holds a negative id, or
+                differs in shape from `indices`.
+            InvalidArgumentError: An id is `num_segments` or more.
+
+        Examples:
+            >>> table = np.array([1.0, 10.0, 100.0])
+            >>> y = SparseSegmentSqrtNWithNumSegments.create(scope, table, [0, 2], [1, 1], 3)
+            >>> y.numpy().round(3)
+            array([ 0.   , 71.418,  0.   ])
         """
         return support.build(
             SparseSegmentSqrtNWithNumSegments,

@@ -22,9 +22,10 @@ class Tan(support.SingleOutputOp[support.D]):
             A tensor of float16, bfloat16, float32, float64, complex64 or
             complex128.
 
-    Outputs:
-        y: $\tan x$, in the same shape.
-            A tensor with the dtype of `x`.
+    Returns:
+        The op, which can stand for its output `y`.
+        $\tan x$, in the same shape.
+        A tensor with the dtype of `x`.
 
     Examples:
         >>> Tan.create(scope, [0.0, np.pi / 4, -np.pi / 3]).numpy().round(3)
@@ -42,12 +43,24 @@ class Tan(support.SingleOutputOp[support.D]):
 
     @staticmethod
     def create(scope: ow.Scope, x: ow.Input[T]) -> Tan[T]:
-        """Takes the tangent of each angle.
+        r"""Takes the tangent of each angle.
+
+        Computes $y = \sin x / \cos x$. No float lies exactly on a pole, so an angle near
+        $\pi / 2$ gives a huge value of either sign. An infinite angle gives NaN.
 
         Args:
             x: Angles in radians.
                 A tensor of float16, bfloat16, float32, float64, complex64 or
                 complex128.
+
+        Returns:
+            The op, which can stand for its output `y`.
+            $\tan x$, in the same shape.
+            A tensor with the dtype of `x`.
+
+        Examples:
+            >>> Tan.create(scope, [0.0, np.pi / 4, -np.pi / 3]).numpy().round(3)
+            array([ 0.   ,  1.   , -1.732], dtype=float32)
         """
         return support.build(Tan, scope, (x,))
 

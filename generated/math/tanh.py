@@ -24,9 +24,10 @@ class Tanh(support.SingleOutputOp[support.D]):
             A tensor of float16, bfloat16, float32, float64, complex64 or
             complex128.
 
-    Outputs:
-        y: $\tanh x$, in the same shape.
-            A tensor with the dtype of `x`.
+    Returns:
+        The op, which can stand for its output `y`.
+        $\tanh x$, in the same shape.
+        A tensor with the dtype of `x`.
 
     Examples:
         >>> Tanh.create(scope, [-np.inf, 0.0, 0.5, 20.0]).numpy().round(3)
@@ -44,12 +45,26 @@ class Tanh(support.SingleOutputOp[support.D]):
 
     @staticmethod
     def create(scope: ow.Scope, x: ow.Input[T]) -> Tanh[T]:
-        """Takes the hyperbolic tangent, which maps real numbers into `[-1, 1]`.
+        r"""Takes the hyperbolic tangent, which maps real numbers into `[-1, 1]`.
+
+        $$y = \frac{e^x - e^{-x}}{e^x + e^{-x}}$$
+
+        It is close to `x` near 0 and levels off at -1 and 1 without overflowing. As an
+        activation it is Sigmoid, rescaled to be centred on 0.
 
         Args:
             x: Numbers, real or complex.
                 A tensor of float16, bfloat16, float32, float64, complex64 or
                 complex128.
+
+        Returns:
+            The op, which can stand for its output `y`.
+            $\tanh x$, in the same shape.
+            A tensor with the dtype of `x`.
+
+        Examples:
+            >>> Tanh.create(scope, [-np.inf, 0.0, 0.5, 20.0]).numpy().round(3)
+            array([-1.   ,  0.   ,  0.462,  1.   ], dtype=float32)
         """
         return support.build(Tanh, scope, (x,))
 

@@ -34,9 +34,10 @@ class TanhGrad(support.SingleOutputOp[support.D]):
         dy: The gradient for that output, shaped like `y`.
             A tensor with the dtype of `y`.
 
-    Outputs:
-        z: The gradient for the input of Tanh.
-            A tensor with the dtype of `y`.
+    Returns:
+        The op, which can stand for its output `z`.
+        The gradient for the input of Tanh.
+        A tensor with the dtype of `y`.
 
     Raises:
         InvalidArgumentError: `y` and `dy` differ in shape.
@@ -57,7 +58,10 @@ class TanhGrad(support.SingleOutputOp[support.D]):
 
     @staticmethod
     def create(scope: ow.Scope, y: ow.Input[T], dy: ow.Input[T]) -> TanhGrad[T]:
-        """Computes the gradient of Tanh from its output.
+        r"""Computes the gradient of Tanh from its output.
+
+        Computes $z = dy \cdot (1 - y^2)$ from the output of Tanh. A complex `y` is used as it
+        is; the gradient of Tanh conjugates it first.
 
         Args:
             y: The output of Tanh.
@@ -65,6 +69,18 @@ class TanhGrad(support.SingleOutputOp[support.D]):
                 complex128.
             dy: The gradient for that output, shaped like `y`.
                 A tensor with the dtype of `y`.
+
+        Returns:
+            The op, which can stand for its output `z`.
+            The gradient for the input of Tanh.
+            A tensor with the dtype of `y`.
+
+        Raises:
+            InvalidArgumentError: `y` and `dy` differ in shape.
+
+        Examples:
+            >>> TanhGrad.create(scope, [0.0, 0.5, 1.0], [2.0, 2.0, 2.0]).numpy()
+            array([2. , 1.5, 0. ], dtype=float32)
         """
         return support.build(TanhGrad, scope, (y, dy))
 

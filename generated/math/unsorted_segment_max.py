@@ -36,9 +36,10 @@ class UnsortedSegmentMax(support.SingleOutputOp[support.D]):
         num_segments: How many rows the result has: a scalar above every id.
             A tensor of int32 or int64.
 
-    Outputs:
-        output: The maximum of each segment: `num_segments` rows.
-            A tensor with the dtype of `data`.
+    Returns:
+        The op, which can stand for its output `output`.
+        The maximum of each segment: `num_segments` rows.
+        A tensor with the dtype of `data`.
 
     Raises:
         InvalidArgumentError: An id is `num_segments` or more.
@@ -82,6 +83,10 @@ class UnsortedSegmentMax(support.SingleOutputOp[support.D]):
     ) -> UnsortedSegmentMax[T]:
         """Finds the maximum of the rows of `data` that share a segment id.
 
+        Rows are compared elementwise, and NaN propagates. Every segment starts from the
+        lowest finite value of the dtype, so an empty one holds that value and `-inf` never
+        appears. Elements that tie for the maximum share its gradient equally.
+
         Args:
             data: The values to combine. Its shape starts with that of `segment_ids`,
                 and the remaining axes make up a row.
@@ -92,6 +97,21 @@ class UnsortedSegmentMax(support.SingleOutputOp[support.D]):
                 A tensor of int32 or int64.
             num_segments: How many rows the result has: a scalar above every id.
                 A tensor of int32 or int64.
+
+        Returns:
+            The op, which can stand for its output `output`.
+            The maximum of each segment: `num_segments` rows.
+            A tensor with the dtype of `data`.
+
+        Raises:
+            InvalidArgumentError: An id is `num_segments` or more.
+            InvalidArgumentError: The shape of `data` does not start with that of
+                `segment_ids`.
+            InvalidArgumentError: `num_segments` is negative or not a scalar.
+
+        Examples:
+            >>> UnsortedSegmentMax.create(scope, np.int8([3, 7, 5]), [2, 0, 2], 3).numpy()
+            array([   7, -128,    5], dtype=int8)
         """
         return support.build(
             UnsortedSegmentMax,

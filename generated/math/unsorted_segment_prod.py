@@ -59,10 +59,11 @@ class UnsortedSegmentProd(support.SingleOutputOp[support.D]):
         num_segments: How many rows the result has: a scalar above every id.
             A tensor of int32 or int64.
 
-    Outputs:
-        output: The product of each segment: `num_segments` rows, each shaped like a
-            row of `data`.
-            A tensor with the dtype of `data`.
+    Returns:
+        The op, which can stand for its output `output`.
+        The product of each segment: `num_segments` rows, each shaped like a
+        row of `data`.
+        A tensor with the dtype of `data`.
 
     Raises:
         InvalidArgumentError: An id is `num_segments` or more.
@@ -117,7 +118,28 @@ class UnsortedSegmentProd(support.SingleOutputOp[support.D]):
         segment_ids: ow.Input[Tindices],
         num_segments: ow.Input[Tnumsegments],
     ) -> UnsortedSegmentProd[T]:
-        """Multiplies the rows of `data` that share a segment id.
+        r"""Multiplies the rows of `data` that share a segment id.
+
+        Each id in `segment_ids` assigns one row of `data` to a segment. Row $i$ of the result
+        is the product, element by element, of the rows assigned to segment $i$:
+
+        $$\text{output}_i = \prod_{j \,:\, \text{segment\_ids}_j = i} \text{data}_j$$
+
+        The ids need not be sorted, and may have any rank: $j$ runs over all their positions. If
+        `data` has shape `(4, 5, 3)` and `segment_ids` has shape `(4, 5)`, then twenty rows of
+        three values are multiplied into a result of shape `(num_segments, 3)`.
+
+        A segment that no id names holds 1, the empty product. A row with a negative id is left
+        out, which is a way to ignore padding. Integers wrap around when they overflow. The
+        result is the same on every run and for any number of threads.
+
+        The derivative with respect to a row is the product of the other rows in its segment:
+
+        $$\frac{\partial\, \text{output}_i}{\partial\, \text{data}_j} =
+        \prod_{k \ne j \,:\, \text{segment\_ids}_k = i} \text{data}_k$$
+
+        It is computed without dividing, so it stays right when a segment holds zeros or its
+        product is too small to represent. A row that was left out has a gradient of zero.
 
         Args:
             data: The factors. Its shape starts with that of `segment_ids`, and the
@@ -131,6 +153,31 @@ class UnsortedSegmentProd(support.SingleOutputOp[support.D]):
                 A tensor of int32 or int64.
             num_segments: How many rows the result has: a scalar above every id.
                 A tensor of int32 or int64.
+
+        Returns:
+            The op, which can stand for its output `output`.
+            The product of each segment: `num_segments` rows, each shaped like a
+            row of `data`.
+            A tensor with the dtype of `data`.
+
+        Raises:
+            InvalidArgumentError: An id is `num_segments` or more.
+            InvalidArgumentError: The shape of `data` does not start with that of
+                `segment_ids`.
+            InvalidArgumentError: `num_segments` is negative or not a scalar.
+
+        Examples:
+            >>> data = [[1, 2], [5, 6], [4, 3]]
+            >>> UnsortedSegmentProd.create(scope, data, [0, 1, 0], 2).numpy()
+            array([[4, 6],
+                   [5, 6]], dtype=int32)
+            >>> UnsortedSegmentProd.create(scope, [2, 3, 5, 7], [2, -1, 2, 0], 3).numpy()
+            array([ 7,  1, 10], dtype=int32)
+            >>> x = ops.constant([0.0, 2.0, 3.0])
+            >>> with ow.GradientTape() as tape:
+            ...     y = UnsortedSegmentProd.create(scope, x, [0, 0, 0], 1)
+            >>> tape.gradient([y], [x])[0].numpy()
+            array([6., 0., 0.], dtype=float32)
         """
         return support.build(
             UnsortedSegmentProd,

@@ -47,9 +47,10 @@ class UnsortedSegmentSum(support.SingleOutputOp[support.D]):
         num_segments: How many rows the result has: a scalar above every id.
             A tensor of int32 or int64.
 
-    Outputs:
-        output: The sum of each segment: `num_segments` rows.
-            A tensor with the dtype of `data`.
+    Returns:
+        The op, which can stand for its output `output`.
+        The sum of each segment: `num_segments` rows.
+        A tensor with the dtype of `data`.
 
     Raises:
         InvalidArgumentError: An id is `num_segments` or more.
@@ -98,7 +99,16 @@ class UnsortedSegmentSum(support.SingleOutputOp[support.D]):
         segment_ids: ow.Input[Tindices],
         num_segments: ow.Input[Tnumsegments],
     ) -> UnsortedSegmentSum[T]:
-        """Sums the rows of `data` that share a segment id.
+        r"""Sums the rows of `data` that share a segment id.
+
+        $$\text{output}_i = \sum_{j \,:\, \text{segment\_ids}_j = i} \text{data}_j$$
+
+        Here $j$ runs over every position in `segment_ids`, which may have any rank. A segment
+        that no id names holds zeros. This is the reverse of looking rows up with GatherV2, and
+        serves as its gradient.
+
+        The result is the same on every run and for any number of threads. float16 and bfloat16
+        are added in float32 and rounded once.
 
         Args:
             data: The values to combine. Its shape starts with that of `segment_ids`,
@@ -112,6 +122,24 @@ class UnsortedSegmentSum(support.SingleOutputOp[support.D]):
                 A tensor of int16, int32 or int64.
             num_segments: How many rows the result has: a scalar above every id.
                 A tensor of int32 or int64.
+
+        Returns:
+            The op, which can stand for its output `output`.
+            The sum of each segment: `num_segments` rows.
+            A tensor with the dtype of `data`.
+
+        Raises:
+            InvalidArgumentError: An id is `num_segments` or more.
+            InvalidArgumentError: The shape of `data` does not start with that of
+                `segment_ids`.
+            InvalidArgumentError: `num_segments` is negative or not a scalar.
+
+        Examples:
+            >>> data = [[1, 2], [5, 6], [4, 3], [9, 9]]
+            >>> UnsortedSegmentSum.create(scope, data, [2, 0, 2, -1], 3).numpy()
+            array([[5, 6],
+                   [0, 0],
+                   [5, 5]], dtype=int32)
         """
         return support.build(
             UnsortedSegmentSum,

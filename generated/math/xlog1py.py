@@ -34,9 +34,10 @@ class Xlog1py(support.SingleOutputOp[support.D]):
         y: Numbers from -1 up, broadcast with `x`.
             A tensor with the dtype of `x`.
 
-    Outputs:
-        z: $x \ln(1 + y)$, or 0 where `x` is 0.
-            A tensor with the dtype of `x`.
+    Returns:
+        The op, which can stand for its output `z`.
+        $x \ln(1 + y)$, or 0 where `x` is 0.
+        A tensor with the dtype of `x`.
 
     Raises:
         InvalidArgumentError: The shapes do not broadcast.
@@ -57,7 +58,10 @@ class Xlog1py(support.SingleOutputOp[support.D]):
 
     @staticmethod
     def create(scope: ow.Scope, x: ow.Input[T], y: ow.Input[T]) -> Xlog1py[T]:
-        """Computes `x * log(1 + y)`, with a result of 0 wherever `x` is 0.
+        r"""Computes `x * log(1 + y)`, with a result of 0 wherever `x` is 0.
+
+        It is Xlogy with the accuracy of Log1p for a tiny `y`. With `y = -p` it gives the term
+        of a likelihood for `x` failures, which stays finite when `p` is 1 and there are none.
 
         Args:
             x: The weights, such as counts.
@@ -65,6 +69,18 @@ class Xlog1py(support.SingleOutputOp[support.D]):
                 complex128.
             y: Numbers from -1 up, broadcast with `x`.
                 A tensor with the dtype of `x`.
+
+        Returns:
+            The op, which can stand for its output `z`.
+            $x \ln(1 + y)$, or 0 where `x` is 0.
+            A tensor with the dtype of `x`.
+
+        Raises:
+            InvalidArgumentError: The shapes do not broadcast.
+
+        Examples:
+            >>> Xlog1py.create(scope, [0.0, 2.0], [-1.0, -0.5]).numpy().round(3)
+            array([ 0.   , -1.386], dtype=float32)
         """
         return support.build(Xlog1py, scope, (x, y))
 

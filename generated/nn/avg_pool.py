@@ -33,9 +33,10 @@ class AvgPool(support.SingleOutputOp[support.D]):
             channels (C).
             A string: "NHWC" or "NCHW". Default: "NHWC".
 
-    Outputs:
-        output: The mean of each window, in the layout of `value`.
-            A tensor with the dtype of `value`.
+    Returns:
+        The op, which can stand for its output `output`.
+        The mean of each window, in the layout of `value`.
+        A tensor with the dtype of `value`.
 
     Raises:
         InvalidArgumentError: `value` is not of rank 4.
@@ -82,6 +83,10 @@ class AvgPool(support.SingleOutputOp[support.D]):
     ) -> AvgPool[T]:
         """2-D average pooling: takes the mean of each window of a batch of images.
 
+        Padding is not counted: a window at the edge gives the mean of the elements that it
+        really covers. Windows are laid out as for Conv2D. A window as large as the image, with
+        `VALID`, is global average pooling.
+
         Args:
             value: The images, of rank 4.
                 A tensor of float16, bfloat16, float32 or float64.
@@ -95,6 +100,23 @@ class AvgPool(support.SingleOutputOp[support.D]):
             data_format: The order of the axes: batch (N), height (H), width (W) and
                 channels (C).
                 A string: "NHWC" or "NCHW". Default: "NHWC".
+
+        Returns:
+            The op, which can stand for its output `output`.
+            The mean of each window, in the layout of `value`.
+            A tensor with the dtype of `value`.
+
+        Raises:
+            InvalidArgumentError: `value` is not of rank 4.
+            InvalidArgumentError: `ksize` or `strides` does not hold a positive number
+                for each axis.
+            InvalidArgumentError: A window exceeds the padded input by two strides or
+                more. A nearer miss gives an empty result.
+
+        Examples:
+            >>> x = np.float32([[1, 2, 3], [5, 6, 7]]).reshape(1, 2, 3, 1)
+            >>> AvgPool.create(scope, x, [1, 2, 2, 1], [1, 2, 2, 1], "SAME").numpy()[0, :, :, 0]
+            array([[3.5, 5. ]], dtype=float32)
         """
         return support.build(
             AvgPool,

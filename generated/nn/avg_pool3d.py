@@ -32,9 +32,10 @@ class AvgPool3D(support.SingleOutputOp[support.D]):
             (W) and channels (C).
             A string: "NDHWC" or "NCDHW". Default: "NDHWC".
 
-    Outputs:
-        output: The mean of each window, in the layout of `input`.
-            A tensor with the dtype of `input`.
+    Returns:
+        The op, which can stand for its output `output`.
+        The mean of each window, in the layout of `input`.
+        A tensor with the dtype of `input`.
 
     Raises:
         InvalidArgumentError: `input` is not of rank 5.
@@ -82,6 +83,9 @@ class AvgPool3D(support.SingleOutputOp[support.D]):
     ) -> AvgPool3D[T]:
         """3-D average pooling: takes the mean of each window of a batch of volumes.
 
+        It is AvgPool with a third spatial axis, for scans or video. Padding is not counted in
+        the mean.
+
         Args:
             input: The volumes, of rank 5.
                 A tensor of float16, bfloat16, float32 or float64.
@@ -95,6 +99,24 @@ class AvgPool3D(support.SingleOutputOp[support.D]):
             data_format: The order of the axes: batch (N), depth (D), height (H), width
                 (W) and channels (C).
                 A string: "NDHWC" or "NCDHW". Default: "NDHWC".
+
+        Returns:
+            The op, which can stand for its output `output`.
+            The mean of each window, in the layout of `input`.
+            A tensor with the dtype of `input`.
+
+        Raises:
+            InvalidArgumentError: `input` is not of rank 5.
+            InvalidArgumentError: `ksize` or `strides` does not hold a positive number
+                for each axis.
+            InvalidArgumentError: A window exceeds the padded input by two strides or
+                more. A nearer miss gives an empty result.
+
+        Examples:
+            >>> x = np.float32([1, 5, 3, 2]).reshape(1, 4, 1, 1, 1)
+            >>> window = [1, 2, 1, 1, 1], [1, 2, 1, 1, 1], "VALID"
+            >>> AvgPool3D.create(scope, x, *window).numpy().ravel()
+            array([3. , 2.5], dtype=float32)
         """
         return support.build(
             AvgPool3D,

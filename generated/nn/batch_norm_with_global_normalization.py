@@ -61,9 +61,10 @@ class BatchNormWithGlobalNormalization(support.SingleOutputOp[support.D]):
         scale_after_normalization: Whether `gamma` is used.
             A bool.
 
-    Outputs:
-        result: The normalized batch.
-            A tensor with the dtype of `t`.
+    Returns:
+        The op, which can stand for its output `result`.
+        The normalized batch.
+        A tensor with the dtype of `t`.
 
     Raises:
         InvalidArgumentError: `t` does not hold real floats in four axes, or a
@@ -111,9 +112,12 @@ class BatchNormWithGlobalNormalization(support.SingleOutputOp[support.D]):
         variance_epsilon: float,
         scale_after_normalization: bool,
     ) -> BatchNormWithGlobalNormalization[T]:
-        """Applies batch normalization with a given mean and variance.
+        r"""Applies batch normalization with a given mean and variance.
 
         `FusedBatchNormV3` supersedes this op.
+
+        The result is $\gamma (t - m) / \sqrt{v + \epsilon} + \beta$. Early graphs, such as the
+        first published Inception models, hold it.
 
         Args:
             t: A batch of shape `(batch, height, width, channels)`.
@@ -133,6 +137,22 @@ class BatchNormWithGlobalNormalization(support.SingleOutputOp[support.D]):
                 A float.
             scale_after_normalization: Whether `gamma` is used.
                 A bool.
+
+        Returns:
+            The op, which can stand for its output `result`.
+            The normalized batch.
+            A tensor with the dtype of `t`.
+
+        Raises:
+            InvalidArgumentError: `t` does not hold real floats in four axes, or a
+                vector does not have an element for each channel.
+
+        Examples:
+            >>> t = np.float32([1, 5]).reshape(1, 1, 2, 1)
+            >>> BatchNormWithGlobalNormalization.create(
+            ...     scope, t, [3.0], [4.0], [0.0], [10.0], 0.0, True
+            ... ).numpy().ravel()
+            array([-10.,  10.], dtype=float32)
         """
         return support.build(
             BatchNormWithGlobalNormalization,

@@ -52,9 +52,10 @@ class BiasAdd(support.SingleOutputOp[support.D]):
             at any rank.
             A string: "NHWC" or "NCHW". Default: "NHWC".
 
-    Outputs:
-        output: The sums, shaped like `value`.
-            A tensor with the dtype of `value`.
+    Returns:
+        The op, which can stand for its output `output`.
+        The sums, shaped like `value`.
+        A tensor with the dtype of `value`.
 
     Raises:
         InvalidArgumentError: `value` has a rank below 2, or `bias` is not a vector
@@ -104,6 +105,9 @@ class BiasAdd(support.SingleOutputOp[support.D]):
     ) -> BiasAdd[T]:
         """Adds a bias vector along the channel axis of a tensor.
 
+        It gives what AddV2 would with `bias` laid along the channel axis, but it is stricter: a
+        `bias` of length 1 is not broadcast, so a wrong size is caught.
+
         Args:
             value: A tensor of rank 2 or more.
                 A tensor of int8, int16, int32, int64, uint8, uint16, uint32, uint64,
@@ -115,6 +119,24 @@ class BiasAdd(support.SingleOutputOp[support.D]):
             data_format: Where the channels are: last for `NHWC`, and second for `NCHW`,
                 at any rank.
                 A string: "NHWC" or "NCHW". Default: "NHWC".
+
+        Returns:
+            The op, which can stand for its output `output`.
+            The sums, shaped like `value`.
+            A tensor with the dtype of `value`.
+
+        Raises:
+            InvalidArgumentError: `value` has a rank below 2, or `bias` is not a vector
+                with an element for each channel.
+
+        Examples:
+            >>> x = np.zeros((1, 2, 2), np.int32)
+            >>> BiasAdd.create(scope, x, [1, 2]).numpy()[0]
+            array([[1, 2],
+                   [1, 2]], dtype=int32)
+            >>> BiasAdd.create(scope, x, [1, 2], data_format="NCHW").numpy()[0]
+            array([[1, 1],
+                   [2, 2]], dtype=int32)
         """
         return support.build(
             BiasAdd,

@@ -50,9 +50,10 @@ class BiasAddV1(support.SingleOutputOp[support.D]):
         bias: A vector as long as the last axis of `value`.
             A tensor with the dtype of `value`.
 
-    Outputs:
-        output: The sums, shaped like `value`.
-            A tensor with the dtype of `value`.
+    Returns:
+        The op, which can stand for its output `output`.
+        The sums, shaped like `value`.
+        A tensor with the dtype of `value`.
 
     Raises:
         InvalidArgumentError: `value` has a rank below 2, or `bias` is not a vector
@@ -88,6 +89,8 @@ class BiasAddV1(support.SingleOutputOp[support.D]):
 
         `BiasAdd` supersedes this op.
 
+        It is BiasAdd without `data_format`.
+
         Args:
             value: A tensor of rank 2 or more.
                 A tensor of int8, int16, int32, int64, uint8, uint16, uint32, uint64,
@@ -96,6 +99,20 @@ class BiasAddV1(support.SingleOutputOp[support.D]):
                 computes with.
             bias: A vector as long as the last axis of `value`.
                 A tensor with the dtype of `value`.
+
+        Returns:
+            The op, which can stand for its output `output`.
+            The sums, shaped like `value`.
+            A tensor with the dtype of `value`.
+
+        Raises:
+            InvalidArgumentError: `value` has a rank below 2, or `bias` is not a vector
+                with an element for each channel.
+
+        Examples:
+            >>> BiasAddV1.create(scope, [[10, 20], [30, 40]], [1, 2]).numpy()
+            array([[11, 22],
+                   [31, 42]], dtype=int32)
         """
         return support.build(BiasAddV1, scope, (value, bias))
 

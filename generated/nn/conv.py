@@ -55,9 +55,10 @@ class Conv(support.SingleOutputOp[support.D]):
             filters.
             An int. Default: 1.
 
-    Outputs:
-        output: The weighted sums, laid out like `input`.
-            A tensor with the dtype of `input`.
+    Returns:
+        The op, which can stand for its output `output`.
+        The weighted sums, laid out like `input`.
+        A tensor with the dtype of `input`.
 
     Raises:
         InvalidArgumentError: The ranks or the channels of `input` and `filter` do
@@ -116,6 +117,13 @@ class Conv(support.SingleOutputOp[support.D]):
     ) -> Conv[T]:
         """A convolution over two or three spatial axes, with any number of batch axes.
 
+        It is Conv2D or Conv3D on an input whose batch axes are merged into one. `strides`,
+        `dilations` and `explicit_paddings` describe that merged input.
+
+        With three spatial axes and `"SAME"`, windows that would leave elements over at the end
+        start half that many further in, rounded down. Those of Conv3D start at the first
+        element.
+
         Args:
             input: The batch axes, then the spatial axes and the channels in the order
                 of `data_format`.
@@ -139,6 +147,25 @@ class Conv(support.SingleOutputOp[support.D]):
             groups: Into how many parts the channels are split, each with its own
                 filters.
                 An int. Default: 1.
+
+        Returns:
+            The op, which can stand for its output `output`.
+            The weighted sums, laid out like `input`.
+            A tensor with the dtype of `input`.
+
+        Raises:
+            InvalidArgumentError: The ranks or the channels of `input` and `filter` do
+                not fit `batch_dims` and `groups`.
+            InvalidArgumentError: A stride, dilation or padding is out of range, or the
+                window does not fit.
+
+        Examples:
+            >>> images = np.arange(6.0).reshape(2, 1, 1, 3, 1)
+            >>> window = np.ones((1, 2, 1, 1))
+            >>> sums = Conv.create(scope, images, window, [1, 1, 1, 1], "VALID", batch_dims=2)
+            >>> sums.numpy().squeeze()
+            array([[1., 3.],
+                   [7., 9.]])
         """
         return support.build(
             Conv,

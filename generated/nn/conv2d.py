@@ -63,9 +63,10 @@ class Conv2D(support.SingleOutputOp[support.D]):
             axis, 1 for the batch and the channels.
             A list of ints. Default: (1, 1, 1, 1).
 
-    Outputs:
-        output: The filtered images, in the layout of `input`.
-            A tensor with the dtype of `input`.
+    Returns:
+        The op, which can stand for its output `output`.
+        The filtered images, in the layout of `input`.
+        A tensor with the dtype of `input`.
 
     Raises:
         InvalidArgumentError: `input` or `filter` is not of rank 4.
@@ -127,7 +128,22 @@ class Conv2D(support.SingleOutputOp[support.D]):
         data_format: Literal["NHWC", "NCHW"] = "NHWC",
         dilations: Sequence[int] = (1, 1, 1, 1),
     ) -> Conv2D[T]:
-        """A 2-D convolution: slides a bank of filters over a batch of images.
+        r"""A 2-D convolution: slides a bank of filters over a batch of images.
+
+        Each output is a weighted sum over one window of the zero-padded input $x$ and over its
+        channels. With strides $s$ and dilations $d$:
+
+        $$y_{b,i,j,k} = \sum_{u,v,c} x_{b,\; s_h i + d_h u,\; s_w j + d_w v,\; c} \; f_{u,v,c,k}$$
+
+        The filter is not flipped, so strictly this is a cross-correlation.
+
+        A filter of size $n$ spans $r = (n - 1) d + 1$ elements, and an axis of padded size $m$
+        has $\lfloor (m - r) / s \rfloor + 1$ windows. `SAME` pads both ends alike, with any odd
+        element at the far end.
+
+        If the input has $g$ times the channels that the filter takes, the convolution is
+        grouped: the input's and the output's channels are each cut into $g$ groups, and a group
+        of outputs reads only its own group of inputs.
 
         Args:
             input: The images, of rank 4.
@@ -152,6 +168,32 @@ class Conv2D(support.SingleOutputOp[support.D]):
             dilations: The distance between the elements that a window reads along each
                 axis, 1 for the batch and the channels.
                 A list of ints. Default: (1, 1, 1, 1).
+
+        Returns:
+            The op, which can stand for its output `output`.
+            The filtered images, in the layout of `input`.
+            A tensor with the dtype of `input`.
+
+        Raises:
+            InvalidArgumentError: `input` or `filter` is not of rank 4.
+            InvalidArgumentError: The filter has an empty window, or its channels do not
+                divide into groups as described.
+            InvalidArgumentError: `strides` or `dilations` does not hold a positive
+                number for each axis, with 1 for the batch and the channels.
+            InvalidArgumentError: `explicit_paddings` does not go with `padding`, or
+                holds a negative amount.
+            InvalidArgumentError: A window exceeds the padded input by two strides or
+                more. A nearer miss gives an empty result.
+
+        Examples:
+            >>> image = np.float32([[1, 2, 4], [0, 5, 5]]).reshape(1, 2, 3, 1)
+            >>> edges = np.float32([-1, 1]).reshape(1, 2, 1, 1)
+            >>> Conv2D.create(scope, image, edges, [1, 1, 1, 1], "VALID").numpy()[0, :, :, 0]
+            array([[1., 2.],
+                   [5., 0.]], dtype=float32)
+            >>> Conv2D.create(scope, image, edges, [1, 1, 2, 1], "SAME").numpy()[0, :, :, 0]
+            array([[ 1., -4.],
+                   [ 5., -5.]], dtype=float32)
         """
         return support.build(
             Conv2D,

@@ -50,9 +50,10 @@ class Conv2DBackpropInput(support.SingleOutputOp[support.D]):
         dilations: The gaps within the filter, as given to Conv2D.
             A list of ints. Default: (1, 1, 1, 1).
 
-    Outputs:
-        output: The gradient for the input of Conv2D.
-            A tensor with the dtype of `filter`.
+    Returns:
+        The op, which can stand for its output `output`.
+        The gradient for the input of Conv2D.
+        A tensor with the dtype of `filter`.
 
     Raises:
         InvalidArgumentError: `out_backprop` is not shaped like the output of
@@ -110,6 +111,11 @@ class Conv2DBackpropInput(support.SingleOutputOp[support.D]):
     ) -> Conv2DBackpropInput[T]:
         """A 2-D transposed convolution, which is also the gradient of Conv2D for its input.
 
+        Each element of `out_backprop` adds a scaled copy of its filter to the window that it
+        came from. With strides above 1 the result is the larger image, so decoders use this as
+        transposed convolution. Several sizes of input give one size of output, which is why
+        `input_sizes` must say which is meant.
+
         Args:
             input_sizes: The shape of the result. Its height and width alone will do, if
                 there is one group.
@@ -130,6 +136,24 @@ class Conv2DBackpropInput(support.SingleOutputOp[support.D]):
                 A string: "NHWC" or "NCHW". Default: "NHWC".
             dilations: The gaps within the filter, as given to Conv2D.
                 A list of ints. Default: (1, 1, 1, 1).
+
+        Returns:
+            The op, which can stand for its output `output`.
+            The gradient for the input of Conv2D.
+            A tensor with the dtype of `filter`.
+
+        Raises:
+            InvalidArgumentError: `out_backprop` is not shaped like the output of
+                Conv2D.
+            InvalidArgumentError: Conv2D would refuse these shapes or attrs.
+
+        Examples:
+            >>> weights = np.float32([1, 10]).reshape(1, 2, 1, 1)
+            >>> grad = np.float32([2, 3]).reshape(1, 1, 2, 1)
+            >>> Conv2DBackpropInput.create(
+            ...     scope, [1, 1, 4, 1], weights, grad, [1, 1, 2, 1], "VALID"
+            ... ).numpy().ravel()
+            array([ 2., 20.,  3., 30.], dtype=float32)
         """
         return support.build(
             Conv2DBackpropInput,

@@ -45,9 +45,10 @@ class Conv3D(support.SingleOutputOp[support.D]):
             axis, 1 for the batch and the channels.
             A list of ints. Default: (1, 1, 1, 1, 1).
 
-    Outputs:
-        output: The filtered volumes, in the layout of `input`.
-            A tensor with the dtype of `input`.
+    Returns:
+        The op, which can stand for its output `output`.
+        The filtered volumes, in the layout of `input`.
+        A tensor with the dtype of `input`.
 
     Raises:
         InvalidArgumentError: `input` or `filter` is not of rank 5.
@@ -101,6 +102,9 @@ class Conv3D(support.SingleOutputOp[support.D]):
     ) -> Conv3D[T]:
         """A 3-D convolution: slides a bank of filters over a batch of volumes.
 
+        It is Conv2D with a third spatial axis, such as the slices of a scan or the frames of a
+        video. Padding, dilations and groups work as they do there.
+
         Args:
             input: The volumes, of rank 5.
                 A tensor of float16, bfloat16, float32 or float64.
@@ -119,6 +123,26 @@ class Conv3D(support.SingleOutputOp[support.D]):
             dilations: The distance between the elements that a window reads along each
                 axis, 1 for the batch and the channels.
                 A list of ints. Default: (1, 1, 1, 1, 1).
+
+        Returns:
+            The op, which can stand for its output `output`.
+            The filtered volumes, in the layout of `input`.
+            A tensor with the dtype of `input`.
+
+        Raises:
+            InvalidArgumentError: `input` or `filter` is not of rank 5.
+            InvalidArgumentError: The filter has an empty window, or its channels do not
+                divide into groups as described.
+            InvalidArgumentError: `strides` or `dilations` does not hold a positive
+                number for each axis, with 1 for the batch and the channels.
+            InvalidArgumentError: A window exceeds the padded input by two strides or
+                more. A nearer miss gives an empty result.
+
+        Examples:
+            >>> frames = np.float32([1, 2, 4, 8]).reshape(1, 4, 1, 1, 1)
+            >>> change = np.float32([-1, 1]).reshape(2, 1, 1, 1, 1)
+            >>> Conv3D.create(scope, frames, change, [1, 1, 1, 1, 1], "VALID").numpy().ravel()
+            array([1., 2., 4.], dtype=float32)
         """
         return support.build(
             Conv3D,

@@ -42,9 +42,10 @@ class Conv3DBackpropFilterV2(support.SingleOutputOp[support.D]):
         dilations: The gaps within the filter, as given to Conv3D.
             A list of ints. Default: (1, 1, 1, 1, 1).
 
-    Outputs:
-        output: The gradient for the filter, of shape `filter_sizes`.
-            A tensor with the dtype of `input`.
+    Returns:
+        The op, which can stand for its output `output`.
+        The gradient for the filter, of shape `filter_sizes`.
+        A tensor with the dtype of `input`.
 
     Raises:
         InvalidArgumentError: `out_backprop` is not shaped like the output of
@@ -98,6 +99,9 @@ class Conv3DBackpropFilterV2(support.SingleOutputOp[support.D]):
     ) -> Conv3DBackpropFilterV2[T]:
         """Computes the gradient of Conv3D for its filter.
 
+        A weight's gradient is the sum, over the batch and all windows, of the element that it
+        multiplied times the gradient of that window's output.
+
         Args:
             input: The input that Conv3D had.
                 A tensor of float16, bfloat16, float32 or float64.
@@ -113,6 +117,24 @@ class Conv3DBackpropFilterV2(support.SingleOutputOp[support.D]):
                 A string: "NDHWC" or "NCDHW". Default: "NDHWC".
             dilations: The gaps within the filter, as given to Conv3D.
                 A list of ints. Default: (1, 1, 1, 1, 1).
+
+        Returns:
+            The op, which can stand for its output `output`.
+            The gradient for the filter, of shape `filter_sizes`.
+            A tensor with the dtype of `input`.
+
+        Raises:
+            InvalidArgumentError: `out_backprop` is not shaped like the output of
+                Conv3D.
+            InvalidArgumentError: Conv3D would refuse these shapes or attrs.
+
+        Examples:
+            >>> x = np.float32([1, 2, 4]).reshape(1, 3, 1, 1, 1)
+            >>> grad = np.float32([1, 10]).reshape(1, 2, 1, 1, 1)
+            >>> Conv3DBackpropFilterV2.create(
+            ...     scope, x, [2, 1, 1, 1, 1], grad, [1, 1, 1, 1, 1], "VALID"
+            ... ).numpy().ravel()
+            array([21., 42.], dtype=float32)
         """
         return support.build(
             Conv3DBackpropFilterV2,

@@ -44,9 +44,10 @@ class Conv3DBackpropInputV2(support.SingleOutputOp[support.D]):
         dilations: The gaps within the filter, as given to Conv3D.
             A list of ints. Default: (1, 1, 1, 1, 1).
 
-    Outputs:
-        output: The gradient for the input of Conv3D.
-            A tensor with the dtype of `filter`.
+    Returns:
+        The op, which can stand for its output `output`.
+        The gradient for the input of Conv3D.
+        A tensor with the dtype of `filter`.
 
     Raises:
         InvalidArgumentError: `out_backprop` is not shaped like the output of
@@ -101,6 +102,10 @@ class Conv3DBackpropInputV2(support.SingleOutputOp[support.D]):
     ) -> Conv3DBackpropInputV2[T]:
         """A 3-D transposed convolution, which is also the gradient of Conv3D for its input.
 
+        Each element of `out_backprop` adds a scaled copy of its filter to the window that it
+        came from. With strides above 1 this enlarges a volume, as Conv2DBackpropInput does an
+        image.
+
         Args:
             input_sizes: The shape of the result.
                 A tensor of int32 or int64.
@@ -116,6 +121,24 @@ class Conv3DBackpropInputV2(support.SingleOutputOp[support.D]):
                 A string: "NDHWC" or "NCDHW". Default: "NDHWC".
             dilations: The gaps within the filter, as given to Conv3D.
                 A list of ints. Default: (1, 1, 1, 1, 1).
+
+        Returns:
+            The op, which can stand for its output `output`.
+            The gradient for the input of Conv3D.
+            A tensor with the dtype of `filter`.
+
+        Raises:
+            InvalidArgumentError: `out_backprop` is not shaped like the output of
+                Conv3D.
+            InvalidArgumentError: Conv3D would refuse these shapes or attrs.
+
+        Examples:
+            >>> weights = np.float32([1, 10]).reshape(2, 1, 1, 1, 1)
+            >>> grad = np.float32([2, 3]).reshape(1, 2, 1, 1, 1)
+            >>> Conv3DBackpropInputV2.create(
+            ...     scope, [1, 4, 1, 1, 1], weights, grad, [1, 2, 1, 1, 1], "VALID"
+            ... ).numpy().ravel()
+            array([ 2., 20.,  3., 30.], dtype=float32)
         """
         return support.build(
             Conv3DBackpropInputV2,

@@ -52,9 +52,10 @@ class DepthwiseConv2dNative(support.SingleOutputOp[support.D]):
             axis, 1 for the batch and the channels.
             A list of ints. Default: (1, 1, 1, 1).
 
-    Outputs:
-        output: The filtered images, with `channels * multiplier` channels.
-            A tensor with the dtype of `input`.
+    Returns:
+        The op, which can stand for its output `output`.
+        The filtered images, with `channels * multiplier` channels.
+        A tensor with the dtype of `input`.
 
     Raises:
         InvalidArgumentError: `input` and `filter` are not both of rank 4, or differ
@@ -112,7 +113,15 @@ class DepthwiseConv2dNative(support.SingleOutputOp[support.D]):
         data_format: Literal["NHWC", "NCHW"] = "NHWC",
         dilations: Sequence[int] = (1, 1, 1, 1),
     ) -> DepthwiseConv2dNative[T]:
-        """A depthwise convolution: filters each channel of its images on its own.
+        r"""A depthwise convolution: filters each channel of its images on its own.
+
+        Unlike in Conv2D, channels are not mixed. Channel $c$ gives the $m$ output channels from
+        $c m$ on, where $m$ is the last size of the filter. With strides $s$ and dilations $d$
+        over the zero-padded input:
+
+        $$y_{b,i,j,\; c m + q} = \sum_{u,v} x_{b,\; s_h i + d_h u,\; s_w j + d_w v,\; c} \; f_{u,v,c,q}$$
+
+        Followed by a 1 by 1 Conv2D, it makes the separable convolution of mobile networks.
 
         Args:
             input: The images, of rank 4.
@@ -134,6 +143,30 @@ class DepthwiseConv2dNative(support.SingleOutputOp[support.D]):
             dilations: The distance between the elements that a window reads along each
                 axis, 1 for the batch and the channels.
                 A list of ints. Default: (1, 1, 1, 1).
+
+        Returns:
+            The op, which can stand for its output `output`.
+            The filtered images, with `channels * multiplier` channels.
+            A tensor with the dtype of `input`.
+
+        Raises:
+            InvalidArgumentError: `input` and `filter` are not both of rank 4, or differ
+                in their channels.
+            InvalidArgumentError: `strides` or `dilations` does not hold a positive
+                number for each axis, with 1 for the batch and the channels.
+            InvalidArgumentError: `explicit_paddings` does not go with `padding`, or
+                holds a negative amount.
+            InvalidArgumentError: A window exceeds the padded input by two strides or
+                more. A nearer miss gives an empty result.
+
+        Examples:
+            >>> pixels = np.float32([[1, 10], [2, 20], [4, 40]]).reshape(1, 1, 3, 2)
+            >>> sum_and_difference = np.float32([[1, -1], [1, 1]]).reshape(1, 2, 2, 1)
+            >>> DepthwiseConv2dNative.create(
+            ...     scope, pixels, sum_and_difference, [1, 1, 1, 1], "VALID"
+            ... ).numpy()[0, 0]
+            array([[ 3., 10.],
+                   [ 6., 20.]], dtype=float32)
         """
         return support.build(
             DepthwiseConv2dNative,

@@ -45,9 +45,10 @@ class DepthwiseConv2dNativeBackpropFilter(support.SingleOutputOp[support.D]):
         dilations: The gaps within the filter, as given to DepthwiseConv2dNative.
             A list of ints. Default: (1, 1, 1, 1).
 
-    Outputs:
-        output: The gradient for the filter, of shape `filter_sizes`.
-            A tensor with the dtype of `input`.
+    Returns:
+        The op, which can stand for its output `output`.
+        The gradient for the filter, of shape `filter_sizes`.
+        A tensor with the dtype of `input`.
 
     Raises:
         InvalidArgumentError: `out_backprop` is not shaped like the output of
@@ -104,6 +105,9 @@ class DepthwiseConv2dNativeBackpropFilter(support.SingleOutputOp[support.D]):
     ) -> DepthwiseConv2dNativeBackpropFilter[T]:
         """Computes the gradient of DepthwiseConv2dNative for its filter.
 
+        A weight's gradient is the sum, over the batch and all windows, of the element that it
+        multiplied times the gradient of that window's output. Channels are summed apart.
+
         Args:
             input: The input that DepthwiseConv2dNative had.
                 A tensor of float16, bfloat16, float32 or float64.
@@ -122,6 +126,25 @@ class DepthwiseConv2dNativeBackpropFilter(support.SingleOutputOp[support.D]):
                 A string: "NHWC" or "NCHW". Default: "NHWC".
             dilations: The gaps within the filter, as given to DepthwiseConv2dNative.
                 A list of ints. Default: (1, 1, 1, 1).
+
+        Returns:
+            The op, which can stand for its output `output`.
+            The gradient for the filter, of shape `filter_sizes`.
+            A tensor with the dtype of `input`.
+
+        Raises:
+            InvalidArgumentError: `out_backprop` is not shaped like the output of
+                DepthwiseConv2dNative.
+            InvalidArgumentError: DepthwiseConv2dNative would refuse these shapes or
+                attrs.
+
+        Examples:
+            >>> x = np.float32([1, 2, 4]).reshape(1, 1, 3, 1)
+            >>> grad = np.float32([1, 10]).reshape(1, 1, 2, 1)
+            >>> DepthwiseConv2dNativeBackpropFilter.create(
+            ...     scope, x, [1, 2, 1, 1], grad, [1, 1, 1, 1], "VALID"
+            ... ).numpy().ravel()
+            array([21., 42.], dtype=float32)
         """
         return support.build(
             DepthwiseConv2dNativeBackpropFilter,

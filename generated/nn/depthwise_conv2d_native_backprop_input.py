@@ -45,9 +45,10 @@ class DepthwiseConv2dNativeBackpropInput(support.SingleOutputOp[support.D]):
         dilations: The gaps within the filter, as given to DepthwiseConv2dNative.
             A list of ints. Default: (1, 1, 1, 1).
 
-    Outputs:
-        output: The gradient for the input of DepthwiseConv2dNative.
-            A tensor with the dtype of `filter`.
+    Returns:
+        The op, which can stand for its output `output`.
+        The gradient for the input of DepthwiseConv2dNative.
+        A tensor with the dtype of `filter`.
 
     Raises:
         InvalidArgumentError: `out_backprop` is not shaped like the output of
@@ -104,6 +105,9 @@ class DepthwiseConv2dNativeBackpropInput(support.SingleOutputOp[support.D]):
     ) -> DepthwiseConv2dNativeBackpropInput[T]:
         """Computes the gradient of DepthwiseConv2dNative for its input.
 
+        Each element of `out_backprop` adds a scaled copy of its filter to the window that it
+        came from, in the one channel that it read.
+
         Args:
             input_sizes: The shape of the result.
                 A tensor of int32.
@@ -122,6 +126,25 @@ class DepthwiseConv2dNativeBackpropInput(support.SingleOutputOp[support.D]):
                 A string: "NHWC" or "NCHW". Default: "NHWC".
             dilations: The gaps within the filter, as given to DepthwiseConv2dNative.
                 A list of ints. Default: (1, 1, 1, 1).
+
+        Returns:
+            The op, which can stand for its output `output`.
+            The gradient for the input of DepthwiseConv2dNative.
+            A tensor with the dtype of `filter`.
+
+        Raises:
+            InvalidArgumentError: `out_backprop` is not shaped like the output of
+                DepthwiseConv2dNative.
+            InvalidArgumentError: DepthwiseConv2dNative would refuse these shapes or
+                attrs.
+
+        Examples:
+            >>> weights = np.float32([1, 10]).reshape(1, 2, 1, 1)
+            >>> grad = np.float32([2, 3]).reshape(1, 1, 2, 1)
+            >>> DepthwiseConv2dNativeBackpropInput.create(
+            ...     scope, [1, 1, 4, 1], weights, grad, [1, 1, 2, 1], "VALID"
+            ... ).numpy().ravel()
+            array([ 2., 20.,  3., 30.], dtype=float32)
         """
         return support.build(
             DepthwiseConv2dNativeBackpropInput,

@@ -54,9 +54,10 @@ class Dilation2D(support.SingleOutputOp[support.D]):
             `VALID` keeps only the windows that fit.
             A string: "SAME" or "VALID".
 
-    Outputs:
-        output: The dilated images.
-            A tensor with the dtype of `input`.
+    Returns:
+        The op, which can stand for its output `output`.
+        The dilated images.
+        A tensor with the dtype of `input`.
 
     Raises:
         InvalidArgumentError: `input` and `filter` differ in their channels, or the
@@ -99,7 +100,15 @@ class Dilation2D(support.SingleOutputOp[support.D]):
         rates: Sequence[int],
         padding: Literal["SAME", "VALID"],
     ) -> Dilation2D[T]:
-        """Applies morphological dilation to grayscale images, which grows their bright parts.
+        r"""Applies morphological dilation to grayscale images, which grows their bright parts.
+
+        Each channel is treated on its own. With strides $s$ and rates $r$:
+
+        $$y_{b,i,j,c} = \max_{u,v} \left( x_{b,\; s_h i + r_h u,\; s_w j + r_w v,\; c} + f_{u,v,c} \right)$$
+
+        Windows are laid out as for Conv2D, but padding takes no part, and neither does NaN. A
+        window with nothing else gives the lowest finite number. A filter of zeros makes this
+        max pooling. To erode instead, negate the input and the result, and flip the filter.
 
         Args:
             input: The images, shaped `[batch, height, width, channels]`.
@@ -115,6 +124,25 @@ class Dilation2D(support.SingleOutputOp[support.D]):
             padding: `SAME` pads so that an axis has `ceil(size / stride)` windows;
                 `VALID` keeps only the windows that fit.
                 A string: "SAME" or "VALID".
+
+        Returns:
+            The op, which can stand for its output `output`.
+            The dilated images.
+            A tensor with the dtype of `input`.
+
+        Raises:
+            InvalidArgumentError: `input` and `filter` differ in their channels, or the
+                filter's window is empty.
+            InvalidArgumentError: `strides` or `rates` is not four positive numbers that
+                start and end with 1.
+            InvalidArgumentError: A window exceeds the padded input by two strides or
+                more. A nearer miss gives an empty result.
+
+        Examples:
+            >>> spot = np.float32([0, 0, 9, 0, 0]).reshape(1, 1, 5, 1)
+            >>> cone = np.float32([-2, 0, -2]).reshape(1, 3, 1)
+            >>> Dilation2D.create(scope, spot, cone, [1] * 4, [1] * 4, "SAME").numpy().ravel()
+            array([0., 7., 9., 7., 0.], dtype=float32)
         """
         return support.build(
             Dilation2D,

@@ -31,9 +31,10 @@ class EluGrad(support.SingleOutputOp[support.D]):
         outputs: The output that Elu gave.
             A tensor with the dtype of `gradients`.
 
-    Outputs:
-        backprops: The gradient for the input of Elu.
-            A tensor with the dtype of `gradients`.
+    Returns:
+        The op, which can stand for its output `backprops`.
+        The gradient for the input of Elu.
+        A tensor with the dtype of `gradients`.
 
     Raises:
         InvalidArgumentError: `gradients` and `outputs` differ in shape. They do not
@@ -64,11 +65,27 @@ class EluGrad(support.SingleOutputOp[support.D]):
     ) -> EluGrad[T]:
         """Computes the gradient of Elu from its output.
 
+        The slope is worked out from the output $y$ of Elu, not from its input: it is $y + 1$
+        where $y < 0$, and 1 elsewhere.
+
         Args:
             gradients: The gradient that reached the output of Elu.
                 A tensor of float16, bfloat16, float32 or float64.
             outputs: The output that Elu gave.
                 A tensor with the dtype of `gradients`.
+
+        Returns:
+            The op, which can stand for its output `backprops`.
+            The gradient for the input of Elu.
+            A tensor with the dtype of `gradients`.
+
+        Raises:
+            InvalidArgumentError: `gradients` and `outputs` differ in shape. They do not
+                broadcast.
+
+        Examples:
+            >>> EluGrad.create(scope, [8.0, 8.0], [-0.75, 2.0]).numpy()
+            array([2., 8.], dtype=float32)
         """
         return support.build(EluGrad, scope, (gradients, outputs))
 

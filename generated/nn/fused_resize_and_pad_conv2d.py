@@ -44,9 +44,10 @@ class FusedResizeAndPadConv2D(support.SingleOutputOp[support.D]):
             pixels in place.
             A bool. Default: False.
 
-    Outputs:
-        output: The weighted sums, with the channels last.
-            A tensor with the dtype of `input`.
+    Returns:
+        The op, which can stand for its output `output`.
+        The weighted sums, with the channels last.
+        A tensor with the dtype of `input`.
 
     Raises:
         InvalidArgumentError: A height or width is not positive.
@@ -98,6 +99,8 @@ class FusedResizeAndPadConv2D(support.SingleOutputOp[support.D]):
     ) -> FusedResizeAndPadConv2D[T]:
         """Resizes images, pads them by reflection, then convolves them.
 
+        It is ResizeBilinear, in the dtype of `input`, followed by FusedPadConv2D.
+
         Args:
             input: A batch of shape `(batch, height, width, channels)`.
                 A tensor of float16, float32 or float64.
@@ -117,6 +120,25 @@ class FusedResizeAndPadConv2D(support.SingleOutputOp[support.D]):
             resize_align_corners: Whether resizing keeps the centres of the corner
                 pixels in place.
                 A bool. Default: False.
+
+        Returns:
+            The op, which can stand for its output `output`.
+            The weighted sums, with the channels last.
+            A tensor with the dtype of `input`.
+
+        Raises:
+            InvalidArgumentError: A height or width is not positive.
+            InvalidArgumentError: `paddings` is negative, pads the batch or the
+                channels, or is more than can be mirrored.
+            InvalidArgumentError: The channels of `input` and `filter` differ, or a
+                stride is out of range.
+
+        Examples:
+            >>> row, window = np.arange(2.0).reshape(1, 1, 2, 1), np.ones((1, 2, 1, 1))
+            >>> FusedResizeAndPadConv2D.create(
+            ...     scope, row, [1, 4], [[0, 0]] * 4, window, "REFLECT", [1, 1, 1, 1], "VALID"
+            ... ).numpy().ravel()
+            array([0.5, 1.5, 2. ])
         """
         return support.build(
             FusedResizeAndPadConv2D,

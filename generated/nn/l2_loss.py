@@ -21,9 +21,10 @@ class L2Loss(support.SingleOutputOp[support.D]):
         t: The weights, in any shape.
             A tensor of float16, bfloat16, float32 or float64.
 
-    Outputs:
-        output: A scalar; 0 if `t` is empty.
-            A tensor with the dtype of `t`.
+    Returns:
+        The op, which can stand for its output `output`.
+        A scalar; 0 if `t` is empty.
+        A tensor with the dtype of `t`.
 
     Examples:
         >>> float(L2Loss.create(scope, [3.0, -4.0]))
@@ -41,11 +42,23 @@ class L2Loss(support.SingleOutputOp[support.D]):
 
     @staticmethod
     def create(scope: ow.Scope, t: ow.Input[T]) -> L2Loss[T]:
-        """Computes the L2 loss: half the sum of the squares of a tensor.
+        r"""Computes the L2 loss: half the sum of the squares of a tensor.
+
+        Computes $\frac{1}{2} \sum_i t_i^2$, with no square root. The half makes the gradient
+        `t` itself, so adding a multiple of this to a loss is weight decay.
 
         Args:
             t: The weights, in any shape.
                 A tensor of float16, bfloat16, float32 or float64.
+
+        Returns:
+            The op, which can stand for its output `output`.
+            A scalar; 0 if `t` is empty.
+            A tensor with the dtype of `t`.
+
+        Examples:
+            >>> float(L2Loss.create(scope, [3.0, -4.0]))
+            12.5
         """
         return support.build(L2Loss, scope, (t,))
 

@@ -32,9 +32,10 @@ class LeakyReluGrad(support.SingleOutputOp[support.D]):
         alpha: The slope that LeakyRelu had below zero.
             A float. Default: 0.2.
 
-    Outputs:
-        backprops: The gradient for the input of LeakyRelu.
-            A tensor with the dtype of `gradients`.
+    Returns:
+        The op, which can stand for its output `backprops`.
+        The gradient for the input of LeakyRelu.
+        A tensor with the dtype of `gradients`.
 
     Raises:
         InvalidArgumentError: `gradients` and `features` differ in shape. They do
@@ -70,6 +71,8 @@ class LeakyReluGrad(support.SingleOutputOp[support.D]):
     ) -> LeakyReluGrad[T]:
         """Computes the gradient of LeakyRelu from its input.
 
+        Gives `gradients` where `features > 0`, and `alpha * gradients` elsewhere.
+
         Args:
             gradients: The gradient that reached the output of LeakyRelu.
                 A tensor of float16, bfloat16, float32 or float64.
@@ -77,6 +80,19 @@ class LeakyReluGrad(support.SingleOutputOp[support.D]):
                 A tensor with the dtype of `gradients`.
             alpha: The slope that LeakyRelu had below zero.
                 A float. Default: 0.2.
+
+        Returns:
+            The op, which can stand for its output `backprops`.
+            The gradient for the input of LeakyRelu.
+            A tensor with the dtype of `gradients`.
+
+        Raises:
+            InvalidArgumentError: `gradients` and `features` differ in shape. They do
+                not broadcast.
+
+        Examples:
+            >>> LeakyReluGrad.create(scope, [8.0, 8.0], [-2.0, 3.0], alpha=0.25).numpy()
+            array([2., 8.], dtype=float32)
         """
         return support.build(
             LeakyReluGrad,

@@ -35,9 +35,10 @@ class LRN(support.SingleOutputOp[support.D]):
         beta: The exponent of the divisor.
             A float. Default: 0.5.
 
-    Outputs:
-        output: The normalized images.
-            A tensor with the dtype of `input`.
+    Returns:
+        The op, which can stand for its output `output`.
+        The normalized images.
+        A tensor with the dtype of `input`.
 
     Raises:
         InvalidArgumentError: `input` is not of rank 4, or `depth_radius` is
@@ -79,7 +80,14 @@ class LRN(support.SingleOutputOp[support.D]):
         alpha: float = 1.0,
         beta: float = 0.5,
     ) -> LRN[T]:
-        """Local response normalization: scales each element by the channels near it.
+        r"""Local response normalization: scales each element by the channels near it.
+
+        AlexNet uses it. At each pixel, with $r$ for `depth_radius`:
+
+        $$y_c = x_c \Big/ \Big( \text{bias} + \alpha \sum_{|k - c| \le r} x_k^2 \Big)^{\beta}$$
+
+        The sum stops at the first and the last channel. It is not divided by the number of its
+        terms, so an `alpha` from Caffe, ONNX or PyTorch must be divided by $2r + 1$.
 
         Args:
             input: The images, shaped `[batch, height, width, channels]`.
@@ -93,6 +101,20 @@ class LRN(support.SingleOutputOp[support.D]):
                 A float. Default: 1.0.
             beta: The exponent of the divisor.
                 A float. Default: 0.5.
+
+        Returns:
+            The op, which can stand for its output `output`.
+            The normalized images.
+            A tensor with the dtype of `input`.
+
+        Raises:
+            InvalidArgumentError: `input` is not of rank 4, or `depth_radius` is
+                negative.
+
+        Examples:
+            >>> pixel = np.float32([3, 4, 0]).reshape(1, 1, 1, 3)
+            >>> LRN.create(scope, pixel, depth_radius=1, bias=0.0).numpy().ravel().round(3)
+            array([0.6, 0.8, 0. ], dtype=float32)
         """
         return support.build(
             LRN,

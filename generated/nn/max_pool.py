@@ -45,9 +45,10 @@ class MaxPool(support.SingleOutputOp[support.D]):
             which is not pooled.
             A string: "NHWC", "NCHW" or "NCHW_VECT_C". Default: "NHWC".
 
-    Outputs:
-        output: The maximum of each window.
-            A tensor with the dtype of `input`.
+    Returns:
+        The op, which can stand for its output `output`.
+        The maximum of each window.
+        A tensor with the dtype of `input`.
 
     Raises:
         InvalidArgumentError: `ksize` or `strides` does not hold a positive number
@@ -104,6 +105,9 @@ class MaxPool(support.SingleOutputOp[support.D]):
 
         `MaxPoolV2` supersedes this op.
 
+        `ksize` and `strides` are attrs, where MaxPoolV2 takes them as inputs. Only this version
+        takes explicit padding.
+
         Args:
             input: The images.
                 A tensor of int8, int16, int32, int64, uint8, uint16, float16, bfloat16,
@@ -123,6 +127,24 @@ class MaxPool(support.SingleOutputOp[support.D]):
                 channels (C). `NCHW_VECT_C` keeps groups of channels in a fifth axis,
                 which is not pooled.
                 A string: "NHWC", "NCHW" or "NCHW_VECT_C". Default: "NHWC".
+
+        Returns:
+            The op, which can stand for its output `output`.
+            The maximum of each window.
+            A tensor with the dtype of `input`.
+
+        Raises:
+            InvalidArgumentError: `ksize` or `strides` does not hold a positive number
+                for each axis.
+            InvalidArgumentError: An explicit padding is as large as the window.
+            InvalidArgumentError: A window exceeds the padded input by two strides or
+                more. A nearer miss gives an empty result.
+
+        Examples:
+            >>> x = np.float32([1, 5, 3, 2]).reshape(1, 1, 4, 1)
+            >>> window = [1, 1, 2, 1], [1, 1, 2, 1], "VALID"
+            >>> MaxPool.create(scope, x, *window).numpy().ravel()
+            array([5., 3.], dtype=float32)
         """
         return support.build(
             MaxPool,

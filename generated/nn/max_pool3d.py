@@ -34,9 +34,10 @@ class MaxPool3D(support.SingleOutputOp[support.D]):
             (W) and channels (C).
             A string: "NDHWC" or "NCDHW". Default: "NDHWC".
 
-    Outputs:
-        output: The maximum of each window, in the layout of `input`.
-            A tensor with the dtype of `input`.
+    Returns:
+        The op, which can stand for its output `output`.
+        The maximum of each window, in the layout of `input`.
+        A tensor with the dtype of `input`.
 
     Raises:
         InvalidArgumentError: `input` is not of rank 5.
@@ -84,6 +85,10 @@ class MaxPool3D(support.SingleOutputOp[support.D]):
     ) -> MaxPool3D[T]:
         """3-D max pooling: takes the maximum of each window of a batch of volumes.
 
+        It is MaxPoolV2 with a third spatial axis. Padding is ignored, and NaN is ignored.
+        Unlike in MaxPoolV2, every element that ties for a window's maximum receives the whole
+        of its gradient.
+
         Args:
             input: The volumes, of rank 5.
                 A tensor of float16, bfloat16 or float32.
@@ -97,6 +102,24 @@ class MaxPool3D(support.SingleOutputOp[support.D]):
             data_format: The order of the axes: batch (N), depth (D), height (H), width
                 (W) and channels (C).
                 A string: "NDHWC" or "NCDHW". Default: "NDHWC".
+
+        Returns:
+            The op, which can stand for its output `output`.
+            The maximum of each window, in the layout of `input`.
+            A tensor with the dtype of `input`.
+
+        Raises:
+            InvalidArgumentError: `input` is not of rank 5.
+            InvalidArgumentError: `ksize` or `strides` does not hold a positive number
+                for each axis.
+            InvalidArgumentError: A window exceeds the padded input by two strides or
+                more. A nearer miss gives an empty result.
+
+        Examples:
+            >>> x = np.float32([1, 5, 3, 2]).reshape(1, 4, 1, 1, 1)
+            >>> window = [1, 2, 1, 1, 1], [1, 2, 1, 1, 1], "VALID"
+            >>> MaxPool3D.create(scope, x, *window).numpy().ravel()
+            array([5., 3.], dtype=float32)
         """
         return support.build(
             MaxPool3D,

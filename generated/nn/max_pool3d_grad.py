@@ -43,9 +43,10 @@ class MaxPool3DGrad(support.SingleOutputOp[support.D]):
         data_format: The order of the axes, as given to MaxPool3D.
             A string: "NDHWC" or "NCDHW". Default: "NDHWC".
 
-    Outputs:
-        output: The gradient for `orig_input`.
-            A tensor with the dtype of `grad`.
+    Returns:
+        The op, which can stand for its output `output`.
+        The gradient for `orig_input`.
+        A tensor with the dtype of `grad`.
 
     Raises:
         InvalidArgumentError: `orig_output` or `grad` does not have the shape that
@@ -109,6 +110,10 @@ class MaxPool3DGrad(support.SingleOutputOp[support.D]):
     ) -> MaxPool3DGrad[T]:
         """Computes the gradient of MaxPool3D, which goes to the maximum of each window.
 
+        Every element that equals its window's entry in `orig_output` receives the whole
+        gradient, so a tie counts it more than once. An element that is the maximum of several
+        windows gets the sum, and the rest get 0.
+
         Args:
             orig_input: The input that MaxPool3D had.
                 A tensor of float16, bfloat16 or float32.
@@ -124,6 +129,23 @@ class MaxPool3DGrad(support.SingleOutputOp[support.D]):
                 A string: "SAME" or "VALID".
             data_format: The order of the axes, as given to MaxPool3D.
                 A string: "NDHWC" or "NCDHW". Default: "NDHWC".
+
+        Returns:
+            The op, which can stand for its output `output`.
+            The gradient for `orig_input`.
+            A tensor with the dtype of `grad`.
+
+        Raises:
+            InvalidArgumentError: `orig_output` or `grad` does not have the shape that
+                pooling `orig_input` gives.
+
+        Examples:
+            >>> x = np.float32([1, 5, 3, 2]).reshape(1, 4, 1, 1, 1)
+            >>> window = [1, 2, 1, 1, 1], [1, 2, 1, 1, 1], "VALID"
+            >>> y = MaxPool3D.create(scope, x, *window)
+            >>> grad = np.float32([10, 20]).reshape(y.shape)
+            >>> MaxPool3DGrad.create(scope, x, y, grad, *window).numpy().ravel()
+            array([ 0., 10., 20.,  0.], dtype=float32)
         """
         return support.build(
             MaxPool3DGrad,

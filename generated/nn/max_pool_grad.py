@@ -55,9 +55,10 @@ class MaxPoolGrad(support.SingleOutputOp[support.D]):
         data_format: The order of the axes, as given to MaxPool.
             A string: "NHWC" or "NCHW". Default: "NHWC".
 
-    Outputs:
-        output: The gradient for `orig_input`.
-            A tensor with the dtype of `orig_input`.
+    Returns:
+        The op, which can stand for its output `output`.
+        The gradient for `orig_input`.
+        A tensor with the dtype of `orig_input`.
 
     Raises:
         InvalidArgumentError: `orig_output` or `grad` does not have the shape that
@@ -119,6 +120,9 @@ class MaxPoolGrad(support.SingleOutputOp[support.D]):
 
         `MaxPoolGradV2` supersedes this op.
 
+        `ksize` and `strides` are attrs, where MaxPoolGradV2 takes them as inputs. Only this
+        version takes explicit padding.
+
         Args:
             orig_input: The input that MaxPool had.
                 A tensor of int8, int16, int32, int64, uint8, uint16, uint32, uint64,
@@ -137,6 +141,23 @@ class MaxPoolGrad(support.SingleOutputOp[support.D]):
                 A list of ints. Default: ().
             data_format: The order of the axes, as given to MaxPool.
                 A string: "NHWC" or "NCHW". Default: "NHWC".
+
+        Returns:
+            The op, which can stand for its output `output`.
+            The gradient for `orig_input`.
+            A tensor with the dtype of `orig_input`.
+
+        Raises:
+            InvalidArgumentError: `orig_output` or `grad` does not have the shape that
+                pooling `orig_input` gives.
+
+        Examples:
+            >>> x = np.float32([1, 5, 3, 2]).reshape(1, 1, 4, 1)
+            >>> window = [1, 1, 2, 1], [1, 1, 2, 1], "VALID"
+            >>> y = MaxPool.create(scope, x, *window)
+            >>> grad = np.float32([10, 20]).reshape(y.shape)
+            >>> MaxPoolGrad.create(scope, x, y, grad, *window).numpy().ravel()
+            array([ 0., 10., 20.,  0.], dtype=float32)
         """
         return support.build(
             MaxPoolGrad,

@@ -51,9 +51,10 @@ class MaxPoolGradGradV2(support.SingleOutputOp[support.D]):
         data_format: The order of the axes, as given to MaxPoolV2.
             A string: "NHWC" or "NCHW". Default: "NHWC".
 
-    Outputs:
-        output: One element of `grad` for each window, shaped like `orig_output`.
-            A tensor with the dtype of `orig_input`.
+    Returns:
+        The op, which can stand for its output `output`.
+        One element of `grad` for each window, shaped like `orig_output`.
+        A tensor with the dtype of `orig_input`.
 
     Raises:
         InvalidArgumentError: `grad` is not shaped like `orig_input`, or
@@ -106,6 +107,10 @@ class MaxPoolGradGradV2(support.SingleOutputOp[support.D]):
     ) -> MaxPoolGradGradV2[T]:
         """Computes the gradient of MaxPoolGradV2, for second derivatives.
 
+        This is the gradient of MaxPoolGradV2, which second derivatives need. Each window finds
+        its first element that equals its entry in `orig_output`, and gives the element of
+        `grad` at that place; with no such element it gives 0.
+
         Args:
             orig_input: The input that MaxPoolV2 had.
                 A tensor of int8, int16, int32, int64, uint8, uint16, uint32, uint64,
@@ -122,6 +127,23 @@ class MaxPoolGradGradV2(support.SingleOutputOp[support.D]):
                 A string: "SAME" or "VALID".
             data_format: The order of the axes, as given to MaxPoolV2.
                 A string: "NHWC" or "NCHW". Default: "NHWC".
+
+        Returns:
+            The op, which can stand for its output `output`.
+            One element of `grad` for each window, shaped like `orig_output`.
+            A tensor with the dtype of `orig_input`.
+
+        Raises:
+            InvalidArgumentError: `grad` is not shaped like `orig_input`, or
+                `orig_output` like its pooled form.
+
+        Examples:
+            >>> x = np.float32([1, 5, 3, 2]).reshape(1, 1, 4, 1)
+            >>> window = [1, 1, 2, 1], [1, 1, 2, 1], "VALID"
+            >>> y = MaxPoolV2.create(scope, x, *window)
+            >>> grad = np.float32([10, 20, 30, 40]).reshape(x.shape)
+            >>> MaxPoolGradGradV2.create(scope, x, y, grad, *window).numpy().ravel()
+            array([20., 30.], dtype=float32)
         """
         return support.build(
             MaxPoolGradGradV2,

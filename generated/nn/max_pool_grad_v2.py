@@ -51,9 +51,10 @@ class MaxPoolGradV2(support.SingleOutputOp[support.D]):
         data_format: The order of the axes, as given to MaxPoolV2.
             A string: "NHWC" or "NCHW". Default: "NHWC".
 
-    Outputs:
-        output: The gradient for `orig_input`.
-            A tensor with the dtype of `orig_input`.
+    Returns:
+        The op, which can stand for its output `output`.
+        The gradient for `orig_input`.
+        A tensor with the dtype of `orig_input`.
 
     Raises:
         InvalidArgumentError: `orig_output` or `grad` does not have the shape that
@@ -111,6 +112,10 @@ class MaxPoolGradV2(support.SingleOutputOp[support.D]):
     ) -> MaxPoolGradV2[T]:
         """Computes the gradient of MaxPoolV2, which goes to the maximum of each window.
 
+        Of tied elements the first is chosen, in row-major order. One that is the maximum of
+        several windows gets the sum of their gradients, and the rest get 0. The maxima are
+        found again from `orig_input`.
+
         Args:
             orig_input: The input that MaxPoolV2 had.
                 A tensor of int8, int16, int32, int64, uint8, uint16, uint32, uint64,
@@ -127,6 +132,23 @@ class MaxPoolGradV2(support.SingleOutputOp[support.D]):
                 A string: "SAME" or "VALID".
             data_format: The order of the axes, as given to MaxPoolV2.
                 A string: "NHWC" or "NCHW". Default: "NHWC".
+
+        Returns:
+            The op, which can stand for its output `output`.
+            The gradient for `orig_input`.
+            A tensor with the dtype of `orig_input`.
+
+        Raises:
+            InvalidArgumentError: `orig_output` or `grad` does not have the shape that
+                pooling `orig_input` gives.
+
+        Examples:
+            >>> x = np.float32([1, 5, 3, 2]).reshape(1, 1, 4, 1)
+            >>> window = [1, 1, 2, 1], [1, 1, 2, 1], "VALID"
+            >>> y = MaxPoolV2.create(scope, x, *window)
+            >>> grad = np.float32([10, 20]).reshape(y.shape)
+            >>> MaxPoolGradV2.create(scope, x, y, grad, *window).numpy().ravel()
+            array([ 0., 10., 20.,  0.], dtype=float32)
         """
         return support.build(
             MaxPoolGradV2,

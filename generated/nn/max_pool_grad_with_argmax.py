@@ -52,9 +52,10 @@ class MaxPoolGradWithArgmax(support.SingleOutputOp[support.D]):
         include_batch_in_index: Whether `argmax` runs on from one image to the next.
             A bool. Default: False.
 
-    Outputs:
-        output: The placed values, shaped like `input`.
-            A tensor with the dtype of `input`.
+    Returns:
+        The op, which can stand for its output `output`.
+        The placed values, shaped like `input`.
+        A tensor with the dtype of `input`.
 
     Raises:
         InvalidArgumentError: An index is negative, or lies past the end.
@@ -103,6 +104,9 @@ class MaxPoolGradWithArgmax(support.SingleOutputOp[support.D]):
     ) -> MaxPoolGradWithArgmax[T]:
         """Unpools: puts values at the indices that MaxPoolWithArgmax returned.
 
+        This is the gradient of that op, and the unpooling step of a decoder. Values with the
+        same index add up, and every other element is 0.
+
         Args:
             input: The input that was pooled. Only its shape is used.
                 A tensor of int8, int16, int32, int64, uint8, uint16, uint32, uint64,
@@ -119,6 +123,23 @@ class MaxPoolGradWithArgmax(support.SingleOutputOp[support.D]):
                 A string: "SAME" or "VALID".
             include_batch_in_index: Whether `argmax` runs on from one image to the next.
                 A bool. Default: False.
+
+        Returns:
+            The op, which can stand for its output `output`.
+            The placed values, shaped like `input`.
+            A tensor with the dtype of `input`.
+
+        Raises:
+            InvalidArgumentError: An index is negative, or lies past the end.
+            InvalidArgumentError: `grad` or `argmax` does not have the shape that
+                pooling `input` gives.
+
+        Examples:
+            >>> x = np.float32([1, 5, 3, 2]).reshape(1, 1, 4, 1)
+            >>> window = [1, 1, 2, 1], [1, 1, 2, 1], "VALID"
+            >>> largest, argmax = MaxPoolWithArgmax.create(scope, x, *window)
+            >>> MaxPoolGradWithArgmax.create(scope, x, largest, argmax, *window).numpy().ravel()
+            array([0., 5., 3., 0.], dtype=float32)
         """
         return support.build(
             MaxPoolGradWithArgmax,

@@ -43,9 +43,10 @@ class MaxPoolV2(support.SingleOutputOp[support.D]):
             which is not pooled.
             A string: "NHWC", "NCHW" or "NCHW_VECT_C". Default: "NHWC".
 
-    Outputs:
-        output: The maximum of each window, in the layout of `input`.
-            A tensor with the dtype of `input`.
+    Returns:
+        The op, which can stand for its output `output`.
+        The maximum of each window, in the layout of `input`.
+        A tensor with the dtype of `input`.
 
     Raises:
         InvalidArgumentError: `input` does not have the rank of `data_format`.
@@ -99,6 +100,13 @@ class MaxPoolV2(support.SingleOutputOp[support.D]):
     ) -> MaxPoolV2[T]:
         """2-D max pooling: takes the maximum of each window of a batch of images.
 
+        Windows are laid out as for Conv2D, and padding is ignored. A window may also span
+        channels, which gives a maxout unit.
+
+        NaN is ignored, and no result is below the lowest finite number of the dtype. The
+        gradient goes to the first of a window's largest elements. MaxPoolWithArgmax also tells
+        where that one is.
+
         Args:
             input: The images.
                 A tensor of int8, int16, int32, int64, uint8, uint16, float16, bfloat16,
@@ -115,6 +123,23 @@ class MaxPoolV2(support.SingleOutputOp[support.D]):
                 channels (C). `NCHW_VECT_C` keeps groups of channels in a fifth axis,
                 which is not pooled.
                 A string: "NHWC", "NCHW" or "NCHW_VECT_C". Default: "NHWC".
+
+        Returns:
+            The op, which can stand for its output `output`.
+            The maximum of each window, in the layout of `input`.
+            A tensor with the dtype of `input`.
+
+        Raises:
+            InvalidArgumentError: `input` does not have the rank of `data_format`.
+            InvalidArgumentError: `ksize` or `strides` does not hold a positive number
+                for each axis.
+            InvalidArgumentError: A window exceeds the padded input by two strides or
+                more. A nearer miss gives an empty result.
+
+        Examples:
+            >>> x = np.float32([[1, 8, 3], [5, 6, -7]]).reshape(1, 2, 3, 1)
+            >>> MaxPoolV2.create(scope, x, [1, 2, 2, 1], [1, 2, 2, 1], "SAME").numpy()[0, :, :, 0]
+            array([[8., 3.]], dtype=float32)
         """
         return support.build(
             MaxPoolV2,

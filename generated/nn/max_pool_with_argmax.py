@@ -2,7 +2,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, Any, Generic, Literal
+from typing import TYPE_CHECKING, Any, Literal
 
 import numpy as np
 from typing_extensions import TypeVar
@@ -20,7 +20,7 @@ D_T = TypeVar("D_T", bound=np.generic)
 D_Targmax = TypeVar("D_Targmax", bound=np.generic)
 
 
-class MaxPoolWithArgmax(support.MultiOutputOp, Generic[D_T, D_Targmax]):
+class MaxPoolWithArgmax(support.MultiOutputOp[ow.Output[D_T], ow.Output[D_Targmax]]):
     """2-D max pooling that also returns the index of each maximum.
 
     The element at `[b, y, x, c]` has the index `(y * width + x) * channels + c`: its place
@@ -46,11 +46,13 @@ class MaxPoolWithArgmax(support.MultiOutputOp, Generic[D_T, D_Targmax]):
         include_batch_in_index: Whether indices run on from one image to the next.
             A bool. Default: False.
 
-    Outputs:
-        output: The maximum of each window.
-            A tensor with the dtype of `input`.
-        argmax: The index of each maximum, shaped like `output`.
-            A tensor with the dtype of `Targmax`.
+    Returns:
+        The op, which unpacks into its outputs.
+
+        - `output`: The maximum of each window.
+          A tensor with the dtype of `input`.
+        - `argmax`: The index of each maximum, shaped like `output`.
+          A tensor with the dtype of `Targmax`.
 
     Raises:
         InvalidArgumentError: `input` is not of rank 4, or has more indices than
@@ -105,6 +107,13 @@ class MaxPoolWithArgmax(support.MultiOutputOp, Generic[D_T, D_Targmax]):
     ) -> MaxPoolWithArgmax[T, Targmax]:
         """2-D max pooling that also returns the index of each maximum.
 
+        The element at `[b, y, x, c]` has the index `(y * width + x) * channels + c`: its place
+        in its flattened image. With `include_batch_in_index` it is the place in the whole
+        flattened input. An index never points into padding. Of tied elements the first is
+        chosen, and NaN ranks with minus infinity.
+
+        MaxPoolGradWithArgmax puts values back at these indices, which undoes the pooling.
+
         Args:
             input: The images, shaped `[batch, height, width, channels]`.
                 A tensor of int8, int16, int32, int64, uint8, uint16, uint32, uint64,
@@ -120,6 +129,29 @@ class MaxPoolWithArgmax(support.MultiOutputOp, Generic[D_T, D_Targmax]):
                 A dtype: int32 or int64. Default: int64.
             include_batch_in_index: Whether indices run on from one image to the next.
                 A bool. Default: False.
+
+        Returns:
+            The op, which unpacks into its outputs.
+
+            - `output`: The maximum of each window.
+              A tensor with the dtype of `input`.
+            - `argmax`: The index of each maximum, shaped like `output`.
+              A tensor with the dtype of `Targmax`.
+
+        Raises:
+            InvalidArgumentError: `input` is not of rank 4, or has more indices than
+                `Targmax` holds.
+            InvalidArgumentError: `ksize` or `strides` does not hold a positive number
+                for each axis.
+            InvalidArgumentError: A window exceeds the padded input by two strides or
+                more. A nearer miss gives an empty result.
+
+        Examples:
+            >>> x = np.float32([1, 5, 3, 2]).reshape(1, 1, 4, 1)
+            >>> window = [1, 1, 2, 1], [1, 1, 2, 1], "VALID"
+            >>> largest, argmax = MaxPoolWithArgmax.create(scope, x, *window)
+            >>> largest.numpy().ravel(), argmax.numpy().ravel()
+            (array([5., 3.], dtype=float32), array([1, 2]))
         """
         return support.build(
             MaxPoolWithArgmax,

@@ -32,9 +32,10 @@ class NthElement(support.SingleOutputOp[support.D]):
         reverse: Whether to count from the largest instead.
             A bool. Default: False.
 
-    Outputs:
-        values: One element for each row: `input` without its last axis.
-            A tensor with the dtype of `input`.
+    Returns:
+        The op, which can stand for its output `values`.
+        One element for each row: `input` without its last axis.
+        A tensor with the dtype of `input`.
 
     Raises:
         InvalidArgumentError: `input` is a scalar, or `n` is not an index within a
@@ -69,6 +70,10 @@ class NthElement(support.SingleOutputOp[support.D]):
     ) -> NthElement[T]:
         """Selects the n-th smallest or largest element of each row, without a full sort.
 
+        Rows lie along the last axis. No full sort is needed, so this is the cheap way to a
+        median or a percentile. NaN ranks above every number. Elements that equal the result
+        share its gradient equally.
+
         Args:
             input: A tensor of rank 1 or more.
                 A tensor of int8, int16, int32, int64, uint8, uint16, uint32, uint64,
@@ -77,6 +82,21 @@ class NthElement(support.SingleOutputOp[support.D]):
                 A tensor of int32.
             reverse: Whether to count from the largest instead.
                 A bool. Default: False.
+
+        Returns:
+            The op, which can stand for its output `values`.
+            One element for each row: `input` without its last axis.
+            A tensor with the dtype of `input`.
+
+        Raises:
+            InvalidArgumentError: `input` is a scalar, or `n` is not an index within a
+                row.
+
+        Examples:
+            >>> NthElement.create(scope, [[9, 1, 5], [2, 8, 3]], 1).numpy()
+            array([5, 3], dtype=int32)
+            >>> int(NthElement.create(scope, [9, 1, 5], 0, reverse=True))
+            9
         """
         return support.build(NthElement, scope, (input, n), {"reverse": reverse})
 

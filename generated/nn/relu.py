@@ -27,9 +27,10 @@ class Relu(support.SingleOutputOp[support.D]):
             float16, bfloat16, float32 or float64. A graph may hold qint8, which no
             kernel computes with.
 
-    Outputs:
-        activations: `features`, with 0 for each negative element.
-            A tensor with the dtype of `features`.
+    Returns:
+        The op, which can stand for its output `activations`.
+        `features`, with 0 for each negative element.
+        A tensor with the dtype of `features`.
 
     Examples:
         >>> Relu.create(scope, [-2.0, 0.0, 3.0]).numpy()
@@ -53,13 +54,25 @@ class Relu(support.SingleOutputOp[support.D]):
 
     @staticmethod
     def create(scope: ow.Scope, features: ow.Input[T]) -> Relu[T]:
-        """Applies the rectified linear unit activation, which replaces negative values with 0.
+        r"""Applies the rectified linear unit activation, which replaces negative values with 0.
+
+        Computes $y = \max(x, 0)$. NaN stays NaN. Its slope at 0 counts as 0.
+        LeakyRelu and Elu keep a slope below zero, so that a unit can recover.
 
         Args:
             features: The values to activate, in any shape.
                 A tensor of int8, int16, int32, int64, uint8, uint16, uint32, uint64,
                 float16, bfloat16, float32 or float64. A graph may hold qint8, which no
                 kernel computes with.
+
+        Returns:
+            The op, which can stand for its output `activations`.
+            `features`, with 0 for each negative element.
+            A tensor with the dtype of `features`.
+
+        Examples:
+            >>> Relu.create(scope, [-2.0, 0.0, 3.0]).numpy()
+            array([0., 0., 3.], dtype=float32)
         """
         return support.build(Relu, scope, (features,))
 

@@ -27,9 +27,10 @@ class Relu6(support.SingleOutputOp[support.D]):
             A tensor of int8, int16, int32, int64, uint8, uint16, uint32, uint64,
             float16, bfloat16, float32 or float64.
 
-    Outputs:
-        activations: `features`, clipped.
-            A tensor with the dtype of `features`.
+    Returns:
+        The op, which can stand for its output `activations`.
+        `features`, clipped.
+        A tensor with the dtype of `features`.
 
     Examples:
         >>> Relu6.create(scope, [-2.0, 3.0, 8.0]).numpy()
@@ -47,12 +48,25 @@ class Relu6(support.SingleOutputOp[support.D]):
 
     @staticmethod
     def create(scope: ow.Scope, features: ow.Input[T]) -> Relu6[T]:
-        """Applies the ReLU6 activation, which clips values to the range from 0 to 6.
+        r"""Applies the ReLU6 activation, which clips values to the range from 0 to 6.
+
+        Computes $y = \min(\max(x, 0), 6)$. The ceiling gives activations a fixed range, which
+        suits networks that will be quantized. NaN stays NaN, and the slope at both ends counts
+        as 0.
 
         Args:
             features: The values to activate, in any shape.
                 A tensor of int8, int16, int32, int64, uint8, uint16, uint32, uint64,
                 float16, bfloat16, float32 or float64.
+
+        Returns:
+            The op, which can stand for its output `activations`.
+            `features`, clipped.
+            A tensor with the dtype of `features`.
+
+        Examples:
+            >>> Relu6.create(scope, [-2.0, 3.0, 8.0]).numpy()
+            array([0., 3., 6.], dtype=float32)
         """
         return support.build(Relu6, scope, (features,))
 

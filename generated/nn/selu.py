@@ -24,9 +24,10 @@ class Selu(support.SingleOutputOp[support.D]):
         features: The values to activate, in any shape.
             A tensor of float16, bfloat16, float32 or float64.
 
-    Outputs:
-        activations: Values above about -1.758, shaped like `features`.
-            A tensor with the dtype of `features`.
+    Returns:
+        The op, which can stand for its output `activations`.
+        Values above about -1.758, shaped like `features`.
+        A tensor with the dtype of `features`.
 
     Examples:
         >>> Selu.create(scope, [-20.0, 0.0, 1.0]).numpy().round(3)
@@ -44,11 +45,26 @@ class Selu(support.SingleOutputOp[support.D]):
 
     @staticmethod
     def create(scope: ow.Scope, features: ow.Input[T]) -> Selu[T]:
-        """Applies the scaled exponential linear unit, a self-normalizing activation.
+        r"""Applies the scaled exponential linear unit, a self-normalizing activation.
+
+        $$y = \lambda \max(x, 0) + \lambda \alpha \left(e^{\min(x, 0)} - 1\right)$$
+
+        With $\lambda \approx 1.0507$ and $\alpha \approx 1.6733$, standard normal inputs give
+        outputs of mean 0 and variance 1. A deep stack of dense layers then stays normalized, if
+        its weights start with variance 1 over the number of inputs.
 
         Args:
             features: The values to activate, in any shape.
                 A tensor of float16, bfloat16, float32 or float64.
+
+        Returns:
+            The op, which can stand for its output `activations`.
+            Values above about -1.758, shaped like `features`.
+            A tensor with the dtype of `features`.
+
+        Examples:
+            >>> Selu.create(scope, [-20.0, 0.0, 1.0]).numpy().round(3)
+            array([-1.758,  0.   ,  1.051], dtype=float32)
         """
         return support.build(Selu, scope, (features,))
 

@@ -24,9 +24,10 @@ class Softmax(support.SingleOutputOp[support.D]):
         logits: Scores of rank 1 or more, with the classes along the last axis.
             A tensor of float16, bfloat16, float32 or float64.
 
-    Outputs:
-        softmax: The probabilities, shaped like `logits`.
-            A tensor with the dtype of `logits`.
+    Returns:
+        The op, which can stand for its output `softmax`.
+        The probabilities, shaped like `logits`.
+        A tensor with the dtype of `logits`.
 
     Raises:
         InvalidArgumentError: `logits` is a scalar.
@@ -48,11 +49,30 @@ class Softmax(support.SingleOutputOp[support.D]):
 
     @staticmethod
     def create(scope: ow.Scope, logits: ow.Input[T]) -> Softmax[T]:
-        """Applies softmax, which turns each row of logits into probabilities that sum to 1.
+        r"""Applies softmax, which turns each row of logits into probabilities that sum to 1.
+
+        Along the last axis, $y_i = e^{x_i} / \sum_j e^{x_j}$. The row's maximum is subtracted
+        first, so large scores do not overflow.
+
+        A score of minus infinity gives exactly 0, which is how to mask a class. A row that is
+        all masked, or holds NaN or plus infinity, gives NaN.
 
         Args:
             logits: Scores of rank 1 or more, with the classes along the last axis.
                 A tensor of float16, bfloat16, float32 or float64.
+
+        Returns:
+            The op, which can stand for its output `softmax`.
+            The probabilities, shaped like `logits`.
+            A tensor with the dtype of `logits`.
+
+        Raises:
+            InvalidArgumentError: `logits` is a scalar.
+
+        Examples:
+            >>> Softmax.create(scope, [[0.0, 1.0, 2.0], [900.0, 900.0, -np.inf]]).numpy().round(3)
+            array([[0.09 , 0.245, 0.665],
+                   [0.5  , 0.5  , 0.   ]], dtype=float32)
         """
         return support.build(Softmax, scope, (logits,))
 

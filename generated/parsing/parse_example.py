@@ -10,7 +10,14 @@ import opwright as ow
 from opwright import support
 
 
-class ParseExample(support.MultiOutputOp):
+class ParseExample(
+    support.MultiOutputOp[
+        list[ow.Output[np.int64]],
+        list[ow.Output[Any]],
+        list[ow.Output[np.int64]],
+        list[ow.Output[Any]],
+    ],
+):
     """Parses a batch of `Example` records into dense and sparse tensors.
 
     `ParseExampleV2` supersedes this op.
@@ -37,18 +44,20 @@ class ParseExample(support.MultiOutputOp):
             size may be `None`.
             A list of shapes.
 
-    Outputs:
-        sparse_indices: For each sparse feature, the record and position of each
-            value.
-            A list of tensors of int64.
-        sparse_values: For each sparse feature, its values.
-            A list of tensors with the dtypes of `sparse_types`.
-        sparse_shapes: For each sparse feature, the number of records and the length
-            of the longest.
-            A list of tensors of int64.
-        dense_values: For each dense feature, a tensor with the shape of
-            `serialized`, followed by the feature's own.
-            A list of tensors with the dtypes of `dense_defaults`.
+    Returns:
+        The op, which unpacks into its outputs.
+
+        - `sparse_indices`: For each sparse feature, the record and position of each
+          value.
+          A list of tensors of int64.
+        - `sparse_values`: For each sparse feature, its values.
+          A list of tensors with the dtypes of `sparse_types`.
+        - `sparse_shapes`: For each sparse feature, the number of records and the length
+          of the longest.
+          A list of tensors of int64.
+        - `dense_values`: For each dense feature, a tensor with the shape of
+          `serialized`, followed by the feature's own.
+          A list of tensors with the dtypes of `dense_defaults`.
 
     Raises:
         InvalidArgumentError: A record is not an `Example`, as when it is cut short.
@@ -118,6 +127,9 @@ class ParseExample(support.MultiOutputOp):
 
         `ParseExampleV2` supersedes this op.
 
+        It works as ParseExampleV2 does, but each key is a scalar of its own, and there are no
+        ragged features.
+
         Args:
             serialized: A vector of serialized `Example` messages.
                 A tensor of string.
@@ -136,6 +148,37 @@ class ParseExample(support.MultiOutputOp):
             dense_shapes: The shape of each dense feature in one record. Only its first
                 size may be `None`.
                 A list of shapes.
+
+        Returns:
+            The op, which unpacks into its outputs.
+
+            - `sparse_indices`: For each sparse feature, the record and position of each
+              value.
+              A list of tensors of int64.
+            - `sparse_values`: For each sparse feature, its values.
+              A list of tensors with the dtypes of `sparse_types`.
+            - `sparse_shapes`: For each sparse feature, the number of records and the length
+              of the longest.
+              A list of tensors of int64.
+            - `dense_values`: For each dense feature, a tensor with the shape of
+              `serialized`, followed by the feature's own.
+              A list of tensors with the dtypes of `dense_defaults`.
+
+        Raises:
+            InvalidArgumentError: A record is not an `Example`, as when it is cut short.
+            InvalidArgumentError: A feature has another dtype than is asked for.
+            InvalidArgumentError: A dense feature has a number of values that its shape
+                does not allow, or is required and missing.
+            InvalidArgumentError: The keys, dtypes, shapes and defaults differ in
+                number, or a default does not fit its shape.
+
+        Examples:
+            >>> record = bytes.fromhex("0a0d0a0b0a016e12061a040a020708")  # n: [7, 8]
+            >>> parsed = ParseExample.create(
+            ...     scope, [b"", record], np.array([], object), ["n"], [], [], [np.int64], []
+            ... )
+            >>> parsed.sparse_indices[0].numpy().tolist(), parsed.sparse_values[0].numpy().tolist()
+            ([[1, 0], [1, 1]], [7, 8])
         """
         return support.build(
             ParseExample,

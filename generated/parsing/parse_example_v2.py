@@ -10,7 +10,16 @@ import opwright as ow
 from opwright import support
 
 
-class ParseExampleV2(support.MultiOutputOp):
+class ParseExampleV2(
+    support.MultiOutputOp[
+        list[ow.Output[np.int64]],
+        list[ow.Output[Any]],
+        list[ow.Output[np.int64]],
+        list[ow.Output[Any]],
+        list[ow.Output[Any]],
+        list[ow.Output[Any]],
+    ],
+):
     """Parses `Example` records into dense, sparse and ragged tensors.
 
     An `Example` is the protobuf message in which TensorFlow's data sets and serving
@@ -51,24 +60,26 @@ class ParseExampleV2(support.MultiOutputOp):
             size may be `None`.
             A list of shapes.
 
-    Outputs:
-        sparse_indices: For each sparse feature, the record and position of each
-            value.
-            A list of tensors of int64.
-        sparse_values: For each sparse feature, its values.
-            A list of tensors with the dtypes of `sparse_types`.
-        sparse_shapes: For each sparse feature, the number of records and the length
-            of the longest.
-            A list of tensors of int64.
-        dense_values: For each dense feature, a tensor with the shape of
-            `serialized`, followed by the feature's own.
-            A list of tensors with the dtypes of `dense_defaults`.
-        ragged_values: For each ragged feature, the values of all records end to
-            end.
-            A list of tensors with the dtypes of `ragged_value_types`.
-        ragged_row_splits: For each ragged feature, where each record's values start
-            and end. It is empty if `serialized` is a scalar.
-            A list of tensors with the dtypes of `ragged_split_types`.
+    Returns:
+        The op, which unpacks into its outputs.
+
+        - `sparse_indices`: For each sparse feature, the record and position of each
+          value.
+          A list of tensors of int64.
+        - `sparse_values`: For each sparse feature, its values.
+          A list of tensors with the dtypes of `sparse_types`.
+        - `sparse_shapes`: For each sparse feature, the number of records and the length
+          of the longest.
+          A list of tensors of int64.
+        - `dense_values`: For each dense feature, a tensor with the shape of
+          `serialized`, followed by the feature's own.
+          A list of tensors with the dtypes of `dense_defaults`.
+        - `ragged_values`: For each ragged feature, the values of all records end to
+          end.
+          A list of tensors with the dtypes of `ragged_value_types`.
+        - `ragged_row_splits`: For each ragged feature, where each record's values start
+          and end. It is empty if `serialized` is a scalar.
+          A list of tensors with the dtypes of `ragged_split_types`.
 
     Raises:
         InvalidArgumentError: A record is not an `Example`, as when it is cut short.
@@ -159,6 +170,17 @@ class ParseExampleV2(support.MultiOutputOp):
     ) -> ParseExampleV2:
         """Parses `Example` records into dense, sparse and ragged tensors.
 
+        An `Example` is the protobuf message in which TensorFlow's data sets and serving
+        requests come. It maps each name to a list of strings, float32 or int64 values. Features
+        that are not asked for are ignored.
+
+        A dense feature has the same number of values in each record, and takes its default
+        where it is missing. If the first size of its shape is `None`, records may differ in
+        that size, and are padded to the longest with the default, which is then one value.
+        Sparse and ragged features have any length, and a missing one is empty.
+
+        If `serialized` is a scalar, the results have no axis for the records.
+
         Args:
             serialized: One serialized `Example` message, or a vector of them.
                 A tensor of string.
@@ -185,6 +207,48 @@ class ParseExampleV2(support.MultiOutputOp):
             dense_shapes: The shape of each dense feature in one record. Only its first
                 size may be `None`.
                 A list of shapes.
+
+        Returns:
+            The op, which unpacks into its outputs.
+
+            - `sparse_indices`: For each sparse feature, the record and position of each
+              value.
+              A list of tensors of int64.
+            - `sparse_values`: For each sparse feature, its values.
+              A list of tensors with the dtypes of `sparse_types`.
+            - `sparse_shapes`: For each sparse feature, the number of records and the length
+              of the longest.
+              A list of tensors of int64.
+            - `dense_values`: For each dense feature, a tensor with the shape of
+              `serialized`, followed by the feature's own.
+              A list of tensors with the dtypes of `dense_defaults`.
+            - `ragged_values`: For each ragged feature, the values of all records end to
+              end.
+              A list of tensors with the dtypes of `ragged_value_types`.
+            - `ragged_row_splits`: For each ragged feature, where each record's values start
+              and end. It is empty if `serialized` is a scalar.
+              A list of tensors with the dtypes of `ragged_split_types`.
+
+        Raises:
+            InvalidArgumentError: A record is not an `Example`, as when it is cut short.
+            InvalidArgumentError: A feature has another dtype than is asked for.
+            InvalidArgumentError: A dense feature has a number of values that its shape
+                does not allow, or is required and missing.
+            InvalidArgumentError: The keys, dtypes, shapes and defaults differ in
+                number, or a default does not fit its shape.
+
+        Examples:
+            >>> record = bytes.fromhex("0a0d0a0b0a016e12061a040a020708")  # n: [7, 8]
+            >>> none = np.array([], object)
+            >>> parsed = ParseExampleV2.create(
+            ...     scope, [record, b""], none, none, ["n"], ["n"], [np.int64([0, -1])],
+            ...     num_sparse=0, sparse_types=[], dense_shapes=[[2]],
+            ...     ragged_value_types=[np.int64], ragged_split_types=[np.int32],
+            ... )
+            >>> parsed.dense_values[0].numpy().tolist()
+            [[7, 8], [0, -1]]
+            >>> parsed.ragged_row_splits[0].numpy().tolist()
+            [0, 2, 2]
         """
         return support.build(
             ParseExampleV2,

@@ -10,7 +10,24 @@ import opwright as ow
 from opwright import support
 
 
-class ParseSequenceExampleV2(support.MultiOutputOp):
+class ParseSequenceExampleV2(
+    support.MultiOutputOp[
+        list[ow.Output[np.int64]],
+        list[ow.Output[Any]],
+        list[ow.Output[np.int64]],
+        list[ow.Output[Any]],
+        list[ow.Output[Any]],
+        list[ow.Output[Any]],
+        list[ow.Output[np.int64]],
+        list[ow.Output[Any]],
+        list[ow.Output[np.int64]],
+        list[ow.Output[Any]],
+        list[ow.Output[np.int64]],
+        list[ow.Output[Any]],
+        list[ow.Output[Any]],
+        list[ow.Output[Any]],
+    ],
+):
     """Parses the context and the feature lists of `SequenceExample` records.
 
     A `SequenceExample` has a context, which is read as ParseExampleV2 reads a record, and
@@ -81,47 +98,49 @@ class ParseSequenceExampleV2(support.MultiOutputOp):
             fully known.
             A list of shapes. Default: ().
 
-    Outputs:
-        context_sparse_indices: For each sparse feature, the record and position of
-            each value.
-            A list of tensors of int64.
-        context_sparse_values: For each sparse feature, its values.
-            A list of tensors with the dtypes of `context_sparse_types`.
-        context_sparse_shapes: For each sparse feature, the number of records and
-            the length of the longest.
-            A list of tensors of int64.
-        context_dense_values: For each dense feature, a tensor with the shape of
-            `serialized`, followed by the feature's own.
-            A list of tensors with the dtypes of `context_dense_defaults`.
-        context_ragged_values: For each ragged feature, the values of all records
-            end to end.
-            A list of tensors with the dtypes of `context_ragged_value_types`.
-        context_ragged_row_splits: For each ragged feature, where each record's
-            values start and end.
-            A list of tensors with the dtypes of `context_ragged_split_types`.
-        feature_list_sparse_indices: For each sparse feature list, the record, step
-            and position of each value.
-            A list of tensors of int64.
-        feature_list_sparse_values: For each sparse feature list, its values.
-            A list of tensors with the dtypes of `feature_list_sparse_types`.
-        feature_list_sparse_shapes: For each sparse feature list, the number of
-            records, the most steps, and the length of the longest step.
-            A list of tensors of int64.
-        feature_list_dense_values: For each dense feature list, a tensor with axes
-            for the records and the steps, followed by the shape of a step.
-            A list of tensors with the dtypes of `feature_list_dense_types`.
-        feature_list_dense_lengths: For each dense feature list, the number of steps
-            in each record.
-            A list of tensors of int64.
-        feature_list_ragged_values: For each ragged feature list, the values of all
-            steps end to end.
-            A list of tensors with the dtypes of `feature_list_ragged_value_types`.
-        feature_list_ragged_outer_splits: For each ragged feature list, where each
-            record's steps start and end.
-            A list of tensors with the dtypes of `feature_list_ragged_split_types`.
-        feature_list_ragged_inner_splits: For each ragged feature list, where each
-            step's values start and end.
-            A list of tensors with the dtypes of `feature_list_ragged_split_types`.
+    Returns:
+        The op, which unpacks into its outputs.
+
+        - `context_sparse_indices`: For each sparse feature, the record and position of
+          each value.
+          A list of tensors of int64.
+        - `context_sparse_values`: For each sparse feature, its values.
+          A list of tensors with the dtypes of `context_sparse_types`.
+        - `context_sparse_shapes`: For each sparse feature, the number of records and
+          the length of the longest.
+          A list of tensors of int64.
+        - `context_dense_values`: For each dense feature, a tensor with the shape of
+          `serialized`, followed by the feature's own.
+          A list of tensors with the dtypes of `context_dense_defaults`.
+        - `context_ragged_values`: For each ragged feature, the values of all records
+          end to end.
+          A list of tensors with the dtypes of `context_ragged_value_types`.
+        - `context_ragged_row_splits`: For each ragged feature, where each record's
+          values start and end.
+          A list of tensors with the dtypes of `context_ragged_split_types`.
+        - `feature_list_sparse_indices`: For each sparse feature list, the record, step
+          and position of each value.
+          A list of tensors of int64.
+        - `feature_list_sparse_values`: For each sparse feature list, its values.
+          A list of tensors with the dtypes of `feature_list_sparse_types`.
+        - `feature_list_sparse_shapes`: For each sparse feature list, the number of
+          records, the most steps, and the length of the longest step.
+          A list of tensors of int64.
+        - `feature_list_dense_values`: For each dense feature list, a tensor with axes
+          for the records and the steps, followed by the shape of a step.
+          A list of tensors with the dtypes of `feature_list_dense_types`.
+        - `feature_list_dense_lengths`: For each dense feature list, the number of steps
+          in each record.
+          A list of tensors of int64.
+        - `feature_list_ragged_values`: For each ragged feature list, the values of all
+          steps end to end.
+          A list of tensors with the dtypes of `feature_list_ragged_value_types`.
+        - `feature_list_ragged_outer_splits`: For each ragged feature list, where each
+          record's steps start and end.
+          A list of tensors with the dtypes of `feature_list_ragged_split_types`.
+        - `feature_list_ragged_inner_splits`: For each ragged feature list, where each
+          step's values start and end.
+          A list of tensors with the dtypes of `feature_list_ragged_split_types`.
 
     Raises:
         InvalidArgumentError: A record is not a `SequenceExample`, as when it is cut
@@ -319,6 +338,16 @@ class ParseSequenceExampleV2(support.MultiOutputOp):
     ) -> ParseSequenceExampleV2:
         """Parses the context and the feature lists of `SequenceExample` records.
 
+        A `SequenceExample` has a context, which is read as ParseExampleV2 reads a record, and
+        feature lists, which hold a feature for each step of a sequence. The results for feature
+        lists have an axis for the steps, after that for the records.
+
+        Every step of a dense feature list must fill its shape. Shorter sequences are padded
+        with zeros or empty strings. A sparse or ragged feature list that is missing has no
+        steps.
+
+        If `serialized` is a scalar, the results have no axis for the records.
+
         Args:
             serialized: One serialized `SequenceExample` message, or a vector of them.
                 A tensor of string.
@@ -376,6 +405,73 @@ class ParseSequenceExampleV2(support.MultiOutputOp):
             feature_list_dense_shapes: The shape of one step of each dense feature list,
                 fully known.
                 A list of shapes. Default: ().
+
+        Returns:
+            The op, which unpacks into its outputs.
+
+            - `context_sparse_indices`: For each sparse feature, the record and position of
+              each value.
+              A list of tensors of int64.
+            - `context_sparse_values`: For each sparse feature, its values.
+              A list of tensors with the dtypes of `context_sparse_types`.
+            - `context_sparse_shapes`: For each sparse feature, the number of records and
+              the length of the longest.
+              A list of tensors of int64.
+            - `context_dense_values`: For each dense feature, a tensor with the shape of
+              `serialized`, followed by the feature's own.
+              A list of tensors with the dtypes of `context_dense_defaults`.
+            - `context_ragged_values`: For each ragged feature, the values of all records
+              end to end.
+              A list of tensors with the dtypes of `context_ragged_value_types`.
+            - `context_ragged_row_splits`: For each ragged feature, where each record's
+              values start and end.
+              A list of tensors with the dtypes of `context_ragged_split_types`.
+            - `feature_list_sparse_indices`: For each sparse feature list, the record, step
+              and position of each value.
+              A list of tensors of int64.
+            - `feature_list_sparse_values`: For each sparse feature list, its values.
+              A list of tensors with the dtypes of `feature_list_sparse_types`.
+            - `feature_list_sparse_shapes`: For each sparse feature list, the number of
+              records, the most steps, and the length of the longest step.
+              A list of tensors of int64.
+            - `feature_list_dense_values`: For each dense feature list, a tensor with axes
+              for the records and the steps, followed by the shape of a step.
+              A list of tensors with the dtypes of `feature_list_dense_types`.
+            - `feature_list_dense_lengths`: For each dense feature list, the number of steps
+              in each record.
+              A list of tensors of int64.
+            - `feature_list_ragged_values`: For each ragged feature list, the values of all
+              steps end to end.
+              A list of tensors with the dtypes of `feature_list_ragged_value_types`.
+            - `feature_list_ragged_outer_splits`: For each ragged feature list, where each
+              record's steps start and end.
+              A list of tensors with the dtypes of `feature_list_ragged_split_types`.
+            - `feature_list_ragged_inner_splits`: For each ragged feature list, where each
+              step's values start and end.
+              A list of tensors with the dtypes of `feature_list_ragged_split_types`.
+
+        Raises:
+            InvalidArgumentError: A record is not a `SequenceExample`, as when it is cut
+                short.
+            InvalidArgumentError: A feature has another dtype than is asked for.
+            InvalidArgumentError: A dense feature or step has a number of values that
+                its shape does not allow.
+            InvalidArgumentError: A required dense feature or feature list is missing.
+            InvalidArgumentError: The keys, dtypes, shapes and defaults differ in
+                number, or a default does not fit its shape.
+
+        Examples:
+            >>> record = bytes.fromhex("12150a130a016e120e0a051a030a01070a051a030a0108")
+            >>> none = np.array([], object)
+            >>> parsed = ParseSequenceExampleV2.create(
+            ...     scope, [record, b""], none, none, none, none, none, ["n"], none, [True], [],
+            ...     Nfeature_list_dense=1, feature_list_dense_types=[np.int64],
+            ...     feature_list_dense_shapes=[[]],
+            ... )
+            >>> parsed.feature_list_dense_values[0].numpy().tolist()
+            [[7, 8], [0, 0]]
+            >>> parsed.feature_list_dense_lengths[0].numpy().tolist()
+            [2, 0]
         """
         return support.build(
             ParseSequenceExampleV2,

@@ -10,7 +10,14 @@ import opwright as ow
 from opwright import support
 
 
-class ParseSingleExample(support.MultiOutputOp):
+class ParseSingleExample(
+    support.MultiOutputOp[
+        list[ow.Output[np.int64]],
+        list[ow.Output[Any]],
+        list[ow.Output[np.int64]],
+        list[ow.Output[Any]],
+    ],
+):
     """Parses one `Example` record into dense and sparse tensors.
 
     `ParseExampleV2` supersedes this op.
@@ -37,16 +44,18 @@ class ParseSingleExample(support.MultiOutputOp):
             size may be `None`.
             A list of shapes.
 
-    Outputs:
-        sparse_indices: For each sparse feature, the position of each value, as a
-            column.
-            A list of tensors of int64.
-        sparse_values: For each sparse feature, its values.
-            A list of tensors with the dtypes of `sparse_types`.
-        sparse_shapes: For each sparse feature, a vector that holds its length.
-            A list of tensors of int64.
-        dense_values: For each dense feature, a tensor of its shape.
-            A list of tensors with the dtypes of `dense_defaults`.
+    Returns:
+        The op, which unpacks into its outputs.
+
+        - `sparse_indices`: For each sparse feature, the position of each value, as a
+          column.
+          A list of tensors of int64.
+        - `sparse_values`: For each sparse feature, its values.
+          A list of tensors with the dtypes of `sparse_types`.
+        - `sparse_shapes`: For each sparse feature, a vector that holds its length.
+          A list of tensors of int64.
+        - `dense_values`: For each dense feature, a tensor of its shape.
+          A list of tensors with the dtypes of `dense_defaults`.
 
     Raises:
         InvalidArgumentError: A record is not an `Example`, as when it is cut short.
@@ -114,6 +123,9 @@ class ParseSingleExample(support.MultiOutputOp):
 
         `ParseExampleV2` supersedes this op.
 
+        It works as ParseExampleV2 does on a scalar, but the keys are attrs, and there are no
+        ragged features.
+
         Args:
             serialized: A serialized `Example` message, a scalar.
                 A tensor of string.
@@ -132,6 +144,35 @@ class ParseSingleExample(support.MultiOutputOp):
             dense_shapes: The shape of each dense feature in one record. Only its first
                 size may be `None`.
                 A list of shapes.
+
+        Returns:
+            The op, which unpacks into its outputs.
+
+            - `sparse_indices`: For each sparse feature, the position of each value, as a
+              column.
+              A list of tensors of int64.
+            - `sparse_values`: For each sparse feature, its values.
+              A list of tensors with the dtypes of `sparse_types`.
+            - `sparse_shapes`: For each sparse feature, a vector that holds its length.
+              A list of tensors of int64.
+            - `dense_values`: For each dense feature, a tensor of its shape.
+              A list of tensors with the dtypes of `dense_defaults`.
+
+        Raises:
+            InvalidArgumentError: A record is not an `Example`, as when it is cut short.
+            InvalidArgumentError: A feature has another dtype than is asked for.
+            InvalidArgumentError: A dense feature has a number of values that its shape
+                does not allow, or is required and missing.
+            InvalidArgumentError: The keys, dtypes, shapes and defaults differ in
+                number, or a default does not fit its shape.
+
+        Examples:
+            >>> record = bytes.fromhex("0a0d0a0b0a016e12061a040a020708")  # n: [7, 8]
+            >>> parsed = ParseSingleExample.create(
+            ...     scope, record, [np.int64([])], 0, [], ["n"], [], [[2]]
+            ... )
+            >>> parsed.dense_values[0].numpy().tolist()
+            [7, 8]
         """
         return support.build(
             ParseSingleExample,

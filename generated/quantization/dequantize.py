@@ -39,9 +39,10 @@ class Dequantize(support.SingleOutputOp[support.D]):
         dtype: The dtype of the floats.
             A dtype: bfloat16 or float32. Default: float32.
 
-    Outputs:
-        output: The floats.
-            A tensor with the dtype of `dtype`.
+    Returns:
+        The op, which can stand for its output `output`.
+        The floats.
+        A tensor with the dtype of `dtype`.
 
     Raises:
         InvalidArgumentError: The range does not have the shape that `axis` asks
@@ -96,6 +97,9 @@ class Dequantize(support.SingleOutputOp[support.D]):
     ) -> Dequantize[Dtype]:
         """Converts quantized integers to the floats that they stand for.
 
+        It undoes QuantizeV2, which describes the modes. Graphs whose weights are stored in
+        eight bits have one after each such constant.
+
         Args:
             input: The integers.
                 A tensor of qint8, qint16, qint32, quint8 or quint16. A graph may hold
@@ -115,6 +119,20 @@ class Dequantize(support.SingleOutputOp[support.D]):
                 An int. Default: -1.
             dtype: The dtype of the floats.
                 A dtype: bfloat16 or float32. Default: float32.
+
+        Returns:
+            The op, which can stand for its output `output`.
+            The floats.
+            A tensor with the dtype of `dtype`.
+
+        Raises:
+            InvalidArgumentError: The range does not have the shape that `axis` asks
+                for.
+
+        Examples:
+            >>> weights = np.uint8([0, 85, 255]).view(ow.quint8)
+            >>> Dequantize.create(scope, weights, 0.0, 6.0).numpy().round(3)
+            array([0., 2., 6.], dtype=float32)
         """
         return support.build(
             Dequantize,

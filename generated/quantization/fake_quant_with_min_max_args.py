@@ -34,9 +34,10 @@ class FakeQuantWithMinMaxArgs(support.SingleOutputOp[np.float32]):
             can be symmetric about 0.
             A bool. Default: False.
 
-    Outputs:
-        outputs_: The nearest level to each of `inputs`, still as a float.
-            A tensor of float32.
+    Returns:
+        The op, which can stand for its output `outputs_`.
+        The nearest level to each of `inputs`, still as a float.
+        A tensor of float32.
 
     Raises:
         InvalidArgumentError: `min` is not less than `max`.
@@ -74,6 +75,15 @@ class FakeQuantWithMinMaxArgs(support.SingleOutputOp[np.float32]):
     ) -> FakeQuantWithMinMaxArgs:
         """Fake quantization: rounds floats as small integers would, over a fixed range.
 
+        Training with this op prepares a network for quantization. The range is cut into
+        $2^b - 1$ equal steps for $b$ bits, or one fewer with `narrow_range`. It is then moved,
+        keeping its width, until 0 is exactly a level: by up to half a step, or further if it
+        did not hold 0. Each input is clipped to the moved range and rounded to the nearest
+        level, upwards in a tie.
+
+        The gradient ignores the rounding. It passes unchanged inside the moved range, and is 0
+        outside.
+
         Args:
             inputs: The values to round, in any shape.
                 A tensor of float32.
@@ -86,6 +96,20 @@ class FakeQuantWithMinMaxArgs(support.SingleOutputOp[np.float32]):
             narrow_range: Whether to leave the lowest integer unused, so that a range
                 can be symmetric about 0.
                 A bool. Default: False.
+
+        Returns:
+            The op, which can stand for its output `outputs_`.
+            The nearest level to each of `inputs`, still as a float.
+            A tensor of float32.
+
+        Raises:
+            InvalidArgumentError: `min` is not less than `max`.
+            InvalidArgumentError: `num_bits` is not from 2 to 16.
+
+        Examples:
+            >>> x = [-5.0, 0.4, 0.6, 5.0]
+            >>> FakeQuantWithMinMaxArgs.create(scope, x, min=-1.1, max=1.9, num_bits=2).numpy()
+            array([-1.,  0.,  1.,  2.], dtype=float32)
         """
         return support.build(
             FakeQuantWithMinMaxArgs,

@@ -30,9 +30,10 @@ class FakeQuantWithMinMaxArgsGradient(support.SingleOutputOp[np.float32]):
             FakeQuantWithMinMaxArgs.
             A bool. Default: False.
 
-    Outputs:
-        backprops: The gradient for `inputs`.
-            A tensor of float32.
+    Returns:
+        The op, which can stand for its output `backprops`.
+        The gradient for `inputs`.
+        A tensor of float32.
 
     Raises:
         InvalidArgumentError: `gradients` and `inputs` differ in shape.
@@ -75,6 +76,9 @@ class FakeQuantWithMinMaxArgsGradient(support.SingleOutputOp[np.float32]):
     ) -> FakeQuantWithMinMaxArgsGradient:
         """Computes the gradient of FakeQuantWithMinMaxArgs, which is 0 where it clipped.
 
+        Keeps `gradients` where `inputs` lies in the moved range, ends included, and gives 0
+        elsewhere. The true derivative of rounding is 0, which would stop all learning.
+
         Args:
             gradients: The gradient that reached the rounded values.
                 A tensor of float32.
@@ -89,6 +93,21 @@ class FakeQuantWithMinMaxArgsGradient(support.SingleOutputOp[np.float32]):
             narrow_range: Whether the lowest integer is unused, as given to
                 FakeQuantWithMinMaxArgs.
                 A bool. Default: False.
+
+        Returns:
+            The op, which can stand for its output `backprops`.
+            The gradient for `inputs`.
+            A tensor of float32.
+
+        Raises:
+            InvalidArgumentError: `gradients` and `inputs` differ in shape.
+            InvalidArgumentError: `min` is not less than `max`.
+            InvalidArgumentError: `num_bits` is not from 2 to 16.
+
+        Examples:
+            >>> x = [-9.0, 0.3, 9.0]
+            >>> FakeQuantWithMinMaxArgsGradient.create(scope, [1.0, 2.0, 3.0], x).numpy()
+            array([0., 2., 0.], dtype=float32)
         """
         return support.build(
             FakeQuantWithMinMaxArgsGradient,

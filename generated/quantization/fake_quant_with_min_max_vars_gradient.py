@@ -9,7 +9,13 @@ import opwright as ow
 from opwright import support
 
 
-class FakeQuantWithMinMaxVarsGradient(support.MultiOutputOp):
+class FakeQuantWithMinMaxVarsGradient(
+    support.MultiOutputOp[
+        ow.Output[np.float32],
+        ow.Output[np.float32],
+        ow.Output[np.float32],
+    ],
+):
     """Computes the gradients of FakeQuantWithMinMaxVars for its inputs and its range.
 
     Each element of `gradients` goes to one place: to its input if that lies in the moved
@@ -31,13 +37,15 @@ class FakeQuantWithMinMaxVarsGradient(support.MultiOutputOp):
             FakeQuantWithMinMaxVars.
             A bool. Default: False.
 
-    Outputs:
-        backprops_wrt_input: The gradient for `inputs`.
-            A tensor of float32.
-        backprop_wrt_min: The gradient for `min`.
-            A tensor of float32.
-        backprop_wrt_max: The gradient for `max`.
-            A tensor of float32.
+    Returns:
+        The op, which unpacks into its outputs.
+
+        - `backprops_wrt_input`: The gradient for `inputs`.
+          A tensor of float32.
+        - `backprop_wrt_min`: The gradient for `min`.
+          A tensor of float32.
+        - `backprop_wrt_max`: The gradient for `max`.
+          A tensor of float32.
 
     Raises:
         InvalidArgumentError: `gradients` and `inputs` differ in shape.
@@ -86,6 +94,10 @@ class FakeQuantWithMinMaxVarsGradient(support.MultiOutputOp):
     ) -> FakeQuantWithMinMaxVarsGradient:
         """Computes the gradients of FakeQuantWithMinMaxVars for its inputs and its range.
 
+        Each element of `gradients` goes to one place: to its input if that lies in the moved
+        range, to `min` if it lies below, and to `max` if above. If `min` and `max` are both 0,
+        everything goes to the inputs.
+
         Args:
             gradients: The gradient that reached the rounded values.
                 A tensor of float32.
@@ -100,6 +112,28 @@ class FakeQuantWithMinMaxVarsGradient(support.MultiOutputOp):
             narrow_range: Whether the lowest integer is unused, as given to
                 FakeQuantWithMinMaxVars.
                 A bool. Default: False.
+
+        Returns:
+            The op, which unpacks into its outputs.
+
+            - `backprops_wrt_input`: The gradient for `inputs`.
+              A tensor of float32.
+            - `backprop_wrt_min`: The gradient for `min`.
+              A tensor of float32.
+            - `backprop_wrt_max`: The gradient for `max`.
+              A tensor of float32.
+
+        Raises:
+            InvalidArgumentError: `gradients` and `inputs` differ in shape.
+            InvalidArgumentError: `min` or `max` is not a scalar.
+            InvalidArgumentError: `num_bits` is not from 2 to 16.
+
+        Examples:
+            >>> of_inputs, of_min, of_max = FakeQuantWithMinMaxVarsGradient.create(
+            ...     scope, [1.0, 2.0, 3.0, 4.0], [-9.0, 0.3, 8.0, 9.0], -1.0, 1.0
+            ... )
+            >>> of_inputs.numpy(), float(of_min), float(of_max)
+            (array([0., 2., 0., 0.], dtype=float32), 1.0, 7.0)
         """
         return support.build(
             FakeQuantWithMinMaxVarsGradient,

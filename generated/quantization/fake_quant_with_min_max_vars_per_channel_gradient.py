@@ -9,7 +9,13 @@ import opwright as ow
 from opwright import support
 
 
-class FakeQuantWithMinMaxVarsPerChannelGradient(support.MultiOutputOp):
+class FakeQuantWithMinMaxVarsPerChannelGradient(
+    support.MultiOutputOp[
+        ow.Output[np.float32],
+        ow.Output[np.float32],
+        ow.Output[np.float32],
+    ],
+):
     """Computes the gradients of per-channel fake quantization for its inputs and ranges.
 
     It is the gradient of FakeQuantWithMinMaxVarsPerChannel: each index of the last axis is
@@ -32,13 +38,15 @@ class FakeQuantWithMinMaxVarsPerChannelGradient(support.MultiOutputOp):
             FakeQuantWithMinMaxVarsPerChannel.
             A bool. Default: False.
 
-    Outputs:
-        backprops_wrt_input: The gradient for `inputs`.
-            A tensor of float32.
-        backprop_wrt_min: The gradient for `min`.
-            A tensor of float32.
-        backprop_wrt_max: The gradient for `max`.
-            A tensor of float32.
+    Returns:
+        The op, which unpacks into its outputs.
+
+        - `backprops_wrt_input`: The gradient for `inputs`.
+          A tensor of float32.
+        - `backprop_wrt_min`: The gradient for `min`.
+          A tensor of float32.
+        - `backprop_wrt_max`: The gradient for `max`.
+          A tensor of float32.
 
     Raises:
         InvalidArgumentError: `gradients` and `inputs` differ in shape.
@@ -88,6 +96,9 @@ class FakeQuantWithMinMaxVarsPerChannelGradient(support.MultiOutputOp):
     ) -> FakeQuantWithMinMaxVarsPerChannelGradient:
         """Computes the gradients of per-channel fake quantization for its inputs and ranges.
 
+        It is the gradient of FakeQuantWithMinMaxVarsPerChannel: each index of the last axis is
+        treated as by FakeQuantWithMinMaxVarsGradient.
+
         Args:
             gradients: The gradient that reached the rounded values.
                 A tensor of float32.
@@ -104,6 +115,29 @@ class FakeQuantWithMinMaxVarsPerChannelGradient(support.MultiOutputOp):
             narrow_range: Whether the lowest integer is unused, as given to
                 FakeQuantWithMinMaxVarsPerChannel.
                 A bool. Default: False.
+
+        Returns:
+            The op, which unpacks into its outputs.
+
+            - `backprops_wrt_input`: The gradient for `inputs`.
+              A tensor of float32.
+            - `backprop_wrt_min`: The gradient for `min`.
+              A tensor of float32.
+            - `backprop_wrt_max`: The gradient for `max`.
+              A tensor of float32.
+
+        Raises:
+            InvalidArgumentError: `gradients` and `inputs` differ in shape.
+            InvalidArgumentError: `min` and `max` are not vectors as long as the last
+                axis of `inputs`.
+            InvalidArgumentError: `num_bits` is not from 2 to 16.
+
+        Examples:
+            >>> grads = FakeQuantWithMinMaxVarsPerChannelGradient.create(
+            ...     scope, [[1.0, 2.0]], [[5.0, 5.0]], [0.0, 0.0], [3.0, 30.0]
+            ... )
+            >>> grads.backprops_wrt_input.numpy(), grads.backprop_wrt_max.numpy()
+            (array([[0., 2.]], dtype=float32), array([1., 0.], dtype=float32))
         """
         return support.build(
             FakeQuantWithMinMaxVarsPerChannelGradient,

@@ -50,9 +50,10 @@ class QuantizeAndDequantizeV2(support.SingleOutputOp[support.D]):
             range.
             An int. Default: -1.
 
-    Outputs:
-        output: The rounded floats.
-            A tensor with the dtype of `input`.
+    Returns:
+        The op, which can stand for its output `output`.
+        The rounded floats.
+        A tensor with the dtype of `input`.
 
     Raises:
         InvalidArgumentError: `num_bits` is not from 1 to 61, or to 62 if unsigned,
@@ -109,6 +110,8 @@ class QuantizeAndDequantizeV2(support.SingleOutputOp[support.D]):
 
         `QuantizeAndDequantizeV4` supersedes this op.
 
+        The gradient is that of the identity, even for elements that were clipped.
+
         Args:
             input: The floats.
                 A tensor of float16, bfloat16, float32 or float64.
@@ -132,6 +135,21 @@ class QuantizeAndDequantizeV2(support.SingleOutputOp[support.D]):
             axis: The axis whose slices each have their own range; with -1 there is one
                 range.
                 An int. Default: -1.
+
+        Returns:
+            The op, which can stand for its output `output`.
+            The rounded floats.
+            A tensor with the dtype of `input`.
+
+        Raises:
+            InvalidArgumentError: `num_bits` is not from 1 to 61, or to 62 if unsigned,
+                or `axis` is not an axis of `input`.
+            InvalidArgumentError: A given range is not two scalars in order, or comes
+                with an `axis`. QuantizeAndDequantizeV3 takes a range for each slice.
+
+        Examples:
+            >>> QuantizeAndDequantizeV2.create(scope, [-4, 0.4, 2.6], 0, 0, num_bits=3).numpy()
+            array([-4.,  0.,  3.], dtype=float32)
         """
         return support.build(
             QuantizeAndDequantizeV2,

@@ -46,9 +46,10 @@ class QuantizeAndDequantizeV3(support.SingleOutputOp[support.D]):
             range.
             An int. Default: -1.
 
-    Outputs:
-        output: The rounded floats.
-            A tensor with the dtype of `input`.
+    Returns:
+        The op, which can stand for its output `output`.
+        The rounded floats.
+        A tensor with the dtype of `input`.
 
     Raises:
         InvalidArgumentError: `num_bits` is not from 1 to 61, or to 62 if unsigned,
@@ -96,6 +97,8 @@ class QuantizeAndDequantizeV3(support.SingleOutputOp[support.D]):
     ) -> QuantizeAndDequantizeV3[T]:
         """Quantizes and dequantizes floats, with the number of bits as an input.
 
+        Ties go to the even integer. The gradient is that of the identity.
+
         Args:
             input: The floats.
                 A tensor of float16, bfloat16, float32 or float64.
@@ -117,6 +120,21 @@ class QuantizeAndDequantizeV3(support.SingleOutputOp[support.D]):
             axis: The axis whose slices each have their own range; with -1 there is one
                 range.
                 An int. Default: -1.
+
+        Returns:
+            The op, which can stand for its output `output`.
+            The rounded floats.
+            A tensor with the dtype of `input`.
+
+        Raises:
+            InvalidArgumentError: `num_bits` is not from 1 to 61, or to 62 if unsigned,
+                or `axis` is not an axis of `input`.
+            InvalidArgumentError: A given range has the wrong shape, or ends before it
+                starts.
+
+        Examples:
+            >>> QuantizeAndDequantizeV3.create(scope, [-9, 0.4, 2.6], -4, 3, 3).numpy()
+            array([-4.,  0.,  3.], dtype=float32)
         """
         return support.build(
             QuantizeAndDequantizeV3,

@@ -52,9 +52,10 @@ class QuantizeAndDequantizeV4(support.SingleOutputOp[support.D]):
             range.
             An int. Default: -1.
 
-    Outputs:
-        output: The rounded floats.
-            A tensor with the dtype of `input`.
+    Returns:
+        The op, which can stand for its output `output`.
+        The rounded floats.
+        A tensor with the dtype of `input`.
 
     Raises:
         InvalidArgumentError: `num_bits` is not from 1 to 61, or to 62 if unsigned,
@@ -111,7 +112,13 @@ class QuantizeAndDequantizeV4(support.SingleOutputOp[support.D]):
         narrow_range: bool = False,
         axis: int = -1,
     ) -> QuantizeAndDequantizeV4[T]:
-        """Quantizes and dequantizes floats, rounding them to what scaled integers can hold.
+        r"""Quantizes and dequantizes floats, rounding them to what scaled integers can hold.
+
+        The result is $\operatorname{round}(s x) / s$, so 0 stays exact. The scale $s$ is the
+        largest that keeps both ends of the range within the integers, and elements beyond what
+        those can then hold are clipped.
+
+        For training, the gradient passes unchanged inside the range, and is 0 outside.
 
         Args:
             input: The floats.
@@ -136,6 +143,25 @@ class QuantizeAndDequantizeV4(support.SingleOutputOp[support.D]):
             axis: The axis whose slices each have their own range; with -1 there is one
                 range.
                 An int. Default: -1.
+
+        Returns:
+            The op, which can stand for its output `output`.
+            The rounded floats.
+            A tensor with the dtype of `input`.
+
+        Raises:
+            InvalidArgumentError: `num_bits` is not from 1 to 61, or to 62 if unsigned,
+                or `axis` is not an axis of `input`.
+            InvalidArgumentError: A given range has the wrong shape, or ends before it
+                starts.
+            InvalidArgumentError: A range is given with an `axis`.
+                QuantizeAndDequantizeV3 takes a range for each slice.
+
+        Examples:
+            >>> QuantizeAndDequantizeV4.create(
+            ...     scope, [-9, 0.4, 2.6], -4, 3, num_bits=3, range_given=True
+            ... ).numpy()
+            array([-4.,  0.,  3.], dtype=float32)
         """
         return support.build(
             QuantizeAndDequantizeV4,

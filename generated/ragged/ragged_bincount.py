@@ -38,9 +38,10 @@ class RaggedBincount(support.SingleOutputOp[support.D]):
             their number and weights.
             A bool. Default: False.
 
-    Outputs:
-        output: A matrix with `size` bins for each row.
-            A tensor with the dtype of `weights`.
+    Returns:
+        The op, which can stand for its output `output`.
+        A matrix with `size` bins for each row.
+        A tensor with the dtype of `weights`.
 
     Raises:
         InvalidArgumentError: `size` or a value is negative.
@@ -83,6 +84,9 @@ class RaggedBincount(support.SingleOutputOp[support.D]):
     ) -> RaggedBincount[T]:
         """Counts the occurrences of each integer in each row of a ragged tensor.
 
+        `output[r, v]` is the number of times that `v` occurs in row `r`, or the sum of the
+        weights of those occurrences. DenseBincount does the same for rows of equal length.
+
         Args:
             splits: Where each row starts in `values`, and then where the last ends.
                 A tensor of int64.
@@ -96,6 +100,21 @@ class RaggedBincount(support.SingleOutputOp[support.D]):
             binary_output: Whether a bin holds 1 if any value falls in it, whatever
                 their number and weights.
                 A bool. Default: False.
+
+        Returns:
+            The op, which can stand for its output `output`.
+            A matrix with `size` bins for each row.
+            A tensor with the dtype of `weights`.
+
+        Raises:
+            InvalidArgumentError: `size` or a value is negative.
+            InvalidArgumentError: `splits` does not rise from 0 to the number of values.
+            InvalidArgumentError: `weights` is neither empty nor shaped like `values`.
+
+        Examples:
+            >>> RaggedBincount.create(scope, [0, 3, 5], [1, 1, 2, 0, 7], 3, []).numpy()
+            array([[0, 2, 1],
+                   [1, 0, 0]], dtype=int32)
         """
         return support.build(
             RaggedBincount,

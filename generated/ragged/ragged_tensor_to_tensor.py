@@ -44,10 +44,11 @@ class RaggedTensorToTensor(support.SingleOutputOp[support.D]):
         row_partition_types: What each of `row_partition_tensors` is.
             A list of strings.
 
-    Outputs:
-        result: A tensor with the axes of `values`, and one more for each ragged
-            dimension.
-            A tensor with the dtype of `values`.
+    Returns:
+        The op, which can stand for its output `result`.
+        A tensor with the axes of `values`, and one more for each ragged
+        dimension.
+        A tensor with the dtype of `values`.
 
     Raises:
         InvalidArgumentError: A vector of splits does not rise from 0 to the length
@@ -102,6 +103,14 @@ class RaggedTensorToTensor(support.SingleOutputOp[support.D]):
     ) -> RaggedTensorToTensor[SameDType]:
         """Converts a ragged tensor to a dense one, by padding or truncating its rows.
 
+        Short rows are filled with `default_value`, and whatever lies beyond `shape` is dropped.
+        The rows may be described in either of two ways:
+
+        - `ROW_SPLITS` for each ragged dimension: vectors of splits, as RaggedTensorToVariant
+          explains them.
+        - `FIRST_DIM_SIZE`, a scalar that counts the outermost rows, and then `VALUE_ROWIDS` for
+          each ragged dimension: sorted vectors that give the row of each item.
+
         Args:
             shape: The shape of the result, with -1 for a size that should just hold the
                 longest row. A scalar -1 says that of every size.
@@ -114,6 +123,29 @@ class RaggedTensorToTensor(support.SingleOutputOp[support.D]):
                 A list of tensors of one dtype, all of int32 or int64.
             row_partition_types: What each of `row_partition_tensors` is.
                 A list of strings.
+
+        Returns:
+            The op, which can stand for its output `result`.
+            A tensor with the axes of `values`, and one more for each ragged
+            dimension.
+            A tensor with the dtype of `values`.
+
+        Raises:
+            InvalidArgumentError: A vector of splits does not rise from 0 to the length
+                of the level that it splits.
+            InvalidArgumentError: Row ids are out of order or out of range, or not one
+                for each item.
+            InvalidArgumentError: `shape` has the wrong length or disagrees with the
+                inner sizes of `values`, or `default_value` does not broadcast to those.
+            InvalidArgumentError: `row_partition_types` follows neither pattern.
+
+        Examples:
+            >>> RaggedTensorToTensor.create(
+            ...     scope, [-1, 2], [1, 2, 3, 4], 0, [[0, 3, 3, 4]], ["ROW_SPLITS"]
+            ... ).numpy()
+            array([[1, 2],
+                   [0, 0],
+                   [4, 0]], dtype=int32)
         """
         return support.build(
             RaggedTensorToTensor,

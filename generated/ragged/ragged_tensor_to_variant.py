@@ -38,10 +38,11 @@ class RaggedTensorToVariant(support.SingleOutputOp[ow.variant]):
             ragged dimension fewer, instead of the whole tensor.
             A bool.
 
-    Outputs:
-        encoded_ragged: A scalar, or with `batched_input` a vector that has one
-            element for each outermost row.
-            A tensor of variant.
+    Returns:
+        The op, which can stand for its output `encoded_ragged`.
+        A scalar, or with `batched_input` a vector that has one
+        element for each outermost row.
+        A tensor of variant.
 
     Raises:
         InvalidArgumentError: A vector of splits does not rise from 0 to the length
@@ -90,6 +91,14 @@ class RaggedTensorToVariant(support.SingleOutputOp[ow.variant]):
     ) -> RaggedTensorToVariant:
         """Packs a ragged tensor, or each of its rows, into a variant tensor.
 
+        A ragged tensor is a tensor of values with one vector of splits for each dimension whose
+        rows differ in length. Row `i` spans `splits[i]` up to `splits[i + 1]` of the next
+        level, so `[[1, 2], [], [3]]` has the values `[1, 2, 3]` and the splits `[0, 2, 2, 3]`.
+
+        Packed, it is an ordinary tensor of `ow.RaggedValue` elements, which ops such as
+        GatherV2 can select from and reorder. RaggedTensorFromVariant unpacks it again, and
+        gradients flow through both.
+
         Args:
             rt_nested_splits: The row boundaries of each ragged dimension, outermost
                 first. With none, the values are packed as a dense tensor.
@@ -99,6 +108,23 @@ class RaggedTensorToVariant(support.SingleOutputOp[ow.variant]):
             batched_input: Whether to pack each outermost row on its own, with one
                 ragged dimension fewer, instead of the whole tensor.
                 A bool.
+
+        Returns:
+            The op, which can stand for its output `encoded_ragged`.
+            A scalar, or with `batched_input` a vector that has one
+            element for each outermost row.
+            A tensor of variant.
+
+        Raises:
+            InvalidArgumentError: A vector of splits does not rise from 0 to the length
+                of the level that it splits.
+            InvalidArgumentError: `rt_dense_values` is a scalar, though there are splits
+                or `batched_input` is set.
+
+        Examples:
+            >>> rows = RaggedTensorToVariant.create(scope, [[0, 2, 2, 3]], [1, 2, 3], True)
+            >>> [row.values.tolist() for row in rows.numpy()]
+            [[1, 2], [], [3]]
         """
         return support.build(
             RaggedTensorToVariant,

@@ -43,10 +43,11 @@ class RaggedTensorToVariantGradient(support.SingleOutputOp[support.D]):
         Tvalues: The dtype of the dense values, which every element must have.
             A dtype.
 
-    Outputs:
-        dense_values_grad: The gradient for the dense values, of shape
-            `dense_values_shape`.
-            A tensor with the dtype of `Tvalues`.
+    Returns:
+        The op, which can stand for its output `dense_values_grad`.
+        The gradient for the dense values, of shape
+        `dense_values_shape`.
+        A tensor with the dtype of `Tvalues`.
 
     Raises:
         InvalidArgumentError: An element is not a ragged value of dtype `Tvalues`.
@@ -99,7 +100,21 @@ class RaggedTensorToVariantGradient(support.SingleOutputOp[support.D]):
         dense_values_shape: ow.Input[np.int32],
         Tvalues: type[Tvalues] | np.dtype[Tvalues],
     ) -> RaggedTensorToVariantGradient[Tvalues]:
-        """Computes the gradient for the dense values of RaggedTensorToVariant.
+        r"""Computes the gradient for the dense values of RaggedTensorToVariant.
+
+        RaggedTensorToVariant cuts its dense values into consecutive pieces, one for each
+        element of its result. The gradient of an element is a ragged value with the same rows,
+        so this op only has to join the pieces again. With $s$ for `row_splits` and $g_i$ for
+        the values of element $i$, the result $d$ is
+
+        $$d_{s_i + j} = g_{i,j} \qquad \text{for } 0 \le j < s_{i+1} - s_i$$
+
+        An element with no values stands for a gradient that never arrived, and its rows are
+        zeros. If the elements fill the result by themselves, `row_splits` is not read.
+
+        You seldom call this op yourself: `ow.gradients` and `ow.GradientTape` add it when a
+        gradient passes through RaggedTensorToVariant. It has a gradient of its own, so second
+        derivatives work too.
 
         Args:
             encoded_ragged_grad: The gradient of the packed tensor: a scalar if it was
@@ -113,6 +128,33 @@ class RaggedTensorToVariantGradient(support.SingleOutputOp[support.D]):
                 A tensor of int32.
             Tvalues: The dtype of the dense values, which every element must have.
                 A dtype.
+
+        Returns:
+            The op, which can stand for its output `dense_values_grad`.
+            The gradient for the dense values, of shape
+            `dense_values_shape`.
+            A tensor with the dtype of `Tvalues`.
+
+        Raises:
+            InvalidArgumentError: An element is not a ragged value of dtype `Tvalues`.
+            InvalidArgumentError: `dense_values_shape` holds a negative size.
+            InvalidArgumentError: The elements do not fill the result, and `row_splits`
+                does not give each of them a place of its size.
+
+        Examples:
+            >>> pieces = [ow.RaggedValue([1.0, 2.0]), ow.RaggedValue([]), ow.RaggedValue([5.0])]
+            >>> RaggedTensorToVariantGradient.create(
+            ...     scope, pieces, [0, 2, 4, 5], [5], np.float64
+            ... ).numpy()
+            array([1., 2., 0., 0., 5.])
+
+            >>> values = ops.constant([1.0, 2.0, 3.0])
+            >>> with ow.GradientTape() as tape:
+            ...     rows = RaggedTensorToVariant.create(scope, [[0, 2, 3]], values, True)
+            ...     _, first = RaggedTensorFromVariant.create(scope, rows[[0]], 0, 1, np.float32)
+            ...     squares = first * first
+            >>> tape.gradient([squares], [values])[0].numpy()
+            array([2., 4., 0.], dtype=float32)
         """
         return support.build(
             RaggedTensorToVariantGradient,

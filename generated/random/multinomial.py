@@ -37,9 +37,10 @@ class Multinomial(support.SingleOutputOp[support.D]):
         output_dtype: The dtype of the result.
             A dtype: int32 or int64. Default: int64.
 
-    Outputs:
-        output: The classes, in shape `(batch, num_samples)`.
-            A tensor with the dtype of `output_dtype`.
+    Returns:
+        The op, which can stand for its output `output`.
+        The classes, in shape `(batch, num_samples)`.
+        A tensor with the dtype of `output_dtype`.
 
     Raises:
         InvalidArgumentError: `logits` is not a matrix with a column or more, or
@@ -85,6 +86,9 @@ class Multinomial(support.SingleOutputOp[support.D]):
     ) -> Multinomial[OutputDtype]:
         """Samples classes from the categorical distribution that each row of logits defines.
 
+        A class whose logit is not finite is never drawn. A row with no finite logit gives the
+        number of classes.
+
         Args:
             logits: Log probabilities up to a constant, in shape `(batch, classes)`.
                 A tensor of int8, int16, int32, int64, uint8, uint16, uint32, uint64,
@@ -98,6 +102,19 @@ class Multinomial(support.SingleOutputOp[support.D]):
                 An int. Default: 0.
             output_dtype: The dtype of the result.
                 A dtype: int32 or int64. Default: int64.
+
+        Returns:
+            The op, which can stand for its output `output`.
+            The classes, in shape `(batch, num_samples)`.
+            A tensor with the dtype of `output_dtype`.
+
+        Raises:
+            InvalidArgumentError: `logits` is not a matrix with a column or more, or
+                `num_samples` is negative.
+
+        Examples:
+            >>> Multinomial.create(scope, [[0.0, -np.inf, 1.0]], 6, seed=1).numpy()
+            array([[2, 0, 2, 0, 2, 2]])
         """
         return support.build(
             Multinomial,

@@ -30,9 +30,10 @@ class RandomGamma(support.SingleOutputOp[support.D]):
         seed2: The other half of the seed.
             An int. Default: 0.
 
-    Outputs:
-        output: The samples, with the axes of `shape` and then those of `alpha`.
-            A tensor with the dtype of `alpha`.
+    Returns:
+        The op, which can stand for its output `output`.
+        The samples, with the axes of `shape` and then those of `alpha`.
+        A tensor with the dtype of `alpha`.
 
     Raises:
         InvalidArgumentError: A size or an element of `alpha` is negative.
@@ -70,7 +71,10 @@ class RandomGamma(support.SingleOutputOp[support.D]):
         seed: int = 0,
         seed2: int = 0,
     ) -> RandomGamma[T]:
-        """Samples from gamma distributions of scale 1.
+        r"""Samples from gamma distributions of scale 1.
+
+        The density is $x^{\alpha - 1} e^{-x} / \Gamma(\alpha)$. The gradient for `alpha` is how
+        fast a sample must move to stay at its quantile.
 
         Args:
             shape: The shape of the samples for each distribution.
@@ -82,6 +86,19 @@ class RandomGamma(support.SingleOutputOp[support.D]):
                 An int. Default: 0.
             seed2: The other half of the seed.
                 An int. Default: 0.
+
+        Returns:
+            The op, which can stand for its output `output`.
+            The samples, with the axes of `shape` and then those of `alpha`.
+            A tensor with the dtype of `alpha`.
+
+        Raises:
+            InvalidArgumentError: A size or an element of `alpha` is negative.
+
+        Examples:
+            >>> RandomGamma.create(scope, [2], [1.0, 50.0], seed=1).numpy().round(2)
+            array([[ 0.14, 46.6 ],
+                   [ 4.61, 62.85]], dtype=float32)
         """
         return support.build(
             RandomGamma,

@@ -41,9 +41,10 @@ class RandomPoissonV2(support.SingleOutputOp[support.D]):
         dtype: The dtype of the result.
             A dtype: int32, int64, float16, float32 or float64. Default: int64.
 
-    Outputs:
-        output: The counts, with the axes of `shape` and then those of `rate`.
-            A tensor with the dtype of `dtype`.
+    Returns:
+        The op, which can stand for its output `output`.
+        The counts, with the axes of `shape` and then those of `rate`.
+        A tensor with the dtype of `dtype`.
 
     Raises:
         InvalidArgumentError: A size is negative, a rate is NaN, or a count does not
@@ -94,7 +95,10 @@ class RandomPoissonV2(support.SingleOutputOp[support.D]):
         seed2: int = 0,
         dtype: type[Dtype] | np.dtype[Dtype] | None = None,
     ) -> RandomPoissonV2[Dtype]:
-        """Samples counts from Poisson distributions.
+        r"""Samples counts from Poisson distributions.
+
+        The count $k$ has the probability $\lambda^k e^{-\lambda} / k!$ at the rate $\lambda$. A
+        rate of 0 or less gives 0.
 
         Args:
             shape: The shape of the samples for each distribution.
@@ -108,6 +112,20 @@ class RandomPoissonV2(support.SingleOutputOp[support.D]):
                 An int. Default: 0.
             dtype: The dtype of the result.
                 A dtype: int32, int64, float16, float32 or float64. Default: int64.
+
+        Returns:
+            The op, which can stand for its output `output`.
+            The counts, with the axes of `shape` and then those of `rate`.
+            A tensor with the dtype of `dtype`.
+
+        Raises:
+            InvalidArgumentError: A size is negative, a rate is NaN, or a count does not
+                fit an integer `dtype`.
+
+        Examples:
+            >>> RandomPoissonV2.create(scope, [2], [1.0, 50.0], seed=1).numpy()
+            array([[ 0, 47],
+                   [ 1, 62]])
         """
         return support.build(
             RandomPoissonV2,

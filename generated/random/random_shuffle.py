@@ -28,9 +28,10 @@ class RandomShuffle(support.SingleOutputOp[support.D]):
         seed2: The second half of the seed.
             An int. Default: 0.
 
-    Outputs:
-        output: The same rows in a new order.
-            A tensor with the dtype of `value`.
+    Returns:
+        The op, which can stand for its output `output`.
+        The same rows in a new order.
+        A tensor with the dtype of `value`.
 
     Examples:
         >>> RandomShuffle.create(scope, [1, 2, 3, 4, 5], seed=7).numpy()
@@ -61,6 +62,10 @@ class RandomShuffle(support.SingleOutputOp[support.D]):
     ) -> RandomShuffle[T]:
         """Shuffles the rows of a tensor into a random order.
 
+        Only the first axis is shuffled, so each row stays whole. A scalar is returned as it is.
+        Each run gives a new order; RandomUniform says how seeds repeat them. For a gradient,
+        shuffle indices and pass them to GatherV2.
+
         Args:
             value: The tensor to shuffle.
                 A tensor of any dtype.
@@ -69,6 +74,15 @@ class RandomShuffle(support.SingleOutputOp[support.D]):
                 An int. Default: 0.
             seed2: The second half of the seed.
                 An int. Default: 0.
+
+        Returns:
+            The op, which can stand for its output `output`.
+            The same rows in a new order.
+            A tensor with the dtype of `value`.
+
+        Examples:
+            >>> RandomShuffle.create(scope, [1, 2, 3, 4, 5], seed=7).numpy()
+            array([3, 2, 1, 4, 5], dtype=int32)
         """
         return support.build(
             RandomShuffle,

@@ -30,9 +30,10 @@ class RandomStandardNormal(support.SingleOutputOp[support.D]):
         seed2: The second half of the seed.
             An int. Default: 0.
 
-    Outputs:
-        output: The random values.
-            A tensor with the dtype of `dtype`.
+    Returns:
+        The op, which can stand for its output `output`.
+        The random values.
+        A tensor with the dtype of `dtype`.
 
     Raises:
         InvalidArgumentError: `shape` holds a negative size.
@@ -68,6 +69,9 @@ class RandomStandardNormal(support.SingleOutputOp[support.D]):
     ) -> RandomStandardNormal[Dtype]:
         """Samples random floats from the standard normal distribution.
 
+        The mean is 0 and the standard deviation 1; scale and shift the result for others. Each
+        run gives new values; RandomUniform says how seeds repeat them.
+
         Args:
             shape: The shape of the result.
                 A tensor of int32 or int64.
@@ -78,6 +82,18 @@ class RandomStandardNormal(support.SingleOutputOp[support.D]):
                 An int. Default: 0.
             seed2: The second half of the seed.
                 An int. Default: 0.
+
+        Returns:
+            The op, which can stand for its output `output`.
+            The random values.
+            A tensor with the dtype of `dtype`.
+
+        Raises:
+            InvalidArgumentError: `shape` holds a negative size.
+
+        Examples:
+            >>> RandomStandardNormal.create(scope, [4], np.float64, seed=7).numpy().round(3)
+            array([-2.326, -1.27 , -0.402, -0.167])
         """
         return support.build(
             RandomStandardNormal,

@@ -33,9 +33,10 @@ class RandomUniform(support.SingleOutputOp[support.D]):
         seed2: The second half of the seed.
             An int. Default: 0.
 
-    Outputs:
-        output: The random values.
-            A tensor with the dtype of `dtype`.
+    Returns:
+        The op, which can stand for its output `output`.
+        The random values.
+        A tensor with the dtype of `dtype`.
 
     Raises:
         InvalidArgumentError: `shape` holds a negative size.
@@ -75,6 +76,12 @@ class RandomUniform(support.SingleOutputOp[support.D]):
     ) -> RandomUniform[Dtype]:
         """Samples random floats from the uniform distribution on `[0, 1)`.
 
+        With a seed, a node goes through the same sequence of results in every new Session, and
+        that sequence is TensorFlow's for the same `seed` and `seed2`. In eager code, calls of
+        one op with equal attrs share a sequence, which starts again in each new `ow.Scope()`.
+
+        StatelessRandomUniformV2 takes its seed as an input instead, and keeps no state.
+
         Args:
             shape: The shape of the result.
                 A tensor of int32 or int64.
@@ -85,6 +92,22 @@ class RandomUniform(support.SingleOutputOp[support.D]):
                 An int. Default: 0.
             seed2: The second half of the seed.
                 An int. Default: 0.
+
+        Returns:
+            The op, which can stand for its output `output`.
+            The random values.
+            A tensor with the dtype of `dtype`.
+
+        Raises:
+            InvalidArgumentError: `shape` holds a negative size.
+
+        Examples:
+            >>> RandomUniform.create(scope, [3], np.float32, seed=7).numpy().round(3)
+            array([0.754, 0.078, 0.459], dtype=float32)
+            >>> RandomUniform.create(scope, [3], np.float32, seed=7).numpy().round(3)
+            array([0.792, 0.51 , 0.542], dtype=float32)
+            >>> RandomUniform.create(ow.Scope(), [3], np.float32, seed=7).numpy().round(3)
+            array([0.754, 0.078, 0.459], dtype=float32)
         """
         return support.build(
             RandomUniform,

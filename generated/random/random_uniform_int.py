@@ -38,9 +38,10 @@ class RandomUniformInt(support.SingleOutputOp[support.D]):
         seed2: The second half of the seed.
             An int. Default: 0.
 
-    Outputs:
-        output: The random values.
-            A tensor with the dtype of `minval`.
+    Returns:
+        The op, which can stand for its output `output`.
+        The random values.
+        A tensor with the dtype of `minval`.
 
     Raises:
         InvalidArgumentError: `shape` holds a negative size.
@@ -83,6 +84,10 @@ class RandomUniformInt(support.SingleOutputOp[support.D]):
     ) -> RandomUniformInt[Tout]:
         """Samples random integers uniformly from `[minval, maxval)`.
 
+        A value is `minval` plus the remainder of a random word, so low values are slightly more
+        likely unless the range is a power of 2 or far smaller than that of the dtype. Each run
+        gives new values; RandomUniform says how seeds repeat them.
+
         Args:
             shape: The shape of the result.
                 A tensor of int32 or int64.
@@ -95,6 +100,20 @@ class RandomUniformInt(support.SingleOutputOp[support.D]):
                 An int. Default: 0.
             seed2: The second half of the seed.
                 An int. Default: 0.
+
+        Returns:
+            The op, which can stand for its output `output`.
+            The random values.
+            A tensor with the dtype of `minval`.
+
+        Raises:
+            InvalidArgumentError: `shape` holds a negative size.
+            InvalidArgumentError: `minval` is not below `maxval`, unless the result is
+                empty.
+
+        Examples:
+            >>> RandomUniformInt.create(scope, [8], 1, 7, seed=7).numpy()
+            array([4, 5, 1, 3, 4, 4, 2, 1], dtype=int32)
         """
         return support.build(
             RandomUniformInt,

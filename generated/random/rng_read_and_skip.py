@@ -25,9 +25,10 @@ class RngReadAndSkip(support.SingleOutputOp[np.int64]):
         delta: How many values will be drawn.
             A tensor of uint64.
 
-    Outputs:
-        value: The three numbers of the state before this op.
-            A tensor of int64.
+    Returns:
+        The op, which can stand for its output `value`.
+        The three numbers of the state before this op.
+        A tensor of int64.
 
     Raises:
         InvalidArgumentError: The variable is not an int64 vector of 3 or more
@@ -64,6 +65,11 @@ class RngReadAndSkip(support.SingleOutputOp[np.int64]):
     ) -> RngReadAndSkip:
         """Returns the state of a random number generator, and advances its counter.
 
+        The variable holds a Philox counter as two int64 numbers, the low one first, and then a
+        key. Pass the counter and the key that this op gives to a stateless op, such as
+        StatelessRandomUniformV2. The counter moves on by 256 for each value that is to be
+        drawn, so no two draws overlap, even from several threads.
+
         Args:
             resource: The handle of the variable that holds the state.
                 A tensor of resource.
@@ -71,6 +77,23 @@ class RngReadAndSkip(support.SingleOutputOp[np.int64]):
                 A tensor of int32.
             delta: How many values will be drawn.
                 A tensor of uint64.
+
+        Returns:
+            The op, which can stand for its output `value`.
+            The three numbers of the state before this op.
+            A tensor of int64.
+
+        Raises:
+            InvalidArgumentError: The variable is not an int64 vector of 3 or more
+                numbers, or `alg` is not 1 or 3.
+            FailedPreconditionError: The variable has never been assigned.
+
+        Examples:
+            >>> state = Variable.create(scope, np.int64([0, 0, 42]))
+            >>> RngReadAndSkip.create(scope, state, 1, np.uint64(2)).numpy().tolist()
+            [0, 0, 42]
+            >>> ReadVariableOp.create(scope, state, np.int64).numpy().tolist()
+            [512, 0, 42]
         """
         return support.build(RngReadAndSkip, scope, (resource, alg, delta))
 

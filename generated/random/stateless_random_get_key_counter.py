@@ -12,7 +12,9 @@ from opwright import support
 Tseed = TypeVar("Tseed", bound=np.int32 | np.int64, default=Any)
 
 
-class StatelessRandomGetKeyCounter(support.MultiOutputOp):
+class StatelessRandomGetKeyCounter(
+    support.MultiOutputOp[ow.Output[np.uint64], ow.Output[np.uint64]],
+):
     """Turns a seed into the key and counter that stateless random ops take.
 
     The seed is scrambled, so seeds as close as `[0, 1]` and `[0, 2]` give unrelated
@@ -23,11 +25,13 @@ class StatelessRandomGetKeyCounter(support.MultiOutputOp):
         seed: A vector of two integers.
             A tensor of int32 or int64.
 
-    Outputs:
-        key: A vector of one number, which picks the stream.
-            A tensor of uint64.
-        counter: A vector of two numbers: a position in the stream, low half first.
-            A tensor of uint64.
+    Returns:
+        The op, which unpacks into its outputs.
+
+        - `key`: A vector of one number, which picks the stream.
+          A tensor of uint64.
+        - `counter`: A vector of two numbers: a position in the stream, low half first.
+          A tensor of uint64.
 
     Raises:
         InvalidArgumentError: `seed` does not have shape `(2,)`.
@@ -56,9 +60,29 @@ class StatelessRandomGetKeyCounter(support.MultiOutputOp):
     def create(scope: ow.Scope, seed: ow.Input[Tseed]) -> StatelessRandomGetKeyCounter:
         """Turns a seed into the key and counter that stateless random ops take.
 
+        The seed is scrambled, so seeds as close as `[0, 1]` and `[0, 2]` give unrelated
+        streams. StatelessRandomUniformV2 with this key and counter gives what
+        StatelessRandomUniform gives with the seed, and so for the other pairs of ops.
+
         Args:
             seed: A vector of two integers.
                 A tensor of int32 or int64.
+
+        Returns:
+            The op, which unpacks into its outputs.
+
+            - `key`: A vector of one number, which picks the stream.
+              A tensor of uint64.
+            - `counter`: A vector of two numbers: a position in the stream, low half first.
+              A tensor of uint64.
+
+        Raises:
+            InvalidArgumentError: `seed` does not have shape `(2,)`.
+
+        Examples:
+            >>> key, counter = StatelessRandomGetKeyCounter.create(scope, [1, 2])
+            >>> key.numpy().tolist(), counter.numpy().tolist()
+            ([10413732777507651514], [0, 17830669156045600267])
         """
         return support.build(StatelessRandomGetKeyCounter, scope, (seed,))
 

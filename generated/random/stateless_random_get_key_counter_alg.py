@@ -12,7 +12,13 @@ from opwright import support
 Tseed = TypeVar("Tseed", bound=np.int32 | np.int64, default=Any)
 
 
-class StatelessRandomGetKeyCounterAlg(support.MultiOutputOp):
+class StatelessRandomGetKeyCounterAlg(
+    support.MultiOutputOp[
+        ow.Output[np.uint64],
+        ow.Output[np.uint64],
+        ow.Output[np.int32],
+    ],
+):
     """Turns a seed into a key and a counter, and names the algorithm that they are for.
 
     The key and counter are those of StatelessRandomGetKeyCounter.
@@ -21,13 +27,15 @@ class StatelessRandomGetKeyCounterAlg(support.MultiOutputOp):
         seed: Two integers.
             A tensor of int32 or int64.
 
-    Outputs:
-        key: The key, in shape `(1,)`.
-            A tensor of uint64.
-        counter: The counter, in shape `(2,)`.
-            A tensor of uint64.
-        alg: Always 1, which stands for Philox.
-            A tensor of int32.
+    Returns:
+        The op, which unpacks into its outputs.
+
+        - `key`: The key, in shape `(1,)`.
+          A tensor of uint64.
+        - `counter`: The counter, in shape `(2,)`.
+          A tensor of uint64.
+        - `alg`: Always 1, which stands for Philox.
+          A tensor of int32.
 
     Raises:
         InvalidArgumentError: `seed` is not two numbers.
@@ -60,9 +68,29 @@ class StatelessRandomGetKeyCounterAlg(support.MultiOutputOp):
     ) -> StatelessRandomGetKeyCounterAlg:
         """Turns a seed into a key and a counter, and names the algorithm that they are for.
 
+        The key and counter are those of StatelessRandomGetKeyCounter.
+
         Args:
             seed: Two integers.
                 A tensor of int32 or int64.
+
+        Returns:
+            The op, which unpacks into its outputs.
+
+            - `key`: The key, in shape `(1,)`.
+              A tensor of uint64.
+            - `counter`: The counter, in shape `(2,)`.
+              A tensor of uint64.
+            - `alg`: Always 1, which stands for Philox.
+              A tensor of int32.
+
+        Raises:
+            InvalidArgumentError: `seed` is not two numbers.
+
+        Examples:
+            >>> generator = StatelessRandomGetKeyCounterAlg.create(scope, [1, 2])
+            >>> generator.key.numpy(), generator.alg.numpy()
+            (array([10413732777507651514], dtype=uint64), array(1, dtype=int32))
         """
         return support.build(StatelessRandomGetKeyCounterAlg, scope, (seed,))
 

@@ -37,9 +37,10 @@ class StatelessRandomNormalV2(support.SingleOutputOp[support.D]):
         dtype: The dtype of the result.
             A dtype: float16, bfloat16, float32 or float64. Default: float32.
 
-    Outputs:
-        output: The random values.
-            A tensor with the dtype of `dtype`.
+    Returns:
+        The op, which can stand for its output `output`.
+        The random values.
+        A tensor with the dtype of `dtype`.
 
     Raises:
         InvalidArgumentError: `shape` holds a negative size.
@@ -82,7 +83,14 @@ class StatelessRandomNormalV2(support.SingleOutputOp[support.D]):
         *,
         dtype: type[Dtype] | np.dtype[Dtype] | None = None,
     ) -> StatelessRandomNormalV2[Dtype]:
-        """Samples standard normal floats, determined by a key and a counter.
+        r"""Samples standard normal floats, determined by a key and a counter.
+
+        Each two uniform values $u$ and $v$ give two normal ones, by the Box-Muller transform:
+
+        $$\sqrt{-2 \ln u} \, \sin 2 \pi v \qquad \sqrt{-2 \ln u} \, \cos 2 \pi v$$
+
+        As $u$ is kept at $10^{-7}$ or more, no value is further than 5.7 from 0. Equal inputs
+        give equal results; StatelessRandomUniformV2 describes the generator.
 
         Args:
             shape: The shape of the result.
@@ -97,6 +105,24 @@ class StatelessRandomNormalV2(support.SingleOutputOp[support.D]):
                 A tensor of int32.
             dtype: The dtype of the result.
                 A dtype: float16, bfloat16, float32 or float64. Default: float32.
+
+        Returns:
+            The op, which can stand for its output `output`.
+            The random values.
+            A tensor with the dtype of `dtype`.
+
+        Raises:
+            InvalidArgumentError: `shape` holds a negative size.
+            InvalidArgumentError: `key` or `counter` has the wrong shape, or `alg` is
+                neither 1 nor 3.
+
+        Examples:
+            >>> key, counter = StatelessRandomGetKeyCounter.create(scope, [1, 2])
+            >>> drawn = StatelessRandomNormalV2.create(
+            ...     scope, [4], key, counter, 1, dtype=np.float64
+            ... )
+            >>> drawn.numpy().round(3)
+            array([-0.142,  0.741, -1.469,  1.148])
         """
         return support.build(
             StatelessRandomNormalV2,

@@ -37,9 +37,10 @@ class StatelessRandomUniformFullIntV2(support.SingleOutputOp[support.D]):
         dtype: The dtype of the result.
             A dtype: int32, int64, uint32 or uint64. Default: uint64.
 
-    Outputs:
-        output: The random values.
-            A tensor with the dtype of `dtype`.
+    Returns:
+        The op, which can stand for its output `output`.
+        The random values.
+        A tensor with the dtype of `dtype`.
 
     Raises:
         InvalidArgumentError: `shape` holds a negative size.
@@ -89,6 +90,9 @@ class StatelessRandomUniformFullIntV2(support.SingleOutputOp[support.D]):
     ) -> StatelessRandomUniformFullIntV2[Dtype]:
         """Samples integers from the whole range of their dtype, determined by a key and a counter.
 
+        Every bit is random, so a signed result is negative half of the time. Equal inputs give
+        equal results; StatelessRandomUniformV2 describes the generator.
+
         Args:
             shape: The shape of the result.
                 A tensor of int32 or int64.
@@ -102,6 +106,24 @@ class StatelessRandomUniformFullIntV2(support.SingleOutputOp[support.D]):
                 A tensor of int32.
             dtype: The dtype of the result.
                 A dtype: int32, int64, uint32 or uint64. Default: uint64.
+
+        Returns:
+            The op, which can stand for its output `output`.
+            The random values.
+            A tensor with the dtype of `dtype`.
+
+        Raises:
+            InvalidArgumentError: `shape` holds a negative size.
+            InvalidArgumentError: `key` or `counter` has the wrong shape, or `alg` is
+                neither 1 nor 3.
+
+        Examples:
+            >>> key, counter = StatelessRandomGetKeyCounter.create(scope, [1, 2])
+            >>> drawn = StatelessRandomUniformFullIntV2.create(
+            ...     scope, [4], key, counter, 1, dtype=np.int32
+            ... )
+            >>> drawn.numpy()
+            array([1105988140, 1738052849, -335576002,  370444179], dtype=int32)
         """
         return support.build(
             StatelessRandomUniformFullIntV2,

@@ -43,9 +43,10 @@ class StatelessRandomUniformIntV2(support.SingleOutputOp[support.D]):
         maxval: One above the highest possible value, a scalar.
             A tensor with the dtype of `minval`.
 
-    Outputs:
-        output: The random values.
-            A tensor with the dtype of `minval`.
+    Returns:
+        The op, which can stand for its output `output`.
+        The random values.
+        A tensor with the dtype of `minval`.
 
     Raises:
         InvalidArgumentError: `shape` holds a negative size.
@@ -96,6 +97,10 @@ class StatelessRandomUniformIntV2(support.SingleOutputOp[support.D]):
     ) -> StatelessRandomUniformIntV2[Dtype]:
         """Samples integers from `[minval, maxval)`, determined by a key and a counter.
 
+        A value is `minval` plus the remainder of a random word, so low values are slightly more
+        likely unless the range is a power of 2 or far smaller than that of the dtype. Equal
+        inputs give equal results; StatelessRandomUniformV2 describes the generator.
+
         Args:
             shape: The shape of the result.
                 A tensor of int32 or int64.
@@ -111,6 +116,24 @@ class StatelessRandomUniformIntV2(support.SingleOutputOp[support.D]):
                 A tensor of int32, int64, uint32 or uint64.
             maxval: One above the highest possible value, a scalar.
                 A tensor with the dtype of `minval`.
+
+        Returns:
+            The op, which can stand for its output `output`.
+            The random values.
+            A tensor with the dtype of `minval`.
+
+        Raises:
+            InvalidArgumentError: `shape` holds a negative size.
+            InvalidArgumentError: `key` or `counter` has the wrong shape, or `alg` is
+                neither 1 nor 3.
+            InvalidArgumentError: `minval` is not below `maxval`, unless the result is
+                empty.
+
+        Examples:
+            >>> key, counter = StatelessRandomGetKeyCounter.create(scope, [1, 2])
+            >>> drawn = StatelessRandomUniformIntV2.create(scope, [4], key, counter, 1, 1, 7)
+            >>> drawn.numpy()
+            array([5, 6, 1, 4], dtype=int32)
         """
         return support.build(
             StatelessRandomUniformIntV2,

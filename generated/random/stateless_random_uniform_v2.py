@@ -38,9 +38,10 @@ class StatelessRandomUniformV2(support.SingleOutputOp[support.D]):
         dtype: The dtype of the result.
             A dtype: float16, bfloat16, float32 or float64. Default: float32.
 
-    Outputs:
-        output: The random values.
-            A tensor with the dtype of `dtype`.
+    Returns:
+        The op, which can stand for its output `output`.
+        The random values.
+        A tensor with the dtype of `dtype`.
 
     Raises:
         InvalidArgumentError: `shape` holds a negative size.
@@ -83,6 +84,14 @@ class StatelessRandomUniformV2(support.SingleOutputOp[support.D]):
     ) -> StatelessRandomUniformV2[Dtype]:
         """Samples uniform floats in `[0, 1)`, determined by a key and a counter.
 
+        The op keeps no state: equal inputs give equal results on every run, and they are
+        TensorFlow's, bit for bit. The values come from the Philox 4x32-10 generator, which
+        makes four 32-bit words from the key and each successive counter. It is not meant for
+        secrets.
+
+        Each value is a multiple of $2^{-m}$, where $m$ is the number of mantissa bits of
+        `dtype`.
+
         Args:
             shape: The shape of the result.
                 A tensor of int32 or int64.
@@ -96,6 +105,22 @@ class StatelessRandomUniformV2(support.SingleOutputOp[support.D]):
                 A tensor of int32.
             dtype: The dtype of the result.
                 A dtype: float16, bfloat16, float32 or float64. Default: float32.
+
+        Returns:
+            The op, which can stand for its output `output`.
+            The random values.
+            A tensor with the dtype of `dtype`.
+
+        Raises:
+            InvalidArgumentError: `shape` holds a negative size.
+            InvalidArgumentError: `key` or `counter` has the wrong shape, or `alg` is
+                neither 1 nor 3.
+
+        Examples:
+            >>> key, counter = StatelessRandomGetKeyCounter.create(scope, [1, 2])
+            >>> drawn = StatelessRandomUniformV2.create(scope, [4], key, counter, 1)
+            >>> drawn.numpy().round(3)
+            array([0.844, 0.192, 0.996, 0.16 ], dtype=float32)
         """
         return support.build(
             StatelessRandomUniformV2,

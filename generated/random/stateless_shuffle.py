@@ -27,9 +27,10 @@ class StatelessShuffle(support.SingleOutputOp[support.D]):
         alg: 1 for Philox, or 3 to leave the choice open, which is also Philox.
             A tensor of int32.
 
-    Outputs:
-        output: The same rows in the new order.
-            A tensor with the dtype of `value`.
+    Returns:
+        The op, which can stand for its output `output`.
+        The same rows in the new order.
+        A tensor with the dtype of `value`.
 
     Raises:
         InvalidArgumentError: `key` or `counter` has another shape, or `alg` is
@@ -65,6 +66,8 @@ class StatelessShuffle(support.SingleOutputOp[support.D]):
     ) -> StatelessShuffle[T]:
         """Shuffles the rows of a tensor, in an order determined by a key and a counter.
 
+        A scalar stays as it is.
+
         Args:
             value: The rows, along the first axis.
                 A tensor of any dtype.
@@ -74,6 +77,20 @@ class StatelessShuffle(support.SingleOutputOp[support.D]):
                 A tensor of uint64.
             alg: 1 for Philox, or 3 to leave the choice open, which is also Philox.
                 A tensor of int32.
+
+        Returns:
+            The op, which can stand for its output `output`.
+            The same rows in the new order.
+            A tensor with the dtype of `value`.
+
+        Raises:
+            InvalidArgumentError: `key` or `counter` has another shape, or `alg` is
+                unknown.
+
+        Examples:
+            >>> generator = StatelessRandomGetKeyCounterAlg.create(scope, [1, 2]).outputs()
+            >>> StatelessShuffle.create(scope, [0, 1, 2, 3, 4], *generator).numpy()
+            array([0, 2, 1, 4, 3], dtype=int32)
         """
         return support.build(StatelessShuffle, scope, (value, key, counter, alg))
 

@@ -34,9 +34,10 @@ class StatelessTruncatedNormalV2(support.SingleOutputOp[support.D]):
         dtype: The dtype of the result.
             A dtype: float16, bfloat16, float32 or float64. Default: float32.
 
-    Outputs:
-        output: The random values.
-            A tensor with the dtype of `dtype`.
+    Returns:
+        The op, which can stand for its output `output`.
+        The random values.
+        A tensor with the dtype of `dtype`.
 
     Raises:
         InvalidArgumentError: `shape` holds a negative size.
@@ -81,6 +82,10 @@ class StatelessTruncatedNormalV2(support.SingleOutputOp[support.D]):
     ) -> StatelessTruncatedNormalV2[Dtype]:
         """Samples from a truncated normal distribution, determined by a key and a counter.
 
+        A standard normal value that is 2 or more from 0 is drawn again, which leaves a standard
+        deviation of about 0.88. Equal inputs give equal results; StatelessRandomUniformV2
+        describes the generator.
+
         Args:
             shape: The shape of the result.
                 A tensor of int32 or int64.
@@ -94,6 +99,24 @@ class StatelessTruncatedNormalV2(support.SingleOutputOp[support.D]):
                 A tensor of int32.
             dtype: The dtype of the result.
                 A dtype: float16, bfloat16, float32 or float64. Default: float32.
+
+        Returns:
+            The op, which can stand for its output `output`.
+            The random values.
+            A tensor with the dtype of `dtype`.
+
+        Raises:
+            InvalidArgumentError: `shape` holds a negative size.
+            InvalidArgumentError: `key` or `counter` has the wrong shape, or `alg` is
+                neither 1 nor 3.
+
+        Examples:
+            >>> key, counter = StatelessRandomGetKeyCounter.create(scope, [1, 2])
+            >>> drawn = StatelessTruncatedNormalV2.create(
+            ...     scope, [4], key, counter, 1, dtype=np.float64
+            ... )
+            >>> drawn.numpy().round(3)
+            array([-0.142,  0.741, -0.552, -0.734])
         """
         return support.build(
             StatelessTruncatedNormalV2,

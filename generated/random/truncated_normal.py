@@ -31,9 +31,10 @@ class TruncatedNormal(support.SingleOutputOp[support.D]):
         seed2: The second half of the seed.
             An int. Default: 0.
 
-    Outputs:
-        output: The random values.
-            A tensor with the dtype of `dtype`.
+    Returns:
+        The op, which can stand for its output `output`.
+        The random values.
+        A tensor with the dtype of `dtype`.
 
     Raises:
         InvalidArgumentError: `shape` holds a negative size.
@@ -69,6 +70,10 @@ class TruncatedNormal(support.SingleOutputOp[support.D]):
     ) -> TruncatedNormal[Dtype]:
         """Samples random floats from a normal distribution truncated at 2 standard deviations.
 
+        A standard normal value that is 2 or more from 0 is drawn again, which leaves a standard
+        deviation of about 0.88. That suits the initial weights of a network. Each run gives new
+        values; RandomUniform says how seeds repeat them.
+
         Args:
             shape: The shape of the result.
                 A tensor of int32 or int64.
@@ -79,6 +84,18 @@ class TruncatedNormal(support.SingleOutputOp[support.D]):
                 An int. Default: 0.
             seed2: The second half of the seed.
                 An int. Default: 0.
+
+        Returns:
+            The op, which can stand for its output `output`.
+            The random values.
+            A tensor with the dtype of `dtype`.
+
+        Raises:
+            InvalidArgumentError: `shape` holds a negative size.
+
+        Examples:
+            >>> TruncatedNormal.create(scope, [4], np.float64, seed=7).numpy().round(3)
+            array([-1.27 , -0.402,  0.798,  1.044])
         """
         return support.build(
             TruncatedNormal,

@@ -24,9 +24,10 @@ class FFT(support.SingleOutputOp[support.D]):
         input: Complex signals along the last axis. Any axes before it are a batch.
             A tensor of complex64 or complex128.
 
-    Outputs:
-        output: The spectrum of each signal, shaped like `input`.
-            A tensor with the dtype of `input`.
+    Returns:
+        The op, which can stand for its output `output`.
+        The spectrum of each signal, shaped like `input`.
+        A tensor with the dtype of `input`.
 
     Raises:
         InvalidArgumentError: `input` is a scalar.
@@ -49,11 +50,29 @@ class FFT(support.SingleOutputOp[support.D]):
 
     @staticmethod
     def create(scope: ow.Scope, input: ow.Input[Tcomplex]) -> FFT[Tcomplex]:
-        """Computes the discrete Fourier transform along the last axis.
+        r"""Computes the discrete Fourier transform along the last axis.
+
+        $$X_k = \sum_{n=0}^{N-1} x_n \, e^{-2 \pi i k n / N}$$
+
+        The constant term comes first, then the positive frequencies, then the negative ones.
+        Nothing is scaled; IFFT divides by $N$. Any length works, and those with small prime
+        factors are quickest. For real signals RFFT does half the work.
 
         Args:
             input: Complex signals along the last axis. Any axes before it are a batch.
                 A tensor of complex64 or complex128.
+
+        Returns:
+            The op, which can stand for its output `output`.
+            The spectrum of each signal, shaped like `input`.
+            A tensor with the dtype of `input`.
+
+        Raises:
+            InvalidArgumentError: `input` is a scalar.
+
+        Examples:
+            >>> FFT.create(scope, [1, 2, 3, 4]).numpy()
+            array([10.+0.j, -2.+2.j, -2.+0.j, -2.-2.j], dtype=complex64)
         """
         return support.build(FFT, scope, (input,))
 

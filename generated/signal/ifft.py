@@ -23,9 +23,10 @@ class IFFT(support.SingleOutputOp[support.D]):
         input: Spectra along the last axis, with the constant term first.
             A tensor of complex64 or complex128.
 
-    Outputs:
-        output: The complex signals, shaped like `input`.
-            A tensor with the dtype of `input`.
+    Returns:
+        The op, which can stand for its output `output`.
+        The complex signals, shaped like `input`.
+        A tensor with the dtype of `input`.
 
     Raises:
         InvalidArgumentError: `input` is a scalar.
@@ -48,11 +49,28 @@ class IFFT(support.SingleOutputOp[support.D]):
 
     @staticmethod
     def create(scope: ow.Scope, input: ow.Input[Tcomplex]) -> IFFT[Tcomplex]:
-        """Computes the inverse discrete Fourier transform along the last axis.
+        r"""Computes the inverse discrete Fourier transform along the last axis.
+
+        $$x_n = \frac{1}{N} \sum_{k=0}^{N-1} X_k \, e^{2 \pi i k n / N}$$
+
+        It undoes FFT up to rounding. If the signal is known to be real, IRFFT needs only half
+        of the spectrum.
 
         Args:
             input: Spectra along the last axis, with the constant term first.
                 A tensor of complex64 or complex128.
+
+        Returns:
+            The op, which can stand for its output `output`.
+            The complex signals, shaped like `input`.
+            A tensor with the dtype of `input`.
+
+        Raises:
+            InvalidArgumentError: `input` is a scalar.
+
+        Examples:
+            >>> IFFT.create(scope, [10, -2 + 2j, -2, -2 - 2j]).numpy().real
+            array([1., 2., 3., 4.], dtype=float32)
         """
         return support.build(IFFT, scope, (input,))
 

@@ -27,9 +27,10 @@ class IRFFT2D(support.SingleOutputOp[support.D]):
             complex128 input.
             A dtype: float32 or float64. Default: float32.
 
-    Outputs:
-        output: The matrices, of shape `(..., H, W)`.
-            A tensor with the dtype of `Treal`.
+    Returns:
+        The op, which can stand for its output `output`.
+        The matrices, of shape `(..., H, W)`.
+        A tensor with the dtype of `Treal`.
 
     Raises:
         InvalidArgumentError: `fft_length` does not hold one length for each
@@ -73,6 +74,8 @@ class IRFFT2D(support.SingleOutputOp[support.D]):
     ) -> IRFFT2D[Treal]:
         """Computes the inverse 2-D Fourier transform of real signals, undoing RFFT2D.
 
+        It applies IFFT down the columns and then IRFFT along the rows.
+
         Args:
             input: Spectra, which are cropped to shape `(..., H, W // 2 + 1)`.
                 A tensor of complex64 or complex128.
@@ -81,6 +84,22 @@ class IRFFT2D(support.SingleOutputOp[support.D]):
             Treal: The dtype of the result. Pass float64 to keep the precision of
                 complex128 input.
                 A dtype: float32 or float64. Default: float32.
+
+        Returns:
+            The op, which can stand for its output `output`.
+            The matrices, of shape `(..., H, W)`.
+            A tensor with the dtype of `Treal`.
+
+        Raises:
+            InvalidArgumentError: `fft_length` does not hold one length for each
+                transformed axis, or one is negative.
+            InvalidArgumentError: A transformed axis of `input` is too short for
+                `fft_length`, yet not empty. Pad it first.
+
+        Examples:
+            >>> IRFFT2D.create(scope, [[8, 0, 0], [0, 0, 0]], [2, 4]).numpy()
+            array([[1., 1., 1., 1.],
+                   [1., 1., 1., 1.]], dtype=float32)
         """
         return support.build(IRFFT2D, scope, (input, fft_length), {"Treal": Treal})
 

@@ -29,9 +29,10 @@ class RFFT3D(support.SingleOutputOp[support.D]):
             float64 input.
             A dtype: complex64 or complex128. Default: complex64.
 
-    Outputs:
-        output: The spectra, of shape `(..., D, H, W // 2 + 1)`.
-            A tensor with the dtype of `Tcomplex`.
+    Returns:
+        The op, which can stand for its output `output`.
+        The spectra, of shape `(..., D, H, W // 2 + 1)`.
+        A tensor with the dtype of `Tcomplex`.
 
     Raises:
         InvalidArgumentError: `fft_length` does not hold one length for each
@@ -74,6 +75,9 @@ class RFFT3D(support.SingleOutputOp[support.D]):
     ) -> RFFT3D[Tcomplex]:
         """Computes the 3-D Fourier transform of real signals, over the last three axes.
 
+        It gives FFT3D without the negative frequencies of the last axis, which follow from the
+        others by symmetry.
+
         Args:
             input: Real volumes, which are cropped to `fft_length`.
                 A tensor of float32 or float64.
@@ -83,6 +87,21 @@ class RFFT3D(support.SingleOutputOp[support.D]):
             Tcomplex: The dtype of the result. Pass complex128 to keep the precision of
                 float64 input.
                 A dtype: complex64 or complex128. Default: complex64.
+
+        Returns:
+            The op, which can stand for its output `output`.
+            The spectra, of shape `(..., D, H, W // 2 + 1)`.
+            A tensor with the dtype of `Tcomplex`.
+
+        Raises:
+            InvalidArgumentError: `fft_length` does not hold one length for each
+                transformed axis, or one is negative.
+            InvalidArgumentError: A transformed axis of `input` is too short for
+                `fft_length`, yet not empty. Pad it first.
+
+        Examples:
+            >>> RFFT3D.create(scope, np.ones((5, 4, 4, 8), np.float32), [4, 4, 8]).shape
+            (5, 4, 4, 5)
         """
         return support.build(RFFT3D, scope, (input, fft_length), {"Tcomplex": Tcomplex})
 

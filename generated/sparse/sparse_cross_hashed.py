@@ -9,7 +9,13 @@ import opwright as ow
 from opwright import support
 
 
-class SparseCrossHashed(support.MultiOutputOp):
+class SparseCrossHashed(
+    support.MultiOutputOp[
+        ow.Output[np.int64],
+        ow.Output[np.int64],
+        ow.Output[np.int64],
+    ],
+):
     """Crosses features in every combination, as hashes that may have a secret key.
 
     The crosses come in the order of SparseCross, but the hashes differ from its own. Where
@@ -32,13 +38,15 @@ class SparseCrossHashed(support.MultiOutputOp):
         salt: The two 64-bit halves of the key.
             A tensor of int64.
 
-    Outputs:
-        output_indices: The row of each cross, and its place in that row.
-            A tensor of int64.
-        output_values: The crosses.
-            A tensor of int64.
-        output_shape: The number of rows, and the most crosses that one has.
-            A tensor of int64.
+    Returns:
+        The op, which unpacks into its outputs.
+
+        - `output_indices`: The row of each cross, and its place in that row.
+          A tensor of int64.
+        - `output_values`: The crosses.
+          A tensor of int64.
+        - `output_shape`: The number of rows, and the most crosses that one has.
+          A tensor of int64.
 
     Raises:
         InvalidArgumentError: There is no input, the inputs are not matrices with
@@ -101,6 +109,9 @@ class SparseCrossHashed(support.MultiOutputOp):
     ) -> SparseCrossHashed:
         """Crosses features in every combination, as hashes that may have a secret key.
 
+        The crosses come in the order of SparseCross, but the hashes differ from its own. Where
+        an integer is hashed, only its low 32 bits count.
+
         Args:
             indices: For each sparse input, the row and column of each value.
                 A list of tensors of int64.
@@ -117,6 +128,28 @@ class SparseCrossHashed(support.MultiOutputOp):
                 A tensor of bool.
             salt: The two 64-bit halves of the key.
                 A tensor of int64.
+
+        Returns:
+            The op, which unpacks into its outputs.
+
+            - `output_indices`: The row of each cross, and its place in that row.
+              A tensor of int64.
+            - `output_values`: The crosses.
+              A tensor of int64.
+            - `output_shape`: The number of rows, and the most crosses that one has.
+              A tensor of int64.
+
+        Raises:
+            InvalidArgumentError: There is no input, the inputs are not matrices with
+                equally many rows, or an index is outside those rows.
+            InvalidArgumentError: `num_buckets` is negative, or `salt` does not hold two
+                numbers.
+
+        Examples:
+            >>> dense = [np.array([["a", "b"]]), np.array([["x"]])]
+            >>> crosses = SparseCrossHashed.create(scope, [], [], [], dense, 100, True, [1, 2])
+            >>> crosses.output_values.numpy()
+            array([34, 16])
         """
         return support.build(
             SparseCrossHashed,

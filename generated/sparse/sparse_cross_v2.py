@@ -9,7 +9,13 @@ import opwright as ow
 from opwright import support
 
 
-class SparseCrossV2(support.MultiOutputOp):
+class SparseCrossV2(
+    support.MultiOutputOp[
+        ow.Output[np.int64],
+        ow.Output[ow.string],
+        ow.Output[np.int64],
+    ],
+):
     """Crosses features in every combination, as strings joined by a separator.
 
     The crosses come in the order of SparseCross. Integers are written in decimal.
@@ -26,13 +32,15 @@ class SparseCrossV2(support.MultiOutputOp):
         sep: What stands between the values of a cross, a scalar.
             A tensor of string.
 
-    Outputs:
-        output_indices: The row of each cross, and its place in that row.
-            A tensor of int64.
-        output_values: The crosses.
-            A tensor of string.
-        output_shape: The number of rows, and the most crosses that one has.
-            A tensor of int64.
+    Returns:
+        The op, which unpacks into its outputs.
+
+        - `output_indices`: The row of each cross, and its place in that row.
+          A tensor of int64.
+        - `output_values`: The crosses.
+          A tensor of string.
+        - `output_shape`: The number of rows, and the most crosses that one has.
+          A tensor of int64.
 
     Raises:
         InvalidArgumentError: There is no input, the inputs are not matrices with
@@ -88,6 +96,8 @@ class SparseCrossV2(support.MultiOutputOp):
     ) -> SparseCrossV2:
         """Crosses features in every combination, as strings joined by a separator.
 
+        The crosses come in the order of SparseCross. Integers are written in decimal.
+
         Args:
             indices: For each sparse input, the row and column of each value.
                 A list of tensors of int64.
@@ -99,6 +109,25 @@ class SparseCrossV2(support.MultiOutputOp):
                 A list of tensors, each of int64 or string.
             sep: What stands between the values of a cross, a scalar.
                 A tensor of string.
+
+        Returns:
+            The op, which unpacks into its outputs.
+
+            - `output_indices`: The row of each cross, and its place in that row.
+              A tensor of int64.
+            - `output_values`: The crosses.
+              A tensor of string.
+            - `output_shape`: The number of rows, and the most crosses that one has.
+              A tensor of int64.
+
+        Raises:
+            InvalidArgumentError: There is no input, the inputs are not matrices with
+                equally many rows, or an index is outside those rows.
+
+        Examples:
+            >>> dense = [np.array([["a", "b"]]), np.int64([[7]])]
+            >>> SparseCrossV2.create(scope, [], [], [], dense, "-").output_values.numpy()
+            array([b'a-7', b'b-7'], dtype=object)
         """
         return support.build(
             SparseCrossV2,

@@ -54,9 +54,10 @@ class SparseDenseCwiseAdd(support.SingleOutputOp[support.D]):
         dense: A tensor that broadcasts to `sp_shape`.
             A tensor with the dtype of `sp_values`.
 
-    Outputs:
-        output: The sum for each entry.
-            A tensor with the dtype of `sp_values`.
+    Returns:
+        The op, which can stand for its output `output`.
+        The sum for each entry.
+        A tensor with the dtype of `sp_values`.
 
     Raises:
         InvalidArgumentError: `dense` does not broadcast to `sp_shape`.
@@ -99,6 +100,9 @@ class SparseDenseCwiseAdd(support.SingleOutputOp[support.D]):
     ) -> SparseDenseCwiseAdd[T]:
         """Adds to each entry of a sparse tensor the dense element at its position.
 
+        Positions with no entry stay empty, so this is not the full sum; SparseTensorDenseAdd
+        gives that. The result shares the indices and shape of the sparse tensor.
+
         Args:
             sp_indices: The coordinates of the entries of the sparse tensor, one to a
                 row.
@@ -112,6 +116,21 @@ class SparseDenseCwiseAdd(support.SingleOutputOp[support.D]):
                 A tensor of int64.
             dense: A tensor that broadcasts to `sp_shape`.
                 A tensor with the dtype of `sp_values`.
+
+        Returns:
+            The op, which can stand for its output `output`.
+            The sum for each entry.
+            A tensor with the dtype of `sp_values`.
+
+        Raises:
+            InvalidArgumentError: `dense` does not broadcast to `sp_shape`.
+            InvalidArgumentError: An entry lies outside the shape, or the indices,
+                values and shape disagree in size.
+
+        Examples:
+            >>> sparse = [[0, 1], [1, 0]], [10, 20], [2, 2]
+            >>> SparseDenseCwiseAdd.create(scope, *sparse, [2, 5]).numpy()
+            array([15, 22], dtype=int32)
         """
         return support.build(
             SparseDenseCwiseAdd,

@@ -54,9 +54,10 @@ class SparseDenseCwiseDiv(support.SingleOutputOp[support.D]):
         dense: A tensor that broadcasts to `sp_shape`.
             A tensor with the dtype of `sp_values`.
 
-    Outputs:
-        output: The quotient for each entry.
-            A tensor with the dtype of `sp_values`.
+    Returns:
+        The op, which can stand for its output `output`.
+        The quotient for each entry.
+        A tensor with the dtype of `sp_values`.
 
     Raises:
         InvalidArgumentError: `dense` does not broadcast to `sp_shape`.
@@ -100,6 +101,9 @@ class SparseDenseCwiseDiv(support.SingleOutputOp[support.D]):
     ) -> SparseDenseCwiseDiv[T]:
         """Divides each entry of a sparse tensor by the dense element at its position.
 
+        Positions with no entry stay empty, even where `dense` is 0. Integer quotients are
+        rounded toward zero. The result shares the indices and shape of the sparse tensor.
+
         Args:
             sp_indices: The coordinates of the entries of the sparse tensor, one to a
                 row.
@@ -113,6 +117,22 @@ class SparseDenseCwiseDiv(support.SingleOutputOp[support.D]):
                 A tensor of int64.
             dense: A tensor that broadcasts to `sp_shape`.
                 A tensor with the dtype of `sp_values`.
+
+        Returns:
+            The op, which can stand for its output `output`.
+            The quotient for each entry.
+            A tensor with the dtype of `sp_values`.
+
+        Raises:
+            InvalidArgumentError: `dense` does not broadcast to `sp_shape`.
+            InvalidArgumentError: An entry lies outside the shape, or the indices,
+                values and shape disagree in size.
+            InvalidArgumentError: An entry would be divided by 0, whatever its dtype.
+
+        Examples:
+            >>> sparse = [[0, 1], [1, 0]], [10, 20], [2, 2]
+            >>> SparseDenseCwiseDiv.create(scope, *sparse, [2, 5]).numpy()
+            array([ 2, 10], dtype=int32)
         """
         return support.build(
             SparseDenseCwiseDiv,

@@ -54,9 +54,10 @@ class SparseDenseCwiseMul(support.SingleOutputOp[support.D]):
         dense: A tensor that broadcasts to `sp_shape`.
             A tensor with the dtype of `sp_values`.
 
-    Outputs:
-        output: The product for each entry.
-            A tensor with the dtype of `sp_values`.
+    Returns:
+        The op, which can stand for its output `output`.
+        The product for each entry.
+        A tensor with the dtype of `sp_values`.
 
     Raises:
         InvalidArgumentError: `dense` does not broadcast to `sp_shape`.
@@ -99,6 +100,9 @@ class SparseDenseCwiseMul(support.SingleOutputOp[support.D]):
     ) -> SparseDenseCwiseMul[T]:
         """Multiplies each entry of a sparse tensor by the dense element at its position.
 
+        Positions with no entry stay empty, even where `dense` is infinite or NaN. The result
+        shares the indices and shape of the sparse tensor.
+
         Args:
             sp_indices: The coordinates of the entries of the sparse tensor, one to a
                 row.
@@ -112,6 +116,21 @@ class SparseDenseCwiseMul(support.SingleOutputOp[support.D]):
                 A tensor of int64.
             dense: A tensor that broadcasts to `sp_shape`.
                 A tensor with the dtype of `sp_values`.
+
+        Returns:
+            The op, which can stand for its output `output`.
+            The product for each entry.
+            A tensor with the dtype of `sp_values`.
+
+        Raises:
+            InvalidArgumentError: `dense` does not broadcast to `sp_shape`.
+            InvalidArgumentError: An entry lies outside the shape, or the indices,
+                values and shape disagree in size.
+
+        Examples:
+            >>> sparse = [[0, 1], [1, 0]], [10, 20], [2, 2]
+            >>> SparseDenseCwiseMul.create(scope, *sparse, [2, 5]).numpy()
+            array([50, 40], dtype=int32)
         """
         return support.build(
             SparseDenseCwiseMul,

@@ -33,9 +33,10 @@ class SparseMatMul(support.SingleOutputOp[np.float32]):
         b_is_sparse: A hint that `b` is mostly zeros.
             A bool. Default: False.
 
-    Outputs:
-        product: The product, in float32.
-            A tensor of float32.
+    Returns:
+        The op, which can stand for its output `product`.
+        The product, in float32.
+        A tensor of float32.
 
     Raises:
         InvalidArgumentError: An input is not a matrix, or the inner sizes differ.
@@ -84,6 +85,9 @@ class SparseMatMul(support.SingleOutputOp[np.float32]):
     ) -> SparseMatMul:
         """Multiplies two dense matrices, each float32 or bfloat16.
 
+        The name refers to hints that a matrix is mostly zeros, which change neither the result
+        nor the speed here. For a matrix given by its entries, use SparseTensorDenseMatMul.
+
         Args:
             a: The left matrix.
                 A tensor of bfloat16 or float32.
@@ -97,6 +101,18 @@ class SparseMatMul(support.SingleOutputOp[np.float32]):
                 A bool. Default: False.
             b_is_sparse: A hint that `b` is mostly zeros.
                 A bool. Default: False.
+
+        Returns:
+            The op, which can stand for its output `product`.
+            The product, in float32.
+            A tensor of float32.
+
+        Raises:
+            InvalidArgumentError: An input is not a matrix, or the inner sizes differ.
+
+        Examples:
+            >>> SparseMatMul.create(scope, [[0.0, 2.0]], [[5.0], [3.0]]).numpy()
+            array([[6.]], dtype=float32)
         """
         return support.build(
             SparseMatMul,

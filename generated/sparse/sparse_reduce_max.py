@@ -37,9 +37,10 @@ class SparseReduceMax(support.SingleOutputOp[support.D]):
         keep_dims: Whether the reduced axes stay, with size 1.
             A bool. Default: False.
 
-    Outputs:
-        output: A dense tensor over the remaining axes.
-            A tensor with the dtype of `input_values`.
+    Returns:
+        The op, which can stand for its output `output`.
+        A dense tensor over the remaining axes.
+        A tensor with the dtype of `input_values`.
 
     Raises:
         InvalidArgumentError: An axis is out of range.
@@ -81,6 +82,10 @@ class SparseReduceMax(support.SingleOutputOp[support.D]):
     ) -> SparseReduceMax[T]:
         """Finds the maximum of a sparse tensor along given axes, as a dense tensor.
 
+        Only entries take part, not the zeros between them, so a maximum can be negative. Where
+        there are none, the result holds 0. SparseReduceMaxSparse leaves those places out
+        instead.
+
         Args:
             input_indices: The coordinates of the entries of the input, one to a row.
                 A tensor of int64.
@@ -94,6 +99,21 @@ class SparseReduceMax(support.SingleOutputOp[support.D]):
                 A tensor of int32.
             keep_dims: Whether the reduced axes stay, with size 1.
                 A bool. Default: False.
+
+        Returns:
+            The op, which can stand for its output `output`.
+            A dense tensor over the remaining axes.
+            A tensor with the dtype of `input_values`.
+
+        Raises:
+            InvalidArgumentError: An axis is out of range.
+            InvalidArgumentError: An entry lies outside the shape, or the indices,
+                values and shape disagree in size.
+
+        Examples:
+            >>> x = [[0, 0], [0, 2], [2, 1]], [-1, -2, 5], [3, 3]
+            >>> SparseReduceMax.create(scope, *x, [1]).numpy()
+            array([-1,  0,  5], dtype=int32)
         """
         return support.build(
             SparseReduceMax,

@@ -9,7 +9,7 @@ import opwright as ow
 from opwright import support
 
 
-class SparseReshape(support.MultiOutputOp):
+class SparseReshape(support.MultiOutputOp[ow.Output[np.int64], ow.Output[np.int64]]):
     """Reshapes a sparse tensor, by computing its entries' indices in the new shape.
 
     Each entry keeps its position in row-major order, as the elements do in Reshape. The
@@ -24,11 +24,13 @@ class SparseReshape(support.MultiOutputOp):
             for whatever is left.
             A tensor of int64.
 
-    Outputs:
-        output_indices: The new coordinates of each entry.
-            A tensor of int64.
-        output_shape: `new_shape`, with any -1 worked out.
-            A tensor of int64.
+    Returns:
+        The op, which unpacks into its outputs.
+
+        - `output_indices`: The new coordinates of each entry.
+          A tensor of int64.
+        - `output_shape`: `new_shape`, with any -1 worked out.
+          A tensor of int64.
 
     Raises:
         InvalidArgumentError: The two shapes hold different numbers of elements.
@@ -65,6 +67,9 @@ class SparseReshape(support.MultiOutputOp):
     ) -> SparseReshape:
         """Reshapes a sparse tensor, by computing its entries' indices in the new shape.
 
+        Each entry keeps its position in row-major order, as the elements do in Reshape. The
+        entries stay in their order, so their values need not pass through this op.
+
         Args:
             input_indices: The coordinates of the entries of the input, one to a row.
                 A tensor of int64.
@@ -73,6 +78,24 @@ class SparseReshape(support.MultiOutputOp):
             new_shape: A shape with as many elements. One size may be -1, which stands
                 for whatever is left.
                 A tensor of int64.
+
+        Returns:
+            The op, which unpacks into its outputs.
+
+            - `output_indices`: The new coordinates of each entry.
+              A tensor of int64.
+            - `output_shape`: `new_shape`, with any -1 worked out.
+              A tensor of int64.
+
+        Raises:
+            InvalidArgumentError: The two shapes hold different numbers of elements.
+            InvalidArgumentError: `new_shape` has several -1, or a -1 beside a 0.
+            InvalidArgumentError: An entry lies outside `input_shape`.
+
+        Examples:
+            >>> indices, shape = SparseReshape.create(scope, [[0, 2], [1, 0]], [2, 3], [-1, 2])
+            >>> indices.numpy().tolist(), shape.numpy()
+            ([[1, 0], [1, 1]], array([3, 2]))
         """
         return support.build(
             SparseReshape,

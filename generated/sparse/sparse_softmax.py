@@ -30,10 +30,11 @@ class SparseSoftmax(support.SingleOutputOp[support.D]):
         sp_shape: The shape of the sparse tensor as a dense tensor.
             A tensor of int64.
 
-    Outputs:
-        output: The share of each entry. They come in row-major order, so they match
-            `sp_indices` only if that is sorted, as by SparseReorder.
-            A tensor with the dtype of `sp_values`.
+    Returns:
+        The op, which can stand for its output `output`.
+        The share of each entry. They come in row-major order, so they match
+        `sp_indices` only if that is sorted, as by SparseReorder.
+        A tensor with the dtype of `sp_values`.
 
     Raises:
         InvalidArgumentError: The tensor's rank is below 2.
@@ -66,7 +67,13 @@ class SparseSoftmax(support.SingleOutputOp[support.D]):
         sp_values: ow.Input[T],
         sp_shape: ow.Input[np.int64],
     ) -> SparseSoftmax[T]:
-        """Applies softmax to the entries in each innermost row of a sparse tensor.
+        r"""Applies softmax to the entries in each innermost row of a sparse tensor.
+
+        With $j$ running over the entries that share all but the last coordinate with entry $i$,
+
+        $$\text{output}_i = \frac{e^{x_i}}{\sum_j e^{x_j}}$$
+
+        A position with no entry takes no share, as if it held $-\infty$.
 
         Args:
             sp_indices: The coordinates of the entries of the sparse tensor, one to a
@@ -76,6 +83,22 @@ class SparseSoftmax(support.SingleOutputOp[support.D]):
                 A tensor of float16, float32 or float64.
             sp_shape: The shape of the sparse tensor as a dense tensor.
                 A tensor of int64.
+
+        Returns:
+            The op, which can stand for its output `output`.
+            The share of each entry. They come in row-major order, so they match
+            `sp_indices` only if that is sorted, as by SparseReorder.
+            A tensor with the dtype of `sp_values`.
+
+        Raises:
+            InvalidArgumentError: The tensor's rank is below 2.
+            InvalidArgumentError: An entry lies outside the shape, or the indices,
+                values and shape disagree in size.
+
+        Examples:
+            >>> indices = [[0, 0], [0, 2], [1, 1]]
+            >>> SparseSoftmax.create(scope, indices, [1.0, 2.0, 7.0], [2, 3]).numpy().round(3)
+            array([0.269, 0.731, 1.   ], dtype=float32)
         """
         return support.build(SparseSoftmax, scope, (sp_indices, sp_values, sp_shape))
 

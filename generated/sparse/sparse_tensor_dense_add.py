@@ -59,9 +59,10 @@ class SparseTensorDenseAdd(support.SingleOutputOp[support.D]):
         b: A dense tensor of shape `a_shape`.
             A tensor with the dtype of `a_values`.
 
-    Outputs:
-        output: The dense sum.
-            A tensor with the dtype of `a_values`.
+    Returns:
+        The op, which can stand for its output `output`.
+        The dense sum.
+        A tensor with the dtype of `a_values`.
 
     Raises:
         InvalidArgumentError: `b` does not have the shape `a_shape`.
@@ -105,6 +106,9 @@ class SparseTensorDenseAdd(support.SingleOutputOp[support.D]):
     ) -> SparseTensorDenseAdd[T]:
         """Adds a sparse tensor to a dense one.
 
+        The result is a copy of `b` with each entry of `a` added at its position. Entries may
+        come in any order, and repeated ones all count. Nothing is broadcast.
+
         Args:
             a_indices: The coordinates of the entries of `a`, one to a row.
                 A tensor of int32 or int64.
@@ -117,6 +121,21 @@ class SparseTensorDenseAdd(support.SingleOutputOp[support.D]):
                 A tensor with the dtype of `a_indices`.
             b: A dense tensor of shape `a_shape`.
                 A tensor with the dtype of `a_values`.
+
+        Returns:
+            The op, which can stand for its output `output`.
+            The dense sum.
+            A tensor with the dtype of `a_values`.
+
+        Raises:
+            InvalidArgumentError: `b` does not have the shape `a_shape`.
+            InvalidArgumentError: An entry lies outside the shape, or the indices,
+                values and shape disagree in size.
+
+        Examples:
+            >>> SparseTensorDenseAdd.create(scope, [[0, 1]], [10], [2, 2], [[1, 2], [3, 4]]).numpy()
+            array([[ 1, 12],
+                   [ 3,  4]], dtype=int32)
         """
         return support.build(
             SparseTensorDenseAdd,

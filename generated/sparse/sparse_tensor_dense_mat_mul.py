@@ -35,10 +35,11 @@ class SparseTensorDenseMatMul(support.SingleOutputOp[support.D]):
         adjoint_b: Whether to transpose and conjugate `b` first.
             A bool. Default: False.
 
-    Outputs:
-        product: A dense matrix with the rows of `a` and the columns of `b`, after
-            any adjoint.
-            A tensor with the dtype of `a_values`.
+    Returns:
+        The op, which can stand for its output `product`.
+        A dense matrix with the rows of `a` and the columns of `b`, after
+        any adjoint.
+        A tensor with the dtype of `a_values`.
 
     Raises:
         InvalidArgumentError: An operand is not a matrix, or the inner sizes differ.
@@ -88,7 +89,12 @@ class SparseTensorDenseMatMul(support.SingleOutputOp[support.D]):
         adjoint_a: bool = False,
         adjoint_b: bool = False,
     ) -> SparseTensorDenseMatMul[SameDType]:
-        """Multiplies a sparse matrix by a dense one.
+        r"""Multiplies a sparse matrix by a dense one.
+
+        $$\text{product}_{ij} = \sum_k a_{ik} \, b_{kj}$$
+
+        The sum runs over the entries of `a` alone, so the cost is their number times the
+        columns of the result. Entries may come in any order, and repeated ones add up.
 
         Args:
             a_indices: The coordinates of the entries of `a`, one to a row.
@@ -103,6 +109,24 @@ class SparseTensorDenseMatMul(support.SingleOutputOp[support.D]):
                 A bool. Default: False.
             adjoint_b: Whether to transpose and conjugate `b` first.
                 A bool. Default: False.
+
+        Returns:
+            The op, which can stand for its output `product`.
+            A dense matrix with the rows of `a` and the columns of `b`, after
+            any adjoint.
+            A tensor with the dtype of `a_values`.
+
+        Raises:
+            InvalidArgumentError: An operand is not a matrix, or the inner sizes differ.
+            UnimplementedError: The elements are not numbers.
+            InvalidArgumentError: An entry lies outside the shape, or the indices,
+                values and shape disagree in size.
+
+        Examples:
+            >>> a = [[0, 1], [1, 0]], [10, 1], [2, 2]
+            >>> SparseTensorDenseMatMul.create(scope, *a, [[1, 2], [3, 4]]).numpy()
+            array([[30, 40],
+                   [ 1,  2]], dtype=int32)
         """
         return support.build(
             SparseTensorDenseMatMul,

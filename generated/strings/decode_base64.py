@@ -17,9 +17,10 @@ class DecodeBase64(support.SingleOutputOp[ow.string]):
         input: Encoded strings.
             A tensor of string.
 
-    Outputs:
-        output: The bytes that each stands for.
-            A tensor of string.
+    Returns:
+        The op, which can stand for its output `output`.
+        The bytes that each stands for.
+        A tensor of string.
 
     Raises:
         InvalidArgumentError: A string has a character outside the alphabet, such as
@@ -42,11 +43,29 @@ class DecodeBase64(support.SingleOutputOp[ow.string]):
 
     @staticmethod
     def create(scope: ow.Scope, input: ow.Input[ow.string]) -> DecodeBase64:
-        """Decodes each string from URL-safe base64.
+        r"""Decodes each string from URL-safe base64.
+
+        Undoes EncodeBase64. The alphabet has `-` and `_` where ordinary base64 has `+` and `/`.
+        The padding of `=` may be left out, but not in part.
 
         Args:
             input: Encoded strings.
                 A tensor of string.
+
+        Returns:
+            The op, which can stand for its output `output`.
+            The bytes that each stands for.
+            A tensor of string.
+
+        Raises:
+            InvalidArgumentError: A string has a character outside the alphabet, such as
+                `+` or a line break.
+            InvalidArgumentError: A string has the wrong padding, or a length of 1 more
+                than a multiple of 4.
+
+        Examples:
+            >>> DecodeBase64.create(scope, ["aGk", "aGk=", "-_8"]).numpy()
+            array([b'hi', b'hi', b'\xfb\xff'], dtype=object)
         """
         return support.build(DecodeBase64, scope, (input,))
 

@@ -35,9 +35,10 @@ class DecodeCSV(support.ListOutputOp[Any]):
             for each default. If it is empty, all are read.
             A list of ints. Default: ().
 
-    Outputs:
-        output: A tensor for each column, shaped like `records`.
-            A list of tensors with the dtypes of `record_defaults`.
+    Returns:
+        The op, which is a sequence over its output `output`.
+        A tensor for each column, shaped like `records`.
+        A list of tensors with the dtypes of `record_defaults`.
 
     Raises:
         InvalidArgumentError: A record has too few fields, or too many while
@@ -92,6 +93,13 @@ class DecodeCSV(support.ListOutputOp[Any]):
     ) -> DecodeCSV:
         """Parses lines of comma-separated values into one tensor for each column.
 
+        Each string is one record, without its line ending. A field in double quotes may hold
+        delimiters and line breaks, and `""` inside it stands for one quote. Numbers are read as
+        by StringToNumber; spaces in a string field are kept.
+
+        A field that is empty or equals `na_value` takes its column's default. An empty record
+        has no fields at all.
+
         Args:
             records: The records, in a tensor of any shape.
                 A tensor of string.
@@ -108,6 +116,27 @@ class DecodeCSV(support.ListOutputOp[Any]):
             select_cols: The columns to read, in rising order and counted from 0, one
                 for each default. If it is empty, all are read.
                 A list of ints. Default: ().
+
+        Returns:
+            The op, which is a sequence over its output `output`.
+            A tensor for each column, shaped like `records`.
+            A list of tensors with the dtypes of `record_defaults`.
+
+        Raises:
+            InvalidArgumentError: A record has too few fields, or too many while
+                `select_cols` is empty.
+            InvalidArgumentError: A quote or line break stands outside a quoted field,
+                or a quote is not closed.
+            InvalidArgumentError: A required field is missing, or a number cannot be
+                read.
+            InvalidArgumentError: `field_delim`, `select_cols` or a default is not as
+                described.
+
+        Examples:
+            >>> lines = ['"Lee, Ann",31', "Bob,"]
+            >>> names, ages = DecodeCSV.create(scope, lines, [[""], [-1]])
+            >>> names.numpy(), ages.numpy()
+            (array([b'Lee, Ann', b'Bob'], dtype=object), array([31, -1], dtype=int32))
         """
         return support.build(
             DecodeCSV,

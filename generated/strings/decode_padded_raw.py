@@ -34,10 +34,11 @@ class DecodePaddedRaw(support.SingleOutputOp[support.D]):
             first.
             A bool. Default: True.
 
-    Outputs:
-        output: A tensor shaped like `input_bytes`, with one more axis for the
-            numbers.
-            A tensor with the dtype of `out_type`.
+    Returns:
+        The op, which can stand for its output `output`.
+        A tensor shaped like `input_bytes`, with one more axis for the
+        numbers.
+        A tensor with the dtype of `out_type`.
 
     Raises:
         InvalidArgumentError: `fixed_length` is not a positive multiple of the size
@@ -79,6 +80,9 @@ class DecodePaddedRaw(support.SingleOutputOp[support.D]):
     ) -> DecodePaddedRaw[OutType]:
         """Reads a fixed number of bytes from each string as binary numbers.
 
+        Each string is first cut to `fixed_length` bytes, or filled up to that with zero bytes
+        at its end. It is then read as by DecodeRaw.
+
         Args:
             input_bytes: Strings of any lengths.
                 A tensor of string.
@@ -90,6 +94,21 @@ class DecodePaddedRaw(support.SingleOutputOp[support.D]):
             little_endian: Whether the least significant byte of each number comes
                 first.
                 A bool. Default: True.
+
+        Returns:
+            The op, which can stand for its output `output`.
+            A tensor shaped like `input_bytes`, with one more axis for the
+            numbers.
+            A tensor with the dtype of `out_type`.
+
+        Raises:
+            InvalidArgumentError: `fixed_length` is not a positive multiple of the size
+                of `out_type`.
+
+        Examples:
+            >>> DecodePaddedRaw.create(scope, ["a", "abcd"], 3, np.uint8).numpy()
+            array([[97,  0,  0],
+                   [97, 98, 99]], dtype=uint8)
         """
         return support.build(
             DecodePaddedRaw,

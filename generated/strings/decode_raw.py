@@ -38,9 +38,10 @@ class DecodeRaw(support.SingleOutputOp[support.D]):
             first.
             A bool. Default: True.
 
-    Outputs:
-        output: A tensor shaped like `bytes`, with one more axis for the numbers.
-            A tensor with the dtype of `out_type`.
+    Returns:
+        The op, which can stand for its output `output`.
+        A tensor shaped like `bytes`, with one more axis for the numbers.
+        A tensor with the dtype of `out_type`.
 
     Raises:
         InvalidArgumentError: The strings differ in length, or do not hold a whole
@@ -77,7 +78,11 @@ class DecodeRaw(support.SingleOutputOp[support.D]):
         *,
         little_endian: bool = True,
     ) -> DecodeRaw[OutType]:
-        """Reads the bytes of each string as a vector of binary numbers.
+        r"""Reads the bytes of each string as a vector of binary numbers.
+
+        The bytes are taken as they lie in memory, not parsed as text. A complex number is its
+        real part and then its imaginary part, and any byte but 0 is a true bool.
+        DecodePaddedRaw takes strings that differ in length.
 
         Args:
             bytes: Strings that all have the same length.
@@ -88,6 +93,21 @@ class DecodeRaw(support.SingleOutputOp[support.D]):
             little_endian: Whether the least significant byte of each number comes
                 first.
                 A bool. Default: True.
+
+        Returns:
+            The op, which can stand for its output `output`.
+            A tensor shaped like `bytes`, with one more axis for the numbers.
+            A tensor with the dtype of `out_type`.
+
+        Raises:
+            InvalidArgumentError: The strings differ in length, or do not hold a whole
+                number of elements.
+
+        Examples:
+            >>> DecodeRaw.create(scope, b"\x01\x00\x00\x01", np.int16).numpy()
+            array([  1, 256], dtype=int16)
+            >>> DecodeRaw.create(scope, b"\x01\x00\x00\x01", np.int16, little_endian=False).numpy()
+            array([256,   1], dtype=int16)
         """
         return support.build(
             DecodeRaw,

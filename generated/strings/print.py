@@ -31,9 +31,10 @@ class Print(support.SingleOutputOp[support.D]):
             all.
             An int. Default: 3.
 
-    Outputs:
-        output: The same as `input`.
-            A tensor with the dtype of `input`.
+    Returns:
+        The op, which can stand for its output `output`.
+        The same as `input`.
+        A tensor with the dtype of `input`.
 
     Examples:
         >>> x = np.float32([1, 2])
@@ -72,6 +73,9 @@ class Print(support.SingleOutputOp[support.D]):
     ) -> Print[T]:
         """Returns its input unchanged, and prints other tensors to standard error.
 
+        The line holds `message`, then the first elements of each tensor in brackets. In a graph
+        it appears only when the output is needed.
+
         Args:
             input: The tensor to return.
                 A tensor of any dtype.
@@ -84,6 +88,16 @@ class Print(support.SingleOutputOp[support.D]):
             summarize: How many elements of each tensor to show; a negative number means
                 all.
                 An int. Default: 3.
+
+        Returns:
+            The op, which can stand for its output `output`.
+            The same as `input`.
+            A tensor with the dtype of `input`.
+
+        Examples:
+            >>> x = np.float32([1, 2])
+            >>> Print.create(scope, x, [x], message="x is ").numpy()
+            array([1., 2.], dtype=float32)
         """
         return support.build(
             Print,

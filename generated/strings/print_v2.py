@@ -52,6 +52,8 @@ class PrintV2(support.NoOutputOp):
     ) -> PrintV2:
         r"""Prints a string.
 
+        StringFormat turns tensors into such a string.
+
         Args:
             input: The text, a scalar.
                 A tensor of string.
@@ -59,6 +61,15 @@ class PrintV2(support.NoOutputOp):
                 A string. Default: "stderr".
             end: What follows the text.
                 A string. Default: "\n".
+
+        Raises:
+            InvalidArgumentError: `input` is not a scalar.
+            InvalidArgumentError: `output_stream` is anything else, such as a `file://`
+                address. Running a graph writes no file.
+
+        Examples:
+            >>> _ = PrintV2.create(scope, "Hello", output_stream="stdout")
+            Hello
         """
         return support.build(
             PrintV2,

@@ -26,9 +26,10 @@ class ReduceJoin(support.SingleOutputOp[ow.string]):
         separator: What to put between each two strings.
             A string. Default: "".
 
-    Outputs:
-        output: The joined strings, over the remaining axes.
-            A tensor of string.
+    Returns:
+        The op, which can stand for its output `output`.
+        The joined strings, over the remaining axes.
+        A tensor of string.
 
     Raises:
         InvalidArgumentError: An axis is out of range or listed twice.
@@ -66,6 +67,9 @@ class ReduceJoin(support.SingleOutputOp[ow.string]):
     ) -> ReduceJoin:
         """Concatenates the strings of a tensor along given axes.
 
+        The axes are joined one after another in the order listed, so `[1, 0]` reads a matrix
+        row by row, and `[0, 1]` column by column. An axis of size 0 gives empty strings.
+
         Args:
             inputs: Strings, in a tensor of any shape.
                 A tensor of string.
@@ -76,6 +80,20 @@ class ReduceJoin(support.SingleOutputOp[ow.string]):
                 A bool. Default: False.
             separator: What to put between each two strings.
                 A string. Default: "".
+
+        Returns:
+            The op, which can stand for its output `output`.
+            The joined strings, over the remaining axes.
+            A tensor of string.
+
+        Raises:
+            InvalidArgumentError: An axis is out of range or listed twice.
+
+        Examples:
+            >>> ReduceJoin.create(scope, [["a", "b"], ["c", "d"]], 1, separator="-").numpy()
+            array([b'a-b', b'c-d'], dtype=object)
+            >>> ReduceJoin.create(scope, [["a", "b"], ["c", "d"]], [0, 1]).numpy()
+            array(b'acbd', dtype=object)
         """
         return support.build(
             ReduceJoin,

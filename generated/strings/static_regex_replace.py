@@ -24,9 +24,10 @@ class StaticRegexReplace(support.SingleOutputOp[ow.string]):
             string.
             A bool. Default: True.
 
-    Outputs:
-        output: The strings after the replacements.
-            A tensor of string.
+    Returns:
+        The op, which can stand for its output `output`.
+        The strings after the replacements.
+        A tensor of string.
 
     Raises:
         InvalidArgumentError: `pattern` is not valid RE2.
@@ -62,6 +63,9 @@ class StaticRegexReplace(support.SingleOutputOp[ow.string]):
     ) -> StaticRegexReplace:
         r"""Replaces the matches of a fixed regular expression in each string.
 
+        The same as RegexReplace, with the pattern and the replacement as attrs instead of
+        inputs.
+
         Args:
             input: Strings, in a tensor of any shape.
                 A tensor of string.
@@ -72,6 +76,20 @@ class StaticRegexReplace(support.SingleOutputOp[ow.string]):
             replace_global: Whether to replace every match, or only the first in each
                 string.
                 A bool. Default: True.
+
+        Returns:
+            The op, which can stand for its output `output`.
+            The strings after the replacements.
+            A tensor of string.
+
+        Raises:
+            InvalidArgumentError: `pattern` is not valid RE2.
+            InvalidArgumentError: A backslash in `rewrite` comes before neither a
+                backslash nor the number of a group.
+
+        Examples:
+            >>> StaticRegexReplace.create(scope, ["a  b   c"], " +", "_").numpy()
+            array([b'a_b_c'], dtype=object)
         """
         return support.build(
             StaticRegexReplace,

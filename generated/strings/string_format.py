@@ -23,9 +23,10 @@ class StringFormat(support.SingleOutputOp[ow.string]):
         summarize: How many entries to show at each end of an axis; -1 shows all.
             An int. Default: 3.
 
-    Outputs:
-        output: The text, a scalar.
-            A tensor of string.
+    Returns:
+        The op, which can stand for its output `output`.
+        The text, a scalar.
+        A tensor of string.
 
     Raises:
         InvalidArgumentError: `placeholder` is empty, or `template` does not hold
@@ -61,6 +62,9 @@ class StringFormat(support.SingleOutputOp[ow.string]):
     ) -> StringFormat:
         """Formats tensors into a template string.
 
+        A tensor appears in nested brackets, with a line for each row. Strings are quoted and
+        escaped, and booleans appear as 0 and 1.
+
         Args:
             inputs: A tensor for each placeholder, in order.
                 A list of tensors, each of any dtype.
@@ -70,6 +74,19 @@ class StringFormat(support.SingleOutputOp[ow.string]):
                 A string. Default: "%s".
             summarize: How many entries to show at each end of an axis; -1 shows all.
                 An int. Default: 3.
+
+        Returns:
+            The op, which can stand for its output `output`.
+            The text, a scalar.
+            A tensor of string.
+
+        Raises:
+            InvalidArgumentError: `placeholder` is empty, or `template` does not hold
+                one for each input.
+
+        Examples:
+            >>> StringFormat.create(scope, [np.arange(10)], template="got %s").numpy().item()
+            b'got [0 1 2 ... 7 8 9]'
         """
         return support.build(
             StringFormat,

@@ -21,9 +21,10 @@ class StringLength(support.SingleOutputOp[np.int32]):
         unit: Whether to count bytes or UTF-8 characters.
             A string: "BYTE" or "UTF8_CHAR". Default: "BYTE".
 
-    Outputs:
-        output: The length of each string.
-            A tensor of int32.
+    Returns:
+        The op, which can stand for its output `output`.
+        The length of each string.
+        A tensor of int32.
 
     Examples:
         >>> StringLength.create(scope, ["naïve", ""]).numpy()
@@ -57,11 +58,25 @@ class StringLength(support.SingleOutputOp[np.int32]):
     ) -> StringLength:
         """Returns the length of each string, in bytes or in characters.
 
+        Characters are counted as the bytes that do not continue a UTF-8 sequence. That is the
+        number of code points in valid text; malformed text is not refused.
+
         Args:
             input: Strings, in a tensor of any shape.
                 A tensor of string.
             unit: Whether to count bytes or UTF-8 characters.
                 A string: "BYTE" or "UTF8_CHAR". Default: "BYTE".
+
+        Returns:
+            The op, which can stand for its output `output`.
+            The length of each string.
+            A tensor of int32.
+
+        Examples:
+            >>> StringLength.create(scope, ["naïve", ""]).numpy()
+            array([6, 0], dtype=int32)
+            >>> StringLength.create(scope, ["naïve", ""], unit="UTF8_CHAR").numpy()
+            array([5, 0], dtype=int32)
         """
         return support.build(StringLength, scope, (input,), {"unit": unit})
 

@@ -2,7 +2,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, Any, Generic
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from typing_extensions import TypeVar
@@ -13,7 +13,7 @@ from opwright import support
 Tsplits = TypeVar("Tsplits", bound=np.int32 | np.int64, default=Any)
 
 
-class StringNGrams(support.MultiOutputOp, Generic[support.D]):
+class StringNGrams(support.MultiOutputOp[ow.Output[ow.string], ow.Output[support.D]]):
     """Builds n-grams by joining consecutive tokens.
 
     A window of each width slides along each sequence, and the tokens under it are joined. A
@@ -42,12 +42,14 @@ class StringNGrams(support.MultiOutputOp, Generic[support.D]):
             for any width, gives one n-gram of them all with their padding.
             A bool.
 
-    Outputs:
-        ngrams: The n-grams, sequence after sequence.
-            A tensor of string.
-        ngrams_splits: Where the n-grams of each sequence start, and then where the
-            last end.
-            A tensor with the dtype of `data_splits`.
+    Returns:
+        The op, which unpacks into its outputs.
+
+        - `ngrams`: The n-grams, sequence after sequence.
+          A tensor of string.
+        - `ngrams_splits`: Where the n-grams of each sequence start, and then where the
+          last end.
+          A tensor with the dtype of `data_splits`.
 
     Raises:
         InvalidArgumentError: A width is not positive.
@@ -106,6 +108,11 @@ class StringNGrams(support.MultiOutputOp, Generic[support.D]):
     ) -> StringNGrams[Tsplits]:
         """Builds n-grams by joining consecutive tokens.
 
+        A window of each width slides along each sequence, and the tokens under it are joined. A
+        sequence gives all its n-grams of the first width, then those of the next. Padding lets
+        the window overhang both ends. If `data` is empty there are no n-grams, not even of
+        padding.
+
         Args:
             data: A vector of tokens, with the sequences end to end.
                 A tensor of string.
@@ -126,6 +133,29 @@ class StringNGrams(support.MultiOutputOp, Generic[support.D]):
             preserve_short_sequences: Whether a sequence that has tokens, but too few
                 for any width, gives one n-gram of them all with their padding.
                 A bool.
+
+        Returns:
+            The op, which unpacks into its outputs.
+
+            - `ngrams`: The n-grams, sequence after sequence.
+              A tensor of string.
+            - `ngrams_splits`: Where the n-grams of each sequence start, and then where the
+              last end.
+              A tensor with the dtype of `data_splits`.
+
+        Raises:
+            InvalidArgumentError: A width is not positive.
+            InvalidArgumentError: `data_splits` does not rise from 0 to the number of
+                tokens.
+            InvalidArgumentError: Short sequences are to be preserved with a negative
+                `pad_width` and no widths.
+
+        Examples:
+            >>> ngrams, _ = StringNGrams.create(
+            ...     scope, ["a", "b", "c"], [0, 3], " ", [2], "<", ">", 1, False
+            ... )
+            >>> ngrams.numpy()
+            array([b'< a', b'a b', b'b c', b'c >'], dtype=object)
         """
         return support.build(
             StringNGrams,

@@ -9,7 +9,13 @@ import opwright as ow
 from opwright import support
 
 
-class StringSplit(support.MultiOutputOp):
+class StringSplit(
+    support.MultiOutputOp[
+        ow.Output[np.int64],
+        ow.Output[ow.string],
+        ow.Output[np.int64],
+    ],
+):
     """Splits each string into tokens at any of a set of bytes.
 
     `StringSplitV2` supersedes this op.
@@ -25,14 +31,16 @@ class StringSplit(support.MultiOutputOp):
         skip_empty: Whether to drop empty tokens.
             A bool. Default: True.
 
-    Outputs:
-        indices: For each token, the string that it came from and its position
-            there.
-            A tensor of int64.
-        values: The tokens, string after string.
-            A tensor of string.
-        shape_: The number of strings, and the most tokens that any has.
-            A tensor of int64.
+    Returns:
+        The op, which unpacks into its outputs.
+
+        - `indices`: For each token, the string that it came from and its position
+          there.
+          A tensor of int64.
+        - `values`: The tokens, string after string.
+          A tensor of string.
+        - `shape_`: The number of strings, and the most tokens that any has.
+          A tensor of int64.
 
     Raises:
         InvalidArgumentError: `input` is not a vector, or `delimiter` not a scalar.
@@ -70,6 +78,9 @@ class StringSplit(support.MultiOutputOp):
 
         `StringSplitV2` supersedes this op.
 
+        Unlike the `sep` of StringSplitV2, each byte of `delimiter` separates tokens on its own,
+        and an empty `delimiter` makes a token of every byte. An empty string has no tokens.
+
         Args:
             input: A vector of strings.
                 A tensor of string.
@@ -77,6 +88,24 @@ class StringSplit(support.MultiOutputOp):
                 A tensor of string.
             skip_empty: Whether to drop empty tokens.
                 A bool. Default: True.
+
+        Returns:
+            The op, which unpacks into its outputs.
+
+            - `indices`: For each token, the string that it came from and its position
+              there.
+              A tensor of int64.
+            - `values`: The tokens, string after string.
+              A tensor of string.
+            - `shape_`: The number of strings, and the most tokens that any has.
+              A tensor of int64.
+
+        Raises:
+            InvalidArgumentError: `input` is not a vector, or `delimiter` not a scalar.
+
+        Examples:
+            >>> StringSplit.create(scope, ["a, b;c"], ",; ").values.numpy()
+            array([b'a', b'b', b'c'], dtype=object)
         """
         return support.build(
             StringSplit,

@@ -9,7 +9,13 @@ import opwright as ow
 from opwright import support
 
 
-class StringSplitV2(support.MultiOutputOp):
+class StringSplitV2(
+    support.MultiOutputOp[
+        ow.Output[np.int64],
+        ow.Output[ow.string],
+        ow.Output[np.int64],
+    ],
+):
     """Splits each string into tokens at a separator.
 
     Two separators in a row have an empty token between them. With an empty `sep`, any run
@@ -28,14 +34,16 @@ class StringSplitV2(support.MultiOutputOp):
             last token. A negative number sets no limit.
             An int. Default: -1.
 
-    Outputs:
-        indices: For each token, the string that it came from and its position
-            there.
-            A tensor of int64.
-        values: The tokens, string after string.
-            A tensor of string.
-        shape_: The number of strings, and the most tokens that any has.
-            A tensor of int64.
+    Returns:
+        The op, which unpacks into its outputs.
+
+        - `indices`: For each token, the string that it came from and its position
+          there.
+          A tensor of int64.
+        - `values`: The tokens, string after string.
+          A tensor of string.
+        - `shape_`: The number of strings, and the most tokens that any has.
+          A tensor of int64.
 
     Raises:
         InvalidArgumentError: `input` is not a vector, or `sep` not a scalar.
@@ -72,6 +80,13 @@ class StringSplitV2(support.MultiOutputOp):
     ) -> StringSplitV2:
         """Splits each string into tokens at a separator.
 
+        Two separators in a row have an empty token between them. With an empty `sep`, any run
+        of ASCII whitespace separates tokens, and none is empty. The tokens come as a sparse
+        matrix with a row for each string.
+
+        Splitting at whitespace differs from Python's `bytes.split` in one way: a string with
+        exactly `maxsplit` tokens gets an empty remainder after them.
+
         Args:
             input: A vector of strings.
                 A tensor of string.
@@ -80,6 +95,25 @@ class StringSplitV2(support.MultiOutputOp):
             maxsplit: The most splits to make in one string, whose remainder is then the
                 last token. A negative number sets no limit.
                 An int. Default: -1.
+
+        Returns:
+            The op, which unpacks into its outputs.
+
+            - `indices`: For each token, the string that it came from and its position
+              there.
+              A tensor of int64.
+            - `values`: The tokens, string after string.
+              A tensor of string.
+            - `shape_`: The number of strings, and the most tokens that any has.
+              A tensor of int64.
+
+        Raises:
+            InvalidArgumentError: `input` is not a vector, or `sep` not a scalar.
+
+        Examples:
+            >>> indices, tokens, _ = StringSplitV2.create(scope, ["a, b", "c"], ", ")
+            >>> indices.numpy().tolist(), tokens.numpy()
+            ([[0, 0], [0, 1], [1, 0]], array([b'a', b'b', b'c'], dtype=object))
         """
         return support.build(StringSplitV2, scope, (input, sep), {"maxsplit": maxsplit})
 

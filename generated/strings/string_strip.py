@@ -17,9 +17,10 @@ class StringStrip(support.SingleOutputOp[ow.string]):
         input: Strings, in a tensor of any shape.
             A tensor of string.
 
-    Outputs:
-        output: The trimmed strings.
-            A tensor of string.
+    Returns:
+        The op, which can stand for its output `output`.
+        The trimmed strings.
+        A tensor of string.
 
     Examples:
         >>> StringStrip.create(scope, ["  a b\n", "\t"]).numpy()
@@ -36,11 +37,23 @@ class StringStrip(support.SingleOutputOp[ow.string]):
 
     @staticmethod
     def create(scope: ow.Scope, input: ow.Input[ow.string]) -> StringStrip:
-        """Strips whitespace from both ends of each string.
+        r"""Strips whitespace from both ends of each string.
+
+        Whitespace is the ASCII space, tab, line feed, carriage return, vertical tab and form
+        feed. Other Unicode spaces stay.
 
         Args:
             input: Strings, in a tensor of any shape.
                 A tensor of string.
+
+        Returns:
+            The op, which can stand for its output `output`.
+            The trimmed strings.
+            A tensor of string.
+
+        Examples:
+            >>> StringStrip.create(scope, ["  a b\n", "\t"]).numpy()
+            array([b'a b', b''], dtype=object)
         """
         return support.build(StringStrip, scope, (input,))
 

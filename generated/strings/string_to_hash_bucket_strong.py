@@ -24,9 +24,10 @@ class StringToHashBucketStrong(support.SingleOutputOp[np.int64]):
         key: The two 64-bit halves of the key.
             A list of ints.
 
-    Outputs:
-        output: The bucket of each string.
-            A tensor of int64.
+    Returns:
+        The op, which can stand for its output `output`.
+        The bucket of each string.
+        A tensor of int64.
 
     Raises:
         InvalidArgumentError: `key` does not hold two numbers.
@@ -57,6 +58,9 @@ class StringToHashBucketStrong(support.SingleOutputOp[np.int64]):
     ) -> StringToHashBucketStrong:
         """Hashes each string into one of a number of buckets, with a secret key.
 
+        The hash is SipHash-2-4. Someone who does not know `key` cannot choose strings that
+        crowd one bucket.
+
         Args:
             input: The strings.
                 A tensor of string.
@@ -64,6 +68,18 @@ class StringToHashBucketStrong(support.SingleOutputOp[np.int64]):
                 An int, at least 1.
             key: The two 64-bit halves of the key.
                 A list of ints.
+
+        Returns:
+            The op, which can stand for its output `output`.
+            The bucket of each string.
+            A tensor of int64.
+
+        Raises:
+            InvalidArgumentError: `key` does not hold two numbers.
+
+        Examples:
+            >>> StringToHashBucketStrong.create(scope, ["a", "b", "c"], 10, [98765, 132]).numpy()
+            array([4, 2, 8])
         """
         return support.build(
             StringToHashBucketStrong,

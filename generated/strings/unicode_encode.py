@@ -31,9 +31,10 @@ class UnicodeEncode(support.SingleOutputOp[ow.string]):
         replacement_char: The code point that stands in for an invalid number.
             An int. Default: 65533.
 
-    Outputs:
-        output: A vector with one string for each row.
-            A tensor of string.
+    Returns:
+        The op, which can stand for its output `output`.
+        A vector with one string for each row.
+        A tensor of string.
 
     Raises:
         InvalidArgumentError: A number is invalid and `errors` is `"strict"`.
@@ -87,7 +88,10 @@ class UnicodeEncode(support.SingleOutputOp[ow.string]):
         errors: Literal["ignore", "replace", "strict"] = "replace",
         replacement_char: int = 65533,
     ) -> UnicodeEncode:
-        """Encodes each row of Unicode code points as a string.
+        r"""Encodes each row of Unicode code points as a string.
+
+        Undoes UnicodeDecode. A number is invalid if it is negative, above U+10FFFF or a
+        surrogate. No byte order mark is written.
 
         Args:
             input_values: A vector of code points, with the rows end to end.
@@ -101,6 +105,21 @@ class UnicodeEncode(support.SingleOutputOp[ow.string]):
                 A string: "ignore", "replace" or "strict". Default: "replace".
             replacement_char: The code point that stands in for an invalid number.
                 An int. Default: 65533.
+
+        Returns:
+            The op, which can stand for its output `output`.
+            A vector with one string for each row.
+            A tensor of string.
+
+        Raises:
+            InvalidArgumentError: A number is invalid and `errors` is `"strict"`.
+            InvalidArgumentError: `input_splits` does not rise from 0 to the number of
+                values.
+            InvalidArgumentError: `replacement_char` is outside Unicode's range.
+
+        Examples:
+            >>> UnicodeEncode.create(scope, [104, 105, 233], [0, 2, 3], "UTF-8").numpy()
+            array([b'hi', b'\xc3\xa9'], dtype=object)
         """
         return support.build(
             UnicodeEncode,

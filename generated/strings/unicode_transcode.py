@@ -28,9 +28,10 @@ class UnicodeTranscode(support.SingleOutputOp[ow.string]):
             dropped too.
             A bool. Default: False.
 
-    Outputs:
-        output: The converted strings, in the shape of `input`.
-            A tensor of string.
+    Returns:
+        The op, which can stand for its output `output`.
+        The converted strings, in the shape of `input`.
+        A tensor of string.
 
     Raises:
         InvalidArgumentError: `input_encoding` is unknown, or `replacement_char` is
@@ -77,7 +78,10 @@ class UnicodeTranscode(support.SingleOutputOp[ow.string]):
         replacement_char: int = 65533,
         replace_control_characters: bool = False,
     ) -> UnicodeTranscode:
-        """Converts strings from one text encoding to another.
+        r"""Converts strings from one text encoding to another.
+
+        It is UnicodeDecode followed by UnicodeEncode. With the same encoding on both sides, it
+        cleans malformed text.
 
         Args:
             input: The encoded strings.
@@ -93,6 +97,20 @@ class UnicodeTranscode(support.SingleOutputOp[ow.string]):
             replace_control_characters: Whether code points below 32 are replaced or
                 dropped too.
                 A bool. Default: False.
+
+        Returns:
+            The op, which can stand for its output `output`.
+            The converted strings, in the shape of `input`.
+            A tensor of string.
+
+        Raises:
+            InvalidArgumentError: `input_encoding` is unknown, or `replacement_char` is
+                no code point.
+            InvalidArgumentError: `errors` is `"strict"`, and a string is malformed or holds a control character that would be replaced.
+
+        Examples:
+            >>> UnicodeTranscode.create(scope, [b"caf\xe9"], "ISO-8859-1", "UTF-8").numpy()
+            array([b'caf\xc3\xa9'], dtype=object)
         """
         return support.build(
             UnicodeTranscode,

@@ -82,9 +82,10 @@ class ApplyAdam(support.SingleOutputOp[support.D]):
         use_nesterov: Whether to look one step ahead, as Nesterov's method does.
             A bool. Default: False.
 
-    Outputs:
-        out: The reference `var`, for ops that must run after this one.
-            A mutable tensor with the dtype of `var`.
+    Returns:
+        The op, which can stand for its output `out`.
+        The reference `var`, for ops that must run after this one.
+        A mutable tensor with the dtype of `var`.
 
     Raises:
         InvalidArgumentError: A variable has another dtype or shape than the
@@ -146,7 +147,23 @@ class ApplyAdam(support.SingleOutputOp[support.D]):
         use_locking: bool = False,
         use_nesterov: bool = False,
     ) -> ApplyAdam[T]:
-        """Takes one step of the Adam optimizer, on reference variables.
+        r"""Takes one step of the Adam optimizer, on reference variables.
+
+        The update is elementwise, with $g$ for `grad`:
+
+        $$
+        \begin{aligned}
+        m &\leftarrow \beta_1 m + (1 - \beta_1) g \\
+        v &\leftarrow \beta_2 v + (1 - \beta_2) g^2 \\
+        \mathrm{var} &\leftarrow \mathrm{var} - \mathrm{lr} \frac{\sqrt{1 - \beta_2^t}}{1 - \beta_1^t}
+          \frac{m}{\sqrt{v} + \epsilon}
+        \end{aligned}
+        $$
+
+        With `use_nesterov`, the last line has $\beta_1 m + (1 - \beta_1) g$ in the place of
+        $m$.
+
+        All the variables change atomically, or not at all if the call fails.
 
         Args:
             var: The variable to improve.
@@ -176,6 +193,25 @@ class ApplyAdam(support.SingleOutputOp[support.D]):
                 A bool. Default: False.
             use_nesterov: Whether to look one step ahead, as Nesterov's method does.
                 A bool. Default: False.
+
+        Returns:
+            The op, which can stand for its output `out`.
+            The reference `var`, for ops that must run after this one.
+            A mutable tensor with the dtype of `var`.
+
+        Raises:
+            InvalidArgumentError: A variable has another dtype or shape than the
+                gradient, or another input is not a scalar.
+            FailedPreconditionError: A variable has never been assigned.
+            UnimplementedError: The dtype is an integer, which cannot hold the quotient.
+
+        Examples:
+            >>> var, m, v = (
+            ...     Assign(scope, VariableV2(scope, [], np.float32), 0.0) for _ in range(3)
+            ... )
+            >>> _ = ApplyAdam.create(scope, var, m, v, 0.9, 0.99, 0.5, 0.9, 0.99, 1e-7, 4.0)
+            >>> round(float(var), 3)
+            -0.5
         """
         return support.build(
             ApplyAdam,

@@ -56,9 +56,10 @@ class ApplyGradientDescent(support.SingleOutputOp[support.D]):
         use_locking: Has no effect: an update is always one step for other threads.
             A bool. Default: False.
 
-    Outputs:
-        out: The reference `var`, for ops that must run after this one.
-            A mutable tensor with the dtype of `var`.
+    Returns:
+        The op, which can stand for its output `out`.
+        The reference `var`, for ops that must run after this one.
+        A mutable tensor with the dtype of `var`.
 
     Raises:
         InvalidArgumentError: A variable has another dtype or shape than the
@@ -101,7 +102,13 @@ class ApplyGradientDescent(support.SingleOutputOp[support.D]):
         *,
         use_locking: bool = False,
     ) -> ApplyGradientDescent[T]:
-        """Takes one step of the gradient descent optimizer, on a reference variable.
+        r"""Takes one step of the gradient descent optimizer, on a reference variable.
+
+        The update is elementwise:
+
+        $$
+        \mathrm{var} \leftarrow \mathrm{var} - \alpha \, \delta
+        $$
 
         Args:
             var: The variable to improve.
@@ -115,6 +122,22 @@ class ApplyGradientDescent(support.SingleOutputOp[support.D]):
                 A tensor with the dtype of `var`.
             use_locking: Has no effect: an update is always one step for other threads.
                 A bool. Default: False.
+
+        Returns:
+            The op, which can stand for its output `out`.
+            The reference `var`, for ops that must run after this one.
+            A mutable tensor with the dtype of `var`.
+
+        Raises:
+            InvalidArgumentError: A variable has another dtype or shape than the
+                gradient, or another input is not a scalar.
+            FailedPreconditionError: A variable has never been assigned.
+
+        Examples:
+            >>> var = Assign(scope, VariableV2(scope, [], np.float32), 0.0)
+            >>> _ = ApplyGradientDescent.create(scope, var, 0.5, 4.0)
+            >>> round(float(var), 3)
+            -2.0
         """
         return support.build(
             ApplyGradientDescent,

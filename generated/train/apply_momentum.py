@@ -69,9 +69,10 @@ class ApplyMomentum(support.SingleOutputOp[support.D]):
         use_nesterov: Whether to look one step ahead, as Nesterov's method does.
             A bool. Default: False.
 
-    Outputs:
-        out: The reference `var`, for ops that must run after this one.
-            A mutable tensor with the dtype of `var`.
+    Returns:
+        The op, which can stand for its output `out`.
+        The reference `var`, for ops that must run after this one.
+        A mutable tensor with the dtype of `var`.
 
     Raises:
         InvalidArgumentError: A variable has another dtype or shape than the
@@ -122,7 +123,20 @@ class ApplyMomentum(support.SingleOutputOp[support.D]):
         use_locking: bool = False,
         use_nesterov: bool = False,
     ) -> ApplyMomentum[T]:
-        """Takes one step of the SGD optimizer with momentum, on reference variables.
+        r"""Takes one step of the SGD optimizer with momentum, on reference variables.
+
+        The update is elementwise, with $g$ for `grad`:
+
+        $$
+        \begin{aligned}
+        \mathrm{accum} &\leftarrow \mathrm{momentum} \cdot \mathrm{accum} + g \\
+        \mathrm{var} &\leftarrow \mathrm{var} - \mathrm{lr} \cdot \mathrm{accum}
+        \end{aligned}
+        $$
+
+        With `use_nesterov`, the step is `lr * (grad + momentum * accum)`.
+
+        All the variables change atomically, or not at all if the call fails.
 
         Args:
             var: The variable to improve.
@@ -142,6 +156,24 @@ class ApplyMomentum(support.SingleOutputOp[support.D]):
                 A bool. Default: False.
             use_nesterov: Whether to look one step ahead, as Nesterov's method does.
                 A bool. Default: False.
+
+        Returns:
+            The op, which can stand for its output `out`.
+            The reference `var`, for ops that must run after this one.
+            A mutable tensor with the dtype of `var`.
+
+        Raises:
+            InvalidArgumentError: A variable has another dtype or shape than the
+                gradient, or another input is not a scalar.
+            FailedPreconditionError: A variable has never been assigned.
+
+        Examples:
+            >>> var, accum = (
+            ...     Assign(scope, VariableV2(scope, [], np.float32), 0.0) for _ in range(2)
+            ... )
+            >>> _ = ApplyMomentum.create(scope, var, accum, 0.5, 4.0, 0.9)
+            >>> round(float(var), 3)
+            -2.0
         """
         return support.build(
             ApplyMomentum,

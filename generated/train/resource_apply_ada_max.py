@@ -129,7 +129,20 @@ class ResourceApplyAdaMax(support.NoOutputOp):
         *,
         use_locking: bool = False,
     ) -> ResourceApplyAdaMax:
-        """Takes one step of the AdaMax optimizer.
+        r"""Takes one step of the AdaMax optimizer.
+
+        The update is elementwise, with $g$ for `grad`:
+
+        $$
+        \begin{aligned}
+        m &\leftarrow \beta_1 m + (1 - \beta_1) g \\
+        v &\leftarrow \max(\beta_2 v, |g|) \\
+        \mathrm{var} &\leftarrow \mathrm{var} - \frac{\mathrm{lr}}{1 - \beta_1^t}
+          \frac{m}{v + \epsilon}
+        \end{aligned}
+        $$
+
+        All the variables change atomically, or not at all if the call fails.
 
         Args:
             var: The variable to improve.
@@ -155,6 +168,18 @@ class ResourceApplyAdaMax(support.NoOutputOp):
                 A tensor with the dtype of `beta1_power`.
             use_locking: Has no effect: an update is always one step for other threads.
                 A bool. Default: False.
+
+        Raises:
+            InvalidArgumentError: A variable has another dtype or shape than the
+                gradient, or another input is not a scalar.
+            FailedPreconditionError: A variable has never been assigned.
+            UnimplementedError: The dtype is an integer, which cannot hold the quotient.
+
+        Examples:
+            >>> var, m, v = (Variable.create(scope, 0.0) for _ in range(3))
+            >>> _ = ResourceApplyAdaMax.create(scope, var, m, v, 0.9, 0.5, 0.9, 0.99, 1e-7, 4.0)
+            >>> round(float(ReadVariableOp.create(scope, var, np.float32)), 3)
+            -0.5
         """
         return support.build(
             ResourceApplyAdaMax,

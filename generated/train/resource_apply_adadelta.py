@@ -124,7 +124,22 @@ class ResourceApplyAdadelta(support.NoOutputOp):
         *,
         use_locking: bool = False,
     ) -> ResourceApplyAdadelta:
-        """Takes one step of the Adadelta optimizer.
+        r"""Takes one step of the Adadelta optimizer.
+
+        The update is elementwise, with $g$ for `grad`:
+
+        $$
+        \begin{aligned}
+        \mathrm{accum} &\leftarrow \rho \cdot \mathrm{accum} + (1 - \rho) g^2 \\
+        d &\leftarrow g \sqrt{u + \epsilon} / \sqrt{\mathrm{accum} + \epsilon} \\
+        u &\leftarrow \rho u + (1 - \rho) d^2 \\
+        \mathrm{var} &\leftarrow \mathrm{var} - \mathrm{lr} \cdot d
+        \end{aligned}
+        $$
+
+        Here $u$ is `accum_update`.
+
+        All the variables change atomically, or not at all if the call fails.
 
         Args:
             var: The variable to improve.
@@ -147,6 +162,18 @@ class ResourceApplyAdadelta(support.NoOutputOp):
                 A tensor with the dtype of `lr`.
             use_locking: Has no effect: an update is always one step for other threads.
                 A bool. Default: False.
+
+        Raises:
+            InvalidArgumentError: A variable has another dtype or shape than the
+                gradient, or another input is not a scalar.
+            FailedPreconditionError: A variable has never been assigned.
+            UnimplementedError: The dtype is an integer, which cannot hold the quotient.
+
+        Examples:
+            >>> var, accum, updates = (Variable.create(scope, 0.0) for _ in range(3))
+            >>> _ = ResourceApplyAdadelta.create(scope, var, accum, updates, 1.0, 0.75, 1.0, 4.0)
+            >>> round(float(ReadVariableOp.create(scope, var, np.float32)), 3)
+            -1.789
         """
         return support.build(
             ResourceApplyAdadelta,

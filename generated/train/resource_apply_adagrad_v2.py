@@ -116,7 +116,19 @@ class ResourceApplyAdagradV2(support.NoOutputOp):
         use_locking: bool = False,
         update_slots: bool = True,
     ) -> ResourceApplyAdagradV2:
-        """Takes one step of the Adagrad optimizer.
+        r"""Takes one step of the Adagrad optimizer.
+
+        The update is elementwise, with $g$ for `grad`:
+
+        $$
+        \begin{aligned}
+        \mathrm{accum} &\leftarrow \mathrm{accum} + g^2 \\
+        \mathrm{var} &\leftarrow \mathrm{var} - \frac{\mathrm{lr} \cdot g}
+          {\sqrt{\mathrm{accum}} + \epsilon}
+        \end{aligned}
+        $$
+
+        All the variables change atomically, or not at all if the call fails.
 
         Args:
             var: The variable to improve.
@@ -136,6 +148,18 @@ class ResourceApplyAdagradV2(support.NoOutputOp):
                 A bool. Default: False.
             update_slots: Whether to add to `accum`, or only to read it.
                 A bool. Default: True.
+
+        Raises:
+            InvalidArgumentError: A variable has another dtype or shape than the
+                gradient, or another input is not a scalar.
+            FailedPreconditionError: A variable has never been assigned.
+            UnimplementedError: The dtype is an integer, which cannot hold the quotient.
+
+        Examples:
+            >>> var, accum = (Variable.create(scope, 0.0) for _ in range(2))
+            >>> _ = ResourceApplyAdagradV2.create(scope, var, accum, 0.5, 1e-7, 4.0)
+            >>> round(float(ReadVariableOp.create(scope, var, np.float32)), 3)
+            -0.5
         """
         return support.build(
             ResourceApplyAdagradV2,

@@ -140,7 +140,23 @@ class ResourceApplyAdam(support.NoOutputOp):
         use_locking: bool = False,
         use_nesterov: bool = False,
     ) -> ResourceApplyAdam:
-        """Takes one step of the Adam optimizer.
+        r"""Takes one step of the Adam optimizer.
+
+        The update is elementwise, with $g$ for `grad`:
+
+        $$
+        \begin{aligned}
+        m &\leftarrow \beta_1 m + (1 - \beta_1) g \\
+        v &\leftarrow \beta_2 v + (1 - \beta_2) g^2 \\
+        \mathrm{var} &\leftarrow \mathrm{var} - \mathrm{lr} \frac{\sqrt{1 - \beta_2^t}}{1 - \beta_1^t}
+          \frac{m}{\sqrt{v} + \epsilon}
+        \end{aligned}
+        $$
+
+        With `use_nesterov`, the last line has $\beta_1 m + (1 - \beta_1) g$ in the place of
+        $m$.
+
+        All the variables change atomically, or not at all if the call fails.
 
         Args:
             var: The variable to improve.
@@ -170,6 +186,18 @@ class ResourceApplyAdam(support.NoOutputOp):
                 A bool. Default: False.
             use_nesterov: Whether to look one step ahead, as Nesterov's method does.
                 A bool. Default: False.
+
+        Raises:
+            InvalidArgumentError: A variable has another dtype or shape than the
+                gradient, or another input is not a scalar.
+            FailedPreconditionError: A variable has never been assigned.
+            UnimplementedError: The dtype is an integer, which cannot hold the quotient.
+
+        Examples:
+            >>> var, m, v = (Variable.create(scope, 0.0) for _ in range(3))
+            >>> _ = ResourceApplyAdam.create(scope, var, m, v, 0.9, 0.99, 0.5, 0.9, 0.99, 1e-7, 4.0)
+            >>> round(float(ReadVariableOp.create(scope, var, np.float32)), 3)
+            -0.5
         """
         return support.build(
             ResourceApplyAdam,

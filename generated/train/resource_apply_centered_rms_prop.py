@@ -132,7 +132,21 @@ class ResourceApplyCenteredRMSProp(support.NoOutputOp):
         *,
         use_locking: bool = False,
     ) -> ResourceApplyCenteredRMSProp:
-        """Takes one step of centered RMSProp, which divides by the gradient's standard deviation.
+        r"""Takes one step of centered RMSProp, which divides by the gradient's standard deviation.
+
+        The update is elementwise, with $g$ for `grad`:
+
+        $$
+        \begin{aligned}
+        \mathrm{mg} &\leftarrow \rho \cdot \mathrm{mg} + (1 - \rho) g \\
+        \mathrm{ms} &\leftarrow \rho \cdot \mathrm{ms} + (1 - \rho) g^2 \\
+        \mathrm{mom} &\leftarrow \mathrm{momentum} \cdot \mathrm{mom}
+          + \mathrm{lr} \cdot g / \sqrt{\mathrm{ms} - \mathrm{mg}^2 + \epsilon} \\
+        \mathrm{var} &\leftarrow \mathrm{var} - \mathrm{mom}
+        \end{aligned}
+        $$
+
+        All the variables change atomically, or not at all if the call fails.
 
         Args:
             var: The variable to improve.
@@ -158,6 +172,20 @@ class ResourceApplyCenteredRMSProp(support.NoOutputOp):
                 A tensor with the dtype of `lr`.
             use_locking: Has no effect: an update is always one step for other threads.
                 A bool. Default: False.
+
+        Raises:
+            InvalidArgumentError: A variable has another dtype or shape than the
+                gradient, or another input is not a scalar.
+            FailedPreconditionError: A variable has never been assigned.
+            UnimplementedError: The dtype is an integer, which cannot hold the quotient.
+
+        Examples:
+            >>> var, mg, ms, mom = (Variable.create(scope, 0.0) for _ in range(4))
+            >>> _ = ResourceApplyCenteredRMSProp.create(
+            ...     scope, var, mg, ms, mom, 0.5, 0.5, 0.9, 1e-7, 4.0
+            ... )
+            >>> round(float(ReadVariableOp.create(scope, var, np.float32)), 3)
+            -1.0
         """
         return support.build(
             ResourceApplyCenteredRMSProp,

@@ -97,7 +97,13 @@ class ResourceApplyGradientDescent(support.NoOutputOp):
         *,
         use_locking: bool = False,
     ) -> ResourceApplyGradientDescent:
-        """Takes one step of the stochastic gradient descent (SGD) optimizer.
+        r"""Takes one step of the stochastic gradient descent (SGD) optimizer.
+
+        The update is elementwise:
+
+        $$
+        \mathrm{var} \leftarrow \mathrm{var} - \alpha \, \delta
+        $$
 
         Args:
             var: The variable to improve.
@@ -111,6 +117,17 @@ class ResourceApplyGradientDescent(support.NoOutputOp):
                 A tensor with the dtype of `alpha`.
             use_locking: Has no effect: an update is always one step for other threads.
                 A bool. Default: False.
+
+        Raises:
+            InvalidArgumentError: A variable has another dtype or shape than the
+                gradient, or another input is not a scalar.
+            FailedPreconditionError: A variable has never been assigned.
+
+        Examples:
+            >>> var = Variable.create(scope, 0.0)
+            >>> _ = ResourceApplyGradientDescent.create(scope, var, 0.5, 4.0)
+            >>> round(float(ReadVariableOp.create(scope, var, np.float32)), 3)
+            -2.0
         """
         return support.build(
             ResourceApplyGradientDescent,

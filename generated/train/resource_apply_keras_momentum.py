@@ -117,7 +117,21 @@ class ResourceApplyKerasMomentum(support.NoOutputOp):
         use_locking: bool = False,
         use_nesterov: bool = False,
     ) -> ResourceApplyKerasMomentum:
-        """Takes one step of SGD with momentum that includes the learning rate, as in Keras.
+        r"""Takes one step of SGD with momentum that includes the learning rate, as in Keras.
+
+        The update is elementwise, with $g$ for `grad`:
+
+        $$
+        \begin{aligned}
+        \mathrm{accum} &\leftarrow \mathrm{momentum} \cdot \mathrm{accum} - \mathrm{lr} \cdot g \\
+        \mathrm{var} &\leftarrow \mathrm{var} + \mathrm{accum}
+        \end{aligned}
+        $$
+
+        With `use_nesterov`, `var` grows by `momentum * accum - lr * grad`. It differs from
+        ResourceApplyMomentum only when `lr` changes between steps.
+
+        All the variables change atomically, or not at all if the call fails.
 
         Args:
             var: The variable to improve.
@@ -137,6 +151,17 @@ class ResourceApplyKerasMomentum(support.NoOutputOp):
                 A bool. Default: False.
             use_nesterov: Whether to look one step ahead, as Nesterov's method does.
                 A bool. Default: False.
+
+        Raises:
+            InvalidArgumentError: A variable has another dtype or shape than the
+                gradient, or another input is not a scalar.
+            FailedPreconditionError: A variable has never been assigned.
+
+        Examples:
+            >>> var, accum = (Variable.create(scope, 0.0) for _ in range(2))
+            >>> _ = ResourceApplyKerasMomentum.create(scope, var, accum, 0.5, 4.0, 0.9)
+            >>> round(float(ReadVariableOp.create(scope, var, np.float32)), 3)
+            -2.0
         """
         return support.build(
             ResourceApplyKerasMomentum,

@@ -116,7 +116,20 @@ class ResourceApplyMomentum(support.NoOutputOp):
         use_locking: bool = False,
         use_nesterov: bool = False,
     ) -> ResourceApplyMomentum:
-        """Takes one step of the SGD optimizer with momentum.
+        r"""Takes one step of the SGD optimizer with momentum.
+
+        The update is elementwise, with $g$ for `grad`:
+
+        $$
+        \begin{aligned}
+        \mathrm{accum} &\leftarrow \mathrm{momentum} \cdot \mathrm{accum} + g \\
+        \mathrm{var} &\leftarrow \mathrm{var} - \mathrm{lr} \cdot \mathrm{accum}
+        \end{aligned}
+        $$
+
+        With `use_nesterov`, the step is `lr * (grad + momentum * accum)`.
+
+        All the variables change atomically, or not at all if the call fails.
 
         Args:
             var: The variable to improve.
@@ -136,6 +149,17 @@ class ResourceApplyMomentum(support.NoOutputOp):
                 A bool. Default: False.
             use_nesterov: Whether to look one step ahead, as Nesterov's method does.
                 A bool. Default: False.
+
+        Raises:
+            InvalidArgumentError: A variable has another dtype or shape than the
+                gradient, or another input is not a scalar.
+            FailedPreconditionError: A variable has never been assigned.
+
+        Examples:
+            >>> var, accum = (Variable.create(scope, 0.0) for _ in range(2))
+            >>> _ = ResourceApplyMomentum.create(scope, var, accum, 0.5, 4.0, 0.9)
+            >>> round(float(ReadVariableOp.create(scope, var, np.float32)), 3)
+            -2.0
         """
         return support.build(
             ResourceApplyMomentum,

@@ -125,7 +125,20 @@ class ResourceApplyRMSProp(support.NoOutputOp):
         *,
         use_locking: bool = False,
     ) -> ResourceApplyRMSProp:
-        """Takes one step of the RMSProp optimizer.
+        r"""Takes one step of the RMSProp optimizer.
+
+        The update is elementwise, with $g$ for `grad`:
+
+        $$
+        \begin{aligned}
+        \mathrm{ms} &\leftarrow \rho \cdot \mathrm{ms} + (1 - \rho) g^2 \\
+        \mathrm{mom} &\leftarrow \mathrm{momentum} \cdot \mathrm{mom}
+          + \mathrm{lr} \cdot g / \sqrt{\mathrm{ms} + \epsilon} \\
+        \mathrm{var} &\leftarrow \mathrm{var} - \mathrm{mom}
+        \end{aligned}
+        $$
+
+        All the variables change atomically, or not at all if the call fails.
 
         Args:
             var: The variable to improve.
@@ -149,6 +162,18 @@ class ResourceApplyRMSProp(support.NoOutputOp):
                 A tensor with the dtype of `lr`.
             use_locking: Has no effect: an update is always one step for other threads.
                 A bool. Default: False.
+
+        Raises:
+            InvalidArgumentError: A variable has another dtype or shape than the
+                gradient, or another input is not a scalar.
+            FailedPreconditionError: A variable has never been assigned.
+            UnimplementedError: The dtype is an integer, which cannot hold the quotient.
+
+        Examples:
+            >>> var, ms, mom = (Variable.create(scope, 0.0) for _ in range(3))
+            >>> _ = ResourceApplyRMSProp.create(scope, var, ms, mom, 0.5, 0.75, 0.9, 1e-7, 4.0)
+            >>> round(float(ReadVariableOp.create(scope, var, np.float32)), 3)
+            -1.0
         """
         return support.build(
             ResourceApplyRMSProp,

@@ -6,23 +6,30 @@ from typing import TYPE_CHECKING
 from opwright import support
 
 if TYPE_CHECKING:
-    from ._sequence_alignment import SequenceAlignmentOps
-    from ._sequence_filters import SequenceFiltersOps
+    from ._sequence_i import SequenceOps as _I
+    from ._sequence_s import SequenceOps as _S
 
-    class _Families(SequenceAlignmentOps, SequenceFiltersOps):
+    class _Methods(
+        _I,
+        _S,
+    ):
         pass
 
 else:
-    _Families = support.lazy_families(
+    _Methods = support.lazy_families(
         __package__,
         {
-            "_sequence_alignment.SequenceAlignmentOps": ["soft_dtw"],
-            "_sequence_filters.SequenceFiltersOps": ["iir_filter"],
+            "_sequence_i.SequenceOps": [
+                "iir_filter",
+            ],
+            "_sequence_s.SequenceOps": [
+                "soft_dtw",
+            ],
         },
     )
 
 
-class SequenceOps(_Families, group="sequence"):
+class SequenceOps(_Methods, group="sequence"):
     """The methods of `ops.sequence`."""
 
     __slots__ = ()

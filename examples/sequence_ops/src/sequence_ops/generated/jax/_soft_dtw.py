@@ -25,8 +25,9 @@ def soft_dtw(cost: jax.Array | support.Numbers, gamma: float = 1.0) -> jax.Array
             A double. Default: 1.0.
 
     Returns:
-        distance: The distance, a scalar.
-            A tensor with the dtype of `cost`.
+        The output `distance`.
+        The distance, a scalar.
+        A tensor with the dtype of `cost`.
 
     Raises:
         InvalidArgumentError: If `gamma` is not above 0.

@@ -35,10 +35,12 @@ def iir_filter(
             A tensor with the dtype of `b`. Optional.
 
     Returns:
-        y: The filtered signal.
-            A tensor with the dtype of `b`.
-        zf: The final state, which is `zi` for the signal's next block.
-            A tensor with the dtype of `b`.
+        A tuple of the outputs.
+
+        - `y`: The filtered signal.
+          A tensor with the dtype of `b`.
+        - `zf`: The final state, which is `zi` for the signal's next block.
+          A tensor with the dtype of `b`.
     """
     return _bridge(b, a, x, zi)
 

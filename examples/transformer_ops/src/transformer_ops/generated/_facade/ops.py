@@ -6,7 +6,9 @@ from opwright import support
 from .. import _facade
 
 
-class Ops(support.Facade):
+class Ops(
+    support.Facade,
+):
     """Every op of the library as a method, by group. All of them use one scope."""
 
     __slots__ = ()

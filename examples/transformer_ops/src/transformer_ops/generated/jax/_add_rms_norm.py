@@ -34,10 +34,12 @@ def add_rms_norm(
             A double. Default: 1e-06.
 
     Returns:
-        y: `total`, normalized.
-            A tensor with the dtype of `x`.
-        total: `x + residual`.
-            A tensor with the dtype of `x`.
+        A tuple of the outputs.
+
+        - `y`: `total`, normalized.
+          A tensor with the dtype of `x`.
+        - `total`: `x + residual`.
+          A tensor with the dtype of `x`.
     """
     return _bridge(x, residual, gain, epsilon=epsilon)
 

@@ -35,8 +35,9 @@ def rms_norm(
             A double. Default: 1e-06.
 
     Returns:
-        y: The result, shaped like `x`.
-            A tensor with the dtype of `x`.
+        The output `y`.
+        The result, shaped like `x`.
+        A tensor with the dtype of `x`.
 
     Raises:
         InvalidArgumentError: `gain` is not a vector as long as the last axis of

@@ -35,9 +35,10 @@ class RMSNorm(support.SingleOutputOp[support.D]):
         epsilon: Added to the mean square, so that a vector of zeros stays zeros.
             A double. Default: 1e-06.
 
-    Outputs:
-        y: The result, shaped like `x`.
-            A tensor with the dtype of `x`.
+    Returns:
+        The op, which can stand for its output `y`.
+        The result, shaped like `x`.
+        A tensor with the dtype of `x`.
 
     Raises:
         InvalidArgumentError: `gain` is not a vector as long as the last axis of
@@ -70,7 +71,14 @@ class RMSNorm(support.SingleOutputOp[support.D]):
         *,
         epsilon: float = 1e-06,
     ) -> RMSNorm[T]:
-        """Scales each vector along the last axis to a root mean square of 1.
+        r"""Scales each vector along the last axis to a root mean square of 1.
+
+        For a vector $x$ of $n$ elements, computes
+
+        $$y_i = \frac{x_i}{\sqrt{\epsilon + \frac{1}{n} \sum_j x_j^2}} \, g_i$$
+
+        where $g$ is `gain`. Unlike layer normalization, it does not subtract the mean. The
+        squares are summed in float64, so a float32 vector of any size is safe from overflow.
 
         Args:
             x: A tensor of rank 1 or more.
@@ -79,6 +87,21 @@ class RMSNorm(support.SingleOutputOp[support.D]):
                 A tensor with the dtype of `x`.
             epsilon: Added to the mean square, so that a vector of zeros stays zeros.
                 A double. Default: 1e-06.
+
+        Returns:
+            The op, which can stand for its output `y`.
+            The result, shaped like `x`.
+            A tensor with the dtype of `x`.
+
+        Raises:
+            InvalidArgumentError: `gain` is not a vector as long as the last axis of
+                `x`.
+            InvalidArgumentError: `epsilon` is negative.
+
+        Examples:
+            >>> RMSNorm.create(scope, [[1.0, 7.0], [0.0, 0.0]], [1.0, 10.0]).numpy().round(3)
+            array([[ 0.2, 14. ],
+                   [ 0. ,  0. ]], dtype=float32)
         """
         return support.build(RMSNorm, scope, (x, gain), {"epsilon": epsilon})
 
