@@ -53,7 +53,10 @@ def _missing(op: Definition, op_type: OpType) -> list[Role]:
     outputs = [arg for arg in op.public_outputs if arg.is_differentiable]
     is_smooth = _may_be_inexact(op.inputs, op) and _may_be_inexact(outputs, op)
     if is_smooth and not op_type.implementation.is_builtin and "vjp" not in functions:
-        wanted.append("gradient")
+        # Only a VJP on arrays suits a function, or a kernel that saves results for it.
+        on_arrays = op.function or op.public_outputs != op.outputs
+        has_gradient = op_type.registration("gradient") is not None
+        wanted.append("vjp" if on_arrays and not has_gradient else "gradient")
     return [role for role in wanted if op_type.registration(role) is None]
 
 

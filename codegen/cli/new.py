@@ -106,7 +106,7 @@ def _write_missing(settings: Settings, name: str | None) -> None:
     bodies = roles.count("kernel") + roles.count("composite")
     print(
         f"Started {counted(bodies, 'kernel')}, "
-        f"{counted(roles.count('gradient'), 'gradient')} and "
+        f"{counted(roles.count('gradient') + roles.count('vjp'), 'gradient')} and "
         f"{counted(len(untested), 'test')}"
     )
 

@@ -39,6 +39,7 @@ class Stub:
     shapes: str
     gradient: str
     gradient_parameters: list[str]
+    vjp_parameters: list[str]
 
 
 def with_stubs(op: Definition, roles: Collection[str], module: str) -> str:
@@ -85,6 +86,7 @@ def _stub(op: Definition, taken: Container[str]) -> Stub:
         shapes="a shape for each output" if is_several else "a tuple of sizes",
         gradient=names.avoiding(f"{base}_gradient", taken),
         gradient_parameters=["ops: Any", "op: ow.Operation", *_output_gradients(op)],
+        vjp_parameters=_vjp_parameters(op),
     )
 
 
@@ -95,6 +97,21 @@ def _output_gradients(op: Definition) -> list[str]:
     if len(outputs) == 1:
         return ["grad: ow.Operand[Any]"]
     return [f"{arg.name}_grad: ow.Operand[Any]" for arg in outputs]
+
+
+def _vjp_parameters(op: Definition) -> list[str]:
+    """The gradient of each public output, then by name the inputs and saved outputs."""
+    outputs, array = op.public_outputs, "NDArray[Any]"
+    gradients = [f"{arg.name}_grad" if outputs[1:] else "grad" for arg in outputs]
+    read = [arg for arg in op.inputs if not arg.is_rng]
+    read += [arg for arg in op.outputs if arg.is_saved]
+    by_name = {names.avoiding(a.name, names.RESERVED_PARAMETERS): a for a in read}
+    by_position = zip(names.assign(gradients, by_name), outputs, strict=True)
+    return [
+        *(f"{name}: {_arg_type(arg, array)}" for name, arg in by_position),
+        *(["*"] if by_name else []),
+        *(f"{name}: {_arg_type(arg, array)}" for name, arg in by_name.items()),
+    ]
 
 
 def _arg_type(arg: Arg, item: str) -> str:

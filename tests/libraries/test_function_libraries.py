@@ -170,3 +170,20 @@ def test_diff_does_not_run_a_package_file_that_only_the_commit_has(opwright):
     commit()
     file.unlink()
     assert opwright("diff", "--against=HEAD").status == 0 and not Path("ran").exists()
+
+
+def test_new_starts_a_backward_pass_on_arrays(opwright):
+    edit(MODULE, "@ow.register_gradient(soft_clip)", "")
+    specs = ["x: T", "b: T | None", "rng: Generator"]
+    inputs = [part for spec in specs for part in ("--input", spec)]
+    outputs = ["--output", "y: T", "--output", "t: Saved(T)"]
+    attrs = ["--attr", "T: {float, double}", "--attr", "eps: float = 1e-300"]
+    assert opwright("new", "Mix", *inputs, *outputs, *attrs).status == 0
+    assert (
+        '"double" default_value { f: 1e-300 }' in Path("opdefs/mix.pbtxt").read_text()
+    )
+    assert "2 gradients" in opwright("new", "--missing").out
+    assert "@ow.vjp(soft_clip)" in MODULE.read_text()
+    assert "0 gradients" in opwright("new", "--missing").out
+    *findings, _ = opwright("check").out.splitlines()
+    assert {line.split(": ")[1] for line in findings} == {"MISSING_DOCS"}

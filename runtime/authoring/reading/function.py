@@ -22,6 +22,7 @@ from opwright.runtime.ops.signature import Arg, Signature
 from opwright.runtime.values.errors import InvalidArgumentError, require, suggestion
 
 _OP_NAME = re.compile(r"[A-Z]\w*(>[A-Z]\w*)*", re.ASCII)
+_ROLE = re.compile(r":[\w:]+:`~?")  # the start of Sphinx's :func:`ramp`
 _OUTPUT_NAME = re.compile(r"[A-Za-z]\w*", re.ASCII)
 
 
@@ -75,7 +76,7 @@ def signature_of(
         raise _refusal(written, problems)
     if docs.deprecation is None:  # `@warnings.deprecated` says it too
         docs.deprecation = getattr(function, "__deprecated__", None)
-    notice = f"{name} is deprecated. {docs.deprecation}".strip()
+    notice = _ROLE.sub("`", f"{name} is deprecated. {docs.deprecation}".strip())
     docs.results = _output_entries(reader, docs.results)
     signature = FunctionSignature(
         name,
