@@ -58,7 +58,7 @@ def __getattr__(name: str) -> Any:
         value = importlib.import_module(".runtime.values.dtypes", __name__).as_dtype(
             name
         )
-    elif name in ("authoring", "generated", "testing"):
+    elif name in ("array_api", "authoring", "generated", "testing"):
         value = importlib.import_module(f".{name}", __name__)
     else:
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")

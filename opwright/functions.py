@@ -59,7 +59,8 @@ def op(
         name: The op's name, if not the function's in CamelCase.
         endpoint: Its method of a library's `Ops`, such as "nn.soft_clip", or several.
         stateful: Whether equal inputs may give other outputs, or it has an effect.
-        composite: Whether to trace the body into built-in ops.
+        composite: Whether to trace the body, a NumPy formula, into built-in ops. Its
+            shape and gradient then follow, and it runs natively in each framework.
         elementwise: Whether each result depends only on the inputs at its position.
         batched: Whether the leading axes of all, or the named, inputs are batch axes.
         aliases: Other names by which the reference's search finds the op.
@@ -118,7 +119,12 @@ def _define(function: Callable[..., Any], options: OpOptions, caller: FrameType)
     def call(*arguments: Any, **keywords: Any) -> Any:
         if arguments and isinstance(arguments[0], Scope):
             return op_type.create(*arguments, **keywords)
-        if framework := bridges.framework_of((*arguments, *keywords.values())):
+        framework = bridges.framework_of((*arguments, *keywords.values()))
+        if framework == bridges.IN_A_BODY:
+            from opwright.runtime.array_api.composite import call_op
+
+            return call_op(call, arguments, keywords)
+        if framework:
             return bridges.call_in(framework, op_type, key, arguments, keywords)
         return op_type.call(arguments, keywords)
 
@@ -133,6 +139,11 @@ def _define(function: Callable[..., Any], options: OpOptions, caller: FrameType)
     own_name = snake_case(options.name) if options.name else call.__name__
     key = bridges.expose(call, own_name)
     where = registry.Site(module, None)
-    registry.kernel(call, library=where)(function)
+    if options.composite:
+        from opwright.runtime.array_api.composite import NumPyBody  # slow to import
+
+        registry.composite(call, library=where)(NumPyBody(function, signature))
+    else:
+        registry.kernel(call, library=where)(function)
     registry.traits(call, library=where, **options.traits)
     return call

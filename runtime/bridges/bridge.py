@@ -10,7 +10,7 @@ from typing import Any, NamedTuple, TypeVar
 import numpy as np
 
 from opwright.runtime.bridges import promotion, registry, state
-from opwright.runtime.bridges.building import Built, build_call, leaves
+from opwright.runtime.bridges.building import Built, build_call, leaves, public_places
 from opwright.runtime.bridges.computation import Computation, Origin
 from opwright.runtime.bridges.framework import Framework, converted
 from opwright.runtime.bridges.state import FunctionState
@@ -18,7 +18,8 @@ from opwright.runtime.building import seeds
 from opwright.runtime.building.wrappers import arguments_of
 from opwright.runtime.graph.operand import Operand
 from opwright.runtime.ops import randomness
-from opwright.runtime.ops.op_type import OpType
+from opwright.runtime.ops.call import Call
+from opwright.runtime.ops.op_type import OpType, builtin_op
 from opwright.runtime.ops.signature import Arg
 from opwright.runtime.values import dtypes, literals, shapes
 from opwright.runtime.values.caches import Cache
@@ -59,7 +60,11 @@ class Bridge:
             op_type.wrapper.create
         ).parameters.values()
         self.adds_rng = all(each.name != "rng" for each in self.parameters)
-        self.may_have_effects = signature.stateful or signature.composite
+        self.is_native = signature.is_traced
+        """Whether the op's body runs on the framework's tensors, with no callback."""
+        self.may_have_effects = not self.is_native and (
+            signature.stateful or signature.composite
+        )
         """Whether the op may be random or stateful; a composite's body decides."""
         self._bound: Cache[Hashable, Bound] = Cache()
 
@@ -99,20 +104,49 @@ class Bridge:
         kept: FunctionState = state.DEFAULT,
     ) -> list[Any]:
         """Runs the op, and returns a tensor or a list for each public output."""
+        if self.is_native:
+            return self._apply_natively(inputs, attrs, rng)
         if self.has_rng_input and self._can_lend(inputs[-1]):
             with randomness.lending(inputs[-1]) as seed:
                 return self.apply([*inputs[:-1], seed], attrs, None, kept)
         (built, _, roundings), computation, tensors = self.prepare(
             inputs, attrs, rng, kept
         )
-        framework = self.framework
-        outputs = framework.apply(computation, tensors)
-        if roundings and not framework.is_autocasting(tensors[0]):
-            outputs = _with_casts(framework, outputs, roundings)
+        outputs = self.framework.apply(computation, tensors)
+        return self._results(outputs, built.places, roundings, tensors)
+
+    def _apply_natively(
+        self, inputs: Sequence[Any], attrs: Mapping[str, Any], rng: Any
+    ) -> list[Any]:
+        if rng is not None:
+            raise TypeError(f"{self.op_type.name} is not random, so it takes no rng")
+        if self.has_rng_input:
+            inputs = [*inputs[:-1], self.seed(inputs[-1], list(leaves(inputs[:-1])))]
+        bound, tensors = self._bind(inputs, attrs)
+        native: Any = bound.built
+        if bound.casts:
+            tensors = _with_casts(self.framework, tensors, bound.casts)
+        return self._results(
+            native.run(tensors), native.places, bound.roundings, tensors
+        )
+
+    def _results(
+        self,
+        outputs: Sequence[Any],
+        places: Sequence[int | slice],
+        roundings: Mapping[int, DType],
+        tensors: Sequence[Any],
+    ) -> list[Any]:
+        if roundings and not self.framework.is_autocasting(tensors[0]):
+            outputs = _with_casts(self.framework, outputs, roundings)
         return [
             outputs[place] if type(place) is int else list(outputs[place])
-            for place in built.places
+            for place in places
         ]
+
+    def apply_builtin(self, op: str, *inputs: Any) -> Any:
+        """Runs a built-in op of one output through its own bridge to this framework."""
+        return bridge_of(builtin_op(op), self.framework).apply(inputs, {})[0]
 
     def _can_lend(self, rng: Any) -> bool:
         """Returns whether the kernel can draw from the caller's NumPy generator."""
@@ -193,7 +227,7 @@ class Bridge:
         attrs = {name: self._constant(x, key) for name, x in given_attrs.items()}
         whole_key = tuple(key)
         bound = self._bound.get(whole_key)
-        if bound is None or not bound.built.computation.is_current:
+        if bound is None or not (self.is_native or bound.built.computation.is_current):
             bound = self._bound.put(whole_key, self._build(inputs, attrs, tensors))
         return bound, tensors
 
@@ -215,7 +249,7 @@ class Bridge:
             ):
                 return self._constant(value, key)
             tensor = framework.from_array(value)
-        key += _TensorAt, tensor.dtype, framework.shape_of(tensor)
+        key += _TensorAt, tensor.dtype, self.is_native or framework.shape_of(tensor)
         key.append(framework.is_weak(tensor))
         tensors.append(tensor)
         return _TensorAt(len(tensors) - 1)
@@ -268,8 +302,16 @@ class Bridge:
             ]
         except OpError as error:
             raise error.within(self.op_type.name) from None
-        built = build_call(Origin(self.op_type, specs, attrs))
-        for y in built.computation.outputs:
+        built: Any
+        if self.is_native:
+            from opwright.runtime.bridges.native import NativeCall  # slow to import
+
+            built = NativeCall(
+                self.op_type, specs, attrs, framework.name, self.apply_builtin
+            )
+        else:
+            built = build_call(Origin(self.op_type, specs, attrs))
+        for y in () if self.is_native else built.computation.outputs:
             if not framework.holds(y.dtype):
                 raise UnimplementedError(
                     f"{self.op_type.name}: an output is {dtypes.name_of(y.dtype)}, and "
@@ -283,7 +325,7 @@ class Bridge:
             for old, new, is_weak in zip(given, promoted, are_weak, strict=True)
             if dtypes.is_floating(old) and not is_weak
         }
-        return Bound(built, casts, _roundings(built, floats, attrs))
+        return Bound(built, casts, _roundings(built.call, floats, attrs))
 
     def _promoted(
         self,
@@ -333,23 +375,23 @@ def bridge_of(op_type: OpType, framework: Framework) -> Bridge:
 
 
 def _roundings(
-    built: Built, floats: set[tuple[DType, DType]], attrs: Mapping[str, Any]
+    call: Call, floats: set[tuple[DType, DType]], attrs: Mapping[str, Any]
 ) -> dict[int, DType]:
     """If all floats had one 16-bit dtype and were widened, so do the results."""
     narrow = {old for old, _ in floats}
     wide = {new for old, new in floats if new is not old}
     if len(narrow) != 1 or not wide:
         return {}
-    args = [arg for arg in built.call.op_type.signature.outputs if not arg.saved]
-    outputs = list(enumerate(built.computation.outputs))
+    args = [arg for arg in call.op_type.signature.outputs if not arg.saved]
+    outputs = list(enumerate(call.outputs.public(call.outputs.dtypes)))
     return {
         index: next(iter(narrow))
-        for arg, place in zip(args, built.places, strict=True)
+        for arg, place in zip(args, public_places(call), strict=True)
         if attrs.get(arg.type_attr or "") is None  # unless the caller chose the dtype
-        for index, y in (
+        for index, dtype in (
             outputs[place] if isinstance(place, slice) else [outputs[place]]
         )
-        if y.dtype in wide
+        if dtype in wide
     }
 
 

@@ -46,10 +46,11 @@ def build_call(origin: Origin) -> Built:
     outputs = with_residuals(results, targets, parameters)
     call, _ = binding.bind(op_type, inputs, origin.attrs)
     computation = Computation(origin, parameters, outputs, targets)
-    return Built(computation, call, list(_public_places(call)), len(results))
+    return Built(computation, call, list(public_places(call)), len(results))
 
 
-def _public_places(call: Call) -> Iterator[int | slice]:
+def public_places(call: Call) -> Iterator[int | slice]:
+    """Yields where each public output lies among the flat public ones."""
     start = 0
     for arg, place in zip(
         call.op_type.signature.outputs, call.outputs.places, strict=True

@@ -19,6 +19,8 @@ from opwright.runtime.values.errors import FailedPreconditionError, OperandUsage
 from opwright.runtime.values.private import NOT_FOR_AUTOGRAPH
 
 FRAMEWORKS = ("torch", "jax", "tensorflow")
+IN_A_BODY = "array_api"
+"""What `framework_of` returns for the arrays of a composite's body."""
 
 _BY_PACKAGE = {"jaxlib": "jax", **{name: name for name in FRAMEWORKS}}
 
@@ -116,6 +118,8 @@ def framework_of(values: Iterable[Any]) -> str | None:
         if isinstance(value, (list, tuple)):
             if found := framework_of(value):
                 return found
+        elif type(value).__module__.startswith("opwright.runtime.array_api"):
+            return IN_A_BODY
         elif not isinstance(value, np.ndarray) and hasattr(value, "shape"):
             for base in type(value).__mro__:
                 package = base.__module__.partition(".")[0]

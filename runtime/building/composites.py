@@ -70,9 +70,13 @@ def expand(
         operands = [applying.materialize(scope, tensor) for tensor in tensors]
         inner = inside(scope, op_type.name)
         try:
-            ops = ops_for(op_type.library, inner)
             with recording.operators_in(inner):
-                result = body(ops, *call.inputs.group(operands))
+                written: Any = call.implementation.functions["composite"]
+                if hasattr(written, "expand"):  # a body that is written with NumPy
+                    result = written.expand(call, inner, operands)
+                else:
+                    ops = ops_for(op_type.library, inner)
+                    result = body(ops, *call.inputs.group(operands))
         except OpError:
             raise
         except Exception as error:

@@ -70,14 +70,22 @@ def _cast(scope: Scope, x: Any, dtype: dtypes.DType) -> Any:
     return builtin(scope, "Cast", x, DstT=dtype) if is_other else x
 
 
-def _strided(scope: Scope, x: Output[Any], items: Sequence[Any]) -> Output[Any]:
-    masks = dict.fromkeys(_MASKS, 0)
+def strided_slice_arguments(
+    items: Sequence[Any],
+) -> tuple[list[tuple[Any, Any, Any]], dict[str, int]]:
+    """A basic subscript as StridedSlice's begins, ends and strides, and its masks."""
+    masks = {f"{flag}_mask": 0 for flag in _MASKS}
     rows = []
     for position, item in enumerate(items or (...,)):
         flags, row = _encoded(item)
         rows.append(row)
         for flag in flags:
-            masks[flag] |= 1 << position
+            masks[f"{flag}_mask"] |= 1 << position
+    return rows, masks
+
+
+def _strided(scope: Scope, x: Output[Any], items: Sequence[Any]) -> Output[Any]:
+    rows, masks = strided_slice_arguments(list(map(_checked, items)))
     is_narrow = all(
         n.dtype is np.int32 if isinstance(n, Operand) else abs(n) < 2**31
         for row in rows
@@ -88,8 +96,14 @@ def _strided(scope: Scope, x: Output[Any], items: Sequence[Any]) -> Output[Any]:
         as_output(scope, [_cast(scope, n, dtype) for n in column], dtype)
         for column in zip(*rows, strict=True)
     ]
-    attrs = {f"{flag}_mask": bits for flag, bits in masks.items()}
-    return builtin(scope, "StridedSlice", x, *bounds, **attrs)
+    return builtin(scope, "StridedSlice", x, *bounds, **masks)
+
+
+def _checked(item: Any) -> Any:
+    """One index, with each of its integers as an int or an operand."""
+    if isinstance(item, slice):
+        return slice(*(n if n is None else _integer(n) for n in _parts(item)))
+    return item if item is None or item is ... else _integer(item)
 
 
 def _encoded(item: Any) -> tuple[list[str], tuple[Any, Any, Any]]:
@@ -99,11 +113,10 @@ def _encoded(item: Any) -> tuple[list[str], tuple[Any, Any, Any]]:
     if item is None:
         return ["new_axis"], (0, 0, 1)
     if not isinstance(item, slice):
-        position = _integer(item)
-        return ["shrink_axis"], (position, position + 1, 1)
+        return ["shrink_axis"], (item, item + 1, 1)
     flags = ["begin"] * (item.start is None) + ["end"] * (item.stop is None)
-    begin, end = (0 if n is None else _integer(n) for n in (item.start, item.stop))
-    return flags, (begin, end, 1 if item.step is None else _integer(item.step))
+    begin, end = (0 if n is None else n for n in (item.start, item.stop))
+    return flags, (begin, end, 1 if item.step is None else item.step)
 
 
 class _Picker(NamedTuple):

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import operator
 from collections.abc import Callable, Iterable, Iterator
 from typing import TYPE_CHECKING, Any, Generic, TypeAlias, TypeVar, overload
 
@@ -58,7 +59,6 @@ class Operand(Generic[D]):
     """A tensor that an op gave: an `Output`, or the wrapper of an op with just one."""
 
     __slots__ = ()
-    __array_ufunc__ = None  # makes `array * operand` an op as well
 
     def asOutput(self) -> Output[D]:
         """The tensor itself."""
@@ -122,6 +122,18 @@ class Operand(Generic[D]):
     def __array__(self, dtype: Any = None, copy: bool | None = None) -> NDArray[D]:
         return np.array(self.numpy(), dtype, copy=copy)
 
+    def __array_ufunc__(self, ufunc: Any, method: str, *args: Any, **named: Any) -> Any:
+        from opwright.runtime.array_api.operands import apply_ufunc
+
+        return apply_ufunc(ufunc, method, args, named)
+
+    def __array_function__(
+        self, function: Any, types: Any, args: Any, named: Any
+    ) -> Any:
+        from opwright.runtime.array_api.operands import apply_function
+
+        return apply_function(function, args, named)
+
     def __dlpack__(self, **options: Any) -> Any:
         return dlpack.capsule_of(self.numpy(), **options)
 
@@ -141,6 +153,9 @@ class Operand(Generic[D]):
 
     def __int__(self) -> int:
         return int(self._item("int"))
+
+    def __index__(self) -> int:
+        return operator.index(self.numpy())
 
     def __float__(self) -> float:
         return float(self._item("float"))

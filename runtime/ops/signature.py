@@ -142,6 +142,11 @@ class Signature:
         self.result_class = result_class
         """The NamedTuple that an `@ow.op` function returns, if it does."""
 
+    @property
+    def is_traced(self) -> bool:
+        """Whether the op is an `@ow.op(composite=True)`: its body uses NumPy."""
+        return self.composite and bool(self.function)
+
     def pack(self, values: Sequence[Any]) -> Any:
         """What a call returns, given a value for each public output."""
         if len(values) < 2:

@@ -45,7 +45,7 @@ def check_framework(
             _check_forward_mode(sample, driver, places)
         if not sample.call.op_type.signature.stateful:
             _check_vmap(sample, driver, places)
-    if framework == "torch":
+    if framework == "torch" and not sample.call.op_type.signature.is_traced:
         _check_custom_op(sample, places)
 
 

@@ -10,6 +10,7 @@ from typing import Any
 
 import numpy as np
 
+from opwright.runtime.array_api.backend import UnknownShapeError
 from opwright.runtime.bridges.functions import FRAMEWORKS
 from opwright.runtime.building import applying, binding, seeds
 from opwright.runtime.building.wrappers import Op, arguments_of, build
@@ -20,7 +21,7 @@ from opwright.runtime.ops import library as libraries
 from opwright.runtime.ops.call import Call
 from opwright.runtime.ops.op_type import is_wrapper, op_type_of
 from opwright.runtime.ops.signature import parameter_name
-from opwright.runtime.testing import bridges, gradient
+from opwright.runtime.testing import bridges, gradient, numpy_body
 from opwright.runtime.testing.modes import Mode, run, run_unseeded
 from opwright.runtime.values import dtypes, shapes
 from opwright.runtime.values.dtypes import Array
@@ -90,7 +91,8 @@ def check_op(
 
     Graphs must give what eager code gives, and every inferred shape must fit the actual
     one, however little is known of the inputs. An op that is not stateful must give
-    the same outputs twice; one that takes `rng` is checked with a fixed seed.
+    the same outputs twice; one that takes `rng` is checked with a fixed seed. An
+    `@ow.op(composite=True)` must also give what its body gives on NumPy's arrays.
 
     If the op has a gradient or a `jvp`, it is checked as by
     `check_gradient` up to `gradient_order` (by default 1), for the inputs that `wrt`
@@ -113,20 +115,36 @@ def check_op(
             "its gradient nor a bridge can be checked; draw from an `rng` parameter",
         )
         return check_values(sample, Mode, compares=False)
-    arrays = check_values(sample, Mode)
+    modes = [mode for mode in Mode if _can_trace(sample, mode)]
+    arrays = check_values(sample, modes)
+    signature = sample.call.op_type.signature
+    if signature.is_traced and not signature.is_random:
+        numpy_body.check_against_numpy(sample.call, sample.inputs, arrays)
     order = 1 if gradient_order is None else gradient_order
     varied = sample.varied(wrt)
     function = sample.differentiable
     if "jvp" in sample.call.implementation.functions and order and varied:
         gradient.check_jvp(function, sample.inputs, varied)
     if sample.has_gradient:
-        gradient.check_orders(function, sample.inputs, varied, order, gradient.MODES)
+        modes = [mode for mode in gradient.MODES if mode in modes]
+        gradient.check_orders(function, sample.inputs, varied, order, modes)
     elif order and (wrt or gradient_order):
         raise AssertionError(_why_no_gradient(sample))
     places = list(varied) if sample.has_gradient and order else []
     for framework in frameworks:
         bridges.check_framework(sample, framework, places, order if places else 0)
     return arrays
+
+
+def _can_trace(sample: Sample, mode: Mode) -> bool:
+    """A NumPy body may need the shapes that `mode` hides, say to loop over a size."""
+    hides_shapes = mode in (Mode.UNKNOWN_SIZES, Mode.UNKNOWN_RANKS)
+    if hides_shapes and sample.call.op_type.signature.is_traced:
+        try:
+            run(sample, sample.inputs, mode)
+        except UnknownShapeError:
+            return False
+    return True
 
 
 def _as_create_reads(

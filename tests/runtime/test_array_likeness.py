@@ -86,11 +86,9 @@ def test_truth_is_that_of_the_one_element(scope, ops):
             bool(each)
 
 
-def test_numpys_functions_still_give_arrays(scope):
+def test_a_list_of_eager_operands_converts_to_an_array(scope):
     y = scope.constant(X)
     for use in (
-        lambda x: np.reshape(x, (4, 6)),
-        np.transpose,
         lambda x: np.array([x[0], x[1]]),
         lambda x: np.array([x[0, 0, 0], x[0, 0, 1]]),
     ):

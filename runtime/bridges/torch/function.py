@@ -13,6 +13,7 @@ from opwright.runtime.bridges.state import FunctionState, state_named
 from opwright.runtime.bridges.torch import calling, discovery, names, operators
 from opwright.runtime.bridges.torch.calling import FRAMEWORK
 from opwright.runtime.ops.op_type import OpType
+from opwright.runtime.values.errors import require
 
 
 @torch.compiler.allow_in_graph  # type: ignore[untyped-decorator]
@@ -50,6 +51,7 @@ class _Function:
 
         Pass both to `torch.library.opcheck`.
         """
+        require(not self._bridge.is_native, f"{self!r} has no operator for a kernel")
         given = self._bridge.read(arguments, keywords)
         _, computation, tensors = self._bridge.prepare(*given, self._kept)
         return calling.operator_call(computation, tensors)

@@ -92,7 +92,7 @@ def apply(
     kept: FunctionState,
 ) -> list[Any]:
     """As `Bridge.apply`, but a tracer sees the public operator where that fits."""
-    if not is_tracing() or private.are_transforms_active():
+    if bridge.is_native or not is_tracing() or private.are_transforms_active():
         return bridge.apply(inputs, attrs, rng, kept)
     name, schema = names.name_of(bridge.op_type), _schema(bridge)
     define(name, name.op)

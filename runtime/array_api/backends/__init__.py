@@ -1,0 +1,1 @@
+"""The primitives as built-in ops, and as each framework's own operations."""

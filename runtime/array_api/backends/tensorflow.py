@@ -1,0 +1,57 @@
+"""The primitives in TensorFlow, whose raw ops have the names of the built-in ones."""
+
+from __future__ import annotations
+
+import inspect
+from collections.abc import Sequence
+from functools import cache
+from typing import Any
+
+import numpy as np
+import tensorflow as tf
+
+from opwright.runtime.array_api.backend import Dtype, Tensor
+from opwright.runtime.array_api.backends.ops import RawOps
+from opwright.runtime.values.dtypes import Array as NDArray
+from opwright.runtime.values.shapes import Shape
+
+# The signatures allow these, but TensorFlow has few kernels for them.
+_NARROW = frozenset(("int8", "int16", "uint8", "uint16", "uint32"))
+
+
+class TensorFlowBackend(RawOps):
+    """Applies `tf.raw_ops`, eagerly or in the graph that is being traced."""
+
+    title = "TensorFlow"
+
+    def apply(self, op: str, *inputs: Any, **attrs: Any) -> Sequence[Tensor]:
+        tensors = dict(zip(_parameters(op), map(_converted, inputs), strict=False))
+        result = getattr(tf.raw_ops, op)(**tensors, **attrs)
+        return result if isinstance(result, tuple) else [result]
+
+    def takes(self, op: str, dtype: Dtype) -> bool:
+        return dtype.name not in _NARROW and super().takes(op, dtype)
+
+    def dtype(self, x: Tensor) -> Dtype:
+        dtype: Dtype = np.dtype(x.dtype.as_numpy_dtype)
+        return dtype
+
+    def shape(self, x: Tensor) -> Shape:
+        return None if x.shape.rank is None else tuple(x.shape)
+
+    def to_size(self, x: Tensor) -> Any:
+        return int(x) if tf.executing_eagerly() else x
+
+    def constant(self, array: NDArray) -> Tensor:
+        return tf.constant(array.copy())
+
+
+@cache
+def _parameters(op: str) -> list[str]:
+    """The inputs come first, and some have other names than in the op's definition."""
+    return list(inspect.signature(getattr(tf.raw_ops, op)).parameters)
+
+
+def _converted(value: Any) -> Any:
+    """TensorFlow would convert a NumPy array to the default dtype of the op's attr."""
+    return tf.constant(value) if isinstance(value, np.ndarray | np.generic) else value

@@ -1,0 +1,170 @@
+"""Applies a ufunc: NumPy chooses the dtypes, and a backend or a formula computes."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import numpy as np
+
+from opwright.runtime.array_api.array import (
+    BOOL,
+    INT,
+    Array,
+    backend_of,
+    lifted,
+)
+from opwright.runtime.array_api.backend import Backend, Dtype
+from opwright.runtime.array_api.dispatch import COVERED, covers, xp
+from opwright.runtime.array_api.promotion import (
+    WEAK,
+    as_array,
+    cast,
+    kind_of,
+    resolved,
+)
+from opwright.runtime.values.errors import UnimplementedError
+
+Formula = Callable[..., Any]
+
+
+class Ufunc:
+    """One of NumPy's or SciPy's ufuncs.
+
+    `formula` computes it where the backend cannot. `special_cases` come before the
+    backend, by the dtype's kind, where its answer would not be NumPy's.
+    """
+
+    def __init__(
+        self, path: str, formula: Formula | None, special_cases: dict[str, Formula]
+    ) -> None:
+        self.path = path
+        self.name = path.rpartition(".")[2]
+        self._formula = formula
+        self._special_cases = {
+            kind: case for kinds, case in special_cases.items() for kind in kinds
+        }
+        self._loops: dict[tuple[Any, ...], tuple[Dtype, Dtype]] = {}
+
+    def __call__(
+        self, *args: Any, dtype: Any = None, where: Any = True, otherwise: Any = None
+    ) -> Any:
+        if dtype is not None:
+            args = tuple(cast(x, dtype) for x in args)
+        if where is True:
+            return self.apply(*args)
+        if otherwise is None:
+            raise UnimplementedError(
+                f"{self.path}: where= needs out=, or the other elements are undefined"
+            )
+        (out,) = otherwise if isinstance(otherwise, tuple) else (otherwise,)
+        # An element that is left out must not put NaN into the gradient.
+        safe = [x if type(x) in WEAK else xp.where(where, x, True) for x in args]
+        return xp.where(where, COVERED[self.path](*safe), out)
+
+    def apply(self, *args: Any) -> Any:
+        """The result for arguments of which at least one has a backend."""
+        kinds = tuple([x.dtype if type(x) is Array else kind_of(x) for x in args])
+        dtype, result = self._loops.get(kinds) or self._loop(kinds)
+        backend = backend_of(args)
+        if case := self._special_cases.get(dtype.kind):
+            return self._by_formula(case, args, dtype, result, backend)
+        return self.compute(args, dtype, result, backend)
+
+    def compute(
+        self, args: Sequence[Any], dtype: Dtype, result: Dtype, backend: Backend
+    ) -> Any:
+        """The result from arguments that are read as `dtype`."""
+        tensors = [
+            (
+                x.tensor
+                if type(x) is Array and x.dtype is dtype and x.backend is not None
+                else _argument(x, dtype, backend)
+            )
+            for x in args
+        ]
+        tensor = backend.elementwise(self.name, dtype, tensors)
+        if tensor is not None:
+            return Array(tensor, result, backend)
+        if self._formula is None:
+            raise UnimplementedError(
+                f"{self.path} of {dtype} has no op in {backend.title}; convert the "
+                "arguments with .astype()"
+            )
+        return self._by_formula(self._formula, args, dtype, result, backend)
+
+    def natively(self, *args: Any) -> Any:
+        """The backend's own result, for a special case to build on."""
+        dtype = args[0].dtype
+        return self.compute(args, dtype, dtype, backend_of(args))
+
+    def _by_formula(
+        self,
+        formula: Formula,
+        args: Sequence[Any],
+        dtype: Dtype,
+        result: Dtype,
+        backend: Backend,
+    ) -> Any:
+        with np.errstate(all="ignore"):  # a formula may compute what it then discards
+            value = cast(formula(*(cast(x, dtype) for x in args)), result)
+        return Array(lifted(value, backend).tensor, result, backend)
+
+    def _loop(self, kinds: tuple[Any, ...]) -> tuple[Dtype, Dtype]:
+        """The dtype in which NumPy reads such arguments, and that of its result."""
+        original = COVERED[self.path].original
+        if len(kinds) != original.nin:
+            raise UnimplementedError(
+                f"{self.path} takes {original.nin} arguments by position, got "
+                f"{len(kinds)}; pass an output as out="
+            )
+        *inputs, result = resolved(lambda k: original.resolve_dtypes((*k, None)), kinds)
+        if len(set(inputs)) > 1:
+            raise UnimplementedError(
+                f"{self.path} of {' and '.join(map(str, inputs))} has no op; convert "
+                "the arguments to one dtype with .astype()"
+            )
+        self._loops[kinds] = inputs[0], result
+        return inputs[0], result
+
+
+def _argument(value: Any, dtype: Dtype, backend: Backend) -> Any:
+    """A tensor of `dtype`, or a Python number that `dtype` holds exactly."""
+    if type(value) in WEAK:
+        return dtype.type(value).item()
+    x = cast(value, dtype)
+    if x.backend is None and not x.tensor.ndim:
+        return x.tensor.item()
+    return lifted(x, backend).tensor
+
+
+UFUNCS: dict[str, Ufunc] = {}
+"""By short name, such as "add"."""
+
+
+def ufunc(path: str, formula: Formula | None = None, **special_cases: Formula) -> Ufunc:
+    """Covers a ufunc. A keyword's letters are the dtype kinds that its case serves."""
+    full = path if path.startswith("scipy.") else f"numpy.{path}"
+    made = covers(path)(Ufunc(full, formula, special_cases))
+    UFUNCS.setdefault(made.name, made)
+    return made
+
+
+def primitive(name: str, dtype: Dtype, *arrays: Any) -> Any:
+    """A backend's elementwise function that is no ufunc, with a result of `dtype`."""
+    backend = backend_of(arrays)
+    tensors = [lifted(as_array(x), backend).tensor for x in arrays]
+    return Array(backend.elementwise(name, arrays[0].dtype, tensors), dtype, backend)
+
+
+def truth(value: Any) -> Any:
+    """`value` as an array of bools."""
+    return cast(as_array(value), BOOL)
+
+
+def as_indices(value: Any) -> Any:
+    """An array of integers as int64."""
+    x = as_array(value)
+    if x.dtype.kind not in "iub" and 0 not in (x.static_shape or ()):
+        raise IndexError(f"indices must be integers or bools, got {x.dtype}")
+    return cast(x, INT)
