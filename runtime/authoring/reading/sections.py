@@ -64,12 +64,13 @@ def sections_of(docstring: str) -> Iterator[DocSection]:
     """Yields the sections in their order, with the prose between them."""
     lines = inspect.cleandoc(docstring).split("\n")
     current, body = DocSection("prose", ""), list[str]()
-    index, in_code = 0, False
+    index, in_fence, in_doctest = 0, False, False
     while index < len(lines):
         line = lines[index].rstrip()
-        heading = None if in_code else _heading(lines, index, current)
+        heading = None if in_fence or in_doctest else _heading(lines, index, current)
         if heading is None:
-            in_code = _is_code(line, in_code, body)
+            in_fence ^= line.startswith("```")
+            in_doctest = line.startswith(">>>") or (in_doctest and bool(line))
             body.append(line)
             index += 1
             continue
@@ -84,14 +85,6 @@ def sections_of(docstring: str) -> Iterator[DocSection]:
         yield heading._replace(text=f"{heading.text}{gap}{text}".strip("\n"))
         index = end
     yield current._replace(text=_dedented(body))
-
-
-def _is_code(line: str, in_code: bool, above: list[str]) -> bool:
-    """Whether the next line is inside a fence or a doctest, where no heading is."""
-    fences = sum(each.startswith("```") for each in (*above, line))
-    return fences % 2 == 1 or (
-        bool(line) and not line.startswith("```") and (in_code or line[:3] == ">>>")
-    )
 
 
 def _heading(lines: list[str], index: int, current: DocSection) -> DocSection | None:
