@@ -134,9 +134,9 @@ def _rule(call: Call, kind: Kind) -> _Rule:
     implementation, signature = call.implementation, call.op_type.signature
     if kind not in implementation.array_rules:
         if (function := implementation.functions.get(kind)) is None:
+            mode = "forward" if kind == "jvp" else "reverse"
             raise UnimplementedError(
-                f"{signature.name} has no @ow.{kind}, and so no second derivative and "
-                f"no {'forward' if kind == 'jvp' else 'reverse'} mode"
+                f"{signature.name} has no @ow.{kind}, which {mode} mode needs"
             )
         for mistake in mistakes(function, kind, signature):
             raise InternalError(f"the {kind} {mistake}")
@@ -311,15 +311,16 @@ class _DerivativeOp(OpType):
         def for_vector(place: int) -> Output[Any]:
             if not transposed:
                 other: Kind = "jvp" if self._kind == "vjp" else "vjp"
-                _rule(call, other)
+                if other not in call.implementation.functions:
+                    refuse(f"add @ow.{other} if it is linear; otherwise ")
                 transposed.extend(_apply(call, other, ops.scope, grads, inputs, known))
             return transposed[place]
 
-        def refuse() -> NoReturn:
+        def refuse(first_choice: str = "") -> NoReturn:
             raise UnimplementedError(
                 f"{self._forward.name} has no second derivative, since its "
-                f"@ow.{self._kind} works on arrays; build its gradient from ops with "
-                "@ow.register_gradient, or write it as @ow.op(composite=True)"
+                f"@ow.{self._kind} works on arrays; {first_choice}build its gradient "
+                "from ops with @ow.register_gradient, or use @ow.op(composite=True)"
             )
 
         named = set(_rule(call, self._kind).names.values())
@@ -349,8 +350,8 @@ def _values_by_name(
     args = (*signature.outputs, *signature.inputs)
     arrays = (*call.outputs.group(flat), *call.inputs.group(inputs))
     values = {arg.name: array for arg, array in zip(args, arrays, strict=True)}
-    if signature.is_random and "rng" in wanted:
-        values["rng"] = randomness.generator_of(values["rng"])
+    for name in wanted.intersection(arg.name for arg in signature.inputs if arg.rng):
+        values[name] = randomness.generator_of(values[name])
     for name, value in call.annotated_attrs.items():
         values[name] = read_only(value) if isinstance(value, np.ndarray) else value
     return values

@@ -68,14 +68,12 @@ def bind(
     # Tensors that must have one dtype: by type attr, and position if it is a list.
     sharing: dict[tuple[str, int | None], list[_Slot]] = {}
     lengths: dict[str, tuple[str, int]] = {}
-    absent: list[Arg] = []
     for arg, given in zip(signature.inputs, inputs, strict=True):
         if is_default := given is None and arg.default is not None:
             given = default_of(arg)
         if arg.optional:
             attrs[arg.presence_attr] = int(given is not None)
             if given is None:
-                absent.append(arg)
                 continue
         members = _members(arg, given, signature.attrs)
         slots += members
@@ -91,15 +89,6 @@ def bind(
         elif arg.type_list_attr:
             for position, member in enumerate(members):
                 sharing.setdefault((arg.type_list_attr, position), []).append(member)
-    for arg in absent:  # attrs that only they would decide still need a value
-        if arg.type_attr:
-            sharing.setdefault((arg.type_attr, None), [])
-        if arg.number_attr:
-            length = signature.attrs[arg.number_attr].minimum or 0
-            attrs.setdefault(arg.number_attr, length)
-        if arg.type_list_attr:
-            length = signature.attrs[arg.type_list_attr].minimum or 0
-            attrs.setdefault(arg.type_list_attr, [np.float32] * length)
     for (name, place), members in sharing.items():
         if place is None:
             attrs[name] = _unify(
@@ -123,6 +112,11 @@ def call_with(op_type: OpType, attrs: Mapping[str, Any]) -> Call:
     key = attrs_key(attrs)
     call = op_type.calls.get(key)
     if call is None:
+        if op_type.original is not op_type:  # only the function knows its enums
+            declared = op_type.original.signature.attrs
+            attrs = {
+                k: attr_values.by_name(declared.get(k), v) for k, v in attrs.items()
+            }
         call = Call(op_type, attr_values.resolve(op_type.signature, attrs))
         if key is not None:
             op_type.calls.put(key, call)

@@ -44,6 +44,8 @@ def resolve(signature: Signature, given: Mapping[str, Any]) -> dict[str, Any]:
         try:
             if source := attr.real_of or attr.complex_of:
                 value = _with_precision_of(resolved[source], attr)
+            if value is REQUIRED and _serves_absent_inputs(attr, signature, given):
+                value = _any_value(attr)
             require(value is not REQUIRED, "is required")
             if attr.kind == "tensor" and value is not None:
                 value = _typed_tensor(signature, attr, resolved, value)
@@ -51,6 +53,28 @@ def resolve(signature: Signature, given: Mapping[str, Any]) -> dict[str, Any]:
         except OpError as error:
             raise error.within(f"attr {attr.name}") from None
     return {name: resolved[name] for name in signature.attrs}
+
+
+def _serves_absent_inputs(
+    attr: Attr, signature: Signature, given: Mapping[str, Any]
+) -> bool:
+    """Whether `attr` is the dtype or length of inputs, all of which were left out."""
+    users = [
+        arg
+        for arg in signature.inputs
+        if attr.name in (arg.type_attr, arg.type_list_attr, arg.number_attr)
+    ]
+    return bool(users) and all(
+        x.optional and not given.get(x.presence_attr) for x in users
+    )
+
+
+def _any_value(attr: Attr) -> Any:
+    length = attr.minimum or 0
+    if attr.kind == "int":
+        return length
+    dtype = literals.choose_dtype([], attr.allowed)
+    return [dtype] * length if attr.is_list else dtype
 
 
 def _depends_on_others(attr: Attr) -> tuple[bool, bool]:
@@ -107,6 +131,15 @@ def _member_name(attr: Attr, value: Any) -> Any:
         names = {getattr(attr.convert(x), "value", x): x for x in attr.allowed}
         return names.get(value, value)
     return value
+
+
+def by_name(attr: Attr | None, value: Any) -> Any:
+    """`value` with names for the members, or values, of the enum that `attr` holds."""
+    if attr is None or attr.item_kind != "string" or attr.convert is None:
+        return value
+    if isinstance(value, list | tuple):
+        return [_member_name(attr, item) for item in value]
+    return _member_name(attr, value)
 
 
 def as_annotated(attr: Attr | None, value: Any) -> Any:

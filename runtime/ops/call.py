@@ -150,7 +150,8 @@ class Call:
             if is_users:
                 function = Guarded(function, signature.stateful or signature.is_random)
         if signature.is_random:
-            function = _seed_as_keyword(function, role, "rng" in extras)
+            rng = signature.inputs[-1].name
+            function = _seed_as_keyword(function, role, rng if rng in extras else None)
         return functools.partial(function, **keywords) if keywords else function
 
     def _require_supported(self) -> None:
@@ -251,15 +252,13 @@ class Call:
         return self.compute(arrays, context)
 
 
-def _seed_as_keyword(function: Routine, role: Role, takes_rng: bool) -> Routine:
-    """Passes the last input as `rng`: a generator to a kernel, and else the seed."""
+def _seed_as_keyword(function: Routine, role: Role, name: str | None) -> Routine:
+    """Passes the last input as `name`: a generator to a kernel, and else the seed."""
 
     def call(*inputs: Any, **keywords: Any) -> Any:
-        if takes_rng:
+        if name:
             seed = inputs[-1]
-            keywords["rng"] = (
-                randomness.generator_of(seed) if role == "kernel" else seed
-            )
+            keywords[name] = randomness.generator_of(seed) if role == "kernel" else seed
         return function(*inputs[:-1], **keywords)
 
     return call

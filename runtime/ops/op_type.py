@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import importlib
 from collections.abc import Hashable, Mapping
-from functools import cache, cached_property, wraps
+from functools import cache, cached_property, partial, wraps
 from typing import Any, get_args
 
 from opwright.runtime.ops import attrs as attr_values
@@ -22,6 +22,7 @@ from opwright.runtime.ops.signature import Signature
 from opwright.runtime.ops.traits import Traits
 from opwright.runtime.values.caches import Cache
 from opwright.runtime.values.errors import InternalError, UnimplementedError
+from opwright.runtime.values.shapes import broadcast_shape
 
 
 class Implementation:
@@ -179,6 +180,9 @@ class OpType:
         if self.signature.stateful or self.takes_functions or self.takes_references:
             traits = traits._replace(pure=False)
         is_builtin = library.is_builtin
+        outputs = self.signature.outputs
+        if traits.elementwise and not any(arg.is_list for arg in outputs):
+            functions.setdefault("shape rule", partial(_broadcast_shapes, len(outputs)))
         has_builtin_kernel = (
             is_builtin and kernel is not None and library.holds(kernel.module)
         )
@@ -235,6 +239,13 @@ class OpType:
         return UnimplementedError(
             f'has no {what}; write one {place} with @ow.{role}("{self.name}")'
         )
+
+
+def _broadcast_shapes(count: int, /, *inputs: Any) -> Any:
+    """The default shape rule of an elementwise op with `count` outputs."""
+    specs = (x for each in inputs for x in (each if isinstance(each, list) else [each]))
+    shape = broadcast_shape(*(spec for spec in specs if spec is not None))
+    return shape if count == 1 else [shape] * count
 
 
 class _WithAttrs:

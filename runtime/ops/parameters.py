@@ -26,7 +26,7 @@ def names_taken(
     function: Routine,
     positional: int,
     offered: Collection[str],
-    only_by_name: Collection[str] = ("rng",),
+    only_by_name: Collection[str] = (),
 ) -> dict[str, str]:
     """Which `offered` names it takes after `positional` arguments, by parameter.
 
@@ -55,8 +55,8 @@ def names_taken(
 def keywords_of(
     function: Routine, signature: Signature, attrs: Mapping[str, Any], leading: int = 0
 ) -> tuple[dict[str, Any], set[str]]:
-    """The attrs that `function` names, and which of `context` and `rng` it names."""
-    extras = {"context", *(["rng"] if signature.is_random else [])} - attrs.keys()
+    """The attrs that `function` names, and which of `context` and the rng it names."""
+    extras = {"context", *(x.name for x in signature.inputs if x.rng)} - attrs.keys()
     positional = leading + len(signature.inputs) - signature.is_random
     taken = names_taken(function, positional, [*attrs, *sorted(extras)], extras)
     keywords = {key: attrs[name] for key, name in taken.items() if name in attrs}

@@ -112,7 +112,7 @@ def test_a_linear_op_has_every_derivative_once_it_has_a_jvp():
         return x.cumsum()
 
     ow.vjp(cumulative)(lambda grad: grad[::-1].cumsum()[::-1])
-    with pytest.raises(ow.UnimplementedError, match=r"has no @ow\.jvp"):
+    with pytest.raises(ow.UnimplementedError, match=r"add @ow\.jvp if it is linear"):
         check_op(cumulative, X, gradient_order=2)
     ow.jvp(cumulative)(lambda d_x: d_x.cumsum())
     check_gradient(lambda scope, x: cumulative(x) * cumulative(x) * x, X, order=3)

@@ -207,13 +207,56 @@ def test_a_result_follows_the_precision_of_an_input():
     assert spectrum(np.float32(X)).dtype == np.complex64
 
 
-def test_a_graph_loads_after_an_attr_became_a_double_and_an_input_optional(graph):
-    old = ow.load_ops("""op { name: "Affine"
-      input_arg { name: "x" type_attr: "F" } input_arg { name: "bias" type_attr: "F" }
-      input_arg { name: "w" type_attr: "F" } output_arg { name: "y" type_attr: "F" }
-      attr { name: "F" type: "type" } attr { name: "by" type: "float" } }""")
-    y = old.Affine(ow.Scope(graph), X, X, 1, 0.5)
-    np.testing.assert_allclose(reloaded(y, affine), X * 1.5)
+def test_a_graph_loads_after_changes_that_diff_calls_compatible(graph):
+    old = ow.load_ops("""op { name: "Grown"
+      input_arg { name: "xs" type_attr: "F" number_attr: "N" }
+      input_arg { name: "bias" type_attr: "F" } output_arg { name: "y" type_attr: "F" }
+      attr { name: "F" type: "type" } attr { name: "N" type: "int" has_minimum: true }
+      attr { name: "axis" type: "int" } attr { name: "times" type: "int" }
+      attr { name: "by" type: "float" } }""")
+
+    class Grown(NamedTuple):
+        y: NDArray[F]
+        table: ow.Saved[NDArray[F]]
+
+    @ow.op
+    def grown(
+        xs: list[NDArray[F]],
+        mask: NDArray[np.integer] | None = None,
+        bias: NDArray[F] | None = None,
+        axis: int | tuple[int, ...] = 0,
+        times: int | None = None,
+        by: float = 1.0,
+    ) -> Grown:
+        assert (mask, axis) == (None, 1)
+        return Grown(sum(xs) * times * by + bias, bias)
+
+    y = old.Grown(ow.Scope(graph), [X, X], X, 1, 3, 0.5)
+    np.testing.assert_allclose(reloaded(y, grown), X * 4)
+
+
+def test_an_elementwise_op_needs_no_shape_rule(ops):
+    @ow.op(elementwise=True)
+    def add(x: NDArray[F], y: NDArray[F], z: NDArray[F] | None = None) -> Ends:
+        return Ends(x + y, x - y)
+
+    assert add(ops.constant(X), X[:, None]).high.shape == (3, 3)
+
+
+def test_a_generated_class_takes_an_enums_value(scope):
+    text = MODULE.format(by="By.ONE").replace("by: float", "by: By")
+    header = "import enum\nBy = enum.Enum('By', 'ONE TWO')"
+    write("modes.py", header + text.replace("x * by", "x * by.value"))
+    assert float(ow.load_ops("modes.py").Scale(scope, 3.0, 2)) == 6
+
+
+def test_the_generator_may_have_any_name():
+    @ow.op
+    def mask(x: NDArray[F], generator: np.random.Generator | None = None) -> NDArray[F]:
+        return x * generator.random()
+
+    ow.vjp(mask)(lambda grad, *, generator: grad * generator.random())
+    assert check_op(mask, np.ones(()), 5) == [np.random.default_rng(5).random()]
 
 
 @pytest.mark.parametrize("seed", [0, 7, 2**80 + 1, [1, 2]])

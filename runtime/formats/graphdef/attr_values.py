@@ -63,6 +63,9 @@ def _read_declared(
     proto: AttrValue, attr: Attr, find_function: Callable[[NameAttrList], Any]
 ) -> Any:
     kind, is_number = attr.kind, attr.item_kind in _TENSOR_DTYPES
+    if attr.allows_scalar and proto.WhichOneof("value") not in ("list", "tensor"):
+        # It was saved while the attr was a scalar.
+        return _read_declared(proto, Attr("", attr.item_kind), find_function)
     if is_number and (
         proto.HasField("f") or proto.list.f or (attr.is_list and proto.HasField("list"))
     ):

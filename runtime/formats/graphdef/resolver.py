@@ -25,7 +25,7 @@ from opwright.runtime.ops.call import Call
 from opwright.runtime.ops.layout import MAX_LIST_LENGTH
 from opwright.runtime.ops.library import Library
 from opwright.runtime.ops.op_type import OpType, op_type_in
-from opwright.runtime.ops.signature import Signature
+from opwright.runtime.ops.signature import Arg, Signature
 from opwright.runtime.values.dtypes import DType
 from opwright.runtime.values.errors import (
     InvalidArgumentError,
@@ -159,7 +159,7 @@ class Resolver:
             )
         op_type = foreign.switch_n() if node.op == "_SwitchN" else self._find_op(node)
         attrs = attr_values.read_all(node.attr, op_type.signature, self._function)
-        attrs = _inputs_that_became_optional(node, op_type.signature) | attrs
+        attrs |= _inputs_that_became_optional(node, op_type.signature, attrs)
         if node.op == "Placeholder" and attrs.get("shape") == () and self.is_old:
             stated = node.attr.get(SHAPES_ATTR, AttrValue()).list.shape
             attrs["shape"] = () if list(map(read_shape, stated)) == [()] else None
@@ -227,12 +227,26 @@ def _input_count(node: NodeDef) -> int:
     return sum(not name.startswith("^") for name in node.input)
 
 
-def _inputs_that_became_optional(node: NodeDef, signature: Signature) -> dict[str, int]:
+def _inputs_that_became_optional(
+    node: NodeDef, signature: Signature, attrs: Mapping[str, Any]
+) -> dict[str, int]:
     """A node saved before then has the input, and no attr that says so."""
-    if any(arg.is_list for arg in signature.inputs):
-        return {}
-    present = signature.inputs[: _input_count(node)]
-    return {arg.presence_attr: 1 for arg in present if arg.optional}
+
+    def size(arg: Arg) -> int:
+        if arg.type_list_attr:
+            return len(attrs.get(arg.type_list_attr, ()))
+        count: int = attrs.get(arg.number_attr, 0) if arg.number_attr else 1
+        return count if not arg.type_attr or arg.type_attr in attrs else 0
+
+    optional = [arg for arg in signature.inputs if arg.optional]
+    present = (
+        x for x in signature.inputs if not x.optional or attrs.get(x.presence_attr)
+    )
+    surplus, found = _input_count(node) - sum(map(size, present)) if optional else 0, {}
+    for arg in optional:
+        if arg.presence_attr not in attrs and 0 < size(arg) <= surplus:
+            found[arg.presence_attr], surplus = 1, surplus - size(arg)
+    return found
 
 
 def _always_called(node: NodeDef) -> str:
