@@ -145,10 +145,13 @@ def mean(x: Array, axes: Axes) -> Any:
 
 
 def product_by_logarithms(add: Callable[[Array], Any], x: Array) -> Any:
-    """Multiplies the real floats that `add` would add, with no overflow on the way.
+    """Multiplies the numbers that `add` would add, with no overflow on the way.
 
     This is slow and rounds more, so it is for where the plain product left the range.
     """
+    if x.dtype.kind == "c":
+        wide = x.astype(np.complex128)
+        return product_by_logarithms(add, abs(wide)) * np.exp(1j * add(np.angle(wide)))
     mantissas, exponents = np.frexp(x.astype(np.float64))
     # Centred on 1, the mantissas of factors near 1 have small logarithms.
     is_low = abs(mantissas) < 0.75
@@ -163,10 +166,11 @@ def product(
     multiply: Callable[[Array], Any], add: Callable[[Array], Any], x: Array
 ) -> Any:
     """`multiply(x)`, a product or cumulative product. `add` is the matching sum."""
-    if x.dtype.kind != "f":
+    if x.dtype.kind not in "fc":
         return multiply(x)
     try:
         with np.errstate(over="raise", under="raise"):
             return multiply(x)
     except FloatingPointError:
-        return product_by_logarithms(add, x)
+        redone = product_by_logarithms(add, x)
+        return np.where(np.isnan(redone), multiply(x), redone)

@@ -12,7 +12,7 @@ from opwright.runtime.kernels.common.indices import require_in_range
 from opwright.runtime.values import dtypes, shapes
 from opwright.runtime.values.errors import require
 
-# Elements from which Unique uses its compiled loop; see docs/speed.md.
+# Elements from which Unique uses its compiled loop; see docs/compiler.md.
 COMPILED_FROM = 200_000
 
 no_gradient("Where", "ListDiff", "LowerBound", "UpperBound", "UnravelIndex")

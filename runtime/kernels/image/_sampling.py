@@ -44,7 +44,7 @@ def height_and_width(size: Spec) -> Dims:
 
 
 def nearest(positions: Array) -> Array:
-    """Rounds positions that are not negative, with halves going up."""
+    """Rounds positions that are not negative, with ties going up."""
     whole = np.floor(positions)
     rounded: Array = whole + (positions - whole >= 0.5)
     return rounded

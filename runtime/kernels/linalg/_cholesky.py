@@ -22,7 +22,7 @@ def suits(matrices: Array) -> bool:
 
 
 def factors(matrices: Array) -> Array:
-    """The lower triangle is all NaN for a matrix that is not positive definite."""
+    """Cholesky factors, whose lower triangle is NaN if not positive definite."""
     stack = np.ascontiguousarray(matrices).reshape(-1, *matrices.shape[-2:])
     result = aligned_empty(stack.shape, stack.dtype)
     in_parallel(_factor, len(stack), stack, result)
@@ -31,7 +31,7 @@ def factors(matrices: Array) -> Array:
 
 @compiled(fastmath={"reassoc", "contract"})
 def _factor(start: int, stop: int, matrices: Array, factors: Array) -> None:
-    """Four rows at a time, which share the reading of each earlier row."""
+    """Factors four rows at a time, reading each earlier row once for all four."""
     size, zero = matrices.shape[-1], matrices.dtype.type(0)
     for index in range(start, stop):
         matrix, factor, is_definite = matrices[index], factors[index], True

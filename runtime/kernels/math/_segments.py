@@ -41,22 +41,31 @@ def combine(how: int, data: Array, ids: Array, count: int, initial: Any) -> Arra
     is_compiled = data.size >= COMPILED_FROM and may_run_generated_code()
     method = _combine_compiled if is_compiled else _combine_plainly
     dtype = sums.accumulator_at(data.dtype, ids) if how == SUM else data.dtype
-    table = method(how, rows, ids, count, dtype.type(initial))
+    underflows: list[object] = []
+    with np.errstate(under="call", call=lambda *_: underflows.append(True)):
+        table = method(how, rows, ids, count, dtype.type(initial))
     table = table.reshape(count, rows.shape[1])
-    if how == PRODUCT and dtype.kind == "f" and table.size:
-        _redo_stray_products(table, rows, ids)
+    if how == PRODUCT and dtype.kind in "fc" and table.size:
+        _redo_out_of_range(table, rows, ids, bool(underflows))
     return table.reshape(count, *row_shape)
 
 
-def _redo_stray_products(table: Array, rows: Array, ids: Array) -> None:
-    """A product that is no normal number may have left the range only on its way."""
+def _redo_out_of_range(
+    table: Array, rows: Array, ids: Array, underflowed: bool
+) -> None:
+    """Recomputes the products that may have left the range only on their way."""
     sizes, limits = abs(table), np.finfo(table.dtype)
-    if sizes.min() >= limits.tiny and sizes.max() <= limits.max:
+    if sizes.min() >= limits.tiny and sizes.max() <= limits.max and not underflowed:
         return
-    is_stray = ~((sizes >= limits.tiny) & (sizes <= limits.max))
-    matters = (ids >= 0) & is_stray.any(1)[ids.clip(0)]
+    is_suspect = ~((sizes >= limits.tiny) & (sizes <= limits.max)) | underflowed
+    matters = (ids >= 0) & is_suspect.any(1)[ids.clip(0)]
     add = partial(combine, SUM, ids=ids[matters], count=len(table), initial=0)
-    table[is_stray] = sums.product_by_logarithms(add, rows[matters])[is_stray]
+    redone = sums.product_by_logarithms(add, rows[matters])
+    # Logarithms round more, so a product that they confirm is kept.
+    is_wrong = is_suspect & ~np.isclose(table, redone, rtol=64 * limits.eps, atol=0)
+    if table.dtype.kind == "c":  # an infinite one has no phase
+        is_wrong &= ~np.isnan(redone)
+    table[is_wrong] = redone[is_wrong]
 
 
 def segment_totals(data: Array, ids: Array, count: int, power: float = 0) -> Any:
@@ -163,7 +172,7 @@ def _accumulate_scalars(how: int, table: Array, rows: Array, ids: Array) -> bool
 
 @compiled()
 def _order_rows(how: int, table: Array, rows: Array, ids: Array) -> bool:
-    """The same for extremes, apart because complex numbers have no order."""
+    """As `_accumulate_rows`, for maxima and minima, which complex numbers lack."""
     count, width = table.shape
     for row in range(len(ids)):
         segment = ids[row]

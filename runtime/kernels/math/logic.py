@@ -1,4 +1,4 @@
-"""Combining truth values, and choosing by them."""
+"""Logical ops, and selection by a condition."""
 
 import numpy as np
 
