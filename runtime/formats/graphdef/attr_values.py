@@ -50,12 +50,15 @@ def read_all(
             continue
         try:
             value = _read_declared(protos[name], attr, find_function)
-            if attr.allows_scalar and is_set(f"{name}_is_scalar"):
-                require(len(value) == 1, "must hold one value")
-                value = value[0]
         except OpError as error:
             raise error.within(f"attr {name}") from None
-        attrs[name] = None if attr.optional and is_set(f"{name}_is_none") else value
+        # A caller in C++ may set the list and leave a flag at its default.
+        length = len(value) if isinstance(value, list | tuple) else None
+        if attr.allows_scalar and length == 1 and is_set(f"{name}_is_scalar"):
+            value = value[0]
+        elif attr.optional and length == 0 and is_set(f"{name}_is_none"):
+            value = None
+        attrs[name] = value
     return attrs
 
 
