@@ -4,7 +4,6 @@ Names load on first use, so the command line starts without NumPy. `__init__.pyi
 them for type checkers.
 """
 
-import importlib
 import os
 from typing import Any
 
@@ -12,6 +11,7 @@ from typing import Any
 if os.path.isfile(os.path.join(__path__[0], "runtime")):
     __path__.append(os.path.dirname(__path__[0]))
 
+from opwright._lazy import lazy as _lazy
 from opwright.opdefs.schema.dtypes import NAMES as _DTYPE_NAMES
 
 __version__ = "0.1.0"
@@ -45,26 +45,19 @@ _EXPORTS = {
     "runtime.autodiff.tape": ("GradientTape",),
     "runtime.values.boxed": ("RaggedValue",),
 }
-_MODULE_OF = {name: module for module, names in _EXPORTS.items() for name in names}
-_DTYPES = (*_DTYPE_NAMES, "half", "double")
-
-__all__ = [*_MODULE_OF, *_DTYPES]
 
 
-def __getattr__(name: str) -> Any:
-    if name in _MODULE_OF:
-        value = getattr(importlib.import_module(f".{_MODULE_OF[name]}", __name__), name)
-    elif name in _DTYPES:
-        value = importlib.import_module(".runtime.values.dtypes", __name__).as_dtype(
-            name
-        )
-    elif name in ("array_api", "authoring", "generated", "testing"):
-        value = importlib.import_module(f".{name}", __name__)
-    else:
-        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-    globals()[name] = value
-    return value
+def _dtype(name: str) -> Any:
+    from opwright.runtime.values.dtypes import as_dtype
+
+    return as_dtype(name)
 
 
-def __dir__() -> list[str]:
-    return sorted([*__all__, "__version__"])
+__getattr__, __dir__ = _lazy(
+    __name__,
+    {
+        **{name: f".{module}" for module, names in _EXPORTS.items() for name in names},
+        **dict.fromkeys((*_DTYPE_NAMES, "half", "double"), _dtype),
+        **dict.fromkeys(("array_api", "authoring", "generated", "testing")),
+    },
+)

@@ -10,6 +10,7 @@ from typing import Any, TypeAlias
 import numpy as np
 from typing_extensions import TypeVar
 
+from opwright._lazy import lazy
 from opwright.runtime.building.facade import Facade, OpGroup, lazy_families
 from opwright.runtime.building.wrappers import (
     ListOutputOp,
@@ -21,7 +22,6 @@ from opwright.runtime.building.wrappers import (
 from opwright.runtime.graph.operand import D, Input
 from opwright.runtime.graph.operation import HasOperation, Operation
 from opwright.runtime.ops import library
-from opwright.runtime.ops.lazy import lazy
 from opwright.runtime.ops.signature import Arg, Attr, Signature
 from opwright.runtime.ops.signature import TensorDefault as Tensor
 from opwright.runtime.values import stand_ins

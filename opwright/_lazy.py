@@ -7,11 +7,12 @@ from typing import Any
 
 
 def lazy(
-    package: str, members: Mapping[str, str | None]
+    package: str, members: Mapping[str, str | Callable[[str], Any] | None]
 ) -> tuple[Callable[[str], Any], Callable[[], list[str]]]:
     """The `__getattr__` and `__dir__` of a package.
 
-    `members` gives the module that defines each name, or None for a submodule.
+    `members` gives for each name the module that defines it, a function that makes it
+    from the name, or None for a submodule.
     """
     namespace = vars(sys.modules[package])
     namespace["__all__"] = [name for name, module in members.items() if module]
@@ -20,13 +21,17 @@ def lazy(
         if name not in members and f".{name}" in members.values():
             return importlib.import_module(f".{name}", package)  # for annotations
         if name not in members:
-            from opwright.runtime.values.errors import suggestion
+            hint = ""
+            if name[:1].isupper():  # `from package import module` also gets here first
+                from opwright.runtime.values.errors import suggestion
 
-            hint = "" if name.startswith("_") else suggestion(name, members)
+                hint = suggestion(name, members)
             raise AttributeError(f"module {package!r} has no attribute {name!r}{hint}")
         module = members[name]
         if module is None:
             namespace[name] = importlib.import_module(f".{name}", package)
+        elif callable(module):
+            namespace[name] = module(name)
         else:
             namespace[name] = getattr(importlib.import_module(module, package), name)
         return namespace[name]
