@@ -123,8 +123,8 @@ def statuses_of(library: Library, settings: Settings) -> dict[str, Status]:
     statuses = {}
     for op in library.ops:
         has = found.get(op.name, inventory.Coverage(kernel=False, gradient=False))
-        idle = _unserved(op.definition, has.serves)
-        statuses[op.name] = Status(has.kernel, has.gradient, idle)
+        unsupported = _unserved(op.definition, has.serves)
+        statuses[op.name] = Status(has.kernel, has.gradient, unsupported)
     return statuses
 
 

@@ -3,7 +3,7 @@
 The built-in `cpp` and `java` targets use nothing else of opwright.
 """
 
-from opwright.codegen.model.definitions import Arg, Attr
+from opwright.codegen.model.definitions import ArgDef, AttrDef
 from opwright.codegen.model.library import Endpoint, Family, Group, Library, Op
 from opwright.codegen.model.names import assign as distinct_names
 from opwright.codegen.model.names import avoiding
@@ -21,8 +21,8 @@ from opwright.codegen.targets.helpers import (
 from opwright.opdefs.schema.dtypes import to_enum_name as dtype_enum
 
 __all__ = [
-    "Arg",
-    "Attr",
+    "ArgDef",
+    "AttrDef",
     "Endpoint",
     "Family",
     "Group",

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from opwright.codegen.changes.change import Change, Difference, of_member, of_op
 from opwright.codegen.findings import Rule
-from opwright.codegen.model.definitions import Arg, Definition
+from opwright.codegen.model.definitions import ArgDef, Definition
 from opwright.codegen.model.library import Op
 from opwright.codegen.model.parameters import placements
 from opwright.codegen.targets.python import interface
@@ -101,7 +101,7 @@ def _parameters(op: Definition) -> dict[tuple[str, str], _Parameter]:
     """The parameters of `create`, by the role and name of their input or attr."""
     parameters = {}
     for name, placed in zip(interface.parameters_of(op), placements(op), strict=True):
-        role = "input" if isinstance(placed.member, Arg) else "attr"
+        role = "input" if isinstance(placed.member, ArgDef) else "attr"
         parameters[role, placed.member.name] = _Parameter(
             name, placed.is_positional, not placed.has_default
         )

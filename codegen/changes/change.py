@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from opwright.codegen.findings import Location, Rule
-from opwright.codegen.model.definitions import Arg, Attr, Definition
+from opwright.codegen.model.definitions import ArgDef, AttrDef, Definition
 
 
 class Difference(NamedTuple):
@@ -40,7 +40,7 @@ def of_op(op: Definition, what: Difference) -> Change:
 
 def of_member(op: Definition, role: str, name: str, what: Difference) -> Change:
     """A change of the "input", "output" or "attr" `name`, which may be gone."""
-    members: dict[str, tuple[Arg | Attr, ...]]
+    members: dict[str, tuple[ArgDef | AttrDef, ...]]
     members = {"input": op.inputs, "output": op.outputs, "attr": op.attrs}
     names = [member.name for member in members[role]]
     field = role if role == "attr" else f"{role}_arg"

@@ -9,7 +9,7 @@ from typing import Any
 from opwright.codegen.changes.change import Change, Difference, of_member, of_op
 from opwright.codegen.findings import Rule
 from opwright.codegen.model import parameters
-from opwright.codegen.model.definitions import Arg, Attr, Definition
+from opwright.codegen.model.definitions import ArgDef, AttrDef, Definition
 
 _WIDENINGS = {("float", "double")}
 
@@ -44,11 +44,11 @@ def _serves_only_new_args(attr: str, old: Definition, new: Definition) -> bool:
 
 def _is_positional(attr: str, op: Definition) -> bool:
     placed = (p.member for p in parameters.placements(op) if p.is_positional)
-    return any(isinstance(member, Attr) and member.name == attr for member in placed)
+    return any(isinstance(member, AttrDef) and member.name == attr for member in placed)
 
 
 def _arg_changes(
-    role: str, old: Sequence[Arg], new: Sequence[Arg], implied: Mapping[str, Any]
+    role: str, old: Sequence[ArgDef], new: Sequence[ArgDef], implied: Mapping[str, Any]
 ) -> Iterator[tuple[str, Difference]]:
     was, now = ([arg.name for arg in args] for args in (old, new))
     renamed = {
@@ -82,7 +82,7 @@ def _arg_changes(
             yield arg.name, Difference(Rule.ARG_CHANGED, "was added")
 
 
-def _flag_changes(old: Arg, new: Arg) -> Iterator[Difference]:
+def _flag_changes(old: ArgDef, new: ArgDef) -> Iterator[Difference]:
     if old.is_optional and not new.is_optional:
         yield Difference(Rule.ARG_CHANGED, "is no longer optional")
     elif new.is_optional and not old.is_optional:
@@ -101,7 +101,9 @@ def _flag_changes(old: Arg, new: Arg) -> Iterator[Difference]:
     yield from _default_changes(before, after, breaks_if_added=False)
 
 
-def _retyped(role: str, old: Arg, new: Arg, implied: Mapping[str, Any]) -> Difference:
+def _retyped(
+    role: str, old: ArgDef, new: ArgDef, implied: Mapping[str, Any]
+) -> Difference:
     """Judges a new type. As in TensorFlow, new attrs with defaults may widen it."""
     text = f"is {_type_of(new)}, and was {_type_of(old)}"
     # Whatever takes a tensor also takes a mutable one.
@@ -119,7 +121,7 @@ def _retyped(role: str, old: Arg, new: Arg, implied: Mapping[str, Any]) -> Diffe
     return Difference(Rule.ARG_CHANGED, f"{text}, so callers now get a list")
 
 
-def _with_defaults(arg: Arg, implied: Mapping[str, Any]) -> Arg:
+def _with_defaults(arg: ArgDef, implied: Mapping[str, Any]) -> ArgDef:
     if arg.type_attr in implied:
         arg = replace(arg, dtype=implied[arg.type_attr], type_attr="")
     if len(implied.get(arg.type_list_attr, ())) == 1:
@@ -127,14 +129,14 @@ def _with_defaults(arg: Arg, implied: Mapping[str, Any]) -> Arg:
     return replace(arg, number_attr="") if implied.get(arg.number_attr) == 1 else arg
 
 
-def _type_of(arg: Arg) -> str:
+def _type_of(arg: ArgDef) -> str:
     text = arg.dtype or arg.type_attr or f"a list of {arg.type_list_attr}"
     text = f"{arg.number_attr} * {text}" if arg.number_attr else text
     return f"Ref({text})" if arg.is_ref else text
 
 
 def _attr_changes(
-    old: Attr | None, new: Attr | None, becomes_keyword: bool
+    old: AttrDef | None, new: AttrDef | None, becomes_keyword: bool
 ) -> Iterator[Difference]:
     if new is None:
         yield Difference(Rule.ATTR_REMOVED, "was removed")
@@ -159,7 +161,7 @@ def _attr_changes(
         yield from _default_changes(_default(old), _default(new), becomes_keyword)
 
 
-def _is_as_wide(new: Attr, old: Attr) -> bool:
+def _is_as_wide(new: AttrDef, old: AttrDef) -> bool:
     """Whether the type of `new` holds every value that the type of `old` does."""
     return (
         (new.item_kind == old.item_kind or (old.item_kind, new.item_kind) in _WIDENINGS)
@@ -172,7 +174,7 @@ def _is_as_wide(new: Attr, old: Attr) -> bool:
     )
 
 
-def _kind_of(attr: Attr) -> str:
+def _kind_of(attr: AttrDef) -> str:
     if source := attr.precision_of:
         return f"{'real' if attr.real_of else 'complex'}_of({source})"
     text = f"{attr.dtype} {attr.kind}".lstrip()
@@ -192,7 +194,7 @@ def _default_changes(
         yield Difference(Rule.DEFAULT_CHANGED, f"{text}, and had {before}")
 
 
-def _allowed_changes(old: Attr, new: Attr) -> Iterator[Difference]:
+def _allowed_changes(old: AttrDef, new: AttrDef) -> Iterator[Difference]:
     def listed(values: Sequence[Any], without: Sequence[Any] = ()) -> str:
         return ", ".join(_spelled(new, v) for v in values if v not in without)
 
@@ -207,7 +209,7 @@ def _allowed_changes(old: Attr, new: Attr) -> Iterator[Difference]:
             yield Difference(Rule.ATTR_WIDENED, f"also allows {gained}", breaks=False)
 
 
-def _minimum_changes(old: Attr, new: Attr) -> Iterator[Difference]:
+def _minimum_changes(old: AttrDef, new: AttrDef) -> Iterator[Difference]:
     before, after = (
         attr.minimum if attr.has_minimum or attr.is_list else None
         for attr in (old, new)
@@ -220,7 +222,7 @@ def _minimum_changes(old: Attr, new: Attr) -> Iterator[Difference]:
         yield Difference(rule, text, breaks=is_higher)
 
 
-def _default(attr: Attr) -> str | None:
+def _default(attr: AttrDef) -> str | None:
     """The default as text, which unlike NaN is equal to itself."""
     if attr.default is None:
         return "None" if attr.is_optional else None
@@ -229,5 +231,5 @@ def _default(attr: Attr) -> str | None:
     return _spelled(attr, attr.default.data)
 
 
-def _spelled(attr: Attr, value: Any) -> str:
+def _spelled(attr: AttrDef, value: Any) -> str:
     return str(value) if attr.item_kind == "type" else repr(value)

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator, Sequence
 
 from opwright.codegen.findings import Finding, Rule
-from opwright.codegen.model.definitions import Arg, Attr, Definition
+from opwright.codegen.model.definitions import ArgDef, AttrDef, Definition
 from opwright.codegen.model.parameters import is_inferred
 
 
@@ -18,7 +18,7 @@ def missing_docs(op: Definition) -> Iterator[Finding]:
         *(attr for attr in op.attrs if is_inferred(attr, op)),
         *(arg for arg in (*op.inputs, *op.outputs) if arg.is_saved or arg.is_rng),
     ]
-    fields: dict[str, Sequence[Arg | Attr]] = {
+    fields: dict[str, Sequence[ArgDef | AttrDef]] = {
         "input_arg": op.inputs,
         "output_arg": op.outputs,
         "attr": op.attrs,

@@ -14,7 +14,7 @@ import numpy as np
 
 from opwright.codegen.check.examples import Application
 from opwright.codegen.findings import Finding, Rule
-from opwright.codegen.model.definitions import Arg, Attr, Definition
+from opwright.codegen.model.definitions import ArgDef, AttrDef, Definition
 from opwright.codegen.model.parameters import is_inferred, is_optional
 from opwright.opdefs.schema.dtypes import NAMES, UNSUPPORTED
 from opwright.runtime.building.wrappers import build
@@ -126,13 +126,13 @@ def _trials_from(
 
 
 def _plain_trial(op: Definition, shape: tuple[int, ...]) -> _Trial:
-    def value(attr: Attr) -> Any:
+    def value(attr: AttrDef) -> Any:
         item = next(iter(attr.allowed), _PLAIN_VALUES.get(attr.item_kind))
         if attr.is_list:
             return [item] * max(attr.minimum, 1)
         return max(attr.minimum, 1) if attr.kind == "int" and not attr.allowed else item
 
-    def easiest(attr: Attr) -> str:
+    def easiest(attr: AttrDef) -> str:
         allowed = attr.allowed or NAMES
         return str(
             next((n for n in ("float64", "float32") if n in allowed), allowed[-1])
@@ -145,7 +145,7 @@ def _plain_trial(op: Definition, shape: tuple[int, ...]) -> _Trial:
     )
 
 
-def _with_dtype(trial: _Trial, attr: Attr, name: str) -> _Trial:
+def _with_dtype(trial: _Trial, attr: AttrDef, name: str) -> _Trial:
     return trial._replace(dtypes={**trial.dtypes, attr.name: name})
 
 
@@ -163,7 +163,7 @@ def _failure(op: Definition, wrapper: Any, trial: _Trial) -> Exception | None:
     return None
 
 
-def _converted(arg: Arg, arrays: Sequence[Array] | None, dtype: str | None) -> Any:
+def _converted(arg: ArgDef, arrays: Sequence[Array] | None, dtype: str | None) -> Any:
     def convert(array: Array) -> Array:
         if dtype == "string":
             return array if array.dtype.kind == "O" else array.astype(bytes)

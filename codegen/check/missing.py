@@ -10,7 +10,7 @@ from opwright.codegen import pipeline
 from opwright.codegen.cache import Cache
 from opwright.codegen.check import live
 from opwright.codegen.findings import BadInput, Finding, Location, Rule, stop_on_errors
-from opwright.codegen.model.definitions import Arg, Definition
+from opwright.codegen.model.definitions import ArgDef, Definition
 from opwright.codegen.model.library import Op
 from opwright.codegen.model.lookup import unknown_op
 from opwright.codegen.settings import Settings
@@ -60,8 +60,8 @@ def _missing(op: Definition, op_type: OpType) -> list[Role]:
     return [role for role in wanted if op_type.registration(role) is None]
 
 
-def _may_be_inexact(args: Sequence[Arg], op: Definition) -> bool:
-    def dtypes(arg: Arg) -> Sequence[str]:
+def _may_be_inexact(args: Sequence[ArgDef], op: Definition) -> bool:
+    def dtypes(arg: ArgDef) -> Sequence[str]:
         attr = arg.type_attr or arg.type_list_attr
         return op.attr(attr).allowed if attr else (arg.dtype,)
 

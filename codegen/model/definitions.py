@@ -6,14 +6,14 @@ from dataclasses import dataclass, field
 from typing import Any, Literal, TypeAlias
 
 from opwright.codegen.model.origin import Origin
-from opwright.codegen.model.values import Value
+from opwright.codegen.model.values import TypedValue
 from opwright.opdefs.schema.dtypes import NAMES
 
 Visibility: TypeAlias = Literal["VISIBLE", "HIDDEN", "SKIP"]
 
 
 @dataclass(frozen=True, slots=True)
-class Arg:
+class ArgDef:
     """An input or output. A field that was left out is the empty string."""
 
     name: str
@@ -25,7 +25,9 @@ class Arg:
     is_ref: bool = False
     rename_to: str = ""
     is_optional: bool = False  # the kernel gets None if this input is left out
-    default: Value | None = None  # a number or a tensor, for an input that is left out
+    default: TypedValue | None = (
+        None  # a number or a tensor, for an input that is left out
+    )
     is_rng: bool = False  # a seed, which the kernel gets as a random generator
     is_saved: bool = False  # only the op's derivatives see this output
     is_differentiable: bool = True
@@ -47,14 +49,14 @@ class Arg:
 
 
 @dataclass(frozen=True, slots=True)
-class Attr:
+class AttrDef:
     """An attr of some `kind`, such as "type" or "list(int)"."""
 
     name: str
     kind: str
     description: str = ""
-    default: Value | None = None
-    allowed_values: Value | None = None
+    default: TypedValue | None = None
+    allowed_values: TypedValue | None = None
     has_minimum: bool = False
     minimum: int = 0
     rename_to: str = ""
@@ -118,9 +120,9 @@ class Definition:
     # The serialized OpDef, from which `export` copies the fields that the model lacks.
     encoded: bytes = field(default=b"", compare=False, repr=False)
     source: str = ""
-    inputs: tuple[Arg, ...] = ()
-    outputs: tuple[Arg, ...] = ()
-    attrs: tuple[Attr, ...] = ()
+    inputs: tuple[ArgDef, ...] = ()
+    outputs: tuple[ArgDef, ...] = ()
+    attrs: tuple[AttrDef, ...] = ()
     summary: str = ""
     description: str = ""
     examples: tuple[str, ...] = ()
@@ -139,11 +141,11 @@ class Definition:
     function_parameters: tuple[str, ...] = ()  # their names, with "*" in its place
 
     @property
-    def public_outputs(self) -> tuple[Arg, ...]:
+    def public_outputs(self) -> tuple[ArgDef, ...]:
         """The outputs that callers get, which are all but the saved ones."""
         return tuple(arg for arg in self.outputs if not arg.is_saved)
 
-    def attr(self, name: str) -> Attr:
+    def attr(self, name: str) -> AttrDef:
         """The attr called `name`."""
         return next(attr for attr in self.attrs if attr.name == name)
 
@@ -155,7 +157,7 @@ class Amendment:
     name: str
     rename_to: str
     description: str
-    default: Value | None = None
+    default: TypedValue | None = None
 
 
 @dataclass(frozen=True, slots=True)

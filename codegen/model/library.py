@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 from opwright.codegen.findings import Finding
 from opwright.codegen.model import names
-from opwright.codegen.model.definitions import Arg, Attr, Definition
+from opwright.codegen.model.definitions import ArgDef, AttrDef, Definition
 from opwright.codegen.model.lowering import in_tensorflow_terms
 from opwright.codegen.model.parameters import (
     is_inferred,
@@ -77,37 +77,37 @@ class Op:
         return self.definition.is_composite
 
     @property
-    def inputs(self) -> tuple[Arg, ...]:
+    def inputs(self) -> tuple[ArgDef, ...]:
         return self.definition.inputs
 
     @property
-    def outputs(self) -> tuple[Arg, ...]:
+    def outputs(self) -> tuple[ArgDef, ...]:
         return self.definition.outputs
 
     @property
-    def public_outputs(self) -> tuple[Arg, ...]:
+    def public_outputs(self) -> tuple[ArgDef, ...]:
         return self.definition.public_outputs
 
     @property
-    def attrs(self) -> tuple[Attr, ...]:
+    def attrs(self) -> tuple[AttrDef, ...]:
         return self.definition.attrs
 
     @cached_property
-    def parameters(self) -> list[Arg | Attr]:
+    def parameters(self) -> list[ArgDef | AttrDef]:
         """The inputs and attrs that a caller gives, in the order of `create`."""
         return parameters_in_order(self.definition)
 
     @cached_property
-    def required_attrs(self) -> list[Attr]:
+    def required_attrs(self) -> list[AttrDef]:
         return [a for a in self.attrs if not is_optional(a, self.definition)]
 
     @cached_property
-    def optional_attrs(self) -> list[Attr]:
-        attrs = (each for each in self.parameters if isinstance(each, Attr))
+    def optional_attrs(self) -> list[AttrDef]:
+        attrs = (each for each in self.parameters if isinstance(each, AttrDef))
         return [attr for attr in attrs if is_optional(attr, self.definition)]
 
     @cached_property
-    def inferred_attrs(self) -> list[Attr]:
+    def inferred_attrs(self) -> list[AttrDef]:
         """The attrs whose values follow from the inputs."""
         return [attr for attr in self.attrs if is_inferred(attr, self.definition)]
 

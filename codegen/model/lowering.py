@@ -9,8 +9,8 @@ from collections.abc import Iterator
 from dataclasses import replace
 from typing import Any
 
-from opwright.codegen.model.definitions import Arg, Attr, Definition
-from opwright.codegen.model.values import Tensor, Value
+from opwright.codegen.model.definitions import ArgDef, AttrDef, Definition
+from opwright.codegen.model.values import Tensor, TypedValue
 
 _TENSOR_DTYPES = {"double": "float64", "complex": "complex128"}
 
@@ -18,7 +18,7 @@ _TENSOR_DTYPES = {"double": "float64", "complex": "complex128"}
 def in_tensorflow_terms(op: Definition) -> Definition:
     """The same op without optional arguments, doubles, saved outputs and the like."""
     counts = [
-        Attr(f"N_{arg.name}", "int", default=Value("int", 0), has_minimum=True)
+        AttrDef(f"N_{arg.name}", "int", default=TypedValue("int", 0), has_minimum=True)
         for arg in op.inputs
         if arg.is_optional
     ]
@@ -32,7 +32,7 @@ def in_tensorflow_terms(op: Definition) -> Definition:
     )
 
 
-def _lower_arg(arg: Arg) -> Arg:
+def _lower_arg(arg: ArgDef) -> ArgDef:
     note, count = "", arg.number_attr
     if arg.is_optional and not arg.is_list:
         note, count = "Optional: a list of none or one.", f"N_{arg.name}"
@@ -56,7 +56,7 @@ def _lower_arg(arg: Arg) -> Arg:
     )
 
 
-def _lower_attr(attr: Attr, op: Definition) -> Iterator[Attr]:
+def _lower_attr(attr: AttrDef, op: Definition) -> Iterator[AttrDef]:
     """Yields the attr, and any flags that say what its type no longer can."""
     is_bare = attr.allows_scalar and bool(attr.default and attr.default.is_scalar)
     is_none = attr.is_optional and attr.default is None
@@ -69,30 +69,32 @@ def _lower_attr(attr: Attr, op: Definition) -> Iterator[Attr]:
         plain = replace(plain, has_minimum=False, minimum=0)
         if is_bare or is_none:
             items = (attr.default.data,) if attr.default else ()
-            plain = replace(plain, default=Value(attr.kind, items))
+            plain = replace(plain, default=TypedValue(attr.kind, items))
     if attr.item_kind in _TENSOR_DTYPES:
         plain = _as_tensor(plain)
     if attr.is_optional and not attr.is_list and not types_an_arg:
         plain = _as_list(plain)
     yield plain
     if attr.is_list and attr.is_optional:
-        text = f"Whether `{attr.name}` is None, and not a list."
-        yield Attr(f"{attr.name}_is_none", "bool", text, Value("bool", is_none))
+        text = f"Whether an empty `{attr.name}` stands for None."
+        yield AttrDef(f"{attr.name}_is_none", "bool", text, TypedValue("bool", is_none))
     if attr.allows_scalar:
-        text = f"Whether `{attr.name}` stands for its one item, and not for a list."
-        yield Attr(f"{attr.name}_is_scalar", "bool", text, Value("bool", is_bare))
+        text = f"Whether `{attr.name}`, if it has one item, stands for that item."
+        yield AttrDef(
+            f"{attr.name}_is_scalar", "bool", text, TypedValue("bool", is_bare)
+        )
 
 
-def _as_tensor(attr: Attr) -> Attr:
+def _as_tensor(attr: AttrDef) -> AttrDef:
     """Turns a double or complex attr into a tensor: TensorFlow's float has 32 bits."""
     dtype = _TENSOR_DTYPES[attr.item_kind]
     default = None
     if attr.default:
         data: Any = attr.default.data
         shape, values = ((len(data),), data) if attr.is_list else ((), (data,))
-        default = Value("tensor", Tensor(dtype, shape, values))
+        default = TypedValue("tensor", Tensor(dtype, shape, values))
     note = f"A {dtype} {'vector' if attr.is_list else 'scalar'}."
-    return Attr(
+    return AttrDef(
         attr.name,
         "tensor",
         _with_note(attr.description, note),
@@ -101,13 +103,13 @@ def _as_tensor(attr: Attr) -> Attr:
     )
 
 
-def _as_list(attr: Attr) -> Attr:
+def _as_list(attr: AttrDef) -> AttrDef:
     kind = f"list({attr.kind})"
     return replace(
         attr,
         kind=kind,
         description=_with_note(attr.description, "Optional: a list of none or one."),
-        default=Value(kind, (attr.default.data,) if attr.default else ()),
+        default=TypedValue(kind, (attr.default.data,) if attr.default else ()),
         has_minimum=False,
         minimum=0,
     )

@@ -11,14 +11,14 @@ from opwright.codegen.findings import Finding, Rule, choices
 from opwright.codegen.model import validate
 from opwright.codegen.model.definitions import (
     Amendment,
-    Arg,
-    Attr,
+    ArgDef,
+    AttrDef,
     Definition,
     Deprecation,
     Overlay,
 )
 
-Member = TypeVar("Member", Arg, Attr)
+Member = TypeVar("Member", ArgDef, AttrDef)
 
 
 def apply_overlays(
@@ -90,7 +90,7 @@ def _amend(
             findings += validate.check_name(
                 field, change.rename_to, at.field("rename_to")
             )
-        if change.default and isinstance(member, Attr):
+        if change.default and isinstance(member, AttrDef):
             member = replace(member, default=change.default.as_kind(member.item_kind))
             subject = f"attr {member.name!r} of {overlay.name}"
             findings += validate.check_default(member, subject, at)
@@ -104,7 +104,7 @@ def _amend(
 
 def _with_new_names_in_prose(op: Definition) -> Definition:
     """Replaces each renamed argument's old name in the op's prose."""
-    members: tuple[Arg | Attr, ...] = (*op.inputs, *op.outputs, *op.attrs)
+    members: tuple[ArgDef | AttrDef, ...] = (*op.inputs, *op.outputs, *op.attrs)
     renamed = {f"`{m.name}`": f"`{m.rename_to}`" for m in members if m.rename_to}
     if not renamed:
         return op

@@ -4,13 +4,13 @@ from __future__ import annotations
 
 from typing import NamedTuple
 
-from opwright.codegen.model.definitions import Arg, Attr, Definition
+from opwright.codegen.model.definitions import ArgDef, AttrDef, Definition
 
 
 class Placement(NamedTuple):
     """How a caller passes an input or attr, in a language with keyword arguments."""
 
-    member: Arg | Attr
+    member: ArgDef | AttrDef
     is_positional: bool
     has_default: bool
 
@@ -32,40 +32,40 @@ def placements(op: Definition) -> list[Placement]:
     ]
 
 
-def parameters_in_order(op: Definition) -> list[Arg | Attr]:
+def parameters_in_order(op: Definition) -> list[ArgDef | AttrDef]:
     """The inputs and attrs that a caller gives."""
     return [each.member for each in placements(op)]
 
 
-def output_type_attrs(op: Definition) -> list[Attr]:
+def output_type_attrs(op: Definition) -> list[AttrDef]:
     """The attrs that give the public outputs' dtypes, apart from derived ones."""
     used = dict.fromkeys(arg.type_attr for arg in op.public_outputs if arg.type_attr)
     return [attr for attr in map(op.attr, used) if not attr.precision_of]
 
 
-def is_inferred(attr: Attr, op: Definition) -> bool:
+def is_inferred(attr: AttrDef, op: Definition) -> bool:
     """Whether the inputs or another attr determine `attr`."""
     return bool(attr.precision_of) or any(attr.name in a.attrs for a in op.inputs)
 
 
-def is_optional(member: Arg | Attr, op: Definition) -> bool:
+def is_optional(member: ArgDef | AttrDef, op: Definition) -> bool:
     """Whether a caller may leave an input or attr out."""
     if member.is_optional or member.default is not None:
         return True
-    return member.is_rng if isinstance(member, Arg) else is_inferred(member, op)
+    return member.is_rng if isinstance(member, ArgDef) else is_inferred(member, op)
 
 
-def _split(op: Definition) -> tuple[list[Arg | Attr], list[Arg | Attr]]:
+def _split(op: Definition) -> tuple[list[ArgDef | AttrDef], list[ArgDef | AttrDef]]:
     """The parameters before `*`, and those after it."""
     written = op.function_parameters
-    attrs: list[Arg | Attr] = [
+    attrs: list[ArgDef | AttrDef] = [
         attr
         for attr in op.attrs
         if attr.name in written
         or not is_inferred(attr, op)
         or _may_be_unknown(attr, op)
     ]
-    inputs: list[Arg | Attr] = list(op.inputs)
+    inputs: list[ArgDef | AttrDef] = list(op.inputs)
     if op.arg_order:
         inputs.sort(key=lambda arg: op.arg_order.index(arg.name))
     elif written:
@@ -79,13 +79,13 @@ def _split(op: Definition) -> tuple[list[Arg | Attr], list[Arg | Attr]]:
     return [*inputs[:count], *required, *inputs[count:]], optional
 
 
-def _required_prefix(members: list[Arg | Attr], op: Definition) -> int:
+def _required_prefix(members: list[ArgDef | AttrDef], op: Definition) -> int:
     """How many of `members` there are up to the last required one."""
     required = (i for i, m in enumerate(members, 1) if not is_optional(m, op))
     return max(required, default=0)
 
 
-def _may_be_unknown(attr: Attr, op: Definition) -> bool:
+def _may_be_unknown(attr: AttrDef, op: Definition) -> bool:
     """Whether only inputs that may be absent fix a dtype, so a caller can name it."""
     fixing = [arg for arg in op.inputs if arg.type_attr == attr.name]
     if not fixing or not all(_may_be_absent(arg, op) for arg in fixing):
@@ -94,6 +94,6 @@ def _may_be_unknown(attr: Attr, op: Definition) -> bool:
     return is_needed or attr in output_type_attrs(op)
 
 
-def _may_be_absent(arg: Arg, op: Definition) -> bool:
+def _may_be_absent(arg: ArgDef, op: Definition) -> bool:
     is_list = bool(arg.number_attr)
     return arg.is_optional or (is_list and op.attr(arg.number_attr).minimum == 0)

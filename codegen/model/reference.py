@@ -9,8 +9,8 @@ from itertools import groupby
 from typing import Any, TypeAlias
 
 from opwright.codegen.model.definitions import (
-    Arg,
-    Attr,
+    ArgDef,
+    AttrDef,
     Definition,
     Deprecation,
     Raises,
@@ -18,7 +18,7 @@ from opwright.codegen.model.definitions import (
 from opwright.opdefs.schema.dtypes import NAMES, UNSUPPORTED
 
 # Gives the text of an attr's default, or of one of its allowed values.
-Spelling: TypeAlias = Callable[[Attr, Any], str]
+Spelling: TypeAlias = Callable[[AttrDef, Any], str]
 # Pairs of a type attr and an allowed dtype for which the op has no kernel.
 Unserved: TypeAlias = Collection[tuple[str, str]]
 
@@ -36,7 +36,7 @@ class TensorEntry:
     is_mixed: bool  # a list whose tensors may differ in dtype
     length_attr: str
     is_ref: bool
-    idle: tuple[str, ...]  # those of `dtypes` that no kernel computes with
+    unsupported: tuple[str, ...]  # those of `dtypes` that no kernel computes with
     is_optional: bool = False
     default: str | None = None
     is_rng: bool = False
@@ -55,7 +55,7 @@ class AttrEntry:
     minimum: int | None
     default: str | None
     is_parameter: bool  # if not, the inputs determine it
-    idle: tuple[str, ...]  # the allowed dtypes that no kernel computes with
+    unsupported: tuple[str, ...]  # the allowed dtypes that no kernel computes with
     is_optional: bool = False  # it may be None
     allows_scalar: bool = False
     dtype: str = ""  # of a tensor attr
@@ -77,7 +77,7 @@ class Passage:
 
 
 @dataclass(frozen=True)
-class Reference:
+class OpDocs:
     """The docs of an op. The prose is the author's Markdown, not yet escaped."""
 
     summary: str
@@ -94,16 +94,16 @@ class Reference:
 
 def reference_of(
     op: Definition,
-    parameters: Mapping[str, Arg | Attr],
-    outputs: Mapping[str, Arg],
+    parameters: Mapping[str, ArgDef | AttrDef],
+    outputs: Mapping[str, ArgDef],
     spell: Spelling,
     unserved: Unserved = (),
-) -> Reference:
+) -> OpDocs:
     """The docs of `op`, whose parameters and outputs a target has named."""
     givers: dict[str, str] = {}  # type attr -> the first parameter that has its dtype
     inputs, attrs = [], []
     for name, member in parameters.items():
-        if isinstance(member, Arg):
+        if isinstance(member, ArgDef):
             inputs.append(_tensor_entry(name, member, op, givers, spell, unserved))
             givers.setdefault(member.type_attr or member.type_list_attr, name)
         else:
@@ -117,7 +117,7 @@ def reference_of(
         for attr in inferred
     )
     summary, description = summary_and_description(op)
-    return Reference(
+    return OpDocs(
         summary=summary,
         description=description,
         deprecation=op.deprecation,
@@ -172,7 +172,7 @@ def passages(example: str) -> tuple[Passage, ...]:
 
 def _tensor_entry(
     name: str,
-    arg: Arg,
+    arg: ArgDef,
     op: Definition,
     givers: dict[str, str],
     spell: Spelling,
@@ -181,7 +181,7 @@ def _tensor_entry(
     type_attr = arg.type_attr or arg.type_list_attr
     dtypes = _allowed(op.attr(type_attr), unserved) if type_attr else (arg.dtype,)
     source = op.attr(type_attr).precision_of if type_attr else ""
-    default = arg.default and spell(Attr(name, arg.default.kind), arg.default.data)
+    default = arg.default and spell(AttrDef(name, arg.default.kind), arg.default.data)
     return TensorEntry(
         name=name,
         description=arg.description.strip(),
@@ -192,7 +192,7 @@ def _tensor_entry(
         is_mixed=bool(arg.type_list_attr),
         length_attr=arg.number_attr,
         is_ref=arg.is_ref,
-        idle=_idle(type_attr, dtypes, unserved),
+        unsupported=_unsupported(type_attr, dtypes, unserved),
         is_optional=arg.is_optional,
         default=default or None,
         is_rng=arg.is_rng,
@@ -202,7 +202,7 @@ def _tensor_entry(
 
 
 def _attr_entry(
-    name: str, attr: Attr, spell: Spelling, unserved: Unserved, is_parameter: bool
+    name: str, attr: AttrDef, spell: Spelling, unserved: Unserved, is_parameter: bool
 ) -> AttrEntry:
     allowed = _allowed(attr, unserved)
     default = spell(attr, attr.default.data) if attr.default else None
@@ -214,18 +214,24 @@ def _attr_entry(
         minimum=attr.minimum if attr.has_minimum else None,
         default="None" if default is None and attr.is_optional else default,
         is_parameter=is_parameter,
-        idle=_idle(attr.name, allowed, unserved) if attr.item_kind == "type" else (),
+        unsupported=(
+            _unsupported(attr.name, allowed, unserved)
+            if attr.item_kind == "type"
+            else ()
+        ),
         is_optional=attr.is_optional,
         allows_scalar=attr.allows_scalar,
         dtype=attr.dtype,
     )
 
 
-def _allowed(attr: Attr, unserved: Unserved) -> tuple[Any, ...]:
+def _allowed(attr: AttrDef, unserved: Unserved) -> tuple[Any, ...]:
     """The allowed values. If any dtype is allowed, those that have a kernel."""
     served = tuple(name for name in NAMES if (attr.name, name) not in unserved)
     return attr.allowed or (served if len(served) < len(NAMES) else ())
 
 
-def _idle(attr: str, dtypes: tuple[str, ...], unserved: Unserved) -> tuple[str, ...]:
+def _unsupported(
+    attr: str, dtypes: tuple[str, ...], unserved: Unserved
+) -> tuple[str, ...]:
     return tuple(n for n in dtypes if n in UNSUPPORTED or (attr, n) in unserved)

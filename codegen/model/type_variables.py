@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Final
 
-from opwright.codegen.model.definitions import Arg, Definition
+from opwright.codegen.model.definitions import ArgDef, Definition
 from opwright.opdefs.schema.dtypes import FAMILIES, NARROW
 
 _INTEGER = {*FAMILIES["signed"], *FAMILIES["unsigned"]}
@@ -32,8 +32,8 @@ class TypeVariable:
     dtypes: tuple[str, ...]  # empty for any
     dtype_class: str  # one of DTYPE_CLASSES, or "any"
     default: str  # empty for none
-    inputs: tuple[Arg, ...]
-    outputs: tuple[Arg, ...]
+    inputs: tuple[ArgDef, ...]
+    outputs: tuple[ArgDef, ...]
 
     @property
     def is_inferred(self) -> bool:

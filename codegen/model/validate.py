@@ -10,10 +10,15 @@ from typing import Any
 
 from opwright.codegen import limits
 from opwright.codegen.findings import Finding, Rule, choices
-from opwright.codegen.model.definitions import Arg, Attr, Definition
+from opwright.codegen.model.definitions import ArgDef, AttrDef, Definition
 from opwright.codegen.model.lowering import in_tensorflow_terms
 from opwright.codegen.model.origin import Origin
-from opwright.codegen.model.values import FIELD_OF_KIND, Tensor, Value, fits_float32
+from opwright.codegen.model.values import (
+    FIELD_OF_KIND,
+    Tensor,
+    TypedValue,
+    fits_float32,
+)
 from opwright.opdefs.schema.dtypes import FAMILIES, NAMES, to_enum_name
 
 ATTR_KINDS = (*FIELD_OF_KIND, *(f"list({kind})" for kind in FIELD_OF_KIND))
@@ -116,7 +121,7 @@ def check_endpoints(endpoints: Sequence[str], holder: Origin) -> Iterator[Findin
             yield at.finding(Rule.LIMIT, message)
 
 
-def check_default(attr: Attr, subject: str, holder: Origin) -> Iterator[Finding]:
+def check_default(attr: AttrDef, subject: str, holder: Origin) -> Iterator[Finding]:
     """Checks the default of an attr whose type and allowed values are valid."""
     if holder.is_damaged:
         return
@@ -126,7 +131,7 @@ def check_default(attr: Attr, subject: str, holder: Origin) -> Iterator[Finding]
 
 
 def _check_names(
-    op: Definition, role: str, field: str, members: Sequence[Arg | Attr]
+    op: Definition, role: str, field: str, members: Sequence[ArgDef | AttrDef]
 ) -> Iterator[Finding]:
     seen: set[str] = set()
     for index, member in enumerate(members):
@@ -139,7 +144,7 @@ def _check_names(
 
 
 def _check_arg(
-    arg: Arg, attrs: dict[str, Attr], subject: str, at: Origin
+    arg: ArgDef, attrs: dict[str, AttrDef], subject: str, at: Origin
 ) -> Iterator[Finding]:
     if at.is_damaged:
         return
@@ -171,7 +176,7 @@ def _check_arg(
 
 
 def _flag_problems(
-    arg: Arg, role: str, op: Definition, attrs: dict[str, Attr]
+    arg: ArgDef, role: str, op: Definition, attrs: dict[str, AttrDef]
 ) -> Iterator[tuple[str, str]]:
     """Yields each field that cannot be set on this input or output, and why."""
     of_input = {
@@ -197,7 +202,7 @@ def _flag_problems(
 
 
 def _attr_flag_problems(
-    attr: Attr, op: Definition, attrs: dict[str, Attr]
+    attr: AttrDef, op: Definition, attrs: dict[str, AttrDef]
 ) -> Iterator[tuple[str, str]]:
     """Yields each field that cannot be set on this attr, and why."""
     of_inputs = any(attr.name in arg.attrs for arg in op.inputs)
@@ -226,7 +231,7 @@ def _attr_flag_problems(
 
 def _check_added_names(op: Definition) -> Iterator[Finding]:
     """Reserves the attrs that saved graphs add, such as `N_bias` for `bias`."""
-    members: tuple[Arg | Attr, ...] = (*op.inputs, *op.attrs)
+    members: tuple[ArgDef | AttrDef, ...] = (*op.inputs, *op.attrs)
     if not any(m.is_optional or getattr(m, "allows_scalar", False) for m in members):
         return
     bare = replace(op, attrs=tuple(replace(a, default=None) for a in op.attrs))
@@ -240,7 +245,7 @@ def _check_added_names(op: Definition) -> Iterator[Finding]:
             yield op.origin.field("attr", index).finding(Rule.DUPLICATE_NAME, message)
 
 
-def _input_default_problem(arg: Arg, default: Value) -> str | None:
+def _input_default_problem(arg: ArgDef, default: TypedValue) -> str | None:
     if arg.is_list:
         return "cannot be given, since it is a list; make it optional"
     if default.kind == "tensor":
@@ -249,7 +254,7 @@ def _input_default_problem(arg: Arg, default: Value) -> str | None:
     return None if is_number else f"holds {default.kind}; write a number or a tensor"
 
 
-def _check_attr(attr: Attr, subject: str, at: Origin) -> Iterator[Finding]:
+def _check_attr(attr: AttrDef, subject: str, at: Origin) -> Iterator[Finding]:
     if at.is_damaged:
         return
     if attr.name in _DTYPE_WORDS:
@@ -270,7 +275,7 @@ def _check_attr(attr: Attr, subject: str, at: Origin) -> Iterator[Finding]:
         yield from check_default(attr, subject, at)
 
 
-def _minimum_problem(attr: Attr) -> str | None:
+def _minimum_problem(attr: AttrDef) -> str | None:
     if not attr.has_minimum:
         return "has a minimum, so it needs has_minimum: true" if attr.minimum else None
     if attr.is_list:
@@ -278,7 +283,7 @@ def _minimum_problem(attr: Attr) -> str | None:
     return None if attr.kind == "int" else "has a minimum; only ints and lists can"
 
 
-def _allowed_problem(attr: Attr, allowed: Value) -> str | None:
+def _allowed_problem(attr: AttrDef, allowed: TypedValue) -> str | None:
     if attr.item_kind in ("shape", "tensor", "func", "complex"):
         return "cannot be given; only dtypes, strings, numbers and bools can be listed"
     if not allowed.fits(wanted := f"list({attr.item_kind})"):
@@ -290,7 +295,7 @@ def _allowed_problem(attr: Attr, allowed: Value) -> str | None:
     return None
 
 
-def _default_problem(attr: Attr, default: Value) -> str | None:
+def _default_problem(attr: AttrDef, default: TypedValue) -> str | None:
     if attr.allows_scalar and default.kind == attr.item_kind:
         return _item_problem(attr, default.data)
     if not default.fits(attr.kind):
@@ -304,7 +309,7 @@ def _default_problem(attr: Attr, default: Value) -> str | None:
     return next(filter(None, (_item_problem(attr, item) for item in items)), None)
 
 
-def _item_problem(attr: Attr, item: Any) -> str | None:
+def _item_problem(attr: AttrDef, item: Any) -> str | None:
     if attr.item_kind == "type" and item not in NAMES:
         return f"is {item}, which no tensor can have"
     if attr.item_kind == "float" and not fits_float32(item):

@@ -18,7 +18,7 @@ NOTHING = "nothing"  # `{}`, which is how old catalogs write an empty list
 _OVERFLOW = 2.0**128 - 2.0**103  # the least number that float32 rounds to infinity
 
 
-class Value(NamedTuple):
+class TypedValue(NamedTuple):
     """An attr value, and the `kind` it was written as: "int", "list(int)" and so on.
 
     Dtypes and functions are names, lists and shapes are tuples, and a shape of unknown
@@ -32,16 +32,16 @@ class Value(NamedTuple):
     def is_scalar(self) -> bool:
         return "(" not in self.kind and self.kind != NOTHING
 
-    def as_kind(self, item_kind: str) -> Value:
+    def as_kind(self, item_kind: str) -> TypedValue:
         """Converts real numbers, which are read as doubles, for an attr of that kind.
 
         Other values stay as they are, for `validate` to judge.
         """
         convert = _FROM_DOUBLE.get(item_kind)
         if convert and self.kind == "double":
-            return Value(item_kind, convert(self.data))
+            return TypedValue(item_kind, convert(self.data))
         if convert and self.kind == "list(double)":
-            return Value(f"list({item_kind})", tuple(map(convert, self.data)))
+            return TypedValue(f"list({item_kind})", tuple(map(convert, self.data)))
         return self
 
     def fits(self, kind: str) -> bool:

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from dataclasses import replace
 
-from opwright.codegen.model.reference import AttrEntry, Reference, TensorEntry
+from opwright.codegen.model.reference import AttrEntry, OpDocs, TensorEntry
 
 _KINDS = {"type": "dtype", "func": "function", "complex": "complex number"}
 
@@ -17,19 +17,21 @@ def facts_of(entry: TensorEntry | AttrEntry) -> str:
 
 def computed_facts_of(entry: TensorEntry | AttrEntry) -> str:
     """Like `facts_of`, but lists apart the dtypes that no kernel supports."""
-    if not entry.idle:
+    if not entry.unsupported:
         return facts_of(entry)
-    note = f"A graph may hold {_either(entry.idle)}, which no kernel computes with."
+    note = (
+        f"A graph may hold {_either(entry.unsupported)}, which no kernel computes with."
+    )
     if isinstance(entry, AttrEntry):
-        entry = replace(entry, allowed=_without(entry.allowed, entry.idle))
+        entry = replace(entry, allowed=_without(entry.allowed, entry.unsupported))
     elif entry.same_as:
         return facts_of(entry)
     else:
-        entry = replace(entry, dtypes=_without(entry.dtypes, entry.idle))
+        entry = replace(entry, dtypes=_without(entry.dtypes, entry.unsupported))
     return f"{facts_of(entry)} {note}"
 
 
-def notice_of(docs: Reference) -> str:
+def notice_of(docs: OpDocs) -> str:
     """Says that the op is deprecated or superseded; empty if it is neither."""
     if notice := docs.deprecation:
         since = f" since GraphDef version {notice.version}" if notice.version else ""
@@ -79,8 +81,8 @@ def _attr_facts(entry: AttrEntry) -> str:
     return f"{facts}. Default: {entry.default}." if entry.default else f"{facts}."
 
 
-def _without(dtypes: tuple[str, ...], idle: tuple[str, ...]) -> tuple[str, ...]:
-    return tuple(name for name in dtypes if name not in idle) or dtypes
+def _without(dtypes: tuple[str, ...], unsupported: tuple[str, ...]) -> tuple[str, ...]:
+    return tuple(name for name in dtypes if name not in unsupported) or dtypes
 
 
 def _either(words: Sequence[str]) -> str:

@@ -7,7 +7,7 @@ from collections.abc import Collection, Container
 from dataclasses import dataclass
 from typing import Final
 
-from opwright.codegen.model.definitions import Arg, Attr, Definition
+from opwright.codegen.model.definitions import ArgDef, AttrDef, Definition
 from opwright.codegen.model.parameters import is_inferred
 from opwright.codegen.scaffold import appending
 from opwright.codegen.scaffold.text import rendered
@@ -114,12 +114,12 @@ def _vjp_parameters(op: Definition) -> list[str]:
     ]
 
 
-def _arg_type(arg: Arg, item: str) -> str:
+def _arg_type(arg: ArgDef, item: str) -> str:
     text = f"list[{item}]" if arg.is_list else item
     return f"{text} | None" if arg.is_optional else text
 
 
-def _attr_type(attr: Attr) -> str:
+def _attr_type(attr: AttrDef) -> str:
     item = _ATTR_TYPES.get(attr.item_kind, "Any")
     if item == "Any" and (attr.allows_scalar or not attr.is_list):
         return item

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Final
 
 from opwright.codegen.model import names
-from opwright.codegen.model.definitions import Arg, Attr, Definition
+from opwright.codegen.model.definitions import ArgDef, AttrDef, Definition
 from opwright.codegen.model.library import Op
 from opwright.codegen.model.parameters import placements
 from opwright.codegen.scaffold import appending, authored
@@ -78,14 +78,14 @@ def _arguments(op: Definition) -> list[str]:
     arguments, by_name = [], False
     for name, placement in zip(parameters_of(op), placements(op), strict=True):
         member, is_positional, has_default = placement
-        by_name = by_name or isinstance(member, Attr) or not is_positional
+        by_name = by_name or isinstance(member, AttrDef) or not is_positional
         if not has_default:
-            value = _attr(member) if isinstance(member, Attr) else _input(member, op)
+            value = _attr(member) if isinstance(member, AttrDef) else _input(member, op)
             arguments.append(f"{name}={value}" if by_name else value)
     return arguments
 
 
-def _input(arg: Arg, op: Definition) -> str:
+def _input(arg: ArgDef, op: Definition) -> str:
     dtype = arg.dtype or _dtype(op.attr(arg.type_attr or arg.type_list_attr))
     if dtype in ("resource", "variant", "bfloat16", *UNSUPPORTED):
         return _BLANK
@@ -93,7 +93,7 @@ def _input(arg: Arg, op: Definition) -> str:
     return f"[{tensor}]" if arg.is_list else tensor
 
 
-def _attr(attr: Attr) -> str:
+def _attr(attr: AttrDef) -> str:
     if attr.item_kind == "type":
         item = literal(_dtype(attr))
     elif attr.item_kind in _VALUES:
@@ -106,7 +106,7 @@ def _attr(attr: Attr) -> str:
     return f"[{item}]" if attr.is_list else item
 
 
-def _dtype(attr: Attr) -> str:
+def _dtype(attr: AttrDef) -> str:
     """A dtype for a test: float64 if allowed, since it suits finite differences."""
     allowed = attr.allowed or ("float64",)
     return next((d for d in ("float64", "float32") if d in allowed), str(allowed[0]))

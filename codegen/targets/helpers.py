@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterable, Mapping
 from typing import Any
 
 from opwright.codegen.model import names
-from opwright.codegen.model.definitions import Arg, Attr
+from opwright.codegen.model.definitions import ArgDef, AttrDef
 from opwright.codegen.model.library import Op
 from opwright.codegen.model.reference import deprecation_warning, reference_of
 from opwright.codegen.model.wording import facts_of, notice_of
@@ -43,10 +43,10 @@ def listed(
 
 def constraints(
     op: Op,
-    parameters: Mapping[str, Arg | Attr],
-    outputs: Mapping[str, Arg],
-    spell: Callable[[Attr, Any], str],
-) -> dict[Arg | Attr, str]:
+    parameters: Mapping[str, ArgDef | AttrDef],
+    outputs: Mapping[str, ArgDef],
+    spell: Callable[[AttrDef, Any], str],
+) -> dict[ArgDef | AttrDef, str]:
     """A sentence of Markdown on each parameter and output: its dtypes or its values.
 
     `parameters` and `outputs` are keyed by the target's names for them, and

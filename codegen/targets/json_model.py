@@ -7,7 +7,7 @@ import math
 from dataclasses import asdict
 from typing import Any
 
-from opwright.codegen.model.definitions import Arg, Attr
+from opwright.codegen.model.definitions import ArgDef, AttrDef
 from opwright.codegen.model.library import Library, Op
 from opwright.codegen.model.parameters import is_inferred
 from opwright.codegen.model.values import Tensor
@@ -36,7 +36,7 @@ def _op(op: Op) -> dict[str, Any]:
     }
 
 
-def _arg(arg: Arg) -> dict[str, Any]:
+def _arg(arg: ArgDef) -> dict[str, Any]:
     return {
         **_fields(arg, "name public_name description dtype type_attr type_list_attr"),
         **_fields(arg, "number_attr is_list is_ref is_optional is_rng is_saved"),
@@ -45,7 +45,7 @@ def _arg(arg: Arg) -> dict[str, Any]:
     }
 
 
-def _attr(attr: Attr, op: Op) -> dict[str, Any]:
+def _attr(attr: AttrDef, op: Op) -> dict[str, Any]:
     return {
         **_fields(attr, "name public_name description kind item_kind is_list"),
         **_fields(attr, "is_optional allows_scalar real_of complex_of dtype is_enum"),

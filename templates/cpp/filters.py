@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from opwright import targets
-from opwright.targets import Arg, Attr, Op
+from opwright.targets import ArgDef, AttrDef, Op
 
 from . import spelling
 
@@ -106,19 +106,19 @@ def cpp_class(op: Op) -> CppClass:
     )
 
 
-def _parameter(name: str, member: Arg | Attr, doc: str) -> CppMember:
-    if isinstance(member, Arg):
+def _parameter(name: str, member: ArgDef | AttrDef, doc: str) -> CppMember:
+    if isinstance(member, ArgDef):
         return _tensor(name, member, "Input", doc)
     key = spelling.string(member.name)
     return CppMember(name, spelling.parameter_type(member), key, member.is_list, doc)
 
 
-def _tensor(name: str, arg: Arg, role: str, doc: str) -> CppMember:
+def _tensor(name: str, arg: ArgDef, role: str, doc: str) -> CppMember:
     kind = f"tensorflow::{role}{'List' if arg.is_list else ''}"
     return CppMember(name, kind, spelling.string(arg.name), arg.is_list, doc)
 
 
-def _option(field: str, setter: str, attr: Attr, doc: str, op: Op) -> CppOption:
+def _option(field: str, setter: str, attr: AttrDef, doc: str, op: Op) -> CppOption:
     """An attr that stays unset gets its value from the inputs, or from TensorFlow."""
     declaration = f"std::optional<{spelling.type_of(attr)}> {field}"
     is_fixed = spelling.has_literal(attr) and attr not in op.inferred_attrs
@@ -129,11 +129,11 @@ def _option(field: str, setter: str, attr: Attr, doc: str, op: Op) -> CppOption:
     return CppOption(field, setter, kind, declaration, key, doc)
 
 
-def _shown(attr: Attr, value: Any) -> str:
+def _shown(attr: AttrDef, value: Any) -> str:
     if not spelling.has_literal(attr):
         return "the definition's"
     return spelling.literal(attr, value).replace("tensorflow::", "")
 
 
-def _doc(member: Arg | Attr, constraint: str) -> str:
+def _doc(member: ArgDef | AttrDef, constraint: str) -> str:
     return f"{member.description.strip()}\n{textwrap.fill(constraint, _WIDTH)}".strip()

@@ -7,7 +7,7 @@ import re
 from collections.abc import Iterable
 from typing import Any, Final
 
-from opwright.targets import Attr, avoiding, dtype_enum
+from opwright.targets import AttrDef, avoiding, dtype_enum
 
 _KEYWORDS = """
     alignas alignof and and_eq asm auto bitand bitor bool break case catch char char8_t
@@ -68,24 +68,24 @@ def namespace(dotted: str) -> str:
     return "::".join(avoiding(p, RESERVED, _OTHERS_NAMESPACES) for p in parts)
 
 
-def type_of(attr: Attr) -> str:
+def type_of(attr: AttrDef) -> str:
     """The type that holds an attr's value."""
     item = _TYPES[attr.item_kind]
     return f"std::vector<{item}>" if attr.is_list else item
 
 
-def parameter_type(attr: Attr) -> str:
+def parameter_type(attr: AttrDef) -> str:
     """The type as which it is passed."""
     is_small = attr.kind in ("int", "float", "bool", "type")
     return type_of(attr) if is_small else f"const {type_of(attr)}&"
 
 
-def has_literal(attr: Attr) -> bool:
+def has_literal(attr: AttrDef) -> bool:
     """Whether an expression can give its values."""
     return attr.item_kind not in ("tensor", "func")
 
 
-def literal(attr: Attr, value: Any) -> str:
+def literal(attr: AttrDef, value: Any) -> str:
     """An expression for a value of `attr`, or for an item of one."""
     if attr.is_list and isinstance(value, tuple):
         return _braced(_item(attr.item_kind, item) for item in value)

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 from opwright import targets
-from opwright.targets import Arg, Attr, Endpoint
+from opwright.targets import ArgDef, AttrDef, Endpoint
 
 from . import spelling
 from .spelling import Imports
@@ -90,7 +90,7 @@ class JavaClass:
             a for a in free if a in op.required_attrs or a.item_kind == "type"
         ]
         self._optional = [a for a in op.optional_attrs if a not in self._positional]
-        self._inputs = [each for each in op.parameters if isinstance(each, Arg)]
+        self._inputs = [each for each in op.parameters if isinstance(each, ArgDef)]
         self._names = self._member_names()
         self._variables = self._type_variable_names()
         outputs = {self._names[arg]: arg for arg in op.outputs}
@@ -167,7 +167,7 @@ class JavaClass:
     def _class_variables(self) -> list[str]:
         return list(dict.fromkeys(a.type_attr for a in self.op.outputs if a.type_attr))
 
-    def _member_names(self) -> dict[Arg | Attr, str]:
+    def _member_names(self) -> dict[ArgDef | AttrDef, str]:
         op = self.op
         is_operand = len(op.outputs) == 1 and not op.outputs[0].is_list
         inherited = {*spelling.OBJECT_METHODS, *_OF_AN_OP, *_OF_AN_OPERAND * is_operand}
@@ -205,7 +205,7 @@ class JavaClass:
             tags.append(Tag(declaration, f"the dtype of {{@code {first}}}"))
         return tags
 
-    def _factory(self, omitted: list[Attr]) -> Factory:
+    def _factory(self, omitted: list[AttrDef]) -> Factory:
         imports, dtypes, arguments = self.imports, dict(self._variables), {}
         for attr in omitted:
             default = attr.default.data if attr.default else None
@@ -214,7 +214,7 @@ class JavaClass:
                 dtypes[attr.name] = dtype or spelling.bound(attr.allowed, imports)
             literal = spelling.literal(attr, default, imports)
             arguments[attr] = literal or f"({self._attr_type(attr, dtypes)}) null"
-        members: list[Arg | Attr] = [*self._inputs, *self._positional]
+        members: list[ArgDef | AttrDef] = [*self._inputs, *self._positional]
         variables = dict.fromkeys([*self._class_variables, *self._variables])
         generic = [name for name in variables if all(a.name != name for a in omitted)]
         result = imports[f"{self.package}.{self.name}"]
@@ -228,8 +228,8 @@ class JavaClass:
             passed if omitted else [],
         )
 
-    def _parameter(self, member: Arg | Attr) -> JavaParameter:
-        if isinstance(member, Attr):
+    def _parameter(self, member: ArgDef | AttrDef) -> JavaParameter:
+        if isinstance(member, AttrDef):
             declared = self._attr_type(member, self._variables)
         else:
             declared = f"{self.imports['Operand']}<{self._dtype(member)}>"
@@ -237,7 +237,7 @@ class JavaClass:
                 declared = f"Iterable<? extends {declared}>"
         return JavaParameter(self._names[member], declared, self._member_doc(member))
 
-    def _dtype(self, arg: Arg) -> str:
+    def _dtype(self, arg: ArgDef) -> str:
         """The type argument of a tensor: a variable, a dtype or a wildcard."""
         if arg.type_list_attr:
             return "?"
@@ -248,12 +248,12 @@ class JavaClass:
         known = spelling.dtype_type(arg.dtype, self.imports)
         return known or f"? extends {spelling.bound(allowed, self.imports)}"
 
-    def _attr_type(self, attr: Attr, dtypes: Mapping[str, str]) -> str:
+    def _attr_type(self, attr: AttrDef, dtypes: Mapping[str, str]) -> str:
         if attr.name in dtypes:
             return f"Class<{dtypes[attr.name]}>"
         return spelling.attr_type(attr, self.imports)
 
-    def _attr(self, attr: Attr) -> JavaAttr:
+    def _attr(self, attr: AttrDef) -> JavaAttr:
         imports, name, default = self.imports, self._names[attr], ""
         is_option = attr in self._optional
         if is_option and attr.default and attr not in self.op.inferred_attrs:
@@ -270,7 +270,7 @@ class JavaClass:
             doc=self._member_doc(attr),
         )
 
-    def _output(self, arg: Arg) -> JavaOutput:
+    def _output(self, arg: ArgDef) -> JavaOutput:
         imports, dtype = self.imports, self._dtype(arg)
         declared = f"{imports['Output']}<{dtype}>"
         return JavaOutput(
@@ -282,7 +282,7 @@ class JavaClass:
             doc=self._member_doc(arg),
         )
 
-    def _member_doc(self, member: Arg | Attr) -> str:
+    def _member_doc(self, member: ArgDef | AttrDef) -> str:
         constraint = textwrap.fill(targets.javadoc(self._constraints[member]), _WIDTH)
         described = self._javadoc(member.description)
         is_block = described.endswith(("</pre>", "</ul>", "</ol>", "</table>"))
@@ -299,13 +299,13 @@ class JavaClass:
         )
 
 
-def _may_be_null(attr: Attr) -> bool:
+def _may_be_null(attr: AttrDef) -> bool:
     """A default such as complex64 has no class in TF Java, so null stands for it."""
     default = attr.default
     return bool(default and not spelling.literal(attr, default.data, Imports("")))
 
 
-def _shown(attr: Attr, value: Any) -> str:
+def _shown(attr: AttrDef, value: Any) -> str:
     """A default or an allowed value, as Markdown."""
     if attr.item_kind == "type" and not isinstance(value, tuple):
         return str(value)

@@ -7,7 +7,7 @@ import re
 from collections.abc import Container
 from typing import Any, Final
 
-from opwright.targets import Attr, avoiding, dtype_class, pascal_case
+from opwright.targets import AttrDef, avoiding, dtype_class, pascal_case
 
 _KEYWORDS = """
     abstract assert boolean break byte case catch char class const continue default do
@@ -137,20 +137,20 @@ def exception(error: str, imports: Imports) -> str:
     return imports[_EXCEPTIONS.get(error, "TensorFlowException")]
 
 
-def item_type(attr: Attr, imports: Imports) -> str:
+def item_type(attr: AttrDef, imports: Imports) -> str:
     """The type of an attr's value or, for a list, of its items."""
     if attr.item_kind == "type":
         return f"Class<? extends {bound(attr.allowed, imports)}>"
     return _BOXED.get(attr.item_kind) or imports[_CLASSES[attr.item_kind]]
 
 
-def attr_type(attr: Attr, imports: Imports) -> str:
+def attr_type(attr: AttrDef, imports: Imports) -> str:
     """The type of an attr's value."""
     item = item_type(attr, imports)
     return f"{imports['List']}<{item}>" if attr.is_list else item
 
 
-def attr_value(attr: Attr, variable: str, support: str, imports: Imports) -> str:
+def attr_value(attr: AttrDef, variable: str, support: str, imports: Imports) -> str:
     """What `setAttr` takes for the value in `variable`. `support` is `OpSupport`."""
     if attr.item_kind == "type":
         return f"{imports['Operands']}.toDataType{'s' * attr.is_list}({variable})"
@@ -161,7 +161,7 @@ def attr_value(attr: Attr, variable: str, support: str, imports: Imports) -> str
     return f"{variable}.toArray(new {item_type(attr, imports)}[0])"
 
 
-def literal(attr: Attr, value: Any, imports: Imports) -> str:
+def literal(attr: AttrDef, value: Any, imports: Imports) -> str:
     """An expression for a value of `attr` or an item of one; empty if there is none."""
     if not (attr.is_list and isinstance(value, tuple)):
         return _item(attr.item_kind, value, imports)

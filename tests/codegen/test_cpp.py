@@ -91,7 +91,7 @@ def test_every_header_compiles_and_opwright_runs_the_programs_graph(opwright):
     folder = Path(wheel.origin).parent
     awkward = [HERE / f"{name}.pbtxt" for name in ("awkward", "forms", "values")]
     put("macros.pbtxt", MACROS)
-    awkward.append("macros.pbtxt")
+    awkward += ["macros.pbtxt", HERE / "extended.pbtxt"]
     cpp = ["generate", "--target", "cpp", "--package"]
     opwright(*cpp, "opwright", HERE.parents[1] / "opdefs", "--out", "built_in")
     opwright(*cpp, "acme", *awkward, "--out", "acme")

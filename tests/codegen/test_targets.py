@@ -28,7 +28,7 @@ INTERNAL = {
         "without",
         "in_tensorflow_terms",
     },
-    "Attr": {"allowed_values"},
+    "AttrDef": {"allowed_values"},
     "Definition": {"origin", "encoded"},
 }
 

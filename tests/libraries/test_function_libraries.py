@@ -7,8 +7,8 @@ import numpy as np
 import pytest
 
 import opwright as ow
+from opwright.codegen.mounting import forget_modules
 from opwright.testing import check_op
-from tests.libraries.conftest import forget_modules_below
 from tests.libraries.files import CELL, commit, edit, python, write
 
 X = np.array([0.1, -0.7, 9.0])
@@ -185,7 +185,8 @@ def test_new_starts_a_backward_pass_on_arrays(opwright):
     )
     assert "2 gradients" in opwright("new", "--missing").out
     assert "@ow.vjp(soft_clip)" in MODULE.read_text()
-    forget_modules_below(Path.cwd())
+    forget_modules("mine.kernels")  # as a new process would
+    forget_modules("mine.ops")
     assert "0 gradients" in opwright("new", "--missing").out
     *findings, _ = opwright("check").out.splitlines()
     assert {line.split(": ")[1] for line in findings} == {"MISSING_DOCS"}

@@ -12,8 +12,8 @@ from opwright.codegen.frontends.opdef.values import dtype_name, read_value
 from opwright.codegen.frontends.sources import Source
 from opwright.codegen.model.definitions import (
     Amendment,
-    Arg,
-    Attr,
+    ArgDef,
+    AttrDef,
     Definition,
     Deprecation,
     Overlay,
@@ -21,7 +21,7 @@ from opwright.codegen.model.definitions import (
     Visibility,
 )
 from opwright.codegen.model.origin import Origin
-from opwright.codegen.model.values import Value
+from opwright.codegen.model.values import TypedValue
 from opwright.opdefs.schema.api_def_pb2 import ApiDef, ApiDefs
 from opwright.opdefs.schema.op_def_pb2 import OpDef, OpList
 
@@ -90,8 +90,8 @@ def _read_each(
     return tuple(read(each, at.field(field, i)) for i, each in enumerate(messages))
 
 
-def _arg(arg: OpDef.ArgDef, at: Origin) -> Arg:
-    return Arg(
+def _arg(arg: OpDef.ArgDef, at: Origin) -> ArgDef:
+    return ArgDef(
         name=arg.name,
         description=arg.description,
         dtype=dtype_name(arg.type) if arg.type else "int64" if arg.rng else "",
@@ -107,9 +107,9 @@ def _arg(arg: OpDef.ArgDef, at: Origin) -> Arg:
     )
 
 
-def _attr(attr: OpDef.AttrDef, at: Origin) -> Attr:
+def _attr(attr: OpDef.AttrDef, at: Origin) -> AttrDef:
     item_kind = attr.type.removeprefix("list(").removesuffix(")")
-    return Attr(
+    return AttrDef(
         name=attr.name,
         kind=attr.type,
         description=attr.description,
@@ -125,7 +125,9 @@ def _attr(attr: OpDef.AttrDef, at: Origin) -> Attr:
     )
 
 
-def _value(holder: Any, field: str, at: Origin, item_kind: str = "") -> Value | None:
+def _value(
+    holder: Any, field: str, at: Origin, item_kind: str = ""
+) -> TypedValue | None:
     if not holder.HasField(field):
         return None
     return read_value(getattr(holder, field), at.field(field)).as_kind(item_kind)

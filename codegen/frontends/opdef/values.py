@@ -9,33 +9,33 @@ from typing import Any
 from google.protobuf import text_format
 
 from opwright.codegen.model.origin import Origin
-from opwright.codegen.model.values import NOTHING, Tensor, Value, shortest_float32
+from opwright.codegen.model.values import NOTHING, Tensor, TypedValue, shortest_float32
 from opwright.opdefs.schema import dtypes
 from opwright.opdefs.schema.attr_value_pb2 import AttrValue
 from opwright.opdefs.schema.tensor_pb2 import TensorProto, TensorShapeProto
 from opwright.opdefs.schema.types_pb2 import DataType
 
 
-def read_value(value: AttrValue, at: Origin) -> Value:
+def read_value(value: AttrValue, at: Origin) -> TypedValue:
     """What `value` holds. A list that mixes kinds gets a kind that no attr has.
 
     Protobuf rounds an `f` to float32, so that is read again from the text `at` it.
     """
     field = value.WhichOneof("value")
     if field is None:
-        return Value(NOTHING, ())
+        return TypedValue(NOTHING, ())
     if field == "f":
-        return Value("double", _double(value.f, at.field("f")))
+        return TypedValue("double", _double(value.f, at.field("f")))
     if field != "list":
         kind, read = _READERS[field]
-        return Value(kind, read(getattr(value, field)))
+        return TypedValue(kind, read(getattr(value, field)))
     filled = [(*_READERS[each.name], items) for each, items in value.list.ListFields()]
     kinds = " and ".join(kind for kind, _, _ in filled)
     data = tuple(read(item) for _, read, items in filled for item in items)
     if data and len(data) == len(value.list.f):
         places = (at.field("list").field("f", index) for index in range(len(data)))
         data = tuple(map(_double, data, places))
-    return Value(f"list({kinds})", data)
+    return TypedValue(f"list({kinds})", data)
 
 
 def _double(rounded: float, at: Origin) -> float:

@@ -7,9 +7,9 @@ from collections.abc import Iterable
 from typing import Any
 
 from opwright.codegen.frontends.opdef.values import STORAGE
-from opwright.codegen.model.definitions import Arg, Attr, Definition
+from opwright.codegen.model.definitions import ArgDef, AttrDef, Definition
 from opwright.codegen.model.lowering import in_tensorflow_terms
-from opwright.codegen.model.values import FIELD_OF_KIND, Tensor, Value
+from opwright.codegen.model.values import FIELD_OF_KIND, Tensor, TypedValue
 from opwright.opdefs.schema.attr_value_pb2 import AttrValue
 from opwright.opdefs.schema.dtypes import FAMILIES, to_enum_name
 from opwright.opdefs.schema.op_def_pb2 import OpDef, OpList
@@ -64,7 +64,7 @@ def _shared_fields(op: Definition) -> OpDef:
     return message
 
 
-def _fill(message: OpDef.ArgDef, arg: Arg) -> None:
+def _fill(message: OpDef.ArgDef, arg: ArgDef) -> None:
     given = OpDef.ArgDef(
         name=arg.name,
         description=arg.description,
@@ -82,7 +82,7 @@ def _fill(message: OpDef.ArgDef, arg: Arg) -> None:
     message.MergeFrom(given)
 
 
-def _attr_def(attr: Attr) -> OpDef.AttrDef:
+def _attr_def(attr: AttrDef) -> OpDef.AttrDef:
     kind, default, allowed = attr.item_kind, attr.default, attr.allowed_values
     return OpDef.AttrDef(
         name=attr.name,
@@ -100,7 +100,7 @@ def _attr_def(attr: Attr) -> OpDef.AttrDef:
     )
 
 
-def _value(item_kind: str, value: Value) -> AttrValue:
+def _value(item_kind: str, value: TypedValue) -> AttrValue:
     field = FIELD_OF_KIND[item_kind]
     if value.is_scalar:
         return AttrValue(**{field: _item(item_kind, value.data)})

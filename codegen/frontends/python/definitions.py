@@ -9,14 +9,14 @@ from typing import Any
 from opwright.codegen.findings import Location
 from opwright.codegen.frontends.python.markup import markdown
 from opwright.codegen.model.definitions import (
-    Arg,
-    Attr,
+    ArgDef,
+    AttrDef,
     Definition,
     Deprecation,
     Raises,
 )
 from opwright.codegen.model.origin import Origin, SimpleOrigin
-from opwright.codegen.model.values import Tensor, Value
+from opwright.codegen.model.values import Tensor, TypedValue
 from opwright.runtime.authoring.reading.function import (
     FunctionSignature,
     span_of,
@@ -101,29 +101,31 @@ def _example(text: str) -> str:
     return "\n\n".join(p if ">>>" in p else markdown(p) for p in paragraphs)
 
 
-def _arg(arg: runtime.Arg, description: str) -> Arg:
+def _arg(arg: runtime.Arg, description: str) -> ArgDef:
     kind = _KIND_OF_NUMBER.get(type(arg.default), "tensor")
-    return Arg(
+    return ArgDef(
         name=arg.name,
         description=description,
         dtype=arg.dtype or "",
         type_attr=arg.type_attr or "",
         number_attr=arg.number_attr or "",
         is_optional=arg.optional,
-        default=None if arg.default is None else Value(kind, _data(arg.default)),
+        default=None if arg.default is None else TypedValue(kind, _data(arg.default)),
         is_rng=arg.rng,
         is_saved=arg.saved,
         is_differentiable=arg.differentiable,
     )
 
 
-def _attr(attr: runtime.Attr, description: str) -> Attr:
+def _attr(attr: runtime.Attr, description: str) -> AttrDef:
     default = None
     if attr.default is not runtime.REQUIRED:
         is_bare = attr.allows_scalar and not isinstance(attr.default, tuple)
-        default = Value(attr.item_kind if is_bare else attr.kind, _data(attr.default))
-    allowed = Value(f"list({attr.item_kind})", attr.allowed)
-    return Attr(
+        default = TypedValue(
+            attr.item_kind if is_bare else attr.kind, _data(attr.default)
+        )
+    allowed = TypedValue(f"list({attr.item_kind})", attr.allowed)
+    return AttrDef(
         name=attr.name,
         kind=attr.kind,
         description=description,

@@ -12,7 +12,7 @@ from opwright.codegen.model import equivalents
 from opwright.codegen.model.definitions import Definition
 from opwright.codegen.model.library import Group, Library, Op
 from opwright.codegen.model.reference import (
-    Reference,
+    OpDocs,
     summary_and_description,
 )
 from opwright.codegen.targets.docs import api
@@ -56,7 +56,7 @@ class Page:
 
     op: Op
     package: str
-    docs: Reference
+    docs: OpDocs
     create: Interface
     form: Form
     links: Mapping[str, str]  # to the ops that the page names, where they exist

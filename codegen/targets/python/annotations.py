@@ -9,7 +9,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable
 
-from opwright.codegen.model.definitions import Arg, Attr, Definition
+from opwright.codegen.model.definitions import ArgDef, AttrDef, Definition
 from opwright.codegen.targets.python import names
 from opwright.codegen.targets.python.literals import literal
 from opwright.codegen.targets.python.namespace import Namespace
@@ -51,7 +51,7 @@ class Annotations:
         """The scalar type of a dtype, or the union of a family."""
         return _dtype(name, self._names)
 
-    def input(self, arg: Arg) -> str:
+    def input(self, arg: ArgDef) -> str:
         if self._op.is_composite and arg.type_list_attr and not self._op.outputs:
             return f"{self._names['support']}.Operations"  # it may wait for any op
         if arg.is_rng:
@@ -59,7 +59,7 @@ class Annotations:
         kind = "Inputs" if arg.is_list else "Input"
         return f"{self._names['ow']}.{kind}[{self.element(arg)}]"
 
-    def attr(self, attr: Attr) -> str:
+    def attr(self, attr: AttrDef) -> str:
         if self.is_variable(attr):
             return self._dtype_of(self.variable(attr))
         if attr.item_kind in _ALIASES:
@@ -72,14 +72,14 @@ class Annotations:
             item += f" | {self._names['enum']}.Enum"
         return self.one_or_several(attr, item)
 
-    def one_or_several(self, attr: Attr, item: str) -> str:
+    def one_or_several(self, attr: AttrDef, item: str) -> str:
         """The annotation of `attr`, given that of one item."""
         if not attr.is_list:
             return item
         several = f"{self._names['Sequence']}[{item}]"
         return f"{item} | {several}" if attr.allows_scalar else several
 
-    def element(self, arg: Arg) -> str:
+    def element(self, arg: ArgDef) -> str:
         """The dtype of an input or output, as `create` knows it."""
         if arg.dtype:
             return self.dtype(arg.dtype)
@@ -87,11 +87,11 @@ class Annotations:
             return self.variable(attr)
         return self._names["Any"]
 
-    def is_variable(self, attr: Attr) -> bool:
+    def is_variable(self, attr: AttrDef) -> bool:
         """Whether an attr restricts an input, or ties a tensor to something else."""
         return _is_variable(attr, self._op)
 
-    def variable(self, attr: Attr) -> str:
+    def variable(self, attr: AttrDef) -> str:
         """The type variable of a type attr or, if it allows only one dtype, that."""
         if len(attr.allowed) == 1:
             return self.dtype(attr.allowed[0])
@@ -103,7 +103,7 @@ class Annotations:
         scalar_type = f"{self._names['type']}[{variable}]"
         return f"{scalar_type} | {self._names['np']}.dtype[{variable}]"
 
-    def _named(self, attr: Attr) -> str:
+    def _named(self, attr: AttrDef) -> str:
         """Declares the variable of `attr`, under the attr's own name."""
         wanted = names.camel_case(attr.name)
         if sum(names.camel_case(each.name) == wanted for each in self._op.attrs) > 1:
@@ -111,7 +111,7 @@ class Annotations:
         return _declare(attr, self._op, wanted, self._names)
 
 
-def _declare(attr: Attr, op: Definition, wanted: str, namespace: Namespace) -> str:
+def _declare(attr: AttrDef, op: Definition, wanted: str, namespace: Namespace) -> str:
     """Adds the type variable of `attr` to `namespace`, and returns its name there."""
     tensors = _tensors_fixing(attr, op)
     if tensors > 1:
@@ -133,7 +133,7 @@ def _dtype(name: str, namespace: Namespace) -> str:
     return f"{namespace[holder]}.{name}"
 
 
-def _is_variable(attr: Attr, op: Definition) -> bool:
+def _is_variable(attr: AttrDef, op: Definition) -> bool:
     if attr.precision_of:  # no annotation can derive one dtype from another
         return False
     if any(arg.type_attr == attr.name for arg in op.public_outputs):
@@ -142,13 +142,13 @@ def _is_variable(attr: Attr, op: Definition) -> bool:
     return tensors > 1 or (tensors == 1 and bool(attr.allowed))
 
 
-def _first_shared_and_unrestricted(op: Definition) -> Attr | None:
+def _first_shared_and_unrestricted(op: Definition) -> AttrDef | None:
     """The attr that can use `support.SameDType`, which lists every dtype."""
     unrestricted = (a for a in op.attrs if a.kind == "type" and not a.allowed)
     return next((a for a in unrestricted if _tensors_fixing(a, op) > 1), None)
 
 
-def _tensors_fixing(attr: Attr, op: Definition) -> int:
+def _tensors_fixing(attr: AttrDef, op: Definition) -> int:
     """How many input tensors have this dtype, counting a list as two."""
     inputs = (arg for arg in op.inputs if arg.type_attr == attr.name)
     return sum(2 if arg.is_list else 1 for arg in inputs)

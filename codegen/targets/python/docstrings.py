@@ -7,7 +7,7 @@ import textwrap
 from contextlib import suppress
 from dataclasses import dataclass
 
-from opwright.codegen.model.reference import AttrEntry, Reference, TensorEntry
+from opwright.codegen.model.reference import AttrEntry, OpDocs, TensorEntry
 from opwright.codegen.model.wording import computed_facts_of, notice_of
 
 _WIDTH = 72  # what is left of 88 columns in an entry of a method's docstring
@@ -38,7 +38,7 @@ class Docstring:
     examples: tuple[str, ...]
 
 
-def docstring_of(docs: Reference, returns_op: bool = True) -> Docstring:
+def docstring_of(docs: OpDocs, returns_op: bool = True) -> Docstring:
     """The docstring of something that returns the wrapper, or else plain tensors."""
     return Docstring(
         summary=inert(docs.summary),
@@ -55,7 +55,7 @@ def docstring_of(docs: Reference, returns_op: bool = True) -> Docstring:
     )
 
 
-def _returns(docs: Reference, returns_op: bool) -> str:
+def _returns(docs: OpDocs, returns_op: bool) -> str:
     """Has no colon, since Napoleon would take what precedes one for a type."""
     if not docs.outputs:
         return ""

@@ -12,7 +12,7 @@ from functools import cached_property
 from itertools import groupby
 from typing import NamedTuple
 
-from opwright.codegen.model.definitions import Attr
+from opwright.codegen.model.definitions import AttrDef
 from opwright.codegen.model.library import CORE, Library, Method, Op
 from opwright.codegen.model.reference import deprecation_warning
 from opwright.codegen.targets.python import names
@@ -112,7 +112,7 @@ class _BorrowedAnnotations(Annotations):
     def _dtype_of(self, variable: str) -> str:
         return f"{self._names['support']}.DTypeOf[{variable}]"
 
-    def _named(self, attr: Attr) -> str:
+    def _named(self, attr: AttrDef) -> str:
         return f"{self._module}.{self._of_wrapper.variable(attr)}"
 
 

@@ -6,7 +6,7 @@ from collections.abc import Container, Iterator
 from dataclasses import dataclass, replace
 from functools import partial
 
-from opwright.codegen.model.definitions import Arg, Attr, Definition
+from opwright.codegen.model.definitions import ArgDef, AttrDef, Definition
 from opwright.codegen.model.library import Library, Op
 from opwright.codegen.model.reference import deprecation_warning
 from opwright.codegen.output.file import OutputFile
@@ -63,7 +63,7 @@ class _Annotations(Annotations):
         super().__init__(op, namespace)
         self._framework = of
 
-    def input(self, arg: Arg) -> str:
+    def input(self, arg: ArgDef) -> str:
         framework, module = self._framework, self._names[self._framework.module]
         classes = filter(None, (framework.tensor, framework.variable))
         if arg.is_rng:
@@ -75,7 +75,7 @@ class _Annotations(Annotations):
         one = f"{tensors} | {self._names['support']}.{constant}"
         return f"{self._names['Sequence']}[{one}]" if arg.is_list else one
 
-    def attr(self, attr: Attr) -> str:
+    def attr(self, attr: AttrDef) -> str:
         if attr.item_kind != "type":
             return super().attr(attr)
         one = f"{self._names['support']}.DTypeLike"
@@ -94,7 +94,7 @@ class _Annotations(Annotations):
             return Brackets(f"{self._names['tuple']}[", each, "]")
         return each[0] if each else "None"
 
-    def _takes_objects(self, arg: Arg) -> bool:
+    def _takes_objects(self, arg: ArgDef) -> bool:
         """Strings, resources and variants are passed as `create` takes them."""
         typed_by = arg.type_attr or arg.type_list_attr
         attrs = (attr for attr in self._op.attrs if attr.name == typed_by)

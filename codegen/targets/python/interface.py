@@ -6,14 +6,14 @@ from dataclasses import dataclass, replace
 from typing import Any, Literal, TypeAlias
 
 from opwright.codegen.model import reference
-from opwright.codegen.model.definitions import Arg, Attr, Definition
+from opwright.codegen.model.definitions import ArgDef, AttrDef, Definition
 from opwright.codegen.model.parameters import (
     Placement,
     output_type_attrs,
     parameters_in_order,
     placements,
 )
-from opwright.codegen.model.reference import Reference
+from opwright.codegen.model.reference import OpDocs
 from opwright.codegen.model.values import Tensor
 from opwright.codegen.targets.python import names
 from opwright.codegen.targets.python.annotations import Annotations
@@ -30,7 +30,7 @@ class Parameter:
     """A parameter of `create`, as source text."""
 
     name: str
-    member: Arg | Attr
+    member: ArgDef | AttrDef
     annotation: str
     default: str | None
     is_positional: bool
@@ -83,7 +83,7 @@ def typed_parameters(
     )
 
 
-def parameters_of(op: Definition) -> dict[str, Arg | Attr]:
+def parameters_of(op: Definition) -> dict[str, ArgDef | AttrDef]:
     """The inputs and attrs that `create` takes, in order, by their names in Python."""
     members = parameters_in_order(op)
     wanted = (member.public_name for member in members)
@@ -92,7 +92,7 @@ def parameters_of(op: Definition) -> dict[str, Arg | Attr]:
     )
 
 
-def properties_of(op: Definition) -> dict[str, Arg]:
+def properties_of(op: Definition) -> dict[str, ArgDef]:
     """The public outputs, by the names of their properties."""
     outputs = op.public_outputs
     wanted = (arg.public_name for arg in outputs)
@@ -101,14 +101,14 @@ def properties_of(op: Definition) -> dict[str, Arg]:
     )
 
 
-def reference_of(op: Definition, unserved: reference.Unserved = ()) -> Reference:
+def reference_of(op: Definition, unserved: reference.Unserved = ()) -> OpDocs:
     """The docs of `op`, with Python's names and values."""
     return reference.reference_of(
         op, parameters_of(op), properties_of(op), _shown, unserved
     )
 
 
-def _shown(attr: Attr, value: Any) -> str:
+def _shown(attr: AttrDef, value: Any) -> str:
     """A default or an allowed value, as the docs show it."""
     if isinstance(value, Tensor):
         return f"{value.dtype} {literal(value.values)} of shape {value.shape}"
@@ -132,7 +132,7 @@ def _parameter(
 ) -> Parameter:
     member, is_positional, has_default = placement
     default = _default(member, types, namespace)
-    if isinstance(member, Arg):
+    if isinstance(member, ArgDef):
         annotation, has_none = types.input(member), member.is_rng
     else:
         annotation, has_none = types.attr(member), member.kind == "shape"
@@ -147,14 +147,14 @@ def _parameter(
 
 
 def _default(
-    member: Arg | Attr, types: Annotations, namespace: Namespace
+    member: ArgDef | AttrDef, types: Annotations, namespace: Namespace
 ) -> str | None:
     """The default as a caller would write it, if a signature can hold it."""
     # A dtype cannot be the default of `type[T]`, and a tensor would be mutable.
     if member.default is None or member.default.kind == "tensor":
         return None
     data = member.default.data
-    if isinstance(member, Arg):
+    if isinstance(member, ArgDef):
         return literal(data, namespace)
     if types.is_variable(member) or member.item_kind == "tensor":
         return None

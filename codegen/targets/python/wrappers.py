@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Container, Mapping
 from dataclasses import dataclass
 
-from opwright.codegen.model.definitions import Arg, Attr, Definition
+from opwright.codegen.model.definitions import ArgDef, AttrDef, Definition
 from opwright.codegen.model.library import Op
 from opwright.codegen.model.parameters import output_type_attrs
 from opwright.codegen.model.reference import deprecation_warning
@@ -121,20 +121,20 @@ def _base(
     return f"{base}[{elements[0]}]" if elements else base
 
 
-def _passed_on(op: Definition, parameters: dict[str, Arg | Attr]) -> list[Code]:
-    by_input = {m.name: name for name, m in parameters.items() if isinstance(m, Arg)}
+def _passed_on(op: Definition, parameters: dict[str, ArgDef | AttrDef]) -> list[Code]:
+    by_input = {m.name: name for name, m in parameters.items() if isinstance(m, ArgDef)}
     inputs = [by_input[arg.name] for arg in op.inputs]
     attrs = [
         f"{literal(member.name)}: {name}"
         for name, member in parameters.items()
-        if isinstance(member, Attr)
+        if isinstance(member, AttrDef)
     ]
     passed = [Brackets("(", inputs, ")") if len(inputs) > 1 else tuple_of(inputs)]
     return [*passed, Brackets("{", attrs, "}")] if attrs else [*passed]
 
 
 def _property(
-    name: str, arg: Arg, element: str, names: Namespace, inherited: Container[str]
+    name: str, arg: ArgDef, element: str, names: Namespace, inherited: Container[str]
 ) -> Property:
     annotation = f"{names['ow']}.Output[{element}]"
     doc = inert(wrapped(arg.description.strip()))
@@ -161,7 +161,7 @@ def _signature(op: Op, names: Namespace) -> SignatureArguments:
     )
 
 
-def _arg(arg: Arg, names: Namespace) -> Brackets:
+def _arg(arg: ArgDef, names: Namespace) -> Brackets:
     keywords = {
         "dtype": arg.dtype,
         "type_attr": arg.type_attr,
@@ -180,7 +180,7 @@ def _arg(arg: Arg, names: Namespace) -> Brackets:
     return Brackets(f"{names['support']}.Arg(", [literal(arg.name), *given], ")")
 
 
-def _attr(attr: Attr, names: Namespace) -> Brackets:
+def _attr(attr: AttrDef, names: Namespace) -> Brackets:
     arguments: list[Code] = [literal(attr.name), literal(attr.kind)]
     if attr.default:
         arguments.append(f"default={literal(attr.default.data, names)}")
