@@ -44,14 +44,15 @@ def measure(arena: Arena) -> Iterator[Comparison]:
     for workload in *WORKLOADS, BFLOAT16:
         arena.in_tensorflow(workload.save, folder)
     for workload in ENCODER, IMAGES:
-        times = in_new_process(_new_sizes, workload, folder)
-        yield Comparison(f"{workload.work}: a new size", "a repeated one", *times, 1.5)
+        new, old = in_new_process(_new_sizes, workload, folder)
+        work = f"A new size for the {workload.name}"
+        yield Comparison(work, "a repeated one", new, old, 1.5)
     request = next(itertools.islice(FLOAT16.requests(), 1, None))
     exact = arena.in_tensorflow(_answer, serving.tensorflow, ENCODER, folder, request)
     for workload in FLOAT16, BFLOAT16:
         work = f"The encoder in {workload.name}"
-        times = in_new_process(_against_float32, workload, folder)
-        yield Comparison(work, "float32", *times, 1.3)
+        narrow, wide = in_new_process(_against_float32, workload, folder)
+        yield Comparison(work, "float32", narrow, wide, 1.3)
         ours = in_new_process(_answer, serving.ours, workload, folder, request)
         peer = arena.in_tensorflow(
             _answer, serving.tensorflow, workload, folder, request
@@ -59,9 +60,9 @@ def measure(arena: Arena) -> Iterator[Comparison]:
         errors = np.std(ours - exact), np.std(peer - exact)
         yield Comparison(f"{work}: RMS error", "TensorFlow's", *errors, 1.0, False)
     plain = "`optimize=False`"
-    work, *times = in_new_process(_least_gain, folder)
+    work, first, second = in_new_process(_least_gain, folder)
     count = len(WORKLOADS) + len(AWKWARD)
-    yield Comparison(f"The worst of {count} graphs: {work}", plain, *times, 1.1)
+    yield Comparison(f"The worst of {count} graphs: {work}", plain, first, second, 1.1)
     first, second = (in_new_process(_first_run, each) for each in (True, False))
     yield Comparison(f"The first run of {_NODES:,} nodes", plain, first, second, 2.0)
 

@@ -59,7 +59,9 @@ class Loop:
         return self.cond, self.preheader, self.body
 
     def rename(self, moved: Mapping[int, int]) -> None:
-        for step in (*self.cond.steps, *self.body.steps):
+        """Reads the tensors that have moved from their new slots."""
+        steps: list[Any] = [*self.cond.steps, *self.body.steps]
+        for step in steps:
             step.rename(moved)
         self.rename_own(moved)
 

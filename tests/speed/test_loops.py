@@ -277,3 +277,44 @@ def test_nothing_is_hoisted_past_an_assert(graph, ops):
 
     with pytest.raises(ow.InvalidArgumentError, match="checked first"):
         ow.Session(graph).run(repeat(ops, 2, [0], step)[0], {divisor: 0})
+
+
+@pytest.mark.parametrize("decides", [False, True])
+def test_tensor_arrays_are_read_and_written_in_batches(graph, ops, x, batches, decides):
+    core, count = ops.core, ops.array.shape(x)[0]
+    indices = ops.math.range(0, count, 1)
+
+    def filled(rows):
+        handle, flow = core.tensor_array_v3(count, rows.dtype).outputs()
+        flow = core.tensor_array_scatter_v3(handle, indices, rows, flow)
+        return lambda t: core.tensor_array_read_v3(handle, t, flow, rows.dtype)
+
+    item, stride = filled(x), filled(ops.array.ones_like(indices).asOutput())
+    results, start = core.tensor_array_v3(count, np.float32).outputs()
+
+    def step(t, y, flow):
+        y = ops.math.tanh(y + item(t))
+        flow = core.tensor_array_write_v3(results, t, y, flow)
+        return t + (stride(t) if decides else 1), y, flow
+
+    _, y, flow, *_ = ops.while_(
+        [0, x[0], start], lambda t, *_: t < count, step
+    ).outputs()
+    rows = core.tensor_array_gather_v3(results, indices, flow, np.float32)
+    assert_plain(ow.Session(graph), [y, rows], {x: floats(50, 2, WIDTH)})
+    assert batches == ([] if decides else [50])
+
+
+def test_an_item_written_twice_is_the_same_error(graph, ops, batches):
+    handle, start = ops.core.tensor_array_v3(9, np.float32).outputs()
+
+    def step(t, y, flow):
+        return y * 2.0, ops.core.tensor_array_write_v3(handle, t // 2 * 2, y, flow)
+
+    _, flow = repeat(ops, 9, [1.0, start], step)
+    messages = set()
+    for optimize in True, False:
+        with pytest.raises(ow.InvalidArgumentError, match="item 0 was written") as e:
+            ow.Session(graph, optimize=optimize).run(flow)
+        messages.add(str(e.value))
+    assert (len(messages), batches) == (1, [9])

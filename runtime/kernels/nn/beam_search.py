@@ -36,7 +36,8 @@ def _search(scores: Array, width: int) -> tuple[Array, Array, Array, Array]:
     totals, by_blanks = np.zeros(size), np.zeros(size)
     by_labels = np.full(size, -np.inf)
     is_active, abandoned_at = np.zeros(size, np.bool_), np.full(size, -1)
-    children, beam, count = np.full(blank, -1), np.zeros(1, np.int64), 1
+    children, count = np.full(blank, -1), 1
+    beam: Array = np.zeros(1, np.int64)
     is_active[0] = True
 
     def either(first: float, second: float) -> float:
@@ -54,7 +55,7 @@ def _search(scores: Array, width: int) -> tuple[Array, Array, Array, Array]:
     for step in range(steps):
         # A heap of: the total, minus the order of arrival, the prefix (or -1 if it is
         # new), its parent and label, and the paths that end in a blank and in a label.
-        kept = [(0.0, 0, 0, 0, 0, 0.0, 0.0)][:0]
+        kept: list[Any] = [(0.0, 0, 0, 0, 0, 0.0, 0.0)][:0]
         row, arrival = scores[step], 0
         for prefix in beam:
             parent, label = parents[prefix], labels[prefix]

@@ -79,7 +79,9 @@ class DataflowStepBuilder(StepBuilder):
         )
         needs = {x: self._needs(x) for x in found.enters}
         conditions = _ALWAYS.union(*needs.values())
-        if any(needs[first.op()] != conditions for first, _ in found.heads.values()):
+        if any(
+            needs[producer(first)] != conditions for first, _ in found.heads.values()
+        ):
             raise Irregular("its values come from different branches")
         before: list[Step] = []
         for enter in found.enters:

@@ -46,7 +46,8 @@ def match_while_loop(frame: Frame, fed: Collection[Output[Any]]) -> WhileLoop:
     switches = list(dict.fromkeys(_source(x) for x in exits))
     if not switches:
         raise Irregular("none of its results is needed")
-    predicate = switches[0].inputs[-1] if switches[0].inputs else None
+    _require(flow_of(switches[0]) == "switch", switches[0])
+    predicate = switches[0].inputs[1]
     switches += [
         x
         for x in _nodes(frame, "switch")

@@ -7,6 +7,7 @@ While node becomes a `Loop` that holds the nodes of its two functions.
 from __future__ import annotations
 
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 
@@ -41,7 +42,7 @@ class _Inliner:
         self.moved: dict[int, int] = {}
         """For the slot of a removed node's output, the slot that holds that tensor."""
 
-    def inlined(self, steps: Sequence[Step], active: tuple[object, ...]) -> list[Step]:
+    def inlined(self, steps: Sequence[Any], active: tuple[object, ...]) -> list[Step]:
         """`active` has the functions from which `steps` were inlined."""
         result: list[Step] = []
         for step in steps:

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
+
 from opwright.runtime.planning.loops import Loop, loops_in
 from opwright.runtime.planning.passes.weight_caching import (
     is_free_of_side_effects,
@@ -60,9 +62,14 @@ def _written(step: Step) -> list[int]:
 
 def _leaves_variables(step: Step) -> bool:
     """Whether `step` has no effect, except perhaps on an item of a TensorArray."""
-    traits = step.traits if isinstance(step, Node) else None
-    is_item = traits is not None and bool(traits.reads_item or traits.writes_item)
-    return is_item or is_free_of_side_effects(step)
+    return touches_item(step) or is_free_of_side_effects(step)
+
+
+def touches_item(step: Step) -> bool:
+    """Whether `step` reads or writes one item of a tensor list or a TensorArray."""
+    return isinstance(step, Node) and bool(
+        step.traits.reads_item or step.traits.writes_item
+    )
 
 
 def _waits(loop: Loop, steps: list[Step]) -> bool:
@@ -71,7 +78,7 @@ def _waits(loop: Loop, steps: list[Step]) -> bool:
     return any(map(reads_variable, needed))
 
 
-def needed_by(loop: Loop, steps: list[Step], *slots: int) -> set[Step]:
+def needed_by(loop: Loop, steps: Sequence[Step], *slots: int) -> set[Step]:
     """The `steps` on which `slots` depend, in the same iteration or an earlier one."""
     writers = {slot: step for step in steps for slot in step.writes}
     earlier = {current: following for _, current, following in loop.carried}
