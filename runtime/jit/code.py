@@ -1,4 +1,4 @@
-"""Writes a function in LLVM's language, with Python's operators and `with` blocks."""
+"""Emits a function in LLVM IR, with Python's operators and `with` blocks."""
 
 from __future__ import annotations
 
@@ -10,24 +10,19 @@ from typing import Any
 from llvmlite import ir
 
 from opwright.runtime.jit import processor
-from opwright.runtime.jit.values import FLOAT, WORD, Pointer, Value, floats
+from opwright.runtime.jit.values import ELEMENTS, FLOAT, WORD, Pointer, Value, Width
 
 _UNNAMED = "unnamed_loop"
 _VOID = ir.VoidType()
 
 
 class Variable:
-    """A value that changes, which LLVM keeps in a register."""
+    """A mutable value, which LLVM keeps in a register."""
 
     def __init__(self, code: Code, initial: Value) -> None:
         self._builder = code.builder
-        self._place = code.reserve(initial.ir.type)
+        self._place = code.entry.alloca(initial.ir.type)
         self.value = initial
-
-    @property
-    def address(self) -> Value:
-        """Where a function that is called may write it."""
-        return Value(self._builder, self._builder.ptrtoint(self._place, WORD))
 
     @property
     def value(self) -> Value:
@@ -39,14 +34,14 @@ class Variable:
 
 
 class Code:
-    """A function of two words, which returns nothing."""
+    """A function under construction. It takes two 64-bit words, and returns nothing."""
 
     def __init__(self) -> None:
         self._module = ir.Module()
         form = ir.FunctionType(_VOID, [WORD, WORD])
         self._function = ir.Function(self._module, form, _UNNAMED)
         self._function.attributes.add("nounwind")
-        self._entry = ir.IRBuilder(self._function.append_basic_block())
+        self.entry = ir.IRBuilder(self._function.append_basic_block())
         self.builder = ir.IRBuilder(self._function.append_basic_block())
         self.parameters = [Value(self.builder, each) for each in self._function.args]
 
@@ -54,27 +49,26 @@ class Code:
         return self.parameters[0].like(number)
 
     def vector(self, number: float, lanes: int) -> Value:
-        return Value(self.builder, floats(lanes)([FLOAT(number)] * lanes))
+        return Value(self.builder, ir.VectorType(FLOAT, lanes)([FLOAT(number)] * lanes))
 
-    def floats_at(self, address: Value) -> Pointer:
-        pointer = self.builder.inttoptr(address.ir, FLOAT.as_pointer())
-        return Pointer(self.builder, pointer)
+    def elements_at(self, address: Value, dtype: str = "float32") -> Pointer:
+        pointer = self.builder.inttoptr(address.ir, ELEMENTS[dtype].as_pointer())
+        return Pointer(self.builder, pointer, dtype)
 
     def words_at(self, address: Value) -> Pointer:
-        pointer = self.builder.inttoptr(address.ir, WORD.as_pointer())
-        return Pointer(self.builder, pointer)
+        return self.elements_at(address, "int64")
 
-    def reserve(self, kind: Any, count: int | None = None) -> Any:
-        """Room on the stack."""
-        place = self._entry.alloca(kind, count)
-        place.align = 64 if count else None
-        return place
+    def on_stack(self, count: int, dtype: str = "float32") -> Pointer:
+        """A local array. Keep a frame under 4 KiB, or Windows needs a stack probe."""
+        place = self.entry.alloca(ELEMENTS[dtype], count)
+        place.align = 64
+        return Pointer(self.builder, place, dtype)
 
-    def call(self, address: Value, *arguments: Value, gives: Any = _VOID) -> Value:
+    def call(self, address: Value, *arguments: Value) -> None:
         """Calls the function of words at `address`."""
-        form = ir.FunctionType(gives, [WORD] * len(arguments))
+        form = ir.FunctionType(_VOID, [WORD] * len(arguments))
         function = self.builder.inttoptr(address.ir, form.as_pointer())
-        return address.new(self.builder.call(function, [each.ir for each in arguments]))
+        self.builder.call(function, [each.ir for each in arguments])
 
     def when(self, condition: Value) -> contextlib.AbstractContextManager[Any]:
         block: contextlib.AbstractContextManager[Any] = self.builder.if_then(
@@ -84,7 +78,7 @@ class Code:
 
     @contextlib.contextmanager
     def repeat(self) -> Iterator[Callable[[Value], None]]:
-        """An endless loop. It gives the function that leaves it on a condition."""
+        """An endless loop. It yields a function that emits a conditional break."""
         builder = self.builder
         top, after = builder.append_basic_block(), builder.append_basic_block()
 
@@ -110,48 +104,45 @@ class Code:
             yield index
             counter.value = index + step
 
-    def across(
-        self, start: Value, stop: Value, *widths: int
+    def unrolled(
+        self, start: Value, stop: Value, *counts: int
     ) -> Iterator[tuple[Value, int]]:
-        """Each place and width in a row: as many as fit of each, the widest first.
+        """Emits a loop for each of `counts`, which steps by it for as long as it fits.
 
-        The body of a `for` over this is written once for each width. A vector wider
-        than the processor's becomes several, whose steps then overlap.
+        The body of a `for` over this is emitted once for each count, the largest first.
         """
-        for width in sorted(set(widths), reverse=True):
-            edge = stop - (stop - start) % width
-            with self.range(start, edge, width) as place:
-                yield place, width
+        for count in sorted(set(counts), reverse=True):
+            edge = stop - (stop - start) % count
+            with self.range(start, edge, count) as place:
+                yield place, count
             start = edge
 
-    def covering(
-        self, start: Value, stop: Value, lanes: int, together: int = 1
-    ) -> Iterator[tuple[Value, int]]:
-        """Like `across`, for a body that may be done twice for a place.
+    def vectors(
+        self, start: Value | int, stop: Value, lanes: int, together: int = 1
+    ) -> Iterator[tuple[Value, Width]]:
+        """Like `unrolled`, over the vectors of a row. The last one is masked.
 
-        The last vector then overlaps the one before, so only a short row goes singly.
+        LLVM splits `together` vectors apart again, and their instructions then overlap.
         """
-        is_short = stop - start < lanes
-        with self.range(start, is_short.select(stop, start)) as place:
-            yield place, 1
-        start = is_short.select(stop, start)
-        if together > 1:
-            edge = stop - (stop - start) % (together * lanes)
-            with self.range(start, edge, together * lanes) as place:
-                yield place, together * lanes
-            start = edge
-        with self.range(start, stop, lanes) as place:
-            yield place.at_most(stop - lanes), lanes
+        start = self.word(start)
+        for place, count in self.unrolled(start, stop, together * lanes, lanes):
+            yield place, Width(count)
+        rest = (stop - start) % lanes
+        with self.when(rest > 0):
+            yield stop - rest, Width(lanes, rest)
 
     def finish(self, name: str) -> str:
-        """The function's text."""
-        self._entry.branch(self._function.blocks[1])
+        """Completes the function, and returns its IR."""
+        self.entry.branch(self._function.blocks[1])
         self.builder.ret_void()
         return str(self._module).replace(_UNNAMED, name)
 
 
 def machine_code(write: Callable[..., Code]) -> Callable[..., int]:
-    """Makes a writer of code give the code's address. Its arguments name the code."""
+    """Makes a function that emits `Code` return the compiled code's address instead.
+
+    Its arguments are the cache key, so they must say everything about the code.
+    """
 
     @functools.cache
     @functools.wraps(write)

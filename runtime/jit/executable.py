@@ -1,28 +1,33 @@
-"""A list of tasks, with the memory that they need, ready to run in one call."""
+"""A list of tasks and the memory that they need, ready to run in one call."""
 
 from __future__ import annotations
 
-import bisect
-import operator
+import functools
 import threading
-import weakref
-from collections.abc import Hashable, Mapping, Sequence, Set
-from typing import NamedTuple
+from collections.abc import Callable, Hashable, Mapping, Sequence, Set
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from opwright.runtime.compute.buffer_pool import CACHE_LINE, aligned_empty, pooled_empty
+from opwright.runtime.compute.buffer_pool import aligned_empty, pooled_empty
 from opwright.runtime.jit import thread_pool
-from opwright.runtime.jit.loops.tasks import Task
-from opwright.runtime.jit.views import Buffer, View
+from opwright.runtime.jit.iteration import Cursor, iterate
+from opwright.runtime.jit.loops.tasks import HEADER_WORDS, Task
+from opwright.runtime.jit.memory_planning import plan_memory
+from opwright.runtime.jit.sizes import is_static
+from opwright.runtime.jit.views import Buffer, Sizes, View
+from opwright.runtime.values.caches import Cache, budget
 from opwright.runtime.values.dtypes import Array
 from opwright.runtime.values.memory import require_fits
+from opwright.runtime.values.weak import Identities, WeakIdentityMap
 
-_FLOAT = np.dtype(np.float32)
-_LINE = CACHE_LINE // _FLOAT.itemsize
-_MOST_KEPT = 2**26  # floats of arena memory that a thread keeps between runs
-_SHARED_ROUND = 16  # chunks; with fewer, threads spend a round waiting on each other
-_ROUNDS_AT_ONCE = 256  # between them, Python can be interrupted
+_BYTE = np.dtype(np.uint8)
+_SHARED_ITERATION = 16  # chunks; with fewer, threads would mostly wait on each other
+
+# What has been made of each array of weights. It lives as long as the weights do, and
+# every executable shares it, whatever its sizes.
+_prepacked: WeakIdentityMap[Array, dict[Hashable, Array]] = WeakIdentityMap()
+_arenas: Cache[int, tuple[Array, int]] = Cache(max_entries=64)  # by thread
 
 
 class Prepacked(NamedTuple):
@@ -34,45 +39,19 @@ class Prepacked(NamedTuple):
     tasks: Sequence[Task]
 
 
-class _Made:
-    """A prepacked array. It holds its source, so no other array can take that's id."""
+class Instance(NamedTuple):
+    """The numbers of an executable for one set of sizes."""
 
-    def __init__(self, source: Array, array: Array) -> None:
-        self.source, self.array = source, array
-
-
-# Programs for other shapes or other fetches share these, for as long as one needs them.
-_made: weakref.WeakValueDictionary[Hashable, _Made] = weakref.WeakValueDictionary()
-
-
-class _Binding(NamedTuple):
-    """The table, with the addresses of the invariant inputs filled in."""
-
-    invariant: Sequence[Array]
-    table: Array
-    kept: object
-
-
-class _Arena(threading.local):
-    """Where a thread's programs keep what passes between their tasks."""
-
-    memory: Array = np.empty(0, _FLOAT)
-    address = 0
-
-    def of(self, size: int) -> tuple[Array, int]:
-        if size <= len(self.memory):
-            return self.memory, self.address
-        memory = aligned_empty((max(size, 2**13),), _FLOAT)
-        if size <= _MOST_KEPT:
-            self.memory, self.address = memory, _address(memory)
-        return memory, _address(memory)
-
-
-_arena = _Arena()
+    words: Array
+    """The table of tasks, in which each address is still an offset."""
+    is_shared: bool
+    arena_bytes: int
+    input_sizes: Sequence[int]
+    output_shapes: Sequence[Sizes]
 
 
 class Executable:
-    """Several threads may run it at once."""
+    """Several threads may run it at once. It keeps no input alive."""
 
     def __init__(
         self,
@@ -83,152 +62,180 @@ class Executable:
     ) -> None:
         self.tasks = tasks
         self._inputs, self._outputs, self._prepacked = inputs, outputs, prepacked
-        self._is_shared = any(task.chunks > 2 for task in tasks)
-        self._invariant = [i for i, buffer in enumerate(inputs) if buffer.is_invariant]
-        self._varying = [
-            i for i, buffer in enumerate(inputs) if not buffer.is_invariant
-        ]
-        # Each address in the table is an offset from a base. Base 0 is for numbers.
-        varying = [inputs[i] for i in self._varying] + [x.buffer for x in outputs]
-        invariant = [inputs[i] for i in self._invariant] + [
+        self._invariant = [i for i, x in enumerate(inputs) if x.is_invariant]
+        self._varying = [i for i, x in enumerate(inputs) if not x.is_invariant]
+        # Each word of the table is added to a base: 0, the arena, or one of these.
+        moving = [inputs[i] for i in self._varying] + [x.buffer for x in outputs]
+        fixed = [inputs[i] for i in self._invariant] + [
             x.view.buffer for x in prepacked
         ]
-        bases = {buffer: base for base, buffer in enumerate(varying + invariant, 2)}
-        places, self._arena_size = _plan_memory(tasks, bases)
+        bases = {buffer: base for base, buffer in enumerate(moving + fixed, 2)}
+        self._first_fixed = 2 + len(moving)
+        in_arena, arena_bytes = plan_memory(tasks, bases)
         words: list[tuple[int, int]] = []
+        self._chunk_places = []
         for task in tasks:
-            length = len(thread_pool.HEADER) + len(task.arguments)
-            for each in (task.loop, task.chunks, length, *task.arguments):
-                if not isinstance(each, View):
-                    words.append((0, each))
-                elif each.buffer.content is not None:
-                    words.append((0, _address(each.buffer.content) + 4 * each.offset))
-                else:
-                    offset = places.get(each.buffer, 0) + each.offset
-                    words.append((bases.get(each.buffer, 1), 4 * offset))
-        words += [(0, 0)] * len(thread_pool.HEADER)
-        self._bases, self._words = np.array(words, np.int64).T.copy()
-        self._moving = np.where(self._bases < 2 + len(varying), self._bases, 0)
-        self._first_invariant = 2 + len(varying)
-        self._binding: _Binding | None = None
-        self.nbytes = 256 * len(words)
+            self._chunk_places.append(len(words) + 1)
+            length = HEADER_WORDS + len(task.arguments)
+            words += [(0, task.loop), (0, task.chunks), (0, length)]
+            words += [_word(each, bases, in_arena) for each in task.arguments]
+        words += [(0, 0)] * HEADER_WORDS
+        self._bases = np.array([base for base, _ in words], np.intp)
+        numbers = [number for _, number in words] + [arena_bytes]
+        numbers += [inputs[i].size for i in self._varying]
+        numbers += [size for view in outputs for size in view.shape]
+        symbolic = {i: x for i, x in enumerate(numbers) if not is_static(x)}
+        order = {x: i for i, x in enumerate(dict.fromkeys(symbolic.values()))}
+        self.sizes = list(order)
+        """The symbolic sizes, whose values `instantiate` takes."""
+        self._places = np.array(list(symbolic), np.intp)
+        self._picks = np.array([order[x] for x in symbolic.values()], np.intp)
+        self._numbers = np.array([x if is_static(x) else 0 for x in numbers], np.int64)
+        self.nbytes = 128 * len(numbers)  # with the Python objects behind them
+        self._only_instance = None if symbolic else self.instantiate(())
+        self._binding: tuple[Identities, Array] | None = None
 
-    def run(self, arrays: Sequence[Array]) -> list[Array]:
-        """The outputs, from a float32 array for each input."""
-        binding = self._bound(arrays)
-        held = [_dense(arrays[i], self._inputs[i].size) for i in self._varying]
-        outputs = [pooled_empty(x.shape) for x in self._outputs]
-        _memory, arena = _arena.of(self._arena_size)
-        bases = np.array([0, arena, *map(_address, held + outputs)], np.int64)
-        table = binding.table + bases[self._moving]
-        thread_pool.run(_address(table), self._is_shared)
+    def instantiate(self, values: Sequence[int]) -> Instance:
+        """Fills in a value for each of `sizes`."""
+        numbers, end = self._numbers.copy(), len(self._bases)
+        numbers[self._places] = np.array(values, np.int64)[self._picks]
+        arena_bytes, *rest = numbers[end:].tolist()
+        start, shapes = len(self._varying), []
+        for view in self._outputs:
+            shapes.append(tuple(rest[start : (start := start + len(view.shape))]))
+        is_shared = max(numbers[self._chunk_places].tolist(), default=0) > 2
+        sizes = rest[: len(self._varying)]
+        return Instance(numbers[:end], is_shared, arena_bytes, sizes, shapes)
+
+    def run(
+        self, arrays: Sequence[Array], instance: Instance | None = None
+    ) -> list[Array]:
+        """Computes the outputs. Only symbolic sizes need an `instance`."""
+        instance = instance or self._only_instance
+        assert instance is not None
+        bases = self._fixed_bases(arrays).copy()
+        held = [
+            _contiguous(arrays[i], size, self._inputs[i].dtype)
+            for i, size in zip(self._varying, instance.input_sizes, strict=True)
+        ]
+        outputs = [
+            pooled_empty(shape, view.buffer.dtype)
+            for shape, view in zip(instance.output_shapes, self._outputs, strict=True)
+        ]
+        _arena, address = _arena_of(instance.arena_bytes)
+        bases[1 : self._first_fixed] = [address, *map(_address, held + outputs)]
+        table = bases.take(self._bases)
+        table += instance.words
+        thread_pool.run(_address(table), instance.is_shared)
         return outputs
 
     def repeat(
         self,
         arrays: Sequence[Array],
-        rounds: int,
+        count: int,
         stacked: Set[int],
         carried: Mapping[int, int],
         collected: Set[int],
     ) -> list[Array]:
-        """Runs `rounds` times, and stacks each `collected` output, or just its last.
+        """Runs `count` times, and stacks each `collected` output, or just its last.
 
-        A `stacked` input has a value for each round. A `carried` one is, from the
-        second round on, that output of the round before.
+        A `stacked` input has a value for each iteration. A `carried` one is, from the
+        second iteration on, that output of the iteration before.
         """
-        binding, times = self._bound(arrays), np.arange(rounds)
+        instance = self._only_instance
+        assert instance is not None
         outputs, written = [], []
         for place, view in enumerate(self._outputs):
-            depth = rounds if place in collected else 2
-            require_fits((depth, *view.shape), _FLOAT)
-            outputs.append(y := pooled_empty((depth, *view.shape)))
-            written.append(_address(y) + (times - rounds) % depth * y[0].nbytes)
+            depth, dtype = count if place in collected else 2, view.buffer.dtype
+            require_fits((depth, *view.shape), dtype)
+            outputs.append(y := pooled_empty((depth, *view.shape), dtype))
+            written.append(Cursor.into(y, depth, count))
         held, read = [], []
         for place in self._varying:
-            size, is_stacked = self._inputs[place].size, place in stacked
+            buffer, depth = self._inputs[place], count if place in stacked else 1
             held.append(
-                x := _dense(arrays[place], size * (rounds if is_stacked else 1))
+                x := _contiguous(arrays[place], buffer.size * depth, buffer.dtype)
             )
-            read.append(_address(x) + times * (4 * size * is_stacked))
+            read.append(Cursor.into(x, depth, count))
             if place in carried:
-                if self._outputs[carried[place]].buffer.size != size:
-                    raise TypeError("a carried value must keep its size")
-                read[-1][1:] = written[carried[place]][:-1]
-        _memory, arena = _arena.of(self._arena_size)
-        bases = np.stack([0 * times, 0 * times + arena, *read, *written], 1)
-        is_shared = sum(task.chunks for task in self.tasks) >= _SHARED_ROUND
-        end = len(binding.table) - len(thread_pool.HEADER)
-        for first in range(0, rounds, _ROUNDS_AT_ONCE):
-            some = bases[first : first + _ROUNDS_AT_ONCE, self._moving[:end]]
-            table = np.append(binding.table[:end] + some, binding.table[end:])
-            thread_pool.run(_address(table), is_shared)
+                result = self._outputs[carried[place]].buffer
+                if (result.size, result.dtype) != (buffer.size, buffer.dtype):
+                    raise TypeError("a carried value must keep its size and its dtype")
+                read[-1] = written[carried[place]].delayed(_address(x))
+        bases = self._fixed_bases(arrays).copy()
+        _arena, bases[1] = _arena_of(instance.arena_bytes)
+        words, places = bases.take(self._bases) + instance.words, self._moving_places
+        cursors = np.array([*read, *written], np.int64)[self._bases[places] - 2]
+        is_shared = sum(task.chunks for task in self.tasks) >= _SHARED_ITERATION
+        iterate(words, places, cursors, count, is_shared)
         return [y if i in collected else y[-1:] for i, y in enumerate(outputs)]
 
-    def _bound(self, arrays: Sequence[Array]) -> _Binding:
+    @functools.cached_property
+    def _moving_places(self) -> Array:
+        """The words that hold the address of an input that varies, or of an output."""
+        return np.flatnonzero((self._bases >= 2) & (self._bases < self._first_fixed))
+
+    def _fixed_bases(self, arrays: Sequence[Array]) -> Array:
+        """The bases, with those of the invariant inputs and their prepacked forms."""
         invariant, binding = [arrays[i] for i in self._invariant], self._binding
-        if binding is None or not all(map(operator.is_, invariant, binding.invariant)):
-            self._binding = binding = self._bind(invariant)
-        return binding
-
-    def _bind(self, invariant: Sequence[Array]) -> _Binding:
-        buffers = [self._inputs[i] for i in self._invariant]
-        sources = dict(zip(buffers, invariant, strict=True))
-        made = [_prepack(each, sources[each.source]) for each in self._prepacked]
-        held = [
-            *map(_dense, invariant, [x.size for x in buffers]),
-            *(each.array for each in made),
-        ]
-        bases = np.array(
-            [0] * self._first_invariant + list(map(_address, held)), np.int64
-        )
-        return _Binding(invariant, self._words + bases[self._bases], (made, held))
+        if binding is None or not binding[0].are(invariant):
+            buffers = [self._inputs[i] for i in self._invariant]
+            sources = dict(zip(buffers, invariant, strict=True))
+            held = list(map(_contiguous_weights, invariant, buffers))
+            held += [_prepack(x, sources[x.source]) for x in self._prepacked]
+            bases = np.array([0] * self._first_fixed + [*map(_address, held)], np.int64)
+            self._binding = binding = Identities(invariant), bases
+        return binding[1]
 
 
-def _prepack(prepacked: Prepacked, source: Array) -> _Made:
-    key = id(source), prepacked.recipe
-    if (made := _made.get(key)) is None:
-        (array,) = Executable(
-            prepacked.tasks, [prepacked.source], [prepacked.view]
-        ).run([source])
-        made = _made[key] = _Made(source, array)
-    return made
+def _word(
+    argument: View | int, bases: Mapping[Buffer, int], in_arena: Mapping[Buffer, int]
+) -> tuple[int, int]:
+    """An argument as the number of a base, and what to add to that."""
+    if not isinstance(argument, View):
+        return 0, argument
+    buffer = argument.buffer
+    offset = argument.offset * buffer.dtype.itemsize
+    if buffer.content is not None:
+        return 0, _address(buffer.content) + offset
+    return bases.get(buffer, 1), in_arena.get(buffer, 0) + offset
 
 
-def _dense(array: Array, size: int) -> Array:
-    if array.size != size or array.dtype != _FLOAT:
-        raise TypeError(f"expected {size} floats, got {array.size} {array.dtype}")
+def _arena_of(size: int) -> tuple[Array, int]:
+    """At least `size` bytes that only this thread uses, and their address."""
+    kept = _arenas.get(thread := threading.get_ident())
+    if kept is None or len(kept[0]) < size:
+        require_fits((size,), _BYTE)
+        size = max(size, 2**15, min(2 * size, budget() // 4))  # with room to grow
+        memory = aligned_empty((size,), _BYTE)
+        kept = _arenas.put(thread, (memory, _address(memory)), size)
+    return kept
+
+
+def _made_from(source: Array, recipe: Hashable, make: Callable[[], Array]) -> Array:
+    made = _prepacked.setdefault(source, {})
+    return made[recipe] if recipe in made else made.setdefault(recipe, make())
+
+
+def _prepack(prepacked: Prepacked, source: Array) -> Array:
+    def make() -> Array:
+        return Executable(prepacked.tasks, [prepacked.source], [prepacked.view]).run(
+            [source]
+        )[0]
+
+    return _made_from(source, prepacked.recipe, make)
+
+
+def _contiguous_weights(array: Array, buffer: Buffer) -> Array:
+    check = functools.partial(_contiguous, array, buffer.size, buffer.dtype)
+    return check() if array.flags.c_contiguous else _made_from(array, "copy", check)
+
+
+def _contiguous(array: Array, size: int, dtype: np.dtype[Any]) -> Array:
+    if array.size != size or array.dtype != dtype:
+        raise TypeError(f"expected {size} {dtype}, got {array.size} {array.dtype}")
     return np.ascontiguousarray(array)
 
 
 def _address(array: Array) -> int:
-    return int(array.__array_interface__["data"][0])
-
-
-def _plan_memory(
-    tasks: Sequence[Task], elsewhere: dict[Buffer, int]
-) -> tuple[dict[Buffer, int], int]:
-    """A place in arena memory for each buffer that needs one, and the size of it all.
-
-    Each takes the first gap that fits, so the same memory is used again and stays warm.
-    """
-    spans: dict[Buffer, list[int]] = {}
-    for position, task in enumerate(tasks):
-        for each in task.arguments:
-            if isinstance(each, View) and each.buffer.content is None:
-                spans.setdefault(each.buffer, [position, position])[1] = position
-    places: dict[Buffer, int] = {}
-    live: list[tuple[int, int, int]] = []  # where each starts and stops, and until when
-    size = 0
-    for buffer, (first, last) in spans.items():
-        if buffer in elsewhere:
-            continue
-        live = [each for each in live if each[2] >= first]
-        place, length = 0, -(-buffer.size // _LINE) * _LINE
-        for start, stop, _ in live:
-            if start - place >= length:
-                break
-            place = stop
-        bisect.insort(live, (place, place + length, last))
-        places[buffer], size = place, max(size, place + length)
-    return places, size
+    return array.ctypes.data

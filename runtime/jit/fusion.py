@@ -1,4 +1,4 @@
-"""Decides which lazy tensors share a loop, and so never reach memory."""
+"""Kernel fusion: decides which lazy tensors share a loop, and never reach memory."""
 
 from __future__ import annotations
 
@@ -12,6 +12,7 @@ from opwright.runtime.jit.loops.formulas import (
     Term,
 )
 from opwright.runtime.jit.primitives import REDUCTIONS
+from opwright.runtime.jit.sizes import same_shape
 from opwright.runtime.jit.tensors import (
     Elementwise,
     Lazy,
@@ -19,32 +20,35 @@ from opwright.runtime.jit.tensors import (
     Reshaped,
 )
 
-_MOST_MEMBERS = 48  # beyond this, a loop runs out of registers and is slow to compile
+_MOST_MEMBERS = 64  # beyond this, a loop runs out of registers and is slow to compile
 
 
 class Group:
-    """Arithmetic whose only result is `root`.
+    """Elementwise work that runs in one loop, and whose only result is `root`.
 
-    It either reduces rows, or follows a `producer` as that stores its result, or does
-    neither.
+    It may also reduce rows, or else be the epilogue of a `producer`.
     """
 
     def __init__(self, root: Elementwise) -> None:
         self.root = root
-        self.members: list[Elementwise] = [root]  # the last first
+        self.members: list[Elementwise] = [root]  # in reverse order
         self.reduces = root.function in REDUCTIONS
         self.shape = root.inputs[0].shape if self.reduces else root.shape
         self.producer: Producer | None = None
         self.produced: Lazy | None = None  # the producer, or a reshape of it
 
     def admit(self, x: Elementwise) -> bool:
-        """Takes in `x`, which only its members read, if that repeats no work."""
+        """Adds `x`, which only members read, unless that would repeat work."""
         reduces = x.function in REDUCTIONS
         if reduces:
-            fits = self.producer is None and x.inputs[0].shape == self.shape
+            fits = self.producer is None and same_shape(x.inputs[0].shape, self.shape)
         else:
-            is_per_row = x.shape == (*self.shape[:-1], 1) and self.producer is None
-            fits = x.shape == self.shape or (is_per_row and _follows_reduction(x))
+            is_per_row = (
+                same_shape(x.shape, (*self.shape[:-1], 1)) and not self.producer
+            )
+            fits = same_shape(x.shape, self.shape) or (
+                is_per_row and _follows_reduction(x)
+            )
         if fits and len(self.members) < _MOST_MEMBERS:
             self.members.append(x)
             self.reduces |= reduces
@@ -74,14 +78,14 @@ class Group:
 def _follows_reduction(x: Lazy, depth: int = 8) -> bool:
     if not isinstance(x, Elementwise) or not depth:
         return False
-    like = (each for each in x.inputs if each.shape == x.shape)
+    like = (each for each in x.inputs if same_shape(each.shape, x.shape))
     return x.function in REDUCTIONS or any(
         _follows_reduction(y, depth - 1) for y in like
     )
 
 
 def fuse(outputs: Sequence[Lazy]) -> list[Lazy | Group]:
-    """All that `outputs` need, each after its inputs, with arithmetic in groups."""
+    """All that `outputs` need, in topological order, with elementwise work grouped."""
     readers: dict[Lazy, list[Lazy | None]] = defaultdict(list)
     pending: list[tuple[Lazy, Lazy | None]] = [(x, None) for x in outputs]
     while pending:
@@ -107,7 +111,7 @@ def fuse(outputs: Sequence[Lazy]) -> list[Lazy | Group]:
             and isinstance(core, Producer)
             and (core is x or len(readers[core]) == 1)
             and not (group.reduces or group.producer)
-            and x.shape == group.shape
+            and same_shape(x.shape, group.shape)
         ):
             group.producer, group.produced = core, x
             producers.add(core)

@@ -1,14 +1,13 @@
-"""Rows of a table by index. The loop asks for each row well before it copies it."""
-
-import itertools
+"""Copies rows of a table by index, prefetching each row well before its turn."""
 
 import numpy as np
 
 from opwright.runtime.compute.buffer_pool import pooled_empty
 from opwright.runtime.jit import thread_pool
 from opwright.runtime.jit.code import Code, machine_code
-from opwright.runtime.jit.loops.tasks import ceil_div, read_arguments
+from opwright.runtime.jit.loops.tasks import Arguments
 from opwright.runtime.jit.processor import processor
+from opwright.runtime.jit.sizes import ceil_div
 from opwright.runtime.values.dtypes import Array
 
 _CHUNK, _FETCHED = 2**13, 2**12  # floats
@@ -32,16 +31,16 @@ def look_up(table: Array, indices: Array) -> Array:
 @machine_code
 def _rows(lanes: int) -> Code:
     code = Code()
-    words, chunk = read_arguments(code), code.parameters[1]
-    table, output = map(code.floats_at, itertools.islice(words, 2))
+    words, chunk = Arguments(code), code.parameters[1]
+    table, output = map(code.elements_at, words.take(2))
     indices = code.words_at(next(words))
-    count, height, width, block, ahead = itertools.islice(words, 5)
+    count, height, width, block, ahead = words.take(5)
     with code.range(chunk * block, (chunk * block + block).at_most(count)) as row:
         source, coming = (
             table + indices[place].at_least(0).at_most(height - 1) * width
             for place in (row, (row + ahead).at_most(count - 1))
         )
-        for column, size in code.covering(code.word(0), width, lanes):
+        for column, size in code.vectors(0, width, lanes):
             (coming + column).prefetch()
-            (output + row * width + column).store((source + column).load(size))
+            (output + row * width + column).store((source + column).load(size), size)
     return code

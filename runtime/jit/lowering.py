@@ -22,7 +22,11 @@ _executables: Cache[Hashable, Executable | None] = Cache(1024)
 
 def is_lazy(dtype: DType) -> bool:
     """Whether compiled code computes with tensors of this dtype."""
-    return dtype is np.float32
+    return dtype in (np.float32, np.bool_) or _is_16_bit(dtype)
+
+
+def _is_16_bit(dtype: DType) -> bool:
+    return dtype is np.float16 or dtype.__name__ == "bfloat16"
 
 
 @dataclass(eq=False)
@@ -143,7 +147,7 @@ def _compile(
     attrs: Mapping[str, Any],
     dtype: DType,
 ) -> Executable | None:
-    from opwright.runtime.jit.scheduling import schedule  # loads LLVM
+    from opwright.runtime.jit.scheduling import can_convert, schedule  # loads LLVM
 
     sources: list[Source] = []
 
@@ -152,14 +156,17 @@ def _compile(
             return list(map(trace, x))
         if isinstance(x, _Literal):
             return np.frombuffer(x.content, x.dtype).reshape(x.shape)
-        sources.append(source := Source(View.new(x.shape)))
+        sources.append(source := Source(View.new(x.shape, dtype=x.dtype)))
         return source.transpose(x.axes) if x.axes else source
 
     try:
         output = function(*map(trace, arguments), **attrs)
         original = output.inputs[0] if isinstance(output, Reshaped) else output
-        if isinstance(original, Source) and arguments[0].dtype == dtype:
+        if isinstance(original, Source) and original.view.buffer.dtype == dtype:
             return None  # the kernel can return a view, which costs nothing
-        return schedule(sources, [output])
+        dtypes = [np.dtype(dtype), *(x.view.buffer.dtype for x in sources)]
+        if not all(map(can_convert, dtypes)):
+            return None
+        return schedule(sources, [output], dtypes[:1])
     except Unsupported:
         return None

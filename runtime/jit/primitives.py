@@ -1,4 +1,4 @@
-"""The functions that a formula can apply to vectors.
+"""The primitives: what compiled code can do to vectors of float32.
 
 Arithmetic gives NumPy's bits. The others keep a relative error under 1e-5, in their
 tails too, and give NaN for NaN. Truth values are the floats 0 and 1.
@@ -23,6 +23,13 @@ _LN_2_LOW = math.log(2) - _LN_2_HIGH
 _EXP = [1 / math.factorial(n) for n in reversed(range(8))]
 _LOG = (2 / 9, 2 / 7, 2 / 5, 2 / 3, 2)
 _ROOT_HALF_BITS = 0x3F3504F3
+# The bits of 2 / π, of which any 28 times a float32 are exact in float64.
+_TWO_OVER_PI = 0xA2F9836E4E441529FC2757D1F534DDC0DB6295993C439041F
+_TWO_OVER_PI_PARTS = [
+    (_TWO_OVER_PI >> 196 - end) % 2**28 / 2**end for end in range(28, 197, 28)
+]
+# tan(x) / x up to π / 4 as a ratio of polynomials in x²: Lambert's continued fraction.
+_TAN_ABOVE, _TAN_BELOW = (1 / 945, -105 / 945, 1.0), (15 / 945, -420 / 945, 1.0)
 # tanh(x) / x and erf(x) / x as ratios of polynomials in x²: minimax fits.
 _TANH_ABOVE = (1.3419826e-8, 2.0661266e-5, 3.4989961e-3, 0.1338398, 1.0)
 _TANH_BELOW = (7.804731e-7, 3.2910387e-4, 0.025890207, 0.467173, 1.0)
@@ -61,7 +68,7 @@ def _exp(x: Value) -> Value:
 
 
 def _decay(x: Value) -> Value:
-    """exp(x) where x is not positive, which takes fewer steps."""
+    """exp(x) for an x that is not positive, which takes fewer instructions."""
     m, k = _exp_parts(x.at_least(-105))
     return m * _two_to(k + 64) * 2.0**-64
 
@@ -70,17 +77,69 @@ def _expm1(x: Value) -> Value:
     return (abs(x) < 0.35).select(x * _polynomial(x, _EXP[:-1]), _exp(x) - 1)
 
 
-def _log(x: Value) -> Value:
+def _log_parts(x: Value) -> tuple[Value, Value]:
+    """The whole number `k` and `log(m)`, where a positive x is m * 2**k."""
     is_subnormal = x < 2.0**-126
     bits = is_subnormal.select(x * 2.0**24, x).reinterpreted()
-    k = (bits - _ROOT_HALF_BITS) >> 23  # x is m * 2**k, with m between √½ and √2
+    k = (bits - _ROOT_HALF_BITS) >> 23  # so m is between √½ and √2
     m = (bits - (k << 23)).reinterpreted()
     power = (k + _ROUNDER_BITS).reinterpreted() - _ROUNDER
     s = (m - 1) / (m + 1)
-    series = s * _polynomial(s * s, _LOG)
-    y = is_subnormal.select(power - 24, power).fma(math.log(2), series)
+    return is_subnormal.select(power - 24, power), s * _polynomial(s * s, _LOG)
+
+
+def _log(x: Value) -> Value:
+    k, series = _log_parts(x)
     special = x.equals(0).select(x.like(-math.inf), (x > 0).select(x, math.nan))
-    return ((x > 0) & (x < math.inf)).select(y, special)
+    return ((x > 0) & (x < math.inf)).select(k.fma(math.log(2), series), special)
+
+
+def _power(x: Value, y: Value) -> Value:
+    """|x| ** y, for a `y` that is not 0 and at most 32 in size.
+
+    `y * k` is split into exact parts, so that a large result loses no precision.
+    """
+    k, series = _log_parts(size := abs(x))
+    high = (y.reinterpreted() & -(2**12)).reinterpreted()
+    whole = high * k + _ROUNDER - _ROUNDER
+    fraction = high * k - whole + (y - high) * k
+    m, power = _exp_parts(fraction.fma(math.log(2), y * series))
+    power += (whole + _ROUNDER).reinterpreted() - _ROUNDER_BITS
+    power = power.at_least(-160).at_most(160)
+    finite = m * _two_to(power >> 1) * _two_to(power - (power >> 1))
+    is_usual = (size > 0) & (size < math.inf)
+    return is_usual.select(finite, (y > 0).select(size, 1 / size))
+
+
+def _tan(x: Value) -> Value:
+    """The argument is reduced in float64, by Payne and Hanek's method if it is huge."""
+    wide, (first, *others) = x.as_float64(), _TWO_OVER_PI_PARTS
+
+    def centred(turns: Value) -> Value:  # tan repeats after 2 quarter turns
+        return turns - 2 * _nearest(turns * 0.5)
+
+    def exactly() -> Value:
+        turns = centred(wide * first)
+        for part in others:
+            turns = centred(turns + centred(wide * part))
+        return turns
+
+    turns = wide.fma(sum(others), centred(wide * first))
+    is_huge = abs(x) > 2.0**24
+    turns = turns.replaced_if(is_huge.any(), lambda: is_huge.select(exactly(), turns))
+    quarter = _nearest(turns)
+    angle = ((turns - quarter) * (math.pi / 2)).as_float32()
+    above = angle * _polynomial(angle * angle, _TAN_ABOVE)
+    below = _polynomial(angle * angle, _TAN_BELOW)
+    is_odd = abs(quarter.as_float32()).equals(1)
+    y = is_odd.select(-below, above) / is_odd.select(above, below)
+    return (abs(x) < 2.0**-12).select(x, y)
+
+
+def _nearest(x: Value) -> Value:
+    """The nearest integer to a float64."""
+    shift = x.like(2.0**52).intrinsic("copysign", x)
+    return (abs(x) < 2.0**52).select(x + shift - shift, x)
 
 
 def _log1p(x: Value) -> Value:
@@ -118,11 +177,11 @@ def _erfc(x: Value) -> Value:
     return (x < 0).select(2 - tail, tail)
 
 
-def _maximum(x: Value, y: Value) -> Value:
+def maximum(x: Value, y: Value) -> Value:
     return ((x > y) | ~x.equals(x)).select(x, y)
 
 
-def _minimum(x: Value, y: Value) -> Value:
+def minimum(x: Value, y: Value) -> Value:
     return ((x < y) | ~x.equals(x)).select(x, y)
 
 
@@ -134,9 +193,12 @@ PRIMITIVES: dict[str, Callable[..., Value]] = {
     "negative": operator.neg,
     "abs": abs,
     "sqrt": lambda x: x.intrinsic("sqrt"),
+    "round_to_float16": lambda x: x.rounded("float16"),
+    "round_to_bfloat16": lambda x: x.rounded("bfloat16"),
+    "copysign": lambda x, y: x.intrinsic("copysign", y),
     "floor": lambda x: x.floor(),
-    "maximum": _maximum,
-    "minimum": _minimum,
+    "maximum": maximum,
+    "minimum": minimum,
     "at_least": lambda x, bound: x.at_least(bound),
     "at_most": lambda x, bound: x.at_most(bound),
     "less": _truth(operator.lt),
@@ -150,14 +212,12 @@ PRIMITIVES: dict[str, Callable[..., Value]] = {
     "expm1": _expm1,
     "log": _log,
     "log1p": _log1p,
+    "power": _power,
+    "tan": _tan,
     "sigmoid": _sigmoid,
     "tanh": lambda x: _saturating(x, _TANH_ABOVE, _TANH_BELOW, 9),
     "erf": lambda x: _saturating(x, _ERF_ABOVE, _ERF_BELOW, 4),
     "erfc": _erfc,
 }
 
-# What reduces a row: the value to start from, and how to take in another.
-REDUCTIONS: dict[str, tuple[float, Callable[[Value, Value], Value]]] = {
-    "sum": (0.0, operator.add),
-    "max": (-math.inf, _maximum),
-}
+REDUCTIONS = "sum", "mean", "max"

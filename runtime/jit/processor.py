@@ -1,6 +1,6 @@
-"""The processor that code is written for, and the compiling and keeping of that code.
+"""The target processor, and how LLVM IR is compiled for it, cached and loaded.
 
-llvmlite is Numba's way to LLVM. Used alone, it loads in a tenth of the time.
+This uses llvmlite directly, which loads in a tenth of the time that Numba takes.
 """
 
 import contextlib
@@ -18,13 +18,13 @@ import platformdirs
 
 T = TypeVar("T")
 
-_compiling = threading.RLock()
+_compiling = threading.Lock()
 _loaded: dict[str, int] = {}
 _DIGEST = hashlib.sha256().digest_size
 
 
 class Processor(NamedTuple):
-    """As LLVM names it."""
+    """A target, as LLVM names it."""
 
     triple: str
     name: str
@@ -41,18 +41,29 @@ class Processor(NamedTuple):
         return 16 if "+avx512f" in features else 8 if "+avx" in features else 4
 
     @property
+    def converts_float16(self) -> bool:
+        """Whether it has instructions between float16 and float32."""
+        if self.is_x86:
+            return "+f16c" in self.features.split(",")
+        return self.triple.startswith(("aarch64", "arm64"))
+
+    @property
     def registers(self) -> int:
-        """How many vectors it holds."""
+        """The number of vector registers."""
         return 16 if self.is_x86 and self.lanes < 16 else 32
 
 
 # What some names imply, for a NUMBA_CPU_NAME that comes without NUMBA_CPU_FEATURES.
-_IMPLIED = {"haswell": "+avx", "x86-64-v3": "+avx", "x86-64-v4": "+avx512f"}
+_IMPLIED = {
+    "haswell": "+avx,+f16c",
+    "x86-64-v3": "+avx,+f16c",
+    "x86-64-v4": "+avx512f,+f16c",
+}
 
 
 @functools.cache
 def processor() -> Processor:
-    """This machine's, unless Numba's settings name another."""
+    """This machine's processor, unless Numba's settings name another."""
     name = os.environ.get("NUMBA_CPU_NAME")
     features = os.environ.get("NUMBA_CPU_FEATURES")
     if features is None and name:
@@ -69,14 +80,16 @@ def processor() -> Processor:
 def load(recipe: str, write: Callable[[str], str]) -> int:
     """The address of the function that `recipe` stands for.
 
-    Unless it is in the cache, `write(name)` gives its text in LLVM's language.
+    Unless it is in the cache, `write(name)` gives its LLVM IR.
     """
     key = repr((recipe, _sources(), processor(), llvm.llvm_version_info)).encode()
     name = f"opwright_{hashlib.sha256(key).hexdigest()}"
     with _compiling:
         engine = _engine()
         if name not in _loaded:
-            code = _kept(name) or _keep(name, assemble(write(name), processor()))
+            code = _read_cached(name) or _write_cached(
+                name, assemble(write(name), processor())
+            )
             engine.add_object_file(llvm.ObjectFileRef.from_data(code))
             engine.finalize_object()
             _loaded[name] = engine.get_function_address(name)
@@ -84,7 +97,7 @@ def load(recipe: str, write: Callable[[str], str]) -> int:
 
 
 def assemble(source: str, target: Processor) -> bytes:
-    """`source`, optimised, as an object file."""
+    """Optimises the LLVM IR `source`, and returns it as an object file."""
     machine = _machine(target)
     module = llvm.parse_assembly(source)
     module.triple, module.data_layout = target.triple, str(machine.target_data)
@@ -98,7 +111,7 @@ def assemble(source: str, target: Processor) -> bytes:
 
 
 def immortal(thing: T) -> T:
-    """Keeps what our threads may still be using while Python shuts down."""
+    """Never frees `thing`, which our threads may still use while Python shuts down."""
     ctypes.pythonapi.Py_IncRef(ctypes.py_object(thing))
     return thing
 
@@ -114,26 +127,26 @@ def _digest(*parts: bytes) -> bytes:
     return hashlib.sha256(b"".join(parts)).digest()
 
 
-def _place(name: str) -> Path:
+def _cache_file(name: str) -> Path:
     chosen = os.environ.get("NUMBA_CACHE_DIR")
     return Path(chosen or platformdirs.user_cache_dir("opwright"), "loops", name)
 
 
-def _kept(name: str) -> bytes | None:
-    """The cached code, if it is there and whole."""
+def _read_cached(name: str) -> bytes | None:
+    """The cached object file, unless it is missing or damaged."""
     try:
-        kept = _place(name).read_bytes()
+        cached = _cache_file(name).read_bytes()
     except OSError:
         return None
-    digest, code = kept[:_DIGEST], kept[_DIGEST:]
+    digest, code = cached[:_DIGEST], cached[_DIGEST:]
     return code if digest == _digest(name.encode(), code) else None
 
 
-def _keep(name: str, code: bytes) -> bytes:
-    """With nowhere to write, each process compiles for itself."""
+def _write_cached(name: str, code: bytes) -> bytes:
+    """Caches an object file. With nowhere to write, each process compiles anew."""
     with contextlib.suppress(OSError):
-        _place(name).parent.mkdir(parents=True, exist_ok=True)
-        _place(name).write_bytes(_digest(name.encode(), code) + code)
+        _cache_file(name).parent.mkdir(parents=True, exist_ok=True)
+        _cache_file(name).write_bytes(_digest(name.encode(), code) + code)
     return code
 
 
@@ -160,5 +173,5 @@ if hasattr(os, "register_at_fork"):  # a child must not inherit a compile in pro
     os.register_at_fork(
         before=_compiling.acquire,
         after_in_parent=_compiling.release,
-        after_in_child=_compiling._at_fork_reinit,  # type: ignore[attr-defined]
+        after_in_child=_compiling.release,
     )

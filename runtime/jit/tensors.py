@@ -1,35 +1,42 @@
-"""Lazy float32 tensors of known shape, on which an op says what it computes.
+"""Lazy tensors, on which an op's lowering says what it computes.
 
-Nothing here runs, or imports LLVM. The caller has checked the shapes by the op's rule.
+Nothing here runs, or imports LLVM. The op's shape rule has checked the shapes. Compiled
+code computes in float32, and converts other dtypes as it loads and stores them.
 """
 
 from __future__ import annotations
 
+import copy
 import itertools
 import math
 import operator
 from collections.abc import Callable, Iterable, Sequence
-from typing import Literal, NamedTuple, TypeAlias
+from typing import Any, Literal, NamedTuple, TypeAlias
 
 import numpy as np
 
 from opwright.runtime.jit.primitives import PRIMITIVES
-from opwright.runtime.jit.views import Sizes, View, largest_divisor
+from opwright.runtime.jit.sizes import (
+    Unsupported,
+    is_static,
+    same,
+    same_shape,
+    typical,
+)
+from opwright.runtime.jit.views import Sizes, View
 from opwright.runtime.values.dtypes import Array
 from opwright.runtime.values.errors import InternalError
 
+__all__ = ["Unsupported"]
+
 Amounts: TypeAlias = tuple[tuple[int, int], ...]
+Reducer: TypeAlias = Literal["sum", "mean", "max"]
 
-# Longer sums would drift. Columns are summed on the matrix tile, which adds in runs.
-_LONGEST_ROW, _LONGEST_COLUMN = 2**12, 2**16
-_RUN = 2**9  # of a long sum, whose runs threads can share
-_SPECTRUM_LENGTHS = [2**power for power in range(4, 13)]
-MOST_TAPS = 81  # a stencil's loop has code for each
+# A fused reduction gives each row to one thread, which suits short or many rows.
+_LONG_ROW, _MANY_ROWS = 2**14, 8
+_RFFT_LENGTHS = [2**power for power in range(4, 13)]
+_MOST_TAPS = 81  # a stencil's loop is unrolled over them
 _serials = itertools.count()
-
-
-class Unsupported(Exception):
-    """There is no loop for this case, so the op's kernel must run."""
 
 
 def _operator(function: str, flipped: bool = False) -> Callable[..., Lazy]:
@@ -40,14 +47,14 @@ def _operator(function: str, flipped: bool = False) -> Callable[..., Lazy]:
 
 
 class Lazy:
-    """A tensor that a program will compute. It is never empty."""
+    """A tensor that an executable will compute. It is never empty."""
 
     value: Array | None = None
     """Its elements, if it is a constant."""
 
     def __init__(self, shape: Sequence[int], *inputs: Lazy) -> None:
-        if 0 in shape:
-            raise Unsupported
+        if any(size < 1 for size in shape):
+            raise Unsupported("a tensor is empty")
         self.shape = tuple(shape)
         self.inputs = inputs
         self.serial = next(_serials)
@@ -58,13 +65,6 @@ class Lazy:
     __truediv__, __rtruediv__ = _operator("divide"), _operator("divide", True)
 
     @property
-    def is_known(self) -> bool:
-        """Whether it is an input whose elements rarely change, or a view of one."""
-        if isinstance(self, Reshaped | Strided):
-            return self.inputs[0].is_known
-        return isinstance(self, Source) and self.view.buffer.is_invariant
-
-    @property
     def ndim(self) -> int:
         return len(self.shape)
 
@@ -72,42 +72,47 @@ class Lazy:
     def size(self) -> int:
         return math.prod(self.shape)
 
+    @property
+    def base(self) -> Lazy:
+        """The tensor that this is a view of, or else itself."""
+        return self.inputs[0].base if isinstance(self, Reshaped | Strided) else self
+
     def reshape(self, shape: Sequence[int]) -> Lazy:
-        if tuple(shape) == self.shape:
+        if same_shape(shape, self.shape):
             return self
-        return Reshaped(shape, self.inputs[0] if isinstance(self, Reshaped) else self)
+        if isinstance(self, Reshaped):
+            return self.inputs[0].reshape(shape)
+        return Reshaped(shape, self)
 
     def transpose(self, axes: Iterable[int]) -> Lazy:
-        order = [axis % self.ndim for axis in axes]
+        order = [operator.index(axis) % self.ndim for axis in axes]
         shape = [self.shape[axis] for axis in order]
-        moved = [axis for axis in order if self.shape[axis] > 1]
+        moved = [axis for axis in order if not same(self.shape[axis], 1)]
         if moved == sorted(moved):
             return self.reshape(shape)
         return Strided(shape, self, lambda view: view.transposed(order))
 
     def broadcast(self, shape: Sizes) -> Lazy:
-        if shape == self.shape:
+        if same_shape(shape, self.shape):
             return self
         return Strided(shape, self, lambda view: view.broadcast(shape))
 
-    def select(self, index: Callable[[Array], Array]) -> Lazy:
-        """The part that `index` takes of an array, which must be a view of it."""
-        shape = index(np.broadcast_to(np.uint8(0), self.shape)).shape
-        return Strided(shape, self, lambda view: view.selected(index))
-
-    def sliced(self, axis: int, start: int, length: int) -> Lazy:
-        """`length` places along one axis."""
+    def sliced(self, axis: int, start: int, length: int, step: int = 1) -> Lazy:
+        """`length` elements along one axis."""
         shape, axis = list(self.shape), axis % self.ndim
-        if length == shape[axis]:
+        if same(length, shape[axis]) and same(step, 1):
             return self
         shape[axis] = length
-        return Strided(shape, self, lambda view: view.sliced(axis, start, length))
+        return Strided(shape, self, lambda view: view.sliced(axis, start, length, step))
 
-    def flipped(self, axes: Sequence[int]) -> Lazy:
-        return self.select(lambda x: np.flip(x, tuple(axes))) if axes else self
+    def flipped(self, axes: Iterable[int]) -> Lazy:
+        x = self
+        for axis in axes:
+            x = x.sliced(axis, x.shape[axis] - 1, x.shape[axis], -1)
+        return x
 
     def pad(self, amounts: Amounts) -> Lazy:
-        """With so many zeros before and after each axis."""
+        """Adds so many zeros before and after each axis."""
         if not any(map(any, amounts)):
             return self
         if isinstance(self, Padded):
@@ -126,48 +131,77 @@ class Lazy:
 
         return Strided(shape, self, restride)
 
-    def reduce(self, function: Literal["sum", "max"], axes: Iterable[int]) -> Lazy:
-        """The reduced axes remain, with a size of 1."""
-        chosen = {axis % self.ndim for axis in axes}
+    def reduce(self, function: Reducer, axes: Iterable[int]) -> Lazy:
+        """Reduces `axes` to a size of 1. Sums accumulate in float64."""
+        chosen = {operator.index(axis) % self.ndim for axis in axes}
         shape = [1 if axis in chosen else n for axis, n in enumerate(self.shape)]
-        reduced = sorted(axis for axis in chosen if self.shape[axis] > 1)
+        reduced = sorted(axis for axis in chosen if not same(self.shape[axis], 1))
         if not reduced:
             return self
-        kept = [axis for axis in range(reduced[0], reduced[-1]) if shape[axis] > 1]
         columns = math.prod(self.shape[reduced[-1] + 1 :])
         terms = math.prod(self.shape[axis] for axis in reduced)
-        if kept and function == "sum":  # the first stretch of axes needs no transpose
-            first = [axis for axis in reduced if axis < kept[0]]
-            return self.reduce(function, first).reduce(function, reduced)
         before = [axis for axis in range(reduced[-1]) if axis not in reduced]
         x = self.transpose([*before, *reduced, *range(reduced[-1] + 1, self.ndim)])
         batch = x.shape[: len(before)]
-        if columns == 1 and (terms <= _LONGEST_ROW or function == "max"):
-            rows = x.reshape((*batch, terms))
-            return Elementwise((*batch, 1), function, rows).reshape(shape)
-        if function != "sum":
-            raise Unsupported
-        if terms > _LONGEST_ROW and (run := largest_divisor(terms, _RUN)) >= 32:
-            runs = x.reshape((*batch, terms // run, run, columns))
-            return runs.reduce(function, [-2]).reduce(function, [-3]).reshape(shape)
-        if columns == 1 or terms > _LONGEST_COLUMN:
-            raise Unsupported
-        ones = number(1).broadcast((*batch, terms))
-        matrices = x.reshape((*batch, terms, columns))
-        return Matmul(ones, matrices, len(batch), 1).reshape(shape)
+        rows = typical(math.prod(batch), _MANY_ROWS)
+        is_long = typical(terms, _LONG_ROW if rows > 1 else 2 * _LONG_ROW) > _LONG_ROW
+        if same(columns, 1) and (rows >= _MANY_ROWS or not is_long):
+            x = x.reshape((*batch, terms))
+            return Elementwise((*batch, 1), function, x).reshape(shape)
+        x = x.reshape((math.prod(batch), terms, columns))
+        return Reduction(x, function).reshape(shape)
+
+    def rounded(self, dtype: np.dtype[Any]) -> Lazy:
+        """The nearest values that the 16-bit float `dtype` can hold."""
+        if self._is_rounded(dtype):
+            return self
+        if not isinstance(self, Reshaped | Strided):
+            return apply(f"round_to_{dtype.name}", self)
+        view = copy.copy(self)  # rounding beneath the view fuses with what it views
+        view.inputs, view.serial = (self.inputs[0].rounded(dtype),), next(_serials)
+        return view
+
+    def _is_rounded(self, dtype: np.dtype[Any]) -> bool:
+        base = self.base
+        if isinstance(base, Padded | Concatenated):
+            return all(x._is_rounded(dtype) for x in base.inputs)
+        if isinstance(base, Elementwise):
+            return base.function == f"round_to_{dtype.name}"
+        return isinstance(base, Source) and base.view.buffer.dtype in (dtype, bool)
 
 
 class Source(Lazy):
-    """An input of the program, or a number that it holds."""
+    """An input of the executable, or a constant that it holds."""
 
-    def __init__(self, view: View, value: Array | None = None) -> None:
+    def __init__(
+        self, view: View, value: Array | None = None, sample: Array | None = None
+    ) -> None:
         super().__init__(view.shape)
         self.view = view
         self.value = value
+        self._sample = value if sample is None else sample
+        self.assumptions: dict[Callable[[Array], bool], bool] = {}
+        """What each test gave for the sample, and must give for any other input."""
+
+    def satisfies(self, test: Callable[[Array], bool]) -> bool:
+        """Whether the elements pass `test`. It is False if they cannot be seen."""
+        if self._sample is None:
+            return False
+        if test not in self.assumptions:
+            self.assumptions[test] = test(self._sample)
+        return self.assumptions[test]
+
+
+class SizeValue(Lazy):
+    """A symbolic size, as a float scalar."""
+
+    def __init__(self, number: int) -> None:
+        super().__init__(())
+        self.number = number
 
 
 class Reshaped(Lazy):
-    """Its input's elements, in their order."""
+    """Its input's elements, in the same order."""
 
 
 class Strided(Lazy):
@@ -181,14 +215,24 @@ class Strided(Lazy):
 
 
 class Elementwise(Lazy):
-    """One of `functions`: element by element, or reducing the last axis."""
+    """A primitive applied to each element, or a fusable reduction of the last axis."""
 
     def __init__(self, shape: Sequence[int], function: str, *inputs: Lazy) -> None:
         super().__init__(shape, *inputs)
         self.function = function
 
 
+class Reduction(Lazy):
+    """A tensor of rank 3, reduced over its middle axis."""
+
+    def __init__(self, x: Lazy, function: Reducer) -> None:
+        super().__init__((x.shape[0], x.shape[2]), x)
+        self.function = function
+
+
 class Padded(Lazy):
+    """Its input inside a border of zeros."""
+
     def __init__(self, x: Lazy, amounts: Amounts) -> None:
         pairs = zip(x.shape, amounts, strict=True)
         super().__init__([size + sum(both) for size, both in pairs], x)
@@ -196,11 +240,13 @@ class Padded(Lazy):
 
 
 class Concatenated(Lazy):
+    """Its inputs, joined along `axis`."""
+
     def __init__(self, parts: Sequence[Lazy], axis: int) -> None:
         shape = list(parts[0].shape)
         shape[axis] = sum(part.shape[axis] for part in parts)
         super().__init__(shape, *parts)
-        self.axis = axis
+        self.axis = operator.index(axis)
 
 
 class Matmul(Lazy):
@@ -210,64 +256,65 @@ class Matmul(Lazy):
     """
 
     def __init__(self, left: Lazy, right: Lazy, batch: int, summed: int) -> None:
-        leading = np.broadcast_shapes(left.shape[:batch], right.shape[:batch])
+        leading = broadcast_shapes(left.shape[:batch], right.shape[:batch])
         rows = left.shape[batch : left.ndim - summed]
         columns = right.shape[batch + summed :]
         if left.shape[left.ndim - summed :] != right.shape[batch : batch + summed]:
-            raise Unsupported
+            raise Unsupported("the summed axes broadcast")
         left = left.broadcast((*leading, *left.shape[batch:]))
         super().__init__((*leading, *rows, *columns), left, right)
         self.batch, self.summed, self.columns = batch, summed, math.prod(columns)
 
 
-class Stencil(NamedTuple):
-    """The rows and the columns that each window reads, with -1 for `padding`.
+class StencilAxis(NamedTuple):
+    """`length` windows along one axis. The first starts `before` elements early."""
 
-    A maximum starts from the lowest float, and passes over NaN.
+    window: int
+    stride: int
+    dilation: int
+    before: int
+    length: int
+
+
+class Stencil(Lazy):
+    """A window that slides over the middle axes, for each channel separately.
+
+    "weigh" is a depthwise convolution, and takes the weights. "mean" leaves out the
+    padding. "max" ignores NaN, and starts from -inf.
     """
 
-    combining: Literal["weigh", "sum", "max"]
-    rows: Array
-    columns: Array
-    padding: float = 0.0
-
-
-class StencilResult(Lazy):
-    """A stencil over each channel of NHWC images, with weights if it weighs."""
-
-    def __init__(self, x: Lazy, stencil: Stencil, *weights: Lazy) -> None:
-        reads = stencil.rows, stencil.columns
-        if reads[0].shape[1] * reads[1].shape[1] > MOST_TAPS:
-            raise Unsupported
-        pads_with_zeros = stencil.padding == 0 or all((r >= 0).all() for r in reads)
-        if (
-            isinstance(x, Padded)
-            and pads_with_zeros
-            and x.amounts[::3] == ((0, 0),) * 2
-        ):
-            amounts, (x,) = x.amounts, x.inputs
-            inner = [each - amounts[i + 1][0] for i, each in enumerate(reads)]
-            rows, columns = (
-                np.where((each >= 0) & (each < x.shape[i + 1]), each, -1)
-                for i, each in enumerate(inner)
-            )
-            stencil = Stencil(stencil.combining, rows, columns)
-        shape = x.shape[0], len(stencil.rows), len(stencil.columns), x.shape[3]
-        super().__init__(shape, x, *weights)
-        self.stencil, self.columns = stencil, x.shape[3]
+    def __init__(
+        self,
+        x: Lazy,
+        combining: Literal["weigh", "sum", "mean", "max"],
+        axes: Sequence[StencilAxis],
+        padding: float | None,
+        *weights: Lazy,
+    ) -> None:
+        """`padding` is the value outside `x`, or None if no window leaves it."""
+        if math.prod(axis.window for axis in axes) > _MOST_TAPS:
+            raise Unsupported(f"a window has over {_MOST_TAPS} elements")
+        if isinstance(x, Padded) and not padding and combining != "mean":
+            images, *sides, channels = x.amounts
+            if not any(images + channels):  # the loop can supply these zeros too
+                both = zip(axes, sides, strict=True)
+                axes = [a._replace(before=a.before + added) for a, (added, _) in both]
+                x = x.inputs[0]
+        lengths = (axis.length for axis in axes)
+        super().__init__((x.shape[0], *lengths, x.shape[-1]), x, *weights)
+        self.combining, self.axes, self.padding = combining, axes, padding or 0.0
+        self.columns = x.shape[-1]
 
 
 class WinogradConvolution(Lazy):
-    """NHWC images under a 3 x 3 filter that moves by 1, by Winograd's transform.
+    """NHWC images under a 3 x 3 filter with a stride of 1.
 
     The first window starts `before` rows and columns early.
     """
 
     def __init__(self, x: Lazy, filter: Lazy, before: Sizes, lengths: Sizes) -> None:
-        if filter.shape[:3] != (3, 3, x.shape[3]):
-            raise Unsupported
-        super().__init__((x.shape[0], *lengths, filter.shape[3]), x, filter)
-        self.before, self.columns = before, filter.shape[3]
+        super().__init__((x.shape[0], *lengths, filter.shape[-1]), x, filter)
+        self.before, self.columns = before, filter.shape[-1]
 
 
 class RFFT(Lazy):
@@ -275,38 +322,55 @@ class RFFT(Lazy):
 
     def __init__(self, rows: Lazy) -> None:
         count, length = rows.shape
-        if length not in _SPECTRUM_LENGTHS or count < 32:
-            raise Unsupported
+        if length not in _RFFT_LENGTHS or count < 32:
+            raise Unsupported("there are few rows, or their length is no power of 2")
         super().__init__((count, length + 2), rows)
 
 
-Producer: TypeAlias = Matmul | StencilResult | WinogradConvolution
-"""Its loop makes a matrix with so many `columns`, and can apply a formula to that."""
+Producer: TypeAlias = Matmul | Stencil | WinogradConvolution
+"""Its loop makes a matrix with so many `columns`, and can apply an epilogue to it."""
+
+
+def broadcast_shapes(*shapes: Sizes) -> Sizes:
+    """As in NumPy, for sizes that may be symbolic."""
+    result = [1] * max(map(len, shapes))
+    for shape in shapes:
+        for axis, size in enumerate(shape, len(result) - len(shape)):
+            known = result[axis]
+            if same(known, 1) or same(known, size):
+                result[axis] = size
+            elif same(size, 1) or size == known:
+                result[axis] = known if same(size, 1) or is_static(known) else size
+            elif known == 1:
+                result[axis] = size
+            elif size != 1:  # which Equal allows
+                raise Unsupported("the shapes do not broadcast")
+    return tuple(result)
 
 
 def number(value: Lazy | Array | float) -> Lazy:
-    """Numbers as a tensor. They are data to the loop, never part of its code."""
+    """Numbers as a tensor. They are arguments of a loop, never part of its code."""
     if isinstance(value, Lazy):
         return value
+    if not is_static(size := value):  # type: ignore[arg-type]
+        return SizeValue(size)  # type: ignore[arg-type]
     array = np.array(value, np.float32)
     return Source(View.of(array), array)
 
 
 def apply(function: str, *inputs: Lazy | float) -> Lazy:
-    """One of `functions`, on inputs that broadcast."""
+    """Applies one of the `primitives` to inputs that broadcast."""
     if function not in PRIMITIVES:
         raise InternalError(
             f"the compiler has no primitive {function!r}; build it from "
             f"{', '.join(PRIMITIVES)}, or add it to runtime/jit/primitives.py"
         )
     tensors = list(map(number, inputs))
-    try:
-        shape = np.broadcast_shapes(*(each.shape for each in tensors))
-    except ValueError:  # which Equal allows
-        raise Unsupported from None
-    return Elementwise(shape, function, *tensors)
+    return Elementwise(
+        broadcast_shapes(*(x.shape for x in tensors)), function, *tensors
+    )
 
 
 def applying(function: str) -> Callable[..., Lazy]:
-    """The native form of an op that is one of `functions`."""
+    """The lowering of an op that is one of the `primitives`."""
     return lambda *inputs: apply(function, *inputs)

@@ -1,8 +1,8 @@
-"""The threads that run a program's tasks, without returning to Python between them.
+"""The thread pool that runs an executable's tasks, with no Python between them.
 
-A thread takes a chunk only when it can start it, and whoever finishes a task's last
-chunk opens the next task. So a thread that the system has set aside holds up one chunk
-at most. An idle thread spins for about as long as waking it would take, then sleeps.
+A worker claims a chunk only when it can start it, and whoever finishes a task's last
+chunk opens the next task. So a preempted worker holds up at most one chunk. An idle
+worker spins for about as long as waking it would take, and then sleeps.
 """
 
 import ctypes
@@ -16,21 +16,25 @@ import numpy as np
 from llvmlite import ir
 
 from opwright.runtime.compute.buffer_pool import aligned_empty
+from opwright.runtime.compute.float_mode import in_ieee_mode
 from opwright.runtime.compute.threads import thread_count
 from opwright.runtime.jit.code import Code, Variable, machine_code
+from opwright.runtime.jit.loops.tasks import HEADER_WORDS
 from opwright.runtime.jit.processor import immortal, processor
-from opwright.runtime.jit.values import INT32, Value, call_named
+from opwright.runtime.jit.values import INT32, Value, call_intrinsic
 
-# A task's record holds these words and then its arguments. A loop of 0 ends a table.
-HEADER = _LOOP, _CHUNKS, _LENGTH = range(3)
+# A table holds a record for each task: these words, and then the task's arguments. The
+# length leads to the next record, and a task of one chunk may change its own, to jump.
+# A loop of 0 ends the table.
+_LOOP, _CHUNKS, _LENGTH = _HEADER = range(HEADER_WORDS)
 
 _SPINS = 6000
 _LINE = 8  # words in a cache line
-# The pool's memory. Tickets number the chunks of all tasks that it has ever run: those
-# below `_TAKEN` have a thread, and those below `_OPEN` may have one.
-_SIZE, _ACQUIRE, _RELEASE, _TABLE = range(4)
-_TAKEN, _OPEN, _TASK, _IS_OVER, _DONE = range(_LINE, _LINE + 5)
-# Then each thread has a line: its lock, and the next chunk of its share of the task.
+# The pool's shared words. Three counters run on through all tasks: the chunks that have
+# been offered, those claimed by a worker, and those done.
+_SIZE, _ACQUIRE, _RELEASE, _TABLE, _MOST_SPINS = range(5)
+_CLAIMED, _OFFERED, _TASK, _IS_OVER, _DONE = range(_LINE, _LINE + 5)
+# Then each worker has a line, with its lock and the next chunk of its share.
 _WORKERS = 2 * _LINE
 _LOCK, _IS_ASLEEP, _NEXT = range(3)
 
@@ -38,7 +42,11 @@ _Function = ctypes.CFUNCTYPE(None, ctypes.c_int64, ctypes.c_int64)
 
 
 def run(table: int, is_shared: bool) -> None:
-    """Runs the tasks whose records are at the address `table`."""
+    """Runs the table of tasks at this address: on all workers if it `is_shared`."""
+    in_ieee_mode(_run, table, is_shared)
+
+
+def _run(table: int, is_shared: bool) -> None:
     pool = _pool(thread_count()) if is_shared else None
     if pool and pool.size > 1 and pool.in_use.acquire(blocking=False):
         try:
@@ -51,13 +59,13 @@ def run(table: int, is_shared: bool) -> None:
 
 def run_one(loop: int, chunks: int, arguments: Sequence[int]) -> None:
     """Runs a task whose arguments are numbers and addresses."""
-    record = [loop, chunks, len(HEADER) + len(arguments), *arguments]
-    table = np.array(record + [0] * len(HEADER), np.int64)
+    record = [loop, chunks, HEADER_WORDS + len(arguments), *arguments]
+    table = np.array(record + [0] * HEADER_WORDS, np.int64)
     run(table.ctypes.data, is_shared=True)
 
 
 class _ThreadPool:
-    """The caller is its first worker. The others are threads that never return."""
+    """The calling thread is worker 0. The others are threads that never return."""
 
     def __init__(self, size: int) -> None:
         self.size = size
@@ -70,15 +78,15 @@ class _ThreadPool:
         locking = api.PyThread_acquire_lock, api.PyThread_release_lock
         acquire, release = (ctypes.cast(f, ctypes.c_void_p).value or 0 for f in locking)
         words[:] = 0
-        words[[_SIZE, _ACQUIRE, _RELEASE]] = size, acquire, release
+        words[[_SIZE, _ACQUIRE, _RELEASE, _MOST_SPINS]] = size, acquire, release, _SPINS
         for worker in range(size):
             lock = ctypes.PYFUNCTYPE(ctypes.c_int64)(("PyThread_allocate_lock", api))()
             _function(acquire)(lock, 1)
             words[_WORKERS + worker * _LINE + _LOCK] = lock
         for worker in range(1, size):
-            follow = _function(_worker(is_caller=False))
+            work = _function(_worker(is_caller=False))
             arguments = self._address, worker
-            thread = threading.Thread(None, follow, "opwright", arguments, daemon=True)
+            thread = threading.Thread(None, work, "opwright", arguments, daemon=True)
             try:
                 thread.start()
             except RuntimeError:  # Python is exiting; the others take this one's share
@@ -103,8 +111,8 @@ def _alone() -> Code:
         record = code.words_at(task.value)
         leave_if(record[_LOOP].equals(0))
         with code.range(0, record[_CHUNKS]) as chunk:
-            code.call(record[_LOOP], task.value + 8 * len(HEADER), chunk)
-        task.value += 8 * record[_LENGTH]
+            code.call(record[_LOOP], task.value + 8 * HEADER_WORDS, chunk)
+        task.value += 8 * (record + _LENGTH).load_word()
     return code
 
 
@@ -119,22 +127,22 @@ def _worker(is_caller: bool) -> Code:
     with code.repeat() as leave_if:
         if is_caller:
             leave_if(worker.read(_IS_OVER) > 0)
-        ticket = worker.read(_TAKEN)
-        with code.builder.if_else((ticket < worker.read(_OPEN)).ir) as (work, wait):
-            with work, code.when(worker.claims(ticket)):
+        claimed = worker.read(_CLAIMED)
+        with code.builder.if_else((claimed < worker.read(_OFFERED)).ir) as (work, wait):
+            with work, code.when(worker.claims(claimed)):
                 worker.run_chunk()
                 idle.value = code.word(0)
             with wait:
                 worker.pause()
                 idle.value += 1
-                with code.when(idle.value > _SPINS):
+                with code.when(idle.value > worker.most_spins):
                     worker.sleep(is_caller)
                     idle.value = code.word(0)
     return code
 
 
 class _Worker:
-    """Writes the steps of one thread. Every access to the pool's memory is atomic."""
+    """Emits the code of one worker. Every access to the shared words is atomic."""
 
     def __init__(self, code: Code) -> None:
         self._code, self._builder = code, code.builder
@@ -142,7 +150,7 @@ class _Worker:
             code.words_at(code.parameters[0]),
             code.parameters[1],
         )
-        self._size = self._words[_SIZE]
+        self._size, self.most_spins = self._words[_SIZE], self._words[_MOST_SPINS]
 
     def read(self, place: Value | int) -> Value:
         word = self._builder.load_atomic((self._words + place).ir, "seq_cst", 8)
@@ -151,37 +159,37 @@ class _Worker:
     def write(self, place: Value | int, word: Value | int) -> None:
         self._update("xchg", place, word)
 
-    def claims(self, ticket: Value) -> Value:
-        place, builder = (self._words + _TAKEN).ir, self._builder
-        outcome = builder.cmpxchg(place, ticket.ir, (ticket + 1).ir, "seq_cst")
-        return ticket.new(builder.extract_value(outcome, 1))
+    def claims(self, claimed: Value) -> Value:
+        place, builder = (self._words + _CLAIMED).ir, self._builder
+        outcome = builder.cmpxchg(place, claimed.ir, (claimed + 1).ir, "seq_cst")
+        return claimed.new(builder.extract_value(outcome, 1))
 
     def run_chunk(self) -> None:
-        """A ticket is good for one chunk: of this thread's share, or else another's.
+        """Runs the next chunk of this worker's share, or steals one from another.
 
-        Neighbouring chunks, and like parts of successive tasks, so meet in one cache.
+        With fixed shares, a worker mostly reads what it wrote in the previous task.
         """
-        code, task, last = self._code, self.read(_TASK), self.read(_OPEN)
-        # A later program's table may have the same address, so these are not fixed.
-        loop, chunks, length = (self._field(task, each) for each in HEADER)
+        code, task, last = self._code, self.read(_TASK), self.read(_OFFERED)
+        # A later table may have the same address, so these loads are not invariant.
+        loop, chunks, length = (self._field(task, each) for each in _HEADER)
         owner, chunk = Variable(code, self._number), Variable(code, chunks)
         with code.repeat() as leave_if:
             chunk.value = self._update("add", _own(owner.value, _NEXT), 1)
             leave_if(chunk.value < chunks * (owner.value + 1) // self._size)
             owner.value = (owner.value + 1) % self._size
-        code.call(loop, task + 8 * len(HEADER), chunk.value)
+        code.call(loop, task + 8 * HEADER_WORDS, chunk.value)
         with code.when((self._update("add", _DONE, 1) + 1).equals(last)):
             self.open(task + 8 * length)
 
     def open(self, first: Value) -> None:
-        """Runs any tasks of one chunk, then offers the next or ends the program."""
+        """Runs any single-chunk tasks, then offers the next task or ends the run."""
         code = self._code
         task = Variable(code, first)
         with code.repeat() as leave_if:
-            loop, chunks, length = (self._field(task.value, each) for each in HEADER)
+            loop, chunks = (self._field(task.value, each) for each in (_LOOP, _CHUNKS))
             leave_if(~chunks.equals(1))
-            code.call(loop, task.value + 8 * len(HEADER), code.word(0))
-            task.value += 8 * length
+            code.call(loop, task.value + 8 * HEADER_WORDS, code.word(0))
+            task.value += 8 * self._field(task.value, _LENGTH)
         with self._builder.if_else(loop.equals(0).ir) as (ending, going_on):
             with ending:
                 self.write(_IS_OVER, 1)
@@ -190,15 +198,15 @@ class _Worker:
                 self.write(_TASK, task.value)
                 with code.range(0, self._size) as worker:
                     self.write(_own(worker, _NEXT), chunks * worker // self._size)
-                self._update("add", _OPEN, chunks)
+                self._update("add", _OFFERED, chunks)
                 with code.range(0, self._size) as worker:
                     self._wake(worker)
 
     def sleep(self, is_caller: bool) -> None:
-        """Whoever clears a thread's flag releases its lock, so no wake-up is lost."""
+        """Whoever clears a worker's flag releases its lock, so no wake-up is lost."""
         code, flag = self._code, _own(self._number, _IS_ASLEEP)
         self.write(flag, 1)
-        is_needed = self.read(_TAKEN) < self.read(_OPEN)
+        is_needed = self.read(_CLAIMED) < self.read(_OFFERED)
         if is_caller:
             is_needed |= self.read(_IS_OVER) > 0
         waits = Variable(code, ~is_needed)
@@ -210,9 +218,9 @@ class _Worker:
 
     def pause(self) -> None:
         if processor().is_x86:
-            call_named(self._builder, "llvm.x86.sse2.pause", ir.VoidType())
+            call_intrinsic(self._builder, "llvm.x86.sse2.pause", ir.VoidType())
         elif processor().triple.startswith(("aarch64", "arm64")):
-            call_named(self._builder, "llvm.aarch64.isb", ir.VoidType(), INT32(15))
+            call_intrinsic(self._builder, "llvm.aarch64.isb", ir.VoidType(), INT32(15))
 
     def _wake(self, worker: Value) -> None:
         code, flag = self._code, _own(worker, _IS_ASLEEP)
@@ -223,10 +231,10 @@ class _Worker:
             code.call(self._words[_RELEASE], self._words[_own(worker, _LOCK)])
 
     def _field(self, task: Value, index: int) -> Value:
-        return task.new(self._builder.load((self._code.words_at(task) + index).ir))
+        return (self._code.words_at(task) + index).load_word()
 
     def _update(self, how: str, place: Value | int, word: Value | int) -> Value:
-        """Gives the word as it was."""
+        """An atomic read-modify-write, which returns the old word."""
         operands: Any = (self._words + place).ir, self._code.word(word).ir
         return self._size.new(self._builder.atomic_rmw(how, *operands, "seq_cst"))
 

@@ -1,30 +1,39 @@
-"""Memory that does not exist yet, and strided views of it. Strides count floats."""
+"""Buffers that are not allocated yet, and strided views of them.
+
+Strides and offsets count elements. Any size, stride or offset may be symbolic.
+"""
 
 from __future__ import annotations
 
 import math
-from collections.abc import Callable, Iterable, Sequence
-from typing import NamedTuple, TypeAlias
+from collections.abc import Iterable, Sequence
+from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 
+from opwright.runtime.jit.sizes import exact_quotient, same, same_shape
 from opwright.runtime.values.dtypes import Array
 
 Sizes: TypeAlias = tuple[int, ...]
 
+FLOAT32 = np.dtype(np.float32)
+
 
 class Buffer:
-    """Room for `size` floats, which gets an address each time that a program runs.
-
-    A invariant one is an input that is usually the same, unchanging array in every run.
-    """
+    """Room for `size` elements, which gets an address each time an executable runs."""
 
     def __init__(
-        self, size: int, content: Array | None = None, is_invariant: bool = False
+        self,
+        size: int,
+        dtype: np.dtype[Any] = FLOAT32,
+        content: Array | None = None,
+        is_invariant: bool = False,
     ) -> None:
-        self.size = size
+        self.size, self.dtype = size, dtype
         self.content = content
+        """The elements, if the executable holds them itself."""
         self.is_invariant = is_invariant
+        """Whether it is an input that is never written to, and rarely replaced."""
 
 
 class View(NamedTuple):
@@ -36,31 +45,44 @@ class View(NamedTuple):
     offset: int = 0
 
     @classmethod
-    def new(cls, shape: Sizes, is_invariant: bool = False) -> View:
-        buffer = Buffer(math.prod(shape), is_invariant=is_invariant)
+    def new(
+        cls, shape: Sizes, is_invariant: bool = False, dtype: np.dtype[Any] = FLOAT32
+    ) -> View:
+        """All of a new buffer, in row-major order."""
+        buffer = Buffer(math.prod(shape), dtype, is_invariant=is_invariant)
         return cls(buffer, shape, _row_major(shape))
 
     @classmethod
     def of(cls, content: Array) -> View:
-        """A view of what the program keeps: a number, or a table of words."""
-        buffer = Buffer(content.size, content.copy())
+        """A view of constants that the executable holds."""
+        buffer = Buffer(content.size, content.dtype, content.copy())
         return cls(buffer, content.shape, _row_major(content.shape))
+
+    @property
+    def is_contiguous(self) -> bool:
+        """Whether its elements are adjacent, in row-major order."""
+        sizes, (strides,) = merged(self.shape, [self.strides])
+        return len(sizes) == 1 and same(strides[0], 1)
 
     @property
     def is_whole(self) -> bool:
         """Whether it is all of its buffer, in row-major order."""
-        runs = merged(self.shape, [self.strides])
-        return not self.offset and runs == ((self.buffer.size,), [(1,)])
+        is_all = same(self.offset, 0) and same(math.prod(self.shape), self.buffer.size)
+        return is_all and self.is_contiguous
 
     def checked(self) -> View:
-        """This view, which must lie within its buffer: the loops check nothing."""
-        spans = [
-            (n - 1) * step for n, step in zip(self.shape, self.strides, strict=True)
-        ]
-        lowest = self.offset + sum(span for span in spans if span < 0)
-        highest = self.offset + sum(span for span in spans if span > 0)
-        if 0 in self.shape or lowest < 0 or highest >= self.buffer.size:
-            raise IndexError(f"{self} leaves its {self.buffer.size} floats")
+        """This view, which must lie within its buffer: the loops check nothing.
+
+        With symbolic sizes the test becomes a guard, so it is made for every shape.
+        """
+        lowest = highest = self.offset
+        for size, stride in zip(self.shape, self.strides, strict=True):
+            if stride >= 0:
+                highest += (size - 1) * stride
+            else:
+                lowest += (size - 1) * stride
+        if lowest < 0 or highest >= self.buffer.size or any(n < 1 for n in self.shape):
+            raise IndexError(f"{self} leaves its {self.buffer.size} elements")
         return self
 
     def transposed(self, axes: Iterable[int]) -> View:
@@ -69,40 +91,37 @@ class View(NamedTuple):
         return self._replace(shape=shape, strides=tuple(self.strides[a] for a in order))
 
     def broadcast(self, shape: Sizes) -> View:
-        if shape == self.shape:
+        if same_shape(shape, self.shape):
             return self
-        own = zip(self.shape, self.strides, strict=True)
-        added = (0,) * (len(shape) - len(self.shape))
-        strides = added + tuple(step if size > 1 else 0 for size, step in own)
-        return self._replace(shape=shape, strides=strides)
+        added = len(shape) - len(self.shape)
+        own = zip(self.shape, self.strides, shape[added:], strict=True)
+        strides = [
+            0 if same(size, 1) or size != wanted else stride
+            for size, stride, wanted in own
+        ]
+        return self._replace(shape=shape, strides=(*[0] * added, *strides))
 
-    def sliced(self, axis: int, start: int, length: int) -> View:
-        shape = (*self.shape[:axis], length, *self.shape[axis:][1:])
-        return self._replace(
-            shape=shape, offset=self.offset + start * self.strides[axis]
-        )
-
-    def selected(self, index: Callable[[Array], Array]) -> View:
-        """NumPy works out the strides, on an array of bytes that is never read."""
-        whole = np.lib.stride_tricks.as_strided(
-            np.zeros(1, np.uint8), self.shape, self.strides
-        )
-        part = index(whole)
-        offset = self.offset + part.ctypes.data - whole.ctypes.data
-        return View(self.buffer, part.shape, part.strides, offset)
+    def sliced(self, axis: int, start: int, length: int, step: int = 1) -> View:
+        shape, strides = list(self.shape), list(self.strides)
+        offset = self.offset + start * strides[axis]
+        shape[axis], strides[axis] = length, strides[axis] * step
+        return View(self.buffer, tuple(shape), tuple(strides), offset)
 
     def reshaped(self, shape: Sizes) -> View | None:
         """The same elements in another shape, if that takes no copy."""
         sizes, (steps,) = merged(self.shape, [self.strides])
+        if len(sizes) == 1:
+            strides = [each * steps[0] for each in _row_major(shape)]
+            return self._replace(shape=shape, strides=tuple(strides))
         runs, strides = list(zip(sizes, steps, strict=True)), []
         left, step = 1, 1
         for size in reversed(shape):
-            if left == 1 and size > 1:
+            if same(left, 1) and not same(size, 1) and runs:
                 left, step = runs.pop()
-            if left % size:
+            if (rest := exact_quotient(left, size)) is None:
                 return None
             strides.append(step)
-            left, step = left // size, step * size
+            left, step = rest, step * size
         return self._replace(shape=shape, strides=tuple(reversed(strides)))
 
 
@@ -111,9 +130,11 @@ def merged(shape: Sizes, strides: Sequence[Sizes]) -> tuple[Sizes, list[Sizes]]:
     sizes: list[int] = []
     steps: list[Sizes] = []
     for size, step in zip(shape, zip(*strides, strict=True), strict=True):
-        if sizes and steps[-1] == tuple([each * size for each in step]):
+        if same(size, 1):
+            continue
+        if sizes and same_shape(steps[-1], [each * size for each in step]):
             sizes[-1], steps[-1] = sizes[-1] * size, step
-        elif size > 1:
+        else:
             sizes.append(size)
             steps.append(step)
     if not sizes:
@@ -121,19 +142,9 @@ def merged(shape: Sizes, strides: Sequence[Sizes]) -> tuple[Sizes, list[Sizes]]:
     return tuple(sizes), list(zip(*steps, strict=True))
 
 
-def offsets(shape: Sizes, strides: Sizes) -> Array:
-    """The offset of each element, in row-major order."""
-    table = np.zeros(1, np.int64)
-    for size, stride in zip(shape, strides, strict=True):
-        if size > 1:
-            table = np.add.outer(table, np.arange(size) * stride).reshape(-1)
-    return table
-
-
-def largest_divisor(size: int, most: int) -> int:
-    """Of those up to `most`, and at least 1."""
-    return next((n for n in range(min(size, most), 0, -1) if size % n == 0), 1)
-
-
 def _row_major(shape: Sizes) -> Sizes:
-    return tuple([math.prod(shape[axis + 1 :]) for axis in range(len(shape))])
+    strides, stride = [], 1
+    for size in reversed(shape):
+        strides.append(stride)
+        stride = stride * size
+    return tuple(reversed(strides))

@@ -59,6 +59,8 @@ class Traits(NamedTuple):
     """Likewise for an op of a list, an index and an item: it takes stacked items."""
     lowering: Lowering | None = None
     """The kernel written on lazy tensors, from which it is compiled."""
+    on_sizes: Callable[..., Any] | None = None
+    """The kernel on object arrays of symbolic sizes, for an op with no value rule."""
     reshapes: bool = False
     """Each output holds the elements of the input at its place, in their order."""
     forwards: bool = False

@@ -9,7 +9,6 @@ from typing import Any, Protocol, TypeGuard
 
 from opwright.runtime.graph.operation import GraphOperation, call_of
 from opwright.runtime.ops import profiling
-from opwright.runtime.ops.call import Call
 from opwright.runtime.ops.context import Context, State
 from opwright.runtime.ops.op_type import Implementation
 from opwright.runtime.values.cells import dereferenced
@@ -50,12 +49,25 @@ class SimpleStep:
 class Node(SimpleStep):
     """One node, run by its kernel. It writes consecutive slots."""
 
-    __slots__ = ("call", "context", "traits", "callers", "remark", "_written")
+    __slots__ = (
+        "call",
+        "operation",
+        "context",
+        "traits",
+        "callers",
+        "remark",
+        "_written",
+    )
 
     def __init__(
-        self, call: Call, context: Context, reads: Sequence[int], writes: range
+        self,
+        operation: GraphOperation,
+        context: Context,
+        reads: Sequence[int],
+        writes: range,
     ) -> None:
-        self.call = call
+        self.operation = operation
+        self.call = call = call_of(operation)
         self.context = context
         self.traits = call.implementation.traits
         self.reads, self.writes = reads, writes
@@ -157,10 +169,9 @@ class Program:
 
     def node(self, operation: GraphOperation, reads: Sequence[int]) -> Node:
         """The step that runs `operation` on these slots, and writes new ones."""
-        call = call_of(operation)
-        self.assumed.add(call.implementation)
+        self.assumed.add(call_of(operation).implementation)
         context = Context(self.state, operation.name, operation)
-        return Node(call, context, reads, self.new_slots(len(operation.outputs)))
+        return Node(operation, context, reads, self.new_slots(len(operation.outputs)))
 
     def readers(self) -> Counter[int]:
         """How often each slot is read, by steps and as a fetch."""

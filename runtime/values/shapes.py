@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+import operator
 from collections.abc import Callable, Iterable, Sequence
 from typing import Any, NoReturn, TypeAlias, cast
 
@@ -215,11 +216,12 @@ def same_shape(*specs: Spec) -> Shape:
 
 def same_size(what: str, *sizes: Dim) -> Dim:
     """The one value of `sizes`; `what` names them if they differ."""
-    known = list(dict.fromkeys(size for size in sizes if size is not None))
-    if len(known) > 1:
-        raise InvalidArgumentError(
-            f"{what} must be equal, got {known[0]} and {known[1]}"
-        )
+    known = [size for size in sizes if size is not None]
+    for other in known[1:]:
+        if other != known[0]:
+            raise InvalidArgumentError(
+                f"{what} must be equal, got {known[0]} and {other}"
+            )
     return known[0] if known else None
 
 
@@ -228,13 +230,23 @@ def broadcast_dims(first: Dims, second: Dims, what: str) -> Dims:
     rank = max(len(first), len(second))
     left, right = ((1,) * (rank - len(dims)) + dims for dims in (first, second))
     sizes: list[Dim] = []
-    for pair in zip(left, right, strict=True):
-        stretched = set(pair) - {1, None}
-        if len(stretched) > 1:
+    for a, b in zip(left, right, strict=True):
+        # Sizes may be symbolic, so they are compared by `==` and as little as possible.
+        if a is b or (type(b) is int and b == 1):
+            sizes.append(a)
+        elif type(a) is int and a == 1:
+            sizes.append(b)
+        elif a is None or b is None:
+            known = b if a is None else a
+            sizes.append(None if known == 1 else known)
+        elif a == b or b == 1:
+            sizes.append(a)
+        elif a == 1:
+            sizes.append(b)
+        else:
             raise InvalidArgumentError(
                 f"{what} must broadcast, got shapes {show(first)} and {show(second)}"
             )
-        sizes.append(stretched.pop() if stretched else None if None in pair else 1)
     return tuple(sizes)
 
 
@@ -242,7 +254,7 @@ def broadcast_shape(*specs: Spec) -> Dims:
     """The shape to which the inputs broadcast."""
     dims = specs[0].dims
     for spec in specs[1:]:
-        if spec.dims != dims or None in dims:
+        if len(spec.dims) != len(dims) or not all(map(operator.is_, spec.dims, dims)):
             dims = broadcast_dims(dims, spec.dims, " and ".join(s.name for s in specs))
     return dims
 

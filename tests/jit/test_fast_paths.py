@@ -306,7 +306,9 @@ def test_half_precision_casts_have_numpys_bits():
     ops = Ops(ow.Scope())
     halves = np.tile(np.arange(2**16, dtype=np.uint16), 8).view(np.float16)
     floats = ops.math.cast(halves, np.float32).numpy()
-    assert floats.tobytes() == halves.astype(np.float32).tobytes()
+    is_nan = np.isnan(halves)  # the processor makes a signalling NaN quiet
+    assert floats[~is_nan].tobytes() == halves[~is_nan].astype(np.float32).tobytes()
+    assert np.isnan(floats[is_nan]).all()
     # Every float16, the ties between them, their neighbours, and random bits.
     offsets = np.int32([0, 1, -1, 0xFFF, 0x1000, 0x1001, 0x2000, 0x4000]).repeat(2**16)
     noise = np.random.default_rng(0).integers(-(2**31), 2**31, 2**18, np.int32)

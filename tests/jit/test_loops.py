@@ -17,7 +17,7 @@ import scipy.special
 from opwright.runtime.compute.buffer_pool import pooled_empty
 from opwright.runtime.jit import processor, thread_pool
 from opwright.runtime.jit.executable import Executable
-from opwright.runtime.jit.loops import elementwise, gemm, transposes
+from opwright.runtime.jit.loops import elementwise, gemm, packing, transposes
 from opwright.runtime.jit.loops.formulas import AS_PRODUCED, COPY, Epilogue
 from opwright.runtime.jit.lowering import Lowering
 from opwright.runtime.jit.tensors import RFFT, Matmul, apply
@@ -46,7 +46,8 @@ def test_sizes_around_a_tile(monkeypatch, shape):
     """LLVM splits a vector that is too wide, so every tile runs on any processor."""
     tile = gemm.Microkernel(*shape)
     usual = assert_dense(13, 7, 37)
-    monkeypatch.setattr(gemm, "best_microkernel", lambda *sizes, **options: tile)
+    monkeypatch.setattr(gemm, "_microkernels", lambda: [tile])
+    monkeypatch.setattr(packing, "processor", lambda: tile)
     around = [
         {1, max(n - 1, 1), n, n + 1, 2 * n + 1} for n in (tile.rows, tile.columns)
     ]
@@ -113,6 +114,7 @@ def test_a_long_sum_does_not_drift():
         ("log", np.log),
         ("log1p", np.log1p),
         ("tanh", np.tanh),
+        ("tan", np.tan),
         ("sigmoid", scipy.special.expit),
         ("erf", scipy.special.erf),
         ("erfc", scipy.special.erfc),
@@ -146,7 +148,7 @@ def test_rows_of_every_width(width):
 def test_a_view_that_leaves_its_memory_is_refused():
     with pytest.raises(IndexError, match="leaves"):
         run(lambda x: x.windows((3,), (3,), (1,), (1,)), floats(1, 4, 1))
-    with pytest.raises(TypeError, match="expected 4 floats"):
+    with pytest.raises(TypeError, match="expected 4 float32"):
         executable_of(lambda x: x + 1, floats(4)).run([floats(3)])
 
 
@@ -155,7 +157,10 @@ def test_memory_between_tasks_is_used_again():
         return functools.reduce(lambda x, _: Matmul(x, weights, 0, 1), range(9), x)
 
     x = floats(64, 64)
-    assert executable_of(layers, x, x, invariant=True)._arena_size == 2 * x.size
+    assert (
+        executable_of(layers, x, x, invariant=True).instantiate(()).arena_bytes
+        == 2 * x.nbytes
+    )
 
 
 def test_a_result_is_recycled_only_when_no_view_of_it_is_left():
@@ -214,9 +219,13 @@ def test_the_loops_compile_for_other_processors(monkeypatch, target):
     monkeypatch.setattr(thread_pool, "processor", lambda: target)
     tile = gemm.Microkernel(6, 4, target.lanes)
     for code in (
-        inspect.unwrap(gemm._tiles)(tile, Epilogue(AS_PRODUCED, ()), True, 1, False),
-        inspect.unwrap(elementwise._elements)(COPY, (1,), target.lanes),
-        inspect.unwrap(transposes._squares)(target.lanes),
+        inspect.unwrap(gemm._gemm)(
+            gemm._Kind(tile, tile.columns, True, 1, 0, False), Epilogue(AS_PRODUCED)
+        ),
+        inspect.unwrap(elementwise._elements)(
+            COPY, (1,), ("float32", "bfloat16"), target.lanes
+        ),
+        inspect.unwrap(transposes._squares)("float32", "float32", target.lanes),
         inspect.unwrap(thread_pool._worker)(is_caller=True),
     ):
         assert b"some_name" in processor.assemble(code.finish("some_name"), target)

@@ -28,10 +28,10 @@ def check(monkeypatch):
         graph = ow.Graph()
         ops = Ops(ow.Scope(graph))
         inputs = [ops.placeholder(np.float32).asOutput() for _ in arrays]
-        y = -program(ops, *(-x for x in inputs))
+        y = -program(ops, -inputs[0], *inputs[1:])
         with monkeypatch.context() as patch:
             patch.delattr(Node, "run")
-            feeds = dict(zip(inputs, (-x for x in arrays), strict=True))
+            feeds = dict(zip(inputs, [-arrays[0], *arrays[1:]], strict=True))
             got = -ow.Session(graph).run(y, feeds)
         scale = abs(wanted[np.isfinite(wanted)]).max(initial=0)
         np.testing.assert_allclose(got, wanted, 1e-5, 2e-6 * scale, strict=True)
@@ -42,13 +42,12 @@ def check(monkeypatch):
 @pytest.fixture
 def bands(monkeypatch):
     """Has every 3 x 3 convolution take Winograd's transform, in several bands."""
-    made, tasks = [], winograd.Layer.tasks
+    made, tasks = [], winograd.convolve
     monkeypatch.setattr(_convolve, "WINOGRAD_CHANNELS", 1)
     monkeypatch.setattr(_convolve, "WINOGRAD_PIXELS", 1)
-    monkeypatch.setattr(_convolve.Lazy, "is_known", True)
     monkeypatch.setattr(winograd, "_BAND_FLOATS", 1)
     monkeypatch.setattr(winograd, "_SHORTEST_BAND", 3)
-    monkeypatch.setattr(winograd.Layer, "tasks", lambda *a: made.append(1) or tasks(*a))
+    monkeypatch.setattr(winograd, "convolve", lambda *a: made.append(1) or tasks(*a))
     yield
     assert made
 

@@ -9,9 +9,9 @@ def native_runs(monkeypatch):
     """The number of tasks in each call of native code, apart from whole loops."""
     counts, run = [], Executable.run
 
-    def counted(self, arrays):
+    def counted(self, *arguments):
         counts.append(len(self.tasks))
-        return run(self, arrays)
+        return run(self, *arguments)
 
     monkeypatch.setattr(Executable, "run", counted)
     return counts

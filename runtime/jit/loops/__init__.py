@@ -1,1 +1,1 @@
-"""The loops. Each module writes one kind, and lays out the tasks that run it."""
+"""The loops. Each module emits one kind of loop, and makes the tasks that run it."""

@@ -1,44 +1,44 @@
-"""The loop over elements: copies, chains of arithmetic, and reductions of rows.
+"""The loop over elements: copies, fused formulas, and reductions of rows.
 
 It works a row at a time. A formula that reduces the row, as in a layer norm or a
 softmax, makes a pass for each reduction while the row is in the cache.
 """
 
 import functools
-import itertools
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from typing import NamedTuple
 
-import numpy as np
-
-from opwright.runtime.jit.code import Code, Variable, machine_code
-from opwright.runtime.jit.loops.formulas import (
-    COPY,
-    OPERAND,
-    Formula,
-    evaluate,
-)
+from opwright.runtime.jit.code import Code, machine_code
+from opwright.runtime.jit.loops.formulas import COPY, OPERAND, Formula, evaluate
+from opwright.runtime.jit.loops.reductions import Accumulator
 from opwright.runtime.jit.loops.tasks import (
+    Arguments,
+    Index,
     Task,
-    ceil_div,
     even_part,
-    read_arguments,
+    index_arguments,
 )
 from opwright.runtime.jit.loops.transposes import transpose
 from opwright.runtime.jit.primitives import REDUCTIONS
 from opwright.runtime.jit.processor import processor
-from opwright.runtime.jit.values import Pointer, Value
-from opwright.runtime.jit.views import (
-    Sizes,
-    View,
-    largest_divisor,
-    merged,
-    offsets,
-)
+from opwright.runtime.jit.sizes import ceil_div, deferred, same, typical
+from opwright.runtime.jit.values import Pointer, Value, Width
+from opwright.runtime.jit.views import Sizes, View, merged
 
 _CHUNK = 2**13  # elements
-_TOGETHER = 4  # vectors, whose long chains of steps then overlap
+_TOGETHER = 4  # vectors, whose long chains of instructions then overlap
+_JOINED_ROWS = 128
 _REPEATED, _ADJACENT, _STRIDED = range(3)
+
+
+class _Rows(NamedTuple):
+    """Blocks of `shape[-2]` rows. The last row of each has only `last` elements."""
+
+    views: list[View]
+    shape: Sizes
+    strides: list[Sizes]
+    last: int
 
 
 def copy(source: View, target: View) -> list[Task]:
@@ -55,166 +55,172 @@ def compute(
     The output has that shape too or, if the last term is a reduction, rows of one.
     """
     reduces = any(term.function in REDUCTIONS for term in formula)
-    views = [view.broadcast(shape) for view in (output, *operands)]
-    sizes, strides = _axes(shape, [view.strides for view in views], reduces)
-    lanes = processor().lanes
-    tasks: list[Task] = []
-    if not reduces and sizes[-1] < 2 * lanes <= sizes[-2] and formula != COPY:
-        views, tasks = _with_long_rows(views, sizes, strides)
-        sizes, strides = _axes(views[0].shape, [v.strides for v in views], reduces)
-    *outer, middle, width = sizes
-    starts = np.stack([offsets(tuple(outer), each[:-2]) for each in strides], 1)
-    rows = math.prod(sizes[:-1])
-    columns = width if reduces else min(width, _CHUNK)
-    height = even_part(rows, _CHUNK // columns)
-    arguments: list[View | int] = [
-        View.of(starts),
-        rows,
-        middle,
-        width,
-        height,
-        columns,
-    ]
-    for view, steps in zip(views, strides, strict=True):
-        arguments += [view.checked(), *steps[-2:]]
-    layouts = tuple(each[-1] if each[-1] in (0, 1) else _STRIDED for each in strides)
-    loop = _elements(formula, layouts[1:], lanes)
-    chunks = ceil_div(rows, height) * ceil_div(width, columns)
+    views = [view.broadcast(shape).checked() for view in (output, *operands)]
+    rows, tasks = _as_rows(views, shape, reduces), []
+    if not reduces and formula != COPY:
+        rows, tasks = _with_long_rows(rows)
+    *outer, middle, width = rows.shape
+    count = math.prod(rows.shape[:-1])
+    height, columns, chunks = _chunks(count, width, reduces)
+    arguments: list[View | int] = [count, middle, width, rows.last, height, columns]
+    layouts = []
+    for view, (*_, down, along) in zip(rows.views, rows.strides, strict=True):
+        arguments += [view, down, along]
+        layouts.append(along if same(along, 0) or same(along, 1) else _STRIDED)
+    arguments += index_arguments(tuple(outer), *(each[:-2] for each in rows.strides))
+    dtypes = tuple(view.buffer.dtype.name for view in rows.views)
+    loop = _elements(formula, tuple(layouts[1:]), dtypes, processor().lanes)
     return [*tasks, Task(loop, chunks, arguments)]
 
 
-def _axes(
-    shape: Sizes, strides: Sequence[Sizes], reduces: bool
-) -> tuple[Sizes, list[Sizes]]:
+@deferred
+def _chunks(rows: int, width: int, reduces: bool) -> tuple[int, int, int]:
+    """The rows and the columns of a chunk, and how many there are."""
+    columns = width if reduces else min(width, _CHUNK)
+    height = even_part(rows, _CHUNK // columns)
+    return height, columns, ceil_div(rows, height) * ceil_div(width, columns)
+
+
+def _as_rows(views: list[View], shape: Sizes, reduces: bool) -> _Rows:
     """At least two axes. Along the last, the output's elements are adjacent."""
+    strides = [view.strides for view in views]
     if reduces:
         sizes, steps = merged(shape[:-1], [each[:-1] for each in strides])
-        rows = zip(steps, strides, strict=True)
-        return (*sizes, shape[-1]), [(*each, own[-1]) for each, own in rows]
+        steps = [(*each, own[-1]) for each, own in zip(steps, strides, strict=True)]
+        return _Rows(views, (*sizes, shape[-1]), steps, shape[-1])
     sizes, steps = merged(shape, strides)
-    if steps[0][-1] != 1:
-        return (*sizes, 1), [(*each, 1) for each in steps]
-    return (1, *sizes), [(0, *each) for each in steps]
+    if not same(steps[0][-1], 1):
+        return _Rows(views, (*sizes, 1), [(*each, 1) for each in steps], 1)
+    if len(sizes) == 1:
+        sizes, steps = (1, *sizes), [(0, *each) for each in steps]
+    return _Rows(views, sizes, steps, sizes[-1])
 
 
-def _with_long_rows(
-    views: Sequence[View], sizes: Sizes, strides: Sequence[Sizes]
-) -> tuple[list[View], list[Task]]:
-    """Repeats what is the same in each short row, such as an image's mean colour."""
-    longer, tasks = [], []
-    height = largest_divisor(sizes[-2], 512)
-    shape = (*sizes[:-2], sizes[-2] // height, height, sizes[-1])
-    for view, (*outer, down, along) in zip(views, strides, strict=True):
-        view = view._replace(shape=shape, strides=(*outer, down * height, down, along))
-        if along and not any(view.strides[:-1]):
-            block = View.new(shape[-2:])
-            tasks += copy(view._replace(shape=block.shape, strides=(0, along)), block)
-            view = block.broadcast(shape)
-        longer.append(view)
-    return longer, tasks
+def _with_long_rows(rows: _Rows) -> tuple[_Rows, list[Task]]:
+    """Joins short rows, repeating what is the same in each, such as a mean colour."""
+    *outer, height, width = rows.shape
+    shortest = 2 * processor().lanes
+    is_short = typical(width, shortest) < shortest
+    if not is_short or typical(height, _JOINED_ROWS) < _JOINED_ROWS:
+        return rows, []
+    views, strides, tasks = [], [], []
+    for view, (*steps, down, along) in zip(rows.views, rows.strides, strict=True):
+        if same(down, along * width):
+            strides.append((*steps, down * _JOINED_ROWS, along))
+        elif all(same(step, 0) for step in (*steps, down)):
+            repeated = view._replace(shape=(_JOINED_ROWS, width), strides=(0, along))
+            view = View.new(repeated.shape)
+            tasks += copy(repeated, view)
+            strides.append((*steps, 0, 1))
+        else:
+            return rows, []
+        views.append(view)
+    shape = (*outer, ceil_div(height, _JOINED_ROWS), _JOINED_ROWS * width)
+    return (
+        _Rows(views, shape, strides, ((height - 1) % _JOINED_ROWS + 1) * width),
+        tasks,
+    )
 
 
 @machine_code
-def _elements(formula: Formula, layouts: tuple[int, ...], lanes: int) -> Code:
+def _elements(
+    formula: Formula, layouts: tuple[int, ...], dtypes: tuple[str, ...], lanes: int
+) -> Code:
     code = Code()
-    arguments, chunk = read_arguments(code), code.parameters[1]
-    starts, rows, middle, width, height, columns = itertools.islice(arguments, 6)
-    views = [list(itertools.islice(arguments, 3)) for _ in range(1 + len(layouts))]
-    widths = (lanes, 1) if _STRIDED in layouts else (_TOGETHER * lanes, lanes, 1)
+    words, chunk = Arguments(code), code.parameters[1]
+    rows, middle, width, last, height, columns = words.take(6)
+    addresses, downs, alongs = zip(*(words.take(3) for _ in dtypes), strict=True)
+    starts = list(map(code.elements_at, addresses, dtypes))
+    index = Index(code, words, len(dtypes))
     parts = (width + columns - 1) // columns
     top, left = chunk // parts * height, chunk % parts * columns
-    bottom, right = (top + height).at_most(rows), (left + columns).at_most(width)
+    bottom = (top + height).at_most(rows)
     with code.range(top // middle, (bottom - 1) // middle + 1) as block:
-        table, first = code.words_at(starts) + block * len(views), block * middle
-        bases = [code.floats_at(v[0]) + table[i] for i, v in enumerate(views)]
-        with code.range(
-            (top - first).at_least(0), (bottom - first).at_most(middle)
-        ) as row:
+        first, offsets = block * middle, index.offsets(block)
+        lowest, highest = (top - first).at_least(0), (bottom - first).at_most(middle)
+        with code.range(lowest, highest) as row:
             output, *operands = [
-                base + row * view[1] for base, view in zip(bases, views, strict=True)
+                start + offset + row * down
+                for start, offset, down in zip(starts, offsets, downs, strict=True)
             ]
 
-            def load(column: Value, count: int, number: int) -> Value:
-                start, stride = operands[number], views[number + 1][2]
+            def load(column: Value, width: Width, number: int) -> Value:
+                start, stride = operands[number], alongs[number + 1]
                 if layouts[number] == _REPEATED:
-                    return start.splat(count)
+                    return start.splat(width.lanes)
                 if layouts[number] == _ADJACENT:
-                    return (start + column).load(count)
-                return (start + column * stride).gather(count, stride)
+                    return (start + column).load(width)
+                return (start + column * stride).gather(width, stride)
 
-            _Row(code, formula, load, output, (left, right), widths).write(layouts)
+            length = row.equals(middle - 1).select(last, width)
+            right = (left + columns).at_most(length).at_least(left)
+            together = 1 if _STRIDED in layouts else _TOGETHER
+            vectors = functools.partial(code.vectors, left, right, lanes, together)
+            passes = _Passes(code, formula, load, vectors, lanes)
+            passes.emit(layouts, output, width, can_park=dtypes[0] == "float32")
     return code
 
 
-class _Row:
-    """Writes the passes over one row."""
+class _Passes:
+    """Emits the passes over one row."""
 
     def __init__(
         self,
         code: Code,
         formula: Formula,
-        load: Callable[[Value, int, int], Value],
-        output: Pointer,
-        span: tuple[Value, Value],
-        widths: Sequence[int],
+        load: Callable[[Value, Width, int], Value],
+        vectors: Callable[[], Iterator[tuple[Value, Width]]],
+        lanes: int,
     ) -> None:
         self._code, self._formula, self._load = code, formula, load
-        self._output, self._span, self._widths = output, span, widths
+        self._vectors, self._lanes = vectors, lanes
         self._uniform: dict[int, Value] = {}  # terms with one value for the whole row
-        self._parked: int | None = None  # a term that waits in the output row
+        # A term that a later pass needs again is parked in the output row meanwhile.
+        self._parked: tuple[int, Pointer] | None = None
 
-    def write(self, layouts: Sequence[int]) -> None:
+    def emit(
+        self, layouts: Sequence[int], output: Pointer, length: Value, can_park: bool
+    ) -> None:
         last = len(self._formula) - 1
         for index, (function, arguments) in enumerate(self._formula):
             if function in REDUCTIONS:
-                self._uniform[index] = self._reduce(index)
+                parking = output if can_park and self._is_needed_again(index) else None
+                self._uniform[index] = self._reduce(index, length, parking)
             elif (
                 layouts[arguments[0]] == _REPEATED
                 if function == OPERAND
                 else all(each in self._uniform for each in arguments)
             ):
-                load = functools.partial(self._load, self._span[0], 1)
+                load = functools.partial(self._load, self._code.word(0), Width(1))
                 evaluate(self._formula, index, self._uniform, load)
         if self._formula[last].function in REDUCTIONS:
-            self._output.store(self._uniform[last])
+            output.store(self._uniform[last])
             return
-        widest, lanes = self._widths[0], self._widths[-2]
-        places = self._code.covering(*self._span, lanes, widest // lanes)
-        if self._parked is not None:  # which each store overwrites
-            places = self._code.across(*self._span, *self._widths)
-        for column, count in places:
-            (self._output + column).store(self._term(last, column, count))
+        for column, width in self._vectors():
+            (output + column).store(self._term(last, column, width), width)
 
-    def _term(self, index: int, column: Value, count: int) -> Value:
-        known = {i: each.shuffled([0] * count) for i, each in self._uniform.items()}
-        if self._parked is not None:
-            known[self._parked] = (self._output + column).load(count, is_fixed=False)
-        load = functools.partial(self._load, column, count)
+    def _term(self, index: int, column: Value, width: Width) -> Value:
+        known = {i: x.shuffled([0] * width.lanes) for i, x in self._uniform.items()}
+        if self._parked:
+            term, row = self._parked
+            known[term] = (row + column).load(width, is_invariant=False)
+        load = functools.partial(self._load, column, width)
         return evaluate(self._formula, index, known, load)
 
-    def _reduce(self, index: int) -> Value:
-        code = self._code
+    def _is_needed_again(self, reduction: int) -> bool:
+        formula, (source,) = self._formula, self._formula[reduction].arguments
+        if formula[source].function == OPERAND or formula[-1].function in REDUCTIONS:
+            return False
+        later = formula[reduction + 1 :]
+        return any(x.function != OPERAND and source in x.arguments for x in later)
+
+    def _reduce(self, index: int, length: Value, parking: Pointer | None) -> Value:
         function, (source,) = self._formula[index]
-        start, combine = REDUCTIONS[function]
-        totals = {n: Variable(code, code.vector(start, n)) for n in self._widths}
-        parks = self._formula[source].function != OPERAND and (
-            self._formula[-1].function not in REDUCTIONS
-            and any(
-                term.function != OPERAND and source in term.arguments
-                for term in self._formula[index + 1 :]
-            )
-        )
-        for column, count in code.across(*self._span, *self._widths):
-            value = self._term(source, column, count)
-            totals[count].value = combine(totals[count].value, value)
-            if parks:
-                (self._output + column).store(value)
-        if parks:
-            self._parked = source
-        total = totals[self._widths[0]].value
-        while half := total.lanes // 2:
-            halves = (list(range(first, first + half)) for first in (0, half))
-            total = combine(*map(total.shuffled, halves))
-            if half in totals:
-                total = combine(total, totals[half].value)
-        return total
+        total = Accumulator(self._code, function, self._lanes)
+        for column, width in self._vectors():
+            total.add(value := self._term(source, column, width), width)
+            if parking:
+                (parking + column).store(value, width)
+        if parking:
+            self._parked = source, parking
+        return total.result(length, 1).as_float32()

@@ -1,19 +1,21 @@
-"""Arithmetic on the elements of several operands, which a loop does in one pass."""
+"""Formulas of primitives, which a loop evaluates for each element in a single pass."""
 
 import itertools
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from typing import NamedTuple, TypeAlias
 
 from opwright.runtime.jit.code import Code
+from opwright.runtime.jit.loops.tasks import Arguments
 from opwright.runtime.jit.primitives import PRIMITIVES
-from opwright.runtime.jit.values import Value
+from opwright.runtime.jit.sizes import same
+from opwright.runtime.jit.values import Value, Width
 from opwright.runtime.jit.views import View
 
 OPERAND, PRODUCED = "operand", "produced"
 
 
 class Term(NamedTuple):
-    """A function of earlier terms, an operand by number, or what the loop produced."""
+    """A primitive of earlier terms, an operand by number, or what the loop produced."""
 
     function: str
     arguments: tuple[int, ...] = ()
@@ -29,7 +31,7 @@ AS_PRODUCED: Formula = (Term(PRODUCED),)
 def evaluate(
     formula: Formula, index: int, known: dict[int, Value], load: Callable[[int], Value]
 ) -> Value:
-    """Writes the code for a term, and adds what it computes to `known`."""
+    """Emits the code for a term, and adds what it computes to `known`."""
     if index not in known:
         function, arguments = formula[index]
         if function == OPERAND:
@@ -40,48 +42,20 @@ def evaluate(
     return known[index]
 
 
-class Epilogue(NamedTuple):
-    """The formula that a loop applies to a matrix as it stores it.
+class Access(NamedTuple):
+    """How an epilogue reads an operand, or writes its output."""
 
-    For each operand, `varies` says if it does from row to row, and along a row.
-    """
+    dtype: str = "float32"
+    varies_by_row: bool = True
+    varies_by_column: bool = True
+
+
+class Epilogue(NamedTuple):
+    """The formula that a loop applies to a matrix as it stores it."""
 
     formula: Formula
-    varies: tuple[tuple[bool, bool], ...]
-
-
-class Store:
-    """Writes an epilogue's code. It takes a task's last arguments."""
-
-    def __init__(
-        self, code: Code, epilogue: Epilogue, arguments: Iterator[Value]
-    ) -> None:
-        self._formula, self._varies = epilogue
-        self._output, *self._operands = [
-            (code.floats_at(next(arguments)), next(arguments))
-            for _ in range(1 + len(self._varies))
-        ]
-
-    def __call__(self, row: Value, column: Value, produced: Value) -> None:
-        def load(number: int) -> Value:
-            (start, stride), (down, along) = (
-                self._operands[number],
-                self._varies[number],
-            )
-            start = start + row * stride if down else start
-            if along:
-                return (start + column).load(produced.lanes)
-            return start.splat(produced.lanes)
-
-        known = {self._formula.index(Term(PRODUCED)): produced}
-        result = evaluate(self._formula, len(self._formula) - 1, known, load)
-        (self._output[0] + row * self._output[1] + column).store(result)
-
-    def prefetch(self, row: Value, column: Value) -> None:
-        """Asks for the lines that a store will need, of all that is a whole matrix."""
-        whole = itertools.compress(self._operands, map(all, self._varies))
-        for start, stride in self._output, *whole:
-            (start + row * stride + column).prefetch()
+    accesses: tuple[Access, ...] = (Access(),)
+    """For the output, and then for each operand."""
 
 
 class BoundEpilogue(NamedTuple):
@@ -91,19 +65,53 @@ class BoundEpilogue(NamedTuple):
     arguments: list[View | int]
 
 
-def ending(
+def bind_epilogue(
     formula: Formula, operands: Sequence[View], output: View, shape: tuple[int, int]
 ) -> BoundEpilogue | None:
-    """How a loop that makes a matrix of `shape` would apply `formula`, if it can."""
+    """`formula` as the epilogue of a matrix of `shape`, if all its views suit that."""
     arguments: list[View | int] = []
-    varies = []
+    accesses = []
     for view in (output, *operands):
         matrix = view.broadcast(output.shape).reshaped(shape)
         if matrix is None:
             return None
-        down, along = matrix.strides if shape[1] > 1 else (matrix.strides[0], 1)
-        if along != 1 and (along or view is output):
+        down, along = (matrix.strides[0], 1) if same(shape[1], 1) else matrix.strides
+        if not (same(along, 1) or (same(along, 0) and view is not output)):
             return None
         arguments += [matrix.checked(), down]
-        varies.append((down != 0 and shape[0] > 1, along != 0))
-    return BoundEpilogue(Epilogue(formula, tuple(varies[1:])), arguments)
+        by_row = not (same(down, 0) or same(shape[0], 1))
+        accesses.append(Access(view.buffer.dtype.name, by_row, along == 1))
+    return BoundEpilogue(Epilogue(formula, tuple(accesses)), arguments)
+
+
+class Store:
+    """Emits an epilogue's code. It takes the last arguments of its task."""
+
+    def __init__(self, code: Code, epilogue: Epilogue, arguments: Arguments) -> None:
+        self._formula, self._accesses = epilogue
+        self._matrices = [
+            (code.elements_at(next(arguments), access.dtype), next(arguments))
+            for access in self._accesses
+        ]
+
+    def __call__(
+        self, row: Value, column: Value, produced: Value, width: Width
+    ) -> None:
+        def load(number: int) -> Value:
+            start, stride = self._matrices[number + 1]
+            _, by_row, by_column = self._accesses[number + 1]
+            start = start + row * stride if by_row else start
+            if by_column:
+                return (start + column).load(width)
+            return start.splat(width.lanes)
+
+        known = {self._formula.index(Term(PRODUCED)): produced}
+        result = evaluate(self._formula, len(self._formula) - 1, known, load)
+        output, stride = self._matrices[0]
+        (output + row * stride + column).store(result, width)
+
+    def prefetch(self, row: Value, column: Value) -> None:
+        """Prefetches the output's line, and that of each operand that is a matrix."""
+        are_matrices = (all(access[1:]) for access in self._accesses)
+        for start, stride in itertools.compress(self._matrices, are_matrices):
+            (start + row * stride + column).prefetch()

@@ -4,19 +4,16 @@ A row of `2 * half` floats is read as `half` complex numbers. They get a radix-2
 in place, which is then unfolded into the row's `half + 1` frequencies.
 """
 
-import itertools
-
 import numpy as np
 
 from opwright.runtime.jit.code import Code, Variable, machine_code
 from opwright.runtime.jit.loops.tasks import (
+    Arguments,
     Task,
-    ceil_div,
-    even_part,
-    read_arguments,
 )
 from opwright.runtime.jit.loops.transposes import transposed
 from opwright.runtime.jit.processor import processor
+from opwright.runtime.jit.sizes import ceil_div
 from opwright.runtime.jit.values import Pointer, Value
 from opwright.runtime.jit.views import View
 
@@ -25,7 +22,7 @@ _CHUNKS = 16  # each has a workspace of its own
 
 def transform(rows: View, output: View) -> Task:
     """Each row of `output` gets the real and imaginary part of each frequency."""
-    (count, length), lanes = rows.shape, processor().lanes
+    count, length, lanes = rows.shape[0], int(rows.shape[1]), processor().lanes
     if length & (length - 1) or length < lanes or rows.strides[1] != 1:
         raise IndexError(
             f"the rows of {rows} are not contiguous, with a power of 2 as length"
@@ -39,7 +36,7 @@ def transform(rows: View, output: View) -> Task:
         np.complex64
     )
     groups = ceil_div(count, lanes)
-    height = lanes * even_part(groups, ceil_div(groups, _CHUNKS))
+    height = lanes * ceil_div(groups, _CHUNKS)
     chunks = ceil_div(count, height)
     work = View.new((chunks, length + 2, lanes))
     views = rows.checked(), output, work, View.of(twiddles.view(np.float32))
@@ -50,10 +47,10 @@ def transform(rows: View, output: View) -> Task:
 @machine_code
 def _rfft(lanes: int) -> Code:
     code = Code()
-    words, chunk = read_arguments(code), code.parameters[1]
-    source, output, memory, twiddles = map(code.floats_at, itertools.islice(words, 4))
+    words, chunk = Arguments(code), code.parameters[1]
+    source, output, memory, twiddles = map(code.elements_at, words.take(4))
     places = code.words_at(next(words))
-    stride, count, height, length = itertools.islice(words, 4)
+    stride, count, height, length = words.take(4)
     work = memory + chunk * (length + 2) * lanes
     numbers, bottom = _Numbers(work, twiddles, lanes), ((chunk + 1) * height).at_most(
         count
@@ -81,7 +78,9 @@ class _Numbers:
         self._memory, self._twiddles, self._lanes = memory, twiddles, lanes
 
     def part(self, place: Value) -> Value:
-        return (self._memory + place * self._lanes).load(self._lanes, is_fixed=False)
+        return (self._memory + place * self._lanes).load(
+            self._lanes, is_invariant=False
+        )
 
     def __getitem__(self, index: Value) -> tuple[Value, Value]:
         return self.part(2 * index), self.part(2 * index + 1)

@@ -1,78 +1,111 @@
 """A window that slides over each channel: depthwise convolution and pooling."""
 
+import functools
 import itertools
+import math
+import operator
 
 import numpy as np
 
 from opwright.runtime.jit.code import Code, machine_code
 from opwright.runtime.jit.loops.formulas import BoundEpilogue, Epilogue, Store
-from opwright.runtime.jit.loops.tasks import (
-    Task,
-    ceil_div,
-    even_part,
-    read_arguments,
-)
+from opwright.runtime.jit.loops.tasks import Arguments, Task, even_part
 from opwright.runtime.jit.processor import processor
+from opwright.runtime.jit.sizes import ceil_div, deferred
 from opwright.runtime.jit.tensors import Stencil
-from opwright.runtime.jit.views import View
-from opwright.runtime.values.dtypes import Array
+from opwright.runtime.jit.values import Value
+from opwright.runtime.jit.views import Sizes, View
 
 _CHUNK = 2**16  # elements read
-_OUTSIDE = -(2**60)  # so negative that no offset added to it makes it an offset
-_LOWEST = float(np.finfo(np.float32).min)
+_OUTSIDE = -(2**60)  # an offset for padding, which stays negative in any sum
 
 
-def slide(x: View, stencil: Stencil, weights: View, ending: BoundEpilogue) -> Task:
-    """The channels of `x` are adjacent, and `weights` is `(taps, channels)`."""
-    images, _, _, channels = x.shape
-    tables = offset_table(x, 1, stencil.rows), offset_table(x, 2, stencil.columns)
-    (height, tall), (width, wide) = stencil.rows.shape, stencil.columns.shape
-    padding = View.of(np.full(channels, stencil.padding, np.float32))
-    rows = images * height
-    block = even_part(rows, _CHUNK // (width * channels * tall * wide))
-    loop = _stencils(stencil.combining, tall, wide, ending.epilogue, processor().lanes)
-    arguments = [x.checked(), weights.checked(), padding, *tables]
-    sizes = [x.strides[0], rows, block, height, width, channels]
-    return Task(loop, ceil_div(rows, block), [*arguments, *sizes, *ending.arguments])
+def slide(x: View, stencil: Stencil, weights: View, epilogue: BoundEpilogue) -> Task:
+    """The channels of `x` are contiguous, and `weights` is `(taps, channels)`."""
+    images, *sides, channels = x.shape
+    if any(stride < 0 for stride in x.strides):
+        raise IndexError(f"{x} has a negative stride")
+    window = tuple(int(axis.window) for axis in stencil.axes)
+    rows = images * math.prod(axis.length for axis in stencil.axes[:-1])
+    row_work = stencil.axes[-1].length * channels * math.prod(window)
+    block, chunks = _chunks(rows, row_work)
+    padding = View.of(np.full(int(channels), stencil.padding, np.float32))
+    arguments: list[View | int] = [x.checked(), weights.checked(), padding]
+    arguments += [x.strides[0], rows, block, channels]
+    for axis, size, stride in zip(stencil.axes, sides, x.strides[1:-1], strict=True):
+        arguments += [
+            axis.length,
+            axis.stride,
+            axis.dilation,
+            axis.before,
+            size,
+            stride,
+        ]
+    loop = _stencil(stencil.combining, window, epilogue.epilogue, processor().lanes)
+    return Task(loop, chunks, [*arguments, *epilogue.arguments])
 
 
-def offset_table(x: View, axis: int, reads: Array) -> View:
-    """The offset of each index in `reads`. A sum with that of padding is negative."""
-    if reads.max() >= x.shape[axis] or x.strides[axis] < 0:
-        raise IndexError(f"a window leaves {x}")
-    offsets = reads.astype(np.int64) * x.strides[axis]
-    return View.of(np.where(reads < 0, _OUTSIDE, offsets))
+@deferred
+def _chunks(rows: int, row_work: int) -> tuple[int, int]:
+    block = even_part(rows, _CHUNK // row_work)
+    return block, ceil_div(rows, block)
+
+
+class _Axis:
+    """Reads the arguments for one axis."""
+
+    def __init__(self, words: Arguments, window: int) -> None:
+        self.length, self._step, self._dilation, self._before = words.take(4)
+        self._size, self._stride = words.take(2)
+        self._window = window
+
+    def offsets(self, position: Value) -> list[Value]:
+        """The offset of each tap of the window at `position`."""
+        start = position * self._step - self._before
+        indices = [start + tap * self._dilation for tap in range(self._window)]
+        return [
+            i.is_index(self._size).select(i * self._stride, _OUTSIDE) for i in indices
+        ]
 
 
 @machine_code
-def _stencils(
-    combining: str, tall: int, wide: int, epilogue: Epilogue, lanes: int
-) -> Code:
+def _stencil(combining: str, window: Sizes, epilogue: Epilogue, lanes: int) -> Code:
     code = Code()
-    words, chunk = read_arguments(code), code.parameters[1]
-    x, weights, padding = map(code.floats_at, itertools.islice(words, 3))
-    ys, xs = map(code.words_at, itertools.islice(words, 2))
-    image_stride, rows, block, height, width, channels = itertools.islice(words, 6)
+    words, chunk = Arguments(code), code.parameters[1]
+    x, weights, padding = map(code.elements_at, words.take(3))
+    image_stride, rows, block, channels = words.take(4)
+    *outer, inner = (_Axis(words, size) for size in window)
     store = Store(code, epilogue, words)
     with code.range(chunk * block, (chunk * block + block).at_most(rows)) as row:
-        image = x + row // height * image_stride
-        downs = [ys[row % height * tall + i] for i in range(tall)]
-        with code.range(0, width) as column:
-            acrosses = [xs[column * wide + j] for j in range(wide)]
-            places = [down + across for down in downs for across in acrosses]
-            taps = [(image + place).unless(place < 0, padding) for place in places]
-            for channel, count in code.covering(code.word(0), channels, lanes, 4):
-                total = code.vector(_LOWEST if combining == "max" else 0, count)
+        image, by_axis = row, []
+        for axis in reversed(outer):
+            by_axis.insert(0, axis.offsets(image % axis.length))
+            image //= axis.length
+        with code.range(0, inner.length) as column:
+            offsets = [*by_axis, inner.offsets(column)]
+            places = [sum(each, code.word(0)) for each in itertools.product(*offsets)]
+            start = x + image * image_stride
+            taps = [(start + place).unless(place < 0, padding) for place in places]
+            count = functools.reduce(operator.mul, map(_inside, offsets))
+            for channel, width in code.vectors(0, channels, lanes, 4):
+                total = code.vector(-math.inf if combining == "max" else 0, width.lanes)
                 for number, tap in enumerate(taps):
-                    value = (tap + channel).load(count)
+                    value = (tap + channel).load(width)
                     if combining == "weigh":
-                        weight = (weights + channels * number + channel).load(count)
+                        weight = (weights + channels * number + channel).load(width)
                         total = value.fma(weight, total)
+                    elif combining == "max":
+                        total = total.at_least(value)
                     else:
-                        total = (
-                            total.at_least(value)
-                            if combining == "max"
-                            else total + value
-                        )
-                store(row * width + column, channel, total)
+                        total += value
+                if combining == "mean":
+                    total /= count.splat_as_float64(width.lanes).as_float32()
+                store(row * inner.length + column, channel, total, width)
     return code
+
+
+def _inside(offsets: list[Value]) -> Value:
+    """How many of the taps are not padding."""
+    return functools.reduce(
+        operator.add, [(x >= 0).select(x.like(1), 0) for x in offsets]
+    )

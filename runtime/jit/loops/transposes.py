@@ -1,60 +1,67 @@
 """The copy that exchanges two axes, a square of vectors at a time, in registers."""
 
-import itertools
-
-import numpy as np
+import math
 
 from opwright.runtime.jit.code import Code, machine_code
-from opwright.runtime.jit.loops.tasks import Task, ceil_div, read_arguments
+from opwright.runtime.jit.loops.tasks import Arguments, Index, Task, index_arguments
 from opwright.runtime.jit.processor import processor
-from opwright.runtime.jit.values import Value
-from opwright.runtime.jit.views import View, merged, offsets
+from opwright.runtime.jit.sizes import ceil_div, same, typical
+from opwright.runtime.jit.values import Value, Width
+from opwright.runtime.jit.views import View, merged
 
 _CHUNK = 2**13  # elements
 
 
 def transpose(source: View, target: View) -> Task | None:
-    """The copy, if each view's elements are adjacent along a long axis of its own."""
+    """The copy, if each view is contiguous along a long axis of its own."""
     lanes = processor().lanes
     sizes, (reads, writes) = merged(target.shape, [source.strides, target.strides])
-    if 1 not in reads[:-1] or writes[-1] != 1:
+    axis = next((i for i, step in enumerate(reads[:-1]) if same(step, 1)), None)
+    if axis is None or not same(writes[-1], 1):
         return None
-    axis = reads.index(1)
     height, width = sizes[axis], sizes[-1]
-    if min(height, width) < lanes:
+    if min(typical(height, lanes), typical(width, lanes)) < lanes:
         return None
     outer, *steps = ((*x[:axis], *x[axis + 1 : -1]) for x in (sizes, reads, writes))
-    starts = np.stack([offsets(outer, each) for each in steps], 1)
-    squares = len(starts) * ceil_div(height, lanes) * ceil_div(width, lanes)
-    views = source.checked(), target.checked(), View.of(starts)
+    squares = math.prod(outer) * ceil_div(height, lanes) * ceil_div(width, lanes)
+    views = source.checked(), target.checked()
     arguments = *views, reads[-1], writes[axis], height, width, squares
-    return Task(_squares(lanes), ceil_div(squares, _CHUNK // lanes**2), arguments)
+    loop = _squares(source.buffer.dtype.name, target.buffer.dtype.name, lanes)
+    chunks = ceil_div(squares, _CHUNK // lanes**2)
+    return Task(loop, chunks, [*arguments, *index_arguments(outer, *steps)])
 
 
 @machine_code
-def _squares(lanes: int) -> Code:
+def _squares(source_dtype: str, target_dtype: str, lanes: int) -> Code:
     code = Code()
-    words, chunk = read_arguments(code), code.parameters[1]
-    source, target = map(code.floats_at, itertools.islice(words, 2))
-    starts = code.words_at(next(words))
-    read_step, write_step, height, width, squares = itertools.islice(words, 5)
+    words, chunk = Arguments(code), code.parameters[1]
+    source, target = map(code.elements_at, words.take(2), (source_dtype, target_dtype))
+    read_step, write_step, height, width, squares = words.take(5)
+    index = Index(code, words, 2)
     down, across = ((size + lanes - 1) // lanes for size in (height, width))
     count = _CHUNK // lanes**2
     with code.range(chunk * count, (chunk * count + count).at_most(squares)) as square:
-        start = starts + square // (down * across) * 2
-        # A square at an edge overlaps the one before.
-        top = (square % down * lanes).at_most(height - lanes)
-        left = (square // down % across * lanes).at_most(width - lanes)
-        read = source + start[0] + left * read_step + top
-        written = target + start[1] + top * write_step + left
-        vectors = [(read + line * read_step).load(lanes) for line in range(lanes)]
-        for line, vector in enumerate(transposed(vectors)):
-            (written + line * write_step).store(vector)
+        read_start, write_start = index.offsets(square // (down * across))
+        # A square at an edge overlaps the one before, if there is room.
+        top = (square % down * lanes).at_most(height - lanes).at_least(0)
+        left = (square // down % across * lanes).at_most(width - lanes).at_least(0)
+        read = source + read_start + left * read_step + top
+        written = target + write_start + top * write_step + left
+        is_whole = (height >= lanes) & (width >= lanes)
+        with code.when(is_whole):
+            vectors = [(read + line * read_step).load(lanes) for line in range(lanes)]
+            for line, vector in enumerate(transposed(vectors)):
+                (written + line * write_step).store(vector)
+        with code.when(~is_whole), code.range(0, height.at_most(lanes)) as row:
+            part = Width(lanes, width.at_most(lanes))
+            (written + row * write_step).store(
+                (read + row).gather(part, read_step), part
+            )
     return code
 
 
 def transposed(vectors: list[Value]) -> list[Value]:
-    """Shuffling 2**n vectors like a deck of cards, n times, transposes them."""
+    """Transposes 2**n vectors, by interleaving their halves n times."""
     lanes, half = len(vectors), len(vectors) // 2
     riffle = [lane // 2 + lane % 2 * lanes for lane in range(2 * lanes)]
     for _ in range(half.bit_length()):

@@ -5,6 +5,8 @@ from typing import Any, NamedTuple
 
 from opwright import InvalidArgumentError, Spec
 from opwright.authoring import Array
+from opwright.runtime.jit.sizes import ceil_div
+from opwright.runtime.jit.tensors import Lazy
 from opwright.runtime.values import shapes
 from opwright.runtime.values.errors import require
 from opwright.runtime.values.shapes import Dim, Dims, Unknown
@@ -30,7 +32,22 @@ class _Range(NamedTuple):
     def length(self, size: Dim) -> Dim:
         if size is None or self.is_vague:
             return 0 if size == 0 else None
-        return len(range(size)[self.start : self.stop : self.step])
+        return self.within(size)[1]
+
+    def within(self, size: int) -> tuple[int, int, int]:
+        """The first index, the length and the step. The numbers may be symbolic."""
+        step = 1 if self.step is None else int(self.step)
+        low, high = (0, size) if step > 0 else (-1, size - 1)
+
+        def clipped(index: int | None, default: int) -> int:
+            if index is None:
+                return default
+            return max(index + size, low) if index < 0 else min(index, high)
+
+        first, last = (low, high) if step > 0 else (high, low)
+        start, stop = clipped(self.start, first), clipped(self.stop, last)
+        distance = stop - start if step > 0 else start - stop
+        return start, ceil_div(distance, abs(step)) if distance > 0 else 0, step
 
 
 class _Pick(NamedTuple):
@@ -101,6 +118,24 @@ def strided_view(x: Array, bounds: Sequence[Array], masks: Mapping[str, Any]) ->
     ]
     view: Array = x[(*subscript, ...)]
     return view
+
+
+def lowered_slice(x: Lazy, bounds: Sequence[Array], masks: Mapping[str, Any]) -> Lazy:
+    """`strided_view` of a lazy tensor."""
+    begin, end, strides = (each.tolist() for each in bounds)
+    shape, axes = [], iter(enumerate(x.shape))
+    for item in _items(x.ndim, begin, end, strides, masks):
+        if item is None:
+            shape.append(1)
+            continue
+        axis, size = next(axes)
+        if isinstance(item, _Range):
+            x = x.sliced(axis, *item.within(size))
+            shape.append(x.shape[axis])
+        else:
+            position = item.position or 0
+            x = x.sliced(axis, position + size if position < 0 else position, 1)
+    return x.reshape(shape)
 
 
 def check_update(

@@ -15,13 +15,17 @@ from opwright.authoring import (
 )
 from opwright.runtime.authoring.symbolic import reshape_like
 from opwright.runtime.compute.copying import copy_into
+from opwright.runtime.jit.tensors import number
 from opwright.runtime.kernels.array._filling import sum_all, sum_where, zeros
+from opwright.runtime.kernels.common.lowering import ONLY_FUSED, lowering
 from opwright.runtime.values import dtypes, shapes
 from opwright.runtime.values.arrays import object_array
 
 shape_rule("ZerosLike", "OnesLike")(shapes.unchanged)
 kernel("OnesLike")(lambda x: np.ones(x.shape, x.dtype))
 stops_gradient("ZerosLike", "OnesLike")
+lowering("ZerosLike", threshold=ONLY_FUSED)(lambda x: number(0).broadcast(x.shape))
+lowering("OnesLike", threshold=ONLY_FUSED)(lambda x: number(1).broadcast(x.shape))
 
 
 @kernel("ZerosLike")
@@ -43,6 +47,11 @@ def _fill(dims: Array, value: Array) -> Array:
     return copy_into(
         np.empty(dims.reshape(-1).tolist(), value.dtype), value.reshape(())
     )
+
+
+lowering("Fill", threshold=ONLY_FUSED)(
+    lambda dims, value: value.reshape(()).broadcast(tuple(dims.reshape(-1).tolist()))
+)
 
 
 @register_gradient("Fill")

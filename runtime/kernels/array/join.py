@@ -22,6 +22,7 @@ from opwright.runtime.kernels.array._values import known_integers
 from opwright.runtime.kernels.common.lowering import ONLY_FUSED, lowering
 from opwright.runtime.ops.registry import value_rule
 from opwright.runtime.values import shapes
+from opwright.runtime.values.arrays import object_array
 from opwright.runtime.values.errors import require
 from opwright.runtime.values.shapes import Dim, Dims
 
@@ -247,7 +248,7 @@ def _shares(sizes: Sequence[Dim], whole: Dim) -> list[Dim]:
 
 @kernel("SplitV")
 def _split_v(value: Array, size_splits: Array, split_dim: Array) -> list[Array]:
-    axis, sizes = split_dim.item(), size_splits.tolist()
+    axis, sizes = int(split_dim.item()), size_splits.tolist()
     if -1 in sizes:
         sizes = _shares(sizes, value.shape[axis])
     return list(map(copied, _views(value, axis, sizes)))
@@ -289,7 +290,7 @@ def _parallel_gradient(ops: Ops, op: Operation, grad: Tensor) -> Gradients:
 
 @lowering("SplitV", threshold=ONLY_FUSED)
 def _lowered_split_v(value: Lazy, size_splits: Array, split_dim: Array) -> list[Lazy]:
-    axis, sizes = split_dim.item(), size_splits.tolist()
+    axis, sizes = int(split_dim.item()), size_splits.tolist()
     if -1 in sizes:
         sizes = _shares(sizes, value.shape[axis])
     starts = accumulate([0, *sizes])
@@ -298,14 +299,15 @@ def _lowered_split_v(value: Lazy, size_splits: Array, split_dim: Array) -> list[
 
 @lowering("Split", threshold=ONLY_FUSED)
 def _lowered_split(split_dim: Array, value: Lazy, *, num_split: int) -> list[Lazy]:
-    sizes = np.full(num_split, value.shape[split_dim.item()] // num_split)
+    size = value.shape[split_dim.item()] // num_split
+    sizes = object_array([size] * num_split, (num_split,))
     return _lowered_split_v(value, sizes, split_dim)
 
 
 @lowering("Unpack", threshold=ONLY_FUSED)
-def _lowered_unpack(value: Lazy, *, axis: int) -> list[Lazy]:
-    rest = np.delete(value.shape, axis).tolist()
-    return [value.sliced(axis, i, 1).reshape(rest) for i in range(value.shape[axis])]
+def _lowered_unpack(value: Lazy, *, axis: int, num: int) -> list[Lazy]:
+    rest = [n for place, n in enumerate(value.shape) if place != axis % value.ndim]
+    return [value.sliced(axis, i, 1).reshape(rest) for i in range(num)]
 
 
 @lowering("Pack", threshold=ONLY_FUSED)

@@ -29,6 +29,7 @@ from opwright.runtime.kernels.array._filling import zeros
 from opwright.runtime.kernels.array._strides import (
     check_update,
     equal_vectors,
+    lowered_slice,
     sliced_dims,
     strided_view,
 )
@@ -64,6 +65,13 @@ def _slice(input: Array, begin: Array, size: Array) -> Array:
     sides = zip(begin.tolist(), size.tolist(), strict=True)
     box: list[Any] = [slice(at, None if n == -1 else at + n) for at, n in sides]
     return copied(input[(*box, ...)])
+
+
+@lowering("Slice", threshold=ONLY_FUSED)
+def _lowered_box(input: Lazy, begin: Array, size: Array) -> Lazy:
+    for axis, (at, n) in enumerate(zip(begin.tolist(), size.tolist(), strict=True)):
+        input = input.sliced(axis, at, input.shape[axis] - at if n == -1 else n)
+    return input
 
 
 @value_rule("Slice")
@@ -180,7 +188,7 @@ def _update_gradient(ops: Ops, op: Operation, grad: Tensor) -> Gradients:
 
 @lowering("StridedSlice", threshold=ONLY_FUSED)
 def _lowered(input: Lazy, *bounds: Array, **masks: Any) -> Lazy:
-    return input.select(lambda x: strided_view(x, bounds, masks))
+    return lowered_slice(input, bounds, masks)
 
 
 @shape_rule("XlaDynamicUpdateSlice")

@@ -22,3 +22,13 @@ def lowering(
         return function
 
     return register
+
+
+def on_sizes(*ops: str) -> Callable[[F], F]:
+    """Registers how `ops` compute on symbolic sizes, which come in object arrays."""
+
+    def register(function: F) -> F:
+        traits(*ops, on_sizes=function)
+        return function
+
+    return register

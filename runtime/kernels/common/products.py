@@ -2,6 +2,7 @@
 
 import math
 
+from opwright.runtime.jit.sizes import same, typical
 from opwright.runtime.jit.tensors import Lazy, Matmul, Unsupported
 
 THRESHOLD = 2**22  # multiplications
@@ -11,6 +12,7 @@ _MANY_ROWS, _MANY_TERMS, _SMALL = 256, 8, 2**15
 # The GEMM microkernel is wasted on fewer columns or smaller matrices, and BLAS splits
 # longer sums among threads.
 _FEWEST_COLUMNS, _LEAST_WORK, _MOST_TERMS = 6, 2**11, 2**14
+_WORTH_BLAS = 2**18  # multiplications, below which staying fused matters more
 
 
 def multiplications(batch: int, rows: int, terms: int, columns: int) -> int:
@@ -28,7 +30,7 @@ def lowered_products(x: Lazy, y: Lazy, flip_x: bool, flip_y: bool) -> Lazy:
     )
     rank = max(x.ndim, y.ndim)
     x, y = (each.reshape((1,) * (rank - each.ndim) + each.shape) for each in (x, y))
-    if math.prod(y.shape[:-2]) == 1:  # the stack of `x` is then one tall matrix
+    if same(math.prod(y.shape[:-2]), 1):  # the stack of `x` is then one tall matrix
         return product(x, y.reshape(y.shape[-2:]), 0, 1)
     return product(x, y, rank - 2, 1)
 
@@ -37,8 +39,9 @@ def product(left: Lazy, right: Lazy, batch: int, summed: int) -> Lazy:
     """A `Matmul`, unless it is one that BLAS does better."""
     result = Matmul(left, right, batch, summed)
     terms = math.prod(right.shape[batch : batch + summed])
-    work = math.prod(result.shape[batch:]) * terms
-    is_thin = result.columns < _FEWEST_COLUMNS and result.size * terms >= 2**16
-    if is_thin or terms > _MOST_TERMS or (batch and work < _LEAST_WORK):
+    work = typical(math.prod(result.shape[batch:]) * terms, _LEAST_WORK)
+    columns, total = typical(result.columns, _FEWEST_COLUMNS), result.size * terms
+    is_wasteful = columns < _FEWEST_COLUMNS or (batch > 0 and work < _LEAST_WORK)
+    if (is_wasteful and total >= _WORTH_BLAS) or terms > _MOST_TERMS:
         raise Unsupported("BLAS is faster for matrices of this shape")
     return result

@@ -8,12 +8,14 @@ window; taken in every window at once, it is a strided slice of the input.
 import functools
 import itertools
 from collections.abc import Iterator, Sequence
-from typing import Any, NamedTuple, TypeAlias
+from typing import Any, NamedTuple, TypeAlias, cast
 
 import numpy as np
 
 from opwright import InvalidArgumentError, Spec
 from opwright.authoring import Array
+from opwright.runtime.jit.sizes import maximum
+from opwright.runtime.jit.tensors import StencilAxis
 from opwright.runtime.values import dtypes
 from opwright.runtime.values.errors import require
 from opwright.runtime.values.memory import require_fits
@@ -91,7 +93,7 @@ class Windows:
         self.is_planar = len(axes) == 4 and axes[0].is_identity and axes[3].is_identity
         """Whether they move only over the height and width of NHWC images."""
 
-    @functools.cached_property
+    @property
     def reads(self) -> tuple[Array, ...]:
         """`Axis.reads` for the spatial axes of a channels-last tensor."""
         return tuple(axis.reads() for axis in self.axes[1:-1])
@@ -140,7 +142,29 @@ class Sliding(NamedTuple):
 
     def over(self, shape: Sizes, window: Sizes) -> Windows:
         """The windows over a tensor whose shape `output_dims` has accepted."""
-        return _windows(self, shape, window)
+        return _windows(self, tuple(map(int, shape)), tuple(map(int, window)))
+
+    def padding_of(self, axis: int, size: int, window: int) -> tuple[int, int]:
+        """The zeros before and after an axis. `size` may be symbolic."""
+        if self.padding != "SAME":
+            before, after = self.paddings[2 * axis : 2 * axis + 2] or (0, 0)
+            return before, after
+        reach = _reach(window, self.dilations[axis])
+        total = maximum(reach - 1 - (size - 1) % self.strides[axis], 0)
+        return total // 2, (total + 1) // 2
+
+    def stencil_axes(self, shape: Sizes, window: Sizes) -> list[StencilAxis]:
+        """The windows along every axis of a lazy tensor."""
+        return [
+            StencilAxis(
+                taps,
+                self.strides[axis],
+                self.dilations[axis],
+                self.padding_of(axis, size, taps)[0],
+                cast(int, self._length(axis, size, taps)),
+            )
+            for axis, (size, taps) in enumerate(zip(shape, window, strict=True))
+        ]
 
     def _length(self, axis: int, size: Dim, window: Dim) -> Dim:
         stride = self.strides[axis]
@@ -161,9 +185,7 @@ class Sliding(NamedTuple):
         stride, reach = self.strides[axis], _reach(window, self.dilations[axis])
         require(reach < 2**63, f"a window must span under 2**63 elements, got {reach}")
         length = self._length(axis, size, window) or 0
-        before = self.paddings[2 * axis] if self.paddings else 0
-        if self.padding == "SAME":
-            before = max((length - 1) * stride + reach - size, 0) // 2
+        before, _ = self.padding_of(axis, size, window)
         return Axis(size, window, stride, self.dilations[axis], before, length)
 
 

@@ -20,8 +20,9 @@ from opwright.runtime.authoring.elementwise import MINUS_ONE, ONE, zero_unless, 
 from opwright.runtime.authoring.symbolic import conjugate
 from opwright.runtime.compute.precision import in_float32
 from opwright.runtime.compute.sums import accumulator
+from opwright.runtime.jit.sizes import Unsupported, maximum, minimum
 from opwright.runtime.jit.tensors import Lazy, apply, applying
-from opwright.runtime.kernels.common.lowering import ONLY_FUSED, lowering
+from opwright.runtime.kernels.common.lowering import ONLY_FUSED, lowering, on_sizes
 from opwright.runtime.kernels.math._parts import (
     by_parts,
     part_dtype,
@@ -29,6 +30,8 @@ from opwright.runtime.kernels.math._parts import (
     without_imag,
 )
 from opwright.runtime.values import dtypes, shapes
+
+_MOST_FUSED_TERMS = 16
 
 
 def _sign(x: Array) -> Array:
@@ -41,12 +44,16 @@ def _sign(x: Array) -> Array:
 
 elementwise(("Add", "AddV2"), np.add, ONE, ONE)
 lowering("Add", "AddV2")(applying("add"))
+on_sizes("Add", "AddV2")(np.add)
 elementwise("Sub", np.subtract, ONE, MINUS_ONE)
 lowering("Sub")(applying("subtract"))
+on_sizes("Sub")(np.subtract)
 elementwise("Mul", np.multiply, lambda ops, x, y, z: y, lambda ops, x, y, z: x)
 lowering("Mul")(applying("multiply"))
+on_sizes("Mul")(np.multiply)
 elementwise("Neg", np.negative, MINUS_ONE)
 lowering("Neg")(applying("negative"))
+on_sizes("Neg")(np.negative)
 elementwise("Abs", np.absolute, lambda ops, x, y: ops.math.sign(x))
 lowering("Abs")(applying("abs"))
 elementwise("Sign", _sign, widens=False)
@@ -72,6 +79,7 @@ elementwise(
     Chain(lambda ops, g, x, y, z: zero_unless(ops, ~(x >= y), g), is_exact=True),
 )
 lowering("Maximum")(applying("maximum"))
+on_sizes("Maximum")(np.frompyfunc(maximum, 2, 1))
 elementwise(
     "Minimum",
     np.minimum,
@@ -79,6 +87,7 @@ elementwise(
     Chain(lambda ops, g, x, y, z: zero_unless(ops, ~(x <= y), g), is_exact=True),
 )
 lowering("Minimum")(applying("minimum"))
+on_sizes("Minimum")(np.frompyfunc(minimum, 2, 1))
 
 
 @register_gradient("Sign")
@@ -109,9 +118,19 @@ def _add_n(inputs: list[Array]) -> Array:
         return _added([term / scale for term in inputs]) * scale
 
 
-lowering("AddN", threshold=ONLY_FUSED)(
-    lambda inputs: functools.reduce(operator.add, inputs)
-)
+@lowering("AddN", threshold=ONLY_FUSED)
+def _lowered_add_n(inputs: list[Lazy]) -> Lazy:
+    if len(inputs) > _MOST_FUSED_TERMS:
+        raise Unsupported(f"it has over {_MOST_FUSED_TERMS} inputs")
+    plain, scale = (
+        functools.reduce(operator.add, inputs),
+        2.0 ** len(inputs).bit_length(),
+    )
+    if len(inputs) <= 2:
+        return plain
+    scaled = functools.reduce(operator.add, [term * (1 / scale) for term in inputs])
+    is_finite = apply("less", apply("abs", plain), np.inf)
+    return apply("select", is_finite, plain, scaled * scale)
 
 
 def _added(terms: list[Array]) -> Array:

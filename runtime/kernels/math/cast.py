@@ -8,7 +8,7 @@ from opwright import Spec, UnimplementedError
 from opwright.authoring import Array, Chain, DType, elementwise
 from opwright.runtime.authoring.symbolic import cast_to
 from opwright.runtime.jit.tensors import Lazy, Unsupported, apply
-from opwright.runtime.kernels.common.lowering import lowering
+from opwright.runtime.kernels.common.lowering import lowering, on_sizes
 from opwright.runtime.kernels.math._parts import by_parts
 from opwright.runtime.ops.registry import value_rule
 from opwright.runtime.values import dtypes
@@ -71,3 +71,6 @@ def _lowered(x: Lazy, *, SrcT: DType, DstT: DType, Truncate: bool) -> Lazy:
     if Truncate and np.bool_ not in (SrcT, DstT) and SrcT is not DstT:
         raise Unsupported("it truncates")
     return 1 - apply("equal", x, 0) if DstT is np.bool_ is not SrcT else x
+
+
+on_sizes("Cast")(lambda x: x)

@@ -15,17 +15,21 @@ from opwright.authoring import (
     traits,
 )
 from opwright.runtime.jit.tensors import apply, applying
-from opwright.runtime.kernels.common.lowering import lowering
+from opwright.runtime.kernels.common.lowering import lowering, on_sizes
 from opwright.runtime.values.shapes import Dims
 
 elementwise("Less", np.less)
 lowering("Less")(applying("less"))
+on_sizes("Less")(np.less)
 elementwise("LessEqual", np.less_equal)
 lowering("LessEqual")(applying("less_equal"))
+on_sizes("LessEqual")(np.less_equal)
 elementwise("Greater", np.greater)
 lowering("Greater")(lambda x, y: apply("less", y, x))
+on_sizes("Greater")(np.greater)
 elementwise("GreaterEqual", np.greater_equal)
 lowering("GreaterEqual")(lambda x, y: apply("less_equal", y, x))
+on_sizes("GreaterEqual")(np.greater_equal)
 elementwise("IsFinite", np.isfinite)
 elementwise("IsInf", np.isinf)
 elementwise("IsNan", np.isnan)

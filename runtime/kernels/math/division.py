@@ -14,8 +14,9 @@ from opwright.authoring import (
 )
 from opwright.runtime.authoring.elementwise import ONE, zeroed
 from opwright.runtime.authoring.symbolic import conjugate
+from opwright.runtime.jit.sizes import Unsupported
 from opwright.runtime.jit.tensors import applying
-from opwright.runtime.kernels.common.lowering import lowering
+from opwright.runtime.kernels.common.lowering import lowering, on_sizes
 from opwright.runtime.kernels.common.quotient import truncated_quotient
 from opwright.runtime.kernels.math._grad_ops import unbounded_grad_op
 from opwright.runtime.kernels.math._parts import by_parts
@@ -112,3 +113,13 @@ for _name in ("Reciprocal", "Inv"):
 
 
 lowering("Reciprocal", "Inv")(lambda x: 1 / x)
+
+
+def _nonzero(divisors: Array) -> Array:
+    if any(each == 0 for each in divisors.flat):
+        raise Unsupported("it divides by 0")
+    return divisors
+
+
+on_sizes("FloorDiv")(lambda x, y: np.floor_divide(x, _nonzero(y)))
+on_sizes("FloorMod")(lambda x, y: np.remainder(x, _nonzero(y)))

@@ -103,6 +103,14 @@ lowering("SigmoidGrad")(lambda y, dy: dy * y * (1 - y))
 
 @lowering("Pow", threshold=ONLY_FUSED)
 def _lowered_power(x: Lazy, y: Lazy) -> Lazy:
-    if y.value is None or y.ndim or y.value not in (2, 3):
-        raise Unsupported("the exponent is not a constant 2 or 3")
-    return x * x if y.value == 2 else x * x * x
+    if y.value is None or y.ndim or not 0 < abs(exponent := float(y.value)) <= 32:
+        raise Unsupported("the exponent is not a constant scalar, from -32 to 32")
+    if exponent in (1, 2, 3):
+        return x if exponent == 1 else x * x if exponent == 2 else x * x * x
+    if exponent == 0.5:  # as in NumPy, which differs from pow() at -0 and -inf
+        return apply("sqrt", x)
+    size = apply("power", x, y)
+    if exponent.is_integer():
+        return apply("copysign", size, x) if exponent % 2 else size
+    has_no_root = apply("less", x, 0) * apply("less", -np.inf, x)
+    return apply("select", has_no_root, np.nan, size)

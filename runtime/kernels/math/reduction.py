@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterable
 from functools import partial
-from typing import Any, Literal
+from typing import Any
 
 import numpy as np
 
@@ -19,8 +19,8 @@ from opwright.runtime.authoring.widening import in_wider_dtype
 from opwright.runtime.compute.precision import widened
 from opwright.runtime.compute.splitting import along_rows
 from opwright.runtime.compute.sums import SHORT, Axes
-from opwright.runtime.jit.tensors import Lazy
-from opwright.runtime.kernels.common.lowering import ONLY_FUSED, lowering
+from opwright.runtime.jit.tensors import Lazy, Reducer
+from opwright.runtime.kernels.common.lowering import ONLY_FUSED, lowering, on_sizes
 from opwright.runtime.kernels.math import _folds
 from opwright.runtime.kernels.math._parts import without_imag
 from opwright.runtime.values import dtypes, shapes
@@ -59,7 +59,7 @@ def _reduction(
 
 
 def _from_front(axes: Iterable[int], rank: int) -> Axes:
-    return tuple(sorted([axis % rank for axis in axes]))
+    return tuple(sorted([int(axis) % rank for axis in axes]))
 
 
 def _reduced_shape(input: Spec, reduction_indices: Spec, *, keep_dims: bool) -> Dims:
@@ -177,19 +177,18 @@ def _norm_gradient(reduced: _Reduced, grad: Tensor) -> Tensor:
     return ops.math.mul(without_imag(ops, grad), direction)
 
 
-def _in_long_rows(x: Array, indices: Array) -> int:
-    """The size of `x` if only its last axis is reduced. BLAS does the other sums."""
-    is_last = _from_front(indices.ravel().tolist(), x.ndim) == (x.ndim - 1,)
-    return x.size if is_last and x.shape[-1] > SHORT else 0
+def _work(x: Array, indices: Array) -> int:
+    """The size of `x`, if it is reduced along adjacent axes and its rows are long."""
+    if x.size < SHORT or x.shape[-1] <= SHORT:
+        return 0
+    axes = _from_front(indices.ravel().tolist(), x.ndim)
+    return x.size if axes and axes[-1] - axes[0] < len(axes) else 0
 
 
-def _lowered(
-    function: Literal["sum", "max"], averages: bool = False
-) -> Callable[..., Lazy]:
+def _lowered(function: Reducer) -> Callable[..., Lazy]:
     def reduce(x: Lazy, indices: Array, *, keep_dims: bool) -> Lazy:
         axes = _from_front(indices.ravel().tolist(), x.ndim)
         y = x.reduce(function, axes)
-        y = y / (x.size // y.size) if averages else y
         kept = [size for axis, size in enumerate(x.shape) if axis not in axes]
         return y if keep_dims else y.reshape(kept)
 
@@ -197,10 +196,15 @@ def _lowered(
 
 
 _reduction("Sum", _folds.total, _sum_gradient)
-lowering("Sum", work=_in_long_rows)(_lowered("sum"))
+lowering("Sum", work=_work)(_lowered("sum"))
 _reduction("Mean", _folds.mean, _mean_gradient)
-lowering("Mean", threshold=ONLY_FUSED)(_lowered("sum", averages=True))
+lowering("Mean", work=_work)(_lowered("mean"))
 _reduction("Prod", _folds.product, _prod_gradient)
+on_sizes("Prod")(
+    lambda x, axes, *, keep_dims: np.prod(
+        x, tuple(map(int, axes.flat)), keepdims=keep_dims
+    )
+)
 _reduction("Max", partial(_folds.extreme, np.maximum), _extreme_gradient)
 lowering("Max", threshold=ONLY_FUSED)(_lowered("max"))
 _reduction("Min", partial(_folds.extreme, np.minimum), _extreme_gradient)

@@ -7,7 +7,7 @@ import numpy as np
 
 from opwright.authoring import Array
 from opwright.runtime.compute import sums
-from opwright.runtime.jit.tensors import Lazy
+from opwright.runtime.jit.tensors import Lazy, Reducer
 
 Item = TypeVar("Item")
 Images = TypeVar("Images", Array, Lazy)
@@ -83,6 +83,6 @@ def along_channels(vector: Lazy, rank: int, layout: str) -> Lazy:
     return vector.reshape((*vector.shape, *[1] * after))
 
 
-def lowered_sums(x: Lazy, layout: str) -> Lazy:
-    """Each channel's sum, shaped to broadcast with `x`."""
-    return x.reduce("sum", set(range(x.ndim)) - {channel_axis(layout) % x.ndim})
+def lowered_sums(x: Lazy, layout: str, function: Reducer = "sum") -> Lazy:
+    """Each channel's sum or mean, shaped to broadcast with `x`."""
+    return x.reduce(function, set(range(x.ndim)) - {channel_axis(layout) % x.ndim})

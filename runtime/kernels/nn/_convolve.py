@@ -6,23 +6,25 @@ matrix product; one channel to a group is a depthwise convolution.
 
 import math
 import operator
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 
 import numpy as np
 
 from opwright.authoring import Array
 from opwright.runtime.compute.buffer_pool import aligned_empty
 from opwright.runtime.compute.matmul import matmul
+from opwright.runtime.compute.precision import widened
 from opwright.runtime.compute.sums import accumulator
+from opwright.runtime.jit.sizes import bounds, is_static, typical
 from opwright.runtime.jit.tensors import (
     Lazy,
     Matmul,
+    Source,
     Stencil,
-    StencilResult,
+    StencilAxis,
     Unsupported,
     WinogradConvolution,
 )
-from opwright.runtime.jit.views import largest_divisor
 from opwright.runtime.kernels.common.windows import Sizes, Sliding, Windows
 from opwright.runtime.kernels.nn import _depthwise
 
@@ -33,6 +35,7 @@ _MOST_PADDING = 64
 # With fewer channels Winograd's transforms cost what it saves, and with fewer pixels
 # its larger weights do.
 WINOGRAD_CHANNELS, WINOGRAD_PIXELS = 32, 144
+_LARGE_FILTER = 2**16  # input channels times output channels
 _CACHED_PIXELS = 2**10
 
 
@@ -56,46 +59,77 @@ def convolve(x: Array, filter: Array, sliding: Sliding) -> Array:
 
 def lowered(x: Lazy, filter: Lazy, sliding: Sliding) -> Lazy:
     """`convolve` on lazy tensors."""
-    windows, groups = _plan(sliding, x.shape, filter.shape)
-    *taps, depth, channels = filter.shape
-    if 0 in windows.shape:
-        raise Unsupported
-    if groups > 1 and depth == 1 and windows.is_planar:
+    *taps, depth, channels = map(int, filter.shape)
+    axes = sliding.stencil_axes(x.shape, (1, *taps, 1))[1:-1]
+    groups, lengths = int(x.shape[-1]) // depth, tuple(axis.length for axis in axes)
+    if groups > 1 and depth == 1:
         each = x.reshape((*x.shape, 1)).broadcast((*x.shape, channels // groups))
         x = x if channels == groups else each.reshape((*x.shape[:-1], channels))
-        return StencilResult(
-            x, Stencil("weigh", windows.reads[0], windows.reads[1]), filter
-        )
-    if groups == 1 and filter.is_known and _suits_winograd(windows, filter.shape):
-        before = tuple(axis.before for axis in windows.axes[1:-1])
-        return WinogradConvolution(x, filter, before, windows.shape[1:-1])
-    patches = _lowered_patches(x, windows)
+        return Stencil(x, "weigh", axes, 0, filter)
+    if groups == 1 and _suits_winograd(x.shape[0], axes, filter):
+        return WinogradConvolution(x, filter, tuple(a.before for a in axes), lengths)
+    patches = _lowered_patches(x, taps, sliding)
     if groups == 1:
         return Matmul(patches, filter, 0, len(taps) + 1)
     patches = patches.reshape((*patches.shape[:-1], groups, depth))
     filter = filter.reshape((*taps, depth, groups, channels // groups))
     sums = Matmul(_groups_first(patches), _groups_first(filter), 1, len(taps) + 1)
     together = sums.transpose((*range(1, sums.ndim - 1), 0, -1))
-    return together.reshape((*windows.shape[:-1], channels))
+    return together.reshape((x.shape[0], *lengths, channels))
 
 
-def _suits_winograd(windows: Windows, filter: Sizes) -> bool:
-    images, *sides, _ = windows.shape
+def _suits_winograd(images: int, axes: Sequence[StencilAxis], filter: Lazy) -> bool:
+    sides, (*taps, depth, channels) = [axis.length for axis in axes], filter.shape
+    if taps != [3, 3] or any(axis.stride > 1 or axis.dilation > 1 for axis in axes):
+        return False
+    # Only large filters lose much on small images, so only they are worth a guard.
+    pixels, source = images * math.prod(sides), filter.base
+    if depth * channels < _LARGE_FILTER:
+        pixels = typical(pixels, WINOGRAD_PIXELS)
     return (
-        filter[:-2] == (3, 3)
-        and all(axis.stride == axis.dilation == 1 for axis in windows.axes)
-        and min(filter[-2:]) >= WINOGRAD_CHANNELS
-        and min(sides) >= 4
-        and images * math.prod(sides) >= WINOGRAD_PIXELS
+        min(depth, channels) >= WINOGRAD_CHANNELS
+        and all(typical(side, 4) >= 4 for side in sides)
+        and pixels >= WINOGRAD_PIXELS
+        and isinstance(source, Source)
+        and source.shape in (filter.shape, (3, 3, channels, depth))
+        and source.satisfies(_is_safe_for_winograd)
     )
 
 
-def _lowered_patches(x: Lazy, windows: Windows) -> Lazy:
-    _, taps, strides, gaps, _, lengths = zip(*windows.axes[1:-1], strict=True)
-    padded = x.pad(tuple((axis.before, axis.after) for axis in windows.axes))
-    if padded.size > _MOST_PADDING * (x.size + math.prod(windows.shape)):
-        raise Unsupported
-    return padded.windows(lengths, taps, strides, gaps)
+def _is_safe_for_winograd(filter: Array) -> bool:
+    """Whether no one could count on an exact 0, or on the sign of a result.
+
+    The transform mixes the pixels of a window, so one whose weight is 0 would still add
+    rounding error. That could also turn a sum of positive terms negative.
+    """
+    taps = widened(filter).reshape(9, *filter.shape[2:])
+    if not taps.all():
+        return False
+    is_mixed = (taps.min(0) < 0) & (taps.max(0) > 0)
+    # Along both axes, since the gradient uses the filter transposed.
+    return bool(is_mixed.any(0).all() and is_mixed.any(1).all())
+
+
+def _lowered_patches(x: Lazy, taps: Sequence[int], sliding: Sliding) -> Lazy:
+    window = 1, *taps, 1
+    axes = sliding.stencil_axes(x.shape, window)[1:-1]
+    amounts = list(map(sliding.padding_of, range(x.ndim), x.shape, window))
+    # With a stride, the padding depends on the size. The most that it can be is added.
+    most = tuple((int(bounds(a)[1]), int(bounds(b)[1])) for a, b in amounts)
+    padded, lengths = x.pad(most), tuple(axis.length for axis in axes)
+    outputs = x.shape[0] * math.prod(lengths) * x.shape[-1]
+    if max(map(sum, most)) > 6 and padded.size > _MOST_PADDING * (x.size + outputs):
+        raise Unsupported("it is mostly padding")
+    for axis, (before, after) in enumerate(amounts):
+        if not is_static(before):
+            start = most[axis][0] - before
+            padded = padded.sliced(axis, start, before + x.shape[axis] + after)
+    _, strides, gaps, *_ = zip(*axes, strict=True)
+    return padded.windows(lengths, tuple(taps), strides, gaps)
+
+
+def _largest_divisor(size: int, most: int) -> int:
+    return next((n for n in range(min(size, most), 0, -1) if size % n == 0), 1)
 
 
 def lowered_backprop_input(
@@ -111,7 +145,7 @@ def lowered_backprop_input(
     if groups > 1 or any(
         a.stride > a.window or (a.stride > 1 and a.dilation > 1) for a in axes
     ):
-        raise Unsupported
+        raise Unsupported("it has groups, or its strides skip pixels")
     strides = tuple(axis.stride for axis in axes)
     taps = [-(-axis.window // axis.stride) for axis in axes]
     filter = filter.pad((*((0, -a.window % a.stride) for a in axes), (0, 0), (0, 0)))
@@ -125,7 +159,7 @@ def lowered_backprop_input(
         early = (count - 1) * axis.dilation - axis.before // axis.stride
         amounts += early, last + 1 - axis.length
     if min(amounts) < 0:
-        raise Unsupported
+        raise Unsupported("it has more padding than its filter reaches")
     ones = (1,) * grad.ndim
     flipped = Sliding(ones, sliding.dilations, "EXPLICIT", (0, 0, *amounts, 0, 0))
     phases = lowered(grad, filter, flipped)
@@ -143,20 +177,20 @@ def lowered_backprop_filter(
     x: Lazy, shape: Sizes, grad: Lazy, sliding: Sliding
 ) -> Lazy:
     """A product for each part of `grad` that fits in the cache, and their sum."""
-    windows, groups = _plan(sliding, x.shape, shape)
-    if groups > 1:
-        raise Unsupported
-    patches, pixel_axes = _lowered_patches(x, windows), x.ndim - 1
+    shape = tuple(map(int, shape))
+    if x.shape[-1] != shape[-2]:
+        raise Unsupported("it has groups")
+    patches, pixel_axes = _lowered_patches(x, shape[:-2], sliding), x.ndim - 1
     # A part has about as many pixels as the filter has rows, or more. All the parts'
     # products are then no larger than `grad`.
     most = max(_CACHED_PIXELS, math.prod(shape[:-1]))
     cut = next(
         a for a in range(pixel_axes) if math.prod(grad.shape[a + 1 : -1]) <= most
     )
-    size, inner = grad.shape[cut], math.prod(grad.shape[cut + 1 : -1])
-    together = largest_divisor(size, most // inner)
+    size, inner = int(grad.shape[cut]), int(math.prod(grad.shape[cut + 1 : -1]))
+    together = _largest_divisor(size, most // inner)
     if 4 * together < min(size, most // inner):
-        raise Unsupported
+        raise Unsupported("its pixels do not divide into parts that fit the cache")
     split = *grad.shape[:cut], size // together, together
     patches, grad = (y.reshape((*split, *y.shape[cut + 1 :])) for y in (patches, grad))
     parts, pixels = range(cut + 1), range(cut + 1, pixel_axes + 1)
@@ -217,7 +251,7 @@ def backprop_filter(x: Array, shape: Sizes, grad: Array, sliding: Sliding) -> Ar
 def _plan(sliding: Sliding, shape: Sizes, filter_shape: Sizes) -> tuple[Windows, int]:
     """The windows, and the number of groups."""
     windows = sliding.over(shape, (1, *filter_shape[:-2], 1))
-    return windows, shape[-1] // filter_shape[-2]
+    return windows, int(shape[-1]) // int(filter_shape[-2])
 
 
 def _split(groups: int, first: Array, second: Array) -> Iterator[tuple[Array, Array]]:

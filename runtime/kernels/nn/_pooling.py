@@ -14,12 +14,11 @@ import numpy as np
 from opwright.authoring import Array
 from opwright.runtime.compute.compiled import can_compile, compiled
 from opwright.runtime.compute.threads import in_parallel
+from opwright.runtime.jit.sizes import same
 from opwright.runtime.jit.tensors import (
-    MOST_TAPS,
     Amounts,
     Lazy,
     Stencil,
-    StencilResult,
     Unsupported,
 )
 from opwright.runtime.kernels.common.windows import (
@@ -82,15 +81,19 @@ def _sliding(
     return Sliding(steps, (1,) * len(steps), padding, amounts), window
 
 
-def lowered(x: Lazy, combining: Literal["sum", "max"], attrs: dict[str, Any]) -> Lazy:
-    """`fold` on a lazy tensor."""
-    windows = windows_over(x.shape, attrs)
-    if not windows.is_planar or math.prod(a.window for a in windows.axes) > MOST_TAPS:
-        raise Unsupported
-    padding = 0 if combining == "sum" else -math.inf
-    return StencilResult(
-        x, Stencil(combining, windows.reads[0], windows.reads[1], padding)
-    )
+def lowered(x: Lazy, combining: Literal["mean", "max"], attrs: dict[str, Any]) -> Lazy:
+    """Pools a lazy tensor."""
+    sliding, window = _sliding(**attrs)
+    axes = sliding.stencil_axes(x.shape, window)
+    if any(axis.window * axis.stride > 1 for axis in (axes[0], axes[-1])):
+        raise Unsupported("it pools over the first axis or the last")
+    amounts = map(sliding.padding_of, range(x.ndim), x.shape, window)
+    is_padded = not all(same(n, 0) for both in amounts for n in both)
+    if combining == "max":
+        return Stencil(x, "max", axes[1:-1], -math.inf if is_padded else None)
+    if is_padded:
+        return Stencil(x, "mean", axes[1:-1], 0)
+    return Stencil(x, "sum", axes[1:-1], None) / math.prod(window)
 
 
 def tiling(windows: Windows) -> tuple[Sizes, Amounts]:
@@ -99,9 +102,9 @@ def tiling(windows: Windows) -> tuple[Sizes, Amounts]:
     The shape has the windows and then their elements, for each axis in turn.
     """
     if windows.is_padded or any(a.stride != a.window for a in windows.axes):
-        raise Unsupported
+        raise Unsupported("its windows overlap, or are padded")
     if windows.shape[-1] < _FEWEST_CHANNELS:
-        raise Unsupported
+        raise Unsupported(f"it has under {_FEWEST_CHANNELS} channels")
     shape = tuple(size for a in windows.axes for size in (a.length, a.window))
     return shape, tuple((0, a.size - a.length * a.window) for a in windows.axes)
 

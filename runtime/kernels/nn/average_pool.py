@@ -10,7 +10,7 @@ from opwright import Operation, Spec, kernel, register_gradient, shape_rule
 from opwright.authoring import Array, Gradients, Ops, Tensor
 from opwright.runtime.authoring.symbolic import shape_of
 from opwright.runtime.compute.precision import in_float32
-from opwright.runtime.jit.tensors import Lazy, number
+from opwright.runtime.jit.tensors import Lazy
 from opwright.runtime.kernels.common.lowering import ONLY_FUSED, lowering
 from opwright.runtime.kernels.common.windows import Windows, described
 from opwright.runtime.kernels.nn import _pooling
@@ -25,9 +25,7 @@ def _shape(value: Spec, **attrs: Any) -> Dims:
 
 @lowering("AvgPool", "AvgPool3D")
 def _lowered(value: Lazy, **attrs: Any) -> Lazy:
-    sums = _pooling.lowered(value, "sum", attrs)
-    windows = _pooling.windows_over(value.shape, attrs)
-    return sums / number(_counts(windows, np.zeros((), np.float32)))
+    return _pooling.lowered(value, "mean", attrs)
 
 
 @kernel("AvgPool", "AvgPool3D")

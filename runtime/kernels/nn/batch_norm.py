@@ -9,6 +9,7 @@ from opwright import Operation, Spec, kernel, register_gradient, shape_rule
 from opwright.authoring import Array, Gradients, Ops, Tensor
 from opwright.runtime.authoring.symbolic import cast_to, size_of
 from opwright.runtime.compute.precision import in_float32
+from opwright.runtime.jit.sizes import maximum
 from opwright.runtime.jit.tensors import Lazy, apply, number
 from opwright.runtime.kernels.common.lowering import ONLY_FUSED, lowering
 from opwright.runtime.kernels.nn._channels import (
@@ -270,8 +271,8 @@ def _lowered(
     )
     count, shape = x.size // scale.size, vectors[0].shape
     if is_training:
-        centre = lowered_sums(x, data_format) / count
-        spread = lowered_sums((gaps := x - centre) * gaps, data_format) / count
+        centre = lowered_sums(x, data_format, "mean")
+        spread = lowered_sums((gaps := x - centre) * gaps, data_format, "mean")
     y = (x - centre) * (scale / apply("sqrt", spread + epsilon)) + offset
     if not is_training:
         zeros = number(0).broadcast(shape)
@@ -282,7 +283,7 @@ def _lowered(
         return new if share == 1 else (1 - share) * old + share * new
 
     centre, spread = centre.reshape(shape), spread.reshape(shape)
-    unbiased = spread * (count / max(count - 1, 1))
+    unbiased = spread * (number(count) / maximum(count - 1, 1))
     return y, moved(vectors[2], centre), moved(vectors[3], unbiased), centre, spread
 
 

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from opwright import Operation, Spec, kernel, register_gradient, shape_rule
-from opwright.authoring import Array, Gradients, Ops, Tensor
+from opwright.authoring import Array, DType, Gradients, Ops, Tensor
 from opwright.runtime.authoring.symbolic import cast_to, size_of
 from opwright.runtime.compute.precision import in_float32, widened
 from opwright.runtime.jit.tensors import Lazy, Unsupported, apply, number
@@ -37,8 +37,11 @@ def _grad_grad_shape(x: Spec, y: Spec, grad: Spec, **attrs: Any) -> Dims:
     return y.with_shape(_pooling.pooled(dims, attrs))
 
 
-def _lowered(input: Lazy, **attrs: Any) -> Lazy:
-    return _pooling.lowered(input, "max", attrs)
+def _lowered(input: Lazy, *, T: DType, **attrs: Any) -> Lazy:
+    largest = _pooling.lowered(input, "max", attrs)
+    return (
+        apply("at_least", largest, lowest(np.dtype(T))) if input.ndim == 4 else largest
+    )
 
 
 def _lowered_grad(x: Lazy, y: Lazy, grad: Lazy, **attrs: Any) -> Lazy:
