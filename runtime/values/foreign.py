@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from opwright.runtime.values.arrays import read_only
 from opwright.runtime.values.dtypes import Array
 from opwright.runtime.values.errors import OperandUsageError
 
@@ -21,18 +22,22 @@ _BRIDGES = {
 
 
 def values_of(tensor: Any) -> Array:
-    """`np.asarray`, but a tracer or a tensor that needs a gradient names its bridge."""
-    if type(tensor) is np.ndarray:
-        return tensor
+    """Converts to an array. A framework's tensor gives a read-only view.
+
+    An in-place op then copies it first, and never changes it behind the framework's
+    back. If it is traced or differentiated, the error names its bridge.
+    """
+    if type(tensor) is np.ndarray or _package_of(tensor) is None:
+        return np.asarray(tensor)
     if type(tensor).__module__.startswith("keras."):
         tensor = getattr(tensor, "value", tensor)  # a variable would drop its gradient
-    if getattr(tensor, "requires_grad", False) and _is_recorded(tensor):
-        raise _refusal(tensor, "needs a gradient, which `create` would lose")
+    if _is_recorded(tensor):
+        raise _refusal(
+            tensor, "is being differentiated or traced, which `create` loses"
+        )
     try:
-        return np.asarray(tensor)
+        return read_only(np.asarray(tensor))
     except Exception as error:
-        if _package_of(tensor) is None:
-            raise
         raise _refusal(tensor, "is being traced, or that NumPy cannot read") from error
 
 
@@ -42,7 +47,21 @@ def _package_of(tensor: Any) -> str | None:
 
 
 def _is_recorded(tensor: Any) -> bool:
-    return _package_of(tensor) == "torch" and sys.modules["torch"].is_grad_enabled()
+    package = _package_of(tensor)
+    if package == "torch":
+        torch = sys.modules["torch"]
+        return bool(
+            (tensor.requires_grad and torch.is_grad_enabled())
+            or torch.jit.is_tracing()
+            or torch.autograd.forward_ad.unpack_dual(tensor).tangent is not None
+        )
+    if package == "tensorflow":
+        from opwright.runtime.values.private import tensorflow as private
+
+        tf = sys.modules["tensorflow"]
+        if private.is_recording() and isinstance(tensor, tf.Tensor | tf.Variable):
+            return private.is_watched([tf.convert_to_tensor(tensor)])
+    return False
 
 
 def _refusal(tensor: Any, problem: str) -> OperandUsageError:

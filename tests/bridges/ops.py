@@ -1,6 +1,6 @@
 """Ops of every form, and with every part missing, as an author would write them."""
 
-from typing import TypeVar
+from typing import NamedTuple, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -48,6 +48,59 @@ def misshapen(x: NDArray[F]) -> NDArray[F]:
 def _(x):
     return x.shape
 
+
+class Scanned(NamedTuple):
+    total: NDArray[F]
+    peak: ow.NonDifferentiable[NDArray[F]]
+    terms: ow.Saved[NDArray[F]]
+
+
+@ow.op(batched=True)
+def sum_exp(x: NDArray[F], scale: float = 1.0) -> Scanned:
+    """Sums `exp(scale * x)` along the last axis, with derivatives on arrays."""
+    seen.append(x)
+    terms = np.exp(scale * x)
+    return Scanned(terms.sum(-1), x.max(-1), terms)
+
+
+@ow.shape_rule(sum_exp)
+def _(x):
+    return x.dims[:-1], x.dims[:-1], x.dims
+
+
+@ow.vjp(sum_exp)
+def _(grad, _, *, terms, scale):
+    return grad[..., None] * terms * scale
+
+
+@ow.jvp(sum_exp)
+def _(dx, *, terms, scale):
+    return (dx * terms).sum(-1) * scale, None
+
+
+@ow.op
+def jitter(x: NDArray[F], rng: np.random.Generator) -> NDArray[F]:
+    """Multiplies by noise from `rng`."""
+    return x * rng.random(x.shape)
+
+
+@ow.vjp(jitter)
+def _(grad, *, rng):
+    return grad * rng.random(grad.shape)
+
+
+@ow.op
+def noisy(x: NDArray[F], *, seed: int = 0, context: ow.Context) -> NDArray[F]:
+    """Multiplies by noise from the context."""
+    return x * context.random(seed).random(x.shape)
+
+
+@ow.register_gradient(noisy)
+def _(ops, op, grad):
+    return [grad * op.outputs[0] / op.inputs[0]]
+
+
+ow.shape_rule(jitter, noisy)(lambda x: x.shape)
 
 library = ow.load_ops("""
     op {
@@ -109,3 +162,9 @@ def assert_close(got, wanted):
     got = got.detach() if hasattr(got, "detach") else got
     assert np.shape(got) == np.shape(wanted)
     np.testing.assert_allclose(np.asarray(got), wanted, rtol=1e-5, atol=1e-6)
+
+
+def compiled(function, **options):
+    import torch
+
+    return torch.compile(function, fullgraph=True, **{"backend": "aot_eager"} | options)

@@ -8,32 +8,11 @@ import pytest
 
 import opwright as ow
 from opwright import generated
-from opwright.runtime.bridges.functions import FRAMEWORKS
-from opwright.runtime.testing.drivers import DRIVERS
 from opwright.testing import check_op
 from tests.bridges import ops
 from tests.bridges.ops import X, assert_close, library
 
 pytestmark = pytest.mark.slow
-
-
-class Side:
-    """One framework, with its bridge and arrays in and out."""
-
-    def __init__(self, name):
-        self.name, self.driver = name, DRIVERS[name]
-        self.bridge = getattr(ow, f"to_{name}")
-        self.tensor, self.array = self.driver.tensor, self.driver.array
-
-    def gradients(self, function, inputs, weights, places=(0,)):
-        backward = self.driver.gradient(function, len(inputs), places)
-        return list(map(self.array, backward(*map(self.tensor, [*inputs, *weights]))))
-
-
-@pytest.fixture(params=FRAMEWORKS)
-def side(request):
-    pytest.importorskip(request.param)
-    return Side(request.param)
 
 
 def test_the_function_has_the_parameters_and_docs_of_create(side):
@@ -110,6 +89,21 @@ def test_state_lasts_over_calls_of_any_shape(side):
     count = side.bridge(library.Count)
     calls = [float(count(side.tensor(X[:n] * 0 + 1))[0]) for n in (1, 2, 1)]
     assert np.diff(calls).tolist() == [1, 1]
+
+
+def test_each_function_has_state_of_its_own(side):
+    first, second, one = *map(side.bridge, [library.Count] * 2), side.tensor(
+        X[:1] * 0 + 1
+    )
+    assert [float(f(one)[0]) for f in (first, first, second)] == [1, 2, 1]
+    assert side.driver.compiled(lambda x: [first(x), second(x)], [one]) == [3, 2]
+
+
+def test_create_copies_a_tensor_before_it_writes_in_place(side, scope):
+    x = side.tensor(X)
+    for given in (x, generated.Identity(scope, x), scope.constant(x)):
+        assert_close(generated.InplaceSub(scope, given, [0], [1.0]), X - [1, 0, 0, 0])
+        assert_close(x, X)
 
 
 def test_a_gradient_sees_the_random_values_of_its_own_call(side):

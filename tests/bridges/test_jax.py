@@ -12,11 +12,6 @@ pytestmark = pytest.mark.slow
 
 
 @pytest.fixture
-def jax():
-    return pytest.importorskip("jax")
-
-
-@pytest.fixture
 def clip(jax):
     return partial(ow.to_jax(ops.soft_clip), limit=2.0)
 

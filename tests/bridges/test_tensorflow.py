@@ -9,11 +9,6 @@ from tests.bridges.ops import X, assert_close, library
 pytestmark = pytest.mark.slow
 
 
-@pytest.fixture
-def tf():
-    return pytest.importorskip("tensorflow")
-
-
 def clip(x):
     return ow.to_tensorflow(ops.soft_clip)(x, limit=2.0)
 
@@ -100,3 +95,79 @@ def test_errors_in_a_graph_name_the_op(tf):
 def test_create_names_the_bridge(tf, scope):
     with pytest.raises(ow.OpError, match=r"SoftClip: input x: .*ow\.to_tensorflow"):
         tf.function(lambda x: ops.soft_clip(scope, x))(tf.constant(X))
+
+
+def test_create_refuses_what_a_tape_or_an_accumulator_follows(tf, scope):
+    x = tf.constant(X)
+    with tf.GradientTape() as tape:
+        assert_close(ops.soft_clip(scope, x, limit=2.0), ops.CLIPPED)
+        tape.watch(x)
+        for given in (x, x * 2, [x, x], tf.Variable(X)):
+            with pytest.raises(ow.OpError, match=r"ow\.to_tensorflow"):
+                ops.soft_clip(scope, given)
+    with tf.autodiff.ForwardAccumulator(x, x):
+        with pytest.raises(ow.OpError, match=r"ow\.to_tensorflow"):
+            ops.soft_clip(scope, x)
+
+
+@pytest.mark.parametrize("is_traced", [False, True])
+def test_the_gradient_through_vectorized_map(tf, is_traced):
+    def slopes(rows):
+        with tf.GradientTape() as tape:
+            tape.watch(rows)
+            y = tf.vectorized_map(clip, rows)
+            totals = tf.vectorized_map(lambda x: ops.sum_exp(x).total, rows * 0)
+            y += totals[:, None]
+        return tape.gradient(y, rows), tf.vectorized_map(slope, rows)
+
+    def slope(x):
+        with tf.GradientTape() as tape:
+            tape.watch(x)
+            y = clip(x)
+        return tape.gradient(y, x)
+
+    got = (tf.function(slopes) if is_traced else slopes)(tf.constant([X, -X]))
+    assert_close(got, [[ops.SLOPE] * 2] * 2)
+
+
+@pytest.mark.parametrize("place", ["alone", "nested", "in a loop", "nested in a loop"])
+def test_saving_names_the_op(tf, tmp_path, place):
+    inner = tf.function(clip) if "nested" in place else clip
+
+    def loop(x):
+        for _ in tf.range(tf.size(x)):
+            x = inner(x)
+        return x
+
+    module = tf.Module()
+    module.f = tf.function(loop if "loop" in place else lambda x: inner(x))
+    module.f(tf.constant(X))
+    with pytest.raises(ValueError, match="SoftClip has a kernel in Python"):
+        tf.saved_model.save(module, tmp_path)
+
+
+def test_autograph_leaves_the_bridge_alone(tf, monkeypatch):
+    from tensorflow.python.autograph.impl import api
+
+    converted, convert = [], api._convert_actual
+    monkeypatch.setattr(
+        api,
+        "_convert_actual",
+        lambda f, c: converted.append(f.__name__) or convert(f, c),
+    )
+
+    @tf.function
+    def apply(function, x):
+        return function(x, limit=2.0)
+
+    for function in (ow.to_tensorflow(ops.soft_clip), ops.soft_clip):
+        assert_close(apply(function, tf.constant(X)), ops.CLIPPED)
+        assert_close(tf.function(function)(tf.constant(X), limit=2.0), ops.CLIPPED)
+    assert set(converted) == {"apply"}
+
+
+def test_sparse_and_ragged_tensors_are_refused(tf):
+    with pytest.raises(ow.UnimplementedError, match=r"SoftClip: .*sparse\.to_dense"):
+        clip(tf.sparse.from_dense(X))
+    with pytest.raises(ow.UnimplementedError, match=r"SoftClip: .*to_tensor"):
+        ops.soft_clip(tf.ragged.constant([[1.0], []]))

@@ -1,21 +1,17 @@
+import copy
+import math
 import pickle
 
 import numpy as np
 import pytest
+from numpy.typing import NDArray
 
 import opwright as ow
 from opwright import generated
 from tests.bridges import ops
-from tests.bridges.ops import X, assert_close, library
+from tests.bridges.ops import X, assert_close, compiled, library
 
 pytestmark = pytest.mark.slow
-
-
-@pytest.fixture
-def torch():
-    module = pytest.importorskip("torch")
-    module.compiler.reset()
-    return module
 
 
 @pytest.fixture
@@ -26,12 +22,6 @@ def x(torch):
 @pytest.fixture
 def clip(torch):
     return ow.to_torch(ops.soft_clip)
-
-
-def compiled(function, **options):
-    import torch
-
-    return torch.compile(function, fullgraph=True, **{"backend": "aot_eager"} | options)
 
 
 def test_second_order(torch, clip, x):
@@ -167,3 +157,57 @@ def test_create_names_the_bridge(torch, x, scope):
         torch.compile(lambda x: ops.soft_clip(scope, x), backend="eager")(x)
     with torch.no_grad():
         assert_close(ops.soft_clip(scope, x, limit=2.0), ops.CLIPPED)
+
+
+def test_create_refuses_a_dual_and_a_traced_tensor(torch, scope):
+    x, forward = torch.ones(2), torch.autograd.forward_ad
+    with forward.dual_level(), pytest.raises(ow.OpError, match=r"ow\.to_torch"):
+        ops.soft_clip(scope, forward.make_dual(x, x))
+    with pytest.raises(ow.OpError, match=r"ow\.to_torch"):
+        torch.jit.trace(lambda x: ops.soft_clip(scope, x), x)
+
+
+def test_a_sparse_tensor_is_refused(torch, clip):
+    with pytest.raises(ow.UnimplementedError, match=r"SoftClip: .*to_dense"):
+        clip(torch.eye(2).to_sparse())
+
+
+def test_a_copy_of_a_layer_has_a_copy_of_its_state(torch):
+    count, one = ow.to_torch(library.Count), torch.ones(1)
+    count(one)
+    other = copy.deepcopy(count)
+    assert [f(one).item() for f in (other, other, count)] == [2, 3, 2]
+
+
+@pytest.mark.parametrize(
+    ("rule", "compilations"),
+    [
+        (lambda n: n + 1, 1),
+        (lambda n: 2 * n - np.int64(3), 1),
+        (lambda n: math.ceil(n / 2), 1),
+        (lambda n: -(-n // 3), 1),
+        (lambda n: min(n, 9), 2),
+        (lambda n: len(range(n)), 5),
+        (lambda n: n if isinstance(n, int) else None, 5),
+    ],
+)
+def test_a_shape_rule_keeps_sizes_symbolic(torch, rule, compilations):
+    @ow.op
+    def resize(x: NDArray[np.float32]) -> NDArray[np.float32]:
+        return np.full(rule(len(x)), x.sum())
+
+    ow.shape_rule(resize)(lambda x: (x.dims[0] and rule(x.dims[0]),))
+    ow.vjp(resize)(lambda grad, *, x: np.full_like(x, grad.sum()))
+    graphs = []
+
+    def backend(graph, inputs):
+        graphs.append(graph)
+        return torch._dynamo.lookup_backend("aot_eager")(graph, inputs)
+
+    function = compiled(lambda x: resize(x) * 2, backend=backend, dynamic=True)
+    for n in (5, 7, 8, 11, 14):
+        x = torch.ones(n, requires_grad=True)
+        (y := function(x)).sum().backward()
+        assert_close(y, np.full(rule(n), 2 * n))
+        assert_close(x.grad, np.full(n, 2 * rule(n)))
+    assert len(graphs) == compilations
