@@ -168,12 +168,18 @@ def _refusing(tensor: Any, error: OpError) -> Any:
 def _with_graph_gradient(
     computation: Computation, inputs: Sequence[Any], results: Sequence[Any]
 ) -> list[Any]:
-    """Replaces the gradient of the ops that a kernel for TensorFlow has built."""
+    """Replaces the gradient of the ops that a kernel for TensorFlow has built.
+
+    `tf.vectorized_map` drops the replacement, so those ops stay differentiable.
+    """
     outputs: list[Any] = []
 
     def attach(*_: Any) -> tuple[list[Any], Callable[..., list[Any]]]:
         backward = partial(_backward, computation, inputs, outputs)
-        return list(map(tf.stop_gradient, results)), lambda *grads: backward(*grads)
+        return [
+            y if place in computation.differentiable else tf.stop_gradient(y)
+            for place, y in enumerate(results)
+        ], lambda *grads: backward(*grads)
 
     with private.stop_recording():
         outputs += tf.custom_gradient(attach)(*inputs)

@@ -59,6 +59,7 @@ def test_two_compiled_calls_draw_twice(torch, op):
 
 
 @each_kind
+@pytest.mark.filterwarnings("ignore:os.fork")  # JAX is not used in the workers
 def test_workers_and_epochs_draw_independently(torch, op):
     function, x = ow.to_torch(op), torch.tensor(ONES)
     function(x)

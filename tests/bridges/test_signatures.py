@@ -99,8 +99,8 @@ def test_the_operator_has_the_functions_parameters(torch):
     operator = torch.ops.tests.shift
     assert str(operator.default._schema) == (
         'tests::shift(Tensor x, float gain=1., Tensor? bias=None, *, str mode="ADD", '
-        "float? limit=None, Union(int, int[], NoneType) axes=None, Scalar? phase=None) "
-        "-> (Tensor, Tensor)"
+        "float? limit=None, int[]? axes=None, Scalar? phase=None, "
+        "bool axes_is_scalar=False) -> (Tensor, Tensor)"
     )
     x = torch.tensor(X, requires_grad=True)
     y, count = operator(x, 3.0, bias=x, mode="SUBTRACT", axes=[0, 1])
@@ -138,7 +138,7 @@ def test_the_first_call_may_be_under_torch_compile(torch):
     program = """
 import torch
 from tests.bridges import ops
-function = torch.compile(lambda x: ops.sum_exp(x).total, fullgraph=True, backend="eager")
+function = ops.compiled(lambda x: ops.sum_exp(x).total, backend="eager")
 print(function(torch.zeros(3)).item())
 """
     assert float(subprocess.check_output([sys.executable, "-c", program])) == 3

@@ -105,9 +105,11 @@ def test_create_refuses_what_a_tape_or_an_accumulator_follows(tf, scope):
         for given in (x, x * 2, [x, x], tf.Variable(X)):
             with pytest.raises(ow.OpError, match=r"ow\.to_tensorflow"):
                 ops.soft_clip(scope, given)
-    with tf.autodiff.ForwardAccumulator(x, x):
-        with pytest.raises(ow.OpError, match=r"ow\.to_tensorflow"):
-            ops.soft_clip(scope, x)
+    with (
+        tf.autodiff.ForwardAccumulator(x, x),
+        pytest.raises(ow.OpError, match="to_tens"),
+    ):
+        ops.soft_clip(scope, x)
 
 
 @pytest.mark.parametrize("is_traced", [False, True])

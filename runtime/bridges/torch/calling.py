@@ -195,6 +195,8 @@ def operator_call(computation: Computation, tensors: Sequence[Any]) -> tuple[Any
     origin = computation.origin
     name = names.name_of(origin.op_type)
     recipe = computation.cached("recipe", recipes.recipe_of)
+    if revision := names.revision_of(origin.op_type):
+        recipe += f" revision {revision}"  # code compiled earlier keeps the earlier op
     if torch.compiler.is_compiling():
         # The cache of compiled code must notice that a shape rule has been edited.
         found = _output_shapes(computation, tensors)

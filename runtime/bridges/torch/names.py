@@ -12,6 +12,7 @@ import weakref
 from typing import NamedTuple
 
 from opwright.opdefs.schema.names import snake_case
+from opwright.runtime.bridges import registry
 from opwright.runtime.ops import library as libraries
 from opwright.runtime.ops.library import Library
 from opwright.runtime.ops.op_type import OpType, op_type_in
@@ -43,10 +44,17 @@ def add(op_type: OpType, module: str, name: str, *, replaces: bool = False) -> N
         for each, owner in list(_owners.items()):
             if earlier is not None and owner.original is earlier:
                 _owners[each] = op_type
+    if earlier is not None and replaces:
+        registry.cache_of(op_type)["revision"] = revision_of(earlier) + 1
     if earlier is not None:
         numbered = ((module, f"{name}_{number}") for number in itertools.count(2))
         key = next(key for key in numbered if key not in _ops)
         _ops[key] = earlier if replaces else op_type
+
+
+def revision_of(op_type: OpType) -> int:
+    """Returns how many ops had this one's name before it took it over."""
+    return int(registry.cache_of(op_type.original).get("revision", 0))
 
 
 def namespaces(module: str) -> set[str]:

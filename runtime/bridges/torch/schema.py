@@ -62,6 +62,12 @@ class Schema:
             for each in declared
         ]
         self._extras = ["Tensor? rng=None"] * bridge.adds_rng * bridge.may_have_effects
+        # A parameter has one type, so a flag tells a single item from a list of one.
+        self._extras += [
+            f"bool {each.declared.name}_is_scalar=False"
+            for each in self._parameters
+            if isinstance(each.source, Attr) and each.source.allows_scalar
+        ]
         self._extras += ['str state=""'] * signature.stateful
 
     def __str__(self) -> str:
@@ -87,7 +93,7 @@ class Schema:
     ) -> dict[str, Any]:
         """Returns the operator's arguments by name. `like` are the call's tensors."""
         layout, args = bound.built.call.inputs, self._signature.inputs
-        found = {}
+        found: dict[str, Any] = {}
         for declared, source, default in self._parameters:
             if isinstance(source, Attr):
                 value = _written_attr(
@@ -96,6 +102,8 @@ class Schema:
                 is_ambiguous = default == "None" and declared.default is not None
                 if value is None and is_ambiguous:
                     raise NotExpressible
+                if source.allows_scalar and not isinstance(value, list | None):
+                    value, found[f"{declared.name}_is_scalar"] = [value], True
             else:
                 place = args.index(source)
                 kinds = layout.group(layout.dtypes)[place]
@@ -128,7 +136,10 @@ class Schema:
         names = (each.declared.name for each in self._parameters)
         given = {**dict(zip(names, arguments, strict=False)), **keywords}
         for declared, source, default in self._parameters:
-            value = given.get(declared.name)
+            value: Any = given.get(declared.name)
+            allows_scalar = isinstance(source, Attr) and source.allows_scalar
+            if allows_scalar and given.pop(f"{declared.name}_is_scalar", False):
+                (value,) = value
             if isinstance(source, Attr) and value is not None:
                 given[declared.name] = _read_attr(value)
             elif value is None and default == "None":
@@ -143,8 +154,6 @@ def _type(source: Arg | Attr, default: str | None) -> str:
     else:
         item = _TYPES[source.item_kind]
         text = f"{item}[]" if source.is_list else item
-        if source.allows_scalar:
-            return f"Union({item}, {text}{', NoneType' * is_optional})"
     return text + "?" * (is_optional or getattr(source, "kind", "") == "shape")
 
 
