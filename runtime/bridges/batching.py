@@ -71,7 +71,7 @@ def _node_by_node(computation: Computation, batch: Dims) -> Batched:
             raise _NotBatchable
         refine(tensors[y], wanted)
     whole = Computation(
-        computation.origin.then("batched", batch),
+        computation.provenance.then("batched", batch),
         [tensors[x] for x in computation.inputs],
         [tensors[y] for y in computation.outputs],
     )
@@ -121,7 +121,7 @@ def _through_parent(computation: Computation, batch: Dims) -> Batched:
     """Batches the op itself, and then applies the same transformations to that."""
     if computation.parent is None:
         raise _NotBatchable
-    kind, *arguments = computation.origin.steps[-1]
+    kind, *arguments = computation.provenance.steps[-1]
     if kind == "batched":
         found = batched(computation.parent, batch + arguments[0])
         if found is None:

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import enum
 import inspect
 from collections.abc import Callable, Hashable, Mapping, Sequence
 from typing import Any, NamedTuple, TypeVar
@@ -10,26 +9,22 @@ from typing import Any, NamedTuple, TypeVar
 import numpy as np
 
 from opwright.runtime.bridges import promotion, registry, state
-from opwright.runtime.bridges.building import Built, build_call, leaves, public_places
-from opwright.runtime.bridges.computation import Computation, Origin
-from opwright.runtime.bridges.framework import Framework, converted
+from opwright.runtime.bridges.arguments import ArgumentReader, TensorAt
+from opwright.runtime.bridges.building import Built, build_call, leaves
+from opwright.runtime.bridges.computation import Computation, Provenance
+from opwright.runtime.bridges.framework import FrameworkAdapter, converted
 from opwright.runtime.bridges.state import FunctionState
 from opwright.runtime.building import seeds
 from opwright.runtime.building.wrappers import arguments_of
-from opwright.runtime.graph.operand import Operand
 from opwright.runtime.ops import randomness
-from opwright.runtime.ops.call import Call
 from opwright.runtime.ops.op_type import OpType, builtin_op
-from opwright.runtime.ops.signature import Arg
-from opwright.runtime.values import dtypes, literals, shapes
+from opwright.runtime.values import dtypes, shapes
 from opwright.runtime.values.caches import Cache
 from opwright.runtime.values.dtypes import Array, DType
 from opwright.runtime.values.errors import OpError, UnimplementedError
 from opwright.runtime.values.shapes import Spec
 
 F = TypeVar("F", bound=Callable[..., Any])
-
-_PLAIN = frozenset((bool, int, str, bytes, type(None)))
 
 
 class Bound(NamedTuple):
@@ -42,16 +37,10 @@ class Bound(NamedTuple):
     """The 16-bit dtype that an output is rounded back to, by its index."""
 
 
-class _TensorAt(NamedTuple):
-    """Takes the place of a tensor among the inputs."""
-
-    place: int
-
-
 class Bridge:
     """One op in one framework. Get it with `bridge_of`."""
 
-    def __init__(self, op_type: OpType, framework: Framework) -> None:
+    def __init__(self, op_type: OpType, framework: FrameworkAdapter) -> None:
         self.op_type = op_type
         self.framework = framework
         signature = op_type.signature
@@ -59,7 +48,10 @@ class Bridge:
         _, *self.parameters = inspect.signature(
             op_type.wrapper.create
         ).parameters.values()
-        self.adds_rng = all(each.name != "rng" for each in self.parameters)
+        self.adds_rng = not signature.is_random and all(
+            each.name != "rng" for each in self.parameters
+        )
+        """Whether calls take a keyword `rng` that `create` lacks."""
         self.is_native = signature.is_traced
         """Whether the op's body runs on the framework's tensors, with no callback."""
         self.may_have_effects = not self.is_native and (
@@ -106,8 +98,8 @@ class Bridge:
         """Runs the op, and returns a tensor or a list for each public output."""
         if self.is_native:
             return self._apply_natively(inputs, attrs, rng)
-        if self.has_rng_input and self._can_lend(inputs[-1]):
-            with randomness.lending(inputs[-1]) as seed:
+        if self.has_rng_input and self._can_draw_from(inputs[-1]):
+            with randomness.drawing_from(inputs[-1]) as seed:
                 return self.apply([*inputs[:-1], seed], attrs, None, kept)
         (built, _, roundings), computation, tensors = self.prepare(
             inputs, attrs, rng, kept
@@ -148,9 +140,9 @@ class Bridge:
         """Runs a built-in op of one output through its own bridge to this framework."""
         return bridge_of(builtin_op(op), self.framework).apply(inputs, {})[0]
 
-    def _can_lend(self, rng: Any) -> bool:
+    def _can_draw_from(self, rng: Any) -> bool:
         """Returns whether the kernel can draw from the caller's NumPy generator."""
-        return seeds.can_lend(state.DEFAULT.scope, rng) and not (
+        return seeds.is_used_directly(state.DEFAULT.scope, rng) and not (
             self.op_type.signature.composite
             or self.op_type.framework_kernels()
             or self.framework.is_tracing()
@@ -218,74 +210,28 @@ class Bridge:
     def _bind(
         self, given: Sequence[Any], given_attrs: Mapping[str, Any]
     ) -> tuple[Bound, list[Any]]:
-        tensors: list[Any] = []
-        key: list[Any] = [self.framework.mode, *given_attrs]
+        reader = ArgumentReader(self.framework, given_attrs, self.is_native)
         try:
-            inputs = [self._read(each, tensors, key) for each in given]
+            inputs = list(map(reader.input, given))
         except OpError as error:
             raise error.within(self.op_type.name) from None
-        attrs = {name: self._constant(x, key) for name, x in given_attrs.items()}
-        whole_key = tuple(key)
-        bound = self._bound.get(whole_key)
+        attrs = {name: reader.constant(x) for name, x in given_attrs.items()}
+        key, tensors = tuple(reader.key), reader.tensors
+        bound = self._bound.get(key)
         if bound is None or not (self.is_native or bound.built.computation.is_current):
-            bound = self._bound.put(whole_key, self._build(inputs, attrs, tensors))
+            bound = self._bound.put(key, self._build(inputs, attrs, tensors))
         return bound, tensors
-
-    def _read(self, value: Any, tensors: list[Any], key: list[Any]) -> Any:
-        """Moves an input's tensors to `tensors`, and adds all else to the cache key."""
-        framework = self.framework
-        tensor = framework.tensor(value)
-        if tensor is None:
-            if isinstance(value, literals.SEQUENCES):
-                key += list, len(value)
-                return [self._read(item, tensors, key) for item in value]
-            if isinstance(value, Operand):
-                value = value.numpy()
-            if not (
-                isinstance(value, np.ndarray)
-                and value.size > shapes.SMALL
-                and np.dtype(value.dtype).kind not in "OSUT"
-                and framework.holds(dtypes.of_storage(value.dtype))
-            ):
-                return self._constant(value, key)
-            tensor = framework.from_array(value)
-        key += _TensorAt, tensor.dtype, self.is_native or framework.shape_of(tensor)
-        key.append(framework.is_weak(tensor))
-        tensors.append(tensor)
-        return _TensorAt(len(tensors) - 1)
-
-    def _constant(self, value: Any, key: list[Any]) -> Any:
-        """Adds to the cache key a value that is built in, for shape rules to read."""
-        if type(value) not in _PLAIN and type(value) is not float:
-            value = self.framework.plain(value)
-        kind = type(value)
-        if kind in _PLAIN or isinstance(value, type | np.dtype | enum.Enum):
-            key += kind, value
-        elif kind is float or kind is complex:
-            key += kind, repr(value)
-        elif isinstance(value, literals.SEQUENCES):
-            key += list, len(value)
-            return [self._constant(item, key) for item in value]
-        elif isinstance(value, np.ndarray | np.generic):
-            array = np.asarray(value)
-            is_bytes = array.dtype.kind not in "OT"
-            content = array.tobytes() if is_bytes else tuple(map(_item_key, array.flat))
-            key += kind, array.dtype, array.shape, content
-            return value.copy()
-        else:  # such as a function, which may do something else by the next call
-            key.append(object())
-        return value
 
     def _build(
         self, inputs: Sequence[Any], attrs: Mapping[str, Any], tensors: Sequence[Any]
     ) -> Bound:
-        framework, args = self.framework, self.op_type.signature.inputs
+        framework, signature = self.framework, self.op_type.signature
 
         def typed(value: Any, allowed: Sequence[str]) -> Any:
-            if isinstance(value, _TensorAt):
+            if isinstance(value, TensorAt):
                 dtype = framework.read_as(promoted[value.place], allowed)
                 return Spec(dtype, framework.shape_of(tensors[value.place]))
-            if _is_numeric(value):
+            if promotion.is_numeric(value):
                 dtype = framework.read_as(dtypes.of_storage(value.dtype), allowed)
                 return converted(np.asarray(value), dtype)
             if isinstance(value, list):
@@ -295,10 +241,12 @@ class Bridge:
         try:
             given = [framework.dtype_of(x.dtype) for x in tensors]
             are_weak = list(map(framework.is_weak, tensors))
-            promoted = self._promoted(inputs, attrs, given, are_weak)
+            promoted = promotion.promote_inputs(
+                signature, inputs, attrs, given, are_weak
+            )
             specs = [
-                typed(value, self._allowed(arg, attrs))
-                for arg, value in zip(args, inputs, strict=True)
+                typed(value, promotion.allowed_for(signature, arg, attrs))
+                for arg, value in zip(signature.inputs, inputs, strict=True)
             ]
         except OpError as error:
             raise error.within(self.op_type.name) from None
@@ -310,7 +258,7 @@ class Bridge:
                 self.op_type, specs, attrs, framework.name, self.apply_builtin
             )
         else:
-            built = build_call(Origin(self.op_type, specs, attrs))
+            built = build_call(Provenance(self.op_type, specs, attrs))
         for y in () if self.is_native else built.computation.outputs:
             if not framework.holds(y.dtype):
                 raise UnimplementedError(
@@ -325,47 +273,10 @@ class Bridge:
             for old, new, is_weak in zip(given, promoted, are_weak, strict=True)
             if dtypes.is_floating(old) and not is_weak
         }
-        return Bound(built, casts, _roundings(built.call, floats, attrs))
-
-    def _promoted(
-        self,
-        inputs: Sequence[Any],
-        attrs: Mapping[str, Any],
-        given: Sequence[DType],
-        are_weak: Sequence[bool],
-    ) -> list[DType]:
-        """Returns the dtype that each tensor must be converted to."""
-        groups: dict[Hashable, tuple[Arg, list[Any]]] = {}
-        for arg, value in zip(self.op_type.signature.inputs, inputs, strict=True):
-            is_mixed = arg.type_list_attr and isinstance(value, list)
-            for position, member in enumerate(value if is_mixed else [value]):
-                key = arg.type_attr or (arg.name, position)
-                groups.setdefault(key, (arg, []))[1].extend(_members(member))
-        promoted = list(given)
-        for arg, members in groups.values():
-            places = [x.place for x in members if isinstance(x, _TensorAt)]
-            arrays = [dtypes.of_storage(x.dtype) for x in members if _is_numeric(x)]
-            if places:
-                found = promotion.promote(
-                    [given[place] for place in places] + arrays,
-                    [are_weak[place] for place in places] + [False] * len(arrays),
-                    self._allowed(arg, attrs),
-                )
-                for place, dtype in zip(places, found, strict=False):
-                    promoted[place] = dtype
-        return promoted
-
-    def _allowed(self, arg: Arg, attrs: Mapping[str, Any]) -> Sequence[str]:
-        """Returns the names of the dtypes that an input takes; none if it takes all."""
-        name = arg.type_attr or arg.type_list_attr
-        if name is None:
-            return [arg.dtype or ""]
-        if arg.type_attr and attrs.get(name) is not None:
-            return [dtypes.name_of(dtypes.as_dtype(attrs[name]))]
-        return self.op_type.signature.attrs[name].allowed
+        return Bound(built, casts, promotion.roundings(built.call, floats, attrs))
 
 
-def bridge_of(op_type: OpType, framework: Framework) -> Bridge:
+def bridge_of(op_type: OpType, framework: FrameworkAdapter) -> Bridge:
     """Returns the one bridge of an op to a framework."""
     cache = registry.cache_of(op_type)
     if framework not in cache:
@@ -374,52 +285,13 @@ def bridge_of(op_type: OpType, framework: Framework) -> Bridge:
     return found
 
 
-def _roundings(
-    call: Call, floats: set[tuple[DType, DType]], attrs: Mapping[str, Any]
-) -> dict[int, DType]:
-    """If all floats had one 16-bit dtype and were widened, so do the results."""
-    narrow = {old for old, _ in floats}
-    wide = {new for old, new in floats if new is not old}
-    if len(narrow) != 1 or not wide:
-        return {}
-    args = [arg for arg in call.op_type.signature.outputs if not arg.saved]
-    outputs = list(enumerate(call.outputs.public(call.outputs.dtypes)))
-    return {
-        index: next(iter(narrow))
-        for arg, place in zip(args, public_places(call), strict=True)
-        if attrs.get(arg.type_attr or "") is None  # unless the caller chose the dtype
-        for index, dtype in (
-            outputs[place] if isinstance(place, slice) else [outputs[place]]
-        )
-        if dtype in wide
-    }
-
-
 def _with_casts(
-    framework: Framework, tensors: Sequence[Any], casts: Mapping[int, DType]
+    framework: FrameworkAdapter, tensors: Sequence[Any], casts: Mapping[int, DType]
 ) -> list[Any]:
     return [
         framework.cast(x, casts[place]) if place in casts else x
         for place, x in enumerate(tensors)
     ]
-
-
-def _members(value: Any) -> list[Any]:
-    if isinstance(value, list):
-        return [member for item in value for member in _members(item)]
-    return [value]
-
-
-def _is_numeric(value: Any) -> bool:
-    return isinstance(value, np.ndarray | np.generic) and value.dtype.kind in "iufc"
-
-
-def _item_key(item: Any) -> Hashable:
-    """A resource is kept alive, so its id is unique. A variant may have changed."""
-    if isinstance(item, str | bytes):
-        return item
-    is_resource = getattr(item, "tensor_dtype", None) is dtypes.resource
-    return id(item) if is_resource else object()
 
 
 def _replaced(value: Any, known: Mapping[int, Array]) -> Any:

@@ -5,8 +5,11 @@ from __future__ import annotations
 from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 
-from opwright.runtime.bridges.computation import Computation, Origin, with_residuals
+import numpy as np
+
+from opwright.runtime.bridges.computation import Computation, Provenance, with_residuals
 from opwright.runtime.building import binding
+from opwright.runtime.building.applying import constant
 from opwright.runtime.building.wrappers import NoOutputOp, build
 from opwright.runtime.graph.functions import effects_among, parameter_of
 from opwright.runtime.graph.graph import Graph
@@ -23,11 +26,10 @@ class Built(NamedTuple):
     call: Call
     places: Sequence[int | slice]
     """Where each public output lies among the computation's."""
-    public_count: int
 
 
-def build_call(origin: Origin) -> Built:
-    """Builds the op of `origin` in a new graph."""
+def build_call(provenance: Provenance) -> Built:
+    """Builds the op of `provenance` in a new graph."""
     graph = Graph()
     parameters: list[Output[Any]] = []
 
@@ -37,16 +39,20 @@ def build_call(origin: Origin) -> Built:
             return parameters[-1]
         return list(map(operand, value)) if isinstance(value, list) else value
 
-    op_type, inputs = origin.op_type, operand(list(origin.inputs))
-    wrapper = build(op_type.wrapper, Scope(graph), inputs, origin.attrs)
+    op_type, inputs = provenance.op_type, operand(list(provenance.inputs))
+    if op_type.signature.is_random and isinstance(inputs[-1], np.ndarray):
+        inputs[-1] = constant(Scope(graph), inputs[-1])  # it is a seed already
+    wrapper = build(op_type.wrapper, Scope(graph), inputs, provenance.attrs)
     targets = effects_among(graph.operations)
     if isinstance(wrapper, NoOutputOp):
         targets.append(wrapper.op())
     results = wrapper.outputs()
     outputs = with_residuals(results, targets, parameters)
-    call, _ = binding.bind(op_type, inputs, origin.attrs)
-    computation = Computation(origin, parameters, outputs, targets)
-    return Built(computation, call, list(public_places(call)), len(results))
+    if op_type.signature.is_random:
+        inputs[-1] = 0  # whichever seed `build` has made
+    call, _ = binding.bind(op_type, inputs, provenance.attrs)
+    computation = Computation(provenance, parameters, outputs, targets)
+    return Built(computation, call, list(public_places(call)))
 
 
 def public_places(call: Call) -> Iterator[int | slice]:

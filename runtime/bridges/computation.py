@@ -54,7 +54,7 @@ class UnknownShapes(UnimplementedError):
     """A framework needs an output's shape, and only running the op can tell it."""
 
 
-class Origin(NamedTuple):
+class Provenance(NamedTuple):
     """Everything from which a computation can be built again."""
 
     op_type: OpType
@@ -65,8 +65,8 @@ class Origin(NamedTuple):
     """The transformations applied since, each a name followed by its arguments."""
     state: FunctionState = state.DEFAULT
 
-    def then(self, *step: Any) -> Origin:
-        """Returns this origin with one more transformation."""
+    def then(self, *step: Any) -> Provenance:
+        """Returns this provenance with one more transformation."""
         return self._replace(steps=(*self.steps, step))
 
     @property
@@ -86,19 +86,19 @@ class Computation:
 
     def __init__(
         self,
-        origin: Origin,
+        provenance: Provenance,
         inputs: Tensors,
         outputs: Tensors,
         targets: Sequence[Operation] = (),
     ) -> None:
-        self.origin = origin
+        self.provenance = provenance
         self.inputs = inputs
         self.outputs = outputs
         self.nodes = needed_operations(outputs, targets, inputs)
         found = {node: effects.effects_of(node) for node in self.nodes}
         self.targets = [x for x in self.nodes if found[x] or x in targets]
         is_random = any(Effect.RANDOM in each for each in found.values())
-        self.takes_seed = is_random and not origin.is_derivative
+        self.takes_seed = is_random and not provenance.is_derivative
         self.is_stateful = is_random > self.takes_seed or any(
             Effect.STATE in each for each in found.values()
         )
@@ -113,12 +113,12 @@ class Computation:
         )
         """The outputs through which a gradient can flow."""
         self.parent: Computation | None = None
-        """The computation to which the origin's last step was applied."""
+        """The computation to which the provenance's last step was applied."""
         self.shaped_like: Places = ()
         """For a derivative, the input that has each output's shape; -1 if static."""
         self.blocked: Places = ()
         """For a derivative, the inputs that also reach it through a saved result."""
-        op_types = {origin.op_type, *(call_of(x).op_type for x in self.nodes)}
+        op_types = {provenance.op_type, *(call_of(x).op_type for x in self.nodes)}
         self._assumed = [op_type.implementation for op_type in op_types]
         calls = map(call_of, self.nodes)
         users = [x for x in calls if not x.implementation.has_builtin_kernel]
@@ -146,7 +146,7 @@ class Computation:
     def with_state(self, function_state: FunctionState) -> Computation:
         """Returns the same computation, keeping its state in `function_state`."""
         other = copy.copy(self)
-        other.origin = self.origin._replace(state=function_state)
+        other.provenance = self.provenance._replace(state=function_state)
         other._derived = Cache()
         return other
 
@@ -174,13 +174,13 @@ class Computation:
         """Raises an error if an output does not have the shape that was inferred."""
         if not shapes.compatible(actual, inferred):
             raise InternalError(
-                f"{self.origin}: an output has shape {actual}, but the shape rule gave "
-                f"{inferred}"
+                f"{self.provenance}: an output has shape {actual}, but the shape rule "
+                f"gave {inferred}"
             )
 
     @cached_property
     def _plan(self) -> Plan:
-        optimize = self.origin.is_derivative  # the op itself must match eager code
+        optimize = self.provenance.is_derivative  # the op itself must match eager code
         kept = State(FunctionRunner(optimize))
         return Plan(self.outputs, self.targets, self.inputs, kept, optimize)
 
@@ -198,7 +198,7 @@ class Computation:
             results = [y.copy() for y in results]
             if not all(map(_is_same_draw, results, self._plan.run(arrays))):
                 raise FailedPreconditionError(
-                    f"{self.origin}: the kernel gave two results for the same input, "
+                    f"{self.provenance}: the kernel gave two results for one input, "
                     "so a framework could merge or recompute its calls wrongly; draw "
                     "from a parameter `rng: np.random.Generator` or from "
                     "`context.random()`, and not from np.random"
@@ -207,13 +207,13 @@ class Computation:
 
     def _run_eagerly(self, arrays: Sequence[Array]) -> list[Array]:
         """Runs on copies, since lasting state must not alias a tensor."""
-        scope = self.origin.state.scope
+        scope = self.provenance.state.scope
         pairs = zip(arrays, self.inputs, strict=True)
         inputs = [constant(scope, array.copy(), x.dtype) for array, x in pairs]
         try:
             return [y.numpy().copy() for y in self._replay(scope, inputs)]
         except OpError as error:
-            raise error.within(str(self.origin)) from error.__cause__
+            raise error.within(str(self.provenance)) from error.__cause__
 
     def _replay(self, scope: Scope, inputs: Tensors) -> list[Output[Any]]:
         tensors = dict(zip(self.inputs, inputs, strict=True))
@@ -232,7 +232,9 @@ class Computation:
 
     def lacks_shapes(self, needer: str) -> UnknownShapes:
         """Returns the error for a `needer`, such as "jax.jit", of unknown shapes."""
-        start = f"{self.origin}: {needer} needs the outputs' shapes before the op runs"
+        start = (
+            f"{self.provenance}: {needer} needs the outputs' shapes before the op runs"
+        )
         for node in self.nodes:
             if "shape rule" not in call_of(node).op_type.implementation.functions:
                 return UnknownShapes(

@@ -87,8 +87,8 @@ def _derive(
     is_reverse = kind == "gradient"
     if set(wanted if is_reverse else given) & set(forward.blocked):
         raise UnimplementedError(
-            f"{forward.origin.op_type.name} has no second derivative, since its first "
-            "reads a saved result; build the gradient from ops on the inputs and the "
+            f"{forward.provenance.op_type.name} has no second derivative, since its "
+            "first reads a saved result; build the gradient from ops on the inputs and "
             "public outputs, or write the op as @ow.op(composite=True)"
         )
     graph, inputs, outputs = forward.copy_graph([x.shape for x in forward.inputs])
@@ -107,9 +107,9 @@ def _derive(
             [weights[place] for place in given],
         )
     except OpError as error:
-        if forward.origin.op_type.name in str(error):
+        if forward.provenance.op_type.name in str(error):
             raise
-        raise error.within(str(forward.origin)) from error.__cause__
+        raise error.within(str(forward.provenance)) from error.__cause__
     found = {p: y for p, y in zip(wanted, entries, strict=True) if y is not None}
     for place, y in found.items():
         refine(y, sinks[place].shape)
@@ -125,7 +125,7 @@ def _derive(
     reads = tuple(sorted(map(known.index, read.union(blocked).intersection(known))))
     parameters = [known[place] for place in reads]
     computation = Computation(
-        forward.origin.then(kind, wanted, given, sizes),
+        forward.provenance.then(kind, wanted, given, sizes),
         parameters,
         with_residuals(results, targets, parameters) if targets else results,
         targets,

@@ -19,7 +19,7 @@ from opwright.runtime.values.shapes import Shape
 SEED_WORDS, SEED_LIMIT = 4, 2**31 - 1
 
 
-class Framework:
+class FrameworkAdapter:
     """Reads a framework's tensors, and calls a computation on them."""
 
     name: str
@@ -106,7 +106,7 @@ class Framework:
         if (tensor := self.tensor(rng)) is not None:
             is_integer = np.dtype(self.dtype_of(tensor.dtype)).kind in "iu"
             return self.cast(tensor, np.int64) if is_integer else tensor
-        is_state = isinstance(rng, np.ndarray) and rng.shape == (3, 2)  # of a lent one
+        is_state = isinstance(rng, np.ndarray) and rng.shape == (3, 2)  # of a PCG64
         array = rng if is_state else np.asarray(seeds.seed_of(Scope(), rng))
         # As a tensor, a new seed in each step builds no new computation.
         is_small = np.array_equal(array, array.astype(self.read_as(np.int64, ())))

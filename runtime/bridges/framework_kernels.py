@@ -6,19 +6,19 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 from opwright.runtime.bridges.computation import Computation
-from opwright.runtime.bridges.framework import Framework
+from opwright.runtime.bridges.framework import FrameworkAdapter
 from opwright.runtime.graph import inference
 from opwright.runtime.graph.operation import GraphOperation, call_of
 from opwright.runtime.values import dtypes
 from opwright.runtime.values.errors import InternalError, OpError, as_op_error
 
 
-def has_kernel(computation: Computation, framework: Framework) -> bool:
+def has_kernel(computation: Computation, framework: FrameworkAdapter) -> bool:
     """Returns whether the op has a kernel for `framework`, on whichever device."""
     return computation.cached(("has kernel", framework.name), _has_kernel, framework)
 
 
-def _has_kernel(computation: Computation, framework: Framework) -> bool:
+def _has_kernel(computation: Computation, framework: FrameworkAdapter) -> bool:
     node = _only_node(computation)
     kernels = call_of(node).op_type.framework_kernels() if node else ()
     return any(name == framework.name for name, _ in kernels)
@@ -33,7 +33,7 @@ def _only_node(computation: Computation) -> GraphOperation | None:
 
 def run_kernel(
     computation: Computation,
-    framework: Framework,
+    framework: FrameworkAdapter,
     device: str,
     tensors: Sequence[Any],
     to_device: Callable[[Any], Any] = lambda tensor: tensor,
@@ -72,9 +72,9 @@ def run_kernel(
                     f"{dtypes.name_of(wanted)}"
                 )
     except OpError as error:
-        raise error.within(str(computation.origin)) from error.__cause__
+        raise error.within(str(computation.provenance)) from error.__cause__
     except Exception as error:
-        raise as_op_error(error, culprit).within(str(computation.origin)) from error
+        raise as_op_error(error, culprit).within(str(computation.provenance)) from error
     outputs = [results[y.index] for y in computation.outputs]
     for y, shape in zip(outputs, computation.shapes, strict=True):
         computation.check_shape(framework.shape_of(y), shape)

@@ -22,7 +22,7 @@ from opwright.runtime.bridges.derivatives import Derivative
 from opwright.runtime.bridges.framework import (
     SEED_LIMIT,
     SEED_WORDS,
-    Framework,
+    FrameworkAdapter,
     converted,
 )
 from opwright.runtime.bridges.state import FunctionState
@@ -40,7 +40,7 @@ _WIDER = {
 }
 
 
-class _Jax(Framework):
+class _Jax(FrameworkAdapter):
     name, title = "jax", "JAX"
 
     @property
@@ -225,7 +225,7 @@ class _Callback:
         try:
             return tuple(map(converted, outputs, self.held))
         except OpError as error:
-            raise error.within(str(computation.origin)) from None
+            raise error.within(str(computation.provenance)) from None
 
     def _batch(self, arrays: Sequence[Array], depth: int) -> list[Array]:
         computation = self.computation

@@ -14,7 +14,7 @@ from opwright.runtime.bridges import derivatives, framework_kernels
 from opwright.runtime.bridges.bridge import bridge_of
 from opwright.runtime.bridges.computation import Computation
 from opwright.runtime.bridges.derivatives import Derivative
-from opwright.runtime.bridges.framework import SEED_LIMIT, SEED_WORDS, Framework
+from opwright.runtime.bridges.framework import SEED_LIMIT, SEED_WORDS, FrameworkAdapter
 from opwright.runtime.bridges.state import FunctionState
 from opwright.runtime.ops.op_type import OpType
 from opwright.runtime.values import dtypes
@@ -30,7 +30,7 @@ _computations: weakref.WeakValueDictionary[bytes, Computation] = (
 )
 
 
-class _TensorFlow(Framework):
+class _TensorFlow(FrameworkAdapter):
     name, title = "tensorflow", "TensorFlow"
 
     def tensor(self, value: Any) -> Any:
@@ -138,7 +138,7 @@ def _apply(computation: Computation, tensors: Sequence[Any]) -> Sequence[Any]:
         with private.stop_recording():
             outputs = _call(computation, tensors)
     private.record_operation(
-        computation.origin.op_type.name,
+        computation.provenance.op_type.name,
         outputs,
         tensors,
         partial(_backward, computation, tensors, outputs),
@@ -259,7 +259,7 @@ def _call(computation: Computation, tensors: Sequence[Any]) -> list[Any]:
 
     if tf.executing_eagerly():
         return list(map(tf.constant, run(*tensors), kinds))
-    op, graph = computation.origin.op_type.name, tf.compat.v1.get_default_graph()
+    op, graph = computation.provenance.op_type.name, tf.compat.v1.get_default_graph()
     private.forbid_saving(
         graph,
         f"{op} has a kernel in Python, which a SavedModel cannot hold. Write it with "

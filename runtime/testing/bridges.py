@@ -166,10 +166,14 @@ def _check_vmap(sample: Sample, driver: Driver, places: Sequence[int]) -> None:
     mapped = [
         place
         for place, name in enumerate(call.inputs.names)
-        if driver.holds(call.inputs.dtypes[place]) and name != "rng"
+        if driver.holds(call.inputs.dtypes[place])
         if isinstance(traits.batched, bool) or name.partition("[")[0] in traits.batched
     ]
-    if not (driver.has_vmap and mapped and (traits.elementwise or traits.batched)):
+    is_claimed = traits.elementwise or traits.batched
+    if (
+        not (driver.has_vmap and mapped and is_claimed)
+        or call.op_type.signature.is_random
+    ):
         return
     rows = [
         sample.inputs,

@@ -9,7 +9,7 @@ from typing import Any, TypeAlias
 import numpy as np
 
 from opwright.runtime.bridges.bridge import Bridge
-from opwright.runtime.bridges.framework import Framework
+from opwright.runtime.bridges.framework import FrameworkAdapter
 from opwright.runtime.values import dtypes
 from opwright.runtime.values.dtypes import Array, DType
 
@@ -48,7 +48,7 @@ class Driver:
 
     def holds(self, dtype: DType) -> bool:
         """Whether a tensor can have `dtype`."""
-        return Framework().holds(dtype)
+        return FrameworkAdapter().holds(dtype)
 
     def tensor(self, array: Array) -> Any:
         """A tensor with a copy of `array`."""

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import itertools
 import weakref
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import partial
 from typing import Any
 
@@ -173,8 +173,6 @@ class _Eager(_Differentiable):
 class _Transformed(_Differentiable):
     """Serves `torch.func` and forward mode, as an operator's gradient cannot."""
 
-    generate_vmap_rule = True
-
     @staticmethod
     def forward(computation: Computation, *tensors: Any) -> tuple[Any, ...]:
         return tuple(_dispatch(computation, tensors))
@@ -182,6 +180,11 @@ class _Transformed(_Differentiable):
     @staticmethod
     def setup_context(ctx: Any, inputs: Sequence[Any], output: Sequence[Any]) -> None:
         _save(ctx, inputs[0], inputs[1:], output)
+
+    @staticmethod
+    def vmap(info: Any, axes: Any, computation: Computation, *tensors: Any) -> Any:
+        outputs = _mapped(_apply, computation, info.batch_size, tensors, axes[1:])
+        return tuple(outputs), (0,) * len(outputs)
 
 
 _computations: weakref.WeakValueDictionary[tuple[Name, str], Computation] = (
@@ -192,10 +195,10 @@ _traced: set[Computation] = set()  # a traced program may call these at any time
 
 def operator_call(computation: Computation, tensors: Sequence[Any]) -> tuple[Any, Any]:
     """Returns the internal operator that runs `computation`, and its arguments."""
-    origin = computation.origin
-    name = names.name_of(origin.op_type)
+    provenance = computation.provenance
+    name = names.name_of(provenance.op_type)
     recipe = computation.cached("recipe", recipes.recipe_of)
-    if revision := names.revision_of(origin.op_type):
+    if revision := names.revision_of(provenance.op_type):
         recipe += f" revision {revision}"  # code compiled earlier keeps the earlier op
     if torch.compiler.is_compiling():
         # The cache of compiled code must notice that a shape rule has been edited.
@@ -204,7 +207,7 @@ def operator_call(computation: Computation, tensors: Sequence[Any]) -> tuple[Any
         recipe += " -> " + ", ".join(f"{dtypes.name_of(y.dtype)}{x}" for y, x in pairs)
     _computations[name, recipe] = computation
     operator = names.internal_name(
-        name.op, origin.is_derivative, computation.is_stateful
+        name.op, provenance.is_derivative, computation.is_stateful
     )
     return internal_operator(name, operator), (list(tensors), recipe)
 
@@ -274,7 +277,11 @@ def _output_shapes(computation: Computation, inputs: Sequence[Any]) -> list[Any]
 
 
 def _fake(name: Name, inputs: list[Any], recipe: str) -> list[Any]:
-    computation, device = _computation_of(name, recipe), device_of(inputs)
+    return _empty_outputs(_computation_of(name, recipe), inputs)
+
+
+def _empty_outputs(computation: Computation, inputs: Sequence[Any]) -> list[Any]:
+    device = device_of(inputs)
     is_meta, outputs = device.type == "meta", []
     found = _output_shapes(computation, inputs)
     for y, shape in zip(computation.outputs, found, strict=True):
@@ -293,23 +300,36 @@ def _fake(name: Name, inputs: list[Any], recipe: str) -> list[Any]:
 def _batched(
     name: Name, info: Any, axes: Sequence[Any], inputs: list[Any], recipe: str
 ) -> tuple[list[Any], list[int]]:
-    computation, size = _computation_of(name, recipe), info.batch_size
+    computation = _computation_of(name, recipe)
+    outputs = _mapped(_dispatch, computation, info.batch_size, inputs, axes[0])
+    return outputs, [0] * len(outputs)
+
+
+def _mapped(
+    call: Callable[..., Any],
+    computation: Computation,
+    size: Any,
+    inputs: Sequence[Any],
+    axes: Sequence[int | None],
+) -> list[Any]:
+    """Maps over the inputs' `axes`. Each output has the batch as its first axis."""
     batches = [
         x.expand(size, *x.shape) if axis is None else x.movedim(axis, 0)
-        for x, axis in zip(inputs, axes[0], strict=True)
+        for x, axis in zip(inputs, axes, strict=True)
     ]
     whole = batched(computation, (size if type(size) is int else None,))
-    if whole and all(axes[0][place] is None for place in whole.shared):
+    if whole and all(axes[place] is None for place in whole.shared):
         tensors = [(inputs if p in whole.shared else batches)[p] for p in whole.reads]
-        outputs = _dispatch(whole.computation, tensors)
+        outputs = call(whole.computation, tensors)
     elif not size:  # no row can be run, so only a shape rule can tell
         if not computation.has_shapes:
             raise computation.lacks_shapes("vmap over no rows")
-        empty = _fake(name, [x.new_empty(x.shape[1:]) for x in batches], recipe)
+        empty = _empty_outputs(computation, [x.new_empty(x.shape[1:]) for x in batches])
         outputs = [y.new_empty((0, *y.shape)) for y in empty]
     else:
         rows = [
-            _dispatch(computation, [x[row] for x in batches]) for row in range(size)
+            call(computation, row)
+            for row in zip(*(x.unbind() for x in batches), strict=True)
         ]
         outputs = [torch.stack(column) for column in zip(*rows, strict=True)]
-    return list(outputs), [0] * len(outputs)
+    return list(outputs)

@@ -17,7 +17,7 @@ import numpy as np
 from opwright.runtime.bridges import derivatives
 from opwright.runtime.bridges.batching import batched
 from opwright.runtime.bridges.building import build_call
-from opwright.runtime.bridges.computation import Computation, Origin
+from opwright.runtime.bridges.computation import Computation, Provenance
 from opwright.runtime.bridges.state import state_named
 from opwright.runtime.ops.op_type import OpType
 from opwright.runtime.values import dtypes
@@ -28,12 +28,12 @@ from opwright.runtime.values.shapes import Spec
 
 def recipe_of(computation: Computation) -> str:
     """Returns the text of a computation, as JSON."""
-    origin = computation.origin
+    provenance = computation.provenance
     parts = {
-        "inputs": _encoded(origin.inputs),
-        "attrs": {name: _encoded(value) for name, value in origin.attrs.items()},
-        "steps": origin.steps,
-        "state": origin.state.token,
+        "inputs": _encoded(provenance.inputs),
+        "attrs": {name: _encoded(value) for name, value in provenance.attrs.items()},
+        "steps": provenance.steps,
+        "state": provenance.state.token,
     }
     return json.dumps({name: part for name, part in parts.items() if part})
 
@@ -47,7 +47,7 @@ def computation_of(op_type: OpType, recipe: str) -> Computation:
     except FailedPreconditionError as error:
         raise error.within(op_type.name) from None
     kept = state_named(parts.get("state", ""))
-    found: Any = build_call(Origin(op_type, inputs, attrs, (), kept)).computation
+    found: Any = build_call(Provenance(op_type, inputs, attrs, (), kept)).computation
     for name, *arguments in _tuples(parts.get("steps", [])):
         found = _STEPS[name](found, *arguments).computation
     computation: Computation = found

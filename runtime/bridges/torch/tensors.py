@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 import torch
 
-from opwright.runtime.bridges.framework import SEED_LIMIT, SEED_WORDS, Framework
+from opwright.runtime.bridges.framework import SEED_LIMIT, SEED_WORDS, FrameworkAdapter
 from opwright.runtime.values import dtypes
 from opwright.runtime.values.dtypes import Array, DType
 from opwright.runtime.values.private import torch as private
@@ -18,7 +18,7 @@ from opwright.runtime.values.shapes import Shape
 _PLAIN_TYPES = (torch.Tensor, torch.nn.Parameter)
 
 
-class Tensors(Framework):
+class Tensors(FrameworkAdapter):
     """All of the framework's interface but `apply`."""
 
     name, title = "torch", "PyTorch"
