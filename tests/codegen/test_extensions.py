@@ -184,6 +184,16 @@ def test_a_saved_graph_has_the_attrs_that_export_declares(lib, opwright):
         assert node.op not in declared or not node.attr
 
 
+def test_a_list_counts_even_if_its_flags_were_left_at_their_defaults(lib):
+    graph = GraphDef.FromString(saved_graph(lib))
+    node = next(each for each in graph.node if each.op == "Affine")
+    node.attr["axis"].list.i.extend([0, 1])
+    node.attr["axis_is_scalar"].b = True
+    Path("graph.pb").write_bytes(graph.SerializeToString())
+    ow.Session(ow.Graph.load("graph.pb", [lib])).run(f"{node.name}:0")
+    assert node.attr["axis_is_none"].b and lib.calls[-1][4] == (0, 1)
+
+
 @pytest.mark.slow
 def test_tensorflow_reads_the_export_with_no_field_left_over(opwright):
     theirs = pytest.importorskip("tensorflow.core.framework.op_def_pb2").OpList

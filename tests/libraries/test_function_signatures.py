@@ -159,6 +159,7 @@ def test_tensors(signature, expected):
         ("Mode = Mode.VALID", "string{SAME,VALID}=VALID"),
         ("Mode | str = 'same'", "string{SAME,VALID}=SAME"),
         ("Sequence[Mode] = [Mode.SAME]", "list(string){SAME,VALID}=('SAME',)"),
+        ("NDArray[F]", "tensor"),
         ("DTypeLike | None = None", "type?"),
         (
             "NDArray[np.float64] = (0.1,)",
@@ -223,7 +224,7 @@ def test_what_cannot_be_expressed_is_an_error_at_the_function(signature, words):
     [
         ("n: int, x: NDArray[F], k: float = 1", "n, x, k=1.0"),
         ("x: NDArray[F], k: int | None, n: int", "x, k, n"),
-        ("k: int = 1, *, x: NDArray[F], n: int = 2", "k=1, *, x, n=2"),
+        ("k: int = 1, *, x: NDArray[F] | float, n: int = 2", "k=1, *, x, n=2"),
         ("x: NDArray[F], *, k: int = 1, n: int", "x, n, *, k=1"),
         ("rng: np.random.Generator, x: NDArray[F] = 2", "rng=None, x=2"),
     ],

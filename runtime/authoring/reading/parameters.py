@@ -93,7 +93,7 @@ class AnnotationReader:
         tensor, attr = hints.input_hint(hint), hints.attr_hint(hint)
         # After `*`, a plain array is a constant of the op: a tensor attr.
         is_keyword = parameter.kind is Parameter.KEYWORD_ONLY
-        if tensor and (tensor.variable or is_optional or not (attr and is_keyword)):
+        if tensor and (is_optional or not (attr and is_keyword)):
             self._tensors.append((parameter, tensor, is_optional))
         elif attr:
             self._declared[parameter.name] = self._attr(parameter, attr, is_optional)
