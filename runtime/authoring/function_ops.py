@@ -125,6 +125,9 @@ class _Parameters:
             for each in self.declared
             if each.default is not Parameter.empty
         }
+        for name in self._defaults.keys() & signature.attrs.keys():
+            if signature.attrs[name].item_kind == "type":  # it may be written `float`
+                self._defaults[name] = signature.attrs[name].default
         for arg in signature.inputs:
             if arg.default is not None:  # `bind` gives it the dtype of the other inputs
                 self._defaults[arg.name] = None

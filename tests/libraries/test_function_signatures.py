@@ -202,8 +202,10 @@ def test_attrs(parameter, expected):
         ("(*, k: dict) -> None", "'k' is dict; an input is"),
         ("(*, k: int | str) -> None", "an attr is an int"),
         ("(*, k: Literal[1, 'a']) -> None", "an attr is an int"),
+        ("(k: np.uint8 = 300) -> None", "which is no uint8"),
+        ("(k: enum.Flag('Bits', 'A B')) -> None", "is a Flag"),
         ("(*, k: int = 1.5) -> None", "default 1.5, which is no int"),
-        ("(*, k: np.float32 = 1e-300) -> None", "float32's range"),
+        ("(*, k: np.float32 = 1e-300) -> None", "which is no float32"),
         ("(*, k: Literal['a'] = 'b') -> None", "allowed: 'a'"),
         ("(x: np.ndarray) -> np.ndarray", "a dtype that nothing decides"),
         ("() -> NDArray[F]", "a dtype that nothing decides"),
@@ -236,6 +238,19 @@ def test_create_takes_the_parameters_in_their_order(parameters, expected):
         for each in create.declarations
     )
     assert ", ".join(spelled) == expected
+
+
+@pytest.mark.parametrize(("kind", "value"), [("uint8", 300), ("float16", 1e10)])
+def test_a_value_that_its_numpy_type_cannot_hold_is_refused(kind, value):
+    f = run(f"@ow.op\ndef f(k: np.{kind}) -> float: return k", dict(NAMES))["f"]
+    assert f(3) == 3
+    with pytest.raises(ow.InvalidArgumentError, match=f"{kind} cannot hold"):
+        f(value)
+
+
+def test_pythons_float_is_float64_as_a_default_dtype():
+    text = "@ow.op\ndef f(dtype: type[G] = float) -> NDArray[G]: return dtype(1)"
+    assert run(text, dict(NAMES))["f"]().dtype == np.float64
 
 
 @pytest.mark.parametrize("given", [np.tanh, "Name", int, lambda x: x])

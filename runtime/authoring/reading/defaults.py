@@ -1,11 +1,13 @@
-"""Converts a parameter's default to the plain data that a definition holds."""
+"""Converts between a parameter's values and the plain data of a definition."""
 
 from __future__ import annotations
 
 import enum
 import math
 import reprlib
+from collections.abc import Callable
 from contextlib import suppress
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -18,6 +20,7 @@ from opwright.runtime.authoring.reading.hints import (
 )
 from opwright.runtime.authoring.reading.typing_forms import Unsupported
 from opwright.runtime.ops.signature import TensorDefault
+from opwright.runtime.values.errors import InvalidArgumentError
 
 _INT64 = range(-(2**63), 2**63)
 _WANTED = {
@@ -40,6 +43,8 @@ def attr_default(default: Any, hint: AttrHint) -> Any:
         elif hint.allows_scalar or not is_list:
             return _allowed_item(default, hint)
     wanted = _WANTED.get(hint.kind, hint.kind)
+    if hint.python_type and not is_list:
+        wanted = hint.python_type.__name__
     wanted += f" of length {hint.minimum} or more" if hint.minimum else ""
     wanted += f"; allowed: {', '.join(map(repr, hint.allowed))}" if hint.allowed else ""
     raise Unsupported(f"has the default {reprlib.repr(default)}, which is no {wanted}")
@@ -55,11 +60,30 @@ def input_default(default: Any, hint: TensorHint) -> Any:
     raise Unsupported(f"has the default {reprlib.repr(default)}; it must be {wanted}")
 
 
+def converter(hint: AttrHint) -> Callable[[Any], Any] | None:
+    """Returns what gives an attr's item its annotated enum or NumPy type, if any."""
+    if hint.python_type is None:
+        return None
+    if issubclass(hint.python_type, enum.Enum):
+        return hint.python_type.__members__.__getitem__
+    return partial(_numpy_scalar, hint.python_type)
+
+
+def _numpy_scalar(scalar_type: type, value: Any) -> Any:
+    with suppress(OverflowError, FloatingPointError), np.errstate(over="raise"):
+        scalar = scalar_type(value)
+        if scalar or not value:
+            return scalar
+    raise InvalidArgumentError(f"got {value}, which {scalar_type.__name__} cannot hold")
+
+
 def _allowed_item(value: Any, hint: AttrHint) -> Any:
     if hint.python_type and issubclass(hint.python_type, enum.Enum):
         members = hint.python_type.__members__
         value = (members[value] if value in members else hint.python_type(value)).name
     item = _item(value, item_kind(hint.kind), hint.dtype)
+    if convert := converter(hint):
+        convert(item)  # raises if it is out of range
     if hint.allowed and item not in hint.allowed:
         raise ValueError(value)
     return item

@@ -198,6 +198,10 @@ def _attr_hint(hint: Any) -> AttrHint | None:
         return AttrHint("tensor", dtype=dtypes[0] if len(dtypes) == 1 else None)
     if origin is collections.abc.Callable:
         return AttrHint("func")
+    if origin is typing.SupportsIndex:
+        return AttrHint("int")
+    if _is_subclass(origin, enum.Flag):
+        raise Unsupported("is a Flag, whose combinations have no name; use an Enum")
     if _is_subclass(origin, enum.Enum):
         names = tuple(member.name for member in origin)
         return AttrHint("string", names, python_type=origin) if names else None

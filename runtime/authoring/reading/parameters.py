@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import enum
 import inspect
 import sys
 from collections.abc import Iterator, Mapping
@@ -14,7 +13,11 @@ from typing import Any, TypeVar, get_args, get_origin
 from opwright.opdefs.schema.dtypes import FAMILIES
 from opwright.runtime.authoring.annotations import NON_DIFFERENTIABLE, SAVED
 from opwright.runtime.authoring.reading import hints, typing_forms
-from opwright.runtime.authoring.reading.defaults import attr_default, input_default
+from opwright.runtime.authoring.reading.defaults import (
+    attr_default,
+    converter,
+    input_default,
+)
 from opwright.runtime.authoring.reading.hints import AttrHint, TensorHint
 from opwright.runtime.authoring.reading.typing_forms import (
     Unsupported,
@@ -93,7 +96,8 @@ class AnnotationReader:
         tensor, attr = hints.input_hint(hint), hints.attr_hint(hint)
         # After `*`, a plain array is a constant of the op: a tensor attr.
         is_keyword = parameter.kind is Parameter.KEYWORD_ONLY
-        if tensor and (is_optional or not (attr and is_keyword)):
+        has_number = isinstance(parameter.default, int | float | complex)
+        if tensor and (is_optional or has_number or not (attr and is_keyword)):
             self._tensors.append((parameter, tensor, is_optional))
         elif attr:
             self._declared[parameter.name] = self._attr(parameter, attr, is_optional)
@@ -118,10 +122,7 @@ class AnnotationReader:
             default = REQUIRED
         elif default is not None:
             default = attr_default(default, hint)
-        convert: Any = hint.python_type
-        if convert and issubclass(convert, enum.Enum):
-            convert = convert.__members__.__getitem__
-        attr = Attr(
+        return Attr(
             name,
             hint.kind,
             default=default,
@@ -130,10 +131,9 @@ class AnnotationReader:
             # None is a shape already: one of unknown rank.
             optional=is_optional and hint.kind != "shape",
             allows_scalar=hint.allows_scalar,
-            convert=convert,
+            convert=converter(hint),
+            dtype=hint.dtype,
         )
-        attr.dtype = hint.dtype
-        return attr
 
     def _input(self, parameter: Parameter, hint: TensorHint, is_optional: bool) -> Arg:
         name, default = parameter.name, parameter.default
