@@ -224,7 +224,7 @@ def _setting(setting: str) -> tuple[object, str]:
     """What holds the threshold: an op's lowering, or a module."""
     place, _, name = setting.rpartition(".")
     if not place:
-        return builtin_op(name).traits.lowering, "threshold"
+        return builtin_op(name).interfaces.lowering, "threshold"
     return importlib.import_module(f"opwright.runtime.{place}"), name
 
 

@@ -21,6 +21,7 @@ from opwright.runtime.graph.scope import Scope, plain
 from opwright.runtime.ops import randomness
 from opwright.runtime.ops.call import Call
 from opwright.runtime.ops.guarding import Guarded
+from opwright.runtime.ops.interfaces import Interfaces
 from opwright.runtime.ops.layout import Layout
 from opwright.runtime.ops.op_type import Implementation, OpType
 from opwright.runtime.ops.parameters import names_taken, parameters_of
@@ -245,7 +246,9 @@ class _DerivativeOp(OpType):
             "gradient": self._gradient,
         }
         super().__init__(
-            signature, forward.library, Implementation(functions, Traits())
+            signature,
+            forward.library,
+            Implementation(functions, Traits(), Interfaces()),
         )
 
     def __reduce__(self) -> tuple[Any, ...]:

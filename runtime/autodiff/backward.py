@@ -262,7 +262,7 @@ def _differentiate(
                 "in the gradient function"
             )
     spares_zeros = not record.gradient_name and (
-        traits.flow or (traits.calls and traits.calls.relays)
+        call.op_type.interfaces.flow or (traits.calls and traits.calls.relays)
     )
     names = itertools.chain(call.inputs.names, itertools.repeat("an output"))
     filled = [

@@ -77,7 +77,7 @@ class _BackwardGraph(FunctionGraph):
             node.graph is self.outer
             and not node.inputs
             and traits.pure
-            and not traits.fed
+            and not call.op_type.interfaces.fed
         ):
             return apply_call(Scope(self), call, (), None).outputs[tensor.index]
         return super().capture(tensor)

@@ -203,7 +203,7 @@ def _unify(slots: list[_Slot], attr: Attr, requested: Any, op_type: OpType) -> D
                 dtype = attr_values.numpy_dtype(loose, attr.allowed)  # keeps every bit
             else:
                 dtype = literals.choose_dtype(
-                    loose, attr.allowed, default, op_type.traits.exact_literals
+                    loose, attr.allowed, default, op_type.interfaces.exact_literals
                 )
         if attr.allowed:
             attr_values.require_allowed_dtype(dtypes.name_of(dtype), attr.allowed)

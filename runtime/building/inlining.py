@@ -64,7 +64,7 @@ def inline(
 
 
 def _acyclic_inputs(node: Operation) -> Sequence[Output[Any]]:
-    if call_of(node).op_type.traits.flow == "next" or isinstance(node, LoopHead):
+    if call_of(node).op_type.interfaces.flow == "next" or isinstance(node, LoopHead):
         raise UnimplementedError("no gradient flows through a loop of TensorFlow 1")
     return node.inputs
 

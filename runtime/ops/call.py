@@ -124,7 +124,7 @@ class Call:
             return self.bind(function, role)
         self._require_supported()
         kernel = self.bind(function, role)
-        if lowering := implementation.traits.lowering:
+        if lowering := implementation.interfaces.lowering:
             return lowering.around(
                 kernel, self.attrs_for, self.inputs.dtypes, self.outputs.dtypes
             )

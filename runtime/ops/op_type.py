@@ -11,6 +11,7 @@ from opwright.runtime.ops import attrs as attr_values
 from opwright.runtime.ops import library as libraries
 from opwright.runtime.ops import registry
 from opwright.runtime.ops.dtype_filter import DTypeFilter
+from opwright.runtime.ops.interfaces import Interfaces
 from opwright.runtime.ops.library import Library
 from opwright.runtime.ops.registrations import (
     Registration,
@@ -36,6 +37,7 @@ class Implementation:
         self,
         functions: Mapping[Role, Routine],
         traits: Traits,
+        interfaces: Interfaces,
         *,
         extra_attrs: Mapping[str, Any] | None = None,
         is_builtin: bool = False,
@@ -43,6 +45,7 @@ class Implementation:
     ) -> None:
         self.functions = functions
         self.traits = traits
+        self.interfaces = interfaces
         self.extra_attrs = extra_attrs or {}
         """The defaults of the attrs that only the built-in fallback op has."""
         self.is_builtin = is_builtin
@@ -139,6 +142,10 @@ class OpType:
     def traits(self) -> Traits:
         return self.implementation.traits
 
+    @property
+    def interfaces(self) -> Interfaces:
+        return self.implementation.interfaces
+
     def _implement(self) -> Implementation:
         library = self.library
         if self.original is self:
@@ -176,7 +183,10 @@ class OpType:
         declared = library.traits(self.name, kernel)
         if not any(kernel is each for each in library.search(self.name, "kernel")):
             declared = self.original.library.traits(self.name, kernel) | declared
-        traits = Traits(**declared)
+        traits = Traits(**{k: v for k, v in declared.items() if k in Traits._fields})
+        interfaces = Interfaces(
+            **{k: declared[k] for k in declared.keys() - Traits._fields}
+        )
         if self.signature.stateful or self.takes_functions or self.takes_references:
             traits = traits._replace(pure=False)
         is_builtin = library.is_builtin
@@ -188,10 +198,13 @@ class OpType:
         )
         if kernel and kernel.dtypes and not has_builtin_kernel:
             # The planner must not replace a user's kernel with its own code.
-            traits = traits._replace(lowering=None, reshapes=False, only_calls=None)
+            interfaces = interfaces._replace(
+                lowering=None, reshapes=False, only_calls=None
+            )
         return Implementation(
             functions,
             traits,
+            interfaces,
             extra_attrs=extra_attrs,
             is_builtin=is_builtin,
             has_builtin_kernel=has_builtin_kernel,
@@ -214,10 +227,11 @@ class OpType:
         is_alike = not extra_attrs and "shape rule" not in own
         plain = Traits(theirs.traits.pure, calls=theirs.traits.calls)
         kept = ("fed", "writes_input", "makes_variable", "frozen")
-        plain = plain._replace(**{name: getattr(theirs.traits, name) for name in kept})
+        fewer = Interfaces(**{name: getattr(theirs.interfaces, name) for name in kept})
         return Implementation(
             {**inherited, **own},
             theirs.traits if is_alike else plain,
+            theirs.interfaces if is_alike else fewer,
             extra_attrs=extra_attrs,
             is_builtin=True,
             has_builtin_kernel=theirs.has_builtin_kernel,

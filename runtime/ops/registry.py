@@ -12,6 +12,7 @@ from typing import Any, NamedTuple, TypeAlias, TypeVar
 
 from opwright.runtime.ops import library as libraries
 from opwright.runtime.ops.dtype_filter import ANY_DTYPE, DTypeFilter
+from opwright.runtime.ops.interfaces import Interfaces
 from opwright.runtime.ops.library import Library
 from opwright.runtime.ops.registrations import (
     EVERY_OP,
@@ -133,6 +134,12 @@ def traits(*ops: OpLike, library: object = None, **declared: Any) -> None:
     for name in declared.keys() - Traits._fields:
         hint = suggestion(name, Traits._fields)
         raise InvalidArgumentError(f"there is no trait {name!r}{hint}")
+    declare(ops, site(library), declared)
+
+
+def interfaces(*ops: OpLike, library: object = None, **declared: Any) -> None:
+    """Declares the `Interfaces` through which passes handle the built-in `ops`."""
+    Interfaces(**declared)  # refuses a misspelt name
     declare(ops, site(library), declared)
 
 

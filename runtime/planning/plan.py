@@ -101,7 +101,7 @@ def require_feeds(operations: Iterable[Operation]) -> None:
         f"{operation.type} {operation.name!r} needs a feed of dtype "
         f"{dtypes.name_of(x.dtype)} and shape {shapes.show(x.shape)}"
         for operation in operations
-        if call_of(operation).op_type.traits.fed
+        if call_of(operation).op_type.interfaces.fed
         for x in operation.outputs
     ]
     if lines:

@@ -68,11 +68,11 @@ class StepBuilder:
         that is ordered before it.
         """
         node = tensor.op()
-        if tensor in self.given or not call_of(node).op_type.traits.forwards:
+        if tensor in self.given or not call_of(node).op_type.interfaces.forwards:
             return False
         source = node.inputs[0].op()
         return (
-            call_of(source).op_type.traits.makes_variable
+            call_of(source).op_type.interfaces.makes_variable
             and bool(call_of(source).outputs.refs)
             and not (node.control_inputs or source.control_inputs)
         )

@@ -54,6 +54,7 @@ class Node(SimpleStep):
         "operation",
         "context",
         "traits",
+        "interfaces",
         "callers",
         "remark",
         "_written",
@@ -70,6 +71,7 @@ class Node(SimpleStep):
         self.call = call = call_of(operation)
         self.context = context
         self.traits = call.implementation.traits
+        self.interfaces = call.implementation.interfaces
         self.reads, self.writes = reads, writes
         self.callers: Sequence[str] = ()
         """The place of each call that it was inlined from, the innermost first."""

@@ -120,7 +120,7 @@ def _state(operations: Iterable[Operation], engine: Engine) -> Iterator[SavedSta
     """What each variable and table holds. One that was never set is left out."""
     seen = set()
     for operation in operations:
-        is_variable = call_of(operation).op_type.traits.makes_variable
+        is_variable = call_of(operation).op_type.interfaces.makes_variable
         attrs = operation.attrs
         if not (is_variable or {"key_dtype", "value_dtype", "shared_name"} <= {*attrs}):
             continue

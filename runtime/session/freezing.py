@@ -79,7 +79,7 @@ class _Copy:
         scope = Scope(self.graph).withDevice(operation.device)
         inputs = list(map(self.tensor, opened_inputs(operation)))
         call = call_of(operation)
-        if call.op_type.traits.makes_variable:
+        if call.op_type.interfaces.makes_variable:
             value = read_only(self._value_of(operation.outputs[0]).copy())
             attrs = {"value": value, "dtype": operation.attrs["dtype"]}
             call = Call(builtin_op("Const"), attrs)
@@ -100,9 +100,9 @@ class _Copy:
     ) -> Call:
         """The call that replaces `operation` on values. It may add to `inputs`."""
         call = call_of(operation)
-        traits = call.op_type.traits
-        if traits.frozen:
-            op, constants, attrs = traits.frozen(call.attrs)
+        traits, interfaces = call.op_type.traits, call.op_type.interfaces
+        if interfaces.frozen:
+            op, constants, attrs = interfaces.frozen(call.attrs)
             inputs += [applying.constant(scope, value) for value in constants]
             return binding.bind(builtin_op(op), inputs, attrs)[0]
         if traits.calls and traits.calls.arguments:

@@ -84,7 +84,7 @@ class Model:
         return {
             node.name: node.outputs[0]
             for node in self.graph.operations
-            if call_of(node).op_type.traits.makes_variable
+            if call_of(node).op_type.interfaces.makes_variable
         }
 
     @property

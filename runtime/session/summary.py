@@ -87,10 +87,10 @@ def _likely_outputs(operations: Sequence[Operation]) -> list[Operation]:
 def _is_loose_end(operation: Operation, predicates: Set[Output[Any]]) -> bool:
     """Whether a node is TensorFlow 1's unused copy of a predicate or a variable."""
     x = operation.inputs[0]
-    return call_of(operation).op_type.traits.forwards and (
+    return call_of(operation).op_type.interfaces.forwards and (
         x in predicates
         or x.op().type in _SWITCHES
-        or call_of(x.op()).op_type.traits.makes_variable
+        or call_of(x.op()).op_type.interfaces.makes_variable
     )
 
 

@@ -54,4 +54,4 @@ def run(function, *arrays, invariant=False):
 
 
 def lowering_of(op):
-    return builtin_op(op).traits.lowering
+    return builtin_op(op).interfaces.lowering

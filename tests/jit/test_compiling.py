@@ -24,7 +24,7 @@ from opwright.runtime.kernels.random import _philox
 from opwright.runtime.kernels.sparse import _product
 def below(x):
     if isinstance(x, str):
-        return builtin_op(x).traits.lowering.threshold - 1
+        return builtin_op(x).interfaces.lowering.threshold - 1
     return x.COMPILED_FROM - 1
 def ids(module): return np.zeros(below(module), np.int32)
 unit = [1, 1, 1, 1]

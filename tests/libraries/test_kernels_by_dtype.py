@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 
 import opwright as ow
 from opwright import authoring, generated
+from opwright.runtime.ops.registry import interfaces
 from tests.libraries.conftest import forget_modules_below
 from tests.libraries.files import DEFINITION, KERNEL, edit
 from tests.libraries.test_check import check  # noqa: F401
@@ -119,7 +120,7 @@ def test_a_plan_does_not_go_around_it(graph, ops):
 def test_nor_around_one_whose_op_has_native_code(graph, ops):
     lib = ow.load_ops(PICK.replace('type_attr: "out"', 'type_attr: "T"'))
     authoring.elementwise("Pick", lambda x: x * x)
-    authoring.traits("Pick", lowering=lambda x: x * x)
+    interfaces("Pick", lowering=lambda x: x * x)
     ow.kernel("Pick", T=np.float32)(lambda x: -x)
     x = ops.array.placeholder(np.float32, shape=[64])
     y, session = lib.Pick(ops.scope, x + 1.0) * 2.0, ow.Session(graph)

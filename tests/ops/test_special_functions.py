@@ -24,7 +24,7 @@ def test_a_missing_derivative_is_an_error_and_not_a_zero(method, others, name):
 @pytest.mark.parametrize("extra", [-2, 0, 2])
 def test_erf_around_the_threshold(extra):
     x = np.linspace(
-        -5, 5, builtin_op("Erf").traits.lowering.threshold + extra, dtype=np.float32
+        -5, 5, builtin_op("Erf").interfaces.lowering.threshold + extra, dtype=np.float32
     )
     x[:7] = np.nan, np.inf, -np.inf, 1e30, 1e-30, 0, -0.0
     x = read_only(x).reshape(2, -1).T

@@ -12,6 +12,7 @@ from opwright.runtime.graph.operation import call_of
 from opwright.runtime.ops import library as libraries
 from opwright.runtime.ops.call import Call
 from opwright.runtime.ops.context import Context
+from opwright.runtime.ops.interfaces import Interfaces
 from opwright.runtime.ops.layout import Layout
 from opwright.runtime.ops.op_type import Implementation, OpType, builtin_op
 from opwright.runtime.ops.registrations import Role, Routine
@@ -31,15 +32,22 @@ class ForeignOp(OpType):
         signature: Signature,
         functions: Mapping[Role, Routine],
         traits: Traits,
+        interfaces: Interfaces,
         reason: str = "",
     ) -> None:
         self._reason = reason
-        fixed = Implementation(functions, traits, has_builtin_kernel=True)
+        fixed = Implementation(functions, traits, interfaces, has_builtin_kernel=True)
         super().__init__(signature, libraries.builtin(), fixed)
 
     def __reduce__(self) -> tuple[Any, ...]:
         functions = self.implementation.functions
-        return ForeignOp, (self.signature, functions, self.traits, self._reason)
+        return ForeignOp, (
+            self.signature,
+            functions,
+            self.traits,
+            self.interfaces,
+            self._reason,
+        )
 
     def missing(self, role: Role) -> UnimplementedError:
         return UnimplementedError(self._reason)
@@ -69,7 +77,7 @@ def unknown_call(
     signature = Signature(
         op, inputs=_numbered("input", inputs), outputs=_numbered("output", outputs)
     )
-    return Call(ForeignOp(signature, {}, Traits(), reason), attrs)
+    return Call(ForeignOp(signature, {}, Traits(), Interfaces(), reason), attrs)
 
 
 def _numbered(stem: str, members: Iterable[DType]) -> list[Arg]:
@@ -96,7 +104,7 @@ def function_call(
     kernel = partial(_call_kernel, Layout(signature.outputs, attrs))
     functions: dict[Role, Routine] = {"kernel": kernel, "gradient": _call_gradient}
     traits = Traits(calls=Calls(relays=True))
-    return Call(ForeignOp(signature, functions, traits), attrs)
+    return Call(ForeignOp(signature, functions, traits, Interfaces()), attrs)
 
 
 def _call_gradient(*arguments: Any) -> Any:
@@ -121,7 +129,9 @@ def switch_n() -> OpType:
         outputs=[Arg("outputs", type_attr="T", number_attr="num_outs")],
         attrs=[Attr("num_outs", "int", minimum=1), Attr("T", "type")],
     )
-    return ForeignOp(signature, {"kernel": _switch_n}, Traits(flow="switch"))
+    return ForeignOp(
+        signature, {"kernel": _switch_n}, Traits(), Interfaces(flow="switch")
+    )
 
 
 def _switch_n(data: Array, output_index: Array, *, num_outs: int) -> list[Any]:

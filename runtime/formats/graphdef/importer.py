@@ -156,7 +156,7 @@ class Importer:
                     source.read_as[index] = wanted.get(position, dtypes.unknown)
         node.gradient_reads = self._gradient_reads(node.proto)
         # A TensorFlow 1 loop is a cycle, so its back edges are connected last.
-        if node.call and node.call.op_type.traits.flow == "merge":
+        if node.call and node.call.op_type.interfaces.flow == "merge":
             reads = dict(enumerate(node.reads))
             node.back_edges = {
                 p: x for p, x in reads.items() if self._is_next_iteration(x.node)
@@ -195,7 +195,7 @@ class Importer:
 
     def _is_next_iteration(self, name: str) -> bool:
         call = self._nodes[name].call if name in self._nodes else None
-        return call is not None and call.op_type.traits.flow == "next"
+        return call is not None and call.op_type.interfaces.flow == "next"
 
     def _close(self, node: _Node) -> None:
         head = cast(LoopHead, self._graph.operation(node.proto.name))

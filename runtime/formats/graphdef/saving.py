@@ -116,7 +116,7 @@ class Writer:
         except OpError as error:
             raise error.within(f"node {operation.name!r} ({operation.type})") from None
         added = []
-        if call_of(operation).op_type.traits.writes_input and not _has_own_copy(
+        if call_of(operation).op_type.interfaces.writes_input and not _has_own_copy(
             operation
         ):
             # TensorFlow would write into a value that other nodes read.
@@ -166,7 +166,7 @@ class Writer:
         attrs, signature = call_of(operation).attrs, op_type.signature
         for name, value in attr_values.write_all(attrs, signature, self._reference):
             node.attr[name].CopyFrom(value)
-        if op_type.traits.makes_variable and not operation.attrs.get("shared_name"):
+        if op_type.interfaces.makes_variable and not operation.attrs.get("shared_name"):
             # In TensorFlow all unnamed variables would be one.
             node.attr["shared_name"].s = self._variable_name(operation).encode()
         if gradient := operation.gradient_name:

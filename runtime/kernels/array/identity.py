@@ -20,10 +20,9 @@ from opwright.authoring import (
     Shape,
     Tensor,
     stops_gradient,
-    traits,
 )
-from opwright.runtime.ops.registry import value_rule
-from opwright.runtime.ops.traits import Rewrite
+from opwright.runtime.ops.interfaces import Rewrite
+from opwright.runtime.ops.registry import interfaces, value_rule
 from opwright.runtime.values import shapes
 from opwright.runtime.values.arrays import detached
 
@@ -40,10 +39,10 @@ shape_rule(*_ALIASING, "Snapshot", "DeepCopy", *_CHECKING)(shapes.unchanged)
 kernel(*_ALIASING, "EnsureShape")(lambda input: input)
 kernel("Snapshot", "DeepCopy")(detached)
 value_rule("Identity", "Snapshot", "StopGradient")(lambda input: input.partial)
-traits(*_ALIASING, only_forwards=True)
-traits("Snapshot", "EnsureShape", reshapes=True)
+interfaces(*_ALIASING, only_forwards=True)
+interfaces("Snapshot", "EnsureShape", reshapes=True)
 stops_gradient("StopGradient")
-traits("Identity", forwards=True, frozen=lambda attrs: Rewrite("Identity"))
+interfaces("Identity", forwards=True, frozen=lambda attrs: Rewrite("Identity"))
 
 
 @register_gradient(

@@ -13,7 +13,7 @@ from opwright import (
     register_gradient,
     shape_rule,
 )
-from opwright.authoring import Array, Gradients, Ops, Shape, Tensor, traits
+from opwright.authoring import Array, Gradients, Ops, Shape, Tensor
 from opwright.runtime.authoring.symbolic import size_of
 from opwright.runtime.compute.buffer_pool import CACHE_LINE
 from opwright.runtime.compute.compiled import can_compile, compiled
@@ -21,6 +21,7 @@ from opwright.runtime.compute.prefetching import LEADING_BYTES, prefetch
 from opwright.runtime.compute.sums import accumulator_at, combine_at
 from opwright.runtime.compute.threads import in_parallel
 from opwright.runtime.kernels.common.indices import require_in_range
+from opwright.runtime.ops.registry import interfaces
 
 # Elements of `v` from which the compiled loop is used; see docs/compiler.md.
 COMPILED_FROM = 100_000
@@ -155,4 +156,4 @@ def _rows(ops: Ops, op: Operation) -> Tensor:
     return rows
 
 
-traits("InplaceUpdate", "InplaceAdd", "InplaceSub", writes_input=True)
+interfaces("InplaceUpdate", "InplaceAdd", "InplaceSub", writes_input=True)

@@ -22,17 +22,16 @@ from opwright.authoring import (
     Shape,
     Tensor,
     no_gradient,
-    traits,
 )
 from opwright.runtime.authoring.symbolic import reshape_like
 from opwright.runtime.kernels.array._values import known_integers
-from opwright.runtime.ops.registry import value_rule
+from opwright.runtime.ops.registry import interfaces, value_rule
 from opwright.runtime.values import dtypes, shapes
 from opwright.runtime.values.errors import require
 from opwright.runtime.values.shapes import Dims
 
-traits("Shape", "ShapeN", "Rank", "Size", reads_only_shapes=True)
-traits("Reshape", "ExpandDims", "Squeeze", reshapes=True)
+interfaces("Shape", "ShapeN", "Rank", "Size", reads_only_shapes=True)
+interfaces("Reshape", "ExpandDims", "Squeeze", reshapes=True)
 no_gradient("Shape", "ShapeN", "Rank", "Size", "Bitcast", "ToBool")
 shape_rule("Rank", "Size", "ToBool")(lambda input: ())
 

@@ -18,15 +18,14 @@ from opwright.authoring import (
     Shape,
     Tensor,
     no_gradient,
-    traits,
 )
-from opwright.runtime.ops.registry import value_rule
+from opwright.runtime.ops.registry import interfaces, value_rule
 from opwright.runtime.values import dtypes, shapes
 from opwright.runtime.values.arrays import PaddedTensor
 from opwright.runtime.values.errors import require
 
 no_gradient("Const", "Placeholder")
-traits("Placeholder", fed=True)
+interfaces("Placeholder", fed=True)
 
 
 @shape_rule("Const")

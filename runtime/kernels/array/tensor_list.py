@@ -12,13 +12,13 @@ from opwright.authoring import (
     Tensor,
     no_gradient,
     stops_gradient,
-    traits,
 )
 from opwright.runtime.authoring.symbolic import shape_input, shape_of
 from opwright.runtime.kernels.array import _lists as lists
 from opwright.runtime.kernels.array._items import Items, Rows
 from opwright.runtime.kernels.array._lists import ANY_SHAPE, TensorList
 from opwright.runtime.kernels.common.indices import require_in_range
+from opwright.runtime.ops.registry import interfaces
 from opwright.runtime.values import dtypes, shapes
 from opwright.runtime.values.arrays import kept
 from opwright.runtime.values.errors import require
@@ -167,8 +167,8 @@ def _set_all(
     return source.scattered(items, indices)
 
 
-traits("TensorListGetItem", reads_item=_gather)
-traits("TensorListSetItem", writes_item=_set_all)
+interfaces("TensorListGetItem", reads_item=_gather)
+interfaces("TensorListSetItem", writes_item=_set_all)
 shape_rule("TensorListPushBack")(lists.edited)
 
 

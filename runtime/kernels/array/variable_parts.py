@@ -23,7 +23,6 @@ from opwright.authoring import (
     Tensor,
     no_gradient,
     stops_gradient,
-    traits,
 )
 from opwright.runtime.kernels.array import _coordinates as coordinates
 from opwright.runtime.kernels.array import _strides as strides
@@ -34,7 +33,8 @@ from opwright.runtime.kernels.common.resources import (
     held_by,
     spec_of,
 )
-from opwright.runtime.ops.traits import Rewrite
+from opwright.runtime.ops.interfaces import Rewrite
+from opwright.runtime.ops.registry import interfaces
 from opwright.runtime.values import dtypes
 from opwright.runtime.values.cells import Cell
 from opwright.runtime.values.errors import require
@@ -58,7 +58,7 @@ _BY_POINT = {f"ResourceScatterNd{verb}": _COMBINERS[verb] for verb in _BASIC}
 no_gradient(*(op for op in _BY_ROW if op.startswith("Resource")), *_BY_POINT)
 no_gradient("ResourceStridedSliceAssign")
 stops_gradient(*(op for op in _BY_ROW if op.startswith("Scatter")))
-traits("ResourceGatherNd", frozen=lambda attrs: Rewrite("GatherNd"))
+interfaces("ResourceGatherNd", frozen=lambda attrs: Rewrite("GatherNd"))
 
 
 def _edit(variable: Variable, dtype: DType, write: Callable[[Array], object]) -> Cell:

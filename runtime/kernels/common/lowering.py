@@ -3,8 +3,8 @@
 from collections.abc import Callable
 from typing import Any, TypeVar
 
-from opwright.authoring import traits
 from opwright.runtime.jit.lowering import Lowering
+from opwright.runtime.ops.registry import interfaces
 
 F = TypeVar("F", bound=Callable[..., Any])
 
@@ -18,7 +18,7 @@ def lowering(
     """Registers a function on lazy tensors as the `Lowering` of `ops`."""
 
     def register(function: F) -> F:
-        traits(*ops, lowering=Lowering(function, threshold, **options))
+        interfaces(*ops, lowering=Lowering(function, threshold, **options))
         return function
 
     return register
@@ -28,7 +28,7 @@ def on_sizes(*ops: str) -> Callable[[F], F]:
     """Registers how `ops` compute on symbolic sizes, which come in object arrays."""
 
     def register(function: F) -> F:
-        traits(*ops, on_sizes=function)
+        interfaces(*ops, on_sizes=function)
         return function
 
     return register

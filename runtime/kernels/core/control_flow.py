@@ -12,6 +12,7 @@ from opwright.runtime.kernels.core._branch_gradients import (
     choice_gradient,
 )
 from opwright.runtime.kernels.core._loop_gradients import loop_gradient
+from opwright.runtime.ops.registry import interfaces
 from opwright.runtime.values import shapes
 from opwright.runtime.values.errors import require
 
@@ -20,10 +21,11 @@ _IF = ("If", "StatelessIf")
 _CASE = ("Case", "StatelessCase")
 _WHILE = ("While", "StatelessWhile")
 
-traits(*_CALL, calls=Calls("args", relays=True), only_calls="f")
+traits(*_CALL, calls=Calls("args", relays=True))
+interfaces(*_CALL, only_calls="f")
 traits(*_IF, *_CASE, calls=Calls("input", relays=True))
 traits(*_WHILE, calls=Calls("input", repeats="body", relays=True))
-traits(*_WHILE, only_loops=("cond", "body"))
+interfaces(*_WHILE, only_loops=("cond", "body"))
 register_gradient(*_CALL)(call_gradient)
 register_gradient(*_IF, *_CASE)(choice_gradient)
 register_gradient(*_WHILE)(loop_gradient)

@@ -1,4 +1,4 @@
-"""TensorFlow 1's branches and loops. By their traits, a plan tells which nodes run."""
+"""TensorFlow 1's branches and loops. A plan tells by `flow` which nodes run."""
 
 from collections.abc import Mapping
 from functools import partial
@@ -7,7 +7,8 @@ from typing import Any
 from opwright import Operation, Spec, kernel, register_gradient, shape_rule
 from opwright.authoring import Array, Gradients, Ops, Shape, Tensor, no_gradient, traits
 from opwright.runtime.authoring.symbolic import zeros_for
-from opwright.runtime.ops.traits import Flow, Rewrite
+from opwright.runtime.ops.interfaces import Flow, Rewrite
+from opwright.runtime.ops.registry import interfaces
 from opwright.runtime.values import shapes
 from opwright.runtime.values.dead import DEAD
 
@@ -29,10 +30,12 @@ def _on_values(op: str, attrs: Mapping[str, Any]) -> Rewrite:
 
 
 for _op, _flow in _FLOWS.items():
-    traits(_op, f"Ref{_op}", pure=False, flow=_flow, frozen=partial(_on_values, _op))
+    traits(_op, f"Ref{_op}", pure=False)
+    interfaces(_op, f"Ref{_op}", flow=_flow, frozen=partial(_on_values, _op))
 traits("LoopCond", elementwise=True)
-traits("ControlTrigger", pure=False, flow="trigger")
-traits("RefIdentity", pure=False, frozen=partial(_on_values, "Identity"))
+traits("ControlTrigger", "RefIdentity", pure=False)
+interfaces("ControlTrigger", flow="trigger")
+interfaces("RefIdentity", frozen=partial(_on_values, "Identity"))
 
 shape_rule(*_AROUND_LOOPS, "RefIdentity")(shapes.unchanged)
 kernel(*_AROUND_LOOPS, "RefIdentity", "LoopCond")(lambda tensor: tensor)

@@ -5,8 +5,9 @@ from functools import partial
 import numpy as np
 
 from opwright import Context, Spec, kernel, shape_rule
-from opwright.authoring import Array, DType, Shape, no_gradient, stops_gradient, traits
+from opwright.authoring import Array, DType, Shape, no_gradient, stops_gradient
 from opwright.runtime.kernels.common.resources import cell_of, combine
+from opwright.runtime.ops.registry import interfaces
 from opwright.runtime.values import shapes
 from opwright.runtime.values.arrays import kept
 from opwright.runtime.values.cells import Cell
@@ -14,7 +15,7 @@ from opwright.runtime.values.errors import require
 
 no_gradient("VariableV2")
 stops_gradient("Assign", "AssignAdd", "AssignSub", "IsVariableInitialized")
-traits("VariableV2", makes_variable=True)
+interfaces("VariableV2", makes_variable=True)
 
 shape_rule("VariableV2")(lambda *, shape: shape)
 

@@ -15,10 +15,10 @@ from opwright.authoring import (
     Tensor,
     no_gradient,
     stops_gradient,
-    traits,
 )
 from opwright.runtime.autodiff.backward import request
 from opwright.runtime.kernels.core._tensor_array import TensorArray, array_in
+from opwright.runtime.ops.registry import interfaces
 from opwright.runtime.values import shapes
 from opwright.runtime.values.arrays import object_array
 from opwright.runtime.values.errors import require
@@ -146,8 +146,8 @@ def _peek(handle: Array, indices: Array, flow_in: Array, *, dtype: DType) -> Arr
     return array_in(handle, dtype).peek_rows(indices.tolist())
 
 
-traits("TensorArrayReadV3", reads_item=_peek)
-traits("TensorArrayWriteV3", writes_item=_scatter)
+interfaces("TensorArrayReadV3", reads_item=_peek)
+interfaces("TensorArrayWriteV3", writes_item=_scatter)
 
 
 @register_gradient("TensorArrayScatterV3")

@@ -24,7 +24,6 @@ from opwright.authoring import (
     Tensor,
     no_gradient,
     stops_gradient,
-    traits,
     unbox,
 )
 from opwright.runtime.graph.graph import contents_of
@@ -35,8 +34,8 @@ from opwright.runtime.kernels.common.resources import (
     held_by,
     require_shape,
 )
-from opwright.runtime.ops.registry import value_rule
-from opwright.runtime.ops.traits import Rewrite
+from opwright.runtime.ops.interfaces import Rewrite
+from opwright.runtime.ops.registry import interfaces, value_rule
 from opwright.runtime.values import dtypes
 from opwright.runtime.values.arrays import kept, object_array
 from opwright.runtime.values.cells import Cell
@@ -55,10 +54,12 @@ def _gather_from_value(attrs: Mapping[str, Any]) -> Rewrite:
     return Rewrite("GatherV2", [np.int32(axis)], {"batch_dims": axis})
 
 
-traits("VarHandleOp", makes_variable=True)
-traits("ReadVariableOp", reads_variable=True, frozen=lambda attrs: Rewrite("Identity"))
-traits("VariableShape", frozen=lambda attrs: Rewrite("Shape", attrs=attrs))
-traits("ResourceGather", frozen=_gather_from_value)
+interfaces("VarHandleOp", makes_variable=True)
+interfaces(
+    "ReadVariableOp", reads_variable=True, frozen=lambda attrs: Rewrite("Identity")
+)
+interfaces("VariableShape", frozen=lambda attrs: Rewrite("Shape", attrs=attrs))
+interfaces("ResourceGather", frozen=_gather_from_value)
 
 
 @shape_rule("VarHandleOp")

@@ -12,10 +12,10 @@ from opwright.authoring import (
     broadcast_shape,
     elementwise,
     no_gradient,
-    traits,
 )
 from opwright.runtime.jit.tensors import apply, applying
 from opwright.runtime.kernels.common.lowering import lowering, on_sizes
+from opwright.runtime.ops.registry import interfaces
 from opwright.runtime.values.shapes import Dims
 
 elementwise("Less", np.less)
@@ -81,5 +81,5 @@ elementwise("ApproximateEqual", _is_near, broadcasts=False)
 
 lowering("Equal")(applying("equal"))
 lowering("NotEqual")(lambda x, y: 1 - apply("equal", x, y))
-traits("Less", "LessEqual", "Greater", "GreaterEqual", exact_literals=True)
-traits("Equal", "NotEqual", "ApproximateEqual", exact_literals=True)
+interfaces("Less", "LessEqual", "Greater", "GreaterEqual", exact_literals=True)
+interfaces("Equal", "NotEqual", "ApproximateEqual", exact_literals=True)

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from opwright import Operation, Spec, kernel, register_gradient, shape_rule
-from opwright.authoring import Array, DType, Gradients, Ops, Tensor, no_gradient, traits
+from opwright.authoring import Array, DType, Gradients, Ops, Tensor, no_gradient
 from opwright.runtime.authoring.symbolic import (
     cast_to,
     conjugate,
@@ -23,6 +23,7 @@ from opwright.runtime.jit.tensors import Lazy, Reducer
 from opwright.runtime.kernels.common.lowering import ONLY_FUSED, lowering, on_sizes
 from opwright.runtime.kernels.math import _folds
 from opwright.runtime.kernels.math._parts import without_imag
+from opwright.runtime.ops.registry import interfaces
 from opwright.runtime.values import dtypes, shapes
 from opwright.runtime.values.errors import require
 from opwright.runtime.values.shapes import Dims
@@ -244,4 +245,4 @@ def _position(find: Callable[..., Any], worst: float, x: Array, axis: Array) -> 
 kernel("ArgMax")(partial(_position, np.argmax, -np.inf))
 kernel("ArgMin")(partial(_position, np.argmin, np.inf))
 no_gradient("ArgMax", "ArgMin")
-traits("ArgMax", "ArgMin", exact_literals=True)
+interfaces("ArgMax", "ArgMin", exact_literals=True)

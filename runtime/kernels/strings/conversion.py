@@ -6,11 +6,12 @@ import re
 import numpy as np
 
 from opwright import InvalidArgumentError, Spec, kernel, shape_rule
-from opwright.authoring import Array, DType, Shape, no_gradient, traits
+from opwright.authoring import Array, DType, Shape, no_gradient
 from opwright.runtime.compute.precision import widened
 from opwright.runtime.kernels.common.hashing import fingerprints
 from opwright.runtime.kernels.common.numerals import parse_numbers
 from opwright.runtime.kernels.strings._each import each, quoted
+from opwright.runtime.ops.registry import interfaces
 from opwright.runtime.values import dtypes, shapes
 from opwright.runtime.values.errors import require
 from opwright.runtime.values.memory import require_fits
@@ -26,7 +27,7 @@ _BASE64 = re.compile(rb"(?:[\w-]{4})*+(?:[\w-]{2}(?:==)?|[\w-]{3}=?)?")
 
 shape_rule(*_ELEMENTWISE)(shapes.unchanged)
 no_gradient(*_ELEMENTWISE, "AsString", "DecodeRaw", "DecodePaddedRaw")
-traits("AsString", exact_literals=True)
+interfaces("AsString", exact_literals=True)
 
 
 @shape_rule("AsString")

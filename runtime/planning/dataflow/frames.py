@@ -9,7 +9,7 @@ from typing import Any, TypeAlias, cast
 from opwright.runtime.graph.inference import producer
 from opwright.runtime.graph.operand import Output
 from opwright.runtime.graph.operation import GraphOperation, Operation, call_of
-from opwright.runtime.ops.traits import Flow
+from opwright.runtime.ops.interfaces import Flow
 from opwright.runtime.values.errors import InvalidArgumentError, require
 
 MAX_NESTING = 64
@@ -36,7 +36,7 @@ FrameItem: TypeAlias = GraphOperation | Frame
 
 def flow_of(operation: Operation) -> Flow | None:
     """The part that a node has in control flow."""
-    return call_of(operation).op_type.traits.flow
+    return call_of(operation).op_type.interfaces.flow
 
 
 class Frames:

@@ -206,7 +206,7 @@ class DataflowStepBuilder(StepBuilder):
 
     def _selector(self, pred: Output[Any]) -> Output[Any]:
         """Looks through Identity, since `tf.cond` switches on a tensor and on that."""
-        while pred not in self.given and call_of(pred.op()).op_type.traits.forwards:
+        while pred not in self.given and call_of(pred.op()).op_type.interfaces.forwards:
             source = pred.op().inputs[0]
             if source.index in call_of(source.op()).outputs.refs:
                 break

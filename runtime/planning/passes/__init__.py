@@ -24,7 +24,7 @@ def optimize(program: Program) -> None:
     for block in blocks_of(program):
         hoist_invariants(block)
     link_loops(program)
-    nodes = [x for x in nodes_in(program.steps) if x.traits.lowering]
+    nodes = [x for x in nodes_in(program.steps) if x.interfaces.lowering]
     if is_too_long := len(nodes) > MAX_COMPILED_NODES:
         for node in nodes:
             node.remark = "the plan is so long that compiling it would take too long"

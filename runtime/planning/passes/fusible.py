@@ -19,7 +19,7 @@ _MOST_HOISTED = 32
 def is_size_arithmetic(node: Node) -> bool:
     """Whether a node of integers has a rule that works on symbolic sizes."""
     functions = node.call.implementation.functions
-    has_rule = node.traits.on_sizes is not None or "value rule" in functions
+    has_rule = node.interfaces.on_sizes is not None or "value rule" in functions
     return has_rule and all(map(dtypes.is_integer, node.call.inputs.dtypes))
 
 
@@ -34,7 +34,7 @@ def size_slots(nodes: Sequence[Node], constants: Set[int]) -> set[int]:
     """The slots whose elements only shapes and constants decide."""
     found: set[int] = set()
     for node in nodes:
-        if node.traits.reads_only_shapes or (
+        if node.interfaces.reads_only_shapes or (
             not found.isdisjoint(node.reads)
             and all(slot in found or slot in constants for slot in node.reads)
             and is_size_arithmetic(node)
@@ -48,7 +48,7 @@ def why_not_fusible(node: Node, sizes: Set[int]) -> str:
     call = node.call
     if node.writes and node.writes[0] in sizes:
         return ""
-    if not (node.traits.lowering or node.traits.reshapes):
+    if not (node.interfaces.lowering or node.interfaces.reshapes):
         return "it has no lowering"
     kinds = [*call.outputs.dtypes]
     if not any(map(is_lazy, call.inputs.dtypes)):

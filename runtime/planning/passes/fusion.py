@@ -32,7 +32,7 @@ def fuse_kernels(program: Program) -> None:
     program.steps = []
     for are_pure, run in itertools.groupby(steps, is_pure):
         nodes: list[Any] = list(run)
-        if are_pure and any(node.traits.lowering for node in nodes):
+        if are_pure and any(node.interfaces.lowering for node in nodes):
             program.steps.append(Region(nodes, program, readers, sizes))
         else:
             program.steps += nodes

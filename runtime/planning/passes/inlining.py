@@ -61,19 +61,19 @@ class _Inliner:
         return result
 
     def _expanded(self, node: Node, active: tuple[object, ...]) -> list[Step]:
-        traits, attrs = node.traits, node.call.attrs
-        if traits.only_forwards:
+        interfaces, attrs = node.interfaces, node.call.attrs
+        if interfaces.only_forwards:
             self.moved.update(zip(node.writes, node.reads, strict=True))
             return []
-        if traits.only_calls:
-            function, block = attrs[traits.only_calls], self._program.new_block()
+        if interfaces.only_calls:
+            function, block = attrs[interfaces.only_calls], self._program.new_block()
             _build(block, function, node, node.reads, node.call.outputs.dtypes, active)
             steps = self.inlined(block.steps, (*active, function))
             results = renamed(block.fetches, self.moved)
             self.moved.update(zip(node.writes, results, strict=True))
             return steps
-        if traits.only_loops:
-            cond, body = (attrs[name] for name in traits.only_loops)
+        if interfaces.only_loops:
+            cond, body = (attrs[name] for name in interfaces.only_loops)
             loop = Loop(node.context.node or "", self._program)
             current = self._program.new_slots(len(node.reads))
             _build(loop.cond, cond, node, current, [np.bool_], active)
@@ -117,7 +117,7 @@ def _build(
     found = [[x.dtype for x in each] for each in (parameters, results)]
     if found != [list(caller.call.inputs.dtypes), list(result_dtypes)]:
         raise _NotInlined("its function takes or gives other dtypes")
-    if any(call_of(each).op_type.traits.fed for each in operations):
+    if any(call_of(each).op_type.interfaces.fed for each in operations):
         raise _NotInlined("its function needs a feed")
     given = dict(zip(parameters, arguments, strict=True))
     try:

@@ -27,7 +27,7 @@ class LoopParts:
         self.fixed = read_by(nodes).union(loop.body.fetches) - varying
         """The slots that are the same in every iteration."""
         self.writes = {
-            x: _list_of(x, loop, varying) for x in nodes if x.traits.writes_item
+            x: _list_of(x, loop, varying) for x in nodes if x.interfaces.writes_item
         }
         """The nodes that write an item, each with the list that the loop carries."""
         others = [x for x in loop.carried if x not in self.writes.values()]

@@ -115,7 +115,7 @@ class CompiledLoop:
         """All that the arithmetic reads in `count` iterations, and the counters."""
         stacks = {slot: stack[:count] for slot, stack in counted.items()}
         for node in self._parts.gathering:
-            if node.traits.reads_item:
+            if node.interfaces.reads_item:
                 inputs = [values[slot] for slot in node.reads]
                 inputs[1] = stack_of(node.reads[1], values, stacks, count)
                 stacks[node.writes[0]] = self._batched[node](inputs)
@@ -175,10 +175,13 @@ class CompiledLoop:
 
 def _batched(node: Node) -> Callable[[Sequence[Array]], Array]:
     """The kernel that reads or writes the items of a whole batch."""
-    call, function = node.call, node.traits.reads_item or node.traits.writes_item
+    call, function = (
+        node.call,
+        node.interfaces.reads_item or node.interfaces.writes_item,
+    )
     assert function is not None
     keywords, _ = keywords_of(function, call.op_type.signature, call.attrs)
-    stacked = (1, 2) if node.traits.writes_item else (1,)
+    stacked = (1, 2) if node.interfaces.writes_item else (1,)
 
     def run(inputs: Sequence[Array]) -> Any:
         # The first iteration passes the shape rule, and the others have its shapes.

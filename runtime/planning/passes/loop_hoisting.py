@@ -68,7 +68,7 @@ def _leaves_variables(step: Step) -> bool:
 def touches_item(step: Step) -> bool:
     """Whether `step` reads or writes one item of a tensor list or a TensorArray."""
     return isinstance(step, Node) and bool(
-        step.traits.reads_item or step.traits.writes_item
+        step.interfaces.reads_item or step.interfaces.writes_item
     )
 
 

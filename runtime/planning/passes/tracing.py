@@ -42,8 +42,8 @@ class Tracer:
 
     def results(self, node: Node) -> Sequence[Traced]:
         """What `node` gives. Raises `Unsupported` if it must run by its kernel."""
-        call, traits = node.call, node.traits
-        if traits.reads_only_shapes:
+        call, interfaces = node.call, node.interfaces
+        if interfaces.reads_only_shapes:
             return self._from_sizes(node, [None] * len(node.reads))
         known = [self._known(slot) for slot in node.reads]
         if len(arrays := [x for x in known if x is not None]) == len(known):
@@ -52,15 +52,15 @@ class Tracer:
                     return list(map(read_only, folded))
             elif is_size_arithmetic(node):
                 return self._from_sizes(node, known)
-        if not (traits.lowering or traits.reshapes):
+        if not (interfaces.lowering or interfaces.reshapes):
             raise Unsupported("it has no lowering")
         _require_lazy(call.outputs.dtypes)
         inputs: list[Any] = [self._input(node, i) for i in range(len(node.reads))]
         specs = [self._spec(node, place, x) for place, x in enumerate(inputs)]
         wanted = [_known_shape(spec) for spec in call.infer(specs)]
-        if traits.lowering is None:
+        if interfaces.lowering is None:
             return [x.reshape(dims) for x, dims in zip(inputs, wanted, strict=False)]
-        function = traits.lowering.function
+        function = interfaces.lowering.function
         made = function(*call.inputs.group(inputs), **call.attrs_for(function))
         outputs: list[Traced] = call.outputs.flatten(made, "the lowering")
         if [y.shape for y in outputs] != wanted:
@@ -134,7 +134,7 @@ class Tracer:
         inputs: list[Any] = [self._spec(node, i, x) for i, x in enumerate(known)]
         call.infer(inputs)
         with contextlib.suppress(Unknown):
-            if function := node.traits.on_sizes:
+            if function := node.interfaces.on_sizes:
                 rule = functools.partial(function, **call.attrs_for(function))
                 inputs = [spec.partial for spec in inputs]
             if rule:

@@ -62,7 +62,7 @@ def _reads_first(steps: list[Step]) -> list[Step]:
 def reads_variable(step: Step) -> bool:
     """Whether `step` gives the current value of the variable that is its only input."""
     return isinstance(step, Read) or (
-        isinstance(step, Node) and step.traits.reads_variable
+        isinstance(step, Node) and step.interfaces.reads_variable
     )
 
 
@@ -70,7 +70,7 @@ def is_free_of_side_effects(step: Step) -> bool:
     """Whether `step` surely has no effect."""
     if not isinstance(step, Node) or reads_variable(step):
         return reads_variable(step)
-    return step.traits.makes_variable or (
+    return step.interfaces.makes_variable or (
         step.traits.pure and not step.call.inputs.refs
     )
 
@@ -94,7 +94,7 @@ def _is_cacheable(
     if reads_variable(step):
         return step.reads[0] not in written
     varying = [slot for slot in step.reads if slot not in program.constants]
-    makes_variable = isinstance(step, Node) and step.traits.makes_variable
+    makes_variable = isinstance(step, Node) and step.interfaces.makes_variable
     return (makes_variable or bool(varying)) and cached.issuperset(varying)
 
 
