@@ -356,3 +356,23 @@ def test_a_users_op_is_computed_once_only_if_it_is_declared_pure(graph, ops):
         for _ in range(3):
             session.run(y)
         assert len(calls) == expected
+
+
+def test_no_plan_keeps_stale_weights(graph, ops, x):
+    variable = ops.variable(floats(512, 512))
+    weights = ops.read_variable_op(variable, np.float32)
+    write, session = ops.assign_variable_op(variable, -weights), ow.Session(graph)
+    # The check puts a side effect between two groups of cached steps.
+    later = ops.withControlDependencies([ops.assert_(ops.array.size(x) > 0, ["empty"])])
+    outputs = [ops.nn.relu(x @ later.math.mul(weights, 1.0 + n)) for n in range(8)]
+    session.run(outputs[0], {x: floats(40, 512)})
+    held = []
+    tracemalloc.start()
+    try:
+        for rows, y in enumerate(outputs, 40):
+            session.run(write)
+            session.run(y, {x: floats(rows, 512)})
+            held.append(tracemalloc.get_traced_memory()[0])
+    finally:
+        tracemalloc.stop()
+    assert held[-1] - held[1] < 2 * 2**20  # each copy of the weights is 1 MiB
