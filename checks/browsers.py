@@ -2,6 +2,7 @@
 
 import re
 import shutil
+from collections import Counter
 from collections.abc import Iterator
 from html import unescape
 from pathlib import Path
@@ -53,12 +54,14 @@ def launch(playwright: Playwright, name: str) -> Browser | None:
 
 def misses(tab: Page, site: Path, library: Library) -> Iterator[str]:
     """Each name or title that does not give its page first. `tab` shows the index."""
-    wanted = {
-        unescape(re.sub("<[^>]*>", "", title)): page.relative_to(site).as_posix()
+    titles = [
+        (unescape(re.sub("<[^>]*>", "", title)), page.relative_to(site).as_posix())
         for page in site.rglob("*.html")
         if page.name != "404.html"
         for title in re.findall("<h1.*?>(.*)</h1>", page.read_text("utf-8"))
-    }
+    ]
+    counts = Counter(title for title, _ in titles)  # two modules may share a class name
+    wanted = {title: page for title, page in titles if counts[title] == 1}
     for op in library.ops:
         names = (op.name, snake_case(op.name), f"{op.class_name}.create")
         for name in (*names, *(f"ops.{method}" for method in op.methods)):

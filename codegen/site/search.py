@@ -28,11 +28,12 @@ Names: TypeAlias = tuple[Sequence[str], Sequence[str], Sequence[str]]
 
 # Words that a result need not hold: English grammar, and what is true of every op.
 _OPTIONAL = """
-a an and are as at be by can do does each every for from given how i in into is it its
-my of on or over that the their to two what which with
-apply applies array arrays calculate check compute computes create creates element
-elements elementwise find finds function get input make numpy op operation operator
-pytorch return returns takes tensor tensorflow tensors test tests value values wise
+a about an and are as at be by can do does each every for from given how i in into is it
+its my of on or over some that the their these this to two what when which with
+applies apply array arrays calculate check compute computes construct create creates
+element elements elementwise evaluate find finds function generate get give gives input
+make numpy op operation operator pytorch return returns specified takes tensor
+tensorflow tensors test tests use using value values wise x x1 x2 y
 """.split()  # noqa: SIM905
 # Irregular plurals, and words that array libraries use interchangeably.
 _SAME = (

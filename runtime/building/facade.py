@@ -7,10 +7,11 @@ from collections.abc import Callable, Iterable, Mapping
 from contextlib import suppress
 from functools import partial
 from types import FunctionType
-from typing import Any, Self, overload
+from typing import TYPE_CHECKING, Any, Self, overload
 
 import numpy as np
 
+from opwright.runtime.building.suggestions import closest_method
 from opwright.runtime.graph.operand import D, Output, Typed
 from opwright.runtime.graph.operation import HasOperation, Operation
 from opwright.runtime.graph.scope import Scope
@@ -41,6 +42,17 @@ class OpGroup:
 
     def __repr__(self) -> str:
         return f"<{type(self).__name__} in {self._scope!r}>"
+
+    if not TYPE_CHECKING:  # or type checkers would accept any method
+
+        def __getattr__(self, name):
+            try:
+                return object.__getattribute__(self, name)
+            except AttributeError as error:
+                is_public = not name.startswith("_")
+                if not (is_public and (method := closest_method(name, self))):
+                    raise
+                raise AttributeError(f"{error}; did you mean ops.{method}?") from None
 
 
 class _PendingMethod:
@@ -80,7 +92,7 @@ def lazy_families(package: str, methods: Mapping[str, Iterable[str]]) -> type[Op
             """Finds members that a user's template has added to one of the classes."""
             for path in () if name.startswith("__") else methods:
                 load(path)
-            return object.__getattribute__(self, name)
+            return super().__getattr__(name)  # type: ignore[misc]
 
     for path, names in methods.items():
         for name in names:

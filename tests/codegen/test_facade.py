@@ -3,6 +3,7 @@
 import inspect
 import re
 import sys
+from operator import attrgetter
 from pathlib import Path
 
 import pytest
@@ -63,6 +64,27 @@ def test_errors_name_what_the_user_wrote(made):
         ops.math.scale()
     with pytest.raises(AttributeError, match=r"^'ops\.math' object has no attribute"):
         ops.math.skale()
+    assert pytest.raises(AttributeError, lambda: ops.skale).match(r"ops\.math\.scale\?")
+
+
+@pytest.mark.parametrize(
+    ("typed", "meant"),
+    [
+        ("concatenate", "array.concat"),
+        ("math.argsort", "nn.top_k"),
+        ("linalg.inv", "linalg.matrix_inverse"),
+        ("math.reduce_sum", "math.sum"),
+        ("math.prefix_sums", "math.cumsum"),
+        ("nn.cumsum", "math.cumsum"),
+        ("maths", "math"),
+        ("math.qqqq", None),
+    ],
+)
+def test_a_missing_method_suggests_the_op_that_is_known_by_its_name(typed, meant):
+    with pytest.raises(AttributeError) as caught:
+        attrgetter(typed)(generated.Ops(ow.Scope()))
+    _, _, hint = str(caught.value).partition("; did you mean ")
+    assert hint == (f"ops.{meant}?" if meant else "")
 
 
 def test_a_class_shows_the_parameters_of_create():

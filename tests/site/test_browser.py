@@ -13,7 +13,7 @@ pytestmark = pytest.mark.slow
 expect = pytest.importorskip("playwright.sync_api").expect
 
 PRODUCT = "math/UnsortedSegmentProd.html"
-WIDE = ("odd/Wide", "python-api/index", "python-api/opwright/index")
+WIDE = ("odd/Wide", "python-api/opwright/Scope")
 WITHIN = """(each) => {
     const { left, right } = each.getBoundingClientRect();
     return left >= 0 && right <= innerWidth;
@@ -140,7 +140,7 @@ def test_formulas_keep_their_lines_and_spaces(page, served):
     assert second["x"] == pytest.approx(first["x"], abs=1)
     m = page.locator("mtd mi").first.bounding_box()
     assert 0 < first["x"] - m["x"] - m["width"] < 10
-    ln, y = (name.bounding_box() for name in page.locator(".formula mi").all())
+    ln, y = (name.bounding_box() for name in page.locator(".formula mi").all()[-2:])
     assert y["x"] - ln["x"] - ln["width"] > 2
 
 

@@ -12,6 +12,7 @@ from functools import cached_property
 from itertools import groupby
 from typing import NamedTuple
 
+from opwright.codegen.model import lookup
 from opwright.codegen.model.definitions import AttrDef
 from opwright.codegen.model.library import CORE, Library, Method, Op
 from opwright.codegen.model.reference import deprecation_warning
@@ -114,6 +115,12 @@ class _BorrowedAnnotations(Annotations):
 
     def _named(self, attr: AttrDef) -> str:
         return f"{self._module}.{self._of_wrapper.variable(attr)}"
+
+
+def suggested_methods(library: Library) -> dict[str, list[str]]:
+    """The methods of `Ops` that each alias or equivalent may mean, likeliest first."""
+    found = lookup.other_names(op for op in library.ops if op.methods)
+    return {name: [op.methods[0] for op in ops] for name, ops in found.items()}
 
 
 def facade_classes(library: Library) -> list[FacadeClass]:

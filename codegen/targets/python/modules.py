@@ -46,6 +46,11 @@ def module_files(library: Library, kernels: str | None) -> Iterator[OutputFile]:
             {"module": module},
             shortcuts={"cls": "module.cls", "names": "module.names"},
         )
+    if methods := facade.suggested_methods(library):
+        # The runtime imports this module by its name, which no group can have.
+        path = f"{facade.PACKAGE}/__other_names__.py"
+        template = "python/other_names.py.jinja"
+        yield OutputFile(path, template, PYTHON, {"methods": methods})
     yield OutputFile(
         f"{facade.PACKAGE}/__init__.py",
         "python/package.py.jinja",

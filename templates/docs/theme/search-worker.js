@@ -128,11 +128,13 @@
       const base = beginnings.slice(0, 5).find((each) => each.length > 3 && formsOf(each).length);
       accept(MATCH.prefix, formsOf(base));
     }
+    const before = found.size;
     collect(MATCH.prefix, (other, { isWord }) => (isWord || !isKnown) && other.startsWith(word));
+    const mayBeMistyped = word.length > 3 && !postings.has(word) && found.size === before;
     // Ops' names abbreviate, as "prod" does "product".
     const isAbbreviation = (each) => each.length > 2 && postings.get(each)?.isInName;
     if (isKnown) accept(MATCH.abbreviation, beginnings.filter(isAbbreviation));
-    if (!postings.has(word) && word.length > 3) collect(MATCH.typo, (other) => isOneEditApart(word, other));
+    if (mayBeMistyped) collect(MATCH.typo, (other) => isOneEditApart(word, other));
     // Some scripts attach prefixes to a word, and some put no spaces between words.
     if (!found.size || /[^ -~]/.test(word)) collect(MATCH.inside, (other) => other.includes(word));
     return found;
