@@ -64,7 +64,8 @@ def test_errors_name_what_the_user_wrote(made):
         ops.math.scale()
     with pytest.raises(AttributeError, match=r"^'ops\.math' object has no attribute"):
         ops.math.skale()
-    assert pytest.raises(AttributeError, lambda: ops.skale).match(r"ops\.math\.scale\?")
+    with pytest.raises(AttributeError, match=r"; did you mean ops\.math\.scale\?$"):
+        ops.skale()
 
 
 @pytest.mark.parametrize(

@@ -54,7 +54,10 @@ def test_nine_queries_in_ten_have_the_right_op_among_the_first_three(file, searc
     wanted = dict(line.split(": ") for line in lines if line and line[0] != "#")
     found = search(*wanted)
     missed = [q for q, ops in wanted.items() if not {*ops.split()} & {*found[q][:3]}]
-    print(f"{file}: {len(wanted) - len(missed)} of {len(wanted)}; missed {missed}")
+    first = sum(bool({*ops.split()} & {*found[q][:1]}) for q, ops in wanted.items())
+    print(
+        f"{len(wanted) - len(missed)} of {len(wanted)}, {first} first; missed {missed}"
+    )
     assert len(wanted) >= 100 and len(missed) <= len(wanted) / 10
 
 
