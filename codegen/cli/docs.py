@@ -20,6 +20,7 @@ from opwright.codegen.settings import Settings
 if TYPE_CHECKING:
     from opwright.codegen.translation.languages import Language
 
+_SITE = Path("site")
 _EXTRA = ("zensical", "nh3", "snowballstemmer")
 
 
@@ -28,7 +29,7 @@ def docs(
     api_defs: options.ApiDefs = None,
     out: Annotated[
         Path, typer.Option(metavar="DIR", help="The site goes into DIR/LANG/.")
-    ] = Path("site"),
+    ] = _SITE,
     lang: Annotated[
         list[str] | None,
         typer.Option(
@@ -58,6 +59,8 @@ def docs(
         )
         raise typer.Exit(1)
     languages = options.languages_from(lang or ["en"])
+    if out == _SITE:
+        definitions = options.whole_library(definitions)
     read_settings = partial(
         options.reference_settings, definitions, api_defs, keep_last, templates
     )

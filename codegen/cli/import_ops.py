@@ -14,7 +14,10 @@ from opwright.codegen.scaffold import authored
 
 def import_ops(
     sources: Annotated[
-        list[Path], typer.Argument(metavar="FILE.cc", help="C++ files or folders.")
+        list[Path],
+        typer.Argument(
+            metavar="FILE", help="C++ files or folders, or compiled libraries."
+        ),
     ],
     out: Annotated[
         Path, typer.Option(metavar="DIR", help="The folder for the definitions.")
@@ -35,7 +38,7 @@ def import_ops(
         bool, typer.Option("--force", help="Replace files that were edited.")
     ] = False,
 ) -> None:
-    """Turn C++ REGISTER_OP declarations into definitions."""
+    """Turn C++ REGISTER_OP declarations, or a compiled library, into definitions."""
     from opwright.codegen.frontends.cpp import importer
     from opwright.codegen.frontends.cpp.preprocess import Flags
 

@@ -42,6 +42,7 @@ def translate(
     if any(language.is_english for language in languages):
         message = "en is the language of the definitions; name another"
         raise typer.BadParameter(message, param_hint="--lang")
+    definitions = options.whole_library(definitions)
     settings = options.reference_settings(definitions, api_defs, keep_last)
     library = pipeline.load_library(settings)
     for name in op or ():

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import gzip
 import os
+import re
 import tarfile
 import zlib
 from collections.abc import Iterable, Iterator, Sequence
@@ -17,6 +18,7 @@ from opwright.codegen.frontends.module_places import Module, mentions_an_op, mod
 
 TEXT_SUFFIXES = (".pbtxt", ".txtpb", ".textproto")
 BINARY_SUFFIXES = (".pb", ".binpb")
+COMPILED_SUFFIX = re.compile(r"\.(so(\.\d+)*|dylib|dll|pyd)$", re.IGNORECASE)
 _ARCHIVE_SUFFIXES = (".tar.gz", ".tgz")
 
 
@@ -117,6 +119,9 @@ def files_at(path: Path, findings: list[Finding]) -> list[tuple[Path, str]]:
 
 
 def _open(file: Path, name: str) -> Iterator[Source]:
+    if COMPILED_SUFFIX.search(name):
+        message = "this is a compiled library; `opwright import` takes its ops"
+        raise BadInput(unreadable(file, message))
     if name.lower().endswith(_ARCHIVE_SUFFIXES):
         yield from _unpack(file)
         return

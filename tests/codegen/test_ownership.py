@@ -47,6 +47,16 @@ def test_a_part_of_a_project_stands_for_all_of_it(part, generate):
     assert "1 op in" in generate("defs/math", "--out", "elsewhere").out
 
 
+def test_translating_a_part_retires_no_message(opwright):
+    put("pyproject.toml", PROJECT)
+    put("defs/scale.pbtxt", SCALE)
+    put("defs/case.pbtxt", op("Upper"))
+    opwright("translate", "--lang", "fr")
+    before = contents("defs")
+    assert opwright("translate", "defs/case.pbtxt", "--lang", "fr").status == 0
+    assert contents("defs") == before
+
+
 def test_a_part_of_a_library_without_a_project_is_refused(generate):
     put("other/tint.pbtxt", op("Tint"))
     generate("other", "--out", "out")

@@ -10,9 +10,11 @@ from pathlib import Path
 
 from opwright.codegen.files import names_below
 from opwright.codegen.findings import BadInput, Finding, Location, Rule
+from opwright.codegen.frontends.cpp import compiled
 from opwright.codegen.frontends.cpp.declarations import Declaration, declarations_in
 from opwright.codegen.frontends.cpp.preprocess import Flags, preprocess
 from opwright.codegen.frontends.opdef.printing import op_text
+from opwright.codegen.frontends.sources import COMPILED_SUFFIX
 
 _SUFFIXES = (".cc", ".cpp", ".cxx", ".cu")
 
@@ -35,7 +37,7 @@ def import_ops(paths: Iterable[Path], flags: Flags) -> Imported:
         if (op := declaration.op) is None:
             imported.left_out += 1
         elif (first := by_name.setdefault(op.name, declaration)) is declaration:
-            blocks[f"{file.stem.lstrip('.')}.pbtxt"].append(op_text(op))
+            blocks[f"{_stem(file).lstrip('.')}.pbtxt"].append(op_text(op))
         elif first.op != op:
             imported.left_out += 1
             message = (
@@ -67,8 +69,7 @@ def _declarations(
         count = len(found) + len(errors)
         for file in files_at(path, errors):
             try:
-                tokens = preprocess(file, flags)
-                found += ((file, each) for each in declarations_in(tokens))
+                found += ((file, each) for each in _declared_in(file, flags))
             except BadInput as error:
                 errors += error.findings
         if len(found) + len(errors) == count:
@@ -78,6 +79,17 @@ def _declarations(
     if errors:
         raise BadInput(*errors, *(f for _, each in found for f in each.findings))
     return found
+
+
+def _declared_in(file: Path, flags: Flags) -> Iterable[Declaration]:
+    if COMPILED_SUFFIX.search(file.name):
+        return compiled.registered_in(file)
+    return declarations_in(preprocess(file, flags))
+
+
+def _stem(file: Path) -> str:
+    found = COMPILED_SUFFIX.search(file.name)
+    return file.name[: found.start()] if found else file.stem
 
 
 def files_at(path: Path, findings: list[Finding]) -> list[Path]:
