@@ -1,7 +1,8 @@
 """Helpers and annotations for those who write kernels, shape rules and gradients."""
 
 from opwright.runtime.authoring.annotations import Gradients, Ops, Tensor
-from opwright.runtime.authoring.elementwise import Chain, elementwise
+from opwright.runtime.authoring.elementwise import VJP as Chain
+from opwright.runtime.authoring.elementwise import elementwise
 from opwright.runtime.authoring.objects import Resource, Variant, unbox
 from opwright.runtime.authoring.symbolic import unbroadcast
 from opwright.runtime.ops.registry import no_gradient, stops_gradient, traits

@@ -2,7 +2,7 @@
 
     elementwise("Sin", np.sin, lambda ops, x, y: ops.math.cos(x))
     elementwise("Mul", np.multiply, lambda ops, x, y, z: y, lambda ops, x, y, z: x)
-    elementwise("Tanh", np.tanh, Chain(lambda ops, g, x, y: ops.math.tanh_grad(y, g)))
+    elementwise("Tanh", np.tanh, VJP(lambda ops, g, x, y: ops.math.tanh_grad(y, g)))
 
 A derivative that needs an attr reads it from the output: `y.op().attrs["alpha"]`.
 """
@@ -33,7 +33,7 @@ from opwright.runtime.values.dtypes import Array, DType
 from opwright.runtime.values.shapes import broadcast_shape
 
 
-class Chain(NamedTuple):
+class VJP(NamedTuple):
     """A derivative that applies the chain rule itself, conjugating where it must.
 
     `function(ops, grad, *inputs, output)` gives a gradient shaped like the output.
@@ -44,10 +44,10 @@ class Chain(NamedTuple):
     is_exact: bool = False
 
 
-Derivative: TypeAlias = Callable[..., Tensor] | Chain | None
+Derivative: TypeAlias = Callable[..., Tensor] | VJP | None
 
-ONE = Chain(lambda ops, grad, *_: grad, is_exact=True)
-MINUS_ONE = Chain(lambda ops, grad, *_: ops.math.neg(grad), is_exact=True)
+ONE = VJP(lambda ops, grad, *_: grad, is_exact=True)
+MINUS_ONE = VJP(lambda ops, grad, *_: ops.math.neg(grad), is_exact=True)
 
 
 def elementwise(
@@ -66,7 +66,7 @@ def elementwise(
     Large inputs reach it in blocks, on several threads.
 
     Each input has a derivative: `fn(ops, *inputs, output)`, which gives the partial
-    derivative of the output; a `Chain`; or None if no gradient flows to that input.
+    derivative of the output; a `VJP`; or None if no gradient flows to that input.
     With none at all the op has no gradient, unless one is registered afterwards.
     Derivatives see narrower floats as `gradient_dtype`, if the op allows that.
 
@@ -84,7 +84,7 @@ def elementwise(
     traits(*ops, library=library, pure=True, elementwise=True)
     if derivatives:
         gradient = partial(_gradients, derivatives, broadcasts)
-        is_exact = all(isinstance(d, Chain) and d.is_exact for d in derivatives if d)
+        is_exact = all(isinstance(d, VJP) and d.is_exact for d in derivatives if d)
         register_gradient(*ops, library=library)(
             gradient if is_exact else in_wider_dtype(gradient, gradient_dtype)
         )
@@ -104,7 +104,7 @@ def _gradients(
     def gradient(x: Tensor, derivative: Derivative) -> Tensor | None:
         if derivative is None:
             return None
-        if isinstance(derivative, Chain):
+        if isinstance(derivative, VJP):
             result = derivative.function(ops, grad, *inputs, output)
         else:
             slope = derivative(ops, *inputs, output)

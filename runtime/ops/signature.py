@@ -177,9 +177,12 @@ class Signature:
 
 def _narrowed(result_class: Any, fields: tuple[str, ...]) -> Any:
     """A named tuple like `result_class`, but with only `fields`."""
-    narrowed: Any = namedtuple(result_class.__name__, fields)  # type: ignore[misc]
-    narrowed.__reduce__ = lambda self: (_unpickled, (result_class, fields, tuple(self)))
-    return narrowed
+
+    def reduce(values: tuple[Any, ...]) -> tuple[Any, ...]:
+        return _unpickled, (result_class, fields, tuple(values))
+
+    narrowed = namedtuple(result_class.__name__, fields)  # type: ignore[misc]
+    return type(narrowed.__name__, (narrowed,), {"__slots__": (), "__reduce__": reduce})
 
 
 def _unpickled(result_class: Any, fields: tuple[str, ...], values: Any) -> Any:

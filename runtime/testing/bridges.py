@@ -16,7 +16,7 @@ from opwright.runtime.bridges.functions import module_for
 from opwright.runtime.bridges.state import FunctionState
 from opwright.runtime.testing import gradient
 from opwright.runtime.testing.drivers import DRIVERS, Driver, Flat, of_some
-from opwright.runtime.testing.modes import Function, Mode, run
+from opwright.runtime.testing.modes import Builder, Mode, run
 from opwright.runtime.values import dtypes
 from opwright.runtime.values.dtypes import Array
 from opwright.runtime.values.errors import (
@@ -62,7 +62,7 @@ def check_bridge(
     taken under the framework's compiler, unless that cannot know the outputs' shapes.
     """
     random = np.random.default_rng(0)
-    ours: Function = sample
+    ours: Builder = sample
     inputs, places = list(sample.inputs), list(places)
     makers: list[Callable[[Flat], Flat]] = []
 

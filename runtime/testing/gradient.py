@@ -14,7 +14,7 @@ from opwright.runtime.building.applying import builtin
 from opwright.runtime.graph.operand import Operand, Output
 from opwright.runtime.graph.operation import call_of
 from opwright.runtime.graph.scope import Scope
-from opwright.runtime.testing.modes import Function, Mode, outputs_of, run
+from opwright.runtime.testing.modes import Builder, Mode, outputs_of, run
 from opwright.runtime.values import dtypes, literals
 from opwright.runtime.values.dtypes import Array, DType
 from opwright.runtime.values.errors import InvalidArgumentError, require
@@ -46,7 +46,7 @@ class _Slope(NamedTuple):
 
 
 def check_gradient(
-    function: Function,
+    function: Builder,
     *inputs: Any,
     order: int = 1,
     wrt: Collection[int] | None = None,
@@ -82,7 +82,7 @@ def is_differentiable(y: Output[Any]) -> bool:
 
 
 def check_jvp(
-    function: Function, inputs: Sequence[TypedArray], varied: dict[int, str]
+    function: Builder, inputs: Sequence[TypedArray], varied: dict[int, str]
 ) -> None:
     """Checks the `@ow.jvp` of the one op that `function` applies to all its inputs."""
     random = np.random.default_rng(0)
@@ -113,7 +113,7 @@ def check_jvp(
 
 
 def check_orders(
-    function: Function,
+    function: Builder,
     inputs: Sequence[TypedArray],
     varied: dict[int, str],
     order: int,
@@ -143,7 +143,7 @@ def check_orders(
         varied = varied | dict.fromkeys(added, "the incoming gradient")
 
 
-def gradient_function(function: Function, count: int, places: list[int]) -> Function:
+def gradient_function(function: Builder, count: int, places: list[int]) -> Builder:
     """A function of `count` inputs and then a weight per output, giving gradients."""
 
     def backward(scope: Scope, *operands: Output[Any]) -> list[Operand[Any]]:
@@ -180,7 +180,7 @@ def _as_tensor(value: Any) -> TypedArray:
     return tensor
 
 
-def _inexact_outputs(function: Function, inputs: Sequence[TypedArray]) -> list[Array]:
+def _inexact_outputs(function: Builder, inputs: Sequence[TypedArray]) -> list[Array]:
     results = run(function, inputs, Mode.EAGER)
     return [array for output, array in results if is_differentiable(output)]
 
@@ -193,7 +193,7 @@ def _precision(arrays: Sequence[Array]) -> _Precision:
 
 
 def _measure(
-    function: Function,
+    function: Builder,
     inputs: Sequence[TypedArray],
     weights: Sequence[TypedArray],
     place: int,

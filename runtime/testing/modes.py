@@ -20,7 +20,7 @@ from opwright.runtime.values.arrays import detached
 from opwright.runtime.values.dtypes import Array
 from opwright.runtime.values.literals import TypedArray
 
-Function: TypeAlias = Callable[..., Any]
+Builder: TypeAlias = Callable[..., Any]
 
 
 class Mode(Enum):
@@ -52,14 +52,14 @@ class Result(NamedTuple):
     array: Array
 
 
-def run(function: Function, inputs: Sequence[TypedArray], mode: Mode) -> list[Result]:
+def run(function: Builder, inputs: Sequence[TypedArray], mode: Mode) -> list[Result]:
     """Calls `function(scope, *operands)` on copies of `inputs`, with a fixed seed."""
     with randomness.seeded(np.zeros(1, np.int64)):
         return run_unseeded(function, inputs, mode)
 
 
 def run_unseeded(
-    function: Function, inputs: Sequence[TypedArray], mode: Mode
+    function: Builder, inputs: Sequence[TypedArray], mode: Mode
 ) -> list[Result]:
     """As `run`, but unseeded draws differ from one call to the next."""
     if mode is Mode.EAGER:

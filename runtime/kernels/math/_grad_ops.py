@@ -7,8 +7,8 @@ product does not. It returns the derivative of the forward op.
 
 from collections.abc import Callable
 
-from opwright.authoring import Array, Chain, Ops, Tensor, elementwise
-from opwright.runtime.authoring.elementwise import zeroed
+from opwright.authoring import Array, Ops, Tensor, elementwise
+from opwright.runtime.authoring.elementwise import VJP, zeroed
 from opwright.runtime.authoring.symbolic import conjugate
 from opwright.runtime.building.applying import builtin
 from opwright.runtime.values import dtypes
@@ -22,7 +22,7 @@ def bounded_grad_op(
     slope: Slope,
     curvature: Curvature,
     from_input: Callable[[Ops, Tensor, Tensor, Tensor], Tensor],
-) -> Chain:
+) -> VJP:
     """Registers the Grad op of a bounded function, as `slope(dy, y)`.
 
     Near its bound `y` has lost the slope, so a real gradient is `from_input(ops, grad,
@@ -41,10 +41,10 @@ def bounded_grad_op(
         _by_dy(name),
         broadcasts=False,
     )
-    return Chain(derivative)
+    return VJP(derivative)
 
 
-def unbounded_grad_op(name: str, slope: Slope, curvature: Curvature) -> Chain:
+def unbounded_grad_op(name: str, slope: Slope, curvature: Curvature) -> VJP:
     """Registers a Grad op as `slope(dy, conj(y))`, which is 0 wherever `dy` is."""
 
     def by_y(ops: Ops, grad: Tensor, y: Tensor, dy: Tensor, _: Tensor) -> Tensor:
@@ -56,16 +56,16 @@ def unbounded_grad_op(name: str, slope: Slope, curvature: Curvature) -> Chain:
     elementwise(
         name,
         lambda y, dy: zeroed(dy == 0, slope(dy, y.conj())),
-        Chain(by_y),
+        VJP(by_y),
         _by_dy(name),
         broadcasts=False,
     )
-    return Chain(lambda ops, g, x, y: builtin(ops.scope, name, y, g))
+    return VJP(lambda ops, g, x, y: builtin(ops.scope, name, y, g))
 
 
-def _by_dy(name: str) -> Chain:
+def _by_dy(name: str) -> VJP:
     """The gradient for `dy` is the op itself, because it is linear in `dy`."""
-    return Chain(lambda ops, g, y, *_: builtin(ops.scope, name, conjugate(ops, y), g))
+    return VJP(lambda ops, g, y, *_: builtin(ops.scope, name, conjugate(ops, y), g))
 
 
 def _is_usable(ops: Ops, y: Tensor) -> Tensor:

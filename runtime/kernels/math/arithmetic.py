@@ -8,7 +8,6 @@ import numpy as np
 from opwright import Operation, Spec, kernel, register_gradient, shape_rule
 from opwright.authoring import (
     Array,
-    Chain,
     Gradients,
     Ops,
     Shape,
@@ -16,7 +15,13 @@ from opwright.authoring import (
     elementwise,
     unbroadcast,
 )
-from opwright.runtime.authoring.elementwise import MINUS_ONE, ONE, zero_unless, zeroed
+from opwright.runtime.authoring.elementwise import (
+    MINUS_ONE,
+    ONE,
+    VJP,
+    zero_unless,
+    zeroed,
+)
 from opwright.runtime.authoring.symbolic import conjugate
 from opwright.runtime.compute.precision import in_float32
 from opwright.runtime.compute.sums import accumulator
@@ -62,29 +67,29 @@ lowering("Square")(lambda x: x * x)
 elementwise(
     "MulNoNan",
     lambda x, y: zeroed(y == 0, x * y),
-    Chain(lambda ops, g, x, y, z: ops.math.mul_no_nan(g, conjugate(ops, y))),
-    Chain(lambda ops, g, x, y, z: ops.math.mul_no_nan(conjugate(ops, x), g)),
+    VJP(lambda ops, g, x, y, z: ops.math.mul_no_nan(g, conjugate(ops, y))),
+    VJP(lambda ops, g, x, y, z: ops.math.mul_no_nan(conjugate(ops, x), g)),
 )
 elementwise(
     "SquaredDifference",
     lambda x, y: squared_magnitude(x - y),
-    Chain(lambda ops, g, x, y, z: 2 * without_imag(ops, g) * (x - y)),
-    Chain(lambda ops, g, x, y, z: 2 * without_imag(ops, g) * (y - x)),
+    VJP(lambda ops, g, x, y, z: 2 * without_imag(ops, g) * (x - y)),
+    VJP(lambda ops, g, x, y, z: 2 * without_imag(ops, g) * (y - x)),
 )
 lowering("SquaredDifference")(lambda x, y: (gap := x - y) * gap)
 elementwise(
     "Maximum",
     np.maximum,
-    Chain(lambda ops, g, x, y, z: zero_unless(ops, x >= y, g), is_exact=True),
-    Chain(lambda ops, g, x, y, z: zero_unless(ops, ~(x >= y), g), is_exact=True),
+    VJP(lambda ops, g, x, y, z: zero_unless(ops, x >= y, g), is_exact=True),
+    VJP(lambda ops, g, x, y, z: zero_unless(ops, ~(x >= y), g), is_exact=True),
 )
 lowering("Maximum")(applying("maximum"))
 on_sizes("Maximum")(np.frompyfunc(maximum, 2, 1))
 elementwise(
     "Minimum",
     np.minimum,
-    Chain(lambda ops, g, x, y, z: zero_unless(ops, x <= y, g), is_exact=True),
-    Chain(lambda ops, g, x, y, z: zero_unless(ops, ~(x <= y), g), is_exact=True),
+    VJP(lambda ops, g, x, y, z: zero_unless(ops, x <= y, g), is_exact=True),
+    VJP(lambda ops, g, x, y, z: zero_unless(ops, ~(x <= y), g), is_exact=True),
 )
 lowering("Minimum")(applying("minimum"))
 on_sizes("Minimum")(np.frompyfunc(minimum, 2, 1))

@@ -5,7 +5,8 @@ from functools import partial
 import numpy as np
 
 from opwright import Spec, UnimplementedError
-from opwright.authoring import Array, Chain, DType, elementwise
+from opwright.authoring import Array, DType, elementwise
+from opwright.runtime.authoring.elementwise import VJP
 from opwright.runtime.authoring.symbolic import cast_to
 from opwright.runtime.jit.tensors import Lazy, Unsupported, apply
 from opwright.runtime.kernels.common.lowering import lowering, on_sizes
@@ -49,7 +50,7 @@ def _truncated(x: Array, kept_bits: int) -> Array:
 elementwise(
     "Cast",
     _cast,
-    Chain(lambda ops, g, x, y: cast_to(ops, g, x.dtype), is_exact=True),
+    VJP(lambda ops, g, x, y: cast_to(ops, g, x.dtype), is_exact=True),
     widens=False,
 )
 

@@ -3,7 +3,8 @@
 import numpy as np
 
 from opwright import UnimplementedError
-from opwright.authoring import Array, Chain, Ops, Tensor, elementwise
+from opwright.authoring import Array, Ops, Tensor, elementwise
+from opwright.runtime.authoring.elementwise import VJP
 from opwright.runtime.authoring.symbolic import cast_to
 from opwright.runtime.kernels.math._parts import from_parts, part_dtype
 
@@ -23,23 +24,23 @@ def _imaginary(ops: Ops, grad: Tensor, x: Tensor, _: Tensor) -> Tensor:
 elementwise(
     "Complex",
     from_parts,
-    Chain(lambda ops, g, real, imag, z: ops.math.real(g, Tout=real.dtype)),
-    Chain(lambda ops, g, real, imag, z: ops.math.imag(g, Tout=imag.dtype)),
+    VJP(lambda ops, g, real, imag, z: ops.math.real(g, Tout=real.dtype)),
+    VJP(lambda ops, g, real, imag, z: ops.math.imag(g, Tout=imag.dtype)),
 )
-elementwise("Conj", _conjugate, Chain(lambda ops, g, x, y: ops.math.conj(g)))
+elementwise("Conj", _conjugate, VJP(lambda ops, g, x, y: ops.math.conj(g)))
 elementwise(
     "Real",
     lambda input: input.real.copy(),
-    Chain(lambda ops, g, x, y: ops.math.cast(g, x.dtype)),
+    VJP(lambda ops, g, x, y: ops.math.cast(g, x.dtype)),
 )
-elementwise("Imag", lambda input: input.imag.copy(), Chain(_imaginary))
+elementwise("Imag", lambda input: input.imag.copy(), VJP(_imaginary))
 elementwise(
     "ComplexAbs",
     np.absolute,
-    Chain(lambda ops, g, x, y: ops.math.cast(g, x.dtype) * ops.math.sign(x)),
+    VJP(lambda ops, g, x, y: ops.math.cast(g, x.dtype) * ops.math.sign(x)),
 )
 elementwise(
     "Angle",
     lambda input: np.arctan2(input.imag, input.real),
-    Chain(lambda ops, g, x, y: _imaginary(ops, g, x, y) / ops.math.conj(x)),
+    VJP(lambda ops, g, x, y: _imaginary(ops, g, x, y) / ops.math.conj(x)),
 )

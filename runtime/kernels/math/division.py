@@ -6,13 +6,12 @@ import numpy as np
 
 from opwright.authoring import (
     Array,
-    Chain,
     Ops,
     Tensor,
     elementwise,
     stops_gradient,
 )
-from opwright.runtime.authoring.elementwise import ONE, zeroed
+from opwright.runtime.authoring.elementwise import ONE, VJP, zeroed
 from opwright.runtime.authoring.symbolic import conjugate
 from opwright.runtime.jit.sizes import Unsupported
 from opwright.runtime.jit.tensors import applying
@@ -57,7 +56,7 @@ def _xdivy_by_x(ops: Ops, x: Tensor, y: Tensor, _: Tensor) -> Tensor:
 elementwise(
     ("Div", "RealDiv"),
     _dividing(truncated_quotient, np.divide),
-    Chain(lambda ops, g, x, y, z: ops.math.real_div(g, conjugate(ops, y))),
+    VJP(lambda ops, g, x, y, z: ops.math.real_div(g, conjugate(ops, y))),
     lambda ops, x, y, z: -z / y,
     widens=False,
 )
@@ -65,7 +64,7 @@ lowering("Div", "RealDiv")(applying("divide"))
 elementwise(
     "DivNoNan",
     lambda x, y: zeroed(y == 0, x / y),
-    Chain(lambda ops, g, x, y, z: ops.math.div_no_nan(g, conjugate(ops, y))),
+    VJP(lambda ops, g, x, y, z: ops.math.div_no_nan(g, conjugate(ops, y))),
     lambda ops, x, y, z: ops.math.div_no_nan(-z, y),
 )
 elementwise(

@@ -3,8 +3,8 @@
 import numpy as np
 
 from opwright import InvalidArgumentError
-from opwright.authoring import Array, Chain, Ops, Tensor, elementwise
-from opwright.runtime.authoring.elementwise import zeroed
+from opwright.authoring import Array, Ops, Tensor, elementwise
+from opwright.runtime.authoring.elementwise import VJP, zeroed
 from opwright.runtime.authoring.symbolic import conjugate
 from opwright.runtime.jit.tensors import Lazy, Unsupported, apply, applying
 from opwright.runtime.kernels.common.lowering import ONLY_FUSED, lowering
@@ -48,12 +48,12 @@ elementwise("Exp", np.exp, lambda ops, x, y: y)
 lowering("Exp")(applying("exp"))
 elementwise("Expm1", np.expm1, lambda ops, x, y: ops.math.exp(x))
 lowering("Expm1")(applying("expm1"))
-elementwise("Log", np.log, Chain(lambda ops, g, x, y: g / conjugate(ops, x)))
+elementwise("Log", np.log, VJP(lambda ops, g, x, y: g / conjugate(ops, x)))
 lowering("Log")(applying("log"))
 elementwise(
     "Log1p",
     _log1p,
-    Chain(lambda ops, g, x, y: g / conjugate(ops, 1 + x)),
+    VJP(lambda ops, g, x, y: g / conjugate(ops, 1 + x)),
 )
 lowering("Log1p")(applying("log1p"))
 elementwise(
@@ -68,7 +68,7 @@ elementwise(
     lambda ops, x, y, z: ops.math.log1p(y),
     lambda ops, x, y, z: ops.math.xdivy(x, 1 + y),
 )
-elementwise("Pow", _power, Chain(_power_by_base), _power_by_exponent)
+elementwise("Pow", _power, VJP(_power_by_base), _power_by_exponent)
 elementwise(
     "Sqrt",
     np.sqrt,

@@ -5,13 +5,13 @@ import numpy as np
 from opwright import Operation, Spec, kernel, register_gradient, shape_rule
 from opwright.authoring import (
     Array,
-    Chain,
     Gradients,
     Ops,
     Shape,
     Tensor,
     elementwise,
 )
+from opwright.runtime.authoring.elementwise import VJP
 from opwright.runtime.jit.tensors import Lazy, apply, applying
 from opwright.runtime.kernels.common.lowering import ONLY_FUSED, lowering
 from opwright.runtime.values import shapes
@@ -46,8 +46,8 @@ elementwise(
     "SelectV2",
     _choose,
     None,
-    Chain(lambda ops, g, condition, *_: ops.math.select(condition, g, 0)),
-    Chain(lambda ops, g, condition, *_: ops.math.select(condition, 0, g)),
+    VJP(lambda ops, g, condition, *_: ops.math.select(condition, g, 0)),
+    VJP(lambda ops, g, condition, *_: ops.math.select(condition, 0, g)),
     widens=False,
 )
 lowering("SelectV2", raw_dtypes=[np.int32, np.uint32])(applying("select"))

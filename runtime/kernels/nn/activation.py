@@ -9,8 +9,8 @@ from typing import Any
 
 import numpy as np
 
-from opwright.authoring import Array, Chain, Ops, Tensor, elementwise
-from opwright.runtime.authoring.elementwise import zero_unless
+from opwright.authoring import Array, Ops, Tensor, elementwise
+from opwright.runtime.authoring.elementwise import VJP, zero_unless
 from opwright.runtime.jit.tensors import Lazy, apply
 from opwright.runtime.kernels.common.lowering import lowering
 from opwright.runtime.kernels.nn._gradients import attrs_of
@@ -40,10 +40,10 @@ def _activation(
         result: Tensor = getattr(ops.nn, method)(grad, at, **attrs)
         return result
 
-    forward = derivative or Chain(apply_slope)
+    forward = derivative or VJP(apply_slope)
     if name in ("Relu", "Relu6"):  # the output tells the slope, so x need not be kept
-        forward = Chain(lambda ops, g, _, y: apply_slope(ops, g, y, y), True)
-    again = Chain(lambda ops, g, _, at, output: apply_slope(ops, g, at, output))
+        forward = VJP(lambda ops, g, _, y: apply_slope(ops, g, y, y), True)
+    again = VJP(lambda ops, g, _, at, output: apply_slope(ops, g, at, output))
     elementwise(name, compute, forward)
     lowering(name)(lowered)
     elementwise(f"{name}Grad", backprop, again, curvature, broadcasts=False)
