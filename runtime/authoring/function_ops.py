@@ -5,14 +5,14 @@ from __future__ import annotations
 import inspect
 import keyword
 import sys
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from functools import partial
 from inspect import Parameter
 from typing import Any
 
 from opwright.runtime.authoring.reading.function import FunctionSignature
 from opwright.runtime.building import binding, wrappers
-from opwright.runtime.building.facade import Facade, OpGroup
+from opwright.runtime.building.facade import facade_of
 from opwright.runtime.building.operators import scope_for
 from opwright.runtime.graph.operand import Operand
 from opwright.runtime.graph.scope import Scope
@@ -39,7 +39,7 @@ class FunctionOp(OpType):
         self._place = module, written.__qualname__
         self._parameters = _Parameters(signature)
         library.wrapper_class = _wrapper_class(self, signature, module)
-        library.facade_class = _facade_class(self, endpoints or [written.__name__])
+        library.facade_class = facade_of(self.create, endpoints or [written.__name__])
 
     def __reduce__(self) -> tuple[Any, ...]:
         """Another process finds the op through its function, if that has a name."""
@@ -207,26 +207,3 @@ def _unused(name: str, taken: set[str]) -> str:
     while name in taken:
         name += "_"
     return name
-
-
-def _facade_class(op: FunctionOp, endpoints: Sequence[str]) -> type[Facade]:
-    """The `Ops` through which the op's gradient can call the op itself."""
-
-    def method(group: OpGroup, /, *arguments: Any, **keywords: Any) -> Any:
-        return op.create(group._scope, *arguments, **keywords)
-
-    def members(paths: list[list[str]]) -> dict[str, Callable[..., Any] | property]:
-        found: dict[str, Any] = {path[0]: method for path in paths if len(path) == 1}
-        for name in {path[0] for path in paths if len(path) > 1}:
-            inner = members(
-                [path[1:] for path in paths if path[1:] and path[0] == name]
-            )
-            group = type(name, (OpGroup,), inner)
-            found[name] = property(partial(_subgroup, group))
-        return found
-
-    return type("Ops", (Facade,), members([each.split(".") for each in endpoints]))
-
-
-def _subgroup(group: type[OpGroup], outer: OpGroup) -> OpGroup:
-    return group(outer._scope)

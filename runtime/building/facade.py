@@ -142,3 +142,24 @@ class Facade(OpGroup):
     def constant(self, value: object, dtype: Any = None) -> Output[Any]:
         """An operand that holds `value`."""
         return self._scope.constant(value, dtype)
+
+
+def facade_of(create: Callable[..., Any], endpoints: Iterable[str]) -> type[Facade]:
+    """An `Ops` class for one op, with a method at each dotted endpoint."""
+
+    def method(group: OpGroup, /, *arguments: Any, **keywords: Any) -> Any:
+        return create(group._scope, *arguments, **keywords)
+
+    def members(paths: list[list[str]]) -> dict[str, Any]:
+        found: dict[str, Any] = {path[0]: method for path in paths if len(path) == 1}
+        for name in {path[0] for path in paths if len(path) > 1}:
+            below = [path[1:] for path in paths if path[1:] and path[0] == name]
+            group = type(name, (OpGroup,), members(below))
+            found[name] = property(partial(_subgroup, group))
+        return found
+
+    return type("Ops", (Facade,), members([each.split(".") for each in endpoints]))
+
+
+def _subgroup(group: type[OpGroup], outer: OpGroup) -> OpGroup:
+    return group(outer._scope)

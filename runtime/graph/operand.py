@@ -155,7 +155,8 @@ class Operand(Generic[D]):
         return int(self._item("int"))
 
     def __index__(self) -> int:
-        return operator.index(self.numpy())
+        value: Any = self.numpy()
+        return operator.index(value)
 
     def __float__(self) -> float:
         return float(self._item("float"))
