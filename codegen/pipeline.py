@@ -27,6 +27,7 @@ from opwright.codegen.output.produce import Progress
 from opwright.codegen.settings import Settings
 from opwright.codegen.targets.choice import Targets, texts_of
 from opwright.codegen.targets.docs.pages import Status
+from opwright.codegen.targets.python import frameworks
 from opwright.codegen.targets.python.names import RESERVED
 from opwright.opdefs.schema.dtypes import NAMES
 
@@ -124,7 +125,11 @@ def statuses_of(library: Library, settings: Settings) -> dict[str, Status]:
     for op in library.ops:
         has = found.get(op.name, inventory.Coverage(kernel=False, gradient=False))
         unsupported = _unserved(op.definition, has.serves)
-        statuses[op.name] = Status(has.kernel, has.gradient, unsupported)
+        others = tuple(
+            (frameworks.FRAMEWORKS[name].title, device)
+            for name, device in has.framework_kernels
+        )
+        statuses[op.name] = Status(has.kernel, has.gradient, unsupported, others)
     return statuses
 
 

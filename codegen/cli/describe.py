@@ -75,6 +75,9 @@ def _status(op_type: OpType) -> Iterator[tuple[str, str]]:
         yield "Kernel", f"a composite; body: {place('composite')}"
     else:
         special = [f"for {x.dtypes}: {_home(x)}" for x in op_type.kernels_by_dtype()]
+        for (framework, device), kernel in op_type.framework_kernels().items():
+            where = f"{framework} on {device}" if device else framework
+            special.append(f"for {where}: in {getattr(kernel, '__module__', kernel)}")
         general = f"otherwise: {place('kernel')}" if special else place("kernel")
         yield "Kernel", f"\n{'':<{_MARGIN}}".join([*special, general])
         yield "Shape rule", place("shape rule")

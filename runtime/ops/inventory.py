@@ -19,6 +19,8 @@ class Coverage(NamedTuple):
     gradient: bool
     limits: Sequence[DTypeFilter] = ()
     """What its kernels serve, unless one of them serves any dtype."""
+    framework_kernels: Sequence[tuple[str, str | None]] = ()
+    """The framework and the device of each kernel on another framework's tensors."""
 
     def serves(self, attr: str, dtype: str) -> bool:
         """Whether the limits leave a kernel for the dtype of this name as `attr`."""
@@ -75,14 +77,18 @@ def coverage(kernel_package: str) -> dict[str, Coverage]:
     """Which ops a kernel package can run and differentiate."""
     table = registered_in(kernel_package)
     limits: dict[str, list[DTypeFilter]] = {op: [] for op in table}
+    targets: dict[str, dict[tuple[str, str | None], None]] = {op: {} for op in table}
     for op, role, each in written_in(kernel_package):
         if role == "kernel":
             limits[op].append(each.dtypes)
+        elif each.target:
+            targets[op][each.target] = None
     return {
         op: Coverage(
             kernel="kernel" in roles or "composite" in roles,
             gradient=roles.get("gradient") not in (None, nothing_flows),
             limits=limits[op] if all(limits[op]) else (),
+            framework_kernels=list(targets[op]),
         )
         for op, roles in table.items()
     }
@@ -90,5 +96,10 @@ def coverage(kernel_package: str) -> dict[str, Coverage]:
 
 def function_coverage(path: str, name: str) -> Coverage:
     """The same for the op called `name` that the function at `path` defines."""
-    gradient = op_type_named(path, name).implementation.functions.get("gradient")
-    return Coverage(kernel=True, gradient=gradient not in (None, nothing_flows))
+    op_type = op_type_named(path, name)
+    gradient = op_type.implementation.functions.get("gradient")
+    return Coverage(
+        kernel=True,
+        gradient=gradient not in (None, nothing_flows),
+        framework_kernels=list(op_type.framework_kernels()),
+    )

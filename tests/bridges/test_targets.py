@@ -21,6 +21,10 @@ from tests.codegen.making import HERE, gives, library_of, load, op, takes
 
 TEXT = "".join((HERE / name).read_text() for name in ("awkward.pbtxt", "forms.pbtxt"))
 TEXT += op("Torch", takes("tf"), takes("jax"), takes("support"), gives("torch"))
+TEXT += """op {
+  name: "Noise" is_stateful: true
+  input_arg { name: "x" type: DT_FLOAT } output_arg { name: "y" type: DT_FLOAT }
+}"""
 
 PROGRAM = """\
 from typing import assert_type
@@ -36,6 +40,7 @@ assert_type(in_torch.single(x, 1, mode="clip"), torch.Tensor)
 assert_type(in_torch.listed(x, 2), list[torch.Tensor])
 values, places = in_torch.several(x, index_type=torch.int64)
 assert_type(in_jax.single(jax.numpy.ones(1), [1.0]), jax.Array)
+in_jax.noise(1.0, rng=jax.random.key(0))
 in_torch.single(x, 1, mode="other")  # wrong
 in_torch.single(x)  # wrong
 in_torch.single(x, "one")  # wrong
@@ -79,6 +84,14 @@ def test_each_function_calls_its_op(folder, framework):
     if framework == "torch":  # where the first use of a name is inside compiled code
         call = sys.modules["torch"].compile(call, fullgraph=True, backend="aot_eager")
     assert driver.array(call(x)[0]) == [5]
+    if framework == "jax":
+        ow.kernel(package.Noise)(lambda x, *, context: context.random().random())
+        key = sys.modules["jax"].random.key(0)
+        assert (
+            functions.noise(x, rng=key)
+            == functions.noise(x, rng=key)
+            != functions.noise(x)
+        )
     assert inspect.getdoc(functions.single).startswith("Shifts values.")
     assert all(getattr(functions, name) for name in dir(functions) if name[0] != "_")
 

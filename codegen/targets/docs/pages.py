@@ -32,6 +32,7 @@ class Status(NamedTuple):
     kernel: bool
     gradient: bool
     unserved: tuple[tuple[str, str], ...] = ()  # type attrs and dtypes with no kernel
+    framework_kernels: tuple[tuple[str, str | None], ...] = ()  # titles and devices
 
 
 class Link(NamedTuple):

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Container, Iterator
+from collections.abc import Container, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 
@@ -12,9 +12,9 @@ from opwright.codegen.model.reference import deprecation_warning
 from opwright.codegen.output.file import OutputFile
 from opwright.codegen.targets.python import interface, names
 from opwright.codegen.targets.python.annotations import Annotations
-from opwright.codegen.targets.python.docstrings import Docstring, docstring_of
+from opwright.codegen.targets.python.docstrings import Docstring, Item, docstring_of
 from opwright.codegen.targets.python.formatting import Brackets, Code
-from opwright.codegen.targets.python.interface import Interface
+from opwright.codegen.targets.python.interface import Interface, Parameter
 from opwright.codegen.targets.python.modules import PYTHON
 from opwright.codegen.targets.python.namespace import Namespace
 from opwright.codegen.targets.python.packages import package_of
@@ -29,15 +29,24 @@ class Framework:
     module: str  # as code refers to it
     tensor: str  # the module's class of tensors
     dtype: str  # its class of dtypes; empty if it uses NumPy's
+    generator: str = ""  # its class of random generators; empty if it uses keys
     variable: str = ""  # its class of variables, if they are not tensors
 
 
 FRAMEWORKS = {
     framework.name: framework
     for framework in (
-        Framework("torch", "PyTorch", "torch", "Tensor", "dtype"),
+        Framework("torch", "PyTorch", "torch", "Tensor", "dtype", "Generator"),
         Framework("jax", "JAX", "jax", "Array", ""),
-        Framework("tensorflow", "TensorFlow", "tf", "Tensor", "DType", "Variable"),
+        Framework(
+            "tensorflow",
+            "TensorFlow",
+            "tf",
+            "Tensor",
+            "DType",
+            "random.Generator",
+            "Variable",
+        ),
     )
 }
 
@@ -68,6 +77,8 @@ class _Annotations(Annotations):
         classes = filter(None, (framework.tensor, framework.variable))
         if arg.is_rng:
             generator = f"{self._names['np']}.random.Generator"
+            if framework.generator:
+                generator += f" | {module}.{framework.generator}"
             seed = f"{self._names['int']} | {self._tensor}"
             return f"{generator} | {seed} | None"
         constant = "TensorLike" if self._takes_objects(arg) else "Numbers"
@@ -145,13 +156,28 @@ def function_of(op: Op, name: str, framework: Framework) -> Function:
     namespace = Namespace({name, op.class_name})
     namespace.import_relative(f"..{op.group}.{op.module}", op.class_name)
     types = _Annotations(op.definition, namespace, framework)
+    parameters = interface.typed_parameters(op.definition, types, namespace)
+    docs = docstring_of(interface.reference_of(op.definition), returns_op=False)
+    if not framework.generator and _may_need_a_key(op.definition, parameters):
+        key = ArgDef("rng", dtype="int64", is_rng=True)
+        parameters += (Parameter(key.name, key, types.input(key), "None", False),)
+        entry = Item(key.name, "A key for the op's random numbers, if it draws any.")
+        docs = replace(docs, arguments=(*docs.arguments, entry))
     return Function(
         name=name,
         framework=framework,
         op=op,
         names=namespace,
-        call=Interface(interface.typed_parameters(op.definition, types, namespace)),
+        call=Interface(parameters),
         result=types.result(),
-        docstring=docstring_of(interface.reference_of(op.definition), returns_op=False),
+        docstring=docs,
         deprecation=deprecation_warning(op.definition),
     )
+
+
+def _may_need_a_key(op: Definition, parameters: Sequence[Parameter]) -> bool:
+    """Whether the op has no `rng`, but may draw from its context or a built-in op."""
+    is_traced = op.is_composite and op.function
+    has_rng = any(arg.is_rng for arg in op.inputs)
+    has_rng |= any(each.name == "rng" for each in parameters)
+    return (op.is_stateful or op.is_composite) and not (is_traced or has_rng)
