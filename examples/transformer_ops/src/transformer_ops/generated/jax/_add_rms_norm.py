@@ -4,6 +4,7 @@ from __future__ import annotations
 from collections.abc import Callable
 
 import jax
+import numpy as np
 
 import opwright as ow
 from opwright import support
@@ -17,6 +18,7 @@ def add_rms_norm(
     gain: jax.Array | support.Numbers,
     *,
     epsilon: float = 1e-06,
+    rng: np.random.Generator | int | jax.Array | None = None,
 ) -> tuple[jax.Array, jax.Array]:
     """Adds `x` to a residual stream, and normalizes the sum with RMSNorm.
 
@@ -32,6 +34,7 @@ def add_rms_norm(
             A tensor with the dtype of `x`.
         epsilon: As for RMSNorm.
             A double. Default: 1e-06.
+        rng: A key for the op's random numbers, if it draws any.
 
     Returns:
         A tuple of the outputs.
@@ -41,7 +44,7 @@ def add_rms_norm(
         - `total`: `x + residual`.
           A tensor with the dtype of `x`.
     """
-    return _bridge(x, residual, gain, epsilon=epsilon)
+    return _bridge(x, residual, gain, epsilon=epsilon, rng=rng)
 
 
 _bridge: Callable[..., tuple[jax.Array, jax.Array]] = ow.to_jax(AddRMSNorm)
