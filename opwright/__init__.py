@@ -4,6 +4,7 @@ Names load on first use, so the command line starts without NumPy. `__init__.pyi
 them for type checkers.
 """
 
+import importlib
 import os
 from typing import Any
 
@@ -48,9 +49,7 @@ _EXPORTS = {
 
 
 def _dtype(name: str) -> Any:
-    from opwright.runtime.values.dtypes import as_dtype
-
-    return as_dtype(name)
+    return importlib.import_module(".runtime.values.dtypes", __name__).as_dtype(name)
 
 
 __getattr__, __dir__ = _lazy(

@@ -23,9 +23,10 @@ def lazy(
         if name not in members:
             hint = ""
             if name[:1].isupper():  # `from package import module` also gets here first
-                from opwright.runtime.values.errors import suggestion
+                from difflib import get_close_matches
 
-                hint = suggestion(name, members)
+                for close in get_close_matches(name, members, n=1):
+                    hint = f"; did you mean {close!r}?"
             raise AttributeError(f"module {package!r} has no attribute {name!r}{hint}")
         module = members[name]
         if module is None:
