@@ -36,12 +36,16 @@ from opwright.runtime.values.stand_ins import (
 )
 
 Signed: TypeAlias = np.int8 | np.int16 | np.int32 | np.int64
+"""A signed integer dtype."""
 Unsigned: TypeAlias = np.uint8 | np.uint16 | np.uint32 | np.uint64
+"""An unsigned integer dtype."""
 Floating: TypeAlias = np.float16 | bfloat16 | np.float32 | np.float64
+"""A real floating-point dtype."""
 Complex: TypeAlias = np.complex64 | np.complex128
+"""A complex dtype."""
 Quantized: TypeAlias = qint8 | qint16 | qint32 | quint8 | quint16
+"""A quantized integer dtype."""
 
-# Any dtype, as long as every input with this annotation has the same one.
 SameDType = TypeVar(  # type: ignore[misc]
     "SameDType",
     np.bool,
@@ -79,16 +83,24 @@ SameDType = TypeVar(  # type: ignore[misc]
     stand_ins.float8_e5m2fnuz,
     default=Any,  # pyright: ignore[reportGeneralTypeIssues]
 )
+"""Any dtype, as long as every input with this annotation has the same one."""
 
 DTypeOf: TypeAlias = type[D] | np.dtype[D]
+"""The dtype `D`, as a scalar type or as a NumPy dtype."""
 ShapeLike: TypeAlias = Sequence[int | None] | None
+"""The value of a `shape` attr, with None for an unknown size or rank."""
 TensorLike: TypeAlias = Input[Any]
+"""The value of a `tensor` attr."""
 Numbers: TypeAlias = (
     complex | np.generic | np.ndarray[Any, Any] | list[Any] | tuple[Any, ...]
 )
+"""Numbers that are no operand: a scalar, an array or a nested list."""
 Operations: TypeAlias = Iterable[Operation | HasOperation | Input[Any]]
+"""Operations to depend on, or the wrappers or operands that stand for them."""
 Func: TypeAlias = Callable[..., Any] | str
+"""The value of a `func` attr: a function of operands, or a function's name."""
 Rng: TypeAlias = "np.random.Generator | Input[np.int64] | None"  # NumPy loads it late
+"""A source of random values: a NumPy generator, a seed, or None for a new seed."""
 
 
 class Library(library.Library):

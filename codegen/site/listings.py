@@ -60,8 +60,7 @@ def llms_txt(library: Library, settings: Settings, manual: Manual, base: str) ->
         },
         "Python API": [
             item(each.name, each.page, " ".join(each.doc.partition("\n\n")[0].split()))
-            for module in api.modules()
-            for each in (module, *module.classes)
+            for each in _api_pages()
         ],
     }
     parts = [
@@ -98,8 +97,8 @@ def _objects(
     for group in filter(lambda group: group.ops, library.groups):
         yield f"{package}.{group.name}", "py:module", pages.index_of(group), ""
     for op in library.ops:
-        group = f"{package}.{op.group}"
-        for module in (f"{group}.", f"{package}.", f"{group}.{op.module}.", ""):
+        home = f"{package}.{op.group}"
+        for module in (f"{home}.", f"{package}.", f"{home}.{op.module}.", ""):
             yield f"{module}{op.class_name}", "py:class", op.page, ""
             yield f"{module}{op.class_name}.create", "py:method", op.page, ""
         if op.definition.function:
@@ -110,6 +109,12 @@ def _objects(
     if settings.library_name == api.PACKAGE:  # other sites only hold a copy of its API
         for name, role, path, anchor in api.names():
             yield name, f"py:{role}", path + (anchor and f"#{anchor}"), ""
+
+
+def _api_pages() -> Iterator[api.ApiModule | api.ApiClass]:
+    for module in api.modules():
+        yield module
+        yield from module.classes
 
 
 def _note(op: Op, writer: ProseWriter) -> str:

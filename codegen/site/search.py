@@ -14,6 +14,7 @@ import snowballstemmer
 from babel import Locale
 
 from opwright.codegen.model import equivalents
+from opwright.codegen.model.definitions import ArgDef, AttrDef
 from opwright.codegen.model.library import Library, Op
 from opwright.codegen.model.names import snake_case
 from opwright.codegen.site.outline import PageSection, sections_of
@@ -77,7 +78,7 @@ class SearchIndex:
         summary, english = (
             _excerpt(w, op.summary, True) for w in (writer, ProseWriter())
         )
-        members = (*op.inputs, *op.attrs, *op.outputs)
+        members: tuple[ArgDef | AttrDef, ...] = (*op.inputs, *op.attrs, *op.outputs)
         more = [member.description for member in members]
         if writer.translations is not None:
             more.append(op.description)

@@ -6,7 +6,10 @@ from typing import TYPE_CHECKING, Annotated, Any, Final, TypeAlias, TypeVar
 from opwright.runtime.graph.operand import Operand
 
 if TYPE_CHECKING:
-    from opwright.generated import Ops
+    from opwright import generated
+
+    Ops: TypeAlias = generated.Ops
+    """The facade of the built-in ops, which gradients and composites receive."""
 else:
     Ops = Any
 

@@ -24,6 +24,7 @@ if TYPE_CHECKING:
     from opwright.runtime.graph.operation import Operation
 
 D = TypeVar("D", bound=np.generic)
+"""The dtype of an operand."""
 E = TypeVar("E", bound=np.generic)
 
 if TYPE_CHECKING:
@@ -321,7 +322,9 @@ Input: TypeAlias = (
     | list[Any]
     | tuple[Any, ...]
 )
+"""One input of an op: an operand, an array, a number, a string or a list."""
 Inputs: TypeAlias = Iterable[Input[D]]
+"""What an op takes for an input that is a list of tensors."""
 Term: TypeAlias = Input[D] | Operand[resource]  # an operator reads a variable
 
 

@@ -16,8 +16,11 @@ from opwright.runtime.values.stand_ins import unknown as unknown
 from opwright.runtime.values.stand_ins import variant as variant
 
 Array: TypeAlias = np.ndarray[Any, np.dtype[Any]]
+"""A NumPy array of any dtype, as kernels take and return it."""
 DType: TypeAlias = type[Any]
+"""A dtype, as a scalar type such as `np.float32` or `ow.string`."""
 DTypeLike: TypeAlias = type[Any] | np.dtype[Any] | str
+"""A dtype as a scalar type, a NumPy dtype or a name."""
 
 _STAND_INS: dict[str, DType] = {
     name: getattr(stand_ins, name)

@@ -17,6 +17,7 @@ from opwright.runtime.values.public import public
 Dim: TypeAlias = int | None
 Dims: TypeAlias = tuple[Dim, ...]
 Shape: TypeAlias = Dims | None
+"""A tuple of sizes, with None for an unknown one; or None if the rank is unknown."""
 
 MAX_RANK = 64
 # Values are followed through a graph only up to this many elements: shapes and axes.

@@ -25,10 +25,10 @@ def test_every_public_name_has_an_entry(module):
 
 
 @pytest.mark.parametrize("module", api.modules(), ids=lambda module: module.name)
-def test_every_function_and_class_has_a_docstring(module):
-    functions = [each for each in module.members if each.role == "function"]
+def test_everything_but_a_constant_has_a_docstring(module):
+    members = [each for each in module.members if each.declarations]
     assert [
-        each.name for each in (module, *functions, *module.classes) if not each.doc
+        each.name for each in (module, *members, *module.classes) if not each.doc
     ] == []
 
 

@@ -82,7 +82,7 @@ def test_a_snippet_never_misquotes_a_formula(page, served):
 
 def test_outdated_ops_are_marked_and_follow_their_replacements(page, served):
     for query, titles, mark in [
-        ("so goes", ["Rich", "Wide"], "Sustituida por Rich"),
+        ("wide op", ["Rich", "Wide"], "Sustituida por Rich"),
         ("old op", ["Hostile", "Old"], "Obsoleta"),
     ]:
         page.goto(f"{served}/es/index.html?q={query}")

@@ -103,11 +103,11 @@ class ApiName(NamedTuple):
 def modules() -> tuple[ApiModule, ...]:
     """Every public module, with its public names in alphabetical order."""
     found = dict(_public_modules())
-    homes: dict[type, str] = {}  # a class that two modules export is the first one's
+    homes: dict[type, str] = {}  # each class's full public name; of several, the first
     for path, module in found.items():
         for name, value in _exports(module):
-            if _is_our_class(value) and value.__name__ == name and name not in DTYPES:
-                homes.setdefault(value, path)
+            if _is_our_class(value) and name not in DTYPES:
+                homes.setdefault(value, f"{path}.{name}")
     return tuple(_module(path, module, homes) for path, module in found.items())
 
 
@@ -182,7 +182,7 @@ def _module(path: str, module: ModuleType, homes: dict[type, str]) -> ApiModule:
     prefix = "ow" if path == PACKAGE else path.removeprefix(f"{PACKAGE}.")
     for name, value in _exports(module):
         title = f"{prefix}.{name}"
-        if _is_our_class(value) and homes.get(value) == path and value.__name__ == name:
+        if _is_our_class(value) and homes.get(value) == f"{path}.{name}":
             own.append(_class(value, homes))
         elif name in DTYPES:
             members.append(ApiMember(name, title, "data", (), ""))
@@ -197,6 +197,7 @@ def _module(path: str, module: ModuleType, homes: dict[type, str]) -> ApiModule:
 
 def _class(cls: type, homes: dict[type, str]) -> ApiClass:
     """A private base class has no page, so its members count as the class's own."""
+    module, _, title = homes[cls].rpartition(".")
     public = [base for base in cls.__mro__[1:] if base in homes]
     covered = {each for base in public for each in base.__mro__}
     own = [each for each in cls.__mro__ if _is_our_class(each) and each not in covered]
@@ -206,14 +207,14 @@ def _class(cls: type, homes: dict[type, str]) -> ApiClass:
             attributes[name] = value
     direct = (b for b in cls.__bases__ if b in homes or issubclass(b, Exception))
     return ApiClass(
-        name=cls.__name__,
-        module=homes[cls],
+        name=title,
+        module=module,
         role="exception" if issubclass(cls, Exception) else "class",
         doc=declarations.doc(cls),
-        bases=tuple(base.__name__ for base in direct),
-        ancestors=tuple(f"{homes[base]}.{base.__name__}" for base in public),
-        constructor=declarations.of_constructor(cls, homes),
-        members=tuple(_members(cls.__name__, attributes)),
+        bases=tuple(homes.get(b, b.__name__).rpartition(".")[2] for b in direct),
+        ancestors=tuple(homes[base] for base in public),
+        constructor=declarations.of_constructor(title, cls, homes),
+        members=tuple(_members(title, attributes)),
         notations=tuple(v for k, v in _NOTATIONS.items() if f"__{k}__" in attributes),
     )
 

@@ -2,13 +2,12 @@
 
 from __future__ import annotations
 
-import ast
 import inspect
 import re
 import sys
 import typing
-from collections.abc import Container, Iterator
-from itertools import pairwise
+from collections.abc import Container
+from pathlib import Path
 from typing import Any
 
 _WIDTH = 80
@@ -42,7 +41,7 @@ def of_property(name: str, value: Any) -> tuple[str, ...]:
     return (f"{name}: {_annotation(getter.__annotations__.get('return', 'Any'))}",)
 
 
-def of_constructor(cls: type, public: Container[type]) -> str:
+def of_constructor(title: str, cls: type, public: Container[type]) -> str:
     """How to make an instance; "" if that takes a private class, so users never do."""
     maker = vars(cls).get("__init__") or vars(cls).get("__new__")
     if not inspect.isroutine(maker):
@@ -50,9 +49,9 @@ def of_constructor(cls: type, public: Container[type]) -> str:
     signature = inspect.signature(cls).replace(
         return_annotation=inspect.Signature.empty
     )
-    text, namespace = _call(cls.__name__, signature), vars(sys.modules[cls.__module__])
+    text, namespace = _call(title, signature), vars(sys.modules[cls.__module__])
     package = cls.__module__.partition(".")[0]
-    for name in re.findall(r"\b[A-Z][a-z]\w*", text):
+    for name in re.findall(r"\w+", text.partition("(")[2]):
         each = namespace.get(name)
         is_ours = inspect.isclass(each) and each.__module__.startswith(package)
         if is_ours and each not in public:
@@ -62,10 +61,20 @@ def of_constructor(cls: type, public: Container[type]) -> str:
 
 def of_value(name: str, value: Any, package: str) -> tuple[tuple[str, ...], str]:
     """The assignment of a type alias or a constant, and the string that follows it."""
+    import griffe
+
     for path, module in list(sys.modules.items()):
-        if path.startswith(f"{package}.") and vars(module).get(name, name) is value:
-            for code, text in _assignments(inspect.getsource(module), name):
-                return (f"{name} = {code}",), _markdown(text)
+        if (
+            not path.startswith(f"{package}.")
+            or vars(module).get(name, name) is not value
+        ):
+            continue
+        source = inspect.getsource(module)
+        if re.search(rf"^ *{name}(: TypeAlias)? = ", source, re.MULTILINE):
+            found = griffe.visit(path, Path(path), source).members.get(name)
+            if isinstance(found, griffe.Attribute):
+                text = found.docstring.value if found.docstring else ""
+                return (f"{name} = {found.value}",), _markdown(text)
     cls = value if inspect.isclass(value) else type(value)
     return (), doc(value) if cls.__module__.startswith(package) else ""
 
@@ -73,19 +82,6 @@ def of_value(name: str, value: Any, package: str) -> tuple[tuple[str, ...], str]
 def doc(value: Any) -> str:
     """An object's own docstring, as Markdown."""
     return _markdown(getattr(value, "__func__", value).__doc__ or "")
-
-
-def _assignments(source: str, name: str) -> Iterator[tuple[str, str]]:
-    if not re.search(rf"^{name}\b", source, re.MULTILINE):
-        return
-    for statement, following in pairwise([*ast.parse(source).body, None]):
-        match statement:
-            case ast.AnnAssign(
-                target=ast.Name(target), value=ast.expr() as value
-            ) | ast.Assign(targets=[ast.Name(target)], value=value) if (target == name):
-                is_text = isinstance(following, ast.Expr)
-                text = ast.get_docstring(ast.Module([following], [])) if is_text else ""
-                yield ast.unparse(value), text or ""
 
 
 def _call(name: str, signature: inspect.Signature, skip: int = 0) -> str:

@@ -121,7 +121,7 @@
     const beginnings = [...word].map((_, i) => word.slice(0, i)).reverse(); // the longest first
     accept(1, [word]);
     accept(MATCH.stem, formsOf(word));
-    if (optional.has(word) && found.size) return found;
+    if ((optional.has(word) || word.length < 3) && found.size) return found;
     const isKnown = stems.has(word);
     if (!postings.has(word) && !isKnown) {
       // The index has no stem for this word, so take one that it extends by a suffix.
