@@ -38,7 +38,7 @@ class Lowering:
     """
 
     function: Callable[..., Any]
-    threshold: float | None = None
+    threshold: Any = None
     """The work from which a call by itself is compiled; None if it never is."""
     work: Callable[..., int] | None = None
     """Measures that from the kernel's arguments. By default it is the largest input."""
@@ -60,19 +60,22 @@ class Lowering:
             return kernel
         if not (self._takes(output_dtypes[0]) and any(map(self._takes, input_dtypes))):
             return kernel
-        work: Callable[..., Any] = _largest
-        if self.work:
-            work = functools.partial(self.work, **attrs_for(self.work))
         attrs = functools.cache(lambda: attrs_for(self.function))
 
-        def dispatch(*inputs: Any) -> Any:
-            if work(*inputs) >= self.threshold:
-                output = self.run(inputs, attrs(), output_dtypes[0])
-                if output is not None:
-                    return output
+        def compiled(inputs: Sequence[Any]) -> Any:
+            output = self.run(inputs, attrs(), output_dtypes[0])
+            return kernel(*inputs) if output is None else output
+
+        def by_size(*inputs: Array) -> Any:
+            for x in inputs:
+                if x.size >= self.threshold:
+                    return compiled(inputs)
             return kernel(*inputs)
 
-        return dispatch
+        if self.work is None:
+            return by_size
+        work = functools.partial(self.work, **attrs_for(self.work))
+        return lambda *x: compiled(x) if work(*x) >= self.threshold else kernel(*x)
 
     def run(
         self, inputs: Sequence[Any], attrs: Mapping[str, Any], dtype: DType
@@ -121,15 +124,6 @@ class _Literal:
     shape: Sizes
     dtype: np.dtype[Any]
     content: bytes
-
-
-def _largest(*inputs: Any) -> int:
-    size = 0
-    for x in inputs:  # a plain loop, since every small eager call comes through here
-        own = _largest(*x) if type(x) is list else x.size
-        if own > size:
-            size = own
-    return size
 
 
 def _as_stored(array: Array) -> tuple[Array, Sizes | None]:

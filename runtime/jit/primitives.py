@@ -16,6 +16,7 @@ if TYPE_CHECKING:  # kernels import this module, and must not load LLVM
 
 # Adding this leaves a float's nearest integer in the low bits of the sum.
 _ROUNDER, _ROUNDER_BITS = 1.5 * 2**23, 0x4B400000
+_WIDE_ROUNDER = 1.5 * 2**52  # likewise for a float64
 # ln(2) in two parts, of which the first multiplies exactly.
 _LN_2_HIGH = 0.693359375
 _LN_2_LOW = math.log(2) - _LN_2_HIGH
@@ -116,30 +117,26 @@ def _tan(x: Value) -> Value:
     wide, (first, *others) = x.as_float64(), _TWO_OVER_PI_PARTS
 
     def centred(turns: Value) -> Value:  # tan repeats after 2 quarter turns
-        return turns - 2 * _nearest(turns * 0.5)
+        shift = turns.like(2.0**53).intrinsic("copysign", turns)
+        return (abs(turns) < 2.0**53).select(turns - (turns + shift - shift), turns * 0)
 
     def exactly() -> Value:
         turns = centred(wide * first)
         for part in others:
             turns = centred(turns + centred(wide * part))
-        return turns
+        return is_huge.select(turns, wide * first)
 
-    turns = wide.fma(sum(others), centred(wide * first))
+    # The angle in quarter turns is `major + minor`, of which the first is exact.
     is_huge = abs(x) > 2.0**24
-    turns = turns.replaced_if(is_huge.any(), lambda: is_huge.select(exactly(), turns))
-    quarter = _nearest(turns)
-    angle = ((turns - quarter) * (math.pi / 2)).as_float32()
+    major = (wide * first).replaced_if(is_huge.any(), exactly)
+    minor = is_huge.select(wide.like(0), wide * sum(others))
+    shifted = major + minor + _WIDE_ROUNDER
+    angle = ((major - (shifted - _WIDE_ROUNDER) + minor) * (math.pi / 2)).as_float32()
     above = angle * _polynomial(angle * angle, _TAN_ABOVE)
     below = _polynomial(angle * angle, _TAN_BELOW)
-    is_odd = abs(quarter.as_float32()).equals(1)
+    is_odd = (shifted.low_bits() & 1).equals(1)
     y = is_odd.select(-below, above) / is_odd.select(above, below)
     return (abs(x) < 2.0**-12).select(x, y)
-
-
-def _nearest(x: Value) -> Value:
-    """The nearest integer to a float64."""
-    shift = x.like(2.0**52).intrinsic("copysign", x)
-    return (abs(x) < 2.0**52).select(x + shift - shift, x)
 
 
 def _log1p(x: Value) -> Value:
@@ -220,4 +217,4 @@ PRIMITIVES: dict[str, Callable[..., Value]] = {
     "erfc": _erfc,
 }
 
-REDUCTIONS = "sum", "mean", "max"
+REDUCTIONS = "sum", "mean", "rms", "max"

@@ -11,7 +11,7 @@ import itertools
 import math
 import operator
 from collections.abc import Callable, Iterable, Sequence
-from typing import Any, Literal, NamedTuple, TypeAlias
+from typing import Any, Literal, NamedTuple, TypeAlias, cast
 
 import numpy as np
 
@@ -30,7 +30,7 @@ from opwright.runtime.values.errors import InternalError
 __all__ = ["Unsupported"]
 
 Amounts: TypeAlias = tuple[tuple[int, int], ...]
-Reducer: TypeAlias = Literal["sum", "mean", "max"]
+Reducer: TypeAlias = Literal["sum", "mean", "rms", "max"]  # rms: the root mean square
 
 # A fused reduction gives each row to one thread, which suits short or many rows.
 _LONG_ROW, _MANY_ROWS = 2**14, 8
@@ -82,6 +82,12 @@ class Lazy:
             return self
         if isinstance(self, Reshaped):
             return self.inputs[0].reshape(shape)
+        is_rounding = isinstance(self, Elementwise) and "round" in self.function
+        if is_rounding and isinstance(self.inputs[0].base, Matmul):
+            # The rounding then stays in one epilogue with what follows the reshape.
+            return apply(
+                cast(Elementwise, self).function, self.inputs[0].reshape(shape)
+            )
         return Reshaped(shape, self)
 
     def transpose(self, axes: Iterable[int]) -> Lazy:
@@ -137,7 +143,7 @@ class Lazy:
         shape = [1 if axis in chosen else n for axis, n in enumerate(self.shape)]
         reduced = sorted(axis for axis in chosen if not same(self.shape[axis], 1))
         if not reduced:
-            return self
+            return apply("abs", self) if function == "rms" else self
         columns = math.prod(self.shape[reduced[-1] + 1 :])
         terms = math.prod(self.shape[axis] for axis in reduced)
         before = [axis for axis in range(reduced[-1]) if axis not in reduced]

@@ -205,6 +205,10 @@ class Value:
         kind = ir.VectorType(INT32 if self.is_float else FLOAT, self.lanes)
         return self.new(self.builder.bitcast(self.ir, kind))
 
+    def low_bits(self) -> Value:
+        """The low half of each float64, as an integer."""
+        return self.converted("bitcast", WORD).converted("trunc", INT32)
+
     def shuffled(self, lanes: list[int], other: Value | None = None) -> Value:
         """Chosen lanes of this vector and, after them, of `other`."""
         mask = ir.VectorType(INT32, len(lanes))(lanes)

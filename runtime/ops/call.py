@@ -20,6 +20,7 @@ from opwright.runtime.ops.op_type import Implementation, OpType
 from opwright.runtime.ops.parameters import keywords_of, with_inputs_first
 from opwright.runtime.ops.registrations import Role, Routine
 from opwright.runtime.ops.results import as_declared
+from opwright.runtime.ops.shape_guards import ShapeGuards
 from opwright.runtime.values import dtypes, shapes
 from opwright.runtime.values.arrays import read_only
 from opwright.runtime.values.caches import Cache
@@ -57,6 +58,7 @@ class Call:
         # By the inputs' shapes, those whose values the rule read; and what it accepted.
         self._peeked: Cache[Hashable, tuple[int, ...]] = Cache()
         self._passed: Cache[Hashable, None] = Cache()
+        self._guards = ShapeGuards()
 
     def __reduce__(self) -> tuple[Any, ...]:
         return _unpickled, (self.op_type, dict(self.attrs))
@@ -90,6 +92,7 @@ class Call:
             self._bound = {}
             self._peeked.clear()
             self._passed.clear()
+            self._guards = ShapeGuards()
             found = self.op_type.implementation.serving(self.attrs)
             self._implementation = found
         return found
@@ -208,6 +211,8 @@ class Call:
             peeked and _fingerprint(key, arrays, peeked) in self._passed
         ):
             return
+        if self._guards.admit(arrays, key):
+            return
         outputs, peeked = self.infer_from(arrays)
         for spec in outputs:
             if shapes.is_known(spec.shape):
@@ -217,6 +222,14 @@ class Call:
         if all(_is_small(arrays[index]) for index in peeked):
             self._passed.put(_fingerprint(key, arrays, peeked), None)
             self._peeked.put(key, peeked)
+            if self._suits_guards and not self.inputs.refs:
+                self._guards.learn(self.infer, self.inputs, arrays, peeked)
+
+    @property
+    def _suits_guards(self) -> bool:
+        """Only the built-in rules are tested on symbolic sizes."""
+        rule = self.implementation.functions.get("shape rule")
+        return getattr(rule, "__module__", "").startswith("opwright.runtime.")
 
     def compute(
         self, arrays: Sequence[Array], context: Context | None

@@ -45,7 +45,7 @@ def floats(*shape, seed=0):
 
 
 def executable_of(function, *arrays, invariant=False):
-    inputs = [Source(View.new(x.shape, is_invariant=invariant)) for x in arrays]
+    inputs = [Source(View.new(x.shape, invariant, x.dtype)) for x in arrays]
     return schedule(inputs, [function(*inputs)])
 
 

@@ -220,7 +220,8 @@ def test_the_loops_compile_for_other_processors(monkeypatch, target):
     tile = gemm.Microkernel(6, 4, target.lanes)
     for code in (
         inspect.unwrap(gemm._gemm)(
-            gemm._Kind(tile, tile.columns, True, 1, 0, False), Epilogue(AS_PRODUCED)
+            gemm._Kind(tile, tile.columns, True, 1, None, 0, False),
+            Epilogue(AS_PRODUCED),
         ),
         inspect.unwrap(elementwise._elements)(
             COPY, (1,), ("float32", "bfloat16"), target.lanes

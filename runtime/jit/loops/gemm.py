@@ -41,6 +41,7 @@ _CHUNK_WORK = 2**20  # multiplications
 _CHUNK_ROWS = 256  # at most, since their offsets are kept on the stack
 _CACHED = 2**16  # floats of the left matrix that stay in the cache from panel to panel
 _UNROLLED = 4  # terms
+_SHALLOW = 10  # a shorter run of terms, as in a model's first layer, is unrolled whole
 _LINE = 16  # floats in a cache line
 
 
@@ -133,6 +134,7 @@ class _Kind(NamedTuple):
     panel: int
     is_packed: bool
     step: int | None  # if it is worth code of its own
+    depth: int | None  # likewise
     tap_axes: int  # the axes of the terms, apart from the last
     is_long: bool
 
@@ -166,7 +168,8 @@ def multiply(
     step = steps[-1] if typical(steps[-1], -1) in (0, 1, _LINE) else None
     is_long = typical(terms, _LONG_SUM + 1) > _LONG_SUM
     width, tap_axes = panels.shape[-1], len(sizes) - 1
-    kind = _Kind(microkernel, width, right.is_packed, step, tap_axes, is_long)
+    depth = sizes[-1] if tap_axes and typical(sizes[-1], _SHALLOW) < _SHALLOW else None
+    kind = _Kind(microkernel, width, right.is_packed, step, depth, tap_axes, is_long)
     return Task(_gemm(kind, epilogue.epilogue), chunks, arguments)
 
 
@@ -288,7 +291,8 @@ def _add_up(
             stop = (start + _RUN).at_most(given.depth)
         starts = [row + offset for row in rows]
         lines = panel + tap * given.depth * given.term_stride
-        for first, count in code.unrolled(start, stop, _UNROLLED, 1):
+        runs = code.unrolled(start, stop, _UNROLLED, 1)
+        for first, count in [(start, kind.depth)] if kind.depth else runs:
             (panel + fetched.value).prefetch()
             fetched.value += given.fetch_stride
             for term in (first + each for each in range(count)):

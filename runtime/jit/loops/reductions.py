@@ -1,4 +1,4 @@
-"""Sums, means and maxima over a middle axis, or over rows too long for one thread.
+"""Reductions over a middle axis, or over rows too long for one thread.
 
 Sums accumulate in float64, so they neither drift nor overflow on the way.
 """
@@ -18,6 +18,8 @@ from opwright.runtime.jit.views import FLOAT32, View
 _CHUNK = 2**15  # elements
 _WIDEST, _SHORTEST = 512, 64  # the columns and the terms of a part
 _TOGETHER = 4  # vectors
+_IN_TWO_STAGES = {"mean": ("sum", "mean"), "rms": ("squares", "root of mean")}
+_ROOTS = "rms", "root of mean"
 
 
 class Accumulator:
@@ -31,17 +33,17 @@ class Accumulator:
     def add(self, value: Value, width: Width | None = None) -> None:
         if width and width.used:
             value = width.mask().select(value, self._start)
-        total = self._total.value
-        self._total.value = self._combined(
-            total, self._folded(self._widened(value), total.lanes)
-        )
+        total, value = self._total.value, self._widened(value)
+        if self._function in ("rms", "squares"):
+            value *= value
+        self._total.value = self._combined(total, self._folded(value, total.lanes))
 
     def result(self, terms: Value, lanes: int) -> Value:
-        """The reduction, folded to `lanes`. That of a sum or a mean is in float64."""
+        """The reduction, folded to `lanes`. It is in float64, unless a maximum."""
         total = self._folded(self._total.value, lanes)
-        if self._function == "mean":
-            return total / terms.splat_as_float64(lanes)
-        return total
+        if self._function in ("mean", "rms", "root of mean"):
+            total /= terms.splat_as_float64(lanes)
+        return total.intrinsic("sqrt") if self._function in _ROOTS else total
 
     def _widened(self, value: Value) -> Value:
         return value if self._function == "max" else value.as_float64()
@@ -65,8 +67,11 @@ def reduce(function: str, x: View, output: View) -> list[Task]:
         return [_task(function, x, output, terms, terms)]
     dtype = FLOAT32 if function == "max" else np.dtype(np.float64)
     partial = View.new((batch, parts, columns), dtype=dtype)
-    first = _task(function.replace("mean", "sum"), x, partial, length, terms)
-    return [first, _task(function, partial, output, parts, terms)]
+    first, second = _IN_TWO_STAGES.get(function, (function, function))
+    return [
+        _task(first, x, partial, length, terms),
+        _task(second, partial, output, parts, terms),
+    ]
 
 
 @deferred

@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from opwright.runtime.jit.code import Code, Variable, machine_code
-from opwright.runtime.jit.sizes import ceil_div, maximum, same
+from opwright.runtime.jit.sizes import same
 from opwright.runtime.jit.values import Value
 from opwright.runtime.jit.views import Sizes, View
 
@@ -78,7 +78,7 @@ class Index:
 
 def even_part(size: int, most: int) -> int:
     """The length, from 1 to `most`, that cuts `size` into parts of similar length."""
-    return ceil_div(size, ceil_div(size, maximum(most, 1)))
+    return -(-size // -(-size // max(most, 1)))
 
 
 def new_counter() -> View:

@@ -74,7 +74,9 @@ def _concat(values: list[Array], axis: Array) -> Array:
     return output
 
 
-lowering("ConcatV2")(lambda values, axis: Concatenated(values, axis.item()))
+lowering("ConcatV2", work=lambda values, axis: values[0].size)(
+    lambda values, axis: Concatenated(values, axis.item())
+)
 
 
 def _views(value: Array, axis: int, sizes: list[int]) -> list[Array]:

@@ -256,6 +256,11 @@ def _grad_gradient(ops: Ops, op: Operation, *grads: Tensor) -> Gradients:
     )
 
 
+def _unless_infinite(root: Lazy, deviation: Lazy) -> Lazy:
+    """The variance may overflow where the standard deviation does not."""
+    return apply("select", apply("equal", root, np.inf), deviation, root)
+
+
 @lowering("FusedBatchNorm", "FusedBatchNormV2", threshold=ONLY_FUSED)
 def _lowered(
     x: Lazy,
@@ -272,8 +277,12 @@ def _lowered(
     count, shape = x.size // scale.size, vectors[0].shape
     if is_training:
         centre = lowered_sums(x, data_format, "mean")
-        spread = lowered_sums((gaps := x - centre) * gaps, data_format, "mean")
-    y = (x - centre) * (scale / apply("sqrt", spread + epsilon)) + offset
+        deviation = lowered_sums(x - centre, data_format, "rms")
+        spread = deviation * deviation
+    root = apply("sqrt", spread + epsilon)
+    if is_training:
+        root = _unless_infinite(root, deviation)
+    y = (x - centre) * (scale / root) + offset
     if not is_training:
         zeros = number(0).broadcast(shape)
         return y, *vectors[2:], zeros, zeros
@@ -299,11 +308,14 @@ def _lowered_backprop(
     scale, mean, variance = (
         along_channels(v, x.ndim, data_format) for v in vectors[:3]
     )
-    inverse, count = 1 / apply("sqrt", variance + epsilon), x.size // scale.size
-    of_scale = lowered_sums(grad * (x - mean), data_format) * inverse
+    root, count = apply("sqrt", variance + epsilon), x.size // scale.size
+    if is_training:
+        root = _unless_infinite(root, lowered_sums(x - mean, data_format, "rms"))
+    inverse = 1 / root
+    of_scale = lowered_sums(grad * ((x - mean) * inverse), data_format)
     of_offset = lowered_sums(grad, data_format)
     if is_training:
-        grad = grad - ((x - mean) * (of_scale * inverse / count) + of_offset / count)
+        grad = grad - ((x - mean) * inverse * (of_scale / count) + of_offset / count)
     of_vectors = (each.reshape([scale.size]) for each in (of_scale, of_offset))
     return grad * (scale * inverse), *of_vectors, *np.zeros((2, 0), np.float32)
 
