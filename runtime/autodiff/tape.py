@@ -33,7 +33,7 @@ class GradientTape:
 
     def __init__(self) -> None:
         self._recorder = Recorder()
-        recording.alive.add(self._recorder)
+        recording.alive[self._recorder] = None
 
     def __repr__(self) -> str:
         return f"<GradientTape of {len(self._recorder.records)} operations>"

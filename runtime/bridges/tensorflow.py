@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import weakref
 from collections.abc import Callable, Mapping, Sequence
 from functools import partial
 from typing import Any
@@ -22,12 +21,11 @@ from opwright.runtime.values.dtypes import Array, DType
 from opwright.runtime.values.errors import OpError, UnimplementedError
 from opwright.runtime.values.private import tensorflow as private
 from opwright.runtime.values.shapes import Shape
+from opwright.runtime.values.weak import WeakValueMap
 
 _GRADIENT = "OpwrightCallback"
 # By the token of its `numpy_function` node, which copies of the node keep.
-_computations: weakref.WeakValueDictionary[bytes, Computation] = (
-    weakref.WeakValueDictionary()
-)
+_computations: WeakValueMap[bytes, Computation] = WeakValueMap()
 
 
 class _TensorFlow(FrameworkAdapter):

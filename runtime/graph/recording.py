@@ -2,13 +2,13 @@
 
 from __future__ import annotations
 
-import weakref
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from contextvars import ContextVar
 from typing import TYPE_CHECKING, Any, Protocol
 
 from opwright.runtime.values.dtypes import Array
+from opwright.runtime.values.weak import WeakIdentityMap
 
 if TYPE_CHECKING:
     from opwright.runtime.graph.functions import FunctionGraph
@@ -38,7 +38,7 @@ class Listener(Protocol):
 active: ContextVar[tuple[Listener, ...]] = ContextVar("tapes", default=())
 tracing: ContextVar[FunctionGraph | None] = ContextVar("function", default=None)
 operator_scope: ContextVar[Scope | None] = ContextVar("scope", default=None)
-alive: weakref.WeakSet[Listener] = weakref.WeakSet()
+alive: WeakIdentityMap[Listener, None] = WeakIdentityMap()
 
 
 @contextmanager

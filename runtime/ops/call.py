@@ -151,7 +151,7 @@ class Call:
         if role == "kernel":
             self._wants_context = "context" in extras
             if is_users:
-                function = Guarded(function, signature.stateful or signature.is_random)
+                function = Guarded(function)
         if signature.is_random:
             rng = signature.inputs[-1].name
             function = _seed_as_keyword(function, role, rng if rng in extras else None)

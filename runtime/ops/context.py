@@ -7,7 +7,6 @@ from collections import OrderedDict
 from collections.abc import Callable, Hashable, MutableMapping, Sequence
 from pathlib import Path
 from typing import Any, BinaryIO, TypeAlias, TypeVar
-from weakref import WeakKeyDictionary
 
 import numpy as np
 
@@ -15,6 +14,7 @@ from opwright.runtime.ops import randomness
 from opwright.runtime.values.dtypes import Array
 from opwright.runtime.values.errors import InvalidArgumentError
 from opwright.runtime.values.public import public
+from opwright.runtime.values.weak import WeakIdentityMap
 
 R = TypeVar("R")
 FunctionRunner: TypeAlias = Callable[[Any, Sequence[Array], "State"], list[Array]]
@@ -55,7 +55,7 @@ class State:
         self.open_file = open_file
         self.variables: dict[str, Any] = {}
         self.resources: dict[tuple[str, str], Any] = {}  # by container and name
-        self.node_locals: MutableMapping[Any, dict[str, Any]] = WeakKeyDictionary()
+        self.node_locals: MutableMapping[Any, dict[str, Any]] = WeakIdentityMap()
         self.eager_locals: dict[Hashable, dict[str, Any]] = {}
         self.eager_generators: OrderedDict[Hashable, dict[str, Any]] = OrderedDict()
         self.replays: OrderedDict[Hashable, dict[str, Any]] = OrderedDict()
@@ -64,7 +64,7 @@ class State:
         return {**vars(self), "node_locals": None}
 
     def __setstate__(self, state: dict[str, Any]) -> None:
-        vars(self).update(state, node_locals=WeakKeyDictionary())
+        vars(self).update(state, node_locals=WeakIdentityMap())
 
 
 @public

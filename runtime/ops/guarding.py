@@ -5,14 +5,23 @@ A write would reach the caller's array, and the values of other ops.
 
 from __future__ import annotations
 
+import dis
+import functools
 import inspect
-import traceback
+import itertools
+import sys
+import types
 from collections.abc import Callable
 from contextlib import suppress
+from enum import Enum
 from typing import Any
 
 import numpy as np
 
+from opwright.runtime.compute.numba_internals import (
+    compiles_on_demand,
+    failed_to_compile,
+)
 from opwright.runtime.ops.context import Context, with_originals
 from opwright.runtime.ops.registrations import Routine
 from opwright.runtime.values.arrays import has_same_bits, read_only
@@ -23,18 +32,21 @@ _WROTE = (
     "the kernel wrote into an input, and inputs are read-only; compute a new array, as "
     "in x = x * 2, or ask for one with context.writable(x)"
 )
+_DATA = type(None), str, bytes, int, float, complex, np.ndarray, np.generic, np.ufunc
+_TRUSTED = {"numpy", "opwright", "ml_dtypes", *sys.stdlib_module_names} - {"ctypes"}
+_MOST_ITEMS = 1000  # that are looked at in a container
 
 
 class Guarded:
-    """Runs a kernel on read-only views, or on copies where compiled code needs those.
+    """Runs a kernel on read-only views, or on copies if it might refuse those.
 
-    A kernel that `has_effects` must not fail on views and run again, so it always gets
-    copies. So does one that calls a Numba function with an explicit signature.
+    Compiled code may refuse a read-only array even where it writes nothing. A kernel is
+    never tried twice, so it gets views only if all that it names is known to take them.
     """
 
-    def __init__(self, kernel: Routine, has_effects: bool = False) -> None:
+    def __init__(self, kernel: Routine) -> None:
         self._kernel = kernel
-        self._needs_copies = has_effects or _has_fixed_signature(kernel, set())
+        self._needs_copies = not _takes_views(kernel, {})
 
     def __call__(self, /, *inputs: Any, **keywords: Any) -> Any:
         if self._needs_copies:
@@ -43,17 +55,13 @@ class Guarded:
         try:
             result = self._kernel(*views, **keywords)
         except Exception as error:
-            if not _refuses_views(error):
-                if "is read-only" in str(error):
-                    raise InternalError(_WROTE) from error
-                raise
-        else:
-            for view, given in zip(views, inputs, strict=True):
-                if result is view:
-                    return given
-            return result
-        self._needs_copies = True
-        return self._on_copies(inputs, keywords)
+            if _is_about_writing(error):
+                raise InternalError(_WROTE) from error
+            raise
+        for view, given in zip(views, inputs, strict=True):
+            if result is view:
+                return given
+        return result
 
     def _on_copies(self, inputs: Any, keywords: dict[str, Any]) -> Any:
         pairs: list[tuple[Array, Array]] = []
@@ -71,22 +79,61 @@ class Guarded:
         return result
 
 
-def _has_fixed_signature(value: Any, seen: set[int]) -> bool:
-    """Whether `value` is, or names, a Numba function compiled for given types only."""
-    if id(value) in seen or not callable(value):
-        return False
-    seen.add(id(value))
-    if type(value).__module__.startswith("numba."):
-        return not getattr(value, "_can_compile", True)
-    if not inspect.isfunction(value):
-        return False
-    names = value.__code__.co_names
-    found = [value.__globals__.get(name) for name in names]
-    for cell in value.__closure__ or ():
+def _takes_views(value: Any, seen: dict[int, Any]) -> bool:
+    """Whether `value`, and all that it names, is plain Python, NumPy or lazy Numba."""
+    if id(value) in seen or isinstance(value, _DATA):
+        return True
+    seen[id(value)] = value  # which keeps the id from being reused
+    if isinstance(value, list | tuple | set | dict):
+        items = value.values() if isinstance(value, dict) else value
+        parts = list(itertools.islice(items, _MOST_ITEMS + 1))
+        if len(parts) > _MOST_ITEMS:
+            return False
+    elif isinstance(value, functools.partial):
+        parts = [value.func, value.args, value.keywords]
+    elif inspect.ismethod(value):
+        parts = [value.__func__, value.__self__]
+    elif inspect.isfunction(value) and (value.__closure__ or not _is_trusted(value)):
+        parts = _named_by(value)
+    elif compiles_on_demand(value):
+        parts = [value.py_func]
+    else:
+        is_record = isinstance(value, type) and issubclass(
+            value, tuple | Enum | Exception
+        )
+        return is_record or _is_trusted(value)
+    return all(_takes_views(each, seen) for each in parts)
+
+
+def _is_trusted(value: Any) -> bool:
+    name = (
+        value.__name__
+        if inspect.ismodule(value)
+        else getattr(value, "__module__", None)
+    )
+    return (name or type(value).__module__).partition(".")[0] in _TRUSTED
+
+
+def _named_by(function: Any) -> list[Any]:
+    """The objects that a function can reach by name, and the modules it imports."""
+    codes, names, found = (
+        [function.__code__],
+        set(),
+        [function.__defaults__, function.__kwdefaults__],
+    )
+    for code in codes:
+        codes += filter(inspect.iscode, code.co_consts)
+        names.update(code.co_names)
+        imports = (x for x in dis.get_instructions(code) if x.opname == "IMPORT_NAME")
+        found += [types.ModuleType(each.argval) for each in imports]
+    named = [function.__globals__.get(name) for name in names]
+    for cell in function.__closure__ or ():
         with suppress(ValueError):  # an empty cell
-            found.append(cell.cell_contents)
-    found += [vars(x).get(name) for x in found if inspect.ismodule(x) for name in names]
-    return any(_has_fixed_signature(each, seen) for each in found)
+            named.append(cell.cell_contents)
+    # Of a module, only the members that the code may name matter.
+    modules = [x for x in named if inspect.ismodule(x) and not _is_trusted(x)]
+    members = [[vars(x)[name] for name in names & vars(x).keys()] or x for x in modules]
+    return [*found, *members, *(x for x in named if not inspect.ismodule(x))]
 
 
 def _each(change: Callable[[Array], Array], inputs: Any) -> list[Any]:
@@ -100,9 +147,7 @@ def _each(change: Callable[[Array], Array], inputs: Any) -> list[Any]:
     return changed
 
 
-def _refuses_views(error: Exception) -> bool:
-    """Whether Numba or Cython refused a read-only array, even without writing."""
-    if isinstance(error, AttributeError):  # how Numba fails to compile `x *= 2`
-        frames = traceback.walk_tb(error.__traceback__)
-        return any(f.f_globals.get("__package__") == "numba.core" for f, _ in frames)
-    return any(x in str(error) for x in ("readonly array", "source array is read-only"))
+def _is_about_writing(error: Exception) -> bool:
+    """Whether NumPy or Numba refused to write into a read-only array."""
+    is_numpys = "is read-only" in str(error)
+    return is_numpys or "readonly array" in str(error) or failed_to_compile(error)

@@ -4,13 +4,13 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from typing import Any
-from weakref import WeakKeyDictionary
 
 from opwright.runtime.building.function_calls import call_function
 from opwright.runtime.graph.functions import Function
 from opwright.runtime.ops.context import State
 from opwright.runtime.planning.plan import Plan
 from opwright.runtime.values.dtypes import Array
+from opwright.runtime.values.weak import WeakIdentityMap
 
 
 class FunctionRunner:
@@ -18,7 +18,7 @@ class FunctionRunner:
 
     def __init__(self, optimize: bool) -> None:
         self._optimize = optimize
-        self._plans: WeakKeyDictionary[Function, Plan] = WeakKeyDictionary()
+        self._plans: WeakIdentityMap[Function, Plan] = WeakIdentityMap()
 
     def __call__(
         self, function: Any, arrays: Sequence[Array], state: State

@@ -5,12 +5,12 @@ from __future__ import annotations
 from collections.abc import Callable, Iterable
 from functools import cached_property
 from typing import Any
-from weakref import WeakValueDictionary
 
 import numpy as np
 
 from opwright.runtime.values.boxed import Boxed
 from opwright.runtime.values.dtypes import Array
+from opwright.runtime.values.weak import WeakIdentityMap
 
 
 class PaddedTensor:
@@ -65,19 +65,19 @@ def sealed(
     return owner.view(np.ndarray)
 
 
-_unchanging: WeakValueDictionary[int, Array] = WeakValueDictionary()
+_unchanging: WeakIdentityMap[Array, None] = WeakIdentityMap()
 
 
 def unchanging(array: Array) -> Array:
     """A read-only view of `array`, whose caller promises that nothing writes to it."""
     view = read_only(array)
-    _unchanging[id(view)] = view
+    _unchanging[view] = None
     return view
 
 
 def kept(array: Array) -> Array:
     """A read-only snapshot of `array`. It is copied unless nothing can write to it."""
-    if _unchanging.get(id(array)) is array:
+    if array in _unchanging:
         return array
     owner: object = array
     while isinstance(owner, np.ndarray) and owner.base is not None:

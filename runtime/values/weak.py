@@ -46,6 +46,38 @@ class WeakIdentityMap(MutableMapping[K, V]):
         return len(self._entries)
 
 
+class WeakValueMap(MutableMapping[K, V]):
+    """Holds its values weakly. Dead entries are dropped when it has doubled in size."""
+
+    def __init__(self) -> None:
+        self._references: dict[K, weakref.ref[V]] = {}
+        self._prune_at = 16
+
+    def __getitem__(self, key: K) -> V:
+        if (value := self._references[key]()) is None:
+            raise KeyError(key)
+        return value
+
+    def __setitem__(self, key: K, value: V) -> None:
+        self._references[key] = weakref.ref(value)
+        if len(self._references) >= self._prune_at:
+            for old, reference in self._references.copy().items():
+                if reference() is None and self._references.get(old) is reference:
+                    self._references.pop(old, None)
+            self._prune_at = 16 + 2 * len(self._references)
+
+    def __delitem__(self, key: K) -> None:
+        del self._references[key]
+
+    def __iter__(self) -> Iterator[K]:
+        # Each value stays alive for as long as the iterator does.
+        pairs = [(key, each()) for key, each in self._references.copy().items()]
+        return (key for key, value in pairs if value is not None)
+
+    def __len__(self) -> int:
+        return sum(1 for _ in self)
+
+
 class Identities:
     """Recognises a list of objects again, without keeping them alive."""
 

@@ -25,6 +25,12 @@ def test_numba_keeps_its_cache_where_numba_internals_expects():
     assert dispatcher(1) == 2
 
 
+def test_numba_tells_whether_a_function_has_an_explicit_signature():
+    lazy, explicit = numba.njit(increment), numba.njit("i8(i8)")(increment)
+    found = list(map(numba_internals.compiles_on_demand, [lazy, explicit]))
+    assert found == [True, False], "Numba's Dispatcher._can_compile has changed"
+
+
 def test_numpy_keeps_its_error_state_where_numpy_internals_expects():
     token = numpy_internals.ERROR_STATE.set(numpy_internals.IGNORE_ALL)
     modes = set(np.geterr().values())

@@ -141,3 +141,25 @@ def test_a_result_that_is_a_view_of_an_input_can_be_written(lib, graph, ops):
     y = lib.Halve(ops.scope, [1.0, 2.0])
     ow.Session(graph).run(y)[:] = 0
     assert ow.Session(graph).run(y) == 1
+
+
+class Library:
+    """Refuses read-only arrays, as Cython does, from where no search would find it."""
+
+    def halve(self, x):
+        if not x.flags.writeable:
+            raise ValueError("buffer source array is read-only")
+        return x / 2
+
+
+def test_a_kernel_never_runs_twice(lib, scope):
+    library, calls = Library(), []
+    ow.kernel("Halve")(lambda x: calls.append(1) or library.halve(x))
+    assert lib.Halve(scope, np.float32([2])).numpy() == 1 and calls == [1]
+
+
+def test_a_numpy_kernel_gets_no_copy(lib, scope):
+    x, given = np.float32([2]), []
+    ow.kernel("Halve")(lambda x: given.append(x) or np.divide(x, 2))
+    lib.Halve(scope, x)
+    assert np.shares_memory(given[0], x)

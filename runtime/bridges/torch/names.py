@@ -8,7 +8,6 @@ from __future__ import annotations
 
 import itertools
 import re
-import weakref
 from typing import NamedTuple
 
 from opwright.opdefs.schema.names import snake_case
@@ -16,6 +15,7 @@ from opwright.runtime.bridges import registry
 from opwright.runtime.ops import library as libraries
 from opwright.runtime.ops.library import Library
 from opwright.runtime.ops.op_type import OpType, op_type_in
+from opwright.runtime.values.weak import WeakValueMap
 
 
 class Name(NamedTuple):
@@ -29,9 +29,7 @@ class Name(NamedTuple):
 
 
 # By module and name. An op that a library generates from a function is not among them.
-_ops: weakref.WeakValueDictionary[tuple[str, str], OpType] = (
-    weakref.WeakValueDictionary()
-)
+_ops: WeakValueMap[tuple[str, str], OpType] = WeakValueMap()
 _twins: dict[OpType, OpType] = {}
 _owners: dict[Name, OpType] = {}  # traced programs may call these at any time
 

@@ -11,7 +11,7 @@ from opwright.runtime.authoring.symbolic import cast_to
 from opwright.runtime.jit.tensors import Lazy, Unsupported, apply
 from opwright.runtime.kernels.common.lowering import lowering, on_sizes
 from opwright.runtime.kernels.math._parts import by_parts
-from opwright.runtime.ops.registry import value_rule
+from opwright.runtime.ops.registry import interfaces, value_rule
 from opwright.runtime.values import dtypes
 from opwright.runtime.values.shapes import Unknown
 
@@ -75,3 +75,4 @@ def _lowered(x: Lazy, *, SrcT: DType, DstT: DType, Truncate: bool) -> Lazy:
 
 
 on_sizes("Cast")(lambda x: x)
+interfaces("Cast", exact_literals=True)
