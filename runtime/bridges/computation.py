@@ -123,11 +123,12 @@ class Computation:
         calls = map(call_of, self.nodes)
         users = [x for x in calls if not x.implementation.has_builtin_kernel]
         self._has_user_kernel = bool(users)
-        self._may_draw = any(
+        self.may_draw_secretly = any(
             effects.may_draw_secretly(call.implementation.functions.get("kernel"))
             for call in users
             if not call.op_type.signature.is_random
         )
+        """Whether a kernel refers to a generator that no seed of ours decides."""
         self._run_count = 0
         self._derived: Cache[Hashable, Any] = Cache()
 
@@ -193,7 +194,7 @@ class Computation:
         self._run_count += 1
         # Neither sign is proof: another thread may have drawn, or the seed is fixed.
         if position != effects.global_position() or (
-            self._may_draw and self._run_count.bit_count() == 1
+            self.may_draw_secretly and self._run_count.bit_count() == 1
         ):
             results = [y.copy() for y in results]
             if not all(map(_is_same_draw, results, self._plan.run(arrays))):
@@ -207,7 +208,10 @@ class Computation:
 
     def _run_eagerly(self, arrays: Sequence[Array]) -> list[Array]:
         """Runs on copies, since lasting state must not alias a tensor."""
-        scope = self.provenance.state.scope
+        kept = self.provenance.state
+        scope = (
+            kept.scope if self.is_stateful or kept.is_isolated else state.RANDOM_ONLY
+        )
         pairs = zip(arrays, self.inputs, strict=True)
         inputs = [constant(scope, array.copy(), x.dtype) for array, x in pairs]
         try:

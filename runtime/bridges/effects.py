@@ -12,10 +12,10 @@ import dis
 import enum
 import functools
 import inspect
-import itertools
 import random
 from collections.abc import Callable, Iterator
-from types import CodeType, ModuleType
+from contextlib import suppress
+from types import CodeType
 from typing import Any
 
 import numpy as np
@@ -48,69 +48,77 @@ def _own_effects(node: Operation) -> Effect:
         return Effect.RANDOM if is_random else declared
     if not call.wants_context:
         return declared
-    used = _context_members(call.implementation.functions["kernel"])
-    if used is None:
-        return Effect.RANDOM | Effect.STATE
-    found = Effect.RANDOM if "random" in used else declared
+    functions = _with_helpers(call.implementation.functions["kernel"])
+    used = {name for each in functions for name in _names_in(each.__code__)}
     has_state = used & {"local", "variables", "resource"} or not node.outputs
-    return found | Effect.STATE if has_state else found
-
-
-def _context_members(kernel: Callable[..., Any]) -> set[str] | None:
-    """Returns the members of `context` that a kernel uses; None if it passes it on."""
-    code = getattr(_unwrapped(kernel), "__code__", None)
-    if code is None or "context" not in set(code.co_varnames) - set(code.co_cellvars):
-        return None
-    members = set()
-    for load, following in itertools.pairwise(dis.get_instructions(code)):
-        # From Python 3.13 on, one instruction may load two variables.
-        names = load.argval if isinstance(load.argval, tuple) else (load.argval,)
-        if "LOAD_FAST" in load.opname and "context" in names:
-            is_member = following.opname in ("LOAD_ATTR", "LOAD_METHOD")
-            if not is_member or (names[0] == "context" and len(names) > 1):
-                return None
-            members.add(following.argval)
-    return members
+    if "random" in used:
+        is_only_random = not has_state and not any(map(_draws_secretly, functions))
+        return Effect.RANDOM if is_only_random else Effect.RANDOM | Effect.STATE
+    if has_state or not declared:
+        return Effect.STATE if has_state else declared
+    return Effect.RANDOM | Effect.STATE  # other code gets the context
 
 
 def may_draw_secretly(kernel: Callable[..., Any] | None) -> bool:
     """Returns whether a kernel or one of its helpers refers to a random generator."""
-    pending = [_unwrapped(kernel)]
-    package = _package_of(pending[0])
-    for function in pending:
-        if not inspect.isfunction(function):
-            continue
-        names = set(_names_in(function.__code__))
-        values = [function.__globals__.get(name) for name in names]
-        values += inspect.getclosurevars(function).nonlocals.values()
-        if "rvs" in names or any(_is_generator(value, names) for value in values):
-            return True
-        helpers = (_unwrapped(value) for value in values if callable(value))
-        pending += {
+    return any(map(_draws_secretly, _with_helpers(kernel)))
+
+
+def _with_helpers(kernel: Callable[..., Any] | None) -> list[Any]:
+    """Returns a kernel's function, and those of its own package that it refers to."""
+    first = _unwrapped(kernel)
+    found = [first] if inspect.isfunction(first) else []
+    for function in found:
+        helpers = (_unwrapped(x) for x in _values_in(function) if callable(x))
+        found += {
             helper
             for helper in helpers
-            if inspect.isfunction(helper) and _package_of(helper) == package
-        }.difference(filter(inspect.isfunction, pending))
-    return False
+            if inspect.isfunction(helper) and _package_of(helper) == _package_of(first)
+        }.difference(found)
+    return found
 
 
-def _is_generator(value: Any, names: set[str]) -> bool:
-    if isinstance(value, ModuleType):
-        return value in (random, np.random) or (value is np and "random" in names)
-    owner = (
-        value.__self__
-        if inspect.isroutine(value) and hasattr(value, "__self__")
-        else value
-    )
+def _values_in(function: Any) -> Iterator[Any]:
+    """Yields the closure's values, and each global or module member that it reads."""
+    for cell in function.__closure__ or ():
+        with suppress(ValueError):  # the variable is not assigned yet
+            yield cell.cell_contents
+    for code in _codes_in(function.__code__):
+        value = None
+        for step in dis.get_instructions(code):
+            if step.opname == "LOAD_GLOBAL":
+                value = function.__globals__.get(step.argval)
+            elif step.opname in ("LOAD_ATTR", "LOAD_METHOD") and inspect.ismodule(
+                value
+            ):
+                value = vars(value).get(step.argval)
+            else:
+                value = None
+            yield value
+
+
+def _draws_secretly(function: Any) -> bool:
     generators = (np.random.Generator, np.random.RandomState, random.Random)
-    return value is np.random.default_rng or isinstance(owner, generators)
+    return "rvs" in _names_in(function.__code__) or any(
+        any(value is each for each in (random, np.random, np.random.default_rng))
+        or isinstance(value, generators)
+        or (
+            inspect.isroutine(value)
+            and isinstance(getattr(value, "__self__", 0), generators)
+        )
+        for value in _values_in(function)
+    )
 
 
-def _names_in(code: CodeType) -> Iterator[str]:
-    yield from code.co_names
+def _codes_in(code: CodeType) -> Iterator[CodeType]:
+    yield code
     for constant in code.co_consts:
         if isinstance(constant, CodeType):
-            yield from _names_in(constant)
+            yield from _codes_in(constant)
+
+
+def _names_in(code: CodeType) -> set[str]:
+    return {name for each in _codes_in(code) for name in each.co_names}
 
 
 def _unwrapped(function: Any) -> Any:

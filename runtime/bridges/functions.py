@@ -99,6 +99,9 @@ def expose(function: Any, name: str) -> str:
     names.add(op_type, module, name, replaces=is_top_level)
     discovery.publish(module)
 
+    # Dynamo limits the compilations of each code object, which all ops would share.
+    function.__code__ = function.__code__.replace(co_name=function.__name__)
+
     def tracing_type(context: Any) -> Any:
         """Without this, `tf.function` replaces an argument by its `__wrapped__`."""
         from opwright.runtime.values.private import tensorflow as private

@@ -5,11 +5,12 @@ from __future__ import annotations
 import copy
 import os
 import weakref
-from typing import Any
+from typing import Any, NoReturn
 
 from opwright.runtime.building.applying import eager_state
 from opwright.runtime.graph.scope import Scope, state_of
 from opwright.runtime.values.caches import Cache
+from opwright.runtime.values.errors import FailedPreconditionError
 
 _SHARED = eager_state()
 
@@ -39,6 +40,27 @@ _restored: list[FunctionState] = []
 
 DEFAULT = FunctionState(token="")
 """Serves the calls that go through no function of their own, such as `f(tensor)`."""
+
+
+class _NoState(dict[Any, Any]):
+    def _refuse(self, *_: Any) -> NoReturn:
+        raise FailedPreconditionError(
+            "the kernel seemed to use its context only for `random`, but other code "
+            "keeps state in it; pass that code `context.local`, not the whole context"
+        )
+
+    __getitem__ = __setitem__ = __contains__ = get = setdefault = _refuse
+
+
+def _random_only_scope() -> Scope:
+    scope, state = Scope(), copy.copy(_SHARED)
+    state.eager_locals = state.variables = state.resources = _NoState()
+    state_of(scope, lambda: state)
+    return scope
+
+
+RANDOM_ONLY = _random_only_scope()
+"""Runs the ops that a framework may recompute. They can draw, but keep no state."""
 
 
 def state_named(token: str) -> FunctionState:

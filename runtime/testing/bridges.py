@@ -41,7 +41,7 @@ def check_framework(
         check_bridge(sample, each, places, order)
     with driver.settings():
         _check_16_bits(sample, driver)
-        if places:
+        if places and not _draws_natively(sample, driver):
             _check_forward_mode(sample, driver, places)
         if not sample.call.op_type.signature.stateful:
             _check_vmap(sample, driver, places)
@@ -282,6 +282,17 @@ def _kernels(sample: Sample) -> list[tuple[str, str | None]]:
     return list(sample.call.op_type.framework_kernels())
 
 
+def _has_kernel(sample: Sample, driver: Driver) -> bool:
+    return any(name == driver.name for name, _ in _kernels(sample))
+
+
+def _draws_natively(sample: Sample, driver: Driver) -> bool:
+    """The framework's own random numbers are not ours, even from the same seed."""
+    signature = sample.call.op_type.signature
+    is_native = signature.is_traced or _has_kernel(sample, driver)
+    return is_native and (signature.is_random or signature.stateful)
+
+
 def _subject(sample: Sample, driver: Driver) -> str:
     return f"{sample.call.op_type.name} through to_{driver.name}"
 
@@ -295,12 +306,11 @@ def _compare(
     condition: str = "",
     is_loose: bool = False,
 ) -> None:
-    """The framework's own kernel may round differently, and draws other values."""
-    signature = sample.call.op_type.signature
-    has_kernel = any(name == driver.name for name, _ in _kernels(sample))
+    """A kernel that is written for the framework may round differently."""
+    has_kernel = _has_kernel(sample, driver)
     for theirs, ours in zip(map(driver.array, got), wanted, strict=True):
         if (theirs.dtype, theirs.shape) != (ours.dtype, ours.shape) or not (
-            (has_kernel and (signature.is_random or signature.stateful))
+            _draws_natively(sample, driver)
             or _is_close(theirs, ours, is_loose or has_kernel)
         ):
             source = "the NumPy kernel" if has_kernel else "opwright"

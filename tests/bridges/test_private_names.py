@@ -37,6 +37,16 @@ def test_pytorch_still_has_its_private_names():
     assert private.has_storage(x) and not private.has_storage(x.to_sparse())
     make_fx(lambda x: seen.append(private.size_hint(x.shape[0])), None, "symbolic")(x)
     assert seen[-1] == 3
+    batched = private.add_legacy_batch(x, 0, 2)
+    assert private.is_legacy_batched(batched) and batched.shape == ()
+    assert private.remove_legacy_batch(batched)[1] == 2
+    (y := torch.ones((), requires_grad=True)).register_hook(
+        lambda _: seen.append(private.is_in_backward())
+    )
+    y.backward()
+    assert seen[-1] is True and not (
+        private.is_in_backward() or private.is_jit_tracing()
+    )
     forward = torch.autograd.forward_ad
     with forward.dual_level():
         dual = forward.make_dual(x, x)
@@ -51,6 +61,7 @@ def test_tensorflow_still_has_its_private_names(tmp_path):
     from opwright.runtime.values.private import tensorflow as private
 
     assert private.op_def("Tanh").name == "Tanh"
+    assert private.traced_by_identity(len).placeholder_value(None) is len
     x, y = tf.constant(1.0), tf.constant(2.0)
     assert not private.is_recording()
     with tf.GradientTape() as tape:

@@ -167,3 +167,50 @@ def test_a_kernel_with_a_fixed_seed_is_not_random(torch):
     assert torch.equal(project(torch.ones(2)), project(torch.ones(2)))
     with pytest.raises(TypeError, match="Project is not random"):
         project(torch.ones(2), rng=1)
+
+
+def _uniform(context, shape):
+    return context.random().random(shape)
+
+
+def test_a_helper_may_draw_from_the_context(torch):
+    from torch.utils.checkpoint import checkpoint
+
+    @ow.op
+    def helped(x: NDArray[np.float32], *, context: ow.Context) -> NDArray[np.float32]:
+        return x * _uniform(context, np.shape(x))
+
+    ow.shape_rule(helped)(lambda x: x.shape)
+    ow.vjp(helped)(lambda grad, *, x, output: grad * output / x)
+    x = torch.ones(3, requires_grad=True)
+    y = compiled(lambda x: checkpoint(helped, x, use_reentrant=False))(x)
+    assert_close(torch.autograd.grad(y.sum(), x)[0], y.detach())
+
+
+def test_state_that_was_not_foreseen_is_an_error(torch):
+    class Counter:
+        def count(self, context):
+            return context.local.setdefault("count", 0)
+
+    counter = Counter()
+
+    @ow.op
+    def both(x: NDArray[np.float32], *, context: ow.Context) -> NDArray[np.float32]:
+        return x * context.random().random() + counter.count(context)
+
+    with pytest.raises(ow.FailedPreconditionError, match=r"Both: .*context\.local"):
+        both(torch.ones(1))
+
+
+def test_checkpointing_refuses_a_stateful_op_that_uses_np_random(torch):
+    from torch.utils.checkpoint import checkpoint
+
+    @ow.op(stateful=True)
+    def declared(x: NDArray[np.float32]) -> NDArray[np.float32]:
+        return x * np.random.rand()
+
+    ow.vjp(declared)(lambda grad, *, x, output: grad * output / x)
+    x = torch.ones(1, requires_grad=True)
+    assert torch.autograd.grad(y := declared(x), x)[0] == y
+    with pytest.raises(ow.FailedPreconditionError, match="Declared: checkpointing"):
+        checkpoint(declared, x, use_reentrant=False).backward()

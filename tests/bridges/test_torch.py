@@ -211,3 +211,24 @@ def test_a_shape_rule_keeps_sizes_symbolic(torch, rule, compilations):
         assert_close(y, np.full(rule(n), 2 * n))
         assert_close(x.grad, np.full(n, 2 * rule(n)))
     assert len(graphs) == compilations
+
+
+def test_vectorized_jacobians(torch, clip):
+    functional, x = torch.autograd.functional, torch.tensor(X)
+    hessian = functional.hessian(lambda x: clip(x, limit=2.0).sum(), x, vectorize=True)
+    assert_close(hessian, np.diag(ops.CURVATURE))
+    for strategy in ("reverse-mode", "forward-mode"):
+        jacobian = functional.jacobian(
+            lambda x: ops.sum_exp(x / 9).total, x, vectorize=True, strategy=strategy
+        )
+        assert_close(jacobian, np.exp(X / 9) / 9)
+
+
+def test_many_functions_do_not_share_a_limit_of_compilations(torch):
+    for factor in range(10):
+
+        @ow.op(elementwise=True)
+        def times(x: NDArray[np.float32], by: int = factor) -> NDArray[np.float32]:
+            return x * by
+
+        assert compiled(times, backend="eager")(torch.ones(1)) == factor

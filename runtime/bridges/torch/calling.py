@@ -27,7 +27,7 @@ from opwright.runtime.bridges.torch.tensors import (
     torch_dtype,
 )
 from opwright.runtime.values import dtypes
-from opwright.runtime.values.errors import OpError
+from opwright.runtime.values.errors import FailedPreconditionError, OpError
 from opwright.runtime.values.private import torch as private
 
 
@@ -44,13 +44,28 @@ def _apply(computation: Computation, tensors: Sequence[Any]) -> Any:
         return _Transformed.apply(computation, *tensors)
     if are_plain(tensors):
         return _Eager.apply(computation, *tensors)
+    if any(map(private.is_legacy_batched, tensors)):
+        return _legacy_vmap(computation, tensors)
     if any(forward_ad.unpack_dual(x).tangent is not None for x in tensors):
         return _Transformed.apply(computation, *tensors)
     return _dispatch(computation, tensors)
 
 
+def _legacy_vmap(computation: Computation, tensors: Sequence[Any]) -> list[Any]:
+    """Serves `jacobian(vectorize=True)` and `grad(is_grads_batched=True)`."""
+    inputs, levels = zip(*map(private.remove_legacy_batch, tensors), strict=True)
+    level = max(levels)
+    axes = [0 if each else None for each in levels]
+    outputs = _mapped(
+        _apply, computation, len(inputs[levels.index(level)]), inputs, axes
+    )
+    return [private.add_legacy_batch(y, 0, level) for y in outputs]
+
+
 def _run(computation: Computation, tensors: Sequence[Any]) -> list[Any]:
     """Runs the kernel for the tensors' device, or else the NumPy one."""
+    if computation.is_stateful and computation.may_draw_secretly:
+        _refuse_recomputation(computation)
     if framework_kernels.has_kernel(computation, FRAMEWORK):
         device = device_of(tensors)
         with torch.no_grad(), torch.autocast(device.type, enabled=False):
@@ -60,6 +75,15 @@ def _run(computation: Computation, tensors: Sequence[Any]) -> list[Any]:
         if outputs is not None:
             return _unaliased(outputs, tensors)
     return list(map(as_tensor, computation.run(list(map(as_array, tensors)))))
+
+
+def _refuse_recomputation(computation: Computation) -> None:
+    if private.is_in_backward() and not computation.provenance.is_derivative:
+        raise FailedPreconditionError(
+            f"{computation.provenance}: checkpointing would draw other random values "
+            "in the backward pass; draw from a parameter `rng: np.random.Generator`, "
+            "and not from np.random"
+        )
 
 
 def _unaliased(outputs: Sequence[Any], inputs: Sequence[Any]) -> list[Any]:
