@@ -17,6 +17,7 @@ from opwright.runtime.values.shapes import Shape
 
 # The signatures allow these, but TensorFlow has few kernels for them.
 _NARROW = frozenset(("int8", "int16", "uint8", "uint16", "uint32"))
+_IN_16_BITS = frozenset(("AddV2", "Sub", "Mul", "RealDiv", "Neg", "Maximum", "Minimum"))
 
 
 class TensorFlowBackend(RawOps):
@@ -30,6 +31,8 @@ class TensorFlowBackend(RawOps):
         return result if isinstance(result, tuple) else [result]
 
     def takes(self, op: str, dtype: Dtype) -> bool:
+        if dtype.itemsize == 2 and dtype.kind in "fV":
+            return op in _IN_16_BITS
         return dtype.name not in _NARROW and super().takes(op, dtype)
 
     def dtype(self, x: Tensor) -> Dtype:

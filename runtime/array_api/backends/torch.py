@@ -28,7 +28,7 @@ from opwright.runtime.values.shapes import Shape
 _SAME_NAME = """negative sqrt exp expm1 log log1p log2 log10 sin cos tan sinh cosh tanh
     arcsin arccos arctan arctan2 arcsinh arccosh arctanh floor ceil trunc maximum
     minimum isnan isinf isfinite logical_and logical_or logical_xor logical_not
-    bitwise_and bitwise_or bitwise_xor floor_divide remainder fmod nextafter signbit
+    bitwise_and bitwise_or bitwise_xor remainder fmod nextafter signbit
     real imag complex erf erfc erfinv digamma"""
 _SPECIAL = "ndtri gammaln gammainc gammaincc i0 i1 i0e i1e zeta"
 _FUNCTIONS: dict[str, Callable[..., Any]] = {
@@ -41,7 +41,10 @@ _FUNCTIONS: dict[str, Callable[..., Any]] = {
     "left_shift": torch.bitwise_left_shift,
     "right_shift": torch.bitwise_right_shift,
     "expit": torch.sigmoid,
-    "sign": lambda x: torch.where(x != x, x.detach(), torch.sgn(x)),
+    "floor_divide": lambda x, y: torch.floor_divide(x.detach(), y.detach()),
+    "sign": lambda x: (
+        torch.sgn(x) if x.is_complex() else torch.where(x != x, x.detach(), x.sign())
+    ),
 }
 # These take a Python number on either side.
 _OPERATORS: dict[str, Callable[..., Any]] = {
@@ -245,7 +248,12 @@ class TorchBackend(Backend):
             return (table < x[:, None] if side == "left" else table <= x[:, None]).sum(
                 1
             )
-        return torch.searchsorted(table.contiguous(), x.contiguous(), side=side)
+        if not x.is_floating_point():
+            return torch.searchsorted(table.contiguous(), x.contiguous(), side=side)
+        # NaN sorts last, and would mislead the search.
+        numbers, ordered = (table == table).sum(), table.where(table == table, math.inf)
+        found = torch.searchsorted(ordered, x.contiguous(), side=side).minimum(numbers)
+        return found.where(x == x, numbers if side == "left" else table.shape[0])
 
     def matmul(self, x: Tensor, y: Tensor) -> Tensor:
         return _as(torch.matmul(x, y), x)
