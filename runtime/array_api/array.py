@@ -77,6 +77,10 @@ class Array:
         """Another tensor of this backend as an array, by default of this dtype."""
         return Array(tensor, self.dtype if dtype is None else dtype, self.backend)
 
+    def copied(self) -> Any:
+        """The same elements in an array that shares memory with no other."""
+        return self.like(self.tensor.copy() if self.backend is None else self.tensor)
+
     @property
     def static_shape(self) -> Any:
         """The shape with None for each unknown size; None if the rank is unknown."""

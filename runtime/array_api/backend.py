@@ -43,6 +43,10 @@ class Backend(ABC):
         """The value of `x`, if the backend `can_read` it."""
         raise NotImplementedError
 
+    def allows_dynamic_shape(self, x: Tensor) -> bool:
+        """Whether the shape of a result may depend on the values of `x`."""
+        return True
+
     @abstractmethod
     def dtype(self, x: Tensor) -> Dtype:
         """The dtype of `x`, as NumPy spells it."""

@@ -14,6 +14,7 @@ import numpy as np
 from opwright.runtime.array_api.array import (
     NOT_COVERED,
     Array,
+    Number,
     View,
     backend_of,
     constant,
@@ -213,16 +214,19 @@ class StandIn:
 
 def _detached(result: Any) -> Any:
     """A result with memory of its own, though a step towards it was a view."""
-    if type(result) is Array:
-        tensor = result.tensor if result.backend is not None else result.tensor.copy()
-        return result.like(tensor)
+    if isinstance(result, Array):
+        return result if isinstance(result, Number) else result.copied()
     return mapped(_detached, result) if isinstance(result, list | tuple) else result
 
 
 def _viewing(result: Any, source: Array) -> Any:
     def link(part: Any) -> Any:
-        is_linked = part is source or (part.origin and part.origin.base is source)
-        return part if is_linked else part.like(part.tensor).as_view(View(source))
+        if part is source or (part.origin and part.origin.base is source):
+            return part
+        if part.dtype != source.dtype and source.dtype.kind != "c":
+            return part  # a conversion copies, unless it takes a complex number's part
+        fresh = part.like(part.tensor) if part.backend is None else part.copied()
+        return fresh.as_view(View(source))
 
     return mapped(link, result)
 

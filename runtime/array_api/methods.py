@@ -212,8 +212,7 @@ def transpose(self: Array, *axes: Any) -> Any:
 
 @_method
 def astype(self: Any, dtype: Any, *, copy: bool = True) -> Any:
-    converted = xp.asarray(self, dtype)
-    return converted.copy() if copy and converted is self else converted
+    return self if not copy and self.dtype == dtype else xp.astype(self, dtype)
 
 
 @_method

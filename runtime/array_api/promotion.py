@@ -19,6 +19,7 @@ from opwright.runtime.array_api.array import (
 )
 from opwright.runtime.array_api.backend import Backend, Dtype
 from opwright.runtime.array_api.dispatch import mapped, xp
+from opwright.runtime.array_api.selection import Selection
 from opwright.runtime.values import dtypes
 
 WEAK = frozenset((int, float, complex))
@@ -75,6 +76,8 @@ def cast(value: Any, dtype: Any) -> Any:
     x = as_array(value)
     if x.dtype == dtype:
         return x
+    if isinstance(x, Selection):
+        return Selection(cast(x.padded, dtype), x.count)
     if x.backend is None:
         return constant(x.tensor.astype(dtype))
     if x.dtype.kind == "c" and dtype.kind != "c":

@@ -23,6 +23,7 @@ from opwright.runtime.array_api.promotion import (
     kind_of,
     resolved,
 )
+from opwright.runtime.array_api.selection import Selection, by_rows
 from opwright.runtime.values.errors import UnimplementedError
 
 Formula = Callable[..., Any]
@@ -64,6 +65,8 @@ class Ufunc:
 
     def apply(self, *args: Any) -> Any:
         """The result for arguments of which at least one has a backend."""
+        if Selection in map(type, args):
+            return by_rows(self.apply, args)
         kinds = tuple([x.dtype if type(x) is Array else kind_of(x) for x in args])
         dtype, result = self._loops.get(kinds) or self._loop(kinds)
         backend = backend_of(args)

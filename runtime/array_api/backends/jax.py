@@ -57,6 +57,9 @@ class JaxBackend(Backend):
     def __init__(self, bridged: Callable[..., Tensor]) -> None:
         self._bridged = bridged
 
+    def allows_dynamic_shape(self, x: Tensor) -> bool:
+        return not _is_traced(x)
+
     def dtype(self, x: Tensor) -> Dtype:
         dtype: Dtype = np.dtype(x.dtype)
         return dtype
@@ -180,7 +183,7 @@ class JaxBackend(Backend):
 
     def nonzero(self, mask: Tensor) -> Tensor:
         if _is_traced(mask):
-            raise _needs_static_shape("a selection by a mask")
+            raise _needs_static_shape("this use of the elements that a mask selects")
         return jnp.argwhere(mask)
 
     def reduce(

@@ -23,6 +23,7 @@ from opwright.runtime.array_api.backend import (
 from opwright.runtime.array_api.backends.ops import ELEMENTWISE_OPS
 from opwright.runtime.values import dtypes
 from opwright.runtime.values.dtypes import Array as NDArray
+from opwright.runtime.values.private import torch as private
 from opwright.runtime.values.shapes import Shape
 
 _SAME_NAME = """negative sqrt exp expm1 log log1p log2 log10 sin cos tan sinh cosh tanh
@@ -83,6 +84,10 @@ class TorchBackend(Backend):
     def __init__(self, device: Any, bridged: Callable[..., Tensor]) -> None:
         self._device = device
         self._bridged = bridged
+
+    def allows_dynamic_shape(self, x: Tensor) -> bool:
+        is_real = type(x) is torch.Tensor and not x.is_meta
+        return is_real and not private.are_transforms_active()
 
     def dtype(self, x: Tensor) -> Dtype:
         return _numpy_dtype(x.dtype)

@@ -26,6 +26,7 @@ from opwright.runtime.array_api.promotion import (
     real_dtype,
     result_type,
 )
+from opwright.runtime.array_api.selection import Selection, by_rows
 from opwright.runtime.array_api.ufuncs import UFUNCS, Formula, primitive, truth, ufunc
 from opwright.runtime.values import dtypes
 
@@ -224,6 +225,8 @@ def modf(x: Any, /) -> Any:
 def where(condition: Any, x: Any = None, y: Any = None, /) -> Any:
     if x is None and y is None:
         return xp.nonzero(condition)
+    if Selection in map(type, (condition, x, y)):
+        return by_rows(where, (condition, x, y))
     backend = backend_of((condition, x, y))
     x, y = promoted(x, y, backend=backend)
     chosen = backend.where(lifted(truth(condition), backend).tensor, x.tensor, y.tensor)

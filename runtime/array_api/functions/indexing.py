@@ -23,6 +23,7 @@ from opwright.runtime.array_api.array import (
 from opwright.runtime.array_api.backend import Combining, Index
 from opwright.runtime.array_api.dispatch import covers, mapped, on_constants, xp
 from opwright.runtime.array_api.promotion import along, as_array, axis_of, cast
+from opwright.runtime.array_api.selection import Selection, placed, selected
 from opwright.runtime.array_api.ufuncs import as_indices, truth
 from opwright.runtime.values.errors import UnimplementedError
 
@@ -100,6 +101,9 @@ def subscript(x: Array, index: Any) -> Any:
     items = _items(index)
     result = _selected(x, index, items)
     is_copy = any(map(_is_array, items)) and not _has_only_scalars(items)
+    if isinstance(result, Selection) and not is_copy:
+        result.read_only = "a part of x[mask]"
+        return result
     if is_copy or not isinstance(result, Array):
         return result
     if result.static_shape == () and not any(item is ... for item in items):
@@ -124,6 +128,13 @@ def _selected(x: Array, index: Any, items: list[Any]) -> Any:
         found = x.tensor[mapped(_plain, index)]
         return constant(found) if isinstance(found, np.ndarray) else found
     x = lifted(x, backend)
+    if isinstance(x, Selection) and not any(map(_is_array, items)):
+        first, *rest = _basic_or_none(_spelled_out(x, items))
+        if first == _ALL and backend_of(items) is None:
+            return Selection(x.padded[(first, *rest)].copied(), x.count)
+    if _selects_rows(items) and not backend.allows_dynamic_shape(items[0].tensor):
+        _spelled_out(x, items)
+        return selected(_beyond_mask(x, items), items[0])
     if not any(map(_is_array, items)):
         if x.static_shape is not None:
             _spelled_out(x, items)
@@ -141,6 +152,18 @@ def _selected(x: Array, index: Any, items: list[Any]) -> Any:
     if not rank:
         return picked[0].copy()
     return xp.moveaxis(picked, range(rank), range(plan.place, plan.place + rank)).copy()
+
+
+def _selects_rows(items: list[Any]) -> bool:
+    """Whether a subscript starts with its only array, a mask that is no constant."""
+    mask, *rest = items or [None]
+    is_mask = type(mask) is Array and mask.dtype == BOOL and mask.backend is not None
+    return is_mask and mask.ndim > 0 and not any(map(_is_array, rest))
+
+
+def _beyond_mask(x: Any, items: list[Any]) -> Any:
+    """`x` under the rest of a subscript that `_selects_rows`."""
+    return x[(*[_ALL] * items[0].ndim, *items[1:])]
 
 
 def _plain(value: Any) -> Any:
@@ -208,6 +231,14 @@ def updated(x: Array, index: Any, value: Any, how: Combining = "set") -> Any:
     if x.dtype.kind != "c" and as_array(value).dtype.kind == "c":
         raise TypeError(f"assigning complex values to {x.dtype} drops a part of them")
     x, value = lifted(x, backend), lifted(cast(value, x.dtype), backend)
+    if how == "set" and isinstance(value, Selection):
+        if isinstance(x, Selection) and index is ...:
+            return value
+        if _selects_rows(items):
+            part = _beyond_mask(x := x.copied(), items)
+            if part.ndim - items[0].ndim == value.ndim - 1:
+                part[...] = placed(part, items[0], value)
+                return x
     if (
         how == "set"
         and len(items) == 1

@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 
+from opwright.runtime.array_api import selection
 from opwright.runtime.array_api.array import (
     INT,
     Number,
@@ -37,6 +38,8 @@ def _reduced(name: str, x: Any, axis: Any, keepdims: bool) -> Any:
         axes = None if axis is None else axes_of(axis, x.ndim)
     if axes == () or x.static_shape == ():
         return x
+    if isinstance(x, selection.Selection):
+        return selection.reduced(name, x, axes_of(axis, x.ndim), keepdims)
     return x.like(x.backend.reduce(name, x.tensor, axes, bool(keepdims)))
 
 
