@@ -347,4 +347,4 @@ def larger(a: Any, b: Any) -> Any:
 
 def smaller(a: Any, b: Any) -> Any:
     """The smaller of two sizes."""
-    return a + b - larger(a, b)
+    return a if a is b else a + b - larger(a, b)

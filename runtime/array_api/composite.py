@@ -85,8 +85,11 @@ def _result(call: Call, backend: Backend, tensors: Sequence[Tensor]) -> Any:
 
 
 def _global_state() -> Any:
-    state = np.random.get_bit_generator().state["state"]
-    return (state["pos"], state["key"][0]) if "pos" in state else repr(state)
+    """What a draw from NumPy's global generator would change."""
+    state: Any = np.random.get_state(legacy=False)
+    if "pos" not in state["state"]:  # another bit generator than the default
+        return repr(state)
+    return state["state"]["pos"], state["state"]["key"][0], state["has_gauss"]
 
 
 def _output(call: Call, place: int, value: Any, backend: Backend) -> Tensor:

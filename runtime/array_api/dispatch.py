@@ -18,6 +18,7 @@ from opwright.runtime.array_api.array import (
     View,
     backend_of,
     constant,
+    lifted,
 )
 from opwright.runtime.values.errors import UnimplementedError
 
@@ -73,6 +74,9 @@ class ArrayFunction:
         if self.implementation is None:
             raise UnimplementedError(f"the function {self.name} {NOT_COVERED}")
         out = keywords.pop("out", None)
+        if out is not None and backend_of(args) is None:
+            first = args[0] if isinstance(args[0], Array) else constant(args[0])
+            args = lifted(first, backend_of([out, *keywords.values()])), *args[1:]
         if isinstance(self.original, np.ufunc) and "where" in keywords:
             keywords["otherwise"] = out
         try:

@@ -150,7 +150,24 @@ class JaxBackend(Backend):
         return jnp.concatenate(parts, axis)
 
     def slice(self, x: Tensor, index: Index) -> Tensor:
-        return x[index]
+        rest, axis = [], 0
+        for item in index:
+            if item is ...:
+                axis += x.ndim + 1 - sum(each is not None for each in index)
+            elif item is not None:
+                if _trims(item) and not isinstance(size := x.shape[axis], int):
+                    # JAX would not see that x[2:] and x[:-2] are equally long.
+                    start = item.start or 0
+                    length = jax.core.max_dim(size - start + (item.stop or 0), 0)
+                    x = jax.lax.dynamic_slice_in_dim(x, start, length, axis)
+                    item = slice(None)
+                axis += 1
+            rest.append(item)
+        return x[tuple(map(self._position, rest))]
+
+    def _position(self, item: Any) -> Any:
+        """JAX takes a symbolic size as an index only in an array."""
+        return self.from_size(item) if jax.export.is_symbolic_dim(item) else item
 
     def update(self, x: Tensor, index: Index, value: Tensor) -> Tensor:
         return x.at[index].set(value)
@@ -199,7 +216,7 @@ class JaxBackend(Backend):
         return jnp.argsort(x, stable=True)
 
     def searchsorted(self, table: Tensor, x: Tensor, side: str) -> Tensor:
-        method = "scan" if isinstance(table.shape[0], int) else "sort"
+        method = "scan" if isinstance(table.shape[0], int) else "compare_all"
         found = jnp.searchsorted(table, x, side, method=method)
         return self.cast(found, np.dtype(np.int64))
 
@@ -229,6 +246,16 @@ class JaxBackend(Backend):
 
     def stop_gradient(self, x: Tensor) -> Tensor:
         return jax.lax.stop_gradient(x)
+
+
+def _trims(item: Any) -> bool:
+    """Whether `item` is a slice that drops a fixed number from either end, or both."""
+    if type(item) is not slice or item.step is not None:
+        return False
+    start, stop = item.start, item.stop
+    from_front = start is None or (type(start) is int and start >= 0)
+    from_back = stop is None or (type(stop) is int and stop < 0)
+    return from_front and from_back and bool(start or stop)
 
 
 def _needs_static_shape(what: str) -> UnknownShapeError:

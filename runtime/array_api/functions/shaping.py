@@ -234,10 +234,11 @@ def repeat(a: Any, repeats: Any, axis: int | None = None) -> Any:
 @covers("diagonal", view=True)
 def diagonal(a: Any, offset: int = 0, axis1: int = 0, axis2: int = 1) -> Any:
     a = moveaxis(as_array(a), (axis1, axis2), (-2, -1))
-    a = a[..., max(-offset, 0) :, max(offset, 0) :]
-    *batch, rows, columns = a.shape
-    places = xp.arange(rows if rows is columns else smaller(rows, columns))
-    return xp.take(reshape(a, (*batch, rows * columns)), places * (columns + 1), -1)
+    down, across = max(-offset, 0), max(offset, 0)
+    rows, columns = a.shape[-2:]
+    count = smaller(rows - down, columns - across) if offset else smaller(rows, columns)
+    places = xp.arange(larger(count, 0) if offset else count)
+    return a[..., places + down, places + across]
 
 
 @covers("linalg.diagonal", view=True)
