@@ -235,8 +235,17 @@ def __array__(self: Array, dtype: Any = None, copy: bool | None = None) -> Any:
 
 
 @_method
-def __dlpack__(self: Array, **options: Any) -> Any:
-    return dlpack.capsule_of(self.value("DLPack"), **options)
+def __dlpack__(
+    self: Array,
+    /,
+    *,
+    stream: Any = None,
+    max_version: Any = None,
+    dl_device: Any = None,
+    copy: bool | None = None,
+) -> Any:
+    options = {"max_version": max_version, "dl_device": dl_device, "copy": copy}
+    return dlpack.capsule_of(self.value("DLPack"), stream=stream, **options)
 
 
 @_method

@@ -216,6 +216,7 @@ ROWS = [
     ),
     "np.linalg.cholesky(h), np.linalg.cholesky(h + np.tril(m, -1), upper=True)",
     "values, vectors = np.linalg.eigh(m, 'U'); values, vectors**2",
+    "values, vectors = np.linalg.eig(m - 2 * m.T); np.sort(np.linalg.eigvals(m - 2 * m.T).imag), (values**3).sum(), (abs(vectors) ** 4).sum()",
     "q, r = np.linalg.qr(x.T); q**2, r**2, np.linalg.qr(m, 'r') ** 2",
     "U, S, Vh = np.linalg.svd(x, False); U**2, S, Vh**2, np.linalg.svd(t, compute_uv=False)",
     "np.linalg.svd(f).Vh.shape, np.linalg.qr(f.T, 'complete').Q.shape, np.linalg.svdvals(z)",

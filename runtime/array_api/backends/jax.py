@@ -229,6 +229,9 @@ class JaxBackend(Backend):
     def linalg(self, name: str, *matrices: Tensor, full: bool = False) -> Any:
         if name == "qr":
             return jnp.linalg.qr(*matrices, "complete" if full else "reduced")
+        if name == "eig":
+            options = {"compute_left_eigenvectors": False, "enable_eigvec_derivs": True}
+            return jax.lax.linalg.eig(*matrices, **options)
         if name == "svd":
             return jnp.linalg.svd(*matrices, full)
         return getattr(jnp.linalg, name)(*matrices)

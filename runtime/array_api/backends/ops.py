@@ -306,6 +306,10 @@ class RawOps(Backend):
         if name == "slogdet":
             sign, logarithm = self.apply("LogMatrixDeterminant", x)
             return sign, self._real(logarithm)
+        if name in ("eig", "eigvals"):
+            dtype = np.result_type(self.dtype(x), 1j).type
+            values, vectors = self.apply("Eig", x, Tout=dtype, compute_v=name == "eig")
+            return (values, vectors) if name == "eig" else values
         if name.startswith("eig"):
             values, vectors = self.apply(
                 "SelfAdjointEigV2", x, compute_v=name == "eigh"

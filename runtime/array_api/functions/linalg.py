@@ -92,6 +92,21 @@ def eigvalsh(a: Any, UPLO: str = "L") -> Any:
     return _real(x, x.backend.linalg("eigvalsh", x.tensor))
 
 
+@covers("linalg.eig")
+def eig(a: Any) -> Any:
+    """As in the standard, the results are complex even if every eigenvalue is real."""
+    x = _matrices(a, is_square=True)
+    dtype = np.promote_types(x.dtype, np.complex64)
+    return EigResult(*(x.like(y, dtype) for y in x.backend.linalg("eig", x.tensor)))
+
+
+@covers("linalg.eigvals")
+def eigvals(a: Any) -> Any:
+    x = _matrices(a, is_square=True)
+    dtype = np.promote_types(x.dtype, np.complex64)
+    return x.like(x.backend.linalg("eigvals", x.tensor), dtype)
+
+
 @covers("linalg.qr")
 def qr(a: Any, mode: str = "reduced") -> Any:
     if mode not in ("reduced", "complete", "r"):

@@ -240,7 +240,7 @@ def _svd_gradient(
     return [restore(u, middle + _real_diagonal(ops, of_s), v) + outside]
 
 
-@shape_rule("SelfAdjointEigV2")
+@shape_rule("Eig", "SelfAdjointEigV2")
 def _eig_shapes(input: Spec, *, compute_v: bool) -> tuple[Shape, Shape]:
     shape = None if input.shape is None else square_shape(input)
     return shape and shape[:-1], shape if compute_v else _OMITTED
@@ -265,6 +265,35 @@ def _eig_gradient(ops: Ops, op: Operation, of_e: Tensor, of_v: Tensor) -> Gradie
         v = ops.linalg.self_adjoint_eig(op.inputs[0]).v
     whole = product(ops, product(ops, v, middle), v, adj_y=True)
     return [_fold_down(ops, _plus_adjoint(ops, whole))]
+
+
+@kernel("Eig")
+def _general_eig(input: Array, *, compute_v: bool) -> list[Array]:
+    if compute_v:
+        return _nan_unless_finite(np.linalg.eig, input)
+    (values,) = _nan_unless_finite(lambda x: [np.linalg.eigvals(x)], input)
+    return [values, np.zeros(_OMITTED)]
+
+
+@register_gradient("Eig")
+def _general_eig_gradient(
+    ops: Ops, op: Operation, of_e: Tensor, of_v: Tensor
+) -> Gradients:
+    (x,), (e, v) = op.inputs, op.outputs
+    if not op.attrs["compute_v"]:
+        v = ops.linalg.eig(x, e.dtype).v
+    identity = identity_like(ops, v)
+    middle = identity * of_e[..., None]
+    if op.attrs["compute_v"]:
+        along = product(ops, v, of_v, adj_x=True)
+        # A change along a vector is undone when the vector is scaled to length 1.
+        lengths = (along + ops.math.conj(along)) * identity / 2
+        across = along - product(ops, product(ops, v, v, adj_x=True), lengths)
+        middle += _over_gaps(ops, across, ops.math.conj(e))
+    whole = ops.linalg.matrix_solve(
+        v, product(ops, middle, v, adj_y=True), adjoint=True
+    )
+    return [ops.math.cast(whole, x.dtype)]
 
 
 @kernel("MatrixSquareRoot")

@@ -60,6 +60,16 @@ CASES = [
         differs=UNWRITTEN,
         expect=([1, 6], 0),
     ),
+    Case(
+        "Eig",
+        np.array([[1.0, 4.0], [0.0, 3.0]]),
+        Tout=np.complex128,
+        compute_v=False,
+        differs=UNWRITTEN,
+        order=1,
+        expect=([1, 3], 0),
+    ),
+    Refused("Eig", TALL, Tout=np.complex128, match="square"),
     Case("SelfAdjointEigV2", normal(2, 3, 3), order=1, differs=SIGNS),
     Case(
         "SelfAdjointEigV2",
