@@ -165,6 +165,7 @@ __library__ = support.Library(
         "DynamicPartition": "array.dynamic_partition.DynamicPartition",
         "DynamicStitch": "array.dynamic_stitch.DynamicStitch",
         "EditDistance": "array.edit_distance.EditDistance",
+        "Eig": "linalg.eig.Eig",
         "Einsum": "linalg.einsum.Einsum",
         "Elu": "nn.elu.Elu",
         "EluGrad": "nn.elu_grad.EluGrad",
@@ -994,6 +995,7 @@ if TYPE_CHECKING:
         BandedTriangularSolve as BandedTriangularSolve,
     )
     from .linalg.cholesky import Cholesky as Cholesky
+    from .linalg.eig import Eig as Eig
     from .linalg.einsum import Einsum as Einsum
     from .linalg.log_matrix_determinant import (
         LogMatrixDeterminant as LogMatrixDeterminant,

@@ -11,6 +11,48 @@ from .. import linalg as _linalg_ops
 class LinalgOps(support.OpGroup, group="linalg"):
     """The methods of `ops.linalg` that start with `e`."""
 
+    def eig(
+        self,
+        input: ow.Input[_linalg_ops.eig.T],
+        Tout: support.DTypeOf[_linalg_ops.eig.Tout],
+        *,
+        compute_v: bool = True,
+    ) -> _linalg_ops.Eig[_linalg_ops.eig.Tout]:
+        r"""Computes eigenvalues and right eigenvectors of square matrices.
+
+        $$A V = V \operatorname{diag}(e)$$
+
+        The eigenvalues come in no particular order, and each vector is unique only up to a
+        phase. The gradient holds for results that depend on neither, where the eigenvalues are
+        distinct. A matrix that holds NaN or infinity gives NaN. For symmetric or Hermitian
+        matrices, SelfAdjointEigV2 is faster and gives real eigenvalues in order.
+
+        Args:
+            input: Matrices, of shape `(..., M, M)`.
+                A tensor of float32, float64, complex64 or complex128.
+            Tout: The complex dtype of the results.
+                A dtype: complex64 or complex128.
+            compute_v: Whether to compute the vectors. If false, `v` is a scalar zero.
+                A bool. Default: True.
+
+        Returns:
+            The op, which unpacks into its outputs.
+
+            - `e`: The eigenvalues, in shape `(..., M)`.
+              A tensor with the dtype of `Tout`.
+            - `v`: Eigenvectors of length 1 as columns, in the order of `e`.
+              A tensor with the dtype of `Tout`.
+
+        Raises:
+            InvalidArgumentError: The matrices are not square.
+
+        Examples:
+            >>> e, v = Eig.create(scope, [[0.0, -2.0], [2.0, 0.0]], np.complex64)
+            >>> np.sort(e.numpy().imag).round(3)
+            array([-2.,  2.], dtype=float32)
+        """
+        return _linalg_ops.Eig.create(self._scope, input, Tout, compute_v=compute_v)
+
     def einsum(
         self,
         inputs: ow.Inputs[SameDType],

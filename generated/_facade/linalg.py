@@ -38,6 +38,7 @@ else:
                 "cholesky",
             ],
             "_linalg_e.LinalgOps": [
+                "eig",
                 "einsum",
             ],
             "_linalg_l.LinalgOps": [

@@ -8,6 +8,7 @@ from opwright import support
 if TYPE_CHECKING:
     from .banded_triangular_solve import BandedTriangularSolve as BandedTriangularSolve
     from .cholesky import Cholesky as Cholesky
+    from .eig import Eig as Eig
     from .einsum import Einsum as Einsum
     from .log_matrix_determinant import LogMatrixDeterminant as LogMatrixDeterminant
     from .lu import Lu as Lu
@@ -28,6 +29,7 @@ else:
         {
             "BandedTriangularSolve": ".banded_triangular_solve",
             "Cholesky": ".cholesky",
+            "Eig": ".eig",
             "Einsum": ".einsum",
             "LogMatrixDeterminant": ".log_matrix_determinant",
             "Lu": ".lu",
