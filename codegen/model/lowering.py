@@ -64,7 +64,7 @@ def _lower_attr(attr: AttrDef, op: Definition) -> Iterator[AttrDef]:
     plain = replace(
         attr, is_optional=False, allows_scalar=False, is_enum=False, dtype=""
     )
-    plain = replace(plain, real_of="", complex_of="")
+    plain = replace(plain, real_of="", complex_of="", numpy_type="")
     if attr.is_list and (attr.is_optional or attr.allows_scalar):
         plain = replace(plain, has_minimum=False, minimum=0)
         if is_bare or is_none:

@@ -240,6 +240,14 @@ def test_create_takes_the_parameters_in_their_order(parameters, expected):
     assert ", ".join(spelled) == expected
 
 
+def test_create_is_annotated_to_take_what_the_function_does():
+    create = interface_of(defined("(k: np.int8, m: Mode) -> None"), Namespace())
+    assert create.declarations == [
+        "k: int | np.int8",
+        'm: Literal["SAME", "VALID"] | enum.Enum',
+    ]
+
+
 @pytest.mark.parametrize(("kind", "value"), [("uint8", 300), ("float16", 1e10)])
 def test_a_value_that_its_numpy_type_cannot_hold_is_refused(kind, value):
     f = run(f"@ow.op\ndef f(k: np.{kind}) -> float: return k", dict(NAMES))["f"]

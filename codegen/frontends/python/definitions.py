@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import enum
 import inspect
 from dataclasses import dataclass, replace
 from typing import Any
@@ -55,7 +56,7 @@ def definition_of(op: Any) -> Definition:
             for arg, entry in zip(signature.outputs, docs.results, strict=True)
         ),
         attrs=tuple(
-            _attr(attr, described.get(name, ""))
+            _attr(attr, described.get(name, ""), signature.python_types.get(name))
             for name, attr in signature.attrs.items()
             if name not in presence_attrs
         ),
@@ -117,8 +118,8 @@ def _arg(arg: runtime.Arg, description: str) -> ArgDef:
     )
 
 
-def _attr(attr: runtime.Attr, description: str) -> AttrDef:
-    default = None
+def _attr(attr: runtime.Attr, description: str, python_type: type | None) -> AttrDef:
+    is_enum, default = isinstance(python_type, enum.EnumType), None
     if attr.default is not runtime.REQUIRED:
         is_bare = attr.allows_scalar and not isinstance(attr.default, tuple)
         default = TypedValue(
@@ -138,7 +139,8 @@ def _attr(attr: runtime.Attr, description: str) -> AttrDef:
         real_of=attr.real_of or "",
         complex_of=attr.complex_of or "",
         dtype=attr.dtype or "",
-        is_enum=attr.item_kind == "string" and attr.convert is not None,
+        is_enum=is_enum,
+        numpy_type=python_type.__name__ if python_type and not is_enum else "",
     )
 
 

@@ -70,6 +70,8 @@ class Annotations:
             item = self._names[_BUILTINS[attr.item_kind]]
         if attr.is_enum:
             item += f" | {self._names['enum']}.Enum"
+        if attr.numpy_type:
+            item += f" | {self._names['np']}.{attr.numpy_type}"
         return self.one_or_several(attr, item)
 
     def one_or_several(self, attr: AttrDef, item: str) -> str:

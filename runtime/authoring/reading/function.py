@@ -47,6 +47,7 @@ class FunctionSignature(Signature):
 
     written: Any  # the `def`, without Numba's or any other wrapper
     docs: FunctionDocs  # with one entry in `results` for each output
+    python_types: dict[str, type]  # of the attrs that are enums or NumPy scalars
     is_garbled: bool  # whether its docstring holds TeX, and lacks its `r`
 
 
@@ -91,7 +92,7 @@ def signature_of(
         deprecated=None if docs.deprecation is None else notice,
         result_class=reader.result_type,
     )
-    signature.written = written
+    signature.written, signature.python_types = written, reader.python_types
     signature.docs, signature.is_garbled = docs, is_garbled
     return signature
 

@@ -45,6 +45,7 @@ class AnnotationReader:
         self.inputs: list[Arg] = []
         self.outputs: list[Arg] = []  # unnamed, unless they are a NamedTuple's
         self.result_type: type | None = None  # that NamedTuple
+        self.python_types: dict[str, type] = {}
         self.takes_context = False
         self.problems: list[str] = []
         self._names = names
@@ -118,6 +119,8 @@ class AnnotationReader:
         name, default = parameter.name, parameter.default
         if hint.variable and self._variables.setdefault(hint.variable, name) != name:
             raise Unsupported(f"repeats {self._variables[hint.variable]!r}")
+        if hint.python_type:
+            self.python_types[name] = hint.python_type
         if default is Parameter.empty:
             default = REQUIRED
         elif default is not None:
