@@ -130,7 +130,8 @@ def _value(
 ) -> TypedValue | None:
     if not holder.HasField(field):
         return None
-    return read_value(getattr(holder, field), at.field(field)).as_kind(item_kind)
+    value = read_value(getattr(holder, field), at.field(field), item_kind == "float")
+    return value.as_kind(item_kind)
 
 
 def _attr_amendment(attr: ApiDef.Attr, at: Origin) -> Amendment:

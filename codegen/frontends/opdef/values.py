@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+import math
 import struct
 from collections.abc import Callable, Sequence
+from functools import partial
 from typing import Any
 
 from google.protobuf import text_format
@@ -16,16 +18,17 @@ from opwright.opdefs.schema.tensor_pb2 import TensorProto, TensorShapeProto
 from opwright.opdefs.schema.types_pb2 import DataType
 
 
-def read_value(value: AttrValue, at: Origin) -> TypedValue:
+def read_value(value: AttrValue, at: Origin, is_float32: bool) -> TypedValue:
     """What `value` holds. A list that mixes kinds gets a kind that no attr has.
 
     Protobuf rounds an `f` to float32, so that is read again from the text `at` it.
+    That is slow, so for an attr that `is_float32` it is done only for 0 and infinity.
     """
     field = value.WhichOneof("value")
     if field is None:
         return TypedValue(NOTHING, ())
     if field == "f":
-        return TypedValue("double", _double(value.f, at.field("f")))
+        return TypedValue("double", _double(value.f, at.field("f"), is_float32))
     if field != "list":
         kind, read = _READERS[field]
         return TypedValue(kind, read(getattr(value, field)))
@@ -34,12 +37,12 @@ def read_value(value: AttrValue, at: Origin) -> TypedValue:
     data = tuple(read(item) for _, read, items in filled for item in items)
     if data and len(data) == len(value.list.f):
         places = (at.field("list").field("f", index) for index in range(len(data)))
-        data = tuple(map(_double, data, places))
+        data = tuple(map(partial(_double, is_float32=is_float32), data, places))
     return TypedValue(f"list({kinds})", data)
 
 
-def _double(rounded: float, at: Origin) -> float:
-    text = at.literal
+def _double(rounded: float, at: Origin, is_float32: bool) -> float:
+    text = "" if is_float32 and 0 < abs(rounded) < math.inf else at.literal
     return text_format.ParseFloat(text) if text else shortest_float32(rounded)
 
 
