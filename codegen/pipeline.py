@@ -68,7 +68,7 @@ def valid_definitions(
     by_name = validate.distinct(parsed, keep_last, findings)
     invalid = set()
     for op in by_name.values() if keep_last else parsed:
-        if problems := list(validate.validate(op)):
+        if problems := _problems(op, cache):
             findings += problems
             invalid.add(op.name)
     valid = {name: op for name, op in by_name.items() if name not in invalid}
@@ -76,6 +76,23 @@ def valid_definitions(
     return apply_overlays(
         valid, (o for o in changes if o.name not in invalid), findings
     )
+
+
+def _problems(op: Definition, cache: Cache) -> list[Finding]:
+    """Validates `op`, unless the cache knows that the same message is valid."""
+    if not op.encoded or op.origin.is_damaged:
+        return list(validate.validate(op))
+    # The message holds a double only to the precision of a float.
+    values = [each.default for each in op.inputs if each.default]
+    for attr in op.attrs:
+        if attr.item_kind in ("float", "double", "complex"):
+            values += filter(None, (attr.default, attr.allowed_values))
+    key = cache.key("valid", op.encoded.hex(), repr(values))
+    if cache.get(key) is not None:
+        return []
+    if not (problems := list(validate.validate(op))):
+        cache.put(key, b"")
+    return problems
 
 
 def files_of(library: Library, settings: Settings) -> dict[str, str]:

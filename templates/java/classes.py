@@ -206,7 +206,8 @@ class JavaClass:
         return tags
 
     def _factory(self, omitted: list[AttrDef]) -> Factory:
-        imports, dtypes, arguments = self.imports, dict(self._variables), {}
+        imports, dtypes = self.imports, dict(self._variables)
+        arguments: dict[ArgDef | AttrDef, str] = {}
         for attr in omitted:
             default = attr.default.data if attr.default else None
             if not attr.is_list:

@@ -21,8 +21,11 @@ _STYLE_OF_THE_TEMPLATES = "26."
 
 _DOCSTRING = re.compile(r'^ *r?"""(?s:.*?)"""$', re.MULTILINE)
 # A `def` with one parameter a line.
-_HEADER = r"^(?P<margin> *)def \w+\(\n(?:.*,\n)+ *\) -> .*"
+_HEADER = (
+    r"^(?P<margin> *)def \w+\(\n(?:.*,\n)+ *\) -> (?:.*\[\n(?:.*[^:]\n)+? *\]:|.*)"
+)
 _DOCSTRING_OR_HEADER = re.compile(f"{_DOCSTRING.pattern}|{_HEADER}", re.MULTILINE)
+_GENERIC_RESULT = re.compile(r"(?P<opening> *\) -> [\w.]+\[)(?P<items>[\w., ]+)\]:")
 _UNSPLITTABLE = re.compile(
     r'#.*| *((\w+=|"[^"]*": )?"[^"\\]*"|\w+ as \w+),'
     r'| *(from \S+ import \(|"[\w.]+": \[)'
@@ -73,9 +76,22 @@ def formatted(source: str, is_built_in: bool) -> str:
     """Formats `source`, running black on as little of it as possible."""
     if is_built_in and is_formatted(source):
         return source
+    if is_built_in:
+        source = _DOCSTRING_OR_HEADER.sub(_with_split_result, source)
     if is_built_in and is_formatted(_DOCSTRING_OR_HEADER.sub("", source)):
         return _DOCSTRING_OR_HEADER.sub(_formatted_header, source)
     return run_black(source)
+
+
+def _with_split_result(found: re.Match[str]) -> str:
+    """Splits a long generic return type as black would, which saves loading black."""
+    above, _, last = found[0].rpartition("\n")
+    parts = _GENERIC_RESULT.fullmatch(last)
+    if found["margin"] is None or len(last) <= LINE_LENGTH or not parts:
+        return found[0]
+    margin, items = found["margin"], parts["items"].split(", ")
+    lines = (f"{margin}    {item}{',' * (len(items) > 1)}" for item in items)
+    return "\n".join([above, parts["opening"], *lines, f"{margin}]:"])
 
 
 def _formatted_header(found: re.Match[str]) -> str:
