@@ -136,7 +136,8 @@ class ArrayOps(support.OpGroup, group="array"):
         *,
         out_idx: support.DTypeOf[_array_ops.unique_with_counts_v2.OutIdx] | None = None,
     ) -> _array_ops.UniqueWithCountsV2[
-        _array_ops.unique_with_counts_v2.T, _array_ops.unique_with_counts_v2.OutIdx
+        _array_ops.unique_with_counts_v2.T,
+        _array_ops.unique_with_counts_v2.OutIdx,
     ]:
         """Finds the unique elements or slices along an axis, and counts their occurrences.
 
@@ -185,7 +186,8 @@ class ArrayOps(support.OpGroup, group="array"):
         *,
         out_idx: support.DTypeOf[_array_ops.unique_with_counts.OutIdx] | None = None,
     ) -> _array_ops.UniqueWithCounts[
-        _array_ops.unique_with_counts.T, _array_ops.unique_with_counts.OutIdx
+        _array_ops.unique_with_counts.T,
+        _array_ops.unique_with_counts.OutIdx,
     ]:
         """Counts unique values as UniqueWithCountsV2 does, but only in a vector.
 
@@ -224,7 +226,8 @@ class ArrayOps(support.OpGroup, group="array"):
         *,
         out_idx: support.DTypeOf[_array_ops.unique_with_counts_v2.OutIdx] | None = None,
     ) -> _array_ops.UniqueWithCountsV2[
-        _array_ops.unique_with_counts_v2.T, _array_ops.unique_with_counts_v2.OutIdx
+        _array_ops.unique_with_counts_v2.T,
+        _array_ops.unique_with_counts_v2.OutIdx,
     ]:
         """Finds the unique elements or slices along an axis, and counts their occurrences.
 

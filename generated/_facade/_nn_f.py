@@ -30,7 +30,8 @@ class NnOps(support.OpGroup, group="nn"):
         data_format: Literal["NHWC", "NCHW", "NDHWC", "NCDHW"] = "NHWC",
         is_training: bool = True,
     ) -> _nn_ops.FusedBatchNormV3[
-        _nn_ops.fused_batch_norm_v3.T, _nn_ops.fused_batch_norm_v3.U
+        _nn_ops.fused_batch_norm_v3.T,
+        _nn_ops.fused_batch_norm_v3.U,
     ]:
         r"""Batch normalization: normalizes each channel by a mean and a variance, then rescales it.
 
@@ -616,7 +617,8 @@ class NnOps(support.OpGroup, group="nn"):
         data_format: Literal["NHWC", "NCHW", "NDHWC", "NCDHW"] = "NHWC",
         is_training: bool = True,
     ) -> _nn_ops.FusedBatchNormV3[
-        _nn_ops.fused_batch_norm_v3.T, _nn_ops.fused_batch_norm_v3.U
+        _nn_ops.fused_batch_norm_v3.T,
+        _nn_ops.fused_batch_norm_v3.U,
     ]:
         r"""Batch normalization: normalizes each channel by a mean and a variance, then rescales it.
 

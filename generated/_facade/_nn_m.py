@@ -831,7 +831,8 @@ class NnOps(support.OpGroup, group="nn"):
         Targmax: support.DTypeOf[_nn_ops.max_pool_with_argmax.Targmax] | None = None,
         include_batch_in_index: bool = False,
     ) -> _nn_ops.MaxPoolWithArgmax[
-        _nn_ops.max_pool_with_argmax.T, _nn_ops.max_pool_with_argmax.Targmax
+        _nn_ops.max_pool_with_argmax.T,
+        _nn_ops.max_pool_with_argmax.Targmax,
     ]:
         """2-D max pooling that also returns the index of each maximum.
 

@@ -326,7 +326,8 @@ class RaggedOps(support.OpGroup, group="ragged"):
         indices: ow.Input[_ragged_ops.ragged_gather.Tindices],
         OUTPUT_RAGGED_RANK: int,
     ) -> _ragged_ops.RaggedGather[
-        _ragged_ops.ragged_gather.Tsplits, _ragged_ops.ragged_gather.Tvalues
+        _ragged_ops.ragged_gather.Tsplits,
+        _ragged_ops.ragged_gather.Tvalues,
     ]:
         """Gathers outermost rows of a ragged tensor by index.
 
@@ -382,7 +383,8 @@ class RaggedOps(support.OpGroup, group="ragged"):
         *,
         Tsplits: support.DTypeOf[_ragged_ops.ragged_range.Tsplits] | None = None,
     ) -> _ragged_ops.RaggedRange[
-        _ragged_ops.ragged_range.Tsplits, _ragged_ops.ragged_range.T
+        _ragged_ops.ragged_range.Tsplits,
+        _ragged_ops.ragged_range.T,
     ]:
         r"""Creates a ragged tensor with a range of numbers in each row.
 
