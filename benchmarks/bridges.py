@@ -22,6 +22,7 @@ Function = Callable[[Any], Any]
 
 LIMIT = 2.0
 TARGETS = {16: 1.5, 2**22: 1.1}  # by the number of elements
+MAPPED_TARGETS = {5000: 1.5}  # by the number of scalars that `vmap` maps over
 
 
 class Timing(NamedTuple):
@@ -46,8 +47,7 @@ def _soft_clip_gradient(y: Any, grad: Any, limit: float) -> Any:
 
 
 def _op() -> Any:
-    op = ow.op(soft_clip)
-    ow.shape_rule(op)(lambda x: x.shape)
+    op = ow.op(soft_clip, elementwise=True)
     ow.register_gradient(op)(
         lambda ops, op, grad: [
             _soft_clip_gradient(op.outputs[0], grad, op.attrs["limit"])
@@ -57,7 +57,7 @@ def _op() -> Any:
 
 
 class _Side(NamedTuple):
-    """A framework's two functions, and by title how each makes a timed call of one."""
+    """A framework's two functions and, by row title, what makes a timed step of one."""
 
     bridged: Function
     by_hand: Function
@@ -92,6 +92,7 @@ def _torch() -> _Side:
         lambda ctx, grad: (gradient(*ctx.saved_tensors, grad, ctx.limit), None),
         setup_context=save,
     )
+    op.register_vmap(lambda _, axes, x, limit: (op(x, limit), axes[0]))
 
     def eager(function: Function, array: Floats) -> Run:
         x, weight = torch.tensor(array, requires_grad=True), torch.tensor(array)
@@ -101,7 +102,11 @@ def _torch() -> _Side:
         return eager(torch.compile(function, fullgraph=True, dynamic=False), array)
 
     bridge = ow.to_torch(_op())
-    steps: Any = {"PyTorch, eager": eager, "`torch.compile`": compiled}
+    steps: Any = {
+        "PyTorch, eager": eager,
+        "`torch.compile`": compiled,
+        "`torch.vmap`": lambda f, x: eager(torch.vmap(f), x),
+    }
     return _Side(lambda x: bridge(x, limit=LIMIT), lambda x: op(x, LIMIT), steps)
 
 
@@ -116,7 +121,7 @@ def _jax() -> _Side:
 
     def called(callback: Any, *arrays: Any) -> Any:
         form = jax.ShapeDtypeStruct(arrays[0].shape, arrays[0].dtype)
-        return jax.pure_callback(callback, form, *arrays)
+        return jax.pure_callback(callback, form, *arrays, vmap_method="broadcast_all")
 
     by_hand = jax.custom_vjp(lambda x: called(kernel, x))
     by_hand.defvjp(
@@ -129,7 +134,11 @@ def _jax() -> _Side:
         return lambda: step(x, x).block_until_ready()
 
     bridge = ow.to_jax(_op())
-    steps: Any = {"JAX, eager": timed, "`jax.jit`": lambda f, x: timed(f, x, jax.jit)}
+    steps: Any = {
+        "JAX, eager": timed,
+        "`jax.jit`": lambda f, x: timed(f, x, jax.jit),
+        "`jax.vmap` in `jit`": lambda f, x: timed(jax.vmap(f), x, jax.jit),
+    }
     return _Side(lambda x: bridge(x, limit=LIMIT), by_hand, steps)
 
 
@@ -182,7 +191,7 @@ def measure(rounds: int) -> Iterator[Timing]:
 def _measure(module: str, rounds: int) -> list[Timing]:
     side, timings = _SIDES[module](), []
     for work, step in side.steps.items():
-        for size, target in TARGETS.items():
+        for size, target in (MAPPED_TARGETS if "vmap" in work else TARGETS).items():
             array = np.random.default_rng(0).normal(size=size).astype(np.float32)
             ours, theirs = step(side.bridged, array), step(side.by_hand, array)
             require_agreement(work, [np.asarray(ours())], [np.asarray(theirs())])

@@ -131,7 +131,7 @@ def _package_of(function: Any) -> str:
     return (getattr(function, "__module__", None) or "").partition(".")[0]
 
 
-_GLOBAL_GENERATOR = np.random.get_bit_generator()
+_GLOBAL_GENERATOR = np.random.get_bit_generator()  # type: ignore[attr-defined]
 # MT19937 holds 624 words and its position among them. `get_state` would copy them all.
 _GLOBAL_STATE: Any = (
     (ctypes.c_uint32 * 625).from_address(_GLOBAL_GENERATOR.ctypes.state_address)

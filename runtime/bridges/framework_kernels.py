@@ -7,7 +7,6 @@ from typing import Any
 
 from opwright.runtime.bridges.computation import Computation
 from opwright.runtime.bridges.framework import FrameworkAdapter
-from opwright.runtime.graph import inference
 from opwright.runtime.graph.operation import GraphOperation, call_of
 from opwright.runtime.values import dtypes
 from opwright.runtime.values.errors import InternalError, OpError, as_op_error
@@ -51,7 +50,7 @@ def run_kernel(
         return None
     given = dict(zip(computation.inputs, tensors, strict=False))
     flat = [
-        given[x] if x in given else framework.from_array(inference.known_value(x))
+        given[x] if x in given else framework.from_array(call_of(x.op()).attrs["value"])
         for x in node.inputs
     ]
     inputs = list(call.inputs.group(list(map(to_device, flat))))

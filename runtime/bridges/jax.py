@@ -246,13 +246,13 @@ class _Callback:
         return outputs
 
 
-@partial(jax.custom_jvp, nondiff_argnums=(0,))  # type: ignore[untyped-decorator]
+@partial(jax.custom_jvp, nondiff_argnums=(0,))
 def _with_derivatives(computation: Computation, inputs: Any, outputs: Any) -> Any:
     """Gives outputs that are already computed the derivatives of their computation."""
     return outputs
 
 
-@partial(_with_derivatives.defjvp, symbolic_zeros=True)  # type: ignore[untyped-decorator]
+@partial(_with_derivatives.defjvp, symbolic_zeros=True)
 def _(computation: Computation, primals: Any, tangents: Any) -> Any:
     inputs, outputs = primals[0], _with_derivatives(computation, *primals)
     zero = jax.custom_derivatives.SymbolicZero

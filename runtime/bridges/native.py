@@ -78,7 +78,7 @@ class NativeCall:
 
         if isinstance(argument, TypedArray):
             return lifted(constant(argument.array), backend).tensor
-        given = argument.rows if isinstance(argument, binding.Stack) else argument
+        given = argument.rows if isinstance(argument, binding.OperandList) else argument
         return cast(as_array(mapped(array, given)), argument.dtype).tensor
 
     def _backend(self, tensors: Sequence[Any]) -> Backend:

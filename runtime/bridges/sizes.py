@@ -42,7 +42,7 @@ class _Size(shapes.SymbolicSize):
         return float(self.symbol)
 
     def __bool__(self) -> bool:
-        return self != 0
+        return bool(_compute(operator.ne, self, 0))
 
     def __divmod__(self, other: Any) -> Any:
         return _compute(operator.floordiv, self, other), _compute(

@@ -62,6 +62,8 @@ def test_tensorflow_still_has_its_private_names(tmp_path):
 
     assert private.op_def("Tanh").name == "Tanh"
     assert private.traced_by_identity(len).placeholder_value(None) is len
+    with pytest.raises(tf.errors.NotFoundError):
+        private.load_op_list(str(tmp_path / "missing.so"))
     x, y = tf.constant(1.0), tf.constant(2.0)
     assert not private.is_recording()
     with tf.GradientTape() as tape:

@@ -13,12 +13,11 @@ from opwright.codegen.findings import BadInput, Location
 from opwright.codegen.frontends.cpp.declarations import Declaration
 from opwright.opdefs.schema.op_def_pb2 import OpList
 
-# `tf.load_op_library` keeps the OpList to itself, so this makes the two calls it makes.
 _LOAD = """
 import sys
-from tensorflow.python.client import pywrap_tf_session as api
+from opwright.runtime.values.private.tensorflow import load_op_list
 try:
-    ops = api.TF_GetOpList(api.TF_LoadLibrary(sys.argv[1]))
+    ops = load_op_list(sys.argv[1])
 except Exception as error:
     sys.exit(" ".join(str(error).split()))
 with open(sys.argv[2], "wb") as file:

@@ -71,7 +71,8 @@ class Schema:
         self._extras += ['str state=""'] * signature.stateful
 
     def __str__(self) -> str:
-        positional, keywords = [], []
+        positional: list[str] = []
+        keywords: list[str] = []
         for declared, source, default in self._parameters:
             text = f"{_type(source, default)} {declared.name}"
             is_keyword = declared.kind is declared.KEYWORD_ONLY

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from tensorflow.core.function.trace_type import default_types
+from tensorflow.python.client import pywrap_tf_session
 from tensorflow.python.eager import record
 from tensorflow.python.framework import op_def_registry
 from tensorflow.python.ops import gradients_util
@@ -18,6 +19,11 @@ stop_recording = record.stop_recording
 def is_watched(tensors: Sequence[Any]) -> bool:
     """Returns whether a tape or a forward accumulator follows any of `tensors`."""
     return bool(gradients_util.PossibleTapeGradientTypes(tensors))
+
+
+def load_op_list(path: str) -> bytes:
+    """Loads a compiled library, and returns the OpList that `load_op_library` hides."""
+    return bytes(pywrap_tf_session.TF_GetOpList(pywrap_tf_session.TF_LoadLibrary(path)))
 
 
 def traced_by_identity(value: Any) -> Any:
