@@ -14,7 +14,7 @@ from opwright.codegen.frontends.opdef import printing, writing
 from opwright.codegen.frontends.sources import TEXT_SUFFIXES
 from opwright.codegen.model.library import Library
 from opwright.codegen.settings import Settings, find_project
-from opwright.codegen.targets.docs.pages import Provenance
+from opwright.codegen.targets.docs.pages import OpProvenance
 
 _BLAMED_LINE = re.compile(r"^([0-9a-f]{40,}) \d+ \d+", re.MULTILINE)
 _COMMIT = re.compile(
@@ -25,7 +25,7 @@ _COMMIT = re.compile(
 _UNCOMMITTED = "?"
 
 
-def provenances(library: Library, settings: Settings) -> dict[str, Provenance]:
+def provenances(library: Library, settings: Settings) -> dict[str, OpProvenance]:
     """The provenance of each op, by its name.
 
     The text is printed from the model, because the file may hold what its author does
@@ -41,12 +41,12 @@ def provenances(library: Library, settings: Settings) -> dict[str, Provenance]:
             and file.suffix.lower() in (*TEXT_SUFFIXES, ".py")
             and file.is_file()
         ):
-            found[op.name] = Provenance(settings.version, text=text.rstrip())
+            found[op.name] = OpProvenance(settings.version, text=text.rstrip())
             continue
         first, last = origin.location.line, origin.last_line
         days = days_of(file)[first - 1 : last]
         address = repository_address(file, settings)
-        found[op.name] = Provenance(
+        found[op.name] = OpProvenance(
             version=settings.version,
             changed="" if _UNCOMMITTED in days else max(days, default=""),
             text=text.rstrip(),

@@ -18,7 +18,7 @@ from opwright.codegen.site.search import SearchIndex
 from opwright.codegen.targets import filters
 from opwright.codegen.targets.docs import api, pages
 from opwright.codegen.targets.docs.files import ReferenceFiles
-from opwright.codegen.targets.docs.pages import Provenance
+from opwright.codegen.targets.docs.pages import OpProvenance
 from opwright.codegen.targets.docs.prose.writer import Message, ProseWriter, Translation
 from opwright.codegen.translation.languages import Language
 from opwright.codegen.translation.messages import THEME_TEXT
@@ -34,7 +34,7 @@ class Content:
     library: Library
     settings: Settings
     files: ReferenceFiles
-    provenances: Mapping[str, Provenance]
+    provenances: Mapping[str, OpProvenance]
     manual: Manual
     # In the order asked for. English has no translations.
     languages: Mapping[Language, Mapping[Message, Translation] | None]

@@ -32,12 +32,12 @@ def catalog_file(folder: Path, language: Language) -> Path:
     return in_any_case(folder / f"{language.locale}.po")
 
 
-def read_catalog(file: Path) -> list[po.Entry]:
+def read_catalog(file: Path) -> list[po.PoEntry]:
     """The entries in `file`, or none if there is no such file. Raises `BadInput`."""
     return po.read(file) if os.path.lexists(file) else []
 
 
-def message_in(entry: po.Entry) -> Message:
+def message_in(entry: po.PoEntry) -> Message:
     return Message(entry.text("msgid"), is_fixed=entry.text("msgctxt") == FIXED)
 
 

@@ -38,7 +38,7 @@ _WIDTH = 88
 
 
 @dataclass(eq=False)
-class Entry:
+class PoEntry:
     """A message. One without fields holds the comments at the end of a file."""
 
     comments: list[str] = field(default_factory=list)  # whole lines
@@ -90,12 +90,12 @@ def quoted(text: str) -> list[str]:
     return parts if is_short else ["", *parts]
 
 
-def written(entries: Iterable[Entry]) -> str:
+def written(entries: Iterable[PoEntry]) -> str:
     """The text of a file."""
     return "\n\n".join("\n".join(entry.lines()) for entry in entries) + "\n"
 
 
-def read(file: Path) -> list[Entry]:
+def read(file: Path) -> list[PoEntry]:
     """The entries of a file in the charset that it declares. Raises `BadInput`."""
     charset = _charset_of(read_bytes(file))
     entries = list(_parse(read_text(file, charset), str(file)))
@@ -122,14 +122,14 @@ def _charset_of(data: bytes) -> str:
     return "utf-8-sig" if is_utf8 or data.startswith(codecs.BOM_UTF8) else name
 
 
-def _parse(text: str, file: str) -> Iterator[Entry]:
-    entry, parts, line, obsolete_line = Entry(), None, 1, 0
+def _parse(text: str, file: str) -> Iterator[PoEntry]:
+    entry, parts, line, obsolete_line = PoEntry(), None, 1, 0
     for token in _TOKEN.finditer(text):
         kind, keyword = token.lastgroup, "".join((token["keyword"] or "").split())
         is_complete = any(name.startswith("msgstr") for name in entry.fields)
         if is_complete and (kind == "comment" or keyword in ("msgctxt", "msgid")):
             yield entry
-            entry, parts = Entry(), None
+            entry, parts = PoEntry(), None
         if kind == "comment":
             entry.comments.append(token[0])
         elif kind == "obsolete":

@@ -17,7 +17,7 @@ from opwright.codegen.translation import po
 from opwright.codegen.translation.catalogs import FIXED, message_in, read_catalog
 from opwright.codegen.translation.languages import Language
 from opwright.codegen.translation.messages import PLACE, Messages
-from opwright.codegen.translation.po import Entry
+from opwright.codegen.translation.po import PoEntry
 
 _PLACES_SHOWN = 3
 
@@ -36,11 +36,11 @@ def update_catalog(
     """
     entries = read_catalog(file)
     header = next((e for e in entries if e.is_header), None)
-    known: dict[Message, Entry] = {}
+    known: dict[Message, PoEntry] = {}
     for entry in sorted(filter(_may_be_ours, entries), key=lambda e: e.is_obsolete):
         known.setdefault(message_in(entry), entry)
     orphans = [entry for message, entry in known.items() if message not in messages]
-    by_place: dict[str, dict[str, Entry]] = defaultdict(dict)
+    by_place: dict[str, dict[str, PoEntry]] = defaultdict(dict)
     for entry in orphans:
         entry.is_obsolete |= "msgid_plural" not in entry.fields
         for place in entry.notes("#.") if entry.text("msgstr") else ():
@@ -57,13 +57,13 @@ def update_catalog(
     write.replace_file(file, po.written(current + rest))
 
 
-def _may_be_ours(entry: Entry) -> bool:
+def _may_be_ours(entry: PoEntry) -> bool:
     """Whether `translate` manages this entry. It leaves all others unchanged."""
     has_our_context = "msgctxt" not in entry.fields or entry.text("msgctxt") == FIXED
     return has_our_context and bool(entry.text("msgid"))
 
 
-def _holds_nothing(entry: Entry) -> bool:
+def _holds_nothing(entry: PoEntry) -> bool:
     is_ours = all(map(_is_place, entry.comments)) and "msgstr" in entry.fields
     return is_ours and not entry.text("msgstr")
 
@@ -72,7 +72,7 @@ def _is_place(comment: str) -> bool:
     return comment.startswith("#.") and bool(PLACE.fullmatch(comment[2:].strip()))
 
 
-def _placed(entry: Entry, places: list[str]) -> Entry:
+def _placed(entry: PoEntry, places: list[str]) -> PoEntry:
     """Marks `entry` as current, and lists `places` after the translator's comments."""
     others = [line for line in entry.comments if not _is_place(line)]
     marked = (n for n, line in enumerate(others) if re.match("#[:,|~]", line))
@@ -82,11 +82,11 @@ def _placed(entry: Entry, places: list[str]) -> Entry:
     return entry
 
 
-def _outdated(message: Message, candidates: dict[str, Entry]) -> Entry | None:
+def _outdated(message: Message, candidates: dict[str, PoEntry]) -> PoEntry | None:
     """A fuzzy entry that reuses the translation of the most similar old text."""
     for text in difflib.get_close_matches(message.text, candidates, n=1, cutoff=0.5):
         old, entry = candidates[text], _new_entry(message)
-        previous = Entry(fields={"msgid": old.fields["msgid"]}).lines()
+        previous = PoEntry(fields={"msgid": old.fields["msgid"]}).lines()
         entry.comments = [
             *old.translator_comments,
             "#, fuzzy",
@@ -97,19 +97,19 @@ def _outdated(message: Message, candidates: dict[str, Entry]) -> Entry | None:
     return None
 
 
-def _new_entry(message: Message) -> Entry:
+def _new_entry(message: Message) -> PoEntry:
     context = {"msgctxt": [FIXED]} if message.is_fixed else {}
-    return Entry(fields=context | {"msgid": po.quoted(message.text), "msgstr": [""]})
+    return PoEntry(fields=context | {"msgid": po.quoted(message.text), "msgstr": [""]})
 
 
-def _in_utf8(header: Entry) -> Entry:
+def _in_utf8(header: PoEntry) -> PoEntry:
     text = header.text("msgstr")
     if (declared := po.CHARSET.search(text)) and declared[0].lower() != "utf-8":
         header.fields["msgstr"] = po.quoted(po.CHARSET.sub("UTF-8", text))
     return header
 
 
-def _new_header(language: Language, package: str) -> Entry:
+def _new_header(language: Language, package: str) -> PoEntry:
     facts = {
         "Project-Id-Version": f"{package} reference",
         "PO-Revision-Date": f"{datetime.now(UTC):%Y-%m-%d %H:%M%z}",
@@ -126,4 +126,4 @@ def _new_header(language: Language, package: str) -> Entry:
         f"# The reference of {package}.",
         "# Keep `code`, $formulas$, {fields}, addresses and names as they are.",
     ]
-    return Entry(comments, {"msgid": [""], "msgstr": po.quoted(text)})
+    return PoEntry(comments, {"msgid": [""], "msgstr": po.quoted(text)})

@@ -12,7 +12,13 @@ from opwright.codegen.output.file import OutputFile
 from opwright.codegen.settings import Settings
 from opwright.codegen.targets.docs import api, pages
 from opwright.codegen.targets.docs.introductions import Introduction, introductions_of
-from opwright.codegen.targets.docs.pages import INDEX, Link, Provenance, Section, Status
+from opwright.codegen.targets.docs.pages import (
+    INDEX,
+    Link,
+    OpProvenance,
+    Section,
+    Status,
+)
 from opwright.codegen.targets.docs.prose import inline, markdown
 from opwright.codegen.targets.docs.prose.writer import ProseWriter
 from opwright.codegen.targets.python import frameworks
@@ -90,7 +96,7 @@ class ReferenceFiles:
                 self._frameworks,
             ),
             writer=ProseWriter(links),
-            provenance=Provenance(),
+            provenance=OpProvenance(),
         )
 
     def _introduction(self, introduction: Introduction) -> Iterator[OutputFile]:

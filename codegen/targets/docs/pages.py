@@ -42,7 +42,7 @@ class Link(NamedTuple):
     address: str
 
 
-class Provenance(NamedTuple):
+class OpProvenance(NamedTuple):
     """Facts that only a site shows, because they would make committed pages stale."""
 
     version: str = ""  # the library's
