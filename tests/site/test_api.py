@@ -17,11 +17,14 @@ NAMES = {each.name: each for each in api.names()}
 
 
 @pytest.mark.parametrize(
-    "module", ["opwright", "opwright.authoring", "opwright.testing"]
+    "module", ["", "authoring", "testing", "array_api", "array_api.linalg"]
 )
 def test_every_public_name_has_an_entry(module):
+    module = f"opwright.{module}".rstrip(".")
     exported = importlib.import_module(module).__all__
-    assert [name for name in exported if f"{module}.{name}" not in NAMES] == []
+    assert {
+        n for n in exported if n[0] != "_" and f"{module}.{n}" not in NAMES
+    } == set()
 
 
 @pytest.mark.parametrize("module", api.modules(), ids=lambda module: module.name)

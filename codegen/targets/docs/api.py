@@ -157,8 +157,9 @@ def short_name(name: str) -> str:
 def _public_modules() -> Iterator[tuple[str, ModuleType]]:
     root = importlib.import_module(PACKAGE)
     yield PACKAGE, root
-    files = (each for each in pkgutil.iter_modules(root.__path__[:1]) if not each.ispkg)
-    paths = [f"{PACKAGE}.{each.name}" for each in files if each.name[0] != "_"]
+    found = {each.name for each in pkgutil.iter_modules(root.__path__[:1])}
+    found.discard("generated")  # the ops, which have pages of their own
+    paths = [f"{PACKAGE}.{name}" for name in found if name[0] != "_"]
     pending = {path: importlib.import_module(path) for path in paths}
     while pending:
         module = pending.pop(path := min(pending))
@@ -184,7 +185,7 @@ def _module(path: str, module: ModuleType, homes: dict[type, str]) -> ApiModule:
         title = f"{prefix}.{name}"
         if _is_our_class(value) and homes.get(value) == f"{path}.{name}":
             own.append(_class(value, homes))
-        elif name in DTYPES:
+        elif name in DTYPES or isinstance(value, float | int | None):
             members.append(ApiMember(name, title, "data", (), ""))
         elif inspect.isroutine(value):
             forms, doc = declarations.of_function(name, value), declarations.doc(value)
