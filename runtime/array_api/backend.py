@@ -34,6 +34,8 @@ class Backend(ABC):
     """
 
     title: str
+    checks_subscripts = False
+    """Whether `slice` itself raises IndexError wherever NumPy does."""
 
     def can_read(self, x: Tensor) -> bool:
         """Whether Python may have the value of `x`. A composite's body may not."""
@@ -43,8 +45,8 @@ class Backend(ABC):
         """The value of `x`, if the backend `can_read` it."""
         raise NotImplementedError
 
-    def allows_dynamic_shape(self, x: Tensor) -> bool:
-        """Whether the shape of a result may depend on the values of `x`."""
+    def is_eager(self, x: Tensor) -> bool:
+        """Whether `x` is anything but a tensor that a framework traces or maps."""
         return True
 
     @abstractmethod

@@ -52,21 +52,23 @@ class NumPyBody:
 
     def expand(self, call: Call, scope: Scope, operands: Sequence[Any]) -> Any:
         """Adds the body's ops to `scope`, and gives its result as operands."""
-        grouped = call.outputs.group(run(call, OpsBackend(scope), operands))
+        grouped = call.outputs.group(
+            run(call, OpsBackend(scope), operands, may_draw=False)
+        )
         return grouped[0] if len(grouped) == 1 else tuple(grouped) or None
 
 
-def run(call: Call, backend: Backend, tensors: Sequence[Tensor]) -> list[Tensor]:
+def run(
+    call: Call, backend: Backend, tensors: Sequence[Tensor], may_draw: bool = True
+) -> list[Tensor]:
     """The flat outputs of a traced op for its flat inputs, in the declared dtypes."""
     token = is_running.set(True)
     try:
-        state = _global_state()
-        result = _result(call, backend, tensors)
-        # A helper that cannot be rebound may have drawn, or else another thread has.
-        if state != (state := _global_state()):
-            _result(call, backend, tensors)
-            if state != _global_state():
-                rebinding.refuse_draw()
+        # Where the body runs for each call, any draw is as fresh as NumPy's.
+        if may_draw and tensors and all(map(backend.is_eager, tensors)):
+            result = _result(call, backend, tensors)
+        else:
+            result = _result_without_draws(call, backend, tensors)
         values = call.outputs.flatten(result, "the body")
         return [_output(call, place, x, backend) for place, x in enumerate(values)]
     except Exception as error:
@@ -84,6 +86,18 @@ def _result(call: Call, backend: Backend, tensors: Sequence[Tensor]) -> Any:
     return body(backend, *layout.group(arrays))
 
 
+def _result_without_draws(
+    call: Call, backend: Backend, tensors: Sequence[Tensor]
+) -> Any:
+    """Also catches a draw in code that is not rebound, such as SciPy's."""
+    for _ in range(2):  # the first time, another thread may have drawn
+        state = _global_state()
+        result = _result(call, backend, tensors)
+        if state == _global_state():
+            return result
+    rebinding.refuse_draw()
+
+
 def _global_state() -> Any:
     """What a draw from NumPy's global generator would change."""
     state: Any = np.random.get_state(legacy=False)
@@ -96,7 +110,7 @@ def _output(call: Call, place: int, value: Any, backend: Backend) -> Tensor:
     """A result cast to its declared dtype, as a kernel's is."""
     dtype, name = np.dtype(call.outputs.dtypes[place]), call.outputs.names[place]
     x = value if type(value) is Array else as_array(value)
-    if x.dtype != dtype:
+    if x.dtype is not dtype and x.dtype != dtype:
         kinds = [_generality(each) for each in (x.dtype, dtype)]
         if kinds[0] > kinds[1]:
             raise InternalError(

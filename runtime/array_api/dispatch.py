@@ -40,6 +40,7 @@ class ArrayFunction:
         self.name = name
         self.implementation = implementation
         self._gives_view = gives_view
+        self._apply = getattr(implementation, "apply", None)  # which a ufunc has
 
     def __repr__(self) -> str:
         return f"<function {self.name}>"
@@ -69,15 +70,18 @@ class ArrayFunction:
         return found
 
     def __call__(self, /, *args: Any, **keywords: Any) -> Any:
-        if backend_of(args) is None and backend_of(keywords.values()) is None:
+        backend = backend_of(args)
+        if self._apply and backend and not keywords:
+            return self._apply(*args)
+        if backend is None and backend_of(keywords.values()) is None:
             return on_constants(self.original, args, keywords)
         if self.implementation is None:
             raise UnimplementedError(f"the function {self.name} {NOT_COVERED}")
         out = keywords.pop("out", None)
-        if out is not None and backend_of(args) is None:
+        if out is not None and backend is None:
             first = args[0] if isinstance(args[0], Array) else constant(args[0])
             args = lifted(first, backend_of([out, *keywords.values()])), *args[1:]
-        if isinstance(self.original, np.ufunc) and "where" in keywords:
+        if self._apply and "where" in keywords:
             keywords["otherwise"] = out
         try:
             result = self.implementation(*args, **keywords)

@@ -49,6 +49,7 @@ COMPARISONS = {
     "ge": "greater_equal",
 }
 _UNARY = {"neg": "negative", "pos": "positive", "abs": "absolute", "invert": "invert"}
+_NO_NUMBERS = (type(None), str)
 _ON_SIZES = frozenset(("add", "sub", "mul", "floordiv", "mod"))
 _LIKE_FUNCTIONS = """all any argmax argmin argpartition argsort clip conj conjugate copy
     cumprod cumsum diagonal dot max mean min nonzero prod ravel repeat round
@@ -66,7 +67,7 @@ def _define_operator(symbol: str, name: str) -> None:
     apply = getattr(function.implementation, "apply", function)
 
     def method(self: Array, *other: Any) -> Any:
-        if other and (other[0] is None or isinstance(other[0], str)):
+        if other and type(other[0]) in _NO_NUMBERS:
             return NotImplemented
         return (function if self.backend is None else apply)(self, *other)
 

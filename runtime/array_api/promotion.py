@@ -102,7 +102,7 @@ def promoted_arrays(*values: Any) -> list[Any]:
 def inexact(value: Any) -> Any:
     """`value` as an array, in float64 if it holds integers or bools."""
     x = as_array(value)
-    return x if dtypes.is_inexact(x.dtype) else cast(x, FLOAT)
+    return cast(x, FLOAT) if x.dtype.kind in "biu" else x
 
 
 def widened(value: Any) -> Any:

@@ -38,6 +38,7 @@ _NUMERICAL = ("numpy", "scipy")
 _LEFT_ALONE = frozenset(
     (*sys.stdlib_module_names, "opwright", "numba", "torch", "jax", "tensorflow")
 )
+_PLAIN = frozenset((int, float, bool, str, type(None)))
 _MATH_NAMES = {"pow": "power", "fabs": "absolute"}
 
 
@@ -93,7 +94,7 @@ class _Globals(dict[str, Any]):
         self._keeps_types = keeps_types
 
     def __missing__(self, name: str) -> Any:
-        return self.translate(self.original[name])
+        return _translated(self.original[name], self._keeps_types)
 
     def translate(self, value: Any) -> Any:
         """What a name that is bound to `value` means in a body."""
@@ -110,6 +111,8 @@ class _Globals(dict[str, Any]):
 
 
 def _translated(value: Any, keeps_types: bool) -> Any:
+    if type(value) in _PLAIN:
+        return value
     if isinstance(value, ModuleType):
         return _module(value, keeps_types)
     if type(value) is np.ndarray and value.dtype.kind in "biufc":

@@ -27,6 +27,10 @@ from opwright.runtime.array_api.selection import Selection, by_rows
 from opwright.runtime.values.errors import UnimplementedError
 
 Formula = Callable[..., Any]
+_MOST = 1e38  # float32 holds any smaller number
+_PYTHON_TYPES = dict(
+    zip("biufVc", (bool, int, int, float, float, complex), strict=True)
+)
 
 
 class Ufunc:
@@ -45,6 +49,7 @@ class Ufunc:
         self._special_cases = {
             kind: case for kinds, case in special_cases.items() for kind in kinds
         }
+        self._plain_results: dict[tuple[Dtype, int], Dtype] = {}
         self._loops: dict[tuple[Any, ...], tuple[Dtype, Dtype]] = {}
 
     def __call__(
@@ -65,13 +70,35 @@ class Ufunc:
 
     def apply(self, *args: Any) -> Any:
         """The result for arguments of which at least one has a backend."""
+        backend: Any = None
+        dtype: Any = None
+        tensors = []
+        # Floats of one dtype are the common case, kept short for small eager calls.
+        for x in args:
+            kind = type(x)
+            if kind is Array and x.backend and (dtype is None or dtype is x.dtype):
+                backend, dtype = x.backend, x.dtype
+                tensors.append(x.tensor)
+            elif (kind is float or kind is int) and -_MOST < x < _MOST:
+                tensors.append(float(x))
+            else:
+                break
+        else:
+            if (result := self._plain_results.get((dtype, len(args)))) is not None:
+                tensor = backend.elementwise(self.name, dtype, tensors)
+                if tensor is not None:
+                    return Array(tensor, result, backend)
+        return self._apply_in_general(args)
+
+    def _apply_in_general(self, args: Sequence[Any]) -> Any:
         if Selection in map(type, args):
             return by_rows(self.apply, args)
-        kinds = tuple([x.dtype if type(x) is Array else kind_of(x) for x in args])
+        kinds, backend = tuple(map(kind_of, args)), backend_of(args)
         dtype, result = self._loops.get(kinds) or self._loop(kinds)
-        backend = backend_of(args)
         if case := self._special_cases.get(dtype.kind):
             return self._by_formula(case, args, dtype, result, backend)
+        if dtype.char in "fd" and set(kinds) - WEAK == {dtype}:
+            self._plain_results[dtype, len(args)] = result
         return self.compute(args, dtype, result, backend)
 
     def compute(
@@ -134,7 +161,7 @@ class Ufunc:
 def _argument(value: Any, dtype: Dtype, backend: Backend) -> Any:
     """A tensor of `dtype`, or a Python number that `dtype` holds exactly."""
     if type(value) in WEAK:
-        return dtype.type(value).item()
+        return _PYTHON_TYPES[dtype.kind](dtype.type(value))
     x = cast(value, dtype)
     if x.backend is None and not x.tensor.ndim:
         return x.tensor.item()

@@ -57,7 +57,7 @@ class JaxBackend(Backend):
     def __init__(self, bridged: Callable[..., Tensor]) -> None:
         self._bridged = bridged
 
-    def allows_dynamic_shape(self, x: Tensor) -> bool:
+    def is_eager(self, x: Tensor) -> bool:
         return not _is_traced(x)
 
     def dtype(self, x: Tensor) -> Dtype:

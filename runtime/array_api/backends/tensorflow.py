@@ -35,8 +35,8 @@ class TensorFlowBackend(RawOps):
             return op in _IN_16_BITS
         return dtype.name not in _NARROW and super().takes(op, dtype)
 
-    def allows_dynamic_shape(self, x: Tensor) -> bool:
-        return bool(tf.executing_eagerly())  # XLA may come to compile a graph
+    def is_eager(self, x: Tensor) -> bool:
+        return bool(tf.executing_eagerly())
 
     def dtype(self, x: Tensor) -> Dtype:
         dtype: Dtype = np.dtype(x.dtype.as_numpy_dtype)

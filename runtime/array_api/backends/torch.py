@@ -50,7 +50,7 @@ _FUNCTIONS: dict[str, Callable[..., Any]] = {
 # These take a Python number on either side.
 _OPERATORS: dict[str, Callable[..., Any]] = {
     "add": operator.add,
-    "subtract": operator.sub,
+    "subtract": torch.sub,
     "multiply": operator.mul,
     "divide": torch.div,
     "power": torch.pow,
@@ -61,8 +61,12 @@ _OPERATORS: dict[str, Callable[..., Any]] = {
     "greater": operator.gt,
     "greater_equal": operator.ge,
 }
+_UNARY = "negative absolute sqrt exp expm1 log log1p sin cos tanh"
+# The commonest calls, which need none of the care that the others get.
+_OF_FLOATS = {**_OPERATORS, **{name: _FUNCTIONS[name] for name in _UNARY.split()}}
 _BOUNDS = {"maximum": torch.clamp_min, "minimum": torch.clamp_max}
 _NUMBERS = frozenset((bool, int, float, complex))
+_ACTUAL = (torch.Tensor, torch.nn.Parameter)
 _LOW_WORD = 2**32 - 1
 
 
@@ -80,13 +84,14 @@ class TorchBackend(Backend):
     """Computes on `device`. `bridged` applies a built-in op that PyTorch lacks."""
 
     title = "PyTorch"
+    checks_subscripts = True
 
     def __init__(self, device: Any, bridged: Callable[..., Tensor]) -> None:
         self._device = device
         self._bridged = bridged
 
-    def allows_dynamic_shape(self, x: Tensor) -> bool:
-        is_real = type(x) is torch.Tensor and not x.is_meta
+    def is_eager(self, x: Tensor) -> bool:
+        is_real = type(x) in _ACTUAL and not x.is_meta
         return is_real and not private.are_transforms_active()
 
     def dtype(self, x: Tensor) -> Dtype:
@@ -140,6 +145,8 @@ class TorchBackend(Backend):
         return x.to(_torch_dtype(dtype))
 
     def elementwise(self, name: str, dtype: Dtype, args: Sequence[Any]) -> Tensor:
+        if dtype.char in "fd" and (function := _OF_FLOATS.get(name)):
+            return function(*args)
         if dtype.kind == "u" and dtype.itemsize > 1:
             return self._unsigned(name, dtype, args)
         if function := _OPERATORS.get(name):
@@ -184,8 +191,11 @@ class TorchBackend(Backend):
         return torch.cat(parts, axis)
 
     def slice(self, x: Tensor, index: Index) -> Tensor:
-        forwards, flipped = _forwards(x, index)
-        return (x.flip(flipped) if flipped else x)[forwards]
+        for item in index:
+            if type(item) is slice and item.step is not None:
+                forwards, flipped = _forwards(x, index)
+                return (x.flip(flipped) if flipped else x)[forwards]
+        return x[index]
 
     def update(self, x: Tensor, index: Index, value: Tensor) -> Tensor:
         forwards, flipped = _forwards(x, index)
@@ -309,8 +319,6 @@ def _kept(result: Tensor, args: Sequence[Any]) -> Tensor:
 
 def _forwards(x: Tensor, index: Index) -> tuple[Index, list[int]]:
     """PyTorch has no negative steps, so this gives axes to flip and a new index."""
-    if not any(type(item) is slice and item.step is not None for item in index):
-        return index, []
     items, flipped, axis = [], [], 0
     for item in index:
         if item is ...:

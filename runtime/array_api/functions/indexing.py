@@ -28,6 +28,7 @@ from opwright.runtime.array_api.ufuncs import as_indices, truth
 from opwright.runtime.values.errors import UnimplementedError
 
 _ALL = slice(None)
+_BOUNDS = frozenset((int, type(None)))
 
 
 def _item(item: Any) -> Any:
@@ -98,6 +99,12 @@ def _items(index: Any) -> list[Any]:
 
 def subscript(x: Array, index: Any) -> Any:
     """`x[index]`, which is a view where NumPy's is."""
+    backend, parts = x.backend, index if type(index) is tuple else (index,)
+    if backend and backend.checks_subscripts and type(x) is Array and _is_simple(parts):
+        # The common case, kept short for eager calls on small tensors.
+        part = Array(backend.slice(x.tensor, parts), x.dtype, backend)
+        if part.tensor.ndim:
+            return part.as_view(View(x, index, _reread, updated))
     items = _items(index)
     result = _selected(x, index, items)
     is_copy = any(map(_is_array, items)) and not _has_only_scalars(items)
@@ -110,6 +117,17 @@ def subscript(x: Array, index: Any) -> Any:
         return result  # a scalar
     result.is_zero_dimensional = True
     return result.as_view(View(x, index, _reread, updated))
+
+
+def _is_simple(items: tuple[Any, ...]) -> bool:
+    """Whether a subscript is basic, and holds only Python's own integers."""
+    for item in items:
+        if type(item) is slice:
+            if not {type(item.start), type(item.stop), type(item.step)} <= _BOUNDS:
+                return False
+        elif type(item) not in _BOUNDS and item is not ...:
+            return False
+    return True
 
 
 def _has_only_scalars(items: list[Any]) -> bool:
@@ -132,7 +150,7 @@ def _selected(x: Array, index: Any, items: list[Any]) -> Any:
         first, *rest = _basic_or_none(_spelled_out(x, items))
         if first == _ALL and backend_of(items) is None:
             return Selection(x.padded[(first, *rest)].copied(), x.count)
-    if _selects_rows(items) and not backend.allows_dynamic_shape(items[0].tensor):
+    if _selects_rows(items) and not backend.is_eager(items[0].tensor):
         _spelled_out(x, items)
         return selected(_beyond_mask(x, items), items[0])
     if not any(map(_is_array, items)):

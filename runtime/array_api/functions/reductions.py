@@ -32,11 +32,12 @@ from opwright.runtime.values import dtypes
 
 
 def _reduced(name: str, x: Any, axis: Any, keepdims: bool) -> Any:
-    if x.static_shape is None and axis is not None:
+    shape = x.static_shape
+    if shape is None and axis is not None:
         axes = tuple(axis) if np.iterable(axis) else (axis,)
     else:
-        axes = None if axis is None else axes_of(axis, x.ndim)
-    if axes == () or x.static_shape == ():
+        axes = None if axis is None else axes_of(axis, len(shape))
+    if axes == () or shape == ():
         return x
     if isinstance(x, selection.Selection):
         return selection.reduced(name, x, axes_of(axis, x.ndim), keepdims)
@@ -174,7 +175,7 @@ def mean(
     where: Any = True,
 ) -> Any:
     x = inexact(a) if dtype is None else cast(as_array(a), dtype)
-    if where is True and dtypes.is_inexact(x.dtype):
+    if where is True and x.dtype.kind not in "biu":
         return _reduced("mean", x, axis, keepdims)
     wide = widened(x)
     total = xp.sum(wide, axis, keepdims=keepdims, where=where)
