@@ -28,7 +28,7 @@ LARGE, SMALL = 10**6, 16
 
 def focal_loss(p: Floats, gamma: float = 2.0) -> Floats:
     """The mean focal loss of the probabilities of the true classes."""
-    return np.asarray(np.mean(-((1 - p) ** gamma) * np.log(p)))
+    return np.mean(-((1 - p) ** gamma) * np.log(p))  # type: ignore[no-any-return]
 
 
 def pairwise_iou(a: Floats, b: Floats) -> Floats:

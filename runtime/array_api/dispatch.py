@@ -93,7 +93,8 @@ class ArrayFunction:
         if not self._gives_view:
             return _detached(result)
         source = args[0] if args else next(iter(keywords.values()))
-        return _viewing(result, source) if isinstance(source, Array) else result
+        is_new = isinstance(source, Array) and result is not source
+        return _viewing(result, source) if is_new else result
 
     def _require_fit(self, args: Sequence[Any], keywords: Mapping[str, Any]) -> None:
         assert self.implementation is not None

@@ -28,6 +28,8 @@ _HALF, _SINGLE = np.dtype(np.float16), np.dtype(np.float32)
 
 def as_array(value: Any) -> Any:
     """`value` as an `Array`: a constant, unless it holds one that is not."""
+    if type(value) is Array:
+        return value
     if isinstance(value, Number):
         return value.like(value.tensor)
     if isinstance(value, Array):

@@ -114,7 +114,7 @@ class Bridge:
             raise TypeError(f"{self.op_type.name} is not random, so it takes no rng")
         if self.has_rng_input:
             inputs = [*inputs[:-1], self.seed(inputs[-1], list(leaves(inputs[:-1])))]
-        bound, tensors = self._bind(inputs, attrs)
+        bound, tensors = self.bind(inputs, attrs)
         native: Any = bound.built
         if bound.casts:
             tensors = _with_casts(self.framework, tensors, bound.casts)
@@ -195,7 +195,7 @@ class Bridge:
     ) -> tuple[Bound, list[Any]]:
         """Returns what to run for these arguments, and the tensors among them."""
         bound, tensors = self._bind(inputs, attrs)
-        if not bound.built.computation.has_shapes:
+        if not (self.is_native or bound.built.computation.has_shapes):
             values = self.framework.known_values(tensors)
             known = {
                 id(tensor): value

@@ -9,7 +9,7 @@ import opwright as ow
 from opwright.generated import Placeholder
 from opwright.runtime.array_api.backends.ops import OpsBackend
 from opwright.runtime.array_api.dispatch import COVERED
-from tests.array_api import holding
+from tests.array_api import holding, manual
 from tests.array_api.table import NEED_SIZES, NEED_VALUES, ROWS
 
 ALL = [*ROWS, *NEED_SIZES, *NEED_VALUES]
@@ -46,3 +46,8 @@ def test_every_function_has_a_row():
         spelled = name.replace("numpy.", "np.").replace("scipy.special", "special")
         is_like_others = name.endswith(".outer") and name.count(".") == 2
         assert spelled in used or is_like_others, name
+
+
+def test_the_manual_lists_every_function():
+    hint = "run `python -m tests.array_api.manual`"
+    assert manual.PAGE.read_text(encoding="utf-8") == manual.page(), hint

@@ -67,6 +67,7 @@ _OF_FLOATS = {**_OPERATORS, **{name: _FUNCTIONS[name] for name in _UNARY.split()
 _BOUNDS = {"maximum": torch.clamp_min, "minimum": torch.clamp_max}
 _NUMBERS = frozenset((bool, int, float, complex))
 _ACTUAL = (torch.Tensor, torch.nn.Parameter)
+_WIDE_UNSIGNED = frozenset((torch.uint16, torch.uint32, torch.uint64))
 _LOW_WORD = 2**32 - 1
 
 
@@ -234,7 +235,7 @@ class TorchBackend(Backend):
     def reduce(
         self, name: str, x: Tensor, axes: Sequence[int] | None, keepdims: bool
     ) -> Tensor:
-        if x.dtype in (torch.uint16, torch.uint32, torch.uint64):
+        if x.dtype in _WIDE_UNSIGNED:
             return self.reduce(name, x.long(), axes, keepdims).to(x.dtype)
         result = x
         if name == "prod":

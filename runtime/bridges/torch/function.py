@@ -12,6 +12,7 @@ from opwright.runtime.bridges.bridge import bridge_of
 from opwright.runtime.bridges.state import FunctionState, state_named
 from opwright.runtime.bridges.torch import calling, discovery, names, operators
 from opwright.runtime.bridges.torch.calling import FRAMEWORK
+from opwright.runtime.bridges.torch.shortcut import Shortcut
 from opwright.runtime.ops.op_type import OpType
 from opwright.runtime.values.errors import require
 
@@ -22,7 +23,12 @@ def call(key: str, token: str, /, *arguments: Any, **keywords: Any) -> list[Any]
 
     Dynamo does not look inside. The strings stand for the op and for its state.
     """
-    bridge = bridge_of(registry.op_with(key), FRAMEWORK)
+    bridge = bridge_of(op_type := registry.op_with(key), FRAMEWORK)
+    if bridge.is_native and not torch.compiler.is_compiling():
+        cache = registry.cache_of(op_type)
+        shortcut = cache.get(Shortcut) or cache.setdefault(Shortcut, Shortcut(bridge))
+        if results := shortcut.call(arguments, keywords):
+            return list(results)
     kept = state_named(token) if token else state.DEFAULT
     return operators.apply(bridge, *bridge.read(arguments, keywords), kept)
 
