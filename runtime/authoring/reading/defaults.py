@@ -18,7 +18,7 @@ from opwright.runtime.authoring.reading.hints import (
     dtype_name,
     item_kind,
 )
-from opwright.runtime.authoring.reading.typing_forms import Unsupported
+from opwright.runtime.authoring.reading.typing_forms import BadAnnotation
 from opwright.runtime.ops.signature import TensorDefault
 from opwright.runtime.values.errors import InvalidArgumentError
 
@@ -34,7 +34,7 @@ _WANTED = {
 
 
 def attr_default(default: Any, hint: AttrHint) -> Any:
-    """Raises `Unsupported` unless an attr of this kind can hold `default`."""
+    """Raises `BadAnnotation` unless an attr of this kind can hold `default`."""
     is_list = hint.kind.startswith("list(")
     with suppress(ValueError, OverflowError, TypeError):
         if is_list and isinstance(default, list | tuple):
@@ -47,17 +47,19 @@ def attr_default(default: Any, hint: AttrHint) -> Any:
         wanted = hint.python_type.__name__
     wanted += f" of length {hint.minimum} or more" if hint.minimum else ""
     wanted += f"; allowed: {', '.join(map(repr, hint.allowed))}" if hint.allowed else ""
-    raise Unsupported(f"has the default {reprlib.repr(default)}, which is no {wanted}")
+    raise BadAnnotation(
+        f"has the default {reprlib.repr(default)}, which is no {wanted}"
+    )
 
 
 def input_default(default: Any, hint: TensorHint) -> Any:
-    """Returns a Python number or a `TensorDefault`. Raises `Unsupported`."""
+    """Returns a Python number or a `TensorDefault`. Raises `BadAnnotation`."""
     with suppress(ValueError, OverflowError, TypeError):
         tensor = _tensor(default, None)
         if not hint.is_list:
             return tensor if tensor.shape else tensor.values[0]
     wanted = "None" if hint.is_list else "None, a number or an array of numbers"
-    raise Unsupported(f"has the default {reprlib.repr(default)}; it must be {wanted}")
+    raise BadAnnotation(f"has the default {reprlib.repr(default)}; it must be {wanted}")
 
 
 def converter(hint: AttrHint) -> Callable[[Any], Any] | None:

@@ -14,7 +14,7 @@ import numpy.typing as npt
 
 from opwright.opdefs.schema.dtypes import NAMES, UNSUPPORTED
 from opwright.runtime.authoring.reading.typing_forms import (
-    Unsupported,
+    BadAnnotation,
     alternatives,
     bare,
     evaluated,
@@ -201,7 +201,7 @@ def _attr_hint(hint: Any) -> AttrHint | None:
     if origin is typing.SupportsIndex:
         return AttrHint("int")
     if _is_subclass(origin, enum.Flag):
-        raise Unsupported("is a Flag, whose combinations have no name; use an Enum")
+        raise BadAnnotation("is a Flag, whose combinations have no name; use an Enum")
     if _is_subclass(origin, enum.Enum):
         names = tuple(member.name for member in origin)
         return AttrHint("string", names, python_type=origin) if names else None
@@ -255,7 +255,7 @@ def _dtypes(hint: Any) -> tuple[str, ...]:
     family = [n for n, t in _NUMBERS.items() if is_family and issubclass(t, scalar)]
     if family:
         return tuple(family)
-    raise Unsupported(
+    raise BadAnnotation(
         f"has the dtype {spelled(hint)}; write a scalar type such as np.float32 or "
         "ow.string, a family such as np.floating, a union, or a TypeVar of those"
     )

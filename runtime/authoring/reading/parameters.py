@@ -20,7 +20,7 @@ from opwright.runtime.authoring.reading.defaults import (
 )
 from opwright.runtime.authoring.reading.hints import AttrHint, TensorHint
 from opwright.runtime.authoring.reading.typing_forms import (
-    Unsupported,
+    BadAnnotation,
     evaluated,
     spelled,
 )
@@ -75,12 +75,12 @@ class AnnotationReader:
     def _reading(self, subject: str) -> Iterator[None]:
         try:
             yield
-        except Unsupported as error:
+        except BadAnnotation as error:
             self.problems.append(f"{subject} {error}")
 
     def _read_parameter(self, parameter: Parameter) -> None:
         if parameter.kind in (Parameter.VAR_POSITIONAL, Parameter.VAR_KEYWORD):
-            raise Unsupported(
+            raise BadAnnotation(
                 "takes any number of arguments; name each attr, and take several "
                 "arrays as list[NDArray[dtype]]"
             )
@@ -88,7 +88,7 @@ class AnnotationReader:
             self.takes_context = True
             return
         if parameter.annotation is Parameter.empty:
-            raise Unsupported(f"has no annotation; {_PARAMETERS}")
+            raise BadAnnotation(f"has no annotation; {_PARAMETERS}")
         hint = evaluated(parameter.annotation, self._names)
         is_optional = hints.allows_none(hint) or parameter.default is None
         if hints.is_generator(hint):
@@ -103,13 +103,15 @@ class AnnotationReader:
         elif attr:
             self._declared[parameter.name] = self._attr(parameter, attr, is_optional)
         else:
-            raise Unsupported(f"is {spelled(hint)}; {_PARAMETERS}")
+            raise BadAnnotation(f"is {spelled(hint)}; {_PARAMETERS}")
 
     def _read_rng(self, parameter: Parameter) -> None:
         if self._rng:
-            raise Unsupported(f"is a second generator; draw from {self._rng[0].name!r}")
+            raise BadAnnotation(
+                f"is a second generator; draw from {self._rng[0].name!r}"
+            )
         if parameter.default is not None and parameter.default is not Parameter.empty:
-            raise Unsupported(
+            raise BadAnnotation(
                 "has a default; give it None or no default, since a caller who leaves "
                 "it out gets a fresh generator"
             )
@@ -118,7 +120,7 @@ class AnnotationReader:
     def _attr(self, parameter: Parameter, hint: AttrHint, is_optional: bool) -> Attr:
         name, default = parameter.name, parameter.default
         if hint.variable and self._variables.setdefault(hint.variable, name) != name:
-            raise Unsupported(f"repeats {self._variables[hint.variable]!r}")
+            raise BadAnnotation(f"repeats {self._variables[hint.variable]!r}")
         if hint.python_type:
             self.python_types[name] = hint.python_type
         if default is Parameter.empty:
@@ -143,7 +145,7 @@ class AnnotationReader:
         arg = self._typed(name, hint) or Arg(name, type_attr=self._add_type(name, hint))
         if default is not None and default is not Parameter.empty:
             if is_optional:
-                raise Unsupported(
+                raise BadAnnotation(
                     "allows None and has another default, so None would be ambiguous; "
                     "drop one of the two"
                 )
@@ -200,20 +202,20 @@ class AnnotationReader:
         if attr and attr.kind == "int" and not attr.optional:
             attr.minimum = 0
             return attr.name
-        raise Unsupported(
+        raise BadAnnotation(
             "is a list of unknown length; name an int attr or an earlier list input "
             'that gives it, as in Annotated[list[NDArray[F]], "count"]'
         )
 
     def _read_result(self, annotation: Any) -> None:
         if annotation is inspect.Signature.empty:
-            raise Unsupported(f"has no annotation; {_RESULTS}")
+            raise BadAnnotation(f"has no annotation; {_RESULTS}")
         whole = evaluated(annotation, self._names)
         if whole is NoneType:
             return
         for name, hint in self._parts(whole):
             if (tensor := hints.output_hint(hint)) is None:
-                raise Unsupported(f"is {spelled(whole)}; {_RESULTS}")
+                raise BadAnnotation(f"is {spelled(whole)}; {_RESULTS}")
             arg = self._typed(name, tensor) or self._derived(name, tensor)
             marks = typing_forms.metadata(hint)
             self.outputs.append(
@@ -224,12 +226,12 @@ class AnnotationReader:
                 )
             )
         if all(arg.saved for arg in self.outputs):
-            raise Unsupported("is all ow.Saved; callers need at least one output")
+            raise BadAnnotation("is all ow.Saved; callers need at least one output")
         fixed = {arg.type_attr for arg in self.inputs}
         for arg in self.outputs:
             attr = self._declared.get(arg.type_attr or "")
             if attr and attr.optional and attr.name not in fixed:
-                raise Unsupported(
+                raise BadAnnotation(
                     f"has no dtype when {attr.name!r} is None; give that a dtype as "
                     "its default"
                 )
@@ -247,7 +249,7 @@ class AnnotationReader:
         inexact = [attr for attr in types if (_REAL | _COMPLEX) & set(attr.allowed)]
         sources = inexact or [attr for attr in types if not attr.allowed]
         if len(sources) != 1:
-            raise Unsupported(
+            raise BadAnnotation(
                 "has a dtype that nothing decides; for an input's dtype, write "
                 'T = TypeVar("T") and annotate both as NDArray[T]; or name one, as '
                 "in NDArray[np.float32]; or add an attr `dtype: type[T]`"

@@ -12,7 +12,7 @@ from typing import Annotated, Any, Literal, TypeVar, get_args, get_origin
 import numpy.typing as npt
 
 
-class Unsupported(Exception):
+class BadAnnotation(Exception):
     """Says why an op cannot have a parameter or result, as the end of a sentence."""
 
 
@@ -23,7 +23,7 @@ def evaluated(hint: Any, namespace: Mapping[str, Any]) -> Any:
         names = dict(namespace)
         return typing.get_type_hints(holder, names, {}, include_extras=True)["hint"]
     except Exception as error:  # an annotation is any expression
-        raise Unsupported(
+        raise BadAnnotation(
             f"has an annotation that raises {type(error).__name__}: {error}; what it "
             "names must exist at run time, above the function"
         ) from None
