@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import posixpath
 import traceback
 from collections.abc import Callable
 from functools import cache
@@ -17,6 +18,14 @@ from opwright.codegen.output.file import OutputFile
 from opwright.codegen.output.marks import marked
 
 BUILT_IN = Path(templates.__file__).parent
+
+
+class _Environment(jinja2.Environment):
+    def join_path(self, template: str, parent: str) -> str:
+        """Looks for "./name" beside the template that names it."""
+        if template.startswith("./"):
+            return posixpath.join(posixpath.dirname(parent), template[2:])
+        return template
 
 
 class Renderer:
@@ -52,7 +61,7 @@ class Renderer:
         loaders = [built_in, jinja2.PrefixLoader({"opwright": built_in})]
         if theirs := dialect.folder or self._overrides:
             loaders.insert(0, jinja2.FileSystemLoader(theirs, encoding="utf-8-sig"))
-        environment = jinja2.Environment(
+        environment = _Environment(
             loader=jinja2.ChoiceLoader(loaders),
             undefined=jinja2.StrictUndefined,
             trim_blocks=True,

@@ -4,20 +4,26 @@ from __future__ import annotations
 
 import json
 import math
+from collections import defaultdict
 from dataclasses import asdict
 from typing import Any
 
 from opwright.codegen.model.definitions import ArgDef, AttrDef
 from opwright.codegen.model.library import Library, Op
 from opwright.codegen.model.parameters import is_inferred
+from opwright.codegen.model.type_variables import TypeVariable
 from opwright.codegen.model.values import Tensor
 
 VERSION = 1  # rises if a field goes or changes its meaning
 
 
 def json_text(library: Library) -> str:
-    """The whole model."""
-    document = {"version": VERSION, "ops": [_op(op) for op in library.ops]}
+    """The whole model, as JSON text."""
+    endpoints = defaultdict(list)
+    for each in library.endpoints:
+        endpoints[each.op.name].append(_fields(each, "group name method"))
+    ops = [{**_op(op), "endpoints": endpoints[op.name]} for op in library.ops]
+    document = {"version": VERSION, "ops": ops}
     return json.dumps(document, indent=2, allow_nan=False) + "\n"
 
 
@@ -28,6 +34,7 @@ def _op(op: Op) -> dict[str, Any]:
         "inputs": [_arg(arg) for arg in op.inputs],
         "outputs": [_arg(arg) for arg in op.outputs],
         "attrs": [_attr(attr, op) for attr in op.attrs],
+        "type_variables": [_type_variable(each) for each in op.type_variables],
         "parameters": [member.name for member in op.parameters],
         **_fields(definition, "source is_stateful is_composite superseded_by examples"),
         **_fields(definition, "aliases equivalents since"),
@@ -54,6 +61,14 @@ def _attr(attr: AttrDef, op: Op) -> dict[str, Any]:
         "default": _value(attr.default.data) if attr.default else None,
         "allowed": _value(attr.allowed),
         "minimum": attr.minimum if attr.has_minimum else None,
+    }
+
+
+def _type_variable(variable: TypeVariable) -> dict[str, Any]:
+    return {
+        **_fields(variable, "name dtypes dtype_class default is_inferred is_shared"),
+        "inputs": [arg.name for arg in variable.inputs],
+        "outputs": [arg.name for arg in variable.outputs],
     }
 
 

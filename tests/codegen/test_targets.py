@@ -196,6 +196,16 @@ def test_a_bad_target_is_a_finding(change, expected, generate):
     assert (outcome.status, Path("out").exists()) == (1, False)
 
 
+def test_a_copy_of_the_java_target_uses_its_own_files(generate):
+    shutil.copytree(Path(templates.__file__).parent / "java", "mine")
+    for name, old in (("parts.jinja", "the new"), ("classes.py", "the dtype of")):
+        file = Path("mine", name)
+        file.write_text(file.read_text().replace(old, f"MY {old}"))
+    generate()
+    text = Path("out/java/out/ops/math/Scale.java").read_text()
+    assert "MY the new" in text and "MY the dtype of" in text
+
+
 def test_a_file_for_each_endpoint(generate):
     put("opdefs/text/case.pbtxt", op("Upper", 'endpoint: ["a.Up", "b.to_caps"]'))
     target("{{ op.name }}.{{ endpoint.method }}", "endpoint", "{{ endpoint.name }}")

@@ -45,7 +45,7 @@ assert_type(Unique.create(scope, f32).idx, ow.Output[np.int32])
 assert_type(Split.create(scope, 0, f32, 1)[0], ow.Output[np.float32])
 values, indices = ops.nn.top_k(f32, 2)
 assert_type((values, indices), tuple[ow.Output[np.float32], ow.Output[np.int32]])
-_, places, counts = ops.array.unique_with_counts(f32, out_idx=np.int64)
+_, places, counts = ops.array.unique_with_counts(f32, [0], out_idx=np.int64)
 assert_type(counts, ow.Output[np.int64])
 _, _, _ = ops.nn.top_k(f32, 2)  # wrong
 AddV2.create(scope, 1, 2.0)
