@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 import tensorflow as tf
 
-from opwright.runtime.array_api.backend import Dtype, Tensor
+from opwright.runtime.array_api.backend import Dtype, Index, Tensor
 from opwright.runtime.array_api.backends.ops import RawOps
 from opwright.runtime.values.dtypes import Array as NDArray
 from opwright.runtime.values.shapes import Shape
@@ -47,6 +47,18 @@ class TensorFlowBackend(RawOps):
 
     def to_size(self, x: Tensor) -> Any:
         return int(x) if tf.executing_eagerly() else x
+
+    def update(self, x: Tensor, index: Index, value: Tensor) -> Tensor:
+        if all(part.step is None for part in index):
+            return super().update(x, index, value)
+        # XLA cannot update with a step, but it can spread values out over zeros.
+        bounds, masks = self._strides(index)
+        shape = self.one("Shape", x, out_type=np.int64)
+        spread, is_set = (
+            self.one("StridedSliceGrad", shape, *bounds, each, **masks)
+            for each in (value, tf.ones_like(value, tf.int32))
+        )
+        return self.where(is_set > 0, spread, x)
 
     def constant(self, array: NDArray) -> Tensor:
         return tf.constant(array.copy())
