@@ -9,10 +9,20 @@ import tempfile
 import time
 import traceback
 from collections.abc import Callable, Iterable, Mapping
+from functools import partial
 from pathlib import Path
 from typing import Any
 
-from benchmarks import baselines, bridges, calls, memory, processes, report, thresholds
+from benchmarks import (
+    baselines,
+    bridges,
+    calls,
+    composites,
+    memory,
+    processes,
+    report,
+    thresholds,
+)
 from benchmarks.chart import chart
 from benchmarks.networks import CONVOLUTIONAL, NETWORKS, save
 from benchmarks.rows import Result, Target
@@ -26,6 +36,7 @@ _TABLES: dict[str, Callable[[Any], str]] = {
     "baselines": report.baselines_table,
     "memory": report.memory_table,
     "bridges": report.bridges_table,
+    "composites": partial(report.bridges_table, ours="Composite"),
     "thresholds": report.thresholds_table,
 }
 _NAMES = ("generate", "start", "first-result", *calls.ROWS, *_TABLES)
@@ -97,6 +108,8 @@ def _measure(
             return memory.measure()
         case "bridges":
             return bridges.measure(options.rounds)
+        case "composites":
+            return composites.measure(options.rounds)
         case "thresholds":
             return thresholds.measure()
     return [arena.measure(calls.ROWS[name])]

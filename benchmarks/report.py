@@ -136,7 +136,7 @@ def first_calls_table(results: Iterable[Result]) -> str:
     return _table(["Work", "First call", "First ever"], rows)
 
 
-def bridges_table(timings: Iterable[bridges.Timing]) -> str:
+def bridges_table(timings: Iterable[bridges.Timing], ours: str = "Bridged") -> str:
     rows = (
         [
             work,
@@ -147,7 +147,7 @@ def bridges_table(timings: Iterable[bridges.Timing]) -> str:
         ]
         for work, size, bridged, by_hand, target in timings
     )
-    header = ["Where", "Elements", "Bridged", "By hand", "Ratio", "Target", "Met"]
+    header = ["Where", "Elements", ours, "By hand", "Ratio", "Target", "Met"]
     return _table(header, rows)
 
 

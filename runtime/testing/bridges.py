@@ -306,8 +306,9 @@ def _compare(
     condition: str = "",
     is_loose: bool = False,
 ) -> None:
-    """A kernel that is written for the framework may round differently."""
+    """The framework's own operations, or a kernel for it, may round differently."""
     has_kernel = _has_kernel(sample, driver)
+    is_loose = is_loose or sample.call.op_type.signature.is_traced
     for theirs, ours in zip(map(driver.array, got), wanted, strict=True):
         if (theirs.dtype, theirs.shape) != (ours.dtype, ours.shape) or not (
             _draws_natively(sample, driver)
