@@ -23,7 +23,7 @@ from opwright.runtime.jit.tensors import (
 _MOST_MEMBERS = 64  # beyond this, a loop runs out of registers and is slow to compile
 
 
-class Group:
+class FusionGroup:
     """Elementwise work that runs in one loop, and whose only result is `root`.
 
     It may also reduce rows, or else be the epilogue of a `producer`.
@@ -84,7 +84,7 @@ def _follows_reduction(x: Lazy, depth: int = 8) -> bool:
     )
 
 
-def fuse(outputs: Sequence[Lazy]) -> list[Lazy | Group]:
+def fuse(outputs: Sequence[Lazy]) -> list[Lazy | FusionGroup]:
     """All that `outputs` need, in topological order, with elementwise work grouped."""
     readers: dict[Lazy, list[Lazy | None]] = defaultdict(list)
     pending: list[tuple[Lazy, Lazy | None]] = [(x, None) for x in outputs]
@@ -93,9 +93,9 @@ def fuse(outputs: Sequence[Lazy]) -> list[Lazy | Group]:
         if x not in readers:
             pending += [(each, x) for each in x.inputs]
         readers[x].append(reader)
-    group_of: dict[Lazy | None, Group] = {}
+    group_of: dict[Lazy | None, FusionGroup] = {}
     producers: set[Lazy] = set()
-    units: list[Lazy | Group] = []
+    units: list[Lazy | FusionGroup] = []
     for x in sorted(readers, key=lambda each: -each.serial):
         if x in producers:
             continue
@@ -104,7 +104,7 @@ def fuse(outputs: Sequence[Lazy]) -> list[Lazy | Group]:
         core = x.inputs[0] if isinstance(x, Reshaped) else x
         if isinstance(x, Elementwise):
             if not (group and group.admit(x)):
-                units.append(group := Group(x))
+                units.append(group := FusionGroup(x))
             group_of[x] = group
         elif (
             group

@@ -96,7 +96,7 @@ class Lowering:
 
         arguments = tuple(map(describe, inputs))
         stored_as = np.float32 if dtype in self.raw_dtypes else dtype
-        key = self, arguments, stored_as, *attrs.items()
+        key: Any = self, arguments, stored_as, *attrs.items()
         try:
             executable = _executables[key]
         except KeyError:

@@ -12,7 +12,7 @@ import numpy as np
 from opwright.runtime.compute.compiled import may_run_generated_code
 from opwright.runtime.jit.code import Code, machine_code
 from opwright.runtime.jit.executable import Executable, Prepacked
-from opwright.runtime.jit.fusion import Group, fuse
+from opwright.runtime.jit.fusion import FusionGroup, fuse
 from opwright.runtime.jit.loops import (
     elementwise,
     gemm,
@@ -87,8 +87,8 @@ class _Scheduler:
         self._views: dict[Lazy, View] = {}
         self._unclaimed: set[Buffer] = set()  # those that may yet become an output
 
-    def add(self, unit: Lazy | Group) -> None:
-        x = unit.root if isinstance(unit, Group) else unit
+    def add(self, unit: Lazy | FusionGroup) -> None:
+        x = unit.root if isinstance(unit, FusionGroup) else unit
         if isinstance(unit, Source):
             self._views[x] = unit.view
         elif isinstance(unit, Strided):
@@ -114,7 +114,7 @@ class _Scheduler:
         raise NotImplementedError(unit)
 
     @_compute.register
-    def _(self, group: Group, output: View) -> None:
+    def _(self, group: FusionGroup, output: View) -> None:
         if group.producer and group.produced:
             formula, operands = group.formula(with_producer=True)
             views = [self._views[x] for x in operands]

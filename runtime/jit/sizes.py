@@ -2,14 +2,13 @@
 
 A `Size` is an integer expression in the sizes of the inputs. It also knows its value
 in the call being traced, so a comparison gives a plain bool and ordinary code runs on
-it unchanged. Each such decision is recorded as a guard. `Symbols.evaluator` then makes
+it unchanged. Each such decision is recorded as a guard. `evaluators` then makes
 a function that checks the guards for other shapes, and evaluates the expressions.
 """
 
 from __future__ import annotations
 
 import functools
-import itertools
 import math
 import operator
 from collections import Counter
@@ -23,8 +22,7 @@ F = TypeVar("F", bound=Callable[..., Any])
 # An expression is a polynomial in atoms, which are numbered as they are made. It holds
 # sorted pairs of a product of atoms and its coefficient. The empty product is 1.
 _Product: TypeAlias = tuple[int, ...]
-_Terms: TypeAlias = tuple[tuple[_Product, int], ...]
-Evaluator: TypeAlias = Callable[[Sequence[Sequence[int]]], tuple[int, ...] | None]
+Terms: TypeAlias = tuple[tuple[_Product, int], ...]
 
 _UNBOUNDED = -math.inf, math.inf
 
@@ -33,7 +31,7 @@ class Unsupported(Exception):
     """The compiler has no code for this case. The message says why."""
 
 
-class _Atom(NamedTuple):
+class Atom(NamedTuple):
     """An input's size, or an operation on sizes that is no polynomial."""
 
     form: str  # Python source, with a place for each argument
@@ -63,7 +61,7 @@ class Size(SymbolicSize):
     __slots__ = ("symbols", "terms", "value")
     __hash__ = object.__hash__
 
-    def __init__(self, symbols: Symbols, terms: _Terms) -> None:
+    def __init__(self, symbols: Symbols, terms: Terms) -> None:
         self.symbols, self.terms = symbols, terms
         atoms = symbols.atoms
         self.value: int = sum(
@@ -185,15 +183,15 @@ class Symbols:
     ) -> None:
         """Inputs' numbers that are among the `constant` ones get no symbol."""
         self._constant = constant
-        self.atoms: list[_Atom] = []
+        self.atoms: list[Atom] = []
         self._may_specialize = may_specialize
         self._atom_numbers: dict[Hashable, int] = {}
-        self._sizes: dict[_Terms, Size] = {}
+        self._sizes: dict[Terms, Size] = {}
         self._by_value: dict[int, Size] = {}
-        self._inputs: list[Sequence[Any]] = []
+        self.inputs: list[Sequence[Any]] = []
         # The guards: a range for each expression, and the values that it may not take.
-        self._ranges: dict[_Terms, tuple[float, float]] = {}
-        self._excluded: set[tuple[_Terms, int]] = set()
+        self.ranges: dict[Terms, tuple[float, float]] = {}
+        self.excluded: set[tuple[Terms, int]] = set()
 
     def take(self, numbers: Sequence[int], varying: Iterable[bool]) -> tuple[Any, ...]:
         """Adds an input to the evaluator: a shape, or the elements of a small tensor.
@@ -206,7 +204,7 @@ class Symbols:
             self._symbol(n) if varies and n > 1 and n not in self._constant else n
             for n, varies in pairs
         )
-        self._inputs.append(taken)
+        self.inputs.append(taken)
         return taken
 
     def pinned(self) -> set[int]:
@@ -238,7 +236,7 @@ class Symbols:
         key = form, *[x.terms if isinstance(x, Size) else x for x in arguments]
         number = self._atom_numbers.setdefault(key, len(self.atoms))
         if number == len(self.atoms):
-            self.atoms.append(_Atom(form, arguments, value, *within))
+            self.atoms.append(Atom(form, arguments, value, *within))
         return number
 
     def apply(
@@ -267,7 +265,7 @@ class Symbols:
             self._restrict(x, 0, 0)
         else:
             terms, sign, constant = _normalized(x.terms)
-            self._excluded.add((terms, -sign * constant))
+            self.excluded.add((terms, -sign * constant))
         return bool(x.value == 0)
 
     def specialize(self, x: Size) -> int:
@@ -278,7 +276,7 @@ class Symbols:
         self._restrict(x, x.value, x.value)
         return x.value
 
-    def bounds(self, terms: _Terms) -> tuple[float, float]:
+    def bounds(self, terms: Terms) -> tuple[float, float]:
         """The least and the greatest value that the guards leave an expression."""
         low: float = 0
         high: float = 0
@@ -288,17 +286,8 @@ class Symbols:
                 ends = [a and b and a * b for a in ends for b in (atom.low, atom.high)]
             low, high = low + min(ends), high + max(ends)
         key, sign, constant = _normalized(terms)
-        least, most = sorted([sign * x for x in self._ranges.get(key, _UNBOUNDED)])
+        least, most = sorted([sign * x for x in self.ranges.get(key, _UNBOUNDED)])
         return max(low, least + constant), min(high, most + constant)
-
-    def evaluator(self, wanted: Sequence[Any]) -> Evaluator:
-        """A function from the inputs' numbers to `wanted`, or None if a guard fails.
-
-        Its source holds only integers and our own operators.
-        """
-        return _EvaluatorSource(self.atoms).compile(
-            self._inputs, self._ranges, self._excluded, wanted
-        )
 
     def _symbol(self, value: int) -> Size:
         if value not in self._by_value:
@@ -309,85 +298,8 @@ class Symbols:
     def _restrict(self, x: Size, low: float, high: float) -> None:
         terms, sign, constant = _normalized(x.terms)
         low, high = sorted([sign * (low - constant), sign * (high - constant)])
-        old_low, old_high = self._ranges.get(terms, _UNBOUNDED)
-        self._ranges[terms] = max(low, old_low), min(high, old_high)
-
-
-class _EvaluatorSource:
-    """Writes straight-line Python, in which each expression is computed once."""
-
-    def __init__(self, atoms: Sequence[_Atom]) -> None:
-        self._atoms = atoms
-        self._lines: list[str] = []
-        self._names: dict[_Terms, str] = {}
-        self._functions: dict[str, Any] = {}
-
-    def compile(
-        self,
-        inputs: Sequence[Sequence[Any]],
-        ranges: dict[_Terms, tuple[float, float]],
-        excluded: set[tuple[_Terms, int]],
-        wanted: Sequence[Any],
-    ) -> Evaluator:
-        names = (f"n{i}" for i in itertools.count())
-        named = [[(next(names), x) for x in numbers] for numbers in inputs]
-        targets = "".join(f"[{','.join(n for n, _ in each)}]," for each in named)
-        self._lines.append(f"[{targets}] = inputs")
-        for name, x in itertools.chain.from_iterable(named):
-            if isinstance(x, Size) and x.terms not in self._names:
-                self._names[x.terms] = name
-                self._require(f"{name} > 1")
-            else:
-                self._require(f"{name} == {self._name(x)}")
-        for terms, (low, high) in ranges.items():
-            above = "" if math.isinf(low) else f"{int(low)} <= "
-            below = "" if math.isinf(high) else f" <= {int(high)}"
-            self._require(f"{above}{self._sum(terms)}{below}")
-        for terms, value in excluded:
-            self._require(f"{self._sum(terms)} != {value}")
-        results = "".join(f"{self._name(x)}," for x in wanted)
-        body = "\n        ".join([*self._lines, f"return ({results})"])
-        # Another rank fails to unpack, and a later guard may be what excludes a 0.
-        source = (
-            f"def evaluate(inputs):\n    try:\n        {body}\n"
-            "    except (ValueError, ZeroDivisionError):\n        return None"
-        )
-        exec(source, self._functions)
-        return cast(Evaluator, self._functions.pop("evaluate"))
-
-    def _require(self, condition: str) -> None:
-        self._lines.append(f"if not {condition}: return None")
-
-    def _name(self, x: Any) -> str:
-        if isinstance(x, Size):
-            for number in _missing_atoms(x.terms, self._atoms, self._names):
-                self._write_atom(number)
-            return self._sum(x.terms)
-        if type(x) is int:
-            return f"({x})"
-        self._functions[name := f"c{len(self._functions)}"] = x
-        return name
-
-    def _sum(self, terms: _Terms) -> str:
-        if terms not in self._names:
-            for number in _missing_atoms(terms, self._atoms, self._names):
-                self._write_atom(number)
-        if terms not in self._names:
-            products = (
-                [str(factor)] * (factor != 1 or not product)
-                + [self._names[_alone(i)] for i in product]
-                for product, factor in terms
-            )
-            self._assign(terms, "+".join(map("*".join, products)))
-        return self._names[terms]
-
-    def _write_atom(self, number: int) -> None:
-        atom = self._atoms[number]
-        self._assign(_alone(number), atom.form.format(*map(self._name, atom.arguments)))
-
-    def _assign(self, terms: _Terms, source: str) -> None:
-        self._names[terms] = name = f"v{len(self._lines)}"
-        self._lines.append(f"{name} = {source}")
+        old_low, old_high = self.ranges.get(terms, _UNBOUNDED)
+        self.ranges[terms] = max(low, old_low), min(high, old_high)
 
 
 _OPERATIONS: dict[str, Callable[..., int]] = {
@@ -397,32 +309,14 @@ _OPERATIONS: dict[str, Callable[..., int]] = {
 }
 
 
-def _alone(atom: int) -> _Terms:
-    return (((atom,), 1),)
-
-
-def _missing_atoms(
-    terms: _Terms, atoms: Sequence[_Atom], known: dict[_Terms, str]
-) -> list[int]:
-    """The atoms that `terms` depends on and that are not `known`, oldest first."""
-    found, pending = set(), [terms]
-    while pending:
-        for number in (i for product, _ in pending.pop() for i in product):
-            if number not in found and _alone(number) not in known:
-                found.add(number)
-                arguments = atoms[number].arguments
-                pending += [x.terms for x in arguments if isinstance(x, Size)]
-    return sorted(found)
-
-
-def _terms(x: Any) -> _Terms | None:
+def _terms(x: Any) -> Terms | None:
     if isinstance(x, Size):
         return x.terms
     is_integer = hasattr(x, "__index__") and not getattr(x, "ndim", 0)
     return (((), operator.index(x)),) if is_integer else None
 
 
-def _normalized(terms: _Terms) -> tuple[_Terms, int, int]:
+def _normalized(terms: Terms) -> tuple[Terms, int, int]:
     """`key`, `sign` and `constant`, where the expression is `sign * key + constant`."""
     constant, terms = (0, terms) if terms[0][0] else (terms[0][1], terms[1:])
     if terms[-1][1] > 0:

@@ -17,6 +17,7 @@ import numpy as np
 
 from opwright.runtime.jit.primitives import PRIMITIVES
 from opwright.runtime.jit.sizes import (
+    Size,
     Unsupported,
     is_static,
     same,
@@ -201,7 +202,7 @@ class Source(Lazy):
 class SizeValue(Lazy):
     """A symbolic size, as a float scalar."""
 
-    def __init__(self, number: int) -> None:
+    def __init__(self, number: Any) -> None:
         super().__init__(())
         self.number = number
 
@@ -358,8 +359,8 @@ def number(value: Lazy | Array | float) -> Lazy:
     """Numbers as a tensor. They are arguments of a loop, never part of its code."""
     if isinstance(value, Lazy):
         return value
-    if not is_static(size := value):  # type: ignore[arg-type]
-        return SizeValue(size)  # type: ignore[arg-type]
+    if isinstance(value, Size):
+        return SizeValue(value)
     array = np.array(value, np.float32)
     return Source(View.of(array), array)
 

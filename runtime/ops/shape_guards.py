@@ -5,7 +5,8 @@ from __future__ import annotations
 import functools
 from collections.abc import Callable, Sequence
 
-from opwright.runtime.jit.sizes import Evaluator, Symbols, Unsupported
+from opwright.runtime.jit.evaluators import Evaluator, evaluator
+from opwright.runtime.jit.sizes import Symbols, Unsupported
 from opwright.runtime.ops.layout import Layout
 from opwright.runtime.values import shapes
 from opwright.runtime.values.arrays import read_only
@@ -67,4 +68,4 @@ class ShapeGuards:
                     require_fits(spec.dims, spec.dtype)
         except (Unsupported, OpError):  # the rule needs real ints
             return
-        self._known.append((symbols.evaluator(()), values))
+        self._known.append((evaluator(symbols, ()), values))

@@ -26,7 +26,7 @@ class WeakIdentityMap(MutableMapping[K, V]):
         forget = functools.partial(self._entries.pop, id(key))
         self._entries[id(key)] = weakref.ref(key, forget), value
 
-    def setdefault(self, key: K, default: V, /) -> V:  # type: ignore[override]
+    def setdefault(self, key: K, default: V, /) -> V:
         """Atomic, as a dict's is."""
         forget = functools.partial(self._entries.pop, id(key))
         entry = weakref.ref(key, forget), default

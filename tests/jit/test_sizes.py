@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 
 import opwright as ow
+from opwright.runtime.jit.evaluators import evaluator
 from opwright.runtime.jit.sizes import (
     Symbols,
     Unsupported,
@@ -52,7 +53,7 @@ def test_an_evaluator_agrees_with_python_wherever_its_guards_hold(seed):
         traced = random.integers(2, 12, 3).tolist()
         results = random_program(program, symbols.take(traced, [True] * 3))
         assert list(map(traced_value, results)) == random_program(program, traced)
-        evaluate = symbols.evaluator(results)
+        evaluate = evaluator(symbols, results)
         assert evaluate([traced]) is not None and evaluate([traced[1:]]) is None
         for sizes in random.integers(0, 14, (20, 3)).tolist():
             if (got := evaluate([sizes])) is not None:
@@ -74,7 +75,7 @@ def test_asking_for_a_real_int_is_a_guard_or_refused():
     symbols = Symbols()
     (size,) = symbols.take([5], [True])
     assert len(range(size)) == 5 and symbols.pinned() == {5}
-    assert symbols.evaluator([])([[6]]) is None
+    assert evaluator(symbols, [])([[6]]) is None
     with pytest.raises(Unsupported, match="each size"):
         int(Symbols(may_specialize=False).take([5], [True])[0])
 

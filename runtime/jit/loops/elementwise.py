@@ -56,7 +56,8 @@ def compute(
     """
     reduces = any(term.function in REDUCTIONS for term in formula)
     views = [view.broadcast(shape).checked() for view in (output, *operands)]
-    rows, tasks = _as_rows(views, shape, reduces), []
+    rows = _as_rows(views, shape, reduces)
+    tasks: list[Task] = []
     if not reduces and formula != COPY:
         rows, tasks = _with_long_rows(rows)
     *outer, middle, width = rows.shape
@@ -145,7 +146,8 @@ def _elements(
             ]
 
             def load(column: Value, width: Width, number: int) -> Value:
-                start, stride = operands[number], alongs[number + 1]
+                start: Pointer = operands[number]
+                stride = alongs[number + 1]
                 if layouts[number] == _REPEATED:
                     return start.splat(width.lanes)
                 if layouts[number] == _ADJACENT:

@@ -87,11 +87,11 @@ def _pack(method: int, dtype: str, width: int, lanes: int) -> Code:
                     (written + (top + row) * width + place).store(vector)
         else:
             with code.range(0, terms) as term:
-                for place in range(0, width, lanes):
-                    column = (left + place).at_most(columns - 1)
+                for lane in range(0, width, lanes):
+                    column = (left + lane).at_most(columns - 1)
                     read = matrix + term * down + column * along
                     part = Width(lanes, (columns - column).at_most(lanes))
                     is_row = method == _BY_ROWS
                     vector = read.load(part) if is_row else read.gather(part, along)
-                    (written + term * width + place).store(vector)
+                    (written + term * width + lane).store(vector)
     return code

@@ -77,7 +77,8 @@ def _stencil(combining: str, window: Sizes, epilogue: Epilogue, lanes: int) -> C
     *outer, inner = (_Axis(words, size) for size in window)
     store = Store(code, epilogue, words)
     with code.range(chunk * block, (chunk * block + block).at_most(rows)) as row:
-        image, by_axis = row, []
+        image = row
+        by_axis: list[list[Value]] = []
         for axis in reversed(outer):
             by_axis.insert(0, axis.offsets(image % axis.length))
             image //= axis.length

@@ -81,11 +81,11 @@ def convolve(
     assert plain and microkernel
     panels = panels._replace(view=panels.view.broadcast((1, *panels.view.shape)))
     counter, zeros = new_counter(), View.of(np.zeros(channels, np.float32))
-    common = [
-        *(images.checked(), zeros, counter, *images.strides[:3], *images.shape[1:3]),
-        *(*before, down, across, channels, blocks, bands, band, part),
-    ]
-    output = [products, columns, *lengths, filter.checked(), *filter.strides]
+    common: list[View | int] = [images.checked(), zeros, counter, *images.strides[:3]]
+    common += *images.shape[1:3], *before, down, across, channels, blocks
+    common += bands, band, part
+    output: list[View | int] = [products, columns, *lengths, filter.checked()]
+    output += filter.strides
     store = _blocks(epilogue.epilogue, filter.buffer.dtype.name, microkernel.lanes)
     tasks = [
         Task(_patches(microkernel.lanes), chunks, [*common, patches]),

@@ -53,8 +53,8 @@ def _rounded(inputs: Array, grid: _Grid, convert: np.ufunc, factor: Any) -> Any:
 @lowering(_ARGS, _PER_CHANNEL)
 def _lowered(
     x: Lazy,
-    min: Any,
-    max: Any,
+    min: Lazy | float,
+    max: Lazy | float,
     *,
     num_bits: int,
     narrow_range: bool,

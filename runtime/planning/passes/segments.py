@@ -13,6 +13,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
+from opwright.runtime.jit.evaluators import evaluator
 from opwright.runtime.jit.sizes import Symbols, Unsupported, is_static
 from opwright.runtime.jit.tensors import Lazy, Reshaped, Source
 from opwright.runtime.ops import profiling
@@ -76,7 +77,7 @@ class Segment:
         self._integers: list[tuple[int, tuple[int, ...], Any]] = []
         self._reshaped: list[tuple[int, int, int]] = []  # from which slot, to what rank
         wanted = self._compile(region, tracer) if compiles else []
-        self._evaluate = tracer.symbols.evaluator(wanted)
+        self._evaluate = evaluator(tracer.symbols, wanted)
         self._fixed = {**tracer.declared, **tracer.weights}
         self._by_sizes: Cache[Hashable, Sized | None] = Cache()
         self._weights = tracer.weights

@@ -83,7 +83,7 @@ class Tracer:
 
     def _outer_shape(self, slot: int, declared: shapes.Shape) -> Sizes:
         """The shape of a slot that no traced node wrote."""
-        return self._array(slot).shape
+        return tuple(self._array(slot).shape)
 
     def _outer_integers(self, slot: int, is_needed: bool) -> Array | None:
         """The elements of such a slot, if the trace may depend on them."""
