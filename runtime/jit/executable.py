@@ -136,37 +136,37 @@ class Executable:
         stacked: Set[int],
         carried: Mapping[int, int],
         collected: Set[int],
+        instance: Instance | None = None,
     ) -> list[Array]:
         """Runs `count` times, and stacks each `collected` output, or just its last.
 
         A `stacked` input has a value for each iteration. A `carried` one is, from the
         second iteration on, that output of the iteration before.
         """
-        instance = self._only_instance
+        instance = instance or self._only_instance
         assert instance is not None
         outputs, written = [], []
-        for place, view in enumerate(self._outputs):
-            depth, dtype = count if place in collected else 2, view.buffer.dtype
-            require_fits((depth, *view.shape), dtype)
-            outputs.append(y := pooled_empty((depth, *view.shape), dtype))
+        for place, shape in enumerate(instance.output_shapes):
+            depth = count if place in collected else 2
+            require_fits((depth, *shape), dtype := self._outputs[place].buffer.dtype)
+            outputs.append(y := pooled_empty((depth, *shape), dtype))
             written.append(Cursor.into(y, depth, count))
         held, read = [], []
-        for place in self._varying:
-            buffer, depth = self._inputs[place], count if place in stacked else 1
-            held.append(
-                x := _contiguous(arrays[place], buffer.size * depth, buffer.dtype)
-            )
+        for place, size in zip(self._varying, instance.input_sizes, strict=True):
+            dtype, depth = self._inputs[place].dtype, count if place in stacked else 1
+            held.append(x := _contiguous(arrays[place], size * depth, dtype))
             read.append(Cursor.into(x, depth, count))
             if place in carried:
-                result = self._outputs[carried[place]].buffer
-                if (result.size, result.dtype) != (buffer.size, buffer.dtype):
+                if (
+                    result := outputs[carried[place]][0]
+                ).size != size or result.dtype != dtype:
                     raise TypeError("a carried value must keep its size and its dtype")
                 read[-1] = written[carried[place]].delayed(_address(x))
         bases = self._fixed_bases(arrays).copy()
         _arena, bases[1] = _arena_of(instance.arena_bytes)
         words, places = bases.take(self._bases) + instance.words, self._moving_places
         cursors = np.array([*read, *written], np.int64)[self._bases[places] - 2]
-        is_shared = sum(task.chunks for task in self.tasks) >= _SHARED_ITERATION
+        is_shared = sum(words[self._chunk_places].tolist()) >= _SHARED_ITERATION
         iterate(words, places, cursors, count, is_shared)
         return [y if i in collected else y[-1:] for i, y in enumerate(outputs)]
 

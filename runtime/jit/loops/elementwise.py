@@ -147,12 +147,12 @@ def _elements(
 
             def load(column: Value, width: Width, number: int) -> Value:
                 start: Pointer = operands[number]
-                stride = alongs[number + 1]
+                stride: Value = alongs[number + 1]
                 if layouts[number] == _REPEATED:
                     return start.splat(width.lanes)
                 if layouts[number] == _ADJACENT:
                     return (start + column).load(width)
-                return (start + column * stride).gather(width, stride)
+                return (start + stride * column).gather(width, stride)
 
             length = row.equals(middle - 1).select(last, width)
             right = (left + columns).at_most(length).at_least(left)

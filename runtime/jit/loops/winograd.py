@@ -82,8 +82,8 @@ def convolve(
     panels = panels._replace(view=panels.view.broadcast((1, *panels.view.shape)))
     counter, zeros = new_counter(), View.of(np.zeros(channels, np.float32))
     common: list[View | int] = [images.checked(), zeros, counter, *images.strides[:3]]
-    common += *images.shape[1:3], *before, down, across, channels, blocks
-    common += bands, band, part
+    common += [*images.shape[1:3], *before, down, across, channels, blocks]
+    common += [bands, band, part]
     output: list[View | int] = [products, columns, *lengths, filter.checked()]
     output += filter.strides
     store = _blocks(epilogue.epilogue, filter.buffer.dtype.name, microkernel.lanes)

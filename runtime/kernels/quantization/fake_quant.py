@@ -70,7 +70,7 @@ def _lowered(
     low, high = (first - zero) * step, (last - zero) * step
 
     def in_steps(distance: Lazy) -> Lazy:
-        return distance / step if divides else distance * per_unit
+        return apply("divide", distance, step) if divides else distance * per_unit
 
     offset = apply("floor", in_steps(apply("negative", low)) + 0.5)
     clamped = apply("at_least", apply("at_most", x, high), low)
