@@ -44,7 +44,7 @@ class Interfaces(NamedTuple):
     reads_only_shapes: bool = False
     """No element of an input is read."""
     reads_variable: bool = False
-    """The output is the present array of the variable that is the only input."""
+    """The first input is a variable, and the kernel is pure but for reading it."""
     flow: Flow | None = None
     """The op's part in TensorFlow 1's control flow, in which not every node runs."""
     exact_literals: bool = False

@@ -7,7 +7,9 @@ import numpy as np
 import pytest
 
 import opwright as ow
+from opwright.runtime.jit.scheduling import can_convert
 from opwright.runtime.ops import inventory
+from opwright.runtime.planning.passes.recurrence import Recurrence
 from opwright.runtime.planning.steps import Node
 
 from ..graphs.text_graphs import INT, attr, enter, node
@@ -318,3 +320,36 @@ def test_an_item_written_twice_is_the_same_error(graph, ops, batches):
             ow.Session(graph, optimize=optimize).run(flow)
         messages.add(str(e.value))
     assert (len(messages), batches) == (1, [9])
+
+
+def test_new_sizes_are_not_traced_again(graph, ops, x, monkeypatch):
+    traces, trace = [], Recurrence.__init__
+    monkeypatch.setattr(
+        Recurrence, "__init__", lambda *given: traces.append(1) or trace(*given)
+    )
+    fetches = recur(ops, x, gated(ops, floats(WIDTH, 2 * WIDTH) / 20))
+    session = ow.Session(graph)
+    for size in range(2, 40):
+        assert_plain(session, fetches, {x: floats(size % 7 + 2, size, WIDTH)})
+    assert 0 < len(traces) <= 4
+
+
+def test_rows_of_a_variable_are_gathered_ahead(graph, ops, batches):
+    table, ids = ops.variable(floats(9, WIDTH)), ops.placeholder(np.int32, shape=[None])
+
+    def step(t, y):
+        return [ops.math.tanh(y + ops.resource_gather(table, ids[t], np.float32))]
+
+    ends = repeat(ops, ops.array.size(ids), [floats(WIDTH)], step)
+    assert_plain(ow.Session(graph), ends, {ids: [3, 1, 8, 8, 0]})
+    assert batches == [5]
+
+
+def test_a_loop_of_float16_is_compiled(graph, ops, batches):
+    start = floats(2, WIDTH).astype(np.float16)
+    (y,) = repeat(
+        ops, 20, [start], lambda t, y: [y * 0.9 + ops.math.cast(t, np.float16)]
+    )
+    plain = ow.Session(graph, optimize=False).run(y)
+    np.testing.assert_array_equal(ow.Session(graph).run(y), plain, strict=True)
+    assert batches == [20] * can_convert(plain.dtype)

@@ -58,7 +58,9 @@ _BY_POINT = {f"ResourceScatterNd{verb}": _COMBINERS[verb] for verb in _BASIC}
 no_gradient(*(op for op in _BY_ROW if op.startswith("Resource")), *_BY_POINT)
 no_gradient("ResourceStridedSliceAssign")
 stops_gradient(*(op for op in _BY_ROW if op.startswith("Scatter")))
-interfaces("ResourceGatherNd", frozen=lambda attrs: Rewrite("GatherNd"))
+interfaces(
+    "ResourceGatherNd", reads_variable=True, frozen=lambda attrs: Rewrite("GatherNd")
+)
 
 
 def _edit(variable: Variable, dtype: DType, write: Callable[[Array], object]) -> Cell:

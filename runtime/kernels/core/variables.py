@@ -59,6 +59,7 @@ interfaces(
     "ReadVariableOp", reads_variable=True, frozen=lambda attrs: Rewrite("Identity")
 )
 interfaces("VariableShape", frozen=lambda attrs: Rewrite("Shape", attrs=attrs))
+interfaces("ResourceGather", "VariableShape", reads_variable=True)
 interfaces("ResourceGather", frozen=_gather_from_value)
 
 

@@ -8,10 +8,11 @@ from typing import Any
 
 import numpy as np
 
+from opwright.runtime.jit.lowering import is_lazy
 from opwright.runtime.jit.tensors import Unsupported
 from opwright.runtime.planning.loops import Carried, Loop
 from opwright.runtime.planning.passes.loop_hoisting import needed_by, touches_item
-from opwright.runtime.planning.passes.recurrence import LAZY
+from opwright.runtime.planning.passes.weight_caching import reads_variable
 from opwright.runtime.planning.steps import Node, is_pure
 
 
@@ -51,13 +52,23 @@ class LoopParts:
         if not self.known.issuperset(nexts):
             raise Unsupported("it carries an integer that depends on floats")
         if not self.arithmetic:
-            raise Unsupported("it has no float32 arithmetic")
+            raise Unsupported("it has no floating-point arithmetic")
+        for node in self.arithmetic:
+            if not all(
+                is_lazy(self.dtypes[x]) for x in self.known & varying & {*node.reads}
+            ):
+                raise Unsupported(
+                    f"{node.place} mixes counters with what the loop computes"
+                )
+        for node in filter(reads_variable, nodes):
+            if node not in self.gathering:
+                raise Unsupported(f"{node.place} reads a variable in each iteration")
         for node in filter(touches_item, nodes):
             self._require_batchable(node)
 
     def _place(self, node: Node, is_counting: bool, varying: set[int]) -> None:
         takes_index = any(
-            self.dtypes[x] not in LAZY for x in node.reads if x in varying
+            not is_lazy(self.dtypes[x]) for x in node.reads if x in varying
         )
         if self.known.issuperset(node.reads) and (
             is_counting or takes_index or touches_item(node)
@@ -72,8 +83,8 @@ class LoopParts:
         if index not in self.known:
             raise Unsupported(f"{node.place} takes an index that counters do not give")
         if node in self.writes:
-            if rest[0] not in self.known and self.dtypes[rest[0]] not in LAZY:
-                raise Unsupported(f"{node.place} writes an item that is not float32")
+            if rest[0] not in self.known and not is_lazy(self.dtypes[rest[0]]):
+                raise Unsupported(f"{node.place} writes an item of another dtype")
         elif not self.fixed.issuperset([container, *rest]):
             raise Unsupported(f"{node.place} reads a list that the loop changes")
         elif node in self.counting:
@@ -86,7 +97,7 @@ def read_by(nodes: Iterable[Node]) -> set[int]:
 
 
 def _nodes_of(loop: Loop) -> list[Node]:
-    """The loop's steps: built-in nodes that are pure, or touch an item in the body."""
+    """The loop's steps: built-in nodes with no effect, except on an item."""
     nodes = []
     for block in loop.cond, loop.body:
         for step in block.steps:
@@ -94,12 +105,18 @@ def _nodes_of(loop: Loop) -> list[Node]:
                 raise Unsupported("it holds another loop")
             if not isinstance(step, Node):
                 raise Unsupported("it holds a branch or a reference")
-            if not (is_pure(step) or (touches_item(step) and block is loop.body)):
+            if not (
+                is_pure(step) or (block is loop.body and _only_reads_or_writes(step))
+            ):
                 raise Unsupported(f"{step.place} is not pure")
             if not step.call.implementation.has_builtin_kernel:
                 raise Unsupported(f"{step.place} has a kernel of your own")
             nodes.append(step)
     return nodes
+
+
+def _only_reads_or_writes(node: Node) -> bool:
+    return touches_item(node) or reads_variable(node)
 
 
 def _list_of(node: Node, loop: Loop, varying: set[int]) -> Carried:

@@ -3,40 +3,40 @@
 It suits a loop whose trip count is decided by integer counters alone. The iterations go
 in batches. For each batch, the counters and all that follows from them are computed
 first, with a leading axis for the iteration; so are the list items that the body reads.
-The float32 arithmetic then runs as a `Recurrence`, and the items that it gives are
+The float arithmetic then runs as a `Recurrence`, and the items that it gives are
 written last. Until then a batch has no effect, so at any surprise the `Loop` can go on
 by itself.
 """
 
 from __future__ import annotations
 
-from collections.abc import Callable, Hashable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
-import numpy as np
-
+from opwright.runtime.jit.lowering import is_lazy
 from opwright.runtime.jit.tensors import Unsupported
+from opwright.runtime.jit.views import Sizes
 from opwright.runtime.ops import profiling
 from opwright.runtime.ops.parameters import keywords_of
 from opwright.runtime.planning.loops import Loop, loops_in
+from opwright.runtime.planning.passes.fusion import MAX_VARIANTS
 from opwright.runtime.planning.passes.loop_analysis import LoopParts, read_by
 from opwright.runtime.planning.passes.loop_hoisting import touches_item
-from opwright.runtime.planning.passes.recurrence import LAZY, Recurrence, Roles
+from opwright.runtime.planning.passes.recurrence import Recurrence, Roles
 from opwright.runtime.planning.passes.trip_count import (
     Stacks,
     TripCounter,
     batch_size,
-    contents,
     stack_of,
     vectorize,
 )
 from opwright.runtime.planning.steps import Node, Program, fused_label
-from opwright.runtime.values.caches import Cache
 from opwright.runtime.values.dtypes import Array
 from opwright.runtime.values.errors import OpError
 
 # Iterations times nodes of arithmetic from which a loop is compiled.
 COMPILED_FROM = 200
+_SPECIALIZED = 3  # so many of a loop's variants may be for exact sizes
 
 
 def compile_loops(program: Program) -> None:
@@ -62,7 +62,18 @@ class CompiledLoop:
         )
         self._counter = TripCounter(loop, parts.counters, parts.counting)
         self._batched = {x: _batched(x) for x in parts.nodes if touches_item(x)}
-        self._recurrences: Cache[Hashable, Recurrence | str] = Cache(64)
+        self._roles = Roles(
+            self._constants,
+            parts.fixed,
+            parts.known - parts.fixed,
+            {current: following for _, current, following in parts.states},
+            {
+                x: parts.dtypes[x]
+                for x in {y.reads[2] for y in parts.writes} - parts.known
+            },
+            set(),
+        )
+        self._variants: list[Recurrence] = []
 
     def __call__(self, values: list[Any]) -> bool:
         """Runs batches while it can, and tells whether that has ended the loop.
@@ -90,8 +101,10 @@ class CompiledLoop:
     def _batches(self, values: list[Any]) -> Iterator[tuple[int, Stacks]]:
         """Computes each batch, after the one before it has been committed."""
         states = [values[x.current] for x in self._parts.states]
-        if any(state.dtype != np.float32 for state in states):
-            raise Unsupported("it carries a value that is not float32 or an integer")
+        if not all(is_lazy(state.dtype.type) for state in states):
+            raise Unsupported(
+                "it carries a value that is not float32, a 16-bit float or an integer"
+            )
         try:
             ahead = self._counter.first(values)
             work = ahead.length * len(self._parts.arithmetic)
@@ -99,12 +112,12 @@ class CompiledLoop:
                 raise Unsupported("it has too few iterations")
             samples = self._gathered(values, ahead.stacks, 1)
             size = batch_size([*samples.values(), *states])
-            recurrence = self._recurrence(values, samples)
+            recurrence, sizes = self._recurrence(values, samples)
             while count := min(ahead.length, size):
                 stacks = self._gathered(values, ahead.stacks, count)
                 if any(x.shape[1:] != samples[i].shape[1:] for i, x in stacks.items()):
                     raise Unsupported("its tensors change their shapes")
-                yield count, recurrence.run(values, stacks, count) | stacks
+                yield count, recurrence.run(values, stacks, count, sizes) | stacks
                 if ahead.is_last and count == ahead.length:
                     return
                 ahead = self._counter.count(values)
@@ -123,30 +136,29 @@ class CompiledLoop:
                 vectorize(node, values, stacks, count)
         return stacks
 
-    def _recurrence(self, values: list[Any], samples: Stacks) -> Recurrence:
-        """The arithmetic, compiled for the shapes of this run."""
-        firsts = {x: stack_of(x, values, samples, 1)[0, ...] for x in self._operands}
-        # Tensors of other dtypes, such as axes and sizes, become part of the code.
-        inlined = {i: x for i, x in firsts.items() if x.dtype.type not in LAZY}
-        key = tuple(contents(x) if i in inlined else x.shape for i, x in firsts.items())
-        if None in key or not inlined.keys().isdisjoint(samples):
-            raise Unsupported("its arithmetic reads a tensor that is not float32")
-        found = self._recurrences.get(key)
-        if found is None:
-            parts = self._parts
-            carried = {current: following for _, current, following in parts.states}
-            items = {node.reads[2] for node in parts.writes} - parts.known
-            constants = self._constants | inlined
-            roles = Roles(constants, parts.fixed, set(samples), carried, items)
+    def _recurrence(
+        self, values: list[Any], samples: Stacks
+    ) -> tuple[Recurrence, tuple[Sizes, ...]]:
+        """The arithmetic, compiled for sizes like this run's, and those sizes."""
+        firsts = {
+            x: samples[x][0, ...] if x in samples else values[x] for x in self._operands
+        }
+        for found in self._variants:
+            if (sizes := found.sizes_in(firsts)) is not None:
+                break
+        else:
+            if len(self._variants) >= MAX_VARIANTS:
+                raise Unsupported("it was compiled for too many other shapes")
             slots = [firsts.get(slot, value) for slot, value in enumerate(values)]
-            try:
-                found = Recurrence(parts.arithmetic, roles, slots)
-            except Unsupported as reason:
-                found = str(reason)
-            self._recurrences.put(key, found)
-        if isinstance(found, str):
-            raise Unsupported(found)
-        return found
+            may_specialize = len(self._variants) < _SPECIALIZED
+            found = Recurrence(
+                self._parts.arithmetic, self._roles, slots, may_specialize
+            )
+            self._variants.append(found)
+            sizes = found.sizes_in(firsts)
+        if found.refusal or sizes is None:
+            raise Unsupported(found.refusal)
+        return found, sizes
 
     def _commit(self, values: list[Any], stacks: Stacks, count: int) -> None:
         """Writes the batch's items, and sets the carried values for the next batch."""
@@ -159,7 +171,6 @@ class CompiledLoop:
             container, index, item, *rest = node.reads
             indices = stack_of(index, values, stacks, count)
             items = stack_of(item, values, stacks, count)
-            items = items.astype(parts.dtypes[item], copy=False)
             inputs = values[container], indices, items, *(values[x] for x in rest)
             try:
                 ends[slot] = self._batched[node](inputs)

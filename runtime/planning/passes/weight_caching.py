@@ -55,12 +55,13 @@ def cache_weights(program: Program) -> None:
 def _reads_first(steps: list[Step]) -> list[Step]:
     made = {slot for step in steps for slot in step.writes}
     return sorted(
-        steps, key=lambda step: not reads_variable(step) or step.reads[0] in made
+        steps,
+        key=lambda step: not reads_variable(step) or not made.isdisjoint(step.reads),
     )
 
 
 def reads_variable(step: Step) -> bool:
-    """Whether `step` gives the current value of the variable that is its only input."""
+    """Whether `step` only reads the variable that is its first input."""
     return isinstance(step, Read) or (
         isinstance(step, Node) and step.interfaces.reads_variable
     )
@@ -91,9 +92,10 @@ def _written(step: Step) -> Iterable[int]:
 def _is_cacheable(
     step: Step, cached: set[int], written: set[int], program: Program
 ) -> bool:
-    if reads_variable(step):
-        return step.reads[0] not in written
     varying = [slot for slot in step.reads if slot not in program.constants]
+    if reads_variable(step):
+        variable = step.reads[0]
+        return variable not in written and cached.issuperset({*varying} - {variable})
     makes_variable = isinstance(step, Node) and step.interfaces.makes_variable
     return (makes_variable or bool(varying)) and cached.issuperset(varying)
 
