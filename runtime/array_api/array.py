@@ -236,6 +236,13 @@ class Size(Number):
     def __repr__(self) -> str:
         return "None"
 
+    def __hash__(self) -> int:
+        return hash(int(self.value("a key")))
+
+    def bit_length(self) -> int:
+        """As that of an int."""
+        return int(self.value("bit_length()")).bit_length()
+
     @property
     def static_shape(self) -> Any:
         return ()

@@ -2,8 +2,11 @@
 
 from __future__ import annotations
 
+import contextlib
 import importlib
 import inspect
+import itertools
+import re
 import sys
 from collections.abc import Callable, Mapping, Sequence
 from functools import cached_property
@@ -35,11 +38,11 @@ class ArrayFunction:
         self,
         name: str,
         implementation: Callable[..., Any] | None = None,
-        gives_view: bool = False,
+        sharing: Callable[..., Any] | None = None,
     ) -> None:
         self.name = name
         self.implementation = implementation
-        self._gives_view = gives_view
+        self._sharing = sharing
         self._apply = getattr(implementation, "apply", None)  # which a ufunc has
 
     def __repr__(self) -> str:
@@ -77,54 +80,86 @@ class ArrayFunction:
             return on_constants(self.original, args, keywords)
         if self.implementation is None:
             raise UnimplementedError(f"the function {self.name} {NOT_COVERED}")
+        try:
+            return self._computed(args, dict(keywords), backend)
+        except TypeError:
+            if _fits(self.implementation, args, keywords):
+                raise
+        return self._computed(*self._respelled(args, keywords), backend)
+
+    def _computed(
+        self, args: Sequence[Any], keywords: dict[str, Any], backend: Any
+    ) -> Any:
+        assert self.implementation is not None
         out = keywords.pop("out", None)
         if out is not None and backend is None:
             first = args[0] if isinstance(args[0], Array) else constant(args[0])
             args = lifted(first, backend_of([out, *keywords.values()])), *args[1:]
         if self._apply and "where" in keywords:
             keywords["otherwise"] = out
-        try:
-            result = self.implementation(*args, **keywords)
-        except TypeError:
-            self._require_fit(args, keywords)
-            raise
+        result = self.implementation(*args, **keywords)
         if out is not None:
             return _stored(result, out)
-        if not self._gives_view:
-            return _detached(result)
-        source = args[0] if args else next(iter(keywords.values()))
-        is_new = isinstance(source, Array) and result is not source
-        return _viewing(result, source) if is_new else result
+        if self._sharing is None:
+            return detached(result)
+        return self._sharing(result, *args, **keywords)
 
-    def _require_fit(self, args: Sequence[Any], keywords: Mapping[str, Any]) -> None:
+    def _respelled(
+        self, args: Sequence[Any], keywords: Mapping[str, Any]
+    ) -> tuple[Sequence[Any], dict[str, Any]]:
+        """The arguments by name, without the options that change no value."""
         assert self.implementation is not None
-        signature = inspect.signature(self.implementation)
-        try:
-            signature.bind(*args, **keywords)
-        except TypeError as error:
-            taken = ", ".join(signature.parameters)
+        ours = inspect.signature(self.implementation).parameters
+        with contextlib.suppress(TypeError, ValueError):
+            theirs = inspect.signature(self.original)
+            named = theirs.bind(*args, **keywords).arguments
+            pairs = zip(named, ours, strict=False)
+            count = sum(itertools.takewhile(bool, (a == b for a, b in pairs))) or 1
+            args = [named.pop(name) for name in list(named)[: min(count, len(args))]]
+            keywords = {
+                name: value
+                for name, value in named.items()
+                if value is not theirs.parameters[name].default
+                and (name in ours or name not in _ABOUT_MEMORY)
+            }
+        if not _fits(self.implementation, args, keywords):
+            others = sorted(keywords.keys() - {*ours, "out"}) or "these arguments"
             raise UnimplementedError(
-                f"{self.name}: {error}; built from ops, it takes ({taken})"
-            ) from None
+                f"{self.name} is built from ops without {others}; it takes "
+                f"{', '.join(ours)}"
+            )
+        return args, dict(keywords)
 
 
+def _fits(function: Any, args: Sequence[Any], keywords: Mapping[str, Any]) -> bool:
+    named = {name: value for name, value in keywords.items() if name != "out"}
+    try:
+        inspect.signature(function).bind(*args, **named)
+    except TypeError:
+        return False
+    return True
+
+
+_ABOUT_MEMORY = frozenset(("order", "subok", "device", "check_finite", "workers"))
 COVERED: dict[str, ArrayFunction] = {}
 """By full name, such as "numpy.linalg.norm"."""
 _BY_ORIGINAL: dict[Any, ArrayFunction] = {}
 _unlisted: list[ArrayFunction] = []  # SciPy's wait until the user has imported it
 
 
-def covers(*names: str, view: bool = False) -> Callable[[F], F]:
+def covers(*names: str, view: Any = False) -> Callable[[F], F]:
     """Registers an implementation of NumPy's `names`, or of those under "scipy.".
 
     It is called with at least one argument that has a backend. With `view`, NumPy's
-    result may share memory with the first argument.
+    result may share memory with the first argument. Or `view` takes the result and the
+    arguments, and gives the result through `viewing` or `detached`.
     """
+    sharing = _viewing_first if view is True else view or None
 
     def register(implementation: F) -> F:
         for name in names:
             path = name if name.startswith("scipy.") else f"numpy.{name}"
-            COVERED[path] = ArrayFunction(path, implementation, view)
+            COVERED[path] = ArrayFunction(path, implementation, sharing)
             _unlisted.append(COVERED[path])
         return implementation
 
@@ -143,7 +178,9 @@ def function_for(original: Any) -> ArrayFunction:
         return _BY_ORIGINAL[original]
     module = getattr(original, "__module__", None)
     name = getattr(original, "__name__", repr(original))
-    return uncovered(original, f"{module}.{name}" if module else name)
+    return uncovered(
+        original, re.sub(r"\._\w+", "", f"{module}.{name}") if module else name
+    )
 
 
 def uncovered(original: Any, name: str) -> ArrayFunction:
@@ -221,14 +258,22 @@ class StandIn:
     original: Any
 
 
-def _detached(result: Any) -> Any:
+def detached(result: Any) -> Any:
     """A result with memory of its own, though a step towards it was a view."""
     if isinstance(result, Array):
         return result if isinstance(result, Number) else result.copied()
-    return mapped(_detached, result) if isinstance(result, list | tuple) else result
+    return mapped(detached, result) if isinstance(result, list | tuple) else result
 
 
-def _viewing(result: Any, source: Array) -> Any:
+def _viewing_first(result: Any, /, *args: Any, **keywords: Any) -> Any:
+    return viewing(result, args[0] if args else next(iter(keywords.values())))
+
+
+def viewing(result: Any, source: Any) -> Any:
+    """A result, or several, whose memory NumPy may share with `source`."""
+    if result is source or not isinstance(source, Array):
+        return result
+
     def link(part: Any) -> Any:
         if part is source or (part.origin and part.origin.base is source):
             return part

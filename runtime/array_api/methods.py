@@ -22,6 +22,7 @@ from opwright.runtime.array_api.dispatch import COVERED, function_for, xp
 from opwright.runtime.array_api.functions import indexing
 from opwright.runtime.array_api.promotion import WEAK, cast
 from opwright.runtime.values import dlpack
+from opwright.runtime.values.errors import OperandUsageError
 
 F = TypeVar("F", bound=Callable[..., Any])
 
@@ -51,7 +52,7 @@ COMPARISONS = {
 _UNARY = {"neg": "negative", "pos": "positive", "abs": "absolute", "invert": "invert"}
 _NO_NUMBERS = (type(None), str)
 _ON_SIZES = frozenset(("add", "sub", "mul", "floordiv", "mod"))
-_LIKE_FUNCTIONS = """all any argmax argmin argpartition argsort clip conj conjugate copy
+_LIKE_FUNCTIONS = """all any argmax argmin argpartition argsort clip copy
     cumprod cumsum diagonal dot max mean min nonzero prod ravel repeat round
     searchsorted squeeze std sum swapaxes take trace var"""
 
@@ -140,6 +141,15 @@ def _define_like_function(name: str) -> None:
 for _name in _LIKE_FUNCTIONS.split():
     _define_like_function(_name)
 
+
+def _conjugate(self: Array) -> Any:
+    return xp.conjugate(self) if self.dtype.kind == "c" else self
+
+
+def _set_parts(self: Any, real: Any, imag: Any) -> None:
+    self[...] = real + imag * 1j if self.dtype.kind == "c" else real
+
+
 _MEMBERS: dict[str, Any] = {
     "__getitem__": indexing.subscript,
     "__setitem__": indexing.assign,
@@ -165,8 +175,11 @@ _MEMBERS: dict[str, Any] = {
     "sort": lambda self, *args, **named: self.fill(xp.sort(self, *args, **named)),
     "T": property(xp.transpose),
     "mT": property(xp.matrix_transpose),
-    "real": property(xp.real),
-    "imag": property(xp.imag),
+    "conj": _conjugate,
+    "conjugate": _conjugate,
+    "flat": property(indexing.Flat),
+    "real": property(xp.real, lambda self, x: _set_parts(self, x, self.imag)),
+    "imag": property(xp.imag, lambda self, x: _set_parts(self, self.real, x)),
     "size": property(xp.size),
     "itemsize": property(lambda self: self.dtype.itemsize),
     "device": "cpu",
@@ -231,8 +244,14 @@ def to_device(self: Array, device: str, /, *, stream: Any = None) -> Any:
 
 @_method
 def __array__(self: Array, dtype: Any = None, copy: bool | None = None) -> Any:
-    use = "storing in a NumPy array, or a function that opwright does not cover,"
-    return np.array(self.value(use), dtype, copy=copy)
+    if not (self.is_readable or isinstance(self, Number)):
+        raise OperandUsageError(
+            "this converts a traced array to a plain NumPy array, which needs its "
+            "value. If the code is a library's, move this step into a kernel, an "
+            "@ow.op without composite=True, and call that. If it is yours, make it a "
+            "function that the body calls by name, where np.asarray and np.zeros work"
+        )
+    return np.array(self.value("a NumPy array"), dtype, copy=copy)
 
 
 @_method

@@ -14,7 +14,7 @@ import math
 import sys
 from collections.abc import Callable, Iterator
 from functools import cache, lru_cache, partial, reduce
-from types import CellType, CodeType, FunctionType, ModuleType
+from types import CellType, CodeType, FunctionType, MethodType, ModuleType
 from typing import Any, NoReturn
 
 import numpy as np
@@ -124,10 +124,30 @@ def _translated(value: Any, keeps_types: bool) -> Any:
         return _scalar_type(value) if is_scalar else value
     if value is np.r_ or value is np.c_:
         return _Concatenator(value)
+    if value is np.mgrid or value is np.ogrid:
+        return _Grid(value)
+    if type(value) in (tuple, list, dict):
+        return _table(value)
     return _translated_function(value) if callable(value) else value
 
 
+def _table(items: Any) -> Any:
+    """A translated copy of a collection of arrays or functions; any other as it is."""
+    values = items.values() if isinstance(items, dict) else items
+    if not values or not all(type(x) is np.ndarray or callable(x) for x in values):
+        return items
+    translated = [_translated(x, True) for x in values]
+    if isinstance(items, dict):
+        return dict(zip(items, translated, strict=True))
+    return type(items)(translated)
+
+
 def _translated_function(function: Any) -> Any:
+    if type(function) is partial:
+        inner = _translated_function(function.func)
+        return partial(inner, *function.args, **function.keywords)
+    if type(function) is MethodType and is_users(getattr(function, "__globals__", {})):
+        return partial(_translated_function(function.__func__), function.__self__)
     if isinstance(function, np.ufunc):
         return function_for(function)
     owner = getattr(function, "__self__", None)
@@ -151,7 +171,7 @@ def _translated_function(function: Any) -> Any:
 
 def is_users(names: dict[str, Any]) -> bool:
     """Whether these are the globals of a user's module, and not a library's."""
-    package = str(names.get("__name__")).partition(".")[0]
+    package = str(names.get("__name__", "builtins")).partition(".")[0]
     return package not in _LEFT_ALONE and package not in (*_NUMERICAL, "jaxlib")
 
 
@@ -261,6 +281,27 @@ class _Concatenator:
         dtype = xp.result_type(*(x if np.isscalar(x) else as_array(x) for x in items))
         parts = [xp.atleast_1d(cast(item, dtype)) for item in items]
         return (xp.concatenate if self._original is np.r_ else xp.column_stack)(parts)
+
+
+class _Grid:
+    """`np.mgrid` or `np.ogrid`."""
+
+    def __init__(self, original: Any) -> None:
+        self._original = original
+
+    def __getitem__(self, index: Any) -> Any:
+        if backend_of([index]) is None:
+            return mapped(as_array, self._original[index])
+        ranges = [
+            xp.arange(
+                0 if each.start is None else each.start, each.stop, each.step or 1
+            )
+            for each in (index if isinstance(index, tuple) else [index])
+        ]
+        grids = xp.meshgrid(*ranges, sparse=self._original.sparse, indexing="ij")
+        if not isinstance(index, tuple):
+            return ranges[0]
+        return grids if self._original.sparse else xp.stack(grids)
 
 
 def refuse_draw(*args: Any, **keywords: Any) -> NoReturn:

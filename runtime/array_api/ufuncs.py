@@ -148,7 +148,9 @@ class Ufunc:
                 f"{self.path} takes {original.nin} arguments by position, got "
                 f"{len(kinds)}; pass an output as out="
             )
-        *inputs, result = resolved(lambda k: original.resolve_dtypes((*k, None)), kinds)
+        # Python numbers alone have their default dtypes.
+        given = list(map(np.dtype, kinds)) if WEAK.issuperset(kinds) else kinds
+        *inputs, result = resolved(lambda k: original.resolve_dtypes((*k, None)), given)
         if len(set(inputs)) > 1:
             raise UnimplementedError(
                 f"{self.path} of {' and '.join(map(str, inputs))} has no op; convert "

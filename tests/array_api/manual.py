@@ -15,6 +15,7 @@ _BY_PREFIX = {
     "numpy.fft.": "`np.fft`",
     "scipy.special.": "`scipy.special`",
     "scipy.linalg.": "`scipy.linalg`",
+    "scipy.fft.": "`scipy.fft`",
 }
 _BY_MODULE = {
     "ufuncs": "Elementwise",

@@ -9,6 +9,7 @@ import math
 from functools import cache
 
 import numpy as np
+import scipy.fft
 import scipy.linalg
 from scipy import special
 
@@ -127,7 +128,19 @@ ROWS = [
     "np.trapezoid(x), np.trapezoid(x, w, axis=0), np.trapezoid(f, dx=0.1)",
     "np.interp(x, np.sort(u), u), np.interp(e, [0, 1, 8], w, left=-5, right=5)",
     "np.histogram(x, 4), np.histogram(u, [-1, 0, 1], weights=u), np.histogram(p, 3, (0, 1), True)",
+    "np.interp(x, u, u * u, period=2), np.polyfit(u, u**3, 2), np.nancumsum(e[:4] / e[:4]), np.nancumprod(x, 1)",
+    "a = np.where(b, np.nan, x); np.nanmedian(a), np.nanquantile(a, [0.2, 0.9], 1), np.nanpercentile(f, 30, 0)",
+    "np.sum(x, 0, None, None, True), np.zeros_like(x, order='F'), np.nan_to_num(x, copy=True), np.exp(x, casting='same_kind')",
+    "np.piecewise(x, [x < 0, x > 1], [np.cos, 2, lambda q: q * q]), np.ldexp(x, i), np.isreal(z), np.iscomplex(x)",
     # Making arrays
+    "np.geomspace(1, p[0, 0], 4), np.mgrid[: len(x), 1:3], np.ogrid[:2, : len(v)], np.mgrid[:2, :3] * s",
+    "np.rollaxis(t, 2), np.resize(x, (2, 7)), np.dsplit(t, 2), np.choose(b * 1, [x, v]), np.ravel_multi_index((k, k), x.shape)",
+    "a = m * 1; a.flat[::4] += 1; np.put(a, [1, 2], s); c = np.zeros(x.shape, complex); c.real = x; c.imag = y; a, c",
+    "a = x * 1; a.conj()[0] = 0; np.array(a, copy=None)[1] = 1; a[np.array(2)][0] = 2; np.array(a)[2] = 3; a",
+    "scipy.linalg.cho_solve(scipy.linalg.cho_factor(h[0]), w), scipy.linalg.cholesky(h[0]), special.loggamma(p)",
+    "scipy.linalg.solve(m, w), scipy.linalg.inv(m), scipy.linalg.det(m)",
+    "scipy.fft.fft(x), scipy.fft.ifft(x), scipy.fft.irfft(scipy.fft.rfft(f))",
+    "x * (len(x) > 2), np.where(x.shape[0] == len(w), x, y)",
     "np.zeros_like(x), np.ones_like(i, float), np.full_like(f, 0.1), np.empty_like(x).shape",
     "np.zeros(x.shape), np.ones((len(x), 2), int), np.full(v.shape, s), np.empty(v.size).size",
     "np.arange(len(u)), np.arange(1, len(u), 2), np.arange(len(u), 0, -2) * 1.0",

@@ -1,6 +1,7 @@
 """`@ow.op(composite=True)` gives NumPy's answer, or an error at the user's line."""
 
 import random
+from functools import partial
 from typing import TypeVar
 
 import numpy as np
@@ -93,6 +94,18 @@ def _through_the_standard(x):
     return xp.sum(xp.sort(x, descending=True) * xp.arange(3), axis=1)
 
 
+class _Helper:
+    def convert(self, x):
+        return np.asarray(x)
+
+    def fill(self, x):
+        out = np.zeros(3)
+        out[0] = x[0, 0]
+
+
+_BY_NAME = {"filled": partial(_filled), "table": TABLE}
+
+
 @pytest.mark.parametrize(
     "body",
     [
@@ -100,6 +113,8 @@ def _through_the_standard(x):
         _imports_its_own,
         _tells_types_apart,
         _loops,
+        lambda x: _BY_NAME["filled"](x) + _BY_NAME["table"][x.argmax()],
+        _Helper().convert,
         lambda x: cube(x + 1) * focal_loss(abs(x) / 4, axis=0) + cube(TABLE),
         lambda x: TABLE[np.argmax(x, 1)] * x.sum(),
         lambda x: x
@@ -152,10 +167,17 @@ def _writes_a_global(x):
     TABLE[0] = x[0, 0]
 
 
-class _Helper:
-    def fill(self, x):
-        out = np.zeros(3)
-        out[0] = x[0, 0]
+def _reads_a_stale_diagonal(x):
+    out = x * 1
+    diagonal = np.diag(out)
+    out[0] = 0
+    return diagonal + 1
+
+
+def _writes_through_einsum(x):
+    out = x @ x.T
+    np.einsum("ii->i", out)[:] = 0
+    return out + 1
 
 
 @pytest.mark.parametrize(
@@ -172,7 +194,10 @@ class _Helper:
         (_writes_a_reshaped_view, "out + 1", r"\.copy\(\)"),
         (_reads_a_stale_view, "flat + 1", r"\.copy\(\)"),
         (_writes_a_global, "TABLE[0]", "outside the function"),
-        (_Helper().fill, "out[0] =", "needs an array's value"),
+        (lambda x: _Helper().fill(x), "out[0] =", "needs an array's value"),
+        (lambda x: _Helper().convert(x), "asarray", "calls by name"),
+        (_reads_a_stale_diagonal, "diagonal + 1", r"\.copy\(\)"),
+        (_writes_through_einsum, "out + 1", r"\.copy\(\)"),
         (lambda x: x + np.random.rand(3), "np.random.rand", "rng"),
         (lambda x: x + np.random.default_rng().random(), "default_rng", "rng"),
         (lambda x: x + SHARED.normal(), "SHARED", "rng"),

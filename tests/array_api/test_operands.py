@@ -50,13 +50,13 @@ def test_a_gradient_and_a_composite_may_use_them():
 
 def test_an_uncovered_function_reads_values_only_where_no_gradient_is_lost():
     x = ow.Scope().constant(X)
-    assert np.array_equal(np.nanmedian(x, axis=0), np.nanmedian(X, axis=0))
+    assert np.array_equal(np.trim_zeros(x[0]), X[0])
     assert np.allclose(x, X) is True
     assert "ab"[np.argmax(x[1])] == "a"
     with ow.GradientTape(), pytest.raises(ow.UnimplementedError, match=r"x\.numpy"):
-        np.nanmedian(x)
-    with pytest.raises(ow.UnimplementedError, match="nanmedian"):
-        np.nanmedian(Placeholder(ow.Scope(ow.Graph()), np.float32))
+        np.trim_zeros(x)
+    with pytest.raises(ow.UnimplementedError, match="trim_zeros"):
+        np.trim_zeros(Placeholder(ow.Scope(ow.Graph()), np.float32))
 
 
 def test_an_arrays_operator_is_still_the_operands():

@@ -17,6 +17,7 @@ from opwright.runtime.values.shapes import Shape
 
 # The signatures allow these, but TensorFlow has few kernels for them.
 _NARROW = frozenset(("int8", "int16", "uint8", "uint16", "uint32"))
+_ORDERS = {"maximum": "Less", "minimum": "Greater"}
 _IN_16_BITS = frozenset(("AddV2", "Sub", "Mul", "RealDiv", "Neg", "Maximum", "Minimum"))
 
 
@@ -31,6 +32,8 @@ class TensorFlowBackend(RawOps):
         return result if isinstance(result, tuple) else [result]
 
     def takes(self, op: str, dtype: Dtype) -> bool:
+        if dtype == np.uint64 and op.startswith("Cum"):
+            return False
         if dtype.itemsize == 2 and dtype.kind in "fV":
             return op in _IN_16_BITS
         return dtype.name not in _NARROW and super().takes(op, dtype)
@@ -47,6 +50,26 @@ class TensorFlowBackend(RawOps):
 
     def to_size(self, x: Tensor) -> Any:
         return int(x) if tf.executing_eagerly() else x
+
+    # XLA's maxima and minima pass over NaN, so these two say where it goes.
+
+    def elementwise(self, name: str, dtype: Dtype, args: Sequence[Any]) -> Tensor:
+        if name not in _ORDERS or dtype.kind not in "fV" or tf.executing_eagerly():
+            return super().elementwise(name, dtype, args)
+        x, y = (tf.convert_to_tensor(each, tf.as_dtype(dtype)) for each in args)
+        takes_y = self.one(_ORDERS[name], x, y)
+        if tf.is_tensor(args[1]) or np.isnan(args[1]):
+            takes_y |= self.one("IsNan", y)
+        return self.where(takes_y, y, x)
+
+    def reduce(
+        self, name: str, x: Tensor, axes: Sequence[int] | None, keepdims: bool
+    ) -> Tensor:
+        result = super().reduce(name, x, axes, keepdims)
+        if name not in ("max", "min") or not x.dtype.is_floating or self.is_eager(x):
+            return result
+        has_nan = super().reduce("any", self.one("IsNan", x), axes, keepdims)
+        return self.where(has_nan, tf.constant(np.nan, x.dtype), result)
 
     def update(self, x: Tensor, index: Index, value: Tensor) -> Tensor:
         if all(part.step is None for part in index):

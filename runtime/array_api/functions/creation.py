@@ -22,7 +22,7 @@ from opwright.runtime.array_api.array import (
     larger,
     lifted,
 )
-from opwright.runtime.array_api.dispatch import covers, xp
+from opwright.runtime.array_api.dispatch import covers, detached, viewing, xp
 from opwright.runtime.array_api.promotion import as_array, cast
 
 
@@ -36,8 +36,13 @@ def ascontiguousarray(a: Any, dtype: Any = None) -> Any:
     return xp.atleast_1d(asarray(a, dtype))
 
 
-@covers("array")
-def array(object: Any, dtype: Any = None, *, ndmin: int = 0) -> Any:
+def _copied_if_asked(result: Any, /, *args: Any, copy: Any = True, **named: Any) -> Any:
+    source = args[0] if args else named["object"]
+    return detached(result) if copy else viewing(result, source)
+
+
+@covers("array", view=_copied_if_asked)
+def array(object: Any, dtype: Any = None, *, copy: Any = True, ndmin: int = 0) -> Any:
     x = asarray(object, dtype)
     return x[(None,) * (ndmin - x.ndim)] if ndmin and ndmin > x.ndim else x
 
@@ -47,7 +52,7 @@ def copy(a: Any, order: str = "K") -> Any:
     return as_array(a)
 
 
-@covers("astype")
+@covers("astype", view=_copied_if_asked)
 def astype(x: Any, dtype: Any, /, *, copy: bool = True) -> Any:
     return cast(as_array(x), dtype)
 
@@ -149,6 +154,16 @@ def logspace(
     dtype: Any = None,
 ) -> Any:
     return asarray(xp.power(base, xp.linspace(start, stop, num, endpoint)), dtype)
+
+
+@covers("geomspace")
+def geomspace(
+    start: Any, stop: Any, num: Any = 50, endpoint: bool = True, dtype: Any = None
+) -> Any:
+    start, stop = promotion.promoted_arrays(start, stop, 1.0)[:2]
+    return asarray(
+        start * xp.exp(xp.linspace(0, xp.log(stop / start), num, endpoint)), dtype
+    )
 
 
 def _diagonal_numbers(rows: Any, columns: Any, backend: Any) -> Any:

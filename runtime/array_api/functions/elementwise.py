@@ -241,6 +241,34 @@ def select(condlist: Sequence[Any], choicelist: Sequence[Any], default: Any = 0)
     return result
 
 
+@covers("piecewise")
+def piecewise(x: Any, condlist: Any, funclist: Any, *args: Any, **kw: Any) -> Any:
+    x = as_array(x)
+    masks = list(map(truth, condlist if isinstance(condlist, list) else [condlist]))
+    if len(funclist) == len(masks) + 1:
+        masks.append(~xp.any(xp.stack(masks), 0))
+    result = xp.zeros_like(x)
+    for mask, piece in zip(masks, funclist, strict=True):
+        result[mask] = piece(x[mask], *args, **kw) if callable(piece) else piece
+    return result
+
+
+@covers("ldexp")
+def ldexp(x1: Any, x2: Any, /) -> Any:
+    x, half = inexact(x1), as_array(x2) // 2  # either factor is in range
+    return x * 2 ** cast(half, x.dtype) * 2 ** cast(x2 - half, x.dtype)
+
+
+@covers("isreal")
+def isreal(x: Any) -> Any:
+    return xp.imag(x) == 0
+
+
+@covers("iscomplex")
+def iscomplex(x: Any) -> Any:
+    return xp.imag(x) != 0
+
+
 @covers("clip")
 def clip(
     a: Any, a_min: Any = None, a_max: Any = None, *, min: Any = None, max: Any = None

@@ -44,7 +44,7 @@ def _transform(name: str, a: Any, n: Any, axis: int, norm: str | None) -> Any:
 
 
 def _cover(name: str) -> None:
-    @covers(f"fft.{name}")
+    @covers(f"fft.{name}", f"scipy.fft.{name}")
     def one(a: Any, n: Any = None, axis: int = -1, norm: str | None = None) -> Any:
         return _transform(name, a, n, axis, norm)
 

@@ -133,7 +133,10 @@ def _is_simple(items: tuple[Any, ...]) -> bool:
 def _has_only_scalars(items: list[Any]) -> bool:
     """Whether each array would be a NumPy integer, which counts as a basic index."""
     arrays = filter(_is_array, items)
-    return all(x.dtype != BOOL and x.static_shape == () for x in arrays)
+    return all(
+        x.dtype != BOOL and x.static_shape == () and not x.is_zero_dimensional
+        for x in arrays
+    )
 
 
 def _reread(x: Array, index: Any) -> Any:
@@ -431,6 +434,44 @@ def unravel_index(indices: Any, shape: Any) -> Any:
         rest, place = xp.divmod(rest, size)
         places.append(place)
     return tuple(places[::-1])
+
+
+@covers("ravel_multi_index")
+def ravel_multi_index(multi_index: Any, dims: Any) -> Any:
+    place: Any = 0
+    for index, size in zip(multi_index, dims, strict=True):
+        place = place * size + as_indices(index)
+    return place
+
+
+@covers("choose")
+def choose(a: Any, choices: Any) -> Any:
+    index, *options = xp.broadcast_arrays(a, *choices)
+    return take_along_axis(xp.stack(options), as_array(index)[None], 0)[0]
+
+
+@covers("put")
+def put(a: Any, ind: Any, v: Any) -> None:
+    places = xp.ravel(ind)
+    Flat(_target(a, "np.put"))[places] = xp.resize(v, places.shape)
+
+
+class Flat:
+    """What `array.flat` gives: the elements as a vector, which may be assigned to."""
+
+    def __init__(self, array: Any) -> None:
+        self._array = array
+
+    def __iter__(self) -> Any:
+        return iter(self._array.flatten())
+
+    def __getitem__(self, index: Any) -> Any:
+        return self._array.flatten()[index]
+
+    def __setitem__(self, index: Any, value: Any) -> None:
+        elements = self._array.flatten()
+        elements[index] = value
+        self._array[...] = elements.reshape(self._array.shape)
 
 
 @covers("apply_along_axis")

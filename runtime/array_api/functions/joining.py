@@ -156,6 +156,11 @@ def vsplit(ary: Any, indices_or_sections: Any) -> Any:
     return split(ary, indices_or_sections, 0)
 
 
+@covers("dsplit", view=True)
+def dsplit(ary: Any, indices_or_sections: Any) -> Any:
+    return split(ary, indices_or_sections, 2)
+
+
 def _pairs(value: Any, rank: int) -> list[Sequence[Any]]:
     """One of `np.pad`'s arguments, as a value before and after each axis."""
     if not xp.iterable(value):

@@ -136,13 +136,13 @@ def svdvals(x: Any, /) -> Any:
     return _real(x, x.backend.linalg("svdvals", x.tensor))
 
 
-@covers("linalg.inv")
+@covers("linalg.inv", "scipy.linalg.inv")
 def inv(a: Any) -> Any:
     x = _matrices(a, is_square=True)
     return x.like(x.backend.linalg("inv", x.tensor))
 
 
-@covers("linalg.det")
+@covers("linalg.det", "scipy.linalg.det")
 def det(a: Any) -> Any:
     x = _matrices(a, is_square=True)
     return x.like(x.backend.linalg("det", x.tensor))
@@ -155,7 +155,7 @@ def slogdet(a: Any) -> Any:
     return SlogdetResult(x.like(sign), _real(x, logarithm))
 
 
-@covers("linalg.solve")
+@covers("linalg.solve", "scipy.linalg.solve")
 def solve(a: Any, b: Any) -> Any:
     x, y = promoted_arrays(_matrices(a, is_square=True), widened(b))
     if y.ndim == 1:
@@ -180,6 +180,23 @@ def solve_triangular(
     return solve(
         x if trans in (0, "N") else x.mT if trans in (1, "T") else _adjoint(x), b
     )
+
+
+@covers("scipy.linalg.cholesky")
+def upper_cholesky(a: Any, lower: bool = False) -> Any:
+    return cholesky(a, upper=not lower)
+
+
+@covers("scipy.linalg.cho_factor")
+def cho_factor(a: Any, lower: bool = False) -> Any:
+    return cholesky(a, upper=not lower), lower
+
+
+@covers("scipy.linalg.cho_solve")
+def cho_solve(c_and_lower: Any, b: Any) -> Any:
+    factor, lower = c_and_lower
+    factor = xp.tril(factor) if lower else _adjoint(xp.triu(factor))
+    return solve(_adjoint(factor), solve(factor, b))
 
 
 def _epsilon(x: Any) -> Any:

@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 
 from opwright.runtime.array_api.array import INT, differ, is_known, larger, smaller
-from opwright.runtime.array_api.dispatch import covers, xp
+from opwright.runtime.array_api.dispatch import covers, detached, viewing, xp
 from opwright.runtime.array_api.promotion import (
     as_array,
     axes_of,
@@ -119,7 +119,23 @@ def tensordot(a: Any, b: Any, axes: Any = 2) -> Any:
     return _contracted([(a, "".join(left)), (b, "".join(right))], "".join(output))
 
 
-@covers("einsum")
+def _viewing_only(result: Any, subscripts: str, /, *operands: Any, **_: Any) -> Any:
+    """NumPy gives a view where it only moves the elements of one array."""
+    term = subscripts.partition("->")[0]
+    moves = result.ndim == xp.ndim(operands[0]) - _repeats(term)
+    return (
+        viewing(result, operands[0])
+        if len(operands) == 1 and moves
+        else detached(result)
+    )
+
+
+def _repeats(term: str) -> int:
+    labels = list(filter(str.isalpha, term))
+    return len(labels) - len(set(labels))
+
+
+@covers("einsum", view=_viewing_only)
 def einsum(
     subscripts: Any, /, *operands: Any, dtype: Any = None, optimize: Any = False
 ) -> Any:

@@ -248,6 +248,10 @@ def _cover_scan(name: str, standard: str, identity: int) -> None:
         x, axis = (xp.ravel(x), 0) if axis is None else (xp.atleast_1d(x), axis)
         return x.like(x.backend.along_axis(name, x.tensor, axis_of(axis, x.ndim)))
 
+    @covers(f"nan{name}")
+    def skipping_nan(a: Any, axis: int | None = None, dtype: Any = None) -> Any:
+        return scan(xp.where(xp.isnan(a), bool(identity), a), axis, dtype)
+
     @covers(standard)
     def standard_scan(
         x: Any,

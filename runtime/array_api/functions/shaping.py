@@ -21,7 +21,7 @@ from opwright.runtime.array_api.array import (
     lifted,
     smaller,
 )
-from opwright.runtime.array_api.dispatch import covers, xp
+from opwright.runtime.array_api.dispatch import covers, detached, viewing, xp
 from opwright.runtime.array_api.promotion import along, as_array, axes_of, axis_of
 from opwright.runtime.values.errors import UnimplementedError
 
@@ -85,6 +85,18 @@ def moveaxis(a: Any, source: Any, destination: Any) -> Any:
     return transpose(a, order)
 
 
+@covers("rollaxis", view=True)
+def rollaxis(a: Any, axis: int, start: int = 0) -> Any:
+    axis, start = axis_of(axis, a.ndim), start + a.ndim if start < 0 else start
+    return moveaxis(a, axis, start - (axis < start))
+
+
+@covers("resize")
+def resize(a: Any, new_shape: Any) -> Any:
+    places = xp.arange(math.prod(shape := as_shape(new_shape)))
+    return reshape(xp.take(a, places, mode="wrap"), shape)
+
+
 @covers("expand_dims", view=True)
 def expand_dims(a: Any, axis: Any) -> Any:
     a = as_array(a)
@@ -117,9 +129,17 @@ def _at_least(*indices: Any) -> Callable[..., Any]:
     return widen
 
 
-covers("atleast_1d", view=True)(_at_least(None))
-covers("atleast_2d", view=True)(_at_least((None, None), None))
-covers("atleast_3d", view=True)(_at_least((None,) * 3, (None, ..., None), (..., None)))
+def _viewing_each(result: Any, *args: Any, **_: Any) -> Any:
+    if isinstance(result, tuple):
+        return tuple(map(viewing, result, args))
+    return viewing(result, args[0])
+
+
+covers("atleast_1d", view=_viewing_each)(_at_least(None))
+covers("atleast_2d", view=_viewing_each)(_at_least((None, None), None))
+covers("atleast_3d", view=_viewing_each)(
+    _at_least((None,) * 3, (None, ..., None), (..., None))
+)
 
 
 @covers("broadcast_shapes")
@@ -150,7 +170,7 @@ def broadcast_to(array: Any, shape: Any) -> Any:
     return x.like(x.backend.broadcast_to(x.tensor, dims_of(shape)))
 
 
-@covers("broadcast_arrays")
+@covers("broadcast_arrays", view=_viewing_each)
 def broadcast_arrays(*args: Any) -> Any:
     arrays = list(map(as_array, args))
     shape = broadcast_shapes(*(x.shape for x in arrays))
@@ -246,7 +266,11 @@ def last_diagonal(x: Any, /, *, offset: int = 0) -> Any:
     return diagonal(x, offset, -2, -1)
 
 
-@covers("diag")
+def _viewing_matrix(result: Any, v: Any, k: int = 0) -> Any:
+    return viewing(result, v) if result.ndim == 1 else detached(result)
+
+
+@covers("diag", view=_viewing_matrix)
 def diag(v: Any, k: int = 0) -> Any:
     v = as_array(v)
     if v.ndim == 2:

@@ -84,10 +84,47 @@ def quantile(
     return _kept(result, axes, x.ndim) if keepdims else result
 
 
+@covers("nanquantile")
+def nanquantile(a: Any, q: Any, axis: Any = None, *, keepdims: bool = False) -> Any:
+    x = inexact(a)
+    axes = axes_of(axis, x.ndim)
+    rows = xp.sort(flattened(x, axes))  # with NaN last
+    last = xp.maximum(xp.sum(~xp.isnan(rows), -1) - 1, 0)
+    place = inexact(q)[(..., *[None] * last.ndim)] * last
+    rows = rows[(None,) * xp.ndim(q)]
+    low, high = (
+        xp.take_along_axis(rows, cast(f(place), INT)[..., None], -1)[..., 0]
+        for f in (xp.floor, xp.ceil)
+    )
+    part = place - xp.floor(place)
+    result = low + (high - low) * (cast(part, x.dtype) if type(q) in WEAK else part)
+    return _kept(result, axes, x.ndim) if keepdims else result
+
+
+@covers("nanmedian")
+def nanmedian(a: Any, axis: Any = None, *, keepdims: bool = False) -> Any:
+    return nanquantile(a, 0.5, axis, keepdims=keepdims)
+
+
+@covers("nanpercentile")
+def nanpercentile(a: Any, q: Any, axis: Any = None, *, keepdims: bool = False) -> Any:
+    return nanquantile(a, _share(q), axis, keepdims=keepdims)
+
+
+def _share(percent: Any) -> Any:
+    return percent / 100 if type(percent) in WEAK else xp.divide(percent, 100)
+
+
+@covers("polyfit")
+def polyfit(x: Any, y: Any, deg: int) -> Any:
+    powers = xp.vander(as_array(x) + 0.0, deg + 1)
+    scales = xp.linalg.norm(powers, axis=0)
+    return (xp.linalg.lstsq(powers / scales, y)[0].T / scales).T
+
+
 @covers("percentile")
 def percentile(a: Any, q: Any, axis: Any = None, **options: Any) -> Any:
-    share = q / 100 if type(q) in WEAK else xp.divide(q, 100)
-    return xp.quantile(a, share, axis, **options)
+    return xp.quantile(a, _share(q), axis, **options)
 
 
 @covers("cov")
@@ -162,8 +199,23 @@ def histogram(
 
 
 @covers("interp")
-def interp(x: Any, xp_: Any, fp: Any, left: Any = None, right: Any = None) -> Any:
-    x, knots = cast(as_array(x), FLOAT), cast(as_array(xp_), FLOAT)
+def interp(
+    x: Any, xp: Any, fp: Any, left: Any = None, right: Any = None, period: Any = None
+) -> Any:
+    x, knots = cast(as_array(x), FLOAT), cast(as_array(xp), FLOAT)
+    if period is None:
+        return _interpolated(x, knots, fp, left, right)
+    return _periodic(x, knots, as_array(fp), abs(period))
+
+
+def _periodic(x: Any, knots: Any, values: Any, period: Any) -> Any:
+    order = xp.argsort(knots % period)
+    knots, values = (knots % period)[order], values[order]
+    knots = xp.concatenate([knots[-1:] - period, knots, knots[:1] + period])
+    return _interpolated(x % period, knots, xp.pad(values, 1, "wrap"), None, None)
+
+
+def _interpolated(x: Any, knots: Any, fp: Any, left: Any, right: Any) -> Any:
     values = as_array(fp)
     values = cast(values, np.promote_types(values.dtype, FLOAT))
     last = knots.shape[0] - 1
