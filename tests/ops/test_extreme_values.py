@@ -1,5 +1,6 @@
 """No step overflows, underflows or rounds away what the result still holds."""
 
+import mpmath
 import numpy as np
 import pytest
 
@@ -156,3 +157,60 @@ def test_the_gradient_of_a_determinant_out_of_range(size):
 )
 def test_a_singular_determinant_to_second_order(matrix):
     check_gradient(ow.generated.MatrixDeterminant.create, matrix, order=2)
+
+
+@pytest.mark.parametrize(
+    ("order", "x"), [(171, 60), (400, 150), (100, 2000), (900, 400)]
+)
+def test_polygamma_where_the_factorial_or_zeta_is_out_of_range(order, x):
+    expected = float(mpmath.polygamma(order, x))
+    assert_near(math.polygamma(np.float64(order), np.float64(x)), expected)
+
+
+def test_a_batch_norm_whose_variance_overflows():
+    def normalized(x):
+        one, none = np.float32([1]), np.float32([])
+        x = ops.array.reshape(x, [4, 1, 1, 1])
+        return nn.fused_batch_norm_v3(x, one, 0 * one, none, none, epsilon=0.0).y[
+            :, 0, 0, 0
+        ]
+
+    x, weights = np.float32([3, -3, 1, 0]), np.float32([1, 2, 4, 8])
+    assert_near(normalized(x * 1e20), normalized(x).numpy())
+    expected = gradient(normalized, x, weights).numpy() / 1e20
+    assert_near(gradient(normalized, x * 1e20, weights), expected)
+
+
+@pytest.mark.parametrize(
+    "factors", [[1e-22, 1e-22, 1e22, 1e22], [1e30j, 1e30, 1e-30j, -1e-30]]
+)
+def test_a_product_that_leaves_the_range_on_its_way(factors):
+    x = ops.constant(factors)
+    for y in (math.prod(x, 0), math.cumprod(x, 0)[3], math.segment_prod(x, [0] * 4)[0]):
+        assert abs(y.numpy() - 1) < 1e-6
+
+
+@pytest.mark.parametrize("terms", [2**14, 2**21 + 5])
+def test_a_long_matmul_does_not_drift(terms):
+    x = np.full((terms, 2), 0.1, np.float32)
+    image = x.reshape(1, 1, terms, 2)
+    for y in (
+        math.mat_mul(x, x, transpose_a=True),
+        math.mat_mul(x[:, :1], x, transpose_a=True),
+        linalg.einsum([x, x], "ij,ik->jk"),
+        nn.conv2d_backprop_filter(image, [1, 1, 2, 2], image, [1] * 4, "VALID"),
+    ):
+        np.testing.assert_allclose(y.numpy(), terms * float(x[0, 0]) ** 2, rtol=1e-4)
+
+
+def test_text_is_rounded_to_float32_once():
+    texts = ["16777217.00000000001", "16777217", "16777218.99999999999", "0x1.000001p0"]
+    found = ops.strings.string_to_number(texts).numpy().tolist()
+    assert found == [16777218, 16777216, 16777218, 1]
+
+
+def test_a_literal_is_not_rounded_where_no_result_has_its_dtype():
+    assert int(math.cast(16777217.0, np.int64)) == 16777217
+    assert math.cast([0.1, 1e300], np.float64).numpy().tolist() == [0.1, 1e300]
+    assert math.less(16777216.0, 16777217.0) and not math.equal(0.1, 0.1 + 1e-12)
+    assert int(math.arg_max([16777216.0, 16777217.0], 0)) == 1
