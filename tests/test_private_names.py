@@ -1,9 +1,15 @@
-"""No module uses a private name of another folder."""
+"""No module uses a private name of another folder.
+
+ruff's SLF001 and PLC2701 know only classes and whole packages. Exempting the modules
+that share names within a folder would leave them unchecked, so this is a test.
+"""
 
 import ast
 from pathlib import Path
 
 import pytest
+
+from opwright.runtime.values.private.python import is_importing
 
 ROOT = Path(__file__).parents[1]
 
@@ -82,3 +88,22 @@ def test_a_trespass_is_found(code):
     for folder, count in (("high", 1), ("low", 0)):
         sources = {Path("low/box.py"): box, Path(folder, "user.py"): ast.parse(code)}
         assert len(list(trespasses(sources))) == count
+
+
+def test_python_still_marks_a_module_that_is_being_imported(tmp_path, monkeypatch):
+    code = f"from {is_importing.__module__} import is_importing\nseen = is_importing()"
+    (tmp_path / "importing.py").write_text(code)
+    monkeypatch.syspath_prepend(tmp_path)
+    assert __import__("importing").seen, "ModuleSpec._initializing is gone"
+    assert not is_importing()
+
+
+@pytest.mark.slow
+def test_tensorflow_can_still_replace_an_input():
+    tf = pytest.importorskip("tensorflow")
+    from opwright.runtime.values.private.tensorflow import replace_input
+
+    with tf.Graph().as_default():
+        node, other = tf.identity(1.0).op, tf.constant(2.0)
+        replace_input(node, 0, other)
+    assert node.inputs[0] is other

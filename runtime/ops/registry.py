@@ -25,6 +25,7 @@ from opwright.runtime.ops.registrations import (
 from opwright.runtime.ops.traits import Traits
 from opwright.runtime.values.dtypes import DTypeLike
 from opwright.runtime.values.errors import InvalidArgumentError, require, suggestion
+from opwright.runtime.values.private.python import is_importing
 
 F = TypeVar("F", bound=Routine)
 OpLike: TypeAlias = str | Callable[..., Any]
@@ -207,7 +208,7 @@ def _destinations_of(
     if library and op in library.ops:
         return [_Destination(library.table, op, module, library)]
     # The name may be for an override, or for a library that is not imported yet.
-    if role == "gradient" or (library is None and _is_importing()):
+    if role == "gradient" or (library is None and is_importing()):
         return [_Destination(by_name, op, module)]
     if library:
         hint = suggestion(op, library.ops)
@@ -247,10 +248,3 @@ def _only_library_with(op: str, role: str) -> Library | None:
             "for by passing the op itself, or with library="
         )
     return next(iter(found.values()), None)
-
-
-def _is_importing() -> bool:
-    """Whether some import has begun and not ended. Python has no public flag for it."""
-    modules = list(sys.modules.values())
-    specs = (vars(x).get("__spec__") for x in modules if type(x) is type(sys))
-    return any(getattr(spec, "_initializing", False) for spec in specs)

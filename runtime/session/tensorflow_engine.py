@@ -135,7 +135,9 @@ class TensorFlowEngine:
                 self._tensors[operation] = self._copy_operation(writer, operation)
             for head in new:
                 for place, x in _back_edges(head).items():
-                    self._nodes[head.name]._update_input(place, self._tensor(x))
+                    private.replace_input(
+                        self._nodes[head.name], place, self._tensor(x)
+                    )
 
     def _copy_operation(
         self, writer: Writer, operation: GraphOperation

@@ -1,3 +1,4 @@
+import json
 import sys
 from pathlib import Path
 
@@ -37,3 +38,14 @@ def project(opwright, tmp_path, monkeypatch):  # noqa: F811
     assert opwright("init", "mine").status == 0
     monkeypatch.chdir("mine")
     return Path()
+
+
+@pytest.fixture
+def check(project, opwright):  # noqa: F811
+    def run(*arguments):
+        status, out, _ = opwright("check", "--format", "json", *arguments)
+        findings = json.loads(out)
+        assert status == any(each["severity"] == "error" for each in findings)
+        return [f"{f['file']}:{f['line']}: {f['id']}: {f['message']}" for f in findings]
+
+    return run

@@ -1,4 +1,3 @@
-import json
 import re
 import shutil
 
@@ -11,17 +10,6 @@ from tests.libraries.files import DEFINITION, KERNEL, ROOT, edit, python, write
 SIGNATURE = "x: NDArray[Any], *, factor: float"
 SPARE = 'attr { name: "spare" type: "int" default_value { i: 1 } description: "d" }'
 REPLACED = 'deprecated { replacement: "ScaledSquare" }'
-
-
-@pytest.fixture
-def check(project, opwright):
-    def run(*arguments):
-        status, out, _ = opwright("check", "--format", "json", *arguments)
-        findings = json.loads(out)
-        assert status == any(each["severity"] == "error" for each in findings)
-        return [f"{f['file']}:{f['line']}: {f['id']}: {f['message']}" for f in findings]
-
-    return run
 
 
 @pytest.mark.parametrize(

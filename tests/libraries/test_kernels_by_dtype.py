@@ -13,7 +13,6 @@ from opwright import authoring, generated
 from opwright.runtime.ops.registry import interfaces
 from tests.libraries.conftest import forget_modules_below
 from tests.libraries.files import DEFINITION, KERNEL, edit
-from tests.libraries.test_check import check  # noqa: F401
 
 PICK = """op {
   name: "Pick"
@@ -149,7 +148,7 @@ def test_a_script_replaces_all_of_a_librarys_kernels(project, scope):
         ('ow.kernel("ScaledSquare", Tx="float64")(abs)', "MISMATCH: .* names 'Tx'"),
     ],
 )
-def test_check(added, expected, check):  # noqa: F811
+def test_check(added, expected, check):
     edit(KERNEL, '@ow.kernel("ScaledSquare")', f"{added}\n{FOR_FLOAT32}")
     found = check()
     assert len(found) == bool(expected)
@@ -157,7 +156,7 @@ def test_check(added, expected, check):  # noqa: F811
 
 
 @pytest.mark.slow
-def test_check_asks_numba_only_for_the_dtypes_that_it_serves(check):  # noqa: F811
+def test_check_asks_numba_only_for_the_dtypes_that_it_serves(check):
     edit(DEFINITION, "DT_DOUBLE", "DT_HALF")
     compiled = "(numba.njit(lambda x, factor: factor * x * x))"
     source = f"{KERNEL.read_text()}\nimport numba\n{FOR_FLOAT32[1:]}{compiled}"

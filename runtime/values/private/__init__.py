@@ -1,4 +1,4 @@
-"""Every name that we use of a framework and that it does not promise to keep.
+"""Every name that we use of Python or a framework and that is not public.
 
 Each module imports its framework, so import it only where that is already in use.
 """

@@ -26,6 +26,11 @@ def load_op_list(path: str) -> bytes:
     return bytes(pywrap_tf_session.TF_GetOpList(pywrap_tf_session.TF_LoadLibrary(path)))
 
 
+def replace_input(operation: Any, place: int, tensor: Any) -> None:
+    """Changes an input of a node, which is the only way to close a loop's cycle."""
+    operation._update_input(place, tensor)
+
+
 def traced_by_identity(value: Any) -> Any:
     """Returns the `TraceType` that `tf.function` gives a plain function."""
     return default_types.Weakref(weakref.ref(value))
