@@ -40,11 +40,13 @@ if [ ! -d "$work/site" ]; then
 fi
 
 export PYTHONPATH="$PWD:$work/site" NUMBA_CACHE_DIR="$work/code" NUMBA_CPU_NAME=neoverse-n1
-export OPENBLAS_NUM_THREADS=1
+HOST_PYTHON=$(command -v python)
+export HOST_PYTHON OPENBLAS_NUM_THREADS=1
 python_on_arm -c 'from opwright.runtime.jit.processor import processor
 assert processor().triple.startswith("aarch64"), processor()'
 # Left out: tests that start another Python, which cannot be emulated without root.
-python_on_arm -m pytest -q -p no:cacheprovider -m "not slow" \
-    tests/jit/test_{loops,safety}.py \
-    tests/jit/test_accuracy.py::test_{each_fused_node_rounds_as_its_kernel_does,tan_and_atan_over_the_whole_range} \
+python_on_arm -m pytest -q -p no:cacheprovider -p checks.host_llvm -m "not slow" \
+    tests/jit/test_{loops,safety,accuracy}.py \
+    tests/jit/test_lowerings.py::test_{winograd_at_the_edges,the_gradients_of_pools} \
+    tests/jit/test_sizes.py::test_{a_convolutional_network_is,volumes_are}_traced_once \
     -k "not (damaged_cache or subnormals or other_processors or forked)" "$@"
