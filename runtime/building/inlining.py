@@ -15,7 +15,11 @@ from opwright.runtime.graph.operation import EagerOperation, Operation, call_of
 from opwright.runtime.graph.scope import Scope, active, placed, plain
 from opwright.runtime.graph.traversal import needed_operations
 from opwright.runtime.ops.call import Call
-from opwright.runtime.values.errors import OpError, UnimplementedError, require
+from opwright.runtime.values.errors import (
+    UnimplementedError,
+    errors_in,
+    require,
+)
 from opwright.runtime.values.shapes import Spec
 
 MAX_DEPTH = 32
@@ -39,7 +43,7 @@ def inline(
     copies: dict[Operation, Operation] = {}
     try:
         for node in needed_operations(results, effects, parameters):
-            try:
+            with errors_in(f"node {node.name!r} ({node.type})"):
                 inputs = [tensors[x] for x in _acyclic_inputs(node)]
                 if callee := _plainly_called(node):
                     outputs: Sequence[Output[Any]] = inline(scope, callee, inputs)
@@ -54,9 +58,6 @@ def inline(
                         here, call_of(node), inputs, node.gradient_name
                     )
                     outputs = copy.outputs
-            except OpError as error:
-                place = f"node {node.name!r} ({node.type})"
-                raise error.within(place) from error.__cause__
             tensors.update(zip(node.outputs, outputs, strict=True))
     finally:
         _depth.reset(outer)

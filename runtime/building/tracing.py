@@ -28,7 +28,7 @@ from opwright.runtime.values.dtypes import DType
 from opwright.runtime.values.errors import (
     InternalError,
     InvalidArgumentError,
-    OpError,
+    errors_in,
     require,
 )
 from opwright.runtime.values.shapes import Shape, Spec
@@ -71,7 +71,7 @@ def apply(
     Gives the operation, and its outputs without those that only carry captures.
     """
     scope = active(scope)
-    try:
+    with errors_in(op_type.name):
         call, tensors = binding.bind(op_type, inputs, attrs)
         operands = [applying.materialize(scope, tensor) for tensor in tensors]
         grouped = list(call.inputs.group(operands))
@@ -100,18 +100,14 @@ def apply(
             functions = [_finished(each, captures, carries) for each in found]
             is_list = op_type.signature.attrs[name].is_list
             resolved[name] = functions if is_list else functions[0]
-    except OpError as error:
-        raise error.within(op_type.name) from error.__cause__
     if "output_shapes" in call.attrs and not calls.leading:
         carried = [x.shape for x in captures] if calls.repeats else []
         resolved["output_shapes"] = [*result_shapes, *carried]
     if calls.relays and scope.graph is None and recording.active.get():
-        try:
+        with errors_in(op_type.name):
             whole, tensors = binding.bind(op_type, grouped, resolved)
             operands = [applying.materialize(scope, tensor) for tensor in tensors]
             operation = inlining.unrolled(scope, whole, operands)
-        except OpError as error:
-            raise error.within(op_type.name) from error.__cause__
     else:
         operation = applying.apply(op_type, scope, grouped, resolved)
     if isinstance(operation, GraphOperation) and any(
@@ -220,11 +216,8 @@ def _trace(
     _require_arity(attr, given, len(specs))
     graph = FunctionGraph(scope.graph)
     parameters = [parameter_of(graph, spec) for spec in specs]
-    try:
-        with recording.tracing_into(graph):
-            results = _results(Scope(graph), given(*parameters), wanted)
-    except OpError as error:
-        raise error.within(f"attr {attr}") from error.__cause__
+    with errors_in(f"attr {attr}"), recording.tracing_into(graph):
+        results = _results(Scope(graph), given(*parameters), wanted)
     return _Trace(attr, graph, parameters, results)
 
 

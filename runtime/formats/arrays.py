@@ -17,7 +17,11 @@ from opwright.runtime.formats.files import replacing
 from opwright.runtime.values import dtypes
 from opwright.runtime.values.arrays import object_array
 from opwright.runtime.values.dtypes import Array, DType
-from opwright.runtime.values.errors import InvalidArgumentError, OpError, require
+from opwright.runtime.values.errors import (
+    InvalidArgumentError,
+    errors_in,
+    require,
+)
 from opwright.runtime.values.shapes import Shape
 
 _ARRAY_SUFFIXES = (".npy", ".npz")
@@ -86,14 +90,12 @@ def _read_array(path: Path, name: str, is_text: bool) -> Array:
 
 def write_results(path: Path, results: Mapping[str, Array]) -> None:
     """Writes an array for each name. `np.savez` would mistake the name "file"."""
-    try:
+    with errors_in(path):
         stored = {name: _storable(name, array) for name, array in results.items()}
         with replacing(path) as file, zipfile.ZipFile(file, "w") as archive:
             for name, array in stored.items():
                 with archive.open(f"{name}.npy", "w", force_zip64=True) as member:
                     np.lib.format.write_array(member, array, allow_pickle=False)
-    except OpError as error:
-        raise error.within(str(path)) from None
 
 
 def _storable(name: str, array: Array) -> Array:

@@ -9,7 +9,11 @@ from opwright.runtime.formats import detection, files
 from opwright.runtime.formats.graphdef.reading import graph_of
 from opwright.runtime.formats.meta_graph import MetaGraph
 from opwright.runtime.graph.graph import Graph
-from opwright.runtime.values.errors import InvalidArgumentError, OpError, require
+from opwright.runtime.values.errors import (
+    InvalidArgumentError,
+    errors_in,
+    require,
+)
 
 
 def load_graph(
@@ -19,7 +23,7 @@ def load_graph(
 ) -> Graph:
     """Loads the GraphDef file at `path`."""
     file = files.as_path(path)
-    try:
+    with errors_in(file):
         found = detection.locate(file)
         require(
             found.format is detection.FROZEN_GRAPH or not found.format.read,
@@ -27,8 +31,6 @@ def load_graph(
         )
         (meta_graph,) = found.read()
         return graph_of(meta_graph, found.folder, found.name, libraries, assets)
-    except OpError as error:
-        raise error.within(str(file)) from None
 
 
 def tagged(graphs: Sequence[MetaGraph], tags: Iterable[str] | None) -> MetaGraph:

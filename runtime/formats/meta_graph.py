@@ -20,7 +20,7 @@ class Setup:
     required: Sequence[str] = ()
     """Nodes that restore variables and fill tables, in this order."""
     optional: Sequence[str] = ()
-    """Nodes that fill tables from files that may never have been meta_graph."""
+    """Nodes that fill tables from files that may never have been saved."""
     paths: Mapping[str, str] = field(default_factory=dict)
     """By tensor name, the present path of the checkpoint and of each asset."""
 

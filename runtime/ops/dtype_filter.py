@@ -8,7 +8,12 @@ from typing import Any, NamedTuple
 from opwright.opdefs.schema.dtypes import NAMES
 from opwright.runtime.ops.signature import Signature, parameter_name
 from opwright.runtime.values import dtypes
-from opwright.runtime.values.errors import InternalError, OpError, require, suggestion
+from opwright.runtime.values.errors import (
+    InternalError,
+    errors_in,
+    require,
+    suggestion,
+)
 
 
 class DTypeFilter(NamedTuple):
@@ -69,9 +74,7 @@ def dtypes_among(attrs: Mapping[str, Any]) -> dict[str, str]:
 
 def _names(attr: str, given: Any) -> tuple[str, ...]:
     is_several = isinstance(given, Iterable) and not isinstance(given, str | type)
-    try:
+    with errors_in(f"kernel keyword {attr}"):
         found = set(map(dtypes.as_dtype, given if is_several else [given]))
         require(found, "got no dtype; list at least one")
-    except OpError as error:
-        raise error.within(f"kernel keyword {attr}") from None
     return tuple(sorted(map(dtypes.name_of, found), key=NAMES.index))

@@ -20,7 +20,11 @@ from opwright.runtime.session.model import Model, default_signature
 from opwright.runtime.session.session import Session
 from opwright.runtime.session.signature import flattened, operations_of
 from opwright.runtime.values.dtypes import Array
-from opwright.runtime.values.errors import InvalidArgumentError, OpError, suggestion
+from opwright.runtime.values.errors import (
+    InvalidArgumentError,
+    errors_in,
+    suggestion,
+)
 
 
 class Command:
@@ -127,7 +131,5 @@ def _inputs(members: Mapping[str, Any], feeds: Mapping[str, str]) -> dict[str, A
 
 
 def _value(name: str, text: str, tensor: Output[Any]) -> Any:
-    try:
+    with errors_in(f"feed {name!r}"):
         return arrays.read_feed(name, text, tensor.dtype, tensor.shape)
-    except OpError as error:
-        raise error.within(f"feed {name!r}") from None

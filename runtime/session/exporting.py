@@ -26,8 +26,8 @@ from opwright.runtime.values.dtypes import Array
 from opwright.runtime.values.errors import (
     FailedPreconditionError,
     OperandUsageError,
-    OpError,
     UnimplementedError,
+    errors_in,
     require,
 )
 
@@ -44,7 +44,7 @@ def export(
 ) -> None:
     """Saves `graph`. `find` gives the tensors or ops that a fetch stands for."""
     path = files.as_path(folder)
-    try:
+    with errors_in(path):
         signature = _signature(inputs, outputs, find)
         state = list(_state(graph.operations, engine))
         graph_def = graph_def_of(graph)
@@ -53,8 +53,6 @@ def export(
             graph.resolver.access.folder.root == Path(os.path.realpath(path))
         )
         write(path, graph_def, signature, state, assets_of(graph), is_source)
-    except OpError as error:
-        raise error.within(str(path)) from None
 
 
 def _signature(

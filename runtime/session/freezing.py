@@ -21,7 +21,7 @@ from opwright.runtime.ops.traits import Calls
 from opwright.runtime.values import dtypes
 from opwright.runtime.values.arrays import read_only
 from opwright.runtime.values.dtypes import Array, DType
-from opwright.runtime.values.errors import InvalidArgumentError, OpError
+from opwright.runtime.values.errors import InvalidArgumentError, errors_in
 from opwright.runtime.values.shapes import Spec
 
 ValueOf = Callable[[Output[Any]], Array]
@@ -53,11 +53,8 @@ class _Copy:
 
     def add_all(self) -> None:
         for operation in self._operations:
-            try:
+            with errors_in(f"node {operation.name!r} ({operation.type})"):
                 self._add(operation)
-            except OpError as error:
-                place = f"node {operation.name!r} ({operation.type})"
-                raise error.within(place) from error.__cause__
         for head in self._operations:
             if isinstance(head, LoopHead):
                 later = {p: self.tensor(x) for p, x in head.back_edges.items()}

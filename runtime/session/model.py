@@ -16,7 +16,11 @@ from opwright.runtime.graph.operand import Output
 from opwright.runtime.graph.operation import call_of
 from opwright.runtime.session.session import Feeds, Session
 from opwright.runtime.session.signature import ModelSignature
-from opwright.runtime.values.errors import InvalidArgumentError, OpError, suggestion
+from opwright.runtime.values.errors import (
+    InvalidArgumentError,
+    errors_in,
+    suggestion,
+)
 from opwright.runtime.values.public import public
 
 
@@ -42,13 +46,11 @@ def load_model(
         optimize: Whether to optimise the graph, as for `Session`.
     """
     given = files.as_path(path)
-    try:
+    with errors_in(given):
         found = detection.locate(given)
         meta_graph = tagged(found.read(), tags)
         graph = graph_of(meta_graph, found.folder, found.name, libraries, assets)
         return Model(Session(graph, engine=engine, optimize=optimize), meta_graph)
-    except OpError as error:
-        raise error.within(str(given)) from None
 
 
 @public
@@ -138,10 +140,8 @@ class _NoSuchSignature(InvalidArgumentError, KeyError):
 class _Signatures(dict[str, ModelSignature]):
     def __init__(self, meta_graph: MetaGraph, session: Session) -> None:
         for name, declared in meta_graph.signatures.items():
-            try:
+            with errors_in(f"signature {name!r}"):
                 self[name] = ModelSignature(name, declared, session)
-            except OpError as error:
-                raise error.within(f"signature {name!r}") from None
 
     def __missing__(self, name: str) -> NoReturn:
         hint = suggestion(str(name), self) or f"; it has {list(self)}"

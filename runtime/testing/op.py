@@ -25,7 +25,11 @@ from opwright.runtime.testing import bridges, gradient, numpy_body
 from opwright.runtime.testing.modes import Mode, run, run_unseeded
 from opwright.runtime.values import dtypes, shapes
 from opwright.runtime.values.dtypes import Array
-from opwright.runtime.values.errors import InvalidArgumentError, OpError, require
+from opwright.runtime.values.errors import (
+    InvalidArgumentError,
+    errors_in,
+    require,
+)
 from opwright.runtime.values.literals import TypedArray
 
 
@@ -202,7 +206,7 @@ def sample_of(op: Any, inputs: Sequence[Any], attrs: Mapping[str, Any]) -> Sampl
     op_type = op_type_of(op)
     signature = op_type.signature
     names = {parameter_name(name): name for name in signature.attrs}
-    try:
+    with errors_in(op_type.name):
         if len(inputs) != len(signature.inputs) or not attrs.keys() <= names.keys():
             raise InvalidArgumentError(
                 f"takes the inputs {[arg.name for arg in signature.inputs]} by "
@@ -214,8 +218,6 @@ def sample_of(op: Any, inputs: Sequence[Any], attrs: Mapping[str, Any]) -> Sampl
             rng = 0 if inputs[-1] is None else inputs[-1]
             inputs = [*inputs[:-1], seeds.seed_of(Scope(), rng)]
         call, tensors = binding.bind(op_type, inputs, attrs)
-    except OpError as error:
-        raise error.within(op_type.name) from None
     operands = [applying.materialize(Scope(), tensor) for tensor in tensors]
     arrays = [TypedArray(x.numpy(), x.dtype) for x in operands]
     return Sample(op_type.wrapper, call, attrs, arrays)

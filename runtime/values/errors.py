@@ -1,6 +1,7 @@
 """The errors that opwright raises."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from typing import Self
 
 from opwright.runtime.values.public import public
@@ -46,6 +47,15 @@ class ResourceExhaustedError(OpError, MemoryError):
 @public
 class InternalError(OpError):
     """A kernel, shape rule, composite or gradient broke its contract."""
+
+
+@contextmanager
+def errors_in(place: object) -> Iterator[None]:
+    """Puts `place`, such as a file or a node, before each `OpError` from the block."""
+    try:
+        yield
+    except OpError as error:
+        raise error.within(str(place)) from error.__cause__
 
 
 def require(condition: object, message: str) -> None:

@@ -25,6 +25,7 @@ from opwright.runtime.values.dtypes import Array, DType
 from opwright.runtime.values.errors import (
     InvalidArgumentError,
     OpError,
+    errors_in,
     require,
     suggestion,
 )
@@ -79,14 +80,12 @@ class Checkpoint:
         """A tensor or a region of it, however it was sliced when it was saved."""
         dtype, shape = self.describe(name)
         region = tuple(map(range, shape)) if region is None else region
-        try:
+        with errors_in(f"tensor {name.decode(errors='replace')!r}"):
             pieces = self._pieces_in(name, shape, region)
             if dtype is dtypes.variant:
                 return np.full(_shape_of(region), UnreadVariant())
             storage = tensors.storage_of(dtype)
             return sealed(_shape_of(region), storage, self._filler(pieces, region))
-        except OpError as error:
-            raise error.within(f"tensor {name.decode(errors='replace')!r}") from None
 
     def _require_separate_bytes(self) -> None:
         """Refuses overlapping tensors, by which a small file could claim any size."""

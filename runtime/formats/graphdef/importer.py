@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from contextlib import AbstractContextManager
 from typing import Any, NamedTuple, cast
 
 from opwright.opdefs.schema.graph_pb2 import NodeDef
@@ -20,8 +20,8 @@ from opwright.runtime.values import dtypes
 from opwright.runtime.values.dtypes import DType
 from opwright.runtime.values.errors import (
     InvalidArgumentError,
-    OpError,
     UnimplementedError,
+    errors_in,
     require,
 )
 
@@ -265,9 +265,5 @@ def _require_inputs(call: Call, inputs: Sequence[Output[Any]]) -> None:
             )
 
 
-@contextmanager
-def _naming(proto: NodeDef) -> Iterator[None]:
-    try:
-        yield
-    except OpError as error:
-        raise error.within(f"node {proto.name!r} ({proto.op})") from None
+def _naming(proto: NodeDef) -> AbstractContextManager[None]:
+    return errors_in(f"node {proto.name!r} ({proto.op})")

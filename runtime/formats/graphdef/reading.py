@@ -26,7 +26,7 @@ from opwright.runtime.graph.graph import contents_of
 from opwright.runtime.graph.operand import Output
 from opwright.runtime.ops.library import as_library
 from opwright.runtime.values import dtypes
-from opwright.runtime.values.errors import OpError, require
+from opwright.runtime.values.errors import errors_in, require
 from opwright.runtime.values.shapes import Spec
 
 # The GraphDef version of the TensorFlow whose signatures the built-in ops have.
@@ -67,7 +67,7 @@ def graph_of(
 
 def _read_body(resolver: Resolver, definition: FunctionDef, bindings: Bindings) -> Body:
     declared, graph = definition.signature, LoadedGraph(resolver)
-    try:
+    with errors_in(f"{resolver.source}: function {declared.name!r}"):
         for node in definition.node_def:  # so that no parameter takes a node's name
             contents_of(graph).names.unique(node.name)
         arguments = {
@@ -89,8 +89,6 @@ def _read_body(resolver: Resolver, definition: FunctionDef, bindings: Bindings) 
             )
             results += found
         effects = list(map(graph.operation, sorted(definition.control_ret.values())))
-    except OpError as error:
-        raise error.within(f"{resolver.source}: function {declared.name!r}") from None
     parameters = [x for members in arguments.values() for x in members]
     return Body(graph, parameters, results, effects + effects_among(graph.operations))
 

@@ -29,16 +29,18 @@ from opwright.runtime.graph.names import Names
 from opwright.runtime.graph.operand import Output
 from opwright.runtime.graph.operation import GraphOperation, Operation, call_of
 from opwright.runtime.graph.traversal import needed_operations
-from opwright.runtime.values.errors import InvalidArgumentError, OpError, require
+from opwright.runtime.values.errors import (
+    InvalidArgumentError,
+    errors_in,
+    require,
+)
 
 
 def save(graph: Graph, path: str | PathLike[str]) -> None:
     """Writes `graph` to the file at `path`."""
     file = files.as_path(path)
-    try:
+    with errors_in(file):
         files.write(graph_def_of(graph), file)
-    except OpError as error:
-        raise error.within(str(file)) from None
 
 
 def graph_def_of(graph: Graph) -> GraphDef:
@@ -111,10 +113,8 @@ class Writer:
 
     def nodes(self, operation: GraphOperation) -> list[NodeDef]:
         """The node for `operation`, last, after any that TensorFlow needs before it."""
-        try:
+        with errors_in(f"node {operation.name!r} ({operation.type})"):
             node = self._node(operation)
-        except OpError as error:
-            raise error.within(f"node {operation.name!r} ({operation.type})") from None
         added = []
         if call_of(operation).op_type.interfaces.writes_input and not _has_own_copy(
             operation

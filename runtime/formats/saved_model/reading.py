@@ -23,6 +23,7 @@ from opwright.runtime.values.dtypes import Array
 from opwright.runtime.values.errors import (
     InvalidArgumentError,
     UnimplementedError,
+    errors_in,
     require,
 )
 
@@ -67,11 +68,8 @@ def read_checkpoint(folder: Folder, prefix: str) -> list[MetaGraph]:
 def _read(
     folder: Folder, name: str, message: files.M
 ) -> tuple[files.M, dict[str, Array]]:
-    with folder.open(name) as file:
-        try:
-            return large_constants.read(file, message, name)
-        except InvalidArgumentError as error:
-            raise error.within(name) from None
+    with folder.open(name) as file, errors_in(name):
+        return large_constants.read(file, message, name)
 
 
 def _meta_graph(

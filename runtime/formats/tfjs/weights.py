@@ -15,7 +15,7 @@ from opwright.runtime.formats import tensors
 from opwright.runtime.formats.folder import Folder
 from opwright.runtime.values.arrays import object_array
 from opwright.runtime.values.dtypes import Array
-from opwright.runtime.values.errors import OpError, require
+from opwright.runtime.values.errors import errors_in, require
 
 _STORAGE = {"float32": "<f4", "int32": "<i4", "bool": "u1", "complex64": "<c8"}
 _QUANTIZED = {"uint8": "u1", "uint16": "<u2", "float16": "<f2"}
@@ -34,10 +34,8 @@ def read(folder: Folder, manifest: Sequence[Mapping[str, Any]]) -> dict[str, Arr
     for group in manifest:
         shards = _Shards(folder, group["paths"])
         for entry in group["weights"]:
-            try:
+            with errors_in(f"weight {entry['name']!r}"):
                 weights[entry["name"]] = _weight(entry, shards)
-            except OpError as error:
-                raise error.within(f"weight {entry['name']!r}") from None
     return weights
 
 

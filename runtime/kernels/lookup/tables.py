@@ -17,7 +17,7 @@ from opwright.runtime.kernels.lookup import _text_files as text_files
 from opwright.runtime.kernels.lookup._buckets import BucketTable
 from opwright.runtime.values import dtypes, shapes
 from opwright.runtime.values.arrays import object_array
-from opwright.runtime.values.errors import require
+from opwright.runtime.values.errors import errors_in, require
 from opwright.runtime.values.tables import FixedTable, Sizes, Table
 
 _PLAIN = {
@@ -194,14 +194,12 @@ def _from_file(
         table.failure = str(error)
         raise
     splitting = delimiter.encode(errors="surrogateescape"), offset
-    try:
+    with errors_in(path):
         lines = text_files.lines_of(contents, vocab_size)
         table.restore(
             text_files.column_of(lines, key_index, table.key_dtype, *splitting),
             text_files.column_of(lines, value_index, table.value_dtype, *splitting),
         )
-    except OpError as error:
-        raise error.within(path) from None
 
 
 @shape_rule("LookupTableFindV2")
