@@ -16,6 +16,7 @@ import numpy as np
 
 from opwright.runtime.bridges import effects, state
 from opwright.runtime.bridges.effects import Effect
+from opwright.runtime.bridges.small_plan import SmallPlan
 from opwright.runtime.bridges.state import FunctionState
 from opwright.runtime.building.applying import apply_call, constant
 from opwright.runtime.graph.functions import parameter_of
@@ -180,7 +181,9 @@ class Computation:
             )
 
     @cached_property
-    def _plan(self) -> Plan:
+    def _plan(self) -> Plan | SmallPlan:
+        if not self.targets and SmallPlan.suits(self.nodes):
+            return SmallPlan(self.nodes, self.inputs, self.outputs)
         optimize = self.provenance.is_derivative  # the op itself must match eager code
         kept = State(FunctionRunner(optimize))
         return Plan(self.outputs, self.targets, self.inputs, kept, optimize)

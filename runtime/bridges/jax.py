@@ -154,15 +154,15 @@ def _in_order(callback: Callable[..., Any], forms: Any, tensors: Sequence[Any]) 
 
 
 def _apply(computation: Computation, tensors: Sequence[Any]) -> Sequence[Any]:
+    outputs: Sequence[Any]
     if not any(map(_is_tracer, tensors)):
-        return _call(computation, tensors)
-    # The op runs outside the derivative's rule, which allows no effects.
-    outputs = _call(computation, list(map(jax.lax.stop_gradient, tensors)))
-    if not (computation.varying and computation.differentiable):
-        return outputs
-    inputs = tuple(tensors[: len(computation.inputs)])
-    attached: Sequence[Any] = _with_derivatives(computation, inputs, tuple(outputs))
-    return attached
+        outputs = _call(computation, tensors)
+    elif computation.is_stateful:  # it runs outside `custom_jvp`, which bars effects
+        outputs = _call(computation, list(map(jax.lax.stop_gradient, tensors)))
+        outputs = _with_derivatives(computation, tuple(tensors), tuple(outputs))
+    else:
+        outputs = _differentiable(computation, tuple(tensors))
+    return outputs
 
 
 def _call(computation: Computation, tensors: Sequence[Any]) -> Sequence[Any]:
@@ -229,8 +229,10 @@ class _Callback:
 
     def _batch(self, arrays: Sequence[Array], depth: int) -> list[Array]:
         computation = self.computation
-        batch = np.broadcast_shapes(*(x.shape[:depth] for x in arrays))
-        rows = [np.broadcast_to(x, batch + x.shape[depth:]) for x in arrays]
+        batch, rows = arrays[0].shape[:depth], list(arrays)
+        if any(x.shape[:depth] != batch for x in arrays):
+            batch = np.broadcast_shapes(*(x.shape[:depth] for x in arrays))
+            rows = [np.broadcast_to(x, batch + x.shape[depth:]) for x in arrays]
         whole = batched(computation, batch)
         if whole and all(arrays[i].shape[:depth] == (1,) * depth for i in whole.shared):
             for place in whole.shared:
@@ -247,6 +249,17 @@ class _Callback:
 
 
 @partial(jax.custom_jvp, nondiff_argnums=(0,))
+def _differentiable(computation: Computation, inputs: Any) -> Any:
+    return tuple(_call(computation, inputs))
+
+
+@partial(_differentiable.defjvp, symbolic_zeros=True)
+def _(computation: Computation, primals: Any, tangents: Any) -> Any:
+    outputs = tuple(_apply(computation, *primals))
+    return outputs, _tangents(computation, primals[0], outputs, tangents[0])
+
+
+@partial(jax.custom_jvp, nondiff_argnums=(0,))
 def _with_derivatives(computation: Computation, inputs: Any, outputs: Any) -> Any:
     """Gives outputs that are already computed the derivatives of their computation."""
     return outputs
@@ -254,21 +267,29 @@ def _with_derivatives(computation: Computation, inputs: Any, outputs: Any) -> An
 
 @partial(_with_derivatives.defjvp, symbolic_zeros=True)
 def _(computation: Computation, primals: Any, tangents: Any) -> Any:
-    inputs, outputs = primals[0], _with_derivatives(computation, *primals)
+    outputs = _with_derivatives(computation, *primals)
+    return outputs, _tangents(computation, primals[0], outputs, tangents[0])
+
+
+def _tangents(
+    computation: Computation, inputs: Any, outputs: Any, tangents: Any
+) -> Any:
+    """Returns the outputs' tangents, in a form that JAX can transpose."""
+    inputs = inputs[: len(computation.inputs)]  # without the seed
     zero = jax.custom_derivatives.SymbolicZero
-    moving = tuple([p for p in computation.varying if type(tangents[0][p]) is not zero])
+    moving = tuple([p for p in computation.varying if type(tangents[p]) is not zero])
     places = computation.differentiable if moving else ()
     found = places and _linear.bind(
         *inputs,
         *outputs,
-        *(tangents[0][place] for place in moving),
+        *(tangents[place] for place in moving),
         count=len(inputs) + len(outputs),
         forward=partial(_push_forward, computation, moving),
         transpose=partial(_pull_back, computation, moving),
         forms=tuple([(outputs[p].shape, outputs[p].dtype) for p in places]),
     )
     by_place = dict(zip(places, found, strict=True))
-    return outputs, tuple(
+    return tuple(
         (
             by_place[p]
             if p in by_place

@@ -48,7 +48,17 @@ def test_pytorch_still_has_its_private_names():
         private.is_in_backward() or private.is_jit_tracing()
     )
     forward = torch.autograd.forward_ad
+    scaled = torch.vmap(lambda x: private.below_vmap([x], lambda n, xs, _: [xs[0] * n]))
+    assert scaled(x)[0].tolist() == [3, 3, 3] and not private.is_forward_mode_active()
+    private.hide_from_dynamo(look)
+    with private.below_autograd():
+        assert not (y * 2).requires_grad
+    (library := torch.library.Library("private_names", "FRAGMENT")).define(
+        "log() -> ()"
+    )
+    private.keep_in_order(library, "private_names::log")
     with forward.dual_level():
+        assert private.is_forward_mode_active()
         dual = forward.make_dual(x, x)
         with private.set_forward_mode(False):
             doubled = dual * 2

@@ -214,3 +214,14 @@ def test_checkpointing_refuses_a_stateful_op_that_uses_np_random(torch):
     assert torch.autograd.grad(y := declared(x), x)[0] == y
     with pytest.raises(ow.FailedPreconditionError, match="Declared: checkpointing"):
         checkpoint(declared, x, use_reentrant=False).backward()
+
+
+def test_a_numpy_generator_breaks_the_graph_and_draws_anew(torch):
+    given, wanted = np.random.default_rng(0), np.random.default_rng(0)
+    graphs = []
+    function = torch.compile(
+        lambda x: ops.jitter(x + 0, given), backend=lambda g, _: graphs.append(g) or g
+    )
+    for _ in range(2):
+        assert_close(function(torch.tensor(X)), X * wanted.random(4))
+    assert len(graphs) == 1  # and none of our own code or the kernel's

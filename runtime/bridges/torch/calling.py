@@ -4,8 +4,8 @@ from __future__ import annotations
 
 import itertools
 import weakref
-from collections.abc import Callable, Sequence
-from functools import partial
+from collections.abc import Sequence
+from functools import cache, partial
 from typing import Any
 
 import torch
@@ -41,13 +41,14 @@ FRAMEWORK = _PyTorch()
 
 def _apply(computation: Computation, tensors: Sequence[Any]) -> Any:
     if private.are_transforms_active():
-        return _Transformed.apply(computation, *tensors)
+        mapped = private.below_vmap(tensors, partial(_mapped, computation))
+        return _Transformed.apply(computation, *tensors) if mapped is None else mapped
     if are_plain(tensors):
-        return _Eager.apply(computation, *tensors)
+        if torch.is_grad_enabled() or private.is_forward_mode_active():
+            return _record(computation, *tensors)
+        return _run(computation, tensors)
     if any(map(private.is_legacy_batched, tensors)):
         return _legacy_vmap(computation, tensors)
-    if any(forward_ad.unpack_dual(x).tangent is not None for x in tensors):
-        return _Transformed.apply(computation, *tensors)
     return _dispatch(computation, tensors)
 
 
@@ -56,9 +57,7 @@ def _legacy_vmap(computation: Computation, tensors: Sequence[Any]) -> list[Any]:
     inputs, levels = zip(*map(private.remove_legacy_batch, tensors), strict=True)
     level = max(levels)
     axes = [0 if each else None for each in levels]
-    outputs = _mapped(
-        _apply, computation, len(inputs[levels.index(level)]), inputs, axes
-    )
+    outputs = _mapped(computation, len(inputs[levels.index(level)]), inputs, axes)
     return [private.add_legacy_batch(y, 0, level) for y in outputs]
 
 
@@ -127,7 +126,8 @@ def _save(
         except OpError:
             pass  # it is raised again if the gradient is ever asked for
     ctx.save_for_backward(*[known[place] for place in ctx.saved])
-    ctx.save_for_forward(*known)
+    if private.is_forward_mode_active():
+        ctx.save_for_forward(*known)
 
 
 def _true(flags: Sequence[bool]) -> tuple[int, ...]:
@@ -143,22 +143,10 @@ def _backward(ctx: Any, needs: Sequence[bool], grads: Sequence[Any]) -> list[Any
         known = dict(zip(ctx.saved, ctx.saved_tensors, strict=True))
         known.update(enumerate(grads, len(computation.inputs) + len(grads)))
         tensors = [known[place] for place in gradient.reads]
-        if _is_final(tensors):
-            results: Sequence[Any] = _run(gradient.computation, tensors)
-        else:
-            results = _apply(gradient.computation, tensors)
+        results = _apply(gradient.computation, tensors)
         for place, result in zip(gradient.gives, results, strict=False):
             found[place] = result
     return found
-
-
-def _is_final(tensors: Sequence[Any]) -> bool:
-    """Returns whether nothing traces or differentiates a backward pass on `tensors`."""
-    return (
-        not (torch.is_grad_enabled() or private.are_transforms_active())
-        and are_plain(tensors)
-        and all(forward_ad.unpack_dual(x).tangent is None for x in tensors)
-    )
 
 
 class _Differentiable(torch.autograd.Function):  # type: ignore[misc]
@@ -186,16 +174,20 @@ class _Differentiable(torch.autograd.Function):  # type: ignore[misc]
         )
 
 
-class _Eager(_Differentiable):
+class _Recorded(_Differentiable):
     @staticmethod
     def forward(ctx: Any, computation: Computation, *tensors: Any) -> tuple[Any, ...]:
-        outputs = _run(computation, tensors)
+        outputs = (_run if are_plain(tensors) else _dispatch)(computation, tensors)
         _save(ctx, computation, tensors, outputs, ctx.needs_input_grad[1:])
         return tuple(outputs)
 
 
+# `Function.apply` first looks for `torch.func` transforms, which its callers have done.
+_record = super(torch.autograd.Function, _Recorded).apply
+
+
 class _Transformed(_Differentiable):
-    """Serves `torch.func` and forward mode, as an operator's gradient cannot."""
+    """The form that the `torch.func` transforms need, which is slower."""
 
     @staticmethod
     def forward(computation: Computation, *tensors: Any) -> tuple[Any, ...]:
@@ -207,7 +199,7 @@ class _Transformed(_Differentiable):
 
     @staticmethod
     def vmap(info: Any, axes: Any, computation: Computation, *tensors: Any) -> Any:
-        outputs = _mapped(_apply, computation, info.batch_size, tensors, axes[1:])
+        outputs = _mapped(computation, info.batch_size, tensors, axes[1:])
         return tuple(outputs), (0,) * len(outputs)
 
 
@@ -264,19 +256,37 @@ def internal_operator(name: Name, operator: str) -> Any:
 
 
 def _define(name: Name, operator: str) -> Any:
-    op = torch.library.custom_op(
-        f"{name.namespace}::{operator}",
-        partial(_kernel, name),
-        mutates_args=(),
-        schema="(Tensor[] inputs, str recipe) -> Tensor[]",
-        tags=[torch.Tag.nondeterministic_seeded] * operator.endswith("__stateful"),
+    """`custom_op` would do, but its checks take as long as a small kernel."""
+    library, qualified = _library(name.namespace), f"{name.namespace}::{operator}"
+    is_stateful = operator.endswith("__stateful")
+    library.define(
+        f"{operator}(Tensor[] inputs, str recipe) -> Tensor[]",
+        tags=[torch.Tag.pt2_compliant_tag]
+        + [torch.Tag.nondeterministic_seeded] * is_stateful,
     )
-    op.register_fake(partial(_fake, name))
-    op.register_vmap(partial(_batched, name))
-    op.register_autograd(_op_backward, setup_context=partial(_op_setup, name))
-    if operator.endswith("__stateful"):
-        op.register_effect(torch.library.EffectType.ORDERED)
-    return getattr(getattr(torch.ops, name.namespace), operator).default
+    op = own_operator(name.namespace, operator)
+    library.impl(op, partial(_kernel, name), "CompositeExplicitAutograd")
+    library.impl(op, partial(_autograd, name, op), "Autograd")
+    torch.library.register_fake(op, partial(_fake, name), lib=library)
+    torch.library.register_vmap(op, partial(_batched, name), lib=library)
+    if is_stateful:
+        private.keep_in_order(library, qualified)
+    return op
+
+
+@cache
+def _library(namespace: str) -> Any:
+    """PyTorch removes a library's operators once it is collected."""
+    return torch.library.Library(namespace, "FRAGMENT")
+
+
+def own_operator(namespace: str, operator: str) -> Any:
+    """Looks an operator up without defining it on demand; None if there is none."""
+    ops = getattr(torch.ops, namespace)
+    try:
+        return (vars(ops).get(operator) or type(ops).__getattr__(ops, operator)).default
+    except AttributeError:
+        return None
 
 
 def _kernel(name: Name, inputs: list[Any], recipe: str) -> list[Any]:
@@ -284,14 +294,16 @@ def _kernel(name: Name, inputs: list[Any], recipe: str) -> list[Any]:
     return [y.to(device) for y in _run(_computation_of(name, recipe), inputs)]
 
 
-def _op_setup(name: Name, ctx: Any, inputs: Sequence[Any], output: Any) -> None:
-    tensors, recipe = inputs
-    needs = [x.requires_grad for x in tensors]
-    _save(ctx, _computation_of(name, recipe), tensors, output, needs)
-
-
-def _op_backward(ctx: Any, grads: Sequence[Any]) -> tuple[list[Any], None]:
-    return _backward(ctx, ctx.needs_input_grad[0], grads), None
+def _autograd(name: Name, op: Any, inputs: list[Any], recipe: str) -> list[Any]:
+    if (torch.is_grad_enabled() and any(x.requires_grad for x in inputs)) or (
+        private.is_forward_mode_active()
+        and any(forward_ad.unpack_dual(x).tangent is not None for x in inputs)
+    ):
+        return list(_record(_computation_of(name, recipe), *inputs))
+    if are_plain(inputs):
+        return _run(_computation_of(name, recipe), inputs)
+    with private.below_autograd():
+        return op(inputs, recipe)  # type: ignore[no-any-return]
 
 
 def _output_shapes(computation: Computation, inputs: Sequence[Any]) -> list[Any]:
@@ -325,12 +337,11 @@ def _batched(
     name: Name, info: Any, axes: Sequence[Any], inputs: list[Any], recipe: str
 ) -> tuple[list[Any], list[int]]:
     computation = _computation_of(name, recipe)
-    outputs = _mapped(_dispatch, computation, info.batch_size, inputs, axes[0])
+    outputs = _mapped(computation, info.batch_size, inputs, axes[0])
     return outputs, [0] * len(outputs)
 
 
 def _mapped(
-    call: Callable[..., Any],
     computation: Computation,
     size: Any,
     inputs: Sequence[Any],
@@ -344,7 +355,7 @@ def _mapped(
     whole = batched(computation, (size if type(size) is int else None,))
     if whole and all(axes[place] is None for place in whole.shared):
         tensors = [(inputs if p in whole.shared else batches)[p] for p in whole.reads]
-        outputs = call(whole.computation, tensors)
+        outputs = _apply(whole.computation, tensors)
     elif not size:  # no row can be run, so only a shape rule can tell
         if not computation.has_shapes:
             raise computation.lacks_shapes("vmap over no rows")
@@ -352,7 +363,7 @@ def _mapped(
         outputs = [y.new_empty((0, *y.shape)) for y in empty]
     else:
         rows = [
-            call(computation, row)
+            _apply(computation, row)
             for row in zip(*(x.unbind() for x in batches), strict=True)
         ]
         outputs = [torch.stack(column) for column in zip(*rows, strict=True)]

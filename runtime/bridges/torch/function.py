@@ -15,6 +15,7 @@ from opwright.runtime.bridges.torch.calling import FRAMEWORK
 from opwright.runtime.bridges.torch.shortcut import Shortcut
 from opwright.runtime.ops.op_type import OpType
 from opwright.runtime.values.errors import require
+from opwright.runtime.values.private import torch as private
 
 
 @torch.compiler.allow_in_graph  # type: ignore[untyped-decorator]
@@ -31,6 +32,9 @@ def call(key: str, token: str, /, *arguments: Any, **keywords: Any) -> list[Any]
             return list(results)
     kept = state_named(token) if token else state.DEFAULT
     return operators.apply(bridge, *bridge.read(arguments, keywords), kept)
+
+
+private.hide_from_dynamo(call)
 
 
 class _Function:

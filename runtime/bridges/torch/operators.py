@@ -33,9 +33,8 @@ def define(name: Name, operator: str) -> None:
     if operator != name.op:
         calling.internal_operator(name, operator)
     elif name not in _definitions:
-        _definitions[name] = None
-        # The author may have registered an operator of this name by hand.
-        if not hasattr(getattr(torch.ops, name.namespace), name.op):
+        _definitions[name] = None  # defining it looks it up, which comes back here
+        if not calling.own_operator(*name):  # or else the author registered it by hand
             _definitions[name] = _define(name)
 
 
@@ -52,12 +51,8 @@ def _define(name: Name) -> _Definition:
     for key in ("CompositeImplicitAutograd", "FuncTorchDynamicLayerFrontMode"):
         library.impl(name.op, partial(_decompose, name, schema), key)
     if bridge.op_type.signature.stateful:
-        torch.fx.node.has_side_effect(_operator(name))
+        torch.fx.node.has_side_effect(calling.own_operator(*name))
     return _Definition(library, schema)
-
-
-def _operator(name: Name) -> Any:
-    return getattr(getattr(torch.ops, name.namespace), name.op).default
 
 
 def _bridge_named(name: Name) -> Bridge:
@@ -119,5 +114,5 @@ def apply(
         keywords["rng"] = seed
     if needs_state:
         keywords["state"] = kept.token
-    results = _operator(name)(**keywords)
+    results = calling.own_operator(*name)(**keywords)
     return [results] if len(bound.built.places) == 1 else list(results or ())

@@ -81,11 +81,7 @@ def torch_dtype(dtype: DType) -> Any:
 
 def is_tracing() -> bool:
     """Returns whether PyTorch is recording operators, or running them on fakes."""
-    return bool(
-        private.count_dispatch_modes()
-        or torch.compiler.is_compiling()
-        or private.is_jit_tracing()
-    )
+    return bool(private.count_dispatch_modes() or private.is_jit_tracing())
 
 
 def are_plain(tensors: Sequence[Any]) -> bool:
