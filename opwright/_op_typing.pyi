@@ -16,6 +16,7 @@ from typing import (
     Protocol,
     TypeAlias,
     TypeVar,
+    TypeVarTuple,
     overload,
 )
 
@@ -40,10 +41,18 @@ Q = ParamSpec("Q")
 R = TypeVar("R")  # what a call on arrays returns
 W = TypeVar("W")  # what `create` returns
 A = TypeVar("A", bound=_Public)
+B = TypeVar("B", bound=_Public)
+C = TypeVar("C", bound=_Public)
+Fields = TypeVarTuple("Fields")
 Results = TypeVar("Results", bound=tuple[_Public, ...] | None)
 
 class _OneOutput(SingleOutputOp[Any]):
     def __getattr__(self, name: str) -> Output[Any]: ...
+
+class _PublicFields(tuple[*Fields]):
+    """A named tuple without its saved fields. No type can hold the others' names."""
+
+    def __getattr__(self, name: str) -> Any: ...
 
 class OpFunction(Generic[P, R, W]):
     """A function under `@ow.op`."""
@@ -153,9 +162,21 @@ class OpDecorator(Protocol):
     def __call__(
         self, function: Callable[P, Results], /
     ) -> OpFunction[P, Results, Any]: ...
-    @overload  # the second result is saved
+    @overload  # in the next three, each `object` is a saved result
     def __call__(
-        self, function: Callable[P, tuple[A, object]], /
+        self,
+        function: Callable[P, tuple[A, B, C, object] | tuple[A, B, C, object, object]],
+        /,
+    ) -> OpFunction[P, _PublicFields[A, B, C], Any]: ...
+    @overload
+    def __call__(
+        self,
+        function: Callable[P, tuple[A, B, object] | tuple[A, B, object, object]],
+        /,
+    ) -> OpFunction[P, _PublicFields[A, B], Any]: ...
+    @overload
+    def __call__(
+        self, function: Callable[P, tuple[A, object] | tuple[A, object, object]], /
     ) -> OpFunction[P, A, _OneOutput]: ...
     @overload
     def __call__(self, function: Callable[P, Any], /) -> OpFunction[P, Any, Any]: ...

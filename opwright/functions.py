@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 
 from opwright.opdefs.schema.names import snake_case
 from opwright.runtime.authoring.function_ops import FunctionOp
-from opwright.runtime.authoring.reading.function import signature_of
+from opwright.runtime.authoring.reading.function import signature_of, without_warning
 from opwright.runtime.bridges import functions as bridges
 from opwright.runtime.graph.scope import Scope
 from opwright.runtime.ops import registry
@@ -138,12 +138,12 @@ def _define(function: Callable[..., Any], options: OpOptions, caller: FrameType)
     )
     own_name = snake_case(options.name) if options.name else call.__name__
     key = bridges.expose(call, own_name)
-    where = registry.Site(module, None)
+    where, body = registry.Site(module, None), without_warning(function)
     if options.composite:
         from opwright.runtime.array_api.composite import NumPyBody  # slow to import
 
-        registry.composite(call, library=where)(NumPyBody(function, signature))
+        registry.composite(call, library=where)(NumPyBody(body, signature))
     else:
-        registry.kernel(call, library=where)(function)
+        registry.kernel(call, library=where)(body)
     registry.traits(call, library=where, **options.traits)
     return call

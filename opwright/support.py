@@ -19,10 +19,10 @@ from opwright.runtime.building.wrappers import (
     SingleOutputOp,
     build,
 )
-from opwright.runtime.graph.operand import D, Input
+from opwright.runtime.graph.operand import D, Input, Operand
 from opwright.runtime.graph.operation import HasOperation, Operation
 from opwright.runtime.ops import library
-from opwright.runtime.ops.signature import Arg, Attr, Signature
+from opwright.runtime.ops.signature import REQUIRED, Arg, Attr, Signature
 from opwright.runtime.ops.signature import TensorDefault as Tensor
 from opwright.runtime.values import stand_ins
 from opwright.runtime.values.dtypes import DTypeLike
@@ -87,6 +87,8 @@ SameDType = TypeVar(  # type: ignore[misc]
 
 DTypeOf: TypeAlias = type[D] | np.dtype[D]
 """The dtype `D`, as a scalar type or as a NumPy dtype."""
+Typed: TypeAlias = Operand[D] | np.ndarray[Any, np.dtype[D]]
+"""An input whose own dtype is `D`, unlike a Python number or list."""
 ShapeLike: TypeAlias = Sequence[int | None] | None
 """The value of a `shape` attr, with None for an unknown size or rank."""
 TensorLike: TypeAlias = Input[Any]
@@ -115,6 +117,7 @@ class Library(library.Library):
 
 
 __all__ = [
+    "REQUIRED",
     "Arg",
     "Attr",
     "Complex",
@@ -140,6 +143,7 @@ __all__ = [
     "SingleOutputOp",
     "Tensor",
     "TensorLike",
+    "Typed",
     "Unsigned",
     "bfloat16",
     "build",

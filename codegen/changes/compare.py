@@ -6,12 +6,14 @@ Docs, deprecation and the order of allowed values affect neither graphs nor call
 from __future__ import annotations
 
 from collections.abc import Iterator, Mapping
+from dataclasses import replace
 
 from opwright.codegen.changes import callers, signatures
 from opwright.codegen.changes.change import Change, Difference, of_op
 from opwright.codegen.findings import Rule
 from opwright.codegen.model import layout
 from opwright.codegen.model.definitions import Definition
+from opwright.codegen.model.lowering import in_tensorflow_terms, is_in_tensorflow_terms
 from opwright.codegen.targets.python.names import RESERVED
 
 
@@ -19,6 +21,8 @@ def changes_between(
     old: Mapping[str, Definition], new: Mapping[str, Definition], common: bool = False
 ) -> Iterator[Change]:
     """Every change, by op. With `common`, only those of ops that both sides have."""
+    if _is_exported(old) != _is_exported(new):
+        old, new = _as_exported(old), _as_exported(new)
     was, now = (
         layout.lay_out(side.values(), RESERVED, []).by_name for side in (old, new)
     )
@@ -44,6 +48,19 @@ def changes_between(
             yield of_op(before, Difference(Rule.OP_REMOVED, "was removed"))
         elif after:
             yield of_op(after, Difference(Rule.OP_ADDED, "was added", breaks=False))
+
+
+def _is_exported(side: Mapping[str, Definition]) -> bool:
+    return any(map(is_in_tensorflow_terms, side.values()))
+
+
+def _as_exported(side: Mapping[str, Definition]) -> dict[str, Definition]:
+    """Only what an export can hold: no composites, groups or methods."""
+    return {
+        name: replace(in_tensorflow_terms(op), source="", endpoints=())
+        for name, op in side.items()
+        if not op.is_composite
+    }
 
 
 def _has_a_place(op: Definition) -> bool:

@@ -66,6 +66,7 @@ class AttrDef:
     complex_of: str = ""  # the type attr whose precision this complex dtype has
     dtype: str = ""  # of a tensor attr; empty for any
     is_enum: bool = False  # its allowed values name the members of a Python enum
+    enum_class: str = ""  # the dotted name of that enum, if it can be imported
     numpy_type: str = ""  # "float32", if a function takes it as that NumPy scalar
 
     @property

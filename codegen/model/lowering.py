@@ -5,6 +5,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterator
 from dataclasses import replace
 from typing import Any
@@ -13,6 +14,22 @@ from opwright.codegen.model.definitions import ArgDef, AttrDef, Definition
 from opwright.codegen.model.values import Tensor, TypedValue
 
 _TENSOR_DTYPES = {"double": "float64", "complex": "complex128"}
+
+# What the description of a rewritten input, output or attr ends with.
+_NOTE = re.compile(
+    r"(Optional: a list of none or one|Optional: `N_\w+` is 1 if it is given"
+    r"|Its default in Python is \S+|It has a default in Python"
+    r"|The seed of the random draws|Only the op's derivatives need it"
+    r"|No gradient flows through it|It has the precision of `\w+`"
+    r"|A (float64|complex128) (scalar|vector)|stands for (None|that item))\.\Z"
+)
+
+
+def is_in_tensorflow_terms(op: Definition) -> bool:
+    """Whether `op` reads like a definition that `in_tensorflow_terms` has rewritten."""
+    members: tuple[ArgDef | AttrDef, ...] = (*op.inputs, *op.outputs, *op.attrs)
+    is_noted = any(_NOTE.search(member.description) for member in members)
+    return is_noted and in_tensorflow_terms(op) == op
 
 
 def in_tensorflow_terms(op: Definition) -> Definition:
@@ -40,10 +57,14 @@ def _lower_arg(arg: ArgDef) -> ArgDef:
         note = f"Optional: `N_{arg.name}` is 1 if it is given."
     elif arg.default and not isinstance(arg.default.data, Tensor):
         note = f"Its default in Python is {arg.default.data}."
+    elif arg.default:
+        note = "It has a default in Python."
     elif arg.is_rng:
         note = "The seed of the random draws."
     elif arg.is_saved:
         note = "Only the op's derivatives need it."
+    elif not arg.is_differentiable:
+        note = "No gradient flows through it."
     return replace(
         arg,
         description=_with_note(arg.description, note),
@@ -64,7 +85,10 @@ def _lower_attr(attr: AttrDef, op: Definition) -> Iterator[AttrDef]:
     plain = replace(
         attr, is_optional=False, allows_scalar=False, is_enum=False, dtype=""
     )
-    plain = replace(plain, real_of="", complex_of="", numpy_type="")
+    plain = replace(plain, real_of="", complex_of="", numpy_type="", enum_class="")
+    if attr.precision_of:
+        note = f"It has the precision of `{attr.precision_of}`."
+        plain = replace(plain, description=_with_note(attr.description, note))
     if attr.is_list and (attr.is_optional or attr.allows_scalar):
         plain = replace(plain, has_minimum=False, minimum=0)
         if is_bare or is_none:

@@ -27,7 +27,10 @@ def placements(op: Definition) -> list[Placement]:
         keywords = [member for member in keywords if is_optional(member, op)]
     required = _required_prefix(positional, op)
     return [
-        *(Placement(m, True, i >= required) for i, m in enumerate(positional)),
+        *(
+            Placement(m, True, i >= required or (isinstance(m, ArgDef) and m.is_rng))
+            for i, m in enumerate(positional)
+        ),
         *(Placement(m, False, is_optional(m, op)) for m in keywords),
     ]
 

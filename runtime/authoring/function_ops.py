@@ -10,6 +10,8 @@ from functools import partial
 from inspect import Parameter
 from typing import Any
 
+import numpy as np
+
 from opwright.runtime.authoring.reading.function import FunctionSignature
 from opwright.runtime.building import binding, wrappers
 from opwright.runtime.building.facade import facade_of
@@ -38,6 +40,7 @@ class FunctionOp(OpType):
         """Holds the state of the calls on plain arrays."""
         self._place = module, written.__qualname__
         self._parameters = _Parameters(signature)
+        self._scalar_types = signature.scalar_types
         library.wrapper_class = _wrapper_class(self, signature, module)
         library.facade_class = facade_of(self.create, endpoints or [written.__name__])
 
@@ -67,10 +70,7 @@ class FunctionOp(OpType):
         if not operands:
             if scope.graph is None and built.op().graph is not None:
                 return self.signature.pack(results)  # a function is being traced
-            results = [
-                [x.numpy() for x in each] if isinstance(each, list) else each.numpy()
-                for each in results
-            ]
+            results = list(map(_as_annotated, results, self._scalar_types))
         return self.signature.pack(results)
 
     def _dtypes_of_numbers(self, inputs: Sequence[Any]) -> dict[str, Any]:
@@ -95,6 +95,16 @@ class FunctionOp(OpType):
             except OpError:
                 pass  # `build` reports it, with the input's name
         return found
+
+
+def _as_annotated(result: Any, scalar_type: type | None) -> Any:
+    """The value of an eager result: arrays, or a scalar if its annotation is one."""
+    if isinstance(result, list):
+        return [each.numpy() for each in result]
+    array = result.numpy()
+    if scalar_type is None or array.ndim:
+        return array
+    return array[()] if scalar_type is np.generic else array.item()
 
 
 def _operands_in(values: Sequence[Any]) -> Iterator[Operand[Any]]:

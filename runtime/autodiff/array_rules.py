@@ -7,7 +7,8 @@ forward op's inputs and outputs. So the forward kernel never runs again.
 from __future__ import annotations
 
 import inspect
-from collections.abc import Callable, Iterator, Sequence
+import threading
+from collections.abc import Callable, Collection, Iterator, Sequence
 from functools import partial
 from typing import Any, Literal, NamedTuple, NoReturn, TypeAlias
 
@@ -45,6 +46,15 @@ Tensors: TypeAlias = Sequence[Output[Any]]
 
 SUFFIXES: dict[Kind, str] = {"vjp": ">Vjp", "jvp": ">Jvp"}
 _PARTS = ("vectors", "inputs", "outputs")  # the vectors are gradients or tangents
+
+
+class _LatestRun(threading.local):
+    """Which results of the rule that this thread ran last were None."""
+
+    absent: Collection[int] = ()
+
+
+_latest = _LatestRun()
 
 
 def vjp(*ops: OpLike, library: object = None) -> Callable[[F], F]:
@@ -204,7 +214,10 @@ def _apply_to(
         for i in source.layout.differentiable
     ]
     results = _apply(call, kind, scope, given, inputs, {i: outputs[i] for i in kept})
-    return dict(zip(target.layout.differentiable, results, strict=True))
+    # A graph's node must give zeros for None, since its rule has not run yet.
+    absent = _latest.absent if results and results[0].op().graph is None else ()
+    found = zip(target.layout.differentiable, results, strict=True)
+    return {index: result for index, result in found if index not in absent}
 
 
 def _apply(
@@ -298,6 +311,7 @@ class _DerivativeOp(OpType):
         except Exception as error:
             raise as_op_error(error, f"the {kind}") from error
         found = _flattened(result, target.places, kind)
+        _latest.absent = {index for index, each in found.items() if each is None}
         like = dict(enumerate(inputs)) if kind == "vjp" else known
         return [
             _shaped_like(found[i], like.get(i), target.layout.names[i], kind)

@@ -26,7 +26,7 @@ from opwright.runtime.ops import library as libraries
 from opwright.runtime.ops import randomness
 from opwright.runtime.ops.layout import Layout
 from opwright.runtime.ops.op_type import OpType
-from opwright.runtime.ops.signature import Signature
+from opwright.runtime.ops.signature import REQUIRED, Signature
 from opwright.runtime.values.errors import OperandUsageError, OpError
 
 
@@ -221,6 +221,9 @@ def build(
         _apply(wrapper, op_type, scope, inputs, attrs)
         return wrapper
     *others, rng = inputs
+    for arg, given in zip(signature.inputs, inputs, strict=True):
+        if given is REQUIRED:  # its default in `create`, if it follows `rng`
+            raise TypeError(f"{op_type.name}: missing required argument {arg.name!r}")
     if not signature.composite and seeds.is_used_directly(scope, rng):
         with randomness.drawing_from(rng) as seed:
             _apply(wrapper, op_type, scope, [*others, seed], attrs)

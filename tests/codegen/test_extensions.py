@@ -200,3 +200,12 @@ def test_tensorflow_reads_the_export_with_no_field_left_over(opwright):
     ops = text_format.Parse(opwright("export", EXTENDED).out, theirs()).op
     kinds = {each.type for op_def in ops for each in op_def.attr}
     assert kinds == {"type", "tensor", "int", "bool", "list(int)", "list(tensor)"}
+
+
+def test_an_export_differs_from_its_source_only_where_that_changed(opwright):
+    opwright("export", EXTENDED, "--out", "ops.pb")
+    for sides in ((EXTENDED, "ops.pb"), ("ops.pb", EXTENDED)):
+        assert "no changes" in opwright("diff", *sides).out
+    Path("new.pbtxt").write_text(TEXT.replace("1e-300", "1e-200"))
+    status, out, _ = opwright("diff", "ops.pb", "new.pbtxt")
+    assert status == 1 and "DEFAULT_CHANGED: attr 'eps'" in out and "1 breaking" in out

@@ -106,7 +106,16 @@ def shift(x: NDArray[Floats], by: float = 1.0) -> NDArray[Floats]:
     return x
 
 
+@ow.op
+def rank(
+    x: NDArray[np.float32],
+) -> tuple[NDArray[np.float32], int, ow.Saved[NDArray[np.float32]]]:
+    return x, 1, x
+
+
 array = np.ones(1, np.float32)
+ranked, count = rank(array)
+assert_type((ranked, count), tuple[NDArray[np.float32], int])
 assert_type(scale(array, by=2.0), NDArray[np.float32])
 assert_type(shift(array, 2.0), NDArray[np.float32])
 assert_type(warp(array, 0.5), NDArray[np.float32])
@@ -137,6 +146,10 @@ assert_type(awkward.Ops(scope).affine(f64, None, 2.0).y, ow.Output[np.float64])
 awkward.Affine.create(scope, f32, f32, limit=None, steps=2, axis=(0, 1))
 awkward.Spectrum.create(scope, f32, np.random.default_rng(), shift=2.0).z.numpy()
 awkward.Ops(scope).spectrum(f32, rng=7)
+assert_type(awkward.Spectrum.create(scope, f32).z, ow.Output[np.complex64])
+assert_type(awkward.Spectrum.create(scope, x).peak, ow.Output[np.float32])
+assert_type(awkward.Ops(scope).spectrum(f64).z, ow.Output[np.complex128])
+assert_type(awkward.Spectrum.create(scope, [1.0]).z, ow.Output[Any])
 awkward.Affine.create(scope, f32, f64)  # wrong
 awkward.Affine.create(scope, f32, eps=None)  # wrong
 awkward.Affine.create(scope, f32, axis=0.5)  # wrong

@@ -182,3 +182,19 @@ def test_two_answers_for_one_input_fail_unless_the_op_is_stateful():
     with pytest.raises(AssertionError, match=r"for the same inputs.*rng"):
         check_op(ow.op(noisy), X)
     assert check_op(ow.op(stateful=True)(noisy), X)[0].shape == (3,)
+
+
+def test_none_from_a_vjp_is_none_on_a_tape_and_zeros_in_a_graph(scope, graph):
+    @ow.op
+    def shift(x: NDArray[F], by: NDArray[F]) -> NDArray[F]:
+        return x + np.floor(by)
+
+    ow.vjp(shift)(lambda grad: (grad, None))
+    x, by = scope.constant(X), scope.constant(X)
+    with ow.GradientTape() as tape:
+        y = shift(x, by)
+    dx, d_by = tape.gradient(y, [x, by])
+    assert dx.numpy().all() and d_by is None
+    check_op(shift, X, X + 0.25)
+    by = ow.Scope(graph).constant(X)
+    assert not ow.Session(graph).run(ow.gradients(shift(X, by), [by]))[0].any()

@@ -11,6 +11,7 @@ from typing import NamedTuple, TypeVar
 import numpy as np
 import pytest
 from numpy.typing import NDArray
+from typing_extensions import deprecated
 
 import opwright as ow
 from opwright.testing import check_op
@@ -386,3 +387,24 @@ def test_a_kernel_for_a_framework_leaves_the_numpy_kernel_alone():
     assert negate(X)[2] == -9
     with pytest.raises(ow.InvalidArgumentError, match="framework must be one of"):
         ow.kernel(negate, device="cuda")
+
+
+def test_a_scalar_result_has_the_type_of_its_annotation():
+    @ow.op
+    def summary(x: NDArray[F]) -> tuple[float, ow.Saved[F], int, bool, F, NDArray[F]]:
+        return x.sum(), x.sum(), x.size, x.any(), x.max(), x.min()
+
+    types = [float, int, bool, np.float32, np.ndarray]
+    assert list(map(type, summary(np.float32(X)))) == types
+
+
+@pytest.mark.parametrize("composite", [False, True])
+def test_a_deprecated_function_warns_once(composite):
+    @ow.op(composite=composite)
+    @deprecated("Use affine.")
+    def double(x: NDArray[F]) -> NDArray[F]:
+        return x * 2
+
+    with pytest.deprecated_call(match="Use affine") as caught:
+        double(X)
+    assert [each.filename for each in caught] == [__file__]

@@ -190,3 +190,44 @@ def test_new_starts_a_backward_pass_on_arrays(opwright):
     assert "0 gradients" in opwright("new", "--missing").out
     *findings, _ = opwright("check").out.splitlines()
     assert {line.split(": ")[1] for line in findings} == {"MISSING_DOCS"}
+
+
+NOISE = """
+import enum
+import numpy as np
+import opwright as ow
+from numpy.typing import NDArray
+from typing_extensions import deprecated
+
+Floats = NDArray[np.float64]
+
+class Noise(enum.Enum):
+    NORMAL = 1
+
+@ow.op
+def noise(gen: np.random.Generator, x: Floats, by: float, kind: Noise = 1) -> Floats:
+    return x + by * gen.normal()
+
+@deprecated("Use noise.")
+@ow.op
+def old(x: Floats) -> Floats:
+    return x
+"""
+
+
+def test_a_generated_class_takes_what_its_function_does(opwright, monkeypatch, scope):
+    write("src/mine/ops/nn/noisy.py", NOISE)
+    opwright("generate")
+    monkeypatch.syspath_prepend("src")
+    generated = importlib.import_module("mine.generated")
+    seeded = generated.Noise(scope, 3, 0.0, 2.0)
+    assert float(seeded) == 2 * np.random.default_rng(3).normal()
+    assert float(generated.Ops(scope).nn.noise(x=1.0, by=0.0)) == 1
+    with pytest.raises(TypeError, match="missing required argument 'x'"):
+        generated.Noise(scope, by=1.0)
+    with pytest.raises(ow.InvalidArgumentError, match="attr by: is required"):
+        generated.Noise(scope, x=1.0)
+    text = Path("src/mine/generated/nn/noise.py").read_text()
+    assert "    from mine.ops.nn.noisy import Noise as Noise_" in text
+    assert 'kind: Literal["NORMAL"] | Noise_ =' in text
+    assert "Use noise." in Path("src/mine/generated/docs/nn/Old.md").read_text()

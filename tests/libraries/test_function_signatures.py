@@ -244,7 +244,7 @@ def test_create_is_annotated_to_take_what_the_function_does():
     create = interface_of(defined("(k: np.int8, m: Mode) -> None"), Namespace())
     assert create.declarations == [
         "k: int | np.int8",
-        'm: Literal["SAME", "VALID"] | enum.Enum',
+        'm: Literal["SAME", "VALID"] | Mode',
     ]
 
 

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import enum
 import inspect
+import sys
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -46,7 +47,7 @@ def definition_of(op: Any) -> Definition:
     described = {name: markdown(text) for name, text in docs.parameters.items()}
     # The runtime adds these to every signature itself.
     presence_attrs = {arg.presence_attr for arg in signature.inputs if arg.optional}
-    notice = docs.deprecation
+    notice = getattr(op, "__deprecated__", docs.deprecation)  # also above `@ow.op`
     return Definition(
         name=signature.name,
         origin=_origin(signature),
@@ -140,8 +141,15 @@ def _attr(attr: runtime.Attr, description: str, python_type: type | None) -> Att
         complex_of=attr.complex_of or "",
         dtype=attr.dtype or "",
         is_enum=is_enum,
+        enum_class=_import_path(python_type) if is_enum else "",
         numpy_type=python_type.__name__ if python_type and not is_enum else "",
     )
+
+
+def _import_path(cls: Any) -> str:
+    """The dotted name of a class at the top level of a module; otherwise empty."""
+    is_found = getattr(sys.modules.get(cls.__module__), cls.__name__, None) is cls
+    return f"{cls.__module__}.{cls.__name__}" if is_found else ""
 
 
 def _data(value: Any) -> Any:

@@ -7,7 +7,8 @@ under a bound pyright would let float32 meet float64.
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+import copy
+from collections.abc import Iterable, Iterator
 
 from opwright.codegen.model.definitions import ArgDef, AttrDef, Definition
 from opwright.codegen.targets.python import names
@@ -25,6 +26,7 @@ _ALIASES = {
     "tensor": "TensorLike",
     "func": "Func",
 }
+_PRECISIONS = {"float32": "complex64", "float64": "complex128"}
 _STAND_INS = frozenset(("string", "variant", "resource", *UNSUPPORTED))
 
 
@@ -46,6 +48,29 @@ class Annotations:
     def __init__(self, op: Definition, namespace: Namespace) -> None:
         self._op = op
         self._names = namespace
+        self._fixed: dict[str, str] = {}  # in an overload, the dtypes of some attrs
+        self._deciding: ArgDef | None = None  # and the input that selects it
+
+    def for_each_precision(self) -> Iterator[Annotations]:
+        """The annotations of an overload for each dtype that others are derived from.
+
+        No annotation can derive one dtype from another, as complex64 from float32.
+        """
+        op = self._op
+        derived = [attr for attr in op.attrs if attr.precision_of]
+        sources = {attr.precision_of for attr in derived}
+        plain = (a for a in op.inputs if not (a.is_list or a.is_optional or a.default))
+        deciding = next((arg for arg in plain if {arg.type_attr} == sources), None)
+        if deciding is None:
+            return
+        for real, complex_ in _PRECISIONS.items():
+            fixed = {attr.name: real if attr.real_of else complex_ for attr in derived}
+            for source in (real, complex_):
+                chosen = fixed | {deciding.type_attr: source}
+                if all(d in (op.attr(a).allowed or NAMES) for a, d in chosen.items()):
+                    overload = copy.copy(self)
+                    overload._fixed, overload._deciding = chosen, deciding
+                    yield overload
 
     def dtype(self, name: str) -> str:
         """The scalar type of a dtype, or the union of a family."""
@@ -56,6 +81,8 @@ class Annotations:
             return f"{self._names['support']}.Operations"  # it may wait for any op
         if arg.is_rng:
             return f"{self._names['support']}.Rng"
+        if arg is self._deciding:
+            return f"{self._names['support']}.Typed[{self.element(arg)}]"
         kind = "Inputs" if arg.is_list else "Input"
         return f"{self._names['ow']}.{kind}[{self.element(arg)}]"
 
@@ -68,7 +95,9 @@ class Annotations:
             item = f"{self._names['Literal']}[{', '.join(map(literal, attr.allowed))}]"
         else:
             item = self._names[_BUILTINS[attr.item_kind]]
-        if attr.is_enum:
+        if attr.enum_class:
+            item += f" | {self._names.for_type_checkers(attr.enum_class)}"
+        elif attr.is_enum:
             item += f" | {self._names['enum']}.Enum"
         if attr.numpy_type:
             item += f" | {self._names['np']}.{attr.numpy_type}"
@@ -91,10 +120,14 @@ class Annotations:
 
     def is_variable(self, attr: AttrDef) -> bool:
         """Whether an attr restricts an input, or ties a tensor to something else."""
-        return _is_variable(attr, self._op)
+        return attr.name in self._fixed or _is_variable(attr, self._op)
 
     def variable(self, attr: AttrDef) -> str:
         """The type variable of a type attr or, if it allows only one dtype, that."""
+        if attr.name in self._fixed:
+            return self.dtype(self._fixed[attr.name])
+        if attr.precision_of:
+            return self._names["Any"]
         if len(attr.allowed) == 1:
             return self.dtype(attr.allowed[0])
         if attr is _first_shared_and_unrestricted(self._op):
@@ -136,7 +169,7 @@ def _dtype(name: str, namespace: Namespace) -> str:
 
 
 def _is_variable(attr: AttrDef, op: Definition) -> bool:
-    if attr.precision_of:  # no annotation can derive one dtype from another
+    if attr.precision_of:
         return False
     if any(arg.type_attr == attr.name for arg in op.public_outputs):
         return True

@@ -9,7 +9,6 @@ from opwright.codegen.model import reference
 from opwright.codegen.model.definitions import ArgDef, AttrDef, Definition
 from opwright.codegen.model.parameters import (
     Placement,
-    output_type_attrs,
     parameters_in_order,
     placements,
 )
@@ -47,6 +46,7 @@ class Interface:
 
     parameters: tuple[Parameter, ...]
     type_arguments: str = ""  # of the wrapper that is returned, such as "[T]"
+    overloads: tuple[Interface, ...] = ()  # which give each derived dtype exactly
 
     @property
     def declarations(self) -> list[str]:
@@ -68,19 +68,39 @@ def interface_of(
 ) -> Interface:
     """The signature of `create`, spelled in `namespace`."""
     types = types or Annotations(op, namespace)
-    parameters = typed_parameters(op, types, namespace)
-    variables = [types.variable(attr) for attr in output_type_attrs(op)]
-    return Interface(parameters, f"[{', '.join(variables)}]" if variables else "")
+
+    def spelled(types: Annotations) -> Interface:
+        variables = ", ".join(map(types.variable, class_type_attrs(op)))
+        parameters = typed_parameters(op, types, namespace)
+        return Interface(parameters, variables and f"[{variables}]")
+
+    general, exact = spelled(types), tuple(map(spelled, types.for_each_precision()))
+    return replace(general, overloads=(*exact, general)) if exact else general
+
+
+def class_type_attrs(op: Definition) -> list[AttrDef]:
+    """The attrs in which the wrapper class is generic: its outputs' dtypes."""
+    used = dict.fromkeys(arg.type_attr for arg in op.public_outputs if arg.type_attr)
+    return list(map(op.attr, used))
 
 
 def typed_parameters(
     op: Definition, types: Annotations, namespace: Namespace
 ) -> tuple[Parameter, ...]:
     """The parameters of `create` after `scope`, with annotations from `types`."""
-    return tuple(
-        _parameter(name, placement, types, namespace)
-        for name, placement in zip(parameters_of(op), placements(op), strict=True)
-    )
+    parameters: list[Parameter] = []
+    for name, placement in zip(parameters_of(op), placements(op), strict=True):
+        each = _parameter(name, placement, types, namespace)
+        # Python allows no required parameter after one with a default, such as `rng`.
+        if (
+            each.is_positional
+            and each.default is None
+            and parameters
+            and parameters[-1].default
+        ):
+            each = replace(each, default=f"{namespace['support']}.REQUIRED")
+        parameters.append(each)
+    return tuple(parameters)
 
 
 def parameters_of(op: Definition) -> dict[str, ArgDef | AttrDef]:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Container, Iterable
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -25,6 +25,7 @@ _IMPORTS = {
     "Any": _Import(0, "typing", "Any"),
     "Generic": _Import(0, "typing", "Generic"),
     "Literal": _Import(0, "typing", "Literal"),
+    "overload": _Import(0, "typing", "overload"),
     "jax": _Import(1, "jax"),
     "np": _Import(1, "numpy"),
     "tf": _Import(1, "tensorflow"),
@@ -60,6 +61,7 @@ class Namespace:
         self._taken = frozenset(taken)
         self._used: set[str] = set()
         self._relative: set[tuple[str, str]] = set()
+        self._checked: dict[str, str] = {}  # the spelling of each dotted name
         self._variables: dict[tuple[str, tuple[str, ...]], TypeVarDeclaration] = {}
 
     def __getitem__(self, name: str) -> str:
@@ -79,15 +81,38 @@ class Namespace:
         """Imports a name, or a `name as alias`, from within the generated package."""
         self._relative.add((module, member))
 
+    def for_type_checkers(self, dotted: str) -> str:
+        """Spells a user's class, whose module should load only when its op runs."""
+        if dotted not in self._checked:
+            self.use("TYPE_CHECKING")
+            wanted = dotted.rpartition(".")[2]
+            self._checked[dotted] = names.avoiding(wanted, *self._names_in_use)
+        return self._checked[dotted]
+
+    @property
+    def _names_in_use(self) -> tuple[Container[str], ...]:
+        declared = {each.name for each in self._variables.values()}
+        return self._taken, declared, self._checked.values(), _IMPORTS
+
+    @property
+    def checked_imports(self) -> list[tuple[str, str]]:
+        """The module and the `name` or `name as alias` of each such class."""
+        found = []
+        for dotted, spelling in sorted(self._checked.items()):
+            module, _, name = dotted.rpartition(".")
+            found.append(
+                (module, name if name == spelling else f"{name} as {spelling}")
+            )
+        return found
+
     def type_variable(
         self, wanted: str, arguments: Iterable[str], is_constrained: bool = False
     ) -> str:
         """Declares a type variable, unless it already is, and gives its name."""
         key = wanted, tuple(arguments)
         if key not in self._variables:
-            declared = {each.name for each in self._variables.values()}
             name, number = wanted, 1
-            while names.avoiding(name, self._taken, declared, _IMPORTS) != name:
+            while names.avoiding(name, *self._names_in_use) != name:
                 number += 1
                 name = f"{wanted}{number}"
             factory = self["TypeVar"]

@@ -7,7 +7,6 @@ from dataclasses import dataclass
 
 from opwright.codegen.model.definitions import ArgDef, AttrDef, Definition
 from opwright.codegen.model.library import Op
-from opwright.codegen.model.parameters import output_type_attrs
 from opwright.codegen.model.reference import deprecation_warning
 from opwright.codegen.targets.python import interface
 from opwright.codegen.targets.python.annotations import Annotations, abbreviate
@@ -103,7 +102,7 @@ def wrapper_namespace(op: Op) -> Namespace:
 
 def _class_variables(op: Definition, names: Namespace) -> dict[str, str]:
     """The class's type variables. pyright checks nothing if `create` shares them."""
-    attrs = [attr.name for attr in output_type_attrs(op)]
+    attrs = [attr.name for attr in interface.class_type_attrs(op)]
     if len(attrs) == 1:
         return {attrs[0]: f"{names['support']}.D"}
     return {

@@ -48,6 +48,7 @@ class FunctionSignature(Signature):
     written: Any  # the `def`, without Numba's or any other wrapper
     docs: FunctionDocs  # with one entry in `results` for each output
     python_types: dict[str, type]  # of the attrs that are enums or NumPy scalars
+    scalar_types: list[type | None]  # for each public output that is annotated as one
     is_garbled: bool  # whether its docstring holds TeX, and lacks its `r`
 
 
@@ -94,6 +95,7 @@ def signature_of(
     )
     signature.written, signature.python_types = written, reader.python_types
     signature.docs, signature.is_garbled = docs, is_garbled
+    signature.scalar_types = reader.scalar_types
     return signature
 
 
@@ -106,6 +108,13 @@ def written_function(given: object) -> FunctionType:
         "with `def`, or one that numba.njit has compiled",
     )
     return function  # type: ignore[no-any-return]
+
+
+def without_warning(function: Any) -> Any:
+    """Removes the wrapper of `@deprecated`, since the op warns its caller itself."""
+    module = getattr(function, "__globals__", {}).get("__name__")
+    is_wrapper = module in ("warnings", "_py_warnings", "typing_extensions")
+    return function.__wrapped__ if is_wrapper else function
 
 
 def span_of(function: FunctionType) -> SourceSpan:

@@ -104,6 +104,14 @@ def output_hint(hint: Any) -> TensorHint | None:
     return None if allows_none(hint) else input_hint(hint)
 
 
+def scalar_type(hint: Any) -> type | None:
+    """The Python type of a scalar result, `np.generic` for NumPy's, or else None."""
+    hint = bare(hint)
+    if isinstance(hint, TypeVar) or _is_subclass(get_origin(hint) or hint, np.generic):
+        return np.generic
+    return hint if isinstance(hint, type) and hint in _SCALAR_RESULTS else None
+
+
 def attr_hint(hint: Any) -> AttrHint | None:
     """Reads a parameter that is fixed when the op is built; None if it cannot be."""
     members = _members(hint)

@@ -46,6 +46,7 @@ class AnnotationReader:
         self.outputs: list[Arg] = []  # unnamed, unless they are a NamedTuple's
         self.result_type: type | None = None  # that NamedTuple
         self.python_types: dict[str, type] = {}
+        self.scalar_types: list[type | None] = []  # one for each public output
         self.takes_context = False
         self.problems: list[str] = []
         self._names = names
@@ -218,6 +219,8 @@ class AnnotationReader:
                 raise BadAnnotation(f"is {spelled(whole)}; {_RESULTS}")
             arg = self._typed(name, tensor) or self._derived(name, tensor)
             marks = typing_forms.metadata(hint)
+            if SAVED not in marks:
+                self.scalar_types.append(hints.scalar_type(hint))
             self.outputs.append(
                 arg._replace(
                     number_attr=self._length(tensor) if tensor.is_list else None,
