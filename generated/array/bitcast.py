@@ -9,8 +9,8 @@ from typing_extensions import TypeVar
 import opwright as ow
 from opwright import support
 
-T = TypeVar(
-    "T",
+Type = TypeVar(
+    "Type",
     bound=support.Signed
     | support.Unsigned
     | support.Floating
@@ -18,8 +18,8 @@ T = TypeVar(
     | support.Quantized,
     default=Any,
 )
-Type = TypeVar(
-    "Type",
+T = TypeVar(
+    "T",
     bound=support.Signed
     | support.Unsigned
     | support.Floating

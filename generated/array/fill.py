@@ -9,8 +9,8 @@ from typing_extensions import TypeVar
 import opwright as ow
 from opwright import support
 
-IndexType = TypeVar("IndexType", bound=np.int32 | np.int64, default=Any)
 T = TypeVar("T", bound=np.generic, default=Any)
+IndexType = TypeVar("IndexType", bound=np.int32 | np.int64, default=Any)
 
 
 class Fill(support.SingleOutputOp[support.D]):

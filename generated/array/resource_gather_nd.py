@@ -9,8 +9,8 @@ from typing_extensions import TypeVar
 import opwright as ow
 from opwright import support
 
-Tindices = TypeVar("Tindices", bound=np.int32 | np.int64, default=Any)
 Dtype = TypeVar("Dtype", bound=np.generic, default=Any)
+Tindices = TypeVar("Tindices", bound=np.int32 | np.int64, default=Any)
 
 
 class ResourceGatherNd(support.SingleOutputOp[support.D]):

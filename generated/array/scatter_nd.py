@@ -9,6 +9,7 @@ from typing_extensions import TypeVar
 import opwright as ow
 from opwright import support
 
+T = TypeVar("T", bound=np.generic, default=Any)
 Tindices = TypeVar(  # type: ignore[misc]
     "Tindices",
     np.int16,
@@ -16,7 +17,6 @@ Tindices = TypeVar(  # type: ignore[misc]
     np.int64,
     default=Any,  # pyright: ignore[reportGeneralTypeIssues]
 )
-T = TypeVar("T", bound=np.generic, default=Any)
 
 
 class ScatterNd(support.SingleOutputOp[support.D]):

@@ -9,13 +9,13 @@ from typing_extensions import TypeVar
 import opwright as ow
 from opwright import support
 
+T = TypeVar("T", bound=np.generic, default=Any)
 Index = TypeVar(  # type: ignore[misc]
     "Index",
     np.int32,
     np.int64,
     default=Any,  # pyright: ignore[reportGeneralTypeIssues]
 )
-T = TypeVar("T", bound=np.generic, default=Any)
 
 
 class StridedSliceGrad(support.SingleOutputOp[support.D]):

@@ -9,8 +9,8 @@ from typing_extensions import TypeVar
 import opwright as ow
 from opwright import support
 
-ShapeType = TypeVar("ShapeType", bound=np.int32 | np.int64, default=Any)
 ElementDtype = TypeVar("ElementDtype", bound=np.generic, default=Any)
+ShapeType = TypeVar("ShapeType", bound=np.int32 | np.int64, default=Any)
 
 
 class TensorListConcatV2(

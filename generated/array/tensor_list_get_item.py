@@ -9,8 +9,8 @@ from typing_extensions import TypeVar
 import opwright as ow
 from opwright import support
 
-Tshape = TypeVar("Tshape", bound=np.int32 | np.int64, default=Any)
 ElementDtype = TypeVar("ElementDtype", bound=np.generic, default=Any)
+Tshape = TypeVar("Tshape", bound=np.int32 | np.int64, default=Any)
 
 
 class TensorListGetItem(support.SingleOutputOp[support.D]):

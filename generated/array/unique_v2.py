@@ -10,8 +10,8 @@ import opwright as ow
 from opwright import support
 
 T = TypeVar("T", bound=np.generic, default=Any)
-Taxis = TypeVar("Taxis", bound=np.int32 | np.int64, default=Any)
 OutIdx = TypeVar("OutIdx", bound=np.int32 | np.int64, default=np.int32)
+Taxis = TypeVar("Taxis", bound=np.int32 | np.int64, default=Any)
 D_T = TypeVar("D_T", bound=np.generic)
 D_out_idx = TypeVar("D_out_idx", bound=np.generic)
 

@@ -9,7 +9,6 @@ from typing_extensions import TypeVar
 import opwright as ow
 from opwright import support
 
-IndexType = TypeVar("IndexType", bound=np.int32 | np.int64, default=Any)
 Dtype = TypeVar(
     "Dtype",
     bound=np.bool
@@ -19,6 +18,7 @@ Dtype = TypeVar(
     | support.Complex,
     default=Any,
 )
+IndexType = TypeVar("IndexType", bound=np.int32 | np.int64, default=Any)
 
 
 class Ones(support.SingleOutputOp[support.D]):

@@ -9,7 +9,6 @@ from typing_extensions import TypeVar
 import opwright as ow
 from opwright import support
 
-IndexType = TypeVar("IndexType", bound=np.int32 | np.int64, default=Any)
 Dtype = TypeVar(
     "Dtype",
     bound=np.bool
@@ -20,6 +19,7 @@ Dtype = TypeVar(
     | ow.string,
     default=Any,
 )
+IndexType = TypeVar("IndexType", bound=np.int32 | np.int64, default=Any)
 
 
 class Zeros(support.SingleOutputOp[support.D]):

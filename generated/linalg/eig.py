@@ -9,8 +9,8 @@ from typing_extensions import TypeVar
 import opwright as ow
 from opwright import support
 
-T = TypeVar("T", bound=np.float32 | np.float64 | support.Complex, default=Any)
 Tout = TypeVar("Tout", bound=support.Complex, default=Any)
+T = TypeVar("T", bound=np.float32 | np.float64 | support.Complex, default=Any)
 
 
 class Eig(support.MultiOutputOp[ow.Output[support.D], ow.Output[support.D]]):

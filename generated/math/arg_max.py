@@ -9,6 +9,11 @@ from typing_extensions import TypeVar
 import opwright as ow
 from opwright import support
 
+OutputType = TypeVar(
+    "OutputType",
+    bound=np.int16 | np.int32 | np.int64 | np.uint16,
+    default=np.int64,
+)
 T = TypeVar(
     "T",
     bound=np.bool
@@ -19,11 +24,6 @@ T = TypeVar(
     default=Any,
 )
 Tidx = TypeVar("Tidx", bound=np.int16 | np.int32 | np.int64, default=Any)
-OutputType = TypeVar(
-    "OutputType",
-    bound=np.int16 | np.int32 | np.int64 | np.uint16,
-    default=np.int64,
-)
 
 
 class ArgMax(support.SingleOutputOp[support.D]):

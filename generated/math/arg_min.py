@@ -9,6 +9,7 @@ from typing_extensions import TypeVar
 import opwright as ow
 from opwright import support
 
+OutputType = TypeVar("OutputType", bound=np.int32 | np.int64, default=np.int64)
 T = TypeVar(
     "T",
     bound=np.bool
@@ -19,7 +20,6 @@ T = TypeVar(
     default=Any,
 )
 Tidx = TypeVar("Tidx", bound=np.int32 | np.int64, default=Any)
-OutputType = TypeVar("OutputType", bound=np.int32 | np.int64, default=np.int64)
 
 
 class ArgMin(support.SingleOutputOp[support.D]):

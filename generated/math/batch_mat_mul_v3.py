@@ -9,6 +9,11 @@ from typing_extensions import TypeVar
 import opwright as ow
 from opwright import support
 
+Tout = TypeVar(
+    "Tout",
+    bound=np.int16 | np.int32 | np.int64 | support.Floating | support.Complex,
+    default=Any,
+)
 Ta = TypeVar(
     "Ta",
     bound=support.Signed | np.uint8 | support.Floating | support.Complex,
@@ -17,11 +22,6 @@ Ta = TypeVar(
 Tb = TypeVar(
     "Tb",
     bound=support.Signed | np.uint8 | support.Floating | support.Complex,
-    default=Any,
-)
-Tout = TypeVar(
-    "Tout",
-    bound=np.int16 | np.int32 | np.int64 | support.Floating | support.Complex,
     default=Any,
 )
 

@@ -9,13 +9,13 @@ from typing_extensions import TypeVar
 import opwright as ow
 from opwright import support
 
+Tout = TypeVar("Tout", bound=support.Complex, default=np.complex64)
 T = TypeVar(  # type: ignore[misc]
     "T",
     np.float32,
     np.float64,
     default=Any,  # pyright: ignore[reportGeneralTypeIssues]
 )
-Tout = TypeVar("Tout", bound=support.Complex, default=np.complex64)
 
 
 class Complex(support.SingleOutputOp[support.D]):

@@ -9,8 +9,8 @@ from typing_extensions import TypeVar
 import opwright as ow
 from opwright import support
 
-T = TypeVar("T", bound=support.Complex, default=Any)
 Tout = TypeVar("Tout", bound=np.float32 | np.float64, default=np.float32)
+T = TypeVar("T", bound=support.Complex, default=Any)
 
 
 class ComplexAbs(support.SingleOutputOp[support.D]):

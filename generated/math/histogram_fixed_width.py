@@ -9,6 +9,7 @@ from typing_extensions import TypeVar
 import opwright as ow
 from opwright import support
 
+Dtype = TypeVar("Dtype", bound=np.int32 | np.int64, default=np.int32)
 T = TypeVar(  # type: ignore[misc]
     "T",
     np.int32,
@@ -17,7 +18,6 @@ T = TypeVar(  # type: ignore[misc]
     np.float64,
     default=Any,  # pyright: ignore[reportGeneralTypeIssues]
 )
-Dtype = TypeVar("Dtype", bound=np.int32 | np.int64, default=np.int32)
 
 
 class HistogramFixedWidth(support.SingleOutputOp[support.D]):

@@ -10,7 +10,6 @@ from typing_extensions import TypeVar
 import opwright as ow
 from opwright import support
 
-Tshape = TypeVar("Tshape", bound=np.int32 | np.int64, default=Any)
 T = TypeVar(  # type: ignore[misc]
     "T",
     np.float16,
@@ -19,6 +18,7 @@ T = TypeVar(  # type: ignore[misc]
     np.float64,
     default=Any,  # pyright: ignore[reportGeneralTypeIssues]
 )
+Tshape = TypeVar("Tshape", bound=np.int32 | np.int64, default=Any)
 
 
 class Conv3DBackpropInputV2(support.SingleOutputOp[support.D]):

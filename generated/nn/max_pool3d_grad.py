@@ -10,6 +10,7 @@ from typing_extensions import TypeVar
 import opwright as ow
 from opwright import support
 
+T = TypeVar("T", bound=np.float16 | support.bfloat16 | np.float32, default=Any)
 TInput = TypeVar(  # type: ignore[misc]
     "TInput",
     np.float16,
@@ -17,7 +18,6 @@ TInput = TypeVar(  # type: ignore[misc]
     np.float32,
     default=Any,  # pyright: ignore[reportGeneralTypeIssues]
 )
-T = TypeVar("T", bound=np.float16 | support.bfloat16 | np.float32, default=Any)
 
 
 class MaxPool3DGrad(support.SingleOutputOp[support.D]):

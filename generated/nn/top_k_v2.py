@@ -14,8 +14,8 @@ T = TypeVar(
     bound=support.Signed | support.Unsigned | support.Floating,
     default=Any,
 )
-Tk = TypeVar("Tk", bound=np.int16 | np.int32 | np.int64, default=Any)
 IndexType = TypeVar("IndexType", bound=np.int16 | np.int32 | np.int64, default=np.int32)
+Tk = TypeVar("Tk", bound=np.int16 | np.int32 | np.int64, default=Any)
 D_T = TypeVar("D_T", bound=np.generic)
 D_index_type = TypeVar("D_index_type", bound=np.generic)
 

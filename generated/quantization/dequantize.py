@@ -9,8 +9,8 @@ from typing_extensions import TypeVar
 import opwright as ow
 from opwright import support
 
-T = TypeVar("T", bound=support.Quantized, default=Any)
 Dtype = TypeVar("Dtype", bound=support.bfloat16 | np.float32, default=np.float32)
+T = TypeVar("T", bound=support.Quantized, default=Any)
 
 
 class Dequantize(support.SingleOutputOp[support.D]):

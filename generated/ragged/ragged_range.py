@@ -9,6 +9,7 @@ from typing_extensions import TypeVar
 import opwright as ow
 from opwright import support
 
+Tsplits = TypeVar("Tsplits", bound=np.int32 | np.int64, default=np.int64)
 T = TypeVar(  # type: ignore[misc]
     "T",
     np.int32,
@@ -18,7 +19,6 @@ T = TypeVar(  # type: ignore[misc]
     np.float64,
     default=Any,  # pyright: ignore[reportGeneralTypeIssues]
 )
-Tsplits = TypeVar("Tsplits", bound=np.int32 | np.int64, default=np.int64)
 D_Tsplits = TypeVar("D_Tsplits", bound=np.generic)
 D_T = TypeVar("D_T", bound=np.generic)
 

@@ -9,8 +9,8 @@ from typing_extensions import TypeVar
 import opwright as ow
 from opwright import support
 
-Tvalues = TypeVar("Tvalues", bound=np.generic, default=Any)
 Tsplits = TypeVar("Tsplits", bound=np.int32 | np.int64, default=np.int64)
+Tvalues = TypeVar("Tvalues", bound=np.generic, default=Any)
 D_Tsplits = TypeVar("D_Tsplits", bound=np.generic)
 D_Tvalues = TypeVar("D_Tvalues", bound=np.generic)
 

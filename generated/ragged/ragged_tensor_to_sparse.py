@@ -9,13 +9,13 @@ from typing_extensions import TypeVar
 import opwright as ow
 from opwright import support
 
+T = TypeVar("T", bound=np.generic, default=Any)
 Tsplits = TypeVar(  # type: ignore[misc]
     "Tsplits",
     np.int32,
     np.int64,
     default=Any,  # pyright: ignore[reportGeneralTypeIssues]
 )
-T = TypeVar("T", bound=np.generic, default=Any)
 
 
 class RaggedTensorToSparse(

@@ -9,8 +9,8 @@ from typing_extensions import TypeVar
 import opwright as ow
 from opwright import support
 
-Tsplits = TypeVar("Tsplits", bound=np.int32 | np.int64, default=Any)
 Tvalues = TypeVar("Tvalues", bound=np.generic, default=Any)
+Tsplits = TypeVar("Tsplits", bound=np.int32 | np.int64, default=Any)
 
 
 class RaggedTensorToVariantGradient(support.SingleOutputOp[support.D]):

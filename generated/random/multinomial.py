@@ -9,12 +9,12 @@ from typing_extensions import TypeVar
 import opwright as ow
 from opwright import support
 
+OutputDtype = TypeVar("OutputDtype", bound=np.int32 | np.int64, default=np.int64)
 T = TypeVar(
     "T",
     bound=support.Signed | support.Unsigned | support.Floating,
     default=Any,
 )
-OutputDtype = TypeVar("OutputDtype", bound=np.int32 | np.int64, default=np.int64)
 
 
 class Multinomial(support.SingleOutputOp[support.D]):

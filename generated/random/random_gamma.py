@@ -9,8 +9,8 @@ from typing_extensions import TypeVar
 import opwright as ow
 from opwright import support
 
-S = TypeVar("S", bound=np.int32 | np.int64, default=Any)
 T = TypeVar("T", bound=np.float16 | np.float32 | np.float64, default=Any)
+S = TypeVar("S", bound=np.int32 | np.int64, default=Any)
 
 
 class RandomGamma(support.SingleOutputOp[support.D]):

@@ -9,16 +9,16 @@ from typing_extensions import TypeVar
 import opwright as ow
 from opwright import support
 
+Dtype = TypeVar(
+    "Dtype",
+    bound=np.int32 | np.int64 | np.float16 | np.float32 | np.float64,
+    default=np.int64,
+)
 S = TypeVar("S", bound=np.int32 | np.int64, default=Any)
 R = TypeVar(
     "R",
     bound=np.int32 | np.int64 | np.float16 | np.float32 | np.float64,
     default=Any,
-)
-Dtype = TypeVar(
-    "Dtype",
-    bound=np.int32 | np.int64 | np.float16 | np.float32 | np.float64,
-    default=np.int64,
 )
 
 

@@ -9,13 +9,13 @@ from typing_extensions import TypeVar
 import opwright as ow
 from opwright import support
 
-T = TypeVar("T", bound=np.int32 | np.int64, default=Any)
-Tseed = TypeVar("Tseed", bound=np.int32 | np.int64 | np.uint32 | np.uint64, default=Any)
 Dtype = TypeVar(
     "Dtype",
     bound=np.int32 | np.int64 | np.uint32 | np.uint64,
     default=np.uint64,
 )
+T = TypeVar("T", bound=np.int32 | np.int64, default=Any)
+Tseed = TypeVar("Tseed", bound=np.int32 | np.int64 | np.uint32 | np.uint64, default=Any)
 
 
 class StatelessRandomUniformFullInt(support.SingleOutputOp[support.D]):

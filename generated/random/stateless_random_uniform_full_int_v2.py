@@ -9,12 +9,12 @@ from typing_extensions import TypeVar
 import opwright as ow
 from opwright import support
 
-Tshape = TypeVar("Tshape", bound=np.int32 | np.int64, default=Any)
 Dtype = TypeVar(
     "Dtype",
     bound=np.int32 | np.int64 | np.uint32 | np.uint64,
     default=np.uint64,
 )
+Tshape = TypeVar("Tshape", bound=np.int32 | np.int64, default=Any)
 
 
 class StatelessRandomUniformFullIntV2(support.SingleOutputOp[support.D]):

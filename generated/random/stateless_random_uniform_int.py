@@ -9,14 +9,14 @@ from typing_extensions import TypeVar
 import opwright as ow
 from opwright import support
 
-T = TypeVar("T", bound=np.int32 | np.int64, default=Any)
-Tseed = TypeVar("Tseed", bound=np.int32 | np.int64, default=Any)
 Dtype = TypeVar(  # type: ignore[misc]
     "Dtype",
     np.int32,
     np.int64,
     default=Any,  # pyright: ignore[reportGeneralTypeIssues]
 )
+T = TypeVar("T", bound=np.int32 | np.int64, default=Any)
+Tseed = TypeVar("Tseed", bound=np.int32 | np.int64, default=Any)
 
 
 class StatelessRandomUniformInt(support.SingleOutputOp[support.D]):

@@ -9,7 +9,6 @@ from typing_extensions import TypeVar
 import opwright as ow
 from opwright import support
 
-Tshape = TypeVar("Tshape", bound=np.int32 | np.int64, default=Any)
 Dtype = TypeVar(  # type: ignore[misc]
     "Dtype",
     np.int32,
@@ -18,6 +17,7 @@ Dtype = TypeVar(  # type: ignore[misc]
     np.uint64,
     default=Any,  # pyright: ignore[reportGeneralTypeIssues]
 )
+Tshape = TypeVar("Tshape", bound=np.int32 | np.int64, default=Any)
 
 
 class StatelessRandomUniformIntV2(support.SingleOutputOp[support.D]):

@@ -9,8 +9,8 @@ from typing_extensions import TypeVar
 import opwright as ow
 from opwright import support
 
-Tshape = TypeVar("Tshape", bound=np.int32 | np.int64, default=Any)
 Dtype = TypeVar("Dtype", bound=support.Floating, default=np.float32)
+Tshape = TypeVar("Tshape", bound=np.int32 | np.int64, default=Any)
 
 
 class StatelessRandomUniformV2(support.SingleOutputOp[support.D]):

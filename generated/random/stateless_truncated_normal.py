@@ -9,9 +9,9 @@ from typing_extensions import TypeVar
 import opwright as ow
 from opwright import support
 
+Dtype = TypeVar("Dtype", bound=support.Floating, default=np.float32)
 T = TypeVar("T", bound=np.int32 | np.int64, default=Any)
 Tseed = TypeVar("Tseed", bound=np.int32 | np.int64, default=Any)
-Dtype = TypeVar("Dtype", bound=support.Floating, default=np.float32)
 
 
 class StatelessTruncatedNormal(support.SingleOutputOp[support.D]):

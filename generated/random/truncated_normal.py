@@ -9,8 +9,8 @@ from typing_extensions import TypeVar
 import opwright as ow
 from opwright import support
 
-T = TypeVar("T", bound=np.int32 | np.int64, default=Any)
 Dtype = TypeVar("Dtype", bound=support.Floating, default=Any)
+T = TypeVar("T", bound=np.int32 | np.int64, default=Any)
 
 
 class TruncatedNormal(support.SingleOutputOp[support.D]):

@@ -9,8 +9,8 @@ from typing_extensions import TypeVar
 import opwright as ow
 from opwright import support
 
-Tcomplex = TypeVar("Tcomplex", bound=support.Complex, default=Any)
 Treal = TypeVar("Treal", bound=np.float32 | np.float64, default=np.float32)
+Tcomplex = TypeVar("Tcomplex", bound=support.Complex, default=Any)
 
 
 class IRFFT2D(support.SingleOutputOp[support.D]):

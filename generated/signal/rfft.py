@@ -9,8 +9,8 @@ from typing_extensions import TypeVar
 import opwright as ow
 from opwright import support
 
-Treal = TypeVar("Treal", bound=np.float32 | np.float64, default=Any)
 Tcomplex = TypeVar("Tcomplex", bound=support.Complex, default=np.complex64)
+Treal = TypeVar("Treal", bound=np.float32 | np.float64, default=Any)
 
 
 class RFFT(support.SingleOutputOp[support.D]):

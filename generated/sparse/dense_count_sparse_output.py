@@ -9,12 +9,12 @@ from typing_extensions import TypeVar
 import opwright as ow
 from opwright import support
 
-T = TypeVar("T", bound=np.int32 | np.int64, default=Any)
 OutputType = TypeVar(
     "OutputType",
     bound=np.int32 | np.int64 | np.float32 | np.float64,
     default=Any,
 )
+T = TypeVar("T", bound=np.int32 | np.int64, default=Any)
 
 
 class DenseCountSparseOutput(

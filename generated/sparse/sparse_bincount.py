@@ -9,13 +9,13 @@ from typing_extensions import TypeVar
 import opwright as ow
 from opwright import support
 
+T = TypeVar("T", bound=np.int32 | np.int64 | np.float32 | np.float64, default=Any)
 Tidx = TypeVar(  # type: ignore[misc]
     "Tidx",
     np.int32,
     np.int64,
     default=Any,  # pyright: ignore[reportGeneralTypeIssues]
 )
-T = TypeVar("T", bound=np.int32 | np.int64 | np.float32 | np.float64, default=Any)
 
 
 class SparseBincount(support.SingleOutputOp[support.D]):

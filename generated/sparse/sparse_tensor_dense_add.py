@@ -9,12 +9,6 @@ from typing_extensions import TypeVar
 import opwright as ow
 from opwright import support
 
-Tindices = TypeVar(  # type: ignore[misc]
-    "Tindices",
-    np.int32,
-    np.int64,
-    default=Any,  # pyright: ignore[reportGeneralTypeIssues]
-)
 T = TypeVar(  # type: ignore[misc]
     "T",
     np.int8,
@@ -36,6 +30,12 @@ T = TypeVar(  # type: ignore[misc]
     ow.qint32,
     ow.quint8,
     ow.quint16,
+    default=Any,  # pyright: ignore[reportGeneralTypeIssues]
+)
+Tindices = TypeVar(  # type: ignore[misc]
+    "Tindices",
+    np.int32,
+    np.int64,
     default=Any,  # pyright: ignore[reportGeneralTypeIssues]
 )
 
