@@ -91,19 +91,12 @@ class Ownership:
         for path in marks.keys() & set(changes.obsolete):
             obsolete[marks[path].target].add(marks[path].source)
         read, missing = set(map(as_marked, sources)), set(changes.missing)
-        has_own_target = any(owner.folder for owner in self._owners.values())
+        has_folders = any(owner.folder for owner in self._owners.values())
         removable = set()
         for target in sorted({*replaced, *obsolete}):
-            planned = [file for file in files if file.dialect.target == target]
-            present = [file for file in planned if file.path not in missing]
-            evidence = _Evidence(
-                shares_a_file=bool(present) or target not in self._owners,
-                shares_an_op=any(file.op_name for file in present),
-                has_op_files=not planned or any(file.op_name for file in planned),
-                obsolete_sources=obsolete.get(target, ()),
-            )
+            evidence = self._evidence(target, files, missing, obsolete[target])
             other = self._other_owner(target, evidence, read)
-            if target in replaced and has_own_target and not drops_targets:
+            if target in replaced and has_folders and not drops_targets:
                 other = other or self._other_folder(target)
             is_needed = target in self._owners or target in replaced
             if other and is_needed and not force:
@@ -120,8 +113,24 @@ class Ownership:
         with suppress(BadInput):
             replace_file(self._file, json.dumps(self._recorded | self._owners))
 
+    def _evidence(
+        self,
+        target: str,
+        files: Sequence[OutputFile],
+        missing: Collection[str],
+        obsolete_sources: Collection[str],
+    ) -> _Evidence:
+        planned = [file for file in files if file.dialect.target == target]
+        present = [file for file in planned if file.path not in missing]
+        return _Evidence(
+            shares_a_file=bool(present) or target not in self._owners,
+            shares_an_op=any(file.op_name for file in present),
+            has_op_files=not planned or any(file.op_name for file in planned),
+            obsolete_sources=obsolete_sources,
+        )
+
     def _other_owner(self, target: str, evidence: _Evidence, read: set[str]) -> str:
-        """Words for whoever else generated the target's files; empty if we did."""
+        """Describes who else generated the target's files; empty if this library did."""
         if target in self._owners and (other := self._other_folder(target)):
             return other
         recorded = self._recorded.get(target)
@@ -137,12 +146,14 @@ class Ownership:
         return self._judged_by_marks(evidence, read)
 
     def _other_folder(self, target: str) -> str:
+        """Describes the recorded folder of `target`, if it is not this run's."""
         folder = self._recorded[target].folder if target in self._recorded else ""
         ours = self._owners[target].folder if target in self._owners else ""
         is_other = folder != ours and os.path.isdir(folder)
         return f"the target in {folder}" if is_other else ""
 
     def _judged_by_marks(self, evidence: _Evidence, read: set[str]) -> str:
+        """Like `_other_owner`, where no record says who the owner is."""
         sources = set(evidence.obsolete_sources)
         above = {up for each in self._library.definitions for up in Path(each).parents}
         for source in sorted(sources - read - {""}):

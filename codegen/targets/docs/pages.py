@@ -18,7 +18,11 @@ from opwright.codegen.model.reference import (
 from opwright.codegen.targets.docs import api
 from opwright.codegen.targets.docs.prose import inline, markdown
 from opwright.codegen.targets.python import interface
-from opwright.codegen.targets.python.frameworks import Framework, Function, function_of
+from opwright.codegen.targets.python.frameworks import (
+    FrameworkFunction,
+    FrameworkTarget,
+    function_of,
+)
 from opwright.codegen.targets.python.interface import Form, Interface
 from opwright.codegen.targets.python.namespace import Namespace
 
@@ -119,7 +123,9 @@ def page_of(
     )
 
 
-def functions_of(op: Op, name: str, frameworks: Iterable[Framework]) -> list[Function]:
+def functions_of(
+    op: Op, name: str, frameworks: Iterable[FrameworkTarget]
+) -> list[FrameworkFunction]:
     """How `op` is called in each framework whose target is on."""
     return [function_of(op, name, framework) for framework in frameworks]
 

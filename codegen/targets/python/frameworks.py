@@ -21,7 +21,7 @@ from opwright.codegen.targets.python.packages import package_of
 
 
 @dataclass(frozen=True)
-class Framework:
+class FrameworkTarget:
     """How generated code spells one framework's names."""
 
     name: str  # of its target, of the generated subpackage, and in `ow.to_<name>`
@@ -36,9 +36,9 @@ class Framework:
 FRAMEWORKS = {
     framework.name: framework
     for framework in (
-        Framework("torch", "PyTorch", "torch", "Tensor", "dtype", "Generator"),
-        Framework("jax", "JAX", "jax", "Array", ""),
-        Framework(
+        FrameworkTarget("torch", "PyTorch", "torch", "Tensor", "dtype", "Generator"),
+        FrameworkTarget("jax", "JAX", "jax", "Array", ""),
+        FrameworkTarget(
             "tensorflow",
             "TensorFlow",
             "tf",
@@ -52,11 +52,11 @@ FRAMEWORKS = {
 
 
 @dataclass(frozen=True)
-class Function:
+class FrameworkFunction:
     """An op as a function. Strings are source text, except those of docs."""
 
     name: str
-    framework: Framework
+    framework: FrameworkTarget
     op: Op
     names: Namespace
     call: Interface
@@ -68,7 +68,9 @@ class Function:
 class _Annotations(Annotations):
     """Annotations with a framework's tensor class, which carries no dtype."""
 
-    def __init__(self, op: Definition, namespace: Namespace, of: Framework) -> None:
+    def __init__(
+        self, op: Definition, namespace: Namespace, of: FrameworkTarget
+    ) -> None:
         super().__init__(op, namespace)
         self._framework = of
 
@@ -117,7 +119,7 @@ class _Annotations(Annotations):
         return f"{self._names[self._framework.module]}.{self._framework.tensor}"
 
 
-def among(targets: Container[object]) -> tuple[Framework, ...]:
+def among(targets: Container[object]) -> tuple[FrameworkTarget, ...]:
     """The frameworks whose targets are on."""
     return tuple(each for each in FRAMEWORKS.values() if each.name in targets)
 
@@ -128,7 +130,9 @@ def function_names(library: Library) -> dict[str, str]:
     return dict(zip(library.by_name, names.assign(wanted, {"support"}), strict=True))
 
 
-def function_files(library: Library, framework: Framework) -> Iterator[OutputFile]:
+def function_files(
+    library: Library, framework: FrameworkTarget
+) -> Iterator[OutputFile]:
     """A subpackage with a module for each function, so that each loads alone."""
     dialect, functions = replace(PYTHON, target=framework.name), function_names(library)
     for op in library.ops:
@@ -151,7 +155,7 @@ def function_files(library: Library, framework: Framework) -> Iterator[OutputFil
     yield OutputFile(path, "python/package.py.jinja", dialect, {"package": package})
 
 
-def function_of(op: Op, name: str, framework: Framework) -> Function:
+def function_of(op: Op, name: str, framework: FrameworkTarget) -> FrameworkFunction:
     """The function of `op`, which is called `name`."""
     namespace = Namespace({name, op.class_name})
     namespace.import_relative(f"..{op.group}.{op.module}", op.class_name)
@@ -163,7 +167,7 @@ def function_of(op: Op, name: str, framework: Framework) -> Function:
         parameters += (Parameter(key.name, key, types.input(key), "None", False),)
         entry = Item(key.name, "A key for the op's random numbers, if it draws any.")
         docs = replace(docs, arguments=(*docs.arguments, entry))
-    return Function(
+    return FrameworkFunction(
         name=name,
         framework=framework,
         op=op,
