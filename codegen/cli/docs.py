@@ -15,6 +15,7 @@ from opwright.codegen import pipeline
 from opwright.codegen.cli import options, terminal
 from opwright.codegen.cli.terminal import counted
 from opwright.codegen.findings import BadInput
+from opwright.codegen.model.selection import selected
 from opwright.codegen.settings import Settings
 
 if TYPE_CHECKING:
@@ -76,6 +77,7 @@ def _build(settings: Settings, languages: Sequence["Language"], out: Path) -> No
     started = time.perf_counter()
     library = pipeline.load_library(settings)
     terminal.report(library.warnings)
+    library = selected(library, settings.ops, settings.groups)
     terminal.report(build.build_site(library, settings, languages, out))
     print(
         f"Built the site of {counted(len(library.ops), 'op')} in "

@@ -18,7 +18,7 @@ from opwright.codegen.cli.terminal import counted
 from opwright.codegen.files import real
 from opwright.codegen.findings import Finding, Location, Rule, choices, stop_on_errors
 from opwright.codegen.model.library import Library
-from opwright.codegen.model.selection import selected_names
+from opwright.codegen.model.selection import selected
 from opwright.codegen.output import write
 from opwright.codegen.output.ownership import Owner, Ownership
 from opwright.codegen.settings import Settings, find_project, resolve_settings
@@ -124,15 +124,11 @@ def _selection(
     library: Library, settings: Settings, targets: Targets, overrides: Overrides
 ) -> Library:
     """The keys say exactly which ops to have. The flags also keep those in `out`."""
-    if overrides.ops or overrides.groups:
-        names = selected_names(library, overrides.ops, overrides.groups)
-        planned = targets.files(library, dict)
-        names |= {f.op_name for f in planned if write.mark_of(settings.out, f.path)}
-    elif settings.ops or settings.groups:
-        names = selected_names(library, settings.ops, settings.groups)
-    else:
-        return library
-    return library.without(op for op in library.ops if op.name not in names)
+    if not (overrides.ops or overrides.groups):
+        return selected(library, settings.ops, settings.groups)
+    planned = targets.files(library, dict)
+    present = (f.op_name for f in planned if write.mark_of(settings.out, f.path))
+    return selected(library, overrides.ops, overrides.groups, present)
 
 
 def _ownership(settings: Settings, targets: Targets) -> Ownership:

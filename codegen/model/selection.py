@@ -2,18 +2,26 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
 from opwright.codegen.findings import Finding, Location, Rule, choices, stop_on_errors
 from opwright.codegen.model.library import Library
 from opwright.codegen.model.lookup import find_op, unknown_op
 
 
-def selected_names(
-    library: Library, ops: Iterable[str], groups: Iterable[str]
-) -> set[str]:
-    """The names of `ops`, and of all ops in or below `groups`. Raises `BadInput`."""
-    names: set[str] = set()
+def selected(
+    library: Library,
+    ops: Sequence[str],
+    groups: Sequence[str],
+    kept: Iterable[str] = (),
+) -> Library:
+    """The library with only `ops`, the ops in or below `groups`, and those `kept`.
+
+    Without `ops` or `groups` it stays whole. Raises `BadInput` for an unknown name.
+    """
+    if not (ops or groups):
+        return library
+    names = set(kept)
     findings: list[Finding] = []
     for name in ops:
         if op := find_op(name, library):
@@ -30,4 +38,4 @@ def selected_names(
             if f"{endpoint.group}.".startswith(f"{dotted}."):
                 names.add(endpoint.op.name)
     stop_on_errors(findings)
-    return names
+    return library.without(op for op in library.ops if op.name not in names)

@@ -130,7 +130,7 @@ class Ownership:
         )
 
     def _other_owner(self, target: str, evidence: _Evidence, read: set[str]) -> str:
-        """Describes who else generated the target's files; empty if this library did."""
+        """Describes who else generated the target's files; empty if nobody did."""
         if target in self._owners and (other := self._other_folder(target)):
             return other
         recorded = self._recorded.get(target)

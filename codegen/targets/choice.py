@@ -73,8 +73,8 @@ class Targets:
         files: list[OutputFile] = []
         # Without kernels to mirror it, the name of a lone file means nothing. It stays
         # out of the output, so that renaming a catalog changes no file.
-        lone = (path.name.removesuffix(".gz") for path in settings.definitions)
-        unnamed = set() if settings.kernels else set(lone)
+        is_lone = len(settings.definitions) == 1 and not settings.kernels
+        unnamed = {p.name.removesuffix(".gz") for p in settings.definitions if is_lone}
         for folder in self._from_folders:
             files += (
                 replace(file, source="") if file.source in unnamed else file

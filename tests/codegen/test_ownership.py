@@ -57,9 +57,10 @@ def test_translating_a_part_retires_no_message(opwright):
     assert contents("defs") == before
 
 
-def test_a_part_of_a_library_without_a_project_is_refused(generate):
+@pytest.mark.parametrize("whole", [["other"], ["other/blur.pbtxt", "other/tint.pbtxt"]])
+def test_a_part_of_a_library_without_a_project_is_refused(whole, generate):
     put("other/tint.pbtxt", op("Tint"))
-    generate("other", "--out", "out")
+    generate(*whole, "--out", "out")
     require_refusal(generate, "other/blur.pbtxt", "--out", "out")
 
 
