@@ -60,14 +60,16 @@ def main() -> int:
     os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")
     chosen = {name for row in options.rows or _NAMES for name in _SETS.get(row, [row])}
     measured, failed = {}, []
-    with tempfile.TemporaryDirectory() as scratch:
-        models = (options.models or Path(scratch)).resolve()
+    with tempfile.TemporaryDirectory() as temporary:
+        models = (options.models or Path(temporary)).resolve()
         models.mkdir(parents=True, exist_ok=True)
         with contextlib.closing(calls.Arena(models, options.rounds)) as arena:
             for name in filter(chosen.__contains__, _NAMES):
                 started = time.perf_counter()
                 try:
-                    measured[name] = list(_measure(name, arena, Path(scratch), options))
+                    measured[name] = list(
+                        _measure(name, arena, Path(temporary), options)
+                    )
                 except Exception:  # the other rows are still worth their minutes
                     traceback.print_exc()
                     failed.append(name)
@@ -91,12 +93,12 @@ def main() -> int:
 
 
 def _measure(
-    name: str, arena: calls.Arena, scratch: Path, options: argparse.Namespace
+    name: str, arena: calls.Arena, temporary: Path, options: argparse.Namespace
 ) -> Iterable[Any]:
     few = min(options.rounds, _PROCESS_ROUNDS)
     match name:
         case "generate":
-            return processes.generate(options.catalog, scratch, few)
+            return processes.generate(options.catalog, temporary, few)
         case "start":
             return [processes.start(few)]
         case "first-result":

@@ -129,9 +129,9 @@ def _as_it_was(
     findings: list[Finding],
 ) -> dict[str, Definition]:
     paths, roots = settings.definitions, import_roots(settings)
-    with tempfile.TemporaryDirectory() as scratch:
+    with tempfile.TemporaryDirectory() as temporary:
         sources = sources_at(
-            ref, paths, findings, Path(scratch), roots, run_old_modules
+            ref, paths, findings, Path(temporary), roots, run_old_modules
         )
         if not (sources or findings):
             message = f"it has no definitions in {', '.join(map(str, paths))}"
@@ -139,7 +139,7 @@ def _as_it_was(
         if api_defs:
             overlays = _overlays(api_defs, findings)
         else:
-            overlays = sources_at(ref, settings.api_defs, findings, Path(scratch))
+            overlays = sources_at(ref, settings.api_defs, findings, Path(temporary))
         old = _by_name(sources, overlays, findings, settings.keep_last)
     if not run_old_modules:
         findings[:] = map(_with_advice, findings)

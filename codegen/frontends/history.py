@@ -32,18 +32,18 @@ def sources_at(
     ref: str,
     paths: Sequence[Path],
     findings: list[Finding],
-    scratch: Path,
+    temporary: Path,
     roots: Sequence[Path] = (),
     run_old_modules: bool = False,
 ) -> list[Source]:
     """What `find_sources` would have found at `ref`. A path may be new since then.
 
-    Python modules are imported later, from their packages' copies in `scratch`. Unless
-    `run_old_modules`, those copies hold no code file that the working tree lacks.
+    Python modules are imported later, from copies of their packages in `temporary`.
+    Unless `run_old_modules`, those hold no code file that the working tree lacks.
     """
     sources: list[Source] = []
     for path in paths:
-        copy = Path(tempfile.mkdtemp(dir=scratch), real(path).name)
+        copy = Path(tempfile.mkdtemp(dir=temporary), real(path).name)
         _check_out(ref, real(path), copy, may_hold_definitions)
         if not (copy.exists() and files_at(copy, [])):
             continue
@@ -62,7 +62,7 @@ def sources_at(
                     )
                     continue
                 module = module_at(file, roots)
-                old = _module_at(ref, module, scratch, run_old_modules)
+                old = _module_at(ref, module, temporary, run_old_modules)
                 source = replace(source, module=old)
             sources.append(replace(source, file=label(source.file)))
         findings += (
@@ -72,9 +72,9 @@ def sources_at(
     return sources
 
 
-def _module_at(ref: str, module: Module, scratch: Path, whole: bool) -> Module:
+def _module_at(ref: str, module: Module, temporary: Path, whole: bool) -> Module:
     """Checks out a module at `ref`, with its package and the modules beside that."""
-    root = real(scratch).joinpath("modules", *module.root.parts[1:])
+    root = real(temporary).joinpath("modules", *module.root.parts[1:])
     for path in {module.package, *module.root.glob("*.py")}:
         if not (root / path.name).exists():
             wants = partial(_may_check_out, path, whole)

@@ -46,12 +46,12 @@ def build_site(
         warnings += (each for op in library.ops for each in bad_formulas.in_op(op))
         warnings += bad_formulas.in_other_pages(library, settings)
         with (
-            TemporaryDirectory(prefix="opwright-site-") as scratch,
+            TemporaryDirectory(prefix="opwright-site-") as temporary,
             ThreadPoolExecutor(os.cpu_count()) as builders,
         ):
             builds = {}
             for language in languages:
-                project = ZensicalProject(content, language, Path(scratch))
+                project = ZensicalProject(content, language, Path(temporary))
                 configuration = project.write()
                 files = project.index.files() | _listings(content, language.code, "")
                 builds[language.code] = builders.submit(

@@ -41,13 +41,13 @@ class Content:
 
 
 class ZensicalProject:
-    """The pages, theme and configuration of one language, in a scratch folder."""
+    """The pages, theme and configuration of one language, in a temporary folder."""
 
-    def __init__(self, content: Content, language: Language, scratch: Path) -> None:
+    def __init__(self, content: Content, language: Language, temporary: Path) -> None:
         self._content = content
         self._language = language
         self._translations = content.languages[language]
-        self._folder = scratch / language.code
+        self._folder = temporary / language.code
         self._words = {key: self._word(text) for key, text in THEME_TEXT.items()}
         package = content.settings.import_name
         self.index = SearchIndex(content.library, package, language, self._words)

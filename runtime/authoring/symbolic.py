@@ -1,12 +1,13 @@
 """Shapes as operands, for gradients that must work before sizes are known."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any, NoReturn
 
 import numpy as np
 
-from opwright.runtime.authoring.annotations import Ops, Tensor
+from opwright.runtime.authoring.annotations import Gradients, Ops, Tensor
 from opwright.runtime.graph import inference
+from opwright.runtime.graph.operation import Operation
 from opwright.runtime.values import dtypes, shapes
 from opwright.runtime.values.dtypes import Array, DType
 from opwright.runtime.values.errors import UnimplementedError
@@ -76,6 +77,17 @@ def known_int(ops: Ops, x: Tensor) -> Any:
     if (value := static_value(x)) is not None:
         return int(value.item())
     return x if x.shape == () else ops.array.reshape(x, [])
+
+
+def straight_through(ops: Ops, op: Operation, grad: Tensor) -> Gradients:
+    """The gradient of an op that gives its first input, or is treated as if it did."""
+    return [grad, *[None] * (len(op.inputs) - 1)]
+
+
+def with_zeros(ops: Ops, op: Operation, grads: Sequence[Tensor | None]) -> list[Tensor]:
+    """`grads`, with zeros for the variant outputs that received no gradient."""
+    pairs = zip(op.outputs, grads, strict=True)
+    return [ops.array.zeros_like(y) if grad is None else grad for y, grad in pairs]
 
 
 def unavailable(name: str) -> Callable[..., NoReturn]:

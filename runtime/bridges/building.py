@@ -16,6 +16,7 @@ from opwright.runtime.graph.graph import Graph
 from opwright.runtime.graph.operand import Output
 from opwright.runtime.graph.scope import Scope
 from opwright.runtime.ops.call import Call
+from opwright.runtime.ops.layout import Layout
 from opwright.runtime.values.shapes import Spec
 
 
@@ -52,19 +53,12 @@ def build_call(provenance: Provenance) -> Built:
         inputs[-1] = 0  # whichever seed `build` has made
     call, _ = binding.bind(op_type, inputs, provenance.attrs)
     computation = Computation(provenance, parameters, outputs, targets)
-    return Built(computation, call, list(public_places(call)))
+    return Built(computation, call, public_places(call))
 
 
-def public_places(call: Call) -> Iterator[int | slice]:
-    """Yields where each public output lies among the flat public ones."""
-    start = 0
-    for arg, place in zip(
-        call.op_type.signature.outputs, call.outputs.places, strict=True
-    ):
-        if not arg.saved:
-            stop = start + (place.stop - place.start if isinstance(place, slice) else 1)
-            yield slice(start, stop) if arg.is_list else start
-            start = stop
+def public_places(call: Call) -> list[Any]:
+    """Returns the index or slice of each public output among the flat public ones."""
+    return Layout(call.op_type.signature.public_outputs, call.attrs).places
 
 
 def leaves(value: Any) -> Iterator[Any]:

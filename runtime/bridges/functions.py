@@ -15,10 +15,10 @@ from opwright.runtime.bridges import registry, state
 from opwright.runtime.bridges.torch import discovery, names
 from opwright.runtime.building.wrappers import Op
 from opwright.runtime.ops.op_type import OpType, is_wrapper, op_type_of
+from opwright.runtime.ops.registry import FRAMEWORKS
 from opwright.runtime.values.errors import FailedPreconditionError, OperandUsageError
 from opwright.runtime.values.private import NOT_FOR_AUTOGRAPH
 
-FRAMEWORKS = ("torch", "jax", "tensorflow")
 IN_A_BODY = "array_api"
 """What `framework_of` returns for the arrays of a composite's body."""
 

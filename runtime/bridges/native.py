@@ -51,7 +51,7 @@ class NativeCall:
             )
         except OpError as error:
             raise error.within(op_type.name) from None
-        self.places = list(public_places(self.call))
+        self.places = public_places(self.call)
         self._is_direct = list(self._tensors) == [
             x if isinstance(x, Output) else None for x in self._arguments
         ]

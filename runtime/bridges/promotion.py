@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from opwright.runtime.bridges.arguments import TensorAt
-from opwright.runtime.bridges.building import public_places
+from opwright.runtime.bridges.building import leaves, public_places
 from opwright.runtime.ops.call import Call
 from opwright.runtime.ops.signature import Arg, Signature
 from opwright.runtime.values import dtypes
@@ -30,7 +30,7 @@ def promote_inputs(
         is_mixed = arg.type_list_attr and isinstance(value, list)
         for position, member in enumerate(value if is_mixed else [value]):
             key = arg.type_attr or (arg.name, position)
-            groups.setdefault(key, (arg, []))[1].extend(_members(member))
+            groups.setdefault(key, (arg, []))[1].extend(leaves(member))
     promoted = list(given)
     for arg, members in groups.values():
         places = [x.place for x in members if isinstance(x, TensorAt)]
@@ -70,7 +70,7 @@ def roundings(
     wide = {new for old, new in floats if new is not old}
     if len(narrow) != 1 or not wide:
         return {}
-    args = [arg for arg in call.op_type.signature.outputs if not arg.saved]
+    args = call.op_type.signature.public_outputs
     outputs = list(enumerate(call.outputs.public(call.outputs.dtypes)))
     return {
         index: next(iter(narrow))
@@ -83,19 +83,9 @@ def roundings(
     }
 
 
-def _members(value: Any) -> list[Any]:
-    if isinstance(value, list):
-        return [member for item in value for member in _members(item)]
-    return [value]
-
-
 def is_numeric(value: Any) -> bool:
     """Returns whether `value` is a NumPy array or scalar of numbers."""
     return isinstance(value, np.ndarray | np.generic) and value.dtype.kind in "iufc"
-
-
-def _is_16_bit(dtype: DType) -> bool:
-    return dtypes.is_floating(dtype) and np.dtype(dtype).itemsize == 2
 
 
 def _promote(
@@ -113,13 +103,15 @@ def _promote(
     strong = [x for x, is_weak in zip(given, are_weak, strict=True) if not is_weak]
     common = max(strong or given, key=lambda x: (_kind(x), np.dtype(x).itemsize))
     is_mixed = len(set(strong)) > 1
-    if (_is_16_bit(common) or not strong) and (is_mixed or not is_allowed(common)):
+    if (dtypes.is_16_bit_float(common) or not strong) and (
+        is_mixed or not is_allowed(common)
+    ):
         common = next(filter(is_allowed, (np.float32, np.float64)), common)
     return [
         (
             common
             if (is_weak and _kind(dtype) <= _kind(common))
-            or (_is_16_bit(dtype) and dtypes.is_floating(common))
+            or (dtypes.is_16_bit_float(dtype) and dtypes.is_floating(common))
             else dtype
         )
         for dtype, is_weak in zip(given, are_weak, strict=True)

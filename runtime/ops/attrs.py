@@ -25,7 +25,7 @@ from opwright.runtime.values.dtypes import Array, DType
 from opwright.runtime.values.errors import InvalidArgumentError, OpError, require
 from opwright.runtime.values.shapes import Shape
 
-_INT64 = range(-(2**63), 2**63)
+INT64 = range(-(2**63), 2**63)
 _FLOAT32_OVERFLOW = 2.0**128 - 2.0**103
 _FLOAT32_UNDERFLOW = 2.0**-150
 # For these kinds a wrapper cannot spell the default, and passes None for it.
@@ -195,7 +195,7 @@ def _string(value: Any) -> str:
 
 def _int(value: Any) -> int:
     is_integer = isinstance(value, numbers.Integral) and not isinstance(value, bool)
-    if not is_integer or operator.index(value) not in _INT64:
+    if not is_integer or operator.index(value) not in INT64:
         _refuse(value, "a 64-bit integer")
     return operator.index(value)
 

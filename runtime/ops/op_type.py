@@ -159,14 +159,14 @@ class OpType:
         if fallback_op is None:
             general = self._with_kernel(found["kernel"], own)
         else:
-            general = self._borrowed(fallback_op, fallback_op.implementation, own)
+            general = self._from_fallback(fallback_op, fallback_op.implementation, own)
         for kernel in self.kernels_by_dtype():
             special = self._with_kernel(kernel, general.functions, general.extra_attrs)
             general.by_dtype[kernel.dtypes] = special
         if fallback_op is not None:
             for dtypes, theirs in fallback_op.implementation.by_dtype.items():
                 general.by_dtype.setdefault(
-                    dtypes, self._borrowed(fallback_op, theirs, own)
+                    dtypes, self._from_fallback(fallback_op, theirs, own)
                 )
         return general
 
@@ -210,7 +210,7 @@ class OpType:
             has_builtin_kernel=has_builtin_kernel,
         )
 
-    def _borrowed(
+    def _from_fallback(
         self, fallback_op: OpType, theirs: Implementation, own: Mapping[Role, Routine]
     ) -> Implementation:
         """The built-in implementation `theirs`, with this op's `own` functions."""

@@ -18,6 +18,7 @@ from opwright.runtime.testing import gradient
 from opwright.runtime.testing.drivers import DRIVERS, Driver, Flat, of_some
 from opwright.runtime.testing.modes import Builder, Mode, run
 from opwright.runtime.values import dtypes
+from opwright.runtime.values.arrays import is_close
 from opwright.runtime.values.dtypes import Array
 from opwright.runtime.values.errors import (
     InternalError,
@@ -322,14 +323,8 @@ def _compare(
 
 
 def _is_close(first: Array, second: Array, is_loose: bool) -> bool:
-    """A gradient's terms may be fused, or added in another order."""
-    if not dtypes.is_inexact(first.dtype):
-        return np.array_equal(first, second)
-    wide = [array.astype(np.complex128) for array in (first, second)]
-    scale = abs(wide[1][np.isfinite(wide[1])]).max(initial=0)
-    tight = 8 * float(dtypes.finfo(first.dtype).eps)
-    error = max(tight, _loose_error(first.dtype)) if is_loose else tight
-    return np.allclose(wide[0], wide[1], rtol=0, atol=error * scale, equal_nan=True)
+    is_loose = is_loose and dtypes.is_inexact(first.dtype)
+    return is_close(first, second, _loose_error(first.dtype) if is_loose else 0)
 
 
 def _loose_error(dtype: Any) -> float:

@@ -8,10 +8,7 @@ from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-import numpy as np
-
 from opwright.runtime.array_api.backend import UnknownShapeError
-from opwright.runtime.bridges.functions import FRAMEWORKS
 from opwright.runtime.building import applying, binding, seeds
 from opwright.runtime.building.wrappers import Op, arguments_of, build
 from opwright.runtime.graph.operand import Output
@@ -20,10 +17,12 @@ from opwright.runtime.ops import inventory, registry
 from opwright.runtime.ops import library as libraries
 from opwright.runtime.ops.call import Call
 from opwright.runtime.ops.op_type import is_wrapper, op_type_of
+from opwright.runtime.ops.registry import FRAMEWORKS
 from opwright.runtime.ops.signature import parameter_name
 from opwright.runtime.testing import bridges, gradient, numpy_body
 from opwright.runtime.testing.modes import Mode, run, run_unseeded
 from opwright.runtime.values import dtypes, shapes
+from opwright.runtime.values.arrays import is_close
 from opwright.runtime.values.dtypes import Array
 from opwright.runtime.values.errors import (
     InvalidArgumentError,
@@ -175,7 +174,7 @@ def _is_repeatable(sample: Sample) -> bool:
     first, second = (runner(sample, sample.inputs, Mode.EAGER) for _ in range(2))
     names = sample.call.outputs.public(sample.call.outputs.names)
     for name, one, other in zip(names, first, second, strict=True):
-        if not _is_same(one.array, other.array):
+        if not is_close(one.array, other.array):
             if signature.stateful:
                 return False
             raise AssertionError(
@@ -246,22 +245,9 @@ def check_values(
             if (
                 compares
                 and place < len(expected)
-                and not _is_same(array, expected[place])
+                and not is_close(array, expected[place])
             ):
                 raise AssertionError(
                     f"{subject} is {array!r}; an eager run gave {expected[place]!r}"
                 )
     return expected
-
-
-def _is_same(first: Array, second: Array) -> bool:
-    compare = _is_close if dtypes.is_inexact(first.dtype) else np.array_equal
-    return first.shape == second.shape and compare(first, second)
-
-
-def _is_close(first: Array, second: Array) -> bool:
-    """Allows for rounding, since an array's alignment can change the order of a sum."""
-    wide = [array.astype(np.complex128) for array in (first, second)]
-    scale = abs(wide[1][np.isfinite(wide[1])]).max(initial=0)
-    error = 8 * float(dtypes.finfo(first.dtype).eps) * scale
-    return np.allclose(wide[0], wide[1], rtol=0, atol=error, equal_nan=True)

@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 
+from opwright.runtime.values import dtypes
 from opwright.runtime.values.boxed import Boxed
 from opwright.runtime.values.dtypes import Array
 from opwright.runtime.values.weak import WeakIdentityMap
@@ -94,6 +95,19 @@ def has_same_bits(first: Array, second: Array) -> bool:
         return first.shape == second.shape and first.tobytes() == second.tobytes()
     bits = f"u{first.itemsize}" if first.itemsize <= 8 else f"V{first.itemsize}"
     return np.array_equal(first.view(bits), second.view(bits))
+
+
+def is_close(actual: Array, expected: Array, tolerance: float = 0.0) -> bool:
+    """Compares arrays, allowing for rounding, as when a sum is added in another order.
+
+    `tolerance` may allow more, as a fraction of the largest finite element.
+    """
+    if actual.shape != expected.shape or not dtypes.is_inexact(actual.dtype):
+        return np.array_equal(actual, expected)
+    error = max(8 * float(dtypes.finfo(actual.dtype).eps), tolerance)
+    actual, expected = actual.astype(np.complex128), expected.astype(np.complex128)
+    scale = abs(expected[np.isfinite(expected)]).max(initial=0)
+    return np.allclose(actual, expected, rtol=0, atol=error * scale, equal_nan=True)
 
 
 def read_only(array: Array) -> Array:

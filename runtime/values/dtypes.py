@@ -117,6 +117,11 @@ def is_floating(dtype: DTypeLike) -> bool:
     return np.dtype(dtype).type.__name__ in FAMILIES["floating"]
 
 
+def is_16_bit_float(dtype: DTypeLike) -> bool:
+    """Whether `dtype` is float16 or bfloat16."""
+    return is_floating(dtype) and np.dtype(dtype).itemsize == 2
+
+
 def is_complex(dtype: DTypeLike) -> bool:
     """Whether `dtype` is complex."""
     return np.dtype(dtype).kind == "c"

@@ -16,9 +16,9 @@ from opwright.runtime.values.boxed import Boxed
 from opwright.runtime.values.dtypes import Array, DType
 from opwright.runtime.values.errors import InvalidArgumentError, require
 from opwright.runtime.values.foreign import values_of
+from opwright.runtime.values.shapes import MAX_RANK
 
 SEQUENCES = (list, tuple, range)
-_MAX_RANK = 64
 _NUMBERS = (bool, int, float, complex)  # each can stand where a later one does
 _PLAIN = frozenset((*_NUMBERS, str, bytes))
 _FIRST_CHOICES = ("int32", "int64", "float32", "float64", "complex64")
@@ -136,8 +136,8 @@ def leaves(value: Any, depth: int = 0) -> Iterator[Any]:
     """What a nested list holds; of a list of plain values, one of each type."""
     if not isinstance(value, SEQUENCES):
         yield value
-    elif depth >= _MAX_RANK:
-        raise InvalidArgumentError(f"got lists nested more than {_MAX_RANK} deep")
+    elif depth >= MAX_RANK:
+        raise InvalidArgumentError(f"got lists nested more than {MAX_RANK} deep")
     elif (types := set(map(type, value))) <= _PLAIN:
         yield from (plain() for plain in types)
     else:

@@ -19,10 +19,10 @@ from opwright.runtime.authoring.reading.hints import (
     item_kind,
 )
 from opwright.runtime.authoring.reading.typing_forms import BadAnnotation
+from opwright.runtime.ops.attrs import INT64
 from opwright.runtime.ops.signature import TensorDefault
 from opwright.runtime.values.errors import InvalidArgumentError
 
-_INT64 = range(-(2**63), 2**63)
 _WANTED = {
     "int": "int of 64 bits",
     "float": "float within float32's range",
@@ -97,7 +97,7 @@ def _item(value: Any, kind: str, dtype: str | None = None) -> Any:
     match kind, value:
         case "bool", _ if is_bool:
             return bool(value)
-        case "int", int() | np.integer() if not is_bool and int(value) in _INT64:
+        case "int", int() | np.integer() if not is_bool and int(value) in INT64:
             return int(value)
         case "double", _ if is_real:
             return float(value)

@@ -80,11 +80,7 @@ class Schema:
                 text if default is None else f"{text}={default}"
             )
         keywords += self._extras
-        results = [
-            f"Tensor{'[]' * arg.is_list}"
-            for arg in self._signature.outputs
-            if not arg.saved
-        ]
+        results = [f"Tensor{'[]' * x.is_list}" for x in self._signature.public_outputs]
         parameters = ", ".join([*positional, *["*"] * bool(keywords), *keywords])
         result = results[0] if len(results) == 1 else f"({', '.join(results)})"
         return f"({parameters}) -> {result}"
@@ -175,7 +171,7 @@ def _default(declared: inspect.Parameter, source: Arg | Attr) -> str | None:
     return str(value) if source.kind in ("int", "bool") else "None"
 
 
-def _written_attr(attr: Attr, given: Any, settled: Mapping[str, Any]) -> Any:
+def _written_attr(attr: Attr, given: Any, resolved: Mapping[str, Any]) -> Any:
     """Returns an attr's checked value in the schema's type."""
     if given is None:
         return None
@@ -191,7 +187,7 @@ def _written_attr(attr: Attr, given: Any, settled: Mapping[str, Any]) -> Any:
             return torch_dtype(item)
         return item
 
-    return written(settled[attr.name])
+    return written(resolved[attr.name])
 
 
 def _read_attr(value: Any) -> Any:

@@ -75,16 +75,16 @@ def _to_batch(x: Array, blocks: list[int], paddings: Array, dtype: DType) -> Arr
     x = padded(x, margins, zeros((), dtype)) if paddings.any() else x
     grid = [size // block for size, block in zip(x.shape[1:], blocks, strict=False)]
     pairs = [size for pair in zip(grid, blocks, strict=True) for size in pair]
-    tiles = x.reshape(len(x), *pairs, math.prod(rest))
-    moved = np.moveaxis(tiles, range(2, 2 * count + 1, 2), range(count))
+    split = x.reshape(len(x), *pairs, math.prod(rest))
+    moved = np.moveaxis(split, range(2, 2 * count + 1, 2), range(count))
     return copied(moved).reshape(len(x) * math.prod(blocks), *grid, *rest)
 
 
 def _to_space(x: Array, blocks: list[int], crops: Array, dtype: DType) -> Array:
     count, batch = len(blocks), len(x) // math.prod(blocks)
     grid, rest = x.shape[1 : count + 1], x.shape[count + 1 :]
-    tiles = x.reshape(*blocks, batch, *grid, math.prod(rest))
-    moved = np.moveaxis(tiles, range(count), range(2, 2 * count + 1, 2))
+    split = x.reshape(*blocks, batch, *grid, math.prod(rest))
+    moved = np.moveaxis(split, range(count), range(2, 2 * count + 1, 2))
     space = [size * block for size, block in zip(grid, blocks, strict=True)]
     whole = copied(moved).reshape(batch, *space, *rest)
     sides = zip(space, crops.tolist(), strict=True)
@@ -157,14 +157,14 @@ def _widened_shape(input: Spec, *, block_size: int, data_format: str) -> Shape:
 def _space_to_depth(x: Array, block: int) -> Array:
     batch, height, width, depth = x.shape
     rows, columns = height // block, width // block
-    tiles = x.reshape(batch, rows, block, columns, block * depth).swapaxes(2, 3)
-    return copied(tiles).reshape(batch, rows, columns, block * block * depth)
+    split = x.reshape(batch, rows, block, columns, block * depth).swapaxes(2, 3)
+    return copied(split).reshape(batch, rows, columns, block * block * depth)
 
 
 def _depth_to_space(x: Array, block: int) -> Array:
     batch, rows, columns, depth = x.shape
-    tiles = x.reshape(batch, rows, columns, block, depth // block).swapaxes(2, 3)
-    return copied(tiles).reshape(
+    split = x.reshape(batch, rows, columns, block, depth // block).swapaxes(2, 3)
+    return copied(split).reshape(
         batch, rows * block, columns * block, depth // block**2
     )
 

@@ -14,6 +14,7 @@ from opwright import (
     shape_rule,
 )
 from opwright.authoring import Array, DType, Gradients, Ops, Shape, Tensor
+from opwright.runtime.kernels.array._coordinates import as_table
 from opwright.runtime.kernels.array._filling import falses_like, sum_where, zeros
 from opwright.runtime.values import shapes
 from opwright.runtime.values.errors import require
@@ -127,17 +128,13 @@ def _band_of(k: Spec | None) -> _Band | None:
     return None if value is None else _Band.of(value)
 
 
-def _flattened(x: Array, batch_rank: int) -> Array:
-    return x.reshape(math.prod(x.shape[:batch_rank]), math.prod(x.shape[batch_rank:]))
-
-
 def _write(matrices: Array, diagonal: Array, band: _Band, align: str) -> Array:
     """Writes into `matrices`, which must be in row-major order."""
     *batch, rows, columns = matrices.shape
     if matrices.size:
         slots, cells = band.places(rows, columns, align)
-        packed = _flattened(diagonal, len(batch))
-        _flattened(matrices, len(batch))[:, cells] = packed[:, slots]
+        packed = as_table(diagonal, len(batch))
+        as_table(matrices, len(batch))[:, cells] = packed[:, slots]
     return matrices
 
 
@@ -247,8 +244,8 @@ def _read(
     packed = np.full(shape, padding_value, input.dtype)
     if packed.size:
         slots, cells = band.places(rows, columns, align)
-        matrices = _flattened(input, len(batch))
-        _flattened(packed, len(batch))[:, slots] = matrices[:, cells]
+        matrices = as_table(input, len(batch))
+        as_table(packed, len(batch))[:, slots] = matrices[:, cells]
     return packed
 
 

@@ -14,7 +14,7 @@ from opwright import (
     shape_rule,
 )
 from opwright.authoring import Array, Gradients, Ops, Shape, Tensor, no_gradient
-from opwright.runtime.authoring.symbolic import cast_to, known_int, size_of
+from opwright.runtime.authoring.symbolic import cast_to, known_int, size_of, with_zeros
 from opwright.runtime.compute.copying import PARALLEL_FROM, copied, copy_into
 from opwright.runtime.compute.splitting import in_blocks
 from opwright.runtime.jit.tensors import Concatenated, Lazy
@@ -184,15 +184,7 @@ def _unpacked_value(value: Spec, *, axis: int) -> list[Array]:
 
 @register_gradient("Unpack")
 def _unpack_gradient(ops: Ops, op: Operation, *grads: Tensor | None) -> Gradients:
-    return [ops.array.pack(_completed(ops, op, grads), axis=op.attrs["axis"])]
-
-
-def _completed(ops: Ops, op: Operation, grads: Sequence[Tensor | None]) -> list[Tensor]:
-    """Fills in zeros for the variant outputs that received no gradient."""
-    return [
-        ops.array.zeros_like(output) if grad is None else grad
-        for output, grad in zip(op.outputs, grads, strict=True)
-    ]
+    return [ops.array.pack(with_zeros(ops, op, grads), axis=op.attrs["axis"])]
 
 
 @shape_rule("Split")
@@ -258,12 +250,12 @@ def _split_v(value: Array, size_splits: Array, split_dim: Array) -> list[Array]:
 
 @register_gradient("Split")
 def _split_gradient(ops: Ops, op: Operation, *grads: Tensor | None) -> Gradients:
-    return None, _joined(ops, _completed(ops, op, grads), op.inputs[0])
+    return None, _joined(ops, with_zeros(ops, op, grads), op.inputs[0])
 
 
 @register_gradient("SplitV")
 def _split_v_gradient(ops: Ops, op: Operation, *grads: Tensor | None) -> Gradients:
-    return _joined(ops, _completed(ops, op, grads), op.inputs[2]), None, None
+    return _joined(ops, with_zeros(ops, op, grads), op.inputs[2]), None, None
 
 
 def _joined(ops: Ops, pieces: list[Tensor], axis: Tensor) -> Tensor:

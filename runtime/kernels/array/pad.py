@@ -92,7 +92,7 @@ def _mirror_pad(input: Array, paddings: Array, *, mode: str) -> Array:
 
 
 @shape_rule("MirrorPadGrad")
-def _folded_shape(input: Spec, paddings: Spec, *, mode: str) -> Shape:
+def _unpadded_shape(input: Spec, paddings: Spec, *, mode: str) -> Shape:
     dims = []
     for axis, (size, before, after) in enumerate(_sides(input, paddings)):
         border = shapes.total((before, after))
@@ -102,16 +102,16 @@ def _folded_shape(input: Spec, paddings: Spec, *, mode: str) -> Shape:
 
 
 @kernel("MirrorPadGrad")
-def _fold(input: Array, paddings: Array, *, mode: str) -> Array:
-    skipped, folded = _SKIPPED[mode], input.copy()
+def _mirror_pad_grad(input: Array, paddings: Array, *, mode: str) -> Array:
+    skipped, summed = _SKIPPED[mode], input.copy()
     for axis, (before, after) in enumerate(paddings.tolist()):
-        whole = folded.swapaxes(0, axis)
+        whole = summed.swapaxes(0, axis)
         end = len(whole) - after
         inner = whole[before:end]
         inner[skipped:][:before] += whole[:before][::-1]
         inner[::-1][skipped:][:after] += whole[end:]
-        folded = inner.swapaxes(0, axis)
-    return folded.copy()
+        summed = inner.swapaxes(0, axis)
+    return summed.copy()
 
 
 @register_gradient("MirrorPad", "MirrorPadGrad")

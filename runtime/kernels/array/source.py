@@ -4,7 +4,6 @@ from typing import NoReturn
 
 from opwright import (
     InvalidArgumentError,
-    Operation,
     Spec,
     kernel,
     register_gradient,
@@ -13,12 +12,10 @@ from opwright import (
 from opwright.authoring import (
     Array,
     DType,
-    Gradients,
-    Ops,
     Shape,
-    Tensor,
     no_gradient,
 )
+from opwright.runtime.authoring.symbolic import straight_through
 from opwright.runtime.ops.registry import interfaces, value_rule
 from opwright.runtime.values import dtypes, shapes
 from opwright.runtime.values.arrays import PaddedTensor
@@ -75,6 +72,4 @@ def _with_default_value(input: Spec) -> None:
     """A feed may replace the default, so shapes must not be inferred from it."""
 
 
-@register_gradient("PlaceholderWithDefault")
-def _with_default_gradient(ops: Ops, op: Operation, grad: Tensor) -> Gradients:
-    return [grad]
+register_gradient("PlaceholderWithDefault")(straight_through)

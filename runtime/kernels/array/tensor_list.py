@@ -13,7 +13,7 @@ from opwright.authoring import (
     no_gradient,
     stops_gradient,
 )
-from opwright.runtime.authoring.symbolic import shape_input, shape_of
+from opwright.runtime.authoring.symbolic import shape_input, shape_of, with_zeros
 from opwright.runtime.kernels.array import _lists as lists
 from opwright.runtime.kernels.array._items import Items, Rows
 from opwright.runtime.kernels.array._lists import ANY_SHAPE, TensorList
@@ -275,10 +275,7 @@ def _push_gradient(ops: Ops, op: Operation, grad: Tensor) -> Gradients:
 
 @register_gradient("TensorListPopBack")
 def _pop_gradient(ops: Ops, op: Operation, *grads: Tensor | None) -> Gradients:
-    rest, item = (
-        ops.array.zeros_like(y) if grad is None else grad
-        for y, grad in zip(op.outputs, grads, strict=True)
-    )
+    rest, item = with_zeros(ops, op, grads)
     return ops.array.tensor_list_push_back(rest, item), None
 
 

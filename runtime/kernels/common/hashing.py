@@ -47,8 +47,8 @@ def murmur_hashes(texts: Array) -> Array:
 def chained(first: Array, second: Array) -> Array:
     """One hash for each pair of hashes, which depends on their order."""
     factor = np.uint64(_MULTIPLIER)
-    mixed = (first ^ factor ^ _folded(second * factor) * factor) * factor
-    return _folded(_folded(mixed) * factor)
+    mixed = (first ^ factor ^ _shift_mix(second * factor) * factor) * factor
+    return _shift_mix(_shift_mix(mixed) * factor)
 
 
 def row_bytes(matrix: Array) -> Array:
@@ -62,7 +62,7 @@ def _each(function: Callable[[bytes], int], texts: Array) -> Array:
     return np.fromiter(hashes, np.uint64, texts.size).reshape(texts.shape)
 
 
-def _folded(hashes: Array) -> Array:
+def _shift_mix(hashes: Array) -> Array:
     return np.asarray(hashes ^ hashes >> 47)
 
 

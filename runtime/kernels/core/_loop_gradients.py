@@ -30,7 +30,7 @@ def loop_gradient(ops: Ops, op: Operation, *_grads: Tensor | None) -> Gradients:
     """The gradient of While."""
     _, needs, received = request()
     inputs, outputs = op.inputs, op.outputs
-    body = Forward(op.attrs["body"], _specs_in_any_round(op))
+    body = Forward(op.attrs["body"], _specs_in_any_iteration(op))
     pairs = enumerate(zip(body.parameters, body.results, strict=True))
     fixed = {place for place, (x, y) in pairs if source_of(y) == x}
     active = _active_places(body, needs, received)
@@ -46,7 +46,7 @@ def loop_gradient(ops: Ops, op: Operation, *_grads: Tensor | None) -> Gradients:
     outer = {body.parameters[place]: inputs[place] for place in fixed}
     needed = map(source_of, (*step.needs, *ignored))
     kept = [x for x in dict.fromkeys(needed) if x not in outer]
-    rounds, *lists = _keep(cast(GraphOperation, op), body, kept)
+    trip_count, *lists = _keep(cast(GraphOperation, op), body, kept)
 
     def backwards(left: Tensor, *state: Any) -> list[Tensor]:
         grads = dict(zip((*carried, *summed), state, strict=False))
@@ -86,7 +86,7 @@ def loop_gradient(ops: Ops, op: Operation, *_grads: Tensor | None) -> Gradients:
         for p in (*carried, *summed)
     ]
     _, *ends = ops.core.while_(
-        [rounds, *starts, *lists],
+        [trip_count, *starts, *lists],
         lambda left, *_: left > 0,
         backwards,
         output_shapes=[(), *known, *[()] * len(lists)],
@@ -99,11 +99,11 @@ def loop_gradient(ops: Ops, op: Operation, *_grads: Tensor | None) -> Gradients:
 
 def _widened(ops: Ops, term: Tensor) -> Tensor:
     """Widens 16-bit floats, in which a sum over many iterations would stop growing."""
-    is_narrow = dtypes.is_floating(term.dtype) and np.dtype(term.dtype).itemsize == 2
+    is_narrow = dtypes.is_16_bit_float(term.dtype)
     return ops.math.cast(term, np.float32) if is_narrow else term
 
 
-def _specs_in_any_round(op: Operation) -> list[Spec]:
+def _specs_in_any_iteration(op: Operation) -> list[Spec]:
     declared = op.attrs["output_shapes"] or [None] * len(op.inputs)
     return [
         Spec(x.dtype, shape, spec_of(x).element if x.dtype is dtypes.resource else None)

@@ -6,7 +6,7 @@ from typing import Any
 
 from opwright import Operation, Spec, kernel, register_gradient, shape_rule
 from opwright.authoring import Array, Gradients, Ops, Shape, Tensor, no_gradient, traits
-from opwright.runtime.authoring.symbolic import zeros_for
+from opwright.runtime.authoring.symbolic import straight_through, zeros_for
 from opwright.runtime.ops.interfaces import Flow, Rewrite
 from opwright.runtime.ops.registry import interfaces
 from opwright.runtime.values import shapes
@@ -42,7 +42,7 @@ kernel(*_AROUND_LOOPS, "RefIdentity", "LoopCond")(lambda tensor: tensor)
 shape_rule("LoopCond")(lambda input: input.with_rank(0))
 shape_rule("ControlTrigger")(lambda: None)
 kernel("ControlTrigger")(lambda: None)
-register_gradient("RefIdentity")(lambda ops, op, grad: [grad])
+register_gradient("RefIdentity")(straight_through)
 no_gradient(*_AROUND_LOOPS, "LoopCond", "ControlTrigger")
 
 

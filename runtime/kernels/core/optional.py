@@ -17,6 +17,7 @@ from opwright import (
     shape_rule,
 )
 from opwright.authoring import Array, DType, Gradients, Ops, Shape, Tensor, no_gradient
+from opwright.runtime.authoring.symbolic import with_zeros
 from opwright.runtime.values import dtypes, shapes
 from opwright.runtime.values.arrays import (
     kept,
@@ -111,9 +112,7 @@ def _get_value(
 
 @register_gradient("OptionalGetValue")
 def _get_value_gradient(ops: Ops, op: Operation, *grads: Tensor | None) -> Gradients:
-    pairs = zip(op.outputs, grads, strict=True)
-    filled = [ops.array.zeros_like(y) if grad is None else grad for y, grad in pairs]
-    return [ops.core.optional_from_value(filled)]
+    return [ops.core.optional_from_value(with_zeros(ops, op, grads))]
 
 
 shape_rule("FakeParam")(lambda *, shape: shape)

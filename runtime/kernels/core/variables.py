@@ -26,6 +26,7 @@ from opwright.authoring import (
     stops_gradient,
     unbox,
 )
+from opwright.runtime.authoring.symbolic import straight_through
 from opwright.runtime.graph.graph import contents_of
 from opwright.runtime.kernels.common import gathering
 from opwright.runtime.kernels.common.resources import (
@@ -96,9 +97,7 @@ def _read(resource: Array, *, dtype: DType) -> Array:
     return cell_of(resource, dtype).read()
 
 
-@register_gradient("ReadVariableOp")
-def _read_gradient(ops: Ops, op: Operation, grad: Tensor) -> Gradients:
-    return [grad]
+register_gradient("ReadVariableOp")(straight_through)
 
 
 @shape_rule("AssignVariableOp", *_UPDATES)

@@ -21,7 +21,7 @@ from opwright.runtime.compute.splitting import along_rows
 from opwright.runtime.compute.sums import SHORT, Axes
 from opwright.runtime.jit.tensors import Lazy, Reducer
 from opwright.runtime.kernels.common.lowering import ONLY_FUSED, lowering, on_sizes
-from opwright.runtime.kernels.math import _folds
+from opwright.runtime.kernels.math import _reducers
 from opwright.runtime.kernels.math._parts import without_imag
 from opwright.runtime.ops.registry import interfaces
 from opwright.runtime.values import dtypes, shapes
@@ -31,10 +31,10 @@ from opwright.runtime.values.shapes import Dims
 
 def _reduction(
     name: str,
-    fold: Callable[[Array, Axes], Any],
+    reducer: Callable[[Array, Axes], Any],
     gradient: Callable[["_Reduced", Tensor], Tensor] | None = None,
 ) -> None:
-    """Registers an op from `fold(x, axes)`, which drops the axes.
+    """Registers an op from `reducer(x, axes)`, which drops the axes.
 
     `gradient(reduced, grad)` gets `grad` with those axes back, each of size 1.
     """
@@ -43,7 +43,7 @@ def _reduction(
     @kernel(name)
     def reduce(input: Array, reduction_indices: Array, *, keep_dims: bool) -> Array:
         axes = _from_front(reduction_indices.ravel().tolist(), input.ndim)
-        result = np.asarray(fold(widened(input), axes))
+        result = np.asarray(reducer(widened(input), axes))
         return np.expand_dims(result, axes) if keep_dims else result
 
     if gradient is None:
@@ -196,20 +196,20 @@ def _lowered(function: Reducer) -> Callable[..., Lazy]:
     return reduce
 
 
-_reduction("Sum", _folds.total, _sum_gradient)
+_reduction("Sum", _reducers.total, _sum_gradient)
 lowering("Sum", work=_work)(_lowered("sum"))
-_reduction("Mean", _folds.mean, _mean_gradient)
+_reduction("Mean", _reducers.mean, _mean_gradient)
 lowering("Mean", work=_work)(_lowered("mean"))
-_reduction("Prod", _folds.product, _prod_gradient)
+_reduction("Prod", _reducers.product, _prod_gradient)
 on_sizes("Prod")(
     lambda x, axes, *, keep_dims: np.prod(
         x, tuple(map(int, axes.flat)), keepdims=keep_dims
     )
 )
-_reduction("Max", partial(_folds.extreme, np.maximum), _extreme_gradient)
+_reduction("Max", partial(_reducers.extreme, np.maximum), _extreme_gradient)
 lowering("Max", threshold=ONLY_FUSED)(_lowered("max"))
-_reduction("Min", partial(_folds.extreme, np.minimum), _extreme_gradient)
-_reduction("EuclideanNorm", _folds.norm, _norm_gradient)
+_reduction("Min", partial(_reducers.extreme, np.minimum), _extreme_gradient)
+_reduction("EuclideanNorm", _reducers.norm, _norm_gradient)
 _reduction("All", np.logical_and.reduce)
 _reduction("Any", np.logical_or.reduce)
 

@@ -114,15 +114,17 @@ def untiled(x: Lazy, left_out: Amounts) -> Lazy:
     return x.reshape(list(map(operator.mul, x.shape[::2], x.shape[1::2]))).pad(left_out)
 
 
-def fold(ufunc: np.ufunc, x: Array, windows: Windows, initial: Any) -> Array:
+def reduce_windows(ufunc: np.ufunc, x: Array, windows: Windows, initial: Any) -> Array:
     """Reduces each window with `np.add` or `np.fmax`, starting from `initial`."""
     moving = [place for place, axis in enumerate(windows.axes) if not axis.is_identity]
     for place in moving or [0]:  # a box is reduced one axis at a time
-        x = _fold_along(ufunc, x, place, windows.axes[place], initial)
+        x = _reduce_along(ufunc, x, place, windows.axes[place], initial)
     return x
 
 
-def _fold_along(ufunc: np.ufunc, x: Array, place: int, axis: Axis, first: Any) -> Array:
+def _reduce_along(
+    ufunc: np.ufunc, x: Array, place: int, axis: Axis, first: Any
+) -> Array:
     result = np.full(
         (*x.shape[:place], axis.length, *x.shape[place + 1 :]), first, x.dtype
     )

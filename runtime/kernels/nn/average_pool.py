@@ -32,7 +32,7 @@ def _lowered(value: Lazy, **attrs: Any) -> Lazy:
 @in_float32
 def _average(value: Array, **attrs: Any) -> Array:
     windows = _pooling.windows_over(value.shape, attrs)
-    sums = _pooling.fold(np.add, value, windows, 0)
+    sums = _pooling.reduce_windows(np.add, value, windows, 0)
     sums /= _counts(windows, sums)
     return sums
 

@@ -67,7 +67,7 @@ def _lowered_grad(x: Lazy, y: Lazy, grad: Lazy, **attrs: Any) -> Lazy:
 def _max(input: Array, **attrs: Any) -> Array:
     windows = _pooling.windows_over(input.shape, attrs)
     floor = lowest(input.dtype) if len(attrs["ksize"]) == 4 else -np.inf
-    return _pooling.fold(np.fmax, widened(input), windows, floor)
+    return _pooling.reduce_windows(np.fmax, widened(input), windows, floor)
 
 
 @in_float32
@@ -139,7 +139,7 @@ def _max_and_places(x: Array, windows: Windows) -> tuple[Array, Array]:
     floor = -np.inf if is_float else lowest(x.dtype)
     has_nan = is_float and np.isnan(x.max(initial=0))
     numbers = np.fmax(x, floor) if has_nan else x
-    largest = _pooling.fold(np.fmax, numbers, windows, floor)
+    largest = _pooling.reduce_windows(np.fmax, numbers, windows, floor)
     places = _pooling.first_matches(numbers, largest, windows)
     return x.take(places) if has_nan else largest, places
 

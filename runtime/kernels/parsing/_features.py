@@ -20,7 +20,7 @@ _DTYPES: dict[str, DType] = {
 }
 
 
-class Rows(NamedTuple):
+class FeatureRows(NamedTuple):
     """The values of several features end to end. A row is a record or a step."""
 
     values: Array
@@ -38,7 +38,7 @@ class Rows(NamedTuple):
 
 def read_rows(
     features: Sequence[Feature | None], dtype: DType, locate: Callable[[int], str]
-) -> Rows:
+) -> FeatureRows:
     """The values of `features`, where None is one that is missing."""
     lists: list[Sequence[Any]] = []
     is_present = np.zeros(len(features), bool)
@@ -56,7 +56,7 @@ def read_rows(
             )
     lengths = np.fromiter(map(len, lists), np.int64, len(lists))
     values = np.fromiter(chain.from_iterable(lists), np.dtype(dtype), lengths.sum())
-    return Rows(values, lengths, is_present, locate)
+    return FeatureRows(values, lengths, is_present, locate)
 
 
 def splits_of(lengths: Array) -> Array:
@@ -64,7 +64,7 @@ def splits_of(lengths: Array) -> Array:
     return np.concatenate([[0], lengths.cumsum()])
 
 
-def sparse(rows: Rows, *outer: Array) -> tuple[Array, Array, Array]:
+def sparse(rows: FeatureRows, *outer: Array) -> tuple[Array, Array, Array]:
     """Indices, values and shape. `outer` may give the number of rows in each record."""
     levels = (*outer, rows.lengths)
     indices = np.arange(len(levels[0]))[:, None]
@@ -75,7 +75,7 @@ def sparse(rows: Rows, *outer: Array) -> tuple[Array, Array, Array]:
     return indices, rows.values, np.array(shape)
 
 
-def dense(rows: Rows, shape: Shape, default: Array) -> Array:
+def dense(rows: FeatureRows, shape: Shape, default: Array) -> Array:
     """A tensor of `shape` for each row, or a padded one if its first size is None."""
     sizes = cast(tuple[int, ...], shape)
     if shape and shape[0] is None:

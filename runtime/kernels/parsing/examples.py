@@ -17,7 +17,7 @@ from opwright.opdefs.schema.example_pb2 import (
 )
 from opwright.runtime.kernels.parsing import _features as features
 from opwright.runtime.kernels.parsing import _shapes as parsed_shapes
-from opwright.runtime.kernels.parsing._features import Rows
+from opwright.runtime.kernels.parsing._features import FeatureRows
 from opwright.runtime.kernels.parsing._messages import parsed
 from opwright.runtime.kernels.parsing._shapes import Shapes, require_as_many
 from opwright.runtime.values import dtypes, shapes
@@ -83,7 +83,7 @@ class _Batch:
 
     def rows(
         self, records: Sequence[Mapping[str, Feature]], key: str, dtype: DType
-    ) -> Rows:
+    ) -> FeatureRows:
         """A feature, with a row for each record."""
         return features.read_rows(
             [record.get(key) for record in records],
@@ -97,7 +97,7 @@ class _Batch:
         key: str,
         dtype: DType,
         may_lack: bool = True,
-    ) -> tuple[Rows, Array]:
+    ) -> tuple[FeatureRows, Array]:
         """A feature list, with a row for each step, and each record's step count."""
         found = [record.get(key) for record in records]
         if not may_lack and None in found:
@@ -289,7 +289,7 @@ def _sequence(
     )
 
 
-def _padded_steps(steps: tuple[Rows, Array], shape: Shape) -> Array:
+def _padded_steps(steps: tuple[FeatureRows, Array], shape: Shape) -> Array:
     (rows, counts), sizes = steps, cast(tuple[int, ...], shape)
     if (is_wrong := rows.lengths != math.prod(sizes)).any():
         rows.refuse(is_wrong, str(math.prod(sizes)))

@@ -6,6 +6,7 @@ import numpy as np
 
 from opwright import Operation, Spec, kernel, register_gradient, shape_rule
 from opwright.authoring import Array, Gradients, Ops, Shape, Tensor
+from opwright.runtime.authoring.symbolic import straight_through
 from opwright.runtime.kernels.quantization import _ranges as ranges
 from opwright.runtime.values import dtypes, shapes
 from opwright.runtime.values.errors import require
@@ -62,15 +63,13 @@ def _round_trip(
     )
 
 
-@register_gradient(_V2, _V3)
-def _straight_through(ops: Ops, op: Operation, grad: Tensor) -> Gradients:
-    return [grad] + [None] * (len(op.inputs) - 1)
+register_gradient(_V2, _V3)(straight_through)
 
 
 @register_gradient(_V4)
 def _clipped_gradient(ops: Ops, op: Operation, grad: Tensor) -> Gradients:
     if not op.attrs["range_given"]:
-        return _straight_through(ops, op, grad)
+        return straight_through(ops, op, grad)
     x, low, high = op.inputs
     backward = ops.quantization.quantize_and_dequantize_v4_grad
     return backward(grad, x, low, high, axis=op.attrs["axis"]).outputs()

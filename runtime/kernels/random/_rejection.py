@@ -23,16 +23,16 @@ class Lanes:
         self, convert: Callable[[Array, DType], Array]
     ) -> Callable[[Array], Array]:
         """A function that gives one more float64 for each of the lanes it is given."""
-        stock = np.empty((len(self._next), 2))
+        spares = np.empty((len(self._next), 2))
         left = np.zeros(len(self._next), np.int8)
 
         def draw(lanes: Array) -> Array:
             spent = lanes[left[lanes] == 0]
             words = self._stream.blocks(self._next[spent]).ravel()
-            stock[spent], left[spent] = convert(words, np.float64).reshape(-1, 2), 2
+            spares[spent], left[spent] = convert(words, np.float64).reshape(-1, 2), 2
             self._next[spent] += 1
             left[lanes] -= 1
-            return np.asarray(stock[lanes, left[lanes]])
+            return np.asarray(spares[lanes, left[lanes]])
 
         return draw
 

@@ -7,8 +7,9 @@ from typing import Any
 
 import numpy as np
 
-from opwright import Context, Operation, Spec, kernel, register_gradient, shape_rule
-from opwright.authoring import Array, Gradients, Ops, Shape, Tensor, no_gradient
+from opwright import Context, Spec, kernel, register_gradient, shape_rule
+from opwright.authoring import Array, Shape, no_gradient
+from opwright.runtime.authoring.symbolic import straight_through
 from opwright.runtime.compute.precision import widened
 from opwright.runtime.kernels.strings._each import as_bytes
 from opwright.runtime.values import dtypes, shapes
@@ -105,9 +106,7 @@ def _print_in_passing(
     return input
 
 
-@register_gradient("Print")
-def _print_gradient(ops: Ops, op: Operation, grad: Tensor) -> Gradients:
-    return [grad] + [None] * (len(op.inputs) - 1)
+register_gradient("Print")(straight_through)
 
 
 @shape_rule("PrintV2")

@@ -17,8 +17,8 @@ NO_AXES = np.zeros(0, np.int32)
 
 
 def reduced(op, x, axes, keep_dims=False, **options):
-    fold = (NUMERIC | LOGICAL)[op]
-    expect = fold(x, axis=tuple(np.ravel(axes).tolist()), keepdims=keep_dims)
+    reducer = (NUMERIC | LOGICAL)[op]
+    expect = reducer(x, axis=tuple(np.ravel(axes).tolist()), keepdims=keep_dims)
     return Case(op, x, axes, keep_dims=keep_dims, expect=expect, **options)
 
 
