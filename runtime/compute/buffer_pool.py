@@ -9,6 +9,7 @@ from typing import Any
 
 import numpy as np
 
+from opwright.runtime.compute.numpy_internals import address_of
 from opwright.runtime.values.caches import Cache
 from opwright.runtime.values.dtypes import Array
 
@@ -27,7 +28,7 @@ def aligned_empty(shape: tuple[int, ...], dtype: np.dtype[Any]) -> Array:
     if size < _ALIGNED_FROM or dtype.hasobject:
         return np.empty(shape, dtype)
     memory = np.empty(size + CACHE_LINE, np.uint8)
-    return np.ndarray(shape, dtype, memory, -memory.ctypes.data % CACHE_LINE)
+    return np.ndarray(shape, dtype, memory, -address_of(memory) % CACHE_LINE)
 
 
 def pooled_empty(shape: tuple[int, ...], dtype: np.dtype[Any] = _FLOAT) -> Array:

@@ -10,6 +10,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from opwright.runtime.compute.buffer_pool import aligned_empty, pooled_empty
+from opwright.runtime.compute.numpy_internals import address_of
 from opwright.runtime.jit import thread_pool
 from opwright.runtime.jit.iteration import Cursor, iterate
 from opwright.runtime.jit.loops.tasks import HEADER_WORDS, Task
@@ -64,6 +65,8 @@ class Executable:
         self._inputs, self._outputs, self._prepacked = inputs, outputs, prepacked
         self._invariant = [i for i, x in enumerate(inputs) if x.is_invariant]
         self._varying = [i for i, x in enumerate(inputs) if not x.is_invariant]
+        self._input_dtypes = [inputs[i].dtype for i in self._varying]
+        self._output_dtypes = [view.buffer.dtype for view in outputs]
         # Each word of the table is added to a base: 0, the arena, or one of these.
         moving = [inputs[i] for i in self._varying] + [x.buffer for x in outputs]
         fixed = [inputs[i] for i in self._invariant] + [
@@ -113,20 +116,16 @@ class Executable:
         """Computes the outputs. Only symbolic sizes need an `instance`."""
         instance = instance or self._only_instance
         assert instance is not None
-        bases = self._fixed_bases(arrays).copy()
-        held = [
-            _contiguous(arrays[i], size, self._inputs[i].dtype)
-            for i, size in zip(self._varying, instance.input_sizes, strict=True)
-        ]
-        outputs = [
-            pooled_empty(shape, view.buffer.dtype)
-            for shape, view in zip(instance.output_shapes, self._outputs, strict=True)
-        ]
+        bases, varying = self._fixed_bases(arrays).copy(), map(
+            arrays.__getitem__, self._varying
+        )
+        held = list(map(_contiguous, varying, instance.input_sizes, self._input_dtypes))
+        outputs = list(map(pooled_empty, instance.output_shapes, self._output_dtypes))
         _arena, address = _arena_of(instance.arena_bytes)
-        bases[1 : self._first_fixed] = [address, *map(_address, held + outputs)]
+        bases[1 : self._first_fixed] = [address, *map(address_of, held + outputs)]
         table = bases.take(self._bases)
         table += instance.words
-        thread_pool.run(_address(table), instance.is_shared)
+        thread_pool.run(address_of(table), instance.is_shared)
         return outputs
 
     def repeat(
@@ -161,7 +160,7 @@ class Executable:
                     result := outputs[carried[place]][0]
                 ).size != size or result.dtype != dtype:
                     raise TypeError("a carried value must keep its size and its dtype")
-                read[-1] = written[carried[place]].delayed(_address(x))
+                read[-1] = written[carried[place]].delayed(address_of(x))
         bases = self._fixed_bases(arrays).copy()
         _arena, bases[1] = _arena_of(instance.arena_bytes)
         words, places = bases.take(self._bases) + instance.words, self._moving_places
@@ -183,7 +182,9 @@ class Executable:
             sources = dict(zip(buffers, invariant, strict=True))
             held = list(map(_contiguous_weights, invariant, buffers))
             held += [_prepack(x, sources[x.source]) for x in self._prepacked]
-            bases = np.array([0] * self._first_fixed + [*map(_address, held)], np.int64)
+            bases = np.array(
+                [0] * self._first_fixed + [*map(address_of, held)], np.int64
+            )
             self._binding = binding = Identities(invariant), bases
         return binding[1]
 
@@ -197,7 +198,7 @@ def _word(
     buffer = argument.buffer
     offset = argument.offset * buffer.dtype.itemsize
     if buffer.content is not None:
-        return 0, _address(buffer.content) + offset
+        return 0, address_of(buffer.content) + offset
     return bases.get(buffer, 1), in_arena.get(buffer, 0) + offset
 
 
@@ -208,7 +209,7 @@ def _arena_of(size: int) -> tuple[Array, int]:
         require_fits((size,), _BYTE)
         size = max(size, 2**15, min(2 * size, budget() // 4))  # with room to grow
         memory = aligned_empty((size,), _BYTE)
-        kept = _arenas.put(thread, (memory, _address(memory)), size)
+        kept = _arenas.put(thread, (memory, address_of(memory)), size)
     return kept
 
 
@@ -235,7 +236,3 @@ def _contiguous(array: Array, size: int, dtype: np.dtype[Any]) -> Array:
     if array.size != size or array.dtype != dtype:
         raise TypeError(f"expected {size} {dtype}, got {array.size} {array.dtype}")
     return np.ascontiguousarray(array)
-
-
-def _address(array: Array) -> int:
-    return array.ctypes.data

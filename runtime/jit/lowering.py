@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from opwright.runtime.jit.tensors import Lazy, Reshaped, Source, Unsupported
+from opwright.runtime.jit.tensors import Lazy, Leaf, Reshaped, Unsupported
 from opwright.runtime.jit.views import Sizes, View
 from opwright.runtime.values.caches import Cache
 from opwright.runtime.values.dtypes import Array, DType
@@ -143,20 +143,20 @@ def _compile(
 ) -> Executable | None:
     from opwright.runtime.jit.scheduling import can_convert, schedule  # loads LLVM
 
-    sources: list[Source] = []
+    sources: list[Leaf] = []
 
     def trace(x: Any) -> Any:
         if isinstance(x, tuple):
             return list(map(trace, x))
         if isinstance(x, _Literal):
             return np.frombuffer(x.content, x.dtype).reshape(x.shape)
-        sources.append(source := Source(View.new(x.shape, dtype=x.dtype)))
+        sources.append(source := Leaf(View.new(x.shape, dtype=x.dtype)))
         return source.transpose(x.axes) if x.axes else source
 
     try:
         output = function(*map(trace, arguments), **attrs)
         original = output.inputs[0] if isinstance(output, Reshaped) else output
-        if isinstance(original, Source) and original.view.buffer.dtype == dtype:
+        if isinstance(original, Leaf) and original.view.buffer.dtype == dtype:
             return None  # the kernel can return a view, which costs nothing
         dtypes = [np.dtype(dtype), *(x.view.buffer.dtype for x in sources)]
         if not all(map(can_convert, dtypes)):

@@ -40,13 +40,13 @@ from opwright.runtime.jit.tensors import (
     RFFT,
     Concatenated,
     Lazy,
+    Leaf,
     Matmul,
     Padded,
     Producer,
     Reduction,
     Reshaped,
     SizeValue,
-    Source,
     Stencil,
     Strided,
 )
@@ -57,7 +57,7 @@ _FEW_ROWS = 12
 
 
 def schedule(
-    inputs: Sequence[Source],
+    inputs: Sequence[Leaf],
     outputs: Sequence[Lazy],
     dtypes: Sequence[np.dtype[Any]] | None = None,
 ) -> Executable:
@@ -89,7 +89,7 @@ class _Scheduler:
 
     def add(self, unit: Lazy | FusionGroup) -> None:
         x = unit.root if isinstance(unit, FusionGroup) else unit
-        if isinstance(unit, Source):
+        if isinstance(unit, Leaf):
             self._views[x] = unit.view
         elif isinstance(unit, Strided):
             self._views[x] = unit.restride(self._views[x.inputs[0]])

@@ -7,6 +7,7 @@ code computes in float32, and converts other dtypes as it loads and stores them.
 from __future__ import annotations
 
 import copy
+import functools
 import itertools
 import math
 import operator
@@ -35,6 +36,7 @@ Reducer: TypeAlias = Literal["sum", "mean", "rms", "max"]  # rms: the root mean 
 
 # A fused reduction gives each row to one thread, which suits short or many rows.
 _LONG_ROW, _MANY_ROWS = 2**14, 8
+_SHORT_ROW = 4  # a reduction of so few elements is done as elementwise arithmetic
 _RFFT_LENGTHS = [2**power for power in range(4, 13)]
 _MOST_TAPS = 81  # a stencil's loop is unrolled over them
 _serials = itertools.count()
@@ -139,7 +141,7 @@ class Lazy:
         return Strided(shape, self, restride)
 
     def reduce(self, function: Reducer, axes: Iterable[int]) -> Lazy:
-        """Reduces `axes` to a size of 1. Sums accumulate in float64."""
+        """Reduces `axes` to a size of 1. No sum overflows on the way."""
         chosen = {operator.index(axis) % self.ndim for axis in axes}
         shape = [1 if axis in chosen else n for axis, n in enumerate(self.shape)]
         reduced = sorted(axis for axis in chosen if not same(self.shape[axis], 1))
@@ -150,6 +152,13 @@ class Lazy:
         before = [axis for axis in range(reduced[-1]) if axis not in reduced]
         x = self.transpose([*before, *reduced, *range(reduced[-1] + 1, self.ndim)])
         batch = x.shape[: len(before)]
+        is_short = typical(terms, _SHORT_ROW + 1) <= _SHORT_ROW and function != "rms"
+        if is_short and typical(math.prod(batch) * columns, 64) >= 64:
+            x = x.reshape((*batch, terms, columns))
+            parts = [x.sliced(-2, place, 1) for place in range(terms)]
+            if function == "max":
+                return functools.reduce(applying("maximum"), parts).reshape(shape)
+            return added(parts, terms if function == "mean" else 1).reshape(shape)
         rows = typical(math.prod(batch), _MANY_ROWS)
         is_long = typical(terms, _LONG_ROW if rows > 1 else 2 * _LONG_ROW) > _LONG_ROW
         if same(columns, 1) and (rows >= _MANY_ROWS or not is_long):
@@ -174,10 +183,10 @@ class Lazy:
             return all(x._is_rounded(dtype) for x in base.inputs)
         if isinstance(base, Elementwise):
             return base.function == f"round_to_{dtype.name}"
-        return isinstance(base, Source) and base.view.buffer.dtype in (dtype, bool)
+        return isinstance(base, Leaf) and base.view.buffer.dtype in (dtype, bool)
 
 
-class Source(Lazy):
+class Leaf(Lazy):
     """An input of the executable, or a constant that it holds."""
 
     def __init__(
@@ -362,7 +371,7 @@ def number(value: Lazy | Array | float) -> Lazy:
     if isinstance(value, Size):
         return SizeValue(value)
     array = np.array(value, np.float32)
-    return Source(View.of(array), array)
+    return Leaf(View.of(array), array)
 
 
 def apply(function: str, *inputs: Lazy | float) -> Lazy:
@@ -376,6 +385,16 @@ def apply(function: str, *inputs: Lazy | float) -> Lazy:
     return Elementwise(
         broadcast_shapes(*(x.shape for x in tensors)), function, *tensors
     )
+
+
+def added(terms: Sequence[Lazy], divisor: int = 1) -> Lazy:
+    """The sum of a few `terms` over `divisor`, scaled down where it overflows."""
+    plain, scale = functools.reduce(operator.add, terms), 2.0 ** len(terms).bit_length()
+    if len(terms) <= 2 and divisor == 1:
+        return plain
+    scaled = functools.reduce(operator.add, [term * (1 / scale) for term in terms])
+    is_finite = apply("less", apply("abs", plain), np.inf)
+    return apply("select", is_finite, plain / divisor, scaled / (divisor / scale))
 
 
 def applying(function: str) -> Callable[..., Lazy]:

@@ -289,6 +289,14 @@ class Pointer:
             self._builder, name, ir.VoidType(), stored, pointer, INT32(1), mask
         )
 
+    def scatter(self, vector: Value, width: Width, stride: Value) -> None:
+        """Stores elements `stride` apart. The last used lane overwrites any unused."""
+        stored = vector.encoded(self._dtype).ir
+        for lane in reversed(range(width.lanes)):
+            index = lane if width.used is None else (width.used - 1).at_most(lane)
+            element = self._builder.extract_element(stored, INT32(lane))
+            self._builder.store(element, (self + stride * index).ir)
+
     def store_word(self, word: Value) -> None:
         self._builder.store(word.ir, self.ir)
 

@@ -8,7 +8,7 @@ from pathlib import Path
 import numpy as np
 
 from opwright.runtime.jit.scheduling import schedule
-from opwright.runtime.jit.tensors import Source
+from opwright.runtime.jit.tensors import Leaf
 from opwright.runtime.jit.views import View
 from opwright.runtime.ops.op_type import builtin_op
 
@@ -45,7 +45,7 @@ def floats(*shape, seed=0):
 
 
 def executable_of(function, *arrays, invariant=False):
-    inputs = [Source(View.new(x.shape, invariant, x.dtype)) for x in arrays]
+    inputs = [Leaf(View.new(x.shape, invariant, x.dtype)) for x in arrays]
     return schedule(inputs, [function(*inputs)])
 
 

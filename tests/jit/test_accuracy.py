@@ -44,6 +44,7 @@ def every_size_of_float():
     [
         ((32, 1024), [1]),
         ((1024, 32), [0]),
+        ((1024, 3), [0]),
         ((2**17,), [0]),
         ((2**15, 2), [0]),
         ((32, 3, 32), [0, 2]),
@@ -64,6 +65,12 @@ def test_other_sums_near_the_largest_float(fused):
         lambda ops, x: ops.nn.bias_add_grad(x),
     ):
         np.testing.assert_allclose(fused(program, x), 3e38, 1e-6)
+
+
+def test_short_rows_near_the_largest_float(fused):
+    x = np.tile(np.float32([3e38, 3e38, -3e38]), (99, 1))
+    np.testing.assert_allclose(fused(lambda o, x: o.math.sum(x, 1), x), 3e38, 1e-6)
+    np.testing.assert_allclose(fused(lambda o, x: o.math.mean(x, 1), x), 1e38, 1e-6)
 
 
 def test_a_batch_norm_whose_variance_overflows(fused):
@@ -125,6 +132,7 @@ def test_tan_and_atan_over_the_whole_range(fused, name):
 
 
 @pytest.mark.parametrize("exponent", [1.5, 0.25, -0.3, 0.5, 4, 5, -3, 31.7])
+@pytest.mark.slow
 def test_constant_powers_over_the_whole_range(fused, exponent):
     x = every_size_of_float()
     with np.errstate(all="ignore"):

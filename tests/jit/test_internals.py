@@ -38,6 +38,12 @@ def test_numpy_keeps_its_error_state_where_numpy_internals_expects():
     assert modes == {"ignore"}, "NumPy's error state is no longer a context variable"
 
 
+def test_an_arrays_address_is_where_numpy_internals_expects():
+    x = np.arange(9)[2:]
+    found = numpy_internals.address_of(x)
+    assert found == x.ctypes.data, "the layout of NumPy's PyArrayObject has changed"
+
+
 def test_importing_opwright_needs_none_of_them():
     modules = python_alone("import opwright, sys; print(*sys.modules)").split()
     assert not [x for x in modules if x.startswith("opwright") and "internals" in x]

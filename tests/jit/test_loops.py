@@ -224,7 +224,7 @@ def test_the_loops_compile_for_other_processors(monkeypatch, target):
             Epilogue(AS_PRODUCED),
         ),
         inspect.unwrap(elementwise._elements)(
-            COPY, (1,), ("float32", "bfloat16"), target.lanes
+            COPY, (1, 1), ("float32", "bfloat16"), target.lanes
         ),
         inspect.unwrap(transposes._squares)("float32", "float32", target.lanes),
         inspect.unwrap(thread_pool._worker)(is_caller=True),

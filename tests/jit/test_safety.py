@@ -79,6 +79,7 @@ LOOPS = {
     "elementwise": lambda n: (lambda x, y: apply("tanh", x) * y, (3, n), (n,)),
     "short rows": lambda n: (lambda x, y: x * y, (131, n), (n,)),
     "strided": lambda n: (lambda x: x.flipped([1]) + 1, (3, n)),
+    "narrow rows": lambda n: (lambda x: x * x.sliced(1, 0, 1), (32 + n, 3)),
     "rows": lambda n: (lambda x: x - x.reduce("mean", [1]), (3, n)),
     "columns": lambda n: (lambda x: x.reduce("max", [0]), (5, n)),
     "transpose": lambda n: (lambda x: x.transpose([1, 0]), (17, n)),
@@ -192,6 +193,7 @@ print(all(all(compute()) for _ in range(20)))
 
 
 @linux_only
+@pytest.mark.slow
 def test_our_threads_keep_subnormals():
     assert python(FLUSHING, OPWRIGHT_NUM_THREADS=3) == "True True True\nTrue\n"
 

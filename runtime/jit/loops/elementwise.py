@@ -29,6 +29,7 @@ from opwright.runtime.jit.views import Sizes, View, merged
 _CHUNK = 2**13  # elements
 _TOGETHER = 4  # vectors, whose long chains of instructions then overlap
 _JOINED_ROWS = 128
+_NARROW, _TALL = 4, 32  # rows this short and this many are done column by column
 _REPEATED, _ADJACENT, _STRIDED = range(3)
 
 
@@ -60,9 +61,13 @@ def compute(
     tasks: list[Task] = []
     if not reduces and formula != COPY:
         rows, tasks = _with_long_rows(rows)
+    together = 1  # rows that a chunk should not separate
+    if not reduces and _is_narrow(rows):
+        # The vectors then run down the columns, and the loop takes those in turn.
+        rows, together = _transposed(rows), rows.shape[-1]
     *outer, middle, width = rows.shape
     count = math.prod(rows.shape[:-1])
-    height, columns, chunks = _chunks(count, width, reduces)
+    height, columns, chunks = _chunks(count, width, reduces, together)
     arguments: list[View | int] = [count, middle, width, rows.last, height, columns]
     layouts = []
     for view, (*_, down, along) in zip(rows.views, rows.strides, strict=True):
@@ -70,31 +75,41 @@ def compute(
         layouts.append(along if same(along, 0) or same(along, 1) else _STRIDED)
     arguments += index_arguments(tuple(outer), *(each[:-2] for each in rows.strides))
     dtypes = tuple(view.buffer.dtype.name for view in rows.views)
-    loop = _elements(formula, tuple(layouts[1:]), dtypes, processor().lanes)
+    loop = _elements(formula, tuple(layouts), dtypes, processor().lanes)
     return [*tasks, Task(loop, chunks, arguments)]
 
 
 @deferred
-def _chunks(rows: int, width: int, reduces: bool) -> tuple[int, int, int]:
+def _chunks(
+    rows: int, width: int, reduces: bool, together: int
+) -> tuple[int, int, int]:
     """The rows and the columns of a chunk, and how many there are."""
-    columns = width if reduces else min(width, _CHUNK)
-    height = even_part(rows, _CHUNK // columns)
+    columns = width if reduces else min(width, _CHUNK // together)
+    height = together * even_part(rows // together, _CHUNK // (columns * together))
     return height, columns, ceil_div(rows, height) * ceil_div(width, columns)
 
 
 def _as_rows(views: list[View], shape: Sizes, reduces: bool) -> _Rows:
-    """At least two axes. Along the last, the output's elements are adjacent."""
+    """The views with the fewest axes, and at least two."""
     strides = [view.strides for view in views]
     if reduces:
         sizes, steps = merged(shape[:-1], [each[:-1] for each in strides])
         steps = [(*each, own[-1]) for each, own in zip(steps, strides, strict=True)]
         return _Rows(views, (*sizes, shape[-1]), steps, shape[-1])
     sizes, steps = merged(shape, strides)
-    if not same(steps[0][-1], 1):
-        return _Rows(views, (*sizes, 1), [(*each, 1) for each in steps], 1)
     if len(sizes) == 1:
         sizes, steps = (1, *sizes), [(0, *each) for each in steps]
     return _Rows(views, sizes, steps, sizes[-1])
+
+
+def _is_narrow(rows: _Rows) -> bool:
+    *_, height, width = rows.shape
+    return typical(width, _NARROW + 1) <= _NARROW and typical(height, _TALL) >= _TALL
+
+
+def _transposed(rows: _Rows) -> _Rows:
+    shape, *strides = ((*x[:-2], x[-1], x[-2]) for x in (rows.shape, *rows.strides))
+    return _Rows(rows.views, shape, strides, shape[-1])
 
 
 def _with_long_rows(rows: _Rows) -> tuple[_Rows, list[Task]]:
@@ -148,9 +163,9 @@ def _elements(
             def load(column: Value, width: Width, number: int) -> Value:
                 start: Pointer = operands[number]
                 stride: Value = alongs[number + 1]
-                if layouts[number] == _REPEATED:
+                if layouts[number + 1] == _REPEATED:
                     return start.splat(width.lanes)
-                if layouts[number] == _ADJACENT:
+                if layouts[number + 1] == _ADJACENT:
                     return (start + column).load(width)
                 return (start + stride * column).gather(width, stride)
 
@@ -159,7 +174,14 @@ def _elements(
             together = 1 if _STRIDED in layouts else _TOGETHER
             vectors = functools.partial(code.vectors, left, right, lanes, together)
             passes = _Passes(code, formula, load, vectors, lanes)
-            passes.emit(layouts, output, width, can_park=dtypes[0] == "float32")
+            passes.emit_reductions(layouts[1:], output, width, dtypes[0] == "float32")
+            if formula[-1].function not in REDUCTIONS:
+                for column, part in vectors():
+                    result = passes.term(len(formula) - 1, column, part)
+                    if layouts[0] == _STRIDED:
+                        (output + column * alongs[0]).scatter(result, part, alongs[0])
+                    else:
+                        (output + column).store(result, part)
     return code
 
 
@@ -180,9 +202,10 @@ class _Passes:
         # A term that a later pass needs again is parked in the output row meanwhile.
         self._parked: tuple[int, Pointer] | None = None
 
-    def emit(
+    def emit_reductions(
         self, layouts: Sequence[int], output: Pointer, length: Value, can_park: bool
     ) -> None:
+        """Computes the terms that hold for the whole row, and stores a last one."""
         last = len(self._formula) - 1
         for index, (function, arguments) in enumerate(self._formula):
             if function in REDUCTIONS:
@@ -197,11 +220,8 @@ class _Passes:
                 evaluate(self._formula, index, self._uniform, load)
         if self._formula[last].function in REDUCTIONS:
             output.store(self._uniform[last])
-            return
-        for column, width in self._vectors():
-            (output + column).store(self._term(last, column, width), width)
 
-    def _term(self, index: int, column: Value, width: Width) -> Value:
+    def term(self, index: int, column: Value, width: Width) -> Value:
         known = {i: x.shuffled([0] * width.lanes) for i, x in self._uniform.items()}
         if self._parked:
             term, row = self._parked
@@ -220,7 +240,7 @@ class _Passes:
         function, (source,) = self._formula[index]
         total = Accumulator(self._code, function, self._lanes)
         for column, width in self._vectors():
-            total.add(value := self._term(source, column, width), width)
+            total.add(value := self.term(source, column, width), width)
             if parking:
                 (parking + column).store(value, width)
         if parking:

@@ -11,7 +11,7 @@ from opwright.runtime.jit.code import Code, Variable, machine_code
 from opwright.runtime.jit.loops.tasks import Arguments, Task, even_part
 from opwright.runtime.jit.primitives import maximum
 from opwright.runtime.jit.processor import processor
-from opwright.runtime.jit.sizes import ceil_div, deferred, same
+from opwright.runtime.jit.sizes import ceil_div, deferred, same, typical
 from opwright.runtime.jit.values import Value, Width
 from opwright.runtime.jit.views import FLOAT32, View
 
@@ -95,7 +95,8 @@ def _task(function: str, x: View, output: View, length: int, divisor: int) -> Ta
     blocks, together, chunks = _chunks(batch, terms, length, columns)
     dtypes = x.buffer.dtype.name, output.buffer.dtype.name
     sizes = *x.strides[:2], terms, length, columns, divisor, blocks, together
-    loop = _reduce(function, is_row, *dtypes, processor().lanes)
+    is_narrow = not is_row and typical(columns, 5) <= 4
+    loop = _reduce(function, is_row, *dtypes, 4 if is_narrow else processor().lanes)
     return Task(loop, chunks, [x.checked(), output.checked(), *sizes])
 
 

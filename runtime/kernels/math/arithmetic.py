@@ -1,8 +1,5 @@
 """Sums, products, signs and bounds, element by element."""
 
-import functools
-import operator
-
 import numpy as np
 
 from opwright import Operation, Spec, kernel, register_gradient, shape_rule
@@ -26,7 +23,7 @@ from opwright.runtime.authoring.symbolic import conjugate
 from opwright.runtime.compute.precision import in_float32
 from opwright.runtime.compute.sums import accumulator
 from opwright.runtime.jit.sizes import Unsupported, maximum, minimum
-from opwright.runtime.jit.tensors import Lazy, apply, applying
+from opwright.runtime.jit.tensors import Lazy, added, apply, applying
 from opwright.runtime.kernels.common.lowering import ONLY_FUSED, lowering, on_sizes
 from opwright.runtime.kernels.math._parts import (
     by_parts,
@@ -127,15 +124,7 @@ def _add_n(inputs: list[Array]) -> Array:
 def _lowered_add_n(inputs: list[Lazy]) -> Lazy:
     if len(inputs) > _MOST_FUSED_TERMS:
         raise Unsupported(f"it has over {_MOST_FUSED_TERMS} inputs")
-    plain, scale = (
-        functools.reduce(operator.add, inputs),
-        2.0 ** len(inputs).bit_length(),
-    )
-    if len(inputs) <= 2:
-        return plain
-    scaled = functools.reduce(operator.add, [term * (1 / scale) for term in inputs])
-    is_finite = apply("less", apply("abs", plain), np.inf)
-    return apply("select", is_finite, plain, scaled * scale)
+    return added(inputs)
 
 
 def _added(terms: list[Array]) -> Array:

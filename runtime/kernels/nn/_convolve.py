@@ -18,8 +18,8 @@ from opwright.runtime.compute.sums import accumulator
 from opwright.runtime.jit.sizes import bounds, is_static, typical
 from opwright.runtime.jit.tensors import (
     Lazy,
+    Leaf,
     Matmul,
-    Source,
     Stencil,
     StencilAxis,
     Unsupported,
@@ -90,7 +90,7 @@ def _suits_winograd(images: int, axes: Sequence[StencilAxis], filter: Lazy) -> b
         min(depth, channels) >= WINOGRAD_CHANNELS
         and all(typical(side, 4) >= 4 for side in sides)
         and pixels >= WINOGRAD_PIXELS
-        and isinstance(source, Source)
+        and isinstance(source, Leaf)
         and source.shape in (filter.shape, (3, 3, channels, depth))
         and source.satisfies(_is_safe_for_winograd)
     )

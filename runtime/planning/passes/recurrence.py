@@ -9,7 +9,7 @@ import numpy as np
 
 from opwright.runtime.jit.evaluators import evaluator
 from opwright.runtime.jit.sizes import Symbols, Unsupported
-from opwright.runtime.jit.tensors import Lazy, Matmul, Source
+from opwright.runtime.jit.tensors import Lazy, Leaf, Matmul
 from opwright.runtime.jit.views import Sizes, View
 from opwright.runtime.planning.passes.tracing import MOST_INTEGERS, SymbolicTracer
 from opwright.runtime.planning.steps import Node
@@ -61,7 +61,7 @@ class _Compiled:
 class _BatchedMatmul:
     """A matmul of stacked rows and fixed weights, done for all iterations at once."""
 
-    def __init__(self, rows: int, weights: int, right: Source, summed: int) -> None:
+    def __init__(self, rows: int, weights: int, right: Leaf, summed: int) -> None:
         self._rows, self._weights = rows, weights
         self._right, self._summed = right, summed
         self._variants: list[_Compiled] = []
@@ -73,7 +73,7 @@ class _BatchedMatmul:
         if found is None:
             symbols = Symbols()
             shape = symbols.take(rows.shape, [True, *[False] * self._summed])
-            factors = Source(View.new(shape)), self._right
+            factors = Leaf(View.new(shape)), self._right
             result = Matmul(*factors, 0, self._summed)
             found = _Compiled(symbols, _schedule(factors, [result], [rows.dtype]))
             self._variants.append(found)
@@ -85,9 +85,9 @@ class _BatchedMatmul:
 class _IterationTracer(SymbolicTracer):
     """Hides the first iteration's elements, since the others have other ones."""
 
-    def _source(self, slot: int, shape: Sizes) -> Source:
+    def _source(self, slot: int, shape: Sizes) -> Leaf:
         source = super()._source(slot, shape)
-        return source if source.view.buffer.is_invariant else Source(source.view)
+        return source if source.view.buffer.is_invariant else Leaf(source.view)
 
 
 class Recurrence:
@@ -140,7 +140,7 @@ class Recurrence:
 
     def _trace(
         self, tracer: SymbolicTracer, nodes: Sequence[Node]
-    ) -> tuple[dict[int, Source], dict[int, Lazy]]:
+    ) -> tuple[dict[int, Leaf], dict[int, Lazy]]:
         """One iteration's inputs and outputs. Batched matmuls become inputs."""
         roles, batched = self._roles, {}
         self._matmuls: dict[int, _BatchedMatmul] = {}
@@ -151,7 +151,7 @@ class Recurrence:
                 raise Unsupported(f"{node.place} is not compiled: {reason}") from None
             if matmul := _batched_matmul(node, results, tracer.sources, roles):
                 self._matmuls[node.writes[0]] = matmul
-                batched[node.writes[0]] = source = Source(View.new(results[0].shape))
+                batched[node.writes[0]] = source = Leaf(View.new(results[0].shape))
                 results = [source]
             tracer.made.update(zip(node.writes, results, strict=True))
         outputs = {x: tracer.lazy(x) for x in {*roles.carried.values(), *roles.items}}
@@ -201,7 +201,7 @@ class Recurrence:
 
 
 def _batched_matmul(
-    node: Node, results: Sequence[object], sources: Mapping[int, Source], roles: Roles
+    node: Node, results: Sequence[object], sources: Mapping[int, Leaf], roles: Roles
 ) -> _BatchedMatmul | None:
     found = results[0] if len(results) == 1 else None
     if not isinstance(found, Matmul) or found.batch:
@@ -216,7 +216,7 @@ def _batched_matmul(
 
 
 def _schedule(
-    inputs: Sequence[Source], outputs: Sequence[Lazy], dtypes: Sequence[np.dtype[Any]]
+    inputs: Sequence[Leaf], outputs: Sequence[Lazy], dtypes: Sequence[np.dtype[Any]]
 ) -> Executable:
     from opwright.runtime.jit.scheduling import can_convert, schedule  # loads LLVM
 

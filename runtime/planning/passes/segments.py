@@ -15,7 +15,7 @@ import numpy as np
 
 from opwright.runtime.jit.evaluators import evaluator
 from opwright.runtime.jit.sizes import Symbols, Unsupported, is_static
-from opwright.runtime.jit.tensors import Lazy, Reshaped, Source
+from opwright.runtime.jit.tensors import Lazy, Leaf, Reshaped
 from opwright.runtime.ops import profiling
 from opwright.runtime.planning.passes.tracing import (
     MOST_INTEGERS,
@@ -250,7 +250,7 @@ def _trace_nodes(tracer: SymbolicTracer, nodes: Sequence[Node]) -> tuple[int, in
 
 
 def _is_new_work(result: Traced, inputs: Sequence[Traced | None]) -> bool:
-    if not isinstance(result, Lazy) or isinstance(base := result.base, Source):
+    if not isinstance(result, Lazy) or isinstance(base := result.base, Leaf):
         return False
     return not any(isinstance(x, Lazy) and x.base is base for x in inputs)
 

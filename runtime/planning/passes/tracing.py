@@ -11,7 +11,7 @@ import numpy as np
 
 from opwright.runtime.jit.lowering import is_lazy
 from opwright.runtime.jit.sizes import Symbols, Unsupported, is_static
-from opwright.runtime.jit.tensors import Lazy, Source, number
+from opwright.runtime.jit.tensors import Lazy, Leaf, number
 from opwright.runtime.jit.views import FLOAT32, Sizes, View
 from opwright.runtime.planning.passes.constant_folding import results_of
 from opwright.runtime.planning.passes.fusible import is_size_arithmetic, static_shape
@@ -38,7 +38,7 @@ class Tracer:
         self._constants, self._invariant = constants, invariant
         self.values = values
         self.made: dict[int, Traced] = {}
-        self.sources: dict[int, Source] = {}
+        self.sources: dict[int, Leaf] = {}
 
     def results(self, node: Node) -> Sequence[Traced]:
         """What `node` gives. Raises `Unsupported` if it must run by its kernel."""
@@ -75,11 +75,11 @@ class Tracer:
             self.sources[slot] = self._source(slot, self._shape(slot, declared))
         return self.sources[slot]
 
-    def _source(self, slot: int, shape: Sizes) -> Source:
+    def _source(self, slot: int, shape: Sizes) -> Leaf:
         constant = self._constants.get(slot)
         is_invariant = constant is not None or slot in self._invariant
         is_invariant &= self._array(slot).dtype == FLOAT32
-        return Source(View.new(shape, is_invariant), constant)
+        return Leaf(View.new(shape, is_invariant), constant)
 
     def _outer_shape(self, slot: int, declared: shapes.Shape) -> Sizes:
         """The shape of a slot that no traced node wrote."""
@@ -172,10 +172,10 @@ class SymbolicTracer(Tracer):
         self.weights: dict[int, Sizes] = {}
         """The invariant slots that were read, with their shapes."""
 
-    def _source(self, slot: int, shape: Sizes) -> Source:
+    def _source(self, slot: int, shape: Sizes) -> Leaf:
         constant, array = self._constants.get(slot), self._array(slot)
         is_invariant = constant is not None or slot in self.weights
-        return Source(View.new(shape, is_invariant, array.dtype), constant, array)
+        return Leaf(View.new(shape, is_invariant, array.dtype), constant, array)
 
     def _outer_shape(self, slot: int, declared: shapes.Shape) -> Sizes:
         shape: Sizes = self.values[slot].shape
