@@ -7,6 +7,7 @@ import posixpath
 import re
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
+from functools import cache
 from html import escape, unescape
 from typing import Any, TypeAlias
 
@@ -208,12 +209,18 @@ def _stems(text: str, language: Language) -> dict[str, str]:
     """
     native = (Locale.parse(language.locale).get_language_name("en") or "").lower()
     names = {"english", native}.intersection(snowballstemmer.algorithms())
-    stemmers = [snowballstemmer.stemmer(name) for name in sorted(names)]
     runs = set(_LETTERS.findall(text.replace("\\n", " ")))
     words = {
         w.lower() for r in runs for w in (_WORD.findall(r) if r.isascii() else [r])
     }
-    stems = {w: min((s.stemWord(w) for s in stemmers), key=len) for w in sorted(words)}
+    stems = {
+        w: min((_stem(w, n) for n in sorted(names)), key=len) for w in sorted(words)
+    }
     for first, *others in map(str.split, _SAME):
         stems |= dict.fromkeys((first, *others), first)
     return stems
+
+
+@cache  # the sites of all languages share most of their words
+def _stem(word: str, language: str) -> str:
+    return str(snowballstemmer.stemmer(language).stemWord(word))
