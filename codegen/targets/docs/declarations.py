@@ -64,10 +64,8 @@ def of_value(name: str, value: Any, package: str) -> tuple[tuple[str, ...], str]
     import griffe
 
     for path, module in list(sys.modules.items()):
-        if (
-            not path.startswith(f"{package}.")
-            or vars(module).get(name, name) is not value
-        ):
+        is_there = getattr(module, "__dict__", {}).get(name, name) is value
+        if not (is_there and path.startswith(f"{package}.")):
             continue
         source = inspect.getsource(module)
         if re.search(rf"^ *{name}(: TypeAlias)? = ", source, re.MULTILINE):
