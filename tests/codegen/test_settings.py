@@ -66,7 +66,8 @@ def test_coverage_says_which_ops_run():
     statuses = pipeline.statuses_of(
         library_of(op("Identity") + op("Unwritten")), settings
     )
-    assert statuses == {"Identity": (True, True, ()), "Unwritten": (False, False, ())}
+    found = {name: (each.kernel, each.gradient) for name, each in statuses.items()}
+    assert found == {"Identity": (True, True), "Unwritten": (False, False)}
 
 
 def test_coverage_of_kernels_that_do_not_import(opwright):
