@@ -144,6 +144,16 @@ def test_growth_is_bounded_for_a_whole_call():
         sample(ops.scope, *(tensor.array for tensor in sample.inputs))
 
 
+@pytest.mark.parametrize(
+    "file",
+    [JPEG[:20] + b"\0\0\xff\0" + JPEG[20:], JPEG[:11] + b"\2" + JPEG[12:]],
+    ids=["stray bytes", "unknown version"],
+)
+def test_a_harmless_flaw_in_a_jpegs_header_changes_nothing(file):
+    decoded = [ops.image.decode_jpeg(each).numpy() for each in (file, JPEG)]
+    assert np.array_equal(*decoded)
+
+
 def test_recovering_a_jpeg_that_is_cut_short():
     whole, cut = ops.image.decode_jpeg(JPEG).numpy(), JPEG[:-100]
     for option, filler in (

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import io
+import re
 import struct
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
@@ -30,6 +31,7 @@ _MARKS = {
 }
 ANIMATED = ("Gif", "WebP")
 _START_OF_SCAN, _END_OF_JPEG, _END_OF_GIF = b"\xff\xda", b"\xff\xd9", b"\0;"
+_SEGMENT = re.compile(rb"\xff[\xc0-\xcf\xd9-\xfe]")
 # Each scan of a progressive JPEG passes over all pixels. Encoders write about ten.
 _MAX_SCANS = 500
 _SRGB_GAMMA = 0.45455
@@ -201,7 +203,7 @@ class ImageFile:
         is_cmyk, is_gray = header.mode == "CMYK", gray or header.mode == "L"
         height, width = (-(-side // options.ratio) for side in header.size[::-1])
         pixels: Array = require_package("simplejpeg").decode_jpeg(
-            self._contents + end,
+            _with_clean_header(self._contents) + end,
             "CMYK" if is_cmyk else "GRAY" if is_gray else "RGB",
             fastdct=options.dct_method != "INTEGER_ACCURATE",
             fastupsample=not options.fancy_upscaling,
@@ -216,3 +218,20 @@ class ImageFile:
         return (light[..., :3] * light[..., 3:].astype(np.uint16) // 255).astype(
             np.uint8
         )
+
+
+def _with_clean_header(jpeg: bytes) -> bytes:
+    """Drops stray bytes between a JPEG's segments, and sets its JFIF version to 1.
+
+    libjpeg only warns of these, but simplejpeg refuses a header that gives a warning.
+    """
+    parts, end = [jpeg[:2]], 2
+    while found := _SEGMENT.search(jpeg, end):
+        start = found.start()
+        if found[0] in (_START_OF_SCAN, _END_OF_JPEG):
+            return b"".join([*parts, jpeg[start:]])
+        end = start + 2 + max(2, int.from_bytes(jpeg[start + 2 : start + 4]))
+        segment = jpeg[start:end]
+        is_jfif = found[0] == b"\xff\xe0" and segment.startswith(b"JFIF\0", 4)
+        parts.append(segment[:9] + b"\1" + segment[10:] if is_jfif else segment)
+    return jpeg
