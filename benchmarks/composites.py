@@ -153,13 +153,12 @@ def measure_side(module: str, rounds: int) -> list[Timing]:
     """The rows of one framework."""
     (by_hand, steps), timings = _SIDES[module](), []
     for formula, title in _TITLES.items():
-        op = ow.op(formula, composite=True)
+        op = ow.op(composite=True)(formula)
         for place, step, size, target in steps:
             work, arrays = f"{title}: {place}", _inputs(formula, size)
             ours, theirs = step(op, arrays), step(by_hand[formula], arrays)
-            require_agreement(
-                work, *([np.asarray(y) for y in x()] for x in (ours, theirs))
-            )
+            got, wanted = ([np.asarray(y) for y in run()] for run in (ours, theirs))
+            require_agreement(work, got, wanted)
             turns = [
                 (median_seconds(ours), median_seconds(theirs)) for _ in range(rounds)
             ]

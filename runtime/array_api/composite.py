@@ -46,7 +46,7 @@ class NumPyBody:
         for name, value in attrs.items():
             if type(value) is np.ndarray:
                 attrs[name] = rebinding.read_only(value, f"the attr {name}")
-            elif name == "rng" and isinstance(value, Array):
+            elif isinstance(value, Array):  # the seed, the one input passed by name
                 attrs[name] = Generator(value.tensor, backend)
         return self._rebound(*inputs, **attrs)
 

@@ -103,7 +103,7 @@ def _on_numbers(symbol: str, method: Callable[..., Any], is_reflected: bool) -> 
                 combine = apply if others else operator.mul
                 return size_of(combine(*dims), self.backend)
             if symbol == "pow" and type(dims[1]) is int:
-                power = math.prod([operands[0]] * abs(dims[1]))
+                power: Any = math.prod([operands[0]] * abs(dims[1]))
                 return power if dims[1] >= 0 else 1 / power
             if symbol in COMPARISONS:
                 known = self.backend.compare_sizes(apply, *dims)

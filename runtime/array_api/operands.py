@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import itertools
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
@@ -89,11 +90,9 @@ def _on_values(
 
 def operands_in(values: Sequence[Any]) -> list[Output[Any]]:
     """The operands among `values`, also within sequences."""
-    found: list[Output[Any]] = []
-    mapped(
-        lambda x: isinstance(x, Operand) and found.append(x.asOutput()), list(values)
-    )
-    return found
+    found = [x.asOutput() for x in values if isinstance(x, Operand)]
+    nested = (operands_in(x) for x in values if isinstance(x, list | tuple))
+    return [*found, *itertools.chain.from_iterable(nested)]
 
 
 def _is_numeric(x: Output[Any]) -> bool:

@@ -113,7 +113,7 @@ class FloatLimits(NamedTuple):
 def _finfo(type: Any, /) -> FloatLimits:
     limits = np.finfo(_dtype(type))
     numbers = limits.eps, limits.max, limits.min, limits.smallest_normal
-    return FloatLimits(limits.bits, *map(float, numbers), limits.dtype)  # type: ignore[call-arg, arg-type]
+    return FloatLimits._make([limits.bits, *map(float, numbers), limits.dtype])
 
 
 def _dtype(value: Any) -> Any:

@@ -29,6 +29,7 @@ def test_values_and_gradients(row):
         holding.assert_gradients(row, tape.gradient(loss, varied))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("row", [*ROWS, *NEED_VALUES])
 def test_unknown_sizes(row):
     graph, arrays = ow.Graph(), holding.inputs_of(row)

@@ -10,6 +10,7 @@ from tests.array_api import holding
 from tests.array_api.table import NEED_SIZES, NEED_VALUES, ROWS
 
 pytestmark = pytest.mark.slow
+_QUICKLY = {"xla_backend_optimization_level": 0, "xla_cpu_use_fusion_emitters": False}
 ALL = [*ROWS, *NEED_SIZES, *NEED_VALUES]
 
 
@@ -58,7 +59,7 @@ def test_jax(row):
 
     with jax.enable_x64():
         if row not in NEED_VALUES:
-            run = jax.jit(run, compiler_options={"xla_backend_optimization_level": 0})
+            run = jax.jit(run, compiler_options=_QUICKLY)
         gradients, results = run(*map(jax.numpy.asarray, holding.inputs_of(row)))
     holding.assert_values(row, results)
     holding.assert_gradients(row, gradients)

@@ -108,6 +108,7 @@ def counting(length: Any, backend: Any) -> Any:
 def arange(start: Any, stop: Any = None, step: Any = 1, dtype: Any = None) -> Any:
     start, stop = (0, start) if stop is None else (start, stop)
     backend, bounds = backend_of((start, stop, step)), (start, stop, step)
+    natural: Any
     if all(np.dtype(promotion.kind_of(x)).kind in "iu" for x in bounds):
         start, stop, step = map(as_size, bounds)
         length, natural = -((start - stop) // step), INT

@@ -370,7 +370,7 @@ def nan_to_num(
 def isclose(
     a: Any, b: Any, rtol: Any = 1e-5, atol: Any = 1e-8, equal_nan: bool = False
 ) -> Any:
-    b = b * 1.0 if np.isscalar(b) else inexact(b)
+    b = b * 1.0 if xp.isscalar(b) else inexact(b)
     near = (abs(xp.subtract(a, b)) <= atol + rtol * abs(b)) & xp.isfinite(b)
     close = near | xp.equal(a, b)
     return close | (xp.isnan(a) & xp.isnan(b)) if equal_nan else close

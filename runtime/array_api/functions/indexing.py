@@ -213,7 +213,8 @@ def _plan(x: Array, items: list[Any]) -> _Plan:
 
     places = [place for place, item in enumerate(items) if picks(item)]
     slices: list[Any] = []
-    pickers, axes = [], []
+    pickers: list[Any] = []
+    axes: list[int] = []
     for item in _spelled_out(x, items):
         if not picks(item):
             slices.append(item)
@@ -287,7 +288,8 @@ def _with_slice(x: Any, items: list[Any], value: Any) -> Any:
         return _fitted(value, x.shape)
     value = _fitted(value, _sliced(x, items).shape)
     # The backend takes a slice for each axis, and a value of the same rank.
-    slices, fit = [], []
+    slices: list[Any] = []
+    fit: list[Any] = []
     for item in items:
         if item is None:
             fit.append(0)

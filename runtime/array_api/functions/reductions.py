@@ -33,6 +33,7 @@ from opwright.runtime.values import dtypes
 
 def _reduced(name: str, x: Any, axis: Any, keepdims: bool) -> Any:
     shape = x.static_shape
+    axes: tuple[int, ...] | None
     if shape is None and axis is not None:
         axes = tuple(axis) if np.iterable(axis) else (axis,)
     else:

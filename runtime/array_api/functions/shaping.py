@@ -102,7 +102,7 @@ def expand_dims(a: Any, axis: Any) -> Any:
     a = as_array(a)
     if a.static_shape is None and not np.iterable(axis):
         return a[along(axis, None)]
-    rank = a.ndim + (len(axis) if np.iterable(axis) else 1)
+    rank = a.ndim + int(np.size(axis))
     added = axes_of(axis, rank)
     return a[tuple(None if n in added else slice(None) for n in range(rank))]
 

@@ -26,7 +26,8 @@ class Shortcut:
 
     def call(self, arguments: Sequence[Any], keywords: dict[str, Any]) -> Any:
         """Returns a tensor for each public output, or None if there is no shortcut."""
-        values, key = (*arguments, *keywords.values()), [*keywords]
+        values = (*arguments, *keywords.values())
+        key: list[Any] = [*keywords]
         for value in values:
             kind = type(value)
             if kind in _TENSORS and value.layout is torch.strided:
