@@ -4,13 +4,13 @@ from __future__ import annotations
 
 import copy
 import os
-import weakref
 from typing import Any, NoReturn
 
 from opwright.runtime.building.applying import eager_state
 from opwright.runtime.graph.scope import Scope, state_of
 from opwright.runtime.values.caches import Cache
 from opwright.runtime.values.errors import FailedPreconditionError
+from opwright.runtime.values.weak import WeakValueMap
 
 _SHARED = eager_state()
 
@@ -35,7 +35,7 @@ class FunctionState:
         _live[self.token] = self
 
 
-_live: weakref.WeakValueDictionary[str, FunctionState] = weakref.WeakValueDictionary()
+_live: WeakValueMap[str, FunctionState] = WeakValueMap()
 _restored: list[FunctionState] = []
 
 DEFAULT = FunctionState(token="")

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import itertools
-import weakref
 from collections.abc import Sequence
 from functools import cache, partial
 from typing import Any
@@ -29,6 +28,7 @@ from opwright.runtime.bridges.torch.tensors import (
 from opwright.runtime.values import dtypes
 from opwright.runtime.values.errors import FailedPreconditionError, OpError
 from opwright.runtime.values.private import torch as private
+from opwright.runtime.values.weak import WeakValueMap
 
 
 class _PyTorch(Tensors):
@@ -203,9 +203,7 @@ class _Transformed(_Differentiable):
         return tuple(outputs), (0,) * len(outputs)
 
 
-_computations: weakref.WeakValueDictionary[tuple[Name, str], Computation] = (
-    weakref.WeakValueDictionary()
-)
+_computations: WeakValueMap[tuple[Name, str], Computation] = WeakValueMap()
 _traced: set[Computation] = set()  # a traced program may call these at any time
 
 

@@ -14,7 +14,7 @@ import numpy as np
 from opwright.authoring import Array
 from opwright.runtime.compute.compiled import can_compile, compiled
 from opwright.runtime.compute.threads import in_parallel
-from opwright.runtime.jit.sizes import same
+from opwright.runtime.jit.sizes import same, typical
 from opwright.runtime.jit.tensors import (
     Amounts,
     Lazy,
@@ -87,6 +87,8 @@ def lowered(x: Lazy, combining: Literal["mean", "max"], attrs: dict[str, Any]) -
     axes = sliding.stencil_axes(x.shape, window)
     if any(axis.window * axis.stride > 1 for axis in (axes[0], axes[-1])):
         raise Unsupported("it pools over the first axis or the last")
+    if typical(x.shape[-1], 3) < 3:
+        raise Unsupported("NumPy is faster for so few channels")
     amounts = map(sliding.padding_of, range(x.ndim), x.shape, window)
     is_padded = not all(same(n, 0) for both in amounts for n in both)
     if combining == "max":
