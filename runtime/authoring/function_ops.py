@@ -60,6 +60,8 @@ class FunctionOp(OpType):
     def call(self, arguments: Sequence[Any], keywords: Mapping[str, Any]) -> Any:
         """Returns arrays for arrays, and operands if any input is an operand."""
         inputs, attrs = self._parameters.bind(arguments, keywords)
+        # A np.float64 is a Python float, so it too takes the other inputs' dtype.
+        inputs = [float(x) if type(x) is np.float64 else x for x in inputs]
         if operands := list(_operands_in(inputs)):
             scope = scope_for(operands[0].asOutput(), *operands)
         else:

@@ -370,7 +370,9 @@ def _values_by_name(
     for name in wanted.intersection(arg.name for arg in signature.inputs if arg.rng):
         values[name] = randomness.generator_of(values[name])
     for name, value in call.annotated_attrs.items():
-        values[name] = read_only(value) if isinstance(value, np.ndarray) else value
+        if isinstance(value, np.ndarray | list):
+            value = list(value) if isinstance(value, list) else read_only(value)
+        values[name] = value
     return values
 
 

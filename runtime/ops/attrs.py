@@ -144,11 +144,11 @@ def by_name(attr: Attr | None, value: Any) -> Any:
 
 def as_annotated(attr: Attr | None, value: Any) -> Any:
     """`value` in the type that an `@ow.op` function's annotation names."""
-    if attr is None or attr.convert is None or value is None:
+    if attr is None or value is None:
         return value
     if attr.is_list and isinstance(value, tuple):
-        return tuple(map(attr.convert, value))
-    return attr.convert(value)
+        return attr.container(map(attr.convert, value) if attr.convert else value)
+    return attr.convert(value) if attr.convert else value
 
 
 def require_allowed_dtype(name: str, allowed: Iterable[str]) -> None:

@@ -152,6 +152,8 @@ class Call:
             self._wants_context = "context" in extras
             if is_users:
                 function = Guarded(function)
+        if any(type(value) is list for value in keywords.values()):
+            function = functools.partial(_on_copied_lists, function)
         if signature.is_random:
             rng = signature.inputs[-1].name
             function = _seed_as_keyword(function, role, rng if rng in extras else None)
@@ -263,6 +265,12 @@ class Call:
         """Checks the inputs and runs the kernel."""
         self.check(arrays)
         return self.compute(arrays, context)
+
+
+def _on_copied_lists(function: Routine, /, *inputs: Any, **attrs: Any) -> Any:
+    """Keeps a change to a list attr from reaching the next run."""
+    copies = {name: list(x) for name, x in attrs.items() if type(x) is list}
+    return function(*inputs, **attrs | copies)
 
 
 def _seed_as_keyword(function: Routine, role: Role, name: str | None) -> Routine:

@@ -80,6 +80,7 @@ class Attr:
         complex_of: str | None = None,
         dtype: str | None = None,
         convert: Callable[[Any], Any] | None = None,
+        container: type = tuple,
     ) -> None:
         self.name = name
         self.kind = kind
@@ -95,6 +96,8 @@ class Attr:
         """The dtype as which a tensor attr reads Python numbers."""
         self.convert = convert
         """Gives an item the type in a function's annotation, such as an enum."""
+        self.container = container
+        """The type of sequence in a function's annotation: a list or a tuple."""
         if self.item_kind == "type":
             allowed = (each for item in allowed for each in FAMILIES.get(item, [item]))
         self.allowed: tuple[Any, ...] = tuple(allowed)

@@ -408,3 +408,27 @@ def test_a_deprecated_function_warns_once(composite):
     with pytest.deprecated_call(match="Use affine") as caught:
         double(X)
     assert [each.filename for each in caught] == [__file__]
+
+
+def test_an_attr_that_is_annotated_as_a_list_arrives_as_one(scope):
+    @ow.op
+    def rows(x: NDArray[F], wanted: list[int]) -> NDArray[F]:
+        wanted.append(0)  # a later call must not see this
+        return x[wanted]
+
+    x = np.arange(4.0).reshape(2, 2)
+    assert rows(x, (1,)).tolist() == rows(x, [1]).tolist() == [[2, 3], [0, 1]]
+
+
+def test_floating_inputs_with_no_type_variable_share_the_results_precision():
+    @ow.op
+    def add(
+        a: NDArray[np.floating], b: NDArray[np.floating] | None = None
+    ) -> NDArray[np.floating]:
+        return a if b is None else a + b
+
+    single = np.float32(X)
+    assert add(single).dtype == add(single, single).dtype == np.float32
+    assert add(single, np.sqrt(2)).dtype == np.float32 and add(np.sqrt(2)) == 2**0.5
+    with pytest.raises(ow.InvalidArgumentError, match="must be float32 like a"):
+        add(single, X)

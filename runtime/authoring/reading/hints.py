@@ -66,6 +66,7 @@ class AttrHint(NamedTuple):
     allows_scalar: bool = False
     python_type: type | None = None  # an enum or a NumPy scalar type
     dtype: str | None = None  # of a tensor attr
+    container: type = tuple  # in which a list attr arrives
 
 
 def allows_none(hint: Any) -> bool:
@@ -131,6 +132,7 @@ def attr_hint(hint: Any) -> AttrHint | None:
         kind=f"list({item.kind})",
         minimum=min(each.minimum or 0 for each in lists) or None,
         allows_scalar=len(lists) < len(hints),
+        container=list if all(each.container is list for each in lists) else tuple,
     )
 
 
@@ -193,7 +195,10 @@ def _attr_hint(hint: Any) -> AttrHint | None:
         if inner is None or inner.variable or inner.kind.startswith("list("):
             return None
         minimum = len(arguments) if is_fixed else None
-        return inner._replace(kind=f"list({inner.kind})", minimum=minimum)
+        container = list if origin is list else tuple
+        return inner._replace(
+            kind=f"list({inner.kind})", minimum=minimum, container=container
+        )
     if origin is Literal:
         (value,), whole = arguments, _attr_hint(type(arguments[0]))
         spelling = value.name if isinstance(value, enum.Enum) else value

@@ -139,6 +139,7 @@ class AnnotationReader:
             allows_scalar=hint.allows_scalar,
             convert=converter(hint),
             dtype=hint.dtype,
+            container=hint.container,
         )
 
     def _input(self, parameter: Parameter, hint: TensorHint, is_optional: bool) -> Arg:
@@ -251,6 +252,8 @@ class AnnotationReader:
             ]
         inexact = [attr for attr in types if (_REAL | _COMPLEX) & set(attr.allowed)]
         sources = inexact or [attr for attr in types if not attr.allowed]
+        if len(sources) > 1 and self._merge(sources):
+            del sources[1:]
         if len(sources) != 1:
             raise BadAnnotation(
                 "has a dtype that nothing decides; for an input's dtype, write "
@@ -259,6 +262,20 @@ class AnnotationReader:
             )
         relation = {"real_of" if allowed <= _REAL else "complex_of": sources[0].name}
         return Arg(name, type_attr=self._add_type(name or "out", hint, **relation))
+
+    def _merge(self, types: list[Attr]) -> bool:
+        """Gives one dtype to inputs that are annotated alike, and with no TypeVar."""
+        first, *others = names = [attr.name for attr in types]
+        named = {*self._variables.values(), *self._declared}
+        if named.intersection(names) or len({attr.allowed for attr in types}) > 1:
+            return False
+        self.inputs = [
+            arg._replace(type_attr=first) if arg.type_attr in others else arg
+            for arg in self.inputs
+        ]
+        for name in others:
+            del self._implied[name]
+        return True
 
     def _parts(self, result: Any) -> list[tuple[str, Any]]:
         """The name and the annotation of each output."""
