@@ -19,7 +19,7 @@ import opwright
 _MAX_BYTES = 256 * 2**20
 
 
-class Cache:
+class DiskCache:
     """A key-value store in SQLite. If the database fails, it acts as an empty one."""
 
     def __init__(self, database: sqlite3.Connection | None = None) -> None:
@@ -58,7 +58,7 @@ class Cache:
             self._new.clear()
 
 
-NO_CACHE = Cache()
+NO_CACHE = DiskCache()
 
 
 def cache_folder() -> Path:
@@ -68,14 +68,14 @@ def cache_folder() -> Path:
 
 
 @contextmanager
-def user_cache() -> Iterator[Cache]:
+def user_cache() -> Iterator[DiskCache]:
     """Opens the cache in `cache_folder()`, and saves it afterwards."""
     database = _connect(cache_folder() / "results.sqlite")
     if database is None:
         yield NO_CACHE
         return
     with closing(database):
-        results = Cache(database)
+        results = DiskCache(database)
         try:
             yield results
         finally:

@@ -10,7 +10,7 @@ from importlib.machinery import ModuleSpec
 from pathlib import Path
 from types import ModuleType
 
-from opwright.codegen.cache import NO_CACHE, Cache
+from opwright.codegen.cache import NO_CACHE, DiskCache
 from opwright.codegen.files import real
 from opwright.codegen.model.library import Library
 from opwright.codegen.output.file import OutputFile
@@ -23,7 +23,7 @@ class Mount(MetaPathFinder, SourceLoader):  # type: ignore[misc]
     """Serves the modules that `generate` would write, and renders each on first use."""
 
     def __init__(
-        self, library: Library, settings: Settings, cache: Cache = NO_CACHE
+        self, library: Library, settings: Settings, cache: DiskCache = NO_CACHE
     ) -> None:
         self._package = settings.import_name
         self._folder = settings.out.absolute()

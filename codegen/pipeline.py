@@ -11,7 +11,7 @@ from __future__ import annotations
 from collections.abc import Callable, Iterable, Sequence
 from itertools import chain
 
-from opwright.codegen.cache import NO_CACHE, Cache
+from opwright.codegen.cache import NO_CACHE, DiskCache
 from opwright.codegen.findings import BadInput, Finding, Location, Rule, stop_on_errors
 from opwright.codegen.frontends.opdef import read
 from opwright.codegen.frontends.reading import definitions_in
@@ -32,7 +32,7 @@ from opwright.codegen.targets.python.names import RESERVED
 from opwright.opdefs.schema.dtypes import NAMES
 
 
-def load_library(settings: Settings, cache: Cache = NO_CACHE) -> Library:
+def load_library(settings: Settings, cache: DiskCache = NO_CACHE) -> Library:
     """The library in the files that `settings` name. Raises `BadInput`."""
     findings: list[Finding] = []
     definitions = find_sources(settings.definitions, findings, import_roots(settings))
@@ -61,7 +61,7 @@ def valid_definitions(
     overlays: Iterable[Source],
     findings: list[Finding],
     keep_last: bool = False,
-    cache: Cache = NO_CACHE,
+    cache: DiskCache = NO_CACHE,
 ) -> list[Definition]:
     """The valid definitions, with overlays applied. Problems go to `findings`."""
     parsed = definitions_in(definitions, findings, cache)
@@ -78,7 +78,7 @@ def valid_definitions(
     )
 
 
-def _problems(op: Definition, cache: Cache) -> list[Finding]:
+def _problems(op: Definition, cache: DiskCache) -> list[Finding]:
     """Validates `op`, unless the cache knows that the same message is valid."""
     if not op.encoded or op.origin.is_damaged:
         return list(validate.validate(op))
@@ -105,7 +105,7 @@ def render(
     files: Sequence[OutputFile],
     settings: Settings,
     *,
-    cache: Cache = NO_CACHE,
+    cache: DiskCache = NO_CACHE,
     parallel: bool = False,
     progress: Progress | None = None,
 ) -> dict[str, str]:

@@ -13,7 +13,7 @@ from opwright.codegen.model.parameters import placements
 from opwright.codegen.targets.python import interface
 
 
-class _Parameter(NamedTuple):
+class _CallParameter(NamedTuple):
     name: str
     is_positional: bool
     is_required: bool
@@ -61,7 +61,9 @@ def call_changes(old: Definition, new: Definition) -> Iterator[Change]:
             yield of_member(new, "output", output, Difference(Rule.ARG_RENAMED, text))
 
 
-def _parameter_change(old: _Parameter | None, new: _Parameter | None) -> str | None:
+def _parameter_change(
+    old: _CallParameter | None, new: _CallParameter | None
+) -> str | None:
     if old is None:
         return "is now a required parameter" if new and new.is_required else None
     if new is None:
@@ -97,12 +99,12 @@ def _members(op: Definition) -> set[tuple[str, str]]:
     return inputs | {("attr", attr.name) for attr in op.attrs}
 
 
-def _parameters(op: Definition) -> dict[tuple[str, str], _Parameter]:
+def _parameters(op: Definition) -> dict[tuple[str, str], _CallParameter]:
     """The parameters of `create`, by the role and name of their input or attr."""
     parameters = {}
     for name, placed in zip(interface.parameters_of(op), placements(op), strict=True):
         role = "input" if isinstance(placed.member, ArgDef) else "attr"
-        parameters[role, placed.member.name] = _Parameter(
+        parameters[role, placed.member.name] = _CallParameter(
             name, placed.is_positional, not placed.has_default
         )
     return parameters

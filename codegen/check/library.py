@@ -8,7 +8,7 @@ from itertools import chain
 from pathlib import Path
 
 from opwright.codegen import pipeline
-from opwright.codegen.cache import Cache
+from opwright.codegen.cache import DiskCache
 from opwright.codegen.check import (
     docs,
     dtypes,
@@ -57,7 +57,7 @@ class Report:
 
 def check_library(
     settings: Settings,
-    cache: Cache,
+    cache: DiskCache,
     names: Collection[str] = (),
     paths: Collection[Path] = (),
 ) -> Report:

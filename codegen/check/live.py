@@ -10,7 +10,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager, redirect_stdout, suppress
 from pathlib import Path
 
-from opwright.codegen.cache import Cache
+from opwright.codegen.cache import DiskCache
 from opwright.codegen.findings import BadInput, Finding, Location, Rule
 from opwright.codegen.model.library import Library
 from opwright.codegen.mounting import Mount, make_importable
@@ -22,7 +22,7 @@ from opwright.runtime.ops.registry import in_kernel_package
 
 @contextmanager
 def running(
-    library: Library, settings: Settings, cache: Cache
+    library: Library, settings: Settings, cache: DiskCache
 ) -> Iterator[libraries.Library]:
     """Imports `library` from its definitions, and ignores its output folder."""
     make_importable(settings)

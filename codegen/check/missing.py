@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from contextlib import suppress
 
 from opwright.codegen import pipeline
-from opwright.codegen.cache import Cache
+from opwright.codegen.cache import DiskCache
 from opwright.codegen.check import live
 from opwright.codegen.findings import BadInput, Finding, Location, Rule, stop_on_errors
 from opwright.codegen.model.definitions import ArgDef, Definition
@@ -22,7 +22,7 @@ _INEXACT = frozenset((*FAMILIES["floating"], *FAMILIES["complex"]))
 
 
 def missing_functions(
-    settings: Settings, cache: Cache, name: str | None = None
+    settings: Settings, cache: DiskCache, name: str | None = None
 ) -> dict[Op, list[Role]]:
     """The roles that each op lacks, or only the op called `name`. Raises `BadInput`."""
     library = pipeline.load_library(settings, cache)

@@ -6,7 +6,7 @@ import inspect
 import re
 from collections.abc import Iterator
 
-from opwright.codegen.cache import Cache
+from opwright.codegen.cache import DiskCache
 from opwright.codegen.check import live
 from opwright.codegen.model.library import Library, Op
 from opwright.codegen.settings import Settings
@@ -22,7 +22,7 @@ _CONTROLS = re.compile("[\0-\b\v-\x1f\x7f-\x9f\ud800-\udfff]")
 _MARGIN = 12
 
 
-def describe(op: Op, library: Library, settings: Settings, cache: Cache) -> str:
+def describe(op: Op, library: Library, settings: Settings, cache: DiskCache) -> str:
     """The signature of `create`, the wrapper's docstring, and what implements it."""
     with live.running(library, settings, cache) as running:
         wrapper = running.wrapper(op.name)

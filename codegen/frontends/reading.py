@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable
 
-from opwright.codegen.cache import NO_CACHE, Cache
+from opwright.codegen.cache import NO_CACHE, DiskCache
 from opwright.codegen.findings import Finding
 from opwright.codegen.frontends.opdef import read
 from opwright.codegen.frontends.python.modules import read_modules
@@ -13,7 +13,7 @@ from opwright.codegen.model.definitions import Definition
 
 
 def definitions_in(
-    sources: Iterable[Source], findings: list[Finding], cache: Cache = NO_CACHE
+    sources: Iterable[Source], findings: list[Finding], cache: DiskCache = NO_CACHE
 ) -> list[Definition]:
     """Every definition that can be read, in the order of `sources`."""
     listed = list(sources)

@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import TypeAlias
 
 from opwright import templates
-from opwright.codegen.cache import NO_CACHE, Cache
+from opwright.codegen.cache import NO_CACHE, DiskCache
 from opwright.codegen.files import names_below, read_bytes
 from opwright.codegen.findings import (
     BadInput,
@@ -36,7 +36,7 @@ def produce(
     files: Iterable[OutputFile],
     renderers: Renderers,
     overrides: Path | None = None,
-    cache: Cache = NO_CACHE,
+    cache: DiskCache = NO_CACHE,
     parallel: bool = False,
     progress: Progress | None = None,
 ) -> dict[str, str]:

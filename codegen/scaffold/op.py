@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from opwright.codegen.cache import Cache
+from opwright.codegen.cache import DiskCache
 from opwright.codegen.files import in_any_case
 from opwright.codegen.findings import BadInput, Finding, Location, Rule, stop_on_errors
 from opwright.codegen.frontends.opdef import read
@@ -44,7 +44,7 @@ def op_from_specs(name: str, specs: Sequence[SpecText]) -> OpDef:
     return op
 
 
-def op_from_catalog(name: str, catalog: Path, cache: Cache) -> OpDef:
+def op_from_catalog(name: str, catalog: Path, cache: DiskCache) -> OpDef:
     """The last op of this name in a catalog. Raises `BadInput`."""
     findings: list[Finding] = []
     ops = {
@@ -59,7 +59,11 @@ def op_from_catalog(name: str, catalog: Path, cache: Cache) -> OpDef:
 
 
 def plan_op(
-    op: OpDef, settings: Settings, group: str | None, family: str | None, cache: Cache
+    op: OpDef,
+    settings: Settings,
+    group: str | None,
+    family: str | None,
+    cache: DiskCache,
 ) -> dict[Path, str]:
     """The new text of each file that gains the op. Raises `BadInput`."""
     definition = read.to_definition(op, SimpleOrigin(Location(op.name or "NAME")))
@@ -82,7 +86,7 @@ def plan_op(
     return files
 
 
-def _require_new(name: str, settings: Settings, cache: Cache) -> None:
+def _require_new(name: str, settings: Settings, cache: DiskCache) -> None:
     """Raises `BadInput` if the op exists, or a file that may define it is broken."""
     findings: list[Finding] = []
     paths = filter(Path.exists, settings.definitions)

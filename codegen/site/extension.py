@@ -22,7 +22,7 @@ from zensical.extensions.context import ContextPreprocessor
 from opwright.codegen.site import html
 
 
-class _Reader(Preprocessor):
+class _PagePreprocessor(Preprocessor):
     def __init__(self, md: Markdown) -> None:
         super().__init__(md)
         self.page = ""
@@ -51,7 +51,7 @@ class _Reader(Preprocessor):
 
 
 class _Writer(Postprocessor):
-    def __init__(self, md: Markdown, reader: _Reader) -> None:
+    def __init__(self, md: Markdown, reader: _PagePreprocessor) -> None:
         super().__init__(md)
         self._reader = reader
 
@@ -70,6 +70,6 @@ class PageExtension(Extension):
     """Takes a page's source before any other extension, and sets its final HTML."""
 
     def extendMarkdown(self, md: Markdown) -> None:
-        reader = _Reader(md)
+        reader = _PagePreprocessor(md)
         md.preprocessors.register(reader, "opwright", 100)
         md.postprocessors.register(_Writer(md, reader), "opwright", 1)

@@ -8,7 +8,7 @@ from functools import cache
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from opwright.codegen.cache import NO_CACHE, Cache
+from opwright.codegen.cache import NO_CACHE, DiskCache
 from opwright.codegen.files import real
 from opwright.codegen.findings import BadInput, Finding, Location, Rule, choices
 from opwright.codegen.model.library import Library, Op, grouped
@@ -108,7 +108,7 @@ def _without_sources(library: Library, sources: Container[str]) -> Library:
 def texts_of(
     files: Iterable[OutputFile],
     overrides: Path | None = None,
-    cache: Cache = NO_CACHE,
+    cache: DiskCache = NO_CACHE,
     parallel: bool = False,
     progress: Progress | None = None,
 ) -> dict[str, str]:

@@ -9,7 +9,7 @@ from opwright.runtime.building.applying import require_references
 from opwright.runtime.graph.operand import Output
 from opwright.runtime.graph.operation import GraphOperation, call_of
 from opwright.runtime.planning.steps import Node, Program, Read, Step
-from opwright.runtime.values.errors import InvalidArgumentError, OpError
+from opwright.runtime.values.errors import InvalidArgumentError, errors_in
 
 
 class StepBuilder:
@@ -82,10 +82,8 @@ def _require_variables(
     operation: GraphOperation, given: Mapping[Output[Any], int]
 ) -> None:
     call = call_of(operation)
-    try:
+    with errors_in(f"node {operation.name!r} ({operation.type})"):
         require_references(call, operation.inputs)
         for place in call.inputs.refs:
             if (x := operation.inputs[place]) in given:
                 raise InvalidArgumentError(f"needs the variable {x.name}, which is fed")
-    except OpError as error:
-        raise error.within(f"node {operation.name!r} ({operation.type})") from None

@@ -84,7 +84,7 @@ class Driver:
         return self.gradient(function, len(xs), places)(*xs, *grads)
 
 
-class _PyTorch(Driver):
+class _PyTorchDriver(Driver):
     name, compiler = "torch", "torch.compile"
 
     def __init__(self, device: str = "cpu") -> None:
@@ -94,7 +94,7 @@ class _PyTorch(Driver):
         import torch
 
         present = torch.accelerator.current_accelerator(check_available=True)
-        return [_PyTorch(x) for x in devices if present and x == present.type]
+        return [_PyTorchDriver(x) for x in devices if present and x == present.type]
 
     def apply(self, bridge: Bridge, *call: Any) -> list[Any]:
         from opwright.runtime.bridges.torch import operators
@@ -166,7 +166,7 @@ class _PyTorch(Driver):
         return list(torch.func.vjp(of_some(function, xs, places), *varied)[1](grads))
 
 
-class _Jax(Driver):
+class _JaxDriver(Driver):
     name, compiler = "jax", "jax.jit"
 
     @contextlib.contextmanager
@@ -220,7 +220,7 @@ class _Jax(Driver):
         return mapped
 
 
-class _TensorFlow(Driver):
+class _TensorFlowDriver(Driver):
     name, compiler, has_vmap = "tensorflow", "tf.function", False
 
     def holds(self, dtype: DType) -> bool:
@@ -261,4 +261,8 @@ class _TensorFlow(Driver):
         return list(accumulator.jvp(outputs, "zero"))
 
 
-DRIVERS = {"torch": _PyTorch(), "jax": _Jax(), "tensorflow": _TensorFlow()}
+DRIVERS = {
+    "torch": _PyTorchDriver(),
+    "jax": _JaxDriver(),
+    "tensorflow": _TensorFlowDriver(),
+}

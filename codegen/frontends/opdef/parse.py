@@ -15,7 +15,7 @@ from google.protobuf import message, text_format
 from google.protobuf.unknown_fields import UnknownFieldSet
 
 from opwright.codegen import limits
-from opwright.codegen.cache import Cache
+from opwright.codegen.cache import DiskCache
 from opwright.codegen.findings import BadInput, Finding, Location, Rule, choices
 from opwright.codegen.frontends.opdef import outline
 from opwright.codegen.frontends.opdef.outline import Block, FieldPath
@@ -80,7 +80,7 @@ def parse(
     list_type: type[message.Message],
     item_type: type[M],
     findings: list[Finding],
-    cache: Cache,
+    cache: DiskCache,
 ) -> Iterator[tuple[M, TextOrigin]]:
     """The `op` entries of a `list_type`, or the one bare item that `source` holds."""
     try:
@@ -102,7 +102,7 @@ def parse(
 
 
 def _parse_list(
-    whole: Block, list_type: type[Any], findings: list[Finding], cache: Cache
+    whole: Block, list_type: type[Any], findings: list[Finding], cache: DiskCache
 ) -> Iterator[tuple[Any, TextOrigin]]:
     errors = 0
     for piece in outline.split_blocks(whole):
@@ -133,7 +133,7 @@ def _parse_binary(
 
 
 def _parse_block(
-    block: Block, message_type: type[M], findings: list[Finding], cache: Cache
+    block: Block, message_type: type[M], findings: list[Finding], cache: DiskCache
 ) -> tuple[M | None, Block]:
     """Reports each error, and gives the message if enough is left to validate."""
     key = cache.key(message_type.__name__, block.text)

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Iterable
 from typing import Any, TypeVar
 
-from opwright.codegen.cache import NO_CACHE, Cache
+from opwright.codegen.cache import NO_CACHE, DiskCache
 from opwright.codegen.findings import Finding
 from opwright.codegen.frontends.opdef.parse import parse
 from opwright.codegen.frontends.opdef.values import dtype_name, read_value
@@ -35,7 +35,7 @@ _VISIBILITIES: dict[int, Visibility] = {
 
 
 def read_definitions(
-    sources: Iterable[Source], findings: list[Finding], cache: Cache = NO_CACHE
+    sources: Iterable[Source], findings: list[Finding], cache: DiskCache = NO_CACHE
 ) -> list[Definition]:
     """Every OpDef that parses, not yet validated. The rest go to `findings`."""
     return [
@@ -46,7 +46,7 @@ def read_definitions(
 
 
 def read_overlays(
-    sources: Iterable[Source], findings: list[Finding], cache: Cache = NO_CACHE
+    sources: Iterable[Source], findings: list[Finding], cache: DiskCache = NO_CACHE
 ) -> list[Overlay]:
     """Every ApiDef that parses. The rest go to `findings`."""
     return [

@@ -55,7 +55,7 @@ def _unfused(
     """Also notes in `results` the tensor that takes each rewritten node's place."""
     rewritten: list[NodeDef] = []
     for node in nodes:
-        chain = _Chain(node, in_function)
+        chain = _NodeChain(node, in_function)
         if chain.spell_out():
             chain.nodes[-1].name = node.name
             results[node.name] = chain.result()
@@ -63,7 +63,7 @@ def _unfused(
     return rewritten
 
 
-class _Chain:
+class _NodeChain:
     """The ordinary nodes that do the work of one `node`."""
 
     def __init__(self, node: NodeDef, in_function: bool) -> None:

@@ -71,15 +71,15 @@ def _band_part_gradient(ops: Ops, op: Operation, grad: Tensor) -> Gradients:
     return ops.array.matrix_band_part(grad, num_lower, num_upper), None, None
 
 
-class _Band(NamedTuple):
+class _DiagonalBand(NamedTuple):
     """The diagonals from `low` to `high`, packed one to a row, the highest first."""
 
     low: int = 0
     high: int = 0
 
     @staticmethod
-    def of(k: Array) -> "_Band":
-        band = _Band(int(k.flat[0]), int(k.flat[-1]))
+    def of(k: Array) -> "_DiagonalBand":
+        band = _DiagonalBand(int(k.flat[0]), int(k.flat[-1]))
         require(band.low <= band.high, f"k must be in rising order, got {list(band)}")
         return band
 
@@ -118,17 +118,17 @@ class _Band(NamedTuple):
         return np.flatnonzero(is_used), cells[is_used]
 
 
-def _band_of(k: Spec | None) -> _Band | None:
+def _band_of(k: Spec | None) -> _DiagonalBand | None:
     """The band that `k` names, if that is known. An op with no `k` has the main one."""
     if k is None:
-        return _Band()
+        return _DiagonalBand()
     if k.size not in (1, 2, None) or len(k.shape or ()) > 1:
         k.refuse("hold one offset or a pair")
     value = k.value
-    return None if value is None else _Band.of(value)
+    return None if value is None else _DiagonalBand.of(value)
 
 
-def _write(matrices: Array, diagonal: Array, band: _Band, align: str) -> Array:
+def _write(matrices: Array, diagonal: Array, band: _DiagonalBand, align: str) -> Array:
     """Writes into `matrices`, which must be in row-major order."""
     *batch, rows, columns = matrices.shape
     if matrices.size:
@@ -156,7 +156,7 @@ def _square_shape(diagonal: Spec) -> Shape:
 @kernel("MatrixDiag")
 def _square(diagonal: Array, *, T: DType) -> Array:
     matrices = zeros((*diagonal.shape, diagonal.shape[-1]), T)
-    return _write(matrices, diagonal, _Band(), _OLD_ALIGN)
+    return _write(matrices, diagonal, _DiagonalBand(), _OLD_ALIGN)
 
 
 @shape_rule("MatrixDiagV2", "MatrixDiagV3")
@@ -173,7 +173,7 @@ def _built_shape(
     return _built_dims(dims, band, rows, columns)
 
 
-def _built_dims(dims: Dims, band: _Band, rows: Dim, columns: Dim) -> Dims:
+def _built_dims(dims: Dims, band: _DiagonalBand, rows: Dim, columns: Dim) -> Dims:
     batch, length = dims[: -1 - len(band.stack)], dims[-1]
     if length is None or rows is None or columns is None:
         return *batch, *(None if (n or 0) < 0 else n for n in (rows, columns))
@@ -200,7 +200,7 @@ def _build(
     *,
     align: str = _OLD_ALIGN,
 ) -> Array:
-    band = _Band.of(k)
+    band = _DiagonalBand.of(k)
     shape: Any = _built_dims(diagonal.shape, band, int(num_rows), int(num_cols))
     return _write(np.full(shape, padding_value, diagonal.dtype), diagonal, band, align)
 
@@ -239,7 +239,7 @@ kernel("MatrixDiagPart")(lambda input: input.diagonal(0, -2, -1).copy())
 def _read(
     input: Array, k: Array, padding_value: Array, *, align: str = _OLD_ALIGN
 ) -> Array:
-    band, (*batch, rows, columns) = _Band.of(k), input.shape
+    band, (*batch, rows, columns) = _DiagonalBand.of(k), input.shape
     shape: Any = (*batch, *band.packed_dims(rows, columns))
     packed = np.full(shape, padding_value, input.dtype)
     if packed.size:
@@ -280,7 +280,7 @@ def _replaced_shape(input: Spec, diagonal: Spec, k: Spec | None = None) -> Shape
 def _replace(
     input: Array, diagonal: Array, k: Array = _MAIN, *, align: str = _OLD_ALIGN
 ) -> Array:
-    return _write(input.copy(), diagonal, _Band.of(k), align)
+    return _write(input.copy(), diagonal, _DiagonalBand.of(k), align)
 
 
 @register_gradient("MatrixSetDiag", "MatrixSetDiagV2", "MatrixSetDiagV3")

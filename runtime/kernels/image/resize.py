@@ -26,7 +26,7 @@ from opwright.runtime.values.errors import require
 _CUBIC_STEPS = 1024
 
 
-class _Axis(NamedTuple):
+class _ResizedAxis(NamedTuple):
     """How `new` pixels are laid over `old` ones."""
 
     old: int
@@ -49,23 +49,23 @@ class _Axis(NamedTuple):
         return np.clip(pixels, 0, self.old - 1).astype(np.intp)
 
 
-_Method: TypeAlias = Callable[[_Axis], Taps]
+_Method: TypeAlias = Callable[[_ResizedAxis], Taps]
 
 
-def _nearest_taps(axis: _Axis) -> Taps:
+def _nearest_taps(axis: _ResizedAxis) -> Taps:
     steps = np.arange(axis.new, dtype=np.float32) + 0.5 * axis.half_pixel_centers
     pixels = (nearest if axis.align_corners else np.floor)(steps * axis.scale)
     return axis.inside(pixels)[:, None], np.ones((axis.new, 1), np.float32)
 
 
-def _linear_taps(axis: _Axis) -> Taps:
+def _linear_taps(axis: _ResizedAxis) -> Taps:
     positions = axis.positions
     low, high = np.floor(positions), np.ceil(positions)
     weights = np.stack([1 - (positions - low), positions - low], 1)
     return axis.inside(np.stack([low, high], 1)), weights
 
 
-def _cubic_taps(axis: _Axis) -> Taps:
+def _cubic_taps(axis: _ResizedAxis) -> Taps:
     positions = axis.positions[:, None]
     low, offsets = np.floor(positions), np.arange(-1, 3)
     distance = abs(np.rint((positions - low) * _CUBIC_STEPS) / _CUBIC_STEPS - offsets)
@@ -80,7 +80,7 @@ def _cubic_taps(axis: _Axis) -> Taps:
     return pixels, weights
 
 
-def _area_taps(axis: _Axis) -> Taps:
+def _area_taps(axis: _ResizedAxis) -> Taps:
     if not axis.scale:
         return _nearest_taps(axis)
     edges = np.arange(axis.new + 1, dtype=np.float32)[:, None] * axis.scale
@@ -91,15 +91,17 @@ def _area_taps(axis: _Axis) -> Taps:
 
 
 def _resample(
-    method: _Method, images: Array, axes: list[_Axis], transpose: bool = False
+    method: _Method, images: Array, axes: list[_ResizedAxis], transpose: bool = False
 ) -> Array:
     sizes = [axis.old for axis in axes]
     return resample(images, map(method, axes), sizes, transpose)
 
 
-def _axes(old: Any, new: Any, attrs: dict[str, Any]) -> list[_Axis]:
+def _axes(old: Any, new: Any, attrs: dict[str, Any]) -> list[_ResizedAxis]:
     layout = _layout(attrs).values()
-    return [_Axis(int(a), int(b), *layout) for a, b in zip(old, new, strict=True)]
+    return [
+        _ResizedAxis(int(a), int(b), *layout) for a, b in zip(old, new, strict=True)
+    ]
 
 
 def _layout(attrs: Any) -> dict[str, Any]:

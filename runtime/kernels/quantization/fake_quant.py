@@ -22,7 +22,7 @@ _PER_CHANNEL = "FakeQuantWithMinMaxVarsPerChannel"
 _METHODS = {_ARGS: "args", _VARS: "vars", _PER_CHANNEL: "vars_per_channel"}
 
 
-class _Grid(NamedTuple):
+class _LevelGrid(NamedTuple):
     """Evenly spaced levels from `low` to `high`, moved so that 0 is one of them."""
 
     low: Any
@@ -32,17 +32,17 @@ class _Grid(NamedTuple):
     is_unset: Any  # min and max are both 0, as in a variable that has seen no data
 
 
-def _grid(min: Any, max: Any, num_bits: int, narrow_range: bool) -> _Grid:
+def _grid(min: Any, max: Any, num_bits: int, narrow_range: bool) -> _LevelGrid:
     min, max = np.float32(min), np.float32(max)
     first, last = np.float32(narrow_range), np.float32(2**num_bits - 1)
     step, per_unit = (max - min) / (last - first), (last - first) / (max - min)
     exact_zero = np.clip(first - min / step, first, last)
     zero = np.float32(np.floor(np.float64(exact_zero) + 0.5))
     low, high = (first - zero) * step, (last - zero) * step
-    return _Grid(low, high, step, per_unit, (min == 0) & (max == 0))
+    return _LevelGrid(low, high, step, per_unit, (min == 0) & (max == 0))
 
 
-def _rounded(inputs: Array, grid: _Grid, convert: np.ufunc, factor: Any) -> Any:
+def _rounded(inputs: Array, grid: _LevelGrid, convert: np.ufunc, factor: Any) -> Any:
     """`convert(distance, factor)` gives a distance as a number of steps."""
     zero = np.floor(convert(-grid.low, factor) + 0.5)
     clamped = np.maximum(np.minimum(inputs, grid.high), grid.low)
@@ -97,7 +97,7 @@ def _quantize_dividing(
     return _rounded(inputs, grid, np.divide, grid.step)
 
 
-def _inside(inputs: Array, grid: _Grid) -> Any:
+def _inside(inputs: Array, grid: _LevelGrid) -> Any:
     return (inputs >= grid.low) & (inputs <= grid.high) | grid.is_unset
 
 
