@@ -1,4 +1,4 @@
-"""Naming and wording that the filters of any target need. `opwright.targets` has it."""
+"""Helpers for any target's names and wording, exported by `opwright.targets`."""
 
 from __future__ import annotations
 

@@ -42,7 +42,7 @@ class Loop:
         self.outputs: list[tuple[int, int]] = []
         """Each slot to read when the loop ends, and the slot of that result."""
         self.guards: list[int] = []
-        """If one of these slots is dead, the loop is skipped and its results are."""
+        """If one of these slots is dead, the loop is skipped and gives dead results."""
         self.node: Node | None = None
         """The While node, whose shape rule checks the starting values."""
         self.renewed: Sequence[int] = ()

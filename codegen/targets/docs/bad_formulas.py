@@ -37,7 +37,9 @@ def in_other_pages(library: Library, settings: Settings) -> Iterator[Finding]:
 
 def _in_prose(prose: str, start: Location) -> Iterator[Finding]:
     """The bad formulas in `prose`, which comes after `start` in its file."""
-    for tex, cause in formulas.errors_in(prose) if _MAY_HOLD_ONE.search(prose) else ():
+    if not _MAY_HOLD_ONE.search(prose):
+        return
+    for tex, cause in formulas.unrenderable_in(prose):
         message = f"{cause}, so the site shows ${' '.join(tex.split()):.60}$ as code"
         yield Finding(_place_of(tex, start), Rule.BAD_FORMULA, message)
 

@@ -56,7 +56,7 @@ class Namespace:
     """
 
     def __init__(self, taken: Iterable[str] = (), is_growing: bool = False) -> None:
-        """A module that `is_growing` with the library imports one name a line."""
+        """`is_growing` puts each import on a line, so that a new op only adds lines."""
         self._is_growing = is_growing
         self._taken = frozenset(taken)
         self._used: set[str] = set()

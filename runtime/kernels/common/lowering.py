@@ -8,8 +8,8 @@ from opwright.runtime.ops.registry import interfaces
 
 F = TypeVar("F", bound=Callable[..., Any])
 
-LARGE = 2**19  # elements, from which sharing a single pass among threads pays
-ONLY_FUSED = None  # the threshold of an op whose kernel is as fast by itself
+LARGE = 2**19  # elements; from here on, threads speed up even a single pass
+ONLY_FUSED = None  # no threshold: alone, the op is no faster compiled
 
 
 def lowering(

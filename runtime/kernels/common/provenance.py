@@ -1,7 +1,7 @@
 """Gradients of ops that only move values.
 
-Run on the numbers of its input's elements, such an op tells where each element of its
-output came from. The gradient is then sent back there.
+Applied to the positions 0, 1, 2, ... in place of its input, such an op tells where each
+element of its output came from. The gradient is then scattered to those positions.
 """
 
 from collections.abc import Callable
@@ -24,7 +24,7 @@ def numbered(ops: Ops, x: Tensor, start: Any = 0) -> Tensor:
 
 
 def sent_back(ops: Ops, grad: Tensor, numbers: Tensor, x: Tensor) -> Tensor:
-    """Scatter-adds `grad` to the elements of `x` named by `numbers` from 0 up."""
+    """Scatter-adds `grad` to the positions `numbers` of `x`, except negative ones."""
     sums = ops.math.unsorted_segment_sum(grad, numbers, count_of(ops, x))
     return reshape_like(ops, sums, x)
 

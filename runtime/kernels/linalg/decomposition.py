@@ -54,7 +54,7 @@ def _smaller(rows: Dim, columns: Dim) -> Dim:
     return min(rows, columns)
 
 
-def _fold_down(ops: Ops, x: Tensor) -> Tensor:
+def _half_triangle(ops: Ops, x: Tensor) -> Tensor:
     """The lower triangle of `x`, with its diagonal halved."""
     return triangle(ops, x, lower=True) - ops.array.matrix_band_part(x, 0, 0) / 2
 
@@ -107,7 +107,7 @@ def _factor(input: Array) -> Array:
 def _cholesky_gradient(ops: Ops, op: Operation, grad: Tensor) -> Gradients:
     (factor,) = op.outputs
     solve = partial(ops.linalg.matrix_triangular_solve, factor, adjoint=True)
-    middle = _fold_down(ops, product(ops, factor, grad, adj_x=True))
+    middle = _half_triangle(ops, product(ops, factor, grad, adj_x=True))
     return [_plus_adjoint(ops, solve(adjoint_of(ops, solve(middle)))) / 2]
 
 
@@ -179,7 +179,7 @@ def _qr_gradient(ops: Ops, op: Operation, of_q: Tensor, of_r: Tensor) -> Gradien
     of_q += product(ops, matrix[..., rank:], of_rest, adj_y=True)
     middle = product(ops, square, of_square, adj_y=True)
     middle -= product(ops, of_q, q, adj_x=True)
-    scaled = of_q + product(ops, q, _plus_adjoint(ops, _fold_down(ops, middle)))
+    scaled = of_q + product(ops, q, _plus_adjoint(ops, _half_triangle(ops, middle)))
     solved = ops.linalg.matrix_triangular_solve(
         square, adjoint_of(ops, scaled), lower=False
     )
@@ -264,7 +264,7 @@ def _eig_gradient(ops: Ops, op: Operation, of_e: Tensor, of_v: Tensor) -> Gradie
     else:
         v = ops.linalg.self_adjoint_eig(op.inputs[0]).v
     whole = product(ops, product(ops, v, middle), v, adj_y=True)
-    return [_fold_down(ops, _plus_adjoint(ops, whole))]
+    return [_half_triangle(ops, _plus_adjoint(ops, whole))]
 
 
 @kernel("Eig")

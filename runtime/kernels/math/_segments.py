@@ -53,7 +53,7 @@ def combine(how: int, data: Array, ids: Array, count: int, initial: Any) -> Arra
 def _redo_out_of_range(
     table: Array, rows: Array, ids: Array, underflowed: bool
 ) -> None:
-    """Recomputes the products that may have left the range only on their way."""
+    """Recomputes each product in which a partial product may have left the range."""
     sizes, limits = abs(table), np.finfo(table.dtype)
     if sizes.min() >= limits.tiny and sizes.max() <= limits.max and not underflowed:
         return

@@ -68,7 +68,7 @@ def _cast_value(x: Spec, *, DstT: DType) -> Array:
 
 @lowering("Cast")
 def _lowered(x: Lazy, *, SrcT: DType, DstT: DType, Truncate: bool) -> Lazy:
-    """Whoever stores the result, or fuses it, rounds it to `DstT`."""
+    """Stays in float32: the result is rounded to `DstT` when it is stored or fused."""
     if Truncate and np.bool_ not in (SrcT, DstT) and SrcT is not DstT:
         raise Unsupported("it truncates")
     return 1 - apply("equal", x, 0) if DstT is np.bool_ is not SrcT else x

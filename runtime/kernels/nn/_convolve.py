@@ -97,7 +97,7 @@ def _suits_winograd(images: int, axes: Sequence[StencilAxis], filter: Lazy) -> b
 
 
 def _is_safe_for_winograd(filter: Array) -> bool:
-    """Whether no one could count on an exact 0, or on the sign of a result.
+    """Whether the filter has no zeros and mixed signs, so that rounding is harmless.
 
     The transform mixes the pixels of a window, so one whose weight is 0 would still add
     rounding error. That could also turn a sum of positive terms negative.

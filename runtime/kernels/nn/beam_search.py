@@ -41,8 +41,8 @@ def _search(scores: Array, width: int) -> tuple[Array, Array, Array, Array]:
     is_active[0] = True
 
     def either(first: float, second: float) -> float:
-        # The log of a sum of probabilities. What the smaller adds is a float32, so
-        # that close paths rank as in TensorFlow.
+        # The log of a sum of probabilities. The smaller one's share is computed in
+        # float32, so that close paths rank as in TensorFlow.
         if first == -np.inf or second == -np.inf:
             return max(first, second)
         added = np.logaddexp(np.float32(0), np.float32(-abs(first - second)))

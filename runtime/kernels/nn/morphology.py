@@ -50,7 +50,7 @@ def _dilate(input: Array, filter: Array, **attrs: Any) -> Array:
 
 
 def _sums(input: Array, filter: Array, windows: Windows) -> Iterator[tuple[Tap, Array]]:
-    """The input plus the filter at each tap, rounded as the dtype decides ties."""
+    """The input plus the filter at each tap. Sums that are equal in its dtype tie."""
     for tap in windows.taps():
         yield tap, widened(input[tap.inputs] + filter[tap.offset[1:3]])
 
@@ -58,7 +58,7 @@ def _sums(input: Array, filter: Array, windows: Windows) -> Iterator[tuple[Tap, 
 def _routed(
     input: Array, filter: Array, grad: Array, attrs: dict[str, Any]
 ) -> Iterator[tuple[Tap, Array]]:
-    """Yields each tap, with `grad` for the windows whose first maximum it is."""
+    """Each tap, with `grad` for the windows that have their first maximum there."""
     windows, output = _windows(input, filter, attrs), _dilate(input, filter, **attrs)
     grad, unclaimed = widened(grad), np.ones(windows.shape, bool)
     for tap, sums in _sums(input, filter, windows):

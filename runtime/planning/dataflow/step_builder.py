@@ -179,7 +179,7 @@ class DataflowStepBuilder(StepBuilder):
         return _ALWAYS.union(*map(self._conditions_of, operation.inputs), *after)
 
     def _guards(self, operation: GraphOperation, reads: Sequence[int]) -> list[int]:
-        """The slots to look at in a run, to learn whether that holds."""
+        """The slots that tell, in a run, whether all of the node's inputs are live."""
         inputs = zip(operation.inputs, reads, strict=True)
         return [slot for x, slot in inputs if self._conditions_of(x)] + [
             self._ran[x] for x in operation.control_inputs if self._conditions.get(x)
@@ -205,7 +205,7 @@ class DataflowStepBuilder(StepBuilder):
             self._sides[selector] = len(operation.outputs)
 
     def _selector(self, pred: Output[Any]) -> Output[Any]:
-        """Looks through Identity, since `tf.cond` switches on a tensor and on that."""
+        """The tensor behind any Identity, since `tf.cond` switches on both."""
         while pred not in self.given and call_of(pred.op()).op_type.interfaces.forwards:
             source = pred.op().inputs[0]
             if source.index in call_of(source.op()).outputs.refs:

@@ -12,7 +12,7 @@ from opwright.runtime.planning.steps import Node
 from opwright.runtime.values import dtypes, shapes
 from opwright.runtime.values.errors import OpError
 
-# Results that are made early are held for longer, so only so many nodes move.
+# At most this many nodes move ahead, since their results then stay in memory longer.
 _MOST_HOISTED = 32
 
 

@@ -34,7 +34,7 @@ from opwright.runtime.planning.steps import Node, Program, fused_label
 from opwright.runtime.values.dtypes import Array
 from opwright.runtime.values.errors import OpError
 
-# Iterations times nodes of arithmetic from which a loop is compiled.
+# A loop is compiled once its iterations times its arithmetic nodes reach this.
 COMPILED_FROM = 200
 _SPECIALIZED = 3  # so many of a loop's variants may be for exact sizes
 

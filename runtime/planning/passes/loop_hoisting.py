@@ -27,7 +27,7 @@ def _hoist(loop: Loop) -> list[Step]:
     steps = [*loop.cond.steps, *loop.body.steps]
     varying = {each.current for each in loop.carried}
     varying.update(slot for step in steps for slot in _written(step))
-    may_read = all(map(_leaves_variables, steps)) and not _waits(loop, steps)
+    may_read = all(map(_writes_no_variable, steps)) and not _waits(loop, steps)
     before = [] if loop.guards else _take(loop.cond, varying, may_read)
     loop.preheader.steps = _take(loop.body, varying, may_read)
     return before
@@ -42,7 +42,7 @@ def _take(block: Program, varying: set[int], may_read: bool) -> list[Step]:
     taken: list[Step] = []
     is_open = True
     for step in steps:
-        is_open = is_open and _leaves_variables(step)
+        is_open = is_open and _writes_no_variable(step)
         if (
             is_open
             and is_free_of_side_effects(step)
@@ -60,7 +60,7 @@ def _written(step: Step) -> list[int]:
     return [y for _, y in step.outputs] if isinstance(step, Loop) else [*step.writes]
 
 
-def _leaves_variables(step: Step) -> bool:
+def _writes_no_variable(step: Step) -> bool:
     """Whether `step` has no effect, except perhaps on an item of a TensorArray."""
     return touches_item(step) or is_free_of_side_effects(step)
 

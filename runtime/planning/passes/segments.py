@@ -235,7 +235,7 @@ def trace(
 
 
 def _trace_nodes(tracer: SymbolicTracer, nodes: Sequence[Node]) -> tuple[int, int]:
-    """How many of `nodes` could be traced, and how many of those make no mere view."""
+    """How many of `nodes` could be traced, and how many of those are not just views."""
     computing = 0
     for count, node in enumerate(nodes):
         try:
@@ -256,5 +256,5 @@ def _is_new_work(result: Traced, inputs: Sequence[Traced | None]) -> bool:
 
 
 def _first_elements(array: Array) -> tuple[int, ...]:
-    """More elements than any guard expects, but not all those of a huge array."""
+    """The elements that guards check, and one more, so that a larger array fails."""
     return tuple(array.flat[: MOST_INTEGERS + 1].tolist())

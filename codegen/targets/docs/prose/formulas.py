@@ -43,7 +43,7 @@ def mathml(tex: str, is_display: bool) -> str:
     return formula
 
 
-def errors_in(prose: str) -> Iterator[tuple[str, str]]:
+def unrenderable_in(prose: str) -> Iterator[tuple[str, str]]:
     """Each formula that cannot be rendered, and why."""
     paragraphs = blocks.paragraphs(prose)
     within = (tex for each in paragraphs for tex in inline.formulas_in(each))
