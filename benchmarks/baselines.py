@@ -108,7 +108,8 @@ def _least_gain(folder: Path) -> tuple[str, float, float]:
 
     def model(workload: Workload, optimize: bool) -> Run:
         serve = serving.ours(workload, folder, optimize=optimize)
-        return serving.cycles(workload, serve)
+        requests = list(itertools.islice(workload.requests(), 2))
+        return lambda: list(map(serve, requests))
 
     makers: dict[str, Callable[[bool], Run]] = dict(AWKWARD)
     makers |= {each.name: functools.partial(model, each) for each in WORKLOADS}
