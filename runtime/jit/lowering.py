@@ -82,19 +82,7 @@ class Lowering:
     ) -> Array | None:
         """The op's only output, of `dtype`; None if this case cannot be compiled."""
         arrays: list[Array] = []
-
-        def describe(x: Any) -> Hashable:
-            if isinstance(x, list):
-                return tuple(map(describe, x))
-            if not self._takes(x.dtype.type):
-                return _Literal(x.shape, x.dtype, x.tobytes())
-            if x.dtype.type in self.raw_dtypes:
-                x = np.ascontiguousarray(x).reshape(x.shape).view(np.float32)
-            stored, axes = _as_stored(x)
-            arrays.append(stored)
-            return _Tensor(stored.shape, stored.dtype, axes)
-
-        arguments = tuple(map(describe, inputs))
+        arguments = tuple([self._describe(x, arrays) for x in inputs])
         stored_as = np.float32 if dtype in self.raw_dtypes else dtype
         key: Any = self, arguments, stored_as, *attrs.items()
         try:
@@ -103,6 +91,19 @@ class Lowering:
             executable = _compile(self.function, arguments, attrs, stored_as)
             _executables.put(key, executable, executable.nbytes if executable else 0)
         return executable.run(arrays)[0].view(dtype) if executable else None
+
+    def _describe(self, x: Any, arrays: list[Array]) -> Hashable:
+        """What the code depends on in an input. Its tensors are added to `arrays`."""
+        # As a recursive closure, this would keep the inputs alive in a reference cycle.
+        if isinstance(x, list):
+            return tuple([self._describe(each, arrays) for each in x])
+        if not self._takes(x.dtype.type):
+            return _Literal(x.shape, x.dtype, x.tobytes())
+        if x.dtype.type in self.raw_dtypes:
+            x = np.ascontiguousarray(x).reshape(x.shape).view(np.float32)
+        stored, axes = _as_stored(x)
+        arrays.append(stored)
+        return _Tensor(stored.shape, stored.dtype, axes)
 
     def _takes(self, dtype: DType) -> bool:
         return is_lazy(dtype) or dtype in self.raw_dtypes

@@ -1,7 +1,9 @@
 """A plan folds constants and fuses arithmetic, and nobody can tell but by the time."""
 
+import gc
 import itertools
 import tracemalloc
+import weakref
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
@@ -17,7 +19,7 @@ from opwright.runtime.planning.passes import constant_folding, fusion
 from opwright.runtime.planning.plan import Plan
 from opwright.runtime.values.arrays import PaddedTensor
 
-from .helpers import floats
+from .helpers import floats, repeat
 
 CHANNELS = 40
 ROWS = fusion.COMPILED_FROM // CHANNELS + 1
@@ -376,3 +378,24 @@ def test_no_plan_keeps_stale_weights(graph, ops, x):
     finally:
         tracemalloc.stop()
     assert held[-1] - held[1] < 2 * 2**20  # each copy of the weights is 1 MiB
+
+
+@pytest.mark.parametrize("work", ["alone", "fused", "loop"])
+def test_a_run_keeps_no_feed_until_garbage_is_collected(graph, ops, x, work):
+    y = {
+        "alone": lambda: -x.asOutput(),
+        "fused": lambda: ops.nn.relu(x @ x),
+        "loop": lambda: repeat(ops, 200, [floats(1, 768)], lambda t, y: [y @ x * 0.01])[
+            0
+        ],
+    }[work]()
+    session = ow.Session(graph)
+    session.run(y, {x: floats(768, 768)})
+    gc.disable()
+    try:
+        watched = weakref.ref(feed := floats(768, 768))
+        session.run(y, {x: feed})
+        del feed
+        assert watched() is None
+    finally:
+        gc.enable()
