@@ -86,16 +86,23 @@ class NativeCall:
         if self._framework == "torch":
             device = next((x.device for x in tensors if not x.is_cpu), "cpu")
         if device not in self._backends:
-            self._backends[device] = backend_for(self._framework, device, self._bridged)
+            doubles = not {np.float64, np.complex128}.isdisjoint(
+                self.call.outputs.dtypes
+            )
+            self._backends[device] = backend_for(
+                self._framework, device, self._bridged, doubles
+            )
         return self._backends[device]
 
 
-def backend_for(framework: str, device: Any, bridged: Callable[..., Any]) -> Backend:
+def backend_for(
+    framework: str, device: Any, bridged: Callable[..., Any], gives_doubles: bool = True
+) -> Backend:
     """Returns a framework's backend. `bridged` applies a built-in op by its name."""
     if framework == "torch":
         from opwright.runtime.array_api.backends.torch import TorchBackend
 
-        return TorchBackend(device, bridged)
+        return TorchBackend(device, bridged, gives_doubles)
     if framework == "jax":
         from opwright.runtime.array_api.backends.jax import JaxBackend
 

@@ -174,6 +174,12 @@ def spectral_convergence(x: NDArray[F], y: NDArray[F], frame: int = 4) -> NDArra
     return np.linalg.norm(a - b, "fro") / np.linalg.norm(b, "fro")
 
 
+@ow.op(composite=True)
+def gelu(x: NDArray[F]) -> NDArray[F]:
+    """Hendrycks and Gimpel 2016."""
+    return 0.5 * x * (1 + special.erf(x / np.sqrt(2)))
+
+
 def samples(n):
     """By op, float32 arguments whose first size is `n`."""
     rng = np.random.default_rng(n)
@@ -196,6 +202,7 @@ def samples(n):
         lovasz_hinge: [normal(n), np.arange(n) % 2],
         masked_huber: [normal(n, 4), normal(n, 4)],
         ssim: [normal(n), normal(n)],
+        gelu: [normal(n, 4)],
         rodrigues: [normal(n, 3)],
         marginal_likelihood: [normal(n, 2), normal(n)],
         spectral_convergence: [normal(n), normal(n)],

@@ -242,6 +242,7 @@ def draws(x: NDArray[F], rng: np.random.Generator) -> NDArray[F]:
     )
 
 
+@pytest.mark.slow
 def test_rng_has_numpys_distributions_and_follows_its_seed():
     x = np.zeros(4000)
     got, wanted = draws(x, 0), draws.__wrapped__(x, np.random.default_rng(0))

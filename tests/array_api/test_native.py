@@ -81,7 +81,7 @@ def test_pytorch_compiles_once_for_all_sizes(torch, op):
         assert_right(op, compiled(*tensors(torch, op, 9)), 9)
 
 
-@each(FEW)
+@each([*FEW, formulas.gelu, formulas.sparsemax])
 def test_onnx_runtime_runs_the_export(torch, op):
     pytest.importorskip("onnxscript")
     runtime = pytest.importorskip("onnxruntime")

@@ -64,6 +64,10 @@ _OPERATORS: dict[str, Callable[..., Any]] = {
 _UNARY = "negative absolute sqrt exp expm1 log log1p sin cos tanh"
 # The commonest calls, which need none of the care that the others get.
 _OF_FLOATS = {**_OPERATORS, **{name: _FUNCTIONS[name] for name in _UNARY.split()}}
+# ONNX Runtime has these for float32 alone.
+_SINGLE_IN_ONNX = {"erf", "erfc", "tan", "sinh", "cosh"} | {
+    name for name in _FUNCTIONS if name.startswith("arc")
+}
 _BOUNDS = {"maximum": torch.clamp_min, "minimum": torch.clamp_max}
 _NUMBERS = frozenset((bool, int, float, complex))
 _ACTUAL = (torch.Tensor, torch.nn.Parameter)
@@ -87,7 +91,10 @@ class TorchBackend(Backend):
     title = "PyTorch"
     checks_subscripts = True
 
-    def __init__(self, device: Any, bridged: Callable[..., Tensor]) -> None:
+    def __init__(
+        self, device: Any, bridged: Callable[..., Tensor], gives_doubles: bool
+    ) -> None:
+        self._gives_doubles = gives_doubles
         self._device = device
         self._bridged = bridged
 
@@ -148,6 +155,9 @@ class TorchBackend(Backend):
     def elementwise(self, name: str, dtype: Dtype, args: Sequence[Any]) -> Tensor:
         if dtype.char in "fd" and (function := _OF_FLOATS.get(name)):
             return function(*args)
+        if dtype.char == "d" and name in _SINGLE_IN_ONNX and self._may_narrow():
+            singles = [x if type(x) in _NUMBERS else x.float() for x in args]
+            return self.elementwise(name, np.dtype(np.float32), singles).double()
         if dtype.kind == "u" and dtype.itemsize > 1:
             return self._unsigned(name, dtype, args)
         if function := _OPERATORS.get(name):
@@ -168,6 +178,10 @@ class TorchBackend(Backend):
         ]
         return _kept(_FUNCTIONS[name](*tensors), tensors)
 
+    def _may_narrow(self) -> bool:
+        """In `erf(x / np.sqrt(2))`, float64 is only a step to a float32 result."""
+        return not self._gives_doubles and torch.compiler.is_exporting()
+
     def _unsigned(self, name: str, dtype: Dtype, args: Sequence[Any]) -> Tensor:
         """PyTorch only stores the wider unsigned integers, so int64 stands in."""
         wide = np.dtype(np.int64)
@@ -177,6 +191,8 @@ class TorchBackend(Backend):
         return self.cast(result, dtype) if is_same else result
 
     def where(self, condition: Tensor, x: Tensor, y: Tensor) -> Tensor:
+        if x.dtype is torch.bool:  # which ONNX Runtime cannot select
+            return (condition & x) | (~condition & y)
         return torch.where(condition, x, y)
 
     def reshape(self, x: Tensor, shape: Sequence[Dim]) -> Tensor:
@@ -251,6 +267,9 @@ class TorchBackend(Backend):
     def along_axis(self, name: str, x: Tensor, axis: int) -> Tensor:
         if name.startswith("arg"):
             return getattr(x, name)(axis)
+        if name == "cumprod" and torch.onnx.is_in_onnx_export():  # which lacks it
+            places, rows = self.arange(x.shape[axis]), x.movedim(axis, -1)[..., None, :]
+            return rows.where(places <= places[:, None], 1).prod(-1).movedim(-1, axis)
         wide = x.long() if x.dtype is torch.uint64 else x
         return _as(getattr(wide, name)(axis), x)
 
