@@ -153,7 +153,7 @@ def _rule(call: Call, kind: Kind) -> _Rule:
             raise InternalError(f"the {kind} {mistake}")
         count = len(_sides(call, kind)[0].places)
         names = names_taken(function, count, _names_in(signature))
-        implementation.array_rules[kind] = _Rule(Guarded(function), names)
+        implementation.array_rules[kind] = _Rule(Guarded(function, kind), names)
     rule: _Rule = implementation.array_rules[kind]
     return rule
 
@@ -409,8 +409,14 @@ def _shaped_like(result: Any, like: Array | None, name: str, kind: Kind) -> Arra
             raise InternalError(f"the {kind} gave None for {name}; return zeros")
         return np.zeros_like(like)
     array = np.asarray(result)
-    if like is not None and array.shape != like.shape:
-        raise InternalError(
-            f"the {kind} gave shape {array.shape} for {name}, which has {like.shape}"
-        )
-    return array
+    if like is None or array.shape == like.shape:
+        return array
+    sizes = (1,) * (array.ndim - like.ndim) + like.shape
+    axes = tuple(axis for axis, size in enumerate(sizes) if size == 1)
+    if kind == "vjp" and len(sizes) == array.ndim:  # the input may have been broadcast
+        summed: Array = array.sum(axes, keepdims=True)
+        if summed.shape == sizes:
+            return summed.reshape(like.shape)
+    raise InternalError(
+        f"the {kind} gave shape {array.shape} for {name}, which has {like.shape}"
+    )

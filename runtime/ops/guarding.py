@@ -28,10 +28,6 @@ from opwright.runtime.values.arrays import has_same_bits, read_only
 from opwright.runtime.values.dtypes import Array
 from opwright.runtime.values.errors import InternalError
 
-_WROTE = (
-    "the kernel wrote into an input, and inputs are read-only; compute a new array, as "
-    "in x = x * 2, or ask for one with context.writable(x)"
-)
 _DATA = type(None), str, bytes, int, float, complex, np.ndarray, np.generic, np.ufunc
 _TRUSTED = {"numpy", "opwright", "ml_dtypes", *sys.stdlib_module_names} - {"ctypes"}
 _MOST_ITEMS = 1000  # that are looked at in a container
@@ -44,7 +40,8 @@ class Guarded:
     never tried twice, so it gets views only if all that it names is known to take them.
     """
 
-    def __init__(self, kernel: Routine) -> None:
+    def __init__(self, kernel: Routine, role: str = "kernel") -> None:
+        self._role = role
         self._kernel = kernel
         self._needs_copies = not _takes_views(kernel, {})
 
@@ -56,7 +53,7 @@ class Guarded:
             result = self._kernel(*views, **keywords)
         except Exception as error:
             if _is_about_writing(error):
-                raise InternalError(_WROTE) from error
+                raise self._wrote() from error
             raise
         for view, given in zip(views, inputs, strict=True):
             if result is view:
@@ -75,8 +72,15 @@ class Guarded:
             named["context"] = with_originals(context, pairs)
         result = self._kernel(*_each(copied, inputs), **named)
         if any(x.dtype != object and not has_same_bits(x, copy) for x, copy in pairs):
-            raise InternalError(_WROTE)
+            raise self._wrote()
         return result
+
+    def _wrote(self) -> InternalError:
+        copy = "context.writable(x)" if self._role == "kernel" else "x.copy()"
+        return InternalError(
+            f"the {self._role} wrote into an input, and inputs are read-only; compute "
+            f"a new array, as in x = x * 2, or ask for one with {copy}"
+        )
 
 
 def _takes_views(value: Any, seen: dict[int, Any]) -> bool:

@@ -198,3 +198,23 @@ def test_none_from_a_vjp_is_none_on_a_tape_and_zeros_in_a_graph(scope, graph):
     check_op(shift, X, X + 0.25)
     by = ow.Scope(graph).constant(X)
     assert not ow.Session(graph).run(ow.gradients(shift(X, by), [by]))[0].any()
+
+
+@pytest.mark.parametrize("shape", [(), (1,), (3,), (2, 1), (4, 1, 1)])
+def test_the_gradient_of_a_broadcast_input_is_summed(shape):
+    @ow.op(elementwise=True)
+    def times(a: NDArray[F], b: NDArray[F]) -> NDArray[F]:
+        return a * b
+
+    ow.vjp(times)(lambda grad, *, a, b: (grad * b, grad * a))
+    check_op(times, np.arange(6.0).reshape(2, 3), np.full(shape, 2.0), wrt=["a", "b"])
+
+
+def test_a_vjp_that_writes_into_a_saved_result_is_told_to_copy_it(wave):
+    @ow.vjp(wave)
+    def _(grad, *, slope):
+        slope *= grad
+        return slope
+
+    with pytest.raises(ow.InternalError, match=r"the vjp wrote .* x\.copy\(\)"):
+        check_op(wave, X)
