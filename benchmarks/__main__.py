@@ -86,7 +86,10 @@ def main() -> int:
     }
     print(*(text for text in sections.values() if text.count("\n") > 1), sep="\n\n")
     if options.write:
-        _write(sections, chart(timed, groups["common"]))
+        _fill(ROOT / "docs" / "speed.md", sections)
+        _fill(ROOT / "README.md", {"headline": report.headline_table(timed)})
+        drawing = chart(timed, groups["common"])
+        (ROOT / "docs" / "speed.svg").write_text(drawing + "\n", "utf-8")
     if failed:
         print(f"These rows failed, and are left out: {failed}", file=sys.stderr)
     return bool(failed)
@@ -133,10 +136,8 @@ def _grouped(measured: Mapping[str, list[Any]]) -> dict[str, list[Result]]:
     return groups
 
 
-def _write(sections: Mapping[str, str], drawing: str) -> None:
-    page = ROOT / "docs" / "speed.md"
+def _fill(page: Path, sections: Mapping[str, str]) -> None:
     page.write_text(report.filled(page.read_text("utf-8"), sections), "utf-8")
-    page.with_suffix(".svg").write_text(drawing + "\n", "utf-8")
 
 
 def _options() -> argparse.Namespace:
@@ -156,7 +157,9 @@ def _options() -> argparse.Namespace:
         "--models", type=Path, help="a folder that keeps the models for the next run"
     )
     parser.add_argument(
-        "--write", action="store_true", help="put the figures into docs/speed.md"
+        "--write",
+        action="store_true",
+        help="put the figures into the manual and README",
     )
     options = parser.parse_args()
     if unknown := set(options.rows) - {*_SETS, *_NAMES}:

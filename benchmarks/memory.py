@@ -11,10 +11,10 @@ from benchmarks.graphs import new_session
 
 
 class Peak(NamedTuple):
-    """Peak MiB after a few repetitions and after many, which should be about equal."""
+    """Peak MiB of a baseline, such as a few repetitions, and of the whole work."""
 
     work: str
-    few: str
+    against: str
     early: float
     late: float
     target: float = 1.25
@@ -40,8 +40,8 @@ def _large_images(count: int) -> None:
         session.run(y, {x: pixels[: np.prod(shape)].reshape(shape)})
 
 
-def _loop_over_list(count: int) -> None:
-    ops, session = new_session()
+def _loop_over_list(count: int, optimize: bool = True) -> None:
+    ops, session = new_session(optimize)
     items = ops.array.tensor_list_from_tensor(floats(4, 2**16), -1)
 
     def step(i: Any, total: Any) -> Any:
@@ -71,7 +71,12 @@ def measure() -> Iterator[Peak]:
             run_python("-m", __name__, str(row), str(n)).memory for n in (few, many)
         )
         yield Peak(f"{work}, {many:,} times", f"{few} times", early, late)
+    plain = run_python("-m", __name__, "plain").memory
+    yield Peak("The same", "`optimize=False`", plain, late)
 
 
 if __name__ == "__main__":
-    _ROWS[int(sys.argv[1])][1](int(sys.argv[2]))
+    if sys.argv[1] == "plain":
+        _loop_over_list(8000, optimize=False)
+    else:
+        _ROWS[int(sys.argv[1])][1](int(sys.argv[2]))

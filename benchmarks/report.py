@@ -37,6 +37,19 @@ _PACKAGES = (
     "openvino",
 )
 _SETTINGS = ("OPENBLAS_", "OMP_", "MKL_", "OPWRIGHT_NUM_THREADS", "TF_ENABLE_", "XLA_")
+_HEADLINES = (
+    ("generate", TENSORFLOW, "Generate TensorFlow's ops"),
+    ("start", TENSORFLOW, "Start Python and run one op"),
+    ("30 common ops", TENSORFLOW, "Thirty common ops, geometric mean"),
+    ("The five models", TENSORFLOW, "Five whole models of one shape, geometric mean"),
+    (
+        "The three convolutional ones",
+        ONNX,
+        "The three convolutional ones, over ONNX Runtime's time",
+    ),
+    ("All seven", TENSORFLOW, "Seven models of varying shapes, geometric mean"),
+    ("The first five", OPENVINO, "Five of those, over OpenVINO's time"),
+)
 
 
 def duration(seconds: float | None) -> str:
@@ -66,6 +79,17 @@ def geometric_mean(work: str, results: Sequence[Result], target: Target) -> Resu
         for name in names
     }
     return Result(work, f"{work}, geometric mean", target, seconds)
+
+
+def headline_table(results: Iterable[Result]) -> str:
+    """The README's few rows."""
+    seconds = {each.name: each.seconds for each in results}
+    rows = (
+        [work, ratio(seconds[name][OURS] / seconds[name][peer])]
+        for name, peer, work in _HEADLINES
+        if peer in seconds.get(name, ())
+    )
+    return _table(["Work", "Ratio"], rows)
 
 
 def targets_table(results: Sequence[Result]) -> str:

@@ -1,18 +1,21 @@
 """The benchmark's checks can fail, and its figures reach the page."""
 
+import shutil
 import subprocess
 import sys
+from importlib.util import find_spec
 from pathlib import Path
 from xml.etree import ElementTree
 
 import numpy as np
 import pytest
 
+from benchmarks import __main__ as command
 from benchmarks import report
 from benchmarks.calls import Disagreement, require_agreement
 from benchmarks.chart import chart
 from benchmarks.common_ops import COMMON_OPS
-from benchmarks.rows import JAX, OURS, TENSORFLOW, Result, Target
+from benchmarks.rows import JAX, OPENVINO, OURS, TENSORFLOW, Result, Target
 
 ROOT = Path(__file__).parents[2]
 SECONDS = {OURS: 0.002, TENSORFLOW: 0.1, JAX: 0.001}
@@ -71,3 +74,30 @@ def test_a_chosen_row_is_measured():
     output = subprocess.check_output(command, cwd=ROOT, text=True)
     assert "| Sum " in output
     assert "| Tanh " not in output
+
+
+@pytest.mark.skipif(not find_spec("tensorflow"), reason="it is the peer")
+def test_writing_fills_both_pages_and_survives_a_failed_row(tmp_path, monkeypatch):
+    def measure(name, *_):
+        if name == "MatMul":
+            raise Disagreement(name)
+        seconds = SECONDS | {OPENVINO: 0.001}
+        is_table = name in command._TABLES
+        return [] if is_table else [Result(name, name, Target(), seconds)]
+
+    (tmp_path / "docs").mkdir()
+    for page in "README.md", "docs/speed.md":
+        shutil.copy(ROOT / page, tmp_path / page)
+    monkeypatch.setattr(command, "ROOT", tmp_path)
+    monkeypatch.setattr(command, "_measure", measure)
+    monkeypatch.setattr(sys, "argv", ["benchmarks", "--write"])
+    monkeypatch.setenv("TF_CPP_MIN_LOG_LEVEL", "3")
+    assert command.main()
+    speed = (tmp_path / "docs" / "speed.md").read_text("utf-8")
+    (mean,) = (line for line in speed.splitlines() if "The first five" in line)
+    assert "2.00 of OpenVINO" in mean
+    assert "**no**" in mean
+    assert "varying shapes" in (tmp_path / "README.md").read_text("utf-8")
+    assert (
+        ElementTree.parse(tmp_path / "docs" / "speed.svg").getroot().tag.endswith("svg")
+    )
