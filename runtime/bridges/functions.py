@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import enum
 import importlib
 import sys
 from collections.abc import Callable, Iterable, Sequence
@@ -22,6 +23,7 @@ from opwright.runtime.values.private import NOT_FOR_AUTOGRAPH
 IN_A_BODY = "array_api"
 """What `framework_of` returns for the arrays of a composite's body."""
 
+_CONSTANTS = (np.ndarray, np.generic, int, float, complex, str, bytes, type, enum.Enum)
 _BY_PACKAGE = {"jaxlib": "jax", **{name: name for name in FRAMEWORKS}}
 
 
@@ -121,10 +123,10 @@ def framework_of(values: Iterable[Any]) -> str | None:
         if isinstance(value, (list, tuple)):
             if found := framework_of(value):
                 return found
-        elif type(value).__module__.startswith("opwright.runtime.array_api"):
-            return IN_A_BODY
-        elif not isinstance(value, np.ndarray) and hasattr(value, "shape"):
-            for base in type(value).__mro__:
+        elif value is not None and not isinstance(value, _CONSTANTS):
+            if type(value).__module__.startswith("opwright.runtime.array_api"):
+                return IN_A_BODY
+            for base in type(value).__mro__ if hasattr(value, "shape") else ():
                 package = base.__module__.partition(".")[0]
                 if package == "keras":
                     package = sys.modules["keras"].backend.backend()

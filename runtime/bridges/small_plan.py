@@ -32,11 +32,11 @@ class SmallPlan:
         outputs: Sequence[Output[Any]],
     ) -> None:
         computed = (y for node in nodes for y in node.outputs if y not in inputs)
+        # An object array may be known only in part.
         constants = {
             y: read_only(value)
             for y in computed
-            if (value := known_value(y)) is not None
-            and value.dtype == y.dtype != object
+            if (value := known_value(y)) is not None and value.dtype != object
         }
         self._constants = list(constants.values())
         tensors, self._steps = [*inputs, *constants], []

@@ -1,6 +1,7 @@
 """A function's own parameters and results, in each framework and its compiler."""
 
 import enum
+import inspect
 import subprocess
 import sys
 from typing import NamedTuple
@@ -124,14 +125,28 @@ ow.register_gradient(square_root)(lambda ops, op, g: [g / (2 * op.outputs[0])])
 
 
 def test_every_built_in_op_has_a_schema(torch):
-    from opwright.runtime.bridges.bridge import bridge_of
-    from opwright.runtime.bridges.torch.calling import FRAMEWORK
-    from opwright.runtime.bridges.torch.schema import Schema
+    from opwright.runtime.bridges.torch import names
 
     for name in generated.__library__.ops:
-        bridge = bridge_of(generated.__library__.wrapper(name).__op_type__, FRAMEWORK)
-        schema = torch._C.parse_schema(f"ns::op{Schema(bridge)}")
-        assert len(schema.arguments) >= len(bridge.parameters)
+        function = ow.to_torch(wrapper := generated.__library__.wrapper(name))
+        operator = getattr(torch.ops.opwright, names.name_of(wrapper.__op_type__).op)
+        declared = {each.name for each in operator.default._schema.arguments}
+        assert declared >= inspect.signature(function).parameters.keys()
+
+
+def test_a_function_may_have_any_name_and_start_with_any_parameter(torch):
+    @ow.op
+    def _scaled(
+        λ: float, mode: Mode, label: str | None, w: NDArray[F], x: NDArray[F]
+    ) -> NDArray[F]:
+        return λ * mode.value * w * x
+
+    ow.shape_rule(_scaled)(lambda w, x: x.shape)
+
+    def function(x):
+        return _scaled(2, Mode.ADD, None, X, x) + _scaled(1.0, Mode.ADD, "a", 1.0, x)
+
+    assert_close(compiled(function)(torch.tensor(X)), 2 * X * X + X)
 
 
 def test_the_first_call_may_be_under_torch_compile(torch):

@@ -7,6 +7,7 @@ each takes its module's whole name instead. This module does not import PyTorch.
 from __future__ import annotations
 
 import itertools
+import keyword
 import re
 from typing import NamedTuple
 
@@ -36,6 +37,7 @@ _owners: dict[Name, OpType] = {}  # traced programs may call these at any time
 
 def add(op_type: OpType, module: str, name: str, *, replaces: bool = False) -> None:
     """Names an op. If it `replaces` one, as when a cell is rerun, it takes its name."""
+    name = _operator_name(name)
     earlier = _ops.get((module, name))
     if earlier is None or replaces:
         _ops[module, name] = op_type
@@ -72,7 +74,7 @@ def name_of(op_type: OpType) -> Name:
         (x for x, owner in _owners.items() if owner.original is original), None
     )
     if found is None:
-        _add_generated(snake_case(op_type.name))
+        _add_generated(_operator_name(snake_case(op_type.name)))
         module, op = next(key for key, each in _ops.items() if each is original)
         is_shared = len(_modules_with(Name(_package(module), op))) > 1
         found = Name(_identifier(module) if is_shared else _package(module), op)
@@ -107,12 +109,22 @@ def _modules_with(name: Name) -> list[str]:
 def _add_generated(*wanted: str) -> None:
     """Names the ops of imported libraries, which load only on demand."""
     for library in libraries.imported():
-        for op in (op for op in library.ops if snake_case(op) in wanted):
+        for op in (
+            op for op in library.ops if _operator_name(snake_case(op)) in wanted
+        ):
             op_type = op_type_in(library, op)
             if op_type.original is not op_type:
                 _twins[op_type.original] = op_type
             elif op_type not in _ops.values():
                 add(op_type, module_of(library), snake_case(op))
+
+
+def _operator_name(name: str) -> str:
+    """PyTorch takes ASCII and no keyword. A leading `_` marks an internal operator."""
+    name = re.sub(r"[^\x00-\x7f]", lambda found: f"u{ord(found[0]):x}", name).lstrip(
+        "_"
+    )
+    return f"{name}_" if keyword.iskeyword(name) else name
 
 
 def _package(module: str) -> str:

@@ -38,11 +38,13 @@ def define(name: Name, operator: str) -> None:
             _definitions[name] = _define(name)
 
 
-def _define(name: Name) -> _Definition:
+def _define(name: Name) -> _Definition | None:
     bridge = _bridge_named(name)
     schema, library = str(_schema(bridge)), torch.library.Library(
         name.namespace, "FRAGMENT"
     )
+    if not schema.isascii():  # PyTorch cannot parse such a parameter's name
+        return None
     is_random = bridge.may_have_effects or bridge.has_rng_input
     library.define(
         name.op + schema, tags=[torch.Tag.nondeterministic_seeded] * is_random

@@ -93,6 +93,8 @@ class Schema:
         found: dict[str, Any] = {}
         for declared, source, default in self._parameters:
             if isinstance(source, Attr):
+                if source.name not in attrs:
+                    continue
                 value = _written_attr(
                     source, attrs[source.name], bound.built.call.attrs
                 )
