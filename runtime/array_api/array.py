@@ -27,7 +27,7 @@ from opwright.runtime.values.errors import OperandUsageError, UnimplementedError
 BOOL, INT, FLOAT = np.dtype(bool), np.dtype(np.int64), np.dtype(np.float64)
 
 
-class View(NamedTuple):
+class ViewLink(NamedTuple):
     """How an array derives from the `base` whose memory NumPy would share with it.
 
     Without `read` and `write`, a write to either array makes the other unusable.
@@ -44,7 +44,7 @@ class Array:
 
     tensor: Tensor
     backend: Any
-    origin: View | None = None
+    origin: ViewLink | None = None
     read_only: str | None = None
     """What to call the array in an error, if it must not be written to."""
     is_zero_dimensional = False
@@ -99,12 +99,12 @@ class Array:
 
     @property
     def shape(self) -> tuple[Any, ...]:
-        """The sizes: each an int or, if it is unknown, a `Size`."""
+        """The sizes: each an int or, if it is unknown, a `TracedSize`."""
         if self._shape is None:
             static, backend = self.static_shape, self.backend
             self._shape = tuple(
                 (
-                    Size(backend.size(self.tensor, axis), backend)
+                    TracedSize(backend.size(self.tensor, axis), backend)
                     if static[axis] is None
                     else static[axis]
                 )
@@ -133,7 +133,7 @@ class Array:
             "@ow.op without composite=True, and call that"
         )
 
-    def as_view(self, view: View) -> Any:
+    def as_view(self, view: ViewLink) -> Any:
         """Marks this new array as sharing memory with another, and gives it."""
         self.origin = view
         if view.base._views is None:
@@ -225,7 +225,7 @@ class Number(Array):
         )
 
 
-class Size(Number):
+class TracedSize(Number):
     """An unknown int in the backend's symbolic form, which shapes can hold."""
 
     def __init__(self, dim: Dim, backend: Backend) -> None:
@@ -302,13 +302,13 @@ def lifted(x: Array, backend: Backend) -> Any:
 
 
 def size_of(dim: Dim, backend: Backend) -> Any:
-    """A backend's size as a body sees it: an int or a `Size`."""
-    return dim if type(dim) is int else Size(dim, backend)
+    """A backend's size as a body sees it: an int or a `TracedSize`."""
+    return dim if type(dim) is int else TracedSize(dim, backend)
 
 
 def as_size(value: Any) -> Any:
-    """Whatever NumPy takes as an int, as an int or a `Size`."""
-    if type(value) is int or isinstance(value, Size):
+    """Whatever NumPy takes as an int, as an int or a `TracedSize`."""
+    if type(value) is int or isinstance(value, TracedSize):
         return value
     if not isinstance(value, Array) or value.backend is None:
         return operator.index(value)
@@ -320,18 +320,18 @@ def as_size(value: Any) -> Any:
 
 
 def as_shape(shape: Any) -> tuple[Any, ...]:
-    """A size or a sequence of them, as a tuple of ints and `Size`s."""
+    """A size or a sequence of them, as a tuple of ints and `TracedSize`s."""
     is_one = not shape.ndim if hasattr(shape, "ndim") else not np.iterable(shape)
     return (as_size(shape),) if is_one else tuple(map(as_size, shape))
 
 
 def dim_of(size: Any) -> Dim:
-    """An int or a `Size`, as a backend takes it."""
-    return size.dim if isinstance(size, Size) else size
+    """An int or a `TracedSize`, as a backend takes it."""
+    return size.dim if isinstance(size, TracedSize) else size
 
 
 def dims_of(shape: Iterable[Any]) -> list[Dim]:
-    """Ints and `Size`s, as a backend takes them."""
+    """Ints and `TracedSize`s, as a backend takes them."""
     return list(map(dim_of, shape))
 
 

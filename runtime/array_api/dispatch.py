@@ -18,7 +18,7 @@ from opwright.runtime.array_api.array import (
     NOT_COVERED,
     Array,
     Number,
-    View,
+    ViewLink,
     backend_of,
     constant,
     lifted,
@@ -245,7 +245,7 @@ def on_constants(
             if value is source.tensor:
                 return source
             if value.base is not None and np.may_share_memory(value, source.tensor):
-                return result.as_view(View(source))
+                return result.as_view(ViewLink(source))
         return result
 
     named = {name: mapped(unwrap, value) for name, value in keywords.items()}
@@ -280,7 +280,7 @@ def viewing(result: Any, source: Any) -> Any:
         if part.dtype != source.dtype and source.dtype.kind != "c":
             return part  # a conversion copies, unless it takes a complex number's part
         fresh = part.like(part.tensor) if part.backend is None else part.copied()
-        return fresh.as_view(View(source))
+        return fresh.as_view(ViewLink(source))
 
     return mapped(link, result)
 

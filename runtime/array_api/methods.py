@@ -14,7 +14,7 @@ from opwright.runtime.array_api.array import (
     INT,
     Array,
     Number,
-    Size,
+    TracedSize,
     as_size,
     size_of,
 )
@@ -96,8 +96,8 @@ def _on_numbers(symbol: str, method: Callable[..., Any], is_reflected: bool) -> 
     def on_numbers(self: Number, *others: Any) -> Any:
         others = tuple(int(x) if isinstance(x, bool) else x for x in others)
         operands = (*others, self) if is_reflected else (self, *others)
-        if all(isinstance(x, int | np.integer | Size) for x in operands):
-            dims = [x.dim if isinstance(x, Size) else int(x) for x in operands]
+        if all(isinstance(x, int | np.integer | TracedSize) for x in operands):
+            dims = [x.dim if isinstance(x, TracedSize) else int(x) for x in operands]
             if symbol in _ON_SIZES or symbol in ("neg", "pos"):
                 dims = [*dims, 1 if symbol == "pos" else -1][:2]
                 combine = apply if others else operator.mul

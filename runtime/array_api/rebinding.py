@@ -22,7 +22,7 @@ import numpy as np
 from opwright.runtime.array_api.array import (
     Array,
     Number,
-    Size,
+    TracedSize,
     as_size,
     backend_of,
     constant,
@@ -237,7 +237,7 @@ class _ScalarType(StandIn):
         if issubclass(self.original, np.generic):
             return x.astype(self.original)
         if self.original is int:
-            return x if isinstance(x, Size) else math.trunc(x)
+            return x if isinstance(x, TracedSize) else math.trunc(x)
         return as_number(cast(x, self.original))
 
     def __getattr__(self, name: str) -> Any:
@@ -357,7 +357,7 @@ def _extreme(
         return builtin(items, **named)
 
     def better(a: Any, b: Any) -> Any:
-        if all(isinstance(x, int | Size) for x in (a, b)):
+        if all(isinstance(x, int | TracedSize) for x in (a, b)):
             return on_sizes(as_size(a), as_size(b))
         chosen = as_array(xp.where(getattr(xp, is_better)(b, a), b, a))
         is_weak = all(type(x) in (int, float) or isinstance(x, Number) for x in (a, b))

@@ -10,8 +10,8 @@ import numpy as np
 from opwright.runtime.array_api.array import (
     BOOL,
     Array,
-    Size,
-    View,
+    TracedSize,
+    ViewLink,
     as_size,
     backend_of,
     constant,
@@ -33,7 +33,7 @@ _BOUNDS = frozenset((int, type(None)))
 
 def _item(item: Any) -> Any:
     """One part of a subscript as None, `...`, a size, a slice of sizes, or an array."""
-    if item is None or item is ... or type(item) is int or isinstance(item, Size):
+    if item is None or item is ... or type(item) is int or isinstance(item, TracedSize):
         return item
     if isinstance(item, slice):
         return mapped(lambda bound: bound if bound is None else as_size(bound), item)
@@ -44,7 +44,7 @@ def _item(item: Any) -> Any:
 
 
 def _is_array(item: Any) -> bool:
-    return isinstance(item, Array) and not isinstance(item, Size)
+    return isinstance(item, Array) and not isinstance(item, TracedSize)
 
 
 def _width(item: Any) -> int:
@@ -104,7 +104,7 @@ def subscript(x: Array, index: Any) -> Any:
         # The common case, kept short for eager calls on small tensors.
         part = Array(backend.slice(x.tensor, parts), x.dtype, backend)
         if part.tensor.ndim:
-            return part.as_view(View(x, index, _reread, updated))
+            return part.as_view(ViewLink(x, index, _reread, updated))
     items = _items(index)
     result = _selected(x, index, items)
     is_copy = any(map(_is_array, items)) and not _has_only_scalars(items)
@@ -116,7 +116,7 @@ def subscript(x: Array, index: Any) -> Any:
     if result.static_shape == () and not any(item is ... for item in items):
         return result  # a scalar
     result.is_zero_dimensional = True
-    return result.as_view(View(x, index, _reread, updated))
+    return result.as_view(ViewLink(x, index, _reread, updated))
 
 
 def _is_simple(items: tuple[Any, ...]) -> bool:

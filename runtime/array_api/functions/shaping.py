@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from opwright.runtime.array_api.array import (
-    Size,
+    TracedSize,
     as_shape,
     as_size,
     backend_of,
@@ -148,7 +148,9 @@ def broadcast_shapes(*args: Any) -> Any:
     result = []
     for sizes in itertools.zip_longest(*backwards, fillvalue=1):
         (size,) = np.broadcast_shapes(1, *(n for n in sizes if isinstance(n, int)))
-        unknown = list({id(n.dim): n for n in sizes if isinstance(n, Size)}.values())
+        unknown = list(
+            {id(n.dim): n for n in sizes if isinstance(n, TracedSize)}.values()
+        )
         if size == 1 and unknown:
             size = unknown[0]
             for other in unknown[1:]:

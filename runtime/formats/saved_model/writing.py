@@ -182,8 +182,8 @@ class _Saver:
         restore = self._add("restore", "RestoreV2", listed, dtypes=types)
         restored = (f"{restore}:{index}" for index in range(len(values)))
         reads, writes = [], []
-        for saved in state:
-            read, write = self._access(saved, [next(restored) for _ in saved.arrays])
+        for each in state:
+            read, write = self._access(each, [next(restored) for _ in each.arrays])
             reads += read
             writes.append(f"^{write}")
         save = self._add("save", "SaveV2", [*listed, *reads], dtypes=types)

@@ -205,7 +205,8 @@ def _dynamic_update(input: Array, update: Array, indices: Array) -> Array:
     sizes = np.array(update.shape, int)
     starts = np.clip(indices, 0, np.array(input.shape, int) - sizes)
     output = input.copy()
-    output[(*map(slice, starts, starts + sizes), ...)] = update
+    window: tuple[Any, ...] = (*map(slice, starts, starts + sizes), ...)
+    output[window] = update
     return output
 
 

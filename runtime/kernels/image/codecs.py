@@ -145,7 +145,8 @@ def _gray(color: Array, gamma: float | None, dtype: DType) -> Array:
     def power(values: Array, exponent: float) -> Array:
         levels = np.linspace(0, 1, (top >> dropped) + 1) ** exponent
         table: Array = np.floor(top * levels + 0.5).astype(color.dtype)
-        return table[values >> dropped]
+        powers: Array = table[values >> dropped]
+        return powers
 
     inverse = round(1 / gamma, 5)
     light = (power(color, inverse) @ _GRAY_WEIGHTS[:, None] + 2**14) >> 15

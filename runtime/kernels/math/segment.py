@@ -136,7 +136,7 @@ def _extreme_gradient(ops: Ops, op: Operation, grad: Tensor) -> Gradients:
 @in_wider_dtype
 def _product_gradient(ops: Ops, op: Operation, grad: Tensor) -> Gradients:
     data, segment_ids = op.inputs[:2]
-    ids = ops.array.reshape(segment_ids, [-1])
+    ids: Tensor = ops.array.reshape(segment_ids, [-1])
     row_count, count = size_of(ops, ids, 0), size_of(ops, grad, 0)
     row_shape = shape_of(ops, grad)[1:]
     rows = ops.array.reshape(data, ops.array.concat([shape_of(ops, ids), row_shape], 0))
