@@ -52,6 +52,11 @@ class Op:
         super().__init_subclass__()
         if "_signature" in vars(cls):
             cls.__op_type__ = OpType(cls._signature, libraries.owner_of(cls.__module__))
+            # The source has Args and the like only on `create`. `help` shows them here.
+            opening = (cls.__doc__ or "").split()
+            whole = getattr(vars(cls).get("create"), "__doc__", None) or ""
+            if opening and whole.split()[: len(opening)] == opening:
+                cls.__doc__ = whole
 
     if not TYPE_CHECKING:
         __signature__ = _SignatureOfCreate()

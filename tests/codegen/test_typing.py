@@ -45,9 +45,12 @@ assert_type(Unique.create(scope, f32).idx, ow.Output[np.int32])
 assert_type(Split.create(scope, 0, f32, 1)[0], ow.Output[np.float32])
 values, indices = ops.nn.top_k(f32, 2)
 assert_type((values, indices), tuple[ow.Output[np.float32], ow.Output[np.int32]])
-_, places, counts = ops.array.unique_with_counts(f32, [0], out_idx=np.int64)
+found, places, counts = ops.array.unique_with_counts(f32, [0], out_idx=np.int64)
 assert_type(counts, ow.Output[np.int64])
-_, _, _ = ops.nn.top_k(f32, 2)  # wrong
+assert_type(Unique(scope, f32).idx, ow.Output[np.int32])
+distinct, places = Unique(scope, f64)
+assert_type(distinct, ow.Output[np.float64])
+one, two, three = ops.nn.top_k(f32, 2)  # wrong
 AddV2.create(scope, 1, 2.0)
 AddN.create(scope, [f32, AddV2(scope, f32, f32)])
 IdentityN.create(scope, [f32, i64, "text"])
@@ -154,6 +157,7 @@ awkward.Affine.create(scope, f32, f64)  # wrong
 awkward.Affine.create(scope, f32, eps=None)  # wrong
 awkward.Affine.create(scope, f32, axis=0.5)  # wrong
 awkward.Affine.create(scope, f32).table  # wrong
+assert_type(awkward.Spectrum(scope, f32).z, ow.Output[np.complex64])
 awkward.Spectrum.create(scope, f32, f32)  # wrong
 awkward.Effect.create(scope)  # wrong
 awkward.Effect(scope)  # wrong

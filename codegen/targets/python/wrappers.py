@@ -55,6 +55,8 @@ class Wrapper:
     signature: SignatureArguments
     create: Interface
     own_name: str  # the class, as `create` can refer to it
+    constructed: str  # the class that type checkers are told a call of it returns
+    type_variables: list[str]  # the class's own
     passed_on: list[Code]  # by `create`: a tuple of inputs, then any dict of attrs
     properties: list[Property]
     deprecation: str | None
@@ -85,6 +87,11 @@ def wrapper_of(op: Op) -> Wrapper:
         signature=_signature(op, names),
         create=create,
         own_name=f"_{op.class_name}_" if op.class_name in parameters else op.class_name,
+        # mypy ignores the type arguments that a tuple's `__new__` gives its own class.
+        constructed=(
+            f"_{op.class_name}Result" if variables and outputs[1:] else op.class_name
+        ),
+        type_variables=list(variables.values()),
         passed_on=_passed_on(definition, parameters),
         properties=outputs,
         deprecation=deprecation_warning(definition),
